@@ -106,6 +106,9 @@ func describe(name string, bodies []*dag.Kernel) jen.Dict {
 		jen.Id("Name"): jen.Lit(name), jen.Id("Cells"): jen.Lit(p.Cells), jen.Id("Pitch"): jen.Lit(p.Pitch()),
 		jen.Id("GiveUp"): jen.Lit(p.GiveUp), jen.Id("MinLen"): jen.Lit(p.MinLen), jen.Id("Sorts"): jen.Lit(p.Sorts()),
 	}
+	if k.Slices[0].Scales != "" {
+		fields[jen.Id("Scales")] = jen.True()
+	}
 	for _, k := range bodies {
 		targets := jen.Dict{jen.Id("Go"): jen.Id(vector.Symbol(k, "Go"))}
 		for _, arch := range architectures {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/proxkernel/prox/internal/entry"
 	"github.com/proxkernel/prox/internal/group"
+	"github.com/proxkernel/prox/internal/loops"
 	"github.com/proxkernel/prox/internal/scaling"
 	"github.com/proxkernel/prox/internal/scratch"
 	"github.com/proxkernel/prox/internal/vec"
@@ -24,7 +25,7 @@ func init() {
 	registry.Must(registry.RegisterAll(registry.Default, secondOrderCone, secondOrderCone, nil, nil))
 }
 
-func secondOrderCone[T constraints.Float](_ SecondOrderCone, g space.Diagonal, _ registry.Context[T]) (registry.Rule[T], error) {
+func secondOrderCone[T constraints.Float](_ SecondOrderCone, g space.Diagonal, c registry.Context[T]) (registry.Rule[T], error) {
 	ratio := 1.0 // of the metric of x₁ to that of x₀
 	if m := g.Weights(); len(m) > 1 {
 		ratio = m[1] / m[0]
@@ -32,9 +33,9 @@ func secondOrderCone[T constraints.Float](_ SecondOrderCone, g space.Diagonal, _
 			return registry.Rule[T]{}, registry.Unsupported("it needs one weight for all elements but the first, within 2¹⁰⁰ times the first's")
 		}
 	}
-	rule := cone[T]{axis: 1, slope: 1, ofHeight: 1 / (1 + ratio), ofRadius: ratio / (1 + ratio)}.rule()
+	rule := cone[T]{axis: 1, slope: 1, ofHeight: 1 / (1 + ratio), ofRadius: ratio / (1 + ratio)}.rule(c.Space.Len(), ratio == 1)
 	rule.Conjugate = func(float64) (registry.Rule[T], error) {
-		return cone[T]{axis: -1, slope: 1 / ratio, ofHeight: ratio / (1 + ratio), ofRadius: ratio / (1 + ratio)}.rule(), nil
+		return cone[T]{axis: -1, slope: 1 / ratio, ofHeight: ratio / (1 + ratio), ofRadius: ratio / (1 + ratio)}.rule(c.Space.Len(), ratio == 1), nil
 	}
 	return rule, nil
 }
@@ -44,16 +45,41 @@ func secondOrderCone[T constraints.Float](_ SecondOrderCone, g space.Diagonal, _
 // ofHeight·height + ofRadius·radius.
 type cone[T constraints.Float] struct{ axis, slope, ofHeight, ofRadius float64 }
 
-func (c cone[T]) rule() registry.Rule[T] {
-	return registry.Rule[T]{
+// rule returns the rule for points of n elements. The kernels for batches need a uniform metric.
+func (c cone[T]) rule(n int, uniform bool) registry.Rule[T] {
+	r := registry.Rule[T]{
 		Convex: true, Indicator: true, Cost: 0.3, Traits: registry.Traits{Homogeneous: true},
 		Prox:  c.project,
 		Value: func(x []T) float64 { return entry.Indicate(len(x) == 0 || c.contains(x)) },
 	}
+	if !uniform || n == 0 || n > longestInLanes {
+		return r
+	}
+	// Between these heights a result neither overflows in T nor loses digits to underflow.
+	lo, hi, value := -0x1p60*vec.Floor[T](-math.SmallestNonzeroFloat64), vec.Floor[T](math.MaxFloat64), r.Value
+	r.Lanes = &registry.Lanes[T]{
+		Prox: func(dst, x []T, at registry.Points, _ []float64, _ float64) {
+			loops.ProjectCones(dst, x, entry.Batch(n, at), c.axis, c.slack(0), lo, hi, func(_ int, z []T) { c.project(z, z, 1) })
+		},
+		Value: func(x []T, at registry.Points) (sum float64) {
+			loops.InCones(x, entry.Batch(n, at), c.axis, c.slack(n), func(_ int, z []T) { sum = entry.AddValue(sum, value, z) })
+			return sum
+		},
+	}
+	return r
 }
 
-func (c cone[T]) holds(height, radius float64) bool {
-	return height >= 0 && radius*(1-2*vec.Epsilon[T]()) <= min(c.slope*height, math.MaxFloat64)
+// slack returns the factor that allows for the rounding of a radius, if n of its squares
+// may have been added in another order.
+func (cone[T]) slack(n int) float64 {
+	if n == 0 {
+		return 1 - 2*vec.Epsilon[T]()
+	}
+	return 1 - 2*vec.Epsilon[T]() - float64(min(n, longestInLanes)+4)*0x1p-53
+}
+
+func (c cone[T]) holds(height, radius float64, n int) bool {
+	return height >= 0 && radius*c.slack(n) <= min(c.slope*height, math.MaxFloat64)
 }
 
 // overflows reports whether x is finite though its radius is not. A smaller
@@ -65,7 +91,7 @@ func overflows[T constraints.Float](x []T, radius float64) bool {
 func (c cone[T]) contains(x []T) bool {
 	radius := group.Length(x[1:])
 	if !overflows(x, radius) {
-		return c.holds(c.axis*float64(x[0]), radius)
+		return c.holds(c.axis*float64(x[0]), radius, len(x))
 	}
 	scaled, loan := scratch.Get[T](len(x))
 	defer loan.Return()
@@ -78,7 +104,7 @@ func (c cone[T]) project(dst, x []T, _ float64) {
 		return
 	}
 	height, radius := c.axis*float64(x[0]), group.Length(x[1:])
-	if c.holds(height, radius) || radius > math.MaxFloat64 && c.contains(x) {
+	if c.holds(height, radius, 0) || radius > math.MaxFloat64 && c.contains(x) {
 		copy(dst, x)
 		return
 	}
@@ -94,7 +120,7 @@ func (c cone[T]) project(dst, x []T, _ float64) {
 	}
 	scaling.Multiply(dst[1:], x[1:], scaling.Widen(c.slope*height).Div(scaling.Widen(radius)))
 	// The rest has been rounded, and the height makes up for that.
-	if radius = group.Length(dst[1:]); height == height && !c.holds(float64(T(height)), radius) {
+	if radius = group.Length(dst[1:]); height == height && !c.holds(float64(T(height)), radius, 0) {
 		height = -vec.Floor[T](-math.Nextafter(radius/c.slope, math.Inf(1)))
 	}
 	dst[0] = T(c.axis * height)

@@ -54,8 +54,9 @@ func planeRule[T constraints.Float](s Hyperplane, oneSided bool, in space.Space[
 	if away := p.smallLevel / p.rise / scaling.Headroom; n > 0 && (away < -p.most || away > p.most && !oneSided) {
 		return registry.Rule[T]{}, fmt.Errorf("the field Offset is %v, which with this Normal puts the set out of range", s.Offset)
 	}
+	lanes, dualLanes := p.lanes()
 	return registry.Rule[T]{
-		Convex: true, Indicator: true, Cost: 0.4,
+		Convex: true, Indicator: true, Cost: 0.4, Lanes: lanes,
 		Traits: registry.Traits{Homogeneous: s.Offset == 0, InMetric: func(weights []float64) registry.Functional {
 			same := Hyperplane{entry.Representer(s.Normal, weights), s.Offset}
 			if oneSided {
@@ -66,7 +67,7 @@ func planeRule[T constraints.Float](s Hyperplane, oneSided bool, in space.Space[
 		Prox:  p.project,
 		Value: func(x []T) float64 { return entry.Indicate(p.contains(x)) },
 		Conjugate: func(float64) (registry.Rule[T], error) {
-			return registry.Rule[T]{Cost: 0.2, Prox: p.dualProx, Value: p.dualValue}, nil
+			return registry.Rule[T]{Cost: 0.2, Prox: p.dualProx, Value: p.dualValue, Lanes: dualLanes}, nil
 		},
 	}, nil
 }

@@ -168,7 +168,8 @@ func (k *Kernel) finish() {
 			panic(misuse("only an Operator can have the parameter " + n.Parameter.Name))
 		}
 	}
-	if len(g.Roots)+len(g.Outputs()) == 0 || len(g.Inputs()) == 0 {
+	givesUp := k.program != nil && k.program.gaveUp.node != nil
+	if len(g.Roots)+len(g.Outputs()) == 0 && !givesUp || len(g.Inputs()) == 0 {
 		panic(misuse("it needs an input slice and a result"))
 	}
 	if k.program != nil {

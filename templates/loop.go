@@ -88,7 +88,7 @@ type flow struct {
 	scope *scope
 	// blocks has the runs of straight code so far. The last is still open.
 	blocks []block
-	gaveUp Cond
+	gaveUp Expr // 1 or 0
 }
 
 type block struct {

@@ -1,6 +1,10 @@
 package templates
 
-import "github.com/proxkernel/prox/internal/dag"
+import (
+	"slices"
+
+	"github.com/proxkernel/prox/internal/dag"
+)
 
 // Index is a position in a point, or a number of turns. It is the same for all points:
 // a sum of constants, the length of a point and the counters of loops.
@@ -65,6 +69,18 @@ func (k *Kernel) OutPoint(name string, a Array) {
 	}
 	k.slice(dag.Slice{Name: name, Shape: dag.OfPoints, Output: true})
 	a.f.Slots[name] = a.number
+}
+
+// OutScaled declares an output slice of points, each of which is factor times that of the
+// first InPoint as it was given, plus 0. It is faster than OutPoint, since the points need
+// not be transposed back. It must be the only output, and cannot go with InFloat64.
+func (k *Kernel) OutScaled(name string, factor Expr) {
+	at := slices.IndexFunc(k.graph.Inputs(), func(s dag.Slice) bool { return s.Shape == dag.OfPoints })
+	if at < 0 {
+		panic(misuse("OutScaled must follow an InPoint"))
+	}
+	k.slice(dag.Slice{Name: name, Shape: dag.OfPoints, Output: true, Scales: k.graph.Inputs()[at].Name})
+	k.root(dag.Store, name, 0, factor)
 }
 
 // Scratch returns an array with the positions 0 to Len, both included. Set an entry
@@ -153,14 +169,16 @@ func (k *Kernel) SortBy(less func(i, j Index) Cond, arrays ...Array) {
 // last parameter redo, and calls it with the number of each such point and a copy of it
 // from the first InPoint. What redo leaves in that copy goes to the first OutPoint. The
 // point's other outputs are unspecified, and it has no part in a Sum or a Max.
-func (k *Kernel) GiveUp(c Cond) {
-	f := k.flow()
-	f.outsideLoops("GiveUp")
-	if f.gaveUp.truth.node != nil {
-		c = Either(f.gaveUp, c)
-	}
-	f.gaveUp = c
-}
+func (k *Kernel) GiveUp(c Cond) { k.flow().giveUp(func(mark Expr) Expr { return Select(c, 1, mark) }) }
 
 // GiveUpUnless is GiveUp where c fails, as a comparison with NaN does.
-func (k *Kernel) GiveUpUnless(c Cond) { k.GiveUp(Equal(Select(c, 1, 0), 0)) }
+func (k *Kernel) GiveUpUnless(c Cond) {
+	k.flow().giveUp(func(mark Expr) Expr { return Select(c, mark, 1) })
+}
+
+func (f *flow) giveUp(update func(mark Expr) Expr) {
+	if f.outsideLoops("GiveUp"); f.gaveUp.node == nil {
+		f.gaveUp = Const(0)
+	}
+	f.gaveUp = update(f.gaveUp)
+}

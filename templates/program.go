@@ -13,8 +13,11 @@ func (f *flow) finishProgram(g *dag.Kernel) {
 		panic(misuse("a kernel with loops or points can have no ZeroWhere and no Strength"))
 	}
 	hasPoints := slices.ContainsFunc(g.Inputs(), func(s dag.Slice) bool { return s.Shape == dag.OfPoints })
-	if !hasPoints && (g.HasPoints() || f.Arrays > 0 || f.gaveUp.truth.node != nil) {
+	if !hasPoints && (g.HasPoints() || f.Arrays > 0 || f.gaveUp.node != nil) {
 		panic(misuse("it needs an InPoint"))
+	}
+	if slices.ContainsFunc(g.Slices, func(s dag.Slice) bool { return s.Scales != "" }) && (f.Wide || len(g.Outputs()) > 1) {
+		panic(misuse("OutScaled must be the only output, and cannot go with InFloat64"))
 	}
 	cell := func() dag.Address {
 		f.Cells++
@@ -30,8 +33,8 @@ func (f *flow) finishProgram(g *dag.Kernel) {
 		f.Slots[root.Name] = a.Number
 		f.effect(dag.Write, f.address(a), Expr{node: root.Args[0]})
 	}
-	if f.gaveUp.truth.node != nil {
-		a, flag, mark := cell(), f.address(dag.Address{Area: dag.InFlag}), Select(f.gaveUp, 1, 0)
+	if f.gaveUp.node != nil {
+		a, flag, mark := cell(), f.address(dag.Address{Area: dag.InFlag}), f.gaveUp
 		f.GiveUp = a.Number
 		f.effect(dag.Write, f.address(a), mark)
 		f.effect(dag.Write, flag, Max(mark, f.read(flag)))

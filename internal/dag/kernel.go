@@ -31,6 +31,8 @@ type Slice struct {
 	Output bool
 	Reals  bool // it holds the element's real type, not elements
 	Shape  Shape
+	// Scales names the input whose points an output has, each times a cell.
+	Scales string
 }
 
 // Shape is what a slice holds.
@@ -46,6 +48,9 @@ const (
 
 // Area returns where a Program finds s.
 func (s Slice) Area() Area {
+	if s.Scales != "" {
+		return InCell
+	}
 	return [...]Area{OfElements: InCell, OfPoints: InArray, OfTable: InTable, OfEach: InCell}[s.Shape]
 }
 

@@ -37,7 +37,12 @@ func PointInterpreter(k *Kernel) func(in Point, n int, unfused bool) (out Point,
 		out := Point{}
 		for _, s := range k.Outputs() {
 			out[s.Name] = r.entries(Address{Area: s.Area(), Number: p.Slots[s.Name]})[:1]
-			if s.Shape == OfPoints {
+			if factor := out[s.Name][0]; s.Scales != "" {
+				out[s.Name] = nil
+				for _, v := range in[s.Scales] {
+					out[s.Name] = append(out[s.Name], k.Format().Round(float64(factor*v))+0)
+				}
+			} else if s.Shape == OfPoints {
 				out[s.Name] = out[s.Name][:n]
 			}
 		}

@@ -86,12 +86,12 @@ var projectL1Balls = realKernel("ProjectL1Balls", "projects each point onto the 
 
 func stepTimesScale(k *Kernel) Expr { return Mul(k.InEach("steps"), k.Scalar("scale")) }
 
-var lowerPeaks = realKernel("LowerPeaks", "is the prox of max xᵢ at each point's scale·step.", func(k *Kernel) {
-	cutPoints(k, k.InPoint("x"), false, stepTimesScale(k), Const(1), func(x Expr, c cut, _ Expr) Expr { return Min(x, Add(c.hi, c.lo)) })
+var lowerPeaks = realKernel("LowerPeaks", "is the prox of radius·max xᵢ at each point's scale·step.", func(k *Kernel) {
+	cutPoints(k, k.InPoint("x"), false, Mul(stepTimesScale(k), k.Scalar("radius")), Const(1), func(x Expr, c cut, _ Expr) Expr { return Min(x, Add(c.hi, c.lo)) })
 })
 
-var lowerModuli = realKernel("LowerModuli", "is the prox of max |xᵢ| at each point's scale·step.", func(k *Kernel) {
-	cutPoints(k, k.InPoint("x"), true, stepTimesScale(k), Const(1), func(x Expr, c cut, _ Expr) Expr {
+var lowerModuli = realKernel("LowerModuli", "is the prox of radius·max |xᵢ| at each point's scale·step.", func(k *Kernel) {
+	cutPoints(k, k.InPoint("x"), true, Mul(stepTimesScale(k), k.Scalar("radius")), Const(1), func(x Expr, c cut, _ Expr) Expr {
 		return Add(CopySign(Min(Abs(x), Add(c.hi, c.lo)), x), 0)
 	})
 })
@@ -107,7 +107,7 @@ var sumPeaks = realKernel("SumPeaks", "returns the sum over the points of scale�
 	k.GiveUpUnless(LessEq(Abs(sum.Get()), Largest()))
 })
 
-var sumKeys = realKernel("SumKeys", "gives up on each point unless Σ |xᵢ| is from lo to hi and no element is below floor. It returns how many are left.",
+var sumKeys = realKernel("SumKeys", "gives up on each point unless Σ |xᵢ| is from lo to hi and no element is below floor.",
 	func(k *Kernel) {
 		x, lo, hi, floor := k.InPoint("x"), k.Scalar("lo"), k.Scalar("hi"), k.Scalar("floor")
 		least, sum := k.Var(Const(math.Inf(1))), k.Var(Const(0))
@@ -115,7 +115,6 @@ var sumKeys = realKernel("SumKeys", "gives up on each point unless Σ |xᵢ| is 
 			least.Set(Min(x.At(i), least.Get()))
 			sum.Set(Add(sum.Get(), Abs(x.At(i))))
 		})
-		k.Sum("members", Const(1))
 		k.GiveUpUnless(Both(Between(sum.Get(), lo, hi), GreaterEq(least.Get(), floor)))
 	})
 

@@ -16,6 +16,7 @@ var All = slices.Concat(
 	setsFamily,
 	groupFamily,
 	cutFamily,
+	planeFamily,
 	scanFamilies,
 	segmentFamily,
 	rankFamily,

@@ -2,57 +2,6 @@ package formulas
 
 import . "github.com/proxkernel/prox/templates"
 
-// Seen as complex numbers, neighbours pair up. SumParts and FillParts thereby
-// halve and double a slice, which takes norms of short blocks without shuffles
-// of their own.
-
-var squareModulus = Template{
-	Name: "SquareModulus",
-	Doc:  "sets dst[i] to |x[i]|².",
-	Body: func(k *Kernel) {
-		x := k.In("x")
-		k.OutReals("dst", Dot(x, x))
-	},
-}
-
-var addSquareModulus = Template{
-	Name: "AddSquareModulus",
-	Doc:  "sets dst[i] to y[i] + |x[i]|².",
-	Body: func(k *Kernel) {
-		y, x := k.InReals("y"), k.In("x")
-		k.OutReals("dst", Add(y, Dot(x, x)))
-	},
-}
-
-var sumParts = Template{
-	Name:  "SumParts",
-	Doc:   "sets dst[i] to the sum of the real and imaginary parts of x[i].",
-	Types: Complex,
-	Body: func(k *Kernel) {
-		x := k.In("x")
-		k.OutReals("dst", Add(x.Re, x.Im))
-	},
-}
-
-var fillParts = Template{
-	Name:  "FillParts",
-	Doc:   "sets each part of dst[i] to x[i].",
-	Types: Complex,
-	Body: func(k *Kernel) {
-		x := k.InReals("x")
-		k.Out("dst", Element{Re: x, Im: x})
-	},
-}
-
-var amplify = Template{
-	Name: "Amplify",
-	Doc:  "sets dst[i] to gains[i]·x[i], with +0 for −0.",
-	Body: func(k *Kernel) {
-		x, gain := k.In("x"), k.InReals("gains")
-		k.Out("dst", Map(x, func(part Expr) Expr { return Times(part, gain) }))
-	},
-}
-
 var dilate = Template{
 	Name: "Dilate",
 	Doc:  "sets dst[i] to gain·x[i], with +0 for −0.",
@@ -64,8 +13,21 @@ var dilate = Template{
 func tinySquare() Expr { return ByWidth(0x1p-960, 0x1p-100) }
 func tinyRadius() Expr { return ByWidth(0x1p-479, 0x1p-49) }
 
+// gainRule returns the factor by which a group is scaled, and whether an underflow leaves it right.
+type gainRule func(k *Kernel, square, radius Expr) (gain Expr, sure Cond)
+
+func shrinkGain(_ *Kernel, square, radius Expr) (Expr, Cond) {
+	norm := Sqrt(square)
+	return Max(Div(Sub(norm, radius), norm), 0), GreaterEq(Max(norm, radius), tinyRadius())
+}
+
+func clipGain(k *Kernel, square, radius Expr) (Expr, Cond) {
+	norm := Sqrt(square)
+	return Select(LessEq(norm, Mul(radius, k.NonNegative("slack"))), 1, Div(radius, norm)), GreaterEq(radius, tinyRadius())
+}
+
 // groupGains returns the template of the factors by which groups are scaled.
-func groupGains(name, doc string, gain func(k *Kernel, square, radius Expr) (gain Expr, sure Cond)) Template {
+func groupGains(name, doc string, gain gainRule) Template {
 	doc += " Where an overflow, an underflow or a NaN may have spoilt that, it writes −1, and it returns how often."
 	return Template{Name: name, Doc: doc, Body: func(k *Kernel) {
 		square := k.InReals("squares")
@@ -76,17 +38,9 @@ func groupGains(name, doc string, gain func(k *Kernel, square, radius Expr) (gai
 	}}
 }
 
-var shrinkGains = groupGains("ShrinkGains", "sets dst[i] to max(1 − radii[i]/√squares[i], 0).",
-	func(_ *Kernel, square, radius Expr) (Expr, Cond) {
-		norm := Sqrt(square)
-		return Max(Div(Sub(norm, radius), norm), 0), Either(GreaterEq(square, tinySquare()), GreaterEq(radius, tinyRadius()))
-	})
+var shrinkGains = groupGains("ShrinkGains", "sets dst[i] to max(1 − radii[i]/√squares[i], 0).", shrinkGain)
 
-var clipGains = groupGains("ClipGains", "sets dst[i] to radii[i]/√squares[i], or to 1 if that root is at most slack·radii[i].",
-	func(k *Kernel, square, radius Expr) (Expr, Cond) {
-		norm := Sqrt(square)
-		return Select(LessEq(norm, Mul(radius, k.NonNegative("slack"))), 1, Div(radius, norm)), GreaterEq(radius, tinyRadius())
-	})
+var clipGains = groupGains("ClipGains", "sets dst[i] to radii[i]/√squares[i], or to 1 if that root is at most slack·radii[i].", clipGain)
 
 var sumRoots = Template{
 	Name: "SumRoots",
@@ -94,4 +48,59 @@ var sumRoots = Template{
 	Body: func(k *Kernel) { k.Sum("sum", Mul(Sqrt(k.InReals("squares")), k.InReals("w"))) },
 }
 
-var groupFamily = Family("group", squareModulus, addSquareModulus, sumParts, fillParts, amplify, dilate, shrinkGains, clipGains, sumRoots)
+// scaleNorms returns the template that scales each point by its gain.
+func scaleNorms(name, doc string, gain gainRule) Template {
+	return Template{Name: name, Doc: doc, Body: func(k *Kernel) {
+		x, weight, scale := k.InPoint("x"), k.InEach("weights"), k.Scalar("scale")
+		// In float32, lost keeps what each addition rounds away.
+		lost := k.Var(Const(0))
+		square := k.Reduce(Const(0), func(sum Expr, i Index) Expr {
+			term := Mul(x.At(i), x.At(i))
+			next := Add(sum, term)
+			lost.Set(ByWidth(lost.Get(), Add(lost.Get(), Sub(term, Sub(next, sum)))))
+			return next
+		})
+		square = ByWidth(square, Add(square, lost.Get()))
+		factor, sure := gain(k, square, Mul(weight, scale))
+		k.OutScaled("dst", factor)
+		k.GiveUpUnless(Both(sure, LessEq(square, Largest())))
+	}}
+}
+
+var (
+	shrinkNorms = scaleNorms("ShrinkNorms", "shortens each point by scale times its weight.", shrinkGain)
+	clipNorms   = scaleNorms("ClipNorms", "shortens each point to scale times its weight, unless it is at most slack times that.", clipGain)
+)
+
+// squareAndZero returns the sum of the squares of x from an index on, and whether they are all 0.
+func squareAndZero(k *Kernel, x Array, from Index) (square Expr, zero Cond) {
+	sum, size := k.Var(Const(0)), k.Var(Const(0))
+	k.For(from, k.Len(), func(i Index) {
+		sum.Set(Add(sum.Get(), Mul(x.At(i), x.At(i))))
+		size.Set(Add(size.Get(), Abs(x.At(i))))
+	})
+	return sum.Get(), Equal(size.Get(), 0)
+}
+
+// normAndRadius returns the norm of a point and scale times its weight, and gives up where
+// the norm may be inaccurate.
+func normAndRadius(k *Kernel) (norm, radius Expr) {
+	square, zero := squareAndZero(k, k.InPoint("x"), Int(0))
+	k.GiveUpUnless(Either(zero, Between(square, tinySquare(), Largest())))
+	return Sqrt(square), Mul(k.InEach("weights"), k.Scalar("scale"))
+}
+
+var sumNorms = Template{Name: "SumNorms", Doc: "returns the sum of the norms of the points, each times scale and its weight.", Body: func(k *Kernel) {
+	k.Sum("sum", Mul(normAndRadius(k)))
+}}
+
+var inBalls = Template{
+	Name: "InBalls",
+	Doc:  "gives up on each point unless its norm is at most slack·scale times its weight.",
+	Body: func(k *Kernel) {
+		norm, radius := normAndRadius(k)
+		k.GiveUpUnless(LessEq(norm, Mul(radius, k.Scalar("slack"))))
+	},
+}
+
+var groupFamily = Family("group", dilate, shrinkGains, clipGains, sumRoots, shrinkNorms, clipNorms, sumNorms, inBalls)

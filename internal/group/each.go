@@ -15,7 +15,7 @@ import (
 
 // WithEach returns r, which is the rule of the groups' norms or balls, with a ProxEach.
 func (w *Weighted[T]) WithEach(r registry.Rule[T], in space.Space[T]) registry.Rule[T] {
-	return withEach(r, w.count, w.members, w.weights, 1, in.Weights())
+	return withEach(r, w.Count, w.members, w.weights, 1, in.Weights())
 }
 
 // WholeWithEach is the same for the rule of c·‖x‖ or of the ball of radius c. In a

@@ -222,7 +222,7 @@ type ellipsoids[T kernels.Scalar] struct {
 
 func newEllipsoids[T kernels.Scalar](w *Weighted[T], metric []float64) *ellipsoids[T] {
 	s := &ellipsoids[T]{w, make([]float64, 0, len(metric)*vec.PartsPerElement[T]()), vec.Within(metric, 1/ordinary, ordinary)}
-	for g := range w.count {
+	for g := range w.Count {
 		m := w.members(g)
 		for k := range m.count * vec.PartsPerElement[T]() {
 			s.byGroup = append(s.byGroup, metric[m.at(k/vec.PartsPerElement[T]())])
@@ -235,7 +235,7 @@ func newEllipsoids[T kernels.Scalar](w *Weighted[T], metric []float64) *ellipsoi
 // scale·w_g. If store is set, what visit writes to the elements goes into x.
 func (s *ellipsoids[T]) each(x []T, dual, store bool, scale scaling.Wide, visit func(e ellipsoid[T], z []T, r scaling.Wide)) {
 	metric := s.byGroup
-	for g := range s.count {
+	for g := range s.Count {
 		m := s.members(g)
 		z, loan := gather(x, m)
 		parts := m.count * vec.PartsPerElement[T]()

@@ -40,10 +40,8 @@ func newListed[T kernels.Scalar](g Groups) (l *listed[T], labels []int) {
 
 func (l *listed[T]) count() int { return len(l.ends) - 1 }
 
-// tile is the groups of whole points.
-func (l *listed[T]) tile() int { return l.count() * max(tileParts/2/max(len(l.order), 1), 1) }
-
-func (l *listed[T]) depth() int { return depthOf[T](l.longest) }
+// tile returns how many groups a tile has. They are those of whole points.
+func (l *listed[T]) tile() int { return l.count() * max(tileLen/max(len(l.order), 1), 1) }
 
 func (l *listed[T]) members(group int) members {
 	start := 0
@@ -62,7 +60,7 @@ func (l *listed[T]) pointsOf(x []T, first, groups int) []T {
 	return x[first/l.count()*len(l.order):][:groups/l.count()*len(l.order)]
 }
 
-func (l *listed[T]) squares(dst kernels.Reals[T], x []T, first int, _ kernels.Reals[T]) {
+func (l *listed[T]) squares(dst kernels.Reals[T], x []T, first int) {
 	if x = l.pointsOf(x, first, dst.Len()); kernels.IsNarrow[T]() {
 		sums, loan := scratch.Get[float64](dst.Len())
 		defer loan.Return()
@@ -78,7 +76,7 @@ func (l *listed[T]) squares(dst kernels.Reals[T], x []T, first int, _ kernels.Re
 	}
 }
 
-func (l *listed[T]) amplify(dst, x []T, gains kernels.Reals[T], first int, _ kernels.Reals[T]) {
+func (l *listed[T]) amplify(dst, x []T, gains kernels.Reals[T], first int) {
 	dst, x = l.pointsOf(dst, first, gains.Len()), l.pointsOf(x, first, gains.Len())
 	if kernels.IsNarrow[T]() {
 		amplifyListed(kernels.View[float32](dst), kernels.View[float32](x), gains.Float32s(), l.groupOf, l.count(), kernels.IsComplex[T]())

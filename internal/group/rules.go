@@ -10,19 +10,17 @@ import (
 	"github.com/proxkernel/prox/internal/scaling"
 	"github.com/proxkernel/prox/internal/scratch"
 	"github.com/proxkernel/prox/kernels"
+	"github.com/proxkernel/prox/kernels/points"
 	"github.com/proxkernel/prox/registry"
 	"github.com/proxkernel/prox/space"
 )
 
-// shortPoint is the length up to which a batch of points is taken as blocks.
-const shortPoint = 128
+// shortPoint is the length up to which a batch of points with groups is taken as one point.
+const shortPoint = 512
 
-// stepsOf returns the steps of a batch as radii.
-func stepsOf(steps []float64, scale float64) radii {
-	if len(steps) == 1 {
-		return radii{scale: scale * steps[0]}
-	}
-	return radii{steps, scale}
+// asGroups returns a batch of points of n elements as groups.
+func asGroups[T kernels.Scalar](n int, at registry.Points, slack float64) *partition[T] {
+	return &partition[T]{Batch: entry.Batch(n, at), slack: slack}
 }
 
 // Norm returns the rule of c·‖x‖.
@@ -34,10 +32,21 @@ func Norm[T kernels.Scalar](c float64, in space.Space[T]) registry.Rule[T] {
 		Value:     func(x []T) float64 { return times(c, lengthOf(x, m)) },
 		Conjugate: func(scale float64) (registry.Rule[T], error) { return Ball(scale*c, in), nil },
 	}
-	if m == nil && n > 0 && n <= shortPoint {
-		var l arrangement[T] = newBlocks[T](n)
-		rule.Batch = func(dst, x []T, steps []float64, scale float64) {
-			(&partition[T]{arrangement: l, count: len(x) / n}).shrink(dst, x, stepsOf(steps, scale*c))
+	if m == nil && n > 0 {
+		rule.Lanes = &registry.Lanes[T]{
+			Prox: func(dst, x []T, at registry.Points, steps []float64, scale float64) {
+				// The products are rounded as they are for a point alone.
+				if scale != 1 || c != 1 {
+					each, loan := scratch.Get[float64](len(steps))
+					defer loan.Return()
+					for k := range each {
+						each[k] = c * entry.StepOf(steps, scale, k)
+					}
+					steps = each
+				}
+				asGroups[T](n, at, 1).shrink(dst, x, radii{steps, 1})
+			},
+			Value: func(x []T, at registry.Points) float64 { return asGroups[T](n, at, 1).sumNorms(x, radii{scale: c}, c) },
 		}
 	}
 	return rule
@@ -46,18 +55,22 @@ func Norm[T kernels.Scalar](c float64, in space.Space[T]) registry.Rule[T] {
 // Ball returns the rule of the indicator of ‖x‖ ≤ radius.
 func Ball[T kernels.Scalar](radius float64, in space.Space[T]) registry.Rule[T] {
 	n, m := in.Len(), normOf(in)
-	slack := slackOf[T](depthOf[T](min(n, shortPoint)))
+	slack := slackOf[T](n)
 	rule := registry.Rule[T]{
 		Convex: true, Indicator: true, Cost: 0.3, Traits: registry.Traits{Radial: true},
 		Prox:      func(dst, x []T, _ float64) { clip(dst, x, radius, slack, m) },
 		Value:     func(x []T) float64 { return entry.Indicate(within(lengthOf(x, m), radius, slack)) },
 		Conjugate: func(float64) (registry.Rule[T], error) { return Norm(radius, in), nil },
 	}
-	if m == nil && n > 0 && n <= shortPoint {
-		var l arrangement[T] = newBlocks[T](n)
-		rule.Batch = func(dst, x []T, _ []float64, _ float64) {
-			// No slack, since Value rounds the norm differently.
-			(&partition[T]{l, len(x) / n, 1}).clip(dst, x, radii{scale: radius})
+	if m == nil && n > 0 {
+		rule.Lanes = &registry.Lanes[T]{
+			Prox: func(dst, x []T, at registry.Points, _ []float64, _ float64) {
+				// No slack, since the plain Value rounds the norm differently.
+				asGroups[T](n, at, 1).clip(dst, x, radii{scale: radius})
+			},
+			Value: func(x []T, at registry.Points) float64 {
+				return entry.Indicate(asGroups[T](n, at, slack).contains(x, radii{scale: radius}))
+			},
 		}
 	}
 	return rule
@@ -86,24 +99,20 @@ func New[T kernels.Scalar](g Groups, name string, weights []float64, in space.Sp
 	w := &Weighted[T]{n: n, weights: slices.Clone(weights)}
 	switch g = g.simplest(); {
 	case g.kind == inBlocks || g.kind == inPlanes && (g.size == 1 || g.size >= n):
-		w.partition = newPartition[T](newBlocks[T](min(g.size, max(n, 1))), n/g.size)
-	case g.kind == inPlanes && planesPay[T](g.size, n/g.size):
-		w.partition = newPartition[T](planes[T]{g.size, n / g.size}, n/g.size)
+		w.partition = newPartition[T](points.Batch{Len: min(g.size, max(n, 1)), Count: n / g.size, Stride: 1}, nil, min(g.size, n))
+	case g.kind == inPlanes:
+		w.partition = newPartition[T](points.Batch{Len: g.size, Count: n / g.size, Stride: n / g.size}, nil, g.size)
 	default:
-		w.list(g, n)
+		w.list(g)
 	}
 	w.setMetric(in.Weights())
 	return w, nil
 }
 
-func (w *Weighted[T]) list(g Groups, n int) {
-	if g.kind == inPlanes {
-		labels, _ := g.Labels(n)
-		g = Labels(labels)
-	}
+func (w *Weighted[T]) list(g Groups) {
 	l, labels := newListed[T](g)
 	byLabel := radii{w.weights, 1}
-	w.partition, w.weights = newPartition[T](l, len(labels)), make([]float64, len(labels))
+	w.partition, w.weights = newPartition(points.Batch{Count: len(labels)}, l, l.longest), make([]float64, len(labels))
 	for k, label := range labels {
 		if label != Unpenalized {
 			w.weights[k] = byLabel.at(label)
@@ -115,7 +124,7 @@ func (w *Weighted[T]) setMetric(metric []float64) {
 	if metric == nil {
 		return
 	}
-	w.metric = make([]float64, w.count)
+	w.metric = make([]float64, w.Count)
 	for g := range w.metric {
 		m := w.members(g)
 		w.metric[g] = metric[m.at(0)]
@@ -135,7 +144,7 @@ func (w *Weighted[T]) converted(change func(weight, metric float64) float64) ([]
 	if w.metric == nil {
 		return w.weights, nil
 	}
-	changed := make([]float64, w.count)
+	changed := make([]float64, w.Count)
 	for g, m := range w.metric {
 		weight := radii{w.weights, 1}.at(g)
 		if changed[g] = change(weight, m); weight != 0 && (changed[g] < 0x1p-1024 || changed[g] > math.MaxFloat64) {
@@ -173,10 +182,14 @@ func (w *Weighted[T]) Balls() registry.Rule[T] {
 }
 
 func (w *Weighted[T]) norms(terms, strengths []float64) registry.Rule[T] {
+	most := 1.0
+	if len(terms) > 0 {
+		most = slices.Max(terms)
+	}
 	return registry.Rule[T]{
 		Convex: true, Cost: 0.4,
 		Prox:  func(dst, x []T, step float64) { w.shrink(dst, x, radii{strengths, step}) },
-		Value: w.weightedNorms(terms),
+		Value: func(x []T) float64 { return w.sumNorms(x, radii{terms, 1}, most) },
 		Batch: w.batch(strengths, func(p partition[T], dst, x []T, r radii) { p.shrink(dst, x, r) }),
 	}
 }
@@ -196,21 +209,27 @@ func (w *Weighted[T]) balls(r radii) registry.Rule[T] {
 
 // batch returns a Rule.Batch that takes short points as one long point, or nil.
 func (w *Weighted[T]) batch(weights []float64, apply func(p partition[T], dst, x []T, r radii)) func(dst, x []T, steps []float64, scale float64) {
-	if _, apart := w.arrangement.(planes[T]); apart || w.n == 0 || w.n > 4*shortPoint {
+	if w.n == 0 || w.n > shortPoint || w.Stride > 1 && w.Count >= 32 {
 		return nil
 	}
+	// No slack, since the Value of one point may round its norms differently.
+	groups := partition[T]{Batch: w.Batch, listed: w.listed, slack: 1}
+	if w.Stride > 1 { // short planes of many points are not evenly spaced
+		labels, _ := Planes(w.Len).Labels(w.n)
+		groups.listed, _ = newListed[T](Labels(labels))
+	}
 	return func(dst, x []T, steps []float64, scale float64) {
-		// No slack, since the Value of one point may round its norms differently.
-		all := partition[T]{w.arrangement, len(x) / w.n * w.count, 1}
+		all := groups
+		all.Count *= len(x) / w.n
 		if weights == nil && len(steps) == 1 {
-			apply(all, dst, x, stepsOf(steps, scale))
+			apply(all, dst, x, radii{scale: scale * steps[0]})
 			return
 		}
-		each, loan := scratch.Get[float64](all.count)
+		each, loan := scratch.Get[float64](all.Count)
 		defer loan.Return()
-		for i, k := 0, 0; i < len(each); i, k = i+w.count, k+1 {
+		for i, k := 0, 0; i < len(each); i, k = i+w.Count, k+1 {
 			r := radii{weights, scale * steps[min(k, len(steps)-1)]}
-			for g := range w.count {
+			for g := range w.Count {
 				each[i+g] = r.at(g)
 			}
 		}

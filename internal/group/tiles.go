@@ -2,90 +2,136 @@ package group
 
 import (
 	"math"
-	"slices"
 
-	"github.com/proxkernel/prox/internal/entry"
 	"github.com/proxkernel/prox/internal/loops"
-	"github.com/proxkernel/prox/internal/scaling"
 	"github.com/proxkernel/prox/internal/scratch"
+	"github.com/proxkernel/prox/internal/tile"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
+	"github.com/proxkernel/prox/kernels/support"
 )
 
-// partition is count groups that cover a point. Its methods take the sums of
-// squares a tile at a time in T's width, and redo with care each group whose
-// sum was out of range.
-type partition[T kernels.Scalar] struct {
-	arrangement[T]
-	count int
-	// slack is the factor by which rounding may seem to take a group out of its ball.
-	slack float64
-}
+// The methods here take groups in three steps on a tile that stays in the L1 cache: sums
+// of squares in T's width, gains, and scaling. They redo with care each group whose sum
+// was out of range.
 
-// isFew reports whether the groups are quicker taken one by one.
-func (p *partition[T]) isFew() bool { return p.count == 0 || p.count <= 4 && p.members(0).stride == 1 }
+// tileLen is about how many elements a tile holds.
+const tileLen = 1024
 
-func newPartition[T kernels.Scalar](l arrangement[T], count int) partition[T] {
-	return partition[T]{l, count, slackOf[T](l.depth())}
-}
-
-func slackOf[T kernels.Scalar](depth int) float64 { return 1 + float64(3+(depth+1)/2)*vec.Epsilon[T]() }
-
-// radii gives group g the radius scale·weights[g], where nil weights are ones.
-type radii struct {
-	weights []float64
-	scale   float64
-}
-
-func (r radii) at(g int) float64 {
-	if r.weights == nil {
-		return r.scale
+// isInTiles reports whether the groups are listed, or need no transposition: they are planes
+// of real numbers, or neighbours that fill a vector.
+func (p *partition[T]) isInTiles() bool {
+	n, lanes := p.Len*vec.PartsPerElement[T](), widthOf[T]()/2
+	terms := longGroup // that one lane may add up, for the slack to hold
+	if kernels.IsNarrow[T]() {
+		terms = 12
 	}
-	return entry.Times(r.weights[g], r.scale)
+	switch {
+	case p.listed != nil || lanes == 0:
+		return p.listed != nil
+	case p.Stride > 1:
+		return !kernels.IsComplex[T]() && n <= terms
+	}
+	return n >= max(lanes, 8) && n <= terms*lanes
 }
 
-// tile is the working memory for some groups, from first on.
-type tile[T kernels.Scalar] struct {
-	first                        int
-	squares, radii, gains, spare kernels.Reals[T]
+func widthOf[T kernels.Scalar]() int {
+	if kernels.IsNarrow[T]() {
+		return tile.Width[float32]()
+	}
+	return tile.Width[float64]()
+}
+
+// tile returns how many groups a tile has.
+func (p *partition[T]) tile(streams bool) int {
+	width := widthOf[T]()
+	fit := tileLen / 8 / max(p.Len*vec.PartsPerElement[T](), 1)
+	switch {
+	case p.listed != nil:
+		return p.listed.tile()
+	case p.Stride == 1:
+		return max(fit, 1) * width
+	case streams: // short steps let reading and writing overlap
+		return 8 * width
+	}
+	return max(fit, 32) * width
+}
+
+// runs returns how many runs of neighbouring real numbers a group has, and their length.
+func (p *partition[T]) runs() (count, length int) {
+	if p.Stride > 1 {
+		return p.Len, 1
+	}
+	return 1, p.Len * vec.PartsPerElement[T]()
+}
+
+func (p *partition[T]) squares(t *sums[T], x []T) {
+	switch runs, n := p.runs(); {
+	case p.listed != nil:
+		p.listed.squares(t.squares, x, t.first)
+	case kernels.IsNarrow[T]():
+		tile.Squares(t.squares.Float32s(), kernels.View[float32](x)[t.first*n:], runs*n, p.Stride)
+	default:
+		tile.Squares(t.squares.Float64s(), kernels.View[float64](x)[t.first*n:], runs*n, p.Stride)
+	}
+}
+
+// amplify multiplies each group by its gain.
+func (p *partition[T]) amplify(dst, x []T, t *sums[T]) {
+	switch {
+	case p.listed != nil:
+		p.listed.amplify(dst, x, t.gains, t.first)
+	case kernels.IsNarrow[T]():
+		amplifyRuns(p, kernels.View[float32](dst), kernels.View[float32](x), t.gains.Float32s(), t.first)
+	default:
+		amplifyRuns(p, kernels.View[float64](dst), kernels.View[float64](x), t.gains.Float64s(), t.first)
+	}
+}
+
+func amplifyRuns[T kernels.Scalar, F float](p *partition[T], dst, x, gains []F, first int) {
+	runs, n := p.runs()
+	width, end := tile.Width[F](), (runs-1)*p.Stride+(first+len(gains))*n
+	t := tile.Tiles[F]{Data: gains, Width: width, Size: width}
+	tile.Scale(dst[first*n:end], x[first*n:end], &t, len(gains), runs, n, p.Stride, support.Stream(dst, x))
+}
+
+// sums is the working memory for some groups, from first on.
+type sums[T kernels.Scalar] struct {
+	first                 int
+	squares, radii, gains kernels.Reals[T]
 }
 
 // eachTile calls visit with the squares and radii of each tile, while it returns true.
-func (p *partition[T]) eachTile(x []T, r radii, visit func(t tile[T]) bool) {
-	size := min(p.tile(), p.count)
+func (p *partition[T]) eachTile(x []T, r radii, streams bool, visit func(t sums[T]) bool) {
+	size := min(p.tile(streams), p.Count)
 	stride := (size + 15) &^ 15 // whole cache lines
-	memory, loan := scratch.Get[T](3*stride + min(tileParts, 2*len(x)))
+	memory, loan := scratch.Get[T](3 * stride)
 	defer loan.Return()
 	all := kernels.Parts(memory)
-	for first := 0; first < p.count; first += size {
-		n := min(size, p.count-first)
-		t := tile[T]{first, all.Slice(0, n), all.Slice(stride, stride+n), all.Slice(2*stride, 2*stride+n), all.Slice(3*stride, all.Len())}
-		if r.weights != nil {
+	for first := 0; first < p.Count; first += size {
+		n := min(size, p.Count-first)
+		t := sums[T]{first, all.Slice(0, n), all.Slice(stride, stride+n), all.Slice(2*stride, 2*stride+n)}
+		if len(r.weights) > 1 {
 			vec.Spread(t.radii, r.weights[first:], 1, r.scale)
 		} else if first == 0 {
-			vec.Spread(t.radii, []float64{1}, n, r.scale)
+			vec.Spread(t.radii, []float64{1}, n, r.at(0))
 		}
-		p.squares(t.squares, x, first, t.spare)
+		p.squares(&t, x)
 		if !visit(t) {
 			return
 		}
 	}
 }
 
-// scale multiplies each group by the gain that a kernel finds for it. The kernel marks
-// with −1 the groups whose squares were out of range, and counts them. For those, redo
-// gets the group's elements and its radius.
-func (p *partition[T]) scale(dst, x []T, r radii, gains func(t tile[T]) (unsure float64), redo func(z []T, radius float64)) {
-	if p.isFew() {
-		copy(dst, x)
-		for g := range p.count {
-			update(dst, p.members(g), r.at(g), redo)
-		}
-		return
+// scaleTiles multiplies each group by the gain that a kernel finds for it, or else redoes it.
+func (p *partition[T]) scaleTiles(dst, x []T, r radii, gains func(t sums[T]) (unsure float64), redo func(g int, dst, x []T)) {
+	streams := support.Stream(dst, x)
+	if streams {
+		defer tile.Fence()
 	}
-	p.eachTile(x, r, func(t tile[T]) bool {
+	p.eachTile(x, r, streams, func(t sums[T]) bool {
 		if gains(t) == 0 {
-			p.amplify(dst, x, t.gains, t.first, t.spare)
+			p.amplify(dst, x, &t)
 			return true
 		}
 		marks := t.squares
@@ -94,69 +140,20 @@ func (p *partition[T]) scale(dst, x []T, r radii, gains func(t tile[T]) (unsure 
 				t.gains.Set(k, 1)
 			}
 		}
-		p.amplify(dst, x, t.gains, t.first, t.spare)
+		p.amplify(dst, x, &t)
 		for k := range marks.Len() {
 			if marks.At(k) < 0 {
-				update(dst, p.members(t.first+k), r.at(t.first+k), redo)
+				p.visit(dst, dst, t.first+k, redo)
 			}
 		}
 		return true
 	})
 }
 
-// update applies change to the members of x.
-func update[T kernels.Scalar](x []T, m members, radius float64, change func(z []T, radius float64)) {
-	z, loan := gather(x, m)
-	defer loan.Return()
-	change(z, radius)
-	for k := 0; loan != nil && k < len(z); k++ {
-		x[m.at(k)] = z[k]
-	}
-}
-
-// gather returns the members of x side by side. They are a copy if there is a loan.
-func gather[T kernels.Scalar](x []T, m members) ([]T, *scratch.Loan) {
-	if m.stride == 1 {
-		return x[m.start:][:m.count], nil
-	}
-	z, loan := scratch.Get[T](m.count)
-	for k := range z {
-		z[k] = x[m.at(k)]
-	}
-	return z, loan
-}
-
-func (p *partition[T]) lengthOf(x []T, g int) scaling.Wide {
-	z, loan := gather(x, p.members(g))
-	defer loan.Return()
-	return lengthOf(z, nil)
-}
-
-// shrink shortens each group by its radius.
-func (p *partition[T]) shrink(dst, x []T, r radii) {
-	p.scale(dst, x, r,
-		func(t tile[T]) float64 { return loops.ShrinkGains(t.gains, t.squares, t.radii) },
-		func(z []T, radius float64) { shrink(z, z, radius, nil) })
-}
-
-// clip shortens each group to its radius.
-func (p *partition[T]) clip(dst, x []T, r radii) {
-	p.scale(dst, x, r,
-		func(t tile[T]) float64 { return loops.ClipGains(t.gains, t.squares, t.radii, p.slack) },
-		func(z []T, radius float64) { clip(z, z, radius, p.slack, nil) })
-}
-
-// contains reports whether clip would leave every group as it is.
-func (p *partition[T]) contains(x []T, r radii) bool {
+func (p *partition[T]) tilesContain(x []T, r radii) bool {
 	inside := true
 	holds := func(g int) bool { return within(p.lengthOf(x, g), r.at(g), p.slack) }
-	if p.isFew() {
-		for g := 0; g < p.count && inside; g++ {
-			inside = holds(g)
-		}
-		return inside
-	}
-	p.eachTile(x, r, func(t tile[T]) bool {
+	p.eachTile(x, r, false, func(t sums[T]) bool {
 		loops.ClipGains(t.gains, t.squares, t.radii, p.slack)
 		if kernels.CountOutside(t.gains, 1, 1) == 0 {
 			return true
@@ -169,43 +166,27 @@ func (p *partition[T]) contains(x []T, r radii) bool {
 	return inside
 }
 
-// weightedNorms returns the function Σ weights[g]·‖x_g‖, where nil weights are ones.
-func (p *partition[T]) weightedNorms(weights []float64) func(x []T) float64 {
-	most := 1.0
-	if len(weights) > 0 {
-		most = max(slices.Max(weights), 0x1p-1000)
-	}
+// sumTiles is sumNorms, and reports false if underflow may have spoilt the sum.
+func (p *partition[T]) sumTiles(x []T, r radii, most float64) (sum float64, ok bool) {
 	// With weights of at most 1, underflows cannot matter to a sum above this.
-	trusted := 0x1p-440 * float64(p.count)
+	trusted := 0x1p-440 * float64(p.Count)
 	if kernels.IsNarrow[T]() {
-		trusted = 0x1p-40 * float64(p.count)
+		trusted = 0x1p-40 * float64(p.Count)
 	}
-	term := func(x []T, g int) float64 { return times(radii{weights, 1}.at(g), p.lengthOf(x, g)) }
-	return func(x []T) float64 {
-		var plain, careful float64
-		if !p.isFew() {
-			p.eachTile(x, radii{weights, 1 / most}, func(t tile[T]) bool {
-				part := loops.SumRoots(t.squares, t.radii)
-				if !(part <= math.MaxFloat64) {
-					for k := range t.squares.Len() {
-						if !(t.squares.At(k) <= math.MaxFloat64) {
-							careful += term(x, t.first+k)
-							t.squares.Set(k, 0)
-						}
-					}
-					part = loops.SumRoots(t.squares, t.radii)
+	var plain, careful float64
+	p.eachTile(x, radii{r.weights, r.scale / most}, false, func(t sums[T]) bool {
+		part := loops.SumRoots(t.squares, t.radii)
+		if !(part <= math.MaxFloat64) {
+			for k := range t.squares.Len() {
+				if !(t.squares.At(k) <= math.MaxFloat64) {
+					careful += times(r.at(t.first+k), p.lengthOf(x, t.first+k))
+					t.squares.Set(k, 0)
 				}
-				plain += part
-				return true
-			})
-			if plain+careful/most >= trusted || vec.Largest(x) == 0 {
-				return most*plain + careful
 			}
+			part = loops.SumRoots(t.squares, t.radii)
 		}
-		careful = 0
-		for g := range p.count {
-			careful += term(x, g)
-		}
-		return careful
-	}
+		plain += part
+		return true
+	})
+	return most*plain + careful, plain+careful/most >= trusted || vec.Largest(x) == 0
 }

@@ -24,6 +24,8 @@ func Length[T kernels.Scalar](x []T) float64 {
 	return scaling.Norm(x, nil)
 }
 
+type float interface{ float32 | float64 }
+
 func sumSquares[F float](x []F) (sum float64) {
 	for _, v := range x {
 		sum += float64(v) * float64(v)

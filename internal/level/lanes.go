@@ -56,11 +56,10 @@ func (p *Pair[T]) withSupportLanes(radius float64, r registry.Rule[T]) registry.
 	}
 	r.Lanes = &registry.Lanes[T]{
 		Prox: func(dst, x []T, at registry.Points, steps []float64, scale float64) {
-			redo := func(k int, z []T) { prox(z, z, entry.StepOf(steps, scale, k)) }
-			if factor := entry.Factor(scale, radius); p.shape == Simplex {
-				loops.LowerPeaks(dst, x, steps, entry.Batch(p.n, at), factor, redo)
+			if redo := func(k int, z []T) { prox(z, z, entry.StepOf(steps, scale, k)) }; p.shape == Simplex {
+				loops.LowerPeaks(dst, x, steps, entry.Batch(p.n, at), scale, radius, redo)
 			} else {
-				loops.LowerModuli(dst, x, steps, entry.Batch(p.n, at), factor, redo)
+				loops.LowerModuli(dst, x, steps, entry.Batch(p.n, at), scale, radius, redo)
 			}
 		},
 		Value: func(x []T, at registry.Points) (hard float64) {

@@ -4,6 +4,42 @@
 package loops
 
 //go:noescape
+func shrinkNormsFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func shrinkNormsFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func shrinkNormsFloat32AVX512(tile, shared []float32, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func shrinkNormsFloat32AVX2(tile, shared []float32, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func clipNormsFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func clipNormsFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func clipNormsFloat32AVX512(tile, shared []float32, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func clipNormsFloat32AVX2(tile, shared []float32, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func sumNormsFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func sumNormsFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func inBallsFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func inBallsFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
 func projectSimplicesFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
@@ -38,6 +74,42 @@ func sumKeysFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles 
 
 //go:noescape
 func sumKeysFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func projectPlanesFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func projectPlanesFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func onPlanesFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func onPlanesFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func normalPartsFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func normalPartsFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func sumNormalPartsFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func sumNormalPartsFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func projectConesFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func projectConesFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func inConesFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func inConesFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
 func fitRisingFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)

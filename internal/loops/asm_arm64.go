@@ -4,6 +4,24 @@
 package loops
 
 //go:noescape
+func shrinkNormsFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func shrinkNormsFloat32NEON(tile, shared []float32, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func clipNormsFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func clipNormsFloat32NEON(tile, shared []float32, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func sumNormsFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func inBallsFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
 func projectSimplicesFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
@@ -20,6 +38,24 @@ func sumPeaksFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles i
 
 //go:noescape
 func sumKeysFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func projectPlanesFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func onPlanesFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func normalPartsFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func sumNormalPartsFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func projectConesFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func inConesFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
 func fitRisingFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)

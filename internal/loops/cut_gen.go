@@ -41,7 +41,7 @@ var projectSimplicesProgram = points.Kernel{
 		{Name: "dst", Shape: points.OfPoints, Output: true, Slot: 0},
 		{Name: "x", Shape: points.OfPoints, Output: false, Slot: 0}},
 	Sorts: false,
-	Work:  []float64{2045.0, 640.0},
+	Work:  []float64{2035.0, 640.0},
 }
 
 func projectSimplicesFloat64Go(tile, shared []float64, pairs []int32, n, size, tiles int) {
@@ -145,14 +145,12 @@ func projectSimplicesFloat64Go(tile, shared []float64, pairs []int32, n, size, t
 		v63 := v56 <= float64(8.452712498170644e+270)
 		v64 := v62 && v63
 		v65 := v61 && v64
-		v66 := support.Choose(v65, uint64(0x3ff0000000000000), uint64(0x0))
-		v67 := math.Float64frombits(v66) == math.Float64frombits(uint64(0x0))
-		v68 := support.Choose(v67, uint64(0x3ff0000000000000), uint64(0x0))
-		v69 := shared[0]
-		v70 := v69 < math.Float64frombits(v68)
-		v71 := support.Choose(v70, v68, math.Float64bits(v69))
-		tile[0] = math.Float64frombits(v68)
-		shared[0] = math.Float64frombits(v71)
+		v66 := support.Choose(v65, uint64(0x0), uint64(0x3ff0000000000000))
+		v67 := shared[0]
+		v68 := v67 < math.Float64frombits(v66)
+		v69 := support.Choose(v68, v66, math.Float64bits(v67))
+		tile[0] = math.Float64frombits(v66)
+		shared[0] = math.Float64frombits(v69)
 	}
 }
 
@@ -189,7 +187,7 @@ var projectL1BallsProgram = points.Kernel{
 		{Name: "dst", Shape: points.OfPoints, Output: true, Slot: 0},
 		{Name: "x", Shape: points.OfPoints, Output: false, Slot: 0}},
 	Sorts: false,
-	Work:  []float64{2099.0, 750.0},
+	Work:  []float64{2089.0, 750.0},
 }
 
 func projectL1BallsFloat64Go(tile, shared []float64, pairs []int32, n, size, tiles int) {
@@ -323,22 +321,20 @@ func projectL1BallsFloat64Go(tile, shared []float64, pairs []int32, n, size, til
 		v89 := v76 <= float64(8.452712498170644e+270)
 		v90 := v88 && v89
 		v91 := v87 && v90
-		v92 := support.Choose(v91, uint64(0x3ff0000000000000), uint64(0x0))
-		v93 := math.Float64frombits(v92) == math.Float64frombits(uint64(0x0))
-		v94 := support.Choose(v93, uint64(0x3ff0000000000000), uint64(0x0))
-		v95 := shared[0]
-		v96 := v95 < math.Float64frombits(v94)
-		v97 := support.Choose(v96, v94, math.Float64bits(v95))
-		tile[0] = math.Float64frombits(v94)
-		shared[0] = math.Float64frombits(v97)
+		v92 := support.Choose(v91, uint64(0x0), uint64(0x3ff0000000000000))
+		v93 := shared[0]
+		v94 := v93 < math.Float64frombits(v92)
+		v95 := support.Choose(v94, v92, math.Float64bits(v93))
+		tile[0] = math.Float64frombits(v92)
+		shared[0] = math.Float64frombits(v95)
 	}
 }
 
-// LowerPeaks is the prox of max xᵢ at each point's scale·step.
+// LowerPeaks is the prox of radius·max xᵢ at each point's scale·step.
 //
 // It panics if a slice has the wrong length, or if an output overlaps another
 // slice in part.
-func LowerPeaks[T kernels.Scalar](dst []T, x []T, steps []float64, batch points.Batch, scale float64, redo func(k int, point []T)) {
+func LowerPeaks[T kernels.Scalar](dst []T, x []T, steps []float64, batch points.Batch, scale float64, radius float64, redo func(k int, point []T)) {
 	if kernels.IsComplex[T]() && !kernels.IsNarrow[T]() {
 		panic("loops.LowerPeaks: it has no kernel for complex128")
 	}
@@ -346,7 +342,7 @@ func LowerPeaks[T kernels.Scalar](dst []T, x []T, steps []float64, batch points.
 		panic("loops.LowerPeaks: it has no kernel for complex64")
 	}
 	var results [0]float64
-	points.Run[T](&lowerPeaksProgram, batch, []points.Arg{points.Of(dst), points.Of(x), points.Of(steps)}, []float64{scale}, results[:], redo)
+	points.Run[T](&lowerPeaksProgram, batch, []points.Arg{points.Of(dst), points.Of(x), points.Of(steps)}, []float64{scale, radius}, results[:], redo)
 }
 
 var lowerPeaksProgram = points.Kernel{
@@ -367,7 +363,7 @@ var lowerPeaksProgram = points.Kernel{
 		{Name: "x", Shape: points.OfPoints, Output: false, Slot: 0},
 		{Name: "steps", Shape: points.OfEach, Output: false, Slot: 0}},
 	Sorts: false,
-	Work:  []float64{2061.0, 646.0},
+	Work:  []float64{2055.0, 646.0},
 }
 
 func lowerPeaksFloat64Go(tile, shared []float64, pairs []int32, n, size, tiles int) {
@@ -377,179 +373,18 @@ func lowerPeaksFloat64Go(tile, shared []float64, pairs []int32, n, size, tiles i
 		v0 := tile[0]
 		v1 := shared[2]
 		v2 := float64(v0 * v1)
+		v3 := shared[3]
+		v4 := float64(v2 * v3)
 		s0 = math.Float64frombits(uint64(0xfff0000000000000))
 		s1 = math.Float64frombits(uint64(0x0))
-		s9 = v2
+		s9 = v4
 		for i0 := 0; i0 < n; i0++ {
-			v3 := s0
-			v4 := tile[i0+2]
-			v5 := v3 < v4
-			v6 := support.Choose(v5, math.Float64bits(v4), math.Float64bits(v3))
-			v7 := s1
-			v8 := v7 + v4
-			s0 = math.Float64frombits(v6)
-			s1 = v8
-		}
-		v9 := s1
-		v10 := s9
-		v11 := v9 - v10
-		v12 := shared[1]
-		v13 := v11 / v12
-		v14 := s0
-		v15 := v14 - v10
-		v16 := v15 < v13
-		v17 := support.Choose(v16, math.Float64bits(v13), math.Float64bits(v15))
-		s2 = math.Float64frombits(v17)
-		s3 = math.Float64frombits(uint64(0x0))
-		s4 = math.Float64frombits(uint64(0x7ff0000000000000))
-		s5 = float64(1.0)
-		for i0 := 0; i0 < 24; i0++ {
-			v18 := s2
-			v19 := s3
-			v20 := v18 + v19
-			s6 = math.Float64frombits(uint64(0x0))
-			s7 = math.Float64frombits(uint64(0x0))
-			s11 = v20
-			for i1 := 0; i1 < n; i1++ {
-				v21 := s11
-				v22 := tile[i1+2]
-				v23 := v21 < v22
-				v24 := v22 - v21
-				v25 := support.Choose(v23, math.Float64bits(v24), uint64(0x0))
-				v26 := s6
-				v27 := v26 + math.Float64frombits(v25)
-				v28 := support.Choose(v23, uint64(0x3ff0000000000000), uint64(0x0))
-				v29 := s7
-				v30 := v29 + math.Float64frombits(v28)
-				s6 = v27
-				s7 = v30
-			}
-			v31 := s5
-			v32 := math.Float64frombits(uint64(0x0)) < v31
-			v33 := s11
-			v34 := s2
-			v35 := support.Choose(v32, math.Float64bits(v33), math.Float64bits(v34))
-			v36 := s6
-			v37 := s9
-			v38 := v36 - v37
-			v39 := s7
-			v40 := v38 / v39
-			v41 := s3
-			v42 := support.Choose(v32, math.Float64bits(v40), math.Float64bits(v41))
-			v43 := s4
-			v44 := support.Choose(v32, math.Float64bits(v39), math.Float64bits(v43))
-			v45 := v39 < v43
-			v46 := support.Choose(v45, math.Float64bits(v31), uint64(0x0))
-			s2 = math.Float64frombits(v35)
-			s3 = math.Float64frombits(v42)
-			s4 = math.Float64frombits(v44)
-			s5 = math.Float64frombits(v46)
-			if s5 == 0 {
-				break
-			}
-		}
-		v47 := s2
-		v48 := s3
-		v49 := v47 + v48
-		s8 = math.Float64frombits(uint64(0x0))
-		s10 = v49
-		for i0 := 0; i0 < n; i0++ {
-			v50 := tile[i0+2]
-			v51 := s10
-			v52 := v50 < v51
-			v53 := support.Choose(v52, math.Float64bits(v50), math.Float64bits(v51))
-			v54 := s2
-			v55 := v50 - v54
-			v56 := s3
-			v57 := v55 - v56
-			v58 := v57 < math.Float64frombits(uint64(0x0))
-			v59 := support.Choose(v58, uint64(0x0), math.Float64bits(v57))
-			v60 := s8
-			v61 := v60 + math.Float64frombits(v59)
-			tile[i0+2] = math.Float64frombits(v53)
-			s8 = v61
-		}
-		v62 := shared[1]
-		v63 := v62 + float64(16.0)
-		v64 := float64(v63 * float64(5.551115123125783e-17))
-		v65 := s9
-		v66 := float64(v65 * v64)
-		v67 := s8
-		v68 := v67 - v65
-		v69 := math.Float64bits(v68) & uint64(0x7fffffffffffffff)
-		v70 := math.Float64frombits(v69) <= v66
-		v71 := float64(1.1830521861667747e-271) <= v65
-		v72 := v65 <= float64(8.452712498170644e+270)
-		v73 := v71 && v72
-		v74 := v70 && v73
-		v75 := support.Choose(v74, uint64(0x3ff0000000000000), uint64(0x0))
-		v76 := math.Float64frombits(v75) == math.Float64frombits(uint64(0x0))
-		v77 := support.Choose(v76, uint64(0x3ff0000000000000), uint64(0x0))
-		v78 := shared[0]
-		v79 := v78 < math.Float64frombits(v77)
-		v80 := support.Choose(v79, v77, math.Float64bits(v78))
-		tile[1] = math.Float64frombits(v77)
-		shared[0] = math.Float64frombits(v80)
-	}
-}
-
-// LowerModuli is the prox of max |xᵢ| at each point's scale·step.
-//
-// It panics if a slice has the wrong length, or if an output overlaps another
-// slice in part.
-func LowerModuli[T kernels.Scalar](dst []T, x []T, steps []float64, batch points.Batch, scale float64, redo func(k int, point []T)) {
-	if kernels.IsComplex[T]() && !kernels.IsNarrow[T]() {
-		panic("loops.LowerModuli: it has no kernel for complex128")
-	}
-	if kernels.IsComplex[T]() && kernels.IsNarrow[T]() {
-		panic("loops.LowerModuli: it has no kernel for complex64")
-	}
-	var results [0]float64
-	points.Run[T](&lowerModuliProgram, batch, []points.Arg{points.Of(dst), points.Of(x), points.Of(steps)}, []float64{scale}, results[:], redo)
-}
-
-var lowerModuliProgram = points.Kernel{
-	Cells: 2,
-	Float64: points.Bodies[float64]{
-		AVX2:   lowerModuliFloat64AVX2,
-		AVX512: lowerModuliFloat64AVX512,
-		Go:     lowerModuliFloat64Go,
-		NEON:   lowerModuliFloat64NEON,
-	},
-	GiveUp:  1,
-	MinLen:  1,
-	Name:    "loops.LowerModuli",
-	Pitch:   1,
-	Results: []points.Result{},
-	Slices: []points.Slice{
-		{Name: "dst", Shape: points.OfPoints, Output: true, Slot: 0},
-		{Name: "x", Shape: points.OfPoints, Output: false, Slot: 0},
-		{Name: "steps", Shape: points.OfEach, Output: false, Slot: 0}},
-	Sorts: false,
-	Work:  []float64{2109.0, 756.0},
-}
-
-func lowerModuliFloat64Go(tile, shared []float64, pairs []int32, n, size, tiles int) {
-	var s0, s1, s9, s11, s14, s2, s3, s4, s5, s6, s7, s15, s8, s10, s12, s13 float64
-	for at := range tiles {
-		tile := tile[at*size:]
-		v0 := tile[0]
-		v1 := shared[2]
-		v2 := float64(v0 * v1)
-		v3 := float64(v2 * float64(1.0))
-		s0 = math.Float64frombits(uint64(0xfff0000000000000))
-		s1 = math.Float64frombits(uint64(0x0))
-		s9 = v2
-		s11 = v3
-		s14 = v3
-		for i0 := 0; i0 < n; i0++ {
-			v4 := tile[i0+2]
-			v5 := math.Float64bits(v4) & uint64(0x7fffffffffffffff)
-			v6 := s0
-			v7 := v6 < math.Float64frombits(v5)
-			v8 := support.Choose(v7, v5, math.Float64bits(v6))
+			v5 := s0
+			v6 := tile[i0+2]
+			v7 := v5 < v6
+			v8 := support.Choose(v7, math.Float64bits(v6), math.Float64bits(v5))
 			v9 := s1
-			v10 := v9 + math.Float64frombits(v5)
+			v10 := v9 + v6
 			s0 = math.Float64frombits(v8)
 			s1 = v10
 		}
@@ -572,104 +407,265 @@ func lowerModuliFloat64Go(tile, shared []float64, pairs []int32, n, size, tiles 
 			v22 := v20 + v21
 			s6 = math.Float64frombits(uint64(0x0))
 			s7 = math.Float64frombits(uint64(0x0))
-			s15 = v22
+			s11 = v22
 			for i1 := 0; i1 < n; i1++ {
-				v23 := tile[i1+2]
-				v24 := math.Float64bits(v23) & uint64(0x7fffffffffffffff)
-				v25 := s15
-				v26 := v25 < math.Float64frombits(v24)
-				v27 := math.Float64frombits(v24) - v25
-				v28 := support.Choose(v26, math.Float64bits(v27), uint64(0x0))
-				v29 := s6
-				v30 := v29 + math.Float64frombits(v28)
-				v31 := support.Choose(v26, uint64(0x3ff0000000000000), uint64(0x0))
-				v32 := s7
-				v33 := v32 + math.Float64frombits(v31)
-				s6 = v30
-				s7 = v33
+				v23 := s11
+				v24 := tile[i1+2]
+				v25 := v23 < v24
+				v26 := v24 - v23
+				v27 := support.Choose(v25, math.Float64bits(v26), uint64(0x0))
+				v28 := s6
+				v29 := v28 + math.Float64frombits(v27)
+				v30 := support.Choose(v25, uint64(0x3ff0000000000000), uint64(0x0))
+				v31 := s7
+				v32 := v31 + math.Float64frombits(v30)
+				s6 = v29
+				s7 = v32
 			}
-			v34 := s5
-			v35 := math.Float64frombits(uint64(0x0)) < v34
-			v36 := s15
-			v37 := s2
-			v38 := support.Choose(v35, math.Float64bits(v36), math.Float64bits(v37))
-			v39 := s6
-			v40 := s9
-			v41 := v39 - v40
-			v42 := s7
-			v43 := v41 / v42
-			v44 := s3
-			v45 := support.Choose(v35, math.Float64bits(v43), math.Float64bits(v44))
-			v46 := s4
-			v47 := support.Choose(v35, math.Float64bits(v42), math.Float64bits(v46))
-			v48 := v42 < v46
-			v49 := support.Choose(v48, math.Float64bits(v34), uint64(0x0))
-			s2 = math.Float64frombits(v38)
-			s3 = math.Float64frombits(v45)
-			s4 = math.Float64frombits(v47)
-			s5 = math.Float64frombits(v49)
+			v33 := s5
+			v34 := math.Float64frombits(uint64(0x0)) < v33
+			v35 := s11
+			v36 := s2
+			v37 := support.Choose(v34, math.Float64bits(v35), math.Float64bits(v36))
+			v38 := s6
+			v39 := s9
+			v40 := v38 - v39
+			v41 := s7
+			v42 := v40 / v41
+			v43 := s3
+			v44 := support.Choose(v34, math.Float64bits(v42), math.Float64bits(v43))
+			v45 := s4
+			v46 := support.Choose(v34, math.Float64bits(v41), math.Float64bits(v45))
+			v47 := v41 < v45
+			v48 := support.Choose(v47, math.Float64bits(v33), uint64(0x0))
+			s2 = math.Float64frombits(v37)
+			s3 = math.Float64frombits(v44)
+			s4 = math.Float64frombits(v46)
+			s5 = math.Float64frombits(v48)
 			if s5 == 0 {
 				break
 			}
 		}
-		v50 := s1
-		v51 := s14
-		v52 := v50 <= v51
-		v53 := s2
-		v54 := support.Choose(v52, uint64(0x0), math.Float64bits(v53))
-		v55 := -v53
-		v56 := s3
-		v57 := v55 < v56
-		v58 := support.Choose(v57, math.Float64bits(v56), math.Float64bits(v55))
-		v59 := support.Choose(v52, uint64(0x0), v58)
-		v60 := math.Float64frombits(v54) + math.Float64frombits(v59)
+		v49 := s2
+		v50 := s3
+		v51 := v49 + v50
 		s8 = math.Float64frombits(uint64(0x0))
-		s10 = math.Float64frombits(v54)
-		s12 = v60
-		s13 = math.Float64frombits(v59)
+		s10 = v51
 		for i0 := 0; i0 < n; i0++ {
-			v61 := tile[i0+2]
-			v62 := math.Float64bits(v61) & uint64(0x7fffffffffffffff)
-			v63 := s12
-			v64 := math.Float64frombits(v62) < v63
-			v65 := support.Choose(v64, v62, math.Float64bits(v63))
-			v66 := v65 & uint64(0x7fffffffffffffff)
-			v67 := math.Float64bits(v61) & uint64(0x8000000000000000)
-			v68 := v66 | v67
-			v69 := math.Float64frombits(v68) + math.Float64frombits(uint64(0x0))
-			v70 := s10
-			v71 := math.Float64frombits(v62) - v70
-			v72 := s13
-			v73 := v71 - v72
-			v74 := v73 < math.Float64frombits(uint64(0x0))
-			v75 := support.Choose(v74, uint64(0x0), math.Float64bits(v73))
-			v76 := s8
-			v77 := v76 + math.Float64frombits(v75)
-			tile[i0+2] = v69
-			s8 = v77
+			v52 := tile[i0+2]
+			v53 := s10
+			v54 := v52 < v53
+			v55 := support.Choose(v54, math.Float64bits(v52), math.Float64bits(v53))
+			v56 := s2
+			v57 := v52 - v56
+			v58 := s3
+			v59 := v57 - v58
+			v60 := v59 < math.Float64frombits(uint64(0x0))
+			v61 := support.Choose(v60, uint64(0x0), math.Float64bits(v59))
+			v62 := s8
+			v63 := v62 + math.Float64frombits(v61)
+			tile[i0+2] = math.Float64frombits(v55)
+			s8 = v63
 		}
-		v78 := shared[1]
-		v79 := v78 + float64(16.0)
-		v80 := float64(v79 * float64(5.551115123125783e-17))
-		v81 := s9
-		v82 := float64(v81 * v80)
-		v83 := s8
-		v84 := v83 - v81
-		v85 := math.Float64bits(v84) & uint64(0x7fffffffffffffff)
-		v86 := math.Float64frombits(v85) <= v82
-		v87 := s10
-		v88 := v87 == math.Float64frombits(uint64(0x0))
-		v89 := s11
-		v90 := v83 <= v89
-		v91 := v88 && v90
-		v92 := v86 || v91
-		v93 := float64(1.1830521861667747e-271) <= v81
-		v94 := v81 <= float64(8.452712498170644e+270)
-		v95 := v93 && v94
-		v96 := v92 && v95
-		v97 := support.Choose(v96, uint64(0x3ff0000000000000), uint64(0x0))
-		v98 := math.Float64frombits(v97) == math.Float64frombits(uint64(0x0))
-		v99 := support.Choose(v98, uint64(0x3ff0000000000000), uint64(0x0))
+		v64 := shared[1]
+		v65 := v64 + float64(16.0)
+		v66 := float64(v65 * float64(5.551115123125783e-17))
+		v67 := s9
+		v68 := float64(v67 * v66)
+		v69 := s8
+		v70 := v69 - v67
+		v71 := math.Float64bits(v70) & uint64(0x7fffffffffffffff)
+		v72 := math.Float64frombits(v71) <= v68
+		v73 := float64(1.1830521861667747e-271) <= v67
+		v74 := v67 <= float64(8.452712498170644e+270)
+		v75 := v73 && v74
+		v76 := v72 && v75
+		v77 := support.Choose(v76, uint64(0x0), uint64(0x3ff0000000000000))
+		v78 := shared[0]
+		v79 := v78 < math.Float64frombits(v77)
+		v80 := support.Choose(v79, v77, math.Float64bits(v78))
+		tile[1] = math.Float64frombits(v77)
+		shared[0] = math.Float64frombits(v80)
+	}
+}
+
+// LowerModuli is the prox of radius·max |xᵢ| at each point's scale·step.
+//
+// It panics if a slice has the wrong length, or if an output overlaps another
+// slice in part.
+func LowerModuli[T kernels.Scalar](dst []T, x []T, steps []float64, batch points.Batch, scale float64, radius float64, redo func(k int, point []T)) {
+	if kernels.IsComplex[T]() && !kernels.IsNarrow[T]() {
+		panic("loops.LowerModuli: it has no kernel for complex128")
+	}
+	if kernels.IsComplex[T]() && kernels.IsNarrow[T]() {
+		panic("loops.LowerModuli: it has no kernel for complex64")
+	}
+	var results [0]float64
+	points.Run[T](&lowerModuliProgram, batch, []points.Arg{points.Of(dst), points.Of(x), points.Of(steps)}, []float64{scale, radius}, results[:], redo)
+}
+
+var lowerModuliProgram = points.Kernel{
+	Cells: 2,
+	Float64: points.Bodies[float64]{
+		AVX2:   lowerModuliFloat64AVX2,
+		AVX512: lowerModuliFloat64AVX512,
+		Go:     lowerModuliFloat64Go,
+		NEON:   lowerModuliFloat64NEON,
+	},
+	GiveUp:  1,
+	MinLen:  1,
+	Name:    "loops.LowerModuli",
+	Pitch:   1,
+	Results: []points.Result{},
+	Slices: []points.Slice{
+		{Name: "dst", Shape: points.OfPoints, Output: true, Slot: 0},
+		{Name: "x", Shape: points.OfPoints, Output: false, Slot: 0},
+		{Name: "steps", Shape: points.OfEach, Output: false, Slot: 0}},
+	Sorts: false,
+	Work:  []float64{2103.0, 756.0},
+}
+
+func lowerModuliFloat64Go(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	var s0, s1, s9, s11, s14, s2, s3, s4, s5, s6, s7, s15, s8, s10, s12, s13 float64
+	for at := range tiles {
+		tile := tile[at*size:]
+		v0 := tile[0]
+		v1 := shared[2]
+		v2 := float64(v0 * v1)
+		v3 := shared[3]
+		v4 := float64(v2 * v3)
+		v5 := float64(v4 * float64(1.0))
+		s0 = math.Float64frombits(uint64(0xfff0000000000000))
+		s1 = math.Float64frombits(uint64(0x0))
+		s9 = v4
+		s11 = v5
+		s14 = v5
+		for i0 := 0; i0 < n; i0++ {
+			v6 := tile[i0+2]
+			v7 := math.Float64bits(v6) & uint64(0x7fffffffffffffff)
+			v8 := s0
+			v9 := v8 < math.Float64frombits(v7)
+			v10 := support.Choose(v9, v7, math.Float64bits(v8))
+			v11 := s1
+			v12 := v11 + math.Float64frombits(v7)
+			s0 = math.Float64frombits(v10)
+			s1 = v12
+		}
+		v13 := s1
+		v14 := s9
+		v15 := v13 - v14
+		v16 := shared[1]
+		v17 := v15 / v16
+		v18 := s0
+		v19 := v18 - v14
+		v20 := v19 < v17
+		v21 := support.Choose(v20, math.Float64bits(v17), math.Float64bits(v19))
+		s2 = math.Float64frombits(v21)
+		s3 = math.Float64frombits(uint64(0x0))
+		s4 = math.Float64frombits(uint64(0x7ff0000000000000))
+		s5 = float64(1.0)
+		for i0 := 0; i0 < 24; i0++ {
+			v22 := s2
+			v23 := s3
+			v24 := v22 + v23
+			s6 = math.Float64frombits(uint64(0x0))
+			s7 = math.Float64frombits(uint64(0x0))
+			s15 = v24
+			for i1 := 0; i1 < n; i1++ {
+				v25 := tile[i1+2]
+				v26 := math.Float64bits(v25) & uint64(0x7fffffffffffffff)
+				v27 := s15
+				v28 := v27 < math.Float64frombits(v26)
+				v29 := math.Float64frombits(v26) - v27
+				v30 := support.Choose(v28, math.Float64bits(v29), uint64(0x0))
+				v31 := s6
+				v32 := v31 + math.Float64frombits(v30)
+				v33 := support.Choose(v28, uint64(0x3ff0000000000000), uint64(0x0))
+				v34 := s7
+				v35 := v34 + math.Float64frombits(v33)
+				s6 = v32
+				s7 = v35
+			}
+			v36 := s5
+			v37 := math.Float64frombits(uint64(0x0)) < v36
+			v38 := s15
+			v39 := s2
+			v40 := support.Choose(v37, math.Float64bits(v38), math.Float64bits(v39))
+			v41 := s6
+			v42 := s9
+			v43 := v41 - v42
+			v44 := s7
+			v45 := v43 / v44
+			v46 := s3
+			v47 := support.Choose(v37, math.Float64bits(v45), math.Float64bits(v46))
+			v48 := s4
+			v49 := support.Choose(v37, math.Float64bits(v44), math.Float64bits(v48))
+			v50 := v44 < v48
+			v51 := support.Choose(v50, math.Float64bits(v36), uint64(0x0))
+			s2 = math.Float64frombits(v40)
+			s3 = math.Float64frombits(v47)
+			s4 = math.Float64frombits(v49)
+			s5 = math.Float64frombits(v51)
+			if s5 == 0 {
+				break
+			}
+		}
+		v52 := s1
+		v53 := s14
+		v54 := v52 <= v53
+		v55 := s2
+		v56 := support.Choose(v54, uint64(0x0), math.Float64bits(v55))
+		v57 := -v55
+		v58 := s3
+		v59 := v57 < v58
+		v60 := support.Choose(v59, math.Float64bits(v58), math.Float64bits(v57))
+		v61 := support.Choose(v54, uint64(0x0), v60)
+		v62 := math.Float64frombits(v56) + math.Float64frombits(v61)
+		s8 = math.Float64frombits(uint64(0x0))
+		s10 = math.Float64frombits(v56)
+		s12 = v62
+		s13 = math.Float64frombits(v61)
+		for i0 := 0; i0 < n; i0++ {
+			v63 := tile[i0+2]
+			v64 := math.Float64bits(v63) & uint64(0x7fffffffffffffff)
+			v65 := s12
+			v66 := math.Float64frombits(v64) < v65
+			v67 := support.Choose(v66, v64, math.Float64bits(v65))
+			v68 := v67 & uint64(0x7fffffffffffffff)
+			v69 := math.Float64bits(v63) & uint64(0x8000000000000000)
+			v70 := v68 | v69
+			v71 := math.Float64frombits(v70) + math.Float64frombits(uint64(0x0))
+			v72 := s10
+			v73 := math.Float64frombits(v64) - v72
+			v74 := s13
+			v75 := v73 - v74
+			v76 := v75 < math.Float64frombits(uint64(0x0))
+			v77 := support.Choose(v76, uint64(0x0), math.Float64bits(v75))
+			v78 := s8
+			v79 := v78 + math.Float64frombits(v77)
+			tile[i0+2] = v71
+			s8 = v79
+		}
+		v80 := shared[1]
+		v81 := v80 + float64(16.0)
+		v82 := float64(v81 * float64(5.551115123125783e-17))
+		v83 := s9
+		v84 := float64(v83 * v82)
+		v85 := s8
+		v86 := v85 - v83
+		v87 := math.Float64bits(v86) & uint64(0x7fffffffffffffff)
+		v88 := math.Float64frombits(v87) <= v84
+		v89 := s10
+		v90 := v89 == math.Float64frombits(uint64(0x0))
+		v91 := s11
+		v92 := v85 <= v91
+		v93 := v90 && v92
+		v94 := v88 || v93
+		v95 := float64(1.1830521861667747e-271) <= v83
+		v96 := v83 <= float64(8.452712498170644e+270)
+		v97 := v95 && v96
+		v98 := v94 && v97
+		v99 := support.Choose(v98, uint64(0x0), uint64(0x3ff0000000000000))
 		v100 := shared[0]
 		v101 := v100 < math.Float64frombits(v99)
 		v102 := support.Choose(v101, v99, math.Float64bits(v100))
@@ -711,7 +707,7 @@ var sumPeaksProgram = points.Kernel{
 	Slices: []points.Slice{
 		{Name: "x", Shape: points.OfPoints, Output: false, Slot: 0}},
 	Sorts: false,
-	Work:  []float64{53.0, 25.0},
+	Work:  []float64{43.0, 25.0},
 }
 
 func sumPeaksFloat64Go(tile, shared []float64, pairs []int32, n, size, tiles int) {
@@ -740,52 +736,49 @@ func sumPeaksFloat64Go(tile, shared []float64, pairs []int32, n, size, tiles int
 		v13 := s1
 		v14 := math.Float64bits(v13) & uint64(0x7fffffffffffffff)
 		v15 := math.Float64frombits(v14) <= float64(1.7976931348623157e+308)
-		v16 := support.Choose(v15, uint64(0x3ff0000000000000), uint64(0x0))
-		v17 := math.Float64frombits(v16) == math.Float64frombits(uint64(0x0))
-		v18 := support.Choose(v17, uint64(0x3ff0000000000000), uint64(0x0))
-		v19 := shared[0]
-		v20 := v19 < math.Float64frombits(v18)
-		v21 := support.Choose(v20, v18, math.Float64bits(v19))
+		v16 := support.Choose(v15, uint64(0x0), uint64(0x3ff0000000000000))
+		v17 := shared[0]
+		v18 := v17 < math.Float64frombits(v16)
+		v19 := support.Choose(v18, v16, math.Float64bits(v17))
 		tile[0] = v12
-		tile[1] = math.Float64frombits(v18)
-		shared[0] = math.Float64frombits(v21)
+		tile[1] = math.Float64frombits(v16)
+		shared[0] = math.Float64frombits(v19)
 	}
 }
 
 // SumKeys gives up on each point unless Σ |xᵢ| is from lo to hi and no element
-// is below floor. It returns how many are left.
+// is below floor.
 //
 // It panics if a slice has the wrong length, or if an output overlaps another
 // slice in part.
-func SumKeys[T kernels.Scalar](x []T, batch points.Batch, lo float64, hi float64, floor float64, redo func(k int, point []T)) (members float64) {
+func SumKeys[T kernels.Scalar](x []T, batch points.Batch, lo float64, hi float64, floor float64, redo func(k int, point []T)) {
 	if kernels.IsComplex[T]() && !kernels.IsNarrow[T]() {
 		panic("loops.SumKeys: it has no kernel for complex128")
 	}
 	if kernels.IsComplex[T]() && kernels.IsNarrow[T]() {
 		panic("loops.SumKeys: it has no kernel for complex64")
 	}
-	var results [1]float64
+	var results [0]float64
 	points.Run[T](&sumKeysProgram, batch, []points.Arg{points.Of(x)}, []float64{lo, hi, floor}, results[:], redo)
-	return results[0]
 }
 
 var sumKeysProgram = points.Kernel{
-	Cells: 2,
+	Cells: 1,
 	Float64: points.Bodies[float64]{
 		AVX2:   sumKeysFloat64AVX2,
 		AVX512: sumKeysFloat64AVX512,
 		Go:     sumKeysFloat64Go,
 		NEON:   sumKeysFloat64NEON,
 	},
-	GiveUp:  1,
+	GiveUp:  0,
 	MinLen:  1,
 	Name:    "loops.SumKeys",
 	Pitch:   1,
-	Results: []points.Result{{Cell: 0, Max: false}},
+	Results: []points.Result{},
 	Slices: []points.Slice{
 		{Name: "x", Shape: points.OfPoints, Output: false, Slot: 0}},
 	Sorts: false,
-	Work:  []float64{57.0, 19.0},
+	Work:  []float64{43.0, 19.0},
 }
 
 func sumKeysFloat64Go(tile, shared []float64, pairs []int32, n, size, tiles int) {
@@ -795,7 +788,7 @@ func sumKeysFloat64Go(tile, shared []float64, pairs []int32, n, size, tiles int)
 		s0 = math.Float64frombits(uint64(0x7ff0000000000000))
 		s1 = math.Float64frombits(uint64(0x0))
 		for i0 := 0; i0 < n; i0++ {
-			v0 := tile[i0+2]
+			v0 := tile[i0+1]
 			v1 := s0
 			v2 := v0 < v1
 			v3 := support.Choose(v2, math.Float64bits(v0), math.Float64bits(v1))
@@ -815,14 +808,11 @@ func sumKeysFloat64Go(tile, shared []float64, pairs []int32, n, size, tiles int)
 		v14 := s0
 		v15 := v13 <= v14
 		v16 := v12 && v15
-		v17 := support.Choose(v16, uint64(0x3ff0000000000000), uint64(0x0))
-		v18 := math.Float64frombits(v17) == math.Float64frombits(uint64(0x0))
-		v19 := support.Choose(v18, uint64(0x3ff0000000000000), uint64(0x0))
-		v20 := shared[0]
-		v21 := v20 < math.Float64frombits(v19)
-		v22 := support.Choose(v21, v19, math.Float64bits(v20))
-		tile[0] = float64(1.0)
-		tile[1] = math.Float64frombits(v19)
-		shared[0] = math.Float64frombits(v22)
+		v17 := support.Choose(v16, uint64(0x0), uint64(0x3ff0000000000000))
+		v18 := shared[0]
+		v19 := v18 < math.Float64frombits(v17)
+		v20 := support.Choose(v19, v17, math.Float64bits(v18))
+		tile[0] = math.Float64frombits(v17)
+		shared[0] = math.Float64frombits(v20)
 	}
 }

@@ -195,22 +195,18 @@ end4:
 	VAND V3.B16, V2.B16, V2.B16
 	VAND V2.B16, V1.B16, V1.B16
 	FMOVQ 32(R12), F2
-	VAND V2.B16, V0.B16, V0.B16
 	VMOVI $0, V3.B16
-	WORD $0x4e63e400 // fcmeq v0.2d, v0.2d, v3.2d
-	VAND V2.B16, V0.B16, V0.B16
+	VBSL V2.B16, V3.B16, V0.B16
 	FMOVQ 0(R1), F4
 	WORD $0x6ee4e405 // fcmgt v5.2d, v0.2d, v4.2d
 	VBSL V4.B16, V0.B16, V5.B16
 	FMOVQ F0, 0(R0)
 	FMOVQ F5, 0(R1)
-	VAND V2.B16, V1.B16, V0.B16
-	WORD $0x4e63e400 // fcmeq v0.2d, v0.2d, v3.2d
-	VAND V2.B16, V0.B16, V0.B16
-	FMOVQ 16(R1), F1
-	WORD $0x6ee1e402 // fcmgt v2.2d, v0.2d, v1.2d
-	VBSL V1.B16, V0.B16, V2.B16
-	FMOVQ F0, 16(R0)
+	VBSL V2.B16, V3.B16, V1.B16
+	FMOVQ 16(R1), F0
+	WORD $0x6ee0e422 // fcmgt v2.2d, v1.2d, v0.2d
+	VBSL V0.B16, V1.B16, V2.B16
+	FMOVQ F1, 16(R0)
 	FMOVQ F2, 16(R1)
 	MOVD size+80(FP), R10
 	ADD R10<<3, R0
@@ -460,25 +456,21 @@ end4:
 	VAND V3.B16, V6.B16, V3.B16
 	VAND V3.B16, V0.B16, V0.B16
 	FMOVQ 32(R12), F3
-	VAND V3.B16, V0.B16, V0.B16
+	VBSL V3.B16, V5.B16, V0.B16
 	WORD $0x6e62e482 // fcmge v2.2d, v4.2d, v2.2d
 	WORD $0x6e64e4e4 // fcmge v4.2d, v7.2d, v4.2d
 	VAND V4.B16, V2.B16, V2.B16
 	VAND V2.B16, V1.B16, V1.B16
-	VAND V3.B16, V1.B16, V1.B16
-	WORD $0x4e65e400 // fcmeq v0.2d, v0.2d, v5.2d
-	VAND V3.B16, V0.B16, V0.B16
+	VBSL V3.B16, V5.B16, V1.B16
 	FMOVQ 0(R1), F2
-	WORD $0x6ee2e404 // fcmgt v4.2d, v0.2d, v2.2d
-	VBSL V2.B16, V0.B16, V4.B16
+	WORD $0x6ee2e403 // fcmgt v3.2d, v0.2d, v2.2d
+	VBSL V2.B16, V0.B16, V3.B16
 	FMOVQ F0, 0(R0)
-	FMOVQ F4, 0(R1)
-	WORD $0x4e65e420 // fcmeq v0.2d, v1.2d, v5.2d
-	VAND V3.B16, V0.B16, V0.B16
-	FMOVQ 16(R1), F1
-	WORD $0x6ee1e402 // fcmgt v2.2d, v0.2d, v1.2d
-	VBSL V1.B16, V0.B16, V2.B16
-	FMOVQ F0, 16(R0)
+	FMOVQ F3, 0(R1)
+	FMOVQ 16(R1), F0
+	WORD $0x6ee0e422 // fcmgt v2.2d, v1.2d, v0.2d
+	VBSL V0.B16, V1.B16, V2.B16
+	FMOVQ F1, 16(R0)
 	FMOVQ F2, 16(R1)
 	MOVD size+80(FP), R10
 	ADD R10<<3, R0
@@ -500,11 +492,17 @@ tile:
 	FMOVQ 0(R0), F0
 	ADD $40, R1, R11
 	VLD1R (R11), [V1.D2]
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	ADD $48, R1, R11
+	VLD1R (R11), [V1.D2]
 	WORD $0x6e61dc14 // fmul v20.2d, v0.2d, v1.2d
 	FMOVQ 0(R12), F6
 	VMOVI $0, V7.B16
 	FMOVQ 16(R0), F0
 	ADD $40, R1, R11
+	VLD1R (R11), [V1.D2]
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	ADD $48, R1, R11
 	VLD1R (R11), [V1.D2]
 	WORD $0x6e61dc15 // fmul v21.2d, v0.2d, v1.2d
 	FMOVQ 0(R12), F8
@@ -679,22 +677,18 @@ end4:
 	VAND V3.B16, V2.B16, V2.B16
 	VAND V2.B16, V1.B16, V1.B16
 	FMOVQ 32(R12), F2
-	VAND V2.B16, V0.B16, V0.B16
 	VMOVI $0, V3.B16
-	WORD $0x4e63e400 // fcmeq v0.2d, v0.2d, v3.2d
-	VAND V2.B16, V0.B16, V0.B16
+	VBSL V2.B16, V3.B16, V0.B16
 	FMOVQ 0(R1), F4
 	WORD $0x6ee4e405 // fcmgt v5.2d, v0.2d, v4.2d
 	VBSL V4.B16, V0.B16, V5.B16
 	FMOVQ F0, 32(R0)
 	FMOVQ F5, 0(R1)
-	VAND V2.B16, V1.B16, V0.B16
-	WORD $0x4e63e400 // fcmeq v0.2d, v0.2d, v3.2d
-	VAND V2.B16, V0.B16, V0.B16
-	FMOVQ 16(R1), F1
-	WORD $0x6ee1e402 // fcmgt v2.2d, v0.2d, v1.2d
-	VBSL V1.B16, V0.B16, V2.B16
-	FMOVQ F0, 48(R0)
+	VBSL V2.B16, V3.B16, V1.B16
+	FMOVQ 16(R1), F0
+	WORD $0x6ee0e422 // fcmgt v2.2d, v1.2d, v0.2d
+	VBSL V0.B16, V1.B16, V2.B16
+	FMOVQ F1, 48(R0)
 	FMOVQ F2, 16(R1)
 	MOVD size+80(FP), R10
 	ADD R10<<3, R0
@@ -716,16 +710,22 @@ tile:
 	FMOVQ 0(R0), F0
 	ADD $40, R1, R11
 	VLD1R (R11), [V1.D2]
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	ADD $48, R1, R11
+	VLD1R (R11), [V1.D2]
 	WORD $0x6e61dc18 // fmul v24.2d, v0.2d, v1.2d
-	FMOVQ 32(R12), F0
-	WORD $0x6e60df1b // fmul v27.2d, v24.2d, v0.2d
+	FMOVQ 16(R0), F0
+	ADD $40, R1, R11
+	VLD1R (R11), [V1.D2]
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	FMOVQ 32(R12), F1
+	WORD $0x6e61df1b // fmul v27.2d, v24.2d, v1.2d
 	FMOVQ 0(R12), F8
 	VMOVI $0, V20.B16
-	FMOVQ 16(R0), F1
-	ADD $40, R1, R11
+	ADD $48, R1, R11
 	VLD1R (R11), [V2.D2]
-	WORD $0x6e62dc39 // fmul v25.2d, v1.2d, v2.2d
-	WORD $0x6e60df3d // fmul v29.2d, v25.2d, v0.2d
+	WORD $0x6e62dc19 // fmul v25.2d, v0.2d, v2.2d
+	WORD $0x6e61df3d // fmul v29.2d, v25.2d, v1.2d
 	FMOVQ 0(R12), F9
 	VMOVI $0, V21.B16
 	VMOV V27.B16, V26.B16
@@ -939,25 +939,21 @@ end4:
 	VAND V6.B16, V4.B16, V4.B16
 	VAND V4.B16, V0.B16, V0.B16
 	FMOVQ 32(R12), F4
-	VAND V4.B16, V0.B16, V0.B16
+	VBSL V4.B16, V3.B16, V0.B16
 	WORD $0x6e62e722 // fcmge v2.2d, v25.2d, v2.2d
 	WORD $0x6e79e4a5 // fcmge v5.2d, v5.2d, v25.2d
 	VAND V5.B16, V2.B16, V2.B16
 	VAND V2.B16, V1.B16, V1.B16
-	VAND V4.B16, V1.B16, V1.B16
-	WORD $0x4e63e400 // fcmeq v0.2d, v0.2d, v3.2d
-	VAND V4.B16, V0.B16, V0.B16
+	VBSL V4.B16, V3.B16, V1.B16
 	FMOVQ 0(R1), F2
-	WORD $0x6ee2e405 // fcmgt v5.2d, v0.2d, v2.2d
-	VBSL V2.B16, V0.B16, V5.B16
+	WORD $0x6ee2e403 // fcmgt v3.2d, v0.2d, v2.2d
+	VBSL V2.B16, V0.B16, V3.B16
 	FMOVQ F0, 32(R0)
-	FMOVQ F5, 0(R1)
-	WORD $0x4e63e420 // fcmeq v0.2d, v1.2d, v3.2d
-	VAND V4.B16, V0.B16, V0.B16
-	FMOVQ 16(R1), F1
-	WORD $0x6ee1e402 // fcmgt v2.2d, v0.2d, v1.2d
-	VBSL V1.B16, V0.B16, V2.B16
-	FMOVQ F0, 48(R0)
+	FMOVQ F3, 0(R1)
+	FMOVQ 16(R1), F0
+	WORD $0x6ee0e422 // fcmgt v2.2d, v1.2d, v0.2d
+	VBSL V0.B16, V1.B16, V2.B16
+	FMOVQ F1, 48(R0)
 	FMOVQ F2, 16(R1)
 	MOVD size+80(FP), R10
 	ADD R10<<3, R0
@@ -1019,20 +1015,16 @@ end1:
 	FMOVQ 128(R12), F3
 	WORD $0x6e62e462 // fcmge v2.2d, v3.2d, v2.2d
 	FMOVQ 32(R12), F4
-	VAND V4.B16, V2.B16, V2.B16
 	VMOVI $0, V5.B16
-	WORD $0x4e65e442 // fcmeq v2.2d, v2.2d, v5.2d
-	VAND V4.B16, V2.B16, V2.B16
-	WORD $0x4ee0f966 // fabs v6.2d, v11.2d
-	WORD $0x6e66e463 // fcmge v3.2d, v3.2d, v6.2d
-	VAND V4.B16, V3.B16, V3.B16
+	VBSL V4.B16, V5.B16, V2.B16
 	FMOVQ 0(R1), F6
 	WORD $0x6ee6e447 // fcmgt v7.2d, v2.2d, v6.2d
 	VBSL V6.B16, V2.B16, V7.B16
 	FMOVQ F0, 0(R0)
 	FMOVQ F2, 32(R0)
-	WORD $0x4e65e460 // fcmeq v0.2d, v3.2d, v5.2d
-	VAND V4.B16, V0.B16, V0.B16
+	WORD $0x4ee0f960 // fabs v0.2d, v11.2d
+	WORD $0x6e60e460 // fcmge v0.2d, v3.2d, v0.2d
+	VBSL V4.B16, V5.B16, V0.B16
 	FMOVQ 16(R1), F2
 	WORD $0x6ee2e403 // fcmgt v3.2d, v0.2d, v2.2d
 	VBSL V2.B16, V0.B16, V3.B16
@@ -1065,10 +1057,10 @@ tile:
 
 loop1:
 	ADD R2, R0, R10
-	FMOVQ 64(R10), F0
+	FMOVQ 32(R10), F0
 	WORD $0x6ee0e4c1 // fcmgt v1.2d, v6.2d, v0.2d
 	VBSL V6.B16, V0.B16, V1.B16
-	FMOVQ 80(R10), F2
+	FMOVQ 48(R10), F2
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
 	WORD $0x4e60d4e7 // fadd v7.2d, v7.2d, v0.2d
 	VMOV V1.B16, V6.B16
@@ -1101,29 +1093,23 @@ end1:
 	WORD $0x6e62e4c2 // fcmge v2.2d, v6.2d, v2.2d
 	VAND V2.B16, V0.B16, V0.B16
 	FMOVQ 32(R12), F2
-	VAND V2.B16, V0.B16, V0.B16
-	ADD $56, R1, R11
-	VLD1R (R11), [V3.D2]
-	WORD $0x6e63e503 // fcmge v3.2d, v8.2d, v3.2d
-	VAND V3.B16, V1.B16, V1.B16
-	VAND V2.B16, V1.B16, V1.B16
 	VMOVI $0, V3.B16
-	WORD $0x4e63e400 // fcmeq v0.2d, v0.2d, v3.2d
-	VAND V2.B16, V0.B16, V0.B16
-	FMOVQ 0(R1), F4
-	WORD $0x6ee4e405 // fcmgt v5.2d, v0.2d, v4.2d
-	VBSL V4.B16, V0.B16, V5.B16
-	FMOVQ F2, 0(R0)
-	FMOVQ F0, 32(R0)
-	WORD $0x4e63e420 // fcmeq v0.2d, v1.2d, v3.2d
-	VAND V2.B16, V0.B16, V0.B16
-	FMOVQ 16(R1), F1
-	WORD $0x6ee1e403 // fcmgt v3.2d, v0.2d, v1.2d
-	VBSL V1.B16, V0.B16, V3.B16
-	FMOVQ F2, 16(R0)
-	FMOVQ F0, 48(R0)
-	FMOVQ F5, 0(R1)
-	FMOVQ F3, 16(R1)
+	VBSL V2.B16, V3.B16, V0.B16
+	ADD $56, R1, R11
+	VLD1R (R11), [V4.D2]
+	WORD $0x6e64e504 // fcmge v4.2d, v8.2d, v4.2d
+	VAND V4.B16, V1.B16, V1.B16
+	VBSL V2.B16, V3.B16, V1.B16
+	FMOVQ 0(R1), F2
+	WORD $0x6ee2e403 // fcmgt v3.2d, v0.2d, v2.2d
+	VBSL V2.B16, V0.B16, V3.B16
+	FMOVQ F0, 0(R0)
+	FMOVQ F3, 0(R1)
+	FMOVQ 16(R1), F0
+	WORD $0x6ee0e422 // fcmgt v2.2d, v1.2d, v0.2d
+	VBSL V0.B16, V1.B16, V2.B16
+	FMOVQ F1, 16(R0)
+	FMOVQ F2, 16(R1)
 	MOVD size+80(FP), R10
 	ADD R10<<3, R0
 	SUBS $1, R8

@@ -15,12 +15,6 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"AddScaled4": func(a *kerneltest.Args[T]) {
 			generated.AddScaled4(a.Elements[0], a.Elements[1], a.Elements[2], a.Elements[3], a.Elements[4], a.Elements[5], a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Scalars[3])
 		},
-		"AddSquareModulus": func(a *kerneltest.Args[T]) {
-			generated.AddSquareModulus(a.Reals[0], a.Reals[1], a.Elements[2])
-		},
-		"Amplify": func(a *kerneltest.Args[T]) {
-			generated.Amplify(a.Elements[0], a.Elements[1], a.Reals[2])
-		},
 		"CheckPartialSums": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.CheckPartialSums(a.Elements[0], a.Float64s[1], a.Float64s[2], a.Batch, a.Scalars[0], a.Scalars[1], a.Redo)
 		},
@@ -41,6 +35,9 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		},
 		"ClipGains": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.ClipGains(a.Reals[0], a.Reals[1], a.Reals[2], a.Scalars[0])
+		},
+		"ClipNorms": func(a *kerneltest.Args[T]) {
+			generated.ClipNorms(a.Elements[0], a.Elements[1], a.Float64s[2], a.Batch, a.Scalars[0], a.Scalars[1], a.Redo)
 		},
 		"CountFrom": func(a *kerneltest.Args[T]) {
 			a.Results[0], a.Results[1] = generated.CountFrom(a.Elements[0], a.Scalars[0])
@@ -80,9 +77,6 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		},
 		"ExcessWeighted": func(a *kerneltest.Args[T]) {
 			a.Results[0], a.Results[1] = generated.ExcessWeighted(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1])
-		},
-		"FillParts": func(a *kerneltest.Args[T]) {
-			generated.FillParts(a.Elements[0], a.Reals[1])
 		},
 		"FitRanked": func(a *kerneltest.Args[T]) {
 			generated.FitRanked(a.Elements[0], a.Elements[1], a.Float64s[2], a.Float64s[3], a.Float64s[4], a.Float64s[5], a.Batch, a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Redo)
@@ -131,6 +125,12 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		},
 		"HuberWeighted": func(a *kerneltest.Args[T]) {
 			generated.HuberWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0], a.Scalars[1])
+		},
+		"InBalls": func(a *kerneltest.Args[T]) {
+			generated.InBalls(a.Elements[0], a.Float64s[1], a.Batch, a.Scalars[0], a.Scalars[1], a.Redo)
+		},
+		"InCones": func(a *kerneltest.Args[T]) {
+			generated.InCones(a.Elements[0], a.Batch, a.Scalars[0], a.Scalars[1], a.Redo)
 		},
 		"IntervalEnds": func(a *kerneltest.Args[T]) {
 			generated.IntervalEnds(a.Elements[0], a.Elements[1], a.Elements[2], a.Elements[3], a.Elements[4], a.Scalars[0], a.Scalars[1])
@@ -181,10 +181,10 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 			a.Results[0] = generated.LogisticLoss(a.Elements[0], a.Elements[1], a.Elements[2], a.Elements[3])
 		},
 		"LowerModuli": func(a *kerneltest.Args[T]) {
-			generated.LowerModuli(a.Elements[0], a.Elements[1], a.Float64s[2], a.Batch, a.Scalars[0], a.Redo)
+			generated.LowerModuli(a.Elements[0], a.Elements[1], a.Float64s[2], a.Batch, a.Scalars[0], a.Scalars[1], a.Redo)
 		},
 		"LowerPeaks": func(a *kerneltest.Args[T]) {
-			generated.LowerPeaks(a.Elements[0], a.Elements[1], a.Float64s[2], a.Batch, a.Scalars[0], a.Redo)
+			generated.LowerPeaks(a.Elements[0], a.Elements[1], a.Float64s[2], a.Batch, a.Scalars[0], a.Scalars[1], a.Redo)
 		},
 		"MCP": func(a *kerneltest.Args[T]) {
 			generated.MCP(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1], a.Scalars[2])
@@ -200,6 +200,12 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		},
 		"MostNonzeros": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.MostNonzeros(a.Elements[0], a.Batch)
+		},
+		"NormalParts": func(a *kerneltest.Args[T]) {
+			generated.NormalParts(a.Elements[0], a.Elements[1], a.Float64s[2], a.Float64s[3], a.Float64s[4], a.Batch, a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Scalars[3], a.Scalars[4], a.Redo)
+		},
+		"OnPlanes": func(a *kerneltest.Args[T]) {
+			generated.OnPlanes(a.Elements[0], a.Float64s[1], a.Batch, a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Redo)
 		},
 		"Peak": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.Peak(a.Elements[0], a.Scalars[0])
@@ -219,8 +225,14 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"PoissonWeighted": func(a *kerneltest.Args[T]) {
 			generated.PoissonWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Scalars[0], a.Scalars[1])
 		},
+		"ProjectCones": func(a *kerneltest.Args[T]) {
+			generated.ProjectCones(a.Elements[0], a.Elements[1], a.Batch, a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Scalars[3], a.Redo)
+		},
 		"ProjectL1Balls": func(a *kerneltest.Args[T]) {
 			generated.ProjectL1Balls(a.Elements[0], a.Elements[1], a.Batch, a.Scalars[0], a.Scalars[1], a.Redo)
+		},
+		"ProjectPlanes": func(a *kerneltest.Args[T]) {
+			generated.ProjectPlanes(a.Elements[0], a.Elements[1], a.Float64s[2], a.Float64s[3], a.Batch, a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Scalars[3], a.Scalars[4], a.Redo)
 		},
 		"ProjectSimplices": func(a *kerneltest.Args[T]) {
 			generated.ProjectSimplices(a.Elements[0], a.Elements[1], a.Batch, a.Scalars[0], a.Redo)
@@ -246,8 +258,8 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"ShrinkGains": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.ShrinkGains(a.Reals[0], a.Reals[1], a.Reals[2])
 		},
-		"SquareModulus": func(a *kerneltest.Args[T]) {
-			generated.SquareModulus(a.Reals[0], a.Elements[1])
+		"ShrinkNorms": func(a *kerneltest.Args[T]) {
+			generated.ShrinkNorms(a.Elements[0], a.Elements[1], a.Float64s[2], a.Batch, a.Scalars[0], a.Redo)
 		},
 		"SquaredDual": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.SquaredDual(a.Elements[0], a.Elements[1], a.Elements[2])
@@ -262,10 +274,13 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 			a.Results[0] = generated.SumDeviations(a.Elements[0], a.Scalars[0])
 		},
 		"SumKeys": func(a *kerneltest.Args[T]) {
-			a.Results[0] = generated.SumKeys(a.Elements[0], a.Batch, a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Redo)
+			generated.SumKeys(a.Elements[0], a.Batch, a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Redo)
 		},
-		"SumParts": func(a *kerneltest.Args[T]) {
-			generated.SumParts(a.Reals[0], a.Elements[1])
+		"SumNormalParts": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.SumNormalParts(a.Elements[0], a.Float64s[1], a.Float64s[2], a.Batch, a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Scalars[3], a.Redo)
+		},
+		"SumNorms": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.SumNorms(a.Elements[0], a.Float64s[1], a.Batch, a.Scalars[0], a.Redo)
 		},
 		"SumPeaks": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.SumPeaks(a.Elements[0], a.Batch, a.Scalars[0], a.Scalars[1], a.Redo)

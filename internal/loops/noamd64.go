@@ -3,6 +3,54 @@
 
 package loops
 
+func shrinkNormsFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func shrinkNormsFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func shrinkNormsFloat32AVX512(tile, shared []float32, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func shrinkNormsFloat32AVX2(tile, shared []float32, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func clipNormsFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func clipNormsFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func clipNormsFloat32AVX512(tile, shared []float32, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func clipNormsFloat32AVX2(tile, shared []float32, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func sumNormsFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func sumNormsFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func inBallsFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func inBallsFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
 func projectSimplicesFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
 	panic("unreachable")
 }
@@ -48,6 +96,54 @@ func sumKeysFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles 
 }
 
 func sumKeysFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func projectPlanesFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func projectPlanesFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func onPlanesFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func onPlanesFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func normalPartsFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func normalPartsFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func sumNormalPartsFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func sumNormalPartsFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func projectConesFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func projectConesFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func inConesFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func inConesFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
 	panic("unreachable")
 }
 

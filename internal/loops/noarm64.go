@@ -3,6 +3,30 @@
 
 package loops
 
+func shrinkNormsFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func shrinkNormsFloat32NEON(tile, shared []float32, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func clipNormsFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func clipNormsFloat32NEON(tile, shared []float32, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func sumNormsFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func inBallsFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
 func projectSimplicesFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
 	panic("unreachable")
 }
@@ -24,6 +48,30 @@ func sumPeaksFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles i
 }
 
 func sumKeysFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func projectPlanesFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func onPlanesFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func normalPartsFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func sumNormalPartsFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func projectConesFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func inConesFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
 	panic("unreachable")
 }
 

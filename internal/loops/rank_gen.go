@@ -49,7 +49,7 @@ var fitRankedProgram = points.Kernel{
 		{Name: "weights", Shape: points.OfTable, Output: false, Slot: 1},
 		{Name: "lower", Shape: points.OfTable, Output: false, Slot: 2}},
 	Sorts: true,
-	Work:  []float64{228.0, 2148.0, 23.0},
+	Work:  []float64{218.0, 2148.0, 23.0},
 }
 
 func fitRankedFloat64Go(tile, shared []float64, pairs []int32, n, size, tiles int) {
@@ -339,45 +339,43 @@ func fitRankedFloat64Go(tile, shared []float64, pairs []int32, n, size, tiles in
 		}
 		v195 := s2
 		v196 := v195 <= math.Float64frombits(uint64(0x0))
-		v197 := support.Choose(v196, uint64(0x3ff0000000000000), uint64(0x0))
-		v198 := math.Float64frombits(v197) == math.Float64frombits(uint64(0x0))
-		v199 := support.Choose(v198, uint64(0x3ff0000000000000), uint64(0x0))
-		s21 = math.Float64frombits(v199)
+		v197 := support.Choose(v196, uint64(0x0), uint64(0x3ff0000000000000))
+		s21 = math.Float64frombits(v197)
 		for p := pairs; p[1] != 0; p = p[2:] {
 			i0, i1 := int(p[0]), int(p[1])
-			v200 := tile[5*i1+4]
-			v201 := tile[5*i0+4]
-			v202 := v200 < v201
-			v203 := support.Choose(v202, math.Float64bits(v200), math.Float64bits(v201))
-			v204 := support.Choose(v202, math.Float64bits(v201), math.Float64bits(v200))
-			v205 := tile[5*i1+3]
-			v206 := tile[5*i0+3]
-			v207 := support.Choose(v202, math.Float64bits(v205), math.Float64bits(v206))
-			v208 := support.Choose(v202, math.Float64bits(v206), math.Float64bits(v205))
-			tile[5*i0+4] = math.Float64frombits(v203)
-			tile[5*i1+4] = math.Float64frombits(v204)
-			tile[5*i0+3] = math.Float64frombits(v207)
-			tile[5*i1+3] = math.Float64frombits(v208)
+			v198 := tile[5*i1+4]
+			v199 := tile[5*i0+4]
+			v200 := v198 < v199
+			v201 := support.Choose(v200, math.Float64bits(v198), math.Float64bits(v199))
+			v202 := support.Choose(v200, math.Float64bits(v199), math.Float64bits(v198))
+			v203 := tile[5*i1+3]
+			v204 := tile[5*i0+3]
+			v205 := support.Choose(v200, math.Float64bits(v203), math.Float64bits(v204))
+			v206 := support.Choose(v200, math.Float64bits(v204), math.Float64bits(v203))
+			tile[5*i0+4] = math.Float64frombits(v201)
+			tile[5*i1+4] = math.Float64frombits(v202)
+			tile[5*i0+3] = math.Float64frombits(v205)
+			tile[5*i1+3] = math.Float64frombits(v206)
 		}
 		for i0 := 0; i0 < n; i0++ {
-			v209 := tile[5*i0+3]
-			v210 := math.Float64bits(v209) & uint64(0x7fffffffffffffff)
-			v211 := tile[5*i0+2]
-			v212 := math.Float64bits(v211) & uint64(0x8000000000000000)
-			v213 := v210 | v212
-			v214 := shared[3]
-			v215 := v214 < math.Float64frombits(uint64(0x0))
-			v216 := -v209
-			v217 := support.Choose(v215, v213, math.Float64bits(v216))
-			v218 := math.Float64frombits(v217) + math.Float64frombits(uint64(0x0))
-			tile[5*i0+2] = v218
+			v207 := tile[5*i0+3]
+			v208 := math.Float64bits(v207) & uint64(0x7fffffffffffffff)
+			v209 := tile[5*i0+2]
+			v210 := math.Float64bits(v209) & uint64(0x8000000000000000)
+			v211 := v208 | v210
+			v212 := shared[3]
+			v213 := v212 < math.Float64frombits(uint64(0x0))
+			v214 := -v207
+			v215 := support.Choose(v213, v211, math.Float64bits(v214))
+			v216 := math.Float64frombits(v215) + math.Float64frombits(uint64(0x0))
+			tile[5*i0+2] = v216
 		}
-		v219 := s21
-		v220 := shared[0]
-		v221 := v220 < v219
-		v222 := support.Choose(v221, math.Float64bits(v219), math.Float64bits(v220))
-		tile[1] = v219
-		shared[0] = math.Float64frombits(v222)
+		v217 := s21
+		v218 := shared[0]
+		v219 := v218 < v217
+		v220 := support.Choose(v219, math.Float64bits(v217), math.Float64bits(v218))
+		tile[1] = v217
+		shared[0] = math.Float64frombits(v220)
 	}
 }
 
@@ -416,7 +414,7 @@ var sumRankedProgram = points.Kernel{
 		{Name: "weights", Shape: points.OfTable, Output: false, Slot: 0},
 		{Name: "edges", Shape: points.OfTable, Output: false, Slot: 1}},
 	Sorts: true,
-	Work:  []float64{74.0, 417.0},
+	Work:  []float64{64.0, 417.0},
 }
 
 func sumRankedFloat64Go(tile, shared []float64, pairs []int32, n, size, tiles int) {
@@ -472,15 +470,13 @@ func sumRankedFloat64Go(tile, shared []float64, pairs []int32, n, size, tiles in
 		}
 		v29 := s2
 		v30 := v29 <= float64(1.7976931348623157e+308)
-		v31 := support.Choose(v30, uint64(0x3ff0000000000000), uint64(0x0))
-		v32 := math.Float64frombits(v31) == math.Float64frombits(uint64(0x0))
-		v33 := support.Choose(v32, uint64(0x3ff0000000000000), uint64(0x0))
-		v34 := shared[0]
-		v35 := v34 < math.Float64frombits(v33)
-		v36 := support.Choose(v35, v33, math.Float64bits(v34))
+		v31 := support.Choose(v30, uint64(0x0), uint64(0x3ff0000000000000))
+		v32 := shared[0]
+		v33 := v32 < math.Float64frombits(v31)
+		v34 := support.Choose(v33, v31, math.Float64bits(v32))
 		tile[0] = v29
-		tile[1] = math.Float64frombits(v33)
-		shared[0] = math.Float64frombits(v36)
+		tile[1] = math.Float64frombits(v31)
+		shared[0] = math.Float64frombits(v34)
 	}
 }
 
@@ -518,7 +514,7 @@ var checkRankedSumsProgram = points.Kernel{
 		{Name: "lower", Shape: points.OfTable, Output: false, Slot: 0},
 		{Name: "upper", Shape: points.OfTable, Output: false, Slot: 1}},
 	Sorts: true,
-	Work:  []float64{77.0, 424.0},
+	Work:  []float64{67.0, 424.0},
 }
 
 func checkRankedSumsFloat64Go(tile, shared []float64, pairs []int32, n, size, tiles int) {
@@ -587,15 +583,13 @@ func checkRankedSumsFloat64Go(tile, shared []float64, pairs []int32, n, size, ti
 		v43 := s2
 		v44 := v43 <= math.Float64frombits(uint64(0x0))
 		v45 := v42 && v44
-		v46 := support.Choose(v45, uint64(0x3ff0000000000000), uint64(0x0))
-		v47 := math.Float64frombits(v46) == math.Float64frombits(uint64(0x0))
-		v48 := support.Choose(v47, uint64(0x3ff0000000000000), uint64(0x0))
-		v49 := shared[0]
-		v50 := v49 < math.Float64frombits(v48)
-		v51 := support.Choose(v50, v48, math.Float64bits(v49))
+		v46 := support.Choose(v45, uint64(0x0), uint64(0x3ff0000000000000))
+		v47 := shared[0]
+		v48 := v47 < math.Float64frombits(v46)
+		v49 := support.Choose(v48, v46, math.Float64bits(v47))
 		tile[0] = float64(1.0)
-		tile[1] = math.Float64frombits(v48)
-		shared[0] = math.Float64frombits(v51)
+		tile[1] = math.Float64frombits(v46)
+		shared[0] = math.Float64frombits(v49)
 	}
 }
 
@@ -632,7 +626,7 @@ var keepLargestProgram = points.Kernel{
 		{Name: "dst", Shape: points.OfPoints, Output: true, Slot: 0},
 		{Name: "x", Shape: points.OfPoints, Output: false, Slot: 0}},
 	Sorts: true,
-	Work:  []float64{106.0, 483.0},
+	Work:  []float64{96.0, 483.0},
 }
 
 func keepLargestFloat64Go(tile, shared []float64, pairs []int32, n, size, tiles int) {
@@ -650,103 +644,101 @@ func keepLargestFloat64Go(tile, shared []float64, pairs []int32, n, size, tiles 
 		}
 		v4 := s0
 		v5 := v4 <= float64(1.7976931348623157e+308)
-		v6 := support.Choose(v5, uint64(0x3ff0000000000000), uint64(0x0))
-		v7 := math.Float64frombits(v6) == math.Float64frombits(uint64(0x0))
-		v8 := support.Choose(v7, uint64(0x3ff0000000000000), uint64(0x0))
-		s7 = math.Float64frombits(v8)
+		v6 := support.Choose(v5, uint64(0x0), uint64(0x3ff0000000000000))
+		s7 = math.Float64frombits(v6)
 		for p := pairs; p[1] != 0; p = p[2:] {
 			i0, i1 := int(p[0]), int(p[1])
-			v9 := tile[2*i1+2]
-			v10 := tile[2*i0+2]
-			v11 := v9 < v10
-			v12 := support.Choose(v11, math.Float64bits(v9), math.Float64bits(v10))
-			v13 := support.Choose(v11, math.Float64bits(v10), math.Float64bits(v9))
-			tile[2*i0+2] = math.Float64frombits(v12)
-			tile[2*i1+2] = math.Float64frombits(v13)
+			v7 := tile[2*i1+2]
+			v8 := tile[2*i0+2]
+			v9 := v7 < v8
+			v10 := support.Choose(v9, math.Float64bits(v7), math.Float64bits(v8))
+			v11 := support.Choose(v9, math.Float64bits(v8), math.Float64bits(v7))
+			tile[2*i0+2] = math.Float64frombits(v10)
+			tile[2*i1+2] = math.Float64frombits(v11)
 		}
-		v14 := shared[1]
-		v15 := shared[2]
-		v16 := v14 - v15
+		v12 := shared[1]
+		v13 := shared[2]
+		v14 := v12 - v13
 		s1 = math.Float64frombits(uint64(0x0))
 		s2 = math.Float64frombits(uint64(0x7ff0000000000000))
-		s3 = v16
+		s3 = v14
 		for i0 := 0; i0 < n; i0++ {
-			v17 := s3
-			v18 := math.Float64frombits(uint64(0x0)) < v17
-			v19 := tile[2*i0+2]
-			v20 := s1
-			v21 := support.Choose(v18, math.Float64bits(v19), math.Float64bits(v20))
-			v22 := v17 == math.Float64frombits(uint64(0x0))
-			v23 := s2
-			v24 := support.Choose(v22, math.Float64bits(v19), math.Float64bits(v23))
-			v25 := v17 - float64(1.0)
-			s1 = math.Float64frombits(v21)
-			s2 = math.Float64frombits(v24)
-			s3 = v25
+			v15 := s3
+			v16 := math.Float64frombits(uint64(0x0)) < v15
+			v17 := tile[2*i0+2]
+			v18 := s1
+			v19 := support.Choose(v16, math.Float64bits(v17), math.Float64bits(v18))
+			v20 := v15 == math.Float64frombits(uint64(0x0))
+			v21 := s2
+			v22 := support.Choose(v20, math.Float64bits(v17), math.Float64bits(v21))
+			v23 := v15 - float64(1.0)
+			s1 = math.Float64frombits(v19)
+			s2 = math.Float64frombits(v22)
+			s3 = v23
 		}
-		v26 := s1
-		v27 := v26 == math.Float64frombits(uint64(0x0))
-		v28 := s2
-		v29 := support.Choose(v27, uint64(0x0), math.Float64bits(v28))
+		v24 := s1
+		v25 := v24 == math.Float64frombits(uint64(0x0))
+		v26 := s2
+		v27 := support.Choose(v25, uint64(0x0), math.Float64bits(v26))
 		s4 = float64(1.0)
-		s8 = math.Float64frombits(v29)
+		s8 = math.Float64frombits(v27)
 		for i0 := 0; i0 < 1; i0++ {
-			v30 := s8
-			v31 := s1
-			v32 := v30 == v31
-			v33 := math.Float64frombits(uint64(0x0)) < v30
-			v34 := v32 && v33
-			v35 := s4
-			v36 := support.Choose(v34, math.Float64bits(v35), uint64(0x0))
-			s4 = math.Float64frombits(v36)
+			v28 := s8
+			v29 := s1
+			v30 := v28 == v29
+			v31 := math.Float64frombits(uint64(0x0)) < v28
+			v32 := v30 && v31
+			v33 := s4
+			v34 := support.Choose(v32, math.Float64bits(v33), uint64(0x0))
+			s4 = math.Float64frombits(v34)
 			if s4 == 0 {
 				break
 			}
-			v37 := shared[2]
-			s5 = v37
+			v35 := shared[2]
+			s5 = v35
 			for i1 := 0; i1 < n; i1++ {
-				v38 := s8
-				v39 := tile[2*i1+2]
-				v40 := v38 < v39
-				v41 := support.Choose(v40, uint64(0xbff0000000000000), uint64(0x0))
-				v42 := s5
-				v43 := v42 + math.Float64frombits(v41)
-				s5 = v43
+				v36 := s8
+				v37 := tile[2*i1+2]
+				v38 := v36 < v37
+				v39 := support.Choose(v38, uint64(0xbff0000000000000), uint64(0x0))
+				v40 := s5
+				v41 := v40 + math.Float64frombits(v39)
+				s5 = v41
 			}
-			v44 := s5
-			s6 = v44
+			v42 := s5
+			s6 = v42
 			for i1 := 0; i1 < n; i1++ {
-				v45 := tile[2*i1+1]
-				v46 := math.Float64bits(v45) & uint64(0x7fffffffffffffff)
-				v47 := s8
-				v48 := math.Float64frombits(v46) == v47
-				v49 := s6
-				v50 := v49 <= math.Float64frombits(uint64(0x0))
-				v51 := v48 && v50
-				v52 := support.Choose(v51, uint64(0x0), math.Float64bits(v45))
-				v53 := s4
-				v54 := math.Float64frombits(uint64(0x0)) < v53
-				v55 := support.Choose(v54, v52, math.Float64bits(v45))
-				v56 := support.Choose(v48, uint64(0xbff0000000000000), uint64(0x0))
-				v57 := v49 + math.Float64frombits(v56)
-				tile[2*i1+1] = math.Float64frombits(v55)
-				s6 = v57
+				v43 := tile[2*i1+1]
+				v44 := math.Float64bits(v43) & uint64(0x7fffffffffffffff)
+				v45 := s8
+				v46 := math.Float64frombits(v44) == v45
+				v47 := s6
+				v48 := v47 <= math.Float64frombits(uint64(0x0))
+				v49 := v46 && v48
+				v50 := support.Choose(v49, uint64(0x0), math.Float64bits(v43))
+				v51 := s4
+				v52 := math.Float64frombits(uint64(0x0)) < v51
+				v53 := support.Choose(v52, v50, math.Float64bits(v43))
+				v54 := support.Choose(v46, uint64(0xbff0000000000000), uint64(0x0))
+				v55 := v47 + math.Float64frombits(v54)
+				tile[2*i1+1] = math.Float64frombits(v53)
+				s6 = v55
 			}
 		}
 		for i0 := 0; i0 < n; i0++ {
-			v58 := tile[2*i0+1]
-			v59 := math.Float64bits(v58) & uint64(0x7fffffffffffffff)
-			v60 := s8
-			v61 := v60 <= math.Float64frombits(v59)
-			v62 := support.Choose(v61, math.Float64bits(v58), uint64(0x0))
-			tile[2*i0+1] = math.Float64frombits(v62)
+			v56 := tile[2*i0+1]
+			v57 := math.Float64bits(v56) & uint64(0x7fffffffffffffff)
+			v58 := s8
+			v59 := v58 <= math.Float64frombits(v57)
+			v60 := support.Choose(v59, math.Float64bits(v56), uint64(0x0))
+			tile[2*i0+1] = math.Float64frombits(v60)
 		}
-		v63 := s7
-		v64 := shared[0]
-		v65 := v64 < v63
-		v66 := support.Choose(v65, math.Float64bits(v63), math.Float64bits(v64))
-		tile[0] = v63
-		shared[0] = math.Float64frombits(v66)
+		v61 := s7
+		v62 := shared[0]
+		v63 := v62 < v61
+		v64 := support.Choose(v63, math.Float64bits(v61), math.Float64bits(v62))
+		tile[0] = v61
+		shared[0] = math.Float64frombits(v64)
 	}
 }
 

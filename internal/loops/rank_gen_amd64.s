@@ -525,19 +525,15 @@ loop10:
 	JLT            loop9
 
 end9:
-	VMOVAPD      640(R13), Z0
-	VCMPPD.BCST  $0x12, c0000000000000000x1<>+0(SB), Z0, K1
-	VBROADCASTSD c3ff0000000000000x1<>+0(SB), Z0
-	VMOVAPD.Z    Z0, K1, Z1
-	VCMPPD.BCST  $0x00, c0000000000000000x1<>+0(SB), Z1, K1
-	VMOVAPD.Z    Z0, K1, Z20
-	VMOVAPD      704(R13), Z1
-	VCMPPD.BCST  $0x12, c0000000000000000x1<>+0(SB), Z1, K1
-	VMOVAPD.Z    Z0, K1, Z1
-	VCMPPD.BCST  $0x00, c0000000000000000x1<>+0(SB), Z1, K1
-	VMOVAPD.Z    Z0, K1, Z21
-	MOVQ         pairs_base+48(FP), R10
-	JMP          end11
+	VMOVAPD        640(R13), Z0
+	VCMPPD.BCST    $0x12, c0000000000000000x1<>+0(SB), Z0, K1
+	VBROADCASTSD   c3ff0000000000000x1<>+0(SB), Z0
+	VBLENDMPD.BCST c0000000000000000x1<>+0(SB), Z0, K1, Z20
+	VMOVAPD        704(R13), Z1
+	VCMPPD.BCST    $0x12, c0000000000000000x1<>+0(SB), Z1, K1
+	VBLENDMPD.BCST c0000000000000000x1<>+0(SB), Z0, K1, Z21
+	MOVQ           pairs_base+48(FP), R10
+	JMP            end11
 
 loop11:
 	VMOVUPD   512(DI)(R9*1), Z0
@@ -1215,14 +1211,10 @@ end9:
 	VMOVAPD      512(R13), Y0
 	VCMPPD       $0x12, c0000000000000000x4<>+0(SB), Y0, Y0
 	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y1
-	VANDPD       Y1, Y0, Y0
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y0, Y0
-	VANDPD       Y1, Y0, Y10
+	VBLENDVPD    Y0, c0000000000000000x4<>+0(SB), Y1, Y10
 	VMOVAPD      544(R13), Y0
 	VCMPPD       $0x12, c0000000000000000x4<>+0(SB), Y0, Y0
-	VANDPD       Y1, Y0, Y0
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y0, Y0
-	VANDPD       Y1, Y0, Y11
+	VBLENDVPD    Y0, c0000000000000000x4<>+0(SB), Y1, Y11
 	MOVQ         pairs_base+48(FP), R10
 	JMP          end11
 
@@ -1392,42 +1384,38 @@ end3:
 	MOVQ    $+0, R8
 
 loop4:
-	VMOVUPD      256(DI)(R8*1), Z0
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z0, Z0
-	VBROADCASTSD 144(SI)(R8*1), Z1
-	VMULPD       Z0, Z1, Z0
-	VADDPD       Z0, Z6, Z6
-	VMOVUPD      320(DI)(R8*1), Z0
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z0, Z0
-	VBROADCASTSD 144(SI)(R8*1), Z1
-	VMULPD       Z0, Z1, Z0
-	VADDPD       Z0, Z7, Z7
-	LEAQ         256(R8), R8
-	CMPQ         R8, DX
-	JLT          loop4
-	VCMPPD.BCST  $0x12, c7fefffffffffffffx1<>+0(SB), Z6, K1
-	VBROADCASTSD c3ff0000000000000x1<>+0(SB), Z0
-	VMOVAPD.Z    Z0, K1, Z1
-	VCMPPD.BCST  $0x00, c0000000000000000x1<>+0(SB), Z1, K1
-	VMOVAPD.Z    Z0, K1, Z1
-	VCMPPD.BCST  $0x12, c7fefffffffffffffx1<>+0(SB), Z7, K1
-	VMOVAPD.Z    Z0, K1, Z2
-	VMOVUPD      (SI), Z3
-	VMAXPD       Z3, Z1, Z3
-	VMOVUPD      Z6, (DI)
-	VMOVUPD      Z1, 128(DI)
-	VMOVUPD      Z3, (SI)
-	VCMPPD.BCST  $0x00, c0000000000000000x1<>+0(SB), Z2, K1
-	VMOVAPD.Z    Z0, K1, Z0
-	VMOVUPD      64(SI), Z1
-	VMAXPD       Z1, Z0, Z1
-	VMOVUPD      Z7, 64(DI)
-	VMOVUPD      Z0, 192(DI)
-	VMOVUPD      Z1, 64(SI)
-	MOVQ         size+80(FP), AX
-	LEAQ         (DI)(AX*8), DI
-	DECQ         CX
-	JGT          tile
+	VMOVUPD        256(DI)(R8*1), Z0
+	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z0, Z0
+	VBROADCASTSD   144(SI)(R8*1), Z1
+	VMULPD         Z0, Z1, Z0
+	VADDPD         Z0, Z6, Z6
+	VMOVUPD        320(DI)(R8*1), Z0
+	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z0, Z0
+	VBROADCASTSD   144(SI)(R8*1), Z1
+	VMULPD         Z0, Z1, Z0
+	VADDPD         Z0, Z7, Z7
+	LEAQ           256(R8), R8
+	CMPQ           R8, DX
+	JLT            loop4
+	VCMPPD.BCST    $0x12, c7fefffffffffffffx1<>+0(SB), Z6, K1
+	VBROADCASTSD   c3ff0000000000000x1<>+0(SB), Z0
+	VBLENDMPD.BCST c0000000000000000x1<>+0(SB), Z0, K1, Z1
+	VMOVUPD        (SI), Z2
+	VMAXPD         Z2, Z1, Z2
+	VMOVUPD        Z6, (DI)
+	VMOVUPD        Z1, 128(DI)
+	VMOVUPD        Z2, (SI)
+	VCMPPD.BCST    $0x12, c7fefffffffffffffx1<>+0(SB), Z7, K1
+	VBLENDMPD.BCST c0000000000000000x1<>+0(SB), Z0, K1, Z0
+	VMOVUPD        64(SI), Z1
+	VMAXPD         Z1, Z0, Z1
+	VMOVUPD        Z7, 64(DI)
+	VMOVUPD        Z0, 192(DI)
+	VMOVUPD        Z1, 64(SI)
+	MOVQ           size+80(FP), AX
+	LEAQ           (DI)(AX*8), DI
+	DECQ           CX
+	JGT            tile
 	VZEROUPPER
 	RET
 
@@ -1538,18 +1526,14 @@ loop4:
 	JLT          loop4
 	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y6, Y0
 	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y1
-	VANDPD       Y1, Y0, Y0
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y0, Y0
-	VANDPD       Y1, Y0, Y0
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y7, Y2
-	VANDPD       Y1, Y2, Y2
-	VMOVUPD      (SI), Y3
-	VMAXPD       Y3, Y0, Y3
+	VBLENDVPD    Y0, c0000000000000000x4<>+0(SB), Y1, Y0
+	VMOVUPD      (SI), Y2
+	VMAXPD       Y2, Y0, Y2
 	VMOVUPD      Y6, (DI)
 	VMOVUPD      Y0, 64(DI)
-	VMOVUPD      Y3, (SI)
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y2, Y0
-	VANDPD       Y1, Y0, Y0
+	VMOVUPD      Y2, (SI)
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y7, Y0
+	VBLENDVPD    Y0, c0000000000000000x4<>+0(SB), Y1, Y0
 	VMOVUPD      32(SI), Y1
 	VMAXPD       Y1, Y0, Y1
 	VMOVUPD      Y7, 32(DI)
@@ -1622,86 +1606,82 @@ end2:
 	MOVQ   $+0, R8
 
 loop3:
-	VMOVUPD      256(DI)(R8*1), Z0
-	VADDPD       Z0, Z8, Z8
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z0, Z0
-	VADDPD       Z0, Z4, Z4
-	VMOVUPD      320(DI)(R8*1), Z0
-	VADDPD       Z0, Z9, Z9
-	VBROADCASTSD 144(SI), Z1
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z0, Z0
-	VBROADCASTSD 160(SI)(R8*1), Z2
-	VADDPD       Z0, Z6, Z6
-	VMULPD       Z2, Z1, Z0
-	VSUBPD       Z8, Z0, Z0
-	VBROADCASTSD 168(SI)(R8*1), Z2
-	VMULPD       Z2, Z1, Z1
-	VSUBPD       Z1, Z8, Z1
-	VMAXPD       Z1, Z0, Z0
-	VBROADCASTSD 144(SI), Z1
-	VBROADCASTSD 160(SI)(R8*1), Z2
-	VMULPD       Z2, Z1, Z2
-	VSUBPD       Z9, Z2, Z2
-	VBROADCASTSD 168(SI)(R8*1), Z3
-	VMULPD       Z3, Z1, Z1
-	VSUBPD       Z1, Z9, Z1
-	VMAXPD       Z1, Z2, Z1
-	VBROADCASTSD 152(SI), Z2
-	VMULPD       Z4, Z2, Z2
-	VSUBPD       Z2, Z0, Z0
-	VMAXPD       Z5, Z0, Z5
-	VBROADCASTSD 152(SI), Z0
-	VMULPD       Z6, Z0, Z0
-	VSUBPD       Z0, Z1, Z0
-	VMAXPD       Z7, Z0, Z7
-	LEAQ         256(R8), R8
-	CMPQ         R8, DX
-	JLT          loop3
-	VCMPPD.BCST  $0x1d, c20b0000000000000x1<>+0(SB), Z4, K1
-	VCMPPD.BCST  $0x12, c5f30000000000000x1<>+0(SB), Z4, K2
-	KANDW        K2, K1, K1
-	VCMPPD.BCST  $0x00, c0000000000000000x1<>+0(SB), Z4, K2
-	KORW         K2, K1, K1
-	VCMPPD.BCST  $0x1d, c20b0000000000000x1<>+0(SB), Z6, K2
-	VCMPPD.BCST  $0x12, c5f30000000000000x1<>+0(SB), Z6, K3
-	KANDW        K3, K2, K2
-	VCMPPD.BCST  $0x00, c0000000000000000x1<>+0(SB), Z6, K3
-	KORW         K3, K2, K2
-	VBROADCASTSD 144(SI), Z0
-	VCMPPD.BCST  $0x1d, c20b0000000000000x1<>+0(SB), Z0, K3
-	VCMPPD.BCST  $0x12, c5f30000000000000x1<>+0(SB), Z0, K4
-	KANDW        K4, K3, K3
-	KANDW        K1, K3, K1
-	VBROADCASTSD 144(SI), Z0
-	VCMPPD.BCST  $0x1d, c20b0000000000000x1<>+0(SB), Z0, K3
-	VCMPPD.BCST  $0x12, c5f30000000000000x1<>+0(SB), Z0, K4
-	KANDW        K4, K3, K3
-	KANDW        K2, K3, K2
-	VCMPPD.BCST  $0x12, c0000000000000000x1<>+0(SB), Z5, K3
-	KANDW        K3, K1, K1
-	VBROADCASTSD c3ff0000000000000x1<>+0(SB), Z0
-	VMOVAPD.Z    Z0, K1, Z1
-	VCMPPD.BCST  $0x12, c0000000000000000x1<>+0(SB), Z7, K1
-	KANDW        K1, K2, K1
-	VMOVAPD.Z    Z0, K1, Z2
-	VCMPPD.BCST  $0x00, c0000000000000000x1<>+0(SB), Z1, K1
-	VMOVAPD.Z    Z0, K1, Z1
-	VMOVUPD      (SI), Z3
-	VMAXPD       Z3, Z1, Z3
-	VMOVUPD      Z0, (DI)
-	VMOVUPD      Z1, 128(DI)
-	VMOVUPD      Z3, (SI)
-	VCMPPD.BCST  $0x00, c0000000000000000x1<>+0(SB), Z2, K1
-	VMOVAPD.Z    Z0, K1, Z1
-	VMOVUPD      64(SI), Z2
-	VMAXPD       Z2, Z1, Z2
-	VMOVUPD      Z0, 64(DI)
-	VMOVUPD      Z1, 192(DI)
-	VMOVUPD      Z2, 64(SI)
-	MOVQ         size+80(FP), AX
-	LEAQ         (DI)(AX*8), DI
-	DECQ         CX
-	JGT          tile
+	VMOVUPD        256(DI)(R8*1), Z0
+	VADDPD         Z0, Z8, Z8
+	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z0, Z0
+	VADDPD         Z0, Z4, Z4
+	VMOVUPD        320(DI)(R8*1), Z0
+	VADDPD         Z0, Z9, Z9
+	VBROADCASTSD   144(SI), Z1
+	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z0, Z0
+	VBROADCASTSD   160(SI)(R8*1), Z2
+	VADDPD         Z0, Z6, Z6
+	VMULPD         Z2, Z1, Z0
+	VSUBPD         Z8, Z0, Z0
+	VBROADCASTSD   168(SI)(R8*1), Z2
+	VMULPD         Z2, Z1, Z1
+	VSUBPD         Z1, Z8, Z1
+	VMAXPD         Z1, Z0, Z0
+	VBROADCASTSD   144(SI), Z1
+	VBROADCASTSD   160(SI)(R8*1), Z2
+	VMULPD         Z2, Z1, Z2
+	VSUBPD         Z9, Z2, Z2
+	VBROADCASTSD   168(SI)(R8*1), Z3
+	VMULPD         Z3, Z1, Z1
+	VSUBPD         Z1, Z9, Z1
+	VMAXPD         Z1, Z2, Z1
+	VBROADCASTSD   152(SI), Z2
+	VMULPD         Z4, Z2, Z2
+	VSUBPD         Z2, Z0, Z0
+	VMAXPD         Z5, Z0, Z5
+	VBROADCASTSD   152(SI), Z0
+	VMULPD         Z6, Z0, Z0
+	VSUBPD         Z0, Z1, Z0
+	VMAXPD         Z7, Z0, Z7
+	LEAQ           256(R8), R8
+	CMPQ           R8, DX
+	JLT            loop3
+	VCMPPD.BCST    $0x1d, c20b0000000000000x1<>+0(SB), Z4, K1
+	VCMPPD.BCST    $0x12, c5f30000000000000x1<>+0(SB), Z4, K2
+	KANDW          K2, K1, K1
+	VCMPPD.BCST    $0x00, c0000000000000000x1<>+0(SB), Z4, K2
+	KORW           K2, K1, K1
+	VCMPPD.BCST    $0x1d, c20b0000000000000x1<>+0(SB), Z6, K2
+	VCMPPD.BCST    $0x12, c5f30000000000000x1<>+0(SB), Z6, K3
+	KANDW          K3, K2, K2
+	VCMPPD.BCST    $0x00, c0000000000000000x1<>+0(SB), Z6, K3
+	KORW           K3, K2, K2
+	VBROADCASTSD   144(SI), Z0
+	VCMPPD.BCST    $0x1d, c20b0000000000000x1<>+0(SB), Z0, K3
+	VCMPPD.BCST    $0x12, c5f30000000000000x1<>+0(SB), Z0, K4
+	KANDW          K4, K3, K3
+	KANDW          K1, K3, K1
+	VBROADCASTSD   144(SI), Z0
+	VCMPPD.BCST    $0x1d, c20b0000000000000x1<>+0(SB), Z0, K3
+	VCMPPD.BCST    $0x12, c5f30000000000000x1<>+0(SB), Z0, K4
+	KANDW          K4, K3, K3
+	KANDW          K2, K3, K2
+	VCMPPD.BCST    $0x12, c0000000000000000x1<>+0(SB), Z5, K3
+	KANDW          K3, K1, K1
+	VBROADCASTSD   c3ff0000000000000x1<>+0(SB), Z0
+	VBLENDMPD.BCST c0000000000000000x1<>+0(SB), Z0, K1, Z1
+	VCMPPD.BCST    $0x12, c0000000000000000x1<>+0(SB), Z7, K1
+	KANDW          K1, K2, K1
+	VBLENDMPD.BCST c0000000000000000x1<>+0(SB), Z0, K1, Z2
+	VMOVUPD        (SI), Z3
+	VMAXPD         Z3, Z1, Z3
+	VMOVUPD        Z0, (DI)
+	VMOVUPD        Z1, 128(DI)
+	VMOVUPD        Z3, (SI)
+	VMOVUPD        64(SI), Z1
+	VMAXPD         Z1, Z2, Z1
+	VMOVUPD        Z0, 64(DI)
+	VMOVUPD        Z2, 192(DI)
+	VMOVUPD        Z1, 64(SI)
+	MOVQ           size+80(FP), AX
+	LEAQ           (DI)(AX*8), DI
+	DECQ           CX
+	JGT            tile
 	VZEROUPPER
 	RET
 
@@ -1823,24 +1803,20 @@ loop3:
 	VCMPPD       $0x12, c0000000000000000x4<>+0(SB), Y5, Y2
 	VANDPD       Y2, Y0, Y0
 	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y2
-	VANDPD       Y2, Y0, Y0
+	VBLENDVPD    Y0, c0000000000000000x4<>+0(SB), Y2, Y0
 	VCMPPD       $0x12, c0000000000000000x4<>+0(SB), Y7, Y3
 	VANDPD       Y3, Y1, Y1
-	VANDPD       Y2, Y1, Y1
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y0, Y0
-	VANDPD       Y2, Y0, Y0
+	VBLENDVPD    Y1, c0000000000000000x4<>+0(SB), Y2, Y1
 	VMOVUPD      (SI), Y3
 	VMAXPD       Y3, Y0, Y3
 	VMOVUPD      Y2, (DI)
 	VMOVUPD      Y0, 64(DI)
 	VMOVUPD      Y3, (SI)
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y1, Y0
-	VANDPD       Y2, Y0, Y0
-	VMOVUPD      32(SI), Y1
-	VMAXPD       Y1, Y0, Y1
+	VMOVUPD      32(SI), Y0
+	VMAXPD       Y0, Y1, Y0
 	VMOVUPD      Y2, 32(DI)
-	VMOVUPD      Y0, 96(DI)
-	VMOVUPD      Y1, 32(SI)
+	VMOVUPD      Y1, 96(DI)
+	VMOVUPD      Y0, 32(SI)
 	MOVQ         size+80(FP), AX
 	LEAQ         (DI)(AX*8), DI
 	DECQ         CX
@@ -1866,28 +1842,24 @@ tile:
 	MOVQ   $+0, R8
 
 loop1:
-	VMOVUPD      128(DI)(R8*1), Z0
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z0, Z0
-	VADDPD       Z0, Z4, Z4
-	VMOVUPD      Z0, 256(DI)(R8*1)
-	VMOVUPD      192(DI)(R8*1), Z0
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z0, Z0
-	VADDPD       Z0, Z5, Z5
-	VMOVUPD      Z0, 320(DI)(R8*1)
-	LEAQ         256(R8), R8
-	CMPQ         R8, DX
-	JLT          loop1
-	VCMPPD.BCST  $0x12, c7fefffffffffffffx1<>+0(SB), Z4, K1
-	VBROADCASTSD c3ff0000000000000x1<>+0(SB), Z0
-	VMOVAPD.Z    Z0, K1, Z1
-	VCMPPD.BCST  $0x00, c0000000000000000x1<>+0(SB), Z1, K1
-	VMOVAPD.Z    Z0, K1, Z14
-	VCMPPD.BCST  $0x12, c7fefffffffffffffx1<>+0(SB), Z5, K1
-	VMOVAPD.Z    Z0, K1, Z1
-	VCMPPD.BCST  $0x00, c0000000000000000x1<>+0(SB), Z1, K1
-	VMOVAPD.Z    Z0, K1, Z15
-	MOVQ         pairs_base+48(FP), R10
-	JMP          end2
+	VMOVUPD        128(DI)(R8*1), Z0
+	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z0, Z0
+	VADDPD         Z0, Z4, Z4
+	VMOVUPD        Z0, 256(DI)(R8*1)
+	VMOVUPD        192(DI)(R8*1), Z0
+	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z0, Z0
+	VADDPD         Z0, Z5, Z5
+	VMOVUPD        Z0, 320(DI)(R8*1)
+	LEAQ           256(R8), R8
+	CMPQ           R8, DX
+	JLT            loop1
+	VCMPPD.BCST    $0x12, c7fefffffffffffffx1<>+0(SB), Z4, K1
+	VBROADCASTSD   c3ff0000000000000x1<>+0(SB), Z0
+	VBLENDMPD.BCST c0000000000000000x1<>+0(SB), Z0, K1, Z14
+	VCMPPD.BCST    $0x12, c7fefffffffffffffx1<>+0(SB), Z5, K1
+	VBLENDMPD.BCST c0000000000000000x1<>+0(SB), Z0, K1, Z15
+	MOVQ           pairs_base+48(FP), R10
+	JMP            end2
 
 loop2:
 	VMOVUPD 256(DI)(R9*1), Z0
@@ -2073,14 +2045,10 @@ loop1:
 	JLT          loop1
 	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y6, Y0
 	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y1
-	VANDPD       Y1, Y0, Y0
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y0, Y0
-	VANDPD       Y1, Y0, Y0
+	VBLENDVPD    Y0, c0000000000000000x4<>+0(SB), Y1, Y0
 	VMOVAPD      Y0, (R13)
 	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y7, Y0
-	VANDPD       Y1, Y0, Y0
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y0, Y0
-	VANDPD       Y1, Y0, Y0
+	VBLENDVPD    Y0, c0000000000000000x4<>+0(SB), Y1, Y0
 	VMOVAPD      Y0, 32(R13)
 	MOVQ         pairs_base+48(FP), R10
 	JMP          end2

@@ -663,14 +663,12 @@ end9:
 	FMOVQ 208(RSP), F1
 	WORD $0x6e61e401 // fcmge v1.2d, v0.2d, v1.2d
 	FMOVQ 16(R12), F2
-	VAND V2.B16, V1.B16, V1.B16
-	WORD $0x4e60e421 // fcmeq v1.2d, v1.2d, v0.2d
-	VAND V2.B16, V1.B16, V22.B16
+	VBSL V2.B16, V0.B16, V1.B16
+	VMOV V1.B16, V22.B16
 	FMOVQ 224(RSP), F1
 	WORD $0x6e61e401 // fcmge v1.2d, v0.2d, v1.2d
-	VAND V2.B16, V1.B16, V1.B16
-	WORD $0x4e60e420 // fcmeq v0.2d, v1.2d, v0.2d
-	VAND V2.B16, V0.B16, V23.B16
+	VBSL V2.B16, V0.B16, V1.B16
+	VMOV V1.B16, V23.B16
 	MOVD pairs_base+48(FP), R4
 	B end11
 
@@ -913,19 +911,15 @@ end4:
 	FMOVQ 144(R12), F0
 	WORD $0x6e68e401 // fcmge v1.2d, v0.2d, v8.2d
 	FMOVQ 16(R12), F2
-	VAND V2.B16, V1.B16, V1.B16
 	VMOVI $0, V3.B16
-	WORD $0x4e63e421 // fcmeq v1.2d, v1.2d, v3.2d
-	VAND V2.B16, V1.B16, V1.B16
-	WORD $0x6e69e400 // fcmge v0.2d, v0.2d, v9.2d
-	VAND V2.B16, V0.B16, V0.B16
+	VBSL V2.B16, V3.B16, V1.B16
 	FMOVQ 0(R1), F4
 	WORD $0x6ee4e425 // fcmgt v5.2d, v1.2d, v4.2d
 	VBSL V4.B16, V1.B16, V5.B16
 	FMOVQ F8, 0(R0)
 	FMOVQ F1, 32(R0)
-	WORD $0x4e63e400 // fcmeq v0.2d, v0.2d, v3.2d
-	VAND V2.B16, V0.B16, V0.B16
+	WORD $0x6e69e400 // fcmge v0.2d, v0.2d, v9.2d
+	VBSL V2.B16, V3.B16, V0.B16
 	FMOVQ 16(R1), F1
 	WORD $0x6ee1e402 // fcmgt v2.2d, v0.2d, v1.2d
 	VBSL V1.B16, V0.B16, V2.B16
@@ -1097,25 +1091,21 @@ end3:
 	WORD $0x6e69e462 // fcmge v2.2d, v3.2d, v9.2d
 	VAND V2.B16, V1.B16, V1.B16
 	FMOVQ 16(R12), F2
-	VAND V2.B16, V1.B16, V1.B16
+	VBSL V2.B16, V3.B16, V1.B16
 	WORD $0x6e6be464 // fcmge v4.2d, v3.2d, v11.2d
 	VAND V4.B16, V0.B16, V0.B16
-	VAND V2.B16, V0.B16, V0.B16
-	WORD $0x4e63e421 // fcmeq v1.2d, v1.2d, v3.2d
-	VAND V2.B16, V1.B16, V1.B16
-	FMOVQ 0(R1), F4
-	WORD $0x6ee4e425 // fcmgt v5.2d, v1.2d, v4.2d
-	VBSL V4.B16, V1.B16, V5.B16
+	VBSL V2.B16, V3.B16, V0.B16
+	FMOVQ 0(R1), F3
+	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
+	VBSL V3.B16, V1.B16, V4.B16
 	FMOVQ F2, 0(R0)
 	FMOVQ F1, 32(R0)
-	WORD $0x4e63e400 // fcmeq v0.2d, v0.2d, v3.2d
-	VAND V2.B16, V0.B16, V0.B16
 	FMOVQ 16(R1), F1
 	WORD $0x6ee1e403 // fcmgt v3.2d, v0.2d, v1.2d
 	VBSL V1.B16, V0.B16, V3.B16
 	FMOVQ F2, 16(R0)
 	FMOVQ F0, 48(R0)
-	FMOVQ F5, 0(R1)
+	FMOVQ F4, 0(R1)
 	FMOVQ F3, 16(R1)
 	MOVD size+80(FP), R10
 	ADD R10<<3, R0
@@ -1156,14 +1146,12 @@ end1:
 	FMOVQ 144(R12), F0
 	WORD $0x6e68e401 // fcmge v1.2d, v0.2d, v8.2d
 	FMOVQ 16(R12), F2
-	VAND V2.B16, V1.B16, V1.B16
 	VMOVI $0, V3.B16
-	WORD $0x4e63e421 // fcmeq v1.2d, v1.2d, v3.2d
-	VAND V2.B16, V1.B16, V18.B16
+	VBSL V2.B16, V3.B16, V1.B16
+	VMOV V1.B16, V18.B16
 	WORD $0x6e69e400 // fcmge v0.2d, v0.2d, v9.2d
-	VAND V2.B16, V0.B16, V0.B16
-	WORD $0x4e63e400 // fcmeq v0.2d, v0.2d, v3.2d
-	VAND V2.B16, V0.B16, V19.B16
+	VBSL V2.B16, V3.B16, V0.B16
+	VMOV V0.B16, V19.B16
 	MOVD pairs_base+48(FP), R4
 	B end2
 

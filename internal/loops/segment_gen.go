@@ -43,7 +43,7 @@ var fitRisingProgram = points.Kernel{
 		{Name: "x", Shape: points.OfPoints, Output: false, Slot: 0},
 		{Name: "shares", Shape: points.OfTable, Output: false, Slot: 0}},
 	Sorts: false,
-	Work:  []float64{156.0, 291.0, 23.0},
+	Work:  []float64{146.0, 291.0, 23.0},
 }
 
 func fitRisingFloat64Go(tile, shared []float64, pairs []int32, n, size, tiles int) {
@@ -237,14 +237,12 @@ func fitRisingFloat64Go(tile, shared []float64, pairs []int32, n, size, tiles in
 		}
 		v123 := s1
 		v124 := v123 <= math.Float64frombits(uint64(0x0))
-		v125 := support.Choose(v124, uint64(0x3ff0000000000000), uint64(0x0))
-		v126 := math.Float64frombits(v125) == math.Float64frombits(uint64(0x0))
-		v127 := support.Choose(v126, uint64(0x3ff0000000000000), uint64(0x0))
-		v128 := shared[0]
-		v129 := v128 < math.Float64frombits(v127)
-		v130 := support.Choose(v129, v127, math.Float64bits(v128))
-		tile[0] = math.Float64frombits(v127)
-		shared[0] = math.Float64frombits(v130)
+		v125 := support.Choose(v124, uint64(0x0), uint64(0x3ff0000000000000))
+		v126 := shared[0]
+		v127 := v126 < math.Float64frombits(v125)
+		v128 := support.Choose(v127, v125, math.Float64bits(v126))
+		tile[0] = math.Float64frombits(v125)
+		shared[0] = math.Float64frombits(v128)
 	}
 }
 
@@ -284,7 +282,7 @@ var fitVariationProgram = points.Kernel{
 		{Name: "shares", Shape: points.OfTable, Output: false, Slot: 0},
 		{Name: "edges", Shape: points.OfTable, Output: false, Slot: 1}},
 	Sorts: false,
-	Work:  []float64{164.0, 355.0, 114.0},
+	Work:  []float64{154.0, 355.0, 114.0},
 }
 
 func fitVariationFloat64Go(tile, shared []float64, pairs []int32, n, size, tiles int) {
@@ -534,14 +532,12 @@ func fitVariationFloat64Go(tile, shared []float64, pairs []int32, n, size, tiles
 		}
 		v171 := s1
 		v172 := v171 <= math.Float64frombits(uint64(0x0))
-		v173 := support.Choose(v172, uint64(0x3ff0000000000000), uint64(0x0))
-		v174 := math.Float64frombits(v173) == math.Float64frombits(uint64(0x0))
-		v175 := support.Choose(v174, uint64(0x3ff0000000000000), uint64(0x0))
-		v176 := shared[0]
-		v177 := v176 < math.Float64frombits(v175)
-		v178 := support.Choose(v177, v175, math.Float64bits(v176))
-		tile[1] = math.Float64frombits(v175)
-		shared[0] = math.Float64frombits(v178)
+		v173 := support.Choose(v172, uint64(0x0), uint64(0x3ff0000000000000))
+		v174 := shared[0]
+		v175 := v174 < math.Float64frombits(v173)
+		v176 := support.Choose(v175, v173, math.Float64bits(v174))
+		tile[1] = math.Float64frombits(v173)
+		shared[0] = math.Float64frombits(v176)
 	}
 }
 
@@ -579,7 +575,7 @@ var sumVariationsProgram = points.Kernel{
 		{Name: "x", Shape: points.OfPoints, Output: false, Slot: 0},
 		{Name: "edges", Shape: points.OfTable, Output: false, Slot: 0}},
 	Sorts: false,
-	Work:  []float64{78.0, 25.0},
+	Work:  []float64{68.0, 25.0},
 }
 
 func sumVariationsFloat64Go(tile, shared []float64, pairs []int32, n, size, tiles int) {
@@ -609,15 +605,13 @@ func sumVariationsFloat64Go(tile, shared []float64, pairs []int32, n, size, tile
 		v14 := s1
 		v15 := v13 <= v14
 		v16 := v12 && v15
-		v17 := support.Choose(v16, uint64(0x3ff0000000000000), uint64(0x0))
-		v18 := math.Float64frombits(v17) == math.Float64frombits(uint64(0x0))
-		v19 := support.Choose(v18, uint64(0x3ff0000000000000), uint64(0x0))
-		v20 := shared[0]
-		v21 := v20 < math.Float64frombits(v19)
-		v22 := support.Choose(v21, v19, math.Float64bits(v20))
+		v17 := support.Choose(v16, uint64(0x0), uint64(0x3ff0000000000000))
+		v18 := shared[0]
+		v19 := v18 < math.Float64frombits(v17)
+		v20 := support.Choose(v19, v17, math.Float64bits(v18))
 		tile[0] = v11
-		tile[1] = math.Float64frombits(v19)
-		shared[0] = math.Float64frombits(v22)
+		tile[1] = math.Float64frombits(v17)
+		shared[0] = math.Float64frombits(v20)
 	}
 }
 
@@ -657,7 +651,7 @@ var checkPartialSumsProgram = points.Kernel{
 		{Name: "lower", Shape: points.OfTable, Output: false, Slot: 0},
 		{Name: "upper", Shape: points.OfTable, Output: false, Slot: 1}},
 	Sorts: false,
-	Work:  []float64{77.0, 47.0},
+	Work:  []float64{67.0, 47.0},
 }
 
 func checkPartialSumsFloat64Go(tile, shared []float64, pairs []int32, n, size, tiles int) {
@@ -707,14 +701,12 @@ func checkPartialSumsFloat64Go(tile, shared []float64, pairs []int32, n, size, t
 		v32 := s2
 		v33 := v32 <= math.Float64frombits(uint64(0x0))
 		v34 := v31 && v33
-		v35 := support.Choose(v34, uint64(0x3ff0000000000000), uint64(0x0))
-		v36 := math.Float64frombits(v35) == math.Float64frombits(uint64(0x0))
-		v37 := support.Choose(v36, uint64(0x3ff0000000000000), uint64(0x0))
-		v38 := shared[0]
-		v39 := v38 < math.Float64frombits(v37)
-		v40 := support.Choose(v39, v37, math.Float64bits(v38))
+		v35 := support.Choose(v34, uint64(0x0), uint64(0x3ff0000000000000))
+		v36 := shared[0]
+		v37 := v36 < math.Float64frombits(v35)
+		v38 := support.Choose(v37, v35, math.Float64bits(v36))
 		tile[0] = float64(1.0)
-		tile[1] = math.Float64frombits(v37)
-		shared[0] = math.Float64frombits(v40)
+		tile[1] = math.Float64frombits(v35)
+		shared[0] = math.Float64frombits(v38)
 	}
 }

@@ -413,23 +413,19 @@ end6:
 	FMOVQ 80(RSP), F1
 	WORD $0x6e61e401 // fcmge v1.2d, v0.2d, v1.2d
 	FMOVQ 32(R12), F2
-	VAND V2.B16, V1.B16, V1.B16
-	WORD $0x4e60e421 // fcmeq v1.2d, v1.2d, v0.2d
-	VAND V2.B16, V1.B16, V1.B16
-	FMOVQ 96(RSP), F3
-	WORD $0x6e63e403 // fcmge v3.2d, v0.2d, v3.2d
-	VAND V2.B16, V3.B16, V3.B16
-	FMOVQ 0(R1), F4
-	WORD $0x6ee4e425 // fcmgt v5.2d, v1.2d, v4.2d
-	VBSL V4.B16, V1.B16, V5.B16
+	VBSL V2.B16, V0.B16, V1.B16
+	FMOVQ 0(R1), F3
+	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
+	VBSL V3.B16, V1.B16, V4.B16
 	FMOVQ F1, 0(R0)
-	FMOVQ F5, 0(R1)
-	WORD $0x4e60e460 // fcmeq v0.2d, v3.2d, v0.2d
-	VAND V2.B16, V0.B16, V0.B16
-	FMOVQ 16(R1), F1
-	WORD $0x6ee1e402 // fcmgt v2.2d, v0.2d, v1.2d
-	VBSL V1.B16, V0.B16, V2.B16
-	FMOVQ F0, 16(R0)
+	FMOVQ F4, 0(R1)
+	FMOVQ 96(RSP), F1
+	WORD $0x6e61e401 // fcmge v1.2d, v0.2d, v1.2d
+	VBSL V2.B16, V0.B16, V1.B16
+	FMOVQ 16(R1), F0
+	WORD $0x6ee0e422 // fcmgt v2.2d, v1.2d, v0.2d
+	VBSL V0.B16, V1.B16, V2.B16
+	FMOVQ F1, 16(R0)
 	FMOVQ F2, 16(R1)
 	MOVD size+80(FP), R10
 	ADD R10<<3, R0
@@ -1001,23 +997,19 @@ end8:
 	FMOVQ 144(RSP), F1
 	WORD $0x6e61e401 // fcmge v1.2d, v0.2d, v1.2d
 	FMOVQ 32(R12), F2
-	VAND V2.B16, V1.B16, V1.B16
-	WORD $0x4e60e421 // fcmeq v1.2d, v1.2d, v0.2d
-	VAND V2.B16, V1.B16, V1.B16
-	FMOVQ 160(RSP), F3
-	WORD $0x6e63e403 // fcmge v3.2d, v0.2d, v3.2d
-	VAND V2.B16, V3.B16, V3.B16
-	FMOVQ 0(R1), F4
-	WORD $0x6ee4e425 // fcmgt v5.2d, v1.2d, v4.2d
-	VBSL V4.B16, V1.B16, V5.B16
+	VBSL V2.B16, V0.B16, V1.B16
+	FMOVQ 0(R1), F3
+	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
+	VBSL V3.B16, V1.B16, V4.B16
 	FMOVQ F1, 32(R0)
-	FMOVQ F5, 0(R1)
-	WORD $0x4e60e460 // fcmeq v0.2d, v3.2d, v0.2d
-	VAND V2.B16, V0.B16, V0.B16
-	FMOVQ 16(R1), F1
-	WORD $0x6ee1e402 // fcmgt v2.2d, v0.2d, v1.2d
-	VBSL V1.B16, V0.B16, V2.B16
-	FMOVQ F0, 48(R0)
+	FMOVQ F4, 0(R1)
+	FMOVQ 160(RSP), F1
+	WORD $0x6e61e401 // fcmge v1.2d, v0.2d, v1.2d
+	VBSL V2.B16, V0.B16, V1.B16
+	FMOVQ 16(R1), F0
+	WORD $0x6ee0e422 // fcmgt v2.2d, v1.2d, v0.2d
+	VBSL V0.B16, V1.B16, V2.B16
+	FMOVQ F1, 48(R0)
 	FMOVQ F2, 16(R1)
 	MOVD size+80(FP), R10
 	ADD R10<<3, R0
@@ -1083,29 +1075,25 @@ end1:
 	WORD $0x6e62e4e2 // fcmge v2.2d, v7.2d, v2.2d
 	VAND V2.B16, V1.B16, V1.B16
 	FMOVQ 32(R12), F2
-	VAND V2.B16, V1.B16, V1.B16
+	VMOVI $0, V3.B16
+	VBSL V2.B16, V3.B16, V1.B16
 	WORD $0x6e68e400 // fcmge v0.2d, v0.2d, v8.2d
 	ADD $40, R1, R11
-	VLD1R (R11), [V3.D2]
-	WORD $0x6e63e523 // fcmge v3.2d, v9.2d, v3.2d
-	VAND V3.B16, V0.B16, V0.B16
-	VAND V2.B16, V0.B16, V0.B16
-	VMOVI $0, V3.B16
-	WORD $0x4e63e421 // fcmeq v1.2d, v1.2d, v3.2d
-	VAND V2.B16, V1.B16, V1.B16
-	FMOVQ 0(R1), F4
-	WORD $0x6ee4e425 // fcmgt v5.2d, v1.2d, v4.2d
-	VBSL V4.B16, V1.B16, V5.B16
+	VLD1R (R11), [V4.D2]
+	WORD $0x6e64e524 // fcmge v4.2d, v9.2d, v4.2d
+	VAND V4.B16, V0.B16, V0.B16
+	VBSL V2.B16, V3.B16, V0.B16
+	FMOVQ 0(R1), F2
+	WORD $0x6ee2e423 // fcmgt v3.2d, v1.2d, v2.2d
+	VBSL V2.B16, V1.B16, V3.B16
 	FMOVQ F6, 0(R0)
 	FMOVQ F1, 32(R0)
-	WORD $0x4e63e400 // fcmeq v0.2d, v0.2d, v3.2d
-	VAND V2.B16, V0.B16, V0.B16
 	FMOVQ 16(R1), F1
 	WORD $0x6ee1e402 // fcmgt v2.2d, v0.2d, v1.2d
 	VBSL V1.B16, V0.B16, V2.B16
 	FMOVQ F8, 16(R0)
 	FMOVQ F0, 48(R0)
-	FMOVQ F5, 0(R1)
+	FMOVQ F3, 0(R1)
 	FMOVQ F2, 16(R1)
 	MOVD size+80(FP), R10
 	ADD R10<<3, R0
@@ -1214,25 +1202,21 @@ end1:
 	WORD $0x6e69e462 // fcmge v2.2d, v3.2d, v9.2d
 	VAND V2.B16, V1.B16, V1.B16
 	FMOVQ 32(R12), F2
-	VAND V2.B16, V1.B16, V1.B16
+	VBSL V2.B16, V3.B16, V1.B16
 	WORD $0x6e6be464 // fcmge v4.2d, v3.2d, v11.2d
 	VAND V4.B16, V0.B16, V0.B16
-	VAND V2.B16, V0.B16, V0.B16
-	WORD $0x4e63e421 // fcmeq v1.2d, v1.2d, v3.2d
-	VAND V2.B16, V1.B16, V1.B16
-	FMOVQ 0(R1), F4
-	WORD $0x6ee4e425 // fcmgt v5.2d, v1.2d, v4.2d
-	VBSL V4.B16, V1.B16, V5.B16
+	VBSL V2.B16, V3.B16, V0.B16
+	FMOVQ 0(R1), F3
+	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
+	VBSL V3.B16, V1.B16, V4.B16
 	FMOVQ F2, 0(R0)
 	FMOVQ F1, 32(R0)
-	WORD $0x4e63e400 // fcmeq v0.2d, v0.2d, v3.2d
-	VAND V2.B16, V0.B16, V0.B16
 	FMOVQ 16(R1), F1
 	WORD $0x6ee1e403 // fcmgt v3.2d, v0.2d, v1.2d
 	VBSL V1.B16, V0.B16, V3.B16
 	FMOVQ F2, 16(R0)
 	FMOVQ F0, 48(R0)
-	FMOVQ F5, 0(R1)
+	FMOVQ F4, 0(R1)
 	FMOVQ F3, 16(R1)
 	MOVD size+80(FP), R10
 	ADD R10<<3, R0

@@ -10,127 +10,217 @@ import (
 	"github.com/proxkernel/prox/internal/isa"
 )
 
-func (r routine) run(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int) {
+func (r routine) run(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer) {
 	switch int(isa.Active)<<8 | int(r) {
 	case int(isa.AVX512)<<8 | int(gather32):
-		gather32AVX512(rows, flat, pitch, size, stride, n, tiles)
+		gather32AVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.AVX512)<<8 | int(gather64):
-		gather64AVX512(rows, flat, pitch, size, stride, n, tiles)
+		gather64AVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.AVX512)<<8 | int(gatherWide):
-		gatherWideAVX512(rows, flat, pitch, size, stride, n, tiles)
+		gatherWideAVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.AVX512)<<8 | int(scatter32):
-		scatter32AVX512(rows, flat, pitch, size, stride, n, tiles)
+		scatter32AVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.AVX512)<<8 | int(scatter64):
-		scatter64AVX512(rows, flat, pitch, size, stride, n, tiles)
+		scatter64AVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.AVX512)<<8 | int(scatterWide):
-		scatterWideAVX512(rows, flat, pitch, size, stride, n, tiles)
+		scatterWideAVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.AVX512)<<8 | int(load):
-		loadAVX512(rows, flat, pitch, size, stride, n, tiles)
+		loadAVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.AVX512)<<8 | int(loadWide):
-		loadWideAVX512(rows, flat, pitch, size, stride, n, tiles)
+		loadWideAVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.AVX512)<<8 | int(loadNarrow):
-		loadNarrowAVX512(rows, flat, pitch, size, stride, n, tiles)
+		loadNarrowAVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.AVX512)<<8 | int(store):
-		storeAVX512(rows, flat, pitch, size, stride, n, tiles)
+		storeAVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.AVX512)<<8 | int(storeWide):
-		storeWideAVX512(rows, flat, pitch, size, stride, n, tiles)
+		storeWideAVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX512)<<8 | int(scale32):
+		scale32AVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX512)<<8 | int(scale64):
+		scale64AVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX512)<<8 | int(streamScale32):
+		streamScale32AVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX512)<<8 | int(streamScale64):
+		streamScale64AVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX512)<<8 | int(squares32):
+		squares32AVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX512)<<8 | int(squares64):
+		squares64AVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX512)<<8 | int(addSquares32):
+		addSquares32AVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX512)<<8 | int(addSquares64):
+		addSquares64AVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.AVX512)<<8 | int(stream):
-		streamAVX512(rows, flat, pitch, size, stride, n, tiles)
+		streamAVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX512)<<8 | int(fence):
+		fenceAVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.AVX2)<<8 | int(gather32):
-		gather32AVX2(rows, flat, pitch, size, stride, n, tiles)
+		gather32AVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.AVX2)<<8 | int(gather64):
-		gather64AVX2(rows, flat, pitch, size, stride, n, tiles)
+		gather64AVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.AVX2)<<8 | int(gatherWide):
-		gatherWideAVX2(rows, flat, pitch, size, stride, n, tiles)
+		gatherWideAVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.AVX2)<<8 | int(scatter32):
-		scatter32AVX2(rows, flat, pitch, size, stride, n, tiles)
+		scatter32AVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.AVX2)<<8 | int(scatter64):
-		scatter64AVX2(rows, flat, pitch, size, stride, n, tiles)
+		scatter64AVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.AVX2)<<8 | int(scatterWide):
-		scatterWideAVX2(rows, flat, pitch, size, stride, n, tiles)
+		scatterWideAVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.AVX2)<<8 | int(load):
-		loadAVX2(rows, flat, pitch, size, stride, n, tiles)
+		loadAVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.AVX2)<<8 | int(loadWide):
-		loadWideAVX2(rows, flat, pitch, size, stride, n, tiles)
+		loadWideAVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.AVX2)<<8 | int(loadNarrow):
-		loadNarrowAVX2(rows, flat, pitch, size, stride, n, tiles)
+		loadNarrowAVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.AVX2)<<8 | int(store):
-		storeAVX2(rows, flat, pitch, size, stride, n, tiles)
+		storeAVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.AVX2)<<8 | int(storeWide):
-		storeWideAVX2(rows, flat, pitch, size, stride, n, tiles)
+		storeWideAVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX2)<<8 | int(scale32):
+		scale32AVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX2)<<8 | int(scale64):
+		scale64AVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX2)<<8 | int(streamScale32):
+		streamScale32AVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX2)<<8 | int(streamScale64):
+		streamScale64AVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX2)<<8 | int(squares32):
+		squares32AVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX2)<<8 | int(squares64):
+		squares64AVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX2)<<8 | int(addSquares32):
+		addSquares32AVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX2)<<8 | int(addSquares64):
+		addSquares64AVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.AVX2)<<8 | int(stream):
-		streamAVX2(rows, flat, pitch, size, stride, n, tiles)
+		streamAVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX2)<<8 | int(fence):
+		fenceAVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
 	}
 }
 
 //go:noescape
-func gather32AVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int)
+func gather32AVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
-func gather64AVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int)
+func gather64AVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
-func gatherWideAVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int)
+func gatherWideAVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
-func scatter32AVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int)
+func scatter32AVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
-func scatter64AVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int)
+func scatter64AVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
-func scatterWideAVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int)
+func scatterWideAVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
-func loadAVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int)
+func loadAVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
-func loadWideAVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int)
+func loadWideAVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
-func loadNarrowAVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int)
+func loadNarrowAVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
-func storeAVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int)
+func storeAVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
-func storeWideAVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int)
+func storeWideAVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
-func streamAVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int)
+func scale32AVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
-func gather32AVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int)
+func scale64AVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
-func gather64AVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int)
+func streamScale32AVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
-func gatherWideAVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int)
+func streamScale64AVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
-func scatter32AVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int)
+func squares32AVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
-func scatter64AVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int)
+func squares64AVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
-func scatterWideAVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int)
+func addSquares32AVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
-func loadAVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int)
+func addSquares64AVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
-func loadWideAVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int)
+func streamAVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
-func loadNarrowAVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int)
+func fenceAVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
-func storeAVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int)
+func gather32AVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
-func storeWideAVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int)
+func gather64AVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
-func streamAVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int)
+func gatherWideAVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func scatter32AVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func scatter64AVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func scatterWideAVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func loadAVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func loadWideAVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func loadNarrowAVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func storeAVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func storeWideAVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func scale32AVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func scale64AVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func streamScale32AVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func streamScale64AVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func squares32AVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func squares64AVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func addSquares32AVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func addSquares64AVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func streamAVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func fenceAVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)

@@ -4,7 +4,7 @@
 
 #include "textflag.h"
 
-TEXT ·gather32AVX512(SB), NOSPLIT, $0-56
+TEXT ·gather32AVX512(SB), NOSPLIT, $0-72
 	MOVQ rows+0(FP), DI
 	MOVQ flat+8(FP), SI
 	MOVQ pitch+16(FP), R8
@@ -12,11 +12,25 @@ TEXT ·gather32AVX512(SB), NOSPLIT, $0-56
 	MOVQ stride+32(FP), R10
 	MOVQ n+40(FP), R11
 	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
 
 tile:
 	MOVQ $0, DX
 
 piece:
+	MOVQ $128, BX
+	MOVQ BX, AX
+	IMULQ DX, AX
+	LEAQ (AX)(SI*1), AX
+	PREFETCHT0 8192(AX)
+	PREFETCHT0 8256(AX)
+	PREFETCHT0 8320(AX)
+	PREFETCHT0 8384(AX)
+	PREFETCHT0 8448(AX)
+	PREFETCHT0 8512(AX)
+	PREFETCHT0 8576(AX)
+	PREFETCHT0 8640(AX)
 	MOVQ DX, R12
 	IMULQ R8, R12
 	LEAQ (R12)(DI*1), R12
@@ -138,7 +152,7 @@ next:
 	VZEROUPPER
 	RET
 
-TEXT ·gather64AVX512(SB), NOSPLIT, $0-56
+TEXT ·gather64AVX512(SB), NOSPLIT, $0-72
 	MOVQ rows+0(FP), DI
 	MOVQ flat+8(FP), SI
 	MOVQ pitch+16(FP), R8
@@ -146,11 +160,21 @@ TEXT ·gather64AVX512(SB), NOSPLIT, $0-56
 	MOVQ stride+32(FP), R10
 	MOVQ n+40(FP), R11
 	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
 
 tile:
 	MOVQ $0, DX
 
 piece:
+	MOVQ $128, BX
+	MOVQ BX, AX
+	IMULQ DX, AX
+	LEAQ (AX)(SI*1), AX
+	PREFETCHT0 8192(AX)
+	PREFETCHT0 8256(AX)
+	PREFETCHT0 8320(AX)
+	PREFETCHT0 8384(AX)
 	MOVQ DX, R12
 	IMULQ R8, R12
 	LEAQ (R12)(DI*1), R12
@@ -220,7 +244,7 @@ next:
 	VZEROUPPER
 	RET
 
-TEXT ·gatherWideAVX512(SB), NOSPLIT, $0-56
+TEXT ·gatherWideAVX512(SB), NOSPLIT, $0-72
 	MOVQ rows+0(FP), DI
 	MOVQ flat+8(FP), SI
 	MOVQ pitch+16(FP), R8
@@ -228,11 +252,21 @@ TEXT ·gatherWideAVX512(SB), NOSPLIT, $0-56
 	MOVQ stride+32(FP), R10
 	MOVQ n+40(FP), R11
 	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
 
 tile:
 	MOVQ $0, DX
 
 piece:
+	MOVQ $64, BX
+	MOVQ BX, AX
+	IMULQ DX, AX
+	LEAQ (AX)(SI*1), AX
+	PREFETCHT0 8192(AX)
+	PREFETCHT0 8256(AX)
+	PREFETCHT0 8320(AX)
+	PREFETCHT0 8384(AX)
 	MOVQ DX, R12
 	IMULQ R8, R12
 	LEAQ (R12)(DI*1), R12
@@ -320,7 +354,7 @@ next:
 	VZEROUPPER
 	RET
 
-TEXT ·scatter32AVX512(SB), NOSPLIT, $0-56
+TEXT ·scatter32AVX512(SB), NOSPLIT, $0-72
 	MOVQ rows+0(FP), DI
 	MOVQ flat+8(FP), SI
 	MOVQ pitch+16(FP), R8
@@ -328,6 +362,8 @@ TEXT ·scatter32AVX512(SB), NOSPLIT, $0-56
 	MOVQ stride+32(FP), R10
 	MOVQ n+40(FP), R11
 	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
 
 tile:
 	MOVQ $0, DX
@@ -454,7 +490,7 @@ next:
 	VZEROUPPER
 	RET
 
-TEXT ·scatter64AVX512(SB), NOSPLIT, $0-56
+TEXT ·scatter64AVX512(SB), NOSPLIT, $0-72
 	MOVQ rows+0(FP), DI
 	MOVQ flat+8(FP), SI
 	MOVQ pitch+16(FP), R8
@@ -462,6 +498,8 @@ TEXT ·scatter64AVX512(SB), NOSPLIT, $0-56
 	MOVQ stride+32(FP), R10
 	MOVQ n+40(FP), R11
 	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
 
 tile:
 	MOVQ $0, DX
@@ -536,7 +574,7 @@ next:
 	VZEROUPPER
 	RET
 
-TEXT ·scatterWideAVX512(SB), NOSPLIT, $0-56
+TEXT ·scatterWideAVX512(SB), NOSPLIT, $0-72
 	MOVQ rows+0(FP), DI
 	MOVQ flat+8(FP), SI
 	MOVQ pitch+16(FP), R8
@@ -544,6 +582,8 @@ TEXT ·scatterWideAVX512(SB), NOSPLIT, $0-56
 	MOVQ stride+32(FP), R10
 	MOVQ n+40(FP), R11
 	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
 
 tile:
 	MOVQ $0, DX
@@ -628,7 +668,7 @@ next:
 	VZEROUPPER
 	RET
 
-TEXT ·loadAVX512(SB), NOSPLIT, $0-56
+TEXT ·loadAVX512(SB), NOSPLIT, $0-72
 	MOVQ rows+0(FP), DI
 	MOVQ flat+8(FP), SI
 	MOVQ pitch+16(FP), R8
@@ -636,6 +676,8 @@ TEXT ·loadAVX512(SB), NOSPLIT, $0-56
 	MOVQ stride+32(FP), R10
 	MOVQ n+40(FP), R11
 	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
 
 row:
 	MOVQ DI, R12
@@ -660,7 +702,7 @@ tile:
 	VZEROUPPER
 	RET
 
-TEXT ·loadWideAVX512(SB), NOSPLIT, $0-56
+TEXT ·loadWideAVX512(SB), NOSPLIT, $0-72
 	MOVQ rows+0(FP), DI
 	MOVQ flat+8(FP), SI
 	MOVQ pitch+16(FP), R8
@@ -668,6 +710,8 @@ TEXT ·loadWideAVX512(SB), NOSPLIT, $0-56
 	MOVQ stride+32(FP), R10
 	MOVQ n+40(FP), R11
 	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
 
 row:
 	MOVQ DI, R12
@@ -693,7 +737,7 @@ tile:
 	VZEROUPPER
 	RET
 
-TEXT ·loadNarrowAVX512(SB), NOSPLIT, $0-56
+TEXT ·loadNarrowAVX512(SB), NOSPLIT, $0-72
 	MOVQ rows+0(FP), DI
 	MOVQ flat+8(FP), SI
 	MOVQ pitch+16(FP), R8
@@ -701,6 +745,8 @@ TEXT ·loadNarrowAVX512(SB), NOSPLIT, $0-56
 	MOVQ stride+32(FP), R10
 	MOVQ n+40(FP), R11
 	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
 
 row:
 	MOVQ DI, R12
@@ -732,7 +778,7 @@ tile:
 	VZEROUPPER
 	RET
 
-TEXT ·storeAVX512(SB), NOSPLIT, $0-56
+TEXT ·storeAVX512(SB), NOSPLIT, $0-72
 	MOVQ rows+0(FP), DI
 	MOVQ flat+8(FP), SI
 	MOVQ pitch+16(FP), R8
@@ -740,6 +786,8 @@ TEXT ·storeAVX512(SB), NOSPLIT, $0-56
 	MOVQ stride+32(FP), R10
 	MOVQ n+40(FP), R11
 	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
 
 row:
 	MOVQ DI, R12
@@ -764,7 +812,7 @@ tile:
 	VZEROUPPER
 	RET
 
-TEXT ·storeWideAVX512(SB), NOSPLIT, $0-56
+TEXT ·storeWideAVX512(SB), NOSPLIT, $0-72
 	MOVQ rows+0(FP), DI
 	MOVQ flat+8(FP), SI
 	MOVQ pitch+16(FP), R8
@@ -772,6 +820,8 @@ TEXT ·storeWideAVX512(SB), NOSPLIT, $0-56
 	MOVQ stride+32(FP), R10
 	MOVQ n+40(FP), R11
 	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
 
 row:
 	MOVQ DI, R12
@@ -795,7 +845,7 @@ tile:
 	VZEROUPPER
 	RET
 
-TEXT ·streamAVX512(SB), NOSPLIT, $0-56
+TEXT ·scale32AVX512(SB), NOSPLIT, $0-72
 	MOVQ rows+0(FP), DI
 	MOVQ flat+8(FP), SI
 	MOVQ pitch+16(FP), R8
@@ -803,6 +853,400 @@ TEXT ·streamAVX512(SB), NOSPLIT, $0-56
 	MOVQ stride+32(FP), R10
 	MOVQ n+40(FP), R11
 	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
+	VXORPS X3, X3, X3
+	SUBQ SI, R13
+
+run:
+	MOVQ DI, R12
+	MOVQ SI, AX
+	MOVQ tiles+48(FP), CX
+
+tile:
+	VMOVUPS 0(R12), Z0
+	MOVQ R14, BX
+	MOVQ R11, DX
+
+vector0:
+	VMOVUPS 0(BX), Z1
+	VPERMPS Z0, Z1, Z1
+	VMOVUPS (AX)(R13*1), Z2
+	VMULPS Z1, Z2, Z2
+	VADDPS Z3, Z2, Z2
+	PREFETCHT0 512(AX)
+	VMOVUPS Z2, 0(AX)
+	ADDQ $64, BX
+	ADDQ $64, AX
+	DECQ DX
+	JGT vector0
+	VMOVUPS 64(R12), Z0
+	MOVQ R14, BX
+	MOVQ R11, DX
+
+vector1:
+	VMOVUPS 0(BX), Z1
+	VPERMPS Z0, Z1, Z1
+	VMOVUPS (AX)(R13*1), Z2
+	VMULPS Z1, Z2, Z2
+	VADDPS Z3, Z2, Z2
+	PREFETCHT0 512(AX)
+	VMOVUPS Z2, 0(AX)
+	ADDQ $64, BX
+	ADDQ $64, AX
+	DECQ DX
+	JGT vector1
+	LEAQ (R12)(R9*1), R12
+	DECQ CX
+	JGT tile
+	LEAQ (SI)(R10*1), SI
+	DECQ R8
+	JGT run
+	VZEROUPPER
+	RET
+
+TEXT ·scale64AVX512(SB), NOSPLIT, $0-72
+	MOVQ rows+0(FP), DI
+	MOVQ flat+8(FP), SI
+	MOVQ pitch+16(FP), R8
+	MOVQ size+24(FP), R9
+	MOVQ stride+32(FP), R10
+	MOVQ n+40(FP), R11
+	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
+	VXORPS X3, X3, X3
+	SUBQ SI, R13
+
+run:
+	MOVQ DI, R12
+	MOVQ SI, AX
+	MOVQ tiles+48(FP), CX
+
+tile:
+	VMOVUPS 0(R12), Z0
+	MOVQ R14, BX
+	MOVQ R11, DX
+
+vector0:
+	VMOVUPS 0(BX), Z1
+	VPERMPS Z0, Z1, Z1
+	VMOVUPS (AX)(R13*1), Z2
+	VMULPD Z1, Z2, Z2
+	VADDPD Z3, Z2, Z2
+	PREFETCHT0 512(AX)
+	VMOVUPS Z2, 0(AX)
+	ADDQ $64, BX
+	ADDQ $64, AX
+	DECQ DX
+	JGT vector0
+	VMOVUPS 64(R12), Z0
+	MOVQ R14, BX
+	MOVQ R11, DX
+
+vector1:
+	VMOVUPS 0(BX), Z1
+	VPERMPS Z0, Z1, Z1
+	VMOVUPS (AX)(R13*1), Z2
+	VMULPD Z1, Z2, Z2
+	VADDPD Z3, Z2, Z2
+	PREFETCHT0 512(AX)
+	VMOVUPS Z2, 0(AX)
+	ADDQ $64, BX
+	ADDQ $64, AX
+	DECQ DX
+	JGT vector1
+	LEAQ (R12)(R9*1), R12
+	DECQ CX
+	JGT tile
+	LEAQ (SI)(R10*1), SI
+	DECQ R8
+	JGT run
+	VZEROUPPER
+	RET
+
+TEXT ·streamScale32AVX512(SB), NOSPLIT, $0-72
+	MOVQ rows+0(FP), DI
+	MOVQ flat+8(FP), SI
+	MOVQ pitch+16(FP), R8
+	MOVQ size+24(FP), R9
+	MOVQ stride+32(FP), R10
+	MOVQ n+40(FP), R11
+	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
+	VXORPS X3, X3, X3
+	SUBQ SI, R13
+
+run:
+	MOVQ DI, R12
+	MOVQ SI, AX
+	MOVQ tiles+48(FP), CX
+
+tile:
+	VMOVUPS 0(R12), Z0
+	MOVQ R14, BX
+	MOVQ R11, DX
+
+vector0:
+	VMOVUPS 0(BX), Z1
+	VPERMPS Z0, Z1, Z1
+	VMOVUPS (AX)(R13*1), Z2
+	VMULPS Z1, Z2, Z2
+	VADDPS Z3, Z2, Z2
+	PREFETCHT1 16384(AX)(R13*1)
+	VMOVNTPS Z2, 0(AX)
+	ADDQ $64, BX
+	ADDQ $64, AX
+	DECQ DX
+	JGT vector0
+	VMOVUPS 64(R12), Z0
+	MOVQ R14, BX
+	MOVQ R11, DX
+
+vector1:
+	VMOVUPS 0(BX), Z1
+	VPERMPS Z0, Z1, Z1
+	VMOVUPS (AX)(R13*1), Z2
+	VMULPS Z1, Z2, Z2
+	VADDPS Z3, Z2, Z2
+	PREFETCHT1 16384(AX)(R13*1)
+	VMOVNTPS Z2, 0(AX)
+	ADDQ $64, BX
+	ADDQ $64, AX
+	DECQ DX
+	JGT vector1
+	LEAQ (R12)(R9*1), R12
+	DECQ CX
+	JGT tile
+	LEAQ (SI)(R10*1), SI
+	DECQ R8
+	JGT run
+	VZEROUPPER
+	RET
+
+TEXT ·streamScale64AVX512(SB), NOSPLIT, $0-72
+	MOVQ rows+0(FP), DI
+	MOVQ flat+8(FP), SI
+	MOVQ pitch+16(FP), R8
+	MOVQ size+24(FP), R9
+	MOVQ stride+32(FP), R10
+	MOVQ n+40(FP), R11
+	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
+	VXORPS X3, X3, X3
+	SUBQ SI, R13
+
+run:
+	MOVQ DI, R12
+	MOVQ SI, AX
+	MOVQ tiles+48(FP), CX
+
+tile:
+	VMOVUPS 0(R12), Z0
+	MOVQ R14, BX
+	MOVQ R11, DX
+
+vector0:
+	VMOVUPS 0(BX), Z1
+	VPERMPS Z0, Z1, Z1
+	VMOVUPS (AX)(R13*1), Z2
+	VMULPD Z1, Z2, Z2
+	VADDPD Z3, Z2, Z2
+	PREFETCHT1 16384(AX)(R13*1)
+	VMOVNTPS Z2, 0(AX)
+	ADDQ $64, BX
+	ADDQ $64, AX
+	DECQ DX
+	JGT vector0
+	VMOVUPS 64(R12), Z0
+	MOVQ R14, BX
+	MOVQ R11, DX
+
+vector1:
+	VMOVUPS 0(BX), Z1
+	VPERMPS Z0, Z1, Z1
+	VMOVUPS (AX)(R13*1), Z2
+	VMULPD Z1, Z2, Z2
+	VADDPD Z3, Z2, Z2
+	PREFETCHT1 16384(AX)(R13*1)
+	VMOVNTPS Z2, 0(AX)
+	ADDQ $64, BX
+	ADDQ $64, AX
+	DECQ DX
+	JGT vector1
+	LEAQ (R12)(R9*1), R12
+	DECQ CX
+	JGT tile
+	LEAQ (SI)(R10*1), SI
+	DECQ R8
+	JGT run
+	VZEROUPPER
+	RET
+
+TEXT ·squares32AVX512(SB), NOSPLIT, $0-72
+	MOVQ rows+0(FP), DI
+	MOVQ flat+8(FP), SI
+	MOVQ pitch+16(FP), R8
+	MOVQ size+24(FP), R9
+	MOVQ stride+32(FP), R10
+	MOVQ n+40(FP), R11
+	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
+	VMOVUPS 0(R14), Z2
+
+point:
+	MOVQ SI, AX
+	LEAQ (SI)(R10*1), SI
+	VMOVUPS -64(SI), Z0
+	PREFETCHT0 8128(SI)
+	VANDPS Z2, Z0, Z0
+	VMULPS Z0, Z0, Z0
+	MOVQ R11, DX
+
+vector:
+	VMOVUPS 0(AX), Z1
+	PREFETCHT0 8192(AX)
+	VMULPS Z1, Z1, Z1
+	VADDPS Z1, Z0, Z0
+	ADDQ $64, AX
+	DECQ DX
+	JGT vector
+	VSHUFF64X2 $78, Z0, Z0, Z1
+	VADDPS Z1, Z0, Z0
+	VSHUFF64X2 $177, Z0, Z0, Z1
+	VADDPS Z1, Z0, Z0
+	VPERMILPS $78, Z0, Z1
+	VADDPS Z1, Z0, Z0
+	VPERMILPS $177, Z0, Z1
+	VADDPS Z1, Z0, Z0
+	VMOVSS X0, (DI)
+	ADDQ $4, DI
+	DECQ CX
+	JGT point
+	VZEROUPPER
+	RET
+
+TEXT ·squares64AVX512(SB), NOSPLIT, $0-72
+	MOVQ rows+0(FP), DI
+	MOVQ flat+8(FP), SI
+	MOVQ pitch+16(FP), R8
+	MOVQ size+24(FP), R9
+	MOVQ stride+32(FP), R10
+	MOVQ n+40(FP), R11
+	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
+	VMOVUPS 0(R14), Z2
+
+point:
+	MOVQ SI, AX
+	LEAQ (SI)(R10*1), SI
+	VMOVUPS -64(SI), Z0
+	PREFETCHT0 8128(SI)
+	VANDPD Z2, Z0, Z0
+	VMULPD Z0, Z0, Z0
+	MOVQ R11, DX
+
+vector:
+	VMOVUPS 0(AX), Z1
+	PREFETCHT0 8192(AX)
+	VMULPD Z1, Z1, Z1
+	VADDPD Z1, Z0, Z0
+	ADDQ $64, AX
+	DECQ DX
+	JGT vector
+	VSHUFF64X2 $78, Z0, Z0, Z1
+	VADDPD Z1, Z0, Z0
+	VSHUFF64X2 $177, Z0, Z0, Z1
+	VADDPD Z1, Z0, Z0
+	VPERMILPS $78, Z0, Z1
+	VADDPD Z1, Z0, Z0
+	VMOVSD X0, (DI)
+	ADDQ $8, DI
+	DECQ CX
+	JGT point
+	VZEROUPPER
+	RET
+
+TEXT ·addSquares32AVX512(SB), NOSPLIT, $0-72
+	MOVQ rows+0(FP), DI
+	MOVQ flat+8(FP), SI
+	MOVQ pitch+16(FP), R8
+	MOVQ size+24(FP), R9
+	MOVQ stride+32(FP), R10
+	MOVQ n+40(FP), R11
+	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
+
+run:
+	MOVQ DI, R12
+	MOVQ SI, AX
+	MOVQ CX, DX
+
+vector:
+	VMOVUPS 0(AX), Z1
+	PREFETCHT0 1024(AX)
+	VMOVUPS 0(R12), Z0
+	VMULPS Z1, Z1, Z1
+	VADDPS Z1, Z0, Z0
+	VMOVUPS Z0, 0(R12)
+	ADDQ $64, AX
+	ADDQ $64, R12
+	DECQ DX
+	JGT vector
+	LEAQ (SI)(R10*1), SI
+	DECQ R11
+	JGT run
+	VZEROUPPER
+	RET
+
+TEXT ·addSquares64AVX512(SB), NOSPLIT, $0-72
+	MOVQ rows+0(FP), DI
+	MOVQ flat+8(FP), SI
+	MOVQ pitch+16(FP), R8
+	MOVQ size+24(FP), R9
+	MOVQ stride+32(FP), R10
+	MOVQ n+40(FP), R11
+	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
+
+run:
+	MOVQ DI, R12
+	MOVQ SI, AX
+	MOVQ CX, DX
+
+vector:
+	VMOVUPS 0(AX), Z1
+	PREFETCHT0 1024(AX)
+	VMOVUPS 0(R12), Z0
+	VMULPD Z1, Z1, Z1
+	VADDPD Z1, Z0, Z0
+	VMOVUPS Z0, 0(R12)
+	ADDQ $64, AX
+	ADDQ $64, R12
+	DECQ DX
+	JGT vector
+	LEAQ (SI)(R10*1), SI
+	DECQ R11
+	JGT run
+	VZEROUPPER
+	RET
+
+TEXT ·streamAVX512(SB), NOSPLIT, $0-72
+	MOVQ rows+0(FP), DI
+	MOVQ flat+8(FP), SI
+	MOVQ pitch+16(FP), R8
+	MOVQ size+24(FP), R9
+	MOVQ stride+32(FP), R10
+	MOVQ n+40(FP), R11
+	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
 
 line:
 	VMOVUPS 0(DI), Z0
@@ -811,11 +1255,10 @@ line:
 	ADDQ $64, SI
 	DECQ R11
 	JGT line
-	SFENCE
 	VZEROUPPER
 	RET
 
-TEXT ·gather32AVX2(SB), NOSPLIT, $0-56
+TEXT ·fenceAVX512(SB), NOSPLIT, $0-72
 	MOVQ rows+0(FP), DI
 	MOVQ flat+8(FP), SI
 	MOVQ pitch+16(FP), R8
@@ -823,11 +1266,35 @@ TEXT ·gather32AVX2(SB), NOSPLIT, $0-56
 	MOVQ stride+32(FP), R10
 	MOVQ n+40(FP), R11
 	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
+	SFENCE
+	VZEROUPPER
+	RET
+
+TEXT ·gather32AVX2(SB), NOSPLIT, $0-72
+	MOVQ rows+0(FP), DI
+	MOVQ flat+8(FP), SI
+	MOVQ pitch+16(FP), R8
+	MOVQ size+24(FP), R9
+	MOVQ stride+32(FP), R10
+	MOVQ n+40(FP), R11
+	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
 
 tile:
 	MOVQ $0, DX
 
 piece:
+	MOVQ $64, BX
+	MOVQ BX, AX
+	IMULQ DX, AX
+	LEAQ (AX)(SI*1), AX
+	PREFETCHT0 8192(AX)
+	PREFETCHT0 8256(AX)
+	PREFETCHT0 8320(AX)
+	PREFETCHT0 8384(AX)
 	MOVQ DX, R12
 	IMULQ R8, R12
 	LEAQ (R12)(DI*1), R12
@@ -917,7 +1384,7 @@ next:
 	VZEROUPPER
 	RET
 
-TEXT ·gather64AVX2(SB), NOSPLIT, $0-56
+TEXT ·gather64AVX2(SB), NOSPLIT, $0-72
 	MOVQ rows+0(FP), DI
 	MOVQ flat+8(FP), SI
 	MOVQ pitch+16(FP), R8
@@ -925,11 +1392,19 @@ TEXT ·gather64AVX2(SB), NOSPLIT, $0-56
 	MOVQ stride+32(FP), R10
 	MOVQ n+40(FP), R11
 	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
 
 tile:
 	MOVQ $0, DX
 
 piece:
+	MOVQ $64, BX
+	MOVQ BX, AX
+	IMULQ DX, AX
+	LEAQ (AX)(SI*1), AX
+	PREFETCHT0 8192(AX)
+	PREFETCHT0 8256(AX)
 	MOVQ DX, R12
 	IMULQ R8, R12
 	LEAQ (R12)(DI*1), R12
@@ -983,7 +1458,7 @@ next:
 	VZEROUPPER
 	RET
 
-TEXT ·gatherWideAVX2(SB), NOSPLIT, $0-56
+TEXT ·gatherWideAVX2(SB), NOSPLIT, $0-72
 	MOVQ rows+0(FP), DI
 	MOVQ flat+8(FP), SI
 	MOVQ pitch+16(FP), R8
@@ -991,11 +1466,19 @@ TEXT ·gatherWideAVX2(SB), NOSPLIT, $0-56
 	MOVQ stride+32(FP), R10
 	MOVQ n+40(FP), R11
 	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
 
 tile:
 	MOVQ $0, DX
 
 piece:
+	MOVQ $32, BX
+	MOVQ BX, AX
+	IMULQ DX, AX
+	LEAQ (AX)(SI*1), AX
+	PREFETCHT0 8192(AX)
+	PREFETCHT0 8256(AX)
 	MOVQ DX, R12
 	IMULQ R8, R12
 	LEAQ (R12)(DI*1), R12
@@ -1067,7 +1550,7 @@ next:
 	VZEROUPPER
 	RET
 
-TEXT ·scatter32AVX2(SB), NOSPLIT, $0-56
+TEXT ·scatter32AVX2(SB), NOSPLIT, $0-72
 	MOVQ rows+0(FP), DI
 	MOVQ flat+8(FP), SI
 	MOVQ pitch+16(FP), R8
@@ -1075,6 +1558,8 @@ TEXT ·scatter32AVX2(SB), NOSPLIT, $0-56
 	MOVQ stride+32(FP), R10
 	MOVQ n+40(FP), R11
 	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
 
 tile:
 	MOVQ $0, DX
@@ -1169,7 +1654,7 @@ next:
 	VZEROUPPER
 	RET
 
-TEXT ·scatter64AVX2(SB), NOSPLIT, $0-56
+TEXT ·scatter64AVX2(SB), NOSPLIT, $0-72
 	MOVQ rows+0(FP), DI
 	MOVQ flat+8(FP), SI
 	MOVQ pitch+16(FP), R8
@@ -1177,6 +1662,8 @@ TEXT ·scatter64AVX2(SB), NOSPLIT, $0-56
 	MOVQ stride+32(FP), R10
 	MOVQ n+40(FP), R11
 	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
 
 tile:
 	MOVQ $0, DX
@@ -1235,7 +1722,7 @@ next:
 	VZEROUPPER
 	RET
 
-TEXT ·scatterWideAVX2(SB), NOSPLIT, $0-56
+TEXT ·scatterWideAVX2(SB), NOSPLIT, $0-72
 	MOVQ rows+0(FP), DI
 	MOVQ flat+8(FP), SI
 	MOVQ pitch+16(FP), R8
@@ -1243,6 +1730,8 @@ TEXT ·scatterWideAVX2(SB), NOSPLIT, $0-56
 	MOVQ stride+32(FP), R10
 	MOVQ n+40(FP), R11
 	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
 
 tile:
 	MOVQ $0, DX
@@ -1311,7 +1800,7 @@ next:
 	VZEROUPPER
 	RET
 
-TEXT ·loadAVX2(SB), NOSPLIT, $0-56
+TEXT ·loadAVX2(SB), NOSPLIT, $0-72
 	MOVQ rows+0(FP), DI
 	MOVQ flat+8(FP), SI
 	MOVQ pitch+16(FP), R8
@@ -1319,6 +1808,8 @@ TEXT ·loadAVX2(SB), NOSPLIT, $0-56
 	MOVQ stride+32(FP), R10
 	MOVQ n+40(FP), R11
 	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
 
 row:
 	MOVQ DI, R12
@@ -1342,7 +1833,7 @@ tile:
 	VZEROUPPER
 	RET
 
-TEXT ·loadWideAVX2(SB), NOSPLIT, $0-56
+TEXT ·loadWideAVX2(SB), NOSPLIT, $0-72
 	MOVQ rows+0(FP), DI
 	MOVQ flat+8(FP), SI
 	MOVQ pitch+16(FP), R8
@@ -1350,6 +1841,8 @@ TEXT ·loadWideAVX2(SB), NOSPLIT, $0-56
 	MOVQ stride+32(FP), R10
 	MOVQ n+40(FP), R11
 	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
 
 row:
 	MOVQ DI, R12
@@ -1375,7 +1868,7 @@ tile:
 	VZEROUPPER
 	RET
 
-TEXT ·loadNarrowAVX2(SB), NOSPLIT, $0-56
+TEXT ·loadNarrowAVX2(SB), NOSPLIT, $0-72
 	MOVQ rows+0(FP), DI
 	MOVQ flat+8(FP), SI
 	MOVQ pitch+16(FP), R8
@@ -1383,6 +1876,8 @@ TEXT ·loadNarrowAVX2(SB), NOSPLIT, $0-56
 	MOVQ stride+32(FP), R10
 	MOVQ n+40(FP), R11
 	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
 
 row:
 	MOVQ DI, R12
@@ -1412,7 +1907,7 @@ tile:
 	VZEROUPPER
 	RET
 
-TEXT ·storeAVX2(SB), NOSPLIT, $0-56
+TEXT ·storeAVX2(SB), NOSPLIT, $0-72
 	MOVQ rows+0(FP), DI
 	MOVQ flat+8(FP), SI
 	MOVQ pitch+16(FP), R8
@@ -1420,6 +1915,8 @@ TEXT ·storeAVX2(SB), NOSPLIT, $0-56
 	MOVQ stride+32(FP), R10
 	MOVQ n+40(FP), R11
 	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
 
 row:
 	MOVQ DI, R12
@@ -1443,7 +1940,7 @@ tile:
 	VZEROUPPER
 	RET
 
-TEXT ·storeWideAVX2(SB), NOSPLIT, $0-56
+TEXT ·storeWideAVX2(SB), NOSPLIT, $0-72
 	MOVQ rows+0(FP), DI
 	MOVQ flat+8(FP), SI
 	MOVQ pitch+16(FP), R8
@@ -1451,6 +1948,8 @@ TEXT ·storeWideAVX2(SB), NOSPLIT, $0-56
 	MOVQ stride+32(FP), R10
 	MOVQ n+40(FP), R11
 	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
 
 row:
 	MOVQ DI, R12
@@ -1474,7 +1973,7 @@ tile:
 	VZEROUPPER
 	RET
 
-TEXT ·streamAVX2(SB), NOSPLIT, $0-56
+TEXT ·scale32AVX2(SB), NOSPLIT, $0-72
 	MOVQ rows+0(FP), DI
 	MOVQ flat+8(FP), SI
 	MOVQ pitch+16(FP), R8
@@ -1482,6 +1981,396 @@ TEXT ·streamAVX2(SB), NOSPLIT, $0-56
 	MOVQ stride+32(FP), R10
 	MOVQ n+40(FP), R11
 	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
+	VXORPS X3, X3, X3
+	SUBQ SI, R13
+
+run:
+	MOVQ DI, R12
+	MOVQ SI, AX
+	MOVQ tiles+48(FP), CX
+
+tile:
+	VMOVUPS 0(R12), Y0
+	MOVQ R14, BX
+	MOVQ R11, DX
+
+vector0:
+	VMOVUPS 0(BX), Y1
+	VPERMPS Y0, Y1, Y1
+	VMOVUPS (AX)(R13*1), Y2
+	VMULPS Y1, Y2, Y2
+	VADDPS Y3, Y2, Y2
+	PREFETCHT0 512(AX)
+	VMOVUPS Y2, 0(AX)
+	ADDQ $32, BX
+	ADDQ $32, AX
+	DECQ DX
+	JGT vector0
+	VMOVUPS 32(R12), Y0
+	MOVQ R14, BX
+	MOVQ R11, DX
+
+vector1:
+	VMOVUPS 0(BX), Y1
+	VPERMPS Y0, Y1, Y1
+	VMOVUPS (AX)(R13*1), Y2
+	VMULPS Y1, Y2, Y2
+	VADDPS Y3, Y2, Y2
+	PREFETCHT0 512(AX)
+	VMOVUPS Y2, 0(AX)
+	ADDQ $32, BX
+	ADDQ $32, AX
+	DECQ DX
+	JGT vector1
+	LEAQ (R12)(R9*1), R12
+	DECQ CX
+	JGT tile
+	LEAQ (SI)(R10*1), SI
+	DECQ R8
+	JGT run
+	VZEROUPPER
+	RET
+
+TEXT ·scale64AVX2(SB), NOSPLIT, $0-72
+	MOVQ rows+0(FP), DI
+	MOVQ flat+8(FP), SI
+	MOVQ pitch+16(FP), R8
+	MOVQ size+24(FP), R9
+	MOVQ stride+32(FP), R10
+	MOVQ n+40(FP), R11
+	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
+	VXORPS X3, X3, X3
+	SUBQ SI, R13
+
+run:
+	MOVQ DI, R12
+	MOVQ SI, AX
+	MOVQ tiles+48(FP), CX
+
+tile:
+	VMOVUPS 0(R12), Y0
+	MOVQ R14, BX
+	MOVQ R11, DX
+
+vector0:
+	VMOVUPS 0(BX), Y1
+	VPERMPS Y0, Y1, Y1
+	VMOVUPS (AX)(R13*1), Y2
+	VMULPD Y1, Y2, Y2
+	VADDPD Y3, Y2, Y2
+	PREFETCHT0 512(AX)
+	VMOVUPS Y2, 0(AX)
+	ADDQ $32, BX
+	ADDQ $32, AX
+	DECQ DX
+	JGT vector0
+	VMOVUPS 32(R12), Y0
+	MOVQ R14, BX
+	MOVQ R11, DX
+
+vector1:
+	VMOVUPS 0(BX), Y1
+	VPERMPS Y0, Y1, Y1
+	VMOVUPS (AX)(R13*1), Y2
+	VMULPD Y1, Y2, Y2
+	VADDPD Y3, Y2, Y2
+	PREFETCHT0 512(AX)
+	VMOVUPS Y2, 0(AX)
+	ADDQ $32, BX
+	ADDQ $32, AX
+	DECQ DX
+	JGT vector1
+	LEAQ (R12)(R9*1), R12
+	DECQ CX
+	JGT tile
+	LEAQ (SI)(R10*1), SI
+	DECQ R8
+	JGT run
+	VZEROUPPER
+	RET
+
+TEXT ·streamScale32AVX2(SB), NOSPLIT, $0-72
+	MOVQ rows+0(FP), DI
+	MOVQ flat+8(FP), SI
+	MOVQ pitch+16(FP), R8
+	MOVQ size+24(FP), R9
+	MOVQ stride+32(FP), R10
+	MOVQ n+40(FP), R11
+	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
+	VXORPS X3, X3, X3
+	SUBQ SI, R13
+
+run:
+	MOVQ DI, R12
+	MOVQ SI, AX
+	MOVQ tiles+48(FP), CX
+
+tile:
+	VMOVUPS 0(R12), Y0
+	MOVQ R14, BX
+	MOVQ R11, DX
+
+vector0:
+	VMOVUPS 0(BX), Y1
+	VPERMPS Y0, Y1, Y1
+	VMOVUPS (AX)(R13*1), Y2
+	VMULPS Y1, Y2, Y2
+	VADDPS Y3, Y2, Y2
+	PREFETCHT1 16384(AX)(R13*1)
+	VMOVNTPS Y2, 0(AX)
+	ADDQ $32, BX
+	ADDQ $32, AX
+	DECQ DX
+	JGT vector0
+	VMOVUPS 32(R12), Y0
+	MOVQ R14, BX
+	MOVQ R11, DX
+
+vector1:
+	VMOVUPS 0(BX), Y1
+	VPERMPS Y0, Y1, Y1
+	VMOVUPS (AX)(R13*1), Y2
+	VMULPS Y1, Y2, Y2
+	VADDPS Y3, Y2, Y2
+	PREFETCHT1 16384(AX)(R13*1)
+	VMOVNTPS Y2, 0(AX)
+	ADDQ $32, BX
+	ADDQ $32, AX
+	DECQ DX
+	JGT vector1
+	LEAQ (R12)(R9*1), R12
+	DECQ CX
+	JGT tile
+	LEAQ (SI)(R10*1), SI
+	DECQ R8
+	JGT run
+	VZEROUPPER
+	RET
+
+TEXT ·streamScale64AVX2(SB), NOSPLIT, $0-72
+	MOVQ rows+0(FP), DI
+	MOVQ flat+8(FP), SI
+	MOVQ pitch+16(FP), R8
+	MOVQ size+24(FP), R9
+	MOVQ stride+32(FP), R10
+	MOVQ n+40(FP), R11
+	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
+	VXORPS X3, X3, X3
+	SUBQ SI, R13
+
+run:
+	MOVQ DI, R12
+	MOVQ SI, AX
+	MOVQ tiles+48(FP), CX
+
+tile:
+	VMOVUPS 0(R12), Y0
+	MOVQ R14, BX
+	MOVQ R11, DX
+
+vector0:
+	VMOVUPS 0(BX), Y1
+	VPERMPS Y0, Y1, Y1
+	VMOVUPS (AX)(R13*1), Y2
+	VMULPD Y1, Y2, Y2
+	VADDPD Y3, Y2, Y2
+	PREFETCHT1 16384(AX)(R13*1)
+	VMOVNTPS Y2, 0(AX)
+	ADDQ $32, BX
+	ADDQ $32, AX
+	DECQ DX
+	JGT vector0
+	VMOVUPS 32(R12), Y0
+	MOVQ R14, BX
+	MOVQ R11, DX
+
+vector1:
+	VMOVUPS 0(BX), Y1
+	VPERMPS Y0, Y1, Y1
+	VMOVUPS (AX)(R13*1), Y2
+	VMULPD Y1, Y2, Y2
+	VADDPD Y3, Y2, Y2
+	PREFETCHT1 16384(AX)(R13*1)
+	VMOVNTPS Y2, 0(AX)
+	ADDQ $32, BX
+	ADDQ $32, AX
+	DECQ DX
+	JGT vector1
+	LEAQ (R12)(R9*1), R12
+	DECQ CX
+	JGT tile
+	LEAQ (SI)(R10*1), SI
+	DECQ R8
+	JGT run
+	VZEROUPPER
+	RET
+
+TEXT ·squares32AVX2(SB), NOSPLIT, $0-72
+	MOVQ rows+0(FP), DI
+	MOVQ flat+8(FP), SI
+	MOVQ pitch+16(FP), R8
+	MOVQ size+24(FP), R9
+	MOVQ stride+32(FP), R10
+	MOVQ n+40(FP), R11
+	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
+	VMOVUPS 0(R14), Y2
+
+point:
+	MOVQ SI, AX
+	LEAQ (SI)(R10*1), SI
+	VMOVUPS -32(SI), Y0
+	PREFETCHT0 8160(SI)
+	VANDPS Y2, Y0, Y0
+	VMULPS Y0, Y0, Y0
+	MOVQ R11, DX
+
+vector:
+	VMOVUPS 0(AX), Y1
+	PREFETCHT0 8192(AX)
+	VMULPS Y1, Y1, Y1
+	VADDPS Y1, Y0, Y0
+	ADDQ $32, AX
+	DECQ DX
+	JGT vector
+	VPERMPD $78, Y0, Y1
+	VADDPS Y1, Y0, Y0
+	VPERMILPS $78, Y0, Y1
+	VADDPS Y1, Y0, Y0
+	VPERMILPS $177, Y0, Y1
+	VADDPS Y1, Y0, Y0
+	VMOVSS X0, (DI)
+	ADDQ $4, DI
+	DECQ CX
+	JGT point
+	VZEROUPPER
+	RET
+
+TEXT ·squares64AVX2(SB), NOSPLIT, $0-72
+	MOVQ rows+0(FP), DI
+	MOVQ flat+8(FP), SI
+	MOVQ pitch+16(FP), R8
+	MOVQ size+24(FP), R9
+	MOVQ stride+32(FP), R10
+	MOVQ n+40(FP), R11
+	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
+	VMOVUPS 0(R14), Y2
+
+point:
+	MOVQ SI, AX
+	LEAQ (SI)(R10*1), SI
+	VMOVUPS -32(SI), Y0
+	PREFETCHT0 8160(SI)
+	VANDPD Y2, Y0, Y0
+	VMULPD Y0, Y0, Y0
+	MOVQ R11, DX
+
+vector:
+	VMOVUPS 0(AX), Y1
+	PREFETCHT0 8192(AX)
+	VMULPD Y1, Y1, Y1
+	VADDPD Y1, Y0, Y0
+	ADDQ $32, AX
+	DECQ DX
+	JGT vector
+	VPERMPD $78, Y0, Y1
+	VADDPD Y1, Y0, Y0
+	VPERMILPS $78, Y0, Y1
+	VADDPD Y1, Y0, Y0
+	VMOVSD X0, (DI)
+	ADDQ $8, DI
+	DECQ CX
+	JGT point
+	VZEROUPPER
+	RET
+
+TEXT ·addSquares32AVX2(SB), NOSPLIT, $0-72
+	MOVQ rows+0(FP), DI
+	MOVQ flat+8(FP), SI
+	MOVQ pitch+16(FP), R8
+	MOVQ size+24(FP), R9
+	MOVQ stride+32(FP), R10
+	MOVQ n+40(FP), R11
+	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
+
+run:
+	MOVQ DI, R12
+	MOVQ SI, AX
+	MOVQ CX, DX
+
+vector:
+	VMOVUPS 0(AX), Y1
+	PREFETCHT0 1024(AX)
+	VMOVUPS 0(R12), Y0
+	VMULPS Y1, Y1, Y1
+	VADDPS Y1, Y0, Y0
+	VMOVUPS Y0, 0(R12)
+	ADDQ $32, AX
+	ADDQ $32, R12
+	DECQ DX
+	JGT vector
+	LEAQ (SI)(R10*1), SI
+	DECQ R11
+	JGT run
+	VZEROUPPER
+	RET
+
+TEXT ·addSquares64AVX2(SB), NOSPLIT, $0-72
+	MOVQ rows+0(FP), DI
+	MOVQ flat+8(FP), SI
+	MOVQ pitch+16(FP), R8
+	MOVQ size+24(FP), R9
+	MOVQ stride+32(FP), R10
+	MOVQ n+40(FP), R11
+	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
+
+run:
+	MOVQ DI, R12
+	MOVQ SI, AX
+	MOVQ CX, DX
+
+vector:
+	VMOVUPS 0(AX), Y1
+	PREFETCHT0 1024(AX)
+	VMOVUPS 0(R12), Y0
+	VMULPD Y1, Y1, Y1
+	VADDPD Y1, Y0, Y0
+	VMOVUPS Y0, 0(R12)
+	ADDQ $32, AX
+	ADDQ $32, R12
+	DECQ DX
+	JGT vector
+	LEAQ (SI)(R10*1), SI
+	DECQ R11
+	JGT run
+	VZEROUPPER
+	RET
+
+TEXT ·streamAVX2(SB), NOSPLIT, $0-72
+	MOVQ rows+0(FP), DI
+	MOVQ flat+8(FP), SI
+	MOVQ pitch+16(FP), R8
+	MOVQ size+24(FP), R9
+	MOVQ stride+32(FP), R10
+	MOVQ n+40(FP), R11
+	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
 
 line:
 	VMOVUPS 0(DI), Y0
@@ -1492,6 +2381,19 @@ line:
 	ADDQ $64, SI
 	DECQ R11
 	JGT line
+	VZEROUPPER
+	RET
+
+TEXT ·fenceAVX2(SB), NOSPLIT, $0-72
+	MOVQ rows+0(FP), DI
+	MOVQ flat+8(FP), SI
+	MOVQ pitch+16(FP), R8
+	MOVQ size+24(FP), R9
+	MOVQ stride+32(FP), R10
+	MOVQ n+40(FP), R11
+	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
 	SFENCE
 	VZEROUPPER
 	RET

@@ -10,67 +10,112 @@ import (
 	"github.com/proxkernel/prox/internal/isa"
 )
 
-func (r routine) run(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int) {
+func (r routine) run(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer) {
 	switch int(isa.Active)<<8 | int(r) {
 	case int(isa.NEON)<<8 | int(gather32):
-		gather32NEON(rows, flat, pitch, size, stride, n, tiles)
+		gather32NEON(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.NEON)<<8 | int(gather64):
-		gather64NEON(rows, flat, pitch, size, stride, n, tiles)
+		gather64NEON(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.NEON)<<8 | int(gatherWide):
-		gatherWideNEON(rows, flat, pitch, size, stride, n, tiles)
+		gatherWideNEON(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.NEON)<<8 | int(scatter32):
-		scatter32NEON(rows, flat, pitch, size, stride, n, tiles)
+		scatter32NEON(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.NEON)<<8 | int(scatter64):
-		scatter64NEON(rows, flat, pitch, size, stride, n, tiles)
+		scatter64NEON(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.NEON)<<8 | int(scatterWide):
-		scatterWideNEON(rows, flat, pitch, size, stride, n, tiles)
+		scatterWideNEON(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.NEON)<<8 | int(load):
-		loadNEON(rows, flat, pitch, size, stride, n, tiles)
+		loadNEON(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.NEON)<<8 | int(loadWide):
-		loadWideNEON(rows, flat, pitch, size, stride, n, tiles)
+		loadWideNEON(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.NEON)<<8 | int(loadNarrow):
-		loadNarrowNEON(rows, flat, pitch, size, stride, n, tiles)
+		loadNarrowNEON(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.NEON)<<8 | int(store):
-		storeNEON(rows, flat, pitch, size, stride, n, tiles)
+		storeNEON(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.NEON)<<8 | int(storeWide):
-		storeWideNEON(rows, flat, pitch, size, stride, n, tiles)
+		storeWideNEON(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.NEON)<<8 | int(scale32):
+		scale32NEON(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.NEON)<<8 | int(scale64):
+		scale64NEON(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.NEON)<<8 | int(streamScale32):
+		streamScale32NEON(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.NEON)<<8 | int(streamScale64):
+		streamScale64NEON(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.NEON)<<8 | int(squares32):
+		squares32NEON(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.NEON)<<8 | int(squares64):
+		squares64NEON(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.NEON)<<8 | int(addSquares32):
+		addSquares32NEON(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.NEON)<<8 | int(addSquares64):
+		addSquares64NEON(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.NEON)<<8 | int(stream):
-		streamNEON(rows, flat, pitch, size, stride, n, tiles)
+		streamNEON(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.NEON)<<8 | int(fence):
+		fenceNEON(rows, flat, pitch, size, stride, n, tiles, source, table)
 	}
 }
 
 //go:noescape
-func gather32NEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int)
+func gather32NEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
-func gather64NEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int)
+func gather64NEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
-func gatherWideNEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int)
+func gatherWideNEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
-func scatter32NEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int)
+func scatter32NEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
-func scatter64NEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int)
+func scatter64NEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
-func scatterWideNEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int)
+func scatterWideNEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
-func loadNEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int)
+func loadNEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
-func loadWideNEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int)
+func loadWideNEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
-func loadNarrowNEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int)
+func loadNarrowNEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
-func storeNEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int)
+func storeNEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
-func storeWideNEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int)
+func storeWideNEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
-func streamNEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int)
+func scale32NEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func scale64NEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func streamScale32NEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func streamScale64NEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func squares32NEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func squares64NEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func addSquares32NEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func addSquares64NEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func streamNEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func fenceNEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)

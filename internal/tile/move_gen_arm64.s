@@ -4,7 +4,7 @@
 
 #include "textflag.h"
 
-TEXT ·gather32NEON(SB), NOSPLIT, $0-56
+TEXT ·gather32NEON(SB), NOSPLIT, $0-72
 	MOVD rows+0(FP), R0
 	MOVD flat+8(FP), R1
 	MOVD pitch+16(FP), R2
@@ -12,21 +12,25 @@ TEXT ·gather32NEON(SB), NOSPLIT, $0-56
 	MOVD stride+32(FP), R4
 	MOVD n+40(FP), R5
 	MOVD tiles+48(FP), R6
+	MOVD source+56(FP), R7
+	MOVD table+64(FP), R8
 
 tile:
-	MOVD $0, R7
+	MOVD $0, R9
 
 piece:
-	MADD R7, R0, R2, R8
-	ADD R7<<2, R1, R9
-	FMOVQ 0(R9), F0
-	ADD R4<<0, R9, R9
-	FMOVQ 0(R9), F1
-	ADD R4<<0, R9, R9
-	FMOVQ 0(R9), F2
-	ADD R4<<0, R9, R9
-	FMOVQ 0(R9), F3
-	ADD R4<<0, R9, R9
+	MOVD $32, R12
+	MADD R12, R1, R9, R11
+	MADD R9, R0, R2, R10
+	ADD R9<<2, R1, R11
+	FMOVQ 0(R11), F0
+	ADD R4<<0, R11, R11
+	FMOVQ 0(R11), F1
+	ADD R4<<0, R11, R11
+	FMOVQ 0(R11), F2
+	ADD R4<<0, R11, R11
+	FMOVQ 0(R11), F3
+	ADD R4<<0, R11, R11
 	VZIP1 V2.S4, V0.S4, V4.S4
 	VZIP2 V2.S4, V0.S4, V5.S4
 	VZIP1 V3.S4, V1.S4, V6.S4
@@ -35,22 +39,22 @@ piece:
 	VZIP2 V6.S4, V4.S4, V1.S4
 	VZIP1 V7.S4, V5.S4, V2.S4
 	VZIP2 V7.S4, V5.S4, V3.S4
-	FMOVQ F0, 0(R8)
-	ADD R2<<0, R8, R8
-	FMOVQ F1, 0(R8)
-	ADD R2<<0, R8, R8
-	FMOVQ F2, 0(R8)
-	ADD R2<<0, R8, R8
-	FMOVQ F3, 0(R8)
-	MADD R7, R0, R2, R8
-	FMOVQ 0(R9), F0
-	ADD R4<<0, R9, R9
-	FMOVQ 0(R9), F1
-	ADD R4<<0, R9, R9
-	FMOVQ 0(R9), F2
-	ADD R4<<0, R9, R9
-	FMOVQ 0(R9), F3
-	ADD R4<<0, R9, R9
+	FMOVQ F0, 0(R10)
+	ADD R2<<0, R10, R10
+	FMOVQ F1, 0(R10)
+	ADD R2<<0, R10, R10
+	FMOVQ F2, 0(R10)
+	ADD R2<<0, R10, R10
+	FMOVQ F3, 0(R10)
+	MADD R9, R0, R2, R10
+	FMOVQ 0(R11), F0
+	ADD R4<<0, R11, R11
+	FMOVQ 0(R11), F1
+	ADD R4<<0, R11, R11
+	FMOVQ 0(R11), F2
+	ADD R4<<0, R11, R11
+	FMOVQ 0(R11), F3
+	ADD R4<<0, R11, R11
 	VZIP1 V2.S4, V0.S4, V4.S4
 	VZIP2 V2.S4, V0.S4, V5.S4
 	VZIP1 V3.S4, V1.S4, V6.S4
@@ -59,31 +63,31 @@ piece:
 	VZIP2 V6.S4, V4.S4, V1.S4
 	VZIP1 V7.S4, V5.S4, V2.S4
 	VZIP2 V7.S4, V5.S4, V3.S4
-	FMOVQ F0, 16(R8)
-	ADD R2<<0, R8, R8
-	FMOVQ F1, 16(R8)
-	ADD R2<<0, R8, R8
-	FMOVQ F2, 16(R8)
-	ADD R2<<0, R8, R8
-	FMOVQ F3, 16(R8)
-	ADD $4, R7
-	CMP R5, R7
+	FMOVQ F0, 16(R10)
+	ADD R2<<0, R10, R10
+	FMOVQ F1, 16(R10)
+	ADD R2<<0, R10, R10
+	FMOVQ F2, 16(R10)
+	ADD R2<<0, R10, R10
+	FMOVQ F3, 16(R10)
+	ADD $4, R9
+	CMP R5, R9
 	BGE next
-	SUB $4, R5, R10
-	CMP R10, R7
-	CSEL GT, R10, R7, R7
+	SUB $4, R5, R12
+	CMP R12, R9
+	CSEL GT, R12, R9, R9
 	JMP piece
 
 next:
 	ADD R3<<0, R0, R0
-	MOVD $8, R10
-	MADD R10, R1, R4, R9
-	MOVD R9, R1
+	MOVD $8, R12
+	MADD R12, R1, R4, R11
+	MOVD R11, R1
 	SUBS $1, R6
 	BGT tile
 	RET
 
-TEXT ·gather64NEON(SB), NOSPLIT, $0-56
+TEXT ·gather64NEON(SB), NOSPLIT, $0-72
 	MOVD rows+0(FP), R0
 	MOVD flat+8(FP), R1
 	MOVD pitch+16(FP), R2
@@ -91,50 +95,54 @@ TEXT ·gather64NEON(SB), NOSPLIT, $0-56
 	MOVD stride+32(FP), R4
 	MOVD n+40(FP), R5
 	MOVD tiles+48(FP), R6
+	MOVD source+56(FP), R7
+	MOVD table+64(FP), R8
 
 tile:
-	MOVD $0, R7
+	MOVD $0, R9
 
 piece:
-	MADD R7, R0, R2, R8
-	ADD R7<<3, R1, R9
-	FMOVQ 0(R9), F0
-	ADD R4<<0, R9, R9
-	FMOVQ 0(R9), F1
-	ADD R4<<0, R9, R9
+	MOVD $32, R12
+	MADD R12, R1, R9, R11
+	MADD R9, R0, R2, R10
+	ADD R9<<3, R1, R11
+	FMOVQ 0(R11), F0
+	ADD R4<<0, R11, R11
+	FMOVQ 0(R11), F1
+	ADD R4<<0, R11, R11
 	VZIP1 V1.D2, V0.D2, V2.D2
 	VZIP2 V1.D2, V0.D2, V3.D2
-	FMOVQ F2, 0(R8)
-	ADD R2<<0, R8, R8
-	FMOVQ F3, 0(R8)
-	MADD R7, R0, R2, R8
-	FMOVQ 0(R9), F0
-	ADD R4<<0, R9, R9
-	FMOVQ 0(R9), F1
-	ADD R4<<0, R9, R9
+	FMOVQ F2, 0(R10)
+	ADD R2<<0, R10, R10
+	FMOVQ F3, 0(R10)
+	MADD R9, R0, R2, R10
+	FMOVQ 0(R11), F0
+	ADD R4<<0, R11, R11
+	FMOVQ 0(R11), F1
+	ADD R4<<0, R11, R11
 	VZIP1 V1.D2, V0.D2, V2.D2
 	VZIP2 V1.D2, V0.D2, V3.D2
-	FMOVQ F2, 16(R8)
-	ADD R2<<0, R8, R8
-	FMOVQ F3, 16(R8)
-	ADD $2, R7
-	CMP R5, R7
+	FMOVQ F2, 16(R10)
+	ADD R2<<0, R10, R10
+	FMOVQ F3, 16(R10)
+	ADD $2, R9
+	CMP R5, R9
 	BGE next
-	SUB $2, R5, R10
-	CMP R10, R7
-	CSEL GT, R10, R7, R7
+	SUB $2, R5, R12
+	CMP R12, R9
+	CSEL GT, R12, R9, R9
 	JMP piece
 
 next:
 	ADD R3<<0, R0, R0
-	MOVD $4, R10
-	MADD R10, R1, R4, R9
-	MOVD R9, R1
+	MOVD $4, R12
+	MADD R12, R1, R4, R11
+	MOVD R11, R1
 	SUBS $1, R6
 	BGT tile
 	RET
 
-TEXT ·gatherWideNEON(SB), NOSPLIT, $0-56
+TEXT ·gatherWideNEON(SB), NOSPLIT, $0-72
 	MOVD rows+0(FP), R0
 	MOVD flat+8(FP), R1
 	MOVD pitch+16(FP), R2
@@ -142,21 +150,25 @@ TEXT ·gatherWideNEON(SB), NOSPLIT, $0-56
 	MOVD stride+32(FP), R4
 	MOVD n+40(FP), R5
 	MOVD tiles+48(FP), R6
+	MOVD source+56(FP), R7
+	MOVD table+64(FP), R8
 
 tile:
-	MOVD $0, R7
+	MOVD $0, R9
 
 piece:
-	MADD R7, R0, R2, R8
-	ADD R7<<2, R1, R9
-	FMOVQ 0(R9), F0
-	ADD R4<<0, R9, R9
-	FMOVQ 0(R9), F1
-	ADD R4<<0, R9, R9
-	FMOVQ 0(R9), F2
-	ADD R4<<0, R9, R9
-	FMOVQ 0(R9), F3
-	ADD R4<<0, R9, R9
+	MOVD $16, R12
+	MADD R12, R1, R9, R11
+	MADD R9, R0, R2, R10
+	ADD R9<<2, R1, R11
+	FMOVQ 0(R11), F0
+	ADD R4<<0, R11, R11
+	FMOVQ 0(R11), F1
+	ADD R4<<0, R11, R11
+	FMOVQ 0(R11), F2
+	ADD R4<<0, R11, R11
+	FMOVQ 0(R11), F3
+	ADD R4<<0, R11, R11
 	VZIP1 V2.S4, V0.S4, V4.S4
 	VZIP2 V2.S4, V0.S4, V5.S4
 	VZIP1 V3.S4, V1.S4, V6.S4
@@ -166,42 +178,42 @@ piece:
 	VZIP1 V7.S4, V5.S4, V2.S4
 	VZIP2 V7.S4, V5.S4, V3.S4
 	WORD $0x0e61780f // fcvtl v15.2d, v0.2s
-	FMOVQ F15, 0(R8)
+	FMOVQ F15, 0(R10)
 	WORD $0x4e61780f // fcvtl2 v15.2d, v0.4s
-	FMOVQ F15, 16(R8)
-	ADD R2<<0, R8, R8
+	FMOVQ F15, 16(R10)
+	ADD R2<<0, R10, R10
 	WORD $0x0e61782f // fcvtl v15.2d, v1.2s
-	FMOVQ F15, 0(R8)
+	FMOVQ F15, 0(R10)
 	WORD $0x4e61782f // fcvtl2 v15.2d, v1.4s
-	FMOVQ F15, 16(R8)
-	ADD R2<<0, R8, R8
+	FMOVQ F15, 16(R10)
+	ADD R2<<0, R10, R10
 	WORD $0x0e61784f // fcvtl v15.2d, v2.2s
-	FMOVQ F15, 0(R8)
+	FMOVQ F15, 0(R10)
 	WORD $0x4e61784f // fcvtl2 v15.2d, v2.4s
-	FMOVQ F15, 16(R8)
-	ADD R2<<0, R8, R8
+	FMOVQ F15, 16(R10)
+	ADD R2<<0, R10, R10
 	WORD $0x0e61786f // fcvtl v15.2d, v3.2s
-	FMOVQ F15, 0(R8)
+	FMOVQ F15, 0(R10)
 	WORD $0x4e61786f // fcvtl2 v15.2d, v3.4s
-	FMOVQ F15, 16(R8)
-	ADD $4, R7
-	CMP R5, R7
+	FMOVQ F15, 16(R10)
+	ADD $4, R9
+	CMP R5, R9
 	BGE next
-	SUB $4, R5, R10
-	CMP R10, R7
-	CSEL GT, R10, R7, R7
+	SUB $4, R5, R12
+	CMP R12, R9
+	CSEL GT, R12, R9, R9
 	JMP piece
 
 next:
 	ADD R3<<0, R0, R0
-	MOVD $4, R10
-	MADD R10, R1, R4, R9
-	MOVD R9, R1
+	MOVD $4, R12
+	MADD R12, R1, R4, R11
+	MOVD R11, R1
 	SUBS $1, R6
 	BGT tile
 	RET
 
-TEXT ·scatter32NEON(SB), NOSPLIT, $0-56
+TEXT ·scatter32NEON(SB), NOSPLIT, $0-72
 	MOVD rows+0(FP), R0
 	MOVD flat+8(FP), R1
 	MOVD pitch+16(FP), R2
@@ -209,20 +221,22 @@ TEXT ·scatter32NEON(SB), NOSPLIT, $0-56
 	MOVD stride+32(FP), R4
 	MOVD n+40(FP), R5
 	MOVD tiles+48(FP), R6
+	MOVD source+56(FP), R7
+	MOVD table+64(FP), R8
 
 tile:
-	MOVD $0, R7
+	MOVD $0, R9
 
 piece:
-	MADD R7, R0, R2, R8
-	ADD R7<<2, R1, R9
-	FMOVQ 0(R8), F0
-	ADD R2<<0, R8, R8
-	FMOVQ 0(R8), F1
-	ADD R2<<0, R8, R8
-	FMOVQ 0(R8), F2
-	ADD R2<<0, R8, R8
-	FMOVQ 0(R8), F3
+	MADD R9, R0, R2, R10
+	ADD R9<<2, R1, R11
+	FMOVQ 0(R10), F0
+	ADD R2<<0, R10, R10
+	FMOVQ 0(R10), F1
+	ADD R2<<0, R10, R10
+	FMOVQ 0(R10), F2
+	ADD R2<<0, R10, R10
+	FMOVQ 0(R10), F3
 	VZIP1 V2.S4, V0.S4, V4.S4
 	VZIP2 V2.S4, V0.S4, V5.S4
 	VZIP1 V3.S4, V1.S4, V6.S4
@@ -231,22 +245,22 @@ piece:
 	VZIP2 V6.S4, V4.S4, V1.S4
 	VZIP1 V7.S4, V5.S4, V2.S4
 	VZIP2 V7.S4, V5.S4, V3.S4
-	FMOVQ F0, 0(R9)
-	ADD R4<<0, R9, R9
-	FMOVQ F1, 0(R9)
-	ADD R4<<0, R9, R9
-	FMOVQ F2, 0(R9)
-	ADD R4<<0, R9, R9
-	FMOVQ F3, 0(R9)
-	ADD R4<<0, R9, R9
-	MADD R7, R0, R2, R8
-	FMOVQ 16(R8), F0
-	ADD R2<<0, R8, R8
-	FMOVQ 16(R8), F1
-	ADD R2<<0, R8, R8
-	FMOVQ 16(R8), F2
-	ADD R2<<0, R8, R8
-	FMOVQ 16(R8), F3
+	FMOVQ F0, 0(R11)
+	ADD R4<<0, R11, R11
+	FMOVQ F1, 0(R11)
+	ADD R4<<0, R11, R11
+	FMOVQ F2, 0(R11)
+	ADD R4<<0, R11, R11
+	FMOVQ F3, 0(R11)
+	ADD R4<<0, R11, R11
+	MADD R9, R0, R2, R10
+	FMOVQ 16(R10), F0
+	ADD R2<<0, R10, R10
+	FMOVQ 16(R10), F1
+	ADD R2<<0, R10, R10
+	FMOVQ 16(R10), F2
+	ADD R2<<0, R10, R10
+	FMOVQ 16(R10), F3
 	VZIP1 V2.S4, V0.S4, V4.S4
 	VZIP2 V2.S4, V0.S4, V5.S4
 	VZIP1 V3.S4, V1.S4, V6.S4
@@ -255,32 +269,32 @@ piece:
 	VZIP2 V6.S4, V4.S4, V1.S4
 	VZIP1 V7.S4, V5.S4, V2.S4
 	VZIP2 V7.S4, V5.S4, V3.S4
-	FMOVQ F0, 0(R9)
-	ADD R4<<0, R9, R9
-	FMOVQ F1, 0(R9)
-	ADD R4<<0, R9, R9
-	FMOVQ F2, 0(R9)
-	ADD R4<<0, R9, R9
-	FMOVQ F3, 0(R9)
-	ADD R4<<0, R9, R9
-	ADD $4, R7
-	CMP R5, R7
+	FMOVQ F0, 0(R11)
+	ADD R4<<0, R11, R11
+	FMOVQ F1, 0(R11)
+	ADD R4<<0, R11, R11
+	FMOVQ F2, 0(R11)
+	ADD R4<<0, R11, R11
+	FMOVQ F3, 0(R11)
+	ADD R4<<0, R11, R11
+	ADD $4, R9
+	CMP R5, R9
 	BGE next
-	SUB $4, R5, R10
-	CMP R10, R7
-	CSEL GT, R10, R7, R7
+	SUB $4, R5, R12
+	CMP R12, R9
+	CSEL GT, R12, R9, R9
 	JMP piece
 
 next:
 	ADD R3<<0, R0, R0
-	MOVD $8, R10
-	MADD R10, R1, R4, R9
-	MOVD R9, R1
+	MOVD $8, R12
+	MADD R12, R1, R4, R11
+	MOVD R11, R1
 	SUBS $1, R6
 	BGT tile
 	RET
 
-TEXT ·scatter64NEON(SB), NOSPLIT, $0-56
+TEXT ·scatter64NEON(SB), NOSPLIT, $0-72
 	MOVD rows+0(FP), R0
 	MOVD flat+8(FP), R1
 	MOVD pitch+16(FP), R2
@@ -288,50 +302,52 @@ TEXT ·scatter64NEON(SB), NOSPLIT, $0-56
 	MOVD stride+32(FP), R4
 	MOVD n+40(FP), R5
 	MOVD tiles+48(FP), R6
+	MOVD source+56(FP), R7
+	MOVD table+64(FP), R8
 
 tile:
-	MOVD $0, R7
+	MOVD $0, R9
 
 piece:
-	MADD R7, R0, R2, R8
-	ADD R7<<3, R1, R9
-	FMOVQ 0(R8), F0
-	ADD R2<<0, R8, R8
-	FMOVQ 0(R8), F1
+	MADD R9, R0, R2, R10
+	ADD R9<<3, R1, R11
+	FMOVQ 0(R10), F0
+	ADD R2<<0, R10, R10
+	FMOVQ 0(R10), F1
 	VZIP1 V1.D2, V0.D2, V2.D2
 	VZIP2 V1.D2, V0.D2, V3.D2
-	FMOVQ F2, 0(R9)
-	ADD R4<<0, R9, R9
-	FMOVQ F3, 0(R9)
-	ADD R4<<0, R9, R9
-	MADD R7, R0, R2, R8
-	FMOVQ 16(R8), F0
-	ADD R2<<0, R8, R8
-	FMOVQ 16(R8), F1
+	FMOVQ F2, 0(R11)
+	ADD R4<<0, R11, R11
+	FMOVQ F3, 0(R11)
+	ADD R4<<0, R11, R11
+	MADD R9, R0, R2, R10
+	FMOVQ 16(R10), F0
+	ADD R2<<0, R10, R10
+	FMOVQ 16(R10), F1
 	VZIP1 V1.D2, V0.D2, V2.D2
 	VZIP2 V1.D2, V0.D2, V3.D2
-	FMOVQ F2, 0(R9)
-	ADD R4<<0, R9, R9
-	FMOVQ F3, 0(R9)
-	ADD R4<<0, R9, R9
-	ADD $2, R7
-	CMP R5, R7
+	FMOVQ F2, 0(R11)
+	ADD R4<<0, R11, R11
+	FMOVQ F3, 0(R11)
+	ADD R4<<0, R11, R11
+	ADD $2, R9
+	CMP R5, R9
 	BGE next
-	SUB $2, R5, R10
-	CMP R10, R7
-	CSEL GT, R10, R7, R7
+	SUB $2, R5, R12
+	CMP R12, R9
+	CSEL GT, R12, R9, R9
 	JMP piece
 
 next:
 	ADD R3<<0, R0, R0
-	MOVD $4, R10
-	MADD R10, R1, R4, R9
-	MOVD R9, R1
+	MOVD $4, R12
+	MADD R12, R1, R4, R11
+	MOVD R11, R1
 	SUBS $1, R6
 	BGT tile
 	RET
 
-TEXT ·scatterWideNEON(SB), NOSPLIT, $0-56
+TEXT ·scatterWideNEON(SB), NOSPLIT, $0-72
 	MOVD rows+0(FP), R0
 	MOVD flat+8(FP), R1
 	MOVD pitch+16(FP), R2
@@ -339,31 +355,33 @@ TEXT ·scatterWideNEON(SB), NOSPLIT, $0-56
 	MOVD stride+32(FP), R4
 	MOVD n+40(FP), R5
 	MOVD tiles+48(FP), R6
+	MOVD source+56(FP), R7
+	MOVD table+64(FP), R8
 
 tile:
-	MOVD $0, R7
+	MOVD $0, R9
 
 piece:
-	MADD R7, R0, R2, R8
-	ADD R7<<2, R1, R9
-	FMOVQ 0(R8), F15
+	MADD R9, R0, R2, R10
+	ADD R9<<2, R1, R11
+	FMOVQ 0(R10), F15
 	WORD $0x0e6169e0 // fcvtn v0.2s, v15.2d
-	FMOVQ 16(R8), F15
+	FMOVQ 16(R10), F15
 	WORD $0x4e6169e0 // fcvtn2 v0.4s, v15.2d
-	ADD R2<<0, R8, R8
-	FMOVQ 0(R8), F15
+	ADD R2<<0, R10, R10
+	FMOVQ 0(R10), F15
 	WORD $0x0e6169e1 // fcvtn v1.2s, v15.2d
-	FMOVQ 16(R8), F15
+	FMOVQ 16(R10), F15
 	WORD $0x4e6169e1 // fcvtn2 v1.4s, v15.2d
-	ADD R2<<0, R8, R8
-	FMOVQ 0(R8), F15
+	ADD R2<<0, R10, R10
+	FMOVQ 0(R10), F15
 	WORD $0x0e6169e2 // fcvtn v2.2s, v15.2d
-	FMOVQ 16(R8), F15
+	FMOVQ 16(R10), F15
 	WORD $0x4e6169e2 // fcvtn2 v2.4s, v15.2d
-	ADD R2<<0, R8, R8
-	FMOVQ 0(R8), F15
+	ADD R2<<0, R10, R10
+	FMOVQ 0(R10), F15
 	WORD $0x0e6169e3 // fcvtn v3.2s, v15.2d
-	FMOVQ 16(R8), F15
+	FMOVQ 16(R10), F15
 	WORD $0x4e6169e3 // fcvtn2 v3.4s, v15.2d
 	VZIP1 V2.S4, V0.S4, V4.S4
 	VZIP2 V2.S4, V0.S4, V5.S4
@@ -373,32 +391,32 @@ piece:
 	VZIP2 V6.S4, V4.S4, V1.S4
 	VZIP1 V7.S4, V5.S4, V2.S4
 	VZIP2 V7.S4, V5.S4, V3.S4
-	FMOVQ F0, 0(R9)
-	ADD R4<<0, R9, R9
-	FMOVQ F1, 0(R9)
-	ADD R4<<0, R9, R9
-	FMOVQ F2, 0(R9)
-	ADD R4<<0, R9, R9
-	FMOVQ F3, 0(R9)
-	ADD R4<<0, R9, R9
-	ADD $4, R7
-	CMP R5, R7
+	FMOVQ F0, 0(R11)
+	ADD R4<<0, R11, R11
+	FMOVQ F1, 0(R11)
+	ADD R4<<0, R11, R11
+	FMOVQ F2, 0(R11)
+	ADD R4<<0, R11, R11
+	FMOVQ F3, 0(R11)
+	ADD R4<<0, R11, R11
+	ADD $4, R9
+	CMP R5, R9
 	BGE next
-	SUB $4, R5, R10
-	CMP R10, R7
-	CSEL GT, R10, R7, R7
+	SUB $4, R5, R12
+	CMP R12, R9
+	CSEL GT, R12, R9, R9
 	JMP piece
 
 next:
 	ADD R3<<0, R0, R0
-	MOVD $4, R10
-	MADD R10, R1, R4, R9
-	MOVD R9, R1
+	MOVD $4, R12
+	MADD R12, R1, R4, R11
+	MOVD R11, R1
 	SUBS $1, R6
 	BGT tile
 	RET
 
-TEXT ·loadNEON(SB), NOSPLIT, $0-56
+TEXT ·loadNEON(SB), NOSPLIT, $0-72
 	MOVD rows+0(FP), R0
 	MOVD flat+8(FP), R1
 	MOVD pitch+16(FP), R2
@@ -406,20 +424,22 @@ TEXT ·loadNEON(SB), NOSPLIT, $0-56
 	MOVD stride+32(FP), R4
 	MOVD n+40(FP), R5
 	MOVD tiles+48(FP), R6
+	MOVD source+56(FP), R7
+	MOVD table+64(FP), R8
 
 row:
-	MOVD R0, R8
-	MOVD R1, R9
-	MOVD R6, R7
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R6, R9
 
 tile:
-	FMOVQ 0(R9), F0
-	FMOVQ F0, 0(R8)
-	FMOVQ 16(R9), F1
-	FMOVQ F1, 16(R8)
-	ADD $32, R9
-	ADD R3<<0, R8, R8
-	SUBS $1, R7
+	FMOVQ 0(R11), F0
+	FMOVQ F0, 0(R10)
+	FMOVQ 16(R11), F1
+	FMOVQ F1, 16(R10)
+	ADD $32, R11
+	ADD R3<<0, R10, R10
+	SUBS $1, R9
 	BGT tile
 	ADD R2<<0, R0, R0
 	ADD R4<<0, R1, R1
@@ -427,7 +447,7 @@ tile:
 	BGT row
 	RET
 
-TEXT ·loadWideNEON(SB), NOSPLIT, $0-56
+TEXT ·loadWideNEON(SB), NOSPLIT, $0-72
 	MOVD rows+0(FP), R0
 	MOVD flat+8(FP), R1
 	MOVD pitch+16(FP), R2
@@ -435,21 +455,23 @@ TEXT ·loadWideNEON(SB), NOSPLIT, $0-56
 	MOVD stride+32(FP), R4
 	MOVD n+40(FP), R5
 	MOVD tiles+48(FP), R6
+	MOVD source+56(FP), R7
+	MOVD table+64(FP), R8
 
 row:
-	MOVD R0, R8
-	MOVD R1, R9
-	MOVD R6, R7
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R6, R9
 
 tile:
-	FMOVQ 0(R9), F0
+	FMOVQ 0(R11), F0
 	WORD $0x0e61780f // fcvtl v15.2d, v0.2s
-	FMOVQ F15, 0(R8)
+	FMOVQ F15, 0(R10)
 	WORD $0x4e61780f // fcvtl2 v15.2d, v0.4s
-	FMOVQ F15, 16(R8)
-	ADD $16, R9
-	ADD R3<<0, R8, R8
-	SUBS $1, R7
+	FMOVQ F15, 16(R10)
+	ADD $16, R11
+	ADD R3<<0, R10, R10
+	SUBS $1, R9
 	BGT tile
 	ADD R2<<0, R0, R0
 	ADD R4<<0, R1, R1
@@ -457,7 +479,7 @@ tile:
 	BGT row
 	RET
 
-TEXT ·loadNarrowNEON(SB), NOSPLIT, $0-56
+TEXT ·loadNarrowNEON(SB), NOSPLIT, $0-72
 	MOVD rows+0(FP), R0
 	MOVD flat+8(FP), R1
 	MOVD pitch+16(FP), R2
@@ -465,27 +487,29 @@ TEXT ·loadNarrowNEON(SB), NOSPLIT, $0-56
 	MOVD stride+32(FP), R4
 	MOVD n+40(FP), R5
 	MOVD tiles+48(FP), R6
+	MOVD source+56(FP), R7
+	MOVD table+64(FP), R8
 
 row:
-	MOVD R0, R8
-	MOVD R1, R9
-	MOVD R6, R7
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R6, R9
 
 tile:
-	FMOVQ 0(R9), F15
+	FMOVQ 0(R11), F15
 	WORD $0x0e6169e0 // fcvtn v0.2s, v15.2d
-	FMOVQ 16(R9), F15
+	FMOVQ 16(R11), F15
 	WORD $0x4e6169e0 // fcvtn2 v0.4s, v15.2d
-	FMOVQ F0, 0(R8)
-	ADD $32, R9
-	FMOVQ 0(R9), F15
+	FMOVQ F0, 0(R10)
+	ADD $32, R11
+	FMOVQ 0(R11), F15
 	WORD $0x0e6169e0 // fcvtn v0.2s, v15.2d
-	FMOVQ 16(R9), F15
+	FMOVQ 16(R11), F15
 	WORD $0x4e6169e0 // fcvtn2 v0.4s, v15.2d
-	FMOVQ F0, 16(R8)
-	ADD $32, R9
-	ADD R3<<0, R8, R8
-	SUBS $1, R7
+	FMOVQ F0, 16(R10)
+	ADD $32, R11
+	ADD R3<<0, R10, R10
+	SUBS $1, R9
 	BGT tile
 	ADD R2<<0, R0, R0
 	ADD R4<<0, R1, R1
@@ -493,7 +517,7 @@ tile:
 	BGT row
 	RET
 
-TEXT ·storeNEON(SB), NOSPLIT, $0-56
+TEXT ·storeNEON(SB), NOSPLIT, $0-72
 	MOVD rows+0(FP), R0
 	MOVD flat+8(FP), R1
 	MOVD pitch+16(FP), R2
@@ -501,20 +525,22 @@ TEXT ·storeNEON(SB), NOSPLIT, $0-56
 	MOVD stride+32(FP), R4
 	MOVD n+40(FP), R5
 	MOVD tiles+48(FP), R6
+	MOVD source+56(FP), R7
+	MOVD table+64(FP), R8
 
 row:
-	MOVD R0, R8
-	MOVD R1, R9
-	MOVD R6, R7
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R6, R9
 
 tile:
-	FMOVQ 0(R8), F0
-	FMOVQ F0, 0(R9)
-	FMOVQ 16(R8), F1
-	FMOVQ F1, 16(R9)
-	ADD $32, R9
-	ADD R3<<0, R8, R8
-	SUBS $1, R7
+	FMOVQ 0(R10), F0
+	FMOVQ F0, 0(R11)
+	FMOVQ 16(R10), F1
+	FMOVQ F1, 16(R11)
+	ADD $32, R11
+	ADD R3<<0, R10, R10
+	SUBS $1, R9
 	BGT tile
 	ADD R2<<0, R0, R0
 	ADD R4<<0, R1, R1
@@ -522,7 +548,7 @@ tile:
 	BGT row
 	RET
 
-TEXT ·storeWideNEON(SB), NOSPLIT, $0-56
+TEXT ·storeWideNEON(SB), NOSPLIT, $0-72
 	MOVD rows+0(FP), R0
 	MOVD flat+8(FP), R1
 	MOVD pitch+16(FP), R2
@@ -530,21 +556,23 @@ TEXT ·storeWideNEON(SB), NOSPLIT, $0-56
 	MOVD stride+32(FP), R4
 	MOVD n+40(FP), R5
 	MOVD tiles+48(FP), R6
+	MOVD source+56(FP), R7
+	MOVD table+64(FP), R8
 
 row:
-	MOVD R0, R8
-	MOVD R1, R9
-	MOVD R6, R7
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R6, R9
 
 tile:
-	FMOVQ 0(R8), F15
+	FMOVQ 0(R10), F15
 	WORD $0x0e6169e0 // fcvtn v0.2s, v15.2d
-	FMOVQ 16(R8), F15
+	FMOVQ 16(R10), F15
 	WORD $0x4e6169e0 // fcvtn2 v0.4s, v15.2d
-	FMOVQ F0, 0(R9)
-	ADD $16, R9
-	ADD R3<<0, R8, R8
-	SUBS $1, R7
+	FMOVQ F0, 0(R11)
+	ADD $16, R11
+	ADD R3<<0, R10, R10
+	SUBS $1, R9
 	BGT tile
 	ADD R2<<0, R0, R0
 	ADD R4<<0, R1, R1
@@ -552,7 +580,7 @@ tile:
 	BGT row
 	RET
 
-TEXT ·streamNEON(SB), NOSPLIT, $0-56
+TEXT ·scale32NEON(SB), NOSPLIT, $0-72
 	MOVD rows+0(FP), R0
 	MOVD flat+8(FP), R1
 	MOVD pitch+16(FP), R2
@@ -560,6 +588,378 @@ TEXT ·streamNEON(SB), NOSPLIT, $0-56
 	MOVD stride+32(FP), R4
 	MOVD n+40(FP), R5
 	MOVD tiles+48(FP), R6
+	MOVD source+56(FP), R7
+	MOVD table+64(FP), R8
+	VMOVI $0, V3.B16
+	SUB R1, R7
+
+run:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD tiles+48(FP), R6
+
+tile:
+	FMOVQ 0(R10), F0
+	MOVD R8, R12
+	MOVD R5, R9
+
+vector0:
+	FMOVQ 0(R12), F1
+	VTBL V1.B16, [V0.B16], V1.B16
+	ADD R7, R11, R13
+	FMOVQ 0(R13), F2
+	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 0(R11)
+	ADD $16, R12
+	ADD $16, R11
+	SUBS $1, R9
+	BGT vector0
+	FMOVQ 16(R10), F0
+	MOVD R8, R12
+	MOVD R5, R9
+
+vector1:
+	FMOVQ 0(R12), F1
+	VTBL V1.B16, [V0.B16], V1.B16
+	ADD R7, R11, R13
+	FMOVQ 0(R13), F2
+	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 0(R11)
+	ADD $16, R12
+	ADD $16, R11
+	SUBS $1, R9
+	BGT vector1
+	ADD R3<<0, R10, R10
+	SUBS $1, R6
+	BGT tile
+	ADD R4<<0, R1, R1
+	SUBS $1, R2
+	BGT run
+	RET
+
+TEXT ·scale64NEON(SB), NOSPLIT, $0-72
+	MOVD rows+0(FP), R0
+	MOVD flat+8(FP), R1
+	MOVD pitch+16(FP), R2
+	MOVD size+24(FP), R3
+	MOVD stride+32(FP), R4
+	MOVD n+40(FP), R5
+	MOVD tiles+48(FP), R6
+	MOVD source+56(FP), R7
+	MOVD table+64(FP), R8
+	VMOVI $0, V3.B16
+	SUB R1, R7
+
+run:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD tiles+48(FP), R6
+
+tile:
+	FMOVQ 0(R10), F0
+	MOVD R8, R12
+	MOVD R5, R9
+
+vector0:
+	FMOVQ 0(R12), F1
+	VTBL V1.B16, [V0.B16], V1.B16
+	ADD R7, R11, R13
+	FMOVQ 0(R13), F2
+	WORD $0x6e61dc42 // fmul v2.2d, v2.2d, v1.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	FMOVQ F2, 0(R11)
+	ADD $16, R12
+	ADD $16, R11
+	SUBS $1, R9
+	BGT vector0
+	FMOVQ 16(R10), F0
+	MOVD R8, R12
+	MOVD R5, R9
+
+vector1:
+	FMOVQ 0(R12), F1
+	VTBL V1.B16, [V0.B16], V1.B16
+	ADD R7, R11, R13
+	FMOVQ 0(R13), F2
+	WORD $0x6e61dc42 // fmul v2.2d, v2.2d, v1.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	FMOVQ F2, 0(R11)
+	ADD $16, R12
+	ADD $16, R11
+	SUBS $1, R9
+	BGT vector1
+	ADD R3<<0, R10, R10
+	SUBS $1, R6
+	BGT tile
+	ADD R4<<0, R1, R1
+	SUBS $1, R2
+	BGT run
+	RET
+
+TEXT ·streamScale32NEON(SB), NOSPLIT, $0-72
+	MOVD rows+0(FP), R0
+	MOVD flat+8(FP), R1
+	MOVD pitch+16(FP), R2
+	MOVD size+24(FP), R3
+	MOVD stride+32(FP), R4
+	MOVD n+40(FP), R5
+	MOVD tiles+48(FP), R6
+	MOVD source+56(FP), R7
+	MOVD table+64(FP), R8
+	VMOVI $0, V3.B16
+	SUB R1, R7
+
+run:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD tiles+48(FP), R6
+
+tile:
+	FMOVQ 0(R10), F0
+	MOVD R8, R12
+	MOVD R5, R9
+
+vector0:
+	FMOVQ 0(R12), F1
+	VTBL V1.B16, [V0.B16], V1.B16
+	ADD R7, R11, R13
+	FMOVQ 0(R13), F2
+	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 0(R11)
+	ADD $16, R12
+	ADD $16, R11
+	SUBS $1, R9
+	BGT vector0
+	FMOVQ 16(R10), F0
+	MOVD R8, R12
+	MOVD R5, R9
+
+vector1:
+	FMOVQ 0(R12), F1
+	VTBL V1.B16, [V0.B16], V1.B16
+	ADD R7, R11, R13
+	FMOVQ 0(R13), F2
+	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 0(R11)
+	ADD $16, R12
+	ADD $16, R11
+	SUBS $1, R9
+	BGT vector1
+	ADD R3<<0, R10, R10
+	SUBS $1, R6
+	BGT tile
+	ADD R4<<0, R1, R1
+	SUBS $1, R2
+	BGT run
+	RET
+
+TEXT ·streamScale64NEON(SB), NOSPLIT, $0-72
+	MOVD rows+0(FP), R0
+	MOVD flat+8(FP), R1
+	MOVD pitch+16(FP), R2
+	MOVD size+24(FP), R3
+	MOVD stride+32(FP), R4
+	MOVD n+40(FP), R5
+	MOVD tiles+48(FP), R6
+	MOVD source+56(FP), R7
+	MOVD table+64(FP), R8
+	VMOVI $0, V3.B16
+	SUB R1, R7
+
+run:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD tiles+48(FP), R6
+
+tile:
+	FMOVQ 0(R10), F0
+	MOVD R8, R12
+	MOVD R5, R9
+
+vector0:
+	FMOVQ 0(R12), F1
+	VTBL V1.B16, [V0.B16], V1.B16
+	ADD R7, R11, R13
+	FMOVQ 0(R13), F2
+	WORD $0x6e61dc42 // fmul v2.2d, v2.2d, v1.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	FMOVQ F2, 0(R11)
+	ADD $16, R12
+	ADD $16, R11
+	SUBS $1, R9
+	BGT vector0
+	FMOVQ 16(R10), F0
+	MOVD R8, R12
+	MOVD R5, R9
+
+vector1:
+	FMOVQ 0(R12), F1
+	VTBL V1.B16, [V0.B16], V1.B16
+	ADD R7, R11, R13
+	FMOVQ 0(R13), F2
+	WORD $0x6e61dc42 // fmul v2.2d, v2.2d, v1.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	FMOVQ F2, 0(R11)
+	ADD $16, R12
+	ADD $16, R11
+	SUBS $1, R9
+	BGT vector1
+	ADD R3<<0, R10, R10
+	SUBS $1, R6
+	BGT tile
+	ADD R4<<0, R1, R1
+	SUBS $1, R2
+	BGT run
+	RET
+
+TEXT ·squares32NEON(SB), NOSPLIT, $0-72
+	MOVD rows+0(FP), R0
+	MOVD flat+8(FP), R1
+	MOVD pitch+16(FP), R2
+	MOVD size+24(FP), R3
+	MOVD stride+32(FP), R4
+	MOVD n+40(FP), R5
+	MOVD tiles+48(FP), R6
+	MOVD source+56(FP), R7
+	MOVD table+64(FP), R8
+	FMOVQ 0(R8), F2
+
+point:
+	MOVD R1, R11
+	ADD R4<<0, R1, R1
+	FMOVQ -16(R1), F0
+	VAND V2.B16, V0.B16, V0.B16
+	WORD $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
+	MOVD R5, R9
+
+vector:
+	FMOVQ 0(R11), F1
+	WORD $0x6e21dc21 // fmul v1.4s, v1.4s, v1.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	ADD $16, R11
+	SUBS $1, R9
+	BGT vector
+	VEXT $8, V0.B16, V0.B16, V1.B16
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	VREV64 V0.S4, V1.S4
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, (R0)
+	ADD $4, R0
+	SUBS $1, R6
+	BGT point
+	RET
+
+TEXT ·squares64NEON(SB), NOSPLIT, $0-72
+	MOVD rows+0(FP), R0
+	MOVD flat+8(FP), R1
+	MOVD pitch+16(FP), R2
+	MOVD size+24(FP), R3
+	MOVD stride+32(FP), R4
+	MOVD n+40(FP), R5
+	MOVD tiles+48(FP), R6
+	MOVD source+56(FP), R7
+	MOVD table+64(FP), R8
+	FMOVQ 0(R8), F2
+
+point:
+	MOVD R1, R11
+	ADD R4<<0, R1, R1
+	FMOVQ -16(R1), F0
+	VAND V2.B16, V0.B16, V0.B16
+	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
+	MOVD R5, R9
+
+vector:
+	FMOVQ 0(R11), F1
+	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	ADD $16, R11
+	SUBS $1, R9
+	BGT vector
+	VEXT $8, V0.B16, V0.B16, V1.B16
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVD F0, (R0)
+	ADD $8, R0
+	SUBS $1, R6
+	BGT point
+	RET
+
+TEXT ·addSquares32NEON(SB), NOSPLIT, $0-72
+	MOVD rows+0(FP), R0
+	MOVD flat+8(FP), R1
+	MOVD pitch+16(FP), R2
+	MOVD size+24(FP), R3
+	MOVD stride+32(FP), R4
+	MOVD n+40(FP), R5
+	MOVD tiles+48(FP), R6
+	MOVD source+56(FP), R7
+	MOVD table+64(FP), R8
+
+run:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R6, R9
+
+vector:
+	FMOVQ 0(R11), F1
+	FMOVQ 0(R10), F0
+	WORD $0x6e21dc21 // fmul v1.4s, v1.4s, v1.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 0(R10)
+	ADD $16, R11
+	ADD $16, R10
+	SUBS $1, R9
+	BGT vector
+	ADD R4<<0, R1, R1
+	SUBS $1, R5
+	BGT run
+	RET
+
+TEXT ·addSquares64NEON(SB), NOSPLIT, $0-72
+	MOVD rows+0(FP), R0
+	MOVD flat+8(FP), R1
+	MOVD pitch+16(FP), R2
+	MOVD size+24(FP), R3
+	MOVD stride+32(FP), R4
+	MOVD n+40(FP), R5
+	MOVD tiles+48(FP), R6
+	MOVD source+56(FP), R7
+	MOVD table+64(FP), R8
+
+run:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R6, R9
+
+vector:
+	FMOVQ 0(R11), F1
+	FMOVQ 0(R10), F0
+	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVQ F0, 0(R10)
+	ADD $16, R11
+	ADD $16, R10
+	SUBS $1, R9
+	BGT vector
+	ADD R4<<0, R1, R1
+	SUBS $1, R5
+	BGT run
+	RET
+
+TEXT ·streamNEON(SB), NOSPLIT, $0-72
+	MOVD rows+0(FP), R0
+	MOVD flat+8(FP), R1
+	MOVD pitch+16(FP), R2
+	MOVD size+24(FP), R3
+	MOVD stride+32(FP), R4
+	MOVD n+40(FP), R5
+	MOVD tiles+48(FP), R6
+	MOVD source+56(FP), R7
+	MOVD table+64(FP), R8
 
 line:
 	FMOVQ 0(R0), F0
@@ -574,4 +974,16 @@ line:
 	ADD $64, R1
 	SUBS $1, R5
 	BGT line
+	RET
+
+TEXT ·fenceNEON(SB), NOSPLIT, $0-72
+	MOVD rows+0(FP), R0
+	MOVD flat+8(FP), R1
+	MOVD pitch+16(FP), R2
+	MOVD size+24(FP), R3
+	MOVD stride+32(FP), R4
+	MOVD n+40(FP), R5
+	MOVD tiles+48(FP), R6
+	MOVD source+56(FP), R7
+	MOVD table+64(FP), R8
 	RET

@@ -4,4 +4,4 @@ package tile
 
 import "unsafe"
 
-func (routine) run(_, _ unsafe.Pointer, _, _, _, _, _ int) { panic("unreachable") }
+func (routine) run(_, _ unsafe.Pointer, _, _, _, _, _ int, _, _ unsafe.Pointer) { panic("unreachable") }

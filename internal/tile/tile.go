@@ -26,7 +26,16 @@ const (
 	loadNarrow
 	store
 	storeWide
+	scale32
+	scale64
+	streamScale32
+	streamScale64
+	squares32
+	squares64
+	addSquares32
+	addSquares64
 	stream
+	fence
 )
 
 // piece is the number of bytes of a point that a transposition moves at once.
@@ -45,9 +54,6 @@ type Tiles[F Float] struct {
 	Data               []F
 	Width, Pitch, Size int
 }
-
-// Lane returns the memory from the first number of point k on.
-func (t *Tiles[F]) Lane(k int) []F { return t.Data[k/t.Width*t.Size+k%t.Width:] }
 
 // Shape says that number i < Len of point k < Count is at k·PointStride + i·Stride.
 // One of the strides is 1.
@@ -70,7 +76,7 @@ func (s *Shape) whole(width, bytes int) int {
 }
 
 func move[F, S Float](r routine, t *Tiles[F], x []S, stride, n, tiles int) {
-	r.run(unsafe.Pointer(&t.Data[0]), unsafe.Pointer(&x[0]), t.Pitch*sizeOf[F](), t.Size*sizeOf[F](), stride*sizeOf[S](), n, tiles)
+	r.run(unsafe.Pointer(&t.Data[0]), unsafe.Pointer(&x[0]), t.Pitch*sizeOf[F](), t.Size*sizeOf[F](), stride*sizeOf[S](), n, tiles, nil, nil)
 }
 
 // choose returns the routine for tiles of F and points of S.
@@ -128,6 +134,7 @@ func Store[F, S Float](dst []S, t *Tiles[F], s *Shape) {
 const line = 64
 
 // Stream is copy for slices of equal length that are apart, and writes past the cache.
+// Call Fence after the last.
 func Stream[F Float](dst, x []F) {
 	head := min(int(-uintptr(unsafe.Pointer(unsafe.SliceData(dst)))%line)/sizeOf[F](), len(x))
 	lines := (len(x) - head) * sizeOf[F]() / line
@@ -137,8 +144,15 @@ func Stream[F Float](dst, x []F) {
 	}
 	end := head + lines*line/sizeOf[F]()
 	copy(dst[:head], x)
-	stream.run(unsafe.Pointer(&x[head]), unsafe.Pointer(&dst[head:end][0]), 0, 0, 0, lines, 0)
+	stream.run(unsafe.Pointer(&x[head]), unsafe.Pointer(&dst[head:end][0]), 0, 0, 0, lines, 0, nil, nil)
 	copy(dst[end:], x[end:])
+}
+
+// Fence makes what Stream has written visible to other processors.
+func Fence() {
+	if isa.Active != isa.Portable {
+		fence.run(nil, nil, 0, 0, 0, 0, 0, nil, nil)
+	}
 }
 
 // Transpose sets dst[j·dstStride + i] to x[i·stride + j], for i < rows and j < columns, where

@@ -59,3 +59,31 @@ func TestStream(t *testing.T) {
 		restore()
 	}
 }
+
+func testSquares[F Float](t *testing.T) {
+	for n := Width[F]() / 2; n < 70 && Width[F]() > 1; n++ {
+		x, got, want := counting[F](3*n), make([]F, 3), make([]F, 3)
+		for i, v := range x {
+			want[i/n] += v * v // these integers are exact
+		}
+		if Squares(got, x, n, 1); !slices.Equal(got, want) {
+			t.Errorf("%v: points of %d give %v, want %v", isa.Active, n, got, want)
+		}
+		got, want = make([]F, n-1), make([]F, n-1)
+		for k := range want {
+			want[k] = x[k]*x[k] + x[n+k]*x[n+k] + x[2*n+k]*x[2*n+k]
+		}
+		if Squares(got, x, 3, n); !slices.Equal(got, want) {
+			t.Errorf("%v: a stride of %d gives %v, want %v", isa.Active, n, got, want)
+		}
+	}
+}
+
+func TestSquares(t *testing.T) {
+	for _, target := range isa.Available() {
+		restore := isa.Use(target)
+		testSquares[float32](t)
+		testSquares[float64](t)
+		restore()
+	}
+}

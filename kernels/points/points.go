@@ -49,6 +49,8 @@ type Kernel struct {
 	Float32 Bodies[float32]
 	Slices  []Slice
 	Results []Result
+	// Scales says that the output is the first input of points, times a cell.
+	Scales bool
 	// Cells counts the rows before the arrays, and Pitch those from one entry of an array to the next.
 	Cells, Pitch int
 	// GiveUp is the cell that marks the points that are left to the caller, or −1.
@@ -103,6 +105,22 @@ func (a *Arg) at(i int) float64 {
 		return float64(a.narrow[i])
 	}
 	return a.wide[i]
+}
+
+func (a *Arg) set(i int, v float64) {
+	if a.narrow != nil {
+		a.narrow[i] = float32(v)
+	} else {
+		a.wide[i] = v
+	}
+}
+
+// numbers returns the memory of a, which has the type F.
+func numbers[F float32 | float64](a *Arg) []F {
+	if a.narrow != nil {
+		return kernels.View[F](a.narrow)
+	}
+	return kernels.View[F](a.wide)
 }
 
 // memory returns the address of a's first byte and its size.

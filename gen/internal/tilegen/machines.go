@@ -18,7 +18,7 @@ type x86 struct {
 	size int
 }
 
-var x86Registers = []string{"DI", "SI", "R8", "R9", "R10", "R11", "CX", "DX", "R12", "AX", "BX"}
+var x86Registers = []string{"DI", "SI", "R8", "R9", "R10", "R11", "CX", "R13", "R14", "DX", "R12", "AX", "BX"}
 
 func (m x86) name() string { return either(m.size == 64, "AVX2", "AVX512") }
 func (m x86) bytes() int   { return m.size }
@@ -26,11 +26,7 @@ func (m x86) bytes() int   { return m.size }
 // part names the first bytes of a vector register.
 func (x86) part(v, bytes int) string { return fmt.Sprint("XY.Z"[bytes/16-1:][:1], v) }
 
-func (m x86) enter() {
-	for i, name := range arguments {
-		m.line("MOVQ %s+%d(FP), %s", name, 8*i, x86Registers[i])
-	}
-}
+func (m x86) argument(i int) { m.line("MOVQ %s+%d(FP), %s", arguments[i], 8*i, x86Registers[i]) }
 
 func (m x86) leave() {
 	m.line("VZEROUPPER")
@@ -112,6 +108,40 @@ func (m x86) moveWide(narrow bool, v, base int) {
 	}
 }
 
+func (m x86) subtract(dst, a int) { m.line("SUBQ %s, %s", x86Registers[a], x86Registers[dst]) }
+func (m x86) clear(v int)         { m.line("VXORPS %s, %[1]s, %[1]s", m.part(v, piece)) }
+func (m x86) shuffle(v, a int)    { m.line("VPERMPS %s, %s, %[2]s", m.part(a, m.size), m.part(v, m.size)) }
+
+func (m x86) loadIndexed(v, base, index int) {
+	m.line("VMOVUPS (%s)(%s*1), %s", x86Registers[base], x86Registers[index], m.part(v, m.size))
+}
+
+func (m x86) prefetchIndexed(base, index, offset int) {
+	m.line("PREFETCHT1 %d(%s)(%s*1)", offset, x86Registers[base], x86Registers[index])
+}
+
+func (m x86) arithmetic(op operation, v, a, bytes int) {
+	name := []string{add: "VADD", multiply: "VMUL", and: "VAND"}[op]
+	m.line("%sP%s %s, %s, %[4]s", name, either(bytes == 8, "S", "D"), m.part(a, m.size), m.part(v, m.size))
+}
+
+func (m x86) swap(v, a, span int) {
+	const halves, neighbours = 0b01_00_11_10, 0b10_11_00_01
+	to, from := m.part(v, m.size), m.part(a, m.size)
+	switch {
+	case span < piece:
+		m.line("VPERMILPS $%d, %s, %s", either(span == 8, neighbours, halves), from, to)
+	case m.size == 64:
+		m.line("VSHUFF64X2 $%d, %s, %[2]s, %s", either(span == 32, neighbours, halves), from, to)
+	default:
+		m.line("VPERMPD $%d, %s, %s", halves, from, to)
+	}
+}
+
+func (m x86) storeFirst(v, base, bytes int) {
+	m.line("VMOVS%s %s, (%s)", either(bytes == 8, "S", "D"), m.part(v, piece), x86Registers[base])
+}
+
 func (m x86) zip(dst, a, b int, high bool, bytes int) {
 	m.line("VUNPCK%sP%s %s, %s, %s", either(high, "L", "H"), either(bytes == 8, "S", "D"), m.part(b, m.size), m.part(a, m.size), m.part(dst, m.size))
 }
@@ -122,11 +152,7 @@ type neon struct{ *text }
 func (neon) name() string { return "NEON" }
 func (neon) bytes() int   { return piece }
 
-func (m neon) enter() {
-	for i, name := range arguments {
-		m.line("MOVD %s+%d(FP), R%d", name, 8*i, i)
-	}
-}
+func (m neon) argument(i int) { m.line("MOVD %s+%d(FP), R%d", arguments[i], 8*i, i) }
 
 func (m neon) leave() { m.line("RET") }
 
@@ -158,6 +184,7 @@ func (m neon) limit(dst, a, less int) {
 
 // Without timings for NEON, its caches are left to the processor.
 func (neon) prefetch(_, _, _ int)                 {}
+func (neon) prefetchIndexed(_, _, _ int)          {}
 func (neon) fence()                               {}
 func (m neon) storePastCache(v, base, offset int) { m.move(true, v, base, offset) }
 
@@ -180,6 +207,32 @@ func (m neon) moveWide(narrow bool, v, base int) {
 			m.move(true, other, base, i*piece)
 		}
 	}
+}
+
+func (m neon) subtract(dst, a int) { m.line("SUB R%d, R%d", a, dst) }
+func (m neon) clear(v int)         { m.line("VMOVI $0, V%d.B16", v) }
+func (m neon) shuffle(v, a int)    { m.line("VTBL V%d.B16, [V%d.B16], V%[1]d.B16", v, a) }
+
+func (m neon) loadIndexed(v, base, index int) {
+	m.line("ADD R%d, R%d, R%d", index, base, spare+1)
+	m.move(false, v, spare+1, 0)
+}
+
+func (m neon) arithmetic(op operation, v, a, bytes int) {
+	if op == and {
+		m.line("VAND V%d.B16, V%d.B16, V%[2]d.B16", a, v)
+		return
+	}
+	word := either(op == add, 0x6e20dc00, 0x4e20d400) | bytes/8<<22 | a<<16 | v<<5 | v
+	m.line("WORD $%#08x // %s v%d.%s, v%[3]d.%[4]s, v%d.%[4]s", word, either(op == add, "fmul", "fadd"), v, either(bytes == 8, "4s", "2d"), a)
+}
+
+func (m neon) swap(v, a, span int) {
+	m.line(either(span == 8, "VREV64 V%d.S4, V%d.S4", "VEXT $8, V%d.B16, V%[1]d.B16, V%d.B16"), a, v)
+}
+
+func (m neon) storeFirst(v, base, bytes int) {
+	m.line("FMOV%s F%d, (R%d)", either(bytes == 8, "S", "D"), v, base)
 }
 
 func (m neon) zip(dst, a, b int, high bool, bytes int) {

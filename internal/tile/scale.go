@@ -1,0 +1,88 @@
+package tile
+
+import (
+	"bytes"
+	"encoding/binary"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/proxkernel/prox/internal/isa"
+)
+
+// Longest is the most numbers that a point may have in tiles that are wider than 1.
+const Longest = 1024
+
+// spreads keeps the results of spread by target, width of a number and length.
+var spreads [isa.AVX512 + 1][2][Longest + 1]atomic.Pointer[[]byte]
+
+// spread returns n shuffles of a vector that has a number for each of some points. Laid end
+// to end, their results have each number n times.
+func spread[F Float](n int) []byte {
+	kept := &spreads[isa.Active][sizeOf[F]()/8][n]
+	if table := kept.Load(); table != nil {
+		return *table
+	}
+	var table []byte
+	for at := range n * Width[F]() / 2 * sizeOf[F]() {
+		from := at/sizeOf[F]()/n*sizeOf[F]() + at%sizeOf[F]()
+		if isa.Active == isa.NEON { // it shuffles bytes, and the others 32-bit words
+			table = append(table, byte(from))
+		} else if at%4 == 0 {
+			table = binary.LittleEndian.AppendUint32(table, uint32(from/4))
+		}
+	}
+	kept.Store(new(table))
+	return table
+}
+
+// Scale sets each point of dst to that of x times its number in the first row of t, plus 0.
+// A point is so many runs of n numbers, and run r of point k starts at r·stride + k·n.
+// If pastCache is set it may write as Stream does. The caller checks the bounds.
+func Scale[F Float](dst, x []F, t *Tiles[F], count, runs, n, stride int, pastCache bool) {
+	tiles, size := 0, sizeOf[F]()
+	if t.Width > 1 && count >= t.Width {
+		r, to := choose[F, F](scale32, scale64, -1, -1), unsafe.Pointer(&dst[0])
+		if pastCache && uintptr(to)%line == 0 && (runs == 1 || stride*size%line == 0) {
+			r += streamScale32 - scale32
+		}
+		tiles = count / t.Width
+		r.run(unsafe.Pointer(&t.Data[0]), to, runs, t.Size*size, stride*size, n, tiles, unsafe.Pointer(&x[0]), unsafe.Pointer(&spread[F](n)[0]))
+	}
+	for ; tiles*t.Width < count; tiles++ {
+		for lane, factor := range t.Data[tiles*t.Size:][:min(t.Width, count-tiles*t.Width)] {
+			for r, at := 0, (tiles*t.Width+lane)*n; r < runs; r, at = r+1, at+stride {
+				for i, v := range x[at:][:n] {
+					dst[at+i] = F(factor*v) + 0
+				}
+			}
+		}
+	}
+}
+
+// masks has a vector of clear bytes, and then one of set bytes.
+var masks = append(make([]byte, line), bytes.Repeat([]byte{0xff}, line)...)
+
+// Squares sets dst[k] to the sum of the squares of point k of x, whose n numbers are stride
+// apart. At a stride of 1 the points are laid end to end, and each fills at least a vector.
+// The target must have vectors.
+func Squares[F Float](dst, x []F, n, stride int) {
+	lanes := Width[F]() / 2
+	if stride > 1 {
+		clear(dst)
+		vectors, end := len(dst)/lanes, (n-1)*stride+len(dst)
+		if vectors > 0 {
+			choose[F, F](addSquares32, addSquares64, -1, -1).run(unsafe.Pointer(&dst[0]), unsafe.Pointer(&x[:end][0]),
+				0, 0, stride*sizeOf[F](), n, vectors, nil, nil)
+		}
+		for k := vectors * lanes; k < len(dst); k++ {
+			for i := k; i < end; i += stride {
+				dst[k] += F(x[i] * x[i])
+			}
+		}
+		return
+	}
+	whole := max((n-1)/lanes, 1)
+	repeated := ((whole+1)*lanes - n) * sizeOf[F]()
+	choose[F, F](squares32, squares64, -1, -1).run(unsafe.Pointer(&dst[0]), unsafe.Pointer(&x[:len(dst)*n][0]),
+		0, 0, n*sizeOf[F](), whole, len(dst), nil, unsafe.Pointer(&masks[line-repeated]))
+}

@@ -1,0 +1,54 @@
+package set
+
+import (
+	"math"
+
+	"github.com/proxkernel/prox/internal/entry"
+	"github.com/proxkernel/prox/internal/loops"
+	"github.com/proxkernel/prox/internal/vec"
+	"github.com/proxkernel/prox/registry"
+)
+
+// longestInLanes is the length past which a point of a plane or a cone is faster with the
+// vectors to itself.
+const longestInLanes = 256
+
+// lanes returns the kernels for batches of a plane and of its conjugate, if they apply.
+func (p *plane[T]) lanes() (primal, dual *registry.Lanes[T]) {
+	n := len(p.covector)
+	if n == 0 || n > longestInLanes || p.rise < 0x1p-20 {
+		return nil, nil
+	}
+	covector, normal, floor := make([]float64, n), make([]float64, n), math.Inf(-1)
+	for i := range n {
+		covector[i], normal[i] = float64(p.covector[i]), float64(p.normal[i])
+	}
+	if p.oneSided {
+		floor = 0
+	}
+	// The rest of what contains allows is for rounding to T, and for its own order of sums.
+	tolerance, most := min(3*vec.Epsilon[T](), 0.7*p.rounding), p.most*p.rise/4/float64(n)
+	contains := func(x []T) float64 { return entry.Indicate(p.contains(x)) }
+	primal = &registry.Lanes[T]{
+		Prox: func(dst, x []T, at registry.Points, _ []float64, _ float64) {
+			loops.ProjectPlanes(dst, x, covector, normal, entry.Batch(n, at), p.level, p.rise, floor, tolerance, most,
+				func(_ int, z []T) { p.project(z, z, 1) })
+		},
+		Value: func(x []T, at registry.Points) (sum float64) {
+			loops.OnPlanes(x, covector, entry.Batch(n, at), p.level, floor, p.rounding, func(_ int, z []T) { sum = entry.AddValue(sum, contains, z) })
+			return sum
+		},
+	}
+	dual = &registry.Lanes[T]{
+		Prox: func(dst, x []T, at registry.Points, steps []float64, scale float64) {
+			loops.NormalParts(dst, x, covector, normal, steps, entry.Batch(n, at), scale, p.level, p.rise, floor, most,
+				func(k int, z []T) { p.dualProx(z, z, entry.StepOf(steps, scale, k)) })
+		},
+		Value: func(x []T, at registry.Points) (hard float64) {
+			sum := loops.SumNormalParts(x, covector, normal, entry.Batch(n, at), p.offset, p.rise, floor, 2*p.rounding,
+				func(_ int, z []T) { hard += p.dualValue(z) })
+			return sum + hard
+		},
+	}
+	return primal, dual
+}
