@@ -27,13 +27,14 @@ type partition[T kernels.Scalar] struct {
 	listed *listed[T]
 	// slack is the factor by which rounding may seem to take a group out of its ball.
 	slack float64
-	// few says that the groups are quicker taken one by one.
-	few bool
+	// onePoint says that the groups are those of one point, and not of a batch, whose results
+	// must not depend on how many points it has or how they lie.
+	onePoint bool
 }
 
 // newPartition returns the groups of one point, of which the longest short one has size elements.
 func newPartition[T kernels.Scalar](b points.Batch, l *listed[T], size int) partition[T] {
-	return partition[T]{b, l, slackOf[T](size), b.Count <= 4}
+	return partition[T]{b, l, slackOf[T](size), true}
 }
 
 // slackOf returns the slack of groups of size elements. Sums of float32 are compensated or widened.
@@ -158,7 +159,7 @@ func (p *partition[T]) eachStrided(dst, x []T, visit func(g int, dst, x []T)) {
 	}
 }
 
-func (p *partition[T]) isOneByOne() bool { return p.few || !isShort[T](p.Len) }
+func (p *partition[T]) isOneByOne() bool { return p.onePoint && p.Count <= 4 || !isShort[T](p.Len) }
 
 // shrink shortens each group by its radius.
 func (p *partition[T]) shrink(dst, x []T, r radii) {

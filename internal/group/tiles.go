@@ -18,21 +18,29 @@ import (
 // tileLen is about how many elements a tile holds.
 const tileLen = 1024
 
-// isInTiles reports whether the groups are listed, or need no transposition: they are planes
-// of real numbers, or neighbours that fill a vector.
+// mostTerms returns how many squares one lane may add up, for the slack to hold.
+func mostTerms[T kernels.Scalar]() int {
+	if kernels.IsNarrow[T]() {
+		return 12
+	}
+	return longGroup
+}
+
+// addsRows reports whether the squares of planes can be added in order, which is fastest.
+func (p *partition[T]) addsRows() bool { return p.onePoint && p.Stride > 1 && p.Len <= mostTerms[T]() }
+
+// isInTiles reports whether the groups are listed, or are quicker without a transposition.
+// The points of a batch go the same way whether they are strided or not.
 func (p *partition[T]) isInTiles() bool {
 	n, lanes := p.Len*vec.PartsPerElement[T](), widthOf[T]()/2
-	terms := longGroup // that one lane may add up, for the slack to hold
-	if kernels.IsNarrow[T]() {
-		terms = 12
-	}
-	switch {
-	case p.listed != nil || lanes == 0:
+	if p.listed != nil || lanes == 0 {
 		return p.listed != nil
-	case p.Stride > 1:
-		return !kernels.IsComplex[T]() && n <= terms
 	}
-	return n >= max(lanes, 8) && n <= terms*lanes
+	least := 8 * lanes
+	if p.onePoint && p.Stride == 1 {
+		least = max(lanes, 8)
+	}
+	return p.addsRows() || n >= least && n <= mostTerms[T]()*lanes
 }
 
 func widthOf[T kernels.Scalar]() int {
@@ -60,7 +68,7 @@ func (p *partition[T]) tile(streams bool) int {
 // runs returns how many runs of neighbouring real numbers a group has, and their length.
 func (p *partition[T]) runs() (count, length int) {
 	if p.Stride > 1 {
-		return p.Len, 1
+		return p.Len, vec.PartsPerElement[T]()
 	}
 	return 1, p.Len * vec.PartsPerElement[T]()
 }
@@ -70,9 +78,9 @@ func (p *partition[T]) squares(t *sums[T], x []T) {
 	case p.listed != nil:
 		p.listed.squares(t.squares, x, t.first)
 	case kernels.IsNarrow[T]():
-		tile.Squares(t.squares.Float32s(), kernels.View[float32](x)[t.first*n:], runs*n, p.Stride)
+		tile.Squares(t.squares.Float32s(), kernels.View[float32](x)[t.first*n:], runs, n, p.Stride*n, !p.addsRows())
 	default:
-		tile.Squares(t.squares.Float64s(), kernels.View[float64](x)[t.first*n:], runs*n, p.Stride)
+		tile.Squares(t.squares.Float64s(), kernels.View[float64](x)[t.first*n:], runs, n, p.Stride*n, !p.addsRows())
 	}
 }
 
@@ -90,9 +98,9 @@ func (p *partition[T]) amplify(dst, x []T, t *sums[T]) {
 
 func amplifyRuns[T kernels.Scalar, F float](p *partition[T], dst, x, gains []F, first int) {
 	runs, n := p.runs()
-	width, end := tile.Width[F](), (runs-1)*p.Stride+(first+len(gains))*n
+	width, end := tile.Width[F](), ((runs-1)*p.Stride+first+len(gains))*n
 	t := tile.Tiles[F]{Data: gains, Width: width, Size: width}
-	tile.Scale(dst[first*n:end], x[first*n:end], &t, len(gains), runs, n, p.Stride, support.Stream(dst, x))
+	tile.Scale(dst[first*n:end], x[first*n:end], &t, len(gains), runs, n, p.Stride*n, support.Stream(dst, x))
 }
 
 // sums is the working memory for some groups, from first on.

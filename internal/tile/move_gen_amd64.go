@@ -50,6 +50,10 @@ func (r routine) run(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles in
 		addSquares32AVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.AVX512)<<8 | int(addSquares64):
 		addSquares64AVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX512)<<8 | int(addRows32):
+		addRows32AVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX512)<<8 | int(addRows64):
+		addRows64AVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.AVX512)<<8 | int(stream):
 		streamAVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.AVX512)<<8 | int(fence):
@@ -92,6 +96,10 @@ func (r routine) run(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles in
 		addSquares32AVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.AVX2)<<8 | int(addSquares64):
 		addSquares64AVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX2)<<8 | int(addRows32):
+		addRows32AVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX2)<<8 | int(addRows64):
+		addRows64AVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.AVX2)<<8 | int(stream):
 		streamAVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.AVX2)<<8 | int(fence):
@@ -157,6 +165,12 @@ func addSquares32AVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles
 func addSquares64AVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
+func addRows32AVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func addRows64AVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
 func streamAVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
@@ -218,6 +232,12 @@ func addSquares32AVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles i
 
 //go:noescape
 func addSquares64AVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func addRows32AVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func addRows64AVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
 func streamAVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)

@@ -1237,6 +1237,70 @@ vector:
 	VZEROUPPER
 	RET
 
+TEXT ·addRows32AVX512(SB), NOSPLIT, $0-72
+	MOVQ rows+0(FP), DI
+	MOVQ flat+8(FP), SI
+	MOVQ pitch+16(FP), R8
+	MOVQ size+24(FP), R9
+	MOVQ stride+32(FP), R10
+	MOVQ n+40(FP), R11
+	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
+
+run:
+	MOVQ DI, R12
+	MOVQ SI, AX
+	MOVQ CX, DX
+
+vector:
+	VMOVUPS 0(AX), Z1
+	PREFETCHT0 1024(AX)
+	VMOVUPS 0(R12), Z0
+	VADDPS Z1, Z0, Z0
+	VMOVUPS Z0, 0(R12)
+	ADDQ $64, AX
+	ADDQ $64, R12
+	DECQ DX
+	JGT vector
+	LEAQ (SI)(R10*1), SI
+	DECQ R11
+	JGT run
+	VZEROUPPER
+	RET
+
+TEXT ·addRows64AVX512(SB), NOSPLIT, $0-72
+	MOVQ rows+0(FP), DI
+	MOVQ flat+8(FP), SI
+	MOVQ pitch+16(FP), R8
+	MOVQ size+24(FP), R9
+	MOVQ stride+32(FP), R10
+	MOVQ n+40(FP), R11
+	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
+
+run:
+	MOVQ DI, R12
+	MOVQ SI, AX
+	MOVQ CX, DX
+
+vector:
+	VMOVUPS 0(AX), Z1
+	PREFETCHT0 1024(AX)
+	VMOVUPS 0(R12), Z0
+	VADDPD Z1, Z0, Z0
+	VMOVUPS Z0, 0(R12)
+	ADDQ $64, AX
+	ADDQ $64, R12
+	DECQ DX
+	JGT vector
+	LEAQ (SI)(R10*1), SI
+	DECQ R11
+	JGT run
+	VZEROUPPER
+	RET
+
 TEXT ·streamAVX512(SB), NOSPLIT, $0-72
 	MOVQ rows+0(FP), DI
 	MOVQ flat+8(FP), SI
@@ -2349,6 +2413,70 @@ vector:
 	PREFETCHT0 1024(AX)
 	VMOVUPS 0(R12), Y0
 	VMULPD Y1, Y1, Y1
+	VADDPD Y1, Y0, Y0
+	VMOVUPS Y0, 0(R12)
+	ADDQ $32, AX
+	ADDQ $32, R12
+	DECQ DX
+	JGT vector
+	LEAQ (SI)(R10*1), SI
+	DECQ R11
+	JGT run
+	VZEROUPPER
+	RET
+
+TEXT ·addRows32AVX2(SB), NOSPLIT, $0-72
+	MOVQ rows+0(FP), DI
+	MOVQ flat+8(FP), SI
+	MOVQ pitch+16(FP), R8
+	MOVQ size+24(FP), R9
+	MOVQ stride+32(FP), R10
+	MOVQ n+40(FP), R11
+	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
+
+run:
+	MOVQ DI, R12
+	MOVQ SI, AX
+	MOVQ CX, DX
+
+vector:
+	VMOVUPS 0(AX), Y1
+	PREFETCHT0 1024(AX)
+	VMOVUPS 0(R12), Y0
+	VADDPS Y1, Y0, Y0
+	VMOVUPS Y0, 0(R12)
+	ADDQ $32, AX
+	ADDQ $32, R12
+	DECQ DX
+	JGT vector
+	LEAQ (SI)(R10*1), SI
+	DECQ R11
+	JGT run
+	VZEROUPPER
+	RET
+
+TEXT ·addRows64AVX2(SB), NOSPLIT, $0-72
+	MOVQ rows+0(FP), DI
+	MOVQ flat+8(FP), SI
+	MOVQ pitch+16(FP), R8
+	MOVQ size+24(FP), R9
+	MOVQ stride+32(FP), R10
+	MOVQ n+40(FP), R11
+	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
+
+run:
+	MOVQ DI, R12
+	MOVQ SI, AX
+	MOVQ CX, DX
+
+vector:
+	VMOVUPS 0(AX), Y1
+	PREFETCHT0 1024(AX)
+	VMOVUPS 0(R12), Y0
 	VADDPD Y1, Y0, Y0
 	VMOVUPS Y0, 0(R12)
 	ADDQ $32, AX

@@ -50,6 +50,10 @@ func (r routine) run(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles in
 		addSquares32NEON(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.NEON)<<8 | int(addSquares64):
 		addSquares64NEON(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.NEON)<<8 | int(addRows32):
+		addRows32NEON(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.NEON)<<8 | int(addRows64):
+		addRows64NEON(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.NEON)<<8 | int(stream):
 		streamNEON(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.NEON)<<8 | int(fence):
@@ -113,6 +117,12 @@ func addSquares32NEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles i
 
 //go:noescape
 func addSquares64NEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func addRows32NEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func addRows64NEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
 func streamNEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)

@@ -950,6 +950,66 @@ vector:
 	BGT run
 	RET
 
+TEXT ·addRows32NEON(SB), NOSPLIT, $0-72
+	MOVD rows+0(FP), R0
+	MOVD flat+8(FP), R1
+	MOVD pitch+16(FP), R2
+	MOVD size+24(FP), R3
+	MOVD stride+32(FP), R4
+	MOVD n+40(FP), R5
+	MOVD tiles+48(FP), R6
+	MOVD source+56(FP), R7
+	MOVD table+64(FP), R8
+
+run:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R6, R9
+
+vector:
+	FMOVQ 0(R11), F1
+	FMOVQ 0(R10), F0
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 0(R10)
+	ADD $16, R11
+	ADD $16, R10
+	SUBS $1, R9
+	BGT vector
+	ADD R4<<0, R1, R1
+	SUBS $1, R5
+	BGT run
+	RET
+
+TEXT ·addRows64NEON(SB), NOSPLIT, $0-72
+	MOVD rows+0(FP), R0
+	MOVD flat+8(FP), R1
+	MOVD pitch+16(FP), R2
+	MOVD size+24(FP), R3
+	MOVD stride+32(FP), R4
+	MOVD n+40(FP), R5
+	MOVD tiles+48(FP), R6
+	MOVD source+56(FP), R7
+	MOVD table+64(FP), R8
+
+run:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R6, R9
+
+vector:
+	FMOVQ 0(R11), F1
+	FMOVQ 0(R10), F0
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVQ F0, 0(R10)
+	ADD $16, R11
+	ADD $16, R10
+	SUBS $1, R9
+	BGT vector
+	ADD R4<<0, R1, R1
+	SUBS $1, R5
+	BGT run
+	RET
+
 TEXT ·streamNEON(SB), NOSPLIT, $0-72
 	MOVD rows+0(FP), R0
 	MOVD flat+8(FP), R1

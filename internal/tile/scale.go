@@ -1,7 +1,6 @@
 package tile
 
 import (
-	"bytes"
 	"encoding/binary"
 	"sync/atomic"
 	"unsafe"
@@ -57,32 +56,4 @@ func Scale[F Float](dst, x []F, t *Tiles[F], count, runs, n, stride int, pastCac
 			}
 		}
 	}
-}
-
-// masks has a vector of clear bytes, and then one of set bytes.
-var masks = append(make([]byte, line), bytes.Repeat([]byte{0xff}, line)...)
-
-// Squares sets dst[k] to the sum of the squares of point k of x, whose n numbers are stride
-// apart. At a stride of 1 the points are laid end to end, and each fills at least a vector.
-// The target must have vectors.
-func Squares[F Float](dst, x []F, n, stride int) {
-	lanes := Width[F]() / 2
-	if stride > 1 {
-		clear(dst)
-		vectors, end := len(dst)/lanes, (n-1)*stride+len(dst)
-		if vectors > 0 {
-			choose[F, F](addSquares32, addSquares64, -1, -1).run(unsafe.Pointer(&dst[0]), unsafe.Pointer(&x[:end][0]),
-				0, 0, stride*sizeOf[F](), n, vectors, nil, nil)
-		}
-		for k := vectors * lanes; k < len(dst); k++ {
-			for i := k; i < end; i += stride {
-				dst[k] += F(x[i] * x[i])
-			}
-		}
-		return
-	}
-	whole := max((n-1)/lanes, 1)
-	repeated := ((whole+1)*lanes - n) * sizeOf[F]()
-	choose[F, F](squares32, squares64, -1, -1).run(unsafe.Pointer(&dst[0]), unsafe.Pointer(&x[:len(dst)*n][0]),
-		0, 0, n*sizeOf[F](), whole, len(dst), nil, unsafe.Pointer(&masks[line-repeated]))
 }

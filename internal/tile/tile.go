@@ -34,6 +34,8 @@ const (
 	squares64
 	addSquares32
 	addSquares64
+	addRows32
+	addRows64
 	stream
 	fence
 )

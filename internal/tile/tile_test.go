@@ -60,21 +60,32 @@ func TestStream(t *testing.T) {
 	}
 }
 
+// The points are end to end, and then side by side in runs of one number and of two.
 func testSquares[F Float](t *testing.T) {
-	for n := Width[F]() / 2; n < 70 && Width[F]() > 1; n++ {
-		x, got, want := counting[F](3*n), make([]F, 3), make([]F, 3)
-		for i, v := range x {
-			want[i/n] += v * v // these integers are exact
+	const count = 150
+	for n := max(Width[F]()/2, 3); n < 70 && Width[F]() > 1; n++ {
+		x, got, strided := counting[F](count*n), make([]F, count), make([]F, count)
+		for i := range x {
+			x[i] = 1 / x[i]
 		}
-		if Squares(got, x, n, 1); !slices.Equal(got, want) {
-			t.Errorf("%v: points of %d give %v, want %v", isa.Active, n, got, want)
+		Squares(got, x, 1, n, 0, true)
+		for k, sum := range got {
+			var want float64
+			for _, v := range x[k*n:][:n] {
+				want += float64(v) * float64(v)
+			}
+			if ratio := float64(sum) / want; !(ratio > 1-1e-6 && ratio < 1+1e-6) {
+				t.Fatalf("%v: point %d of length %d gives %v, want %v", isa.Active, k, n, sum, want)
+			}
 		}
-		got, want = make([]F, n-1), make([]F, n-1)
-		for k := range want {
-			want[k] = x[k]*x[k] + x[n+k]*x[n+k] + x[2*n+k]*x[2*n+k]
-		}
-		if Squares(got, x, 3, n); !slices.Equal(got, want) {
-			t.Errorf("%v: a stride of %d gives %v, want %v", isa.Active, n, got, want)
+		for run := 1; run <= 2-n%2; run++ {
+			columns := make([]F, len(x))
+			for at, v := range x {
+				columns[(at%n/run*count+at/n)*run+at%run] = v
+			}
+			if Squares(strided, columns, n/run, run, count*run, true); !slices.Equal(strided, got) {
+				t.Fatalf("%v: length %d differs in runs of %d", isa.Active, n, run)
+			}
 		}
 	}
 }

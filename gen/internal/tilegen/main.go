@@ -51,6 +51,7 @@ var routines = []routine{
 	{"scale32", scale, false, 4, 4}, {"scale64", scale, false, 8, 8}, {"streamScale32", scale, true, 4, 4}, {"streamScale64", scale, true, 8, 8},
 	{"squares32", squares, false, 4, 4}, {"squares64", squares, false, 8, 8},
 	{"addSquares32", addSquares, false, 4, 4}, {"addSquares64", addSquares, false, 8, 8},
+	{"addRows32", addSquares, true, 4, 4}, {"addRows64", addSquares, true, 8, 8},
 	{"stream", stream, true, 8, 8}, {name: "fence", write: func(_ routine, m machine) { m.fence() }},
 }
 
@@ -237,7 +238,8 @@ func squares(r routine, m machine) {
 	m.countDown(tiles, "point")
 }
 
-// addSquares adds to rows the squares of n runs of so many vectors as tiles says, which lie stride bytes apart.
+// addSquares adds to rows the squares of n runs of so many vectors as tiles says, which lie stride
+// bytes apart. If r.store is set it adds the numbers themselves.
 func addSquares(r routine, m machine) {
 	const sum, data = 0, 1
 	m.label("run")
@@ -248,7 +250,9 @@ func addSquares(r routine, m machine) {
 	m.move(false, data, cursor, 0)
 	m.prefetch(cursor, 2*restOfRow, m.bytes())
 	m.move(false, sum, row, 0)
-	m.arithmetic(multiply, data, data, r.flatBytes)
+	if !r.store {
+		m.arithmetic(multiply, data, data, r.flatBytes)
+	}
 	m.arithmetic(add, sum, data, r.flatBytes)
 	m.move(true, sum, row, 0)
 	m.add(cursor, m.bytes())

@@ -65,7 +65,7 @@ func hardPoints[T kernels.Scalar](r *rand.Rand, n, count int, extremes []float64
 }
 
 func testLanes[T kernels.Scalar](t *testing.T, extremes ...float64) {
-	r, lengths := rand.New(rand.NewPCG(8, *seed)), []int{1, 2, 3, 10, 33, 128, 256, 258}
+	r, lengths := rand.New(rand.NewPCG(8, *seed)), []int{1, 2, 3, 10, 33, 70, 128, 256, 258}
 	if testing.Short() {
 		lengths = []int{3, 18}
 	}
@@ -92,7 +92,7 @@ func checkLanes[T kernels.Scalar](t *testing.T, f prox.Functional, n int, size f
 	}
 	must(op.ProxBatch(z, z, steps))
 	var finite []T
-	var total float64
+	var total, sizes float64
 	for k, step := range steps {
 		point, got := x[k*n:][:n], z[k*n:][:n]
 		if must(op.ProxBatch(alone, point, steps[k:k+1])); !sameBits(got, alone) {
@@ -120,28 +120,24 @@ func checkLanes[T kernels.Scalar](t *testing.T, f prox.Functional, n int, size f
 			t.Fatalf("%s: the prox %v of %v has the value %v, %v", what, got, point, value, err)
 		}
 		if math.Abs(value) < 1e6 {
-			finite, total = append(finite, got...), total+value
+			finite, total, sizes = append(finite, got...), total+value, sizes+math.Abs(value)
 		}
 	}
-	checkLines(t, what, f, n, count, x, finite, total)
+	checkLines(t, what, f, n, count, x, finite, total, sizes)
 }
 
-// checkLines checks that columns give what rows do, and that points have the given total value.
-func checkLines[T kernels.Scalar](t *testing.T, what string, f prox.Functional, n, count int, x, points []T, total float64) {
+// checkLines checks that columns give the bits of rows, and that points have the given total value.
+func checkLines[T kernels.Scalar](t *testing.T, what string, f prox.Functional, n, count int, x, points []T, total, sizes float64) {
 	columns, back := make([]T, len(x)), make([]T, len(x))
 	vec.Transpose(columns, count, x, n, count, n)
 	vec.Transpose(back, n, proxOf(t, prox.Along(f, 0, n, count), columns, nil, 0.7), count, n, count)
-	rows := proxOf(t, prox.Along(f, 1, count, n), x, nil, 0.7)
-	for k := range count {
-		a, b := kernels.Parts(rows[k*n:][:n]), kernels.Parts(back[k*n:][:n])
-		for i := 0; i < a.Len() && !sameBits(rows[k*n:][:n], back[k*n:][:n]); i++ {
-			near(t, what+" in columns", []float64{b.At(i)}, []float64{a.At(i)}, 16*vec.Epsilon[T]()*kernels.MaxModulus(x[k*n:][:n]))
-		}
+	if !sameBits(back, proxOf(t, prox.Along(f, 1, count, n), x, nil, 0.7)) {
+		t.Fatalf("%s: columns differ from rows", what)
 	}
 	count, columns = len(points)/n, columns[:len(points)]
 	vec.Transpose(columns, count, points, n, count, n)
 	got := []float64{valueOf(t, prox.Along(f, 1, count, n), points, nil), valueOf(t, prox.Along(f, 0, n, count), columns, nil)}
-	near(t, what+": the value", got, []float64{total, total}, 1e3*vec.Epsilon[T]()*math.Abs(total)+1e-300)
+	near(t, what+": the value", got, []float64{total, total}, 1e3*vec.Epsilon[T]()*sizes+1e-300)
 }
 
 // One point outside makes a sum of indicators infinite, wherever it is.
