@@ -125,11 +125,12 @@ func (o *output) testCall(k *dag.Kernel) jen.Code {
 	field := func(name string, i int) jen.Code { return jen.Id("a").Dot(name).Index(jen.Lit(i)) }
 	var args, results []jen.Code
 	for i, s := range k.Slices {
-		if s.Reals {
+		switch {
+		case s.Reals:
 			args = append(args, field("Reals", i))
-		} else if s.Shape == dag.OfTable || s.Shape == dag.OfEach {
+		case s.Shape == dag.OfTable || s.Shape == dag.OfEach:
 			args = append(args, field("Float64s", i))
-		} else {
+		default:
 			args = append(args, field("Elements", i))
 		}
 	}

@@ -52,7 +52,7 @@ func (c cone[T]) rule(n int, uniform bool) registry.Rule[T] {
 		Prox:  c.project,
 		Value: func(x []T) float64 { return entry.Indicate(len(x) == 0 || c.contains(x)) },
 	}
-	if !uniform || n == 0 || n > longestInLanes {
+	if !uniform || !longest.Allows(n) {
 		return r
 	}
 	// Between these heights a result neither overflows in T nor loses digits to underflow.
@@ -62,8 +62,8 @@ func (c cone[T]) rule(n int, uniform bool) registry.Rule[T] {
 			loops.ProjectCones(dst, x, entry.Batch(n, at), c.axis, c.slack(0), lo, hi, func(_ int, z []T) { c.project(z, z, 1) })
 		},
 		Value: func(x []T, at registry.Points) (sum float64) {
-			loops.InCones(x, entry.Batch(n, at), c.axis, c.slack(n), func(_ int, z []T) { sum = entry.AddValue(sum, value, z) })
-			return sum
+			outside := loops.OutsideCones(x, entry.Batch(n, at), c.axis, c.slack(n), func(_ int, z []T) { sum = entry.AddValue(sum, value, z) })
+			return sum + entry.Indicate(outside == 0)
 		},
 	}
 	return r
@@ -75,7 +75,7 @@ func (cone[T]) slack(n int) float64 {
 	if n == 0 {
 		return 1 - 2*vec.Epsilon[T]()
 	}
-	return 1 - 2*vec.Epsilon[T]() - float64(min(n, longestInLanes)+4)*0x1p-53
+	return 1 - 2*vec.Epsilon[T]() - float64(min(n, longest.AVX512)+4)*0x1p-53
 }
 
 func (c cone[T]) holds(height, radius float64, n int) bool {

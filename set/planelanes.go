@@ -9,14 +9,13 @@ import (
 	"github.com/proxkernel/prox/registry"
 )
 
-// longestInLanes is the length past which a point of a plane or a cone is faster with the
-// vectors to itself.
-const longestInLanes = 256
+// longest is for planes and cones.
+var longest = entry.Longest{Portable: 12, NEON: 48, AVX2: 128, AVX512: 160}
 
 // lanes returns the kernels for batches of a plane and of its conjugate, if they apply.
 func (p *plane[T]) lanes() (primal, dual *registry.Lanes[T]) {
 	n := len(p.covector)
-	if n == 0 || n > longestInLanes || p.rise < 0x1p-20 {
+	if !longest.Allows(n) || p.rise < 0x1p-20 {
 		return nil, nil
 	}
 	covector, normal, floor := make([]float64, n), make([]float64, n), math.Inf(-1)
@@ -35,8 +34,9 @@ func (p *plane[T]) lanes() (primal, dual *registry.Lanes[T]) {
 				func(_ int, z []T) { p.project(z, z, 1) })
 		},
 		Value: func(x []T, at registry.Points) (sum float64) {
-			loops.OnPlanes(x, covector, entry.Batch(n, at), p.level, floor, p.rounding, func(_ int, z []T) { sum = entry.AddValue(sum, contains, z) })
-			return sum
+			outside := loops.OutsidePlanes(x, covector, entry.Batch(n, at), p.level, floor, p.underflow, p.rounding,
+				func(_ int, z []T) { sum = entry.AddValue(sum, contains, z) })
+			return sum + entry.Indicate(outside == 0)
 		},
 	}
 	dual = &registry.Lanes[T]{

@@ -41,7 +41,8 @@ func (f *flow) finishProgram(g *dag.Kernel) {
 	}
 	l := &linker{flow: f, kernel: g, homes: map[*dag.Node]int{}, carriers: map[*dag.Node]uint64{}}
 	l.link()
-	for f.dropUnread() {
+	for more := true; more; {
+		more = f.dropUnread()
 	}
 	f.Body = withoutEmptyBlocks(f.scope.loop.Body)
 	g.Program = &f.Program

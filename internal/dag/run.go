@@ -97,11 +97,14 @@ func (r *runner) run(body []*Statement) bool {
 		switch s.Kind {
 		case Block:
 			r.block(s)
-		case Up:
-			for *c = from; *c < to && r.run(s.Body); *c++ {
-			}
-		case Down:
-			for *c = to - 1; *c >= from && r.run(s.Body); *c-- {
+		case Up, Down:
+			for turn := range to - from {
+				if *c = from + turn; s.Kind == Down {
+					*c = to - 1 - turn
+				}
+				if !r.run(s.Body) {
+					break
+				}
 			}
 		case Pairs:
 			for pairs := network.Pairs(r.n); pairs[1] != 0; pairs = pairs[2:] {

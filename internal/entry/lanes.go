@@ -1,8 +1,6 @@
 package entry
 
 import (
-	"math"
-
 	"github.com/proxkernel/prox/internal/isa"
 	"github.com/proxkernel/prox/internal/rule"
 	"github.com/proxkernel/prox/kernels/points"
@@ -17,15 +15,6 @@ func Batch(n int, p registry.Points) points.Batch {
 // StepOf returns the step of point k of a batch, as a Rule.Prox takes it.
 func StepOf(steps []float64, scale float64, k int) float64 {
 	return rule.Positive(scale * steps[min(k, len(steps)-1)])
-}
-
-// Factor returns a·b for a kernel to multiply its steps by, or NaN if that product has lost
-// digits to underflow or overflow. The kernel then gives up on every point.
-func Factor(a, b float64) float64 {
-	if product := a * b; product >= 0x1p-1022 && product <= math.MaxFloat64 {
-		return product
-	}
-	return math.NaN()
 }
 
 // AddValue adds the value of an indicator at z to sum, unless that is infinite already.

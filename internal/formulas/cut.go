@@ -107,7 +107,9 @@ var sumPeaks = realKernel("SumPeaks", "returns the sum over the points of scale�
 	k.GiveUpUnless(LessEq(Abs(sum.Get()), Largest()))
 })
 
-var sumKeys = realKernel("SumKeys", "gives up on each point unless Σ |xᵢ| is from lo to hi and no element is below floor.",
+func countOutside(k *Kernel, inside Cond) { k.Sum("outside", Select(inside, 0, 1)) }
+
+var outsideLevels = realKernel("OutsideLevels", "returns how many points have a Σ |xᵢ| that is not from lo to hi, or an element below floor.",
 	func(k *Kernel) {
 		x, lo, hi, floor := k.InPoint("x"), k.Scalar("lo"), k.Scalar("hi"), k.Scalar("floor")
 		least, sum := k.Var(Const(math.Inf(1))), k.Var(Const(0))
@@ -115,7 +117,8 @@ var sumKeys = realKernel("SumKeys", "gives up on each point unless Σ |xᵢ| is 
 			least.Set(Min(x.At(i), least.Get()))
 			sum.Set(Add(sum.Get(), Abs(x.At(i))))
 		})
-		k.GiveUpUnless(Both(Between(sum.Get(), lo, hi), GreaterEq(least.Get(), floor)))
+		countOutside(k, Both(Between(sum.Get(), lo, hi), GreaterEq(least.Get(), floor)))
+		k.GiveUp(IsInf(sum.Get()))
 	})
 
-var cutFamily = Family("cut", projectSimplices, projectL1Balls, lowerPeaks, lowerModuli, sumPeaks, sumKeys)
+var cutFamily = Family("cut", projectSimplices, projectL1Balls, lowerPeaks, lowerModuli, sumPeaks, outsideLevels)

@@ -94,13 +94,14 @@ var sumNorms = Template{Name: "SumNorms", Doc: "returns the sum of the norms of 
 	k.Sum("sum", Mul(normAndRadius(k)))
 }}
 
-var inBalls = Template{
-	Name: "InBalls",
-	Doc:  "gives up on each point unless its norm is at most slack·scale times its weight.",
+var outsideBalls = Template{
+	Name: "OutsideBalls",
+	Doc:  "returns how many points have a norm of more than slack·scale times their weight.",
 	Body: func(k *Kernel) {
 		norm, radius := normAndRadius(k)
-		k.GiveUpUnless(LessEq(norm, Mul(radius, k.Scalar("slack"))))
+		countOutside(k, LessEq(norm, Mul(radius, k.Scalar("slack"))))
+		k.GiveUp(NotEqual(radius, radius))
 	},
 }
 
-var groupFamily = Family("group", dilate, shrinkGains, clipGains, sumRoots, shrinkNorms, clipNorms, sumNorms, inBalls)
+var groupFamily = Family("group", dilate, shrinkGains, clipGains, sumRoots, shrinkNorms, clipNorms, sumNorms, outsideBalls)

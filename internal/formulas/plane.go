@@ -48,12 +48,14 @@ var projectPlanes = realKernel("ProjectPlanes", "moves each point along the norm
 		k.GiveUpUnless(Both(meets(excess.Get(), sizes.Get(), tolerance), LessEq(Add(size, Abs(level)), k.Scalar("most"))))
 	})
 
-var onPlanes = realKernel("OnPlanes", "gives up on each point unless its excess is within tolerance of the size of its terms.",
+var outsidePlanes = realKernel("OutsidePlanes", "returns how many points have an excess of more than underflow plus tolerance times the size of its terms.",
 	func(k *Kernel) {
 		x := k.InPoint("x")
 		sum, size := measure(k, k.Table("covector"), x.At)
 		level, floor := k.Scalar("level"), k.Scalar("floor")
-		k.GiveUpUnless(meets(Max(floor, Sub(sum, level)), size, k.Scalar("tolerance")))
+		excess := Sub(Abs(Max(floor, Sub(sum, level))), k.Scalar("underflow"))
+		countOutside(k, LessEq(excess, Mul(k.Scalar("tolerance"), size)))
+		k.GiveUpUnless(LessEq(Add(size, Abs(level)), Largest()))
 	})
 
 var normalParts = realKernel("NormalParts", "sets each point to what a projection onto the plane at scale·step·level takes away.", func(k *Kernel) {
@@ -101,9 +103,10 @@ var projectCones = realKernel("ProjectCones", "projects each point onto the cone
 		k.GiveUpUnless(Both(sure, Either(LessEq(mean, 0), Between(mean, k.Scalar("lo"), k.Scalar("hi")))))
 	})
 
-var inCones = realKernel("InCones", "gives up on each point unless slack·‖(x₁, x₂, …)‖ ≤ axis·x₀.", func(k *Kernel) {
+var outsideCones = realKernel("OutsideCones", "returns how many points have slack·‖(x₁, x₂, …)‖ > axis·x₀.", func(k *Kernel) {
 	height, radius, sure := coneOf(k, k.InPoint("x"), k.Scalar("axis"))
-	k.GiveUpUnless(Both(sure, LessEq(Mul(radius, k.Scalar("slack")), height)))
+	countOutside(k, LessEq(Mul(radius, k.Scalar("slack")), height))
+	k.GiveUpUnless(sure)
 })
 
-var planeFamily = Family("plane", projectPlanes, onPlanes, normalParts, sumNormalParts, projectCones, inCones)
+var planeFamily = Family("plane", projectPlanes, outsidePlanes, normalParts, sumNormalParts, projectCones, outsideCones)

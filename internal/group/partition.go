@@ -159,7 +159,7 @@ func (p *partition[T]) eachStrided(dst, x []T, visit func(g int, dst, x []T)) {
 	}
 }
 
-func (p *partition[T]) isOneByOne() bool { return p.onePoint && p.Count <= 4 || !isShort[T](p.Len) }
+func (p *partition[T]) isOneByOne() bool { return p.onePoint && p.Count <= 6 || !isShort[T](p.Len) }
 
 // shrink shortens each group by its radius.
 func (p *partition[T]) shrink(dst, x []T, r radii) {
@@ -204,7 +204,9 @@ func (p *partition[T]) contains(x []T, r radii) bool {
 	case p.isInTiles():
 		return p.tilesContain(x, r)
 	default:
-		loops.InBalls(x, weights, p.Batch, scale, p.slack, func(g int, z []T) { whole(g, nil, z) })
+		if loops.OutsideBalls(x, weights, p.Batch, scale, p.slack, func(g int, z []T) { whole(g, nil, z) }) > 0 {
+			return false
+		}
 	}
 	return inside
 }

@@ -34,7 +34,7 @@ func (p *partition[T]) addsRows() bool { return p.onePoint && p.Stride > 1 && p.
 func (p *partition[T]) isInTiles() bool {
 	n, lanes := p.Len*vec.PartsPerElement[T](), widthOf[T]()/2
 	if p.listed != nil || lanes == 0 {
-		return p.listed != nil
+		return true
 	}
 	least := 8 * lanes
 	if p.onePoint && p.Stride == 1 {
@@ -52,7 +52,7 @@ func widthOf[T kernels.Scalar]() int {
 
 // tile returns how many groups a tile has.
 func (p *partition[T]) tile(streams bool) int {
-	width := widthOf[T]()
+	width := max(widthOf[T](), 8)
 	fit := tileLen / 8 / max(p.Len*vec.PartsPerElement[T](), 1)
 	switch {
 	case p.listed != nil:

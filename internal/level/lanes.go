@@ -10,11 +10,10 @@ import (
 	"github.com/proxkernel/prox/registry"
 )
 
-// longestInLanes is the length past which a point is faster with the vectors to itself.
-const longestInLanes = 256
+var longest = entry.Longest{Portable: 64, NEON: 128, AVX2: 256, AVX512: 256}
 
 func (p *Pair[T]) fitsLanes(radius float64) bool {
-	return p.rates == nil && !kernels.IsComplex[T]() && p.n > 0 && p.n <= longestInLanes && radius > 0
+	return p.rates == nil && !kernels.IsComplex[T]() && longest.Allows(p.n) && radius > 0
 }
 
 // withSetLanes returns the rule of the set with kernels for batches, if they apply.
@@ -23,8 +22,7 @@ func (p *Pair[T]) withSetLanes(radius float64, r registry.Rule[T]) registry.Rule
 		return r
 	}
 	prox, value := r.Prox, r.Value
-	// A sum within half of what contains allows is surely accepted, in whatever order it is taken.
-	margin := radius * vec.SumError[T](p.n) / 2
+	margin := radius*vec.SumError[T](p.n) - float64(p.n)*vec.Floor[T](-math.SmallestNonzeroFloat64) // as in contains
 	lo, hi, floor := 0.0, min(radius+margin, math.MaxFloat64), math.Inf(-1)
 	if p.shape == Simplex {
 		lo, floor = radius-margin, 0
@@ -38,8 +36,8 @@ func (p *Pair[T]) withSetLanes(radius float64, r registry.Rule[T]) registry.Rule
 			}
 		},
 		Value: func(x []T, at registry.Points) (sum float64) {
-			loops.SumKeys(x, entry.Batch(p.n, at), lo, hi, floor, func(_ int, z []T) { sum = entry.AddValue(sum, value, z) })
-			return sum
+			outside := loops.OutsideLevels(x, entry.Batch(p.n, at), lo, hi, floor, func(_ int, z []T) { sum = entry.AddValue(sum, value, z) })
+			return sum + entry.Indicate(outside == 0)
 		},
 	}
 	return r

@@ -34,10 +34,10 @@ func sumNormsFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles
 func sumNormsFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
-func inBallsFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
+func outsideBallsFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
-func inBallsFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
+func outsideBallsFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
 func projectSimplicesFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
@@ -70,10 +70,10 @@ func sumPeaksFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles
 func sumPeaksFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
-func sumKeysFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
+func outsideLevelsFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
-func sumKeysFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
+func outsideLevelsFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
 func projectPlanesFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
@@ -82,10 +82,10 @@ func projectPlanesFloat64AVX512(tile, shared []float64, pairs []int32, n, size, 
 func projectPlanesFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
-func onPlanesFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
+func outsidePlanesFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
-func onPlanesFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
+func outsidePlanesFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
 func normalPartsFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
@@ -106,10 +106,10 @@ func projectConesFloat64AVX512(tile, shared []float64, pairs []int32, n, size, t
 func projectConesFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
-func inConesFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
+func outsideConesFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
-func inConesFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
+func outsideConesFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
 func fitRisingFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)

@@ -19,7 +19,7 @@ func clipNormsFloat32NEON(tile, shared []float32, pairs []int32, n, size, tiles 
 func sumNormsFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
-func inBallsFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+func outsideBallsFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
 func projectSimplicesFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
@@ -37,13 +37,13 @@ func lowerModuliFloat64NEON(tile, shared []float64, pairs []int32, n, size, tile
 func sumPeaksFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
-func sumKeysFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+func outsideLevelsFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
 func projectPlanesFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
-func onPlanesFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+func outsidePlanesFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
 func normalPartsFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
@@ -55,7 +55,7 @@ func sumNormalPartsFloat64NEON(tile, shared []float64, pairs []int32, n, size, t
 func projectConesFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
-func inConesFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+func outsideConesFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
 func fitRisingFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)

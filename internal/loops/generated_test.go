@@ -126,12 +126,6 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"HuberWeighted": func(a *kerneltest.Args[T]) {
 			generated.HuberWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0], a.Scalars[1])
 		},
-		"InBalls": func(a *kerneltest.Args[T]) {
-			generated.InBalls(a.Elements[0], a.Float64s[1], a.Batch, a.Scalars[0], a.Scalars[1], a.Redo)
-		},
-		"InCones": func(a *kerneltest.Args[T]) {
-			generated.InCones(a.Elements[0], a.Batch, a.Scalars[0], a.Scalars[1], a.Redo)
-		},
 		"IntervalEnds": func(a *kerneltest.Args[T]) {
 			generated.IntervalEnds(a.Elements[0], a.Elements[1], a.Elements[2], a.Elements[3], a.Elements[4], a.Scalars[0], a.Scalars[1])
 		},
@@ -204,8 +198,17 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"NormalParts": func(a *kerneltest.Args[T]) {
 			generated.NormalParts(a.Elements[0], a.Elements[1], a.Float64s[2], a.Float64s[3], a.Float64s[4], a.Batch, a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Scalars[3], a.Scalars[4], a.Redo)
 		},
-		"OnPlanes": func(a *kerneltest.Args[T]) {
-			generated.OnPlanes(a.Elements[0], a.Float64s[1], a.Batch, a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Redo)
+		"OutsideBalls": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.OutsideBalls(a.Elements[0], a.Float64s[1], a.Batch, a.Scalars[0], a.Scalars[1], a.Redo)
+		},
+		"OutsideCones": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.OutsideCones(a.Elements[0], a.Batch, a.Scalars[0], a.Scalars[1], a.Redo)
+		},
+		"OutsideLevels": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.OutsideLevels(a.Elements[0], a.Batch, a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Redo)
+		},
+		"OutsidePlanes": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.OutsidePlanes(a.Elements[0], a.Float64s[1], a.Batch, a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Scalars[3], a.Redo)
 		},
 		"Peak": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.Peak(a.Elements[0], a.Scalars[0])
@@ -272,9 +275,6 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		},
 		"SumDeviations": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.SumDeviations(a.Elements[0], a.Scalars[0])
-		},
-		"SumKeys": func(a *kerneltest.Args[T]) {
-			generated.SumKeys(a.Elements[0], a.Batch, a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Redo)
 		},
 		"SumNormalParts": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.SumNormalParts(a.Elements[0], a.Float64s[1], a.Float64s[2], a.Batch, a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Scalars[3], a.Redo)

@@ -43,11 +43,11 @@ func sumNormsFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles i
 	panic("unreachable")
 }
 
-func inBallsFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
+func outsideBallsFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
 	panic("unreachable")
 }
 
-func inBallsFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
+func outsideBallsFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
 	panic("unreachable")
 }
 
@@ -91,11 +91,11 @@ func sumPeaksFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles i
 	panic("unreachable")
 }
 
-func sumKeysFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
+func outsideLevelsFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
 	panic("unreachable")
 }
 
-func sumKeysFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
+func outsideLevelsFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
 	panic("unreachable")
 }
 
@@ -107,11 +107,11 @@ func projectPlanesFloat64AVX2(tile, shared []float64, pairs []int32, n, size, ti
 	panic("unreachable")
 }
 
-func onPlanesFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
+func outsidePlanesFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
 	panic("unreachable")
 }
 
-func onPlanesFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
+func outsidePlanesFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
 	panic("unreachable")
 }
 
@@ -139,11 +139,11 @@ func projectConesFloat64AVX2(tile, shared []float64, pairs []int32, n, size, til
 	panic("unreachable")
 }
 
-func inConesFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
+func outsideConesFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
 	panic("unreachable")
 }
 
-func inConesFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
+func outsideConesFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
 	panic("unreachable")
 }
 

@@ -23,7 +23,7 @@ func sumNormsFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles i
 	panic("unreachable")
 }
 
-func inBallsFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
+func outsideBallsFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
 	panic("unreachable")
 }
 
@@ -47,7 +47,7 @@ func sumPeaksFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles i
 	panic("unreachable")
 }
 
-func sumKeysFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
+func outsideLevelsFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
 	panic("unreachable")
 }
 
@@ -55,7 +55,7 @@ func projectPlanesFloat64NEON(tile, shared []float64, pairs []int32, n, size, ti
 	panic("unreachable")
 }
 
-func onPlanesFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
+func outsidePlanesFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
 	panic("unreachable")
 }
 
@@ -71,7 +71,7 @@ func projectConesFloat64NEON(tile, shared []float64, pairs []int32, n, size, til
 	panic("unreachable")
 }
 
-func inConesFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
+func outsideConesFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
 	panic("unreachable")
 }
 

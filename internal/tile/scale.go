@@ -47,13 +47,32 @@ func Scale[F Float](dst, x []F, t *Tiles[F], count, runs, n, stride int, pastCac
 		tiles = count / t.Width
 		r.run(unsafe.Pointer(&t.Data[0]), to, runs, t.Size*size, stride*size, n, tiles, unsafe.Pointer(&x[0]), unsafe.Pointer(&spread[F](n)[0]))
 	}
-	for ; tiles*t.Width < count; tiles++ {
-		for lane, factor := range t.Data[tiles*t.Size:][:min(t.Width, count-tiles*t.Width)] {
-			for r, at := 0, (tiles*t.Width+lane)*n; r < runs; r, at = r+1, at+stride {
-				for i, v := range x[at:][:n] {
-					dst[at+i] = F(factor*v) + 0
-				}
-			}
+	// What is left is one tile, or in portable Go many of one point.
+	first, step := tiles*t.Width, t.Size
+	if t.Width > 1 {
+		step = 1
+	}
+	for r := 0; r < runs && first < count; r++ {
+		at := r*stride + first*n
+		scaleRuns(dst[at:][:(count-first)*n], x[at:], t.Data[tiles*t.Size:], step, n)
+	}
+}
+
+// product returns a·b, which the conversion keeps from being fused into a sum.
+func product[F Float](a, b F) F { return F(a * b) } //nolint:unconvert // it rounds
+
+// scaleRuns multiplies run k of n numbers by factors[k·step].
+func scaleRuns[F Float](dst, x, factors []F, step, n int) {
+	if x = x[:len(dst)]; n == 1 {
+		for k, v := range x {
+			dst[k] = product(factors[k*step], v) + 0
+		}
+		return
+	}
+	for k := 0; len(x) > 0; k, dst, x = k+step, dst[n:], x[n:] {
+		factor, run := factors[k], dst[:n]
+		for i, v := range x[:n] {
+			run[i] = product(factor, v) + 0
 		}
 	}
 }

@@ -11,12 +11,16 @@ import (
 var masks = append(make([]byte, line), bytes.Repeat([]byte{0xff}, line)...)
 
 // Squares sets dst[k] to the sum of the squares of point k of x, which lies as for Scale: in
-// one run of more than 2 numbers, or in several of 1 or 2. The target must have vectors.
+// one run of more than 2 numbers, or in several of 1 or 2.
 //
 // If inLanes is set, a point fills at least a vector, and its squares are added up as the
 // lanes of one would, so the bits do not depend on how the points lie. Otherwise there are
 // several runs, which are added in order.
 func Squares[F Float](dst, x []F, runs, n, stride int, inLanes bool) {
+	if Width[F]() == 1 {
+		squaresInGo(dst, x, runs, n, stride)
+		return
+	}
 	// A point is some whole vectors, and a last that ends with it and repeats some numbers.
 	lanes, length := Width[F]()/2, runs*n
 	whole := max((length-1)/lanes, 1)
@@ -62,6 +66,29 @@ func Squares[F Float](dst, x []F, runs, n, stride int, inLanes bool) {
 	}
 }
 
+// squaresInGo adds the squares in order, in float64.
+func squaresInGo[F Float](dst, x []F, runs, n, stride int) {
+	sums, loan := scratch.Get[float64](len(dst))
+	defer loan.Return()
+	clear(sums)
+	for r := range runs {
+		row := x[r*stride:][:len(sums)*n]
+		for k := 0; n == 1 && k < len(row); k++ {
+			sums[k] += float64(float64(row[k]) * float64(row[k]))
+		}
+		for k := 0; n > 1 && k < len(sums); k++ {
+			sum := sums[k]
+			for _, v := range row[k*n:][:n] {
+				sum += float64(float64(v) * float64(v))
+			}
+			sums[k] = sum
+		}
+	}
+	for k, sum := range sums {
+		dst[k] = F(sum)
+	}
+}
+
 // addRuns adds to sums some runs of x that are stride apart, or their squares, as r says.
 func addRuns[F Float](r routine, sums, x []F, runs, stride int) {
 	lanes := Width[F]() / 2
@@ -74,7 +101,7 @@ func addRuns[F Float](r routine, sums, x []F, runs, stride int) {
 			if v := x[run*stride+k]; r >= addRows32 {
 				sums[k] += v
 			} else {
-				sums[k] += F(v * v)
+				sums[k] += product(v, v)
 			}
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/proxkernel/prox/internal/isa"
+	"github.com/proxkernel/prox/internal/scratch"
 )
 
 // Float is a real element type.
@@ -58,7 +59,7 @@ type Tiles[F Float] struct {
 }
 
 // Shape says that number i < Len of point k < Count is at k·PointStride + i·Stride.
-// One of the strides is 1.
+// The points lie side by side, with a PointStride of 1, or else end to end.
 type Shape struct {
 	Len, Count, PointStride, Stride int
 	// More says that at least one more point follows, which no one else is using.
@@ -86,48 +87,84 @@ func choose[F, S Float](both32, both64, wide, narrow routine) routine {
 	return [2][2]routine{{both32, narrow}, {wide, both64}}[sizeOf[F]()/8][sizeOf[S]()/8]
 }
 
-// Load copies at least one point of x into t, and fills the last tile with copies of the last.
-// Only points that lie side by side can be narrowed. The caller checks the bounds.
+// Load copies at least one point of x into t, and fills the last tile with copies of its
+// points. Only points that lie side by side can be narrowed. The caller checks the bounds.
 func Load[F, S Float](t *Tiles[F], x []S, s *Shape) {
-	tiles := s.whole(t.Width, sizeOf[S]())
+	tiles, gather := s.whole(t.Width, sizeOf[S]()), choose[F, S](gather32, gather64, gatherWide, -1)
 	if tiles > 0 && s.PointStride == 1 {
 		move(choose[F, S](load, load, loadWide, loadNarrow), t, x, s.Stride, s.Len, tiles)
 	} else if tiles > 0 {
-		move(choose[F, S](gather32, gather64, gatherWide, -1), t, x, s.PointStride, s.Len, tiles)
+		move(gather, t, x, s.PointStride, s.Len, tiles)
 	}
-	n, pitch, stride, width := s.Len, t.Pitch, s.Stride, t.Width
-	for ; tiles*width < s.Count; tiles++ {
-		for lane := range width {
-			to, from := t.Data[tiles*t.Size+lane:], x[min(tiles*width+lane, s.Count-1)*s.PointStride:]
-			for i := range n {
-				to[i*pitch] = F(from[i*stride])
+	left := s.Count - tiles*t.Width
+	if left == 0 {
+		return
+	}
+	last, x := t.from(tiles), x[tiles*t.Width*s.PointStride:]
+	switch {
+	case t.Width == 1:
+		copyEach(t.Data, t.Size, t.Pitch, x, s.PointStride, s.Stride, s.Count, s.Len)
+	case s.PointStride == 1:
+		for i := range s.Len {
+			row, from := last.Data[i*t.Pitch:][:t.Width], x[i*s.Stride:][:left]
+			for lane := range row {
+				row[lane] = F(from[min(lane, left-1)])
 			}
 		}
+	default:
+		padded, loan := scratch.Get[S](t.Width*s.Len + piece)
+		defer loan.Return()
+		for filled := copy(padded, x[:left*s.Len]); filled < len(padded); {
+			filled += copy(padded[filled:], padded[:filled])
+		}
+		move(gather, &last, padded, s.Len, s.Len, 1)
 	}
 }
 
 // Store copies points from t to dst, which is no wider. The caller checks the bounds.
 func Store[F, S Float](dst []S, t *Tiles[F], s *Shape) {
-	tiles := s.whole(t.Width, sizeOf[S]())
-	switch r := choose[F, S](scatter32, scatter64, scatterWide, -1); {
+	tiles, scatter := s.whole(t.Width, sizeOf[S]()), choose[F, S](scatter32, scatter64, scatterWide, -1)
+	switch {
 	case tiles == 0:
 	case s.PointStride == 1:
 		move(choose[F, S](store, store, storeWide, -1), t, dst, s.Stride, s.Len, tiles)
 	case s.Len*sizeOf[S]() < piece:
 		next := (*[2]S)(dst[tiles*t.Width*s.PointStride:])
 		kept := *next
-		move(r, t, dst, s.PointStride, s.Len, tiles)
+		move(scatter, t, dst, s.PointStride, s.Len, tiles)
 		*next = kept
 	default:
-		move(r, t, dst, s.PointStride, s.Len, tiles)
+		move(scatter, t, dst, s.PointStride, s.Len, tiles)
 	}
-	n, pitch, stride, width := s.Len, t.Pitch, s.Stride, t.Width
-	for ; tiles*width < s.Count; tiles++ {
-		for lane := range min(width, s.Count-tiles*width) {
-			to, from := dst[(tiles*width+lane)*s.PointStride:], t.Data[tiles*t.Size+lane:]
-			for i := range n {
-				to[i*stride] = S(from[i*pitch])
-			}
+	left := s.Count - tiles*t.Width
+	if left == 0 {
+		return
+	}
+	last, dst := t.from(tiles), dst[tiles*t.Width*s.PointStride:]
+	switch {
+	case t.Width == 1:
+		copyEach(dst, s.PointStride, s.Stride, t.Data, t.Size, t.Pitch, s.Count, s.Len)
+	case s.PointStride == 1:
+		copyEach(dst, s.Stride, 1, last.Data, t.Pitch, 1, s.Len, left)
+	default:
+		padded, loan := scratch.Get[S](t.Width*s.Len + piece)
+		defer loan.Return()
+		move(scatter, &last, padded, s.Len, s.Len, 1)
+		copy(dst[:left*s.Len], padded)
+	}
+}
+
+// from returns t without its first tiles.
+func (t *Tiles[F]) from(tile int) Tiles[F] {
+	return Tiles[F]{t.Data[tile*t.Size:], t.Width, t.Pitch, t.Size}
+}
+
+// copyEach sets dst[k·dstOuter + i·dstInner] to x[k·outer + i·inner], for k < count and i < n.
+func copyEach[To, From Float](dst []To, dstOuter, dstInner int, x []From, outer, inner, count, n int) {
+	for k := range count {
+		to, from := dst[k*dstOuter:], x[k*outer:]
+		for i := range n {
+			to[i*dstInner] = To(from[i*inner])
 		}
 	}
 }

@@ -63,7 +63,7 @@ func TestStream(t *testing.T) {
 // The points are end to end, and then side by side in runs of one number and of two.
 func testSquares[F Float](t *testing.T) {
 	const count = 150
-	for n := max(Width[F]()/2, 3); n < 70 && Width[F]() > 1; n++ {
+	for n := max(Width[F]()/2, 3); n < 70; n++ {
 		x, got, strided := counting[F](count*n), make([]F, count), make([]F, count)
 		for i := range x {
 			x[i] = 1 / x[i]

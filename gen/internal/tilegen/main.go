@@ -328,8 +328,8 @@ type machine interface {
 // text is the assembly of one file.
 type text struct{ strings.Builder }
 
-func (t *text) line(format string, args ...any) { fmt.Fprintf(t, "\t"+format+"\n", args...) }
-func (t *text) label(name string)               { fmt.Fprintf(t, "\n%s:\n", name) }
+func (t *text) line(format string, args ...any) { fmt.Fprintf(&t.Builder, "\t"+format+"\n", args...) }
+func (t *text) label(name string)               { fmt.Fprintf(&t.Builder, "\n%s:\n", name) }
 func (t *text) jump(label string)               { t.line("JMP %s", label) }
 
 func main() {
@@ -346,7 +346,7 @@ func main() {
 		declarations, cases := "", ""
 		for _, m := range a.machines {
 			for _, r := range routines {
-				fmt.Fprintf(a.out, "\nTEXT ·%s%s(SB), NOSPLIT, $0-%d\n", r.name, m.name(), 8*len(arguments))
+				fmt.Fprintf(&a.out.Builder, "\nTEXT ·%s%s(SB), NOSPLIT, $0-%d\n", r.name, m.name(), 8*len(arguments))
 				for i := range arguments {
 					m.argument(i)
 				}
