@@ -20,7 +20,7 @@ type Sparse struct {
 // Dims returns the numbers of rows and columns.
 func (m Sparse) Dims() (rows, columns int) { return m.Rows, m.Columns }
 
-func (m Sparse) column(j int) (row []int, values []float64) {
+func (m *Sparse) column(j int) (row []int, values []float64) {
 	return m.Row[m.Start[j]:m.Start[j+1]], m.Values[m.Start[j]:m.Start[j+1]]
 }
 
@@ -63,7 +63,7 @@ func (m Sparse) Multiply(dst, coefficients [][]float64) error {
 	return nil
 }
 
-func (m Sparse) addColumn(dst []float64, j int, a float64) {
+func (m *Sparse) addColumn(dst []float64, j int, a float64) {
 	if a == 0 {
 		return
 	}
@@ -137,10 +137,14 @@ func (c *sparseColumns) Dots(dst []float64, index []int, r []float64) {
 	for at, j := range index {
 		row, values := c.column(j)
 		values = values[:len(row)]
-		sum := 0.0
-		for k, i := range row {
-			sum += values[k] * r[i]
+		var even, odd float64 // two sums, so that each addition need not wait for the last
+		k := 1
+		for ; k < len(row); k += 2 {
+			even, odd = even+values[k-1]*r[row[k-1]], odd+values[k]*r[row[k]]
 		}
-		dst[at] = sum + c.offset[j]*total
+		if k == len(row) {
+			even += values[k-1] * r[row[k-1]]
+		}
+		dst[at] = even + odd + c.offset[j]*total
 	}
 }

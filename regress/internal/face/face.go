@@ -4,6 +4,7 @@ package face
 
 import (
 	"math"
+	"slices"
 
 	"github.com/proxkernel/prox/regress/internal/array"
 	"github.com/proxkernel/prox/regress/internal/model"
@@ -21,6 +22,7 @@ type Face struct {
 	first, end       int // the block that a term is describing
 	slope, curvature []float64
 	elements         []element
+	tied             bool // some elements are
 	bounds           []bound
 	orders           []Wall // between elements
 	entries          []entry
@@ -93,6 +95,7 @@ const (
 type element struct {
 	parent         int32 // an earlier element of its pool plus 1, or 0 for the first
 	pool           int32 // plus 1, or 0 if the element is fixed
+	others         int32 // in its pool, while they are being counted
 	fixed, negated bool  // negated: the pool's value is minus the element
 }
 
@@ -110,7 +113,7 @@ type entry struct {
 // Reset starts the face of the variables z, on which nothing is yet known. Nil
 // units are ones.
 func (f *Face) Reset(z, units []float64) {
-	f.x, f.units = append(f.x[:0], z...), units
+	f.x, f.units, f.tied = append(f.x[:0], z...), units, false
 	for i, unit := range units {
 		f.x[i] /= unit
 	}
@@ -169,7 +172,7 @@ func (f *Face) sign(i int) float64 {
 
 func (f *Face) tie(i, j int) {
 	if i, j = f.root(i), f.root(j); i != j {
-		f.elements[max(i, j)].parent = int32(min(i, j) + 1)
+		f.elements[max(i, j)].parent, f.tied = int32(min(i, j)+1), true
 	}
 }
 
@@ -267,44 +270,38 @@ func (f *Face) Reduce(m *model.Model, s *model.Subset) bool {
 
 // group sorts the elements that can move into pools.
 func (f *Face) group(m *model.Model, s *model.Subset) {
-	for at, e := range f.elements {
-		if e.fixed && e.parent != 0 {
-			f.elements[f.root(at)].fixed = true
-		}
-	}
 	// A pool's members lie together in one buffer, so they are counted first.
-	f.Pools, f.members = f.Pools[:0], array.Resize(f.members, len(f.x))
-	for at := range f.elements {
-		switch e := &f.elements[at]; {
-		case e.parent != 0:
-			if e.pool = f.elements[e.parent-1].pool; e.pool != 0 {
-				p := &f.Pools[e.pool-1]
-				p.Members = p.Members[:len(p.Members)+1]
-			}
-		case e.fixed:
-			e.pool = 0
-		default:
-			f.Pools = append(f.Pools, Pool{
-				Index: len(f.Pools), Members: f.members[:1], Value: f.sign(at) * f.x[at], Lower: math.Inf(-1), Upper: math.Inf(1), Shape: -1,
-			})
-			e.pool = int32(len(f.Pools))
+	for at := len(f.elements) - 1; at >= 0 && f.tied; at-- {
+		if e := &f.elements[at]; e.parent != 0 {
+			parent := &f.elements[e.parent-1]
+			parent.fixed, parent.others, e.others = parent.fixed || e.fixed, parent.others+e.others+1, 0
 		}
 	}
-	rest := f.members
-	for k := range f.Pools {
-		p := &f.Pools[k]
-		p.Members, rest = rest[:0:len(p.Members)], rest[len(p.Members):]
-	}
-	for at, e := range f.elements {
-		if e.pool == 0 {
+	f.Pools, f.members = f.Pools[:0], array.Resize(f.members, len(f.x))
+	used := 0
+	for at := range f.elements {
+		e, sign := &f.elements[at], f.sign(at)
+		switch e.pool = 0; {
+		case e.parent != 0:
+			e.pool = f.elements[e.parent-1].pool
+		case !e.fixed:
+			f.Pools = slices.Grow(f.Pools, 1)[:len(f.Pools)+1]
+			p := &f.Pools[len(f.Pools)-1]
+			p.Index, p.Members, p.Value, p.Lower, p.Upper = len(f.Pools)-1, f.members[used:used], sign*f.x[at], math.Inf(-1), math.Inf(1)
+			p.Slope, p.Curvature, p.Shape, p.Axis = 0, 0, -1, 0
+			e.pool, used = int32(len(f.Pools)), used+1+int(e.others)
+		}
+		if e.others = 0; e.pool == 0 {
 			continue
 		}
-		p, v, factor := &f.Pools[e.pool-1], s.Variables[at], f.sign(at)
-		p.Slope, p.Curvature = p.Slope+factor*f.slope[at], p.Curvature+f.curvature[at]
+		p, v, factor := &f.Pools[e.pool-1], s.Variables[at], sign
+		p.Slope, p.Curvature = p.Slope+sign*f.slope[at], p.Curvature+f.curvature[at]
 		if at < len(f.units) {
 			factor *= f.units[at]
 		}
-		p.Members = append(p.Members, Member{at, factor, Term{m.Response[v], m.Column[v], factor * m.Factor(v)}})
+		p.Members = p.Members[:len(p.Members)+1]
+		member := &p.Members[len(p.Members)-1]
+		member.At, member.Factor, member.Response, member.Column, member.Weight = at, factor, m.Response[v], m.Column[v], factor*m.Factor(v)
 	}
 }
 

@@ -190,8 +190,10 @@ func (f *Fitter) minimize(ctx context.Context, all *regularizer.Restricted, rela
 
 		in.Inspect(all)
 		within := p.Mapping
-		if p.Mapping, err = in.Mapping(p.Step, 1); err != nil {
-			return solve.Failed, err
+		if sets.Working != all || outcome != reached {
+			if p.Mapping, err = in.Mapping(p.Step, 1); err != nil {
+				return solve.Failed, err
+			}
 		}
 		p.Tolerance = f.tolerance(relative)
 		aim = p.Tolerance
@@ -289,7 +291,7 @@ func (f *Fitter) result(termination solve.Termination) (*Result, error) {
 		b := f.certifier.Certify()
 		r.Dual, r.DualObjective, r.Gap = f.certifier.Dual(nil, b), b.Value+p.Constant(), max(objective-b.Value, 0)
 		if f.sets.Screens {
-			if err := f.sets.Screen(b, 1); err != nil {
+			if err := f.sets.Screen(1); err != nil {
 				return nil, err
 			}
 			r.Zero = make([]bool, len(r.Coefficients))

@@ -188,6 +188,10 @@ func (r *runner) describe(x []float64) bool {
 }
 
 func (r *runner) propose(u, x, grad []float64) bool {
+	// A face that had too many pools is not described again until the next review.
+	if !r.stepper.Fits(len(r.face.Pools)) && r.progress.Updates%reviewInterval != 0 {
+		return false
+	}
 	return r.describe(x) && r.stepper.Propose(&r.face, u, x, grad)
 }
 

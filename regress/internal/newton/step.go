@@ -54,6 +54,9 @@ func NewStepper(m *model.Model, coupled bool) *Stepper {
 // the step is not worth its cost.
 func (s *Stepper) Propose(f *face.Face, u, x, grad []float64) bool {
 	const saved, most = 8, 1000 // a Newton step saves several updates
+	if !s.Fits(len(f.Pools)) {
+		return false
+	}
 	update := s.m.UpdateWork(len(x))
 	s.credit = min(s.credit+saved*update, most*update)
 	// Steps converge by about the factor by which the curvature has drifted since it
@@ -75,6 +78,11 @@ func (s *Stepper) Propose(f *face.Face, u, x, grad []float64) bool {
 		s.slow = 0
 	}
 	return true
+}
+
+// Fits reports whether the factors of so many pools would fit in their memory.
+func (s *Stepper) Fits(pools int) bool {
+	return float64(pools)*float64(pools) <= maxRows*maxRows*float64(len(s.systems))
 }
 
 // Refine is Propose at any cost and to the given accuracy. It returns the decrease

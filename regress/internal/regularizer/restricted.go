@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/proxkernel/prox"
 	f64 "github.com/proxkernel/prox/kernels/float64"
 	"github.com/proxkernel/prox/regress/internal/array"
 	"github.com/proxkernel/prox/regress/internal/face"
@@ -20,6 +21,7 @@ type Restricted struct {
 	penalty *Penalty
 	units   []float64 // of the penalised variables; nil is ones
 	runs    []run
+	single  *prox.Operator[float64] // the operator, if there is one block and there are no units
 
 	// Scratch.
 	coordinates, steps []float64
@@ -49,13 +51,16 @@ func (p *Penalty) Restrict(r *Restricted, kept []int) error {
 		}
 		first += count
 	}
+	if len(r.runs) == 1 && r.runs[0].size == len(kept) && r.units == nil {
+		r.single = r.runs[0].plain
+	}
 	return nil
 }
 
 // Ignore is Restrict for variables that the penalty does not depend on.
 func (p *Penalty) Ignore(r *Restricted, kept []int) {
 	p.m.Choose(&r.Subset, kept)
-	if r.penalty, r.runs = p, r.runs[:0]; p.units == nil {
+	if r.penalty, r.runs, r.single = p, r.runs[:0], nil; p.units == nil {
 		r.units = nil
 	} else {
 		r.units = array.Gather(r.units, p.units, kept)
@@ -104,13 +109,14 @@ func (r *Restricted) toCoordinates(x []float64) []float64 {
 
 // Prox implements solve.Operator.
 func (r *Restricted) Prox(dst, x []float64, step float64) error {
+	if n := r.Penalized; r.single != nil {
+		copy(dst[n:], x[n:])
+		return r.single.Prox(dst[:n], x[:n], inRange(step*r.scale()))
+	}
 	return r.prox(dst, x, func(run run, dst, x []float64) error {
 		step := step * r.scale()
 		if run.weighted != nil {
 			return run.weighted.Prox(dst, x, inRange(step))
-		}
-		if r.units == nil && len(x) == run.size {
-			return run.plain.Prox(dst, x, inRange(step))
 		}
 		stride := run.size // a step for each block
 		if run.uneven {
@@ -155,7 +161,7 @@ func (r *Restricted) ProxEach(dst, x, steps []float64) error {
 func inRange(step float64) float64 { return min(max(step, 0x1p-1022), math.MaxFloat64) }
 
 // prox applies a prox to the coordinates of each run.
-func (r *Restricted) prox(dst, x []float64, prox func(run run, dst, x []float64) error) error {
+func (r *Restricted) prox(dst, x []float64, apply func(run run, dst, x []float64) error) error {
 	if len(r.runs) == 0 {
 		copy(dst, x)
 		return nil
@@ -163,7 +169,7 @@ func (r *Restricted) prox(dst, x []float64, prox func(run run, dst, x []float64)
 	copy(dst[r.Penalized:], x[r.Penalized:])
 	x = r.toCoordinates(x)
 	for _, run := range r.runs {
-		if err := prox(run, dst[run.first:run.end], x[run.first:run.end]); err != nil {
+		if err := apply(run, dst[run.first:run.end], x[run.first:run.end]); err != nil {
 			return err
 		}
 	}
@@ -186,6 +192,10 @@ func (r *Restricted) blocks(yield func(run *run, first int) bool) {
 
 // Value implements solve.Operator.
 func (r *Restricted) Value(x []float64) (sum float64, err error) {
+	if r.single != nil {
+		sum, err = r.single.Value(x[:r.Penalized])
+		return r.scale() * sum, err
+	}
 	x = r.toCoordinates(x)
 	for run, first := range r.blocks {
 		value, err := run.plain.Value(x[first:][:run.size])

@@ -23,9 +23,8 @@ type Certifier struct {
 	moved bool
 	g     []float64 // its products with the columns of the inspected subset
 	// The latest bound, and what it was found for.
-	bound      Bound
-	inspection int
-	strength   float64
+	bound Bound
+	found moment
 
 	projectors []*newton.Projector // of each response
 
@@ -37,7 +36,7 @@ type Certifier struct {
 // NewCertifier returns the Certifier of the points that in inspects.
 func NewCertifier(in *Inspection) *Certifier {
 	m := in.Model
-	c, zeros := &Certifier{in: in, inspection: -1, projectors: make([]*newton.Projector, len(m.Y))}, make([]float64, len(m.Weights))
+	c, zeros := &Certifier{in: in, projectors: make([]*newton.Projector, len(m.Y))}, make([]float64, len(m.Weights))
 	for _, y := range m.Y {
 		c.leastLoss += m.Family.Dual(zeros, y, m.Weights)
 	}
@@ -48,7 +47,7 @@ func NewCertifier(in *Inspection) *Certifier {
 // made orthogonal to every column that nothing penalises.
 func (c *Certifier) project() {
 	in, m, on := c.in, c.in.Model, c.in.On
-	c.g, c.inspection = array.Resize(c.g, len(on.Variables)), in.count
+	c.g = array.Resize(c.g, len(on.Variables))
 	noise := min(in.Noise(), 16*in.ProductNoise())
 	c.moved = slices.ContainsFunc(in.Penalty.Free, func(v int) bool {
 		at, found := slices.BinarySearch(on.Variables, v)
@@ -95,16 +94,17 @@ func (c *Certifier) Dual(buffer []float64, b Bound) []float64 {
 // Certify returns the bound of the latest inspection.
 func (c *Certifier) Certify() Bound {
 	in, m, on := c.in, c.in.Model, c.in.On
-	if c.inspection != in.count {
-		c.project()
-	} else if c.strength == in.Penalty.Strength() {
+	if c.found == in.moment() {
 		return c.bound
+	}
+	if c.found.count != in.count {
+		c.project()
 	}
 	// A gauge is quicker from a high floor. The point itself gives one, which
 	// near a solution, of this strength or another, is the gauge but for rounding.
 	floor := 1.0
 	if on.Penalized > 3*fewVariables {
-		if value, err := on.Value(in.Values); err == nil && value > 0 {
+		if value, err := in.penaltyValue(); err == nil && value > 0 {
 			floor = max(floor, f64.Inner(c.g[:on.Penalized], in.Values[:on.Penalized])/value) * (1 + 1e-12)
 		}
 	}
@@ -121,7 +121,7 @@ func (c *Certifier) Certify() Bound {
 	if !(b.Value > c.leastLoss) { // 0 is feasible too, and no worse
 		b = Bound{Value: c.leastLoss}
 	}
-	c.bound, c.strength = b, in.Penalty.Strength()
+	c.bound, c.found = b, in.moment()
 	return b
 }
 

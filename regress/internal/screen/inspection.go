@@ -29,7 +29,9 @@ type Inspection struct {
 	// Image is the result of the latest proximal-gradient step from Values.
 	Image []float64
 
-	count, resampled int // of inspections, in all and when last resampled
+	count, resampled int     // of inspections, in all and when last resampled
+	value            float64 // of the penalty
+	valued           moment
 	move             []float64
 }
 
@@ -91,7 +93,7 @@ func (in *Inspection) LossNoise() float64 {
 // Objective is that of the inspected point, without the penalty's constant. It is NaN
 // if the penalty has no value.
 func (in *Inspection) Objective() (float64, error) {
-	penalty, err := in.On.Value(in.Values)
+	penalty, err := in.penaltyValue()
 	if errors.Is(err, errors.ErrUnsupported) {
 		if penalty, err = math.NaN(), nil; in.Penalty.Rule.Indicator {
 			penalty = 0
@@ -99,6 +101,23 @@ func (in *Inspection) Objective() (float64, error) {
 	}
 	return in.Loss + penalty, err
 }
+
+func (in *Inspection) penaltyValue() (_ float64, err error) {
+	if now := in.moment(); in.valued != now {
+		if in.value, err = in.On.Value(in.Values); err == nil {
+			in.valued = now
+		}
+	}
+	return in.value, err
+}
+
+// moment identifies an inspection under one strength of the penalty.
+type moment struct {
+	count    int
+	strength float64
+}
+
+func (in *Inspection) moment() moment { return moment{in.count, in.Penalty.Strength()} }
 
 // Mapping takes a proximal-gradient step to Image, with the gradient multiplied by
 // boost, and returns the largest entry of the proximal-gradient mapping.

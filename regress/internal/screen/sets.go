@@ -69,24 +69,25 @@ func (s *Sets) screenForCut() error {
 	if !s.Screens {
 		return nil
 	}
-	return s.Screen(s.certifier.Certify(), s.leastCut(0))
+	return s.Screen(s.leastCut(0))
 }
 
-// Screen marks the inspected variables that b proves to be 0, unless fewer than least
+// Screen marks the inspected variables that the duality gap proves to be 0, unless fewer than least
 // could be. Only those that are 0 already would.
-func (s *Sets) Screen(b Bound, least int) error {
+func (s *Sets) Screen(least int) error {
 	s.Counts.Passes++
 	kept := s.in.On.Kept()
-	for i := 0; i < len(kept) && least > 0; i++ {
+	for i := 0; least > 0 && least <= len(kept)-i; i++ {
 		if s.in.Values[i] == 0 && !s.Certified[kept[i]] {
 			least--
 		}
 	}
-	if least > 0 || b.factor == 0 {
+	if least > 0 {
 		return nil
 	}
+	b := s.certifier.Certify()
 	objective, err := s.in.Objective()
-	if err != nil {
+	if err != nil || b.factor == 0 {
 		return err
 	}
 	negative, positive, err := s.certifier.zeros(b, objective)
