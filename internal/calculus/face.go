@@ -57,16 +57,19 @@ func (s shiftedBounds) Bound(i int, lower, upper float64) {
 type elastic registry.Elastic
 
 func (e *elastic) face(face registry.Face, x []float64, scale float64) {
+	weighted, strength, l2 := registry.Elastic(*e), scale*e.L1, scale*e.L2
 	for i, v := range x {
-		switch l1, l2 := scale*e.L1*(*registry.Elastic)(e).Weight(i), scale*e.L2; {
+		switch l1 := strength * weighted.Weight(i); {
 		case l1 == 0:
 			face.Add(i, l2*v, l2)
 		case v == 0:
 			face.Fix(i)
+		case v > 0:
+			face.Add(i, l2*v+l1, l2)
+			face.Bound(i, 0, math.Inf(1))
 		default:
-			face.Add(i, math.Copysign(l1, v)+l2*v, l2)
-			ray := math.Copysign(math.Inf(1), v)
-			face.Bound(i, min(ray, 0), max(ray, 0))
+			face.Add(i, l2*v-l1, l2)
+			face.Bound(i, math.Inf(-1), 0)
 		}
 	}
 }

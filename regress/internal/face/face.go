@@ -250,7 +250,12 @@ func (f *Face) Reduce(m *model.Model, s *model.Subset) bool {
 			if f.elements[b.at].negated {
 				lower, upper = -upper, -lower
 			}
-			p.Lower, p.Upper = max(p.Lower, lower), min(p.Upper, upper)
+			if lower > p.Lower {
+				p.Lower = lower
+			}
+			if upper < p.Upper {
+				p.Upper = upper
+			}
 		}
 	}
 	f.Walls = f.Walls[:0]
@@ -280,11 +285,14 @@ func (f *Face) group(m *model.Model, s *model.Subset) {
 	f.Pools, f.members = f.Pools[:0], array.Resize(f.members, len(f.x))
 	used := 0
 	for at := range f.elements {
-		e, sign := &f.elements[at], f.sign(at)
-		switch e.pool = 0; {
-		case e.parent != 0:
+		e := &f.elements[at]
+		if e.pool = 0; e.fixed && e.parent == 0 {
+			continue
+		}
+		sign := f.sign(at)
+		if e.parent != 0 {
 			e.pool = f.elements[e.parent-1].pool
-		case !e.fixed:
+		} else {
 			f.Pools = slices.Grow(f.Pools, 1)[:len(f.Pools)+1]
 			p := &f.Pools[len(f.Pools)-1]
 			p.Index, p.Members, p.Value, p.Lower, p.Upper = len(f.Pools)-1, f.members[used:used], sign*f.x[at], math.Inf(-1), math.Inf(1)

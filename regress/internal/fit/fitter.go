@@ -294,10 +294,7 @@ func (f *Fitter) result(termination solve.Termination) (*Result, error) {
 			if err := f.sets.Screen(1); err != nil {
 				return nil, err
 			}
-			r.Zero = make([]bool, len(r.Coefficients))
-			for v, certain := range f.sets.Certified {
-				r.Zero[m.Response[v]*m.Features+m.Column[v]] = certain
-			}
+			r.Zero = m.Spread(f.sets.Certified)
 		}
 	}
 	r.Counts, r.Remaining = f.sets.Counts, m.Penalized-f.sets.Counts.Certified

@@ -142,9 +142,7 @@ func (c *covariance) evaluate(m *Model, s *Subset, grad, x []float64) float64 {
 		coef, full := m.coefficients(s, p, x), l.grad[k*size:][:size]
 		array.Scatter(l.coef[k*size:], coef, p.column)
 		c.gram.AddProduct(full, p.column, coef)
-		for i, at := range p.at {
-			grad[at] = full[p.column[i]] * m.Factor(s.Variables[at])
-		}
+		m.derivatives(s, p, grad, func(dst []float64) { array.Gather(dst, full, p.column) })
 	}
 	// The trapezoid rule is exact for a quadratic.
 	f64.AddScaled(c.move, l.coef, c.anchor.coef, -1)

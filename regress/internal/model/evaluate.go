@@ -1,6 +1,8 @@
 package model
 
 import (
+	"slices"
+
 	"github.com/proxkernel/prox/regress/internal/array"
 	"github.com/proxkernel/prox/regress/internal/design"
 )
@@ -109,18 +111,24 @@ func (m *Model) coefficients(s *Subset, p part, x []float64) []float64 {
 	return m.scratch
 }
 
-// Correlate sets dst to the products of r with the columns of the variables in s.
-func (m *Model) Correlate(s *Subset, dst, r []float64) {
+// derivatives is the adjoint of coefficients: it sets one part of grad from the derivatives
+// in its standardised coefficients, which find writes.
+func (m *Model) derivatives(s *Subset, p part, grad []float64, find func(dst []float64)) {
 	if m.direct() {
-		m.X.Dots(dst, s.parts[0].column, r)
+		find(grad)
 		return
 	}
+	m.scratch = array.Resize(m.scratch, len(p.at))
+	find(m.scratch)
+	for i, at := range p.at {
+		grad[at] = m.scratch[i] * m.Factor(s.Variables[at])
+	}
+}
+
+// Correlate sets dst to the products of r with the columns of the variables in s.
+func (m *Model) Correlate(s *Subset, dst, r []float64) {
 	for k, p := range s.parts {
-		m.scratch = array.Resize(m.scratch, len(p.at))
-		m.X.Dots(m.scratch, p.column, m.Of(k, r))
-		for i, at := range p.at {
-			dst[at] = m.scratch[i] * m.Factor(s.Variables[at])
-		}
+		m.derivatives(s, p, dst, func(dst []float64) { m.X.Dots(dst, p.column, m.Of(k, r)) })
 	}
 }
 
@@ -141,12 +149,19 @@ func (e *evaluation) recall(s *Subset, grad, x []float64) bool {
 	if len(x) > len(e.variables) || len(x) == 0 {
 		return false
 	}
-	at := 0
+	if len(x) == len(e.x) {
+		same := slices.Equal(x, e.x) && slices.Equal(s.Variables, e.variables)
+		if same {
+			copy(grad, e.grad)
+		}
+		return same
+	}
+	at, variables, known := 0, s.Variables[:len(x)], e.x[:len(e.variables)]
 	for i, v := range e.variables {
-		if at < len(x) && s.Variables[at] == v && x[at] == e.x[i] {
+		if at < len(x) && variables[at] == v && x[at] == known[i] {
 			grad[at] = e.grad[i]
 			at++
-		} else if e.x[i] != 0 {
+		} else if known[i] != 0 {
 			return false
 		}
 	}

@@ -213,6 +213,18 @@ func (m *Model) Decode(point []float64) (coefficients, intercepts []float64) {
 	return coefficients, intercepts
 }
 
+// Spread returns marks on the penalised variables as marks on the coefficients that Decode returns.
+func (m *Model) Spread(marks []bool) []bool {
+	if len(m.Y) == 1 && m.Penalized == m.Features {
+		return slices.Clone(marks)
+	}
+	spread := make([]bool, len(m.Y)*m.Features)
+	for v, mark := range marks {
+		spread[m.Response[v]*m.Features+m.Column[v]] = mark
+	}
+	return spread
+}
+
 // ResponseSize is the largest root mean square of a response.
 func (m *Model) ResponseSize() float64 {
 	size := 0.0

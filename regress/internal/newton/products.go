@@ -82,6 +82,9 @@ func (p *products) reset() {
 
 // correlate sets dst to the products of p.long with the rows' columns.
 func (p *products) correlate(dst []float64, rows []*row) {
+	if len(p.columns) == 1 && p.correlateSingles(dst, rows) {
+		return
+	}
 	p.reset()
 	for _, r := range rows {
 		if len(r.column) == 0 {
@@ -109,6 +112,22 @@ func (p *products) correlate(dst []float64, rows []*row) {
 			*values = (*values)[:last]
 		}
 	}
+}
+
+// correlateSingles is correlate for the usual case of one response and one column in each
+// row. It reports whether that is the case.
+func (p *products) correlateSingles(dst []float64, rows []*row) bool {
+	p.columns[0], p.values[0] = array.Resize(p.columns[0], len(rows)), array.Resize(p.values[0], len(rows))
+	columns, weights := p.columns[0][:len(rows)], p.values[0][:len(rows)]
+	for i, r := range rows {
+		if len(r.terms) != 1 {
+			return false
+		}
+		columns[i], weights[i] = r.terms[0].Column, r.terms[0].Weight
+	}
+	p.m.X.Dots(dst, columns, p.long)
+	f64.Multiply(dst, dst, weights)
+	return true
 }
 
 // keepColumn stores the sum of a large pool's columns, if one for each of so many rows would fit.

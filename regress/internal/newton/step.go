@@ -296,6 +296,9 @@ func (s *Stepper) nearestEnd(h *system, length float64) end {
 			nearest = end{gap / closing, -1, i, -1, 0}
 		}
 	}
+	if len(h.shapes) == 0 {
+		return nearest
+	}
 	s.change = append(s.change[:0], h.alongShapes(func(i int) float64 { return s.step[i] })...)
 	for k, level := range h.alongShapes(func(i int) float64 { return h.rows[i].pool.Value }) {
 		shape := h.shapes[k]

@@ -76,9 +76,12 @@ func (s *Sets) screenForCut() error {
 // could be. Only those that are 0 already would.
 func (s *Sets) Screen(least int) error {
 	s.Counts.Passes++
-	kept := s.in.On.Kept()
-	for i := 0; least > 0 && least <= len(kept)-i; i++ {
-		if s.in.Values[i] == 0 && !s.Certified[kept[i]] {
+	kept, certified, values := s.in.On.Kept(), s.Certified, s.in.Values
+	for i, v := range kept {
+		if least == 0 || least > len(kept) {
+			break
+		}
+		if values[i] == 0 && !certified[v] {
 			least--
 		}
 	}
@@ -95,12 +98,13 @@ func (s *Sets) Screen(least int) error {
 		return err
 	}
 	s.Counts.ZeroTests += len(kept)
+	count, negative, positive := 0, negative[:len(kept)], positive[:len(kept)]
 	for i, v := range kept {
-		if positive[i] <= 0 && negative[i] >= 0 && !s.Certified[v] {
-			s.Certified[v] = true
-			s.Counts.Certified++
+		if positive[i] <= 0 && negative[i] >= 0 && !certified[v] {
+			certified[v], count = true, count+1
 		}
 	}
+	s.Counts.Certified += count
 	return nil
 }
 
