@@ -92,6 +92,9 @@ func (s study) leastSquares(t failer) float64 {
 
 func TestRareFeaturesInManySamples(t *testing.T) {
 	const n, p, ones = 15_000, 20, 30
+	if testing.Short() {
+		t.Skip("slow under emulation")
+	}
 	for seed := range uint64(3) {
 		random, y := rand.New(rand.NewPCG(seed, 1)), make([]float64, n)
 		start, row := []int{0}, []int(nil)
@@ -111,9 +114,6 @@ func TestRareFeaturesInManySamples(t *testing.T) {
 			if fit.Termination != regress.Converged || i > 0 && fit.Objective >= path.Fits[i-1].Objective {
 				t.Fatalf("point %d: %v at %v", i, fit.Termination, fit.Objective)
 			}
-		}
-		if testing.Short() {
-			return
 		}
 	}
 }

@@ -10,7 +10,6 @@ import (
 	f64 "github.com/proxkernel/prox/kernels/float64"
 	"github.com/proxkernel/prox/regress/internal/array"
 	"github.com/proxkernel/prox/regress/internal/newton"
-	"github.com/proxkernel/prox/solve"
 )
 
 // judge decides whether a point is near the optimum, by the Newton decrement: the
@@ -325,14 +324,14 @@ func (j *judge) byCoordinates() (verdict, error) {
 
 // improve moves to the better point that assess found, which counts as an update.
 func (j *judge) improve() error {
-	// While the judge's steps gain more than the solver does between them, it keeps the lead.
-	if j.judged-j.objective > j.improved-j.judged {
+	// While the judge's steps on a face gain more than the solver does between them, it keeps the lead.
+	if j.judged-j.objective > j.improved-j.judged && j.sets.Working.HasFace() {
 		j.pause = min(j.pause, j.progress.Updates+2)
 	}
 	j.improved = j.objective
-	j.progress = solve.Progress{
-		Updates: j.progress.Updates + 1, Evaluations: j.progress.Evaluations, Objective: j.objective + j.in.Penalty.Constant(),
-		Mapping: j.progress.Mapping, Step: j.step(), Tolerance: j.progress.Tolerance,
+	j.progress.Updates, j.progress.Objective = j.progress.Updates+1, j.objective+j.in.Penalty.Constant()
+	if !j.in.Penalty.Rule.Convex {
+		j.progress.Step = j.step()
 	}
 	if j.report(); j.single < 0 {
 		array.Scatter(j.in.Point, j.trial, j.sets.Working.Variables)
