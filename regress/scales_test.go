@@ -170,11 +170,11 @@ func TestUnstandardisedPenaltiesAtAnyScales(t *testing.T) {
 			set.L2Ball{Radius: size}, set.L1Ball{Radius: size}, set.Simplex{Sum: size * d.scales[0] / slices.Max(d.scales)},
 			prox.Scale(0.1*d.scales[0]*d.scales[0], penalty.SquaredL2{}),
 		}
-		for _, f := range append(screened(p), penalty.GroupL2{Groups: penalty.Blocks(2)}, penalty.L2{}, penalty.TotalVariation{}, penalty.LInf{}) {
+		for _, f := range append(screened(p), penalty.GroupL2{Groups: penalty.Blocks(2)}, penalty.L2{}, penalty.LInf{}) {
 			choices = append(choices, prox.Scale(0.05*d.response*d.scales[0], f))
 		}
-		if !d.duplicates { // an order can force them to cancel by more than float64 holds
-			choices = append(choices, set.Monotone{})
+		if !d.duplicates { // these can make duplicates cancel by more digits than the shifted data have
+			choices = append(choices, set.Monotone{}, prox.Scale(0.05*d.response*d.scales[0], penalty.TotalVariation{}))
 		}
 		s := d.study.raw().with(choices[d.random.IntN(len(choices))])
 		what := fmt.Sprintf("%T%[1]v", s.penalty)
