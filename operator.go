@@ -166,6 +166,9 @@ func (op *Operator[T]) each(dst, x, grad []T, steps rule.Each) error {
 	if err := e.checkEach(dst, x, &steps); err != nil {
 		return err
 	}
+	if e.indicator && e.form.Elementwise && grad == nil { // a clip takes no notice of its steps
+		return e.prox(dst, x, min(max(1, e.minStep), e.maxStep))
+	}
 	if e.isShort() {
 		e.form.ProxEach(dst, x, grad, 0, steps)
 		return nil

@@ -155,19 +155,21 @@ func (e *Elementwise[T]) bind(in space.Space[T], w weighting) (rule.Form[T], fun
 			}
 		}
 	}
-	each := k.Each
 	prox := func(dst, x []T, at int, s rule.Steps) {
 		switch {
 		case s.Values == nil || indicator:
 			oneStep(dst, x, at, s.Scale)
 		case s.Repeat == 1 && isPlain && !kernels.IsNarrow[T]():
-			each(dst, x, at, vec.Narrow[T](s.Values), s.Scale)
+			weighted(dst, x, at, vec.Narrow[T](s.Values), s.Scale)
 		default:
 			memory, loan := scratch.Get[T](len(x))
 			defer loan.Return()
 			w := kernels.Parts(memory).Slice(0, len(x))
 			vec.Spread(w, s.Values, s.Repeat, s.Scale)
-			each(dst, x, at, w, 1)
+			if !isPlain {
+				kernels.Multiply(w, w, strengths.Slice(at, at+len(x)))
+			}
+			weighted(dst, x, at, w, 1)
 		}
 	}
 	return rule.New(rule.Shape[T]{Space: in, Elementwise: true}, prox, nil).WithKernel(k), e.value(w)

@@ -42,10 +42,11 @@ func widenValue[T, W kernels.Scalar](value func(x []W, at int) float64) func(x [
 func within[T kernels.Scalar](lo, hi float64, narrow, wide rule.Form[T]) rule.Form[T] {
 	k, _ := narrow.Kernel()
 	k.Min, k.Max = lo, hi
+	own := narrow.ProxFunc()
 	return rule.New(narrow.Shape, func(dst, x []T, at int, s rule.Steps) {
 		// The kernel takes a single step that is in range.
 		if s.Values != nil && vec.Within(s.Values, lo/s.Scale, hi/s.Scale) {
-			narrow.Prox(dst, x, at, s)
+			own(dst, x, at, s)
 		} else {
 			wide.Prox(dst, x, at, s)
 		}

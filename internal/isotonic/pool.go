@@ -60,7 +60,7 @@ func Pool(x, weights []float64, trusted int) ([]Block, *scratch.Loan) {
 		if length := b.End - start; length > min(trusted, 16) {
 			mean := b.Mean()
 			spread := max(x[start]-x[b.End-1], math.Abs(x[start+length/2]-mean))
-			if length > trusted && math.Sqrt(float64(length))*math.Abs(mean) > 0x1p16*spread {
+			if length > trusted && math.Sqrt(float64(length))*math.Abs(mean) > 0x1p24*spread {
 				return poolCentred(stack, x, weights, nil), loan
 			}
 			b.Origin = mean // a second pass undoes the error

@@ -121,6 +121,9 @@ func (f Form[T]) WithKernel(k Kernel[T]) Form[T] {
 // Kernel returns the kernel of f, whose t is scale times the step.
 func (f *Form[T]) Kernel() (k Kernel[T], scale float64) { return f.kernel, f.scale }
 
+// ProxFunc returns the function that f was made from.
+func (f *Form[T]) ProxFunc() ProxFunc[T] { return f.prox }
+
 // IsSet reports whether f is not the zero value.
 func (f *Form[T]) IsSet() bool { return f.prox != nil }
 

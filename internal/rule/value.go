@@ -15,6 +15,9 @@ import (
 // domain, or turn its zeros into noise that ℓ0 would count. Where that may have
 // happened, the value is that at a point which rounding cannot tell from x.
 func (f *Form[T]) Value(x []T, at int) float64 {
+	if f.exact != nil && f.onePoint && len(x) == f.Space.Len() {
+		return f.scale*f.exact(x, 0) + f.constant
+	}
 	// A single translation keeps zeros: b + 0 − b is 0.
 	if !f.Nonconvex || f.Roundings < 2 {
 		if value := f.ValueNear(x, at, nil); f.Roundings == 0 || !math.IsInf(value, 1) {
@@ -50,7 +53,11 @@ func (f *Form[T]) ValueNear(x []T, at int, noise []float64) (sum float64) {
 			if f.Elementwise {
 				size = min(size, Block)
 			}
-			sum += f.valueOfPiece(x[i:i+size], at, Part(noise, i, i+size))
+			if f.exact != nil && noise == nil { // without a call, which the quickest kernels would feel
+				sum += f.exact(x[i:i+size], at)
+			} else {
+				sum += f.valueOfPiece(x[i:i+size], at, Part(noise, i, i+size))
+			}
 			if i, at = i+size, at+size; at == end {
 				at = 0
 			}
