@@ -102,6 +102,7 @@ func (h *hessian) follow(pools []face.Pool, shapes []face.Shape) {
 			stale--
 		}
 	}
+	h.reserve(len(h.missing))
 	for _, p := range h.missing {
 		h.append(p)
 	}
@@ -121,13 +122,22 @@ func (h *hessian) find(p *face.Pool) *row {
 	return r
 }
 
-func (h *hessian) append(p *face.Pool) {
-	var r *row
-	if last := len(h.spare) - 1; last >= 0 {
-		r, h.spare = h.spare[last], h.spare[:last]
-	} else {
-		r = &row{slot: len(h.rows)}
+// reserve makes at least n rows spare.
+func (h *hessian) reserve(n int) {
+	if n <= len(h.spare) {
+		return
 	}
+	n = max(n-len(h.spare), 16)
+	rows, terms := make([]row, n), make([]face.Term, n)
+	for i := range rows {
+		rows[i].slot, rows[i].terms = len(h.rows)+len(h.spare), terms[i:i:i+1]
+		h.spare = append(h.spare, &rows[i])
+	}
+}
+
+func (h *hessian) append(p *face.Pool) {
+	r := h.spare[len(h.spare)-1]
+	h.spare = h.spare[:len(h.spare)-1]
 	*r = row{pool: p, terms: r.terms[:0], column: r.column[:0], entries: r.entries, slot: r.slot}
 	for _, m := range p.Members {
 		r.terms, *h.owner(m.Term) = append(r.terms, m.Term), owner{r, m.Weight}

@@ -146,7 +146,7 @@ func (s *system) overstatement() float64 {
 				ratio = math.Inf(1)
 			}
 		}
-		return min(10*ratio, unknown*offset*offset)
+		return min(10*ratio, unknown/100*offset*offset) // a negligible gain has that much to spare
 	}
 	if s.illConditioned() {
 		return unknown
