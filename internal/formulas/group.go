@@ -2,6 +2,49 @@ package formulas
 
 import . "github.com/proxkernel/prox/templates"
 
+// squareModulus fuses nothing, so a pair of numbers has the same bits as one complex
+// element and as two real ones.
+var squareModulus = Template{
+	Name: "SquareModulus",
+	Doc:  "sets dst[i] to |x[i]|².",
+	Body: func(k *Kernel) {
+		x := k.In("x")
+		square := Mul(x.Re, x.Re)
+		if x.IsComplex() {
+			square = Add(square, Mul(x.Im, x.Im))
+		}
+		k.OutReals("dst", square)
+	},
+}
+
+var addSquareModulus = Template{
+	Name: "AddSquareModulus",
+	Doc:  "sets dst[i] to y[i] + |x[i]|².",
+	Body: func(k *Kernel) {
+		y, x := k.InReals("y"), k.In("x")
+		k.OutReals("dst", Add(y, Dot(x, x)))
+	},
+}
+
+var sumParts = Template{
+	Name:  "SumParts",
+	Doc:   "sets dst[i] to the sum of the real and imaginary parts of x[i].",
+	Types: Complex,
+	Body: func(k *Kernel) {
+		x := k.In("x")
+		k.OutReals("dst", Add(x.Re, x.Im))
+	},
+}
+
+var amplify = Template{
+	Name: "Amplify",
+	Doc:  "sets dst[i] to gains[i]·x[i], with +0 for −0.",
+	Body: func(k *Kernel) {
+		x, gain := k.In("x"), k.InReals("gains")
+		k.Out("dst", Map(x, func(part Expr) Expr { return Times(part, gain) }))
+	},
+}
+
 var dilate = Template{
 	Name: "Dilate",
 	Doc:  "sets dst[i] to gain·x[i], with +0 for −0.",
@@ -18,7 +61,7 @@ type gainRule func(k *Kernel, square, radius Expr) (gain Expr, sure Cond)
 
 func shrinkGain(_ *Kernel, square, radius Expr) (Expr, Cond) {
 	norm := Sqrt(square)
-	return Max(Div(Sub(norm, radius), norm), 0), GreaterEq(Max(norm, radius), tinyRadius())
+	return Max(Div(Sub(norm, radius), norm), 0), Either(GreaterEq(square, tinySquare()), GreaterEq(radius, tinyRadius()))
 }
 
 func clipGain(k *Kernel, square, radius Expr) (Expr, Cond) {
@@ -61,9 +104,11 @@ func scaleNorms(name, doc string, gain gainRule) Template {
 			return next
 		})
 		square = ByWidth(square, Add(square, lost.Get()))
-		factor, sure := gain(k, square, Mul(weight, scale))
+		radius := Mul(weight, scale)
+		factor, sure := gain(k, square, radius)
 		k.OutScaled("dst", factor)
 		k.GiveUpUnless(Both(sure, LessEq(square, Largest())))
+		k.GiveUp(NotEqual(radius, radius))
 	}}
 }
 
@@ -104,4 +149,5 @@ var outsideBalls = Template{
 	},
 }
 
-var groupFamily = Family("group", dilate, shrinkGains, clipGains, sumRoots, shrinkNorms, clipNorms, sumNorms, outsideBalls)
+var groupFamily = Family("group", squareModulus, addSquareModulus, sumParts, amplify, dilate,
+	shrinkGains, clipGains, sumRoots, shrinkNorms, clipNorms, sumNorms, outsideBalls)

@@ -33,7 +33,7 @@ func (p *partition[T]) addsRows() bool { return p.onePoint && p.Stride > 1 && p.
 // The points of a batch go the same way whether they are strided or not.
 func (p *partition[T]) isInTiles() bool {
 	n, lanes := p.Len*vec.PartsPerElement[T](), widthOf[T]()/2
-	if p.listed != nil || lanes == 0 {
+	if p.listed != nil || lanes == 0 || p.addsPairs() {
 		return true
 	}
 	least := 8 * lanes
@@ -52,17 +52,19 @@ func widthOf[T kernels.Scalar]() int {
 
 // tile returns how many groups a tile has.
 func (p *partition[T]) tile(streams bool) int {
-	width := max(widthOf[T](), 8)
-	fit := tileLen / 8 / max(p.Len*vec.PartsPerElement[T](), 1)
-	switch {
+	width, parts := max(widthOf[T](), 8), vec.PartsPerElement[T]()
+	switch n := max(p.Len*parts, 1); {
 	case p.listed != nil:
 		return p.listed.tile()
-	case p.Stride == 1:
-		return max(fit, 1) * width
-	case streams: // short steps let reading and writing overlap
+	case streams && (p.Stride > 1 || p.addsPairs()): // short steps let reading and writing overlap
 		return 8 * width
+	case p.Stride > 1:
+		return max(2*tileLen/n, 32*width/parts) &^ 31
+	case p.addsPairs():
+		return min(pairBytes/bytesOf[T](p.Len), tileLen)
+	default:
+		return max(tileLen/8/n, 1) * width
 	}
-	return max(fit, 32) * width
 }
 
 // runs returns how many runs of neighbouring real numbers a group has, and their length.
@@ -75,8 +77,19 @@ func (p *partition[T]) runs() (count, length int) {
 
 func (p *partition[T]) squares(t *sums[T], x []T) {
 	switch runs, n := p.runs(); {
+	case t.spare.Len() > 0 && p.Stride > 1:
+		sumRowPairs(t.squares, t.spare, x[t.first:], runs, p.Stride)
+	case t.spare.Len() > 0 && kernels.IsNarrow[T]():
+		sumPairs[complex64](t.squares.Float32s(), t.spare.Float32s(), kernels.View[float32](x)[t.first*n:], n)
+	case t.spare.Len() > 0:
+		sumPairs[complex128](t.squares.Float64s(), t.spare.Float64s(), kernels.View[float64](x)[t.first*n:], n)
 	case p.listed != nil:
 		p.listed.squares(t.squares, x, t.first)
+	case p.addsRows() && (n == 2 || runs == 2): // tile.Squares is quicker on more planes of real numbers
+		loops.SquareModulus(t.squares, x[t.first:][:t.squares.Len()])
+		for r := 1; r < runs; r++ {
+			loops.AddSquareModulus(t.squares, t.squares, x[t.first+r*p.Stride:][:t.squares.Len()])
+		}
 	case kernels.IsNarrow[T]():
 		tile.Squares(t.squares.Float32s(), kernels.View[float32](x)[t.first*n:], runs, n, p.Stride*n, !p.addsRows())
 	default:
@@ -89,36 +102,52 @@ func (p *partition[T]) amplify(dst, x []T, t *sums[T]) {
 	switch {
 	case p.listed != nil:
 		p.listed.amplify(dst, x, t.gains, t.first)
+	case p.Stride > 1 && !support.Stream(dst, x): // only tile.Scale can write past the cache
+		for r := range p.Len {
+			at := t.first + r*p.Stride
+			loops.Amplify(dst[at:][:t.gains.Len()], x[at:][:t.gains.Len()], t.gains)
+		}
 	case kernels.IsNarrow[T]():
-		amplifyRuns(p, kernels.View[float32](dst), kernels.View[float32](x), t.gains.Float32s(), t.first)
+		amplifyRuns[complex64](p, kernels.View[float32](dst), kernels.View[float32](x), t.gains.Float32s(), t.first)
 	default:
-		amplifyRuns(p, kernels.View[float64](dst), kernels.View[float64](x), t.gains.Float64s(), t.first)
+		amplifyRuns[complex128](p, kernels.View[float64](dst), kernels.View[float64](x), t.gains.Float64s(), t.first)
 	}
 }
 
-func amplifyRuns[T kernels.Scalar, F float](p *partition[T], dst, x, gains []F, first int) {
+func amplifyRuns[C pair, T kernels.Scalar, F float](p *partition[T], dst, x, gains []F, first int) {
 	runs, n := p.runs()
+	if runs == 1 && n == 2 && !support.Stream(dst, x) {
+		to, each := asPairs[C](dst[2*first:], gains)
+		from, _ := asPairs[C](x[2*first:], gains)
+		loops.Amplify(to, from, each)
+		return
+	}
 	width, end := tile.Width[F](), ((runs-1)*p.Stride+first+len(gains))*n
 	t := tile.Tiles[F]{Data: gains, Width: width, Size: width}
 	tile.Scale(dst[first*n:end], x[first*n:end], &t, len(gains), runs, n, p.Stride*n, support.Stream(dst, x))
 }
 
-// sums is the working memory for some groups, from first on.
+// sums is the working memory for some groups, from first on. Spare is for pairwise
+// summation, and is empty if the squares are added in another way.
 type sums[T kernels.Scalar] struct {
-	first                 int
-	squares, radii, gains kernels.Reals[T]
+	first                        int
+	squares, radii, gains, spare kernels.Reals[T]
 }
 
 // eachTile calls visit with the squares and radii of each tile, while it returns true.
 func (p *partition[T]) eachTile(x []T, r radii, streams bool, visit func(t sums[T]) bool) {
 	size := min(p.tile(streams), p.Count)
 	stride := (size + 15) &^ 15 // whole cache lines
-	memory, loan := scratch.Get[T](3 * stride)
+	spare := 0
+	if p.addsPairs() && !p.addsRows() {
+		spare = size * p.Len * vec.PartsPerElement[T]()
+	}
+	memory, loan := scratch.Get[T](3*stride + spare/vec.PartsPerElement[T]())
 	defer loan.Return()
 	all := kernels.Parts(memory)
 	for first := 0; first < p.Count; first += size {
 		n := min(size, p.Count-first)
-		t := sums[T]{first, all.Slice(0, n), all.Slice(stride, stride+n), all.Slice(2*stride, 2*stride+n)}
+		t := sums[T]{first, all.Slice(0, n), all.Slice(stride, stride+n), all.Slice(2*stride, 2*stride+n), all.Slice(3*stride, 3*stride+spare)}
 		if len(r.weights) > 1 {
 			vec.Spread(t.radii, r.weights[first:], 1, r.scale)
 		} else if first == 0 {

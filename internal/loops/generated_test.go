@@ -15,6 +15,12 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"AddScaled4": func(a *kerneltest.Args[T]) {
 			generated.AddScaled4(a.Elements[0], a.Elements[1], a.Elements[2], a.Elements[3], a.Elements[4], a.Elements[5], a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Scalars[3])
 		},
+		"AddSquareModulus": func(a *kerneltest.Args[T]) {
+			generated.AddSquareModulus(a.Reals[0], a.Reals[1], a.Elements[2])
+		},
+		"Amplify": func(a *kerneltest.Args[T]) {
+			generated.Amplify(a.Elements[0], a.Elements[1], a.Reals[2])
+		},
 		"CheckPartialSums": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.CheckPartialSums(a.Elements[0], a.Float64s[1], a.Float64s[2], a.Batch, a.Scalars[0], a.Scalars[1], a.Redo)
 		},
@@ -264,6 +270,9 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"ShrinkNorms": func(a *kerneltest.Args[T]) {
 			generated.ShrinkNorms(a.Elements[0], a.Elements[1], a.Float64s[2], a.Batch, a.Scalars[0], a.Redo)
 		},
+		"SquareModulus": func(a *kerneltest.Args[T]) {
+			generated.SquareModulus(a.Reals[0], a.Elements[1])
+		},
 		"SquaredDual": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.SquaredDual(a.Elements[0], a.Elements[1], a.Elements[2])
 		},
@@ -281,6 +290,9 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		},
 		"SumNorms": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.SumNorms(a.Elements[0], a.Float64s[1], a.Batch, a.Scalars[0], a.Redo)
+		},
+		"SumParts": func(a *kerneltest.Args[T]) {
+			generated.SumParts(a.Reals[0], a.Elements[1])
 		},
 		"SumPeaks": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.SumPeaks(a.Elements[0], a.Batch, a.Scalars[0], a.Scalars[1], a.Redo)

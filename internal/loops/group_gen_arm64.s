@@ -44,42 +44,49 @@ loop1:
 end1:
 	WORD $0x6ee1f900 // fsqrt v0.2d, v8.2d
 	WORD $0x4eecd401 // fsub v1.2d, v0.2d, v12.2d
-	WORD $0x6e60fc21 // fdiv v1.2d, v1.2d, v0.2d
+	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
+	WORD $0x6ee1f921 // fsqrt v1.2d, v9.2d
 	VMOVI $0, V2.B16
-	WORD $0x6ee2e423 // fcmgt v3.2d, v1.2d, v2.2d
-	VAND V1.B16, V3.B16, V1.B16
-	WORD $0x6eece403 // fcmgt v3.2d, v0.2d, v12.2d
-	VBSL V12.B16, V0.B16, V3.B16
-	WORD $0x6ee1f920 // fsqrt v0.2d, v9.2d
-	WORD $0x4eedd404 // fsub v4.2d, v0.2d, v13.2d
-	WORD $0x6e60fc84 // fdiv v4.2d, v4.2d, v0.2d
-	WORD $0x6ee2e485 // fcmgt v5.2d, v4.2d, v2.2d
-	VAND V4.B16, V5.B16, V4.B16
-	WORD $0x6eede405 // fcmgt v5.2d, v0.2d, v13.2d
-	VBSL V13.B16, V0.B16, V5.B16
-	FMOVQ 0(R12), F0
-	WORD $0x6e60e463 // fcmge v3.2d, v3.2d, v0.2d
-	FMOVQ 16(R12), F6
+	WORD $0x6ee2e403 // fcmgt v3.2d, v0.2d, v2.2d
+	VAND V0.B16, V3.B16, V0.B16
+	WORD $0x4eedd423 // fsub v3.2d, v1.2d, v13.2d
+	WORD $0x6e61fc61 // fdiv v1.2d, v3.2d, v1.2d
+	FMOVQ 0(R12), F3
+	WORD $0x6e63e504 // fcmge v4.2d, v8.2d, v3.2d
+	FMOVQ 16(R12), F5
+	WORD $0x6e65e586 // fcmge v6.2d, v12.2d, v5.2d
+	VORR V6.B16, V4.B16, V4.B16
+	FMOVQ 32(R12), F6
 	WORD $0x6e68e4c7 // fcmge v7.2d, v6.2d, v8.2d
-	VAND V7.B16, V3.B16, V3.B16
-	FMOVQ 32(R12), F7
-	VBSL V7.B16, V2.B16, V3.B16
-	WORD $0x6e60e4a0 // fcmge v0.2d, v5.2d, v0.2d
+	VAND V7.B16, V4.B16, V4.B16
+	WORD $0x6ee2e427 // fcmgt v7.2d, v1.2d, v2.2d
+	VAND V1.B16, V7.B16, V1.B16
+	WORD $0x6e63e523 // fcmge v3.2d, v9.2d, v3.2d
+	WORD $0x6e65e5a5 // fcmge v5.2d, v13.2d, v5.2d
+	VORR V5.B16, V3.B16, V3.B16
 	WORD $0x6e69e4c5 // fcmge v5.2d, v6.2d, v9.2d
-	VAND V5.B16, V0.B16, V0.B16
-	VBSL V7.B16, V2.B16, V0.B16
-	FMOVQ 0(R1), F2
-	WORD $0x6ee2e465 // fcmgt v5.2d, v3.2d, v2.2d
-	VBSL V2.B16, V3.B16, V5.B16
-	FMOVQ F1, 32(R0)
-	FMOVQ F3, 64(R0)
-	FMOVQ 16(R1), F1
-	WORD $0x6ee1e402 // fcmgt v2.2d, v0.2d, v1.2d
-	VBSL V1.B16, V0.B16, V2.B16
-	FMOVQ F4, 48(R0)
+	VAND V5.B16, V3.B16, V3.B16
+	FMOVQ 48(R12), F5
+	VBSL V5.B16, V2.B16, V4.B16
+	WORD $0x4e6ce586 // fcmeq v6.2d, v12.2d, v12.2d
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	VBSL V4.B16, V5.B16, V6.B16
+	FMOVQ 0(R1), F4
+	WORD $0x6ee4e4c7 // fcmgt v7.2d, v6.2d, v4.2d
+	VBSL V4.B16, V6.B16, V7.B16
+	FMOVQ F0, 32(R0)
+	FMOVQ F6, 64(R0)
+	VBSL V5.B16, V2.B16, V3.B16
+	WORD $0x4e6de5a0 // fcmeq v0.2d, v13.2d, v13.2d
+	WORD $0x6e205800 // mvn v0.16b, v0.16b
+	VBSL V3.B16, V5.B16, V0.B16
+	FMOVQ 16(R1), F2
+	WORD $0x6ee2e403 // fcmgt v3.2d, v0.2d, v2.2d
+	VBSL V2.B16, V0.B16, V3.B16
+	FMOVQ F1, 48(R0)
 	FMOVQ F0, 80(R0)
-	FMOVQ F5, 0(R1)
-	FMOVQ F2, 16(R1)
+	FMOVQ F7, 0(R1)
+	FMOVQ F3, 16(R1)
 	MOVD size+80(FP), R10
 	ADD R10<<3, R0
 	SUBS $1, R8
@@ -136,41 +143,48 @@ end1:
 	WORD $0x6ea1f801 // fsqrt v1.4s, v0.4s
 	WORD $0x4e2cd5a2 // fadd v2.4s, v13.4s, v12.4s
 	WORD $0x4eaed423 // fsub v3.4s, v1.4s, v14.4s
-	WORD $0x6e21fc63 // fdiv v3.4s, v3.4s, v1.4s
+	WORD $0x6e21fc61 // fdiv v1.4s, v3.4s, v1.4s
+	WORD $0x6ea1f843 // fsqrt v3.4s, v2.4s
 	VMOVI $0, V4.B16
-	WORD $0x6ea4e465 // fcmgt v5.4s, v3.4s, v4.4s
-	VAND V3.B16, V5.B16, V3.B16
-	WORD $0x6eaee425 // fcmgt v5.4s, v1.4s, v14.4s
-	VBSL V14.B16, V1.B16, V5.B16
-	WORD $0x6ea1f841 // fsqrt v1.4s, v2.4s
-	WORD $0x4eafd426 // fsub v6.4s, v1.4s, v15.4s
-	WORD $0x6e21fcc6 // fdiv v6.4s, v6.4s, v1.4s
-	WORD $0x6ea4e4c7 // fcmgt v7.4s, v6.4s, v4.4s
-	VAND V6.B16, V7.B16, V6.B16
-	WORD $0x6eafe427 // fcmgt v7.4s, v1.4s, v15.4s
-	VBSL V15.B16, V1.B16, V7.B16
-	FMOVQ 48(R12), F1
-	WORD $0x6e21e4a5 // fcmge v5.4s, v5.4s, v1.4s
-	FMOVQ 64(R12), F8
+	WORD $0x6ea4e425 // fcmgt v5.4s, v1.4s, v4.4s
+	VAND V1.B16, V5.B16, V1.B16
+	WORD $0x4eafd465 // fsub v5.4s, v3.4s, v15.4s
+	WORD $0x6e23fca3 // fdiv v3.4s, v5.4s, v3.4s
+	FMOVQ 64(R12), F5
+	WORD $0x6e25e406 // fcmge v6.4s, v0.4s, v5.4s
+	FMOVQ 80(R12), F7
+	WORD $0x6e27e5c8 // fcmge v8.4s, v14.4s, v7.4s
+	VORR V8.B16, V6.B16, V6.B16
+	FMOVQ 96(R12), F8
 	WORD $0x6e20e500 // fcmge v0.4s, v8.4s, v0.4s
-	VAND V0.B16, V5.B16, V0.B16
-	FMOVQ 80(R12), F5
-	VBSL V5.B16, V4.B16, V0.B16
-	WORD $0x6e21e4e1 // fcmge v1.4s, v7.4s, v1.4s
+	VAND V0.B16, V6.B16, V0.B16
+	WORD $0x6ea4e466 // fcmgt v6.4s, v3.4s, v4.4s
+	VAND V3.B16, V6.B16, V3.B16
+	WORD $0x6e25e445 // fcmge v5.4s, v2.4s, v5.4s
+	WORD $0x6e27e5e6 // fcmge v6.4s, v15.4s, v7.4s
+	VORR V6.B16, V5.B16, V5.B16
 	WORD $0x6e22e502 // fcmge v2.4s, v8.4s, v2.4s
-	VAND V2.B16, V1.B16, V1.B16
-	VBSL V5.B16, V4.B16, V1.B16
-	FMOVQ 0(R1), F2
-	WORD $0x6ea2e404 // fcmgt v4.4s, v0.4s, v2.4s
-	VBSL V2.B16, V0.B16, V4.B16
-	FMOVQ F3, 32(R0)
-	FMOVQ F0, 64(R0)
-	FMOVQ 16(R1), F0
-	WORD $0x6ea0e422 // fcmgt v2.4s, v1.4s, v0.4s
-	VBSL V0.B16, V1.B16, V2.B16
-	FMOVQ F6, 48(R0)
-	FMOVQ F1, 80(R0)
-	FMOVQ F4, 0(R1)
+	VAND V2.B16, V5.B16, V2.B16
+	FMOVQ 112(R12), F5
+	VBSL V5.B16, V4.B16, V0.B16
+	WORD $0x4e2ee5c6 // fcmeq v6.4s, v14.4s, v14.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	VBSL V0.B16, V5.B16, V6.B16
+	FMOVQ 0(R1), F0
+	WORD $0x6ea0e4c7 // fcmgt v7.4s, v6.4s, v0.4s
+	VBSL V0.B16, V6.B16, V7.B16
+	FMOVQ F1, 32(R0)
+	FMOVQ F6, 64(R0)
+	VBSL V5.B16, V4.B16, V2.B16
+	WORD $0x4e2fe5e0 // fcmeq v0.4s, v15.4s, v15.4s
+	WORD $0x6e205800 // mvn v0.16b, v0.16b
+	VBSL V2.B16, V5.B16, V0.B16
+	FMOVQ 16(R1), F1
+	WORD $0x6ea1e402 // fcmgt v2.4s, v0.4s, v1.4s
+	VBSL V1.B16, V0.B16, V2.B16
+	FMOVQ F3, 48(R0)
+	FMOVQ F0, 80(R0)
+	FMOVQ F7, 0(R1)
 	FMOVQ F2, 16(R1)
 	MOVD size+80(FP), R10
 	ADD R10<<2, R0
@@ -225,15 +239,15 @@ end1:
 	WORD $0x6ee1f900 // fsqrt v0.2d, v8.2d
 	WORD $0x6e60e581 // fcmge v1.2d, v12.2d, v0.2d
 	WORD $0x6e60fdc0 // fdiv v0.2d, v14.2d, v0.2d
-	FMOVQ 32(R12), F2
+	FMOVQ 48(R12), F2
 	VBSL V0.B16, V2.B16, V1.B16
 	WORD $0x6ee1f920 // fsqrt v0.2d, v9.2d
 	WORD $0x6e60e5a3 // fcmge v3.2d, v13.2d, v0.2d
 	WORD $0x6e60fde0 // fdiv v0.2d, v15.2d, v0.2d
 	VBSL V0.B16, V2.B16, V3.B16
-	FMOVQ 0(R12), F0
+	FMOVQ 16(R12), F0
 	WORD $0x6e60e5c4 // fcmge v4.2d, v14.2d, v0.2d
-	FMOVQ 16(R12), F5
+	FMOVQ 32(R12), F5
 	WORD $0x6e68e4a6 // fcmge v6.2d, v5.2d, v8.2d
 	VAND V6.B16, V4.B16, V4.B16
 	VMOVI $0, V6.B16
@@ -242,17 +256,23 @@ end1:
 	WORD $0x6e69e4a5 // fcmge v5.2d, v5.2d, v9.2d
 	VAND V5.B16, V0.B16, V0.B16
 	VBSL V2.B16, V6.B16, V0.B16
-	FMOVQ 0(R1), F2
-	WORD $0x6ee2e485 // fcmgt v5.2d, v4.2d, v2.2d
-	VBSL V2.B16, V4.B16, V5.B16
+	WORD $0x4e6ee5c5 // fcmeq v5.2d, v14.2d, v14.2d
+	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
+	VBSL V4.B16, V2.B16, V5.B16
+	FMOVQ 0(R1), F4
+	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
+	VBSL V4.B16, V5.B16, V6.B16
 	FMOVQ F1, 32(R0)
-	FMOVQ F4, 64(R0)
-	FMOVQ 16(R1), F1
-	WORD $0x6ee1e402 // fcmgt v2.2d, v0.2d, v1.2d
-	VBSL V1.B16, V0.B16, V2.B16
+	FMOVQ F5, 64(R0)
+	WORD $0x4e6fe5e1 // fcmeq v1.2d, v15.2d, v15.2d
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	VBSL V0.B16, V2.B16, V1.B16
+	FMOVQ 16(R1), F0
+	WORD $0x6ee0e422 // fcmgt v2.2d, v1.2d, v0.2d
+	VBSL V0.B16, V1.B16, V2.B16
 	FMOVQ F3, 48(R0)
-	FMOVQ F0, 80(R0)
-	FMOVQ F5, 0(R1)
+	FMOVQ F1, 80(R0)
+	FMOVQ F6, 0(R1)
 	FMOVQ F2, 16(R1)
 	MOVD size+80(FP), R10
 	ADD R10<<3, R0
@@ -317,15 +337,15 @@ end1:
 	WORD $0x4e2ad562 // fadd v2.4s, v11.4s, v10.4s
 	WORD $0x6e21e583 // fcmge v3.4s, v12.4s, v1.4s
 	WORD $0x6e21fdc1 // fdiv v1.4s, v14.4s, v1.4s
-	FMOVQ 80(R12), F4
+	FMOVQ 112(R12), F4
 	VBSL V1.B16, V4.B16, V3.B16
 	WORD $0x6ea1f841 // fsqrt v1.4s, v2.4s
 	WORD $0x6e21e5a5 // fcmge v5.4s, v13.4s, v1.4s
 	WORD $0x6e21fde1 // fdiv v1.4s, v15.4s, v1.4s
 	VBSL V1.B16, V4.B16, V5.B16
-	FMOVQ 64(R12), F1
+	FMOVQ 96(R12), F1
 	WORD $0x6e20e420 // fcmge v0.4s, v1.4s, v0.4s
-	FMOVQ 48(R12), F6
+	FMOVQ 80(R12), F6
 	WORD $0x6e26e5c7 // fcmge v7.4s, v14.4s, v6.4s
 	VAND V0.B16, V7.B16, V0.B16
 	VMOVI $0, V7.B16
@@ -334,17 +354,23 @@ end1:
 	WORD $0x6e26e5e2 // fcmge v2.4s, v15.4s, v6.4s
 	VAND V1.B16, V2.B16, V1.B16
 	VBSL V4.B16, V7.B16, V1.B16
-	FMOVQ 0(R1), F2
-	WORD $0x6ea2e404 // fcmgt v4.4s, v0.4s, v2.4s
-	VBSL V2.B16, V0.B16, V4.B16
+	WORD $0x4e2ee5c2 // fcmeq v2.4s, v14.4s, v14.4s
+	WORD $0x6e205842 // mvn v2.16b, v2.16b
+	VBSL V0.B16, V4.B16, V2.B16
+	FMOVQ 0(R1), F0
+	WORD $0x6ea0e446 // fcmgt v6.4s, v2.4s, v0.4s
+	VBSL V0.B16, V2.B16, V6.B16
 	FMOVQ F3, 32(R0)
-	FMOVQ F0, 64(R0)
-	FMOVQ 16(R1), F0
-	WORD $0x6ea0e422 // fcmgt v2.4s, v1.4s, v0.4s
-	VBSL V0.B16, V1.B16, V2.B16
+	FMOVQ F2, 64(R0)
+	WORD $0x4e2fe5e0 // fcmeq v0.4s, v15.4s, v15.4s
+	WORD $0x6e205800 // mvn v0.16b, v0.16b
+	VBSL V1.B16, V4.B16, V0.B16
+	FMOVQ 16(R1), F1
+	WORD $0x6ea1e402 // fcmgt v2.4s, v0.4s, v1.4s
+	VBSL V1.B16, V0.B16, V2.B16
 	FMOVQ F5, 48(R0)
-	FMOVQ F1, 80(R0)
-	FMOVQ F4, 0(R1)
+	FMOVQ F0, 80(R0)
+	FMOVQ F6, 0(R1)
 	FMOVQ F2, 16(R1)
 	MOVD size+80(FP), R10
 	ADD R10<<2, R0
@@ -396,9 +422,9 @@ loop1:
 end1:
 	WORD $0x6ee1f900 // fsqrt v0.2d, v8.2d
 	WORD $0x6e6cdc00 // fmul v0.2d, v0.2d, v12.2d
-	FMOVQ 96(R12), F1
+	FMOVQ 0(R12), F1
 	WORD $0x6e61e502 // fcmge v2.2d, v8.2d, v1.2d
-	FMOVQ 16(R12), F3
+	FMOVQ 32(R12), F3
 	WORD $0x6e68e464 // fcmge v4.2d, v3.2d, v8.2d
 	VAND V4.B16, V2.B16, V2.B16
 	WORD $0x6ee1f944 // fsqrt v4.2d, v10.2d
@@ -406,7 +432,7 @@ end1:
 	VMOVI $0, V5.B16
 	WORD $0x4e65e526 // fcmeq v6.2d, v9.2d, v5.2d
 	VORR V2.B16, V6.B16, V2.B16
-	FMOVQ 32(R12), F6
+	FMOVQ 48(R12), F6
 	VBSL V6.B16, V5.B16, V2.B16
 	WORD $0x6e61e541 // fcmge v1.2d, v10.2d, v1.2d
 	WORD $0x6e6ae463 // fcmge v3.2d, v3.2d, v10.2d
@@ -482,13 +508,13 @@ loop1:
 end1:
 	WORD $0x6ee1f900 // fsqrt v0.2d, v8.2d
 	WORD $0x6e60e580 // fcmge v0.2d, v12.2d, v0.2d
-	FMOVQ 32(R12), F1
+	FMOVQ 48(R12), F1
 	VMOVI $0, V2.B16
 	VBSL V1.B16, V2.B16, V0.B16
 	WORD $0x6ee1f943 // fsqrt v3.2d, v10.2d
-	FMOVQ 96(R12), F4
+	FMOVQ 0(R12), F4
 	WORD $0x6e64e505 // fcmge v5.2d, v8.2d, v4.2d
-	FMOVQ 16(R12), F6
+	FMOVQ 32(R12), F6
 	WORD $0x6e68e4c7 // fcmge v7.2d, v6.2d, v8.2d
 	VAND V7.B16, V5.B16, V5.B16
 	WORD $0x6e63e5a3 // fcmge v3.2d, v13.2d, v3.2d
@@ -526,18 +552,20 @@ end1:
 	BGT tile
 	RET
 
-DATA constants<>+0(SB)/8, $0x2200000000000000
-DATA constants<>+8(SB)/8, $0x2200000000000000
-DATA constants<>+16(SB)/8, $0x7fefffffffffffff
-DATA constants<>+24(SB)/8, $0x7fefffffffffffff
-DATA constants<>+32(SB)/8, $0x3ff0000000000000
-DATA constants<>+40(SB)/8, $0x3ff0000000000000
-DATA constants<>+48(SB)/8, $0x2700000027000000
-DATA constants<>+56(SB)/8, $0x2700000027000000
-DATA constants<>+64(SB)/8, $0x7f7fffff7f7fffff
-DATA constants<>+72(SB)/8, $0x7f7fffff7f7fffff
-DATA constants<>+80(SB)/8, $0x3f8000003f800000
-DATA constants<>+88(SB)/8, $0x3f8000003f800000
-DATA constants<>+96(SB)/8, $0x03f0000000000000
-DATA constants<>+104(SB)/8, $0x03f0000000000000
-GLOBL constants<>(SB), RODATA|NOPTR, $112
+DATA constants<>+0(SB)/8, $0x03f0000000000000
+DATA constants<>+8(SB)/8, $0x03f0000000000000
+DATA constants<>+16(SB)/8, $0x2200000000000000
+DATA constants<>+24(SB)/8, $0x2200000000000000
+DATA constants<>+32(SB)/8, $0x7fefffffffffffff
+DATA constants<>+40(SB)/8, $0x7fefffffffffffff
+DATA constants<>+48(SB)/8, $0x3ff0000000000000
+DATA constants<>+56(SB)/8, $0x3ff0000000000000
+DATA constants<>+64(SB)/8, $0x0d8000000d800000
+DATA constants<>+72(SB)/8, $0x0d8000000d800000
+DATA constants<>+80(SB)/8, $0x2700000027000000
+DATA constants<>+88(SB)/8, $0x2700000027000000
+DATA constants<>+96(SB)/8, $0x7f7fffff7f7fffff
+DATA constants<>+104(SB)/8, $0x7f7fffff7f7fffff
+DATA constants<>+112(SB)/8, $0x3f8000003f800000
+DATA constants<>+120(SB)/8, $0x3f8000003f800000
+GLOBL constants<>(SB), RODATA|NOPTR, $128

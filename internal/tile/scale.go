@@ -69,6 +69,15 @@ func scaleRuns[F Float](dst, x, factors []F, step, n int) {
 		}
 		return
 	}
+	if n%4 == 0 {
+		for i, k := 0, 0; i < len(x); k += step {
+			for factor, end := factors[k], i+n; i < end; i += 4 {
+				z, v := (*[4]F)(dst[i:i+4]), (*[4]F)(x[i:i+4])
+				z[0], z[1], z[2], z[3] = product(factor, v[0])+0, product(factor, v[1])+0, product(factor, v[2])+0, product(factor, v[3])+0
+			}
+		}
+		return
+	}
 	for k := 0; len(x) > 0; k, dst, x = k+step, dst[n:], x[n:] {
 		factor, run := factors[k], dst[:n]
 		for i, v := range x[:n] {

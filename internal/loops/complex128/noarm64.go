@@ -91,6 +91,22 @@ func logSumValueNEON(xArg *complex128, n int, epsArg float64) (sumArg float64) {
 	panic("unreachable")
 }
 
+func squareModulusNEON(dstArg *float64, xArg *complex128, n int, stream bool) {
+	panic("unreachable")
+}
+
+func addSquareModulusNEON(dstArg *float64, yArg *float64, xArg *complex128, n int, stream bool) {
+	panic("unreachable")
+}
+
+func sumPartsNEON(dstArg *float64, xArg *complex128, n int, stream bool) {
+	panic("unreachable")
+}
+
+func amplifyNEON(dstArg *complex128, xArg *complex128, gainsArg *float64, n int, stream bool) {
+	panic("unreachable")
+}
+
 func moduliNEON(dstArg *float64, xArg *complex128, n int, stream bool) {
 	panic("unreachable")
 }

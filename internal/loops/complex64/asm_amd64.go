@@ -134,3 +134,27 @@ func logSumValueAVX512(xArg *complex64, n int, epsArg float64) (sumArg float64)
 
 //go:noescape
 func logSumValueAVX2(xArg *complex64, n int, epsArg float64) (sumArg float64)
+
+//go:noescape
+func squareModulusAVX512(dstArg *float32, xArg *complex64, n int, stream bool)
+
+//go:noescape
+func squareModulusAVX2(dstArg *float32, xArg *complex64, n int, stream bool)
+
+//go:noescape
+func addSquareModulusAVX512(dstArg *float32, yArg *float32, xArg *complex64, n int, stream bool)
+
+//go:noescape
+func addSquareModulusAVX2(dstArg *float32, yArg *float32, xArg *complex64, n int, stream bool)
+
+//go:noescape
+func sumPartsAVX512(dstArg *float32, xArg *complex64, n int, stream bool)
+
+//go:noescape
+func sumPartsAVX2(dstArg *float32, xArg *complex64, n int, stream bool)
+
+//go:noescape
+func amplifyAVX512(dstArg *complex64, xArg *complex64, gainsArg *float32, n int, stream bool)
+
+//go:noescape
+func amplifyAVX2(dstArg *complex64, xArg *complex64, gainsArg *float32, n int, stream bool)

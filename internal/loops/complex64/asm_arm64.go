@@ -68,3 +68,15 @@ func logSumWeightedNEON(dstArg *complex64, xArg *complex64, wArg *float32, n int
 
 //go:noescape
 func logSumValueNEON(xArg *complex64, n int, epsArg float64) (sumArg float64)
+
+//go:noescape
+func squareModulusNEON(dstArg *float32, xArg *complex64, n int, stream bool)
+
+//go:noescape
+func addSquareModulusNEON(dstArg *float32, yArg *float32, xArg *complex64, n int, stream bool)
+
+//go:noescape
+func sumPartsNEON(dstArg *float32, xArg *complex64, n int, stream bool)
+
+//go:noescape
+func amplifyNEON(dstArg *complex64, xArg *complex64, gainsArg *float32, n int, stream bool)

@@ -178,3 +178,35 @@ func logSumValueAVX512(xArg *complex64, n int, epsArg float64) (sumArg float64) 
 func logSumValueAVX2(xArg *complex64, n int, epsArg float64) (sumArg float64) {
 	panic("unreachable")
 }
+
+func squareModulusAVX512(dstArg *float32, xArg *complex64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func squareModulusAVX2(dstArg *float32, xArg *complex64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func addSquareModulusAVX512(dstArg *float32, yArg *float32, xArg *complex64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func addSquareModulusAVX2(dstArg *float32, yArg *float32, xArg *complex64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func sumPartsAVX512(dstArg *float32, xArg *complex64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func sumPartsAVX2(dstArg *float32, xArg *complex64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func amplifyAVX512(dstArg *complex64, xArg *complex64, gainsArg *float32, n int, stream bool) {
+	panic("unreachable")
+}
+
+func amplifyAVX2(dstArg *complex64, xArg *complex64, gainsArg *float32, n int, stream bool) {
+	panic("unreachable")
+}

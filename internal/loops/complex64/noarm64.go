@@ -90,3 +90,19 @@ func logSumWeightedNEON(dstArg *complex64, xArg *complex64, wArg *float32, n int
 func logSumValueNEON(xArg *complex64, n int, epsArg float64) (sumArg float64) {
 	panic("unreachable")
 }
+
+func squareModulusNEON(dstArg *float32, xArg *complex64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func addSquareModulusNEON(dstArg *float32, yArg *float32, xArg *complex64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func sumPartsNEON(dstArg *float32, xArg *complex64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func amplifyNEON(dstArg *complex64, xArg *complex64, gainsArg *float32, n int, stream bool) {
+	panic("unreachable")
+}

@@ -262,6 +262,24 @@ func sumProductsAVX512(xArg *float32, yArg *float32, n int, aArg float64) (sumAr
 func sumProductsAVX2(xArg *float32, yArg *float32, n int, aArg float64) (sumArg float64, sizeArg float64)
 
 //go:noescape
+func squareModulusAVX512(dstArg *float32, xArg *float32, n int, stream bool)
+
+//go:noescape
+func squareModulusAVX2(dstArg *float32, xArg *float32, n int, stream bool)
+
+//go:noescape
+func addSquareModulusAVX512(dstArg *float32, yArg *float32, xArg *float32, n int, stream bool)
+
+//go:noescape
+func addSquareModulusAVX2(dstArg *float32, yArg *float32, xArg *float32, n int, stream bool)
+
+//go:noescape
+func amplifyAVX512(dstArg *float32, xArg *float32, gainsArg *float32, n int, stream bool)
+
+//go:noescape
+func amplifyAVX2(dstArg *float32, xArg *float32, gainsArg *float32, n int, stream bool)
+
+//go:noescape
 func dilateAVX512(dstArg *float32, xArg *float32, n int, gainArg float32, stream bool)
 
 //go:noescape

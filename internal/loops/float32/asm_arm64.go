@@ -133,6 +133,15 @@ func clipBetweenConjugateValueNEON(xArg *float32, lowerArg *float32, upperArg *f
 func sumProductsNEON(xArg *float32, yArg *float32, n int, aArg float64) (sumArg float64, sizeArg float64)
 
 //go:noescape
+func squareModulusNEON(dstArg *float32, xArg *float32, n int, stream bool)
+
+//go:noescape
+func addSquareModulusNEON(dstArg *float32, yArg *float32, xArg *float32, n int, stream bool)
+
+//go:noescape
+func amplifyNEON(dstArg *float32, xArg *float32, gainsArg *float32, n int, stream bool)
+
+//go:noescape
 func dilateNEON(dstArg *float32, xArg *float32, n int, gainArg float32, stream bool)
 
 //go:noescape

@@ -347,6 +347,30 @@ func sumProductsAVX2(xArg *float32, yArg *float32, n int, aArg float64) (sumArg 
 	panic("unreachable")
 }
 
+func squareModulusAVX512(dstArg *float32, xArg *float32, n int, stream bool) {
+	panic("unreachable")
+}
+
+func squareModulusAVX2(dstArg *float32, xArg *float32, n int, stream bool) {
+	panic("unreachable")
+}
+
+func addSquareModulusAVX512(dstArg *float32, yArg *float32, xArg *float32, n int, stream bool) {
+	panic("unreachable")
+}
+
+func addSquareModulusAVX2(dstArg *float32, yArg *float32, xArg *float32, n int, stream bool) {
+	panic("unreachable")
+}
+
+func amplifyAVX512(dstArg *float32, xArg *float32, gainsArg *float32, n int, stream bool) {
+	panic("unreachable")
+}
+
+func amplifyAVX2(dstArg *float32, xArg *float32, gainsArg *float32, n int, stream bool) {
+	panic("unreachable")
+}
+
 func dilateAVX512(dstArg *float32, xArg *float32, n int, gainArg float32, stream bool) {
 	panic("unreachable")
 }

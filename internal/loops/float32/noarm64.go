@@ -175,6 +175,18 @@ func sumProductsNEON(xArg *float32, yArg *float32, n int, aArg float64) (sumArg 
 	panic("unreachable")
 }
 
+func squareModulusNEON(dstArg *float32, xArg *float32, n int, stream bool) {
+	panic("unreachable")
+}
+
+func addSquareModulusNEON(dstArg *float32, yArg *float32, xArg *float32, n int, stream bool) {
+	panic("unreachable")
+}
+
+func amplifyNEON(dstArg *float32, xArg *float32, gainsArg *float32, n int, stream bool) {
+	panic("unreachable")
+}
+
 func dilateNEON(dstArg *float32, xArg *float32, n int, gainArg float32, stream bool) {
 	panic("unreachable")
 }

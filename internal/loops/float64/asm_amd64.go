@@ -262,6 +262,24 @@ func sumProductsAVX512(xArg *float64, yArg *float64, n int, aArg float64) (sumAr
 func sumProductsAVX2(xArg *float64, yArg *float64, n int, aArg float64) (sumArg float64, sizeArg float64)
 
 //go:noescape
+func squareModulusAVX512(dstArg *float64, xArg *float64, n int, stream bool)
+
+//go:noescape
+func squareModulusAVX2(dstArg *float64, xArg *float64, n int, stream bool)
+
+//go:noescape
+func addSquareModulusAVX512(dstArg *float64, yArg *float64, xArg *float64, n int, stream bool)
+
+//go:noescape
+func addSquareModulusAVX2(dstArg *float64, yArg *float64, xArg *float64, n int, stream bool)
+
+//go:noescape
+func amplifyAVX512(dstArg *float64, xArg *float64, gainsArg *float64, n int, stream bool)
+
+//go:noescape
+func amplifyAVX2(dstArg *float64, xArg *float64, gainsArg *float64, n int, stream bool)
+
+//go:noescape
 func dilateAVX512(dstArg *float64, xArg *float64, n int, gainArg float64, stream bool)
 
 //go:noescape

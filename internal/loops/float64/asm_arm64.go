@@ -133,6 +133,15 @@ func clipBetweenConjugateValueNEON(xArg *float64, lowerArg *float64, upperArg *f
 func sumProductsNEON(xArg *float64, yArg *float64, n int, aArg float64) (sumArg float64, sizeArg float64)
 
 //go:noescape
+func squareModulusNEON(dstArg *float64, xArg *float64, n int, stream bool)
+
+//go:noescape
+func addSquareModulusNEON(dstArg *float64, yArg *float64, xArg *float64, n int, stream bool)
+
+//go:noescape
+func amplifyNEON(dstArg *float64, xArg *float64, gainsArg *float64, n int, stream bool)
+
+//go:noescape
 func dilateNEON(dstArg *float64, xArg *float64, n int, gainArg float64, stream bool)
 
 //go:noescape

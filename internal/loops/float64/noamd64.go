@@ -347,6 +347,30 @@ func sumProductsAVX2(xArg *float64, yArg *float64, n int, aArg float64) (sumArg 
 	panic("unreachable")
 }
 
+func squareModulusAVX512(dstArg *float64, xArg *float64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func squareModulusAVX2(dstArg *float64, xArg *float64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func addSquareModulusAVX512(dstArg *float64, yArg *float64, xArg *float64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func addSquareModulusAVX2(dstArg *float64, yArg *float64, xArg *float64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func amplifyAVX512(dstArg *float64, xArg *float64, gainsArg *float64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func amplifyAVX2(dstArg *float64, xArg *float64, gainsArg *float64, n int, stream bool) {
+	panic("unreachable")
+}
+
 func dilateAVX512(dstArg *float64, xArg *float64, n int, gainArg float64, stream bool) {
 	panic("unreachable")
 }

@@ -175,6 +175,18 @@ func sumProductsNEON(xArg *float64, yArg *float64, n int, aArg float64) (sumArg 
 	panic("unreachable")
 }
 
+func squareModulusNEON(dstArg *float64, xArg *float64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func addSquareModulusNEON(dstArg *float64, yArg *float64, xArg *float64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func amplifyNEON(dstArg *float64, xArg *float64, gainsArg *float64, n int, stream bool) {
+	panic("unreachable")
+}
+
 func dilateNEON(dstArg *float64, xArg *float64, n int, gainArg float64, stream bool) {
 	panic("unreachable")
 }

@@ -65,9 +65,9 @@ func hardPoints[T kernels.Scalar](r *rand.Rand, n, count int, extremes []float64
 }
 
 func testLanes[T kernels.Scalar](t *testing.T, extremes ...float64) {
-	r, lengths := rand.New(rand.NewPCG(8, *seed)), []int{1, 2, 3, 10, 33, 70, 128, 256, 258}
+	r, lengths := rand.New(rand.NewPCG(8, *seed)), []int{1, 2, 3, 4, 10, 16, 33, 70, 128, 256, 258}
 	if testing.Short() {
-		lengths = []int{3, 18}
+		lengths = []int{3, 8, 18}
 	}
 	for _, n := range lengths {
 		for _, size := range []float64{1, extremes[r.IntN(len(extremes))]} {
