@@ -509,3 +509,23 @@ func TestNoInterceptWithOffsetsFromAnyStart(t *testing.T) {
 		}
 	}
 }
+
+// Common offsets change the optimum by about their reciprocal, until rounding hides it.
+func TestNoInterceptWithOffsetsBeyondRounding(t *testing.T) {
+	shifted := func(offset float64) study {
+		s := normal(1, 80, 6).mapped(func(_, j int, v float64) float64 { return math.Round(v*1024)/1024 + offset*float64(j+1) })
+		s.settings.NoIntercept = true
+		return s
+	}
+	for _, f := range []prox.Functional{lasso(0.05), prox.Scale(0.05, penalty.L2{})} {
+		shifted(1e9).with(f).checkObjective(t, fmt.Sprintf("%v", f), shifted(1e7).with(f).fit(t).Objective)
+		s := shifted(1e12).with(f)
+		fit, err := regress.Fit(t.Context(), s.problem(), s.settings)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if fit.Termination != regress.Stalled {
+			t.Errorf("%v: %v, want Stalled", f, fit.Termination)
+		}
+	}
+}

@@ -49,6 +49,9 @@ type Scaling struct {
 	Norm         []float64 // weighted root mean square of each standardised column
 	// Uncentred says that some column has a mean far above its standard deviation, and keeps it.
 	Uncentred bool
+	// Swamped says that two columns keep means so large that, where those cancel,
+	// rounding hides more of the loss than the tolerance allows.
+	Swamped bool
 	// Cancellation is the factor by which the rounding error of a product exceeds
 	// that of a product with stored columns.
 	Cancellation float64
@@ -64,6 +67,8 @@ func (s *Scaling) Standardize(ctx context.Context, x Source) (Columns, error) {
 	if s.Uncentred = slices.Max(s.Norm) > 100; err == nil {
 		s.equateDuplicates(c)
 	}
+	huge := func(norm float64) bool { return norm > 3e10 }
+	s.Swamped = slices.ContainsFunc(s.Norm[slices.IndexFunc(s.Norm, huge)+1:], huge)
 	return c, err
 }
 

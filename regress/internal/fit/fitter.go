@@ -263,7 +263,7 @@ func (f *Fitter) tolerance(relative float64) float64 {
 // only as far as they are well conditioned.
 func (f *Fitter) gapIsSmall(relative float64) bool {
 	in := f.in
-	if !in.Penalty.Certifiable() || hasFeatures(in.Model, in.Penalty.Free) {
+	if !in.Penalty.Certifiable() || in.Model.Swamped || hasFeatures(in.Model, in.Penalty.Free) {
 		return false
 	}
 	in.Resample()

@@ -73,7 +73,7 @@ func (j *judge) assess(settled bool) (verdict, error) {
 	switch {
 	case v != optimal || err != nil:
 		return v, err
-	case !j.sets.Working.Exact():
+	case !j.sets.Working.Exact(), m.Swamped:
 		return undecidable, nil
 	case j.rounding() > max(j.relative, 1e-6)*in.Loss+1e-12*in.ResponseSize*in.ResponseSize:
 		return undecidable, nil // the terms of the linear predictor cancel too far
