@@ -134,9 +134,9 @@ type sums[T kernels.Scalar] struct {
 	squares, radii, gains, spare kernels.Reals[T]
 }
 
-// eachTile calls visit with the squares and radii of each tile, while it returns true.
-func (p *partition[T]) eachTile(x []T, r radii, streams bool, visit func(t sums[T]) bool) {
-	size := min(p.tile(streams), p.Count)
+// eachTile calls visit with the squares and radii of each tile of size groups, while it returns true.
+func (p *partition[T]) eachTile(x []T, r radii, size int, visit func(t sums[T]) bool) {
+	size = min(size, p.Count)
 	stride := (size + 15) &^ 15 // whole cache lines
 	spare := 0
 	if p.addsPairs() && !p.addsRows() {
@@ -166,7 +166,7 @@ func (p *partition[T]) scaleTiles(dst, x []T, r radii, gains func(t sums[T]) (un
 	if streams {
 		defer tile.Fence()
 	}
-	p.eachTile(x, r, streams, func(t sums[T]) bool {
+	p.eachTile(x, r, p.tile(streams), func(t sums[T]) bool {
 		if gains(t) == 0 {
 			p.amplify(dst, x, &t)
 			return true
@@ -190,7 +190,7 @@ func (p *partition[T]) scaleTiles(dst, x []T, r radii, gains func(t sums[T]) (un
 func (p *partition[T]) tilesContain(x []T, r radii) bool {
 	inside := true
 	holds := func(g int) bool { return within(p.lengthOf(x, g), r.at(g), p.slack) }
-	p.eachTile(x, r, false, func(t sums[T]) bool {
+	p.eachTile(x, r, p.tile(false), func(t sums[T]) bool {
 		loops.ClipGains(t.gains, t.squares, t.radii, p.slack)
 		if kernels.CountOutside(t.gains, 1, 1) == 0 {
 			return true
@@ -211,7 +211,11 @@ func (p *partition[T]) sumTiles(x []T, r radii, most float64) (sum float64, ok b
 		trusted = 0x1p-40 * float64(p.Count)
 	}
 	var plain, careful float64
-	p.eachTile(x, radii{r.weights, r.scale / most}, false, func(t sums[T]) bool {
+	size := p.tile(false)
+	if p.Stride > 1 { // the planes are read once, and need not stay in the cache
+		size = max(size, tileLen)
+	}
+	p.eachTile(x, radii{r.weights, r.scale / most}, size, func(t sums[T]) bool {
 		part := loops.SumRoots(t.squares, t.radii)
 		if !(part <= math.MaxFloat64) {
 			for k := range t.squares.Len() {
