@@ -36,7 +36,7 @@ def setting(build):
     family = re.search(r"-march=\s*(\S*)", output("gcc", "-march=native", "-Q", "--help=target"))[1]
     return {
         "machine": f"{processor[1] if processor else platform.machine()} ({family}; {output(build / 'worker')})",
-        "versions": {name.replace("optax", "torch", "PyTorch"): version(name) for name in PACKAGES}
+        "versions": {name.replace("torch", "PyTorch"): version(name) for name in PACKAGES}
         | {"glmnet": output("Rscript", "-e", "cat(format(packageVersion('glmnet')))"), "GCC": output("gcc", "-dumpfullversion")},
     }
 
