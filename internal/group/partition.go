@@ -159,7 +159,14 @@ func (p *partition[T]) eachStrided(dst, x []T, visit func(g int, dst, x []T)) {
 	}
 }
 
-func (p *partition[T]) isOneByOne() bool { return p.onePoint && p.Count <= 6 || !isShort[T](p.Len) }
+// isOneByOne reports whether the groups are too few or too long for a lane each.
+func (p *partition[T]) isOneByOne() bool {
+	few := 6
+	if p.addsRows() { // one by one, these would have to be gathered
+		few = 1
+	}
+	return p.onePoint && p.Count <= few || !isShort[T](p.Len)
+}
 
 // shrink shortens each group by its radius.
 func (p *partition[T]) shrink(dst, x []T, r radii) {
