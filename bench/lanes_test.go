@@ -42,17 +42,21 @@ func falling(n int) []float64 {
 // raceCalls times a copy, and the prox of f, the value there and the conjugate prox, on n elements.
 func raceCalls[T float32 | float64](b *testing.B, name string, f prox.Functional, n int) {
 	b.Run(fmt.Sprintf("%s/type=%T", name, T(0)), func(b *testing.B) {
-		op, dual, x, z := operatorOn[T](b, f, n), operatorOn[T](b, prox.Conjugate(f), n), gaussian[T](n, 1), make([]T, n)
+		op, x, z := operatorOn[T](b, f, n), gaussian[T](n, 1), make([]T, n)
 		failOn(b, op.Prox(z, x, strength))
-		race(b, make([]T, n), x, []contender[T]{
+		contenders := []contender[T]{
 			{name: "copy", run: func(dst, x []T) { copy(dst, x) }},
 			{name: "prox", run: func(dst, x []T) { failOn(b, op.Prox(dst, x, strength)) }},
-			{name: "conjugate", run: func(dst, x []T) { failOn(b, dual.Prox(dst, x, strength)) }},
 			{name: "value", run: func(_, _ []T) {
 				_, err := op.Value(z)
 				failOn(b, err)
 			}},
-		})
+		}
+		if op.Convex() {
+			dual := operatorOn[T](b, prox.Conjugate(f), n)
+			contenders = append(contenders, contender[T]{name: "conjugate", run: func(dst, x []T) { failOn(b, dual.Prox(dst, x, strength)) }})
+		}
+		race(b, make([]T, n), x, contenders)
 	})
 }
 
