@@ -17,5 +17,8 @@ dependencies:
   - sigpy
   - pywavelets
   - scikit-learn
+  - scikit-image
+  - scs
   - r-glmnet
+  - r-grpreg
   - matplotlib-base
