@@ -19,7 +19,8 @@ lint:
 	$(TOOL) golangci-lint run ./...
 
 # lint-python checks the scripts that have type annotations. It needs micromamba.
-TYPED_PYTHON := bench/peers/batches.py
+UNTYPED_PYTHON := forms main report runners scikit timing work
+TYPED_PYTHON := $(filter-out $(UNTYPED_PYTHON:%=bench/peers/%.py),$(wildcard bench/peers/*.py))
 lint-python: build/python/bin/mypy
 	build/python/bin/ruff check --no-cache --select E,F,I,B,ANN,UP --line-length 130 $(TYPED_PYTHON)
 	build/python/bin/mypy --cache-dir build/python/cache --disallow-untyped-defs --ignore-missing-imports --follow-imports silent $(TYPED_PYTHON)
@@ -58,7 +59,7 @@ bench:
 	go test ./bench -run '^$$' -bench '$(value BENCH)' -benchtime $(BENCHTIME) -count $(COUNT) -timeout 0 > build/bench.txt
 	$(TOOL) benchstat -col /impl -row .fullname -filter '.unit:ns/elem' build/bench.txt
 
-# bench-peers rewrites the comparison in docs/performance.md, or with ROWS, a
+# bench-peers rewrites the comparison in docs/comparison.md, or with ROWS, a
 # regular expression, prints only the rows that match. It needs Linux and micromamba.
 PEERS := $(CURDIR)/build/peers
 # malloc keeps what is freed, so that the peers' temporaries cost no page faults.

@@ -45,9 +45,9 @@ func benchmarkPath(b *testing.B, p regress.Problem, settings regress.Settings) {
 	b.ReportMetric(float64(updates), "updates")
 }
 
-// BenchmarkLassoPath includes glmnet if PROX_RSCRIPT names an Rscript that has it,
+// BenchmarkVersusLassoPaths includes glmnet if PROX_RSCRIPT names an Rscript that has it,
 // and scikit-learn if PROX_PYTHON names a Python that has it.
-func BenchmarkLassoPath(b *testing.B) {
+func BenchmarkVersusLassoPaths(b *testing.B) {
 	type load func(b *testing.B) (*mat.Dense, []float64)
 	public := func(name string, response, responses int) load {
 		return func(b *testing.B) (*mat.Dense, []float64) { return datasets.Public(b, name, response, responses) }
@@ -64,7 +64,7 @@ func BenchmarkLassoPath(b *testing.B) {
 		{"diabetes", public("diabetes", 0, 1)}, {"permeability", public("permeability", 0, 1)},
 		{"tecator", public("tecator", 1, 3)}, {"500x10000", drawn(500, 10_000)}, {"20000x200", drawn(20_000, 200)},
 	} {
-		b.Run("data="+data.name, func(b *testing.B) {
+		b.Run("row="+data.name, func(b *testing.B) {
 			x, y := data.load(b)
 			p := regress.Problem{X: regress.Dense(x), Loss: regress.Gaussian(y), Penalty: penalty.L1{}}
 			b.Run("impl=prox", func(b *testing.B) { benchmarkPath(b, p, regress.Settings{}) })

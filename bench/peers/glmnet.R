@@ -1,4 +1,4 @@
-# Times glmnet on one lasso path, for BenchmarkLassoPath, which calls it as
+# Times glmnet on one lasso path, for BenchmarkVersusLassoPaths, which calls it as
 #
 #   Rscript glmnet.R FILE ROWS COLUMNS POINTS GAP
 #

@@ -1,9 +1,9 @@
-"""Compares prox with its peers, for `make bench-peers`, and rewrites the results in docs/performance.md.
+"""Compares prox with its peers, for `make bench-peers`, and rewrites the results in docs/comparison.md.
 
     main.py BUILD [PATTERN]
 
 BUILD has the worker and the C libraries. With a regular expression, this only prints
-the rows that match it, such as 'soft.* 65536', 'batch' or 'lasso'.
+the rows that match it, such as 'soft.* 65536', 'batch' or a table's title, such as 'lasso paths'.
 """
 
 import json
@@ -21,10 +21,11 @@ os.environ["OMP_NUM_THREADS"] = "1"
 
 import report
 import timing
+import versus
 from work import BATCHES, OPERATORS, SIZES
 
 HERE = Path(__file__).resolve().parent
-PACKAGES = ("NumPy", "Numba", "JAX", "optax", "torch", "SigPy", "PyWavelets", "SciPy", "scikit-learn")
+PACKAGES = ("NumPy", "Numba", "JAX", "optax", "torch", "SigPy", "PyWavelets", "SciPy", "scikit-learn", "scikit-image", "SCS")
 
 
 def output(*command, **options):
@@ -37,46 +38,34 @@ def setting(build):
     return {
         "machine": f"{processor[1] if processor else platform.machine()} ({family}; {output(build / 'worker')})",
         "versions": {name.replace("torch", "PyTorch"): version(name) for name in PACKAGES}
-        | {"glmnet": output("Rscript", "-e", "cat(format(packageVersion('glmnet')))"), "GCC": output("gcc", "-dumpfullversion")},
+        | {name: output("Rscript", "-e", f"cat(format(packageVersion('{name}')))") for name in ("glmnet", "grpreg")}
+        | {"GCC": output("gcc", "-dumpfullversion")},
     }
-
-
-def paths(build):
-    """Runs BenchmarkLassoPath, which has the problems, and calls glmnet.R and scikit.py."""
-    if not os.environ.get("PROX_DATA"):
-        print("PROX_DATA does not name the folder of the public data sets, so their lasso paths are left out.")
-    command = [build / "bench.test", "-test.run=^$", "-test.bench=LassoPath", "-test.benchtime=0.3s"]
-    environment = os.environ | {"PROX_RSCRIPT": "Rscript", "PROX_PYTHON": sys.executable}
-    done = subprocess.run(command, cwd=HERE.parent, env=environment, stdout=subprocess.PIPE, text=True)
-    if done.returncode:
-        sys.exit(done.stdout)
-    rows = {}
-    for data, name, ns, gap in re.findall(r"data=(\S+)/impl=(\S+)\s+\d+\s+(\S+) ns/op\s+(\S+) gap-ppm", done.stdout):
-        row = rows.setdefault(data, {"title": data, "times": {}, "gaps": {}})
-        row["times"][name], row["gaps"][name] = float(ns) / 1e6, float(gap) / 1e6
-    return rows.values()
 
 
 def main(build, pattern=""):
     build = Path(build).resolve()
-    results = {"operators": [], "batches": [], "paths": []}
+    results = {"operators": [], "batches": [], "tables": {}}
 
-    def record(kind, row):
-        results[kind].append(row)
+    def record(rows, row):
+        rows.append(row)
         times = ", ".join(f"{name} {report.figure(t)}" for name, t in sorted(row["times"].items(), key=lambda item: item[1]))
-        print(f"{row['title']} {row.get('n', 'lasso path')}: {report.verdict(row)}\n    {times}", flush=True)
+        print(f"{row['title']} {row.get('n', '')}: {report.verdict(row)}\n    {times}", flush=True)
 
     for n in SIZES:
         for operator in OPERATORS:
             if re.search(pattern, f"{operator.title} {n}"):
-                record("operators", timing.measure(build, operator, n))
+                record(results["operators"], timing.measure(build, operator, n))
     for operator in BATCHES:
         for n in operator.lengths:
             if re.search(pattern, f"batch {operator.title} {n}"):
-                record("batches", timing.measure(build, operator, n))
-    if re.search(pattern, "lasso path"):
-        for row in paths(build):
-            record("paths", row)
+                record(results["batches"], timing.measure(build, operator, n))
+    if not os.environ.get("PROX_DATA"):
+        print("PROX_DATA does not name the folder of the public data sets, so their paths are left out.")
+    for title, benchmark in versus.tables(build).items():
+        if re.search(pattern, title.lower()):
+            for row in versus.measure(build, benchmark):
+                record(results["tables"].setdefault(title, []), row)
     if not any(results.values()):
         sys.exit(f"no row matches {pattern!r}")
     if not pattern:
