@@ -22,6 +22,9 @@ type Rule[T kernels.Scalar] struct {
 	Batch func(dst, x []T, steps []float64, scale float64)
 	// Lanes takes the place of Batch for a rule that has more to offer for many points.
 	Lanes *Lanes[T]
+	// Planar is set if f is a sum over the pixels of some planes, for solvers that work
+	// on one block of pixels at a time.
+	Planar *Planar[T]
 	// ProxEach is Prox with the step scale·steps[i] for element i, which is the prox at
 	// step 1 once the metric's weight i is divided by that.
 	ProxEach func(dst, x []T, steps []float64, scale float64)
@@ -81,6 +84,12 @@ type Lanes[T kernels.Scalar] struct {
 // Points says where Count points lie in a slice. If Stride is 1 they are laid end to
 // end. Otherwise element i of point k is at i·Stride + k, and Count is at most Stride.
 type Points = rule.Points
+
+// Planar is a rule on some of the pixels of a point that is planes laid end to end.
+type Planar[T kernels.Scalar] = rule.Planar[T]
+
+// Pixels says where those lie: pixel First + j has its element of plane r at r·Stride + j.
+type Pixels = rule.Pixels
 
 // Term is Scale·F, where Rule is what [Context.Resolve] returns for F.
 type Term[T kernels.Scalar] struct {

@@ -141,6 +141,11 @@ const (
 	// Separated means that the objective falls for ever along a ray, so that no
 	// minimiser exists. Package regress detects that; Minimize does not.
 	Separated
+	// Infeasible means that [Split] found that the constraints have no point in common.
+	Infeasible
+	// Unbounded means that [Split] followed the objective down to the end of the element
+	// type's range.
+	Unbounded
 )
 
 func (t Termination) String() string {
@@ -157,6 +162,10 @@ func (t Termination) String() string {
 		return "stalled"
 	case Separated:
 		return "separated"
+	case Infeasible:
+		return "infeasible"
+	case Unbounded:
+		return "unbounded"
 	}
 	return fmt.Sprintf("Termination(%d)", int(t))
 }
@@ -166,6 +175,15 @@ type Result[T kernels.Scalar] struct {
 	X []T
 	Progress
 	Termination Termination
+
+	// Only [Split] sets the rest.
+
+	// Dual has a subgradient of each term's F at A·X, for a warm start. It is nil for a
+	// term whose prox was applied to x itself.
+	Dual [][]T
+	// Gap is the duality gap, which bounds the excess of Objective over the optimum.
+	// It is +Inf where there is none.
+	Gap float64
 }
 
 // Minimize minimises p from the point start, which it does not change.

@@ -67,7 +67,7 @@ func formOf[T kernels.Scalar](f *registry.Rule[T], in space.Space[T]) rule.Form[
 	} else if batch != nil {
 		lanes = &rule.Lanes[T]{Prox: func(dst, x []T, _ rule.Points, steps []float64, scale float64) { batch(dst, x, steps, scale) }}
 	}
-	return rule.Pointwise(rule.Shape[T]{Space: in}, f.Prox, nil, f.ProxEach, lanes).WithValue(exact, f.MinStep, f.MaxStep)
+	return rule.Pointwise(rule.Shape[T]{Space: in}, f.Prox, nil, f.ProxEach, lanes).WithValue(exact, f.MinStep, f.MaxStep).WithPlanar(f.Planar)
 }
 
 // combine returns what holds of any functional that is made of the operands, which
@@ -106,7 +106,7 @@ func define[T kernels.Scalar](r registry.Rule[T], prox rule.ProxFunc[T], value r
 }
 
 func withForm[T kernels.Scalar](r registry.Rule[T], form rule.Form[T]) registry.Rule[T] {
-	r.Form, r.Batch, r.Lanes, r.ProxEach = form, nil, nil, nil
+	r.Form, r.Batch, r.Lanes, r.Planar, r.ProxEach = form, nil, nil, nil, nil
 	r.Form.Nonconvex = !r.Convex
 	r.Prox, r.Value = r.Form.Whole()
 	return r

@@ -86,6 +86,7 @@ type Form[T kernels.Scalar] struct {
 	// onePoint says that value takes no more than that. Lanes may then take many.
 	onePoint bool
 	lanes    *Lanes[T]
+	planar   *Planar[T]
 	// whole identifies the functions that Whole returned.
 	whole [2]unsafe.Pointer
 }
