@@ -53,6 +53,43 @@ func TestDefaultPathsOnPublicData(t *testing.T) {
 	}
 }
 
+// These penalties act in the data's units. A linear term falls for ever along the null space of
+// permeability, and outweighs the loss of the separable tumours. So does a barrier, on the first only.
+func TestDefaultPathsInDataUnits(t *testing.T) {
+	for _, name := range []string{"diabetes", "breast_cancer", "tecator", "permeability"} {
+		s := public(t, name)
+		_, p := s.x.Dims()
+		ones := slices.Repeat([]float64{1}, p)
+		for _, c := range []struct {
+			penalty   prox.Functional
+			separated bool
+		}{
+			{penalty.Hinge{}, false}, {penalty.Poisson{Counts: ones}, false},
+			{penalty.Linear{C: ones}, name == "permeability" || s.binomial}, {penalty.LogBarrier{}, name == "permeability"},
+		} {
+			path, err := regress.FitPath(t.Context(), s.with(c.penalty).problem(), regress.Grid{}, s.settings)
+			if err != nil {
+				t.Fatalf("%s, %T: %v", name, c.penalty, err)
+			}
+			for i, fit := range path.Fits {
+				if want := map[bool]regress.Termination{false: regress.Converged, true: regress.Separated}[c.separated]; fit.Termination != want {
+					t.Fatalf("%s, %T, point %d: %v, want %v", name, c.penalty, i, fit.Termination, want)
+				}
+			}
+		}
+	}
+}
+
+// Scaling all coefficients by 1 + t changes the barrier by −strength·p·t, which the loss must balance.
+func TestBarrierOnTumoursIsBalanced(t *testing.T) {
+	const strength = 2e5
+	s := public(t, "breast_cancer").with(prox.Scale(strength, penalty.LogBarrier{}))
+	fit := s.fit(t)
+	if loss, _ := s.loss(fit); math.Abs(loss/(strength*30)-1) > 1e-4 {
+		t.Errorf("the loss, which is all but linear in the coefficients, is %v, want %v", loss, strength*30)
+	}
+}
+
 func TestMultiTaskPathOnSpectra(t *testing.T) {
 	s := public(t, "tecator").with(penalty.L2{})
 	s.y, s.layout = nil, regress.AcrossResponses

@@ -173,7 +173,7 @@ func TestUnstandardisedPenaltiesAtAnyScales(t *testing.T) {
 		for _, f := range append(screened(p), penalty.GroupL2{Groups: penalty.Blocks(2)}, penalty.L2{}, penalty.LInf{}) {
 			choices = append(choices, prox.Scale(0.05*d.response*d.scales[0], f))
 		}
-		if !d.duplicates { // these can make duplicates cancel by more digits than the shifted data have
+		if !d.duplicates { // with them these may end Stalled: see TestTiesBesideDuplicates
 			choices = append(choices, set.Monotone{}, prox.Scale(0.05*d.response*d.scales[0], penalty.TotalVariation{}))
 		}
 		s := d.study.raw().with(choices[d.random.IntN(len(choices))])
@@ -208,6 +208,51 @@ func TestUnstandardisedPenaltiesAtAnyScales(t *testing.T) {
 					t.Fatalf("%s: coefficient %d lowers the objective from %v to %v", what, j, least, objective(beta))
 				}
 			}
+		}
+	})
+}
+
+// Between two copies of a column, a slight one can take any coefficient: the copies make
+// room for it by cancelling. So the optimum is that of least squares.
+func TestOrderedDuplicatesCancel(t *testing.T) {
+	distinct := normal(1, 80, 3).mapped(func(_, _ int, v float64) float64 { return math.Round(v*1024) / 1024 })
+	want := distinct.leastSquares(t)
+	for exponent := 10; exponent <= 70; exponent += 4 {
+		s, scales := distinct.raw().with(set.Monotone{}), []float64{1, 0x1p-8, math.Ldexp(1, -exponent), 4}
+		s.x = mat.NewDense(80, 4, nil)
+		s.x.Apply(func(i, j int, _ float64) float64 { return distinct.x.At(i, []int{0, 2, 1, 0}[j]) * scales[j] }, s.x)
+		if exponent <= 30 {
+			s.checkObjective(t, fmt.Sprint("2^", exponent), want)
+			continue
+		}
+		for name, p := range s.designs() {
+			fit, err := regress.Fit(t.Context(), p, s.settings)
+			if err != nil || fit.Termination != regress.Stalled && math.Abs(fit.Objective/want-1) > 1e-6 {
+				t.Errorf("2^%d, %s: got %+v and error %v, want %v or Stalled", exponent, name, fit, err, want)
+			}
+		}
+	}
+}
+
+// Fits that rounding leads different ways may stall, but none converges above another.
+func TestTiesBesideDuplicates(t *testing.T) {
+	testkit.Check(t, func(t *rapid.T) {
+		d := distort(t)
+		s := d.study.raw().with([]prox.Functional{set.Monotone{}, prox.Scale(0.05*d.response*d.scales[0], penalty.TotalVariation{})}[d.random.IntN(2)])
+		least, converged := math.Inf(1), math.Inf(-1)
+		for name, p := range s.designs() {
+			for _, s.settings.Solver.Tolerance = range []float64{0, 1e-9} {
+				fit, err := regress.Fit(t.Context(), p, s.settings)
+				if err != nil || fit.Termination != regress.Converged && (fit.Termination != regress.Stalled || !d.duplicates) {
+					t.Fatalf("%T, %s: got %+v and error %v", s.penalty, name, fit, err)
+				}
+				if least = min(least, fit.Objective); fit.Termination == regress.Converged {
+					converged = max(converged, fit.Objective)
+				}
+			}
+		}
+		if converged > least*(1+1e-6) {
+			t.Fatalf("%T: one fit converged at %v, and another reached %v", s.penalty, converged, least)
 		}
 	})
 }

@@ -33,6 +33,7 @@ type Fitter struct {
 	atNull    bool    // the point fits the intercepts alone
 	given     bool    // it is the caller's
 	nullLoss  float64
+	last      solve.Termination // of the fit before
 
 	in        *screen.Inspection
 	certifier *screen.Certifier
@@ -144,6 +145,7 @@ func (f *Fitter) Fit(ctx context.Context, strength float64) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	f.last = termination
 	return f.result(termination)
 }
 
@@ -168,13 +170,22 @@ func (f *Fitter) setStrength(strength float64) error {
 // The solver runs on the working set until its mapping is small. That is not yet proof
 // of a small error, as the columns may be nearly dependent. So the fit is Converged
 // only if the duality gap is small too, or else if the judge finds little left to gain.
-func (f *Fitter) minimize(ctx context.Context, all *regularizer.Restricted, relative float64) (solve.Termination, error) {
+func (f *Fitter) minimize(ctx context.Context, all *regularizer.Restricted, relative float64) (_ solve.Termination, err error) {
 	in, r, sets, p := f.in, &f.runner, f.sets, &f.runner.progress
-	whole := all == &in.Penalty.All
+	whole, wasSeparated := all == &in.Penalty.All, f.last == solve.Separated
 	r.begin(whole)
 	f.judge.begin(relative)
 	if err := sets.Begin(p.Step, whole && !f.options.NoScreening, whole && !f.options.NoScreening && !f.options.NoWorkingSets); err != nil {
 		return solve.Failed, err
+	}
+	// A ray along which a convex objective fell usually serves at the next strength too.
+	if wasSeparated && in.Penalty.Rule.Convex && sets.Working == all {
+		still := r.isSeparated(in.Values)
+		if in.Restore(); still {
+			p.Mapping, err = in.Mapping(p.Step, 1)
+			p.Tolerance = f.tolerance(relative)
+			return solve.Separated, err
+		}
 	}
 	for aim := f.tolerance(relative); ; {
 		outcome, err := r.run(ctx, aim)

@@ -23,6 +23,8 @@ type judge struct {
 	doubted float64
 	// blind counts the steps that were taken although rounding hid their gain.
 	blind int
+	// uneven says that the judged point ties columns of very different sizes.
+	uneven bool
 
 	// The point that an improvable verdict leads to, and its objective. If single is a
 	// variable, only that one moves, to trial[0].
@@ -60,9 +62,10 @@ func (j *judge) assess(settled bool) (verdict, error) {
 	if j.isSeparated(j.start) {
 		return unbounded, nil
 	}
+	j.uneven = j.hasUnevenTies()
 	v, err := optimal, error(nil)
 	if !settled || !j.isPlainlyOptimal() {
-		m.Suspend(j.stepper.IllConditioned())
+		m.Suspend(j.stepper.IllConditioned() || j.uneven)
 		v, err = j.byNewton(settled)
 		if m.Suspend(false); v == improvable && j.stepper.IllConditioned() && m.HasCovariance() && settled {
 			m.DropCovariance() // it has led the solver astray
@@ -73,9 +76,9 @@ func (j *judge) assess(settled bool) (verdict, error) {
 	switch {
 	case v != optimal || err != nil:
 		return v, err
-	case !j.sets.Working.Exact(), m.Swamped:
+	case !j.sets.Working.Exact(), m.Swamped, j.tiesHideGain():
 		return undecidable, nil
-	case j.rounding() > max(j.relative, 1e-6)*in.Loss+1e-12*in.ResponseSize*in.ResponseSize:
+	case max(j.rounding(), in.LossNoise()/8) > max(j.relative, 1e-6)*in.Loss+1e-12*in.ResponseSize*in.ResponseSize:
 		return undecidable, nil // the terms of the linear predictor cancel too far
 	case !in.Penalty.Rule.Convex && in.Penalty.Rule.Form.Elementwise:
 		return j.byCoordinates()
@@ -197,7 +200,7 @@ func (j *judge) trustsProx() bool { return j.finest > 1e-5 && j.sets.Working.Exa
 // isStiff reports whether the loss is so much steeper in some directions than in others
 // that the least error in those hides which variables should leave their kinks.
 func (j *judge) isStiff() bool {
-	return j.in.Penalty.Rule.Convex && (j.stepper.IllConditioned() || j.in.Model.Uncentred)
+	return j.in.Penalty.Rule.Convex && (j.stepper.IllConditioned() || j.in.Model.Uncentred || j.uneven)
 }
 
 // stiffStep is plainStep for a stiff problem. A first Newton step rids the gradient of that
@@ -258,12 +261,13 @@ func (j *judge) pursue(objective, gain, negligible float64, exact, settled bool)
 func (j *judge) search(objective, gain, negligible float64, exact bool) (found bool, err error) {
 	const tries, maxBlind = 20, 30
 	j.single, j.judged = -1, objective
-	for try, length := 0, 1.0; try < tries && length*gain > negligible/100; try, length = try+1, length/4 {
-		if copy(j.trial, j.target); try > 0 {
-			f64.AddScaled(j.trial, j.target, j.image, -1)
-			f64.AddScaled(j.trial, j.image, j.trial, length)
+	if exact && j.in.Penalty.Rule.Convex && j.isKinked() {
+		if err := j.minimizeAlong(); err != nil || j.objective < objective-j.in.LossNoise() {
+			return err == nil, err
 		}
-		if j.objective, _, _, err = j.evaluate(j.trial); err == nil && (!exact || math.IsInf(j.objective, 1)) {
+	}
+	for try, length := 0, 1.0; try < tries && length*gain > negligible/100; try, length = try+1, length/4 {
+		if err = j.try(length); err == nil && (!exact || math.IsInf(j.objective, 1)) {
 			if err = j.descend(j.trial, j.trial, j.step()); err == nil {
 				j.objective, _, _, err = j.evaluate(j.trial)
 			}
@@ -276,6 +280,44 @@ func (j *judge) search(objective, gain, negligible float64, exact bool) (found b
 		}
 	}
 	return false, nil
+}
+
+// try evaluates the trial point that is this share of the way from j.image to j.target.
+func (j *judge) try(length float64) (err error) {
+	if copy(j.trial, j.target); length < 1 {
+		f64.AddScaled(j.trial, j.target, j.image, -1)
+		f64.AddScaled(j.trial, j.image, j.trial, length)
+	}
+	j.objective, _, _, err = j.evaluate(j.trial)
+	return err
+}
+
+// isKinked reports whether the linear predictors are so large that a sample's loss, which
+// bends over a range of about 1, looks piecewise linear. A step must then end right in a
+// bend, or the next will not know of it.
+func (j *judge) isKinked() bool { return !j.in.Model.Family.Quadratic() && j.in.Size > 1e3 }
+
+// minimizeAlong tries the best length of the step, which it finds by golden-section search.
+func (j *judge) minimizeAlong() (err error) {
+	at := func(length float64) float64 {
+		err = cmp.Or(err, j.try(length))
+		return j.objective
+	}
+	// The search keeps a bracket from near to far, in either order, and its best point.
+	near, best, far := 0.0, 1/math.Phi, 1.0
+	least := at(best)
+	for math.Abs(far-near)*j.in.Size > 0.01 && math.Abs(far-near) > 0x1p-50 {
+		next := near + (best-near)/math.Phi
+		if value := at(next); value < least || math.IsInf(least, 1) {
+			best, far, least = next, best, value
+		} else {
+			near, far = far, next
+		}
+	}
+	if at(1) > least {
+		at(best)
+	}
+	return err
 }
 
 // coordinateSteps returns the step that suits each inspected variable alone.
@@ -325,7 +367,7 @@ func (j *judge) byCoordinates() (verdict, error) {
 // improve moves to the better point that assess found, which counts as an update.
 func (j *judge) improve() error {
 	// While the judge's steps on a face gain more than the solver does between them, it keeps the lead.
-	if j.judged-j.objective > j.improved-j.judged && j.sets.Working.HasFace() {
+	if (j.judged-j.objective > j.improved-j.judged || j.isKinked()) && j.sets.Working.HasFace() {
 		j.pause = min(j.pause, j.progress.Updates+2)
 	}
 	j.improved = j.objective

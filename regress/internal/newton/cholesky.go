@@ -122,6 +122,17 @@ func (c *cholesky) backward(b []float64) {
 	}
 }
 
+// combination returns, in buffer, the coefficients by which the columns before column k come nearest to it.
+func (c *cholesky) combination(buffer []float64, k int) []float64 {
+	buffer = buffer[:0]
+	for i := range k {
+		buffer = append(buffer, c.data[i*c.stride+k])
+	}
+	leading := cholesky{size: k, stride: c.stride, data: c.data}
+	leading.backward(buffer)
+	return buffer
+}
+
 // solve overwrites b with the solution of RᵀR·x = b.
 func (c *cholesky) solve(b []float64) {
 	c.forward(b)

@@ -116,6 +116,31 @@ func (s *Stepper) IllConditioned() bool {
 	return slices.ContainsFunc(s.systems, (*system).illConditioned)
 }
 
+// Dependent marks the pools of f whose columns are nearly combinations of the others. The
+// face must have no curvature. If the pools are too many to tell, it marks all.
+func (s *Stepper) Dependent(f *face.Face) []bool {
+	known := array.Finite(s.prepare(f, 0.5))
+	marks := slices.Repeat([]bool{!known}, len(f.Pools))
+	for _, h := range s.systems {
+		if !known {
+			break
+		}
+		h.factorize(nil)
+		for i, r := range h.rows {
+			if !r.dependent {
+				continue
+			}
+			s.step = h.factor.combination(s.step, i)
+			for k, share := range s.step {
+				if math.Abs(share) > 1e-6 {
+					marks[h.rows[k].pool.Index], marks[r.pool.Index] = true, true
+				}
+			}
+		}
+	}
+	return marks
+}
+
 // Handles reports whether f has at most one constraint for each system of equations.
 func (s *Stepper) Handles(f *face.Face) bool {
 	constraints := 0

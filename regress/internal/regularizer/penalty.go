@@ -243,6 +243,11 @@ func (p *Penalty) Certifiable() bool { return p.Rule.Gauge != nil && p.ridge == 
 // Restrictable reports whether Restrict takes any subset.
 func (p *Penalty) Restrictable() bool { return p.restrictable }
 
+// Uneven reports whether the variables of some block have different units.
+func (p *Penalty) Uneven() bool {
+	return p.units != nil && slices.ContainsFunc(p.whole, func(op *operator) bool { return op.uneven })
+}
+
 // Couples reports whether a Newton step must take all responses together.
 func (p *Penalty) Couples() bool {
 	m := p.m
