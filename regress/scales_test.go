@@ -221,7 +221,7 @@ func TestOrderedDuplicatesCancel(t *testing.T) {
 		s, scales := distinct.raw().with(set.Monotone{}), []float64{1, 0x1p-8, math.Ldexp(1, -exponent), 4}
 		s.x = mat.NewDense(80, 4, nil)
 		s.x.Apply(func(i, j int, _ float64) float64 { return distinct.x.At(i, []int{0, 2, 1, 0}[j]) * scales[j] }, s.x)
-		if exponent <= 30 {
+		if exponent < 30 { // nine digits
 			s.checkObjective(t, fmt.Sprint("2^", exponent), want)
 			continue
 		}

@@ -76,14 +76,23 @@ func (j *judge) assess(settled bool) (verdict, error) {
 	switch {
 	case v != optimal || err != nil:
 		return v, err
-	case !j.sets.Working.Exact(), m.Swamped, j.tiesHideGain():
+	case !j.sets.Working.Exact(), m.Swamped, j.cancelsTooFar(), j.tiesHideGain():
 		return undecidable, nil
-	case max(j.rounding(), in.LossNoise()/8) > max(j.relative, 1e-6)*in.Loss+1e-12*in.ResponseSize*in.ResponseSize:
-		return undecidable, nil // the terms of the linear predictor cancel too far
 	case !in.Penalty.Rule.Convex && in.Penalty.Rule.Form.Elementwise:
 		return j.byCoordinates()
 	}
 	return optimal, nil
+}
+
+// cancelsTooFar reports whether the terms of the linear predictor are so much larger than
+// their sum that the loss is not known to the tolerance.
+func (j *judge) cancelsTooFar() bool {
+	in := j.in
+	noise := in.LossNoise() / 8 // the errors of the samples partly cancel
+	if in.Model.Uncentred {     // those of a common offset do so further, up to the limit of Swamped
+		noise /= 8
+	}
+	return max(j.rounding(), noise) > max(j.relative, 1e-6)*in.Loss+1e-12*in.ResponseSize*in.ResponseSize
 }
 
 // isPlainlyOptimal is the test of byNewton for the usual case, in which it needs no new
