@@ -13,7 +13,7 @@ func TestCoreNeedsOnlySysAndExp(t *testing.T) {
 		t.Skip("it starts the go command")
 	}
 	out, err := exec.Command("go", "list", "-deps", "-f", "{{if not .Standard}}{{.ImportPath}}{{end}}",
-		".", "./penalty", "./set", "./kernels", "./solve", "./examples/garrote").CombinedOutput()
+		".", "./penalty", "./set", "./kernels", "./linear", "./solve", "./examples/garrote").CombinedOutput()
 	if err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}

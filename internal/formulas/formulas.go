@@ -21,6 +21,7 @@ var All = slices.Concat(
 	segmentFamily,
 	rankFamily,
 	regressFamilies,
+	linearFamilies,
 )
 
 // realKernel returns a template for float32 and float64.

@@ -12,6 +12,18 @@ import (
 
 func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 	return map[string]func(*kerneltest.Args[T]){
+		"AddDiagonal": func(a *kerneltest.Args[T]) {
+			generated.AddDiagonal(a.Elements[0], a.Elements[1], a.Elements[2], a.Elements[3], a.Scalars[0])
+		},
+		"AddDifference": func(a *kerneltest.Args[T]) {
+			generated.AddDifference(a.Reals[0], a.Reals[1], a.Reals[2], a.Reals[3], a.Scalars[0])
+		},
+		"AddFilters": func(a *kerneltest.Args[T]) {
+			generated.AddFilters(a.Reals[0], a.Reals[1], a.Reals[2], a.Reals[3], a.Reals[4], a.Reals[5], a.Reals[6], a.Reals[7], a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Scalars[3], a.Scalars[4], a.Scalars[5], a.Scalars[6], a.Scalars[7])
+		},
+		"AddMaskedDifference": func(a *kerneltest.Args[T]) {
+			generated.AddMaskedDifference(a.Reals[0], a.Reals[1], a.Reals[2], a.Reals[3], a.Reals[4], a.Reals[5], a.Scalars[0])
+		},
 		"AddScaled4": func(a *kerneltest.Args[T]) {
 			generated.AddScaled4(a.Elements[0], a.Elements[1], a.Elements[2], a.Elements[3], a.Elements[4], a.Elements[5], a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Scalars[3])
 		},
@@ -47,6 +59,9 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		},
 		"CountFrom": func(a *kerneltest.Args[T]) {
 			a.Results[0], a.Results[1] = generated.CountFrom(a.Elements[0], a.Scalars[0])
+		},
+		"Deinterleave": func(a *kerneltest.Args[T]) {
+			generated.Deinterleave(a.Reals[0], a.Reals[1], a.Elements[2])
 		},
 		"Descend": func(a *kerneltest.Args[T]) {
 			generated.Descend(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Scalars[0])
@@ -131,6 +146,9 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		},
 		"HuberWeighted": func(a *kerneltest.Args[T]) {
 			generated.HuberWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0], a.Scalars[1])
+		},
+		"Interleave": func(a *kerneltest.Args[T]) {
+			generated.Interleave(a.Elements[0], a.Reals[1], a.Reals[2])
 		},
 		"IntervalEnds": func(a *kerneltest.Args[T]) {
 			generated.IntervalEnds(a.Elements[0], a.Elements[1], a.Elements[2], a.Elements[3], a.Elements[4], a.Scalars[0], a.Scalars[1])

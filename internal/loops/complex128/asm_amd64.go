@@ -170,3 +170,21 @@ func rephaseAVX512(dstArg *complex128, xArg *complex128, fromArg *float64, toArg
 
 //go:noescape
 func rephaseAVX2(dstArg *complex128, xArg *complex128, fromArg *float64, toArg *float64, n int, stream bool)
+
+//go:noescape
+func addDiagonalAVX512(dstArg *complex128, yArg *complex128, dArg *complex128, xArg *complex128, n int, aArg float64, stream bool)
+
+//go:noescape
+func addDiagonalAVX2(dstArg *complex128, yArg *complex128, dArg *complex128, xArg *complex128, n int, aArg float64, stream bool)
+
+//go:noescape
+func deinterleaveAVX512(evenArg *float64, oddArg *float64, xArg *complex128, n int)
+
+//go:noescape
+func deinterleaveAVX2(evenArg *float64, oddArg *float64, xArg *complex128, n int)
+
+//go:noescape
+func interleaveAVX512(dstArg *complex128, evenArg *float64, oddArg *float64, n int, stream bool)
+
+//go:noescape
+func interleaveAVX2(dstArg *complex128, evenArg *float64, oddArg *float64, n int, stream bool)

@@ -86,3 +86,12 @@ func moduliNEON(dstArg *float64, xArg *complex128, n int, stream bool)
 
 //go:noescape
 func rephaseNEON(dstArg *complex128, xArg *complex128, fromArg *float64, toArg *float64, n int, stream bool)
+
+//go:noescape
+func addDiagonalNEON(dstArg *complex128, yArg *complex128, dArg *complex128, xArg *complex128, n int, aArg float64, stream bool)
+
+//go:noescape
+func deinterleaveNEON(evenArg *float64, oddArg *float64, xArg *complex128, n int)
+
+//go:noescape
+func interleaveNEON(dstArg *complex128, evenArg *float64, oddArg *float64, n int, stream bool)

@@ -226,3 +226,27 @@ func rephaseAVX512(dstArg *complex128, xArg *complex128, fromArg *float64, toArg
 func rephaseAVX2(dstArg *complex128, xArg *complex128, fromArg *float64, toArg *float64, n int, stream bool) {
 	panic("unreachable")
 }
+
+func addDiagonalAVX512(dstArg *complex128, yArg *complex128, dArg *complex128, xArg *complex128, n int, aArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func addDiagonalAVX2(dstArg *complex128, yArg *complex128, dArg *complex128, xArg *complex128, n int, aArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func deinterleaveAVX512(evenArg *float64, oddArg *float64, xArg *complex128, n int) {
+	panic("unreachable")
+}
+
+func deinterleaveAVX2(evenArg *float64, oddArg *float64, xArg *complex128, n int) {
+	panic("unreachable")
+}
+
+func interleaveAVX512(dstArg *complex128, evenArg *float64, oddArg *float64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func interleaveAVX2(dstArg *complex128, evenArg *float64, oddArg *float64, n int, stream bool) {
+	panic("unreachable")
+}

@@ -158,3 +158,21 @@ func amplifyAVX512(dstArg *complex64, xArg *complex64, gainsArg *float32, n int,
 
 //go:noescape
 func amplifyAVX2(dstArg *complex64, xArg *complex64, gainsArg *float32, n int, stream bool)
+
+//go:noescape
+func addDiagonalAVX512(dstArg *complex64, yArg *complex64, dArg *complex64, xArg *complex64, n int, aArg float32, stream bool)
+
+//go:noescape
+func addDiagonalAVX2(dstArg *complex64, yArg *complex64, dArg *complex64, xArg *complex64, n int, aArg float32, stream bool)
+
+//go:noescape
+func deinterleaveAVX512(evenArg *float32, oddArg *float32, xArg *complex64, n int)
+
+//go:noescape
+func deinterleaveAVX2(evenArg *float32, oddArg *float32, xArg *complex64, n int)
+
+//go:noescape
+func interleaveAVX512(dstArg *complex64, evenArg *float32, oddArg *float32, n int, stream bool)
+
+//go:noescape
+func interleaveAVX2(dstArg *complex64, evenArg *float32, oddArg *float32, n int, stream bool)

@@ -80,3 +80,12 @@ func sumPartsNEON(dstArg *float32, xArg *complex64, n int, stream bool)
 
 //go:noescape
 func amplifyNEON(dstArg *complex64, xArg *complex64, gainsArg *float32, n int, stream bool)
+
+//go:noescape
+func addDiagonalNEON(dstArg *complex64, yArg *complex64, dArg *complex64, xArg *complex64, n int, aArg float32, stream bool)
+
+//go:noescape
+func deinterleaveNEON(evenArg *float32, oddArg *float32, xArg *complex64, n int)
+
+//go:noescape
+func interleaveNEON(dstArg *complex64, evenArg *float32, oddArg *float32, n int, stream bool)

@@ -210,3 +210,27 @@ func amplifyAVX512(dstArg *complex64, xArg *complex64, gainsArg *float32, n int,
 func amplifyAVX2(dstArg *complex64, xArg *complex64, gainsArg *float32, n int, stream bool) {
 	panic("unreachable")
 }
+
+func addDiagonalAVX512(dstArg *complex64, yArg *complex64, dArg *complex64, xArg *complex64, n int, aArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func addDiagonalAVX2(dstArg *complex64, yArg *complex64, dArg *complex64, xArg *complex64, n int, aArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func deinterleaveAVX512(evenArg *float32, oddArg *float32, xArg *complex64, n int) {
+	panic("unreachable")
+}
+
+func deinterleaveAVX2(evenArg *float32, oddArg *float32, xArg *complex64, n int) {
+	panic("unreachable")
+}
+
+func interleaveAVX512(dstArg *complex64, evenArg *float32, oddArg *float32, n int, stream bool) {
+	panic("unreachable")
+}
+
+func interleaveAVX2(dstArg *complex64, evenArg *float32, oddArg *float32, n int, stream bool) {
+	panic("unreachable")
+}

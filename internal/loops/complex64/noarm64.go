@@ -106,3 +106,15 @@ func sumPartsNEON(dstArg *float32, xArg *complex64, n int, stream bool) {
 func amplifyNEON(dstArg *complex64, xArg *complex64, gainsArg *float32, n int, stream bool) {
 	panic("unreachable")
 }
+
+func addDiagonalNEON(dstArg *complex64, yArg *complex64, dArg *complex64, xArg *complex64, n int, aArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func deinterleaveNEON(evenArg *float32, oddArg *float32, xArg *complex64, n int) {
+	panic("unreachable")
+}
+
+func interleaveNEON(dstArg *complex64, evenArg *float32, oddArg *float32, n int, stream bool) {
+	panic("unreachable")
+}

@@ -356,3 +356,27 @@ func jumpsWeightedAVX512(xArg *float32, yArg *float32, wArg *float32, n int) (su
 
 //go:noescape
 func jumpsWeightedAVX2(xArg *float32, yArg *float32, wArg *float32, n int) (sumArg float64)
+
+//go:noescape
+func addDifferenceAVX512(dstArg *float32, yArg *float32, uArg *float32, vArg *float32, n int, aArg float32, stream bool)
+
+//go:noescape
+func addDifferenceAVX2(dstArg *float32, yArg *float32, uArg *float32, vArg *float32, n int, aArg float32, stream bool)
+
+//go:noescape
+func addMaskedDifferenceAVX512(dstArg *float32, yArg *float32, uArg *float32, uMaskArg *float32, vArg *float32, vMaskArg *float32, n int, aArg float32, stream bool)
+
+//go:noescape
+func addMaskedDifferenceAVX2(dstArg *float32, yArg *float32, uArg *float32, uMaskArg *float32, vArg *float32, vMaskArg *float32, n int, aArg float32, stream bool)
+
+//go:noescape
+func addDiagonalAVX512(dstArg *float32, yArg *float32, dArg *float32, xArg *float32, n int, aArg float32, stream bool)
+
+//go:noescape
+func addDiagonalAVX2(dstArg *float32, yArg *float32, dArg *float32, xArg *float32, n int, aArg float32, stream bool)
+
+//go:noescape
+func addFiltersAVX512(uArg *float32, vArg *float32, uBaseArg *float32, vBaseArg *float32, x0Arg *float32, x1Arg *float32, x2Arg *float32, x3Arg *float32, n int, p3Arg float32, p2Arg float32, p1Arg float32, p0Arg float32, q3Arg float32, q2Arg float32, q1Arg float32, q0Arg float32)
+
+//go:noescape
+func addFiltersAVX2(uArg *float32, vArg *float32, uBaseArg *float32, vBaseArg *float32, x0Arg *float32, x1Arg *float32, x2Arg *float32, x3Arg *float32, n int, p3Arg float32, p2Arg float32, p1Arg float32, p0Arg float32, q3Arg float32, q2Arg float32, q1Arg float32, q0Arg float32)

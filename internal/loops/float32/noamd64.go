@@ -474,3 +474,35 @@ func jumpsWeightedAVX512(xArg *float32, yArg *float32, wArg *float32, n int) (su
 func jumpsWeightedAVX2(xArg *float32, yArg *float32, wArg *float32, n int) (sumArg float64) {
 	panic("unreachable")
 }
+
+func addDifferenceAVX512(dstArg *float32, yArg *float32, uArg *float32, vArg *float32, n int, aArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func addDifferenceAVX2(dstArg *float32, yArg *float32, uArg *float32, vArg *float32, n int, aArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func addMaskedDifferenceAVX512(dstArg *float32, yArg *float32, uArg *float32, uMaskArg *float32, vArg *float32, vMaskArg *float32, n int, aArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func addMaskedDifferenceAVX2(dstArg *float32, yArg *float32, uArg *float32, uMaskArg *float32, vArg *float32, vMaskArg *float32, n int, aArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func addDiagonalAVX512(dstArg *float32, yArg *float32, dArg *float32, xArg *float32, n int, aArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func addDiagonalAVX2(dstArg *float32, yArg *float32, dArg *float32, xArg *float32, n int, aArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func addFiltersAVX512(uArg *float32, vArg *float32, uBaseArg *float32, vBaseArg *float32, x0Arg *float32, x1Arg *float32, x2Arg *float32, x3Arg *float32, n int, p3Arg float32, p2Arg float32, p1Arg float32, p0Arg float32, q3Arg float32, q2Arg float32, q1Arg float32, q0Arg float32) {
+	panic("unreachable")
+}
+
+func addFiltersAVX2(uArg *float32, vArg *float32, uBaseArg *float32, vBaseArg *float32, x0Arg *float32, x1Arg *float32, x2Arg *float32, x3Arg *float32, n int, p3Arg float32, p2Arg float32, p1Arg float32, p0Arg float32, q3Arg float32, q2Arg float32, q1Arg float32, q0Arg float32) {
+	panic("unreachable")
+}

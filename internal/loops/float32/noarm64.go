@@ -238,3 +238,19 @@ func jumpsNEON(xArg *float32, yArg *float32, n int) (sumArg float64) {
 func jumpsWeightedNEON(xArg *float32, yArg *float32, wArg *float32, n int) (sumArg float64) {
 	panic("unreachable")
 }
+
+func addDifferenceNEON(dstArg *float32, yArg *float32, uArg *float32, vArg *float32, n int, aArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func addMaskedDifferenceNEON(dstArg *float32, yArg *float32, uArg *float32, uMaskArg *float32, vArg *float32, vMaskArg *float32, n int, aArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func addDiagonalNEON(dstArg *float32, yArg *float32, dArg *float32, xArg *float32, n int, aArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func addFiltersNEON(uArg *float32, vArg *float32, uBaseArg *float32, vBaseArg *float32, x0Arg *float32, x1Arg *float32, x2Arg *float32, x3Arg *float32, n int, p3Arg float32, p2Arg float32, p1Arg float32, p0Arg float32, q3Arg float32, q2Arg float32, q1Arg float32, q0Arg float32) {
+	panic("unreachable")
+}

@@ -302,3 +302,19 @@ func logisticDualNEON(thetaArg *float64, yArg *float64, wArg *float64, n int) (d
 func intervalEndsNEON(lowerArg *float64, upperArg *float64, fartherArg *float64, gArg *float64, reachArg *float64, n int, shrinkArg float64, radiusArg float64) {
 	panic("unreachable")
 }
+
+func addDifferenceNEON(dstArg *float64, yArg *float64, uArg *float64, vArg *float64, n int, aArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func addMaskedDifferenceNEON(dstArg *float64, yArg *float64, uArg *float64, uMaskArg *float64, vArg *float64, vMaskArg *float64, n int, aArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func addDiagonalNEON(dstArg *float64, yArg *float64, dArg *float64, xArg *float64, n int, aArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func addFiltersNEON(uArg *float64, vArg *float64, uBaseArg *float64, vBaseArg *float64, x0Arg *float64, x1Arg *float64, x2Arg *float64, x3Arg *float64, n int, p3Arg float64, p2Arg float64, p1Arg float64, p0Arg float64, q3Arg float64, q2Arg float64, q1Arg float64, q0Arg float64) {
+	panic("unreachable")
+}
