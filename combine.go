@@ -9,6 +9,7 @@ import (
 
 	"github.com/proxkernel/prox/internal/calculus"
 	"github.com/proxkernel/prox/internal/check"
+	"github.com/proxkernel/prox/internal/probe"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/registry"
@@ -127,8 +128,14 @@ func (r *resolver[T]) translate(f Translated[T], in space.Space[T]) (registry.Ru
 }
 
 func (r *resolver[T]) compose(f Composed[T], in space.Space[T]) (registry.Rule[T], error) {
+	if f.A.check != nil {
+		if err := f.A.check(in); err != nil {
+			return registry.Rule[T]{}, err
+		}
+	}
 	a := &calculus.Frame[T]{
-		Domain: in, Range: cmp.Or(f.A.Range, in), Apply: f.A.Apply, Adjoint: f.A.Adjoint, Bound: cmp.Or(f.A.Bound, 1),
+		Pair:  probe.Pair[T]{Domain: in, Range: cmp.Or(f.A.Range, in), Apply: f.A.Apply, Adjoint: f.A.Adjoint},
+		Bound: cmp.Or(f.A.Bound, 1),
 	}
 	if a.Apply == nil || a.Adjoint == nil {
 		return registry.Rule[T]{}, errors.New("the frame's Apply or Adjoint is nil")

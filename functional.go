@@ -1,7 +1,10 @@
 package prox
 
 import (
+	"cmp"
+
 	"github.com/proxkernel/prox/kernels"
+	"github.com/proxkernel/prox/linear"
 	"github.com/proxkernel/prox/registry"
 	"github.com/proxkernel/prox/space"
 )
@@ -118,6 +121,27 @@ type Frame[T kernels.Scalar] struct {
 	// Concurrent says that Apply and Adjoint are safe to call from several
 	// goroutines at once. Only then do workers share a batch.
 	Concurrent bool
+
+	check func(domain space.Space[T]) error // of the map that FrameOf was given
+}
+
+// FrameOf returns a tight map, such as a wavelet transform or a selection, as a frame.
+func FrameOf[T kernels.Scalar](a *linear.Map[T]) Frame[T] {
+	if a == nil {
+		return Frame[T]{check: a.Check}
+	}
+	traits := a.Traits()
+	return Frame[T]{a.Apply, a.Adjoint, a.Range(), traits.Tight, traits.Concurrent, a.Check}
+}
+
+// Map returns the frame as a linear map on the given space.
+func (a Frame[T]) Map(domain space.Space[T]) *linear.Map[T] {
+	if a.check != nil {
+		if err := a.check(domain); err != nil {
+			return linear.Invalid[T](err)
+		}
+	}
+	return linear.New(domain, cmp.Or(a.Range, domain), a.Apply, a.Adjoint, linear.Traits{Tight: cmp.Or(a.Bound, 1), Concurrent: a.Concurrent})
 }
 
 // Compose returns f(Ax). T must be the element type of the space.

@@ -3,9 +3,9 @@ package calculus
 import (
 	"fmt"
 	"math"
-	"math/rand/v2"
 	"slices"
 
+	"github.com/proxkernel/prox/internal/probe"
 	"github.com/proxkernel/prox/internal/rule"
 	"github.com/proxkernel/prox/internal/scratch"
 	"github.com/proxkernel/prox/internal/vec"
@@ -16,56 +16,19 @@ import (
 
 // Frame is a linear map A from Domain to Range with A·A* = Bound·I.
 type Frame[T kernels.Scalar] struct {
-	Domain, Range  space.Space[T]
-	Apply, Adjoint func(dst, x []T)
-	Bound          float64
+	probe.Pair[T]
+	Bound float64
 	// accuracy is the relative error of Apply after Adjoint, which Check measures.
 	accuracy float64
 }
 
 // Check tries the two identities that Compose rests on, at fixed random points.
-func (a *Frame[T]) Check() error {
-	random := rand.New(rand.NewPCG(1, 2))
-	point := func(n int) []T {
-		x := make([]T, n)
-		for i, parts := 0, kernels.Parts(x); i < parts.Len(); i++ {
-			parts.Set(i, random.NormFloat64())
-		}
-		return x
+func (a *Frame[T]) Check() (err error) {
+	if a.accuracy, err = a.CheckTight(a.Bound); err != nil {
+		return registry.Unsupported(fmt.Sprintf("Apply after Adjoint must multiply by Bound = %v, but %v", a.Bound, err))
 	}
-	y, back, again := point(a.Range.Len()), make([]T, a.Domain.Len()), make([]T, a.Range.Len())
-	// Filter coefficients are often tabulated to about twelve digits.
-	tolerance := math.Pow(vec.Epsilon[T](), 2.0/3)
-
-	a.Adjoint(back, y)
-	a.Apply(again, back)
-	size, rest := a.Range.Norm(y), make([]T, len(y))
-	missBy := func(factor float64) float64 {
-		vec.Divide(rest, again, factor)
-		vec.AddScaled(rest, rest, y, -1)
-		return a.Range.Norm(rest)
-	}
-	miss := missBy(a.Bound)
-	if !(miss <= tolerance*size) {
-		// The usual cause is an FFT that is not normalised.
-		fault := fmt.Sprintf("misses by %.2g of its argument", miss/size)
-		if factor := a.Range.Norm(again) / size; factor > 0 && factor <= math.MaxFloat64 && missBy(factor) <= tolerance*size {
-			fault = fmt.Sprintf("multiplies by %.*g", int(-math.Log10(tolerance))+2, factor)
-		}
-		return registry.Unsupported(fmt.Sprintf("Apply after Adjoint must multiply by Bound = %v, but %s", a.Bound, fault))
-	}
-	if a.accuracy = vec.Epsilon[T](); miss > a.accuracy*size {
-		a.accuracy = miss / size
-	}
-	// With y = Ax the inner product is large, so that a wrong adjoint shows.
-	x := point(a.Domain.Len())
-	a.Apply(y, x)
-	a.Adjoint(back, y)
-	square := a.Range.Inner(y, y)
-	scale := math.Sqrt(a.Bound) * a.Domain.Norm(x) * math.Sqrt(square)
-	if !(math.Abs(a.Domain.Inner(x, back)-square) <= tolerance*scale) ||
-		!(math.Abs(a.Domain.Inner(back, back)/a.Bound-square) <= tolerance*scale) {
-		return registry.Unsupported("Adjoint must be the adjoint of Apply in the inner products of the two spaces")
+	if err := a.CheckAdjoint(); err != nil {
+		return registry.Unsupported(err.Error())
 	}
 	return nil
 }

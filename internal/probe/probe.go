@@ -40,7 +40,7 @@ func (p Pair[T]) CheckAdjoint() error {
 		}
 		left, right := p.Range.Inner(image, y), p.Domain.Inner(x, back)
 		if scale := typicalInner(p.Range, image, y) + typicalInner(p.Domain, back, x); !(math.Abs(left-right) <= math.Sqrt(vec.Epsilon[T]())*scale) {
-			return fmt.Errorf("its Adjoint must be the adjoint of Apply in the inner products of the two spaces, "+
+			return fmt.Errorf("Adjoint must be the adjoint of Apply in the inner products of the two spaces, "+
 				"but ⟨A·x, y⟩ = %.9g and ⟨x, A*·y⟩ = %.9g", left, right)
 		}
 	}
@@ -64,9 +64,9 @@ func (p Pair[T]) image(name string, x []T) ([]T, error) {
 	p.Apply(dst, argument)
 	switch {
 	case !slices.Equal(argument, x):
-		return nil, fmt.Errorf("its %s changes its argument", name)
+		return nil, fmt.Errorf("%s changes its argument", name)
 	case !(vec.Largest(dst) <= math.MaxFloat64):
-		return nil, fmt.Errorf("its %s gives a value that is not finite, or does not overwrite all of dst", name)
+		return nil, fmt.Errorf("%s gives a value that is not finite, or does not overwrite all of dst", name)
 	}
 	return dst, nil
 }
