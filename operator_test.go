@@ -118,7 +118,7 @@ func TestNewNamesTheFault(t *testing.T) {
 		"penalty.L1: Weights has len":  prox.Scale(0, penalty.L1{Weights: []float64{1}}),
 		"Weights[1] is -1":             penalty.L1{Weights: []float64{1, -1}},
 		"penalty.Lp: P is 0":           penalty.Lp{},
-		"P is 1.5":                     penalty.Lp{P: 1.5},
+		"P is -1.5":                    penalty.Lp{P: -1.5},
 		"B has length 1":               prox.Translate(l1, []float64{1}),
 		"B[1] is NaN":                  prox.Translate(l1, []float64{1, nan}),
 		"element type is not":          prox.Translate(l1, []float32{1, 2}),

@@ -20,9 +20,9 @@ func (o *output) generic(families []*family) {
 		for _, member := range family.members {
 			if member.model().Program != nil {
 				o.programFunc(f, member)
-				continue
+			} else {
+				o.genericFunc(f, member)
 			}
-			o.genericFunc(f, member)
 			if info := member.model().Operator; info != nil {
 				operator{info, members}.write(f)
 			}

@@ -27,7 +27,7 @@ type operator struct {
 func exports(o *dag.Operator) (elementwise, conjugate, bundle string) {
 	if o.Conjugate != nil {
 		conjugate = o.Name + "ConjugateElementwise"
-	} else if len(o.Params)+len(o.Prox.Precomputed) == 0 && !o.Indicator {
+	} else if len(o.Params)+len(o.Prox.Precomputed) == 0 && !o.Indicator && !o.Compact {
 		bundle = o.Name + "Kernels"
 	}
 	return o.Name + "Elementwise", conjugate, bundle
@@ -71,7 +71,7 @@ func (o operator) write(f *jen.File) {
 	strengths := jen.Id("s").Index().Float64()
 	results := []jen.Code{generic(registryPath, "Elementwise"), jen.Error()}
 
-	body, fields := o.checks(), jen.Dict{jen.Id("Convex"): jen.Lit(o.Convex), jen.Id("Indicator"): jen.Lit(o.Indicator)}
+	body, fields := o.checks(jen.Id(elementwise).Call(append([]jen.Code{jen.Id("l")}, args...)...)), jen.Dict{jen.Id("Convex"): jen.Lit(o.Convex), jen.Id("Indicator"): jen.Lit(o.Indicator)}
 	for _, p := range o.Params {
 		if p.PerElement {
 			body = append(body, jen.Id(p.Variable).Op("=").Qual("slices", "Clone").Call(jen.Id(p.Variable)))
@@ -106,12 +106,18 @@ func number(v float64) jen.Code {
 	return jen.Lit(v)
 }
 
-// checks returns the statements that refuse a wrong element type or parameter.
-func (o operator) checks() (body []jen.Code) {
+// checks returns the statements that refuse a wrong element type or parameter. If complex
+// elements have no kernels but can go by their moduli, it hands them on to the call again.
+func (o operator) checks(again jen.Code) (body []jen.Code) {
 	fail := func(err jen.Code) jen.Code { return jen.Return(generic(registryPath, "Elementwise").Values(), err) }
 	if len(o.members[o.Name]) < len(dag.Elements) {
-		refusal := jen.Qual(registryPath, "Unsupported").Call(jen.Lit("it needs real elements"))
-		body = append(body, jen.If(generic(kernelsPath, "IsComplex").Call()).Block(fail(refusal)))
+		result := fail(jen.Qual(registryPath, "Unsupported").Call(jen.Lit("it needs real elements")))
+		if o.Even {
+			ofReals := func(name string) jen.Code { return jen.Qual(registryPath, name).Types(jen.Float64()) }
+			describe := jen.Func().Params(jen.Id("l").Op("*").Add(ofReals("Layout"))).Params(ofReals("Elementwise"), jen.Error()).Block(jen.Return(again))
+			result = jen.Return(jen.Qual(bindPath, "OfModuli").Call(jen.Id("l"), describe))
+		}
+		body = append(body, jen.If(generic(kernelsPath, "IsComplex").Call()).Block(result))
 	}
 	for _, p := range o.Params {
 		check, args := "CheckScalar", []jen.Code{jen.Lit(p.Name), jen.Id(p.Variable)}
@@ -254,6 +260,13 @@ func closure(k *dag.Kernel, weighted bool) jen.Code {
 // cost estimates k's nanoseconds for an element, from its operations on AVX-512. It
 // only decides when more workers pay, so a factor of two does no harm.
 func cost(k *dag.Kernel) float64 {
+	if k.Program != nil { // whose loops seldom run to their limits
+		operations := 0
+		for _, s := range dag.Flatten(k.Program.Body) {
+			operations += len(dag.Order(s.Roots...))
+		}
+		return float64(15+operations) / 50
+	}
 	hundredths := 10
 	for _, n := range lower.Schedule(lower.Lower(k, amd64.AVX512.Target).Usual, 1) {
 		if hundredths++; n.Op == dag.Div || n.Op == dag.Sqrt {

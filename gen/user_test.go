@@ -103,7 +103,8 @@ func TestOwnKernelsPage(t *testing.T) {
 	for _, file := range regexp.MustCompile("(?s)```go\n// (\\S+\\.go)\n(.*?)```").FindAllStringSubmatch(page, -1) {
 		m.write(file[1], file[2])
 	}
-	m.run(nil, "generate", "./garrote/formula", "./deadzone/formula")
+	m.run(nil, "generate", "./garrote/formula", "./deadzone/formula", "./quartic/formula")
+	m.write("quartic/root_test.go", m.read("testdata/quartic_test.go"))
 	m.run(nil, "vet", "./...")
 	m.test("", "./...")
 	if got := m.run(nil, "run", "."); got == "" || !strings.Contains(page, "```\n"+got+"```") {

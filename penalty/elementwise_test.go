@@ -48,6 +48,15 @@ func TestWorkedCases(t *testing.T) {
 		{"LogSum", penalty.LogSum{Eps: 1}, nil, 0.5, []float64{0.25, 0, -inf}, []float64{0, 0, -inf}},
 		{"Poisson with no counts", penalty.Poisson{Counts: []float64{0, 0, 0}}, nil, 1, []float64{3, 1, -2}, []float64{2, 0, 0}},
 		{"Hinge", penalty.Hinge{}, nil, 1, []float64{-2, 0.5, 3, -inf}, []float64{-1, 1, 3, -inf}},
+		{"SquaredHinge", penalty.SquaredHinge{}, nil, 0.5, []float64{-3, 1, 2, -inf}, []float64{-1, 1, 2, -inf}},
+		{"Quantile", penalty.Quantile{Tau: 0.25}, nil, 4, []float64{3, 0.5, -2, -5, inf}, []float64{2, 0, 0, -2, inf}},
+		{"CappedL1 at a tie", penalty.CappedL1{Cap: 2}, nil, 1, []float64{0.5, -2.5, 2.625, inf}, []float64{0, -1.5, 2.625, inf}},
+		{"CappedL1 at a tie with 0", penalty.CappedL1{Cap: 0.5}, nil, 4, []float64{-2, 2.125}, []float64{0, 2.125}},
+		{"Levels at ties", penalty.Levels{Values: []float64{1, -1, 4, 1}}, nil, 1, []float64{0, 2.5, 2.625, -inf, inf}, []float64{-1, 1, 4, -1, 4}},
+		{"MCP with weights", penalty.MCP{Lambda: 1, Gamma: 2, Weights: []float64{0, 1, 2}}, nil, 1, []float64{1.5, 1.5, 1.5}, []float64{1.5, 1, 0}},
+		{"Logistic at its ends", penalty.Logistic{}, nil, 2, []float64{-inf, -4096, 4096, inf}, []float64{-inf, -4094, 4096, inf}},
+		{"Entropy at its ends", penalty.Entropy{}, nil, 2, []float64{-inf, -4096, inf}, []float64{0, 0, inf}},
+		{"Lp at its ends", penalty.Lp{P: 1.5}, nil, 2, []float64{-inf, 0, inf}, []float64{-inf, 0, inf}},
 		{"Huber", penalty.Huber{Delta: 1}, nil, 1, []float64{1, -5, inf}, []float64{0.5, -4, inf}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -98,6 +107,7 @@ func TestNaNShowsInElementwiseValues(t *testing.T) {
 	for _, f := range []prox.Functional{
 		penalty.L0{}, penalty.L2{}, penalty.Linear{C: two}, penalty.ElasticNet{}, penalty.Huber{Delta: 1}, penalty.Hinge{},
 		penalty.LogBarrier{}, penalty.Poisson{Counts: two}, penalty.MCP{Lambda: 1, Gamma: 2}, penalty.SCAD{Lambda: 1, Gamma: 3},
+		penalty.Logistic{}, penalty.Entropy{}, penalty.SquaredHinge{}, penalty.Quantile{}, penalty.CappedL1{Cap: 1}, penalty.Lp{P: 3},
 		penalty.LogSum{Eps: 1}, penalty.GroupL2{Groups: penalty.Blocks(1), Weights: two},
 	} {
 		op, err := prox.New(f, space.Euclidean[float64](2))
@@ -129,6 +139,14 @@ func TestElementwiseErrorsNameTheParameter(t *testing.T) {
 		"Lambda is +Inf":               penalty.SCAD{Lambda: inf, Gamma: 3},
 		"Gamma is 1":                   penalty.SCAD{Lambda: 1, Gamma: 1},
 		"Eps is 0":                     penalty.LogSum{},
+		"Tau is 2":                     penalty.Quantile{Tau: 2},
+		"Cap is -1":                    penalty.CappedL1{Cap: -1},
+		"P is +Inf":                    penalty.Lp{P: inf},
+		"Values is empty":              penalty.Levels{},
+		"Values[1] is 1e+40":           penalty.Levels{Values: []float64{0, 1e40}},
+		"Weights has length 2":         penalty.MCP{Lambda: 1, Gamma: 2, Weights: []float64{1, 1}},
+		"Weights[0] is NaN":            penalty.ElasticNet{L1: 1, L2: 1, Weights: []float64{nan, 1, 1, 1}},
+		"Lambda·Weights[2] is +Inf":    penalty.SCAD{Lambda: 1e200, Gamma: 3, Weights: []float64{1, 1, 1e200, 1}},
 		"Groups is not set":            penalty.GroupL2{},
 		"Groups is Blocks(0)":          penalty.GroupL2{Groups: penalty.Blocks(0)},
 		"Groups is Blocks(3)":          penalty.GroupL2{Groups: penalty.Blocks(3)},

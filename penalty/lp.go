@@ -6,15 +6,18 @@ import (
 
 	"github.com/proxkernel/prox/internal/check"
 	"github.com/proxkernel/prox/internal/entry"
+	"github.com/proxkernel/prox/internal/loops"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/lp"
 	"github.com/proxkernel/prox/registry"
 )
 
-// Lp is Σ |xᵢ|^P for 0 < P ≤ 1, and is [L1] at P = 1. Below that it is not convex,
-// and its prox is the global minimiser, with 0 where there is a tie.
+// Lp is Σ |xᵢ|^P for 0 < P ≤ 1e100, and is [L1] at P = 1.
 //
-// It heeds the option prox.Tolerance, and has a certificate.
+// Below 1 it is not convex, and its prox is the global minimiser, with 0 where there is a
+// tie. It then heeds the option prox.Tolerance, and has a certificate.
+//
+// Above 1 its conjugate in the metric m is (P − 1)·Σ (|mᵢ·pᵢ|/P)^(P/(P−1)).
 type Lp struct{ P float64 }
 
 func init() {
@@ -22,11 +25,24 @@ func init() {
 }
 
 func power[T kernels.Scalar](f Lp, l *registry.Layout[T]) (registry.Elementwise[T], error) {
-	if err := check.Between(math.SmallestNonzeroFloat64, 1, "0 < P ≤ 1").Value("P", f.P); err != nil {
+	if err := check.Between(math.SmallestNonzeroFloat64, 1e100, "0 < P ≤ 1e100").Value("P", f.P); err != nil {
 		return registry.Elementwise[T]{}, err
 	}
-	if f.P == 1 {
+	switch {
+	case f.P == 1:
 		return l1(L1{}, l)
+	case f.P == 2:
+		return elasticNet(ElasticNet{L2: 2}, l)
+	case f.P > 1:
+		e, err := loops.ConvexPowerElementwise(l, f.P)
+		e.Traits.Face = entry.Pieces(func(_ int, x float64) entry.Piece {
+			curvature := f.P * (f.P - 1) * math.Pow(math.Abs(x), f.P-2)
+			if math.IsInf(curvature, 0) {
+				return entry.Piece{}
+			}
+			return entry.Piece{Slope: curvature * x / (f.P - 1), Curvature: curvature, Lower: math.Inf(-1), Upper: math.Inf(1)}
+		})
+		return e, err
 	}
 	p := f.P
 	e, err := exponents.get(p, l.Tolerance)

@@ -14,19 +14,25 @@ import (
 //
 // With t = step/mᵢ in the metric m, its prox is the firm threshold while t < γ. From
 // there on it is the hard threshold at λ·√(tγ), with 0 where there is a tie.
-type MCP struct{ Lambda, Gamma float64 }
+type MCP struct {
+	Lambda, Gamma float64
+	// Weights are finite and not negative. Element i has λ = Lambda·Weights[i].
+	Weights []float64
+}
 
 func init() { registry.Must(registry.RegisterElementwise(registry.Default, mcp, mcp, mcp, mcp)) }
 
 func mcp[T kernels.Scalar](f MCP, l *registry.Layout[T]) (registry.Elementwise[T], error) {
-	e, err := loops.MCPElementwise(l, f.Lambda, f.Gamma)
-	e.Traits = entry.Concave(func(r float64) entry.Piece {
-		knot := f.Gamma * f.Lambda
-		if r < knot {
-			return entry.Piece{Slope: f.Lambda - r/f.Gamma, Curvature: -1 / f.Gamma, Upper: knot}
-		}
-		return entry.Piece{Lower: knot, Upper: math.Inf(1)}
-	})
-	e.Traits.Strengthen = func(s float64) registry.Functional { return MCP{s * f.Lambda, f.Gamma} }
-	return e, err
+	return folded[T]{
+		of:      func(lambda float64, weights []float64) registry.Functional { return MCP{lambda, f.Gamma, weights} },
+		uniform: loops.MCPElementwise[T], each: loops.MCPEachElementwise[T], piece: mcpPiece,
+	}.describe(l, f.Lambda, f.Gamma, f.Weights)
+}
+
+func mcpPiece(lambda, gamma, r float64) entry.Piece {
+	knot := gamma * lambda
+	if r < knot {
+		return entry.Piece{Slope: lambda - r/gamma, Curvature: -1 / gamma, Upper: knot}
+	}
+	return entry.Piece{Lower: knot, Upper: math.Inf(1)}
 }

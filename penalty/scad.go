@@ -18,22 +18,28 @@ import (
 // It needs a finite λ ≥ 0 and γ > 1, and is not convex. With t = step/mᵢ in the metric
 // m, its prox is continuous while t < γ − 1. From there on it jumps from the soft
 // threshold at tλ to xᵢ itself, and takes the smaller of the two at the tie.
-type SCAD struct{ Lambda, Gamma float64 }
+type SCAD struct {
+	Lambda, Gamma float64
+	// Weights are finite and not negative. Element i has λ = Lambda·Weights[i].
+	Weights []float64
+}
 
 func init() { registry.Must(registry.RegisterElementwise(registry.Default, scad, scad, scad, scad)) }
 
 func scad[T kernels.Scalar](f SCAD, l *registry.Layout[T]) (registry.Elementwise[T], error) {
-	e, err := loops.SCADElementwise(l, f.Lambda, f.Gamma)
-	e.Traits = entry.Concave(func(r float64) entry.Piece {
-		knot := f.Gamma * f.Lambda
-		switch {
-		case r < f.Lambda:
-			return entry.Piece{Slope: f.Lambda, Upper: f.Lambda}
-		case r < knot:
-			return entry.Piece{Slope: (knot - r) / (f.Gamma - 1), Curvature: -1 / (f.Gamma - 1), Lower: f.Lambda, Upper: knot}
-		}
-		return entry.Piece{Lower: knot, Upper: math.Inf(1)}
-	})
-	e.Traits.Strengthen = func(s float64) registry.Functional { return SCAD{s * f.Lambda, f.Gamma} }
-	return e, err
+	return folded[T]{
+		of:      func(lambda float64, weights []float64) registry.Functional { return SCAD{lambda, f.Gamma, weights} },
+		uniform: loops.SCADElementwise[T], each: loops.SCADEachElementwise[T], piece: scadPiece,
+	}.describe(l, f.Lambda, f.Gamma, f.Weights)
+}
+
+func scadPiece(lambda, gamma, r float64) entry.Piece {
+	knot := gamma * lambda
+	switch {
+	case r < lambda:
+		return entry.Piece{Slope: lambda, Upper: lambda}
+	case r < knot:
+		return entry.Piece{Slope: (knot - r) / (gamma - 1), Curvature: -1 / (gamma - 1), Lower: lambda, Upper: knot}
+	}
+	return entry.Piece{Lower: knot, Upper: math.Inf(1)}
 }

@@ -78,9 +78,5 @@ func boundsAt(bounds []float64, keep []int) []float64 {
 	if len(bounds) == 1 {
 		return bounds
 	}
-	kept := make([]float64, len(keep))
-	for k, i := range keep {
-		kept[k] = bounds[i]
-	}
-	return kept
+	return entry.Pick(bounds, keep)
 }

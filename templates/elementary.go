@@ -29,9 +29,9 @@ func log2Ratio(a, b, offset Expr) Expr {
 	), offset)
 }
 
-// log2Parts returns an integer and a fraction of at most ½ that add up to
+// Log2Parts returns an integer and a fraction of at most ½ that add up to
 // log₂ y, for y > 0.
-func log2Parts(y Expr) (whole, fraction Expr) {
+func Log2Parts(y Expr) (whole, fraction Expr) {
 	m, e := Mantissa(y), Exponent(y)
 	upper := GreaterEq(m, math.Sqrt2)
 	return Add(e, Select(upper, 1, 0)), log2Ratio(m, Select(upper, 2, 1), Const(0))
@@ -39,7 +39,7 @@ func log2Parts(y Expr) (whole, fraction Expr) {
 
 // Log returns ln y to a few roundings: −Inf for 0, and NaN for y < 0.
 func Log(y Expr) Expr {
-	return Select(Greater(y, 0), Mul(Add(log2Parts(y)), math.Ln2), Select(Equal(y, 0), math.Inf(-1), math.NaN()))
+	return Select(Greater(y, 0), Mul(Add(Log2Parts(y)), math.Ln2), Select(Equal(y, 0), math.Inf(-1), math.NaN()))
 }
 
 // Log1p returns ln(1 + y) to a few roundings, however small y is.
@@ -53,12 +53,27 @@ func Log1p(y Expr) Expr {
 // Exp returns e^a to about a rounding.
 func Exp(a Expr) Expr {
 	reach := ByWidth(750, 110)
-	a = Clamp(a, Neg(reach), reach)
-	n := roundSmall(Mul(a, math.Log2E))
+	return timesPowerOfTwo(expParts(Clamp(a, Neg(reach), reach)))
+}
+
+// ScaledExp returns e^a·2ⁿ to about a rounding, for an integer n of at most 2200 in size.
+// Neither factor need be in range.
+func ScaledExp(a, n Expr) Expr {
+	fraction, whole := expParts(Clamp(a, Const(-2500), Const(2500)))
+	reach := ByWidth(1100, 160)
+	return timesPowerOfTwo(fraction, Clamp(Add(whole, n), Neg(reach), reach))
+}
+
+// expParts returns e^a as fraction·2ⁿ.
+func expParts(a Expr) (fraction, n Expr) {
+	n = roundSmall(Mul(a, math.Log2E))
 	// ln 2 in two parts, the first so short that its product with n is exact.
 	const head = 0.693359375
-	f := Mul(NegMulAdd(n, math.Ln2-head, NegMulAdd(n, head, a)), math.Log2E)
-	// Two factors reach the subnormal numbers and overflow.
+	return exp2Fraction(Mul(NegMulAdd(n, math.Ln2-head, NegMulAdd(n, head, a)), math.Log2E)), n
+}
+
+// timesPowerOfTwo is Scale in two factors, which reach the subnormal numbers and overflow.
+func timesPowerOfTwo(a, n Expr) Expr {
 	half := roundSmall(Mul(n, 0.5))
-	return Scale(Scale(exp2Fraction(f), half), Sub(n, half))
+	return Scale(Scale(a, half), Sub(n, half))
 }

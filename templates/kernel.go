@@ -19,6 +19,8 @@ type Kernel struct {
 	weighted bool
 	weight   Expr
 	program  *flow
+	// iterated has what runIterations made of each node.
+	iterated map[*dag.Node]*dag.Node
 }
 
 var (
@@ -108,6 +110,7 @@ func (k *Kernel) root(op dag.Op, name string, part uint64, value Expr) {
 	if k.program != nil {
 		k.program.outsideLoops("the result " + name)
 	}
+	value = k.runIterations(value)
 	if k.weight.node != nil {
 		value = Usually(GreaterEq(k.weight, 0), value, math.NaN())
 	}

@@ -235,6 +235,9 @@ func (f *flow) pending(op dag.Op, imm uint64) *dag.Node {
 
 func (f *flow) effect(op dag.Op, imm uint64, value Expr) {
 	b, old, n := f.current(), f.pending(op, imm), apply(op, value).node
+	if iterates(n) {
+		panic(misuse("the outcome of an Iterate can only go into a result: use Repeat to set a Var or an array"))
+	}
 	n.Imm = imm
 	b.Roots = append(slices.DeleteFunc(b.Roots, func(root *dag.Node) bool { return root == old }), n)
 }

@@ -40,19 +40,29 @@ type Operator struct {
 	// weight of 0 leaves an element as it is, and a complex element may be so
 	// small that Prox(|x|)/|x| overflows.
 	Unguarded bool
+	// Compact generates a fraction of the code, which is somewhat slower. The prox is one
+	// kernel that always takes weights, the others are not unrolled, and complex elements go
+	// through the real kernels by their moduli. It must be set if a formula uses [Iterate].
+	Compact bool
 }
 
 // Templates returns the templates of o's kernels.
 func (o Operator) Templates() []Template {
 	names := dag.Operator{Name: o.Name, Convex: o.Convex, Indicator: o.Indicator, Prox: dag.Function{Plain: o.Name}}
+	onlyWeighted := o.Compact && !o.Indicator
 	prox := o.template(o.Name, o.Doc, func(k *Kernel) {
 		if !k.weighted {
 			k.graph.Operator = o.describe(names)
 		}
+		k.weighted = k.weighted || onlyWeighted
 		o.prox(k, o.Prox, o.Indicator)
 	})
 	all := []Template{prox}
-	if !o.Indicator {
+	switch {
+	case onlyWeighted:
+		all[0].Doc += " Element i has t·w[i] in place of t."
+		names.Prox = dag.Function{Weighted: o.Name}
+	case !o.Indicator:
 		all = append(all, Weighted(prox))
 		names.Prox.Weighted = o.Name + "Weighted"
 	}
@@ -86,7 +96,7 @@ func (o Operator) conjugateProx(p, t Expr) Expr { return o.ConjugateProx(p, t, l
 func (o Operator) conjugateValue(p Expr) Expr   { return o.ConjugateValue(p, leaf(strengths)) }
 
 func (o Operator) template(name, doc string, body func(k *Kernel)) Template {
-	return Template{Name: name, Doc: doc, RealOnly: o.RealOnly, Body: func(k *Kernel) {
+	return Template{Name: name, Doc: doc, RealOnly: o.RealOnly || o.Compact, Body: func(k *Kernel) {
 		switch {
 		case o.Prox == nil:
 			panic(misuse("an Operator needs a Prox"))
@@ -95,14 +105,19 @@ func (o Operator) template(name, doc string, body func(k *Kernel)) Template {
 		case o.ConjugateValue != nil && o.ConjugateProx == nil:
 			panic(misuse("a ConjugateValue needs a ConjugateProx"))
 		}
-		body(k)
+		if o.Compact && name != o.Name {
+			k.flow() // a Program has one body, which is not unrolled
+		}
+		if body(k); k.program != nil && !o.Compact {
+			panic(misuse("an Operator that uses Iterate must be Compact"))
+		}
 	}}
 }
 
 // describe completes the names of o's kernels with their parameters.
 func (o Operator) describe(info dag.Operator) *dag.Operator {
 	known := o.params()
-	info.Params = known[1:]
+	info.Params, info.Compact = known[1:], o.Compact
 	precomputed := func(prox func(x, t Expr) Expr, value func(x Expr) Expr, hasValue bool) []*dag.Parameter {
 		roots := o.roots(func(x Expr) Expr { return prox(x, param("t")) })
 		if hasValue {
@@ -165,7 +180,7 @@ func (o Operator) prox(k *Kernel, formula func(x, t Expr) Expr, projection bool)
 	x, t := k.In("x"), Const(1)
 	switch {
 	case projection:
-	case o.Unguarded:
+	case o.Unguarded || o.Compact:
 		t = k.NonNegative("t")
 	default:
 		t = k.scalar("t", dag.Strength)

@@ -113,6 +113,8 @@ func (list parameters) addPrecomputed(roots ...*dag.Node) parameters {
 		case p == nil || list.index(p) >= 0:
 		case p.Formula == nil:
 			panic(misuse("the parameter " + p.Name + " is not among the operator's Params"))
+		case iterates(p.Formula):
+			panic(misuse(p.Name + " is precomputed, so it cannot use Iterate"))
 		case dag.Uses(func(n *dag.Node) bool { return (n.Op == dag.Load || n.Op == dag.Param) && n.Parameter == nil }, p.Formula):
 			panic(misuse(p.Name + " is precomputed, so it cannot depend on x or t"))
 		default:

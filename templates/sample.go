@@ -2,6 +2,7 @@ package templates
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
 
@@ -67,6 +68,10 @@ func (s sample) evaluate(n *dag.Node) float64 {
 	if v, ok := s.values[n]; ok {
 		return v
 	}
+	if n.Op == outcome {
+		s.values[n] = s.iterate(n.Args[0])[n.Imm]
+		return s.values[n]
+	}
 	var args [3]float64
 	for i, arg := range n.Args {
 		args[i] = s.evaluate(arg)
@@ -80,6 +85,28 @@ func (s sample) evaluate(n *dag.Node) float64 {
 		s.values[n] = dag.Evaluate(n, dag.Float64, s.in, args[0], args[1], args[2])
 	}
 	return s.values[n]
+}
+
+// iterate returns the last values of the variables of an iteration.
+func (s sample) iterate(loop *dag.Node) []float64 {
+	variables, start, next, again := iterationParts(loop)
+	values := make([]float64, len(variables))
+	for i := range values {
+		values[i] = s.evaluate(start[i])
+	}
+	for range loop.Imm {
+		turn := sample{s.random, maps.Clone(s.values), s.in}
+		for i, v := range variables {
+			turn.values[v] = values[i]
+		}
+		for i := range values {
+			values[i] = turn.evaluate(next[i])
+		}
+		if turn.evaluate(again) == 0 {
+			break
+		}
+	}
+	return values
 }
 
 // draw returns a valid value of p, which is nil for any other input.

@@ -108,13 +108,12 @@ var sumPower = reduction("SumPower", "returns Σ |x[i]|^p over the nonzero x[i].
 
 // fractionalPower returns y^p for y ≥ 0 and 0 < p ≤ 1, to a few roundings.
 func fractionalPower(y, p Expr) Expr {
-	whole, fraction := log2Parts(y)
+	whole, fraction := Log2Parts(y)
 	// The head of p is so short that its product with an exponent is exact.
 	head := Mul(roundSmall(Mul(p, 0x1p12)), 0x1p-12)
 	exact, rest := Mul(head, whole), MulAdd(Sub(p, head), whole, Mul(p, fraction))
 	n := roundSmall(Add(exact, rest))
-	half := roundSmall(Mul(n, 0.5))
-	power := Scale(Scale(exp2Fraction(Add(Sub(exact, n), rest)), half), Sub(n, half))
+	power := timesPowerOfTwo(exp2Fraction(Add(Sub(exact, n), rest)), n)
 	return Select(Both(Greater(y, 0), Less(y, math.Inf(1))), power, y)
 }
 

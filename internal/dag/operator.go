@@ -7,9 +7,11 @@ type Operator struct {
 	Name              string
 	Convex, Indicator bool
 	// Even says that φ(−x) = φ(x).
-	Even   bool
-	Params []*Parameter
-	Prox   Function
+	Even bool
+	// Compact says that the prox has only its weighted kernel.
+	Compact bool
+	Params  []*Parameter
+	Prox    Function
 	// Conjugate is nil if the functional has no formulas for its conjugate.
 	Conjugate *Function
 }

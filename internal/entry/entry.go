@@ -38,6 +38,18 @@ func Map(values []float64, f func(v float64) float64) []float64 {
 	return mapped
 }
 
+// Pick returns the values at the indices keep, or nil if values is.
+func Pick(values []float64, keep []int) []float64 {
+	if values == nil {
+		return nil
+	}
+	kept := make([]float64, len(keep))
+	for k, i := range keep {
+		kept[k] = values[i]
+	}
+	return kept
+}
+
 // Times returns c·v, which is 0 for c = 0 even if v has overflowed.
 func Times(c, v float64) float64 {
 	if c == 0 && v == v {

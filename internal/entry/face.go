@@ -3,6 +3,7 @@ package entry
 import (
 	"math"
 
+	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/registry"
 )
 
@@ -27,16 +28,25 @@ func Pieces(piece func(i int, x float64) Piece) func(registry.Face, []float64, f
 // Concave returns the traits of Σ φ(|xᵢ|), for a concave φ that rises from a kink at 0.
 // The function piece describes φ at a positive r.
 func Concave(piece func(r float64) Piece) registry.Traits {
-	return registry.Traits{SignSymmetric: true, Subadditive: true, Face: Pieces(func(_ int, x float64) Piece {
-		switch {
+	return registry.Traits{SignSymmetric: true, Subadditive: true, Face: Kinked(nil, func(_, r float64) Piece { return piece(r) })}
+}
+
+// Kinked returns the trait Face of Σ φ(wᵢ, |xᵢ|), which has a kink at 0 unless the weight
+// is 0, and then is constant. Nil weights are ones.
+func Kinked(weights []float64, piece func(weight, r float64) Piece) func(registry.Face, []float64, float64) {
+	return Pieces(func(i int, x float64) Piece {
+		switch w := vec.At(weights, i); {
+		case w == 0:
+			return Piece{Lower: math.Inf(-1), Upper: math.Inf(1)}
 		case x == 0:
 			return Piece{}
 		case x > 0:
-			return piece(x)
+			return piece(w, x)
+		default:
+			p := piece(w, -x)
+			return Piece{-p.Slope, p.Curvature, -p.Upper, -p.Lower}
 		}
-		p := piece(-x)
-		return Piece{-p.Slope, p.Curvature, -p.Upper, -p.Lower}
-	})}
+	})
 }
 
 // boxFace returns the trait Face of lower ≤ x ≤ upper, where one bound serves all elements.

@@ -13,6 +13,8 @@ var All = slices.Concat(
 	convexFamily,
 	nonconvexFamily,
 	barrierFamily,
+	piecewiseFamily,
+	implicitFamily,
 	setsFamily,
 	groupFamily,
 	cutFamily,

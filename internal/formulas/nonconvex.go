@@ -6,7 +6,8 @@ import (
 	. "github.com/proxkernel/prox/templates"
 )
 
-var nonconvexFamily = Family("nonconvex", slices.Concat(hardThreshold.Templates(), mcp.Templates(), scad.Templates(), logSum.Templates())...)
+var nonconvexFamily = Family("nonconvex", slices.Concat(hardThreshold.Templates(), mcpWith("MCP", lambda).Templates(),
+	scadWith("SCAD", lambda).Templates(), logSum.Templates())...)
 
 // rootOfProduct returns √(a·b), exactly if that is a number of the format and
 // the product is within its range.
@@ -45,18 +46,20 @@ var hardThreshold = Operator{
 
 var lambda, mcpGamma = Scalar("Lambda", AtLeast(0)), Scalar("Gamma", Above(0))
 
-var mcp = Operator{
-	Name: "MCP",
-	Doc: "sets dst[i] to the prox of the minimax concave penalty at step t: " +
-		"the firm threshold if t < gamma, and otherwise the hard threshold at lambda·√(t·gamma).",
-	Params: []Expr{lambda, mcpGamma}, Unguarded: true,
-	Prox: func(x, t Expr) Expr {
-		firm := Less(t, mcpGamma)
-		threshold := product(lambda, Select(firm, t, rootOfProduct(t, mcpGamma)))
-		slope := Select(firm, Div(mcpGamma, Sub(mcpGamma, t)), jump)
-		return Select(LessEq(Abs(x), threshold), 0, ramp(x, threshold, slope, func(rise Expr) Expr { return rise }))
-	},
-	Value: evenValue(4, lambda, func(r, lambda Expr) Expr { return mcpTerm(r, lambda, mcpGamma) }),
+func mcpWith(name string, lambda Expr) Operator {
+	return Operator{
+		Name: name,
+		Doc: "sets dst[i] to the prox of the minimax concave penalty at step t: " +
+			"the firm threshold if t < gamma, and otherwise the hard threshold at lambda·√(t·gamma).",
+		Params: []Expr{lambda, mcpGamma}, Unguarded: true,
+		Prox: func(x, t Expr) Expr {
+			firm := Less(t, mcpGamma)
+			threshold := product(lambda, Select(firm, t, rootOfProduct(t, mcpGamma)))
+			slope := Select(firm, Div(mcpGamma, Sub(mcpGamma, t)), jump)
+			return Select(LessEq(Abs(x), threshold), 0, ramp(x, threshold, slope, func(rise Expr) Expr { return rise }))
+		},
+		Value: evenValue(4, lambda, func(r, lambda Expr) Expr { return mcpTerm(r, lambda, mcpGamma) }),
+	}
 }
 
 // mcpTerm returns lambda·r − r²/(2·gamma), with r cut to gamma·lambda.
@@ -71,23 +74,25 @@ var (
 	taper = Precomputed("taper", Sub(scadGamma, 1))
 )
 
-var scad = Operator{
-	Name:   "SCAD",
-	Doc:    "sets dst[i] to the prox of the smoothly clipped absolute deviation at step t, for γ = 1 + taper.",
-	Params: []Expr{lambda, scadGamma}, Unguarded: true,
-	Prox: func(x, t Expr) Expr {
-		// The soft threshold holds up to a knee. For t < γ − 1 the prox then rises to x
-		// along a line. For larger t it jumps to x, where the two objectives are equal.
-		continuous, top := Less(t, taper), Add(taper, 2)
-		tie := Select(Less(t, top), Add(Mul(t, 0.5), Mul(top, 0.5)), rootOfProduct(t, top))
-		knee := product(lambda, Select(continuous, Add(1, t), tie))
-		slope := Select(continuous, Div(t, Sub(taper, t)), jump)
-		shrunk := soft(x, product(t, lambda))
-		return Select(LessEq(Abs(x), knee), shrunk, ramp(x, knee, slope, func(rise Expr) Expr { return Add(Abs(shrunk), rise) }))
-	},
-	Value: evenValue(4, lambda, func(r, lambda Expr) Expr {
-		return Add(Mul(lambda, Min(lambda, r)), mcpTerm(Max(0, Sub(r, lambda)), lambda, taper))
-	}),
+func scadWith(name string, lambda Expr) Operator {
+	return Operator{
+		Name:   name,
+		Doc:    "sets dst[i] to the prox of the smoothly clipped absolute deviation at step t, for γ = 1 + taper.",
+		Params: []Expr{lambda, scadGamma}, Unguarded: true,
+		Prox: func(x, t Expr) Expr {
+			// The soft threshold holds up to a knee. For t < γ − 1 the prox then rises to x
+			// along a line. For larger t it jumps to x, where the two objectives are equal.
+			continuous, top := Less(t, taper), Add(taper, 2)
+			tie := Select(Less(t, top), Add(Mul(t, 0.5), Mul(top, 0.5)), rootOfProduct(t, top))
+			knee := product(lambda, Select(continuous, Add(1, t), tie))
+			slope := Select(continuous, Div(t, Sub(taper, t)), jump)
+			shrunk := soft(x, product(t, lambda))
+			return Select(LessEq(Abs(x), knee), shrunk, ramp(x, knee, slope, func(rise Expr) Expr { return Add(Abs(shrunk), rise) }))
+		},
+		Value: evenValue(4, lambda, func(r, lambda Expr) Expr {
+			return Add(Mul(lambda, Min(lambda, r)), mcpTerm(Max(0, Sub(r, lambda)), lambda, taper))
+		}),
+	}
 }
 
 var eps = Scalar("Eps", Above(0))

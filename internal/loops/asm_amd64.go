@@ -4,6 +4,126 @@
 package loops
 
 //go:noescape
+func mCPEachValueFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func mCPEachValueFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func sCADEachValueFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func sCADEachValueFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func entropyFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func entropyFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func entropyFloat32AVX512(tile, shared []float32, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func entropyFloat32AVX2(tile, shared []float32, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func entropyValueFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func entropyValueFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func entropyConjugateFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func entropyConjugateFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func entropyConjugateFloat32AVX512(tile, shared []float32, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func entropyConjugateFloat32AVX2(tile, shared []float32, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func entropyConjugateValueFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func entropyConjugateValueFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func logisticFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func logisticFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func logisticFloat32AVX512(tile, shared []float32, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func logisticFloat32AVX2(tile, shared []float32, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func logisticValueFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func logisticValueFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func logisticConjugateFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func logisticConjugateFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func logisticConjugateFloat32AVX512(tile, shared []float32, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func logisticConjugateFloat32AVX2(tile, shared []float32, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func logisticConjugateValueFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func logisticConjugateValueFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func convexPowerFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func convexPowerFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func convexPowerFloat32AVX512(tile, shared []float32, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func convexPowerFloat32AVX2(tile, shared []float32, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func convexPowerValueFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func convexPowerValueFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func convexPowerConjugateFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func convexPowerConjugateFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func convexPowerConjugateFloat32AVX512(tile, shared []float32, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func convexPowerConjugateFloat32AVX2(tile, shared []float32, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func convexPowerConjugateValueFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func convexPowerConjugateValueFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
 func shrinkNormsFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape

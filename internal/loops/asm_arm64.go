@@ -4,6 +4,66 @@
 package loops
 
 //go:noescape
+func mCPEachValueFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func sCADEachValueFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func entropyFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func entropyFloat32NEON(tile, shared []float32, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func entropyValueFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func entropyConjugateFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func entropyConjugateFloat32NEON(tile, shared []float32, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func entropyConjugateValueFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func logisticFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func logisticFloat32NEON(tile, shared []float32, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func logisticValueFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func logisticConjugateFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func logisticConjugateFloat32NEON(tile, shared []float32, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func logisticConjugateValueFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func convexPowerFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func convexPowerFloat32NEON(tile, shared []float32, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func convexPowerValueFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func convexPowerConjugateFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func convexPowerConjugateFloat32NEON(tile, shared []float32, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func convexPowerConjugateValueFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
 func shrinkNormsFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape

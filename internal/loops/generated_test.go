@@ -33,6 +33,15 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"Amplify": func(a *kerneltest.Args[T]) {
 			generated.Amplify(a.Elements[0], a.Elements[1], a.Reals[2])
 		},
+		"CappedL1": func(a *kerneltest.Args[T]) {
+			generated.CappedL1(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1])
+		},
+		"CappedL1Value": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.CappedL1Value(a.Elements[0], a.Scalars[0])
+		},
+		"CappedL1Weighted": func(a *kerneltest.Args[T]) {
+			generated.CappedL1Weighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0], a.Scalars[1])
+		},
 		"CheckPartialSums": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.CheckPartialSums(a.Elements[0], a.Float64s[1], a.Float64s[2], a.Batch, a.Scalars[0], a.Scalars[1], a.Redo)
 		},
@@ -57,6 +66,18 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"ClipNorms": func(a *kerneltest.Args[T]) {
 			generated.ClipNorms(a.Elements[0], a.Elements[1], a.Float64s[2], a.Batch, a.Scalars[0], a.Scalars[1], a.Redo)
 		},
+		"ConvexPower": func(a *kerneltest.Args[T]) {
+			generated.ConvexPower(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Scalars[3], a.Scalars[4], a.Scalars[5], a.Scalars[6])
+		},
+		"ConvexPowerConjugate": func(a *kerneltest.Args[T]) {
+			generated.ConvexPowerConjugate(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Scalars[3], a.Scalars[4], a.Scalars[5], a.Scalars[6])
+		},
+		"ConvexPowerConjugateValue": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.ConvexPowerConjugateValue(a.Elements[0], a.Reals[1], a.Reals[2], a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Scalars[3])
+		},
+		"ConvexPowerValue": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.ConvexPowerValue(a.Elements[0], a.Scalars[0], a.Scalars[1])
+		},
 		"CountFrom": func(a *kerneltest.Args[T]) {
 			a.Results[0], a.Results[1] = generated.CountFrom(a.Elements[0], a.Scalars[0])
 		},
@@ -71,6 +92,9 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		},
 		"Dilate": func(a *kerneltest.Args[T]) {
 			generated.Dilate(a.Reals[0], a.Reals[1], a.Scalars[0])
+		},
+		"DivideEach": func(a *kerneltest.Args[T]) {
+			generated.DivideEach(a.Reals[0], a.Reals[1], a.Reals[2])
 		},
 		"Dot4": func(a *kerneltest.Args[T]) {
 			a.Results[0], a.Results[1], a.Results[2], a.Results[3] = generated.Dot4(a.Elements[0], a.Elements[1], a.Elements[2], a.Elements[3], a.Elements[4])
@@ -89,6 +113,18 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		},
 		"ElasticNetWeighted": func(a *kerneltest.Args[T]) {
 			generated.ElasticNetWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0], a.Scalars[1], a.Scalars[2])
+		},
+		"Entropy": func(a *kerneltest.Args[T]) {
+			generated.Entropy(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0])
+		},
+		"EntropyConjugate": func(a *kerneltest.Args[T]) {
+			generated.EntropyConjugate(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Scalars[0])
+		},
+		"EntropyConjugateValue": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.EntropyConjugateValue(a.Elements[0], a.Reals[1], a.Reals[2])
+		},
+		"EntropyValue": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.EntropyValue(a.Elements[0])
 		},
 		"Excess": func(a *kerneltest.Args[T]) {
 			a.Results[0], a.Results[1] = generated.Excess(a.Elements[0], a.Scalars[0], a.Scalars[1])
@@ -189,6 +225,15 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"LogSumWeighted": func(a *kerneltest.Args[T]) {
 			generated.LogSumWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0], a.Scalars[1])
 		},
+		"Logistic": func(a *kerneltest.Args[T]) {
+			generated.Logistic(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0])
+		},
+		"LogisticConjugate": func(a *kerneltest.Args[T]) {
+			generated.LogisticConjugate(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Reals[4], a.Scalars[0])
+		},
+		"LogisticConjugateValue": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.LogisticConjugateValue(a.Elements[0], a.Reals[1], a.Reals[2])
+		},
 		"LogisticCurvature": func(a *kerneltest.Args[T]) {
 			generated.LogisticCurvature(a.Elements[0], a.Elements[1], a.Elements[2])
 		},
@@ -198,6 +243,9 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"LogisticLoss": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.LogisticLoss(a.Elements[0], a.Elements[1], a.Elements[2], a.Elements[3])
 		},
+		"LogisticValue": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.LogisticValue(a.Elements[0])
+		},
 		"LowerModuli": func(a *kerneltest.Args[T]) {
 			generated.LowerModuli(a.Elements[0], a.Elements[1], a.Float64s[2], a.Batch, a.Scalars[0], a.Scalars[1], a.Redo)
 		},
@@ -206,6 +254,12 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		},
 		"MCP": func(a *kerneltest.Args[T]) {
 			generated.MCP(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1], a.Scalars[2])
+		},
+		"MCPEach": func(a *kerneltest.Args[T]) {
+			generated.MCPEach(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Scalars[0], a.Scalars[1])
+		},
+		"MCPEachValue": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.MCPEachValue(a.Elements[0], a.Reals[1], a.Scalars[0])
 		},
 		"MCPValue": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.MCPValue(a.Elements[0], a.Scalars[0], a.Scalars[1])
@@ -264,6 +318,18 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"ProjectSimplices": func(a *kerneltest.Args[T]) {
 			generated.ProjectSimplices(a.Elements[0], a.Elements[1], a.Batch, a.Scalars[0], a.Redo)
 		},
+		"Quantile": func(a *kerneltest.Args[T]) {
+			generated.Quantile(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1], a.Scalars[2])
+		},
+		"QuantileValue": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.QuantileValue(a.Elements[0], a.Scalars[0], a.Scalars[1])
+		},
+		"QuantileWeighted": func(a *kerneltest.Args[T]) {
+			generated.QuantileWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0], a.Scalars[1], a.Scalars[2])
+		},
+		"Quantize": func(a *kerneltest.Args[T]) {
+			generated.Quantize(a.Elements[0], a.Elements[1], a.Elements[2], a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Scalars[3], a.Scalars[4], a.Scalars[5], a.Scalars[6], a.Scalars[7])
+		},
 		"Rephase": func(a *kerneltest.Args[T]) {
 			generated.Rephase(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3])
 		},
@@ -272,6 +338,12 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		},
 		"SCAD": func(a *kerneltest.Args[T]) {
 			generated.SCAD(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1], a.Scalars[2])
+		},
+		"SCADEach": func(a *kerneltest.Args[T]) {
+			generated.SCADEach(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Scalars[0], a.Scalars[1])
+		},
+		"SCADEachValue": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.SCADEachValue(a.Elements[0], a.Reals[1], a.Scalars[0])
 		},
 		"SCADValue": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.SCADValue(a.Elements[0], a.Scalars[0], a.Scalars[1])
@@ -293,6 +365,21 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		},
 		"SquaredDual": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.SquaredDual(a.Elements[0], a.Elements[1], a.Elements[2])
+		},
+		"SquaredHinge": func(a *kerneltest.Args[T]) {
+			generated.SquaredHinge(a.Elements[0], a.Elements[1], a.Scalars[0])
+		},
+		"SquaredHingeConjugate": func(a *kerneltest.Args[T]) {
+			generated.SquaredHingeConjugate(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Scalars[0])
+		},
+		"SquaredHingeConjugateValue": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.SquaredHingeConjugateValue(a.Elements[0], a.Reals[1], a.Reals[2])
+		},
+		"SquaredHingeValue": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.SquaredHingeValue(a.Elements[0])
+		},
+		"SquaredHingeWeighted": func(a *kerneltest.Args[T]) {
+			generated.SquaredHingeWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0])
 		},
 		"SquaredLoss": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.SquaredLoss(a.Elements[0], a.Elements[1], a.Elements[2], a.Elements[3])

@@ -3,6 +3,166 @@
 
 package loops
 
+func mCPEachValueFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func mCPEachValueFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func sCADEachValueFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func sCADEachValueFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func entropyFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func entropyFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func entropyFloat32AVX512(tile, shared []float32, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func entropyFloat32AVX2(tile, shared []float32, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func entropyValueFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func entropyValueFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func entropyConjugateFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func entropyConjugateFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func entropyConjugateFloat32AVX512(tile, shared []float32, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func entropyConjugateFloat32AVX2(tile, shared []float32, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func entropyConjugateValueFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func entropyConjugateValueFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func logisticFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func logisticFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func logisticFloat32AVX512(tile, shared []float32, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func logisticFloat32AVX2(tile, shared []float32, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func logisticValueFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func logisticValueFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func logisticConjugateFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func logisticConjugateFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func logisticConjugateFloat32AVX512(tile, shared []float32, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func logisticConjugateFloat32AVX2(tile, shared []float32, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func logisticConjugateValueFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func logisticConjugateValueFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func convexPowerFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func convexPowerFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func convexPowerFloat32AVX512(tile, shared []float32, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func convexPowerFloat32AVX2(tile, shared []float32, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func convexPowerValueFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func convexPowerValueFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func convexPowerConjugateFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func convexPowerConjugateFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func convexPowerConjugateFloat32AVX512(tile, shared []float32, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func convexPowerConjugateFloat32AVX2(tile, shared []float32, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func convexPowerConjugateValueFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func convexPowerConjugateValueFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
 func shrinkNormsFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
 	panic("unreachable")
 }

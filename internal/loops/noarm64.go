@@ -3,6 +3,86 @@
 
 package loops
 
+func mCPEachValueFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func sCADEachValueFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func entropyFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func entropyFloat32NEON(tile, shared []float32, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func entropyValueFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func entropyConjugateFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func entropyConjugateFloat32NEON(tile, shared []float32, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func entropyConjugateValueFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func logisticFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func logisticFloat32NEON(tile, shared []float32, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func logisticValueFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func logisticConjugateFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func logisticConjugateFloat32NEON(tile, shared []float32, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func logisticConjugateValueFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func convexPowerFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func convexPowerFloat32NEON(tile, shared []float32, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func convexPowerValueFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func convexPowerConjugateFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func convexPowerConjugateFloat32NEON(tile, shared []float32, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func convexPowerConjugateValueFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
 func shrinkNormsFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
 	panic("unreachable")
 }

@@ -10,10 +10,7 @@ import (
 )
 
 func drawL1(r *rand.Rand, n int) twin {
-	w := uniform(r, n, -0.3, 2)
-	for i := range w {
-		w[i] = max(w[i], 0)
-	}
+	w := someWeights(r, n)
 	return convexRadialTwin(penalty.L1{Weights: w}, func(i int, x float64) (float64, float64) { return w[i] * x, w[i] })
 }
 
@@ -43,7 +40,7 @@ func init() {
 		entry{name: "penalty.L1", formula: "Σ wᵢ|xᵢ|", cost: "O(n)", geometry: weighted, separable: true, draw: drawL1},
 		entry{name: "penalty.L1/plain", geometry: weighted, separable: true, draw: drawPlainL1},
 		entry{
-			name: "penalty.Lp", formula: "Σ |xᵢ|^P, for 0 < P ≤ 1", cost: "O(n)",
+			name: "penalty.Lp", formula: "Σ |xᵢ|^P, for P > 0. It is convex for P ≥ 1", cost: "O(n)",
 			geometry: weighted, separable: true, nonconvex: true, draw: drawLp,
 		},
 		entry{name: "penalty.Lp/one", geometry: weighted, separable: true, draw: func(*rand.Rand, int) twin {

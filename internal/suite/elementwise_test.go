@@ -49,25 +49,29 @@ func drawPoisson(r *rand.Rand, n int) twin {
 
 func drawMCP(r *rand.Rand, _ int) twin {
 	lambda, gamma := between(r, 0.3, 1.5), between(r, 0.5, 4)
-	return radialTwin(penalty.MCP{Lambda: lambda, Gamma: gamma}, func(_ int, x float64) float64 {
-		if x <= gamma*lambda {
-			return lambda*x - x*x/(2*gamma)
-		}
-		return gamma * lambda * lambda / 2
-	})
+	return radialTwin(penalty.MCP{Lambda: lambda, Gamma: gamma}, func(_ int, x float64) float64 { return mcp(x, lambda, gamma) })
+}
+
+func mcp(x, lambda, gamma float64) float64 {
+	if x <= gamma*lambda {
+		return lambda*x - x*x/(2*gamma)
+	}
+	return gamma * lambda * lambda / 2
 }
 
 func drawSCAD(r *rand.Rand, _ int) twin {
 	lambda, gamma := between(r, 0.3, 1.5), between(r, 1.2, 4)
-	return radialTwin(penalty.SCAD{Lambda: lambda, Gamma: gamma}, func(_ int, x float64) float64 {
-		switch {
-		case x <= lambda:
-			return lambda * x
-		case x <= gamma*lambda:
-			return (2*gamma*lambda*x - x*x - lambda*lambda) / (2 * (gamma - 1))
-		}
-		return lambda * lambda * (gamma + 1) / 2
-	})
+	return radialTwin(penalty.SCAD{Lambda: lambda, Gamma: gamma}, func(_ int, x float64) float64 { return scad(x, lambda, gamma) })
+}
+
+func scad(x, lambda, gamma float64) float64 {
+	switch {
+	case x <= lambda:
+		return lambda * x
+	case x <= gamma*lambda:
+		return (2*gamma*lambda*x - x*x - lambda*lambda) / (2 * (gamma - 1))
+	}
+	return lambda * lambda * (gamma + 1) / 2
 }
 
 func drawLogSum(r *rand.Rand, _ int) twin {
@@ -118,27 +122,28 @@ func drawLInfBall(r *rand.Rand, _ int) twin {
 		})
 }
 
+func addSeparable(e entry, name, formula string, draw func(*rand.Rand, int) twin) {
+	e.name, e.formula, e.cost, e.draw, e.separable, e.geometry = name, formula, "O(n)", draw, true, max(e.geometry, weighted)
+	add(e)
+}
+
 func init() {
-	separable := func(e entry, name, formula string, draw func(*rand.Rand, int) twin) {
-		e.name, e.formula, e.cost, e.draw, e.separable, e.geometry = name, formula, "O(n)", draw, true, max(e.geometry, weighted)
-		add(e)
-	}
 	realOnly, nonconvex, box := entry{realOnly: true}, entry{nonconvex: true}, entry{realOnly: true, indicator: true}
-	separable(entry{}, "penalty.ElasticNet", "L1·Σ|xᵢ| + (L2/2)·Σ|xᵢ|²", drawElasticNet(1, 1))
-	separable(entry{}, "penalty.ElasticNet/lasso", "", drawElasticNet(1, 0))
-	separable(entry{}, "penalty.ElasticNet/ridge", "", drawElasticNet(0, 1))
-	separable(entry{}, "penalty.Huber", "Σ of r²/2 for r = |xᵢ| ≤ δ, else δ(r − δ/2)", drawHuber)
-	separable(realOnly, "penalty.Hinge", "Σ max(1 − xᵢ, 0)", drawHinge)
-	separable(realOnly, "penalty.LogBarrier", "−Σ ln xᵢ", drawLogBarrier)
-	separable(realOnly, "penalty.Poisson", "Σ xᵢ − cᵢ·ln xᵢ on x ≥ 0", drawPoisson)
-	separable(entry{realOnly: true, geometry: anyGeometry}, "penalty.Linear", "⟨C, x⟩", drawLinear)
-	separable(nonconvex, "penalty.L0", "the number of nonzeros", drawL0)
-	separable(nonconvex, "penalty.MCP", "Σ of λr − r²/(2γ) for r = |xᵢ| ≤ γλ, else γλ²/2", drawMCP)
-	separable(nonconvex, "penalty.SCAD", "Σ of λr for r = |xᵢ| ≤ λ; (2γλr − r² − λ²)/(2(γ−1)) for r ≤ γλ; else λ²(γ+1)/2", drawSCAD)
-	separable(nonconvex, "penalty.LogSum", "Σ ln(1 + |xᵢ|/Eps)", drawLogSum)
-	separable(box, "set.Box", "Lower ≤ x ≤ Upper", drawBox(-1, -1))
-	separable(box, "set.Box/uniform", "", drawBox(1, 1))
-	separable(box, "set.Box/mixed", "", drawBox(1, -1))
-	separable(box, "set.Box/one-sided", "", drawBox(-1, 0))
-	separable(entry{indicator: true}, "set.LInfBall", "max |xᵢ| ≤ Radius", drawLInfBall)
+	addSeparable(entry{}, "penalty.ElasticNet", "Σ wᵢ·(L1·|xᵢ| + (L2/2)·|xᵢ|²)", drawElasticNet(1, 1))
+	addSeparable(entry{}, "penalty.ElasticNet/lasso", "", drawElasticNet(1, 0))
+	addSeparable(entry{}, "penalty.ElasticNet/ridge", "", drawElasticNet(0, 1))
+	addSeparable(entry{}, "penalty.Huber", "Σ of r²/2 for r = |xᵢ| ≤ δ, else δ(r − δ/2)", drawHuber)
+	addSeparable(realOnly, "penalty.Hinge", "Σ max(1 − xᵢ, 0)", drawHinge)
+	addSeparable(realOnly, "penalty.LogBarrier", "−Σ ln xᵢ", drawLogBarrier)
+	addSeparable(realOnly, "penalty.Poisson", "Σ xᵢ − cᵢ·ln xᵢ on x ≥ 0", drawPoisson)
+	addSeparable(entry{realOnly: true, geometry: anyGeometry}, "penalty.Linear", "⟨C, x⟩", drawLinear)
+	addSeparable(nonconvex, "penalty.L0", "the number of nonzeros", drawL0)
+	addSeparable(nonconvex, "penalty.MCP", "Σ of λr − r²/(2γ) for r = |xᵢ| ≤ γλ, else γλ²/2, with λ = wᵢ·Lambda", drawMCP)
+	addSeparable(nonconvex, "penalty.SCAD", "Σ of λr for r = |xᵢ| ≤ λ; (2γλr − r² − λ²)/(2(γ−1)) for r ≤ γλ; else λ²(γ+1)/2, with λ = wᵢ·Lambda", drawSCAD)
+	addSeparable(nonconvex, "penalty.LogSum", "Σ ln(1 + |xᵢ|/Eps)", drawLogSum)
+	addSeparable(box, "set.Box", "Lower ≤ x ≤ Upper", drawBox(-1, -1))
+	addSeparable(box, "set.Box/uniform", "", drawBox(1, 1))
+	addSeparable(box, "set.Box/mixed", "", drawBox(1, -1))
+	addSeparable(box, "set.Box/one-sided", "", drawBox(-1, 0))
+	addSeparable(entry{indicator: true}, "set.LInfBall", "max |xᵢ| ≤ Radius", drawLInfBall)
 }

@@ -137,6 +137,27 @@ var scalars = map[string]func(p, q float64) scalar{
 			candidates: func(x, t long) []long { return []long{x, one, x.plus(t)} },
 		}
 	},
+	"SquaredHinge": func(_, _ float64) scalar {
+		return scalar{f: penalty.SquaredHinge{},
+			phi:        func(z long) long { return one.minus(z).times(one.minus(z).plus(one.minus(z).abs())).half() },
+			candidates: func(x, t long) []long { return []long{x, x.half().plus(t).over(one.half().plus(t))} },
+		}
+	},
+	"Quantile": func(p, _ float64) scalar {
+		p = min(p, 1/p)
+		tau := exactly(p)
+		return scalar{f: penalty.Quantile{Tau: p},
+			phi:        func(z long) long { return tau.times(z).plus(z.abs().minus(z).half()) },
+			candidates: func(x, t long) []long { return []long{zero, x.minus(t.times(tau)), x.plus(t).minus(t.times(tau))} },
+		}
+	},
+	"CappedL1": func(p, _ float64) scalar {
+		ceiling := exactly(p)
+		return scalar{f: penalty.CappedL1{Cap: p}, even: true,
+			phi:        func(z long) long { return z.plus(ceiling).minus(z.minus(ceiling).abs()).half() },
+			candidates: func(x, t long) []long { return []long{zero, x, x.minus(t)} },
+		}
+	},
 	"LogBarrier": func(_, _ float64) scalar {
 		return scalar{f: penalty.LogBarrier{},
 			phi: func(z long) long {

@@ -232,6 +232,96 @@ func poissonConjugateValueAVX512(xArg *float32, sArg *float32, rootsArg *float32
 func poissonConjugateValueAVX2(xArg *float32, sArg *float32, rootsArg *float32, wArg *float32, n int) (sumArg float64)
 
 //go:noescape
+func quantileAVX512(dstArg *float32, xArg *float32, n int, tArg float32, tauArg float32, complementArg float32, stream bool)
+
+//go:noescape
+func quantileAVX2(dstArg *float32, xArg *float32, n int, tArg float32, tauArg float32, complementArg float32, stream bool)
+
+//go:noescape
+func quantileWeightedAVX512(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, tauArg float32, complementArg float32, stream bool)
+
+//go:noescape
+func quantileWeightedAVX2(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, tauArg float32, complementArg float32, stream bool)
+
+//go:noescape
+func quantileValueAVX512(xArg *float32, n int, tauArg float64, complementArg float64) (sumArg float64)
+
+//go:noescape
+func quantileValueAVX2(xArg *float32, n int, tauArg float64, complementArg float64) (sumArg float64)
+
+//go:noescape
+func squaredHingeAVX512(dstArg *float32, xArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func squaredHingeAVX2(dstArg *float32, xArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func squaredHingeWeightedAVX512(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func squaredHingeWeightedAVX2(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func squaredHingeValueAVX512(xArg *float32, n int) (sumArg float64)
+
+//go:noescape
+func squaredHingeValueAVX2(xArg *float32, n int) (sumArg float64)
+
+//go:noescape
+func squaredHingeConjugateAVX512(dstArg *float32, xArg *float32, sArg *float32, wArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func squaredHingeConjugateAVX2(dstArg *float32, xArg *float32, sArg *float32, wArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func squaredHingeConjugateValueAVX512(xArg *float32, sArg *float32, wArg *float32, n int) (sumArg float64)
+
+//go:noescape
+func squaredHingeConjugateValueAVX2(xArg *float32, sArg *float32, wArg *float32, n int) (sumArg float64)
+
+//go:noescape
+func cappedL1AVX512(dstArg *float32, xArg *float32, n int, tArg float32, capParamArg float32, stream bool)
+
+//go:noescape
+func cappedL1AVX2(dstArg *float32, xArg *float32, n int, tArg float32, capParamArg float32, stream bool)
+
+//go:noescape
+func cappedL1WeightedAVX512(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, capParamArg float32, stream bool)
+
+//go:noescape
+func cappedL1WeightedAVX2(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, capParamArg float32, stream bool)
+
+//go:noescape
+func cappedL1ValueAVX512(xArg *float32, n int, capParamArg float64) (sumArg float64)
+
+//go:noescape
+func cappedL1ValueAVX2(xArg *float32, n int, capParamArg float64) (sumArg float64)
+
+//go:noescape
+func mCPEachAVX512(dstArg *float32, xArg *float32, lambdasArg *float32, wArg *float32, n int, tArg float32, gammaArg float32, stream bool)
+
+//go:noescape
+func mCPEachAVX2(dstArg *float32, xArg *float32, lambdasArg *float32, wArg *float32, n int, tArg float32, gammaArg float32, stream bool)
+
+//go:noescape
+func sCADEachAVX512(dstArg *float32, xArg *float32, lambdasArg *float32, wArg *float32, n int, tArg float32, taperArg float32)
+
+//go:noescape
+func sCADEachAVX2(dstArg *float32, xArg *float32, lambdasArg *float32, wArg *float32, n int, tArg float32, taperArg float32)
+
+//go:noescape
+func quantizeAVX512(dstArg *float32, xArg *float32, belowArg *float32, n int, edgeDArg float32, levelDArg float32, edgeCArg float32, levelCArg float32, edgeBArg float32, levelBArg float32, edgeAArg float32, levelAArg float32, stream bool)
+
+//go:noescape
+func quantizeAVX2(dstArg *float32, xArg *float32, belowArg *float32, n int, edgeDArg float32, levelDArg float32, edgeCArg float32, levelCArg float32, edgeBArg float32, levelBArg float32, edgeAArg float32, levelAArg float32, stream bool)
+
+//go:noescape
+func divideEachAVX512(dstArg *float32, xArg *float32, dArg *float32, n int, stream bool)
+
+//go:noescape
+func divideEachAVX2(dstArg *float32, xArg *float32, dArg *float32, n int, stream bool)
+
+//go:noescape
 func clipBetweenAVX512(dstArg *float32, xArg *float32, lowerArg *float32, upperArg *float32, n int, stream bool)
 
 //go:noescape

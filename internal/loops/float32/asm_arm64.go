@@ -118,6 +118,51 @@ func poissonConjugateNEON(dstArg *float32, xArg *float32, sArg *float32, lastArg
 func poissonConjugateValueNEON(xArg *float32, sArg *float32, rootsArg *float32, wArg *float32, n int) (sumArg float64)
 
 //go:noescape
+func quantileNEON(dstArg *float32, xArg *float32, n int, tArg float32, tauArg float32, complementArg float32, stream bool)
+
+//go:noescape
+func quantileWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, tauArg float32, complementArg float32, stream bool)
+
+//go:noescape
+func quantileValueNEON(xArg *float32, n int, tauArg float64, complementArg float64) (sumArg float64)
+
+//go:noescape
+func squaredHingeNEON(dstArg *float32, xArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func squaredHingeWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func squaredHingeValueNEON(xArg *float32, n int) (sumArg float64)
+
+//go:noescape
+func squaredHingeConjugateNEON(dstArg *float32, xArg *float32, sArg *float32, wArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func squaredHingeConjugateValueNEON(xArg *float32, sArg *float32, wArg *float32, n int) (sumArg float64)
+
+//go:noescape
+func cappedL1NEON(dstArg *float32, xArg *float32, n int, tArg float32, capParamArg float32, stream bool)
+
+//go:noescape
+func cappedL1WeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, capParamArg float32, stream bool)
+
+//go:noescape
+func cappedL1ValueNEON(xArg *float32, n int, capParamArg float64) (sumArg float64)
+
+//go:noescape
+func mCPEachNEON(dstArg *float32, xArg *float32, lambdasArg *float32, wArg *float32, n int, tArg float32, gammaArg float32, stream bool)
+
+//go:noescape
+func sCADEachNEON(dstArg *float32, xArg *float32, lambdasArg *float32, wArg *float32, n int, tArg float32, taperArg float32)
+
+//go:noescape
+func quantizeNEON(dstArg *float32, xArg *float32, belowArg *float32, n int, edgeDArg float32, levelDArg float32, edgeCArg float32, levelCArg float32, edgeBArg float32, levelBArg float32, edgeAArg float32, levelAArg float32, stream bool)
+
+//go:noescape
+func divideEachNEON(dstArg *float32, xArg *float32, dArg *float32, n int, stream bool)
+
+//go:noescape
 func clipBetweenNEON(dstArg *float32, xArg *float32, lowerArg *float32, upperArg *float32, n int, stream bool)
 
 //go:noescape

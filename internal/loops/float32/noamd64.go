@@ -307,6 +307,126 @@ func poissonConjugateValueAVX2(xArg *float32, sArg *float32, rootsArg *float32, 
 	panic("unreachable")
 }
 
+func quantileAVX512(dstArg *float32, xArg *float32, n int, tArg float32, tauArg float32, complementArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func quantileAVX2(dstArg *float32, xArg *float32, n int, tArg float32, tauArg float32, complementArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func quantileWeightedAVX512(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, tauArg float32, complementArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func quantileWeightedAVX2(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, tauArg float32, complementArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func quantileValueAVX512(xArg *float32, n int, tauArg float64, complementArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func quantileValueAVX2(xArg *float32, n int, tauArg float64, complementArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func squaredHingeAVX512(dstArg *float32, xArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func squaredHingeAVX2(dstArg *float32, xArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func squaredHingeWeightedAVX512(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func squaredHingeWeightedAVX2(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func squaredHingeValueAVX512(xArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func squaredHingeValueAVX2(xArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func squaredHingeConjugateAVX512(dstArg *float32, xArg *float32, sArg *float32, wArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func squaredHingeConjugateAVX2(dstArg *float32, xArg *float32, sArg *float32, wArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func squaredHingeConjugateValueAVX512(xArg *float32, sArg *float32, wArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func squaredHingeConjugateValueAVX2(xArg *float32, sArg *float32, wArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func cappedL1AVX512(dstArg *float32, xArg *float32, n int, tArg float32, capParamArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func cappedL1AVX2(dstArg *float32, xArg *float32, n int, tArg float32, capParamArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func cappedL1WeightedAVX512(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, capParamArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func cappedL1WeightedAVX2(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, capParamArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func cappedL1ValueAVX512(xArg *float32, n int, capParamArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func cappedL1ValueAVX2(xArg *float32, n int, capParamArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func mCPEachAVX512(dstArg *float32, xArg *float32, lambdasArg *float32, wArg *float32, n int, tArg float32, gammaArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func mCPEachAVX2(dstArg *float32, xArg *float32, lambdasArg *float32, wArg *float32, n int, tArg float32, gammaArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func sCADEachAVX512(dstArg *float32, xArg *float32, lambdasArg *float32, wArg *float32, n int, tArg float32, taperArg float32) {
+	panic("unreachable")
+}
+
+func sCADEachAVX2(dstArg *float32, xArg *float32, lambdasArg *float32, wArg *float32, n int, tArg float32, taperArg float32) {
+	panic("unreachable")
+}
+
+func quantizeAVX512(dstArg *float32, xArg *float32, belowArg *float32, n int, edgeDArg float32, levelDArg float32, edgeCArg float32, levelCArg float32, edgeBArg float32, levelBArg float32, edgeAArg float32, levelAArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func quantizeAVX2(dstArg *float32, xArg *float32, belowArg *float32, n int, edgeDArg float32, levelDArg float32, edgeCArg float32, levelCArg float32, edgeBArg float32, levelBArg float32, edgeAArg float32, levelAArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func divideEachAVX512(dstArg *float32, xArg *float32, dArg *float32, n int, stream bool) {
+	panic("unreachable")
+}
+
+func divideEachAVX2(dstArg *float32, xArg *float32, dArg *float32, n int, stream bool) {
+	panic("unreachable")
+}
+
 func clipBetweenAVX512(dstArg *float32, xArg *float32, lowerArg *float32, upperArg *float32, n int, stream bool) {
 	panic("unreachable")
 }

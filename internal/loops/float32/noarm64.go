@@ -155,6 +155,66 @@ func poissonConjugateValueNEON(xArg *float32, sArg *float32, rootsArg *float32, 
 	panic("unreachable")
 }
 
+func quantileNEON(dstArg *float32, xArg *float32, n int, tArg float32, tauArg float32, complementArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func quantileWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, tauArg float32, complementArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func quantileValueNEON(xArg *float32, n int, tauArg float64, complementArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func squaredHingeNEON(dstArg *float32, xArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func squaredHingeWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func squaredHingeValueNEON(xArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func squaredHingeConjugateNEON(dstArg *float32, xArg *float32, sArg *float32, wArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func squaredHingeConjugateValueNEON(xArg *float32, sArg *float32, wArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func cappedL1NEON(dstArg *float32, xArg *float32, n int, tArg float32, capParamArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func cappedL1WeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, capParamArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func cappedL1ValueNEON(xArg *float32, n int, capParamArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func mCPEachNEON(dstArg *float32, xArg *float32, lambdasArg *float32, wArg *float32, n int, tArg float32, gammaArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func sCADEachNEON(dstArg *float32, xArg *float32, lambdasArg *float32, wArg *float32, n int, tArg float32, taperArg float32) {
+	panic("unreachable")
+}
+
+func quantizeNEON(dstArg *float32, xArg *float32, belowArg *float32, n int, edgeDArg float32, levelDArg float32, edgeCArg float32, levelCArg float32, edgeBArg float32, levelBArg float32, edgeAArg float32, levelAArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func divideEachNEON(dstArg *float32, xArg *float32, dArg *float32, n int, stream bool) {
+	panic("unreachable")
+}
+
 func clipBetweenNEON(dstArg *float32, xArg *float32, lowerArg *float32, upperArg *float32, n int, stream bool) {
 	panic("unreachable")
 }

@@ -307,6 +307,126 @@ func poissonConjugateValueAVX2(xArg *float64, sArg *float64, rootsArg *float64, 
 	panic("unreachable")
 }
 
+func quantileAVX512(dstArg *float64, xArg *float64, n int, tArg float64, tauArg float64, complementArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func quantileAVX2(dstArg *float64, xArg *float64, n int, tArg float64, tauArg float64, complementArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func quantileWeightedAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, tauArg float64, complementArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func quantileWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, tauArg float64, complementArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func quantileValueAVX512(xArg *float64, n int, tauArg float64, complementArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func quantileValueAVX2(xArg *float64, n int, tauArg float64, complementArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func squaredHingeAVX512(dstArg *float64, xArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func squaredHingeAVX2(dstArg *float64, xArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func squaredHingeWeightedAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func squaredHingeWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func squaredHingeValueAVX512(xArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func squaredHingeValueAVX2(xArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func squaredHingeConjugateAVX512(dstArg *float64, xArg *float64, sArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func squaredHingeConjugateAVX2(dstArg *float64, xArg *float64, sArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func squaredHingeConjugateValueAVX512(xArg *float64, sArg *float64, wArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func squaredHingeConjugateValueAVX2(xArg *float64, sArg *float64, wArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func cappedL1AVX512(dstArg *float64, xArg *float64, n int, tArg float64, capParamArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func cappedL1AVX2(dstArg *float64, xArg *float64, n int, tArg float64, capParamArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func cappedL1WeightedAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, capParamArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func cappedL1WeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, capParamArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func cappedL1ValueAVX512(xArg *float64, n int, capParamArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func cappedL1ValueAVX2(xArg *float64, n int, capParamArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func mCPEachAVX512(dstArg *float64, xArg *float64, lambdasArg *float64, wArg *float64, n int, tArg float64, gammaArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func mCPEachAVX2(dstArg *float64, xArg *float64, lambdasArg *float64, wArg *float64, n int, tArg float64, gammaArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func sCADEachAVX512(dstArg *float64, xArg *float64, lambdasArg *float64, wArg *float64, n int, tArg float64, taperArg float64) {
+	panic("unreachable")
+}
+
+func sCADEachAVX2(dstArg *float64, xArg *float64, lambdasArg *float64, wArg *float64, n int, tArg float64, taperArg float64) {
+	panic("unreachable")
+}
+
+func quantizeAVX512(dstArg *float64, xArg *float64, belowArg *float64, n int, edgeDArg float64, levelDArg float64, edgeCArg float64, levelCArg float64, edgeBArg float64, levelBArg float64, edgeAArg float64, levelAArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func quantizeAVX2(dstArg *float64, xArg *float64, belowArg *float64, n int, edgeDArg float64, levelDArg float64, edgeCArg float64, levelCArg float64, edgeBArg float64, levelBArg float64, edgeAArg float64, levelAArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func divideEachAVX512(dstArg *float64, xArg *float64, dArg *float64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func divideEachAVX2(dstArg *float64, xArg *float64, dArg *float64, n int, stream bool) {
+	panic("unreachable")
+}
+
 func clipBetweenAVX512(dstArg *float64, xArg *float64, lowerArg *float64, upperArg *float64, n int, stream bool) {
 	panic("unreachable")
 }

@@ -155,6 +155,66 @@ func poissonConjugateValueNEON(xArg *float64, sArg *float64, rootsArg *float64, 
 	panic("unreachable")
 }
 
+func quantileNEON(dstArg *float64, xArg *float64, n int, tArg float64, tauArg float64, complementArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func quantileWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, tauArg float64, complementArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func quantileValueNEON(xArg *float64, n int, tauArg float64, complementArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func squaredHingeNEON(dstArg *float64, xArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func squaredHingeWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func squaredHingeValueNEON(xArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func squaredHingeConjugateNEON(dstArg *float64, xArg *float64, sArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func squaredHingeConjugateValueNEON(xArg *float64, sArg *float64, wArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func cappedL1NEON(dstArg *float64, xArg *float64, n int, tArg float64, capParamArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func cappedL1WeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, capParamArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func cappedL1ValueNEON(xArg *float64, n int, capParamArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func mCPEachNEON(dstArg *float64, xArg *float64, lambdasArg *float64, wArg *float64, n int, tArg float64, gammaArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func sCADEachNEON(dstArg *float64, xArg *float64, lambdasArg *float64, wArg *float64, n int, tArg float64, taperArg float64) {
+	panic("unreachable")
+}
+
+func quantizeNEON(dstArg *float64, xArg *float64, belowArg *float64, n int, edgeDArg float64, levelDArg float64, edgeCArg float64, levelCArg float64, edgeBArg float64, levelBArg float64, edgeAArg float64, levelAArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func divideEachNEON(dstArg *float64, xArg *float64, dArg *float64, n int, stream bool) {
+	panic("unreachable")
+}
+
 func clipBetweenNEON(dstArg *float64, xArg *float64, lowerArg *float64, upperArg *float64, n int, stream bool) {
 	panic("unreachable")
 }
