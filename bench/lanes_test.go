@@ -76,7 +76,7 @@ func BenchmarkLines(b *testing.B) {
 // BenchmarkGroupSizes times groups in the cache and far outside it.
 func BenchmarkGroupSizes(b *testing.B) {
 	for _, n := range []int{1 << 16, 1 << 24} {
-		for _, size := range []int{2, 3, 10, 64, 1000} {
+		for _, size := range []int{2, 3, 8, 10, 64, 1000} {
 			for kind, groups := range []penalty.Groups{penalty.Blocks(size), penalty.Planes(size)} {
 				name := fmt.Sprintf("groups=%s/size=%d/n=%d", []string{"Blocks", "Planes"}[kind], size, n)
 				raceCalls[float64](b, name, penalty.GroupL2{Groups: groups}, n/size*size)

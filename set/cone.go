@@ -12,6 +12,7 @@ import (
 	"github.com/proxkernel/prox/internal/scaling"
 	"github.com/proxkernel/prox/internal/scratch"
 	"github.com/proxkernel/prox/internal/vec"
+	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/registry"
 	"github.com/proxkernel/prox/space"
 )
@@ -52,7 +53,8 @@ func (c cone[T]) rule(n int, uniform bool) registry.Rule[T] {
 		Prox:  c.project,
 		Value: func(x []T) float64 { return entry.Indicate(len(x) == 0 || c.contains(x)) },
 	}
-	if !uniform || !longest.Allows(n) {
+	inTiles := !kernels.IsNarrow[T]() && group.TakesCones(n)
+	if !uniform || !inTiles && !longest.Allows(n) {
 		return r
 	}
 	// Between these heights a result neither overflows in T nor loses digits to underflow.
@@ -66,6 +68,12 @@ func (c cone[T]) rule(n int, uniform bool) registry.Rule[T] {
 			return sum + entry.Indicate(outside == 0)
 		},
 	}
+	if inTiles {
+		r.Lanes.Prox = func(dst, x []T, at registry.Points, _ []float64, _ float64) {
+			group.ProjectCones(kernels.View[float64](dst), kernels.View[float64](x), entry.Batch(n, at), c.axis,
+				func(z []float64) { c.project(kernels.View[T](z), kernels.View[T](z), 1) })
+		}
+	}
 	return r
 }
 
@@ -75,7 +83,7 @@ func (cone[T]) slack(n int) float64 {
 	if n == 0 {
 		return 1 - 2*vec.Epsilon[T]()
 	}
-	return 1 - 2*vec.Epsilon[T]() - float64(min(n, longest.AVX512)+4)*0x1p-53
+	return 1 - 2*vec.Epsilon[T]() - float64(min(n, group.LongestCone)+4)*0x1p-53
 }
 
 func (c cone[T]) holds(height, radius float64, n int) bool {

@@ -1,49 +1,12 @@
 package formulas
 
-import . "github.com/proxkernel/prox/templates"
+import (
+	"math"
+	"slices"
+	"strconv"
 
-// squareModulus fuses nothing, so a pair of numbers has the same bits as one complex
-// element and as two real ones.
-var squareModulus = Template{
-	Name: "SquareModulus",
-	Doc:  "sets dst[i] to |x[i]|².",
-	Body: func(k *Kernel) {
-		x := k.In("x")
-		square := Mul(x.Re, x.Re)
-		if x.IsComplex() {
-			square = Add(square, Mul(x.Im, x.Im))
-		}
-		k.OutReals("dst", square)
-	},
-}
-
-var addSquareModulus = Template{
-	Name: "AddSquareModulus",
-	Doc:  "sets dst[i] to y[i] + |x[i]|².",
-	Body: func(k *Kernel) {
-		y, x := k.InReals("y"), k.In("x")
-		k.OutReals("dst", Add(y, Dot(x, x)))
-	},
-}
-
-var sumParts = Template{
-	Name:  "SumParts",
-	Doc:   "sets dst[i] to the sum of the real and imaginary parts of x[i].",
-	Types: Complex,
-	Body: func(k *Kernel) {
-		x := k.In("x")
-		k.OutReals("dst", Add(x.Re, x.Im))
-	},
-}
-
-var amplify = Template{
-	Name: "Amplify",
-	Doc:  "sets dst[i] to gains[i]·x[i], with +0 for −0.",
-	Body: func(k *Kernel) {
-		x, gain := k.In("x"), k.InReals("gains")
-		k.Out("dst", Map(x, func(part Expr) Expr { return Times(part, gain) }))
-	},
-}
+	. "github.com/proxkernel/prox/templates"
+)
 
 var dilate = Template{
 	Name: "Dilate",
@@ -52,38 +15,67 @@ var dilate = Template{
 }
 
 // A square below tinySquare may have lost digits. Its root is then surely less
-// than any radius from tinyRadius up.
+// than half of tinyLength.
 func tinySquare() Expr { return ByWidth(0x1p-960, 0x1p-100) }
-func tinyRadius() Expr { return ByWidth(0x1p-479, 0x1p-49) }
+func tinyLength() Expr { return ByWidth(0x1p-478, 0x1p-48) }
 
-// gainRule returns the factor by which a group is scaled, and whether an underflow leaves it right.
-type gainRule func(k *Kernel, square, radius Expr) (gain Expr, sure Cond)
-
-func shrinkGain(_ *Kernel, square, radius Expr) (Expr, Cond) {
-	norm := Sqrt(square)
-	return Max(Div(Sub(norm, radius), norm), 0), Either(GreaterEq(square, tinySquare()), GreaterEq(radius, tinyRadius()))
+// normGain returns the new length of a group, share·norm + factor·radius, and the gain that gives it
+// that length, within 0 to 1. A group that is at most slack times as long stays as it is. Shrinking
+// has a share of 1 and a factor of −1, a ball 0 and 1, and a cone, whose radius is its height, ½ and ½.
+// The gain is sure unless an overflow, an underflow or a NaN may have spoilt it.
+func normGain(k *Kernel, norm, radius Expr) (length, gain Expr, sure Cond) {
+	kept, offset := Mul(k.Scalar("share"), norm), Mul(k.Scalar("factor"), radius)
+	length = Add(kept, offset)
+	gain = Select(LessEq(norm, Mul(length, k.Scalar("slack"))), 1, Max(Div(length, norm), 0))
+	return length, gain, Both(GreaterEq(Add(kept, Abs(offset)), tinyLength()), LessEq(norm, Largest()))
 }
 
-func clipGain(k *Kernel, square, radius Expr) (Expr, Cond) {
-	norm := Sqrt(square)
-	return Select(LessEq(norm, Mul(radius, k.NonNegative("slack"))), 1, Div(radius, norm)), GreaterEq(radius, tinyRadius())
+// markedGain is normGain with a length of NaN and a gain of 1 where it is not sure.
+func markedGain(k *Kernel, norm Expr) (length, gain Expr) {
+	length, gain, sure := normGain(k, norm, k.InReals("radii"))
+	return Select(sure, length, math.NaN()), Select(sure, gain, 1)
 }
 
-// groupGains returns the template of the factors by which groups are scaled.
-func groupGains(name, doc string, gain gainRule) Template {
-	doc += " Where an overflow, an underflow or a NaN may have spoilt that, it writes −1, and it returns how often."
-	return Template{Name: name, Doc: doc, Body: func(k *Kernel) {
-		square := k.InReals("squares")
-		value, sure := gain(k, square, k.InReals("radii"))
-		sure = Both(sure, LessEq(square, Largest()))
-		k.OutReals("dst", Select(sure, value, -1))
-		k.Sum("unsure", Select(sure, 0, 1))
+// GainsOf is NormGains from the norm on. The routines of package tile have it inline.
+func GainsOf(k *Kernel, norm Expr) (length Expr) {
+	length, gain := markedGain(k, norm)
+	k.OutReals("gains", gain)
+	k.OutReals("lengths", length)
+	return length
+}
+
+var normGains = Template{
+	Name: "NormGains",
+	Doc: "sets lengths[i] to share·√squares[i] + factor·radii[i], and gains[i] to that over the root, or to 0 if it is negative, or to 1 if " +
+		"slack times it reaches the root. Where a square may be out of range they are NaN and 1. It returns the sum of the lengths.",
+	Body: func(k *Kernel) { k.Sum("sum", GainsOf(k, Sqrt(k.InReals("squares")))) },
+}
+
+// scalePlanes returns the template of groups that have an element in each of so many slices.
+// It adds the squares in the order of tile.Squares.
+func scalePlanes(name string, planes int, types Types) Template {
+	doc := "multiplies element i of each input by the gain of their joint norm. The rest is as for NormGains."
+	return Template{Name: name, Doc: doc, Types: types, Body: func(k *Kernel) {
+		var x []Element
+		var parts []Expr
+		for i := range planes {
+			x = append(x, k.In("x"+strconv.Itoa(i)))
+			if parts = append(parts, x[i].Re); x[i].IsComplex() {
+				parts = append(parts, x[i].Im)
+			}
+		}
+		square := Mul(parts[0], parts[0])
+		for _, part := range slices.Backward(parts[1:]) {
+			square = Add(square, Mul(part, part))
+		}
+		length, gain := markedGain(k, Sqrt(square))
+		for i := range x {
+			k.Out("dst"+strconv.Itoa(i), Map(x[i], func(part Expr) Expr { return Add(Mul(part, gain), 0) }))
+		}
+		k.OutReals("lengths", length)
+		k.Sum("sum", length)
 	}}
 }
-
-var shrinkGains = groupGains("ShrinkGains", "sets dst[i] to max(1 − radii[i]/√squares[i], 0).", shrinkGain)
-
-var clipGains = groupGains("ClipGains", "sets dst[i] to radii[i]/√squares[i], or to 1 if that root is at most slack·radii[i].", clipGain)
 
 var sumRoots = Template{
 	Name: "SumRoots",
@@ -91,31 +83,24 @@ var sumRoots = Template{
 	Body: func(k *Kernel) { k.Sum("sum", Mul(Sqrt(k.InReals("squares")), k.InReals("w"))) },
 }
 
-// scaleNorms returns the template that scales each point by its gain.
-func scaleNorms(name, doc string, gain gainRule) Template {
-	return Template{Name: name, Doc: doc, Body: func(k *Kernel) {
-		x, weight, scale := k.InPoint("x"), k.InEach("weights"), k.Scalar("scale")
-		// In float32, lost keeps what each addition rounds away.
-		lost := k.Var(Const(0))
+var scaleNorms = Template{
+	Name:  "ScaleNorms",
+	Doc:   "multiplies each point by its gain, as NormGains finds it, from a compensated sum of squares.",
+	Types: Float32 | Complex64,
+	Body: func(k *Kernel) {
+		x, radius := k.InPoint("x"), k.InEach("radii")
+		lost := k.Var(Const(0)) // what each addition rounds away
 		square := k.Reduce(Const(0), func(sum Expr, i Index) Expr {
 			term := Mul(x.At(i), x.At(i))
 			next := Add(sum, term)
-			lost.Set(ByWidth(lost.Get(), Add(lost.Get(), Sub(term, Sub(next, sum)))))
+			lost.Set(Add(lost.Get(), Sub(term, Sub(next, sum))))
 			return next
 		})
-		square = ByWidth(square, Add(square, lost.Get()))
-		radius := Mul(weight, scale)
-		factor, sure := gain(k, square, radius)
-		k.OutScaled("dst", factor)
-		k.GiveUpUnless(Both(sure, LessEq(square, Largest())))
-		k.GiveUp(NotEqual(radius, radius))
-	}}
+		_, gain, sure := normGain(k, Sqrt(Add(square, lost.Get())), radius)
+		k.OutScaled("dst", gain)
+		k.GiveUpUnless(sure)
+	},
 }
-
-var (
-	shrinkNorms = scaleNorms("ShrinkNorms", "shortens each point by scale times its weight.", shrinkGain)
-	clipNorms   = scaleNorms("ClipNorms", "shortens each point to scale times its weight, unless it is at most slack times that.", clipGain)
-)
 
 // squareAndZero returns the sum of the squares of x from an index on, and whether they are all 0.
 func squareAndZero(k *Kernel, x Array, from Index) (square Expr, zero Cond) {
@@ -149,5 +134,6 @@ var outsideBalls = Template{
 	},
 }
 
-var groupFamily = Family("group", squareModulus, addSquareModulus, sumParts, amplify, dilate,
-	shrinkGains, clipGains, sumRoots, shrinkNorms, clipNorms, sumNorms, outsideBalls)
+var groupFamily = Family("group", dilate, normGains, sumRoots,
+	scalePlanes("ScalePairs", 1, Complex), scalePlanes("ScaleTwoPlanes", 2, Real), scalePlanes("ScaleThreePlanes", 3, Real),
+ scaleNorms, sumNorms, outsideBalls)

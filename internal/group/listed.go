@@ -41,7 +41,7 @@ func newListed[T kernels.Scalar](g Groups) (l *listed[T], labels []int) {
 func (l *listed[T]) count() int { return len(l.ends) - 1 }
 
 // tile returns how many groups a tile has. They are those of whole points.
-func (l *listed[T]) tile() int { return l.count() * max(tileLen/max(len(l.order), 1), 1) }
+func (l *listed[T]) tile() int { return l.count() * max(tileLen/2/max(len(l.order), 1), 1) }
 
 func (l *listed[T]) members(group int) members {
 	start := 0

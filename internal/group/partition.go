@@ -19,7 +19,7 @@ import (
 const longGroup = 256
 
 // partition is groups that cover a point. They go one by one if they are few or long, in
-// tiles if they need no transposition, and otherwise one to a lane. The last two leave to
+// tiles if float32 keeps their sums accurate, and otherwise one to a lane. The last two leave to
 // the functions for a whole point any group whose sum of squares is out of range.
 type partition[T kernels.Scalar] struct {
 	// Batch says where the groups are. If they are listed, it only counts them.
@@ -30,11 +30,13 @@ type partition[T kernels.Scalar] struct {
 	// onePoint says that the groups are those of one point, and not of a batch, whose results
 	// must not depend on how many points it has or how they lie.
 	onePoint bool
+	// isCones says that the first element of each group is its radius, and no part of its norm.
+	isCones bool
 }
 
 // newPartition returns the groups of one point, of which the longest short one has size elements.
 func newPartition[T kernels.Scalar](b points.Batch, l *listed[T], size int) partition[T] {
-	return partition[T]{b, l, slackOf[T](size), true}
+	return partition[T]{Batch: b, listed: l, slack: slackOf[T](size), onePoint: true}
 }
 
 // slackOf returns the slack of groups of size elements. Sums of float32 are compensated or widened.
@@ -159,44 +161,28 @@ func (p *partition[T]) eachStrided(dst, x []T, visit func(g int, dst, x []T)) {
 	}
 }
 
-// isOneByOne reports whether the groups are too few or too long for a lane each.
-func (p *partition[T]) isOneByOne() bool {
-	few := 6
-	if p.addsRows() { // one by one, these would have to be gathered
-		few = 1
-	}
-	return p.onePoint && p.Count <= few || !isShort[T](p.Len)
-}
-
 // shrink shortens each group by its radius.
 func (p *partition[T]) shrink(dst, x []T, r radii) {
-	var one [1]float64
-	whole := func(g int, dst, x []T) { shrink(dst, x, r.at(g), nil) }
-	switch weights, scale := p.factors(r, &one); {
-	case p.isOneByOne():
-		p.each(dst, x, whole)
-	case p.isInTiles():
-		p.scaleTiles(dst, x, r, func(t sums[T]) float64 { return loops.ShrinkGains(t.gains, t.squares, t.radii) }, whole)
-	default:
-		loops.ShrinkNorms(dst, x, weights, p.Batch, scale, func(g int, z []T) { whole(g, z, z) })
-	}
+	p.scale(dst, x, r, gain{1, -1, 1}, func(g int, dst, x []T) { shrink(dst, x, r.at(g), nil) })
 }
 
 // clip shortens each group to its radius.
 func (p *partition[T]) clip(dst, x []T, r radii) {
+	p.scale(dst, x, r, gain{0, 1, p.slack}, func(g int, dst, x []T) { clip(dst, x, r.at(g), p.slack, nil) })
+}
+
+// scale multiplies each group by its gain. Whole does the same for one group, over the whole range.
+func (p *partition[T]) scale(dst, x []T, r radii, g gain, whole func(g int, dst, x []T)) {
 	var one [1]float64
-	whole := func(g int, dst, x []T) { clip(dst, x, r.at(g), p.slack, nil) }
-	switch weights, scale := p.factors(r, &one); {
+	switch {
 	case p.isOneByOne():
 		p.each(dst, x, whole)
 	case p.isInTiles():
-		p.scaleTiles(dst, x, r, func(t sums[T]) float64 { return loops.ClipGains(t.gains, t.squares, t.radii, p.slack) }, whole)
+		p.scaleTiles(dst, x, r, g, whole)
 	default:
-		slack := p.slack
-		if kernels.IsNarrow[T]() { // contains sums in float64, and so needs some of the slack
-			slack = min(slack, 1+4*vec.Epsilon[T]())
-		}
-		loops.ClipNorms(dst, x, weights, p.Batch, scale, slack, func(g int, z []T) { whole(g, z, z) })
+		weights, scale := p.factors(r, &one)
+		slack := min(g.slack, 1+4*vec.Epsilon[T]()) // contains sums in float64, and so needs some of the slack
+		loops.ScaleNorms(dst, x, weights, p.Batch, g.share, g.factor*scale, slack, func(g int, z []T) { whole(g, z, z) })
 	}
 }
 

@@ -4,43 +4,36 @@ import (
 	"math"
 
 	"github.com/proxkernel/prox/internal/loops"
-	"github.com/proxkernel/prox/internal/scratch"
 	"github.com/proxkernel/prox/internal/tile"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
-	"github.com/proxkernel/prox/kernels/support"
 )
 
-// The methods here take groups in three steps on a tile that stays in the L1 cache: sums
-// of squares in T's width, gains, and scaling. They redo with care each group whose sum
-// was out of range.
+// The methods here make one pass over the groups, a tile at a time: they sum the squares in T's
+// width, find the gains, and scale. They redo with care each group whose sum was out of range.
 
-// tileLen is about how many elements a tile holds.
-const tileLen = 1024
+// tileLen is about how many numbers a tile holds.
+const tileLen = 2048
 
-// mostTerms returns how many squares one lane may add up, for the slack to hold.
-func mostTerms[T kernels.Scalar]() int {
-	if kernels.IsNarrow[T]() {
-		return 12
+// planesAtOnce is the most planes to read side by side. The processor follows only so many streams.
+const planesAtOnce = 16
+
+func (p *partition[T]) isPlanes() bool { return p.onePoint && p.Stride > 1 }
+
+// isOneByOne reports whether the groups are too few or too long to go side by side.
+func (p *partition[T]) isOneByOne() bool {
+	if p.isPlanes() { // one by one, these would have to be gathered
+		return !isShort[T](p.Len) && p.Count < widthOf[T]()
 	}
-	return longGroup
+	return p.onePoint && p.Count <= 6 || !isShort[T](p.Len)
 }
 
-// addsRows reports whether the squares of planes can be added in order, which is fastest.
-func (p *partition[T]) addsRows() bool { return p.onePoint && p.Stride > 1 && p.Len <= mostTerms[T]() }
-
-// isInTiles reports whether the groups are listed, or are quicker without a transposition.
-// The points of a batch go the same way whether they are strided or not.
+// isInTiles reports whether the squares can be summed in T's width, within the slack. The points
+// of a batch go the same way whether they are strided or not.
 func (p *partition[T]) isInTiles() bool {
-	n, lanes := p.Len*vec.PartsPerElement[T](), widthOf[T]()/2
-	if p.listed != nil || lanes == 0 || p.addsPairs() {
-		return true
-	}
-	least := 8 * lanes
-	if p.onePoint && p.Stride == 1 {
-		least = max(lanes, 8)
-	}
-	return p.addsRows() || n >= least && n <= mostTerms[T]()*lanes
+	const mostTerms = 12 // in a lane of float32
+	lanes := widthOf[T]() / 2
+	return p.listed != nil || lanes == 0 || p.isPlanes() || !kernels.IsNarrow[T]() || p.Len*vec.PartsPerElement[T]() <= mostTerms*lanes
 }
 
 func widthOf[T kernels.Scalar]() int {
@@ -50,153 +43,42 @@ func widthOf[T kernels.Scalar]() int {
 	return tile.Width[float64]()
 }
 
-// tile returns how many groups a tile has.
-func (p *partition[T]) tile(streams bool) int {
-	width, parts := max(widthOf[T](), 8), vec.PartsPerElement[T]()
-	switch n := max(p.Len*parts, 1); {
-	case p.listed != nil:
-		return p.listed.tile()
-	case streams && (p.Stride > 1 || p.addsPairs()): // short steps let reading and writing overlap
-		return 8 * width
-	case p.Stride > 1:
-		return max(2*tileLen/n, 32*width/parts) &^ 31
-	case p.addsPairs():
-		return min(pairBytes/bytesOf[T](p.Len), tileLen)
-	default:
-		return max(tileLen/8/n, 1) * width
+// gain is the share, factor and slack of loops.NormGains.
+type gain struct{ share, factor, slack float64 }
+
+// scaleTiles multiplies each group by its gain, or else redoes it.
+func (p *partition[T]) scaleTiles(dst, x []T, r radii, g gain, redo func(g int, dst, x []T)) {
+	if kernels.IsNarrow[T]() {
+		scaleAll[float32](p, dst, x, r, g, redo)
+	} else {
+		scaleAll[float64](p, dst, x, r, g, redo)
 	}
 }
 
-// runs returns how many runs of neighbouring real numbers a group has, and their length.
-func (p *partition[T]) runs() (count, length int) {
-	if p.Stride > 1 {
-		return p.Len, vec.PartsPerElement[T]()
-	}
-	return 1, p.Len * vec.PartsPerElement[T]()
-}
-
-func (p *partition[T]) squares(t *sums[T], x []T) {
-	switch runs, n := p.runs(); {
-	case t.spare.Len() > 0 && p.Stride > 1:
-		sumRowPairs(t.squares, t.spare, x[t.first:], runs, p.Stride)
-	case t.spare.Len() > 0 && kernels.IsNarrow[T]():
-		sumPairs[complex64](t.squares.Float32s(), t.spare.Float32s(), kernels.View[float32](x)[t.first*n:], n)
-	case t.spare.Len() > 0:
-		sumPairs[complex128](t.squares.Float64s(), t.spare.Float64s(), kernels.View[float64](x)[t.first*n:], n)
-	case p.listed != nil:
-		p.listed.squares(t.squares, x, t.first)
-	case p.addsRows() && (n == 2 || runs == 2): // tile.Squares is quicker on more planes of real numbers
-		loops.SquareModulus(t.squares, x[t.first:][:t.squares.Len()])
-		for r := 1; r < runs; r++ {
-			loops.AddSquareModulus(t.squares, t.squares, x[t.first+r*p.Stride:][:t.squares.Len()])
-		}
-	case kernels.IsNarrow[T]():
-		tile.Squares(t.squares.Float32s(), kernels.View[float32](x)[t.first*n:], runs, n, p.Stride*n, !p.addsRows())
-	default:
-		tile.Squares(t.squares.Float64s(), kernels.View[float64](x)[t.first*n:], runs, n, p.Stride*n, !p.addsRows())
-	}
-}
-
-// amplify multiplies each group by its gain.
-func (p *partition[T]) amplify(dst, x []T, t *sums[T]) {
-	switch {
-	case p.listed != nil:
-		p.listed.amplify(dst, x, t.gains, t.first)
-	case p.Stride > 1 && !support.Stream(dst, x): // only tile.Scale can write past the cache
-		for r := range p.Len {
-			at := t.first + r*p.Stride
-			loops.Amplify(dst[at:][:t.gains.Len()], x[at:][:t.gains.Len()], t.gains)
-		}
-	case kernels.IsNarrow[T]():
-		amplifyRuns[complex64](p, kernels.View[float32](dst), kernels.View[float32](x), t.gains.Float32s(), t.first)
-	default:
-		amplifyRuns[complex128](p, kernels.View[float64](dst), kernels.View[float64](x), t.gains.Float64s(), t.first)
-	}
-}
-
-func amplifyRuns[C pair, T kernels.Scalar, F float](p *partition[T], dst, x, gains []F, first int) {
-	runs, n := p.runs()
-	if runs == 1 && n == 2 && !support.Stream(dst, x) {
-		to, each := asPairs[C](dst[2*first:], gains)
-		from, _ := asPairs[C](x[2*first:], gains)
-		loops.Amplify(to, from, each)
-		return
-	}
-	width, end := tile.Width[F](), ((runs-1)*p.Stride+first+len(gains))*n
-	t := tile.Tiles[F]{Data: gains, Width: width, Size: width}
-	tile.Scale(dst[first*n:end], x[first*n:end], &t, len(gains), runs, n, p.Stride*n, support.Stream(dst, x))
-}
-
-// sums is the working memory for some groups, from first on. Spare is for pairwise
-// summation, and is empty if the squares are added in another way.
+// sums is the squares and radii of the groups from first on, and memory for two more numbers for each.
 type sums[T kernels.Scalar] struct {
-	first                        int
-	squares, radii, gains, spare kernels.Reals[T]
+	first                          int
+	squares, radii, gains, lengths kernels.Reals[T]
 }
 
-// eachTile calls visit with the squares and radii of each tile of size groups, while it returns true.
-func (p *partition[T]) eachTile(x []T, r radii, size int, visit func(t sums[T]) bool) {
-	size = min(size, p.Count)
-	stride := (size + 15) &^ 15 // whole cache lines
-	spare := 0
-	if p.addsPairs() && !p.addsRows() {
-		spare = size * p.Len * vec.PartsPerElement[T]()
+// eachTile calls visit with each tile, while it returns true.
+func (p *partition[T]) eachTile(x []T, r radii, visit func(t sums[T]) bool) {
+	if kernels.IsNarrow[T]() {
+		visitAll[float32](p, x, r, visit)
+	} else {
+		visitAll[float64](p, x, r, visit)
 	}
-	memory, loan := scratch.Get[T](3*stride + spare/vec.PartsPerElement[T]())
-	defer loan.Return()
-	all := kernels.Parts(memory)
-	for first := 0; first < p.Count; first += size {
-		n := min(size, p.Count-first)
-		t := sums[T]{first, all.Slice(0, n), all.Slice(stride, stride+n), all.Slice(2*stride, 2*stride+n), all.Slice(3*stride, 3*stride+spare)}
-		if len(r.weights) > 1 {
-			vec.Spread(t.radii, r.weights[first:], 1, r.scale)
-		} else if first == 0 {
-			vec.Spread(t.radii, []float64{1}, n, r.at(0))
-		}
-		p.squares(&t, x)
-		if !visit(t) {
-			return
-		}
-	}
-}
-
-// scaleTiles multiplies each group by the gain that a kernel finds for it, or else redoes it.
-func (p *partition[T]) scaleTiles(dst, x []T, r radii, gains func(t sums[T]) (unsure float64), redo func(g int, dst, x []T)) {
-	streams := support.Stream(dst, x)
-	if streams {
-		defer tile.Fence()
-	}
-	p.eachTile(x, r, p.tile(streams), func(t sums[T]) bool {
-		if gains(t) == 0 {
-			p.amplify(dst, x, &t)
-			return true
-		}
-		marks := t.squares
-		for k := range marks.Len() {
-			if marks.Set(k, t.gains.At(k)); marks.At(k) < 0 {
-				t.gains.Set(k, 1)
-			}
-		}
-		p.amplify(dst, x, &t)
-		for k := range marks.Len() {
-			if marks.At(k) < 0 {
-				p.visit(dst, dst, t.first+k, redo)
-			}
-		}
-		return true
-	})
 }
 
 func (p *partition[T]) tilesContain(x []T, r radii) bool {
 	inside := true
 	holds := func(g int) bool { return within(p.lengthOf(x, g), r.at(g), p.slack) }
-	p.eachTile(x, r, p.tile(false), func(t sums[T]) bool {
-		loops.ClipGains(t.gains, t.squares, t.radii, p.slack)
-		if kernels.CountOutside(t.gains, 1, 1) == 0 {
+	p.eachTile(x, r, func(t sums[T]) bool {
+		if sum := loops.NormGains(t.gains, t.lengths, t.squares, t.radii, 0, 1, p.slack); sum == sum && kernels.CountOutside(t.gains, 1, 1) == 0 {
 			return true
 		}
 		for k := 0; k < t.gains.Len() && inside; k++ {
-			inside = t.gains.At(k) == 1 || t.gains.At(k) < 0 && holds(t.first+k)
+			inside = t.gains.At(k) == 1 && (!math.IsNaN(t.lengths.At(k)) || holds(t.first+k))
 		}
 		return inside
 	})
@@ -211,11 +93,7 @@ func (p *partition[T]) sumTiles(x []T, r radii, most float64) (sum float64, ok b
 		trusted = 0x1p-40 * float64(p.Count)
 	}
 	var plain, careful float64
-	size := p.tile(false)
-	if p.Stride > 1 { // the planes are read once, and need not stay in the cache
-		size = max(size, tileLen)
-	}
-	p.eachTile(x, radii{r.weights, r.scale / most}, size, func(t sums[T]) bool {
+	p.eachTile(x, radii{r.weights, r.scale / most}, func(t sums[T]) bool {
 		part := loops.SumRoots(t.squares, t.radii)
 		if !(part <= math.MaxFloat64) {
 			for k := range t.squares.Len() {

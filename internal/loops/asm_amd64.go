@@ -124,28 +124,10 @@ func convexPowerConjugateValueFloat64AVX512(tile, shared []float64, pairs []int3
 func convexPowerConjugateValueFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
-func shrinkNormsFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
+func scaleNormsFloat32AVX512(tile, shared []float32, pairs []int32, n, size, tiles int)
 
 //go:noescape
-func shrinkNormsFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
-
-//go:noescape
-func shrinkNormsFloat32AVX512(tile, shared []float32, pairs []int32, n, size, tiles int)
-
-//go:noescape
-func shrinkNormsFloat32AVX2(tile, shared []float32, pairs []int32, n, size, tiles int)
-
-//go:noescape
-func clipNormsFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
-
-//go:noescape
-func clipNormsFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
-
-//go:noescape
-func clipNormsFloat32AVX512(tile, shared []float32, pairs []int32, n, size, tiles int)
-
-//go:noescape
-func clipNormsFloat32AVX2(tile, shared []float32, pairs []int32, n, size, tiles int)
+func scaleNormsFloat32AVX2(tile, shared []float32, pairs []int32, n, size, tiles int)
 
 //go:noescape
 func sumNormsFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)

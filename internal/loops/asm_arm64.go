@@ -64,16 +64,7 @@ func convexPowerConjugateFloat32NEON(tile, shared []float32, pairs []int32, n, s
 func convexPowerConjugateValueFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
-func shrinkNormsFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
-
-//go:noescape
-func shrinkNormsFloat32NEON(tile, shared []float32, pairs []int32, n, size, tiles int)
-
-//go:noescape
-func clipNormsFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
-
-//go:noescape
-func clipNormsFloat32NEON(tile, shared []float32, pairs []int32, n, size, tiles int)
+func scaleNormsFloat32NEON(tile, shared []float32, pairs []int32, n, size, tiles int)
 
 //go:noescape
 func sumNormsFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)

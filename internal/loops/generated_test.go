@@ -27,12 +27,6 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"AddScaled4": func(a *kerneltest.Args[T]) {
 			generated.AddScaled4(a.Elements[0], a.Elements[1], a.Elements[2], a.Elements[3], a.Elements[4], a.Elements[5], a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Scalars[3])
 		},
-		"AddSquareModulus": func(a *kerneltest.Args[T]) {
-			generated.AddSquareModulus(a.Reals[0], a.Reals[1], a.Elements[2])
-		},
-		"Amplify": func(a *kerneltest.Args[T]) {
-			generated.Amplify(a.Elements[0], a.Elements[1], a.Reals[2])
-		},
 		"CappedL1": func(a *kerneltest.Args[T]) {
 			generated.CappedL1(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1])
 		},
@@ -59,12 +53,6 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		},
 		"ClipBetweenValue": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.ClipBetweenValue(a.Elements[0], a.Reals[1], a.Reals[2])
-		},
-		"ClipGains": func(a *kerneltest.Args[T]) {
-			a.Results[0] = generated.ClipGains(a.Reals[0], a.Reals[1], a.Reals[2], a.Scalars[0])
-		},
-		"ClipNorms": func(a *kerneltest.Args[T]) {
-			generated.ClipNorms(a.Elements[0], a.Elements[1], a.Float64s[2], a.Batch, a.Scalars[0], a.Scalars[1], a.Redo)
 		},
 		"ConvexPower": func(a *kerneltest.Args[T]) {
 			generated.ConvexPower(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Scalars[3], a.Scalars[4], a.Scalars[5], a.Scalars[6])
@@ -273,6 +261,9 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"MostNonzeros": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.MostNonzeros(a.Elements[0], a.Batch)
 		},
+		"NormGains": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.NormGains(a.Reals[0], a.Reals[1], a.Reals[2], a.Reals[3], a.Scalars[0], a.Scalars[1], a.Scalars[2])
+		},
 		"NormalParts": func(a *kerneltest.Args[T]) {
 			generated.NormalParts(a.Elements[0], a.Elements[1], a.Float64s[2], a.Float64s[3], a.Float64s[4], a.Batch, a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Scalars[3], a.Scalars[4], a.Redo)
 		},
@@ -351,17 +342,20 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"SCADWeighted": func(a *kerneltest.Args[T]) {
 			generated.SCADWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0], a.Scalars[1], a.Scalars[2])
 		},
+		"ScaleNorms": func(a *kerneltest.Args[T]) {
+			generated.ScaleNorms(a.Elements[0], a.Elements[1], a.Float64s[2], a.Batch, a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Redo)
+		},
+		"ScalePairs": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.ScalePairs(a.Elements[0], a.Reals[1], a.Elements[2], a.Reals[3], a.Scalars[0], a.Scalars[1], a.Scalars[2])
+		},
+		"ScaleThreePlanes": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.ScaleThreePlanes(a.Elements[0], a.Elements[1], a.Elements[2], a.Reals[3], a.Elements[4], a.Elements[5], a.Elements[6], a.Reals[7], a.Scalars[0], a.Scalars[1], a.Scalars[2])
+		},
+		"ScaleTwoPlanes": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.ScaleTwoPlanes(a.Elements[0], a.Elements[1], a.Reals[2], a.Elements[3], a.Elements[4], a.Reals[5], a.Scalars[0], a.Scalars[1], a.Scalars[2])
+		},
 		"Segments": func(a *kerneltest.Args[T]) {
 			generated.Segments(a.Elements[0], a.Elements[1], a.Elements[2], a.Elements[3], a.Elements[4], a.Elements[5], a.Elements[6], a.Elements[7], a.Scalars[0], a.Scalars[1])
-		},
-		"ShrinkGains": func(a *kerneltest.Args[T]) {
-			a.Results[0] = generated.ShrinkGains(a.Reals[0], a.Reals[1], a.Reals[2])
-		},
-		"ShrinkNorms": func(a *kerneltest.Args[T]) {
-			generated.ShrinkNorms(a.Elements[0], a.Elements[1], a.Float64s[2], a.Batch, a.Scalars[0], a.Redo)
-		},
-		"SquareModulus": func(a *kerneltest.Args[T]) {
-			generated.SquareModulus(a.Reals[0], a.Elements[1])
 		},
 		"SquaredDual": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.SquaredDual(a.Elements[0], a.Elements[1], a.Elements[2])
@@ -395,9 +389,6 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		},
 		"SumNorms": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.SumNorms(a.Elements[0], a.Float64s[1], a.Batch, a.Scalars[0], a.Redo)
-		},
-		"SumParts": func(a *kerneltest.Args[T]) {
-			generated.SumParts(a.Reals[0], a.Elements[1])
 		},
 		"SumPeaks": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.SumPeaks(a.Elements[0], a.Batch, a.Scalars[0], a.Scalars[1], a.Redo)

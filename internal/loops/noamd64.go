@@ -163,35 +163,11 @@ func convexPowerConjugateValueFloat64AVX2(tile, shared []float64, pairs []int32,
 	panic("unreachable")
 }
 
-func shrinkNormsFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
+func scaleNormsFloat32AVX512(tile, shared []float32, pairs []int32, n, size, tiles int) {
 	panic("unreachable")
 }
 
-func shrinkNormsFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
-	panic("unreachable")
-}
-
-func shrinkNormsFloat32AVX512(tile, shared []float32, pairs []int32, n, size, tiles int) {
-	panic("unreachable")
-}
-
-func shrinkNormsFloat32AVX2(tile, shared []float32, pairs []int32, n, size, tiles int) {
-	panic("unreachable")
-}
-
-func clipNormsFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
-	panic("unreachable")
-}
-
-func clipNormsFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
-	panic("unreachable")
-}
-
-func clipNormsFloat32AVX512(tile, shared []float32, pairs []int32, n, size, tiles int) {
-	panic("unreachable")
-}
-
-func clipNormsFloat32AVX2(tile, shared []float32, pairs []int32, n, size, tiles int) {
+func scaleNormsFloat32AVX2(tile, shared []float32, pairs []int32, n, size, tiles int) {
 	panic("unreachable")
 }
 

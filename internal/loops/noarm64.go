@@ -83,19 +83,7 @@ func convexPowerConjugateValueFloat64NEON(tile, shared []float64, pairs []int32,
 	panic("unreachable")
 }
 
-func shrinkNormsFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
-	panic("unreachable")
-}
-
-func shrinkNormsFloat32NEON(tile, shared []float32, pairs []int32, n, size, tiles int) {
-	panic("unreachable")
-}
-
-func clipNormsFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
-	panic("unreachable")
-}
-
-func clipNormsFloat32NEON(tile, shared []float32, pairs []int32, n, size, tiles int) {
+func scaleNormsFloat32NEON(tile, shared []float32, pairs []int32, n, size, tiles int) {
 	panic("unreachable")
 }
 

@@ -42,18 +42,38 @@ func (r routine) run(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles in
 		streamScale32AVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.AVX512)<<8 | int(streamScale64):
 		streamScale64AVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX512)<<8 | int(scaleColumns32):
+		scaleColumns32AVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX512)<<8 | int(scaleColumns64):
+		scaleColumns64AVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX512)<<8 | int(streamScaleColumns32):
+		streamScaleColumns32AVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX512)<<8 | int(streamScaleColumns64):
+		streamScaleColumns64AVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.AVX512)<<8 | int(squares32):
 		squares32AVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.AVX512)<<8 | int(squares64):
 		squares64AVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
-	case int(isa.AVX512)<<8 | int(addSquares32):
-		addSquares32AVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
-	case int(isa.AVX512)<<8 | int(addSquares64):
-		addSquares64AVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
-	case int(isa.AVX512)<<8 | int(addRows32):
-		addRows32AVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
-	case int(isa.AVX512)<<8 | int(addRows64):
-		addRows64AVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX512)<<8 | int(columnSquares32):
+		columnSquares32AVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX512)<<8 | int(columnSquares64):
+		columnSquares64AVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX512)<<8 | int(pairSquares32):
+		pairSquares32AVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX512)<<8 | int(pairSquares64):
+		pairSquares64AVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX512)<<8 | int(normRows32):
+		normRows32AVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX512)<<8 | int(normRows64):
+		normRows64AVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX512)<<8 | int(normColumns32):
+		normColumns32AVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX512)<<8 | int(normColumns64):
+		normColumns64AVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX512)<<8 | int(normPairs32):
+		normPairs32AVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX512)<<8 | int(normPairs64):
+		normPairs64AVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.AVX512)<<8 | int(stream):
 		streamAVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.AVX512)<<8 | int(fence):
@@ -88,18 +108,38 @@ func (r routine) run(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles in
 		streamScale32AVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.AVX2)<<8 | int(streamScale64):
 		streamScale64AVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX2)<<8 | int(scaleColumns32):
+		scaleColumns32AVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX2)<<8 | int(scaleColumns64):
+		scaleColumns64AVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX2)<<8 | int(streamScaleColumns32):
+		streamScaleColumns32AVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX2)<<8 | int(streamScaleColumns64):
+		streamScaleColumns64AVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.AVX2)<<8 | int(squares32):
 		squares32AVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.AVX2)<<8 | int(squares64):
 		squares64AVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
-	case int(isa.AVX2)<<8 | int(addSquares32):
-		addSquares32AVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
-	case int(isa.AVX2)<<8 | int(addSquares64):
-		addSquares64AVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
-	case int(isa.AVX2)<<8 | int(addRows32):
-		addRows32AVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
-	case int(isa.AVX2)<<8 | int(addRows64):
-		addRows64AVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX2)<<8 | int(columnSquares32):
+		columnSquares32AVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX2)<<8 | int(columnSquares64):
+		columnSquares64AVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX2)<<8 | int(pairSquares32):
+		pairSquares32AVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX2)<<8 | int(pairSquares64):
+		pairSquares64AVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX2)<<8 | int(normRows32):
+		normRows32AVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX2)<<8 | int(normRows64):
+		normRows64AVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX2)<<8 | int(normColumns32):
+		normColumns32AVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX2)<<8 | int(normColumns64):
+		normColumns64AVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX2)<<8 | int(normPairs32):
+		normPairs32AVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX2)<<8 | int(normPairs64):
+		normPairs64AVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.AVX2)<<8 | int(stream):
 		streamAVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.AVX2)<<8 | int(fence):
@@ -153,22 +193,52 @@ func streamScale32AVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tile
 func streamScale64AVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
+func scaleColumns32AVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func scaleColumns64AVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func streamScaleColumns32AVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func streamScaleColumns64AVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
 func squares32AVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
 func squares64AVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
-func addSquares32AVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+func columnSquares32AVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
-func addSquares64AVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+func columnSquares64AVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
-func addRows32AVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+func pairSquares32AVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
-func addRows64AVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+func pairSquares64AVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func normRows32AVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func normRows64AVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func normColumns32AVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func normColumns64AVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func normPairs32AVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func normPairs64AVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
 func streamAVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
@@ -222,22 +292,52 @@ func streamScale32AVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles 
 func streamScale64AVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
+func scaleColumns32AVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func scaleColumns64AVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func streamScaleColumns32AVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func streamScaleColumns64AVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
 func squares32AVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
 func squares64AVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
-func addSquares32AVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+func columnSquares32AVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
-func addSquares64AVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+func columnSquares64AVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
-func addRows32AVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+func pairSquares32AVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
-func addRows64AVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+func pairSquares64AVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func normRows32AVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func normRows64AVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func normColumns32AVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func normColumns64AVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func normPairs32AVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func normPairs64AVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
 func streamAVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)

@@ -42,18 +42,38 @@ func (r routine) run(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles in
 		streamScale32NEON(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.NEON)<<8 | int(streamScale64):
 		streamScale64NEON(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.NEON)<<8 | int(scaleColumns32):
+		scaleColumns32NEON(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.NEON)<<8 | int(scaleColumns64):
+		scaleColumns64NEON(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.NEON)<<8 | int(streamScaleColumns32):
+		streamScaleColumns32NEON(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.NEON)<<8 | int(streamScaleColumns64):
+		streamScaleColumns64NEON(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.NEON)<<8 | int(squares32):
 		squares32NEON(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.NEON)<<8 | int(squares64):
 		squares64NEON(rows, flat, pitch, size, stride, n, tiles, source, table)
-	case int(isa.NEON)<<8 | int(addSquares32):
-		addSquares32NEON(rows, flat, pitch, size, stride, n, tiles, source, table)
-	case int(isa.NEON)<<8 | int(addSquares64):
-		addSquares64NEON(rows, flat, pitch, size, stride, n, tiles, source, table)
-	case int(isa.NEON)<<8 | int(addRows32):
-		addRows32NEON(rows, flat, pitch, size, stride, n, tiles, source, table)
-	case int(isa.NEON)<<8 | int(addRows64):
-		addRows64NEON(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.NEON)<<8 | int(columnSquares32):
+		columnSquares32NEON(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.NEON)<<8 | int(columnSquares64):
+		columnSquares64NEON(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.NEON)<<8 | int(pairSquares32):
+		pairSquares32NEON(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.NEON)<<8 | int(pairSquares64):
+		pairSquares64NEON(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.NEON)<<8 | int(normRows32):
+		normRows32NEON(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.NEON)<<8 | int(normRows64):
+		normRows64NEON(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.NEON)<<8 | int(normColumns32):
+		normColumns32NEON(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.NEON)<<8 | int(normColumns64):
+		normColumns64NEON(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.NEON)<<8 | int(normPairs32):
+		normPairs32NEON(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.NEON)<<8 | int(normPairs64):
+		normPairs64NEON(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.NEON)<<8 | int(stream):
 		streamNEON(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.NEON)<<8 | int(fence):
@@ -107,22 +127,52 @@ func streamScale32NEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles 
 func streamScale64NEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
+func scaleColumns32NEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func scaleColumns64NEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func streamScaleColumns32NEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func streamScaleColumns64NEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
 func squares32NEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
 func squares64NEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
-func addSquares32NEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+func columnSquares32NEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
-func addSquares64NEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+func columnSquares64NEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
-func addRows32NEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+func pairSquares32NEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
-func addRows64NEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+func pairSquares64NEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func normRows32NEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func normRows64NEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func normColumns32NEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func normColumns64NEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func normPairs32NEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func normPairs64NEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
 func streamNEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)

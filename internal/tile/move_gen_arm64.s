@@ -2,7 +2,26 @@
 
 //go:build !purego
 
+#include "go_asm.h"
 #include "textflag.h"
+
+DATA constants<>+0(SB)/8, $0x3f8000003f800000
+DATA constants<>+8(SB)/8, $0x3f8000003f800000
+DATA constants<>+16(SB)/8, $0x2780000027800000
+DATA constants<>+24(SB)/8, $0x2780000027800000
+DATA constants<>+32(SB)/8, $0x7f7fffff7f7fffff
+DATA constants<>+40(SB)/8, $0x7f7fffff7f7fffff
+DATA constants<>+48(SB)/8, $0x7fc000007fc00000
+DATA constants<>+56(SB)/8, $0x7fc000007fc00000
+DATA constants<>+64(SB)/8, $0x3ff0000000000000
+DATA constants<>+72(SB)/8, $0x3ff0000000000000
+DATA constants<>+80(SB)/8, $0x2210000000000000
+DATA constants<>+88(SB)/8, $0x2210000000000000
+DATA constants<>+96(SB)/8, $0x7fefffffffffffff
+DATA constants<>+104(SB)/8, $0x7fefffffffffffff
+DATA constants<>+112(SB)/8, $0x7ff8000000000000
+DATA constants<>+120(SB)/8, $0x7ff8000000000000
+GLOBL constants<>(SB), RODATA|NOPTR, $128
 
 TEXT ·gather32NEON(SB), NOSPLIT, $0-72
 	MOVD rows+0(FP), R0
@@ -600,8 +619,12 @@ run:
 
 tile:
 	FMOVQ 0(R10), F0
-	MOVD R8, R12
 	MOVD R5, R9
+	SUB $0, R6, R12
+	CMP R12, R9
+	CSEL GT, R12, R9, R9
+	SUB R9, R6
+	MOVD R8, R12
 
 vector0:
 	FMOVQ 0(R12), F1
@@ -611,13 +634,19 @@ vector0:
 	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	FMOVQ F2, 0(R11)
-	ADD $16, R12
 	ADD $16, R11
+	ADD $16, R12
 	SUBS $1, R9
 	BGT vector0
+	CMP R6, R9
+	BGE next
 	FMOVQ 16(R10), F0
-	MOVD R8, R12
 	MOVD R5, R9
+	SUB $0, R6, R12
+	CMP R12, R9
+	CSEL GT, R12, R9, R9
+	SUB R9, R6
+	MOVD R8, R12
 
 vector1:
 	FMOVQ 0(R12), F1
@@ -627,13 +656,16 @@ vector1:
 	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	FMOVQ F2, 0(R11)
-	ADD $16, R12
 	ADD $16, R11
+	ADD $16, R12
 	SUBS $1, R9
 	BGT vector1
+	CMP R6, R9
+	BGE next
 	ADD R3<<0, R10, R10
-	SUBS $1, R6
-	BGT tile
+	JMP tile
+
+next:
 	ADD R4<<0, R1, R1
 	SUBS $1, R2
 	BGT run
@@ -659,8 +691,12 @@ run:
 
 tile:
 	FMOVQ 0(R10), F0
-	MOVD R8, R12
 	MOVD R5, R9
+	SUB $0, R6, R12
+	CMP R12, R9
+	CSEL GT, R12, R9, R9
+	SUB R9, R6
+	MOVD R8, R12
 
 vector0:
 	FMOVQ 0(R12), F1
@@ -670,13 +706,19 @@ vector0:
 	WORD $0x6e61dc42 // fmul v2.2d, v2.2d, v1.2d
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
 	FMOVQ F2, 0(R11)
-	ADD $16, R12
 	ADD $16, R11
+	ADD $16, R12
 	SUBS $1, R9
 	BGT vector0
+	CMP R6, R9
+	BGE next
 	FMOVQ 16(R10), F0
-	MOVD R8, R12
 	MOVD R5, R9
+	SUB $0, R6, R12
+	CMP R12, R9
+	CSEL GT, R12, R9, R9
+	SUB R9, R6
+	MOVD R8, R12
 
 vector1:
 	FMOVQ 0(R12), F1
@@ -686,13 +728,16 @@ vector1:
 	WORD $0x6e61dc42 // fmul v2.2d, v2.2d, v1.2d
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
 	FMOVQ F2, 0(R11)
-	ADD $16, R12
 	ADD $16, R11
+	ADD $16, R12
 	SUBS $1, R9
 	BGT vector1
+	CMP R6, R9
+	BGE next
 	ADD R3<<0, R10, R10
-	SUBS $1, R6
-	BGT tile
+	JMP tile
+
+next:
 	ADD R4<<0, R1, R1
 	SUBS $1, R2
 	BGT run
@@ -718,8 +763,12 @@ run:
 
 tile:
 	FMOVQ 0(R10), F0
-	MOVD R8, R12
 	MOVD R5, R9
+	SUB $0, R6, R12
+	CMP R12, R9
+	CSEL GT, R12, R9, R9
+	SUB R9, R6
+	MOVD R8, R12
 
 vector0:
 	FMOVQ 0(R12), F1
@@ -729,13 +778,19 @@ vector0:
 	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	FMOVQ F2, 0(R11)
-	ADD $16, R12
 	ADD $16, R11
+	ADD $16, R12
 	SUBS $1, R9
 	BGT vector0
+	CMP R6, R9
+	BGE next
 	FMOVQ 16(R10), F0
-	MOVD R8, R12
 	MOVD R5, R9
+	SUB $0, R6, R12
+	CMP R12, R9
+	CSEL GT, R12, R9, R9
+	SUB R9, R6
+	MOVD R8, R12
 
 vector1:
 	FMOVQ 0(R12), F1
@@ -745,13 +800,16 @@ vector1:
 	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	FMOVQ F2, 0(R11)
-	ADD $16, R12
 	ADD $16, R11
+	ADD $16, R12
 	SUBS $1, R9
 	BGT vector1
+	CMP R6, R9
+	BGE next
 	ADD R3<<0, R10, R10
-	SUBS $1, R6
-	BGT tile
+	JMP tile
+
+next:
 	ADD R4<<0, R1, R1
 	SUBS $1, R2
 	BGT run
@@ -777,8 +835,12 @@ run:
 
 tile:
 	FMOVQ 0(R10), F0
-	MOVD R8, R12
 	MOVD R5, R9
+	SUB $0, R6, R12
+	CMP R12, R9
+	CSEL GT, R12, R9, R9
+	SUB R9, R6
+	MOVD R8, R12
 
 vector0:
 	FMOVQ 0(R12), F1
@@ -788,13 +850,19 @@ vector0:
 	WORD $0x6e61dc42 // fmul v2.2d, v2.2d, v1.2d
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
 	FMOVQ F2, 0(R11)
-	ADD $16, R12
 	ADD $16, R11
+	ADD $16, R12
 	SUBS $1, R9
 	BGT vector0
+	CMP R6, R9
+	BGE next
 	FMOVQ 16(R10), F0
-	MOVD R8, R12
 	MOVD R5, R9
+	SUB $0, R6, R12
+	CMP R12, R9
+	CSEL GT, R12, R9, R9
+	SUB R9, R6
+	MOVD R8, R12
 
 vector1:
 	FMOVQ 0(R12), F1
@@ -804,11 +872,150 @@ vector1:
 	WORD $0x6e61dc42 // fmul v2.2d, v2.2d, v1.2d
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
 	FMOVQ F2, 0(R11)
-	ADD $16, R12
 	ADD $16, R11
+	ADD $16, R12
 	SUBS $1, R9
 	BGT vector1
+	CMP R6, R9
+	BGE next
 	ADD R3<<0, R10, R10
+	JMP tile
+
+next:
+	ADD R4<<0, R1, R1
+	SUBS $1, R2
+	BGT run
+	RET
+
+TEXT ·scaleColumns32NEON(SB), NOSPLIT, $0-72
+	MOVD rows+0(FP), R0
+	MOVD flat+8(FP), R1
+	MOVD pitch+16(FP), R2
+	MOVD size+24(FP), R3
+	MOVD stride+32(FP), R4
+	MOVD n+40(FP), R5
+	MOVD tiles+48(FP), R6
+	MOVD source+56(FP), R7
+	MOVD table+64(FP), R8
+	VMOVI $0, V3.B16
+	SUB R1, R7
+
+run:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD tiles+48(FP), R6
+
+tile:
+	FMOVQ 0(R10), F0
+	ADD R7, R11, R13
+	FMOVQ 0(R13), F2
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 0(R11)
+	ADD $16, R11
+	ADD $16, R10
+	SUBS $1, R6
+	BGT tile
+	ADD R4<<0, R1, R1
+	SUBS $1, R2
+	BGT run
+	RET
+
+TEXT ·scaleColumns64NEON(SB), NOSPLIT, $0-72
+	MOVD rows+0(FP), R0
+	MOVD flat+8(FP), R1
+	MOVD pitch+16(FP), R2
+	MOVD size+24(FP), R3
+	MOVD stride+32(FP), R4
+	MOVD n+40(FP), R5
+	MOVD tiles+48(FP), R6
+	MOVD source+56(FP), R7
+	MOVD table+64(FP), R8
+	VMOVI $0, V3.B16
+	SUB R1, R7
+
+run:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD tiles+48(FP), R6
+
+tile:
+	FMOVQ 0(R10), F0
+	ADD R7, R11, R13
+	FMOVQ 0(R13), F2
+	WORD $0x6e60dc42 // fmul v2.2d, v2.2d, v0.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	FMOVQ F2, 0(R11)
+	ADD $16, R11
+	ADD $16, R10
+	SUBS $1, R6
+	BGT tile
+	ADD R4<<0, R1, R1
+	SUBS $1, R2
+	BGT run
+	RET
+
+TEXT ·streamScaleColumns32NEON(SB), NOSPLIT, $0-72
+	MOVD rows+0(FP), R0
+	MOVD flat+8(FP), R1
+	MOVD pitch+16(FP), R2
+	MOVD size+24(FP), R3
+	MOVD stride+32(FP), R4
+	MOVD n+40(FP), R5
+	MOVD tiles+48(FP), R6
+	MOVD source+56(FP), R7
+	MOVD table+64(FP), R8
+	VMOVI $0, V3.B16
+	SUB R1, R7
+
+run:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD tiles+48(FP), R6
+
+tile:
+	FMOVQ 0(R10), F0
+	ADD R7, R11, R13
+	FMOVQ 0(R13), F2
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 0(R11)
+	ADD $16, R11
+	ADD $16, R10
+	SUBS $1, R6
+	BGT tile
+	ADD R4<<0, R1, R1
+	SUBS $1, R2
+	BGT run
+	RET
+
+TEXT ·streamScaleColumns64NEON(SB), NOSPLIT, $0-72
+	MOVD rows+0(FP), R0
+	MOVD flat+8(FP), R1
+	MOVD pitch+16(FP), R2
+	MOVD size+24(FP), R3
+	MOVD stride+32(FP), R4
+	MOVD n+40(FP), R5
+	MOVD tiles+48(FP), R6
+	MOVD source+56(FP), R7
+	MOVD table+64(FP), R8
+	VMOVI $0, V3.B16
+	SUB R1, R7
+
+run:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD tiles+48(FP), R6
+
+tile:
+	FMOVQ 0(R10), F0
+	ADD R7, R11, R13
+	FMOVQ 0(R13), F2
+	WORD $0x6e60dc42 // fmul v2.2d, v2.2d, v0.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	FMOVQ F2, 0(R11)
+	ADD $16, R11
+	ADD $16, R10
 	SUBS $1, R6
 	BGT tile
 	ADD R4<<0, R1, R1
@@ -826,31 +1033,102 @@ TEXT ·squares32NEON(SB), NOSPLIT, $0-72
 	MOVD tiles+48(FP), R6
 	MOVD source+56(FP), R7
 	MOVD table+64(FP), R8
-	FMOVQ 0(R8), F2
 
-point:
-	MOVD R1, R11
-	ADD R4<<0, R1, R1
-	FMOVQ -16(R1), F0
-	VAND V2.B16, V0.B16, V0.B16
+points:
+	FMOVQ 0(R8), F6
+	MOVD $0, R12
+	MOVD R1, R10
+	CMP R5, R12
+	BLT long
+	MOVD R10, R11
+	FMOVQ 0(R11), F0
+	VAND V6.B16, V0.B16, V0.B16
 	WORD $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
-	MOVD R5, R9
+	ADD R4, R11, R13
+	FMOVQ 0(R13), F2
+	VAND V6.B16, V2.B16, V2.B16
+	WORD $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
+	ADD R4<<1, R11, R11
+	FMOVQ 0(R11), F1
+	VAND V6.B16, V1.B16, V1.B16
+	WORD $0x6e21dc21 // fmul v1.4s, v1.4s, v1.4s
+	ADD R4, R11, R13
+	FMOVQ 0(R13), F3
+	VAND V6.B16, V3.B16, V3.B16
+	WORD $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
+	ADD R4<<1, R11, R11
+	MOVD R11, R1
+	JMP fold
 
-vector:
+long:
+	MOVD R10, R11
+	FMOVQ 0(R11), F0
+	WORD $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
+	ADD R4, R11, R13
+	FMOVQ 0(R13), F2
+	WORD $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
+	ADD R4<<1, R11, R11
 	FMOVQ 0(R11), F1
 	WORD $0x6e21dc21 // fmul v1.4s, v1.4s, v1.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD $16, R11
+	ADD R4, R11, R13
+	FMOVQ 0(R13), F3
+	WORD $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
+	ADD R4<<1, R11, R11
+	MOVD R11, R1
+	MOVD R5, R9
+	JMP next
+
+vector:
+	MOVD R10, R11
+	FMOVQ 0(R11), F4
+	VFMLA V4.S4, V4.S4, V0.S4
+	ADD R4, R11, R13
+	FMOVQ 0(R13), F4
+	VFMLA V4.S4, V4.S4, V2.S4
+	ADD R4<<1, R11, R11
+	FMOVQ 0(R11), F4
+	VFMLA V4.S4, V4.S4, V1.S4
+	ADD R4, R11, R13
+	FMOVQ 0(R13), F4
+	VFMLA V4.S4, V4.S4, V3.S4
+	ADD R4<<1, R11, R11
+
+next:
+	ADD $16, R10
 	SUBS $1, R9
 	BGT vector
-	VEXT $8, V0.B16, V0.B16, V1.B16
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	VREV64 V0.S4, V1.S4
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, (R0)
-	ADD $4, R0
+	MOVD R10, R11
+	FMOVQ 0(R11), F4
+	VAND V6.B16, V4.B16, V4.B16
+	VFMLA V4.S4, V4.S4, V0.S4
+	ADD R4, R11, R13
+	FMOVQ 0(R13), F4
+	VAND V6.B16, V4.B16, V4.B16
+	VFMLA V4.S4, V4.S4, V2.S4
+	ADD R4<<1, R11, R11
+	FMOVQ 0(R11), F4
+	VAND V6.B16, V4.B16, V4.B16
+	VFMLA V4.S4, V4.S4, V1.S4
+	ADD R4, R11, R13
+	FMOVQ 0(R13), F4
+	VAND V6.B16, V4.B16, V4.B16
+	VFMLA V4.S4, V4.S4, V3.S4
+	ADD R4<<1, R11, R11
+
+fold:
+	VUZP2 V2.D2, V0.D2, V5.D2
+	VUZP1 V2.D2, V0.D2, V0.D2
+	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	VUZP2 V3.D2, V1.D2, V5.D2
+	VUZP1 V3.D2, V1.D2, V1.D2
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	VUZP2 V1.S4, V0.S4, V5.S4
+	VUZP1 V1.S4, V0.S4, V0.S4
+	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	FMOVQ F0, 0(R0)
+	ADD $16, R0
 	SUBS $1, R6
-	BGT point
+	BGT points
 	RET
 
 TEXT ·squares64NEON(SB), NOSPLIT, $0-72
@@ -863,32 +1141,71 @@ TEXT ·squares64NEON(SB), NOSPLIT, $0-72
 	MOVD tiles+48(FP), R6
 	MOVD source+56(FP), R7
 	MOVD table+64(FP), R8
-	FMOVQ 0(R8), F2
 
-point:
-	MOVD R1, R11
-	ADD R4<<0, R1, R1
-	FMOVQ -16(R1), F0
-	VAND V2.B16, V0.B16, V0.B16
+points:
+	FMOVQ 0(R8), F4
+	MOVD $0, R12
+	MOVD R1, R10
+	CMP R5, R12
+	BLT long
+	MOVD R10, R11
+	FMOVQ 0(R11), F0
+	VAND V4.B16, V0.B16, V0.B16
 	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
+	ADD R4, R11, R13
+	FMOVQ 0(R13), F1
+	VAND V4.B16, V1.B16, V1.B16
+	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
+	ADD R4<<1, R11, R11
+	MOVD R11, R1
+	JMP fold
+
+long:
+	MOVD R10, R11
+	FMOVQ 0(R11), F0
+	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
+	ADD R4, R11, R13
+	FMOVQ 0(R13), F1
+	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
+	ADD R4<<1, R11, R11
+	MOVD R11, R1
 	MOVD R5, R9
+	JMP next
 
 vector:
-	FMOVQ 0(R11), F1
-	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD $16, R11
+	MOVD R10, R11
+	FMOVQ 0(R11), F2
+	VFMLA V2.D2, V2.D2, V0.D2
+	ADD R4, R11, R13
+	FMOVQ 0(R13), F2
+	VFMLA V2.D2, V2.D2, V1.D2
+	ADD R4<<1, R11, R11
+
+next:
+	ADD $16, R10
 	SUBS $1, R9
 	BGT vector
-	VEXT $8, V0.B16, V0.B16, V1.B16
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	FMOVD F0, (R0)
-	ADD $8, R0
+	MOVD R10, R11
+	FMOVQ 0(R11), F2
+	VAND V4.B16, V2.B16, V2.B16
+	VFMLA V2.D2, V2.D2, V0.D2
+	ADD R4, R11, R13
+	FMOVQ 0(R13), F2
+	VAND V4.B16, V2.B16, V2.B16
+	VFMLA V2.D2, V2.D2, V1.D2
+	ADD R4<<1, R11, R11
+
+fold:
+	VUZP2 V1.D2, V0.D2, V3.D2
+	VUZP1 V1.D2, V0.D2, V0.D2
+	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
+	FMOVQ F0, 0(R0)
+	ADD $16, R0
 	SUBS $1, R6
-	BGT point
+	BGT points
 	RET
 
-TEXT ·addSquares32NEON(SB), NOSPLIT, $0-72
+TEXT ·columnSquares32NEON(SB), NOSPLIT, $0-72
 	MOVD rows+0(FP), R0
 	MOVD flat+8(FP), R1
 	MOVD pitch+16(FP), R2
@@ -899,27 +1216,647 @@ TEXT ·addSquares32NEON(SB), NOSPLIT, $0-72
 	MOVD source+56(FP), R7
 	MOVD table+64(FP), R8
 
-run:
-	MOVD R0, R10
-	MOVD R1, R11
-	MOVD R6, R9
+tile:
+	MOVD $4, R12
+	MOVD $0, R9
+	MADD R12, R9, R4, R2
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	MOVD $0, R9
+	MADD R9, R1, R4, R11
 
-vector:
+run0:
+	FMOVQ 0(R11), F12
+	VFMLA V12.S4, V12.S4, V0.S4
+	FMOVQ 16(R11), F13
+	VFMLA V13.S4, V13.S4, V1.S4
+	ADD R2<<0, R11, R11
+	ADD $4, R9
+	CMP R5, R9
+	BLT run0
+	MOVD $2, R9
+	CMP R5, R9
+	BGE without2
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD $2, R9
+	MADD R9, R1, R4, R11
+
+run2:
+	FMOVQ 0(R11), F12
+	VFMLA V12.S4, V12.S4, V2.S4
+	FMOVQ 16(R11), F13
+	VFMLA V13.S4, V13.S4, V3.S4
+	ADD R2<<0, R11, R11
+	ADD $4, R9
+	CMP R5, R9
+	BLT run2
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+
+without2:
+	MOVD $1, R9
+	CMP R5, R9
+	BGE without1
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD $1, R9
+	MADD R9, R1, R4, R11
+
+run1:
+	FMOVQ 0(R11), F12
+	VFMLA V12.S4, V12.S4, V2.S4
+	FMOVQ 16(R11), F13
+	VFMLA V13.S4, V13.S4, V3.S4
+	ADD R2<<0, R11, R11
+	ADD $4, R9
+	CMP R5, R9
+	BLT run1
+	MOVD $3, R9
+	CMP R5, R9
+	BGE without3
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	MOVD $3, R9
+	MADD R9, R1, R4, R11
+
+run3:
+	FMOVQ 0(R11), F12
+	VFMLA V12.S4, V12.S4, V4.S4
+	FMOVQ 16(R11), F13
+	VFMLA V13.S4, V13.S4, V5.S4
+	ADD R2<<0, R11, R11
+	ADD $4, R9
+	CMP R5, R9
+	BLT run3
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+
+without3:
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+
+without1:
+	ADD $32, R1
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	ADD $32, R0
+	SUBS $1, R6
+	BGT tile
+	RET
+
+TEXT ·columnSquares64NEON(SB), NOSPLIT, $0-72
+	MOVD rows+0(FP), R0
+	MOVD flat+8(FP), R1
+	MOVD pitch+16(FP), R2
+	MOVD size+24(FP), R3
+	MOVD stride+32(FP), R4
+	MOVD n+40(FP), R5
+	MOVD tiles+48(FP), R6
+	MOVD source+56(FP), R7
+	MOVD table+64(FP), R8
+
+tile:
+	MOVD $2, R12
+	MOVD $0, R9
+	MADD R12, R9, R4, R2
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	MOVD $0, R9
+	MADD R9, R1, R4, R11
+
+run0:
+	FMOVQ 0(R11), F12
+	VFMLA V12.D2, V12.D2, V0.D2
+	FMOVQ 16(R11), F13
+	VFMLA V13.D2, V13.D2, V1.D2
+	ADD R2<<0, R11, R11
+	ADD $2, R9
+	CMP R5, R9
+	BLT run0
+	MOVD $1, R9
+	CMP R5, R9
+	BGE without1
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD $1, R9
+	MADD R9, R1, R4, R11
+
+run1:
+	FMOVQ 0(R11), F12
+	VFMLA V12.D2, V12.D2, V2.D2
+	FMOVQ 16(R11), F13
+	VFMLA V13.D2, V13.D2, V3.D2
+	ADD R2<<0, R11, R11
+	ADD $2, R9
+	CMP R5, R9
+	BLT run1
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
+
+without1:
+	ADD $32, R1
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	ADD $32, R0
+	SUBS $1, R6
+	BGT tile
+	RET
+
+TEXT ·pairSquares32NEON(SB), NOSPLIT, $0-72
+	MOVD rows+0(FP), R0
+	MOVD flat+8(FP), R1
+	MOVD pitch+16(FP), R2
+	MOVD size+24(FP), R3
+	MOVD stride+32(FP), R4
+	MOVD n+40(FP), R5
+	MOVD tiles+48(FP), R6
+	MOVD source+56(FP), R7
+	MOVD table+64(FP), R8
+
+tile:
+	MOVD $2, R12
+	MOVD $0, R9
+	MADD R12, R9, R4, R2
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	MOVD $0, R9
+	MADD R9, R1, R4, R11
+
+run0:
+	FMOVQ 0(R11), F12
+	VFMLA V12.S4, V12.S4, V0.S4
+	FMOVQ 16(R11), F13
+	VFMLA V13.S4, V13.S4, V1.S4
+	ADD R2<<0, R11, R11
+	ADD $2, R9
+	CMP R5, R9
+	BLT run0
+	MOVD $1, R9
+	CMP R5, R9
+	BGE without1
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD $1, R9
+	MADD R9, R1, R4, R11
+
+run1:
+	FMOVQ 0(R11), F12
+	VFMLA V12.S4, V12.S4, V2.S4
+	FMOVQ 16(R11), F13
+	VFMLA V13.S4, V13.S4, V3.S4
+	ADD R2<<0, R11, R11
+	ADD $2, R9
+	CMP R5, R9
+	BLT run1
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+
+without1:
+	VUZP2 V1.S4, V0.S4, V14.S4
+	VUZP1 V1.S4, V0.S4, V0.S4
+	WORD $0x4e2ed400 // fadd v0.4s, v0.4s, v14.4s
+	ADD $32, R1
+	FMOVQ F0, 0(R0)
+	ADD $16, R0
+	SUBS $1, R6
+	BGT tile
+	RET
+
+TEXT ·pairSquares64NEON(SB), NOSPLIT, $0-72
+	MOVD rows+0(FP), R0
+	MOVD flat+8(FP), R1
+	MOVD pitch+16(FP), R2
+	MOVD size+24(FP), R3
+	MOVD stride+32(FP), R4
+	MOVD n+40(FP), R5
+	MOVD tiles+48(FP), R6
+	MOVD source+56(FP), R7
+	MOVD table+64(FP), R8
+
+tile:
+	MOVD $1, R12
+	MOVD $0, R9
+	MADD R12, R9, R4, R2
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	MOVD $0, R9
+	MADD R9, R1, R4, R11
+
+run0:
+	FMOVQ 0(R11), F12
+	VFMLA V12.D2, V12.D2, V0.D2
+	FMOVQ 16(R11), F13
+	VFMLA V13.D2, V13.D2, V1.D2
+	ADD R2<<0, R11, R11
+	ADD $1, R9
+	CMP R5, R9
+	BLT run0
+	VUZP2 V1.D2, V0.D2, V14.D2
+	VUZP1 V1.D2, V0.D2, V0.D2
+	WORD $0x4e6ed400 // fadd v0.2d, v0.2d, v14.2d
+	ADD $32, R1
+	FMOVQ F0, 0(R0)
+	ADD $16, R0
+	SUBS $1, R6
+	BGT tile
+	RET
+
+TEXT ·normRows32NEON(SB), NOSPLIT, $0-72
+	MOVD rows+0(FP), R0
+	MOVD flat+8(FP), R1
+	MOVD pitch+16(FP), R2
+	MOVD size+24(FP), R3
+	MOVD stride+32(FP), R4
+	MOVD n+40(FP), R5
+	MOVD tiles+48(FP), R6
+	MOVD source+56(FP), R7
+	MOVD table+64(FP), R8
+	MOVD R7, R3
+	MOVD $0, R6
+
+tile:
+	MOVD normPass_summed(R3), R9
+	MOVD normPass_tileBytes(R3), R12
+	MADD R12, R9, R6, R1
+	MOVD normPass_summedStride(R3), R4
+	MOVD normPass_summedLen(R3), R5
+	MOVD normPass_mask(R3), R8
+	FMOVQ 0(R8), F6
+	MOVD $0, R12
+	MOVD R1, R10
+	CMP R5, R12
+	BLT long0
+	MOVD R10, R11
+	FMOVQ 0(R11), F0
+	VAND V6.B16, V0.B16, V0.B16
+	WORD $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
+	ADD R4, R11, R13
+	FMOVQ 0(R13), F2
+	VAND V6.B16, V2.B16, V2.B16
+	WORD $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
+	ADD R4<<1, R11, R11
 	FMOVQ 0(R11), F1
-	FMOVQ 0(R10), F0
+	VAND V6.B16, V1.B16, V1.B16
 	WORD $0x6e21dc21 // fmul v1.4s, v1.4s, v1.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 0(R10)
-	ADD $16, R11
+	ADD R4, R11, R13
+	FMOVQ 0(R13), F3
+	VAND V6.B16, V3.B16, V3.B16
+	WORD $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
+	ADD R4<<1, R11, R11
+	MOVD R11, R1
+	JMP fold0
+
+long0:
+	MOVD R10, R11
+	FMOVQ 0(R11), F0
+	WORD $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
+	ADD R4, R11, R13
+	FMOVQ 0(R13), F2
+	WORD $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
+	ADD R4<<1, R11, R11
+	FMOVQ 0(R11), F1
+	WORD $0x6e21dc21 // fmul v1.4s, v1.4s, v1.4s
+	ADD R4, R11, R13
+	FMOVQ 0(R13), F3
+	WORD $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
+	ADD R4<<1, R11, R11
+	MOVD R11, R1
+	MOVD R5, R9
+	JMP next0
+
+vector0:
+	MOVD R10, R11
+	FMOVQ 0(R11), F4
+	VFMLA V4.S4, V4.S4, V0.S4
+	ADD R4, R11, R13
+	FMOVQ 0(R13), F4
+	VFMLA V4.S4, V4.S4, V2.S4
+	ADD R4<<1, R11, R11
+	FMOVQ 0(R11), F4
+	VFMLA V4.S4, V4.S4, V1.S4
+	ADD R4, R11, R13
+	FMOVQ 0(R13), F4
+	VFMLA V4.S4, V4.S4, V3.S4
+	ADD R4<<1, R11, R11
+
+next0:
 	ADD $16, R10
 	SUBS $1, R9
-	BGT vector
+	BGT vector0
+	MOVD R10, R11
+	FMOVQ 0(R11), F4
+	VAND V6.B16, V4.B16, V4.B16
+	VFMLA V4.S4, V4.S4, V0.S4
+	ADD R4, R11, R13
+	FMOVQ 0(R13), F4
+	VAND V6.B16, V4.B16, V4.B16
+	VFMLA V4.S4, V4.S4, V2.S4
+	ADD R4<<1, R11, R11
+	FMOVQ 0(R11), F4
+	VAND V6.B16, V4.B16, V4.B16
+	VFMLA V4.S4, V4.S4, V1.S4
+	ADD R4, R11, R13
+	FMOVQ 0(R13), F4
+	VAND V6.B16, V4.B16, V4.B16
+	VFMLA V4.S4, V4.S4, V3.S4
+	ADD R4<<1, R11, R11
+
+fold0:
+	VUZP2 V2.D2, V0.D2, V5.D2
+	VUZP1 V2.D2, V0.D2, V0.D2
+	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	VUZP2 V3.D2, V1.D2, V5.D2
+	VUZP1 V3.D2, V1.D2, V1.D2
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	VUZP2 V1.S4, V0.S4, V5.S4
+	VUZP1 V1.S4, V0.S4, V0.S4
+	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	WORD $0x6ea1f800 // fsqrt v0.4s, v0.4s
+	FMOVQ F0, 0(R0)
+	FMOVQ 0(R8), F6
+	MOVD $0, R12
+	MOVD R1, R10
+	CMP R5, R12
+	BLT long1
+	MOVD R10, R11
+	FMOVQ 0(R11), F0
+	VAND V6.B16, V0.B16, V0.B16
+	WORD $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
+	ADD R4, R11, R13
+	FMOVQ 0(R13), F2
+	VAND V6.B16, V2.B16, V2.B16
+	WORD $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
+	ADD R4<<1, R11, R11
+	FMOVQ 0(R11), F1
+	VAND V6.B16, V1.B16, V1.B16
+	WORD $0x6e21dc21 // fmul v1.4s, v1.4s, v1.4s
+	ADD R4, R11, R13
+	FMOVQ 0(R13), F3
+	VAND V6.B16, V3.B16, V3.B16
+	WORD $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
+	ADD R4<<1, R11, R11
+	MOVD R11, R1
+	JMP fold1
+
+long1:
+	MOVD R10, R11
+	FMOVQ 0(R11), F0
+	WORD $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
+	ADD R4, R11, R13
+	FMOVQ 0(R13), F2
+	WORD $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
+	ADD R4<<1, R11, R11
+	FMOVQ 0(R11), F1
+	WORD $0x6e21dc21 // fmul v1.4s, v1.4s, v1.4s
+	ADD R4, R11, R13
+	FMOVQ 0(R13), F3
+	WORD $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
+	ADD R4<<1, R11, R11
+	MOVD R11, R1
+	MOVD R5, R9
+	JMP next1
+
+vector1:
+	MOVD R10, R11
+	FMOVQ 0(R11), F4
+	VFMLA V4.S4, V4.S4, V0.S4
+	ADD R4, R11, R13
+	FMOVQ 0(R13), F4
+	VFMLA V4.S4, V4.S4, V2.S4
+	ADD R4<<1, R11, R11
+	FMOVQ 0(R11), F4
+	VFMLA V4.S4, V4.S4, V1.S4
+	ADD R4, R11, R13
+	FMOVQ 0(R13), F4
+	VFMLA V4.S4, V4.S4, V3.S4
+	ADD R4<<1, R11, R11
+
+next1:
+	ADD $16, R10
+	SUBS $1, R9
+	BGT vector1
+	MOVD R10, R11
+	FMOVQ 0(R11), F4
+	VAND V6.B16, V4.B16, V4.B16
+	VFMLA V4.S4, V4.S4, V0.S4
+	ADD R4, R11, R13
+	FMOVQ 0(R13), F4
+	VAND V6.B16, V4.B16, V4.B16
+	VFMLA V4.S4, V4.S4, V2.S4
+	ADD R4<<1, R11, R11
+	FMOVQ 0(R11), F4
+	VAND V6.B16, V4.B16, V4.B16
+	VFMLA V4.S4, V4.S4, V1.S4
+	ADD R4, R11, R13
+	FMOVQ 0(R13), F4
+	VAND V6.B16, V4.B16, V4.B16
+	VFMLA V4.S4, V4.S4, V3.S4
+	ADD R4<<1, R11, R11
+
+fold1:
+	VUZP2 V2.D2, V0.D2, V5.D2
+	VUZP1 V2.D2, V0.D2, V0.D2
+	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	VUZP2 V3.D2, V1.D2, V5.D2
+	VUZP1 V3.D2, V1.D2, V1.D2
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	VUZP2 V1.S4, V0.S4, V5.S4
+	VUZP1 V1.S4, V0.S4, V0.S4
+	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	WORD $0x6ea1f800 // fsqrt v0.4s, v0.4s
+	FMOVQ F0, 16(R0)
+	MOVD $0, R12
+	CMP R6, R12
+	BGE gains
+
+scale:
+	MOVD normPass_dst(R3), R9
+	MOVD normPass_tileBytes(R3), R12
+	MADD R12, R9, R6, R1
+	MOVD normPass_tileBytes(R3), R12
+	SUB R12, R1
+	VMOVI $0, V3.B16
+	MOVD normPass_toAhead(R3), R2
+	MOVD normPass_runStride(R3), R4
+	MOVD normPass_runLen(R3), R5
+	MOVD normPass_toSource(R3), R7
+	MOVD normPass_spread(R3), R8
+	MOVD normPass_runs(R3), R10
+	MOVD normPass_streams(R3), R9
+	MOVD $0, R12
+	CMP R9, R12
+	BLT stream
+
+cached:
+	MOVD R1, R11
+	FMOVQ 64(R0), F0
+	MOVD R5, R9
+	MOVD R8, R12
+
+cached0:
+	FMOVQ 0(R12), F1
+	VTBL V1.B16, [V0.B16], V1.B16
+	ADD R7, R11, R13
+	FMOVQ 0(R13), F2
+	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 0(R11)
+	ADD $16, R11
+	ADD $16, R12
+	SUBS $1, R9
+	BGT cached0
+	FMOVQ 80(R0), F0
+	MOVD R5, R9
+	MOVD R8, R12
+
+cached1:
+	FMOVQ 0(R12), F1
+	VTBL V1.B16, [V0.B16], V1.B16
+	ADD R7, R11, R13
+	FMOVQ 0(R13), F2
+	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 0(R11)
+	ADD $16, R11
+	ADD $16, R12
+	SUBS $1, R9
+	BGT cached1
 	ADD R4<<0, R1, R1
-	SUBS $1, R5
-	BGT run
+	SUBS $1, R10
+	BGT cached
+	JMP gains
+
+stream:
+	MOVD R1, R11
+	FMOVQ 64(R0), F0
+	MOVD R5, R9
+	MOVD R8, R12
+
+stream0:
+	FMOVQ 0(R12), F1
+	VTBL V1.B16, [V0.B16], V1.B16
+	ADD R7, R11, R13
+	FMOVQ 0(R13), F2
+	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 0(R11)
+	ADD $16, R11
+	ADD $16, R12
+	SUBS $1, R9
+	BGT stream0
+	FMOVQ 80(R0), F0
+	MOVD R5, R9
+	MOVD R8, R12
+
+stream1:
+	FMOVQ 0(R12), F1
+	VTBL V1.B16, [V0.B16], V1.B16
+	ADD R7, R11, R13
+	FMOVQ 0(R13), F2
+	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 0(R11)
+	ADD $16, R11
+	ADD $16, R12
+	SUBS $1, R9
+	BGT stream1
+	ADD R4<<0, R1, R1
+	SUBS $1, R10
+	BGT stream
+	JMP gains
+
+gains:
+	MOVD normPass_tiles(R3), R12
+	CMP R12, R6
+	BGE done
+	MOVD normPass_radii(R3), R9
+	MOVD normPass_radiiBytes(R3), R12
+	MADD R12, R9, R6, R11
+	FMOVQ 0(R11), F0
+	FMOVQ F0, 32(R0)
+	FMOVQ 16(R11), F0
+	FMOVQ F0, 48(R0)
+	MOVD normPass_shared(R3), R1
+	MOVD $constants<>(SB), R12
+	ADD $36, R1, R11
+	VLD1R (R11), [V0.S4]
+	FMOVQ 0(R0), F1
+	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	ADD $40, R1, R11
+	VLD1R (R11), [V2.S4]
+	ADD $36, R1, R11
+	VLD1R (R11), [V3.S4]
+	FMOVQ 32(R0), F4
+	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
+	FMOVQ 16(R0), F4
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD $0x4e22d405 // fadd v5.4s, v0.4s, v2.4s
+	ADD $40, R1, R11
+	VLD1R (R11), [V6.S4]
+	WORD $0x6e21fca7 // fdiv v7.4s, v5.4s, v1.4s
+	FMOVQ 48(R0), F8
+	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
+	VMOVI $0, V8.B16
+	WORD $0x6ea8e4e9 // fcmgt v9.4s, v7.4s, v8.4s
+	VAND V7.B16, V9.B16, V7.B16
+	WORD $0x4e26d469 // fadd v9.4s, v3.4s, v6.4s
+	ADD $44, R1, R11
+	VLD1R (R11), [V10.S4]
+	WORD $0x6e2adcaa // fmul v10.4s, v5.4s, v10.4s
+	WORD $0x6e21e54a // fcmge v10.4s, v10.4s, v1.4s
+	FMOVQ 0(R12), F11
+	VBSL V7.B16, V11.B16, V10.B16
+	WORD $0x6e24fd27 // fdiv v7.4s, v9.4s, v4.4s
+	WORD $0x6ea8e4e8 // fcmgt v8.4s, v7.4s, v8.4s
+	VAND V7.B16, V8.B16, V7.B16
+	ADD $44, R1, R11
+	VLD1R (R11), [V8.S4]
+	WORD $0x6e28dd28 // fmul v8.4s, v9.4s, v8.4s
+	WORD $0x6e24e508 // fcmge v8.4s, v8.4s, v4.4s
+	VBSL V7.B16, V11.B16, V8.B16
+	WORD $0x4ea0f842 // fabs v2.4s, v2.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	FMOVQ 16(R12), F2
+	WORD $0x6e22e400 // fcmge v0.4s, v0.4s, v2.4s
+	FMOVQ 32(R12), F7
+	WORD $0x6e21e4e1 // fcmge v1.4s, v7.4s, v1.4s
+	VAND V1.B16, V0.B16, V0.B16
+	VBIF V0.B16, V11.B16, V10.B16
+	FMOVQ 48(R12), F1
+	VBSL V1.B16, V5.B16, V0.B16
+	WORD $0x4ea0f8c5 // fabs v5.4s, v6.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD $0x6e22e462 // fcmge v2.4s, v3.4s, v2.4s
+	WORD $0x6e24e4e3 // fcmge v3.4s, v7.4s, v4.4s
+	VAND V3.B16, V2.B16, V2.B16
+	VBIF V2.B16, V11.B16, V8.B16
+	VBSL V1.B16, V9.B16, V2.B16
+	FMOVQ F10, 64(R0)
+	FMOVQ F0, 96(R0)
+	FMOVQ F8, 80(R0)
+	FMOVQ F2, 112(R0)
+	MOVD normPass_lengths(R3), R9
+	MOVD normPass_rowBytes(R3), R12
+	MADD R12, R9, R6, R11
+	FMOVQ 0(R1), F2
+	FMOVQ 96(R0), F0
+	FMOVQ F0, 0(R11)
+	WORD $0x4e20d442 // fadd v2.4s, v2.4s, v0.4s
+	FMOVQ 112(R0), F0
+	FMOVQ F0, 16(R11)
+	WORD $0x4e20d442 // fadd v2.4s, v2.4s, v0.4s
+	FMOVQ F2, 0(R1)
+	ADD $1, R6
+	MOVD normPass_tiles(R3), R12
+	CMP R12, R6
+	BLT tile
+	JMP scale
+
+done:
 	RET
 
-TEXT ·addSquares64NEON(SB), NOSPLIT, $0-72
+TEXT ·normRows64NEON(SB), NOSPLIT, $0-72
 	MOVD rows+0(FP), R0
 	MOVD flat+8(FP), R1
 	MOVD pitch+16(FP), R2
@@ -929,28 +1866,323 @@ TEXT ·addSquares64NEON(SB), NOSPLIT, $0-72
 	MOVD tiles+48(FP), R6
 	MOVD source+56(FP), R7
 	MOVD table+64(FP), R8
+	MOVD R7, R3
+	MOVD $0, R6
 
-run:
-	MOVD R0, R10
-	MOVD R1, R11
-	MOVD R6, R9
-
-vector:
-	FMOVQ 0(R11), F1
-	FMOVQ 0(R10), F0
+tile:
+	MOVD normPass_summed(R3), R9
+	MOVD normPass_tileBytes(R3), R12
+	MADD R12, R9, R6, R1
+	MOVD normPass_summedStride(R3), R4
+	MOVD normPass_summedLen(R3), R5
+	MOVD normPass_mask(R3), R8
+	FMOVQ 0(R8), F4
+	MOVD $0, R12
+	MOVD R1, R10
+	CMP R5, R12
+	BLT long0
+	MOVD R10, R11
+	FMOVQ 0(R11), F0
+	VAND V4.B16, V0.B16, V0.B16
+	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
+	ADD R4, R11, R13
+	FMOVQ 0(R13), F1
+	VAND V4.B16, V1.B16, V1.B16
 	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	FMOVQ F0, 0(R10)
-	ADD $16, R11
+	ADD R4<<1, R11, R11
+	MOVD R11, R1
+	JMP fold0
+
+long0:
+	MOVD R10, R11
+	FMOVQ 0(R11), F0
+	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
+	ADD R4, R11, R13
+	FMOVQ 0(R13), F1
+	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
+	ADD R4<<1, R11, R11
+	MOVD R11, R1
+	MOVD R5, R9
+	JMP next0
+
+vector0:
+	MOVD R10, R11
+	FMOVQ 0(R11), F2
+	VFMLA V2.D2, V2.D2, V0.D2
+	ADD R4, R11, R13
+	FMOVQ 0(R13), F2
+	VFMLA V2.D2, V2.D2, V1.D2
+	ADD R4<<1, R11, R11
+
+next0:
 	ADD $16, R10
 	SUBS $1, R9
-	BGT vector
+	BGT vector0
+	MOVD R10, R11
+	FMOVQ 0(R11), F2
+	VAND V4.B16, V2.B16, V2.B16
+	VFMLA V2.D2, V2.D2, V0.D2
+	ADD R4, R11, R13
+	FMOVQ 0(R13), F2
+	VAND V4.B16, V2.B16, V2.B16
+	VFMLA V2.D2, V2.D2, V1.D2
+	ADD R4<<1, R11, R11
+
+fold0:
+	VUZP2 V1.D2, V0.D2, V3.D2
+	VUZP1 V1.D2, V0.D2, V0.D2
+	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
+	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
+	FMOVQ F0, 0(R0)
+	FMOVQ 0(R8), F4
+	MOVD $0, R12
+	MOVD R1, R10
+	CMP R5, R12
+	BLT long1
+	MOVD R10, R11
+	FMOVQ 0(R11), F0
+	VAND V4.B16, V0.B16, V0.B16
+	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
+	ADD R4, R11, R13
+	FMOVQ 0(R13), F1
+	VAND V4.B16, V1.B16, V1.B16
+	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
+	ADD R4<<1, R11, R11
+	MOVD R11, R1
+	JMP fold1
+
+long1:
+	MOVD R10, R11
+	FMOVQ 0(R11), F0
+	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
+	ADD R4, R11, R13
+	FMOVQ 0(R13), F1
+	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
+	ADD R4<<1, R11, R11
+	MOVD R11, R1
+	MOVD R5, R9
+	JMP next1
+
+vector1:
+	MOVD R10, R11
+	FMOVQ 0(R11), F2
+	VFMLA V2.D2, V2.D2, V0.D2
+	ADD R4, R11, R13
+	FMOVQ 0(R13), F2
+	VFMLA V2.D2, V2.D2, V1.D2
+	ADD R4<<1, R11, R11
+
+next1:
+	ADD $16, R10
+	SUBS $1, R9
+	BGT vector1
+	MOVD R10, R11
+	FMOVQ 0(R11), F2
+	VAND V4.B16, V2.B16, V2.B16
+	VFMLA V2.D2, V2.D2, V0.D2
+	ADD R4, R11, R13
+	FMOVQ 0(R13), F2
+	VAND V4.B16, V2.B16, V2.B16
+	VFMLA V2.D2, V2.D2, V1.D2
+	ADD R4<<1, R11, R11
+
+fold1:
+	VUZP2 V1.D2, V0.D2, V3.D2
+	VUZP1 V1.D2, V0.D2, V0.D2
+	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
+	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
+	FMOVQ F0, 16(R0)
+	MOVD $0, R12
+	CMP R6, R12
+	BGE gains
+
+scale:
+	MOVD normPass_dst(R3), R9
+	MOVD normPass_tileBytes(R3), R12
+	MADD R12, R9, R6, R1
+	MOVD normPass_tileBytes(R3), R12
+	SUB R12, R1
+	VMOVI $0, V3.B16
+	MOVD normPass_toAhead(R3), R2
+	MOVD normPass_runStride(R3), R4
+	MOVD normPass_runLen(R3), R5
+	MOVD normPass_toSource(R3), R7
+	MOVD normPass_spread(R3), R8
+	MOVD normPass_runs(R3), R10
+	MOVD normPass_streams(R3), R9
+	MOVD $0, R12
+	CMP R9, R12
+	BLT stream
+
+cached:
+	MOVD R1, R11
+	FMOVQ 64(R0), F0
+	MOVD R5, R9
+	MOVD R8, R12
+
+cached0:
+	FMOVQ 0(R12), F1
+	VTBL V1.B16, [V0.B16], V1.B16
+	ADD R7, R11, R13
+	FMOVQ 0(R13), F2
+	WORD $0x6e61dc42 // fmul v2.2d, v2.2d, v1.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	FMOVQ F2, 0(R11)
+	ADD $16, R11
+	ADD $16, R12
+	SUBS $1, R9
+	BGT cached0
+	FMOVQ 80(R0), F0
+	MOVD R5, R9
+	MOVD R8, R12
+
+cached1:
+	FMOVQ 0(R12), F1
+	VTBL V1.B16, [V0.B16], V1.B16
+	ADD R7, R11, R13
+	FMOVQ 0(R13), F2
+	WORD $0x6e61dc42 // fmul v2.2d, v2.2d, v1.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	FMOVQ F2, 0(R11)
+	ADD $16, R11
+	ADD $16, R12
+	SUBS $1, R9
+	BGT cached1
 	ADD R4<<0, R1, R1
-	SUBS $1, R5
-	BGT run
+	SUBS $1, R10
+	BGT cached
+	JMP gains
+
+stream:
+	MOVD R1, R11
+	FMOVQ 64(R0), F0
+	MOVD R5, R9
+	MOVD R8, R12
+
+stream0:
+	FMOVQ 0(R12), F1
+	VTBL V1.B16, [V0.B16], V1.B16
+	ADD R7, R11, R13
+	FMOVQ 0(R13), F2
+	WORD $0x6e61dc42 // fmul v2.2d, v2.2d, v1.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	FMOVQ F2, 0(R11)
+	ADD $16, R11
+	ADD $16, R12
+	SUBS $1, R9
+	BGT stream0
+	FMOVQ 80(R0), F0
+	MOVD R5, R9
+	MOVD R8, R12
+
+stream1:
+	FMOVQ 0(R12), F1
+	VTBL V1.B16, [V0.B16], V1.B16
+	ADD R7, R11, R13
+	FMOVQ 0(R13), F2
+	WORD $0x6e61dc42 // fmul v2.2d, v2.2d, v1.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	FMOVQ F2, 0(R11)
+	ADD $16, R11
+	ADD $16, R12
+	SUBS $1, R9
+	BGT stream1
+	ADD R4<<0, R1, R1
+	SUBS $1, R10
+	BGT stream
+	JMP gains
+
+gains:
+	MOVD normPass_tiles(R3), R12
+	CMP R12, R6
+	BGE done
+	MOVD normPass_radii(R3), R9
+	MOVD normPass_radiiBytes(R3), R12
+	MADD R12, R9, R6, R11
+	FMOVQ 0(R11), F0
+	FMOVQ F0, 32(R0)
+	FMOVQ 16(R11), F0
+	FMOVQ F0, 48(R0)
+	MOVD normPass_shared(R3), R1
+	MOVD $constants<>(SB), R12
+	ADD $40, R1, R11
+	VLD1R (R11), [V0.D2]
+	FMOVQ 0(R0), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	ADD $48, R1, R11
+	VLD1R (R11), [V2.D2]
+	ADD $40, R1, R11
+	VLD1R (R11), [V3.D2]
+	FMOVQ 32(R0), F4
+	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
+	FMOVQ 16(R0), F4
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	WORD $0x4e62d405 // fadd v5.2d, v0.2d, v2.2d
+	ADD $48, R1, R11
+	VLD1R (R11), [V6.D2]
+	WORD $0x6e61fca7 // fdiv v7.2d, v5.2d, v1.2d
+	FMOVQ 48(R0), F8
+	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
+	VMOVI $0, V8.B16
+	WORD $0x6ee8e4e9 // fcmgt v9.2d, v7.2d, v8.2d
+	VAND V7.B16, V9.B16, V7.B16
+	WORD $0x4e66d469 // fadd v9.2d, v3.2d, v6.2d
+	ADD $56, R1, R11
+	VLD1R (R11), [V10.D2]
+	WORD $0x6e6adcaa // fmul v10.2d, v5.2d, v10.2d
+	WORD $0x6e61e54a // fcmge v10.2d, v10.2d, v1.2d
+	FMOVQ 64(R12), F11
+	VBSL V7.B16, V11.B16, V10.B16
+	WORD $0x6e64fd27 // fdiv v7.2d, v9.2d, v4.2d
+	WORD $0x6ee8e4e8 // fcmgt v8.2d, v7.2d, v8.2d
+	VAND V7.B16, V8.B16, V7.B16
+	ADD $56, R1, R11
+	VLD1R (R11), [V8.D2]
+	WORD $0x6e68dd28 // fmul v8.2d, v9.2d, v8.2d
+	WORD $0x6e64e508 // fcmge v8.2d, v8.2d, v4.2d
+	VBSL V7.B16, V11.B16, V8.B16
+	WORD $0x4ee0f842 // fabs v2.2d, v2.2d
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	FMOVQ 80(R12), F2
+	WORD $0x6e62e400 // fcmge v0.2d, v0.2d, v2.2d
+	FMOVQ 96(R12), F7
+	WORD $0x6e61e4e1 // fcmge v1.2d, v7.2d, v1.2d
+	VAND V1.B16, V0.B16, V0.B16
+	VBIF V0.B16, V11.B16, V10.B16
+	FMOVQ 112(R12), F1
+	VBSL V1.B16, V5.B16, V0.B16
+	WORD $0x4ee0f8c5 // fabs v5.2d, v6.2d
+	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
+	WORD $0x6e62e462 // fcmge v2.2d, v3.2d, v2.2d
+	WORD $0x6e64e4e3 // fcmge v3.2d, v7.2d, v4.2d
+	VAND V3.B16, V2.B16, V2.B16
+	VBIF V2.B16, V11.B16, V8.B16
+	VBSL V1.B16, V9.B16, V2.B16
+	FMOVQ F10, 64(R0)
+	FMOVQ F0, 96(R0)
+	FMOVQ F8, 80(R0)
+	FMOVQ F2, 112(R0)
+	MOVD normPass_lengths(R3), R9
+	MOVD normPass_rowBytes(R3), R12
+	MADD R12, R9, R6, R11
+	FMOVQ 0(R1), F2
+	FMOVQ 96(R0), F0
+	FMOVQ F0, 0(R11)
+	WORD $0x4e60d442 // fadd v2.2d, v2.2d, v0.2d
+	FMOVQ 112(R0), F0
+	FMOVQ F0, 16(R11)
+	WORD $0x4e60d442 // fadd v2.2d, v2.2d, v0.2d
+	FMOVQ F2, 0(R1)
+	ADD $1, R6
+	MOVD normPass_tiles(R3), R12
+	CMP R12, R6
+	BLT tile
+	JMP scale
+
+done:
 	RET
 
-TEXT ·addRows32NEON(SB), NOSPLIT, $0-72
+TEXT ·normColumns32NEON(SB), NOSPLIT, $0-72
 	MOVD rows+0(FP), R0
 	MOVD flat+8(FP), R1
 	MOVD pitch+16(FP), R2
@@ -960,27 +2192,255 @@ TEXT ·addRows32NEON(SB), NOSPLIT, $0-72
 	MOVD tiles+48(FP), R6
 	MOVD source+56(FP), R7
 	MOVD table+64(FP), R8
+	MOVD R7, R3
+	MOVD $0, R6
 
-run:
-	MOVD R0, R10
+tile:
+	MOVD normPass_summed(R3), R9
+	MOVD normPass_tileBytes(R3), R12
+	MADD R12, R9, R6, R1
+	MOVD normPass_summedStride(R3), R4
+	MOVD normPass_summedLen(R3), R5
+	MOVD $4, R12
+	MOVD $0, R9
+	MADD R12, R9, R4, R2
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	MOVD $0, R9
+	MADD R9, R1, R4, R11
+
+run0_0:
+	FMOVQ 0(R11), F12
+	VFMLA V12.S4, V12.S4, V0.S4
+	FMOVQ 16(R11), F13
+	VFMLA V13.S4, V13.S4, V1.S4
+	ADD R2<<0, R11, R11
+	ADD $4, R9
+	CMP R5, R9
+	BLT run0_0
+	MOVD $2, R9
+	CMP R5, R9
+	BGE without2_0
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD $2, R9
+	MADD R9, R1, R4, R11
+
+run2_0:
+	FMOVQ 0(R11), F12
+	VFMLA V12.S4, V12.S4, V2.S4
+	FMOVQ 16(R11), F13
+	VFMLA V13.S4, V13.S4, V3.S4
+	ADD R2<<0, R11, R11
+	ADD $4, R9
+	CMP R5, R9
+	BLT run2_0
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+
+without2_0:
+	MOVD $1, R9
+	CMP R5, R9
+	BGE without1_0
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD $1, R9
+	MADD R9, R1, R4, R11
+
+run1_0:
+	FMOVQ 0(R11), F12
+	VFMLA V12.S4, V12.S4, V2.S4
+	FMOVQ 16(R11), F13
+	VFMLA V13.S4, V13.S4, V3.S4
+	ADD R2<<0, R11, R11
+	ADD $4, R9
+	CMP R5, R9
+	BLT run1_0
+	MOVD $3, R9
+	CMP R5, R9
+	BGE without3_0
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	MOVD $3, R9
+	MADD R9, R1, R4, R11
+
+run3_0:
+	FMOVQ 0(R11), F12
+	VFMLA V12.S4, V12.S4, V4.S4
+	FMOVQ 16(R11), F13
+	VFMLA V13.S4, V13.S4, V5.S4
+	ADD R2<<0, R11, R11
+	ADD $4, R9
+	CMP R5, R9
+	BLT run3_0
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+
+without3_0:
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+
+without1_0:
+	ADD $32, R1
+	WORD $0x6ea1f800 // fsqrt v0.4s, v0.4s
+	FMOVQ F0, 0(R0)
+	WORD $0x6ea1f821 // fsqrt v1.4s, v1.4s
+	FMOVQ F1, 16(R0)
+	MOVD $0, R12
+	CMP R6, R12
+	BGE gains
+
+scale:
+	MOVD normPass_dst(R3), R9
+	MOVD normPass_tileBytes(R3), R12
+	MADD R12, R9, R6, R1
+	MOVD normPass_tileBytes(R3), R12
+	SUB R12, R1
+	VMOVI $0, V3.B16
+	MOVD normPass_toAhead(R3), R2
+	MOVD normPass_runStride(R3), R4
+	MOVD normPass_runLen(R3), R5
+	MOVD normPass_toSource(R3), R7
+	MOVD normPass_spread(R3), R8
+	MOVD normPass_runs(R3), R10
+	MOVD normPass_streams(R3), R9
+	MOVD $0, R12
+	CMP R9, R12
+	BLT stream
+
+cached:
 	MOVD R1, R11
-	MOVD R6, R9
-
-vector:
-	FMOVQ 0(R11), F1
-	FMOVQ 0(R10), F0
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 0(R10)
+	FMOVQ 64(R0), F0
+	ADD R7, R11, R13
+	FMOVQ 0(R13), F2
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 0(R11)
 	ADD $16, R11
-	ADD $16, R10
-	SUBS $1, R9
-	BGT vector
+	FMOVQ 80(R0), F0
+	ADD R7, R11, R13
+	FMOVQ 0(R13), F2
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 0(R11)
+	ADD $16, R11
 	ADD R4<<0, R1, R1
-	SUBS $1, R5
-	BGT run
+	SUBS $1, R10
+	BGT cached
+	JMP gains
+
+stream:
+	MOVD R1, R11
+	FMOVQ 64(R0), F0
+	ADD R7, R11, R13
+	FMOVQ 0(R13), F2
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 0(R11)
+	ADD $16, R11
+	FMOVQ 80(R0), F0
+	ADD R7, R11, R13
+	FMOVQ 0(R13), F2
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 0(R11)
+	ADD $16, R11
+	ADD R4<<0, R1, R1
+	SUBS $1, R10
+	BGT stream
+	JMP gains
+
+gains:
+	MOVD normPass_tiles(R3), R12
+	CMP R12, R6
+	BGE done
+	MOVD normPass_radii(R3), R9
+	MOVD normPass_radiiBytes(R3), R12
+	MADD R12, R9, R6, R11
+	FMOVQ 0(R11), F0
+	FMOVQ F0, 32(R0)
+	FMOVQ 16(R11), F0
+	FMOVQ F0, 48(R0)
+	MOVD normPass_shared(R3), R1
+	MOVD $constants<>(SB), R12
+	ADD $36, R1, R11
+	VLD1R (R11), [V0.S4]
+	FMOVQ 0(R0), F1
+	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	ADD $40, R1, R11
+	VLD1R (R11), [V2.S4]
+	ADD $36, R1, R11
+	VLD1R (R11), [V3.S4]
+	FMOVQ 32(R0), F4
+	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
+	FMOVQ 16(R0), F4
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD $0x4e22d405 // fadd v5.4s, v0.4s, v2.4s
+	ADD $40, R1, R11
+	VLD1R (R11), [V6.S4]
+	WORD $0x6e21fca7 // fdiv v7.4s, v5.4s, v1.4s
+	FMOVQ 48(R0), F8
+	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
+	VMOVI $0, V8.B16
+	WORD $0x6ea8e4e9 // fcmgt v9.4s, v7.4s, v8.4s
+	VAND V7.B16, V9.B16, V7.B16
+	WORD $0x4e26d469 // fadd v9.4s, v3.4s, v6.4s
+	ADD $44, R1, R11
+	VLD1R (R11), [V10.S4]
+	WORD $0x6e2adcaa // fmul v10.4s, v5.4s, v10.4s
+	WORD $0x6e21e54a // fcmge v10.4s, v10.4s, v1.4s
+	FMOVQ 0(R12), F11
+	VBSL V7.B16, V11.B16, V10.B16
+	WORD $0x6e24fd27 // fdiv v7.4s, v9.4s, v4.4s
+	WORD $0x6ea8e4e8 // fcmgt v8.4s, v7.4s, v8.4s
+	VAND V7.B16, V8.B16, V7.B16
+	ADD $44, R1, R11
+	VLD1R (R11), [V8.S4]
+	WORD $0x6e28dd28 // fmul v8.4s, v9.4s, v8.4s
+	WORD $0x6e24e508 // fcmge v8.4s, v8.4s, v4.4s
+	VBSL V7.B16, V11.B16, V8.B16
+	WORD $0x4ea0f842 // fabs v2.4s, v2.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	FMOVQ 16(R12), F2
+	WORD $0x6e22e400 // fcmge v0.4s, v0.4s, v2.4s
+	FMOVQ 32(R12), F7
+	WORD $0x6e21e4e1 // fcmge v1.4s, v7.4s, v1.4s
+	VAND V1.B16, V0.B16, V0.B16
+	VBIF V0.B16, V11.B16, V10.B16
+	FMOVQ 48(R12), F1
+	VBSL V1.B16, V5.B16, V0.B16
+	WORD $0x4ea0f8c5 // fabs v5.4s, v6.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD $0x6e22e462 // fcmge v2.4s, v3.4s, v2.4s
+	WORD $0x6e24e4e3 // fcmge v3.4s, v7.4s, v4.4s
+	VAND V3.B16, V2.B16, V2.B16
+	VBIF V2.B16, V11.B16, V8.B16
+	VBSL V1.B16, V9.B16, V2.B16
+	FMOVQ F10, 64(R0)
+	FMOVQ F0, 96(R0)
+	FMOVQ F8, 80(R0)
+	FMOVQ F2, 112(R0)
+	MOVD normPass_lengths(R3), R9
+	MOVD normPass_rowBytes(R3), R12
+	MADD R12, R9, R6, R11
+	FMOVQ 0(R1), F2
+	FMOVQ 96(R0), F0
+	FMOVQ F0, 0(R11)
+	WORD $0x4e20d442 // fadd v2.4s, v2.4s, v0.4s
+	FMOVQ 112(R0), F0
+	FMOVQ F0, 16(R11)
+	WORD $0x4e20d442 // fadd v2.4s, v2.4s, v0.4s
+	FMOVQ F2, 0(R1)
+	ADD $1, R6
+	MOVD normPass_tiles(R3), R12
+	CMP R12, R6
+	BLT tile
+	JMP scale
+
+done:
 	RET
 
-TEXT ·addRows64NEON(SB), NOSPLIT, $0-72
+TEXT ·normColumns64NEON(SB), NOSPLIT, $0-72
 	MOVD rows+0(FP), R0
 	MOVD flat+8(FP), R1
 	MOVD pitch+16(FP), R2
@@ -990,24 +2450,762 @@ TEXT ·addRows64NEON(SB), NOSPLIT, $0-72
 	MOVD tiles+48(FP), R6
 	MOVD source+56(FP), R7
 	MOVD table+64(FP), R8
+	MOVD R7, R3
+	MOVD $0, R6
 
-run:
-	MOVD R0, R10
+tile:
+	MOVD normPass_summed(R3), R9
+	MOVD normPass_tileBytes(R3), R12
+	MADD R12, R9, R6, R1
+	MOVD normPass_summedStride(R3), R4
+	MOVD normPass_summedLen(R3), R5
+	MOVD $2, R12
+	MOVD $0, R9
+	MADD R12, R9, R4, R2
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	MOVD $0, R9
+	MADD R9, R1, R4, R11
+
+run0_0:
+	FMOVQ 0(R11), F12
+	VFMLA V12.D2, V12.D2, V0.D2
+	FMOVQ 16(R11), F13
+	VFMLA V13.D2, V13.D2, V1.D2
+	ADD R2<<0, R11, R11
+	ADD $2, R9
+	CMP R5, R9
+	BLT run0_0
+	MOVD $1, R9
+	CMP R5, R9
+	BGE without1_0
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD $1, R9
+	MADD R9, R1, R4, R11
+
+run1_0:
+	FMOVQ 0(R11), F12
+	VFMLA V12.D2, V12.D2, V2.D2
+	FMOVQ 16(R11), F13
+	VFMLA V13.D2, V13.D2, V3.D2
+	ADD R2<<0, R11, R11
+	ADD $2, R9
+	CMP R5, R9
+	BLT run1_0
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
+
+without1_0:
+	ADD $32, R1
+	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
+	FMOVQ F0, 0(R0)
+	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
+	FMOVQ F1, 16(R0)
+	MOVD $0, R12
+	CMP R6, R12
+	BGE gains
+
+scale:
+	MOVD normPass_dst(R3), R9
+	MOVD normPass_tileBytes(R3), R12
+	MADD R12, R9, R6, R1
+	MOVD normPass_tileBytes(R3), R12
+	SUB R12, R1
+	VMOVI $0, V3.B16
+	MOVD normPass_toAhead(R3), R2
+	MOVD normPass_runStride(R3), R4
+	MOVD normPass_runLen(R3), R5
+	MOVD normPass_toSource(R3), R7
+	MOVD normPass_spread(R3), R8
+	MOVD normPass_runs(R3), R10
+	MOVD normPass_streams(R3), R9
+	MOVD $0, R12
+	CMP R9, R12
+	BLT stream
+
+cached:
 	MOVD R1, R11
-	MOVD R6, R9
-
-vector:
-	FMOVQ 0(R11), F1
-	FMOVQ 0(R10), F0
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	FMOVQ F0, 0(R10)
+	FMOVQ 64(R0), F0
+	ADD R7, R11, R13
+	FMOVQ 0(R13), F2
+	WORD $0x6e60dc42 // fmul v2.2d, v2.2d, v0.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	FMOVQ F2, 0(R11)
 	ADD $16, R11
-	ADD $16, R10
-	SUBS $1, R9
-	BGT vector
+	FMOVQ 80(R0), F0
+	ADD R7, R11, R13
+	FMOVQ 0(R13), F2
+	WORD $0x6e60dc42 // fmul v2.2d, v2.2d, v0.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	FMOVQ F2, 0(R11)
+	ADD $16, R11
 	ADD R4<<0, R1, R1
-	SUBS $1, R5
-	BGT run
+	SUBS $1, R10
+	BGT cached
+	JMP gains
+
+stream:
+	MOVD R1, R11
+	FMOVQ 64(R0), F0
+	ADD R7, R11, R13
+	FMOVQ 0(R13), F2
+	WORD $0x6e60dc42 // fmul v2.2d, v2.2d, v0.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	FMOVQ F2, 0(R11)
+	ADD $16, R11
+	FMOVQ 80(R0), F0
+	ADD R7, R11, R13
+	FMOVQ 0(R13), F2
+	WORD $0x6e60dc42 // fmul v2.2d, v2.2d, v0.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	FMOVQ F2, 0(R11)
+	ADD $16, R11
+	ADD R4<<0, R1, R1
+	SUBS $1, R10
+	BGT stream
+	JMP gains
+
+gains:
+	MOVD normPass_tiles(R3), R12
+	CMP R12, R6
+	BGE done
+	MOVD normPass_radii(R3), R9
+	MOVD normPass_radiiBytes(R3), R12
+	MADD R12, R9, R6, R11
+	FMOVQ 0(R11), F0
+	FMOVQ F0, 32(R0)
+	FMOVQ 16(R11), F0
+	FMOVQ F0, 48(R0)
+	MOVD normPass_shared(R3), R1
+	MOVD $constants<>(SB), R12
+	ADD $40, R1, R11
+	VLD1R (R11), [V0.D2]
+	FMOVQ 0(R0), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	ADD $48, R1, R11
+	VLD1R (R11), [V2.D2]
+	ADD $40, R1, R11
+	VLD1R (R11), [V3.D2]
+	FMOVQ 32(R0), F4
+	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
+	FMOVQ 16(R0), F4
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	WORD $0x4e62d405 // fadd v5.2d, v0.2d, v2.2d
+	ADD $48, R1, R11
+	VLD1R (R11), [V6.D2]
+	WORD $0x6e61fca7 // fdiv v7.2d, v5.2d, v1.2d
+	FMOVQ 48(R0), F8
+	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
+	VMOVI $0, V8.B16
+	WORD $0x6ee8e4e9 // fcmgt v9.2d, v7.2d, v8.2d
+	VAND V7.B16, V9.B16, V7.B16
+	WORD $0x4e66d469 // fadd v9.2d, v3.2d, v6.2d
+	ADD $56, R1, R11
+	VLD1R (R11), [V10.D2]
+	WORD $0x6e6adcaa // fmul v10.2d, v5.2d, v10.2d
+	WORD $0x6e61e54a // fcmge v10.2d, v10.2d, v1.2d
+	FMOVQ 64(R12), F11
+	VBSL V7.B16, V11.B16, V10.B16
+	WORD $0x6e64fd27 // fdiv v7.2d, v9.2d, v4.2d
+	WORD $0x6ee8e4e8 // fcmgt v8.2d, v7.2d, v8.2d
+	VAND V7.B16, V8.B16, V7.B16
+	ADD $56, R1, R11
+	VLD1R (R11), [V8.D2]
+	WORD $0x6e68dd28 // fmul v8.2d, v9.2d, v8.2d
+	WORD $0x6e64e508 // fcmge v8.2d, v8.2d, v4.2d
+	VBSL V7.B16, V11.B16, V8.B16
+	WORD $0x4ee0f842 // fabs v2.2d, v2.2d
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	FMOVQ 80(R12), F2
+	WORD $0x6e62e400 // fcmge v0.2d, v0.2d, v2.2d
+	FMOVQ 96(R12), F7
+	WORD $0x6e61e4e1 // fcmge v1.2d, v7.2d, v1.2d
+	VAND V1.B16, V0.B16, V0.B16
+	VBIF V0.B16, V11.B16, V10.B16
+	FMOVQ 112(R12), F1
+	VBSL V1.B16, V5.B16, V0.B16
+	WORD $0x4ee0f8c5 // fabs v5.2d, v6.2d
+	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
+	WORD $0x6e62e462 // fcmge v2.2d, v3.2d, v2.2d
+	WORD $0x6e64e4e3 // fcmge v3.2d, v7.2d, v4.2d
+	VAND V3.B16, V2.B16, V2.B16
+	VBIF V2.B16, V11.B16, V8.B16
+	VBSL V1.B16, V9.B16, V2.B16
+	FMOVQ F10, 64(R0)
+	FMOVQ F0, 96(R0)
+	FMOVQ F8, 80(R0)
+	FMOVQ F2, 112(R0)
+	MOVD normPass_lengths(R3), R9
+	MOVD normPass_rowBytes(R3), R12
+	MADD R12, R9, R6, R11
+	FMOVQ 0(R1), F2
+	FMOVQ 96(R0), F0
+	FMOVQ F0, 0(R11)
+	WORD $0x4e60d442 // fadd v2.2d, v2.2d, v0.2d
+	FMOVQ 112(R0), F0
+	FMOVQ F0, 16(R11)
+	WORD $0x4e60d442 // fadd v2.2d, v2.2d, v0.2d
+	FMOVQ F2, 0(R1)
+	ADD $1, R6
+	MOVD normPass_tiles(R3), R12
+	CMP R12, R6
+	BLT tile
+	JMP scale
+
+done:
+	RET
+
+TEXT ·normPairs32NEON(SB), NOSPLIT, $0-72
+	MOVD rows+0(FP), R0
+	MOVD flat+8(FP), R1
+	MOVD pitch+16(FP), R2
+	MOVD size+24(FP), R3
+	MOVD stride+32(FP), R4
+	MOVD n+40(FP), R5
+	MOVD tiles+48(FP), R6
+	MOVD source+56(FP), R7
+	MOVD table+64(FP), R8
+	MOVD R7, R3
+	MOVD $0, R6
+
+tile:
+	MOVD normPass_summed(R3), R9
+	MOVD normPass_tileBytes(R3), R12
+	MADD R12, R9, R6, R1
+	MOVD normPass_summedStride(R3), R4
+	MOVD normPass_summedLen(R3), R5
+	MOVD $2, R12
+	MOVD $0, R9
+	MADD R12, R9, R4, R2
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	MOVD $0, R9
+	MADD R9, R1, R4, R11
+
+run0_0:
+	FMOVQ 0(R11), F12
+	VFMLA V12.S4, V12.S4, V0.S4
+	FMOVQ 16(R11), F13
+	VFMLA V13.S4, V13.S4, V1.S4
+	ADD R2<<0, R11, R11
+	ADD $2, R9
+	CMP R5, R9
+	BLT run0_0
+	MOVD $1, R9
+	CMP R5, R9
+	BGE without1_0
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD $1, R9
+	MADD R9, R1, R4, R11
+
+run1_0:
+	FMOVQ 0(R11), F12
+	VFMLA V12.S4, V12.S4, V2.S4
+	FMOVQ 16(R11), F13
+	VFMLA V13.S4, V13.S4, V3.S4
+	ADD R2<<0, R11, R11
+	ADD $2, R9
+	CMP R5, R9
+	BLT run1_0
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+
+without1_0:
+	VUZP2 V1.S4, V0.S4, V14.S4
+	VUZP1 V1.S4, V0.S4, V0.S4
+	WORD $0x4e2ed400 // fadd v0.4s, v0.4s, v14.4s
+	ADD $32, R1
+	WORD $0x6ea1f800 // fsqrt v0.4s, v0.4s
+	FMOVQ F0, 0(R0)
+	MOVD $2, R12
+	MOVD $0, R9
+	MADD R12, R9, R4, R2
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	MOVD $0, R9
+	MADD R9, R1, R4, R11
+
+run0_1:
+	FMOVQ 0(R11), F12
+	VFMLA V12.S4, V12.S4, V0.S4
+	FMOVQ 16(R11), F13
+	VFMLA V13.S4, V13.S4, V1.S4
+	ADD R2<<0, R11, R11
+	ADD $2, R9
+	CMP R5, R9
+	BLT run0_1
+	MOVD $1, R9
+	CMP R5, R9
+	BGE without1_1
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD $1, R9
+	MADD R9, R1, R4, R11
+
+run1_1:
+	FMOVQ 0(R11), F12
+	VFMLA V12.S4, V12.S4, V2.S4
+	FMOVQ 16(R11), F13
+	VFMLA V13.S4, V13.S4, V3.S4
+	ADD R2<<0, R11, R11
+	ADD $2, R9
+	CMP R5, R9
+	BLT run1_1
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+
+without1_1:
+	VUZP2 V1.S4, V0.S4, V14.S4
+	VUZP1 V1.S4, V0.S4, V0.S4
+	WORD $0x4e2ed400 // fadd v0.4s, v0.4s, v14.4s
+	ADD $32, R1
+	WORD $0x6ea1f800 // fsqrt v0.4s, v0.4s
+	FMOVQ F0, 16(R0)
+	MOVD $0, R12
+	CMP R6, R12
+	BGE gains
+
+scale:
+	MOVD normPass_dst(R3), R9
+	MOVD normPass_tileBytes(R3), R12
+	MADD R12, R9, R6, R1
+	MOVD normPass_tileBytes(R3), R12
+	SUB R12, R1
+	VMOVI $0, V3.B16
+	MOVD normPass_toAhead(R3), R2
+	MOVD normPass_runStride(R3), R4
+	MOVD normPass_runLen(R3), R5
+	MOVD normPass_toSource(R3), R7
+	MOVD normPass_spread(R3), R8
+	MOVD normPass_runs(R3), R10
+	MOVD normPass_streams(R3), R9
+	MOVD $0, R12
+	CMP R9, R12
+	BLT stream
+
+cached:
+	MOVD R1, R11
+	FMOVQ 64(R0), F0
+	MOVD R5, R9
+	MOVD R8, R12
+
+cached0:
+	FMOVQ 0(R12), F1
+	VTBL V1.B16, [V0.B16], V1.B16
+	ADD R7, R11, R13
+	FMOVQ 0(R13), F2
+	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 0(R11)
+	ADD $16, R11
+	ADD $16, R12
+	SUBS $1, R9
+	BGT cached0
+	FMOVQ 80(R0), F0
+	MOVD R5, R9
+	MOVD R8, R12
+
+cached1:
+	FMOVQ 0(R12), F1
+	VTBL V1.B16, [V0.B16], V1.B16
+	ADD R7, R11, R13
+	FMOVQ 0(R13), F2
+	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 0(R11)
+	ADD $16, R11
+	ADD $16, R12
+	SUBS $1, R9
+	BGT cached1
+	ADD R4<<0, R1, R1
+	SUBS $1, R10
+	BGT cached
+	JMP gains
+
+stream:
+	MOVD R1, R11
+	FMOVQ 64(R0), F0
+	MOVD R5, R9
+	MOVD R8, R12
+
+stream0:
+	FMOVQ 0(R12), F1
+	VTBL V1.B16, [V0.B16], V1.B16
+	ADD R7, R11, R13
+	FMOVQ 0(R13), F2
+	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 0(R11)
+	ADD $16, R11
+	ADD $16, R12
+	SUBS $1, R9
+	BGT stream0
+	FMOVQ 80(R0), F0
+	MOVD R5, R9
+	MOVD R8, R12
+
+stream1:
+	FMOVQ 0(R12), F1
+	VTBL V1.B16, [V0.B16], V1.B16
+	ADD R7, R11, R13
+	FMOVQ 0(R13), F2
+	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 0(R11)
+	ADD $16, R11
+	ADD $16, R12
+	SUBS $1, R9
+	BGT stream1
+	ADD R4<<0, R1, R1
+	SUBS $1, R10
+	BGT stream
+	JMP gains
+
+gains:
+	MOVD normPass_tiles(R3), R12
+	CMP R12, R6
+	BGE done
+	MOVD normPass_radii(R3), R9
+	MOVD normPass_radiiBytes(R3), R12
+	MADD R12, R9, R6, R11
+	FMOVQ 0(R11), F0
+	FMOVQ F0, 32(R0)
+	FMOVQ 16(R11), F0
+	FMOVQ F0, 48(R0)
+	MOVD normPass_shared(R3), R1
+	MOVD $constants<>(SB), R12
+	ADD $36, R1, R11
+	VLD1R (R11), [V0.S4]
+	FMOVQ 0(R0), F1
+	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	ADD $40, R1, R11
+	VLD1R (R11), [V2.S4]
+	ADD $36, R1, R11
+	VLD1R (R11), [V3.S4]
+	FMOVQ 32(R0), F4
+	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
+	FMOVQ 16(R0), F4
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD $0x4e22d405 // fadd v5.4s, v0.4s, v2.4s
+	ADD $40, R1, R11
+	VLD1R (R11), [V6.S4]
+	WORD $0x6e21fca7 // fdiv v7.4s, v5.4s, v1.4s
+	FMOVQ 48(R0), F8
+	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
+	VMOVI $0, V8.B16
+	WORD $0x6ea8e4e9 // fcmgt v9.4s, v7.4s, v8.4s
+	VAND V7.B16, V9.B16, V7.B16
+	WORD $0x4e26d469 // fadd v9.4s, v3.4s, v6.4s
+	ADD $44, R1, R11
+	VLD1R (R11), [V10.S4]
+	WORD $0x6e2adcaa // fmul v10.4s, v5.4s, v10.4s
+	WORD $0x6e21e54a // fcmge v10.4s, v10.4s, v1.4s
+	FMOVQ 0(R12), F11
+	VBSL V7.B16, V11.B16, V10.B16
+	WORD $0x6e24fd27 // fdiv v7.4s, v9.4s, v4.4s
+	WORD $0x6ea8e4e8 // fcmgt v8.4s, v7.4s, v8.4s
+	VAND V7.B16, V8.B16, V7.B16
+	ADD $44, R1, R11
+	VLD1R (R11), [V8.S4]
+	WORD $0x6e28dd28 // fmul v8.4s, v9.4s, v8.4s
+	WORD $0x6e24e508 // fcmge v8.4s, v8.4s, v4.4s
+	VBSL V7.B16, V11.B16, V8.B16
+	WORD $0x4ea0f842 // fabs v2.4s, v2.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	FMOVQ 16(R12), F2
+	WORD $0x6e22e400 // fcmge v0.4s, v0.4s, v2.4s
+	FMOVQ 32(R12), F7
+	WORD $0x6e21e4e1 // fcmge v1.4s, v7.4s, v1.4s
+	VAND V1.B16, V0.B16, V0.B16
+	VBIF V0.B16, V11.B16, V10.B16
+	FMOVQ 48(R12), F1
+	VBSL V1.B16, V5.B16, V0.B16
+	WORD $0x4ea0f8c5 // fabs v5.4s, v6.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD $0x6e22e462 // fcmge v2.4s, v3.4s, v2.4s
+	WORD $0x6e24e4e3 // fcmge v3.4s, v7.4s, v4.4s
+	VAND V3.B16, V2.B16, V2.B16
+	VBIF V2.B16, V11.B16, V8.B16
+	VBSL V1.B16, V9.B16, V2.B16
+	FMOVQ F10, 64(R0)
+	FMOVQ F0, 96(R0)
+	FMOVQ F8, 80(R0)
+	FMOVQ F2, 112(R0)
+	MOVD normPass_lengths(R3), R9
+	MOVD normPass_rowBytes(R3), R12
+	MADD R12, R9, R6, R11
+	FMOVQ 0(R1), F2
+	FMOVQ 96(R0), F0
+	FMOVQ F0, 0(R11)
+	WORD $0x4e20d442 // fadd v2.4s, v2.4s, v0.4s
+	FMOVQ 112(R0), F0
+	FMOVQ F0, 16(R11)
+	WORD $0x4e20d442 // fadd v2.4s, v2.4s, v0.4s
+	FMOVQ F2, 0(R1)
+	ADD $1, R6
+	MOVD normPass_tiles(R3), R12
+	CMP R12, R6
+	BLT tile
+	JMP scale
+
+done:
+	RET
+
+TEXT ·normPairs64NEON(SB), NOSPLIT, $0-72
+	MOVD rows+0(FP), R0
+	MOVD flat+8(FP), R1
+	MOVD pitch+16(FP), R2
+	MOVD size+24(FP), R3
+	MOVD stride+32(FP), R4
+	MOVD n+40(FP), R5
+	MOVD tiles+48(FP), R6
+	MOVD source+56(FP), R7
+	MOVD table+64(FP), R8
+	MOVD R7, R3
+	MOVD $0, R6
+
+tile:
+	MOVD normPass_summed(R3), R9
+	MOVD normPass_tileBytes(R3), R12
+	MADD R12, R9, R6, R1
+	MOVD normPass_summedStride(R3), R4
+	MOVD normPass_summedLen(R3), R5
+	MOVD $1, R12
+	MOVD $0, R9
+	MADD R12, R9, R4, R2
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	MOVD $0, R9
+	MADD R9, R1, R4, R11
+
+run0_0:
+	FMOVQ 0(R11), F12
+	VFMLA V12.D2, V12.D2, V0.D2
+	FMOVQ 16(R11), F13
+	VFMLA V13.D2, V13.D2, V1.D2
+	ADD R2<<0, R11, R11
+	ADD $1, R9
+	CMP R5, R9
+	BLT run0_0
+	VUZP2 V1.D2, V0.D2, V14.D2
+	VUZP1 V1.D2, V0.D2, V0.D2
+	WORD $0x4e6ed400 // fadd v0.2d, v0.2d, v14.2d
+	ADD $32, R1
+	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
+	FMOVQ F0, 0(R0)
+	MOVD $1, R12
+	MOVD $0, R9
+	MADD R12, R9, R4, R2
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	MOVD $0, R9
+	MADD R9, R1, R4, R11
+
+run0_1:
+	FMOVQ 0(R11), F12
+	VFMLA V12.D2, V12.D2, V0.D2
+	FMOVQ 16(R11), F13
+	VFMLA V13.D2, V13.D2, V1.D2
+	ADD R2<<0, R11, R11
+	ADD $1, R9
+	CMP R5, R9
+	BLT run0_1
+	VUZP2 V1.D2, V0.D2, V14.D2
+	VUZP1 V1.D2, V0.D2, V0.D2
+	WORD $0x4e6ed400 // fadd v0.2d, v0.2d, v14.2d
+	ADD $32, R1
+	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
+	FMOVQ F0, 16(R0)
+	MOVD $0, R12
+	CMP R6, R12
+	BGE gains
+
+scale:
+	MOVD normPass_dst(R3), R9
+	MOVD normPass_tileBytes(R3), R12
+	MADD R12, R9, R6, R1
+	MOVD normPass_tileBytes(R3), R12
+	SUB R12, R1
+	VMOVI $0, V3.B16
+	MOVD normPass_toAhead(R3), R2
+	MOVD normPass_runStride(R3), R4
+	MOVD normPass_runLen(R3), R5
+	MOVD normPass_toSource(R3), R7
+	MOVD normPass_spread(R3), R8
+	MOVD normPass_runs(R3), R10
+	MOVD normPass_streams(R3), R9
+	MOVD $0, R12
+	CMP R9, R12
+	BLT stream
+
+cached:
+	MOVD R1, R11
+	FMOVQ 64(R0), F0
+	MOVD R5, R9
+	MOVD R8, R12
+
+cached0:
+	FMOVQ 0(R12), F1
+	VTBL V1.B16, [V0.B16], V1.B16
+	ADD R7, R11, R13
+	FMOVQ 0(R13), F2
+	WORD $0x6e61dc42 // fmul v2.2d, v2.2d, v1.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	FMOVQ F2, 0(R11)
+	ADD $16, R11
+	ADD $16, R12
+	SUBS $1, R9
+	BGT cached0
+	FMOVQ 80(R0), F0
+	MOVD R5, R9
+	MOVD R8, R12
+
+cached1:
+	FMOVQ 0(R12), F1
+	VTBL V1.B16, [V0.B16], V1.B16
+	ADD R7, R11, R13
+	FMOVQ 0(R13), F2
+	WORD $0x6e61dc42 // fmul v2.2d, v2.2d, v1.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	FMOVQ F2, 0(R11)
+	ADD $16, R11
+	ADD $16, R12
+	SUBS $1, R9
+	BGT cached1
+	ADD R4<<0, R1, R1
+	SUBS $1, R10
+	BGT cached
+	JMP gains
+
+stream:
+	MOVD R1, R11
+	FMOVQ 64(R0), F0
+	MOVD R5, R9
+	MOVD R8, R12
+
+stream0:
+	FMOVQ 0(R12), F1
+	VTBL V1.B16, [V0.B16], V1.B16
+	ADD R7, R11, R13
+	FMOVQ 0(R13), F2
+	WORD $0x6e61dc42 // fmul v2.2d, v2.2d, v1.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	FMOVQ F2, 0(R11)
+	ADD $16, R11
+	ADD $16, R12
+	SUBS $1, R9
+	BGT stream0
+	FMOVQ 80(R0), F0
+	MOVD R5, R9
+	MOVD R8, R12
+
+stream1:
+	FMOVQ 0(R12), F1
+	VTBL V1.B16, [V0.B16], V1.B16
+	ADD R7, R11, R13
+	FMOVQ 0(R13), F2
+	WORD $0x6e61dc42 // fmul v2.2d, v2.2d, v1.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	FMOVQ F2, 0(R11)
+	ADD $16, R11
+	ADD $16, R12
+	SUBS $1, R9
+	BGT stream1
+	ADD R4<<0, R1, R1
+	SUBS $1, R10
+	BGT stream
+	JMP gains
+
+gains:
+	MOVD normPass_tiles(R3), R12
+	CMP R12, R6
+	BGE done
+	MOVD normPass_radii(R3), R9
+	MOVD normPass_radiiBytes(R3), R12
+	MADD R12, R9, R6, R11
+	FMOVQ 0(R11), F0
+	FMOVQ F0, 32(R0)
+	FMOVQ 16(R11), F0
+	FMOVQ F0, 48(R0)
+	MOVD normPass_shared(R3), R1
+	MOVD $constants<>(SB), R12
+	ADD $40, R1, R11
+	VLD1R (R11), [V0.D2]
+	FMOVQ 0(R0), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	ADD $48, R1, R11
+	VLD1R (R11), [V2.D2]
+	ADD $40, R1, R11
+	VLD1R (R11), [V3.D2]
+	FMOVQ 32(R0), F4
+	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
+	FMOVQ 16(R0), F4
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	WORD $0x4e62d405 // fadd v5.2d, v0.2d, v2.2d
+	ADD $48, R1, R11
+	VLD1R (R11), [V6.D2]
+	WORD $0x6e61fca7 // fdiv v7.2d, v5.2d, v1.2d
+	FMOVQ 48(R0), F8
+	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
+	VMOVI $0, V8.B16
+	WORD $0x6ee8e4e9 // fcmgt v9.2d, v7.2d, v8.2d
+	VAND V7.B16, V9.B16, V7.B16
+	WORD $0x4e66d469 // fadd v9.2d, v3.2d, v6.2d
+	ADD $56, R1, R11
+	VLD1R (R11), [V10.D2]
+	WORD $0x6e6adcaa // fmul v10.2d, v5.2d, v10.2d
+	WORD $0x6e61e54a // fcmge v10.2d, v10.2d, v1.2d
+	FMOVQ 64(R12), F11
+	VBSL V7.B16, V11.B16, V10.B16
+	WORD $0x6e64fd27 // fdiv v7.2d, v9.2d, v4.2d
+	WORD $0x6ee8e4e8 // fcmgt v8.2d, v7.2d, v8.2d
+	VAND V7.B16, V8.B16, V7.B16
+	ADD $56, R1, R11
+	VLD1R (R11), [V8.D2]
+	WORD $0x6e68dd28 // fmul v8.2d, v9.2d, v8.2d
+	WORD $0x6e64e508 // fcmge v8.2d, v8.2d, v4.2d
+	VBSL V7.B16, V11.B16, V8.B16
+	WORD $0x4ee0f842 // fabs v2.2d, v2.2d
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	FMOVQ 80(R12), F2
+	WORD $0x6e62e400 // fcmge v0.2d, v0.2d, v2.2d
+	FMOVQ 96(R12), F7
+	WORD $0x6e61e4e1 // fcmge v1.2d, v7.2d, v1.2d
+	VAND V1.B16, V0.B16, V0.B16
+	VBIF V0.B16, V11.B16, V10.B16
+	FMOVQ 112(R12), F1
+	VBSL V1.B16, V5.B16, V0.B16
+	WORD $0x4ee0f8c5 // fabs v5.2d, v6.2d
+	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
+	WORD $0x6e62e462 // fcmge v2.2d, v3.2d, v2.2d
+	WORD $0x6e64e4e3 // fcmge v3.2d, v7.2d, v4.2d
+	VAND V3.B16, V2.B16, V2.B16
+	VBIF V2.B16, V11.B16, V8.B16
+	VBSL V1.B16, V9.B16, V2.B16
+	FMOVQ F10, 64(R0)
+	FMOVQ F0, 96(R0)
+	FMOVQ F8, 80(R0)
+	FMOVQ F2, 112(R0)
+	MOVD normPass_lengths(R3), R9
+	MOVD normPass_rowBytes(R3), R12
+	MADD R12, R9, R6, R11
+	FMOVQ 0(R1), F2
+	FMOVQ 96(R0), F0
+	FMOVQ F0, 0(R11)
+	WORD $0x4e60d442 // fadd v2.2d, v2.2d, v0.2d
+	FMOVQ 112(R0), F0
+	FMOVQ F0, 16(R11)
+	WORD $0x4e60d442 // fadd v2.2d, v2.2d, v0.2d
+	FMOVQ F2, 0(R1)
+	ADD $1, R6
+	MOVD normPass_tiles(R3), R12
+	CMP R12, R6
+	BLT tile
+	JMP scale
+
+done:
 	RET
 
 TEXT ·streamNEON(SB), NOSPLIT, $0-72

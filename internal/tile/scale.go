@@ -34,28 +34,44 @@ func spread[F Float](n int) []byte {
 	return table
 }
 
-// Scale sets each point of dst to that of x times its number in the first row of t, plus 0.
-// A point is so many runs of n numbers, and run r of point k starts at r·stride + k·n.
-// If pastCache is set it may write as Stream does. The caller checks the bounds.
-func Scale[F Float](dst, x []F, t *Tiles[F], count, runs, n, stride int, pastCache bool) {
-	tiles, size := 0, sizeOf[F]()
-	if t.Width > 1 && count >= t.Width {
-		r, to := choose[F, F](scale32, scale64, -1, -1), unsafe.Pointer(&dst[0])
-		if pastCache && uintptr(to)%line == 0 && (runs == 1 || stride*size%line == 0) {
-			r += streamScale32 - scale32
+// Scale sets each of count points of dst to that of x times its number in the first row of t,
+// plus 0. It may read a vector past the last of those numbers. If pastCache is set, it writes
+// as Stream does if the runs are aligned. The caller checks the bounds.
+func Scale[F Float](dst, x []F, t *Tiles[F], count int, r *Runs, pastCache bool) {
+	done, n, size := 0, r.Len, sizeOf[F]()
+	if lanes := t.Width / 2; lanes > 0 && count*n >= lanes {
+		routine, to, table := choose[F, F](scale32, scale64, -1, -1), unsafe.Pointer(&dst[0]), unsafe.Pointer(nil)
+		if n == 1 && t.Size == t.Width {
+			routine += scaleColumns32 - scale32
+		} else {
+			table = unsafe.Pointer(&spread[F](n)[0])
 		}
-		tiles = count / t.Width
-		r.run(unsafe.Pointer(&t.Data[0]), to, runs, t.Size*size, stride*size, n, tiles, unsafe.Pointer(&x[0]), unsafe.Pointer(&spread[F](n)[0]))
+		if pastCache && r.Aligned(to, size) {
+			routine += streamScale32 - scale32
+		}
+		done = count * n &^ (lanes - 1)
+		routine.run(unsafe.Pointer(&t.Data[0]), to, r.Count, t.Size*size, r.Stride*size, n, over(done, lanes), unsafe.Pointer(&x[0]), table)
 	}
-	// What is left is one tile, or in portable Go many of one point.
-	first, step := tiles*t.Width, t.Size
+	if done == count*n {
+		return
+	}
+	// What is left is less than a vector, and so within a tile. In portable Go it is everything.
+	first, step := done/n, t.Size
+	factors := t.Data[over(first, t.Width)*t.Size+first&(t.Width-1):]
 	if t.Width > 1 {
 		step = 1
 	}
-	for r := 0; r < runs && first < count; r++ {
-		at := r*stride + first*n
-		scaleRuns(dst[at:][:(count-first)*n], x[at:], t.Data[tiles*t.Size:], step, n)
+	for run := range r.Count {
+		at, next, end := run*r.Stride+done, run*r.Stride+(first+1)*n, run*r.Stride+count*n
+		if scaleRuns(dst[at:next], x[at:], factors, step, next-at); next < end {
+			scaleRuns(dst[next:end], x[next:], factors[step:], step, n)
+		}
 	}
+}
+
+// Unaligned returns how many points of at most two numbers come before a cache line starts in x.
+func Unaligned[F Float](x []F, n int) int {
+	return over(int(-uintptr(unsafe.Pointer(unsafe.SliceData(x)))%line), n*sizeOf[F]())
 }
 
 // product returns a·b, which the conversion keeps from being fused into a sum.

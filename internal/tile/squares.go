@@ -7,78 +7,109 @@ import (
 	"github.com/proxkernel/prox/internal/scratch"
 )
 
-// masks has a vector of clear bytes, and then one of set bytes.
-var masks = append(make([]byte, line), bytes.Repeat([]byte{0xff}, line)...)
+// Runs says how points lie that are not transposed. A point is Count runs of Len numbers, and run r
+// of point k starts at r·Stride + k·Step. There is one run, or else Len and Step are both 1 or both 2.
+type Runs struct{ Count, Len, Stride, Step int }
 
-// Squares sets dst[k] to the sum of the squares of point k of x, which lies as for Scale: in
-// one run of more than 2 numbers, or in several of 1 or 2.
-//
-// If inLanes is set, a point fills at least a vector, and its squares are added up as the
-// lanes of one would, so the bits do not depend on how the points lie. Otherwise there are
-// several runs, which are added in order.
-func Squares[F Float](dst, x []F, runs, n, stride int, inLanes bool) {
-	if Width[F]() == 1 {
-		squaresInGo(dst, x, runs, n, stride)
-		return
+// RunsOf returns the runs of points of n elements with so many parts each. They lie end to end if
+// the stride from one element to the next is 1, and otherwise side by side.
+func RunsOf(n, stride, parts int) Runs {
+	if stride > 1 {
+		return Runs{n, parts, stride * parts, parts}
 	}
-	// A point is some whole vectors, and a last that ends with it and repeats some numbers.
-	lanes, length := Width[F]()/2, runs*n
-	whole := max((length-1)/lanes, 1)
-	repeated := (whole+1)*lanes - length
-	if n > 2 {
-		choose[F, F](squares32, squares64, -1, -1).run(unsafe.Pointer(&dst[0]), unsafe.Pointer(&x[:len(dst)*n][0]),
-			0, 0, n*sizeOf[F](), whole, len(dst), nil, unsafe.Pointer(&masks[line-repeated*sizeOf[F]()]))
-		return
-	}
-	if !inLanes {
-		lanes, whole, repeated = n, runs, n
-	}
-	// Each row of sums stands for n lanes of the loop above.
-	const chunk = 128
-	rows, square := lanes/n, choose[F, F](addSquares32, addSquares64, -1, -1)
-	if lanes == 1 {
-		clear(dst)
-		addRuns(square, dst, x, runs, stride)
-		return
-	}
-	memory, loan := scratch.Get[F](lanes * min(chunk, len(dst)))
-	defer loan.Return()
-	for first := 0; first < len(dst); first += chunk {
-		part, x := dst[first:min(first+chunk, len(dst))], x[first*n:]
-		size := len(part) * n
-		sums := memory[:rows*size]
-		clear(sums)
-		for row := range rows {
-			if row*n >= repeated {
-				addRuns(square, sums[row*size:][:size], x[(runs-rows+row)*stride:], 1, stride)
-			}
-			addRuns(square, sums[row*size:][:size], x[row*stride:], whole, rows*stride)
-		}
-		for half := len(sums) / 2; half >= size; half /= 2 {
-			addRuns(square+addRows32-addSquares32, sums[:half], sums[half:], 1, 0)
-		}
-		if n == 1 {
-			copy(part, sums)
-		}
-		for k := 0; n == 2 && k < len(part); k++ {
-			part[k] = sums[2*k] + sums[2*k+1]
-		}
+	return Runs{1, n * parts, 0, n * parts}
+}
+
+// Aligned reports whether every run starts a cache line, if the first is at start and a number has size bytes.
+func (r *Runs) Aligned(start unsafe.Pointer, size int) bool {
+	return (uintptr(start)|uintptr(r.Stride*size))%line == 0
+}
+
+// masks has a vector of set bytes, and then one of clear bytes.
+var masks = append(bytes.Repeat([]byte{0xff}, line), make([]byte, line)...)
+
+// maskOf returns a vector in which so many bytes are set.
+func maskOf(bytes int) unsafe.Pointer { return unsafe.Pointer(&masks[line-bytes]) }
+
+// Squares sets dst[k] to the sum of the squares of point k of x, with the same bits however
+// the points lie. A lane adds up its share of a point in order, and the lanes are added in
+// pairs. It may read all of x, and is faster if a vector's worth follows the last point.
+func Squares[F Float](dst, x []F, r *Runs) {
+	switch {
+	case Width[F]() == 1:
+		squaresInGo(dst, x, r)
+	case r.Count == 1 && (r.Len != 2 || r.Step != 2):
+		rowSquares(dst, x, r.Len, r.Step)
+	default:
+		columnSquares(dst, x, r)
 	}
 }
 
+func rowSquares[F Float](dst, x []F, n, step int) {
+	lanes, size := Width[F]()/2, sizeOf[F]()
+	whole := (n - 1) &^ (lanes - 1) // the numbers before a point's last vector
+	sum := func(dst, x []F) {
+		choose[F, F](squares32, squares64, -1, -1).run(unsafe.Pointer(&dst[0]), unsafe.Pointer(&x[0]),
+			0, 0, step*size, over(whole, lanes), over(len(dst), lanes), nil, maskOf((n-whole)*size))
+	}
+	done := len(dst) &^ (lanes - 1)
+	for done > 0 && (done-1)*step+whole+lanes > len(x) {
+		done -= lanes
+	}
+	if done > 0 {
+		sum(dst[:done], x)
+	}
+	if left := len(dst) - done; left > 0 {
+		count := (left + lanes - 1) &^ (lanes - 1)
+		padded, loan := scratch.Get[F](count*(step+1) + lanes)
+		defer loan.Return()
+		points := padded[count:]
+		clear(points[copy(points, x[done*step:][:(left-1)*step+n]):])
+		sum(padded[:count], points)
+		copy(dst[done:], padded)
+	}
+}
+
+func columnSquares[F Float](dst, x []F, r *Runs) {
+	width, routine := over(Width[F](), r.Len), choose[F, F](columnSquares32, columnSquares64, -1, -1)
+	if r.Len == 2 {
+		routine += pairSquares32 - columnSquares32
+	}
+	sum := func(dst, x []F, stride int) {
+		routine.run(unsafe.Pointer(&dst[0]), unsafe.Pointer(&x[:(r.Count-1)*stride+len(dst)*r.Len][0]),
+			0, 0, stride*sizeOf[F](), r.Count, over(len(dst), width), nil, nil)
+	}
+	if len(dst) >= width {
+		sum(dst[:len(dst)&^(width-1)], x, r.Stride)
+		if last := len(dst) - width; last&(width-1) != 0 { // it overlaps the one before
+			sum(dst[last:], x[last*r.Len:], r.Stride)
+		}
+		return
+	}
+	padded, loan := scratch.Get[F]((r.Count + 1) * width * r.Len)
+	defer loan.Return()
+	clear(padded)
+	points := padded[width*r.Len:]
+	for run := range r.Count {
+		copy(points[run*width*r.Len:], x[run*r.Stride:][:len(dst)*r.Len])
+	}
+	sum(padded[:width], points, width*r.Len)
+	copy(dst, padded)
+}
+
 // squaresInGo adds the squares in order, in float64.
-func squaresInGo[F Float](dst, x []F, runs, n, stride int) {
+func squaresInGo[F Float](dst, x []F, r *Runs) {
 	sums, loan := scratch.Get[float64](len(dst))
 	defer loan.Return()
 	clear(sums)
-	for r := range runs {
-		row := x[r*stride:][:len(sums)*n]
-		for k := 0; n == 1 && k < len(row); k++ {
+	for run := range r.Count {
+		row := x[run*r.Stride:][:(len(sums)-1)*r.Step+r.Len]
+		for k := 0; r.Step == 1 && k < len(row); k++ {
 			sums[k] += float64(float64(row[k]) * float64(row[k]))
 		}
-		for k := 0; n > 1 && k < len(sums); k++ {
+		for k := 0; r.Step > 1 && k < len(sums); k++ {
 			sum := sums[k]
-			for _, v := range row[k*n:][:n] {
+			for _, v := range row[k*r.Step:][:r.Len] {
 				sum += float64(float64(v) * float64(v))
 			}
 			sums[k] = sum
@@ -86,23 +117,5 @@ func squaresInGo[F Float](dst, x []F, runs, n, stride int) {
 	}
 	for k, sum := range sums {
 		dst[k] = F(sum)
-	}
-}
-
-// addRuns adds to sums some runs of x that are stride apart, or their squares, as r says.
-func addRuns[F Float](r routine, sums, x []F, runs, stride int) {
-	lanes := Width[F]() / 2
-	vectors, x := len(sums)/lanes, x[:(runs-1)*stride+len(sums)]
-	if vectors > 0 {
-		r.run(unsafe.Pointer(&sums[0]), unsafe.Pointer(&x[0]), 0, 0, stride*sizeOf[F](), runs, vectors, nil, nil)
-	}
-	for k := vectors * lanes; k < len(sums); k++ {
-		for run := range runs {
-			if v := x[run*stride+k]; r >= addRows32 {
-				sums[k] += v
-			} else {
-				sums[k] += product(v, v)
-			}
-		}
 	}
 }

@@ -3,6 +3,7 @@
 package tile
 
 import (
+	"math/bits"
 	"unsafe"
 
 	"github.com/proxkernel/prox/internal/isa"
@@ -31,12 +32,22 @@ const (
 	scale64
 	streamScale32
 	streamScale64
+	scaleColumns32
+	scaleColumns64
+	streamScaleColumns32
+	streamScaleColumns64
 	squares32
 	squares64
-	addSquares32
-	addSquares64
-	addRows32
-	addRows64
+	columnSquares32
+	columnSquares64
+	pairSquares32
+	pairSquares64
+	normRows32
+	normRows64
+	normColumns32
+	normColumns64
+	normPairs32
+	normPairs64
 	stream
 	fence
 )
@@ -45,6 +56,9 @@ const (
 const piece = 16
 
 func sizeOf[F Float]() int { return int(unsafe.Sizeof(F(0))) }
+
+// over returns n divided by a power of two, without the cost of a division.
+func over(n, power int) int { return n >> (bits.TrailingZeros(uint(power)) % bits.UintSize) }
 
 // Width returns the number of points in a tile of the active target: two vectors, or 1 in portable Go.
 func Width[F Float]() int {

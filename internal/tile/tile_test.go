@@ -62,13 +62,13 @@ func TestStream(t *testing.T) {
 
 // The points are end to end, and then side by side in runs of one number and of two.
 func testSquares[F Float](t *testing.T) {
-	const count = 150
-	for n := max(Width[F]()/2, 3); n < 70; n++ {
+	for n := 1; n < 70; n++ {
+		count := []int{150, 3, 64, 17}[n%4]
 		x, got, strided := counting[F](count*n), make([]F, count), make([]F, count)
 		for i := range x {
 			x[i] = 1 / x[i]
 		}
-		Squares(got, x, 1, n, 0, true)
+		Squares(got, x, new(RunsOf(n, 1, 1)))
 		for k, sum := range got {
 			var want float64
 			for _, v := range x[k*n:][:n] {
@@ -83,7 +83,7 @@ func testSquares[F Float](t *testing.T) {
 			for at, v := range x {
 				columns[(at%n/run*count+at/n)*run+at%run] = v
 			}
-			if Squares(strided, columns, n/run, run, count*run, true); !slices.Equal(strided, got) {
+			if Squares(strided, columns, new(RunsOf(n/run, count, run))); !slices.Equal(strided, got) {
 				t.Fatalf("%v: length %d differs in runs of %d", isa.Active, n, run)
 			}
 		}

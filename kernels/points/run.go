@@ -209,11 +209,9 @@ func (w *block[F]) move(s *Slice, a *Arg) {
 
 // scale stores the block's part of an output that is a multiple of the input.
 func (w *block[F]) scale(cell int, dst, x []F) {
-	runs, n := 1, w.n
-	if w.Data = w.memory[cell*w.Width:]; w.batch.Stride > 1 {
-		runs, n = w.batch.Len, w.parts
-	}
-	tile.Scale(dst[w.first*n:], x[w.first*n:], &w.Tiles, w.count, runs, n, w.batch.Stride*w.parts, w.streams)
+	runs := tile.RunsOf(w.batch.Len, w.batch.Stride, w.parts)
+	w.Data = w.memory[cell*w.Width:]
+	tile.Scale(dst[w.first*runs.Step:], x[w.first*runs.Step:], &w.Tiles, w.count, &runs, w.streams)
 }
 
 // index returns where number i of point k is in a slice.

@@ -28,9 +28,20 @@ func (x86) part(v, bytes int) string { return fmt.Sprint("XY.Z"[bytes/16-1:][:1]
 
 func (m x86) argument(i int) { m.line("MOVQ %s+%d(FP), %s", arguments[i], 8*i, x86Registers[i]) }
 
+func (m x86) field(dst, base int, name string) {
+	m.line("MOVQ normPass_%s(%s), %s", name, x86Registers[base], x86Registers[dst])
+}
+
+func (m x86) gains(bytes int) { m.WriteString(m.inline.bodies[fmt.Sprint(m.name(), bytes)]) }
+
 func (m x86) leave() {
 	m.line("VZEROUPPER")
 	m.line("RET")
+}
+
+func (m x86) jumpIfLess(a, b int, label string) {
+	m.line("CMPQ %s, %s", x86Registers[a], x86Registers[b])
+	m.line("JLT %s", label)
 }
 
 func (m x86) jumpUnlessLess(a, b int, label string) {
@@ -112,34 +123,55 @@ func (m x86) subtract(dst, a int) { m.line("SUBQ %s, %s", x86Registers[a], x86Re
 func (m x86) clear(v int)         { m.line("VXORPS %s, %[1]s, %[1]s", m.part(v, piece)) }
 func (m x86) shuffle(v, a int)    { m.line("VPERMPS %s, %s, %[2]s", m.part(a, m.size), m.part(v, m.size)) }
 
-func (m x86) loadIndexed(v, base, index int) {
-	m.line("VMOVUPS (%s)(%s*1), %s", x86Registers[base], x86Registers[index], m.part(v, m.size))
+func (x86) address(base, index int) string {
+	if index == none {
+		return fmt.Sprintf("(%s)", x86Registers[base])
+	}
+	return fmt.Sprintf("(%s)(%s*1)", x86Registers[base], x86Registers[index])
 }
 
-func (m x86) prefetchIndexed(base, index, offset int) {
-	m.line("PREFETCHT1 %d(%s)(%s*1)", offset, x86Registers[base], x86Registers[index])
+func (m x86) loadIndexed(v, base, index int) {
+	m.line("VMOVUPS %s, %s", m.address(base, index), m.part(v, m.size))
+}
+
+func (m x86) prefetchIndexed(base, index, offset, level int) {
+	m.line("PREFETCHT%d %d%s", level-1, offset, m.address(base, index))
+}
+
+func (x86) spell(op operation, bytes int) string {
+	return []string{add: "VADDP", multiply: "VMULP", and: "VANDP"}[op] + either(bytes == 8, "S", "D")
 }
 
 func (m x86) arithmetic(op operation, v, a, bytes int) {
-	name := []string{add: "VADD", multiply: "VMUL", and: "VAND"}[op]
-	m.line("%sP%s %s, %s, %[4]s", name, either(bytes == 8, "S", "D"), m.part(a, m.size), m.part(v, m.size))
+	m.line("%s %s, %s, %[3]s", m.spell(op, bytes), m.part(a, m.size), m.part(v, m.size))
 }
 
-func (m x86) swap(v, a, span int) {
-	const halves, neighbours = 0b01_00_11_10, 0b10_11_00_01
-	to, from := m.part(v, m.size), m.part(a, m.size)
+func (m x86) arithmeticFrom(op operation, v, a, base, index, bytes int) {
+	m.line("%s %s, %s, %s", m.spell(op, bytes), m.address(base, index), m.part(a, m.size), m.part(v, m.size))
+}
+
+func (m x86) root(v, bytes int) {
+	m.line("VSQRTP%s %s, %[2]s", either(bytes == 8, "S", "D"), m.part(v, m.size))
+}
+
+func (m x86) addSquare(v, a, bytes int) {
+	m.line("VFMADD231P%s %s, %[2]s, %s", either(bytes == 8, "S", "D"), m.part(a, m.size), m.part(v, m.size))
+}
+
+func (m x86) unzip(dst, a, b int, odd bool, span int) {
+	name, selector := "VSHUFF64X2", either(odd, 0b10_00_10_00, 0b11_01_11_01)
 	switch {
-	case span < piece:
-		m.line("VPERMILPS $%d, %s, %s", either(span == 8, neighbours, halves), from, to)
-	case m.size == 64:
-		m.line("VSHUFF64X2 $%d, %s, %[2]s, %s", either(span == 32, neighbours, halves), from, to)
-	default:
-		m.line("VPERMPD $%d, %s, %s", halves, from, to)
+	case span == 8:
+		m.zip(dst, a, b, odd, span)
+		return
+	case span == 4:
+		name = "VSHUFPS"
+	case span == 32:
+		selector = either(odd, 0b01_00_01_00, 0b11_10_11_10)
+	case m.size == 32:
+		name, selector = "VPERM2F128", either(odd, 0x20, 0x31)
 	}
-}
-
-func (m x86) storeFirst(v, base, bytes int) {
-	m.line("VMOVS%s %s, (%s)", either(bytes == 8, "S", "D"), m.part(v, piece), x86Registers[base])
+	m.line("%s $%d, %s, %s, %s", name, selector, m.part(b, m.size), m.part(a, m.size), m.part(dst, m.size))
 }
 
 func (m x86) zip(dst, a, b int, high bool, bytes int) {
@@ -154,7 +186,18 @@ func (neon) bytes() int   { return piece }
 
 func (m neon) argument(i int) { m.line("MOVD %s+%d(FP), R%d", arguments[i], 8*i, i) }
 
+func (m neon) field(dst, base int, name string) {
+	m.line("MOVD normPass_%s(R%d), R%d", name, base, dst)
+}
+
+func (m neon) gains(bytes int) { m.WriteString(m.inline.bodies[fmt.Sprint(m.name(), bytes)]) }
+
 func (m neon) leave() { m.line("RET") }
+
+func (m neon) jumpIfLess(a, b int, label string) {
+	m.line("CMP R%d, R%d", b, a)
+	m.line("BLT %s", label)
+}
 
 func (m neon) jumpUnlessLess(a, b int, label string) {
 	m.line("CMP R%d, R%d", b, a)
@@ -184,7 +227,7 @@ func (m neon) limit(dst, a, less int) {
 
 // Without timings for NEON, its caches are left to the processor.
 func (neon) prefetch(_, _, _ int)                 {}
-func (neon) prefetchIndexed(_, _, _ int)          {}
+func (neon) prefetchIndexed(_, _, _, _ int)       {}
 func (neon) fence()                               {}
 func (m neon) storePastCache(v, base, offset int) { m.move(true, v, base, offset) }
 
@@ -214,8 +257,16 @@ func (m neon) clear(v int)         { m.line("VMOVI $0, V%d.B16", v) }
 func (m neon) shuffle(v, a int)    { m.line("VTBL V%d.B16, [V%d.B16], V%[1]d.B16", v, a) }
 
 func (m neon) loadIndexed(v, base, index int) {
-	m.line("ADD R%d, R%d, R%d", index, base, spare+1)
-	m.move(false, v, spare+1, 0)
+	if index != none {
+		m.line("ADD R%d, R%d, R%d", index, base, spare+1)
+		base = spare + 1
+	}
+	m.move(false, v, base, 0)
+}
+
+func (m neon) arithmeticFrom(op operation, v, a, base, index, bytes int) {
+	m.loadIndexed(v, base, index)
+	m.arithmetic(op, v, a, bytes)
 }
 
 func (m neon) arithmetic(op operation, v, a, bytes int) {
@@ -227,12 +278,16 @@ func (m neon) arithmetic(op operation, v, a, bytes int) {
 	m.line("WORD $%#08x // %s v%d.%s, v%[3]d.%[4]s, v%d.%[4]s", word, either(op == add, "fmul", "fadd"), v, either(bytes == 8, "4s", "2d"), a)
 }
 
-func (m neon) swap(v, a, span int) {
-	m.line(either(span == 8, "VREV64 V%d.S4, V%d.S4", "VEXT $8, V%d.B16, V%[1]d.B16, V%d.B16"), a, v)
+func (m neon) root(v, bytes int) {
+	m.line("WORD $%#08x // fsqrt v%d.%s, v%[2]d.%[3]s", 0x6ea1f800|bytes/8<<22|v<<5|v, v, either(bytes == 8, "4s", "2d"))
 }
 
-func (m neon) storeFirst(v, base, bytes int) {
-	m.line("FMOV%s F%d, (R%d)", either(bytes == 8, "S", "D"), v, base)
+func (m neon) addSquare(v, a, bytes int) {
+	m.line("VFMLA V%d.%s, V%[1]d.%[2]s, V%d.%[2]s", a, either(bytes == 8, "S4", "D2"), v)
+}
+
+func (m neon) unzip(dst, a, b int, odd bool, span int) {
+	m.line("VUZP%d V%[3]d.%[2]s, V%[4]d.%[2]s, V%[5]d.%[2]s", either(odd, 1, 2), either(span == 8, "S4", "D2"), b, a, dst)
 }
 
 func (m neon) zip(dst, a, b int, high bool, bytes int) {

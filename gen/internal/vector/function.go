@@ -20,6 +20,8 @@ const alignAfter = 8
 type Function struct {
 	*dag.Kernel
 	Target *Target
+	// Inline asks for the work of a Program on one tile, as a part of some other function.
+	Inline bool
 
 	program lower.Program
 	chains  int

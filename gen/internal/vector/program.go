@@ -193,6 +193,12 @@ func (w *writer) program() {
 	for _, b := range w.statements.blocks {
 		slots = max(slots, b.slots)
 	}
+	if w.Inline {
+		if w.body(w.Program.Body, ""); slots > 0 {
+			w.err = w.errorf("its body inline", "%w", errRegisters)
+		}
+		return
+	}
 	w.EnterProgram(slots)
 	w.Label("tile", false)
 	w.body(w.Program.Body, "")

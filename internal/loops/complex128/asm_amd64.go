@@ -136,28 +136,10 @@ func logSumValueAVX512(xArg *complex128, n int, epsArg float64) (sumArg float64)
 func logSumValueAVX2(xArg *complex128, n int, epsArg float64) (sumArg float64)
 
 //go:noescape
-func squareModulusAVX512(dstArg *float64, xArg *complex128, n int, stream bool)
+func scalePairsAVX512(dst0Arg *complex128, lengthsArg *float64, x0Arg *complex128, radiiArg *float64, n int, shareArg float64, factorArg float64, slackArg float64) (sumArg float64)
 
 //go:noescape
-func squareModulusAVX2(dstArg *float64, xArg *complex128, n int, stream bool)
-
-//go:noescape
-func addSquareModulusAVX512(dstArg *float64, yArg *float64, xArg *complex128, n int, stream bool)
-
-//go:noescape
-func addSquareModulusAVX2(dstArg *float64, yArg *float64, xArg *complex128, n int, stream bool)
-
-//go:noescape
-func sumPartsAVX512(dstArg *float64, xArg *complex128, n int, stream bool)
-
-//go:noescape
-func sumPartsAVX2(dstArg *float64, xArg *complex128, n int, stream bool)
-
-//go:noescape
-func amplifyAVX512(dstArg *complex128, xArg *complex128, gainsArg *float64, n int, stream bool)
-
-//go:noescape
-func amplifyAVX2(dstArg *complex128, xArg *complex128, gainsArg *float64, n int, stream bool)
+func scalePairsAVX2(dst0Arg *complex128, lengthsArg *float64, x0Arg *complex128, radiiArg *float64, n int, shareArg float64, factorArg float64, slackArg float64) (sumArg float64)
 
 //go:noescape
 func moduliAVX512(dstArg *float64, xArg *complex128, n int, stream bool)

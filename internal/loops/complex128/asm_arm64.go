@@ -70,16 +70,7 @@ func logSumWeightedNEON(dstArg *complex128, xArg *complex128, wArg *float64, n i
 func logSumValueNEON(xArg *complex128, n int, epsArg float64) (sumArg float64)
 
 //go:noescape
-func squareModulusNEON(dstArg *float64, xArg *complex128, n int, stream bool)
-
-//go:noescape
-func addSquareModulusNEON(dstArg *float64, yArg *float64, xArg *complex128, n int, stream bool)
-
-//go:noescape
-func sumPartsNEON(dstArg *float64, xArg *complex128, n int, stream bool)
-
-//go:noescape
-func amplifyNEON(dstArg *complex128, xArg *complex128, gainsArg *float64, n int, stream bool)
+func scalePairsNEON(dst0Arg *complex128, lengthsArg *float64, x0Arg *complex128, radiiArg *float64, n int, shareArg float64, factorArg float64, slackArg float64) (sumArg float64)
 
 //go:noescape
 func moduliNEON(dstArg *float64, xArg *complex128, n int, stream bool)

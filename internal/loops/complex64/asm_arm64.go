@@ -70,16 +70,7 @@ func logSumWeightedNEON(dstArg *complex64, xArg *complex64, wArg *float32, n int
 func logSumValueNEON(xArg *complex64, n int, epsArg float64) (sumArg float64)
 
 //go:noescape
-func squareModulusNEON(dstArg *float32, xArg *complex64, n int, stream bool)
-
-//go:noescape
-func addSquareModulusNEON(dstArg *float32, yArg *float32, xArg *complex64, n int, stream bool)
-
-//go:noescape
-func sumPartsNEON(dstArg *float32, xArg *complex64, n int, stream bool)
-
-//go:noescape
-func amplifyNEON(dstArg *complex64, xArg *complex64, gainsArg *float32, n int, stream bool)
+func scalePairsNEON(dst0Arg *complex64, lengthsArg *float32, x0Arg *complex64, radiiArg *float32, n int, shareArg float32, factorArg float32, slackArg float32) (sumArg float64)
 
 //go:noescape
 func addDiagonalNEON(dstArg *complex64, yArg *complex64, dArg *complex64, xArg *complex64, n int, aArg float32, stream bool)

@@ -179,35 +179,11 @@ func logSumValueAVX2(xArg *complex64, n int, epsArg float64) (sumArg float64) {
 	panic("unreachable")
 }
 
-func squareModulusAVX512(dstArg *float32, xArg *complex64, n int, stream bool) {
+func scalePairsAVX512(dst0Arg *complex64, lengthsArg *float32, x0Arg *complex64, radiiArg *float32, n int, shareArg float32, factorArg float32, slackArg float32) (sumArg float64) {
 	panic("unreachable")
 }
 
-func squareModulusAVX2(dstArg *float32, xArg *complex64, n int, stream bool) {
-	panic("unreachable")
-}
-
-func addSquareModulusAVX512(dstArg *float32, yArg *float32, xArg *complex64, n int, stream bool) {
-	panic("unreachable")
-}
-
-func addSquareModulusAVX2(dstArg *float32, yArg *float32, xArg *complex64, n int, stream bool) {
-	panic("unreachable")
-}
-
-func sumPartsAVX512(dstArg *float32, xArg *complex64, n int, stream bool) {
-	panic("unreachable")
-}
-
-func sumPartsAVX2(dstArg *float32, xArg *complex64, n int, stream bool) {
-	panic("unreachable")
-}
-
-func amplifyAVX512(dstArg *complex64, xArg *complex64, gainsArg *float32, n int, stream bool) {
-	panic("unreachable")
-}
-
-func amplifyAVX2(dstArg *complex64, xArg *complex64, gainsArg *float32, n int, stream bool) {
+func scalePairsAVX2(dst0Arg *complex64, lengthsArg *float32, x0Arg *complex64, radiiArg *float32, n int, shareArg float32, factorArg float32, slackArg float32) (sumArg float64) {
 	panic("unreachable")
 }
 

@@ -91,19 +91,7 @@ func logSumValueNEON(xArg *complex64, n int, epsArg float64) (sumArg float64) {
 	panic("unreachable")
 }
 
-func squareModulusNEON(dstArg *float32, xArg *complex64, n int, stream bool) {
-	panic("unreachable")
-}
-
-func addSquareModulusNEON(dstArg *float32, yArg *float32, xArg *complex64, n int, stream bool) {
-	panic("unreachable")
-}
-
-func sumPartsNEON(dstArg *float32, xArg *complex64, n int, stream bool) {
-	panic("unreachable")
-}
-
-func amplifyNEON(dstArg *complex64, xArg *complex64, gainsArg *float32, n int, stream bool) {
+func scalePairsNEON(dst0Arg *complex64, lengthsArg *float32, x0Arg *complex64, radiiArg *float32, n int, shareArg float32, factorArg float32, slackArg float32) (sumArg float64) {
 	panic("unreachable")
 }
 

@@ -352,46 +352,34 @@ func sumProductsAVX512(xArg *float32, yArg *float32, n int, aArg float64) (sumAr
 func sumProductsAVX2(xArg *float32, yArg *float32, n int, aArg float64) (sumArg float64, sizeArg float64)
 
 //go:noescape
-func squareModulusAVX512(dstArg *float32, xArg *float32, n int, stream bool)
-
-//go:noescape
-func squareModulusAVX2(dstArg *float32, xArg *float32, n int, stream bool)
-
-//go:noescape
-func addSquareModulusAVX512(dstArg *float32, yArg *float32, xArg *float32, n int, stream bool)
-
-//go:noescape
-func addSquareModulusAVX2(dstArg *float32, yArg *float32, xArg *float32, n int, stream bool)
-
-//go:noescape
-func amplifyAVX512(dstArg *float32, xArg *float32, gainsArg *float32, n int, stream bool)
-
-//go:noescape
-func amplifyAVX2(dstArg *float32, xArg *float32, gainsArg *float32, n int, stream bool)
-
-//go:noescape
 func dilateAVX512(dstArg *float32, xArg *float32, n int, gainArg float32, stream bool)
 
 //go:noescape
 func dilateAVX2(dstArg *float32, xArg *float32, n int, gainArg float32, stream bool)
 
 //go:noescape
-func shrinkGainsAVX512(dstArg *float32, squaresArg *float32, radiiArg *float32, n int) (unsureArg float64)
+func normGainsAVX512(gainsArg *float32, lengthsArg *float32, squaresArg *float32, radiiArg *float32, n int, shareArg float32, factorArg float32, slackArg float32) (sumArg float64)
 
 //go:noescape
-func shrinkGainsAVX2(dstArg *float32, squaresArg *float32, radiiArg *float32, n int) (unsureArg float64)
-
-//go:noescape
-func clipGainsAVX512(dstArg *float32, squaresArg *float32, radiiArg *float32, n int, slackArg float32) (unsureArg float64)
-
-//go:noescape
-func clipGainsAVX2(dstArg *float32, squaresArg *float32, radiiArg *float32, n int, slackArg float32) (unsureArg float64)
+func normGainsAVX2(gainsArg *float32, lengthsArg *float32, squaresArg *float32, radiiArg *float32, n int, shareArg float32, factorArg float32, slackArg float32) (sumArg float64)
 
 //go:noescape
 func sumRootsAVX512(squaresArg *float32, wArg *float32, n int) (sumArg float64)
 
 //go:noescape
 func sumRootsAVX2(squaresArg *float32, wArg *float32, n int) (sumArg float64)
+
+//go:noescape
+func scaleTwoPlanesAVX512(dst0Arg *float32, dst1Arg *float32, lengthsArg *float32, x0Arg *float32, x1Arg *float32, radiiArg *float32, n int, shareArg float32, factorArg float32, slackArg float32) (sumArg float64)
+
+//go:noescape
+func scaleTwoPlanesAVX2(dst0Arg *float32, dst1Arg *float32, lengthsArg *float32, x0Arg *float32, x1Arg *float32, radiiArg *float32, n int, shareArg float32, factorArg float32, slackArg float32) (sumArg float64)
+
+//go:noescape
+func scaleThreePlanesAVX512(dst0Arg *float32, dst1Arg *float32, dst2Arg *float32, lengthsArg *float32, x0Arg *float32, x1Arg *float32, x2Arg *float32, radiiArg *float32, n int, shareArg float32, factorArg float32, slackArg float32) (sumArg float64)
+
+//go:noescape
+func scaleThreePlanesAVX2(dst0Arg *float32, dst1Arg *float32, dst2Arg *float32, lengthsArg *float32, x0Arg *float32, x1Arg *float32, x2Arg *float32, radiiArg *float32, n int, shareArg float32, factorArg float32, slackArg float32) (sumArg float64)
 
 //go:noescape
 func peakAVX512(xArg *float32, n int, baseArg float64) (heightArg float64)

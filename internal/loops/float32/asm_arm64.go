@@ -178,25 +178,19 @@ func clipBetweenConjugateValueNEON(xArg *float32, lowerArg *float32, upperArg *f
 func sumProductsNEON(xArg *float32, yArg *float32, n int, aArg float64) (sumArg float64, sizeArg float64)
 
 //go:noescape
-func squareModulusNEON(dstArg *float32, xArg *float32, n int, stream bool)
-
-//go:noescape
-func addSquareModulusNEON(dstArg *float32, yArg *float32, xArg *float32, n int, stream bool)
-
-//go:noescape
-func amplifyNEON(dstArg *float32, xArg *float32, gainsArg *float32, n int, stream bool)
-
-//go:noescape
 func dilateNEON(dstArg *float32, xArg *float32, n int, gainArg float32, stream bool)
 
 //go:noescape
-func shrinkGainsNEON(dstArg *float32, squaresArg *float32, radiiArg *float32, n int) (unsureArg float64)
-
-//go:noescape
-func clipGainsNEON(dstArg *float32, squaresArg *float32, radiiArg *float32, n int, slackArg float32) (unsureArg float64)
+func normGainsNEON(gainsArg *float32, lengthsArg *float32, squaresArg *float32, radiiArg *float32, n int, shareArg float32, factorArg float32, slackArg float32) (sumArg float64)
 
 //go:noescape
 func sumRootsNEON(squaresArg *float32, wArg *float32, n int) (sumArg float64)
+
+//go:noescape
+func scaleTwoPlanesNEON(dst0Arg *float32, dst1Arg *float32, lengthsArg *float32, x0Arg *float32, x1Arg *float32, radiiArg *float32, n int, shareArg float32, factorArg float32, slackArg float32) (sumArg float64)
+
+//go:noescape
+func scaleThreePlanesNEON(dst0Arg *float32, dst1Arg *float32, dst2Arg *float32, lengthsArg *float32, x0Arg *float32, x1Arg *float32, x2Arg *float32, radiiArg *float32, n int, shareArg float32, factorArg float32, slackArg float32) (sumArg float64)
 
 //go:noescape
 func peakNEON(xArg *float32, n int, baseArg float64) (heightArg float64)

@@ -467,30 +467,6 @@ func sumProductsAVX2(xArg *float32, yArg *float32, n int, aArg float64) (sumArg 
 	panic("unreachable")
 }
 
-func squareModulusAVX512(dstArg *float32, xArg *float32, n int, stream bool) {
-	panic("unreachable")
-}
-
-func squareModulusAVX2(dstArg *float32, xArg *float32, n int, stream bool) {
-	panic("unreachable")
-}
-
-func addSquareModulusAVX512(dstArg *float32, yArg *float32, xArg *float32, n int, stream bool) {
-	panic("unreachable")
-}
-
-func addSquareModulusAVX2(dstArg *float32, yArg *float32, xArg *float32, n int, stream bool) {
-	panic("unreachable")
-}
-
-func amplifyAVX512(dstArg *float32, xArg *float32, gainsArg *float32, n int, stream bool) {
-	panic("unreachable")
-}
-
-func amplifyAVX2(dstArg *float32, xArg *float32, gainsArg *float32, n int, stream bool) {
-	panic("unreachable")
-}
-
 func dilateAVX512(dstArg *float32, xArg *float32, n int, gainArg float32, stream bool) {
 	panic("unreachable")
 }
@@ -499,19 +475,11 @@ func dilateAVX2(dstArg *float32, xArg *float32, n int, gainArg float32, stream b
 	panic("unreachable")
 }
 
-func shrinkGainsAVX512(dstArg *float32, squaresArg *float32, radiiArg *float32, n int) (unsureArg float64) {
+func normGainsAVX512(gainsArg *float32, lengthsArg *float32, squaresArg *float32, radiiArg *float32, n int, shareArg float32, factorArg float32, slackArg float32) (sumArg float64) {
 	panic("unreachable")
 }
 
-func shrinkGainsAVX2(dstArg *float32, squaresArg *float32, radiiArg *float32, n int) (unsureArg float64) {
-	panic("unreachable")
-}
-
-func clipGainsAVX512(dstArg *float32, squaresArg *float32, radiiArg *float32, n int, slackArg float32) (unsureArg float64) {
-	panic("unreachable")
-}
-
-func clipGainsAVX2(dstArg *float32, squaresArg *float32, radiiArg *float32, n int, slackArg float32) (unsureArg float64) {
+func normGainsAVX2(gainsArg *float32, lengthsArg *float32, squaresArg *float32, radiiArg *float32, n int, shareArg float32, factorArg float32, slackArg float32) (sumArg float64) {
 	panic("unreachable")
 }
 
@@ -520,6 +488,22 @@ func sumRootsAVX512(squaresArg *float32, wArg *float32, n int) (sumArg float64) 
 }
 
 func sumRootsAVX2(squaresArg *float32, wArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func scaleTwoPlanesAVX512(dst0Arg *float32, dst1Arg *float32, lengthsArg *float32, x0Arg *float32, x1Arg *float32, radiiArg *float32, n int, shareArg float32, factorArg float32, slackArg float32) (sumArg float64) {
+	panic("unreachable")
+}
+
+func scaleTwoPlanesAVX2(dst0Arg *float32, dst1Arg *float32, lengthsArg *float32, x0Arg *float32, x1Arg *float32, radiiArg *float32, n int, shareArg float32, factorArg float32, slackArg float32) (sumArg float64) {
+	panic("unreachable")
+}
+
+func scaleThreePlanesAVX512(dst0Arg *float32, dst1Arg *float32, dst2Arg *float32, lengthsArg *float32, x0Arg *float32, x1Arg *float32, x2Arg *float32, radiiArg *float32, n int, shareArg float32, factorArg float32, slackArg float32) (sumArg float64) {
+	panic("unreachable")
+}
+
+func scaleThreePlanesAVX2(dst0Arg *float32, dst1Arg *float32, dst2Arg *float32, lengthsArg *float32, x0Arg *float32, x1Arg *float32, x2Arg *float32, radiiArg *float32, n int, shareArg float32, factorArg float32, slackArg float32) (sumArg float64) {
 	panic("unreachable")
 }
 

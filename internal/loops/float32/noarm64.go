@@ -235,31 +235,23 @@ func sumProductsNEON(xArg *float32, yArg *float32, n int, aArg float64) (sumArg 
 	panic("unreachable")
 }
 
-func squareModulusNEON(dstArg *float32, xArg *float32, n int, stream bool) {
-	panic("unreachable")
-}
-
-func addSquareModulusNEON(dstArg *float32, yArg *float32, xArg *float32, n int, stream bool) {
-	panic("unreachable")
-}
-
-func amplifyNEON(dstArg *float32, xArg *float32, gainsArg *float32, n int, stream bool) {
-	panic("unreachable")
-}
-
 func dilateNEON(dstArg *float32, xArg *float32, n int, gainArg float32, stream bool) {
 	panic("unreachable")
 }
 
-func shrinkGainsNEON(dstArg *float32, squaresArg *float32, radiiArg *float32, n int) (unsureArg float64) {
-	panic("unreachable")
-}
-
-func clipGainsNEON(dstArg *float32, squaresArg *float32, radiiArg *float32, n int, slackArg float32) (unsureArg float64) {
+func normGainsNEON(gainsArg *float32, lengthsArg *float32, squaresArg *float32, radiiArg *float32, n int, shareArg float32, factorArg float32, slackArg float32) (sumArg float64) {
 	panic("unreachable")
 }
 
 func sumRootsNEON(squaresArg *float32, wArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func scaleTwoPlanesNEON(dst0Arg *float32, dst1Arg *float32, lengthsArg *float32, x0Arg *float32, x1Arg *float32, radiiArg *float32, n int, shareArg float32, factorArg float32, slackArg float32) (sumArg float64) {
+	panic("unreachable")
+}
+
+func scaleThreePlanesNEON(dst0Arg *float32, dst1Arg *float32, dst2Arg *float32, lengthsArg *float32, x0Arg *float32, x1Arg *float32, x2Arg *float32, radiiArg *float32, n int, shareArg float32, factorArg float32, slackArg float32) (sumArg float64) {
 	panic("unreachable")
 }
 

@@ -352,46 +352,34 @@ func sumProductsAVX512(xArg *float64, yArg *float64, n int, aArg float64) (sumAr
 func sumProductsAVX2(xArg *float64, yArg *float64, n int, aArg float64) (sumArg float64, sizeArg float64)
 
 //go:noescape
-func squareModulusAVX512(dstArg *float64, xArg *float64, n int, stream bool)
-
-//go:noescape
-func squareModulusAVX2(dstArg *float64, xArg *float64, n int, stream bool)
-
-//go:noescape
-func addSquareModulusAVX512(dstArg *float64, yArg *float64, xArg *float64, n int, stream bool)
-
-//go:noescape
-func addSquareModulusAVX2(dstArg *float64, yArg *float64, xArg *float64, n int, stream bool)
-
-//go:noescape
-func amplifyAVX512(dstArg *float64, xArg *float64, gainsArg *float64, n int, stream bool)
-
-//go:noescape
-func amplifyAVX2(dstArg *float64, xArg *float64, gainsArg *float64, n int, stream bool)
-
-//go:noescape
 func dilateAVX512(dstArg *float64, xArg *float64, n int, gainArg float64, stream bool)
 
 //go:noescape
 func dilateAVX2(dstArg *float64, xArg *float64, n int, gainArg float64, stream bool)
 
 //go:noescape
-func shrinkGainsAVX512(dstArg *float64, squaresArg *float64, radiiArg *float64, n int) (unsureArg float64)
+func normGainsAVX512(gainsArg *float64, lengthsArg *float64, squaresArg *float64, radiiArg *float64, n int, shareArg float64, factorArg float64, slackArg float64) (sumArg float64)
 
 //go:noescape
-func shrinkGainsAVX2(dstArg *float64, squaresArg *float64, radiiArg *float64, n int) (unsureArg float64)
-
-//go:noescape
-func clipGainsAVX512(dstArg *float64, squaresArg *float64, radiiArg *float64, n int, slackArg float64) (unsureArg float64)
-
-//go:noescape
-func clipGainsAVX2(dstArg *float64, squaresArg *float64, radiiArg *float64, n int, slackArg float64) (unsureArg float64)
+func normGainsAVX2(gainsArg *float64, lengthsArg *float64, squaresArg *float64, radiiArg *float64, n int, shareArg float64, factorArg float64, slackArg float64) (sumArg float64)
 
 //go:noescape
 func sumRootsAVX512(squaresArg *float64, wArg *float64, n int) (sumArg float64)
 
 //go:noescape
 func sumRootsAVX2(squaresArg *float64, wArg *float64, n int) (sumArg float64)
+
+//go:noescape
+func scaleTwoPlanesAVX512(dst0Arg *float64, dst1Arg *float64, lengthsArg *float64, x0Arg *float64, x1Arg *float64, radiiArg *float64, n int, shareArg float64, factorArg float64, slackArg float64) (sumArg float64)
+
+//go:noescape
+func scaleTwoPlanesAVX2(dst0Arg *float64, dst1Arg *float64, lengthsArg *float64, x0Arg *float64, x1Arg *float64, radiiArg *float64, n int, shareArg float64, factorArg float64, slackArg float64) (sumArg float64)
+
+//go:noescape
+func scaleThreePlanesAVX512(dst0Arg *float64, dst1Arg *float64, dst2Arg *float64, lengthsArg *float64, x0Arg *float64, x1Arg *float64, x2Arg *float64, radiiArg *float64, n int, shareArg float64, factorArg float64, slackArg float64) (sumArg float64)
+
+//go:noescape
+func scaleThreePlanesAVX2(dst0Arg *float64, dst1Arg *float64, dst2Arg *float64, lengthsArg *float64, x0Arg *float64, x1Arg *float64, x2Arg *float64, radiiArg *float64, n int, shareArg float64, factorArg float64, slackArg float64) (sumArg float64)
 
 //go:noescape
 func moduliAVX512(dstArg *float64, xArg *float64, n int, stream bool)

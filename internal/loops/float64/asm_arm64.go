@@ -178,25 +178,19 @@ func clipBetweenConjugateValueNEON(xArg *float64, lowerArg *float64, upperArg *f
 func sumProductsNEON(xArg *float64, yArg *float64, n int, aArg float64) (sumArg float64, sizeArg float64)
 
 //go:noescape
-func squareModulusNEON(dstArg *float64, xArg *float64, n int, stream bool)
-
-//go:noescape
-func addSquareModulusNEON(dstArg *float64, yArg *float64, xArg *float64, n int, stream bool)
-
-//go:noescape
-func amplifyNEON(dstArg *float64, xArg *float64, gainsArg *float64, n int, stream bool)
-
-//go:noescape
 func dilateNEON(dstArg *float64, xArg *float64, n int, gainArg float64, stream bool)
 
 //go:noescape
-func shrinkGainsNEON(dstArg *float64, squaresArg *float64, radiiArg *float64, n int) (unsureArg float64)
-
-//go:noescape
-func clipGainsNEON(dstArg *float64, squaresArg *float64, radiiArg *float64, n int, slackArg float64) (unsureArg float64)
+func normGainsNEON(gainsArg *float64, lengthsArg *float64, squaresArg *float64, radiiArg *float64, n int, shareArg float64, factorArg float64, slackArg float64) (sumArg float64)
 
 //go:noescape
 func sumRootsNEON(squaresArg *float64, wArg *float64, n int) (sumArg float64)
+
+//go:noescape
+func scaleTwoPlanesNEON(dst0Arg *float64, dst1Arg *float64, lengthsArg *float64, x0Arg *float64, x1Arg *float64, radiiArg *float64, n int, shareArg float64, factorArg float64, slackArg float64) (sumArg float64)
+
+//go:noescape
+func scaleThreePlanesNEON(dst0Arg *float64, dst1Arg *float64, dst2Arg *float64, lengthsArg *float64, x0Arg *float64, x1Arg *float64, x2Arg *float64, radiiArg *float64, n int, shareArg float64, factorArg float64, slackArg float64) (sumArg float64)
 
 //go:noescape
 func moduliNEON(dstArg *float64, xArg *float64, n int, stream bool)

@@ -467,30 +467,6 @@ func sumProductsAVX2(xArg *float64, yArg *float64, n int, aArg float64) (sumArg 
 	panic("unreachable")
 }
 
-func squareModulusAVX512(dstArg *float64, xArg *float64, n int, stream bool) {
-	panic("unreachable")
-}
-
-func squareModulusAVX2(dstArg *float64, xArg *float64, n int, stream bool) {
-	panic("unreachable")
-}
-
-func addSquareModulusAVX512(dstArg *float64, yArg *float64, xArg *float64, n int, stream bool) {
-	panic("unreachable")
-}
-
-func addSquareModulusAVX2(dstArg *float64, yArg *float64, xArg *float64, n int, stream bool) {
-	panic("unreachable")
-}
-
-func amplifyAVX512(dstArg *float64, xArg *float64, gainsArg *float64, n int, stream bool) {
-	panic("unreachable")
-}
-
-func amplifyAVX2(dstArg *float64, xArg *float64, gainsArg *float64, n int, stream bool) {
-	panic("unreachable")
-}
-
 func dilateAVX512(dstArg *float64, xArg *float64, n int, gainArg float64, stream bool) {
 	panic("unreachable")
 }
@@ -499,19 +475,11 @@ func dilateAVX2(dstArg *float64, xArg *float64, n int, gainArg float64, stream b
 	panic("unreachable")
 }
 
-func shrinkGainsAVX512(dstArg *float64, squaresArg *float64, radiiArg *float64, n int) (unsureArg float64) {
+func normGainsAVX512(gainsArg *float64, lengthsArg *float64, squaresArg *float64, radiiArg *float64, n int, shareArg float64, factorArg float64, slackArg float64) (sumArg float64) {
 	panic("unreachable")
 }
 
-func shrinkGainsAVX2(dstArg *float64, squaresArg *float64, radiiArg *float64, n int) (unsureArg float64) {
-	panic("unreachable")
-}
-
-func clipGainsAVX512(dstArg *float64, squaresArg *float64, radiiArg *float64, n int, slackArg float64) (unsureArg float64) {
-	panic("unreachable")
-}
-
-func clipGainsAVX2(dstArg *float64, squaresArg *float64, radiiArg *float64, n int, slackArg float64) (unsureArg float64) {
+func normGainsAVX2(gainsArg *float64, lengthsArg *float64, squaresArg *float64, radiiArg *float64, n int, shareArg float64, factorArg float64, slackArg float64) (sumArg float64) {
 	panic("unreachable")
 }
 
@@ -520,6 +488,22 @@ func sumRootsAVX512(squaresArg *float64, wArg *float64, n int) (sumArg float64) 
 }
 
 func sumRootsAVX2(squaresArg *float64, wArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func scaleTwoPlanesAVX512(dst0Arg *float64, dst1Arg *float64, lengthsArg *float64, x0Arg *float64, x1Arg *float64, radiiArg *float64, n int, shareArg float64, factorArg float64, slackArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func scaleTwoPlanesAVX2(dst0Arg *float64, dst1Arg *float64, lengthsArg *float64, x0Arg *float64, x1Arg *float64, radiiArg *float64, n int, shareArg float64, factorArg float64, slackArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func scaleThreePlanesAVX512(dst0Arg *float64, dst1Arg *float64, dst2Arg *float64, lengthsArg *float64, x0Arg *float64, x1Arg *float64, x2Arg *float64, radiiArg *float64, n int, shareArg float64, factorArg float64, slackArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func scaleThreePlanesAVX2(dst0Arg *float64, dst1Arg *float64, dst2Arg *float64, lengthsArg *float64, x0Arg *float64, x1Arg *float64, x2Arg *float64, radiiArg *float64, n int, shareArg float64, factorArg float64, slackArg float64) (sumArg float64) {
 	panic("unreachable")
 }
 
