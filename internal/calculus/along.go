@@ -47,7 +47,28 @@ func Along[T kernels.Scalar](rules []registry.Rule[T], which []int32, lines Line
 	if r.Form.Elementwise = r.Form.Elementwise && which == nil && lines.Inner == 1 && in.Len() > 0; r.Form.Elementwise {
 		a.workers = 1 // the operator cuts the point itself
 	}
-	return define(r, a.prox, a.value)
+	if r = define(r, a.prox, a.value); which == nil && lines.Outer == 1 && lines.Inner > 1 {
+		r.Form = r.Form.WithPlanar(columnsAsPixels(&a.forms[0], lines.Len))
+	}
+	return r
+}
+
+// columnsAsPixels returns the form on pixels of f along the first axis, or nil if f cannot take lines side by side.
+func columnsAsPixels[T kernels.Scalar](f *rule.Form[T], planes int) *rule.Planar[T] {
+	hasProx, hasValue := f.Strided()
+	if !hasProx {
+		return nil
+	}
+	span := func(x []T, p rule.Pixels) []T { return x[:(planes-1)*p.Stride+p.Count] }
+	planar := &rule.Planar[T]{Planes: planes, Prox: func(dst, x []T, p rule.Pixels, step float64) {
+		f.ProxStrided(span(dst, p), span(x, p), rule.Points{Count: p.Count, Stride: p.Stride}, step)
+	}}
+	if hasValue {
+		planar.Value = func(x []T, p rule.Pixels) float64 {
+			return f.ValueStrided(span(x, p), rule.Points{Count: p.Count, Stride: p.Stride})
+		}
+	}
+	return planar
 }
 
 // repeatedTraits returns the traits of a sum of the rules over disjoint lines.

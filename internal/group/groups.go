@@ -137,19 +137,22 @@ func (g Groups) last(n int) int {
 	return n/max(g.size, 1) - 1
 }
 
-// simplest returns g as Blocks if its labels spell those out.
+// simplest returns g as Blocks or Planes if its labels spell those out.
 func (g Groups) simplest() Groups {
-	if g.kind != byLabels {
+	n := len(g.labels)
+	if g.kind != byLabels || n == 0 {
 		return g
 	}
-	size := slices.IndexFunc(g.labels, func(label int) bool { return label != 0 })
-	if size < 1 || len(g.labels)%size != 0 {
-		return g
-	}
-	for i, label := range g.labels {
-		if label != i/size {
-			return g
+	if count := g.last(n) + 1; count > 1 && n%count == 0 {
+		for _, regular := range []Groups{Blocks(n / count), Planes(n / count)} {
+			i := 0
+			for i < n && g.labels[i] == regular.label(i, n) {
+				i++
+			}
+			if i == n {
+				return regular
+			}
 		}
 	}
-	return Blocks(size)
+	return g
 }

@@ -30,6 +30,8 @@ type partition[T kernels.Scalar] struct {
 	// onePoint says that the groups are those of one point, and not of a batch, whose results
 	// must not depend on how many points it has or how they lie.
 	onePoint bool
+	// inCache says that the result is about to be used, however long its slice is.
+	inCache bool
 	// isCones says that the first element of each group is its radius, and no part of its norm.
 	isCones bool
 }

@@ -191,6 +191,13 @@ func (w *Weighted[T]) norms(terms, strengths []float64) registry.Rule[T] {
 		Prox:  func(dst, x []T, step float64) { w.shrink(dst, x, radii{strengths, step}) },
 		Value: func(x []T) float64 { return w.sumNorms(x, radii{terms, 1}, most) },
 		Batch: w.batch(strengths, func(p partition[T], dst, x []T, r radii) { p.shrink(dst, x, r) }),
+		Planar: w.planar(
+			func(dst, x []T, at registry.Pixels, step float64) {
+				w.pixels(at).shrink(dst, x, radii{strengths, step}.from(at))
+			},
+			func(x []T, at registry.Pixels) float64 {
+				return w.pixels(at).sumNorms(x, radii{terms, 1}.from(at), most)
+			}),
 	}
 }
 
@@ -199,12 +206,36 @@ func (w *Weighted[T]) balls(r radii) registry.Rule[T] {
 		Convex: true, Indicator: true, Cost: 0.4,
 		Prox:  func(dst, x []T, _ float64) { w.clip(dst, x, r) },
 		Value: func(x []T) float64 { return entry.Indicate(w.contains(x, r)) },
+		Planar: w.planar(
+			func(dst, x []T, at registry.Pixels, _ float64) { w.pixels(at).clip(dst, x, r.from(at)) },
+			func(x []T, at registry.Pixels) float64 { return entry.Indicate(w.pixels(at).contains(x, r.from(at))) }),
 	}
 	if batch := w.batch(r.weights, func(p partition[T], dst, x []T, r radii) { p.clip(dst, x, r) }); batch != nil {
 		one := []float64{1}
 		rule.Batch = func(dst, x []T, _ []float64, _ float64) { batch(dst, x, one, r.scale) }
 	}
 	return rule
+}
+
+// planar returns a Rule.Planar if the groups are the pixels of some planes, and otherwise nil.
+func (w *Weighted[T]) planar(prox func(dst, x []T, at registry.Pixels, step float64), value func([]T, registry.Pixels) float64) *registry.Planar[T] {
+	if !w.isPlanes() || !isShort[T](w.Len) {
+		return nil
+	}
+	return &registry.Planar[T]{Planes: w.Len, Prox: prox, Value: value}
+}
+
+// pixels returns some of those groups.
+func (w *Weighted[T]) pixels(at registry.Pixels) *partition[T] {
+	return &partition[T]{Batch: points.Batch{Len: w.Len, Count: at.Count, Stride: at.Stride}, slack: w.slack, onePoint: true, inCache: true}
+}
+
+// from returns the radii of some pixels.
+func (r radii) from(at registry.Pixels) radii {
+	if len(r.weights) > 1 {
+		r.weights = r.weights[at.First:][:at.Count]
+	}
+	return r
 }
 
 // batch returns a Rule.Batch that takes short points as one long point, or nil.
