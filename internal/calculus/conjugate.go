@@ -103,9 +103,16 @@ func sumConjugate[T kernels.Scalar](f, g, sum registry.Rule[T]) func(scale float
 			return dualBall(combine(f, first, second), func(dst, p []T, at int, steps rule.Steps) {
 				z, loan := scratch.Get[T](len(p))
 				defer loan.Return()
-				f.Form.Prox(z, p, at, steps.At(s))
+				if f.Form.Elementwise { // where p may be infinite
+					f.Form.Prox(z, p, at, steps.At(s))
+					first.Form.Prox(dst, p, at, steps.At(1))
+				} else {
+					// This difference has the rounding of what f takes away, as the result does anyway.
+					copy(z, p)
+					first.Form.Prox(dst, p, at, steps.At(1))
+					vec.AddScaled(z, z, dst, -1)
+				}
 				second.Form.Prox(z, z, at, steps.At(1))
-				first.Form.Prox(dst, p, at, steps.At(1))
 				vec.AddScaled(dst, dst, z, 1)
 			}, sum, s), nil
 		})

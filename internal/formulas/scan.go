@@ -12,7 +12,7 @@ import (
 var scanFamilies = slices.Concat(
 	Family("polar", moduli, rephase),
 	Family("level", peak, excess, excessModulus, excessWeighted, surplus, surplusModulus, keep),
-	Family("variation", jumps, jumpsWeighted, segments, sumDeviations),
+	Family("variation", jumps, jumpsWeighted, segments, sumDeviations, recentre),
 )
 
 var moduli = Template{
@@ -92,6 +92,12 @@ var sumDeviations = float64Kernel("SumDeviations", "returns Σ (x[i] − centre)
 	k.Sum("sum", Sub(k.In("x").Re, k.Scalar("centre")))
 })
 
+var recentre = float64Kernel("Recentre", "sets dst[i] to (x[i] − centre)·factor, and returns the largest |dst[i]|.", func(k *Kernel) {
+	y := Mul(Sub(k.In("x").Re, k.Scalar("centre")), k.Scalar("factor"))
+	k.Out("dst", Element{Re: y})
+	k.Max("size", Abs(y))
+})
+
 // window is how many elements Segments looks at, which with its two outputs is
 // all the slices that a kernel can have.
 const window = 6
@@ -101,7 +107,7 @@ const window = 6
 // the level, and if the value before the first clamp does not matter, neither does the
 // rest of the signal.
 var segments = float64Kernel("Segments", "finds the segment of a total variation prox that would start at x0[i], if "+
-	"x0[i] to x5[i] decide it. With u carried in and the strength t, below is u − t and above is u + t. The code is "+
+	"x0[i] to x5[i] decide it. With u carried in and the strength t, below is u − t and above is u + t. Its level is x0[i] + offset[i]. The code is "+
 	"2⁵² + length before a jump down, 256 more before a jump up, and 2⁵² if undecided.", func(k *Kernel) {
 	first := k.In("x0").Re
 	sums := []Expr{Const(0)}
@@ -117,6 +123,6 @@ var segments = float64Kernel("Segments", "finds the segment of a total variation
 		code = Select(Less(low, floor), 0x1p52+float64(m), Select(GreaterEq(low, ceiling), 0x1p52+float64(m+256), code))
 		low, high = Min(Max(low, floor), ceiling), Min(Max(high, floor), ceiling)
 	}
-	k.Out("level", Element{Re: Add(first, low)})
+	k.Out("offset", Element{Re: low})
 	k.Out("code", Element{Re: Select(Equal(low, high), code, 0x1p52)})
 })

@@ -22,10 +22,11 @@ func (a Run) Join(b Run) Run {
 	if b.Weight > a.Weight {
 		a, b = b, a
 	}
-	return Run{a.Origin, a.Sum + b.sumFrom(a.Origin), a.Weight + b.Weight}
+	return Run{a.Origin, a.Sum + b.SumFrom(a.Origin), a.Weight + b.Weight}
 }
 
-func (a Run) sumFrom(origin float64) float64 { return a.Sum + (a.Origin-origin)*a.Weight }
+// SumFrom returns Sum for another origin.
+func (a Run) SumFrom(origin float64) float64 { return a.Sum + (a.Origin-origin)*a.Weight }
 
 // Block is a run of elements that all take its mean in the fit.
 type Block struct {
@@ -39,10 +40,13 @@ func (b *Block) set(r Run, end int) {
 	b.Origin, b.Sum, b.Weight, b.End = r.Origin, r.Sum, r.Weight, end
 }
 
-// newStack returns room for n blocks, after one of mean −Inf that is never pooled.
+// bottom starts each stack of blocks. Its mean is −Inf, so it is never pooled.
+var bottom = Run{Sum: math.Inf(-1), Weight: 1}
+
+// newStack returns room for n blocks, after the bottom.
 func newStack(n int) ([]Block, *scratch.Loan) {
 	stack, loan := scratch.Get[Block](n + 1)
-	stack[0].set(Run{Sum: math.Inf(-1), Weight: 1}, 0)
+	stack[0].set(bottom, 0)
 	return stack, loan
 }
 
@@ -54,7 +58,7 @@ func newStack(n int) ([]Block, *scratch.Loan) {
 // offset, the wrong elements may have been pooled, and it starts again with poolCentred.
 func Pool(x, weights []float64, trusted int) ([]Block, *scratch.Loan) {
 	stack, loan := newStack(len(x))
-	blocks, start := poolPlain(stack, x, weights), 0
+	blocks, start := PoolPlain(stack, x, weights), 0
 	for i := range blocks {
 		b := &blocks[i]
 		if length := b.End - start; length > min(trusted, 16) {
@@ -71,12 +75,13 @@ func Pool(x, weights []float64, trusted int) ([]Block, *scratch.Loan) {
 	return blocks, loan
 }
 
-// poolPlain pools adjacent violators, with the origin 0.
-func poolPlain(stack []Block, x, weights []float64) []Block {
+// PoolPlain is Pool by plain sums alone, with the origin 0, in a stack that is longer than x.
+func PoolPlain(stack []Block, x, weights []float64) []Block {
+	stack[0].set(bottom, 0)
 	if len(x) == 0 {
 		return nil
 	}
-	if weights == nil && isNoisy(x) {
+	if weights == nil && IsNoisy(x) {
 		return poolRuns(stack, x)
 	}
 	top, weight := 0, vec.At(weights, 0)
@@ -109,10 +114,10 @@ func poolCentred(stack []Block, x, weights, thresholds []float64) []Block {
 		if thresholds != nil {
 			r.Sum = -thresholds[len(x)-1-i]
 		}
-		for b := &stack[top]; r.sumFrom(b.Origin)*b.Weight < b.Sum*r.Weight; b = &stack[top] {
+		for b := &stack[top]; r.SumFrom(b.Origin)*b.Weight < b.Sum*r.Weight; b = &stack[top] {
 			if r, top = b.Join(r), top-1; i%16 == 0 || weights != nil {
 				mean := r.Mean()
-				r.Origin, r.Sum = mean, r.sumFrom(mean)
+				r.Origin, r.Sum = mean, r.SumFrom(mean)
 			}
 		}
 		top++

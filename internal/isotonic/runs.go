@@ -10,10 +10,15 @@ import (
 // falling run lies within one block of the fit, so passes with no such branch pool whole
 // runs first. Each about halves the number of blocks.
 
-// isNoisy reports whether x is long, and turns often at a few places.
-func isNoisy(x []float64) bool {
-	const places = 16
-	if len(x) < 3*places {
+// IsNoisy looks at three elements in each of so many places, and so needs ShortestNoisy.
+const (
+	places        = 16
+	ShortestNoisy = 3 * places
+)
+
+// IsNoisy reports whether x is long, and turns often at a few places.
+func IsNoisy(x []float64) bool {
+	if len(x) < ShortestNoisy {
 		return false
 	}
 	turns, stride := 0, len(x)/places
@@ -24,7 +29,7 @@ func isNoisy(x []float64) bool {
 	return turns >= places/4
 }
 
-// poolRuns is poolPlain with no weights.
+// poolRuns is PoolPlain with no weights.
 func poolRuns(stack []Block, x []float64) []Block {
 	top, sum, last := 0, 0.0, math.Inf(-1)
 	for i, v := range x {

@@ -321,6 +321,9 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"Quantize": func(a *kerneltest.Args[T]) {
 			generated.Quantize(a.Elements[0], a.Elements[1], a.Elements[2], a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Scalars[3], a.Scalars[4], a.Scalars[5], a.Scalars[6], a.Scalars[7])
 		},
+		"Recentre": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.Recentre(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1])
+		},
 		"Rephase": func(a *kerneltest.Args[T]) {
 			generated.Rephase(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3])
 		},

@@ -25,8 +25,17 @@ func (p *problem) residual(q []float64, start, end int, level, in, out float64) 
 	correction := p.correction(start, end, level, in, out)
 	// The sums of mᵢqᵢ can still leave their bounds where the segment all but splits. u
 	// follows them, and is clamped wherever they stray by more than inDual allows.
-	sum, u, size := in, in, math.Abs(in)
-	for k := start; k < end; k++ {
+	sum, size, k := in, math.Abs(in), start
+	if least, most := p.bounds(start); p.isUniform() {
+		for ; k < end-1; k++ { // the usual case, where they stay within
+			v := (p.x[k] - level) - correction
+			if sum+v < least || sum+v > most {
+				break
+			}
+			q[k], sum, size = v, sum+v, size+math.Abs(v)
+		}
+	}
+	for u := sum; k < end; k++ {
 		m, clamped := vec.At(p.metric, k), u != sum
 		v := (p.x[k] - level) - correction
 		sum += m * v

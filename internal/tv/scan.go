@@ -37,31 +37,8 @@ func (p *problem) strength(k int) float64 {
 	return p.strengths[k]
 }
 
-// isInexact reports whether the running sum of a segment, which is relative to its first
-// element, may have cost the level digits.
-func (p *problem) isInexact(start, end int, level float64) bool {
-	return end-start > 8 && float64(end-start)*math.Abs(level-p.x[start]) > 128*math.Abs(level)
-}
-
-// write writes the segment from start to end, over which u goes from in to out.
-func (p *problem) write(z []float64, start, end int, level, in, out float64) {
-	switch {
-	case p.conjugate:
-		p.residual(z, start, end, level, in, out)
-	case p.isInexact(start, end, level):
-		vec.Fill(z[start:end], level+p.correction(start, end, level, in, out))
-	default:
-		for ; start < end; start++ {
-			z[start] = level
-		}
-	}
-}
-
-// correction returns what the level of such a segment lacks.
-func (p *problem) correction(start, end int, level, in, out float64) float64 {
-	sum, weight := vec.Deviation(p.x, p.metric, start, end, level)
-	return (sum + (in - out)) / weight
-}
+// isUniform reports whether all elements weigh 1, and all edges have one strength.
+func (p *problem) isUniform() bool { return p.metric == nil && p.strengths == nil }
 
 // solveMonotone is solve for isotonic regression.
 func (p *problem) solveMonotone(z []float64) {
@@ -80,42 +57,56 @@ func (p *problem) solveMonotone(z []float64) {
 
 // solve writes the solution to z, which is apart from x, in linear time.
 //
-// It finds one segment after another: short ones in a table made by vector code, and
-// others by scanning ahead, as Condat (2013) does. Scans can cover the same ground again
-// and again, so they have a budget, past which the slower but linear tautString takes over.
+// It finds one segment after another by scanning ahead, as Condat (2013) does, or on noisy
+// data in a table made by vector code. On a slope each scan looks far past a short segment,
+// and there a staircase is quicker. Both may still cover the same ground again and again,
+// so they have a budget, past which the slower but linear tautString takes over.
 func (p *problem) solve(z []float64) {
 	n := len(p.x)
 	var t table
-	if p.metric == nil && p.strengths == nil && !p.conjugate && n >= 4*window && kernels.Target() != "portable" {
+	if p.isUniform() && n >= 4*window && kernels.Target() != "portable" {
 		t.open()
 		defer t.loan.Return()
 	}
-	start, u, spent := 0, 0.0, 0
+	// spent counts all elements that were looked at in vain, and debt how much more the recent
+	// scans cost than a staircase would have.
+	start, u, spent, debt, stairCost := 0, 0.0, 0, 0, generalCost
+	if p.isUniform() {
+		stairCost = uniformCost
+	}
 	for start < n {
 		if t.loan != nil && start > 0 {
+			from := start
 			start, u = t.follow(z, p, start, u)
+			debt = max(debt-stairCost*(start-from), 0)
 		}
-		if spent > 4*start+n+64 {
+		if spent > 16*start+4*n+256 {
 			p.tautString(z, start, u)
 			return
 		}
-		end, seen, level, sign := p.scan(start, u)
-		spent += seen - end
+		end, seen, offset, sign := p.scan(start, u)
 		out := sign * p.strength(end-1)
-		if p.conjugate || p.isInexact(start, end, level) {
-			p.write(z, start, end, level, u, out)
-			start = end
+		p.write(z, start, end, offset, u, out)
+		spent, debt = spent+seen-end, max(debt+scanCost+(seen-start)-stairCost*(end-start), 0)
+		if start, u = end, out; sign == 0 {
+			continue
 		}
-		for u = out; start < end; start++ { // the usual case, without a call
-			z[start] = level
+		if debt > mostDebt || seen-start >= window && p.isSmooth(start, -sign) {
+			start = p.copyRun(z, start, -sign)
+			start, seen = p.staircase(z, start, max(seen, start), -sign)
+			u, spent, debt = sign*p.strength(start-1), spent+seen-start, 0
 		}
 	}
 }
 
+// These are in units of the time that a scan takes for an element: what it takes to begin and end
+// a scan, what a noisy staircase takes for an element of a uniform problem and of any other, and what it takes to begin one.
+const scanCost, uniformCost, generalCost, mostDebt = 20, 9, 24, 100
+
 // scan finds the segment that begins at start, with the dual variable u before it. It
-// returns its end, how far it had to look, its level, and the sign of u after it.
+// returns its end, how far it had to look, its level less x[start], and the sign of u after it.
 // Looking that u up here would turn the conditional moves into branches.
-func (p *problem) scan(start int, u float64) (end, seen int, level, sign float64) {
+func (p *problem) scan(start int, u float64) (end, seen int, offset, sign float64) {
 	// Levels are relative to the first element, which keeps a flat signal exact.
 	x, metric, strengths, t := p.x, p.metric, p.strengths, p.uniform
 	first, sum, weight := x[start], 0.0, 0.0
@@ -136,12 +127,12 @@ func (p *problem) scan(start int, u float64) (end, seen int, level, sign float64
 		deep, high := ((t-u)-sum)*share, (sum+(u+t))*share
 		if -deep > ceiling || -high > depth {
 			if -deep > ceiling {
-				return ceilingAt + 1, k + 1, first + ceiling, -1
+				return ceilingAt + 1, k + 1, ceiling, -1
 			}
-			return floorAt + 1, k + 1, first - depth, 1
+			return floorAt + 1, k + 1, -depth, 1
 		}
 		if t == 0 {
-			return k + 1, k + 1, first + (sum+u)/weight, 0
+			return k + 1, k + 1, (sum + u) / weight, 0
 		}
 		if deep <= depth {
 			floorAt = k

@@ -32,7 +32,7 @@ type table struct {
 }
 
 // entries has the stretch after a jump down, and then that after a jump up.
-type entries struct{ levels, codes [2 * side]float64 }
+type entries struct{ offsets, codes [2 * side]float64 }
 
 func (t *table) open() {
 	memory, loan := scratch.Get[entries](1)
@@ -50,7 +50,7 @@ func (t *table) move(p *problem, start int) {
 	}
 	x, e := p.x[start:], t.entries
 	for up, u := range [2]float64{p.uniform, -p.uniform} {
-		loops.Segments(e.levels[up*side:][:n], e.codes[up*side:][:n],
+		loops.Segments(e.offsets[up*side:][:n], e.codes[up*side:][:n],
 			x[:n], x[1:][:n], x[2:][:n], x[3:][:n], x[4:][:n], x[5:][:n], u-p.uniform, u+p.uniform)
 	}
 }
@@ -67,7 +67,7 @@ func (t *table) follow(z []float64, p *problem, start int, u float64) (int, floa
 			return start, u
 		}
 		n, i := uint32(t.end-t.base), uint32(start-t.base)+side*uint32(math.Float64bits(u)>>63)
-		i, found := t.entries.walk(z[t.base:], i, n)
+		i, found := t.entries.walk(z[t.base:], p.x[t.base:], i, n, p.conjugate)
 		start, u, t.found = t.base+int(i%side), (1-float64(i/side*2))*p.uniform, t.found+found
 		if i%side < n {
 			t.found++
@@ -78,7 +78,7 @@ func (t *table) follow(z []float64, p *problem, start int, u float64) (int, floa
 
 // walk follows segments from entry i until one is undecided or starts past n. It
 // returns that entry, and how many it wrote.
-func (e *entries) walk(z []float64, i, n uint32) (uint32, int) {
+func (e *entries) walk(z, x []float64, i, n uint32, conjugate bool) (uint32, int) {
 	found := 0
 	for ; i%side < n; found++ {
 		code := uint32(math.Float64bits(e.codes[i%(2*side)]))
@@ -86,8 +86,14 @@ func (e *entries) walk(z []float64, i, n uint32) (uint32, int) {
 			break
 		}
 		at := int(i % side)
-		level, to := e.levels[i%(2*side)], (*[window]float64)(z[at:at+window])
-		to[0], to[1], to[2], to[3], to[4], to[5] = level, level, level, level, level, level
+		offset, from, to := e.offsets[i%(2*side)], (*[window]float64)(x[at:at+window]), (*[window]float64)(z[at:at+window])
+		if first := from[0]; conjugate {
+			to[0], to[1], to[2] = 0-offset, (from[1]-first)-offset, (from[2]-first)-offset
+			to[3], to[4], to[5] = (from[3]-first)-offset, (from[4]-first)-offset, (from[5]-first)-offset
+		} else {
+			level := first + offset
+			to[0], to[1], to[2], to[3], to[4], to[5] = level, level, level, level, level, level
+		}
 		i = uint32(at) + code
 	}
 	return i, found

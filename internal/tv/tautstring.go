@@ -2,7 +2,6 @@ package tv
 
 import (
 	"github.com/proxkernel/prox/internal/isotonic"
-	"github.com/proxkernel/prox/internal/scratch"
 	"github.com/proxkernel/prox/internal/vec"
 )
 
@@ -31,19 +30,17 @@ func (c *candidate) set(r isotonic.Run, offset float64, end int) {
 // (sign 1) or every jump were up (sign −1). They are the slopes of the concave majorant
 // of the tube's lower side, or of the convex minorant of its upper side.
 type hull struct {
-	queue      []candidate
-	head, tail int
-	sign       float64
+	queue[candidate]
+	sign float64
 }
-
-func (h *hull) len() int { return h.tail - h.head }
 
 // push adds element k, and pools it with the candidates that it is out of order with.
 // The dual variable before the hull's head is u.
 func (h *hull) push(p *problem, k int, u float64) {
+	h.reserve(1)
 	r, out, tail, offset := p.element(k), h.sign*p.strength(k), h.tail, 0.0
 	for ; tail > h.head; tail-- {
-		last := &h.queue[tail-1]
+		last := &h.items[tail-1]
 		offset = (r.Sum + (h.sign*p.strength(last.end-1) - out)) / r.Weight
 		if h.sign*last.below(r.Origin, offset) < 0 {
 			break
@@ -53,14 +50,14 @@ func (h *hull) push(p *problem, k int, u float64) {
 	if tail == h.head {
 		h.head, tail, offset = 0, 0, (r.Sum+(u-out))/r.Weight
 	}
-	h.queue[tail].set(r, offset, k+1)
+	h.items[tail].set(r, offset, k+1)
 	h.tail = tail + 1
 }
 
 // slidingSum gives the run between two indices that only rise, in constant amortised
 // time. It never subtracts, which would lose light elements beside heavy ones.
 type slidingSum struct {
-	suffixes []isotonic.Run // from each element before middle up to middle
+	suffixes queue[isotonic.Run] // item i is the i + 1 elements before middle
 	middle   int
 	rest     isotonic.Run // from middle up to end
 	end      int
@@ -69,15 +66,16 @@ type slidingSum struct {
 func (s *slidingSum) between(p *problem, start, end int) isotonic.Run {
 	if start >= s.middle {
 		s.middle, s.end, s.rest = end, end, isotonic.Run{Origin: p.x[end-1]}
-		for k, r := end-1, s.rest; k >= start; k-- {
-			r = p.element(k).Join(r)
-			s.suffixes[k] = r
+		s.suffixes.reserve(end - start)
+		for i, r := 0, s.rest; i < end-start; i++ {
+			r = p.element(end - 1 - i).Join(r)
+			s.suffixes.items[i] = r
 		}
 	}
 	for ; s.end < end; s.end++ {
 		s.rest = s.rest.Join(p.element(s.end))
 	}
-	return s.suffixes[start].Join(s.rest)
+	return s.suffixes.items[s.middle-1-start].Join(s.rest)
 }
 
 // tautString solves the problem from start on, with the dual variable u before it. The
@@ -86,17 +84,19 @@ func (s *slidingSum) between(p *problem, start, end int) isotonic.Run {
 // first candidate of one is a segment. Each element joins and leaves each hull once.
 func (p *problem) tautString(z []float64, start int, u float64) {
 	n := len(p.x)
-	memory, loan := scratch.Get[candidate](2 * (n - start))
-	defer loan.Return()
-	suffixes, suffixesLoan := scratch.Get[isotonic.Run](n)
-	defer suffixesLoan.Return()
-	lower, upper := &hull{queue: memory[:n-start], sign: 1}, &hull{queue: memory[n-start:], sign: -1}
-	undecided := slidingSum{suffixes: suffixes}
+	lower, upper, undecided := &hull{sign: 1}, &hull{sign: -1}, &slidingSum{}
+	defer lower.release()
+	defer upper.release()
+	defer undecided.suffixes.release()
 
 	accept := func(h *hull) {
-		c := &h.queue[h.head]
+		c := &h.items[h.head]
 		out := h.sign * p.strength(c.end-1)
-		p.write(z, start, c.end, c.Origin+c.offset, u, out)
+		if level := c.Origin + c.offset; p.conjugate {
+			p.residual(z, start, c.end, level, u, out)
+		} else {
+			p.fill(z, start, c.end, level, u, out)
+		}
 		start, u = c.end, out
 		h.head++
 	}
@@ -111,14 +111,14 @@ func (p *problem) tautString(z []float64, start int, u float64) {
 		for straight.len() == 1 && bent.len() > 1 {
 			// The straight hull has crossed the other's first candidate if the rest of it has.
 			// Comparing the rest keeps a heavy part that they share from hiding the gap.
-			c := &bent.queue[bent.head]
+			c := &bent.items[bent.head]
 			rest := undecided.between(p, c.end, k+1)
 			offset := (rest.Sum + (bent.sign*p.strength(c.end-1) - straight.sign*p.strength(k))) / rest.Weight
 			if straight.sign*c.below(rest.Origin, offset) <= 0 {
 				break
 			}
 			accept(bent)
-			straight.queue[straight.head].set(rest, offset, k+1)
+			straight.items[straight.head].set(rest, offset, k+1)
 		}
 	}
 	for start < n {

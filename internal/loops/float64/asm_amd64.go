@@ -448,16 +448,22 @@ func jumpsWeightedAVX512(xArg *float64, yArg *float64, wArg *float64, n int) (su
 func jumpsWeightedAVX2(xArg *float64, yArg *float64, wArg *float64, n int) (sumArg float64)
 
 //go:noescape
-func segmentsAVX512(levelArg *float64, codeArg *float64, x0Arg *float64, x1Arg *float64, x2Arg *float64, x3Arg *float64, x4Arg *float64, x5Arg *float64, n int, belowArg float64, aboveArg float64)
+func segmentsAVX512(offsetArg *float64, codeArg *float64, x0Arg *float64, x1Arg *float64, x2Arg *float64, x3Arg *float64, x4Arg *float64, x5Arg *float64, n int, belowArg float64, aboveArg float64)
 
 //go:noescape
-func segmentsAVX2(levelArg *float64, codeArg *float64, x0Arg *float64, x1Arg *float64, x2Arg *float64, x3Arg *float64, x4Arg *float64, x5Arg *float64, n int, belowArg float64, aboveArg float64)
+func segmentsAVX2(offsetArg *float64, codeArg *float64, x0Arg *float64, x1Arg *float64, x2Arg *float64, x3Arg *float64, x4Arg *float64, x5Arg *float64, n int, belowArg float64, aboveArg float64)
 
 //go:noescape
 func sumDeviationsAVX512(xArg *float64, n int, centreArg float64) (sumArg float64)
 
 //go:noescape
 func sumDeviationsAVX2(xArg *float64, n int, centreArg float64) (sumArg float64)
+
+//go:noescape
+func recentreAVX512(dstArg *float64, xArg *float64, n int, centreArg float64, factorArg float64) (sizeArg float64)
+
+//go:noescape
+func recentreAVX2(dstArg *float64, xArg *float64, n int, centreArg float64, factorArg float64) (sizeArg float64)
 
 //go:noescape
 func countFromAVX512(xArg *float64, n int, levelArg float64) (countArg float64, nextArg float64)

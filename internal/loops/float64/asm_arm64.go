@@ -226,10 +226,13 @@ func jumpsNEON(xArg *float64, yArg *float64, n int) (sumArg float64)
 func jumpsWeightedNEON(xArg *float64, yArg *float64, wArg *float64, n int) (sumArg float64)
 
 //go:noescape
-func segmentsNEON(levelArg *float64, codeArg *float64, x0Arg *float64, x1Arg *float64, x2Arg *float64, x3Arg *float64, x4Arg *float64, x5Arg *float64, n int, belowArg float64, aboveArg float64)
+func segmentsNEON(offsetArg *float64, codeArg *float64, x0Arg *float64, x1Arg *float64, x2Arg *float64, x3Arg *float64, x4Arg *float64, x5Arg *float64, n int, belowArg float64, aboveArg float64)
 
 //go:noescape
 func sumDeviationsNEON(xArg *float64, n int, centreArg float64) (sumArg float64)
+
+//go:noescape
+func recentreNEON(dstArg *float64, xArg *float64, n int, centreArg float64, factorArg float64) (sizeArg float64)
 
 //go:noescape
 func countFromNEON(xArg *float64, n int, levelArg float64) (countArg float64, nextArg float64)
