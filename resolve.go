@@ -25,7 +25,10 @@ const (
 type CapabilityError = registry.CapabilityError
 
 // resolver finds the rule of one functional and of those inside it.
-type resolver[T kernels.Scalar] struct {
+type resolver[T kernels.Scalar] struct{ progress }
+
+// progress is what a resolver knows so far, whatever the element type.
+type progress struct {
 	settings
 	depth, deepest, terms int
 	// serial says that some functional or space so far must be called from one goroutine.
@@ -71,7 +74,13 @@ func (r *resolver[T]) resolve(f any, in space.Space[T]) (registry.Rule[T], error
 }
 
 func (r *resolver[T]) context(in space.Space[T]) registry.Context[T] {
-	return registry.Context[T]{Space: in, Tolerance: r.tolerance, Resolve: r.exact}
+	return registry.Context[T]{Space: in, Tolerance: r.tolerance, Resolve: r.exact, ResolveFloat64: r.exactFloat64}
+}
+
+func (r *resolver[T]) exactFloat64(f any, in space.Space[float64]) (registry.Rule[float64], error) {
+	inner := &resolver[float64]{r.progress}
+	defer func() { r.progress = inner.progress }()
+	return inner.exact(f, in)
 }
 
 func (r *resolver[T]) lookUp(f any, in space.Space[T]) (rule registry.Rule[T], err error) {

@@ -108,4 +108,7 @@ type Context[T kernels.Scalar] struct {
 	// Resolve returns the exact rule of another functional, for a rule made of
 	// others. If you replace its Prox or Value, its Traits and Terms are dropped.
 	Resolve func(f any, in space.Space[T]) (Rule[T], error)
+	// ResolveFloat64 is Resolve for a functional of real numbers that the rule
+	// derives from a point, such as the singular values of a complex matrix.
+	ResolveFloat64 func(f any, in space.Space[float64]) (Rule[float64], error)
 }
