@@ -156,7 +156,7 @@ func (a *along[T]) run(arguments lineCall[T]) (sum float64) {
 	c.along, c.chunk = a, max(int(chunkLen/max(a.cost, 1))/a.lines.Len, 1)
 	if a.lines.Inner > 1 {
 		c.chunk = (c.chunk + tileLines[T]() - 1) / tileLines[T]() * tileLines[T]()
-	} else if span := rule.LaneSpan(a.lines.Len) / a.lines.Len; span > 1 && a.cost <= rule.LaneCost {
+	} else if span := max(rule.LaneSpan(a.lines.Len), a.forms[0].Span()) / a.lines.Len; span > 1 && a.cost <= rule.LaneCost {
 		c.chunk = (c.chunk + span - 1) / span * span
 	}
 	chunks := (len(c.x)/a.lines.Len-1)/c.chunk + 1

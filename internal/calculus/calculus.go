@@ -83,6 +83,7 @@ func combine[T kernels.Scalar](operands ...registry.Rule[T]) registry.Rule[T] {
 		r.MinStep, r.MaxStep = max(r.MinStep, f.MinStep), min(r.MaxStep, f.MaxStep)
 		r.Form.Elementwise = r.Form.Elementwise && f.Form.Elementwise
 		r.Form.TakesEach = r.Form.TakesEach && f.Form.TakesEach
+		r.Form.LongLanes = r.Form.LongLanes || f.Form.LongLanes
 		r.Form.HasValue = r.Form.HasValue && f.Form.HasValue
 		r.Form.Roundings = max(r.Form.Roundings, f.Form.Roundings)
 	}

@@ -28,22 +28,32 @@ func Span(n int) int {
 
 // LaneSpan is Span, rounded up so that short points fill the lanes of whole tiles.
 func LaneSpan(n int) int {
-	const lanes, longest = 16, 256
+	const longest = 256
 	if n == 0 || n > longest {
 		return n
 	}
 	return (Block/n + lanes - 1) / lanes * lanes * n
 }
 
+// lanes is the number of float64 points in the widest tile.
+const lanes = 16
+
+// LongestInLanes is the length of the longest point that any rule puts in a lane.
+const LongestInLanes = 2048
+
 // LaneCost is the most that a rule with lanes costs. Workers share the points of a dearer one more finely.
 const LaneCost = 48
 
 // Span returns the Span of an elementwise form, and the LaneSpan of any other.
 func (s *Shape[T]) Span() int {
-	if s.Elementwise {
-		return Span(s.Space.Len())
+	switch n := s.Space.Len(); {
+	case s.Elementwise:
+		return Span(n)
+	case s.LongLanes && n <= LongestInLanes:
+		return max(LaneSpan(n), lanes*n)
+	default:
+		return LaneSpan(n)
 	}
-	return LaneSpan(s.Space.Len())
 }
 
 // ProxFunc is the prox of a piece of a run, where x[0] is element at of a point.
@@ -62,6 +72,8 @@ type Shape[T kernels.Scalar] struct {
 	Elementwise bool
 	// TakesEach says that there may be a step for each element, as if it is Elementwise.
 	TakesEach bool
+	// LongLanes says that points go in lanes even if they are too long for LaneSpan to allow for that.
+	LongLanes bool
 	// HasValue says that Value may be called.
 	HasValue bool
 	// Roundings counts the changes of variable that round an argument on its way
