@@ -18,6 +18,10 @@ func (o *output) generic(families []*family) {
 	for _, family := range families {
 		f := o.newFile(o.Path, o.Name, family.models())
 		for _, member := range family.members {
+			if member.model().HasWindows() {
+				o.windowFunc(f, member.model())
+				continue
+			}
 			if member.model().Program != nil {
 				o.programFunc(f, member)
 			} else {
@@ -136,6 +140,9 @@ func (o *output) testCall(k *dag.Kernel) jen.Code {
 	}
 	if k.Setup != nil {
 		args = append(args, jen.Id("a").Dot(k.Setup.Public.Name))
+	}
+	if k.HasWindows() {
+		args = append(args, jen.Id("a").Dot("Tiles"), jen.Id("a").Dot("List"))
 	}
 	if k.HasPoints() {
 		args = append(args, jen.Id("a").Dot("Batch"))

@@ -98,6 +98,36 @@ func (m member) refusals(name string) (code []jen.Code) {
 	return code
 }
 
+// windowFunc writes the function of a kernel that has windows.
+func (o *output) windowFunc(f *jen.File, k *dag.Kernel) {
+	description, tiles, list := jen.Id(dag.Unexported(k.Name)+"Program"), jen.Id("tiles"), jen.Id("list")
+	var names []string
+	var windows []jen.Code
+	for _, w := range k.Program.Windows {
+		names = append(names, w.Name)
+		windows = append(windows, jen.Values(jen.Dict{jen.Id("PerLen"): jen.Lit(w.Rows.Len), jen.Id("Fixed"): jen.Lit(w.Rows.Const)}))
+	}
+	f.Add(comment(k.Name+" "+k.Doc, "Each entry of the list has the first rows of "+strings.Join(names, ", ")+". It panics if one of those reaches past a tile."))
+	f.Func().Id(k.Name).Params(jen.Add(tiles).Op("*").Qual(pointsPath, "Tiles"), jen.Add(list).Op("*").Qual(pointsPath, "List")).
+		Block(jen.Add(description).Dot("Run").Call(tiles, list)).Line()
+	f.Var().Add(description).Op("=").Qual(pointsPath, "WindowKernel").Values(jen.Dict{
+		jen.Id("Name"): jen.Lit(o.Name + "." + k.Name), jen.Id("MinLen"): jen.Lit(k.Program.MinLen), jen.Id("Bodies"): bodiesOf(k),
+		jen.Id("Windows"): jen.Index().Qual(pointsPath, "Window").Values(windows...),
+	}).Line()
+	f.Func().Id(vector.Symbol(k, "Go") + vector.Signature(k)).Block(portable.Program(k)...).Line()
+}
+
+// bodiesOf returns the points.Bodies of k.
+func bodiesOf(k *dag.Kernel) jen.Code {
+	targets := jen.Dict{jen.Id("Go"): jen.Id(vector.Symbol(k, "Go"))}
+	for _, arch := range architectures {
+		for _, target := range arch.targets {
+			targets[jen.Id(target.Name)] = jen.Id(vector.Symbol(k, target.Name))
+		}
+	}
+	return jen.Qual(pointsPath, "Bodies").Types(jen.Id(k.Format().String())).Values(targets)
+}
+
 // describe returns the fields of a points.Kernel.
 func describe(name string, bodies []*dag.Kernel) jen.Dict {
 	k := bodies[0]
@@ -110,13 +140,7 @@ func describe(name string, bodies []*dag.Kernel) jen.Dict {
 		fields[jen.Id("Scales")] = jen.True()
 	}
 	for _, k := range bodies {
-		targets := jen.Dict{jen.Id("Go"): jen.Id(vector.Symbol(k, "Go"))}
-		for _, arch := range architectures {
-			for _, target := range arch.targets {
-				targets[jen.Id(target.Name)] = jen.Id(vector.Symbol(k, target.Name))
-			}
-		}
-		fields[jen.Id("F"+k.Format().String()[1:])] = jen.Qual(pointsPath, "Bodies").Types(jen.Id(k.Format().String())).Values(targets)
+		fields[jen.Id("F"+k.Format().String()[1:])] = bodiesOf(k)
 	}
 	field := func(name string, value any) jen.Code { return jen.Id(name).Op(":").Lit(value) }
 	fields[jen.Id("Slices")] = jen.Index().Qual(pointsPath, "Slice").ValuesFunc(func(g *jen.Group) {

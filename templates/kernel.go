@@ -171,6 +171,10 @@ func (k *Kernel) finish() {
 			panic(misuse("only an Operator can have the parameter " + n.Parameter.Name))
 		}
 	}
+	if k.program != nil && k.program.Windows != nil {
+		k.program.finishWindows(g)
+		return
+	}
 	givesUp := k.program != nil && k.program.gaveUp.node != nil
 	if len(g.Roots)+len(g.Outputs()) == 0 && !givesUp || len(g.Inputs()) == 0 {
 		panic(misuse("it needs an input slice and a result"))

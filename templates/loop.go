@@ -262,5 +262,8 @@ func (f *flow) mayCoincide(a, b dag.Address) bool {
 	if c := f.scope.loop.Counter; f.scope.loop.Kind == dag.Pairs && a.Index.Plus(1, b.Index) == dag.CounterIndex(c).Plus(1, dag.CounterIndex(c+1)) {
 		return false
 	}
+	if a.Area == dag.InWindow && a.Number != b.Number {
+		return true
+	}
 	return a.Area == b.Area && a.Number == b.Number && a.Index.Variable() != b.Index.Variable()
 }

@@ -41,13 +41,13 @@ type Array struct {
 	f      *flow
 	area   dag.Area
 	number int
-	spare  int    // entries past Len
+	size   dag.Index
 	owner  *scope // where it was declared
 }
 
 func (k *Kernel) array(area dag.Area, count *int) Array {
 	*count++
-	return Array{f: k.flow(), area: area, number: *count - 1, owner: k.flow().scope}
+	return Array{f: k.flow(), area: area, number: *count - 1, size: k.Len().value, owner: k.flow().scope}
 }
 
 // InPoint declares an input slice of points, and returns a copy of one, which the
@@ -87,7 +87,7 @@ func (k *Kernel) OutScaled(name string, factor Expr) {
 // before you read it.
 func (k *Kernel) Scratch() Array {
 	a := k.array(dag.InArray, &k.flow().Arrays)
-	a.spare = 1
+	a.size.Const++
 	return a
 }
 
@@ -112,7 +112,7 @@ func (a Array) address(i Index) uint64 {
 	}
 	a.f.sees(a.owner)
 	a.f.proveNonNegative(i.value)
-	a.f.proveNonNegative(dag.Index{Len: 1, Const: a.spare - 1}.Plus(-1, i.value))
+	a.f.proveNonNegative(a.size.Shifted(-1).Plus(-1, i.value))
 	return a.f.address(dag.Address{Area: a.area, Number: a.number, Index: i.value})
 }
 
@@ -121,7 +121,7 @@ func (a Array) At(i Index) Expr { return a.f.read(a.address(i)) }
 
 // Set changes entry i.
 func (a Array) Set(i Index, value Expr) {
-	if a.area != dag.InArray {
+	if a.area == dag.InTable {
 		panic(misuse("a Table cannot be set"))
 	}
 	at := a.address(i)

@@ -39,6 +39,11 @@ func (f *flow) finishProgram(g *dag.Kernel) {
 		f.effect(dag.Write, f.address(a), mark)
 		f.effect(dag.Write, flag, Max(mark, f.read(flag)))
 	}
+	f.link(g)
+}
+
+// link makes the blocks stand alone, and gives g the result.
+func (f *flow) link(g *dag.Kernel) {
 	l := &linker{flow: f, kernel: g, homes: map[*dag.Node]int{}, carriers: map[*dag.Node]uint64{}}
 	l.link()
 	for more := true; more; {

@@ -100,7 +100,7 @@ func (t Template) Build(element dag.Element) (kernel *dag.Kernel, err error) {
 		return nil, nil // a lane holds one real number
 	}
 	k.finish()
-	if element.Complex && k.graph.OnlyReals() {
+	if element.Complex && k.graph.OnlyReals() || element.Format == dag.Float32 && k.graph.HasWindows() {
 		return nil, nil
 	}
 	return &k.graph, nil

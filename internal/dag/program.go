@@ -19,7 +19,25 @@ type Program struct {
 	MinLen int
 	// Wide makes the arithmetic float64, whatever the elements.
 	Wide bool
+	// Windows is set for a kernel that works in place on the caller's tiles. It has no other
+	// memory, and runs once for each entry of a list, which says where each window starts.
+	Windows []Window
 }
+
+// Window is Rows consecutive rows of a tile.
+type Window struct {
+	Name string
+	Rows Index
+}
+
+// ListCounter is the counter that walks the list of a Program with windows.
+const ListCounter = Counters - 1
+
+// WindowCounter returns the counter that points to window w.
+func WindowCounter(w int) int { return ListCounter - 1 - w }
+
+// HasWindows reports whether k works in place on the caller's tiles.
+func (k *Kernel) HasWindows() bool { return k.Program != nil && k.Program.Windows != nil }
 
 // Pitch returns the number of rows from one entry of an array to the next.
 func (p *Program) Pitch() int { return max(p.Arrays, p.Tables, 1) }
@@ -103,12 +121,13 @@ type Area int
 const (
 	InArray  Area = iota // a number for each point and index
 	InCell               // a number for each point
+	InWindow             // a number for each point and index, from where the list says
 	InTable              // a number for each index, the same for all points
 	InScalar             // the length of a point, and then the kernel's scalars
 	InFlag               // a number for each lane, which lasts from one tile to the next
 )
 
-// Address is an entry of array, cell, table or scalar Number.
+// Address is an entry of array, cell, window, table or scalar Number.
 type Address struct {
 	Area   Area
 	Number int
@@ -130,6 +149,8 @@ func (k *Kernel) Offset(a Address, width int) int {
 		return (k.Program.Cells+a.Number)*width + entry
 	case InCell:
 		return a.Number * width
+	case InWindow:
+		return entry
 	case InTable:
 		return width + 1 + len(k.Scalars) + a.Number + entry
 	case InScalar:

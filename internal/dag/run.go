@@ -14,10 +14,7 @@ type Point map[string][]float64
 // PointInterpreter is Interpreter for a kernel that has a Program. The function that
 // it returns runs it on one point of n numbers, and reports whether it gave up.
 func PointInterpreter(k *Kernel) func(in Point, n int, unfused bool) (out Point, gaveUp bool) {
-	p, orders := k.Program, map[*Statement][]*Node{}
-	for _, s := range Flatten(p.Body) {
-		orders[s] = Order(s.Roots...)
-	}
+	p, orders := k.Program, ordersOf(k.Program)
 	return func(in Point, n int, unfused bool) (Point, bool) {
 		r := &runner{Kernel: k, orders: orders, n: n, in: Inputs{Unfused: unfused},
 			variables: make([]float64, p.Variables), values: map[*Node]float64{}, memory: map[Address][]float64{}}
@@ -51,6 +48,28 @@ func PointInterpreter(k *Kernel) func(in Point, n int, unfused bool) (out Point,
 		}
 		return out, p.GiveUp >= 0 && r.entries(Address{Area: InCell, Number: p.GiveUp})[0] != 0
 	}
+}
+
+// WindowInterpreter is Interpreter for a kernel that has windows. The function that it
+// returns runs one entry of a list on one lane.
+func WindowInterpreter(k *Kernel) func(rows []float64, starts []int, n int, unfused bool) {
+	p, orders := k.Program, ordersOf(k.Program)
+	return func(rows []float64, starts []int, n int, unfused bool) {
+		r := &runner{Kernel: k, orders: orders, n: n, in: Inputs{Unfused: unfused},
+			variables: make([]float64, p.Variables), values: map[*Node]float64{}, memory: map[Address][]float64{}}
+		for w, start := range starts {
+			r.memory[Address{Area: InWindow, Number: w}] = rows[start:][:r.index(p.Windows[w].Rows)]
+		}
+		r.run(p.Body)
+	}
+}
+
+func ordersOf(p *Program) map[*Statement][]*Node {
+	orders := map[*Statement][]*Node{}
+	for _, s := range Flatten(p.Body) {
+		orders[s] = Order(s.Roots...)
+	}
+	return orders
 }
 
 // runner is the state of a Program on one point.

@@ -24,6 +24,9 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"AddMaskedDifference": func(a *kerneltest.Args[T]) {
 			generated.AddMaskedDifference(a.Reals[0], a.Reals[1], a.Reals[2], a.Reals[3], a.Reals[4], a.Reals[5], a.Scalars[0])
 		},
+		"AddProduct": func(a *kerneltest.Args[T]) {
+			generated.AddProduct(a.Tiles, a.List)
+		},
 		"AddScaled4": func(a *kerneltest.Args[T]) {
 			generated.AddScaled4(a.Elements[0], a.Elements[1], a.Elements[2], a.Elements[3], a.Elements[4], a.Elements[5], a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Scalars[3])
 		},
@@ -53,6 +56,18 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		},
 		"ClipBetweenValue": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.ClipBetweenValue(a.Elements[0], a.Reals[1], a.Reals[2])
+		},
+		"ComplexAngle": func(a *kerneltest.Args[T]) {
+			generated.ComplexAngle(a.Tiles, a.List)
+		},
+		"ComplexDeflate": func(a *kerneltest.Args[T]) {
+			generated.ComplexDeflate(a.Tiles, a.List)
+		},
+		"ComplexDot": func(a *kerneltest.Args[T]) {
+			generated.ComplexDot(a.Tiles, a.List)
+		},
+		"ComplexRotate": func(a *kerneltest.Args[T]) {
+			generated.ComplexRotate(a.Tiles, a.List)
 		},
 		"ConvexPower": func(a *kerneltest.Args[T]) {
 			generated.ConvexPower(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Scalars[3], a.Scalars[4], a.Scalars[5], a.Scalars[6])
@@ -255,6 +270,9 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"MCPWeighted": func(a *kerneltest.Args[T]) {
 			generated.MCPWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0], a.Scalars[1], a.Scalars[2])
 		},
+		"MeasureMatrix": func(a *kerneltest.Args[T]) {
+			generated.MeasureMatrix(a.Tiles, a.List)
+		},
 		"Moduli": func(a *kerneltest.Args[T]) {
 			generated.Moduli(a.Reals[0], a.Elements[1])
 		},
@@ -266,6 +284,9 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		},
 		"NormalParts": func(a *kerneltest.Args[T]) {
 			generated.NormalParts(a.Elements[0], a.Elements[1], a.Float64s[2], a.Float64s[3], a.Float64s[4], a.Batch, a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Scalars[3], a.Scalars[4], a.Redo)
+		},
+		"NormalizeVector": func(a *kerneltest.Args[T]) {
+			generated.NormalizeVector(a.Tiles, a.List)
 		},
 		"OutsideBalls": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.OutsideBalls(a.Elements[0], a.Float64s[1], a.Batch, a.Scalars[0], a.Scalars[1], a.Redo)
@@ -320,6 +341,18 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		},
 		"Quantize": func(a *kerneltest.Args[T]) {
 			generated.Quantize(a.Elements[0], a.Elements[1], a.Elements[2], a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Scalars[3], a.Scalars[4], a.Scalars[5], a.Scalars[6], a.Scalars[7])
+		},
+		"RealAngle": func(a *kerneltest.Args[T]) {
+			generated.RealAngle(a.Tiles, a.List)
+		},
+		"RealDeflate": func(a *kerneltest.Args[T]) {
+			generated.RealDeflate(a.Tiles, a.List)
+		},
+		"RealDot": func(a *kerneltest.Args[T]) {
+			generated.RealDot(a.Tiles, a.List)
+		},
+		"RealRotate": func(a *kerneltest.Args[T]) {
+			generated.RealRotate(a.Tiles, a.List)
 		},
 		"Recentre": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.Recentre(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1])

@@ -28,6 +28,9 @@ type Args[T kernels.Scalar] struct {
 	Float64s [][]float64
 	Batch    points.Batch
 	Redo     func(k int, point []T)
+	// A kernel with windows has only these.
+	Tiles *points.Tiles
+	List  *points.List
 }
 
 // Run tests the kernels of element type T. For each template, calls has a
@@ -48,6 +51,10 @@ func Run[T kernels.Scalar](t *testing.T, all []templates.Template, calls map[str
 		t.Run(k.Name+"/"+element.String(), func(t *testing.T) {
 			if calls[k.Name] == nil {
 				t.Fatal("the template has no kernel: run go generate")
+			}
+			if k.HasWindows() {
+				runWindows(t, k, func(tiles *points.Tiles, list *points.List) { calls[k.Name](&Args[T]{Tiles: tiles, List: list}) })
+				return
 			}
 			if k.Program != nil {
 				runProgram(t, k, calls[k.Name])

@@ -101,6 +101,21 @@ func (m *machine) NextPair(c int, label string) {
 	m.computed = dag.Index{}
 }
 
+func (m *machine) OpenWindows() {
+	for w := range m.Program.Windows {
+		window := loopCounters[dag.WindowCounter(w)]
+		m.add(x86.IMUL3L(operand.U32(m.IndexBytes()), operand.Mem{Base: loopCounters[dag.ListCounter], Disp: 4 * w}, window.As32()))
+		m.add(x86.ADDQ(tileBase, window))
+	}
+}
+
+func (m *machine) NextEntry(label string) {
+	list := loopCounters[dag.ListCounter]
+	m.add(x86.ADDQ(operand.U8(4*len(m.Program.Windows)), list))
+	m.add(x86.CMPL(operand.Mem{Base: list}, operand.U8(0)))
+	m.add(x86.JGE(operand.LabelRef(label)))
+}
+
 func (m *machine) JumpIfNone(condition vector.Place, label string) {
 	if c := m.operand(condition); m.masked() {
 		m.add(pick(m, x86.KORTESTB, x86.KORTESTW)(c, c))
@@ -116,6 +131,8 @@ func (m *machine) access(in vector.Instr) {
 	memory := operand.Mem{Base: tileBase, Disp: displacement}
 	if a.IsShared() {
 		memory.Base = sharedBase
+	} else if a.Area == dag.InWindow {
+		memory.Base = loopCounters[dag.WindowCounter(a.Number)]
 	}
 	if a.Index.Variable() != (dag.Index{}) {
 		memory.Index, memory.Scale = m.integer(a.Index), 1

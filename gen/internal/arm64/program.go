@@ -86,6 +86,19 @@ func (m *machine) NextPair(c int, label string) {
 	m.computed = dag.Address{}
 }
 
+func (m *machine) OpenWindows() {
+	for w := range m.Program.Windows {
+		window := loopCounters[dag.WindowCounter(w)]
+		m.line("MOVWU.P 4(%s), %s", loopCounters[dag.ListCounter], window)
+		m.line("MADD %s, %s, %s, %[3]s", indexBytes, tileBase, window)
+	}
+}
+
+func (m *machine) NextEntry(label string) {
+	m.line("MOVW (%s), R11", loopCounters[dag.ListCounter])
+	m.line("TBZ $63, R11, %s", label)
+}
+
 func (m *machine) JumpIfNone(condition vector.Place, label string) {
 	m.line("VMOV V%d.D[0], R11", condition.Index)
 	m.line("VMOV V%d.D[1], R14", condition.Index)
@@ -96,11 +109,13 @@ func (m *machine) JumpIfNone(condition vector.Place, label string) {
 // access emits a Read or a Write.
 func (m *machine) access(in vector.Instr) {
 	a, displacement := m.Address(in.Node)
-	base := tileBase
+	base, entry := tileBase, dag.Address{Area: a.Area, Index: a.Index.Variable()}
 	if a.IsShared() {
 		base = sharedBase
+	} else if a.Area == dag.InWindow {
+		base, entry.Number = loopCounters[dag.WindowCounter(a.Number)], a.Number
 	}
-	if entry := (dag.Address{Area: a.Area, Index: a.Index.Variable()}); entry.Index != (dag.Index{}) {
+	if entry.Index != (dag.Index{}) {
 		if m.computed != entry {
 			m.integer(base, entry.Index, "R10")
 		}

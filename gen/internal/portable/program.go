@@ -32,8 +32,24 @@ func Program(k *dag.Kernel) []jen.Code {
 		}).Id(k.Format().String()))
 	}
 	tile := jen.Id("tile").Op(":=").Id("tile").Index(jen.Id("at").Op("*").Id("size"), jen.Empty())
-	return append(body, jen.For(jen.Id("at").Op(":=").Range().Id("tiles")).Block(append([]jen.Code{tile}, w.body(k.Program.Body)...)...))
+	work := w.body(k.Program.Body)
+	if k.HasWindows() {
+		work = []jen.Code{eachEntry(len(k.Program.Windows), work)}
+	}
+	return append(body, jen.For(jen.Id("at").Op(":=").Range().Id("tiles")).Block(append([]jen.Code{tile}, work...)...))
 }
+
+// eachEntry returns the loop that does work for each entry of a list of so many windows.
+func eachEntry(windows int, work []jen.Code) jen.Code {
+	var open []jen.Code
+	for w := range windows {
+		open = append(open, jen.Id(window(w)).Op(":=").Id("tile").Index(jen.Id("p").Index(jen.Lit(w)), jen.Empty()))
+	}
+	return jen.For(jen.Id("p").Op(":=").Id("pairs"), jen.Id("p").Index(jen.Lit(0)).Op(">=").Lit(0), jen.Id("p").Op("=").Id("p").Index(jen.Lit(windows), jen.Empty())).
+		Block(append(open, work...)...)
+}
+
+func window(w int) string { return fmt.Sprint("w", w) }
 
 func stateVariable(v uint64) *jen.Statement { return jen.Id(fmt.Sprint("s", v)) }
 
@@ -64,6 +80,8 @@ func (w *writer) memory(n *dag.Node) *jen.Statement {
 	a, name := w.Program.Addresses[n.Imm], "tile"
 	if a.IsShared() {
 		name = "shared"
+	} else if a.Area == dag.InWindow {
+		name = window(a.Number)
 	}
 	return jen.Id(name).Index(integer(a.Index.Variable(), w.Program.Pitch(), w.Offset(a, 1)))
 }

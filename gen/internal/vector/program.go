@@ -33,6 +33,10 @@ type ProgramMachine interface {
 	// from there into the counters c and c + 1, and jumps unless it was past the last.
 	FirstPair(c int)
 	NextPair(c int, label string)
+	// OpenWindows points the counters of the windows at the rows that the entry at
+	// dag.ListCounter names. NextEntry moves on, and jumps unless the list has ended.
+	OpenWindows()
+	NextEntry(label string)
 	// JumpIfNone jumps if the condition holds in no lane.
 	JumpIfNone(condition Place, label string)
 }
@@ -201,7 +205,14 @@ func (w *writer) program() {
 	}
 	w.EnterProgram(slots)
 	w.Label("tile", false)
-	w.body(w.Program.Body, "")
+	if w.HasWindows() {
+		w.FirstPair(dag.ListCounter - 2) // the list takes the place of the sorting network
+		w.Label("entry", false)
+		w.OpenWindows()
+	}
+	if w.body(w.Program.Body, ""); w.HasWindows() {
+		w.NextEntry("entry")
+	}
 	w.NextTile("tile")
 	w.Leave()
 }
