@@ -53,15 +53,13 @@ func topKRule[T kernels.Scalar](f TopK, n int, gains []float64) registry.Rule[T]
 	r := registry.Rule[T]{
 		Indicator: true, Cost: 2, Traits: traits,
 		Prox: func(dst, x []T, _ float64) {
-			switch nonzeros := loops.HardThresholdValue(x); {
-			case nonzeros <= float64(f.K):
-				copy(dst, x)
-			case math.IsNaN(nonzeros):
-				vec.FillNaN(dst)
-			case f.K == 0:
-				clear(dst)
+			switch {
+			case gains == nil && !kernels.IsComplex[T]() && kernels.IsNarrow[T]():
+				keepReals(kernels.View[float32](dst), kernels.View[float32](x), f.K)
+			case gains == nil && !kernels.IsComplex[T]():
+				keepReals(kernels.View[float64](dst), kernels.View[float64](x), f.K)
 			default:
-				keepLargest(dst, x, gains, f.K)
+				keepByKeys(dst, x, gains, f.K)
 			}
 		},
 		Value: func(x []T) float64 { return entry.Indicate(loops.HardThresholdValue(x) <= float64(f.K)) },
@@ -76,13 +74,22 @@ func topKRule[T kernels.Scalar](f TopK, n int, gains []float64) registry.Rule[T]
 	return r
 }
 
-// Past these lengths a search in each point is faster than a sorting network.
-var longestTopK = entry.Longest{Portable: 24, NEON: 96, AVX2: 144, AVX512: 192}
+var (
+	// Past these lengths a search by counting is faster than a sorting network.
+	longestSorted = entry.Longest{Portable: 24, NEON: 64, AVX2: 64, AVX512: 32}
+	// Past these one point at a time is faster than either.
+	longestTopK = entry.Longest{Portable: 24, NEON: 128, AVX2: 224, AVX512: 320}
+)
 
 func topKLanes[T kernels.Scalar](n, k int, prox func(dst, x []T, step float64)) *registry.Lanes[T] {
+	keep := loops.KeepLargestSearching[T]
+	if longestSorted.Allows(n) || k == 0 {
+		keep = loops.KeepLargest[T]
+	}
+	redo := func(_ int, z []T) { prox(z, z, 1) }
 	return &registry.Lanes[T]{
 		Prox: func(dst, x []T, at registry.Points, _ []float64, _ float64) {
-			loops.KeepLargest(dst, x, entry.Batch(n, at), float64(k), func(_ int, z []T) { prox(z, z, 1) })
+			keep(dst, x, entry.Batch(n, at), float64(k), redo)
 		},
 		Value: func(x []T, at registry.Points) float64 {
 			return entry.Indicate(loops.MostNonzeros(x, entry.Batch(n, at)) <= float64(k))
@@ -90,42 +97,61 @@ func topKLanes[T kernels.Scalar](n, k int, prox func(dst, x []T, step float64)) 
 	}
 }
 
-func keepLargest[T kernels.Scalar](dst, x []T, gains []float64, k int) {
-	keys, loan := scratch.Get[float64](len(x))
+// keepReals is the prox of real elements in a Euclidean space.
+func keepReals[F float32 | float64](dst, x []F, k int) { keepCut(dst, x, order.Select(x, k)) }
+
+func keepCut[F float32 | float64](dst, x []F, cut order.Cut) {
+	if math.IsNaN(cut.Level) {
+		vec.FillNaN(dst)
+		return
+	}
+	loops.Keep(dst[:cut.End], x[:cut.End], cut.Level)
+	switch rest := dst[cut.End:]; {
+	case len(rest) == 0:
+	case math.IsInf(cut.Level, 1):
+		clear(rest)
+	default:
+		loops.Keep(rest, x[cut.End:], -vec.Floor[F](math.Nextafter(-cut.Level, math.Inf(-1))))
+	}
+}
+
+// keepByKeys is the prox of any elements.
+func keepByKeys[T kernels.Scalar](dst, x []T, gains []float64, k int) {
+	nonzeros := loops.HardThresholdValue(x)
+	switch {
+	case nonzeros <= float64(k):
+		copy(dst, x)
+		return
+	case math.IsNaN(nonzeros):
+		vec.FillNaN(dst)
+		return
+	}
+	memory, loan := scratch.Get[float64](2 * len(x))
 	defer loan.Return()
-	rank := func(shift int) (float64, int) {
+	keys, kept := memory[:len(x)], memory[len(x):]
+	rank := func(shift int) order.Cut {
 		parts, loan := scaling.Float64s(x, shift)
 		defer loan.Return()
 		scaling.Moduli[T](keys, parts)
 		if gains != nil {
 			kernels.Multiply(kernels.Parts(keys), kernels.Parts(keys), kernels.Parts(gains))
 		}
-		return order.Select(keys, k, kernels.MaxModulus(keys))
+		return order.Select(keys, k)
 	}
 	// Only the keys near the k-th need to be in range.
-	kth, ties := rank(0)
-	switch {
-	case gains == nil && !kernels.IsComplex[T]():
-		// The keys are exact, and a kernel can finish unless a tie needs breaking.
-		if int(kernels.CountOutside(kernels.Parts(keys), kth, math.Inf(1))) == len(x)-k {
-			loops.Keep(dst, x, kth)
-			return
-		}
-	case kth > math.MaxFloat64:
-		kth, ties = rank(-600)
-	case kth < 0x1p-1000:
-		kth, ties = rank(600)
+	cut := rank(0)
+	if cut.Level > math.MaxFloat64 {
+		cut = rank(-600)
+	} else if cut.Level < 0x1p-1000 {
+		cut = rank(600)
 	}
-	var choices [2]T // indexing takes no branch
-	for i, key := range keys {
-		keep := 0
-		if key > kth {
-			keep = 1
+	keepCut(kept, keys, cut)
+	// Complex zeros keep their signs, as they do in lanes.
+	for i := 0; kernels.IsComplex[T]() && int(nonzeros) < len(x) && i < len(x); i++ {
+		if x[i] == 0 {
+			keys[i], kept[i] = 1, 1
 		}
-		if ties > 0 && key == kth {
-			keep, ties = 1, ties-1
-		}
-		choices[1] = x[i]
-		dst[i] = choices[keep]
 	}
+	copy(dst, x)
+	scaling.SetModuli(dst, keys, kept)
 }

@@ -16,7 +16,7 @@ func WithLanesOfModuli[T kernels.Scalar](n int, r registry.Rule[T], ofReals regi
 	if ofReals.Lanes == nil {
 		return r
 	}
-	p := &polar[T]{n, ofReals.Lanes, r.Prox, r.Value}
+	p := &polar[T]{n, ofReals.Lanes, r.Prox, r.Value, r.Indicator}
 	r.Lanes = &registry.Lanes[T]{Prox: p.prox, Value: p.value}
 	if conjugate := r.Conjugate; conjugate != nil {
 		r.Conjugate = func(scale float64) (registry.Rule[T], error) {
@@ -38,6 +38,7 @@ type polar[T kernels.Scalar] struct {
 	lanes    *registry.Lanes[float64]
 	proxOne  func(dst, x []T, step float64)
 	valueOne func(x []T) float64
+	projects bool
 }
 
 // polarBlock is some points of a batch, copied together in the same arrangement.
@@ -112,6 +113,18 @@ func (b *polarBlock[T]) isHard(k int) bool {
 	return false
 }
 
+// keepZeros marks the zeros as unchanged, so that a member of a set keeps its −0.
+func (b *polarBlock[T]) keepZeros() {
+	if int(kernels.CountOutside(kernels.Parts(b.moduli), 0, 0)) == len(b.moduli) {
+		return
+	}
+	for i, m := range b.moduli {
+		if m == 0 {
+			b.moduli[i], b.changed[i] = 1, 1
+		}
+	}
+}
+
 func (p *polar[T]) prox(dst, x []T, at registry.Points, steps []float64, scale float64) {
 	p.eachBlock(dst, x, at, func(b polarBlock[T]) {
 		own := steps
@@ -129,6 +142,9 @@ func (p *polar[T]) prox(dst, x []T, at registry.Points, steps []float64, scale f
 				j := b.index(k, i)
 				b.x[j], b.moduli[j], b.changed[j] = v, 1, 1 // an unchanged modulus keeps its element
 			}
+		}
+		if p.projects {
+			b.keepZeros()
 		}
 		scaling.SetModuli(b.x, b.moduli, b.changed)
 	})

@@ -58,6 +58,25 @@ var checkRankedSums = realKernel("CheckRankedSums", "is CheckPartialSums of the 
 	checkSums(k, x)
 })
 
+// keepFrom keeps the count largest moduli of x, of which least is the smallest, and the first
+// among equals. A least of 0 keeps all, with their −0.
+func keepFrom(k *Kernel, x Array, count, least Expr) {
+	kept := k.Reduce(Const(0), func(kept Expr, i Index) Expr {
+		stays := GreaterEq(Abs(x.At(i)), least)
+		x.Set(i, Select(stays, x.At(i), 0))
+		return AddWhere(stays, kept, 1)
+	})
+	k.If(Both(Greater(kept, count), Greater(least, 0)), func() {
+		extra := k.Var(Sub(kept, count))
+		k.ForDown(Int(0), k.Len(), func(i Index) {
+			equal := Equal(Abs(x.At(i)), least)
+			x.Set(i, Select(Both(equal, Greater(extra.Get(), 0)), 0, x.At(i)))
+			extra.Set(AddWhere(equal, extra.Get(), -1))
+		})
+	})
+	k.OutPoint("dst", x)
+}
+
 var keepLargest = realKernel("KeepLargest", "keeps the count largest moduli of each point, and the first among equals, and sets the rest to 0.",
 	func(k *Kernel) {
 		k.InFloat64()
@@ -74,25 +93,84 @@ var keepLargest = realKernel("KeepLargest", "keeps the count largest moduli of e
 			kth.Set(Select(Equal(left, 0), keys.At(i), kth.Get()))
 			return Sub(left, 1)
 		})
-		least := Select(Equal(bar.Get(), 0), 0, kth.Get()) // a member keeps its −0
-		k.If(Both(Equal(least, bar.Get()), Greater(least, 0)), func() {
-			room := k.Reduce(count, func(room Expr, i Index) Expr { return AddWhere(Greater(keys.At(i), least), room, -1) })
-			k.Reduce(room, func(room Expr, i Index) Expr {
-				tied := Equal(Abs(x.At(i)), least)
-				x.Set(i, Select(Both(tied, LessEq(room, 0)), 0, x.At(i)))
-				return AddWhere(tied, room, -1)
-			})
-		})
-		k.Each(func(i Index) { x.Set(i, Select(GreaterEq(Abs(x.At(i)), least), x.At(i), 0)) })
-		k.OutPoint("dst", x)
+		keepFrom(k, x, count, Select(Equal(bar.Get(), 0), 0, kth.Get()))
 		k.GiveUpUnless(LessEq(size, Largest()))
 	})
 
-var countFrom = float64Kernel("CountFrom", "returns how many x[i] ≥ 0 are at least level, and the largest of the rest.", func(k *Kernel) {
-	x := k.In("x").Re
-	reaches := GreaterEq(x, k.Scalar("level"))
-	k.Sum("count", Select(reaches, 1, 0))
-	k.Max("next", Select(reaches, 0, x))
+var keepLargestSearching = realKernel("KeepLargestSearching", "is KeepLargest for longer points and a count of at least 1. It narrows the "+
+	"range of the last modulus to stay by counting, and then goes down through those that are left.", func(k *Kernel) {
+	const probes, descents = 9, 20
+	x, count := k.InPoint("x"), k.Scalar("count")
+	// The last to stay is at least low, and below high. So many moduli reach each.
+	low, high, reached, above := k.Var(Const(math.Inf(1))), k.Var(Const(math.Inf(1))), k.Var(Const(0)), k.Var(Const(0))
+	top, size := k.Var(Const(0)), k.Var(Const(0))
+	k.Each(func(i Index) {
+		modulus := Abs(x.At(i))
+		nonzero := Greater(modulus, 0)
+		low.Set(Min(Select(nonzero, modulus, math.Inf(1)), low.Get()))
+		top.Set(Max(modulus, top.Get()))
+		reached.Set(AddWhere(nonzero, reached.Get(), 1))
+		size.Set(Add(size.Get(), modulus))
+	})
+	low.Set(Select(LessEq(reached.Get(), count), 0, low.Get()))
+	probe := k.Var(Div(size.Get(), reached.Get()))
+	k.Repeat(Int(probes), func(while func(Cond)) {
+		while(Both(Greater(reached.Get(), count), Less(Add(above.Get(), 1), count)))
+		level := probe.Get()
+		found := k.Reduce(Const(0), func(found Expr, i Index) Expr { return AddWhere(GreaterEq(Abs(x.At(i)), level), found, 1) })
+		enough := GreaterEq(found, count)
+		low.Set(Select(enough, level, low.Get()))
+		reached.Set(Select(enough, found, reached.Get()))
+		high.Set(Select(enough, high.Get(), level))
+		above.Set(Select(enough, above.Get(), found))
+		// The root of a count is about linear in the level. A geometric mean suits heavy tails.
+		from, to, most := low.Get(), Min(high.Get(), top.Get()), Sqrt(reached.Get())
+		share := Clamp(Div(Sub(most, Sqrt(count)), Sub(most, Sqrt(above.Get()))), Const(0.25), Const(0.75))
+		probe.Set(Select(Less(to, Mul(from, 8)), Add(from, Mul(share, Sub(to, from))), Mul(Sqrt(from), Sqrt(to))))
+	})
+	done := k.Var(Select(LessEq(reached.Get(), count), 1, 0))
+	k.Repeat(Int(descents), func(while func(Cond)) {
+		while(Equal(done.Get(), 0))
+		level, next, found := high.Get(), k.Var(Const(0)), k.Var(Const(0))
+		k.Each(func(i Index) {
+			modulus := Abs(x.At(i))
+			reaches := GreaterEq(modulus, level)
+			next.Set(Max(Select(reaches, 0, modulus), next.Get()))
+			found.Set(AddWhere(reaches, found.Get(), 1))
+		})
+		low.Set(Select(GreaterEq(found.Get(), count), level, next.Get()))
+		high.Set(next.Get())
+		done.Set(Select(GreaterEq(Add(found.Get(), 1), count), 1, 0))
+	})
+	keepFrom(k, x, count, low.Get())
+	k.GiveUpUnless(Both(LessEq(size.Get(), Largest()), Equal(done.Get(), 1)))
+})
+
+// counting returns a kernel that counts moduli. It does so in their own width, which is exact for
+// the few that assembly takes at once.
+func counting(name, doc string, body func(k *Kernel, modulus Expr)) Template {
+	return realKernel(name, doc, func(k *Kernel) {
+		k.OwnWidth()
+		body(k, Abs(k.In("x").Re))
+	})
+}
+
+func countWhere(k *Kernel, name string, c Cond) { k.Sum(name, Select(c, 1, 0)) }
+
+var countFrom = counting("CountFrom", "returns how many |x[i]| are at least level.", func(k *Kernel, modulus Expr) {
+	countWhere(k, "count", GreaterEq(modulus, k.Scalar("level")))
+})
+
+var countAndNext = counting("CountAndNext", "is CountFrom, and also returns the largest of the rest.", func(k *Kernel, modulus Expr) {
+	reaches := GreaterEq(modulus, k.Scalar("level"))
+	countWhere(k, "count", reaches)
+	k.Max("next", Select(reaches, 0, modulus))
+})
+
+var tally = counting("Tally", "returns how many |x[i]| are at least low, how many are above high, and their sum.", func(k *Kernel, modulus Expr) {
+	countWhere(k, "reached", GreaterEq(modulus, k.Scalar("low")))
+	countWhere(k, "above", Greater(modulus, k.Scalar("high")))
+	k.Sum("sum", modulus)
 })
 
 var mostNonzeros = realKernel("MostNonzeros", "returns the most nonzero elements that any point has, or NaN if an element is.", func(k *Kernel) {
@@ -103,4 +181,4 @@ var mostNonzeros = realKernel("MostNonzeros", "returns the most nonzero elements
 	}))
 })
 
-var rankFamily = Family("rank", fitRanked, sumRanked, checkRankedSums, keepLargest, countFrom, mostNonzeros)
+var rankFamily = Family("rank", fitRanked, sumRanked, checkRankedSums, keepLargest, keepLargestSearching, countFrom, countAndNext, tally, mostNonzeros)

@@ -262,6 +262,18 @@ func keepLargestFloat64AVX512(tile, shared []float64, pairs []int32, n, size, ti
 func keepLargestFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
+func keepLargestSearchingFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func keepLargestSearchingFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func keepLargestSearchingFloat32AVX512(tile, shared []float32, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func keepLargestSearchingFloat32AVX2(tile, shared []float32, pairs []int32, n, size, tiles int)
+
+//go:noescape
 func mostNonzerosFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape

@@ -133,6 +133,12 @@ func checkRankedSumsFloat64NEON(tile, shared []float64, pairs []int32, n, size, 
 func keepLargestFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
+func keepLargestSearchingFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func keepLargestSearchingFloat32NEON(tile, shared []float32, pairs []int32, n, size, tiles int)
+
+//go:noescape
 func mostNonzerosFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape

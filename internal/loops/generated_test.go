@@ -81,8 +81,11 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"ConvexPowerValue": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.ConvexPowerValue(a.Elements[0], a.Scalars[0], a.Scalars[1])
 		},
+		"CountAndNext": func(a *kerneltest.Args[T]) {
+			a.Results[0], a.Results[1] = generated.CountAndNext(a.Elements[0], a.Scalars[0])
+		},
 		"CountFrom": func(a *kerneltest.Args[T]) {
-			a.Results[0], a.Results[1] = generated.CountFrom(a.Elements[0], a.Scalars[0])
+			a.Results[0] = generated.CountFrom(a.Elements[0], a.Scalars[0])
 		},
 		"Deinterleave": func(a *kerneltest.Args[T]) {
 			generated.Deinterleave(a.Reals[0], a.Reals[1], a.Elements[2])
@@ -203,6 +206,9 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		},
 		"KeepLargest": func(a *kerneltest.Args[T]) {
 			generated.KeepLargest(a.Elements[0], a.Elements[1], a.Batch, a.Scalars[0], a.Redo)
+		},
+		"KeepLargestSearching": func(a *kerneltest.Args[T]) {
+			generated.KeepLargestSearching(a.Elements[0], a.Elements[1], a.Batch, a.Scalars[0], a.Redo)
 		},
 		"LogBarrier": func(a *kerneltest.Args[T]) {
 			generated.LogBarrier(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1])
@@ -446,6 +452,9 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		},
 		"SurplusModulus": func(a *kerneltest.Args[T]) {
 			generated.SurplusModulus(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1])
+		},
+		"Tally": func(a *kerneltest.Args[T]) {
+			a.Results[0], a.Results[1], a.Results[2] = generated.Tally(a.Elements[0], a.Scalars[0], a.Scalars[1])
 		},
 	}
 }

@@ -347,6 +347,22 @@ func keepLargestFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tile
 	panic("unreachable")
 }
 
+func keepLargestSearchingFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func keepLargestSearchingFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func keepLargestSearchingFloat32AVX512(tile, shared []float32, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func keepLargestSearchingFloat32AVX2(tile, shared []float32, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
 func mostNonzerosFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
 	panic("unreachable")
 }

@@ -175,6 +175,14 @@ func keepLargestFloat64NEON(tile, shared []float64, pairs []int32, n, size, tile
 	panic("unreachable")
 }
 
+func keepLargestSearchingFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func keepLargestSearchingFloat32NEON(tile, shared []float32, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
 func mostNonzerosFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
 	panic("unreachable")
 }

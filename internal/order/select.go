@@ -4,90 +4,117 @@ import (
 	"math"
 	"math/bits"
 
+	"golang.org/x/exp/constraints"
+
+	"github.com/proxkernel/prox/internal/loops"
 	"github.com/proxkernel/prox/internal/scratch"
+	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
 )
 
-// Select returns the k-th largest of some moduli, whose largest is most, for 1 ≤ k ≤ len(values),
-// and how many of the k largest equal it.
-func Select(values []float64, k int, most float64) (kth float64, ties int) {
-	if len(values) <= searched && kernels.Target() != "portable" {
-		if kth, ties, ok := search(values, k, most); ok {
-			return kth, ties
-		}
-	}
-	rest, loan := scratch.Get[float64](len(values))
-	defer loan.Return()
-	counters, countersLoan := scratch.Get[uint32](1 << digit)
-	defer countersLoan.Return()
+// Cut says which moduli are the k largest, if the first among equals go first: those of at least
+// Level, but from the index End on only those above it. Level is 0 if at most k are not 0, and
+// NaN if any is.
+type Cut struct {
+	Level float64
+	End   int
+}
 
-	least := 0.0
-	if len(values) >= sampled {
-		if low, high, above, ok := bracket(values, k, most); ok {
-			values, k = between(rest, values, low, high), k-above
-			least, most = bounds(values)
+// Select returns the cut of the k largest |xᵢ|.
+func Select[F constraints.Float](x []F, k int) Cut {
+	if 0 < k && k < len(x) && len(x) >= sampled {
+		if b, ok := sampleBracket(x, k); ok {
+			return narrow(x, k, &b, b.most)
 		}
 	}
+	least := -vec.Floor[F](-math.SmallestNonzeroFloat64)
+	nonzeros, infinite, sum := loops.Tally(x, least, vec.Floor[F](math.MaxFloat64))
+	switch {
+	case math.IsNaN(sum):
+		return Cut{sum, len(x)}
+	case int(nonzeros) <= k:
+		return Cut{0, len(x)}
+	case k == 0:
+		return Cut{math.Inf(1), 0}
+	case int(infinite) >= k:
+		least, nonzeros = math.Inf(1), infinite
+	}
+	// Few normal numbers reach this multiple of their mean modulus.
+	return narrow(x, k, &bracket{least, math.Inf(1), int(nonzeros), 0}, 4.75*sum/nonzeros)
+}
+
+// narrow finds the cut within b.
+func narrow[F constraints.Float](x []F, k int, b *bracket, top float64) Cut {
+	switch vector := kernels.Target() != "portable"; {
+	case b.isCut(k):
+	case vector && len(x) >= uncached && pinpoint(x, k, b):
+	case vector && search(x, k, b, top):
+	default:
+		moduli, loan := scratch.Get[float64](b.reached + 1)
+		defer loan.Return()
+		radixSelect(between(moduli, x, b.least, b.most), k, b)
+	}
+	if b.reached == k {
+		return Cut{b.least, len(x)}
+	}
+	return Cut{b.least, afterTies(x, b.least, k-b.above)}
+}
+
+// afterTies returns the index after the first so many elements that have the modulus level.
+func afterTies[F constraints.Float](x []F, level float64, ties int) (end int) {
+	for ; end+block < len(x); end += block {
+		reached, above, _ := loops.Tally(x[end:end+block], level, level)
+		if int(reached-above) >= ties {
+			break
+		}
+		ties -= int(reached - above)
+	}
+	for ; ties > 0; end++ {
+		ties -= Bit(math.Abs(float64(x[end])) == level)
+	}
+	return end
+}
+
+// radixSelect closes b on the k-th largest modulus. It overwrites the moduli, which are those
+// from b.least to b.most.
+func radixSelect(moduli []float64, k int, b *bracket) {
+	counters, loan := scratch.Get[uint32](1 << digit)
+	defer loan.Return()
+	above := b.reached - len(moduli)
+	least, most := bounds(moduli)
 	for even := true; least < most; even = false {
-		width := min(bits.Len(uint(len(values)))+1, digit)
+		width := min(bits.Len(uint(len(moduli)))+1, digit)
 		g, counts := newGrid(least, most, width, even), counters[:1<<width]
 		clear(counts)
-		for _, v := range values {
+		for _, v := range moduli {
 			counts[g.cell(v)]++
 		}
 		cell := len(counts) - 1
-		for ; int(counts[cell]) < k; cell-- {
-			k -= int(counts[cell])
+		for ; above+int(counts[cell]) < k; cell-- {
+			above += int(counts[cell])
 		}
 		n := 0
-		for _, v := range values {
+		for _, v := range moduli {
 			if g.cell(v) == uint32(cell) {
-				rest[n] = v
+				moduli[n] = v
 				n++
 			}
 		}
-		values = rest[:n]
-		least, most = bounds(values)
+		moduli = moduli[:n]
+		least, most = bounds(moduli)
 	}
-	return most, k
+	*b = bracket{most, most, above + len(moduli), above}
 }
 
-const (
-	// searched is the length up to which the values stay in cache for several passes.
-	searched = 1 << 15
-	// sampled is the length from which a sample narrows the range.
-	sampled = 8192
-)
-
-// bracket guesses from a sample a narrow range that holds the k-th largest value, and
-// counts the values above it. It reports whether the guess was right.
-func bracket(values []float64, k int, most float64) (low, high float64, above int, ok bool) {
-	const stride = 61 // a prime, which few patterns repeat at
-	sample, loan := scratch.Get[float64](len(values) / stride)
-	defer loan.Return()
-	for i := range sample {
-		sample[i] = values[i*stride]
-	}
-	largest := kernels.MaxModulus(sample)
-	margin := 2 + int(3.5*math.Sqrt(float64(min(k, len(values)-k)/stride)))
-	if high = most; k/stride > margin {
-		high, _ = Select(sample, k/stride-margin, largest)
-	}
-	if k/stride+margin <= len(sample) {
-		low, _ = Select(sample, k/stride+margin, largest)
-	}
-	all := kernels.Parts(values)
-	above = int(kernels.CountOutside(all, 0, high))
-	return low, high, above, above < k && int(kernels.CountOutside(all, low, math.Inf(1))) <= len(values)-k
-}
-
-// between returns, in the memory of dst, the values in [low, high], where low ≥ 0.
-func between(dst, values []float64, low, high float64) []float64 {
+// between returns the moduli from low to high, where low ≥ 0, in the memory of dst. That has
+// room for one more.
+func between[F constraints.Float](dst []float64, x []F, low, high float64) []float64 {
 	from, n := math.Float64bits(low), 0
 	width := math.Float64bits(high) - from
-	for _, v := range values {
-		dst[n] = v
-		n += Bit(math.Float64bits(v)-from <= width)
+	for _, v := range x {
+		modulus := math.Float64bits(float64(v)) &^ (1 << 63)
+		dst[n] = math.Float64frombits(modulus)
+		n += Bit(modulus-from <= width)
 	}
 	return dst[:n]
 }

@@ -425,8 +425,7 @@ single:
 	VCMPPD            $0x04, Z0, Z0, K2
 	VMAXPD            Z26, Z0, Z1
 	VBLENDMPD         Z0, Z1, K2, Z26
-	VMOVAPD.Z         Z6, K1, Z0
-	VADDPD            Z29, Z0, Z29
+	VADDPD            Z6, Z29, K1, Z29
 	ADDQ              $0x00000080, DI
 	ADDQ              $0x00000080, SI
 	SUBQ              $0x00000008, DX
@@ -1744,7 +1743,7 @@ single:
 	VMAXPD       Y12, Y0, Y3
 	VBLENDVPD    Y1, Y0, Y3, Y12
 	VANDPD       Y6, Y2, Y0
-	VADDPD       Y14, Y0, Y14
+	VADDPD       Y0, Y14, Y14
 	ADDQ         $0x00000040, DI
 	ADDQ         $0x00000040, SI
 	SUBQ         $0x00000004, DX

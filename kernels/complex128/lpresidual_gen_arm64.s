@@ -399,7 +399,7 @@ single:
 	VBIF V2.B16, V0.B16, V1.B16
 	WORD $0x4e7cf43c // fmax v28.2d, v1.2d, v28.2d
 	VAND V7.B16, V2.B16, V0.B16
-	WORD $0x4e7ed41e // fadd v30.2d, v0.2d, v30.2d
+	WORD $0x4e60d7de // fadd v30.2d, v30.2d, v0.2d
 	ADD $32, R0
 	ADD $32, R1
 	SUB $2, R9

@@ -380,8 +380,7 @@ single:
 	VCMPPS            $0x04, Z0, Z0, K2
 	VMAXPS            Z26, Z0, Z1
 	VBLENDMPS         Z0, Z1, K2, Z26
-	VMOVAPS.Z         Z6, K1, Z0
-	VADDPS            Z29, Z0, Z29
+	VADDPS            Z6, Z29, K1, Z29
 	ADDQ              $0x00000080, DI
 	ADDQ              $0x00000080, SI
 	SUBQ              $0x00000010, DX
@@ -1578,7 +1577,7 @@ single:
 	VMAXPS       Y12, Y0, Y3
 	VBLENDVPS    Y1, Y0, Y3, Y12
 	VANDPD       Y6, Y2, Y0
-	VADDPS       Y14, Y0, Y14
+	VADDPS       Y0, Y14, Y14
 	ADDQ         $0x00000040, DI
 	ADDQ         $0x00000040, SI
 	SUBQ         $0x00000008, DX

@@ -381,7 +381,7 @@ single:
 	VBIF V2.B16, V0.B16, V1.B16
 	WORD $0x4e3cf43c // fmax v28.4s, v1.4s, v28.4s
 	VAND V7.B16, V2.B16, V0.B16
-	WORD $0x4e3ed41e // fadd v30.4s, v0.4s, v30.4s
+	WORD $0x4e20d7de // fadd v30.4s, v30.4s, v0.4s
 	ADD $32, R0
 	ADD $32, R1
 	SUB $4, R9

@@ -244,8 +244,7 @@ single:
 	VCMPPS            $0x04, Z0, Z0, K2
 	VMAXPS            Z22, Z0, Z1
 	VBLENDMPS         Z0, Z1, K2, Z22
-	VMOVAPS.Z         Z7, K1, Z0
-	VADDPS            Z27, Z0, Z27
+	VADDPS            Z7, Z27, K1, Z27
 	ADDQ              $0x00000040, DI
 	ADDQ              $0x00000040, SI
 	SUBQ              $0x00000010, DX
@@ -1151,7 +1150,7 @@ single:
 	VMAXPS       Y10, Y0, Y3
 	VBLENDVPS    Y1, Y0, Y3, Y10
 	VANDPD       Y9, Y2, Y0
-	VADDPS       Y13, Y0, Y13
+	VADDPS       Y0, Y13, Y13
 	ADDQ         $0x00000020, DI
 	ADDQ         $0x00000020, SI
 	SUBQ         $0x00000008, DX

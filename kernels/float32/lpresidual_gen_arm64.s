@@ -221,7 +221,7 @@ single:
 	VBIF V1.B16, V0.B16, V2.B16
 	WORD $0x4e3af45a // fmax v26.4s, v2.4s, v26.4s
 	VAND V8.B16, V1.B16, V0.B16
-	WORD $0x4e3dd41d // fadd v29.4s, v0.4s, v29.4s
+	WORD $0x4e20d7bd // fadd v29.4s, v29.4s, v0.4s
 	ADD $16, R0
 	ADD $16, R1
 	SUB $4, R9

@@ -280,8 +280,7 @@ single:
 	VCMPPD            $0x04, Z0, Z0, K2
 	VMAXPD            Z22, Z0, Z1
 	VBLENDMPD         Z0, Z1, K2, Z22
-	VMOVAPD.Z         Z7, K1, Z0
-	VADDPD            Z27, Z0, Z27
+	VADDPD            Z7, Z27, K1, Z27
 	ADDQ              $0x00000040, DI
 	ADDQ              $0x00000040, SI
 	SUBQ              $0x00000008, DX
@@ -1299,7 +1298,7 @@ single:
 	VMAXPD       Y10, Y0, Y3
 	VBLENDVPD    Y1, Y0, Y3, Y10
 	VANDPD       Y9, Y2, Y0
-	VADDPD       Y13, Y0, Y13
+	VADDPD       Y0, Y13, Y13
 	ADDQ         $0x00000020, DI
 	ADDQ         $0x00000020, SI
 	SUBQ         $0x00000004, DX

@@ -239,7 +239,7 @@ single:
 	VBIF V1.B16, V0.B16, V2.B16
 	WORD $0x4e7af45a // fmax v26.2d, v2.2d, v26.2d
 	VAND V9.B16, V1.B16, V0.B16
-	WORD $0x4e7dd41d // fadd v29.2d, v0.2d, v29.2d
+	WORD $0x4e60d7bd // fadd v29.2d, v29.2d, v0.2d
 	ADD $16, R0
 	ADD $16, R1
 	SUB $2, R9

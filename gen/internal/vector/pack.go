@@ -119,6 +119,8 @@ func fold(reduction dag.Op, term, total *dag.Node) *dag.Node {
 		return dag.New(dag.MaxOrNaN, term, total)
 	case term.Op == dag.Mul:
 		return dag.New(dag.MulAdd, term.Args[0], term.Args[1], total)
+	case term.Op == dag.OrZero:
+		return dag.New(dag.AddWhere, term.Args[0], total, term.Args[1])
 	default:
 		return dag.New(dag.Add, term, total)
 	}

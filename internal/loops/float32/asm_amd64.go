@@ -436,6 +436,24 @@ func jumpsWeightedAVX512(xArg *float32, yArg *float32, wArg *float32, n int) (su
 func jumpsWeightedAVX2(xArg *float32, yArg *float32, wArg *float32, n int) (sumArg float64)
 
 //go:noescape
+func countFromAVX512(xArg *float32, n int, levelArg float32) (countArg float64)
+
+//go:noescape
+func countFromAVX2(xArg *float32, n int, levelArg float32) (countArg float64)
+
+//go:noescape
+func countAndNextAVX512(xArg *float32, n int, levelArg float32) (countArg float64, nextArg float64)
+
+//go:noescape
+func countAndNextAVX2(xArg *float32, n int, levelArg float32) (countArg float64, nextArg float64)
+
+//go:noescape
+func tallyAVX512(xArg *float32, n int, lowArg float32, highArg float32) (reachedArg float64, aboveArg float64, sumArg float64)
+
+//go:noescape
+func tallyAVX2(xArg *float32, n int, lowArg float32, highArg float32) (reachedArg float64, aboveArg float64, sumArg float64)
+
+//go:noescape
 func addDifferenceAVX512(dstArg *float32, yArg *float32, uArg *float32, vArg *float32, n int, aArg float32, stream bool)
 
 //go:noescape

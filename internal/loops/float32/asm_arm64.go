@@ -220,6 +220,15 @@ func jumpsNEON(xArg *float32, yArg *float32, n int) (sumArg float64)
 func jumpsWeightedNEON(xArg *float32, yArg *float32, wArg *float32, n int) (sumArg float64)
 
 //go:noescape
+func countFromNEON(xArg *float32, n int, levelArg float32) (countArg float64)
+
+//go:noescape
+func countAndNextNEON(xArg *float32, n int, levelArg float32) (countArg float64, nextArg float64)
+
+//go:noescape
+func tallyNEON(xArg *float32, n int, lowArg float32, highArg float32) (reachedArg float64, aboveArg float64, sumArg float64)
+
+//go:noescape
 func addDifferenceNEON(dstArg *float32, yArg *float32, uArg *float32, vArg *float32, n int, aArg float32, stream bool)
 
 //go:noescape

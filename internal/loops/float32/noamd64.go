@@ -579,6 +579,30 @@ func jumpsWeightedAVX2(xArg *float32, yArg *float32, wArg *float32, n int) (sumA
 	panic("unreachable")
 }
 
+func countFromAVX512(xArg *float32, n int, levelArg float32) (countArg float64) {
+	panic("unreachable")
+}
+
+func countFromAVX2(xArg *float32, n int, levelArg float32) (countArg float64) {
+	panic("unreachable")
+}
+
+func countAndNextAVX512(xArg *float32, n int, levelArg float32) (countArg float64, nextArg float64) {
+	panic("unreachable")
+}
+
+func countAndNextAVX2(xArg *float32, n int, levelArg float32) (countArg float64, nextArg float64) {
+	panic("unreachable")
+}
+
+func tallyAVX512(xArg *float32, n int, lowArg float32, highArg float32) (reachedArg float64, aboveArg float64, sumArg float64) {
+	panic("unreachable")
+}
+
+func tallyAVX2(xArg *float32, n int, lowArg float32, highArg float32) (reachedArg float64, aboveArg float64, sumArg float64) {
+	panic("unreachable")
+}
+
 func addDifferenceAVX512(dstArg *float32, yArg *float32, uArg *float32, vArg *float32, n int, aArg float32, stream bool) {
 	panic("unreachable")
 }

@@ -291,6 +291,18 @@ func jumpsWeightedNEON(xArg *float32, yArg *float32, wArg *float32, n int) (sumA
 	panic("unreachable")
 }
 
+func countFromNEON(xArg *float32, n int, levelArg float32) (countArg float64) {
+	panic("unreachable")
+}
+
+func countAndNextNEON(xArg *float32, n int, levelArg float32) (countArg float64, nextArg float64) {
+	panic("unreachable")
+}
+
+func tallyNEON(xArg *float32, n int, lowArg float32, highArg float32) (reachedArg float64, aboveArg float64, sumArg float64) {
+	panic("unreachable")
+}
+
 func addDifferenceNEON(dstArg *float32, yArg *float32, uArg *float32, vArg *float32, n int, aArg float32, stream bool) {
 	panic("unreachable")
 }

@@ -466,10 +466,22 @@ func recentreAVX512(dstArg *float64, xArg *float64, n int, centreArg float64, fa
 func recentreAVX2(dstArg *float64, xArg *float64, n int, centreArg float64, factorArg float64) (sizeArg float64)
 
 //go:noescape
-func countFromAVX512(xArg *float64, n int, levelArg float64) (countArg float64, nextArg float64)
+func countFromAVX512(xArg *float64, n int, levelArg float64) (countArg float64)
 
 //go:noescape
-func countFromAVX2(xArg *float64, n int, levelArg float64) (countArg float64, nextArg float64)
+func countFromAVX2(xArg *float64, n int, levelArg float64) (countArg float64)
+
+//go:noescape
+func countAndNextAVX512(xArg *float64, n int, levelArg float64) (countArg float64, nextArg float64)
+
+//go:noescape
+func countAndNextAVX2(xArg *float64, n int, levelArg float64) (countArg float64, nextArg float64)
+
+//go:noescape
+func tallyAVX512(xArg *float64, n int, lowArg float64, highArg float64) (reachedArg float64, aboveArg float64, sumArg float64)
+
+//go:noescape
+func tallyAVX2(xArg *float64, n int, lowArg float64, highArg float64) (reachedArg float64, aboveArg float64, sumArg float64)
 
 //go:noescape
 func dot4AVX512(rArg *float64, x0Arg *float64, x1Arg *float64, x2Arg *float64, x3Arg *float64, n int) (s0Arg float64, s1Arg float64, s2Arg float64, s3Arg float64)

@@ -235,7 +235,13 @@ func sumDeviationsNEON(xArg *float64, n int, centreArg float64) (sumArg float64)
 func recentreNEON(dstArg *float64, xArg *float64, n int, centreArg float64, factorArg float64) (sizeArg float64)
 
 //go:noescape
-func countFromNEON(xArg *float64, n int, levelArg float64) (countArg float64, nextArg float64)
+func countFromNEON(xArg *float64, n int, levelArg float64) (countArg float64)
+
+//go:noescape
+func countAndNextNEON(xArg *float64, n int, levelArg float64) (countArg float64, nextArg float64)
+
+//go:noescape
+func tallyNEON(xArg *float64, n int, lowArg float64, highArg float64) (reachedArg float64, aboveArg float64, sumArg float64)
 
 //go:noescape
 func dot4NEON(rArg *float64, x0Arg *float64, x1Arg *float64, x2Arg *float64, x3Arg *float64, n int) (s0Arg float64, s1Arg float64, s2Arg float64, s3Arg float64)

@@ -271,18 +271,17 @@ tail:
 	JLT  partial
 
 single:
-	VMOVUPD   (DI), Z0
-	VSUBPD    Z20, Z0, Z0
-	VSUBPD    Z21, Z0, Z0
-	VMAXPD    Z22, Z0, Z1
-	VADDPD    Z24, Z1, Z24
-	VCMPPD    $0x11, Z0, Z22, K1
-	VMOVAPD.Z Z23, K1, Z0
-	VADDPD    Z28, Z0, Z28
-	ADDQ      $0x00000040, DI
-	SUBQ      $0x00000008, DX
-	CMPQ      DX, $0x00000008
-	JGE       single
+	VMOVUPD (DI), Z0
+	VSUBPD  Z20, Z0, Z0
+	VSUBPD  Z21, Z0, Z0
+	VMAXPD  Z22, Z0, Z1
+	VADDPD  Z24, Z1, Z24
+	VCMPPD  $0x11, Z0, Z22, K1
+	VADDPD  Z23, Z28, K1, Z28
+	ADDQ    $0x00000040, DI
+	SUBQ    $0x00000008, DX
+	CMPQ    DX, $0x00000008
+	JGE     single
 
 partial:
 	CMPQ           DX, $0x00000001
@@ -339,46 +338,42 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 8 elements, 0 spills: 8 add, 4 fetch, 4 less, 4 max, 4 orzero, 8 sub.
-	VMOVUPD   (DI), Z0
-	VSUBPD    Z20, Z0, Z0
-	VSUBPD    Z21, Z0, Z0
-	VMAXPD    Z22, Z0, Z1
-	VADDPD    Z24, Z1, Z24
-	VMOVUPD   64(DI), Z1
-	VSUBPD    Z20, Z1, Z1
-	VSUBPD    Z21, Z1, Z1
-	VMAXPD    Z22, Z1, Z2
-	VADDPD    Z25, Z2, Z25
-	VCMPPD    $0x11, Z0, Z22, K1
-	VMOVAPD.Z Z23, K1, Z0
-	VADDPD    Z28, Z0, Z28
-	VMOVUPD   128(DI), Z0
-	VSUBPD    Z20, Z0, Z0
-	VSUBPD    Z21, Z0, Z0
-	VMAXPD    Z22, Z0, Z2
-	VADDPD    Z26, Z2, Z26
-	VCMPPD    $0x11, Z1, Z22, K1
-	VMOVAPD.Z Z23, K1, Z1
-	VADDPD    Z29, Z1, Z29
-	VMOVUPD   192(DI), Z1
-	VSUBPD    Z20, Z1, Z1
-	VSUBPD    Z21, Z1, Z1
-	VMAXPD    Z22, Z1, Z2
-	VADDPD    Z27, Z2, Z27
-	VCMPPD    $0x11, Z0, Z22, K1
-	VMOVAPD.Z Z23, K1, Z0
-	VADDPD    Z30, Z0, Z30
-	VCMPPD    $0x11, Z1, Z22, K1
-	VMOVAPD.Z Z23, K1, Z0
-	VADDPD    Z31, Z0, Z31
-	ADDQ      $0x00000100, DI
-	SUBQ      $0x00000020, CX
-	CMPQ      CX, $0x00000020
-	JGE       unrolled
-	CMPQ      CX, $0x00000001
-	JGE       tail
-	JMP       done
+	// 4 × 8 elements, 0 spills: 4 add, 4 addwhere, 4 fetch, 4 less, 4 max, 8 sub.
+	VMOVUPD (DI), Z0
+	VSUBPD  Z20, Z0, Z0
+	VSUBPD  Z21, Z0, Z0
+	VMAXPD  Z22, Z0, Z1
+	VADDPD  Z24, Z1, Z24
+	VMOVUPD 64(DI), Z1
+	VSUBPD  Z20, Z1, Z1
+	VSUBPD  Z21, Z1, Z1
+	VMAXPD  Z22, Z1, Z2
+	VADDPD  Z25, Z2, Z25
+	VCMPPD  $0x11, Z0, Z22, K1
+	VADDPD  Z23, Z28, K1, Z28
+	VMOVUPD 128(DI), Z0
+	VSUBPD  Z20, Z0, Z0
+	VSUBPD  Z21, Z0, Z0
+	VMAXPD  Z22, Z0, Z2
+	VADDPD  Z26, Z2, Z26
+	VCMPPD  $0x11, Z1, Z22, K1
+	VADDPD  Z23, Z29, K1, Z29
+	VMOVUPD 192(DI), Z1
+	VSUBPD  Z20, Z1, Z1
+	VSUBPD  Z21, Z1, Z1
+	VMAXPD  Z22, Z1, Z2
+	VADDPD  Z27, Z2, Z27
+	VCMPPD  $0x11, Z0, Z22, K1
+	VADDPD  Z23, Z30, K1, Z30
+	VCMPPD  $0x11, Z1, Z22, K1
+	VADDPD  Z23, Z31, K1, Z31
+	ADDQ    $0x00000100, DI
+	SUBQ    $0x00000020, CX
+	CMPQ    CX, $0x00000020
+	JGE     unrolled
+	CMPQ    CX, $0x00000001
+	JGE     tail
+	JMP     done
 
 // func excessAVX2(xArg *float64, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64)
 // Requires: AVX, AVX2, FMA3
@@ -414,7 +409,7 @@ single:
 	VADDPD       Y8, Y1, Y8
 	VCMPPD       $0x11, Y0, Y7, Y0
 	VANDPD       Y4, Y0, Y0
-	VADDPD       Y12, Y0, Y12
+	VADDPD       Y0, Y12, Y12
 	ADDQ         $0x00000020, DI
 	SUBQ         $0x00000004, DX
 	CMPQ         DX, $0x00000004
@@ -485,7 +480,7 @@ unrolled:
 	VADDPD       Y9, Y2, Y9
 	VCMPPD       $0x11, Y0, Y7, Y0
 	VANDPD       Y4, Y0, Y0
-	VADDPD       Y12, Y0, Y12
+	VADDPD       Y0, Y12, Y12
 	VMOVUPD      64(DI), Y0
 	VFNMADD231PD Y4, Y5, Y0
 	VFNMADD231PD Y4, Y6, Y0
@@ -493,7 +488,7 @@ unrolled:
 	VADDPD       Y10, Y2, Y10
 	VCMPPD       $0x11, Y1, Y7, Y1
 	VANDPD       Y4, Y1, Y1
-	VADDPD       Y13, Y1, Y13
+	VADDPD       Y1, Y13, Y13
 	VMOVUPD      96(DI), Y1
 	VFNMADD231PD Y4, Y5, Y1
 	VFNMADD231PD Y4, Y6, Y1
@@ -501,10 +496,10 @@ unrolled:
 	VADDPD       Y11, Y2, Y11
 	VCMPPD       $0x11, Y0, Y7, Y0
 	VANDPD       Y4, Y0, Y0
-	VADDPD       Y14, Y0, Y14
+	VADDPD       Y0, Y14, Y14
 	VCMPPD       $0x11, Y1, Y7, Y0
 	VANDPD       Y4, Y0, Y0
-	VADDPD       Y15, Y0, Y15
+	VADDPD       Y0, Y15, Y15
 	ADDQ         $0x00000080, DI
 	SUBQ         $0x00000010, CX
 	CMPQ         CX, $0x00000010
@@ -544,19 +539,18 @@ tail:
 	JLT  partial
 
 single:
-	VMOVUPD   (DI), Z0
-	VANDPD    Z22, Z0, Z0
-	VSUBPD    Z19, Z0, Z0
-	VSUBPD    Z20, Z0, Z0
-	VMAXPD    Z21, Z0, Z1
-	VADDPD    Z24, Z1, Z24
-	VCMPPD    $0x11, Z0, Z21, K1
-	VMOVAPD.Z Z23, K1, Z0
-	VADDPD    Z28, Z0, Z28
-	ADDQ      $0x00000040, DI
-	SUBQ      $0x00000008, DX
-	CMPQ      DX, $0x00000008
-	JGE       single
+	VMOVUPD (DI), Z0
+	VANDPD  Z22, Z0, Z0
+	VSUBPD  Z19, Z0, Z0
+	VSUBPD  Z20, Z0, Z0
+	VMAXPD  Z21, Z0, Z1
+	VADDPD  Z24, Z1, Z24
+	VCMPPD  $0x11, Z0, Z21, K1
+	VADDPD  Z23, Z28, K1, Z28
+	ADDQ    $0x00000040, DI
+	SUBQ    $0x00000008, DX
+	CMPQ    DX, $0x00000008
+	JGE     single
 
 partial:
 	CMPQ           DX, $0x00000001
@@ -614,50 +608,46 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 8 elements, 0 spills: 8 add, 4 and, 4 fetch, 4 less, 4 max, 4 orzero, 8 sub.
-	VMOVUPD   (DI), Z0
-	VANDPD    Z22, Z0, Z0
-	VSUBPD    Z19, Z0, Z0
-	VSUBPD    Z20, Z0, Z0
-	VMOVUPD   64(DI), Z1
-	VMAXPD    Z21, Z0, Z2
-	VADDPD    Z24, Z2, Z24
-	VANDPD    Z22, Z1, Z1
-	VSUBPD    Z19, Z1, Z1
-	VSUBPD    Z20, Z1, Z1
-	VMOVUPD   128(DI), Z2
-	VMAXPD    Z21, Z1, Z3
-	VADDPD    Z25, Z3, Z25
-	VCMPPD    $0x11, Z0, Z21, K1
-	VMOVAPD.Z Z23, K1, Z0
-	VADDPD    Z28, Z0, Z28
-	VANDPD    Z22, Z2, Z0
-	VSUBPD    Z19, Z0, Z0
-	VSUBPD    Z20, Z0, Z0
-	VMOVUPD   192(DI), Z2
-	VMAXPD    Z21, Z0, Z3
-	VADDPD    Z26, Z3, Z26
-	VCMPPD    $0x11, Z1, Z21, K1
-	VMOVAPD.Z Z23, K1, Z1
-	VADDPD    Z29, Z1, Z29
-	VANDPD    Z22, Z2, Z1
-	VSUBPD    Z19, Z1, Z1
-	VSUBPD    Z20, Z1, Z1
-	VMAXPD    Z21, Z1, Z2
-	VADDPD    Z27, Z2, Z27
-	VCMPPD    $0x11, Z0, Z21, K1
-	VMOVAPD.Z Z23, K1, Z0
-	VADDPD    Z30, Z0, Z30
-	VCMPPD    $0x11, Z1, Z21, K1
-	VMOVAPD.Z Z23, K1, Z0
-	VADDPD    Z31, Z0, Z31
-	ADDQ      $0x00000100, DI
-	SUBQ      $0x00000020, CX
-	CMPQ      CX, $0x00000020
-	JGE       unrolled
-	CMPQ      CX, $0x00000001
-	JGE       tail
-	JMP       done
+	// 4 × 8 elements, 0 spills: 4 add, 4 addwhere, 4 and, 4 fetch, 4 less, 4 max, 8 sub.
+	VMOVUPD (DI), Z0
+	VANDPD  Z22, Z0, Z0
+	VSUBPD  Z19, Z0, Z0
+	VSUBPD  Z20, Z0, Z0
+	VMOVUPD 64(DI), Z1
+	VMAXPD  Z21, Z0, Z2
+	VADDPD  Z24, Z2, Z24
+	VANDPD  Z22, Z1, Z1
+	VSUBPD  Z19, Z1, Z1
+	VSUBPD  Z20, Z1, Z1
+	VMOVUPD 128(DI), Z2
+	VMAXPD  Z21, Z1, Z3
+	VADDPD  Z25, Z3, Z25
+	VCMPPD  $0x11, Z0, Z21, K1
+	VADDPD  Z23, Z28, K1, Z28
+	VANDPD  Z22, Z2, Z0
+	VSUBPD  Z19, Z0, Z0
+	VSUBPD  Z20, Z0, Z0
+	VMOVUPD 192(DI), Z2
+	VMAXPD  Z21, Z0, Z3
+	VADDPD  Z26, Z3, Z26
+	VCMPPD  $0x11, Z1, Z21, K1
+	VADDPD  Z23, Z29, K1, Z29
+	VANDPD  Z22, Z2, Z1
+	VSUBPD  Z19, Z1, Z1
+	VSUBPD  Z20, Z1, Z1
+	VMAXPD  Z21, Z1, Z2
+	VADDPD  Z27, Z2, Z27
+	VCMPPD  $0x11, Z0, Z21, K1
+	VADDPD  Z23, Z30, K1, Z30
+	VCMPPD  $0x11, Z1, Z21, K1
+	VADDPD  Z23, Z31, K1, Z31
+	ADDQ    $0x00000100, DI
+	SUBQ    $0x00000020, CX
+	CMPQ    CX, $0x00000020
+	JGE     unrolled
+	CMPQ    CX, $0x00000001
+	JGE     tail
+	JMP     done
 
 DATA c7fffffffffffffffx4<>+0(SB)/8, $0x7fffffffffffffff
 DATA c7fffffffffffffffx4<>+8(SB)/8, $0x7fffffffffffffff
@@ -700,7 +690,7 @@ single:
 	VADDPD       Y8, Y1, Y8
 	VCMPPD       $0x11, Y0, Y7, Y0
 	VANDPD       Y4, Y0, Y0
-	VADDPD       Y12, Y0, Y12
+	VADDPD       Y0, Y12, Y12
 	ADDQ         $0x00000020, DI
 	SUBQ         $0x00000004, DX
 	CMPQ         DX, $0x00000004
@@ -775,7 +765,7 @@ unrolled:
 	VADDPD       Y9, Y3, Y9
 	VCMPPD       $0x11, Y0, Y7, Y0
 	VANDPD       Y4, Y0, Y0
-	VADDPD       Y12, Y0, Y12
+	VADDPD       Y0, Y12, Y12
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y0
 	VFNMADD231PD Y4, Y5, Y0
 	VFNMADD231PD Y4, Y6, Y0
@@ -784,7 +774,7 @@ unrolled:
 	VADDPD       Y10, Y3, Y10
 	VCMPPD       $0x11, Y1, Y7, Y1
 	VANDPD       Y4, Y1, Y1
-	VADDPD       Y13, Y1, Y13
+	VADDPD       Y1, Y13, Y13
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y1
 	VFNMADD231PD Y4, Y5, Y1
 	VFNMADD231PD Y4, Y6, Y1
@@ -792,10 +782,10 @@ unrolled:
 	VADDPD       Y11, Y2, Y11
 	VCMPPD       $0x11, Y0, Y7, Y0
 	VANDPD       Y4, Y0, Y0
-	VADDPD       Y14, Y0, Y14
+	VADDPD       Y0, Y14, Y14
 	VCMPPD       $0x11, Y1, Y7, Y0
 	VANDPD       Y4, Y0, Y0
-	VADDPD       Y15, Y0, Y15
+	VADDPD       Y0, Y15, Y15
 	ADDQ         $0x00000080, DI
 	SUBQ         $0x00000010, CX
 	CMPQ         CX, $0x00000010
@@ -839,8 +829,7 @@ single:
 	VFMADD213PD Z24, Z2, Z1
 	VMOVAPD     Z1, Z24
 	VCMPPD      $0x11, Z0, Z23, K1
-	VMOVAPD.Z   Z2, K1, Z0
-	VADDPD      Z28, Z0, Z28
+	VADDPD      Z2, Z28, K1, Z28
 	ADDQ        $0x00000040, DI
 	ADDQ        $0x00000040, SI
 	SUBQ        $0x00000008, DX
@@ -905,7 +894,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 8 elements, 0 spills: 4 add, 8 fetch, 4 less, 4 max, 4 muladd, 4 orzero, 8 sub.
+	// 4 × 8 elements, 0 spills: 4 addwhere, 8 fetch, 4 less, 4 max, 4 muladd, 8 sub.
 	VMOVUPD     (DI), Z0
 	VSUBPD      Z21, Z0, Z0
 	VSUBPD      Z22, Z0, Z0
@@ -922,8 +911,7 @@ unrolled:
 	VFMADD213PD Z25, Z5, Z2
 	VMOVAPD     Z2, Z25
 	VCMPPD      $0x11, Z0, Z23, K1
-	VMOVAPD.Z   Z3, K1, Z0
-	VADDPD      Z28, Z0, Z28
+	VADDPD      Z3, Z28, K1, Z28
 	VSUBPD      Z21, Z4, Z0
 	VSUBPD      Z22, Z0, Z0
 	VMAXPD      Z23, Z0, Z2
@@ -932,8 +920,7 @@ unrolled:
 	VFMADD213PD Z26, Z4, Z2
 	VMOVAPD     Z2, Z26
 	VCMPPD      $0x11, Z1, Z23, K1
-	VMOVAPD.Z   Z5, K1, Z1
-	VADDPD      Z29, Z1, Z29
+	VADDPD      Z5, Z29, K1, Z29
 	VSUBPD      Z21, Z3, Z1
 	VSUBPD      Z22, Z1, Z1
 	VMAXPD      Z23, Z1, Z2
@@ -941,11 +928,9 @@ unrolled:
 	VFMADD213PD Z27, Z3, Z2
 	VMOVAPD     Z2, Z27
 	VCMPPD      $0x11, Z0, Z23, K1
-	VMOVAPD.Z   Z4, K1, Z0
-	VADDPD      Z30, Z0, Z30
+	VADDPD      Z4, Z30, K1, Z30
 	VCMPPD      $0x11, Z1, Z23, K1
-	VMOVAPD.Z   Z3, K1, Z0
-	VADDPD      Z31, Z0, Z31
+	VADDPD      Z3, Z31, K1, Z31
 	ADDQ        $0x00000100, DI
 	ADDQ        $0x00000100, SI
 	SUBQ        $0x00000020, CX
@@ -990,7 +975,7 @@ single:
 	VMOVAPD      Y1, Y8
 	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y0, Y0
 	VANDPD       Y2, Y0, Y0
-	VADDPD       Y12, Y0, Y12
+	VADDPD       Y0, Y12, Y12
 	ADDQ         $0x00000020, DI
 	ADDQ         $0x00000020, SI
 	SUBQ         $0x00000004, DX
@@ -1070,7 +1055,7 @@ unrolled:
 	VMOVAPD      Y2, Y9
 	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y0, Y0
 	VANDPD       Y3, Y0, Y0
-	VADDPD       Y12, Y0, Y12
+	VADDPD       Y0, Y12, Y12
 	VFNMADD231PD c3ff0000000000000x4<>+0(SB), Y6, Y4
 	VSUBPD       Y7, Y4, Y0
 	VMAXPD       c0000000000000000x4<>+0(SB), Y0, Y2
@@ -1080,7 +1065,7 @@ unrolled:
 	VMOVAPD      Y2, Y10
 	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y1, Y1
 	VANDPD       Y5, Y1, Y1
-	VADDPD       Y13, Y1, Y13
+	VADDPD       Y1, Y13, Y13
 	VFNMADD231PD c3ff0000000000000x4<>+0(SB), Y6, Y3
 	VSUBPD       Y7, Y3, Y1
 	VMAXPD       c0000000000000000x4<>+0(SB), Y1, Y2
@@ -1089,10 +1074,10 @@ unrolled:
 	VMOVAPD      Y2, Y11
 	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y0, Y0
 	VANDPD       Y4, Y0, Y0
-	VADDPD       Y14, Y0, Y14
+	VADDPD       Y0, Y14, Y14
 	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y1, Y0
 	VANDPD       Y3, Y0, Y0
-	VADDPD       Y15, Y0, Y15
+	VADDPD       Y0, Y15, Y15
 	ADDQ         $0x00000080, DI
 	ADDQ         $0x00000080, SI
 	SUBQ         $0x00000010, CX

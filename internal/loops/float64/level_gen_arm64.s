@@ -127,9 +127,9 @@ single:
 	WORD $0x4ef5d400 // fsub v0.2d, v0.2d, v21.2d
 	WORD $0x6ef6e401 // fcmgt v1.2d, v0.2d, v22.2d
 	VAND V0.B16, V1.B16, V0.B16
-	WORD $0x4e78d418 // fadd v24.2d, v0.2d, v24.2d
+	WORD $0x4e60d718 // fadd v24.2d, v24.2d, v0.2d
 	VAND V23.B16, V1.B16, V0.B16
-	WORD $0x4e7cd41c // fadd v28.2d, v0.2d, v28.2d
+	WORD $0x4e60d79c // fadd v28.2d, v28.2d, v0.2d
 	ADD $16, R0
 	SUB $2, R9
 	CMP $2, R9
@@ -188,33 +188,33 @@ unrolled:
 	WORD $0x4ef5d400 // fsub v0.2d, v0.2d, v21.2d
 	WORD $0x6ef6e401 // fcmgt v1.2d, v0.2d, v22.2d
 	VAND V0.B16, V1.B16, V0.B16
-	WORD $0x4e78d418 // fadd v24.2d, v0.2d, v24.2d
+	WORD $0x4e60d718 // fadd v24.2d, v24.2d, v0.2d
 	FMOVQ 16(R0), F0
 	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
 	WORD $0x4ef5d400 // fsub v0.2d, v0.2d, v21.2d
 	WORD $0x6ef6e402 // fcmgt v2.2d, v0.2d, v22.2d
 	VAND V0.B16, V2.B16, V0.B16
-	WORD $0x4e79d419 // fadd v25.2d, v0.2d, v25.2d
+	WORD $0x4e60d739 // fadd v25.2d, v25.2d, v0.2d
 	FMOVQ 32(R0), F0
 	VAND V23.B16, V1.B16, V1.B16
-	WORD $0x4e7cd43c // fadd v28.2d, v1.2d, v28.2d
+	WORD $0x4e61d79c // fadd v28.2d, v28.2d, v1.2d
 	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
 	WORD $0x4ef5d400 // fsub v0.2d, v0.2d, v21.2d
 	WORD $0x6ef6e401 // fcmgt v1.2d, v0.2d, v22.2d
 	VAND V0.B16, V1.B16, V0.B16
-	WORD $0x4e7ad41a // fadd v26.2d, v0.2d, v26.2d
+	WORD $0x4e60d75a // fadd v26.2d, v26.2d, v0.2d
 	FMOVQ 48(R0), F0
 	VAND V23.B16, V2.B16, V2.B16
-	WORD $0x4e7dd45d // fadd v29.2d, v2.2d, v29.2d
+	WORD $0x4e62d7bd // fadd v29.2d, v29.2d, v2.2d
 	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
 	WORD $0x4ef5d400 // fsub v0.2d, v0.2d, v21.2d
 	WORD $0x6ef6e402 // fcmgt v2.2d, v0.2d, v22.2d
 	VAND V0.B16, V2.B16, V0.B16
-	WORD $0x4e7bd41b // fadd v27.2d, v0.2d, v27.2d
+	WORD $0x4e60d77b // fadd v27.2d, v27.2d, v0.2d
 	VAND V23.B16, V1.B16, V0.B16
-	WORD $0x4e7ed41e // fadd v30.2d, v0.2d, v30.2d
+	WORD $0x4e60d7de // fadd v30.2d, v30.2d, v0.2d
 	VAND V23.B16, V2.B16, V0.B16
-	WORD $0x4e7fd41f // fadd v31.2d, v0.2d, v31.2d
+	WORD $0x4e60d7ff // fadd v31.2d, v31.2d, v0.2d
 	ADD $64, R0
 	SUB $8, R8
 	CMP $8, R8
@@ -260,9 +260,9 @@ single:
 	WORD $0x4ef5d400 // fsub v0.2d, v0.2d, v21.2d
 	WORD $0x6ef6e401 // fcmgt v1.2d, v0.2d, v22.2d
 	VAND V0.B16, V1.B16, V0.B16
-	WORD $0x4e78d418 // fadd v24.2d, v0.2d, v24.2d
+	WORD $0x4e60d718 // fadd v24.2d, v24.2d, v0.2d
 	VAND V23.B16, V1.B16, V0.B16
-	WORD $0x4e7cd41c // fadd v28.2d, v0.2d, v28.2d
+	WORD $0x4e60d79c // fadd v28.2d, v28.2d, v0.2d
 	ADD $16, R0
 	SUB $2, R9
 	CMP $2, R9
@@ -324,35 +324,35 @@ unrolled:
 	FMOVQ 16(R0), F1
 	WORD $0x6ef6e402 // fcmgt v2.2d, v0.2d, v22.2d
 	VAND V0.B16, V2.B16, V0.B16
-	WORD $0x4e78d418 // fadd v24.2d, v0.2d, v24.2d
+	WORD $0x4e60d718 // fadd v24.2d, v24.2d, v0.2d
 	WORD $0x4ee0f820 // fabs v0.2d, v1.2d
 	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
 	WORD $0x4ef5d400 // fsub v0.2d, v0.2d, v21.2d
 	FMOVQ 32(R0), F1
 	WORD $0x6ef6e403 // fcmgt v3.2d, v0.2d, v22.2d
 	VAND V0.B16, V3.B16, V0.B16
-	WORD $0x4e79d419 // fadd v25.2d, v0.2d, v25.2d
+	WORD $0x4e60d739 // fadd v25.2d, v25.2d, v0.2d
 	WORD $0x4ee0f820 // fabs v0.2d, v1.2d
 	VAND V23.B16, V2.B16, V1.B16
-	WORD $0x4e7cd43c // fadd v28.2d, v1.2d, v28.2d
+	WORD $0x4e61d79c // fadd v28.2d, v28.2d, v1.2d
 	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
 	WORD $0x4ef5d400 // fsub v0.2d, v0.2d, v21.2d
 	FMOVQ 48(R0), F1
 	WORD $0x6ef6e402 // fcmgt v2.2d, v0.2d, v22.2d
 	VAND V0.B16, V2.B16, V0.B16
-	WORD $0x4e7ad41a // fadd v26.2d, v0.2d, v26.2d
+	WORD $0x4e60d75a // fadd v26.2d, v26.2d, v0.2d
 	WORD $0x4ee0f820 // fabs v0.2d, v1.2d
 	VAND V23.B16, V3.B16, V1.B16
-	WORD $0x4e7dd43d // fadd v29.2d, v1.2d, v29.2d
+	WORD $0x4e61d7bd // fadd v29.2d, v29.2d, v1.2d
 	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
 	WORD $0x4ef5d400 // fsub v0.2d, v0.2d, v21.2d
 	WORD $0x6ef6e401 // fcmgt v1.2d, v0.2d, v22.2d
 	VAND V0.B16, V1.B16, V0.B16
-	WORD $0x4e7bd41b // fadd v27.2d, v0.2d, v27.2d
+	WORD $0x4e60d77b // fadd v27.2d, v27.2d, v0.2d
 	VAND V23.B16, V2.B16, V0.B16
-	WORD $0x4e7ed41e // fadd v30.2d, v0.2d, v30.2d
+	WORD $0x4e60d7de // fadd v30.2d, v30.2d, v0.2d
 	VAND V23.B16, V1.B16, V0.B16
-	WORD $0x4e7fd41f // fadd v31.2d, v0.2d, v31.2d
+	WORD $0x4e60d7ff // fadd v31.2d, v31.2d, v0.2d
 	ADD $64, R0
 	SUB $8, R8
 	CMP $8, R8
@@ -399,7 +399,7 @@ single:
 	FMOVQ 0(R1), F2
 	WORD $0x4e62cc18 // fmla v24.2d, v0.2d, v2.2d
 	VAND V2.B16, V1.B16, V0.B16
-	WORD $0x4e7cd41c // fadd v28.2d, v0.2d, v28.2d
+	WORD $0x4e60d79c // fadd v28.2d, v28.2d, v0.2d
 	ADD $16, R0
 	ADD $16, R1
 	SUB $2, R9
@@ -476,7 +476,7 @@ unrolled:
 	WORD $0x4e64cc39 // fmla v25.2d, v1.2d, v4.2d
 	VAND V4.B16, V2.B16, V1.B16
 	WORD $0x4ef6d462 // fsub v2.2d, v3.2d, v22.2d
-	WORD $0x4e7cd41c // fadd v28.2d, v0.2d, v28.2d
+	WORD $0x4e60d79c // fadd v28.2d, v28.2d, v0.2d
 	WORD $0x6ef7e440 // fcmgt v0.2d, v2.2d, v23.2d
 	FMOVQ 48(R0), F3
 	VAND V2.B16, V0.B16, V2.B16
@@ -485,14 +485,14 @@ unrolled:
 	WORD $0x4e64cc5a // fmla v26.2d, v2.2d, v4.2d
 	VAND V4.B16, V0.B16, V0.B16
 	WORD $0x4ef6d462 // fsub v2.2d, v3.2d, v22.2d
-	WORD $0x4e7dd43d // fadd v29.2d, v1.2d, v29.2d
+	WORD $0x4e61d7bd // fadd v29.2d, v29.2d, v1.2d
 	WORD $0x6ef7e441 // fcmgt v1.2d, v2.2d, v23.2d
 	VAND V2.B16, V1.B16, V2.B16
 	FMOVQ 48(R1), F3
 	WORD $0x4e63cc5b // fmla v27.2d, v2.2d, v3.2d
 	VAND V3.B16, V1.B16, V1.B16
-	WORD $0x4e7ed41e // fadd v30.2d, v0.2d, v30.2d
-	WORD $0x4e7fd43f // fadd v31.2d, v1.2d, v31.2d
+	WORD $0x4e60d7de // fadd v30.2d, v30.2d, v0.2d
+	WORD $0x4e61d7ff // fadd v31.2d, v31.2d, v1.2d
 	ADD $64, R0
 	ADD $64, R1
 	SUB $8, R8

@@ -333,8 +333,7 @@ single:
 	VMULPD       Z2, Z0, Z0
 	VMULPD       Z0, Z1, Z0
 	VCMPPD       $0x11, Z1, Z27, K1
-	VMOVAPD.Z    Z0, K1, Z0
-	VADDPD       Z28, Z0, Z28
+	VADDPD       Z0, Z28, K1, Z28
 	ADDQ         $0x00000040, DI
 	ADDQ         $0x00000040, SI
 	ADDQ         $0x00000040, R8
@@ -390,7 +389,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 8 elements, 0 spills: 4 add, 4 div, 12 fetch, 4 less, 8 mul, 4 negmuladd, 4 orzero.
+	// 4 × 8 elements, 0 spills: 4 addwhere, 4 div, 12 fetch, 4 less, 8 mul, 4 negmuladd.
 	VMOVUPD      (DI), Z0
 	VMOVUPD      (R8), Z1
 	VDIVPD       Z1, Z0, Z0
@@ -402,35 +401,31 @@ unrolled:
 	VDIVPD       Z3, Z2, Z2
 	VMULPD       Z0, Z1, Z0
 	VCMPPD       $0x11, Z1, Z27, K1
-	VMOVAPD.Z    Z0, K1, Z0
-	VMOVUPD      64(SI), Z1
-	VFNMADD231PD Z26, Z2, Z1
-	VMULPD       Z1, Z2, Z1
-	VMOVUPD      128(DI), Z2
-	VMOVUPD      128(R8), Z4
-	VADDPD       Z28, Z0, Z28
-	VDIVPD       Z4, Z2, Z0
-	VMULPD       Z1, Z3, Z1
+	VADDPD       Z0, Z28, K1, Z28
+	VMOVUPD      64(SI), Z0
+	VFNMADD231PD Z26, Z2, Z0
+	VMULPD       Z0, Z2, Z0
+	VMOVUPD      128(DI), Z1
+	VMOVUPD      128(R8), Z2
+	VDIVPD       Z2, Z1, Z1
+	VMULPD       Z0, Z3, Z0
 	VCMPPD       $0x11, Z3, Z27, K1
-	VMOVAPD.Z    Z1, K1, Z1
-	VMOVUPD      128(SI), Z2
-	VFNMADD231PD Z26, Z0, Z2
-	VMULPD       Z2, Z0, Z0
-	VMOVUPD      192(DI), Z2
+	VADDPD       Z0, Z29, K1, Z29
+	VMOVUPD      128(SI), Z0
+	VFNMADD231PD Z26, Z1, Z0
+	VMULPD       Z0, Z1, Z0
+	VMOVUPD      192(DI), Z1
 	VMOVUPD      192(R8), Z3
-	VADDPD       Z29, Z1, Z29
-	VDIVPD       Z3, Z2, Z1
-	VMULPD       Z0, Z4, Z0
-	VCMPPD       $0x11, Z4, Z27, K1
-	VMOVAPD.Z    Z0, K1, Z0
-	VMOVUPD      192(SI), Z2
-	VFNMADD231PD Z26, Z1, Z2
-	VMULPD       Z2, Z1, Z1
-	VADDPD       Z30, Z0, Z30
-	VMULPD       Z1, Z3, Z0
+	VDIVPD       Z3, Z1, Z1
+	VMULPD       Z0, Z2, Z0
+	VCMPPD       $0x11, Z2, Z27, K1
+	VADDPD       Z0, Z30, K1, Z30
+	VMOVUPD      192(SI), Z0
+	VFNMADD231PD Z26, Z1, Z0
+	VMULPD       Z0, Z1, Z0
+	VMULPD       Z0, Z3, Z0
 	VCMPPD       $0x11, Z3, Z27, K1
-	VMOVAPD.Z    Z0, K1, Z0
-	VADDPD       Z31, Z0, Z31
+	VADDPD       Z0, Z31, K1, Z31
 	ADDQ         $0x00000100, DI
 	ADDQ         $0x00000100, SI
 	ADDQ         $0x00000100, R8
@@ -473,7 +468,7 @@ single:
 	VMULPD       Y0, Y1, Y0
 	VCMPPD       $0x11, Y1, Y11, Y1
 	VANDPD       Y0, Y1, Y0
-	VADDPD       Y12, Y0, Y12
+	VADDPD       Y0, Y12, Y12
 	ADDQ         $0x00000020, DI
 	ADDQ         $0x00000020, SI
 	ADDQ         $0x00000020, R8
@@ -546,7 +541,7 @@ unrolled:
 	VMULPD       Y1, Y2, Y1
 	VMOVUPD      64(DI), Y2
 	VMOVUPD      64(R8), Y4
-	VADDPD       Y12, Y0, Y12
+	VADDPD       Y0, Y12, Y12
 	VDIVPD       Y4, Y2, Y0
 	VMULPD       Y1, Y3, Y1
 	VCMPPD       $0x11, Y3, Y11, Y2
@@ -556,7 +551,7 @@ unrolled:
 	VMULPD       Y2, Y0, Y0
 	VMOVUPD      96(DI), Y2
 	VMOVUPD      96(R8), Y3
-	VADDPD       Y13, Y1, Y13
+	VADDPD       Y1, Y13, Y13
 	VDIVPD       Y3, Y2, Y1
 	VMULPD       Y0, Y4, Y0
 	VCMPPD       $0x11, Y4, Y11, Y2
@@ -564,11 +559,11 @@ unrolled:
 	VMOVUPD      96(SI), Y2
 	VFNMADD231PD Y10, Y1, Y2
 	VMULPD       Y2, Y1, Y1
-	VADDPD       Y14, Y0, Y14
+	VADDPD       Y0, Y14, Y14
 	VMULPD       Y1, Y3, Y0
 	VCMPPD       $0x11, Y3, Y11, Y1
 	VANDPD       Y0, Y1, Y0
-	VADDPD       Y15, Y0, Y15
+	VADDPD       Y0, Y15, Y15
 	ADDQ         $0x00000080, DI
 	ADDQ         $0x00000080, SI
 	ADDQ         $0x00000080, R8
@@ -3069,8 +3064,7 @@ single:
 	VADDPD           Z0, Z4, Z0
 	VMULPD           Z0, Z1, Z0
 	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z1, K1
-	VMOVAPD.Z        Z0, K1, Z0
-	VADDPD           Z26, Z0, Z26
+	VADDPD           Z0, Z26, K1, Z26
 	ADDQ             $0x00000040, DI
 	ADDQ             $0x00000040, SI
 	ADDQ             $0x00000040, R8
@@ -3193,7 +3187,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 6 × 8 elements, 9 spills: 54 add, 18 div, 12 equal, 12 exponent, 18 fetch, 18 less, 24 lesseq, 12 mantissa, 42 mul, 96 muladd, 18 orzero, 60 select, 24 sub, 12 xor.
+	// 6 × 8 elements, 9 spills: 48 add, 6 addwhere, 18 div, 12 equal, 12 exponent, 18 fetch, 18 less, 24 lesseq, 12 mantissa, 42 mul, 96 muladd, 12 orzero, 60 select, 24 sub, 12 xor.
 	VMOVUPD          (DI), Z0
 	VMOVUPD          (R8), Z1
 	VDIVPD           Z1, Z0, Z0
@@ -3574,80 +3568,74 @@ unrolled:
 	VMULPD           320(R13), Z0, Z0
 	VXORPD           Z6, Z6, Z6
 	VCMPPD           $0x11, 320(R13), Z6, K3
-	VMOVAPD.Z        Z0, K3, Z0
+	VADDPD           Z0, Z26, K3, Z26
 	VFMADD213PD      Z6, Z17, Z20
-	VMOVAPD.Z        Z11, K1, Z7
-	VGETEXPPD        Z12, Z13
-	VADDPD           Z7, Z13, Z7
-	VADDPD           Z20, Z7, Z7
+	VMOVAPD.Z        Z11, K1, Z0
+	VGETEXPPD        Z12, Z7
+	VADDPD           Z0, Z7, Z0
+	VADDPD           Z20, Z0, Z0
 	VCMPPD           $0x11, Z9, Z6, K1
-	VBLENDMPD        Z15, Z22, K1, Z13
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z16, Z15
+	VBLENDMPD        Z15, Z22, K1, Z7
+	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z16, Z13
 	VCMPPD           $0x00, Z6, Z14, K3
-	VBLENDMPD        Z4, Z23, K3, Z16
-	VMULPD           Z13, Z9, Z13
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z13, Z13
+	VBLENDMPD        Z4, Z23, K3, Z15
+	VMULPD           Z7, Z9, Z7
+	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z7, Z7
 	VCMPPD.BCST      $0x1d, cbcd0000000000000x1<>+0(SB), Z9, K3
 	VBLENDMPD        Z6, Z4, K3, Z9
-	VBLENDMPD        Z13, Z9, K1, Z9
+	VBLENDMPD        Z7, Z9, K1, Z7
 	VADDPD           Z3, Z10, Z3
 	VMULPD           192(R13), Z3, Z3
 	VCMPPD           $0x11, 192(R13), Z6, K1
-	VMOVAPD.Z        Z3, K1, Z3
-	VADDPD           Z26, Z0, Z26
+	VADDPD           Z3, Z27, K1, Z27
 	VFMADD213PD      Z6, Z18, Z21
-	VMOVAPD.Z        Z11, K2, Z0
-	VGETEXPPD        Z19, Z10
-	VADDPD           Z0, Z10, Z0
-	VADDPD           Z21, Z0, Z0
+	VMOVAPD.Z        Z11, K2, Z3
+	VGETEXPPD        Z19, Z9
+	VADDPD           Z3, Z9, Z3
+	VADDPD           Z21, Z3, Z3
 	VCMPPD           $0x11, Z14, Z6, K1
-	VBLENDMPD        Z15, Z16, K1, Z10
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z7, Z7
+	VBLENDMPD        Z13, Z15, K1, Z9
+	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z0, Z0
 	VCMPPD           $0x00, Z6, Z12, K2
-	VBLENDMPD        Z4, Z23, K2, Z11
-	VMULPD           Z10, Z14, Z10
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z10, Z10
+	VBLENDMPD        Z4, Z23, K2, Z10
+	VMULPD           Z9, Z14, Z9
+	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z9, Z9
 	VCMPPD.BCST      $0x1d, cbcd0000000000000x1<>+0(SB), Z14, K2
-	VBLENDMPD        Z6, Z4, K2, Z13
-	VBLENDMPD        Z10, Z13, K1, Z10
-	VADDPD           Z9, Z2, Z2
+	VBLENDMPD        Z6, Z4, K2, Z11
+	VBLENDMPD        Z9, Z11, K1, Z9
+	VADDPD           Z7, Z2, Z2
 	VMULPD           128(R13), Z2, Z2
 	VCMPPD           $0x11, 128(R13), Z6, K1
-	VMOVAPD.Z        Z2, K1, Z2
-	VADDPD           Z27, Z3, Z27
+	VADDPD           Z2, Z28, K1, Z28
 	VCMPPD           $0x11, Z12, Z6, K1
-	VBLENDMPD        Z7, Z11, K1, Z3
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z0, Z0
+	VBLENDMPD        Z0, Z10, K1, Z0
+	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z3, Z2
 	VCMPPD           $0x00, Z6, Z19, K2
-	VBLENDMPD        Z4, Z23, K2, Z7
-	VMULPD           Z3, Z12, Z3
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z3, Z3
-	VCMPPD.BCST      $0x1d, cbcd0000000000000x1<>+0(SB), Z12, K2
-	VBLENDMPD        Z6, Z4, K2, Z9
-	VBLENDMPD        Z3, Z9, K1, Z3
-	VADDPD           Z10, Z8, Z8
-	VMULPD           64(R13), Z8, Z8
-	VCMPPD           $0x11, 64(R13), Z6, K1
-	VMOVAPD.Z        Z8, K1, Z8
-	VADDPD           Z28, Z2, Z28
-	VCMPPD           $0x11, Z19, Z6, K1
-	VBLENDMPD        Z0, Z7, K1, Z0
-	VMULPD           Z0, Z19, Z0
+	VBLENDMPD        Z4, Z23, K2, Z3
+	VMULPD           Z0, Z12, Z0
 	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z0, Z0
+	VCMPPD.BCST      $0x1d, cbcd0000000000000x1<>+0(SB), Z12, K2
+	VBLENDMPD        Z6, Z4, K2, Z7
+	VBLENDMPD        Z0, Z7, K1, Z0
+	VADDPD           Z9, Z8, Z7
+	VMULPD           64(R13), Z7, Z7
+	VCMPPD           $0x11, 64(R13), Z6, K1
+	VADDPD           Z7, Z29, K1, Z29
+	VCMPPD           $0x11, Z19, Z6, K1
+	VBLENDMPD        Z2, Z3, K1, Z2
+	VMULPD           Z2, Z19, Z2
+	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z2, Z2
 	VCMPPD.BCST      $0x1d, cbcd0000000000000x1<>+0(SB), Z19, K2
-	VBLENDMPD        Z6, Z4, K2, Z2
-	VBLENDMPD        Z0, Z2, K1, Z0
-	VADDPD           Z3, Z1, Z1
-	VMULPD           (R13), Z1, Z1
+	VBLENDMPD        Z6, Z4, K2, Z3
+	VBLENDMPD        Z2, Z3, K1, Z2
+	VADDPD           Z0, Z1, Z0
+	VMULPD           (R13), Z0, Z0
 	VCMPPD           $0x11, (R13), Z6, K1
-	VMOVAPD.Z        Z1, K1, Z1
-	VADDPD           Z29, Z8, Z29
-	VADDPD           Z0, Z5, Z0
+	VADDPD           Z0, Z30, K1, Z30
+	VADDPD           Z2, Z5, Z0
 	VMULPD           256(R13), Z0, Z0
 	VCMPPD           $0x11, 256(R13), Z6, K1
-	VMOVAPD.Z        Z0, K1, Z0
-	VADDPD           Z30, Z1, Z30
-	VADDPD           Z31, Z0, Z31
+	VADDPD           Z0, Z31, K1, Z31
 	ADDQ             $0x00000180, DI
 	ADDQ             $0x00000180, SI
 	ADDQ             $0x00000180, R8
@@ -3781,7 +3769,7 @@ single:
 	VMULPD       Y0, Y1, Y0
 	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y1, Y1
 	VANDPD       Y0, Y1, Y0
-	VADDPD       Y13, Y0, Y13
+	VADDPD       Y0, Y13, Y13
 	ADDQ         $0x00000020, DI
 	ADDQ         $0x00000020, SI
 	ADDQ         $0x00000020, R8
@@ -4235,13 +4223,13 @@ unrolled:
 	VMULPD       32(R13), Y0, Y0
 	VCMPPD       $0x11, 32(R13), Y3, Y4
 	VANDPD       Y0, Y4, Y0
-	VADDPD       Y13, Y2, Y13
+	VADDPD       Y2, Y13, Y13
 	VADDPD       320(R13), Y1, Y1
 	VMULPD       (R13), Y1, Y1
 	VCMPPD       $0x11, (R13), Y3, Y2
 	VANDPD       Y1, Y2, Y1
-	VADDPD       Y14, Y0, Y14
-	VADDPD       Y15, Y1, Y15
+	VADDPD       Y0, Y14, Y14
+	VADDPD       Y1, Y15, Y15
 	ADDQ         $0x00000060, DI
 	ADDQ         $0x00000060, SI
 	ADDQ         $0x00000060, R8

@@ -168,7 +168,7 @@ single:
 	WORD $0x6e60dc20 // fmul v0.2d, v1.2d, v0.2d
 	WORD $0x6efbe421 // fcmgt v1.2d, v1.2d, v27.2d
 	VAND V0.B16, V1.B16, V0.B16
-	WORD $0x4e7cd41c // fadd v28.2d, v0.2d, v28.2d
+	WORD $0x4e60d79c // fadd v28.2d, v28.2d, v0.2d
 	ADD $16, R0
 	ADD $16, R1
 	ADD $16, R2
@@ -238,7 +238,7 @@ unrolled:
 	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
 	FMOVQ 32(R0), F2
 	FMOVQ 32(R2), F4
-	WORD $0x4e7cd41c // fadd v28.2d, v0.2d, v28.2d
+	WORD $0x4e60d79c // fadd v28.2d, v28.2d, v0.2d
 	WORD $0x6e64fc40 // fdiv v0.2d, v2.2d, v4.2d
 	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
 	WORD $0x6efbe462 // fcmgt v2.2d, v3.2d, v27.2d
@@ -248,7 +248,7 @@ unrolled:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	FMOVQ 48(R0), F2
 	FMOVQ 48(R2), F3
-	WORD $0x4e7dd43d // fadd v29.2d, v1.2d, v29.2d
+	WORD $0x4e61d7bd // fadd v29.2d, v29.2d, v1.2d
 	WORD $0x6e63fc41 // fdiv v1.2d, v2.2d, v3.2d
 	WORD $0x6e60dc80 // fmul v0.2d, v4.2d, v0.2d
 	WORD $0x6efbe482 // fcmgt v2.2d, v4.2d, v27.2d
@@ -256,11 +256,11 @@ unrolled:
 	FMOVQ 48(R1), F2
 	WORD $0x4efacc22 // fmls v2.2d, v1.2d, v26.2d
 	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
-	WORD $0x4e7ed41e // fadd v30.2d, v0.2d, v30.2d
+	WORD $0x4e60d7de // fadd v30.2d, v30.2d, v0.2d
 	WORD $0x6e61dc60 // fmul v0.2d, v3.2d, v1.2d
 	WORD $0x6efbe461 // fcmgt v1.2d, v3.2d, v27.2d
 	VAND V0.B16, V1.B16, V0.B16
-	WORD $0x4e7fd41f // fadd v31.2d, v0.2d, v31.2d
+	WORD $0x4e60d7ff // fadd v31.2d, v31.2d, v0.2d
 	ADD $64, R0
 	ADD $64, R1
 	ADD $64, R2
@@ -1355,7 +1355,7 @@ single:
 	WORD $0x6e60dc20 // fmul v0.2d, v1.2d, v0.2d
 	WORD $0x6efce421 // fcmgt v1.2d, v1.2d, v28.2d
 	VAND V0.B16, V1.B16, V0.B16
-	WORD $0x4e7dd41d // fadd v29.2d, v0.2d, v29.2d
+	WORD $0x4e60d7bd // fadd v29.2d, v29.2d, v0.2d
 	ADD $16, R0
 	ADD $16, R1
 	ADD $16, R2
@@ -1862,13 +1862,13 @@ unrolled:
 	WORD $0x6e60dc40 // fmul v0.2d, v2.2d, v0.2d
 	WORD $0x6efce442 // fcmgt v2.2d, v2.2d, v28.2d
 	VAND V0.B16, V2.B16, V0.B16
-	WORD $0x4e7dd43d // fadd v29.2d, v1.2d, v29.2d
+	WORD $0x4e61d7bd // fadd v29.2d, v29.2d, v1.2d
 	WORD $0x4e63d581 // fadd v1.2d, v12.2d, v3.2d
 	WORD $0x6e61dce1 // fmul v1.2d, v7.2d, v1.2d
 	WORD $0x6efce4e2 // fcmgt v2.2d, v7.2d, v28.2d
 	VAND V1.B16, V2.B16, V1.B16
-	WORD $0x4e7ed41e // fadd v30.2d, v0.2d, v30.2d
-	WORD $0x4e7fd43f // fadd v31.2d, v1.2d, v31.2d
+	WORD $0x4e60d7de // fadd v30.2d, v30.2d, v0.2d
+	WORD $0x4e61d7ff // fadd v31.2d, v31.2d, v1.2d
 	ADD $48, R0
 	ADD $48, R1
 	ADD $48, R2

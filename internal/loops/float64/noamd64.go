@@ -619,11 +619,27 @@ func recentreAVX2(dstArg *float64, xArg *float64, n int, centreArg float64, fact
 	panic("unreachable")
 }
 
-func countFromAVX512(xArg *float64, n int, levelArg float64) (countArg float64, nextArg float64) {
+func countFromAVX512(xArg *float64, n int, levelArg float64) (countArg float64) {
 	panic("unreachable")
 }
 
-func countFromAVX2(xArg *float64, n int, levelArg float64) (countArg float64, nextArg float64) {
+func countFromAVX2(xArg *float64, n int, levelArg float64) (countArg float64) {
+	panic("unreachable")
+}
+
+func countAndNextAVX512(xArg *float64, n int, levelArg float64) (countArg float64, nextArg float64) {
+	panic("unreachable")
+}
+
+func countAndNextAVX2(xArg *float64, n int, levelArg float64) (countArg float64, nextArg float64) {
+	panic("unreachable")
+}
+
+func tallyAVX512(xArg *float64, n int, lowArg float64, highArg float64) (reachedArg float64, aboveArg float64, sumArg float64) {
+	panic("unreachable")
+}
+
+func tallyAVX2(xArg *float64, n int, lowArg float64, highArg float64) (reachedArg float64, aboveArg float64, sumArg float64) {
 	panic("unreachable")
 }
 

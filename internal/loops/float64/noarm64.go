@@ -311,7 +311,15 @@ func recentreNEON(dstArg *float64, xArg *float64, n int, centreArg float64, fact
 	panic("unreachable")
 }
 
-func countFromNEON(xArg *float64, n int, levelArg float64) (countArg float64, nextArg float64) {
+func countFromNEON(xArg *float64, n int, levelArg float64) (countArg float64) {
+	panic("unreachable")
+}
+
+func countAndNextNEON(xArg *float64, n int, levelArg float64) (countArg float64, nextArg float64) {
+	panic("unreachable")
+}
+
+func tallyNEON(xArg *float64, n int, lowArg float64, highArg float64) (reachedArg float64, aboveArg float64, sumArg float64) {
 	panic("unreachable")
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/proxkernel/prox"
 	"github.com/proxkernel/prox/internal/order"
+	"github.com/proxkernel/prox/internal/testkit"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/penalty"
@@ -36,17 +37,31 @@ func TestSortAndSelect(t *testing.T) {
 				t.Fatalf("%d values are not sorted", n)
 			}
 			l.Release()
-			for i := range x {
-				x[i] = math.Abs(x[i])
-			}
-			sorted := descending(slices.Clone(x))
-			for _, k := range []int{1, 1 + r.IntN(n), n} {
-				if kth, ties := order.Select(x, k, sorted[0]); kth != sorted[k-1] || ties != k-slices.Index(sorted, kth) {
-					t.Fatalf("value %d of %d is %v with %d ties, want %v", k, n, kth, ties, sorted[k-1])
+			sorted, narrow := descending(each(x, math.Abs)), each(x, func(v float64) float32 { return float32(v) })
+			testkit.EachTarget(t, func(t *testing.T) {
+				for _, k := range []int{1, 1 + n/10, 1 + r.IntN(n), n} {
+					checkCut(t, x, k, sorted[k-1])
+					checkCut(t, narrow, k, float32(sorted[k-1]))
 				}
-			}
+			})
 		}
 	})
+}
+
+// checkCut checks that the cut keeps the k largest moduli, of which kth is the least.
+func checkCut[F float32 | float64](t *testing.T, x []F, k int, kth F) {
+	t.Helper()
+	cut, kept := order.Select(x, k), 0
+	for i, v := range x {
+		modulus := max(v, -v)
+		keeps := float64(modulus) > cut.Level || float64(modulus) == cut.Level && i < cut.End
+		if kept += order.Bit(keeps); modulus != kth && keeps != (modulus > kth) {
+			t.Fatalf("the cut %v of %d among %d is wrong about %v, as the least to stay is %v", cut, k, len(x), v, kth)
+		}
+	}
+	if kept != k && (kth != 0 || cut.Level != 0) {
+		t.Fatalf("the cut %v keeps %d among %d, want %d", cut, kept, len(x), k)
+	}
 }
 
 // norms returns the convex penalties, with whether each takes a metric.

@@ -85,7 +85,7 @@ func TestSortsAndScansInBatches(t *testing.T) {
 }
 
 func testSortsAndScansInBatches[T kernels.Scalar](t *testing.T) {
-	r, lengths := rand.New(rand.NewPCG(9, *seed)), []int{2, 3, 10, 33, 4, 16, 76, 144}
+	r, lengths := rand.New(rand.NewPCG(9, *seed)), []int{2, 3, 10, 33, 4, 16, 76, 144, 300}
 	if testing.Short() {
 		lengths = lengths[:4]
 	}
@@ -124,8 +124,6 @@ func checkBatch[T kernels.Scalar](t *testing.T, what string, f prox.Functional, 
 		if must(op.Prox(want, point, step)); !sameNumbers(got, want) {
 			size := vec.Largest(want)
 			switch {
-			case selects && kernels.IsComplex[T](): // only the sign of a zero may differ
-				size = 0
 			case selects || math.IsNaN(size) || monotone && sameNumbers(want, point):
 				t.Fatalf("%s is %v, want %v", what, got, want)
 			case monotone || !op.Rule().Indicator:
