@@ -1,4 +1,5 @@
-// Tilegen writes the assembly of package tile, which moves points into tiles and back.
+// Tilegen writes the assembly of package tile, which moves points into tiles and back,
+// and the kernels of package matrix.
 // Each routine is written once here, and a machine spells its instructions.
 package main
 
@@ -264,9 +265,15 @@ func (t *text) jump(label string)               { t.line("JMP %s", label) }
 
 func main() {
 	log.SetFlags(0)
-	if len(os.Args) != 2 {
-		log.Fatal("usage: tilegen directory")
+	if len(os.Args) != 3 {
+		log.Fatal("usage: tilegen tile-directory matrix-directory")
 	}
+	write(os.Args[1], tileFiles())
+	write(os.Args[2], matrixFiles())
+}
+
+// tileFiles returns the generated files of package tile by name.
+func tileFiles() map[string]string {
 	amd, arm := &text{inline: inline(amd64.File, amd64.AVX512, amd64.AVX2)}, &text{inline: inline(arm64.File, arm64.NEON)}
 	files := map[string]string{}
 	for arch, a := range map[string]struct {
@@ -288,16 +295,23 @@ func main() {
 		}
 		start := header + "//go:build !purego\n\n"
 		files["move_gen_"+arch+".s"] = start + "#include \"go_asm.h\"\n#include \"textflag.h\"\n\n" + a.out.inline.constants + a.out.String()
-		source, err := format.Source([]byte(start + "package tile\n\nimport (\n\"unsafe\"\n\n\"github.com/proxkernel/prox/internal/isa\"\n)\n\n" +
-			"func (r routine) run" + signature + " {\nswitch int(isa.Active)<<8 | int(r) {\n" + cases + "}\n}\n" + declarations))
-		if err != nil {
-			log.Fatal(err)
-		}
-		files["move_gen_"+arch+".go"] = string(source)
+		files["move_gen_"+arch+".go"] = start + "package tile\n\nimport (\n\"unsafe\"\n\n\"github.com/proxkernel/prox/internal/isa\"\n)\n\n" +
+			"func (r routine) run" + signature + " {\nswitch int(isa.Active)<<8 | int(r) {\n" + cases + "}\n}\n" + declarations
 	}
-	for name, content := range files {
-		if err := os.WriteFile(filepath.Join(os.Args[1], name), []byte(content), 0o666); err != nil {
-			log.Fatal(err)
+	return files
+}
+
+func write(directory string, files map[string]string) {
+	for name, text := range files {
+		content, err := []byte(text), error(nil)
+		if filepath.Ext(name) == ".go" {
+			content, err = format.Source(content)
+		}
+		if err == nil {
+			err = os.WriteFile(filepath.Join(directory, name), content, 0o666)
+		}
+		if err != nil {
+			log.Fatalf("%s: %v", name, err)
 		}
 	}
 }
