@@ -25,6 +25,7 @@ func BenchmarkAlong(b *testing.B) {
 						{"rows", prox.Along(f, 1, lines, length)},
 						{"columns", prox.Along(f, 0, length, lines)},
 						{"middle", prox.Along(f, 1, lines/20, length, 20)},
+						{"narrow", prox.Along(f, 1, lines/2, length, 2)},
 					} {
 						op := operatorOn[float64](b, c.f, lines*length)
 						contenders = append(contenders, contender[float64]{name: c.name, run: func(dst, x []float64) { failOn(b, op.Prox(dst, x, strength)) }})

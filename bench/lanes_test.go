@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/proxkernel/prox"
+	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/penalty"
 	"github.com/proxkernel/prox/set"
 )
@@ -83,5 +84,19 @@ func BenchmarkGroupSizes(b *testing.B) {
 				raceCalls[float32](b, name, penalty.GroupL2{Groups: groups}, n/size*size)
 			}
 		}
+	}
+}
+
+// BenchmarkGroupSteps times groups with a float32 step for each element.
+func BenchmarkGroupSteps(b *testing.B) {
+	const n = 3 << 14
+	for _, size := range []int{3, 16, 256} {
+		b.Run(fmt.Sprint("size=", size), func(b *testing.B) {
+			op, steps := operatorOn[float32](b, penalty.GroupL2{Groups: penalty.Blocks(size)}, n), kernels.RealsOf[float32](randomSteps(n))
+			race(b, make([]float32, n), gaussian[float32](n, 1), []contender[float32]{
+				{name: "one-step", run: func(dst, x []float32) { failOn(b, op.Prox(dst, x, strength)) }},
+				{name: "each", run: func(dst, x []float32) { failOn(b, op.ProxEach32(dst, x, steps.Float32s())) }},
+			})
+		})
 	}
 }

@@ -211,7 +211,7 @@ func (c *lineCall[T]) do(form *rule.Form[T], first, count int) (done int, sum fl
 	}
 	// The lines are copied to a tile that stays in cache: side by side, or else end to end.
 	count = min(count, max(tileLen/n/tileLines[T](), 1)*tileLines[T]())
-	if strided && count > 1 && inner >= 4 {
+	if strided && count > 1 && (inner >= 4 || c.lines.isNarrow()) {
 		tile, loan := scratch.Get[T](count * n)
 		defer loan.Return()
 		copyRows(c.lines, tile, c.x, first, false)

@@ -215,15 +215,18 @@ func solveSecular(terms []term, lambda, limit float64) float64 {
 // ellipsoids is groups in a metric that varies within some of them.
 type ellipsoids[T kernels.Scalar] struct {
 	*Weighted[T]
-	// byGroup is the metric of each real part, group after group.
+	byElement []float64 // the metric
+	// byGroup is the metric of each real part, group after group. That of group g starts at starts[g].
 	byGroup  []float64
+	starts   []int
 	ordinary bool
 }
 
 func newEllipsoids[T kernels.Scalar](w *Weighted[T], metric []float64) *ellipsoids[T] {
-	s := &ellipsoids[T]{w, make([]float64, 0, len(metric)*vec.PartsPerElement[T]()), vec.Within(metric, 1/ordinary, ordinary)}
+	s := &ellipsoids[T]{w, metric, make([]float64, 0, len(metric)*vec.PartsPerElement[T]()), make([]int, w.Count), vec.Within(metric, 1/ordinary, ordinary)}
 	for g := range w.Count {
 		m := w.members(g)
+		s.starts[g] = len(s.byGroup)
 		for k := range m.count * vec.PartsPerElement[T]() {
 			s.byGroup = append(s.byGroup, metric[m.at(k/vec.PartsPerElement[T]())])
 		}
@@ -231,34 +234,42 @@ func newEllipsoids[T kernels.Scalar](w *Weighted[T], metric []float64) *ellipsoi
 	return s
 }
 
-// each calls visit with the elements of each group of x, its ellipsoid and the radius
-// scale·w_g. If store is set, what visit writes to the elements goes into x.
-func (s *ellipsoids[T]) each(x []T, dual, store bool, scale scaling.Wide, visit func(e ellipsoid[T], z []T, r scaling.Wide)) {
-	metric := s.byGroup
+// ellipsoidOf returns that of group g, which has n elements, and its radius scale·w_g.
+func (s *ellipsoids[T]) ellipsoidOf(g, n int, dual bool, scale scaling.Wide) (ellipsoid[T], scaling.Wide) {
+	return ellipsoid[T]{s.byGroup[s.starts[g]:][:n*vec.PartsPerElement[T]()], dual, s.ordinary}, scale.Mul(scaling.Widen(vec.At(s.weights, g)))
+}
+
+// each calls visit with the elements of each group of x, its ellipsoid and its radius.
+func (s *ellipsoids[T]) each(x []T, dual bool, scale scaling.Wide, visit func(e ellipsoid[T], z []T, r scaling.Wide)) {
 	for g := range s.Count {
-		m := s.members(g)
-		z, loan := gather(x, m)
-		parts := m.count * vec.PartsPerElement[T]()
-		visit(ellipsoid[T]{metric[:parts], dual, s.ordinary}, z, scale.Mul(scaling.Widen(vec.At(s.weights, g))))
-		for k := 0; store && loan != nil && k < len(z); k++ {
-			x[m.at(k)] = z[k]
-		}
-		loan.Return()
-		metric = metric[parts:]
+		s.visit(nil, x, g, func(g int, _, z []T) {
+			e, r := s.ellipsoidOf(g, len(z), dual, scale)
+			visit(e, z, r)
+		})
 	}
+}
+
+// split sets each group of dst to the projection of that of x, or else to the rest.
+func (s *ellipsoids[T]) split(dst, x []T, dual, projection bool, scale scaling.Wide) {
+	s.splitAll(dst, x, splitting{s.byElement, nil, s.weights, scale, dual, projection}, func(g int) {
+		s.visit(dst, dst, g, func(g int, z, _ []T) {
+			if e, r := s.ellipsoidOf(g, len(z), dual, scale); projection {
+				e.project(z, r)
+			} else {
+				e.shrink(z, r)
+			}
+		})
+	})
 }
 
 // set returns the rule of the indicator of ‖c∘x_g‖₂ ≤ scale·w_g for every g.
 func (s *ellipsoids[T]) set(dual bool, scale scaling.Wide) registry.Rule[T] {
 	return registry.Rule[T]{
 		Convex: true, Indicator: true, Cost: 30,
-		Prox: func(dst, x []T, _ float64) {
-			copy(dst, x)
-			s.each(dst, dual, true, scale, func(e ellipsoid[T], z []T, r scaling.Wide) { e.project(z, r) })
-		},
+		Prox: func(dst, x []T, _ float64) { s.split(dst, x, dual, true, scale) },
 		Value: func(x []T) float64 {
 			inside := true
-			s.each(x, dual, false, scale, func(e ellipsoid[T], z []T, r scaling.Wide) { inside = inside && isWithin[T](e.norm(z), r) })
+			s.each(x, dual, scale, func(e ellipsoid[T], z []T, r scaling.Wide) { inside = inside && isWithin[T](e.norm(z), r) })
 			return entry.Indicate(inside)
 		},
 		Conjugate: func(float64) (registry.Rule[T], error) { return s.support(dual, scale), nil },
@@ -269,12 +280,9 @@ func (s *ellipsoids[T]) set(dual bool, scale scaling.Wide) registry.Rule[T] {
 func (s *ellipsoids[T]) support(dual bool, scale scaling.Wide) registry.Rule[T] {
 	return registry.Rule[T]{
 		Convex: true, Cost: 30,
-		Prox: func(dst, x []T, step float64) {
-			copy(dst, x)
-			s.each(dst, dual, true, scale.Mul(scaling.Widen(step)), func(e ellipsoid[T], z []T, r scaling.Wide) { e.shrink(z, r) })
-		},
+		Prox: func(dst, x []T, step float64) { s.split(dst, x, dual, false, scale.Mul(scaling.Widen(step))) },
 		Value: func(x []T) (sum float64) {
-			s.each(x, !dual, false, scale, func(e ellipsoid[T], z []T, r scaling.Wide) {
+			s.each(x, !dual, scale, func(e ellipsoid[T], z []T, r scaling.Wide) {
 				if norm := e.norm(z); !r.IsZero() || math.IsNaN(norm.Float64()) {
 					sum += r.Mul(norm).Float64()
 				}

@@ -93,12 +93,22 @@ func testAnyMetric[T kernels.Scalar](t *testing.T, reach float64) {
 		if k := random.IntN(n); trial%3 == 0 && xs[k] != 0 { // one element alone is on the boundary
 			weight, step = math.Abs(xs[k]), ms[k]
 		}
-		f, proxRadius, dualRadius := prox.Functional(penalty.GroupL2{Groups: penalty.Blocks(n), Weights: []float64{weight}}),
-			times(exact(weight), exact(step)), exact(weight)
-		if ball {
-			f, proxRadius, dualRadius = set.GroupBall{Groups: penalty.Blocks(n), Radii: []float64{weight}}, dualRadius, proxRadius
+		// Several copies of the group, as blocks or as planes, go in lanes.
+		copies, groups := 1+trial/2%2*4, []penalty.Groups{penalty.Blocks(n), penalty.Planes(n)}[trial/4%2]
+		labels, _ := groups.Labels(copies * n)
+		all, allMetric, last := make([]T, len(labels)), make([]float64, len(labels)), []int{}
+		for i, seen := 0, make([]int, copies); i < len(labels); i++ {
+			all[i], allMetric[i] = x[seen[labels[i]]], metric[seen[labels[i]]]
+			if seen[labels[i]]++; labels[i] == copies-1 {
+				last = append(last, i)
+			}
 		}
-		X, err := space.Weighted[T](metric)
+		weights := slices.Repeat([]float64{weight}, copies)
+		f, proxRadius, dualRadius := prox.Functional(penalty.GroupL2{Groups: groups, Weights: weights}), times(exact(weight), exact(step)), exact(weight)
+		if ball {
+			f, proxRadius, dualRadius = set.GroupBall{Groups: groups, Radii: weights}, dualRadius, proxRadius
+		}
+		X, err := space.Weighted[T](allMetric)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -107,15 +117,18 @@ func testAnyMetric[T kernels.Scalar](t *testing.T, reach float64) {
 			t.Fatal(err)
 		}
 		check := func(call func(dst, x []T, step float64) error, value func([]T) (float64, error), r *big.Float, projects bool) {
-			z := make([]T, n)
-			if err := call(z, x, step); err != nil {
+			results, z := make([]T, len(all)), make([]T, n)
+			if err := call(results, all, step); err != nil {
 				t.Fatal(err)
+			}
+			for k, i := range last {
+				z[k] = results[i]
 			}
 			low, lowRest := exactSplit(xs, ms, times(r, exact(1-4*epsilon)), !ball)
 			high, highRest := exactSplit(xs, ms, times(r, exact(1+4*epsilon)), !ball)
 			if !projects {
 				low, high = lowRest, highRest
-			} else if v, err := value(z); v != 0 || err != nil {
+			} else if v, err := value(results); v != 0 || err != nil {
 				t.Errorf("%+v in %v: the projection of %v has the value %v (error: %v)", f, metric, x, v, err)
 			}
 			for i := range xs {

@@ -130,6 +130,12 @@ func scaleNormsFloat32AVX512(tile, shared []float32, pairs []int32, n, size, til
 func scaleNormsFloat32AVX2(tile, shared []float32, pairs []int32, n, size, tiles int)
 
 //go:noescape
+func splitEllipsoidsFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func splitEllipsoidsFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
 func sumNormsFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape

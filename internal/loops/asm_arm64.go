@@ -67,6 +67,9 @@ func convexPowerConjugateValueFloat64NEON(tile, shared []float64, pairs []int32,
 func scaleNormsFloat32NEON(tile, shared []float32, pairs []int32, n, size, tiles int)
 
 //go:noescape
+func splitEllipsoidsFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
 func sumNormsFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape

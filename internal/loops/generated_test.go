@@ -399,6 +399,9 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"Segments": func(a *kerneltest.Args[T]) {
 			generated.Segments(a.Elements[0], a.Elements[1], a.Elements[2], a.Elements[3], a.Elements[4], a.Elements[5], a.Elements[6], a.Elements[7], a.Scalars[0], a.Scalars[1])
 		},
+		"SplitEllipsoids": func(a *kerneltest.Args[T]) {
+			generated.SplitEllipsoids(a.Elements[0], a.Elements[1], a.Elements[2], a.Float64s[3], a.Batch, a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Scalars[3], a.Scalars[4], a.Redo)
+		},
 		"SquaredDual": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.SquaredDual(a.Elements[0], a.Elements[1], a.Elements[2])
 		},

@@ -171,6 +171,14 @@ func scaleNormsFloat32AVX2(tile, shared []float32, pairs []int32, n, size, tiles
 	panic("unreachable")
 }
 
+func splitEllipsoidsFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func splitEllipsoidsFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
 func sumNormsFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
 	panic("unreachable")
 }

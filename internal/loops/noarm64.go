@@ -87,6 +87,10 @@ func scaleNormsFloat32NEON(tile, shared []float32, pairs []int32, n, size, tiles
 	panic("unreachable")
 }
 
+func splitEllipsoidsFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
 func sumNormsFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
 	panic("unreachable")
 }

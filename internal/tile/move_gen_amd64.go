@@ -34,6 +34,14 @@ func (r routine) run(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles in
 		storeAVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.AVX512)<<8 | int(storeWide):
 		storeWideAVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX512)<<8 | int(joinVectors):
+		joinVectorsAVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX512)<<8 | int(partVectors):
+		partVectorsAVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX512)<<8 | int(joinPieces):
+		joinPiecesAVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX512)<<8 | int(partPieces):
+		partPiecesAVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.AVX512)<<8 | int(scale32):
 		scale32AVX512(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.AVX512)<<8 | int(scale64):
@@ -100,6 +108,14 @@ func (r routine) run(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles in
 		storeAVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.AVX2)<<8 | int(storeWide):
 		storeWideAVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX2)<<8 | int(joinVectors):
+		joinVectorsAVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX2)<<8 | int(partVectors):
+		partVectorsAVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX2)<<8 | int(joinPieces):
+		joinPiecesAVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.AVX2)<<8 | int(partPieces):
+		partPiecesAVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.AVX2)<<8 | int(scale32):
 		scale32AVX2(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.AVX2)<<8 | int(scale64):
@@ -179,6 +195,18 @@ func storeAVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, s
 
 //go:noescape
 func storeWideAVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func joinVectorsAVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func partVectorsAVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func joinPiecesAVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func partPiecesAVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
 func scale32AVX512(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
@@ -278,6 +306,18 @@ func storeAVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, sou
 
 //go:noescape
 func storeWideAVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func joinVectorsAVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func partVectorsAVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func joinPiecesAVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func partPiecesAVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
 func scale32AVX2(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)

@@ -926,6 +926,178 @@ tile:
 	VZEROUPPER
 	RET
 
+TEXT ·joinVectorsAVX512(SB), NOSPLIT, $0-72
+	MOVQ rows+0(FP), DI
+	MOVQ flat+8(FP), SI
+	MOVQ pitch+16(FP), R8
+	MOVQ size+24(FP), R9
+	MOVQ stride+32(FP), R10
+	MOVQ n+40(FP), R11
+	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
+	MOVQ R8, R14
+	ADDQ $-64, R14
+
+matrix:
+	MOVQ DI, R12
+	MOVQ R11, R13
+
+row:
+	MOVQ $0, DX
+
+unit:
+	PREFETCHT0 1024(SI)(DX*1)
+	LEAQ (SI)(DX*1), AX
+	VMOVUPS 0(AX), Z0
+	LEAQ (R12)(DX*1), AX
+	VMOVUPS Z0, 0(AX)
+	ADDQ $64, DX
+	CMPQ DX, R14
+	JLT unit
+	LEAQ (SI)(R14*1), AX
+	VMOVUPS 0(AX), Z0
+	LEAQ (R12)(R14*1), AX
+	VMOVUPS Z0, 0(AX)
+	LEAQ (R12)(R9*1), R12
+	LEAQ (SI)(R10*1), SI
+	DECQ R13
+	JGT row
+	LEAQ (DI)(R8*1), DI
+	DECQ CX
+	JGT matrix
+	VZEROUPPER
+	RET
+
+TEXT ·partVectorsAVX512(SB), NOSPLIT, $0-72
+	MOVQ rows+0(FP), DI
+	MOVQ flat+8(FP), SI
+	MOVQ pitch+16(FP), R8
+	MOVQ size+24(FP), R9
+	MOVQ stride+32(FP), R10
+	MOVQ n+40(FP), R11
+	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
+	MOVQ R8, R14
+	ADDQ $-64, R14
+
+matrix:
+	MOVQ DI, R12
+	MOVQ R11, R13
+
+row:
+	MOVQ $0, DX
+
+unit:
+	PREFETCHT0 1024(SI)(DX*1)
+	LEAQ (R12)(DX*1), AX
+	VMOVUPS 0(AX), Z0
+	LEAQ (SI)(DX*1), AX
+	VMOVUPS Z0, 0(AX)
+	ADDQ $64, DX
+	CMPQ DX, R14
+	JLT unit
+	LEAQ (R12)(R14*1), AX
+	VMOVUPS 0(AX), Z0
+	LEAQ (SI)(R14*1), AX
+	VMOVUPS Z0, 0(AX)
+	LEAQ (R12)(R9*1), R12
+	LEAQ (SI)(R10*1), SI
+	DECQ R13
+	JGT row
+	LEAQ (DI)(R8*1), DI
+	DECQ CX
+	JGT matrix
+	VZEROUPPER
+	RET
+
+TEXT ·joinPiecesAVX512(SB), NOSPLIT, $0-72
+	MOVQ rows+0(FP), DI
+	MOVQ flat+8(FP), SI
+	MOVQ pitch+16(FP), R8
+	MOVQ size+24(FP), R9
+	MOVQ stride+32(FP), R10
+	MOVQ n+40(FP), R11
+	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
+	MOVQ R8, R14
+	ADDQ $-16, R14
+
+matrix:
+	MOVQ DI, R12
+	MOVQ R11, R13
+
+row:
+	MOVQ $0, DX
+
+unit:
+	PREFETCHT0 1024(SI)(DX*1)
+	LEAQ (SI)(DX*1), AX
+	VMOVUPS 0(AX), X0
+	LEAQ (R12)(DX*1), AX
+	VMOVUPS X0, 0(AX)
+	ADDQ $16, DX
+	CMPQ DX, R14
+	JLT unit
+	LEAQ (SI)(R14*1), AX
+	VMOVUPS 0(AX), X0
+	LEAQ (R12)(R14*1), AX
+	VMOVUPS X0, 0(AX)
+	LEAQ (R12)(R9*1), R12
+	LEAQ (SI)(R10*1), SI
+	DECQ R13
+	JGT row
+	LEAQ (DI)(R8*1), DI
+	DECQ CX
+	JGT matrix
+	VZEROUPPER
+	RET
+
+TEXT ·partPiecesAVX512(SB), NOSPLIT, $0-72
+	MOVQ rows+0(FP), DI
+	MOVQ flat+8(FP), SI
+	MOVQ pitch+16(FP), R8
+	MOVQ size+24(FP), R9
+	MOVQ stride+32(FP), R10
+	MOVQ n+40(FP), R11
+	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
+	MOVQ R8, R14
+	ADDQ $-16, R14
+
+matrix:
+	MOVQ DI, R12
+	MOVQ R11, R13
+
+row:
+	MOVQ $0, DX
+
+unit:
+	PREFETCHT0 1024(SI)(DX*1)
+	LEAQ (R12)(DX*1), AX
+	VMOVUPS 0(AX), X0
+	LEAQ (SI)(DX*1), AX
+	VMOVUPS X0, 0(AX)
+	ADDQ $16, DX
+	CMPQ DX, R14
+	JLT unit
+	LEAQ (R12)(R14*1), AX
+	VMOVUPS 0(AX), X0
+	LEAQ (SI)(R14*1), AX
+	VMOVUPS X0, 0(AX)
+	LEAQ (R12)(R9*1), R12
+	LEAQ (SI)(R10*1), SI
+	DECQ R13
+	JGT row
+	LEAQ (DI)(R8*1), DI
+	DECQ CX
+	JGT matrix
+	VZEROUPPER
+	RET
+
 TEXT ·scale32AVX512(SB), NOSPLIT, $0-72
 	MOVQ rows+0(FP), DI
 	MOVQ flat+8(FP), SI
@@ -6669,6 +6841,178 @@ tile:
 	LEAQ (SI)(R10*1), SI
 	DECQ R11
 	JGT row
+	VZEROUPPER
+	RET
+
+TEXT ·joinVectorsAVX2(SB), NOSPLIT, $0-72
+	MOVQ rows+0(FP), DI
+	MOVQ flat+8(FP), SI
+	MOVQ pitch+16(FP), R8
+	MOVQ size+24(FP), R9
+	MOVQ stride+32(FP), R10
+	MOVQ n+40(FP), R11
+	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
+	MOVQ R8, R14
+	ADDQ $-32, R14
+
+matrix:
+	MOVQ DI, R12
+	MOVQ R11, R13
+
+row:
+	MOVQ $0, DX
+
+unit:
+	PREFETCHT0 1024(SI)(DX*1)
+	LEAQ (SI)(DX*1), AX
+	VMOVUPS 0(AX), Y0
+	LEAQ (R12)(DX*1), AX
+	VMOVUPS Y0, 0(AX)
+	ADDQ $32, DX
+	CMPQ DX, R14
+	JLT unit
+	LEAQ (SI)(R14*1), AX
+	VMOVUPS 0(AX), Y0
+	LEAQ (R12)(R14*1), AX
+	VMOVUPS Y0, 0(AX)
+	LEAQ (R12)(R9*1), R12
+	LEAQ (SI)(R10*1), SI
+	DECQ R13
+	JGT row
+	LEAQ (DI)(R8*1), DI
+	DECQ CX
+	JGT matrix
+	VZEROUPPER
+	RET
+
+TEXT ·partVectorsAVX2(SB), NOSPLIT, $0-72
+	MOVQ rows+0(FP), DI
+	MOVQ flat+8(FP), SI
+	MOVQ pitch+16(FP), R8
+	MOVQ size+24(FP), R9
+	MOVQ stride+32(FP), R10
+	MOVQ n+40(FP), R11
+	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
+	MOVQ R8, R14
+	ADDQ $-32, R14
+
+matrix:
+	MOVQ DI, R12
+	MOVQ R11, R13
+
+row:
+	MOVQ $0, DX
+
+unit:
+	PREFETCHT0 1024(SI)(DX*1)
+	LEAQ (R12)(DX*1), AX
+	VMOVUPS 0(AX), Y0
+	LEAQ (SI)(DX*1), AX
+	VMOVUPS Y0, 0(AX)
+	ADDQ $32, DX
+	CMPQ DX, R14
+	JLT unit
+	LEAQ (R12)(R14*1), AX
+	VMOVUPS 0(AX), Y0
+	LEAQ (SI)(R14*1), AX
+	VMOVUPS Y0, 0(AX)
+	LEAQ (R12)(R9*1), R12
+	LEAQ (SI)(R10*1), SI
+	DECQ R13
+	JGT row
+	LEAQ (DI)(R8*1), DI
+	DECQ CX
+	JGT matrix
+	VZEROUPPER
+	RET
+
+TEXT ·joinPiecesAVX2(SB), NOSPLIT, $0-72
+	MOVQ rows+0(FP), DI
+	MOVQ flat+8(FP), SI
+	MOVQ pitch+16(FP), R8
+	MOVQ size+24(FP), R9
+	MOVQ stride+32(FP), R10
+	MOVQ n+40(FP), R11
+	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
+	MOVQ R8, R14
+	ADDQ $-16, R14
+
+matrix:
+	MOVQ DI, R12
+	MOVQ R11, R13
+
+row:
+	MOVQ $0, DX
+
+unit:
+	PREFETCHT0 1024(SI)(DX*1)
+	LEAQ (SI)(DX*1), AX
+	VMOVUPS 0(AX), X0
+	LEAQ (R12)(DX*1), AX
+	VMOVUPS X0, 0(AX)
+	ADDQ $16, DX
+	CMPQ DX, R14
+	JLT unit
+	LEAQ (SI)(R14*1), AX
+	VMOVUPS 0(AX), X0
+	LEAQ (R12)(R14*1), AX
+	VMOVUPS X0, 0(AX)
+	LEAQ (R12)(R9*1), R12
+	LEAQ (SI)(R10*1), SI
+	DECQ R13
+	JGT row
+	LEAQ (DI)(R8*1), DI
+	DECQ CX
+	JGT matrix
+	VZEROUPPER
+	RET
+
+TEXT ·partPiecesAVX2(SB), NOSPLIT, $0-72
+	MOVQ rows+0(FP), DI
+	MOVQ flat+8(FP), SI
+	MOVQ pitch+16(FP), R8
+	MOVQ size+24(FP), R9
+	MOVQ stride+32(FP), R10
+	MOVQ n+40(FP), R11
+	MOVQ tiles+48(FP), CX
+	MOVQ source+56(FP), R13
+	MOVQ table+64(FP), R14
+	MOVQ R8, R14
+	ADDQ $-16, R14
+
+matrix:
+	MOVQ DI, R12
+	MOVQ R11, R13
+
+row:
+	MOVQ $0, DX
+
+unit:
+	PREFETCHT0 1024(SI)(DX*1)
+	LEAQ (R12)(DX*1), AX
+	VMOVUPS 0(AX), X0
+	LEAQ (SI)(DX*1), AX
+	VMOVUPS X0, 0(AX)
+	ADDQ $16, DX
+	CMPQ DX, R14
+	JLT unit
+	LEAQ (R12)(R14*1), AX
+	VMOVUPS 0(AX), X0
+	LEAQ (SI)(R14*1), AX
+	VMOVUPS X0, 0(AX)
+	LEAQ (R12)(R9*1), R12
+	LEAQ (SI)(R10*1), SI
+	DECQ R13
+	JGT row
+	LEAQ (DI)(R8*1), DI
+	DECQ CX
+	JGT matrix
 	VZEROUPPER
 	RET
 

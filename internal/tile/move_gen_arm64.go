@@ -34,6 +34,14 @@ func (r routine) run(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles in
 		storeNEON(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.NEON)<<8 | int(storeWide):
 		storeWideNEON(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.NEON)<<8 | int(joinVectors):
+		joinVectorsNEON(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.NEON)<<8 | int(partVectors):
+		partVectorsNEON(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.NEON)<<8 | int(joinPieces):
+		joinPiecesNEON(rows, flat, pitch, size, stride, n, tiles, source, table)
+	case int(isa.NEON)<<8 | int(partPieces):
+		partPiecesNEON(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.NEON)<<8 | int(scale32):
 		scale32NEON(rows, flat, pitch, size, stride, n, tiles, source, table)
 	case int(isa.NEON)<<8 | int(scale64):
@@ -113,6 +121,18 @@ func storeNEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, sou
 
 //go:noescape
 func storeWideNEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func joinVectorsNEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func partVectorsNEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func joinPiecesNEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
+
+//go:noescape
+func partPiecesNEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)
 
 //go:noescape
 func scale32NEON(rows, flat unsafe.Pointer, pitch, size, stride, n, tiles int, source, table unsafe.Pointer)

@@ -599,6 +599,170 @@ tile:
 	BGT row
 	RET
 
+TEXT ·joinVectorsNEON(SB), NOSPLIT, $0-72
+	MOVD rows+0(FP), R0
+	MOVD flat+8(FP), R1
+	MOVD pitch+16(FP), R2
+	MOVD size+24(FP), R3
+	MOVD stride+32(FP), R4
+	MOVD n+40(FP), R5
+	MOVD tiles+48(FP), R6
+	MOVD source+56(FP), R7
+	MOVD table+64(FP), R8
+	MOVD R2, R8
+	ADD $-16, R8
+
+matrix:
+	MOVD R0, R10
+	MOVD R5, R7
+
+row:
+	MOVD $0, R9
+
+unit:
+	ADD R9<<0, R1, R11
+	FMOVQ 0(R11), F0
+	ADD R9<<0, R10, R11
+	FMOVQ F0, 0(R11)
+	ADD $16, R9
+	CMP R8, R9
+	BLT unit
+	ADD R8<<0, R1, R11
+	FMOVQ 0(R11), F0
+	ADD R8<<0, R10, R11
+	FMOVQ F0, 0(R11)
+	ADD R3<<0, R10, R10
+	ADD R4<<0, R1, R1
+	SUBS $1, R7
+	BGT row
+	ADD R2<<0, R0, R0
+	SUBS $1, R6
+	BGT matrix
+	RET
+
+TEXT ·partVectorsNEON(SB), NOSPLIT, $0-72
+	MOVD rows+0(FP), R0
+	MOVD flat+8(FP), R1
+	MOVD pitch+16(FP), R2
+	MOVD size+24(FP), R3
+	MOVD stride+32(FP), R4
+	MOVD n+40(FP), R5
+	MOVD tiles+48(FP), R6
+	MOVD source+56(FP), R7
+	MOVD table+64(FP), R8
+	MOVD R2, R8
+	ADD $-16, R8
+
+matrix:
+	MOVD R0, R10
+	MOVD R5, R7
+
+row:
+	MOVD $0, R9
+
+unit:
+	ADD R9<<0, R10, R11
+	FMOVQ 0(R11), F0
+	ADD R9<<0, R1, R11
+	FMOVQ F0, 0(R11)
+	ADD $16, R9
+	CMP R8, R9
+	BLT unit
+	ADD R8<<0, R10, R11
+	FMOVQ 0(R11), F0
+	ADD R8<<0, R1, R11
+	FMOVQ F0, 0(R11)
+	ADD R3<<0, R10, R10
+	ADD R4<<0, R1, R1
+	SUBS $1, R7
+	BGT row
+	ADD R2<<0, R0, R0
+	SUBS $1, R6
+	BGT matrix
+	RET
+
+TEXT ·joinPiecesNEON(SB), NOSPLIT, $0-72
+	MOVD rows+0(FP), R0
+	MOVD flat+8(FP), R1
+	MOVD pitch+16(FP), R2
+	MOVD size+24(FP), R3
+	MOVD stride+32(FP), R4
+	MOVD n+40(FP), R5
+	MOVD tiles+48(FP), R6
+	MOVD source+56(FP), R7
+	MOVD table+64(FP), R8
+	MOVD R2, R8
+	ADD $-16, R8
+
+matrix:
+	MOVD R0, R10
+	MOVD R5, R7
+
+row:
+	MOVD $0, R9
+
+unit:
+	ADD R9<<0, R1, R11
+	FMOVQ 0(R11), F0
+	ADD R9<<0, R10, R11
+	FMOVQ F0, 0(R11)
+	ADD $16, R9
+	CMP R8, R9
+	BLT unit
+	ADD R8<<0, R1, R11
+	FMOVQ 0(R11), F0
+	ADD R8<<0, R10, R11
+	FMOVQ F0, 0(R11)
+	ADD R3<<0, R10, R10
+	ADD R4<<0, R1, R1
+	SUBS $1, R7
+	BGT row
+	ADD R2<<0, R0, R0
+	SUBS $1, R6
+	BGT matrix
+	RET
+
+TEXT ·partPiecesNEON(SB), NOSPLIT, $0-72
+	MOVD rows+0(FP), R0
+	MOVD flat+8(FP), R1
+	MOVD pitch+16(FP), R2
+	MOVD size+24(FP), R3
+	MOVD stride+32(FP), R4
+	MOVD n+40(FP), R5
+	MOVD tiles+48(FP), R6
+	MOVD source+56(FP), R7
+	MOVD table+64(FP), R8
+	MOVD R2, R8
+	ADD $-16, R8
+
+matrix:
+	MOVD R0, R10
+	MOVD R5, R7
+
+row:
+	MOVD $0, R9
+
+unit:
+	ADD R9<<0, R10, R11
+	FMOVQ 0(R11), F0
+	ADD R9<<0, R1, R11
+	FMOVQ F0, 0(R11)
+	ADD $16, R9
+	CMP R8, R9
+	BLT unit
+	ADD R8<<0, R10, R11
+	FMOVQ 0(R11), F0
+	ADD R8<<0, R1, R11
+	FMOVQ F0, 0(R11)
+	ADD R3<<0, R10, R10
+	ADD R4<<0, R1, R1
+	SUBS $1, R7
+	BGT row
+	ADD R2<<0, R0, R0
+	SUBS $1, R6
+	BGT matrix
+	RET
+
 TEXT ·scale32NEON(SB), NOSPLIT, $0-72
 	MOVD rows+0(FP), R0
 	MOVD flat+8(FP), R1

@@ -28,6 +28,10 @@ const (
 	loadNarrow
 	store
 	storeWide
+	joinVectors
+	partVectors
+	joinPieces
+	partPieces
 	scale32
 	scale64
 	streamScale32

@@ -3,7 +3,9 @@ package vec
 import (
 	"math"
 
+	"github.com/proxkernel/prox/internal/tile"
 	"github.com/proxkernel/prox/kernels"
+	"github.com/proxkernel/prox/kernels/support"
 )
 
 // PartsPerElement returns 2 for a complex T and 1 for a real one.
@@ -45,6 +47,9 @@ func Convert[To, From kernels.Scalar](dst []To, x []From) {
 
 func convert[To, From float32 | float64](dst []To, x []From) {
 	x = x[:len(dst)]
+	for done := 1; done > 0; dst, x = dst[done:], x[done:] {
+		done = tile.Convert(dst[:min(len(dst), support.Chunk)], x)
+	}
 	for len(dst) >= 4 && len(x) >= 4 {
 		dst[0], dst[1], dst[2], dst[3] = To(x[0]), To(x[1]), To(x[2]), To(x[3])
 		dst, x = dst[4:], x[4:]
@@ -67,6 +72,12 @@ func spread[F float32 | float64](dst []F, values []float64, repeat int, scale fl
 	i, k := 0, 0
 	// Stores go four at a time, and the next value overwrites any surplus.
 	switch {
+	case repeat == 1 && scale == 1 && kernels.IsNarrow[F]():
+		convert(dst, values)
+		return
+	case repeat == 1 && scale == 1:
+		copy(dst, kernels.View[F](values[:len(dst)]))
+		return
 	case repeat == 1:
 		for ; i+4 <= len(dst); i, k = i+4, k+4 {
 			to, from := (*[4]F)(dst[i:i+4]), (*[4]float64)(values[i:i+4])

@@ -54,6 +54,7 @@ var routines = []routine{
 	{"scatter32", transpose, true, 4, 4}, {"scatter64", transpose, true, 8, 8}, {"scatterWide", transpose, true, 8, 4},
 	{"load", copyRows, false, 8, 8}, {"loadWide", copyRows, false, 8, 4}, {"loadNarrow", copyRows, false, 4, 8},
 	{"store", copyRows, true, 8, 8}, {"storeWide", copyRows, true, 8, 4},
+	{"joinVectors", join, false, 0, 0}, {"partVectors", join, true, 0, 0}, {"joinPieces", join, false, piece, piece}, {"partPieces", join, true, piece, piece},
 	{"scale32", scale, false, 4, 4}, {"scale64", scale, false, 8, 8}, {"streamScale32", scale, true, 4, 4}, {"streamScale64", scale, true, 8, 8},
 	{"scaleColumns32", scaleColumns, false, 4, 4}, {"scaleColumns64", scaleColumns, false, 8, 8},
 	{"streamScaleColumns32", scaleColumns, true, 4, 4}, {"streamScaleColumns64", scaleColumns, true, 8, 8},
@@ -178,6 +179,43 @@ func copyRows(r routine, m machine) {
 	m.addScaled(rows, rows, pitch, 1)
 	m.addScaled(flat, flat, stride, 1)
 	m.countDown(n, "row")
+}
+
+// join lays so many matrices as tiles says side by side, in rows that are size bytes apart. Each has n rows of
+// pitch bytes, which are stride bytes apart in flat memory. It moves pieces if r says so, and otherwise vectors,
+// and the last of a row overlaps the one before.
+func join(r routine, m machine) {
+	unit := either(r.rowBytes == piece, m.bytes(), piece)
+	move := func(store bool, base, index int) {
+		if m.addScaled(cursor, base, index, 1); unit == piece {
+			m.movePiece(store, 0, 0, cursor)
+		} else {
+			m.move(store, 0, cursor, 0)
+		}
+	}
+	copyAt := func(index int) {
+		move(false, either(r.store, flat, row), index)
+		move(true, either(r.store, row, flat), index)
+	}
+	const left, last = source, table
+	m.copy(last, pitch)
+	m.add(last, -unit)
+	m.label("matrix")
+	m.copy(row, rows)
+	m.copy(left, n)
+	m.label("row")
+	m.constant(column, 0)
+	m.label("unit")
+	m.prefetchIndexed(flat, column, 2*restOfRow, 1)
+	copyAt(column)
+	m.add(column, unit)
+	m.jumpIfLess(column, last, "unit")
+	copyAt(last)
+	m.addScaled(row, row, size, 1)
+	m.addScaled(flat, flat, stride, 1)
+	m.countDown(left, "row")
+	m.addScaled(rows, rows, pitch, 1)
+	m.countDown(tiles, "matrix")
 }
 
 // stream copies n whole cache lines from rows to flat, past the cache.
