@@ -135,7 +135,7 @@ func (p *partition[T]) each(dst, x []T, visit func(g int, dst, x []T)) {
 		defer tile.Fence()
 		for g := range p.Count {
 			visit(g, z, x[g*p.Len:][:p.Len])
-			tile.Stream(kernels.View[float32](dst[g*p.Len:][:p.Len]), kernels.View[float32](z))
+			tile.Stream(kernels.View[float32](dst[g*p.Len:][:p.Len]), kernels.View[float32](z), kernels.View[float32](x[(g+1)*p.Len:]))
 		}
 	default:
 		for g := range p.Count {

@@ -3384,6 +3384,7 @@ TEXT ·streamNEON(SB), NOSPLIT, $0-72
 	MOVD table+64(FP), R8
 
 line:
+	ADD $64, R7
 	FMOVQ 0(R0), F0
 	FMOVQ F0, 0(R1)
 	FMOVQ 16(R0), F0

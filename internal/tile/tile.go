@@ -191,8 +191,8 @@ func copyEach[To, From Float](dst []To, dstOuter, dstInner int, x []From, outer,
 const line = 64
 
 // Stream is copy for slices of equal length that are apart, and writes past the cache.
-// Call Fence after the last.
-func Stream[F Float](dst, x []F) {
+// Meanwhile it brings next into the cache. Call Fence after the last.
+func Stream[F Float](dst, x, next []F) {
 	head := min(int(-uintptr(unsafe.Pointer(unsafe.SliceData(dst)))%line)/sizeOf[F](), len(x))
 	lines := (len(x) - head) * sizeOf[F]() / line
 	if isa.Active == isa.Portable || lines == 0 {
@@ -201,7 +201,7 @@ func Stream[F Float](dst, x []F) {
 	}
 	end := head + lines*line/sizeOf[F]()
 	copy(dst[:head], x)
-	stream.run(unsafe.Pointer(&x[head]), unsafe.Pointer(&dst[head:end][0]), 0, 0, 0, lines, 0, nil, nil)
+	stream.run(unsafe.Pointer(&x[head]), unsafe.Pointer(&dst[head:end][0]), 0, 0, 0, lines, 0, unsafe.Pointer(unsafe.SliceData(next)), nil)
 	copy(dst[end:], x[end:])
 }
 

@@ -50,7 +50,7 @@ func TestStream(t *testing.T) {
 		for start := range 17 {
 			for _, n := range []int{0, 5, 16, 31, 100} {
 				x, dst, want := counting[float32](n), make([]float32, 140), make([]float32, 140)
-				Stream(dst[start:][:n], x)
+				Stream(dst[start:][:n], x, nil)
 				if copy(want[start:], x); !slices.Equal(dst, want) {
 					t.Errorf("%v: %d numbers at %d are wrong", target, n, start)
 				}

@@ -218,9 +218,11 @@ func join(r routine, m machine) {
 	m.countDown(tiles, "matrix")
 }
 
-// stream copies n whole cache lines from rows to flat, past the cache.
+// stream copies n whole cache lines from rows to flat, past the cache. Meanwhile it asks for as many from source on.
 func stream(_ routine, m machine) {
 	m.label("line")
+	m.prefetchIndexed(source, none, 0, 2)
+	m.add(source, line)
 	for at := 0; at < line; at += m.bytes() {
 		m.move(false, 0, rows, at)
 		m.storePastCache(0, flat, at)

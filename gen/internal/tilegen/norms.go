@@ -178,7 +178,7 @@ func scale(r routine, m machine) {
 			m.copy(column, n)
 			m.limit(column, tiles, 0)
 			m.subtract(tiles, column)
-			spreadFactors(m, fmt.Sprint("vector", vector), func(v int) { scaleVector(r, m, v) })
+			spreadFactors(m, fmt.Sprint("vector", vector), func(v int) { scaleVector(r, m, v, 2*nextTiles) })
 			m.jumpUnlessLess(column, tiles, "next")
 		}
 		m.addScaled(row, row, size, 1)
@@ -199,11 +199,14 @@ func spreadFactors(m machine, label string, use func(v int)) {
 	m.countDown(column, label)
 }
 
+// nextColumns is the distance to the next tile of many planes, which the cache must hold all of.
+const nextColumns = 4096
+
 // scaleColumns is scale where n is 1 and the factors follow each other.
 func scaleColumns(r routine, m machine) {
 	eachRun(m, func() {
 		m.move(false, 0, row, 0)
-		scaleVector(r, m, 0)
+		scaleVector(r, m, 0, nextColumns)
 		m.add(row, m.bytes())
 		m.countDown(tiles, "tile")
 	})
@@ -224,11 +227,12 @@ func eachRun(m machine, body func()) {
 	m.countDown(pitch, "run")
 }
 
-func scaleVector(r routine, m machine, factors int) {
+// scaleVector does the vector at cursor. If it writes past the cache, it asks for the source so many bytes ahead.
+func scaleVector(r routine, m machine, factors, ahead int) {
 	m.arithmeticFrom(multiply, scaled, factors, cursor, source, r.rowBytes)
 	m.arithmetic(add, scaled, zero, r.rowBytes)
 	if r.store {
-		m.prefetchIndexed(cursor, source, 2*nextTiles, 2)
+		m.prefetchIndexed(cursor, source, ahead, 2)
 		m.storePastCache(scaled, cursor, 0)
 	} else {
 		m.prefetch(cursor, restOfRow, m.bytes())

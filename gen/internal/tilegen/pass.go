@@ -77,7 +77,7 @@ func normPass(r routine, m machine, spreads bool, sum func(save func(v, vector i
 		for vector := range 2 {
 			use := func(v int) {
 				m.prefetchIndexed(cursor, pitch, 0, 1)
-				scaleVector(r, m, v)
+				scaleVector(r, m, v, 2*nextTiles)
 			}
 			if cell(false, 0, "gains", vector); !spreads {
 				use(0)
