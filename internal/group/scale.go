@@ -27,10 +27,11 @@ func scaleAll[F float, T kernels.Scalar](p *partition[T], dst, x []T, r radii, g
 	defer s.begin(p, x, r).Return()
 	s.gain, s.dst, s.Scalars = g, dst, [3]F{F(g.share), F(g.factor), F(g.slack)}
 	s.PastCache = support.Stream(dst, x) && p.listed == nil && !p.isCones && !p.inCache
-	numbers := s.Runs.Count * s.Runs.Len
+	numbers, lanes := s.Runs.Count*s.Runs.Len, tile.Width[F]()/2
 	switch {
 	case p.listed != nil || s.isShifted() || p.isPlanes() && p.Len > planesAtOnce:
-	case (numbers == 2 || numbers == 3 && p.Stride > 1) && !s.PastCache && (p.onePoint || tile.Width[F]() > 1):
+	case (numbers == 2 || numbers == 3 && p.Stride > 1) && !s.PastCache && (numbers <= lanes || lanes == 0 && p.onePoint):
+		// With a lane for each number, tile.Squares fuses nothing, and so gives the same bits.
 		s.scaleShortest(redo)
 	case p.Count >= tile.Width[F]() && (numbers > 3 || s.PastCache):
 		s.scaleInOneLoop(min(longestLoop, support.Chunk>>bits.Len(uint(numbers-1))), redo)
