@@ -7,6 +7,8 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/proxkernel/prox"
+	"github.com/proxkernel/prox/penalty"
+	"github.com/proxkernel/prox/set"
 	"github.com/proxkernel/prox/space"
 	"github.com/proxkernel/prox/spectral"
 )
@@ -29,6 +31,41 @@ func Example() {
 	// Output:
 	// ⎡1.8  2.4  0.0⎤
 	// ⎣0.0  0.0  0.0⎦
+}
+
+// The nearest orthogonal matrix has every singular value at 1.
+func ExampleSingular() {
+	f := spectral.Singular{Rows: 2, Cols: 2, F: penalty.Levels{Values: []float64{-1, 1}}}
+	op, err := prox.New(f, space.Euclidean[float64](4))
+	if err != nil {
+		log.Fatal(err)
+	}
+	x := []float64{
+		6, -4,
+		8, 3,
+	}
+	if err := op.Prox(x, x, 1); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("%.2f\n", x)
+	// Output: [0.60 -0.80 0.80 0.60]
+}
+
+// The nearest density matrix is positive semidefinite, and has the trace 1.
+func ExampleEigen() {
+	op, err := prox.New(spectral.Eigen{F: set.Simplex{Sum: 1}}, space.Euclidean[complex128](4))
+	if err != nil {
+		log.Fatal(err)
+	}
+	x := []complex128{
+		5, 1 + 1i,
+		1 - 1i, 4,
+	}
+	if err := op.Prox(x, x, 1); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("%.2f\n", x)
+	// Output: [(0.67+0.00i) (0.33+0.33i) (0.33-0.33i) (0.33+0.00i)]
 }
 
 func ExamplePSD_batch() {

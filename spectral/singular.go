@@ -1,138 +1,64 @@
 package spectral
 
 import (
-	"math"
+	"fmt"
 
-	"gonum.org/v1/gonum/blas"
-	"gonum.org/v1/gonum/blas/blas64"
-	"gonum.org/v1/gonum/lapack"
-	"gonum.org/v1/gonum/lapack/gonum"
+	"github.com/proxkernel/prox/kernels"
+	"github.com/proxkernel/prox/penalty"
+	"github.com/proxkernel/prox/registry"
+	"github.com/proxkernel/prox/space"
 )
 
-// routines is gonum's LAPACK. Most of its blocked routines multiply through Dgemm, which
-// starts goroutines. Giving those the least workspace selects their unblocked forms.
-var routines gonum.Implementation
-
-// shape is that of the matrices of a rule.
-type shape struct {
-	rows, cols int
-	// long and short are the same in order of size.
-	long, short int
+// Singular is F of the singular values of a matrix. Its prox keeps the singular vectors, and
+// takes the prox of F of the values. It is convex if F is, with F* of the singular values
+// for its conjugate, and is a set if F is.
+type Singular struct {
+	// Rows·Cols is the length of the space.
+	Rows, Cols int
+	// F is a functional or a set of min(Rows, Cols) float64 numbers, whatever the elements
+	// of the matrix. It must ignore their order and their signs, and say so by the traits
+	// PermutationSymmetric and SignSymmetric.
+	F registry.Functional
 }
 
-func newShape(rows, cols int) *shape { return &shape{rows, cols, max(rows, cols), min(rows, cols)} }
-
-// svd is a matrix, or its transpose if that is the taller, as u·diag(values)·vt.
-// Rotations are far quicker on the rows of vt than on the columns of u.
-type svd struct {
-	*shape
-	workspace
-	values []float64
-	u, vt  blas64.General
-	// spare is memory for a matrix of the same size.
-	spare []float64
+// Nuclear is the sum of the singular values, which is [Singular] of penalty.L1. Its prox
+// soft-thresholds them at the step. Its conjugate is the indicator of the matrices with none above 1.
+type Nuclear struct {
+	// Rows·Cols is the length of the space.
+	Rows, Cols int
 }
 
-// vectors says which singular vectors a decomposition computes.
-type vectors int
-
-const (
-	noVectors vectors = iota
-	rightVectors
-	allVectors
-)
-
-// tall returns a copy of x, transposed if it is wide.
-func (s *shape) tall(w *workspace, x []float64) blas64.General {
-	a := w.matrix(s.long, s.short)
-	if s.rows >= s.cols {
-		copy(a.Data, x)
-	} else {
-		transpose(a, view(x, s.rows, s.cols))
-	}
-	return a
+// Rank is 0 for a matrix of rank at most K, to rounding, and +Inf for any other. It is [Singular]
+// of penalty.TopK, and is not convex. Its prox keeps the K largest singular values. If the next
+// one equals the last of them there are many nearest matrices, and it returns one.
+type Rank struct {
+	// Rows·Cols is the length of the space.
+	Rows, Cols int
+	// K is not negative, and may exceed either.
+	K int
 }
 
-// decompose reduces x to a bidiagonal matrix, and diagonalises that by QR iteration, as
-// LAPACK's Dgesvd does. The values descend. It reports false if they do not converge.
-// Either way the result's loan must be returned.
-func (s *shape) decompose(x []float64, want vectors) (d svd, ok bool) {
-	m, n, size := s.long, s.short, len(x)
-	if want == allVectors {
-		size *= 2
-	}
-	d = svd{shape: s, workspace: borrow(size + 2*n*n + 5*n + max(m, 4*n))}
-	a := s.tall(&d.workspace, x)
-	d.values, d.vt, d.spare = d.vector(n), d.matrix(n, n), a.Data
-	upper, tau, tauQ, tauP, work := d.vector(n), d.vector(n), d.vector(n), d.vector(n), d.vector(max(m, 4*n))
-
-	// A matrix that is much taller than wide is quicker done as Q times a square R.
-	b, viaQR := a, m >= 2*n
-	if viaQR {
-		routines.Dgeqr2(m, n, a.Data, n, tau, work)
-		b = d.matrix(n, n)
-		clear(b.Data)
-		routines.Dlacpy(blas.Upper, n, n, a.Data, n, b.Data, n)
-	}
-	routines.Dgebd2(b.Rows, n, b.Data, n, d.values, upper, tauQ, tauP, work)
-	// With no vector at all to rotate, gonum takes a route that allocates.
-	leftRows, rightCols := 0, 1
-	if want == noVectors {
-		clear(d.vt.Data)
-	} else {
-		rightCols = copy(d.vt.Data, b.Data) / n
-		routines.Dorgbr(lapack.GeneratePT, n, n, n, d.vt.Data, n, tauP, work, n)
-	}
-	if want == allVectors {
-		leftRows = b.Rows
-		routines.Dorg2r(b.Rows, n, n, b.Data, n, tauQ, work)
-	}
-	ok = routines.Dbdsqr(blas.Upper, n, rightCols, leftRows, 0, d.values, upper, d.vt.Data, n, b.Data, n, nil, 1, work)
-	switch {
-	case want == allVectors && viaQR:
-		d.u = d.matrix(m, n)
-		routines.Dorg2r(m, n, n, a.Data, n, tau, work)
-		multiply(d.u, blas.NoTrans, a, blas.NoTrans, b)
-	case want == allVectors:
-		d.u, d.spare = a, d.vector(m*n)
-	}
-	return d, ok
+func init() {
+	registry.Must(registry.RegisterAll(registry.Default, singular, singular, singular, singular))
+	registry.Must(registry.RegisterAll(registry.Default, nuclear, nuclear, nuclear, nuclear))
+	registry.Must(registry.RegisterAll(registry.Default, rank, rank, rank, rank))
 }
 
-// summarise returns of(the singular values).
-func (s *shape) summarise(x []float64, of func(values []float64) float64) float64 {
-	d, ok := s.decompose(x, noVectors)
-	defer d.loan.Return()
-	if !ok {
-		return math.NaN()
+func singular[T kernels.Scalar](f Singular, _ space.Identity, c registry.Context[T]) (registry.Rule[T], error) {
+	rows, cols, n := f.Rows, f.Cols, c.Space.Len()
+	if rows < 0 || cols < 0 || rows > n && cols > 0 || int64(rows)*int64(min(cols, n+1)) != int64(n) {
+		return registry.Rule[T]{}, fmt.Errorf("%s is %d × %d, want a shape with the space's %d elements", "Rows × Cols", rows, cols, n)
 	}
-	return of(d.values)
+	return lift(f.F, shape{rows: rows, cols: cols}, c)
 }
 
-// filter sets z to x with its first k singular values multiplied by their gains, and
-// the rest dropped. That is x·v·diag(gain)·vt, so it needs no left vectors.
-func (d *svd) filter(z, x []float64, k int, gain func(value float64) float64) {
-	if k == 0 {
-		clear(z)
-		return
-	}
-	a, vt, parts := view(x, d.rows, d.cols), firstRows(d.vt, k), view(d.spare, k, d.long)
-	side := blas.NoTrans
-	if d.rows >= d.cols {
-		side = blas.Trans
-	}
-	multiply(parts, blas.NoTrans, vt, side, a)
-	for i, value := range d.values[:k] {
-		scaleRow(parts, i, gain(value))
-	}
-	d.compose(z, parts)
+func nuclear[T kernels.Scalar](f Nuclear, g space.Identity, c registry.Context[T]) (registry.Rule[T], error) {
+	return singular(Singular{f.Rows, f.Cols, penalty.L1{}}, g, c)
 }
 
-// compose sets z to the sum of the outer products of the rows of parts with those of vt.
-func (d *svd) compose(z []float64, parts blas64.General) {
-	left, right := firstRows(d.vt, parts.Rows), parts
-	if d.rows >= d.cols {
-		left, right = right, left
+func rank[T kernels.Scalar](f Rank, g space.Identity, c registry.Context[T]) (registry.Rule[T], error) {
+	if f.K < 0 { // so that the error names Rank
+		return registry.Rule[T]{}, fmt.Errorf("%s is %d, want a number that is not negative", "K", f.K)
 	}
-	multiply(view(z, d.rows, d.cols), blas.Trans, left, blas.NoTrans, right)
+	return singular(Singular{f.Rows, f.Cols, penalty.TopK{K: f.K}}, g, c)
 }

@@ -1,16 +1,16 @@
 package suite
 
 import (
-"errors"
-"math"
-"math/rand/v2"
-"testing"
+	"errors"
+	"math"
+	"math/rand/v2"
+	"testing"
 
-"github.com/proxkernel/prox"
-"github.com/proxkernel/prox/internal/dd"
-"github.com/proxkernel/prox/internal/testkit"
-"github.com/proxkernel/prox/internal/vec"
-"github.com/proxkernel/prox/penalty"
+	"github.com/proxkernel/prox"
+	"github.com/proxkernel/prox/internal/dd"
+	"github.com/proxkernel/prox/internal/testkit"
+	"github.com/proxkernel/prox/internal/vec"
+	"github.com/proxkernel/prox/penalty"
 )
 
 // The tests here take the entries whose prox is the root of an equation over the whole range

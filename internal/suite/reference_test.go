@@ -7,12 +7,14 @@ import (
 	"math/cmplx"
 	"os"
 	"reflect"
+	"slices"
 	"testing"
 
 	"github.com/proxkernel/prox"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/space"
+	"github.com/proxkernel/prox/spectral"
 )
 
 // reference is a row of testdata/operators.json.
@@ -30,14 +32,19 @@ type reference struct {
 func TestReferenceAnswers(t *testing.T) {
 	t.Run("operators", func(t *testing.T) { checkReferences(t, "operators.json") })
 	t.Run("along", func(t *testing.T) { checkReferences(t, "along.json") })
+	t.Run("spectra", func(t *testing.T) { checkReferences(t, "matrices.json", "Singular", "Eigen") })
 }
 
-func checkReferences(t *testing.T, file string) {
+// checkReferences checks the rows of a file, or only those of the named functionals.
+func checkReferences(t *testing.T, file string, only ...string) {
 	text, err := os.ReadFile("../../testdata/" + file)
 	if err != nil {
 		t.Fatal(err)
 	}
-	rows := decode[[]reference](t, text)
+	rows := slices.DeleteFunc(decode[[]reference](t, text), func(row reference) bool {
+		named := decode[map[string]json.RawMessage](t, row.F)
+		return only != nil && !slices.ContainsFunc(only, func(name string) bool { return named[name] != nil })
+	})
 	if len(rows) == 0 {
 		t.Fatal("no rows")
 	}
@@ -105,14 +112,19 @@ var parsers = map[string]func(t *testing.T, fields []byte) prox.Functional{}
 // parse reads a functional written as {"Name": fields}.
 func parse[T kernels.Scalar](t *testing.T, text []byte) prox.Functional {
 	type wrapper struct {
-		F     json.RawMessage
-		C     float64
-		B     []float64
-		Axis  int
-		Shape []int
+		F                json.RawMessage
+		C                float64
+		B                []float64
+		Axis, Rows, Cols int
+		Shape            []int
 	}
 	for name, fields := range decode[map[string]json.RawMessage](t, text) {
 		switch name {
+		case "Singular":
+			w := decode[wrapper](t, fields)
+			return spectral.Singular{Rows: w.Rows, Cols: w.Cols, F: parse[float64](t, w.F)}
+		case "Eigen":
+			return spectral.Eigen{F: parse[float64](t, decode[wrapper](t, fields).F)}
 		case "Scale":
 			w := decode[wrapper](t, fields)
 			return prox.Scale(w.C, parse[T](t, w.F))
