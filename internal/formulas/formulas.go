@@ -23,6 +23,7 @@ var All = slices.Concat(
 	segmentFamily,
 	rankFamily,
 	regressFamilies,
+	countFamily,
 	jacobiFamily,
 	linearFamilies,
 )

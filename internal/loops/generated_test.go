@@ -84,6 +84,9 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"CountAndNext": func(a *kerneltest.Args[T]) {
 			a.Results[0], a.Results[1] = generated.CountAndNext(a.Elements[0], a.Scalars[0])
 		},
+		"CountDual": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.CountDual(a.Elements[0], a.Elements[1], a.Elements[2])
+		},
 		"CountFrom": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.CountFrom(a.Elements[0], a.Scalars[0])
 		},
@@ -318,6 +321,9 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"PoissonConjugateValue": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.PoissonConjugateValue(a.Elements[0], a.Reals[1], a.Reals[2], a.Reals[3])
 		},
+		"PoissonLoss": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.PoissonLoss(a.Elements[0], a.Elements[1], a.Elements[2], a.Elements[3], a.Elements[4])
+		},
 		"PoissonValue": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.PoissonValue(a.Elements[0], a.Reals[1])
 		},
@@ -398,6 +404,15 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		},
 		"Segments": func(a *kerneltest.Args[T]) {
 			generated.Segments(a.Elements[0], a.Elements[1], a.Elements[2], a.Elements[3], a.Elements[4], a.Elements[5], a.Elements[6], a.Elements[7], a.Scalars[0], a.Scalars[1])
+		},
+		"SoftmaxLoss": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.SoftmaxLoss(a.Elements[0], a.Elements[1], a.Elements[2], a.Elements[3], a.Elements[4], a.Elements[5], a.Elements[6])
+		},
+		"SoftmaxTerm": func(a *kerneltest.Args[T]) {
+			generated.SoftmaxTerm(a.Elements[0], a.Elements[1], a.Elements[2], a.Elements[3], a.Elements[4], a.Elements[5], a.Elements[6], a.Elements[7])
+		},
+		"SoftmaxTop": func(a *kerneltest.Args[T]) {
+			generated.SoftmaxTop(a.Elements[0], a.Elements[1], a.Elements[2], a.Elements[3], a.Elements[4], a.Elements[5])
 		},
 		"SplitEllipsoids": func(a *kerneltest.Args[T]) {
 			generated.SplitEllipsoids(a.Elements[0], a.Elements[1], a.Elements[2], a.Float64s[3], a.Batch, a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Scalars[3], a.Scalars[4], a.Redo)

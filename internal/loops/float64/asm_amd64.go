@@ -550,6 +550,36 @@ func intervalEndsAVX512(lowerArg *float64, upperArg *float64, fartherArg *float6
 func intervalEndsAVX2(lowerArg *float64, upperArg *float64, fartherArg *float64, gArg *float64, reachArg *float64, n int, shrinkArg float64, radiusArg float64)
 
 //go:noescape
+func poissonLossAVX512(slopeArg *float64, etaArg *float64, yArg *float64, logYArg *float64, wArg *float64, n int) (lossArg float64)
+
+//go:noescape
+func poissonLossAVX2(slopeArg *float64, etaArg *float64, yArg *float64, logYArg *float64, wArg *float64, n int) (lossArg float64)
+
+//go:noescape
+func countDualAVX512(thetaArg *float64, yArg *float64, wArg *float64, n int) (dualArg float64)
+
+//go:noescape
+func countDualAVX2(thetaArg *float64, yArg *float64, wArg *float64, n int) (dualArg float64)
+
+//go:noescape
+func softmaxTopAVX512(newTopArg *float64, newOwnArg *float64, etaArg *float64, yArg *float64, topArg *float64, ownArg *float64, n int)
+
+//go:noescape
+func softmaxTopAVX2(newTopArg *float64, newOwnArg *float64, etaArg *float64, yArg *float64, topArg *float64, ownArg *float64, n int)
+
+//go:noescape
+func softmaxTermAVX512(otherArg *float64, newRestArg *float64, newTotalArg *float64, etaArg *float64, yArg *float64, topArg *float64, restArg *float64, totalArg *float64, n int)
+
+//go:noescape
+func softmaxTermAVX2(otherArg *float64, newRestArg *float64, newTotalArg *float64, etaArg *float64, yArg *float64, topArg *float64, restArg *float64, totalArg *float64, n int)
+
+//go:noescape
+func softmaxLossAVX512(factorArg *float64, missArg *float64, topArg *float64, ownArg *float64, restArg *float64, totalArg *float64, wArg *float64, n int) (lossArg float64)
+
+//go:noescape
+func softmaxLossAVX2(factorArg *float64, missArg *float64, topArg *float64, ownArg *float64, restArg *float64, totalArg *float64, wArg *float64, n int) (lossArg float64)
+
+//go:noescape
 func addDifferenceAVX512(dstArg *float64, yArg *float64, uArg *float64, vArg *float64, n int, aArg float64, stream bool)
 
 //go:noescape

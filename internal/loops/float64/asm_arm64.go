@@ -277,6 +277,21 @@ func logisticDualNEON(thetaArg *float64, yArg *float64, wArg *float64, n int) (d
 func intervalEndsNEON(lowerArg *float64, upperArg *float64, fartherArg *float64, gArg *float64, reachArg *float64, n int, shrinkArg float64, radiusArg float64)
 
 //go:noescape
+func poissonLossNEON(slopeArg *float64, etaArg *float64, yArg *float64, logYArg *float64, wArg *float64, n int) (lossArg float64)
+
+//go:noescape
+func countDualNEON(thetaArg *float64, yArg *float64, wArg *float64, n int) (dualArg float64)
+
+//go:noescape
+func softmaxTopNEON(newTopArg *float64, newOwnArg *float64, etaArg *float64, yArg *float64, topArg *float64, ownArg *float64, n int)
+
+//go:noescape
+func softmaxTermNEON(otherArg *float64, newRestArg *float64, newTotalArg *float64, etaArg *float64, yArg *float64, topArg *float64, restArg *float64, totalArg *float64, n int)
+
+//go:noescape
+func softmaxLossNEON(factorArg *float64, missArg *float64, topArg *float64, ownArg *float64, restArg *float64, totalArg *float64, wArg *float64, n int) (lossArg float64)
+
+//go:noescape
 func addDifferenceNEON(dstArg *float64, yArg *float64, uArg *float64, vArg *float64, n int, aArg float64, stream bool)
 
 //go:noescape

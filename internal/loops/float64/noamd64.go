@@ -731,6 +731,46 @@ func intervalEndsAVX2(lowerArg *float64, upperArg *float64, fartherArg *float64,
 	panic("unreachable")
 }
 
+func poissonLossAVX512(slopeArg *float64, etaArg *float64, yArg *float64, logYArg *float64, wArg *float64, n int) (lossArg float64) {
+	panic("unreachable")
+}
+
+func poissonLossAVX2(slopeArg *float64, etaArg *float64, yArg *float64, logYArg *float64, wArg *float64, n int) (lossArg float64) {
+	panic("unreachable")
+}
+
+func countDualAVX512(thetaArg *float64, yArg *float64, wArg *float64, n int) (dualArg float64) {
+	panic("unreachable")
+}
+
+func countDualAVX2(thetaArg *float64, yArg *float64, wArg *float64, n int) (dualArg float64) {
+	panic("unreachable")
+}
+
+func softmaxTopAVX512(newTopArg *float64, newOwnArg *float64, etaArg *float64, yArg *float64, topArg *float64, ownArg *float64, n int) {
+	panic("unreachable")
+}
+
+func softmaxTopAVX2(newTopArg *float64, newOwnArg *float64, etaArg *float64, yArg *float64, topArg *float64, ownArg *float64, n int) {
+	panic("unreachable")
+}
+
+func softmaxTermAVX512(otherArg *float64, newRestArg *float64, newTotalArg *float64, etaArg *float64, yArg *float64, topArg *float64, restArg *float64, totalArg *float64, n int) {
+	panic("unreachable")
+}
+
+func softmaxTermAVX2(otherArg *float64, newRestArg *float64, newTotalArg *float64, etaArg *float64, yArg *float64, topArg *float64, restArg *float64, totalArg *float64, n int) {
+	panic("unreachable")
+}
+
+func softmaxLossAVX512(factorArg *float64, missArg *float64, topArg *float64, ownArg *float64, restArg *float64, totalArg *float64, wArg *float64, n int) (lossArg float64) {
+	panic("unreachable")
+}
+
+func softmaxLossAVX2(factorArg *float64, missArg *float64, topArg *float64, ownArg *float64, restArg *float64, totalArg *float64, wArg *float64, n int) (lossArg float64) {
+	panic("unreachable")
+}
+
 func addDifferenceAVX512(dstArg *float64, yArg *float64, uArg *float64, vArg *float64, n int, aArg float64, stream bool) {
 	panic("unreachable")
 }

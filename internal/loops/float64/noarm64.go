@@ -367,6 +367,26 @@ func intervalEndsNEON(lowerArg *float64, upperArg *float64, fartherArg *float64,
 	panic("unreachable")
 }
 
+func poissonLossNEON(slopeArg *float64, etaArg *float64, yArg *float64, logYArg *float64, wArg *float64, n int) (lossArg float64) {
+	panic("unreachable")
+}
+
+func countDualNEON(thetaArg *float64, yArg *float64, wArg *float64, n int) (dualArg float64) {
+	panic("unreachable")
+}
+
+func softmaxTopNEON(newTopArg *float64, newOwnArg *float64, etaArg *float64, yArg *float64, topArg *float64, ownArg *float64, n int) {
+	panic("unreachable")
+}
+
+func softmaxTermNEON(otherArg *float64, newRestArg *float64, newTotalArg *float64, etaArg *float64, yArg *float64, topArg *float64, restArg *float64, totalArg *float64, n int) {
+	panic("unreachable")
+}
+
+func softmaxLossNEON(factorArg *float64, missArg *float64, topArg *float64, ownArg *float64, restArg *float64, totalArg *float64, wArg *float64, n int) (lossArg float64) {
+	panic("unreachable")
+}
+
 func addDifferenceNEON(dstArg *float64, yArg *float64, uArg *float64, vArg *float64, n int, aArg float64, stream bool) {
 	panic("unreachable")
 }

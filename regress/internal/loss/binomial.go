@@ -9,11 +9,9 @@ import (
 )
 
 // Binomial is Σ w·(ln(1 + e^eta) − y·eta).
-var Binomial Family = binomial{}
+var Binomial = &Kind{Link: Logit, Stratified: true, Check: checkShares, Bind: newBinomial}
 
-type binomial struct{}
-
-func (binomial) Check(y, w []float64) error {
+func checkShares(y, w []float64) error {
 	for i, v := range y {
 		if v < 0 || v > 1 {
 			return fmt.Errorf("has %v in row %d, but a binomial response lies in [0, 1]", v, i)
@@ -25,13 +23,28 @@ func (binomial) Check(y, w []float64) error {
 	return nil
 }
 
-func (binomial) Evaluate(slope, eta, y, w []float64) float64 {
-	return loops.LogisticLoss(slope, eta, y, w)
+type binomial struct{ samples }
+
+func newBinomial(y [][]float64, w []float64) (Family, error) {
+	b := &binomial{bounded(y, w, 0.25)}
+	b.traits.Least = b.Dual(make([]float64, len(y)*len(w)))
+	return b, nil
 }
-func (binomial) Curvature(dst, eta, w []float64)    { loops.LogisticCurvature(dst, eta, w) }
-func (binomial) MaxCurvature() float64              { return 0.25 }
-func (binomial) Quadratic() bool                    { return false }
-func (binomial) Dual(theta, y, w []float64) float64 { return loops.LogisticDual(theta, y, w) }
-func (binomial) Link(mean float64) float64          { return math.Log(mean) - math.Log1p(-mean) }
-func (binomial) Mean(eta float64) float64           { return 1 / (1 + math.Exp(-eta)) }
-func (binomial) Asymptote(y float64) float64        { return math.Trunc(2*y - 1) }
+
+func (b *binomial) Evaluate(slope, eta []float64) float64 {
+	return b.evaluateEach(slope, eta, loops.LogisticLoss)
+}
+
+func (b *binomial) Curvature(dst, eta, _ []float64, _ int) {
+	for k := range len(dst) / len(b.w) {
+		loops.LogisticCurvature(b.of(k, dst), b.of(k, eta), b.w)
+	}
+}
+
+func (b *binomial) Intercept(k int) (float64, bool) {
+	mean := b.mean(k)
+	return math.Log(mean) - math.Log1p(-mean), true
+}
+
+func (b *binomial) Asymptote(k, i int) float64   { return math.Trunc(2*b.y[k][i] - 1) }
+func (b *binomial) Dual(theta []float64) float64 { return b.dualEach(theta, loops.LogisticDual) }

@@ -9,24 +9,30 @@ import (
 )
 
 // Gaussian is Σ w·(eta − y)²/2.
-var Gaussian Family = gaussian{}
+var Gaussian = &Kind{
+	Link: Identity,
+	Check: func(y, w []float64) error {
+		if _, deviation := design.Moments(y, w, 0); !array.Finite(deviation * deviation) {
+			return fmt.Errorf("has a standard deviation of %g, whose square overflows", deviation)
+		}
+		return nil
+	},
+	Bind: func(y [][]float64, w []float64) (Family, error) { return &gaussian{bounded(y, w, 1)}, nil },
+}
 
-type gaussian struct{}
+type gaussian struct{ samples }
 
-func (gaussian) Check(y, w []float64) error {
-	if _, deviation := design.Moments(y, w, 0); !array.Finite(deviation * deviation) {
-		return fmt.Errorf("has a standard deviation of %g, whose square overflows", deviation)
+func (g *gaussian) Evaluate(slope, eta []float64) float64 {
+	return g.evaluateEach(slope, eta, loops.SquaredLoss)
+}
+
+func (g *gaussian) Curvature(dst, _, _ []float64, _ int) {
+	for k := range len(dst) / len(g.w) {
+		copy(g.of(k, dst), g.w)
 	}
-	return nil
 }
 
-func (gaussian) Evaluate(slope, eta, y, w []float64) float64 {
-	return loops.SquaredLoss(slope, eta, y, w)
-}
-func (gaussian) Curvature(dst, _, w []float64)      { copy(dst, w) }
-func (gaussian) MaxCurvature() float64              { return 1 }
-func (gaussian) Quadratic() bool                    { return true }
-func (gaussian) Dual(theta, y, w []float64) float64 { return loops.SquaredDual(theta, y, w) }
-func (gaussian) Link(mean float64) float64          { return mean }
-func (gaussian) Mean(eta float64) float64           { return eta }
-func (gaussian) Asymptote(float64) float64          { return 0 }
+func (*gaussian) Quadratic() bool                   { return true }
+func (g *gaussian) Intercept(k int) (float64, bool) { return g.mean(k), true }
+func (*gaussian) Asymptote(int, int) float64        { return 0 }
+func (g *gaussian) Dual(theta []float64) float64    { return g.dualEach(theta, loops.SquaredDual) }
