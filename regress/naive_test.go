@@ -187,6 +187,12 @@ func (s study) checkOptimal(t failer, fit *regress.Result) {
 func (s study) checkCertificate(t failer, fit *regress.Result) {
 	t.Helper()
 	c := fit.Certificate
+	if c.Dual == nil { // as in a path
+		var err error
+		if c, err = regress.Certify(t.Context(), s.problem(), fit, s.settings); err != nil {
+			t.Fatalf("%v", err)
+		}
+	}
 	s.checkFree(t, c.Dual, 1e-12)
 	// The dual ball of a seminorm is what its prox takes to 0.
 	for _, g := range s.blocks(func(k, j int) float64 { return s.product(c.Dual, k, j) / s.scale(j) }) {

@@ -35,7 +35,7 @@ type Grid struct {
 // Path is a sequence of fits.
 type Path struct {
 	Fits []*Result
-	// Penalties are those that were fitted.
+	// Penalties are those that were fitted. They are not saved with the path.
 	Penalties []prox.Functional
 	// Strengths are what the problem's penalty, or its Lambda, was multiplied by.
 	// They are nil if the grid gave the penalties.
@@ -43,6 +43,36 @@ type Path struct {
 
 	multiples bool // the penalties are multiples of the problem's
 	serial    bool // some of them must not be called concurrently
+}
+
+// Progress describes a point of a path that has just been fitted.
+type Progress struct {
+	// Fold is the one that is held out, counting from 0, or AllSamples. Folds is their
+	// number, which is 0 outside cross-validation.
+	Fold, Folds int
+	// Point counts from 0, and Points is the length of the path.
+	Point, Points int
+	// Strength is NaN if the grid gave the penalties.
+	Strength float64
+	Fit      *Result
+}
+
+// AllSamples is the Fold of a path that holds none out.
+const AllSamples = -1
+
+// String returns a line for a log, which counts the fold and the point from 1.
+func (p Progress) String() string {
+	line := fmt.Sprintf("point %d of %d", p.Point+1, p.Points)
+	switch {
+	case p.Fold != AllSamples:
+		line = fmt.Sprintf("fold %d of %d, %s", p.Fold+1, p.Folds, line)
+	case p.Folds > 0:
+		line = "all samples, " + line
+	}
+	if p.Fit != nil {
+		line += fmt.Sprintf(": %v, %d nonzeros", p.Fit.Termination, p.Fit.Nonzeros())
+	}
+	return line
 }
 
 // FitPath fits p for each penalty of the grid, each time starting from the fit
@@ -75,7 +105,8 @@ func fitPath(ctx context.Context, p Problem, grid Grid, settings Settings) (*Pat
 			return path, fmt.Errorf("point %d of the path: %w", i, err)
 		}
 		path.serial = path.serial || f.Penalty().Rule.Serial
-		if path.Fits = append(path.Fits, newResult(r, p.Loss)); r.Termination == Stopped {
+		path.Fits = append(path.Fits, newResult(r, p.Loss))
+		if path.report(settings, i, path.Fits[i]); r.Termination == Stopped {
 			break
 		}
 	}
@@ -113,6 +144,21 @@ func (p *Path) fit(ctx context.Context, f *fit.Fitter, i int) (*fit.Result, erro
 		return nil, err
 	}
 	return f.Fit(ctx, 1)
+}
+
+// report tells the caller of a fit at point i.
+func (p *Path) report(settings Settings, i int, fit *Result) {
+	if settings.Progress != nil {
+		settings.Progress(Progress{Fold: AllSamples, Point: i, Points: len(p.Penalties), Strength: p.strength(i), Fit: fit})
+	}
+}
+
+// strength returns that of point i, or NaN.
+func (p *Path) strength(i int) float64 {
+	if i >= len(p.Strengths) {
+		return math.NaN()
+	}
+	return p.Strengths[i]
 }
 
 // truncate drops the penalties that were not fitted.

@@ -1,12 +1,12 @@
-// Package regress fits penalised linear and logistic regression: one model, a
-// path of them, or a cross-validated path.
+// Package regress fits penalised linear, logistic, Poisson and multinomial regression:
+// one model, a path of them, or a cross-validated path.
 //
 // A fit minimises
 //
-//	Σₖ Σᵢ wᵢ·loss(yₖᵢ, bₖ + xᵢ·βₖ) + Penalty(β)
+//	Σₖ Σᵢ wᵢ·loss(yₖᵢ, oₖᵢ + bₖ + xᵢ·βₖ) + Penalty(β)
 //
-// over the coefficients β and the intercepts b, where k runs over the responses
-// and the sample weights w add up to 1. The iteration is that of package solve.
+// over the coefficients β and the intercepts b, where k runs over the responses,
+// o are any offsets and the sample weights w add up to 1. The iteration is that of package solve.
 //
 // By default the penalty acts on standardised coefficients, those of columns
 // divided by their population standard deviation, and the results are
@@ -20,12 +20,8 @@ import (
 	"errors"
 	"fmt"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/proxkernel/prox"
-	"github.com/proxkernel/prox/regress/internal/array"
 	"github.com/proxkernel/prox/regress/internal/fit"
-	"github.com/proxkernel/prox/regress/internal/loss"
 	"github.com/proxkernel/prox/regress/internal/model"
 	"github.com/proxkernel/prox/regress/internal/regularizer"
 	"github.com/proxkernel/prox/solve"
@@ -39,6 +35,9 @@ type Problem struct {
 	Penalty prox.Functional
 	// Weights are those of the samples, on any scale. Nil weights are equal.
 	Weights []float64
+	// Offsets are added to the linear predictor. There is one for each sample and response,
+	// response-major. Except under a multinomial loss, one for each sample serves all responses.
+	Offsets []float64
 	// Unpenalized lists columns that the penalty does not see. It acts on the
 	// others in their order, so its weights or labels leave these out.
 	Unpenalized []int
@@ -74,6 +73,12 @@ type Settings struct {
 	// Start is an earlier fit with as many features and responses, to start from.
 	// Only its Coefficients and Intercepts are read.
 	Start *Result
+	// KeepDuals makes each fit of a path keep the dual point of its Certificate, which has
+	// an entry for each sample. A single Fit always does, and [Certify] finds one afterwards.
+	KeepDuals bool
+	// Progress is called after each point of a path, and of each fold's path. It is never
+	// called concurrently. To stop the work, cancel its context.
+	Progress func(Progress)
 	// Solver is passed on to package solve, and its limit on updates holds for
 	// each fit of a path. The default Step suits the design, and the default Scale
 	// is the largest entry of the gradient at the null model.
@@ -108,23 +113,27 @@ type Result struct {
 	// is at k·features + j.
 	Coefficients []float64
 	// Intercepts has one entry for each response.
-	Intercepts  []float64
+	Intercepts []float64
+	// Link is that of the loss. If it is empty, the model has only a linear predictor.
+	Link        Link
 	Termination Termination
+	// Deviance is twice the loss above that of a perfect fit, and so a mean over the samples.
+	// NullDeviance is that of the intercepts and offsets alone.
+	Deviance, NullDeviance float64
 	// Progress has the objective, the number of updates, and the mapping of the
 	// whole problem, intercepts and screened features included.
 	solve.Progress
 	// Certificate is nil unless the penalty's rule has a Gauge, as the lasso, SLOPE and
-	// the clustered and fused lassos do.
+	// the clustered and fused lassos do. It is nil under a Custom loss.
 	Certificate *Certificate
 	Screening   Screening
-
-	family loss.Family
 }
 
 // Certificate proves how near to optimal a fit is.
 type Certificate struct {
 	// Dual is a feasible point of the dual problem, response-major with an entry
 	// for each sample. At the solution it is the weighted residual w·(y − mean).
+	// The fits of a path have it only with Settings.KeepDuals.
 	Dual []float64
 	// DualObjective is at most the optimal objective.
 	DualObjective float64
@@ -156,6 +165,7 @@ func InDataUnits(f prox.Functional) prox.Functional { return regularizer.InDataU
 
 // Fit solves p. Running out of updates is not an error, but a Termination.
 func Fit(ctx context.Context, p Problem, settings Settings) (*Result, error) {
+	settings.KeepDuals = true
 	f, err := newFitter(ctx, p, settings)
 	if err == nil {
 		err = f.Adopt(p.Penalty)
@@ -170,28 +180,46 @@ func Fit(ctx context.Context, p Problem, settings Settings) (*Result, error) {
 	return newResult(r, p.Loss), nil
 }
 
-// sampleWeights checks the samples, and returns their weights with a sum of 1.
-func (p Problem) sampleWeights() ([]float64, error) {
-	n, _, err := dimensions(p.X)
-	if err != nil {
-		return nil, err
+// Certify returns the certificate of a model for the problem p, with its dual point, at the
+// cost of a few passes over the data. For point i of a path, p.Penalty is the path's
+// Penalties[i]. Of the settings it reads NoIntercept and NoStandardize.
+func Certify(ctx context.Context, p Problem, model *Result, settings Settings) (*Certificate, error) {
+	if model == nil {
+		return nil, wrap(errors.New("the model is nil"))
 	}
-	return p.Loss.check(n, p.Weights)
+	f, err := newFitter(ctx, p, Settings{NoIntercept: settings.NoIntercept, NoStandardize: settings.NoStandardize, KeepDuals: true})
+	if err != nil {
+		return nil, wrap(err)
+	}
+	if err := f.Start(model.Coefficients, model.Intercepts); err != nil {
+		return nil, wrap(fmt.Errorf("the model %w", err))
+	}
+	if err := f.Adopt(p.Penalty); err != nil {
+		return nil, wrap(err)
+	}
+	r, err := f.Assess()
+	if err == nil && !r.HasGap {
+		err = fmt.Errorf("this loss and penalty have no certificate: %w", errors.ErrUnsupported)
+	}
+	if err != nil {
+		return nil, wrap(err)
+	}
+	return newResult(r, p.Loss).Certificate, nil
 }
 
 func newFitter(ctx context.Context, p Problem, settings Settings) (*fit.Fitter, error) {
 	if p.Layout < WholeMatrix || p.Layout > AcrossResponses {
 		return nil, fmt.Errorf("Problem.Layout is %d, which is not a layout", p.Layout)
 	}
-	weights, err := p.sampleWeights()
+	s, err := p.samples()
 	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return nil, err
 	}
 	f, err := fit.New(ctx, model.Spec{
-		X: p.X.source(), Family: p.Loss.family, Responses: p.Loss.responses, Weights: weights,
+		X: p.X.source(), Loss: p.Loss.kind, Responses: s.responses, Offsets: s.offsets, Weights: s.weights,
 		Unpenalized: p.Unpenalized, ByResponse: p.Layout == WithinResponses, ByFeature: p.Layout == AcrossResponses,
 		NoIntercept: settings.NoIntercept, NoStandardize: settings.NoStandardize,
-	}, fit.Options{Solver: settings.Solver, NoScreening: settings.NoScreening, NoWorkingSets: settings.NoWorkingSets})
+	}, fit.Options{Solver: settings.Solver, NoScreening: settings.NoScreening, NoWorkingSets: settings.NoWorkingSets, NoDuals: !settings.KeepDuals})
 	if start := settings.Start; err == nil && start != nil {
 		if err = f.Start(start.Coefficients, start.Intercepts); err != nil {
 			err = fmt.Errorf("Settings.Start %w", err)
@@ -202,12 +230,13 @@ func newFitter(ctx context.Context, p Problem, settings Settings) (*fit.Fitter, 
 
 func newResult(r *fit.Result, l Loss) *Result {
 	result := &Result{
-		Coefficients: r.Coefficients, Intercepts: r.Intercepts, Termination: r.Termination, Progress: r.Progress, family: l.family,
+		Coefficients: r.Coefficients, Intercepts: r.Intercepts, Termination: r.Termination, Progress: r.Progress,
+		Link: l.kind.Link, Deviance: r.Deviance, NullDeviance: r.NullDeviance,
 		Screening: Screening{
 			Passes: r.Passes, ZeroTests: r.ZeroTests, Certified: r.Certified, Remaining: r.Remaining, Rebuilds: r.Rebuilds, Zero: r.Zero,
 		},
 	}
-	if r.Dual != nil {
+	if r.HasGap {
 		result.Certificate = &Certificate{Dual: r.Dual, DualObjective: r.DualObjective, Gap: r.Gap}
 	}
 	return result
@@ -218,47 +247,4 @@ func wrap(err error) error {
 		return nil
 	}
 	return fmt.Errorf("regress: %w", err)
-}
-
-// PredictLinear returns the linear predictor for each row of x, response-major.
-func (r *Result) PredictLinear(x Design) ([]float64, error) {
-	eta, err := r.linear(x)
-	return eta, wrap(err)
-}
-
-func (r *Result) linear(x Design) ([]float64, error) {
-	n, p, err := dimensions(x)
-	if err != nil {
-		return nil, err
-	}
-	responses := len(r.Intercepts)
-	if responses == 0 || len(r.Coefficients)%responses != 0 {
-		return nil, errors.New("the model's coefficients do not match its intercepts")
-	}
-	if features := len(r.Coefficients) / responses; p != features {
-		return nil, fmt.Errorf("the design has %d columns, but the model has %d", p, features)
-	}
-	eta := make([]float64, responses*n)
-	parts := array.Split(eta, responses)
-	if err := x.source().Multiply(parts, array.Split(r.Coefficients, responses)); err != nil {
-		return nil, err
-	}
-	for k, part := range parts {
-		floats.AddConst(r.Intercepts[k], part)
-	}
-	return eta, nil
-}
-
-// Predict returns the fitted mean for each row of x, response-major. For a
-// binomial loss that is a probability. The result must come from a fit: one that
-// was put together or decoded does not know its loss, and has only PredictLinear.
-func (r *Result) Predict(x Design) ([]float64, error) {
-	if r.family == nil {
-		return nil, wrap(errors.New("the model does not know its loss; use PredictLinear"))
-	}
-	eta, err := r.PredictLinear(x)
-	for i, v := range eta {
-		eta[i] = r.family.Mean(v)
-	}
-	return eta, err
 }

@@ -21,15 +21,19 @@ import (
 type Folds struct {
 	// Count is the number of folds, at least 2.
 	Count int
-	// Seed shuffles the samples before they are dealt out. A binomial loss is
-	// stratified by its first response.
+	// Seed shuffles the samples before they are dealt out. Unless the link is the identity,
+	// the folds are stratified by the class or the first response.
 	Seed uint64
 	// Labels, if not nil, put each sample in a fold, counting from 0.
 	Labels []int
 	// Workers limits the folds that are fitted at once, each with its own
 	// standardised copy of the design. The default is GOMAXPROCS. The results do
-	// not depend on it. A penalty that is not safe for concurrent use gets one worker.
+	// not depend on it. A penalty or a loss that is not safe for concurrent use gets one worker.
 	Workers int
+	// Score, unless it is the zero value, chooses Best and Simplest in place of the loss.
+	Score Score
+	// KeepPredictions fills Validation.Predictions, which has an entry for each sample at each point.
+	KeepPredictions bool
 }
 
 // Validation is a path with its cross-validated loss.
@@ -37,55 +41,62 @@ type Validation struct {
 	// Path is fitted to all samples.
 	*Path
 	// Loss is the mean loss on held-out samples at each point of the path, without
-	// the penalty, and StandardError is its standard error over the folds.
+	// the penalty, and StandardError is its standard error over the folds. That leaves
+	// out how the loss of a perfect fit varies between them, which is the same at every point.
 	Loss, StandardError []float64
-	// Best is the point of least Loss. Simplest is the first whose Loss is within
-	// one standard error of that. Both pass over the points that are Separated, on all
+	// Score and ScoreError are the mean and the standard error of Folds.Score, or nil.
+	Score, ScoreError []float64
+	ScoreName         string
+	// Best is the point of best Score, or else of least Loss. Simplest is the first that is within
+	// one standard error of it. Both pass over the points that are Separated, on all
 	// samples or in a fold, unless there are no others.
 	Best, Simplest int
 	// Unconverged counts the fits within folds that did not end as Converged.
 	Unconverged int
 	// Labels has the fold of each sample.
 	Labels []int
+	// Predictions has, for each point, the mean that each sample got from the fit that left its
+	// fold out. They are response-major, and include the offsets. It is nil without Folds.KeepPredictions.
+	Predictions [][]float64
 }
 
 // CrossValidate fits a path to all samples, and scores its penalties by k-fold
 // cross-validation. Each fold is standardised on its own training samples.
-// Settings.Solver.Progress sees only the fits to all samples. A panic in a callback
-// reaches the caller.
+// Settings.Solver.Progress sees only the fits to all samples, and Settings.Progress the
+// folds too. A panic in a callback reaches the caller.
 func CrossValidate(ctx context.Context, p Problem, grid Grid, folds Folds, settings Settings) (*Validation, error) {
 	v, err := crossValidate(ctx, p, grid, folds, settings)
 	return v, wrap(err)
 }
 
 func crossValidate(ctx context.Context, p Problem, grid Grid, folds Folds, settings Settings) (*Validation, error) {
-	weights, err := p.sampleWeights()
+	s, err := p.samples()
 	if err != nil {
 		return nil, err
 	}
-	labels, shares, err := folds.assign(p.Loss, weights)
+	labels, shares, err := folds.assign(p.Loss, s.weights)
 	if err != nil {
 		return nil, err
 	}
-	path, err := fitPath(ctx, p, grid, settings)
-	if err != nil {
+	c := &crossing{problem: p, samples: s, score: folds.Score, settings: settings, Validation: &Validation{Labels: labels}}
+	if err := c.divide(shares); err != nil {
 		return nil, err
 	}
-	settings.Solver.Progress = nil
+	if c.Path, err = fitPath(ctx, p, grid, c.settingsOf(AllSamples)); err != nil {
+		return nil, err
+	}
+	c.settings.Solver.Progress, c.settings.KeepDuals = nil, false
+	for i := 0; folds.KeepPredictions && i < len(c.Fits); i++ {
+		c.Predictions = append(c.Predictions, make([]float64, len(s.responses)*len(labels)))
+	}
 
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	scores, workers := make([]foldScore, len(shares)), min(cmp.Or(folds.Workers, runtime.GOMAXPROCS(0)), len(shares))
-	if path.serial {
+	workers := min(cmp.Or(folds.Workers, runtime.GOMAXPROCS(0)), len(shares))
+	if c.serial || p.Loss.kind.Serial {
 		workers = 1
 	}
 	parallel.Run(task(func(fold int) {
-		training, held := slices.Clone(weights), make([]float64, len(weights))
-		for i, label := range labels {
-			if label == fold {
-				training[i], held[i] = 0, weights[i]/shares[fold]
-			}
-		}
 		// A panic ends the other folds too.
 		err := context.Canceled
 		defer func() {
@@ -93,97 +104,85 @@ func crossValidate(ctx context.Context, p Problem, grid Grid, folds Folds, setti
 				cancel(fmt.Errorf("without fold %d: %w", fold, err))
 			}
 		}()
-		err = scores[fold].measure(ctx, p, training, held, path, settings)
-	}), len(scores), workers)
+		err = c.measure(ctx, fold)
+	}), len(shares), workers)
 	if err := context.Cause(ctx); err != nil {
 		return nil, err
 	}
-	v := &Validation{Path: path, Labels: labels}
-	v.summarize(scores, shares)
-	return v, nil
+	if err := c.summarize(shares); err != nil {
+		return nil, err
+	}
+	return c.Validation, nil
 }
 
 type task func(fold int)
 
 func (t task) Do(fold int) { t(fold) }
 
-// foldScore is the held-out loss of one fold along the path, and how each fit ended.
-type foldScore struct {
-	loss         []float64
-	terminations []Termination
-}
-
-// measure fits with the training weights, and scores with the held ones.
-func (s *foldScore) measure(ctx context.Context, p Problem, training, held []float64, path *Path, settings Settings) error {
-	p.Weights = training
-	f, err := newFitter(ctx, p, settings)
-	if err == nil && path.multiples {
-		err = f.Adopt(p.Penalty)
-	}
-	if err != nil {
-		return err
-	}
-	f.Expect(len(path.Fits))
-	// A pass over the design serves several fits, and no more are kept than that.
-	const together = 25
-	slope := make([]float64, len(held))
-	for points := range slices.Chunk(array.Sequence(len(path.Fits)), together) {
-		var stacked Result
-		for _, i := range points {
-			r, err := path.fit(ctx, f, i)
-			if err != nil {
-				return err
-			}
-			s.terminations = append(s.terminations, r.Termination)
-			stacked.Coefficients = append(stacked.Coefficients, r.Coefficients...)
-			stacked.Intercepts = append(stacked.Intercepts, r.Intercepts...)
+// summarize fills in the validation from the folds, which have these shares of the weight.
+func (c *crossing) summarize(shares []float64) error {
+	over := func(measure func(f *fold) float64) (mean, standardError float64) {
+		values := make([]float64, len(c.folds))
+		for i := range values {
+			values[i] = measure(&c.folds[i])
 		}
-		predictors, err := stacked.linear(p.X)
-		if err != nil {
-			return err
-		}
-		for _, eta := range array.Split(predictors, len(points)) {
-			loss := 0.0
-			for k, y := range p.Loss.responses {
-				loss += p.Loss.family.Evaluate(slope, eta[k*len(y):][:len(y)], y, held)
-			}
-			s.loss = append(s.loss, loss)
-		}
+		mean, variance := stat.PopMeanVariance(values, shares)
+		return mean, math.Sqrt(max(variance, 0) / float64(len(values)-1))
 	}
-	return nil
-}
-
-func (v *Validation) summarize(scores []foldScore, shares []float64) {
 	// The flaw of a point is 2 if it has no minimiser, and 1 if it has none in some fold.
-	losses, flaws := make([]float64, len(scores)), make([]int, len(v.Fits))
+	v, flaws := c.Validation, make([]int, len(c.Fits))
+	perfect, _ := over(func(f *fold) float64 { return f.perfect })
 	for point, fit := range v.Fits {
-		for fold, score := range scores {
-			losses[fold] = score.loss[point]
-			if score.terminations[point] != Converged {
+		for _, f := range c.folds {
+			if f.terminations[point] != Converged {
 				v.Unconverged++
 			}
-			if score.terminations[point] == Separated {
+			if f.terminations[point] == Separated {
 				flaws[point] = 1
 			}
 		}
 		if fit.Termination == Separated {
 			flaws[point] = 2
 		}
-		mean, variance := stat.PopMeanVariance(losses, shares)
-		v.Loss = append(v.Loss, mean)
-		v.StandardError = append(v.StandardError, math.Sqrt(max(variance, 0)/float64(len(scores)-1)))
-	}
-	eligible, least := slices.Clone(v.Loss), slices.Min(flaws)
-	for point, flaw := range flaws {
-		if flaw > least {
-			eligible[point] = math.NaN()
+		excess, spread := over(func(f *fold) float64 { return f.excess[point] })
+		v.Loss, v.StandardError = append(v.Loss, excess), append(v.StandardError, spread)
+		if c.score.Measure != nil {
+			score, spread := over(func(f *fold) float64 { return f.score[point] })
+			v.Score, v.ScoreError, v.ScoreName = append(v.Score, score), append(v.ScoreError, spread), cmp.Or(c.score.Name, "score")
 		}
 	}
-	v.Best = floats.MinIdx(eligible)
+	cost, spread := slices.Clone(v.Loss), v.StandardError
+	if floats.AddConst(perfect, v.Loss); v.Score != nil {
+		if cost, spread = slices.Clone(v.Score), v.ScoreError; c.score.Maximize {
+			floats.Scale(-1, cost)
+		}
+	}
+	return v.choose(cost, spread, flaws)
+}
+
+// choose sets Best and Simplest, among the points that have a cost and the least flaw. It changes its arguments.
+func (v *Validation) choose(cost, spread []float64, flaws []int) error {
+	const unscored = 3
+	for point := range cost {
+		if math.IsNaN(cost[point]) {
+			flaws[point] = unscored
+		}
+	}
+	least := slices.Min(flaws)
+	if least == unscored {
+		return fmt.Errorf("the held-out %s is NaN at every point", cmp.Or(v.ScoreName, "loss"))
+	}
+	for point, flaw := range flaws {
+		if flaw > least {
+			cost[point] = math.NaN()
+		}
+	}
+	v.Best = floats.MinIdx(cost)
 	v.Simplest = v.Best
-	if first := slices.IndexFunc(eligible, func(loss float64) bool { return loss <= v.Loss[v.Best]+v.StandardError[v.Best] }); first >= 0 {
+	if first := slices.IndexFunc(cost, func(c float64) bool { return c <= cost[v.Best]+spread[v.Best] }); first >= 0 {
 		v.Simplest = first
 	}
+	return nil
 }
 
 // assign returns the fold of each sample, and the weight of each fold.
@@ -221,7 +220,9 @@ func (f Folds) assign(loss Loss, weights []float64) (labels []int, shares []floa
 func deal(loss Loss, weights []float64, count int, seed uint64) []int {
 	order := rand.New(rand.NewPCG(seed, 0)).Perm(len(weights))
 	order = slices.DeleteFunc(order, func(i int) bool { return weights[i] == 0 })
-	if y := loss.responses[0]; !loss.family.Quadratic() {
+	if classes := loss.classes; classes != nil {
+		slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(classes[i], classes[j]) })
+	} else if y := loss.responses[0]; loss.kind.Link != IdentityLink {
 		slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(y[i], y[j]) })
 	}
 	labels := make([]int, len(weights))

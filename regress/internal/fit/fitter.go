@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/proxkernel/prox"
 	"github.com/proxkernel/prox/regress/internal/array"
@@ -21,6 +22,8 @@ import (
 type Options struct {
 	Solver                     solve.Settings
 	NoScreening, NoWorkingSets bool
+	// NoDuals leaves the dual point out of a Result.
+	NoDuals bool
 }
 
 // Fitter fits penalties to one model.
@@ -122,7 +125,11 @@ type Result struct {
 	Termination              solve.Termination
 	solve.Progress
 
-	// Dual is nil unless the penalty has a duality gap.
+	// Deviance is twice the loss above that of a perfect fit, and NullDeviance that of the intercepts alone.
+	Deviance, NullDeviance float64
+
+	// HasGap says that the problem has a duality gap, and so that the next three are set.
+	HasGap             bool
 	Dual               []float64
 	DualObjective, Gap float64
 	screen.Counts
@@ -148,6 +155,9 @@ func (f *Fitter) Fit(ctx context.Context, strength float64) (*Result, error) {
 	f.last = termination
 	return f.result(termination)
 }
+
+// Assess describes the current point under the adopted penalty, and leaves it where it is.
+func (f *Fitter) Assess() (*Result, error) { return f.result(solve.Stopped) }
 
 func (f *Fitter) setStrength(strength float64) error {
 	if wasDisplaced := f.displaced; strength == 0 {
@@ -282,9 +292,9 @@ func (f *Fitter) gapIsSmall(relative float64) bool {
 	return err == nil && f.certifier.Gap(f.certifier.Certify(), objective) <= relative*objective
 }
 
-// hasFeatures reports whether some of the variables, which are ascending, are not intercepts.
+// hasFeatures reports whether some of the variables, are not intercepts.
 func hasFeatures(m *model.Model, variables []int) bool {
-	return len(variables) > len(m.Y) || len(variables) > 0 && !m.Centre
+	return slices.ContainsFunc(variables, func(v int) bool { return m.Column[v] < m.Features })
 }
 
 // result describes the point, at which all variables have been inspected.
@@ -297,10 +307,15 @@ func (f *Fitter) result(termination solve.Termination) (*Result, error) {
 	}
 	r := &Result{Termination: termination, Progress: f.runner.progress}
 	r.Coefficients, r.Intercepts = m.Decode(in.Point)
-	r.Objective = objective + p.Constant()
+	r.Objective = objective + in.Constant()
+	least := m.Family.Traits().Least
+	r.Deviance, r.NullDeviance = 2*max(in.Loss-m.RidgeValue(&in.On.Subset, in.Values)-least, 0), 2*max(f.nullLoss-least, 0)
 	if p.Certifiable() {
 		b := f.certifier.Certify()
-		r.Dual, r.DualObjective, r.Gap = f.certifier.Dual(nil, b), b.Value+p.Constant(), max(objective-b.Value, 0)
+		r.HasGap, r.DualObjective, r.Gap = true, b.Value+in.Constant(), max(objective-b.Value, 0)
+		if !f.options.NoDuals {
+			r.Dual = f.certifier.Dual(nil, b)
+		}
 		if f.sets.Screens {
 			if err := f.sets.Screen(1); err != nil {
 				return nil, err

@@ -92,7 +92,7 @@ func (j *judge) cancelsTooFar() bool {
 	if in.Model.Uncentred {     // those of a common offset do so further, up to the limit of Swamped
 		noise /= 8
 	}
-	return max(j.rounding(), noise) > max(j.relative, 1e-6)*in.Loss+1e-12*in.ResponseSize*in.ResponseSize
+	return max(j.rounding(), noise) > max(j.relative, 1e-6)*in.Loss+1e-12*in.ResponseSize*in.ResponseSize*in.Unit()
 }
 
 // isPlainlyOptimal is the test of byNewton for the usual case, in which it needs no new
@@ -147,7 +147,7 @@ func (j *judge) negligible(size float64) float64 {
 }
 
 // rounding is the loss that the rounding of the variables alone may cause.
-func (j *judge) rounding() float64 { return math.Pow(j.in.Noise()/16, 2) }
+func (j *judge) rounding() float64 { return math.Pow(j.in.Noise()/16/math.Sqrt(j.in.Unit()), 2) }
 
 // byNewton looks for a gain by Newton steps, until the end of a face no longer cuts them short.
 func (j *judge) byNewton(settled bool) (verdict, error) {
@@ -366,6 +366,10 @@ func (j *judge) byCoordinates() (verdict, error) {
 	after, err := in.On.Value(j.target)
 	move := j.image[best] - in.Values[best]
 	j.objective = in.Loss + after + move*(in.Gradient[best]+move/steps[best]/2) // an upper bound
+	if m := in.Model; !m.Family.Traits().Bounded {                              // or else a guess
+		j.objective = m.Evaluate(&in.On.Subset, make([]float64, len(j.target)), j.target) + after
+		in.Restore()
+	}
 	j.single, j.trial, j.judged = in.On.Variables[best], append(j.trial[:0], j.image[best]), in.Loss+before
 	if j.objective < j.judged-j.negligible(in.Loss+math.Abs(before))-in.LossNoise() {
 		return improvable, cmp.Or(beforeErr, err)
@@ -380,7 +384,7 @@ func (j *judge) improve() error {
 		j.pause = min(j.pause, j.progress.Updates+2)
 	}
 	j.improved = j.objective
-	j.progress.Updates, j.progress.Objective = j.progress.Updates+1, j.objective+j.in.Penalty.Constant()
+	j.progress.Updates, j.progress.Objective = j.progress.Updates+1, j.objective+j.in.Constant()
 	if !j.in.Penalty.Rule.Convex {
 		j.progress.Step = j.step()
 	}

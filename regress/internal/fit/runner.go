@@ -94,13 +94,13 @@ func (r *runner) adopt(firstStep float64, changed bool) {
 	}
 }
 
-// curvature bounds that of the loss in a variable whose column has the norm 1. MCP and
+// curvature is that of the loss in a variable whose column has the norm 1. MCP and
 // SCAD are meant for a curvature of 1, and at a longer step their proxes jump.
 func (r *runner) curvature() float64 {
 	if r.in.Penalty.Family() != nil {
-		return max(r.in.Model.Family.MaxCurvature(), 1)
+		return max(r.in.Model.Family.Traits().Curvature, 1)
 	}
-	return r.in.Model.Family.MaxCurvature()
+	return r.in.Model.Family.Traits().Curvature
 }
 
 // begin starts a fit.
@@ -149,7 +149,7 @@ func (r *runner) run(ctx context.Context, aim float64) (outcome, error) {
 func (r *runner) absorb(p solve.Progress) {
 	p.Updates += r.before.Updates
 	p.Evaluations += r.before.Evaluations
-	p.Objective += r.in.Penalty.Constant()
+	p.Objective += r.in.Constant()
 	r.progress = p
 }
 

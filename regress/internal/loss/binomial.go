@@ -9,7 +9,7 @@ import (
 )
 
 // Binomial is Σ w·(ln(1 + e^eta) − y·eta).
-var Binomial = &Kind{Link: Logit, Stratified: true, Check: checkShares, Bind: newBinomial}
+var Binomial = &Kind{Link: Logit, Check: checkShares, Bind: newBinomial}
 
 func checkShares(y, w []float64) error {
 	for i, v := range y {

@@ -15,7 +15,7 @@ type Derivatives func(value, slope, curvature, eta, y []float64)
 // by minimising the loss of each sample alone.
 func Custom(f Derivatives, link Link, concurrent bool) *Kind {
 	return &Kind{
-		Link: link, Serial: !concurrent, Stratified: link != Identity,
+		Link: link, Serial: !concurrent,
 		Check: func(_, _ []float64) error { return nil },
 		Bind:  func(y [][]float64, w []float64) (Family, error) { return newCustom(f, y, w) },
 	}
@@ -87,7 +87,7 @@ func (c *custom) study(k int) error {
 			}
 		}
 	}
-	t, curvature, square, falling, rising := &c.traits, 0.0, 0.0, true, true
+	t, curvature, square := &c.traits, 0.0, 0.0
 	for i, s := range searches {
 		w, side := c.w[i], s.asymptote()
 		if w == 0 {
@@ -98,14 +98,11 @@ func (c *custom) study(k int) error {
 		}
 		c.of(k, c.least)[i], c.asymptote[k*len(c.w)+i] = s.value, side
 		t.Constant, t.Rounding = t.Constant+w*s.value, t.Rounding+0x1p-50*w*math.Abs(s.value)
-		if falling, rising = falling && side < 0, rising && side > 0; side == 0 {
+		if side == 0 {
 			curvature, square, c.typical[k] = curvature+w*s.curvature, square+w*s.near*s.near, c.typical[k]+w*s.near
 		} else {
 			square += w
 		}
-	}
-	if falling || rising {
-		return fmt.Errorf("falls for ever in the same direction in all %d rows, as with a single class", len(c.w))
 	}
 	t.Unit, t.Size = max(t.Unit, cmp.Or(curvature, atZero)), max(t.Size, math.Sqrt(square))
 	return nil

@@ -18,8 +18,6 @@ type Kind struct {
 	// Bind returns the loss of some responses, with sample weights that add up to 1. It keeps its arguments.
 	Bind func(y [][]float64, w []float64) (Family, error)
 	Link Link
-	// Stratified says that folds should have equal shares of each value of the response.
-	Stratified bool
 	// Serial says that two Families of this kind must not be used at once.
 	Serial bool
 }
@@ -88,11 +86,11 @@ func bounded(y [][]float64, w []float64, curvature float64) samples {
 	return samples{y, w, Traits{Curvature: curvature, Bounded: true, Unit: 1, Size: 1}}
 }
 
-func (s *samples) Traits() *Traits            { return &s.traits }
-func (*samples) Weigh(v, weights []float64)   { f64.Multiply(v, v, weights) }
-func (*samples) Coupled() bool                { return false }
-func (*samples) Contrast([]float64)           {}
-func (*samples) Quadratic() bool              { return false }
+func (s *samples) Traits() *Traits          { return &s.traits }
+func (*samples) Weigh(v, weights []float64) { f64.Multiply(v, v, weights) }
+func (*samples) Coupled() bool              { return false }
+func (*samples) Contrast([]float64)         {}
+func (*samples) Quadratic() bool            { return false }
 
 // Radius follows from the strong concavity of the dual objective, if the curvature is bounded.
 func (s *samples) Radius(_ []float64, gap float64) float64 {

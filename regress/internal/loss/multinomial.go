@@ -13,7 +13,7 @@ import (
 
 // Multinomial is Σ w·(ln Σₖ e^etaₖ − Σₖ yₖ·etaₖ), for responses that [Indicators] has made.
 var Multinomial = &Kind{
-	Link: Softmax, Stratified: true,
+	Link:  Softmax,
 	Check: func(_, _ []float64) error { return nil },
 	Bind: func(y [][]float64, w []float64) (Family, error) {
 		// By Pinsker's inequality, the bound of a binomial loss holds for each class's dual radius too.

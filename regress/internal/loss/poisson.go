@@ -11,7 +11,7 @@ import (
 )
 
 // Poisson is Σ w·(e^eta − y·eta).
-var Poisson = &Kind{Link: Log, Stratified: true, Check: checkCounts, Bind: newPoisson}
+var Poisson = &Kind{Link: Log, Check: checkCounts, Bind: newPoisson}
 
 func checkCounts(y, w []float64) error {
 	for i, v := range y {

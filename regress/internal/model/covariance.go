@@ -93,7 +93,7 @@ func (m *Model) Resample(s *Subset, x []float64, loss float64) float64 {
 		return loss
 	}
 	c, exact := m.covariance, m.Sample(s, x)
-	loss = exact + m.ridgeValue(s, x)
+	loss = exact + m.RidgeValue(s, x)
 	c.latest.loss, c.anchor.loss, m.last.loss = exact, exact, loss
 	return loss
 }

@@ -57,7 +57,7 @@ func (m *Model) Evaluate(s *Subset, grad, x []float64) float64 {
 		for at, v := range s.Kept() {
 			grad[at] += m.Ridge(v) * x[at]
 		}
-		loss += m.ridgeValue(s, x)
+		loss += m.RidgeValue(s, x)
 	}
 	m.last.store(s, grad, x, loss)
 	return loss
@@ -77,7 +77,8 @@ func (m *Model) Ridge(v int) float64 {
 	return m.ridge * m.Factor(v) * m.Factor(v)
 }
 
-func (m *Model) ridgeValue(s *Subset, x []float64) (sum float64) {
+// RidgeValue returns the ridge's share of the smooth part at the point that is x on s.
+func (m *Model) RidgeValue(s *Subset, x []float64) (sum float64) {
 	for at := 0; at < s.Penalized && m.ridge > 0; at++ {
 		sum += m.Ridge(s.Variables[at]) * x[at] * x[at] / 2
 	}
@@ -86,13 +87,11 @@ func (m *Model) ridgeValue(s *Subset, x []float64) (sum float64) {
 
 // Sample sets Eta and Slope for the point that is x on s, and returns the loss.
 func (m *Model) Sample(s *Subset, x []float64) float64 {
-	clear(m.Eta)
-	loss := 0.0
+	m.resetEta()
 	for k, p := range s.parts {
 		m.X.AddProduct(m.Of(k, m.Eta), p.column, m.coefficients(s, p, x))
-		loss += m.Family.Evaluate(m.Of(k, m.Slope), m.Of(k, m.Eta), m.Y[k], m.Weights)
 	}
-	return loss
+	return m.Family.Evaluate(m.Slope, m.Eta)
 }
 
 // direct reports whether a subset's variables are its one part's coefficients.

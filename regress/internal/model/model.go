@@ -22,9 +22,10 @@ import (
 // Spec is a regression without its penalty. Its samples have been checked.
 type Spec struct {
 	X         design.Source
-	Family    loss.Family
+	Loss      *loss.Kind
 	Responses [][]float64
-	Weights   []float64 // they add up to 1
+	Offsets   [][]float64 // of each response, or nil
+	Weights   []float64   // they add up to 1
 
 	Unpenalized []int
 	// The penalty takes all coefficients at once, unless one of these is set.
@@ -44,6 +45,12 @@ type Model struct {
 	Family   loss.Family
 	Y        [][]float64
 	means    []float64 // taken off each response, to be given back to its intercept
+	// offsets are added to Eta, unless they are nil. Under a quadratic loss they are taken off Y instead.
+	offsets []float64
+	null    []float64 // the intercepts of the null model
+	// reference is the class of a coupled loss that has no free variables, since only
+	// their differences matter. For other losses it is −1.
+	reference int
 
 	Response, Column []int // of each variable
 	Penalized        int   // the number of penalised variables
@@ -74,8 +81,11 @@ func New(ctx context.Context, s Spec) (_ *Model, err error) {
 	responses := len(s.Responses)
 	m := &Model{
 		Scaling:  design.Scaling{Weights: s.Weights, Centre: !s.NoIntercept, Rough: s.NoStandardize},
-		Features: features, Family: s.Family,
+		Features: features, reference: -1,
 		means: make([]float64, responses), Eta: make([]float64, responses*n), Slope: make([]float64, responses*n),
+	}
+	if err := m.bind(s); err != nil {
+		return nil, err
 	}
 	if err := m.arrange(s); err != nil {
 		return nil, err
@@ -84,14 +94,52 @@ func New(ctx context.Context, s Spec) (_ *Model, err error) {
 		return nil, err
 	}
 	m.DuplicateColumns = sync.OnceValue(func() [][]design.Duplicate { return m.Duplicates(m.X) })
-	for k, y := range s.Responses {
-		if m.Centre && m.Family.Quadratic() {
-			m.means[k], _ = design.Moments(y, m.Weights, 0)
-		}
-		m.Y = append(m.Y, make([]float64, n))
-		loops.Standardize(m.Y[k], y, m.Weights, m.means[k], 1)
-	}
+	m.fitIntercepts()
 	return m, nil
+}
+
+// bind makes the loss. The intercepts stand in for the means of the offsets, and of quadratic responses.
+func (m *Model) bind(s Spec) (err error) {
+	m.Y = slices.Clone(s.Responses)
+	if m.Family, err = s.Loss.Bind(m.Y, m.Weights); err != nil {
+		return err
+	}
+	centre := func(dst, x []float64) (mean float64) {
+		if m.Centre {
+			mean, _ = design.Moments(x, m.Weights, 0)
+		}
+		loops.Standardize(dst, x, m.Weights, mean, 1)
+		return mean
+	}
+	for k := range m.Y {
+		if m.Centre && m.fallsOneWay(k) {
+			return fmt.Errorf("the loss of response %d falls for ever with its intercept, as with a single class", k)
+		}
+	}
+	if s.Offsets != nil {
+		m.offsets = make([]float64, len(m.Eta))
+		for k, offsets := range s.Offsets {
+			m.means[k] -= centre(m.Of(k, m.offsets), offsets)
+		}
+	}
+	if m.Family.Quadratic() {
+		for k, y := range s.Responses {
+			m.Y[k] = make([]float64, len(y))
+			if m.means[k] += centre(m.Y[k], y); m.offsets != nil {
+				floats.Sub(m.Y[k], m.Of(k, m.offsets))
+			}
+		}
+		m.offsets = nil
+	}
+	if m.Family.Coupled() {
+		// The largest class conditions the others best.
+		sizes := make([]float64, len(m.Y))
+		for k, y := range m.Y {
+			sizes[k] = f64.Inner(y, m.Weights)
+		}
+		m.reference = floats.MaxIdx(sizes)
+	}
+	return nil
 }
 
 func (m *Model) arrange(s Spec) error {
@@ -130,7 +178,9 @@ func (m *Model) arrange(s Spec) error {
 		}
 	}
 	for k := range responses {
-		add(k, free...)
+		if k != m.reference {
+			add(k, free...)
+		}
 	}
 	return nil
 }
@@ -163,18 +213,6 @@ func (m *Model) Configure(factor []float64, ridge float64, point []float64) bool
 	return true
 }
 
-// Null returns the standardised point that fits the intercepts alone.
-func (m *Model) Null() []float64 {
-	point := make([]float64, len(m.Column))
-	for v := m.Penalized; v < len(point); v++ {
-		if m.Column[v] == m.Features && !m.Family.Quadratic() {
-			mean, _ := design.Moments(m.Y[m.Response[v]], m.Weights, 0)
-			point[v] = m.Family.Link(mean)
-		}
-	}
-	return point
-}
-
 // Encode returns the standardised point of a model on the data's own scale.
 func (m *Model) Encode(coefficients, intercepts []float64) ([]float64, error) {
 	if len(intercepts) != len(m.Y) || len(coefficients) != len(m.Y)*m.Features {
@@ -184,11 +222,18 @@ func (m *Model) Encode(coefficients, intercepts []float64) ([]float64, error) {
 		return nil, errors.New("has a coefficient or an intercept that is not finite")
 	}
 	point, beta := make([]float64, len(m.Column)), array.Split(coefficients, len(m.Y))
+	standardized := func(k, j int) float64 {
+		switch {
+		case j == m.Features:
+			return intercepts[k] - m.means[k] + f64.Inner(beta[k], m.Shift[:j])
+		case m.Norm[j] > 0:
+			return beta[k][j] * m.Scale[j]
+		}
+		return 0
+	}
 	for v, j := range m.Column {
-		if k := m.Response[v]; j == m.Features {
-			point[v] = intercepts[k] - m.means[k] + f64.Inner(beta[k], m.Shift[:j])
-		} else if m.Norm[j] > 0 {
-			point[v] = beta[k][j] * m.Scale[j]
+		if point[v] = standardized(m.Response[v], j); v >= m.Penalized && m.reference >= 0 {
+			point[v] -= standardized(m.reference, j)
 		}
 	}
 	return point, nil
@@ -210,7 +255,28 @@ func (m *Model) Decode(point []float64) (coefficients, intercepts []float64) {
 			intercepts[k] -= beta * m.Shift[j]
 		}
 	}
+	if m.reference >= 0 {
+		// As in glmnet, what nothing penalises adds up to 0 over the classes.
+		for _, j := range m.Column[m.Penalized:][:(len(m.Column)-m.Penalized)/(len(m.Y)-1)] {
+			if j == m.Features {
+				balance(intercepts, 1, len(m.Y))
+			} else {
+				balance(coefficients[j:], m.Features, len(m.Y))
+			}
+		}
+	}
 	return coefficients, intercepts
+}
+
+// balance takes their mean off count entries of x that are stride apart.
+func balance(x []float64, stride, count int) {
+	mean := 0.0
+	for k := range count {
+		mean += x[k*stride] / float64(count)
+	}
+	for k := range count {
+		x[k*stride] -= mean
+	}
 }
 
 // Spread returns marks on the penalised variables as marks on the coefficients that Decode returns.
@@ -225,8 +291,11 @@ func (m *Model) Spread(marks []bool) []bool {
 	return spread
 }
 
-// ResponseSize is the largest root mean square of a response.
+// ResponseSize is the largest root mean square of a response, in the units of the linear predictor.
 func (m *Model) ResponseSize() float64 {
+	if !m.Family.Quadratic() {
+		return m.Family.Traits().Size + f64.MaxModulus(m.offsets)
+	}
 	size := 0.0
 	for _, y := range m.Y {
 		size = max(size, math.Hypot(design.Moments(y, m.Weights, 0)))

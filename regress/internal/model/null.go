@@ -121,3 +121,19 @@ func (m *Model) solveIntercepts(step, gradient, damping, weights []float64) {
 	// The matrix is diagonally dominant, so an error is only a warning about its condition.
 	_ = mat.NewVecDense(count, step).SolveVec(hessian, mat.NewVecDense(count, gradient))
 }
+
+// fallsOneWay reports whether the losses of response k all fall for ever in the same direction.
+func (m *Model) fallsOneWay(k int) bool {
+	common := 0.0
+	for i, w := range m.Weights {
+		if w == 0 {
+			continue
+		}
+		side := m.Family.Asymptote(k, i)
+		if side == 0 || side == -common {
+			return false
+		}
+		common = side
+	}
+	return true
+}

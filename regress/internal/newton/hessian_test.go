@@ -22,7 +22,7 @@ func TestFactorFollowsItsPools(t *testing.T) {
 	x := mat.NewDense(n, p, nil)
 	x.Apply(func(int, int, float64) float64 { return random.NormFloat64() }, x)
 	m, err := model.New(t.Context(), model.Spec{
-		X: &design.Dense{Matrix: x}, Family: loss.Gaussian, Responses: [][]float64{make([]float64, n)}, Weights: slices.Repeat([]float64{1.0 / n}, n),
+		X: &design.Dense{Matrix: x}, Loss: loss.Gaussian, Responses: [][]float64{make([]float64, n)}, Weights: slices.Repeat([]float64{1.0 / n}, n),
 	})
 	if err != nil {
 		t.Fatal(err)

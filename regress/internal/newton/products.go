@@ -41,8 +41,21 @@ func (p *products) gram(dst []float64, a, b []*row, d, weights []float64) {
 		return
 	}
 	p.predictor(b, d)
-	f64.Multiply(p.long, p.long, weights)
+	p.weigh(weights)
 	p.correlate(dst, a)
+}
+
+// weigh multiplies p.long by the loss's Hessian, which has these weights.
+func (p *products) weigh(weights []float64) {
+	if p.m.Family.Weigh(p.long, weights); p.m.Family.Coupled() {
+		p.touchAll()
+	}
+}
+
+func (p *products) touchAll() {
+	for k := range p.touched {
+		p.touched[k] = true
+	}
 }
 
 // predictor sets p.long to the change in the linear predictor when the rows' pools move by d.

@@ -23,16 +23,17 @@ type Separator struct {
 	system
 	// side is the way in which a candidate's predictor must move, and 0 for other samples.
 	side        []float64
+	margins     []float64 // of the fit
 	d, slope, e []float64
 }
 
 // NewSeparator returns the Separator of a model.
 func NewSeparator(m *model.Model) *Separator {
-	return &Separator{system: system{hessian: newHessian(m, 0, len(m.Y))}, side: make([]float64, len(m.Eta))}
+	return &Separator{system: system{hessian: newHessian(m, 0, len(m.Y))}, side: make([]float64, len(m.Eta)), margins: make([]float64, len(m.Eta))}
 }
 
 const (
-	// confident is the least linear predictor of a candidate.
+	// confident is the least margin of a candidate.
 	confident = 1
 	// faint is the weight of a candidate beside that of another sample.
 	faint = 1e-6
@@ -76,10 +77,11 @@ func (s *Separator) Separated(f *face.Face, on *model.Subset) bool {
 
 func (s *Separator) chooseCandidates() {
 	m := s.m
-	for k, y := range m.Y {
-		side, eta := m.Of(k, s.side), m.Of(k, m.Eta)
+	m.Margins(s.margins)
+	for k := range m.Y {
+		side, margin := m.Of(k, s.side), m.Of(k, s.margins)
 		for i, w := range m.Weights {
-			if side[i] = m.Family.Asymptote(y[i]); w == 0 || side[i]*eta[i] < confident {
+			if side[i] = m.Family.Asymptote(k, i); w == 0 || side[i]*margin[i] < confident {
 				side[i] = 0
 			}
 		}
@@ -108,28 +110,27 @@ func (s *Separator) try(f *face.Face) (proved, hopeful bool) {
 	correct := func(x []float64, candidates bool, sign float64) {
 		s.long = array.Resize(s.long, len(x))
 		for i, side := range s.side {
-			if s.long[i] = sign * s.current[i] * x[i]; (side != 0) != candidates {
+			if s.long[i] = sign * x[i]; (side != 0) != candidates {
 				s.long[i] = 0
 			}
 		}
-		for k := range s.touched {
-			s.touched[k] = true
-		}
+		s.weigh(s.current)
+		s.touchAll()
 		s.correlate(s.slope, s.rows)
 		if !s.solve(s.e, s.slope, &accuracy) {
 			f64.AddScaled(s.d, s.d, s.e, 1)
 		}
 	}
-	correct(m.Eta, true, -1)
+	correct(s.margins, true, -1)
 	// Each correction shrinks the move of the others by about the factor faint.
 	for range 3 {
-		correct(s.predictor(s.rows, s.d), false, 1)
+		correct(s.moves(), false, 1)
 	}
 
 	s.measureColumns()
 	noise := unmoved * m.Cancellation * f64.SumModulusWeighted(s.d, s.norms)
 	farthest, dropped, still := 0.0, false, true
-	for i, move := range s.predictor(s.rows, s.d) {
+	for i, move := range s.moves() {
 		switch side := s.side[i]; {
 		case side == 0:
 			still = still && (math.Abs(move) <= noise || s.current[i] == 0)
@@ -140,6 +141,12 @@ func (s *Separator) try(f *face.Face) (proved, hopeful bool) {
 		}
 	}
 	return still && !dropped, farthest > max(1e-3, 1e3*noise) && (still || dropped)
+}
+
+// moves returns the change in the margins along s.d.
+func (s *Separator) moves() []float64 {
+	s.m.Family.Contrast(s.predictor(s.rows, s.d))
+	return s.long
 }
 
 // confine fixes or ties the pools that s.d would take to the end of the face, and

@@ -141,7 +141,7 @@ func (s *system) overstatement() float64 {
 		for i, r := range s.rows {
 			offset = max(offset, s.m.Norm[r.terms[0].Column])
 			if curvature := s.diagonal(r.pool); curvature > 0 && s.coupling(r.pool) == 0 {
-				ratio = max(ratio, s.norms[i]*s.norms[i]/curvature)
+				ratio = max(ratio, s.m.Family.Traits().Unit*s.norms[i]*s.norms[i]/curvature)
 			} else if r.terms[0].Column < s.m.Features {
 				ratio = math.Inf(1)
 			}

@@ -173,11 +173,7 @@ func (s *Stepper) prepare(f *face.Face, drift float64) (cost float64) {
 }
 
 // readCurvature makes the current weights the loss's curvature as last sampled.
-func (p *products) readCurvature() {
-	for k := range p.columns {
-		p.m.Family.Curvature(p.m.Of(k, p.current), p.m.Of(p.first+k, p.m.Eta), p.m.Weights)
-	}
-}
+func (p *products) readCurvature() { p.m.Curvature(p.current, p.first) }
 
 func (s *Stepper) run(u, x, grad []float64, a *Accuracy) (gain float64) {
 	pools := s.face.Pools
@@ -287,7 +283,7 @@ func (s *Stepper) advance(h *system, length float64) {
 	}
 	if s.shift != nil {
 		shift, change := s.shift[h.first*len(s.m.Weights):][:len(h.current)], h.predictor(h.rows, s.step)
-		f64.Multiply(change, change, h.current)
+		h.weigh(h.current)
 		f64.AddScaled(shift, shift, change, length)
 	}
 }

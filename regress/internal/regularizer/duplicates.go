@@ -2,6 +2,7 @@ package regularizer
 
 import (
 	"math"
+	"slices"
 
 	"github.com/proxkernel/prox/regress/internal/design"
 )
@@ -20,7 +21,7 @@ func (p *Penalty) findDuplicates() {
 	if p.Rule.Convex || !p.Rule.Subadditive || !p.restrictable || p.ridge > 0 || !p.Rule.Separable && len(m.Y) > 1 {
 		return
 	}
-	variables := make([]int, len(m.Y)*(m.Features+1))
+	variables := slices.Repeat([]int{-1}, len(m.Y)*(m.Features+1))
 	for v, j := range m.Column {
 		variables[m.Response[v]*(m.Features+1)+j] = v
 	}
@@ -35,6 +36,10 @@ func (p *Penalty) findDuplicates() {
 			return variable(b) < m.Penalized
 		}
 		for _, class := range m.DuplicateColumns() {
+			// A multinomial's reference class has no variable for an unpenalised column.
+			if class = slices.DeleteFunc(slices.Clone(class), func(d design.Duplicate) bool { return variable(d) < 0 }); len(class) == 0 {
+				continue
+			}
 			best := class[0]
 			for _, d := range class {
 				if cheaper(d, best) {

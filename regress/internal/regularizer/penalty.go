@@ -216,7 +216,7 @@ func (p *Penalty) studyOrigin() {
 		}
 	}
 	p.Sparse = p.restrictable && moving < len(zeros)
-	p.Seminorm = p.Certifiable() || p.Rule.Convex && p.Rule.Homogeneous && !p.Rule.DataUnits
+	p.Seminorm = p.Rule.Gauge != nil && p.ridge == 0 || p.Rule.Convex && p.Rule.Homogeneous && !p.Rule.DataUnits
 	p.Coercive = p.Seminorm && !slices.ContainsFunc(f.Pools, func(pool face.Pool) bool { return pool.Members[0].Column < p.m.Features })
 }
 
@@ -238,7 +238,7 @@ func (p *Penalty) Ridge() float64 {
 func (p *Penalty) IsConstraint() bool { return p.Rule.Indicator && p.ridge == 0 }
 
 // Certifiable reports whether the penalty gives a duality gap.
-func (p *Penalty) Certifiable() bool { return p.Rule.Gauge != nil && p.ridge == 0 }
+func (p *Penalty) Certifiable() bool { return p.Rule.Gauge != nil && p.ridge == 0 && p.m.HasDual() }
 
 // Restrictable reports whether Restrict takes any subset.
 func (p *Penalty) Restrictable() bool { return p.restrictable }
@@ -251,7 +251,7 @@ func (p *Penalty) Uneven() bool {
 // Couples reports whether a Newton step must take all responses together.
 func (p *Penalty) Couples() bool {
 	m := p.m
-	return !p.Rule.Separable && slices.Min(m.Response[:max(m.Block, 1)]) != slices.Max(m.Response[:max(m.Block, 1)])
+	return m.Family.Coupled() || !p.Rule.Separable && slices.Min(m.Response[:max(m.Block, 1)]) != slices.Max(m.Response[:max(m.Block, 1)])
 }
 
 // Family returns the functional at each strength of a path, or nil if that is just its multiple.

@@ -26,20 +26,21 @@ type Certifier struct {
 	bound Bound
 	found moment
 
-	projectors []*newton.Projector // of each response
+	projectors []*newton.Projector // of each response, or one for all if the loss couples them
 
 	// Scratch.
-	columns                      []int
+	free                         []int
 	scaled, lower, upper, moduli []float64
 }
 
 // NewCertifier returns the Certifier of the points that in inspects.
 func NewCertifier(in *Inspection) *Certifier {
 	m := in.Model
-	c, zeros := &Certifier{in: in, projectors: make([]*newton.Projector, len(m.Y))}, make([]float64, len(m.Weights))
-	for _, y := range m.Y {
-		c.leastLoss += m.Family.Dual(zeros, y, m.Weights)
+	c, count := &Certifier{in: in, leastLoss: m.Family.Traits().Least}, len(m.Y)
+	if m.Family.Coupled() {
+		count = 1
 	}
+	c.projectors = make([]*newton.Projector, count)
 	return c
 }
 
@@ -59,18 +60,14 @@ func (c *Certifier) project() {
 	}
 	in.Resample()
 	c.theta = floats.ScaleTo(array.Resize(c.theta, len(m.Slope)), -1, m.Slope)
-	for k := range m.Y {
-		c.columns = c.columns[:0]
-		for _, v := range in.Penalty.Free {
-			if m.Response[v] == k {
-				c.columns = append(c.columns, m.Column[v])
-			}
-		}
+	together := len(m.Y) / len(c.projectors)
+	for k, theta := range array.Split(c.theta, len(c.projectors)) {
+		c.free = slices.DeleteFunc(append(c.free[:0], in.Penalty.Free...), func(v int) bool { return m.Response[v]/together != k })
 		if c.projectors[k] == nil {
-			c.projectors[k] = newton.NewProjector(m, k)
+			c.projectors[k] = newton.NewProjector(m, k, together)
 		}
-		if !c.projectors[k].Project(m.Of(k, c.theta), c.columns, noise) {
-			clear(m.Of(k, c.theta)) // 0 is always feasible
+		if !c.projectors[k].Project(theta, c.free, noise) {
+			clear(theta) // 0 is always feasible
 		}
 	}
 	m.Correlate(&on.Subset, c.g, c.theta)
@@ -114,9 +111,7 @@ func (c *Certifier) Certify() Bound {
 		b.Value = b.factor * ((2-b.factor)*in.Loss + f64.Inner(in.Values, c.g))
 	} else {
 		c.scaled = c.Dual(c.scaled, b)
-		for k, y := range m.Y {
-			b.Value += m.Family.Dual(m.Of(k, c.scaled), y, m.Weights)
-		}
+		b.Value = m.Dual(c.scaled)
 	}
 	if !(b.Value > c.leastLoss) { // 0 is feasible too, and no worse
 		b = Bound{Value: c.leastLoss}
@@ -138,13 +133,13 @@ func (c *Certifier) Gap(b Bound, objective float64) float64 {
 // zeros returns numbers for the inspected variables such that one is 0 at every
 // solution if its negative is not negative and its positive is not positive.
 //
-// The dual objective is strongly concave, so the dual solution lies in a ball
+// The dual objective is curved, so the dual solution lies in a ball
 // about our dual point whose radius follows from the gap. That confines each
 // product g to an interval. The proxes are monotone, so if a coefficient's is 0
 // at the worst ends of all intervals, it is 0 at the solution.
 func (c *Certifier) zeros(b Bound, objective float64) (negative, positive []float64, err error) {
 	on := c.in.On
-	n, radius := on.Penalized, math.Sqrt(2*c.in.Model.Family.MaxCurvature()*c.Gap(b, objective))
+	n, radius := on.Penalized, c.in.Model.DualRadius(c.scaled, c.Gap(b, objective))
 	c.lower, c.upper, c.moduli = array.Resize(c.lower, n), array.Resize(c.upper, n), array.Resize(c.moduli, n)
 	loops.IntervalEnds(c.lower, c.upper, c.moduli, c.g[:n], on.Norms[:n], b.factor, radius)
 	return on.Signs(c.lower, c.upper, c.moduli)

@@ -70,13 +70,21 @@ func (in *Inspection) Restore() {
 }
 
 // Residual is about the root mean square of the residuals, and so of the terms of a gradient.
-func (in *Inspection) Residual() float64 { return math.Sqrt(2 * max(in.Loss, 0)) }
+func (in *Inspection) Residual() float64 { return math.Sqrt(2*max(in.Loss, 0)) * math.Sqrt(in.Unit()) }
+
+// Unit converts an error in the linear predictor to one in the residual.
+func (in *Inspection) Unit() float64 { return in.Model.Family.Traits().Unit }
+
+// Constant is the part of the objective that Objective leaves out.
+func (in *Inspection) Constant() float64 {
+	return in.Penalty.Constant() + in.Model.Family.Traits().Constant
+}
 
 // rounding is a generous multiple of the relative error of one operation.
 const rounding = 0x1p-48
 
 // Noise bounds the rounding error of a residual, and so of a derivative in a standardised coefficient.
-func (in *Inspection) Noise() float64 { return rounding * in.Model.Cancellation * in.Size }
+func (in *Inspection) Noise() float64 { return rounding * in.Model.Cancellation * in.Size * in.Unit() }
 
 // ProductNoise is the part of Noise that comes from multiplying the residuals by the columns.
 func (in *Inspection) ProductNoise() float64 { return rounding * in.Model.Cancellation * in.Residual() }
@@ -84,13 +92,14 @@ func (in *Inspection) ProductNoise() float64 { return rounding * in.Model.Cancel
 // LossNoise bounds the rounding error of the loss.
 func (in *Inspection) LossNoise() float64 {
 	noise := in.Noise() / 4
-	if !in.Model.Family.Quadratic() {
+	t := in.Model.Family.Traits()
+	if t.Bounded && !in.Model.Family.Quadratic() {
 		return noise * min(in.Loss, 1) // the slopes add up to no more than either
 	}
-	return noise * (in.Residual() + noise)
+	return noise/t.Unit*(in.Residual()+noise) + t.Rounding
 }
 
-// Objective is that of the inspected point, without the penalty's constant. It is NaN
+// Objective is that of the inspected point, without its Constant. It is NaN
 // if the penalty has no value.
 func (in *Inspection) Objective() (float64, error) {
 	penalty, err := in.penaltyValue()
