@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -287,7 +288,7 @@ func TestPathsOverLambda(t *testing.T) {
 			path := s.with(at(2)).path(t, regress.Grid{Count: 20})
 			checkNear(t, "first Lambda", []float64{2 * path.Strengths[0]}, []float64{first}, 1e-12)
 			for i, f := range path.Penalties {
-				if f != at(2*path.Strengths[i]) || (floats.Norm(path.Fits[i].Coefficients, 1) == 0) != (i == 0) {
+				if !reflect.DeepEqual(f, at(2*path.Strengths[i])) || (floats.Norm(path.Fits[i].Coefficients, 1) == 0) != (i == 0) {
 					t.Fatalf("point %d has the penalty %v and the coefficients %v", i, f, path.Fits[i].Coefficients)
 				}
 			}
