@@ -71,7 +71,7 @@ func (e *engine[T]) run(c *call[T]) (err error) {
 func (c *call[T]) strideFor(workers int) int {
 	// Longer strides suit the prefetcher. This one depends on the length alone.
 	span, stride := c.form.Span(), min(len(c.x)/(32*chunk)+1, 16)*chunk
-	if c.cost > rule.LaneCost {
+	if c.cost > rule.LaneCost && c.form.BatchSize == 0 {
 		span = rule.Span(c.n)
 	}
 	if c.form.Elementwise && c.steps.Values == nil && c.kind != valueCall && c.kind != iterateCall && (workers == 1 || c.cost < memoryBound) {

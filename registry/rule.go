@@ -20,6 +20,9 @@ type Rule[T kernels.Scalar] struct {
 	// step scale·steps[k], or scale·steps[0] if that is the only one. It is
 	// worth having only where it beats a loop.
 	Batch func(dst, x []T, steps []float64, scale float64)
+	// BatchSize, if set, is how many points Batch needs to reach its speed. Workers
+	// then share a batch in parts of at least so many.
+	BatchSize int
 	// Lanes takes the place of Batch for a rule that has more to offer for many points.
 	Lanes *Lanes[T]
 	// Planar is set if f is a sum over the pixels of some planes, for solvers that work

@@ -67,7 +67,7 @@ func formOf[T kernels.Scalar](f *registry.Rule[T], in space.Space[T]) rule.Form[
 	} else if batch != nil {
 		lanes = &rule.Lanes[T]{Prox: func(dst, x []T, _ rule.Points, steps []float64, scale float64) { batch(dst, x, steps, scale) }}
 	}
-	return rule.Pointwise(rule.Shape[T]{Space: in}, f.Prox, nil, f.ProxEach, lanes).WithValue(exact, f.MinStep, f.MaxStep).WithPlanar(f.Planar)
+	return rule.Pointwise(rule.Shape[T]{Space: in, BatchSize: f.BatchSize}, f.Prox, nil, f.ProxEach, lanes).WithValue(exact, f.MinStep, f.MaxStep).WithPlanar(f.Planar)
 }
 
 // combine returns what holds of any functional that is made of the operands, which
@@ -84,6 +84,7 @@ func combine[T kernels.Scalar](operands ...registry.Rule[T]) registry.Rule[T] {
 		r.Form.Elementwise = r.Form.Elementwise && f.Form.Elementwise
 		r.Form.TakesEach = r.Form.TakesEach && f.Form.TakesEach
 		r.Form.LongLanes = r.Form.LongLanes || f.Form.LongLanes
+		r.Form.BatchSize = max(r.Form.BatchSize, f.Form.BatchSize)
 		r.Form.HasValue = r.Form.HasValue && f.Form.HasValue
 		r.Form.Roundings = max(r.Form.Roundings, f.Form.Roundings)
 	}

@@ -13,8 +13,6 @@ import (
 	"github.com/proxkernel/prox/kernels"
 )
 
-func zeros[T kernels.Scalar](rows, cols int) Dense[T] { return View(make([]T, rows*cols), rows, cols) }
-
 // spectra give value i of n.
 var spectra = map[string]func(i, n float64) float64{
 	"even":     func(i, n float64) float64 { return 1 - 2*i/n },
@@ -49,21 +47,21 @@ func band(i, j, diagonal, beside float64) float64 {
 
 // withSpectrum reflects a diagonal matrix on both sides, by the same reflections if it is to be Hermitian.
 func withSpectrum(r *rand.Rand, rows, cols int, values []float64, hermitian, isComplex bool) Dense[complex128] {
-	a := zeros[complex128](rows, cols)
+	a := New[complex128](rows, cols)
 	for i, value := range values {
 		a.Row(i)[i] = complex(value, 0)
 	}
 	var v Dense[complex128]
 	for step := range 6 {
 		if step%2 == 0 || !hermitian {
-			v = zeros[complex128](a.Rows, 1)
+			v = New[complex128](a.Rows, 1)
 			for i := range v.Data {
 				if v.Data[i] = complex(r.NormFloat64(), 0); isComplex {
 					v.Data[i] += complex(0, r.NormFloat64())
 				}
 			}
 		}
-		w, next := zeros[complex128](1, a.Cols), zeros[complex128](a.Cols, a.Rows)
+		w, next := New[complex128](1, a.Cols), New[complex128](a.Cols, a.Rows)
 		Multiply(w, 1, Adjoint, v, Plain, a, 0)
 		Multiply(a, -2/kernels.Inner(v.Data, v.Data), Plain, v, Plain, w, 1)
 		Copy(next, Adjoint, a)
@@ -120,7 +118,7 @@ func mustFactor[T kernels.Scalar](t *testing.T, name string, a, u Dense[T], valu
 	norm := max(values[0], -values[len(values)-1])
 	mustMatch(t, name, a, naive(Plain, u, values, Adjoint, v), tolerance*norm)
 	for _, q := range []Dense[T]{u, v} {
-		products := zeros[T](q.Cols, q.Cols)
+		products := New[T](q.Cols, q.Cols)
 		Gram(products, 1, Adjoint, q, nil, 0)
 		mustMatch(t, name+": QᴴQ", products, func(i, j int) complex128 { return complex(band(float64(i), float64(j), 1, 0), 0) }, tolerance)
 	}
@@ -198,7 +196,7 @@ func testAnyScale[T kernels.Scalar](t *testing.T) {
 		}
 		return slices.Concat(e.Values, s.Values), ok
 	}
-	a, scaled := zeros[T](9, 9), zeros[T](9, 9)
+	a, scaled := New[T](9, 9), New[T](9, 9)
 	for i := range a.Data {
 		a.Data[i] = narrow[T](complex(float64(i*i%7-3), float64(i%5)))
 	}
@@ -237,7 +235,7 @@ func TestNothingAllocates(t *testing.T) {
 	if testkit.Race {
 		t.Skip("pools drop memory under the race detector")
 	}
-	a, square, v := random[complex64](newRand(), 70, 40), zeros[complex64](40, 40), zeros[complex64](70, 40)
+	a, square, v := random[complex64](newRand(), 70, 40), New[complex64](40, 40), New[complex64](70, 40)
 	if n := testing.AllocsPerRun(3, func() {
 		Gram(square, 1, Adjoint, a, nil, 0)
 		e, _ := NewEigen(square, true)

@@ -22,6 +22,9 @@ func View[T kernels.Scalar](data []T, rows, cols int) Dense[T] {
 	return Dense[T]{rows, cols, cols, data[:rows*cols]}
 }
 
+// New returns a new matrix of zeros.
+func New[T kernels.Scalar](rows, cols int) Dense[T] { return View(make([]T, rows*cols), rows, cols) }
+
 // Row returns row i, which shares a's memory.
 func (a Dense[T]) Row(i int) []T {
 	if a.Cols == 0 {

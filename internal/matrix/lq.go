@@ -1,6 +1,9 @@
 package matrix
 
 import (
+	"slices"
+
+	"github.com/proxkernel/prox/internal/scaling"
 	"github.com/proxkernel/prox/internal/scratch"
 	"github.com/proxkernel/prox/kernels"
 )
@@ -61,4 +64,82 @@ func factorLQ[T kernels.Scalar](l, a Dense[T], negligible float64) {
 		SolveLower(Plain, triangle, wh)
 		Multiply(rest, -1, Adjoint, wh, Conjugated, vt, 1)
 	}
+}
+
+// Triangular returns the R of a = Q·R, for a finite a with at least as many rows as columns.
+// The errors in each column are relative to that column's own size.
+func Triangular(a Dense[float64]) Dense[float64] {
+	n := a.Cols
+	w, loan := borrowZeros[float64](n, a.Rows, passRows)
+	defer loan.Return()
+	Copy(w, Transposed, a)
+	exponents := make([]int, n)
+	for j := range n {
+		exponents[j], _ = normalise(w.Row(j))
+	}
+	l, r := New[float64](n, n), New[float64](n, n)
+	factorLQ(l, w, graded*belowRounding[float64]())
+	for j, exponent := range exponents {
+		scaling.Shift(l.Row(j), l.Row(j), exponent)
+	}
+	Copy(r, Transposed, l)
+	return r
+}
+
+// PivotedLQ is a matrix as L·Qᵀ, where Q has as many orthonormal columns as the matrix has rank.
+type PivotedLQ struct {
+	// Row i of L belongs to row Order[i] of the matrix. L is 0 above its diagonal, which has no 0.
+	L     Dense[float64]
+	Order []int
+	Q     Dense[float64]
+}
+
+// NewPivotedLQ factors a finite a, taking next the row that is furthest from the span of those
+// taken. A row is dependent once errors of tolerance times the norm of each row explain that
+// distance, so the rank does not depend on the scales of the rows.
+func NewPivotedLQ(a Dense[float64], tolerance float64) PivotedLQ {
+	w, loan := borrowZeros[float64](a.Rows, a.Cols, passRows)
+	defer loan.Return()
+	Copy(w, Plain, a)
+	exponent, _ := normalise(w.Data)
+	// A row has its own squared error, and takes on those of the pivots that it is a multiple of.
+	// Up to a limit, since it is that row which is changed if it is found dependent.
+	const mostGrowth = 0x1p20
+	order, own, work := make([]int, a.Rows), make([]float64, a.Rows), make([]float64, a.Rows+passRows)
+	for i := range order {
+		order[i], own[i] = i, max(tolerance*tolerance*kernels.Inner(w.Row(i), w.Row(i)), 0x1p-800)
+	}
+	floors := slices.Clone(own)
+	l, rank := New[float64](a.Rows, min(a.Rows, a.Cols)), 0
+	for ; rank < l.Cols; rank++ {
+		pivot, furthest := 0, 0.0
+		for i := rank; i < a.Rows; i++ {
+			rest := w.Row(i)[rank:]
+			if square := kernels.Inner(rest, rest); square <= floors[order[i]] {
+				clear(rest)
+			} else if square > furthest {
+				pivot, furthest = i, square
+			}
+		}
+		if furthest == 0 {
+			break
+		}
+		order[rank], order[pivot] = order[pivot], order[rank]
+		for j, v := range w.Row(pivot) {
+			w.Row(pivot)[j], w.Row(rank)[j] = w.Row(rank)[j], v
+		}
+		eliminate(l.Row(rank), w, rank, a.Rows, work, 0x1p-480)
+		for i := rank + 1; i < a.Rows; i++ {
+			multiple, j := w.Row(i)[rank]/l.Row(rank)[rank], order[i]
+			floors[j] = min(floors[j]+multiple*multiple*own[order[rank]], mostGrowth*own[j])
+		}
+	}
+	Copy(l.Slice(rank, a.Rows, 0, rank), Plain, w.Slice(rank, a.Rows, 0, rank))
+	scaling.Shift(l.Data, l.Data, exponent)
+	q := New[float64](a.Cols, rank)
+	for i := range rank {
+		q.Row(i)[i] = 1
+	}
+	reflectAll(w.Slice(0, rank, 0, a.Cols), q)
+	return PivotedLQ{l.Slice(0, a.Rows, 0, rank), order, q}
 }

@@ -26,6 +26,17 @@ func NewSVD[T kernels.Scalar](a Dense[T], vectors bool) (s SVD[T], ok bool) {
 	return s, ok
 }
 
+// graded times ε is the size, relative to the norm, down to which NewGradedSVD resolves values.
+const graded = 0x1p-80
+
+// NewGradedSVD is NewSVD for the L of a PivotedLQ. Its small values are then accurate relative to
+// their own size, if it is the scales of the rows that make them small: see Drmač, "A
+// QR-preconditioned QR SVD method for computing the SVD with high accuracy".
+func NewGradedSVD(l Dense[float64]) (s SVD[float64], ok bool) {
+	ok = s.factor(l, true, graded)
+	return s, ok
+}
+
 // factor is NewSVD, where what counts as noise is multiplied by fineness.
 func (s *SVD[T]) factor(a Dense[T], vectors bool, fineness float64) bool {
 	op := Plain

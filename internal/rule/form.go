@@ -52,7 +52,7 @@ func (s *Shape[T]) Span() int {
 	case s.LongLanes && n <= LongestInLanes:
 		return max(LaneSpan(n), lanes*n)
 	default:
-		return LaneSpan(n)
+		return max(LaneSpan(n), s.BatchSize*n)
 	}
 }
 
@@ -74,6 +74,8 @@ type Shape[T kernels.Scalar] struct {
 	TakesEach bool
 	// LongLanes says that points go in lanes even if they are too long for LaneSpan to allow for that.
 	LongLanes bool
+	// BatchSize is how many points should stay together, or 0.
+	BatchSize int
 	// HasValue says that Value may be called.
 	HasValue bool
 	// Roundings counts the changes of variable that round an argument on its way

@@ -7,7 +7,6 @@ import (
 	"math/cmplx"
 	"os"
 	"reflect"
-	"slices"
 	"testing"
 
 	"github.com/proxkernel/prox"
@@ -32,19 +31,15 @@ type reference struct {
 func TestReferenceAnswers(t *testing.T) {
 	t.Run("operators", func(t *testing.T) { checkReferences(t, "operators.json") })
 	t.Run("along", func(t *testing.T) { checkReferences(t, "along.json") })
-	t.Run("spectra", func(t *testing.T) { checkReferences(t, "matrices.json", "Singular", "Eigen") })
+	t.Run("matrices", func(t *testing.T) { checkReferences(t, "matrices.json") })
 }
 
-// checkReferences checks the rows of a file, or only those of the named functionals.
-func checkReferences(t *testing.T, file string, only ...string) {
+func checkReferences(t *testing.T, file string) {
 	text, err := os.ReadFile("../../testdata/" + file)
 	if err != nil {
 		t.Fatal(err)
 	}
-	rows := slices.DeleteFunc(decode[[]reference](t, text), func(row reference) bool {
-		named := decode[map[string]json.RawMessage](t, row.F)
-		return only != nil && !slices.ContainsFunc(only, func(name string) bool { return named[name] != nil })
-	})
+	rows := decode[[]reference](t, text)
 	if len(rows) == 0 {
 		t.Fatal("no rows")
 	}
