@@ -259,37 +259,45 @@ func Rectangular(rows, cols, parts int) *Plan {
 func Hermitian(s Storage, parts int) *Plan {
 	n := s.Order
 	p := newPlan(s.Len(), parts, n)
-	vectors, spare, one := p.matrix(n, n), p.reserve(1), p.constant(1)
+	hermitian, vectors, spare, one := p.matrix(n, n), p.matrix(n, n), p.reserve(n*parts), p.constant(1)
 	p.output = p.reserve(s.Len() * parts)
 	for e := range s.Lower() {
 		for part := range parts {
-			sign, at := conjugateSign(part), vectors.at(e.Row, e.Col)+part
+			sign, at := conjugateSign(part), hermitian.at(e.Row, e.Col)+part
 			own, mirror := e.Index*parts+part, e.Mirror*parts+part
 			if e.Mirror < 0 {
 				p.multiply(&p.start, at, p.constant(1/math.Sqrt2), p.input+own)
 			} else {
 				p.multiply(&p.start, at, p.constant(0.5), p.input+own)
 				p.start.add(addProduct, 1, at, p.constant(sign/2), p.input+mirror, at)
+
+				p.multiply(&p.skew, spare, p.constant(0.5), p.input+own)
+				p.skew.add(addProduct, 1, spare, p.constant(-sign/2), p.input+mirror, spare)
+				if p.skew.add(addProduct, 1, p.output+own, one, spare, p.output+own); e.Row != e.Col {
+					p.skew.add(addProduct, 1, p.output+mirror, p.constant(-sign), spare, p.output+mirror)
+				}
 			}
 			if e.Row != e.Col {
-				p.multiply(&p.start, vectors.at(e.Col, e.Row)+part, p.constant(sign), at)
-			} else if part == 0 {
-				p.start.add(addProduct, 1, at, one, shiftRow, at)
-			}
-			if e.Mirror < 0 {
-				continue
-			}
-			p.multiply(&p.skew, spare, p.constant(0.5), p.input+own)
-			p.skew.add(addProduct, 1, spare, p.constant(-sign/2), p.input+mirror, spare)
-			if p.skew.add(addProduct, 1, p.output+own, one, spare, p.output+own); e.Row != e.Col {
-				p.skew.add(addProduct, 1, p.output+mirror, p.constant(-sign), spare, p.output+mirror)
+				p.multiply(&p.start, hermitian.at(e.Col, e.Row)+part, p.constant(sign), at)
 			}
 		}
 	}
-	p.diagonalize(vectors)
-	for i := range n {
-		p.finish.add(addProduct, 1, p.values+i, p.constant(-1), shiftRow, p.values+i)
+	for k := range n * n * parts {
+		shift := p.constant(0)
+		if k%((n+1)*parts) == 0 {
+			shift = shiftRow
+		}
+		p.start.add(addProduct, 1, vectors.first+k, one, hermitian.first+k, shift)
 	}
-	p.weigh(&p.compose, p.output, s, vectors, p.matrix(n, n))
+	p.diagonalize(vectors)
+	// The lengths of the rows have the errors of all their rotations, relative to the shift. Rayleigh
+	// quotients do not. The imaginary part of each lands on the next, before that is written.
+	for i := range n {
+		for j := range n {
+			p.finish.add(dot, n, spare+j*parts, vectors.at(i, 0), hermitian.at(j, 0))
+		}
+		p.finish.add(dot, n, p.values+i, spare, vectors.at(i, 0))
+	}
+	p.weigh(&p.compose, p.output, s, vectors, hermitian)
 	return p
 }
