@@ -73,6 +73,10 @@ func gains(dst, from, to []float64) bool {
 // unscale sets dst to values·2^−shift, and returns 0. If that would overflow it returns by how
 // many powers of 2 it has stopped short.
 func unscale(dst, values []float64, shift int) (excess int) {
+	if shift == 0 {
+		copy(dst, values)
+		return 0
+	}
 	if size := largest(values); shift < 0 && size > 0 {
 		excess = max(math.Ilogb(size)-shift-1023, 0)
 	}
@@ -112,7 +116,9 @@ func (f *function) prox(to, from []float64, shift int, step float64) (toShift in
 			toShift = -exponent
 		}
 	}
-	scaling.Shift(to, to, toShift+excess)
+	if toShift+excess != 0 {
+		scaling.Shift(to, to, toShift+excess)
+	}
 	return toShift
 }
 

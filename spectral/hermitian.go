@@ -18,7 +18,7 @@ func (l lifted[T]) split(memory, x []T) (hermitian matrix.Dense[T], skew []T) {
 	matrix.Copy(matrix.View(skew, n, n), matrix.Adjoint, hermitian)
 	// Both parts are symmetric to the bit, since halving is exact and addition commutes.
 	vec.AddScaled(hermitian.Data, hermitian.Data, skew, 1)
-	scaling.Shift(hermitian.Data, hermitian.Data, -1)
+	scaling.Multiply(hermitian.Data, hermitian.Data, scaling.Widen(0.5))
 	vec.AddScaled(skew, hermitian.Data, skew, -1)
 	return hermitian, skew
 }
