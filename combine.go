@@ -37,6 +37,10 @@ func (r *resolver[T]) combine(f Functional, in space.Space[T]) (rule registry.Ru
 		rule, err = r.along(f, in)
 	case Separated:
 		rule, err = r.separable(f, in)
+	case Rescaled:
+		rule, err = r.rescale(f, in)
+	case Least:
+		rule, err = r.least(f, in)
 	case Translated[T]:
 		rule, err = r.translate(f, in)
 	case Composed[T]:
@@ -85,13 +89,37 @@ func (r *resolver[T]) envelope(f Enveloped, in space.Space[T]) (registry.Rule[T]
 	return calculus.Envelope(rule, f.Mu)
 }
 
-func (r *resolver[T]) separable(f Separated, in space.Space[T]) (rule registry.Rule[T], err error) {
+var errNoTerms = errors.New("it has no terms, want at least one")
+
+func (r *resolver[T]) least(f Least, in space.Space[T]) (rule registry.Rule[T], err error) {
+	if len(f.Terms) == 0 {
+		return rule, errNoTerms
+	}
+	rules := make([]registry.Rule[T], len(f.Terms))
+	for k, term := range f.Terms {
+		if rules[k], err = r.exact(term, in); err != nil {
+			return rule, err
+		}
+	}
+	return calculus.Min(rules)
+}
+
+// factorsOf returns the space of each term.
+func factorsOf[T kernels.Scalar](f Separated, in space.Space[T]) ([]space.Space[T], error) {
 	factors := in.Factors()
 	if factors == nil {
-		return rule, errors.New("the space has no factors, want a space.Product with one for each term")
+		return nil, errors.New("the space has no factors, want a space.Product with one for each term")
 	}
 	if len(factors) != len(f.Terms) {
-		return rule, fmt.Errorf("the number of terms is %d, want the number of the space's factors, %d", len(f.Terms), len(factors))
+		return nil, fmt.Errorf("the number of terms is %d, want the number of the space's factors, %d", len(f.Terms), len(factors))
+	}
+	return factors, nil
+}
+
+func (r *resolver[T]) separable(f Separated, in space.Space[T]) (rule registry.Rule[T], err error) {
+	factors, err := factorsOf(f, in)
+	if err != nil {
+		return rule, err
 	}
 	if len(factors) == 0 {
 		return calculus.Zero(in), nil
@@ -105,25 +133,23 @@ func (r *resolver[T]) separable(f Separated, in space.Space[T]) (rule registry.R
 	return calculus.Separable(rules, in), nil
 }
 
+// check returns an error unless B is a finite point of n elements.
+func (f Translated[T]) check(n int) error {
+	for i, parts := 0, kernels.Parts(f.B); i < parts.Len() && len(f.B) == n; i++ {
+		if v := parts.At(i); math.IsNaN(v) || math.IsInf(v, 0) {
+			return check.Finite.Value(fmt.Sprintf("B[%d]", i/vec.PartsPerElement[T]()), v)
+		}
+	}
+	return check.Length("B", len(f.B), n)
+}
+
 func (r *resolver[T]) translate(f Translated[T], in space.Space[T]) (registry.Rule[T], error) {
 	rule, err := r.exact(f.F, in)
-	if err = cmp.Or(check.Length("B", len(f.B), in.Len()), err); err != nil {
+	if err = cmp.Or(f.check(in.Len()), err); err != nil {
 		return rule, err
 	}
-	for i, parts := 0, kernels.Parts(f.B); i < parts.Len(); i++ {
-		if v := parts.At(i); math.IsNaN(v) || math.IsInf(v, 0) {
-			return rule, check.Finite.Value(fmt.Sprintf("B[%d]", i/vec.PartsPerElement[T]()), v)
-		}
-	}
 	moved := calculus.Translate(rule, f.B)
-	if inMetric := rule.InMetric; inMetric != nil {
-		moved.InMetric = func(weights []float64) Functional {
-			if inner := inMetric(weights); inner != nil {
-				return Translate(inner, f.B)
-			}
-			return nil
-		}
-	}
+	moved.InMetric = wrappedGuise(rule.InMetric, func(inner Functional) Functional { return Translate(inner, f.B) })
 	return moved, nil
 }
 

@@ -66,7 +66,8 @@ func (f Indicated) Operands() []Functional { return []Functional{f.Set} }
 //     ignores the order of the elements;
 //   - a norm or a cone, and a function of the space's norm.
 //
-// [New] refuses every other sum.
+// In the middle two cases the second functional may be one such as MCP, which is not convex.
+// [New] refuses every other sum, and [NewEvaluator] still gives its value.
 func Sum(terms ...Functional) Functional { return Summed{terms} }
 
 // Summed is the result of [Sum].
@@ -74,6 +75,16 @@ type Summed struct{ Terms []Functional }
 
 // Operands returns Terms.
 func (f Summed) Operands() []Functional { return f.Terms }
+
+// Min returns the least of the terms, which for sets is their union. It is not convex. Its prox
+// is that of the term that does best, and of the first at a tie.
+func Min(terms ...Functional) Functional { return Least{terms} }
+
+// Least is the result of [Min].
+type Least struct{ Terms []Functional }
+
+// Operands returns Terms.
+func (f Least) Operands() []Functional { return f.Terms }
 
 // Separable returns Σ terms[k](xₖ), where xₖ is the part of x in factor k of a
 // [space.Product]. An empty [Sum] leaves a factor free.

@@ -33,8 +33,8 @@ type Proximable[T kernels.Scalar] interface {
 	Value(x []T) (float64, error)
 }
 
-// Container is a [Projector] with a membership test, which gives its indicator
-// a value.
+// Container is a set with a membership test, which gives its indicator a value. It
+// need not be a [Projector] for [NewEvaluator].
 type Container[T kernels.Scalar] interface {
 	Contains(x []T, in space.Space[T]) bool
 }
@@ -85,14 +85,18 @@ func projectorRule[T kernels.Scalar](set projecting[T], in space.Space[T]) (regi
 	}
 	rule.Indicator, rule.Prox = true, func(dst, x []T, _ float64) { set.Project(dst, x, in) }
 	if c, ok := set.(Container[T]); ok {
-		rule.Value = func(x []T) float64 {
-			if c.Contains(x, in) {
-				return 0
-			}
-			return math.Inf(1)
-		}
+		rule.Value = indicatorOf(c, in)
 	}
 	return rule, err
+}
+
+func indicatorOf[T kernels.Scalar](set Container[T], in space.Space[T]) func(x []T) float64 {
+	return func(x []T) float64 {
+		if set.Contains(x, in) {
+			return 0
+		}
+		return math.Inf(1)
+	}
 }
 
 var errOtherSpace = registry.Unsupported("it was built for another space")

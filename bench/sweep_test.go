@@ -90,6 +90,16 @@ var catalogue = []swept{
 	{"HalfSpace", func(n int) prox.Functional { return set.HalfSpace{Normal: ramp(n), Offset: -float64(n)} }},
 	{"Hyperplane", func(n int) prox.Functional { return set.Hyperplane{Normal: ramp(n), Offset: 1} }},
 	{"SecondOrderCone", always(set.SecondOrderCone{})},
+	{"RotatedCone", always(set.RotatedCone{})},
+	{"Slab", func(n int) prox.Functional {
+		return set.Slab{Normal: ramp(n), Lower: float64(n), Upper: 2 * float64(n)}
+	}},
+	{"Sphere", always(penalty.Sphere{Radius: 1})},
+	{"CappedSimplex", func(n int) prox.Functional {
+		return set.CappedSimplex{Sum: float64(n) / 10, Lower: []float64{0}, Upper: []float64{1}}
+	}},
+	{"Rescale", func(n int) prox.Functional { return prox.Rescale(penalty.Hinge{}, ramp(n)) }},
+	{"Min", always(prox.Min(penalty.L1{}, penalty.Huber{Delta: 1}))},
 	{"Monotone", always(set.Monotone{})},
 }
 

@@ -31,7 +31,7 @@ func (f folded[T]) describe(l *registry.Layout[T], lambda, gamma float64, weight
 		e, err = f.each(l, lambdas, gamma)
 		e.Traits.Restrict = func(keep []int) registry.Functional { return f.of(lambda, entry.Pick(weights, keep)) }
 	}
-	e.Traits.SignSymmetric, e.Traits.Subadditive = true, weights == nil
+	e.Traits.SignSymmetric, e.Traits.LeastAtZero, e.Traits.Subadditive = true, true, weights == nil
 	e.Traits.Face = entry.Kinked(weights, func(w, r float64) entry.Piece { return f.piece(w*lambda, gamma, r) })
 	e.Traits.Strengthen = func(s float64) registry.Functional { return f.of(s*lambda, weights) }
 	return e, err

@@ -36,9 +36,9 @@ func levels[T constraints.Float](f Levels, _ *registry.Layout[T]) (registry.Elem
 		return registry.Elementwise[T]{}, err
 	}
 	q := newQuantizer[T](f.Values)
-	traits := registry.Traits{SignSymmetric: q.contains(negated[T](q.levels))}
+	traits := registry.Traits{SignSymmetric: q.contains(negated[T](q.levels)), LeastAtZero: slices.Contains(q.levels, 0)}
 	traits.Restrict = func([]int) registry.Functional {
-		if slices.Contains(q.levels, 0) {
+		if traits.LeastAtZero {
 			return f
 		}
 		return nil

@@ -20,6 +20,9 @@ type Traits struct {
 	Homogeneous bool
 	// SignSymmetric says that f depends on the moduli of the elements alone.
 	SignSymmetric bool
+	// LeastAtZero says that f never rises when an element is set to 0. It is set for a
+	// convex f that is SignSymmetric.
+	LeastAtZero bool
 	// PermutationSymmetric says that f ignores the order of the elements.
 	PermutationSymmetric bool
 	// Radial says that f depends on the space's norm of x alone.

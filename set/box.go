@@ -30,27 +30,9 @@ func init() { registry.Must(registry.RegisterElementwise(registry.Default, box, 
 
 func box[T constraints.Float](s Box, l *registry.Layout[T]) (registry.Elementwise[T], error) {
 	lower, upper := boundsOr(s.Lower, math.Inf(-1)), boundsOr(s.Upper, math.Inf(1))
-	most := vec.Floor[T](math.MaxFloat64)
-	if err := cmp.Or(
-		check.Between(math.Inf(-1), most, "−Inf, or a number that leaves a finite element above it").Slice("Lower", lower, 1, l.Len),
-		check.Between(-most, math.Inf(1), "+Inf, or a number that leaves a finite element below it").Slice("Upper", upper, 1, l.Len),
-	); err != nil {
+	lo, hi, err := intervals[T](lower, upper, l.Len)
+	if err != nil {
 		return registry.Elementwise[T]{}, err
-	}
-	n := len(lower)
-	if n == 1 {
-		n = len(upper)
-	}
-	lo, hi := make([]float64, n), make([]float64, n)
-	for i := range n {
-		j, k := min(i, len(lower)-1), min(i, len(upper)-1)
-		if lower[j] > upper[k] {
-			return registry.Elementwise[T]{}, fmt.Errorf("the box is empty: Lower[%d] is %v, above Upper[%d], which is %v", j, lower[j], k, upper[k])
-		}
-		if lo[i], hi[i] = -vec.Floor[T](-lower[j]), vec.Floor[T](upper[k]); lo[i] > hi[i] {
-			lo[i] = float64(T(lower[j]/2 + upper[k]/2))
-			hi[i] = lo[i]
-		}
 	}
 	e, err := entry.Between(l, lo, hi)
 	e.Traits.Restrict = func(keep []int) registry.Functional {
@@ -63,6 +45,34 @@ func box[T constraints.Float](s Box, l *registry.Layout[T]) (registry.Elementwis
 		return loops.ClipBetweenConjugateElementwise(l, s, lower, upper) // of the bounds as they were given
 	}
 	return e, err
+}
+
+// intervals checks the bounds of a point of some length. It returns them rounded inward to T, both
+// with one entry or both with one for each element.
+func intervals[T constraints.Float](lower, upper []float64, length int) (lo, hi []float64, err error) {
+	most := vec.Floor[T](math.MaxFloat64)
+	if err := cmp.Or(
+		check.Between(math.Inf(-1), most, "−Inf, or a number that leaves a finite element above it").Slice("Lower", lower, 1, length),
+		check.Between(-most, math.Inf(1), "+Inf, or a number that leaves a finite element below it").Slice("Upper", upper, 1, length),
+	); err != nil {
+		return nil, nil, err
+	}
+	n := len(lower)
+	if n == 1 {
+		n = len(upper)
+	}
+	lo, hi = make([]float64, n), make([]float64, n)
+	for i := range n {
+		j, k := min(i, len(lower)-1), min(i, len(upper)-1)
+		if lower[j] > upper[k] {
+			return nil, nil, fmt.Errorf("the box is empty: Lower[%d] is %v, above Upper[%d], which is %v", j, lower[j], k, upper[k])
+		}
+		if lo[i], hi[i] = -vec.Floor[T](-lower[j]), vec.Floor[T](upper[k]); lo[i] > hi[i] {
+			lo[i] = float64(T(lower[j]/2 + upper[k]/2))
+			hi[i] = lo[i]
+		}
+	}
+	return lo, hi, nil
 }
 
 // boundsOr returns a copy of the bounds, or none if they are nil.

@@ -1,8 +1,11 @@
 package set
 
 import (
+	"math"
+
 	"golang.org/x/exp/constraints"
 
+	"github.com/proxkernel/prox/internal/check"
 	"github.com/proxkernel/prox/registry"
 	"github.com/proxkernel/prox/space"
 )
@@ -21,5 +24,8 @@ func init() {
 }
 
 func halfSpace[T constraints.Float](s HalfSpace, _ space.Geometry, c registry.Context[T]) (registry.Rule[T], error) {
-	return planeRule(Hyperplane(s), true, c.Space)
+	if err := check.Finite.Value("Offset", s.Offset); err != nil {
+		return registry.Rule[T]{}, err
+	}
+	return planeRule(Slab{s.Normal, math.Inf(-1), s.Offset}, "", "Offset", c.Space)
 }

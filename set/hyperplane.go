@@ -3,6 +3,7 @@ package set
 import (
 	"golang.org/x/exp/constraints"
 
+	"github.com/proxkernel/prox/internal/check"
 	"github.com/proxkernel/prox/registry"
 	"github.com/proxkernel/prox/space"
 )
@@ -20,5 +21,8 @@ func init() {
 }
 
 func hyperplane[T constraints.Float](s Hyperplane, _ space.Geometry, c registry.Context[T]) (registry.Rule[T], error) {
-	return planeRule(s, false, c.Space)
+	if err := check.Finite.Value("Offset", s.Offset); err != nil {
+		return registry.Rule[T]{}, err
+	}
+	return planeRule(Slab{s.Normal, s.Offset, s.Offset}, "Offset", "Offset", c.Space)
 }

@@ -1,7 +1,6 @@
 package set
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -21,49 +20,72 @@ import (
 	"github.com/proxkernel/prox/space"
 )
 
-// plane is measure(x) = level, or at most that if it is oneSided. Its vectors are
+// plane is lower ≤ measure(x) ≤ upper: a hyperplane, a half-space or a slab. Its vectors are
 // scaled by powers of two, so that the size of the normal does not matter.
 type plane[T constraints.Float] struct {
-	space    space.Space[T]
-	oneSided bool
+	space        space.Space[T]
+	lower, upper side
 	// normal is the direction of a projection, and rise is its measure.
 	normal []T
 	rise   float64
 	// covector is the normal times a diagonal metric, and nil in any other.
 	covector []T
-	// level is the offset in the units of measure, and offset in those of normal.
-	level, offset float64
-	// smallLevel is level·Headroom, which may be in range where level is not.
-	smallLevel float64
 	// rounding is the error of a measure relative to its size, and underflow its absolute error.
 	rounding, underflow float64
 	// most is the largest finite number of T.
 	most float64
 }
 
-func planeRule[T constraints.Float](s Hyperplane, oneSided bool, in space.Space[T]) (registry.Rule[T], error) {
+// side is a bound of a plane. The level is the bound in the units of measure, and the offset
+// in those of the normal.
+type side struct {
+	level, offset float64
+	// smallLevel is level·Headroom, which may be in range where level is not.
+	smallLevel float64
+	// open says that the bound is infinite.
+	open bool
+}
+
+// at returns t·unit·level, for a unit of 1 or Headroom.
+func (s *side) at(t, unit float64) float64 {
+	switch {
+	case s.open:
+		return s.level
+	case unit != 1:
+		return entry.Times(t, s.smallLevel)
+	case math.IsInf(s.level, 0):
+		return entry.Times(t, s.smallLevel) / scaling.Headroom
+	}
+	return t * s.level
+}
+
+// planeRule returns the rule of a slab whose bounds are in order. Errors call those by name.
+func planeRule[T constraints.Float](s Slab, lowerName, upperName string, in space.Space[T]) (registry.Rule[T], error) {
 	n := in.Len()
-	if err := cmp.Or(check.Finite.Slice("Normal", s.Normal, n), check.Finite.Value("Offset", s.Offset)); err != nil {
+	if err := check.Finite.Slice("Normal", s.Normal, n); err != nil {
 		return registry.Rule[T]{}, err
 	}
-	if kernels.MaxModulus(s.Normal) == 0 && (n > 0 || s.Offset < 0 || s.Offset > 0 && !oneSided) {
+	if kernels.MaxModulus(s.Normal) == 0 && (n > 0 || s.Lower > 0 || s.Upper < 0) {
 		return registry.Rule[T]{}, errors.New("the field Normal is zero, want a direction")
 	}
-	p := newPlane(s, oneSided, in)
-	// No element reaches a level beyond this. A half-space may still be all there is.
-	if away := p.smallLevel / p.rise / scaling.Headroom; n > 0 && (away < -p.most || away > p.most && !oneSided) {
-		return registry.Rule[T]{}, fmt.Errorf("the field Offset is %v, which with this Normal puts the set out of range", s.Offset)
+	p := newPlane(s, in)
+	// No element reaches a level beyond these. A half-space may still be all there is.
+	const outOfRange = "the field %s is %v, which with this Normal puts the set out of range"
+	if n > 0 && p.upper.smallLevel/p.rise/scaling.Headroom < -p.most {
+		return registry.Rule[T]{}, fmt.Errorf(outOfRange, upperName, s.Upper)
+	}
+	if n > 0 && p.lower.smallLevel/p.rise/scaling.Headroom > p.most {
+		return registry.Rule[T]{}, fmt.Errorf(outOfRange, lowerName, s.Lower)
 	}
 	lanes, dualLanes := p.lanes()
 	return registry.Rule[T]{
 		Convex: true, Indicator: true, Cost: 0.4, Lanes: lanes,
-		Traits: registry.Traits{Homogeneous: s.Offset == 0, InMetric: func(weights []float64) registry.Functional {
-			same := Hyperplane{entry.Representer(s.Normal, weights), s.Offset}
-			if oneSided {
-				return HalfSpace(same)
-			}
-			return same
-		}, Face: func(face registry.Face, _ []float64, _ float64) { face.HalfSpace(s.Normal, s.Offset) }},
+		Traits: registry.Traits{
+			Homogeneous: (s.Lower == 0 || p.lower.open) && (s.Upper == 0 || p.upper.open), Face: s.face,
+			InMetric: func(weights []float64) registry.Functional {
+				return Slab{entry.Representer(s.Normal, weights), s.Lower, s.Upper}
+			},
+		},
 		Prox:  p.project,
 		Value: func(x []T) float64 { return entry.Indicate(p.contains(x)) },
 		Conjugate: func(float64) (registry.Rule[T], error) {
@@ -72,10 +94,20 @@ func planeRule[T constraints.Float](s Hyperplane, oneSided bool, in space.Space[
 	}, nil
 }
 
-func newPlane[T constraints.Float](s Hyperplane, oneSided bool, in space.Space[T]) *plane[T] {
+func (s Slab) face(face registry.Face, _ []float64, _ float64) {
+	if !math.IsInf(s.Upper, 0) {
+		face.HalfSpace(s.Normal, s.Upper)
+	}
+	if !math.IsInf(s.Lower, 0) && s.Lower < s.Upper {
+		face.HalfSpace(entry.Map(s.Normal, func(v float64) float64 { return -v }), -s.Lower)
+	}
+}
+
+func newPlane[T constraints.Float](s Slab, in space.Space[T]) *plane[T] {
 	n, epsilon := float64(in.Len()), vec.Epsilon[T]()
 	normal, exponent := scaling.Normalise[T](s.Normal)
-	p := &plane[T]{space: in, oneSided: oneSided, normal: normal, offset: math.Ldexp(s.Offset, -exponent)}
+	p := &plane[T]{space: in, normal: normal}
+	toOffset := -exponent
 	p.rounding, p.most = (4+math.Sqrt(n))*epsilon, vec.Floor[T](math.MaxFloat64)
 	if in.IsDiagonal() {
 		p.covector, p.rounding = normal, 2*epsilon+min(n, rule.Block)*0x1p-53
@@ -89,7 +121,10 @@ func newPlane[T constraints.Float](s Hyperplane, oneSided bool, in space.Space[T
 		p.covector, more = scaling.Normalise[T](products)
 		exponent += more
 	}
-	p.level, p.smallLevel = math.Ldexp(s.Offset, -exponent), scaling.Product(s.Offset, scaling.Headroom, -exponent)
+	sideAt := func(bound float64) side {
+		return side{math.Ldexp(bound, -exponent), math.Ldexp(bound, toOffset), scaling.Product(bound, scaling.Headroom, -exponent), math.IsInf(bound, 0)}
+	}
+	p.lower, p.upper = sideAt(s.Lower), sideAt(s.Upper)
 	p.rise, _ = p.measure(normal, 1, false)
 	p.underflow = -2 * max(n, p.rise) * vec.Floor[T](-math.SmallestNonzeroFloat64)
 	return p
@@ -127,25 +162,37 @@ func (p *plane[T]) measure(x []T, unit float64, careful bool) (sum, size float64
 	return total.Hi, size
 }
 
-// excess returns the c with measure(x − c·normal) = t·level, or 0 within a half-space.
+// excess returns the c of least size with measure(x − c·normal) between t times the levels.
 // Of the size of measure(x), rounding would have to explain the part miss/size.
 func (p *plane[T]) excess(x []T, t float64, careful bool) (c, miss, size float64) {
-	unit, level := 1.0, p.level
+	unit := 1.0
 	sum, size := p.measure(x, unit, careful)
-	if !(size+math.Abs(t*level) <= math.MaxFloat64) {
-		unit, level = scaling.Headroom, p.smallLevel
+	over := p.over(sum, t, unit)
+	if !(size+math.Abs(over) <= math.MaxFloat64) {
+		unit = scaling.Headroom
 		if sum, size = p.measure(x, unit, careful); size > math.MaxFloat64 {
 			size = 0
 		}
+		over = p.over(sum, t, unit)
 	}
-	over := sum - entry.Times(t, level)
-	if over <= 0 && p.oneSided || len(x) == 0 {
+	if over == 0 || len(x) == 0 {
 		return 0, 0, 0
 	}
 	if c = over / p.rise; unit != 1 {
 		c /= scaling.Headroom
 	}
 	return c, math.Abs(over) - p.underflow, size
+}
+
+// over returns how far a measure is above t·unit times the upper level, or below that of the lower.
+func (p *plane[T]) over(sum, t, unit float64) float64 {
+	if hi := p.upper.at(t, unit); !(sum <= hi) {
+		return sum - hi
+	}
+	if lo := p.lower.at(t, unit); sum < lo {
+		return sum - lo
+	}
+	return 0
 }
 
 func (p *plane[T]) contains(x []T) bool {
@@ -213,5 +260,8 @@ func (p *plane[T]) dualValue(x []T) float64 {
 	if vec.Largest(rest) > 2*p.rounding*math.Abs(c)+p.underflow {
 		return math.Inf(1)
 	}
-	return entry.Times(c, p.offset)
+	if c < 0 {
+		return c * p.lower.offset
+	}
+	return entry.Times(c, p.upper.offset)
 }

@@ -16,8 +16,8 @@ import (
 
 // This file decomposes the prox of a sum into the proxes of its terms, one after another.
 //
-// For convex f and g, prox_{f+g} = prox_g∘prox_f if every subgradient of f at x is also
-// one at prox_g(x). So g may follow f if its prox keeps what the subgradients of f
+// For a convex f and any g, prox_{f+g} = prox_g∘prox_f if every subgradient of f at x is
+// also one at prox_g(x). So g may follow f if its prox keeps what the subgradients of f
 // depend on. Two cases need less: a quadratic may precede anything, and in one
 // variable a clip may follow anything.
 
@@ -33,16 +33,18 @@ const (
 
 // provides returns what the prox of f does. The metric is uniform or not.
 func provides[T kernels.Scalar](f *registry.Rule[T], uniform bool) (p property) {
-	if f.Radial {
+	// Without convexity a prox may move an element away from 0, or part equal ones.
+	keepsZeros, keepsTies := f.Convex || f.LeastAtZero, f.Convex || f.Separable
+	if f.Radial && keepsZeros {
 		p = keepsOrder | keepsSigns | keepsDirection
 	}
-	if f.SignSymmetric && f.Form.Space.IsDiagonal() {
+	if f.SignSymmetric && keepsZeros && f.Form.Space.IsDiagonal() {
 		p |= keepsSigns
 	}
 	if isBox(*f) {
 		p, uniform = p|onlyClips, true // a clip ignores the metric
 	}
-	if f.PermutationSymmetric && uniform {
+	if f.PermutationSymmetric && keepsTies && uniform {
 		p |= keepsOrder
 	}
 	return p
@@ -73,19 +75,22 @@ func isL1[T kernels.Scalar](f registry.Rule[T]) bool {
 	return f.Elastic != nil && f.Elastic.L1 > 0 && f.Elastic.L2 == 0 && f.Form.Space.IsDiagonal()
 }
 
-var errInexactSum = registry.Unsupported("a sum is exact if, beside constants, Linear and SquaredL2, its terms are convex and " +
+var errInexactSum = registry.Unsupported("a sum is exact if, beside constants, Linear and SquaredL2, at most one term is not convex and " +
 	"the prox of each keeps the order, the signs or the direction on which the others depend, or clips a separable one; " +
-	"split any other sum in the solver")
+	"split any other sum in the solver, and take its value with NewEvaluator")
 
 // arrange sorts the terms in the order in which their proxes apply, or refuses them.
 func arrange[T kernels.Scalar](terms []registry.Rule[T]) error {
 	if len(terms) < 2 {
 		return nil
 	}
-	// A cone such as the orthant must precede a term that couples elements. Otherwise it
-	// goes last with the other boxes, which keeps the conjugate direct.
-	coupled := slices.ContainsFunc(terms, func(f registry.Rule[T]) bool { return !f.Separable && !f.Ordinal && !f.Quadratic })
+	// A cone such as the orthant must precede a term that couples elements or is not convex.
+	// Otherwise it goes last with the other boxes, which keeps the conjugate direct.
+	coupled := slices.ContainsFunc(terms, func(f registry.Rule[T]) bool { return !f.Convex || !f.Separable && !f.Ordinal && !f.Quadratic })
 	turn := func(f registry.Rule[T]) int {
+		if !f.Convex && !f.Quadratic {
+			return math.MaxInt
+		}
 		isLastBox := isBox(f) && (!coupled || !f.Homogeneous)
 		return slices.Index([]bool{
 			f.Quadratic, f.Ordinal && !f.PermutationSymmetric, f.Ordinal, isL1(f), f.Homogeneous && f.Separable && !isLastBox,
@@ -104,7 +109,7 @@ func arrange[T kernels.Scalar](terms []registry.Rule[T]) error {
 	var later []property // without repeats
 	for i := len(terms) - 1; i >= 0; i-- {
 		f := &terms[i]
-		if !f.Convex || slices.ContainsFunc(later, func(p property) bool { return p&accepts(f) == 0 }) {
+		if !f.Convex && later != nil || slices.ContainsFunc(later, func(p property) bool { return p&accepts(f) == 0 }) {
 			return errInexactSum
 		}
 		p := provides(f, uniform)

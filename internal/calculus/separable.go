@@ -12,7 +12,7 @@ import (
 // Separable returns the rule of Σ terms[k](xₖ), with xₖ in factor k of the space.
 func Separable[T kernels.Scalar](terms []registry.Rule[T], in space.Space[T]) registry.Rule[T] {
 	r := combine(terms...)
-	r.Form.Space, r.Cost, r.Homogeneous, r.SignSymmetric = in, 0, true, true
+	r.Form.Space, r.Cost, r.Homogeneous, r.SignSymmetric, r.LeastAtZero = in, 0, true, true, true
 	s, end := &product[T]{}, 0
 	for _, f := range terms {
 		n := f.Form.Space.Len()
@@ -20,6 +20,7 @@ func Separable[T kernels.Scalar](terms []registry.Rule[T], in space.Space[T]) re
 		s.forms, s.ends = append(s.forms, f.Form), append(s.ends, end)
 		r.Cost += f.Cost * float64(n) / float64(max(in.Len(), 1))
 		r.Homogeneous, r.SignSymmetric = r.Homogeneous && f.Homogeneous, r.SignSymmetric && f.SignSymmetric
+		r.LeastAtZero = r.LeastAtZero && f.LeastAtZero
 	}
 	if !r.Indicator && slices.ContainsFunc(terms, func(f registry.Rule[T]) bool { return constraintOf(f) != nil }) {
 		sets := make([]registry.Rule[T], len(terms))

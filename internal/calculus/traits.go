@@ -64,7 +64,7 @@ func implied[T kernels.Scalar](f registry.Rule[T], in space.Space[T]) registry.T
 	if t.Radial && in.IsDiagonal() {
 		t.SignSymmetric, t.PermutationSymmetric = true, t.PermutationSymmetric || in.Weights() == nil
 	}
-	t.Homogeneous = t.Homogeneous || t.Ordinal
+	t.Homogeneous, t.LeastAtZero = t.Homogeneous || t.Ordinal, t.LeastAtZero || f.Convex && t.SignSymmetric
 	if !t.Quadratic {
 		t.Curvature = 0
 	}
@@ -89,22 +89,24 @@ func scaledTraits(c float64, f registry.Traits) registry.Traits {
 	return t
 }
 
-// summedTraits returns the traits of f + g.
-func summedTraits(f, g registry.Traits) registry.Traits {
-	t := registry.Traits{
+// sharedSymmetries returns the traits that the sum of f and g has in common with the lesser of them.
+func sharedSymmetries(f, g registry.Traits) registry.Traits {
+	return registry.Traits{
 		DataUnits:            f.DataUnits || g.DataUnits,
-		Separable:            f.Separable && g.Separable,
+		LeastAtZero:          f.LeastAtZero && g.LeastAtZero,
 		Homogeneous:          f.Homogeneous && g.Homogeneous,
 		SignSymmetric:        f.SignSymmetric && g.SignSymmetric,
 		PermutationSymmetric: f.PermutationSymmetric && g.PermutationSymmetric,
 		Radial:               f.Radial && g.Radial,
-		Ordinal:              f.Ordinal && g.Ordinal,
-		Quadratic:            f.Quadratic && g.Quadratic,
-		Restrict:             summedGuise(f.Restrict, g.Restrict),
-		InMetric:             summedGuise(f.InMetric, g.InMetric),
-		Face:                 summedFace(f.Face, g.Face),
-		Subadditive:          f.Subadditive && g.Subadditive,
 	}
+}
+
+// summedTraits returns the traits of f + g.
+func summedTraits(f, g registry.Traits) registry.Traits {
+	t := sharedSymmetries(f, g)
+	t.Separable, t.Ordinal, t.Quadratic = f.Separable && g.Separable, f.Ordinal && g.Ordinal, f.Quadratic && g.Quadratic
+	t.Restrict, t.InMetric = summedGuise(f.Restrict, g.Restrict), summedGuise(f.InMetric, g.InMetric)
+	t.Face, t.Subadditive = summedFace(f.Face, g.Face), f.Subadditive && g.Subadditive
 	if t.Quadratic {
 		t.Curvature = f.Curvature + g.Curvature
 	}
@@ -117,7 +119,7 @@ func summedTraits(f, g registry.Traits) registry.Traits {
 // constantTraits returns the traits of the functional that is c everywhere.
 func constantTraits(c float64) registry.Traits {
 	t := registry.Traits{
-		Separable: true, Homogeneous: c == 0, SignSymmetric: true, PermutationSymmetric: true, Radial: true, Quadratic: true,
+		Separable: true, Homogeneous: c == 0, SignSymmetric: true, LeastAtZero: true, PermutationSymmetric: true, Radial: true, Quadratic: true,
 		Restrict: Itself[[]int](Expression{}), InMetric: Itself[[]float64](Expression{Constant: c}),
 		Face: func(registry.Face, []float64, float64) {}, Subadditive: true,
 	}

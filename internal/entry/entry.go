@@ -20,11 +20,11 @@ func Indicate(member bool) float64 {
 	return math.Inf(1)
 }
 
-// Symmetric returns the traits of an f that is the same for any length and metric, and
-// ignores zeros, signs and the order of the elements.
+// Symmetric returns the traits of an f that is the same for any length and metric, ignores
+// signs and the order of the elements, and is least where they are 0.
 func Symmetric(f registry.Functional) registry.Traits {
 	return registry.Traits{
-		SignSymmetric: true, PermutationSymmetric: true,
+		SignSymmetric: true, PermutationSymmetric: true, LeastAtZero: true,
 		Restrict: calculus.Itself[[]int](f), InMetric: calculus.Itself[[]float64](f),
 	}
 }
@@ -69,7 +69,7 @@ func Interval[T ~float32 | ~float64](lo, hi float64) registry.Elementwise[T] {
 
 // boxTraits returns the traits of lower ≤ x ≤ upper, where one bound serves all elements.
 func boxTraits(lower, upper []float64) registry.Traits {
-	t := registry.Traits{Homogeneous: true, SignSymmetric: true, Face: boxFace(lower, upper)}
+	t := registry.Traits{Homogeneous: true, SignSymmetric: true, Face: BoxFace(lower, upper)}
 	for i := 0; len(lower) > 0 && len(upper) > 0 && i < max(len(lower), len(upper)); i++ {
 		lo, hi := bind.At(lower, i), bind.At(upper, i)
 		t.Homogeneous = t.Homogeneous && lo == 2*lo && hi == 2*hi // each is 0 or infinite
@@ -94,7 +94,7 @@ func Discs[T kernels.Scalar](l *registry.Layout[T], radii []float64) (registry.E
 		slack, steps = 1+8*0x1p-52, 2*math.SmallestNonzeroFloat64
 	}
 	e := registry.Elementwise[T]{Convex: true, Indicator: true, Uniform: len(radii) == 1}
-	e.Traits.SignSymmetric, e.Traits.Face = true, boxFace(Map(radii, func(r float64) float64 { return -r }), radii)
+	e.Traits.SignSymmetric, e.Traits.Face = true, BoxFace(Map(radii, func(r float64) float64 { return -r }), radii)
 	if len(radii) == 1 {
 		radius := l.Scalar(radii[0])
 		e.Prox = func(dst, x []T, _ int, _ float64) { kernels.ClipModulus(dst, x, radius) }

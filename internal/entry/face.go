@@ -28,7 +28,7 @@ func Pieces(piece func(i int, x float64) Piece) func(registry.Face, []float64, f
 // Concave returns the traits of Σ φ(|xᵢ|), for a concave φ that rises from a kink at 0.
 // The function piece describes φ at a positive r.
 func Concave(piece func(r float64) Piece) registry.Traits {
-	return registry.Traits{SignSymmetric: true, Subadditive: true, Face: Kinked(nil, func(_, r float64) Piece { return piece(r) })}
+	return registry.Traits{SignSymmetric: true, LeastAtZero: true, Subadditive: true, Face: Kinked(nil, func(_, r float64) Piece { return piece(r) })}
 }
 
 // Kinked returns the trait Face of Σ φ(wᵢ, |xᵢ|), which has a kink at 0 unless the weight
@@ -49,8 +49,8 @@ func Kinked(weights []float64, piece func(weight, r float64) Piece) func(registr
 	})
 }
 
-// boxFace returns the trait Face of lower ≤ x ≤ upper, where one bound serves all elements.
-func boxFace(lower, upper []float64) func(registry.Face, []float64, float64) {
+// BoxFace returns the trait Face of lower ≤ x ≤ upper, where one bound serves all elements.
+func BoxFace(lower, upper []float64) func(registry.Face, []float64, float64) {
 	return Pieces(func(i int, x float64) Piece {
 		lo, hi := lower[min(i, len(lower)-1)], upper[min(i, len(upper)-1)]
 		if x <= lo || x >= hi {

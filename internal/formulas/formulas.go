@@ -15,6 +15,8 @@ var All = slices.Concat(
 	barrierFamily,
 	piecewiseFamily,
 	implicitFamily,
+	conicFamily,
+	cappedFamily,
 	setsFamily,
 	groupFamily,
 	cutFamily,

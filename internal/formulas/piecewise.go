@@ -100,6 +100,6 @@ var quantize = realKernel("Quantize", "sets dst[i] to the level of the last of f
 		k.Out("dst", Element{Re: z})
 	})
 
-var divideEach = Template{Name: "DivideEach", Doc: "sets dst[i] to x[i]/d[i].", Body: func(k *Kernel) {
-	k.OutReals("dst", Div(k.InReals("x"), k.InReals("d")))
+var divideEach = Template{Name: "DivideEach", Doc: "sets dst[i] to x[i]/d[i], with +0 for −0.", Body: func(k *Kernel) {
+	k.OutReals("dst", Add(Div(k.InReals("x"), k.InReals("d")), 0))
 }}

@@ -2,9 +2,10 @@ package formulas
 
 import . "github.com/proxkernel/prox/templates"
 
-// The kernels here take the plane ⟨covector, x⟩ = level, where ⟨covector, normal⟩ = rise. A
-// point's excess over the level counts as at least floor, which is 0 for a half-space
-// and −Inf for a hyperplane.
+// The kernels here take the slab lo ≤ ⟨covector, x⟩ ≤ hi, where ⟨covector, normal⟩ = rise.
+
+// excessOver returns how far a sum is above hi, or below lo.
+func excessOver(sum, lo, hi Expr) Expr { return Sub(sum, Clamp(sum, lo, hi)) }
 
 // measure returns ⟨covector, x⟩, and the sum of the sizes of its terms.
 func measure(k *Kernel, covector Array, x func(i Index) Expr) (sum, size Expr) {
@@ -30,9 +31,9 @@ var projectPlanes = realKernel("ProjectPlanes", "moves each point along the norm
 	func(k *Kernel) {
 		k.InFloat64()
 		x, covector, normal := k.InPoint("x"), k.Table("covector"), k.Table("normal")
-		level, rise, floor, tolerance := k.Scalar("level"), k.Scalar("rise"), k.Scalar("floor"), k.Scalar("tolerance")
+		lo, hi, rise, tolerance := k.Scalar("lo"), k.Scalar("hi"), k.Scalar("rise"), k.Scalar("tolerance")
 		sum, size := measure(k, covector, x.At)
-		excess, sizes := k.Var(Max(floor, Sub(sum, level))), k.Var(size)
+		excess, sizes := k.Var(excessOver(sum, lo, hi)), k.Var(size)
 		k.Repeat(Int(planeMoves), func(while func(Cond)) {
 			while(Greater(Abs(excess.Get()), Mul(tolerance, sizes.Get())))
 			away := Mul(excess.Get(), Div(1, rise))
@@ -41,43 +42,44 @@ var projectPlanes = realKernel("ProjectPlanes", "moves each point along the norm
 				x.Set(i, moved)
 				return moved
 			})
-			excess.Set(Max(floor, Sub(sum, level)))
+			excess.Set(excessOver(sum, lo, hi))
 			sizes.Set(size)
 		})
 		k.OutPoint("dst", x)
-		k.GiveUpUnless(Both(meets(excess.Get(), sizes.Get(), tolerance), LessEq(Add(size, Abs(level)), k.Scalar("most"))))
+		k.GiveUpUnless(Both(meets(excess.Get(), sizes.Get(), tolerance), LessEq(Add(size, Abs(Clamp(sum, lo, hi))), k.Scalar("most"))))
 	})
 
 var outsidePlanes = realKernel("OutsidePlanes", "returns how many points have an excess of more than underflow plus tolerance times the size of its terms.",
 	func(k *Kernel) {
 		x := k.InPoint("x")
 		sum, size := measure(k, k.Table("covector"), x.At)
-		level, floor := k.Scalar("level"), k.Scalar("floor")
-		excess := Sub(Abs(Max(floor, Sub(sum, level))), k.Scalar("underflow"))
+		level := Clamp(sum, k.Scalar("lo"), k.Scalar("hi"))
+		excess := Sub(Abs(Sub(sum, level)), k.Scalar("underflow"))
 		countOutside(k, LessEq(excess, Mul(k.Scalar("tolerance"), size)))
 		k.GiveUpUnless(LessEq(Add(size, Abs(level)), Largest()))
 	})
 
-var normalParts = realKernel("NormalParts", "sets each point to what a projection onto the plane at scale·step·level takes away.", func(k *Kernel) {
+var normalParts = realKernel("NormalParts", "sets each point to what a projection onto scale·step times the slab takes away.", func(k *Kernel) {
 	k.InFloat64()
 	x, covector, normal := k.InPoint("x"), k.Table("covector"), k.Table("normal")
-	level := Mul(stepTimesScale(k), k.Scalar("level"))
-	rise, floor := k.Scalar("rise"), k.Scalar("floor")
+	step := stepTimesScale(k)
 	sum, size := measure(k, covector, x.At)
-	away := Div(Max(floor, Sub(sum, level)), rise)
+	level := Clamp(sum, Mul(step, k.Scalar("lo")), Mul(step, k.Scalar("hi")))
+	away := Div(Sub(sum, level), k.Scalar("rise"))
 	k.Each(func(i Index) { x.Set(i, Add(Mul(away, normal.At(i)), 0)) })
 	k.OutPoint("dst", x)
-	k.GiveUpUnless(LessEq(Add(size, Abs(level)), k.Scalar("most")))
+	k.GiveUpUnless(Both(LessEq(Add(size, Abs(level)), k.Scalar("most")), LessEq(step, Largest())))
 })
 
-var sumNormalParts = realKernel("SumNormalParts", "returns offset times the sum of the c with x = c·normal, and gives up where that misses by more than tolerance·|c|.",
+var sumNormalParts = realKernel("SumNormalParts", "returns the sum of max(c·lo, c·hi) for x = c·normal, and gives up where that misses by more than tolerance·|c|.",
 	func(k *Kernel) {
 		x, covector, normal := k.InPoint("x"), k.Table("covector"), k.Table("normal")
-		offset, rise, floor := k.Scalar("offset"), k.Scalar("rise"), k.Scalar("floor")
+		lo, hi, rise := k.Scalar("lo"), k.Scalar("hi"), k.Scalar("rise")
 		sum, size := measure(k, covector, x.At)
-		c := Div(Max(floor, sum), rise)
+		bound := Select(Less(sum, 0), lo, hi)
+		c := Select(IsInf(bound), 0, Div(sum, rise))
 		miss := k.Reduce(Const(0), func(miss Expr, i Index) Expr { return Max(Abs(Sub(x.At(i), Mul(c, normal.At(i)))), miss) })
-		k.Sum("sum", Mul(c, offset))
+		k.Sum("sum", Select(IsInf(bound), 0, Mul(c, bound)))
 		k.GiveUpUnless(Both(meets(miss, Abs(c), k.Scalar("tolerance")), LessEq(size, Largest())))
 	})
 

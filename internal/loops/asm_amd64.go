@@ -124,6 +124,48 @@ func convexPowerConjugateValueFloat64AVX512(tile, shared []float64, pairs []int3
 func convexPowerConjugateValueFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
+func projectExponentialConesFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func projectExponentialConesFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func outsideExponentialConesFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func outsideExponentialConesFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func projectPowerConesFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func projectPowerConesFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func outsidePowerConesFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func outsidePowerConesFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func projectRotatedConesFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func projectRotatedConesFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func normalizeFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func normalizeFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func projectCappedSimplicesFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func projectCappedSimplicesFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
 func scaleNormsFloat32AVX512(tile, shared []float32, pairs []int32, n, size, tiles int)
 
 //go:noescape

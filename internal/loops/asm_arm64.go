@@ -64,6 +64,27 @@ func convexPowerConjugateFloat32NEON(tile, shared []float32, pairs []int32, n, s
 func convexPowerConjugateValueFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
+func projectExponentialConesFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func outsideExponentialConesFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func projectPowerConesFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func outsidePowerConesFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func projectRotatedConesFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func normalizeFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func projectCappedSimplicesFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
 func scaleNormsFloat32NEON(tile, shared []float32, pairs []int32, n, size, tiles int)
 
 //go:noescape

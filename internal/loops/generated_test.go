@@ -294,6 +294,9 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"NormalParts": func(a *kerneltest.Args[T]) {
 			generated.NormalParts(a.Elements[0], a.Elements[1], a.Float64s[2], a.Float64s[3], a.Float64s[4], a.Batch, a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Scalars[3], a.Scalars[4], a.Redo)
 		},
+		"Normalize": func(a *kerneltest.Args[T]) {
+			generated.Normalize(a.Elements[0], a.Elements[1], a.Batch, a.Scalars[0], a.Redo)
+		},
 		"NormalizeVector": func(a *kerneltest.Args[T]) {
 			generated.NormalizeVector(a.Tiles, a.List)
 		},
@@ -303,11 +306,17 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"OutsideCones": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.OutsideCones(a.Elements[0], a.Batch, a.Scalars[0], a.Scalars[1], a.Redo)
 		},
+		"OutsideExponentialCones": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.OutsideExponentialCones(a.Elements[0], a.Batch, a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Scalars[3], a.Scalars[4], a.Scalars[5])
+		},
 		"OutsideLevels": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.OutsideLevels(a.Elements[0], a.Batch, a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Redo)
 		},
 		"OutsidePlanes": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.OutsidePlanes(a.Elements[0], a.Float64s[1], a.Batch, a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Scalars[3], a.Redo)
+		},
+		"OutsidePowerCones": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.OutsidePowerCones(a.Elements[0], a.Batch, a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Scalars[3])
 		},
 		"Peak": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.Peak(a.Elements[0], a.Scalars[0])
@@ -330,14 +339,26 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"PoissonWeighted": func(a *kerneltest.Args[T]) {
 			generated.PoissonWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Scalars[0], a.Scalars[1])
 		},
+		"ProjectCappedSimplices": func(a *kerneltest.Args[T]) {
+			generated.ProjectCappedSimplices(a.Elements[0], a.Elements[1], a.Float64s[2], a.Float64s[3], a.Float64s[4], a.Float64s[5], a.Batch, a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Scalars[3], a.Scalars[4], a.Redo)
+		},
 		"ProjectCones": func(a *kerneltest.Args[T]) {
 			generated.ProjectCones(a.Elements[0], a.Elements[1], a.Batch, a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Scalars[3], a.Redo)
+		},
+		"ProjectExponentialCones": func(a *kerneltest.Args[T]) {
+			generated.ProjectExponentialCones(a.Elements[0], a.Elements[1], a.Batch, a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Scalars[3], a.Scalars[4], a.Scalars[5], a.Scalars[6], a.Scalars[7], a.Scalars[8], a.Scalars[9], a.Scalars[10], a.Scalars[11])
 		},
 		"ProjectL1Balls": func(a *kerneltest.Args[T]) {
 			generated.ProjectL1Balls(a.Elements[0], a.Elements[1], a.Batch, a.Scalars[0], a.Scalars[1], a.Redo)
 		},
 		"ProjectPlanes": func(a *kerneltest.Args[T]) {
 			generated.ProjectPlanes(a.Elements[0], a.Elements[1], a.Float64s[2], a.Float64s[3], a.Batch, a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Scalars[3], a.Scalars[4], a.Redo)
+		},
+		"ProjectPowerCones": func(a *kerneltest.Args[T]) {
+			generated.ProjectPowerCones(a.Elements[0], a.Elements[1], a.Batch, a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Scalars[3], a.Scalars[4], a.Scalars[5], a.Scalars[6], a.Scalars[7], a.Scalars[8])
+		},
+		"ProjectRotatedCones": func(a *kerneltest.Args[T]) {
+			generated.ProjectRotatedCones(a.Elements[0], a.Elements[1], a.Batch, a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Redo)
 		},
 		"ProjectSimplices": func(a *kerneltest.Args[T]) {
 			generated.ProjectSimplices(a.Elements[0], a.Elements[1], a.Batch, a.Scalars[0], a.Redo)
@@ -440,6 +461,9 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		},
 		"Standardize": func(a *kerneltest.Args[T]) {
 			generated.Standardize(a.Elements[0], a.Elements[1], a.Elements[2], a.Scalars[0], a.Scalars[1])
+		},
+		"SumCapped": func(a *kerneltest.Args[T]) {
+			a.Results[0], a.Results[1], a.Results[2] = generated.SumCapped(a.Elements[0], a.Reals[1], a.Reals[2], a.Reals[3], a.Scalars[0], a.Scalars[1])
 		},
 		"SumDeviations": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.SumDeviations(a.Elements[0], a.Scalars[0])

@@ -163,6 +163,62 @@ func convexPowerConjugateValueFloat64AVX2(tile, shared []float64, pairs []int32,
 	panic("unreachable")
 }
 
+func projectExponentialConesFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func projectExponentialConesFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func outsideExponentialConesFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func outsideExponentialConesFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func projectPowerConesFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func projectPowerConesFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func outsidePowerConesFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func outsidePowerConesFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func projectRotatedConesFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func projectRotatedConesFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func normalizeFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func normalizeFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func projectCappedSimplicesFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func projectCappedSimplicesFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
 func scaleNormsFloat32AVX512(tile, shared []float32, pairs []int32, n, size, tiles int) {
 	panic("unreachable")
 }

@@ -83,6 +83,34 @@ func convexPowerConjugateValueFloat64NEON(tile, shared []float64, pairs []int32,
 	panic("unreachable")
 }
 
+func projectExponentialConesFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func outsideExponentialConesFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func projectPowerConesFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func outsidePowerConesFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func projectRotatedConesFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func normalizeFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func projectCappedSimplicesFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
 func scaleNormsFloat32NEON(tile, shared []float32, pairs []int32, n, size, tiles int) {
 	panic("unreachable")
 }

@@ -547,7 +547,7 @@ func Quantize[T kernels.Scalar](dst, x, below []T, edgeA, levelA, edgeB, levelB,
 	}
 }
 
-// DivideEach sets dst[i] to x[i]/d[i].
+// DivideEach sets dst[i] to x[i]/d[i], with +0 for −0.
 //
 // It panics if the slices differ in length, or if dst overlaps another in part.
 func DivideEach[T kernels.Scalar](dst, x, d kernels.Reals[T]) {

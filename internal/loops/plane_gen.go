@@ -14,7 +14,7 @@ import (
 //
 // It panics if a slice has the wrong length, or if an output overlaps another
 // slice in part.
-func ProjectPlanes[T kernels.Scalar](dst []T, x []T, covector []float64, normal []float64, batch points.Batch, level float64, rise float64, floor float64, tolerance float64, most float64, redo func(k int, point []T)) {
+func ProjectPlanes[T kernels.Scalar](dst []T, x []T, covector []float64, normal []float64, batch points.Batch, lo float64, hi float64, rise float64, tolerance float64, most float64, redo func(k int, point []T)) {
 	if kernels.IsComplex[T]() && !kernels.IsNarrow[T]() {
 		panic("loops.ProjectPlanes: it has no kernel for complex128")
 	}
@@ -22,7 +22,7 @@ func ProjectPlanes[T kernels.Scalar](dst []T, x []T, covector []float64, normal 
 		panic("loops.ProjectPlanes: it has no kernel for complex64")
 	}
 	var results [0]float64
-	points.Run[T](&projectPlanesProgram, batch, []points.Arg{points.Of(dst), points.Of(x), points.Of(covector), points.Of(normal)}, []float64{level, rise, floor, tolerance, most}, results[:], redo)
+	points.Run[T](&projectPlanesProgram, batch, []points.Arg{points.Of(dst), points.Of(x), points.Of(covector), points.Of(normal)}, []float64{lo, hi, rise, tolerance, most}, results[:], redo)
 }
 
 var projectPlanesProgram = points.Kernel{
@@ -44,43 +44,42 @@ var projectPlanesProgram = points.Kernel{
 		{Name: "covector", Shape: points.OfTable, Output: false, Slot: 0},
 		{Name: "normal", Shape: points.OfTable, Output: false, Slot: 1}},
 	Sorts: false,
-	Work:  []float64{312.0, 144.0},
+	Work:  []float64{318.0, 144.0},
 }
 
 func projectPlanesFloat64Go(tile, shared []float64, pairs []int32, n, size, tiles int) {
-	var s0, s1, s9, s10, s2, s3, s4, s7, s5, s6, s8 float64
+	var s0, s1, s9, s2, s3, s4, s7, s5, s6, s8 float64
 	for at := range tiles {
 		tile := tile[at*size:]
-		v0 := shared[3]
+		v0 := shared[4]
 		v1 := float64(1.0) / v0
-		v2 := shared[2]
-		v3 := math.Float64bits(v2) & uint64(0x7fffffffffffffff)
 		s0 = math.Float64frombits(uint64(0x0))
 		s1 = math.Float64frombits(uint64(0x0))
 		s9 = v1
-		s10 = math.Float64frombits(v3)
 		for i0 := 0; i0 < n; i0++ {
-			v4 := tile[2*i0+1]
-			v5 := shared[2*i0+7]
-			v6 := float64(v4 * v5)
-			v7 := s0
-			v8 := v7 + v6
-			v9 := math.Float64bits(v6) & uint64(0x7fffffffffffffff)
-			v10 := s1
-			v11 := v10 + math.Float64frombits(v9)
-			s0 = v8
-			s1 = v11
+			v2 := tile[2*i0+1]
+			v3 := shared[2*i0+7]
+			v4 := float64(v2 * v3)
+			v5 := s0
+			v6 := v5 + v4
+			v7 := math.Float64bits(v4) & uint64(0x7fffffffffffffff)
+			v8 := s1
+			v9 := v8 + math.Float64frombits(v7)
+			s0 = v6
+			s1 = v9
 		}
-		v12 := s0
-		v13 := shared[2]
-		v14 := v12 - v13
-		v15 := shared[4]
-		v16 := v14 < v15
-		v17 := support.Choose(v16, math.Float64bits(v15), math.Float64bits(v14))
+		v10 := s0
+		v11 := shared[2]
+		v12 := v10 < v11
+		v13 := support.Choose(v12, math.Float64bits(v11), math.Float64bits(v10))
+		v14 := shared[3]
+		v15 := v14 < math.Float64frombits(v13)
+		v16 := support.Choose(v15, math.Float64bits(v14), v13)
+		v17 := v10 - math.Float64frombits(v16)
 		v18 := s1
-		v19 := s10
-		v20 := v18 + v19
-		s2 = math.Float64frombits(v17)
+		v19 := v16 & uint64(0x7fffffffffffffff)
+		v20 := v18 + math.Float64frombits(v19)
+		s2 = v17
 		s3 = v18
 		s4 = float64(1.0)
 		s7 = v20
@@ -125,38 +124,40 @@ func projectPlanesFloat64Go(tile, shared []float64, pairs []int32, n, size, tile
 			}
 			v47 := s5
 			v48 := shared[2]
-			v49 := v47 - v48
-			v50 := shared[4]
-			v51 := v49 < v50
-			v52 := support.Choose(v51, math.Float64bits(v50), math.Float64bits(v49))
-			v53 := s4
-			v54 := math.Float64frombits(uint64(0x0)) < v53
-			v55 := s2
-			v56 := support.Choose(v54, v52, math.Float64bits(v55))
-			v57 := s6
-			v58 := s3
-			v59 := support.Choose(v54, math.Float64bits(v57), math.Float64bits(v58))
-			s2 = math.Float64frombits(v56)
-			s3 = math.Float64frombits(v59)
+			v49 := v47 < v48
+			v50 := support.Choose(v49, math.Float64bits(v48), math.Float64bits(v47))
+			v51 := shared[3]
+			v52 := v51 < math.Float64frombits(v50)
+			v53 := support.Choose(v52, math.Float64bits(v51), v50)
+			v54 := v47 - math.Float64frombits(v53)
+			v55 := s4
+			v56 := math.Float64frombits(uint64(0x0)) < v55
+			v57 := s2
+			v58 := support.Choose(v56, math.Float64bits(v54), math.Float64bits(v57))
+			v59 := s6
+			v60 := s3
+			v61 := support.Choose(v56, math.Float64bits(v59), math.Float64bits(v60))
+			s2 = math.Float64frombits(v58)
+			s3 = math.Float64frombits(v61)
 		}
-		v60 := s2
-		v61 := math.Float64bits(v60) & uint64(0x7fffffffffffffff)
-		v62 := shared[5]
-		v63 := s3
-		v64 := float64(v62 * v63)
-		v65 := math.Float64frombits(v61) <= v64
-		v66 := v63 <= float64(1.7976931348623157e+308)
-		v67 := v65 && v66
-		v68 := s7
-		v69 := shared[6]
-		v70 := v68 <= v69
-		v71 := v67 && v70
-		v72 := support.Choose(v71, uint64(0x0), uint64(0x3ff0000000000000))
-		v73 := shared[0]
-		v74 := v73 < math.Float64frombits(v72)
-		v75 := support.Choose(v74, v72, math.Float64bits(v73))
-		tile[0] = math.Float64frombits(v72)
-		shared[0] = math.Float64frombits(v75)
+		v62 := s2
+		v63 := math.Float64bits(v62) & uint64(0x7fffffffffffffff)
+		v64 := shared[5]
+		v65 := s3
+		v66 := float64(v64 * v65)
+		v67 := math.Float64frombits(v63) <= v66
+		v68 := v65 <= float64(1.7976931348623157e+308)
+		v69 := v67 && v68
+		v70 := s7
+		v71 := shared[6]
+		v72 := v70 <= v71
+		v73 := v69 && v72
+		v74 := support.Choose(v73, uint64(0x0), uint64(0x3ff0000000000000))
+		v75 := shared[0]
+		v76 := v75 < math.Float64frombits(v74)
+		v77 := support.Choose(v76, v74, math.Float64bits(v75))
+		tile[0] = math.Float64frombits(v74)
+		shared[0] = math.Float64frombits(v77)
 	}
 }
 
@@ -165,7 +166,7 @@ func projectPlanesFloat64Go(tile, shared []float64, pairs []int32, n, size, tile
 //
 // It panics if a slice has the wrong length, or if an output overlaps another
 // slice in part.
-func OutsidePlanes[T kernels.Scalar](x []T, covector []float64, batch points.Batch, level float64, floor float64, underflow float64, tolerance float64, redo func(k int, point []T)) (outside float64) {
+func OutsidePlanes[T kernels.Scalar](x []T, covector []float64, batch points.Batch, lo float64, hi float64, underflow float64, tolerance float64, redo func(k int, point []T)) (outside float64) {
 	if kernels.IsComplex[T]() && !kernels.IsNarrow[T]() {
 		panic("loops.OutsidePlanes: it has no kernel for complex128")
 	}
@@ -173,7 +174,7 @@ func OutsidePlanes[T kernels.Scalar](x []T, covector []float64, batch points.Bat
 		panic("loops.OutsidePlanes: it has no kernel for complex64")
 	}
 	var results [1]float64
-	points.Run[T](&outsidePlanesProgram, batch, []points.Arg{points.Of(x), points.Of(covector)}, []float64{level, floor, underflow, tolerance}, results[:], redo)
+	points.Run[T](&outsidePlanesProgram, batch, []points.Arg{points.Of(x), points.Of(covector)}, []float64{lo, hi, underflow, tolerance}, results[:], redo)
 	return results[0]
 }
 
@@ -194,37 +195,36 @@ var outsidePlanesProgram = points.Kernel{
 		{Name: "x", Shape: points.OfPoints, Output: false, Slot: 0},
 		{Name: "covector", Shape: points.OfTable, Output: false, Slot: 0}},
 	Sorts: false,
-	Work:  []float64{73.0, 21.0},
+	Work:  []float64{69.0, 21.0},
 }
 
 func outsidePlanesFloat64Go(tile, shared []float64, pairs []int32, n, size, tiles int) {
-	var s0, s1, s2 float64
+	var s0, s1 float64
 	for at := range tiles {
 		tile := tile[at*size:]
-		v0 := shared[2]
-		v1 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
 		s0 = math.Float64frombits(uint64(0x0))
 		s1 = math.Float64frombits(uint64(0x0))
-		s2 = math.Float64frombits(v1)
 		for i0 := 0; i0 < n; i0++ {
-			v2 := tile[i0+2]
-			v3 := shared[i0+6]
-			v4 := float64(v2 * v3)
-			v5 := s0
-			v6 := v5 + v4
-			v7 := math.Float64bits(v4) & uint64(0x7fffffffffffffff)
-			v8 := s1
-			v9 := v8 + math.Float64frombits(v7)
-			s0 = v6
-			s1 = v9
+			v0 := tile[i0+2]
+			v1 := shared[i0+6]
+			v2 := float64(v0 * v1)
+			v3 := s0
+			v4 := v3 + v2
+			v5 := math.Float64bits(v2) & uint64(0x7fffffffffffffff)
+			v6 := s1
+			v7 := v6 + math.Float64frombits(v5)
+			s0 = v4
+			s1 = v7
 		}
-		v10 := s0
-		v11 := shared[2]
-		v12 := v10 - v11
-		v13 := shared[3]
-		v14 := v12 < v13
-		v15 := support.Choose(v14, math.Float64bits(v13), math.Float64bits(v12))
-		v16 := v15 & uint64(0x7fffffffffffffff)
+		v8 := s0
+		v9 := shared[2]
+		v10 := v8 < v9
+		v11 := support.Choose(v10, math.Float64bits(v9), math.Float64bits(v8))
+		v12 := shared[3]
+		v13 := v12 < math.Float64frombits(v11)
+		v14 := support.Choose(v13, math.Float64bits(v12), v11)
+		v15 := v8 - math.Float64frombits(v14)
+		v16 := math.Float64bits(v15) & uint64(0x7fffffffffffffff)
 		v17 := shared[4]
 		v18 := math.Float64frombits(v16) - v17
 		v19 := shared[5]
@@ -232,8 +232,8 @@ func outsidePlanesFloat64Go(tile, shared []float64, pairs []int32, n, size, tile
 		v21 := float64(v19 * v20)
 		v22 := v18 <= v21
 		v23 := support.Choose(v22, uint64(0x0), uint64(0x3ff0000000000000))
-		v24 := s2
-		v25 := v20 + v24
+		v24 := v14 & uint64(0x7fffffffffffffff)
+		v25 := v20 + math.Float64frombits(v24)
 		v26 := v25 <= float64(1.7976931348623157e+308)
 		v27 := support.Choose(v26, uint64(0x0), uint64(0x3ff0000000000000))
 		v28 := shared[0]
@@ -245,12 +245,12 @@ func outsidePlanesFloat64Go(tile, shared []float64, pairs []int32, n, size, tile
 	}
 }
 
-// NormalParts sets each point to what a projection onto the plane at
-// scale·step·level takes away.
+// NormalParts sets each point to what a projection onto scale·step times the
+// slab takes away.
 //
 // It panics if a slice has the wrong length, or if an output overlaps another
 // slice in part.
-func NormalParts[T kernels.Scalar](dst []T, x []T, covector []float64, normal []float64, steps []float64, batch points.Batch, scale float64, level float64, rise float64, floor float64, most float64, redo func(k int, point []T)) {
+func NormalParts[T kernels.Scalar](dst []T, x []T, covector []float64, normal []float64, steps []float64, batch points.Batch, scale float64, lo float64, hi float64, rise float64, most float64, redo func(k int, point []T)) {
 	if kernels.IsComplex[T]() && !kernels.IsNarrow[T]() {
 		panic("loops.NormalParts: it has no kernel for complex128")
 	}
@@ -258,7 +258,7 @@ func NormalParts[T kernels.Scalar](dst []T, x []T, covector []float64, normal []
 		panic("loops.NormalParts: it has no kernel for complex64")
 	}
 	var results [0]float64
-	points.Run[T](&normalPartsProgram, batch, []points.Arg{points.Of(dst), points.Of(x), points.Of(covector), points.Of(normal), points.Of(steps)}, []float64{scale, level, rise, floor, most}, results[:], redo)
+	points.Run[T](&normalPartsProgram, batch, []points.Arg{points.Of(dst), points.Of(x), points.Of(covector), points.Of(normal), points.Of(steps)}, []float64{scale, lo, hi, rise, most}, results[:], redo)
 }
 
 var normalPartsProgram = points.Kernel{
@@ -281,73 +281,80 @@ var normalPartsProgram = points.Kernel{
 		{Name: "normal", Shape: points.OfTable, Output: false, Slot: 1},
 		{Name: "steps", Shape: points.OfEach, Output: false, Slot: 0}},
 	Sorts: false,
-	Work:  []float64{69.0, 34.0},
+	Work:  []float64{87.0, 34.0},
 }
 
 func normalPartsFloat64Go(tile, shared []float64, pairs []int32, n, size, tiles int) {
-	var s0, s1, s4, s5, s2, s3 float64
+	var s0, s1, s4, s5, s6, s2, s3 float64
 	for at := range tiles {
 		tile := tile[at*size:]
 		v0 := tile[0]
 		v1 := shared[2]
 		v2 := float64(v0 * v1)
-		v3 := shared[3]
+		v3 := shared[4]
 		v4 := float64(v2 * v3)
-		v5 := math.Float64bits(v4) & uint64(0x7fffffffffffffff)
+		v5 := shared[3]
+		v6 := float64(v2 * v5)
 		s0 = math.Float64frombits(uint64(0x0))
 		s1 = math.Float64frombits(uint64(0x0))
-		s4 = math.Float64frombits(v5)
-		s5 = v4
+		s4 = v4
+		s5 = v6
+		s6 = v2
 		for i0 := 0; i0 < n; i0++ {
-			v6 := tile[2*i0+2]
-			v7 := shared[2*i0+7]
-			v8 := float64(v6 * v7)
-			v9 := s0
-			v10 := v9 + v8
-			v11 := math.Float64bits(v8) & uint64(0x7fffffffffffffff)
-			v12 := s1
-			v13 := v12 + math.Float64frombits(v11)
-			s0 = v10
-			s1 = v13
+			v7 := tile[2*i0+2]
+			v8 := shared[2*i0+7]
+			v9 := float64(v7 * v8)
+			v10 := s0
+			v11 := v10 + v9
+			v12 := math.Float64bits(v9) & uint64(0x7fffffffffffffff)
+			v13 := s1
+			v14 := v13 + math.Float64frombits(v12)
+			s0 = v11
+			s1 = v14
 		}
-		v14 := s1
-		v15 := s4
-		v16 := v14 + v15
-		v17 := shared[6]
-		v18 := v16 <= v17
-		v19 := support.Choose(v18, uint64(0x0), uint64(0x3ff0000000000000))
-		v20 := s0
-		v21 := s5
-		v22 := v20 - v21
-		v23 := shared[5]
-		v24 := v22 < v23
-		v25 := support.Choose(v24, math.Float64bits(v23), math.Float64bits(v22))
-		v26 := shared[4]
-		v27 := math.Float64frombits(v25) / v26
-		s2 = math.Float64frombits(v19)
-		s3 = v27
+		v15 := s0
+		v16 := s5
+		v17 := v15 < v16
+		v18 := support.Choose(v17, math.Float64bits(v16), math.Float64bits(v15))
+		v19 := s4
+		v20 := v19 < math.Float64frombits(v18)
+		v21 := support.Choose(v20, math.Float64bits(v19), v18)
+		v22 := v21 & uint64(0x7fffffffffffffff)
+		v23 := s1
+		v24 := v23 + math.Float64frombits(v22)
+		v25 := shared[6]
+		v26 := v24 <= v25
+		v27 := s6
+		v28 := v27 <= float64(1.7976931348623157e+308)
+		v29 := v26 && v28
+		v30 := support.Choose(v29, uint64(0x0), uint64(0x3ff0000000000000))
+		v31 := v15 - math.Float64frombits(v21)
+		v32 := shared[5]
+		v33 := v31 / v32
+		s2 = math.Float64frombits(v30)
+		s3 = v33
 		for i0 := 0; i0 < n; i0++ {
-			v28 := s3
-			v29 := shared[2*i0+8]
-			v30 := float64(v28 * v29)
-			v31 := v30 + math.Float64frombits(uint64(0x0))
-			tile[2*i0+2] = v31
+			v34 := s3
+			v35 := shared[2*i0+8]
+			v36 := float64(v34 * v35)
+			v37 := v36 + math.Float64frombits(uint64(0x0))
+			tile[2*i0+2] = v37
 		}
-		v32 := s2
-		v33 := shared[0]
-		v34 := v33 < v32
-		v35 := support.Choose(v34, math.Float64bits(v32), math.Float64bits(v33))
-		tile[1] = v32
-		shared[0] = math.Float64frombits(v35)
+		v38 := s2
+		v39 := shared[0]
+		v40 := v39 < v38
+		v41 := support.Choose(v40, math.Float64bits(v38), math.Float64bits(v39))
+		tile[1] = v38
+		shared[0] = math.Float64frombits(v41)
 	}
 }
 
-// SumNormalParts returns offset times the sum of the c with x = c·normal, and
-// gives up where that misses by more than tolerance·|c|.
+// SumNormalParts returns the sum of max(c·lo, c·hi) for x = c·normal, and gives
+// up where that misses by more than tolerance·|c|.
 //
 // It panics if a slice has the wrong length, or if an output overlaps another
 // slice in part.
-func SumNormalParts[T kernels.Scalar](x []T, covector []float64, normal []float64, batch points.Batch, offset float64, rise float64, floor float64, tolerance float64, redo func(k int, point []T)) (sum float64) {
+func SumNormalParts[T kernels.Scalar](x []T, covector []float64, normal []float64, batch points.Batch, lo float64, hi float64, rise float64, tolerance float64, redo func(k int, point []T)) (sum float64) {
 	if kernels.IsComplex[T]() && !kernels.IsNarrow[T]() {
 		panic("loops.SumNormalParts: it has no kernel for complex128")
 	}
@@ -355,7 +362,7 @@ func SumNormalParts[T kernels.Scalar](x []T, covector []float64, normal []float6
 		panic("loops.SumNormalParts: it has no kernel for complex64")
 	}
 	var results [1]float64
-	points.Run[T](&sumNormalPartsProgram, batch, []points.Arg{points.Of(x), points.Of(covector), points.Of(normal)}, []float64{offset, rise, floor, tolerance}, results[:], redo)
+	points.Run[T](&sumNormalPartsProgram, batch, []points.Arg{points.Of(x), points.Of(covector), points.Of(normal)}, []float64{lo, hi, rise, tolerance}, results[:], redo)
 	return results[0]
 }
 
@@ -377,7 +384,7 @@ var sumNormalPartsProgram = points.Kernel{
 		{Name: "covector", Shape: points.OfTable, Output: false, Slot: 0},
 		{Name: "normal", Shape: points.OfTable, Output: false, Slot: 1}},
 	Sorts: false,
-	Work:  []float64{91.0, 40.0},
+	Work:  []float64{115.0, 40.0},
 }
 
 func sumNormalPartsFloat64Go(tile, shared []float64, pairs []int32, n, size, tiles int) {
@@ -399,51 +406,55 @@ func sumNormalPartsFloat64Go(tile, shared []float64, pairs []int32, n, size, til
 			s1 = v7
 		}
 		v8 := s0
-		v9 := shared[4]
-		v10 := v8 < v9
-		v11 := support.Choose(v10, math.Float64bits(v9), math.Float64bits(v8))
-		v12 := shared[3]
-		v13 := math.Float64frombits(v11) / v12
-		v14 := shared[2]
-		v15 := float64(v13 * v14)
-		v16 := math.Float64bits(v13) & uint64(0x7fffffffffffffff)
-		v17 := shared[5]
-		v18 := float64(v17 * math.Float64frombits(v16))
+		v9 := v8 < math.Float64frombits(uint64(0x0))
+		v10 := shared[2]
+		v11 := shared[3]
+		v12 := support.Choose(v9, math.Float64bits(v10), math.Float64bits(v11))
+		v13 := v12 & uint64(0x7fffffffffffffff)
+		v14 := math.Float64frombits(v13) == math.Float64frombits(uint64(0x7ff0000000000000))
+		v15 := shared[4]
+		v16 := v8 / v15
+		v17 := support.Choose(v14, uint64(0x0), math.Float64bits(v16))
+		v18 := float64(math.Float64frombits(v17) * math.Float64frombits(v12))
+		v19 := support.Choose(v14, uint64(0x0), math.Float64bits(v18))
+		v20 := v17 & uint64(0x7fffffffffffffff)
+		v21 := shared[5]
+		v22 := float64(v21 * math.Float64frombits(v20))
 		s2 = math.Float64frombits(uint64(0x0))
-		s3 = v15
-		s4 = v18
-		s5 = math.Float64frombits(v16)
-		s6 = v13
+		s3 = math.Float64frombits(v19)
+		s4 = v22
+		s5 = math.Float64frombits(v20)
+		s6 = math.Float64frombits(v17)
 		for i0 := 0; i0 < n; i0++ {
-			v19 := s6
-			v20 := shared[2*i0+7]
-			v21 := float64(v19 * v20)
-			v22 := tile[2*i0+2]
-			v23 := v22 - v21
-			v24 := math.Float64bits(v23) & uint64(0x7fffffffffffffff)
-			v25 := s2
-			v26 := v25 < math.Float64frombits(v24)
-			v27 := support.Choose(v26, v24, math.Float64bits(v25))
-			s2 = math.Float64frombits(v27)
+			v23 := s6
+			v24 := shared[2*i0+7]
+			v25 := float64(v23 * v24)
+			v26 := tile[2*i0+2]
+			v27 := v26 - v25
+			v28 := math.Float64bits(v27) & uint64(0x7fffffffffffffff)
+			v29 := s2
+			v30 := v29 < math.Float64frombits(v28)
+			v31 := support.Choose(v30, v28, math.Float64bits(v29))
+			s2 = math.Float64frombits(v31)
 		}
-		v28 := s3
-		v29 := s2
-		v30 := math.Float64bits(v29) & uint64(0x7fffffffffffffff)
-		v31 := s4
-		v32 := math.Float64frombits(v30) <= v31
-		v33 := s5
-		v34 := v33 <= float64(1.7976931348623157e+308)
-		v35 := v32 && v34
-		v36 := s1
-		v37 := v36 <= float64(1.7976931348623157e+308)
-		v38 := v35 && v37
-		v39 := support.Choose(v38, uint64(0x0), uint64(0x3ff0000000000000))
-		v40 := shared[0]
-		v41 := v40 < math.Float64frombits(v39)
-		v42 := support.Choose(v41, v39, math.Float64bits(v40))
-		tile[0] = v28
-		tile[1] = math.Float64frombits(v39)
-		shared[0] = math.Float64frombits(v42)
+		v32 := s3
+		v33 := s2
+		v34 := math.Float64bits(v33) & uint64(0x7fffffffffffffff)
+		v35 := s4
+		v36 := math.Float64frombits(v34) <= v35
+		v37 := s5
+		v38 := v37 <= float64(1.7976931348623157e+308)
+		v39 := v36 && v38
+		v40 := s1
+		v41 := v40 <= float64(1.7976931348623157e+308)
+		v42 := v39 && v41
+		v43 := support.Choose(v42, uint64(0x0), uint64(0x3ff0000000000000))
+		v44 := shared[0]
+		v45 := v44 < math.Float64frombits(v43)
+		v46 := support.Choose(v45, v43, math.Float64bits(v44))
+		tile[0] = v32
+		tile[1] = math.Float64frombits(v43)
+		shared[0] = math.Float64frombits(v46)
 	}
 }
 

@@ -26,17 +26,13 @@ TEXT ·projectPlanesFloat64AVX512(SB), NOSPLIT, $0-96
 	IMUL3Q $0x00000100, DX, DX
 
 tile:
-	VBROADCASTSD 144(SI), Z0
+	VBROADCASTSD 152(SI), Z0
 	VBROADCASTSD c3ff0000000000000x1<>+0(SB), Z1
 	VDIVPD       Z0, Z1, Z18
-	VBROADCASTSD 136(SI), Z0
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z0, Z12
 	VXORPD       Z6, Z6, Z6
 	VXORPD       Z7, Z7, Z7
-	VBROADCASTSD 144(SI), Z0
+	VBROADCASTSD 152(SI), Z0
 	VDIVPD       Z0, Z1, Z19
-	VBROADCASTSD 136(SI), Z0
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z0, Z13
 	VXORPD       Z8, Z8, Z8
 	VXORPD       Z9, Z9, Z9
 	MOVQ         $+0, R8
@@ -58,16 +54,20 @@ loop1:
 	CMPQ         R8, DX
 	JLT          loop1
 	VBROADCASTSD 136(SI), Z0
-	VSUBPD       Z0, Z6, Z0
-	VBROADCASTSD 152(SI), Z1
-	VMAXPD       Z0, Z1, Z14
-	VBROADCASTSD 136(SI), Z0
-	VSUBPD       Z0, Z8, Z0
-	VADDPD       Z12, Z7, Z20
+	VMAXPD       Z6, Z0, Z0
+	VBROADCASTSD 144(SI), Z1
+	VMINPD       Z0, Z1, Z0
+	VBROADCASTSD 136(SI), Z1
+	VSUBPD       Z0, Z6, Z14
+	VMAXPD       Z8, Z1, Z1
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z0, Z0
+	VADDPD       Z0, Z7, Z20
 	VMOVAPD      Z7, Z16
-	VBROADCASTSD 152(SI), Z1
-	VMAXPD       Z0, Z1, Z15
-	VADDPD       Z13, Z9, Z21
+	VBROADCASTSD 144(SI), Z0
+	VMINPD       Z1, Z0, Z0
+	VSUBPD       Z0, Z8, Z15
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z0, Z0
+	VADDPD       Z0, Z9, Z21
 	VMOVAPD      Z9, Z17
 	VBROADCASTSD c3ff0000000000000x1<>+0(SB), Z10
 	VBROADCASTSD c3ff0000000000000x1<>+0(SB), Z11
@@ -126,14 +126,16 @@ loop3:
 	CMPQ         R9, DX
 	JLT          loop3
 	VBROADCASTSD 136(SI), Z0
+	VMAXPD       Z6, Z0, Z0
+	VBROADCASTSD 144(SI), Z1
+	VMINPD       Z0, Z1, Z0
 	VSUBPD       Z0, Z6, Z0
-	VBROADCASTSD 152(SI), Z1
-	VMAXPD       Z0, Z1, Z0
 	VBROADCASTSD 136(SI), Z1
+	VMAXPD       Z8, Z1, Z1
+	VBROADCASTSD 144(SI), Z2
+	VMINPD       Z1, Z2, Z1
 	VSUBPD       Z1, Z8, Z1
 	VCMPPD.BCST  $0x1e, c0000000000000000x1<>+0(SB), Z10, K1
-	VBROADCASTSD 152(SI), Z2
-	VMAXPD       Z1, Z2, Z1
 	VBLENDMPD    Z0, Z14, K1, Z14
 	VBLENDMPD    Z7, Z16, K1, Z16
 	VCMPPD.BCST  $0x1e, c0000000000000000x1<>+0(SB), Z11, K1
@@ -216,18 +218,14 @@ TEXT ·projectPlanesFloat64AVX2(SB), $224-96
 	ANDQ   $-32, R13
 
 tile:
-	VBROADCASTSD 80(SI), Y0
+	VBROADCASTSD 88(SI), Y0
 	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y1
 	VDIVPD       Y0, Y1, Y0
-	VBROADCASTSD 72(SI), Y2
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y12
 	VXORPD       Y6, Y6, Y6
 	VXORPD       Y7, Y7, Y7
 	VMOVAPD      Y0, 64(R13)
-	VBROADCASTSD 80(SI), Y0
+	VBROADCASTSD 88(SI), Y0
 	VDIVPD       Y0, Y1, Y0
-	VBROADCASTSD 72(SI), Y1
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y13
 	VXORPD       Y8, Y8, Y8
 	VXORPD       Y9, Y9, Y9
 	VMOVAPD      Y0, 96(R13)
@@ -250,21 +248,25 @@ loop1:
 	CMPQ         R8, DX
 	JLT          loop1
 	VBROADCASTSD 72(SI), Y0
-	VSUBPD       Y0, Y6, Y0
-	VBROADCASTSD 88(SI), Y1
-	VMAXPD       Y0, Y1, Y14
-	VBROADCASTSD 72(SI), Y0
-	VSUBPD       Y0, Y8, Y0
-	VADDPD       Y12, Y7, Y1
+	VMAXPD       Y6, Y0, Y0
+	VBROADCASTSD 80(SI), Y1
+	VMINPD       Y0, Y1, Y0
+	VBROADCASTSD 72(SI), Y1
+	VSUBPD       Y0, Y6, Y14
+	VMAXPD       Y8, Y1, Y1
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
+	VADDPD       Y0, Y7, Y0
 	VMOVAPD      Y7, (R13)
-	VBROADCASTSD 88(SI), Y2
-	VMAXPD       Y0, Y2, Y15
-	VADDPD       Y13, Y9, Y0
+	VBROADCASTSD 80(SI), Y2
+	VMINPD       Y1, Y2, Y1
+	VSUBPD       Y1, Y8, Y15
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y1
+	VADDPD       Y1, Y9, Y1
 	VMOVAPD      Y9, 32(R13)
 	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y10
-	VMOVAPD      Y1, 128(R13)
+	VMOVAPD      Y0, 128(R13)
 	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y11
-	VMOVAPD      Y0, 160(R13)
+	VMOVAPD      Y1, 160(R13)
 	MOVQ         $+0, R8
 
 loop2:
@@ -320,14 +322,16 @@ loop3:
 	CMPQ         R9, DX
 	JLT          loop3
 	VBROADCASTSD 72(SI), Y0
+	VMAXPD       Y6, Y0, Y0
+	VBROADCASTSD 80(SI), Y1
+	VMINPD       Y0, Y1, Y0
 	VSUBPD       Y0, Y6, Y0
-	VBROADCASTSD 88(SI), Y1
-	VMAXPD       Y0, Y1, Y0
 	VBROADCASTSD 72(SI), Y1
+	VMAXPD       Y8, Y1, Y1
+	VBROADCASTSD 80(SI), Y2
+	VMINPD       Y1, Y2, Y1
 	VSUBPD       Y1, Y8, Y1
 	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y10, Y2
-	VBROADCASTSD 88(SI), Y3
-	VMAXPD       Y1, Y3, Y1
 	VBLENDVPD    Y2, Y0, Y14, Y14
 	VMOVAPD      (R13), Y0
 	VBLENDVPD    Y2, Y7, Y0, Y0
@@ -390,15 +394,11 @@ TEXT ·outsidePlanesFloat64AVX512(SB), NOSPLIT, $0-96
 	IMUL3Q $0x00000080, DX, DX
 
 tile:
-	VBROADCASTSD 136(SI), Z0
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z0, Z10
-	VXORPD       Z6, Z6, Z6
-	VXORPD       Z7, Z7, Z7
-	VBROADCASTSD 136(SI), Z0
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z0, Z11
-	VXORPD       Z8, Z8, Z8
-	VXORPD       Z9, Z9, Z9
-	MOVQ         $+0, R8
+	VXORPD Z6, Z6, Z6
+	VXORPD Z7, Z7, Z7
+	VXORPD Z8, Z8, Z8
+	VXORPD Z9, Z9, Z9
+	MOVQ   $+0, R8
 
 loop1:
 	VMOVUPD        256(DI)(R8*1), Z0
@@ -417,44 +417,48 @@ loop1:
 	CMPQ           R8, DX
 	JLT            loop1
 	VBROADCASTSD   136(SI), Z0
-	VSUBPD         Z0, Z6, Z0
+	VMAXPD         Z6, Z0, Z0
 	VBROADCASTSD   144(SI), Z1
-	VMAXPD         Z0, Z1, Z0
+	VMINPD         Z0, Z1, Z0
 	VBROADCASTSD   136(SI), Z1
-	VSUBPD         Z1, Z8, Z1
-	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z0, Z0
-	VBROADCASTSD   152(SI), Z2
-	VSUBPD         Z2, Z0, Z0
-	VBROADCASTSD   144(SI), Z2
-	VMAXPD         Z1, Z2, Z1
-	VBROADCASTSD   160(SI), Z2
-	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z1, Z1
-	VMULPD         Z7, Z2, Z2
-	VCMPPD         $0x12, Z2, Z0, K1
-	VBROADCASTSD   c3ff0000000000000x1<>+0(SB), Z0
-	VBLENDMPD.BCST c0000000000000000x1<>+0(SB), Z0, K1, Z2
+	VSUBPD         Z0, Z6, Z2
+	VMAXPD         Z8, Z1, Z1
+	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z2, Z2
+	VBROADCASTSD   144(SI), Z3
+	VMINPD         Z1, Z3, Z1
 	VBROADCASTSD   152(SI), Z3
-	VSUBPD         Z3, Z1, Z1
-	VBROADCASTSD   160(SI), Z3
-	VMULPD         Z9, Z3, Z3
-	VCMPPD         $0x12, Z3, Z1, K1
-	VBLENDMPD.BCST c0000000000000000x1<>+0(SB), Z0, K1, Z1
-	VADDPD         Z10, Z7, Z3
-	VCMPPD.BCST    $0x12, c7fefffffffffffffx1<>+0(SB), Z3, K1
-	VBLENDMPD.BCST c0000000000000000x1<>+0(SB), Z0, K1, Z3
-	VADDPD         Z11, Z9, Z4
+	VSUBPD         Z3, Z2, Z2
+	VSUBPD         Z1, Z8, Z3
+	VBROADCASTSD   160(SI), Z4
+	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z3, Z3
+	VMULPD         Z7, Z4, Z4
+	VCMPPD         $0x12, Z4, Z2, K1
+	VBROADCASTSD   c3ff0000000000000x1<>+0(SB), Z2
+	VBLENDMPD.BCST c0000000000000000x1<>+0(SB), Z2, K1, Z4
+	VBROADCASTSD   152(SI), Z5
+	VSUBPD         Z5, Z3, Z3
+	VBROADCASTSD   160(SI), Z5
+	VMULPD         Z9, Z5, Z5
+	VCMPPD         $0x12, Z5, Z3, K1
+	VBLENDMPD.BCST c0000000000000000x1<>+0(SB), Z2, K1, Z3
+	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z0, Z0
+	VADDPD         Z0, Z7, Z0
+	VCMPPD.BCST    $0x12, c7fefffffffffffffx1<>+0(SB), Z0, K1
+	VBLENDMPD.BCST c0000000000000000x1<>+0(SB), Z2, K1, Z0
+	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z1, Z1
+	VADDPD         Z1, Z9, Z1
 	VMOVUPD        (SI), Z5
-	VMAXPD         Z5, Z3, Z5
-	VMOVUPD        Z2, (DI)
-	VMOVUPD        Z3, 128(DI)
+	VMAXPD         Z5, Z0, Z5
+	VMOVUPD        Z4, (DI)
+	VMOVUPD        Z0, 128(DI)
 	VMOVUPD        Z5, (SI)
-	VCMPPD.BCST    $0x12, c7fefffffffffffffx1<>+0(SB), Z4, K1
-	VBLENDMPD.BCST c0000000000000000x1<>+0(SB), Z0, K1, Z0
-	VMOVUPD        64(SI), Z2
-	VMAXPD         Z2, Z0, Z2
-	VMOVUPD        Z1, 64(DI)
+	VCMPPD.BCST    $0x12, c7fefffffffffffffx1<>+0(SB), Z1, K1
+	VBLENDMPD.BCST c0000000000000000x1<>+0(SB), Z2, K1, Z0
+	VMOVUPD        64(SI), Z1
+	VMAXPD         Z1, Z0, Z1
+	VMOVUPD        Z3, 64(DI)
 	VMOVUPD        Z0, 192(DI)
-	VMOVUPD        Z2, 64(SI)
+	VMOVUPD        Z1, 64(SI)
 	MOVQ           size+80(FP), AX
 	LEAQ           (DI)(AX*8), DI
 	DECQ           CX
@@ -472,15 +476,11 @@ TEXT ·outsidePlanesFloat64AVX2(SB), NOSPLIT, $0-96
 	IMUL3Q $0x00000040, DX, DX
 
 tile:
-	VBROADCASTSD 72(SI), Y0
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y10
-	VXORPD       Y6, Y6, Y6
-	VXORPD       Y7, Y7, Y7
-	VBROADCASTSD 72(SI), Y0
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y11
-	VXORPD       Y8, Y8, Y8
-	VXORPD       Y9, Y9, Y9
-	MOVQ         $+0, R8
+	VXORPD Y6, Y6, Y6
+	VXORPD Y7, Y7, Y7
+	VXORPD Y8, Y8, Y8
+	VXORPD Y9, Y9, Y9
+	MOVQ   $+0, R8
 
 loop1:
 	VMOVUPD      128(DI)(R8*1), Y0
@@ -499,44 +499,48 @@ loop1:
 	CMPQ         R8, DX
 	JLT          loop1
 	VBROADCASTSD 72(SI), Y0
-	VSUBPD       Y0, Y6, Y0
+	VMAXPD       Y6, Y0, Y0
 	VBROADCASTSD 80(SI), Y1
-	VMAXPD       Y0, Y1, Y0
+	VMINPD       Y0, Y1, Y0
 	VBROADCASTSD 72(SI), Y1
-	VSUBPD       Y1, Y8, Y1
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
-	VBROADCASTSD 88(SI), Y2
-	VSUBPD       Y2, Y0, Y0
-	VBROADCASTSD 80(SI), Y2
-	VMAXPD       Y1, Y2, Y1
-	VBROADCASTSD 96(SI), Y2
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y1
-	VMULPD       Y7, Y2, Y2
-	VCMPPD       $0x12, Y2, Y0, Y0
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y2
-	VBLENDVPD    Y0, c0000000000000000x4<>+0(SB), Y2, Y0
+	VSUBPD       Y0, Y6, Y2
+	VMAXPD       Y8, Y1, Y1
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y2
+	VBROADCASTSD 80(SI), Y3
+	VMINPD       Y1, Y3, Y1
 	VBROADCASTSD 88(SI), Y3
-	VSUBPD       Y3, Y1, Y1
-	VBROADCASTSD 96(SI), Y3
-	VMULPD       Y9, Y3, Y3
-	VCMPPD       $0x12, Y3, Y1, Y1
-	VBLENDVPD    Y1, c0000000000000000x4<>+0(SB), Y2, Y1
-	VADDPD       Y10, Y7, Y3
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y3, Y3
-	VBLENDVPD    Y3, c0000000000000000x4<>+0(SB), Y2, Y3
-	VADDPD       Y11, Y9, Y4
+	VSUBPD       Y3, Y2, Y2
+	VSUBPD       Y1, Y8, Y3
+	VBROADCASTSD 96(SI), Y4
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y3, Y3
+	VMULPD       Y7, Y4, Y4
+	VCMPPD       $0x12, Y4, Y2, Y2
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y4
+	VBLENDVPD    Y2, c0000000000000000x4<>+0(SB), Y4, Y2
+	VBROADCASTSD 88(SI), Y5
+	VSUBPD       Y5, Y3, Y3
+	VBROADCASTSD 96(SI), Y5
+	VMULPD       Y9, Y5, Y5
+	VCMPPD       $0x12, Y5, Y3, Y3
+	VBLENDVPD    Y3, c0000000000000000x4<>+0(SB), Y4, Y3
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
+	VADDPD       Y0, Y7, Y0
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y0, Y0
+	VBLENDVPD    Y0, c0000000000000000x4<>+0(SB), Y4, Y0
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y1
+	VADDPD       Y1, Y9, Y1
 	VMOVUPD      (SI), Y5
-	VMAXPD       Y5, Y3, Y5
-	VMOVUPD      Y0, (DI)
-	VMOVUPD      Y3, 64(DI)
+	VMAXPD       Y5, Y0, Y5
+	VMOVUPD      Y2, (DI)
+	VMOVUPD      Y0, 64(DI)
 	VMOVUPD      Y5, (SI)
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y4, Y0
-	VBLENDVPD    Y0, c0000000000000000x4<>+0(SB), Y2, Y0
-	VMOVUPD      32(SI), Y2
-	VMAXPD       Y2, Y0, Y2
-	VMOVUPD      Y1, 32(DI)
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y1, Y0
+	VBLENDVPD    Y0, c0000000000000000x4<>+0(SB), Y4, Y0
+	VMOVUPD      32(SI), Y1
+	VMAXPD       Y1, Y0, Y1
+	VMOVUPD      Y3, 32(DI)
 	VMOVUPD      Y0, 96(DI)
-	VMOVUPD      Y2, 32(SI)
+	VMOVUPD      Y1, 32(SI)
 	MOVQ         size+80(FP), AX
 	LEAQ         (DI)(AX*8), DI
 	DECQ         CX
@@ -556,20 +560,22 @@ TEXT ·normalPartsFloat64AVX512(SB), NOSPLIT, $0-96
 tile:
 	VMOVUPD      (DI), Z0
 	VBROADCASTSD 136(SI), Z1
-	VMULPD       Z1, Z0, Z0
-	VBROADCASTSD 144(SI), Z1
-	VMULPD       Z1, Z0, Z11
-	VMOVUPD      64(DI), Z0
-	VBROADCASTSD 136(SI), Z1
-	VMULPD       Z1, Z0, Z0
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z11, Z10
-	VXORPD       Z4, Z4, Z4
-	VXORPD       Z5, Z5, Z5
-	VBROADCASTSD 144(SI), Z1
-	VMULPD       Z1, Z0, Z13
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z13, Z12
+	VMULPD       Z1, Z0, Z15
+	VBROADCASTSD 152(SI), Z0
+	VMOVUPD      64(DI), Z1
+	VMULPD       Z0, Z15, Z12
+	VBROADCASTSD 136(SI), Z0
+	VMULPD       Z0, Z1, Z17
+	VBROADCASTSD 144(SI), Z0
+	VMULPD       Z0, Z15, Z14
 	VXORPD       Z6, Z6, Z6
 	VXORPD       Z7, Z7, Z7
+	VBROADCASTSD 152(SI), Z0
+	VMULPD       Z0, Z17, Z13
+	VBROADCASTSD 144(SI), Z0
+	VMULPD       Z0, Z17, Z16
+	VXORPD       Z8, Z8, Z8
+	VXORPD       Z9, Z9, Z9
 	MOVQ         $+0, R8
 
 loop1:
@@ -577,57 +583,63 @@ loop1:
 	VBROADCASTSD   176(SI)(R8*1), Z1
 	VMULPD         Z1, Z0, Z0
 	VMOVUPD        320(DI)(R8*1), Z1
-	VADDPD         Z0, Z4, Z4
-	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z0, Z0
-	VADDPD         Z0, Z5, Z5
-	VBROADCASTSD   176(SI)(R8*1), Z0
-	VMULPD         Z0, Z1, Z0
 	VADDPD         Z0, Z6, Z6
 	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z0, Z0
 	VADDPD         Z0, Z7, Z7
+	VBROADCASTSD   176(SI)(R8*1), Z0
+	VMULPD         Z0, Z1, Z0
+	VADDPD         Z0, Z8, Z8
+	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z0, Z0
+	VADDPD         Z0, Z9, Z9
 	LEAQ           256(R8), R8
 	CMPQ           R8, DX
 	JLT            loop1
-	VADDPD         Z10, Z5, Z0
-	VBROADCASTSD   168(SI), Z1
-	VCMPPD         $0x12, Z1, Z0, K1
-	VBROADCASTSD   c3ff0000000000000x1<>+0(SB), Z0
-	VBLENDMPD.BCST c0000000000000000x1<>+0(SB), Z0, K1, Z14
-	VADDPD         Z12, Z7, Z1
-	VBROADCASTSD   168(SI), Z2
-	VCMPPD         $0x12, Z2, Z1, K1
-	VBLENDMPD.BCST c0000000000000000x1<>+0(SB), Z0, K1, Z15
-	VSUBPD         Z11, Z4, Z0
+	VMAXPD         Z6, Z14, Z0
+	VMINPD         Z0, Z12, Z0
+	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z0, Z1
+	VMAXPD         Z8, Z16, Z2
+	VADDPD         Z1, Z7, Z1
+	VMINPD         Z2, Z13, Z2
+	VBROADCASTSD   168(SI), Z3
+	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z2, Z4
+	VCMPPD         $0x12, Z3, Z1, K1
+	VCMPPD.BCST    $0x12, c7fefffffffffffffx1<>+0(SB), Z15, K2
+	KANDW          K2, K1, K1
+	VBROADCASTSD   c3ff0000000000000x1<>+0(SB), Z1
+	VBLENDMPD.BCST c0000000000000000x1<>+0(SB), Z1, K1, Z18
+	VADDPD         Z4, Z9, Z3
+	VBROADCASTSD   168(SI), Z4
+	VCMPPD         $0x12, Z4, Z3, K1
+	VCMPPD.BCST    $0x12, c7fefffffffffffffx1<>+0(SB), Z17, K2
+	KANDW          K2, K1, K1
+	VBLENDMPD.BCST c0000000000000000x1<>+0(SB), Z1, K1, Z19
+	VSUBPD         Z0, Z6, Z0
 	VBROADCASTSD   160(SI), Z1
-	VMAXPD         Z0, Z1, Z0
-	VBROADCASTSD   152(SI), Z1
-	VDIVPD         Z1, Z0, Z8
-	VSUBPD         Z13, Z6, Z0
+	VDIVPD         Z1, Z0, Z10
+	VSUBPD         Z2, Z8, Z0
 	VBROADCASTSD   160(SI), Z1
-	VMAXPD         Z0, Z1, Z0
-	VBROADCASTSD   152(SI), Z1
-	VDIVPD         Z1, Z0, Z9
+	VDIVPD         Z1, Z0, Z11
 	MOVQ           $+0, R8
 
 loop2:
 	VBROADCASTSD 184(SI)(R8*1), Z0
-	VMULPD       Z0, Z8, Z0
+	VMULPD       Z0, Z10, Z0
 	VADDPD.BCST  c0000000000000000x1<>+0(SB), Z0, Z0
 	VMOVUPD      Z0, 256(DI)(R8*1)
 	VBROADCASTSD 184(SI)(R8*1), Z0
-	VMULPD       Z0, Z9, Z0
+	VMULPD       Z0, Z11, Z0
 	VADDPD.BCST  c0000000000000000x1<>+0(SB), Z0, Z0
 	VMOVUPD      Z0, 320(DI)(R8*1)
 	LEAQ         256(R8), R8
 	CMPQ         R8, DX
 	JLT          loop2
 	VMOVUPD      (SI), Z0
-	VMAXPD       Z0, Z14, Z0
-	VMOVUPD      Z14, 128(DI)
+	VMAXPD       Z0, Z18, Z0
+	VMOVUPD      Z18, 128(DI)
 	VMOVUPD      Z0, (SI)
 	VMOVUPD      64(SI), Z0
-	VMAXPD       Z0, Z15, Z0
-	VMOVUPD      Z15, 192(DI)
+	VMAXPD       Z0, Z19, Z0
+	VMOVUPD      Z19, 192(DI)
 	VMOVUPD      Z0, 64(SI)
 	MOVQ         size+80(FP), AX
 	LEAQ         (DI)(AX*8), DI
@@ -638,28 +650,32 @@ loop2:
 
 // func normalPartsFloat64AVX2(tile []float64, shared []float64, pairs []int32, n int, size int, tiles int)
 // Requires: AVX
-TEXT ·normalPartsFloat64AVX2(SB), NOSPLIT, $0-96
+TEXT ·normalPartsFloat64AVX2(SB), $128-96
 	MOVQ   tile_base+0(FP), DI
 	MOVQ   shared_base+24(FP), SI
 	MOVQ   tiles+88(FP), CX
 	MOVQ   n+72(FP), DX
 	IMUL3Q $0x00000080, DX, DX
+	LEAQ   31(SP), R13
+	ANDQ   $-32, R13
 
 tile:
 	VMOVUPD      (DI), Y0
 	VBROADCASTSD 72(SI), Y1
-	VMULPD       Y1, Y0, Y0
-	VBROADCASTSD 80(SI), Y1
-	VMULPD       Y1, Y0, Y11
-	VMOVUPD      32(DI), Y0
-	VBROADCASTSD 72(SI), Y1
-	VMULPD       Y1, Y0, Y0
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y11, Y10
+	VMULPD       Y1, Y0, Y13
+	VBROADCASTSD 88(SI), Y0
+	VMOVUPD      32(DI), Y1
+	VMULPD       Y0, Y13, Y10
+	VBROADCASTSD 72(SI), Y0
+	VMULPD       Y0, Y1, Y15
+	VBROADCASTSD 80(SI), Y0
+	VMULPD       Y0, Y13, Y12
 	VXORPD       Y4, Y4, Y4
 	VXORPD       Y5, Y5, Y5
-	VBROADCASTSD 80(SI), Y1
-	VMULPD       Y1, Y0, Y13
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y13, Y12
+	VBROADCASTSD 88(SI), Y0
+	VMULPD       Y0, Y15, Y11
+	VBROADCASTSD 80(SI), Y0
+	VMULPD       Y0, Y15, Y14
 	VXORPD       Y6, Y6, Y6
 	VXORPD       Y7, Y7, Y7
 	MOVQ         $+0, R8
@@ -680,25 +696,37 @@ loop1:
 	LEAQ         128(R8), R8
 	CMPQ         R8, DX
 	JLT          loop1
-	VADDPD       Y10, Y5, Y0
-	VBROADCASTSD 104(SI), Y1
-	VCMPPD       $0x12, Y1, Y0, Y0
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y1
-	VBLENDVPD    Y0, c0000000000000000x4<>+0(SB), Y1, Y14
-	VADDPD       Y12, Y7, Y0
-	VBROADCASTSD 104(SI), Y2
-	VCMPPD       $0x12, Y2, Y0, Y0
-	VBLENDVPD    Y0, c0000000000000000x4<>+0(SB), Y1, Y15
-	VSUBPD       Y11, Y4, Y0
+	VMAXPD       Y4, Y12, Y0
+	VMINPD       Y0, Y10, Y0
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y1
+	VMAXPD       Y6, Y14, Y2
+	VADDPD       Y1, Y5, Y1
+	VMINPD       Y2, Y11, Y2
+	VBROADCASTSD 104(SI), Y3
+	VMOVAPD      Y0, 64(R13)
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y0
+	VCMPPD       $0x12, Y3, Y1, Y1
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y13, Y3
+	VANDPD       Y3, Y1, Y1
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y3
+	VBLENDVPD    Y1, c0000000000000000x4<>+0(SB), Y3, Y1
+	VADDPD       Y0, Y7, Y0
+	VBROADCASTSD 104(SI), Y3
+	VCMPPD       $0x12, Y3, Y0, Y0
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y15, Y3
+	VANDPD       Y3, Y0, Y0
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y3
+	VBLENDVPD    Y0, c0000000000000000x4<>+0(SB), Y3, Y0
+	VSUBPD       64(R13), Y4, Y3
+	VMOVAPD      Y0, 64(R13)
+	VBROADCASTSD 96(SI), Y0
+	VDIVPD       Y0, Y3, Y8
+	VMOVAPD      Y1, (R13)
+	VSUBPD       Y2, Y6, Y0
 	VBROADCASTSD 96(SI), Y1
-	VMAXPD       Y0, Y1, Y0
-	VBROADCASTSD 88(SI), Y1
-	VDIVPD       Y1, Y0, Y8
-	VSUBPD       Y13, Y6, Y0
-	VBROADCASTSD 96(SI), Y1
-	VMAXPD       Y0, Y1, Y0
-	VBROADCASTSD 88(SI), Y1
 	VDIVPD       Y1, Y0, Y9
+	VMOVAPD      64(R13), Y0
+	VMOVAPD      Y0, 32(R13)
 	MOVQ         $+0, R8
 
 loop2:
@@ -714,12 +742,14 @@ loop2:
 	CMPQ         R8, DX
 	JLT          loop2
 	VMOVUPD      (SI), Y0
-	VMAXPD       Y0, Y14, Y0
-	VMOVUPD      Y14, 64(DI)
+	VMOVAPD      (R13), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPD      Y1, 64(DI)
 	VMOVUPD      Y0, (SI)
 	VMOVUPD      32(SI), Y0
-	VMAXPD       Y0, Y15, Y0
-	VMOVUPD      Y15, 96(DI)
+	VMOVAPD      32(R13), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPD      Y1, 96(DI)
 	VMOVUPD      Y0, 32(SI)
 	MOVQ         size+80(FP), AX
 	LEAQ         (DI)(AX*8), DI
@@ -727,6 +757,9 @@ loop2:
 	JGT          tile
 	VZEROUPPER
 	RET
+
+DATA c7ff0000000000000x1<>+0(SB)/8, $0x7ff0000000000000
+GLOBL c7ff0000000000000x1<>(SB), RODATA|NOPTR, $8
 
 // func sumNormalPartsFloat64AVX512(tile []float64, shared []float64, pairs []int32, n int, size int, tiles int)
 // Requires: AVX, AVX512DQ, AVX512F
@@ -745,42 +778,52 @@ tile:
 	MOVQ   $+0, R8
 
 loop1:
-	VMOVUPD      256(DI)(R8*1), Z0
-	VBROADCASTSD 168(SI)(R8*1), Z1
-	VMULPD       Z1, Z0, Z0
-	VMOVUPD      320(DI)(R8*1), Z1
-	VADDPD       Z0, Z4, Z4
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z0, Z0
-	VADDPD       Z0, Z5, Z5
-	VBROADCASTSD 168(SI)(R8*1), Z0
-	VMULPD       Z0, Z1, Z0
-	VADDPD       Z0, Z6, Z6
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z0, Z0
-	VADDPD       Z0, Z7, Z7
-	LEAQ         256(R8), R8
-	CMPQ         R8, DX
-	JLT          loop1
-	VBROADCASTSD 152(SI), Z0
-	VMAXPD       Z4, Z0, Z0
-	VBROADCASTSD 144(SI), Z1
-	VDIVPD       Z1, Z0, Z10
-	VBROADCASTSD 152(SI), Z0
-	VMAXPD       Z6, Z0, Z0
-	VBROADCASTSD 136(SI), Z1
-	VMULPD       Z1, Z10, Z12
-	VBROADCASTSD 144(SI), Z1
-	VDIVPD       Z1, Z0, Z11
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z10, Z16
-	VBROADCASTSD 160(SI), Z0
-	VMULPD       Z16, Z0, Z13
-	VXORPD       Z8, Z8, Z8
-	VBROADCASTSD 136(SI), Z0
-	VMULPD       Z0, Z11, Z14
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z11, Z17
-	VBROADCASTSD 160(SI), Z0
-	VMULPD       Z17, Z0, Z15
-	VXORPD       Z9, Z9, Z9
-	MOVQ         $+0, R8
+	VMOVUPD        256(DI)(R8*1), Z0
+	VBROADCASTSD   168(SI)(R8*1), Z1
+	VMULPD         Z1, Z0, Z0
+	VMOVUPD        320(DI)(R8*1), Z1
+	VADDPD         Z0, Z4, Z4
+	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z0, Z0
+	VADDPD         Z0, Z5, Z5
+	VBROADCASTSD   168(SI)(R8*1), Z0
+	VMULPD         Z0, Z1, Z0
+	VADDPD         Z0, Z6, Z6
+	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z0, Z0
+	VADDPD         Z0, Z7, Z7
+	LEAQ           256(R8), R8
+	CMPQ           R8, DX
+	JLT            loop1
+	VCMPPD.BCST    $0x11, c0000000000000000x1<>+0(SB), Z4, K1
+	VBROADCASTSD   136(SI), Z0
+	VBROADCASTSD   144(SI), Z1
+	VBLENDMPD      Z0, Z1, K1, Z0
+	VCMPPD.BCST    $0x11, c0000000000000000x1<>+0(SB), Z6, K1
+	VBROADCASTSD   136(SI), Z1
+	VBROADCASTSD   144(SI), Z2
+	VBLENDMPD      Z1, Z2, K1, Z1
+	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z0, Z2
+	VCMPPD.BCST    $0x00, c7ff0000000000000x1<>+0(SB), Z2, K1
+	VBROADCASTSD   152(SI), Z2
+	VDIVPD         Z2, Z4, Z2
+	VBLENDMPD.BCST c0000000000000000x1<>+0(SB), Z2, K1, Z10
+	VMULPD         Z0, Z10, Z0
+	VBLENDMPD.BCST c0000000000000000x1<>+0(SB), Z0, K1, Z12
+	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z1, Z0
+	VCMPPD.BCST    $0x00, c7ff0000000000000x1<>+0(SB), Z0, K1
+	VBROADCASTSD   152(SI), Z0
+	VDIVPD         Z0, Z6, Z0
+	VBLENDMPD.BCST c0000000000000000x1<>+0(SB), Z0, K1, Z11
+	VMULPD         Z1, Z11, Z0
+	VBLENDMPD.BCST c0000000000000000x1<>+0(SB), Z0, K1, Z14
+	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z10, Z16
+	VBROADCASTSD   160(SI), Z0
+	VMULPD         Z16, Z0, Z13
+	VXORPD         Z8, Z8, Z8
+	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z11, Z17
+	VBROADCASTSD   160(SI), Z0
+	VMULPD         Z17, Z0, Z15
+	VXORPD         Z9, Z9, Z9
+	MOVQ           $+0, R8
 
 loop2:
 	VBROADCASTSD   176(SI)(R8*1), Z0
@@ -830,6 +873,12 @@ loop2:
 	VZEROUPPER
 	RET
 
+DATA c7ff0000000000000x4<>+0(SB)/8, $0x7ff0000000000000
+DATA c7ff0000000000000x4<>+8(SB)/8, $0x7ff0000000000000
+DATA c7ff0000000000000x4<>+16(SB)/8, $0x7ff0000000000000
+DATA c7ff0000000000000x4<>+24(SB)/8, $0x7ff0000000000000
+GLOBL c7ff0000000000000x4<>(SB), RODATA|NOPTR, $32
+
 // func sumNormalPartsFloat64AVX2(tile []float64, shared []float64, pairs []int32, n int, size int, tiles int)
 // Requires: AVX
 TEXT ·sumNormalPartsFloat64AVX2(SB), $96-96
@@ -864,22 +913,32 @@ loop1:
 	LEAQ         128(R8), R8
 	CMPQ         R8, DX
 	JLT          loop1
-	VBROADCASTSD 88(SI), Y0
-	VMAXPD       Y4, Y0, Y0
-	VBROADCASTSD 80(SI), Y1
-	VDIVPD       Y1, Y0, Y10
-	VBROADCASTSD 88(SI), Y0
-	VMAXPD       Y6, Y0, Y0
+	VCMPPD       $0x11, c0000000000000000x4<>+0(SB), Y4, Y0
 	VBROADCASTSD 72(SI), Y1
-	VMULPD       Y1, Y10, Y12
-	VBROADCASTSD 80(SI), Y1
-	VDIVPD       Y1, Y0, Y11
+	VBROADCASTSD 80(SI), Y2
+	VBLENDVPD    Y0, Y1, Y2, Y0
+	VCMPPD       $0x11, c0000000000000000x4<>+0(SB), Y6, Y1
+	VBROADCASTSD 72(SI), Y2
+	VBROADCASTSD 80(SI), Y3
+	VBLENDVPD    Y1, Y2, Y3, Y1
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y2
+	VCMPPD       $0x00, c7ff0000000000000x4<>+0(SB), Y2, Y2
+	VBROADCASTSD 88(SI), Y3
+	VDIVPD       Y3, Y4, Y3
+	VBLENDVPD    Y2, c0000000000000000x4<>+0(SB), Y3, Y10
+	VMULPD       Y0, Y10, Y0
+	VBLENDVPD    Y2, c0000000000000000x4<>+0(SB), Y0, Y12
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y0
+	VCMPPD       $0x00, c7ff0000000000000x4<>+0(SB), Y0, Y0
+	VBROADCASTSD 88(SI), Y2
+	VDIVPD       Y2, Y6, Y2
+	VBLENDVPD    Y0, c0000000000000000x4<>+0(SB), Y2, Y11
+	VMULPD       Y1, Y11, Y1
+	VBLENDVPD    Y0, c0000000000000000x4<>+0(SB), Y1, Y14
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y10, Y0
 	VBROADCASTSD 96(SI), Y1
 	VMULPD       Y0, Y1, Y13
 	VXORPD       Y8, Y8, Y8
-	VBROADCASTSD 72(SI), Y1
-	VMULPD       Y1, Y11, Y14
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y11, Y1
 	VBROADCASTSD 96(SI), Y2
 	VMULPD       Y1, Y2, Y15

@@ -15,21 +15,15 @@ TEXT ·projectPlanesFloat64NEON(SB), NOSPLIT, $0-96
 	MUL R13, R9
 
 tile:
-	ADD $48, R1, R11
+	ADD $56, R1, R11
 	VLD1R (R11), [V0.D2]
 	FMOVQ 0(R12), F1
 	WORD $0x6e60fc32 // fdiv v18.2d, v1.2d, v0.2d
-	ADD $40, R1, R11
-	VLD1R (R11), [V0.D2]
-	WORD $0x4ee0f80c // fabs v12.2d, v0.2d
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
-	ADD $48, R1, R11
+	ADD $56, R1, R11
 	VLD1R (R11), [V0.D2]
 	WORD $0x6e60fc33 // fdiv v19.2d, v1.2d, v0.2d
-	ADD $40, R1, R11
-	VLD1R (R11), [V0.D2]
-	WORD $0x4ee0f80d // fabs v13.2d, v0.2d
 	VMOVI $0, V8.B16
 	VMOVI $0, V9.B16
 	MOVD $0, R2
@@ -60,23 +54,27 @@ loop1:
 end1:
 	ADD $40, R1, R11
 	VLD1R (R11), [V0.D2]
-	WORD $0x4ee0d4c0 // fsub v0.2d, v6.2d, v0.2d
-	ADD $56, R1, R11
-	VLD1R (R11), [V1.D2]
+	WORD $0x6ee6e401 // fcmgt v1.2d, v0.2d, v6.2d
+	VBSL V6.B16, V0.B16, V1.B16
+	ADD $48, R1, R11
+	VLD1R (R11), [V0.D2]
 	WORD $0x6ee0e422 // fcmgt v2.2d, v1.2d, v0.2d
-	VBSL V0.B16, V1.B16, V2.B16
+	VBSL V1.B16, V0.B16, V2.B16
 	ADD $40, R1, R11
 	VLD1R (R11), [V0.D2]
-	WORD $0x4ee0d500 // fsub v0.2d, v8.2d, v0.2d
-	WORD $0x4e6cd4f4 // fadd v20.2d, v7.2d, v12.2d
-	VMOV V2.B16, V14.B16
+	WORD $0x6ee8e401 // fcmgt v1.2d, v0.2d, v8.2d
+	VBSL V8.B16, V0.B16, V1.B16
+	WORD $0x4ee2d4ce // fsub v14.2d, v6.2d, v2.2d
+	ADD $48, R1, R11
+	VLD1R (R11), [V0.D2]
+	WORD $0x6ee0e423 // fcmgt v3.2d, v1.2d, v0.2d
+	VBSL V1.B16, V0.B16, V3.B16
+	WORD $0x4ee0f840 // fabs v0.2d, v2.2d
+	WORD $0x4e60d4f4 // fadd v20.2d, v7.2d, v0.2d
 	VMOV V7.B16, V16.B16
-	ADD $56, R1, R11
-	VLD1R (R11), [V1.D2]
-	WORD $0x6ee0e422 // fcmgt v2.2d, v1.2d, v0.2d
-	VBSL V0.B16, V1.B16, V2.B16
-	WORD $0x4e6dd535 // fadd v21.2d, v9.2d, v13.2d
-	VMOV V2.B16, V15.B16
+	WORD $0x4ee3d50f // fsub v15.2d, v8.2d, v3.2d
+	WORD $0x4ee0f860 // fabs v0.2d, v3.2d
+	WORD $0x4e60d535 // fadd v21.2d, v9.2d, v0.2d
 	VMOV V9.B16, V17.B16
 	FMOVQ 0(R12), F10
 	FMOVQ 0(R12), F11
@@ -156,29 +154,33 @@ loop3:
 end3:
 	ADD $40, R1, R11
 	VLD1R (R11), [V0.D2]
-	WORD $0x4ee0d4c0 // fsub v0.2d, v6.2d, v0.2d
-	ADD $56, R1, R11
-	VLD1R (R11), [V1.D2]
-	WORD $0x6ee0e422 // fcmgt v2.2d, v1.2d, v0.2d
-	VBSL V0.B16, V1.B16, V2.B16
-	ADD $40, R1, R11
+	WORD $0x6ee6e401 // fcmgt v1.2d, v0.2d, v6.2d
+	VBSL V6.B16, V0.B16, V1.B16
+	ADD $48, R1, R11
 	VLD1R (R11), [V0.D2]
-	WORD $0x4ee0d500 // fsub v0.2d, v8.2d, v0.2d
-	ADD $56, R1, R11
+	WORD $0x6ee0e422 // fcmgt v2.2d, v1.2d, v0.2d
+	VBSL V1.B16, V0.B16, V2.B16
+	WORD $0x4ee2d4c0 // fsub v0.2d, v6.2d, v2.2d
+	ADD $40, R1, R11
 	VLD1R (R11), [V1.D2]
-	WORD $0x6ee0e423 // fcmgt v3.2d, v1.2d, v0.2d
-	VBSL V0.B16, V1.B16, V3.B16
-	VMOVI $0, V0.B16
-	WORD $0x6ee0e541 // fcmgt v1.2d, v10.2d, v0.2d
-	VBIF V1.B16, V14.B16, V2.B16
-	VBSL V16.B16, V7.B16, V1.B16
-	WORD $0x6ee0e560 // fcmgt v0.2d, v11.2d, v0.2d
-	VBIF V0.B16, V15.B16, V3.B16
-	VBSL V17.B16, V9.B16, V0.B16
-	VMOV V2.B16, V14.B16
-	VMOV V1.B16, V16.B16
-	VMOV V3.B16, V15.B16
-	VMOV V0.B16, V17.B16
+	WORD $0x6ee8e422 // fcmgt v2.2d, v1.2d, v8.2d
+	VBSL V8.B16, V1.B16, V2.B16
+	ADD $48, R1, R11
+	VLD1R (R11), [V1.D2]
+	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
+	VBSL V2.B16, V1.B16, V3.B16
+	WORD $0x4ee3d501 // fsub v1.2d, v8.2d, v3.2d
+	VMOVI $0, V2.B16
+	WORD $0x6ee2e543 // fcmgt v3.2d, v10.2d, v2.2d
+	VBIF V3.B16, V14.B16, V0.B16
+	VBSL V16.B16, V7.B16, V3.B16
+	WORD $0x6ee2e562 // fcmgt v2.2d, v11.2d, v2.2d
+	VBIF V2.B16, V15.B16, V1.B16
+	VBSL V17.B16, V9.B16, V2.B16
+	VMOV V0.B16, V14.B16
+	VMOV V3.B16, V16.B16
+	VMOV V1.B16, V15.B16
+	VMOV V2.B16, V17.B16
 	ADD $64, R2, R2
 	MOVD $192, R11
 	CMP R11, R2
@@ -239,14 +241,8 @@ TEXT ·outsidePlanesFloat64NEON(SB), NOSPLIT, $0-96
 	MUL R13, R9
 
 tile:
-	ADD $40, R1, R11
-	VLD1R (R11), [V0.D2]
-	WORD $0x4ee0f80e // fabs v14.2d, v0.2d
 	VMOVI $0, V10.B16
 	VMOVI $0, V11.B16
-	ADD $40, R1, R11
-	VLD1R (R11), [V0.D2]
-	WORD $0x4ee0f80f // fabs v15.2d, v0.2d
 	VMOVI $0, V12.B16
 	VMOVI $0, V13.B16
 	MOVD $0, R2
@@ -277,54 +273,60 @@ loop1:
 end1:
 	ADD $40, R1, R11
 	VLD1R (R11), [V0.D2]
-	WORD $0x4ee0d540 // fsub v0.2d, v10.2d, v0.2d
+	WORD $0x6eeae401 // fcmgt v1.2d, v0.2d, v10.2d
+	VBSL V10.B16, V0.B16, V1.B16
 	ADD $48, R1, R11
-	VLD1R (R11), [V1.D2]
+	VLD1R (R11), [V0.D2]
 	WORD $0x6ee0e422 // fcmgt v2.2d, v1.2d, v0.2d
-	VBSL V0.B16, V1.B16, V2.B16
+	VBSL V1.B16, V0.B16, V2.B16
 	ADD $40, R1, R11
 	VLD1R (R11), [V0.D2]
-	WORD $0x4ee0d580 // fsub v0.2d, v12.2d, v0.2d
-	WORD $0x4ee0f841 // fabs v1.2d, v2.2d
+	WORD $0x6eece401 // fcmgt v1.2d, v0.2d, v12.2d
+	VBSL V12.B16, V0.B16, V1.B16
+	WORD $0x4ee2d540 // fsub v0.2d, v10.2d, v2.2d
 	ADD $48, R1, R11
-	VLD1R (R11), [V2.D2]
-	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
-	VBSL V0.B16, V2.B16, V3.B16
-	ADD $56, R1, R11
-	VLD1R (R11), [V0.D2]
-	WORD $0x4ee0d420 // fsub v0.2d, v1.2d, v0.2d
-	ADD $64, R1, R11
-	VLD1R (R11), [V1.D2]
-	WORD $0x4ee0f862 // fabs v2.2d, v3.2d
-	WORD $0x6e6bdc21 // fmul v1.2d, v1.2d, v11.2d
-	WORD $0x6e60e420 // fcmge v0.2d, v1.2d, v0.2d
-	FMOVQ 0(R12), F1
-	VMOVI $0, V3.B16
-	VBSL V1.B16, V3.B16, V0.B16
-	ADD $56, R1, R11
-	VLD1R (R11), [V4.D2]
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	ADD $64, R1, R11
-	VLD1R (R11), [V4.D2]
-	WORD $0x6e6ddc84 // fmul v4.2d, v4.2d, v13.2d
-	WORD $0x6e62e482 // fcmge v2.2d, v4.2d, v2.2d
-	VBSL V1.B16, V3.B16, V2.B16
-	WORD $0x4e6ed564 // fadd v4.2d, v11.2d, v14.2d
-	FMOVQ 16(R12), F5
-	WORD $0x6e64e4a4 // fcmge v4.2d, v5.2d, v4.2d
+	VLD1R (R11), [V3.D2]
+	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V1.B16, V3.B16, V4.B16
-	WORD $0x4e6fd5a6 // fadd v6.2d, v13.2d, v15.2d
+	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
+	ADD $56, R1, R11
+	VLD1R (R11), [V1.D2]
+	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
+	WORD $0x4ee4d581 // fsub v1.2d, v12.2d, v4.2d
+	ADD $64, R1, R11
+	VLD1R (R11), [V3.D2]
+	WORD $0x4ee0f821 // fabs v1.2d, v1.2d
+	WORD $0x6e6bdc63 // fmul v3.2d, v3.2d, v11.2d
+	WORD $0x6e60e460 // fcmge v0.2d, v3.2d, v0.2d
+	FMOVQ 0(R12), F3
+	VMOVI $0, V5.B16
+	VBSL V3.B16, V5.B16, V0.B16
+	ADD $56, R1, R11
+	VLD1R (R11), [V6.D2]
+	WORD $0x4ee6d421 // fsub v1.2d, v1.2d, v6.2d
+	ADD $64, R1, R11
+	VLD1R (R11), [V6.D2]
+	WORD $0x6e6ddcc6 // fmul v6.2d, v6.2d, v13.2d
+	WORD $0x6e61e4c1 // fcmge v1.2d, v6.2d, v1.2d
+	VBSL V3.B16, V5.B16, V1.B16
+	WORD $0x4ee0f842 // fabs v2.2d, v2.2d
+	WORD $0x4e62d562 // fadd v2.2d, v11.2d, v2.2d
+	FMOVQ 16(R12), F6
+	WORD $0x6e62e4c2 // fcmge v2.2d, v6.2d, v2.2d
+	VBSL V3.B16, V5.B16, V2.B16
+	WORD $0x4ee0f884 // fabs v4.2d, v4.2d
+	WORD $0x4e64d5a4 // fadd v4.2d, v13.2d, v4.2d
 	FMOVQ 0(R1), F7
-	WORD $0x6ee7e488 // fcmgt v8.2d, v4.2d, v7.2d
-	VBSL V7.B16, V4.B16, V8.B16
+	WORD $0x6ee7e448 // fcmgt v8.2d, v2.2d, v7.2d
+	VBSL V7.B16, V2.B16, V8.B16
 	FMOVQ F0, 0(R0)
-	FMOVQ F4, 32(R0)
-	WORD $0x6e66e4a0 // fcmge v0.2d, v5.2d, v6.2d
-	VBSL V1.B16, V3.B16, V0.B16
-	FMOVQ 16(R1), F1
-	WORD $0x6ee1e403 // fcmgt v3.2d, v0.2d, v1.2d
-	VBSL V1.B16, V0.B16, V3.B16
-	FMOVQ F2, 16(R0)
+	FMOVQ F2, 32(R0)
+	WORD $0x6e64e4c0 // fcmge v0.2d, v6.2d, v4.2d
+	VBSL V3.B16, V5.B16, V0.B16
+	FMOVQ 16(R1), F2
+	WORD $0x6ee2e403 // fcmgt v3.2d, v0.2d, v2.2d
+	VBSL V2.B16, V0.B16, V3.B16
+	FMOVQ F1, 16(R0)
 	FMOVQ F0, 48(R0)
 	FMOVQ F8, 0(R1)
 	FMOVQ F3, 16(R1)
@@ -348,23 +350,27 @@ tile:
 	FMOVQ 0(R0), F0
 	ADD $40, R1, R11
 	VLD1R (R11), [V1.D2]
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD $48, R1, R11
-	VLD1R (R11), [V1.D2]
-	WORD $0x6e61dc0d // fmul v13.2d, v0.2d, v1.2d
-	FMOVQ 16(R0), F0
+	WORD $0x6e61dc11 // fmul v17.2d, v0.2d, v1.2d
+	ADD $56, R1, R11
+	VLD1R (R11), [V0.D2]
+	FMOVQ 16(R0), F1
+	WORD $0x6e60de2e // fmul v14.2d, v17.2d, v0.2d
 	ADD $40, R1, R11
-	VLD1R (R11), [V1.D2]
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	WORD $0x4ee0f9ac // fabs v12.2d, v13.2d
-	VMOVI $0, V6.B16
-	VMOVI $0, V7.B16
+	VLD1R (R11), [V0.D2]
+	WORD $0x6e60dc33 // fmul v19.2d, v1.2d, v0.2d
 	ADD $48, R1, R11
-	VLD1R (R11), [V1.D2]
-	WORD $0x6e61dc0f // fmul v15.2d, v0.2d, v1.2d
-	WORD $0x4ee0f9ee // fabs v14.2d, v15.2d
+	VLD1R (R11), [V0.D2]
+	WORD $0x6e60de30 // fmul v16.2d, v17.2d, v0.2d
 	VMOVI $0, V8.B16
 	VMOVI $0, V9.B16
+	ADD $56, R1, R11
+	VLD1R (R11), [V0.D2]
+	WORD $0x6e60de6f // fmul v15.2d, v19.2d, v0.2d
+	ADD $48, R1, R11
+	VLD1R (R11), [V0.D2]
+	WORD $0x6e60de72 // fmul v18.2d, v19.2d, v0.2d
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
 	MOVD $0, R2
 
 loop1:
@@ -376,58 +382,65 @@ loop1:
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	ADD R2, R0, R10
 	FMOVQ 80(R10), F1
-	WORD $0x4e60d4c6 // fadd v6.2d, v6.2d, v0.2d
+	WORD $0x4e60d508 // fadd v8.2d, v8.2d, v0.2d
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	WORD $0x4e60d4e7 // fadd v7.2d, v7.2d, v0.2d
+	WORD $0x4e60d529 // fadd v9.2d, v9.2d, v0.2d
 	ADD R2, R1, R10
 	ADD $80, R10, R11
 	VLD1R (R11), [V0.D2]
 	WORD $0x6e60dc20 // fmul v0.2d, v1.2d, v0.2d
-	WORD $0x4e60d508 // fadd v8.2d, v8.2d, v0.2d
+	WORD $0x4e60d54a // fadd v10.2d, v10.2d, v0.2d
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	WORD $0x4e60d529 // fadd v9.2d, v9.2d, v0.2d
+	WORD $0x4e60d56b // fadd v11.2d, v11.2d, v0.2d
 	ADD $64, R2, R2
 	CMP R9, R2
 	BLT loop1
 
 end1:
-	WORD $0x4e6cd4e0 // fadd v0.2d, v7.2d, v12.2d
+	WORD $0x6ee8e600 // fcmgt v0.2d, v16.2d, v8.2d
+	VBSL V8.B16, V16.B16, V0.B16
+	WORD $0x6eeee401 // fcmgt v1.2d, v0.2d, v14.2d
+	VBSL V0.B16, V14.B16, V1.B16
+	WORD $0x6eeae640 // fcmgt v0.2d, v18.2d, v10.2d
+	VBSL V10.B16, V18.B16, V0.B16
+	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
+	WORD $0x6eefe403 // fcmgt v3.2d, v0.2d, v15.2d
+	VBSL V0.B16, V15.B16, V3.B16
+	WORD $0x4e62d520 // fadd v0.2d, v9.2d, v2.2d
 	ADD $72, R1, R11
-	VLD1R (R11), [V1.D2]
-	WORD $0x6e60e420 // fcmge v0.2d, v1.2d, v0.2d
-	FMOVQ 0(R12), F1
-	VMOVI $0, V2.B16
-	VBSL V1.B16, V2.B16, V0.B16
-	WORD $0x4e6ed523 // fadd v3.2d, v9.2d, v14.2d
+	VLD1R (R11), [V2.D2]
+	WORD $0x4ee0f864 // fabs v4.2d, v3.2d
+	WORD $0x6e60e440 // fcmge v0.2d, v2.2d, v0.2d
+	FMOVQ 16(R12), F2
+	WORD $0x6e71e445 // fcmge v5.2d, v2.2d, v17.2d
+	VAND V5.B16, V0.B16, V0.B16
+	FMOVQ 0(R12), F5
+	VMOVI $0, V6.B16
+	VBSL V5.B16, V6.B16, V0.B16
+	WORD $0x4e64d564 // fadd v4.2d, v11.2d, v4.2d
 	ADD $72, R1, R11
+	VLD1R (R11), [V7.D2]
+	WORD $0x6e64e4e4 // fcmge v4.2d, v7.2d, v4.2d
+	WORD $0x6e73e442 // fcmge v2.2d, v2.2d, v19.2d
+	VAND V2.B16, V4.B16, V2.B16
+	VBSL V5.B16, V6.B16, V2.B16
+	WORD $0x4ee1d501 // fsub v1.2d, v8.2d, v1.2d
+	ADD $64, R1, R11
 	VLD1R (R11), [V4.D2]
-	WORD $0x6e63e483 // fcmge v3.2d, v4.2d, v3.2d
-	VBSL V1.B16, V2.B16, V3.B16
-	WORD $0x4eedd4c1 // fsub v1.2d, v6.2d, v13.2d
+	WORD $0x6e64fc2c // fdiv v12.2d, v1.2d, v4.2d
+	VMOV V0.B16, V20.B16
+	WORD $0x4ee3d540 // fsub v0.2d, v10.2d, v3.2d
 	ADD $64, R1, R11
-	VLD1R (R11), [V2.D2]
-	WORD $0x6ee1e444 // fcmgt v4.2d, v2.2d, v1.2d
-	VBSL V1.B16, V2.B16, V4.B16
-	WORD $0x4eefd501 // fsub v1.2d, v8.2d, v15.2d
-	ADD $56, R1, R11
-	VLD1R (R11), [V2.D2]
-	WORD $0x6e62fc8a // fdiv v10.2d, v4.2d, v2.2d
-	VMOV V0.B16, V16.B16
-	ADD $64, R1, R11
-	VLD1R (R11), [V0.D2]
-	WORD $0x6ee1e402 // fcmgt v2.2d, v0.2d, v1.2d
-	VBSL V1.B16, V0.B16, V2.B16
-	ADD $56, R1, R11
-	VLD1R (R11), [V0.D2]
-	WORD $0x6e60fc4b // fdiv v11.2d, v2.2d, v0.2d
-	VMOV V3.B16, V17.B16
+	VLD1R (R11), [V1.D2]
+	WORD $0x6e61fc0d // fdiv v13.2d, v0.2d, v1.2d
+	VMOV V2.B16, V21.B16
 	MOVD $0, R2
 
 loop2:
 	ADD R2, R1, R10
 	ADD $88, R10, R11
 	VLD1R (R11), [V0.D2]
-	WORD $0x6e60dd40 // fmul v0.2d, v10.2d, v0.2d
+	WORD $0x6e60dd80 // fmul v0.2d, v12.2d, v0.2d
 	VMOVI $0, V1.B16
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	ADD R2, R0, R10
@@ -435,7 +448,7 @@ loop2:
 	ADD R2, R1, R10
 	ADD $88, R10, R11
 	VLD1R (R11), [V0.D2]
-	WORD $0x6e60dd60 // fmul v0.2d, v11.2d, v0.2d
+	WORD $0x6e60dda0 // fmul v0.2d, v13.2d, v0.2d
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	ADD R2, R0, R10
 	FMOVQ F0, 80(R10)
@@ -445,14 +458,14 @@ loop2:
 
 end2:
 	FMOVQ 0(R1), F0
-	WORD $0x6ee0e601 // fcmgt v1.2d, v16.2d, v0.2d
-	VBSL V0.B16, V16.B16, V1.B16
-	FMOVQ F16, 32(R0)
+	WORD $0x6ee0e681 // fcmgt v1.2d, v20.2d, v0.2d
+	VBSL V0.B16, V20.B16, V1.B16
+	FMOVQ F20, 32(R0)
 	FMOVQ F1, 0(R1)
 	FMOVQ 16(R1), F0
-	WORD $0x6ee0e621 // fcmgt v1.2d, v17.2d, v0.2d
-	VBSL V0.B16, V17.B16, V1.B16
-	FMOVQ F17, 48(R0)
+	WORD $0x6ee0e6a1 // fcmgt v1.2d, v21.2d, v0.2d
+	VBSL V0.B16, V21.B16, V1.B16
+	FMOVQ F21, 48(R0)
 	FMOVQ F1, 16(R1)
 	MOVD size+80(FP), R10
 	ADD R10<<3, R0
@@ -501,36 +514,50 @@ loop1:
 	BLT loop1
 
 end1:
-	ADD $56, R1, R11
-	VLD1R (R11), [V0.D2]
+	VMOVI $0, V0.B16
 	WORD $0x6ee6e401 // fcmgt v1.2d, v0.2d, v6.2d
-	VBSL V6.B16, V0.B16, V1.B16
+	ADD $40, R1, R11
+	VLD1R (R11), [V2.D2]
 	ADD $48, R1, R11
-	VLD1R (R11), [V0.D2]
-	WORD $0x6e60fc2c // fdiv v12.2d, v1.2d, v0.2d
+	VLD1R (R11), [V3.D2]
+	VBSL V3.B16, V2.B16, V1.B16
+	WORD $0x6ee8e402 // fcmgt v2.2d, v0.2d, v8.2d
+	ADD $40, R1, R11
+	VLD1R (R11), [V3.D2]
+	ADD $48, R1, R11
+	VLD1R (R11), [V4.D2]
+	VBSL V4.B16, V3.B16, V2.B16
+	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
+	FMOVQ 32(R12), F4
+	WORD $0x4e64e463 // fcmeq v3.2d, v3.2d, v4.2d
 	ADD $56, R1, R11
-	VLD1R (R11), [V0.D2]
-	WORD $0x6ee8e401 // fcmgt v1.2d, v0.2d, v8.2d
-	VBSL V8.B16, V0.B16, V1.B16
-	ADD $40, R1, R11
-	VLD1R (R11), [V0.D2]
-	WORD $0x6e60dd8e // fmul v14.2d, v12.2d, v0.2d
-	ADD $48, R1, R11
-	VLD1R (R11), [V0.D2]
-	WORD $0x6e60fc2d // fdiv v13.2d, v1.2d, v0.2d
-	WORD $0x4ee0f992 // fabs v18.2d, v12.2d
+	VLD1R (R11), [V5.D2]
+	WORD $0x6e65fcc5 // fdiv v5.2d, v6.2d, v5.2d
+	VBIT V3.B16, V0.B16, V5.B16
+	WORD $0x6e61dca1 // fmul v1.2d, v5.2d, v1.2d
+	VBSL V1.B16, V0.B16, V3.B16
+	WORD $0x4ee0f841 // fabs v1.2d, v2.2d
+	WORD $0x4e64e421 // fcmeq v1.2d, v1.2d, v4.2d
+	ADD $56, R1, R11
+	VLD1R (R11), [V4.D2]
+	WORD $0x6e64fd04 // fdiv v4.2d, v8.2d, v4.2d
+	VBIT V1.B16, V0.B16, V4.B16
+	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
+	VBSL V2.B16, V0.B16, V1.B16
+	WORD $0x4ee0f8b2 // fabs v18.2d, v5.2d
 	ADD $64, R1, R11
-	VLD1R (R11), [V0.D2]
-	WORD $0x6e72dc0f // fmul v15.2d, v0.2d, v18.2d
-	VMOVI $0, V10.B16
-	ADD $40, R1, R11
-	VLD1R (R11), [V0.D2]
-	WORD $0x6e60ddb0 // fmul v16.2d, v13.2d, v0.2d
-	WORD $0x4ee0f9b3 // fabs v19.2d, v13.2d
+	VLD1R (R11), [V2.D2]
+	WORD $0x6e72dc4f // fmul v15.2d, v2.2d, v18.2d
+	VMOV V0.B16, V10.B16
+	VMOV V3.B16, V14.B16
+	WORD $0x4ee0f893 // fabs v19.2d, v4.2d
 	ADD $64, R1, R11
-	VLD1R (R11), [V0.D2]
-	WORD $0x6e73dc11 // fmul v17.2d, v0.2d, v19.2d
-	VMOVI $0, V11.B16
+	VLD1R (R11), [V2.D2]
+	WORD $0x6e73dc51 // fmul v17.2d, v2.2d, v19.2d
+	VMOV V0.B16, V11.B16
+	VMOV V1.B16, V16.B16
+	VMOV V5.B16, V12.B16
+	VMOV V4.B16, V13.B16
 	MOVD $0, R2
 
 loop2:
@@ -642,7 +669,7 @@ end1:
 	FMOVQ 48(R0), F4
 	WORD $0x4e63d425 // fadd v5.2d, v1.2d, v3.2d
 	WORD $0x6e64dc44 // fmul v4.2d, v2.2d, v4.2d
-	FMOVQ 32(R12), F6
+	FMOVQ 48(R12), F6
 	WORD $0x6e65dcc5 // fmul v5.2d, v6.2d, v5.2d
 	VMOVI $0, V7.B16
 	WORD $0x6ee7e4a8 // fcmgt v8.2d, v5.2d, v7.2d
@@ -683,11 +710,11 @@ end1:
 	WORD $0x6e66e5ad // fcmge v13.2d, v13.2d, v6.2d
 	VAND V13.B16, V12.B16, V12.B16
 	WORD $0x4ee0f821 // fabs v1.2d, v1.2d
-	FMOVQ 48(R12), F13
+	FMOVQ 64(R12), F13
 	WORD $0x6e6de42e // fcmge v14.2d, v1.2d, v13.2d
 	WORD $0x6e66e4ef // fcmge v15.2d, v7.2d, v6.2d
 	VORR V12.B16, V15.B16, V12.B16
-	FMOVQ 64(R12), F15
+	FMOVQ 80(R12), F15
 	WORD $0x6e6fe650 // fcmge v16.2d, v18.2d, v15.2d
 	WORD $0x4e67e671 // fcmeq v17.2d, v19.2d, v7.2d
 	VORR V17.B16, V16.B16, V16.B16
@@ -817,11 +844,11 @@ end1:
 	FMOVQ 80(R0), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
 	WORD $0x4ee0f821 // fabs v1.2d, v1.2d
-	FMOVQ 48(R12), F6
+	FMOVQ 64(R12), F6
 	WORD $0x6e66e427 // fcmge v7.2d, v1.2d, v6.2d
 	WORD $0x6e62e4a2 // fcmge v2.2d, v5.2d, v2.2d
 	VBSL V3.B16, V4.B16, V2.B16
-	FMOVQ 64(R12), F8
+	FMOVQ 80(R12), F8
 	WORD $0x6e68e589 // fcmge v9.2d, v12.2d, v8.2d
 	WORD $0x4e64e5aa // fcmeq v10.2d, v13.2d, v4.2d
 	VORR V10.B16, V9.B16, V9.B16
@@ -863,10 +890,12 @@ DATA constants<>+0(SB)/8, $0x3ff0000000000000
 DATA constants<>+8(SB)/8, $0x3ff0000000000000
 DATA constants<>+16(SB)/8, $0x7fefffffffffffff
 DATA constants<>+24(SB)/8, $0x7fefffffffffffff
-DATA constants<>+32(SB)/8, $0x3fe0000000000000
-DATA constants<>+40(SB)/8, $0x3fe0000000000000
-DATA constants<>+48(SB)/8, $0x26f0000000000000
-DATA constants<>+56(SB)/8, $0x26f0000000000000
-DATA constants<>+64(SB)/8, $0x03f0000000000000
-DATA constants<>+72(SB)/8, $0x03f0000000000000
-GLOBL constants<>(SB), RODATA|NOPTR, $80
+DATA constants<>+32(SB)/8, $0x7ff0000000000000
+DATA constants<>+40(SB)/8, $0x7ff0000000000000
+DATA constants<>+48(SB)/8, $0x3fe0000000000000
+DATA constants<>+56(SB)/8, $0x3fe0000000000000
+DATA constants<>+64(SB)/8, $0x26f0000000000000
+DATA constants<>+72(SB)/8, $0x26f0000000000000
+DATA constants<>+80(SB)/8, $0x03f0000000000000
+DATA constants<>+88(SB)/8, $0x03f0000000000000
+GLOBL constants<>(SB), RODATA|NOPTR, $96

@@ -1,6 +1,7 @@
 package suite
 
 import (
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -21,7 +22,8 @@ func derivedEntries() (derived []entry) {
 		derive := func(name string, edit func(e *entry), draw func(r *rand.Rand, n int, g twin) twin) {
 			e := base
 			e.name, e.indicator, e.lengths = "derived/"+base.name+"/"+name, false, []int{9}
-			if i := slices.IndexFunc(base.lengths, func(n int) bool { return n > 3 }); i >= 0 {
+			if base.lengths != nil {
+				i := max(slices.IndexFunc(base.lengths, func(n int) bool { return n > 3 }), 0)
 				e.lengths = base.lengths[i : i+1]
 			}
 			e.draw = func(r *rand.Rand, n int) twin { return draw(r, n, base.draw(r, n)) }
@@ -32,6 +34,10 @@ func derivedEntries() (derived []entry) {
 		}
 		derive("translated", func(e *entry) { e.indicator = base.indicator }, translatedTwin)
 		derive("plus a square and a slope", func(e *entry) { e.realOnly = true }, foldedTwin)
+		derive("flipped and stretched", func(e *entry) { e.indicator, e.geometry = base.indicator, min(base.geometry, weighted) }, rescaledTwin(false))
+		if base.geometry >= weighted && !slices.Contains(usesMetric, base.name) {
+			derive("rescaled", func(e *entry) { e.indicator, e.geometry = base.indicator, weighted }, rescaledTwin(true))
+		}
 		if base.nonconvex {
 			continue
 		}
@@ -45,6 +51,45 @@ func derivedEntries() (derived []entry) {
 		}
 	}
 	return derived
+}
+
+// usesMetric has the entries that are other functions in another metric, and one whose ties a rounding breaks.
+var usesMetric = []string{
+	"penalty.TopK", "penalty.L2", "penalty.SquaredL2", "penalty.Linear", "penalty.Sphere", "set.L2Ball", "set.HalfSpace", "set.Hyperplane", "set.Slab",
+}
+
+// rescaledTwin draws factors of either sign, and of one size or of many. The metric m/d² must not change g.
+func rescaledTwin(manySizes bool) func(r *rand.Rand, n int, g twin) twin {
+	return func(r *rand.Rand, n int, g twin) twin {
+		d, size := make([]float64, n), between(r, 0.5, 2)
+		for i := range d {
+			if manySizes {
+				size = between(r, 0.5, 2)
+			}
+			d[i] = float64(float32(size)) * float64(1-2*((i+r.IntN(2)*(i/2))%2))
+		}
+		times := func(x []complex128, power float64) []complex128 {
+			y := slices.Clone(x)
+			for i := range y {
+				y[i] *= complex(math.Pow(d[i], power), 0)
+			}
+			return y
+		}
+		return twin{
+			f:     prox.Rescale(g.f, d),
+			value: func(x []complex128, m []float64) float64 { return g.value(times(x, 1), m) },
+			prox: func(x []complex128, m []float64, step float64) []complex128 {
+				if !manySizes {
+					return times(g.prox(times(x, 1), m, step*d[0]*d[0]), -1)
+				}
+				other := slices.Clone(m)
+				for i := range other {
+					other[i] /= d[i] * d[i]
+				}
+				return times(g.prox(times(x, 1), other, step), -1)
+			},
+		}
+	}
 }
 
 func foldedTwin(r *rand.Rand, n int, g twin) twin {

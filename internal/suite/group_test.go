@@ -176,6 +176,13 @@ func init() {
 		}](t, fields)
 		return penalty.GroupL2{Groups: penalty.Labels(f.Groups), Weights: f.Weights}
 	}
+	parsers["GroupBall"] = func(t *testing.T, fields []byte) prox.Functional {
+		s := decode[struct {
+			Groups []int
+			Radii  []float64
+		}](t, fields)
+		return set.GroupBall{Groups: penalty.Labels(s.Groups), Radii: s.Radii}
+	}
 	add(entry{name: "penalty.GroupL2/long label", geometry: weighted, lengths: []int{300}, draw: drawGroups(func(_ *rand.Rand, n int) (penalty.Groups, []int) {
 		labels := labelsBy(n, func(i int) int { return max(i%20-18, 0) * i })
 		return penalty.Labels(labels), labels

@@ -32,6 +32,7 @@ func TestReferenceAnswers(t *testing.T) {
 	t.Run("operators", func(t *testing.T) { checkReferences(t, "operators.json") })
 	t.Run("along", func(t *testing.T) { checkReferences(t, "along.json") })
 	t.Run("matrices", func(t *testing.T) { checkReferences(t, "matrices.json") })
+	t.Run("entries", func(t *testing.T) { checkReferences(t, "entries.json") })
 }
 
 func checkReferences(t *testing.T, file string) {
@@ -109,7 +110,7 @@ func parse[T kernels.Scalar](t *testing.T, text []byte) prox.Functional {
 	type wrapper struct {
 		F                json.RawMessage
 		C                float64
-		B                []float64
+		B, D             []float64
 		Axis, Rows, Cols int
 		Shape            []int
 	}
@@ -126,6 +127,9 @@ func parse[T kernels.Scalar](t *testing.T, text []byte) prox.Functional {
 		case "Translate":
 			w := decode[wrapper](t, fields)
 			return prox.Translate(parse[T](t, w.F), fromComplex[T](join(w.B, nil)))
+		case "Rescale":
+			w := decode[wrapper](t, fields)
+			return prox.Rescale(parse[T](t, w.F), w.D)
 		case "Along":
 			w := decode[wrapper](t, fields)
 			return prox.Along(parse[T](t, w.F), w.Axis, w.Shape...)

@@ -5,7 +5,6 @@ import (
 	"math"
 	"math/cmplx"
 	"slices"
-	"strings"
 
 	"github.com/proxkernel/prox"
 	"github.com/proxkernel/prox/kernels"
@@ -36,6 +35,9 @@ func (s *subject[T, W]) checkTraits(point []T) {
 	if rule.SignSymmetric {
 		same("SignSymmetric", at(changed(func(_ int, v complex128) complex128 { return v * complex(float64(1-2*s.random.IntN(2)), 0) })), value)
 	}
+	if lower := at(changed(func(_ int, v complex128) complex128 { return v * complex(float64(s.random.IntN(2)), 0) })); rule.LeastAtZero {
+		same("LeastAtZero", max(lower, value), value)
+	}
 	if rule.PermutationSymmetric {
 		order := s.random.Perm(s.n)
 		same("PermutationSymmetric", at(changed(func(i int, _ complex128) complex128 { return x[order[i]] })), value)
@@ -61,7 +63,7 @@ func (s *subject[T, W]) checkTraits(point []T) {
 		return
 	}
 	valueOf := func(f prox.Functional, in space.Space[T], y []complex128) float64 {
-		op, err := prox.New(f, in)
+		op, err := prox.NewEvaluator(f, in)
 		s.must(err)
 		value, err := op.Value(fromComplex[T](y))
 		s.must(err)
@@ -69,8 +71,8 @@ func (s *subject[T, W]) checkTraits(point []T) {
 	}
 	if weights := uniform(s.random, s.n, 0.3, 4); rule.InMetric != nil && rule.InMetric(weights) != nil {
 		W := spaceOf[T](s.T, weighted, weights)
-		// In another metric a ridge no longer folds into the other terms of a sum, and SLOPE is real.
-		if _, err := prox.New(rule.InMetric(weights), W); !strings.Contains(s.name, "square") && !kernels.IsComplex[T]() || !errors.Is(err, errors.ErrUnsupported) {
+		// In another metric SLOPE is real.
+		if _, err := prox.NewEvaluator(rule.InMetric(weights), W); !kernels.IsComplex[T]() || !errors.Is(err, errors.ErrUnsupported) {
 			for _, y := range [][]T{point, s.points(1, 4)} {
 				same("InMetric", valueOf(rule.InMetric(weights), W, toComplex(y)), s.valueOf(y))
 			}

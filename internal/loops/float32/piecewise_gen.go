@@ -2231,7 +2231,7 @@ func quantizeGo(dst []float32, x []float32, below []float32, edgeDArg float32, l
 	}
 }
 
-// DivideEach sets dst[i] to x[i]/d[i].
+// DivideEach sets dst[i] to x[i]/d[i], with +0 for −0.
 //
 // It panics if the slices differ in length, or if dst overlaps another in part.
 func DivideEach(dst, x, d []float32) {
@@ -2296,25 +2296,30 @@ func divideEachGo(dst []float32, x []float32, d []float32) {
 			v0 := float32(x[0])
 			v1 := float32(d[0])
 			v2 := v0 / v1
-			dst[0] = v2
-			v3 := float32(x[1])
-			v4 := float32(d[1])
-			v5 := v3 / v4
-			dst[1] = v5
-			v6 := float32(x[2])
-			v7 := float32(d[2])
-			v8 := v6 / v7
-			dst[2] = v8
-			v9 := float32(x[3])
-			v10 := float32(d[3])
-			v11 := v9 / v10
-			dst[3] = v11
+			v3 := v2 + math.Float32frombits(uint32(0x0))
+			dst[0] = v3
+			v4 := float32(x[1])
+			v5 := float32(d[1])
+			v6 := v4 / v5
+			v7 := v6 + math.Float32frombits(uint32(0x0))
+			dst[1] = v7
+			v8 := float32(x[2])
+			v9 := float32(d[2])
+			v10 := v8 / v9
+			v11 := v10 + math.Float32frombits(uint32(0x0))
+			dst[2] = v11
+			v12 := float32(x[3])
+			v13 := float32(d[3])
+			v14 := v12 / v13
+			v15 := v14 + math.Float32frombits(uint32(0x0))
+			dst[3] = v15
 		}
 		for j := min(i+4, n); i < j; i++ {
 			v0 := float32(x[i])
 			v1 := float32(d[i])
 			v2 := v0 / v1
-			dst[i] = v2
+			v3 := v2 + math.Float32frombits(uint32(0x0))
+			dst[i] = v3
 		}
 	}
 }

@@ -6692,14 +6692,15 @@ streaming:
 	JMP       done
 
 // func divideEachAVX512(dstArg *float32, xArg *float32, dArg *float32, n int, stream bool)
-// Requires: AVX, AVX512F, BMI2, MMX+
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
 TEXT ·divideEachAVX512(SB), NOSPLIT, $0-33
-	MOVQ dstArg+0(FP), DI
-	MOVQ xArg+8(FP), SI
-	MOVQ dArg+16(FP), R8
-	MOVQ n+24(FP), CX
-	CMPQ CX, $0x00000040
-	JGE  long
+	MOVQ   dstArg+0(FP), DI
+	MOVQ   xArg+8(FP), SI
+	MOVQ   dArg+16(FP), R8
+	MOVQ   n+24(FP), CX
+	VXORPD Z31, Z31, Z31
+	CMPQ   CX, $0x00000040
+	JGE    long
 
 tail:
 	MOVQ CX, DX
@@ -6713,6 +6714,7 @@ single:
 	VMOVUPS (SI), Z0
 	VMOVUPS (R8), Z1
 	VDIVPS  Z1, Z0, Z0
+	VADDPS  Z31, Z0, Z0
 	VMOVUPS Z0, (DI)
 	ADDQ    $0x00000040, DI
 	ADDQ    $0x00000040, SI
@@ -6730,6 +6732,7 @@ partial:
 	VMOVUPS.Z (SI), K5, Z0
 	VMOVUPS.Z (R8), K5, Z1
 	VDIVPS    Z1, Z0, Z0
+	VADDPS    Z31, Z0, Z0
 	VMOVUPS   Z0, K5, (DI)
 	LEAQ      (DI)(DX*4), DI
 	LEAQ      (SI)(DX*4), SI
@@ -6771,22 +6774,26 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 16 elements, 0 spills: 4 div, 8 fetch, 4 put.
+	// 4 × 16 elements, 0 spills: 4 add, 4 div, 8 fetch, 4 put.
 	VMOVUPS (SI), Z0
 	VMOVUPS (R8), Z1
 	VDIVPS  Z1, Z0, Z0
+	VADDPS  Z31, Z0, Z0
 	VMOVUPS Z0, (DI)
 	VMOVUPS 64(SI), Z0
 	VMOVUPS 64(R8), Z1
 	VDIVPS  Z1, Z0, Z0
+	VADDPS  Z31, Z0, Z0
 	VMOVUPS Z0, 64(DI)
 	VMOVUPS 128(SI), Z0
 	VMOVUPS 128(R8), Z1
 	VDIVPS  Z1, Z0, Z0
+	VADDPS  Z31, Z0, Z0
 	VMOVUPS Z0, 128(DI)
 	VMOVUPS 192(SI), Z0
 	VMOVUPS 192(R8), Z1
 	VDIVPS  Z1, Z0, Z0
+	VADDPS  Z31, Z0, Z0
 	VMOVUPS Z0, 192(DI)
 	ADDQ    $0x00000100, DI
 	ADDQ    $0x00000100, SI
@@ -6799,22 +6806,26 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 4 div, 8 fetch, 4 put.
+	// 4 × 16 elements, 0 spills: 4 add, 4 div, 8 fetch, 4 put.
 	VMOVUPS  (SI), Z0
 	VMOVUPS  (R8), Z1
 	VDIVPS   Z1, Z0, Z0
+	VADDPS   Z31, Z0, Z0
 	VMOVNTPD Z0, (DI)
 	VMOVUPS  64(SI), Z0
 	VMOVUPS  64(R8), Z1
 	VDIVPS   Z1, Z0, Z0
+	VADDPS   Z31, Z0, Z0
 	VMOVNTPD Z0, 64(DI)
 	VMOVUPS  128(SI), Z0
 	VMOVUPS  128(R8), Z1
 	VDIVPS   Z1, Z0, Z0
+	VADDPS   Z31, Z0, Z0
 	VMOVNTPD Z0, 128(DI)
 	VMOVUPS  192(SI), Z0
 	VMOVUPS  192(R8), Z1
 	VDIVPS   Z1, Z0, Z0
+	VADDPS   Z31, Z0, Z0
 	VMOVNTPD Z0, 192(DI)
 	ADDQ     $0x00000100, DI
 	ADDQ     $0x00000100, SI
@@ -6829,12 +6840,13 @@ streaming:
 // func divideEachAVX2(dstArg *float32, xArg *float32, dArg *float32, n int, stream bool)
 // Requires: AVX, MMX+
 TEXT ·divideEachAVX2(SB), NOSPLIT, $0-33
-	MOVQ dstArg+0(FP), DI
-	MOVQ xArg+8(FP), SI
-	MOVQ dArg+16(FP), R8
-	MOVQ n+24(FP), CX
-	CMPQ CX, $0x00000020
-	JGE  long
+	MOVQ   dstArg+0(FP), DI
+	MOVQ   xArg+8(FP), SI
+	MOVQ   dArg+16(FP), R8
+	MOVQ   n+24(FP), CX
+	VXORPD Y15, Y15, Y15
+	CMPQ   CX, $0x00000020
+	JGE    long
 
 tail:
 	MOVQ CX, DX
@@ -6848,6 +6860,7 @@ single:
 	VMOVUPS (SI), Y0
 	VMOVUPS (R8), Y1
 	VDIVPS  Y1, Y0, Y0
+	VADDPS  Y15, Y0, Y0
 	VMOVUPS Y0, (DI)
 	ADDQ    $0x00000020, DI
 	ADDQ    $0x00000020, SI
@@ -6864,6 +6877,7 @@ part:
 	VMOVSS (SI), X0
 	VMOVSS (R8), X1
 	VDIVPS Y1, Y0, Y0
+	VADDPS Y15, Y0, Y0
 	VMOVSS X0, (DI)
 	ADDQ   $0x00000004, DI
 	ADDQ   $0x00000004, SI
@@ -6907,22 +6921,26 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 8 elements, 0 spills: 4 div, 8 fetch, 4 put.
+	// 4 × 8 elements, 0 spills: 4 add, 4 div, 8 fetch, 4 put.
 	VMOVUPS (SI), Y0
 	VMOVUPS (R8), Y1
 	VDIVPS  Y1, Y0, Y0
+	VADDPS  Y15, Y0, Y0
 	VMOVUPS Y0, (DI)
 	VMOVUPS 32(SI), Y0
 	VMOVUPS 32(R8), Y1
 	VDIVPS  Y1, Y0, Y0
+	VADDPS  Y15, Y0, Y0
 	VMOVUPS Y0, 32(DI)
 	VMOVUPS 64(SI), Y0
 	VMOVUPS 64(R8), Y1
 	VDIVPS  Y1, Y0, Y0
+	VADDPS  Y15, Y0, Y0
 	VMOVUPS Y0, 64(DI)
 	VMOVUPS 96(SI), Y0
 	VMOVUPS 96(R8), Y1
 	VDIVPS  Y1, Y0, Y0
+	VADDPS  Y15, Y0, Y0
 	VMOVUPS Y0, 96(DI)
 	ADDQ    $0x00000080, DI
 	ADDQ    $0x00000080, SI
@@ -6935,22 +6953,26 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 div, 8 fetch, 4 put.
+	// 4 × 8 elements, 0 spills: 4 add, 4 div, 8 fetch, 4 put.
 	VMOVUPS  (SI), Y0
 	VMOVUPS  (R8), Y1
 	VDIVPS   Y1, Y0, Y0
+	VADDPS   Y15, Y0, Y0
 	VMOVNTPD Y0, (DI)
 	VMOVUPS  32(SI), Y0
 	VMOVUPS  32(R8), Y1
 	VDIVPS   Y1, Y0, Y0
+	VADDPS   Y15, Y0, Y0
 	VMOVNTPD Y0, 32(DI)
 	VMOVUPS  64(SI), Y0
 	VMOVUPS  64(R8), Y1
 	VDIVPS   Y1, Y0, Y0
+	VADDPS   Y15, Y0, Y0
 	VMOVNTPD Y0, 64(DI)
 	VMOVUPS  96(SI), Y0
 	VMOVUPS  96(R8), Y1
 	VDIVPS   Y1, Y0, Y0
+	VADDPS   Y15, Y0, Y0
 	VMOVNTPD Y0, 96(DI)
 	ADDQ     $0x00000080, DI
 	ADDQ     $0x00000080, SI

@@ -2660,6 +2660,7 @@ TEXT ·divideEachNEON(SB), NOSPLIT, $0-33
 	MOVD xArg+8(FP), R1
 	MOVD dArg+16(FP), R2
 	MOVD n+24(FP), R8
+	VMOVI $0, V31.B16
 	CMP $16, R8
 	BGE long
 
@@ -2675,6 +2676,7 @@ single:
 	FMOVQ 0(R1), F0
 	FMOVQ 0(R2), F1
 	WORD $0x6e21fc00 // fdiv v0.4s, v0.4s, v1.4s
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
 	ADD $16, R1
@@ -2691,6 +2693,7 @@ part:
 	FMOVS 0(R1), F0
 	FMOVS 0(R2), F1
 	WORD $0x6e21fc00 // fdiv v0.4s, v0.4s, v1.4s
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
 	FMOVS F0, 0(R0)
 	ADD $4, R0
 	ADD $4, R1
@@ -2712,22 +2715,26 @@ resume:
 	BLT tail
 
 unrolled:
-	// 4 × 4 elements, 0 spills: 4 div, 8 fetch, 4 put.
+	// 4 × 4 elements, 0 spills: 4 add, 4 div, 8 fetch, 4 put.
 	FMOVQ 0(R1), F0
 	FMOVQ 0(R2), F1
 	WORD $0x6e21fc00 // fdiv v0.4s, v0.4s, v1.4s
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
 	FMOVQ F0, 0(R0)
 	FMOVQ 16(R1), F0
 	FMOVQ 16(R2), F1
 	WORD $0x6e21fc00 // fdiv v0.4s, v0.4s, v1.4s
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
 	FMOVQ F0, 16(R0)
 	FMOVQ 32(R1), F0
 	FMOVQ 32(R2), F1
 	WORD $0x6e21fc00 // fdiv v0.4s, v0.4s, v1.4s
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
 	FMOVQ F0, 32(R0)
 	FMOVQ 48(R1), F0
 	FMOVQ 48(R2), F1
 	WORD $0x6e21fc00 // fdiv v0.4s, v0.4s, v1.4s
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
 	FMOVQ F0, 48(R0)
 	ADD $64, R0
 	ADD $64, R1

@@ -322,6 +322,12 @@ func divideEachAVX512(dstArg *float64, xArg *float64, dArg *float64, n int, stre
 func divideEachAVX2(dstArg *float64, xArg *float64, dArg *float64, n int, stream bool)
 
 //go:noescape
+func sumCappedAVX512(xArg *float64, ratesArg *float64, lowerArg *float64, upperArg *float64, n int, tArg float64, levelArg float64) (sumArg float64, sizeArg float64, slopeArg float64)
+
+//go:noescape
+func sumCappedAVX2(xArg *float64, ratesArg *float64, lowerArg *float64, upperArg *float64, n int, tArg float64, levelArg float64) (sumArg float64, sizeArg float64, slopeArg float64)
+
+//go:noescape
 func clipBetweenAVX512(dstArg *float64, xArg *float64, lowerArg *float64, upperArg *float64, n int, stream bool)
 
 //go:noescape

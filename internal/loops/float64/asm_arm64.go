@@ -163,6 +163,9 @@ func quantizeNEON(dstArg *float64, xArg *float64, belowArg *float64, n int, edge
 func divideEachNEON(dstArg *float64, xArg *float64, dArg *float64, n int, stream bool)
 
 //go:noescape
+func sumCappedNEON(xArg *float64, ratesArg *float64, lowerArg *float64, upperArg *float64, n int, tArg float64, levelArg float64) (sumArg float64, sizeArg float64, slopeArg float64)
+
+//go:noescape
 func clipBetweenNEON(dstArg *float64, xArg *float64, lowerArg *float64, upperArg *float64, n int, stream bool)
 
 //go:noescape

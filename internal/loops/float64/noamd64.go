@@ -427,6 +427,14 @@ func divideEachAVX2(dstArg *float64, xArg *float64, dArg *float64, n int, stream
 	panic("unreachable")
 }
 
+func sumCappedAVX512(xArg *float64, ratesArg *float64, lowerArg *float64, upperArg *float64, n int, tArg float64, levelArg float64) (sumArg float64, sizeArg float64, slopeArg float64) {
+	panic("unreachable")
+}
+
+func sumCappedAVX2(xArg *float64, ratesArg *float64, lowerArg *float64, upperArg *float64, n int, tArg float64, levelArg float64) (sumArg float64, sizeArg float64, slopeArg float64) {
+	panic("unreachable")
+}
+
 func clipBetweenAVX512(dstArg *float64, xArg *float64, lowerArg *float64, upperArg *float64, n int, stream bool) {
 	panic("unreachable")
 }

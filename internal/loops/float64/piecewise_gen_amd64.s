@@ -6665,14 +6665,15 @@ streaming:
 	JMP       done
 
 // func divideEachAVX512(dstArg *float64, xArg *float64, dArg *float64, n int, stream bool)
-// Requires: AVX, AVX512F, BMI2, MMX+
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
 TEXT ·divideEachAVX512(SB), NOSPLIT, $0-33
-	MOVQ dstArg+0(FP), DI
-	MOVQ xArg+8(FP), SI
-	MOVQ dArg+16(FP), R8
-	MOVQ n+24(FP), CX
-	CMPQ CX, $0x00000020
-	JGE  long
+	MOVQ   dstArg+0(FP), DI
+	MOVQ   xArg+8(FP), SI
+	MOVQ   dArg+16(FP), R8
+	MOVQ   n+24(FP), CX
+	VXORPD Z31, Z31, Z31
+	CMPQ   CX, $0x00000020
+	JGE    long
 
 tail:
 	MOVQ CX, DX
@@ -6686,6 +6687,7 @@ single:
 	VMOVUPD (SI), Z0
 	VMOVUPD (R8), Z1
 	VDIVPD  Z1, Z0, Z0
+	VADDPD  Z31, Z0, Z0
 	VMOVUPD Z0, (DI)
 	ADDQ    $0x00000040, DI
 	ADDQ    $0x00000040, SI
@@ -6703,6 +6705,7 @@ partial:
 	VMOVUPD.Z (SI), K5, Z0
 	VMOVUPD.Z (R8), K5, Z1
 	VDIVPD    Z1, Z0, Z0
+	VADDPD    Z31, Z0, Z0
 	VMOVUPD   Z0, K5, (DI)
 	LEAQ      (DI)(DX*8), DI
 	LEAQ      (SI)(DX*8), SI
@@ -6744,22 +6747,26 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 8 elements, 0 spills: 4 div, 8 fetch, 4 put.
+	// 4 × 8 elements, 0 spills: 4 add, 4 div, 8 fetch, 4 put.
 	VMOVUPD (SI), Z0
 	VMOVUPD (R8), Z1
 	VDIVPD  Z1, Z0, Z0
+	VADDPD  Z31, Z0, Z0
 	VMOVUPD Z0, (DI)
 	VMOVUPD 64(SI), Z0
 	VMOVUPD 64(R8), Z1
 	VDIVPD  Z1, Z0, Z0
+	VADDPD  Z31, Z0, Z0
 	VMOVUPD Z0, 64(DI)
 	VMOVUPD 128(SI), Z0
 	VMOVUPD 128(R8), Z1
 	VDIVPD  Z1, Z0, Z0
+	VADDPD  Z31, Z0, Z0
 	VMOVUPD Z0, 128(DI)
 	VMOVUPD 192(SI), Z0
 	VMOVUPD 192(R8), Z1
 	VDIVPD  Z1, Z0, Z0
+	VADDPD  Z31, Z0, Z0
 	VMOVUPD Z0, 192(DI)
 	ADDQ    $0x00000100, DI
 	ADDQ    $0x00000100, SI
@@ -6772,22 +6779,26 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 div, 8 fetch, 4 put.
+	// 4 × 8 elements, 0 spills: 4 add, 4 div, 8 fetch, 4 put.
 	VMOVUPD  (SI), Z0
 	VMOVUPD  (R8), Z1
 	VDIVPD   Z1, Z0, Z0
+	VADDPD   Z31, Z0, Z0
 	VMOVNTPD Z0, (DI)
 	VMOVUPD  64(SI), Z0
 	VMOVUPD  64(R8), Z1
 	VDIVPD   Z1, Z0, Z0
+	VADDPD   Z31, Z0, Z0
 	VMOVNTPD Z0, 64(DI)
 	VMOVUPD  128(SI), Z0
 	VMOVUPD  128(R8), Z1
 	VDIVPD   Z1, Z0, Z0
+	VADDPD   Z31, Z0, Z0
 	VMOVNTPD Z0, 128(DI)
 	VMOVUPD  192(SI), Z0
 	VMOVUPD  192(R8), Z1
 	VDIVPD   Z1, Z0, Z0
+	VADDPD   Z31, Z0, Z0
 	VMOVNTPD Z0, 192(DI)
 	ADDQ     $0x00000100, DI
 	ADDQ     $0x00000100, SI
@@ -6802,12 +6813,13 @@ streaming:
 // func divideEachAVX2(dstArg *float64, xArg *float64, dArg *float64, n int, stream bool)
 // Requires: AVX, MMX+
 TEXT ·divideEachAVX2(SB), NOSPLIT, $0-33
-	MOVQ dstArg+0(FP), DI
-	MOVQ xArg+8(FP), SI
-	MOVQ dArg+16(FP), R8
-	MOVQ n+24(FP), CX
-	CMPQ CX, $0x00000010
-	JGE  long
+	MOVQ   dstArg+0(FP), DI
+	MOVQ   xArg+8(FP), SI
+	MOVQ   dArg+16(FP), R8
+	MOVQ   n+24(FP), CX
+	VXORPD Y15, Y15, Y15
+	CMPQ   CX, $0x00000010
+	JGE    long
 
 tail:
 	MOVQ CX, DX
@@ -6821,6 +6833,7 @@ single:
 	VMOVUPD (SI), Y0
 	VMOVUPD (R8), Y1
 	VDIVPD  Y1, Y0, Y0
+	VADDPD  Y15, Y0, Y0
 	VMOVUPD Y0, (DI)
 	ADDQ    $0x00000020, DI
 	ADDQ    $0x00000020, SI
@@ -6837,6 +6850,7 @@ part:
 	VMOVSD (SI), X0
 	VMOVSD (R8), X1
 	VDIVPD Y1, Y0, Y0
+	VADDPD Y15, Y0, Y0
 	VMOVSD X0, (DI)
 	ADDQ   $0x00000008, DI
 	ADDQ   $0x00000008, SI
@@ -6880,22 +6894,26 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 4 elements, 0 spills: 4 div, 8 fetch, 4 put.
+	// 4 × 4 elements, 0 spills: 4 add, 4 div, 8 fetch, 4 put.
 	VMOVUPD (SI), Y0
 	VMOVUPD (R8), Y1
 	VDIVPD  Y1, Y0, Y0
+	VADDPD  Y15, Y0, Y0
 	VMOVUPD Y0, (DI)
 	VMOVUPD 32(SI), Y0
 	VMOVUPD 32(R8), Y1
 	VDIVPD  Y1, Y0, Y0
+	VADDPD  Y15, Y0, Y0
 	VMOVUPD Y0, 32(DI)
 	VMOVUPD 64(SI), Y0
 	VMOVUPD 64(R8), Y1
 	VDIVPD  Y1, Y0, Y0
+	VADDPD  Y15, Y0, Y0
 	VMOVUPD Y0, 64(DI)
 	VMOVUPD 96(SI), Y0
 	VMOVUPD 96(R8), Y1
 	VDIVPD  Y1, Y0, Y0
+	VADDPD  Y15, Y0, Y0
 	VMOVUPD Y0, 96(DI)
 	ADDQ    $0x00000080, DI
 	ADDQ    $0x00000080, SI
@@ -6908,22 +6926,26 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 4 div, 8 fetch, 4 put.
+	// 4 × 4 elements, 0 spills: 4 add, 4 div, 8 fetch, 4 put.
 	VMOVUPD  (SI), Y0
 	VMOVUPD  (R8), Y1
 	VDIVPD   Y1, Y0, Y0
+	VADDPD   Y15, Y0, Y0
 	VMOVNTPD Y0, (DI)
 	VMOVUPD  32(SI), Y0
 	VMOVUPD  32(R8), Y1
 	VDIVPD   Y1, Y0, Y0
+	VADDPD   Y15, Y0, Y0
 	VMOVNTPD Y0, 32(DI)
 	VMOVUPD  64(SI), Y0
 	VMOVUPD  64(R8), Y1
 	VDIVPD   Y1, Y0, Y0
+	VADDPD   Y15, Y0, Y0
 	VMOVNTPD Y0, 64(DI)
 	VMOVUPD  96(SI), Y0
 	VMOVUPD  96(R8), Y1
 	VDIVPD   Y1, Y0, Y0
+	VADDPD   Y15, Y0, Y0
 	VMOVNTPD Y0, 96(DI)
 	ADDQ     $0x00000080, DI
 	ADDQ     $0x00000080, SI

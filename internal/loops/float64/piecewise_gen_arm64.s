@@ -2624,6 +2624,7 @@ TEXT ·divideEachNEON(SB), NOSPLIT, $0-33
 	MOVD xArg+8(FP), R1
 	MOVD dArg+16(FP), R2
 	MOVD n+24(FP), R8
+	VMOVI $0, V31.B16
 	CMP $8, R8
 	BGE long
 
@@ -2639,6 +2640,7 @@ single:
 	FMOVQ 0(R1), F0
 	FMOVQ 0(R2), F1
 	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
+	WORD $0x4e7fd400 // fadd v0.2d, v0.2d, v31.2d
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
 	ADD $16, R1
@@ -2655,6 +2657,7 @@ part:
 	FMOVD 0(R1), F0
 	FMOVD 0(R2), F1
 	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
+	WORD $0x4e7fd400 // fadd v0.2d, v0.2d, v31.2d
 	FMOVD F0, 0(R0)
 	ADD $8, R0
 	ADD $8, R1
@@ -2676,22 +2679,26 @@ resume:
 	BLT tail
 
 unrolled:
-	// 4 × 2 elements, 0 spills: 4 div, 8 fetch, 4 put.
+	// 4 × 2 elements, 0 spills: 4 add, 4 div, 8 fetch, 4 put.
 	FMOVQ 0(R1), F0
 	FMOVQ 0(R2), F1
 	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
+	WORD $0x4e7fd400 // fadd v0.2d, v0.2d, v31.2d
 	FMOVQ F0, 0(R0)
 	FMOVQ 16(R1), F0
 	FMOVQ 16(R2), F1
 	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
+	WORD $0x4e7fd400 // fadd v0.2d, v0.2d, v31.2d
 	FMOVQ F0, 16(R0)
 	FMOVQ 32(R1), F0
 	FMOVQ 32(R2), F1
 	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
+	WORD $0x4e7fd400 // fadd v0.2d, v0.2d, v31.2d
 	FMOVQ F0, 32(R0)
 	FMOVQ 48(R1), F0
 	FMOVQ 48(R2), F1
 	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
+	WORD $0x4e7fd400 // fadd v0.2d, v0.2d, v31.2d
 	FMOVQ F0, 48(R0)
 	ADD $64, R0
 	ADD $64, R1
