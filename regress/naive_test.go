@@ -160,8 +160,17 @@ func (s study) checkFree(t failer, theta []float64, tolerance float64) {
 // checkOptimal checks the reported objective, the optimality conditions and any certificate.
 func (s study) checkOptimal(t failer, fit *regress.Result) {
 	t.Helper()
+	loss, residuals := s.loss(fit)
+	if s.checkStationary(t, fit, loss, residuals); fit.Certificate != nil {
+		s.checkCertificate(t, fit)
+	}
+}
+
+// checkStationary checks the objective and the optimality conditions, given the loss and the weighted residuals.
+func (s study) checkStationary(t failer, fit *regress.Result, loss float64, residuals []float64) {
+	t.Helper()
 	_, p := s.x.Dims()
-	objective, residuals := s.loss(fit)
+	objective := loss
 	s.checkFree(t, residuals, 1e-5)
 	descent := s.blocks(func(k, j int) float64 { return s.product(residuals, k, j) / s.scale(j) })
 	for b, z := range s.blocks(func(k, j int) float64 { return fit.Coefficients[k*p+j] * s.scale(j) }) {
@@ -175,11 +184,8 @@ func (s study) checkOptimal(t failer, fit *regress.Result) {
 			t.Fatalf("block %d is no fixed point: %v goes to %v", b, z, image)
 		}
 	}
-	if math.Abs(objective-fit.Objective) > 1e-11*(1+objective) {
+	if math.Abs(objective-fit.Objective) > 1e-11*(1+math.Abs(objective)) {
 		t.Fatalf("the objective is %v, but %v is reported", objective, fit.Objective)
-	}
-	if fit.Certificate != nil {
-		s.checkCertificate(t, fit)
 	}
 }
 

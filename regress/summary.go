@@ -58,8 +58,10 @@ func (p *Path) table(header string, more func(point int) string) string {
 		if i < len(p.Strengths) {
 			strength = fmt.Sprintf("%.4g", p.Strengths[i])
 		}
-		// Rounding first keeps a null model from showing −0.00%.
-		percent := math.Round(1e4*fit.DevianceExplained())/100 + 0
+		percent := 100 * fit.DevianceExplained()
+		if math.Abs(percent) < 0.005 { // or else a null model may show −0.00%
+			percent = 0
+		}
 		fmt.Fprintf(&cells, "%d\t%s\t%d\t%.2f%%\t%v\t%s\n", i, strength, fit.Nonzeros(), percent, fit.Termination, more(i))
 	}
 	var table strings.Builder
