@@ -37,10 +37,15 @@ func ExampleFitPath() {
 	for i, fit := range path.Fits {
 		fmt.Printf("%.2f: %.2f\n", path.Strengths[i], fit.Coefficients)
 	}
+	fmt.Println(path)
 	// Output:
 	// 4.00: [0.00 0.00]
 	// 0.40: [3.60 0.60]
 	// 0.04: [3.96 0.96]
+	//   point  strength  nonzeros  deviance explained  termination
+	//       0         4         0               0.00%    converged
+	//       1       0.4         2              98.12%    converged
+	//       2      0.04         2              99.98%    converged
 }
 
 func ExampleCrossValidate() {

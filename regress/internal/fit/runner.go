@@ -210,7 +210,8 @@ func (r *runner) isSeparated(x []float64) bool {
 		// That takes a penalty with no lower bound, and an x that X all but annihilates.
 		return far < min(near, 0) && math.Sqrt(m.Evaluate(&working.Subset, r.grad, x))+r.in.ResponseSize < 1e-9*f64.MaxModulus(x)
 	}
-	if err == nil && nearErr == nil && far <= near {
+	// A loss of the caller's may reach its least value, as a squared hinge does, so its fall alone shows nothing.
+	if err == nil && nearErr == nil && (far < near || far == near && m.Family.Traits().Bounded) {
 		far += m.Evaluate(&working.Subset, r.grad, r.far)
 	} else {
 		far = math.Inf(1)
