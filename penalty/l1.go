@@ -2,6 +2,8 @@ package penalty
 
 import (
 	"github.com/proxkernel/prox/internal/entry"
+	"github.com/proxkernel/prox/internal/loops"
+	"github.com/proxkernel/prox/internal/scaling"
 	"github.com/proxkernel/prox/kernels"
 	f64 "github.com/proxkernel/prox/kernels/float64"
 	"github.com/proxkernel/prox/registry"
@@ -28,6 +30,14 @@ func l1[T kernels.Scalar](f L1, _ *registry.Layout[T]) (registry.Elementwise[T],
 		Conjugate:     entry.Discs[T],
 	}
 	if !kernels.IsComplex[T]() {
+		least, most := scaling.Normal[T]()
+		e.ProxWeighted = func(dst, x []T, _ int, w kernels.Reals[T], t float64) {
+			if t >= least && t <= most {
+				loops.SoftWeighted(dst, x, w, t)
+			} else {
+				kernels.SoftThresholdWeighted(dst, x, w, t)
+			}
+		}
 		e.ProxGrad = func(dst, x, grad []T, step, t float64) {
 			kernels.SoftThresholdGrad(kernels.Parts(dst), kernels.Parts(x), kernels.Parts(grad), step, t)
 		}

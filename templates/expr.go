@@ -106,6 +106,10 @@ func Max[A, B Operand](a A, b B) Expr { return apply(dag.Max, expr(a), expr(b)) 
 // Clamp returns the number in [lo, hi] nearest to x, and NaN if x is.
 func Clamp(x, lo, hi Expr) Expr { return Min(hi, Max(lo, x)) }
 
+// Smaller returns a, cut to the magnitude of b. Where only one of them is NaN, targets differ.
+// It takes real numbers, and is one instruction on AVX-512.
+func Smaller(a, b Expr) Expr { return apply(dag.Smaller, a, b) }
+
 // Limit returns a, cut to a magnitude of at most |bound|, or NaN if a is NaN. A
 // bound that is infinite or NaN counts as the largest finite number.
 func Limit[B Operand](a Expr, bound B) Expr { return apply(dag.Limit, a, Abs(expr(bound))) }

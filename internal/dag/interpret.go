@@ -103,6 +103,8 @@ func Evaluate(n *Node, format Format, in Inputs, a, b, c float64) float64 {
 		return pick(a > b, a, b)
 	case Limit:
 		return math.Copysign(min(math.Abs(a), pick(b < format.Largest(), b, format.Largest())), a)
+	case Smaller:
+		return math.Copysign(min(math.Abs(a), math.Abs(b)), a)
 	case Round, RoundSmall:
 		return math.RoundToEven(a)
 	case Exponent:

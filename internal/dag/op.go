@@ -27,6 +27,7 @@ const (
 	Min        Op = "min"        // a if a < b, else b
 	Max        Op = "max"        // a if a > b, else b
 	Limit      Op = "limit"      // a, cut to a finite magnitude of at most b, which is not negative
+	Smaller    Op = "smaller"    // a, cut to the magnitude of b, where both or neither are NaN
 	Round      Op = "round"      // to the nearest integer
 	RoundSmall Op = "roundsmall" // Round, for |a| < 2²²
 	Exponent   Op = "exponent"   // ⌊log₂ a⌋ for a > 0; below every such value for 0

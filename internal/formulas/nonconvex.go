@@ -56,6 +56,9 @@ func mcpWith(name string, lambda Expr) Operator {
 			firm := Less(t, mcpGamma)
 			threshold := product(lambda, Select(firm, t, rootOfProduct(t, mcpGamma)))
 			slope := Select(firm, Div(mcpGamma, Sub(mcpGamma, t)), jump)
+			if !x.Element().IsComplex() {
+				return Smaller(Mul(soft(x, threshold), slope), x)
+			}
 			return Select(LessEq(Abs(x), threshold), 0, ramp(x, threshold, slope, func(rise Expr) Expr { return rise }))
 		},
 		Value: evenValue(4, lambda, func(r, lambda Expr) Expr { return mcpTerm(r, lambda, mcpGamma) }),

@@ -10,10 +10,17 @@ import (
 
 // scanFamilies are the vector passes that sorts and scans are built around.
 var scanFamilies = slices.Concat(
+	Family("soft", softWeighted),
 	Family("polar", moduli, rephase),
-	Family("level", peak, excess, excessModulus, excessWeighted, surplus, surplusModulus, keep),
+	Family("level", peak, excess, excessModulus, excessModulusAt, excessWeighted, surplus, surplusModulus, keep),
 	Family("variation", jumps, jumpsWeighted, segments, sumDeviations, recentre),
 )
+
+// An operator has checked its weights and steps, and the public kernel spends a fifth of its time on that.
+var softWeighted = realKernel("SoftWeighted", "is kernels.SoftThresholdWeighted for a finite t > 0 and weights that are not negative.", func(k *Kernel) {
+	x, w := k.In("x").Re, k.InReals("w")
+	k.Out("dst", Element{Re: Sub(x, Smaller(x, Min(Mul(k.Scalar("t"), w), Largest())))})
+})
 
 var moduli = Template{
 	Name:  "Moduli",
@@ -53,8 +60,12 @@ var excessModulus = realKernel("ExcessModulus", "is Excess of |x[i]|.", func(k *
 	sumPositive(k, height(k, Abs(k.In("x").Re)))
 })
 
+var excessModulusAt = realKernel("ExcessModulusAt", "is ExcessModulus with lo = 0.", func(k *Kernel) {
+	sumPositive(k, Sub(Abs(k.In("x").Re), k.Scalar("hi")))
+})
+
 func sumPositive(k *Kernel, h Expr) {
-	k.Sum("sum", Max(h, 0))
+	k.Sum("sum", Select(Greater(h, 0), h, 0))
 	k.Sum("slope", Select(Greater(h, 0), 1, 0))
 }
 

@@ -141,6 +141,9 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"ExcessModulus": func(a *kerneltest.Args[T]) {
 			a.Results[0], a.Results[1] = generated.ExcessModulus(a.Elements[0], a.Scalars[0], a.Scalars[1])
 		},
+		"ExcessModulusAt": func(a *kerneltest.Args[T]) {
+			a.Results[0], a.Results[1] = generated.ExcessModulusAt(a.Elements[0], a.Scalars[0])
+		},
 		"ExcessWeighted": func(a *kerneltest.Args[T]) {
 			a.Results[0], a.Results[1] = generated.ExcessWeighted(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1])
 		},
@@ -425,6 +428,9 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		},
 		"Segments": func(a *kerneltest.Args[T]) {
 			generated.Segments(a.Elements[0], a.Elements[1], a.Elements[2], a.Elements[3], a.Elements[4], a.Elements[5], a.Elements[6], a.Elements[7], a.Scalars[0], a.Scalars[1])
+		},
+		"SoftWeighted": func(a *kerneltest.Args[T]) {
+			generated.SoftWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0])
 		},
 		"SoftmaxLoss": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.SoftmaxLoss(a.Elements[0], a.Elements[1], a.Elements[2], a.Elements[3], a.Elements[4], a.Elements[5], a.Elements[6])

@@ -146,7 +146,7 @@ func MCPElementwise[T kernels.Scalar](l *registry.Layout[T], lambda float64, gam
 	lambda = l.Scalar(lambda)
 	return bind.Reading(registry.Elementwise[T]{
 		Convex:    false,
-		Cost:      0.21,
+		Cost:      0.16,
 		Indicator: false,
 		Prox: func(dst, x []T, at int, t float64) {
 			MCP(dst, x, t, lambda, gamma)

@@ -332,7 +332,7 @@ func MCPEachElementwise[T kernels.Scalar](l *registry.Layout[T], lambdas []float
 	ones := bind.Ones[T]()
 	return bind.Reading(registry.Elementwise[T]{
 		Convex:    false,
-		Cost:      0.6,
+		Cost:      0.56,
 		Indicator: false,
 		Prox: func(dst, x []T, at int, t float64) {
 			MCPEach(dst, x, lambdasStream.Take(at, len(x)), ones.Take(at, len(x)), t, gamma)

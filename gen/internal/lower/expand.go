@@ -59,6 +59,11 @@ func (e expander) expand(n, a, b, c *dag.Node) *dag.Node {
 	case dag.Limit:
 		bound := op(dag.Min, b, e.Const(e.Largest()))
 		return op(dag.Min, bound, op(dag.Max, op(dag.Neg, bound), a))
+	case dag.Smaller:
+		if e.has(dag.Cut) { // that instruction takes the magnitudes of both
+			return op(dag.Cut, a, b)
+		}
+		return op(dag.Min, op(dag.Abs, b), op(dag.Max, op(dag.Neg, op(dag.Abs, b)), a))
 	case dag.LooseLimit:
 		return op(dag.Cut, a, op(dag.Min, b, e.Const(e.Largest())))
 	case dag.Cut:

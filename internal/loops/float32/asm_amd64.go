@@ -382,6 +382,12 @@ func scaleThreePlanesAVX512(dst0Arg *float32, dst1Arg *float32, dst2Arg *float32
 func scaleThreePlanesAVX2(dst0Arg *float32, dst1Arg *float32, dst2Arg *float32, lengthsArg *float32, x0Arg *float32, x1Arg *float32, x2Arg *float32, radiiArg *float32, n int, shareArg float32, factorArg float32, slackArg float32) (sumArg float64)
 
 //go:noescape
+func softWeightedAVX512(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func softWeightedAVX2(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
 func peakAVX512(xArg *float32, n int, baseArg float64) (heightArg float64)
 
 //go:noescape
@@ -398,6 +404,12 @@ func excessModulusAVX512(xArg *float32, n int, hiArg float64, loArg float64) (su
 
 //go:noescape
 func excessModulusAVX2(xArg *float32, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64)
+
+//go:noescape
+func excessModulusAtAVX512(xArg *float32, n int, hiArg float64) (sumArg float64, slopeArg float64)
+
+//go:noescape
+func excessModulusAtAVX2(xArg *float32, n int, hiArg float64) (sumArg float64, slopeArg float64)
 
 //go:noescape
 func excessWeightedAVX512(xArg *float32, wArg *float32, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64)

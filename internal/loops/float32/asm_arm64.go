@@ -193,6 +193,9 @@ func scaleTwoPlanesNEON(dst0Arg *float32, dst1Arg *float32, lengthsArg *float32,
 func scaleThreePlanesNEON(dst0Arg *float32, dst1Arg *float32, dst2Arg *float32, lengthsArg *float32, x0Arg *float32, x1Arg *float32, x2Arg *float32, radiiArg *float32, n int, shareArg float32, factorArg float32, slackArg float32) (sumArg float64)
 
 //go:noescape
+func softWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
 func peakNEON(xArg *float32, n int, baseArg float64) (heightArg float64)
 
 //go:noescape
@@ -200,6 +203,9 @@ func excessNEON(xArg *float32, n int, hiArg float64, loArg float64) (sumArg floa
 
 //go:noescape
 func excessModulusNEON(xArg *float32, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64)
+
+//go:noescape
+func excessModulusAtNEON(xArg *float32, n int, hiArg float64) (sumArg float64, slopeArg float64)
 
 //go:noescape
 func excessWeightedNEON(xArg *float32, wArg *float32, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64)

@@ -507,6 +507,14 @@ func scaleThreePlanesAVX2(dst0Arg *float32, dst1Arg *float32, dst2Arg *float32, 
 	panic("unreachable")
 }
 
+func softWeightedAVX512(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func softWeightedAVX2(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
 func peakAVX512(xArg *float32, n int, baseArg float64) (heightArg float64) {
 	panic("unreachable")
 }
@@ -528,6 +536,14 @@ func excessModulusAVX512(xArg *float32, n int, hiArg float64, loArg float64) (su
 }
 
 func excessModulusAVX2(xArg *float32, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64) {
+	panic("unreachable")
+}
+
+func excessModulusAtAVX512(xArg *float32, n int, hiArg float64) (sumArg float64, slopeArg float64) {
+	panic("unreachable")
+}
+
+func excessModulusAtAVX2(xArg *float32, n int, hiArg float64) (sumArg float64, slopeArg float64) {
 	panic("unreachable")
 }
 

@@ -255,6 +255,10 @@ func scaleThreePlanesNEON(dst0Arg *float32, dst1Arg *float32, dst2Arg *float32, 
 	panic("unreachable")
 }
 
+func softWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
 func peakNEON(xArg *float32, n int, baseArg float64) (heightArg float64) {
 	panic("unreachable")
 }
@@ -264,6 +268,10 @@ func excessNEON(xArg *float32, n int, hiArg float64, loArg float64) (sumArg floa
 }
 
 func excessModulusNEON(xArg *float32, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64) {
+	panic("unreachable")
+}
+
+func excessModulusAtNEON(xArg *float32, n int, hiArg float64) (sumArg float64, slopeArg float64) {
 	panic("unreachable")
 }
 

@@ -407,8 +407,6 @@ TEXT ·mCPNEON(SB), NOSPLIT, $0-37
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
-	FMOVQ 80(R12), F30
-	VMOVI $0, V31.B16
 	FMOVS tArg+28(FP), F0
 	VDUP V0.S[0], V0.S4
 	FMOVS gammaArg+32(FP), F1
@@ -417,25 +415,30 @@ TEXT ·mCPNEON(SB), NOSPLIT, $0-37
 	FMOVQ 16(R12), F3
 	WORD $0x6e23e443 // fcmge v3.4s, v2.4s, v3.4s
 	FMOVQ 32(R12), F4
-	WORD $0x6e22e484 // fcmge v4.4s, v4.4s, v2.4s
-	VAND V4.B16, V3.B16, V3.B16
+	WORD $0x6e22e485 // fcmge v5.4s, v4.4s, v2.4s
+	VAND V5.B16, V3.B16, V3.B16
 	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
-	WORD $0x6ea1f804 // fsqrt v4.4s, v0.4s
-	WORD $0x6ea1f825 // fsqrt v5.4s, v1.4s
-	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	VBSL V4.B16, V2.B16, V3.B16
+	WORD $0x6ea1f805 // fsqrt v5.4s, v0.4s
+	WORD $0x6ea1f826 // fsqrt v6.4s, v1.4s
+	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
+	VBSL V5.B16, V2.B16, V3.B16
 	WORD $0x6ea0e422 // fcmgt v2.4s, v1.4s, v0.4s
 	VBIT V2.B16, V0.B16, V3.B16
-	FMOVS lambdaArg+24(FP), F4
-	VDUP V4.S[0], V4.S4
-	WORD $0x6e23dc83 // fmul v3.4s, v4.4s, v3.4s
-	WORD $0x6ebfe464 // fcmgt v4.4s, v3.4s, v31.4s
-	VAND V3.B16, V4.B16, V28.B16
+	FMOVS lambdaArg+24(FP), F5
+	VDUP V5.S[0], V5.S4
+	WORD $0x6e23dca3 // fmul v3.4s, v5.4s, v3.4s
+	VMOVI $0, V5.B16
+	WORD $0x6ea5e465 // fcmgt v5.4s, v3.4s, v5.4s
+	VAND V3.B16, V5.B16, V3.B16
+	WORD $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
+	VBSL V4.B16, V3.B16, V5.B16
+	VMOV V5.B16, V29.B16
+	WORD $0x6ea0f8be // fneg v30.4s, v5.4s
 	WORD $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
 	WORD $0x6e20fc20 // fdiv v0.4s, v1.4s, v0.4s
-	FMOVQ 96(R12), F1
+	FMOVQ 80(R12), F1
 	VBSL V1.B16, V0.B16, V2.B16
-	VMOV V2.B16, V29.B16
+	VMOV V2.B16, V31.B16
 	CMP $16, R8
 	BGE long
 
@@ -449,16 +452,16 @@ careful:
 
 single:
 	FMOVQ 0(R1), F0
-	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	WORD $0x4ebcd422 // fsub v2.4s, v1.4s, v28.4s
-	WORD $0x6e3ddc42 // fmul v2.4s, v2.4s, v29.4s
-	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
+	WORD $0x4ebdf401 // fmin v1.4s, v0.4s, v29.4s
+	WORD $0x4e3ef421 // fmax v1.4s, v1.4s, v30.4s
+	WORD $0x4ea1d401 // fsub v1.4s, v0.4s, v1.4s
+	WORD $0x6e3fdc21 // fmul v1.4s, v1.4s, v31.4s
+	WORD $0x4ea0f800 // fabs v0.4s, v0.4s
+	WORD $0x6ea0f802 // fneg v2.4s, v0.4s
+	WORD $0x6ea1e443 // fcmgt v3.4s, v2.4s, v1.4s
 	VBSL V1.B16, V2.B16, V3.B16
-	WORD $0x4ea0f862 // fabs v2.4s, v3.4s
-	VAND V30.B16, V0.B16, V0.B16
-	VORR V0.B16, V2.B16, V0.B16
-	WORD $0x6e21e781 // fcmge v1.4s, v28.4s, v1.4s
-	VBSL V0.B16, V31.B16, V1.B16
+	WORD $0x6ea0e461 // fcmgt v1.4s, v3.4s, v0.4s
+	VBSL V3.B16, V0.B16, V1.B16
 	FMOVQ F1, 0(R0)
 	ADD $16, R0
 	ADD $16, R1
@@ -472,16 +475,16 @@ partial:
 
 part:
 	FMOVS 0(R1), F0
-	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	WORD $0x4ebcd422 // fsub v2.4s, v1.4s, v28.4s
-	WORD $0x6e3ddc42 // fmul v2.4s, v2.4s, v29.4s
-	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
+	WORD $0x4ebdf401 // fmin v1.4s, v0.4s, v29.4s
+	WORD $0x4e3ef421 // fmax v1.4s, v1.4s, v30.4s
+	WORD $0x4ea1d401 // fsub v1.4s, v0.4s, v1.4s
+	WORD $0x6e3fdc21 // fmul v1.4s, v1.4s, v31.4s
+	WORD $0x4ea0f800 // fabs v0.4s, v0.4s
+	WORD $0x6ea0f802 // fneg v2.4s, v0.4s
+	WORD $0x6ea1e443 // fcmgt v3.4s, v2.4s, v1.4s
 	VBSL V1.B16, V2.B16, V3.B16
-	WORD $0x4ea0f862 // fabs v2.4s, v3.4s
-	VAND V30.B16, V0.B16, V0.B16
-	VORR V0.B16, V2.B16, V0.B16
-	WORD $0x6e21e781 // fcmge v1.4s, v28.4s, v1.4s
-	VBSL V0.B16, V31.B16, V1.B16
+	WORD $0x6ea0e461 // fcmgt v1.4s, v3.4s, v0.4s
+	VBSL V3.B16, V0.B16, V1.B16
 	FMOVS F1, 0(R0)
 	ADD $4, R0
 	ADD $4, R1
@@ -502,54 +505,54 @@ resume:
 	BLT tail
 
 unrolled:
-	// 4 × 4 elements, 0 spills: 8 abs, 4 and, 4 fetch, 4 less, 4 lesseq, 4 mul, 4 or, 4 put, 8 select, 4 sub.
+	// 4 × 4 elements, 0 spills: 4 abs, 4 fetch, 8 less, 4 maxornan, 4 minornan, 4 mul, 4 neg, 4 put, 8 select, 4 sub.
 	FMOVQ 0(R1), F0
-	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	WORD $0x4ebcd422 // fsub v2.4s, v1.4s, v28.4s
-	WORD $0x6e3ddc42 // fmul v2.4s, v2.4s, v29.4s
-	FMOVQ 16(R1), F3
-	WORD $0x6ea2e424 // fcmgt v4.4s, v1.4s, v2.4s
-	VBSL V1.B16, V2.B16, V4.B16
-	WORD $0x4ea0f882 // fabs v2.4s, v4.4s
-	VAND V30.B16, V0.B16, V0.B16
-	VORR V0.B16, V2.B16, V0.B16
-	WORD $0x4ea0f862 // fabs v2.4s, v3.4s
-	WORD $0x4ebcd444 // fsub v4.4s, v2.4s, v28.4s
-	WORD $0x6e3ddc84 // fmul v4.4s, v4.4s, v29.4s
-	FMOVQ 32(R1), F5
-	WORD $0x6ea4e446 // fcmgt v6.4s, v2.4s, v4.4s
-	VBSL V2.B16, V4.B16, V6.B16
-	WORD $0x4ea0f8c4 // fabs v4.4s, v6.4s
-	VAND V30.B16, V3.B16, V3.B16
-	VORR V3.B16, V4.B16, V3.B16
-	WORD $0x4ea0f8a4 // fabs v4.4s, v5.4s
-	WORD $0x6e21e781 // fcmge v1.4s, v28.4s, v1.4s
-	VBSL V0.B16, V31.B16, V1.B16
+	WORD $0x4ebdf401 // fmin v1.4s, v0.4s, v29.4s
+	WORD $0x4e3ef421 // fmax v1.4s, v1.4s, v30.4s
+	WORD $0x4ea1d401 // fsub v1.4s, v0.4s, v1.4s
+	FMOVQ 16(R1), F2
+	WORD $0x6e3fdc21 // fmul v1.4s, v1.4s, v31.4s
+	WORD $0x4ebdf443 // fmin v3.4s, v2.4s, v29.4s
+	WORD $0x4ea0f800 // fabs v0.4s, v0.4s
+	WORD $0x4e3ef463 // fmax v3.4s, v3.4s, v30.4s
+	WORD $0x6ea0f804 // fneg v4.4s, v0.4s
+	WORD $0x6ea1e485 // fcmgt v5.4s, v4.4s, v1.4s
+	VBSL V1.B16, V4.B16, V5.B16
+	WORD $0x6ea0e4a1 // fcmgt v1.4s, v5.4s, v0.4s
+	VBSL V5.B16, V0.B16, V1.B16
+	WORD $0x4ea3d440 // fsub v0.4s, v2.4s, v3.4s
+	FMOVQ 32(R1), F3
+	WORD $0x6e3fdc00 // fmul v0.4s, v0.4s, v31.4s
+	WORD $0x4ebdf464 // fmin v4.4s, v3.4s, v29.4s
+	WORD $0x4ea0f842 // fabs v2.4s, v2.4s
+	WORD $0x4e3ef484 // fmax v4.4s, v4.4s, v30.4s
+	WORD $0x6ea0f845 // fneg v5.4s, v2.4s
+	WORD $0x6ea0e4a6 // fcmgt v6.4s, v5.4s, v0.4s
+	VBSL V0.B16, V5.B16, V6.B16
+	WORD $0x6ea2e4c0 // fcmgt v0.4s, v6.4s, v2.4s
+	VBSL V6.B16, V2.B16, V0.B16
+	WORD $0x4ea4d462 // fsub v2.4s, v3.4s, v4.4s
 	FMOVQ F1, 0(R0)
-	WORD $0x4ebcd480 // fsub v0.4s, v4.4s, v28.4s
-	WORD $0x6e3ddc00 // fmul v0.4s, v0.4s, v29.4s
 	FMOVQ 48(R1), F1
-	WORD $0x6ea0e486 // fcmgt v6.4s, v4.4s, v0.4s
-	VBSL V4.B16, V0.B16, V6.B16
-	WORD $0x4ea0f8c0 // fabs v0.4s, v6.4s
-	VAND V30.B16, V5.B16, V5.B16
-	VORR V5.B16, V0.B16, V0.B16
-	WORD $0x4ea0f825 // fabs v5.4s, v1.4s
-	WORD $0x6e22e782 // fcmge v2.4s, v28.4s, v2.4s
-	VBSL V3.B16, V31.B16, V2.B16
-	FMOVQ F2, 16(R0)
-	WORD $0x4ebcd4a2 // fsub v2.4s, v5.4s, v28.4s
-	WORD $0x6e3ddc42 // fmul v2.4s, v2.4s, v29.4s
-	WORD $0x6ea2e4a3 // fcmgt v3.4s, v5.4s, v2.4s
-	VBSL V5.B16, V2.B16, V3.B16
-	WORD $0x4ea0f862 // fabs v2.4s, v3.4s
-	VAND V30.B16, V1.B16, V1.B16
-	VORR V1.B16, V2.B16, V1.B16
-	WORD $0x6e24e782 // fcmge v2.4s, v28.4s, v4.4s
-	VBSL V0.B16, V31.B16, V2.B16
+	WORD $0x6e3fdc42 // fmul v2.4s, v2.4s, v31.4s
+	WORD $0x4ebdf424 // fmin v4.4s, v1.4s, v29.4s
+	WORD $0x4ea0f863 // fabs v3.4s, v3.4s
+	WORD $0x4e3ef484 // fmax v4.4s, v4.4s, v30.4s
+	WORD $0x6ea0f865 // fneg v5.4s, v3.4s
+	WORD $0x6ea2e4a6 // fcmgt v6.4s, v5.4s, v2.4s
+	VBSL V2.B16, V5.B16, V6.B16
+	WORD $0x6ea3e4c2 // fcmgt v2.4s, v6.4s, v3.4s
+	VBSL V6.B16, V3.B16, V2.B16
+	WORD $0x4ea4d423 // fsub v3.4s, v1.4s, v4.4s
+	FMOVQ F0, 16(R0)
+	WORD $0x6e3fdc60 // fmul v0.4s, v3.4s, v31.4s
+	WORD $0x4ea0f821 // fabs v1.4s, v1.4s
+	WORD $0x6ea0f823 // fneg v3.4s, v1.4s
+	WORD $0x6ea0e464 // fcmgt v4.4s, v3.4s, v0.4s
+	VBSL V0.B16, V3.B16, V4.B16
+	WORD $0x6ea1e480 // fcmgt v0.4s, v4.4s, v1.4s
+	VBSL V4.B16, V1.B16, V0.B16
 	FMOVQ F2, 32(R0)
-	WORD $0x6e25e780 // fcmge v0.4s, v28.4s, v5.4s
-	VBSL V1.B16, V31.B16, V0.B16
 	FMOVQ F0, 48(R0)
 	ADD $64, R0
 	ADD $64, R1
@@ -567,18 +570,17 @@ TEXT ·mCPWeightedNEON(SB), $32-45
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
-	VMOVI $0, V25.B16
-	FMOVQ 16(R12), F28
-	FMOVQ 32(R12), F29
-	FMOVQ 96(R12), F30
+	VMOVI $0, V26.B16
+	FMOVQ 32(R12), F27
+	FMOVQ 16(R12), F30
 	FMOVQ 80(R12), F31
-	FMOVS lambdaArg+32(FP), F27
-	VDUP V27.S[0], V27.S4
-	FMOVS tArg+36(FP), F26
-	VDUP V26.S[0], V26.S4
-	FMOVS gammaArg+40(FP), F24
-	VDUP V24.S[0], V24.S4
-	WORD $0x6ea1fb00 // fsqrt v0.4s, v24.4s
+	FMOVS lambdaArg+32(FP), F29
+	VDUP V29.S[0], V29.S4
+	FMOVS tArg+36(FP), F28
+	VDUP V28.S[0], V28.S4
+	FMOVS gammaArg+40(FP), F25
+	VDUP V25.S[0], V25.S4
+	WORD $0x6ea1fb20 // fsqrt v0.4s, v25.4s
 	FMOVQ F0, 16(RSP)
 	CMP $16, R8
 	BGE long
@@ -593,40 +595,43 @@ careful:
 
 single:
 	FMOVQ 0(R2), F0
-	WORD $0x6e20df41 // fmul v1.4s, v26.4s, v0.4s
-	WORD $0x6eb9e422 // fcmgt v2.4s, v1.4s, v25.4s
+	WORD $0x6e20df81 // fmul v1.4s, v28.4s, v0.4s
+	WORD $0x6ebae422 // fcmgt v2.4s, v1.4s, v26.4s
 	VAND V1.B16, V2.B16, V1.B16
-	WORD $0x6e38dc22 // fmul v2.4s, v1.4s, v24.4s
-	WORD $0x6e3ce443 // fcmge v3.4s, v2.4s, v28.4s
-	WORD $0x6e22e7a4 // fcmge v4.4s, v29.4s, v2.4s
+	WORD $0x6e39dc22 // fmul v2.4s, v1.4s, v25.4s
+	WORD $0x6e3ee443 // fcmge v3.4s, v2.4s, v30.4s
+	WORD $0x6e22e764 // fcmge v4.4s, v27.4s, v2.4s
 	VAND V4.B16, V3.B16, V3.B16
 	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
 	WORD $0x6ea1f824 // fsqrt v4.4s, v1.4s
 	FMOVQ 16(RSP), F5
 	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
 	VBSL V4.B16, V2.B16, V3.B16
-	WORD $0x6ea1e702 // fcmgt v2.4s, v24.4s, v1.4s
+	WORD $0x6ea1e722 // fcmgt v2.4s, v25.4s, v1.4s
 	VBIT V2.B16, V1.B16, V3.B16
-	WORD $0x6e23df63 // fmul v3.4s, v27.4s, v3.4s
-	WORD $0x6eb9e464 // fcmgt v4.4s, v3.4s, v25.4s
+	WORD $0x6e23dfa3 // fmul v3.4s, v29.4s, v3.4s
+	WORD $0x6ebae464 // fcmgt v4.4s, v3.4s, v26.4s
 	VAND V3.B16, V4.B16, V3.B16
-	FMOVQ 0(R1), F4
-	WORD $0x4ea0f885 // fabs v5.4s, v4.4s
-	WORD $0x4ea3d4a6 // fsub v6.4s, v5.4s, v3.4s
-	WORD $0x4ea1d701 // fsub v1.4s, v24.4s, v1.4s
-	WORD $0x6e21ff01 // fdiv v1.4s, v24.4s, v1.4s
-	VBSL V30.B16, V1.B16, V2.B16
-	WORD $0x6e22dcc1 // fmul v1.4s, v6.4s, v2.4s
-	WORD $0x6ea1e4a2 // fcmgt v2.4s, v5.4s, v1.4s
-	VBSL V5.B16, V1.B16, V2.B16
-	WORD $0x4ea0f841 // fabs v1.4s, v2.4s
-	VAND V31.B16, V4.B16, V2.B16
-	VORR V2.B16, V1.B16, V1.B16
-	WORD $0x6e25e462 // fcmge v2.4s, v3.4s, v5.4s
-	VBSL V1.B16, V25.B16, V2.B16
-	WORD $0x6e39e400 // fcmge v0.4s, v0.4s, v25.4s
-	FMOVQ 48(R12), F1
-	VBSL V1.B16, V2.B16, V0.B16
+	WORD $0x6ea3e764 // fcmgt v4.4s, v27.4s, v3.4s
+	VBSL V27.B16, V3.B16, V4.B16
+	FMOVQ 0(R1), F3
+	WORD $0x4ea4f465 // fmin v5.4s, v3.4s, v4.4s
+	WORD $0x6ea0f884 // fneg v4.4s, v4.4s
+	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
+	WORD $0x4ea4d464 // fsub v4.4s, v3.4s, v4.4s
+	WORD $0x4ea1d721 // fsub v1.4s, v25.4s, v1.4s
+	WORD $0x6e21ff21 // fdiv v1.4s, v25.4s, v1.4s
+	VBSL V31.B16, V1.B16, V2.B16
+	WORD $0x6e22dc81 // fmul v1.4s, v4.4s, v2.4s
+	WORD $0x4ea0f862 // fabs v2.4s, v3.4s
+	WORD $0x6ea0f843 // fneg v3.4s, v2.4s
+	WORD $0x6ea1e464 // fcmgt v4.4s, v3.4s, v1.4s
+	VBSL V1.B16, V3.B16, V4.B16
+	WORD $0x6ea2e481 // fcmgt v1.4s, v4.4s, v2.4s
+	VBSL V4.B16, V2.B16, V1.B16
+	WORD $0x6e3ae400 // fcmge v0.4s, v0.4s, v26.4s
+	FMOVQ 48(R12), F2
+	VBSL V2.B16, V1.B16, V0.B16
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
 	ADD $16, R1
@@ -641,40 +646,43 @@ partial:
 
 part:
 	FMOVS 0(R2), F0
-	WORD $0x6e20df41 // fmul v1.4s, v26.4s, v0.4s
-	WORD $0x6eb9e422 // fcmgt v2.4s, v1.4s, v25.4s
+	WORD $0x6e20df81 // fmul v1.4s, v28.4s, v0.4s
+	WORD $0x6ebae422 // fcmgt v2.4s, v1.4s, v26.4s
 	VAND V1.B16, V2.B16, V1.B16
-	WORD $0x6e38dc22 // fmul v2.4s, v1.4s, v24.4s
-	WORD $0x6e3ce443 // fcmge v3.4s, v2.4s, v28.4s
-	WORD $0x6e22e7a4 // fcmge v4.4s, v29.4s, v2.4s
+	WORD $0x6e39dc22 // fmul v2.4s, v1.4s, v25.4s
+	WORD $0x6e3ee443 // fcmge v3.4s, v2.4s, v30.4s
+	WORD $0x6e22e764 // fcmge v4.4s, v27.4s, v2.4s
 	VAND V4.B16, V3.B16, V3.B16
 	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
 	WORD $0x6ea1f824 // fsqrt v4.4s, v1.4s
 	FMOVQ 16(RSP), F5
 	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
 	VBSL V4.B16, V2.B16, V3.B16
-	WORD $0x6ea1e702 // fcmgt v2.4s, v24.4s, v1.4s
+	WORD $0x6ea1e722 // fcmgt v2.4s, v25.4s, v1.4s
 	VBIT V2.B16, V1.B16, V3.B16
-	WORD $0x6e23df63 // fmul v3.4s, v27.4s, v3.4s
-	WORD $0x6eb9e464 // fcmgt v4.4s, v3.4s, v25.4s
+	WORD $0x6e23dfa3 // fmul v3.4s, v29.4s, v3.4s
+	WORD $0x6ebae464 // fcmgt v4.4s, v3.4s, v26.4s
 	VAND V3.B16, V4.B16, V3.B16
-	FMOVS 0(R1), F4
-	WORD $0x4ea0f885 // fabs v5.4s, v4.4s
-	WORD $0x4ea3d4a6 // fsub v6.4s, v5.4s, v3.4s
-	WORD $0x4ea1d701 // fsub v1.4s, v24.4s, v1.4s
-	WORD $0x6e21ff01 // fdiv v1.4s, v24.4s, v1.4s
-	VBSL V30.B16, V1.B16, V2.B16
-	WORD $0x6e22dcc1 // fmul v1.4s, v6.4s, v2.4s
-	WORD $0x6ea1e4a2 // fcmgt v2.4s, v5.4s, v1.4s
-	VBSL V5.B16, V1.B16, V2.B16
-	WORD $0x4ea0f841 // fabs v1.4s, v2.4s
-	VAND V31.B16, V4.B16, V2.B16
-	VORR V2.B16, V1.B16, V1.B16
-	WORD $0x6e25e462 // fcmge v2.4s, v3.4s, v5.4s
-	VBSL V1.B16, V25.B16, V2.B16
-	WORD $0x6e39e400 // fcmge v0.4s, v0.4s, v25.4s
-	FMOVQ 48(R12), F1
-	VBSL V1.B16, V2.B16, V0.B16
+	WORD $0x6ea3e764 // fcmgt v4.4s, v27.4s, v3.4s
+	VBSL V27.B16, V3.B16, V4.B16
+	FMOVS 0(R1), F3
+	WORD $0x4ea4f465 // fmin v5.4s, v3.4s, v4.4s
+	WORD $0x6ea0f884 // fneg v4.4s, v4.4s
+	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
+	WORD $0x4ea4d464 // fsub v4.4s, v3.4s, v4.4s
+	WORD $0x4ea1d721 // fsub v1.4s, v25.4s, v1.4s
+	WORD $0x6e21ff21 // fdiv v1.4s, v25.4s, v1.4s
+	VBSL V31.B16, V1.B16, V2.B16
+	WORD $0x6e22dc81 // fmul v1.4s, v4.4s, v2.4s
+	WORD $0x4ea0f862 // fabs v2.4s, v3.4s
+	WORD $0x6ea0f843 // fneg v3.4s, v2.4s
+	WORD $0x6ea1e464 // fcmgt v4.4s, v3.4s, v1.4s
+	VBSL V1.B16, V3.B16, V4.B16
+	WORD $0x6ea2e481 // fcmgt v1.4s, v4.4s, v2.4s
+	VBSL V4.B16, V2.B16, V1.B16
+	WORD $0x6e3ae400 // fcmge v0.4s, v0.4s, v26.4s
+	FMOVQ 48(R12), F2
+	VBSL V2.B16, V1.B16, V0.B16
 	FMOVS F0, 0(R0)
 	ADD $4, R0
 	ADD $4, R1
@@ -696,49 +704,49 @@ resume:
 	BLT tail
 
 unrolled:
-	// 4 × 4 elements, 0 spills: 8 abs, 4 and, 11 both, 4 div, 8 fetch, 16 less, 16 lesseq, 16 mul, 4 or, 8 orzero, 4 put, 1 require, 16 select, 4 sqrt, 8 sub.
+	// 4 × 4 elements, 0 spills: 4 abs, 11 both, 4 div, 8 fetch, 24 less, 12 lesseq, 4 maxornan, 4 minornan, 16 mul, 8 neg, 8 orzero, 4 put, 1 require, 20 select, 4 sqrt, 8 sub.
 	FMOVQ 0(R2), F0
-	WORD $0x6e39e401 // fcmge v1.4s, v0.4s, v25.4s
-	WORD $0x6e20df40 // fmul v0.4s, v26.4s, v0.4s
+	WORD $0x6e3ae401 // fcmge v1.4s, v0.4s, v26.4s
+	WORD $0x6e20df80 // fmul v0.4s, v28.4s, v0.4s
 	FMOVQ 16(R2), F2
-	WORD $0x6eb9e403 // fcmgt v3.4s, v0.4s, v25.4s
+	WORD $0x6ebae403 // fcmgt v3.4s, v0.4s, v26.4s
 	VAND V0.B16, V3.B16, V0.B16
-	WORD $0x6e39e443 // fcmge v3.4s, v2.4s, v25.4s
+	WORD $0x6e3ae443 // fcmge v3.4s, v2.4s, v26.4s
 	VAND V3.B16, V1.B16, V1.B16
-	WORD $0x6e38dc03 // fmul v3.4s, v0.4s, v24.4s
-	WORD $0x6e22df42 // fmul v2.4s, v26.4s, v2.4s
-	WORD $0x6e3ce464 // fcmge v4.4s, v3.4s, v28.4s
+	WORD $0x6e39dc03 // fmul v3.4s, v0.4s, v25.4s
+	WORD $0x6e22df82 // fmul v2.4s, v28.4s, v2.4s
+	WORD $0x6e3ee464 // fcmge v4.4s, v3.4s, v30.4s
 	VAND V4.B16, V1.B16, V1.B16
 	FMOVQ 32(R2), F4
-	WORD $0x6eb9e445 // fcmgt v5.4s, v2.4s, v25.4s
+	WORD $0x6ebae445 // fcmgt v5.4s, v2.4s, v26.4s
 	VAND V2.B16, V5.B16, V2.B16
-	WORD $0x6e39e485 // fcmge v5.4s, v4.4s, v25.4s
+	WORD $0x6e3ae485 // fcmge v5.4s, v4.4s, v26.4s
 	VAND V5.B16, V1.B16, V1.B16
-	WORD $0x6e23e7a5 // fcmge v5.4s, v29.4s, v3.4s
+	WORD $0x6e23e765 // fcmge v5.4s, v27.4s, v3.4s
 	VAND V5.B16, V1.B16, V1.B16
-	WORD $0x6e38dc45 // fmul v5.4s, v2.4s, v24.4s
-	WORD $0x6e24df44 // fmul v4.4s, v26.4s, v4.4s
-	WORD $0x6e3ce4a6 // fcmge v6.4s, v5.4s, v28.4s
+	WORD $0x6e39dc45 // fmul v5.4s, v2.4s, v25.4s
+	WORD $0x6e24df84 // fmul v4.4s, v28.4s, v4.4s
+	WORD $0x6e3ee4a6 // fcmge v6.4s, v5.4s, v30.4s
 	VAND V6.B16, V1.B16, V1.B16
 	FMOVQ 48(R2), F6
-	WORD $0x6eb9e487 // fcmgt v7.4s, v4.4s, v25.4s
+	WORD $0x6ebae487 // fcmgt v7.4s, v4.4s, v26.4s
 	VAND V4.B16, V7.B16, V4.B16
-	WORD $0x6e39e4c7 // fcmge v7.4s, v6.4s, v25.4s
+	WORD $0x6e3ae4c7 // fcmge v7.4s, v6.4s, v26.4s
 	VAND V7.B16, V1.B16, V1.B16
-	WORD $0x6e25e7a7 // fcmge v7.4s, v29.4s, v5.4s
+	WORD $0x6e25e767 // fcmge v7.4s, v27.4s, v5.4s
 	VAND V7.B16, V1.B16, V1.B16
-	WORD $0x6e38dc87 // fmul v7.4s, v4.4s, v24.4s
-	WORD $0x6e26df46 // fmul v6.4s, v26.4s, v6.4s
-	WORD $0x6e3ce4e8 // fcmge v8.4s, v7.4s, v28.4s
+	WORD $0x6e39dc87 // fmul v7.4s, v4.4s, v25.4s
+	WORD $0x6e26df86 // fmul v6.4s, v28.4s, v6.4s
+	WORD $0x6e3ee4e8 // fcmge v8.4s, v7.4s, v30.4s
 	VAND V8.B16, V1.B16, V1.B16
-	WORD $0x6eb9e4c8 // fcmgt v8.4s, v6.4s, v25.4s
+	WORD $0x6ebae4c8 // fcmgt v8.4s, v6.4s, v26.4s
 	VAND V6.B16, V8.B16, V6.B16
-	WORD $0x6e27e7a8 // fcmge v8.4s, v29.4s, v7.4s
+	WORD $0x6e27e768 // fcmge v8.4s, v27.4s, v7.4s
 	VAND V8.B16, V1.B16, V1.B16
-	WORD $0x6e38dcc8 // fmul v8.4s, v6.4s, v24.4s
-	WORD $0x6e3ce509 // fcmge v9.4s, v8.4s, v28.4s
+	WORD $0x6e39dcc8 // fmul v8.4s, v6.4s, v25.4s
+	WORD $0x6e3ee509 // fcmge v9.4s, v8.4s, v30.4s
 	VAND V9.B16, V1.B16, V1.B16
-	WORD $0x6e28e7a9 // fcmge v9.4s, v29.4s, v8.4s
+	WORD $0x6e28e769 // fcmge v9.4s, v27.4s, v8.4s
 	VAND V9.B16, V1.B16, V1.B16
 	VMOV V1.D[0], R10
 	VMOV V1.D[1], R11
@@ -746,88 +754,100 @@ unrolled:
 	CMN $1, R10
 	BNE unusual
 	WORD $0x6ea1f861 // fsqrt v1.4s, v3.4s
-	WORD $0x6ea0e703 // fcmgt v3.4s, v24.4s, v0.4s
+	WORD $0x6ea0e723 // fcmgt v3.4s, v25.4s, v0.4s
 	VBIT V3.B16, V0.B16, V1.B16
-	WORD $0x6e21df61 // fmul v1.4s, v27.4s, v1.4s
+	WORD $0x6e21dfa1 // fmul v1.4s, v29.4s, v1.4s
 	WORD $0x6ea1f8a5 // fsqrt v5.4s, v5.4s
-	WORD $0x6eb9e429 // fcmgt v9.4s, v1.4s, v25.4s
+	WORD $0x6ebae429 // fcmgt v9.4s, v1.4s, v26.4s
 	VAND V1.B16, V9.B16, V1.B16
-	WORD $0x6ea2e709 // fcmgt v9.4s, v24.4s, v2.4s
+	WORD $0x6ea2e729 // fcmgt v9.4s, v25.4s, v2.4s
 	VBIT V9.B16, V2.B16, V5.B16
-	FMOVQ 0(R1), F10
-	WORD $0x6e25df65 // fmul v5.4s, v27.4s, v5.4s
-	WORD $0x4ea0f94b // fabs v11.4s, v10.4s
-	WORD $0x4ea1d56c // fsub v12.4s, v11.4s, v1.4s
-	WORD $0x4ea0d700 // fsub v0.4s, v24.4s, v0.4s
-	WORD $0x6e20ff00 // fdiv v0.4s, v24.4s, v0.4s
-	VBSL V30.B16, V0.B16, V3.B16
-	WORD $0x6ea1f8e0 // fsqrt v0.4s, v7.4s
-	WORD $0x6eb9e4a7 // fcmgt v7.4s, v5.4s, v25.4s
-	VAND V5.B16, V7.B16, V5.B16
-	WORD $0x6ea4e707 // fcmgt v7.4s, v24.4s, v4.4s
-	VBIT V7.B16, V4.B16, V0.B16
-	FMOVQ 16(R1), F13
-	WORD $0x6e20df60 // fmul v0.4s, v27.4s, v0.4s
-	WORD $0x4ea0f9ae // fabs v14.4s, v13.4s
-	WORD $0x4ea5d5cf // fsub v15.4s, v14.4s, v5.4s
-	WORD $0x4ea2d702 // fsub v2.4s, v24.4s, v2.4s
-	WORD $0x6e22ff02 // fdiv v2.4s, v24.4s, v2.4s
-	VBSL V30.B16, V2.B16, V9.B16
-	WORD $0x6ea1f902 // fsqrt v2.4s, v8.4s
-	WORD $0x6eb9e408 // fcmgt v8.4s, v0.4s, v25.4s
-	VAND V0.B16, V8.B16, V0.B16
-	WORD $0x6e23dd83 // fmul v3.4s, v12.4s, v3.4s
-	WORD $0x6ea6e708 // fcmgt v8.4s, v24.4s, v6.4s
-	WORD $0x6ea3e56c // fcmgt v12.4s, v11.4s, v3.4s
-	VBSL V11.B16, V3.B16, V12.B16
-	WORD $0x4ea0f983 // fabs v3.4s, v12.4s
-	VAND V31.B16, V10.B16, V10.B16
-	VORR V10.B16, V3.B16, V3.B16
-	VBIT V8.B16, V6.B16, V2.B16
-	FMOVQ 32(R1), F10
-	WORD $0x6e22df62 // fmul v2.4s, v27.4s, v2.4s
-	WORD $0x4ea0f94c // fabs v12.4s, v10.4s
-	WORD $0x4ea0d590 // fsub v16.4s, v12.4s, v0.4s
-	WORD $0x4ea4d704 // fsub v4.4s, v24.4s, v4.4s
-	WORD $0x6e24ff04 // fdiv v4.4s, v24.4s, v4.4s
-	VBSL V30.B16, V4.B16, V7.B16
-	WORD $0x6eb9e444 // fcmgt v4.4s, v2.4s, v25.4s
-	VAND V2.B16, V4.B16, V2.B16
-	WORD $0x6e29dde4 // fmul v4.4s, v15.4s, v9.4s
-	WORD $0x6ea4e5c9 // fcmgt v9.4s, v14.4s, v4.4s
-	VBSL V14.B16, V4.B16, V9.B16
-	WORD $0x4ea0f924 // fabs v4.4s, v9.4s
-	VAND V31.B16, V13.B16, V9.B16
-	VORR V9.B16, V4.B16, V4.B16
-	FMOVQ 48(R1), F9
-	WORD $0x6e2be421 // fcmge v1.4s, v1.4s, v11.4s
-	VBSL V3.B16, V25.B16, V1.B16
-	FMOVQ F1, 0(R0)
-	WORD $0x4ea0f921 // fabs v1.4s, v9.4s
-	WORD $0x4ea2d423 // fsub v3.4s, v1.4s, v2.4s
-	WORD $0x4ea6d706 // fsub v6.4s, v24.4s, v6.4s
-	WORD $0x6e26ff06 // fdiv v6.4s, v24.4s, v6.4s
-	VBSL V30.B16, V6.B16, V8.B16
-	WORD $0x6e27de06 // fmul v6.4s, v16.4s, v7.4s
-	WORD $0x6ea6e587 // fcmgt v7.4s, v12.4s, v6.4s
-	VBSL V12.B16, V6.B16, V7.B16
-	WORD $0x4ea0f8e6 // fabs v6.4s, v7.4s
-	VAND V31.B16, V10.B16, V7.B16
-	VORR V7.B16, V6.B16, V6.B16
-	WORD $0x6e2ee4a5 // fcmge v5.4s, v5.4s, v14.4s
-	VBSL V4.B16, V25.B16, V5.B16
-	FMOVQ F5, 16(R0)
-	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
-	WORD $0x6ea3e424 // fcmgt v4.4s, v1.4s, v3.4s
-	VBSL V1.B16, V3.B16, V4.B16
-	WORD $0x4ea0f883 // fabs v3.4s, v4.4s
-	VAND V31.B16, V9.B16, V4.B16
-	VORR V4.B16, V3.B16, V3.B16
-	WORD $0x6e2ce400 // fcmge v0.4s, v0.4s, v12.4s
-	VBSL V6.B16, V25.B16, V0.B16
-	FMOVQ F0, 32(R0)
-	WORD $0x6e21e440 // fcmge v0.4s, v2.4s, v1.4s
-	VBSL V3.B16, V25.B16, V0.B16
+	WORD $0x6ea1e76a // fcmgt v10.4s, v27.4s, v1.4s
+	VBSL V27.B16, V1.B16, V10.B16
+	WORD $0x6e25dfa1 // fmul v1.4s, v29.4s, v5.4s
+	WORD $0x6ea1f8e5 // fsqrt v5.4s, v7.4s
+	WORD $0x6ebae427 // fcmgt v7.4s, v1.4s, v26.4s
+	VAND V1.B16, V7.B16, V1.B16
+	FMOVQ 0(R1), F7
+	WORD $0x6ea4e72b // fcmgt v11.4s, v25.4s, v4.4s
+	WORD $0x4eaaf4ec // fmin v12.4s, v7.4s, v10.4s
+	WORD $0x6ea0f94a // fneg v10.4s, v10.4s
+	WORD $0x4e2af58a // fmax v10.4s, v12.4s, v10.4s
+	VBIT V11.B16, V4.B16, V5.B16
+	WORD $0x6ea1e76c // fcmgt v12.4s, v27.4s, v1.4s
+	VBSL V27.B16, V1.B16, V12.B16
+	WORD $0x6e25dfa1 // fmul v1.4s, v29.4s, v5.4s
+	WORD $0x6ea1f905 // fsqrt v5.4s, v8.4s
+	WORD $0x6ebae428 // fcmgt v8.4s, v1.4s, v26.4s
+	VAND V1.B16, V8.B16, V1.B16
+	FMOVQ 16(R1), F8
+	WORD $0x4eaad4ea // fsub v10.4s, v7.4s, v10.4s
+	WORD $0x4ea0d720 // fsub v0.4s, v25.4s, v0.4s
+	WORD $0x6e20ff20 // fdiv v0.4s, v25.4s, v0.4s
+	VBSL V31.B16, V0.B16, V3.B16
+	WORD $0x6e23dd40 // fmul v0.4s, v10.4s, v3.4s
+	WORD $0x6ea6e723 // fcmgt v3.4s, v25.4s, v6.4s
+	WORD $0x4eacf50a // fmin v10.4s, v8.4s, v12.4s
+	WORD $0x6ea0f98c // fneg v12.4s, v12.4s
+	WORD $0x4e2cf54a // fmax v10.4s, v10.4s, v12.4s
+	VBIT V3.B16, V6.B16, V5.B16
+	WORD $0x6ea1e76c // fcmgt v12.4s, v27.4s, v1.4s
+	VBSL V27.B16, V1.B16, V12.B16
+	WORD $0x6e25dfa1 // fmul v1.4s, v29.4s, v5.4s
+	WORD $0x6ebae425 // fcmgt v5.4s, v1.4s, v26.4s
+	VAND V1.B16, V5.B16, V1.B16
+	FMOVQ 32(R1), F5
+	WORD $0x4eaad50a // fsub v10.4s, v8.4s, v10.4s
+	WORD $0x4ea2d722 // fsub v2.4s, v25.4s, v2.4s
+	WORD $0x6e22ff22 // fdiv v2.4s, v25.4s, v2.4s
+	VBSL V31.B16, V2.B16, V9.B16
+	WORD $0x6e29dd42 // fmul v2.4s, v10.4s, v9.4s
+	WORD $0x4eacf4a9 // fmin v9.4s, v5.4s, v12.4s
+	WORD $0x6ea0f98a // fneg v10.4s, v12.4s
+	WORD $0x4e2af529 // fmax v9.4s, v9.4s, v10.4s
+	WORD $0x4ea0f8e7 // fabs v7.4s, v7.4s
+	WORD $0x6ea1e76a // fcmgt v10.4s, v27.4s, v1.4s
+	VBSL V27.B16, V1.B16, V10.B16
+	WORD $0x6ea0f8e1 // fneg v1.4s, v7.4s
+	WORD $0x6ea0e42c // fcmgt v12.4s, v1.4s, v0.4s
+	VBSL V0.B16, V1.B16, V12.B16
+	WORD $0x6ea7e580 // fcmgt v0.4s, v12.4s, v7.4s
+	VBSL V12.B16, V7.B16, V0.B16
+	FMOVQ 48(R1), F1
+	WORD $0x4ea9d4a7 // fsub v7.4s, v5.4s, v9.4s
+	WORD $0x4ea4d724 // fsub v4.4s, v25.4s, v4.4s
+	WORD $0x6e24ff24 // fdiv v4.4s, v25.4s, v4.4s
+	VBSL V31.B16, V4.B16, V11.B16
+	WORD $0x6e2bdce4 // fmul v4.4s, v7.4s, v11.4s
+	WORD $0x4eaaf427 // fmin v7.4s, v1.4s, v10.4s
+	WORD $0x6ea0f949 // fneg v9.4s, v10.4s
+	WORD $0x4e29f4e7 // fmax v7.4s, v7.4s, v9.4s
+	WORD $0x4ea0f908 // fabs v8.4s, v8.4s
+	WORD $0x6ea0f909 // fneg v9.4s, v8.4s
+	WORD $0x6ea2e52a // fcmgt v10.4s, v9.4s, v2.4s
+	VBSL V2.B16, V9.B16, V10.B16
+	WORD $0x6ea8e542 // fcmgt v2.4s, v10.4s, v8.4s
+	VBSL V10.B16, V8.B16, V2.B16
+	FMOVQ F0, 0(R0)
+	WORD $0x4ea7d420 // fsub v0.4s, v1.4s, v7.4s
+	WORD $0x4ea6d726 // fsub v6.4s, v25.4s, v6.4s
+	WORD $0x6e26ff26 // fdiv v6.4s, v25.4s, v6.4s
+	VBSL V31.B16, V6.B16, V3.B16
+	WORD $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
+	WORD $0x4ea0f8a3 // fabs v3.4s, v5.4s
+	WORD $0x6ea0f865 // fneg v5.4s, v3.4s
+	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
+	VBSL V4.B16, V5.B16, V6.B16
+	WORD $0x6ea3e4c4 // fcmgt v4.4s, v6.4s, v3.4s
+	VBSL V6.B16, V3.B16, V4.B16
+	FMOVQ F2, 16(R0)
+	WORD $0x4ea0f821 // fabs v1.4s, v1.4s
+	WORD $0x6ea0f822 // fneg v2.4s, v1.4s
+	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
+	VBSL V0.B16, V2.B16, V3.B16
+	WORD $0x6ea1e460 // fcmgt v0.4s, v3.4s, v1.4s
+	VBSL V3.B16, V1.B16, V0.B16
+	FMOVQ F4, 32(R0)
 	FMOVQ F0, 48(R0)
 	ADD $64, R0
 	ADD $64, R1
@@ -848,7 +868,7 @@ TEXT ·mCPValueNEON(SB), NOSPLIT, $0-40
 	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
-	FMOVQ 112(R12), F27
+	FMOVQ 96(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
@@ -978,7 +998,7 @@ TEXT ·sCADNEON(SB), NOSPLIT, $0-37
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
-	FMOVQ 80(R12), F31
+	FMOVQ 112(R12), F31
 	FMOVS taperArg+32(FP), F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 0(R12), F1
@@ -1021,7 +1041,7 @@ TEXT ·sCADNEON(SB), NOSPLIT, $0-37
 	WORD $0x6ea0f89d // fneg v29.4s, v4.4s
 	WORD $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
 	WORD $0x6e20fc40 // fdiv v0.4s, v2.4s, v0.4s
-	FMOVQ 96(R12), F1
+	FMOVQ 80(R12), F1
 	VBSL V1.B16, V0.B16, V3.B16
 	VMOV V3.B16, V30.B16
 	CMP $16, R8
@@ -1246,7 +1266,7 @@ single:
 	WORD $0x4ea3d4c7 // fsub v7.4s, v6.4s, v3.4s
 	WORD $0x4ea1d7e8 // fsub v8.4s, v31.4s, v1.4s
 	WORD $0x6e28fc28 // fdiv v8.4s, v1.4s, v8.4s
-	FMOVQ 96(R12), F9
+	FMOVQ 80(R12), F9
 	VBSL V9.B16, V8.B16, V2.B16
 	WORD $0x6e22dce2 // fmul v2.4s, v7.4s, v2.4s
 	WORD $0x6e3edc21 // fmul v1.4s, v1.4s, v30.4s
@@ -1263,7 +1283,7 @@ single:
 	WORD $0x6ea2e4c4 // fcmgt v4.4s, v6.4s, v2.4s
 	VBSL V6.B16, V2.B16, V4.B16
 	WORD $0x4ea0f882 // fabs v2.4s, v4.4s
-	FMOVQ 80(R12), F4
+	FMOVQ 112(R12), F4
 	VAND V4.B16, V5.B16, V4.B16
 	VORR V4.B16, V2.B16, V2.B16
 	WORD $0x6e26e463 // fcmge v3.4s, v3.4s, v6.4s
@@ -1318,7 +1338,7 @@ part:
 	WORD $0x4ea3d4c7 // fsub v7.4s, v6.4s, v3.4s
 	WORD $0x4ea1d7e8 // fsub v8.4s, v31.4s, v1.4s
 	WORD $0x6e28fc28 // fdiv v8.4s, v1.4s, v8.4s
-	FMOVQ 96(R12), F9
+	FMOVQ 80(R12), F9
 	VBSL V9.B16, V8.B16, V2.B16
 	WORD $0x6e22dce2 // fmul v2.4s, v7.4s, v2.4s
 	WORD $0x6e3edc21 // fmul v1.4s, v1.4s, v30.4s
@@ -1335,7 +1355,7 @@ part:
 	WORD $0x6ea2e4c4 // fcmgt v4.4s, v6.4s, v2.4s
 	VBSL V6.B16, V2.B16, V4.B16
 	WORD $0x4ea0f882 // fabs v2.4s, v4.4s
-	FMOVQ 80(R12), F4
+	FMOVQ 112(R12), F4
 	VAND V4.B16, V5.B16, V4.B16
 	VORR V4.B16, V2.B16, V2.B16
 	WORD $0x6e26e463 // fcmge v3.4s, v3.4s, v6.4s
@@ -1491,7 +1511,7 @@ unrolled:
 	WORD $0x4eaad73a // fsub v26.4s, v25.4s, v10.4s
 	WORD $0x4ea0d7fb // fsub v27.4s, v31.4s, v0.4s
 	WORD $0x6e3bfc00 // fdiv v0.4s, v0.4s, v27.4s
-	FMOVQ 96(R12), F27
+	FMOVQ 80(R12), F27
 	VBSL V27.B16, V0.B16, V4.B16
 	WORD $0x6e21dc40 // fmul v0.4s, v2.4s, v1.4s
 	WORD $0x4e31d400 // fadd v0.4s, v0.4s, v17.4s
@@ -1521,7 +1541,7 @@ unrolled:
 	WORD $0x6ea4e729 // fcmgt v9.4s, v25.4s, v4.4s
 	VBSL V25.B16, V4.B16, V9.B16
 	WORD $0x4ea0f924 // fabs v4.4s, v9.4s
-	FMOVQ 80(R12), F9
+	FMOVQ 112(R12), F9
 	VAND V9.B16, V11.B16, V11.B16
 	VORR V11.B16, V4.B16, V4.B16
 	WORD $0x4ea0fa0b // fabs v11.4s, v16.4s
@@ -1590,7 +1610,7 @@ TEXT ·sCADValueNEON(SB), NOSPLIT, $0-40
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
 	VMOVI $0, V25.B16
-	FMOVQ 112(R12), F27
+	FMOVQ 96(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
@@ -3590,12 +3610,12 @@ DATA constants<>+48(SB)/8, $0x7fc000007fc00000
 DATA constants<>+56(SB)/8, $0x7fc000007fc00000
 DATA constants<>+64(SB)/8, $0x3ff0000000000000
 DATA constants<>+72(SB)/8, $0x3ff0000000000000
-DATA constants<>+80(SB)/8, $0x8000000080000000
-DATA constants<>+88(SB)/8, $0x8000000080000000
-DATA constants<>+96(SB)/8, $0x5d8000005d800000
-DATA constants<>+104(SB)/8, $0x5d8000005d800000
-DATA constants<>+112(SB)/8, $0x3fe0000000000000
-DATA constants<>+120(SB)/8, $0x3fe0000000000000
+DATA constants<>+80(SB)/8, $0x5d8000005d800000
+DATA constants<>+88(SB)/8, $0x5d8000005d800000
+DATA constants<>+96(SB)/8, $0x3fe0000000000000
+DATA constants<>+104(SB)/8, $0x3fe0000000000000
+DATA constants<>+112(SB)/8, $0x8000000080000000
+DATA constants<>+120(SB)/8, $0x8000000080000000
 DATA constants<>+128(SB)/8, $0x3f0000003f000000
 DATA constants<>+136(SB)/8, $0x3f0000003f000000
 DATA constants<>+144(SB)/8, $0x3f8000003f800000

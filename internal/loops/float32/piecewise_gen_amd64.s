@@ -4522,15 +4522,13 @@ TEXT ·mCPEachAVX512(SB), $128-49
 	MOVQ         n+32(FP), CX
 	LEAQ         63(SP), R13
 	ANDQ         $-64, R13
-	VXORPD       Z25, Z25, Z25
-	VBROADCASTSS c7fffffffx1<>+0(SB), Z27
-	VBROADCASTSS c00800000x1<>+0(SB), Z28
+	VXORPD       Z27, Z27, Z27
 	VBROADCASTSS c7f7fffffx1<>+0(SB), Z29
-	VBROADCASTSS c5d800000x1<>+0(SB), Z30
-	VBROADCASTSS c80000000x1<>+0(SB), Z31
-	VBROADCASTSS tArg+40(FP), Z26
-	VBROADCASTSS gammaArg+44(FP), Z24
-	VSQRTPS      Z24, Z0
+	VBROADCASTSS c00800000x1<>+0(SB), Z30
+	VBROADCASTSS c5d800000x1<>+0(SB), Z31
+	VBROADCASTSS tArg+40(FP), Z28
+	VBROADCASTSS gammaArg+44(FP), Z26
+	VSQRTPS      Z26, Z0
 	VMOVAPD      Z0, (R13)
 	CMPQ         CX, $0x00000040
 	JGE          long
@@ -4545,35 +4543,31 @@ careful:
 
 single:
 	VMOVUPS      (R9), Z0
-	VMULPS       Z0, Z26, Z1
-	VMAXPS       Z25, Z1, Z1
-	VMULPS       Z24, Z1, Z2
-	VCMPPS       $0x12, Z2, Z28, K1
+	VMULPS       Z0, Z28, Z1
+	VMAXPS       Z27, Z1, Z1
+	VMULPS       Z26, Z1, Z2
+	VCMPPS       $0x12, Z2, Z30, K1
 	VCMPPS       $0x12, Z29, Z2, K2
 	KANDW        K2, K1, K1
 	VSQRTPS      Z2, Z2
 	VSQRTPS      Z1, Z3
 	VMULPS       (R13), Z3, Z3
 	VBLENDMPS    Z2, Z3, K1, Z2
-	VCMPPS       $0x11, Z24, Z1, K1
+	VCMPPS       $0x11, Z26, Z1, K1
 	VBLENDMPS    Z1, Z2, K1, Z2
 	VMOVUPS      (R8), Z3
 	VMULPS       Z2, Z3, Z2
-	VMAXPS       Z25, Z2, Z2
+	VMAXPS       Z27, Z2, Z2
+	VMINPS       Z29, Z2, Z2
 	VMOVUPS      (SI), Z3
-	VANDPS       Z27, Z3, Z4
-	VSUBPS       Z2, Z4, Z5
-	VSUBPS       Z1, Z24, Z1
-	VDIVPS       Z1, Z24, Z1
-	VBLENDMPS    Z1, Z30, K1, Z1
-	VMULPS       Z1, Z5, Z1
-	VMINPS       Z4, Z1, Z1
-	VANDPS       Z27, Z1, Z1
-	VANDPS       Z31, Z3, Z3
-	VORPS        Z3, Z1, Z1
-	VCMPPS       $0x12, Z2, Z4, K1
-	VBLENDMPS    Z25, Z1, K1, Z1
-	VCMPPS       $0x12, Z0, Z25, K1
+	VRANGEPS     $0x02, Z2, Z3, Z2
+	VSUBPS       Z2, Z3, Z2
+	VSUBPS       Z1, Z26, Z1
+	VDIVPS       Z1, Z26, Z1
+	VBLENDMPS    Z1, Z31, K1, Z1
+	VMULPS       Z1, Z2, Z1
+	VRANGEPS     $0x02, Z3, Z1, Z1
+	VCMPPS       $0x12, Z0, Z27, K1
 	VBROADCASTSS c7fc00000x1<>+0(SB), Z0
 	VBLENDMPS    Z1, Z0, K1, Z0
 	VMOVUPS      Z0, (DI)
@@ -4592,35 +4586,31 @@ partial:
 	BZHIL        DX, AX, BX
 	KMOVW        BX, K5
 	VMOVUPS.Z    (R9), K5, Z0
-	VMULPS       Z0, Z26, Z1
-	VMAXPS       Z25, Z1, Z1
-	VMULPS       Z24, Z1, Z2
-	VCMPPS       $0x12, Z2, Z28, K1
+	VMULPS       Z0, Z28, Z1
+	VMAXPS       Z27, Z1, Z1
+	VMULPS       Z26, Z1, Z2
+	VCMPPS       $0x12, Z2, Z30, K1
 	VCMPPS       $0x12, Z29, Z2, K2
 	KANDW        K2, K1, K1
 	VSQRTPS      Z2, Z2
 	VSQRTPS      Z1, Z3
 	VMULPS       (R13), Z3, Z3
 	VBLENDMPS    Z2, Z3, K1, Z2
-	VCMPPS       $0x11, Z24, Z1, K1
+	VCMPPS       $0x11, Z26, Z1, K1
 	VBLENDMPS    Z1, Z2, K1, Z2
 	VMOVUPS.Z    (R8), K5, Z3
 	VMULPS       Z2, Z3, Z2
-	VMAXPS       Z25, Z2, Z2
+	VMAXPS       Z27, Z2, Z2
+	VMINPS       Z29, Z2, Z2
 	VMOVUPS.Z    (SI), K5, Z3
-	VANDPS       Z27, Z3, Z4
-	VSUBPS       Z2, Z4, Z5
-	VSUBPS       Z1, Z24, Z1
-	VDIVPS       Z1, Z24, Z1
-	VBLENDMPS    Z1, Z30, K1, Z1
-	VMULPS       Z1, Z5, Z1
-	VMINPS       Z4, Z1, Z1
-	VANDPS       Z27, Z1, Z1
-	VANDPS       Z31, Z3, Z3
-	VORPS        Z3, Z1, Z1
-	VCMPPS       $0x12, Z2, Z4, K1
-	VBLENDMPS    Z25, Z1, K1, Z1
-	VCMPPS       $0x12, Z0, Z25, K1
+	VRANGEPS     $0x02, Z2, Z3, Z2
+	VSUBPS       Z2, Z3, Z2
+	VSUBPS       Z1, Z26, Z1
+	VDIVPS       Z1, Z26, Z1
+	VBLENDMPS    Z1, Z31, K1, Z1
+	VMULPS       Z1, Z2, Z1
+	VRANGEPS     $0x02, Z3, Z1, Z1
+	VCMPPS       $0x12, Z0, Z27, K1
 	VBROADCASTSS c7fc00000x1<>+0(SB), Z0
 	VBLENDMPS    Z1, Z0, K1, Z0
 	VMOVUPS      Z0, K5, (DI)
@@ -4665,116 +4655,100 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 16 elements, 0 spills: 12 and, 4 div, 12 fetch, 4 less, 16 lesseq, 8 max, 4 min, 16 mul, 4 or, 4 put, 1 require, 12 select, 4 sqrt, 8 sub.
+	// 4 × 16 elements, 0 spills: 8 cut, 4 div, 12 fetch, 4 less, 12 lesseq, 8 max, 4 min, 16 mul, 4 put, 1 require, 8 select, 4 sqrt, 8 sub.
 	VMOVUPS   (R9), Z0
-	VCMPPS    $0x12, Z0, Z25, K1
-	VMULPS    Z0, Z26, Z0
+	VCMPPS    $0x12, Z0, Z27, K1
+	VMULPS    Z0, Z28, Z0
 	VMOVUPS   64(R9), Z1
-	VMAXPS    Z25, Z0, Z0
-	VCMPPS    $0x12, Z1, Z25, K1, K1
-	VMULPS    Z24, Z0, Z2
-	VCMPPS    $0x12, Z2, Z28, K1, K1
-	VMULPS    Z1, Z26, Z1
+	VMAXPS    Z27, Z0, Z0
+	VCMPPS    $0x12, Z1, Z27, K1, K1
+	VMULPS    Z26, Z0, Z2
+	VCMPPS    $0x12, Z2, Z30, K1, K1
+	VMULPS    Z1, Z28, Z1
 	VMOVUPS   128(R9), Z3
-	VMAXPS    Z25, Z1, Z1
+	VMAXPS    Z27, Z1, Z1
 	VCMPPS    $0x12, Z29, Z2, K1, K1
-	VCMPPS    $0x12, Z3, Z25, K1, K1
-	VMULPS    Z24, Z1, Z4
-	VCMPPS    $0x12, Z4, Z28, K1, K1
-	VMULPS    Z3, Z26, Z3
+	VCMPPS    $0x12, Z3, Z27, K1, K1
+	VMULPS    Z26, Z1, Z4
+	VCMPPS    $0x12, Z4, Z30, K1, K1
+	VMULPS    Z3, Z28, Z3
 	VMOVUPS   192(R9), Z5
-	VMAXPS    Z25, Z3, Z3
+	VMAXPS    Z27, Z3, Z3
 	VCMPPS    $0x12, Z29, Z4, K1, K1
-	VCMPPS    $0x12, Z5, Z25, K1, K1
-	VMULPS    Z24, Z3, Z6
-	VCMPPS    $0x12, Z6, Z28, K1, K1
-	VMULPS    Z5, Z26, Z5
-	VMAXPS    Z25, Z5, Z5
+	VCMPPS    $0x12, Z5, Z27, K1, K1
+	VMULPS    Z26, Z3, Z6
+	VCMPPS    $0x12, Z6, Z30, K1, K1
+	VMULPS    Z5, Z28, Z5
+	VMAXPS    Z27, Z5, Z5
 	VCMPPS    $0x12, Z29, Z6, K1, K1
-	VMULPS    Z24, Z5, Z7
-	VCMPPS    $0x12, Z7, Z28, K1, K1
+	VMULPS    Z26, Z5, Z7
+	VCMPPS    $0x12, Z7, Z30, K1, K1
 	VCMPPS    $0x12, Z29, Z7, K1, K1
 	KORTESTW  K1, K1
 	JCC       unusual
 	VSQRTPS   Z2, Z2
-	VCMPPS    $0x11, Z24, Z0, K1
+	VCMPPS    $0x11, Z26, Z0, K1
 	VBLENDMPS Z0, Z2, K1, Z2
 	VMOVUPS   (R8), Z8
 	VMULPS    Z2, Z8, Z2
 	VSQRTPS   Z4, Z4
-	VCMPPS    $0x11, Z24, Z1, K2
-	VMAXPS    Z25, Z2, Z2
+	VCMPPS    $0x11, Z26, Z1, K2
+	VMAXPS    Z27, Z2, Z2
 	VBLENDMPS Z1, Z4, K2, Z4
+	VMINPS    Z29, Z2, Z2
+	VMOVUPS   64(R8), Z8
+	VMULPS    Z4, Z8, Z4
 	VMOVUPS   (SI), Z8
-	VMOVUPS   64(R8), Z9
-	VMULPS    Z4, Z9, Z4
-	VANDPS    Z27, Z8, Z9
-	VSUBPS    Z2, Z9, Z10
-	VSUBPS    Z0, Z24, Z0
-	VDIVPS    Z0, Z24, Z0
-	VBLENDMPS Z0, Z30, K1, Z0
 	VSQRTPS   Z6, Z6
-	VCMPPS    $0x11, Z24, Z3, K1
-	VMAXPS    Z25, Z4, Z4
+	VRANGEPS  $0x02, Z2, Z8, Z2
+	VSUBPS    Z2, Z8, Z2
+	VSUBPS    Z0, Z26, Z0
+	VDIVPS    Z0, Z26, Z0
+	VBLENDMPS Z0, Z31, K1, Z0
+	VCMPPS    $0x11, Z26, Z3, K1
+	VMAXPS    Z27, Z4, Z4
 	VBLENDMPS Z3, Z6, K1, Z6
-	VMOVUPS   64(SI), Z11
-	VMOVUPS   128(R8), Z12
-	VMULPS    Z6, Z12, Z6
-	VANDPS    Z27, Z11, Z12
-	VSUBPS    Z4, Z12, Z13
-	VSUBPS    Z1, Z24, Z1
-	VDIVPS    Z1, Z24, Z1
-	VBLENDMPS Z1, Z30, K2, Z1
+	VMINPS    Z29, Z4, Z4
+	VMOVUPS   128(R8), Z9
+	VMULPS    Z6, Z9, Z6
+	VMOVUPS   64(SI), Z9
 	VSQRTPS   Z7, Z7
-	VMULPS    Z0, Z10, Z0
-	VMINPS    Z9, Z0, Z0
-	VANDPS    Z27, Z0, Z0
-	VANDPS    Z31, Z8, Z8
-	VORPS     Z8, Z0, Z0
-	VCMPPS    $0x11, Z24, Z5, K2
-	VMAXPS    Z25, Z6, Z6
-	VBLENDMPS Z5, Z7, K2, Z7
-	VMOVUPS   128(SI), Z8
-	VMOVUPS   192(R8), Z10
-	VMULPS    Z7, Z10, Z7
-	VANDPS    Z27, Z8, Z10
-	VSUBPS    Z6, Z10, Z14
-	VSUBPS    Z3, Z24, Z3
-	VDIVPS    Z3, Z24, Z3
-	VBLENDMPS Z3, Z30, K1, Z3
-	VMULPS    Z1, Z13, Z1
-	VMINPS    Z12, Z1, Z1
-	VANDPS    Z27, Z1, Z1
-	VANDPS    Z31, Z11, Z11
-	VORPS     Z11, Z1, Z1
-	VMAXPS    Z25, Z7, Z7
-	VCMPPS    $0x12, Z2, Z9, K1
-	VBLENDMPS Z25, Z0, K1, Z0
+	VRANGEPS  $0x02, Z4, Z9, Z4
+	VSUBPS    Z4, Z9, Z4
+	VSUBPS    Z1, Z26, Z1
+	VDIVPS    Z1, Z26, Z1
+	VBLENDMPS Z1, Z31, K2, Z1
+	VCMPPS    $0x11, Z26, Z5, K2
+	VMAXPS    Z27, Z6, Z6
+	VMULPS    Z0, Z2, Z0
+	VRANGEPS  $0x02, Z8, Z0, Z0
 	VMOVUPS   Z0, (DI)
-	VMOVUPS   192(SI), Z0
-	VANDPS    Z27, Z0, Z2
-	VSUBPS    Z7, Z2, Z9
-	VSUBPS    Z5, Z24, Z5
-	VDIVPS    Z5, Z24, Z5
-	VBLENDMPS Z5, Z30, K2, Z5
-	VMULPS    Z3, Z14, Z3
-	VMINPS    Z10, Z3, Z3
-	VANDPS    Z27, Z3, Z3
-	VANDPS    Z31, Z8, Z8
-	VORPS     Z8, Z3, Z3
-	VCMPPS    $0x12, Z4, Z12, K1
-	VBLENDMPS Z25, Z1, K1, Z1
+	VBLENDMPS Z5, Z7, K2, Z0
+	VMINPS    Z29, Z6, Z2
+	VMOVUPS   192(R8), Z6
+	VMULPS    Z0, Z6, Z0
+	VMOVUPS   128(SI), Z6
+	VRANGEPS  $0x02, Z2, Z6, Z2
+	VSUBPS    Z2, Z6, Z2
+	VSUBPS    Z3, Z26, Z3
+	VDIVPS    Z3, Z26, Z3
+	VBLENDMPS Z3, Z31, K1, Z3
+	VMAXPS    Z27, Z0, Z0
+	VMULPS    Z1, Z4, Z1
+	VRANGEPS  $0x02, Z9, Z1, Z1
 	VMOVUPS   Z1, 64(DI)
-	VMULPS    Z5, Z9, Z1
-	VMINPS    Z2, Z1, Z1
-	VANDPS    Z27, Z1, Z1
-	VANDPS    Z31, Z0, Z0
-	VORPS     Z0, Z1, Z0
-	VCMPPS    $0x12, Z6, Z10, K1
-	VBLENDMPS Z25, Z3, K1, Z1
-	VMOVUPS   Z1, 128(DI)
-	VCMPPS    $0x12, Z7, Z2, K1
-	VBLENDMPS Z25, Z0, K1, Z0
+	VMINPS    Z29, Z0, Z0
+	VMOVUPS   192(SI), Z1
+	VRANGEPS  $0x02, Z0, Z1, Z0
+	VSUBPS    Z0, Z1, Z0
+	VSUBPS    Z5, Z26, Z4
+	VDIVPS    Z4, Z26, Z4
+	VBLENDMPS Z4, Z31, K2, Z4
+	VMULPS    Z3, Z2, Z2
+	VRANGEPS  $0x02, Z6, Z2, Z2
+	VMOVUPS   Z2, 128(DI)
+	VMULPS    Z4, Z0, Z0
+	VRANGEPS  $0x02, Z1, Z0, Z0
 	VMOVUPS   Z0, 192(DI)
 	ADDQ      $0x00000100, DI
 	ADDQ      $0x00000100, SI
@@ -4788,116 +4762,100 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 12 and, 4 div, 12 fetch, 4 less, 16 lesseq, 8 max, 4 min, 16 mul, 4 or, 4 put, 1 require, 12 select, 4 sqrt, 8 sub.
+	// 4 × 16 elements, 0 spills: 8 cut, 4 div, 12 fetch, 4 less, 12 lesseq, 8 max, 4 min, 16 mul, 4 put, 1 require, 8 select, 4 sqrt, 8 sub.
 	VMOVUPS   (R9), Z0
-	VCMPPS    $0x12, Z0, Z25, K1
-	VMULPS    Z0, Z26, Z0
+	VCMPPS    $0x12, Z0, Z27, K1
+	VMULPS    Z0, Z28, Z0
 	VMOVUPS   64(R9), Z1
-	VMAXPS    Z25, Z0, Z0
-	VCMPPS    $0x12, Z1, Z25, K1, K1
-	VMULPS    Z24, Z0, Z2
-	VCMPPS    $0x12, Z2, Z28, K1, K1
-	VMULPS    Z1, Z26, Z1
+	VMAXPS    Z27, Z0, Z0
+	VCMPPS    $0x12, Z1, Z27, K1, K1
+	VMULPS    Z26, Z0, Z2
+	VCMPPS    $0x12, Z2, Z30, K1, K1
+	VMULPS    Z1, Z28, Z1
 	VMOVUPS   128(R9), Z3
-	VMAXPS    Z25, Z1, Z1
+	VMAXPS    Z27, Z1, Z1
 	VCMPPS    $0x12, Z29, Z2, K1, K1
-	VCMPPS    $0x12, Z3, Z25, K1, K1
-	VMULPS    Z24, Z1, Z4
-	VCMPPS    $0x12, Z4, Z28, K1, K1
-	VMULPS    Z3, Z26, Z3
+	VCMPPS    $0x12, Z3, Z27, K1, K1
+	VMULPS    Z26, Z1, Z4
+	VCMPPS    $0x12, Z4, Z30, K1, K1
+	VMULPS    Z3, Z28, Z3
 	VMOVUPS   192(R9), Z5
-	VMAXPS    Z25, Z3, Z3
+	VMAXPS    Z27, Z3, Z3
 	VCMPPS    $0x12, Z29, Z4, K1, K1
-	VCMPPS    $0x12, Z5, Z25, K1, K1
-	VMULPS    Z24, Z3, Z6
-	VCMPPS    $0x12, Z6, Z28, K1, K1
-	VMULPS    Z5, Z26, Z5
-	VMAXPS    Z25, Z5, Z5
+	VCMPPS    $0x12, Z5, Z27, K1, K1
+	VMULPS    Z26, Z3, Z6
+	VCMPPS    $0x12, Z6, Z30, K1, K1
+	VMULPS    Z5, Z28, Z5
+	VMAXPS    Z27, Z5, Z5
 	VCMPPS    $0x12, Z29, Z6, K1, K1
-	VMULPS    Z24, Z5, Z7
-	VCMPPS    $0x12, Z7, Z28, K1, K1
+	VMULPS    Z26, Z5, Z7
+	VCMPPS    $0x12, Z7, Z30, K1, K1
 	VCMPPS    $0x12, Z29, Z7, K1, K1
 	KORTESTW  K1, K1
 	JCC       unusual
 	VSQRTPS   Z2, Z2
-	VCMPPS    $0x11, Z24, Z0, K1
+	VCMPPS    $0x11, Z26, Z0, K1
 	VBLENDMPS Z0, Z2, K1, Z2
 	VMOVUPS   (R8), Z8
 	VMULPS    Z2, Z8, Z2
 	VSQRTPS   Z4, Z4
-	VCMPPS    $0x11, Z24, Z1, K2
-	VMAXPS    Z25, Z2, Z2
+	VCMPPS    $0x11, Z26, Z1, K2
+	VMAXPS    Z27, Z2, Z2
 	VBLENDMPS Z1, Z4, K2, Z4
+	VMINPS    Z29, Z2, Z2
+	VMOVUPS   64(R8), Z8
+	VMULPS    Z4, Z8, Z4
 	VMOVUPS   (SI), Z8
-	VMOVUPS   64(R8), Z9
-	VMULPS    Z4, Z9, Z4
-	VANDPS    Z27, Z8, Z9
-	VSUBPS    Z2, Z9, Z10
-	VSUBPS    Z0, Z24, Z0
-	VDIVPS    Z0, Z24, Z0
-	VBLENDMPS Z0, Z30, K1, Z0
 	VSQRTPS   Z6, Z6
-	VCMPPS    $0x11, Z24, Z3, K1
-	VMAXPS    Z25, Z4, Z4
+	VRANGEPS  $0x02, Z2, Z8, Z2
+	VSUBPS    Z2, Z8, Z2
+	VSUBPS    Z0, Z26, Z0
+	VDIVPS    Z0, Z26, Z0
+	VBLENDMPS Z0, Z31, K1, Z0
+	VCMPPS    $0x11, Z26, Z3, K1
+	VMAXPS    Z27, Z4, Z4
 	VBLENDMPS Z3, Z6, K1, Z6
-	VMOVUPS   64(SI), Z11
-	VMOVUPS   128(R8), Z12
-	VMULPS    Z6, Z12, Z6
-	VANDPS    Z27, Z11, Z12
-	VSUBPS    Z4, Z12, Z13
-	VSUBPS    Z1, Z24, Z1
-	VDIVPS    Z1, Z24, Z1
-	VBLENDMPS Z1, Z30, K2, Z1
+	VMINPS    Z29, Z4, Z4
+	VMOVUPS   128(R8), Z9
+	VMULPS    Z6, Z9, Z6
+	VMOVUPS   64(SI), Z9
 	VSQRTPS   Z7, Z7
-	VMULPS    Z0, Z10, Z0
-	VMINPS    Z9, Z0, Z0
-	VANDPS    Z27, Z0, Z0
-	VANDPS    Z31, Z8, Z8
-	VORPS     Z8, Z0, Z0
-	VCMPPS    $0x11, Z24, Z5, K2
-	VMAXPS    Z25, Z6, Z6
-	VBLENDMPS Z5, Z7, K2, Z7
-	VMOVUPS   128(SI), Z8
-	VMOVUPS   192(R8), Z10
-	VMULPS    Z7, Z10, Z7
-	VANDPS    Z27, Z8, Z10
-	VSUBPS    Z6, Z10, Z14
-	VSUBPS    Z3, Z24, Z3
-	VDIVPS    Z3, Z24, Z3
-	VBLENDMPS Z3, Z30, K1, Z3
-	VMULPS    Z1, Z13, Z1
-	VMINPS    Z12, Z1, Z1
-	VANDPS    Z27, Z1, Z1
-	VANDPS    Z31, Z11, Z11
-	VORPS     Z11, Z1, Z1
-	VMAXPS    Z25, Z7, Z7
-	VCMPPS    $0x12, Z2, Z9, K1
-	VBLENDMPS Z25, Z0, K1, Z0
+	VRANGEPS  $0x02, Z4, Z9, Z4
+	VSUBPS    Z4, Z9, Z4
+	VSUBPS    Z1, Z26, Z1
+	VDIVPS    Z1, Z26, Z1
+	VBLENDMPS Z1, Z31, K2, Z1
+	VCMPPS    $0x11, Z26, Z5, K2
+	VMAXPS    Z27, Z6, Z6
+	VMULPS    Z0, Z2, Z0
+	VRANGEPS  $0x02, Z8, Z0, Z0
 	VMOVNTPD  Z0, (DI)
-	VMOVUPS   192(SI), Z0
-	VANDPS    Z27, Z0, Z2
-	VSUBPS    Z7, Z2, Z9
-	VSUBPS    Z5, Z24, Z5
-	VDIVPS    Z5, Z24, Z5
-	VBLENDMPS Z5, Z30, K2, Z5
-	VMULPS    Z3, Z14, Z3
-	VMINPS    Z10, Z3, Z3
-	VANDPS    Z27, Z3, Z3
-	VANDPS    Z31, Z8, Z8
-	VORPS     Z8, Z3, Z3
-	VCMPPS    $0x12, Z4, Z12, K1
-	VBLENDMPS Z25, Z1, K1, Z1
+	VBLENDMPS Z5, Z7, K2, Z0
+	VMINPS    Z29, Z6, Z2
+	VMOVUPS   192(R8), Z6
+	VMULPS    Z0, Z6, Z0
+	VMOVUPS   128(SI), Z6
+	VRANGEPS  $0x02, Z2, Z6, Z2
+	VSUBPS    Z2, Z6, Z2
+	VSUBPS    Z3, Z26, Z3
+	VDIVPS    Z3, Z26, Z3
+	VBLENDMPS Z3, Z31, K1, Z3
+	VMAXPS    Z27, Z0, Z0
+	VMULPS    Z1, Z4, Z1
+	VRANGEPS  $0x02, Z9, Z1, Z1
 	VMOVNTPD  Z1, 64(DI)
-	VMULPS    Z5, Z9, Z1
-	VMINPS    Z2, Z1, Z1
-	VANDPS    Z27, Z1, Z1
-	VANDPS    Z31, Z0, Z0
-	VORPS     Z0, Z1, Z0
-	VCMPPS    $0x12, Z6, Z10, K1
-	VBLENDMPS Z25, Z3, K1, Z1
-	VMOVNTPD  Z1, 128(DI)
-	VCMPPS    $0x12, Z7, Z2, K1
-	VBLENDMPS Z25, Z0, K1, Z0
+	VMINPS    Z29, Z0, Z0
+	VMOVUPS   192(SI), Z1
+	VRANGEPS  $0x02, Z0, Z1, Z0
+	VSUBPS    Z0, Z1, Z0
+	VSUBPS    Z5, Z26, Z4
+	VDIVPS    Z4, Z26, Z4
+	VBLENDMPS Z4, Z31, K2, Z4
+	VMULPS    Z3, Z2, Z2
+	VRANGEPS  $0x02, Z6, Z2, Z2
+	VMOVNTPD  Z2, 128(DI)
+	VMULPS    Z4, Z0, Z0
+	VRANGEPS  $0x02, Z1, Z0, Z0
 	VMOVNTPD  Z0, 192(DI)
 	ADDQ      $0x00000100, DI
 	ADDQ      $0x00000100, SI
@@ -4927,8 +4885,8 @@ DATA c5d8000005d800000x4<>+24(SB)/8, $0x5d8000005d800000
 GLOBL c5d8000005d800000x4<>(SB), RODATA|NOPTR, $32
 
 // func mCPEachAVX2(dstArg *float32, xArg *float32, lambdasArg *float32, wArg *float32, n int, tArg float32, gammaArg float32, stream bool)
-// Requires: AVX, MMX+
-TEXT ·mCPEachAVX2(SB), $192-49
+// Requires: AVX, FMA3, MMX+
+TEXT ·mCPEachAVX2(SB), $96-49
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         lambdasArg+16(FP), R8
@@ -4936,12 +4894,12 @@ TEXT ·mCPEachAVX2(SB), $192-49
 	MOVQ         n+32(FP), CX
 	LEAQ         31(SP), R13
 	ANDQ         $-32, R13
+	VXORPD       Y15, Y15, Y15
 	VBROADCASTSS tArg+40(FP), Y0
 	VMOVAPD      Y0, (R13)
-	VBROADCASTSS gammaArg+44(FP), Y0
+	VBROADCASTSS gammaArg+44(FP), Y14
+	VSQRTPS      Y14, Y0
 	VMOVAPD      Y0, 32(R13)
-	VSQRTPS      Y0, Y0
-	VMOVAPD      Y0, 64(R13)
 	CMPQ         CX, $0x00000020
 	JGE          long
 
@@ -4956,36 +4914,36 @@ careful:
 single:
 	VMOVUPS      (R9), Y0
 	VMULPS       (R13), Y0, Y1
-	VMAXPS       c0000000000000000x4<>+0(SB), Y1, Y1
-	VMULPS       32(R13), Y1, Y2
+	VMAXPS       Y15, Y1, Y1
+	VMULPS       Y14, Y1, Y2
 	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y2, Y3
 	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y2, Y4
 	VANDPD       Y4, Y3, Y3
 	VSQRTPS      Y2, Y2
 	VSQRTPS      Y1, Y4
-	VMULPS       64(R13), Y4, Y4
+	VMULPS       32(R13), Y4, Y4
 	VBLENDVPS    Y3, Y2, Y4, Y2
-	VCMPPS       $0x11, 32(R13), Y1, Y3
+	VCMPPS       $0x11, Y14, Y1, Y3
 	VBLENDVPS    Y3, Y1, Y2, Y2
 	VMOVUPS      (R8), Y4
 	VMULPS       Y2, Y4, Y2
-	VMAXPS       c0000000000000000x4<>+0(SB), Y2, Y2
+	VMAXPS       Y15, Y2, Y2
+	VMINPS       c7f7fffff7f7fffffx4<>+0(SB), Y2, Y2
 	VMOVUPS      (SI), Y4
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y4, Y5
-	VSUBPS       Y2, Y5, Y6
-	VMOVAPD      32(R13), Y7
-	VSUBPS       Y1, Y7, Y1
-	VDIVPS       Y1, Y7, Y1
-	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y7
-	VBLENDVPS    Y3, Y1, Y7, Y1
-	VMULPS       Y1, Y6, Y1
-	VMINPS       Y5, Y1, Y1
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y1, Y1
-	VANDPS       c8000000080000000x4<>+0(SB), Y4, Y3
-	VORPS        Y3, Y1, Y1
-	VCMPPS       $0x12, Y2, Y5, Y2
-	VBLENDVPS    Y2, c0000000000000000x4<>+0(SB), Y1, Y1
-	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y0
+	VMINPS       Y2, Y4, Y5
+	VXORPS       c8000000080000000x4<>+0(SB), Y2, Y2
+	VMAXPS       Y2, Y5, Y2
+	VFNMADD132PS c3f8000003f800000x4<>+0(SB), Y4, Y2
+	VFNMADD132PS c3f8000003f800000x4<>+0(SB), Y14, Y1
+	VDIVPS       Y1, Y14, Y1
+	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y5
+	VBLENDVPS    Y3, Y1, Y5, Y1
+	VMULPS       Y1, Y2, Y1
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y4, Y2
+	VXORPS       c8000000080000000x4<>+0(SB), Y2, Y3
+	VMAXPS       Y1, Y3, Y1
+	VMINPS       Y1, Y2, Y1
+	VCMPPS       $0x12, Y0, Y15, Y0
 	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y2
 	VBLENDVPS    Y0, Y1, Y2, Y0
 	VMOVUPS      Y0, (DI)
@@ -5004,36 +4962,36 @@ partial:
 part:
 	VMOVSS       (R9), X0
 	VMULPS       (R13), Y0, Y1
-	VMAXPS       c0000000000000000x4<>+0(SB), Y1, Y1
-	VMULPS       32(R13), Y1, Y2
+	VMAXPS       Y15, Y1, Y1
+	VMULPS       Y14, Y1, Y2
 	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y2, Y3
 	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y2, Y4
 	VANDPD       Y4, Y3, Y3
 	VSQRTPS      Y2, Y2
 	VSQRTPS      Y1, Y4
-	VMULPS       64(R13), Y4, Y4
+	VMULPS       32(R13), Y4, Y4
 	VBLENDVPS    Y3, Y2, Y4, Y2
-	VCMPPS       $0x11, 32(R13), Y1, Y3
+	VCMPPS       $0x11, Y14, Y1, Y3
 	VBLENDVPS    Y3, Y1, Y2, Y2
 	VMOVSS       (R8), X4
 	VMULPS       Y2, Y4, Y2
-	VMAXPS       c0000000000000000x4<>+0(SB), Y2, Y2
+	VMAXPS       Y15, Y2, Y2
+	VMINPS       c7f7fffff7f7fffffx4<>+0(SB), Y2, Y2
 	VMOVSS       (SI), X4
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y4, Y5
-	VSUBPS       Y2, Y5, Y6
-	VMOVAPD      32(R13), Y7
-	VSUBPS       Y1, Y7, Y1
-	VDIVPS       Y1, Y7, Y1
-	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y7
-	VBLENDVPS    Y3, Y1, Y7, Y1
-	VMULPS       Y1, Y6, Y1
-	VMINPS       Y5, Y1, Y1
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y1, Y1
-	VANDPS       c8000000080000000x4<>+0(SB), Y4, Y3
-	VORPS        Y3, Y1, Y1
-	VCMPPS       $0x12, Y2, Y5, Y2
-	VBLENDVPS    Y2, c0000000000000000x4<>+0(SB), Y1, Y1
-	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y0
+	VMINPS       Y2, Y4, Y5
+	VXORPS       c8000000080000000x4<>+0(SB), Y2, Y2
+	VMAXPS       Y2, Y5, Y2
+	VFNMADD132PS c3f8000003f800000x4<>+0(SB), Y4, Y2
+	VFNMADD132PS c3f8000003f800000x4<>+0(SB), Y14, Y1
+	VDIVPS       Y1, Y14, Y1
+	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y5
+	VBLENDVPS    Y3, Y1, Y5, Y1
+	VMULPS       Y1, Y2, Y1
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y4, Y2
+	VXORPS       c8000000080000000x4<>+0(SB), Y2, Y3
+	VMAXPS       Y1, Y3, Y1
+	VMINPS       Y1, Y2, Y1
+	VCMPPS       $0x12, Y0, Y15, Y0
 	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y2
 	VBLENDVPS    Y0, Y1, Y2, Y0
 	VMOVSS       X0, (DI)
@@ -5080,42 +5038,42 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 8 elements, 2 spills: 12 and, 11 both, 4 div, 12 fetch, 4 less, 16 lesseq, 8 max, 4 min, 16 mul, 4 or, 4 put, 1 require, 12 select, 4 sqrt, 8 sub.
+	// 4 × 8 elements, 0 spills: 4 and, 11 both, 4 div, 12 fetch, 4 less, 12 lesseq, 16 max, 12 min, 16 mul, 8 negmuladd, 4 put, 1 require, 8 select, 4 sqrt, 8 xor.
 	VMOVUPS      (R9), Y0
-	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y1
+	VCMPPS       $0x12, Y0, Y15, Y1
 	VMULPS       (R13), Y0, Y0
 	VMOVUPS      32(R9), Y2
-	VMAXPS       c0000000000000000x4<>+0(SB), Y0, Y0
-	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y2, Y3
+	VMAXPS       Y15, Y0, Y0
+	VCMPPS       $0x12, Y2, Y15, Y3
 	VANDPD       Y3, Y1, Y1
-	VMULPS       32(R13), Y0, Y3
+	VMULPS       Y14, Y0, Y3
 	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y3, Y4
 	VANDPD       Y4, Y1, Y1
 	VMULPS       (R13), Y2, Y2
 	VMOVUPS      64(R9), Y4
-	VMAXPS       c0000000000000000x4<>+0(SB), Y2, Y2
+	VMAXPS       Y15, Y2, Y2
 	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y3, Y5
 	VANDPD       Y5, Y1, Y1
-	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y4, Y5
+	VCMPPS       $0x12, Y4, Y15, Y5
 	VANDPD       Y5, Y1, Y1
-	VMULPS       32(R13), Y2, Y5
+	VMULPS       Y14, Y2, Y5
 	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y5, Y6
 	VANDPD       Y6, Y1, Y1
 	VMULPS       (R13), Y4, Y4
 	VMOVUPS      96(R9), Y6
-	VMAXPS       c0000000000000000x4<>+0(SB), Y4, Y4
+	VMAXPS       Y15, Y4, Y4
 	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y5, Y7
 	VANDPD       Y7, Y1, Y1
-	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y6, Y7
+	VCMPPS       $0x12, Y6, Y15, Y7
 	VANDPD       Y7, Y1, Y1
-	VMULPS       32(R13), Y4, Y7
+	VMULPS       Y14, Y4, Y7
 	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y7, Y8
 	VANDPD       Y8, Y1, Y1
 	VMULPS       (R13), Y6, Y6
-	VMAXPS       c0000000000000000x4<>+0(SB), Y6, Y6
+	VMAXPS       Y15, Y6, Y6
 	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y7, Y8
 	VANDPD       Y8, Y1, Y1
-	VMULPS       32(R13), Y6, Y8
+	VMULPS       Y14, Y6, Y8
 	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y8, Y9
 	VANDPD       Y9, Y1, Y1
 	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y8, Y9
@@ -5124,93 +5082,89 @@ unrolled:
 	CMPL         AX, $0x000000ff
 	JNE          unusual
 	VSQRTPS      Y3, Y1
-	VCMPPS       $0x11, 32(R13), Y0, Y3
+	VCMPPS       $0x11, Y14, Y0, Y3
 	VBLENDVPS    Y3, Y0, Y1, Y1
 	VMOVUPS      (R8), Y9
 	VMULPS       Y1, Y9, Y1
 	VSQRTPS      Y5, Y5
-	VCMPPS       $0x11, 32(R13), Y2, Y9
-	VMAXPS       c0000000000000000x4<>+0(SB), Y1, Y1
+	VCMPPS       $0x11, Y14, Y2, Y9
+	VMAXPS       Y15, Y1, Y1
 	VBLENDVPS    Y9, Y2, Y5, Y5
+	VMINPS       c7f7fffff7f7fffffx4<>+0(SB), Y1, Y1
+	VMOVUPS      32(R8), Y10
+	VMULPS       Y5, Y10, Y5
 	VMOVUPS      (SI), Y10
-	VMOVUPS      32(R8), Y11
-	VMULPS       Y5, Y11, Y5
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y10, Y11
-	VSUBPS       Y1, Y11, Y12
-	VMOVAPD      32(R13), Y13
-	VSUBPS       Y0, Y13, Y0
-	VDIVPS       Y0, Y13, Y0
-	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y14
-	VBLENDVPS    Y3, Y0, Y14, Y0
-	VSQRTPS      Y7, Y3
-	VCMPPS       $0x11, Y13, Y4, Y7
-	VMAXPS       c0000000000000000x4<>+0(SB), Y5, Y5
-	VBLENDVPS    Y7, Y4, Y3, Y3
-	VMOVUPS      32(SI), Y15
-	VMOVUPS      64(R8), Y14
-	VMULPS       Y3, Y14, Y3
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y15, Y14
-	VSUBPS       Y5, Y14, Y13
-	VMOVAPD      Y5, 96(R13)
-	VMOVAPD      32(R13), Y5
-	VSUBPS       Y2, Y5, Y2
-	VDIVPS       Y2, Y5, Y2
-	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y5
-	VBLENDVPS    Y9, Y2, Y5, Y2
-	VSQRTPS      Y8, Y8
-	VMULPS       Y0, Y12, Y0
-	VMINPS       Y11, Y0, Y0
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y0, Y0
-	VANDPS       c8000000080000000x4<>+0(SB), Y10, Y9
-	VORPS        Y9, Y0, Y0
-	VCMPPS       $0x11, 32(R13), Y6, Y9
-	VMAXPS       c0000000000000000x4<>+0(SB), Y3, Y3
-	VBLENDVPS    Y9, Y6, Y8, Y8
-	VMOVUPS      64(SI), Y10
-	VMOVUPS      96(R8), Y12
-	VMULPS       Y8, Y12, Y8
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y10, Y12
-	VSUBPS       Y3, Y12, Y5
-	VMOVAPD      Y3, 128(R13)
-	VMOVAPD      32(R13), Y3
-	VSUBPS       Y4, Y3, Y4
-	VDIVPS       Y4, Y3, Y4
-	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y3
-	VBLENDVPS    Y7, Y4, Y3, Y4
-	VMULPS       Y2, Y13, Y2
-	VMINPS       Y14, Y2, Y2
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y2, Y2
-	VANDPS       c8000000080000000x4<>+0(SB), Y15, Y7
-	VORPS        Y7, Y2, Y2
-	VMAXPS       c0000000000000000x4<>+0(SB), Y8, Y7
-	VCMPPS       $0x12, Y1, Y11, Y1
-	VBLENDVPS    Y1, c0000000000000000x4<>+0(SB), Y0, Y0
+	VSQRTPS      Y7, Y7
+	VMINPS       Y1, Y10, Y11
+	VXORPS       c8000000080000000x4<>+0(SB), Y1, Y1
+	VMAXPS       Y1, Y11, Y1
+	VCMPPS       $0x11, Y14, Y4, Y11
+	VMAXPS       Y15, Y5, Y5
+	VBLENDVPS    Y11, Y4, Y7, Y7
+	VMINPS       c7f7fffff7f7fffffx4<>+0(SB), Y5, Y5
+	VMOVUPS      64(R8), Y12
+	VMULPS       Y7, Y12, Y7
+	VMOVUPS      32(SI), Y12
+	VFNMADD132PS c3f8000003f800000x4<>+0(SB), Y10, Y1
+	VFNMADD132PS c3f8000003f800000x4<>+0(SB), Y14, Y0
+	VDIVPS       Y0, Y14, Y0
+	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y13
+	VBLENDVPS    Y3, Y0, Y13, Y0
+	VMULPS       Y0, Y1, Y0
+	VSQRTPS      Y8, Y1
+	VMINPS       Y5, Y12, Y3
+	VXORPS       c8000000080000000x4<>+0(SB), Y5, Y5
+	VMAXPS       Y5, Y3, Y3
+	VCMPPS       $0x11, Y14, Y6, Y5
+	VMAXPS       Y15, Y7, Y7
+	VBLENDVPS    Y5, Y6, Y1, Y1
+	VMINPS       c7f7fffff7f7fffffx4<>+0(SB), Y7, Y7
+	VMOVUPS      96(R8), Y8
+	VMULPS       Y1, Y8, Y1
+	VMOVUPS      64(SI), Y8
+	VFNMADD132PS c3f8000003f800000x4<>+0(SB), Y12, Y3
+	VFNMADD132PS c3f8000003f800000x4<>+0(SB), Y14, Y2
+	VDIVPS       Y2, Y14, Y2
+	VBLENDVPS    Y9, Y2, Y13, Y2
+	VMULPS       Y2, Y3, Y2
+	VMINPS       Y7, Y8, Y3
+	VXORPS       c8000000080000000x4<>+0(SB), Y7, Y7
+	VMAXPS       Y7, Y3, Y3
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y10, Y7
+	VXORPS       c8000000080000000x4<>+0(SB), Y7, Y9
+	VMAXPS       Y0, Y9, Y0
+	VMINPS       Y0, Y7, Y0
 	VMOVUPS      Y0, (DI)
-	VMOVUPS      96(SI), Y0
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y0, Y1
-	VSUBPS       Y7, Y1, Y8
-	VMOVAPD      32(R13), Y11
-	VSUBPS       Y6, Y11, Y6
-	VDIVPS       Y6, Y11, Y6
-	VBLENDVPS    Y9, Y6, Y3, Y3
-	VMULPS       Y4, Y5, Y4
-	VMINPS       Y12, Y4, Y4
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y4, Y4
-	VANDPS       c8000000080000000x4<>+0(SB), Y10, Y5
-	VORPS        Y5, Y4, Y4
-	VCMPPS       $0x12, 96(R13), Y14, Y5
-	VBLENDVPS    Y5, c0000000000000000x4<>+0(SB), Y2, Y2
+	VMAXPS       Y15, Y1, Y0
+	VMINPS       c7f7fffff7f7fffffx4<>+0(SB), Y0, Y0
+	VMOVUPS      96(SI), Y1
+	VFNMADD132PS c3f8000003f800000x4<>+0(SB), Y8, Y3
+	VFNMADD132PS c3f8000003f800000x4<>+0(SB), Y14, Y4
+	VDIVPS       Y4, Y14, Y4
+	VBLENDVPS    Y11, Y4, Y13, Y4
+	VMULPS       Y4, Y3, Y3
+	VMINPS       Y0, Y1, Y4
+	VXORPS       c8000000080000000x4<>+0(SB), Y0, Y0
+	VMAXPS       Y0, Y4, Y0
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y12, Y4
+	VXORPS       c8000000080000000x4<>+0(SB), Y4, Y7
+	VMAXPS       Y2, Y7, Y2
+	VMINPS       Y2, Y4, Y2
 	VMOVUPS      Y2, 32(DI)
-	VMULPS       Y3, Y8, Y2
-	VMINPS       Y1, Y2, Y2
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y2, Y2
-	VANDPS       c8000000080000000x4<>+0(SB), Y0, Y0
-	VORPS        Y0, Y2, Y0
-	VCMPPS       $0x12, 128(R13), Y12, Y2
-	VBLENDVPS    Y2, c0000000000000000x4<>+0(SB), Y4, Y2
+	VFNMADD132PS c3f8000003f800000x4<>+0(SB), Y1, Y0
+	VFNMADD132PS c3f8000003f800000x4<>+0(SB), Y14, Y6
+	VDIVPS       Y6, Y14, Y2
+	VBLENDVPS    Y5, Y2, Y13, Y2
+	VMULPS       Y2, Y0, Y0
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y8, Y2
+	VXORPS       c8000000080000000x4<>+0(SB), Y2, Y4
+	VMAXPS       Y3, Y4, Y3
+	VMINPS       Y3, Y2, Y2
 	VMOVUPS      Y2, 64(DI)
-	VCMPPS       $0x12, Y7, Y1, Y1
-	VBLENDVPS    Y1, c0000000000000000x4<>+0(SB), Y0, Y0
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y1, Y1
+	VXORPS       c8000000080000000x4<>+0(SB), Y1, Y2
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y1, Y0
 	VMOVUPS      Y0, 96(DI)
 	ADDQ         $0x00000080, DI
 	ADDQ         $0x00000080, SI
@@ -5224,42 +5178,42 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 2 spills: 12 and, 11 both, 4 div, 12 fetch, 4 less, 16 lesseq, 8 max, 4 min, 16 mul, 4 or, 4 put, 1 require, 12 select, 4 sqrt, 8 sub.
+	// 4 × 8 elements, 0 spills: 4 and, 11 both, 4 div, 12 fetch, 4 less, 12 lesseq, 16 max, 12 min, 16 mul, 8 negmuladd, 4 put, 1 require, 8 select, 4 sqrt, 8 xor.
 	VMOVUPS      (R9), Y0
-	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y1
+	VCMPPS       $0x12, Y0, Y15, Y1
 	VMULPS       (R13), Y0, Y0
 	VMOVUPS      32(R9), Y2
-	VMAXPS       c0000000000000000x4<>+0(SB), Y0, Y0
-	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y2, Y3
+	VMAXPS       Y15, Y0, Y0
+	VCMPPS       $0x12, Y2, Y15, Y3
 	VANDPD       Y3, Y1, Y1
-	VMULPS       32(R13), Y0, Y3
+	VMULPS       Y14, Y0, Y3
 	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y3, Y4
 	VANDPD       Y4, Y1, Y1
 	VMULPS       (R13), Y2, Y2
 	VMOVUPS      64(R9), Y4
-	VMAXPS       c0000000000000000x4<>+0(SB), Y2, Y2
+	VMAXPS       Y15, Y2, Y2
 	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y3, Y5
 	VANDPD       Y5, Y1, Y1
-	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y4, Y5
+	VCMPPS       $0x12, Y4, Y15, Y5
 	VANDPD       Y5, Y1, Y1
-	VMULPS       32(R13), Y2, Y5
+	VMULPS       Y14, Y2, Y5
 	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y5, Y6
 	VANDPD       Y6, Y1, Y1
 	VMULPS       (R13), Y4, Y4
 	VMOVUPS      96(R9), Y6
-	VMAXPS       c0000000000000000x4<>+0(SB), Y4, Y4
+	VMAXPS       Y15, Y4, Y4
 	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y5, Y7
 	VANDPD       Y7, Y1, Y1
-	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y6, Y7
+	VCMPPS       $0x12, Y6, Y15, Y7
 	VANDPD       Y7, Y1, Y1
-	VMULPS       32(R13), Y4, Y7
+	VMULPS       Y14, Y4, Y7
 	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y7, Y8
 	VANDPD       Y8, Y1, Y1
 	VMULPS       (R13), Y6, Y6
-	VMAXPS       c0000000000000000x4<>+0(SB), Y6, Y6
+	VMAXPS       Y15, Y6, Y6
 	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y7, Y8
 	VANDPD       Y8, Y1, Y1
-	VMULPS       32(R13), Y6, Y8
+	VMULPS       Y14, Y6, Y8
 	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y8, Y9
 	VANDPD       Y9, Y1, Y1
 	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y8, Y9
@@ -5268,93 +5222,89 @@ streaming:
 	CMPL         AX, $0x000000ff
 	JNE          unusual
 	VSQRTPS      Y3, Y1
-	VCMPPS       $0x11, 32(R13), Y0, Y3
+	VCMPPS       $0x11, Y14, Y0, Y3
 	VBLENDVPS    Y3, Y0, Y1, Y1
 	VMOVUPS      (R8), Y9
 	VMULPS       Y1, Y9, Y1
 	VSQRTPS      Y5, Y5
-	VCMPPS       $0x11, 32(R13), Y2, Y9
-	VMAXPS       c0000000000000000x4<>+0(SB), Y1, Y1
+	VCMPPS       $0x11, Y14, Y2, Y9
+	VMAXPS       Y15, Y1, Y1
 	VBLENDVPS    Y9, Y2, Y5, Y5
+	VMINPS       c7f7fffff7f7fffffx4<>+0(SB), Y1, Y1
+	VMOVUPS      32(R8), Y10
+	VMULPS       Y5, Y10, Y5
 	VMOVUPS      (SI), Y10
-	VMOVUPS      32(R8), Y11
-	VMULPS       Y5, Y11, Y5
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y10, Y11
-	VSUBPS       Y1, Y11, Y12
-	VMOVAPD      32(R13), Y13
-	VSUBPS       Y0, Y13, Y0
-	VDIVPS       Y0, Y13, Y0
-	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y14
-	VBLENDVPS    Y3, Y0, Y14, Y0
-	VSQRTPS      Y7, Y3
-	VCMPPS       $0x11, Y13, Y4, Y7
-	VMAXPS       c0000000000000000x4<>+0(SB), Y5, Y5
-	VBLENDVPS    Y7, Y4, Y3, Y3
-	VMOVUPS      32(SI), Y15
-	VMOVUPS      64(R8), Y14
-	VMULPS       Y3, Y14, Y3
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y15, Y14
-	VSUBPS       Y5, Y14, Y13
-	VMOVAPD      Y5, 96(R13)
-	VMOVAPD      32(R13), Y5
-	VSUBPS       Y2, Y5, Y2
-	VDIVPS       Y2, Y5, Y2
-	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y5
-	VBLENDVPS    Y9, Y2, Y5, Y2
-	VSQRTPS      Y8, Y8
-	VMULPS       Y0, Y12, Y0
-	VMINPS       Y11, Y0, Y0
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y0, Y0
-	VANDPS       c8000000080000000x4<>+0(SB), Y10, Y9
-	VORPS        Y9, Y0, Y0
-	VCMPPS       $0x11, 32(R13), Y6, Y9
-	VMAXPS       c0000000000000000x4<>+0(SB), Y3, Y3
-	VBLENDVPS    Y9, Y6, Y8, Y8
-	VMOVUPS      64(SI), Y10
-	VMOVUPS      96(R8), Y12
-	VMULPS       Y8, Y12, Y8
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y10, Y12
-	VSUBPS       Y3, Y12, Y5
-	VMOVAPD      Y3, 128(R13)
-	VMOVAPD      32(R13), Y3
-	VSUBPS       Y4, Y3, Y4
-	VDIVPS       Y4, Y3, Y4
-	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y3
-	VBLENDVPS    Y7, Y4, Y3, Y4
-	VMULPS       Y2, Y13, Y2
-	VMINPS       Y14, Y2, Y2
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y2, Y2
-	VANDPS       c8000000080000000x4<>+0(SB), Y15, Y7
-	VORPS        Y7, Y2, Y2
-	VMAXPS       c0000000000000000x4<>+0(SB), Y8, Y7
-	VCMPPS       $0x12, Y1, Y11, Y1
-	VBLENDVPS    Y1, c0000000000000000x4<>+0(SB), Y0, Y0
+	VSQRTPS      Y7, Y7
+	VMINPS       Y1, Y10, Y11
+	VXORPS       c8000000080000000x4<>+0(SB), Y1, Y1
+	VMAXPS       Y1, Y11, Y1
+	VCMPPS       $0x11, Y14, Y4, Y11
+	VMAXPS       Y15, Y5, Y5
+	VBLENDVPS    Y11, Y4, Y7, Y7
+	VMINPS       c7f7fffff7f7fffffx4<>+0(SB), Y5, Y5
+	VMOVUPS      64(R8), Y12
+	VMULPS       Y7, Y12, Y7
+	VMOVUPS      32(SI), Y12
+	VFNMADD132PS c3f8000003f800000x4<>+0(SB), Y10, Y1
+	VFNMADD132PS c3f8000003f800000x4<>+0(SB), Y14, Y0
+	VDIVPS       Y0, Y14, Y0
+	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y13
+	VBLENDVPS    Y3, Y0, Y13, Y0
+	VMULPS       Y0, Y1, Y0
+	VSQRTPS      Y8, Y1
+	VMINPS       Y5, Y12, Y3
+	VXORPS       c8000000080000000x4<>+0(SB), Y5, Y5
+	VMAXPS       Y5, Y3, Y3
+	VCMPPS       $0x11, Y14, Y6, Y5
+	VMAXPS       Y15, Y7, Y7
+	VBLENDVPS    Y5, Y6, Y1, Y1
+	VMINPS       c7f7fffff7f7fffffx4<>+0(SB), Y7, Y7
+	VMOVUPS      96(R8), Y8
+	VMULPS       Y1, Y8, Y1
+	VMOVUPS      64(SI), Y8
+	VFNMADD132PS c3f8000003f800000x4<>+0(SB), Y12, Y3
+	VFNMADD132PS c3f8000003f800000x4<>+0(SB), Y14, Y2
+	VDIVPS       Y2, Y14, Y2
+	VBLENDVPS    Y9, Y2, Y13, Y2
+	VMULPS       Y2, Y3, Y2
+	VMINPS       Y7, Y8, Y3
+	VXORPS       c8000000080000000x4<>+0(SB), Y7, Y7
+	VMAXPS       Y7, Y3, Y3
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y10, Y7
+	VXORPS       c8000000080000000x4<>+0(SB), Y7, Y9
+	VMAXPS       Y0, Y9, Y0
+	VMINPS       Y0, Y7, Y0
 	VMOVNTPD     Y0, (DI)
-	VMOVUPS      96(SI), Y0
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y0, Y1
-	VSUBPS       Y7, Y1, Y8
-	VMOVAPD      32(R13), Y11
-	VSUBPS       Y6, Y11, Y6
-	VDIVPS       Y6, Y11, Y6
-	VBLENDVPS    Y9, Y6, Y3, Y3
-	VMULPS       Y4, Y5, Y4
-	VMINPS       Y12, Y4, Y4
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y4, Y4
-	VANDPS       c8000000080000000x4<>+0(SB), Y10, Y5
-	VORPS        Y5, Y4, Y4
-	VCMPPS       $0x12, 96(R13), Y14, Y5
-	VBLENDVPS    Y5, c0000000000000000x4<>+0(SB), Y2, Y2
+	VMAXPS       Y15, Y1, Y0
+	VMINPS       c7f7fffff7f7fffffx4<>+0(SB), Y0, Y0
+	VMOVUPS      96(SI), Y1
+	VFNMADD132PS c3f8000003f800000x4<>+0(SB), Y8, Y3
+	VFNMADD132PS c3f8000003f800000x4<>+0(SB), Y14, Y4
+	VDIVPS       Y4, Y14, Y4
+	VBLENDVPS    Y11, Y4, Y13, Y4
+	VMULPS       Y4, Y3, Y3
+	VMINPS       Y0, Y1, Y4
+	VXORPS       c8000000080000000x4<>+0(SB), Y0, Y0
+	VMAXPS       Y0, Y4, Y0
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y12, Y4
+	VXORPS       c8000000080000000x4<>+0(SB), Y4, Y7
+	VMAXPS       Y2, Y7, Y2
+	VMINPS       Y2, Y4, Y2
 	VMOVNTPD     Y2, 32(DI)
-	VMULPS       Y3, Y8, Y2
-	VMINPS       Y1, Y2, Y2
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y2, Y2
-	VANDPS       c8000000080000000x4<>+0(SB), Y0, Y0
-	VORPS        Y0, Y2, Y0
-	VCMPPS       $0x12, 128(R13), Y12, Y2
-	VBLENDVPS    Y2, c0000000000000000x4<>+0(SB), Y4, Y2
+	VFNMADD132PS c3f8000003f800000x4<>+0(SB), Y1, Y0
+	VFNMADD132PS c3f8000003f800000x4<>+0(SB), Y14, Y6
+	VDIVPS       Y6, Y14, Y2
+	VBLENDVPS    Y5, Y2, Y13, Y2
+	VMULPS       Y2, Y0, Y0
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y8, Y2
+	VXORPS       c8000000080000000x4<>+0(SB), Y2, Y4
+	VMAXPS       Y3, Y4, Y3
+	VMINPS       Y3, Y2, Y2
 	VMOVNTPD     Y2, 64(DI)
-	VCMPPS       $0x12, Y7, Y1, Y1
-	VBLENDVPS    Y1, c0000000000000000x4<>+0(SB), Y0, Y0
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y1, Y1
+	VXORPS       c8000000080000000x4<>+0(SB), Y1, Y2
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y1, Y0
 	VMOVNTPD     Y0, 96(DI)
 	ADDQ         $0x00000080, DI
 	ADDQ         $0x00000080, SI

@@ -1813,16 +1813,15 @@ TEXT ·mCPEachNEON(SB), $32-49
 	MOVD lambdasArg+16(FP), R2
 	MOVD wArg+24(FP), R3
 	MOVD n+32(FP), R8
-	VMOVI $0, V26.B16
-	FMOVQ 128(R12), F28
-	FMOVQ 0(R12), F29
-	FMOVQ 144(R12), F30
-	FMOVQ 160(R12), F31
-	FMOVS tArg+40(FP), F27
-	VDUP V27.S[0], V27.S4
-	FMOVS gammaArg+44(FP), F25
-	VDUP V25.S[0], V25.S4
-	WORD $0x6ea1fb20 // fsqrt v0.4s, v25.4s
+	VMOVI $0, V27.B16
+	FMOVQ 0(R12), F28
+	FMOVQ 128(R12), F30
+	FMOVQ 144(R12), F31
+	FMOVS tArg+40(FP), F29
+	VDUP V29.S[0], V29.S4
+	FMOVS gammaArg+44(FP), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6ea1fb40 // fsqrt v0.4s, v26.4s
 	FMOVQ F0, 16(RSP)
 	CMP $16, R8
 	BGE long
@@ -1837,41 +1836,44 @@ careful:
 
 single:
 	FMOVQ 0(R3), F0
-	WORD $0x6e20df61 // fmul v1.4s, v27.4s, v0.4s
-	WORD $0x6ebae422 // fcmgt v2.4s, v1.4s, v26.4s
+	WORD $0x6e20dfa1 // fmul v1.4s, v29.4s, v0.4s
+	WORD $0x6ebbe422 // fcmgt v2.4s, v1.4s, v27.4s
 	VAND V1.B16, V2.B16, V1.B16
-	WORD $0x6e39dc22 // fmul v2.4s, v1.4s, v25.4s
-	WORD $0x6e3ce443 // fcmge v3.4s, v2.4s, v28.4s
-	WORD $0x6e22e7a4 // fcmge v4.4s, v29.4s, v2.4s
+	WORD $0x6e3adc22 // fmul v2.4s, v1.4s, v26.4s
+	WORD $0x6e3ee443 // fcmge v3.4s, v2.4s, v30.4s
+	WORD $0x6e22e784 // fcmge v4.4s, v28.4s, v2.4s
 	VAND V4.B16, V3.B16, V3.B16
 	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
 	WORD $0x6ea1f824 // fsqrt v4.4s, v1.4s
 	FMOVQ 16(RSP), F5
 	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
 	VBSL V4.B16, V2.B16, V3.B16
-	WORD $0x6ea1e722 // fcmgt v2.4s, v25.4s, v1.4s
+	WORD $0x6ea1e742 // fcmgt v2.4s, v26.4s, v1.4s
 	VBIT V2.B16, V1.B16, V3.B16
 	FMOVQ 0(R2), F4
 	WORD $0x6e23dc83 // fmul v3.4s, v4.4s, v3.4s
-	WORD $0x6ebae464 // fcmgt v4.4s, v3.4s, v26.4s
+	WORD $0x6ebbe464 // fcmgt v4.4s, v3.4s, v27.4s
 	VAND V3.B16, V4.B16, V3.B16
-	FMOVQ 0(R1), F4
-	WORD $0x4ea0f885 // fabs v5.4s, v4.4s
-	WORD $0x4ea3d4a6 // fsub v6.4s, v5.4s, v3.4s
-	WORD $0x4ea1d721 // fsub v1.4s, v25.4s, v1.4s
-	WORD $0x6e21ff21 // fdiv v1.4s, v25.4s, v1.4s
-	VBSL V30.B16, V1.B16, V2.B16
-	WORD $0x6e22dcc1 // fmul v1.4s, v6.4s, v2.4s
-	WORD $0x6ea1e4a2 // fcmgt v2.4s, v5.4s, v1.4s
-	VBSL V5.B16, V1.B16, V2.B16
-	WORD $0x4ea0f841 // fabs v1.4s, v2.4s
-	VAND V31.B16, V4.B16, V2.B16
-	VORR V2.B16, V1.B16, V1.B16
-	WORD $0x6e25e462 // fcmge v2.4s, v3.4s, v5.4s
-	VBSL V1.B16, V26.B16, V2.B16
-	WORD $0x6e3ae400 // fcmge v0.4s, v0.4s, v26.4s
-	FMOVQ 16(R12), F1
-	VBSL V1.B16, V2.B16, V0.B16
+	WORD $0x6ea3e784 // fcmgt v4.4s, v28.4s, v3.4s
+	VBSL V28.B16, V3.B16, V4.B16
+	FMOVQ 0(R1), F3
+	WORD $0x4ea4f465 // fmin v5.4s, v3.4s, v4.4s
+	WORD $0x6ea0f884 // fneg v4.4s, v4.4s
+	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
+	WORD $0x4ea4d464 // fsub v4.4s, v3.4s, v4.4s
+	WORD $0x4ea1d741 // fsub v1.4s, v26.4s, v1.4s
+	WORD $0x6e21ff41 // fdiv v1.4s, v26.4s, v1.4s
+	VBSL V31.B16, V1.B16, V2.B16
+	WORD $0x6e22dc81 // fmul v1.4s, v4.4s, v2.4s
+	WORD $0x4ea0f862 // fabs v2.4s, v3.4s
+	WORD $0x6ea0f843 // fneg v3.4s, v2.4s
+	WORD $0x6ea1e464 // fcmgt v4.4s, v3.4s, v1.4s
+	VBSL V1.B16, V3.B16, V4.B16
+	WORD $0x6ea2e481 // fcmgt v1.4s, v4.4s, v2.4s
+	VBSL V4.B16, V2.B16, V1.B16
+	WORD $0x6e3be400 // fcmge v0.4s, v0.4s, v27.4s
+	FMOVQ 16(R12), F2
+	VBSL V2.B16, V1.B16, V0.B16
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
 	ADD $16, R1
@@ -1887,41 +1889,44 @@ partial:
 
 part:
 	FMOVS 0(R3), F0
-	WORD $0x6e20df61 // fmul v1.4s, v27.4s, v0.4s
-	WORD $0x6ebae422 // fcmgt v2.4s, v1.4s, v26.4s
+	WORD $0x6e20dfa1 // fmul v1.4s, v29.4s, v0.4s
+	WORD $0x6ebbe422 // fcmgt v2.4s, v1.4s, v27.4s
 	VAND V1.B16, V2.B16, V1.B16
-	WORD $0x6e39dc22 // fmul v2.4s, v1.4s, v25.4s
-	WORD $0x6e3ce443 // fcmge v3.4s, v2.4s, v28.4s
-	WORD $0x6e22e7a4 // fcmge v4.4s, v29.4s, v2.4s
+	WORD $0x6e3adc22 // fmul v2.4s, v1.4s, v26.4s
+	WORD $0x6e3ee443 // fcmge v3.4s, v2.4s, v30.4s
+	WORD $0x6e22e784 // fcmge v4.4s, v28.4s, v2.4s
 	VAND V4.B16, V3.B16, V3.B16
 	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
 	WORD $0x6ea1f824 // fsqrt v4.4s, v1.4s
 	FMOVQ 16(RSP), F5
 	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
 	VBSL V4.B16, V2.B16, V3.B16
-	WORD $0x6ea1e722 // fcmgt v2.4s, v25.4s, v1.4s
+	WORD $0x6ea1e742 // fcmgt v2.4s, v26.4s, v1.4s
 	VBIT V2.B16, V1.B16, V3.B16
 	FMOVS 0(R2), F4
 	WORD $0x6e23dc83 // fmul v3.4s, v4.4s, v3.4s
-	WORD $0x6ebae464 // fcmgt v4.4s, v3.4s, v26.4s
+	WORD $0x6ebbe464 // fcmgt v4.4s, v3.4s, v27.4s
 	VAND V3.B16, V4.B16, V3.B16
-	FMOVS 0(R1), F4
-	WORD $0x4ea0f885 // fabs v5.4s, v4.4s
-	WORD $0x4ea3d4a6 // fsub v6.4s, v5.4s, v3.4s
-	WORD $0x4ea1d721 // fsub v1.4s, v25.4s, v1.4s
-	WORD $0x6e21ff21 // fdiv v1.4s, v25.4s, v1.4s
-	VBSL V30.B16, V1.B16, V2.B16
-	WORD $0x6e22dcc1 // fmul v1.4s, v6.4s, v2.4s
-	WORD $0x6ea1e4a2 // fcmgt v2.4s, v5.4s, v1.4s
-	VBSL V5.B16, V1.B16, V2.B16
-	WORD $0x4ea0f841 // fabs v1.4s, v2.4s
-	VAND V31.B16, V4.B16, V2.B16
-	VORR V2.B16, V1.B16, V1.B16
-	WORD $0x6e25e462 // fcmge v2.4s, v3.4s, v5.4s
-	VBSL V1.B16, V26.B16, V2.B16
-	WORD $0x6e3ae400 // fcmge v0.4s, v0.4s, v26.4s
-	FMOVQ 16(R12), F1
-	VBSL V1.B16, V2.B16, V0.B16
+	WORD $0x6ea3e784 // fcmgt v4.4s, v28.4s, v3.4s
+	VBSL V28.B16, V3.B16, V4.B16
+	FMOVS 0(R1), F3
+	WORD $0x4ea4f465 // fmin v5.4s, v3.4s, v4.4s
+	WORD $0x6ea0f884 // fneg v4.4s, v4.4s
+	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
+	WORD $0x4ea4d464 // fsub v4.4s, v3.4s, v4.4s
+	WORD $0x4ea1d741 // fsub v1.4s, v26.4s, v1.4s
+	WORD $0x6e21ff41 // fdiv v1.4s, v26.4s, v1.4s
+	VBSL V31.B16, V1.B16, V2.B16
+	WORD $0x6e22dc81 // fmul v1.4s, v4.4s, v2.4s
+	WORD $0x4ea0f862 // fabs v2.4s, v3.4s
+	WORD $0x6ea0f843 // fneg v3.4s, v2.4s
+	WORD $0x6ea1e464 // fcmgt v4.4s, v3.4s, v1.4s
+	VBSL V1.B16, V3.B16, V4.B16
+	WORD $0x6ea2e481 // fcmgt v1.4s, v4.4s, v2.4s
+	VBSL V4.B16, V2.B16, V1.B16
+	WORD $0x6e3be400 // fcmge v0.4s, v0.4s, v27.4s
+	FMOVQ 16(R12), F2
+	VBSL V2.B16, V1.B16, V0.B16
 	FMOVS F0, 0(R0)
 	ADD $4, R0
 	ADD $4, R1
@@ -1944,49 +1949,49 @@ resume:
 	BLT tail
 
 unrolled:
-	// 4 × 4 elements, 0 spills: 8 abs, 4 and, 11 both, 4 div, 12 fetch, 16 less, 16 lesseq, 16 mul, 4 or, 8 orzero, 4 put, 1 require, 16 select, 4 sqrt, 8 sub.
+	// 4 × 4 elements, 0 spills: 4 abs, 11 both, 4 div, 12 fetch, 24 less, 12 lesseq, 4 maxornan, 4 minornan, 16 mul, 8 neg, 8 orzero, 4 put, 1 require, 20 select, 4 sqrt, 8 sub.
 	FMOVQ 0(R3), F0
-	WORD $0x6e3ae401 // fcmge v1.4s, v0.4s, v26.4s
-	WORD $0x6e20df60 // fmul v0.4s, v27.4s, v0.4s
+	WORD $0x6e3be401 // fcmge v1.4s, v0.4s, v27.4s
+	WORD $0x6e20dfa0 // fmul v0.4s, v29.4s, v0.4s
 	FMOVQ 16(R3), F2
-	WORD $0x6ebae403 // fcmgt v3.4s, v0.4s, v26.4s
+	WORD $0x6ebbe403 // fcmgt v3.4s, v0.4s, v27.4s
 	VAND V0.B16, V3.B16, V0.B16
-	WORD $0x6e3ae443 // fcmge v3.4s, v2.4s, v26.4s
+	WORD $0x6e3be443 // fcmge v3.4s, v2.4s, v27.4s
 	VAND V3.B16, V1.B16, V1.B16
-	WORD $0x6e39dc03 // fmul v3.4s, v0.4s, v25.4s
-	WORD $0x6e22df62 // fmul v2.4s, v27.4s, v2.4s
-	WORD $0x6e3ce464 // fcmge v4.4s, v3.4s, v28.4s
+	WORD $0x6e3adc03 // fmul v3.4s, v0.4s, v26.4s
+	WORD $0x6e22dfa2 // fmul v2.4s, v29.4s, v2.4s
+	WORD $0x6e3ee464 // fcmge v4.4s, v3.4s, v30.4s
 	VAND V4.B16, V1.B16, V1.B16
 	FMOVQ 32(R3), F4
-	WORD $0x6ebae445 // fcmgt v5.4s, v2.4s, v26.4s
+	WORD $0x6ebbe445 // fcmgt v5.4s, v2.4s, v27.4s
 	VAND V2.B16, V5.B16, V2.B16
-	WORD $0x6e3ae485 // fcmge v5.4s, v4.4s, v26.4s
+	WORD $0x6e3be485 // fcmge v5.4s, v4.4s, v27.4s
 	VAND V5.B16, V1.B16, V1.B16
-	WORD $0x6e23e7a5 // fcmge v5.4s, v29.4s, v3.4s
+	WORD $0x6e23e785 // fcmge v5.4s, v28.4s, v3.4s
 	VAND V5.B16, V1.B16, V1.B16
-	WORD $0x6e39dc45 // fmul v5.4s, v2.4s, v25.4s
-	WORD $0x6e24df64 // fmul v4.4s, v27.4s, v4.4s
-	WORD $0x6e3ce4a6 // fcmge v6.4s, v5.4s, v28.4s
+	WORD $0x6e3adc45 // fmul v5.4s, v2.4s, v26.4s
+	WORD $0x6e24dfa4 // fmul v4.4s, v29.4s, v4.4s
+	WORD $0x6e3ee4a6 // fcmge v6.4s, v5.4s, v30.4s
 	VAND V6.B16, V1.B16, V1.B16
 	FMOVQ 48(R3), F6
-	WORD $0x6ebae487 // fcmgt v7.4s, v4.4s, v26.4s
+	WORD $0x6ebbe487 // fcmgt v7.4s, v4.4s, v27.4s
 	VAND V4.B16, V7.B16, V4.B16
-	WORD $0x6e3ae4c7 // fcmge v7.4s, v6.4s, v26.4s
+	WORD $0x6e3be4c7 // fcmge v7.4s, v6.4s, v27.4s
 	VAND V7.B16, V1.B16, V1.B16
-	WORD $0x6e25e7a7 // fcmge v7.4s, v29.4s, v5.4s
+	WORD $0x6e25e787 // fcmge v7.4s, v28.4s, v5.4s
 	VAND V7.B16, V1.B16, V1.B16
-	WORD $0x6e39dc87 // fmul v7.4s, v4.4s, v25.4s
-	WORD $0x6e26df66 // fmul v6.4s, v27.4s, v6.4s
-	WORD $0x6e3ce4e8 // fcmge v8.4s, v7.4s, v28.4s
+	WORD $0x6e3adc87 // fmul v7.4s, v4.4s, v26.4s
+	WORD $0x6e26dfa6 // fmul v6.4s, v29.4s, v6.4s
+	WORD $0x6e3ee4e8 // fcmge v8.4s, v7.4s, v30.4s
 	VAND V8.B16, V1.B16, V1.B16
-	WORD $0x6ebae4c8 // fcmgt v8.4s, v6.4s, v26.4s
+	WORD $0x6ebbe4c8 // fcmgt v8.4s, v6.4s, v27.4s
 	VAND V6.B16, V8.B16, V6.B16
-	WORD $0x6e27e7a8 // fcmge v8.4s, v29.4s, v7.4s
+	WORD $0x6e27e788 // fcmge v8.4s, v28.4s, v7.4s
 	VAND V8.B16, V1.B16, V1.B16
-	WORD $0x6e39dcc8 // fmul v8.4s, v6.4s, v25.4s
-	WORD $0x6e3ce509 // fcmge v9.4s, v8.4s, v28.4s
+	WORD $0x6e3adcc8 // fmul v8.4s, v6.4s, v26.4s
+	WORD $0x6e3ee509 // fcmge v9.4s, v8.4s, v30.4s
 	VAND V9.B16, V1.B16, V1.B16
-	WORD $0x6e28e7a9 // fcmge v9.4s, v29.4s, v8.4s
+	WORD $0x6e28e789 // fcmge v9.4s, v28.4s, v8.4s
 	VAND V9.B16, V1.B16, V1.B16
 	VMOV V1.D[0], R10
 	VMOV V1.D[1], R11
@@ -1994,92 +1999,104 @@ unrolled:
 	CMN $1, R10
 	BNE unusual
 	WORD $0x6ea1f861 // fsqrt v1.4s, v3.4s
-	WORD $0x6ea0e723 // fcmgt v3.4s, v25.4s, v0.4s
+	WORD $0x6ea0e743 // fcmgt v3.4s, v26.4s, v0.4s
 	VBIT V3.B16, V0.B16, V1.B16
 	FMOVQ 0(R2), F9
 	WORD $0x6e21dd21 // fmul v1.4s, v9.4s, v1.4s
 	WORD $0x6ea1f8a5 // fsqrt v5.4s, v5.4s
-	WORD $0x6ea2e729 // fcmgt v9.4s, v25.4s, v2.4s
-	WORD $0x6ebae42a // fcmgt v10.4s, v1.4s, v26.4s
+	WORD $0x6ea2e749 // fcmgt v9.4s, v26.4s, v2.4s
+	WORD $0x6ebbe42a // fcmgt v10.4s, v1.4s, v27.4s
 	VAND V1.B16, V10.B16, V1.B16
 	VBIT V9.B16, V2.B16, V5.B16
 	FMOVQ 16(R2), F10
 	WORD $0x6e25dd45 // fmul v5.4s, v10.4s, v5.4s
-	FMOVQ 0(R1), F10
-	WORD $0x6ea1f8e7 // fsqrt v7.4s, v7.4s
-	WORD $0x4ea0f94b // fabs v11.4s, v10.4s
-	WORD $0x4ea1d56c // fsub v12.4s, v11.4s, v1.4s
-	WORD $0x4ea0d720 // fsub v0.4s, v25.4s, v0.4s
-	WORD $0x6e20ff20 // fdiv v0.4s, v25.4s, v0.4s
-	VBSL V30.B16, V0.B16, V3.B16
-	WORD $0x6ea4e720 // fcmgt v0.4s, v25.4s, v4.4s
-	WORD $0x6ebae4ad // fcmgt v13.4s, v5.4s, v26.4s
-	VAND V5.B16, V13.B16, V5.B16
-	VBIT V0.B16, V4.B16, V7.B16
-	FMOVQ 32(R2), F13
-	WORD $0x6e27dda7 // fmul v7.4s, v13.4s, v7.4s
+	WORD $0x6ea1e78a // fcmgt v10.4s, v28.4s, v1.4s
+	VBSL V28.B16, V1.B16, V10.B16
+	WORD $0x6ea1f8e1 // fsqrt v1.4s, v7.4s
+	WORD $0x6ea4e747 // fcmgt v7.4s, v26.4s, v4.4s
+	WORD $0x6ebbe4ab // fcmgt v11.4s, v5.4s, v27.4s
+	VAND V5.B16, V11.B16, V5.B16
+	FMOVQ 0(R1), F11
+	VBIT V7.B16, V4.B16, V1.B16
+	WORD $0x4eaaf56c // fmin v12.4s, v11.4s, v10.4s
+	WORD $0x6ea0f94a // fneg v10.4s, v10.4s
+	WORD $0x4e2af58a // fmax v10.4s, v12.4s, v10.4s
+	FMOVQ 32(R2), F12
+	WORD $0x6e21dd81 // fmul v1.4s, v12.4s, v1.4s
+	WORD $0x6ea5e78c // fcmgt v12.4s, v28.4s, v5.4s
+	VBSL V28.B16, V5.B16, V12.B16
+	WORD $0x6ea1f905 // fsqrt v5.4s, v8.4s
+	WORD $0x6ea6e748 // fcmgt v8.4s, v26.4s, v6.4s
+	WORD $0x6ebbe42d // fcmgt v13.4s, v1.4s, v27.4s
+	VAND V1.B16, V13.B16, V1.B16
 	FMOVQ 16(R1), F13
-	WORD $0x6ea1f908 // fsqrt v8.4s, v8.4s
-	WORD $0x4ea0f9ae // fabs v14.4s, v13.4s
-	WORD $0x4ea5d5cf // fsub v15.4s, v14.4s, v5.4s
-	WORD $0x4ea2d722 // fsub v2.4s, v25.4s, v2.4s
-	WORD $0x6e22ff22 // fdiv v2.4s, v25.4s, v2.4s
-	VBSL V30.B16, V2.B16, V9.B16
-	WORD $0x6ea6e722 // fcmgt v2.4s, v25.4s, v6.4s
-	WORD $0x6ebae4f0 // fcmgt v16.4s, v7.4s, v26.4s
-	VAND V7.B16, V16.B16, V7.B16
-	WORD $0x6e23dd83 // fmul v3.4s, v12.4s, v3.4s
-	VBIT V2.B16, V6.B16, V8.B16
-	WORD $0x6ea3e56c // fcmgt v12.4s, v11.4s, v3.4s
-	VBSL V11.B16, V3.B16, V12.B16
-	WORD $0x4ea0f983 // fabs v3.4s, v12.4s
-	VAND V31.B16, V10.B16, V10.B16
-	VORR V10.B16, V3.B16, V3.B16
+	WORD $0x4eaad56a // fsub v10.4s, v11.4s, v10.4s
+	WORD $0x4ea0d740 // fsub v0.4s, v26.4s, v0.4s
+	WORD $0x6e20ff40 // fdiv v0.4s, v26.4s, v0.4s
+	VBSL V31.B16, V0.B16, V3.B16
+	WORD $0x6e23dd40 // fmul v0.4s, v10.4s, v3.4s
+	VBIT V8.B16, V6.B16, V5.B16
+	WORD $0x4eacf5a3 // fmin v3.4s, v13.4s, v12.4s
+	WORD $0x6ea0f98a // fneg v10.4s, v12.4s
+	WORD $0x4e2af463 // fmax v3.4s, v3.4s, v10.4s
 	FMOVQ 48(R2), F10
-	WORD $0x6e28dd48 // fmul v8.4s, v10.4s, v8.4s
-	FMOVQ 32(R1), F10
-	WORD $0x4ea0f94c // fabs v12.4s, v10.4s
-	WORD $0x4ea7d590 // fsub v16.4s, v12.4s, v7.4s
-	WORD $0x4ea4d724 // fsub v4.4s, v25.4s, v4.4s
-	WORD $0x6e24ff24 // fdiv v4.4s, v25.4s, v4.4s
-	VBSL V30.B16, V4.B16, V0.B16
-	WORD $0x6ebae504 // fcmgt v4.4s, v8.4s, v26.4s
-	VAND V8.B16, V4.B16, V4.B16
-	WORD $0x6e29dde8 // fmul v8.4s, v15.4s, v9.4s
-	WORD $0x6ea8e5c9 // fcmgt v9.4s, v14.4s, v8.4s
-	VBSL V14.B16, V8.B16, V9.B16
-	WORD $0x4ea0f928 // fabs v8.4s, v9.4s
-	VAND V31.B16, V13.B16, V9.B16
-	VORR V9.B16, V8.B16, V8.B16
-	FMOVQ 48(R1), F9
-	WORD $0x6e2be421 // fcmge v1.4s, v1.4s, v11.4s
-	VBSL V3.B16, V26.B16, V1.B16
-	FMOVQ F1, 0(R0)
-	WORD $0x4ea0f921 // fabs v1.4s, v9.4s
-	WORD $0x4ea4d423 // fsub v3.4s, v1.4s, v4.4s
-	WORD $0x4ea6d726 // fsub v6.4s, v25.4s, v6.4s
-	WORD $0x6e26ff26 // fdiv v6.4s, v25.4s, v6.4s
-	VBSL V30.B16, V6.B16, V2.B16
-	WORD $0x6e20de00 // fmul v0.4s, v16.4s, v0.4s
-	WORD $0x6ea0e586 // fcmgt v6.4s, v12.4s, v0.4s
-	VBSL V12.B16, V0.B16, V6.B16
-	WORD $0x4ea0f8c0 // fabs v0.4s, v6.4s
-	VAND V31.B16, V10.B16, V6.B16
-	VORR V6.B16, V0.B16, V0.B16
-	WORD $0x6e2ee4a5 // fcmge v5.4s, v5.4s, v14.4s
-	VBSL V8.B16, V26.B16, V5.B16
-	FMOVQ F5, 16(R0)
-	WORD $0x6e22dc62 // fmul v2.4s, v3.4s, v2.4s
-	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
-	VBSL V1.B16, V2.B16, V3.B16
-	WORD $0x4ea0f862 // fabs v2.4s, v3.4s
-	VAND V31.B16, V9.B16, V3.B16
-	VORR V3.B16, V2.B16, V2.B16
-	WORD $0x6e2ce4e3 // fcmge v3.4s, v7.4s, v12.4s
-	VBSL V0.B16, V26.B16, V3.B16
+	WORD $0x6e25dd45 // fmul v5.4s, v10.4s, v5.4s
+	WORD $0x6ea1e78a // fcmgt v10.4s, v28.4s, v1.4s
+	VBSL V28.B16, V1.B16, V10.B16
+	WORD $0x6ebbe4a1 // fcmgt v1.4s, v5.4s, v27.4s
+	VAND V5.B16, V1.B16, V1.B16
+	FMOVQ 32(R1), F5
+	WORD $0x4ea3d5a3 // fsub v3.4s, v13.4s, v3.4s
+	WORD $0x4ea2d742 // fsub v2.4s, v26.4s, v2.4s
+	WORD $0x6e22ff42 // fdiv v2.4s, v26.4s, v2.4s
+	VBSL V31.B16, V2.B16, V9.B16
+	WORD $0x6e29dc62 // fmul v2.4s, v3.4s, v9.4s
+	WORD $0x4eaaf4a3 // fmin v3.4s, v5.4s, v10.4s
+	WORD $0x6ea0f949 // fneg v9.4s, v10.4s
+	WORD $0x4e29f463 // fmax v3.4s, v3.4s, v9.4s
+	WORD $0x4ea0f969 // fabs v9.4s, v11.4s
+	WORD $0x6ea1e78a // fcmgt v10.4s, v28.4s, v1.4s
+	VBSL V28.B16, V1.B16, V10.B16
+	WORD $0x6ea0f921 // fneg v1.4s, v9.4s
+	WORD $0x6ea0e42b // fcmgt v11.4s, v1.4s, v0.4s
+	VBSL V0.B16, V1.B16, V11.B16
+	WORD $0x6ea9e560 // fcmgt v0.4s, v11.4s, v9.4s
+	VBSL V11.B16, V9.B16, V0.B16
+	FMOVQ 48(R1), F1
+	WORD $0x4ea3d4a3 // fsub v3.4s, v5.4s, v3.4s
+	WORD $0x4ea4d744 // fsub v4.4s, v26.4s, v4.4s
+	WORD $0x6e24ff44 // fdiv v4.4s, v26.4s, v4.4s
+	VBSL V31.B16, V4.B16, V7.B16
+	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
+	WORD $0x4eaaf424 // fmin v4.4s, v1.4s, v10.4s
+	WORD $0x6ea0f947 // fneg v7.4s, v10.4s
+	WORD $0x4e27f484 // fmax v4.4s, v4.4s, v7.4s
+	WORD $0x4ea0f9a7 // fabs v7.4s, v13.4s
+	WORD $0x6ea0f8e9 // fneg v9.4s, v7.4s
+	WORD $0x6ea2e52a // fcmgt v10.4s, v9.4s, v2.4s
+	VBSL V2.B16, V9.B16, V10.B16
+	WORD $0x6ea7e542 // fcmgt v2.4s, v10.4s, v7.4s
+	VBSL V10.B16, V7.B16, V2.B16
+	FMOVQ F0, 0(R0)
+	WORD $0x4ea4d420 // fsub v0.4s, v1.4s, v4.4s
+	WORD $0x4ea6d744 // fsub v4.4s, v26.4s, v6.4s
+	WORD $0x6e24ff44 // fdiv v4.4s, v26.4s, v4.4s
+	VBSL V31.B16, V4.B16, V8.B16
+	WORD $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
+	WORD $0x4ea0f8a4 // fabs v4.4s, v5.4s
+	WORD $0x6ea0f885 // fneg v5.4s, v4.4s
+	WORD $0x6ea3e4a6 // fcmgt v6.4s, v5.4s, v3.4s
+	VBSL V3.B16, V5.B16, V6.B16
+	WORD $0x6ea4e4c3 // fcmgt v3.4s, v6.4s, v4.4s
+	VBSL V6.B16, V4.B16, V3.B16
+	FMOVQ F2, 16(R0)
+	WORD $0x4ea0f821 // fabs v1.4s, v1.4s
+	WORD $0x6ea0f822 // fneg v2.4s, v1.4s
+	WORD $0x6ea0e444 // fcmgt v4.4s, v2.4s, v0.4s
+	VBSL V0.B16, V2.B16, V4.B16
+	WORD $0x6ea1e480 // fcmgt v0.4s, v4.4s, v1.4s
+	VBSL V4.B16, V1.B16, V0.B16
 	FMOVQ F3, 32(R0)
-	WORD $0x6e21e480 // fcmge v0.4s, v4.4s, v1.4s
-	VBSL V2.B16, V26.B16, V0.B16
 	FMOVQ F0, 48(R0)
 	ADD $64, R0
 	ADD $64, R1

@@ -388,6 +388,12 @@ func scaleThreePlanesAVX512(dst0Arg *float64, dst1Arg *float64, dst2Arg *float64
 func scaleThreePlanesAVX2(dst0Arg *float64, dst1Arg *float64, dst2Arg *float64, lengthsArg *float64, x0Arg *float64, x1Arg *float64, x2Arg *float64, radiiArg *float64, n int, shareArg float64, factorArg float64, slackArg float64) (sumArg float64)
 
 //go:noescape
+func softWeightedAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func softWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
 func moduliAVX512(dstArg *float64, xArg *float64, n int, stream bool)
 
 //go:noescape
@@ -416,6 +422,12 @@ func excessModulusAVX512(xArg *float64, n int, hiArg float64, loArg float64) (su
 
 //go:noescape
 func excessModulusAVX2(xArg *float64, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64)
+
+//go:noescape
+func excessModulusAtAVX512(xArg *float64, n int, hiArg float64) (sumArg float64, slopeArg float64)
+
+//go:noescape
+func excessModulusAtAVX2(xArg *float64, n int, hiArg float64) (sumArg float64, slopeArg float64)
 
 //go:noescape
 func excessWeightedAVX512(xArg *float64, wArg *float64, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64)

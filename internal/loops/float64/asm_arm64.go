@@ -196,6 +196,9 @@ func scaleTwoPlanesNEON(dst0Arg *float64, dst1Arg *float64, lengthsArg *float64,
 func scaleThreePlanesNEON(dst0Arg *float64, dst1Arg *float64, dst2Arg *float64, lengthsArg *float64, x0Arg *float64, x1Arg *float64, x2Arg *float64, radiiArg *float64, n int, shareArg float64, factorArg float64, slackArg float64) (sumArg float64)
 
 //go:noescape
+func softWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
 func moduliNEON(dstArg *float64, xArg *float64, n int, stream bool)
 
 //go:noescape
@@ -209,6 +212,9 @@ func excessNEON(xArg *float64, n int, hiArg float64, loArg float64) (sumArg floa
 
 //go:noescape
 func excessModulusNEON(xArg *float64, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64)
+
+//go:noescape
+func excessModulusAtNEON(xArg *float64, n int, hiArg float64) (sumArg float64, slopeArg float64)
 
 //go:noescape
 func excessWeightedNEON(xArg *float64, wArg *float64, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64)

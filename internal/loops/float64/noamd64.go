@@ -515,6 +515,14 @@ func scaleThreePlanesAVX2(dst0Arg *float64, dst1Arg *float64, dst2Arg *float64, 
 	panic("unreachable")
 }
 
+func softWeightedAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func softWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
 func moduliAVX512(dstArg *float64, xArg *float64, n int, stream bool) {
 	panic("unreachable")
 }
@@ -552,6 +560,14 @@ func excessModulusAVX512(xArg *float64, n int, hiArg float64, loArg float64) (su
 }
 
 func excessModulusAVX2(xArg *float64, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64) {
+	panic("unreachable")
+}
+
+func excessModulusAtAVX512(xArg *float64, n int, hiArg float64) (sumArg float64, slopeArg float64) {
+	panic("unreachable")
+}
+
+func excessModulusAtAVX2(xArg *float64, n int, hiArg float64) (sumArg float64, slopeArg float64) {
 	panic("unreachable")
 }
 

@@ -259,6 +259,10 @@ func scaleThreePlanesNEON(dst0Arg *float64, dst1Arg *float64, dst2Arg *float64, 
 	panic("unreachable")
 }
 
+func softWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
 func moduliNEON(dstArg *float64, xArg *float64, n int, stream bool) {
 	panic("unreachable")
 }
@@ -276,6 +280,10 @@ func excessNEON(xArg *float64, n int, hiArg float64, loArg float64) (sumArg floa
 }
 
 func excessModulusNEON(xArg *float64, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64) {
+	panic("unreachable")
+}
+
+func excessModulusAtNEON(xArg *float64, n int, hiArg float64) (sumArg float64, slopeArg float64) {
 	panic("unreachable")
 }
 

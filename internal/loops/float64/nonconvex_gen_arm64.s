@@ -401,8 +401,6 @@ TEXT ·mCPNEON(SB), NOSPLIT, $0-49
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
-	FMOVQ 80(R12), F30
-	VMOVI $0, V31.B16
 	FMOVD tArg+32(FP), F0
 	VDUP V0.D[0], V0.D2
 	FMOVD gammaArg+40(FP), F1
@@ -411,25 +409,30 @@ TEXT ·mCPNEON(SB), NOSPLIT, $0-49
 	FMOVQ 16(R12), F3
 	WORD $0x6e63e443 // fcmge v3.2d, v2.2d, v3.2d
 	FMOVQ 32(R12), F4
-	WORD $0x6e62e484 // fcmge v4.2d, v4.2d, v2.2d
-	VAND V4.B16, V3.B16, V3.B16
+	WORD $0x6e62e485 // fcmge v5.2d, v4.2d, v2.2d
+	VAND V5.B16, V3.B16, V3.B16
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
-	WORD $0x6ee1f804 // fsqrt v4.2d, v0.2d
-	WORD $0x6ee1f825 // fsqrt v5.2d, v1.2d
-	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
-	VBSL V4.B16, V2.B16, V3.B16
+	WORD $0x6ee1f805 // fsqrt v5.2d, v0.2d
+	WORD $0x6ee1f826 // fsqrt v6.2d, v1.2d
+	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
+	VBSL V5.B16, V2.B16, V3.B16
 	WORD $0x6ee0e422 // fcmgt v2.2d, v1.2d, v0.2d
 	VBIT V2.B16, V0.B16, V3.B16
-	FMOVD lambdaArg+24(FP), F4
-	VDUP V4.D[0], V4.D2
-	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
-	WORD $0x6effe464 // fcmgt v4.2d, v3.2d, v31.2d
-	VAND V3.B16, V4.B16, V28.B16
+	FMOVD lambdaArg+24(FP), F5
+	VDUP V5.D[0], V5.D2
+	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
+	VMOVI $0, V5.B16
+	WORD $0x6ee5e465 // fcmgt v5.2d, v3.2d, v5.2d
+	VAND V3.B16, V5.B16, V3.B16
+	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
+	VBSL V4.B16, V3.B16, V5.B16
+	VMOV V5.B16, V29.B16
+	WORD $0x6ee0f8be // fneg v30.2d, v5.2d
 	WORD $0x4ee0d420 // fsub v0.2d, v1.2d, v0.2d
 	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
-	FMOVQ 96(R12), F1
+	FMOVQ 80(R12), F1
 	VBSL V1.B16, V0.B16, V2.B16
-	VMOV V2.B16, V29.B16
+	VMOV V2.B16, V31.B16
 	CMP $8, R8
 	BGE long
 
@@ -443,16 +446,16 @@ careful:
 
 single:
 	FMOVQ 0(R1), F0
-	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	WORD $0x4efcd422 // fsub v2.2d, v1.2d, v28.2d
-	WORD $0x6e7ddc42 // fmul v2.2d, v2.2d, v29.2d
-	WORD $0x6ee2e423 // fcmgt v3.2d, v1.2d, v2.2d
+	WORD $0x4efdf401 // fmin v1.2d, v0.2d, v29.2d
+	WORD $0x4e7ef421 // fmax v1.2d, v1.2d, v30.2d
+	WORD $0x4ee1d401 // fsub v1.2d, v0.2d, v1.2d
+	WORD $0x6e7fdc21 // fmul v1.2d, v1.2d, v31.2d
+	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
+	WORD $0x6ee0f802 // fneg v2.2d, v0.2d
+	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
 	VBSL V1.B16, V2.B16, V3.B16
-	WORD $0x4ee0f862 // fabs v2.2d, v3.2d
-	VAND V30.B16, V0.B16, V0.B16
-	VORR V0.B16, V2.B16, V0.B16
-	WORD $0x6e61e781 // fcmge v1.2d, v28.2d, v1.2d
-	VBSL V0.B16, V31.B16, V1.B16
+	WORD $0x6ee0e461 // fcmgt v1.2d, v3.2d, v0.2d
+	VBSL V3.B16, V0.B16, V1.B16
 	FMOVQ F1, 0(R0)
 	ADD $16, R0
 	ADD $16, R1
@@ -466,16 +469,16 @@ partial:
 
 part:
 	FMOVD 0(R1), F0
-	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	WORD $0x4efcd422 // fsub v2.2d, v1.2d, v28.2d
-	WORD $0x6e7ddc42 // fmul v2.2d, v2.2d, v29.2d
-	WORD $0x6ee2e423 // fcmgt v3.2d, v1.2d, v2.2d
+	WORD $0x4efdf401 // fmin v1.2d, v0.2d, v29.2d
+	WORD $0x4e7ef421 // fmax v1.2d, v1.2d, v30.2d
+	WORD $0x4ee1d401 // fsub v1.2d, v0.2d, v1.2d
+	WORD $0x6e7fdc21 // fmul v1.2d, v1.2d, v31.2d
+	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
+	WORD $0x6ee0f802 // fneg v2.2d, v0.2d
+	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
 	VBSL V1.B16, V2.B16, V3.B16
-	WORD $0x4ee0f862 // fabs v2.2d, v3.2d
-	VAND V30.B16, V0.B16, V0.B16
-	VORR V0.B16, V2.B16, V0.B16
-	WORD $0x6e61e781 // fcmge v1.2d, v28.2d, v1.2d
-	VBSL V0.B16, V31.B16, V1.B16
+	WORD $0x6ee0e461 // fcmgt v1.2d, v3.2d, v0.2d
+	VBSL V3.B16, V0.B16, V1.B16
 	FMOVD F1, 0(R0)
 	ADD $8, R0
 	ADD $8, R1
@@ -496,54 +499,54 @@ resume:
 	BLT tail
 
 unrolled:
-	// 4 × 2 elements, 0 spills: 8 abs, 4 and, 4 fetch, 4 less, 4 lesseq, 4 mul, 4 or, 4 put, 8 select, 4 sub.
+	// 4 × 2 elements, 0 spills: 4 abs, 4 fetch, 8 less, 4 maxornan, 4 minornan, 4 mul, 4 neg, 4 put, 8 select, 4 sub.
 	FMOVQ 0(R1), F0
-	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	WORD $0x4efcd422 // fsub v2.2d, v1.2d, v28.2d
-	WORD $0x6e7ddc42 // fmul v2.2d, v2.2d, v29.2d
-	FMOVQ 16(R1), F3
-	WORD $0x6ee2e424 // fcmgt v4.2d, v1.2d, v2.2d
-	VBSL V1.B16, V2.B16, V4.B16
-	WORD $0x4ee0f882 // fabs v2.2d, v4.2d
-	VAND V30.B16, V0.B16, V0.B16
-	VORR V0.B16, V2.B16, V0.B16
-	WORD $0x4ee0f862 // fabs v2.2d, v3.2d
-	WORD $0x4efcd444 // fsub v4.2d, v2.2d, v28.2d
-	WORD $0x6e7ddc84 // fmul v4.2d, v4.2d, v29.2d
-	FMOVQ 32(R1), F5
-	WORD $0x6ee4e446 // fcmgt v6.2d, v2.2d, v4.2d
-	VBSL V2.B16, V4.B16, V6.B16
-	WORD $0x4ee0f8c4 // fabs v4.2d, v6.2d
-	VAND V30.B16, V3.B16, V3.B16
-	VORR V3.B16, V4.B16, V3.B16
-	WORD $0x4ee0f8a4 // fabs v4.2d, v5.2d
-	WORD $0x6e61e781 // fcmge v1.2d, v28.2d, v1.2d
-	VBSL V0.B16, V31.B16, V1.B16
+	WORD $0x4efdf401 // fmin v1.2d, v0.2d, v29.2d
+	WORD $0x4e7ef421 // fmax v1.2d, v1.2d, v30.2d
+	WORD $0x4ee1d401 // fsub v1.2d, v0.2d, v1.2d
+	FMOVQ 16(R1), F2
+	WORD $0x6e7fdc21 // fmul v1.2d, v1.2d, v31.2d
+	WORD $0x4efdf443 // fmin v3.2d, v2.2d, v29.2d
+	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
+	WORD $0x4e7ef463 // fmax v3.2d, v3.2d, v30.2d
+	WORD $0x6ee0f804 // fneg v4.2d, v0.2d
+	WORD $0x6ee1e485 // fcmgt v5.2d, v4.2d, v1.2d
+	VBSL V1.B16, V4.B16, V5.B16
+	WORD $0x6ee0e4a1 // fcmgt v1.2d, v5.2d, v0.2d
+	VBSL V5.B16, V0.B16, V1.B16
+	WORD $0x4ee3d440 // fsub v0.2d, v2.2d, v3.2d
+	FMOVQ 32(R1), F3
+	WORD $0x6e7fdc00 // fmul v0.2d, v0.2d, v31.2d
+	WORD $0x4efdf464 // fmin v4.2d, v3.2d, v29.2d
+	WORD $0x4ee0f842 // fabs v2.2d, v2.2d
+	WORD $0x4e7ef484 // fmax v4.2d, v4.2d, v30.2d
+	WORD $0x6ee0f845 // fneg v5.2d, v2.2d
+	WORD $0x6ee0e4a6 // fcmgt v6.2d, v5.2d, v0.2d
+	VBSL V0.B16, V5.B16, V6.B16
+	WORD $0x6ee2e4c0 // fcmgt v0.2d, v6.2d, v2.2d
+	VBSL V6.B16, V2.B16, V0.B16
+	WORD $0x4ee4d462 // fsub v2.2d, v3.2d, v4.2d
 	FMOVQ F1, 0(R0)
-	WORD $0x4efcd480 // fsub v0.2d, v4.2d, v28.2d
-	WORD $0x6e7ddc00 // fmul v0.2d, v0.2d, v29.2d
 	FMOVQ 48(R1), F1
-	WORD $0x6ee0e486 // fcmgt v6.2d, v4.2d, v0.2d
-	VBSL V4.B16, V0.B16, V6.B16
-	WORD $0x4ee0f8c0 // fabs v0.2d, v6.2d
-	VAND V30.B16, V5.B16, V5.B16
-	VORR V5.B16, V0.B16, V0.B16
-	WORD $0x4ee0f825 // fabs v5.2d, v1.2d
-	WORD $0x6e62e782 // fcmge v2.2d, v28.2d, v2.2d
-	VBSL V3.B16, V31.B16, V2.B16
-	FMOVQ F2, 16(R0)
-	WORD $0x4efcd4a2 // fsub v2.2d, v5.2d, v28.2d
-	WORD $0x6e7ddc42 // fmul v2.2d, v2.2d, v29.2d
-	WORD $0x6ee2e4a3 // fcmgt v3.2d, v5.2d, v2.2d
-	VBSL V5.B16, V2.B16, V3.B16
-	WORD $0x4ee0f862 // fabs v2.2d, v3.2d
-	VAND V30.B16, V1.B16, V1.B16
-	VORR V1.B16, V2.B16, V1.B16
-	WORD $0x6e64e782 // fcmge v2.2d, v28.2d, v4.2d
-	VBSL V0.B16, V31.B16, V2.B16
+	WORD $0x6e7fdc42 // fmul v2.2d, v2.2d, v31.2d
+	WORD $0x4efdf424 // fmin v4.2d, v1.2d, v29.2d
+	WORD $0x4ee0f863 // fabs v3.2d, v3.2d
+	WORD $0x4e7ef484 // fmax v4.2d, v4.2d, v30.2d
+	WORD $0x6ee0f865 // fneg v5.2d, v3.2d
+	WORD $0x6ee2e4a6 // fcmgt v6.2d, v5.2d, v2.2d
+	VBSL V2.B16, V5.B16, V6.B16
+	WORD $0x6ee3e4c2 // fcmgt v2.2d, v6.2d, v3.2d
+	VBSL V6.B16, V3.B16, V2.B16
+	WORD $0x4ee4d423 // fsub v3.2d, v1.2d, v4.2d
+	FMOVQ F0, 16(R0)
+	WORD $0x6e7fdc60 // fmul v0.2d, v3.2d, v31.2d
+	WORD $0x4ee0f821 // fabs v1.2d, v1.2d
+	WORD $0x6ee0f823 // fneg v3.2d, v1.2d
+	WORD $0x6ee0e464 // fcmgt v4.2d, v3.2d, v0.2d
+	VBSL V0.B16, V3.B16, V4.B16
+	WORD $0x6ee1e480 // fcmgt v0.2d, v4.2d, v1.2d
+	VBSL V4.B16, V1.B16, V0.B16
 	FMOVQ F2, 32(R0)
-	WORD $0x6e65e780 // fcmge v0.2d, v28.2d, v5.2d
-	VBSL V1.B16, V31.B16, V0.B16
 	FMOVQ F0, 48(R0)
 	ADD $64, R0
 	ADD $64, R1
@@ -561,18 +564,17 @@ TEXT ·mCPWeightedNEON(SB), $32-57
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
-	VMOVI $0, V25.B16
-	FMOVQ 16(R12), F28
-	FMOVQ 32(R12), F29
-	FMOVQ 96(R12), F30
+	VMOVI $0, V26.B16
+	FMOVQ 32(R12), F27
+	FMOVQ 16(R12), F30
 	FMOVQ 80(R12), F31
-	FMOVD lambdaArg+32(FP), F27
-	VDUP V27.D[0], V27.D2
-	FMOVD tArg+40(FP), F26
-	VDUP V26.D[0], V26.D2
-	FMOVD gammaArg+48(FP), F24
-	VDUP V24.D[0], V24.D2
-	WORD $0x6ee1fb00 // fsqrt v0.2d, v24.2d
+	FMOVD lambdaArg+32(FP), F29
+	VDUP V29.D[0], V29.D2
+	FMOVD tArg+40(FP), F28
+	VDUP V28.D[0], V28.D2
+	FMOVD gammaArg+48(FP), F25
+	VDUP V25.D[0], V25.D2
+	WORD $0x6ee1fb20 // fsqrt v0.2d, v25.2d
 	FMOVQ F0, 16(RSP)
 	CMP $8, R8
 	BGE long
@@ -587,40 +589,43 @@ careful:
 
 single:
 	FMOVQ 0(R2), F0
-	WORD $0x6e60df41 // fmul v1.2d, v26.2d, v0.2d
-	WORD $0x6ef9e422 // fcmgt v2.2d, v1.2d, v25.2d
+	WORD $0x6e60df81 // fmul v1.2d, v28.2d, v0.2d
+	WORD $0x6efae422 // fcmgt v2.2d, v1.2d, v26.2d
 	VAND V1.B16, V2.B16, V1.B16
-	WORD $0x6e78dc22 // fmul v2.2d, v1.2d, v24.2d
-	WORD $0x6e7ce443 // fcmge v3.2d, v2.2d, v28.2d
-	WORD $0x6e62e7a4 // fcmge v4.2d, v29.2d, v2.2d
+	WORD $0x6e79dc22 // fmul v2.2d, v1.2d, v25.2d
+	WORD $0x6e7ee443 // fcmge v3.2d, v2.2d, v30.2d
+	WORD $0x6e62e764 // fcmge v4.2d, v27.2d, v2.2d
 	VAND V4.B16, V3.B16, V3.B16
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
 	WORD $0x6ee1f824 // fsqrt v4.2d, v1.2d
 	FMOVQ 16(RSP), F5
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
 	VBSL V4.B16, V2.B16, V3.B16
-	WORD $0x6ee1e702 // fcmgt v2.2d, v24.2d, v1.2d
+	WORD $0x6ee1e722 // fcmgt v2.2d, v25.2d, v1.2d
 	VBIT V2.B16, V1.B16, V3.B16
-	WORD $0x6e63df63 // fmul v3.2d, v27.2d, v3.2d
-	WORD $0x6ef9e464 // fcmgt v4.2d, v3.2d, v25.2d
+	WORD $0x6e63dfa3 // fmul v3.2d, v29.2d, v3.2d
+	WORD $0x6efae464 // fcmgt v4.2d, v3.2d, v26.2d
 	VAND V3.B16, V4.B16, V3.B16
-	FMOVQ 0(R1), F4
-	WORD $0x4ee0f885 // fabs v5.2d, v4.2d
-	WORD $0x4ee3d4a6 // fsub v6.2d, v5.2d, v3.2d
-	WORD $0x4ee1d701 // fsub v1.2d, v24.2d, v1.2d
-	WORD $0x6e61ff01 // fdiv v1.2d, v24.2d, v1.2d
-	VBSL V30.B16, V1.B16, V2.B16
-	WORD $0x6e62dcc1 // fmul v1.2d, v6.2d, v2.2d
-	WORD $0x6ee1e4a2 // fcmgt v2.2d, v5.2d, v1.2d
-	VBSL V5.B16, V1.B16, V2.B16
-	WORD $0x4ee0f841 // fabs v1.2d, v2.2d
-	VAND V31.B16, V4.B16, V2.B16
-	VORR V2.B16, V1.B16, V1.B16
-	WORD $0x6e65e462 // fcmge v2.2d, v3.2d, v5.2d
-	VBSL V1.B16, V25.B16, V2.B16
-	WORD $0x6e79e400 // fcmge v0.2d, v0.2d, v25.2d
-	FMOVQ 48(R12), F1
-	VBSL V1.B16, V2.B16, V0.B16
+	WORD $0x6ee3e764 // fcmgt v4.2d, v27.2d, v3.2d
+	VBSL V27.B16, V3.B16, V4.B16
+	FMOVQ 0(R1), F3
+	WORD $0x4ee4f465 // fmin v5.2d, v3.2d, v4.2d
+	WORD $0x6ee0f884 // fneg v4.2d, v4.2d
+	WORD $0x4e64f4a4 // fmax v4.2d, v5.2d, v4.2d
+	WORD $0x4ee4d464 // fsub v4.2d, v3.2d, v4.2d
+	WORD $0x4ee1d721 // fsub v1.2d, v25.2d, v1.2d
+	WORD $0x6e61ff21 // fdiv v1.2d, v25.2d, v1.2d
+	VBSL V31.B16, V1.B16, V2.B16
+	WORD $0x6e62dc81 // fmul v1.2d, v4.2d, v2.2d
+	WORD $0x4ee0f862 // fabs v2.2d, v3.2d
+	WORD $0x6ee0f843 // fneg v3.2d, v2.2d
+	WORD $0x6ee1e464 // fcmgt v4.2d, v3.2d, v1.2d
+	VBSL V1.B16, V3.B16, V4.B16
+	WORD $0x6ee2e481 // fcmgt v1.2d, v4.2d, v2.2d
+	VBSL V4.B16, V2.B16, V1.B16
+	WORD $0x6e7ae400 // fcmge v0.2d, v0.2d, v26.2d
+	FMOVQ 48(R12), F2
+	VBSL V2.B16, V1.B16, V0.B16
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
 	ADD $16, R1
@@ -635,40 +640,43 @@ partial:
 
 part:
 	FMOVD 0(R2), F0
-	WORD $0x6e60df41 // fmul v1.2d, v26.2d, v0.2d
-	WORD $0x6ef9e422 // fcmgt v2.2d, v1.2d, v25.2d
+	WORD $0x6e60df81 // fmul v1.2d, v28.2d, v0.2d
+	WORD $0x6efae422 // fcmgt v2.2d, v1.2d, v26.2d
 	VAND V1.B16, V2.B16, V1.B16
-	WORD $0x6e78dc22 // fmul v2.2d, v1.2d, v24.2d
-	WORD $0x6e7ce443 // fcmge v3.2d, v2.2d, v28.2d
-	WORD $0x6e62e7a4 // fcmge v4.2d, v29.2d, v2.2d
+	WORD $0x6e79dc22 // fmul v2.2d, v1.2d, v25.2d
+	WORD $0x6e7ee443 // fcmge v3.2d, v2.2d, v30.2d
+	WORD $0x6e62e764 // fcmge v4.2d, v27.2d, v2.2d
 	VAND V4.B16, V3.B16, V3.B16
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
 	WORD $0x6ee1f824 // fsqrt v4.2d, v1.2d
 	FMOVQ 16(RSP), F5
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
 	VBSL V4.B16, V2.B16, V3.B16
-	WORD $0x6ee1e702 // fcmgt v2.2d, v24.2d, v1.2d
+	WORD $0x6ee1e722 // fcmgt v2.2d, v25.2d, v1.2d
 	VBIT V2.B16, V1.B16, V3.B16
-	WORD $0x6e63df63 // fmul v3.2d, v27.2d, v3.2d
-	WORD $0x6ef9e464 // fcmgt v4.2d, v3.2d, v25.2d
+	WORD $0x6e63dfa3 // fmul v3.2d, v29.2d, v3.2d
+	WORD $0x6efae464 // fcmgt v4.2d, v3.2d, v26.2d
 	VAND V3.B16, V4.B16, V3.B16
-	FMOVD 0(R1), F4
-	WORD $0x4ee0f885 // fabs v5.2d, v4.2d
-	WORD $0x4ee3d4a6 // fsub v6.2d, v5.2d, v3.2d
-	WORD $0x4ee1d701 // fsub v1.2d, v24.2d, v1.2d
-	WORD $0x6e61ff01 // fdiv v1.2d, v24.2d, v1.2d
-	VBSL V30.B16, V1.B16, V2.B16
-	WORD $0x6e62dcc1 // fmul v1.2d, v6.2d, v2.2d
-	WORD $0x6ee1e4a2 // fcmgt v2.2d, v5.2d, v1.2d
-	VBSL V5.B16, V1.B16, V2.B16
-	WORD $0x4ee0f841 // fabs v1.2d, v2.2d
-	VAND V31.B16, V4.B16, V2.B16
-	VORR V2.B16, V1.B16, V1.B16
-	WORD $0x6e65e462 // fcmge v2.2d, v3.2d, v5.2d
-	VBSL V1.B16, V25.B16, V2.B16
-	WORD $0x6e79e400 // fcmge v0.2d, v0.2d, v25.2d
-	FMOVQ 48(R12), F1
-	VBSL V1.B16, V2.B16, V0.B16
+	WORD $0x6ee3e764 // fcmgt v4.2d, v27.2d, v3.2d
+	VBSL V27.B16, V3.B16, V4.B16
+	FMOVD 0(R1), F3
+	WORD $0x4ee4f465 // fmin v5.2d, v3.2d, v4.2d
+	WORD $0x6ee0f884 // fneg v4.2d, v4.2d
+	WORD $0x4e64f4a4 // fmax v4.2d, v5.2d, v4.2d
+	WORD $0x4ee4d464 // fsub v4.2d, v3.2d, v4.2d
+	WORD $0x4ee1d721 // fsub v1.2d, v25.2d, v1.2d
+	WORD $0x6e61ff21 // fdiv v1.2d, v25.2d, v1.2d
+	VBSL V31.B16, V1.B16, V2.B16
+	WORD $0x6e62dc81 // fmul v1.2d, v4.2d, v2.2d
+	WORD $0x4ee0f862 // fabs v2.2d, v3.2d
+	WORD $0x6ee0f843 // fneg v3.2d, v2.2d
+	WORD $0x6ee1e464 // fcmgt v4.2d, v3.2d, v1.2d
+	VBSL V1.B16, V3.B16, V4.B16
+	WORD $0x6ee2e481 // fcmgt v1.2d, v4.2d, v2.2d
+	VBSL V4.B16, V2.B16, V1.B16
+	WORD $0x6e7ae400 // fcmge v0.2d, v0.2d, v26.2d
+	FMOVQ 48(R12), F2
+	VBSL V2.B16, V1.B16, V0.B16
 	FMOVD F0, 0(R0)
 	ADD $8, R0
 	ADD $8, R1
@@ -690,49 +698,49 @@ resume:
 	BLT tail
 
 unrolled:
-	// 4 × 2 elements, 0 spills: 8 abs, 4 and, 11 both, 4 div, 8 fetch, 16 less, 16 lesseq, 16 mul, 4 or, 8 orzero, 4 put, 1 require, 16 select, 4 sqrt, 8 sub.
+	// 4 × 2 elements, 0 spills: 4 abs, 11 both, 4 div, 8 fetch, 24 less, 12 lesseq, 4 maxornan, 4 minornan, 16 mul, 8 neg, 8 orzero, 4 put, 1 require, 20 select, 4 sqrt, 8 sub.
 	FMOVQ 0(R2), F0
-	WORD $0x6e79e401 // fcmge v1.2d, v0.2d, v25.2d
-	WORD $0x6e60df40 // fmul v0.2d, v26.2d, v0.2d
+	WORD $0x6e7ae401 // fcmge v1.2d, v0.2d, v26.2d
+	WORD $0x6e60df80 // fmul v0.2d, v28.2d, v0.2d
 	FMOVQ 16(R2), F2
-	WORD $0x6ef9e403 // fcmgt v3.2d, v0.2d, v25.2d
+	WORD $0x6efae403 // fcmgt v3.2d, v0.2d, v26.2d
 	VAND V0.B16, V3.B16, V0.B16
-	WORD $0x6e79e443 // fcmge v3.2d, v2.2d, v25.2d
+	WORD $0x6e7ae443 // fcmge v3.2d, v2.2d, v26.2d
 	VAND V3.B16, V1.B16, V1.B16
-	WORD $0x6e78dc03 // fmul v3.2d, v0.2d, v24.2d
-	WORD $0x6e62df42 // fmul v2.2d, v26.2d, v2.2d
-	WORD $0x6e7ce464 // fcmge v4.2d, v3.2d, v28.2d
+	WORD $0x6e79dc03 // fmul v3.2d, v0.2d, v25.2d
+	WORD $0x6e62df82 // fmul v2.2d, v28.2d, v2.2d
+	WORD $0x6e7ee464 // fcmge v4.2d, v3.2d, v30.2d
 	VAND V4.B16, V1.B16, V1.B16
 	FMOVQ 32(R2), F4
-	WORD $0x6ef9e445 // fcmgt v5.2d, v2.2d, v25.2d
+	WORD $0x6efae445 // fcmgt v5.2d, v2.2d, v26.2d
 	VAND V2.B16, V5.B16, V2.B16
-	WORD $0x6e79e485 // fcmge v5.2d, v4.2d, v25.2d
+	WORD $0x6e7ae485 // fcmge v5.2d, v4.2d, v26.2d
 	VAND V5.B16, V1.B16, V1.B16
-	WORD $0x6e63e7a5 // fcmge v5.2d, v29.2d, v3.2d
+	WORD $0x6e63e765 // fcmge v5.2d, v27.2d, v3.2d
 	VAND V5.B16, V1.B16, V1.B16
-	WORD $0x6e78dc45 // fmul v5.2d, v2.2d, v24.2d
-	WORD $0x6e64df44 // fmul v4.2d, v26.2d, v4.2d
-	WORD $0x6e7ce4a6 // fcmge v6.2d, v5.2d, v28.2d
+	WORD $0x6e79dc45 // fmul v5.2d, v2.2d, v25.2d
+	WORD $0x6e64df84 // fmul v4.2d, v28.2d, v4.2d
+	WORD $0x6e7ee4a6 // fcmge v6.2d, v5.2d, v30.2d
 	VAND V6.B16, V1.B16, V1.B16
 	FMOVQ 48(R2), F6
-	WORD $0x6ef9e487 // fcmgt v7.2d, v4.2d, v25.2d
+	WORD $0x6efae487 // fcmgt v7.2d, v4.2d, v26.2d
 	VAND V4.B16, V7.B16, V4.B16
-	WORD $0x6e79e4c7 // fcmge v7.2d, v6.2d, v25.2d
+	WORD $0x6e7ae4c7 // fcmge v7.2d, v6.2d, v26.2d
 	VAND V7.B16, V1.B16, V1.B16
-	WORD $0x6e65e7a7 // fcmge v7.2d, v29.2d, v5.2d
+	WORD $0x6e65e767 // fcmge v7.2d, v27.2d, v5.2d
 	VAND V7.B16, V1.B16, V1.B16
-	WORD $0x6e78dc87 // fmul v7.2d, v4.2d, v24.2d
-	WORD $0x6e66df46 // fmul v6.2d, v26.2d, v6.2d
-	WORD $0x6e7ce4e8 // fcmge v8.2d, v7.2d, v28.2d
+	WORD $0x6e79dc87 // fmul v7.2d, v4.2d, v25.2d
+	WORD $0x6e66df86 // fmul v6.2d, v28.2d, v6.2d
+	WORD $0x6e7ee4e8 // fcmge v8.2d, v7.2d, v30.2d
 	VAND V8.B16, V1.B16, V1.B16
-	WORD $0x6ef9e4c8 // fcmgt v8.2d, v6.2d, v25.2d
+	WORD $0x6efae4c8 // fcmgt v8.2d, v6.2d, v26.2d
 	VAND V6.B16, V8.B16, V6.B16
-	WORD $0x6e67e7a8 // fcmge v8.2d, v29.2d, v7.2d
+	WORD $0x6e67e768 // fcmge v8.2d, v27.2d, v7.2d
 	VAND V8.B16, V1.B16, V1.B16
-	WORD $0x6e78dcc8 // fmul v8.2d, v6.2d, v24.2d
-	WORD $0x6e7ce509 // fcmge v9.2d, v8.2d, v28.2d
+	WORD $0x6e79dcc8 // fmul v8.2d, v6.2d, v25.2d
+	WORD $0x6e7ee509 // fcmge v9.2d, v8.2d, v30.2d
 	VAND V9.B16, V1.B16, V1.B16
-	WORD $0x6e68e7a9 // fcmge v9.2d, v29.2d, v8.2d
+	WORD $0x6e68e769 // fcmge v9.2d, v27.2d, v8.2d
 	VAND V9.B16, V1.B16, V1.B16
 	VMOV V1.D[0], R10
 	VMOV V1.D[1], R11
@@ -740,88 +748,100 @@ unrolled:
 	CMN $1, R10
 	BNE unusual
 	WORD $0x6ee1f861 // fsqrt v1.2d, v3.2d
-	WORD $0x6ee0e703 // fcmgt v3.2d, v24.2d, v0.2d
+	WORD $0x6ee0e723 // fcmgt v3.2d, v25.2d, v0.2d
 	VBIT V3.B16, V0.B16, V1.B16
-	WORD $0x6e61df61 // fmul v1.2d, v27.2d, v1.2d
+	WORD $0x6e61dfa1 // fmul v1.2d, v29.2d, v1.2d
 	WORD $0x6ee1f8a5 // fsqrt v5.2d, v5.2d
-	WORD $0x6ef9e429 // fcmgt v9.2d, v1.2d, v25.2d
+	WORD $0x6efae429 // fcmgt v9.2d, v1.2d, v26.2d
 	VAND V1.B16, V9.B16, V1.B16
-	WORD $0x6ee2e709 // fcmgt v9.2d, v24.2d, v2.2d
+	WORD $0x6ee2e729 // fcmgt v9.2d, v25.2d, v2.2d
 	VBIT V9.B16, V2.B16, V5.B16
-	FMOVQ 0(R1), F10
-	WORD $0x6e65df65 // fmul v5.2d, v27.2d, v5.2d
-	WORD $0x4ee0f94b // fabs v11.2d, v10.2d
-	WORD $0x4ee1d56c // fsub v12.2d, v11.2d, v1.2d
-	WORD $0x4ee0d700 // fsub v0.2d, v24.2d, v0.2d
-	WORD $0x6e60ff00 // fdiv v0.2d, v24.2d, v0.2d
-	VBSL V30.B16, V0.B16, V3.B16
-	WORD $0x6ee1f8e0 // fsqrt v0.2d, v7.2d
-	WORD $0x6ef9e4a7 // fcmgt v7.2d, v5.2d, v25.2d
-	VAND V5.B16, V7.B16, V5.B16
-	WORD $0x6ee4e707 // fcmgt v7.2d, v24.2d, v4.2d
-	VBIT V7.B16, V4.B16, V0.B16
-	FMOVQ 16(R1), F13
-	WORD $0x6e60df60 // fmul v0.2d, v27.2d, v0.2d
-	WORD $0x4ee0f9ae // fabs v14.2d, v13.2d
-	WORD $0x4ee5d5cf // fsub v15.2d, v14.2d, v5.2d
-	WORD $0x4ee2d702 // fsub v2.2d, v24.2d, v2.2d
-	WORD $0x6e62ff02 // fdiv v2.2d, v24.2d, v2.2d
-	VBSL V30.B16, V2.B16, V9.B16
-	WORD $0x6ee1f902 // fsqrt v2.2d, v8.2d
-	WORD $0x6ef9e408 // fcmgt v8.2d, v0.2d, v25.2d
-	VAND V0.B16, V8.B16, V0.B16
-	WORD $0x6e63dd83 // fmul v3.2d, v12.2d, v3.2d
-	WORD $0x6ee6e708 // fcmgt v8.2d, v24.2d, v6.2d
-	WORD $0x6ee3e56c // fcmgt v12.2d, v11.2d, v3.2d
-	VBSL V11.B16, V3.B16, V12.B16
-	WORD $0x4ee0f983 // fabs v3.2d, v12.2d
-	VAND V31.B16, V10.B16, V10.B16
-	VORR V10.B16, V3.B16, V3.B16
-	VBIT V8.B16, V6.B16, V2.B16
-	FMOVQ 32(R1), F10
-	WORD $0x6e62df62 // fmul v2.2d, v27.2d, v2.2d
-	WORD $0x4ee0f94c // fabs v12.2d, v10.2d
-	WORD $0x4ee0d590 // fsub v16.2d, v12.2d, v0.2d
-	WORD $0x4ee4d704 // fsub v4.2d, v24.2d, v4.2d
-	WORD $0x6e64ff04 // fdiv v4.2d, v24.2d, v4.2d
-	VBSL V30.B16, V4.B16, V7.B16
-	WORD $0x6ef9e444 // fcmgt v4.2d, v2.2d, v25.2d
-	VAND V2.B16, V4.B16, V2.B16
-	WORD $0x6e69dde4 // fmul v4.2d, v15.2d, v9.2d
-	WORD $0x6ee4e5c9 // fcmgt v9.2d, v14.2d, v4.2d
-	VBSL V14.B16, V4.B16, V9.B16
-	WORD $0x4ee0f924 // fabs v4.2d, v9.2d
-	VAND V31.B16, V13.B16, V9.B16
-	VORR V9.B16, V4.B16, V4.B16
-	FMOVQ 48(R1), F9
-	WORD $0x6e6be421 // fcmge v1.2d, v1.2d, v11.2d
-	VBSL V3.B16, V25.B16, V1.B16
-	FMOVQ F1, 0(R0)
-	WORD $0x4ee0f921 // fabs v1.2d, v9.2d
-	WORD $0x4ee2d423 // fsub v3.2d, v1.2d, v2.2d
-	WORD $0x4ee6d706 // fsub v6.2d, v24.2d, v6.2d
-	WORD $0x6e66ff06 // fdiv v6.2d, v24.2d, v6.2d
-	VBSL V30.B16, V6.B16, V8.B16
-	WORD $0x6e67de06 // fmul v6.2d, v16.2d, v7.2d
-	WORD $0x6ee6e587 // fcmgt v7.2d, v12.2d, v6.2d
-	VBSL V12.B16, V6.B16, V7.B16
-	WORD $0x4ee0f8e6 // fabs v6.2d, v7.2d
-	VAND V31.B16, V10.B16, V7.B16
-	VORR V7.B16, V6.B16, V6.B16
-	WORD $0x6e6ee4a5 // fcmge v5.2d, v5.2d, v14.2d
-	VBSL V4.B16, V25.B16, V5.B16
-	FMOVQ F5, 16(R0)
-	WORD $0x6e68dc63 // fmul v3.2d, v3.2d, v8.2d
-	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
-	VBSL V1.B16, V3.B16, V4.B16
-	WORD $0x4ee0f883 // fabs v3.2d, v4.2d
-	VAND V31.B16, V9.B16, V4.B16
-	VORR V4.B16, V3.B16, V3.B16
-	WORD $0x6e6ce400 // fcmge v0.2d, v0.2d, v12.2d
-	VBSL V6.B16, V25.B16, V0.B16
-	FMOVQ F0, 32(R0)
-	WORD $0x6e61e440 // fcmge v0.2d, v2.2d, v1.2d
-	VBSL V3.B16, V25.B16, V0.B16
+	WORD $0x6ee1e76a // fcmgt v10.2d, v27.2d, v1.2d
+	VBSL V27.B16, V1.B16, V10.B16
+	WORD $0x6e65dfa1 // fmul v1.2d, v29.2d, v5.2d
+	WORD $0x6ee1f8e5 // fsqrt v5.2d, v7.2d
+	WORD $0x6efae427 // fcmgt v7.2d, v1.2d, v26.2d
+	VAND V1.B16, V7.B16, V1.B16
+	FMOVQ 0(R1), F7
+	WORD $0x6ee4e72b // fcmgt v11.2d, v25.2d, v4.2d
+	WORD $0x4eeaf4ec // fmin v12.2d, v7.2d, v10.2d
+	WORD $0x6ee0f94a // fneg v10.2d, v10.2d
+	WORD $0x4e6af58a // fmax v10.2d, v12.2d, v10.2d
+	VBIT V11.B16, V4.B16, V5.B16
+	WORD $0x6ee1e76c // fcmgt v12.2d, v27.2d, v1.2d
+	VBSL V27.B16, V1.B16, V12.B16
+	WORD $0x6e65dfa1 // fmul v1.2d, v29.2d, v5.2d
+	WORD $0x6ee1f905 // fsqrt v5.2d, v8.2d
+	WORD $0x6efae428 // fcmgt v8.2d, v1.2d, v26.2d
+	VAND V1.B16, V8.B16, V1.B16
+	FMOVQ 16(R1), F8
+	WORD $0x4eead4ea // fsub v10.2d, v7.2d, v10.2d
+	WORD $0x4ee0d720 // fsub v0.2d, v25.2d, v0.2d
+	WORD $0x6e60ff20 // fdiv v0.2d, v25.2d, v0.2d
+	VBSL V31.B16, V0.B16, V3.B16
+	WORD $0x6e63dd40 // fmul v0.2d, v10.2d, v3.2d
+	WORD $0x6ee6e723 // fcmgt v3.2d, v25.2d, v6.2d
+	WORD $0x4eecf50a // fmin v10.2d, v8.2d, v12.2d
+	WORD $0x6ee0f98c // fneg v12.2d, v12.2d
+	WORD $0x4e6cf54a // fmax v10.2d, v10.2d, v12.2d
+	VBIT V3.B16, V6.B16, V5.B16
+	WORD $0x6ee1e76c // fcmgt v12.2d, v27.2d, v1.2d
+	VBSL V27.B16, V1.B16, V12.B16
+	WORD $0x6e65dfa1 // fmul v1.2d, v29.2d, v5.2d
+	WORD $0x6efae425 // fcmgt v5.2d, v1.2d, v26.2d
+	VAND V1.B16, V5.B16, V1.B16
+	FMOVQ 32(R1), F5
+	WORD $0x4eead50a // fsub v10.2d, v8.2d, v10.2d
+	WORD $0x4ee2d722 // fsub v2.2d, v25.2d, v2.2d
+	WORD $0x6e62ff22 // fdiv v2.2d, v25.2d, v2.2d
+	VBSL V31.B16, V2.B16, V9.B16
+	WORD $0x6e69dd42 // fmul v2.2d, v10.2d, v9.2d
+	WORD $0x4eecf4a9 // fmin v9.2d, v5.2d, v12.2d
+	WORD $0x6ee0f98a // fneg v10.2d, v12.2d
+	WORD $0x4e6af529 // fmax v9.2d, v9.2d, v10.2d
+	WORD $0x4ee0f8e7 // fabs v7.2d, v7.2d
+	WORD $0x6ee1e76a // fcmgt v10.2d, v27.2d, v1.2d
+	VBSL V27.B16, V1.B16, V10.B16
+	WORD $0x6ee0f8e1 // fneg v1.2d, v7.2d
+	WORD $0x6ee0e42c // fcmgt v12.2d, v1.2d, v0.2d
+	VBSL V0.B16, V1.B16, V12.B16
+	WORD $0x6ee7e580 // fcmgt v0.2d, v12.2d, v7.2d
+	VBSL V12.B16, V7.B16, V0.B16
+	FMOVQ 48(R1), F1
+	WORD $0x4ee9d4a7 // fsub v7.2d, v5.2d, v9.2d
+	WORD $0x4ee4d724 // fsub v4.2d, v25.2d, v4.2d
+	WORD $0x6e64ff24 // fdiv v4.2d, v25.2d, v4.2d
+	VBSL V31.B16, V4.B16, V11.B16
+	WORD $0x6e6bdce4 // fmul v4.2d, v7.2d, v11.2d
+	WORD $0x4eeaf427 // fmin v7.2d, v1.2d, v10.2d
+	WORD $0x6ee0f949 // fneg v9.2d, v10.2d
+	WORD $0x4e69f4e7 // fmax v7.2d, v7.2d, v9.2d
+	WORD $0x4ee0f908 // fabs v8.2d, v8.2d
+	WORD $0x6ee0f909 // fneg v9.2d, v8.2d
+	WORD $0x6ee2e52a // fcmgt v10.2d, v9.2d, v2.2d
+	VBSL V2.B16, V9.B16, V10.B16
+	WORD $0x6ee8e542 // fcmgt v2.2d, v10.2d, v8.2d
+	VBSL V10.B16, V8.B16, V2.B16
+	FMOVQ F0, 0(R0)
+	WORD $0x4ee7d420 // fsub v0.2d, v1.2d, v7.2d
+	WORD $0x4ee6d726 // fsub v6.2d, v25.2d, v6.2d
+	WORD $0x6e66ff26 // fdiv v6.2d, v25.2d, v6.2d
+	VBSL V31.B16, V6.B16, V3.B16
+	WORD $0x6e63dc00 // fmul v0.2d, v0.2d, v3.2d
+	WORD $0x4ee0f8a3 // fabs v3.2d, v5.2d
+	WORD $0x6ee0f865 // fneg v5.2d, v3.2d
+	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
+	VBSL V4.B16, V5.B16, V6.B16
+	WORD $0x6ee3e4c4 // fcmgt v4.2d, v6.2d, v3.2d
+	VBSL V6.B16, V3.B16, V4.B16
+	FMOVQ F2, 16(R0)
+	WORD $0x4ee0f821 // fabs v1.2d, v1.2d
+	WORD $0x6ee0f822 // fneg v2.2d, v1.2d
+	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
+	VBSL V0.B16, V2.B16, V3.B16
+	WORD $0x6ee1e460 // fcmgt v0.2d, v3.2d, v1.2d
+	VBSL V3.B16, V1.B16, V0.B16
+	FMOVQ F4, 32(R0)
 	FMOVQ F0, 48(R0)
 	ADD $64, R0
 	ADD $64, R1
@@ -842,7 +862,7 @@ TEXT ·mCPValueNEON(SB), NOSPLIT, $0-40
 	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
-	FMOVQ 112(R12), F27
+	FMOVQ 96(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
@@ -966,7 +986,7 @@ TEXT ·sCADNEON(SB), NOSPLIT, $0-49
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
-	FMOVQ 80(R12), F31
+	FMOVQ 112(R12), F31
 	FMOVD taperArg+40(FP), F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 0(R12), F1
@@ -984,7 +1004,7 @@ TEXT ·sCADNEON(SB), NOSPLIT, $0-49
 	WORD $0x6ee1f847 // fsqrt v7.2d, v2.2d
 	WORD $0x6e66dce6 // fmul v6.2d, v7.2d, v6.2d
 	VBSL V6.B16, V3.B16, V4.B16
-	FMOVQ 112(R12), F3
+	FMOVQ 96(R12), F3
 	WORD $0x6e63dc26 // fmul v6.2d, v1.2d, v3.2d
 	WORD $0x6e63dc43 // fmul v3.2d, v2.2d, v3.2d
 	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
@@ -1009,7 +1029,7 @@ TEXT ·sCADNEON(SB), NOSPLIT, $0-49
 	WORD $0x6ee0f89d // fneg v29.2d, v4.2d
 	WORD $0x4ee2d400 // fsub v0.2d, v0.2d, v2.2d
 	WORD $0x6e60fc40 // fdiv v0.2d, v2.2d, v0.2d
-	FMOVQ 96(R12), F1
+	FMOVQ 80(R12), F1
 	VBSL V1.B16, V0.B16, V3.B16
 	VMOV V3.B16, V30.B16
 	CMP $8, R8
@@ -1183,7 +1203,7 @@ TEXT ·sCADWeightedNEON(SB), $64-56
 	VDUP V31.D[0], V31.D2
 	FMOVQ 0(R12), F0
 	WORD $0x4e60d7fd // fadd v29.2d, v31.2d, v0.2d
-	FMOVQ 112(R12), F0
+	FMOVQ 96(R12), F0
 	WORD $0x6e60dfa0 // fmul v0.2d, v29.2d, v0.2d
 	FMOVQ F0, 32(RSP)
 	WORD $0x6ee1fba0 // fsqrt v0.2d, v29.2d
@@ -1216,7 +1236,7 @@ single:
 	FMOVQ 48(RSP), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
 	VBSL V5.B16, V2.B16, V3.B16
-	FMOVQ 112(R12), F2
+	FMOVQ 96(R12), F2
 	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
 	FMOVQ 32(RSP), F5
 	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
@@ -1234,7 +1254,7 @@ single:
 	WORD $0x4ee3d4c7 // fsub v7.2d, v6.2d, v3.2d
 	WORD $0x4ee1d7e8 // fsub v8.2d, v31.2d, v1.2d
 	WORD $0x6e68fc28 // fdiv v8.2d, v1.2d, v8.2d
-	FMOVQ 96(R12), F9
+	FMOVQ 80(R12), F9
 	VBSL V9.B16, V8.B16, V2.B16
 	WORD $0x6e62dce2 // fmul v2.2d, v7.2d, v2.2d
 	WORD $0x6e7edc21 // fmul v1.2d, v1.2d, v30.2d
@@ -1251,7 +1271,7 @@ single:
 	WORD $0x6ee2e4c4 // fcmgt v4.2d, v6.2d, v2.2d
 	VBSL V6.B16, V2.B16, V4.B16
 	WORD $0x4ee0f882 // fabs v2.2d, v4.2d
-	FMOVQ 80(R12), F4
+	FMOVQ 112(R12), F4
 	VAND V4.B16, V5.B16, V4.B16
 	VORR V4.B16, V2.B16, V2.B16
 	WORD $0x6e66e463 // fcmge v3.2d, v3.2d, v6.2d
@@ -1288,7 +1308,7 @@ part:
 	FMOVQ 48(RSP), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
 	VBSL V5.B16, V2.B16, V3.B16
-	FMOVQ 112(R12), F2
+	FMOVQ 96(R12), F2
 	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
 	FMOVQ 32(RSP), F5
 	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
@@ -1306,7 +1326,7 @@ part:
 	WORD $0x4ee3d4c7 // fsub v7.2d, v6.2d, v3.2d
 	WORD $0x4ee1d7e8 // fsub v8.2d, v31.2d, v1.2d
 	WORD $0x6e68fc28 // fdiv v8.2d, v1.2d, v8.2d
-	FMOVQ 96(R12), F9
+	FMOVQ 80(R12), F9
 	VBSL V9.B16, V8.B16, V2.B16
 	WORD $0x6e62dce2 // fmul v2.2d, v7.2d, v2.2d
 	WORD $0x6e7edc21 // fmul v1.2d, v1.2d, v30.2d
@@ -1323,7 +1343,7 @@ part:
 	WORD $0x6ee2e4c4 // fcmgt v4.2d, v6.2d, v2.2d
 	VBSL V6.B16, V2.B16, V4.B16
 	WORD $0x4ee0f882 // fabs v2.2d, v4.2d
-	FMOVQ 80(R12), F4
+	FMOVQ 112(R12), F4
 	VAND V4.B16, V5.B16, V4.B16
 	VORR V4.B16, V2.B16, V2.B16
 	WORD $0x6e66e463 // fcmge v3.2d, v3.2d, v6.2d
@@ -1429,7 +1449,7 @@ unrolled:
 	WORD $0x4ee0f8ae // fabs v14.2d, v5.2d
 	WORD $0x6ee1e4ef // fcmgt v15.2d, v7.2d, v1.2d
 	VBSL V7.B16, V1.B16, V15.B16
-	FMOVQ 112(R12), F1
+	FMOVQ 96(R12), F1
 	WORD $0x6e61dc10 // fmul v16.2d, v0.2d, v1.2d
 	FMOVQ 32(RSP), F17
 	WORD $0x4e71d610 // fadd v16.2d, v16.2d, v17.2d
@@ -1479,7 +1499,7 @@ unrolled:
 	WORD $0x4eead73a // fsub v26.2d, v25.2d, v10.2d
 	WORD $0x4ee0d7fb // fsub v27.2d, v31.2d, v0.2d
 	WORD $0x6e7bfc00 // fdiv v0.2d, v0.2d, v27.2d
-	FMOVQ 96(R12), F27
+	FMOVQ 80(R12), F27
 	VBSL V27.B16, V0.B16, V4.B16
 	WORD $0x6e61dc40 // fmul v0.2d, v2.2d, v1.2d
 	WORD $0x4e71d400 // fadd v0.2d, v0.2d, v17.2d
@@ -1509,7 +1529,7 @@ unrolled:
 	WORD $0x6ee4e729 // fcmgt v9.2d, v25.2d, v4.2d
 	VBSL V25.B16, V4.B16, V9.B16
 	WORD $0x4ee0f924 // fabs v4.2d, v9.2d
-	FMOVQ 80(R12), F9
+	FMOVQ 112(R12), F9
 	VAND V9.B16, V11.B16, V11.B16
 	VORR V11.B16, V4.B16, V4.B16
 	WORD $0x4ee0fa0b // fabs v11.2d, v16.2d
@@ -1578,7 +1598,7 @@ TEXT ·sCADValueNEON(SB), NOSPLIT, $0-40
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
 	VMOVI $0, V25.B16
-	FMOVQ 112(R12), F27
+	FMOVQ 96(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
@@ -1755,7 +1775,7 @@ TEXT ·logSumNEON(SB), $48-40
 	WORD $0x6ee1f81d // fsqrt v29.2d, v0.2d
 	FMOVD epsArg+32(FP), F31
 	VDUP V31.D[0], V31.D2
-	FMOVQ 112(R12), F0
+	FMOVQ 96(R12), F0
 	WORD $0x6e60dfe0 // fmul v0.2d, v31.2d, v0.2d
 	FMOVQ F0, 16(RSP)
 	FMOVQ 16(R12), F0
@@ -1827,7 +1847,7 @@ careful:
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 112(R12), F2
+	FMOVQ 96(R12), F2
 	WORD $0x6e62dc23 // fmul v3.2d, v1.2d, v2.2d
 	FMOVQ 16(RSP), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
@@ -1990,7 +2010,7 @@ partial:
 part:
 	FMOVD 0(R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 112(R12), F2
+	FMOVQ 96(R12), F2
 	WORD $0x6e62dc23 // fmul v3.2d, v1.2d, v2.2d
 	FMOVQ 16(RSP), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
@@ -2162,7 +2182,7 @@ unrolled:
 	// 2 × 2 elements, 0 spills: 4 abs, 16 add, 2 and, 5 both, 10 div, 4 either, 4 equal, 2 fetch, 14 less, 10 lesseq, 2 maxornan, 2 minornan, 26 mul, 16 muladd, 2 neg, 4 or, 6 orzero, 2 put, 1 require, 16 select, 2 shiftright, 2 sqrt, 16 sub.
 	FMOVQ 0(R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 112(R12), F2
+	FMOVQ 96(R12), F2
 	WORD $0x6e62dc23 // fmul v3.2d, v1.2d, v2.2d
 	FMOVQ 16(RSP), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
@@ -2322,7 +2342,7 @@ unrolled:
 	WORD $0x4e66e4cd // fcmeq v13.2d, v6.2d, v6.2d
 	VAND V6.B16, V13.B16, V6.B16
 	WORD $0x4e66d5e6 // fadd v6.2d, v15.2d, v6.2d
-	FMOVQ 112(R12), F13
+	FMOVQ 96(R12), F13
 	WORD $0x6e6ddd8f // fmul v15.2d, v12.2d, v13.2d
 	WORD $0x4eefd421 // fsub v1.2d, v1.2d, v15.2d
 	WORD $0x6e67dc21 // fmul v1.2d, v1.2d, v7.2d
@@ -2395,7 +2415,7 @@ TEXT ·logSumWeightedNEON(SB), $80-48
 	FMOVQ F0, 16(RSP)
 	FMOVD epsArg+40(FP), F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 112(R12), F1
+	FMOVQ 96(R12), F1
 	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
 	FMOVQ F1, 32(RSP)
 	FMOVQ F0, 48(RSP)
@@ -2468,7 +2488,7 @@ careful:
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 112(R12), F2
+	FMOVQ 96(R12), F2
 	WORD $0x6e62dc23 // fmul v3.2d, v1.2d, v2.2d
 	FMOVQ 32(RSP), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
@@ -2641,7 +2661,7 @@ partial:
 part:
 	FMOVD 0(R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 112(R12), F2
+	FMOVQ 96(R12), F2
 	WORD $0x6e62dc23 // fmul v3.2d, v1.2d, v2.2d
 	FMOVQ 32(RSP), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
@@ -2828,7 +2848,7 @@ unrolled:
 	WORD $0x4ee0f844 // fabs v4.2d, v2.2d
 	WORD $0x6e7fe465 // fcmge v5.2d, v3.2d, v31.2d
 	VAND V5.B16, V1.B16, V1.B16
-	FMOVQ 112(R12), F5
+	FMOVQ 96(R12), F5
 	WORD $0x6e65dc86 // fmul v6.2d, v4.2d, v5.2d
 	FMOVQ 32(RSP), F7
 	WORD $0x4e67d4c6 // fadd v6.2d, v6.2d, v7.2d
@@ -2999,7 +3019,7 @@ unrolled:
 	WORD $0x4e65e4b0 // fcmeq v16.2d, v5.2d, v5.2d
 	VAND V5.B16, V16.B16, V5.B16
 	WORD $0x4e65d525 // fadd v5.2d, v9.2d, v5.2d
-	FMOVQ 112(R12), F9
+	FMOVQ 96(R12), F9
 	WORD $0x6e69ddf0 // fmul v16.2d, v15.2d, v9.2d
 	WORD $0x4ef0d484 // fsub v4.2d, v4.2d, v16.2d
 	WORD $0x6e6adc84 // fmul v4.2d, v4.2d, v10.2d
@@ -3687,12 +3707,12 @@ DATA constants<>+48(SB)/8, $0x7ff8000000000000
 DATA constants<>+56(SB)/8, $0x7ff8000000000000
 DATA constants<>+64(SB)/8, $0x3ff0000000000000
 DATA constants<>+72(SB)/8, $0x3ff0000000000000
-DATA constants<>+80(SB)/8, $0x8000000000000000
-DATA constants<>+88(SB)/8, $0x8000000000000000
-DATA constants<>+96(SB)/8, $0x43b0000000000000
-DATA constants<>+104(SB)/8, $0x43b0000000000000
-DATA constants<>+112(SB)/8, $0x3fe0000000000000
-DATA constants<>+120(SB)/8, $0x3fe0000000000000
+DATA constants<>+80(SB)/8, $0x43b0000000000000
+DATA constants<>+88(SB)/8, $0x43b0000000000000
+DATA constants<>+96(SB)/8, $0x3fe0000000000000
+DATA constants<>+104(SB)/8, $0x3fe0000000000000
+DATA constants<>+112(SB)/8, $0x8000000000000000
+DATA constants<>+120(SB)/8, $0x8000000000000000
 DATA constants<>+128(SB)/8, $0x43f0000000000000
 DATA constants<>+136(SB)/8, $0x43f0000000000000
 DATA constants<>+144(SB)/8, $0x000fffffffffffff

@@ -4495,15 +4495,13 @@ TEXT ·mCPEachAVX512(SB), $128-57
 	MOVQ         n+32(FP), CX
 	LEAQ         63(SP), R13
 	ANDQ         $-64, R13
-	VXORPD       Z25, Z25, Z25
-	VBROADCASTSD c7fffffffffffffffx1<>+0(SB), Z27
-	VBROADCASTSD c0010000000000000x1<>+0(SB), Z28
+	VXORPD       Z27, Z27, Z27
 	VBROADCASTSD c7fefffffffffffffx1<>+0(SB), Z29
-	VBROADCASTSD c43b0000000000000x1<>+0(SB), Z30
-	VBROADCASTSD c8000000000000000x1<>+0(SB), Z31
-	VBROADCASTSD tArg+40(FP), Z26
-	VBROADCASTSD gammaArg+48(FP), Z24
-	VSQRTPD      Z24, Z0
+	VBROADCASTSD c0010000000000000x1<>+0(SB), Z30
+	VBROADCASTSD c43b0000000000000x1<>+0(SB), Z31
+	VBROADCASTSD tArg+40(FP), Z28
+	VBROADCASTSD gammaArg+48(FP), Z26
+	VSQRTPD      Z26, Z0
 	VMOVAPD      Z0, (R13)
 	CMPQ         CX, $0x00000020
 	JGE          long
@@ -4518,35 +4516,31 @@ careful:
 
 single:
 	VMOVUPD      (R9), Z0
-	VMULPD       Z0, Z26, Z1
-	VMAXPD       Z25, Z1, Z1
-	VMULPD       Z24, Z1, Z2
-	VCMPPD       $0x12, Z2, Z28, K1
+	VMULPD       Z0, Z28, Z1
+	VMAXPD       Z27, Z1, Z1
+	VMULPD       Z26, Z1, Z2
+	VCMPPD       $0x12, Z2, Z30, K1
 	VCMPPD       $0x12, Z29, Z2, K2
 	KANDW        K2, K1, K1
 	VSQRTPD      Z2, Z2
 	VSQRTPD      Z1, Z3
 	VMULPD       (R13), Z3, Z3
 	VBLENDMPD    Z2, Z3, K1, Z2
-	VCMPPD       $0x11, Z24, Z1, K1
+	VCMPPD       $0x11, Z26, Z1, K1
 	VBLENDMPD    Z1, Z2, K1, Z2
 	VMOVUPD      (R8), Z3
 	VMULPD       Z2, Z3, Z2
-	VMAXPD       Z25, Z2, Z2
+	VMAXPD       Z27, Z2, Z2
+	VMINPD       Z29, Z2, Z2
 	VMOVUPD      (SI), Z3
-	VANDPD       Z27, Z3, Z4
-	VSUBPD       Z2, Z4, Z5
-	VSUBPD       Z1, Z24, Z1
-	VDIVPD       Z1, Z24, Z1
-	VBLENDMPD    Z1, Z30, K1, Z1
-	VMULPD       Z1, Z5, Z1
-	VMINPD       Z4, Z1, Z1
-	VANDPD       Z27, Z1, Z1
-	VANDPD       Z31, Z3, Z3
-	VORPD        Z3, Z1, Z1
-	VCMPPD       $0x12, Z2, Z4, K1
-	VBLENDMPD    Z25, Z1, K1, Z1
-	VCMPPD       $0x12, Z0, Z25, K1
+	VRANGEPD     $0x02, Z2, Z3, Z2
+	VSUBPD       Z2, Z3, Z2
+	VSUBPD       Z1, Z26, Z1
+	VDIVPD       Z1, Z26, Z1
+	VBLENDMPD    Z1, Z31, K1, Z1
+	VMULPD       Z1, Z2, Z1
+	VRANGEPD     $0x02, Z3, Z1, Z1
+	VCMPPD       $0x12, Z0, Z27, K1
 	VBROADCASTSD c7ff8000000000000x1<>+0(SB), Z0
 	VBLENDMPD    Z1, Z0, K1, Z0
 	VMOVUPD      Z0, (DI)
@@ -4565,35 +4559,31 @@ partial:
 	BZHIL        DX, AX, BX
 	KMOVW        BX, K5
 	VMOVUPD.Z    (R9), K5, Z0
-	VMULPD       Z0, Z26, Z1
-	VMAXPD       Z25, Z1, Z1
-	VMULPD       Z24, Z1, Z2
-	VCMPPD       $0x12, Z2, Z28, K1
+	VMULPD       Z0, Z28, Z1
+	VMAXPD       Z27, Z1, Z1
+	VMULPD       Z26, Z1, Z2
+	VCMPPD       $0x12, Z2, Z30, K1
 	VCMPPD       $0x12, Z29, Z2, K2
 	KANDW        K2, K1, K1
 	VSQRTPD      Z2, Z2
 	VSQRTPD      Z1, Z3
 	VMULPD       (R13), Z3, Z3
 	VBLENDMPD    Z2, Z3, K1, Z2
-	VCMPPD       $0x11, Z24, Z1, K1
+	VCMPPD       $0x11, Z26, Z1, K1
 	VBLENDMPD    Z1, Z2, K1, Z2
 	VMOVUPD.Z    (R8), K5, Z3
 	VMULPD       Z2, Z3, Z2
-	VMAXPD       Z25, Z2, Z2
+	VMAXPD       Z27, Z2, Z2
+	VMINPD       Z29, Z2, Z2
 	VMOVUPD.Z    (SI), K5, Z3
-	VANDPD       Z27, Z3, Z4
-	VSUBPD       Z2, Z4, Z5
-	VSUBPD       Z1, Z24, Z1
-	VDIVPD       Z1, Z24, Z1
-	VBLENDMPD    Z1, Z30, K1, Z1
-	VMULPD       Z1, Z5, Z1
-	VMINPD       Z4, Z1, Z1
-	VANDPD       Z27, Z1, Z1
-	VANDPD       Z31, Z3, Z3
-	VORPD        Z3, Z1, Z1
-	VCMPPD       $0x12, Z2, Z4, K1
-	VBLENDMPD    Z25, Z1, K1, Z1
-	VCMPPD       $0x12, Z0, Z25, K1
+	VRANGEPD     $0x02, Z2, Z3, Z2
+	VSUBPD       Z2, Z3, Z2
+	VSUBPD       Z1, Z26, Z1
+	VDIVPD       Z1, Z26, Z1
+	VBLENDMPD    Z1, Z31, K1, Z1
+	VMULPD       Z1, Z2, Z1
+	VRANGEPD     $0x02, Z3, Z1, Z1
+	VCMPPD       $0x12, Z0, Z27, K1
 	VBROADCASTSD c7ff8000000000000x1<>+0(SB), Z0
 	VBLENDMPD    Z1, Z0, K1, Z0
 	VMOVUPD      Z0, K5, (DI)
@@ -4638,116 +4628,100 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 8 elements, 0 spills: 12 and, 4 div, 12 fetch, 4 less, 16 lesseq, 8 max, 4 min, 16 mul, 4 or, 4 put, 1 require, 12 select, 4 sqrt, 8 sub.
+	// 4 × 8 elements, 0 spills: 8 cut, 4 div, 12 fetch, 4 less, 12 lesseq, 8 max, 4 min, 16 mul, 4 put, 1 require, 8 select, 4 sqrt, 8 sub.
 	VMOVUPD   (R9), Z0
-	VCMPPD    $0x12, Z0, Z25, K1
-	VMULPD    Z0, Z26, Z0
+	VCMPPD    $0x12, Z0, Z27, K1
+	VMULPD    Z0, Z28, Z0
 	VMOVUPD   64(R9), Z1
-	VMAXPD    Z25, Z0, Z0
-	VCMPPD    $0x12, Z1, Z25, K1, K1
-	VMULPD    Z24, Z0, Z2
-	VCMPPD    $0x12, Z2, Z28, K1, K1
-	VMULPD    Z1, Z26, Z1
+	VMAXPD    Z27, Z0, Z0
+	VCMPPD    $0x12, Z1, Z27, K1, K1
+	VMULPD    Z26, Z0, Z2
+	VCMPPD    $0x12, Z2, Z30, K1, K1
+	VMULPD    Z1, Z28, Z1
 	VMOVUPD   128(R9), Z3
-	VMAXPD    Z25, Z1, Z1
+	VMAXPD    Z27, Z1, Z1
 	VCMPPD    $0x12, Z29, Z2, K1, K1
-	VCMPPD    $0x12, Z3, Z25, K1, K1
-	VMULPD    Z24, Z1, Z4
-	VCMPPD    $0x12, Z4, Z28, K1, K1
-	VMULPD    Z3, Z26, Z3
+	VCMPPD    $0x12, Z3, Z27, K1, K1
+	VMULPD    Z26, Z1, Z4
+	VCMPPD    $0x12, Z4, Z30, K1, K1
+	VMULPD    Z3, Z28, Z3
 	VMOVUPD   192(R9), Z5
-	VMAXPD    Z25, Z3, Z3
+	VMAXPD    Z27, Z3, Z3
 	VCMPPD    $0x12, Z29, Z4, K1, K1
-	VCMPPD    $0x12, Z5, Z25, K1, K1
-	VMULPD    Z24, Z3, Z6
-	VCMPPD    $0x12, Z6, Z28, K1, K1
-	VMULPD    Z5, Z26, Z5
-	VMAXPD    Z25, Z5, Z5
+	VCMPPD    $0x12, Z5, Z27, K1, K1
+	VMULPD    Z26, Z3, Z6
+	VCMPPD    $0x12, Z6, Z30, K1, K1
+	VMULPD    Z5, Z28, Z5
+	VMAXPD    Z27, Z5, Z5
 	VCMPPD    $0x12, Z29, Z6, K1, K1
-	VMULPD    Z24, Z5, Z7
-	VCMPPD    $0x12, Z7, Z28, K1, K1
+	VMULPD    Z26, Z5, Z7
+	VCMPPD    $0x12, Z7, Z30, K1, K1
 	VCMPPD    $0x12, Z29, Z7, K1, K1
 	KORTESTB  K1, K1
 	JCC       unusual
 	VSQRTPD   Z2, Z2
-	VCMPPD    $0x11, Z24, Z0, K1
+	VCMPPD    $0x11, Z26, Z0, K1
 	VBLENDMPD Z0, Z2, K1, Z2
 	VMOVUPD   (R8), Z8
 	VMULPD    Z2, Z8, Z2
 	VSQRTPD   Z4, Z4
-	VCMPPD    $0x11, Z24, Z1, K2
-	VMAXPD    Z25, Z2, Z2
+	VCMPPD    $0x11, Z26, Z1, K2
+	VMAXPD    Z27, Z2, Z2
 	VBLENDMPD Z1, Z4, K2, Z4
+	VMINPD    Z29, Z2, Z2
+	VMOVUPD   64(R8), Z8
+	VMULPD    Z4, Z8, Z4
 	VMOVUPD   (SI), Z8
-	VMOVUPD   64(R8), Z9
-	VMULPD    Z4, Z9, Z4
-	VANDPD    Z27, Z8, Z9
-	VSUBPD    Z2, Z9, Z10
-	VSUBPD    Z0, Z24, Z0
-	VDIVPD    Z0, Z24, Z0
-	VBLENDMPD Z0, Z30, K1, Z0
 	VSQRTPD   Z6, Z6
-	VCMPPD    $0x11, Z24, Z3, K1
-	VMAXPD    Z25, Z4, Z4
+	VRANGEPD  $0x02, Z2, Z8, Z2
+	VSUBPD    Z2, Z8, Z2
+	VSUBPD    Z0, Z26, Z0
+	VDIVPD    Z0, Z26, Z0
+	VBLENDMPD Z0, Z31, K1, Z0
+	VCMPPD    $0x11, Z26, Z3, K1
+	VMAXPD    Z27, Z4, Z4
 	VBLENDMPD Z3, Z6, K1, Z6
-	VMOVUPD   64(SI), Z11
-	VMOVUPD   128(R8), Z12
-	VMULPD    Z6, Z12, Z6
-	VANDPD    Z27, Z11, Z12
-	VSUBPD    Z4, Z12, Z13
-	VSUBPD    Z1, Z24, Z1
-	VDIVPD    Z1, Z24, Z1
-	VBLENDMPD Z1, Z30, K2, Z1
+	VMINPD    Z29, Z4, Z4
+	VMOVUPD   128(R8), Z9
+	VMULPD    Z6, Z9, Z6
+	VMOVUPD   64(SI), Z9
 	VSQRTPD   Z7, Z7
-	VMULPD    Z0, Z10, Z0
-	VMINPD    Z9, Z0, Z0
-	VANDPD    Z27, Z0, Z0
-	VANDPD    Z31, Z8, Z8
-	VORPD     Z8, Z0, Z0
-	VCMPPD    $0x11, Z24, Z5, K2
-	VMAXPD    Z25, Z6, Z6
-	VBLENDMPD Z5, Z7, K2, Z7
-	VMOVUPD   128(SI), Z8
-	VMOVUPD   192(R8), Z10
-	VMULPD    Z7, Z10, Z7
-	VANDPD    Z27, Z8, Z10
-	VSUBPD    Z6, Z10, Z14
-	VSUBPD    Z3, Z24, Z3
-	VDIVPD    Z3, Z24, Z3
-	VBLENDMPD Z3, Z30, K1, Z3
-	VMULPD    Z1, Z13, Z1
-	VMINPD    Z12, Z1, Z1
-	VANDPD    Z27, Z1, Z1
-	VANDPD    Z31, Z11, Z11
-	VORPD     Z11, Z1, Z1
-	VMAXPD    Z25, Z7, Z7
-	VCMPPD    $0x12, Z2, Z9, K1
-	VBLENDMPD Z25, Z0, K1, Z0
+	VRANGEPD  $0x02, Z4, Z9, Z4
+	VSUBPD    Z4, Z9, Z4
+	VSUBPD    Z1, Z26, Z1
+	VDIVPD    Z1, Z26, Z1
+	VBLENDMPD Z1, Z31, K2, Z1
+	VCMPPD    $0x11, Z26, Z5, K2
+	VMAXPD    Z27, Z6, Z6
+	VMULPD    Z0, Z2, Z0
+	VRANGEPD  $0x02, Z8, Z0, Z0
 	VMOVUPD   Z0, (DI)
-	VMOVUPD   192(SI), Z0
-	VANDPD    Z27, Z0, Z2
-	VSUBPD    Z7, Z2, Z9
-	VSUBPD    Z5, Z24, Z5
-	VDIVPD    Z5, Z24, Z5
-	VBLENDMPD Z5, Z30, K2, Z5
-	VMULPD    Z3, Z14, Z3
-	VMINPD    Z10, Z3, Z3
-	VANDPD    Z27, Z3, Z3
-	VANDPD    Z31, Z8, Z8
-	VORPD     Z8, Z3, Z3
-	VCMPPD    $0x12, Z4, Z12, K1
-	VBLENDMPD Z25, Z1, K1, Z1
+	VBLENDMPD Z5, Z7, K2, Z0
+	VMINPD    Z29, Z6, Z2
+	VMOVUPD   192(R8), Z6
+	VMULPD    Z0, Z6, Z0
+	VMOVUPD   128(SI), Z6
+	VRANGEPD  $0x02, Z2, Z6, Z2
+	VSUBPD    Z2, Z6, Z2
+	VSUBPD    Z3, Z26, Z3
+	VDIVPD    Z3, Z26, Z3
+	VBLENDMPD Z3, Z31, K1, Z3
+	VMAXPD    Z27, Z0, Z0
+	VMULPD    Z1, Z4, Z1
+	VRANGEPD  $0x02, Z9, Z1, Z1
 	VMOVUPD   Z1, 64(DI)
-	VMULPD    Z5, Z9, Z1
-	VMINPD    Z2, Z1, Z1
-	VANDPD    Z27, Z1, Z1
-	VANDPD    Z31, Z0, Z0
-	VORPD     Z0, Z1, Z0
-	VCMPPD    $0x12, Z6, Z10, K1
-	VBLENDMPD Z25, Z3, K1, Z1
-	VMOVUPD   Z1, 128(DI)
-	VCMPPD    $0x12, Z7, Z2, K1
-	VBLENDMPD Z25, Z0, K1, Z0
+	VMINPD    Z29, Z0, Z0
+	VMOVUPD   192(SI), Z1
+	VRANGEPD  $0x02, Z0, Z1, Z0
+	VSUBPD    Z0, Z1, Z0
+	VSUBPD    Z5, Z26, Z4
+	VDIVPD    Z4, Z26, Z4
+	VBLENDMPD Z4, Z31, K2, Z4
+	VMULPD    Z3, Z2, Z2
+	VRANGEPD  $0x02, Z6, Z2, Z2
+	VMOVUPD   Z2, 128(DI)
+	VMULPD    Z4, Z0, Z0
+	VRANGEPD  $0x02, Z1, Z0, Z0
 	VMOVUPD   Z0, 192(DI)
 	ADDQ      $0x00000100, DI
 	ADDQ      $0x00000100, SI
@@ -4761,116 +4735,100 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 12 and, 4 div, 12 fetch, 4 less, 16 lesseq, 8 max, 4 min, 16 mul, 4 or, 4 put, 1 require, 12 select, 4 sqrt, 8 sub.
+	// 4 × 8 elements, 0 spills: 8 cut, 4 div, 12 fetch, 4 less, 12 lesseq, 8 max, 4 min, 16 mul, 4 put, 1 require, 8 select, 4 sqrt, 8 sub.
 	VMOVUPD   (R9), Z0
-	VCMPPD    $0x12, Z0, Z25, K1
-	VMULPD    Z0, Z26, Z0
+	VCMPPD    $0x12, Z0, Z27, K1
+	VMULPD    Z0, Z28, Z0
 	VMOVUPD   64(R9), Z1
-	VMAXPD    Z25, Z0, Z0
-	VCMPPD    $0x12, Z1, Z25, K1, K1
-	VMULPD    Z24, Z0, Z2
-	VCMPPD    $0x12, Z2, Z28, K1, K1
-	VMULPD    Z1, Z26, Z1
+	VMAXPD    Z27, Z0, Z0
+	VCMPPD    $0x12, Z1, Z27, K1, K1
+	VMULPD    Z26, Z0, Z2
+	VCMPPD    $0x12, Z2, Z30, K1, K1
+	VMULPD    Z1, Z28, Z1
 	VMOVUPD   128(R9), Z3
-	VMAXPD    Z25, Z1, Z1
+	VMAXPD    Z27, Z1, Z1
 	VCMPPD    $0x12, Z29, Z2, K1, K1
-	VCMPPD    $0x12, Z3, Z25, K1, K1
-	VMULPD    Z24, Z1, Z4
-	VCMPPD    $0x12, Z4, Z28, K1, K1
-	VMULPD    Z3, Z26, Z3
+	VCMPPD    $0x12, Z3, Z27, K1, K1
+	VMULPD    Z26, Z1, Z4
+	VCMPPD    $0x12, Z4, Z30, K1, K1
+	VMULPD    Z3, Z28, Z3
 	VMOVUPD   192(R9), Z5
-	VMAXPD    Z25, Z3, Z3
+	VMAXPD    Z27, Z3, Z3
 	VCMPPD    $0x12, Z29, Z4, K1, K1
-	VCMPPD    $0x12, Z5, Z25, K1, K1
-	VMULPD    Z24, Z3, Z6
-	VCMPPD    $0x12, Z6, Z28, K1, K1
-	VMULPD    Z5, Z26, Z5
-	VMAXPD    Z25, Z5, Z5
+	VCMPPD    $0x12, Z5, Z27, K1, K1
+	VMULPD    Z26, Z3, Z6
+	VCMPPD    $0x12, Z6, Z30, K1, K1
+	VMULPD    Z5, Z28, Z5
+	VMAXPD    Z27, Z5, Z5
 	VCMPPD    $0x12, Z29, Z6, K1, K1
-	VMULPD    Z24, Z5, Z7
-	VCMPPD    $0x12, Z7, Z28, K1, K1
+	VMULPD    Z26, Z5, Z7
+	VCMPPD    $0x12, Z7, Z30, K1, K1
 	VCMPPD    $0x12, Z29, Z7, K1, K1
 	KORTESTB  K1, K1
 	JCC       unusual
 	VSQRTPD   Z2, Z2
-	VCMPPD    $0x11, Z24, Z0, K1
+	VCMPPD    $0x11, Z26, Z0, K1
 	VBLENDMPD Z0, Z2, K1, Z2
 	VMOVUPD   (R8), Z8
 	VMULPD    Z2, Z8, Z2
 	VSQRTPD   Z4, Z4
-	VCMPPD    $0x11, Z24, Z1, K2
-	VMAXPD    Z25, Z2, Z2
+	VCMPPD    $0x11, Z26, Z1, K2
+	VMAXPD    Z27, Z2, Z2
 	VBLENDMPD Z1, Z4, K2, Z4
+	VMINPD    Z29, Z2, Z2
+	VMOVUPD   64(R8), Z8
+	VMULPD    Z4, Z8, Z4
 	VMOVUPD   (SI), Z8
-	VMOVUPD   64(R8), Z9
-	VMULPD    Z4, Z9, Z4
-	VANDPD    Z27, Z8, Z9
-	VSUBPD    Z2, Z9, Z10
-	VSUBPD    Z0, Z24, Z0
-	VDIVPD    Z0, Z24, Z0
-	VBLENDMPD Z0, Z30, K1, Z0
 	VSQRTPD   Z6, Z6
-	VCMPPD    $0x11, Z24, Z3, K1
-	VMAXPD    Z25, Z4, Z4
+	VRANGEPD  $0x02, Z2, Z8, Z2
+	VSUBPD    Z2, Z8, Z2
+	VSUBPD    Z0, Z26, Z0
+	VDIVPD    Z0, Z26, Z0
+	VBLENDMPD Z0, Z31, K1, Z0
+	VCMPPD    $0x11, Z26, Z3, K1
+	VMAXPD    Z27, Z4, Z4
 	VBLENDMPD Z3, Z6, K1, Z6
-	VMOVUPD   64(SI), Z11
-	VMOVUPD   128(R8), Z12
-	VMULPD    Z6, Z12, Z6
-	VANDPD    Z27, Z11, Z12
-	VSUBPD    Z4, Z12, Z13
-	VSUBPD    Z1, Z24, Z1
-	VDIVPD    Z1, Z24, Z1
-	VBLENDMPD Z1, Z30, K2, Z1
+	VMINPD    Z29, Z4, Z4
+	VMOVUPD   128(R8), Z9
+	VMULPD    Z6, Z9, Z6
+	VMOVUPD   64(SI), Z9
 	VSQRTPD   Z7, Z7
-	VMULPD    Z0, Z10, Z0
-	VMINPD    Z9, Z0, Z0
-	VANDPD    Z27, Z0, Z0
-	VANDPD    Z31, Z8, Z8
-	VORPD     Z8, Z0, Z0
-	VCMPPD    $0x11, Z24, Z5, K2
-	VMAXPD    Z25, Z6, Z6
-	VBLENDMPD Z5, Z7, K2, Z7
-	VMOVUPD   128(SI), Z8
-	VMOVUPD   192(R8), Z10
-	VMULPD    Z7, Z10, Z7
-	VANDPD    Z27, Z8, Z10
-	VSUBPD    Z6, Z10, Z14
-	VSUBPD    Z3, Z24, Z3
-	VDIVPD    Z3, Z24, Z3
-	VBLENDMPD Z3, Z30, K1, Z3
-	VMULPD    Z1, Z13, Z1
-	VMINPD    Z12, Z1, Z1
-	VANDPD    Z27, Z1, Z1
-	VANDPD    Z31, Z11, Z11
-	VORPD     Z11, Z1, Z1
-	VMAXPD    Z25, Z7, Z7
-	VCMPPD    $0x12, Z2, Z9, K1
-	VBLENDMPD Z25, Z0, K1, Z0
+	VRANGEPD  $0x02, Z4, Z9, Z4
+	VSUBPD    Z4, Z9, Z4
+	VSUBPD    Z1, Z26, Z1
+	VDIVPD    Z1, Z26, Z1
+	VBLENDMPD Z1, Z31, K2, Z1
+	VCMPPD    $0x11, Z26, Z5, K2
+	VMAXPD    Z27, Z6, Z6
+	VMULPD    Z0, Z2, Z0
+	VRANGEPD  $0x02, Z8, Z0, Z0
 	VMOVNTPD  Z0, (DI)
-	VMOVUPD   192(SI), Z0
-	VANDPD    Z27, Z0, Z2
-	VSUBPD    Z7, Z2, Z9
-	VSUBPD    Z5, Z24, Z5
-	VDIVPD    Z5, Z24, Z5
-	VBLENDMPD Z5, Z30, K2, Z5
-	VMULPD    Z3, Z14, Z3
-	VMINPD    Z10, Z3, Z3
-	VANDPD    Z27, Z3, Z3
-	VANDPD    Z31, Z8, Z8
-	VORPD     Z8, Z3, Z3
-	VCMPPD    $0x12, Z4, Z12, K1
-	VBLENDMPD Z25, Z1, K1, Z1
+	VBLENDMPD Z5, Z7, K2, Z0
+	VMINPD    Z29, Z6, Z2
+	VMOVUPD   192(R8), Z6
+	VMULPD    Z0, Z6, Z0
+	VMOVUPD   128(SI), Z6
+	VRANGEPD  $0x02, Z2, Z6, Z2
+	VSUBPD    Z2, Z6, Z2
+	VSUBPD    Z3, Z26, Z3
+	VDIVPD    Z3, Z26, Z3
+	VBLENDMPD Z3, Z31, K1, Z3
+	VMAXPD    Z27, Z0, Z0
+	VMULPD    Z1, Z4, Z1
+	VRANGEPD  $0x02, Z9, Z1, Z1
 	VMOVNTPD  Z1, 64(DI)
-	VMULPD    Z5, Z9, Z1
-	VMINPD    Z2, Z1, Z1
-	VANDPD    Z27, Z1, Z1
-	VANDPD    Z31, Z0, Z0
-	VORPD     Z0, Z1, Z0
-	VCMPPD    $0x12, Z6, Z10, K1
-	VBLENDMPD Z25, Z3, K1, Z1
-	VMOVNTPD  Z1, 128(DI)
-	VCMPPD    $0x12, Z7, Z2, K1
-	VBLENDMPD Z25, Z0, K1, Z0
+	VMINPD    Z29, Z0, Z0
+	VMOVUPD   192(SI), Z1
+	VRANGEPD  $0x02, Z0, Z1, Z0
+	VSUBPD    Z0, Z1, Z0
+	VSUBPD    Z5, Z26, Z4
+	VDIVPD    Z4, Z26, Z4
+	VBLENDMPD Z4, Z31, K2, Z4
+	VMULPD    Z3, Z2, Z2
+	VRANGEPD  $0x02, Z6, Z2, Z2
+	VMOVNTPD  Z2, 128(DI)
+	VMULPD    Z4, Z0, Z0
+	VRANGEPD  $0x02, Z1, Z0, Z0
 	VMOVNTPD  Z0, 192(DI)
 	ADDQ      $0x00000100, DI
 	ADDQ      $0x00000100, SI
@@ -4900,8 +4858,8 @@ DATA c43b0000000000000x4<>+24(SB)/8, $0x43b0000000000000
 GLOBL c43b0000000000000x4<>(SB), RODATA|NOPTR, $32
 
 // func mCPEachAVX2(dstArg *float64, xArg *float64, lambdasArg *float64, wArg *float64, n int, tArg float64, gammaArg float64, stream bool)
-// Requires: AVX, MMX+
-TEXT ·mCPEachAVX2(SB), $192-57
+// Requires: AVX, FMA3, MMX+
+TEXT ·mCPEachAVX2(SB), $96-57
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         lambdasArg+16(FP), R8
@@ -4909,12 +4867,12 @@ TEXT ·mCPEachAVX2(SB), $192-57
 	MOVQ         n+32(FP), CX
 	LEAQ         31(SP), R13
 	ANDQ         $-32, R13
+	VXORPD       Y15, Y15, Y15
 	VBROADCASTSD tArg+40(FP), Y0
 	VMOVAPD      Y0, (R13)
-	VBROADCASTSD gammaArg+48(FP), Y0
+	VBROADCASTSD gammaArg+48(FP), Y14
+	VSQRTPD      Y14, Y0
 	VMOVAPD      Y0, 32(R13)
-	VSQRTPD      Y0, Y0
-	VMOVAPD      Y0, 64(R13)
 	CMPQ         CX, $0x00000010
 	JGE          long
 
@@ -4929,36 +4887,36 @@ careful:
 single:
 	VMOVUPD      (R9), Y0
 	VMULPD       (R13), Y0, Y1
-	VMAXPD       c0000000000000000x4<>+0(SB), Y1, Y1
-	VMULPD       32(R13), Y1, Y2
+	VMAXPD       Y15, Y1, Y1
+	VMULPD       Y14, Y1, Y2
 	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y2, Y3
 	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y2, Y4
 	VANDPD       Y4, Y3, Y3
 	VSQRTPD      Y2, Y2
 	VSQRTPD      Y1, Y4
-	VMULPD       64(R13), Y4, Y4
+	VMULPD       32(R13), Y4, Y4
 	VBLENDVPD    Y3, Y2, Y4, Y2
-	VCMPPD       $0x11, 32(R13), Y1, Y3
+	VCMPPD       $0x11, Y14, Y1, Y3
 	VBLENDVPD    Y3, Y1, Y2, Y2
 	VMOVUPD      (R8), Y4
 	VMULPD       Y2, Y4, Y2
-	VMAXPD       c0000000000000000x4<>+0(SB), Y2, Y2
+	VMAXPD       Y15, Y2, Y2
+	VMINPD       c7fefffffffffffffx4<>+0(SB), Y2, Y2
 	VMOVUPD      (SI), Y4
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y4, Y5
-	VSUBPD       Y2, Y5, Y6
-	VMOVAPD      32(R13), Y7
-	VSUBPD       Y1, Y7, Y1
-	VDIVPD       Y1, Y7, Y1
-	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y7
-	VBLENDVPD    Y3, Y1, Y7, Y1
-	VMULPD       Y1, Y6, Y1
-	VMINPD       Y5, Y1, Y1
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y1
-	VANDPD       c8000000000000000x4<>+0(SB), Y4, Y3
-	VORPD        Y3, Y1, Y1
-	VCMPPD       $0x12, Y2, Y5, Y2
-	VBLENDVPD    Y2, c0000000000000000x4<>+0(SB), Y1, Y1
-	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y0
+	VMINPD       Y2, Y4, Y5
+	VXORPD       c8000000000000000x4<>+0(SB), Y2, Y2
+	VMAXPD       Y2, Y5, Y2
+	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y4, Y2
+	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y14, Y1
+	VDIVPD       Y1, Y14, Y1
+	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y5
+	VBLENDVPD    Y3, Y1, Y5, Y1
+	VMULPD       Y1, Y2, Y1
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y4, Y2
+	VXORPD       c8000000000000000x4<>+0(SB), Y2, Y3
+	VMAXPD       Y1, Y3, Y1
+	VMINPD       Y1, Y2, Y1
+	VCMPPD       $0x12, Y0, Y15, Y0
 	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y2
 	VBLENDVPD    Y0, Y1, Y2, Y0
 	VMOVUPD      Y0, (DI)
@@ -4977,36 +4935,36 @@ partial:
 part:
 	VMOVSD       (R9), X0
 	VMULPD       (R13), Y0, Y1
-	VMAXPD       c0000000000000000x4<>+0(SB), Y1, Y1
-	VMULPD       32(R13), Y1, Y2
+	VMAXPD       Y15, Y1, Y1
+	VMULPD       Y14, Y1, Y2
 	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y2, Y3
 	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y2, Y4
 	VANDPD       Y4, Y3, Y3
 	VSQRTPD      Y2, Y2
 	VSQRTPD      Y1, Y4
-	VMULPD       64(R13), Y4, Y4
+	VMULPD       32(R13), Y4, Y4
 	VBLENDVPD    Y3, Y2, Y4, Y2
-	VCMPPD       $0x11, 32(R13), Y1, Y3
+	VCMPPD       $0x11, Y14, Y1, Y3
 	VBLENDVPD    Y3, Y1, Y2, Y2
 	VMOVSD       (R8), X4
 	VMULPD       Y2, Y4, Y2
-	VMAXPD       c0000000000000000x4<>+0(SB), Y2, Y2
+	VMAXPD       Y15, Y2, Y2
+	VMINPD       c7fefffffffffffffx4<>+0(SB), Y2, Y2
 	VMOVSD       (SI), X4
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y4, Y5
-	VSUBPD       Y2, Y5, Y6
-	VMOVAPD      32(R13), Y7
-	VSUBPD       Y1, Y7, Y1
-	VDIVPD       Y1, Y7, Y1
-	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y7
-	VBLENDVPD    Y3, Y1, Y7, Y1
-	VMULPD       Y1, Y6, Y1
-	VMINPD       Y5, Y1, Y1
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y1
-	VANDPD       c8000000000000000x4<>+0(SB), Y4, Y3
-	VORPD        Y3, Y1, Y1
-	VCMPPD       $0x12, Y2, Y5, Y2
-	VBLENDVPD    Y2, c0000000000000000x4<>+0(SB), Y1, Y1
-	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y0
+	VMINPD       Y2, Y4, Y5
+	VXORPD       c8000000000000000x4<>+0(SB), Y2, Y2
+	VMAXPD       Y2, Y5, Y2
+	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y4, Y2
+	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y14, Y1
+	VDIVPD       Y1, Y14, Y1
+	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y5
+	VBLENDVPD    Y3, Y1, Y5, Y1
+	VMULPD       Y1, Y2, Y1
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y4, Y2
+	VXORPD       c8000000000000000x4<>+0(SB), Y2, Y3
+	VMAXPD       Y1, Y3, Y1
+	VMINPD       Y1, Y2, Y1
+	VCMPPD       $0x12, Y0, Y15, Y0
 	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y2
 	VBLENDVPD    Y0, Y1, Y2, Y0
 	VMOVSD       X0, (DI)
@@ -5053,42 +5011,42 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 4 elements, 2 spills: 12 and, 11 both, 4 div, 12 fetch, 4 less, 16 lesseq, 8 max, 4 min, 16 mul, 4 or, 4 put, 1 require, 12 select, 4 sqrt, 8 sub.
+	// 4 × 4 elements, 0 spills: 4 and, 11 both, 4 div, 12 fetch, 4 less, 12 lesseq, 16 max, 12 min, 16 mul, 8 negmuladd, 4 put, 1 require, 8 select, 4 sqrt, 8 xor.
 	VMOVUPD      (R9), Y0
-	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y1
+	VCMPPD       $0x12, Y0, Y15, Y1
 	VMULPD       (R13), Y0, Y0
 	VMOVUPD      32(R9), Y2
-	VMAXPD       c0000000000000000x4<>+0(SB), Y0, Y0
-	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y2, Y3
+	VMAXPD       Y15, Y0, Y0
+	VCMPPD       $0x12, Y2, Y15, Y3
 	VANDPD       Y3, Y1, Y1
-	VMULPD       32(R13), Y0, Y3
+	VMULPD       Y14, Y0, Y3
 	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y3, Y4
 	VANDPD       Y4, Y1, Y1
 	VMULPD       (R13), Y2, Y2
 	VMOVUPD      64(R9), Y4
-	VMAXPD       c0000000000000000x4<>+0(SB), Y2, Y2
+	VMAXPD       Y15, Y2, Y2
 	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y3, Y5
 	VANDPD       Y5, Y1, Y1
-	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y4, Y5
+	VCMPPD       $0x12, Y4, Y15, Y5
 	VANDPD       Y5, Y1, Y1
-	VMULPD       32(R13), Y2, Y5
+	VMULPD       Y14, Y2, Y5
 	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y5, Y6
 	VANDPD       Y6, Y1, Y1
 	VMULPD       (R13), Y4, Y4
 	VMOVUPD      96(R9), Y6
-	VMAXPD       c0000000000000000x4<>+0(SB), Y4, Y4
+	VMAXPD       Y15, Y4, Y4
 	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y5, Y7
 	VANDPD       Y7, Y1, Y1
-	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y6, Y7
+	VCMPPD       $0x12, Y6, Y15, Y7
 	VANDPD       Y7, Y1, Y1
-	VMULPD       32(R13), Y4, Y7
+	VMULPD       Y14, Y4, Y7
 	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y7, Y8
 	VANDPD       Y8, Y1, Y1
 	VMULPD       (R13), Y6, Y6
-	VMAXPD       c0000000000000000x4<>+0(SB), Y6, Y6
+	VMAXPD       Y15, Y6, Y6
 	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y7, Y8
 	VANDPD       Y8, Y1, Y1
-	VMULPD       32(R13), Y6, Y8
+	VMULPD       Y14, Y6, Y8
 	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y8, Y9
 	VANDPD       Y9, Y1, Y1
 	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y8, Y9
@@ -5097,93 +5055,89 @@ unrolled:
 	CMPL         AX, $0x0000000f
 	JNE          unusual
 	VSQRTPD      Y3, Y1
-	VCMPPD       $0x11, 32(R13), Y0, Y3
+	VCMPPD       $0x11, Y14, Y0, Y3
 	VBLENDVPD    Y3, Y0, Y1, Y1
 	VMOVUPD      (R8), Y9
 	VMULPD       Y1, Y9, Y1
 	VSQRTPD      Y5, Y5
-	VCMPPD       $0x11, 32(R13), Y2, Y9
-	VMAXPD       c0000000000000000x4<>+0(SB), Y1, Y1
+	VCMPPD       $0x11, Y14, Y2, Y9
+	VMAXPD       Y15, Y1, Y1
 	VBLENDVPD    Y9, Y2, Y5, Y5
+	VMINPD       c7fefffffffffffffx4<>+0(SB), Y1, Y1
+	VMOVUPD      32(R8), Y10
+	VMULPD       Y5, Y10, Y5
 	VMOVUPD      (SI), Y10
-	VMOVUPD      32(R8), Y11
-	VMULPD       Y5, Y11, Y5
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y10, Y11
-	VSUBPD       Y1, Y11, Y12
-	VMOVAPD      32(R13), Y13
-	VSUBPD       Y0, Y13, Y0
-	VDIVPD       Y0, Y13, Y0
-	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y14
-	VBLENDVPD    Y3, Y0, Y14, Y0
-	VSQRTPD      Y7, Y3
-	VCMPPD       $0x11, Y13, Y4, Y7
-	VMAXPD       c0000000000000000x4<>+0(SB), Y5, Y5
-	VBLENDVPD    Y7, Y4, Y3, Y3
-	VMOVUPD      32(SI), Y15
-	VMOVUPD      64(R8), Y14
-	VMULPD       Y3, Y14, Y3
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y15, Y14
-	VSUBPD       Y5, Y14, Y13
-	VMOVAPD      Y5, 96(R13)
-	VMOVAPD      32(R13), Y5
-	VSUBPD       Y2, Y5, Y2
-	VDIVPD       Y2, Y5, Y2
-	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y5
-	VBLENDVPD    Y9, Y2, Y5, Y2
-	VSQRTPD      Y8, Y8
-	VMULPD       Y0, Y12, Y0
-	VMINPD       Y11, Y0, Y0
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
-	VANDPD       c8000000000000000x4<>+0(SB), Y10, Y9
-	VORPD        Y9, Y0, Y0
-	VCMPPD       $0x11, 32(R13), Y6, Y9
-	VMAXPD       c0000000000000000x4<>+0(SB), Y3, Y3
-	VBLENDVPD    Y9, Y6, Y8, Y8
-	VMOVUPD      64(SI), Y10
-	VMOVUPD      96(R8), Y12
-	VMULPD       Y8, Y12, Y8
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y10, Y12
-	VSUBPD       Y3, Y12, Y5
-	VMOVAPD      Y3, 128(R13)
-	VMOVAPD      32(R13), Y3
-	VSUBPD       Y4, Y3, Y4
-	VDIVPD       Y4, Y3, Y4
-	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y3
-	VBLENDVPD    Y7, Y4, Y3, Y4
-	VMULPD       Y2, Y13, Y2
-	VMINPD       Y14, Y2, Y2
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y2
-	VANDPD       c8000000000000000x4<>+0(SB), Y15, Y7
-	VORPD        Y7, Y2, Y2
-	VMAXPD       c0000000000000000x4<>+0(SB), Y8, Y7
-	VCMPPD       $0x12, Y1, Y11, Y1
-	VBLENDVPD    Y1, c0000000000000000x4<>+0(SB), Y0, Y0
+	VSQRTPD      Y7, Y7
+	VMINPD       Y1, Y10, Y11
+	VXORPD       c8000000000000000x4<>+0(SB), Y1, Y1
+	VMAXPD       Y1, Y11, Y1
+	VCMPPD       $0x11, Y14, Y4, Y11
+	VMAXPD       Y15, Y5, Y5
+	VBLENDVPD    Y11, Y4, Y7, Y7
+	VMINPD       c7fefffffffffffffx4<>+0(SB), Y5, Y5
+	VMOVUPD      64(R8), Y12
+	VMULPD       Y7, Y12, Y7
+	VMOVUPD      32(SI), Y12
+	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y10, Y1
+	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y14, Y0
+	VDIVPD       Y0, Y14, Y0
+	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y13
+	VBLENDVPD    Y3, Y0, Y13, Y0
+	VMULPD       Y0, Y1, Y0
+	VSQRTPD      Y8, Y1
+	VMINPD       Y5, Y12, Y3
+	VXORPD       c8000000000000000x4<>+0(SB), Y5, Y5
+	VMAXPD       Y5, Y3, Y3
+	VCMPPD       $0x11, Y14, Y6, Y5
+	VMAXPD       Y15, Y7, Y7
+	VBLENDVPD    Y5, Y6, Y1, Y1
+	VMINPD       c7fefffffffffffffx4<>+0(SB), Y7, Y7
+	VMOVUPD      96(R8), Y8
+	VMULPD       Y1, Y8, Y1
+	VMOVUPD      64(SI), Y8
+	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y12, Y3
+	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y14, Y2
+	VDIVPD       Y2, Y14, Y2
+	VBLENDVPD    Y9, Y2, Y13, Y2
+	VMULPD       Y2, Y3, Y2
+	VMINPD       Y7, Y8, Y3
+	VXORPD       c8000000000000000x4<>+0(SB), Y7, Y7
+	VMAXPD       Y7, Y3, Y3
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y10, Y7
+	VXORPD       c8000000000000000x4<>+0(SB), Y7, Y9
+	VMAXPD       Y0, Y9, Y0
+	VMINPD       Y0, Y7, Y0
 	VMOVUPD      Y0, (DI)
-	VMOVUPD      96(SI), Y0
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y1
-	VSUBPD       Y7, Y1, Y8
-	VMOVAPD      32(R13), Y11
-	VSUBPD       Y6, Y11, Y6
-	VDIVPD       Y6, Y11, Y6
-	VBLENDVPD    Y9, Y6, Y3, Y3
-	VMULPD       Y4, Y5, Y4
-	VMINPD       Y12, Y4, Y4
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y4, Y4
-	VANDPD       c8000000000000000x4<>+0(SB), Y10, Y5
-	VORPD        Y5, Y4, Y4
-	VCMPPD       $0x12, 96(R13), Y14, Y5
-	VBLENDVPD    Y5, c0000000000000000x4<>+0(SB), Y2, Y2
+	VMAXPD       Y15, Y1, Y0
+	VMINPD       c7fefffffffffffffx4<>+0(SB), Y0, Y0
+	VMOVUPD      96(SI), Y1
+	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y8, Y3
+	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y14, Y4
+	VDIVPD       Y4, Y14, Y4
+	VBLENDVPD    Y11, Y4, Y13, Y4
+	VMULPD       Y4, Y3, Y3
+	VMINPD       Y0, Y1, Y4
+	VXORPD       c8000000000000000x4<>+0(SB), Y0, Y0
+	VMAXPD       Y0, Y4, Y0
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y12, Y4
+	VXORPD       c8000000000000000x4<>+0(SB), Y4, Y7
+	VMAXPD       Y2, Y7, Y2
+	VMINPD       Y2, Y4, Y2
 	VMOVUPD      Y2, 32(DI)
-	VMULPD       Y3, Y8, Y2
-	VMINPD       Y1, Y2, Y2
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y2
-	VANDPD       c8000000000000000x4<>+0(SB), Y0, Y0
-	VORPD        Y0, Y2, Y0
-	VCMPPD       $0x12, 128(R13), Y12, Y2
-	VBLENDVPD    Y2, c0000000000000000x4<>+0(SB), Y4, Y2
+	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y1, Y0
+	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y14, Y6
+	VDIVPD       Y6, Y14, Y2
+	VBLENDVPD    Y5, Y2, Y13, Y2
+	VMULPD       Y2, Y0, Y0
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y8, Y2
+	VXORPD       c8000000000000000x4<>+0(SB), Y2, Y4
+	VMAXPD       Y3, Y4, Y3
+	VMINPD       Y3, Y2, Y2
 	VMOVUPD      Y2, 64(DI)
-	VCMPPD       $0x12, Y7, Y1, Y1
-	VBLENDVPD    Y1, c0000000000000000x4<>+0(SB), Y0, Y0
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y1
+	VXORPD       c8000000000000000x4<>+0(SB), Y1, Y2
+	VMAXPD       Y0, Y2, Y0
+	VMINPD       Y0, Y1, Y0
 	VMOVUPD      Y0, 96(DI)
 	ADDQ         $0x00000080, DI
 	ADDQ         $0x00000080, SI
@@ -5197,42 +5151,42 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 2 spills: 12 and, 11 both, 4 div, 12 fetch, 4 less, 16 lesseq, 8 max, 4 min, 16 mul, 4 or, 4 put, 1 require, 12 select, 4 sqrt, 8 sub.
+	// 4 × 4 elements, 0 spills: 4 and, 11 both, 4 div, 12 fetch, 4 less, 12 lesseq, 16 max, 12 min, 16 mul, 8 negmuladd, 4 put, 1 require, 8 select, 4 sqrt, 8 xor.
 	VMOVUPD      (R9), Y0
-	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y1
+	VCMPPD       $0x12, Y0, Y15, Y1
 	VMULPD       (R13), Y0, Y0
 	VMOVUPD      32(R9), Y2
-	VMAXPD       c0000000000000000x4<>+0(SB), Y0, Y0
-	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y2, Y3
+	VMAXPD       Y15, Y0, Y0
+	VCMPPD       $0x12, Y2, Y15, Y3
 	VANDPD       Y3, Y1, Y1
-	VMULPD       32(R13), Y0, Y3
+	VMULPD       Y14, Y0, Y3
 	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y3, Y4
 	VANDPD       Y4, Y1, Y1
 	VMULPD       (R13), Y2, Y2
 	VMOVUPD      64(R9), Y4
-	VMAXPD       c0000000000000000x4<>+0(SB), Y2, Y2
+	VMAXPD       Y15, Y2, Y2
 	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y3, Y5
 	VANDPD       Y5, Y1, Y1
-	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y4, Y5
+	VCMPPD       $0x12, Y4, Y15, Y5
 	VANDPD       Y5, Y1, Y1
-	VMULPD       32(R13), Y2, Y5
+	VMULPD       Y14, Y2, Y5
 	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y5, Y6
 	VANDPD       Y6, Y1, Y1
 	VMULPD       (R13), Y4, Y4
 	VMOVUPD      96(R9), Y6
-	VMAXPD       c0000000000000000x4<>+0(SB), Y4, Y4
+	VMAXPD       Y15, Y4, Y4
 	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y5, Y7
 	VANDPD       Y7, Y1, Y1
-	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y6, Y7
+	VCMPPD       $0x12, Y6, Y15, Y7
 	VANDPD       Y7, Y1, Y1
-	VMULPD       32(R13), Y4, Y7
+	VMULPD       Y14, Y4, Y7
 	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y7, Y8
 	VANDPD       Y8, Y1, Y1
 	VMULPD       (R13), Y6, Y6
-	VMAXPD       c0000000000000000x4<>+0(SB), Y6, Y6
+	VMAXPD       Y15, Y6, Y6
 	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y7, Y8
 	VANDPD       Y8, Y1, Y1
-	VMULPD       32(R13), Y6, Y8
+	VMULPD       Y14, Y6, Y8
 	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y8, Y9
 	VANDPD       Y9, Y1, Y1
 	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y8, Y9
@@ -5241,93 +5195,89 @@ streaming:
 	CMPL         AX, $0x0000000f
 	JNE          unusual
 	VSQRTPD      Y3, Y1
-	VCMPPD       $0x11, 32(R13), Y0, Y3
+	VCMPPD       $0x11, Y14, Y0, Y3
 	VBLENDVPD    Y3, Y0, Y1, Y1
 	VMOVUPD      (R8), Y9
 	VMULPD       Y1, Y9, Y1
 	VSQRTPD      Y5, Y5
-	VCMPPD       $0x11, 32(R13), Y2, Y9
-	VMAXPD       c0000000000000000x4<>+0(SB), Y1, Y1
+	VCMPPD       $0x11, Y14, Y2, Y9
+	VMAXPD       Y15, Y1, Y1
 	VBLENDVPD    Y9, Y2, Y5, Y5
+	VMINPD       c7fefffffffffffffx4<>+0(SB), Y1, Y1
+	VMOVUPD      32(R8), Y10
+	VMULPD       Y5, Y10, Y5
 	VMOVUPD      (SI), Y10
-	VMOVUPD      32(R8), Y11
-	VMULPD       Y5, Y11, Y5
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y10, Y11
-	VSUBPD       Y1, Y11, Y12
-	VMOVAPD      32(R13), Y13
-	VSUBPD       Y0, Y13, Y0
-	VDIVPD       Y0, Y13, Y0
-	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y14
-	VBLENDVPD    Y3, Y0, Y14, Y0
-	VSQRTPD      Y7, Y3
-	VCMPPD       $0x11, Y13, Y4, Y7
-	VMAXPD       c0000000000000000x4<>+0(SB), Y5, Y5
-	VBLENDVPD    Y7, Y4, Y3, Y3
-	VMOVUPD      32(SI), Y15
-	VMOVUPD      64(R8), Y14
-	VMULPD       Y3, Y14, Y3
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y15, Y14
-	VSUBPD       Y5, Y14, Y13
-	VMOVAPD      Y5, 96(R13)
-	VMOVAPD      32(R13), Y5
-	VSUBPD       Y2, Y5, Y2
-	VDIVPD       Y2, Y5, Y2
-	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y5
-	VBLENDVPD    Y9, Y2, Y5, Y2
-	VSQRTPD      Y8, Y8
-	VMULPD       Y0, Y12, Y0
-	VMINPD       Y11, Y0, Y0
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
-	VANDPD       c8000000000000000x4<>+0(SB), Y10, Y9
-	VORPD        Y9, Y0, Y0
-	VCMPPD       $0x11, 32(R13), Y6, Y9
-	VMAXPD       c0000000000000000x4<>+0(SB), Y3, Y3
-	VBLENDVPD    Y9, Y6, Y8, Y8
-	VMOVUPD      64(SI), Y10
-	VMOVUPD      96(R8), Y12
-	VMULPD       Y8, Y12, Y8
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y10, Y12
-	VSUBPD       Y3, Y12, Y5
-	VMOVAPD      Y3, 128(R13)
-	VMOVAPD      32(R13), Y3
-	VSUBPD       Y4, Y3, Y4
-	VDIVPD       Y4, Y3, Y4
-	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y3
-	VBLENDVPD    Y7, Y4, Y3, Y4
-	VMULPD       Y2, Y13, Y2
-	VMINPD       Y14, Y2, Y2
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y2
-	VANDPD       c8000000000000000x4<>+0(SB), Y15, Y7
-	VORPD        Y7, Y2, Y2
-	VMAXPD       c0000000000000000x4<>+0(SB), Y8, Y7
-	VCMPPD       $0x12, Y1, Y11, Y1
-	VBLENDVPD    Y1, c0000000000000000x4<>+0(SB), Y0, Y0
+	VSQRTPD      Y7, Y7
+	VMINPD       Y1, Y10, Y11
+	VXORPD       c8000000000000000x4<>+0(SB), Y1, Y1
+	VMAXPD       Y1, Y11, Y1
+	VCMPPD       $0x11, Y14, Y4, Y11
+	VMAXPD       Y15, Y5, Y5
+	VBLENDVPD    Y11, Y4, Y7, Y7
+	VMINPD       c7fefffffffffffffx4<>+0(SB), Y5, Y5
+	VMOVUPD      64(R8), Y12
+	VMULPD       Y7, Y12, Y7
+	VMOVUPD      32(SI), Y12
+	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y10, Y1
+	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y14, Y0
+	VDIVPD       Y0, Y14, Y0
+	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y13
+	VBLENDVPD    Y3, Y0, Y13, Y0
+	VMULPD       Y0, Y1, Y0
+	VSQRTPD      Y8, Y1
+	VMINPD       Y5, Y12, Y3
+	VXORPD       c8000000000000000x4<>+0(SB), Y5, Y5
+	VMAXPD       Y5, Y3, Y3
+	VCMPPD       $0x11, Y14, Y6, Y5
+	VMAXPD       Y15, Y7, Y7
+	VBLENDVPD    Y5, Y6, Y1, Y1
+	VMINPD       c7fefffffffffffffx4<>+0(SB), Y7, Y7
+	VMOVUPD      96(R8), Y8
+	VMULPD       Y1, Y8, Y1
+	VMOVUPD      64(SI), Y8
+	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y12, Y3
+	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y14, Y2
+	VDIVPD       Y2, Y14, Y2
+	VBLENDVPD    Y9, Y2, Y13, Y2
+	VMULPD       Y2, Y3, Y2
+	VMINPD       Y7, Y8, Y3
+	VXORPD       c8000000000000000x4<>+0(SB), Y7, Y7
+	VMAXPD       Y7, Y3, Y3
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y10, Y7
+	VXORPD       c8000000000000000x4<>+0(SB), Y7, Y9
+	VMAXPD       Y0, Y9, Y0
+	VMINPD       Y0, Y7, Y0
 	VMOVNTPD     Y0, (DI)
-	VMOVUPD      96(SI), Y0
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y1
-	VSUBPD       Y7, Y1, Y8
-	VMOVAPD      32(R13), Y11
-	VSUBPD       Y6, Y11, Y6
-	VDIVPD       Y6, Y11, Y6
-	VBLENDVPD    Y9, Y6, Y3, Y3
-	VMULPD       Y4, Y5, Y4
-	VMINPD       Y12, Y4, Y4
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y4, Y4
-	VANDPD       c8000000000000000x4<>+0(SB), Y10, Y5
-	VORPD        Y5, Y4, Y4
-	VCMPPD       $0x12, 96(R13), Y14, Y5
-	VBLENDVPD    Y5, c0000000000000000x4<>+0(SB), Y2, Y2
+	VMAXPD       Y15, Y1, Y0
+	VMINPD       c7fefffffffffffffx4<>+0(SB), Y0, Y0
+	VMOVUPD      96(SI), Y1
+	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y8, Y3
+	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y14, Y4
+	VDIVPD       Y4, Y14, Y4
+	VBLENDVPD    Y11, Y4, Y13, Y4
+	VMULPD       Y4, Y3, Y3
+	VMINPD       Y0, Y1, Y4
+	VXORPD       c8000000000000000x4<>+0(SB), Y0, Y0
+	VMAXPD       Y0, Y4, Y0
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y12, Y4
+	VXORPD       c8000000000000000x4<>+0(SB), Y4, Y7
+	VMAXPD       Y2, Y7, Y2
+	VMINPD       Y2, Y4, Y2
 	VMOVNTPD     Y2, 32(DI)
-	VMULPD       Y3, Y8, Y2
-	VMINPD       Y1, Y2, Y2
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y2
-	VANDPD       c8000000000000000x4<>+0(SB), Y0, Y0
-	VORPD        Y0, Y2, Y0
-	VCMPPD       $0x12, 128(R13), Y12, Y2
-	VBLENDVPD    Y2, c0000000000000000x4<>+0(SB), Y4, Y2
+	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y1, Y0
+	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y14, Y6
+	VDIVPD       Y6, Y14, Y2
+	VBLENDVPD    Y5, Y2, Y13, Y2
+	VMULPD       Y2, Y0, Y0
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y8, Y2
+	VXORPD       c8000000000000000x4<>+0(SB), Y2, Y4
+	VMAXPD       Y3, Y4, Y3
+	VMINPD       Y3, Y2, Y2
 	VMOVNTPD     Y2, 64(DI)
-	VCMPPD       $0x12, Y7, Y1, Y1
-	VBLENDVPD    Y1, c0000000000000000x4<>+0(SB), Y0, Y0
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y1
+	VXORPD       c8000000000000000x4<>+0(SB), Y1, Y2
+	VMAXPD       Y0, Y2, Y0
+	VMINPD       Y0, Y1, Y0
 	VMOVNTPD     Y0, 96(DI)
 	ADDQ         $0x00000080, DI
 	ADDQ         $0x00000080, SI

@@ -1777,16 +1777,15 @@ TEXT ·mCPEachNEON(SB), $32-57
 	MOVD lambdasArg+16(FP), R2
 	MOVD wArg+24(FP), R3
 	MOVD n+32(FP), R8
-	VMOVI $0, V26.B16
-	FMOVQ 112(R12), F28
-	FMOVQ 0(R12), F29
-	FMOVQ 128(R12), F30
-	FMOVQ 144(R12), F31
-	FMOVD tArg+40(FP), F27
-	VDUP V27.D[0], V27.D2
-	FMOVD gammaArg+48(FP), F25
-	VDUP V25.D[0], V25.D2
-	WORD $0x6ee1fb20 // fsqrt v0.2d, v25.2d
+	VMOVI $0, V27.B16
+	FMOVQ 0(R12), F28
+	FMOVQ 112(R12), F30
+	FMOVQ 128(R12), F31
+	FMOVD tArg+40(FP), F29
+	VDUP V29.D[0], V29.D2
+	FMOVD gammaArg+48(FP), F26
+	VDUP V26.D[0], V26.D2
+	WORD $0x6ee1fb40 // fsqrt v0.2d, v26.2d
 	FMOVQ F0, 16(RSP)
 	CMP $8, R8
 	BGE long
@@ -1801,41 +1800,44 @@ careful:
 
 single:
 	FMOVQ 0(R3), F0
-	WORD $0x6e60df61 // fmul v1.2d, v27.2d, v0.2d
-	WORD $0x6efae422 // fcmgt v2.2d, v1.2d, v26.2d
+	WORD $0x6e60dfa1 // fmul v1.2d, v29.2d, v0.2d
+	WORD $0x6efbe422 // fcmgt v2.2d, v1.2d, v27.2d
 	VAND V1.B16, V2.B16, V1.B16
-	WORD $0x6e79dc22 // fmul v2.2d, v1.2d, v25.2d
-	WORD $0x6e7ce443 // fcmge v3.2d, v2.2d, v28.2d
-	WORD $0x6e62e7a4 // fcmge v4.2d, v29.2d, v2.2d
+	WORD $0x6e7adc22 // fmul v2.2d, v1.2d, v26.2d
+	WORD $0x6e7ee443 // fcmge v3.2d, v2.2d, v30.2d
+	WORD $0x6e62e784 // fcmge v4.2d, v28.2d, v2.2d
 	VAND V4.B16, V3.B16, V3.B16
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
 	WORD $0x6ee1f824 // fsqrt v4.2d, v1.2d
 	FMOVQ 16(RSP), F5
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
 	VBSL V4.B16, V2.B16, V3.B16
-	WORD $0x6ee1e722 // fcmgt v2.2d, v25.2d, v1.2d
+	WORD $0x6ee1e742 // fcmgt v2.2d, v26.2d, v1.2d
 	VBIT V2.B16, V1.B16, V3.B16
 	FMOVQ 0(R2), F4
 	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
-	WORD $0x6efae464 // fcmgt v4.2d, v3.2d, v26.2d
+	WORD $0x6efbe464 // fcmgt v4.2d, v3.2d, v27.2d
 	VAND V3.B16, V4.B16, V3.B16
-	FMOVQ 0(R1), F4
-	WORD $0x4ee0f885 // fabs v5.2d, v4.2d
-	WORD $0x4ee3d4a6 // fsub v6.2d, v5.2d, v3.2d
-	WORD $0x4ee1d721 // fsub v1.2d, v25.2d, v1.2d
-	WORD $0x6e61ff21 // fdiv v1.2d, v25.2d, v1.2d
-	VBSL V30.B16, V1.B16, V2.B16
-	WORD $0x6e62dcc1 // fmul v1.2d, v6.2d, v2.2d
-	WORD $0x6ee1e4a2 // fcmgt v2.2d, v5.2d, v1.2d
-	VBSL V5.B16, V1.B16, V2.B16
-	WORD $0x4ee0f841 // fabs v1.2d, v2.2d
-	VAND V31.B16, V4.B16, V2.B16
-	VORR V2.B16, V1.B16, V1.B16
-	WORD $0x6e65e462 // fcmge v2.2d, v3.2d, v5.2d
-	VBSL V1.B16, V26.B16, V2.B16
-	WORD $0x6e7ae400 // fcmge v0.2d, v0.2d, v26.2d
-	FMOVQ 16(R12), F1
-	VBSL V1.B16, V2.B16, V0.B16
+	WORD $0x6ee3e784 // fcmgt v4.2d, v28.2d, v3.2d
+	VBSL V28.B16, V3.B16, V4.B16
+	FMOVQ 0(R1), F3
+	WORD $0x4ee4f465 // fmin v5.2d, v3.2d, v4.2d
+	WORD $0x6ee0f884 // fneg v4.2d, v4.2d
+	WORD $0x4e64f4a4 // fmax v4.2d, v5.2d, v4.2d
+	WORD $0x4ee4d464 // fsub v4.2d, v3.2d, v4.2d
+	WORD $0x4ee1d741 // fsub v1.2d, v26.2d, v1.2d
+	WORD $0x6e61ff41 // fdiv v1.2d, v26.2d, v1.2d
+	VBSL V31.B16, V1.B16, V2.B16
+	WORD $0x6e62dc81 // fmul v1.2d, v4.2d, v2.2d
+	WORD $0x4ee0f862 // fabs v2.2d, v3.2d
+	WORD $0x6ee0f843 // fneg v3.2d, v2.2d
+	WORD $0x6ee1e464 // fcmgt v4.2d, v3.2d, v1.2d
+	VBSL V1.B16, V3.B16, V4.B16
+	WORD $0x6ee2e481 // fcmgt v1.2d, v4.2d, v2.2d
+	VBSL V4.B16, V2.B16, V1.B16
+	WORD $0x6e7be400 // fcmge v0.2d, v0.2d, v27.2d
+	FMOVQ 16(R12), F2
+	VBSL V2.B16, V1.B16, V0.B16
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
 	ADD $16, R1
@@ -1851,41 +1853,44 @@ partial:
 
 part:
 	FMOVD 0(R3), F0
-	WORD $0x6e60df61 // fmul v1.2d, v27.2d, v0.2d
-	WORD $0x6efae422 // fcmgt v2.2d, v1.2d, v26.2d
+	WORD $0x6e60dfa1 // fmul v1.2d, v29.2d, v0.2d
+	WORD $0x6efbe422 // fcmgt v2.2d, v1.2d, v27.2d
 	VAND V1.B16, V2.B16, V1.B16
-	WORD $0x6e79dc22 // fmul v2.2d, v1.2d, v25.2d
-	WORD $0x6e7ce443 // fcmge v3.2d, v2.2d, v28.2d
-	WORD $0x6e62e7a4 // fcmge v4.2d, v29.2d, v2.2d
+	WORD $0x6e7adc22 // fmul v2.2d, v1.2d, v26.2d
+	WORD $0x6e7ee443 // fcmge v3.2d, v2.2d, v30.2d
+	WORD $0x6e62e784 // fcmge v4.2d, v28.2d, v2.2d
 	VAND V4.B16, V3.B16, V3.B16
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
 	WORD $0x6ee1f824 // fsqrt v4.2d, v1.2d
 	FMOVQ 16(RSP), F5
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
 	VBSL V4.B16, V2.B16, V3.B16
-	WORD $0x6ee1e722 // fcmgt v2.2d, v25.2d, v1.2d
+	WORD $0x6ee1e742 // fcmgt v2.2d, v26.2d, v1.2d
 	VBIT V2.B16, V1.B16, V3.B16
 	FMOVD 0(R2), F4
 	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
-	WORD $0x6efae464 // fcmgt v4.2d, v3.2d, v26.2d
+	WORD $0x6efbe464 // fcmgt v4.2d, v3.2d, v27.2d
 	VAND V3.B16, V4.B16, V3.B16
-	FMOVD 0(R1), F4
-	WORD $0x4ee0f885 // fabs v5.2d, v4.2d
-	WORD $0x4ee3d4a6 // fsub v6.2d, v5.2d, v3.2d
-	WORD $0x4ee1d721 // fsub v1.2d, v25.2d, v1.2d
-	WORD $0x6e61ff21 // fdiv v1.2d, v25.2d, v1.2d
-	VBSL V30.B16, V1.B16, V2.B16
-	WORD $0x6e62dcc1 // fmul v1.2d, v6.2d, v2.2d
-	WORD $0x6ee1e4a2 // fcmgt v2.2d, v5.2d, v1.2d
-	VBSL V5.B16, V1.B16, V2.B16
-	WORD $0x4ee0f841 // fabs v1.2d, v2.2d
-	VAND V31.B16, V4.B16, V2.B16
-	VORR V2.B16, V1.B16, V1.B16
-	WORD $0x6e65e462 // fcmge v2.2d, v3.2d, v5.2d
-	VBSL V1.B16, V26.B16, V2.B16
-	WORD $0x6e7ae400 // fcmge v0.2d, v0.2d, v26.2d
-	FMOVQ 16(R12), F1
-	VBSL V1.B16, V2.B16, V0.B16
+	WORD $0x6ee3e784 // fcmgt v4.2d, v28.2d, v3.2d
+	VBSL V28.B16, V3.B16, V4.B16
+	FMOVD 0(R1), F3
+	WORD $0x4ee4f465 // fmin v5.2d, v3.2d, v4.2d
+	WORD $0x6ee0f884 // fneg v4.2d, v4.2d
+	WORD $0x4e64f4a4 // fmax v4.2d, v5.2d, v4.2d
+	WORD $0x4ee4d464 // fsub v4.2d, v3.2d, v4.2d
+	WORD $0x4ee1d741 // fsub v1.2d, v26.2d, v1.2d
+	WORD $0x6e61ff41 // fdiv v1.2d, v26.2d, v1.2d
+	VBSL V31.B16, V1.B16, V2.B16
+	WORD $0x6e62dc81 // fmul v1.2d, v4.2d, v2.2d
+	WORD $0x4ee0f862 // fabs v2.2d, v3.2d
+	WORD $0x6ee0f843 // fneg v3.2d, v2.2d
+	WORD $0x6ee1e464 // fcmgt v4.2d, v3.2d, v1.2d
+	VBSL V1.B16, V3.B16, V4.B16
+	WORD $0x6ee2e481 // fcmgt v1.2d, v4.2d, v2.2d
+	VBSL V4.B16, V2.B16, V1.B16
+	WORD $0x6e7be400 // fcmge v0.2d, v0.2d, v27.2d
+	FMOVQ 16(R12), F2
+	VBSL V2.B16, V1.B16, V0.B16
 	FMOVD F0, 0(R0)
 	ADD $8, R0
 	ADD $8, R1
@@ -1908,49 +1913,49 @@ resume:
 	BLT tail
 
 unrolled:
-	// 4 × 2 elements, 0 spills: 8 abs, 4 and, 11 both, 4 div, 12 fetch, 16 less, 16 lesseq, 16 mul, 4 or, 8 orzero, 4 put, 1 require, 16 select, 4 sqrt, 8 sub.
+	// 4 × 2 elements, 0 spills: 4 abs, 11 both, 4 div, 12 fetch, 24 less, 12 lesseq, 4 maxornan, 4 minornan, 16 mul, 8 neg, 8 orzero, 4 put, 1 require, 20 select, 4 sqrt, 8 sub.
 	FMOVQ 0(R3), F0
-	WORD $0x6e7ae401 // fcmge v1.2d, v0.2d, v26.2d
-	WORD $0x6e60df60 // fmul v0.2d, v27.2d, v0.2d
+	WORD $0x6e7be401 // fcmge v1.2d, v0.2d, v27.2d
+	WORD $0x6e60dfa0 // fmul v0.2d, v29.2d, v0.2d
 	FMOVQ 16(R3), F2
-	WORD $0x6efae403 // fcmgt v3.2d, v0.2d, v26.2d
+	WORD $0x6efbe403 // fcmgt v3.2d, v0.2d, v27.2d
 	VAND V0.B16, V3.B16, V0.B16
-	WORD $0x6e7ae443 // fcmge v3.2d, v2.2d, v26.2d
+	WORD $0x6e7be443 // fcmge v3.2d, v2.2d, v27.2d
 	VAND V3.B16, V1.B16, V1.B16
-	WORD $0x6e79dc03 // fmul v3.2d, v0.2d, v25.2d
-	WORD $0x6e62df62 // fmul v2.2d, v27.2d, v2.2d
-	WORD $0x6e7ce464 // fcmge v4.2d, v3.2d, v28.2d
+	WORD $0x6e7adc03 // fmul v3.2d, v0.2d, v26.2d
+	WORD $0x6e62dfa2 // fmul v2.2d, v29.2d, v2.2d
+	WORD $0x6e7ee464 // fcmge v4.2d, v3.2d, v30.2d
 	VAND V4.B16, V1.B16, V1.B16
 	FMOVQ 32(R3), F4
-	WORD $0x6efae445 // fcmgt v5.2d, v2.2d, v26.2d
+	WORD $0x6efbe445 // fcmgt v5.2d, v2.2d, v27.2d
 	VAND V2.B16, V5.B16, V2.B16
-	WORD $0x6e7ae485 // fcmge v5.2d, v4.2d, v26.2d
+	WORD $0x6e7be485 // fcmge v5.2d, v4.2d, v27.2d
 	VAND V5.B16, V1.B16, V1.B16
-	WORD $0x6e63e7a5 // fcmge v5.2d, v29.2d, v3.2d
+	WORD $0x6e63e785 // fcmge v5.2d, v28.2d, v3.2d
 	VAND V5.B16, V1.B16, V1.B16
-	WORD $0x6e79dc45 // fmul v5.2d, v2.2d, v25.2d
-	WORD $0x6e64df64 // fmul v4.2d, v27.2d, v4.2d
-	WORD $0x6e7ce4a6 // fcmge v6.2d, v5.2d, v28.2d
+	WORD $0x6e7adc45 // fmul v5.2d, v2.2d, v26.2d
+	WORD $0x6e64dfa4 // fmul v4.2d, v29.2d, v4.2d
+	WORD $0x6e7ee4a6 // fcmge v6.2d, v5.2d, v30.2d
 	VAND V6.B16, V1.B16, V1.B16
 	FMOVQ 48(R3), F6
-	WORD $0x6efae487 // fcmgt v7.2d, v4.2d, v26.2d
+	WORD $0x6efbe487 // fcmgt v7.2d, v4.2d, v27.2d
 	VAND V4.B16, V7.B16, V4.B16
-	WORD $0x6e7ae4c7 // fcmge v7.2d, v6.2d, v26.2d
+	WORD $0x6e7be4c7 // fcmge v7.2d, v6.2d, v27.2d
 	VAND V7.B16, V1.B16, V1.B16
-	WORD $0x6e65e7a7 // fcmge v7.2d, v29.2d, v5.2d
+	WORD $0x6e65e787 // fcmge v7.2d, v28.2d, v5.2d
 	VAND V7.B16, V1.B16, V1.B16
-	WORD $0x6e79dc87 // fmul v7.2d, v4.2d, v25.2d
-	WORD $0x6e66df66 // fmul v6.2d, v27.2d, v6.2d
-	WORD $0x6e7ce4e8 // fcmge v8.2d, v7.2d, v28.2d
+	WORD $0x6e7adc87 // fmul v7.2d, v4.2d, v26.2d
+	WORD $0x6e66dfa6 // fmul v6.2d, v29.2d, v6.2d
+	WORD $0x6e7ee4e8 // fcmge v8.2d, v7.2d, v30.2d
 	VAND V8.B16, V1.B16, V1.B16
-	WORD $0x6efae4c8 // fcmgt v8.2d, v6.2d, v26.2d
+	WORD $0x6efbe4c8 // fcmgt v8.2d, v6.2d, v27.2d
 	VAND V6.B16, V8.B16, V6.B16
-	WORD $0x6e67e7a8 // fcmge v8.2d, v29.2d, v7.2d
+	WORD $0x6e67e788 // fcmge v8.2d, v28.2d, v7.2d
 	VAND V8.B16, V1.B16, V1.B16
-	WORD $0x6e79dcc8 // fmul v8.2d, v6.2d, v25.2d
-	WORD $0x6e7ce509 // fcmge v9.2d, v8.2d, v28.2d
+	WORD $0x6e7adcc8 // fmul v8.2d, v6.2d, v26.2d
+	WORD $0x6e7ee509 // fcmge v9.2d, v8.2d, v30.2d
 	VAND V9.B16, V1.B16, V1.B16
-	WORD $0x6e68e7a9 // fcmge v9.2d, v29.2d, v8.2d
+	WORD $0x6e68e789 // fcmge v9.2d, v28.2d, v8.2d
 	VAND V9.B16, V1.B16, V1.B16
 	VMOV V1.D[0], R10
 	VMOV V1.D[1], R11
@@ -1958,92 +1963,104 @@ unrolled:
 	CMN $1, R10
 	BNE unusual
 	WORD $0x6ee1f861 // fsqrt v1.2d, v3.2d
-	WORD $0x6ee0e723 // fcmgt v3.2d, v25.2d, v0.2d
+	WORD $0x6ee0e743 // fcmgt v3.2d, v26.2d, v0.2d
 	VBIT V3.B16, V0.B16, V1.B16
 	FMOVQ 0(R2), F9
 	WORD $0x6e61dd21 // fmul v1.2d, v9.2d, v1.2d
 	WORD $0x6ee1f8a5 // fsqrt v5.2d, v5.2d
-	WORD $0x6ee2e729 // fcmgt v9.2d, v25.2d, v2.2d
-	WORD $0x6efae42a // fcmgt v10.2d, v1.2d, v26.2d
+	WORD $0x6ee2e749 // fcmgt v9.2d, v26.2d, v2.2d
+	WORD $0x6efbe42a // fcmgt v10.2d, v1.2d, v27.2d
 	VAND V1.B16, V10.B16, V1.B16
 	VBIT V9.B16, V2.B16, V5.B16
 	FMOVQ 16(R2), F10
 	WORD $0x6e65dd45 // fmul v5.2d, v10.2d, v5.2d
-	FMOVQ 0(R1), F10
-	WORD $0x6ee1f8e7 // fsqrt v7.2d, v7.2d
-	WORD $0x4ee0f94b // fabs v11.2d, v10.2d
-	WORD $0x4ee1d56c // fsub v12.2d, v11.2d, v1.2d
-	WORD $0x4ee0d720 // fsub v0.2d, v25.2d, v0.2d
-	WORD $0x6e60ff20 // fdiv v0.2d, v25.2d, v0.2d
-	VBSL V30.B16, V0.B16, V3.B16
-	WORD $0x6ee4e720 // fcmgt v0.2d, v25.2d, v4.2d
-	WORD $0x6efae4ad // fcmgt v13.2d, v5.2d, v26.2d
-	VAND V5.B16, V13.B16, V5.B16
-	VBIT V0.B16, V4.B16, V7.B16
-	FMOVQ 32(R2), F13
-	WORD $0x6e67dda7 // fmul v7.2d, v13.2d, v7.2d
+	WORD $0x6ee1e78a // fcmgt v10.2d, v28.2d, v1.2d
+	VBSL V28.B16, V1.B16, V10.B16
+	WORD $0x6ee1f8e1 // fsqrt v1.2d, v7.2d
+	WORD $0x6ee4e747 // fcmgt v7.2d, v26.2d, v4.2d
+	WORD $0x6efbe4ab // fcmgt v11.2d, v5.2d, v27.2d
+	VAND V5.B16, V11.B16, V5.B16
+	FMOVQ 0(R1), F11
+	VBIT V7.B16, V4.B16, V1.B16
+	WORD $0x4eeaf56c // fmin v12.2d, v11.2d, v10.2d
+	WORD $0x6ee0f94a // fneg v10.2d, v10.2d
+	WORD $0x4e6af58a // fmax v10.2d, v12.2d, v10.2d
+	FMOVQ 32(R2), F12
+	WORD $0x6e61dd81 // fmul v1.2d, v12.2d, v1.2d
+	WORD $0x6ee5e78c // fcmgt v12.2d, v28.2d, v5.2d
+	VBSL V28.B16, V5.B16, V12.B16
+	WORD $0x6ee1f905 // fsqrt v5.2d, v8.2d
+	WORD $0x6ee6e748 // fcmgt v8.2d, v26.2d, v6.2d
+	WORD $0x6efbe42d // fcmgt v13.2d, v1.2d, v27.2d
+	VAND V1.B16, V13.B16, V1.B16
 	FMOVQ 16(R1), F13
-	WORD $0x6ee1f908 // fsqrt v8.2d, v8.2d
-	WORD $0x4ee0f9ae // fabs v14.2d, v13.2d
-	WORD $0x4ee5d5cf // fsub v15.2d, v14.2d, v5.2d
-	WORD $0x4ee2d722 // fsub v2.2d, v25.2d, v2.2d
-	WORD $0x6e62ff22 // fdiv v2.2d, v25.2d, v2.2d
-	VBSL V30.B16, V2.B16, V9.B16
-	WORD $0x6ee6e722 // fcmgt v2.2d, v25.2d, v6.2d
-	WORD $0x6efae4f0 // fcmgt v16.2d, v7.2d, v26.2d
-	VAND V7.B16, V16.B16, V7.B16
-	WORD $0x6e63dd83 // fmul v3.2d, v12.2d, v3.2d
-	VBIT V2.B16, V6.B16, V8.B16
-	WORD $0x6ee3e56c // fcmgt v12.2d, v11.2d, v3.2d
-	VBSL V11.B16, V3.B16, V12.B16
-	WORD $0x4ee0f983 // fabs v3.2d, v12.2d
-	VAND V31.B16, V10.B16, V10.B16
-	VORR V10.B16, V3.B16, V3.B16
+	WORD $0x4eead56a // fsub v10.2d, v11.2d, v10.2d
+	WORD $0x4ee0d740 // fsub v0.2d, v26.2d, v0.2d
+	WORD $0x6e60ff40 // fdiv v0.2d, v26.2d, v0.2d
+	VBSL V31.B16, V0.B16, V3.B16
+	WORD $0x6e63dd40 // fmul v0.2d, v10.2d, v3.2d
+	VBIT V8.B16, V6.B16, V5.B16
+	WORD $0x4eecf5a3 // fmin v3.2d, v13.2d, v12.2d
+	WORD $0x6ee0f98a // fneg v10.2d, v12.2d
+	WORD $0x4e6af463 // fmax v3.2d, v3.2d, v10.2d
 	FMOVQ 48(R2), F10
-	WORD $0x6e68dd48 // fmul v8.2d, v10.2d, v8.2d
-	FMOVQ 32(R1), F10
-	WORD $0x4ee0f94c // fabs v12.2d, v10.2d
-	WORD $0x4ee7d590 // fsub v16.2d, v12.2d, v7.2d
-	WORD $0x4ee4d724 // fsub v4.2d, v25.2d, v4.2d
-	WORD $0x6e64ff24 // fdiv v4.2d, v25.2d, v4.2d
-	VBSL V30.B16, V4.B16, V0.B16
-	WORD $0x6efae504 // fcmgt v4.2d, v8.2d, v26.2d
-	VAND V8.B16, V4.B16, V4.B16
-	WORD $0x6e69dde8 // fmul v8.2d, v15.2d, v9.2d
-	WORD $0x6ee8e5c9 // fcmgt v9.2d, v14.2d, v8.2d
-	VBSL V14.B16, V8.B16, V9.B16
-	WORD $0x4ee0f928 // fabs v8.2d, v9.2d
-	VAND V31.B16, V13.B16, V9.B16
-	VORR V9.B16, V8.B16, V8.B16
-	FMOVQ 48(R1), F9
-	WORD $0x6e6be421 // fcmge v1.2d, v1.2d, v11.2d
-	VBSL V3.B16, V26.B16, V1.B16
-	FMOVQ F1, 0(R0)
-	WORD $0x4ee0f921 // fabs v1.2d, v9.2d
-	WORD $0x4ee4d423 // fsub v3.2d, v1.2d, v4.2d
-	WORD $0x4ee6d726 // fsub v6.2d, v25.2d, v6.2d
-	WORD $0x6e66ff26 // fdiv v6.2d, v25.2d, v6.2d
-	VBSL V30.B16, V6.B16, V2.B16
-	WORD $0x6e60de00 // fmul v0.2d, v16.2d, v0.2d
-	WORD $0x6ee0e586 // fcmgt v6.2d, v12.2d, v0.2d
-	VBSL V12.B16, V0.B16, V6.B16
-	WORD $0x4ee0f8c0 // fabs v0.2d, v6.2d
-	VAND V31.B16, V10.B16, V6.B16
-	VORR V6.B16, V0.B16, V0.B16
-	WORD $0x6e6ee4a5 // fcmge v5.2d, v5.2d, v14.2d
-	VBSL V8.B16, V26.B16, V5.B16
-	FMOVQ F5, 16(R0)
-	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
-	WORD $0x6ee2e423 // fcmgt v3.2d, v1.2d, v2.2d
-	VBSL V1.B16, V2.B16, V3.B16
-	WORD $0x4ee0f862 // fabs v2.2d, v3.2d
-	VAND V31.B16, V9.B16, V3.B16
-	VORR V3.B16, V2.B16, V2.B16
-	WORD $0x6e6ce4e3 // fcmge v3.2d, v7.2d, v12.2d
-	VBSL V0.B16, V26.B16, V3.B16
+	WORD $0x6e65dd45 // fmul v5.2d, v10.2d, v5.2d
+	WORD $0x6ee1e78a // fcmgt v10.2d, v28.2d, v1.2d
+	VBSL V28.B16, V1.B16, V10.B16
+	WORD $0x6efbe4a1 // fcmgt v1.2d, v5.2d, v27.2d
+	VAND V5.B16, V1.B16, V1.B16
+	FMOVQ 32(R1), F5
+	WORD $0x4ee3d5a3 // fsub v3.2d, v13.2d, v3.2d
+	WORD $0x4ee2d742 // fsub v2.2d, v26.2d, v2.2d
+	WORD $0x6e62ff42 // fdiv v2.2d, v26.2d, v2.2d
+	VBSL V31.B16, V2.B16, V9.B16
+	WORD $0x6e69dc62 // fmul v2.2d, v3.2d, v9.2d
+	WORD $0x4eeaf4a3 // fmin v3.2d, v5.2d, v10.2d
+	WORD $0x6ee0f949 // fneg v9.2d, v10.2d
+	WORD $0x4e69f463 // fmax v3.2d, v3.2d, v9.2d
+	WORD $0x4ee0f969 // fabs v9.2d, v11.2d
+	WORD $0x6ee1e78a // fcmgt v10.2d, v28.2d, v1.2d
+	VBSL V28.B16, V1.B16, V10.B16
+	WORD $0x6ee0f921 // fneg v1.2d, v9.2d
+	WORD $0x6ee0e42b // fcmgt v11.2d, v1.2d, v0.2d
+	VBSL V0.B16, V1.B16, V11.B16
+	WORD $0x6ee9e560 // fcmgt v0.2d, v11.2d, v9.2d
+	VBSL V11.B16, V9.B16, V0.B16
+	FMOVQ 48(R1), F1
+	WORD $0x4ee3d4a3 // fsub v3.2d, v5.2d, v3.2d
+	WORD $0x4ee4d744 // fsub v4.2d, v26.2d, v4.2d
+	WORD $0x6e64ff44 // fdiv v4.2d, v26.2d, v4.2d
+	VBSL V31.B16, V4.B16, V7.B16
+	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
+	WORD $0x4eeaf424 // fmin v4.2d, v1.2d, v10.2d
+	WORD $0x6ee0f947 // fneg v7.2d, v10.2d
+	WORD $0x4e67f484 // fmax v4.2d, v4.2d, v7.2d
+	WORD $0x4ee0f9a7 // fabs v7.2d, v13.2d
+	WORD $0x6ee0f8e9 // fneg v9.2d, v7.2d
+	WORD $0x6ee2e52a // fcmgt v10.2d, v9.2d, v2.2d
+	VBSL V2.B16, V9.B16, V10.B16
+	WORD $0x6ee7e542 // fcmgt v2.2d, v10.2d, v7.2d
+	VBSL V10.B16, V7.B16, V2.B16
+	FMOVQ F0, 0(R0)
+	WORD $0x4ee4d420 // fsub v0.2d, v1.2d, v4.2d
+	WORD $0x4ee6d744 // fsub v4.2d, v26.2d, v6.2d
+	WORD $0x6e64ff44 // fdiv v4.2d, v26.2d, v4.2d
+	VBSL V31.B16, V4.B16, V8.B16
+	WORD $0x6e68dc00 // fmul v0.2d, v0.2d, v8.2d
+	WORD $0x4ee0f8a4 // fabs v4.2d, v5.2d
+	WORD $0x6ee0f885 // fneg v5.2d, v4.2d
+	WORD $0x6ee3e4a6 // fcmgt v6.2d, v5.2d, v3.2d
+	VBSL V3.B16, V5.B16, V6.B16
+	WORD $0x6ee4e4c3 // fcmgt v3.2d, v6.2d, v4.2d
+	VBSL V6.B16, V4.B16, V3.B16
+	FMOVQ F2, 16(R0)
+	WORD $0x4ee0f821 // fabs v1.2d, v1.2d
+	WORD $0x6ee0f822 // fneg v2.2d, v1.2d
+	WORD $0x6ee0e444 // fcmgt v4.2d, v2.2d, v0.2d
+	VBSL V0.B16, V2.B16, V4.B16
+	WORD $0x6ee1e480 // fcmgt v0.2d, v4.2d, v1.2d
+	VBSL V4.B16, V1.B16, V0.B16
 	FMOVQ F3, 32(R0)
-	WORD $0x6e61e480 // fcmge v0.2d, v4.2d, v1.2d
-	VBSL V2.B16, V26.B16, V0.B16
 	FMOVQ F0, 48(R0)
 	ADD $64, R0
 	ADD $64, R1
