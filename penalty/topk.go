@@ -65,9 +65,9 @@ func topKRule[T kernels.Scalar](f TopK, n int, gains []float64) registry.Rule[T]
 		Value: func(x []T) float64 { return entry.Indicate(loops.HardThresholdValue(x) <= float64(f.K)) },
 	}
 	switch {
-	case gains != nil || !longestTopK.Allows(n):
-	case kernels.IsComplex[T]():
-		return entry.WithLanesOfModuli(n, r, topKRule[float64](f, n, nil))
+	case !longestTopK.Allows(n):
+	case gains != nil || kernels.IsComplex[T]():
+		return entry.WithLanesOfKeys(n, gains, r, topKRule[float64](f, n, nil))
 	default:
 		r.Lanes = topKLanes(n, f.K, r.Prox)
 	}
@@ -106,12 +106,8 @@ func keepCut[F float32 | float64](dst, x []F, cut order.Cut) {
 		return
 	}
 	loops.Keep(dst[:cut.End], x[:cut.End], cut.Level)
-	switch rest := dst[cut.End:]; {
-	case len(rest) == 0:
-	case math.IsInf(cut.Level, 1):
-		clear(rest)
-	default:
-		loops.Keep(rest, x[cut.End:], -vec.Floor[F](math.Nextafter(-cut.Level, math.Inf(-1))))
+	if cut.End < len(x) {
+		loops.Keep(dst[cut.End:], x[cut.End:], order.After[F](cut.Level))
 	}
 }
 
@@ -146,8 +142,8 @@ func keepByKeys[T kernels.Scalar](dst, x []T, gains []float64, k int) {
 		cut = rank(600)
 	}
 	keepCut(kept, keys, cut)
-	// Complex zeros keep their signs, as they do in lanes.
-	for i := 0; kernels.IsComplex[T]() && int(nonzeros) < len(x) && i < len(x); i++ {
+	// Zeros keep their signs, as they do in lanes.
+	for i := 0; int(nonzeros) < len(x) && i < len(x); i++ {
 		if x[i] == 0 {
 			keys[i], kept[i] = 1, 1
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/proxkernel/prox/internal/check"
 	"github.com/proxkernel/prox/internal/entry"
 	"github.com/proxkernel/prox/internal/loops"
+	f64 "github.com/proxkernel/prox/internal/loops/float64"
 	"github.com/proxkernel/prox/internal/scaling"
 	"github.com/proxkernel/prox/internal/tv"
 	"github.com/proxkernel/prox/internal/vec"
@@ -67,7 +68,7 @@ func variation[T constraints.Float](x []T, weights []float64) (sum float64) {
 	if weights == nil {
 		return loops.Jumps(next, last)
 	}
-	if sum = loops.JumpsWeighted(next, last, weights); sum <= math.MaxFloat64 {
+	if sum = f64.JumpsWeighted(next, last, weights); sum <= math.MaxFloat64 {
 		return sum
 	}
 	// A jump can overflow where its term does not.

@@ -13,11 +13,20 @@ import (
 // WithLanesOfModuli returns r, a rule of n complex elements that depends on their moduli
 // alone, with the lanes of the same functional on real elements, if that has any.
 func WithLanesOfModuli[T kernels.Scalar](n int, r registry.Rule[T], ofReals registry.Rule[float64]) registry.Rule[T] {
+	return WithLanesOfKeys(n, nil, r, ofReals)
+}
+
+// WithLanesOfKeys is WithLanesOfModuli for elements of any type, and for the moduli times any
+// gains. With gains, the rule must either keep each element or set it to 0.
+func WithLanesOfKeys[T kernels.Scalar](n int, gains []float64, r registry.Rule[T], ofReals registry.Rule[float64]) registry.Rule[T] {
 	if ofReals.Lanes == nil {
 		return r
 	}
-	p := &polar[T]{n, ofReals.Lanes, r.Prox, r.Value, r.Indicator}
+	p := &polar[T]{n, gains, ofReals.Lanes, r.Prox, r.Value, r.Indicator}
 	r.Lanes = &registry.Lanes[T]{Prox: p.prox, Value: p.value}
+	if ofReals.Lanes.Value == nil {
+		r.Lanes.Value = nil
+	}
 	if conjugate := r.Conjugate; conjugate != nil {
 		r.Conjugate = func(scale float64) (registry.Rule[T], error) {
 			dual, err := conjugate(scale)
@@ -35,6 +44,7 @@ func WithLanesOfModuli[T kernels.Scalar](n int, r registry.Rule[T], ofReals regi
 // functions of one point.
 type polar[T kernels.Scalar] struct {
 	n        int
+	gains    []float64
 	lanes    *registry.Lanes[float64]
 	proxOne  func(dst, x []T, step float64)
 	valueOne func(x []T) float64
@@ -72,9 +82,25 @@ func (p *polar[T]) eachBlock(dst, x []T, at registry.Points, visit func(b polarB
 		parts, partsLoan := scaling.Float64s(b.x, 0)
 		scaling.Moduli[T](b.moduli, parts)
 		partsLoan.Return()
+		if p.gains != nil {
+			b.weigh(p.gains)
+		}
 		visit(b)
 		for i := 0; dst != nil && i < rows; i++ {
 			copy(dst[start+i*at.Stride:], b.x[i*length:][:length])
+		}
+	}
+}
+
+// weigh multiplies each point's moduli by the gains. A modulus whose product might underflow
+// marks its point as hard.
+func (b *polarBlock[T]) weigh(gains []float64) {
+	for i, gain := range gains {
+		for k, at, step := 0, b.index(0, i), b.index(1, i)-b.index(0, i); k < b.Count; k, at = k+1, at+step {
+			m := b.moduli[at]
+			if b.moduli[at] = m * gain; m < tiny*0x1p400 && m > 0 {
+				b.moduli[at] = tiny / 2
+			}
 		}
 	}
 }

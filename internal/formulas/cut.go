@@ -18,24 +18,42 @@ type cut struct{ hi, lo Expr }
 // excess returns max(key − τ, 0), or NaN if key is.
 func (c cut) excess(key Expr) Expr { return Max(0, Sub(Sub(key, c.hi), c.lo)) }
 
-// findLevel runs Newton's method from below, until the keys above the level stay the
-// same. If moduli is set, a point whose keys add up to at most slack·total has the level 0.
-func findLevel(k *Kernel, x Array, moduli bool, total, slack Expr) cut {
-	key := keyOf(x, moduli)
-	top, sum := k.Var(Const(math.Inf(-1))), k.Var(Const(0))
+// keys are those of a point. In a metric each adds rate(i) times its excess to the sum, and
+// otherwise rate is nil.
+type keys struct {
+	at, rate func(i Index) Expr
+}
+
+func (ks keys) weigh(term Expr, i Index) Expr {
+	if ks.rate == nil {
+		return term
+	}
+	return Mul(term, ks.rate(i))
+}
+
+// findLevel runs Newton's method from below, until the keys above the level stay the same.
+func findLevel(k *Kernel, ks keys, total Expr) (c cut, sum Expr) {
+	key, slope, alone := ks.at, k.Length(), total
+	if ks.rate != nil {
+		slope, alone = k.Scalar("sumOfRates"), Div(total, k.Scalar("leastRate"))
+	}
+	top, all := k.Var(Const(math.Inf(-1))), k.Var(Const(0))
 	k.Each(func(i Index) {
 		top.Set(Max(key(i), top.Get()))
-		sum.Set(Add(sum.Get(), key(i)))
+		all.Set(Add(all.Get(), ks.weigh(key(i), i)))
 	})
-	level, step := k.Var(Max(Div(Sub(sum.Get(), total), k.Length()), Sub(top.Get(), total))), k.Var(Const(0))
+	level, step := k.Var(Max(Div(Sub(all.Get(), total), slope), Sub(top.Get(), alone))), k.Var(Const(0))
 	before := k.Var(Const(math.Inf(1)))
 	k.Repeat(Int(levelSteps), func(while func(Cond)) {
 		at := Add(level.Get(), step.Get())
 		excess, count := k.Var(Const(0)), k.Var(Const(0))
 		k.Each(func(i Index) {
-			above := Less(at, key(i))
-			excess.Set(AddWhere(above, excess.Get(), Sub(key(i), at)))
-			count.Set(AddWhere(above, count.Get(), 1))
+			above, rate := Less(at, key(i)), Const(1)
+			if ks.rate != nil {
+				rate = ks.rate(i)
+			}
+			excess.Set(AddWhere(above, excess.Get(), ks.weigh(Sub(key(i), at), i)))
+			count.Set(AddWhere(above, count.Get(), rate))
 		})
 		level.Set(at)
 		step.Set(Div(Sub(excess.Get(), total), count.Get()))
@@ -43,56 +61,81 @@ func findLevel(k *Kernel, x Array, moduli bool, total, slack Expr) cut {
 		before.Set(count.Get())
 		while(fewer)
 	})
-	if !moduli {
-		return cut{level.Get(), step.Get()}
-	}
-	inside := LessEq(sum.Get(), Mul(total, slack))
-	return cut{Select(inside, 0, level.Get()), Select(inside, 0, Max(step.Get(), Neg(level.Get())))}
+	return cut{level.Get(), step.Get()}, all.Get()
 }
 
-func keyOf(x Array, moduli bool) func(i Index) Expr {
+func keysOf(x Array, moduli bool) keys {
 	if moduli {
-		return func(i Index) Expr { return Abs(x.At(i)) }
+		return keys{at: func(i Index) Expr { return Abs(x.At(i)) }}
 	}
-	return x.At
+	return keys{at: x.At}
 }
 
 // cutPoints sets each element to result, and gives up unless the excess is the total to
 // rounding. That catches overflow, NaN, and a level that is too near a key to tell.
-func cutPoints(k *Kernel, x Array, moduli bool, total, slack Expr, result func(x Expr, c cut, excess Expr) Expr) {
+// If ball is not nil it says whether the level is at least 0, and is 0 where the keys add up to at most slack·total.
+func cutPoints(k *Kernel, x Array, ks keys, ball *Cond, total, slack Expr, result func(i Index, c cut, excess Expr) Expr) {
 	k.InFloat64()
-	c := findLevel(k, x, moduli, total, slack)
+	c, all := findLevel(k, ks, total)
+	if ball != nil {
+		inside := Both(*ball, LessEq(all, Mul(total, slack)))
+		c = cut{Select(inside, 0, c.hi), Select(inside, 0, Max(c.lo, Select(*ball, Neg(c.hi), c.lo)))}
+	}
 	sum := k.Reduce(Const(0), func(sum Expr, i Index) Expr {
-		excess := c.excess(keyOf(x, moduli)(i))
-		x.Set(i, result(x.At(i), c, excess))
-		return Add(sum, excess)
+		excess := c.excess(ks.at(i))
+		x.Set(i, result(i, c, excess))
+		return Add(sum, ks.weigh(excess, i))
 	})
 	k.OutPoint("dst", x)
 	exact := LessEq(Abs(Sub(sum, total)), Mul(total, Mul(Add(k.Length(), 16), 0x1p-54)))
-	if moduli {
-		exact = Either(exact, Both(Equal(c.hi, 0), LessEq(sum, Mul(total, slack))))
+	if ball != nil {
+		exact = Either(exact, Both(*ball, Both(Equal(c.hi, 0), LessEq(sum, Mul(total, slack)))))
 	}
 	k.GiveUpUnless(Both(exact, Between(total, Const(0x1p-900), Const(0x1p900))))
 }
 
+// cutEuclidean is cutPoints of the elements, or of their moduli for a ball.
+func cutEuclidean(k *Kernel, x Array, moduli bool, total, slack Expr, result func(x Expr, c cut, excess Expr) Expr) {
+	var ball *Cond
+	if moduli {
+		ball = new(Greater(slack, 0)) // always
+	}
+	cutPoints(k, x, keysOf(x, moduli), ball, total, slack, func(i Index, c cut, excess Expr) Expr { return result(x.At(i), c, excess) })
+}
+
 var projectSimplices = realKernel("ProjectSimplices", "projects each point onto the simplex with the sum total.", func(k *Kernel) {
-	cutPoints(k, k.InPoint("x"), false, k.Scalar("total"), Const(1), func(_ Expr, _ cut, excess Expr) Expr { return excess })
+	cutEuclidean(k, k.InPoint("x"), false, k.Scalar("total"), Const(1), func(_ Expr, _ cut, excess Expr) Expr { return excess })
 })
 
 var projectL1Balls = realKernel("ProjectL1Balls", "projects each point onto the ℓ1 ball of the radius total, unless its norm is at most slack·total.",
 	func(k *Kernel) {
-		cutPoints(k, k.InPoint("x"), true, k.Scalar("total"), k.Scalar("slack"), func(x Expr, _ cut, excess Expr) Expr { return Add(CopySign(excess, x), 0) })
+		cutEuclidean(k, k.InPoint("x"), true, k.Scalar("total"), k.Scalar("slack"), func(x Expr, _ cut, excess Expr) Expr { return Add(CopySign(excess, x), 0) })
 	})
 
 func stepTimesScale(k *Kernel) Expr { return Mul(k.InEach("steps"), k.Scalar("scale")) }
 
 var lowerPeaks = realKernel("LowerPeaks", "is the prox of radius·max xᵢ at each point's scale·step.", func(k *Kernel) {
-	cutPoints(k, k.InPoint("x"), false, Mul(stepTimesScale(k), k.Scalar("radius")), Const(1), func(x Expr, c cut, _ Expr) Expr { return Min(x, Add(c.hi, c.lo)) })
+	cutEuclidean(k, k.InPoint("x"), false, Mul(stepTimesScale(k), k.Scalar("radius")), Const(1), func(x Expr, c cut, _ Expr) Expr { return Min(x, Add(c.hi, c.lo)) })
 })
 
 var lowerModuli = realKernel("LowerModuli", "is the prox of radius·max |xᵢ| at each point's scale·step.", func(k *Kernel) {
-	cutPoints(k, k.InPoint("x"), true, Mul(stepTimesScale(k), k.Scalar("radius")), Const(1), func(x Expr, c cut, _ Expr) Expr {
+	cutEuclidean(k, k.InPoint("x"), true, Mul(stepTimesScale(k), k.Scalar("radius")), Const(1), func(x Expr, c cut, _ Expr) Expr {
 		return Add(CopySign(Min(Abs(x), Add(c.hi, c.lo)), x), 0)
+	})
+})
+
+var cutWeighted = realKernel("CutWeighted", "is the four kernels before it in a metric, at the total radius·scale·step. Key i is gains[i]·max(xᵢ, sign·xᵢ), "+
+	"for a sign of 1 or, in a ball, −1. shares[i] is 1/gains[i]. It projects, unless lowers is 1.", func(k *Kernel) {
+	x, total, sign := k.InPoint("x"), Mul(stepTimesScale(k), k.Scalar("radius")), k.Scalar("sign")
+	gains, shares, rates := k.Table("gains"), k.Table("shares"), k.Table("rates")
+	size, ball := func(i Index) Expr { return Max(Mul(sign, x.At(i)), x.At(i)) }, Less(sign, 0)
+	support := Equal(k.Scalar("lowers"), 1)
+	ks := keys{func(i Index) Expr { return Mul(size(i), gains.At(i)) }, rates.At}
+	cutPoints(k, x, ks, &ball, total, k.Scalar("slack"), func(i Index, c cut, excess Expr) Expr {
+		level := Add(c.hi, c.lo)
+		kept := Select(Both(ball, Equal(level, 0)), size(i), Mul(excess, shares.At(i))) // a member stays as it is
+		moved := Select(support, Min(size(i), Mul(level, shares.At(i))), kept)
+		return Add(Select(ball, CopySign(moved, x.At(i)), moved), 0)
 	})
 })
 
@@ -121,4 +164,4 @@ var outsideLevels = realKernel("OutsideLevels", "returns how many points have a 
 		k.GiveUp(IsInf(sum.Get()))
 	})
 
-var cutFamily = Family("cut", projectSimplices, projectL1Balls, lowerPeaks, lowerModuli, sumPeaks, outsideLevels)
+var cutFamily = Family("cut", projectSimplices, projectL1Balls, lowerPeaks, lowerModuli, cutWeighted, sumPeaks, outsideLevels)

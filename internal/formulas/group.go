@@ -136,4 +136,4 @@ var outsideBalls = Template{
 
 var groupFamily = Family("group", dilate, normGains, sumRoots,
 	scalePlanes("ScalePairs", 1, Complex), scalePlanes("ScaleTwoPlanes", 2, Real), scalePlanes("ScaleThreePlanes", 3, Real),
- scaleNorms, splitEllipsoids, sumNorms, outsideBalls)
+	scaleNorms, splitEllipsoids, sumNorms, outsideBalls)

@@ -100,6 +100,7 @@ var keepLargest = realKernel("KeepLargest", "keeps the count largest moduli of e
 var keepLargestSearching = realKernel("KeepLargestSearching", "is KeepLargest for longer points and a count of at least 1. It narrows the "+
 	"range of the last modulus to stay by counting, and then goes down through those that are left.", func(k *Kernel) {
 	const probes, descents = 9, 20
+	k.InFloat64()
 	x, count := k.InPoint("x"), k.Scalar("count")
 	// The last to stay is at least low, and below high. So many moduli reach each.
 	low, high, reached, above := k.Var(Const(math.Inf(1))), k.Var(Const(math.Inf(1))), k.Var(Const(0)), k.Var(Const(0))
@@ -155,22 +156,14 @@ func counting(name, doc string, body func(k *Kernel, modulus Expr)) Template {
 	})
 }
 
-func countWhere(k *Kernel, name string, c Cond) { k.Sum(name, Select(c, 1, 0)) }
-
 var countFrom = counting("CountFrom", "returns how many |x[i]| are at least level.", func(k *Kernel, modulus Expr) {
-	countWhere(k, "count", GreaterEq(modulus, k.Scalar("level")))
+	k.Sum("count", Select(GreaterEq(modulus, k.Scalar("level")), 1, 0))
 })
 
 var countAndNext = counting("CountAndNext", "is CountFrom, and also returns the largest of the rest.", func(k *Kernel, modulus Expr) {
 	reaches := GreaterEq(modulus, k.Scalar("level"))
-	countWhere(k, "count", reaches)
+	k.Sum("count", Select(reaches, 1, 0))
 	k.Max("next", Select(reaches, 0, modulus))
-})
-
-var tally = counting("Tally", "returns how many |x[i]| are at least low, how many are above high, and their sum.", func(k *Kernel, modulus Expr) {
-	countWhere(k, "reached", GreaterEq(modulus, k.Scalar("low")))
-	countWhere(k, "above", Greater(modulus, k.Scalar("high")))
-	k.Sum("sum", modulus)
 })
 
 var mostNonzeros = realKernel("MostNonzeros", "returns the most nonzero elements that any point has, or NaN if an element is.", func(k *Kernel) {
@@ -181,4 +174,4 @@ var mostNonzeros = realKernel("MostNonzeros", "returns the most nonzero elements
 	}))
 })
 
-var rankFamily = Family("rank", fitRanked, sumRanked, checkRankedSums, keepLargest, keepLargestSearching, countFrom, countAndNext, tally, mostNonzeros)
+var rankFamily = Family("rank", fitRanked, sumRanked, checkRankedSums, keepLargest, keepLargestSearching, countFrom, countAndNext, mostNonzeros)

@@ -12,7 +12,7 @@ import (
 var scanFamilies = slices.Concat(
 	Family("soft", softWeighted),
 	Family("polar", moduli, rephase),
-	Family("level", peak, excess, excessModulus, excessModulusAt, excessWeighted, surplus, surplusModulus, keep),
+	Family("level", peak, excess, excessModulus, excessWeighted, surplus, surplusModulus, keep),
 	Family("variation", jumps, jumpsWeighted, segments, sumDeviations, recentre),
 )
 
@@ -53,23 +53,20 @@ var peak = realKernel("Peak", "returns the largest of 0 and x[i] − base, or Na
 func height(k *Kernel, x Expr) Expr { return Sub(Sub(x, k.Scalar("hi")), k.Scalar("lo")) }
 
 var excess = realKernel("Excess", "returns the sum and the number of the positive x[i] − hi − lo.", func(k *Kernel) {
-	sumPositive(k, height(k, k.In("x").Re))
+	sumAbove(k, height(k, k.In("x").Re), Const(0))
 })
 
-var excessModulus = realKernel("ExcessModulus", "is Excess of |x[i]|.", func(k *Kernel) {
-	sumPositive(k, height(k, Abs(k.In("x").Re)))
+var excessModulus = realKernel("ExcessModulus", "returns the sum and the number of the |x[i]| − hi that exceed lo.", func(k *Kernel) {
+	h := Sub(Abs(k.In("x").Re), k.Scalar("hi"))
+	sumAbove(k, h, k.Scalar("lo"))
 })
 
-var excessModulusAt = realKernel("ExcessModulusAt", "is ExcessModulus with lo = 0.", func(k *Kernel) {
-	sumPositive(k, Sub(Abs(k.In("x").Re), k.Scalar("hi")))
-})
-
-func sumPositive(k *Kernel, h Expr) {
-	k.Sum("sum", Select(Greater(h, 0), h, 0))
-	k.Sum("slope", Select(Greater(h, 0), 1, 0))
+func sumAbove(k *Kernel, h, floor Expr) {
+	k.Sum("sum", Select(Greater(h, floor), h, 0))
+	k.Sum("slope", Select(Greater(h, floor), 1, 0))
 }
 
-var excessWeighted = realKernel("ExcessWeighted", "is Excess with term i of each sum multiplied by w[i].", func(k *Kernel) {
+var excessWeighted = float64Kernel("ExcessWeighted", "is Excess with term i of each sum multiplied by w[i].", func(k *Kernel) {
 	x, w := k.In("x").Re, k.In("w").Re
 	h := height(k, x)
 	k.Sum("sum", Mul(Max(h, 0), w))
@@ -95,7 +92,7 @@ func difference(k *Kernel) Expr { return Abs(Sub(k.In("x").Re, k.In("y").Re)) }
 
 var jumps = realKernel("Jumps", "returns Σ |x[i] − y[i]|.", func(k *Kernel) { k.Sum("sum", difference(k)) })
 
-var jumpsWeighted = realKernel("JumpsWeighted", "returns Σ w[i]·|x[i] − y[i]|.", func(k *Kernel) {
+var jumpsWeighted = float64Kernel("JumpsWeighted", "returns Σ w[i]·|x[i] − y[i]|.", func(k *Kernel) {
 	k.Sum("sum", Mul(difference(k), k.In("w").Re))
 })
 

@@ -10,6 +10,7 @@ package level
 import (
 	"github.com/proxkernel/prox/internal/dd"
 	"github.com/proxkernel/prox/internal/loops"
+	f64 "github.com/proxkernel/prox/internal/loops/float64"
 	"github.com/proxkernel/prox/kernels"
 )
 
@@ -47,7 +48,7 @@ func findAmong(keys, rates []float64, total float64, start dd.Float) dd.Float {
 		if rates == nil {
 			return loops.Excess(keys, level.Hi, level.Lo)
 		}
-		return loops.ExcessWeighted(keys, rates, level.Hi, level.Lo)
+		return f64.ExcessWeighted(keys, rates, level.Hi, level.Lo)
 	}, total, start)
 }
 

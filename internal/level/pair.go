@@ -38,12 +38,14 @@ type Pair[T kernels.Scalar] struct {
 	// sum. Nil stands for ones.
 	gains, rates []float64
 	leastRate    float64
+	// epsilon is that of the elements, which may be narrower than T if T holds their moduli.
+	epsilon float64
 }
 
 // New returns the shape for n elements in a diagonal metric.
 func New[T kernels.Scalar](shape Shape, n int, g space.Diagonal) (*Pair[T], error) {
 	within, err := entry.Range(n, g)
-	p := &Pair[T]{shape: shape, n: n, within: within, leastRate: 1}
+	p := &Pair[T]{shape: shape, n: n, within: within, leastRate: 1, epsilon: vec.Epsilon[T]()}
 	if within.Weights == nil || err != nil {
 		return p, err
 	}

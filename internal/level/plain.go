@@ -71,7 +71,7 @@ func leapToLevel[T kernels.Scalar](x []T, total, sum float64) (level dd.Float, a
 	guess, slope := 0.0, float64(len(x))
 	for range leaps {
 		guess += 4 * (sum / slope) * (1 - math.Sqrt(math.Sqrt(total/sum)))
-		if sum, slope = loops.ExcessModulusAt(x, guess); slope == 0 {
+		if sum, slope = loops.ExcessModulus(x, guess, 0); slope == 0 {
 			break
 		}
 		// Newton's step is exact if it passes no modulus. About slope²/sum lie in each unit of length.
@@ -99,7 +99,8 @@ func (p *Pair[T]) plainExcess(x []T, level dd.Float) (sum, slope float64) {
 	if p.shape == Simplex {
 		return loops.Excess(x, level.Hi, level.Lo)
 	}
-	return loops.ExcessModulus(x, level.Hi, level.Lo)
+	sum, slope = loops.ExcessModulus(x, level.Hi, level.Lo)
+	return sum - slope*level.Lo, slope
 }
 
 func (p *Pair[T]) projectPlain(dst, x []T, radius float64) bool {

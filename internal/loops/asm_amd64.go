@@ -214,6 +214,12 @@ func lowerModuliFloat64AVX512(tile, shared []float64, pairs []int32, n, size, ti
 func lowerModuliFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
+func cutWeightedFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func cutWeightedFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
 func sumPeaksFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
@@ -314,12 +320,6 @@ func keepLargestSearchingFloat64AVX512(tile, shared []float64, pairs []int32, n,
 
 //go:noescape
 func keepLargestSearchingFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
-
-//go:noescape
-func keepLargestSearchingFloat32AVX512(tile, shared []float32, pairs []int32, n, size, tiles int)
-
-//go:noescape
-func keepLargestSearchingFloat32AVX2(tile, shared []float32, pairs []int32, n, size, tiles int)
 
 //go:noescape
 func mostNonzerosFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)

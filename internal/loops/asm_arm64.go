@@ -109,6 +109,9 @@ func lowerPeaksFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles
 func lowerModuliFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
+func cutWeightedFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
 func sumPeaksFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
@@ -158,9 +161,6 @@ func keepLargestFloat64NEON(tile, shared []float64, pairs []int32, n, size, tile
 
 //go:noescape
 func keepLargestSearchingFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
-
-//go:noescape
-func keepLargestSearchingFloat32NEON(tile, shared []float32, pairs []int32, n, size, tiles int)
 
 //go:noescape
 func mostNonzerosFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)

@@ -90,6 +90,9 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"CountFrom": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.CountFrom(a.Elements[0], a.Scalars[0])
 		},
+		"CutWeighted": func(a *kerneltest.Args[T]) {
+			generated.CutWeighted(a.Elements[0], a.Elements[1], a.Float64s[2], a.Float64s[3], a.Float64s[4], a.Float64s[5], a.Batch, a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Scalars[3], a.Scalars[4], a.Scalars[5], a.Scalars[6], a.Redo)
+		},
 		"Deinterleave": func(a *kerneltest.Args[T]) {
 			generated.Deinterleave(a.Reals[0], a.Reals[1], a.Elements[2])
 		},
@@ -140,9 +143,6 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		},
 		"ExcessModulus": func(a *kerneltest.Args[T]) {
 			a.Results[0], a.Results[1] = generated.ExcessModulus(a.Elements[0], a.Scalars[0], a.Scalars[1])
-		},
-		"ExcessModulusAt": func(a *kerneltest.Args[T]) {
-			a.Results[0], a.Results[1] = generated.ExcessModulusAt(a.Elements[0], a.Scalars[0])
 		},
 		"ExcessWeighted": func(a *kerneltest.Args[T]) {
 			a.Results[0], a.Results[1] = generated.ExcessWeighted(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1])
@@ -500,9 +500,6 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		},
 		"SurplusModulus": func(a *kerneltest.Args[T]) {
 			generated.SurplusModulus(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1])
-		},
-		"Tally": func(a *kerneltest.Args[T]) {
-			a.Results[0], a.Results[1], a.Results[2] = generated.Tally(a.Elements[0], a.Scalars[0], a.Scalars[1])
 		},
 	}
 }

@@ -283,6 +283,14 @@ func lowerModuliFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tile
 	panic("unreachable")
 }
 
+func cutWeightedFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func cutWeightedFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
 func sumPeaksFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
 	panic("unreachable")
 }
@@ -416,14 +424,6 @@ func keepLargestSearchingFloat64AVX512(tile, shared []float64, pairs []int32, n,
 }
 
 func keepLargestSearchingFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
-	panic("unreachable")
-}
-
-func keepLargestSearchingFloat32AVX512(tile, shared []float32, pairs []int32, n, size, tiles int) {
-	panic("unreachable")
-}
-
-func keepLargestSearchingFloat32AVX2(tile, shared []float32, pairs []int32, n, size, tiles int) {
 	panic("unreachable")
 }
 

@@ -143,6 +143,10 @@ func lowerModuliFloat64NEON(tile, shared []float64, pairs []int32, n, size, tile
 	panic("unreachable")
 }
 
+func cutWeightedFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
 func sumPeaksFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
 	panic("unreachable")
 }
@@ -208,10 +212,6 @@ func keepLargestFloat64NEON(tile, shared []float64, pairs []int32, n, size, tile
 }
 
 func keepLargestSearchingFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
-	panic("unreachable")
-}
-
-func keepLargestSearchingFloat32NEON(tile, shared []float32, pairs []int32, n, size, tiles int) {
 	panic("unreachable")
 }
 

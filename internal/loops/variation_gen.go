@@ -30,7 +30,7 @@ func JumpsWeighted[T kernels.Scalar](x, y, w []T) (sum float64) {
 	case kernels.IsComplex[T]():
 		panic("loops.JumpsWeighted: the elements must be real")
 	case kernels.IsNarrow[T]():
-		return f32.JumpsWeighted(kernels.View[float32](x), kernels.View[float32](y), kernels.View[float32](w))
+		panic("loops.JumpsWeighted: it has no kernel for float32")
 	default:
 		return f64.JumpsWeighted(kernels.View[float64](x), kernels.View[float64](y), kernels.View[float64](w))
 	}

@@ -2,11 +2,12 @@ package order
 
 import (
 	"math"
+	"slices"
 
 	"golang.org/x/exp/constraints"
 
-	"github.com/proxkernel/prox/internal/loops"
 	"github.com/proxkernel/prox/internal/scratch"
+	"github.com/proxkernel/prox/kernels"
 )
 
 const (
@@ -39,9 +40,13 @@ func sampleBracket[F constraints.Float](x []F, k int) (b bracket, ok bool) {
 	if k/stride > margin {
 		b.most = max(Select(sample, k/stride-margin).Level, b.least)
 	}
-	reached, above, sum := loops.Tally(x, b.least, b.most)
-	b.reached, b.above = int(reached), int(above)
-	return b, b.above < k && k <= b.reached && !math.IsNaN(sum)
+	for part := range slices.Chunk(x, 4*block) { // which stays in cache
+		reached, above := count(part, b.least, After[F](b.most))
+		if b.reached, b.above = b.reached+reached, b.above+above; math.IsNaN(kernels.SumModulus(part)) {
+			return b, false
+		}
+	}
+	return b, b.above < k && k <= b.reached
 }
 
 // pinpoint makes b a cut in one pass, if the moduli are about evenly spread within it. It collects the few
@@ -61,9 +66,9 @@ func pinpoint[F constraints.Float](x []F, k int, b *bracket) (ok bool) {
 	near, n := bracket{least: low, most: high}, 0
 	for start := 0; start < len(x); start += block {
 		part := x[start:min(start+block, len(x))]
-		reached, above, _ := loops.Tally(part, low, high)
-		near.reached, near.above = near.reached+int(reached), near.above+int(above)
-		if n+int(reached-above) >= len(moduli) {
+		reached, above := count(part, low, After[F](high))
+		near.reached, near.above = near.reached+reached, near.above+above
+		if n+reached-above >= len(moduli) {
 			return false
 		}
 		if reached > above {

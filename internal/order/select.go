@@ -8,7 +8,6 @@ import (
 
 	"github.com/proxkernel/prox/internal/loops"
 	"github.com/proxkernel/prox/internal/scratch"
-	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
 )
 
@@ -27,8 +26,8 @@ func Select[F constraints.Float](x []F, k int) Cut {
 			return narrow(x, k, &b, b.most)
 		}
 	}
-	least := -vec.Floor[F](-math.SmallestNonzeroFloat64)
-	nonzeros, infinite, sum := loops.Tally(x, least, vec.Floor[F](math.MaxFloat64))
+	least := After[F](0)
+	nonzeros, sum := loops.CountFrom(x, least), kernels.SumModulus(x)
 	switch {
 	case math.IsNaN(sum):
 		return Cut{sum, len(x)}
@@ -36,11 +35,26 @@ func Select[F constraints.Float](x []F, k int) Cut {
 		return Cut{0, len(x)}
 	case k == 0:
 		return Cut{math.Inf(1), 0}
-	case int(infinite) >= k:
-		least, nonzeros = math.Inf(1), infinite
+	case math.IsInf(sum, 1):
+		if infinite := loops.CountFrom(x, sum); int(infinite) >= k {
+			least, nonzeros = sum, infinite
+		}
 	}
 	// Few normal numbers reach this multiple of their mean modulus.
 	return narrow(x, k, &bracket{least, math.Inf(1), int(nonzeros), 0}, 4.75*sum/nonzeros)
+}
+
+// After returns the next number of F above a level that F holds, or NaN after +Inf.
+func After[F constraints.Float](level float64) float64 {
+	if kernels.IsNarrow[F]() {
+		return float64(math.Float32frombits(math.Float32bits(float32(level)) + 1))
+	}
+	return math.Float64frombits(math.Float64bits(level) + 1)
+}
+
+// count returns how many moduli reach each of two levels.
+func count[F constraints.Float](x []F, low, high float64) (fromLow, fromHigh int) {
+	return int(loops.CountFrom(x, low)), int(loops.CountFrom(x, high))
 }
 
 // narrow finds the cut within b.
@@ -62,12 +76,12 @@ func narrow[F constraints.Float](x []F, k int, b *bracket, top float64) Cut {
 
 // afterTies returns the index after the first so many elements that have the modulus level.
 func afterTies[F constraints.Float](x []F, level float64, ties int) (end int) {
-	for ; end+block < len(x); end += block {
-		reached, above, _ := loops.Tally(x[end:end+block], level, level)
-		if int(reached-above) >= ties {
+	for past := After[F](level); end+block < len(x); end += block {
+		reached, above := count(x[end:end+block], level, past)
+		if reached-above >= ties {
 			break
 		}
-		ties -= int(reached - above)
+		ties -= reached - above
 	}
 	for ; ties > 0; end++ {
 		ties -= Bit(math.Abs(float64(x[end])) == level)

@@ -400,22 +400,10 @@ func excessAVX512(xArg *float32, n int, hiArg float64, loArg float64) (sumArg fl
 func excessAVX2(xArg *float32, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64)
 
 //go:noescape
-func excessModulusAVX512(xArg *float32, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64)
+func excessModulusAVX512(xArg *float32, n int, loArg float64, hiArg float64) (sumArg float64, slopeArg float64)
 
 //go:noescape
-func excessModulusAVX2(xArg *float32, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64)
-
-//go:noescape
-func excessModulusAtAVX512(xArg *float32, n int, hiArg float64) (sumArg float64, slopeArg float64)
-
-//go:noescape
-func excessModulusAtAVX2(xArg *float32, n int, hiArg float64) (sumArg float64, slopeArg float64)
-
-//go:noescape
-func excessWeightedAVX512(xArg *float32, wArg *float32, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64)
-
-//go:noescape
-func excessWeightedAVX2(xArg *float32, wArg *float32, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64)
+func excessModulusAVX2(xArg *float32, n int, loArg float64, hiArg float64) (sumArg float64, slopeArg float64)
 
 //go:noescape
 func surplusAVX512(dstArg *float32, xArg *float32, n int, hiArg float32, loArg float32, stream bool)
@@ -442,12 +430,6 @@ func jumpsAVX512(xArg *float32, yArg *float32, n int) (sumArg float64)
 func jumpsAVX2(xArg *float32, yArg *float32, n int) (sumArg float64)
 
 //go:noescape
-func jumpsWeightedAVX512(xArg *float32, yArg *float32, wArg *float32, n int) (sumArg float64)
-
-//go:noescape
-func jumpsWeightedAVX2(xArg *float32, yArg *float32, wArg *float32, n int) (sumArg float64)
-
-//go:noescape
 func countFromAVX512(xArg *float32, n int, levelArg float32) (countArg float64)
 
 //go:noescape
@@ -458,12 +440,6 @@ func countAndNextAVX512(xArg *float32, n int, levelArg float32) (countArg float6
 
 //go:noescape
 func countAndNextAVX2(xArg *float32, n int, levelArg float32) (countArg float64, nextArg float64)
-
-//go:noescape
-func tallyAVX512(xArg *float32, n int, lowArg float32, highArg float32) (reachedArg float64, aboveArg float64, sumArg float64)
-
-//go:noescape
-func tallyAVX2(xArg *float32, n int, lowArg float32, highArg float32) (reachedArg float64, aboveArg float64, sumArg float64)
 
 //go:noescape
 func addDifferenceAVX512(dstArg *float32, yArg *float32, uArg *float32, vArg *float32, n int, aArg float32, stream bool)

@@ -202,13 +202,7 @@ func peakNEON(xArg *float32, n int, baseArg float64) (heightArg float64)
 func excessNEON(xArg *float32, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64)
 
 //go:noescape
-func excessModulusNEON(xArg *float32, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64)
-
-//go:noescape
-func excessModulusAtNEON(xArg *float32, n int, hiArg float64) (sumArg float64, slopeArg float64)
-
-//go:noescape
-func excessWeightedNEON(xArg *float32, wArg *float32, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64)
+func excessModulusNEON(xArg *float32, n int, loArg float64, hiArg float64) (sumArg float64, slopeArg float64)
 
 //go:noescape
 func surplusNEON(dstArg *float32, xArg *float32, n int, hiArg float32, loArg float32, stream bool)
@@ -223,16 +217,10 @@ func keepNEON(dstArg *float32, xArg *float32, n int, leastArg float32, stream bo
 func jumpsNEON(xArg *float32, yArg *float32, n int) (sumArg float64)
 
 //go:noescape
-func jumpsWeightedNEON(xArg *float32, yArg *float32, wArg *float32, n int) (sumArg float64)
-
-//go:noescape
 func countFromNEON(xArg *float32, n int, levelArg float32) (countArg float64)
 
 //go:noescape
 func countAndNextNEON(xArg *float32, n int, levelArg float32) (countArg float64, nextArg float64)
-
-//go:noescape
-func tallyNEON(xArg *float32, n int, lowArg float32, highArg float32) (reachedArg float64, aboveArg float64, sumArg float64)
 
 //go:noescape
 func addDifferenceNEON(dstArg *float32, yArg *float32, uArg *float32, vArg *float32, n int, aArg float32, stream bool)

@@ -531,27 +531,11 @@ func excessAVX2(xArg *float32, n int, hiArg float64, loArg float64) (sumArg floa
 	panic("unreachable")
 }
 
-func excessModulusAVX512(xArg *float32, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64) {
+func excessModulusAVX512(xArg *float32, n int, loArg float64, hiArg float64) (sumArg float64, slopeArg float64) {
 	panic("unreachable")
 }
 
-func excessModulusAVX2(xArg *float32, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64) {
-	panic("unreachable")
-}
-
-func excessModulusAtAVX512(xArg *float32, n int, hiArg float64) (sumArg float64, slopeArg float64) {
-	panic("unreachable")
-}
-
-func excessModulusAtAVX2(xArg *float32, n int, hiArg float64) (sumArg float64, slopeArg float64) {
-	panic("unreachable")
-}
-
-func excessWeightedAVX512(xArg *float32, wArg *float32, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64) {
-	panic("unreachable")
-}
-
-func excessWeightedAVX2(xArg *float32, wArg *float32, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64) {
+func excessModulusAVX2(xArg *float32, n int, loArg float64, hiArg float64) (sumArg float64, slopeArg float64) {
 	panic("unreachable")
 }
 
@@ -587,14 +571,6 @@ func jumpsAVX2(xArg *float32, yArg *float32, n int) (sumArg float64) {
 	panic("unreachable")
 }
 
-func jumpsWeightedAVX512(xArg *float32, yArg *float32, wArg *float32, n int) (sumArg float64) {
-	panic("unreachable")
-}
-
-func jumpsWeightedAVX2(xArg *float32, yArg *float32, wArg *float32, n int) (sumArg float64) {
-	panic("unreachable")
-}
-
 func countFromAVX512(xArg *float32, n int, levelArg float32) (countArg float64) {
 	panic("unreachable")
 }
@@ -608,14 +584,6 @@ func countAndNextAVX512(xArg *float32, n int, levelArg float32) (countArg float6
 }
 
 func countAndNextAVX2(xArg *float32, n int, levelArg float32) (countArg float64, nextArg float64) {
-	panic("unreachable")
-}
-
-func tallyAVX512(xArg *float32, n int, lowArg float32, highArg float32) (reachedArg float64, aboveArg float64, sumArg float64) {
-	panic("unreachable")
-}
-
-func tallyAVX2(xArg *float32, n int, lowArg float32, highArg float32) (reachedArg float64, aboveArg float64, sumArg float64) {
 	panic("unreachable")
 }
 

@@ -267,15 +267,7 @@ func excessNEON(xArg *float32, n int, hiArg float64, loArg float64) (sumArg floa
 	panic("unreachable")
 }
 
-func excessModulusNEON(xArg *float32, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64) {
-	panic("unreachable")
-}
-
-func excessModulusAtNEON(xArg *float32, n int, hiArg float64) (sumArg float64, slopeArg float64) {
-	panic("unreachable")
-}
-
-func excessWeightedNEON(xArg *float32, wArg *float32, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64) {
+func excessModulusNEON(xArg *float32, n int, loArg float64, hiArg float64) (sumArg float64, slopeArg float64) {
 	panic("unreachable")
 }
 
@@ -295,19 +287,11 @@ func jumpsNEON(xArg *float32, yArg *float32, n int) (sumArg float64) {
 	panic("unreachable")
 }
 
-func jumpsWeightedNEON(xArg *float32, yArg *float32, wArg *float32, n int) (sumArg float64) {
-	panic("unreachable")
-}
-
 func countFromNEON(xArg *float32, n int, levelArg float32) (countArg float64) {
 	panic("unreachable")
 }
 
 func countAndNextNEON(xArg *float32, n int, levelArg float32) (countArg float64, nextArg float64) {
-	panic("unreachable")
-}
-
-func tallyNEON(xArg *float32, n int, lowArg float32, highArg float32) (reachedArg float64, aboveArg float64, sumArg float64) {
 	panic("unreachable")
 }
 

@@ -418,16 +418,10 @@ func excessAVX512(xArg *float64, n int, hiArg float64, loArg float64) (sumArg fl
 func excessAVX2(xArg *float64, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64)
 
 //go:noescape
-func excessModulusAVX512(xArg *float64, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64)
+func excessModulusAVX512(xArg *float64, n int, loArg float64, hiArg float64) (sumArg float64, slopeArg float64)
 
 //go:noescape
-func excessModulusAVX2(xArg *float64, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64)
-
-//go:noescape
-func excessModulusAtAVX512(xArg *float64, n int, hiArg float64) (sumArg float64, slopeArg float64)
-
-//go:noescape
-func excessModulusAtAVX2(xArg *float64, n int, hiArg float64) (sumArg float64, slopeArg float64)
+func excessModulusAVX2(xArg *float64, n int, loArg float64, hiArg float64) (sumArg float64, slopeArg float64)
 
 //go:noescape
 func excessWeightedAVX512(xArg *float64, wArg *float64, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64)
@@ -494,12 +488,6 @@ func countAndNextAVX512(xArg *float64, n int, levelArg float64) (countArg float6
 
 //go:noescape
 func countAndNextAVX2(xArg *float64, n int, levelArg float64) (countArg float64, nextArg float64)
-
-//go:noescape
-func tallyAVX512(xArg *float64, n int, lowArg float64, highArg float64) (reachedArg float64, aboveArg float64, sumArg float64)
-
-//go:noescape
-func tallyAVX2(xArg *float64, n int, lowArg float64, highArg float64) (reachedArg float64, aboveArg float64, sumArg float64)
 
 //go:noescape
 func dot4AVX512(rArg *float64, x0Arg *float64, x1Arg *float64, x2Arg *float64, x3Arg *float64, n int) (s0Arg float64, s1Arg float64, s2Arg float64, s3Arg float64)

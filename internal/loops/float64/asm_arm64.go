@@ -211,10 +211,7 @@ func peakNEON(xArg *float64, n int, baseArg float64) (heightArg float64)
 func excessNEON(xArg *float64, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64)
 
 //go:noescape
-func excessModulusNEON(xArg *float64, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64)
-
-//go:noescape
-func excessModulusAtNEON(xArg *float64, n int, hiArg float64) (sumArg float64, slopeArg float64)
+func excessModulusNEON(xArg *float64, n int, loArg float64, hiArg float64) (sumArg float64, slopeArg float64)
 
 //go:noescape
 func excessWeightedNEON(xArg *float64, wArg *float64, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64)
@@ -248,9 +245,6 @@ func countFromNEON(xArg *float64, n int, levelArg float64) (countArg float64)
 
 //go:noescape
 func countAndNextNEON(xArg *float64, n int, levelArg float64) (countArg float64, nextArg float64)
-
-//go:noescape
-func tallyNEON(xArg *float64, n int, lowArg float64, highArg float64) (reachedArg float64, aboveArg float64, sumArg float64)
 
 //go:noescape
 func dot4NEON(rArg *float64, x0Arg *float64, x1Arg *float64, x2Arg *float64, x3Arg *float64, n int) (s0Arg float64, s1Arg float64, s2Arg float64, s3Arg float64)

@@ -555,19 +555,11 @@ func excessAVX2(xArg *float64, n int, hiArg float64, loArg float64) (sumArg floa
 	panic("unreachable")
 }
 
-func excessModulusAVX512(xArg *float64, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64) {
+func excessModulusAVX512(xArg *float64, n int, loArg float64, hiArg float64) (sumArg float64, slopeArg float64) {
 	panic("unreachable")
 }
 
-func excessModulusAVX2(xArg *float64, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64) {
-	panic("unreachable")
-}
-
-func excessModulusAtAVX512(xArg *float64, n int, hiArg float64) (sumArg float64, slopeArg float64) {
-	panic("unreachable")
-}
-
-func excessModulusAtAVX2(xArg *float64, n int, hiArg float64) (sumArg float64, slopeArg float64) {
+func excessModulusAVX2(xArg *float64, n int, loArg float64, hiArg float64) (sumArg float64, slopeArg float64) {
 	panic("unreachable")
 }
 
@@ -656,14 +648,6 @@ func countAndNextAVX512(xArg *float64, n int, levelArg float64) (countArg float6
 }
 
 func countAndNextAVX2(xArg *float64, n int, levelArg float64) (countArg float64, nextArg float64) {
-	panic("unreachable")
-}
-
-func tallyAVX512(xArg *float64, n int, lowArg float64, highArg float64) (reachedArg float64, aboveArg float64, sumArg float64) {
-	panic("unreachable")
-}
-
-func tallyAVX2(xArg *float64, n int, lowArg float64, highArg float64) (reachedArg float64, aboveArg float64, sumArg float64) {
 	panic("unreachable")
 }
 

@@ -279,11 +279,7 @@ func excessNEON(xArg *float64, n int, hiArg float64, loArg float64) (sumArg floa
 	panic("unreachable")
 }
 
-func excessModulusNEON(xArg *float64, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64) {
-	panic("unreachable")
-}
-
-func excessModulusAtNEON(xArg *float64, n int, hiArg float64) (sumArg float64, slopeArg float64) {
+func excessModulusNEON(xArg *float64, n int, loArg float64, hiArg float64) (sumArg float64, slopeArg float64) {
 	panic("unreachable")
 }
 
@@ -328,10 +324,6 @@ func countFromNEON(xArg *float64, n int, levelArg float64) (countArg float64) {
 }
 
 func countAndNextNEON(xArg *float64, n int, levelArg float64) (countArg float64, nextArg float64) {
-	panic("unreachable")
-}
-
-func tallyNEON(xArg *float64, n int, lowArg float64, highArg float64) (reachedArg float64, aboveArg float64, sumArg float64) {
 	panic("unreachable")
 }
 

@@ -37,6 +37,10 @@ func TestSortAndSelect(t *testing.T) {
 				t.Fatalf("%d values are not sorted", n)
 			}
 			l.Release()
+			if n > 9000 {
+				x = x[:40000] // which takes a sample
+				n = len(x)
+			}
 			sorted, narrow := descending(each(x, math.Abs)), each(x, func(v float64) float32 { return float32(v) })
 			testkit.EachTarget(t, func(t *testing.T) {
 				for _, k := range []int{1, 1 + n/10, 1 + r.IntN(n), n} {

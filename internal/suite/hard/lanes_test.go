@@ -21,19 +21,29 @@ import (
 // laneCases returns functionals of n elements whose parameters have about the given size.
 func laneCases(r *rand.Rand, n int, size float64, isComplex bool) []prox.Functional {
 	all := []prox.Functional{prox.Scale(size, penalty.L2{}), set.L2Ball{Radius: size}}
+	all = append(all, set.L1Ball{Radius: size}, prox.Scale(size, penalty.LInf{}))
 	if n%2 == 0 {
 		all = append(all, prox.Scale(size, penalty.GroupL2{Groups: penalty.Planes(2)}),
 			set.GroupBall{Groups: penalty.Blocks(n / 2), Radii: []float64{size, 2 * size}})
 	}
 	if !isComplex {
 		normal := input{at: func(r *rand.Rand, _, _ float64) float64 { return r.NormFloat64() }}.draw(r, n)
-		all = append(all, set.Simplex{Sum: size}, set.L1Ball{Radius: size}, prox.Scale(size, penalty.LInf{}), set.SecondOrderCone{},
+		all = append(all, set.Simplex{Sum: size}, set.SecondOrderCone{},
 			set.HalfSpace{Normal: normal, Offset: size}, set.Hyperplane{Normal: slices.Repeat([]float64{1}, n), Offset: size})
 	}
 	for _, f := range all {
 		all = append(all, prox.Conjugate(f))
 	}
 	return all
+}
+
+// weightedLaneCases returns those that have lanes in a metric too.
+func weightedLaneCases(n int, size float64, isComplex bool) []prox.Functional {
+	all := []prox.Functional{set.L1Ball{Radius: size}, prox.Scale(size, penalty.LInf{})}
+	if !isComplex {
+		all = append(all, set.Simplex{Sum: size})
+	}
+	return slices.Concat(all, each(all, prox.Conjugate), []prox.Functional{penalty.TopK{K: (n + 2) / 3}})
 }
 
 func TestBatchesAgreeWithSinglePoints(t *testing.T) {
@@ -72,7 +82,10 @@ func testLanes[T kernels.Scalar](t *testing.T, extremes ...float64) {
 	for _, n := range lengths {
 		for _, size := range []float64{1, extremes[r.IntN(len(extremes))]} {
 			for _, f := range laneCases(r, n, size, kernels.IsComplex[T]()) {
-				checkLanes(t, f, n, size, hardPoints[T](r, n, 37, extremes), spread(r, 37, 1))
+				checkLanes(t, f, nil, n, size, hardPoints[T](r, n, 37, extremes), spread(r, 37, 1))
+			}
+			for _, f := range weightedLaneCases(n, size, kernels.IsComplex[T]()) {
+				checkLanes(t, f, spread(r, n, []float64{0.3, 2, 8}[r.IntN(3)]), n, size, hardPoints[T](r, n, 19, extremes), spread(r, 19, 1))
 			}
 		}
 	}
@@ -82,8 +95,8 @@ func sameBits[T kernels.Scalar](x, y []T) bool {
 	return slices.EqualFunc(x, y, func(a, b T) bool { return a == b || a != a && b != b })
 }
 
-func checkLanes[T kernels.Scalar](t *testing.T, f prox.Functional, n int, size float64, x []T, steps []float64) {
-	what, count, op := fmt.Sprintf("%T of %.60s, %d × %T", f, fmt.Sprint(f), n, x[0]), len(steps), build[T](t, f, n, nil)
+func checkLanes[T kernels.Scalar](t *testing.T, f prox.Functional, metric []float64, n int, size float64, x []T, steps []float64) {
+	what, count, op := fmt.Sprintf("%T of %.60s, %d × %T", f, fmt.Sprint(f), n, x[0]), len(steps), build[T](t, f, n, metric)
 	z, alone, want := slices.Clone(x), make([]T, n), make([]T, n)
 	must := func(err error) {
 		if err != nil {
@@ -108,7 +121,9 @@ func checkLanes[T kernels.Scalar](t *testing.T, f prox.Functional, n int, size f
 		scale := max(kernels.MaxModulus(point), kernels.MaxModulus(want))
 		switch f.(type) {
 		case set.Simplex, set.L1Ball: // their results do not take on the rounding of x
-			scale = size
+			if metric == nil && !kernels.IsComplex[T]() { // where x is its own keys
+				scale = size
+			}
 		}
 		// A lane adds its terms one after another, and equal ones may all round the same way.
 		tolerance := (8+float64(n)/8)*vec.Epsilon[T]()*scale - 4*vec.Floor[T](-math.SmallestNonzeroFloat64)
@@ -123,7 +138,9 @@ func checkLanes[T kernels.Scalar](t *testing.T, f prox.Functional, n int, size f
 			finite, total, sizes = append(finite, got...), total+value, sizes+math.Abs(value)
 		}
 	}
-	checkLines(t, what, f, n, count, x, finite, total, sizes)
+	if metric == nil {
+		checkLines(t, what, f, n, count, x, finite, total, sizes)
+	}
 }
 
 // checkLines checks that columns give the bits of rows, and that points have the given total value.
