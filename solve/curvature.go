@@ -54,6 +54,14 @@ func (s *Solver[T]) weight(i int) float64 {
 	return 1
 }
 
+// displace sets dst to the accepted point, with each part moved at random by about its amplitude.
+func (s *Solver[T]) displace(dst []T) {
+	from, to := kernels.Parts(s.at.x), kernels.Parts(dst)
+	for k := range from.Len() {
+		to.Set(k, from.At(k)+s.probes.sign()*s.probes.amplitude[k/vec.PartsPerElement[T]()])
+	}
+}
+
 // perturb takes count probes, and reports whether F was finite at all of them.
 func (s *Solver[T]) perturb(ctx context.Context, count int) (bool, error) {
 	p, at, probe := &s.probes, s.at, s.trial
@@ -64,15 +72,16 @@ func (s *Solver[T]) perturb(ctx context.Context, count int) (bool, error) {
 		if err := ctx.Err(); err != nil {
 			return false, err
 		}
-		from, to := kernels.Parts(at.x), kernels.Parts(probe.x)
-		for k := range from.Len() {
-			to.Set(k, from.At(k)+p.sign()*p.amplitude[k/vec.PartsPerElement[T]()])
-		}
+		s.displace(probe.x)
 		if ok, err := s.evaluateInDomain(probe); !ok {
 			return false, err
 		}
 		vec.AddScaled(probe.x, probe.x, at.x, -1)
 		vec.AddScaled(probe.grad, probe.grad, at.grad, -1)
+		bend := s.space.Inner(probe.grad, probe.x) / 2
+		if miss := probe.smooth - at.smooth - s.space.Inner(at.grad, probe.x) - bend; math.Abs(miss) > math.Abs(bend)/2+64*s.epsilon*at.magnitude() {
+			s.noise.suspected = true
+		}
 		for i := range p.response {
 			p.response[i] = math.Hypot(p.response[i], share*modulus(probe.grad, i))
 			p.moved[i] = math.Hypot(p.moved[i], share*modulus(probe.x, i))

@@ -45,6 +45,9 @@ func (s *Solver[T]) newtonStep(ctx context.Context, enough float64) (decrease fl
 	natural := math.Sqrt(slices.Min(s.probes.natural) * s.objectiveScale() / s.weight(0))
 	longest := max(kernels.MaxModulus(s.at.x), natural)
 	n.shortest = max(128*n.rounding, min(1e6*n.rounding, math.Cbrt(s.epsilon)*natural))
+	if s.monitor.fewDigits {
+		n.shortest = 6 * n.rounding
+	}
 
 	vec.AddScaled(n.search, s.direction, n.residual, -1)
 	length := max(n.shortest, 4*slices.Min(s.probes.natural)*size)
@@ -124,17 +127,25 @@ func (n *newton[T]) measureResidual() error {
 			return err
 		}
 		vec.AddScaled(difference, longer, n.residual, -1)
-		if !(kernels.MaxModulus(difference) <= at.resolution(n.t)/n.t) {
+		if !(kernels.MaxModulus(difference) <= n.resolution()/n.t) {
 			break
 		}
 		copy(n.residual, longer)
 		n.t *= 8
 	}
-	n.rounding = at.resolution(n.t)
+	n.rounding = n.resolution()
 	// The subgradient is the mapping minus ∇F.
 	vec.AddScaled(n.v, n.residual, at.grad, -1)
 	vec.AddScaled(n.v, at.x, n.v, n.t)
 	return nil
+}
+
+// resolution is the rounding error of a prox at the step t. It has a margin unless digits are scarce.
+func (n *newton[T]) resolution() float64 {
+	if n.monitor.fewDigits {
+		return n.at.resolution(n.t) / 8
+	}
+	return n.at.resolution(n.t)
 }
 
 // multiply probes this far along the search direction. It returns the move, and

@@ -1,7 +1,6 @@
 package solve
 
 import (
-	"fmt"
 	"math"
 
 	"github.com/proxkernel/prox/internal/vec"
@@ -12,6 +11,7 @@ import (
 type noise struct {
 	level, value  float64 // the error, and |F| where it was seen
 	firstGradient float64 // the gradient's largest entry at the start
+	suspected     bool    // a probe has seen F and its gradient disagree
 }
 
 // at returns the rounding error where F has this value.
@@ -148,5 +148,8 @@ func (s *Solver[T]) checkLongerMoves(from *point[T], suspect comparison, proport
 	if !proportional {
 		return nil
 	}
-	return fmt.Errorf("%w: F does not fall as its gradient says", ErrLineSearch)
+	if jumps, err := s.findJump(from, suspect); jumps || err != nil {
+		return err
+	}
+	return errWrongGradient
 }

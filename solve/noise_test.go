@@ -10,6 +10,7 @@ import (
 
 	"github.com/proxkernel/prox"
 	"github.com/proxkernel/prox/penalty"
+	"github.com/proxkernel/prox/set"
 	"github.com/proxkernel/prox/solve"
 	"github.com/proxkernel/prox/space"
 )
@@ -117,4 +118,72 @@ func TestNarrowWellIsNoNoise(t *testing.T) {
 		return -depth
 	}
 	reaches(t, well, noPenalty, []float64{1.0001}, []float64{1}, 1e-9)
+}
+
+// coarseLogistic is a logistic regression with a ridge, whose sum in float32 starts from a pedestal. A pedestal
+// of 1e6 rounds each term to a sixteenth, which is more than the mean varies by in a small ball.
+func coarseLogistic(seed uint64, pedestal float32) solve.Smooth[float32] {
+	const terms = 300
+	random := rand.New(rand.NewPCG(seed, 5))
+	var a, y [terms]float64
+	for i := range a {
+		if a[i] = random.NormFloat64(); seed%2 == 0 {
+			a[i] = float64(random.IntN(10) / 9)
+		}
+		y[i] = math.Copysign(1, 0.1+0.3*a[i]+random.NormFloat64())
+	}
+	return func(grad, x []float32) float64 {
+		sum, u, v := pedestal, float64(x[0]), float64(x[1])
+		g0, g1 := 0.01*u, 0.01*v
+		for i := range a {
+			margin := y[i] * (u + a[i]*v)
+			sum += float32(max(-margin, 0) + math.Log1p(math.Exp(-math.Abs(margin))))
+			slope := -y[i] / (1 + math.Exp(margin)) / terms
+			g0, g1 = g0+slope, g1+slope*a[i]
+		}
+		grad[0], grad[1] = float32(g0), float32(g1)
+		return float64((sum-pedestal)/terms) + 0.005*(u*u+v*v)
+	}
+}
+
+func TestRoundingAsLargeAsTheVariationIsNoWrongGradient(t *testing.T) {
+	ball := operator(t, prox.Indicator(set.L2Ball{Radius: 0.3}), space.Euclidean[float32](2))
+	eachMethod(t, func(t *testing.T, settings solve.Settings) {
+		for seed := range uint64(40) {
+			start := []float32{float32(seed%4/2) * 0.2, 0}
+			want := converge(t, solve.Problem[float32]{Smooth: coarseLogistic(seed, 0), Operator: ball}, start, solve.Settings{}).X
+			r, err := solve.Minimize(t.Context(), solve.Problem[float32]{Smooth: coarseLogistic(seed, 1e6), Operator: ball}, start, settings)
+			if err != nil || math.Hypot(float64(r.X[0]-want[0]), float64(r.X[1]-want[1])) > 1e-3 {
+				t.Errorf("seed %d: %v at %v, want %v, error %v", seed, r.Termination, r.X, want, err)
+			}
+		}
+	})
+}
+
+func TestWrongGradientDoesNotConverge(t *testing.T) {
+	for name, c := range map[string]struct {
+		pedestal float32
+		mistake  func(grad []float32)
+	}{
+		"sign under noise":     {1e6, func(g []float32) { g[0], g[1] = -g[0], -g[1] }},
+		"one sign under noise": {1e6, func(g []float32) { g[0] = -g[0] }},
+		// From the right start F falls all the way to this gradient's zero, so no step fails.
+		"offset": {0, func(g []float32) { g[0] += 0.02 }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			eachMethod(t, func(t *testing.T, settings solve.Settings) {
+				settings.MaxUpdates = 300
+				for seed := range uint64(16) {
+					right := coarseLogistic(seed, c.pedestal)
+					r, _ := solve.Minimize(t.Context(), solve.Problem[float32]{
+						Smooth:   func(grad, x []float32) float64 { defer c.mistake(grad); return right(grad, x) },
+						Operator: operator(t, prox.Indicator(set.L2Ball{Radius: 0.3 + float64(seed/8)}), space.Euclidean[float32](2)),
+					}, []float32{-0.2, 0}, settings)
+					if r.Termination == solve.Converged {
+						t.Errorf("seed %d: converged at %v", seed, r.X)
+					}
+				}
+			})
+		})
+	}
 }

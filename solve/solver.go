@@ -18,6 +18,7 @@ import (
 // solve many problems. The zero value is ready. It is not for concurrent use.
 type Solver[T kernels.Scalar] struct {
 	problem   Problem[T]
+	start     []T
 	settings  Settings
 	space     space.Space[T]
 	epsilon   float64
@@ -87,7 +88,7 @@ func (s *Solver[T]) prepare(p Problem[T], start []T, settings Settings) (err err
 		i := slices.IndexFunc(start, func(v T) bool { return !finite(kernels.MaxModulus([]T{v})) })
 		return fmt.Errorf("%w: start[%d] is %v", ErrNonFinite, i, start[i])
 	}
-	s.problem, s.space = p, space.Euclidean[T](len(start))
+	s.problem, s.start, s.space = p, start, space.Euclidean[T](len(start))
 	if op, ok := p.Operator.(interface{ Space() space.Space[T] }); ok {
 		if s.space = op.Space(); s.space.Len() != len(start) {
 			return fmt.Errorf("start has length %d, but the operator's space has %d", len(start), s.space.Len())
@@ -141,7 +142,7 @@ func (s *Solver[T]) iterate(ctx context.Context) (Termination, error) {
 		case ctx.Err() != nil:
 			return Failed, ctx.Err()
 		default:
-			err = s.update(action == correct)
+			err = s.update(action)
 		}
 		if errors.Is(err, errCoupled) {
 			err = s.unscale()

@@ -11,6 +11,7 @@ type action int
 const (
 	proceed action = iota
 	correct        // proceed, and try s.direction first
+	leap           // proceed to s.next
 	converge
 	stall
 )
@@ -35,6 +36,10 @@ type monitor struct {
 	// since either fell.
 	gap, stillObjective float64
 	retries             int
+
+	fewDigits bool // the result of hasFewDigits at the latest estimate
+	leaps     int  // the updates that findLongStep has supplied
+	leaped    bool // the latest was one
 }
 
 func newMonitor(startSize float64) monitor {
@@ -73,6 +78,13 @@ func (s *Solver[T]) review(ctx context.Context, stopped, last bool) (action, err
 		return proceed, nil
 	}
 	still := s.standstill()
+	if m.leaped && !stopped && !last {
+		var err error
+		if m.leaped, err = s.findLongStep(s.roundingGap()); m.leaped || err != nil {
+			return leap, err
+		}
+		still = true // the usual step would only drift back
+	}
 	if solved := s.problem.Solved; solved != nil {
 		switch {
 		case solved(at.x, at.grad, *p):
@@ -124,6 +136,11 @@ func (s *Solver[T]) examine(ctx context.Context, still, last, due bool) (action,
 		return proceed, err
 	}
 	whole, floor := own, s.roundingGap()
+	if m.fewDigits = s.hasFewDigits(floor); m.fewDigits && still && !last {
+		if m.leaped, err = s.findLongStep(floor); m.leaped || err != nil {
+			return leap, err
+		}
+	}
 	if updates := s.progress.Updates; finite(own.gap) && (still || last || due || updates >= m.nextNewton || s.shortfall(own, floor) <= 1) {
 		m.nextNewton = max(m.nextNewton, updates+updates/4)
 		if whole, err = s.newtonError(ctx, own); err != nil {
@@ -136,7 +153,7 @@ func (s *Solver[T]) examine(ctx context.Context, still, last, due bool) (action,
 	switch {
 	case shortfall <= 1, settled && s.isNearEnough(own, whole, floor, still):
 		s.raiseTolerance()
-		return converge, nil
+		return s.confirmGradient()
 	case stuck, still && m.retries >= 3:
 		return stall, nil
 	case still:
@@ -200,19 +217,27 @@ func (s *Solver[T]) isNearEnough(own, whole estimate, floor float64, still bool)
 	if !(own.distance <= max(10*tolerance, s.coarse())) {
 		return false
 	}
-	// What the objective has gained is a measure that no constant in F inflates.
-	gained := size
-	if !s.valueless {
-		gained = s.monitor.startObjective - s.progress.Objective
-	}
+	gained := s.gained()
 	share := max(1e-12, 10*s.epsilon)
 	smallGap := whole.gap <= max(share, tolerance*tolerance)*min(size, gained)
 	roundingGap := whole.gap <= max(max(1e-14, s.epsilon)*size, s.noise.at(s.at.smooth)) || size <= floor/4
 	roundingDistance := whole.distance <= 64*s.epsilon
 	// A far start inflates the gain, so this also needs the Newton step to be short.
 	smallDistance := still && whole.distance <= s.coarse() && whole.gap <= share/10*gained
+	if s.monitor.fewDigits {
+		// A short distance relative to x may be a long way for the objective.
+		roundingDistance, smallDistance = whole.gap <= floor/16, false
+	}
 	// With steps too uneven, the Newton step overlooks the flat coordinates.
 	return roundingGap || roundingDistance || (smallGap || smallDistance) && !s.probes.uneven(hopeless)
+}
+
+// gained is by how much the objective has fallen, a measure that no constant in F inflates.
+func (s *Solver[T]) gained() float64 {
+	if s.valueless {
+		return s.at.magnitude()
+	}
+	return s.monitor.startObjective - s.progress.Objective
 }
 
 // coarse is the relative error that still counts as near a solution: 1e-3 in 32

@@ -227,3 +227,32 @@ func drawTwin(random *rand.Rand, penalty string, logistic bool) *twin {
 	}
 	return w
 }
+
+// An offset of 1e4 leaves float32 three digits. The result must be about as good as the solution's neighbours.
+func TestOffsetsThatLeaveFewDigits(t *testing.T) {
+	eachMethod(t, func(t *testing.T, settings solve.Settings) {
+		for seed := range 90 {
+			if testing.Short() && seed == 18 {
+				break
+			}
+			random := rand.New(rand.NewPCG(uint64(seed), 8))
+			w := drawTwin(random, twinPenalties[seed%6], seed/6%2 == 1)
+			solution, start := w.solution(t), make([]float64, len(w.shift))
+			for j := range w.shift {
+				w.shift[j], start[j] = math.Copysign(1e4*float64(1+seed/12%3), random.NormFloat64()), random.NormFloat64()
+			}
+			best, allowed := w.objective(t, solution), 1e-5
+			for range 8 {
+				x := inUnits[float32](w, solution)
+				for j := range x {
+					x[j] = math.Nextafter32(x[j], float32(math.Inf(random.IntN(2)-1)))
+				}
+				allowed = max(allowed, 3*(w.objective(t, wellScaled(w, x))-best))
+			}
+			r, err := solve.Minimize(t.Context(), twinProblem[float32](t, w), inUnits[float32](w, start), settings)
+			if excess := w.objective(t, wellScaled(w, r.X)) - best; err != nil || excess > allowed || r.Termination == solve.UpdateLimit {
+				t.Errorf("seed %d, %v: %v with an excess of %.2g, want %.2g, error %v", seed, w, r.Termination, excess, allowed, err)
+			}
+		}
+	})
+}

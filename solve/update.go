@@ -8,9 +8,14 @@ import (
 	"github.com/proxkernel/prox/kernels"
 )
 
-// update replaces the accepted point by a better one. If hasDirection is set,
-// s.direction holds a correction to try first.
-func (s *Solver[T]) update(hasDirection bool) error {
+// update replaces the accepted point by a better one, in the way that the review has chosen.
+func (s *Solver[T]) update(how action) error {
+	if how == leap {
+		s.progress.Updates++
+		s.at, s.next = s.next, s.at
+		return s.accept()
+	}
+	hasDirection := how == correct
 	accelerated, first := s.settings.Method == Accelerated, s.step
 	var (
 		stiffness float64
