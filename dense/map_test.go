@@ -26,7 +26,7 @@ func TestMap(t *testing.T) {
 		t.Errorf("got %v and %v", image, back)
 	}
 	for want, m := range map[string]mat.Matrix{
-		"nil": (*mat.Dense)(nil), "empty": new(mat.Dense), "NaN": mat.NewDense(1, 1, []float64{math.NaN()}),
+		"nil": (*mat.Dense)(nil), "takes 0 elements": new(mat.Dense), "NaN": mat.NewDense(1, 1, []float64{math.NaN()}),
 	} {
 		if err := dense.Map(m).Check(space.Euclidean[float64](1)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)

@@ -172,6 +172,14 @@ func examples[T kernels.Scalar](random *rand.Rand) (all []example[T]) {
 		{"rows", linear.Selection[T](n, rows), pick(rows), false},
 		{"none", linear.Selection[T](n, nil), pick(nil), false},
 		{"sparse", linear.Sparse(4, n, start, row, values), product, false},
+		{"dense", linear.Dense(2, n, weights), func(x []complex128) []complex128 {
+			y := make([]complex128, 2)
+			for i, entry := range widen(weights) {
+				y[i/n] += entry * x[i%n]
+			}
+			return y
+		}, false},
+		{"no columns", linear.Dense[T](2, 0, nil), func([]complex128) []complex128 { return []complex128{0, 0} }, false},
 		{"scaled gradient", linear.Scale(-3, gradient), scaled(slope), true},
 		{"scaled selection", linear.Scale(-3, linear.Selection[T](n, rows)), scaled(pick(rows)), false},
 		{"weighted gradient", linear.Chain(linear.Diagonal(weights), gradient), func(x []complex128) []complex128 { return times(weights)(slope(x)) }, true},
@@ -328,6 +336,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"inner product is not that":      linear.Identity(weighted),
 		"d[1] is +Inf":                   linear.Diagonal([]float32{1, float32(math.Inf(1))}),
 		"indices[1] is 4":                linear.Selection[float32](4, []int{0, 4}),
+		"2 × 4, but data has 3":          linear.Dense(2, 4, make([]float32, 3)),
 		"start must rise":                linear.Sparse(1, 2, []int{0, 2, 1}, []int{0}, []float32{1}),
 		"row[0] is 1":                    linear.Sparse(1, 1, []int{0, 1}, []int{1}, []float32{1}),
 		"cannot be halved 70 times":      linear.Wavelet[float32](haar, 70, 4),

@@ -88,11 +88,12 @@ func (s *Solver[T]) confirmGradient() (action, error) {
 	if s.noise.level == 0 && !s.noise.suspected {
 		return converge, nil
 	}
-	at, end, scale := s.at, s.trial, s.at.magnitude()
+	// Where the objective is near 0, the moves must still stand out from the rounding of x.
+	at, end, scale := s.at, s.trial, max(s.at.magnitude(), 1e6*s.roundingGap())
 	var systematic, roughness float64
 	doubtful := false
 	for chord := range 4 {
-		s.chooseChord(end.x, chord)
+		s.chooseChord(end.x, chord, scale)
 		var v survey
 		ok, err := s.evaluateInDomain(end)
 		if ok {
@@ -102,17 +103,17 @@ func (s *Solver[T]) confirmGradient() (action, error) {
 		if err != nil {
 			return proceed, err
 		}
-		if !ok {
+		if !ok || v.miss <= 64*s.epsilon*scale {
 			continue
 		}
-		if v.miss > max(v.variation/128, 6*v.roughness, 4*v.quadrature, 64*s.epsilon*scale) && !v.constant {
+		if v.miss > max(v.variation/128, 6*v.roughness, 4*v.quadrature) && !v.constant {
 			systematic = max(systematic, v.miss)
 		} else if v.variation < 16*scale {
 			roughness = max(roughness, v.roughness)
 		}
 		// Where F is too coarse to confirm the gradient, a convex F's is taken on
 		// trust. But a wrong sign looks just like a concave F.
-		doubtful = doubtful || v.miss > v.variation/4 && v.concave
+		doubtful = doubtful || v.concave && v.miss > max(v.variation/4, 4*v.quadrature) && v.variation > 1e-4*scale
 	}
 	switch {
 	case systematic > max(scale/4, 4*roughness):
@@ -124,7 +125,7 @@ func (s *Solver[T]) confirmGradient() (action, error) {
 }
 
 // chooseChord sets dst to the far end of one of confirmGradient's four moves.
-func (s *Solver[T]) chooseChord(dst []T, chord int) {
+func (s *Solver[T]) chooseChord(dst []T, chord int, scale float64) {
 	at, p := s.at, &s.probes
 	switch chord {
 	case 0: // back to the start
@@ -133,8 +134,8 @@ func (s *Solver[T]) chooseChord(dst []T, chord int) {
 		}
 	case 1: // uphill, which leads away from an active constraint
 		vec.AddScaledEach(dst, at.x, at.grad, p.natural, 1, 1)
-	default: // at random, so far that F changes by several times its size, or by a part of it
-		rise := [...]float64{2: 8, 3: 1.0 / 8}[chord] * at.magnitude() / float64(len(dst))
+	default: // at random, so far that F changes by several times the scale, or by a part of it
+		rise := [...]float64{2: 8, 3: 1.0 / 8}[chord] * scale / float64(len(dst))
 		for i, t := range p.natural {
 			p.amplitude[i] = math.Sqrt(rise) * math.Sqrt(t/s.weight(i))
 		}

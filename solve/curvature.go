@@ -188,6 +188,7 @@ func smallestAmplitude[T kernels.Scalar]() float64 { return 1 / longestStep[T]()
 // steps are known.
 func (s *Solver[T]) adapt(ctx context.Context) (known bool, err error) {
 	const rough, fine, widely = 4, 16, 64
+	s.reserve()
 	natural := s.probes.natural
 	restart := func() (bool, error) {
 		for i := range natural {

@@ -107,10 +107,18 @@ func (s *Solver[T]) newtonError(ctx context.Context, e estimate) (estimate, erro
 	// At the default tolerance, a gradient this small leaves the objective right to
 	// 1e-8 at any condition number up to 1/ε.
 	length := min(kernels.MaxModulus(at.x), math.Sqrt(at.magnitude()/float64(len(at.x)))*math.Sqrt(step/s.weight(0)))
-	decrease, err := s.newtonStep(ctx, s.settings.Tolerance*s.settings.Tolerance*length/step)
-	for i, size := range s.probes.size {
-		e.distance = max(e.distance, modulus(s.direction, i)/size)
+	for _, fine := range [...]bool{false, true} {
+		if fine && !s.monitor.fewDigits {
+			break
+		}
+		decrease, err := s.newtonStep(ctx, s.settings.Tolerance*s.settings.Tolerance*length/step, fine)
+		if err != nil {
+			return e, err
+		}
+		for i, size := range s.probes.size {
+			e.distance = max(e.distance, modulus(s.direction, i)/size)
+		}
+		e.gap, e.correctable = max(e.gap, decrease), kernels.MaxModulus(s.direction) > 0
 	}
-	e.gap, e.correctable = max(e.gap, decrease), kernels.MaxModulus(s.direction) > 0
-	return e, err
+	return e, nil
 }

@@ -78,6 +78,10 @@ func (s *Solver[T]) backtrack(from *point[T], maxHalvings int) (float64, error) 
 			return 0, fmt.Errorf("%w: still after %d halvings, at step %g", cause, halvings, s.step)
 		}
 		s.step /= 2
+		// The stiffness tells which halvings would fail too, if F is quadratic.
+		for skipped := 0; s.momentum.active && v == violated && stiffness > 2 && skipped < 4 && halvings+1 < maxHalvings; skipped++ {
+			s.step, stiffness, halvings = s.step/2, stiffness/2, halvings+1
+		}
 		if err := s.forwardBackward(from); err != nil {
 			return 0, err
 		}

@@ -18,6 +18,7 @@ import (
 // finite differences give products with its Hessian, without leaving the domain.
 type newton[T kernels.Scalar] struct {
 	*Solver[T]
+	fine      bool // digits are scarce, so probes are as short as rounding allows
 	t         float64
 	rounding  float64   // of a prox at the step t
 	shortest  float64   // probe
@@ -29,8 +30,8 @@ type newton[T kernels.Scalar] struct {
 
 // newtonStep sets s.direction to the step, and returns the decrease that it
 // predicts. It stops when the model's gradient is below enough.
-func (s *Solver[T]) newtonStep(ctx context.Context, enough float64) (decrease float64, err error) {
-	n := newton[T]{Solver: s, base: s.next, probe: s.trial, v: s.next.image, residual: s.next.move, search: s.trial.image}
+func (s *Solver[T]) newtonStep(ctx context.Context, enough float64, fine bool) (decrease float64, err error) {
+	n := newton[T]{Solver: s, fine: fine, base: s.next, probe: s.trial, v: s.next.image, residual: s.next.move, search: s.trial.image}
 	if err := n.measureResidual(); err != nil {
 		return 0, err
 	}
@@ -45,7 +46,7 @@ func (s *Solver[T]) newtonStep(ctx context.Context, enough float64) (decrease fl
 	natural := math.Sqrt(slices.Min(s.probes.natural) * s.objectiveScale() / s.weight(0))
 	longest := max(kernels.MaxModulus(s.at.x), natural)
 	n.shortest = max(128*n.rounding, min(1e6*n.rounding, math.Cbrt(s.epsilon)*natural))
-	if s.monitor.fewDigits {
+	if fine {
 		n.shortest = 6 * n.rounding
 	}
 
@@ -140,9 +141,9 @@ func (n *newton[T]) measureResidual() error {
 	return nil
 }
 
-// resolution is the rounding error of a prox at the step t. It has a margin unless digits are scarce.
+// resolution is the rounding error of a prox at the step t. It has a margin unless the probes are fine.
 func (n *newton[T]) resolution() float64 {
-	if n.monitor.fewDigits {
+	if n.fine {
 		return n.at.resolution(n.t) / 8
 	}
 	return n.at.resolution(n.t)

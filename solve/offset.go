@@ -11,7 +11,7 @@ import (
 // a large offset leaves x few digits in which to vary. floor is the result of roundingGap.
 func (s *Solver[T]) hasFewDigits(floor float64) bool {
 	size := s.at.magnitude()
-	return floor > 1e-6*min(size, max(s.gained(), 1e-4*size))
+	return size > floor && floor > 1e-6*min(size, max(s.gained(), 1e-4*size))
 }
 
 // findLongStep looks for a forward–backward step that lowers the objective, among those too long

@@ -33,8 +33,7 @@ type scaling[T kernels.Scalar] struct {
 // errCoupled means that an operator does not act on each coordinate by itself.
 var errCoupled = errors.New("the operator couples coordinates")
 
-func (c *scaling[T]) reset(n int) {
-	c.coupled, c.smallest = false, 1
+func (c *scaling[T]) resize(n int) {
 	if len(c.x) != n {
 		c.factor, c.inverse = kernels.Parts(make([]T, n)), kernels.Parts(make([]T, n))
 		c.x, c.steps = make([]T, n), make([]float64, n)
@@ -208,6 +207,7 @@ func (s *Solver[T]) resume(step float64) error {
 	s.at.largestGradient = kernels.MaxModulus(s.at.grad)
 	s.noise.firstGradient = s.at.largestGradient
 	s.history.forget()
+	s.momentum.moving = false
 	s.monitor.restart()
 	return s.tryStep(step)
 }

@@ -1,9 +1,9 @@
 // Package solve minimises F(x) + R(x) by proximal gradient, where F is smooth
 // and R is known through its proximal operator.
 //
-// Every update has the form x⁺ = prox(u − s·∇F(u)), with s halved until F's
-// quadratic upper bound holds. The [Plain] method takes u = x. The default
-// method looks for a better u by L-BFGS, and keeps it only if the objective
+// The [Plain] method's update is x⁺ = prox(x − s·∇F(x)), with s halved until F's
+// quadratic upper bound holds. The default method extrapolates first, by momentum
+// and later by L-BFGS, and keeps the result only if the objective
 // falls, so that neither method ever raises the objective by more than its
 // rounding error, whether or not F and R are convex.
 //
@@ -71,8 +71,8 @@ type Problem[T kernels.Scalar] struct {
 type Method int
 
 const (
-	// Accelerated extrapolates by L-BFGS on the proximal-gradient mapping, with
-	// a line search on the forward–backward envelope. Its step can grow.
+	// Accelerated extrapolates by momentum, and later by L-BFGS on the proximal-gradient
+	// mapping, with a line search on the forward–backward envelope. Its step can grow.
 	Accelerated Method = iota
 	// Plain steps from the current point, and keeps no history. Its step grows only
 	// if an estimate of F's curvature shows that it is far too short.

@@ -35,11 +35,15 @@ type Solver[T kernels.Scalar] struct {
 	growFrom        int // the update from which the step may grow again
 	progress        Progress
 
-	history history[T]
-	noise   noise
-	scaling scaling[T]
-	probes  probes
-	monitor monitor
+	unmapped bool // at has no forward–backward step yet, and progress has that of the point it came from
+
+	reserved bool
+	momentum momentum[T]
+	history  history[T]
+	noise    noise
+	scaling  scaling[T]
+	probes   probes
+	monitor  monitor
 }
 
 // Minimize is like the function [Minimize], but the result's X belongs to s and
@@ -52,6 +56,9 @@ func (s *Solver[T]) Minimize(ctx context.Context, p Problem[T], start []T, setti
 		return Result[T]{}, fmt.Errorf("solve: %w", err)
 	}
 	termination, err := s.iterate(ctx)
+	if err == nil {
+		err = s.ensureMapped()
+	}
 	if err != nil {
 		termination, err = Failed, fmt.Errorf("solve: after %d updates: %w", s.progress.Updates, err)
 	}
@@ -106,14 +113,32 @@ func (s *Solver[T]) prepare(p Problem[T], start []T, settings Settings) (err err
 	s.trial.resize(n)
 	s.next.resize(n)
 	s.direction = resized(s.direction, n)
-	if s.scaling.active = false; p.Solved == nil {
-		s.scaling.reset(n)
+	s.scaling.active, s.scaling.coupled, s.scaling.smallest = false, false, 1
+	s.momentum.active, s.unmapped, s.reserved = false, false, false
+	// A history that spans the space makes L-BFGS nearly Newton's method.
+	if s.settings.Method == Accelerated && p.Propose == nil && p.Solved == nil && n > s.settings.Memory {
+		s.momentum.reset(n)
+	}
+	// Clearing that much memory would slow a short run on long vectors, which may never need it.
+	if s.history.forget(); !s.momentum.active || s.momentum.isShort() {
+		s.reserve()
+	}
+	return nil
+}
+
+// reserve prepares the memory that updates with momentum do not need, once in a minimisation.
+func (s *Solver[T]) reserve() {
+	if s.reserved {
+		return
+	}
+	n := len(s.at.x)
+	if s.reserved = true; s.problem.Solved == nil {
+		s.scaling.resize(n)
 		s.probes.reset(n)
 	}
 	if s.settings.Method == Accelerated {
 		s.history.reset(n, s.settings.Memory, s.space)
 	}
-	return nil
 }
 
 func resized[E any](buffer []E, n int) []E { return slices.Grow(buffer[:0], n)[:n] }
@@ -198,15 +223,28 @@ func (s *Solver[T]) begin() error {
 // accept takes the forward–backward step from s.at, and describes that point
 // in s.progress.
 func (s *Solver[T]) accept() error {
-	at, p := s.at, &s.progress
-	p.Objective = at.smooth + at.penalty
-	if s.valueless {
+	err := s.forwardBackward(s.at)
+	s.unmapped = false
+	s.describe(s.at)
+	return err
+}
+
+// describe records in s.progress the accepted point's objective, and the mapping at a point.
+func (s *Solver[T]) describe(from *point[T]) {
+	p := &s.progress
+	if p.Objective = s.at.smooth + s.at.penalty; s.valueless {
 		p.Objective = math.NaN()
 	}
-	err := s.forwardBackward(at)
-	p.Step, p.Mapping = s.step, at.largestMove/s.step
+	p.Step, p.Mapping = s.step, from.largestMove/s.step
 	if s.scaling.active {
-		p.Mapping = s.scaling.largestSlope(at.move) / s.step
+		p.Mapping = s.scaling.largestSlope(from.move) / s.step
 	}
-	return err
+}
+
+// ensureMapped takes the forward–backward step that an update with momentum leaves out.
+func (s *Solver[T]) ensureMapped() error {
+	if !s.unmapped {
+		return nil
+	}
+	return s.accept()
 }

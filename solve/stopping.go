@@ -37,7 +37,7 @@ type monitor struct {
 	gap, stillObjective float64
 	retries             int
 
-	fewDigits bool // the result of hasFewDigits at the latest estimate
+	fewDigits bool // the run would have ended, but for hasFewDigits
 	leaps     int  // the updates that findLongStep has supplied
 	leaped    bool // the latest was one
 }
@@ -77,6 +77,15 @@ func (s *Solver[T]) review(ctx context.Context, stopped, last bool) (action, err
 	if !finite(at.penalty) {
 		return proceed, nil
 	}
+	if s.unmapped {
+		if !last && p.Updates%mapEvery != 0 && p.Mapping > p.Tolerance {
+			m.idle++
+			return proceed, nil
+		}
+		if err := s.ensureMapped(); err != nil {
+			return proceed, err
+		}
+	}
 	still := s.standstill()
 	if m.leaped && !stopped && !last {
 		var err error
@@ -100,13 +109,14 @@ func (s *Solver[T]) review(ctx context.Context, stopped, last bool) (action, err
 	if math.IsInf(m.startObjective, 1) {
 		m.startObjective = p.Objective
 	}
-	due := p.Updates >= max(m.nextCheck, m.notBefore)
+	due := p.Updates >= max(m.nextCheck, m.notBefore) && (!s.momentum.active || p.Updates >= s.momentum.firstCheck())
 	if due {
 		m.nextCheck = 2 * p.Updates
 	}
 	switch {
 	case stopped, p.Updates < m.notBefore && !last:
 	case still, (last || due || at.largestMove/s.step <= m.target) && s.isSmall():
+		s.momentum.active = false
 		return s.examine(ctx, still, last, due)
 	case due && !last && !s.fixedStep:
 		_, err := s.adapt(ctx)
@@ -136,7 +146,7 @@ func (s *Solver[T]) examine(ctx context.Context, still, last, due bool) (action,
 		return proceed, err
 	}
 	whole, floor := own, s.roundingGap()
-	if m.fewDigits = s.hasFewDigits(floor); m.fewDigits && still && !last {
+	if m.fewDigits && still && !last {
 		if m.leaped, err = s.findLongStep(floor); m.leaped || err != nil {
 			return leap, err
 		}
@@ -150,11 +160,15 @@ func (s *Solver[T]) examine(ctx context.Context, still, last, due bool) (action,
 	stuck := at.largestMove == 0 && !whole.correctable
 	settled := still && s.recordStandstill(whole.gap, floor) || stuck || last
 	shortfall := s.shortfall(whole, floor)
+	near, ended := settled && s.isNearEnough(own, whole, floor, still), stuck || still && m.retries >= 3
 	switch {
-	case shortfall <= 1, settled && s.isNearEnough(own, whole, floor, still):
+	case (shortfall <= 1 || near || ended) && !last && !m.fewDigits && s.hasFewDigits(floor):
+		m.fewDigits, m.retries, m.gap, m.stillObjective = true, 0, math.Inf(1), math.Inf(1)
+		return s.examine(ctx, true, last, due)
+	case shortfall <= 1, near:
 		s.raiseTolerance()
 		return s.confirmGradient()
-	case stuck, still && m.retries >= 3:
+	case ended:
 		return stall, nil
 	case still:
 		m.restart()
@@ -224,7 +238,7 @@ func (s *Solver[T]) isNearEnough(own, whole estimate, floor float64, still bool)
 	roundingDistance := whole.distance <= 64*s.epsilon
 	// A far start inflates the gain, so this also needs the Newton step to be short.
 	smallDistance := still && whole.distance <= s.coarse() && whole.gap <= share/10*gained
-	if s.monitor.fewDigits {
+	if s.monitor.fewDigits && size > floor {
 		// A short distance relative to x may be a long way for the objective.
 		roundingDistance, smallDistance = whole.gap <= floor/16, false
 	}

@@ -16,6 +16,20 @@ func (s *Solver[T]) update(how action) error {
 		return s.accept()
 	}
 	hasDirection := how == correct
+	m := &s.momentum
+	if m.active = m.active && m.suits(s.progress.Updates); !m.active {
+		s.reserve()
+	}
+	if m.active && m.moving {
+		if moved, err := s.coast(); moved || err != nil {
+			return err
+		}
+		m.moving, s.unmapped = false, true
+		m.failures++
+	}
+	if err := s.ensureMapped(); err != nil {
+		return err
+	}
 	accelerated, first := s.settings.Method == Accelerated, s.step
 	var (
 		stiffness float64
@@ -25,7 +39,7 @@ func (s *Solver[T]) update(how action) error {
 	if hasDirection {
 		vec.AddScaled(s.trial.x, s.at.x, s.direction, 1)
 	}
-	if hasDirection || accelerated && finite(s.at.penalty) && s.chooseDirection() {
+	if hasDirection || accelerated && !m.active && finite(s.at.penalty) && s.chooseDirection() {
 		if stiffness, found, err = s.extrapolate(); err != nil {
 			return err
 		}
@@ -47,12 +61,19 @@ func (s *Solver[T]) update(how action) error {
 		s.growFrom = p.Updates + 10
 	}
 	if accelerated && stiffness < 0.25 && p.Updates >= s.growFrom {
-		s.step = min(s.step*growth(stiffness), max(s.step, longestStep[T]()))
+		factor := growth(stiffness)
+		if m.active && m.k == 0 && stiffness > 0 {
+			factor = 1 / max(stiffness, nearlyFlat) // the first moves are along the stiffest directions
+		}
+		s.step = min(s.step*factor, max(s.step, longestStep[T]()))
 	}
 	if err := s.accept(); err != nil {
 		return err
 	}
-	if accelerated && !found && step == s.step {
+	switch {
+	case m.active && finite(s.next.penalty) && (m.k > 0 || s.step < 2*step):
+		m.remember(s.next)
+	case accelerated && !m.active && !found && step == s.step:
 		s.history.push(s.next, s.at, step)
 	}
 	return nil

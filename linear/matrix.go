@@ -7,9 +7,27 @@ import (
 	"slices"
 
 	"github.com/proxkernel/prox/internal/check"
+	"github.com/proxkernel/prox/internal/matrix"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
 )
+
+// Dense returns the map of a row-major matrix. It copies the data, which must be finite.
+func Dense[T kernels.Scalar](rows, columns int, data []T) *Map[T] {
+	if min(rows, columns) < 0 || float64(rows)*float64(columns) != float64(len(data)) {
+		return invalid[T]("Dense", fmt.Errorf("the matrix is %d × %d, but data has %d elements", rows, columns, len(data)))
+	}
+	if err := checkFinite("data", data); err != nil {
+		return invalid[T]("Dense", err)
+	}
+	a := matrix.View(slices.Clone(data), rows, columns)
+	times := func(op matrix.Op) func(dst, x []T) {
+		return func(dst, x []T) {
+			matrix.Multiply(matrix.View(dst, len(dst), 1), 1, op, a, matrix.Plain, matrix.View(x, len(x), 1), 0)
+		}
+	}
+	return newMap(euclidean(rows, columns, times(matrix.Plain), times(matrix.Adjoint)), Traits{Concurrent: true})
+}
 
 // Sparse returns the map of a matrix in compressed sparse columns. Column j has the entries
 // values[start[j]:start[j+1]], in the rows given by the same part of row. They may come
