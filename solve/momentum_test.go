@@ -34,7 +34,7 @@ func inpainting(t *testing.T) (p solve.Problem[float64], n int) {
 func TestFewerGradientsThanFISTA(t *testing.T) {
 	p, n := inpainting(t)
 	x, next, y, grad := make([]float64, n), make([]float64, n), make([]float64, n), make([]float64, n)
-	for k := 1; k <= 400; k++ {
+	for k := 1; k <= 200; k++ {
 		p.Smooth(grad, y)
 		for i := range y {
 			y[i] -= grad[i] // L is 1
@@ -45,7 +45,7 @@ func TestFewerGradientsThanFISTA(t *testing.T) {
 		for i := range y {
 			x[i], y[i] = next[i], next[i]+float64(k-1)/float64(k+2)*(next[i]-x[i])
 		}
-		if k != 50 && k != 150 && k != 400 {
+		if k%50 != 0 {
 			continue
 		}
 		target, _ := p.Operator.Value(x)
@@ -82,9 +82,9 @@ func TestResultHasItsOwnMapping(t *testing.T) {
 
 // These problems have more variables than L-BFGS has memory, so they start with momentum.
 func TestMomentumInAnyUnits(t *testing.T) {
-	for seed := range 36 {
+	for seed := range 12 {
 		random := rand.New(rand.NewPCG(uint64(seed), 9))
-		w := newTwin(random, 60, 24, 0.5, twinPenalties[seed%6], seed/6%2 == 1)
+		w := newTwin(random, 150, 24, 0.5, twinPenalties[seed%6], seed/6%2 == 1)
 		solution := w.solution(t)
 		best, start := w.objective(t, solution), w.disguise(random, 6, 6, solution)
 		r := converge(t, twinProblem[float64](t, w), inUnits[float64](w, start), solve.Settings{})

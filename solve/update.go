@@ -25,7 +25,7 @@ func (s *Solver[T]) update(how action) error {
 			return err
 		}
 		m.moving, s.unmapped = false, true
-		m.failures++
+		m.failures, m.k = m.failures+1, m.k+1
 	}
 	if err := s.ensureMapped(); err != nil {
 		return err

@@ -12,13 +12,14 @@ import (
 	"slices"
 
 	"github.com/proxkernel/prox/internal/check"
+	"github.com/proxkernel/prox/internal/fir"
 	"github.com/proxkernel/prox/internal/scratch"
 	"github.com/proxkernel/prox/kernels"
 )
 
 // Transform is the transform of one shape. It is safe for concurrent use.
 type Transform[T kernels.Scalar] struct {
-	analysis, synthesis bank
+	analysis, synthesis fir.Bank
 	offset, levels, n   int
 	// shape has no axis of length 1, and strides are in elements.
 	shape, strides []int
@@ -57,11 +58,11 @@ func New[T kernels.Scalar](filter []float64, levels int, shape []int) (*Transfor
 	for m := 1; m < taps; m += 2 {
 		g[m] = -g[m]
 	}
-	w.analysis = bank{h, g}
+	w.analysis = fir.Bank{P: h, Q: g}
 	// The pair x[2k − offset], x[2k + 1 − offset] comes from smooth[j], detail[j] for j from k − offset to k.
 	for m := taps - 2; m >= 0; m -= 2 {
-		w.synthesis.p = append(w.synthesis.p, h[m], g[m])
-		w.synthesis.q = append(w.synthesis.q, h[m+1], g[m+1])
+		w.synthesis.P = append(w.synthesis.P, h[m], g[m])
+		w.synthesis.Q = append(w.synthesis.Q, h[m+1], g[m+1])
 	}
 	return w, nil
 }
@@ -106,7 +107,7 @@ func (w *Transform[T]) level(dst, x, spare []T, level int, inverse bool) {
 		}
 		x = spare
 	}
-	buffer, loan := scratch.Get[T](4*piece + 2*len(w.analysis.p))
+	buffer, loan := scratch.Get[T](4*piece + 2*len(w.analysis.P))
 	defer loan.Return()
 	for axis := range w.shape {
 		for i := range w.lines(level, axis) {
@@ -150,10 +151,10 @@ func (w *Transform[T]) filterRows(dst, x []T, length, stride, width int, inverse
 	row := func(v []T, i int) []T { return v[i*stride:][:width] }
 	for k := range half {
 		if inverse {
-			filter(&w.synthesis, row(dst, wrap(2*k-w.offset, length)), row(dst, wrap(2*k+1-w.offset, length)),
-				func(m int) []T { return row(x, m%2*half+wrap(k-w.offset+m/2, half)) })
+			fir.Apply(&w.synthesis, row(dst, fir.Wrap(2*k-w.offset, length)), row(dst, fir.Wrap(2*k+1-w.offset, length)),
+				func(m int) []T { return row(x, m%2*half+fir.Wrap(k-w.offset+m/2, half)) })
 		} else {
-			filter(&w.analysis, row(dst, k), row(dst, half+k), func(m int) []T { return row(x, wrap(2*k+m-w.offset, length)) })
+			fir.Apply(&w.analysis, row(dst, k), row(dst, half+k), func(m int) []T { return row(x, fir.Wrap(2*k+m-w.offset, length)) })
 		}
 	}
 }
@@ -168,9 +169,9 @@ func (w *Transform[T]) analyseLine(dst, x, buffer []T) {
 		count := min(piece, half-k)
 		pairs := count + w.offset
 		run, phases := buffer[:2*pairs], buffer[2*pairs:]
-		readWrapped(run, x, 2*k-w.offset)
+		fir.ReadWrapped(run, x, 2*k-w.offset)
 		deinterleave(phases[:pairs], phases[pairs:2*pairs], run)
-		filter(&w.analysis, dst[k:][:count], dst[half+k:][:count], func(m int) []T { return phases[m%2*pairs+m/2:][:count] })
+		fir.Apply(&w.analysis, dst[k:][:count], dst[half+k:][:count], func(m int) []T { return phases[m%2*pairs+m/2:][:count] })
 	}
 }
 
@@ -181,26 +182,11 @@ func (w *Transform[T]) synthesiseLine(dst, y, buffer []T) {
 		count := min(piece, half-k)
 		pairs := count + w.offset
 		halves, even, odd := buffer[:2*pairs], buffer[2*pairs:][:count], buffer[2*pairs+count:][:count]
-		readWrapped(halves[:pairs], y[:half], k-w.offset)
-		readWrapped(halves[pairs:], y[half:], k-w.offset)
-		filter(&w.synthesis, even, odd, func(m int) []T { return halves[m%2*pairs+m/2:][:count] })
+		fir.ReadWrapped(halves[:pairs], y[:half], k-w.offset)
+		fir.ReadWrapped(halves[pairs:], y[half:], k-w.offset)
+		fir.Apply(&w.synthesis, even, odd, func(m int) []T { return halves[m%2*pairs+m/2:][:count] })
 		run := halves[:2*count]
 		interleave(run, even, odd)
-		copy(dst, run[copy(dst[wrap(2*k-w.offset, len(dst)):], run):])
-	}
-}
-
-// wrap returns i modulo n, and divides only where a filter crosses the boundary.
-func wrap(i, n int) int {
-	if uint(i) < uint(n) {
-		return i
-	}
-	return (i%n + n) % n
-}
-
-// readWrapped fills dst from the periodic extension of x, from the given index on.
-func readWrapped[T kernels.Scalar](dst, x []T, from int) {
-	for from = wrap(from, len(x)); len(dst) > 0; from = 0 {
-		dst = dst[copy(dst, x[from:]):]
+		copy(dst, run[copy(dst[fir.Wrap(2*k-w.offset, len(dst)):], run):])
 	}
 }

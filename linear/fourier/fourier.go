@@ -1,7 +1,7 @@
 // Package fourier has the Fourier transform and periodic convolution as linear maps. It
 // is apart from package linear because it imports gonum.
 //
-// Any length takes O(n·log n) time. The arithmetic is in float64, whatever the element type.
+// Any length takes O(n·log n) time. The transforms are in float64, whatever the element type.
 package fourier
 
 import (
@@ -9,11 +9,13 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"unsafe"
 
 	"golang.org/x/exp/constraints"
 
 	"github.com/proxkernel/prox/internal/check"
+	"github.com/proxkernel/prox/internal/fir"
 	"github.com/proxkernel/prox/internal/scratch"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
@@ -46,6 +48,7 @@ func FFT[T constraints.Complex](shape ...int) *linear.Map[T] {
 //	(A·x)[i] = Σ kernel[j]·x[i − j + centre]
 //
 // On each axis the centre is half the kernel's length, rounded down. The kernel must be finite.
+// One that is small and real is summed directly, which is many times faster than the transforms.
 func Convolution[T kernels.Scalar](kernel []T, kernelShape []int, shape ...int) *linear.Map[T] {
 	n, err := checkKernel(kernel, kernelShape, shape)
 	if err != nil {
@@ -57,6 +60,10 @@ func Convolution[T kernels.Scalar](kernel []T, kernelShape []int, shape ...int) 
 	traits := linear.Traits{NormBound: kernels.MaxModulus(response), Concurrent: true}
 	if !(traits.NormBound <= math.MaxFloat64) {
 		return linear.Invalid[T](errors.New("fourier: Convolution: the kernel is not finite, or its sum overflows"))
+	}
+	in := space.Euclidean[T](n)
+	if apply, adjoint, ok := direct(kernel, kernelShape, shape); ok {
+		return linear.New(in, in, apply, adjoint, traits)
 	}
 	vec.Divide(response, response, float64(n))
 	multiply := func(response []complex128) func(dst, x []T) {
@@ -72,8 +79,28 @@ func Convolution[T kernels.Scalar](kernel []T, kernelShape []int, shape ...int) 
 			})
 		}
 	}
-	in := space.Euclidean[T](n)
 	return linear.New(in, in, multiply(response), multiply(vec.Conjugated(response)), traits)
+}
+
+// direct returns the convolution as a plain sum, if the kernel is real and so small that this beats the transforms.
+func direct[T kernels.Scalar](kernel []T, kernelShape, shape []int) (apply, adjoint func(dst, x []T), ok bool) {
+	const mostTaps = 400
+	work := float64(len(kernel))
+	centre, mirrored := make([]int, len(shape)), make([]int, len(shape))
+	for a, length := range kernelShape {
+		centre[a], mirrored[a] = length/2, length-1-length/2
+		work *= 1 + float64(length-1)/float64(shape[a]) // the periodic extension
+	}
+	if work > mostTaps || !slices.Equal(kernel, vec.Conjugated(kernel)) {
+		return nil, nil, false
+	}
+	taps := make([]float64, len(kernel))
+	for j := range taps {
+		taps[j] = kernels.Parts(kernel).At(j * vec.PartsPerElement[T]())
+	}
+	adjoint = fir.Correlation[T](taps, kernelShape, centre, shape)
+	slices.Reverse(taps)
+	return fir.Correlation[T](taps, kernelShape, mirrored, shape), adjoint, true
 }
 
 func checkKernel[T kernels.Scalar](kernel []T, kernelShape, shape []int) (n int, err error) {

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/cmplx"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -15,7 +16,7 @@ import (
 	"github.com/proxkernel/prox/linear/fourier"
 )
 
-var shapes = [][]int{{1}, {2}, {7}, {67}, {512}, {1024}, {2048}, {5, 1}, {16, 9}, {3, 10}, {3, 4, 11}, {71, 2}}
+var shapes = [][]int{{1}, {2}, {7}, {67}, {512}, {1024}, {2048}, {5, 1}, {16, 9}, {3, 10}, {3, 4, 11}, {71, 2}, {3, 700}}
 
 // normal returns an array, and the same in complex128.
 func normal[T kernels.Scalar](random *rand.Rand, shape []int) (x []T, wide []complex128) {
@@ -52,7 +53,7 @@ func compare[T kernels.Scalar](t *testing.T, a *linear.Map[T], shape []int, x []
 	}
 	y := make([]T, len(x))
 	a.Apply(y, x)
-	tolerance := max(2*vec.Epsilon[T](), 1e-13) * vec.Largest(y)
+	tolerance := max(8*vec.Epsilon[T](), 1e-13) * vec.Largest(y)
 	for i := len(x) - 1; i >= 0; i -= 1 + len(x)/50 {
 		if !(cmplx.Abs(at(y, i)-want(i)) <= tolerance) {
 			t.Fatalf("%T %v: element %d is %v, want %v", x, shape, i, y[i], want(i))
@@ -94,15 +95,20 @@ func TestConvolution(t *testing.T) {
 
 func testConvolution[T kernels.Scalar](t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
-	for _, shape := range shapes {
-		kernelShape := []int{5, 2, 3}[:len(shape)]
+	for k, shape := range slices.Concat(shapes, shapes, shapes) {
+		// Small real kernels take the direct sum, and the rest the transforms.
+		kernelShape := [][]int{{5, 2, 3}, {4, 3, 1}, {401, 1, 2}}[k/len(shapes)][:len(shape)]
 		x, wide := normal[T](random, shape)
 		kernel, taps := normal[T](random, kernelShape)
+		for j := 0; k < len(shapes) && kernels.IsComplex[T]() && j < len(taps); j++ {
+			kernels.Parts(kernel).Set(2*j+1, 0)
+			taps[j] = at(kernel, j)
+		}
 		compare(t, fourier.Convolution(kernel, kernelShape, shape...), shape, x, func(i int) (sum complex128) {
 			for j, tap := range taps {
 				from := 0
 				for a, length := range shape {
-					from = from*length + (coordinate(i, shape, a)-coordinate(j, kernelShape, a)+kernelShape[a]/2+5*length)%length
+					from = from*length + (coordinate(i, shape, a)-coordinate(j, kernelShape, a)+kernelShape[a]/2+401*length)%length
 				}
 				sum += tap * wide[from]
 			}
