@@ -57,6 +57,9 @@ func intervals[T constraints.Float](lower, upper []float64, length int) (lo, hi 
 	); err != nil {
 		return nil, nil, err
 	}
+	if len(lower) > 0 && len(upper) > 0 && allEqual(lower) && allEqual(upper) {
+		lower, upper = lower[:1], upper[:1] // so that it is known to ignore the order of the elements
+	}
 	n := len(lower)
 	if n == 1 {
 		n = len(upper)
@@ -73,6 +76,10 @@ func intervals[T constraints.Float](lower, upper []float64, length int) (lo, hi 
 		}
 	}
 	return lo, hi, nil
+}
+
+func allEqual(values []float64) bool {
+	return !slices.ContainsFunc(values, func(v float64) bool { return v != values[0] })
 }
 
 // boundsOr returns a copy of the bounds, or none if they are nil.

@@ -82,6 +82,7 @@ func planeRule[T constraints.Float](s Slab, lowerName, upperName string, in spac
 		Convex: true, Indicator: true, Cost: 0.4, Lanes: lanes,
 		Traits: registry.Traits{
 			Homogeneous: (s.Lower == 0 || p.lower.open) && (s.Upper == 0 || p.upper.open), Face: s.face,
+			PermutationSymmetric: in.IsDiagonal() && in.Weights() == nil && allEqual(s.Normal),
 			InMetric: func(weights []float64) registry.Functional {
 				return Slab{entry.Representer(s.Normal, weights), s.Lower, s.Upper}
 			},

@@ -58,6 +58,22 @@ func TestCalculusCommutesWithTheSpectrum(t *testing.T) {
 	}
 }
 
+// These sets ignore the order of the elements only because their parameters are all equal.
+func TestEqualParametersAreSymmetric(t *testing.T) {
+	ones, x := []float64{1, 1}, []float64{2, 3, 3, 2} // with the eigenvalues 5 and −1
+	for _, c := range []struct {
+		f    prox.Functional
+		want []float64
+	}{
+		{set.Hyperplane{Normal: ones, Offset: 1}, []float64{0.5, 3, 3, 0.5}},
+		{set.Box{Lower: []float64{0, 0}, Upper: ones}, []float64{0.5, 0.5, 0.5, 0.5}},
+	} {
+		if z := proxOf(newOperator[float64](spectral.Eigen{F: c.f}, 4), x, 1); !floats.EqualApprox(z, c.want, 1e-14) {
+			t.Errorf("%+v gives %v, want %v", c.f, z, c.want)
+		}
+	}
+}
+
 func TestLinesAndWorkersGiveTheBitsOfABatch(t *testing.T) {
 	const count = 75
 	for _, shape := range [][2]int{{3, 3}, {40, 9}} {

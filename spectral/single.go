@@ -240,12 +240,15 @@ func (l lifted[T]) proxHermitian(dst, x []T, step float64, c *change, weights []
 		clear(z.Data)
 		copy(weights, c.to)
 	}
+	vectors := skew
+	if l.keepsSkew {
+		vectors, loan = scratch.Get[T](n * n)
+		defer loan.Return()
+	}
 	for from, to := range nonzeroRuns(weights) {
-		vectors, loan := scratch.Get[T](n * (to - from))
-		v := matrix.View(vectors, n, to-from)
+		v := matrix.View(vectors[:n*(to-from)], n, to-from)
 		eigen.Vectors(v, from, to)
 		matrix.Gram(z, 1, matrix.Plain, v, weights[from:to], 1)
-		loan.Return()
 	}
 	if l.keepsSkew {
 		// The two parts may differ in size by more than the range of T, so they meet unscaled.

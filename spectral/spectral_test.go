@@ -197,6 +197,7 @@ func TestRefusalsNameTheFunctional(t *testing.T) {
 		{spectral.Singular{Rows: 3, Cols: 3, F: set.Orthant{}}, []string{"spectral.Singular", "set.Orthant", "signs"}},
 		{spectral.Singular{Rows: 3, Cols: 3, F: penalty.L1{Weights: []float64{1, 2, 3}}}, []string{"penalty.L1", "order"}},
 		{spectral.Eigen{F: penalty.TotalVariation{}}, []string{"spectral.Eigen", "penalty.TotalVariation", "order"}},
+		{spectral.Eigen{F: set.Hyperplane{Normal: []float64{1, 1, 2}}}, []string{"set.Hyperplane", "order"}},
 		{spectral.Eigen{F: set.Monotone{}}, []string{"set.Monotone", "order"}},
 	} {
 		_, err := prox.New(c.f, space.Euclidean[complex64](9))
