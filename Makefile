@@ -19,7 +19,7 @@ lint:
 	$(TOOL) golangci-lint run ./...
 
 # lint-python checks the scripts that have type annotations. It needs micromamba.
-UNTYPED_PYTHON := forms main report runners scikit timing work
+UNTYPED_PYTHON := forms main report runners timing work
 TYPED_PYTHON := $(filter-out $(UNTYPED_PYTHON:%=bench/peers/%.py),$(wildcard bench/peers/*.py))
 lint-python: build/python/bin/mypy
 	build/python/bin/ruff check --no-cache --select E,F,I,B,ANN,UP --line-length 130 $(TYPED_PYTHON)

@@ -12,7 +12,7 @@ LOOPS = ("C", "Numba")  # in which a user writes the loop
 LIMITS = ("AVX-512", "copy")
 NOT_PEERS = ("prox", "prototype", *LIMITS)
 TIE = 1.1  # ratios closer to 1 than this change sides between runs
-GAP = 1e-6  # pathGap in bench/regress_test.go
+GAP = 1e-8  # pathAccuracy in bench/paths_test.go
 COLOURS = {"win": "#0072b2", "tie": "#707070", "loss": "#d55e00"}
 
 
