@@ -60,6 +60,7 @@ func groupL2[T kernels.Scalar](f GroupL2, _ space.Diagonal, c registry.Context[T
 		groups, weights := group.Restrict(f.Groups, f.Weights, c.Space.Len(), keep)
 		return GroupL2{groups, weights}
 	}
+	r.Gauge = func(g []float64, floor float64) float64 { return group.Gauge(f.Groups, f.Weights, g, floor) }
 	r.Face = func(face registry.Face, x []float64, scale float64) {
 		group.Face(face, f.Groups, f.Weights, len(x), scale)
 	}

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/proxkernel/prox/registry"
@@ -61,30 +62,53 @@ func (g Groups) Labels(n int) ([]int, error) {
 	return labels, nil
 }
 
+// penalized yields the members and the weight of each group of n elements that has a positive one.
+func (g Groups) penalized(weights []float64, n int) iter.Seq2[[]int, float64] {
+	return func(yield func([]int, float64) bool) {
+		count := g.last(n) + 1
+		members := make([]int, 0, g.size)
+		for k := range n { // the k-th element in the order of the labels
+			i := k
+			switch g.kind {
+			case byLabels:
+				i = g.order[k]
+			case inPlanes:
+				i = k%g.size*count + k/g.size
+			}
+			members = append(members, i)
+			if g.kind == byLabels && k+1 < n && g.labels[g.order[k+1]] == g.labels[i] || g.kind != byLabels && len(members) < g.size {
+				continue
+			}
+			label, weight := g.label(i, n), 1.0
+			if label != Unpenalized && weights != nil {
+				weight = weights[label]
+			}
+			if label != Unpenalized && weight > 0 && !yield(members, weight) {
+				return
+			}
+			members = members[:0]
+		}
+	}
+}
+
 // Face describes scale times the sum of the weighted norms of n elements that fit g.
 func Face(face registry.Face, g Groups, weights []float64, n int, scale float64) {
-	count := g.last(n) + 1
-	var members []int
-	for k := range n { // the k-th element in the order of the labels
-		i := k
-		switch g.kind {
-		case byLabels:
-			i = g.order[k]
-		case inPlanes:
-			i = k%g.size*count + k/g.size
-		}
-		members = append(members, i)
-		label := g.label(i, n)
-		if g.kind == byLabels && k+1 < n && g.labels[g.order[k+1]] == label || g.kind != byLabels && len(members) < g.size {
-			continue
-		}
-		if label != Unpenalized && weights == nil {
-			face.Norm(members, scale)
-		} else if label != Unpenalized && weights[label] > 0 {
-			face.Norm(members, scale*weights[label])
-		}
-		members = members[:0]
+	for members, weight := range g.penalized(weights, n) {
+		face.Norm(members, scale*weight)
 	}
+}
+
+// Gauge returns the larger of floor and the dual of that sum at x: the largest norm of a group over its weight.
+func Gauge(g Groups, weights, x []float64, floor float64) float64 {
+	var part []float64
+	for members, weight := range g.penalized(weights, len(x)) {
+		part = part[:0]
+		for _, i := range members {
+			part = append(part, x[i])
+		}
+		floor = max(floor, Length(part)/weight)
+	}
+	return floor
 }
 
 // Restrict returns the groups of the elements at the indices keep, out of n that fit g,
