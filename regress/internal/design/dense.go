@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	loops "github.com/proxkernel/prox/internal/loops/float64"
+	"github.com/proxkernel/prox/internal/vec"
 	f64 "github.com/proxkernel/prox/kernels/float64"
 	"github.com/proxkernel/prox/regress/internal/array"
 )
@@ -28,20 +29,7 @@ func (d *Dense) copyColumns(dst []float64, stride, first, count int) error {
 	n, _ := d.Dims()
 	if m, ok := d.Matrix.(mat.RawMatrixer); ok {
 		raw := m.RawMatrix()
-		row := func(i int) []float64 { return raw.Data[i*raw.Stride+first:][:count] }
-		i := 0
-		for ; i+4 <= n; i += 4 {
-			r0, r1, r2, r3 := row(i), row(i+1), row(i+2), row(i+3)
-			for k := range r0 {
-				to := dst[k*stride+i:][:4]
-				to[0], to[1], to[2], to[3] = r0[k], r1[k], r2[k], r3[k]
-			}
-		}
-		for ; i < n; i++ {
-			for k, v := range row(i) {
-				dst[k*stride+i] = v
-			}
-		}
+		vec.Transpose(dst, stride, raw.Data[first:], raw.Stride, n, count)
 	} else {
 		d.reading.Lock()
 		defer d.reading.Unlock()
@@ -58,6 +46,11 @@ func (d *Dense) copyColumns(dst []float64, stride, first, count int) error {
 }
 
 func (d *Dense) standardize(ctx context.Context, s *Scaling) (Columns, error) {
+	return d.copy(ctx, s.standardizeColumn)
+}
+
+// copy returns the columns as finish leaves them, and a column of ones.
+func (d *Dense) copy(ctx context.Context, finish func(j int, x []float64) error) (*Matrix, error) {
 	n, p := d.Dims()
 	c := NewMatrix(n, p+1)
 	for first := 0; first < p; first += panel {
@@ -66,7 +59,7 @@ func (d *Dense) standardize(ctx context.Context, s *Scaling) (Columns, error) {
 			return nil, err
 		}
 		for j := first; j < first+count; j++ {
-			if err := s.standardizeColumn(j, c.Column(j)); err != nil {
+			if err := finish(j, c.Column(j)); err != nil {
 				return nil, err
 			}
 		}
@@ -112,9 +105,6 @@ func NewMatrix(n, p int) *Matrix {
 func (c *Matrix) Column(j int) []float64 { return c.data[j*c.stride:][:c.rows] }
 
 func (c *Matrix) stored(j int) []float64 { return c.Column(j) }
-
-// Band returns a view of count rows, from first on.
-func (c *Matrix) Band(first, count int) *Matrix { return &Matrix{c.data[first:], count, c.stride} }
 
 // Work implements Columns.
 func (c *Matrix) Work() float64 { return float64(c.rows) }

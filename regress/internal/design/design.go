@@ -30,6 +30,8 @@ type Columns interface {
 	Dots(dst []float64, index []int, r []float64)
 	// Work is about the multiplications in a product with one column.
 	Work() float64
+	// Cursor returns a new Cursor, or nil if single columns are not to be had cheaply.
+	Cursor() Cursor
 
 	// stored returns column j if it is kept as a dense vector, and otherwise nil.
 	stored(j int) []float64
@@ -61,8 +63,7 @@ type Scaling struct {
 // standardised form of x.
 func (s *Scaling) Standardize(ctx context.Context, x Source) (Columns, error) {
 	_, p := x.Dims()
-	s.Shift, s.Scale, s.Norm = make([]float64, p+1), make([]float64, p+1), make([]float64, p+1)
-	s.Scale[p], s.Norm[p], s.Cancellation = 1, 1, 1
+	s.reset(p)
 	c, err := x.standardize(ctx, s)
 	if s.Uncentred = slices.Max(s.Norm) > 100; err == nil {
 		s.equateDuplicates(c)
@@ -70,6 +71,12 @@ func (s *Scaling) Standardize(ctx context.Context, x Source) (Columns, error) {
 	huge := func(norm float64) bool { return norm > 3e10 }
 	s.Swamped = slices.ContainsFunc(s.Norm[slices.IndexFunc(s.Norm, huge)+1:], huge)
 	return c, err
+}
+
+// reset makes room for p features.
+func (s *Scaling) reset(p int) {
+	s.Shift, s.Scale, s.Norm = make([]float64, p+1), make([]float64, p+1), make([]float64, p+1)
+	s.Scale[p], s.Norm[p], s.Cancellation = 1, 1, 1
 }
 
 // Dimensions returns the size of x. It fails if x is empty, or if its data do not

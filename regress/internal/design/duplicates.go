@@ -86,11 +86,14 @@ next:
 	return classes
 }
 
+// coarse is the ratio of mean to deviation from which centring magnifies a column's rounding much.
+const coarse = 64
+
 // equateDuplicates makes columns that are equal to rounding exactly equal. A large
 // offset leaves rounding errors that centring magnifies, and a fit would take the
 // difference of two such columns for a feature.
 func (s *Scaling) equateDuplicates(x Columns) {
-	isCoarse := func(j int) bool { return math.Abs(s.Shift[j]) > 64*s.Scale[j] && s.Norm[j] > 0 }
+	isCoarse := func(j int) bool { return math.Abs(s.Shift[j]) > coarse*s.Scale[j] && s.Norm[j] > 0 }
 	if !slices.ContainsFunc(array.Sequence(len(s.Norm)), isCoarse) {
 		return
 	}

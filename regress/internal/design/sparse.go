@@ -135,16 +135,21 @@ func (c *sparseColumns) AddProduct(dst []float64, index []int, coef []float64) {
 func (c *sparseColumns) Dots(dst []float64, index []int, r []float64) {
 	total := floats.Sum(r)
 	for at, j := range index {
-		row, values := c.column(j)
-		values = values[:len(row)]
-		var even, odd float64 // two sums, so that each addition need not wait for the last
-		k := 1
-		for ; k < len(row); k += 2 {
-			even, odd = even+values[k-1]*r[row[k-1]], odd+values[k]*r[row[k]]
-		}
-		if k == len(row) {
-			even += values[k-1] * r[row[k-1]]
-		}
-		dst[at] = even + odd + c.offset[j]*total
+		dst[at] = c.dot(j, r) + c.offset[j]*total
 	}
+}
+
+// dot returns the product of r with the stored entries of column j.
+func (m *Sparse) dot(j int, r []float64) float64 {
+	row, values := m.column(j)
+	values = values[:len(row)]
+	var even, odd float64 // two sums, so that each addition need not wait for the last
+	k := 1
+	for ; k < len(row); k += 2 {
+		even, odd = even+values[k-1]*r[row[k-1]], odd+values[k]*r[row[k]]
+	}
+	if k == len(row) {
+		even += values[k-1] * r[row[k-1]]
+	}
+	return even + odd
 }

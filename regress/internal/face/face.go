@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/proxkernel/prox/internal/group"
 	"github.com/proxkernel/prox/regress/internal/array"
 	"github.com/proxkernel/prox/regress/internal/model"
 )
@@ -27,6 +28,7 @@ type Face struct {
 	orders           []Wall // between elements
 	entries          []entry
 	members          []Member
+	part             []float64
 }
 
 // Pool is a set of variables that move as one, because the penalty has a kink
@@ -190,11 +192,10 @@ func (f *Face) root(i int) int {
 
 // Norm implements registry.Face. The Hessian of ‖x‖ is (I − uuᵀ)/‖x‖, with u = x/‖x‖.
 func (f *Face) Norm(members []int, strength float64) {
+	f.part = array.Gather(f.part, f.x[f.first:], members)
 	norm := 0.0
-	for _, i := range members {
-		if v := f.x[f.first+i]; v != 0 {
-			norm = math.Hypot(norm, v)
-		}
+	if slices.ContainsFunc(f.part, func(v float64) bool { return v != 0 }) {
+		norm = group.Length(f.part)
 	}
 	if norm == 0 {
 		for _, i := range members {
@@ -282,7 +283,13 @@ func (f *Face) group(m *model.Model, s *model.Subset) {
 			parent.fixed, parent.others, e.others = parent.fixed || e.fixed, parent.others+e.others+1, 0
 		}
 	}
-	f.Pools, f.members = f.Pools[:0], array.Resize(f.members, len(f.x))
+	moving := 0
+	for _, e := range f.elements {
+		if !e.fixed {
+			moving++
+		}
+	}
+	f.Pools, f.members = slices.Grow(f.Pools[:0], moving), array.Resize(f.members, moving)
 	used := 0
 	for at := range f.elements {
 		e := &f.elements[at]

@@ -183,8 +183,8 @@ func (f *Fitter) setStrength(strength float64) error {
 func (f *Fitter) minimize(ctx context.Context, all *regularizer.Restricted, relative float64) (_ solve.Termination, err error) {
 	in, r, sets, p := f.in, &f.runner, f.sets, &f.runner.progress
 	whole, wasSeparated := all == &in.Penalty.All, f.last == solve.Separated
-	r.begin(whole)
-	f.judge.begin(relative)
+	r.begin(whole, relative)
+	f.judge.begin()
 	if err := sets.Begin(p.Step, whole && !f.options.NoScreening, whole && !f.options.NoScreening && !f.options.NoWorkingSets); err != nil {
 		return solve.Failed, err
 	}
@@ -197,7 +197,7 @@ func (f *Fitter) minimize(ctx context.Context, all *regularizer.Restricted, rela
 			return solve.Separated, err
 		}
 	}
-	for aim := f.tolerance(relative); ; {
+	for aim, complete := f.tolerance(relative), false; ; {
 		outcome, err := r.run(ctx, aim)
 		if err != nil {
 			return solve.Failed, err
@@ -209,9 +209,14 @@ func (f *Fitter) minimize(ctx context.Context, all *regularizer.Restricted, rela
 			continue
 		}
 
+		// Only until the working set is complete, so that this cannot undo the solver's progress for ever.
+		polished := outcome == reached && !complete && p.Updates > 0
+		if polished {
+			r.fitIntercepts()
+		}
 		in.Inspect(all)
 		within := p.Mapping
-		if sets.Working != all || outcome != reached {
+		if sets.Working != all || outcome != reached || polished && !in.Model.Family.Quadratic() {
 			if p.Mapping, err = in.Mapping(p.Step, 1); err != nil {
 				return solve.Failed, err
 			}
@@ -219,6 +224,7 @@ func (f *Fitter) minimize(ctx context.Context, all *regularizer.Restricted, rela
 		p.Tolerance = f.tolerance(relative)
 		aim = p.Tolerance
 		small := p.Mapping <= p.Tolerance
+		complete = complete || !sets.Lacking()
 		switch {
 		case outcome == separated:
 			return solve.Separated, nil
@@ -287,7 +293,7 @@ func (f *Fitter) gapIsSmall(relative float64) bool {
 	if !in.Penalty.Certifiable() || in.Model.Swamped || hasFeatures(in.Model, in.Penalty.Free) {
 		return false
 	}
-	in.Resample()
+	in.Sharpen()
 	objective, err := in.Objective()
 	return err == nil && f.certifier.Gap(f.certifier.Certify(), objective) <= relative*objective
 }

@@ -17,7 +17,6 @@ import (
 // neither on the columns' units nor on how nearly dependent they are.
 type judge struct {
 	*runner
-	relative float64 // the tolerance
 
 	// doubted is the objective when a point was last found doubtful, or NaN.
 	doubted float64
@@ -48,8 +47,8 @@ const (
 	unbounded           // there is no minimiser
 )
 
-func (j *judge) begin(relative float64) {
-	j.relative, j.doubted, j.improved, j.blind = relative, math.NaN(), math.Inf(-1), 0
+func (j *judge) begin() {
+	j.doubted, j.improved, j.blind = math.NaN(), math.Inf(-1), 0
 }
 
 // assess judges the inspected point, and leaves it inspected. Unless its mapping is

@@ -15,7 +15,7 @@ import (
 	"github.com/proxkernel/prox/solve"
 )
 
-// runner runs the solver on the working set, offers it Newton steps and watches over it.
+// runner runs the solver on the working set, offers it better points and watches over it.
 type runner struct {
 	in       *screen.Inspection
 	sets     *screen.Sets
@@ -24,10 +24,15 @@ type runner struct {
 	problem  solve.Problem[float64]
 	callback func(solve.Progress) bool // the caller's
 
-	face      face.Face
-	stepper   *newton.Stepper
-	coupled   bool // the stepper's responses are
-	separator *newton.Separator
+	face       face.Face
+	stepper    *newton.Stepper
+	coupled    bool            // the stepper's responses are
+	sweeper    *newton.Sweeper // nil if the design allows none
+	sweeping   bool            // the last proposal was the sweeper's
+	relapses   int             // from Newton steps to sweeps
+	intercepts *newton.Stepper
+	plane      face.Face // on which only they move
+	separator  *newton.Separator
 
 	// safeStep suits each variable alone. finest is the least norm of a variable's column,
 	// which is far below 1 only if the penalty takes no metric.
@@ -35,8 +40,9 @@ type runner struct {
 
 	// The current fit.
 	progress solve.Progress
-	visible  bool // to the caller's callback
-	pause    int  // the update after which the solver is next interrupted
+	relative float64 // the tolerance
+	visible  bool    // to the caller's callback
+	pause    int     // the update after which the solver is next interrupted
 	// The current run: the progress before it, and what interrupted it.
 	before  solve.Progress
 	outcome outcome
@@ -67,6 +73,7 @@ const (
 
 func (r *runner) init(in *screen.Inspection, sets *screen.Sets, settings solve.Settings) {
 	r.in, r.sets, r.settings, r.callback = in, sets, settings, settings.Progress
+	r.sweeper = newton.NewSweeper(in.Model)
 	r.settings.Progress, r.settings.Scale = r.proceed, 1
 	r.problem = solve.Problem[float64]{
 		Smooth:            func(grad, x []float64) float64 { return in.Model.Evaluate(&sets.Working.Subset, grad, x) },
@@ -104,7 +111,8 @@ func (r *runner) curvature() float64 {
 }
 
 // begin starts a fit.
-func (r *runner) begin(visible bool) {
+func (r *runner) begin(visible bool, relative float64) {
+	r.relative = relative
 	r.progress, r.visible, r.pause = solve.Progress{Step: r.progress.Step}, visible, firstPause
 	if r.outcome = reached; r.settings.Method == solve.Plain { // it gets no Newton steps before its end
 		r.pause = math.MaxInt
@@ -185,14 +193,6 @@ func (r *runner) proceed(p solve.Progress) bool {
 // describe sets r.face to the face of the working set at x, and reports whether Newton steps can use it.
 func (r *runner) describe(x []float64) bool {
 	return r.sets.Working.Describe(&r.face, x) && r.stepper.Handles(&r.face)
-}
-
-func (r *runner) propose(u, x, grad []float64) bool {
-	// A face that had too many pools is not described again until the next review.
-	if !r.stepper.Fits(len(r.face.Pools)) && r.progress.Updates%reviewInterval != 0 {
-		return false
-	}
-	return r.describe(x) && r.stepper.Propose(&r.face, u, x, grad)
 }
 
 // isSeparated reports whether x, a point of the working set, shows that no minimiser exists.

@@ -1,7 +1,10 @@
 package model
 
 import (
+	"context"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	loops "github.com/proxkernel/prox/internal/loops/float64"
 	f64 "github.com/proxkernel/prox/kernels/float64"
@@ -47,11 +50,24 @@ func (m *Model) Expect(fits int) {
 // much work as it costs.
 func (m *Model) WantsCovariance() bool {
 	n, p := float64(len(m.Weights)), float64(m.Features)
-	if _, dense := m.X.(*design.Matrix); !dense || !m.Family.Quadratic() || m.covariance != nil || m.Uncentred {
+	if !design.IsDense(m.X) || !m.Family.Quadratic() || m.covariance != nil || m.Uncentred {
 		return false
 	}
 	// Half the products are needed, and their operands stay in the cache.
-	return n >= 2*p && p <= maxCovariance && m.work >= n*p*p/8
+	return n >= 2*p && p <= maxCovariance && m.work >= n*p*p/12
+}
+
+// standardize sets X, and takes to a covariance at once if that saves copying it.
+func (m *Model) standardize(ctx context.Context, x design.Source) (err error) {
+	if !m.Family.Quadratic() {
+		m.X, err = m.Standardize(ctx, x)
+		return err
+	}
+	var products *design.Covariance
+	if m.X, products, err = m.StandardizeTall(ctx, x, m.Y); products != nil {
+		m.covariance = newCovariance(m, products)
+	}
+	return err
 }
 
 // Suspend makes Evaluate use the samples, or lets it use a covariance again. XᵀWX
@@ -70,7 +86,7 @@ func (m *Model) DropCovariance() { m.covariance, m.last = &covariance{dropped: t
 func (m *Model) Inspect(s *Subset, grad, x []float64) float64 {
 	switching := m.WantsCovariance()
 	if switching {
-		m.covariance, m.last = newCovariance(m), evaluation{}
+		m.covariance, m.last = newCovariance(m, m.NewCovariance(m.X, m.Y)), evaluation{}
 	}
 	loss := m.Evaluate(s, grad, x)
 	if !m.HasCovariance() {
@@ -98,31 +114,9 @@ func (m *Model) Resample(s *Subset, x []float64, loss float64) float64 {
 	return loss
 }
 
-func newCovariance(m *Model) *covariance {
-	x, n, size := m.X.(*design.Matrix), len(m.Weights), m.Features+1
-	c := &covariance{gram: design.NewMatrix(size, size), atZero: make([]float64, size*len(m.Y))}
-	const bandRows = 512 // so that a band stays in the cache
-	index, weighted, sums := array.Sequence(size), make([]float64, bandRows), make([]float64, size)
-	for first := 0; first < n; first += bandRows {
-		rows := min(bandRows, n-first)
-		band, w, weighted := x.Band(first, rows), m.Weights[first:][:rows], weighted[:rows]
-		add := func(dst, v []float64, sign float64) {
-			f64.Multiply(weighted, v, w)
-			band.Dots(sums, index[:len(dst)], weighted)
-			f64.AddScaled(dst, dst, sums[:len(dst)], sign)
-		}
-		for j := range size {
-			add(c.gram.Column(j)[:j+1], band.Column(j), 1)
-		}
-		for k, y := range m.Y {
-			add(c.atZero[k*size:][:size], y[first:][:rows], -1)
-		}
-	}
-	for j := range size {
-		for i, v := range c.gram.Column(j)[:j] {
-			c.gram.Column(i)[j] = v
-		}
-	}
+func newCovariance(m *Model, products *design.Covariance) *covariance {
+	c := &covariance{gram: products.Gram, atZero: products.Cross}
+	floats.Scale(-1, c.atZero)
 	zeros := func() []float64 { return make([]float64, len(c.atZero)) }
 	c.anchor, c.latest = quadraticPoint{coef: zeros(), grad: slices.Clone(c.atZero)}, quadraticPoint{coef: zeros(), grad: zeros()}
 	c.move, c.slope = zeros(), zeros()

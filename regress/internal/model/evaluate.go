@@ -25,13 +25,13 @@ func (s *Subset) Kept() []int { return s.Variables[:s.Penalized] }
 
 // Choose makes s the subset with the given penalised variables.
 func (m *Model) Choose(s *Subset, kept []int) {
-	s.Variables, s.Penalized = append(s.Variables[:0], kept...), len(kept)
+	s.Variables, s.Penalized = append(slices.Grow(s.Variables[:0], len(kept)+len(m.Column)-m.Penalized), kept...), len(kept)
 	for v := m.Penalized; v < len(m.Column); v++ {
 		s.Variables = append(s.Variables, v)
 	}
 	s.parts, s.Norms = array.Resize(s.parts, len(m.Y)), array.Resize(s.Norms, len(s.Variables))
 	for k, p := range s.parts {
-		s.parts[k] = part{p.at[:0], p.column[:0]}
+		s.parts[k] = part{slices.Grow(p.at[:0], len(s.Variables)/len(m.Y)), slices.Grow(p.column[:0], len(s.Variables)/len(m.Y))}
 	}
 	for at, v := range s.Variables {
 		p, j := &s.parts[m.Response[v]], m.Column[v]
@@ -126,8 +126,20 @@ func (m *Model) derivatives(s *Subset, p part, grad []float64, find func(dst []f
 
 // Correlate sets dst to the products of r with the columns of the variables in s.
 func (m *Model) Correlate(s *Subset, dst, r []float64) {
-	for k, p := range s.parts {
-		m.derivatives(s, p, dst, func(dst []float64) { m.X.Dots(dst, p.column, m.Of(k, r)) })
+	// Several responses take the same columns in turn, while those are in the cache.
+	longest, batch := 0, len(dst)
+	for _, p := range s.parts {
+		longest = max(longest, len(p.at))
+	}
+	if len(s.parts) > 1 && design.IsDense(m.X) {
+		batch = 4 * (1 + 8000/len(m.Weights))
+	}
+	for first := 0; first < longest; first += batch {
+		for k, p := range s.parts {
+			from, to := min(first, len(p.at)), min(first+batch, len(p.at))
+			p = part{p.at[from:to], p.column[from:to]}
+			m.derivatives(s, p, dst, func(dst []float64) { m.X.Dots(dst, p.column, m.Of(k, r)) })
+		}
 	}
 }
 

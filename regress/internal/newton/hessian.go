@@ -29,10 +29,11 @@ type hessian struct {
 	computed int
 	factor   cholesky
 
-	owners  []owner // by response and column
-	missing []*face.Pool
-	spare   []*row
-	entries []float64
+	owners         []owner // by response and column
+	missing        []*face.Pool
+	spare          []*row
+	entries, block []float64
+	index          []int
 }
 
 // row belongs to one pool.
@@ -203,17 +204,23 @@ func (h *hessian) cost() float64 {
 	if systems := len(h.m.Y) / len(h.columns); size*size*float64(systems) > maxRows*maxRows {
 		return math.Inf(1)
 	}
-	work := h.factorCost(h.factor.size)
+	work := 0.0
 	for i, r := range h.rows[h.computed:] {
 		work += h.m.ProductWork(float64(h.computed + i + len(r.terms)))
 	}
-	return work
+	if h.isBlock() { // that takes a few passes, and is then much the quicker
+		work = min(work, work/5+leastBlock*h.m.ProductWork(size))
+	}
+	return work + h.factorCost(h.factor.size)
 }
 
 // factorCost is that of factoring the rows from first on. Rows that have been factored
 // before count more, as they are likely to be again, at little more gain than an update's.
 func (h *hessian) factorCost(first int) float64 {
 	cube := func(n int) float64 { return float64(n) * float64(n) * float64(n) }
+	if h.isWhole(first) {
+		return cube(len(h.rows))/12 + 100*float64(len(h.rows))*float64(len(h.rows))
+	}
 	return (cube(len(h.rows)) + 3*cube(max(h.computed, first)) - 4*cube(first)) / 6
 }
 
@@ -221,22 +228,14 @@ func (h *hessian) factorCost(first int) float64 {
 // curvature, it sets ray to one instead and returns false.
 func (h *hessian) factorize(ray []float64) bool {
 	h.factor.reserve(len(h.rows))
+	h.computeBlock()
+	if h.isWhole(h.factor.size) && h.factorizeWhole() {
+		return true
+	}
 	for i := h.factor.size; i < len(h.rows); i++ {
-		r := h.rows[i]
-		h.readRow(i)
-		r.curvature = h.diagonal(r.pool)
-		size := h.entries[i] + math.Abs(r.curvature)
-		h.entries[i] += r.curvature
-		if c := h.coupling(r.pool); c != 0 {
-			for j, other := range h.rows[:i+1] {
-				if other.pool.Shape == r.pool.Shape {
-					h.entries[j] += c * r.pool.Axis * other.pool.Axis
-				}
-			}
-			r.curvature = math.NaN() // no later face has the same
-		}
+		r, size := h.rows[i], h.assemble(i)
 		complement := h.factor.push(h.entries, size)
-		if r.dependent = complement < 1e-9; complement < -1e-9 && slices.ContainsFunc(h.rows, isConcave) {
+		if r.dependent = complement < nearlyDependent; complement < -1e-9 && slices.ContainsFunc(h.rows, isConcave) {
 			h.factor.size--
 			h.factor.backward(h.entries[:i])
 			clear(ray)
@@ -246,6 +245,25 @@ func (h *hessian) factorize(ray []float64) bool {
 		}
 	}
 	return true
+}
+
+// assemble sets h.entries to row i of the Hessian up to the diagonal, and returns the sum of
+// the moduli of that entry's terms.
+func (h *hessian) assemble(i int) (size float64) {
+	r := h.rows[i]
+	h.readRow(i)
+	r.curvature = h.diagonal(r.pool)
+	size = h.entries[i] + math.Abs(r.curvature)
+	h.entries[i] += r.curvature
+	if c := h.coupling(r.pool); c != 0 {
+		for j, other := range h.rows[:i+1] {
+			if other.pool.Shape == r.pool.Shape {
+				h.entries[j] += c * r.pool.Axis * other.pool.Axis
+			}
+		}
+		r.curvature = math.NaN() // no later face has the same
+	}
+	return size
 }
 
 func isConcave(r *row) bool { return r.pool.Curvature < 0 }
@@ -261,8 +279,14 @@ func (h *hessian) readRow(i int) {
 	}
 	h.keepColumn(r, len(h.rows))
 	h.gram(h.entries, h.rows[:i+1], h.rows[i:i+1], one, h.weights)
+	h.store()
+}
+
+// store takes h.entries for those of the first row that has none.
+func (h *hessian) store() {
+	r := h.rows[h.computed]
 	r.entries = array.Resize(r.entries, len(h.rows)+len(h.spare))
-	for j, other := range h.rows[:i+1] {
+	for j, other := range h.rows[:h.computed+1] {
 		r.entries[other.slot] = h.entries[j]
 	}
 	h.computed++

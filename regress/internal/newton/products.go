@@ -1,6 +1,8 @@
 package newton
 
 import (
+	"gonum.org/v1/gonum/floats"
+
 	f64 "github.com/proxkernel/prox/kernels/float64"
 	"github.com/proxkernel/prox/regress/internal/array"
 	"github.com/proxkernel/prox/regress/internal/design"
@@ -56,6 +58,14 @@ func (p *products) touchAll() {
 	for k := range p.touched {
 		p.touched[k] = true
 	}
+}
+
+// totalWeight returns the trace of W.
+func (p *products) totalWeight() float64 {
+	if p.m.HasCovariance() {
+		return float64(len(p.columns))
+	}
+	return floats.Sum(p.current)
 }
 
 // predictor sets p.long to the change in the linear predictor when the rows' pools move by d.

@@ -102,7 +102,7 @@ func (s *system) invert(x []float64) {
 		s.factor.solve(x)
 		return
 	}
-	weight := floats.Sum(s.current) / float64(len(s.columns))
+	weight := s.totalWeight() / float64(len(s.columns))
 	for i, r := range s.rows {
 		x[i] /= cmp.Or(weight*s.norms[i]*s.norms[i]+math.Abs(s.diagonal(r.pool)), 1)
 	}
@@ -187,7 +187,7 @@ func (s *system) conjugateGradients(d, slope []float64, a *Accuracy, limit int) 
 		s.times(s.product, s.search, true)
 		a.budget += 2 * s.m.ProductWork(float64(n))
 		curvature := f64.Inner(s.search, s.product)
-		if least := 0x1p-46 * length; !(curvature > least*least*floats.Sum(s.current)) {
+		if least := 0x1p-46 * length; !(curvature > least*least*s.totalWeight()) {
 			copy(d, s.search)
 			return true, true
 		}

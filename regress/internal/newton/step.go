@@ -21,11 +21,12 @@ type Stepper struct {
 	m       *model.Model
 	systems []*system // one for all responses, or for each if nothing couples them
 	// credit is the work that may go into factors. It accrues with the work of the
-	// updates, so that declining a step and taking it both stay within a constant
-	// factor of the better choice.
-	credit float64
-	gain   float64 // that the last proposal promised
-	slow   int     // how many in a row have promised nearly as much as the one before
+	// alternative, so that declining a step and taking it both stay within a constant
+	// factor of the better choice. price is what the last proposal cost, or would have.
+	credit, price float64
+
+	gain float64 // that the last proposal promised
+	slow int     // how many in a row have promised nearly as much as the one before
 
 	face    *face.Face
 	shift   []float64 // the change in the model's Slope so far, if Settle wants it
@@ -49,16 +50,20 @@ func NewStepper(m *model.Model, coupled bool) *Stepper {
 	return s
 }
 
+// Earn adds to the credit, and reports whether that now covers the last proposal's cost.
+func (s *Stepper) Earn(work float64) bool {
+	s.credit = min(s.credit+work, max(125*work, s.price))
+	return s.credit >= s.price
+}
+
 // Propose sets u to the result of a Newton step from x, which has the face f and the
 // gradient grad, and is the point that the model last evaluated. It returns false if
-// the step is not worth its cost.
+// the credit does not cover the step.
 func (s *Stepper) Propose(f *face.Face, u, x, grad []float64) bool {
-	const saved, most = 8, 1000 // a Newton step saves several updates
 	if !s.Fits(len(f.Pools)) {
 		return false
 	}
 	update := s.m.UpdateWork(len(x))
-	s.credit = min(s.credit+saved*update, most*update)
 	// Steps converge by about the factor by which the curvature has drifted since it
 	// was factored. The cheaper a new factor is beside an update, the less is allowed.
 	pools := float64(len(f.Pools))
@@ -67,6 +72,9 @@ func (s *Stepper) Propose(f *face.Face, u, x, grad []float64) bool {
 		drift, s.slow = 0, 0
 	}
 	cost := s.prepare(f, drift)
+	if array.Finite(cost) {
+		s.price = cost
+	}
 	if cost > s.credit {
 		return false
 	}
@@ -78,6 +86,12 @@ func (s *Stepper) Propose(f *face.Face, u, x, grad []float64) bool {
 		s.slow = 0
 	}
 	return true
+}
+
+// Step is Propose at any cost, with the loss's current curvature.
+func (s *Stepper) Step(f *face.Face, u, x, grad []float64) {
+	s.prepare(f, 0)
+	s.run(u, x, grad, nil)
 }
 
 // Fits reports whether the factors of so many pools would fit in their memory.

@@ -122,6 +122,9 @@ func (r *Restricted) Prox(dst, x []float64, step float64) error {
 		if run.uneven {
 			stride = 1
 		}
+		if r.units == nil {
+			stride = len(x) // or one for all
+		}
 		r.steps = r.steps[:0]
 		for at := run.first; at < run.end; at += stride {
 			unit := r.penalty.unit(r.Variables[at])
@@ -198,7 +201,11 @@ func (r *Restricted) Value(x []float64) (sum float64, err error) {
 	}
 	x = r.toCoordinates(x)
 	for run, first := range r.blocks {
-		value, err := run.plain.Value(x[first:][:run.size])
+		block := x[first:][:run.size]
+		if r.penalty.Coercive && !slices.ContainsFunc(block, func(v float64) bool { return v != 0 }) {
+			continue
+		}
+		value, err := run.plain.Value(block)
 		if err != nil {
 			return 0, err
 		}
@@ -288,14 +295,17 @@ func (r *Restricted) Signs(lower, upper, moduli []float64) (negative, positive [
 	} else {
 		lower, upper = r.toDual(lower, lower), r.toDual(upper, upper)
 	}
-	for run, first := range r.blocks {
-		switch lower, upper := lower[first:][:run.size], upper[first:][:run.size]; {
+	r.steps = append(r.steps[:0], step)
+	for _, run := range r.runs {
+		switch lower, upper := lower[run.first:run.end], upper[run.first:run.end]; {
 		case r.penalty.Rule.SignSymmetric:
-			err = cmp.Or(err, run.plain.Prox(upper, upper, step))
+			err = cmp.Or(err, run.plain.ProxBatch(upper, upper, r.steps))
 		case run.rule.Signs != nil:
-			run.rule.Signs(lower, upper, step)
+			for first := 0; first < len(lower); first += run.size {
+				run.rule.Signs(lower[first:][:run.size], upper[first:][:run.size], step)
+			}
 		default:
-			err = cmp.Or(err, run.plain.Prox(lower, lower, step), run.plain.Prox(upper, upper, step))
+			err = cmp.Or(err, run.plain.ProxBatch(lower, lower, r.steps), run.plain.ProxBatch(upper, upper, r.steps))
 		}
 	}
 	return lower, upper, err

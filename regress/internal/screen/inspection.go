@@ -60,6 +60,14 @@ func (in *Inspection) Resample() {
 	}
 }
 
+// Sharpen is Resample where only the loss is wanted. A covariance gives that to twelve
+// digits, unless it is small beside its terms.
+func (in *Inspection) Sharpen() {
+	if in.Loss < 1e-3*in.Size*in.Size {
+		in.Resample()
+	}
+}
+
 // Restore returns the model to the inspected point after other evaluations.
 func (in *Inspection) Restore() {
 	if in.Model.HasCovariance() {

@@ -206,7 +206,8 @@ func (s *Sets) Choose(step float64, lacking bool) error {
 		if err != nil {
 			return err
 		}
-		if 2*size < s.all.Penalized-s.Counts.Certified {
+		// A set saves a few products with each of the other columns, and costs an operator.
+		if rest := s.all.Penalized - s.Counts.Certified - size; rest > size || 3*rest > size && float64(rest)*s.in.Model.ColumnWork() > 1e5 {
 			s.kept = slices.DeleteFunc(append(s.kept[:0], s.in.On.Kept()...), func(v int) bool { return !s.inWorking[v] })
 			s.Working = &s.guessed
 			return s.in.Penalty.Restrict(s.Working, s.kept)

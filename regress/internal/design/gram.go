@@ -1,0 +1,220 @@
+package design
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/proxkernel/prox/internal/matrix"
+	"github.com/proxkernel/prox/internal/scratch"
+	f64 "github.com/proxkernel/prox/kernels/float64"
+	"github.com/proxkernel/prox/regress/internal/array"
+)
+
+// bandRows is the number of samples that a matrix product takes at a time, so that they stay in the cache.
+const bandRows = 256
+
+// Gram sets row i of dst to the weighted products of column index[i] with the last dst.Cols columns of index.
+func (c *Matrix) Gram(dst matrix.Dense[float64], index []int, weights []float64) {
+	const stride = bandRows + 8 // which spreads the columns over the cache
+	buffer, loan := scratch.Get[float64](len(index) * stride)
+	defer loan.Return()
+	for first, beta := 0, 0.0; first < c.rows; first, beta = first+bandRows, 1 {
+		band := matrix.Dense[float64]{Rows: len(index), Cols: min(bandRows, c.rows-first), Stride: stride, Data: buffer}
+		for i, j := range index {
+			copy(band.Row(i), c.Column(j)[first:])
+		}
+		if w := weights[first:][:band.Cols]; dst.Cols == dst.Rows {
+			matrix.Gram(dst, 1, matrix.Plain, band, w, beta)
+		} else {
+			matrix.MultiplyWeighted(dst, 1, matrix.Plain, band, w, matrix.Transposed, band.Slice(dst.Rows-dst.Cols, dst.Rows, 0, band.Cols), beta)
+		}
+	}
+}
+
+// transposed returns the memory of c as a matrix stored by rows.
+func (c *Matrix) transposed() matrix.Dense[float64] {
+	return matrix.Dense[float64]{Rows: len(c.data) / c.stride, Cols: c.rows, Stride: c.stride, Data: c.data}
+}
+
+// Covariance is all that a quadratic loss needs of a standardised design.
+type Covariance struct {
+	Gram  *Matrix   // XᵀWX
+	Cross []float64 // XᵀWy for each response in turn
+}
+
+// NewCovariance returns the Covariance of a design that IsDense.
+func (s *Scaling) NewCovariance(x Columns, y [][]float64) *Covariance {
+	size := len(s.Norm)
+	columns, index, weighted := AsMatrix(x), array.Sequence(size), make([]float64, len(s.Weights))
+	c := &Covariance{NewMatrix(size, size), make([]float64, size*len(y))}
+	columns.Gram(c.Gram.transposed(), index, s.Weights)
+	for k, y := range y {
+		f64.Multiply(weighted, y, s.Weights)
+		columns.Dots(c.Cross[k*size:], index, weighted)
+	}
+	return c
+}
+
+// IsDense reports whether x comes from Dense.
+func IsDense(x Columns) bool {
+	_, isDeferred := x.(*deferred)
+	_, isMatrix := x.(*Matrix)
+	return isDeferred || isMatrix
+}
+
+// AsMatrix returns the stored form of a design that IsDense, and nil for any other.
+func AsMatrix(x Columns) *Matrix {
+	if d, ok := x.(*deferred); ok {
+		return d.matrix()
+	}
+	m, _ := x.(*Matrix)
+	return m
+}
+
+// StandardizeTall is Standardize for a quadratic loss with the responses y. Where the Covariance
+// costs less than a copy of x, it finds that and the columns' moments in one pass, and copies
+// nothing until the columns are needed. Otherwise, or if any column needs care, the Covariance is nil.
+func (s *Scaling) StandardizeTall(ctx context.Context, x Source, y [][]float64) (Columns, *Covariance, error) {
+	const maxColumns, minEntries = 384, 1 << 15
+	n, p := x.Dims()
+	if dense, ok := x.(*Dense); ok && s.Centre && n >= 4*p && p <= maxColumns && n >= minEntries/p {
+		if raw, ok := dense.Matrix.(mat.RawMatrixer); ok {
+			m := raw.RawMatrix()
+			d := &deferred{Scaling: s, source: dense, rows: matrix.Dense[float64]{Rows: n, Cols: p, Stride: m.Stride, Data: m.Data}}
+			if c := d.measure(ctx, y); c != nil {
+				return d, c, nil
+			}
+		}
+	}
+	columns, err := s.Standardize(ctx, x)
+	return columns, nil, err
+}
+
+// deferred is a dense design that has not been copied yet.
+type deferred struct {
+	*Scaling
+	source   *Dense
+	rows     matrix.Dense[float64]
+	products int // that have been taken from the rows
+	copied   *Matrix
+}
+
+// bands yields the rows less shift, a band at a time, with room for so many more columns.
+func (d *deferred) bands(shift []float64, more int) func(yield func(first int, band matrix.Dense[float64]) bool) {
+	return func(yield func(int, matrix.Dense[float64]) bool) {
+		n, p := d.rows.Rows, d.rows.Cols
+		stride := (p+more+7)&^7 | 8
+		buffer, loan := scratch.Get[float64](bandRows * stride)
+		defer loan.Return()
+		clear(buffer)
+		for first := 0; first < n; first += bandRows {
+			band := matrix.Dense[float64]{Rows: min(bandRows, n-first), Cols: p + more, Stride: stride, Data: buffer}
+			for i := range band.Rows {
+				f64.AddScaled(buffer[i*stride:][:p], d.rows.Row(first+i), shift[:p], -1)
+			}
+			if !yield(first, band) {
+				return
+			}
+		}
+	}
+}
+
+// measure fills in the scaling and returns the Covariance, or returns nil. It takes the Gram matrix
+// of the columns less a guess at their means, a column of ones and the responses.
+func (d *deferred) measure(ctx context.Context, y [][]float64) *Covariance {
+	const guessed = 64
+	n, p := d.rows.Rows, d.rows.Cols
+	guess, size := make([]float64, p), (p+1+len(y)+7)&^7
+	for i := range guessed {
+		floats.AddScaled(guess, 1.0/guessed, d.rows.Row(i*(n/guessed)))
+	}
+	sums, even := matrix.View(make([]float64, size*size), size, size), isEven(d.Weights)
+	for first, band := range d.bands(guess, size-p) {
+		if ctx.Err() != nil {
+			return nil
+		}
+		for i := range band.Rows {
+			band.Data[i*band.Stride+p] = 1
+		}
+		for k, y := range y {
+			for i, v := range y[first:][:band.Rows] {
+				band.Data[i*band.Stride+p+1+k] = v
+			}
+		}
+		if even {
+			matrix.Gram(sums, d.Weights[0], matrix.Adjoint, band, nil, 1)
+		} else {
+			matrix.Gram(sums, 1, matrix.Adjoint, band, d.Weights[first:][:band.Rows], 1)
+		}
+	}
+
+	d.reset(p)
+	misses := sums.Row(p) // of the guesses
+	for j, miss := range misses[:p] {
+		variance := sums.Row(j)[j] - miss*miss
+		mean, deviation := guess[j]+miss, math.Sqrt(variance)
+		if !(variance > max(0x1p-600, miss*miss) && variance < 0x1p600 && math.Abs(mean) <= coarse*deviation) || d.set(j, mean, deviation) != nil {
+			return nil
+		}
+	}
+	c := &Covariance{NewMatrix(p+1, p+1), make([]float64, (p+1)*len(y))}
+	for j := range p {
+		for i, sum := range sums.Row(j)[:p] {
+			c.Gram.Column(j)[i] = (sum - misses[i]*misses[j]) / (d.Scale[i] * d.Scale[j])
+		}
+	}
+	c.Gram.Column(p)[p] = 1
+	for k := range y {
+		cross, mean := c.Cross[k*(p+1):][:p+1], misses[p+1+k]
+		for j, sum := range sums.Row(p + 1 + k)[:p] {
+			cross[j] = (sum - misses[j]*mean) / d.Scale[j]
+		}
+		cross[p] = mean
+	}
+	return c
+}
+
+func isEven(weights []float64) bool {
+	return !slices.ContainsFunc(weights, func(w float64) bool { return w != weights[0] })
+}
+
+// matrix returns the standardised copy.
+func (d *deferred) matrix() *Matrix {
+	if d.copied == nil {
+		d.copied, _ = d.source.copy(context.Background(), func(j int, x []float64) error { // measure has checked the entries
+			d.apply(x, d.Weights, j, d.Shift[j])
+			return nil
+		})
+	}
+	return d.copied
+}
+
+// AddProduct reads the rows for the few products that a fit's result takes.
+func (d *deferred) AddProduct(dst []float64, index []int, coef []float64) {
+	const few = 8
+	if d.products++; d.copied != nil || d.products > few {
+		d.matrix().AddProduct(dst, index, coef)
+		return
+	}
+	p := d.rows.Cols
+	beta := make([]float64, p+1)
+	for k, j := range index {
+		beta[j] += coef[k] / d.Scale[j]
+	}
+	for first, band := range d.bands(d.Shift, 0) {
+		for i, w := range d.Weights[first:][:band.Rows] {
+			if dst[first+i] += beta[p]; w > 0 {
+				dst[first+i] += f64.Inner(band.Row(i), beta[:p])
+			}
+		}
+	}
+}
+
+func (d *deferred) Dots(dst []float64, index []int, r []float64) { d.matrix().Dots(dst, index, r) }
+func (d *deferred) Cursor() Cursor                               { return d.matrix().Cursor() }
+func (d *deferred) Work() float64                                { return float64(d.rows.Rows) }
+func (d *deferred) stored(j int) []float64                       { return d.matrix().stored(j) }

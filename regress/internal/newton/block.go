@@ -1,0 +1,84 @@
+package newton
+
+import (
+	"slices"
+
+	"github.com/proxkernel/prox/internal/matrix"
+	"github.com/proxkernel/prox/regress/internal/array"
+	"github.com/proxkernel/prox/regress/internal/design"
+)
+
+// Many rows of a Hessian are found and factored together, by matrix products.
+
+const (
+	// leastBlock is the fewest rows whose entries are found together.
+	leastBlock = 4
+	// leastBlocked is the fewest that are factored together.
+	leastBlocked = 48
+	// nearlyDependent is the share of a row's diagonal that the earlier rows may leave unexplained.
+	nearlyDependent = 1e-9
+)
+
+// isBlock reports whether computeBlock applies: to enough single columns of a dense design.
+func (h *hessian) isBlock() bool {
+	return len(h.rows)-h.computed >= leastBlock && len(h.rows) >= 4*leastBlock && len(h.columns) == 1 && design.IsDense(h.m.X) && !h.m.HasCovariance() &&
+		!slices.ContainsFunc(h.rows, func(r *row) bool { return len(r.terms) > 1 })
+}
+
+// computeBlock finds the missing entries of XᵀWX, if it applies.
+func (h *hessian) computeBlock() {
+	if !h.isBlock() {
+		return
+	}
+	h.index = h.index[:0]
+	for _, r := range h.rows {
+		h.index = append(h.index, r.terms[0].Column)
+	}
+	n, first := len(h.rows), h.computed
+	if first < n/2 {
+		first = 0 // symmetry saves more
+	}
+	h.block = array.Resize(h.block, n*(n-first))
+	block := matrix.View(h.block, n, n-first)
+	design.AsMatrix(h.m.X).Gram(block, h.index, h.weights)
+	for i := h.computed; i < n; i++ {
+		h.entries = array.Resize(h.entries, i+1)
+		at, stride := i-first, block.Stride
+		if first == 0 {
+			at, stride = i*stride, 1
+		}
+		for j, other := range h.rows[:i+1] {
+			h.entries[j] = h.block[at+j*stride] * h.rows[i].terms[0].Weight * other.terms[0].Weight
+		}
+		h.store()
+	}
+}
+
+// isWhole reports whether the rows from first on are so many that all should be factored together.
+func (h *hessian) isWhole(first int) bool {
+	return len(h.rows) >= leastBlocked && first < len(h.rows)/2
+}
+
+// factorizeWhole finds the factor of all rows, and reports whether they are independent enough for that.
+func (h *hessian) factorizeWhole() bool {
+	n := len(h.rows)
+	h.block = array.Resize(h.block, n*(n|1)+n)
+	whole, sizes := matrix.Dense[float64]{Rows: n, Cols: n, Stride: n | 1, Data: h.block}, h.block[n*(n|1):]
+	for i := range h.rows {
+		sizes[i] = h.assemble(i)
+		h.entries[i] += damping * sizes[i]
+		copy(whole.Row(i), h.entries)
+	}
+	if matrix.Cholesky(whole) < n {
+		return false
+	}
+	for i, r := range h.rows {
+		pivot := whole.Row(i)[i]
+		if r.dependent = pivot*pivot < nearlyDependent*sizes[i]; pivot*pivot < damping/2*sizes[i] {
+			return false
+		}
+	}
+	h.factor.size = n
+	matrix.Copy(matrix.Dense[float64]{Rows: n, Cols: n, Stride: h.factor.stride, Data: h.factor.data}, matrix.Transposed, whole)
+	return true
+}

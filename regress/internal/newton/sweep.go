@@ -1,0 +1,326 @@
+package newton
+
+import (
+	"math"
+	"slices"
+
+	f64 "github.com/proxkernel/prox/kernels/float64"
+	"github.com/proxkernel/prox/regress/internal/array"
+	"github.com/proxkernel/prox/regress/internal/design"
+	"github.com/proxkernel/prox/regress/internal/face"
+	"github.com/proxkernel/prox/regress/internal/model"
+)
+
+// Sweeper minimises the model that a Stepper does, but by cyclic coordinate descent with
+// Anderson acceleration. It needs no factor, so it is the cheaper where the Hessian keeps
+// changing or the columns are sparse, unless they are nearly dependent. It takes a group's
+// norm as it is, and not as a parabola.
+type Sweeper struct {
+	m       *model.Model
+	cursors []design.Cursor // of each response
+	onGram  bool            // they work on the model's covariance
+	weights []float64       // the loss's curvature
+	sweeps  float64         // that the last proposals needed
+
+	coordinates []coordinate
+	groups      []group // they have the first coordinates
+	grouped     int
+	grams       []float64
+	// state has the move of each coordinate, and then each cursor's vector.
+	state, trial, residual []float64
+	length                 int // of a cursor's vector
+	accelerator            anderson
+	coupling
+
+	place   []int
+	scratch []float64
+}
+
+// coordinate is a pool of one variable.
+type coordinate struct {
+	*face.Member
+	start, lower, upper float64
+	// slope is the model's at the start, and bend the penalty's curvature, both without any norm.
+	slope, bend float64
+	curvature   float64 // the model's, or a bound on it within a group
+	root        float64 // of the curvature
+}
+
+const (
+	// maxGroup limits the size of a group, whose block costs about size/4 sweeps.
+	maxGroup = 64
+	// maxSweeps limits those of one proposal.
+	maxSweeps = 100
+)
+
+// NewSweeper returns the Sweeper of a model, or nil if its design has no single columns.
+func NewSweeper(m *model.Model) *Sweeper {
+	if design.IsProducts(m.X) {
+		return nil
+	}
+	return &Sweeper{m: m, sweeps: 3}
+}
+
+// Handles reports whether f has only single variables, and small groups of them.
+func (s *Sweeper) Handles(f *face.Face) bool {
+	if s == nil || len(f.Walls) > 0 || slices.ContainsFunc(f.Shapes, func(shape face.Shape) bool { return shape.Kind != face.Norm }) {
+		return false
+	}
+	s.place = array.Zeros(s.place, len(f.Shapes))
+	for k := range f.Pools {
+		p := &f.Pools[k]
+		if p.Shape >= 0 {
+			s.place[p.Shape]++
+		}
+		if len(p.Members) > 1 || p.Shape >= 0 && s.place[p.Shape] > maxGroup {
+			return false
+		}
+	}
+	return true
+}
+
+// Cost estimates the multiplications in a proposal for so many pools.
+func (s *Sweeper) Cost(pools int) float64 { return (s.sweeps + 2) * s.sweepCost(pools) }
+
+func (s *Sweeper) sweepCost(pools int) float64 {
+	return float64(pools)*(1.5*s.m.ColumnWork()+300) + 3*float64(len(s.m.Y))*s.m.ProductWork(0)
+}
+
+// Effort returns about how many sweeps the latest proposals took, as a share of the most that they may.
+func (s *Sweeper) Effort() float64 { return s.sweeps / maxSweeps }
+
+// Propose sets u to the model's minimiser on f, which Handles has just accepted. The model is
+// that at x, which has the gradient grad, was evaluated last, and lies on the face or at its end.
+// It stops once no derivative changes by more than accuracy, or by a share of the first change.
+func (s *Sweeper) Propose(f *face.Face, u, x, grad []float64, accuracy float64) {
+	s.weigh()
+	s.gather(f, x, grad)
+	// The face may be wrong, and the model is inexact unless the loss is quadratic.
+	share := 1e-5
+	if !s.m.Family.Quadratic() {
+		share = 3e-3
+	}
+	const maxWork = 4e9 // so that a cancellation is soon noticed
+	count, limit := 1, int(min(maxSweeps, 4+maxWork/s.sweepCost(len(f.Pools))))
+	s.accelerator.forget()
+	for change := s.sweep(); count < limit; count++ {
+		if count == 1 && share*change > 30*accuracy { // or else this may be the last proposal
+			accuracy = share * change
+		}
+		if !(change > accuracy) {
+			break
+		}
+		s.accelerate()
+		change = s.sweep()
+	}
+	s.sweeps += (float64(count) - s.sweeps) / 3
+	copy(u, x)
+	for i := range s.coordinates {
+		c := &s.coordinates[i]
+		u[c.At] = c.Factor * min(max(c.start+s.state[i], c.lower), c.upper)
+	}
+}
+
+// weigh gives the cursors the loss's curvature as last sampled.
+func (s *Sweeper) weigh() {
+	m := s.m
+	if s.cursors != nil && s.onGram == m.HasCovariance() && m.Family.Quadratic() {
+		return
+	}
+	if s.cursors == nil || s.onGram != m.HasCovariance() {
+		s.cursors, s.onGram = make([]design.Cursor, len(m.Y)), m.HasCovariance()
+		for k := range s.cursors {
+			if s.onGram {
+				s.cursors[k] = m.Covariance().GramCursor()
+			} else {
+				s.cursors[k] = m.X.Cursor()
+			}
+		}
+	}
+	if s.onGram {
+		return
+	}
+	s.weights = array.Resize(s.weights, len(m.Eta))
+	m.Curvature(s.weights, 0)
+	for k, cursor := range s.cursors {
+		cursor.Weigh(m.Of(k, s.weights))
+	}
+}
+
+// gather sets the coordinates and the groups, and the state to that of no move.
+func (s *Sweeper) gather(f *face.Face, x, grad []float64) {
+	s.groups, s.grouped = s.groups[:0], 0
+	for k, size := range s.place { // Handles has counted the members
+		if s.place[k] = s.grouped; size > 0 {
+			s.groups = append(s.groups, group{first: s.grouped, end: s.grouped + size, strength: f.Shapes[k].Strength})
+		}
+		s.grouped += size
+	}
+	s.coordinates = array.Resize(s.coordinates, len(f.Pools))
+	single := s.grouped
+	for k := range f.Pools {
+		p, next := &f.Pools[k], &single
+		c := coordinate{Member: &p.Members[0], lower: p.Lower, upper: p.Upper, slope: p.Slope, bend: p.Curvature}
+		if c.start = x[c.At] / c.Factor; p.Shape >= 0 {
+			shape := &f.Shapes[p.Shape]
+			c.slope, c.bend, next = c.slope-shape.Strength*p.Axis, c.bend+shape.Weight, &s.place[p.Shape]
+		}
+		c.slope += c.Factor*grad[c.At] + c.bend*(c.start-p.Value)
+		s.coordinates[*next] = c
+		*next++
+	}
+	if s.m.Family.Coupled() {
+		s.couple()
+	}
+	for i := range s.coordinates {
+		c := &s.coordinates[i]
+		c.curvature = c.Weight * c.Weight * s.cursors[c.Response].Inner(c.Column, c.Column)
+		if c.bend < -0.9*c.curvature {
+			c.bend = 0 // the tangent lies above a concave piece
+		}
+		c.curvature += c.bend
+	}
+	s.grams = s.grams[:0]
+	for k := range s.groups {
+		s.measure(&s.groups[k])
+	}
+	for i := range s.coordinates {
+		s.coordinates[i].root = math.Sqrt(s.coordinates[i].curvature)
+	}
+	if s.length = len(s.m.Weights); s.onGram {
+		s.length = s.m.Features + 1
+	}
+	size := wholeLines(len(s.coordinates)) + len(s.cursors)*wholeLines(s.length)
+	s.state, s.trial, s.residual = array.Zeros(s.state, size), array.Resize(s.trial, size), array.Resize(s.residual, len(s.coordinates))
+}
+
+// vector returns response k's part of a state.
+func (s *Sweeper) vector(state []float64, k int) []float64 {
+	return state[wholeLines(len(s.coordinates))+k*wholeLines(s.length):][:s.length]
+}
+
+// wholeLines rounds a number of values up to cache lines, on which the vectors start.
+func wholeLines(n int) int { return (n + 7) &^ 7 }
+
+func (s *Sweeper) begin(state []float64) {
+	for k, cursor := range s.cursors {
+		cursor.Begin(s.vector(state, k))
+	}
+}
+
+func (s *Sweeper) end() {
+	for _, cursor := range s.cursors {
+		cursor.End()
+	}
+}
+
+// derivative returns the model's in coordinate i, without any norm.
+func (s *Sweeper) derivative(i int) float64 {
+	c := &s.coordinates[i]
+	return c.slope + c.bend*s.state[i] + c.Weight*s.cursors[c.Response].Dot(c.Column)
+}
+
+// set gives coordinate i a new move in the state that the cursors are on, and returns the change.
+func (s *Sweeper) set(state []float64, i int, move float64) float64 {
+	c, change := &s.coordinates[i], move-state[i]
+	if state[i] = move; change != 0 {
+		s.cursors[c.Response].Add(c.Column, c.Weight*change)
+	}
+	return change
+}
+
+// confine returns the nearest move that stays on the face.
+func (c *coordinate) confine(move float64) float64 {
+	if c.start+move < c.lower {
+		return c.lower - c.start
+	} else if c.start+move > c.upper {
+		return c.upper - c.start
+	}
+	return move
+}
+
+// sweep minimises over each group and single coordinate in turn. It returns the largest
+// change that this made in a variable's derivative.
+func (s *Sweeper) sweep() (largest float64) {
+	if s.m.Family.Coupled() && !s.byClass {
+		s.centre(-1)
+	}
+	s.begin(s.state)
+	for k := range s.groups {
+		s.minimizeGroup(&s.groups[k])
+	}
+	for i, class := s.grouped, -1; i < len(s.coordinates); i++ {
+		c := &s.coordinates[i]
+		if s.byClass && c.Response != class {
+			class = c.Response
+			s.end()
+			s.centre(class)
+			s.begin(s.state)
+		}
+		if s.residual[i] = 0; c.curvature > 0 {
+			s.residual[i] = c.root * s.set(s.state, i, c.confine(s.state[i]-s.derivative(i)/c.curvature))
+		}
+	}
+	s.end()
+	for i, r := range s.residual {
+		if c := &s.coordinates[i]; math.Abs(r)*c.root > largest*math.Abs(c.Factor) {
+			largest = math.Abs(r * c.root / c.Factor)
+		}
+	}
+	return largest
+}
+
+// accelerate replaces the state by Anderson's extrapolation, if the model is lower there.
+func (s *Sweeper) accelerate() {
+	if !s.accelerator.extrapolate(s.trial, s.state, s.residual) {
+		return
+	}
+	s.begin(s.trial)
+	for i := range s.coordinates {
+		c, move := &s.coordinates[i], s.trial[i]
+		if value := c.start + s.state[i]; value <= c.lower || value >= c.upper || value == 0 {
+			move = s.state[i] // it stays at its bound, or its group at 0
+		}
+		if move = c.confine(move); math.Abs(move-s.trial[i]) > 0x1p-48*math.Abs(move) {
+			s.set(s.trial, i, move)
+		}
+		s.trial[i] = move
+	}
+	s.end()
+	if s.value(s.trial) <= s.value(s.state) {
+		s.state, s.trial = s.trial, s.state
+	}
+}
+
+// value returns the model at a state, less that at the start.
+func (s *Sweeper) value(state []float64) (sum float64) {
+	for i := range s.coordinates {
+		c, slope := &s.coordinates[i], 0.0
+		if s.onGram {
+			slope = c.Weight * s.vector(state, c.Response)[c.Column]
+		}
+		sum += state[i] * (c.slope + (c.bend*state[i]+slope)/2)
+	}
+	for _, g := range s.groups {
+		before, rise := 0.0, 0.0 // of the squared norm
+		for i := g.first; i < g.end; i++ {
+			start := s.coordinates[i].start
+			before, rise = before+start*start, rise+state[i]*(2*start+state[i])
+		}
+		if rise != 0 {
+			sum += g.strength * rise / (math.Sqrt(before) + math.Sqrt(max(before+rise, 0)))
+		}
+	}
+	if s.onGram {
+		return sum
+	}
+	s.scratch = s.scratch[:0]
+	for k := range s.cursors {
+		s.scratch = append(s.scratch, s.vector(state, k)...)
+	}
+	s.m.Family.Weigh(s.scratch, s.weights)
+	for k := range s.cursors {
+		sum += f64.Inner(s.m.Of(k, s.scratch), s.vector(state, k)) / 2
+	}
+	return sum
+}
