@@ -130,6 +130,22 @@ func (r pathRow) problem(s sample) (p regress.Problem, y []float64) {
 	case "binomial":
 		y = datasets.Classes(y)
 		p.Loss = regress.Binomial(y)
+	case "poisson":
+		for i, v := range y {
+			y[i] = math.Round(math.Exp(v))
+		}
+		p.Loss = regress.Poisson(y)
+	case "multinomial": // the class is that of the largest response
+		classes := make([]int, len(s.y[0]))
+		for i := range classes {
+			for k := range s.y {
+				if s.y[k][i] > s.y[classes[i]][i] {
+					classes[i] = k
+				}
+			}
+			y[i] = float64(classes[i])
+		}
+		p.Loss, y = regress.Multinomial(classes), y[:len(classes)]
 	case "mgaussian":
 		p.Penalty, p.Layout = penalty.L2{}, regress.AcrossResponses
 	}
@@ -167,6 +183,8 @@ func pathRows() []pathRow {
 		{title: "logistic lasso, sparse 10000x20000", source: text, family: "binomial"},
 		{title: "logistic elastic net, 1200x2500", source: drawn(1200, 2500, 40), family: "binomial", ridge: 0.85},
 		{title: "logistic group lasso, 500x2000", source: inGroups(500, 2000, 5), family: "binomial", group: 5},
+		{title: "Poisson lasso, 500x3000", source: drawn(500, 3000, 40), family: "poisson"},
+		{title: "multinomial lasso, 500x1000x4", source: withResponses(500, 1000, 4), family: "multinomial"},
 	}
 }
 
@@ -175,7 +193,7 @@ func pathRows() []pathRow {
 // a group and the accuracy.
 func BenchmarkVersusRegressionPaths(b *testing.B) {
 	for i, r := range pathRows() {
-		if testing.Short() && i > 3 {
+		if testing.Short() && i > 2 {
 			break
 		}
 		b.Run("row="+r.title, func(b *testing.B) {

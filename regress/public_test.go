@@ -42,7 +42,7 @@ func TestDefaultPathsOnPublicData(t *testing.T) {
 			}
 			for i, fit := range path.Fits {
 				// Past their knots MCP and SCAD cost nothing, and the tumours are separable.
-				if fit.Termination != regress.Converged && (fit.Termination != regress.Separated || !s.binomial || !slices.Contains(concave, f)) {
+				if fit.Termination != regress.Converged && (fit.Termination != regress.Separated || !s.binomial || newOperator(t, f, p).Rule().Strengthen == nil) {
 					t.Fatalf("%s, %T, point %d: %v", name, f, i, fit.Termination)
 				}
 			}

@@ -306,7 +306,9 @@ func hasFeatures(m *model.Model, variables []int) bool {
 // result describes the point, at which all variables have been inspected.
 func (f *Fitter) result(termination solve.Termination) (*Result, error) {
 	in, m, p := f.in, f.in.Model, f.in.Penalty
-	in.Resample()
+	if in.Sharpen(); !f.options.NoDuals && p.Certifiable() {
+		in.Resample()
+	}
 	objective, err := in.Objective()
 	if err != nil {
 		return nil, err

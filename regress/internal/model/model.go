@@ -76,7 +76,7 @@ type Model struct {
 }
 
 // New standardises the data, and numbers the variables.
-func New(ctx context.Context, s Spec) (_ *Model, err error) {
+func New(ctx context.Context, s Spec) (*Model, error) {
 	n, features := s.X.Dims()
 	responses := len(s.Responses)
 	m := &Model{
@@ -90,7 +90,7 @@ func New(ctx context.Context, s Spec) (_ *Model, err error) {
 	if err := m.arrange(s); err != nil {
 		return nil, err
 	}
-	if m.X, err = m.Standardize(ctx, s.X); err != nil {
+	if err := m.standardize(ctx, s.X); err != nil {
 		return nil, err
 	}
 	m.DuplicateColumns = sync.OnceValue(func() [][]design.Duplicate { return m.Duplicates(m.X) })

@@ -1,0 +1,101 @@
+package regress_test
+
+import (
+	"fmt"
+	"math"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/proxkernel/prox"
+	"github.com/proxkernel/prox/penalty"
+	"github.com/proxkernel/prox/regress"
+	"github.com/proxkernel/prox/set"
+)
+
+// These problems are large enough for coordinate sweeps, and for a covariance without a copy.
+
+func TestPathsWithManyNonzerosAreOptimal(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow under emulation")
+	}
+	base := drawn(1, 120, 400).mapped(func(i, j int, v float64) float64 { return v * float64((i*j+i/7)%2) })
+	groups := penalty.GroupL2{Groups: penalty.Blocks(4)}
+	for _, s := range []study{base, base.classified()} {
+		for _, f := range []prox.Functional{
+			penalty.ElasticNet{L1: 0.1, L2: 0.9}, groups, prox.Sum(groups, penalty.L1{}), penalty.Huber{Delta: 0.1},
+			prox.Sum(penalty.ElasticNet{L1: 0.1, L2: 0.9}, set.Orthant{}),
+		} {
+			for _, sparse := range []bool{false, true} {
+				p := s.with(f).problem()
+				if sparse {
+					p.X = sparseOf(s.x)
+				}
+				path, err := regress.FitPath(t.Context(), p, regress.Grid{Count: 12, Ratio: 0.02}, s.settings)
+				if err != nil {
+					t.Fatal(err)
+				}
+				for i, fit := range path.Fits {
+					if fit.Termination != regress.Converged || fit.Updates > 15 {
+						t.Fatalf("%T, binomial %v, sparse %v, point %d: %v after %d updates", f, s.binomial, sparse, i, fit.Termination, fit.Updates)
+					}
+				}
+				last := *path.Fits[11]
+				last.Certificate = nil // a path keeps no dual point
+				s.with(path.Penalties[11]).checkOptimal(t, &last)
+			}
+		}
+	}
+}
+
+func TestTallDesignsAgree(t *testing.T) {
+	const n, p = 3000, 11
+	base := drawn(1, n, p).with(lasso(0.01))
+	weighted := base
+	for i := range n {
+		weighted.weights = append(weighted.weights, float64(i%4))
+	}
+	weighted.y = [][]float64{base.y[0], drawn(2, n, p).y[0]}
+	first := func(entry func(i int, v float64) float64) study {
+		return base.mapped(func(i, j int, v float64) float64 { return []float64{entry(i, v), v}[min(j, 1)] })
+	}
+	for name, s := range map[string]study{
+		"plain": base, "weighted": weighted, "concave": base.with(concave[0]), "raw": base.raw(),
+		"constant": first(func(int, float64) float64 { return 0.1 }),
+		"offset":   first(func(_ int, v float64) float64 { return v + 1e7 }),
+		"tiny":     first(func(_ int, v float64) float64 { return v * 1e-170 }),
+		"huge":     first(func(_ int, v float64) float64 { return v * 1e170 }),
+		"rare":     first(func(i int, _ float64) float64 { return float64(i / (n - 1)) }),
+		"outlier":  first(func(i int, v float64) float64 { return v + 1e9*float64(1/(i+1)) }),
+	} {
+		problem := s.problem()
+		problem.X = sparseOf(s.x)
+		got, want := s.fit(t), mustFit(t, problem, s.settings)
+		checkNear(t, name, []float64{got.Objective / want.Objective}, []float64{1}, 1e-9)
+		if name == "plain" || name == "weighted" {
+			s.checkOptimal(t, got)
+		}
+	}
+	s := first(func(i int, v float64) float64 { return []float64{v, math.NaN()}[i/(n-1)] })
+	if _, err := regress.Fit(t.Context(), s.problem(), s.settings); !strings.Contains(fmt.Sprint(err), "NaN in row 2999, column 0") {
+		t.Errorf("got the error %v", err)
+	}
+}
+
+func TestTallPathDoesNotCopyItsData(t *testing.T) {
+	const n, p = 8000, 50
+	s := drawn(1, n, p).with(penalty.L1{})
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	path, err := regress.FitPath(t.Context(), s.problem(), regress.Grid{}, s.settings)
+	runtime.ReadMemStats(&after)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if share := float64(after.TotalAlloc-before.TotalAlloc) / (8 * n * p); share > 0.5 {
+		t.Errorf("the path allocated %.2f times the data", share)
+	}
+	last := *path.Fits[99]
+	last.Certificate = nil
+	s.with(path.Penalties[99]).checkOptimal(t, &last)
+}
