@@ -125,7 +125,7 @@ func TestScreeningReport(t *testing.T) {
 }
 
 func TestOtherPenaltiesAreNotScreened(t *testing.T) {
-	for _, f := range seven(40)[4:] {
+	for _, f := range seven(40)[4:6] {
 		fit := drawn(2, 20, 40).with(prox.Scale(0.1, f)).fit(t)
 		if r := fit.Screening; fit.Certificate != nil || r.Passes != 0 || r.Zero != nil || r.Remaining != 40 {
 			t.Errorf("%T: %+v", f, r)

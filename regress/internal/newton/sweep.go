@@ -106,6 +106,8 @@ func (s *Sweeper) Propose(f *face.Face, u, x, grad []float64, accuracy float64) 
 	for change := s.sweep(); count < limit; count++ {
 		if count == 1 && share*change > 30*accuracy { // or else this may be the last proposal
 			accuracy = share * change
+		} else if count == 1 { // on correlated columns a small change can hide a larger derivative
+			accuracy = min(accuracy, change/50)
 		}
 		if !(change > accuracy) {
 			break
