@@ -69,7 +69,7 @@ func TestSevenPenaltiesAreOptimal(t *testing.T) {
 func TestScreeningFixesOnlyTrueZeros(t *testing.T) {
 	certified, zeros := 0, 0
 	testkit.Check(t, func(t *rapid.T) {
-		s := drawStudy(t, screened)
+		s := drawStudy(t, func(n int) []prox.Functional { return append(screened(n), seven(n)[6], penalty.L2{}) })
 		exact := s
 		exact.settings.NoScreening, exact.settings.Solver.Tolerance = true, 1e-10
 		want := exact.fit(t)
