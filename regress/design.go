@@ -21,7 +21,7 @@ type matrix struct{ design.Source }
 
 func (m matrix) source() design.Source { return m.Source }
 
-// Dense returns the design m. A fit makes one standardised copy of it.
+// Dense returns the design m. A fit makes at most one standardised copy of it.
 func Dense(m mat.Matrix) Design {
 	for inner := m; ; {
 		if v := reflect.ValueOf(inner); !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() {

@@ -123,7 +123,7 @@ type Result struct {
 	// Progress has the objective, the number of updates, and the mapping of the
 	// whole problem, intercepts and screened features included.
 	solve.Progress
-	// Certificate is nil unless the penalty's rule has a Gauge, as the lasso, SLOPE and
+	// Certificate is nil unless the penalty's rule has a Gauge, as the lasso, the group lasso, SLOPE and
 	// the clustered and fused lassos do. It is nil under a Custom loss.
 	Certificate *Certificate
 	Screening   Screening

@@ -60,10 +60,10 @@ func (in *Inspection) Resample() {
 	}
 }
 
-// Sharpen is Resample where only the loss is wanted. A covariance gives that to twelve
+// Sharpen is Resample where only the loss is wanted. A covariance gives that to ten
 // digits, unless it is small beside its terms.
 func (in *Inspection) Sharpen() {
-	if in.Loss < 1e-3*in.Size*in.Size {
+	if in.Loss < 1e-5*in.Size*in.Size {
 		in.Resample()
 	}
 }
