@@ -3,7 +3,7 @@
     main.py BUILD [PATTERN]
 
 BUILD has the worker and the C libraries. With a regular expression, this only prints
-the rows that match it, such as 'soft.* 65536', 'batch' or a table's title, such as 'lasso paths'.
+the rows that match it, such as 'soft.* 65536', 'batch' or a table's title, such as 'regression paths'.
 """
 
 import json
