@@ -31,8 +31,13 @@ func wilkinson(a, b, c float64) float64 {
 }
 
 // diagonaliseTridiagonal overwrites d with the eigenvalues, and reports whether they converged.
+//
+// Each rotation waits for the root and the quotient of the one before. So two sweeps go down
+// together, whose shifts are the eigenvalues of the last 2 × 2 block. Only Wilkinson's single
+// shift is sure to converge, and it takes over if the pairs make no progress.
 func diagonaliseTridiagonal(d, e []float64, noise float64, r *record) bool {
-	for last, left := len(d)-1, maxSweeps*len(d); last > 0; {
+	const patience, shortest, window = 4, 4, 8
+	for last, budget, tries := len(d)-1, maxSweeps*len(d), 0; last > 0; tries++ {
 		first := last
 		for first > 0 && math.Abs(e[first-1]) > noise {
 			first--
@@ -41,32 +46,69 @@ func diagonaliseTridiagonal(d, e []float64, noise float64, r *record) bool {
 			e[first-1] = 0
 		}
 		if first == last {
-			last--
+			last, tries = last-1, 0
 			continue
 		}
-		if left--; left < 0 {
+		if budget--; budget < 0 {
 			return false
 		}
-		sweepTridiagonal(d[first:last+1], e[first:last+1], wilkinson(d[last-1], e[last-1], d[last]), r.add(first, last))
+		near := wilkinson(d[last-1], e[last-1], d[last])
+		shifts := []float64{d[last-1] + d[last] - near, near}
+		if tries > patience || last-first < shortest {
+			shifts = shifts[1:]
+		} else if top := max(first, last-window); tries < patience {
+			for k, shift := range shifts {
+				shifts[k] = refine(shift, d[top:last+1], e[top:last])
+			}
+		}
+		sweepTridiagonal(d[first:last+1], e[first:last+1], shifts, r.add(first, last, len(shifts)))
 	}
 	return true
 }
 
-// sweepTridiagonal chases the bulge g from the top of an unreduced matrix to the bottom.
-func sweepTridiagonal(d, e []float64, shift float64, rotations []rotation) {
-	a, b := d[0], e[0]
-	f, g := a-shift, b
-	for i := range rotations {
-		q, r := newRotation(f, g)
-		rotations[i] = q
-		if i > 0 {
-			e[i-1] = r
+// refine moves an eigenvalue of the last 2 × 2 block of a small tridiagonal matrix towards one of the
+// whole, by Newton's method on the characteristic polynomial. As shifts those save a quarter of the sweeps.
+func refine(start float64, d, e []float64) float64 {
+	x := start
+	for range 3 {
+		p, before, slope, slopeBefore := d[0]-x, 1.0, -1.0, 0.0
+		for i, v := range e {
+			gap := d[i+1] - x
+			p, before, slope, slopeBefore = gap*p-v*v*before, p, gap*slope-(v*v*slopeBefore+p), slope
 		}
-		t := q.s*(d[i+1]-a) + 2*b*q.c
-		d[i], a = a+q.s*t, d[i+1]-q.s*t
-		f, g, b = q.c*t-b, q.s*e[i+1], q.c*e[i+1]
+		x -= p / slope
 	}
-	d[len(rotations)], e[len(rotations)-1] = a, f
+	if math.Abs(x-start) <= math.Abs(e[len(e)-2]) { // an eigenvalue is that near
+		return x
+	}
+	return start
+}
+
+// sweepTridiagonal chases a bulge for each of one or two shifts from the top of an unreduced
+// matrix to the bottom, two rows apart. The last element of e is 0.
+func sweepTridiagonal(d, e, shifts []float64, rotations []rotation) {
+	var bulges [2]float64
+	n := len(d) - 1
+	e = e[:len(d)]
+	for lead := range n + 2*len(shifts) - 2 {
+		for k, shift := range shifts {
+			i := lead - 2*k
+			if i < 0 || i >= n {
+				continue
+			}
+			var q rotation
+			a, b := d[i], e[i]
+			if i == 0 {
+				q, _ = newRotation(a-shift, b)
+			} else {
+				q, e[i-1] = newRotation(e[i-1], bulges[k&1])
+			}
+			t := q.s*(d[i+1]-a) + 2*b*q.c
+			e[i], bulges[k&1], e[i+1] = q.c*t-b, q.s*e[i+1], q.c*e[i+1]
+			d[i], d[i+1] = a+q.s*t, d[i+1]-q.s*t
+			rotations[k*n+i] = q
+		}
+	}
 }
 
 // diagonaliseBidiagonal overwrites the d of an upper bidiagonal matrix with its singular values, up
@@ -96,9 +138,9 @@ func diagonaliseBidiagonal(d, e []float64, noise float64, left, right *record) b
 		}
 		a, b, c := d[last-1], e[last-1], d[last]
 		if d, e := d[first:last+1], e[first:last+1]; singular {
-			sweepUnshifted(d, e, left.add(first, last), right.add(first, last))
+			sweepUnshifted(d, e, left.add(first, last, 1), right.add(first, last, 1))
 		} else {
-			sweepBidiagonal(d, e, wilkinson(a*a+b*b, b*c, c*c), left.add(first, last), right.add(first, last))
+			sweepBidiagonal(d, e, wilkinson(a*a+b*b, b*c, c*c), left.add(first, last, 1), right.add(first, last, 1))
 		}
 	}
 	return true

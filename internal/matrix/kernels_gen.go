@@ -1433,7 +1433,7 @@ vector:
 done:
 }
 
-// rotateOperands are those of plane rotations of neighbouring rows, from the last pair up.
+// rotateOperands are those of plane rotations of neighbouring rows, from the last pair up. The variant is the number of vectors in a row.
 type rotateOperands struct {
 	lastRow, lastRotation unsafe.Pointer
 	count                 int
@@ -1441,14 +1441,14 @@ type rotateOperands struct {
 
 func (o *rotateOperands) runPortable(size, variant int) {
 	switch int(isa.Active)<<16 | size<<8 | variant {
-	case int(isa.Portable)<<16 | 8<<8 | 0:
-		rotate0Float64Portable(o)
+	case int(isa.Portable)<<16 | 8<<8 | 1:
+		rotate1Float64Portable(o)
 	default:
 		panic("matrix: no such kernel")
 	}
 }
 
-func rotate0Float64Portable(o *rotateOperands) {
+func rotate1Float64Portable(o *rotateOperands) {
 	var p0, p1 unsafe.Pointer
 	var i2, i3, i4 int
 	var a0, a1, a2, a3, a4, b0, b1, b2, b3, b4 float64

@@ -309,17 +309,22 @@ func pass30Float64AVX2(o *passOperands)
 
 func (o *rotateOperands) run(size, variant int) {
 	switch int(isa.Active)<<16 | size<<8 | variant {
-	case int(isa.AVX512)<<16 | 8<<8 | 0:
-		rotate0Float64AVX512(o)
-	case int(isa.AVX2)<<16 | 8<<8 | 0:
-		rotate0Float64AVX2(o)
+	case int(isa.AVX512)<<16 | 8<<8 | 2:
+		rotate2Float64AVX512(o)
+	case int(isa.AVX512)<<16 | 8<<8 | 4:
+		rotate4Float64AVX512(o)
+	case int(isa.AVX2)<<16 | 8<<8 | 2:
+		rotate2Float64AVX2(o)
 	default:
 		o.runPortable(size, variant)
 	}
 }
 
 //go:noescape
-func rotate0Float64AVX512(o *rotateOperands)
+func rotate2Float64AVX512(o *rotateOperands)
 
 //go:noescape
-func rotate0Float64AVX2(o *rotateOperands)
+func rotate4Float64AVX512(o *rotateOperands)
+
+//go:noescape
+func rotate2Float64AVX2(o *rotateOperands)

@@ -179,12 +179,17 @@ func pass30Float64NEON(o *passOperands)
 
 func (o *rotateOperands) run(size, variant int) {
 	switch int(isa.Active)<<16 | size<<8 | variant {
-	case int(isa.NEON)<<16 | 8<<8 | 0:
-		rotate0Float64NEON(o)
+	case int(isa.NEON)<<16 | 8<<8 | 2:
+		rotate2Float64NEON(o)
+	case int(isa.NEON)<<16 | 8<<8 | 4:
+		rotate4Float64NEON(o)
 	default:
 		o.runPortable(size, variant)
 	}
 }
 
 //go:noescape
-func rotate0Float64NEON(o *rotateOperands)
+func rotate2Float64NEON(o *rotateOperands)
+
+//go:noescape
+func rotate4Float64NEON(o *rotateOperands)

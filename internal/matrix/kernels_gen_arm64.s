@@ -4046,7 +4046,49 @@ vector:
 done:
 	RET
 
-TEXT ·rotate0Float64NEON(SB), NOSPLIT, $0-8
+TEXT ·rotate2Float64NEON(SB), NOSPLIT, $0-8
+	MOVD o+0(FP), R0
+	MOVD 0(R0), R0 // lastRow
+	MOVD o+0(FP), R1
+	MOVD 8(R1), R1 // lastRotation
+	MOVD o+0(FP), R2
+	MOVD 16(R2), R2 // count
+	MOVD $0, R3
+	MOVD $0, R4
+	ADD R3, R0, R13
+	FMOVQ (R13), F4
+	FMOVQ 16(R13), F5
+
+rotation:
+	ADD R4, R1, R13
+	VLD1R (R13), [V0.D2]
+	ADD $8, R13
+	VLD1R (R13), [V1.D2]
+	ADD $-16, R4
+	ADD $-32, R3
+	ADD R3, R0, R13
+	FMOVQ (R13), F2
+	WORD $0x6e62dc23 // fmul v3.2d, v1.2d, v2.2d
+	VFMLA V0.D2, V4.D2, V3.D2
+	FMOVQ F3, 32(R13)
+	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
+	VFMLS V1.D2, V4.D2, V2.D2
+	VMOV V2.B16, V4.B16
+	FMOVQ 16(R13), F2
+	WORD $0x6e62dc23 // fmul v3.2d, v1.2d, v2.2d
+	VFMLA V0.D2, V5.D2, V3.D2
+	FMOVQ F3, 48(R13)
+	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
+	VFMLS V1.D2, V5.D2, V2.D2
+	VMOV V2.B16, V5.B16
+	SUBS $1, R2
+	BGT rotation
+	ADD R3, R0, R13
+	FMOVQ F4, (R13)
+	FMOVQ F5, 16(R13)
+	RET
+
+TEXT ·rotate4Float64NEON(SB), NOSPLIT, $0-8
 	MOVD o+0(FP), R0
 	MOVD 0(R0), R0 // lastRow
 	MOVD o+0(FP), R1

@@ -72,13 +72,13 @@ func newRecord(n int, kept bool) (r record) {
 	return r
 }
 
-// add returns room for the rotations of a sweep.
-func (r *record) add(first, last int) []rotation {
+// add returns room for the rotations of one or two sweeps over the same rows.
+func (r *record) add(first, last, count int) []rotation {
 	if !r.kept {
-		return r.rotations.items[:last-first]
+		return r.rotations.items[:count*(last-first)]
 	}
-	r.sweeps.extend(1)[0] = sweep{first, last}
-	return r.rotations.extend(last - first)
+	vec.Fill(r.sweeps.extend(count), sweep{first, last})
+	return r.rotations.extend(count * (last - first))
 }
 
 func (r *record) release() {
@@ -86,17 +86,17 @@ func (r *record) release() {
 	r.rotations.loan.Return()
 }
 
-// replay multiplies a strip as wide as a tile by the product of the rotations. Its rows before top are 0,
+// replay multiplies a strip of the given width by the product of the rotations. Its rows before top are 0,
 // and so are those after bottom. Sweeps that meet only those are skipped, which saves a third.
-func (r *record) replay(strip []float64, top, bottom int) {
-	rotations, width := r.rotations.items, tileWidth[float64]()
+func (r *record) replay(strip []float64, width, top, bottom int) {
+	rotations, vectors := r.rotations.items, width/lanes[float64]()
 	for _, s := range slices.Backward(r.sweeps.items) {
 		if s.first <= bottom && s.last >= top {
 			last := min(s.last, bottom+1)
 			o := rotateOperands{
 				lastRow: pointer(strip[last*width:]), lastRotation: pointer(rotations[len(rotations)-1-(s.last-last):]), count: last - s.first,
 			}
-			o.run(8, 0)
+			o.run(8, vectors)
 			top, bottom = min(top, s.first), max(bottom, last)
 		}
 		rotations = rotations[:len(rotations)-(s.last-s.first)]
@@ -155,11 +155,16 @@ func (s *side[T]) columns(dst Dense[T], places []place) {
 	}
 	slices.SortFunc(order, func(a, b int) int { return places[a].position - places[b].position })
 	for columns := range slices.Chunk(order, width) {
+		// Two vectors take as long as one, since each rotation waits for the one before.
+		if half := 2 * lanes[float64](); len(columns) <= half {
+			width = min(width, half)
+		}
+		strip := strip[:n*width]
 		clear(strip)
 		for lane, j := range columns {
 			strip[places[j].position*width+lane] = vec.At(s.signs, places[j].position)
 		}
-		s.record.replay(strip, places[columns[0]].position, places[columns[len(columns)-1]].position)
+		s.record.replay(strip, width, places[columns[0]].position, places[columns[len(columns)-1]].position)
 		// Most of the rounding errors of so many rotations are in the lengths of the vectors.
 		// Near 1, the inverse root of a square is 1.5 − square/2.
 		clear(squares)

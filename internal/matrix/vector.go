@@ -2,6 +2,7 @@ package matrix
 
 import (
 	"github.com/proxkernel/prox/internal/scratch"
+	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
 )
 
@@ -99,6 +100,13 @@ func (p *product[T]) runVector() {
 	if flip {
 		conjugate(y)
 	}
+	if c := p.c.Data; cStep == 1 && (p.beta == 0 || p.beta == 1) && len(y) > vec.Short {
+		if p.beta == 0 {
+			clear(c[:m])
+		}
+		vec.AddScaled(c[:m], c[:m], y, p.alpha)
+		return
+	}
 	alpha, beta := fromReal[T](p.alpha), fromReal[T](p.beta)
 	for i, v := range y {
 		if v *= alpha; p.beta != 0 {
@@ -147,14 +155,12 @@ func addAdjointTimes[T kernels.Scalar](y []T, a Dense[T], x []T) {
 		p := pass[T]{z: x, ahz: y}
 		p.over(a, 0, rows, j, min(j+chunk, cols))
 	}
-	for i := range a.Rows {
-		from := cols
-		if i >= rows {
-			from = 0
+	for i, rest := 0, y[cols:]; len(rest) > 0 && i < rows; i++ {
+		for j, v := range a.Data[i*a.Stride+cols:][:len(rest)] {
+			rest[j] += conj(v) * x[i]
 		}
-		factor, to := x[i], y[from:]
-		for j, v := range a.Data[i*a.Stride+from:][:len(to)] {
-			to[j] += conj(v) * factor
-		}
+	}
+	for i := rows; i < a.Rows; i++ {
+		subtractOuter(y, -x[i], a.Row(i))
 	}
 }

@@ -44,9 +44,9 @@ var families = []family{
 		write: passOverRows,
 	},
 	{
-		name: "rotate", doc: "plane rotations of neighbouring rows, from the last pair up",
+		name: "rotate", doc: "plane rotations of neighbouring rows, from the last pair up. The variant is the number of vectors in a row",
 		pointers: "lastRow lastRotation", ints: "count", onlyFloat64: true,
-		variants: func(calculator) []int { return []int{0} },
+		variants: func(m calculator) []int { return slices.Compact([]int{min(2, tileVectors(m)), tileVectors(m)}) },
 		write:    rotate,
 	},
 }
@@ -298,12 +298,11 @@ func passOverRows(k kernel, variant int) {
 }
 
 // rotate replaces each pair of rows (x, y) by (c·x − s·y, s·x + c·y), where a rotation is c
-// and s. The rows are as wide as a tile and lie end to end. The row that two rotations
+// and s. The rows lie end to end. The row that two rotations
 // share stays in registers.
-func rotate(k kernel, _ int) {
+func rotate(k kernel, vectors int) {
 	const rows, rotations, count, up, back = 0, 1, 2, 3, 4
 	const c, s, x, done, y = 0, 1, 2, 3, 4
-	vectors := tileVectors(k)
 	k.get(rows, "lastRow")
 	k.get(rotations, "lastRotation")
 	k.get(count, "count")
