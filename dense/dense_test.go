@@ -175,6 +175,11 @@ func TestRoundedDependence(t *testing.T) {
 		q.SymOuterK(1, a.T())
 		solution, x := normals(r, n), normals(r, n)
 		want := exactProx(factor, times(factor, solution), nil, x, 1e40)
+		b := normals(r, m)
+		value, residual := valueOf(t, build[float64](t, dense.LeastSquares{A: &a, B: b}, n, nil), x), floats.Distance(times(&a, x), b, 2)
+		if math.Abs(value/(residual*residual/2)-1) > 1e-13 {
+			t.Errorf("%v: the value is %v, and the residual %v", shape, value, residual)
+		}
 		c := times(&q, solution)
 		floats.Scale(-1, c)
 		for _, f := range []prox.Functional{

@@ -1,6 +1,8 @@
 package dense
 
 import (
+	"slices"
+
 	"golang.org/x/exp/constraints"
 	"gonum.org/v1/gonum/mat"
 
@@ -33,15 +35,31 @@ func leastSquares[T constraints.Float](f LeastSquares, _ space.Diagonal, c regis
 	if !finite(s.a.Data) || !finite(s.b) {
 		return registry.Rule[T]{}, errRange
 	}
-	b, err := newBasis(s, newCoordinates(c.Space.Weights()), rounding(max(given.a.Rows, given.a.Cols)))
+	tolerance := rounding(max(given.a.Rows, given.a.Cols))
+	b, err := newBasis(s, newCoordinates(c.Space.Weights()), tolerance)
 	if err != nil {
 		return registry.Rule[T]{}, err
+	}
+	if 2*b.v.Rows < s.a.Rows { // the value would cost more than the prox
+		s = s.withinRange(tolerance)
 	}
 	rule := newRule[T](b)
 	rule.Value = func(x []T) float64 { return halfSquare(s, nil, x) }
 	rule.DataUnits = vec.Largest(s.b) > 0
 	rule.InMetric = calculus.Itself[[]float64](LeastSquares{view(s.a), s.b})
 	return rule, nil
+}
+
+// withinRange returns a system with the same ‖a·x − b‖ at every x, and one more row than a has rank.
+func (s system) withinRange(tolerance float64) system {
+	// The columns are scaled so that none is too small to count.
+	columns := system{transposed(s.a), make([]float64, s.a.Cols)}
+	columns.normaliseRows(vec.Largest)
+	q := matrix.NewPivotedLQ(columns.a, tolerance).Q
+	a, b, rest := matrix.New[float64](q.Cols+1, s.a.Cols), multiply(matrix.Transposed, q, s.b), slices.Clone(s.b)
+	matrix.Multiply(a.Slice(0, q.Cols, 0, a.Cols), 1, matrix.Transposed, q, matrix.Plain, s.a, 0)
+	matrix.Multiply(column(rest), -1, matrix.Plain, q, matrix.Plain, column(b), 1)
+	return system{a, append(b, norm(rest))}
 }
 
 // compressed returns a system with the same ‖a·x − b‖ at every x, and at most one more row than columns.

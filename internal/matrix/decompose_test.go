@@ -166,7 +166,7 @@ func TestSVD(t *testing.T) {
 }
 
 func testSVD[T kernels.Scalar](t *testing.T) {
-	for _, shape := range [][2]int{{0, 3}, {3, 0}, {1, 1}, {1, 5}, {5, 1}, {2, 2}, {4, 5}, {16, 16}, {41, 35}, {21, 50}} {
+	for _, shape := range [][2]int{{0, 3}, {3, 0}, {1, 1}, {1, 5}, {5, 1}, {2, 2}, {4, 5}, {16, 16}, {41, 35}, {21, 50}, {90, 3}} {
 		rows, cols, n := shape[0], shape[1], min(shape[0], shape[1])
 		eachMatrix(rows, cols, false, func(name string, a Dense[T], want []float64) {
 			s, ok := NewSVD(a, true)
@@ -178,6 +178,19 @@ func testSVD[T kernels.Scalar](t *testing.T) {
 			}
 			mustFactor(t, name, a, inParts(rows, n, s.Left), s.Values, inParts(cols, n, s.Right), want)
 		})
+	}
+}
+
+// TestLargeSides takes the wider panels, and the calls that are cut short.
+func TestLargeSides(t *testing.T) {
+	if testing.Short() || testkit.Race {
+		t.Skip("the matrices are large")
+	}
+	for _, shape := range [][2]int{{260, 2100}, {530, 530}} {
+		a := random[float64](newRand(), shape[0], shape[1])
+		s, _ := NewSVD(a, true)
+		mustFactor(t, fmt.Sprint(shape), a, inParts(a.Rows, a.Rows, s.Left), s.Values, inParts(a.Cols, a.Rows, s.Right), nil)
+		s.Release()
 	}
 }
 

@@ -6,7 +6,6 @@
 package matrix
 
 import (
-	"github.com/proxkernel/prox/internal/scratch"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
 )
@@ -98,23 +97,6 @@ func Copy[T kernels.Scalar](dst Dense[T], op Op, a Dense[T]) {
 	for i := 0; op.conjugates() && kernels.IsComplex[T]() && i < rows; i++ {
 		conjugate(dst.Row(i))
 	}
-}
-
-// line is the size of a cache line, which is a whole number of vectors on every target.
-const line = 64
-
-// padded returns the least stride for n elements that is an odd number of cache lines.
-// Rows are then aligned, and a column is spread over all sets of the cache.
-func padded[T kernels.Scalar](n int) int {
-	perLine := line / sizeOf[T]()
-	return ((n+perLine-1)/perLine | 1) * perLine
-}
-
-// borrow lends a matrix with a padded stride and unspecified elements.
-func borrow[T kernels.Scalar](rows, cols int) (Dense[T], *scratch.Loan) {
-	stride := padded[T](cols)
-	data, loan := scratch.Get[T](rows * stride)
-	return Dense[T]{rows, cols, stride, data}, loan
 }
 
 func roundUp(n, multiple int) int { return (n + multiple - 1) / multiple * multiple }

@@ -4,17 +4,8 @@ import (
 	"slices"
 
 	"github.com/proxkernel/prox/internal/scaling"
-	"github.com/proxkernel/prox/internal/scratch"
 	"github.com/proxkernel/prox/kernels"
 )
-
-// borrowZeros lends a matrix of zeros that is followed by more, up to a multiple of the given number of rows.
-func borrowZeros[T kernels.Scalar](rows, cols, multiple int) (Dense[T], *scratch.Loan) {
-	a, loan := borrow[T](roundUp(rows, multiple), cols)
-	clear(a.Data)
-	a.Rows = rows
-	return a, loan
-}
 
 // eliminate reflects the columns of a from k on so that row k ends at the diagonal. It moves
 // that row to l, leaves the reflection in its place, and applies that to the rows up to end.
@@ -32,7 +23,9 @@ func eliminate[T kernels.Scalar](l []T, a Dense[T], k, end int, work []T, neglig
 	addTimes(work[top:bottom], padded.Slice(top, bottom, left, padded.Cols), v[left:])
 	clear(work[top : k+1])
 	update := pass[T]{left: [2][]T{work}, right: [2][]T{v}}
-	update.over(padded, top, bottom, left, padded.Cols)
+	for j, chunk := left, vectorBytes/sizeOf[T](); j < padded.Cols; j += chunk {
+		update.over(padded, top, bottom, j, min(j+chunk, padded.Cols))
+	}
 }
 
 // factorLQ sets the lower triangle of l so that a·H₀·H₁·… = (L 0), and overwrites a with

@@ -90,20 +90,3 @@ func reflectAll[T kernels.Scalar](all, z Dense[T]) {
 		Multiply(rest, -1, Transposed, vt, Plain, w, 1)
 	}
 }
-
-// whole returns a with the padding that borrow has given it, up to a whole cache line.
-func (a Dense[T]) whole() Dense[T] {
-	a.Rows, a.Cols = len(a.Data)/a.Stride, roundUp(a.Cols, line/sizeOf[T]())
-	return a
-}
-
-// subtractOuter subtracts from x the product of a number with the conjugate of right.
-func subtractOuter[T kernels.Scalar](x []T, left T, right []T) {
-	if !kernels.IsComplex[T]() {
-		kernels.AddScaled(kernels.Parts(x), kernels.Parts(x), kernels.Parts(right), -real(widen(left)))
-		return
-	}
-	for j, v := range right[:len(x)] {
-		x[j] -= left * conj(v)
-	}
-}

@@ -2,7 +2,6 @@ package matrix
 
 import (
 	"math"
-	"math/cmplx"
 
 	"github.com/proxkernel/prox/kernels"
 )
@@ -58,7 +57,11 @@ func (s *SVD[T]) factor(a Dense[T], vectors bool, fineness float64) bool {
 	}
 	diagonals, phases := hold[float64](&s.loans, 2*n), hold[complex128](&s.loans, 2*n)
 	d, e := diagonals[:n:n], diagonals[n:]
-	s.short = side[T]{inner: holdZeros[T](&s.loans, n, n, 1), phases: phases[:n], record: newRecord(n, vectors)}
+	s.short = side[T]{phases: phases[:n], record: newRecord(n, vectors)}
+	if vectors {
+		s.short.inner = View(hold[T](&s.loans, n*n), n, n)
+		clear(s.short.inner.Data)
+	}
 	s.long.inner, s.long.phases, s.long.record = w, phases[n:], newRecord(n, vectors)
 	s.bidiagonalise(d, e, fineness*belowRounding[T]())
 
@@ -130,7 +133,9 @@ func (s *SVD[T]) bidiagonalise(d, e []float64, negligible float64) {
 			u[i] = a.Data[i*a.Stride+k] - x[i]*factor
 		}
 		e[k], phase = turn(phase, householder(u[k+1:n], negligible))
-		copy(s.short.inner.Row(k)[k+1:], u[k+1:])
+		if s.short.record.kept {
+			copy(s.short.inner.Row(k)[k+1:], u[k+1:])
+		}
 
 		// y = (a − x·vᴴ)ᴴ·u
 		clear(y)
@@ -138,28 +143,5 @@ func (s *SVD[T]) bidiagonalise(d, e []float64, negligible float64) {
 		multiply.over(a, top, a.Rows, left, a.Cols)
 		clear(y[:k+1])
 		subtractMultiple(y[k+1:], dot(x[k+1:n], u[k+1:n]), v[k+1:])
-	}
-}
-
-// dot returns xᴴ·y.
-func dot[T kernels.Scalar](x, y []T) T {
-	if !kernels.IsComplex[T]() {
-		return fromReal[T](kernels.Inner(x, y))
-	}
-	var sum complex128
-	for i, v := range x {
-		sum += cmplx.Conj(widen(v)) * widen(y[i])
-	}
-	return narrow[T](sum)
-}
-
-// subtractMultiple subtracts factor·y from x.
-func subtractMultiple[T kernels.Scalar](x []T, factor T, y []T) {
-	if !kernels.IsComplex[T]() {
-		subtractOuter(x, factor, y)
-		return
-	}
-	for j, v := range y[:len(x)] {
-		x[j] -= factor * v
 	}
 }

@@ -1,6 +1,8 @@
 package matrix
 
 import (
+	"math/cmplx"
+
 	"github.com/proxkernel/prox/internal/scratch"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
@@ -162,5 +164,39 @@ func addAdjointTimes[T kernels.Scalar](y []T, a Dense[T], x []T) {
 	}
 	for i := rows; i < a.Rows; i++ {
 		subtractOuter(y, -x[i], a.Row(i))
+	}
+}
+
+// subtractOuter subtracts from x the product of a number with the conjugate of right.
+func subtractOuter[T kernels.Scalar](x []T, left T, right []T) {
+	if !kernels.IsComplex[T]() {
+		kernels.AddScaled(kernels.Parts(x), kernels.Parts(x), kernels.Parts(right), -real(widen(left)))
+		return
+	}
+	for j, v := range right[:len(x)] {
+		x[j] -= left * conj(v)
+	}
+}
+
+// dot returns xᴴ·y.
+func dot[T kernels.Scalar](x, y []T) T {
+	if !kernels.IsComplex[T]() {
+		return fromReal[T](kernels.Inner(x, y))
+	}
+	var sum complex128
+	for i, v := range x {
+		sum += cmplx.Conj(widen(v)) * widen(y[i])
+	}
+	return narrow[T](sum)
+}
+
+// subtractMultiple subtracts factor·y from x.
+func subtractMultiple[T kernels.Scalar](x []T, factor T, y []T) {
+	if !kernels.IsComplex[T]() {
+		subtractOuter(x, factor, y)
+		return
+	}
+	for j, v := range y[:len(x)] {
+		x[j] -= factor * v
 	}
 }
