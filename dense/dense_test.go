@@ -14,6 +14,7 @@ import (
 	"github.com/proxkernel/prox"
 	"github.com/proxkernel/prox/dense"
 	"github.com/proxkernel/prox/kernels"
+	"github.com/proxkernel/prox/penalty"
 	"github.com/proxkernel/prox/space"
 )
 
@@ -136,6 +137,18 @@ func TestEdges(t *testing.T) {
 	}
 }
 
+// TestConjugateKeepsItsDigits has steps at which Moreau's identity would cancel, or overflow.
+func TestConjugateKeepsItsDigits(t *testing.T) {
+	// The conjugate of 2x² + 3y is p²/8 where q = 3.
+	op, z := build[float64](t, dense.Quadratic{Q: symmetric(4, 0, 0), C: []float64{0, 3}}, 2, nil), make([]float64, 2)
+	for _, step := range []float64{1e-300, 1, 1e20, 1e300} {
+		err, want := op.ConjugateProx(z, []float64{1e20, 1e20}, step), 1e20/(1+step/4)
+		if err != nil || math.Abs(z[0]/want-1) > 1e-15 || z[1] != 3 {
+			t.Errorf("at step %v the result is %v, %v, want [%v 3]", step, z, err, want)
+		}
+	}
+}
+
 // TestLargeBatch checks optimality at a size that takes every blocked routine, and that workers change no bit.
 func TestLargeBatch(t *testing.T) {
 	r := rand.New(rand.NewPCG(7, 8))
@@ -160,6 +173,27 @@ func TestLargeBatch(t *testing.T) {
 			floats.AddScaledTo(gradient, z, steps[k], gradient)
 			mustBeNear(t, fmt.Sprint("point ", k), gradient, x[k*n:][:n], z, nil, 1e-14*(1+steps[k]*float64(m)))
 		}
+	}
+}
+
+// TestCalculusOfBatches sends batches through the constructions that cut them into pieces.
+func TestCalculusOfBatches(t *testing.T) {
+	r := rand.New(rand.NewPCG(11, 12))
+	const n, count = 30, 300
+	f := dense.LeastSquares{A: mat.NewDense(20, n, normals(r, 20*n)), B: normals(r, 20)}
+	x, z := normals(r, count*n), make([]float64, count*n)
+	for _, f := range []prox.Functional{f, prox.Translate(f, normals(r, n)), prox.Conjugate(f), prox.Sum(f, penalty.SquaredL2{})} {
+		op, want := build[float64](t, f, n, nil), []float64{}
+		for point := range slices.Chunk(x, n) {
+			want = append(want, proxOf(t, op, point, 0.5)...)
+		}
+		if err := op.ProxBatch(z, x, []float64{0.5}); err != nil {
+			t.Fatal(err)
+		}
+		mustBeNear(t, "the batch", z, want, x, nil, 1e-14)
+		mustBeNear(t, "the rows", proxOf(t, build[float64](t, prox.Along(f, 1, count, n), count*n, nil), x, 0.5), want, x, nil, 1e-14)
+		columns := func(x []float64) []float64 { return mat.DenseCopyOf(mat.NewDense(count, n, x).T()).RawMatrix().Data }
+		mustBeNear(t, "the columns", proxOf(t, build[float64](t, prox.Along(f, 0, n, count), count*n, nil), columns(x), 0.5), columns(want), x, nil, 1e-14)
 	}
 }
 

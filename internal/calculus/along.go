@@ -153,7 +153,7 @@ func (a *along[T]) run(arguments lineCall[T]) (sum float64) {
 		c = new(lineCall[T])
 	}
 	*c = arguments
-	c.along, c.chunk = a, max(int(chunkLen/max(a.cost, 1))/a.lines.Len, 1)
+	c.along, c.chunk = a, max(int(chunkLen/max(a.cost, 1))/a.lines.Len, a.forms[0].BatchSize, 1)
 	if a.lines.Inner > 1 {
 		c.chunk = (c.chunk + tileLines[T]() - 1) / tileLines[T]() * tileLines[T]()
 	} else if span := max(rule.LaneSpan(a.lines.Len), a.forms[0].Span()) / a.lines.Len; span > 1 && a.cost <= rule.LaneCost {
@@ -210,7 +210,7 @@ func (c *lineCall[T]) do(form *rule.Form[T], first, count int) (done int, sum fl
 		return p.Count, c.callStrided(form, rule.Part(c.dst, i, j), c.x[i:j], p)
 	}
 	// The lines are copied to a tile that stays in cache: side by side, or else end to end.
-	count = min(count, max(tileLen/n/tileLines[T](), 1)*tileLines[T]())
+	count = min(count, max(tileLen/n/tileLines[T](), form.BatchSize/tileLines[T](), 1)*tileLines[T]())
 	if strided && count > 1 && (inner >= 4 || c.lines.isNarrow()) {
 		tile, loan := scratch.Get[T](count * n)
 		defer loan.Return()
