@@ -19,6 +19,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/proxkernel/prox/internal/split"
 	"github.com/proxkernel/prox/kernels"
 )
 
@@ -30,7 +31,7 @@ var (
 	ErrLineSearch = errors.New("line search failed")
 	// ErrNonFinite means that a point, value or gradient was NaN or infinite,
 	// and that a shorter step did not help.
-	ErrNonFinite = errors.New("non-finite value")
+	ErrNonFinite = split.ErrNonFinite
 )
 
 // Smooth returns F(x), and sets grad to the gradient at x in the operator's

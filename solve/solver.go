@@ -91,9 +91,8 @@ func (s *Solver[T]) prepare(p Problem[T], start []T, settings Settings) (err err
 		// The descent inequality of the inexact mode is about plain steps.
 		s.settings.Method = Plain
 	}
-	if !finite(kernels.MaxModulus(start)) {
-		i := slices.IndexFunc(start, func(v T) bool { return !finite(kernels.MaxModulus([]T{v})) })
-		return fmt.Errorf("%w: start[%d] is %v", ErrNonFinite, i, start[i])
+	if err := checkStart(start); err != nil {
+		return err
 	}
 	s.problem, s.start, s.space = p, start, space.Euclidean[T](len(start))
 	if op, ok := p.Operator.(interface{ Space() space.Space[T] }); ok {
@@ -139,6 +138,14 @@ func (s *Solver[T]) reserve() {
 	if s.settings.Method == Accelerated {
 		s.history.reset(n, s.settings.Memory, s.space)
 	}
+}
+
+func checkStart[T kernels.Scalar](start []T) error {
+	if finite(kernels.MaxModulus(start)) {
+		return nil
+	}
+	i := slices.IndexFunc(start, func(v T) bool { return !finite(kernels.MaxModulus([]T{v})) })
+	return fmt.Errorf("%w: start[%d] is %v", ErrNonFinite, i, start[i])
 }
 
 func resized[E any](buffer []E, n int) []E { return slices.Grow(buffer[:0], n)[:n] }

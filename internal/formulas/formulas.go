@@ -25,6 +25,7 @@ var All = slices.Concat(
 	segmentFamily,
 	rankFamily,
 	regressFamilies,
+	splitFamily,
 	countFamily,
 	jacobiFamily,
 	linearFamilies,

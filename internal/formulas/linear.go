@@ -9,7 +9,7 @@ import (
 
 // linearFamilies are the loops of the structured linear maps.
 var linearFamilies = slices.Concat(
-	Family("stencil", addDifference, addMaskedDifference, addDiagonal),
+	Family("stencil", addDifference, addMaskedDifference, addGradient, addDivergence, addDiagonal),
 	Family("wavelet", addFilters, deinterleave, interleave),
 )
 
@@ -26,13 +26,27 @@ var addMaskedDifference = Template{
 	Name: "AddMaskedDifference",
 	Doc:  "is AddDifference, with 0 for each u[i] or v[i] whose mask is not positive.",
 	Body: func(k *Kernel) {
-		masked := func(name string) Expr {
-			x := k.InReals(name)
-			return Select(Greater(k.InReals(name+"Mask"), 0), x, 0)
-		}
-		y, u, v := k.InReals("y"), masked("u"), masked("v")
+		y, u, v := k.InReals("y"), masked(k, "u"), masked(k, "v")
 		k.OutReals("dst", Add(y, Mul(k.Scalar("a"), Sub(u, v))))
 	},
+}
+
+var addGradient = realKernel("AddGradient", "sets dst0[i] to y0[i] + a·(below[i] − x[i]), and dst1[i] to y1[i] + a·(right[i] − x[i]) "+
+	"where the mask is positive and to y1[i] elsewhere.", func(k *Kernel) {
+	y0, y1, x, below, right, a := k.InReals("y0"), k.InReals("y1"), k.InReals("x"), k.InReals("below"), k.InReals("right"), k.Scalar("a")
+	k.OutReals("dst0", Add(y0, Mul(a, Sub(below, x))))
+	k.OutReals("dst1", Select(Greater(k.InReals("mask"), 0), Add(y1, Mul(a, Sub(right, x))), y1))
+})
+
+var addDivergence = realKernel("AddDivergence", "is AddDifference of above and y0, and then AddMaskedDifference of left and y1.", func(k *Kernel) {
+	base, above, y0, left, y1, a := k.InReals("base"), k.InReals("above"), k.InReals("y0"), masked(k, "left"), masked(k, "y1"), k.Scalar("a")
+	k.OutReals("dst", Add(Add(base, Mul(a, Sub(above, y0))), Mul(a, Sub(left, y1))))
+})
+
+// masked declares an input and its mask, and returns the input where that is positive and 0 elsewhere.
+func masked(k *Kernel, name string) Expr {
+	x := k.InReals(name)
+	return Select(Greater(k.InReals(name+"Mask"), 0), x, 0)
 }
 
 var addDiagonal = Template{

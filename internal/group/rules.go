@@ -7,8 +7,10 @@ import (
 
 	"github.com/proxkernel/prox/internal/check"
 	"github.com/proxkernel/prox/internal/entry"
+	"github.com/proxkernel/prox/internal/loops"
 	"github.com/proxkernel/prox/internal/scaling"
 	"github.com/proxkernel/prox/internal/scratch"
+	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/kernels/points"
 	"github.com/proxkernel/prox/registry"
@@ -207,7 +209,7 @@ func (w *Weighted[T]) balls(r radii) registry.Rule[T] {
 		Prox:  func(dst, x []T, _ float64) { w.clip(dst, x, r) },
 		Value: func(x []T) float64 { return entry.Indicate(w.contains(x, r)) },
 		Planar: w.planar(
-			func(dst, x []T, at registry.Pixels, _ float64) { w.pixels(at).clip(dst, x, r.from(at)) },
+			func(dst, x []T, at registry.Pixels, _ float64) { w.clipPixels(dst, x, at, r.from(at)) },
 			func(x []T, at registry.Pixels) float64 { return entry.Indicate(w.pixels(at).contains(x, r.from(at))) }),
 	}
 	if batch := w.batch(r.weights, func(p partition[T], dst, x []T, r radii) { p.clip(dst, x, r) }); batch != nil {
@@ -223,6 +225,16 @@ func (w *Weighted[T]) planar(prox func(dst, x []T, at registry.Pixels, step floa
 		return nil
 	}
 	return &registry.Planar[T]{Planes: w.Len, Prox: prox, Value: value}
+}
+
+// clipPixels is clip on some pixels. Pairs of one radius have a quicker kernel, with other last bits.
+func (w *Weighted[T]) clipPixels(dst, x []T, at registry.Pixels, r radii) {
+	if w.Len != 2 || kernels.IsComplex[T]() || r.weights != nil || !vec.Fits[T](r.scale) {
+		w.pixels(at).clip(dst, x, r)
+		return
+	}
+	plane := func(v []T, k int) kernels.Reals[T] { return kernels.Parts(v[k*at.Stride:][:at.Count]) }
+	loops.ClipTwoPlanes(plane(dst, 0), plane(dst, 1), plane(x, 0), plane(x, 1), r.scale)
 }
 
 // pixels returns some of those groups.

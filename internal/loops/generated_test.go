@@ -18,8 +18,14 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"AddDifference": func(a *kerneltest.Args[T]) {
 			generated.AddDifference(a.Reals[0], a.Reals[1], a.Reals[2], a.Reals[3], a.Scalars[0])
 		},
+		"AddDivergence": func(a *kerneltest.Args[T]) {
+			generated.AddDivergence(a.Reals[0], a.Reals[1], a.Reals[2], a.Reals[3], a.Reals[4], a.Reals[5], a.Reals[6], a.Reals[7], a.Scalars[0])
+		},
 		"AddFilters": func(a *kerneltest.Args[T]) {
 			generated.AddFilters(a.Reals[0], a.Reals[1], a.Reals[2], a.Reals[3], a.Reals[4], a.Reals[5], a.Reals[6], a.Reals[7], a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Scalars[3], a.Scalars[4], a.Scalars[5], a.Scalars[6], a.Scalars[7])
+		},
+		"AddGradient": func(a *kerneltest.Args[T]) {
+			generated.AddGradient(a.Reals[0], a.Reals[1], a.Reals[2], a.Reals[3], a.Reals[4], a.Reals[5], a.Reals[6], a.Reals[7], a.Scalars[0])
 		},
 		"AddMaskedDifference": func(a *kerneltest.Args[T]) {
 			generated.AddMaskedDifference(a.Reals[0], a.Reals[1], a.Reals[2], a.Reals[3], a.Reals[4], a.Reals[5], a.Scalars[0])
@@ -57,6 +63,9 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"ClipBetweenValue": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.ClipBetweenValue(a.Elements[0], a.Reals[1], a.Reals[2])
 		},
+		"ClipTwoPlanes": func(a *kerneltest.Args[T]) {
+			generated.ClipTwoPlanes(a.Reals[0], a.Reals[1], a.Reals[2], a.Reals[3], a.Scalars[0])
+		},
 		"ComplexAngle": func(a *kerneltest.Args[T]) {
 			generated.ComplexAngle(a.Tiles, a.List)
 		},
@@ -92,6 +101,9 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		},
 		"CutWeighted": func(a *kerneltest.Args[T]) {
 			generated.CutWeighted(a.Elements[0], a.Elements[1], a.Float64s[2], a.Float64s[3], a.Float64s[4], a.Float64s[5], a.Batch, a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Scalars[3], a.Scalars[4], a.Scalars[5], a.Scalars[6], a.Redo)
+		},
+		"DampAndExtrapolate": func(a *kerneltest.Args[T]) {
+			generated.DampAndExtrapolate(a.Reals[0], a.Reals[1], a.Reals[2], a.Reals[3], a.Reals[4], a.Scalars[0], a.Scalars[1])
 		},
 		"Deinterleave": func(a *kerneltest.Args[T]) {
 			generated.Deinterleave(a.Reals[0], a.Reals[1], a.Elements[2])
@@ -147,6 +159,9 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"ExcessWeighted": func(a *kerneltest.Args[T]) {
 			a.Results[0], a.Results[1] = generated.ExcessWeighted(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1])
 		},
+		"Extrapolate": func(a *kerneltest.Args[T]) {
+			generated.Extrapolate(a.Reals[0], a.Reals[1], a.Reals[2], a.Reals[3], a.Scalars[0])
+		},
 		"FitRanked": func(a *kerneltest.Args[T]) {
 			generated.FitRanked(a.Elements[0], a.Elements[1], a.Float64s[2], a.Float64s[3], a.Float64s[4], a.Float64s[5], a.Batch, a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Redo)
 		},
@@ -155,6 +170,9 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		},
 		"FitVariation": func(a *kerneltest.Args[T]) {
 			generated.FitVariation(a.Elements[0], a.Elements[1], a.Float64s[2], a.Float64s[3], a.Float64s[4], a.Batch, a.Scalars[0], a.Scalars[1], a.Redo)
+		},
+		"Halpern": func(a *kerneltest.Args[T]) {
+			generated.Halpern(a.Reals[0], a.Reals[1], a.Reals[2], a.Reals[3], a.Scalars[0], a.Scalars[1])
 		},
 		"HardThreshold": func(a *kerneltest.Args[T]) {
 			generated.HardThreshold(a.Elements[0], a.Elements[1], a.Scalars[0])

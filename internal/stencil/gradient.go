@@ -10,10 +10,15 @@ import (
 // between them one by one. Such an axis reads a mask instead.
 const shortPeriod = 192
 
+// longRow is the length of the last axis up to which its mask stays in cache.
+const longRow = 4096
+
 // gradient has a plane of forward differences for each axis of a row-major array.
 type gradient[T kernels.Scalar] struct {
 	axes  []axis[T]
 	reach Reach
+	// rowMask is the mask of the last axis, if the last two axes are taken in one pass.
+	rowMask []T
 }
 
 // axis describes the differences x[i + stride] − x[i]. In each period of the array, the last
@@ -40,29 +45,95 @@ func Gradient[T kernels.Scalar](shape []int) Stencil[T] {
 			a.stride, a.period = n, n // one run, with no differences
 		}
 		if a.period < shortPeriod && a.period < n {
-			one := make([]T, period)
-			vec.Spread(kernels.Parts(one[:period-a.stride]), []float64{1}, 2*period, 1)
-			a.mask = vec.Tile(one, block+2*period)
+			a.mask = a.newMask()
 		}
 		g.axes, period = append(g.axes, a), period/length
+	}
+	if d := len(shape); d >= 2 && shape[d-2] > 2 && shape[d-1] > 1 && shape[d-1] <= longRow && g.axes[d-2].mask == nil {
+		g.rowMask = g.axes[d-1].newMask()
 	}
 	return g
 }
 
+func (ax *axis[T]) newMask() []T {
+	one := make([]T, ax.period)
+	vec.Spread(kernels.Parts(one[:ax.period-ax.stride]), []float64{1}, 2*ax.period, 1)
+	return vec.Tile(one, block+2*ax.period)
+}
+
+// IsGradient reports whether s is from [Gradient]. Its columns then have norms within a
+// small factor of each other, and so have its rows that are not 0.
+func IsGradient[T kernels.Scalar](s Stencil[T]) bool {
+	_, ok := s.(*gradient[T])
+	return ok
+}
+
 func (g *gradient[T]) Reach() Reach { return g.reach }
 
+// singles returns how many axes are taken one at a time.
+func (g *gradient[T]) singles() int {
+	if g.rowMask != nil {
+		return len(g.axes) - 2
+	}
+	return len(g.axes)
+}
+
 func (g *gradient[T]) AddApply(dst, base, x Window[T], a float64, lo, hi int) {
-	for p := range g.axes {
-		to := dst.from(p)
-		g.axes[p].addForward(to, orZeros(base.from(p), to, lo, hi), x, a, lo, hi)
+	if base.Data == nil {
+		for p := range g.axes {
+			clear(dst.from(p).at(lo, hi))
+		}
+		base = dst
+	}
+	p := g.singles()
+	for p := range p {
+		g.axes[p].addForward(dst.from(p), base.from(p), x, a, lo, hi)
+	}
+	if g.rowMask == nil {
+		return
+	}
+	down, across := &g.axes[p], &g.axes[p+1]
+	dst0, dst1, base0, base1, w := dst.from(p), dst.from(p+1), base.from(p), base.from(p+1), across.period
+	for lo < hi {
+		lastRow := lo - lo%down.period + down.period - w
+		next := min(hi, lastRow, lo+block)
+		if lo < next {
+			loops.AddGradient(dst0.parts(lo, next), dst1.parts(lo, next), base0.parts(lo, next), base1.parts(lo, next),
+				x.parts(lo, next), x.parts(lo+w, next+w), x.parts(lo+1, next+1), kernels.Parts(g.rowMask[lo%w:][:next-lo]), a)
+		} else {
+			next = min(hi, lastRow+w)
+			down.addForward(dst0, base0, x, a, lo, next)
+			across.addForward(dst1, base1, x, a, lo, next)
+		}
+		lo = next
 	}
 }
 
 func (g *gradient[T]) AddAdjoint(dst, base, y Window[T], a float64, lo, hi int) {
 	base = orZeros(base, dst, lo, hi)
-	for p := range g.axes {
+	p := g.singles()
+	for p := range p {
 		g.axes[p].addBackward(dst, base, y.from(p), a, lo, hi)
 		base = dst
+	}
+	if g.rowMask == nil {
+		return
+	}
+	down, across := &g.axes[p], &g.axes[p+1]
+	y0, y1, w := y.from(p), y.from(p+1), across.period
+	for lo < hi {
+		start := lo - lo%down.period
+		next := min(hi, start+down.period-w, lo+block)
+		if lo >= start+w && lo < next {
+			mask := g.rowMask[lo%w+w-1:]
+			loops.AddDivergence(dst.parts(lo, next), base.parts(lo, next), y0.parts(lo-w, next-w), y0.parts(lo, next),
+				y1.parts(lo-1, next-1), kernels.Parts(mask[:next-lo]), y1.parts(lo, next), kernels.Parts(mask[1:][:next-lo]), a)
+		} else { // the first row or the last
+			next = min(hi, lo-lo%w+w)
+			down.addBackward(dst, base, y0, a, lo, next)
+			across.addBackward(dst, dst, y1, a, lo, next)
+		}
+		lo = next
 	}
 }
 

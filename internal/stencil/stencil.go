@@ -35,6 +35,9 @@ type Window[T kernels.Scalar] struct {
 // at returns the elements from lo up to hi of the first plane.
 func (w Window[T]) at(lo, hi int) []T { return w.Data[lo-w.Start : hi-w.Start] }
 
+// parts is at as real numbers.
+func (w Window[T]) parts(lo, hi int) kernels.Reals[T] { return kernels.Parts(w.at(lo, hi)) }
+
 // from returns the window without its first p planes.
 func (w Window[T]) from(p int) Window[T] {
 	if w.Data != nil {

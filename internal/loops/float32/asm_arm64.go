@@ -223,10 +223,28 @@ func countFromNEON(xArg *float32, n int, levelArg float32) (countArg float64)
 func countAndNextNEON(xArg *float32, n int, levelArg float32) (countArg float64, nextArg float64)
 
 //go:noescape
+func extrapolateNEON(nextArg *float32, aheadArg *float32, zArg *float32, xArg *float32, n int, thetaArg float32)
+
+//go:noescape
+func dampAndExtrapolateNEON(nextArg *float32, aheadArg *float32, vArg *float32, centreArg *float32, xArg *float32, n int, pullArg float32, thetaArg float32)
+
+//go:noescape
+func halpernNEON(dstArg *float32, zArg *float32, xArg *float32, anchorArg *float32, n int, reachArg float32, pullArg float32, stream bool)
+
+//go:noescape
+func clipTwoPlanesNEON(dst0Arg *float32, dst1Arg *float32, x0Arg *float32, x1Arg *float32, n int, radiusArg float32)
+
+//go:noescape
 func addDifferenceNEON(dstArg *float32, yArg *float32, uArg *float32, vArg *float32, n int, aArg float32, stream bool)
 
 //go:noescape
 func addMaskedDifferenceNEON(dstArg *float32, yArg *float32, uArg *float32, uMaskArg *float32, vArg *float32, vMaskArg *float32, n int, aArg float32, stream bool)
+
+//go:noescape
+func addGradientNEON(dst0Arg *float32, dst1Arg *float32, y0Arg *float32, y1Arg *float32, xArg *float32, belowArg *float32, rightArg *float32, maskArg *float32, n int, aArg float32)
+
+//go:noescape
+func addDivergenceNEON(dstArg *float32, baseArg *float32, aboveArg *float32, y0Arg *float32, leftArg *float32, leftMaskArg *float32, y1Arg *float32, y1MaskArg *float32, n int, aArg float32, stream bool)
 
 //go:noescape
 func addDiagonalNEON(dstArg *float32, yArg *float32, dArg *float32, xArg *float32, n int, aArg float32, stream bool)

@@ -587,6 +587,38 @@ func countAndNextAVX2(xArg *float32, n int, levelArg float32) (countArg float64,
 	panic("unreachable")
 }
 
+func extrapolateAVX512(nextArg *float32, aheadArg *float32, zArg *float32, xArg *float32, n int, thetaArg float32) {
+	panic("unreachable")
+}
+
+func extrapolateAVX2(nextArg *float32, aheadArg *float32, zArg *float32, xArg *float32, n int, thetaArg float32) {
+	panic("unreachable")
+}
+
+func dampAndExtrapolateAVX512(nextArg *float32, aheadArg *float32, vArg *float32, centreArg *float32, xArg *float32, n int, pullArg float32, thetaArg float32) {
+	panic("unreachable")
+}
+
+func dampAndExtrapolateAVX2(nextArg *float32, aheadArg *float32, vArg *float32, centreArg *float32, xArg *float32, n int, pullArg float32, thetaArg float32) {
+	panic("unreachable")
+}
+
+func halpernAVX512(dstArg *float32, zArg *float32, xArg *float32, anchorArg *float32, n int, reachArg float32, pullArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func halpernAVX2(dstArg *float32, zArg *float32, xArg *float32, anchorArg *float32, n int, reachArg float32, pullArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func clipTwoPlanesAVX512(dst0Arg *float32, dst1Arg *float32, x0Arg *float32, x1Arg *float32, n int, radiusArg float32) {
+	panic("unreachable")
+}
+
+func clipTwoPlanesAVX2(dst0Arg *float32, dst1Arg *float32, x0Arg *float32, x1Arg *float32, n int, radiusArg float32) {
+	panic("unreachable")
+}
+
 func addDifferenceAVX512(dstArg *float32, yArg *float32, uArg *float32, vArg *float32, n int, aArg float32, stream bool) {
 	panic("unreachable")
 }
@@ -600,6 +632,22 @@ func addMaskedDifferenceAVX512(dstArg *float32, yArg *float32, uArg *float32, uM
 }
 
 func addMaskedDifferenceAVX2(dstArg *float32, yArg *float32, uArg *float32, uMaskArg *float32, vArg *float32, vMaskArg *float32, n int, aArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func addGradientAVX512(dst0Arg *float32, dst1Arg *float32, y0Arg *float32, y1Arg *float32, xArg *float32, belowArg *float32, rightArg *float32, maskArg *float32, n int, aArg float32) {
+	panic("unreachable")
+}
+
+func addGradientAVX2(dst0Arg *float32, dst1Arg *float32, y0Arg *float32, y1Arg *float32, xArg *float32, belowArg *float32, rightArg *float32, maskArg *float32, n int, aArg float32) {
+	panic("unreachable")
+}
+
+func addDivergenceAVX512(dstArg *float32, baseArg *float32, aboveArg *float32, y0Arg *float32, leftArg *float32, leftMaskArg *float32, y1Arg *float32, y1MaskArg *float32, n int, aArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func addDivergenceAVX2(dstArg *float32, baseArg *float32, aboveArg *float32, y0Arg *float32, leftArg *float32, leftMaskArg *float32, y1Arg *float32, y1MaskArg *float32, n int, aArg float32, stream bool) {
 	panic("unreachable")
 }
 

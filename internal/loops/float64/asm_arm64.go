@@ -280,6 +280,18 @@ func logisticDualNEON(thetaArg *float64, yArg *float64, wArg *float64, n int) (d
 func intervalEndsNEON(lowerArg *float64, upperArg *float64, fartherArg *float64, gArg *float64, reachArg *float64, n int, shrinkArg float64, radiusArg float64)
 
 //go:noescape
+func extrapolateNEON(nextArg *float64, aheadArg *float64, zArg *float64, xArg *float64, n int, thetaArg float64)
+
+//go:noescape
+func dampAndExtrapolateNEON(nextArg *float64, aheadArg *float64, vArg *float64, centreArg *float64, xArg *float64, n int, pullArg float64, thetaArg float64)
+
+//go:noescape
+func halpernNEON(dstArg *float64, zArg *float64, xArg *float64, anchorArg *float64, n int, reachArg float64, pullArg float64, stream bool)
+
+//go:noescape
+func clipTwoPlanesNEON(dst0Arg *float64, dst1Arg *float64, x0Arg *float64, x1Arg *float64, n int, radiusArg float64)
+
+//go:noescape
 func poissonLossNEON(slopeArg *float64, etaArg *float64, yArg *float64, logYArg *float64, wArg *float64, n int) (lossArg float64)
 
 //go:noescape
@@ -299,6 +311,12 @@ func addDifferenceNEON(dstArg *float64, yArg *float64, uArg *float64, vArg *floa
 
 //go:noescape
 func addMaskedDifferenceNEON(dstArg *float64, yArg *float64, uArg *float64, uMaskArg *float64, vArg *float64, vMaskArg *float64, n int, aArg float64, stream bool)
+
+//go:noescape
+func addGradientNEON(dst0Arg *float64, dst1Arg *float64, y0Arg *float64, y1Arg *float64, xArg *float64, belowArg *float64, rightArg *float64, maskArg *float64, n int, aArg float64)
+
+//go:noescape
+func addDivergenceNEON(dstArg *float64, baseArg *float64, aboveArg *float64, y0Arg *float64, leftArg *float64, leftMaskArg *float64, y1Arg *float64, y1MaskArg *float64, n int, aArg float64, stream bool)
 
 //go:noescape
 func addDiagonalNEON(dstArg *float64, yArg *float64, dArg *float64, xArg *float64, n int, aArg float64, stream bool)

@@ -739,6 +739,38 @@ func intervalEndsAVX2(lowerArg *float64, upperArg *float64, fartherArg *float64,
 	panic("unreachable")
 }
 
+func extrapolateAVX512(nextArg *float64, aheadArg *float64, zArg *float64, xArg *float64, n int, thetaArg float64) {
+	panic("unreachable")
+}
+
+func extrapolateAVX2(nextArg *float64, aheadArg *float64, zArg *float64, xArg *float64, n int, thetaArg float64) {
+	panic("unreachable")
+}
+
+func dampAndExtrapolateAVX512(nextArg *float64, aheadArg *float64, vArg *float64, centreArg *float64, xArg *float64, n int, pullArg float64, thetaArg float64) {
+	panic("unreachable")
+}
+
+func dampAndExtrapolateAVX2(nextArg *float64, aheadArg *float64, vArg *float64, centreArg *float64, xArg *float64, n int, pullArg float64, thetaArg float64) {
+	panic("unreachable")
+}
+
+func halpernAVX512(dstArg *float64, zArg *float64, xArg *float64, anchorArg *float64, n int, reachArg float64, pullArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func halpernAVX2(dstArg *float64, zArg *float64, xArg *float64, anchorArg *float64, n int, reachArg float64, pullArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func clipTwoPlanesAVX512(dst0Arg *float64, dst1Arg *float64, x0Arg *float64, x1Arg *float64, n int, radiusArg float64) {
+	panic("unreachable")
+}
+
+func clipTwoPlanesAVX2(dst0Arg *float64, dst1Arg *float64, x0Arg *float64, x1Arg *float64, n int, radiusArg float64) {
+	panic("unreachable")
+}
+
 func poissonLossAVX512(slopeArg *float64, etaArg *float64, yArg *float64, logYArg *float64, wArg *float64, n int) (lossArg float64) {
 	panic("unreachable")
 }
@@ -792,6 +824,22 @@ func addMaskedDifferenceAVX512(dstArg *float64, yArg *float64, uArg *float64, uM
 }
 
 func addMaskedDifferenceAVX2(dstArg *float64, yArg *float64, uArg *float64, uMaskArg *float64, vArg *float64, vMaskArg *float64, n int, aArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func addGradientAVX512(dst0Arg *float64, dst1Arg *float64, y0Arg *float64, y1Arg *float64, xArg *float64, belowArg *float64, rightArg *float64, maskArg *float64, n int, aArg float64) {
+	panic("unreachable")
+}
+
+func addGradientAVX2(dst0Arg *float64, dst1Arg *float64, y0Arg *float64, y1Arg *float64, xArg *float64, belowArg *float64, rightArg *float64, maskArg *float64, n int, aArg float64) {
+	panic("unreachable")
+}
+
+func addDivergenceAVX512(dstArg *float64, baseArg *float64, aboveArg *float64, y0Arg *float64, leftArg *float64, leftMaskArg *float64, y1Arg *float64, y1MaskArg *float64, n int, aArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func addDivergenceAVX2(dstArg *float64, baseArg *float64, aboveArg *float64, y0Arg *float64, leftArg *float64, leftMaskArg *float64, y1Arg *float64, y1MaskArg *float64, n int, aArg float64, stream bool) {
 	panic("unreachable")
 }
 
