@@ -20,7 +20,7 @@ lint:
 
 # lint-python checks the scripts that have type annotations. It needs micromamba.
 UNTYPED_PYTHON := forms main report runners timing work
-TYPED_PYTHON := $(filter-out $(UNTYPED_PYTHON:%=bench/peers/%.py),$(wildcard bench/peers/*.py))
+TYPED_PYTHON := $(filter-out $(UNTYPED_PYTHON:%=bench/peers/%.py),$(wildcard bench/peers/*.py)) regress/testdata/scikit.py
 lint-python: build/python/bin/mypy
 	build/python/bin/ruff check --no-cache --select E,F,I,B,ANN,UP --line-length 130 $(TYPED_PYTHON)
 	build/python/bin/mypy --cache-dir build/python/cache --disallow-untyped-defs --ignore-missing-imports --follow-imports silent $(TYPED_PYTHON)
