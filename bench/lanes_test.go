@@ -21,6 +21,11 @@ var shortPoints = []struct {
 	{"L2", func(int) prox.Functional { return penalty.L2{} }},
 	{"L2Ball", func(int) prox.Functional { return set.L2Ball{Radius: 1} }},
 	{"Cone", func(int) prox.Functional { return set.SecondOrderCone{} }},
+	{"RotatedCone", func(int) prox.Functional { return set.RotatedCone{} }},
+	{"Sphere", func(int) prox.Functional { return penalty.Sphere{Radius: 1} }},
+	{"CappedSimplex", func(int) prox.Functional {
+		return set.CappedSimplex{Sum: 1, Lower: []float64{0}, Upper: []float64{0.6}}
+	}},
 	{"HalfSpace", func(n int) prox.Functional { return set.HalfSpace{Normal: gaussian[float64](n, 2), Offset: 0.1} }},
 	{"Hyperplane", func(n int) prox.Functional { return set.Hyperplane{Normal: gaussian[float64](n, 2), Offset: 0.1} }},
 	{"TopK", func(n int) prox.Functional { return penalty.TopK{K: max(n/4, 1)} }},

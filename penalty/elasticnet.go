@@ -8,6 +8,7 @@ import (
 	"github.com/proxkernel/prox/internal/check"
 	"github.com/proxkernel/prox/internal/entry"
 	"github.com/proxkernel/prox/internal/loops"
+	"github.com/proxkernel/prox/internal/scaling"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/registry"
 	"github.com/proxkernel/prox/space"
@@ -45,6 +46,20 @@ func elastic[T kernels.Scalar](f registry.Elastic, _ space.Diagonal, c registry.
 func elasticNet[T kernels.Scalar](f ElasticNet, l *registry.Layout[T]) (registry.Elementwise[T], error) {
 	e, err := loops.ElasticNetElementwise(l, f.L1, f.L2)
 	e.Traits.Elastic = &registry.Elastic{L1: f.L1, L2: f.L2}
+	term := e.Value
+	e.ValueWeighted = func(x []T, _ int, w kernels.Reals[T]) float64 {
+		squares := scaling.InnerWeighted(x, x, w)
+		if scaling.IsSafe(squares) {
+			return entry.Times(f.L1, kernels.SumModulusWeighted(x, w)) + f.L2*squares/2
+		}
+		sum := 0.0 // a term may be in range where its square is not
+		for i := range x {
+			if x[i] != 0 {
+				sum += entry.Times(w.At(i), term(x[i:i+1], 0))
+			}
+		}
+		return sum
+	}
 	if e.Weights = f.Weights; f.Weights != nil && f.L2 != 0 { // which is no registry.Elastic
 		f.Weights = slices.Clone(f.Weights)
 		e.Traits.Restrict = func(keep []int) registry.Functional { return ElasticNet{f.L1, f.L2, entry.Pick(f.Weights, keep)} }

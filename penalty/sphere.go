@@ -6,6 +6,7 @@ import (
 
 	"github.com/proxkernel/prox/internal/check"
 	"github.com/proxkernel/prox/internal/entry"
+	"github.com/proxkernel/prox/internal/group"
 	"github.com/proxkernel/prox/internal/loops"
 	"github.com/proxkernel/prox/internal/scaling"
 	"github.com/proxkernel/prox/internal/vec"
@@ -36,6 +37,10 @@ func sphere[T kernels.Scalar](f Sphere, _ space.Geometry, c registry.Context[T])
 		return registry.Rule[T]{}, errors.New("the space has no elements, so the sphere is empty")
 	}
 	normOf, radius := in.Norm, scaling.Widen(f.Radius)
+	isEuclidean := in.IsDiagonal() && in.Weights() == nil
+	if isEuclidean {
+		normOf = group.Length[T]
+	}
 	norm := func(x []T) scaling.Wide {
 		if norm := normOf(x); scaling.IsSafe(norm) || norm != norm {
 			return scaling.Widen(norm)
@@ -59,7 +64,7 @@ func sphere[T kernels.Scalar](f Sphere, _ space.Geometry, c registry.Context[T])
 		Indicator: true, Cost: 0.3, Traits: registry.Traits{Radial: true}, Prox: project,
 		Value: func(x []T) float64 { return entry.Indicate(math.Abs(norm(x).Float64()-f.Radius) <= slack) },
 	}
-	if in.IsDiagonal() && in.Weights() == nil && longestSphere.Allows(n) {
+	if isEuclidean && longestSphere.Allows(n) {
 		r.Lanes = &registry.Lanes[T]{Prox: func(dst, x []T, at registry.Points, _ []float64, _ float64) {
 			loops.Normalize(dst, x, entry.Batch(n, at), f.Radius, func(_ int, z []T) { project(z, z, 1) })
 		}}

@@ -56,10 +56,13 @@ type rotated[T constraints.Float] struct {
 	solve func(dst, x []float64, step float64)
 	// rounding is the relative error of a norm, and least the spacing of the subnormal numbers.
 	rounding, least float64
+	// Above tiny that spacing does not matter.
+	tiny float64
 }
 
 func newRotated[T constraints.Float](c power, n int) *rotated[T] {
 	r := &rotated[T]{sign: c.sign, slope: math.Sqrt2, rounding: vec.SumError[T](min(n, 1<<14)), least: -vec.Floor[T](-math.SmallestNonzeroFloat64)}
+	r.tiny = 0x1p60 * r.least
 	if m := c.metric; m[0] != m[2] || m[1] != m[2] {
 		r.slope, r.solve, r.rounding = math.Exp(c.offset), powerRule[float64](c).Prox, r.rounding+0x1p-44
 	}
@@ -73,7 +76,7 @@ func (c *rotated[T]) rule(n int) registry.Rule[T] {
 	}
 	if c.solve == nil && longest.Allows(n) {
 		r.Lanes = &registry.Lanes[T]{Prox: func(dst, x []T, at registry.Points, _ []float64, _ float64) {
-			loops.ProjectRotatedCones(dst, x, entry.Batch(n, at), c.sign, 0x1p60*c.least, vec.Floor[T](math.MaxFloat64), func(_ int, z []T) { c.project(z, z, 1) })
+			loops.ProjectRotatedCones(dst, x, entry.Batch(n, at), c.sign, c.tiny, vec.Floor[T](math.MaxFloat64), func(_ int, z []T) { c.project(z, z, 1) })
 		}}
 	}
 	return r
@@ -86,7 +89,7 @@ func (c *rotated[T]) holds(a, b, radius, rounding float64) bool {
 func (c *rotated[T]) contains(x []T) bool {
 	radius := group.Length(x[2:])
 	if !overflows(x, radius) {
-		if radius < 0x1p60*c.least { // the elements may have been rounded to subnormal numbers
+		if radius < c.tiny { // the elements may have been rounded to subnormal numbers
 			radius = max(radius-math.Sqrt(float64(len(x)))*c.least, 0)
 		}
 		return c.holds(c.sign*float64(x[0]), c.sign*float64(x[1]), radius, c.rounding)
@@ -125,7 +128,7 @@ func (c *rotated[T]) project(dst, x []T, _ float64) {
 		c.solve(z, z, 1)
 		a, b, gain = c.sign*z[0], c.sign*z[1], z[2]/radius
 	}
-	if scaling.Multiply(dst[2:], x[2:], scaling.Widen(gain)); gain > 0 && min(a, b) < 0x1p60*c.least {
+	if scaling.Multiply(dst[2:], x[2:], scaling.Widen(gain)); gain > 0 && min(a, b) < c.tiny {
 		a, b = a+c.least, b+c.least // which rounds them into the cone
 	}
 	dst[0], dst[1] = T(c.sign*a+0), T(c.sign*b+0)

@@ -1,6 +1,9 @@
 package templates
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // The polynomials are Taylor series economised to a small part of a rounding.
 
@@ -9,12 +12,34 @@ func exp2Fraction(f Expr) Expr { return MulAdd(exp2Slope(f), f, 1) }
 
 // exp2Slope returns (2^f − 1)/f for |f| ≤ ½.
 func exp2Slope(f Expr) Expr {
-	return ByWidth(
-		Polynomial(f, 0.6931471805599453, 0.24022650695910097, 0.055504108664821625, 0.009618129107606887,
-			0.0013333558146406469, 0.00015403530441738847, 1.5252733841558449e-05, 1.3215442586429446e-06,
-			1.0178057086967843e-07, 7.0725862145606216e-09, 4.4558180309131894e-10),
-		Polynomial(f, 0.6931471880293425, 0.24022650922342711, 0.05550357104253053, 0.009618056669891503,
-			0.0013390867351353245, 0.00015461447461298118))
+	return ByWidth(Polynomial(f, wideExp2Slope...), Polynomial(f, narrowExp2Slope...))
+}
+
+var (
+	wideExp2Slope = []float64{0.6931471805599453, 0.24022650695910097, 0.055504108664821625, 0.009618129107606887,
+		0.0013333558146406469, 0.00015403530441738847, 1.5252733841558449e-05, 1.3215442586429446e-06,
+		1.0178057086967843e-07, 7.0725862145606216e-09, 4.4558180309131894e-10}
+	narrowExp2Slope = []float64{0.6931471880293425, 0.24022650922342711, 0.05550357104253053, 0.009618056669891503,
+		0.0013390867351353245, 0.00015461447461298118}
+)
+
+// estrin is Polynomial by Estrin's scheme, in which few operations wait for one another.
+func estrin(x Expr, c []float64) Expr {
+	var terms []Expr
+	for pair := range slices.Chunk(c, 2) {
+		terms = append(terms, Polynomial(x, pair...))
+	}
+	for len(terms) > 1 {
+		x = Mul(x, x)
+		var joined []Expr
+		for pair := range slices.Chunk(terms, 2) {
+			if joined = append(joined, pair[0]); len(pair) == 2 {
+				joined[len(joined)-1] = MulAdd(pair[1], x, pair[0])
+			}
+		}
+		terms = joined
+	}
+	return terms[0]
 }
 
 // log2Ratio returns log₂(a/b) + offset, for a/b between √½ and √2. The
@@ -53,23 +78,25 @@ func Log1p(y Expr) Expr {
 // Exp returns e^a to about a rounding.
 func Exp(a Expr) Expr {
 	reach := ByWidth(750, 110)
-	return timesPowerOfTwo(expParts(Clamp(a, Neg(reach), reach)))
+	f, n := reduceExp(Clamp(a, Neg(reach), reach))
+	return timesPowerOfTwo(exp2Fraction(f), n)
 }
 
-// ScaledExp returns e^a·2ⁿ to about a rounding, for an integer n of at most 2200 in size.
-// Neither factor need be in range.
+// ScaledExp returns e^a·2ⁿ to about two roundings, for |a| < 2500 and an integer n with |n| < 2²⁰.
+// Neither factor need be in range. It has its result sooner than Exp, which counts in a loop.
 func ScaledExp(a, n Expr) Expr {
-	fraction, whole := expParts(Clamp(a, Const(-2500), Const(2500)))
+	f, whole := reduceExp(a)
+	fraction := MulAdd(ByWidth(estrin(f, wideExp2Slope), estrin(f, narrowExp2Slope)), f, 1)
 	reach := ByWidth(1100, 160)
 	return timesPowerOfTwo(fraction, Clamp(Add(whole, n), Neg(reach), reach))
 }
 
-// expParts returns e^a as fraction·2ⁿ.
-func expParts(a Expr) (fraction, n Expr) {
+// reduceExp returns e^a as 2^(f + n), for |f| ≤ ½ and an integer n.
+func reduceExp(a Expr) (f, n Expr) {
 	n = roundSmall(Mul(a, math.Log2E))
 	// ln 2 in two parts, the first so short that its product with n is exact.
 	const head = 0.693359375
-	return exp2Fraction(Mul(NegMulAdd(n, math.Ln2-head, NegMulAdd(n, head, a)), math.Log2E)), n
+	return Mul(NegMulAdd(n, math.Ln2-head, NegMulAdd(n, head, a)), math.Log2E), n
 }
 
 // timesPowerOfTwo is Scale in two factors, which reach the subnormal numbers and overflow.

@@ -41,7 +41,7 @@ type Operator struct {
 	// small that Prox(|x|)/|x| overflows.
 	Unguarded bool
 	// Compact generates a fraction of the code, which is somewhat slower. The prox is one
-	// kernel that always takes weights, the others are not unrolled, and complex elements go
+	// kernel that always takes weights, the others are one plain loop in float64, and complex elements go
 	// through the real kernels by their moduli. It must be set if a formula uses [Iterate].
 	Compact bool
 }
@@ -106,9 +106,9 @@ func (o Operator) template(name, doc string, body func(k *Kernel)) Template {
 			panic(misuse("a ConjugateValue needs a ConjugateProx"))
 		}
 		if o.Compact && name != o.Name {
-			k.flow() // a Program has one body, which is not unrolled
+			k.InFloat64() // which gives one body for both widths, and does not unroll it
 		}
-		if body(k); k.program != nil && !o.Compact {
+		if body(k); k.iterated != nil && !o.Compact {
 			panic(misuse("an Operator that uses Iterate must be Compact"))
 		}
 	}}

@@ -40,11 +40,11 @@ func findRoot(k *Kernel, needed Cond, start Expr, least, most float64, f func(u 
 			below, above := Select(Less(at.value, 0), u, lo.Get()), Select(Less(at.value, 0), hi.Get(), u)
 			rate := Div(1, Max(at.slope, 0x1p-500))
 			newton, c := Neg(Mul(at.value, rate)), Mul(at.curvature, rate)
-			// The step in ln u is ln(1 + c·newton)/c. Near 0 it is a Padé approximant of that.
+			// The step in ln u is ln(1 + c·newton)/c. Near 0 it is the series of that.
 			bend, limited := Mul(c, newton), Limit(c, 1)
 			isNear := Less(Abs(bend), 0.3)
-			step := Div(Select(isNear, Mul(newton, MulAdd(bend, 1.0/6, 1)), roughLog(Max(MulAdd(limited, newton, 1), 0.01))),
-				Select(isNear, MulAdd(bend, 2.0/3, 1), limited))
+			step := Select(isNear, MulAdd(Mul(newton, bend), Polynomial(bend, -1.0/2, 1.0/3, -1.0/4), newton),
+				Mul(roughLog(Max(MulAdd(limited, newton, 1), 0.01)), Div(1, limited)))
 			next := Clamp(Mul(u, roughExp(step)), Const(least), Const(most))
 			isLast := Both(isNear, Less(Abs(step), 0x1p-18))
 			inBracket := Both(Both(Less(below, next), Less(next, above)), LessEq(turn.Get(), 0))
@@ -61,12 +61,12 @@ func findRoot(k *Kernel, needed Cond, start Expr, least, most float64, f func(u 
 	return root.Get()
 }
 
-// split returns the parts with plus − minus = x and plus·minus = product, and their sum. Neither cancels.
-func split(x, product Expr) (plus, minus, sum Expr) {
+// split returns the parts with plus − minus = x and plus·minus = product, their sum, and the larger. Neither cancels.
+func split(x, product Expr) (plus, minus, sum, larger Expr) {
 	sum = Sqrt(MulAdd(x, x, MulAdd(product, 4, 0x1p-1000)))
-	larger := Mul(Add(sum, Abs(x)), 0.5)
+	larger = Mul(Add(sum, Abs(x)), 0.5)
 	lesser := Div(product, larger)
-	return Select(Greater(x, 0), larger, lesser), Select(Greater(x, 0), lesser, larger), sum
+	return Select(Greater(x, 0), larger, lesser), Select(Greater(x, 0), lesser, larger), sum, larger
 }
 
 // splitCurvature returns the second derivative of ln plus in ln product, given the first, m = minus/sum.
@@ -153,10 +153,10 @@ func (m moreau) at(u Expr) (rays, jet) {
 	uc := Mul(u, c)
 	unit := Div(1, MulAdd(uc, rho, MulAdd(m.a, pull, m.a)))
 	s, lambda := Mul(u, unit), MulAdd(pull, unit, unit)
-	top, bottom, sum := split(m.z, Mul(s, lambda))
+	top, bottom, sum, larger := split(m.z, Mul(s, lambda))
 	// As top·bottom = s·λ, the ratio s/top is also bottom/λ.
 	isUp := Greater(m.z, 0)
-	logRatio := Mul(Add(Log2Parts(Div(Select(isUp, s, bottom), Select(isUp, top, lambda)))), math.Ln2)
+	logRatio := Mul(Add(Log2Parts(Div(Select(isUp, s, larger), Select(isUp, larger, lambda)))), math.Ln2)
 
 	rho1 := Mul(Mul(Mul(u, near), speed), near)
 	rho2 := Mul(rho1, MulAdd(near, 2, -1))
@@ -252,7 +252,7 @@ var projectPowerCones = realKernel("ProjectPowerCones", "projects each point ont
 			r := Mul(z, kept)
 			value, first, second, noise := b, Const(0), Const(0), Const(1)
 			for i, share := range shares {
-				plus, minus, sum := split(Mul(Scale(p[i], Neg(shift)), Mul(units[i], cone.sign)), Mul(Mul(r, Mul(z, rest)), share))
+				plus, minus, sum, _ := split(Mul(Scale(p[i], Neg(shift)), Mul(units[i], cone.sign)), Mul(Mul(r, Mul(z, rest)), share))
 				term, m := Mul(Mul(share, math.Ln2), Add(Log2Parts(Max(Div(plus, r), 0x1p-1000)))), Div(minus, sum)
 				value, noise = Add(value, term), Add(noise, Abs(term))
 				answer[i], first, second = plus, MulAdd(share, m, first), MulAdd(share, splitCurvature(m), second)

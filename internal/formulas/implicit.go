@@ -8,18 +8,18 @@ import (
 )
 
 // The proxes here solve an equation in exponentials. Each starts within about 0.1 of the
-// root, from where Householder's method of order 4 takes two steps to reach it to rounding.
+// root, from where Schröder's method of order 4 takes two steps to reach it to rounding.
 
 var implicitFamily = Family("implicit", slices.Concat(entropy.Templates(), logistic.Templates(), convexPower.Templates())...)
 
-// householderSteps bounds a loop whose steps are only the noise of an ill-conditioned root.
-const householderSteps = 6
+// schroederSteps bounds a loop whose steps are only the noise of an ill-conditioned root.
+const schroederSteps = 6
 
-// householder returns the step toward the root of δ + a·δ² + b·δ³ + … = newton, and whether
+// schroeder returns the root of δ + a·δ² + b·δ³ + … = newton to third order, and whether
 // it is so long that another must follow.
-func householder(newton, a, b Expr) (step Expr, again Cond) {
-	step = Div(Mul(newton, MulAdd(a, newton, 1)), MulAdd(MulAdd(b, newton, Add(a, a)), newton, 1))
-	return step, Greater(Abs(step), ByWidth(0x1p-13, 0x1p-5))
+func schroeder(newton, a, b Expr) (step Expr, again Cond) {
+	step = MulAdd(Mul(newton, newton), MulAdd(MulAdd(Add(a, a), a, Neg(b)), newton, Neg(a)), newton)
+	return step, Greater(Abs(newton), ByWidth(0x1p-13, 0x1p-6))
 }
 
 // grown returns v·e^step, for a last step.
@@ -42,7 +42,7 @@ func fourthPower(a Expr) Expr {
 // roughLogOmega returns within 0.04 the y with y + e^y = u, which is the logarithm of Wright's
 // omega function. It uses logU, the logarithm of u, only for u > 1.
 func roughLogOmega(u, logU Expr) Expr {
-	return Select(Greater(u, 1), Sub(logU, Div(logU, Add(u, 1))), Sub(u, fourthPower(Max(0, MulAdd(u, 1/7.5, 6.5/7.5)))))
+	return Select(Greater(u, 1), NegMulAdd(logU, damping(u), logU), Sub(u, fourthPower(Max(0, MulAdd(u, 1/7.5, 6.5/7.5)))))
 }
 
 // solveOmega returns the y with d·(1 + y) + c·e^y = x, and the second term. It needs c, d ≥ 0.
@@ -59,11 +59,11 @@ func solveOmega(x, c, d Expr) (y, term Expr) {
 	overflows := Greater(u, Largest())
 	logU := Sub(roughLog(Select(overflows, x, u)), Select(overflows, logD, 0))
 	mantissa, exponent := Mantissa(c), Add(Exponent(c), shift)
-	last := Iterate(householderSteps, []Expr{Sub(roughLogOmega(u, logU), logRatio), Const(0)}, func(now []Expr) ([]Expr, Cond) {
+	last := Iterate(schroederSteps, []Expr{Sub(roughLogOmega(u, logU), logRatio), Const(0)}, func(now []Expr) ([]Expr, Cond) {
 		term := Mul(mantissa, ScaledExp(now[0], exponent))
 		rate := Div(1, Add(d, term))
 		share := Mul(term, rate)
-		step, again := householder(Mul(Sub(NegMulAdd(d, Add(now[0], 1), x), term), rate), Mul(share, 0.5), Mul(share, 1.0/6))
+		step, again := schroeder(Mul(Sub(NegMulAdd(d, Add(now[0], 1), x), term), rate), Mul(share, 0.5), Mul(share, 1.0/6))
 		return []Expr{Add(now[0], step), grown(term, step)}, again
 	})
 	return last[0], Scale(last[1], Neg(shift))
@@ -85,7 +85,7 @@ var entropy = Operator{
 	},
 	ConjugateValue: func(p, s Expr) Expr {
 		s = Max(tiniest(), s)
-		return Mul(Mantissa(s), ScaledExp(Sub(Div(p, s), 1), Exponent(s)))
+		return Mul(Mantissa(s), ScaledExp(Limit(Sub(Div(p, s), 1), 2000), Exponent(s)))
 	},
 }
 
@@ -96,22 +96,20 @@ func solveLogistic(x, t Expr) (z, fraction Expr) {
 	negative := Less(centre, 0)
 	x = Select(negative, Neg(Add(x, t)), x)
 	// Near 0 the fraction is linear. Further out it is e^(−z − c), where c = ln(1 + e^−z).
-	linear, taper := Div(Abs(centre), MulAdd(t, 0.25, 1)), Const(-1.0/3)
+	linear, taper := Mul(Abs(centre), damping(Mul(t, 0.25))), Const(-1.0/3)
 	nearness := Max(0, MulAdd(linear, taper, 1))
 	logT := NegMulAdd(Mul(nearness, nearness), math.Ln2, roughLog(Max(smallestNormal(), t)))
 	const reach = 1500 // from which on z is x
 	near := Min(reach, x)
 	u := Sub(logT, near)
 	start := Select(Less(linear, 0.5), linear, Max(near, Sub(logT, roughLogOmega(u, roughLog(u)))))
-	last := Iterate(householderSteps, []Expr{start, Const(0)}, func(now []Expr) ([]Expr, Cond) {
-		odds := Exp(Neg(now[0]))
-		rest := damping(odds)
-		fraction := Mul(odds, rest)
-		move := Mul(t, fraction)
-		rate := damping(Mul(move, rest))
-		share := Mul(Mul(move, rest), rate)
-		step, again := householder(Mul(Add(Sub(near, now[0]), move), rate),
-			Mul(share, Sub(fraction, 0.5)), Mul(share, NegMulAdd(fraction, rest, 1.0/6)))
+	last := Iterate(schroederSteps, []Expr{start, Const(0)}, func(now []Expr) ([]Expr, Cond) {
+		// With no fraction the equation is z − x = e^−z·(t − (z − x)).
+		odds, move := ScaledExp(Neg(now[0]), Const(0)), Sub(now[0], near)
+		left := Sub(t, move)
+		rate := Div(1, MulAdd(odds, Add(left, 1), 1))
+		share := Mul(odds, rate)
+		step, again := schroeder(Mul(MulAdd(odds, left, Neg(move)), rate), Mul(share, MulAdd(left, -0.5, -1)), Mul(share, MulAdd(left, 1.0/6, 0.5)))
 		return []Expr{Add(now[0], step), grown(odds, Neg(step))}, again
 	})
 	z, rest := Select(Greater(x, reach), x, last[0]), damping(last[1])
@@ -132,7 +130,7 @@ var logistic = Operator{
 		// If s/t is out of range the fraction is e^−z, so a factor of s can move into z. The
 		// exception is a p far below 0, which then hardly moves.
 		t = Max(tiniest(), finite(t))
-		most := ByWidth(1000, 110)
+		most := Const(1000)
 		surplus := Max(0, Sub(Sub(Exponent(s), Exponent(t)), most))
 		isHuge, x, shift := Greater(surplus, 0), Div(p, t), Mul(surplus, math.Ln2)
 		ratio := Div(Select(isHuge, Scale(Mantissa(s), most), s), Select(isHuge, Mantissa(t), t))
@@ -140,7 +138,7 @@ var logistic = Operator{
 		// Of the two forms of the result, this takes the one that is less sensitive to z.
 		q := Mul(Select(isHuge, Mul(ratio, t), s), Neg(fraction))
 		q = Select(Greater(Mul(q, Sub(fraction, 1)), t), NegMulAdd(t, Add(z, shift), p), q)
-		q = Select(Both(isHuge, Less(x, ByWidth(-0x1p900, -0x1p70))), p, q)
+		q = Select(Both(isHuge, Less(x, -0x1p900)), p, q)
 		return Clamp(q, hingeSlope(s), Const(0))
 	},
 	ConjugateValue: func(p, s Expr) Expr {
@@ -209,17 +207,17 @@ func splitPower(r Expr, logK logarithm) (base, power Expr) {
 	// Past this offset the faster part is 0.
 	offset := Min(Mul(inverseM, 2000), Mul(logK.natural(), offsetPerLog))
 	// If the slower part is near 1, the faster is Wright's omega of u, over M.
-	u := Sub(logM, Div(offset, inverseM))
+	u := Sub(logM, Mul(offset, Precomputed("m", Max(lessOne, Div(1, lessOne)))))
 	start := Min(1.5, Sub(roughLogOmega(u, roughLog(u)), logM))
 	start = Min(0, NegMulAdd(fourthPower(Max(0, MulAdd(start, 0.2, 1))), 0.35, start))
 	// In these units a part underflows only if it does in the end.
 	shift := Clamp(Exponent(r), Const(0), ByWidth(1000, 110))
 	whole := Scale(1, shift)
-	last := Iterate(householderSteps, []Expr{start, Const(0), Const(0)}, func(now []Expr) ([]Expr, Cond) {
-		fast, slow := ScaledExp(now[0], shift), ScaledExp(MulAdd(now[0], inverseM, offset), shift)
+	last := Iterate(schroederSteps, []Expr{start, Const(0), Const(0)}, func(now []Expr) ([]Expr, Cond) {
+		fast, slow := ScaledExp(Max(-2000, now[0]), shift), ScaledExp(Max(-2000, MulAdd(now[0], inverseM, offset)), shift)
 		first := Mul(slow, inverseM)
 		second, rate := Mul(first, inverseM), Div(1, Add(fast, first))
-		step, again := householder(Limit(Mul(Sub(Sub(whole, slow), fast), rate), 1),
+		step, again := schroeder(Limit(Mul(Sub(Sub(whole, slow), fast), rate), 1),
 			Mul(Add(fast, second), Mul(rate, 0.5)), Mul(MulAdd(second, inverseM, fast), Mul(rate, 1.0/6)))
 		return []Expr{Add(now[0], step), grown(fast, step), grown(slow, Mul(step, inverseM))}, again
 	})

@@ -7,8 +7,8 @@ import (
 	. "github.com/proxkernel/prox/templates"
 )
 
-var piecewiseFamily = Family("piecewise", slices.Concat(quantile.Templates(), squaredHinge.Templates(), byModuli(cappedL1),
-	mcpEach.Templates(), scadEach.Templates(), []Template{quantize, divideEach})...)
+var piecewiseFamily = Family("piecewise", slices.Concat(quantile.Templates(), notUnrolled(squaredHinge.Templates(), 3), byModuli(cappedL1),
+	notUnrolled(byModuli(mcpEach), 1), notUnrolled(byModuli(scadEach), 1), []Template{quantize, divideEach})...)
 
 var (
 	tau = Scalar("Tau", Within(0, 1))
@@ -73,8 +73,8 @@ var cappedL1 = Operator{
 // These two have a lambda for each element.
 var (
 	lambdas  = PerElement("Lambdas", AtLeast(0))
-	mcpEach  = compact(mcpWith("MCPEach", lambdas))
-	scadEach = compact(scadWith("SCADEach", lambdas))
+	mcpEach  = mcpWith("MCPEach", lambdas)
+	scadEach = scadWith("SCADEach", lambdas)
 )
 
 // byModuli returns the real kernels of an even operator, which complex elements then share.
@@ -86,9 +86,15 @@ func byModuli(o Operator) []Template {
 	return all
 }
 
-func compact(o Operator) Operator {
-	o.Compact = true
-	return o
+// notUnrolled gives each kernel from the first on one plain loop in float64, which is far less code.
+func notUnrolled(all []Template, first int) []Template {
+	for i, t := range all[first:] {
+		all[first+i].Body = func(k *Kernel) {
+			k.InFloat64()
+			t.Body(k)
+		}
+	}
+	return all
 }
 
 var quantize = realKernel("Quantize", "sets dst[i] to the level of the last of four edges that x[i] reaches, or to below[i] if it reaches none.",

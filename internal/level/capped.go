@@ -229,12 +229,7 @@ func (c *Capped[T]) truncate(dst, x []T, step float64) {
 	}
 	for i, v := range x {
 		away := scaling.Ldexp(level*bind.At(c.rates, i), -shift)
-		if least := float64(v) - step*bind.At(c.upper, i); away < least {
-			away = least
-		} else if most := float64(v) - step*bind.At(c.lower, i); away > most {
-			away = most
-		}
-		dst[i] = T(away)
+		dst[i] = T(min(max(away, float64(v)-step*bind.At(c.upper, i)), float64(v)-step*bind.At(c.lower, i)))
 	}
 }
 
@@ -245,8 +240,11 @@ func (c *Capped[T]) contains(x []T) bool {
 	}
 	y, loan := scaling.Float64s(x, shift)
 	defer loan.Return()
-	for i, v := range x {
-		if !(float64(v) >= bind.At(c.lower, i) && float64(v) <= bind.At(c.upper, i)) {
+	if len(c.lower) == 1 && kernels.CountOutside(kernels.Parts(x), c.lower[0], c.upper[0]) > 0 {
+		return false
+	}
+	for i := 0; len(c.lower) > 1 && i < len(x); i++ {
+		if v := float64(x[i]); !(v >= c.lower[i] && v <= c.upper[i]) {
 			return false
 		}
 	}

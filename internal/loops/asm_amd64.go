@@ -4,10 +4,34 @@
 package loops
 
 //go:noescape
+func squaredHingeConjugateFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func squaredHingeConjugateFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func squaredHingeConjugateValueFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func squaredHingeConjugateValueFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func mCPEachWeightedFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func mCPEachWeightedFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
 func mCPEachValueFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
 func mCPEachValueFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func sCADEachWeightedFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func sCADEachWeightedFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
 func sCADEachValueFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
@@ -40,12 +64,6 @@ func entropyConjugateFloat64AVX512(tile, shared []float64, pairs []int32, n, siz
 func entropyConjugateFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
-func entropyConjugateFloat32AVX512(tile, shared []float32, pairs []int32, n, size, tiles int)
-
-//go:noescape
-func entropyConjugateFloat32AVX2(tile, shared []float32, pairs []int32, n, size, tiles int)
-
-//go:noescape
 func entropyConjugateValueFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
@@ -76,12 +94,6 @@ func logisticConjugateFloat64AVX512(tile, shared []float64, pairs []int32, n, si
 func logisticConjugateFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
-func logisticConjugateFloat32AVX512(tile, shared []float32, pairs []int32, n, size, tiles int)
-
-//go:noescape
-func logisticConjugateFloat32AVX2(tile, shared []float32, pairs []int32, n, size, tiles int)
-
-//go:noescape
 func logisticConjugateValueFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
@@ -110,12 +122,6 @@ func convexPowerConjugateFloat64AVX512(tile, shared []float64, pairs []int32, n,
 
 //go:noescape
 func convexPowerConjugateFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
-
-//go:noescape
-func convexPowerConjugateFloat32AVX512(tile, shared []float32, pairs []int32, n, size, tiles int)
-
-//go:noescape
-func convexPowerConjugateFloat32AVX2(tile, shared []float32, pairs []int32, n, size, tiles int)
 
 //go:noescape
 func convexPowerConjugateValueFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)

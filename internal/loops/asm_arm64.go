@@ -4,7 +4,19 @@
 package loops
 
 //go:noescape
+func squaredHingeConjugateFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func squaredHingeConjugateValueFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func mCPEachWeightedFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
 func mCPEachValueFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func sCADEachWeightedFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
 func sCADEachValueFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
@@ -22,9 +34,6 @@ func entropyValueFloat64NEON(tile, shared []float64, pairs []int32, n, size, til
 func entropyConjugateFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
-func entropyConjugateFloat32NEON(tile, shared []float32, pairs []int32, n, size, tiles int)
-
-//go:noescape
 func entropyConjugateValueFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
@@ -40,9 +49,6 @@ func logisticValueFloat64NEON(tile, shared []float64, pairs []int32, n, size, ti
 func logisticConjugateFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
-func logisticConjugateFloat32NEON(tile, shared []float32, pairs []int32, n, size, tiles int)
-
-//go:noescape
 func logisticConjugateValueFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
@@ -56,9 +62,6 @@ func convexPowerValueFloat64NEON(tile, shared []float64, pairs []int32, n, size,
 
 //go:noescape
 func convexPowerConjugateFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
-
-//go:noescape
-func convexPowerConjugateFloat32NEON(tile, shared []float32, pairs []int32, n, size, tiles int)
 
 //go:noescape
 func convexPowerConjugateValueFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)

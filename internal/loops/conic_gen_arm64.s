@@ -995,468 +995,478 @@ loop2:
 	FMOVQ 272(R12), F24
 	WORD $0x6e78de31 // fmul v17.2d, v17.2d, v24.2d
 	WORD $0x6ee1fad6 // fsqrt v22.2d, v22.2d
-	WORD $0x6e71fdef // fdiv v15.2d, v15.2d, v17.2d
 	VMOVI $0, V25.B16
 	WORD $0x6ef9e694 // fcmgt v20.2d, v20.2d, v25.2d
-	VMOV V20.B16, V26.B16
-	VBSL V17.B16, V15.B16, V26.B16
-	VBIF V20.B16, V26.B16, V12.B16
-	VBIF V20.B16, V15.B16, V17.B16
-	VBSL V14.B16, V17.B16, V20.B16
+	VBIF V20.B16, V17.B16, V12.B16
+	VBIT V20.B16, V17.B16, V14.B16
+	WORD $0x6e6efd8c // fdiv v12.2d, v12.2d, v14.2d
 	FMOVQ 368(RSP), F14
 	WORD $0x4e6ed6ce // fadd v14.2d, v22.2d, v14.2d
 	WORD $0x6e78ddce // fmul v14.2d, v14.2d, v24.2d
-	WORD $0x6e6efeaf // fdiv v15.2d, v21.2d, v14.2d
-	WORD $0x6ef9e6f1 // fcmgt v17.2d, v23.2d, v25.2d
-	VMOV V17.B16, V21.B16
-	VBSL V14.B16, V15.B16, V21.B16
-	VBIF V17.B16, V21.B16, V18.B16
-	VBIF V17.B16, V15.B16, V14.B16
-	VBSL V19.B16, V14.B16, V17.B16
-	WORD $0x6e74fd8c // fdiv v12.2d, v12.2d, v20.2d
-	FMOVQ 0(R12), F14
-	WORD $0x6eece5cf // fcmgt v15.2d, v14.2d, v12.2d
-	FMOVQ 16(R12), F19
-	VBIF V15.B16, V1.B16, V19.B16
-	WORD $0x6e73dd93 // fmul v19.2d, v12.2d, v19.2d
-	WORD $0x6e71fe51 // fdiv v17.2d, v18.2d, v17.2d
-	FMOVQ 336(R12), F18
-	VAND V18.B16, V19.B16, V20.B16
-	WORD $0x6ef1e5d7 // fcmgt v23.2d, v14.2d, v17.2d
-	VORR V1.B16, V20.B16, V20.B16
+	WORD $0x6ef9e6f7 // fcmgt v23.2d, v23.2d, v25.2d
+	VBIF V23.B16, V14.B16, V18.B16
+	VBIT V23.B16, V14.B16, V19.B16
+	WORD $0x6e73fe52 // fdiv v18.2d, v18.2d, v19.2d
+	FMOVQ 0(R12), F19
+	WORD $0x6eece67a // fcmgt v26.2d, v19.2d, v12.2d
 	FMOVQ 16(R12), F27
-	VBIF V23.B16, V1.B16, V27.B16
-	FMOVQ 352(R12), F24
-	WORD $0x6e78e68e // fcmge v14.2d, v20.2d, v24.2d
-	WORD $0x6e7bde3b // fmul v27.2d, v17.2d, v27.2d
-	FMOVQ 368(R12), F25
-	VBIF V14.B16, V1.B16, V25.B16
-	WORD $0x4ef9d698 // fsub v24.2d, v20.2d, v25.2d
-	WORD $0x4e79d694 // fadd v20.2d, v20.2d, v25.2d
-	WORD $0x6e74ff14 // fdiv v20.2d, v24.2d, v20.2d
-	VAND V18.B16, V27.B16, V24.B16
-	VORR V1.B16, V24.B16, V24.B16
-	FMOVQ 352(R12), F25
-	WORD $0x6e79e719 // fcmge v25.2d, v24.2d, v25.2d
-	FMOVQ 368(R12), F18
-	VBIF V25.B16, V1.B16, V18.B16
-	WORD $0x4ef2d701 // fsub v1.2d, v24.2d, v18.2d
-	WORD $0x4e72d712 // fadd v18.2d, v24.2d, v18.2d
-	WORD $0x6e72fc21 // fdiv v1.2d, v1.2d, v18.2d
-	WORD $0x6e74de92 // fmul v18.2d, v20.2d, v20.2d
-	FMOVQ 384(R12), F24
+	VBIF V26.B16, V1.B16, V27.B16
+	WORD $0x6e7bdd9b // fmul v27.2d, v12.2d, v27.2d
+	FMOVQ 336(R12), F24
+	VAND V24.B16, V27.B16, V25.B16
+	WORD $0x6ef2e678 // fcmgt v24.2d, v19.2d, v18.2d
+	VORR V1.B16, V25.B16, V25.B16
+	FMOVQ 16(R12), F19
+	VBIF V24.B16, V1.B16, V19.B16
+	FMOVQ 352(R12), F1
 	FMOVQ F11, 1296(RSP)
-	FMOVQ 400(R12), F11
-	WORD $0x4e72cd78 // fmla v24.2d, v11.2d, v18.2d
-	FMOVQ 416(R12), F11
-	WORD $0x4e72cf0b // fmla v11.2d, v24.2d, v18.2d
-	FMOVQ 432(R12), F24
-	WORD $0x4e72cd78 // fmla v24.2d, v11.2d, v18.2d
-	FMOVQ 448(R12), F11
-	WORD $0x4e72cf0b // fmla v11.2d, v24.2d, v18.2d
-	FMOVQ 464(R12), F24
-	WORD $0x4e72cd78 // fmla v24.2d, v11.2d, v18.2d
-	FMOVQ 480(R12), F11
-	WORD $0x4e72cf0b // fmla v11.2d, v24.2d, v18.2d
-	FMOVQ 496(R12), F24
-	WORD $0x4e72cd78 // fmla v24.2d, v11.2d, v18.2d
-	WORD $0x6e61dc2b // fmul v11.2d, v1.2d, v1.2d
-	FMOVQ 384(R12), F18
+	WORD $0x6e61e72b // fcmge v11.2d, v25.2d, v1.2d
+	WORD $0x6e73de53 // fmul v19.2d, v18.2d, v19.2d
+	FMOVQ 368(R12), F1
 	FMOVQ F13, 1312(RSP)
-	FMOVQ 400(R12), F13
-	WORD $0x4e6bcdb2 // fmla v18.2d, v13.2d, v11.2d
-	FMOVQ 416(R12), F13
-	WORD $0x4e6bce4d // fmla v13.2d, v18.2d, v11.2d
-	FMOVQ 432(R12), F18
-	WORD $0x4e6bcdb2 // fmla v18.2d, v13.2d, v11.2d
-	FMOVQ 448(R12), F13
-	WORD $0x4e6bce4d // fmla v13.2d, v18.2d, v11.2d
-	FMOVQ 464(R12), F18
-	WORD $0x4e6bcdb2 // fmla v18.2d, v13.2d, v11.2d
-	FMOVQ 480(R12), F13
-	WORD $0x4e6bce4d // fmla v13.2d, v18.2d, v11.2d
-	FMOVQ 496(R12), F18
-	WORD $0x4e6bcdb2 // fmla v18.2d, v13.2d, v11.2d
-	VMOVI $0, V11.B16
-	WORD $0x4e78ce8b // fmla v11.2d, v20.2d, v24.2d
-	VUSHR $52, V19.D2, V13.D2
-	FMOVQ 48(R12), F19
-	VORR V19.B16, V13.B16, V13.B16
-	FMOVQ 64(R12), F20
-	FMOVQ 80(R12), F24
-	VBSL V20.B16, V24.B16, V15.B16
-	WORD $0x4eefd5ad // fsub v13.2d, v13.2d, v15.2d
-	VMOVI $0, V15.B16
-	WORD $0x4e72cc2f // fmla v15.2d, v1.2d, v18.2d
+	FMOVQ 32(R12), F13
+	VBIF V11.B16, V13.B16, V1.B16
+	WORD $0x4ee1d72d // fsub v13.2d, v25.2d, v1.2d
+	WORD $0x4e61d721 // fadd v1.2d, v25.2d, v1.2d
+	WORD $0x6e61fda1 // fdiv v1.2d, v13.2d, v1.2d
+	FMOVQ 336(R12), F13
+	VAND V13.B16, V19.B16, V25.B16
+	FMOVQ 32(R12), F13
+	VORR V13.B16, V25.B16, V25.B16
+	FMOVQ 352(R12), F13
+	WORD $0x6e6de72d // fcmge v13.2d, v25.2d, v13.2d
+	FMOVQ F8, 1328(RSP)
+	FMOVQ 368(R12), F8
+	FMOVQ F10, 1344(RSP)
+	FMOVQ 32(R12), F10
+	VBIF V13.B16, V10.B16, V8.B16
+	WORD $0x4ee8d72a // fsub v10.2d, v25.2d, v8.2d
+	WORD $0x4e68d728 // fadd v8.2d, v25.2d, v8.2d
+	WORD $0x6e68fd48 // fdiv v8.2d, v10.2d, v8.2d
+	WORD $0x6e61dc2a // fmul v10.2d, v1.2d, v1.2d
+	FMOVQ 384(R12), F25
+	FMOVQ F7, 1360(RSP)
+	FMOVQ 400(R12), F7
+	WORD $0x4e6accf9 // fmla v25.2d, v7.2d, v10.2d
+	FMOVQ 416(R12), F7
+	WORD $0x4e6acf27 // fmla v7.2d, v25.2d, v10.2d
+	FMOVQ 432(R12), F25
+	WORD $0x4e6accf9 // fmla v25.2d, v7.2d, v10.2d
+	FMOVQ 448(R12), F7
+	WORD $0x4e6acf27 // fmla v7.2d, v25.2d, v10.2d
+	FMOVQ 464(R12), F25
+	WORD $0x4e6accf9 // fmla v25.2d, v7.2d, v10.2d
+	FMOVQ 480(R12), F7
+	WORD $0x4e6acf27 // fmla v7.2d, v25.2d, v10.2d
+	FMOVQ 496(R12), F25
+	WORD $0x4e6accf9 // fmla v25.2d, v7.2d, v10.2d
+	WORD $0x6e68dd07 // fmul v7.2d, v8.2d, v8.2d
+	FMOVQ 384(R12), F10
+	FMOVQ F9, 1376(RSP)
+	FMOVQ 400(R12), F9
+	WORD $0x4e67cd2a // fmla v10.2d, v9.2d, v7.2d
+	FMOVQ 416(R12), F9
+	WORD $0x4e67cd49 // fmla v9.2d, v10.2d, v7.2d
+	FMOVQ 432(R12), F10
+	WORD $0x4e67cd2a // fmla v10.2d, v9.2d, v7.2d
+	FMOVQ 448(R12), F9
+	WORD $0x4e67cd49 // fmla v9.2d, v10.2d, v7.2d
+	FMOVQ 464(R12), F10
+	WORD $0x4e67cd2a // fmla v10.2d, v9.2d, v7.2d
+	FMOVQ 480(R12), F9
+	WORD $0x4e67cd49 // fmla v9.2d, v10.2d, v7.2d
+	FMOVQ 496(R12), F10
+	WORD $0x4e67cd2a // fmla v10.2d, v9.2d, v7.2d
+	VMOVI $0, V7.B16
+	WORD $0x4e79cc27 // fmla v7.2d, v1.2d, v25.2d
 	VUSHR $52, V27.D2, V1.D2
-	VORR V19.B16, V1.B16, V1.B16
-	VBSL V20.B16, V24.B16, V23.B16
-	WORD $0x4ef7d421 // fsub v1.2d, v1.2d, v23.2d
-	FMOVQ 96(R12), F18
-	WORD $0x6e6ce657 // fcmge v23.2d, v18.2d, v12.2d
-	VBSL V12.B16, V13.B16, V23.B16
-	FMOVQ 32(R12), F12
-	VAND V12.B16, V14.B16, V13.B16
-	WORD $0x4e6dd6ed // fadd v13.2d, v23.2d, v13.2d
-	WORD $0x4e6bd5ab // fadd v11.2d, v13.2d, v11.2d
-	WORD $0x6e71e64d // fcmge v13.2d, v18.2d, v17.2d
-	VBSL V17.B16, V1.B16, V13.B16
-	VAND V12.B16, V25.B16, V1.B16
-	WORD $0x4e61d5a1 // fadd v1.2d, v13.2d, v1.2d
-	WORD $0x4e6fd421 // fadd v1.2d, v1.2d, v15.2d
-	FMOVQ 224(R12), F13
-	WORD $0x6e6ddd6b // fmul v11.2d, v11.2d, v13.2d
-	FMOVQ 192(RSP), F14
-	WORD $0x4eeed46e // fsub v14.2d, v3.2d, v14.2d
-	WORD $0x4e6bd5cb // fadd v11.2d, v14.2d, v11.2d
-	WORD $0x6e70ff4e // fdiv v14.2d, v26.2d, v16.2d
-	WORD $0x6e6ddc21 // fmul v1.2d, v1.2d, v13.2d
-	FMOVQ 256(RSP), F15
-	WORD $0x4eefd48f // fsub v15.2d, v4.2d, v15.2d
-	WORD $0x4e61d5e1 // fadd v1.2d, v15.2d, v1.2d
-	WORD $0x6e76feaf // fdiv v15.2d, v21.2d, v22.2d
-	WORD $0x6e60dfd0 // fmul v16.2d, v30.2d, v0.2d
-	FMOVQ 320(RSP), F17
-	WORD $0x6e71de10 // fmul v16.2d, v16.2d, v17.2d
-	WORD $0x6e60de10 // fmul v16.2d, v16.2d, v0.2d
-	WORD $0x6e62dff1 // fmul v17.2d, v31.2d, v2.2d
-	WORD $0x4e70d475 // fadd v21.2d, v3.2d, v16.2d
+	FMOVQ 48(R12), F9
+	VORR V9.B16, V1.B16, V1.B16
+	FMOVQ 64(R12), F25
+	FMOVQ 80(R12), F27
+	VBSL V25.B16, V27.B16, V26.B16
+	WORD $0x4efad421 // fsub v1.2d, v1.2d, v26.2d
+	VMOVI $0, V26.B16
+	WORD $0x4e6acd1a // fmla v26.2d, v8.2d, v10.2d
+	VUSHR $52, V19.D2, V8.D2
+	VORR V9.B16, V8.B16, V8.B16
+	VBSL V25.B16, V27.B16, V24.B16
+	WORD $0x4ef8d508 // fsub v8.2d, v8.2d, v24.2d
+	FMOVQ 96(R12), F10
+	WORD $0x6e6ce553 // fcmge v19.2d, v10.2d, v12.2d
+	VBSL V12.B16, V1.B16, V19.B16
+	FMOVQ 32(R12), F1
+	VAND V1.B16, V11.B16, V11.B16
+	WORD $0x4e6bd66b // fadd v11.2d, v19.2d, v11.2d
+	WORD $0x4e67d567 // fadd v7.2d, v11.2d, v7.2d
+	WORD $0x6e72e54b // fcmge v11.2d, v10.2d, v18.2d
+	VBSL V18.B16, V8.B16, V11.B16
+	VAND V1.B16, V13.B16, V8.B16
+	WORD $0x4e68d568 // fadd v8.2d, v11.2d, v8.2d
+	WORD $0x4e7ad508 // fadd v8.2d, v8.2d, v26.2d
+	FMOVQ 224(R12), F11
+	WORD $0x6e6bdce7 // fmul v7.2d, v7.2d, v11.2d
+	FMOVQ 192(RSP), F12
+	WORD $0x4eecd46c // fsub v12.2d, v3.2d, v12.2d
+	WORD $0x4e67d587 // fadd v7.2d, v12.2d, v7.2d
+	WORD $0x6e71fdec // fdiv v12.2d, v15.2d, v17.2d
+	VBSL V17.B16, V12.B16, V20.B16
+	WORD $0x6e6bdd08 // fmul v8.2d, v8.2d, v11.2d
+	FMOVQ 256(RSP), F12
+	WORD $0x4eecd48c // fsub v12.2d, v4.2d, v12.2d
+	WORD $0x4e68d588 // fadd v8.2d, v12.2d, v8.2d
+	WORD $0x6e6efeac // fdiv v12.2d, v21.2d, v14.2d
+	VBSL V14.B16, V12.B16, V23.B16
+	WORD $0x6e70fe8c // fdiv v12.2d, v20.2d, v16.2d
+	WORD $0x6e60dfcd // fmul v13.2d, v30.2d, v0.2d
+	FMOVQ 320(RSP), F14
+	WORD $0x6e6eddad // fmul v13.2d, v13.2d, v14.2d
+	WORD $0x6e76feee // fdiv v14.2d, v23.2d, v22.2d
+	WORD $0x6e60ddad // fmul v13.2d, v13.2d, v0.2d
+	WORD $0x6e62dfef // fmul v15.2d, v31.2d, v2.2d
+	WORD $0x4e6dd470 // fadd v16.2d, v3.2d, v13.2d
 	WORD $0x6e65dcc6 // fmul v6.2d, v6.2d, v5.2d
-	WORD $0x4e75cd26 // fmla v6.2d, v9.2d, v21.2d
-	FMOVQ 384(RSP), F21
-	WORD $0x6e75de31 // fmul v17.2d, v17.2d, v21.2d
-	WORD $0x6e62de31 // fmul v17.2d, v17.2d, v2.2d
-	WORD $0x6e67dcc6 // fmul v6.2d, v6.2d, v7.2d
-	WORD $0x4e71d495 // fadd v21.2d, v4.2d, v17.2d
-	WORD $0x6e68dd4a // fmul v10.2d, v10.2d, v8.2d
-	FMOVQ 1312(RSP), F22
-	WORD $0x4e75ceca // fmla v10.2d, v22.2d, v21.2d
-	VMOV V12.B16, V21.B16
-	FMOVQ 368(R12), F23
-	WORD $0x4ef7ccd5 // fmls v21.2d, v6.2d, v23.2d
-	WORD $0x4e65d599 // fadd v25.2d, v12.2d, v5.2d
-	WORD $0x6e79fca5 // fdiv v5.2d, v5.2d, v25.2d
-	FMOVQ 1296(RSP), F25
-	WORD $0x6e79dd4a // fmul v10.2d, v10.2d, v25.2d
-	WORD $0x4e65d6b5 // fadd v21.2d, v21.2d, v5.2d
+	FMOVQ 1376(RSP), F17
+	WORD $0x4e70ce26 // fmla v6.2d, v17.2d, v16.2d
+	FMOVQ 384(RSP), F16
+	WORD $0x6e70ddef // fmul v15.2d, v15.2d, v16.2d
+	WORD $0x6e62ddef // fmul v15.2d, v15.2d, v2.2d
+	FMOVQ 1360(RSP), F16
+	WORD $0x6e70dcc6 // fmul v6.2d, v6.2d, v16.2d
+	WORD $0x4e6fd492 // fadd v18.2d, v4.2d, v15.2d
+	FMOVQ 1328(RSP), F19
+	FMOVQ 1344(RSP), F20
+	WORD $0x6e73de94 // fmul v20.2d, v20.2d, v19.2d
+	FMOVQ 1312(RSP), F21
+	WORD $0x4e72ceb4 // fmla v20.2d, v21.2d, v18.2d
+	VMOV V1.B16, V18.B16
+	FMOVQ 368(R12), F22
+	WORD $0x4ef6ccd2 // fmls v18.2d, v6.2d, v22.2d
+	WORD $0x4e65d437 // fadd v23.2d, v1.2d, v5.2d
+	WORD $0x6e77fca5 // fdiv v5.2d, v5.2d, v23.2d
+	FMOVQ 1296(RSP), F23
+	WORD $0x6e77de94 // fmul v20.2d, v20.2d, v23.2d
+	WORD $0x4e65d652 // fadd v18.2d, v18.2d, v5.2d
+	VMOV V1.B16, V24.B16
+	WORD $0x4ef6ce98 // fmls v24.2d, v20.2d, v22.2d
+	WORD $0x4ee6d43a // fsub v26.2d, v1.2d, v6.2d
+	WORD $0x4e73d42b // fadd v11.2d, v1.2d, v19.2d
+	WORD $0x6e6bfe6b // fdiv v11.2d, v19.2d, v11.2d
+	WORD $0x4e7ad5b3 // fadd v19.2d, v13.2d, v26.2d
+	WORD $0x4ef2cd93 // fmls v19.2d, v12.2d, v18.2d
+	WORD $0x4e6bd718 // fadd v24.2d, v24.2d, v11.2d
+	FMOVQ 608(R12), F26
+	WORD $0x6efae679 // fcmgt v25.2d, v19.2d, v26.2d
+	VBSL V26.B16, V19.B16, V25.B16
+	WORD $0x4ef4d433 // fsub v19.2d, v1.2d, v20.2d
+	WORD $0x4e73d5f3 // fadd v19.2d, v15.2d, v19.2d
+	WORD $0x6e79fc39 // fdiv v25.2d, v1.2d, v25.2d
+	WORD $0x4ef8cdd3 // fmls v19.2d, v14.2d, v24.2d
+	WORD $0x6e79dcfb // fmul v27.2d, v7.2d, v25.2d
+	WORD $0x6efae669 // fcmgt v9.2d, v19.2d, v26.2d
+	VBSL V26.B16, V19.B16, V9.B16
+	WORD $0x6ee0fb73 // fneg v19.2d, v27.2d
 	VMOV V12.B16, V26.B16
-	WORD $0x4ef7cd5a // fmls v26.2d, v10.2d, v23.2d
-	WORD $0x4ee6d59b // fsub v27.2d, v12.2d, v6.2d
-	WORD $0x4e68d58d // fadd v13.2d, v12.2d, v8.2d
-	WORD $0x6e6dfd08 // fdiv v8.2d, v8.2d, v13.2d
-	WORD $0x4e7bd60d // fadd v13.2d, v16.2d, v27.2d
-	WORD $0x4ef5cdcd // fmls v13.2d, v14.2d, v21.2d
-	WORD $0x4e68d75a // fadd v26.2d, v26.2d, v8.2d
-	FMOVQ 608(R12), F27
-	WORD $0x6efbe5b4 // fcmgt v20.2d, v13.2d, v27.2d
-	VBSL V27.B16, V13.B16, V20.B16
-	WORD $0x4eead58d // fsub v13.2d, v12.2d, v10.2d
-	WORD $0x4e6dd62d // fadd v13.2d, v17.2d, v13.2d
-	WORD $0x6e74fd94 // fdiv v20.2d, v12.2d, v20.2d
-	WORD $0x4efacded // fmls v13.2d, v15.2d, v26.2d
-	WORD $0x6e74dd78 // fmul v24.2d, v11.2d, v20.2d
-	WORD $0x6efbe5b3 // fcmgt v19.2d, v13.2d, v27.2d
-	VBSL V27.B16, V13.B16, V19.B16
-	WORD $0x6ee0fb0d // fneg v13.2d, v24.2d
-	VMOV V14.B16, V24.B16
-	WORD $0x4eeecdd8 // fmls v24.2d, v14.2d, v14.2d
-	WORD $0x6e73fd93 // fdiv v19.2d, v12.2d, v19.2d
-	VMOV V12.B16, V27.B16
-	WORD $0x4ef7cddb // fmls v27.2d, v14.2d, v23.2d
-	WORD $0x6e7bdf18 // fmul v24.2d, v24.2d, v27.2d
-	WORD $0x6e73dc3b // fmul v27.2d, v1.2d, v19.2d
+	WORD $0x4eeccd9a // fmls v26.2d, v12.2d, v12.2d
+	WORD $0x6e69fc29 // fdiv v9.2d, v1.2d, v9.2d
+	VMOV V1.B16, V27.B16
+	WORD $0x4ef6cd9b // fmls v27.2d, v12.2d, v22.2d
+	WORD $0x6e7bdf5a // fmul v26.2d, v26.2d, v27.2d
+	WORD $0x6e69dd1b // fmul v27.2d, v8.2d, v9.2d
 	WORD $0x6ee0fb7b // fneg v27.2d, v27.2d
-	FMOVQ 624(R12), F18
-	WORD $0x4e77cc12 // fmla v18.2d, v0.2d, v23.2d
-	WORD $0x6e72de00 // fmul v0.2d, v16.2d, v18.2d
-	WORD $0x4e60d610 // fadd v16.2d, v16.2d, v0.2d
-	WORD $0x6e67dd27 // fmul v7.2d, v9.2d, v7.2d
-	VMOV V6.B16, V9.B16
-	WORD $0x4e70cce9 // fmla v9.2d, v7.2d, v16.2d
-	VMOV V15.B16, V7.B16
-	WORD $0x4eefcde7 // fmls v7.2d, v15.2d, v15.2d
-	VMOV V12.B16, V16.B16
-	WORD $0x4ef7cdf0 // fmls v16.2d, v15.2d, v23.2d
-	WORD $0x6e70dce7 // fmul v7.2d, v7.2d, v16.2d
-	FMOVQ 624(R12), F16
-	WORD $0x4e77cc50 // fmla v16.2d, v2.2d, v23.2d
-	WORD $0x6e70de22 // fmul v2.2d, v17.2d, v16.2d
-	WORD $0x4e62d630 // fadd v16.2d, v17.2d, v2.2d
-	WORD $0x6e79ded1 // fmul v17.2d, v22.2d, v25.2d
-	VMOV V10.B16, V18.B16
-	WORD $0x4e70ce32 // fmla v18.2d, v17.2d, v16.2d
-	WORD $0x4ee6ccc9 // fmls v9.2d, v6.2d, v6.2d
+	FMOVQ 624(R12), F10
+	WORD $0x4e76cc0a // fmla v10.2d, v0.2d, v22.2d
+	WORD $0x6e6adda0 // fmul v0.2d, v13.2d, v10.2d
+	WORD $0x4e60d5aa // fadd v10.2d, v13.2d, v0.2d
+	WORD $0x6e70de2d // fmul v13.2d, v17.2d, v16.2d
+	VMOV V6.B16, V16.B16
+	WORD $0x4e6acdb0 // fmla v16.2d, v13.2d, v10.2d
+	VMOV V14.B16, V10.B16
+	WORD $0x4eeecdca // fmls v10.2d, v14.2d, v14.2d
+	VMOV V1.B16, V13.B16
+	WORD $0x4ef6cdcd // fmls v13.2d, v14.2d, v22.2d
+	WORD $0x6e6ddd4a // fmul v10.2d, v10.2d, v13.2d
+	FMOVQ 624(R12), F13
+	WORD $0x4e76cc4d // fmla v13.2d, v2.2d, v22.2d
+	WORD $0x6e6ddde2 // fmul v2.2d, v15.2d, v13.2d
+	WORD $0x4e62d5ed // fadd v13.2d, v15.2d, v2.2d
+	WORD $0x6e77deaf // fmul v15.2d, v21.2d, v23.2d
+	VMOV V20.B16, V17.B16
+	WORD $0x4e6dcdf1 // fmla v17.2d, v15.2d, v13.2d
+	WORD $0x4ee6ccd0 // fmls v16.2d, v6.2d, v6.2d
 	WORD $0x4ee5cca5 // fmls v5.2d, v5.2d, v5.2d
-	WORD $0x4ef7cd25 // fmls v5.2d, v9.2d, v23.2d
-	WORD $0x4ee9d400 // fsub v0.2d, v0.2d, v9.2d
-	WORD $0x4ee5cdc0 // fmls v0.2d, v14.2d, v5.2d
-	WORD $0x4eeacd52 // fmls v18.2d, v10.2d, v10.2d
-	WORD $0x4ee8cd08 // fmls v8.2d, v8.2d, v8.2d
-	WORD $0x4ef7ce48 // fmls v8.2d, v18.2d, v23.2d
-	WORD $0x4ef2d442 // fsub v2.2d, v2.2d, v18.2d
-	WORD $0x4ee8cde2 // fmls v2.2d, v15.2d, v8.2d
-	WORD $0x6e75dea5 // fmul v5.2d, v21.2d, v21.2d
-	WORD $0x4ee5cf00 // fmls v0.2d, v24.2d, v5.2d
-	WORD $0x6e74dc00 // fmul v0.2d, v0.2d, v20.2d
-	WORD $0x4ee0f985 // fabs v5.2d, v12.2d
-	WORD $0x6e7adf46 // fmul v6.2d, v26.2d, v26.2d
-	WORD $0x4ee6cce2 // fmls v2.2d, v7.2d, v6.2d
-	WORD $0x6e73dc42 // fmul v2.2d, v2.2d, v19.2d
+	WORD $0x4ef6ce05 // fmls v5.2d, v16.2d, v22.2d
+	WORD $0x4ef0d400 // fsub v0.2d, v0.2d, v16.2d
+	WORD $0x4ee5cd80 // fmls v0.2d, v12.2d, v5.2d
+	WORD $0x4ef4ce91 // fmls v17.2d, v20.2d, v20.2d
+	WORD $0x4eebcd6b // fmls v11.2d, v11.2d, v11.2d
+	WORD $0x4ef6ce2b // fmls v11.2d, v17.2d, v22.2d
+	WORD $0x4ef1d442 // fsub v2.2d, v2.2d, v17.2d
+	WORD $0x4eebcdc2 // fmls v2.2d, v14.2d, v11.2d
+	WORD $0x6e72de45 // fmul v5.2d, v18.2d, v18.2d
+	WORD $0x4ee5cf40 // fmls v0.2d, v26.2d, v5.2d
+	WORD $0x6e79dc00 // fmul v0.2d, v0.2d, v25.2d
+	WORD $0x4ee0f825 // fabs v5.2d, v1.2d
+	WORD $0x6e78df06 // fmul v6.2d, v24.2d, v24.2d
+	WORD $0x4ee6cd42 // fmls v2.2d, v10.2d, v6.2d
+	WORD $0x6e69dc42 // fmul v2.2d, v2.2d, v9.2d
 	FMOVQ 96(R12), F6
-	WORD $0x6ee5e4c7 // fcmgt v7.2d, v6.2d, v5.2d
-	VBSL V6.B16, V5.B16, V7.B16
-	WORD $0x6ee0f8e5 // fneg v5.2d, v7.2d
-	WORD $0x6ee0e4a8 // fcmgt v8.2d, v5.2d, v0.2d
-	VBSL V0.B16, V5.B16, V8.B16
-	WORD $0x6ee7e505 // fcmgt v5.2d, v8.2d, v7.2d
-	VBSL V8.B16, V7.B16, V5.B16
-	WORD $0x4ee0f987 // fabs v7.2d, v12.2d
-	WORD $0x6ee7e4c8 // fcmgt v8.2d, v6.2d, v7.2d
-	VBSL V6.B16, V7.B16, V8.B16
-	WORD $0x6ee0f907 // fneg v7.2d, v8.2d
-	WORD $0x6ee2e4e9 // fcmgt v9.2d, v7.2d, v2.2d
-	VBSL V2.B16, V7.B16, V9.B16
-	WORD $0x6ee8e527 // fcmgt v7.2d, v9.2d, v8.2d
-	VBSL V9.B16, V8.B16, V7.B16
-	VMOV V12.B16, V8.B16
-	WORD $0x4e6dcca8 // fmla v8.2d, v5.2d, v13.2d
-	FMOVQ 640(R12), F9
-	WORD $0x6ee9e50a // fcmgt v10.2d, v8.2d, v9.2d
-	VBSL V9.B16, V8.B16, V10.B16
-	FMOVQ 0(R12), F8
-	WORD $0x6eeae50e // fcmgt v14.2d, v8.2d, v10.2d
-	VMOV V12.B16, V15.B16
-	WORD $0x4e7bccef // fmla v15.2d, v7.2d, v27.2d
-	FMOVQ 16(R12), F16
-	VBIF V14.B16, V12.B16, V16.B16
-	WORD $0x6ee9e5f1 // fcmgt v17.2d, v15.2d, v9.2d
-	VBSL V9.B16, V15.B16, V17.B16
-	WORD $0x6e70dd49 // fmul v9.2d, v10.2d, v16.2d
-	FMOVQ 336(R12), F15
-	VAND V15.B16, V9.B16, V16.B16
-	WORD $0x6ef1e508 // fcmgt v8.2d, v8.2d, v17.2d
-	VORR V12.B16, V16.B16, V16.B16
-	FMOVQ 16(R12), F18
-	VBIF V8.B16, V12.B16, V18.B16
-	WORD $0x4eecd610 // fsub v16.2d, v16.2d, v12.2d
-	WORD $0x6e72de32 // fmul v18.2d, v17.2d, v18.2d
-	FMOVQ 656(R12), F19
-	FMOVQ 672(R12), F20
-	WORD $0x4e70ce93 // fmla v19.2d, v20.2d, v16.2d
-	VMOVI $0, V21.B16
-	WORD $0x4e70ce75 // fmla v21.2d, v19.2d, v16.2d
-	VUSHR $52, V9.D2, V9.D2
-	FMOVQ 48(R12), F16
-	VORR V16.B16, V9.B16, V9.B16
-	FMOVQ 64(R12), F19
-	FMOVQ 80(R12), F22
-	VBSL V19.B16, V22.B16, V14.B16
-	VAND V15.B16, V18.B16, V15.B16
-	VORR V12.B16, V15.B16, V15.B16
-	WORD $0x4eecd5ef // fsub v15.2d, v15.2d, v12.2d
-	FMOVQ 656(R12), F23
-	WORD $0x4e6fce97 // fmla v23.2d, v20.2d, v15.2d
-	VMOVI $0, V20.B16
-	WORD $0x4e6fcef4 // fmla v20.2d, v23.2d, v15.2d
-	VUSHR $52, V18.D2, V15.D2
-	VORR V16.B16, V15.B16, V15.B16
-	VBSL V19.B16, V22.B16, V8.B16
-	WORD $0x4eeed529 // fsub v9.2d, v9.2d, v14.2d
-	WORD $0x6e6ae4ce // fcmge v14.2d, v6.2d, v10.2d
-	VBSL V10.B16, V9.B16, V14.B16
-	FMOVQ 224(R12), F9
-	WORD $0x4e69cdd5 // fmla v21.2d, v14.2d, v9.2d
-	WORD $0x4ee8d5e8 // fsub v8.2d, v15.2d, v8.2d
-	WORD $0x6e71e4c6 // fcmge v6.2d, v6.2d, v17.2d
-	VBSL V17.B16, V8.B16, V6.B16
-	WORD $0x4e69ccd4 // fmla v20.2d, v6.2d, v9.2d
-	WORD $0x6e6ddc00 // fmul v0.2d, v0.2d, v13.2d
-	WORD $0x4ee0f806 // fabs v6.2d, v0.2d
-	FMOVQ 688(R12), F8
-	WORD $0x6ee6e506 // fcmgt v6.2d, v8.2d, v6.2d
-	VMOV V12.B16, V10.B16
-	FMOVQ 240(R12), F14
-	WORD $0x4e6ecc0a // fmla v10.2d, v0.2d, v14.2d
-	WORD $0x6e6addaa // fmul v10.2d, v13.2d, v10.2d
-	VBIF V6.B16, V21.B16, V10.B16
-	WORD $0x6e7bdc42 // fmul v2.2d, v2.2d, v27.2d
-	WORD $0x4ee0f84d // fabs v13.2d, v2.2d
-	WORD $0x6eede508 // fcmgt v8.2d, v8.2d, v13.2d
-	VMOV V12.B16, V13.B16
-	WORD $0x4e6ecc4d // fmla v13.2d, v2.2d, v14.2d
-	WORD $0x6e6ddf6d // fmul v13.2d, v27.2d, v13.2d
-	VBIF V8.B16, V20.B16, V13.B16
-	VMOV V12.B16, V15.B16
-	FMOVQ 704(R12), F16
-	WORD $0x4e70cc0f // fmla v15.2d, v0.2d, v16.2d
-	VBIF V6.B16, V5.B16, V15.B16
-	WORD $0x6e6ffd40 // fdiv v0.2d, v10.2d, v15.2d
-	FMOVQ 176(R12), F5
+	WORD $0x6ee5e4c9 // fcmgt v9.2d, v6.2d, v5.2d
+	VBSL V6.B16, V5.B16, V9.B16
+	WORD $0x6ee0f925 // fneg v5.2d, v9.2d
 	WORD $0x6ee0e4aa // fcmgt v10.2d, v5.2d, v0.2d
 	VBSL V0.B16, V5.B16, V10.B16
-	VMOV V12.B16, V15.B16
-	WORD $0x4e70cc4f // fmla v15.2d, v2.2d, v16.2d
-	VBIF V8.B16, V7.B16, V15.B16
-	WORD $0x6e6ffda2 // fdiv v2.2d, v13.2d, v15.2d
-	FMOVQ 192(R12), F7
-	WORD $0x6ee7e54d // fcmgt v13.2d, v10.2d, v7.2d
-	VBSL V10.B16, V7.B16, V13.B16
-	WORD $0x6ee2e4aa // fcmgt v10.2d, v5.2d, v2.2d
-	VBSL V2.B16, V5.B16, V10.B16
-	FMOVQ 208(R12), F5
-	WORD $0x6e65ddaf // fmul v15.2d, v13.2d, v5.2d
-	WORD $0x4e6189ef // frintn v15.2d, v15.2d
-	WORD $0x6ee7e550 // fcmgt v16.2d, v10.2d, v7.2d
-	VBSL V10.B16, V7.B16, V16.B16
-	WORD $0x4ee9cded // fmls v13.2d, v15.2d, v9.2d
-	VMOV V14.B16, V7.B16
-	FMOVQ 256(R12), F10
-	WORD $0x4e6dcd47 // fmla v7.2d, v10.2d, v13.2d
-	FMOVQ 272(R12), F17
-	WORD $0x4e6dccf1 // fmla v17.2d, v7.2d, v13.2d
-	VMOV V12.B16, V7.B16
-	WORD $0x4e6dce27 // fmla v7.2d, v17.2d, v13.2d
-	VMOV V12.B16, V17.B16
-	WORD $0x4e6dccf1 // fmla v17.2d, v7.2d, v13.2d
-	WORD $0x6e65de05 // fmul v5.2d, v16.2d, v5.2d
-	WORD $0x4e6188a5 // frintn v5.2d, v5.2d
-	WORD $0x4ee9ccb0 // fmls v16.2d, v5.2d, v9.2d
-	WORD $0x4e70cd4e // fmla v14.2d, v10.2d, v16.2d
-	FMOVQ 272(R12), F7
-	WORD $0x4e70cdc7 // fmla v7.2d, v14.2d, v16.2d
-	VMOV V12.B16, V9.B16
-	WORD $0x4e70cce9 // fmla v9.2d, v7.2d, v16.2d
-	VMOV V12.B16, V7.B16
-	WORD $0x4e70cd27 // fmla v7.2d, v9.2d, v16.2d
-	WORD $0x4e73d5e9 // fadd v9.2d, v15.2d, v19.2d
-	VSHL $52, V9.D2, V9.D2
-	WORD $0x6e69de29 // fmul v9.2d, v17.2d, v9.2d
-	WORD $0x6e69dfc9 // fmul v9.2d, v30.2d, v9.2d
-	WORD $0x4e73d4a5 // fadd v5.2d, v5.2d, v19.2d
-	VSHL $52, V5.D2, V5.D2
-	WORD $0x6e65dce5 // fmul v5.2d, v7.2d, v5.2d
-	FMOVQ 288(R12), F7
-	WORD $0x6ee9e4ea // fcmgt v10.2d, v7.2d, v9.2d
-	VBSL V9.B16, V7.B16, V10.B16
-	FMOVQ 304(R12), F9
-	WORD $0x6ee9e54d // fcmgt v13.2d, v10.2d, v9.2d
-	VBSL V10.B16, V9.B16, V13.B16
-	WORD $0x6e65dfe5 // fmul v5.2d, v31.2d, v5.2d
-	WORD $0x6ee5e4ea // fcmgt v10.2d, v7.2d, v5.2d
-	VBSL V5.B16, V7.B16, V10.B16
-	VMOVI $0, V5.B16
-	WORD $0x6eebe4a7 // fcmgt v7.2d, v5.2d, v11.2d
-	WORD $0x6ee9e54e // fcmgt v14.2d, v10.2d, v9.2d
-	VBSL V10.B16, V9.B16, V14.B16
-	FMOVQ 16(RSP), F9
-	VBIT V7.B16, V30.B16, V9.B16
-	WORD $0x6ee9e5aa // fcmgt v10.2d, v13.2d, v9.2d
-	FMOVQ 32(RSP), F15
-	VBSL V30.B16, V15.B16, V7.B16
-	WORD $0x6ee1e4b0 // fcmgt v16.2d, v5.2d, v1.2d
-	FMOVQ 64(RSP), F17
-	VBIT V16.B16, V31.B16, V17.B16
-	WORD $0x6eede4f2 // fcmgt v18.2d, v7.2d, v13.2d
-	VAND V18.B16, V10.B16, V10.B16
-	WORD $0x6ef1e5d2 // fcmgt v18.2d, v14.2d, v17.2d
-	FMOVQ 80(RSP), F19
-	VBSL V31.B16, V19.B16, V16.B16
-	FMOVQ 48(RSP), F20
-	WORD $0x6e74e4b5 // fcmge v21.2d, v5.2d, v20.2d
-	VAND V21.B16, V10.B16, V10.B16
+	WORD $0x6ee9e545 // fcmgt v5.2d, v10.2d, v9.2d
+	VBSL V10.B16, V9.B16, V5.B16
+	WORD $0x4ee0f829 // fabs v9.2d, v1.2d
+	WORD $0x6ee9e4ca // fcmgt v10.2d, v6.2d, v9.2d
+	VBSL V6.B16, V9.B16, V10.B16
+	WORD $0x6ee0f949 // fneg v9.2d, v10.2d
+	WORD $0x6ee2e52b // fcmgt v11.2d, v9.2d, v2.2d
+	VBSL V2.B16, V9.B16, V11.B16
+	WORD $0x6eeae569 // fcmgt v9.2d, v11.2d, v10.2d
+	VBSL V11.B16, V10.B16, V9.B16
+	VMOV V1.B16, V10.B16
+	WORD $0x4e73ccaa // fmla v10.2d, v5.2d, v19.2d
+	FMOVQ 640(R12), F11
+	WORD $0x6eebe54c // fcmgt v12.2d, v10.2d, v11.2d
+	VBSL V11.B16, V10.B16, V12.B16
+	FMOVQ 0(R12), F10
+	WORD $0x6eece54d // fcmgt v13.2d, v10.2d, v12.2d
+	VMOV V1.B16, V14.B16
+	WORD $0x4e7bcd2e // fmla v14.2d, v9.2d, v27.2d
+	FMOVQ 16(R12), F15
+	VBIF V13.B16, V1.B16, V15.B16
+	WORD $0x6eebe5d0 // fcmgt v16.2d, v14.2d, v11.2d
+	VBSL V11.B16, V14.B16, V16.B16
+	WORD $0x6e6fdd8b // fmul v11.2d, v12.2d, v15.2d
+	FMOVQ 336(R12), F14
+	VAND V14.B16, V11.B16, V15.B16
+	WORD $0x6ef0e54a // fcmgt v10.2d, v10.2d, v16.2d
+	VORR V1.B16, V15.B16, V15.B16
+	FMOVQ 16(R12), F17
+	VBIF V10.B16, V1.B16, V17.B16
+	WORD $0x4ee1d5ef // fsub v15.2d, v15.2d, v1.2d
+	WORD $0x6e71de11 // fmul v17.2d, v16.2d, v17.2d
+	FMOVQ 656(R12), F18
+	FMOVQ 672(R12), F20
+	WORD $0x4e6fce92 // fmla v18.2d, v20.2d, v15.2d
+	VMOVI $0, V21.B16
+	WORD $0x4e6fce55 // fmla v21.2d, v18.2d, v15.2d
+	VUSHR $52, V11.D2, V11.D2
+	FMOVQ 48(R12), F15
+	VORR V15.B16, V11.B16, V11.B16
+	FMOVQ 64(R12), F18
+	FMOVQ 80(R12), F22
+	VBSL V18.B16, V22.B16, V13.B16
+	VAND V14.B16, V17.B16, V14.B16
+	VORR V1.B16, V14.B16, V14.B16
+	WORD $0x4ee1d5ce // fsub v14.2d, v14.2d, v1.2d
+	FMOVQ 656(R12), F23
+	WORD $0x4e6ece97 // fmla v23.2d, v20.2d, v14.2d
+	VMOVI $0, V20.B16
+	WORD $0x4e6ecef4 // fmla v20.2d, v23.2d, v14.2d
+	VUSHR $52, V17.D2, V14.D2
+	VORR V15.B16, V14.B16, V14.B16
+	VBSL V18.B16, V22.B16, V10.B16
+	WORD $0x4eedd56b // fsub v11.2d, v11.2d, v13.2d
+	WORD $0x6e6ce4cd // fcmge v13.2d, v6.2d, v12.2d
+	VBSL V12.B16, V11.B16, V13.B16
+	FMOVQ 224(R12), F11
+	WORD $0x4e6bcdb5 // fmla v21.2d, v13.2d, v11.2d
+	WORD $0x4eead5ca // fsub v10.2d, v14.2d, v10.2d
+	WORD $0x6e70e4c6 // fcmge v6.2d, v6.2d, v16.2d
+	VBSL V16.B16, V10.B16, V6.B16
+	WORD $0x4e6bccd4 // fmla v20.2d, v6.2d, v11.2d
+	WORD $0x6e65fc25 // fdiv v5.2d, v1.2d, v5.2d
+	WORD $0x6e65dea5 // fmul v5.2d, v21.2d, v5.2d
+	WORD $0x6e73dc00 // fmul v0.2d, v0.2d, v19.2d
+	FMOVQ 688(R12), F6
+	FMOVQ 704(R12), F10
+	WORD $0x4e60cd46 // fmla v6.2d, v10.2d, v0.2d
+	FMOVQ 720(R12), F12
+	WORD $0x4e60cccc // fmla v12.2d, v6.2d, v0.2d
+	WORD $0x6e60de66 // fmul v6.2d, v19.2d, v0.2d
+	WORD $0x4e6cccd3 // fmla v19.2d, v6.2d, v12.2d
+	WORD $0x6e69fc26 // fdiv v6.2d, v1.2d, v9.2d
+	WORD $0x6e66de86 // fmul v6.2d, v20.2d, v6.2d
+	WORD $0x6e7bdc42 // fmul v2.2d, v2.2d, v27.2d
+	FMOVQ 688(R12), F9
+	WORD $0x4e62cd49 // fmla v9.2d, v10.2d, v2.2d
+	FMOVQ 720(R12), F10
+	WORD $0x4e62cd2a // fmla v10.2d, v9.2d, v2.2d
+	WORD $0x6e62df69 // fmul v9.2d, v27.2d, v2.2d
+	WORD $0x4e6acd3b // fmla v27.2d, v9.2d, v10.2d
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 720(R12), F21
-	WORD $0x6ee0e6a0 // fcmgt v0.2d, v21.2d, v0.2d
-	VAND V0.B16, V6.B16, V0.B16
-	WORD $0x6eeee606 // fcmgt v6.2d, v16.2d, v14.2d
-	VAND V6.B16, V18.B16, V6.B16
-	FMOVQ 96(RSP), F18
-	WORD $0x6e72e4b6 // fcmge v22.2d, v5.2d, v18.2d
-	VAND V22.B16, V6.B16, V6.B16
+	FMOVQ 736(R12), F9
+	WORD $0x6ee0e520 // fcmgt v0.2d, v9.2d, v0.2d
+	VBIF V0.B16, V5.B16, V19.B16
+	FMOVQ 176(R12), F5
+	WORD $0x6ef3e4aa // fcmgt v10.2d, v5.2d, v19.2d
+	VBSL V19.B16, V5.B16, V10.B16
 	WORD $0x4ee0f842 // fabs v2.2d, v2.2d
-	WORD $0x6ee2e6a2 // fcmgt v2.2d, v21.2d, v2.2d
-	VAND V2.B16, V8.B16, V2.B16
-	VORR V10.B16, V0.B16, V8.B16
-	WORD $0x4e7ee5aa // fcmeq v10.2d, v13.2d, v30.2d
-	VORR V10.B16, V8.B16, V8.B16
-	FMOVQ 736(R12), F10
-	WORD $0x6e6add35 // fmul v21.2d, v9.2d, v10.2d
-	VORR V6.B16, V2.B16, V6.B16
-	WORD $0x6e67deb5 // fmul v21.2d, v21.2d, v7.2d
-	WORD $0x4e7fe5d6 // fcmeq v22.2d, v14.2d, v31.2d
-	VORR V22.B16, V6.B16, V6.B16
+	WORD $0x6ee2e522 // fcmgt v2.2d, v9.2d, v2.2d
+	VBIF V2.B16, V6.B16, V27.B16
+	FMOVQ 192(R12), F6
+	WORD $0x6ee6e549 // fcmgt v9.2d, v10.2d, v6.2d
+	VBSL V10.B16, V6.B16, V9.B16
+	WORD $0x6efbe4aa // fcmgt v10.2d, v5.2d, v27.2d
+	VBSL V27.B16, V5.B16, V10.B16
+	FMOVQ 208(R12), F5
+	WORD $0x6e65dd2c // fmul v12.2d, v9.2d, v5.2d
+	WORD $0x4e61898c // frintn v12.2d, v12.2d
+	WORD $0x6ee6e54d // fcmgt v13.2d, v10.2d, v6.2d
+	VBSL V10.B16, V6.B16, V13.B16
+	WORD $0x4eebcd89 // fmls v9.2d, v12.2d, v11.2d
+	FMOVQ 240(R12), F6
+	FMOVQ 256(R12), F10
+	WORD $0x4e69cd46 // fmla v6.2d, v10.2d, v9.2d
+	FMOVQ 272(R12), F14
+	WORD $0x4e69ccce // fmla v14.2d, v6.2d, v9.2d
+	VMOV V1.B16, V6.B16
+	WORD $0x4e69cdc6 // fmla v6.2d, v14.2d, v9.2d
+	VMOV V1.B16, V14.B16
+	WORD $0x4e69ccce // fmla v14.2d, v6.2d, v9.2d
+	WORD $0x6e65dda5 // fmul v5.2d, v13.2d, v5.2d
+	WORD $0x4e6188a5 // frintn v5.2d, v5.2d
+	WORD $0x4eebccad // fmls v13.2d, v5.2d, v11.2d
+	FMOVQ 240(R12), F6
+	WORD $0x4e6dcd46 // fmla v6.2d, v10.2d, v13.2d
+	FMOVQ 272(R12), F9
+	WORD $0x4e6dccc9 // fmla v9.2d, v6.2d, v13.2d
+	VMOV V1.B16, V6.B16
+	WORD $0x4e6dcd26 // fmla v6.2d, v9.2d, v13.2d
+	VMOV V1.B16, V9.B16
+	WORD $0x4e6dccc9 // fmla v9.2d, v6.2d, v13.2d
+	WORD $0x4e72d586 // fadd v6.2d, v12.2d, v18.2d
+	VSHL $52, V6.D2, V6.D2
+	WORD $0x6e66ddc6 // fmul v6.2d, v14.2d, v6.2d
+	WORD $0x6e66dfc6 // fmul v6.2d, v30.2d, v6.2d
+	WORD $0x4e72d4a5 // fadd v5.2d, v5.2d, v18.2d
+	VSHL $52, V5.D2, V5.D2
+	WORD $0x6e65dd25 // fmul v5.2d, v9.2d, v5.2d
+	FMOVQ 288(R12), F9
+	WORD $0x6ee6e52a // fcmgt v10.2d, v9.2d, v6.2d
+	VBSL V6.B16, V9.B16, V10.B16
+	FMOVQ 304(R12), F6
+	WORD $0x6ee6e54b // fcmgt v11.2d, v10.2d, v6.2d
+	VBSL V10.B16, V6.B16, V11.B16
+	WORD $0x6e65dfe5 // fmul v5.2d, v31.2d, v5.2d
+	WORD $0x6ee5e52a // fcmgt v10.2d, v9.2d, v5.2d
+	VBSL V5.B16, V9.B16, V10.B16
+	VMOVI $0, V5.B16
+	WORD $0x6ee7e4a9 // fcmgt v9.2d, v5.2d, v7.2d
+	WORD $0x6ee6e54c // fcmgt v12.2d, v10.2d, v6.2d
+	VBSL V10.B16, V6.B16, V12.B16
+	FMOVQ 16(RSP), F6
+	VBIT V9.B16, V30.B16, V6.B16
+	WORD $0x6ee6e56a // fcmgt v10.2d, v11.2d, v6.2d
+	FMOVQ 32(RSP), F13
+	VBSL V30.B16, V13.B16, V9.B16
+	WORD $0x6ee8e4ae // fcmgt v14.2d, v5.2d, v8.2d
+	FMOVQ 64(RSP), F15
+	VBIT V14.B16, V31.B16, V15.B16
+	WORD $0x6eebe530 // fcmgt v16.2d, v9.2d, v11.2d
+	VAND V16.B16, V10.B16, V10.B16
+	WORD $0x6eefe590 // fcmgt v16.2d, v12.2d, v15.2d
+	FMOVQ 80(RSP), F17
+	VBSL V31.B16, V17.B16, V14.B16
+	FMOVQ 48(RSP), F18
+	WORD $0x6e72e4b4 // fcmge v20.2d, v5.2d, v18.2d
+	VAND V20.B16, V10.B16, V10.B16
+	WORD $0x4ee0fa73 // fabs v19.2d, v19.2d
+	FMOVQ 752(R12), F20
+	WORD $0x6ef3e693 // fcmgt v19.2d, v20.2d, v19.2d
+	VAND V19.B16, V0.B16, V0.B16
+	WORD $0x6eece5d3 // fcmgt v19.2d, v14.2d, v12.2d
+	VAND V19.B16, V16.B16, V16.B16
+	FMOVQ 96(RSP), F19
+	WORD $0x6e73e4b5 // fcmge v21.2d, v5.2d, v19.2d
+	VAND V21.B16, V16.B16, V16.B16
+	WORD $0x4ee0fb75 // fabs v21.2d, v27.2d
+	WORD $0x6ef5e694 // fcmgt v20.2d, v20.2d, v21.2d
+	VAND V20.B16, V2.B16, V2.B16
+	VORR V10.B16, V0.B16, V10.B16
+	WORD $0x4e7ee574 // fcmeq v20.2d, v11.2d, v30.2d
+	VORR V20.B16, V10.B16, V10.B16
+	FMOVQ 768(R12), F20
+	WORD $0x6e74dcd5 // fmul v21.2d, v6.2d, v20.2d
+	VORR V16.B16, V2.B16, V16.B16
+	WORD $0x6e69deb5 // fmul v21.2d, v21.2d, v9.2d
+	WORD $0x4e7fe596 // fcmeq v22.2d, v12.2d, v31.2d
+	VORR V22.B16, V16.B16, V16.B16
 	WORD $0x6ee1fab5 // fsqrt v21.2d, v21.2d
-	FMOVQ 752(R12), F22
+	FMOVQ 784(R12), F22
 	WORD $0x6ef5e6d7 // fcmgt v23.2d, v22.2d, v21.2d
 	VBSL V21.B16, V22.B16, V23.B16
-	WORD $0x6e6ade2a // fmul v10.2d, v17.2d, v10.2d
-	WORD $0x6e70dd4a // fmul v10.2d, v10.2d, v16.2d
-	FMOVQ 768(R12), F21
+	WORD $0x6e74ddf4 // fmul v20.2d, v15.2d, v20.2d
+	WORD $0x6e6ede94 // fmul v20.2d, v20.2d, v14.2d
+	FMOVQ 800(R12), F21
 	WORD $0x6ef5e6f8 // fcmgt v24.2d, v23.2d, v21.2d
 	VBSL V23.B16, V21.B16, V24.B16
-	FMOVQ 784(R12), F23
+	FMOVQ 816(R12), F23
 	WORD $0x6e77df18 // fmul v24.2d, v24.2d, v23.2d
-	VBSL V24.B16, V13.B16, V8.B16
-	WORD $0x6ee1f94a // fsqrt v10.2d, v10.2d
-	WORD $0x6eeae6cd // fcmgt v13.2d, v22.2d, v10.2d
-	VBSL V10.B16, V22.B16, V13.B16
-	WORD $0x6ef5e5aa // fcmgt v10.2d, v13.2d, v21.2d
-	VBSL V13.B16, V21.B16, V10.B16
-	WORD $0x6e77dd4a // fmul v10.2d, v10.2d, v23.2d
-	VBSL V10.B16, V14.B16, V6.B16
-	WORD $0x4ee0f96a // fabs v10.2d, v11.2d
+	VBSL V24.B16, V11.B16, V10.B16
+	WORD $0x6ee1fa8b // fsqrt v11.2d, v20.2d
+	WORD $0x6eebe6d4 // fcmgt v20.2d, v22.2d, v11.2d
+	VBSL V11.B16, V22.B16, V20.B16
+	WORD $0x6ef5e68b // fcmgt v11.2d, v20.2d, v21.2d
+	VBSL V20.B16, V21.B16, V11.B16
+	WORD $0x6e77dd6b // fmul v11.2d, v11.2d, v23.2d
+	VBSL V11.B16, V12.B16, V16.B16
+	WORD $0x4ee0f8e7 // fabs v7.2d, v7.2d
 	WORD $0x4ee0f863 // fabs v3.2d, v3.2d
-	FMOVQ 800(R12), F11
-	FMOVQ 800(R12), F13
-	WORD $0x4e6dcc6b // fmla v11.2d, v3.2d, v13.2d
-	WORD $0x6eebe543 // fcmgt v3.2d, v10.2d, v11.2d
-	VBSL V30.B16, V8.B16, V3.B16
-	WORD $0x4ee0f821 // fabs v1.2d, v1.2d
+	FMOVQ 832(R12), F11
+	FMOVQ 832(R12), F12
+	WORD $0x4e6ccc6b // fmla v11.2d, v3.2d, v12.2d
+	WORD $0x6eebe4e3 // fcmgt v3.2d, v7.2d, v11.2d
+	VBSL V30.B16, V10.B16, V3.B16
+	WORD $0x4ee0f907 // fabs v7.2d, v8.2d
 	WORD $0x4ee0f884 // fabs v4.2d, v4.2d
-	WORD $0x4e6dcc8d // fmla v13.2d, v4.2d, v13.2d
-	WORD $0x6eede421 // fcmgt v1.2d, v1.2d, v13.2d
-	VBSL V31.B16, V6.B16, V1.B16
-	WORD $0x6ee5e784 // fcmgt v4.2d, v28.2d, v5.2d
-	VMOV V4.B16, V6.B16
-	VBSL V30.B16, V3.B16, V6.B16
-	FMOVQ 16(RSP), F8
-	VBIF V4.B16, V8.B16, V9.B16
-	VBIF V4.B16, V15.B16, V7.B16
-	WORD $0x6ee5e7a8 // fcmgt v8.2d, v29.2d, v5.2d
-	VMOV V8.B16, V10.B16
-	VBSL V31.B16, V1.B16, V10.B16
-	FMOVQ 64(RSP), F11
-	VBIF V8.B16, V11.B16, V17.B16
-	VBIF V8.B16, V19.B16, V16.B16
-	WORD $0x6ee5e68b // fcmgt v11.2d, v20.2d, v5.2d
-	WORD $0x4e6cd68d // fadd v13.2d, v20.2d, v12.2d
-	VBSL V13.B16, V5.B16, V11.B16
-	VBSL V20.B16, V11.B16, V4.B16
-	WORD $0x6ee5e64b // fcmgt v11.2d, v18.2d, v5.2d
-	WORD $0x4e6cd64d // fadd v13.2d, v18.2d, v12.2d
-	VBSL V13.B16, V5.B16, V11.B16
-	VBSL V18.B16, V11.B16, V8.B16
+	WORD $0x4e6ccc8c // fmla v12.2d, v4.2d, v12.2d
+	WORD $0x6eece4e4 // fcmgt v4.2d, v7.2d, v12.2d
+	VBSL V31.B16, V16.B16, V4.B16
+	WORD $0x6ee5e787 // fcmgt v7.2d, v28.2d, v5.2d
+	VMOV V7.B16, V8.B16
+	VBSL V30.B16, V3.B16, V8.B16
+	FMOVQ 16(RSP), F10
+	VBIF V7.B16, V10.B16, V6.B16
+	VBIF V7.B16, V13.B16, V9.B16
+	WORD $0x6ee5e7aa // fcmgt v10.2d, v29.2d, v5.2d
+	VMOV V10.B16, V11.B16
+	VBSL V31.B16, V4.B16, V11.B16
+	FMOVQ 64(RSP), F12
+	VBIF V10.B16, V12.B16, V15.B16
+	VBIF V10.B16, V17.B16, V14.B16
+	WORD $0x6ee5e64c // fcmgt v12.2d, v18.2d, v5.2d
+	WORD $0x4e61d64d // fadd v13.2d, v18.2d, v1.2d
+	VBSL V13.B16, V5.B16, V12.B16
+	VBSL V18.B16, V12.B16, V7.B16
+	WORD $0x6ee5e66c // fcmgt v12.2d, v19.2d, v5.2d
+	WORD $0x4e61d66d // fadd v13.2d, v19.2d, v1.2d
+	VBSL V13.B16, V5.B16, V12.B16
+	VBSL V19.B16, V12.B16, V10.B16
 	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
 	WORD $0x4ee0f863 // fabs v3.2d, v3.2d
-	FMOVQ 816(R12), F5
-	VBSL V5.B16, V12.B16, V0.B16
+	FMOVQ 848(R12), F5
+	VBSL V5.B16, V1.B16, V0.B16
 	WORD $0x6e60dfc0 // fmul v0.2d, v30.2d, v0.2d
-	WORD $0x4effd421 // fsub v1.2d, v1.2d, v31.2d
-	WORD $0x4ee0f821 // fabs v1.2d, v1.2d
-	VBSL V5.B16, V12.B16, V2.B16
-	WORD $0x6e62dfe2 // fmul v2.2d, v31.2d, v2.2d
+	WORD $0x4effd484 // fsub v4.2d, v4.2d, v31.2d
+	WORD $0x4ee0f884 // fabs v4.2d, v4.2d
+	VBSL V5.B16, V1.B16, V2.B16
+	WORD $0x6e62dfe1 // fmul v1.2d, v31.2d, v2.2d
 	WORD $0x6ee0e460 // fcmgt v0.2d, v3.2d, v0.2d
 	VAND V28.B16, V0.B16, V28.B16
-	VMOV V6.B16, V30.B16
-	FMOVQ F9, 16(RSP)
-	FMOVQ F7, 32(RSP)
-	WORD $0x6ee2e420 // fcmgt v0.2d, v1.2d, v2.2d
+	VMOV V8.B16, V30.B16
+	FMOVQ F6, 16(RSP)
+	FMOVQ F9, 32(RSP)
+	WORD $0x6ee1e480 // fcmgt v0.2d, v4.2d, v1.2d
 	VAND V29.B16, V0.B16, V29.B16
-	VMOV V10.B16, V31.B16
-	FMOVQ F17, 64(RSP)
-	FMOVQ F16, 80(RSP)
-	FMOVQ F4, 48(RSP)
-	FMOVQ F8, 96(RSP)
+	VMOV V11.B16, V31.B16
+	FMOVQ F15, 64(RSP)
+	FMOVQ F14, 80(RSP)
+	FMOVQ F7, 48(RSP)
+	FMOVQ F10, 96(RSP)
 	VMOVI $0, V0.B16
 	WORD $0x6ee0e781 // fcmgt v1.2d, v28.2d, v0.2d
 	WORD $0x6ee0e7a0 // fcmgt v0.2d, v29.2d, v0.2d
@@ -2494,7 +2504,7 @@ tile:
 	WORD $0x4e68d568 // fadd v8.2d, v11.2d, v8.2d
 	ADD $64, R1, R11
 	VLD1R (R11), [V10.D2]
-	FMOVQ 816(R12), F11
+	FMOVQ 848(R12), F11
 	WORD $0x4e6bcd0a // fmla v10.2d, v8.2d, v11.2d
 	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
 	WORD $0x6e6edc42 // fmul v2.2d, v2.2d, v14.2d
@@ -2692,7 +2702,7 @@ tile:
 	VBSL V14.B16, V26.B16, V13.B16
 	FMOVQ 944(RSP), F17
 	FMOVQ F17, 32(RSP)
-	FMOVQ 832(R12), F17
+	FMOVQ 864(R12), F17
 	FMOVQ F17, 48(RSP)
 	FMOVQ 544(R12), F29
 	FMOVQ F29, 64(RSP)
@@ -3246,201 +3256,203 @@ loop2:
 	WORD $0x6e72e484 // fcmge v4.2d, v4.2d, v18.2d
 	VBSL V18.B16, V10.B16, V4.B16
 	WORD $0x4e6dcc96 // fmla v22.2d, v4.2d, v13.2d
-	WORD $0x6e75dcc4 // fmul v4.2d, v6.2d, v21.2d
-	WORD $0x4ee0f886 // fabs v6.2d, v4.2d
-	FMOVQ 688(R12), F10
-	WORD $0x6ee6e546 // fcmgt v6.2d, v10.2d, v6.2d
-	VMOV V3.B16, V12.B16
-	FMOVQ 240(R12), F14
-	WORD $0x4e6ecc8c // fmla v12.2d, v4.2d, v14.2d
-	WORD $0x6e6cdeac // fmul v12.2d, v21.2d, v12.2d
-	VBIF V6.B16, V23.B16, V12.B16
+	WORD $0x6e68fc64 // fdiv v4.2d, v3.2d, v8.2d
+	WORD $0x6e64dee4 // fmul v4.2d, v23.2d, v4.2d
+	WORD $0x6e75dcc6 // fmul v6.2d, v6.2d, v21.2d
+	FMOVQ 688(R12), F8
+	FMOVQ 704(R12), F10
+	WORD $0x4e66cd48 // fmla v8.2d, v10.2d, v6.2d
+	FMOVQ 720(R12), F12
+	WORD $0x4e66cd0c // fmla v12.2d, v8.2d, v6.2d
+	WORD $0x6e66dea8 // fmul v8.2d, v21.2d, v6.2d
+	WORD $0x4e6ccd15 // fmla v21.2d, v8.2d, v12.2d
+	WORD $0x6e6bfc68 // fdiv v8.2d, v3.2d, v11.2d
+	WORD $0x6e68dec8 // fmul v8.2d, v22.2d, v8.2d
 	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
-	WORD $0x4ee0f8ef // fabs v15.2d, v7.2d
-	WORD $0x6eefe54a // fcmgt v10.2d, v10.2d, v15.2d
-	VMOV V3.B16, V15.B16
-	WORD $0x4e6eccef // fmla v15.2d, v7.2d, v14.2d
-	WORD $0x6e6fdd29 // fmul v9.2d, v9.2d, v15.2d
-	VBIF V10.B16, V22.B16, V9.B16
-	VMOV V3.B16, V15.B16
-	FMOVQ 704(R12), F16
-	WORD $0x4e70cc8f // fmla v15.2d, v4.2d, v16.2d
-	VBIF V6.B16, V8.B16, V15.B16
-	WORD $0x6e6ffd84 // fdiv v4.2d, v12.2d, v15.2d
-	FMOVQ 176(R12), F8
-	WORD $0x6ee4e50c // fcmgt v12.2d, v8.2d, v4.2d
-	VBSL V4.B16, V8.B16, V12.B16
-	VMOV V3.B16, V15.B16
-	WORD $0x4e70ccef // fmla v15.2d, v7.2d, v16.2d
-	VBIF V10.B16, V11.B16, V15.B16
-	WORD $0x6e6ffd27 // fdiv v7.2d, v9.2d, v15.2d
-	FMOVQ 192(R12), F9
-	WORD $0x6ee9e58b // fcmgt v11.2d, v12.2d, v9.2d
-	VBSL V12.B16, V9.B16, V11.B16
-	WORD $0x6ee7e50c // fcmgt v12.2d, v8.2d, v7.2d
-	VBSL V7.B16, V8.B16, V12.B16
-	FMOVQ 208(R12), F8
-	WORD $0x6e68dd6f // fmul v15.2d, v11.2d, v8.2d
-	WORD $0x4e6189ef // frintn v15.2d, v15.2d
-	WORD $0x6ee9e590 // fcmgt v16.2d, v12.2d, v9.2d
-	VBSL V12.B16, V9.B16, V16.B16
-	WORD $0x4eedcdeb // fmls v11.2d, v15.2d, v13.2d
-	VMOV V14.B16, V9.B16
-	FMOVQ 256(R12), F12
-	WORD $0x4e6bcd89 // fmla v9.2d, v12.2d, v11.2d
-	FMOVQ 272(R12), F18
-	WORD $0x4e6bcd32 // fmla v18.2d, v9.2d, v11.2d
-	VMOV V3.B16, V9.B16
-	WORD $0x4e6bce49 // fmla v9.2d, v18.2d, v11.2d
-	VMOV V3.B16, V18.B16
-	WORD $0x4e6bcd32 // fmla v18.2d, v9.2d, v11.2d
-	WORD $0x6e68de08 // fmul v8.2d, v16.2d, v8.2d
-	WORD $0x4e618908 // frintn v8.2d, v8.2d
-	WORD $0x4eedcd10 // fmls v16.2d, v8.2d, v13.2d
-	WORD $0x4e70cd8e // fmla v14.2d, v12.2d, v16.2d
-	FMOVQ 272(R12), F9
-	WORD $0x4e70cdc9 // fmla v9.2d, v14.2d, v16.2d
-	VMOV V3.B16, V11.B16
-	WORD $0x4e70cd2b // fmla v11.2d, v9.2d, v16.2d
-	VMOV V3.B16, V9.B16
-	WORD $0x4e70cd69 // fmla v9.2d, v11.2d, v16.2d
-	WORD $0x4e71d5eb // fadd v11.2d, v15.2d, v17.2d
-	VSHL $52, V11.D2, V11.D2
-	WORD $0x6e6bde4b // fmul v11.2d, v18.2d, v11.2d
-	FMOVQ 16(RSP), F12
-	WORD $0x6e6bdd8b // fmul v11.2d, v12.2d, v11.2d
-	WORD $0x4e71d508 // fadd v8.2d, v8.2d, v17.2d
-	VSHL $52, V8.D2, V8.D2
-	WORD $0x6e68dd28 // fmul v8.2d, v9.2d, v8.2d
-	FMOVQ 160(R12), F9
-	WORD $0x6eebe52d // fcmgt v13.2d, v9.2d, v11.2d
-	VBSL V11.B16, V9.B16, V13.B16
-	FMOVQ 304(R12), F11
-	WORD $0x6eebe5ae // fcmgt v14.2d, v13.2d, v11.2d
-	VBSL V13.B16, V11.B16, V14.B16
-	FMOVQ 32(RSP), F13
-	WORD $0x6e68dda8 // fmul v8.2d, v13.2d, v8.2d
-	WORD $0x6ee8e52f // fcmgt v15.2d, v9.2d, v8.2d
-	VBSL V8.B16, V9.B16, V15.B16
-	VMOVI $0, V8.B16
-	WORD $0x6ee2e509 // fcmgt v9.2d, v8.2d, v2.2d
-	WORD $0x6eebe5f0 // fcmgt v16.2d, v15.2d, v11.2d
-	VBSL V15.B16, V11.B16, V16.B16
-	FMOVQ 48(RSP), F11
-	VBIT V9.B16, V12.B16, V11.B16
-	WORD $0x6eebe5cf // fcmgt v15.2d, v14.2d, v11.2d
-	FMOVQ 64(RSP), F17
-	VBSL V12.B16, V17.B16, V9.B16
-	WORD $0x6ee5e512 // fcmgt v18.2d, v8.2d, v5.2d
-	FMOVQ 96(RSP), F19
-	VBIT V18.B16, V13.B16, V19.B16
-	WORD $0x6eeee534 // fcmgt v20.2d, v9.2d, v14.2d
-	VAND V20.B16, V15.B16, V15.B16
-	WORD $0x6ef3e614 // fcmgt v20.2d, v16.2d, v19.2d
-	FMOVQ 112(RSP), F21
-	VBSL V13.B16, V21.B16, V18.B16
-	FMOVQ 80(RSP), F22
-	WORD $0x6e76e517 // fcmge v23.2d, v8.2d, v22.2d
-	VAND V23.B16, V15.B16, V15.B16
-	WORD $0x4ee0f884 // fabs v4.2d, v4.2d
-	FMOVQ 720(R12), F23
-	WORD $0x6ee4e6e4 // fcmgt v4.2d, v23.2d, v4.2d
-	VAND V4.B16, V6.B16, V4.B16
-	WORD $0x6ef0e646 // fcmgt v6.2d, v18.2d, v16.2d
-	VAND V6.B16, V20.B16, V6.B16
-	FMOVQ 128(RSP), F20
-	WORD $0x6e74e518 // fcmge v24.2d, v8.2d, v20.2d
-	VAND V24.B16, V6.B16, V6.B16
+	FMOVQ 688(R12), F11
+	WORD $0x4e67cd4b // fmla v11.2d, v10.2d, v7.2d
+	FMOVQ 720(R12), F10
+	WORD $0x4e67cd6a // fmla v10.2d, v11.2d, v7.2d
+	WORD $0x6e67dd2b // fmul v11.2d, v9.2d, v7.2d
+	WORD $0x4e6acd69 // fmla v9.2d, v11.2d, v10.2d
+	WORD $0x4ee0f8c6 // fabs v6.2d, v6.2d
+	FMOVQ 736(R12), F10
+	WORD $0x6ee6e546 // fcmgt v6.2d, v10.2d, v6.2d
+	VBIF V6.B16, V4.B16, V21.B16
+	FMOVQ 176(R12), F4
+	WORD $0x6ef5e48b // fcmgt v11.2d, v4.2d, v21.2d
+	VBSL V21.B16, V4.B16, V11.B16
 	WORD $0x4ee0f8e7 // fabs v7.2d, v7.2d
-	WORD $0x6ee7e6e7 // fcmgt v7.2d, v23.2d, v7.2d
-	VAND V7.B16, V10.B16, V7.B16
-	VORR V15.B16, V4.B16, V10.B16
-	WORD $0x4e6ce5cf // fcmeq v15.2d, v14.2d, v12.2d
-	VORR V15.B16, V10.B16, V10.B16
-	FMOVQ 736(R12), F15
-	WORD $0x6e6fdd77 // fmul v23.2d, v11.2d, v15.2d
-	VORR V6.B16, V7.B16, V6.B16
-	WORD $0x6e69def7 // fmul v23.2d, v23.2d, v9.2d
-	WORD $0x4e6de618 // fcmeq v24.2d, v16.2d, v13.2d
-	VORR V24.B16, V6.B16, V6.B16
+	WORD $0x6ee7e547 // fcmgt v7.2d, v10.2d, v7.2d
+	VBIF V7.B16, V8.B16, V9.B16
+	FMOVQ 192(R12), F8
+	WORD $0x6ee8e56a // fcmgt v10.2d, v11.2d, v8.2d
+	VBSL V11.B16, V8.B16, V10.B16
+	WORD $0x6ee9e48b // fcmgt v11.2d, v4.2d, v9.2d
+	VBSL V9.B16, V4.B16, V11.B16
+	FMOVQ 208(R12), F4
+	WORD $0x6e64dd4c // fmul v12.2d, v10.2d, v4.2d
+	WORD $0x4e61898c // frintn v12.2d, v12.2d
+	WORD $0x6ee8e56e // fcmgt v14.2d, v11.2d, v8.2d
+	VBSL V11.B16, V8.B16, V14.B16
+	WORD $0x4eedcd8a // fmls v10.2d, v12.2d, v13.2d
+	FMOVQ 240(R12), F8
+	FMOVQ 256(R12), F11
+	WORD $0x4e6acd68 // fmla v8.2d, v11.2d, v10.2d
+	FMOVQ 272(R12), F15
+	WORD $0x4e6acd0f // fmla v15.2d, v8.2d, v10.2d
+	VMOV V3.B16, V8.B16
+	WORD $0x4e6acde8 // fmla v8.2d, v15.2d, v10.2d
+	VMOV V3.B16, V15.B16
+	WORD $0x4e6acd0f // fmla v15.2d, v8.2d, v10.2d
+	WORD $0x6e64ddc4 // fmul v4.2d, v14.2d, v4.2d
+	WORD $0x4e618884 // frintn v4.2d, v4.2d
+	WORD $0x4eedcc8e // fmls v14.2d, v4.2d, v13.2d
+	FMOVQ 240(R12), F8
+	WORD $0x4e6ecd68 // fmla v8.2d, v11.2d, v14.2d
+	FMOVQ 272(R12), F10
+	WORD $0x4e6ecd0a // fmla v10.2d, v8.2d, v14.2d
+	VMOV V3.B16, V8.B16
+	WORD $0x4e6ecd48 // fmla v8.2d, v10.2d, v14.2d
+	VMOV V3.B16, V10.B16
+	WORD $0x4e6ecd0a // fmla v10.2d, v8.2d, v14.2d
+	WORD $0x4e71d588 // fadd v8.2d, v12.2d, v17.2d
+	VSHL $52, V8.D2, V8.D2
+	WORD $0x6e68dde8 // fmul v8.2d, v15.2d, v8.2d
+	FMOVQ 16(RSP), F11
+	WORD $0x6e68dd68 // fmul v8.2d, v11.2d, v8.2d
+	WORD $0x4e71d484 // fadd v4.2d, v4.2d, v17.2d
+	VSHL $52, V4.D2, V4.D2
+	WORD $0x6e64dd44 // fmul v4.2d, v10.2d, v4.2d
+	FMOVQ 160(R12), F10
+	WORD $0x6ee8e54c // fcmgt v12.2d, v10.2d, v8.2d
+	VBSL V8.B16, V10.B16, V12.B16
+	FMOVQ 304(R12), F8
+	WORD $0x6ee8e58d // fcmgt v13.2d, v12.2d, v8.2d
+	VBSL V12.B16, V8.B16, V13.B16
+	FMOVQ 32(RSP), F12
+	WORD $0x6e64dd84 // fmul v4.2d, v12.2d, v4.2d
+	WORD $0x6ee4e54e // fcmgt v14.2d, v10.2d, v4.2d
+	VBSL V4.B16, V10.B16, V14.B16
+	VMOVI $0, V4.B16
+	WORD $0x6ee2e48a // fcmgt v10.2d, v4.2d, v2.2d
+	WORD $0x6ee8e5cf // fcmgt v15.2d, v14.2d, v8.2d
+	VBSL V14.B16, V8.B16, V15.B16
+	FMOVQ 48(RSP), F8
+	VBIT V10.B16, V11.B16, V8.B16
+	WORD $0x6ee8e5ae // fcmgt v14.2d, v13.2d, v8.2d
+	FMOVQ 64(RSP), F16
+	VBSL V11.B16, V16.B16, V10.B16
+	WORD $0x6ee5e491 // fcmgt v17.2d, v4.2d, v5.2d
+	FMOVQ 96(RSP), F18
+	VBIT V17.B16, V12.B16, V18.B16
+	WORD $0x6eede553 // fcmgt v19.2d, v10.2d, v13.2d
+	VAND V19.B16, V14.B16, V14.B16
+	WORD $0x6ef2e5f3 // fcmgt v19.2d, v15.2d, v18.2d
+	FMOVQ 112(RSP), F20
+	VBSL V12.B16, V20.B16, V17.B16
+	FMOVQ 80(RSP), F22
+	WORD $0x6e76e497 // fcmge v23.2d, v4.2d, v22.2d
+	VAND V23.B16, V14.B16, V14.B16
+	WORD $0x4ee0fab5 // fabs v21.2d, v21.2d
+	FMOVQ 752(R12), F23
+	WORD $0x6ef5e6f5 // fcmgt v21.2d, v23.2d, v21.2d
+	VAND V21.B16, V6.B16, V6.B16
+	WORD $0x6eefe635 // fcmgt v21.2d, v17.2d, v15.2d
+	VAND V21.B16, V19.B16, V19.B16
+	FMOVQ 128(RSP), F21
+	WORD $0x6e75e498 // fcmge v24.2d, v4.2d, v21.2d
+	VAND V24.B16, V19.B16, V19.B16
+	WORD $0x4ee0f929 // fabs v9.2d, v9.2d
+	WORD $0x6ee9e6e9 // fcmgt v9.2d, v23.2d, v9.2d
+	VAND V9.B16, V7.B16, V7.B16
+	VORR V14.B16, V6.B16, V9.B16
+	WORD $0x4e6be5ae // fcmeq v14.2d, v13.2d, v11.2d
+	VORR V14.B16, V9.B16, V9.B16
+	FMOVQ 768(R12), F14
+	WORD $0x6e6edd17 // fmul v23.2d, v8.2d, v14.2d
+	VORR V19.B16, V7.B16, V19.B16
+	WORD $0x6e6adef7 // fmul v23.2d, v23.2d, v10.2d
+	WORD $0x4e6ce5f8 // fcmeq v24.2d, v15.2d, v12.2d
+	VORR V24.B16, V19.B16, V19.B16
 	WORD $0x6ee1faf7 // fsqrt v23.2d, v23.2d
-	FMOVQ 816(R12), F24
+	FMOVQ 848(R12), F24
 	WORD $0x6ef7e719 // fcmgt v25.2d, v24.2d, v23.2d
 	VBSL V23.B16, V24.B16, V25.B16
-	WORD $0x6e6fde6f // fmul v15.2d, v19.2d, v15.2d
-	WORD $0x6e72ddef // fmul v15.2d, v15.2d, v18.2d
-	FMOVQ 768(R12), F23
+	WORD $0x6e6ede4e // fmul v14.2d, v18.2d, v14.2d
+	WORD $0x6e71ddce // fmul v14.2d, v14.2d, v17.2d
+	FMOVQ 800(R12), F23
 	WORD $0x6ef7e73a // fcmgt v26.2d, v25.2d, v23.2d
 	VBSL V25.B16, V23.B16, V26.B16
-	FMOVQ 784(R12), F25
+	FMOVQ 816(R12), F25
 	WORD $0x6e79df5a // fmul v26.2d, v26.2d, v25.2d
-	VBSL V26.B16, V14.B16, V10.B16
-	WORD $0x6ee1f9ee // fsqrt v14.2d, v15.2d
-	WORD $0x6eeee70f // fcmgt v15.2d, v24.2d, v14.2d
-	VBSL V14.B16, V24.B16, V15.B16
-	WORD $0x6ef7e5ee // fcmgt v14.2d, v15.2d, v23.2d
-	VBSL V15.B16, V23.B16, V14.B16
-	WORD $0x6e79ddce // fmul v14.2d, v14.2d, v25.2d
-	VBSL V14.B16, V16.B16, V6.B16
-	FMOVQ 992(RSP), F14
-	WORD $0x4ee0f9ce // fabs v14.2d, v14.2d
-	WORD $0x4e6ed46e // fadd v14.2d, v3.2d, v14.2d
+	VBSL V26.B16, V13.B16, V9.B16
+	WORD $0x6ee1f9cd // fsqrt v13.2d, v14.2d
+	WORD $0x6eede70e // fcmgt v14.2d, v24.2d, v13.2d
+	VBSL V13.B16, V24.B16, V14.B16
+	WORD $0x6ef7e5cd // fcmgt v13.2d, v14.2d, v23.2d
+	VBSL V14.B16, V23.B16, V13.B16
+	WORD $0x6e79ddad // fmul v13.2d, v13.2d, v25.2d
+	VBSL V13.B16, V15.B16, V19.B16
+	FMOVQ 992(RSP), F13
+	WORD $0x4ee0f9ad // fabs v13.2d, v13.2d
+	WORD $0x4e6dd46d // fadd v13.2d, v3.2d, v13.2d
 	WORD $0x4ee0f821 // fabs v1.2d, v1.2d
-	WORD $0x4e61d5c1 // fadd v1.2d, v14.2d, v1.2d
-	FMOVQ 976(RSP), F14
-	WORD $0x4ee0f9ce // fabs v14.2d, v14.2d
-	WORD $0x4e6ed46e // fadd v14.2d, v3.2d, v14.2d
+	WORD $0x4e61d5a1 // fadd v1.2d, v13.2d, v1.2d
+	FMOVQ 976(RSP), F13
+	WORD $0x4ee0f9ad // fabs v13.2d, v13.2d
+	WORD $0x4e6dd46d // fadd v13.2d, v3.2d, v13.2d
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	WORD $0x4e60d5c0 // fadd v0.2d, v14.2d, v0.2d
-	FMOVQ 800(R12), F14
-	WORD $0x6e6edc21 // fmul v1.2d, v1.2d, v14.2d
+	WORD $0x4e60d5a0 // fadd v0.2d, v13.2d, v0.2d
+	FMOVQ 832(R12), F13
+	WORD $0x6e6ddc21 // fmul v1.2d, v1.2d, v13.2d
 	WORD $0x4ee0f842 // fabs v2.2d, v2.2d
 	WORD $0x6ee1e441 // fcmgt v1.2d, v2.2d, v1.2d
-	VBSL V12.B16, V10.B16, V1.B16
-	WORD $0x6e6edc00 // fmul v0.2d, v0.2d, v14.2d
+	VBSL V11.B16, V9.B16, V1.B16
+	WORD $0x6e6ddc00 // fmul v0.2d, v0.2d, v13.2d
 	WORD $0x4ee0f8a2 // fabs v2.2d, v5.2d
 	WORD $0x6ee0e440 // fcmgt v0.2d, v2.2d, v0.2d
-	VBSL V13.B16, V6.B16, V0.B16
-	WORD $0x6ee8e7c2 // fcmgt v2.2d, v30.2d, v8.2d
+	VBSL V12.B16, V19.B16, V0.B16
+	WORD $0x6ee4e7c2 // fcmgt v2.2d, v30.2d, v4.2d
 	VMOV V2.B16, V5.B16
-	VBSL V12.B16, V1.B16, V5.B16
-	FMOVQ 48(RSP), F6
-	VBIF V2.B16, V6.B16, V11.B16
-	VBIF V2.B16, V17.B16, V9.B16
-	WORD $0x6ee8e7e6 // fcmgt v6.2d, v31.2d, v8.2d
-	VMOV V6.B16, V10.B16
-	VBSL V13.B16, V0.B16, V10.B16
+	VBSL V11.B16, V1.B16, V5.B16
+	FMOVQ 48(RSP), F9
+	VBIF V2.B16, V9.B16, V8.B16
+	VBIF V2.B16, V16.B16, V10.B16
+	WORD $0x6ee4e7e9 // fcmgt v9.2d, v31.2d, v4.2d
+	VMOV V9.B16, V13.B16
+	VBSL V12.B16, V0.B16, V13.B16
 	FMOVQ 96(RSP), F14
-	VBIF V6.B16, V14.B16, V19.B16
-	VBIF V6.B16, V21.B16, V18.B16
-	WORD $0x6ee8e6ce // fcmgt v14.2d, v22.2d, v8.2d
+	VBIF V9.B16, V14.B16, V18.B16
+	VBIF V9.B16, V20.B16, V17.B16
+	WORD $0x6ee4e6ce // fcmgt v14.2d, v22.2d, v4.2d
 	WORD $0x4e63d6cf // fadd v15.2d, v22.2d, v3.2d
-	VBSL V15.B16, V8.B16, V14.B16
+	VBSL V15.B16, V4.B16, V14.B16
 	VBSL V22.B16, V14.B16, V2.B16
-	WORD $0x6ee8e68e // fcmgt v14.2d, v20.2d, v8.2d
-	WORD $0x4e63d68f // fadd v15.2d, v20.2d, v3.2d
-	VBSL V15.B16, V8.B16, V14.B16
-	VBSL V20.B16, V14.B16, V6.B16
-	WORD $0x4eecd421 // fsub v1.2d, v1.2d, v12.2d
+	WORD $0x6ee4e6ae // fcmgt v14.2d, v21.2d, v4.2d
+	WORD $0x4e63d6af // fadd v15.2d, v21.2d, v3.2d
+	VBSL V15.B16, V4.B16, V14.B16
+	VBSL V21.B16, V14.B16, V9.B16
+	WORD $0x4eebd421 // fsub v1.2d, v1.2d, v11.2d
 	WORD $0x4ee0f821 // fabs v1.2d, v1.2d
-	VBSL V24.B16, V3.B16, V4.B16
-	WORD $0x6e64dd84 // fmul v4.2d, v12.2d, v4.2d
-	WORD $0x4eedd400 // fsub v0.2d, v0.2d, v13.2d
+	VBSL V24.B16, V3.B16, V6.B16
+	WORD $0x6e66dd64 // fmul v4.2d, v11.2d, v6.2d
+	WORD $0x4eecd400 // fsub v0.2d, v0.2d, v12.2d
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
 	VBSL V24.B16, V3.B16, V7.B16
-	WORD $0x6e67dda3 // fmul v3.2d, v13.2d, v7.2d
+	WORD $0x6e67dd83 // fmul v3.2d, v12.2d, v7.2d
 	WORD $0x6ee4e421 // fcmgt v1.2d, v1.2d, v4.2d
 	VAND V30.B16, V1.B16, V30.B16
 	FMOVQ F5, 16(RSP)
-	FMOVQ F11, 48(RSP)
-	FMOVQ F9, 64(RSP)
+	FMOVQ F8, 48(RSP)
+	FMOVQ F10, 64(RSP)
 	WORD $0x6ee3e400 // fcmgt v0.2d, v0.2d, v3.2d
 	VAND V31.B16, V0.B16, V31.B16
-	FMOVQ F10, 32(RSP)
-	FMOVQ F19, 96(RSP)
-	FMOVQ F18, 112(RSP)
+	FMOVQ F13, 32(RSP)
+	FMOVQ F18, 96(RSP)
+	FMOVQ F17, 112(RSP)
 	FMOVQ F2, 80(RSP)
-	FMOVQ F6, 128(RSP)
+	FMOVQ F9, 128(RSP)
 	VMOVI $0, V0.B16
 	WORD $0x6ee0e7c1 // fcmgt v1.2d, v30.2d, v0.2d
 	WORD $0x6ee0e7e0 // fcmgt v0.2d, v31.2d, v0.2d
@@ -3654,7 +3666,7 @@ end1:
 	VORR V4.B16, V8.B16, V4.B16
 	VBSL V3.B16, V16.B16, V0.B16
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 848(R12), F3
+	FMOVQ 880(R12), F3
 	VAND V3.B16, V21.B16, V6.B16
 	VORR V6.B16, V0.B16, V0.B16
 	VBSL V0.B16, V16.B16, V14.B16
@@ -3999,7 +4011,7 @@ tile:
 	WORD $0x4e67d5c7 // fadd v7.2d, v14.2d, v7.2d
 	ADD $64, R1, R11
 	VLD1R (R11), [V8.D2]
-	FMOVQ 816(R12), F9
+	FMOVQ 848(R12), F9
 	WORD $0x4e69cce8 // fmla v8.2d, v7.2d, v9.2d
 	WORD $0x4e62d4a2 // fadd v2.2d, v5.2d, v2.2d
 	WORD $0x4ee0f865 // fabs v5.2d, v3.2d
@@ -4236,15 +4248,15 @@ end1:
 	WORD $0x4e69e4aa // fcmeq v10.2d, v5.2d, v9.2d
 	VORR V10.B16, V2.B16, V10.B16
 	VORR V3.B16, V10.B16, V3.B16
-	FMOVQ 864(R12), F10
+	FMOVQ 896(R12), F10
 	WORD $0x6e6ae40b // fcmge v11.2d, v0.2d, v10.2d
-	FMOVQ 880(R12), F12
+	FMOVQ 912(R12), F12
 	WORD $0x6e60e580 // fcmge v0.2d, v12.2d, v0.2d
 	VAND V0.B16, V11.B16, V0.B16
 	FMOVQ 96(RSP), F11
 	WORD $0x4e6bd421 // fadd v1.2d, v1.2d, v11.2d
 	WORD $0x4e69e66b // fcmeq v11.2d, v19.2d, v9.2d
-	FMOVQ 896(R12), F14
+	FMOVQ 928(R12), F14
 	WORD $0x6e6ee651 // fcmge v17.2d, v18.2d, v14.2d
 	VORR V17.B16, V11.B16, V11.B16
 	VAND V0.B16, V11.B16, V0.B16
@@ -4342,7 +4354,7 @@ end1:
 	FMOVQ 96(R12), F2
 	WORD $0x6e68e443 // fcmge v3.2d, v2.2d, v8.2d
 	VAND V3.B16, V1.B16, V1.B16
-	FMOVQ 896(R12), F3
+	FMOVQ 928(R12), F3
 	WORD $0x6e63e4c4 // fcmge v4.2d, v6.2d, v3.2d
 	VAND V1.B16, V4.B16, V1.B16
 	WORD $0x6ee1f8e4 // fsqrt v4.2d, v7.2d
@@ -4479,32 +4491,36 @@ DATA constants<>+656(SB)/8, $0x3feddf3b645a1cac
 DATA constants<>+664(SB)/8, $0x3feddf3b645a1cac
 DATA constants<>+672(SB)/8, $0xbfcec3c9eecbfb16
 DATA constants<>+680(SB)/8, $0xbfcec3c9eecbfb16
-DATA constants<>+688(SB)/8, $0x3fd3333333333333
-DATA constants<>+696(SB)/8, $0x3fd3333333333333
-DATA constants<>+704(SB)/8, $0x3fe5555555555555
-DATA constants<>+712(SB)/8, $0x3fe5555555555555
-DATA constants<>+720(SB)/8, $0x3ed0000000000000
-DATA constants<>+728(SB)/8, $0x3ed0000000000000
-DATA constants<>+736(SB)/8, $0x52b0000000000000
-DATA constants<>+744(SB)/8, $0x52b0000000000000
-DATA constants<>+752(SB)/8, $0x2150000000000000
-DATA constants<>+760(SB)/8, $0x2150000000000000
-DATA constants<>+768(SB)/8, $0x55d0000000000000
-DATA constants<>+776(SB)/8, $0x55d0000000000000
-DATA constants<>+784(SB)/8, $0x3690000000000000
-DATA constants<>+792(SB)/8, $0x3690000000000000
-DATA constants<>+800(SB)/8, $0x3cb0000000000000
-DATA constants<>+808(SB)/8, $0x3cb0000000000000
-DATA constants<>+816(SB)/8, $0x3cd0000000000000
-DATA constants<>+824(SB)/8, $0x3cd0000000000000
-DATA constants<>+832(SB)/8, $0x3360000000000000
-DATA constants<>+840(SB)/8, $0x3360000000000000
-DATA constants<>+848(SB)/8, $0x8000000000000000
-DATA constants<>+856(SB)/8, $0x8000000000000000
-DATA constants<>+864(SB)/8, $0x26f0000000000000
-DATA constants<>+872(SB)/8, $0x26f0000000000000
-DATA constants<>+880(SB)/8, $0x58f0000000000000
-DATA constants<>+888(SB)/8, $0x58f0000000000000
-DATA constants<>+896(SB)/8, $0x03f0000000000000
-DATA constants<>+904(SB)/8, $0x03f0000000000000
-GLOBL constants<>(SB), RODATA|NOPTR, $912
+DATA constants<>+688(SB)/8, $0x3fd5555555555555
+DATA constants<>+696(SB)/8, $0x3fd5555555555555
+DATA constants<>+704(SB)/8, $0xbfd0000000000000
+DATA constants<>+712(SB)/8, $0xbfd0000000000000
+DATA constants<>+720(SB)/8, $0xbfe0000000000000
+DATA constants<>+728(SB)/8, $0xbfe0000000000000
+DATA constants<>+736(SB)/8, $0x3fd3333333333333
+DATA constants<>+744(SB)/8, $0x3fd3333333333333
+DATA constants<>+752(SB)/8, $0x3ed0000000000000
+DATA constants<>+760(SB)/8, $0x3ed0000000000000
+DATA constants<>+768(SB)/8, $0x52b0000000000000
+DATA constants<>+776(SB)/8, $0x52b0000000000000
+DATA constants<>+784(SB)/8, $0x2150000000000000
+DATA constants<>+792(SB)/8, $0x2150000000000000
+DATA constants<>+800(SB)/8, $0x55d0000000000000
+DATA constants<>+808(SB)/8, $0x55d0000000000000
+DATA constants<>+816(SB)/8, $0x3690000000000000
+DATA constants<>+824(SB)/8, $0x3690000000000000
+DATA constants<>+832(SB)/8, $0x3cb0000000000000
+DATA constants<>+840(SB)/8, $0x3cb0000000000000
+DATA constants<>+848(SB)/8, $0x3cd0000000000000
+DATA constants<>+856(SB)/8, $0x3cd0000000000000
+DATA constants<>+864(SB)/8, $0x3360000000000000
+DATA constants<>+872(SB)/8, $0x3360000000000000
+DATA constants<>+880(SB)/8, $0x8000000000000000
+DATA constants<>+888(SB)/8, $0x8000000000000000
+DATA constants<>+896(SB)/8, $0x26f0000000000000
+DATA constants<>+904(SB)/8, $0x26f0000000000000
+DATA constants<>+912(SB)/8, $0x58f0000000000000
+DATA constants<>+920(SB)/8, $0x58f0000000000000
+DATA constants<>+928(SB)/8, $0x03f0000000000000
+DATA constants<>+936(SB)/8, $0x03f0000000000000
+GLOBL constants<>(SB), RODATA|NOPTR, $944

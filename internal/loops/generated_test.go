@@ -79,10 +79,10 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 			generated.ComplexRotate(a.Tiles, a.List)
 		},
 		"ConvexPower": func(a *kerneltest.Args[T]) {
-			generated.ConvexPower(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Scalars[3], a.Scalars[4], a.Scalars[5], a.Scalars[6])
+			generated.ConvexPower(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Scalars[3], a.Scalars[4], a.Scalars[5], a.Scalars[6], a.Scalars[7])
 		},
 		"ConvexPowerConjugate": func(a *kerneltest.Args[T]) {
-			generated.ConvexPowerConjugate(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Scalars[3], a.Scalars[4], a.Scalars[5], a.Scalars[6])
+			generated.ConvexPowerConjugate(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Scalars[3], a.Scalars[4], a.Scalars[5], a.Scalars[6], a.Scalars[7])
 		},
 		"ConvexPowerConjugateValue": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.ConvexPowerConjugateValue(a.Elements[0], a.Reals[1], a.Reals[2], a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Scalars[3])
@@ -289,10 +289,13 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 			generated.MCP(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1], a.Scalars[2])
 		},
 		"MCPEach": func(a *kerneltest.Args[T]) {
-			generated.MCPEach(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Scalars[0], a.Scalars[1])
+			generated.MCPEach(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0], a.Scalars[1])
 		},
 		"MCPEachValue": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.MCPEachValue(a.Elements[0], a.Reals[1], a.Scalars[0])
+		},
+		"MCPEachWeighted": func(a *kerneltest.Args[T]) {
+			generated.MCPEachWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Scalars[0], a.Scalars[1])
 		},
 		"MCPValue": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.MCPValue(a.Elements[0], a.Scalars[0], a.Scalars[1])
@@ -421,10 +424,13 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 			generated.SCAD(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1], a.Scalars[2])
 		},
 		"SCADEach": func(a *kerneltest.Args[T]) {
-			generated.SCADEach(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Scalars[0], a.Scalars[1])
+			generated.SCADEach(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0], a.Scalars[1])
 		},
 		"SCADEachValue": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.SCADEachValue(a.Elements[0], a.Reals[1], a.Scalars[0])
+		},
+		"SCADEachWeighted": func(a *kerneltest.Args[T]) {
+			generated.SCADEachWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Scalars[0], a.Scalars[1])
 		},
 		"SCADValue": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.SCADValue(a.Elements[0], a.Scalars[0], a.Scalars[1])

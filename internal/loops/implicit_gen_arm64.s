@@ -275,16 +275,16 @@ tile:
 	VAND V19.B16, V15.B16, V2.B16
 	WORD $0x4ee6d4a3 // fsub v3.2d, v5.2d, v6.2d
 	FMOVQ 160(R12), F5
-	WORD $0x4e65d486 // fadd v6.2d, v4.2d, v5.2d
-	WORD $0x6e66fc66 // fdiv v6.2d, v3.2d, v6.2d
-	WORD $0x4ee6d463 // fsub v3.2d, v3.2d, v6.2d
+	WORD $0x4e64d4a6 // fadd v6.2d, v5.2d, v4.2d
+	WORD $0x6e66fca6 // fdiv v6.2d, v5.2d, v6.2d
+	WORD $0x4ee6cc63 // fmls v3.2d, v3.2d, v6.2d
 	WORD $0x4ee2d562 // fsub v2.2d, v11.2d, v2.2d
 	FMOVQ 272(R12), F6
 	FMOVQ 288(R12), F7
 	WORD $0x4e67cc86 // fmla v6.2d, v4.2d, v7.2d
-	WORD $0x4e65d509 // fadd v9.2d, v8.2d, v5.2d
-	WORD $0x6e69fc49 // fdiv v9.2d, v2.2d, v9.2d
-	WORD $0x4ee9d442 // fsub v2.2d, v2.2d, v9.2d
+	WORD $0x4e68d4a9 // fadd v9.2d, v5.2d, v8.2d
+	WORD $0x6e69fca9 // fdiv v9.2d, v5.2d, v9.2d
+	WORD $0x4ee9cc42 // fmls v2.2d, v2.2d, v9.2d
 	VMOVI $0, V9.B16
 	WORD $0x6ee6e52b // fcmgt v11.2d, v9.2d, v6.2d
 	VBSL V6.B16, V9.B16, V11.B16
@@ -329,198 +329,194 @@ tile:
 
 loop1:
 	FMOVQ 320(R12), F0
-	WORD $0x6ef8e401 // fcmgt v1.2d, v0.2d, v24.2d
-	VBSL V24.B16, V0.B16, V1.B16
-	FMOVQ 336(R12), F2
-	WORD $0x6ee2e423 // fcmgt v3.2d, v1.2d, v2.2d
-	VBSL V1.B16, V2.B16, V3.B16
-	WORD $0x6ef9e401 // fcmgt v1.2d, v0.2d, v25.2d
-	VBSL V25.B16, V0.B16, V1.B16
-	FMOVQ 352(R12), F0
-	WORD $0x6e60dc64 // fmul v4.2d, v3.2d, v0.2d
-	WORD $0x4e618884 // frintn v4.2d, v4.2d
-	WORD $0x6ee2e425 // fcmgt v5.2d, v1.2d, v2.2d
-	VBSL V1.B16, V2.B16, V5.B16
-	FMOVQ 368(R12), F1
-	WORD $0x4ee1cc83 // fmls v3.2d, v4.2d, v1.2d
-	FMOVQ 384(R12), F2
-	WORD $0x4ee2cc83 // fmls v3.2d, v4.2d, v2.2d
-	WORD $0x6e60dca6 // fmul v6.2d, v5.2d, v0.2d
-	WORD $0x6e60dc63 // fmul v3.2d, v3.2d, v0.2d
-	WORD $0x4e6188c6 // frintn v6.2d, v6.2d
-	FMOVQ 400(R12), F7
-	FMOVQ 416(R12), F8
-	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
-	WORD $0x4ee1ccc5 // fmls v5.2d, v6.2d, v1.2d
-	FMOVQ 432(R12), F1
-	WORD $0x4e63cce1 // fmla v1.2d, v7.2d, v3.2d
-	WORD $0x4ee2ccc5 // fmls v5.2d, v6.2d, v2.2d
-	FMOVQ 448(R12), F2
-	WORD $0x4e63cc22 // fmla v2.2d, v1.2d, v3.2d
-	WORD $0x6e60dca0 // fmul v0.2d, v5.2d, v0.2d
-	FMOVQ 464(R12), F1
-	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
-	FMOVQ 400(R12), F2
-	WORD $0x4e60cd02 // fmla v2.2d, v8.2d, v0.2d
-	FMOVQ 480(R12), F5
-	WORD $0x4e63cc25 // fmla v5.2d, v1.2d, v3.2d
-	FMOVQ 432(R12), F1
-	WORD $0x4e60cc41 // fmla v1.2d, v2.2d, v0.2d
-	FMOVQ 496(R12), F2
-	WORD $0x4e63cca2 // fmla v2.2d, v5.2d, v3.2d
-	FMOVQ 448(R12), F5
-	WORD $0x4e60cc25 // fmla v5.2d, v1.2d, v0.2d
-	FMOVQ 512(R12), F1
-	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
+	WORD $0x6e60df01 // fmul v1.2d, v24.2d, v0.2d
+	WORD $0x4e618821 // frintn v1.2d, v1.2d
+	WORD $0x4e7dd422 // fadd v2.2d, v1.2d, v29.2d
+	WORD $0x6e60df23 // fmul v3.2d, v25.2d, v0.2d
+	FMOVQ 336(R12), F4
+	WORD $0x6ee2e485 // fcmgt v5.2d, v4.2d, v2.2d
+	VBSL V2.B16, V4.B16, V5.B16
+	WORD $0x4e618862 // frintn v2.2d, v3.2d
+	FMOVQ 352(R12), F3
+	WORD $0x6ee3e4a6 // fcmgt v6.2d, v5.2d, v3.2d
+	VBSL V5.B16, V3.B16, V6.B16
+	WORD $0x4e7fd445 // fadd v5.2d, v2.2d, v31.2d
+	WORD $0x6ee5e487 // fcmgt v7.2d, v4.2d, v5.2d
+	VBSL V5.B16, V4.B16, V7.B16
+	FMOVQ 368(R12), F4
+	WORD $0x6e64dcc5 // fmul v5.2d, v6.2d, v4.2d
+	WORD $0x4e6188a5 // frintn v5.2d, v5.2d
+	WORD $0x6ee3e4e8 // fcmgt v8.2d, v7.2d, v3.2d
+	VBSL V7.B16, V3.B16, V8.B16
+	FMOVQ 112(R12), F3
+	WORD $0x4e63d4a7 // fadd v7.2d, v5.2d, v3.2d
+	VSHL $52, V7.D2, V7.D2
+	WORD $0x6e64dd09 // fmul v9.2d, v8.2d, v4.2d
+	VMOV V24.B16, V10.B16
+	FMOVQ 384(R12), F11
+	WORD $0x4eebcc2a // fmls v10.2d, v1.2d, v11.2d
+	FMOVQ 400(R12), F12
+	WORD $0x4eeccc2a // fmls v10.2d, v1.2d, v12.2d
+	WORD $0x4e618921 // frintn v1.2d, v9.2d
+	WORD $0x4e63d429 // fadd v9.2d, v1.2d, v3.2d
+	WORD $0x6e60dd4a // fmul v10.2d, v10.2d, v0.2d
+	VSHL $52, V9.D2, V9.D2
+	WORD $0x6e6add4d // fmul v13.2d, v10.2d, v10.2d
+	VMOV V25.B16, V14.B16
+	WORD $0x4eebcc4e // fmls v14.2d, v2.2d, v11.2d
+	WORD $0x4eeccc4e // fmls v14.2d, v2.2d, v12.2d
+	WORD $0x6e6ddda2 // fmul v2.2d, v13.2d, v13.2d
+	WORD $0x6e62dc4b // fmul v11.2d, v2.2d, v2.2d
+	WORD $0x6e60ddc0 // fmul v0.2d, v14.2d, v0.2d
+	FMOVQ 416(R12), F12
+	FMOVQ 432(R12), F14
+	WORD $0x4e6acdcc // fmla v12.2d, v14.2d, v10.2d
+	WORD $0x6e60dc0f // fmul v15.2d, v0.2d, v0.2d
+	FMOVQ 448(R12), F16
+	FMOVQ 464(R12), F17
+	WORD $0x4e6ace30 // fmla v16.2d, v17.2d, v10.2d
+	WORD $0x4e6dcd90 // fmla v16.2d, v12.2d, v13.2d
+	WORD $0x6e6fddec // fmul v12.2d, v15.2d, v15.2d
+	WORD $0x6e6cdd92 // fmul v18.2d, v12.2d, v12.2d
+	FMOVQ 480(R12), F19
+	FMOVQ 496(R12), F4
+	WORD $0x4e6acc93 // fmla v19.2d, v4.2d, v10.2d
+	FMOVQ 256(R12), F3
+	FMOVQ 512(R12), F4
+	WORD $0x4e6acc83 // fmla v3.2d, v4.2d, v10.2d
+	WORD $0x4e6dce63 // fmla v3.2d, v19.2d, v13.2d
+	WORD $0x4e62ce03 // fmla v3.2d, v16.2d, v2.2d
+	FMOVQ 416(R12), F2
+	WORD $0x4e60cdc2 // fmla v2.2d, v14.2d, v0.2d
+	FMOVQ 448(R12), F14
+	WORD $0x4e60ce2e // fmla v14.2d, v17.2d, v0.2d
+	WORD $0x4e6fcc4e // fmla v14.2d, v2.2d, v15.2d
+	FMOVQ 480(R12), F2
+	FMOVQ 496(R12), F16
+	WORD $0x4e60ce02 // fmla v2.2d, v16.2d, v0.2d
+	FMOVQ 256(R12), F16
+	WORD $0x4e60cc90 // fmla v16.2d, v4.2d, v0.2d
+	WORD $0x4e6fcc50 // fmla v16.2d, v2.2d, v15.2d
+	WORD $0x4e6ccdd0 // fmla v16.2d, v14.2d, v12.2d
 	FMOVQ 528(R12), F2
-	WORD $0x4e63cc22 // fmla v2.2d, v1.2d, v3.2d
-	FMOVQ 544(R12), F1
-	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
-	FMOVQ 256(R12), F2
-	WORD $0x4e63cc22 // fmla v2.2d, v1.2d, v3.2d
-	FMOVQ 160(R12), F1
-	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
-	FMOVQ 464(R12), F2
-	WORD $0x4e60cca2 // fmla v2.2d, v5.2d, v0.2d
-	FMOVQ 480(R12), F3
-	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	FMOVQ 496(R12), F2
-	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
-	FMOVQ 512(R12), F3
-	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	FMOVQ 528(R12), F2
-	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
-	FMOVQ 544(R12), F3
-	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	FMOVQ 256(R12), F2
-	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
-	FMOVQ 160(R12), F3
-	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	WORD $0x4e7dd480 // fadd v0.2d, v4.2d, v29.2d
-	FMOVQ 560(R12), F2
-	WORD $0x6ee0e444 // fcmgt v4.2d, v2.2d, v0.2d
-	VBSL V0.B16, V2.B16, V4.B16
-	WORD $0x4e7fd4c0 // fadd v0.2d, v6.2d, v31.2d
-	FMOVQ 576(R12), F5
-	WORD $0x6ee5e486 // fcmgt v6.2d, v4.2d, v5.2d
-	VBSL V4.B16, V5.B16, V6.B16
-	WORD $0x6ee0e444 // fcmgt v4.2d, v2.2d, v0.2d
-	VBSL V0.B16, V2.B16, V4.B16
-	FMOVQ 592(R12), F0
-	WORD $0x6e60dcc2 // fmul v2.2d, v6.2d, v0.2d
-	WORD $0x4e618842 // frintn v2.2d, v2.2d
-	FMOVQ 112(R12), F7
-	WORD $0x4e67d448 // fadd v8.2d, v2.2d, v7.2d
-	VSHL $52, V8.D2, V8.D2
-	WORD $0x6e68dc21 // fmul v1.2d, v1.2d, v8.2d
-	WORD $0x4ee2d4c2 // fsub v2.2d, v6.2d, v2.2d
-	WORD $0x6ee5e486 // fcmgt v6.2d, v4.2d, v5.2d
-	VBSL V4.B16, V5.B16, V6.B16
-	WORD $0x6e60dcc4 // fmul v4.2d, v6.2d, v0.2d
-	WORD $0x4e618884 // frintn v4.2d, v4.2d
-	WORD $0x4e67d485 // fadd v5.2d, v4.2d, v7.2d
-	VSHL $52, V5.D2, V5.D2
-	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
-	WORD $0x4ee4d4c4 // fsub v4.2d, v6.2d, v4.2d
-	WORD $0x4e67d442 // fadd v2.2d, v2.2d, v7.2d
-	VSHL $52, V2.D2, V2.D2
-	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
+	FMOVQ 544(R12), F4
+	WORD $0x4e6acc82 // fmla v2.2d, v4.2d, v10.2d
+	FMOVQ 560(R12), F12
+	WORD $0x4e6dcd82 // fmla v2.2d, v12.2d, v13.2d
+	WORD $0x4e6bcc43 // fmla v3.2d, v2.2d, v11.2d
 	FMOVQ 160(R12), F2
-	FMOVQ 0(R12), F5
-	WORD $0x6ee5e446 // fcmgt v6.2d, v2.2d, v5.2d
-	VBSL V2.B16, V5.B16, V6.B16
-	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
-	VSHL $52, V4.D2, V4.D2
-	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
-	FMOVQ 16(R12), F4
-	WORD $0x6ee6e487 // fcmgt v7.2d, v4.2d, v6.2d
-	VBSL V6.B16, V4.B16, V7.B16
-	WORD $0x6ee5e446 // fcmgt v6.2d, v2.2d, v5.2d
-	VBSL V2.B16, V5.B16, V6.B16
-	FMOVQ 128(R12), F5
-	WORD $0x6ee7e4a8 // fcmgt v8.2d, v5.2d, v7.2d
-	FMOVQ 144(R12), F9
-	VBSL V2.B16, V9.B16, V8.B16
-	WORD $0x6e68dce7 // fmul v7.2d, v7.2d, v8.2d
-	WORD $0x6ee6e488 // fcmgt v8.2d, v4.2d, v6.2d
-	VBSL V6.B16, V4.B16, V8.B16
+	WORD $0x4e6acc62 // fmla v2.2d, v3.2d, v10.2d
+	WORD $0x6e67dc42 // fmul v2.2d, v2.2d, v7.2d
+	FMOVQ 528(R12), F3
+	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
+	WORD $0x4e6fcd83 // fmla v3.2d, v12.2d, v15.2d
+	WORD $0x4e72cc70 // fmla v16.2d, v3.2d, v18.2d
+	FMOVQ 160(R12), F3
+	WORD $0x4e60ce03 // fmla v3.2d, v16.2d, v0.2d
+	WORD $0x6e69dc60 // fmul v0.2d, v3.2d, v9.2d
+	WORD $0x4ee5d4c3 // fsub v3.2d, v6.2d, v5.2d
+	FMOVQ 112(R12), F4
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
+	VSHL $52, V3.D2, V3.D2
+	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
+	WORD $0x4ee1d501 // fsub v1.2d, v8.2d, v1.2d
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	VSHL $52, V1.D2, V1.D2
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	FMOVQ 160(R12), F1
+	FMOVQ 0(R12), F3
+	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
+	VBSL V1.B16, V3.B16, V4.B16
+	FMOVQ 16(R12), F5
+	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
+	VBSL V4.B16, V5.B16, V6.B16
+	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
+	VBSL V1.B16, V3.B16, V4.B16
+	FMOVQ 128(R12), F3
+	WORD $0x6ee6e467 // fcmgt v7.2d, v3.2d, v6.2d
+	FMOVQ 144(R12), F8
+	VBSL V1.B16, V8.B16, V7.B16
+	WORD $0x6e67dcc6 // fmul v6.2d, v6.2d, v7.2d
+	WORD $0x6ee4e4a7 // fcmgt v7.2d, v5.2d, v4.2d
+	VBSL V4.B16, V5.B16, V7.B16
 	FMOVQ 176(R12), F4
-	VAND V4.B16, V7.B16, V6.B16
-	VORR V2.B16, V6.B16, V6.B16
-	WORD $0x6e61dcc1 // fmul v1.2d, v6.2d, v1.2d
-	WORD $0x6ee8e4a5 // fcmgt v5.2d, v5.2d, v8.2d
-	VBSL V2.B16, V9.B16, V5.B16
-	WORD $0x6e65dd05 // fmul v5.2d, v8.2d, v5.2d
-	VAND V4.B16, V5.B16, V4.B16
-	VORR V2.B16, V4.B16, V4.B16
-	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
-	WORD $0x4e61d744 // fadd v4.2d, v26.2d, v1.2d
-	WORD $0x6e64fc44 // fdiv v4.2d, v2.2d, v4.2d
-	WORD $0x6e64dc25 // fmul v5.2d, v1.2d, v4.2d
-	WORD $0x6e60dca6 // fmul v6.2d, v5.2d, v0.2d
-	WORD $0x4e63d767 // fadd v7.2d, v27.2d, v3.2d
+	VAND V4.B16, V6.B16, V5.B16
+	VORR V1.B16, V5.B16, V5.B16
+	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
+	WORD $0x6ee7e463 // fcmgt v3.2d, v3.2d, v7.2d
+	VBSL V1.B16, V8.B16, V3.B16
+	WORD $0x6e63dce3 // fmul v3.2d, v7.2d, v3.2d
+	VAND V4.B16, V3.B16, V3.B16
+	VORR V1.B16, V3.B16, V3.B16
+	WORD $0x6e60dc60 // fmul v0.2d, v3.2d, v0.2d
+	WORD $0x4e62d743 // fadd v3.2d, v26.2d, v2.2d
+	WORD $0x6e63fc23 // fdiv v3.2d, v1.2d, v3.2d
+	WORD $0x6e63dc44 // fmul v4.2d, v2.2d, v3.2d
+	FMOVQ 368(R12), F5
+	WORD $0x6e65dc86 // fmul v6.2d, v4.2d, v5.2d
+	WORD $0x4e60d767 // fadd v7.2d, v27.2d, v0.2d
 	WORD $0x4e66d4c8 // fadd v8.2d, v6.2d, v6.2d
-	WORD $0x6e67fc47 // fdiv v7.2d, v2.2d, v7.2d
-	FMOVQ 608(R12), F9
-	WORD $0x6e69dca5 // fmul v5.2d, v5.2d, v9.2d
-	WORD $0x6e67dc6a // fmul v10.2d, v3.2d, v7.2d
-	WORD $0x4e62d70b // fadd v11.2d, v24.2d, v2.2d
+	FMOVQ 576(R12), F9
+	WORD $0x6e69dc84 // fmul v4.2d, v4.2d, v9.2d
+	WORD $0x6ee0f884 // fneg v4.2d, v4.2d
+	WORD $0x4e66cd04 // fmla v4.2d, v8.2d, v6.2d
+	WORD $0x6e67fc27 // fdiv v7.2d, v1.2d, v7.2d
+	WORD $0x6e67dc08 // fmul v8.2d, v0.2d, v7.2d
+	WORD $0x6e65dd0a // fmul v10.2d, v8.2d, v5.2d
+	WORD $0x4e6ad54b // fadd v11.2d, v10.2d, v10.2d
+	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
+	WORD $0x6ee0f908 // fneg v8.2d, v8.2d
+	WORD $0x4e6acd68 // fmla v8.2d, v11.2d, v10.2d
+	WORD $0x6ee0f8c6 // fneg v6.2d, v6.2d
+	WORD $0x4e61d70b // fadd v11.2d, v24.2d, v1.2d
 	VMOV V28.B16, V12.B16
 	WORD $0x4eebcf4c // fmls v12.2d, v26.2d, v11.2d
-	WORD $0x4ee1d58b // fsub v11.2d, v12.2d, v1.2d
-	WORD $0x6e64dd64 // fmul v4.2d, v11.2d, v4.2d
-	WORD $0x6e60dd4b // fmul v11.2d, v10.2d, v0.2d
-	WORD $0x4e6bd56c // fadd v12.2d, v11.2d, v11.2d
-	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
-	WORD $0x4e62d72d // fadd v13.2d, v25.2d, v2.2d
-	VMOV V30.B16, V14.B16
-	WORD $0x4eedcf6e // fmls v14.2d, v27.2d, v13.2d
-	WORD $0x4ee3d5cd // fsub v13.2d, v14.2d, v3.2d
-	WORD $0x6e67dda7 // fmul v7.2d, v13.2d, v7.2d
-	WORD $0x4e64cca8 // fmla v8.2d, v5.2d, v4.2d
-	VMOV V2.B16, V5.B16
-	WORD $0x4e64cd05 // fmla v5.2d, v8.2d, v4.2d
-	VMOV V2.B16, V8.B16
-	WORD $0x4e64ccc8 // fmla v8.2d, v6.2d, v4.2d
-	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
-	WORD $0x6e65fc84 // fdiv v4.2d, v4.2d, v5.2d
-	WORD $0x4e67cd4c // fmla v12.2d, v10.2d, v7.2d
-	VMOV V2.B16, V5.B16
-	WORD $0x4e67cd85 // fmla v5.2d, v12.2d, v7.2d
-	VMOV V2.B16, V6.B16
-	WORD $0x4e67cd66 // fmla v6.2d, v11.2d, v7.2d
-	WORD $0x6e66dce6 // fmul v6.2d, v7.2d, v6.2d
-	WORD $0x6e65fcc5 // fdiv v5.2d, v6.2d, v5.2d
-	WORD $0x4e64d706 // fadd v6.2d, v24.2d, v4.2d
-	VMOVI $0, V7.B16
-	WORD $0x6ee7e688 // fcmgt v8.2d, v20.2d, v7.2d
-	VBIF V8.B16, V24.B16, V6.B16
-	WORD $0x4e65d72a // fadd v10.2d, v25.2d, v5.2d
-	VMOV V0.B16, V11.B16
-	WORD $0x4e64cd2b // fmla v11.2d, v9.2d, v4.2d
-	VMOV V2.B16, V12.B16
-	WORD $0x4e64cd6c // fmla v12.2d, v11.2d, v4.2d
-	WORD $0x6e64dc2b // fmul v11.2d, v1.2d, v4.2d
-	WORD $0x4e6ccd61 // fmla v1.2d, v11.2d, v12.2d
-	WORD $0x6ee7e6a7 // fcmgt v7.2d, v21.2d, v7.2d
-	VBIF V7.B16, V25.B16, V10.B16
-	WORD $0x4e65cd20 // fmla v0.2d, v9.2d, v5.2d
-	WORD $0x4e65cc02 // fmla v2.2d, v0.2d, v5.2d
-	WORD $0x6e65dc60 // fmul v0.2d, v3.2d, v5.2d
-	WORD $0x4e62cc03 // fmla v3.2d, v0.2d, v2.2d
-	VBSL V22.B16, V1.B16, V8.B16
-	WORD $0x4ee0f880 // fabs v0.2d, v4.2d
-	FMOVQ 624(R12), F1
-	WORD $0x6ee1e400 // fcmgt v0.2d, v0.2d, v1.2d
-	VAND V20.B16, V0.B16, V20.B16
-	VBSL V23.B16, V3.B16, V7.B16
-	WORD $0x4ee0f8a0 // fabs v0.2d, v5.2d
-	WORD $0x6ee1e400 // fcmgt v0.2d, v0.2d, v1.2d
+	WORD $0x4ee2d58b // fsub v11.2d, v12.2d, v2.2d
+	WORD $0x6e63dd63 // fmul v3.2d, v11.2d, v3.2d
+	WORD $0x6ee0f94a // fneg v10.2d, v10.2d
+	WORD $0x4e61d72b // fadd v11.2d, v25.2d, v1.2d
+	VMOV V30.B16, V12.B16
+	WORD $0x4eebcf6c // fmls v12.2d, v27.2d, v11.2d
+	WORD $0x4ee0d58b // fsub v11.2d, v12.2d, v0.2d
+	WORD $0x6e67dd67 // fmul v7.2d, v11.2d, v7.2d
+	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
+	WORD $0x6e63dc64 // fmul v4.2d, v3.2d, v3.2d
+	VMOV V3.B16, V11.B16
+	WORD $0x4e66cc8b // fmla v11.2d, v4.2d, v6.2d
+	WORD $0x4e6bd704 // fadd v4.2d, v24.2d, v11.2d
+	WORD $0x4e67cd0a // fmla v10.2d, v8.2d, v7.2d
+	WORD $0x6e67dce6 // fmul v6.2d, v7.2d, v7.2d
+	VMOV V7.B16, V8.B16
+	WORD $0x4e6accc8 // fmla v8.2d, v6.2d, v10.2d
+	VMOVI $0, V6.B16
+	WORD $0x6ee6e68a // fcmgt v10.2d, v20.2d, v6.2d
+	VBIF V10.B16, V24.B16, V4.B16
+	WORD $0x4e68d72c // fadd v12.2d, v25.2d, v8.2d
+	VMOV V5.B16, V13.B16
+	WORD $0x4e6bcd2d // fmla v13.2d, v9.2d, v11.2d
+	VMOV V1.B16, V14.B16
+	WORD $0x4e6bcdae // fmla v14.2d, v13.2d, v11.2d
+	WORD $0x6e6bdc4b // fmul v11.2d, v2.2d, v11.2d
+	WORD $0x4e6ecd62 // fmla v2.2d, v11.2d, v14.2d
+	WORD $0x6ee6e6a6 // fcmgt v6.2d, v21.2d, v6.2d
+	VBIF V6.B16, V25.B16, V12.B16
+	WORD $0x4e68cd25 // fmla v5.2d, v9.2d, v8.2d
+	WORD $0x4e68cca1 // fmla v1.2d, v5.2d, v8.2d
+	WORD $0x6e68dc05 // fmul v5.2d, v0.2d, v8.2d
+	WORD $0x4e61cca0 // fmla v0.2d, v5.2d, v1.2d
+	VBSL V22.B16, V2.B16, V10.B16
+	WORD $0x4ee0f861 // fabs v1.2d, v3.2d
+	FMOVQ 592(R12), F2
+	WORD $0x6ee2e421 // fcmgt v1.2d, v1.2d, v2.2d
+	VAND V20.B16, V1.B16, V20.B16
+	VBSL V23.B16, V0.B16, V6.B16
+	WORD $0x4ee0f8e0 // fabs v0.2d, v7.2d
+	WORD $0x6ee2e400 // fcmgt v0.2d, v0.2d, v2.2d
 	VAND V21.B16, V0.B16, V21.B16
-	VMOV V6.B16, V24.B16
-	VMOV V8.B16, V22.B16
-	VMOV V10.B16, V25.B16
-	VMOV V7.B16, V23.B16
+	VMOV V4.B16, V24.B16
+	VMOV V10.B16, V22.B16
+	VMOV V12.B16, V25.B16
+	VMOV V6.B16, V23.B16
 	VMOVI $0, V0.B16
 	WORD $0x6ee0e681 // fcmgt v1.2d, v20.2d, v0.2d
 	WORD $0x6ee0e6a0 // fcmgt v0.2d, v21.2d, v0.2d
@@ -560,7 +556,7 @@ end1:
 	FMOVQ 32(R0), F0
 	VMOVI $0, V1.B16
 	WORD $0x6e61e400 // fcmge v0.2d, v0.2d, v1.2d
-	FMOVQ 640(R12), F3
+	FMOVQ 608(R12), F3
 	VBSL V3.B16, V4.B16, V0.B16
 	FMOVQ F0, 64(R0)
 	FMOVQ 48(R0), F0
@@ -595,17 +591,17 @@ tile:
 	VLD1R (R11), [V2.S4]
 	FMOVQ 48(R0), F3
 	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	FMOVQ 656(R12), F3
+	FMOVQ 624(R12), F3
 	WORD $0x6ea3e404 // fcmgt v4.4s, v0.4s, v3.4s
 	VBSL V0.B16, V3.B16, V4.B16
 	WORD $0x6ea1e445 // fcmgt v5.4s, v2.4s, v1.4s
 	VAND V2.B16, V5.B16, V2.B16
-	FMOVQ 672(R12), F5
+	FMOVQ 640(R12), F5
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
 	VBSL V4.B16, V5.B16, V6.B16
 	WORD $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 688(R12), F7
+	FMOVQ 656(R12), F7
 	WORD $0x6e27dcc8 // fmul v8.4s, v6.4s, v7.4s
 	WORD $0x6ea3e509 // fcmgt v9.4s, v8.4s, v3.4s
 	VBSL V8.B16, V3.B16, V9.B16
@@ -629,13 +625,13 @@ tile:
 	WORD $0x4ea0f924 // fabs v4.4s, v9.4s
 	WORD $0x6ea6e48a // fcmgt v10.4s, v4.4s, v6.4s
 	VBSL V6.B16, V4.B16, V10.B16
-	FMOVQ 704(R12), F4
+	FMOVQ 672(R12), F4
 	WORD $0x6eaae48b // fcmgt v11.4s, v4.4s, v10.4s
-	FMOVQ 720(R12), F12
+	FMOVQ 688(R12), F12
 	VAND V12.B16, V11.B16, V11.B16
-	FMOVQ 736(R12), F13
+	FMOVQ 704(R12), F13
 	WORD $0x6eade54a // fcmgt v10.4s, v10.4s, v13.4s
-	FMOVQ 752(R12), F14
+	FMOVQ 720(R12), F14
 	VBSL V11.B16, V14.B16, V10.B16
 	WORD $0x4ea0f8eb // fabs v11.4s, v7.4s
 	WORD $0x6ea8e56f // fcmgt v15.4s, v11.4s, v8.4s
@@ -644,7 +640,7 @@ tile:
 	VAND V12.B16, V4.B16, V4.B16
 	WORD $0x6eade5eb // fcmgt v11.4s, v15.4s, v13.4s
 	VBSL V4.B16, V14.B16, V11.B16
-	FMOVQ 768(R12), F4
+	FMOVQ 736(R12), F4
 	WORD $0x4e24d54c // fadd v12.4s, v10.4s, v4.4s
 	VSHL $23, V12.S4, V12.S4
 	WORD $0x6e2cdcc6 // fmul v6.4s, v6.4s, v12.4s
@@ -652,121 +648,121 @@ tile:
 	VBSL V6.B16, V5.B16, V13.B16
 	WORD $0x4e24d566 // fadd v6.4s, v11.4s, v4.4s
 	VSHL $23, V6.S4, V6.S4
-	FMOVQ 784(R12), F14
+	FMOVQ 752(R12), F14
 	WORD $0x6eade5cf // fcmgt v15.4s, v14.4s, v13.4s
 	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	FMOVQ 800(R12), F16
-	FMOVQ 816(R12), F17
+	FMOVQ 768(R12), F16
+	FMOVQ 784(R12), F17
 	VBIF V15.B16, V17.B16, V16.B16
 	WORD $0x6ea8e4b2 // fcmgt v18.4s, v5.4s, v8.4s
 	VBSL V8.B16, V5.B16, V18.B16
 	WORD $0x6e30dda8 // fmul v8.4s, v13.4s, v16.4s
-	FMOVQ 832(R12), F16
+	FMOVQ 800(R12), F16
 	VAND V16.B16, V8.B16, V19.B16
 	WORD $0x6eb2e5c5 // fcmgt v5.4s, v14.4s, v18.4s
 	VORR V17.B16, V19.B16, V19.B16
-	FMOVQ 800(R12), F14
+	FMOVQ 768(R12), F14
 	VBIF V5.B16, V17.B16, V14.B16
 	WORD $0x4eb1d673 // fsub v19.4s, v19.4s, v17.4s
 	WORD $0x6e2ede4e // fmul v14.4s, v18.4s, v14.4s
-	FMOVQ 848(R12), F3
-	FMOVQ 864(R12), F17
+	FMOVQ 816(R12), F3
+	FMOVQ 832(R12), F17
 	WORD $0x4e33ce23 // fmla v3.4s, v17.4s, v19.4s
 	VMOV V1.B16, V17.B16
 	WORD $0x4e33cc71 // fmla v17.4s, v3.4s, v19.4s
 	VUSHR $23, V8.S4, V3.S4
-	FMOVQ 880(R12), F8
+	FMOVQ 848(R12), F8
 	VORR V8.B16, V3.B16, V3.B16
-	FMOVQ 896(R12), F19
+	FMOVQ 864(R12), F19
 	VBSL V4.B16, V19.B16, V15.B16
 	VAND V16.B16, V14.B16, V4.B16
-	FMOVQ 816(R12), F16
+	FMOVQ 784(R12), F16
 	VORR V16.B16, V4.B16, V4.B16
 	WORD $0x4eb0d484 // fsub v4.4s, v4.4s, v16.4s
-	FMOVQ 848(R12), F16
-	FMOVQ 864(R12), F19
+	FMOVQ 816(R12), F16
+	FMOVQ 832(R12), F19
 	WORD $0x4e24ce70 // fmla v16.4s, v19.4s, v4.4s
 	VMOV V1.B16, V19.B16
 	WORD $0x4e24ce13 // fmla v19.4s, v16.4s, v4.4s
 	VUSHR $23, V14.S4, V4.S4
 	VORR V8.B16, V4.B16, V4.B16
-	FMOVQ 768(R12), F14
-	FMOVQ 896(R12), F16
+	FMOVQ 736(R12), F14
+	FMOVQ 864(R12), F16
 	VBSL V14.B16, V16.B16, V5.B16
 	WORD $0x4eafd463 // fsub v3.4s, v3.4s, v15.4s
-	FMOVQ 656(R12), F15
+	FMOVQ 624(R12), F15
 	WORD $0x6e2de5ee // fcmge v14.4s, v15.4s, v13.4s
 	VBSL V13.B16, V3.B16, V14.B16
-	FMOVQ 912(R12), F3
+	FMOVQ 880(R12), F3
 	WORD $0x4e23cdd1 // fmla v17.4s, v14.4s, v3.4s
 	WORD $0x4ea5d484 // fsub v4.4s, v4.4s, v5.4s
 	WORD $0x6e32e5e5 // fcmge v5.4s, v15.4s, v18.4s
 	VBSL V18.B16, V4.B16, V5.B16
 	WORD $0x4e23ccb3 // fmla v19.4s, v5.4s, v3.4s
-	FMOVQ 816(R12), F4
+	FMOVQ 784(R12), F4
 	WORD $0x6eafe485 // fcmgt v5.4s, v4.4s, v15.4s
 	VBSL V4.B16, V15.B16, V5.B16
-	FMOVQ 672(R12), F14
+	FMOVQ 640(R12), F14
 	WORD $0x6ea5e5c3 // fcmgt v3.4s, v14.4s, v5.4s
 	VBSL V5.B16, V14.B16, V3.B16
 	WORD $0x6eafe485 // fcmgt v5.4s, v4.4s, v15.4s
 	VBSL V4.B16, V15.B16, V5.B16
-	FMOVQ 784(R12), F15
+	FMOVQ 752(R12), F15
 	WORD $0x6ea3e5f0 // fcmgt v16.4s, v15.4s, v3.4s
-	FMOVQ 800(R12), F8
+	FMOVQ 768(R12), F8
 	VBIF V16.B16, V4.B16, V8.B16
 	WORD $0x6ea5e5c1 // fcmgt v1.4s, v14.4s, v5.4s
 	VBSL V5.B16, V14.B16, V1.B16
 	WORD $0x6e28dc65 // fmul v5.4s, v3.4s, v8.4s
-	FMOVQ 832(R12), F8
+	FMOVQ 800(R12), F8
 	VAND V8.B16, V5.B16, V14.B16
 	WORD $0x6ea1e5e8 // fcmgt v8.4s, v15.4s, v1.4s
 	VORR V4.B16, V14.B16, V14.B16
-	FMOVQ 800(R12), F15
+	FMOVQ 768(R12), F15
 	VBIF V8.B16, V4.B16, V15.B16
 	WORD $0x4ea4d5ce // fsub v14.4s, v14.4s, v4.4s
 	WORD $0x6e2fdc2f // fmul v15.4s, v1.4s, v15.4s
-	FMOVQ 848(R12), F4
+	FMOVQ 816(R12), F4
 	FMOVQ F2, 80(RSP)
-	FMOVQ 864(R12), F2
+	FMOVQ 832(R12), F2
 	WORD $0x4e2ecc44 // fmla v4.4s, v2.4s, v14.4s
 	VMOVI $0, V2.B16
 	WORD $0x4e2ecc82 // fmla v2.4s, v4.4s, v14.4s
 	VUSHR $23, V5.S4, V4.S4
-	FMOVQ 880(R12), F5
+	FMOVQ 848(R12), F5
 	VORR V5.B16, V4.B16, V4.B16
-	FMOVQ 768(R12), F14
-	FMOVQ 896(R12), F5
+	FMOVQ 736(R12), F14
+	FMOVQ 864(R12), F5
 	VBSL V14.B16, V5.B16, V16.B16
-	FMOVQ 832(R12), F5
+	FMOVQ 800(R12), F5
 	VAND V5.B16, V15.B16, V14.B16
-	FMOVQ 816(R12), F5
+	FMOVQ 784(R12), F5
 	VORR V5.B16, V14.B16, V14.B16
 	WORD $0x4ea5d5ce // fsub v14.4s, v14.4s, v5.4s
-	FMOVQ 848(R12), F5
+	FMOVQ 816(R12), F5
 	FMOVQ F0, 96(RSP)
-	FMOVQ 864(R12), F0
+	FMOVQ 832(R12), F0
 	WORD $0x4e2ecc05 // fmla v5.4s, v0.4s, v14.4s
 	VMOVI $0, V0.B16
 	WORD $0x4e2ecca0 // fmla v0.4s, v5.4s, v14.4s
 	VUSHR $23, V15.S4, V5.S4
-	FMOVQ 880(R12), F14
+	FMOVQ 848(R12), F14
 	VORR V14.B16, V5.B16, V5.B16
-	FMOVQ 768(R12), F15
-	FMOVQ 896(R12), F14
+	FMOVQ 736(R12), F15
+	FMOVQ 864(R12), F14
 	VBSL V15.B16, V14.B16, V8.B16
 	WORD $0x4eb0d484 // fsub v4.4s, v4.4s, v16.4s
-	FMOVQ 656(R12), F16
+	FMOVQ 624(R12), F16
 	WORD $0x6e23e60e // fcmge v14.4s, v16.4s, v3.4s
 	VBSL V3.B16, V4.B16, V14.B16
-	FMOVQ 912(R12), F3
+	FMOVQ 880(R12), F3
 	WORD $0x4e23cdc2 // fmla v2.4s, v14.4s, v3.4s
 	WORD $0x4ea8d4a4 // fsub v4.4s, v5.4s, v8.4s
 	WORD $0x6e21e605 // fcmge v5.4s, v16.4s, v1.4s
 	VBSL V1.B16, V4.B16, V5.B16
 	WORD $0x4e23cd42 // fmla v2.4s, v10.4s, v3.4s
 	WORD $0x4eb1d441 // fsub v1.4s, v2.4s, v17.4s
-	FMOVQ 816(R12), F2
+	FMOVQ 784(R12), F2
 	WORD $0x4ea2d424 // fsub v4.4s, v1.4s, v2.4s
 	WORD $0x6e2cdd3c // fmul v28.4s, v9.4s, v12.4s
 	WORD $0x4e23cca0 // fmla v0.4s, v5.4s, v3.4s
@@ -781,60 +777,60 @@ tile:
 	VBSL V4.B16, V28.B16, V7.B16
 	WORD $0x6e32ffc9 // fdiv v9.4s, v30.4s, v18.4s
 	WORD $0x4e28d528 // fadd v8.4s, v9.4s, v8.4s
-	FMOVQ 784(R12), F9
+	FMOVQ 752(R12), F9
 	WORD $0x6ea7e52c // fcmgt v12.4s, v9.4s, v7.4s
-	FMOVQ 800(R12), F3
+	FMOVQ 768(R12), F3
 	VBIF V12.B16, V2.B16, V3.B16
 	WORD $0x6eb0e50f // fcmgt v15.4s, v8.4s, v16.4s
 	WORD $0x6e23dce3 // fmul v3.4s, v7.4s, v3.4s
 	VMOV V15.B16, V16.B16
 	VBSL V8.B16, V30.B16, V16.B16
-	FMOVQ 832(R12), F2
+	FMOVQ 800(R12), F2
 	VAND V2.B16, V3.B16, V9.B16
-	FMOVQ 784(R12), F2
+	FMOVQ 752(R12), F2
 	WORD $0x6eb0e442 // fcmgt v2.4s, v2.4s, v16.4s
 	FMOVQ F18, 112(RSP)
-	FMOVQ 816(R12), F18
+	FMOVQ 784(R12), F18
 	VORR V18.B16, V9.B16, V9.B16
 	FMOVQ F13, 128(RSP)
-	FMOVQ 800(R12), F13
+	FMOVQ 768(R12), F13
 	VBIF V2.B16, V18.B16, V13.B16
 	WORD $0x4eb2d529 // fsub v9.4s, v9.4s, v18.4s
 	WORD $0x6e2dde0d // fmul v13.4s, v16.4s, v13.4s
-	FMOVQ 848(R12), F18
+	FMOVQ 816(R12), F18
 	FMOVQ F5, 144(RSP)
-	FMOVQ 864(R12), F5
+	FMOVQ 832(R12), F5
 	WORD $0x4e29ccb2 // fmla v18.4s, v5.4s, v9.4s
 	VMOVI $0, V5.B16
 	WORD $0x4e29ce45 // fmla v5.4s, v18.4s, v9.4s
 	VUSHR $23, V3.S4, V3.S4
-	FMOVQ 880(R12), F9
+	FMOVQ 848(R12), F9
 	VORR V9.B16, V3.B16, V3.B16
-	FMOVQ 768(R12), F18
-	FMOVQ 896(R12), F9
+	FMOVQ 736(R12), F18
+	FMOVQ 864(R12), F9
 	VBSL V18.B16, V9.B16, V12.B16
-	FMOVQ 832(R12), F9
+	FMOVQ 800(R12), F9
 	VAND V9.B16, V13.B16, V9.B16
-	FMOVQ 816(R12), F18
+	FMOVQ 784(R12), F18
 	VORR V18.B16, V9.B16, V9.B16
 	WORD $0x4eb2d529 // fsub v9.4s, v9.4s, v18.4s
-	FMOVQ 848(R12), F18
+	FMOVQ 816(R12), F18
 	FMOVQ F11, 160(RSP)
-	FMOVQ 864(R12), F11
+	FMOVQ 832(R12), F11
 	WORD $0x4e29cd72 // fmla v18.4s, v11.4s, v9.4s
 	VMOVI $0, V11.B16
 	WORD $0x4e29ce4b // fmla v11.4s, v18.4s, v9.4s
 	VUSHR $23, V13.S4, V9.S4
-	FMOVQ 880(R12), F13
+	FMOVQ 848(R12), F13
 	VORR V13.B16, V9.B16, V9.B16
-	FMOVQ 768(R12), F13
-	FMOVQ 896(R12), F18
+	FMOVQ 736(R12), F13
+	FMOVQ 864(R12), F18
 	VBSL V13.B16, V18.B16, V2.B16
 	WORD $0x4eacd463 // fsub v3.4s, v3.4s, v12.4s
-	FMOVQ 656(R12), F12
+	FMOVQ 624(R12), F12
 	WORD $0x6e27e58d // fcmge v13.4s, v12.4s, v7.4s
 	VBSL V7.B16, V3.B16, V13.B16
-	FMOVQ 912(R12), F3
+	FMOVQ 880(R12), F3
 	WORD $0x4e23cda5 // fmla v5.4s, v13.4s, v3.4s
 	VAND V17.B16, V6.B16, V6.B16
 	WORD $0x4ea2d522 // fsub v2.4s, v9.4s, v2.4s
@@ -843,17 +839,17 @@ tile:
 	WORD $0x4e23cceb // fmla v11.4s, v7.4s, v3.4s
 	VAND V19.B16, V15.B16, V2.B16
 	WORD $0x4ea6d4a3 // fsub v3.4s, v5.4s, v6.4s
-	FMOVQ 816(R12), F5
-	WORD $0x4e25d486 // fadd v6.4s, v4.4s, v5.4s
-	WORD $0x6e26fc66 // fdiv v6.4s, v3.4s, v6.4s
-	WORD $0x4ea6d463 // fsub v3.4s, v3.4s, v6.4s
+	FMOVQ 784(R12), F5
+	WORD $0x4e24d4a6 // fadd v6.4s, v5.4s, v4.4s
+	WORD $0x6e26fca6 // fdiv v6.4s, v5.4s, v6.4s
+	WORD $0x4ea6cc63 // fmls v3.4s, v3.4s, v6.4s
 	WORD $0x4ea2d562 // fsub v2.4s, v11.4s, v2.4s
-	FMOVQ 928(R12), F6
-	FMOVQ 944(R12), F7
+	FMOVQ 896(R12), F6
+	FMOVQ 912(R12), F7
 	WORD $0x4e27cc86 // fmla v6.4s, v4.4s, v7.4s
-	WORD $0x4e25d509 // fadd v9.4s, v8.4s, v5.4s
-	WORD $0x6e29fc49 // fdiv v9.4s, v2.4s, v9.4s
-	WORD $0x4ea9d442 // fsub v2.4s, v2.4s, v9.4s
+	WORD $0x4e28d4a9 // fadd v9.4s, v5.4s, v8.4s
+	WORD $0x6e29fca9 // fdiv v9.4s, v5.4s, v9.4s
+	WORD $0x4ea9cc42 // fmls v2.4s, v2.4s, v9.4s
 	VMOVI $0, V9.B16
 	WORD $0x6ea6e52b // fcmgt v11.4s, v9.4s, v6.4s
 	VBSL V6.B16, V9.B16, V11.B16
@@ -862,7 +858,7 @@ tile:
 	WORD $0x4ea6d486 // fsub v6.4s, v4.4s, v6.4s
 	WORD $0x6ea5e484 // fcmgt v4.4s, v4.4s, v5.4s
 	VBSL V6.B16, V3.B16, V4.B16
-	FMOVQ 928(R12), F3
+	FMOVQ 896(R12), F3
 	WORD $0x4e27cd03 // fmla v3.4s, v8.4s, v7.4s
 	WORD $0x6ea3e526 // fcmgt v6.4s, v9.4s, v3.4s
 	VBSL V3.B16, V9.B16, V6.B16
@@ -872,7 +868,7 @@ tile:
 	WORD $0x6ea5e506 // fcmgt v6.4s, v8.4s, v5.4s
 	VBSL V3.B16, V2.B16, V6.B16
 	WORD $0x4ea1d498 // fsub v24.4s, v4.4s, v1.4s
-	FMOVQ 960(R12), F1
+	FMOVQ 928(R12), F1
 	FMOVQ 96(RSP), F2
 	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
 	WORD $0x6ea0f943 // fneg v3.4s, v10.4s
@@ -897,179 +893,173 @@ tile:
 	MOVD $0, R2
 
 loop1:
-	FMOVQ 976(R12), F0
-	WORD $0x6eb8e401 // fcmgt v1.4s, v0.4s, v24.4s
-	VBSL V24.B16, V0.B16, V1.B16
-	FMOVQ 992(R12), F2
-	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
-	VBSL V1.B16, V2.B16, V3.B16
-	WORD $0x6eb9e401 // fcmgt v1.4s, v0.4s, v25.4s
-	VBSL V25.B16, V0.B16, V1.B16
-	FMOVQ 1008(R12), F0
-	WORD $0x6e20dc64 // fmul v4.4s, v3.4s, v0.4s
-	WORD $0x4e218884 // frintn v4.4s, v4.4s
-	WORD $0x6ea2e425 // fcmgt v5.4s, v1.4s, v2.4s
-	VBSL V1.B16, V2.B16, V5.B16
-	FMOVQ 1024(R12), F1
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
-	FMOVQ 1040(R12), F2
-	WORD $0x4ea2cc83 // fmls v3.4s, v4.4s, v2.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	WORD $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
-	WORD $0x4e2188c6 // frintn v6.4s, v6.4s
-	FMOVQ 1056(R12), F7
-	FMOVQ 1072(R12), F8
-	WORD $0x4e23cd07 // fmla v7.4s, v8.4s, v3.4s
-	WORD $0x4ea1ccc5 // fmls v5.4s, v6.4s, v1.4s
-	FMOVQ 1088(R12), F1
-	WORD $0x4e23cce1 // fmla v1.4s, v7.4s, v3.4s
-	FMOVQ 1104(R12), F7
-	WORD $0x4e23cc27 // fmla v7.4s, v1.4s, v3.4s
-	FMOVQ 1120(R12), F1
-	WORD $0x4e23cce1 // fmla v1.4s, v7.4s, v3.4s
-	FMOVQ 912(R12), F7
-	WORD $0x4e23cc27 // fmla v7.4s, v1.4s, v3.4s
-	FMOVQ 816(R12), F1
-	WORD $0x4e23cce1 // fmla v1.4s, v7.4s, v3.4s
-	WORD $0x4ea2ccc5 // fmls v5.4s, v6.4s, v2.4s
-	WORD $0x6e20dca0 // fmul v0.4s, v5.4s, v0.4s
-	FMOVQ 1056(R12), F2
-	WORD $0x4e20cd02 // fmla v2.4s, v8.4s, v0.4s
-	FMOVQ 1088(R12), F3
-	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	FMOVQ 1104(R12), F2
-	WORD $0x4e20cc62 // fmla v2.4s, v3.4s, v0.4s
-	FMOVQ 1120(R12), F3
-	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	FMOVQ 912(R12), F2
-	WORD $0x4e20cc62 // fmla v2.4s, v3.4s, v0.4s
-	FMOVQ 816(R12), F3
-	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	WORD $0x4e3dd480 // fadd v0.4s, v4.4s, v29.4s
-	FMOVQ 1136(R12), F2
-	WORD $0x6ea0e444 // fcmgt v4.4s, v2.4s, v0.4s
-	VBSL V0.B16, V2.B16, V4.B16
-	WORD $0x4e3fd4c0 // fadd v0.4s, v6.4s, v31.4s
-	FMOVQ 1152(R12), F5
-	WORD $0x6ea5e486 // fcmgt v6.4s, v4.4s, v5.4s
-	VBSL V4.B16, V5.B16, V6.B16
-	WORD $0x6ea0e444 // fcmgt v4.4s, v2.4s, v0.4s
-	VBSL V0.B16, V2.B16, V4.B16
-	FMOVQ 1168(R12), F0
-	WORD $0x6e20dcc2 // fmul v2.4s, v6.4s, v0.4s
-	WORD $0x4e218842 // frintn v2.4s, v2.4s
-	FMOVQ 768(R12), F7
-	WORD $0x4e27d448 // fadd v8.4s, v2.4s, v7.4s
-	VSHL $23, V8.S4, V8.S4
-	WORD $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
-	WORD $0x4ea2d4c2 // fsub v2.4s, v6.4s, v2.4s
-	WORD $0x6ea5e486 // fcmgt v6.4s, v4.4s, v5.4s
-	VBSL V4.B16, V5.B16, V6.B16
-	WORD $0x6e20dcc4 // fmul v4.4s, v6.4s, v0.4s
-	WORD $0x4e218884 // frintn v4.4s, v4.4s
-	WORD $0x4e27d485 // fadd v5.4s, v4.4s, v7.4s
+	FMOVQ 944(R12), F0
+	WORD $0x6e20df01 // fmul v1.4s, v24.4s, v0.4s
+	WORD $0x4e218821 // frintn v1.4s, v1.4s
+	WORD $0x4e3dd422 // fadd v2.4s, v1.4s, v29.4s
+	WORD $0x6e20df23 // fmul v3.4s, v25.4s, v0.4s
+	FMOVQ 960(R12), F4
+	WORD $0x6ea2e485 // fcmgt v5.4s, v4.4s, v2.4s
+	VBSL V2.B16, V4.B16, V5.B16
+	WORD $0x4e218862 // frintn v2.4s, v3.4s
+	FMOVQ 976(R12), F3
+	WORD $0x6ea3e4a6 // fcmgt v6.4s, v5.4s, v3.4s
+	VBSL V5.B16, V3.B16, V6.B16
+	WORD $0x4e3fd445 // fadd v5.4s, v2.4s, v31.4s
+	WORD $0x6ea5e487 // fcmgt v7.4s, v4.4s, v5.4s
+	VBSL V5.B16, V4.B16, V7.B16
+	FMOVQ 992(R12), F4
+	WORD $0x6e24dcc5 // fmul v5.4s, v6.4s, v4.4s
+	WORD $0x4e2188a5 // frintn v5.4s, v5.4s
+	WORD $0x6ea3e4e8 // fcmgt v8.4s, v7.4s, v3.4s
+	VBSL V7.B16, V3.B16, V8.B16
+	FMOVQ 736(R12), F3
+	WORD $0x4e23d4a7 // fadd v7.4s, v5.4s, v3.4s
+	VSHL $23, V7.S4, V7.S4
+	WORD $0x6e24dd09 // fmul v9.4s, v8.4s, v4.4s
+	VMOV V24.B16, V10.B16
+	FMOVQ 1008(R12), F11
+	WORD $0x4eabcc2a // fmls v10.4s, v1.4s, v11.4s
+	FMOVQ 1024(R12), F12
+	WORD $0x4eaccc2a // fmls v10.4s, v1.4s, v12.4s
+	WORD $0x4e218921 // frintn v1.4s, v9.4s
+	WORD $0x4e23d429 // fadd v9.4s, v1.4s, v3.4s
+	WORD $0x6e20dd4a // fmul v10.4s, v10.4s, v0.4s
+	VSHL $23, V9.S4, V9.S4
+	WORD $0x6e2add4d // fmul v13.4s, v10.4s, v10.4s
+	VMOV V25.B16, V14.B16
+	WORD $0x4eabcc4e // fmls v14.4s, v2.4s, v11.4s
+	WORD $0x4eaccc4e // fmls v14.4s, v2.4s, v12.4s
+	WORD $0x6e2ddda2 // fmul v2.4s, v13.4s, v13.4s
+	FMOVQ 1040(R12), F11
+	FMOVQ 1056(R12), F12
+	WORD $0x4e2acd8b // fmla v11.4s, v12.4s, v10.4s
+	FMOVQ 880(R12), F15
+	FMOVQ 1072(R12), F16
+	WORD $0x4e2ace0f // fmla v15.4s, v16.4s, v10.4s
+	WORD $0x4e2dcd6f // fmla v15.4s, v11.4s, v13.4s
+	FMOVQ 1088(R12), F11
+	FMOVQ 1104(R12), F13
+	WORD $0x4e2acdab // fmla v11.4s, v13.4s, v10.4s
+	WORD $0x4e22cd6f // fmla v15.4s, v11.4s, v2.4s
+	WORD $0x6e20ddc0 // fmul v0.4s, v14.4s, v0.4s
+	WORD $0x6e20dc02 // fmul v2.4s, v0.4s, v0.4s
+	WORD $0x6e22dc4b // fmul v11.4s, v2.4s, v2.4s
+	FMOVQ 1040(R12), F14
+	WORD $0x4e20cd8e // fmla v14.4s, v12.4s, v0.4s
+	FMOVQ 880(R12), F12
+	WORD $0x4e20ce0c // fmla v12.4s, v16.4s, v0.4s
+	WORD $0x4e22cdcc // fmla v12.4s, v14.4s, v2.4s
+	FMOVQ 1088(R12), F2
+	WORD $0x4e20cda2 // fmla v2.4s, v13.4s, v0.4s
+	WORD $0x4e2bcc4c // fmla v12.4s, v2.4s, v11.4s
+	FMOVQ 784(R12), F2
+	WORD $0x4e2acde2 // fmla v2.4s, v15.4s, v10.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
+	WORD $0x4e23d4a5 // fadd v5.4s, v5.4s, v3.4s
 	VSHL $23, V5.S4, V5.S4
-	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
-	WORD $0x4ea4d4c4 // fsub v4.4s, v6.4s, v4.4s
-	WORD $0x4e27d442 // fadd v2.4s, v2.4s, v7.4s
-	VSHL $23, V2.S4, V2.S4
-	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	FMOVQ 816(R12), F2
-	FMOVQ 656(R12), F5
-	WORD $0x6ea5e446 // fcmgt v6.4s, v2.4s, v5.4s
-	VBSL V2.B16, V5.B16, V6.B16
-	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
-	VSHL $23, V4.S4, V4.S4
-	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	FMOVQ 672(R12), F4
-	WORD $0x6ea6e487 // fcmgt v7.4s, v4.4s, v6.4s
-	VBSL V6.B16, V4.B16, V7.B16
-	WORD $0x6ea5e446 // fcmgt v6.4s, v2.4s, v5.4s
-	VBSL V2.B16, V5.B16, V6.B16
+	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
 	FMOVQ 784(R12), F5
-	WORD $0x6ea7e4a8 // fcmgt v8.4s, v5.4s, v7.4s
-	FMOVQ 800(R12), F9
-	VBSL V2.B16, V9.B16, V8.B16
-	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
-	WORD $0x6ea6e488 // fcmgt v8.4s, v4.4s, v6.4s
-	VBSL V6.B16, V4.B16, V8.B16
-	FMOVQ 832(R12), F4
-	VAND V4.B16, V7.B16, V6.B16
-	VORR V2.B16, V6.B16, V6.B16
-	WORD $0x6e21dcc1 // fmul v1.4s, v6.4s, v1.4s
-	WORD $0x6ea8e4a5 // fcmgt v5.4s, v5.4s, v8.4s
-	VBSL V2.B16, V9.B16, V5.B16
-	WORD $0x6e25dd05 // fmul v5.4s, v8.4s, v5.4s
-	VAND V4.B16, V5.B16, V4.B16
-	VORR V2.B16, V4.B16, V4.B16
-	WORD $0x6e23dc83 // fmul v3.4s, v4.4s, v3.4s
-	WORD $0x4e21d744 // fadd v4.4s, v26.4s, v1.4s
-	WORD $0x6e24fc44 // fdiv v4.4s, v2.4s, v4.4s
-	WORD $0x6e24dc25 // fmul v5.4s, v1.4s, v4.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	WORD $0x4e23d767 // fadd v7.4s, v27.4s, v3.4s
+	WORD $0x4e20cd85 // fmla v5.4s, v12.4s, v0.4s
+	WORD $0x6e29dca0 // fmul v0.4s, v5.4s, v9.4s
+	WORD $0x4ea1d501 // fsub v1.4s, v8.4s, v1.4s
+	FMOVQ 784(R12), F5
+	FMOVQ 624(R12), F6
+	WORD $0x6ea6e4a7 // fcmgt v7.4s, v5.4s, v6.4s
+	VBSL V5.B16, V6.B16, V7.B16
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	VSHL $23, V1.S4, V1.S4
+	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	FMOVQ 640(R12), F1
+	WORD $0x6ea7e423 // fcmgt v3.4s, v1.4s, v7.4s
+	VBSL V7.B16, V1.B16, V3.B16
+	WORD $0x6ea6e4a7 // fcmgt v7.4s, v5.4s, v6.4s
+	VBSL V5.B16, V6.B16, V7.B16
+	FMOVQ 752(R12), F6
+	WORD $0x6ea3e4c8 // fcmgt v8.4s, v6.4s, v3.4s
+	FMOVQ 768(R12), F9
+	VBSL V5.B16, V9.B16, V8.B16
+	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
+	WORD $0x6ea7e428 // fcmgt v8.4s, v1.4s, v7.4s
+	VBSL V7.B16, V1.B16, V8.B16
+	FMOVQ 800(R12), F1
+	VAND V1.B16, V3.B16, V3.B16
+	VORR V5.B16, V3.B16, V3.B16
+	WORD $0x6e22dc62 // fmul v2.4s, v3.4s, v2.4s
+	WORD $0x6ea8e4c3 // fcmgt v3.4s, v6.4s, v8.4s
+	VBSL V5.B16, V9.B16, V3.B16
+	WORD $0x6e23dd03 // fmul v3.4s, v8.4s, v3.4s
+	VAND V1.B16, V3.B16, V1.B16
+	VORR V5.B16, V1.B16, V1.B16
+	WORD $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
+	WORD $0x4e22d741 // fadd v1.4s, v26.4s, v2.4s
+	WORD $0x6e21fca1 // fdiv v1.4s, v5.4s, v1.4s
+	WORD $0x6e21dc43 // fmul v3.4s, v2.4s, v1.4s
+	WORD $0x6e24dc66 // fmul v6.4s, v3.4s, v4.4s
+	WORD $0x4e20d767 // fadd v7.4s, v27.4s, v0.4s
 	WORD $0x4e26d4c8 // fadd v8.4s, v6.4s, v6.4s
-	WORD $0x6e27fc47 // fdiv v7.4s, v2.4s, v7.4s
-	FMOVQ 1184(R12), F9
-	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
-	WORD $0x6e27dc6a // fmul v10.4s, v3.4s, v7.4s
-	WORD $0x4e22d70b // fadd v11.4s, v24.4s, v2.4s
+	FMOVQ 1120(R12), F9
+	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
+	WORD $0x6ea0f863 // fneg v3.4s, v3.4s
+	WORD $0x4e26cd03 // fmla v3.4s, v8.4s, v6.4s
+	WORD $0x6e27fca7 // fdiv v7.4s, v5.4s, v7.4s
+	WORD $0x6e27dc08 // fmul v8.4s, v0.4s, v7.4s
+	WORD $0x6e24dd0a // fmul v10.4s, v8.4s, v4.4s
+	WORD $0x4e2ad54b // fadd v11.4s, v10.4s, v10.4s
+	WORD $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
+	WORD $0x6ea0f908 // fneg v8.4s, v8.4s
+	WORD $0x4e2acd68 // fmla v8.4s, v11.4s, v10.4s
+	WORD $0x6ea0f8c6 // fneg v6.4s, v6.4s
+	WORD $0x4e25d70b // fadd v11.4s, v24.4s, v5.4s
 	VMOV V28.B16, V12.B16
 	WORD $0x4eabcf4c // fmls v12.4s, v26.4s, v11.4s
-	WORD $0x4ea1d58b // fsub v11.4s, v12.4s, v1.4s
-	WORD $0x6e24dd64 // fmul v4.4s, v11.4s, v4.4s
-	WORD $0x6e20dd4b // fmul v11.4s, v10.4s, v0.4s
-	WORD $0x4e2bd56c // fadd v12.4s, v11.4s, v11.4s
-	WORD $0x6e29dd4a // fmul v10.4s, v10.4s, v9.4s
-	WORD $0x4e22d72d // fadd v13.4s, v25.4s, v2.4s
-	VMOV V30.B16, V14.B16
-	WORD $0x4eadcf6e // fmls v14.4s, v27.4s, v13.4s
-	WORD $0x4ea3d5cd // fsub v13.4s, v14.4s, v3.4s
-	WORD $0x6e27dda7 // fmul v7.4s, v13.4s, v7.4s
-	WORD $0x4e24cca8 // fmla v8.4s, v5.4s, v4.4s
-	VMOV V2.B16, V5.B16
-	WORD $0x4e24cd05 // fmla v5.4s, v8.4s, v4.4s
-	VMOV V2.B16, V8.B16
-	WORD $0x4e24ccc8 // fmla v8.4s, v6.4s, v4.4s
-	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
-	WORD $0x6e25fc84 // fdiv v4.4s, v4.4s, v5.4s
-	WORD $0x4e27cd4c // fmla v12.4s, v10.4s, v7.4s
-	VMOV V2.B16, V5.B16
-	WORD $0x4e27cd85 // fmla v5.4s, v12.4s, v7.4s
-	VMOV V2.B16, V6.B16
-	WORD $0x4e27cd66 // fmla v6.4s, v11.4s, v7.4s
-	WORD $0x6e26dce6 // fmul v6.4s, v7.4s, v6.4s
-	WORD $0x6e25fcc5 // fdiv v5.4s, v6.4s, v5.4s
-	WORD $0x4e24d706 // fadd v6.4s, v24.4s, v4.4s
-	VMOVI $0, V7.B16
-	WORD $0x6ea7e688 // fcmgt v8.4s, v20.4s, v7.4s
-	VBIF V8.B16, V24.B16, V6.B16
-	WORD $0x4e25d72a // fadd v10.4s, v25.4s, v5.4s
-	VMOV V0.B16, V11.B16
-	WORD $0x4e24cd2b // fmla v11.4s, v9.4s, v4.4s
-	VMOV V2.B16, V12.B16
-	WORD $0x4e24cd6c // fmla v12.4s, v11.4s, v4.4s
-	WORD $0x6e24dc2b // fmul v11.4s, v1.4s, v4.4s
-	WORD $0x4e2ccd61 // fmla v1.4s, v11.4s, v12.4s
-	WORD $0x6ea7e6a7 // fcmgt v7.4s, v21.4s, v7.4s
-	VBIF V7.B16, V25.B16, V10.B16
-	WORD $0x4e25cd20 // fmla v0.4s, v9.4s, v5.4s
-	WORD $0x4e25cc02 // fmla v2.4s, v0.4s, v5.4s
-	WORD $0x6e25dc60 // fmul v0.4s, v3.4s, v5.4s
-	WORD $0x4e22cc03 // fmla v3.4s, v0.4s, v2.4s
-	VBSL V22.B16, V1.B16, V8.B16
-	WORD $0x4ea0f880 // fabs v0.4s, v4.4s
-	FMOVQ 1200(R12), F1
-	WORD $0x6ea1e400 // fcmgt v0.4s, v0.4s, v1.4s
-	VAND V20.B16, V0.B16, V20.B16
-	VBSL V23.B16, V3.B16, V7.B16
-	WORD $0x4ea0f8a0 // fabs v0.4s, v5.4s
-	WORD $0x6ea1e400 // fcmgt v0.4s, v0.4s, v1.4s
+	WORD $0x4ea2d58b // fsub v11.4s, v12.4s, v2.4s
+	WORD $0x6e21dd61 // fmul v1.4s, v11.4s, v1.4s
+	WORD $0x6ea0f94a // fneg v10.4s, v10.4s
+	WORD $0x4e25d72b // fadd v11.4s, v25.4s, v5.4s
+	VMOV V30.B16, V12.B16
+	WORD $0x4eabcf6c // fmls v12.4s, v27.4s, v11.4s
+	WORD $0x4ea0d58b // fsub v11.4s, v12.4s, v0.4s
+	WORD $0x6e27dd67 // fmul v7.4s, v11.4s, v7.4s
+	WORD $0x4e21cc66 // fmla v6.4s, v3.4s, v1.4s
+	WORD $0x6e21dc23 // fmul v3.4s, v1.4s, v1.4s
+	VMOV V1.B16, V11.B16
+	WORD $0x4e26cc6b // fmla v11.4s, v3.4s, v6.4s
+	WORD $0x4e2bd703 // fadd v3.4s, v24.4s, v11.4s
+	WORD $0x4e27cd0a // fmla v10.4s, v8.4s, v7.4s
+	WORD $0x6e27dce6 // fmul v6.4s, v7.4s, v7.4s
+	VMOV V7.B16, V8.B16
+	WORD $0x4e2accc8 // fmla v8.4s, v6.4s, v10.4s
+	VMOVI $0, V6.B16
+	WORD $0x6ea6e68a // fcmgt v10.4s, v20.4s, v6.4s
+	VBIF V10.B16, V24.B16, V3.B16
+	WORD $0x4e28d72c // fadd v12.4s, v25.4s, v8.4s
+	VMOV V4.B16, V13.B16
+	WORD $0x4e2bcd2d // fmla v13.4s, v9.4s, v11.4s
+	VMOV V5.B16, V14.B16
+	WORD $0x4e2bcdae // fmla v14.4s, v13.4s, v11.4s
+	WORD $0x6e2bdc4b // fmul v11.4s, v2.4s, v11.4s
+	WORD $0x4e2ecd62 // fmla v2.4s, v11.4s, v14.4s
+	WORD $0x6ea6e6a6 // fcmgt v6.4s, v21.4s, v6.4s
+	VBIF V6.B16, V25.B16, V12.B16
+	WORD $0x4e28cd24 // fmla v4.4s, v9.4s, v8.4s
+	WORD $0x4e28cc85 // fmla v5.4s, v4.4s, v8.4s
+	WORD $0x6e28dc04 // fmul v4.4s, v0.4s, v8.4s
+	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
+	VBSL V22.B16, V2.B16, V10.B16
+	WORD $0x4ea0f821 // fabs v1.4s, v1.4s
+	FMOVQ 1136(R12), F2
+	WORD $0x6ea2e421 // fcmgt v1.4s, v1.4s, v2.4s
+	VAND V20.B16, V1.B16, V20.B16
+	VBSL V23.B16, V0.B16, V6.B16
+	WORD $0x4ea0f8e0 // fabs v0.4s, v7.4s
+	WORD $0x6ea2e400 // fcmgt v0.4s, v0.4s, v2.4s
 	VAND V21.B16, V0.B16, V21.B16
-	VMOV V6.B16, V24.B16
-	VMOV V8.B16, V22.B16
-	VMOV V10.B16, V25.B16
-	VMOV V7.B16, V23.B16
+	VMOV V3.B16, V24.B16
+	VMOV V10.B16, V22.B16
+	VMOV V12.B16, V25.B16
+	VMOV V6.B16, V23.B16
 	VMOVI $0, V0.B16
 	WORD $0x6ea0e681 // fcmgt v1.4s, v20.4s, v0.4s
 	WORD $0x6ea0e6a0 // fcmgt v0.4s, v21.4s, v0.4s
@@ -1084,14 +1074,14 @@ loop1:
 	BLT loop1
 
 end1:
-	FMOVQ 768(R12), F0
+	FMOVQ 736(R12), F0
 	FMOVQ 32(RSP), F1
 	WORD $0x4e20d421 // fadd v1.4s, v1.4s, v0.4s
 	VSHL $23, V1.S4, V1.S4
 	WORD $0x6e21dec1 // fmul v1.4s, v22.4s, v1.4s
 	FMOVQ 64(RSP), F2
 	WORD $0x4e20d440 // fadd v0.4s, v2.4s, v0.4s
-	FMOVQ 656(R12), F2
+	FMOVQ 624(R12), F2
 	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
 	VBSL V1.B16, V2.B16, V3.B16
 	VSHL $23, V0.S4, V0.S4
@@ -1109,7 +1099,7 @@ end1:
 	FMOVQ 32(R0), F0
 	VMOVI $0, V1.B16
 	WORD $0x6e21e400 // fcmge v0.4s, v0.4s, v1.4s
-	FMOVQ 1216(R12), F3
+	FMOVQ 1152(R12), F3
 	VBSL V3.B16, V4.B16, V0.B16
 	FMOVQ F0, 64(R0)
 	FMOVQ 48(R0), F0
@@ -1147,10 +1137,10 @@ tile:
 	VORR V4.B16, V7.B16, V7.B16
 	FMOVQ 144(R12), F8
 	VBIF V1.B16, V4.B16, V8.B16
-	FMOVQ 1232(R12), F9
+	FMOVQ 1168(R12), F9
 	WORD $0x6e69e4ea // fcmge v10.2d, v7.2d, v9.2d
 	WORD $0x6e68dca8 // fmul v8.2d, v5.2d, v8.2d
-	FMOVQ 1248(R12), F11
+	FMOVQ 1184(R12), F11
 	VBIF V10.B16, V4.B16, V11.B16
 	WORD $0x4eebd4ec // fsub v12.2d, v7.2d, v11.2d
 	WORD $0x4e6bd4e7 // fadd v7.2d, v7.2d, v11.2d
@@ -1158,41 +1148,41 @@ tile:
 	VAND V6.B16, V8.B16, V6.B16
 	VORR V4.B16, V6.B16, V6.B16
 	WORD $0x6e69e4c9 // fcmge v9.2d, v6.2d, v9.2d
-	FMOVQ 1248(R12), F11
+	FMOVQ 1184(R12), F11
 	VBIF V9.B16, V4.B16, V11.B16
 	WORD $0x4eebd4cc // fsub v12.2d, v6.2d, v11.2d
 	WORD $0x4e6bd4c6 // fadd v6.2d, v6.2d, v11.2d
 	WORD $0x6e66fd86 // fdiv v6.2d, v12.2d, v6.2d
 	WORD $0x6e67dceb // fmul v11.2d, v7.2d, v7.2d
-	FMOVQ 1264(R12), F12
-	FMOVQ 1280(R12), F13
+	FMOVQ 1200(R12), F12
+	FMOVQ 1216(R12), F13
 	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
+	FMOVQ 1232(R12), F14
+	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
+	FMOVQ 1248(R12), F12
+	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
+	FMOVQ 1264(R12), F14
+	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
+	FMOVQ 1280(R12), F12
+	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
 	FMOVQ 1296(R12), F14
 	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
 	FMOVQ 1312(R12), F12
 	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
-	FMOVQ 1328(R12), F14
-	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
-	FMOVQ 1344(R12), F12
-	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
-	FMOVQ 1360(R12), F14
-	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
-	FMOVQ 1376(R12), F12
-	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
 	WORD $0x6e66dccb // fmul v11.2d, v6.2d, v6.2d
-	FMOVQ 1264(R12), F14
+	FMOVQ 1200(R12), F14
+	WORD $0x4e6bcdae // fmla v14.2d, v13.2d, v11.2d
+	FMOVQ 1232(R12), F13
+	WORD $0x4e6bcdcd // fmla v13.2d, v14.2d, v11.2d
+	FMOVQ 1248(R12), F14
+	WORD $0x4e6bcdae // fmla v14.2d, v13.2d, v11.2d
+	FMOVQ 1264(R12), F13
+	WORD $0x4e6bcdcd // fmla v13.2d, v14.2d, v11.2d
+	FMOVQ 1280(R12), F14
 	WORD $0x4e6bcdae // fmla v14.2d, v13.2d, v11.2d
 	FMOVQ 1296(R12), F13
 	WORD $0x4e6bcdcd // fmla v13.2d, v14.2d, v11.2d
 	FMOVQ 1312(R12), F14
-	WORD $0x4e6bcdae // fmla v14.2d, v13.2d, v11.2d
-	FMOVQ 1328(R12), F13
-	WORD $0x4e6bcdcd // fmla v13.2d, v14.2d, v11.2d
-	FMOVQ 1344(R12), F14
-	WORD $0x4e6bcdae // fmla v14.2d, v13.2d, v11.2d
-	FMOVQ 1360(R12), F13
-	WORD $0x4e6bcdcd // fmla v13.2d, v14.2d, v11.2d
-	FMOVQ 1376(R12), F14
 	WORD $0x4e6bcdae // fmla v14.2d, v13.2d, v11.2d
 	VMOVI $0, V11.B16
 	WORD $0x4e6ccceb // fmla v11.2d, v7.2d, v12.2d
@@ -1224,8 +1214,8 @@ tile:
 	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
 	VMOVI $0, V4.B16
 	WORD $0x4e64e406 // fcmeq v6.2d, v0.2d, v4.2d
-	FMOVQ 1392(R12), F7
-	FMOVQ 640(R12), F8
+	FMOVQ 1328(R12), F7
+	FMOVQ 608(R12), F8
 	VBIF V6.B16, V8.B16, V7.B16
 	WORD $0x6ee4e409 // fcmgt v9.2d, v0.2d, v4.2d
 	VBSL V7.B16, V2.B16, V9.B16
@@ -1233,14 +1223,14 @@ tile:
 	VBSL V2.B16, V4.B16, V6.B16
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	WORD $0x4e64e4a2 // fcmeq v2.2d, v5.2d, v4.2d
-	FMOVQ 1392(R12), F3
+	FMOVQ 1328(R12), F3
 	VBIT V2.B16, V3.B16, V8.B16
 	WORD $0x6ee4e4a3 // fcmgt v3.2d, v5.2d, v4.2d
 	VBSL V8.B16, V1.B16, V3.B16
 	WORD $0x6e63dca1 // fmul v1.2d, v5.2d, v3.2d
 	VBSL V1.B16, V4.B16, V2.B16
 	WORD $0x6ee0e480 // fcmgt v0.2d, v4.2d, v0.2d
-	FMOVQ 1408(R12), F1
+	FMOVQ 1344(R12), F1
 	VBSL V6.B16, V1.B16, V0.B16
 	FMOVQ F0, 32(R0)
 	WORD $0x6ee5e480 // fcmgt v0.2d, v4.2d, v5.2d
@@ -1534,16 +1524,16 @@ tile:
 	VAND V5.B16, V2.B16, V2.B16
 	WORD $0x4ee9d463 // fsub v3.2d, v3.2d, v9.2d
 	FMOVQ 160(R12), F4
-	WORD $0x4e64d505 // fadd v5.2d, v8.2d, v4.2d
-	WORD $0x6e65fc65 // fdiv v5.2d, v3.2d, v5.2d
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	WORD $0x4e68d485 // fadd v5.2d, v4.2d, v8.2d
+	WORD $0x6e65fc85 // fdiv v5.2d, v4.2d, v5.2d
+	WORD $0x4ee5cc63 // fmls v3.2d, v3.2d, v5.2d
 	WORD $0x4ee2d4c2 // fsub v2.2d, v6.2d, v2.2d
 	FMOVQ 272(R12), F5
 	FMOVQ 288(R12), F6
 	WORD $0x4e66cd05 // fmla v5.2d, v8.2d, v6.2d
-	WORD $0x4e64d429 // fadd v9.2d, v1.2d, v4.2d
-	WORD $0x6e69fc49 // fdiv v9.2d, v2.2d, v9.2d
-	WORD $0x4ee9d442 // fsub v2.2d, v2.2d, v9.2d
+	WORD $0x4e61d489 // fadd v9.2d, v4.2d, v1.2d
+	WORD $0x6e69fc89 // fdiv v9.2d, v4.2d, v9.2d
+	WORD $0x4ee9cc42 // fmls v2.2d, v2.2d, v9.2d
 	VMOVI $0, V9.B16
 	WORD $0x6ee5e52a // fcmgt v10.2d, v9.2d, v5.2d
 	VBSL V5.B16, V9.B16, V10.B16
@@ -1589,175 +1579,173 @@ tile:
 
 loop1:
 	FMOVQ 320(R12), F0
-	WORD $0x6ef4e401 // fcmgt v1.2d, v0.2d, v20.2d
-	VBSL V20.B16, V0.B16, V1.B16
-	FMOVQ 336(R12), F2
-	WORD $0x6ee2e423 // fcmgt v3.2d, v1.2d, v2.2d
-	VBSL V1.B16, V2.B16, V3.B16
-	WORD $0x6ef5e401 // fcmgt v1.2d, v0.2d, v21.2d
-	VBSL V21.B16, V0.B16, V1.B16
-	FMOVQ 352(R12), F0
-	WORD $0x6e60dc64 // fmul v4.2d, v3.2d, v0.2d
-	WORD $0x4e618884 // frintn v4.2d, v4.2d
-	WORD $0x6ee2e425 // fcmgt v5.2d, v1.2d, v2.2d
-	VBSL V1.B16, V2.B16, V5.B16
-	FMOVQ 368(R12), F1
-	WORD $0x4ee1cc83 // fmls v3.2d, v4.2d, v1.2d
-	FMOVQ 384(R12), F2
-	WORD $0x4ee2cc83 // fmls v3.2d, v4.2d, v2.2d
-	WORD $0x6e60dca6 // fmul v6.2d, v5.2d, v0.2d
-	WORD $0x6e60dc63 // fmul v3.2d, v3.2d, v0.2d
-	WORD $0x4e6188c6 // frintn v6.2d, v6.2d
-	FMOVQ 400(R12), F7
-	FMOVQ 416(R12), F8
-	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
-	WORD $0x4ee1ccc5 // fmls v5.2d, v6.2d, v1.2d
-	FMOVQ 432(R12), F1
-	WORD $0x4e63cce1 // fmla v1.2d, v7.2d, v3.2d
-	WORD $0x4ee2ccc5 // fmls v5.2d, v6.2d, v2.2d
-	FMOVQ 448(R12), F2
-	WORD $0x4e63cc22 // fmla v2.2d, v1.2d, v3.2d
-	WORD $0x6e60dca0 // fmul v0.2d, v5.2d, v0.2d
-	FMOVQ 464(R12), F1
-	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
-	FMOVQ 400(R12), F2
-	WORD $0x4e60cd02 // fmla v2.2d, v8.2d, v0.2d
-	FMOVQ 480(R12), F5
-	WORD $0x4e63cc25 // fmla v5.2d, v1.2d, v3.2d
-	FMOVQ 432(R12), F1
-	WORD $0x4e60cc41 // fmla v1.2d, v2.2d, v0.2d
-	FMOVQ 496(R12), F2
-	WORD $0x4e63cca2 // fmla v2.2d, v5.2d, v3.2d
-	FMOVQ 448(R12), F5
-	WORD $0x4e60cc25 // fmla v5.2d, v1.2d, v0.2d
-	FMOVQ 512(R12), F1
-	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
-	FMOVQ 528(R12), F2
-	WORD $0x4e63cc22 // fmla v2.2d, v1.2d, v3.2d
-	FMOVQ 544(R12), F1
-	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
-	FMOVQ 256(R12), F2
-	WORD $0x4e63cc22 // fmla v2.2d, v1.2d, v3.2d
-	FMOVQ 160(R12), F1
-	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
-	FMOVQ 464(R12), F2
-	WORD $0x4e60cca2 // fmla v2.2d, v5.2d, v0.2d
+	WORD $0x6e60de81 // fmul v1.2d, v20.2d, v0.2d
+	WORD $0x4e618821 // frintn v1.2d, v1.2d
+	WORD $0x4e7cd422 // fadd v2.2d, v1.2d, v28.2d
+	WORD $0x6e60dea3 // fmul v3.2d, v21.2d, v0.2d
+	FMOVQ 336(R12), F4
+	WORD $0x6ee2e485 // fcmgt v5.2d, v4.2d, v2.2d
+	VBSL V2.B16, V4.B16, V5.B16
+	WORD $0x4e618862 // frintn v2.2d, v3.2d
+	FMOVQ 352(R12), F3
+	WORD $0x6ee3e4a6 // fcmgt v6.2d, v5.2d, v3.2d
+	VBSL V5.B16, V3.B16, V6.B16
+	WORD $0x4e7fd445 // fadd v5.2d, v2.2d, v31.2d
+	WORD $0x6ee5e487 // fcmgt v7.2d, v4.2d, v5.2d
+	VBSL V5.B16, V4.B16, V7.B16
+	FMOVQ 368(R12), F4
+	WORD $0x6e64dcc5 // fmul v5.2d, v6.2d, v4.2d
+	WORD $0x4e6188a5 // frintn v5.2d, v5.2d
+	WORD $0x6ee3e4e8 // fcmgt v8.2d, v7.2d, v3.2d
+	VBSL V7.B16, V3.B16, V8.B16
+	FMOVQ 112(R12), F3
+	WORD $0x4e63d4a7 // fadd v7.2d, v5.2d, v3.2d
+	VSHL $52, V7.D2, V7.D2
+	WORD $0x6e64dd09 // fmul v9.2d, v8.2d, v4.2d
+	VMOV V20.B16, V10.B16
+	FMOVQ 384(R12), F11
+	WORD $0x4eebcc2a // fmls v10.2d, v1.2d, v11.2d
+	FMOVQ 400(R12), F12
+	WORD $0x4eeccc2a // fmls v10.2d, v1.2d, v12.2d
+	WORD $0x4e618921 // frintn v1.2d, v9.2d
+	WORD $0x4e63d429 // fadd v9.2d, v1.2d, v3.2d
+	WORD $0x6e60dd4a // fmul v10.2d, v10.2d, v0.2d
+	VSHL $52, V9.D2, V9.D2
+	WORD $0x6e6add4d // fmul v13.2d, v10.2d, v10.2d
+	VMOV V21.B16, V14.B16
+	WORD $0x4eebcc4e // fmls v14.2d, v2.2d, v11.2d
+	WORD $0x4eeccc4e // fmls v14.2d, v2.2d, v12.2d
+	WORD $0x6e6ddda2 // fmul v2.2d, v13.2d, v13.2d
+	WORD $0x6e62dc4b // fmul v11.2d, v2.2d, v2.2d
+	WORD $0x6e60ddc0 // fmul v0.2d, v14.2d, v0.2d
+	FMOVQ 416(R12), F12
+	FMOVQ 432(R12), F14
+	WORD $0x4e6acdcc // fmla v12.2d, v14.2d, v10.2d
+	WORD $0x6e60dc0f // fmul v15.2d, v0.2d, v0.2d
+	FMOVQ 448(R12), F16
+	FMOVQ 464(R12), F17
+	WORD $0x4e6ace30 // fmla v16.2d, v17.2d, v10.2d
+	WORD $0x4e6dcd90 // fmla v16.2d, v12.2d, v13.2d
+	WORD $0x6e6fddec // fmul v12.2d, v15.2d, v15.2d
+	WORD $0x6e6cdd84 // fmul v4.2d, v12.2d, v12.2d
 	FMOVQ 480(R12), F3
-	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	FMOVQ 496(R12), F2
+	FMOVQ 496(R12), F17
+	WORD $0x4e6ace23 // fmla v3.2d, v17.2d, v10.2d
+	FMOVQ 256(R12), F17
+	FMOVQ 512(R12), F14
+	WORD $0x4e6acdd1 // fmla v17.2d, v14.2d, v10.2d
+	WORD $0x4e6dcc71 // fmla v17.2d, v3.2d, v13.2d
+	WORD $0x4e62ce11 // fmla v17.2d, v16.2d, v2.2d
+	FMOVQ 416(R12), F2
+	FMOVQ 432(R12), F3
 	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
-	FMOVQ 512(R12), F3
-	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
+	FMOVQ 448(R12), F3
+	FMOVQ 464(R12), F16
+	WORD $0x4e60ce03 // fmla v3.2d, v16.2d, v0.2d
+	WORD $0x4e6fcc43 // fmla v3.2d, v2.2d, v15.2d
+	FMOVQ 480(R12), F2
+	FMOVQ 496(R12), F16
+	WORD $0x4e60ce02 // fmla v2.2d, v16.2d, v0.2d
+	FMOVQ 256(R12), F16
+	WORD $0x4e60cdd0 // fmla v16.2d, v14.2d, v0.2d
+	WORD $0x4e6fcc50 // fmla v16.2d, v2.2d, v15.2d
+	WORD $0x4e6ccc70 // fmla v16.2d, v3.2d, v12.2d
 	FMOVQ 528(R12), F2
-	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
 	FMOVQ 544(R12), F3
-	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	FMOVQ 256(R12), F2
-	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
+	WORD $0x4e6acc62 // fmla v2.2d, v3.2d, v10.2d
+	FMOVQ 560(R12), F12
+	WORD $0x4e6dcd82 // fmla v2.2d, v12.2d, v13.2d
+	WORD $0x4e6bcc51 // fmla v17.2d, v2.2d, v11.2d
+	FMOVQ 160(R12), F2
+	WORD $0x4e6ace22 // fmla v2.2d, v17.2d, v10.2d
+	WORD $0x6e67dc42 // fmul v2.2d, v2.2d, v7.2d
+	FMOVQ 528(R12), F7
+	WORD $0x4e60cc67 // fmla v7.2d, v3.2d, v0.2d
+	WORD $0x4e6fcd87 // fmla v7.2d, v12.2d, v15.2d
+	WORD $0x4e64ccf0 // fmla v16.2d, v7.2d, v4.2d
 	FMOVQ 160(R12), F3
-	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	WORD $0x4e7cd480 // fadd v0.2d, v4.2d, v28.2d
-	FMOVQ 560(R12), F2
-	WORD $0x6ee0e444 // fcmgt v4.2d, v2.2d, v0.2d
-	VBSL V0.B16, V2.B16, V4.B16
-	WORD $0x4e7fd4c0 // fadd v0.2d, v6.2d, v31.2d
-	FMOVQ 576(R12), F5
-	WORD $0x6ee5e486 // fcmgt v6.2d, v4.2d, v5.2d
-	VBSL V4.B16, V5.B16, V6.B16
-	WORD $0x6ee0e444 // fcmgt v4.2d, v2.2d, v0.2d
-	VBSL V0.B16, V2.B16, V4.B16
-	FMOVQ 592(R12), F0
-	WORD $0x6e60dcc2 // fmul v2.2d, v6.2d, v0.2d
-	WORD $0x4e618842 // frintn v2.2d, v2.2d
-	FMOVQ 112(R12), F7
-	WORD $0x4e67d448 // fadd v8.2d, v2.2d, v7.2d
-	VSHL $52, V8.D2, V8.D2
-	WORD $0x6e68dc21 // fmul v1.2d, v1.2d, v8.2d
-	WORD $0x4ee2d4c2 // fsub v2.2d, v6.2d, v2.2d
-	WORD $0x6ee5e486 // fcmgt v6.2d, v4.2d, v5.2d
-	VBSL V4.B16, V5.B16, V6.B16
-	WORD $0x6e60dcc4 // fmul v4.2d, v6.2d, v0.2d
-	WORD $0x4e618884 // frintn v4.2d, v4.2d
-	WORD $0x4e67d485 // fadd v5.2d, v4.2d, v7.2d
-	VSHL $52, V5.D2, V5.D2
-	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
-	WORD $0x4ee4d4c4 // fsub v4.2d, v6.2d, v4.2d
-	WORD $0x4e67d442 // fadd v2.2d, v2.2d, v7.2d
-	VSHL $52, V2.D2, V2.D2
-	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
-	WORD $0x6e61df61 // fmul v1.2d, v27.2d, v1.2d
-	WORD $0x4e67d482 // fadd v2.2d, v4.2d, v7.2d
-	VSHL $52, V2.D2, V2.D2
-	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
-	WORD $0x4e61d703 // fadd v3.2d, v24.2d, v1.2d
-	WORD $0x6e62dfc2 // fmul v2.2d, v30.2d, v2.2d
-	FMOVQ 160(R12), F4
-	WORD $0x6e63fc83 // fdiv v3.2d, v4.2d, v3.2d
-	WORD $0x6e63dc25 // fmul v5.2d, v1.2d, v3.2d
-	WORD $0x6e60dca6 // fmul v6.2d, v5.2d, v0.2d
-	WORD $0x4e62d727 // fadd v7.2d, v25.2d, v2.2d
+	WORD $0x4e60ce03 // fmla v3.2d, v16.2d, v0.2d
+	WORD $0x6e69dc60 // fmul v0.2d, v3.2d, v9.2d
+	WORD $0x4ee5d4c3 // fsub v3.2d, v6.2d, v5.2d
+	FMOVQ 112(R12), F4
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
+	VSHL $52, V3.D2, V3.D2
+	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
+	WORD $0x4ee1d501 // fsub v1.2d, v8.2d, v1.2d
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	VSHL $52, V1.D2, V1.D2
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	WORD $0x6e62df61 // fmul v1.2d, v27.2d, v2.2d
+	WORD $0x4e61d702 // fadd v2.2d, v24.2d, v1.2d
+	WORD $0x6e60dfc0 // fmul v0.2d, v30.2d, v0.2d
+	FMOVQ 160(R12), F3
+	WORD $0x6e62fc62 // fdiv v2.2d, v3.2d, v2.2d
+	WORD $0x6e62dc24 // fmul v4.2d, v1.2d, v2.2d
+	FMOVQ 368(R12), F5
+	WORD $0x6e65dc86 // fmul v6.2d, v4.2d, v5.2d
+	WORD $0x4e60d727 // fadd v7.2d, v25.2d, v0.2d
 	WORD $0x4e66d4c8 // fadd v8.2d, v6.2d, v6.2d
-	WORD $0x6e67fc87 // fdiv v7.2d, v4.2d, v7.2d
-	FMOVQ 608(R12), F9
-	WORD $0x6e69dca5 // fmul v5.2d, v5.2d, v9.2d
-	WORD $0x6e67dc4a // fmul v10.2d, v2.2d, v7.2d
-	WORD $0x4e64d68b // fadd v11.2d, v20.2d, v4.2d
+	FMOVQ 576(R12), F9
+	WORD $0x6e69dc84 // fmul v4.2d, v4.2d, v9.2d
+	WORD $0x6ee0f884 // fneg v4.2d, v4.2d
+	WORD $0x4e66cd04 // fmla v4.2d, v8.2d, v6.2d
+	WORD $0x6e67fc67 // fdiv v7.2d, v3.2d, v7.2d
+	WORD $0x6e67dc08 // fmul v8.2d, v0.2d, v7.2d
+	WORD $0x6e65dd0a // fmul v10.2d, v8.2d, v5.2d
+	WORD $0x4e6ad54b // fadd v11.2d, v10.2d, v10.2d
+	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
+	WORD $0x6ee0f908 // fneg v8.2d, v8.2d
+	WORD $0x4e6acd68 // fmla v8.2d, v11.2d, v10.2d
+	WORD $0x6ee0f8c6 // fneg v6.2d, v6.2d
+	WORD $0x4e63d68b // fadd v11.2d, v20.2d, v3.2d
 	VMOV V26.B16, V12.B16
 	WORD $0x4eebcf0c // fmls v12.2d, v24.2d, v11.2d
 	WORD $0x4ee1d58b // fsub v11.2d, v12.2d, v1.2d
-	WORD $0x6e63dd63 // fmul v3.2d, v11.2d, v3.2d
-	WORD $0x6e60dd4b // fmul v11.2d, v10.2d, v0.2d
-	WORD $0x4e6bd56c // fadd v12.2d, v11.2d, v11.2d
-	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
-	WORD $0x4e64d6ad // fadd v13.2d, v21.2d, v4.2d
-	VMOV V29.B16, V14.B16
-	WORD $0x4eedcf2e // fmls v14.2d, v25.2d, v13.2d
-	WORD $0x4ee2d5cd // fsub v13.2d, v14.2d, v2.2d
-	WORD $0x6e67dda7 // fmul v7.2d, v13.2d, v7.2d
-	WORD $0x4e63cca8 // fmla v8.2d, v5.2d, v3.2d
-	VMOV V4.B16, V5.B16
-	WORD $0x4e63cd05 // fmla v5.2d, v8.2d, v3.2d
-	VMOV V4.B16, V8.B16
-	WORD $0x4e63ccc8 // fmla v8.2d, v6.2d, v3.2d
-	WORD $0x6e68dc63 // fmul v3.2d, v3.2d, v8.2d
-	WORD $0x6e65fc63 // fdiv v3.2d, v3.2d, v5.2d
-	WORD $0x4e67cd4c // fmla v12.2d, v10.2d, v7.2d
-	VMOV V4.B16, V5.B16
-	WORD $0x4e67cd85 // fmla v5.2d, v12.2d, v7.2d
-	VMOV V4.B16, V6.B16
-	WORD $0x4e67cd66 // fmla v6.2d, v11.2d, v7.2d
-	WORD $0x6e66dce6 // fmul v6.2d, v7.2d, v6.2d
-	WORD $0x6e65fcc5 // fdiv v5.2d, v6.2d, v5.2d
-	WORD $0x4e63d686 // fadd v6.2d, v20.2d, v3.2d
-	VMOVI $0, V7.B16
-	WORD $0x6ee7e648 // fcmgt v8.2d, v18.2d, v7.2d
-	VBIF V8.B16, V20.B16, V6.B16
-	WORD $0x4e65d6aa // fadd v10.2d, v21.2d, v5.2d
-	VMOV V0.B16, V11.B16
-	WORD $0x4e63cd2b // fmla v11.2d, v9.2d, v3.2d
-	VMOV V4.B16, V12.B16
-	WORD $0x4e63cd6c // fmla v12.2d, v11.2d, v3.2d
-	WORD $0x6e63dc2b // fmul v11.2d, v1.2d, v3.2d
-	WORD $0x4e6ccd61 // fmla v1.2d, v11.2d, v12.2d
-	WORD $0x6ee7e667 // fcmgt v7.2d, v19.2d, v7.2d
-	VBIF V7.B16, V21.B16, V10.B16
-	WORD $0x4e65cd20 // fmla v0.2d, v9.2d, v5.2d
-	WORD $0x4e65cc04 // fmla v4.2d, v0.2d, v5.2d
-	WORD $0x6e65dc40 // fmul v0.2d, v2.2d, v5.2d
-	WORD $0x4e64cc02 // fmla v2.2d, v0.2d, v4.2d
-	VBSL V22.B16, V1.B16, V8.B16
-	WORD $0x4ee0f860 // fabs v0.2d, v3.2d
-	FMOVQ 624(R12), F1
-	WORD $0x6ee1e400 // fcmgt v0.2d, v0.2d, v1.2d
-	VAND V18.B16, V0.B16, V18.B16
-	VBSL V23.B16, V2.B16, V7.B16
-	WORD $0x4ee0f8a0 // fabs v0.2d, v5.2d
-	WORD $0x6ee1e400 // fcmgt v0.2d, v0.2d, v1.2d
+	WORD $0x6e62dd62 // fmul v2.2d, v11.2d, v2.2d
+	WORD $0x6ee0f94a // fneg v10.2d, v10.2d
+	WORD $0x4e63d6ab // fadd v11.2d, v21.2d, v3.2d
+	VMOV V29.B16, V12.B16
+	WORD $0x4eebcf2c // fmls v12.2d, v25.2d, v11.2d
+	WORD $0x4ee0d58b // fsub v11.2d, v12.2d, v0.2d
+	WORD $0x6e67dd67 // fmul v7.2d, v11.2d, v7.2d
+	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
+	WORD $0x6e62dc44 // fmul v4.2d, v2.2d, v2.2d
+	VMOV V2.B16, V11.B16
+	WORD $0x4e66cc8b // fmla v11.2d, v4.2d, v6.2d
+	WORD $0x4e6bd684 // fadd v4.2d, v20.2d, v11.2d
+	WORD $0x4e67cd0a // fmla v10.2d, v8.2d, v7.2d
+	WORD $0x6e67dce6 // fmul v6.2d, v7.2d, v7.2d
+	VMOV V7.B16, V8.B16
+	WORD $0x4e6accc8 // fmla v8.2d, v6.2d, v10.2d
+	VMOVI $0, V6.B16
+	WORD $0x6ee6e64a // fcmgt v10.2d, v18.2d, v6.2d
+	VBIF V10.B16, V20.B16, V4.B16
+	WORD $0x4e68d6ac // fadd v12.2d, v21.2d, v8.2d
+	VMOV V5.B16, V13.B16
+	WORD $0x4e6bcd2d // fmla v13.2d, v9.2d, v11.2d
+	VMOV V3.B16, V14.B16
+	WORD $0x4e6bcdae // fmla v14.2d, v13.2d, v11.2d
+	WORD $0x6e6bdc2b // fmul v11.2d, v1.2d, v11.2d
+	WORD $0x4e6ecd61 // fmla v1.2d, v11.2d, v14.2d
+	WORD $0x6ee6e666 // fcmgt v6.2d, v19.2d, v6.2d
+	VBIF V6.B16, V21.B16, V12.B16
+	WORD $0x4e68cd25 // fmla v5.2d, v9.2d, v8.2d
+	WORD $0x4e68cca3 // fmla v3.2d, v5.2d, v8.2d
+	WORD $0x6e68dc05 // fmul v5.2d, v0.2d, v8.2d
+	WORD $0x4e63cca0 // fmla v0.2d, v5.2d, v3.2d
+	VBSL V22.B16, V1.B16, V10.B16
+	WORD $0x4ee0f841 // fabs v1.2d, v2.2d
+	FMOVQ 592(R12), F2
+	WORD $0x6ee2e421 // fcmgt v1.2d, v1.2d, v2.2d
+	VAND V18.B16, V1.B16, V18.B16
+	VBSL V23.B16, V0.B16, V6.B16
+	WORD $0x4ee0f8e0 // fabs v0.2d, v7.2d
+	WORD $0x6ee2e400 // fcmgt v0.2d, v0.2d, v2.2d
 	VAND V19.B16, V0.B16, V19.B16
-	VMOV V6.B16, V20.B16
-	VMOV V8.B16, V22.B16
-	VMOV V10.B16, V21.B16
-	VMOV V7.B16, V23.B16
+	VMOV V4.B16, V20.B16
+	VMOV V10.B16, V22.B16
+	VMOV V12.B16, V21.B16
+	VMOV V6.B16, V23.B16
 	VMOVI $0, V0.B16
 	WORD $0x6ee0e641 // fcmgt v1.2d, v18.2d, v0.2d
 	WORD $0x6ee0e660 // fcmgt v0.2d, v19.2d, v0.2d
@@ -1796,14 +1784,14 @@ end1:
 	WORD $0x4e65d6a5 // fadd v5.2d, v21.2d, v5.2d
 	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
 	VBSL V0.B16, V1.B16, V2.B16
-	FMOVQ 1408(R12), F0
+	FMOVQ 1344(R12), F0
 	FMOVQ 16(RSP), F1
 	WORD $0x4e60e421 // fcmeq v1.2d, v1.2d, v0.2d
 	VBSL V3.B16, V4.B16, V1.B16
 	FMOVQ 64(R0), F3
 	VMOVI $0, V4.B16
 	WORD $0x6e64e463 // fcmge v3.2d, v3.2d, v4.2d
-	FMOVQ 640(R12), F5
+	FMOVQ 608(R12), F5
 	VBSL V5.B16, V1.B16, V3.B16
 	FMOVQ F3, 96(R0)
 	FMOVQ 48(RSP), F1
@@ -1815,553 +1803,6 @@ end1:
 	FMOVQ F1, 112(R0)
 	MOVD size+80(FP), R10
 	ADD R10<<3, R0
-	SUBS $1, R8
-	BGT tile
-	RET
-
-// func entropyConjugateFloat32NEON(tile []float32, shared []float32, pairs []int32, n int, size int, tiles int)
-TEXT ·entropyConjugateFloat32NEON(SB), $208-96
-	MOVD $constants<>(SB), R12
-	MOVD tile_base+0(FP), R0
-	MOVD shared_base+24(FP), R1
-	MOVD tiles+88(FP), R8
-	MOVD n+72(FP), R9
-	MOVD $32, R13
-	MUL R13, R9
-
-tile:
-	FMOVQ 32(R0), F0
-	FMOVQ 656(R12), F1
-	WORD $0x6ea1e402 // fcmgt v2.4s, v0.4s, v1.4s
-	VBSL V0.B16, V1.B16, V2.B16
-	FMOVQ 672(R12), F0
-	WORD $0x6ea2e403 // fcmgt v3.4s, v0.4s, v2.4s
-	VBSL V2.B16, V0.B16, V3.B16
-	FMOVQ 48(R0), F2
-	WORD $0x6ea1e444 // fcmgt v4.4s, v2.4s, v1.4s
-	VBSL V2.B16, V1.B16, V4.B16
-	FMOVQ 688(R12), F2
-	WORD $0x6e22dc65 // fmul v5.4s, v3.4s, v2.4s
-	WORD $0x6ea1e4a6 // fcmgt v6.4s, v5.4s, v1.4s
-	VBSL V5.B16, V1.B16, V6.B16
-	WORD $0x6ea4e405 // fcmgt v5.4s, v0.4s, v4.4s
-	VBSL V4.B16, V0.B16, V5.B16
-	WORD $0x6ea0f8c4 // fneg v4.4s, v6.4s
-	WORD $0x6e22dca2 // fmul v2.4s, v5.4s, v2.4s
-	FMOVQ 0(R0), F6
-	WORD $0x6ea1e447 // fcmgt v7.4s, v2.4s, v1.4s
-	VBSL V2.B16, V1.B16, V7.B16
-	WORD $0x6ea1e4c2 // fcmgt v2.4s, v6.4s, v1.4s
-	VBSL V6.B16, V1.B16, V2.B16
-	WORD $0x6ea2e488 // fcmgt v8.4s, v4.4s, v2.4s
-	VBSL V2.B16, V4.B16, V8.B16
-	WORD $0x6ea0f8e2 // fneg v2.4s, v7.4s
-	FMOVQ 16(R0), F4
-	WORD $0x6ea1e487 // fcmgt v7.4s, v4.4s, v1.4s
-	VBSL V4.B16, V1.B16, V7.B16
-	WORD $0x6ea7e449 // fcmgt v9.4s, v2.4s, v7.4s
-	VBSL V7.B16, V2.B16, V9.B16
-	WORD $0x4ea0f902 // fabs v2.4s, v8.4s
-	WORD $0x6ea3e447 // fcmgt v7.4s, v2.4s, v3.4s
-	VBSL V3.B16, V2.B16, V7.B16
-	FMOVQ 704(R12), F2
-	WORD $0x6ea7e44a // fcmgt v10.4s, v2.4s, v7.4s
-	FMOVQ 720(R12), F11
-	VAND V11.B16, V10.B16, V10.B16
-	FMOVQ 736(R12), F12
-	WORD $0x6eace4e7 // fcmgt v7.4s, v7.4s, v12.4s
-	FMOVQ 752(R12), F13
-	VBSL V10.B16, V13.B16, V7.B16
-	WORD $0x4ea0f92a // fabs v10.4s, v9.4s
-	WORD $0x6ea5e54e // fcmgt v14.4s, v10.4s, v5.4s
-	VBSL V5.B16, V10.B16, V14.B16
-	WORD $0x6eaee442 // fcmgt v2.4s, v2.4s, v14.4s
-	VAND V11.B16, V2.B16, V2.B16
-	WORD $0x6eace5ca // fcmgt v10.4s, v14.4s, v12.4s
-	VBSL V2.B16, V13.B16, V10.B16
-	FMOVQ 768(R12), F2
-	WORD $0x4e22d4eb // fadd v11.4s, v7.4s, v2.4s
-	VSHL $23, V11.S4, V11.S4
-	WORD $0x6e2bdc63 // fmul v3.4s, v3.4s, v11.4s
-	WORD $0x6ea3e40c // fcmgt v12.4s, v0.4s, v3.4s
-	VBSL V3.B16, V0.B16, V12.B16
-	WORD $0x4e22d543 // fadd v3.4s, v10.4s, v2.4s
-	VSHL $23, V3.S4, V3.S4
-	FMOVQ 784(R12), F13
-	WORD $0x6eace5ae // fcmgt v14.4s, v13.4s, v12.4s
-	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	FMOVQ 800(R12), F15
-	FMOVQ 816(R12), F16
-	VBIF V14.B16, V16.B16, V15.B16
-	WORD $0x6ea5e411 // fcmgt v17.4s, v0.4s, v5.4s
-	VBSL V5.B16, V0.B16, V17.B16
-	WORD $0x6e2fdd85 // fmul v5.4s, v12.4s, v15.4s
-	FMOVQ 832(R12), F15
-	VAND V15.B16, V5.B16, V0.B16
-	WORD $0x6eb1e5a1 // fcmgt v1.4s, v13.4s, v17.4s
-	VORR V16.B16, V0.B16, V0.B16
-	FMOVQ 800(R12), F13
-	VBIF V1.B16, V16.B16, V13.B16
-	WORD $0x4eb0d400 // fsub v0.4s, v0.4s, v16.4s
-	WORD $0x6e2dde2d // fmul v13.4s, v17.4s, v13.4s
-	FMOVQ 848(R12), F16
-	FMOVQ 864(R12), F15
-	WORD $0x4e20cdf0 // fmla v16.4s, v15.4s, v0.4s
-	VMOVI $0, V15.B16
-	WORD $0x4e20ce0f // fmla v15.4s, v16.4s, v0.4s
-	VUSHR $23, V5.S4, V0.S4
-	FMOVQ 880(R12), F5
-	VORR V5.B16, V0.B16, V0.B16
-	FMOVQ 896(R12), F16
-	VBSL V2.B16, V16.B16, V14.B16
-	FMOVQ 832(R12), F2
-	VAND V2.B16, V13.B16, V16.B16
-	FMOVQ 816(R12), F2
-	VORR V2.B16, V16.B16, V16.B16
-	WORD $0x4ea2d610 // fsub v16.4s, v16.4s, v2.4s
-	FMOVQ 848(R12), F2
-	FMOVQ 864(R12), F5
-	WORD $0x4e30cca2 // fmla v2.4s, v5.4s, v16.4s
-	VMOVI $0, V5.B16
-	WORD $0x4e30cc45 // fmla v5.4s, v2.4s, v16.4s
-	VUSHR $23, V13.S4, V2.S4
-	FMOVQ 880(R12), F13
-	VORR V13.B16, V2.B16, V2.B16
-	FMOVQ 768(R12), F16
-	FMOVQ 896(R12), F13
-	VBSL V16.B16, V13.B16, V1.B16
-	WORD $0x4eaed400 // fsub v0.4s, v0.4s, v14.4s
-	FMOVQ 656(R12), F14
-	WORD $0x6e2ce5cd // fcmge v13.4s, v14.4s, v12.4s
-	VBSL V12.B16, V0.B16, V13.B16
-	FMOVQ 912(R12), F0
-	WORD $0x4e20cdaf // fmla v15.4s, v13.4s, v0.4s
-	WORD $0x4ea1d441 // fsub v1.4s, v2.4s, v1.4s
-	WORD $0x6e31e5c2 // fcmge v2.4s, v14.4s, v17.4s
-	VBSL V17.B16, V1.B16, V2.B16
-	WORD $0x4e20cc45 // fmla v5.4s, v2.4s, v0.4s
-	ADD $36, R1, R11
-	VLD1R (R11), [V1.S4]
-	FMOVQ 64(R0), F2
-	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	VMOVI $0, V2.B16
-	WORD $0x6ea2e42d // fcmgt v13.4s, v1.4s, v2.4s
-	VAND V1.B16, V13.B16, V1.B16
-	ADD $36, R1, R11
-	VLD1R (R11), [V13.S4]
-	FMOVQ 80(R0), F0
-	WORD $0x6e20dda0 // fmul v0.4s, v13.4s, v0.4s
-	WORD $0x6eaee42d // fcmgt v13.4s, v1.4s, v14.4s
-	VBSL V1.B16, V14.B16, V13.B16
-	WORD $0x6ea2e401 // fcmgt v1.4s, v0.4s, v2.4s
-	VAND V0.B16, V1.B16, V0.B16
-	FMOVQ 672(R12), F1
-	WORD $0x6eade430 // fcmgt v16.4s, v1.4s, v13.4s
-	VBSL V13.B16, V1.B16, V16.B16
-	WORD $0x6eaee40d // fcmgt v13.4s, v0.4s, v14.4s
-	VBSL V0.B16, V14.B16, V13.B16
-	FMOVQ 784(R12), F0
-	WORD $0x6eb0e40e // fcmgt v14.4s, v0.4s, v16.4s
-	FMOVQ 800(R12), F2
-	FMOVQ 816(R12), F0
-	VBIF V14.B16, V0.B16, V2.B16
-	WORD $0x6eade420 // fcmgt v0.4s, v1.4s, v13.4s
-	VBSL V13.B16, V1.B16, V0.B16
-	WORD $0x6e22de01 // fmul v1.4s, v16.4s, v2.4s
-	FMOVQ 832(R12), F2
-	VAND V2.B16, V1.B16, V13.B16
-	FMOVQ 784(R12), F2
-	FMOVQ F4, 80(RSP)
-	WORD $0x6ea0e444 // fcmgt v4.4s, v2.4s, v0.4s
-	FMOVQ 816(R12), F2
-	VORR V2.B16, V13.B16, V27.B16
-	FMOVQ 800(R12), F13
-	VBIF V4.B16, V2.B16, V13.B16
-	FMOVQ F6, 96(RSP)
-	WORD $0x4ea2d766 // fsub v6.4s, v27.4s, v2.4s
-	WORD $0x6e2ddc0d // fmul v13.4s, v0.4s, v13.4s
-	FMOVQ 848(R12), F2
-	FMOVQ F17, 112(RSP)
-	FMOVQ 864(R12), F17
-	WORD $0x4e26ce22 // fmla v2.4s, v17.4s, v6.4s
-	VMOVI $0, V17.B16
-	WORD $0x4e26cc51 // fmla v17.4s, v2.4s, v6.4s
-	VUSHR $23, V1.S4, V1.S4
-	FMOVQ 880(R12), F2
-	VORR V2.B16, V1.B16, V1.B16
-	FMOVQ 768(R12), F6
-	FMOVQ 896(R12), F2
-	VBSL V6.B16, V2.B16, V14.B16
-	FMOVQ 832(R12), F2
-	VAND V2.B16, V13.B16, V6.B16
-	FMOVQ 816(R12), F2
-	VORR V2.B16, V6.B16, V30.B16
-	WORD $0x4ea2d7c6 // fsub v6.4s, v30.4s, v2.4s
-	FMOVQ 848(R12), F2
-	FMOVQ F3, 128(RSP)
-	FMOVQ 864(R12), F3
-	WORD $0x4e26cc62 // fmla v2.4s, v3.4s, v6.4s
-	VMOVI $0, V3.B16
-	WORD $0x4e26cc43 // fmla v3.4s, v2.4s, v6.4s
-	VUSHR $23, V13.S4, V2.S4
-	FMOVQ 880(R12), F6
-	VORR V6.B16, V2.B16, V2.B16
-	FMOVQ 768(R12), F13
-	FMOVQ 896(R12), F6
-	VBSL V13.B16, V6.B16, V4.B16
-	WORD $0x4eaed421 // fsub v1.4s, v1.4s, v14.4s
-	FMOVQ 656(R12), F14
-	WORD $0x6e30e5c6 // fcmge v6.4s, v14.4s, v16.4s
-	VBSL V16.B16, V1.B16, V6.B16
-	FMOVQ 912(R12), F1
-	WORD $0x4e21ccd1 // fmla v17.4s, v6.4s, v1.4s
-	WORD $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
-	WORD $0x6e20e5c4 // fcmge v4.4s, v14.4s, v0.4s
-	VBSL V0.B16, V2.B16, V4.B16
-	WORD $0x4e21ccf1 // fmla v17.4s, v7.4s, v1.4s
-	WORD $0x4eafd620 // fsub v0.4s, v17.4s, v15.4s
-	FMOVQ 816(R12), F2
-	WORD $0x4ea2d410 // fsub v16.4s, v0.4s, v2.4s
-	WORD $0x6e2bdd1a // fmul v26.4s, v8.4s, v11.4s
-	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	WORD $0x4e21cd43 // fmla v3.4s, v10.4s, v1.4s
-	WORD $0x6e2cff48 // fdiv v8.4s, v26.4s, v12.4s
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4ea5d463 // fsub v3.4s, v3.4s, v5.4s
-	WORD $0x4ea2d46b // fsub v11.4s, v3.4s, v2.4s
-	FMOVQ 128(RSP), F16
-	WORD $0x6e30dd3d // fmul v29.4s, v9.4s, v16.4s
-	WORD $0x6eaee509 // fcmgt v9.4s, v8.4s, v14.4s
-	VMOV V9.B16, V16.B16
-	VBSL V8.B16, V26.B16, V16.B16
-	FMOVQ 112(RSP), F17
-	WORD $0x6e31ffa1 // fdiv v1.4s, v29.4s, v17.4s
-	WORD $0x4e2bd421 // fadd v1.4s, v1.4s, v11.4s
-	FMOVQ 784(R12), F11
-	WORD $0x6eb0e571 // fcmgt v17.4s, v11.4s, v16.4s
-	FMOVQ 800(R12), F13
-	VBIF V17.B16, V2.B16, V13.B16
-	WORD $0x6eaee422 // fcmgt v2.4s, v1.4s, v14.4s
-	WORD $0x6e2dde0d // fmul v13.4s, v16.4s, v13.4s
-	VMOV V2.B16, V14.B16
-	VBSL V1.B16, V29.B16, V14.B16
-	FMOVQ 832(R12), F11
-	FMOVQ F12, 128(RSP)
-	VAND V11.B16, V13.B16, V12.B16
-	FMOVQ 784(R12), F11
-	WORD $0x6eaee56b // fcmgt v11.4s, v11.4s, v14.4s
-	FMOVQ F4, 144(RSP)
-	FMOVQ 816(R12), F4
-	VORR V4.B16, V12.B16, V12.B16
-	FMOVQ F10, 160(RSP)
-	FMOVQ 800(R12), F10
-	VBIF V11.B16, V4.B16, V10.B16
-	WORD $0x4ea4d58c // fsub v12.4s, v12.4s, v4.4s
-	WORD $0x6e2addca // fmul v10.4s, v14.4s, v10.4s
-	FMOVQ 848(R12), F4
-	FMOVQ F3, 176(RSP)
-	FMOVQ 864(R12), F3
-	WORD $0x4e2ccc64 // fmla v4.4s, v3.4s, v12.4s
-	VMOVI $0, V3.B16
-	WORD $0x4e2ccc83 // fmla v3.4s, v4.4s, v12.4s
-	VUSHR $23, V13.S4, V4.S4
-	FMOVQ 880(R12), F12
-	VORR V12.B16, V4.B16, V4.B16
-	FMOVQ 768(R12), F13
-	FMOVQ 896(R12), F12
-	VBSL V13.B16, V12.B16, V17.B16
-	FMOVQ 832(R12), F12
-	VAND V12.B16, V10.B16, V12.B16
-	FMOVQ 816(R12), F13
-	VORR V13.B16, V12.B16, V12.B16
-	WORD $0x4eadd58c // fsub v12.4s, v12.4s, v13.4s
-	FMOVQ 848(R12), F13
-	FMOVQ F6, 192(RSP)
-	FMOVQ 864(R12), F6
-	WORD $0x4e2ccccd // fmla v13.4s, v6.4s, v12.4s
-	VMOVI $0, V6.B16
-	WORD $0x4e2ccda6 // fmla v6.4s, v13.4s, v12.4s
-	VUSHR $23, V10.S4, V10.S4
-	FMOVQ 880(R12), F12
-	VORR V12.B16, V10.B16, V10.B16
-	FMOVQ 768(R12), F12
-	FMOVQ 896(R12), F13
-	VBSL V12.B16, V13.B16, V11.B16
-	WORD $0x4eb1d484 // fsub v4.4s, v4.4s, v17.4s
-	FMOVQ 656(R12), F12
-	WORD $0x6e30e58d // fcmge v13.4s, v12.4s, v16.4s
-	VBSL V16.B16, V4.B16, V13.B16
-	FMOVQ 912(R12), F4
-	WORD $0x4e24cda3 // fmla v3.4s, v13.4s, v4.4s
-	VAND V15.B16, V9.B16, V9.B16
-	WORD $0x4eabd54a // fsub v10.4s, v10.4s, v11.4s
-	WORD $0x6e2ee58b // fcmge v11.4s, v12.4s, v14.4s
-	VBSL V14.B16, V10.B16, V11.B16
-	WORD $0x4e24cd66 // fmla v6.4s, v11.4s, v4.4s
-	VAND V5.B16, V2.B16, V2.B16
-	WORD $0x4ea9d463 // fsub v3.4s, v3.4s, v9.4s
-	FMOVQ 816(R12), F4
-	WORD $0x4e24d505 // fadd v5.4s, v8.4s, v4.4s
-	WORD $0x6e25fc65 // fdiv v5.4s, v3.4s, v5.4s
-	WORD $0x4ea5d463 // fsub v3.4s, v3.4s, v5.4s
-	WORD $0x4ea2d4c2 // fsub v2.4s, v6.4s, v2.4s
-	FMOVQ 928(R12), F5
-	FMOVQ 944(R12), F6
-	WORD $0x4e26cd05 // fmla v5.4s, v8.4s, v6.4s
-	WORD $0x4e24d429 // fadd v9.4s, v1.4s, v4.4s
-	WORD $0x6e29fc49 // fdiv v9.4s, v2.4s, v9.4s
-	WORD $0x4ea9d442 // fsub v2.4s, v2.4s, v9.4s
-	VMOVI $0, V9.B16
-	WORD $0x6ea5e52a // fcmgt v10.4s, v9.4s, v5.4s
-	VBSL V5.B16, V9.B16, V10.B16
-	WORD $0x6e2add45 // fmul v5.4s, v10.4s, v10.4s
-	WORD $0x6e25dca5 // fmul v5.4s, v5.4s, v5.4s
-	WORD $0x4ea5d505 // fsub v5.4s, v8.4s, v5.4s
-	WORD $0x6ea4e508 // fcmgt v8.4s, v8.4s, v4.4s
-	VBSL V5.B16, V3.B16, V8.B16
-	FMOVQ 928(R12), F3
-	WORD $0x4e26cc23 // fmla v3.4s, v1.4s, v6.4s
-	WORD $0x6ea3e525 // fcmgt v5.4s, v9.4s, v3.4s
-	VBSL V3.B16, V9.B16, V5.B16
-	WORD $0x6e25dca3 // fmul v3.4s, v5.4s, v5.4s
-	WORD $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
-	WORD $0x4ea3d423 // fsub v3.4s, v1.4s, v3.4s
-	WORD $0x6ea4e421 // fcmgt v1.4s, v1.4s, v4.4s
-	VBSL V3.B16, V2.B16, V1.B16
-	WORD $0x4ea0d514 // fsub v20.4s, v8.4s, v0.4s
-	FMOVQ 96(RSP), F0
-	WORD $0x4ea0f800 // fabs v0.4s, v0.4s
-	WORD $0x6ea0f8e2 // fneg v2.4s, v7.4s
-	FMOVQ 192(RSP), F3
-	WORD $0x4e27d47c // fadd v28.4s, v3.4s, v7.4s
-	FMOVQ 176(RSP), F3
-	WORD $0x4ea3d435 // fsub v21.4s, v1.4s, v3.4s
-	FMOVQ 80(RSP), F1
-	WORD $0x4ea0f821 // fabs v1.4s, v1.4s
-	FMOVQ 160(RSP), F3
-	WORD $0x6ea0f865 // fneg v5.4s, v3.4s
-	FMOVQ 144(RSP), F6
-	WORD $0x4e23d4df // fadd v31.4s, v6.4s, v3.4s
-	VMOV V9.B16, V22.B16
-	VMOV V4.B16, V18.B16
-	FMOVQ F0, 16(RSP)
-	FMOVQ F2, 32(RSP)
-	FMOVQ 128(RSP), F24
-	VMOV V9.B16, V23.B16
-	VMOV V4.B16, V19.B16
-	FMOVQ F1, 48(RSP)
-	FMOVQ F5, 64(RSP)
-	FMOVQ 112(RSP), F25
-	MOVD $0, R2
-
-loop1:
-	FMOVQ 976(R12), F0
-	WORD $0x6eb4e401 // fcmgt v1.4s, v0.4s, v20.4s
-	VBSL V20.B16, V0.B16, V1.B16
-	FMOVQ 992(R12), F2
-	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
-	VBSL V1.B16, V2.B16, V3.B16
-	WORD $0x6eb5e401 // fcmgt v1.4s, v0.4s, v21.4s
-	VBSL V21.B16, V0.B16, V1.B16
-	FMOVQ 1008(R12), F0
-	WORD $0x6e20dc64 // fmul v4.4s, v3.4s, v0.4s
-	WORD $0x4e218884 // frintn v4.4s, v4.4s
-	WORD $0x6ea2e425 // fcmgt v5.4s, v1.4s, v2.4s
-	VBSL V1.B16, V2.B16, V5.B16
-	FMOVQ 1024(R12), F1
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
-	FMOVQ 1040(R12), F2
-	WORD $0x4ea2cc83 // fmls v3.4s, v4.4s, v2.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	WORD $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
-	WORD $0x4e2188c6 // frintn v6.4s, v6.4s
-	FMOVQ 1056(R12), F7
-	FMOVQ 1072(R12), F8
-	WORD $0x4e23cd07 // fmla v7.4s, v8.4s, v3.4s
-	WORD $0x4ea1ccc5 // fmls v5.4s, v6.4s, v1.4s
-	FMOVQ 1088(R12), F1
-	WORD $0x4e23cce1 // fmla v1.4s, v7.4s, v3.4s
-	FMOVQ 1104(R12), F7
-	WORD $0x4e23cc27 // fmla v7.4s, v1.4s, v3.4s
-	FMOVQ 1120(R12), F1
-	WORD $0x4e23cce1 // fmla v1.4s, v7.4s, v3.4s
-	FMOVQ 912(R12), F7
-	WORD $0x4e23cc27 // fmla v7.4s, v1.4s, v3.4s
-	FMOVQ 816(R12), F1
-	WORD $0x4e23cce1 // fmla v1.4s, v7.4s, v3.4s
-	WORD $0x4ea2ccc5 // fmls v5.4s, v6.4s, v2.4s
-	WORD $0x6e20dca0 // fmul v0.4s, v5.4s, v0.4s
-	FMOVQ 1056(R12), F2
-	WORD $0x4e20cd02 // fmla v2.4s, v8.4s, v0.4s
-	FMOVQ 1088(R12), F3
-	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	FMOVQ 1104(R12), F2
-	WORD $0x4e20cc62 // fmla v2.4s, v3.4s, v0.4s
-	FMOVQ 1120(R12), F3
-	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	FMOVQ 912(R12), F2
-	WORD $0x4e20cc62 // fmla v2.4s, v3.4s, v0.4s
-	FMOVQ 816(R12), F3
-	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	WORD $0x4e3cd480 // fadd v0.4s, v4.4s, v28.4s
-	FMOVQ 1136(R12), F2
-	WORD $0x6ea0e444 // fcmgt v4.4s, v2.4s, v0.4s
-	VBSL V0.B16, V2.B16, V4.B16
-	WORD $0x4e3fd4c0 // fadd v0.4s, v6.4s, v31.4s
-	FMOVQ 1152(R12), F5
-	WORD $0x6ea5e486 // fcmgt v6.4s, v4.4s, v5.4s
-	VBSL V4.B16, V5.B16, V6.B16
-	WORD $0x6ea0e444 // fcmgt v4.4s, v2.4s, v0.4s
-	VBSL V0.B16, V2.B16, V4.B16
-	FMOVQ 1168(R12), F0
-	WORD $0x6e20dcc2 // fmul v2.4s, v6.4s, v0.4s
-	WORD $0x4e218842 // frintn v2.4s, v2.4s
-	FMOVQ 768(R12), F7
-	WORD $0x4e27d448 // fadd v8.4s, v2.4s, v7.4s
-	VSHL $23, V8.S4, V8.S4
-	WORD $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
-	WORD $0x4ea2d4c2 // fsub v2.4s, v6.4s, v2.4s
-	WORD $0x6ea5e486 // fcmgt v6.4s, v4.4s, v5.4s
-	VBSL V4.B16, V5.B16, V6.B16
-	WORD $0x6e20dcc4 // fmul v4.4s, v6.4s, v0.4s
-	WORD $0x4e218884 // frintn v4.4s, v4.4s
-	WORD $0x4e27d485 // fadd v5.4s, v4.4s, v7.4s
-	VSHL $23, V5.S4, V5.S4
-	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
-	WORD $0x4ea4d4c4 // fsub v4.4s, v6.4s, v4.4s
-	WORD $0x4e27d442 // fadd v2.4s, v2.4s, v7.4s
-	VSHL $23, V2.S4, V2.S4
-	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	WORD $0x6e21df61 // fmul v1.4s, v27.4s, v1.4s
-	WORD $0x4e27d482 // fadd v2.4s, v4.4s, v7.4s
-	VSHL $23, V2.S4, V2.S4
-	WORD $0x6e22dc62 // fmul v2.4s, v3.4s, v2.4s
-	WORD $0x4e21d703 // fadd v3.4s, v24.4s, v1.4s
-	WORD $0x6e22dfc2 // fmul v2.4s, v30.4s, v2.4s
-	FMOVQ 816(R12), F4
-	WORD $0x6e23fc83 // fdiv v3.4s, v4.4s, v3.4s
-	WORD $0x6e23dc25 // fmul v5.4s, v1.4s, v3.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	WORD $0x4e22d727 // fadd v7.4s, v25.4s, v2.4s
-	WORD $0x4e26d4c8 // fadd v8.4s, v6.4s, v6.4s
-	WORD $0x6e27fc87 // fdiv v7.4s, v4.4s, v7.4s
-	FMOVQ 1184(R12), F9
-	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
-	WORD $0x6e27dc4a // fmul v10.4s, v2.4s, v7.4s
-	WORD $0x4e24d68b // fadd v11.4s, v20.4s, v4.4s
-	VMOV V26.B16, V12.B16
-	WORD $0x4eabcf0c // fmls v12.4s, v24.4s, v11.4s
-	WORD $0x4ea1d58b // fsub v11.4s, v12.4s, v1.4s
-	WORD $0x6e23dd63 // fmul v3.4s, v11.4s, v3.4s
-	WORD $0x6e20dd4b // fmul v11.4s, v10.4s, v0.4s
-	WORD $0x4e2bd56c // fadd v12.4s, v11.4s, v11.4s
-	WORD $0x6e29dd4a // fmul v10.4s, v10.4s, v9.4s
-	WORD $0x4e24d6ad // fadd v13.4s, v21.4s, v4.4s
-	VMOV V29.B16, V14.B16
-	WORD $0x4eadcf2e // fmls v14.4s, v25.4s, v13.4s
-	WORD $0x4ea2d5cd // fsub v13.4s, v14.4s, v2.4s
-	WORD $0x6e27dda7 // fmul v7.4s, v13.4s, v7.4s
-	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
-	VMOV V4.B16, V5.B16
-	WORD $0x4e23cd05 // fmla v5.4s, v8.4s, v3.4s
-	VMOV V4.B16, V8.B16
-	WORD $0x4e23ccc8 // fmla v8.4s, v6.4s, v3.4s
-	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
-	WORD $0x6e25fc63 // fdiv v3.4s, v3.4s, v5.4s
-	WORD $0x4e27cd4c // fmla v12.4s, v10.4s, v7.4s
-	VMOV V4.B16, V5.B16
-	WORD $0x4e27cd85 // fmla v5.4s, v12.4s, v7.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e27cd66 // fmla v6.4s, v11.4s, v7.4s
-	WORD $0x6e26dce6 // fmul v6.4s, v7.4s, v6.4s
-	WORD $0x6e25fcc5 // fdiv v5.4s, v6.4s, v5.4s
-	WORD $0x4e23d686 // fadd v6.4s, v20.4s, v3.4s
-	VMOVI $0, V7.B16
-	WORD $0x6ea7e648 // fcmgt v8.4s, v18.4s, v7.4s
-	VBIF V8.B16, V20.B16, V6.B16
-	WORD $0x4e25d6aa // fadd v10.4s, v21.4s, v5.4s
-	VMOV V0.B16, V11.B16
-	WORD $0x4e23cd2b // fmla v11.4s, v9.4s, v3.4s
-	VMOV V4.B16, V12.B16
-	WORD $0x4e23cd6c // fmla v12.4s, v11.4s, v3.4s
-	WORD $0x6e23dc2b // fmul v11.4s, v1.4s, v3.4s
-	WORD $0x4e2ccd61 // fmla v1.4s, v11.4s, v12.4s
-	WORD $0x6ea7e667 // fcmgt v7.4s, v19.4s, v7.4s
-	VBIF V7.B16, V21.B16, V10.B16
-	WORD $0x4e25cd20 // fmla v0.4s, v9.4s, v5.4s
-	WORD $0x4e25cc04 // fmla v4.4s, v0.4s, v5.4s
-	WORD $0x6e25dc40 // fmul v0.4s, v2.4s, v5.4s
-	WORD $0x4e24cc02 // fmla v2.4s, v0.4s, v4.4s
-	VBSL V22.B16, V1.B16, V8.B16
-	WORD $0x4ea0f860 // fabs v0.4s, v3.4s
-	FMOVQ 1200(R12), F1
-	WORD $0x6ea1e400 // fcmgt v0.4s, v0.4s, v1.4s
-	VAND V18.B16, V0.B16, V18.B16
-	VBSL V23.B16, V2.B16, V7.B16
-	WORD $0x4ea0f8a0 // fabs v0.4s, v5.4s
-	WORD $0x6ea1e400 // fcmgt v0.4s, v0.4s, v1.4s
-	VAND V19.B16, V0.B16, V19.B16
-	VMOV V6.B16, V20.B16
-	VMOV V8.B16, V22.B16
-	VMOV V10.B16, V21.B16
-	VMOV V7.B16, V23.B16
-	VMOVI $0, V0.B16
-	WORD $0x6ea0e641 // fcmgt v1.4s, v18.4s, v0.4s
-	WORD $0x6ea0e660 // fcmgt v0.4s, v19.4s, v0.4s
-	VORR V0.B16, V1.B16, V0.B16
-	VMOV V0.D[0], R11
-	VMOV V0.D[1], R14
-	ORR R14, R11
-	CBZ R11, end1
-	ADD $32, R2, R2
-	MOVD $192, R11
-	CMP R11, R2
-	BLT loop1
-
-end1:
-	FMOVQ 768(R12), F0
-	FMOVQ 32(RSP), F1
-	WORD $0x4e20d421 // fadd v1.4s, v1.4s, v0.4s
-	VSHL $23, V1.S4, V1.S4
-	WORD $0x6e21dec1 // fmul v1.4s, v22.4s, v1.4s
-	FMOVQ 64(RSP), F2
-	WORD $0x4e20d440 // fadd v0.4s, v2.4s, v0.4s
-	FMOVQ 32(R0), F2
-	VSHL $23, V0.S4, V0.S4
-	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
-	WORD $0x6e20dee0 // fmul v0.4s, v23.4s, v0.4s
-	FMOVQ 0(R0), F4
-	WORD $0x4ea1d481 // fsub v1.4s, v4.4s, v1.4s
-	FMOVQ 816(R12), F5
-	WORD $0x4e25d686 // fadd v6.4s, v20.4s, v5.4s
-	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
-	VBSL V1.B16, V2.B16, V3.B16
-	FMOVQ 48(R0), F1
-	WORD $0x6ea1e402 // fcmgt v2.4s, v0.4s, v1.4s
-	FMOVQ 16(R0), F6
-	WORD $0x4ea0d4c0 // fsub v0.4s, v6.4s, v0.4s
-	WORD $0x4e25d6a5 // fadd v5.4s, v21.4s, v5.4s
-	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
-	VBSL V0.B16, V1.B16, V2.B16
-	FMOVQ 1424(R12), F0
-	FMOVQ 16(RSP), F1
-	WORD $0x4e20e421 // fcmeq v1.4s, v1.4s, v0.4s
-	VBSL V3.B16, V4.B16, V1.B16
-	FMOVQ 64(R0), F3
-	VMOVI $0, V4.B16
-	WORD $0x6e24e463 // fcmge v3.4s, v3.4s, v4.4s
-	FMOVQ 1216(R12), F5
-	VBSL V5.B16, V1.B16, V3.B16
-	FMOVQ F3, 96(R0)
-	FMOVQ 48(RSP), F1
-	WORD $0x4e20e420 // fcmeq v0.4s, v1.4s, v0.4s
-	VBSL V2.B16, V6.B16, V0.B16
-	FMOVQ 80(R0), F1
-	WORD $0x6e24e421 // fcmge v1.4s, v1.4s, v4.4s
-	VBSL V5.B16, V0.B16, V1.B16
-	FMOVQ F1, 112(R0)
-	MOVD size+80(FP), R10
-	ADD R10<<2, R0
 	SUBS $1, R8
 	BGT tile
 	RET
@@ -2388,143 +1829,151 @@ tile:
 	VBSL V3.B16, V1.B16, V4.B16
 	FMOVQ 160(R12), F1
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
-	FMOVQ 320(R12), F3
-	WORD $0x6ee0e465 // fcmgt v5.2d, v3.2d, v0.2d
-	VBSL V0.B16, V3.B16, V5.B16
-	FMOVQ 16(R0), F0
-	WORD $0x6e64fc00 // fdiv v0.2d, v0.2d, v4.2d
-	FMOVQ 336(R12), F6
-	WORD $0x6ee6e4a7 // fcmgt v7.2d, v5.2d, v6.2d
-	VBSL V5.B16, V6.B16, V7.B16
-	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
-	WORD $0x6ee0e465 // fcmgt v5.2d, v3.2d, v0.2d
-	VBSL V0.B16, V3.B16, V5.B16
-	FMOVQ 352(R12), F0
-	WORD $0x6e60dce3 // fmul v3.2d, v7.2d, v0.2d
-	WORD $0x4e618863 // frintn v3.2d, v3.2d
-	WORD $0x6ee6e4a8 // fcmgt v8.2d, v5.2d, v6.2d
-	VBSL V5.B16, V6.B16, V8.B16
-	FMOVQ 368(R12), F5
-	WORD $0x4ee5cc67 // fmls v7.2d, v3.2d, v5.2d
-	FMOVQ 384(R12), F6
-	WORD $0x4ee6cc67 // fmls v7.2d, v3.2d, v6.2d
-	WORD $0x6e60dd09 // fmul v9.2d, v8.2d, v0.2d
-	WORD $0x6e60dce7 // fmul v7.2d, v7.2d, v0.2d
-	WORD $0x4e618929 // frintn v9.2d, v9.2d
-	FMOVQ 400(R12), F10
-	FMOVQ 416(R12), F11
-	WORD $0x4e67cd6a // fmla v10.2d, v11.2d, v7.2d
-	WORD $0x4ee5cd28 // fmls v8.2d, v9.2d, v5.2d
-	FMOVQ 432(R12), F5
-	WORD $0x4e67cd45 // fmla v5.2d, v10.2d, v7.2d
-	WORD $0x4ee6cd28 // fmls v8.2d, v9.2d, v6.2d
-	FMOVQ 448(R12), F6
-	WORD $0x4e67cca6 // fmla v6.2d, v5.2d, v7.2d
-	WORD $0x6e60dd00 // fmul v0.2d, v8.2d, v0.2d
-	FMOVQ 464(R12), F5
-	WORD $0x4e67ccc5 // fmla v5.2d, v6.2d, v7.2d
-	FMOVQ 400(R12), F6
-	WORD $0x4e60cd66 // fmla v6.2d, v11.2d, v0.2d
-	FMOVQ 480(R12), F8
-	WORD $0x4e67cca8 // fmla v8.2d, v5.2d, v7.2d
-	FMOVQ 432(R12), F5
-	WORD $0x4e60ccc5 // fmla v5.2d, v6.2d, v0.2d
-	FMOVQ 496(R12), F6
-	WORD $0x4e67cd06 // fmla v6.2d, v8.2d, v7.2d
-	FMOVQ 448(R12), F8
-	WORD $0x4e60cca8 // fmla v8.2d, v5.2d, v0.2d
-	FMOVQ 512(R12), F5
-	WORD $0x4e67ccc5 // fmla v5.2d, v6.2d, v7.2d
-	FMOVQ 528(R12), F6
-	WORD $0x4e67cca6 // fmla v6.2d, v5.2d, v7.2d
-	FMOVQ 544(R12), F5
-	WORD $0x4e67ccc5 // fmla v5.2d, v6.2d, v7.2d
-	FMOVQ 256(R12), F6
-	WORD $0x4e67cca6 // fmla v6.2d, v5.2d, v7.2d
-	VMOV V1.B16, V5.B16
-	WORD $0x4e67ccc5 // fmla v5.2d, v6.2d, v7.2d
-	FMOVQ 464(R12), F6
-	WORD $0x4e60cd06 // fmla v6.2d, v8.2d, v0.2d
-	FMOVQ 480(R12), F7
-	WORD $0x4e60ccc7 // fmla v7.2d, v6.2d, v0.2d
-	FMOVQ 496(R12), F6
-	WORD $0x4e60cce6 // fmla v6.2d, v7.2d, v0.2d
-	FMOVQ 512(R12), F7
-	WORD $0x4e60ccc7 // fmla v7.2d, v6.2d, v0.2d
-	FMOVQ 528(R12), F6
-	WORD $0x4e60cce6 // fmla v6.2d, v7.2d, v0.2d
-	FMOVQ 544(R12), F7
-	WORD $0x4e60ccc7 // fmla v7.2d, v6.2d, v0.2d
-	FMOVQ 256(R12), F6
-	WORD $0x4e60cce6 // fmla v6.2d, v7.2d, v0.2d
-	VMOV V1.B16, V7.B16
-	WORD $0x4e60ccc7 // fmla v7.2d, v6.2d, v0.2d
-	FMOVQ 128(R12), F0
-	WORD $0x6ee2e406 // fcmgt v6.2d, v0.2d, v2.2d
-	FMOVQ 144(R12), F8
-	VBIF V6.B16, V1.B16, V8.B16
-	WORD $0x6e68dc48 // fmul v8.2d, v2.2d, v8.2d
-	VUSHR $52, V8.D2, V10.D2
-	FMOVQ 224(R12), F11
-	VORR V11.B16, V10.B16, V10.B16
-	FMOVQ 112(R12), F12
-	FMOVQ 240(R12), F13
-	VBSL V12.B16, V13.B16, V6.B16
-	WORD $0x6ee4e400 // fcmgt v0.2d, v0.2d, v4.2d
-	FMOVQ 144(R12), F14
-	VBIF V0.B16, V1.B16, V14.B16
-	WORD $0x6e6edc8e // fmul v14.2d, v4.2d, v14.2d
-	VUSHR $52, V14.D2, V15.D2
-	VORR V11.B16, V15.B16, V11.B16
-	VBSL V12.B16, V13.B16, V0.B16
-	WORD $0x4ee6d546 // fsub v6.2d, v10.2d, v6.2d
-	FMOVQ 0(R12), F10
-	WORD $0x6e62e54d // fcmge v13.2d, v10.2d, v2.2d
-	VBSL V2.B16, V6.B16, V13.B16
-	WORD $0x4e6dd462 // fadd v2.2d, v3.2d, v13.2d
-	WORD $0x4ee0d560 // fsub v0.2d, v11.2d, v0.2d
-	WORD $0x6e64e543 // fcmge v3.2d, v10.2d, v4.2d
-	VBSL V4.B16, V0.B16, V3.B16
-	WORD $0x4e63d520 // fadd v0.2d, v9.2d, v3.2d
-	FMOVQ 560(R12), F3
-	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
-	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 576(R12), F2
-	WORD $0x6ee2e486 // fcmgt v6.2d, v4.2d, v2.2d
-	VBSL V4.B16, V2.B16, V6.B16
-	WORD $0x6ee0e464 // fcmgt v4.2d, v3.2d, v0.2d
-	VBSL V0.B16, V3.B16, V4.B16
-	FMOVQ 592(R12), F0
-	WORD $0x6e60dcc3 // fmul v3.2d, v6.2d, v0.2d
-	WORD $0x4e618863 // frintn v3.2d, v3.2d
-	WORD $0x4e6cd469 // fadd v9.2d, v3.2d, v12.2d
-	VSHL $52, V9.D2, V9.D2
-	WORD $0x6e69dca5 // fmul v5.2d, v5.2d, v9.2d
-	WORD $0x4ee3d4c3 // fsub v3.2d, v6.2d, v3.2d
-	WORD $0x6ee2e486 // fcmgt v6.2d, v4.2d, v2.2d
-	VBSL V4.B16, V2.B16, V6.B16
-	WORD $0x6e60dcc0 // fmul v0.2d, v6.2d, v0.2d
-	WORD $0x4e618800 // frintn v0.2d, v0.2d
-	WORD $0x4e6cd402 // fadd v2.2d, v0.2d, v12.2d
+	FMOVQ 1360(R12), F3
+	WORD $0x4ee0f865 // fabs v5.2d, v3.2d
+	FMOVQ 16(R0), F6
+	FMOVQ 0(R12), F7
+	WORD $0x6ee5e4e8 // fcmgt v8.2d, v7.2d, v5.2d
+	VBSL V7.B16, V5.B16, V8.B16
+	WORD $0x6e64fcc5 // fdiv v5.2d, v6.2d, v4.2d
+	WORD $0x4ee1d4a5 // fsub v5.2d, v5.2d, v1.2d
+	WORD $0x6ee0f906 // fneg v6.2d, v8.2d
+	WORD $0x6ee0e4c9 // fcmgt v9.2d, v6.2d, v0.2d
+	VBSL V0.B16, V6.B16, V9.B16
+	WORD $0x6ee8e520 // fcmgt v0.2d, v9.2d, v8.2d
+	VBSL V9.B16, V8.B16, V0.B16
+	WORD $0x4ee0f863 // fabs v3.2d, v3.2d
+	WORD $0x6ee3e4e6 // fcmgt v6.2d, v7.2d, v3.2d
+	VBSL V7.B16, V3.B16, V6.B16
+	WORD $0x6ee0f8c3 // fneg v3.2d, v6.2d
+	WORD $0x6ee5e468 // fcmgt v8.2d, v3.2d, v5.2d
+	VBSL V5.B16, V3.B16, V8.B16
+	WORD $0x6ee6e503 // fcmgt v3.2d, v8.2d, v6.2d
+	VBSL V8.B16, V6.B16, V3.B16
+	FMOVQ 320(R12), F5
+	WORD $0x6e65dc06 // fmul v6.2d, v0.2d, v5.2d
+	WORD $0x4e6188c6 // frintn v6.2d, v6.2d
+	FMOVQ 128(R12), F8
+	WORD $0x6ee2e509 // fcmgt v9.2d, v8.2d, v2.2d
+	FMOVQ 144(R12), F10
+	VBIF V9.B16, V1.B16, V10.B16
+	WORD $0x6e6adc4a // fmul v10.2d, v2.2d, v10.2d
+	VUSHR $52, V10.D2, V11.D2
+	FMOVQ 224(R12), F12
+	VORR V12.B16, V11.B16, V11.B16
+	FMOVQ 112(R12), F13
+	FMOVQ 240(R12), F14
+	VBSL V13.B16, V14.B16, V9.B16
+	WORD $0x6e65dc6f // fmul v15.2d, v3.2d, v5.2d
+	WORD $0x4e6189ef // frintn v15.2d, v15.2d
+	WORD $0x6ee4e508 // fcmgt v8.2d, v8.2d, v4.2d
+	FMOVQ 144(R12), F16
+	VBIF V8.B16, V1.B16, V16.B16
+	WORD $0x6e70dc90 // fmul v16.2d, v4.2d, v16.2d
+	VUSHR $52, V16.D2, V17.D2
+	VORR V12.B16, V17.B16, V12.B16
+	VBSL V13.B16, V14.B16, V8.B16
+	WORD $0x4ee9d569 // fsub v9.2d, v11.2d, v9.2d
+	WORD $0x6e62e4eb // fcmge v11.2d, v7.2d, v2.2d
+	VBSL V2.B16, V9.B16, V11.B16
+	WORD $0x4e6bd4c2 // fadd v2.2d, v6.2d, v11.2d
+	WORD $0x4ee8d588 // fsub v8.2d, v12.2d, v8.2d
+	WORD $0x6e64e4e7 // fcmge v7.2d, v7.2d, v4.2d
+	VBSL V4.B16, V8.B16, V7.B16
+	FMOVQ 336(R12), F4
+	WORD $0x6ee2e488 // fcmgt v8.2d, v4.2d, v2.2d
+	VBSL V2.B16, V4.B16, V8.B16
+	FMOVQ 352(R12), F2
+	WORD $0x6ee2e509 // fcmgt v9.2d, v8.2d, v2.2d
+	VBSL V8.B16, V2.B16, V9.B16
+	WORD $0x4e67d5e7 // fadd v7.2d, v15.2d, v7.2d
+	WORD $0x6ee7e488 // fcmgt v8.2d, v4.2d, v7.2d
+	VBSL V7.B16, V4.B16, V8.B16
+	FMOVQ 368(R12), F4
+	WORD $0x6e64dd27 // fmul v7.2d, v9.2d, v4.2d
+	WORD $0x4e6188e7 // frintn v7.2d, v7.2d
+	WORD $0x6ee2e50b // fcmgt v11.2d, v8.2d, v2.2d
+	VBSL V8.B16, V2.B16, V11.B16
+	WORD $0x4e6dd4e2 // fadd v2.2d, v7.2d, v13.2d
 	VSHL $52, V2.D2, V2.D2
-	WORD $0x6e62dce2 // fmul v2.2d, v7.2d, v2.2d
-	WORD $0x4ee0d4c0 // fsub v0.2d, v6.2d, v0.2d
-	WORD $0x4e6cd463 // fadd v3.2d, v3.2d, v12.2d
+	FMOVQ 384(R12), F8
+	WORD $0x4ee8ccc0 // fmls v0.2d, v6.2d, v8.2d
+	FMOVQ 400(R12), F12
+	WORD $0x4eecccc0 // fmls v0.2d, v6.2d, v12.2d
+	WORD $0x6e64dd64 // fmul v4.2d, v11.2d, v4.2d
+	WORD $0x4e618884 // frintn v4.2d, v4.2d
+	WORD $0x4e6dd486 // fadd v6.2d, v4.2d, v13.2d
+	VSHL $52, V6.D2, V6.D2
+	WORD $0x4ee8cde3 // fmls v3.2d, v15.2d, v8.2d
+	WORD $0x4eeccde3 // fmls v3.2d, v15.2d, v12.2d
+	WORD $0x6e65dc00 // fmul v0.2d, v0.2d, v5.2d
+	WORD $0x6e60dc08 // fmul v8.2d, v0.2d, v0.2d
+	WORD $0x6e68dd0c // fmul v12.2d, v8.2d, v8.2d
+	WORD $0x6e6cdd8e // fmul v14.2d, v12.2d, v12.2d
+	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
+	FMOVQ 416(R12), F5
+	FMOVQ 432(R12), F15
+	WORD $0x4e60cde5 // fmla v5.2d, v15.2d, v0.2d
+	WORD $0x6e63dc71 // fmul v17.2d, v3.2d, v3.2d
+	FMOVQ 448(R12), F18
+	FMOVQ 464(R12), F19
+	WORD $0x4e60ce72 // fmla v18.2d, v19.2d, v0.2d
+	WORD $0x4e68ccb2 // fmla v18.2d, v5.2d, v8.2d
+	WORD $0x6e71de25 // fmul v5.2d, v17.2d, v17.2d
+	WORD $0x6e65dcb4 // fmul v20.2d, v5.2d, v5.2d
+	FMOVQ 480(R12), F21
+	FMOVQ 496(R12), F22
+	WORD $0x4e60ced5 // fmla v21.2d, v22.2d, v0.2d
+	FMOVQ 256(R12), F23
+	FMOVQ 512(R12), F24
+	WORD $0x4e60cf17 // fmla v23.2d, v24.2d, v0.2d
+	WORD $0x4e68ceb7 // fmla v23.2d, v21.2d, v8.2d
+	WORD $0x4e6cce57 // fmla v23.2d, v18.2d, v12.2d
+	FMOVQ 416(R12), F12
+	WORD $0x4e63cdec // fmla v12.2d, v15.2d, v3.2d
+	FMOVQ 448(R12), F15
+	WORD $0x4e63ce6f // fmla v15.2d, v19.2d, v3.2d
+	WORD $0x4e71cd8f // fmla v15.2d, v12.2d, v17.2d
+	FMOVQ 480(R12), F12
+	WORD $0x4e63cecc // fmla v12.2d, v22.2d, v3.2d
+	FMOVQ 256(R12), F18
+	WORD $0x4e63cf12 // fmla v18.2d, v24.2d, v3.2d
+	WORD $0x4e71cd92 // fmla v18.2d, v12.2d, v17.2d
+	WORD $0x4e65cdf2 // fmla v18.2d, v15.2d, v5.2d
+	FMOVQ 528(R12), F5
+	FMOVQ 544(R12), F12
+	WORD $0x4e60cd85 // fmla v5.2d, v12.2d, v0.2d
+	FMOVQ 560(R12), F15
+	WORD $0x4e68cde5 // fmla v5.2d, v15.2d, v8.2d
+	WORD $0x4e6eccb7 // fmla v23.2d, v5.2d, v14.2d
+	VMOV V1.B16, V5.B16
+	WORD $0x4e60cee5 // fmla v5.2d, v23.2d, v0.2d
+	WORD $0x6e62dca0 // fmul v0.2d, v5.2d, v2.2d
+	FMOVQ 528(R12), F2
+	WORD $0x4e63cd82 // fmla v2.2d, v12.2d, v3.2d
+	WORD $0x4e71cde2 // fmla v2.2d, v15.2d, v17.2d
+	WORD $0x4e74cc52 // fmla v18.2d, v2.2d, v20.2d
+	VMOV V1.B16, V2.B16
+	WORD $0x4e63ce42 // fmla v2.2d, v18.2d, v3.2d
+	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
+	WORD $0x4ee7d523 // fsub v3.2d, v9.2d, v7.2d
+	WORD $0x4e6dd463 // fadd v3.2d, v3.2d, v13.2d
 	VSHL $52, V3.D2, V3.D2
-	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
-	FMOVQ 176(R12), F4
-	VAND V4.B16, V8.B16, V5.B16
-	VORR V1.B16, V5.B16, V5.B16
-	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
-	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
-	VSHL $52, V0.D2, V0.D2
-	WORD $0x6e60dc40 // fmul v0.2d, v2.2d, v0.2d
-	FMOVQ 64(R0), F2
-	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
-	FMOVQ F2, 96(R0)
-	VAND V4.B16, V14.B16, V2.B16
-	VORR V1.B16, V2.B16, V1.B16
-	WORD $0x6e60dc20 // fmul v0.2d, v1.2d, v0.2d
+	WORD $0x6e63dc00 // fmul v0.2d, v0.2d, v3.2d
+	WORD $0x4ee4d563 // fsub v3.2d, v11.2d, v4.2d
+	WORD $0x4e6dd463 // fadd v3.2d, v3.2d, v13.2d
+	VSHL $52, V3.D2, V3.D2
+	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
+	FMOVQ 176(R12), F3
+	VAND V3.B16, V10.B16, V4.B16
+	VORR V1.B16, V4.B16, V4.B16
+	WORD $0x6e60dc80 // fmul v0.2d, v4.2d, v0.2d
+	FMOVQ 64(R0), F4
+	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
+	FMOVQ F0, 96(R0)
+	VAND V3.B16, V16.B16, V0.B16
+	VORR V1.B16, V0.B16, V0.B16
+	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	FMOVQ 80(R0), F1
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 112(R0)
@@ -2611,55 +2060,57 @@ tile:
 	WORD $0x6e69e467 // fcmge v7.2d, v3.2d, v9.2d
 	VBSL V9.B16, V5.B16, V7.B16
 	WORD $0x4e60ccf4 // fmla v20.2d, v7.2d, v0.2d
-	FMOVQ 0(R0), F5
-	VMOV V5.B16, V7.B16
-	FMOVQ 592(R12), F9
-	WORD $0x4e69cc87 // fmla v7.2d, v4.2d, v9.2d
-	WORD $0x4ee0f8ec // fabs v12.2d, v7.2d
-	VMOV V8.B16, V13.B16
-	FMOVQ 1440(R12), F18
-	WORD $0x4e72cc8d // fmla v13.2d, v4.2d, v18.2d
-	WORD $0x6e6dfd8c // fdiv v12.2d, v12.2d, v13.2d
-	FMOVQ 16(R0), F13
-	VMOV V13.B16, V19.B16
-	WORD $0x4e69ccd3 // fmla v19.2d, v6.2d, v9.2d
-	VMOV V8.B16, V21.B16
-	FMOVQ 1456(R12), F9
-	WORD $0x4e69cd95 // fmla v21.2d, v12.2d, v9.2d
-	WORD $0x6ef5e423 // fcmgt v3.2d, v1.2d, v21.2d
-	VBSL V21.B16, V1.B16, V3.B16
+	FMOVQ 1376(R12), F5
+	WORD $0x6e65dc87 // fmul v7.2d, v4.2d, v5.2d
+	WORD $0x4e67d507 // fadd v7.2d, v8.2d, v7.2d
+	WORD $0x6e67fd07 // fdiv v7.2d, v8.2d, v7.2d
+	FMOVQ 0(R0), F9
+	WORD $0x6e65dcc5 // fmul v5.2d, v6.2d, v5.2d
+	VMOV V9.B16, V12.B16
+	FMOVQ 368(R12), F13
+	WORD $0x4e6dcc8c // fmla v12.2d, v4.2d, v13.2d
+	WORD $0x4e65d505 // fadd v5.2d, v8.2d, v5.2d
+	WORD $0x4ee0f992 // fabs v18.2d, v12.2d
+	WORD $0x6e67de47 // fmul v7.2d, v18.2d, v7.2d
+	WORD $0x6e65fd05 // fdiv v5.2d, v8.2d, v5.2d
+	FMOVQ 16(R0), F18
+	VMOV V8.B16, V19.B16
+	FMOVQ 1392(R12), F21
+	WORD $0x4e75ccf3 // fmla v19.2d, v7.2d, v21.2d
+	WORD $0x6ef3e423 // fcmgt v3.2d, v1.2d, v19.2d
+	VBSL V19.B16, V1.B16, V3.B16
 	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
 	WORD $0x4ee0cc70 // fmls v16.2d, v3.2d, v0.2d
-	WORD $0x4ee0fa63 // fabs v3.2d, v19.2d
-	VMOV V8.B16, V21.B16
-	WORD $0x4e72ccd5 // fmla v21.2d, v6.2d, v18.2d
-	WORD $0x6e75fc63 // fdiv v3.2d, v3.2d, v21.2d
-	VMOV V8.B16, V18.B16
-	WORD $0x4e69cc72 // fmla v18.2d, v3.2d, v9.2d
-	WORD $0x6ef2e429 // fcmgt v9.2d, v1.2d, v18.2d
-	VBSL V18.B16, V1.B16, V9.B16
-	WORD $0x6e69dd29 // fmul v9.2d, v9.2d, v9.2d
-	WORD $0x4ee0cd34 // fmls v20.2d, v9.2d, v0.2d
-	WORD $0x6ee7e429 // fcmgt v9.2d, v1.2d, v7.2d
-	WORD $0x4e64d4b2 // fadd v18.2d, v5.2d, v4.2d
-	WORD $0x6ee0fa52 // fneg v18.2d, v18.2d
-	VBSL V5.B16, V18.B16, V9.B16
-	WORD $0x6ef3e425 // fcmgt v5.2d, v1.2d, v19.2d
-	WORD $0x4e66d5b2 // fadd v18.2d, v13.2d, v6.2d
-	WORD $0x6ee0fa52 // fneg v18.2d, v18.2d
-	VBSL V13.B16, V18.B16, V5.B16
-	FMOVQ 1472(R12), F13
-	WORD $0x6eede532 // fcmgt v18.2d, v9.2d, v13.2d
-	VBSL V9.B16, V13.B16, V18.B16
-	WORD $0x4ef2d615 // fsub v21.2d, v16.2d, v18.2d
-	WORD $0x6ef5e440 // fcmgt v0.2d, v2.2d, v21.2d
-	WORD $0x6eede4ae // fcmgt v14.2d, v5.2d, v13.2d
-	VBSL V5.B16, V13.B16, V14.B16
-	FMOVQ 144(R12), F13
-	VBIF V0.B16, V8.B16, V13.B16
-	WORD $0x6e6ddead // fmul v13.2d, v21.2d, v13.2d
+	VMOV V18.B16, V3.B16
+	WORD $0x4e6dccc3 // fmla v3.2d, v6.2d, v13.2d
+	WORD $0x4ee0f873 // fabs v19.2d, v3.2d
+	WORD $0x6e65de65 // fmul v5.2d, v19.2d, v5.2d
+	VMOV V8.B16, V19.B16
+	WORD $0x4e75ccb3 // fmla v19.2d, v5.2d, v21.2d
+	WORD $0x6ef3e435 // fcmgt v21.2d, v1.2d, v19.2d
+	VBSL V19.B16, V1.B16, V21.B16
+	WORD $0x6e75deb3 // fmul v19.2d, v21.2d, v21.2d
+	WORD $0x4ee0ce74 // fmls v20.2d, v19.2d, v0.2d
+	WORD $0x6eece433 // fcmgt v19.2d, v1.2d, v12.2d
+	WORD $0x4e64d535 // fadd v21.2d, v9.2d, v4.2d
+	WORD $0x6ee0fab5 // fneg v21.2d, v21.2d
+	VBSL V9.B16, V21.B16, V19.B16
+	WORD $0x6ee3e429 // fcmgt v9.2d, v1.2d, v3.2d
+	WORD $0x4e66d655 // fadd v21.2d, v18.2d, v6.2d
+	WORD $0x6ee0fab5 // fneg v21.2d, v21.2d
+	VBSL V18.B16, V21.B16, V9.B16
+	FMOVQ 1408(R12), F18
+	WORD $0x6ef2e675 // fcmgt v21.2d, v19.2d, v18.2d
+	VBSL V19.B16, V18.B16, V21.B16
+	WORD $0x4ef5d60d // fsub v13.2d, v16.2d, v21.2d
+	WORD $0x6eede440 // fcmgt v0.2d, v2.2d, v13.2d
+	WORD $0x6ef2e52e // fcmgt v14.2d, v9.2d, v18.2d
+	VBSL V9.B16, V18.B16, V14.B16
+	FMOVQ 144(R12), F18
+	VBIF V0.B16, V8.B16, V18.B16
+	WORD $0x6e72ddb2 // fmul v18.2d, v13.2d, v18.2d
 	WORD $0x4eeed691 // fsub v17.2d, v20.2d, v14.2d
-	VAND V10.B16, V13.B16, V11.B16
+	VAND V10.B16, V18.B16, V11.B16
 	WORD $0x6ef1e442 // fcmgt v2.2d, v2.2d, v17.2d
 	VORR V8.B16, V11.B16, V11.B16
 	FMOVQ 144(R12), F10
@@ -2670,32 +2121,32 @@ tile:
 	WORD $0x4e6bcde8 // fmla v8.2d, v15.2d, v11.2d
 	VMOV V1.B16, V15.B16
 	WORD $0x4e6bcd0f // fmla v15.2d, v8.2d, v11.2d
-	VUSHR $52, V13.D2, V8.D2
+	VUSHR $52, V18.D2, V8.D2
 	FMOVQ 224(R12), F11
 	VORR V11.B16, V8.B16, V8.B16
-	FMOVQ 112(R12), F13
+	FMOVQ 112(R12), F18
 	FMOVQ 240(R12), F11
-	VBSL V13.B16, V11.B16, V0.B16
+	VBSL V18.B16, V11.B16, V0.B16
 	FMOVQ 176(R12), F11
 	VAND V11.B16, V10.B16, V11.B16
-	FMOVQ 160(R12), F13
-	VORR V13.B16, V11.B16, V11.B16
-	WORD $0x4eedd56b // fsub v11.2d, v11.2d, v13.2d
-	FMOVQ 192(R12), F13
+	FMOVQ 160(R12), F18
+	VORR V18.B16, V11.B16, V11.B16
+	WORD $0x4ef2d56b // fsub v11.2d, v11.2d, v18.2d
+	FMOVQ 192(R12), F18
 	FMOVQ 208(R12), F1
-	WORD $0x4e6bcc2d // fmla v13.2d, v1.2d, v11.2d
+	WORD $0x4e6bcc32 // fmla v18.2d, v1.2d, v11.2d
 	VMOVI $0, V1.B16
-	WORD $0x4e6bcda1 // fmla v1.2d, v13.2d, v11.2d
+	WORD $0x4e6bce41 // fmla v1.2d, v18.2d, v11.2d
 	VUSHR $52, V10.D2, V10.D2
 	FMOVQ 224(R12), F11
 	VORR V11.B16, V10.B16, V10.B16
 	FMOVQ 112(R12), F11
-	FMOVQ 240(R12), F13
-	VBSL V11.B16, V13.B16, V2.B16
+	FMOVQ 240(R12), F18
+	VBSL V11.B16, V18.B16, V2.B16
 	WORD $0x4ee0d500 // fsub v0.2d, v8.2d, v0.2d
 	FMOVQ 0(R12), F8
-	WORD $0x6e75e50b // fcmge v11.2d, v8.2d, v21.2d
-	VBSL V21.B16, V0.B16, V11.B16
+	WORD $0x6e6de50b // fcmge v11.2d, v8.2d, v13.2d
+	VBSL V13.B16, V0.B16, V11.B16
 	FMOVQ 256(R12), F0
 	WORD $0x4e60cd6f // fmla v15.2d, v11.2d, v0.2d
 	WORD $0x4ee2d542 // fsub v2.2d, v10.2d, v2.2d
@@ -2703,232 +2154,238 @@ tile:
 	VBSL V17.B16, V2.B16, V8.B16
 	WORD $0x4e60cd01 // fmla v1.2d, v8.2d, v0.2d
 	FMOVQ 160(R12), F0
-	WORD $0x4e60d6a2 // fadd v2.2d, v21.2d, v0.2d
-	WORD $0x6e62fde2 // fdiv v2.2d, v15.2d, v2.2d
-	WORD $0x4ee2d5e2 // fsub v2.2d, v15.2d, v2.2d
-	FMOVQ 272(R12), F8
-	FMOVQ 288(R12), F10
-	WORD $0x4e6acea8 // fmla v8.2d, v21.2d, v10.2d
-	WORD $0x4e60d62b // fadd v11.2d, v17.2d, v0.2d
-	WORD $0x6e6bfc2b // fdiv v11.2d, v1.2d, v11.2d
-	WORD $0x4eebd421 // fsub v1.2d, v1.2d, v11.2d
-	VMOVI $0, V11.B16
-	WORD $0x6ee8e56d // fcmgt v13.2d, v11.2d, v8.2d
-	VBSL V8.B16, V11.B16, V13.B16
-	WORD $0x6e6ddda8 // fmul v8.2d, v13.2d, v13.2d
-	WORD $0x6e68dd08 // fmul v8.2d, v8.2d, v8.2d
-	WORD $0x4ee8d6a8 // fsub v8.2d, v21.2d, v8.2d
-	WORD $0x6ee0e6ad // fcmgt v13.2d, v21.2d, v0.2d
-	VBSL V8.B16, V2.B16, V13.B16
+	WORD $0x4e6dd402 // fadd v2.2d, v0.2d, v13.2d
+	WORD $0x6e62fc02 // fdiv v2.2d, v0.2d, v2.2d
+	WORD $0x4ee2cdef // fmls v15.2d, v15.2d, v2.2d
 	FMOVQ 272(R12), F2
-	WORD $0x4e6ace22 // fmla v2.2d, v17.2d, v10.2d
-	WORD $0x6ee2e568 // fcmgt v8.2d, v11.2d, v2.2d
-	VBSL V2.B16, V11.B16, V8.B16
+	FMOVQ 288(R12), F8
+	WORD $0x4e68cda2 // fmla v2.2d, v13.2d, v8.2d
+	WORD $0x4e71d40a // fadd v10.2d, v0.2d, v17.2d
+	WORD $0x6e6afc0a // fdiv v10.2d, v0.2d, v10.2d
+	WORD $0x4eeacc21 // fmls v1.2d, v1.2d, v10.2d
+	VMOVI $0, V10.B16
+	WORD $0x6ee2e54b // fcmgt v11.2d, v10.2d, v2.2d
+	VBSL V2.B16, V10.B16, V11.B16
+	WORD $0x6e6bdd62 // fmul v2.2d, v11.2d, v11.2d
+	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
+	WORD $0x4ee2d5a2 // fsub v2.2d, v13.2d, v2.2d
+	WORD $0x6ee0e5ab // fcmgt v11.2d, v13.2d, v0.2d
+	VBSL V2.B16, V15.B16, V11.B16
+	FMOVQ 272(R12), F2
+	WORD $0x4e68ce22 // fmla v2.2d, v17.2d, v8.2d
+	WORD $0x6ee2e548 // fcmgt v8.2d, v10.2d, v2.2d
+	VBSL V2.B16, V10.B16, V8.B16
 	WORD $0x6e68dd02 // fmul v2.2d, v8.2d, v8.2d
 	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
 	WORD $0x4ee2d622 // fsub v2.2d, v17.2d, v2.2d
 	WORD $0x6ee0e628 // fcmgt v8.2d, v17.2d, v0.2d
 	VBSL V2.B16, V1.B16, V8.B16
-	WORD $0x4eedd601 // fsub v1.2d, v16.2d, v13.2d
-	WORD $0x6ee1e642 // fcmgt v2.2d, v18.2d, v1.2d
-	VBSL V1.B16, V18.B16, V2.B16
-	FMOVQ 592(R12), F1
-	WORD $0x6eece42a // fcmgt v10.2d, v1.2d, v12.2d
-	VBSL V2.B16, V12.B16, V10.B16
+	WORD $0x4eebd601 // fsub v1.2d, v16.2d, v11.2d
+	WORD $0x6ee1e6a2 // fcmgt v2.2d, v21.2d, v1.2d
+	VBSL V1.B16, V21.B16, V2.B16
+	FMOVQ 368(R12), F1
+	WORD $0x6ee7e42b // fcmgt v11.2d, v1.2d, v7.2d
+	VBSL V2.B16, V7.B16, V11.B16
 	WORD $0x4ee8d682 // fsub v2.2d, v20.2d, v8.2d
-	WORD $0x6ee2e5c8 // fcmgt v8.2d, v14.2d, v2.2d
-	VBSL V2.B16, V14.B16, V8.B16
-	WORD $0x6ee3e421 // fcmgt v1.2d, v1.2d, v3.2d
-	VBSL V8.B16, V3.B16, V1.B16
-	VMOV V10.B16, V24.B16
-	VMOV V11.B16, V26.B16
+	WORD $0x6ee2e5c7 // fcmgt v7.2d, v14.2d, v2.2d
+	VBSL V2.B16, V14.B16, V7.B16
+	WORD $0x6ee5e421 // fcmgt v1.2d, v1.2d, v5.2d
+	VBSL V7.B16, V5.B16, V1.B16
+	VMOV V11.B16, V24.B16
+	VMOV V10.B16, V26.B16
 	VMOV V0.B16, V22.B16
-	FMOVQ F7, 16(RSP)
-	FMOVQ F9, 32(RSP)
+	FMOVQ F12, 16(RSP)
+	FMOVQ F19, 32(RSP)
 	VMOV V1.B16, V25.B16
-	VMOV V11.B16, V27.B16
+	VMOV V10.B16, V27.B16
 	VMOV V0.B16, V23.B16
-	FMOVQ F19, 48(RSP)
-	FMOVQ F5, 64(RSP)
-	VMOV V18.B16, V28.B16
-	VMOV V4.B16, V29.B16
-	VMOV V14.B16, V30.B16
-	VMOV V6.B16, V31.B16
+	FMOVQ F3, 48(RSP)
+	FMOVQ F9, 64(RSP)
+	VMOV V4.B16, V28.B16
+	VMOV V21.B16, V29.B16
+	VMOV V6.B16, V30.B16
+	VMOV V14.B16, V31.B16
 	MOVD $0, R2
 
 loop1:
 	WORD $0x6ee0fb00 // fneg v0.2d, v24.2d
-	FMOVQ 1488(R12), F1
-	WORD $0x6ee0e422 // fcmgt v2.2d, v1.2d, v0.2d
-	VBSL V0.B16, V1.B16, V2.B16
-	FMOVQ 1504(R12), F0
-	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
-	VBSL V2.B16, V0.B16, V3.B16
-	WORD $0x6ee0fb22 // fneg v2.2d, v25.2d
-	WORD $0x6ee2e424 // fcmgt v4.2d, v1.2d, v2.2d
-	VBSL V2.B16, V1.B16, V4.B16
-	FMOVQ 352(R12), F1
-	WORD $0x6e61dc62 // fmul v2.2d, v3.2d, v1.2d
+	FMOVQ 320(R12), F1
+	WORD $0x6e61dc02 // fmul v2.2d, v0.2d, v1.2d
 	WORD $0x4e618842 // frintn v2.2d, v2.2d
-	WORD $0x6ee0e485 // fcmgt v5.2d, v4.2d, v0.2d
-	VBSL V4.B16, V0.B16, V5.B16
-	FMOVQ 368(R12), F0
-	WORD $0x4ee0cc43 // fmls v3.2d, v2.2d, v0.2d
-	FMOVQ 384(R12), F4
-	WORD $0x4ee4cc43 // fmls v3.2d, v2.2d, v4.2d
-	WORD $0x6e61dca6 // fmul v6.2d, v5.2d, v1.2d
-	WORD $0x6e61dc63 // fmul v3.2d, v3.2d, v1.2d
-	WORD $0x4e6188c6 // frintn v6.2d, v6.2d
-	FMOVQ 400(R12), F7
-	FMOVQ 416(R12), F8
-	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
-	WORD $0x4ee0ccc5 // fmls v5.2d, v6.2d, v0.2d
-	FMOVQ 432(R12), F0
-	WORD $0x4e63cce0 // fmla v0.2d, v7.2d, v3.2d
-	WORD $0x4ee4ccc5 // fmls v5.2d, v6.2d, v4.2d
-	FMOVQ 448(R12), F4
-	WORD $0x4e63cc04 // fmla v4.2d, v0.2d, v3.2d
-	WORD $0x6e61dca0 // fmul v0.2d, v5.2d, v1.2d
-	FMOVQ 464(R12), F1
-	WORD $0x4e63cc81 // fmla v1.2d, v4.2d, v3.2d
-	FMOVQ 400(R12), F4
-	WORD $0x4e60cd04 // fmla v4.2d, v8.2d, v0.2d
-	FMOVQ 480(R12), F5
-	WORD $0x4e63cc25 // fmla v5.2d, v1.2d, v3.2d
-	FMOVQ 432(R12), F1
-	WORD $0x4e60cc81 // fmla v1.2d, v4.2d, v0.2d
-	FMOVQ 496(R12), F4
-	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 448(R12), F5
-	WORD $0x4e60cc25 // fmla v5.2d, v1.2d, v0.2d
-	FMOVQ 512(R12), F1
-	WORD $0x4e63cc81 // fmla v1.2d, v4.2d, v3.2d
-	FMOVQ 528(R12), F4
-	WORD $0x4e63cc24 // fmla v4.2d, v1.2d, v3.2d
-	FMOVQ 544(R12), F1
-	WORD $0x4e63cc81 // fmla v1.2d, v4.2d, v3.2d
-	FMOVQ 256(R12), F4
-	WORD $0x4e63cc24 // fmla v4.2d, v1.2d, v3.2d
-	FMOVQ 160(R12), F1
-	WORD $0x4e63cc81 // fmla v1.2d, v4.2d, v3.2d
-	FMOVQ 464(R12), F3
-	WORD $0x4e60cca3 // fmla v3.2d, v5.2d, v0.2d
-	FMOVQ 480(R12), F4
-	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
-	FMOVQ 496(R12), F3
-	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
-	FMOVQ 512(R12), F4
-	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
-	FMOVQ 528(R12), F3
-	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
-	FMOVQ 544(R12), F4
-	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
+	VMOVI $0, V3.B16
+	WORD $0x4e63d444 // fadd v4.2d, v2.2d, v3.2d
+	WORD $0x6ee0fb25 // fneg v5.2d, v25.2d
+	FMOVQ 336(R12), F6
+	WORD $0x6ee4e4c7 // fcmgt v7.2d, v6.2d, v4.2d
+	VBSL V4.B16, V6.B16, V7.B16
+	WORD $0x6e61dca4 // fmul v4.2d, v5.2d, v1.2d
+	WORD $0x4e618884 // frintn v4.2d, v4.2d
+	FMOVQ 352(R12), F8
+	WORD $0x6ee8e4e9 // fcmgt v9.2d, v7.2d, v8.2d
+	VBSL V7.B16, V8.B16, V9.B16
+	WORD $0x4e63d487 // fadd v7.2d, v4.2d, v3.2d
+	WORD $0x6ee7e4ca // fcmgt v10.2d, v6.2d, v7.2d
+	VBSL V7.B16, V6.B16, V10.B16
+	FMOVQ 368(R12), F6
+	WORD $0x6e66dd27 // fmul v7.2d, v9.2d, v6.2d
+	WORD $0x4e6188e7 // frintn v7.2d, v7.2d
+	WORD $0x6ee8e54b // fcmgt v11.2d, v10.2d, v8.2d
+	VBSL V10.B16, V8.B16, V11.B16
+	FMOVQ 112(R12), F8
+	WORD $0x4e68d4ea // fadd v10.2d, v7.2d, v8.2d
+	VSHL $52, V10.D2, V10.D2
+	FMOVQ 384(R12), F12
+	WORD $0x4eeccc40 // fmls v0.2d, v2.2d, v12.2d
+	FMOVQ 400(R12), F13
+	WORD $0x4eedcc40 // fmls v0.2d, v2.2d, v13.2d
+	WORD $0x6e66dd62 // fmul v2.2d, v11.2d, v6.2d
+	WORD $0x4e618842 // frintn v2.2d, v2.2d
+	WORD $0x4e68d44e // fadd v14.2d, v2.2d, v8.2d
+	VSHL $52, V14.D2, V14.D2
+	WORD $0x4eeccc85 // fmls v5.2d, v4.2d, v12.2d
+	WORD $0x4eedcc85 // fmls v5.2d, v4.2d, v13.2d
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	WORD $0x6e60dc04 // fmul v4.2d, v0.2d, v0.2d
+	WORD $0x6e64dc8c // fmul v12.2d, v4.2d, v4.2d
+	WORD $0x6e6cdd8d // fmul v13.2d, v12.2d, v12.2d
+	WORD $0x6e61dca1 // fmul v1.2d, v5.2d, v1.2d
+	FMOVQ 416(R12), F5
+	FMOVQ 432(R12), F15
+	WORD $0x4e60cde5 // fmla v5.2d, v15.2d, v0.2d
+	WORD $0x6e61dc30 // fmul v16.2d, v1.2d, v1.2d
+	FMOVQ 448(R12), F17
+	FMOVQ 464(R12), F18
+	WORD $0x4e60ce51 // fmla v17.2d, v18.2d, v0.2d
+	WORD $0x4e64ccb1 // fmla v17.2d, v5.2d, v4.2d
+	WORD $0x6e70de05 // fmul v5.2d, v16.2d, v16.2d
+	WORD $0x6e65dcb3 // fmul v19.2d, v5.2d, v5.2d
+	FMOVQ 480(R12), F20
+	FMOVQ 496(R12), F21
+	WORD $0x4e60ceb4 // fmla v20.2d, v21.2d, v0.2d
 	FMOVQ 256(R12), F3
-	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
+	FMOVQ 512(R12), F6
+	WORD $0x4e60ccc3 // fmla v3.2d, v6.2d, v0.2d
+	WORD $0x4e64ce83 // fmla v3.2d, v20.2d, v4.2d
+	WORD $0x4e6cce23 // fmla v3.2d, v17.2d, v12.2d
+	FMOVQ 416(R12), F12
+	WORD $0x4e61cdec // fmla v12.2d, v15.2d, v1.2d
+	FMOVQ 448(R12), F15
+	WORD $0x4e61ce4f // fmla v15.2d, v18.2d, v1.2d
+	WORD $0x4e70cd8f // fmla v15.2d, v12.2d, v16.2d
+	FMOVQ 480(R12), F12
+	WORD $0x4e61ceac // fmla v12.2d, v21.2d, v1.2d
+	FMOVQ 256(R12), F17
+	WORD $0x4e61ccd1 // fmla v17.2d, v6.2d, v1.2d
+	WORD $0x4e70cd91 // fmla v17.2d, v12.2d, v16.2d
+	WORD $0x4e65cdf1 // fmla v17.2d, v15.2d, v5.2d
+	FMOVQ 528(R12), F5
+	FMOVQ 544(R12), F6
+	WORD $0x4e60ccc5 // fmla v5.2d, v6.2d, v0.2d
+	FMOVQ 560(R12), F12
+	WORD $0x4e64cd85 // fmla v5.2d, v12.2d, v4.2d
+	WORD $0x4e6dcca3 // fmla v3.2d, v5.2d, v13.2d
 	FMOVQ 160(R12), F4
 	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
-	FMOVQ 592(R12), F0
-	WORD $0x6e60dc43 // fmul v3.2d, v2.2d, v0.2d
-	WORD $0x4e618863 // frintn v3.2d, v3.2d
-	FMOVQ 112(R12), F5
-	WORD $0x4e65d467 // fadd v7.2d, v3.2d, v5.2d
-	VSHL $52, V7.D2, V7.D2
-	WORD $0x6e67dc21 // fmul v1.2d, v1.2d, v7.2d
-	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
-	WORD $0x6e60dcc3 // fmul v3.2d, v6.2d, v0.2d
-	WORD $0x4e618863 // frintn v3.2d, v3.2d
-	WORD $0x4e65d467 // fadd v7.2d, v3.2d, v5.2d
-	VSHL $52, V7.D2, V7.D2
-	WORD $0x6e67dc84 // fmul v4.2d, v4.2d, v7.2d
-	WORD $0x4ee3d4c3 // fsub v3.2d, v6.2d, v3.2d
-	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
+	WORD $0x6e6adc80 // fmul v0.2d, v4.2d, v10.2d
+	FMOVQ 528(R12), F3
+	WORD $0x4e61ccc3 // fmla v3.2d, v6.2d, v1.2d
+	WORD $0x4e70cd83 // fmla v3.2d, v12.2d, v16.2d
+	WORD $0x4e73cc71 // fmla v17.2d, v3.2d, v19.2d
+	FMOVQ 160(R12), F3
+	WORD $0x4e61ce23 // fmla v3.2d, v17.2d, v1.2d
+	WORD $0x6e6edc61 // fmul v1.2d, v3.2d, v14.2d
+	WORD $0x4ee7d523 // fsub v3.2d, v9.2d, v7.2d
+	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
+	VSHL $52, V3.D2, V3.D2
+	WORD $0x6e63dc00 // fmul v0.2d, v0.2d, v3.2d
+	WORD $0x4ee2d562 // fsub v2.2d, v11.2d, v2.2d
+	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
 	VSHL $52, V2.D2, V2.D2
 	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
-	FMOVQ 160(R12), F2
-	WORD $0x4e61d446 // fadd v6.2d, v2.2d, v1.2d
-	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
-	VSHL $52, V3.D2, V3.D2
-	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
-	WORD $0x6e66fc44 // fdiv v4.2d, v2.2d, v6.2d
-	WORD $0x6e64dc25 // fmul v5.2d, v1.2d, v4.2d
-	WORD $0x4e63d446 // fadd v6.2d, v2.2d, v3.2d
-	WORD $0x6e65dfa7 // fmul v7.2d, v29.2d, v5.2d
-	WORD $0x6e66fc46 // fdiv v6.2d, v2.2d, v6.2d
-	WORD $0x6e64dce8 // fmul v8.2d, v7.2d, v4.2d
-	WORD $0x6e66dc69 // fmul v9.2d, v3.2d, v6.2d
-	WORD $0x4e68d44a // fadd v10.2d, v2.2d, v8.2d
-	WORD $0x6e6afc4a // fdiv v10.2d, v2.2d, v10.2d
-	WORD $0x6e69dfeb // fmul v11.2d, v31.2d, v9.2d
-	WORD $0x6e6add08 // fmul v8.2d, v8.2d, v10.2d
-	WORD $0x6e66dd6c // fmul v12.2d, v11.2d, v6.2d
-	WORD $0x4ee0d4ad // fsub v13.2d, v5.2d, v0.2d
-	WORD $0x6e6ddd0d // fmul v13.2d, v8.2d, v13.2d
-	WORD $0x4e6dd5ae // fadd v14.2d, v13.2d, v13.2d
-	FMOVQ 608(R12), F15
-	WORD $0x4ee4ccaf // fmls v15.2d, v5.2d, v4.2d
-	WORD $0x6e6fdd04 // fmul v4.2d, v8.2d, v15.2d
-	WORD $0x4e6cd445 // fadd v5.2d, v2.2d, v12.2d
-	WORD $0x6e65fc45 // fdiv v5.2d, v2.2d, v5.2d
-	WORD $0x6e65dd88 // fmul v8.2d, v12.2d, v5.2d
-	WORD $0x4ee0d52c // fsub v12.2d, v9.2d, v0.2d
-	WORD $0x6e6cdd0c // fmul v12.2d, v8.2d, v12.2d
-	WORD $0x4e6cd58f // fadd v15.2d, v12.2d, v12.2d
-	FMOVQ 608(R12), F16
-	WORD $0x4ee6cd30 // fmls v16.2d, v9.2d, v6.2d
-	WORD $0x6e70dd06 // fmul v6.2d, v8.2d, v16.2d
-	WORD $0x4ef8d788 // fsub v8.2d, v28.2d, v24.2d
-	WORD $0x4e67d507 // fadd v7.2d, v8.2d, v7.2d
-	WORD $0x6e6adce7 // fmul v7.2d, v7.2d, v10.2d
-	WORD $0x4e67cc8e // fmla v14.2d, v4.2d, v7.2d
-	WORD $0x4ef9d7c4 // fsub v4.2d, v30.2d, v25.2d
-	WORD $0x4e6bd484 // fadd v4.2d, v4.2d, v11.2d
-	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
-	WORD $0x4e64cccf // fmla v15.2d, v6.2d, v4.2d
-	VMOV V2.B16, V5.B16
-	WORD $0x4e67cdc5 // fmla v5.2d, v14.2d, v7.2d
-	VMOV V2.B16, V6.B16
-	WORD $0x4e67cda6 // fmla v6.2d, v13.2d, v7.2d
-	WORD $0x6e66dce6 // fmul v6.2d, v7.2d, v6.2d
-	WORD $0x6e65fcc5 // fdiv v5.2d, v6.2d, v5.2d
-	VMOV V2.B16, V6.B16
-	WORD $0x4e64cde6 // fmla v6.2d, v15.2d, v4.2d
+	WORD $0x4efdd702 // fsub v2.2d, v24.2d, v29.2d
+	WORD $0x4ee2d783 // fsub v3.2d, v28.2d, v2.2d
+	FMOVQ 160(R12), F4
+	WORD $0x4e64d465 // fadd v5.2d, v3.2d, v4.2d
+	WORD $0x4effd726 // fsub v6.2d, v25.2d, v31.2d
+	VMOV V4.B16, V7.B16
+	WORD $0x4e65cc07 // fmla v7.2d, v0.2d, v5.2d
+	WORD $0x6e67fc85 // fdiv v5.2d, v4.2d, v7.2d
+	WORD $0x4ee6d7c7 // fsub v7.2d, v30.2d, v6.2d
+	WORD $0x6e65dc08 // fmul v8.2d, v0.2d, v5.2d
+	WORD $0x4e64d4e9 // fadd v9.2d, v7.2d, v4.2d
+	FMOVQ 1424(R12), F10
+	FMOVQ 1440(R12), F11
+	WORD $0x4e6bcc6a // fmla v10.2d, v3.2d, v11.2d
+	VMOV V4.B16, V12.B16
+	WORD $0x4e69cc2c // fmla v12.2d, v1.2d, v9.2d
+	WORD $0x6e6add09 // fmul v9.2d, v8.2d, v10.2d
+	WORD $0x6e6cfc8a // fdiv v10.2d, v4.2d, v12.2d
+	WORD $0x4e69d52c // fadd v12.2d, v9.2d, v9.2d
+	FMOVQ 368(R12), F13
+	FMOVQ 576(R12), F14
+	WORD $0x4e6ecc6d // fmla v13.2d, v3.2d, v14.2d
+	WORD $0x6e6ddd08 // fmul v8.2d, v8.2d, v13.2d
+	WORD $0x6ee0f908 // fneg v8.2d, v8.2d
+	WORD $0x4e69cd88 // fmla v8.2d, v12.2d, v9.2d
+	WORD $0x6e6adc2c // fmul v12.2d, v1.2d, v10.2d
+	FMOVQ 1424(R12), F13
+	WORD $0x4e6bcced // fmla v13.2d, v7.2d, v11.2d
+	WORD $0x6e6ddd8b // fmul v11.2d, v12.2d, v13.2d
+	WORD $0x4e6bd56d // fadd v13.2d, v11.2d, v11.2d
+	FMOVQ 368(R12), F15
+	WORD $0x4e6eccef // fmla v15.2d, v7.2d, v14.2d
+	WORD $0x6e6fdd8c // fmul v12.2d, v12.2d, v15.2d
+	WORD $0x6ee0f98c // fneg v12.2d, v12.2d
+	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
+	WORD $0x6ee0f929 // fneg v9.2d, v9.2d
+	WORD $0x6ee0f842 // fneg v2.2d, v2.2d
+	WORD $0x4e63cc02 // fmla v2.2d, v0.2d, v3.2d
+	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
+	WORD $0x4e62cd09 // fmla v9.2d, v8.2d, v2.2d
+	WORD $0x6ee0f963 // fneg v3.2d, v11.2d
+	WORD $0x6ee0f8c5 // fneg v5.2d, v6.2d
+	WORD $0x4e67cc25 // fmla v5.2d, v1.2d, v7.2d
+	WORD $0x6e6adca5 // fmul v5.2d, v5.2d, v10.2d
+	WORD $0x4e65cd83 // fmla v3.2d, v12.2d, v5.2d
+	WORD $0x6e62dc46 // fmul v6.2d, v2.2d, v2.2d
 	VMOV V2.B16, V7.B16
-	WORD $0x4e64cd87 // fmla v7.2d, v12.2d, v4.2d
-	WORD $0x6e67dc84 // fmul v4.2d, v4.2d, v7.2d
-	WORD $0x6e66fc84 // fdiv v4.2d, v4.2d, v6.2d
-	WORD $0x4e65d706 // fadd v6.2d, v24.2d, v5.2d
-	VMOVI $0, V7.B16
-	WORD $0x6ee7e6c8 // fcmgt v8.2d, v22.2d, v7.2d
+	WORD $0x4e69ccc7 // fmla v7.2d, v6.2d, v9.2d
+	WORD $0x4e67d706 // fadd v6.2d, v24.2d, v7.2d
+	WORD $0x6e65dca8 // fmul v8.2d, v5.2d, v5.2d
+	VMOV V5.B16, V9.B16
+	WORD $0x4e63cd09 // fmla v9.2d, v8.2d, v3.2d
+	VMOVI $0, V3.B16
+	WORD $0x6ee3e6c8 // fcmgt v8.2d, v22.2d, v3.2d
 	VBIF V8.B16, V24.B16, V6.B16
-	WORD $0x4e64d729 // fadd v9.2d, v25.2d, v4.2d
-	WORD $0x6ee0f8aa // fneg v10.2d, v5.2d
-	VMOV V0.B16, V11.B16
-	FMOVQ 608(R12), F12
-	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
-	VMOV V2.B16, V13.B16
-	WORD $0x4e6acd6d // fmla v13.2d, v11.2d, v10.2d
-	WORD $0x6e6adc2a // fmul v10.2d, v1.2d, v10.2d
-	WORD $0x4e6dcd41 // fmla v1.2d, v10.2d, v13.2d
-	WORD $0x6ee7e6e7 // fcmgt v7.2d, v23.2d, v7.2d
-	VBIF V7.B16, V25.B16, V9.B16
-	WORD $0x6ee0f88a // fneg v10.2d, v4.2d
-	WORD $0x4e6acd80 // fmla v0.2d, v12.2d, v10.2d
-	WORD $0x4e6acc02 // fmla v2.2d, v0.2d, v10.2d
-	WORD $0x6e6adc60 // fmul v0.2d, v3.2d, v10.2d
-	WORD $0x4e62cc03 // fmla v3.2d, v0.2d, v2.2d
-	VBSL V26.B16, V1.B16, V8.B16
-	WORD $0x4ee0f8a0 // fabs v0.2d, v5.2d
-	FMOVQ 624(R12), F1
-	WORD $0x6ee1e400 // fcmgt v0.2d, v0.2d, v1.2d
+	WORD $0x4e69d72a // fadd v10.2d, v25.2d, v9.2d
+	WORD $0x6ee0f8e7 // fneg v7.2d, v7.2d
+	FMOVQ 368(R12), F11
+	WORD $0x4e67cdcb // fmla v11.2d, v14.2d, v7.2d
+	VMOV V4.B16, V12.B16
+	WORD $0x4e67cd6c // fmla v12.2d, v11.2d, v7.2d
+	WORD $0x6e67dc07 // fmul v7.2d, v0.2d, v7.2d
+	WORD $0x4e6ccce0 // fmla v0.2d, v7.2d, v12.2d
+	WORD $0x6ee3e6e3 // fcmgt v3.2d, v23.2d, v3.2d
+	VBIF V3.B16, V25.B16, V10.B16
+	WORD $0x6ee0f927 // fneg v7.2d, v9.2d
+	FMOVQ 368(R12), F9
+	WORD $0x4e67cdc9 // fmla v9.2d, v14.2d, v7.2d
+	WORD $0x4e67cd24 // fmla v4.2d, v9.2d, v7.2d
+	WORD $0x6e67dc27 // fmul v7.2d, v1.2d, v7.2d
+	WORD $0x4e64cce1 // fmla v1.2d, v7.2d, v4.2d
+	VBSL V26.B16, V0.B16, V8.B16
+	WORD $0x4ee0f840 // fabs v0.2d, v2.2d
+	FMOVQ 592(R12), F2
+	WORD $0x6ee2e400 // fcmgt v0.2d, v0.2d, v2.2d
 	VAND V22.B16, V0.B16, V22.B16
-	VBSL V27.B16, V3.B16, V7.B16
-	WORD $0x4ee0f880 // fabs v0.2d, v4.2d
-	WORD $0x6ee1e400 // fcmgt v0.2d, v0.2d, v1.2d
+	VBSL V27.B16, V1.B16, V3.B16
+	WORD $0x4ee0f8a0 // fabs v0.2d, v5.2d
+	WORD $0x6ee2e400 // fcmgt v0.2d, v0.2d, v2.2d
 	VAND V23.B16, V0.B16, V23.B16
 	VMOV V6.B16, V24.B16
 	VMOV V8.B16, V26.B16
-	VMOV V9.B16, V25.B16
-	VMOV V7.B16, V27.B16
+	VMOV V10.B16, V25.B16
+	VMOV V3.B16, V27.B16
 	VMOVI $0, V0.B16
 	WORD $0x6ee0e6c1 // fcmgt v1.2d, v22.2d, v0.2d
 	WORD $0x6ee0e6e0 // fcmgt v0.2d, v23.2d, v0.2d
@@ -2944,7 +2401,7 @@ loop1:
 
 end1:
 	FMOVQ 32(RSP), F0
-	FMOVQ 1472(R12), F1
+	FMOVQ 1408(R12), F1
 	WORD $0x6ee1e402 // fcmgt v2.2d, v0.2d, v1.2d
 	VBSL V24.B16, V0.B16, V2.B16
 	WORD $0x6ee0f840 // fneg v0.2d, v2.2d
@@ -2961,7 +2418,7 @@ end1:
 	VBSL V1.B16, V0.B16, V2.B16
 	FMOVQ 32(R0), F0
 	WORD $0x6e63e400 // fcmge v0.2d, v0.2d, v3.2d
-	FMOVQ 640(R12), F1
+	FMOVQ 608(R12), F1
 	VBSL V1.B16, V4.B16, V0.B16
 	FMOVQ F0, 64(R0)
 	FMOVQ 48(R0), F0
@@ -2996,46 +2453,46 @@ tile:
 	VLD1R (R11), [V2.S4]
 	FMOVQ 48(R0), F3
 	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	FMOVQ 656(R12), F3
+	FMOVQ 624(R12), F3
 	WORD $0x6ea3e404 // fcmgt v4.4s, v0.4s, v3.4s
 	VBSL V0.B16, V3.B16, V4.B16
 	WORD $0x6ea1e440 // fcmgt v0.4s, v2.4s, v1.4s
 	VAND V2.B16, V0.B16, V0.B16
-	FMOVQ 784(R12), F2
+	FMOVQ 752(R12), F2
 	WORD $0x6ea4e445 // fcmgt v5.4s, v2.4s, v4.4s
 	VBSL V4.B16, V2.B16, V5.B16
 	WORD $0x6ea3e406 // fcmgt v6.4s, v0.4s, v3.4s
 	VBSL V0.B16, V3.B16, V6.B16
 	WORD $0x6ea5e440 // fcmgt v0.4s, v2.4s, v5.4s
-	FMOVQ 800(R12), F7
-	FMOVQ 816(R12), F8
+	FMOVQ 768(R12), F7
+	FMOVQ 784(R12), F8
 	VBIF V0.B16, V8.B16, V7.B16
 	WORD $0x6ea6e449 // fcmgt v9.4s, v2.4s, v6.4s
 	VBSL V6.B16, V2.B16, V9.B16
 	WORD $0x6e27dca7 // fmul v7.4s, v5.4s, v7.4s
-	FMOVQ 832(R12), F10
+	FMOVQ 800(R12), F10
 	VAND V10.B16, V7.B16, V11.B16
 	WORD $0x6ea9e44c // fcmgt v12.4s, v2.4s, v9.4s
 	VORR V8.B16, V11.B16, V11.B16
-	FMOVQ 800(R12), F13
+	FMOVQ 768(R12), F13
 	VBIF V12.B16, V8.B16, V13.B16
 	WORD $0x4ea8d56b // fsub v11.4s, v11.4s, v8.4s
 	WORD $0x6e2ddd2d // fmul v13.4s, v9.4s, v13.4s
-	FMOVQ 848(R12), F14
-	FMOVQ 864(R12), F15
+	FMOVQ 816(R12), F14
+	FMOVQ 832(R12), F15
 	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
 	VMOV V1.B16, V16.B16
 	WORD $0x4e2bcdd0 // fmla v16.4s, v14.4s, v11.4s
 	VUSHR $23, V7.S4, V7.S4
-	FMOVQ 880(R12), F11
+	FMOVQ 848(R12), F11
 	VORR V11.B16, V7.B16, V7.B16
-	FMOVQ 768(R12), F14
-	FMOVQ 896(R12), F17
+	FMOVQ 736(R12), F14
+	FMOVQ 864(R12), F17
 	VBSL V14.B16, V17.B16, V0.B16
 	VAND V10.B16, V13.B16, V18.B16
 	VORR V8.B16, V18.B16, V18.B16
 	WORD $0x4ea8d652 // fsub v18.4s, v18.4s, v8.4s
-	FMOVQ 848(R12), F19
+	FMOVQ 816(R12), F19
 	WORD $0x4e32cdf3 // fmla v19.4s, v15.4s, v18.4s
 	VMOV V1.B16, V20.B16
 	WORD $0x4e32ce74 // fmla v20.4s, v19.4s, v18.4s
@@ -3045,310 +2502,317 @@ tile:
 	WORD $0x4ea0d4e0 // fsub v0.4s, v7.4s, v0.4s
 	WORD $0x6e25e467 // fcmge v7.4s, v3.4s, v5.4s
 	VBSL V5.B16, V0.B16, V7.B16
-	FMOVQ 912(R12), F0
+	FMOVQ 880(R12), F0
 	WORD $0x4e20ccf0 // fmla v16.4s, v7.4s, v0.4s
 	WORD $0x4eacd5a5 // fsub v5.4s, v13.4s, v12.4s
 	WORD $0x6e29e467 // fcmge v7.4s, v3.4s, v9.4s
 	VBSL V9.B16, V5.B16, V7.B16
 	WORD $0x4e20ccf4 // fmla v20.4s, v7.4s, v0.4s
-	FMOVQ 0(R0), F5
-	VMOV V5.B16, V7.B16
-	FMOVQ 1168(R12), F9
-	WORD $0x4e29cc87 // fmla v7.4s, v4.4s, v9.4s
-	WORD $0x4ea0f8ec // fabs v12.4s, v7.4s
-	VMOV V8.B16, V13.B16
-	FMOVQ 1520(R12), F18
-	WORD $0x4e32cc8d // fmla v13.4s, v4.4s, v18.4s
-	WORD $0x6e2dfd8c // fdiv v12.4s, v12.4s, v13.4s
-	FMOVQ 16(R0), F13
-	VMOV V13.B16, V19.B16
-	WORD $0x4e29ccd3 // fmla v19.4s, v6.4s, v9.4s
-	VMOV V8.B16, V21.B16
-	FMOVQ 1536(R12), F9
-	WORD $0x4e29cd95 // fmla v21.4s, v12.4s, v9.4s
-	WORD $0x6eb5e423 // fcmgt v3.4s, v1.4s, v21.4s
-	VBSL V21.B16, V1.B16, V3.B16
+	FMOVQ 1456(R12), F5
+	WORD $0x6e25dc87 // fmul v7.4s, v4.4s, v5.4s
+	WORD $0x4e27d507 // fadd v7.4s, v8.4s, v7.4s
+	WORD $0x6e27fd07 // fdiv v7.4s, v8.4s, v7.4s
+	FMOVQ 0(R0), F9
+	WORD $0x6e25dcc5 // fmul v5.4s, v6.4s, v5.4s
+	VMOV V9.B16, V12.B16
+	FMOVQ 992(R12), F13
+	WORD $0x4e2dcc8c // fmla v12.4s, v4.4s, v13.4s
+	WORD $0x4e25d505 // fadd v5.4s, v8.4s, v5.4s
+	WORD $0x4ea0f992 // fabs v18.4s, v12.4s
+	WORD $0x6e27de47 // fmul v7.4s, v18.4s, v7.4s
+	WORD $0x6e25fd05 // fdiv v5.4s, v8.4s, v5.4s
+	FMOVQ 16(R0), F18
+	VMOV V8.B16, V19.B16
+	FMOVQ 1472(R12), F21
+	WORD $0x4e35ccf3 // fmla v19.4s, v7.4s, v21.4s
+	WORD $0x6eb3e423 // fcmgt v3.4s, v1.4s, v19.4s
+	VBSL V19.B16, V1.B16, V3.B16
 	WORD $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
 	WORD $0x4ea0cc70 // fmls v16.4s, v3.4s, v0.4s
-	WORD $0x4ea0fa63 // fabs v3.4s, v19.4s
-	VMOV V8.B16, V21.B16
-	WORD $0x4e32ccd5 // fmla v21.4s, v6.4s, v18.4s
-	WORD $0x6e35fc63 // fdiv v3.4s, v3.4s, v21.4s
-	VMOV V8.B16, V18.B16
-	WORD $0x4e29cc72 // fmla v18.4s, v3.4s, v9.4s
-	WORD $0x6eb2e429 // fcmgt v9.4s, v1.4s, v18.4s
-	VBSL V18.B16, V1.B16, V9.B16
-	WORD $0x6e29dd29 // fmul v9.4s, v9.4s, v9.4s
-	WORD $0x4ea0cd34 // fmls v20.4s, v9.4s, v0.4s
-	WORD $0x6ea7e429 // fcmgt v9.4s, v1.4s, v7.4s
-	WORD $0x4e24d4b2 // fadd v18.4s, v5.4s, v4.4s
-	WORD $0x6ea0fa52 // fneg v18.4s, v18.4s
-	VBSL V5.B16, V18.B16, V9.B16
-	WORD $0x6eb3e425 // fcmgt v5.4s, v1.4s, v19.4s
-	WORD $0x4e26d5b2 // fadd v18.4s, v13.4s, v6.4s
-	WORD $0x6ea0fa52 // fneg v18.4s, v18.4s
-	VBSL V13.B16, V18.B16, V5.B16
-	FMOVQ 1552(R12), F13
-	WORD $0x6eade532 // fcmgt v18.4s, v9.4s, v13.4s
-	VBSL V9.B16, V13.B16, V18.B16
-	WORD $0x4eb2d615 // fsub v21.4s, v16.4s, v18.4s
-	WORD $0x6eb5e440 // fcmgt v0.4s, v2.4s, v21.4s
-	WORD $0x6eade4ae // fcmgt v14.4s, v5.4s, v13.4s
-	VBSL V5.B16, V13.B16, V14.B16
-	FMOVQ 800(R12), F13
-	VBIF V0.B16, V8.B16, V13.B16
-	WORD $0x6e2ddead // fmul v13.4s, v21.4s, v13.4s
+	VMOV V18.B16, V3.B16
+	WORD $0x4e2dccc3 // fmla v3.4s, v6.4s, v13.4s
+	WORD $0x4ea0f873 // fabs v19.4s, v3.4s
+	WORD $0x6e25de65 // fmul v5.4s, v19.4s, v5.4s
+	VMOV V8.B16, V19.B16
+	WORD $0x4e35ccb3 // fmla v19.4s, v5.4s, v21.4s
+	WORD $0x6eb3e435 // fcmgt v21.4s, v1.4s, v19.4s
+	VBSL V19.B16, V1.B16, V21.B16
+	WORD $0x6e35deb3 // fmul v19.4s, v21.4s, v21.4s
+	WORD $0x4ea0ce74 // fmls v20.4s, v19.4s, v0.4s
+	WORD $0x6eace433 // fcmgt v19.4s, v1.4s, v12.4s
+	WORD $0x4e24d535 // fadd v21.4s, v9.4s, v4.4s
+	WORD $0x6ea0fab5 // fneg v21.4s, v21.4s
+	VBSL V9.B16, V21.B16, V19.B16
+	WORD $0x6ea3e429 // fcmgt v9.4s, v1.4s, v3.4s
+	WORD $0x4e26d655 // fadd v21.4s, v18.4s, v6.4s
+	WORD $0x6ea0fab5 // fneg v21.4s, v21.4s
+	VBSL V18.B16, V21.B16, V9.B16
+	FMOVQ 1488(R12), F18
+	WORD $0x6eb2e675 // fcmgt v21.4s, v19.4s, v18.4s
+	VBSL V19.B16, V18.B16, V21.B16
+	WORD $0x4eb5d60d // fsub v13.4s, v16.4s, v21.4s
+	WORD $0x6eade440 // fcmgt v0.4s, v2.4s, v13.4s
+	WORD $0x6eb2e52e // fcmgt v14.4s, v9.4s, v18.4s
+	VBSL V9.B16, V18.B16, V14.B16
+	FMOVQ 768(R12), F18
+	VBIF V0.B16, V8.B16, V18.B16
+	WORD $0x6e32ddb2 // fmul v18.4s, v13.4s, v18.4s
 	WORD $0x4eaed691 // fsub v17.4s, v20.4s, v14.4s
-	VAND V10.B16, V13.B16, V11.B16
+	VAND V10.B16, V18.B16, V11.B16
 	WORD $0x6eb1e442 // fcmgt v2.4s, v2.4s, v17.4s
 	VORR V8.B16, V11.B16, V11.B16
-	FMOVQ 800(R12), F10
+	FMOVQ 768(R12), F10
 	VBIF V2.B16, V8.B16, V10.B16
 	WORD $0x4ea8d56b // fsub v11.4s, v11.4s, v8.4s
 	WORD $0x6e2ade2a // fmul v10.4s, v17.4s, v10.4s
-	FMOVQ 848(R12), F8
+	FMOVQ 816(R12), F8
 	WORD $0x4e2bcde8 // fmla v8.4s, v15.4s, v11.4s
 	VMOV V1.B16, V15.B16
 	WORD $0x4e2bcd0f // fmla v15.4s, v8.4s, v11.4s
-	VUSHR $23, V13.S4, V8.S4
-	FMOVQ 880(R12), F11
+	VUSHR $23, V18.S4, V8.S4
+	FMOVQ 848(R12), F11
 	VORR V11.B16, V8.B16, V8.B16
-	FMOVQ 768(R12), F13
-	FMOVQ 896(R12), F11
-	VBSL V13.B16, V11.B16, V0.B16
-	FMOVQ 832(R12), F11
+	FMOVQ 736(R12), F18
+	FMOVQ 864(R12), F11
+	VBSL V18.B16, V11.B16, V0.B16
+	FMOVQ 800(R12), F11
 	VAND V11.B16, V10.B16, V11.B16
-	FMOVQ 816(R12), F13
-	VORR V13.B16, V11.B16, V11.B16
-	WORD $0x4eadd56b // fsub v11.4s, v11.4s, v13.4s
-	FMOVQ 848(R12), F13
-	FMOVQ 864(R12), F1
-	WORD $0x4e2bcc2d // fmla v13.4s, v1.4s, v11.4s
+	FMOVQ 784(R12), F18
+	VORR V18.B16, V11.B16, V11.B16
+	WORD $0x4eb2d56b // fsub v11.4s, v11.4s, v18.4s
+	FMOVQ 816(R12), F18
+	FMOVQ 832(R12), F1
+	WORD $0x4e2bcc32 // fmla v18.4s, v1.4s, v11.4s
 	VMOVI $0, V1.B16
-	WORD $0x4e2bcda1 // fmla v1.4s, v13.4s, v11.4s
+	WORD $0x4e2bce41 // fmla v1.4s, v18.4s, v11.4s
 	VUSHR $23, V10.S4, V10.S4
-	FMOVQ 880(R12), F11
+	FMOVQ 848(R12), F11
 	VORR V11.B16, V10.B16, V10.B16
-	FMOVQ 768(R12), F11
-	FMOVQ 896(R12), F13
-	VBSL V11.B16, V13.B16, V2.B16
+	FMOVQ 736(R12), F11
+	FMOVQ 864(R12), F18
+	VBSL V11.B16, V18.B16, V2.B16
 	WORD $0x4ea0d500 // fsub v0.4s, v8.4s, v0.4s
-	FMOVQ 656(R12), F8
-	WORD $0x6e35e50b // fcmge v11.4s, v8.4s, v21.4s
-	VBSL V21.B16, V0.B16, V11.B16
-	FMOVQ 912(R12), F0
+	FMOVQ 624(R12), F8
+	WORD $0x6e2de50b // fcmge v11.4s, v8.4s, v13.4s
+	VBSL V13.B16, V0.B16, V11.B16
+	FMOVQ 880(R12), F0
 	WORD $0x4e20cd6f // fmla v15.4s, v11.4s, v0.4s
 	WORD $0x4ea2d542 // fsub v2.4s, v10.4s, v2.4s
 	WORD $0x6e31e508 // fcmge v8.4s, v8.4s, v17.4s
 	VBSL V17.B16, V2.B16, V8.B16
 	WORD $0x4e20cd01 // fmla v1.4s, v8.4s, v0.4s
-	FMOVQ 816(R12), F0
-	WORD $0x4e20d6a2 // fadd v2.4s, v21.4s, v0.4s
-	WORD $0x6e22fde2 // fdiv v2.4s, v15.4s, v2.4s
-	WORD $0x4ea2d5e2 // fsub v2.4s, v15.4s, v2.4s
-	FMOVQ 928(R12), F8
-	FMOVQ 944(R12), F10
-	WORD $0x4e2acea8 // fmla v8.4s, v21.4s, v10.4s
-	WORD $0x4e20d62b // fadd v11.4s, v17.4s, v0.4s
-	WORD $0x6e2bfc2b // fdiv v11.4s, v1.4s, v11.4s
-	WORD $0x4eabd421 // fsub v1.4s, v1.4s, v11.4s
-	VMOVI $0, V11.B16
-	WORD $0x6ea8e56d // fcmgt v13.4s, v11.4s, v8.4s
-	VBSL V8.B16, V11.B16, V13.B16
-	WORD $0x6e2ddda8 // fmul v8.4s, v13.4s, v13.4s
-	WORD $0x6e28dd08 // fmul v8.4s, v8.4s, v8.4s
-	WORD $0x4ea8d6a8 // fsub v8.4s, v21.4s, v8.4s
-	WORD $0x6ea0e6ad // fcmgt v13.4s, v21.4s, v0.4s
-	VBSL V8.B16, V2.B16, V13.B16
-	FMOVQ 928(R12), F2
-	WORD $0x4e2ace22 // fmla v2.4s, v17.4s, v10.4s
-	WORD $0x6ea2e568 // fcmgt v8.4s, v11.4s, v2.4s
-	VBSL V2.B16, V11.B16, V8.B16
+	FMOVQ 784(R12), F0
+	WORD $0x4e2dd402 // fadd v2.4s, v0.4s, v13.4s
+	WORD $0x6e22fc02 // fdiv v2.4s, v0.4s, v2.4s
+	WORD $0x4ea2cdef // fmls v15.4s, v15.4s, v2.4s
+	FMOVQ 896(R12), F2
+	FMOVQ 912(R12), F8
+	WORD $0x4e28cda2 // fmla v2.4s, v13.4s, v8.4s
+	WORD $0x4e31d40a // fadd v10.4s, v0.4s, v17.4s
+	WORD $0x6e2afc0a // fdiv v10.4s, v0.4s, v10.4s
+	WORD $0x4eaacc21 // fmls v1.4s, v1.4s, v10.4s
+	VMOVI $0, V10.B16
+	WORD $0x6ea2e54b // fcmgt v11.4s, v10.4s, v2.4s
+	VBSL V2.B16, V10.B16, V11.B16
+	WORD $0x6e2bdd62 // fmul v2.4s, v11.4s, v11.4s
+	WORD $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
+	WORD $0x4ea2d5a2 // fsub v2.4s, v13.4s, v2.4s
+	WORD $0x6ea0e5ab // fcmgt v11.4s, v13.4s, v0.4s
+	VBSL V2.B16, V15.B16, V11.B16
+	FMOVQ 896(R12), F2
+	WORD $0x4e28ce22 // fmla v2.4s, v17.4s, v8.4s
+	WORD $0x6ea2e548 // fcmgt v8.4s, v10.4s, v2.4s
+	VBSL V2.B16, V10.B16, V8.B16
 	WORD $0x6e28dd02 // fmul v2.4s, v8.4s, v8.4s
 	WORD $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
 	WORD $0x4ea2d622 // fsub v2.4s, v17.4s, v2.4s
 	WORD $0x6ea0e628 // fcmgt v8.4s, v17.4s, v0.4s
 	VBSL V2.B16, V1.B16, V8.B16
-	WORD $0x4eadd601 // fsub v1.4s, v16.4s, v13.4s
-	WORD $0x6ea1e642 // fcmgt v2.4s, v18.4s, v1.4s
-	VBSL V1.B16, V18.B16, V2.B16
-	FMOVQ 1168(R12), F1
-	WORD $0x6eace42a // fcmgt v10.4s, v1.4s, v12.4s
-	VBSL V2.B16, V12.B16, V10.B16
+	WORD $0x4eabd601 // fsub v1.4s, v16.4s, v11.4s
+	WORD $0x6ea1e6a2 // fcmgt v2.4s, v21.4s, v1.4s
+	VBSL V1.B16, V21.B16, V2.B16
+	FMOVQ 992(R12), F1
+	WORD $0x6ea7e42b // fcmgt v11.4s, v1.4s, v7.4s
+	VBSL V2.B16, V7.B16, V11.B16
 	WORD $0x4ea8d682 // fsub v2.4s, v20.4s, v8.4s
-	WORD $0x6ea2e5c8 // fcmgt v8.4s, v14.4s, v2.4s
-	VBSL V2.B16, V14.B16, V8.B16
-	WORD $0x6ea3e421 // fcmgt v1.4s, v1.4s, v3.4s
-	VBSL V8.B16, V3.B16, V1.B16
-	VMOV V10.B16, V24.B16
-	VMOV V11.B16, V26.B16
+	WORD $0x6ea2e5c7 // fcmgt v7.4s, v14.4s, v2.4s
+	VBSL V2.B16, V14.B16, V7.B16
+	WORD $0x6ea5e421 // fcmgt v1.4s, v1.4s, v5.4s
+	VBSL V7.B16, V5.B16, V1.B16
+	VMOV V11.B16, V24.B16
+	VMOV V10.B16, V26.B16
 	VMOV V0.B16, V22.B16
-	FMOVQ F7, 16(RSP)
-	FMOVQ F9, 32(RSP)
+	FMOVQ F12, 16(RSP)
+	FMOVQ F19, 32(RSP)
 	VMOV V1.B16, V25.B16
-	VMOV V11.B16, V27.B16
+	VMOV V10.B16, V27.B16
 	VMOV V0.B16, V23.B16
-	FMOVQ F19, 48(RSP)
-	FMOVQ F5, 64(RSP)
-	VMOV V18.B16, V28.B16
-	VMOV V4.B16, V29.B16
-	VMOV V14.B16, V30.B16
-	VMOV V6.B16, V31.B16
+	FMOVQ F3, 48(RSP)
+	FMOVQ F9, 64(RSP)
+	VMOV V4.B16, V28.B16
+	VMOV V21.B16, V29.B16
+	VMOV V6.B16, V30.B16
+	VMOV V14.B16, V31.B16
 	MOVD $0, R2
 
 loop1:
 	WORD $0x6ea0fb00 // fneg v0.4s, v24.4s
-	FMOVQ 1568(R12), F1
-	WORD $0x6ea0e422 // fcmgt v2.4s, v1.4s, v0.4s
-	VBSL V0.B16, V1.B16, V2.B16
-	FMOVQ 1584(R12), F0
-	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
-	VBSL V2.B16, V0.B16, V3.B16
-	WORD $0x6ea0fb22 // fneg v2.4s, v25.4s
-	WORD $0x6ea2e424 // fcmgt v4.4s, v1.4s, v2.4s
-	VBSL V2.B16, V1.B16, V4.B16
-	FMOVQ 1008(R12), F1
-	WORD $0x6e21dc62 // fmul v2.4s, v3.4s, v1.4s
+	FMOVQ 944(R12), F1
+	WORD $0x6e21dc02 // fmul v2.4s, v0.4s, v1.4s
 	WORD $0x4e218842 // frintn v2.4s, v2.4s
-	WORD $0x6ea0e485 // fcmgt v5.4s, v4.4s, v0.4s
-	VBSL V4.B16, V0.B16, V5.B16
-	FMOVQ 1024(R12), F0
-	WORD $0x4ea0cc43 // fmls v3.4s, v2.4s, v0.4s
-	FMOVQ 1040(R12), F4
-	WORD $0x4ea4cc43 // fmls v3.4s, v2.4s, v4.4s
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	WORD $0x6e21dc63 // fmul v3.4s, v3.4s, v1.4s
-	WORD $0x4e2188c6 // frintn v6.4s, v6.4s
-	FMOVQ 1056(R12), F7
-	FMOVQ 1072(R12), F8
-	WORD $0x4e23cd07 // fmla v7.4s, v8.4s, v3.4s
-	WORD $0x4ea0ccc5 // fmls v5.4s, v6.4s, v0.4s
-	FMOVQ 1088(R12), F0
-	WORD $0x4e23cce0 // fmla v0.4s, v7.4s, v3.4s
-	FMOVQ 1104(R12), F7
-	WORD $0x4e23cc07 // fmla v7.4s, v0.4s, v3.4s
-	FMOVQ 1120(R12), F0
-	WORD $0x4e23cce0 // fmla v0.4s, v7.4s, v3.4s
-	FMOVQ 912(R12), F7
-	WORD $0x4e23cc07 // fmla v7.4s, v0.4s, v3.4s
-	FMOVQ 816(R12), F0
-	WORD $0x4e23cce0 // fmla v0.4s, v7.4s, v3.4s
-	WORD $0x4ea4ccc5 // fmls v5.4s, v6.4s, v4.4s
-	WORD $0x6e21dca1 // fmul v1.4s, v5.4s, v1.4s
-	FMOVQ 1056(R12), F3
-	WORD $0x4e21cd03 // fmla v3.4s, v8.4s, v1.4s
+	VMOVI $0, V3.B16
+	WORD $0x4e23d444 // fadd v4.4s, v2.4s, v3.4s
+	WORD $0x6ea0fb25 // fneg v5.4s, v25.4s
+	FMOVQ 960(R12), F6
+	WORD $0x6ea4e4c7 // fcmgt v7.4s, v6.4s, v4.4s
+	VBSL V4.B16, V6.B16, V7.B16
+	WORD $0x6e21dca4 // fmul v4.4s, v5.4s, v1.4s
+	WORD $0x4e218884 // frintn v4.4s, v4.4s
+	FMOVQ 976(R12), F8
+	WORD $0x6ea8e4e9 // fcmgt v9.4s, v7.4s, v8.4s
+	VBSL V7.B16, V8.B16, V9.B16
+	WORD $0x4e23d487 // fadd v7.4s, v4.4s, v3.4s
+	WORD $0x6ea7e4ca // fcmgt v10.4s, v6.4s, v7.4s
+	VBSL V7.B16, V6.B16, V10.B16
+	FMOVQ 992(R12), F6
+	WORD $0x6e26dd27 // fmul v7.4s, v9.4s, v6.4s
+	WORD $0x4e2188e7 // frintn v7.4s, v7.4s
+	WORD $0x6ea8e54b // fcmgt v11.4s, v10.4s, v8.4s
+	VBSL V10.B16, V8.B16, V11.B16
+	FMOVQ 736(R12), F8
+	WORD $0x4e28d4ea // fadd v10.4s, v7.4s, v8.4s
+	VSHL $23, V10.S4, V10.S4
+	FMOVQ 1008(R12), F12
+	WORD $0x4eaccc40 // fmls v0.4s, v2.4s, v12.4s
+	FMOVQ 1024(R12), F13
+	WORD $0x4eadcc40 // fmls v0.4s, v2.4s, v13.4s
+	WORD $0x6e26dd62 // fmul v2.4s, v11.4s, v6.4s
+	WORD $0x4e218842 // frintn v2.4s, v2.4s
+	WORD $0x4e28d44e // fadd v14.4s, v2.4s, v8.4s
+	VSHL $23, V14.S4, V14.S4
+	WORD $0x4eaccc85 // fmls v5.4s, v4.4s, v12.4s
+	WORD $0x4eadcc85 // fmls v5.4s, v4.4s, v13.4s
+	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	WORD $0x6e20dc04 // fmul v4.4s, v0.4s, v0.4s
+	WORD $0x6e24dc8c // fmul v12.4s, v4.4s, v4.4s
+	FMOVQ 1040(R12), F13
+	FMOVQ 1056(R12), F15
+	WORD $0x4e20cded // fmla v13.4s, v15.4s, v0.4s
+	FMOVQ 880(R12), F16
+	FMOVQ 1072(R12), F17
+	WORD $0x4e20ce30 // fmla v16.4s, v17.4s, v0.4s
+	WORD $0x4e24cdb0 // fmla v16.4s, v13.4s, v4.4s
 	FMOVQ 1088(R12), F4
-	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 1104(R12), F3
-	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	FMOVQ 1120(R12), F4
-	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 912(R12), F3
-	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	FMOVQ 816(R12), F4
-	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 1168(R12), F1
-	WORD $0x6e21dc43 // fmul v3.4s, v2.4s, v1.4s
-	WORD $0x4e218863 // frintn v3.4s, v3.4s
-	FMOVQ 768(R12), F5
-	WORD $0x4e25d467 // fadd v7.4s, v3.4s, v5.4s
-	VSHL $23, V7.S4, V7.S4
-	WORD $0x6e27dc00 // fmul v0.4s, v0.4s, v7.4s
-	WORD $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
-	WORD $0x6e21dcc3 // fmul v3.4s, v6.4s, v1.4s
-	WORD $0x4e218863 // frintn v3.4s, v3.4s
-	WORD $0x4e25d467 // fadd v7.4s, v3.4s, v5.4s
-	VSHL $23, V7.S4, V7.S4
-	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
-	WORD $0x4ea3d4c3 // fsub v3.4s, v6.4s, v3.4s
-	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	FMOVQ 1104(R12), F13
+	WORD $0x4e20cda4 // fmla v4.4s, v13.4s, v0.4s
+	WORD $0x4e2ccc90 // fmla v16.4s, v4.4s, v12.4s
+	WORD $0x6e21dca1 // fmul v1.4s, v5.4s, v1.4s
+	WORD $0x6e21dc24 // fmul v4.4s, v1.4s, v1.4s
+	WORD $0x6e24dc85 // fmul v5.4s, v4.4s, v4.4s
+	FMOVQ 1040(R12), F12
+	WORD $0x4e21cdec // fmla v12.4s, v15.4s, v1.4s
+	FMOVQ 880(R12), F15
+	WORD $0x4e21ce2f // fmla v15.4s, v17.4s, v1.4s
+	WORD $0x4e24cd8f // fmla v15.4s, v12.4s, v4.4s
+	FMOVQ 1088(R12), F4
+	WORD $0x4e21cda4 // fmla v4.4s, v13.4s, v1.4s
+	WORD $0x4e25cc8f // fmla v15.4s, v4.4s, v5.4s
+	FMOVQ 784(R12), F4
+	WORD $0x4e20ce04 // fmla v4.4s, v16.4s, v0.4s
+	WORD $0x6e2adc80 // fmul v0.4s, v4.4s, v10.4s
+	WORD $0x4ea7d524 // fsub v4.4s, v9.4s, v7.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	VSHL $23, V4.S4, V4.S4
+	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
+	FMOVQ 784(R12), F4
+	WORD $0x4e21cde4 // fmla v4.4s, v15.4s, v1.4s
+	WORD $0x6e2edc81 // fmul v1.4s, v4.4s, v14.4s
+	WORD $0x4ea2d562 // fsub v2.4s, v11.4s, v2.4s
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
 	VSHL $23, V2.S4, V2.S4
-	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
-	FMOVQ 816(R12), F2
-	WORD $0x4e20d446 // fadd v6.4s, v2.4s, v0.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	VSHL $23, V3.S4, V3.S4
-	WORD $0x6e23dc83 // fmul v3.4s, v4.4s, v3.4s
-	WORD $0x6e26fc44 // fdiv v4.4s, v2.4s, v6.4s
-	WORD $0x6e24dc05 // fmul v5.4s, v0.4s, v4.4s
-	WORD $0x4e23d446 // fadd v6.4s, v2.4s, v3.4s
-	WORD $0x6e25dfa7 // fmul v7.4s, v29.4s, v5.4s
-	WORD $0x6e26fc46 // fdiv v6.4s, v2.4s, v6.4s
-	WORD $0x6e24dce8 // fmul v8.4s, v7.4s, v4.4s
-	WORD $0x6e26dc69 // fmul v9.4s, v3.4s, v6.4s
-	WORD $0x4e28d44a // fadd v10.4s, v2.4s, v8.4s
-	WORD $0x6e2afc4a // fdiv v10.4s, v2.4s, v10.4s
-	WORD $0x6e29dfeb // fmul v11.4s, v31.4s, v9.4s
-	WORD $0x6e2add08 // fmul v8.4s, v8.4s, v10.4s
-	WORD $0x6e26dd6c // fmul v12.4s, v11.4s, v6.4s
-	WORD $0x4ea1d4ad // fsub v13.4s, v5.4s, v1.4s
-	WORD $0x6e2ddd0d // fmul v13.4s, v8.4s, v13.4s
-	WORD $0x4e2dd5ae // fadd v14.4s, v13.4s, v13.4s
-	FMOVQ 1184(R12), F15
-	WORD $0x4ea4ccaf // fmls v15.4s, v5.4s, v4.4s
-	WORD $0x6e2fdd04 // fmul v4.4s, v8.4s, v15.4s
-	WORD $0x4e2cd445 // fadd v5.4s, v2.4s, v12.4s
-	WORD $0x6e25fc45 // fdiv v5.4s, v2.4s, v5.4s
-	WORD $0x6e25dd88 // fmul v8.4s, v12.4s, v5.4s
-	WORD $0x4ea1d52c // fsub v12.4s, v9.4s, v1.4s
-	WORD $0x6e2cdd0c // fmul v12.4s, v8.4s, v12.4s
-	WORD $0x4e2cd58f // fadd v15.4s, v12.4s, v12.4s
-	FMOVQ 1184(R12), F16
-	WORD $0x4ea6cd30 // fmls v16.4s, v9.4s, v6.4s
-	WORD $0x6e30dd06 // fmul v6.4s, v8.4s, v16.4s
-	WORD $0x4eb8d788 // fsub v8.4s, v28.4s, v24.4s
-	WORD $0x4e27d507 // fadd v7.4s, v8.4s, v7.4s
-	WORD $0x6e2adce7 // fmul v7.4s, v7.4s, v10.4s
-	WORD $0x4e27cc8e // fmla v14.4s, v4.4s, v7.4s
-	WORD $0x4eb9d7c4 // fsub v4.4s, v30.4s, v25.4s
-	WORD $0x4e2bd484 // fadd v4.4s, v4.4s, v11.4s
-	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	WORD $0x4e24cccf // fmla v15.4s, v6.4s, v4.4s
-	VMOV V2.B16, V5.B16
-	WORD $0x4e27cdc5 // fmla v5.4s, v14.4s, v7.4s
-	VMOV V2.B16, V6.B16
-	WORD $0x4e27cda6 // fmla v6.4s, v13.4s, v7.4s
-	WORD $0x6e26dce6 // fmul v6.4s, v7.4s, v6.4s
-	WORD $0x6e25fcc5 // fdiv v5.4s, v6.4s, v5.4s
-	VMOV V2.B16, V6.B16
-	WORD $0x4e24cde6 // fmla v6.4s, v15.4s, v4.4s
-	VMOV V2.B16, V7.B16
-	WORD $0x4e24cd87 // fmla v7.4s, v12.4s, v4.4s
-	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
-	WORD $0x6e26fc84 // fdiv v4.4s, v4.4s, v6.4s
-	WORD $0x4e25d706 // fadd v6.4s, v24.4s, v5.4s
-	VMOVI $0, V7.B16
-	WORD $0x6ea7e6c8 // fcmgt v8.4s, v22.4s, v7.4s
-	VBIF V8.B16, V24.B16, V6.B16
-	WORD $0x4e24d729 // fadd v9.4s, v25.4s, v4.4s
-	WORD $0x6ea0f8aa // fneg v10.4s, v5.4s
-	VMOV V1.B16, V11.B16
-	FMOVQ 1184(R12), F12
-	WORD $0x4e2acd8b // fmla v11.4s, v12.4s, v10.4s
-	VMOV V2.B16, V13.B16
-	WORD $0x4e2acd6d // fmla v13.4s, v11.4s, v10.4s
-	WORD $0x6e2adc0a // fmul v10.4s, v0.4s, v10.4s
-	WORD $0x4e2dcd40 // fmla v0.4s, v10.4s, v13.4s
-	WORD $0x6ea7e6e7 // fcmgt v7.4s, v23.4s, v7.4s
-	VBIF V7.B16, V25.B16, V9.B16
-	WORD $0x6ea0f88a // fneg v10.4s, v4.4s
-	WORD $0x4e2acd81 // fmla v1.4s, v12.4s, v10.4s
-	WORD $0x4e2acc22 // fmla v2.4s, v1.4s, v10.4s
-	WORD $0x6e2adc61 // fmul v1.4s, v3.4s, v10.4s
-	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
-	VBSL V26.B16, V0.B16, V8.B16
-	WORD $0x4ea0f8a0 // fabs v0.4s, v5.4s
-	FMOVQ 1200(R12), F1
-	WORD $0x6ea1e400 // fcmgt v0.4s, v0.4s, v1.4s
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD $0x4ebdd702 // fsub v2.4s, v24.4s, v29.4s
+	WORD $0x4ea2d784 // fsub v4.4s, v28.4s, v2.4s
+	FMOVQ 784(R12), F5
+	WORD $0x4e25d487 // fadd v7.4s, v4.4s, v5.4s
+	WORD $0x4ebfd728 // fsub v8.4s, v25.4s, v31.4s
+	VMOV V5.B16, V9.B16
+	WORD $0x4e27cc09 // fmla v9.4s, v0.4s, v7.4s
+	WORD $0x6e29fca7 // fdiv v7.4s, v5.4s, v9.4s
+	WORD $0x4ea8d7c9 // fsub v9.4s, v30.4s, v8.4s
+	WORD $0x6e27dc0a // fmul v10.4s, v0.4s, v7.4s
+	WORD $0x4e25d52b // fadd v11.4s, v9.4s, v5.4s
+	FMOVQ 1504(R12), F12
+	FMOVQ 1520(R12), F13
+	WORD $0x4e2dcc8c // fmla v12.4s, v4.4s, v13.4s
+	VMOV V5.B16, V14.B16
+	WORD $0x4e2bcc2e // fmla v14.4s, v1.4s, v11.4s
+	WORD $0x6e2cdd4b // fmul v11.4s, v10.4s, v12.4s
+	WORD $0x6e2efcac // fdiv v12.4s, v5.4s, v14.4s
+	WORD $0x4e2bd56e // fadd v14.4s, v11.4s, v11.4s
+	VMOV V6.B16, V15.B16
+	FMOVQ 1120(R12), F16
+	WORD $0x4e30cc8f // fmla v15.4s, v4.4s, v16.4s
+	WORD $0x6e2fdd4a // fmul v10.4s, v10.4s, v15.4s
+	WORD $0x6ea0f94a // fneg v10.4s, v10.4s
+	WORD $0x4e2bcdca // fmla v10.4s, v14.4s, v11.4s
+	WORD $0x6e2cdc2e // fmul v14.4s, v1.4s, v12.4s
+	FMOVQ 1504(R12), F15
+	WORD $0x4e2dcd2f // fmla v15.4s, v9.4s, v13.4s
+	WORD $0x6e2fddcd // fmul v13.4s, v14.4s, v15.4s
+	WORD $0x4e2dd5af // fadd v15.4s, v13.4s, v13.4s
+	VMOV V6.B16, V17.B16
+	WORD $0x4e30cd31 // fmla v17.4s, v9.4s, v16.4s
+	WORD $0x6e31ddce // fmul v14.4s, v14.4s, v17.4s
+	WORD $0x6ea0f9ce // fneg v14.4s, v14.4s
+	WORD $0x4e2dcdee // fmla v14.4s, v15.4s, v13.4s
+	WORD $0x6ea0f96b // fneg v11.4s, v11.4s
+	WORD $0x6ea0f842 // fneg v2.4s, v2.4s
+	WORD $0x4e24cc02 // fmla v2.4s, v0.4s, v4.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e22cd4b // fmla v11.4s, v10.4s, v2.4s
+	WORD $0x6ea0f9a4 // fneg v4.4s, v13.4s
+	WORD $0x6ea0f907 // fneg v7.4s, v8.4s
+	WORD $0x4e29cc27 // fmla v7.4s, v1.4s, v9.4s
+	WORD $0x6e2cdce7 // fmul v7.4s, v7.4s, v12.4s
+	WORD $0x4e27cdc4 // fmla v4.4s, v14.4s, v7.4s
+	WORD $0x6e22dc48 // fmul v8.4s, v2.4s, v2.4s
+	VMOV V2.B16, V9.B16
+	WORD $0x4e2bcd09 // fmla v9.4s, v8.4s, v11.4s
+	WORD $0x4e29d708 // fadd v8.4s, v24.4s, v9.4s
+	WORD $0x6e27dcea // fmul v10.4s, v7.4s, v7.4s
+	VMOV V7.B16, V11.B16
+	WORD $0x4e24cd4b // fmla v11.4s, v10.4s, v4.4s
+	WORD $0x6ea3e6c4 // fcmgt v4.4s, v22.4s, v3.4s
+	VBIF V4.B16, V24.B16, V8.B16
+	WORD $0x4e2bd72a // fadd v10.4s, v25.4s, v11.4s
+	WORD $0x6ea0f929 // fneg v9.4s, v9.4s
+	VMOV V6.B16, V12.B16
+	WORD $0x4e29ce0c // fmla v12.4s, v16.4s, v9.4s
+	VMOV V5.B16, V13.B16
+	WORD $0x4e29cd8d // fmla v13.4s, v12.4s, v9.4s
+	WORD $0x6e29dc09 // fmul v9.4s, v0.4s, v9.4s
+	WORD $0x4e2dcd20 // fmla v0.4s, v9.4s, v13.4s
+	WORD $0x6ea3e6e3 // fcmgt v3.4s, v23.4s, v3.4s
+	VBIF V3.B16, V25.B16, V10.B16
+	WORD $0x6ea0f969 // fneg v9.4s, v11.4s
+	WORD $0x4e29ce06 // fmla v6.4s, v16.4s, v9.4s
+	WORD $0x4e29ccc5 // fmla v5.4s, v6.4s, v9.4s
+	WORD $0x6e29dc26 // fmul v6.4s, v1.4s, v9.4s
+	WORD $0x4e25ccc1 // fmla v1.4s, v6.4s, v5.4s
+	VBSL V26.B16, V0.B16, V4.B16
+	WORD $0x4ea0f840 // fabs v0.4s, v2.4s
+	FMOVQ 1136(R12), F2
+	WORD $0x6ea2e400 // fcmgt v0.4s, v0.4s, v2.4s
 	VAND V22.B16, V0.B16, V22.B16
-	VBSL V27.B16, V3.B16, V7.B16
-	WORD $0x4ea0f880 // fabs v0.4s, v4.4s
-	WORD $0x6ea1e400 // fcmgt v0.4s, v0.4s, v1.4s
+	VBSL V27.B16, V1.B16, V3.B16
+	WORD $0x4ea0f8e0 // fabs v0.4s, v7.4s
+	WORD $0x6ea2e400 // fcmgt v0.4s, v0.4s, v2.4s
 	VAND V23.B16, V0.B16, V23.B16
-	VMOV V6.B16, V24.B16
-	VMOV V8.B16, V26.B16
-	VMOV V9.B16, V25.B16
-	VMOV V7.B16, V27.B16
+	VMOV V8.B16, V24.B16
+	VMOV V4.B16, V26.B16
+	VMOV V10.B16, V25.B16
+	VMOV V3.B16, V27.B16
 	VMOVI $0, V0.B16
 	WORD $0x6ea0e6c1 // fcmgt v1.4s, v22.4s, v0.4s
 	WORD $0x6ea0e6e0 // fcmgt v0.4s, v23.4s, v0.4s
@@ -3364,7 +2828,7 @@ loop1:
 
 end1:
 	FMOVQ 32(RSP), F0
-	FMOVQ 1552(R12), F1
+	FMOVQ 1488(R12), F1
 	WORD $0x6ea1e402 // fcmgt v2.4s, v0.4s, v1.4s
 	VBSL V24.B16, V0.B16, V2.B16
 	WORD $0x6ea0f840 // fneg v0.4s, v2.4s
@@ -3381,7 +2845,7 @@ end1:
 	VBSL V1.B16, V0.B16, V2.B16
 	FMOVQ 32(R0), F0
 	WORD $0x6e23e400 // fcmge v0.4s, v0.4s, v3.4s
-	FMOVQ 1216(R12), F1
+	FMOVQ 1152(R12), F1
 	VBSL V1.B16, V4.B16, V0.B16
 	FMOVQ F0, 64(R0)
 	FMOVQ 48(R0), F0
@@ -3408,78 +2872,78 @@ tile:
 	FMOVQ 0(R0), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6ee0f821 // fneg v1.2d, v1.2d
-	FMOVQ 1488(R12), F2
+	FMOVQ 1536(R12), F2
 	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
 	VBSL V1.B16, V2.B16, V3.B16
 	FMOVQ 16(R0), F1
 	WORD $0x4ee0f824 // fabs v4.2d, v1.2d
-	FMOVQ 1504(R12), F5
+	FMOVQ 1552(R12), F5
 	WORD $0x6ee5e466 // fcmgt v6.2d, v3.2d, v5.2d
 	VBSL V3.B16, V5.B16, V6.B16
 	WORD $0x6ee0f883 // fneg v3.2d, v4.2d
 	WORD $0x6ee3e444 // fcmgt v4.2d, v2.2d, v3.2d
 	VBSL V3.B16, V2.B16, V4.B16
-	FMOVQ 352(R12), F2
+	FMOVQ 320(R12), F2
 	WORD $0x6e62dcc3 // fmul v3.2d, v6.2d, v2.2d
 	WORD $0x4e618863 // frintn v3.2d, v3.2d
 	WORD $0x6ee5e487 // fcmgt v7.2d, v4.2d, v5.2d
 	VBSL V4.B16, V5.B16, V7.B16
-	FMOVQ 368(R12), F4
+	FMOVQ 384(R12), F4
 	WORD $0x4ee4cc66 // fmls v6.2d, v3.2d, v4.2d
-	FMOVQ 384(R12), F5
+	FMOVQ 400(R12), F5
 	WORD $0x4ee5cc66 // fmls v6.2d, v3.2d, v5.2d
 	WORD $0x6e62dce8 // fmul v8.2d, v7.2d, v2.2d
 	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
 	WORD $0x4e618908 // frintn v8.2d, v8.2d
-	FMOVQ 400(R12), F9
-	FMOVQ 416(R12), F10
+	FMOVQ 544(R12), F9
+	FMOVQ 560(R12), F10
 	WORD $0x4e66cd49 // fmla v9.2d, v10.2d, v6.2d
 	WORD $0x4ee4cd07 // fmls v7.2d, v8.2d, v4.2d
-	FMOVQ 432(R12), F4
+	FMOVQ 528(R12), F4
 	WORD $0x4e66cd24 // fmla v4.2d, v9.2d, v6.2d
 	WORD $0x4ee5cd07 // fmls v7.2d, v8.2d, v5.2d
-	FMOVQ 448(R12), F5
+	FMOVQ 432(R12), F5
 	WORD $0x4e66cc85 // fmla v5.2d, v4.2d, v6.2d
 	WORD $0x6e62dce2 // fmul v2.2d, v7.2d, v2.2d
-	FMOVQ 464(R12), F4
+	FMOVQ 416(R12), F4
 	WORD $0x4e66cca4 // fmla v4.2d, v5.2d, v6.2d
-	FMOVQ 400(R12), F5
+	FMOVQ 544(R12), F5
 	WORD $0x4e62cd45 // fmla v5.2d, v10.2d, v2.2d
-	FMOVQ 480(R12), F7
+	FMOVQ 464(R12), F7
 	WORD $0x4e66cc87 // fmla v7.2d, v4.2d, v6.2d
-	FMOVQ 432(R12), F4
+	FMOVQ 528(R12), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 496(R12), F5
+	FMOVQ 448(R12), F5
 	WORD $0x4e66cce5 // fmla v5.2d, v7.2d, v6.2d
-	FMOVQ 448(R12), F7
+	FMOVQ 432(R12), F7
 	WORD $0x4e62cc87 // fmla v7.2d, v4.2d, v2.2d
-	FMOVQ 512(R12), F4
+	FMOVQ 496(R12), F4
 	WORD $0x4e66cca4 // fmla v4.2d, v5.2d, v6.2d
-	FMOVQ 528(R12), F5
+	FMOVQ 480(R12), F5
 	WORD $0x4e66cc85 // fmla v5.2d, v4.2d, v6.2d
-	FMOVQ 544(R12), F4
+	FMOVQ 512(R12), F4
 	WORD $0x4e66cca4 // fmla v4.2d, v5.2d, v6.2d
 	FMOVQ 256(R12), F5
 	WORD $0x4e66cc85 // fmla v5.2d, v4.2d, v6.2d
 	FMOVQ 160(R12), F4
 	WORD $0x4e66cca4 // fmla v4.2d, v5.2d, v6.2d
-	FMOVQ 464(R12), F5
+	FMOVQ 416(R12), F5
 	WORD $0x4e62cce5 // fmla v5.2d, v7.2d, v2.2d
-	FMOVQ 480(R12), F6
+	FMOVQ 464(R12), F6
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 496(R12), F5
+	FMOVQ 448(R12), F5
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 496(R12), F6
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
+	FMOVQ 480(R12), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
 	FMOVQ 512(R12), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 528(R12), F5
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 544(R12), F6
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
 	FMOVQ 256(R12), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
 	FMOVQ 160(R12), F6
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 592(R12), F2
+	FMOVQ 368(R12), F2
 	WORD $0x6e62dc65 // fmul v5.2d, v3.2d, v2.2d
 	WORD $0x4e6188a5 // frintn v5.2d, v5.2d
 	FMOVQ 112(R12), F7
@@ -3513,10 +2977,10 @@ tile:
 	VORR V4.B16, V12.B16, V12.B16
 	FMOVQ 144(R12), F13
 	VBIF V5.B16, V4.B16, V13.B16
-	FMOVQ 1232(R12), F14
+	FMOVQ 1168(R12), F14
 	WORD $0x6e6ee58f // fcmge v15.2d, v12.2d, v14.2d
 	WORD $0x6e6ddd4d // fmul v13.2d, v10.2d, v13.2d
-	FMOVQ 1248(R12), F16
+	FMOVQ 1184(R12), F16
 	VBIF V15.B16, V4.B16, V16.B16
 	WORD $0x4ef0d591 // fsub v17.2d, v12.2d, v16.2d
 	WORD $0x4e70d58c // fadd v12.2d, v12.2d, v16.2d
@@ -3524,41 +2988,41 @@ tile:
 	VAND V11.B16, V13.B16, V11.B16
 	VORR V4.B16, V11.B16, V11.B16
 	WORD $0x6e6ee56e // fcmge v14.2d, v11.2d, v14.2d
-	FMOVQ 1248(R12), F16
+	FMOVQ 1184(R12), F16
 	VBIF V14.B16, V4.B16, V16.B16
 	WORD $0x4ef0d571 // fsub v17.2d, v11.2d, v16.2d
 	WORD $0x4e70d56b // fadd v11.2d, v11.2d, v16.2d
 	WORD $0x6e6bfe2b // fdiv v11.2d, v17.2d, v11.2d
 	WORD $0x6e6cdd90 // fmul v16.2d, v12.2d, v12.2d
-	FMOVQ 1264(R12), F17
-	FMOVQ 1280(R12), F18
+	FMOVQ 1200(R12), F17
+	FMOVQ 1216(R12), F18
 	WORD $0x4e70ce51 // fmla v17.2d, v18.2d, v16.2d
+	FMOVQ 1232(R12), F19
+	WORD $0x4e70ce33 // fmla v19.2d, v17.2d, v16.2d
+	FMOVQ 1248(R12), F17
+	WORD $0x4e70ce71 // fmla v17.2d, v19.2d, v16.2d
+	FMOVQ 1264(R12), F19
+	WORD $0x4e70ce33 // fmla v19.2d, v17.2d, v16.2d
+	FMOVQ 1280(R12), F17
+	WORD $0x4e70ce71 // fmla v17.2d, v19.2d, v16.2d
 	FMOVQ 1296(R12), F19
 	WORD $0x4e70ce33 // fmla v19.2d, v17.2d, v16.2d
 	FMOVQ 1312(R12), F17
 	WORD $0x4e70ce71 // fmla v17.2d, v19.2d, v16.2d
-	FMOVQ 1328(R12), F19
-	WORD $0x4e70ce33 // fmla v19.2d, v17.2d, v16.2d
-	FMOVQ 1344(R12), F17
-	WORD $0x4e70ce71 // fmla v17.2d, v19.2d, v16.2d
-	FMOVQ 1360(R12), F19
-	WORD $0x4e70ce33 // fmla v19.2d, v17.2d, v16.2d
-	FMOVQ 1376(R12), F17
-	WORD $0x4e70ce71 // fmla v17.2d, v19.2d, v16.2d
 	WORD $0x6e6bdd70 // fmul v16.2d, v11.2d, v11.2d
-	FMOVQ 1264(R12), F19
+	FMOVQ 1200(R12), F19
+	WORD $0x4e70ce53 // fmla v19.2d, v18.2d, v16.2d
+	FMOVQ 1232(R12), F18
+	WORD $0x4e70ce72 // fmla v18.2d, v19.2d, v16.2d
+	FMOVQ 1248(R12), F19
+	WORD $0x4e70ce53 // fmla v19.2d, v18.2d, v16.2d
+	FMOVQ 1264(R12), F18
+	WORD $0x4e70ce72 // fmla v18.2d, v19.2d, v16.2d
+	FMOVQ 1280(R12), F19
 	WORD $0x4e70ce53 // fmla v19.2d, v18.2d, v16.2d
 	FMOVQ 1296(R12), F18
 	WORD $0x4e70ce72 // fmla v18.2d, v19.2d, v16.2d
 	FMOVQ 1312(R12), F19
-	WORD $0x4e70ce53 // fmla v19.2d, v18.2d, v16.2d
-	FMOVQ 1328(R12), F18
-	WORD $0x4e70ce72 // fmla v18.2d, v19.2d, v16.2d
-	FMOVQ 1344(R12), F19
-	WORD $0x4e70ce53 // fmla v19.2d, v18.2d, v16.2d
-	FMOVQ 1360(R12), F18
-	WORD $0x4e70ce72 // fmla v18.2d, v19.2d, v16.2d
-	FMOVQ 1376(R12), F19
 	WORD $0x4e70ce53 // fmla v19.2d, v18.2d, v16.2d
 	VMOVI $0, V16.B16
 	WORD $0x4e71cd90 // fmla v16.2d, v12.2d, v17.2d
@@ -3589,8 +3053,8 @@ tile:
 	WORD $0x6e67dd08 // fmul v8.2d, v8.2d, v7.2d
 	VMOVI $0, V9.B16
 	WORD $0x4e69e4cb // fcmeq v11.2d, v6.2d, v9.2d
-	FMOVQ 640(R12), F12
-	FMOVQ 1392(R12), F13
+	FMOVQ 608(R12), F12
+	FMOVQ 1328(R12), F13
 	VBSL V12.B16, V13.B16, V11.B16
 	WORD $0x6ee9e4ce // fcmgt v14.2d, v6.2d, v9.2d
 	VBSL V11.B16, V8.B16, V14.B16
@@ -3710,7 +3174,7 @@ tile:
 	WORD $0x6e71e470 // fcmge v16.2d, v3.2d, v17.2d
 	VBSL V17.B16, V14.B16, V16.B16
 	WORD $0x4eefd60e // fsub v14.2d, v16.2d, v15.2d
-	FMOVQ 1600(R12), F15
+	FMOVQ 1568(R12), F15
 	WORD $0x4eefd529 // fsub v9.2d, v9.2d, v15.2d
 	WORD $0x6ee9e430 // fcmgt v16.2d, v1.2d, v9.2d
 	VBSL V9.B16, V1.B16, V16.B16
@@ -3731,7 +3195,7 @@ tile:
 	VAND V18.B16, V7.B16, V7.B16
 	VORR V8.B16, V7.B16, V7.B16
 	VBIF V9.B16, V5.B16, V7.B16
-	WORD $0x6e67fc5e // fdiv v30.2d, v2.2d, v7.2d
+	WORD $0x6e67fc5c // fdiv v28.2d, v2.2d, v7.2d
 	WORD $0x4e6bd5e2 // fadd v2.2d, v15.2d, v11.2d
 	VSHL $52, V2.D2, V2.D2
 	WORD $0x6e62de62 // fmul v2.2d, v19.2d, v2.2d
@@ -3739,14 +3203,14 @@ tile:
 	VAND V18.B16, V4.B16, V4.B16
 	VORR V8.B16, V4.B16, V4.B16
 	VBIF V14.B16, V13.B16, V4.B16
-	WORD $0x6e64fc5f // fdiv v31.2d, v2.2d, v4.2d
-	WORD $0x6efee402 // fcmgt v2.2d, v0.2d, v30.2d
-	VBSL V30.B16, V0.B16, V2.B16
+	WORD $0x6e64fc5d // fdiv v29.2d, v2.2d, v4.2d
+	WORD $0x6efce402 // fcmgt v2.2d, v0.2d, v28.2d
+	VBSL V28.B16, V0.B16, V2.B16
 	WORD $0x6ee2e404 // fcmgt v4.2d, v0.2d, v2.2d
 	FMOVQ 144(R12), F7
 	VBIF V4.B16, V8.B16, V7.B16
-	WORD $0x6effe40f // fcmgt v15.2d, v0.2d, v31.2d
-	VBSL V31.B16, V0.B16, V15.B16
+	WORD $0x6efde40f // fcmgt v15.2d, v0.2d, v29.2d
+	VBSL V29.B16, V0.B16, V15.B16
 	WORD $0x6e67dc47 // fmul v7.2d, v2.2d, v7.2d
 	VAND V18.B16, V7.B16, V19.B16
 	WORD $0x6eefe415 // fcmgt v21.2d, v0.2d, v15.2d
@@ -3785,374 +3249,384 @@ tile:
 	WORD $0x6e6fe483 // fcmge v3.2d, v4.2d, v15.2d
 	VBSL V15.B16, V0.B16, V3.B16
 	WORD $0x4e62cc73 // fmla v19.2d, v3.2d, v2.2d
-	WORD $0x6e62de00 // fmul v0.2d, v16.2d, v2.2d
-	FMOVQ 0(R0), F3
-	WORD $0x6e65fc63 // fdiv v3.2d, v3.2d, v5.2d
-	WORD $0x4ee0d467 // fsub v7.2d, v3.2d, v0.2d
-	WORD $0x6e62de8f // fmul v15.2d, v20.2d, v2.2d
-	VMOV V7.B16, V18.B16
-	FMOVQ 592(R12), F21
-	WORD $0x4e75cfd2 // fmla v18.2d, v30.2d, v21.2d
-	FMOVQ 16(R0), F4
-	WORD $0x4ee0fa4b // fabs v11.2d, v18.2d
-	WORD $0x6e6dfc84 // fdiv v4.2d, v4.2d, v13.2d
-	FMOVQ 160(R12), F12
-	FMOVQ 1440(R12), F10
-	WORD $0x4e6acfcc // fmla v12.2d, v30.2d, v10.2d
-	WORD $0x6e6cfd6b // fdiv v11.2d, v11.2d, v12.2d
-	WORD $0x4eefd48c // fsub v12.2d, v4.2d, v15.2d
-	VMOV V12.B16, V10.B16
-	WORD $0x4e75cfea // fmla v10.2d, v31.2d, v21.2d
-	FMOVQ 160(R12), F21
-	FMOVQ 1456(R12), F2
-	WORD $0x4e62cd75 // fmla v21.2d, v11.2d, v2.2d
-	WORD $0x6ef5e422 // fcmgt v2.2d, v1.2d, v21.2d
-	VBSL V21.B16, V1.B16, V2.B16
-	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
-	FMOVQ 256(R12), F21
-	WORD $0x4ef5cc48 // fmls v8.2d, v2.2d, v21.2d
-	WORD $0x4ee0f942 // fabs v2.2d, v10.2d
-	FMOVQ 160(R12), F21
-	FMOVQ 1440(R12), F1
-	WORD $0x4e61cff5 // fmla v21.2d, v31.2d, v1.2d
-	WORD $0x6e75fc41 // fdiv v1.2d, v2.2d, v21.2d
-	FMOVQ 160(R12), F2
-	FMOVQ 1456(R12), F21
-	WORD $0x4e75cc22 // fmla v2.2d, v1.2d, v21.2d
-	VMOVI $0, V21.B16
-	FMOVQ F15, 240(RSP)
-	WORD $0x6ee2e6af // fcmgt v15.2d, v21.2d, v2.2d
-	VBSL V2.B16, V21.B16, V15.B16
-	WORD $0x6e6fdde2 // fmul v2.2d, v15.2d, v15.2d
-	FMOVQ 256(R12), F15
-	WORD $0x4eefcc53 // fmls v19.2d, v2.2d, v15.2d
-	WORD $0x6ef2e6a2 // fcmgt v2.2d, v21.2d, v18.2d
-	WORD $0x4e7ed4ef // fadd v15.2d, v7.2d, v30.2d
-	WORD $0x6ee0f9ef // fneg v15.2d, v15.2d
-	VBSL V7.B16, V15.B16, V2.B16
-	WORD $0x6eeae6a7 // fcmgt v7.2d, v21.2d, v10.2d
-	WORD $0x4e7fd58f // fadd v15.2d, v12.2d, v31.2d
-	WORD $0x6ee0f9ef // fneg v15.2d, v15.2d
-	VBSL V12.B16, V15.B16, V7.B16
-	FMOVQ 1472(R12), F12
-	WORD $0x6eece44f // fcmgt v15.2d, v2.2d, v12.2d
-	VBSL V2.B16, V12.B16, V15.B16
-	WORD $0x4eefd515 // fsub v21.2d, v8.2d, v15.2d
+	FMOVQ 1376(R12), F0
+	WORD $0x6e60df83 // fmul v3.2d, v28.2d, v0.2d
+	FMOVQ 160(R12), F7
+	WORD $0x4e63d4e3 // fadd v3.2d, v7.2d, v3.2d
+	WORD $0x6e63fce3 // fdiv v3.2d, v7.2d, v3.2d
+	WORD $0x6e62de0f // fmul v15.2d, v16.2d, v2.2d
+	WORD $0x6e60dfa0 // fmul v0.2d, v29.2d, v0.2d
+	FMOVQ 0(R0), F18
+	WORD $0x4e60d4e0 // fadd v0.2d, v7.2d, v0.2d
+	WORD $0x6e65fe52 // fdiv v18.2d, v18.2d, v5.2d
+	WORD $0x6e60fce0 // fdiv v0.2d, v7.2d, v0.2d
+	WORD $0x4eefd655 // fsub v21.2d, v18.2d, v15.2d
+	WORD $0x6e62de84 // fmul v4.2d, v20.2d, v2.2d
+	VMOV V21.B16, V11.B16
+	FMOVQ 368(R12), F12
+	WORD $0x4e6ccf8b // fmla v11.2d, v28.2d, v12.2d
+	FMOVQ 16(R0), F10
+	WORD $0x4ee0f96c // fabs v12.2d, v11.2d
+	WORD $0x6e63dd83 // fmul v3.2d, v12.2d, v3.2d
+	WORD $0x6e6dfd4a // fdiv v10.2d, v10.2d, v13.2d
+	WORD $0x4ee4d54c // fsub v12.2d, v10.2d, v4.2d
+	VMOV V7.B16, V2.B16
+	FMOVQ 1392(R12), F1
+	WORD $0x4e61cc62 // fmla v2.2d, v3.2d, v1.2d
+	VMOVI $0, V1.B16
+	WORD $0x6ee2e427 // fcmgt v7.2d, v1.2d, v2.2d
+	VBSL V2.B16, V1.B16, V7.B16
+	WORD $0x6e67dce2 // fmul v2.2d, v7.2d, v7.2d
+	FMOVQ 256(R12), F7
+	WORD $0x4ee7cc48 // fmls v8.2d, v2.2d, v7.2d
+	VMOV V12.B16, V2.B16
+	FMOVQ 368(R12), F7
+	WORD $0x4e67cfa2 // fmla v2.2d, v29.2d, v7.2d
+	WORD $0x4ee0f847 // fabs v7.2d, v2.2d
+	WORD $0x6e60dce0 // fmul v0.2d, v7.2d, v0.2d
+	FMOVQ 160(R12), F7
+	FMOVQ 1392(R12), F1
+	WORD $0x4e61cc07 // fmla v7.2d, v0.2d, v1.2d
+	VMOVI $0, V1.B16
+	FMOVQ F4, 240(RSP)
+	WORD $0x6ee7e424 // fcmgt v4.2d, v1.2d, v7.2d
+	VBSL V7.B16, V1.B16, V4.B16
+	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
+	FMOVQ 256(R12), F7
+	WORD $0x4ee7cc93 // fmls v19.2d, v4.2d, v7.2d
+	WORD $0x6eebe424 // fcmgt v4.2d, v1.2d, v11.2d
+	WORD $0x4e7cd6a7 // fadd v7.2d, v21.2d, v28.2d
+	WORD $0x6ee0f8e7 // fneg v7.2d, v7.2d
+	VBSL V21.B16, V7.B16, V4.B16
+	WORD $0x6ee2e427 // fcmgt v7.2d, v1.2d, v2.2d
+	WORD $0x4e7dd595 // fadd v21.2d, v12.2d, v29.2d
+	WORD $0x6ee0fab5 // fneg v21.2d, v21.2d
+	VBSL V12.B16, V21.B16, V7.B16
+	FMOVQ 1408(R12), F12
+	WORD $0x6eece495 // fcmgt v21.2d, v4.2d, v12.2d
+	VBSL V4.B16, V12.B16, V21.B16
+	WORD $0x4ef5d501 // fsub v1.2d, v8.2d, v21.2d
 	FMOVQ 128(R12), F12
-	FMOVQ F10, 256(RSP)
-	WORD $0x6ef5e58a // fcmgt v10.2d, v12.2d, v21.2d
-	FMOVQ 1472(R12), F12
-	FMOVQ F0, 272(RSP)
-	WORD $0x6eece4e0 // fcmgt v0.2d, v7.2d, v12.2d
-	VBSL V7.B16, V12.B16, V0.B16
+	FMOVQ F2, 256(RSP)
+	WORD $0x6ee1e582 // fcmgt v2.2d, v12.2d, v1.2d
+	FMOVQ 1408(R12), F12
+	FMOVQ F15, 272(RSP)
+	WORD $0x6eece4ef // fcmgt v15.2d, v7.2d, v12.2d
+	VBSL V7.B16, V12.B16, V15.B16
 	FMOVQ 144(R12), F12
 	FMOVQ F7, 288(RSP)
 	FMOVQ 160(R12), F7
-	VBIF V10.B16, V7.B16, V12.B16
-	WORD $0x6e6cdeac // fmul v12.2d, v21.2d, v12.2d
-	WORD $0x4ee0d667 // fsub v7.2d, v19.2d, v0.2d
-	FMOVQ F2, 304(RSP)
-	FMOVQ 176(R12), F2
-	FMOVQ F18, 320(RSP)
-	VAND V2.B16, V12.B16, V18.B16
-	FMOVQ 128(R12), F2
-	WORD $0x6ee7e442 // fcmgt v2.2d, v2.2d, v7.2d
-	FMOVQ F4, 336(RSP)
-	FMOVQ 160(R12), F4
-	VORR V4.B16, V18.B16, V18.B16
+	VBIF V2.B16, V7.B16, V12.B16
+	WORD $0x6e6cdc2c // fmul v12.2d, v1.2d, v12.2d
+	WORD $0x4eefd667 // fsub v7.2d, v19.2d, v15.2d
+	FMOVQ F4, 304(RSP)
+	FMOVQ 176(R12), F4
+	FMOVQ F11, 320(RSP)
+	VAND V4.B16, V12.B16, V11.B16
+	FMOVQ 128(R12), F4
+	WORD $0x6ee7e484 // fcmgt v4.2d, v4.2d, v7.2d
+	FMOVQ F10, 336(RSP)
+	FMOVQ 160(R12), F10
+	VORR V10.B16, V11.B16, V11.B16
 	FMOVQ F20, 352(RSP)
 	FMOVQ 144(R12), F20
-	VBIF V2.B16, V4.B16, V20.B16
-	WORD $0x4ee4d652 // fsub v18.2d, v18.2d, v4.2d
+	VBIF V4.B16, V10.B16, V20.B16
+	WORD $0x4eead56b // fsub v11.2d, v11.2d, v10.2d
 	WORD $0x6e74dcf4 // fmul v20.2d, v7.2d, v20.2d
-	FMOVQ 192(R12), F4
+	FMOVQ 192(R12), F10
 	FMOVQ F14, 368(RSP)
 	FMOVQ 208(R12), F14
-	WORD $0x4e72cdc4 // fmla v4.2d, v14.2d, v18.2d
+	WORD $0x4e6bcdca // fmla v10.2d, v14.2d, v11.2d
 	VMOVI $0, V14.B16
-	WORD $0x4e72cc8e // fmla v14.2d, v4.2d, v18.2d
-	VUSHR $52, V12.D2, V4.D2
-	FMOVQ 224(R12), F12
-	VORR V12.B16, V4.B16, V4.B16
-	FMOVQ 112(R12), F18
-	FMOVQ 240(R12), F12
-	VBSL V18.B16, V12.B16, V10.B16
-	FMOVQ 176(R12), F12
-	VAND V12.B16, V20.B16, V12.B16
-	FMOVQ 160(R12), F18
-	VORR V18.B16, V12.B16, V12.B16
-	WORD $0x4ef2d58c // fsub v12.2d, v12.2d, v18.2d
-	FMOVQ 192(R12), F18
+	WORD $0x4e6bcd4e // fmla v14.2d, v10.2d, v11.2d
+	VUSHR $52, V12.D2, V10.D2
+	FMOVQ 224(R12), F11
+	VORR V11.B16, V10.B16, V10.B16
+	FMOVQ 112(R12), F12
+	FMOVQ 240(R12), F11
+	VBSL V12.B16, V11.B16, V2.B16
+	FMOVQ 176(R12), F11
+	VAND V11.B16, V20.B16, V11.B16
+	FMOVQ 160(R12), F12
+	VORR V12.B16, V11.B16, V11.B16
+	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
+	FMOVQ 192(R12), F12
 	FMOVQ F17, 384(RSP)
 	FMOVQ 208(R12), F17
-	WORD $0x4e6cce32 // fmla v18.2d, v17.2d, v12.2d
+	WORD $0x4e6bce2c // fmla v12.2d, v17.2d, v11.2d
 	VMOVI $0, V17.B16
-	WORD $0x4e6cce51 // fmla v17.2d, v18.2d, v12.2d
-	VUSHR $52, V20.D2, V12.D2
-	FMOVQ 224(R12), F18
-	VORR V18.B16, V12.B16, V12.B16
-	FMOVQ 112(R12), F18
+	WORD $0x4e6bcd91 // fmla v17.2d, v12.2d, v11.2d
+	VUSHR $52, V20.D2, V11.D2
+	FMOVQ 224(R12), F12
+	VORR V12.B16, V11.B16, V11.B16
+	FMOVQ 112(R12), F12
 	FMOVQ 240(R12), F20
-	VBSL V18.B16, V20.B16, V2.B16
-	WORD $0x4eead484 // fsub v4.2d, v4.2d, v10.2d
+	VBSL V12.B16, V20.B16, V4.B16
+	WORD $0x4ee2d542 // fsub v2.2d, v10.2d, v2.2d
 	FMOVQ 0(R12), F10
-	WORD $0x6e75e552 // fcmge v18.2d, v10.2d, v21.2d
-	VBSL V21.B16, V4.B16, V18.B16
-	FMOVQ 256(R12), F4
-	WORD $0x4e64ce4e // fmla v14.2d, v18.2d, v4.2d
-	WORD $0x4ee2d582 // fsub v2.2d, v12.2d, v2.2d
+	WORD $0x6e61e54c // fcmge v12.2d, v10.2d, v1.2d
+	VBSL V1.B16, V2.B16, V12.B16
+	FMOVQ 256(R12), F2
+	WORD $0x4e62cd8e // fmla v14.2d, v12.2d, v2.2d
+	WORD $0x4ee4d564 // fsub v4.2d, v11.2d, v4.2d
 	WORD $0x6e67e54a // fcmge v10.2d, v10.2d, v7.2d
-	VBSL V7.B16, V2.B16, V10.B16
-	WORD $0x4e64cd51 // fmla v17.2d, v10.2d, v4.2d
+	VBSL V7.B16, V4.B16, V10.B16
+	WORD $0x4e62cd51 // fmla v17.2d, v10.2d, v2.2d
 	FMOVQ 160(R12), F2
-	WORD $0x4e62d6a4 // fadd v4.2d, v21.2d, v2.2d
-	WORD $0x6e64fdc4 // fdiv v4.2d, v14.2d, v4.2d
-	WORD $0x4ee4d5c4 // fsub v4.2d, v14.2d, v4.2d
-	FMOVQ 272(R12), F10
-	FMOVQ 288(R12), F12
-	WORD $0x4e6cceaa // fmla v10.2d, v21.2d, v12.2d
-	WORD $0x4e62d4ee // fadd v14.2d, v7.2d, v2.2d
-	WORD $0x6e6efe2e // fdiv v14.2d, v17.2d, v14.2d
-	WORD $0x4eeed62e // fsub v14.2d, v17.2d, v14.2d
-	VMOVI $0, V17.B16
-	WORD $0x6eeae632 // fcmgt v18.2d, v17.2d, v10.2d
-	VBSL V10.B16, V17.B16, V18.B16
-	WORD $0x6e72de4a // fmul v10.2d, v18.2d, v18.2d
-	WORD $0x6e6add4a // fmul v10.2d, v10.2d, v10.2d
-	WORD $0x4eead6aa // fsub v10.2d, v21.2d, v10.2d
-	WORD $0x6ee2e6b2 // fcmgt v18.2d, v21.2d, v2.2d
-	VBSL V10.B16, V4.B16, V18.B16
+	WORD $0x4e61d444 // fadd v4.2d, v2.2d, v1.2d
+	WORD $0x6e64fc44 // fdiv v4.2d, v2.2d, v4.2d
+	WORD $0x4ee4cdce // fmls v14.2d, v14.2d, v4.2d
 	FMOVQ 272(R12), F4
-	WORD $0x4e6ccce4 // fmla v4.2d, v7.2d, v12.2d
-	WORD $0x6ee4e62a // fcmgt v10.2d, v17.2d, v4.2d
-	VBSL V4.B16, V17.B16, V10.B16
+	FMOVQ 288(R12), F10
+	WORD $0x4e6acc24 // fmla v4.2d, v1.2d, v10.2d
+	WORD $0x4e67d44b // fadd v11.2d, v2.2d, v7.2d
+	WORD $0x6e6bfc4b // fdiv v11.2d, v2.2d, v11.2d
+	WORD $0x4eebce31 // fmls v17.2d, v17.2d, v11.2d
+	VMOVI $0, V11.B16
+	WORD $0x6ee4e56c // fcmgt v12.2d, v11.2d, v4.2d
+	VBSL V4.B16, V11.B16, V12.B16
+	WORD $0x6e6cdd84 // fmul v4.2d, v12.2d, v12.2d
+	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
+	WORD $0x4ee4d424 // fsub v4.2d, v1.2d, v4.2d
+	WORD $0x6ee2e421 // fcmgt v1.2d, v1.2d, v2.2d
+	VBSL V4.B16, V14.B16, V1.B16
+	FMOVQ 272(R12), F4
+	WORD $0x4e6acce4 // fmla v4.2d, v7.2d, v10.2d
+	WORD $0x6ee4e56a // fcmgt v10.2d, v11.2d, v4.2d
+	VBSL V4.B16, V11.B16, V10.B16
 	WORD $0x6e6add44 // fmul v4.2d, v10.2d, v10.2d
 	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
 	WORD $0x4ee4d4e4 // fsub v4.2d, v7.2d, v4.2d
 	WORD $0x6ee2e4e7 // fcmgt v7.2d, v7.2d, v2.2d
-	VBSL V4.B16, V14.B16, V7.B16
-	WORD $0x4ef2d504 // fsub v4.2d, v8.2d, v18.2d
-	WORD $0x6ee4e5e8 // fcmgt v8.2d, v15.2d, v4.2d
-	VBSL V4.B16, V15.B16, V8.B16
-	FMOVQ 592(R12), F4
-	WORD $0x6eebe48a // fcmgt v10.2d, v4.2d, v11.2d
-	VBSL V8.B16, V11.B16, V10.B16
-	WORD $0x4ee7d667 // fsub v7.2d, v19.2d, v7.2d
-	WORD $0x6ee7e408 // fcmgt v8.2d, v0.2d, v7.2d
-	VBSL V7.B16, V0.B16, V8.B16
-	WORD $0x6ee1e484 // fcmgt v4.2d, v4.2d, v1.2d
-	VBSL V8.B16, V1.B16, V4.B16
-	WORD $0x6e65dfc1 // fmul v1.2d, v30.2d, v5.2d
-	VBSL V6.B16, V1.B16, V9.B16
-	VMOV V10.B16, V24.B16
-	VMOV V17.B16, V25.B16
+	VBSL V4.B16, V17.B16, V7.B16
+	WORD $0x4ee1d501 // fsub v1.2d, v8.2d, v1.2d
+	WORD $0x6ee1e6a4 // fcmgt v4.2d, v21.2d, v1.2d
+	VBSL V1.B16, V21.B16, V4.B16
+	FMOVQ 368(R12), F1
+	WORD $0x6ee3e428 // fcmgt v8.2d, v1.2d, v3.2d
+	VBSL V4.B16, V3.B16, V8.B16
+	WORD $0x4ee7d663 // fsub v3.2d, v19.2d, v7.2d
+	WORD $0x6ee3e5e4 // fcmgt v4.2d, v15.2d, v3.2d
+	VBSL V3.B16, V15.B16, V4.B16
+	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
+	VBSL V4.B16, V0.B16, V1.B16
+	WORD $0x6e65df80 // fmul v0.2d, v28.2d, v5.2d
+	VBSL V6.B16, V0.B16, V9.B16
+	VMOV V8.B16, V24.B16
+	VMOV V11.B16, V25.B16
 	VMOV V2.B16, V22.B16
 	FMOVQ F16, 16(RSP)
-	FMOVQ F3, 32(RSP)
+	FMOVQ F18, 32(RSP)
 	FMOVQ F5, 48(RSP)
-	WORD $0x6e6ddfe1 // fmul v1.2d, v31.2d, v13.2d
+	WORD $0x6e6ddfa0 // fmul v0.2d, v29.2d, v13.2d
 	FMOVQ 384(RSP), F3
-	FMOVQ 368(RSP), F5
-	VBIF V5.B16, V3.B16, V1.B16
-	VMOV V4.B16, V26.B16
-	VMOV V17.B16, V27.B16
+	FMOVQ 368(RSP), F4
+	VBIF V4.B16, V3.B16, V0.B16
+	VMOV V1.B16, V26.B16
+	VMOV V11.B16, V27.B16
 	VMOV V2.B16, V23.B16
-	FMOVQ 352(RSP), F2
-	FMOVQ F2, 64(RSP)
-	FMOVQ 336(RSP), F2
-	FMOVQ F2, 80(RSP)
+	FMOVQ 352(RSP), F1
+	FMOVQ F1, 64(RSP)
+	FMOVQ 336(RSP), F1
+	FMOVQ F1, 80(RSP)
 	FMOVQ F13, 96(RSP)
 	FMOVQ F9, 112(RSP)
-	FMOVQ 320(RSP), F2
-	FMOVQ F2, 128(RSP)
-	FMOVQ 304(RSP), F2
-	FMOVQ F2, 144(RSP)
-	FMOVQ 272(RSP), F2
-	FMOVQ F2, 160(RSP)
-	VMOV V15.B16, V28.B16
-	FMOVQ F1, 176(RSP)
-	FMOVQ 256(RSP), F1
-	FMOVQ F1, 192(RSP)
-	FMOVQ 288(RSP), F1
-	FMOVQ F1, 208(RSP)
-	FMOVQ 240(RSP), F1
-	FMOVQ F1, 224(RSP)
-	VMOV V0.B16, V29.B16
+	FMOVQ 320(RSP), F1
+	FMOVQ F1, 128(RSP)
+	FMOVQ 304(RSP), F1
+	FMOVQ F1, 144(RSP)
+	FMOVQ 272(RSP), F1
+	FMOVQ F1, 160(RSP)
+	FMOVQ F0, 176(RSP)
+	FMOVQ 256(RSP), F0
+	FMOVQ F0, 192(RSP)
+	FMOVQ 288(RSP), F0
+	FMOVQ F0, 208(RSP)
+	FMOVQ 240(RSP), F0
+	FMOVQ F0, 224(RSP)
+	VMOV V21.B16, V30.B16
+	VMOV V15.B16, V31.B16
 	MOVD $0, R2
 
 loop1:
 	WORD $0x6ee0fb00 // fneg v0.2d, v24.2d
-	FMOVQ 1488(R12), F1
-	WORD $0x6ee0e422 // fcmgt v2.2d, v1.2d, v0.2d
-	VBSL V0.B16, V1.B16, V2.B16
-	FMOVQ 1504(R12), F0
-	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
-	VBSL V2.B16, V0.B16, V3.B16
-	WORD $0x6ee0fb42 // fneg v2.2d, v26.2d
-	WORD $0x6ee2e424 // fcmgt v4.2d, v1.2d, v2.2d
-	VBSL V2.B16, V1.B16, V4.B16
-	FMOVQ 352(R12), F1
-	WORD $0x6e61dc62 // fmul v2.2d, v3.2d, v1.2d
+	FMOVQ 320(R12), F1
+	WORD $0x6e61dc02 // fmul v2.2d, v0.2d, v1.2d
 	WORD $0x4e618842 // frintn v2.2d, v2.2d
-	WORD $0x6ee0e485 // fcmgt v5.2d, v4.2d, v0.2d
-	VBSL V4.B16, V0.B16, V5.B16
-	FMOVQ 368(R12), F0
-	WORD $0x4ee0cc43 // fmls v3.2d, v2.2d, v0.2d
-	FMOVQ 384(R12), F4
-	WORD $0x4ee4cc43 // fmls v3.2d, v2.2d, v4.2d
-	WORD $0x6e61dca6 // fmul v6.2d, v5.2d, v1.2d
-	WORD $0x6e61dc63 // fmul v3.2d, v3.2d, v1.2d
-	WORD $0x4e6188c6 // frintn v6.2d, v6.2d
-	FMOVQ 400(R12), F7
-	FMOVQ 416(R12), F8
-	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
-	WORD $0x4ee0ccc5 // fmls v5.2d, v6.2d, v0.2d
-	FMOVQ 432(R12), F0
-	WORD $0x4e63cce0 // fmla v0.2d, v7.2d, v3.2d
-	WORD $0x4ee4ccc5 // fmls v5.2d, v6.2d, v4.2d
-	FMOVQ 448(R12), F4
-	WORD $0x4e63cc04 // fmla v4.2d, v0.2d, v3.2d
-	WORD $0x6e61dca0 // fmul v0.2d, v5.2d, v1.2d
-	FMOVQ 464(R12), F1
-	WORD $0x4e63cc81 // fmla v1.2d, v4.2d, v3.2d
-	FMOVQ 400(R12), F4
-	WORD $0x4e60cd04 // fmla v4.2d, v8.2d, v0.2d
-	FMOVQ 480(R12), F5
-	WORD $0x4e63cc25 // fmla v5.2d, v1.2d, v3.2d
-	FMOVQ 432(R12), F1
-	WORD $0x4e60cc81 // fmla v1.2d, v4.2d, v0.2d
-	FMOVQ 496(R12), F4
-	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 448(R12), F5
-	WORD $0x4e60cc25 // fmla v5.2d, v1.2d, v0.2d
-	FMOVQ 512(R12), F1
-	WORD $0x4e63cc81 // fmla v1.2d, v4.2d, v3.2d
-	FMOVQ 528(R12), F4
-	WORD $0x4e63cc24 // fmla v4.2d, v1.2d, v3.2d
-	FMOVQ 544(R12), F1
-	WORD $0x4e63cc81 // fmla v1.2d, v4.2d, v3.2d
-	FMOVQ 256(R12), F4
-	WORD $0x4e63cc24 // fmla v4.2d, v1.2d, v3.2d
-	FMOVQ 160(R12), F1
-	WORD $0x4e63cc81 // fmla v1.2d, v4.2d, v3.2d
-	FMOVQ 464(R12), F3
-	WORD $0x4e60cca3 // fmla v3.2d, v5.2d, v0.2d
-	FMOVQ 480(R12), F4
-	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
-	FMOVQ 496(R12), F3
-	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
-	FMOVQ 512(R12), F4
-	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
-	FMOVQ 528(R12), F3
-	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
-	FMOVQ 544(R12), F4
-	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
+	VMOVI $0, V3.B16
+	WORD $0x4e63d444 // fadd v4.2d, v2.2d, v3.2d
+	WORD $0x6ee0fb45 // fneg v5.2d, v26.2d
+	FMOVQ 336(R12), F6
+	WORD $0x6ee4e4c7 // fcmgt v7.2d, v6.2d, v4.2d
+	VBSL V4.B16, V6.B16, V7.B16
+	WORD $0x6e61dca4 // fmul v4.2d, v5.2d, v1.2d
+	WORD $0x4e618884 // frintn v4.2d, v4.2d
+	FMOVQ 352(R12), F8
+	WORD $0x6ee8e4e9 // fcmgt v9.2d, v7.2d, v8.2d
+	VBSL V7.B16, V8.B16, V9.B16
+	WORD $0x4e63d487 // fadd v7.2d, v4.2d, v3.2d
+	WORD $0x6ee7e4ca // fcmgt v10.2d, v6.2d, v7.2d
+	VBSL V7.B16, V6.B16, V10.B16
+	FMOVQ 368(R12), F6
+	WORD $0x6e66dd27 // fmul v7.2d, v9.2d, v6.2d
+	WORD $0x4e6188e7 // frintn v7.2d, v7.2d
+	WORD $0x6ee8e54b // fcmgt v11.2d, v10.2d, v8.2d
+	VBSL V10.B16, V8.B16, V11.B16
+	FMOVQ 112(R12), F8
+	WORD $0x4e68d4ea // fadd v10.2d, v7.2d, v8.2d
+	VSHL $52, V10.D2, V10.D2
+	FMOVQ 384(R12), F12
+	WORD $0x4eeccc40 // fmls v0.2d, v2.2d, v12.2d
+	FMOVQ 400(R12), F13
+	WORD $0x4eedcc40 // fmls v0.2d, v2.2d, v13.2d
+	WORD $0x6e66dd62 // fmul v2.2d, v11.2d, v6.2d
+	WORD $0x4e618842 // frintn v2.2d, v2.2d
+	WORD $0x4e68d44e // fadd v14.2d, v2.2d, v8.2d
+	VSHL $52, V14.D2, V14.D2
+	WORD $0x4eeccc85 // fmls v5.2d, v4.2d, v12.2d
+	WORD $0x4eedcc85 // fmls v5.2d, v4.2d, v13.2d
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	WORD $0x6e60dc04 // fmul v4.2d, v0.2d, v0.2d
+	WORD $0x6e64dc8c // fmul v12.2d, v4.2d, v4.2d
+	WORD $0x6e6cdd8d // fmul v13.2d, v12.2d, v12.2d
+	WORD $0x6e61dca1 // fmul v1.2d, v5.2d, v1.2d
+	FMOVQ 416(R12), F5
+	FMOVQ 432(R12), F15
+	WORD $0x4e60cde5 // fmla v5.2d, v15.2d, v0.2d
+	WORD $0x6e61dc30 // fmul v16.2d, v1.2d, v1.2d
+	FMOVQ 448(R12), F17
+	FMOVQ 464(R12), F18
+	WORD $0x4e60ce51 // fmla v17.2d, v18.2d, v0.2d
+	WORD $0x4e64ccb1 // fmla v17.2d, v5.2d, v4.2d
+	WORD $0x6e70de05 // fmul v5.2d, v16.2d, v16.2d
+	WORD $0x6e65dcb3 // fmul v19.2d, v5.2d, v5.2d
+	FMOVQ 480(R12), F20
+	FMOVQ 496(R12), F21
+	WORD $0x4e60ceb4 // fmla v20.2d, v21.2d, v0.2d
 	FMOVQ 256(R12), F3
-	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
+	FMOVQ 512(R12), F6
+	WORD $0x4e60ccc3 // fmla v3.2d, v6.2d, v0.2d
+	WORD $0x4e64ce83 // fmla v3.2d, v20.2d, v4.2d
+	WORD $0x4e6cce23 // fmla v3.2d, v17.2d, v12.2d
+	FMOVQ 416(R12), F12
+	WORD $0x4e61cdec // fmla v12.2d, v15.2d, v1.2d
+	FMOVQ 448(R12), F15
+	WORD $0x4e61ce4f // fmla v15.2d, v18.2d, v1.2d
+	WORD $0x4e70cd8f // fmla v15.2d, v12.2d, v16.2d
+	FMOVQ 480(R12), F12
+	WORD $0x4e61ceac // fmla v12.2d, v21.2d, v1.2d
+	FMOVQ 256(R12), F17
+	WORD $0x4e61ccd1 // fmla v17.2d, v6.2d, v1.2d
+	WORD $0x4e70cd91 // fmla v17.2d, v12.2d, v16.2d
+	WORD $0x4e65cdf1 // fmla v17.2d, v15.2d, v5.2d
+	FMOVQ 528(R12), F5
+	FMOVQ 544(R12), F6
+	WORD $0x4e60ccc5 // fmla v5.2d, v6.2d, v0.2d
+	FMOVQ 560(R12), F12
+	WORD $0x4e64cd85 // fmla v5.2d, v12.2d, v4.2d
+	WORD $0x4e6dcca3 // fmla v3.2d, v5.2d, v13.2d
 	FMOVQ 160(R12), F4
 	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
-	FMOVQ 592(R12), F0
-	WORD $0x6e60dc43 // fmul v3.2d, v2.2d, v0.2d
-	WORD $0x4e618863 // frintn v3.2d, v3.2d
-	FMOVQ 112(R12), F5
-	WORD $0x4e65d467 // fadd v7.2d, v3.2d, v5.2d
-	VSHL $52, V7.D2, V7.D2
-	WORD $0x6e67dc21 // fmul v1.2d, v1.2d, v7.2d
-	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
-	WORD $0x6e60dcc3 // fmul v3.2d, v6.2d, v0.2d
-	WORD $0x4e618863 // frintn v3.2d, v3.2d
-	WORD $0x4e65d467 // fadd v7.2d, v3.2d, v5.2d
-	VSHL $52, V7.D2, V7.D2
-	WORD $0x6e67dc84 // fmul v4.2d, v4.2d, v7.2d
-	WORD $0x4ee3d4c3 // fsub v3.2d, v6.2d, v3.2d
-	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
+	WORD $0x6e6adc80 // fmul v0.2d, v4.2d, v10.2d
+	FMOVQ 528(R12), F3
+	WORD $0x4e61ccc3 // fmla v3.2d, v6.2d, v1.2d
+	WORD $0x4e70cd83 // fmla v3.2d, v12.2d, v16.2d
+	WORD $0x4e73cc71 // fmla v17.2d, v3.2d, v19.2d
+	FMOVQ 160(R12), F3
+	WORD $0x4e61ce23 // fmla v3.2d, v17.2d, v1.2d
+	WORD $0x6e6edc61 // fmul v1.2d, v3.2d, v14.2d
+	WORD $0x4ee7d523 // fsub v3.2d, v9.2d, v7.2d
+	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
+	VSHL $52, V3.D2, V3.D2
+	WORD $0x6e63dc00 // fmul v0.2d, v0.2d, v3.2d
+	WORD $0x4ee2d562 // fsub v2.2d, v11.2d, v2.2d
+	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
 	VSHL $52, V2.D2, V2.D2
 	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
-	FMOVQ 160(R12), F2
-	WORD $0x4e61d446 // fadd v6.2d, v2.2d, v1.2d
-	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
-	VSHL $52, V3.D2, V3.D2
-	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
-	WORD $0x6e66fc44 // fdiv v4.2d, v2.2d, v6.2d
-	WORD $0x6e64dc25 // fmul v5.2d, v1.2d, v4.2d
-	WORD $0x4e63d446 // fadd v6.2d, v2.2d, v3.2d
-	WORD $0x6e65dfc7 // fmul v7.2d, v30.2d, v5.2d
-	WORD $0x6e66fc46 // fdiv v6.2d, v2.2d, v6.2d
-	WORD $0x6e64dce8 // fmul v8.2d, v7.2d, v4.2d
-	WORD $0x6e66dc69 // fmul v9.2d, v3.2d, v6.2d
-	WORD $0x4e68d44a // fadd v10.2d, v2.2d, v8.2d
-	WORD $0x6e6afc4a // fdiv v10.2d, v2.2d, v10.2d
-	WORD $0x6e69dfeb // fmul v11.2d, v31.2d, v9.2d
-	WORD $0x6e6add08 // fmul v8.2d, v8.2d, v10.2d
-	WORD $0x6e66dd6c // fmul v12.2d, v11.2d, v6.2d
-	WORD $0x4ee0d4ad // fsub v13.2d, v5.2d, v0.2d
-	WORD $0x6e6ddd0d // fmul v13.2d, v8.2d, v13.2d
-	WORD $0x4e6dd5ae // fadd v14.2d, v13.2d, v13.2d
-	FMOVQ 608(R12), F15
-	WORD $0x4ee4ccaf // fmls v15.2d, v5.2d, v4.2d
-	WORD $0x6e6fdd04 // fmul v4.2d, v8.2d, v15.2d
-	WORD $0x4e6cd445 // fadd v5.2d, v2.2d, v12.2d
-	WORD $0x6e65fc45 // fdiv v5.2d, v2.2d, v5.2d
-	WORD $0x6e65dd88 // fmul v8.2d, v12.2d, v5.2d
-	WORD $0x4ee0d52c // fsub v12.2d, v9.2d, v0.2d
-	WORD $0x6e6cdd0c // fmul v12.2d, v8.2d, v12.2d
-	WORD $0x4e6cd58f // fadd v15.2d, v12.2d, v12.2d
-	FMOVQ 608(R12), F16
-	WORD $0x4ee6cd30 // fmls v16.2d, v9.2d, v6.2d
-	WORD $0x6e70dd06 // fmul v6.2d, v8.2d, v16.2d
-	WORD $0x4ef8d788 // fsub v8.2d, v28.2d, v24.2d
-	WORD $0x4e67d507 // fadd v7.2d, v8.2d, v7.2d
-	WORD $0x6e6adce7 // fmul v7.2d, v7.2d, v10.2d
-	WORD $0x4e67cc8e // fmla v14.2d, v4.2d, v7.2d
-	WORD $0x4efad7a4 // fsub v4.2d, v29.2d, v26.2d
-	WORD $0x4e6bd484 // fadd v4.2d, v4.2d, v11.2d
-	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
-	WORD $0x4e64cccf // fmla v15.2d, v6.2d, v4.2d
-	VMOV V2.B16, V5.B16
-	WORD $0x4e67cdc5 // fmla v5.2d, v14.2d, v7.2d
-	VMOV V2.B16, V6.B16
-	WORD $0x4e67cda6 // fmla v6.2d, v13.2d, v7.2d
-	WORD $0x6e66dce6 // fmul v6.2d, v7.2d, v6.2d
-	WORD $0x6e65fcc5 // fdiv v5.2d, v6.2d, v5.2d
-	VMOV V2.B16, V6.B16
-	WORD $0x4e64cde6 // fmla v6.2d, v15.2d, v4.2d
+	WORD $0x4efed702 // fsub v2.2d, v24.2d, v30.2d
+	WORD $0x4ee2d783 // fsub v3.2d, v28.2d, v2.2d
+	FMOVQ 160(R12), F4
+	WORD $0x4e64d465 // fadd v5.2d, v3.2d, v4.2d
+	WORD $0x4effd746 // fsub v6.2d, v26.2d, v31.2d
+	VMOV V4.B16, V7.B16
+	WORD $0x4e65cc07 // fmla v7.2d, v0.2d, v5.2d
+	WORD $0x6e67fc85 // fdiv v5.2d, v4.2d, v7.2d
+	WORD $0x4ee6d7a7 // fsub v7.2d, v29.2d, v6.2d
+	WORD $0x6e65dc08 // fmul v8.2d, v0.2d, v5.2d
+	WORD $0x4e64d4e9 // fadd v9.2d, v7.2d, v4.2d
+	FMOVQ 1424(R12), F10
+	FMOVQ 1440(R12), F11
+	WORD $0x4e6bcc6a // fmla v10.2d, v3.2d, v11.2d
+	VMOV V4.B16, V12.B16
+	WORD $0x4e69cc2c // fmla v12.2d, v1.2d, v9.2d
+	WORD $0x6e6add09 // fmul v9.2d, v8.2d, v10.2d
+	WORD $0x6e6cfc8a // fdiv v10.2d, v4.2d, v12.2d
+	WORD $0x4e69d52c // fadd v12.2d, v9.2d, v9.2d
+	FMOVQ 368(R12), F13
+	FMOVQ 576(R12), F14
+	WORD $0x4e6ecc6d // fmla v13.2d, v3.2d, v14.2d
+	WORD $0x6e6ddd08 // fmul v8.2d, v8.2d, v13.2d
+	WORD $0x6ee0f908 // fneg v8.2d, v8.2d
+	WORD $0x4e69cd88 // fmla v8.2d, v12.2d, v9.2d
+	WORD $0x6e6adc2c // fmul v12.2d, v1.2d, v10.2d
+	FMOVQ 1424(R12), F13
+	WORD $0x4e6bcced // fmla v13.2d, v7.2d, v11.2d
+	WORD $0x6e6ddd8b // fmul v11.2d, v12.2d, v13.2d
+	WORD $0x4e6bd56d // fadd v13.2d, v11.2d, v11.2d
+	FMOVQ 368(R12), F15
+	WORD $0x4e6eccef // fmla v15.2d, v7.2d, v14.2d
+	WORD $0x6e6fdd8c // fmul v12.2d, v12.2d, v15.2d
+	WORD $0x6ee0f98c // fneg v12.2d, v12.2d
+	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
+	WORD $0x6ee0f929 // fneg v9.2d, v9.2d
+	WORD $0x6ee0f842 // fneg v2.2d, v2.2d
+	WORD $0x4e63cc02 // fmla v2.2d, v0.2d, v3.2d
+	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
+	WORD $0x4e62cd09 // fmla v9.2d, v8.2d, v2.2d
+	WORD $0x6ee0f963 // fneg v3.2d, v11.2d
+	WORD $0x6ee0f8c5 // fneg v5.2d, v6.2d
+	WORD $0x4e67cc25 // fmla v5.2d, v1.2d, v7.2d
+	WORD $0x6e6adca5 // fmul v5.2d, v5.2d, v10.2d
+	WORD $0x4e65cd83 // fmla v3.2d, v12.2d, v5.2d
+	WORD $0x6e62dc46 // fmul v6.2d, v2.2d, v2.2d
 	VMOV V2.B16, V7.B16
-	WORD $0x4e64cd87 // fmla v7.2d, v12.2d, v4.2d
-	WORD $0x6e67dc84 // fmul v4.2d, v4.2d, v7.2d
-	WORD $0x6e66fc84 // fdiv v4.2d, v4.2d, v6.2d
-	WORD $0x4e65d706 // fadd v6.2d, v24.2d, v5.2d
-	VMOVI $0, V7.B16
-	WORD $0x6ee7e6c8 // fcmgt v8.2d, v22.2d, v7.2d
+	WORD $0x4e69ccc7 // fmla v7.2d, v6.2d, v9.2d
+	WORD $0x4e67d706 // fadd v6.2d, v24.2d, v7.2d
+	WORD $0x6e65dca8 // fmul v8.2d, v5.2d, v5.2d
+	VMOV V5.B16, V9.B16
+	WORD $0x4e63cd09 // fmla v9.2d, v8.2d, v3.2d
+	VMOVI $0, V3.B16
+	WORD $0x6ee3e6c8 // fcmgt v8.2d, v22.2d, v3.2d
 	VBIF V8.B16, V24.B16, V6.B16
-	WORD $0x4e64d749 // fadd v9.2d, v26.2d, v4.2d
-	WORD $0x6ee0f8aa // fneg v10.2d, v5.2d
-	VMOV V0.B16, V11.B16
-	FMOVQ 608(R12), F12
-	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
-	VMOV V2.B16, V13.B16
-	WORD $0x4e6acd6d // fmla v13.2d, v11.2d, v10.2d
-	WORD $0x6e6adc2a // fmul v10.2d, v1.2d, v10.2d
-	WORD $0x4e6dcd41 // fmla v1.2d, v10.2d, v13.2d
-	WORD $0x6ee7e6e7 // fcmgt v7.2d, v23.2d, v7.2d
-	VBIF V7.B16, V26.B16, V9.B16
-	WORD $0x6ee0f88a // fneg v10.2d, v4.2d
-	WORD $0x4e6acd80 // fmla v0.2d, v12.2d, v10.2d
-	WORD $0x4e6acc02 // fmla v2.2d, v0.2d, v10.2d
-	WORD $0x6e6adc60 // fmul v0.2d, v3.2d, v10.2d
-	WORD $0x4e62cc03 // fmla v3.2d, v0.2d, v2.2d
-	VBSL V25.B16, V1.B16, V8.B16
-	WORD $0x4ee0f8a0 // fabs v0.2d, v5.2d
-	FMOVQ 624(R12), F1
-	WORD $0x6ee1e400 // fcmgt v0.2d, v0.2d, v1.2d
+	WORD $0x4e69d74a // fadd v10.2d, v26.2d, v9.2d
+	WORD $0x6ee0f8e7 // fneg v7.2d, v7.2d
+	FMOVQ 368(R12), F11
+	WORD $0x4e67cdcb // fmla v11.2d, v14.2d, v7.2d
+	VMOV V4.B16, V12.B16
+	WORD $0x4e67cd6c // fmla v12.2d, v11.2d, v7.2d
+	WORD $0x6e67dc07 // fmul v7.2d, v0.2d, v7.2d
+	WORD $0x4e6ccce0 // fmla v0.2d, v7.2d, v12.2d
+	WORD $0x6ee3e6e3 // fcmgt v3.2d, v23.2d, v3.2d
+	VBIF V3.B16, V26.B16, V10.B16
+	WORD $0x6ee0f927 // fneg v7.2d, v9.2d
+	FMOVQ 368(R12), F9
+	WORD $0x4e67cdc9 // fmla v9.2d, v14.2d, v7.2d
+	WORD $0x4e67cd24 // fmla v4.2d, v9.2d, v7.2d
+	WORD $0x6e67dc27 // fmul v7.2d, v1.2d, v7.2d
+	WORD $0x4e64cce1 // fmla v1.2d, v7.2d, v4.2d
+	VBSL V25.B16, V0.B16, V8.B16
+	WORD $0x4ee0f840 // fabs v0.2d, v2.2d
+	FMOVQ 592(R12), F2
+	WORD $0x6ee2e400 // fcmgt v0.2d, v0.2d, v2.2d
 	VAND V22.B16, V0.B16, V22.B16
-	VBSL V27.B16, V3.B16, V7.B16
-	WORD $0x4ee0f880 // fabs v0.2d, v4.2d
-	WORD $0x6ee1e400 // fcmgt v0.2d, v0.2d, v1.2d
+	VBSL V27.B16, V1.B16, V3.B16
+	WORD $0x4ee0f8a0 // fabs v0.2d, v5.2d
+	WORD $0x6ee2e400 // fcmgt v0.2d, v0.2d, v2.2d
 	VAND V23.B16, V0.B16, V23.B16
 	VMOV V6.B16, V24.B16
 	VMOV V8.B16, V25.B16
-	VMOV V9.B16, V26.B16
-	VMOV V7.B16, V27.B16
+	VMOV V10.B16, V26.B16
+	VMOV V3.B16, V27.B16
 	VMOVI $0, V0.B16
 	WORD $0x6ee0e6c1 // fcmgt v1.2d, v22.2d, v0.2d
 	WORD $0x6ee0e6e0 // fcmgt v0.2d, v23.2d, v0.2d
@@ -4194,7 +3668,7 @@ end1:
 	WORD $0x4ee0d440 // fsub v0.2d, v2.2d, v0.2d
 	WORD $0x6e60dc60 // fmul v0.2d, v3.2d, v0.2d
 	FMOVQ 144(RSP), F2
-	FMOVQ 1472(R12), F9
+	FMOVQ 1408(R12), F9
 	WORD $0x6ee9e44a // fcmgt v10.2d, v2.2d, v9.2d
 	VBSL V24.B16, V2.B16, V10.B16
 	WORD $0x6ee0f942 // fneg v2.2d, v10.2d
@@ -4220,7 +3694,7 @@ end1:
 	VBSL V3.B16, V7.B16, V0.B16
 	FMOVQ 16(RSP), F2
 	WORD $0x6ee4e442 // fcmgt v2.2d, v2.2d, v4.2d
-	FMOVQ 1616(R12), F3
+	FMOVQ 1584(R12), F3
 	FMOVQ 32(RSP), F5
 	WORD $0x6ee5e465 // fcmgt v5.2d, v3.2d, v5.2d
 	VAND V5.B16, V2.B16, V2.B16
@@ -4241,7 +3715,7 @@ end1:
 	VBSL V1.B16, V2.B16, V3.B16
 	FMOVQ 96(R0), F1
 	WORD $0x6e64e421 // fcmge v1.2d, v1.2d, v4.2d
-	FMOVQ 640(R12), F2
+	FMOVQ 608(R12), F2
 	VBSL V2.B16, V0.B16, V1.B16
 	FMOVQ F1, 128(R0)
 	WORD $0x6ee4e460 // fcmgt v0.2d, v3.2d, v4.2d
@@ -4252,615 +3726,6 @@ end1:
 	FMOVQ F1, 144(R0)
 	MOVD size+80(FP), R10
 	ADD R10<<3, R0
-	SUBS $1, R8
-	BGT tile
-	RET
-
-// func logisticConjugateFloat32NEON(tile []float32, shared []float32, pairs []int32, n int, size int, tiles int)
-TEXT ·logisticConjugateFloat32NEON(SB), $400-96
-	MOVD $constants<>(SB), R12
-	MOVD tile_base+0(FP), R0
-	MOVD shared_base+24(FP), R1
-	MOVD tiles+88(FP), R8
-	MOVD n+72(FP), R9
-	MOVD $32, R13
-	MUL R13, R9
-
-tile:
-	ADD $36, R1, R11
-	VLD1R (R11), [V0.S4]
-	FMOVQ 96(R0), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	VMOVI $0, V1.B16
-	WORD $0x6ea1e402 // fcmgt v2.4s, v0.4s, v1.4s
-	VAND V0.B16, V2.B16, V0.B16
-	ADD $36, R1, R11
-	VLD1R (R11), [V2.S4]
-	FMOVQ 112(R0), F3
-	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	FMOVQ 656(R12), F3
-	WORD $0x6ea3e404 // fcmgt v4.4s, v0.4s, v3.4s
-	VBSL V0.B16, V3.B16, V4.B16
-	WORD $0x6ea1e440 // fcmgt v0.4s, v2.4s, v1.4s
-	VAND V2.B16, V0.B16, V0.B16
-	FMOVQ 672(R12), F2
-	WORD $0x6ea4e445 // fcmgt v5.4s, v2.4s, v4.4s
-	VBSL V4.B16, V2.B16, V5.B16
-	WORD $0x6ea3e404 // fcmgt v4.4s, v0.4s, v3.4s
-	VBSL V0.B16, V3.B16, V4.B16
-	FMOVQ 784(R12), F0
-	WORD $0x6ea5e406 // fcmgt v6.4s, v0.4s, v5.4s
-	FMOVQ 800(R12), F7
-	FMOVQ 816(R12), F8
-	VBIF V6.B16, V8.B16, V7.B16
-	WORD $0x6e27dca7 // fmul v7.4s, v5.4s, v7.4s
-	VUSHR $23, V7.S4, V9.S4
-	FMOVQ 880(R12), F10
-	VORR V10.B16, V9.B16, V9.B16
-	FMOVQ 768(R12), F11
-	FMOVQ 896(R12), F12
-	VBSL V11.B16, V12.B16, V6.B16
-	WORD $0x6ea4e44d // fcmgt v13.4s, v2.4s, v4.4s
-	VBSL V4.B16, V2.B16, V13.B16
-	WORD $0x6eade402 // fcmgt v2.4s, v0.4s, v13.4s
-	FMOVQ 800(R12), F4
-	VBIF V2.B16, V8.B16, V4.B16
-	WORD $0x6e24dda4 // fmul v4.4s, v13.4s, v4.4s
-	VUSHR $23, V4.S4, V14.S4
-	VORR V10.B16, V14.B16, V14.B16
-	VBSL V11.B16, V12.B16, V2.B16
-	WORD $0x4ea6d526 // fsub v6.4s, v9.4s, v6.4s
-	WORD $0x6e25e469 // fcmge v9.4s, v3.4s, v5.4s
-	VBSL V5.B16, V6.B16, V9.B16
-	FMOVQ 32(R0), F6
-	WORD $0x4ea2d5c2 // fsub v2.4s, v14.4s, v2.4s
-	WORD $0x6ea6e40e // fcmgt v14.4s, v0.4s, v6.4s
-	WORD $0x6e2de46f // fcmge v15.4s, v3.4s, v13.4s
-	VBSL V13.B16, V2.B16, V15.B16
-	FMOVQ 800(R12), F2
-	VBIF V14.B16, V8.B16, V2.B16
-	WORD $0x6e22dcc2 // fmul v2.4s, v6.4s, v2.4s
-	VUSHR $23, V2.S4, V16.S4
-	VORR V10.B16, V16.B16, V16.B16
-	VBSL V11.B16, V12.B16, V14.B16
-	FMOVQ 48(R0), F17
-	WORD $0x6eb1e412 // fcmgt v18.4s, v0.4s, v17.4s
-	FMOVQ 800(R12), F19
-	VBIF V18.B16, V8.B16, V19.B16
-	WORD $0x6e33de33 // fmul v19.4s, v17.4s, v19.4s
-	VUSHR $23, V19.S4, V20.S4
-	VORR V10.B16, V20.B16, V20.B16
-	VBSL V11.B16, V12.B16, V18.B16
-	WORD $0x4eaed60e // fsub v14.4s, v16.4s, v14.4s
-	WORD $0x6e26e470 // fcmge v16.4s, v3.4s, v6.4s
-	VBSL V6.B16, V14.B16, V16.B16
-	WORD $0x4ea9d609 // fsub v9.4s, v16.4s, v9.4s
-	WORD $0x4eb2d68e // fsub v14.4s, v20.4s, v18.4s
-	WORD $0x6e31e470 // fcmge v16.4s, v3.4s, v17.4s
-	VBSL V17.B16, V14.B16, V16.B16
-	WORD $0x4eafd60e // fsub v14.4s, v16.4s, v15.4s
-	FMOVQ 1584(R12), F15
-	WORD $0x4eafd529 // fsub v9.4s, v9.4s, v15.4s
-	WORD $0x6ea9e430 // fcmgt v16.4s, v1.4s, v9.4s
-	VBSL V9.B16, V1.B16, V16.B16
-	WORD $0x6ea1e609 // fcmgt v9.4s, v16.4s, v1.4s
-	WORD $0x4eafd5ce // fsub v14.4s, v14.4s, v15.4s
-	FMOVQ 832(R12), F18
-	VAND V18.B16, V2.B16, V2.B16
-	WORD $0x6eaee434 // fcmgt v20.4s, v1.4s, v14.4s
-	VBSL V14.B16, V1.B16, V20.B16
-	VORR V8.B16, V2.B16, V2.B16
-	WORD $0x4e2bd5ee // fadd v14.4s, v15.4s, v11.4s
-	VSHL $23, V14.S4, V14.S4
-	WORD $0x6e2edc42 // fmul v2.4s, v2.4s, v14.4s
-	WORD $0x6ea1e68e // fcmgt v14.4s, v20.4s, v1.4s
-	VAND V18.B16, V19.B16, V19.B16
-	VORR V8.B16, V19.B16, V19.B16
-	VBIF V9.B16, V6.B16, V2.B16
-	VAND V18.B16, V7.B16, V7.B16
-	VORR V8.B16, V7.B16, V7.B16
-	VBIF V9.B16, V5.B16, V7.B16
-	WORD $0x6e27fc5e // fdiv v30.4s, v2.4s, v7.4s
-	WORD $0x4e2bd5e2 // fadd v2.4s, v15.4s, v11.4s
-	VSHL $23, V2.S4, V2.S4
-	WORD $0x6e22de62 // fmul v2.4s, v19.4s, v2.4s
-	VBIF V14.B16, V17.B16, V2.B16
-	VAND V18.B16, V4.B16, V4.B16
-	VORR V8.B16, V4.B16, V4.B16
-	VBIF V14.B16, V13.B16, V4.B16
-	WORD $0x6e24fc5f // fdiv v31.4s, v2.4s, v4.4s
-	WORD $0x6ebee402 // fcmgt v2.4s, v0.4s, v30.4s
-	VBSL V30.B16, V0.B16, V2.B16
-	WORD $0x6ea2e404 // fcmgt v4.4s, v0.4s, v2.4s
-	FMOVQ 800(R12), F7
-	VBIF V4.B16, V8.B16, V7.B16
-	WORD $0x6ebfe40f // fcmgt v15.4s, v0.4s, v31.4s
-	VBSL V31.B16, V0.B16, V15.B16
-	WORD $0x6e27dc47 // fmul v7.4s, v2.4s, v7.4s
-	VAND V18.B16, V7.B16, V19.B16
-	WORD $0x6eafe415 // fcmgt v21.4s, v0.4s, v15.4s
-	VORR V8.B16, V19.B16, V19.B16
-	FMOVQ 800(R12), F0
-	VBIF V21.B16, V8.B16, V0.B16
-	WORD $0x4ea8d673 // fsub v19.4s, v19.4s, v8.4s
-	WORD $0x6e20dde0 // fmul v0.4s, v15.4s, v0.4s
-	FMOVQ 848(R12), F3
-	FMOVQ 864(R12), F8
-	WORD $0x4e33cd03 // fmla v3.4s, v8.4s, v19.4s
-	VMOV V1.B16, V8.B16
-	WORD $0x4e33cc68 // fmla v8.4s, v3.4s, v19.4s
-	VUSHR $23, V7.S4, V3.S4
-	VORR V10.B16, V3.B16, V3.B16
-	VBSL V11.B16, V12.B16, V4.B16
-	VAND V18.B16, V0.B16, V7.B16
-	FMOVQ 816(R12), F19
-	VORR V19.B16, V7.B16, V7.B16
-	WORD $0x4eb3d4e7 // fsub v7.4s, v7.4s, v19.4s
-	FMOVQ 848(R12), F18
-	FMOVQ 864(R12), F19
-	WORD $0x4e27ce72 // fmla v18.4s, v19.4s, v7.4s
-	VMOV V1.B16, V19.B16
-	WORD $0x4e27ce53 // fmla v19.4s, v18.4s, v7.4s
-	VUSHR $23, V0.S4, V0.S4
-	VORR V10.B16, V0.B16, V0.B16
-	VBSL V11.B16, V12.B16, V21.B16
-	WORD $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
-	FMOVQ 656(R12), F4
-	WORD $0x6e22e487 // fcmge v7.4s, v4.4s, v2.4s
-	VBSL V2.B16, V3.B16, V7.B16
-	FMOVQ 912(R12), F2
-	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	WORD $0x4eb5d400 // fsub v0.4s, v0.4s, v21.4s
-	WORD $0x6e2fe483 // fcmge v3.4s, v4.4s, v15.4s
-	VBSL V15.B16, V0.B16, V3.B16
-	WORD $0x4e22cc73 // fmla v19.4s, v3.4s, v2.4s
-	WORD $0x6e22de00 // fmul v0.4s, v16.4s, v2.4s
-	FMOVQ 0(R0), F3
-	WORD $0x6e25fc63 // fdiv v3.4s, v3.4s, v5.4s
-	WORD $0x4ea0d467 // fsub v7.4s, v3.4s, v0.4s
-	WORD $0x6e22de8f // fmul v15.4s, v20.4s, v2.4s
-	VMOV V7.B16, V18.B16
-	FMOVQ 1168(R12), F21
-	WORD $0x4e35cfd2 // fmla v18.4s, v30.4s, v21.4s
-	FMOVQ 16(R0), F4
-	WORD $0x4ea0fa4b // fabs v11.4s, v18.4s
-	WORD $0x6e2dfc84 // fdiv v4.4s, v4.4s, v13.4s
-	FMOVQ 816(R12), F12
-	FMOVQ 1520(R12), F10
-	WORD $0x4e2acfcc // fmla v12.4s, v30.4s, v10.4s
-	WORD $0x6e2cfd6b // fdiv v11.4s, v11.4s, v12.4s
-	WORD $0x4eafd48c // fsub v12.4s, v4.4s, v15.4s
-	VMOV V12.B16, V10.B16
-	WORD $0x4e35cfea // fmla v10.4s, v31.4s, v21.4s
-	FMOVQ 816(R12), F21
-	FMOVQ 1536(R12), F2
-	WORD $0x4e22cd75 // fmla v21.4s, v11.4s, v2.4s
-	WORD $0x6eb5e422 // fcmgt v2.4s, v1.4s, v21.4s
-	VBSL V21.B16, V1.B16, V2.B16
-	WORD $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
-	FMOVQ 912(R12), F21
-	WORD $0x4eb5cc48 // fmls v8.4s, v2.4s, v21.4s
-	WORD $0x4ea0f942 // fabs v2.4s, v10.4s
-	FMOVQ 816(R12), F21
-	FMOVQ 1520(R12), F1
-	WORD $0x4e21cff5 // fmla v21.4s, v31.4s, v1.4s
-	WORD $0x6e35fc41 // fdiv v1.4s, v2.4s, v21.4s
-	FMOVQ 816(R12), F2
-	FMOVQ 1536(R12), F21
-	WORD $0x4e35cc22 // fmla v2.4s, v1.4s, v21.4s
-	VMOVI $0, V21.B16
-	FMOVQ F15, 240(RSP)
-	WORD $0x6ea2e6af // fcmgt v15.4s, v21.4s, v2.4s
-	VBSL V2.B16, V21.B16, V15.B16
-	WORD $0x6e2fdde2 // fmul v2.4s, v15.4s, v15.4s
-	FMOVQ 912(R12), F15
-	WORD $0x4eafcc53 // fmls v19.4s, v2.4s, v15.4s
-	WORD $0x6eb2e6a2 // fcmgt v2.4s, v21.4s, v18.4s
-	WORD $0x4e3ed4ef // fadd v15.4s, v7.4s, v30.4s
-	WORD $0x6ea0f9ef // fneg v15.4s, v15.4s
-	VBSL V7.B16, V15.B16, V2.B16
-	WORD $0x6eaae6a7 // fcmgt v7.4s, v21.4s, v10.4s
-	WORD $0x4e3fd58f // fadd v15.4s, v12.4s, v31.4s
-	WORD $0x6ea0f9ef // fneg v15.4s, v15.4s
-	VBSL V12.B16, V15.B16, V7.B16
-	FMOVQ 1552(R12), F12
-	WORD $0x6eace44f // fcmgt v15.4s, v2.4s, v12.4s
-	VBSL V2.B16, V12.B16, V15.B16
-	WORD $0x4eafd515 // fsub v21.4s, v8.4s, v15.4s
-	FMOVQ 784(R12), F12
-	FMOVQ F10, 256(RSP)
-	WORD $0x6eb5e58a // fcmgt v10.4s, v12.4s, v21.4s
-	FMOVQ 1552(R12), F12
-	FMOVQ F0, 272(RSP)
-	WORD $0x6eace4e0 // fcmgt v0.4s, v7.4s, v12.4s
-	VBSL V7.B16, V12.B16, V0.B16
-	FMOVQ 800(R12), F12
-	FMOVQ F7, 288(RSP)
-	FMOVQ 816(R12), F7
-	VBIF V10.B16, V7.B16, V12.B16
-	WORD $0x6e2cdeac // fmul v12.4s, v21.4s, v12.4s
-	WORD $0x4ea0d667 // fsub v7.4s, v19.4s, v0.4s
-	FMOVQ F2, 304(RSP)
-	FMOVQ 832(R12), F2
-	FMOVQ F18, 320(RSP)
-	VAND V2.B16, V12.B16, V18.B16
-	FMOVQ 784(R12), F2
-	WORD $0x6ea7e442 // fcmgt v2.4s, v2.4s, v7.4s
-	FMOVQ F4, 336(RSP)
-	FMOVQ 816(R12), F4
-	VORR V4.B16, V18.B16, V18.B16
-	FMOVQ F20, 352(RSP)
-	FMOVQ 800(R12), F20
-	VBIF V2.B16, V4.B16, V20.B16
-	WORD $0x4ea4d652 // fsub v18.4s, v18.4s, v4.4s
-	WORD $0x6e34dcf4 // fmul v20.4s, v7.4s, v20.4s
-	FMOVQ 848(R12), F4
-	FMOVQ F14, 368(RSP)
-	FMOVQ 864(R12), F14
-	WORD $0x4e32cdc4 // fmla v4.4s, v14.4s, v18.4s
-	VMOVI $0, V14.B16
-	WORD $0x4e32cc8e // fmla v14.4s, v4.4s, v18.4s
-	VUSHR $23, V12.S4, V4.S4
-	FMOVQ 880(R12), F12
-	VORR V12.B16, V4.B16, V4.B16
-	FMOVQ 768(R12), F18
-	FMOVQ 896(R12), F12
-	VBSL V18.B16, V12.B16, V10.B16
-	FMOVQ 832(R12), F12
-	VAND V12.B16, V20.B16, V12.B16
-	FMOVQ 816(R12), F18
-	VORR V18.B16, V12.B16, V12.B16
-	WORD $0x4eb2d58c // fsub v12.4s, v12.4s, v18.4s
-	FMOVQ 848(R12), F18
-	FMOVQ F17, 384(RSP)
-	FMOVQ 864(R12), F17
-	WORD $0x4e2cce32 // fmla v18.4s, v17.4s, v12.4s
-	VMOVI $0, V17.B16
-	WORD $0x4e2cce51 // fmla v17.4s, v18.4s, v12.4s
-	VUSHR $23, V20.S4, V12.S4
-	FMOVQ 880(R12), F18
-	VORR V18.B16, V12.B16, V12.B16
-	FMOVQ 768(R12), F18
-	FMOVQ 896(R12), F20
-	VBSL V18.B16, V20.B16, V2.B16
-	WORD $0x4eaad484 // fsub v4.4s, v4.4s, v10.4s
-	FMOVQ 656(R12), F10
-	WORD $0x6e35e552 // fcmge v18.4s, v10.4s, v21.4s
-	VBSL V21.B16, V4.B16, V18.B16
-	FMOVQ 912(R12), F4
-	WORD $0x4e24ce4e // fmla v14.4s, v18.4s, v4.4s
-	WORD $0x4ea2d582 // fsub v2.4s, v12.4s, v2.4s
-	WORD $0x6e27e54a // fcmge v10.4s, v10.4s, v7.4s
-	VBSL V7.B16, V2.B16, V10.B16
-	WORD $0x4e24cd51 // fmla v17.4s, v10.4s, v4.4s
-	FMOVQ 816(R12), F2
-	WORD $0x4e22d6a4 // fadd v4.4s, v21.4s, v2.4s
-	WORD $0x6e24fdc4 // fdiv v4.4s, v14.4s, v4.4s
-	WORD $0x4ea4d5c4 // fsub v4.4s, v14.4s, v4.4s
-	FMOVQ 928(R12), F10
-	FMOVQ 944(R12), F12
-	WORD $0x4e2cceaa // fmla v10.4s, v21.4s, v12.4s
-	WORD $0x4e22d4ee // fadd v14.4s, v7.4s, v2.4s
-	WORD $0x6e2efe2e // fdiv v14.4s, v17.4s, v14.4s
-	WORD $0x4eaed62e // fsub v14.4s, v17.4s, v14.4s
-	VMOVI $0, V17.B16
-	WORD $0x6eaae632 // fcmgt v18.4s, v17.4s, v10.4s
-	VBSL V10.B16, V17.B16, V18.B16
-	WORD $0x6e32de4a // fmul v10.4s, v18.4s, v18.4s
-	WORD $0x6e2add4a // fmul v10.4s, v10.4s, v10.4s
-	WORD $0x4eaad6aa // fsub v10.4s, v21.4s, v10.4s
-	WORD $0x6ea2e6b2 // fcmgt v18.4s, v21.4s, v2.4s
-	VBSL V10.B16, V4.B16, V18.B16
-	FMOVQ 928(R12), F4
-	WORD $0x4e2ccce4 // fmla v4.4s, v7.4s, v12.4s
-	WORD $0x6ea4e62a // fcmgt v10.4s, v17.4s, v4.4s
-	VBSL V4.B16, V17.B16, V10.B16
-	WORD $0x6e2add44 // fmul v4.4s, v10.4s, v10.4s
-	WORD $0x6e24dc84 // fmul v4.4s, v4.4s, v4.4s
-	WORD $0x4ea4d4e4 // fsub v4.4s, v7.4s, v4.4s
-	WORD $0x6ea2e4e7 // fcmgt v7.4s, v7.4s, v2.4s
-	VBSL V4.B16, V14.B16, V7.B16
-	WORD $0x4eb2d504 // fsub v4.4s, v8.4s, v18.4s
-	WORD $0x6ea4e5e8 // fcmgt v8.4s, v15.4s, v4.4s
-	VBSL V4.B16, V15.B16, V8.B16
-	FMOVQ 1168(R12), F4
-	WORD $0x6eabe48a // fcmgt v10.4s, v4.4s, v11.4s
-	VBSL V8.B16, V11.B16, V10.B16
-	WORD $0x4ea7d667 // fsub v7.4s, v19.4s, v7.4s
-	WORD $0x6ea7e408 // fcmgt v8.4s, v0.4s, v7.4s
-	VBSL V7.B16, V0.B16, V8.B16
-	WORD $0x6ea1e484 // fcmgt v4.4s, v4.4s, v1.4s
-	VBSL V8.B16, V1.B16, V4.B16
-	WORD $0x6e25dfc1 // fmul v1.4s, v30.4s, v5.4s
-	VBSL V6.B16, V1.B16, V9.B16
-	VMOV V10.B16, V24.B16
-	VMOV V17.B16, V25.B16
-	VMOV V2.B16, V22.B16
-	FMOVQ F16, 16(RSP)
-	FMOVQ F3, 32(RSP)
-	FMOVQ F5, 48(RSP)
-	WORD $0x6e2ddfe1 // fmul v1.4s, v31.4s, v13.4s
-	FMOVQ 384(RSP), F3
-	FMOVQ 368(RSP), F5
-	VBIF V5.B16, V3.B16, V1.B16
-	VMOV V4.B16, V26.B16
-	VMOV V17.B16, V27.B16
-	VMOV V2.B16, V23.B16
-	FMOVQ 352(RSP), F2
-	FMOVQ F2, 64(RSP)
-	FMOVQ 336(RSP), F2
-	FMOVQ F2, 80(RSP)
-	FMOVQ F13, 96(RSP)
-	FMOVQ F9, 112(RSP)
-	FMOVQ 320(RSP), F2
-	FMOVQ F2, 128(RSP)
-	FMOVQ 304(RSP), F2
-	FMOVQ F2, 144(RSP)
-	FMOVQ 272(RSP), F2
-	FMOVQ F2, 160(RSP)
-	VMOV V15.B16, V28.B16
-	FMOVQ F1, 176(RSP)
-	FMOVQ 256(RSP), F1
-	FMOVQ F1, 192(RSP)
-	FMOVQ 288(RSP), F1
-	FMOVQ F1, 208(RSP)
-	FMOVQ 240(RSP), F1
-	FMOVQ F1, 224(RSP)
-	VMOV V0.B16, V29.B16
-	MOVD $0, R2
-
-loop1:
-	WORD $0x6ea0fb00 // fneg v0.4s, v24.4s
-	FMOVQ 1568(R12), F1
-	WORD $0x6ea0e422 // fcmgt v2.4s, v1.4s, v0.4s
-	VBSL V0.B16, V1.B16, V2.B16
-	FMOVQ 1584(R12), F0
-	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
-	VBSL V2.B16, V0.B16, V3.B16
-	WORD $0x6ea0fb42 // fneg v2.4s, v26.4s
-	WORD $0x6ea2e424 // fcmgt v4.4s, v1.4s, v2.4s
-	VBSL V2.B16, V1.B16, V4.B16
-	FMOVQ 1008(R12), F1
-	WORD $0x6e21dc62 // fmul v2.4s, v3.4s, v1.4s
-	WORD $0x4e218842 // frintn v2.4s, v2.4s
-	WORD $0x6ea0e485 // fcmgt v5.4s, v4.4s, v0.4s
-	VBSL V4.B16, V0.B16, V5.B16
-	FMOVQ 1024(R12), F0
-	WORD $0x4ea0cc43 // fmls v3.4s, v2.4s, v0.4s
-	FMOVQ 1040(R12), F4
-	WORD $0x4ea4cc43 // fmls v3.4s, v2.4s, v4.4s
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	WORD $0x6e21dc63 // fmul v3.4s, v3.4s, v1.4s
-	WORD $0x4e2188c6 // frintn v6.4s, v6.4s
-	FMOVQ 1056(R12), F7
-	FMOVQ 1072(R12), F8
-	WORD $0x4e23cd07 // fmla v7.4s, v8.4s, v3.4s
-	WORD $0x4ea0ccc5 // fmls v5.4s, v6.4s, v0.4s
-	FMOVQ 1088(R12), F0
-	WORD $0x4e23cce0 // fmla v0.4s, v7.4s, v3.4s
-	FMOVQ 1104(R12), F7
-	WORD $0x4e23cc07 // fmla v7.4s, v0.4s, v3.4s
-	FMOVQ 1120(R12), F0
-	WORD $0x4e23cce0 // fmla v0.4s, v7.4s, v3.4s
-	FMOVQ 912(R12), F7
-	WORD $0x4e23cc07 // fmla v7.4s, v0.4s, v3.4s
-	FMOVQ 816(R12), F0
-	WORD $0x4e23cce0 // fmla v0.4s, v7.4s, v3.4s
-	WORD $0x4ea4ccc5 // fmls v5.4s, v6.4s, v4.4s
-	WORD $0x6e21dca1 // fmul v1.4s, v5.4s, v1.4s
-	FMOVQ 1056(R12), F3
-	WORD $0x4e21cd03 // fmla v3.4s, v8.4s, v1.4s
-	FMOVQ 1088(R12), F4
-	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 1104(R12), F3
-	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	FMOVQ 1120(R12), F4
-	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 912(R12), F3
-	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	FMOVQ 816(R12), F4
-	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 1168(R12), F1
-	WORD $0x6e21dc43 // fmul v3.4s, v2.4s, v1.4s
-	WORD $0x4e218863 // frintn v3.4s, v3.4s
-	FMOVQ 768(R12), F5
-	WORD $0x4e25d467 // fadd v7.4s, v3.4s, v5.4s
-	VSHL $23, V7.S4, V7.S4
-	WORD $0x6e27dc00 // fmul v0.4s, v0.4s, v7.4s
-	WORD $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
-	WORD $0x6e21dcc3 // fmul v3.4s, v6.4s, v1.4s
-	WORD $0x4e218863 // frintn v3.4s, v3.4s
-	WORD $0x4e25d467 // fadd v7.4s, v3.4s, v5.4s
-	VSHL $23, V7.S4, V7.S4
-	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
-	WORD $0x4ea3d4c3 // fsub v3.4s, v6.4s, v3.4s
-	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
-	VSHL $23, V2.S4, V2.S4
-	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
-	FMOVQ 816(R12), F2
-	WORD $0x4e20d446 // fadd v6.4s, v2.4s, v0.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	VSHL $23, V3.S4, V3.S4
-	WORD $0x6e23dc83 // fmul v3.4s, v4.4s, v3.4s
-	WORD $0x6e26fc44 // fdiv v4.4s, v2.4s, v6.4s
-	WORD $0x6e24dc05 // fmul v5.4s, v0.4s, v4.4s
-	WORD $0x4e23d446 // fadd v6.4s, v2.4s, v3.4s
-	WORD $0x6e25dfc7 // fmul v7.4s, v30.4s, v5.4s
-	WORD $0x6e26fc46 // fdiv v6.4s, v2.4s, v6.4s
-	WORD $0x6e24dce8 // fmul v8.4s, v7.4s, v4.4s
-	WORD $0x6e26dc69 // fmul v9.4s, v3.4s, v6.4s
-	WORD $0x4e28d44a // fadd v10.4s, v2.4s, v8.4s
-	WORD $0x6e2afc4a // fdiv v10.4s, v2.4s, v10.4s
-	WORD $0x6e29dfeb // fmul v11.4s, v31.4s, v9.4s
-	WORD $0x6e2add08 // fmul v8.4s, v8.4s, v10.4s
-	WORD $0x6e26dd6c // fmul v12.4s, v11.4s, v6.4s
-	WORD $0x4ea1d4ad // fsub v13.4s, v5.4s, v1.4s
-	WORD $0x6e2ddd0d // fmul v13.4s, v8.4s, v13.4s
-	WORD $0x4e2dd5ae // fadd v14.4s, v13.4s, v13.4s
-	FMOVQ 1184(R12), F15
-	WORD $0x4ea4ccaf // fmls v15.4s, v5.4s, v4.4s
-	WORD $0x6e2fdd04 // fmul v4.4s, v8.4s, v15.4s
-	WORD $0x4e2cd445 // fadd v5.4s, v2.4s, v12.4s
-	WORD $0x6e25fc45 // fdiv v5.4s, v2.4s, v5.4s
-	WORD $0x6e25dd88 // fmul v8.4s, v12.4s, v5.4s
-	WORD $0x4ea1d52c // fsub v12.4s, v9.4s, v1.4s
-	WORD $0x6e2cdd0c // fmul v12.4s, v8.4s, v12.4s
-	WORD $0x4e2cd58f // fadd v15.4s, v12.4s, v12.4s
-	FMOVQ 1184(R12), F16
-	WORD $0x4ea6cd30 // fmls v16.4s, v9.4s, v6.4s
-	WORD $0x6e30dd06 // fmul v6.4s, v8.4s, v16.4s
-	WORD $0x4eb8d788 // fsub v8.4s, v28.4s, v24.4s
-	WORD $0x4e27d507 // fadd v7.4s, v8.4s, v7.4s
-	WORD $0x6e2adce7 // fmul v7.4s, v7.4s, v10.4s
-	WORD $0x4e27cc8e // fmla v14.4s, v4.4s, v7.4s
-	WORD $0x4ebad7a4 // fsub v4.4s, v29.4s, v26.4s
-	WORD $0x4e2bd484 // fadd v4.4s, v4.4s, v11.4s
-	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	WORD $0x4e24cccf // fmla v15.4s, v6.4s, v4.4s
-	VMOV V2.B16, V5.B16
-	WORD $0x4e27cdc5 // fmla v5.4s, v14.4s, v7.4s
-	VMOV V2.B16, V6.B16
-	WORD $0x4e27cda6 // fmla v6.4s, v13.4s, v7.4s
-	WORD $0x6e26dce6 // fmul v6.4s, v7.4s, v6.4s
-	WORD $0x6e25fcc5 // fdiv v5.4s, v6.4s, v5.4s
-	VMOV V2.B16, V6.B16
-	WORD $0x4e24cde6 // fmla v6.4s, v15.4s, v4.4s
-	VMOV V2.B16, V7.B16
-	WORD $0x4e24cd87 // fmla v7.4s, v12.4s, v4.4s
-	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
-	WORD $0x6e26fc84 // fdiv v4.4s, v4.4s, v6.4s
-	WORD $0x4e25d706 // fadd v6.4s, v24.4s, v5.4s
-	VMOVI $0, V7.B16
-	WORD $0x6ea7e6c8 // fcmgt v8.4s, v22.4s, v7.4s
-	VBIF V8.B16, V24.B16, V6.B16
-	WORD $0x4e24d749 // fadd v9.4s, v26.4s, v4.4s
-	WORD $0x6ea0f8aa // fneg v10.4s, v5.4s
-	VMOV V1.B16, V11.B16
-	FMOVQ 1184(R12), F12
-	WORD $0x4e2acd8b // fmla v11.4s, v12.4s, v10.4s
-	VMOV V2.B16, V13.B16
-	WORD $0x4e2acd6d // fmla v13.4s, v11.4s, v10.4s
-	WORD $0x6e2adc0a // fmul v10.4s, v0.4s, v10.4s
-	WORD $0x4e2dcd40 // fmla v0.4s, v10.4s, v13.4s
-	WORD $0x6ea7e6e7 // fcmgt v7.4s, v23.4s, v7.4s
-	VBIF V7.B16, V26.B16, V9.B16
-	WORD $0x6ea0f88a // fneg v10.4s, v4.4s
-	WORD $0x4e2acd81 // fmla v1.4s, v12.4s, v10.4s
-	WORD $0x4e2acc22 // fmla v2.4s, v1.4s, v10.4s
-	WORD $0x6e2adc61 // fmul v1.4s, v3.4s, v10.4s
-	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
-	VBSL V25.B16, V0.B16, V8.B16
-	WORD $0x4ea0f8a0 // fabs v0.4s, v5.4s
-	FMOVQ 1200(R12), F1
-	WORD $0x6ea1e400 // fcmgt v0.4s, v0.4s, v1.4s
-	VAND V22.B16, V0.B16, V22.B16
-	VBSL V27.B16, V3.B16, V7.B16
-	WORD $0x4ea0f880 // fabs v0.4s, v4.4s
-	WORD $0x6ea1e400 // fcmgt v0.4s, v0.4s, v1.4s
-	VAND V23.B16, V0.B16, V23.B16
-	VMOV V6.B16, V24.B16
-	VMOV V8.B16, V25.B16
-	VMOV V9.B16, V26.B16
-	VMOV V7.B16, V27.B16
-	VMOVI $0, V0.B16
-	WORD $0x6ea0e6c1 // fcmgt v1.4s, v22.4s, v0.4s
-	WORD $0x6ea0e6e0 // fcmgt v0.4s, v23.4s, v0.4s
-	VORR V0.B16, V1.B16, V0.B16
-	VMOV V0.D[0], R11
-	VMOV V0.D[1], R14
-	ORR R14, R11
-	CBZ R11, end1
-	ADD $32, R2, R2
-	MOVD $192, R11
-	CMP R11, R2
-	BLT loop1
-
-end1:
-	FMOVQ 816(R12), F0
-	WORD $0x4e39d401 // fadd v1.4s, v0.4s, v25.4s
-	WORD $0x6e21fc01 // fdiv v1.4s, v0.4s, v1.4s
-	WORD $0x6e21df22 // fmul v2.4s, v25.4s, v1.4s
-	WORD $0x4e3bd403 // fadd v3.4s, v0.4s, v27.4s
-	VMOVI $0, V4.B16
-	FMOVQ 128(RSP), F5
-	WORD $0x6ea5e485 // fcmgt v5.4s, v4.4s, v5.4s
-	VBIF V5.B16, V2.B16, V1.B16
-	WORD $0x6e23fc02 // fdiv v2.4s, v0.4s, v3.4s
-	WORD $0x6e22df63 // fmul v3.4s, v27.4s, v2.4s
-	WORD $0x6ea0f826 // fneg v6.4s, v1.4s
-	FMOVQ 112(RSP), F7
-	WORD $0x6e26dce6 // fmul v6.4s, v7.4s, v6.4s
-	FMOVQ 192(RSP), F7
-	WORD $0x6ea7e487 // fcmgt v7.4s, v4.4s, v7.4s
-	VBIF V7.B16, V3.B16, V2.B16
-	WORD $0x4ea0d421 // fsub v1.4s, v1.4s, v0.4s
-	WORD $0x6ea0f843 // fneg v3.4s, v2.4s
-	WORD $0x6e21dcc1 // fmul v1.4s, v6.4s, v1.4s
-	FMOVQ 176(RSP), F8
-	WORD $0x6e23dd03 // fmul v3.4s, v8.4s, v3.4s
-	FMOVQ 48(RSP), F8
-	WORD $0x6ea8e421 // fcmgt v1.4s, v1.4s, v8.4s
-	WORD $0x4ea0d440 // fsub v0.4s, v2.4s, v0.4s
-	WORD $0x6e20dc60 // fmul v0.4s, v3.4s, v0.4s
-	FMOVQ 144(RSP), F2
-	FMOVQ 1552(R12), F9
-	WORD $0x6ea9e44a // fcmgt v10.4s, v2.4s, v9.4s
-	VBSL V24.B16, V2.B16, V10.B16
-	WORD $0x6ea0f942 // fneg v2.4s, v10.4s
-	VBSL V10.B16, V2.B16, V5.B16
-	FMOVQ 96(RSP), F2
-	WORD $0x6ea2e400 // fcmgt v0.4s, v0.4s, v2.4s
-	FMOVQ 208(RSP), F10
-	WORD $0x6ea9e549 // fcmgt v9.4s, v10.4s, v9.4s
-	VBSL V26.B16, V10.B16, V9.B16
-	WORD $0x6ea0f92a // fneg v10.4s, v9.4s
-	VBSL V9.B16, V10.B16, V7.B16
-	FMOVQ 160(RSP), F9
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	FMOVQ 0(R0), F9
-	VMOV V9.B16, V10.B16
-	WORD $0x4ea5cd0a // fmls v10.4s, v8.4s, v5.4s
-	VBSL V6.B16, V10.B16, V1.B16
-	FMOVQ 224(RSP), F5
-	WORD $0x4e25d4e5 // fadd v5.4s, v7.4s, v5.4s
-	FMOVQ 16(R0), F6
-	VMOV V6.B16, V7.B16
-	WORD $0x4ea5cc47 // fmls v7.4s, v2.4s, v5.4s
-	VBSL V3.B16, V7.B16, V0.B16
-	FMOVQ 16(RSP), F2
-	WORD $0x6ea4e442 // fcmgt v2.4s, v2.4s, v4.4s
-	FMOVQ 1632(R12), F3
-	FMOVQ 32(RSP), F5
-	WORD $0x6ea5e465 // fcmgt v5.4s, v3.4s, v5.4s
-	VAND V5.B16, V2.B16, V2.B16
-	VBSL V1.B16, V9.B16, V2.B16
-	FMOVQ 64(RSP), F1
-	WORD $0x6ea4e421 // fcmgt v1.4s, v1.4s, v4.4s
-	FMOVQ 80(RSP), F5
-	WORD $0x6ea5e463 // fcmgt v3.4s, v3.4s, v5.4s
-	VAND V3.B16, V1.B16, V1.B16
-	VBSL V0.B16, V6.B16, V1.B16
-	FMOVQ 64(R0), F0
-	WORD $0x6ea2e403 // fcmgt v3.4s, v0.4s, v2.4s
-	VBSL V2.B16, V0.B16, V3.B16
-	WORD $0x6ea4e460 // fcmgt v0.4s, v3.4s, v4.4s
-	VBSL V3.B16, V4.B16, V0.B16
-	FMOVQ 80(R0), F2
-	WORD $0x6ea1e443 // fcmgt v3.4s, v2.4s, v1.4s
-	VBSL V1.B16, V2.B16, V3.B16
-	FMOVQ 96(R0), F1
-	WORD $0x6e24e421 // fcmge v1.4s, v1.4s, v4.4s
-	FMOVQ 1216(R12), F2
-	VBSL V2.B16, V0.B16, V1.B16
-	FMOVQ F1, 128(R0)
-	WORD $0x6ea4e460 // fcmgt v0.4s, v3.4s, v4.4s
-	VBSL V3.B16, V4.B16, V0.B16
-	FMOVQ 112(R0), F1
-	WORD $0x6e24e421 // fcmge v1.4s, v1.4s, v4.4s
-	VBSL V2.B16, V0.B16, V1.B16
-	FMOVQ F1, 144(R0)
-	MOVD size+80(FP), R10
-	ADD R10<<2, R0
 	SUBS $1, R8
 	BGT tile
 	RET
@@ -4911,10 +3776,10 @@ tile:
 	VORR V8.B16, V15.B16, V15.B16
 	FMOVQ 144(R12), F17
 	VBIF V16.B16, V8.B16, V17.B16
-	FMOVQ 1232(R12), F18
+	FMOVQ 1168(R12), F18
 	WORD $0x6e72e5f3 // fcmge v19.2d, v15.2d, v18.2d
 	WORD $0x6e71ddb1 // fmul v17.2d, v13.2d, v17.2d
-	FMOVQ 1248(R12), F20
+	FMOVQ 1184(R12), F20
 	VBIF V19.B16, V8.B16, V20.B16
 	WORD $0x4ef4d5f5 // fsub v21.2d, v15.2d, v20.2d
 	WORD $0x4e74d5ef // fadd v15.2d, v15.2d, v20.2d
@@ -4922,41 +3787,41 @@ tile:
 	VAND V14.B16, V17.B16, V20.B16
 	VORR V8.B16, V20.B16, V20.B16
 	WORD $0x6e72e695 // fcmge v21.2d, v20.2d, v18.2d
-	FMOVQ 1248(R12), F22
+	FMOVQ 1184(R12), F22
 	VBIF V21.B16, V8.B16, V22.B16
 	WORD $0x4ef6d697 // fsub v23.2d, v20.2d, v22.2d
 	WORD $0x4e76d694 // fadd v20.2d, v20.2d, v22.2d
 	WORD $0x6e74fef4 // fdiv v20.2d, v23.2d, v20.2d
 	WORD $0x6e6fddf6 // fmul v22.2d, v15.2d, v15.2d
-	FMOVQ 1264(R12), F23
-	FMOVQ 1280(R12), F24
+	FMOVQ 1200(R12), F23
+	FMOVQ 1216(R12), F24
 	WORD $0x4e76cf17 // fmla v23.2d, v24.2d, v22.2d
+	FMOVQ 1232(R12), F25
+	WORD $0x4e76cef9 // fmla v25.2d, v23.2d, v22.2d
+	FMOVQ 1248(R12), F23
+	WORD $0x4e76cf37 // fmla v23.2d, v25.2d, v22.2d
+	FMOVQ 1264(R12), F25
+	WORD $0x4e76cef9 // fmla v25.2d, v23.2d, v22.2d
+	FMOVQ 1280(R12), F23
+	WORD $0x4e76cf37 // fmla v23.2d, v25.2d, v22.2d
 	FMOVQ 1296(R12), F25
 	WORD $0x4e76cef9 // fmla v25.2d, v23.2d, v22.2d
 	FMOVQ 1312(R12), F23
 	WORD $0x4e76cf37 // fmla v23.2d, v25.2d, v22.2d
-	FMOVQ 1328(R12), F25
-	WORD $0x4e76cef9 // fmla v25.2d, v23.2d, v22.2d
-	FMOVQ 1344(R12), F23
-	WORD $0x4e76cf37 // fmla v23.2d, v25.2d, v22.2d
-	FMOVQ 1360(R12), F25
-	WORD $0x4e76cef9 // fmla v25.2d, v23.2d, v22.2d
-	FMOVQ 1376(R12), F23
-	WORD $0x4e76cf37 // fmla v23.2d, v25.2d, v22.2d
 	WORD $0x6e74de96 // fmul v22.2d, v20.2d, v20.2d
-	FMOVQ 1264(R12), F25
+	FMOVQ 1200(R12), F25
 	WORD $0x4e76cf19 // fmla v25.2d, v24.2d, v22.2d
+	FMOVQ 1232(R12), F26
+	WORD $0x4e76cf3a // fmla v26.2d, v25.2d, v22.2d
+	FMOVQ 1248(R12), F25
+	WORD $0x4e76cf59 // fmla v25.2d, v26.2d, v22.2d
+	FMOVQ 1264(R12), F26
+	WORD $0x4e76cf3a // fmla v26.2d, v25.2d, v22.2d
+	FMOVQ 1280(R12), F25
+	WORD $0x4e76cf59 // fmla v25.2d, v26.2d, v22.2d
 	FMOVQ 1296(R12), F26
 	WORD $0x4e76cf3a // fmla v26.2d, v25.2d, v22.2d
 	FMOVQ 1312(R12), F25
-	WORD $0x4e76cf59 // fmla v25.2d, v26.2d, v22.2d
-	FMOVQ 1328(R12), F26
-	WORD $0x4e76cf3a // fmla v26.2d, v25.2d, v22.2d
-	FMOVQ 1344(R12), F25
-	WORD $0x4e76cf59 // fmla v25.2d, v26.2d, v22.2d
-	FMOVQ 1360(R12), F26
-	WORD $0x4e76cf3a // fmla v26.2d, v25.2d, v22.2d
-	FMOVQ 1376(R12), F25
 	WORD $0x4e76cf59 // fmla v25.2d, v26.2d, v22.2d
 	VMOVI $0, V22.B16
 	WORD $0x4e77cdf6 // fmla v22.2d, v15.2d, v23.2d
@@ -4988,8 +3853,8 @@ tile:
 	WORD $0x6e70dce7 // fmul v7.2d, v7.2d, v16.2d
 	VMOVI $0, V19.B16
 	WORD $0x4e73e534 // fcmeq v20.2d, v9.2d, v19.2d
-	FMOVQ 640(R12), F21
-	FMOVQ 1392(R12), F22
+	FMOVQ 608(R12), F21
+	FMOVQ 1328(R12), F22
 	VBSL V21.B16, V22.B16, V20.B16
 	WORD $0x6ef3e539 // fcmgt v25.2d, v9.2d, v19.2d
 	VBSL V20.B16, V7.B16, V25.B16
@@ -5025,7 +3890,7 @@ tile:
 	VBIF V4.B16, V8.B16, V11.B16
 	WORD $0x6e72e52c // fcmge v12.2d, v9.2d, v18.2d
 	WORD $0x6e6bdd4b // fmul v11.2d, v10.2d, v11.2d
-	FMOVQ 1248(R12), F13
+	FMOVQ 1184(R12), F13
 	VBIF V12.B16, V8.B16, V13.B16
 	WORD $0x4eedd534 // fsub v20.2d, v9.2d, v13.2d
 	WORD $0x4e6dd529 // fadd v9.2d, v9.2d, v13.2d
@@ -5033,40 +3898,40 @@ tile:
 	VAND V14.B16, V11.B16, V13.B16
 	VORR V8.B16, V13.B16, V13.B16
 	WORD $0x6e72e5ae // fcmge v14.2d, v13.2d, v18.2d
-	FMOVQ 1248(R12), F18
+	FMOVQ 1184(R12), F18
 	VBIF V14.B16, V8.B16, V18.B16
 	WORD $0x4ef2d5b4 // fsub v20.2d, v13.2d, v18.2d
 	WORD $0x4e72d5ad // fadd v13.2d, v13.2d, v18.2d
 	WORD $0x6e6dfe8d // fdiv v13.2d, v20.2d, v13.2d
 	WORD $0x6e69dd32 // fmul v18.2d, v9.2d, v9.2d
-	FMOVQ 1264(R12), F20
+	FMOVQ 1200(R12), F20
 	WORD $0x4e72cf14 // fmla v20.2d, v24.2d, v18.2d
+	FMOVQ 1232(R12), F25
+	WORD $0x4e72ce99 // fmla v25.2d, v20.2d, v18.2d
+	FMOVQ 1248(R12), F20
+	WORD $0x4e72cf34 // fmla v20.2d, v25.2d, v18.2d
+	FMOVQ 1264(R12), F25
+	WORD $0x4e72ce99 // fmla v25.2d, v20.2d, v18.2d
+	FMOVQ 1280(R12), F20
+	WORD $0x4e72cf34 // fmla v20.2d, v25.2d, v18.2d
 	FMOVQ 1296(R12), F25
 	WORD $0x4e72ce99 // fmla v25.2d, v20.2d, v18.2d
 	FMOVQ 1312(R12), F20
 	WORD $0x4e72cf34 // fmla v20.2d, v25.2d, v18.2d
-	FMOVQ 1328(R12), F25
-	WORD $0x4e72ce99 // fmla v25.2d, v20.2d, v18.2d
-	FMOVQ 1344(R12), F20
-	WORD $0x4e72cf34 // fmla v20.2d, v25.2d, v18.2d
-	FMOVQ 1360(R12), F25
-	WORD $0x4e72ce99 // fmla v25.2d, v20.2d, v18.2d
-	FMOVQ 1376(R12), F20
-	WORD $0x4e72cf34 // fmla v20.2d, v25.2d, v18.2d
 	WORD $0x6e6dddb2 // fmul v18.2d, v13.2d, v13.2d
-	FMOVQ 1264(R12), F25
+	FMOVQ 1200(R12), F25
+	WORD $0x4e72cf19 // fmla v25.2d, v24.2d, v18.2d
+	FMOVQ 1232(R12), F24
+	WORD $0x4e72cf38 // fmla v24.2d, v25.2d, v18.2d
+	FMOVQ 1248(R12), F25
+	WORD $0x4e72cf19 // fmla v25.2d, v24.2d, v18.2d
+	FMOVQ 1264(R12), F24
+	WORD $0x4e72cf38 // fmla v24.2d, v25.2d, v18.2d
+	FMOVQ 1280(R12), F25
 	WORD $0x4e72cf19 // fmla v25.2d, v24.2d, v18.2d
 	FMOVQ 1296(R12), F24
 	WORD $0x4e72cf38 // fmla v24.2d, v25.2d, v18.2d
 	FMOVQ 1312(R12), F25
-	WORD $0x4e72cf19 // fmla v25.2d, v24.2d, v18.2d
-	FMOVQ 1328(R12), F24
-	WORD $0x4e72cf38 // fmla v24.2d, v25.2d, v18.2d
-	FMOVQ 1344(R12), F25
-	WORD $0x4e72cf19 // fmla v25.2d, v24.2d, v18.2d
-	FMOVQ 1360(R12), F24
-	WORD $0x4e72cf38 // fmla v24.2d, v25.2d, v18.2d
-	FMOVQ 1376(R12), F25
 	WORD $0x4e72cf19 // fmla v25.2d, v24.2d, v18.2d
 	VMOV V19.B16, V18.B16
 	WORD $0x4e74cd32 // fmla v18.2d, v9.2d, v20.2d
@@ -5105,7 +3970,7 @@ tile:
 	WORD $0x4e73e462 // fcmeq v2.2d, v3.2d, v19.2d
 	VBSL V0.B16, V19.B16, V2.B16
 	WORD $0x6ee3e660 // fcmgt v0.2d, v19.2d, v3.2d
-	FMOVQ 1408(R12), F3
+	FMOVQ 1344(R12), F3
 	VBSL V2.B16, V3.B16, V0.B16
 	WORD $0x6e67dca2 // fmul v2.2d, v5.2d, v7.2d
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
@@ -5162,10 +4027,10 @@ tile:
 	VORR V9.B16, V11.B16, V11.B16
 	FMOVQ 144(R12), F13
 	VBIF V12.B16, V9.B16, V13.B16
-	FMOVQ 1232(R12), F14
+	FMOVQ 1168(R12), F14
 	WORD $0x6e6ee56f // fcmge v15.2d, v11.2d, v14.2d
 	WORD $0x6e6ddd4d // fmul v13.2d, v10.2d, v13.2d
-	FMOVQ 1248(R12), F16
+	FMOVQ 1184(R12), F16
 	VBIF V15.B16, V9.B16, V16.B16
 	WORD $0x4ef0d571 // fsub v17.2d, v11.2d, v16.2d
 	WORD $0x4e70d56b // fadd v11.2d, v11.2d, v16.2d
@@ -5173,728 +4038,713 @@ tile:
 	VAND V8.B16, V13.B16, V16.B16
 	VORR V9.B16, V16.B16, V16.B16
 	WORD $0x6e6ee611 // fcmge v17.2d, v16.2d, v14.2d
-	FMOVQ 1248(R12), F14
-	VBIF V17.B16, V9.B16, V14.B16
-	WORD $0x4eeed608 // fsub v8.2d, v16.2d, v14.2d
-	WORD $0x4e6ed60e // fadd v14.2d, v16.2d, v14.2d
-	WORD $0x6e6efd08 // fdiv v8.2d, v8.2d, v14.2d
-	WORD $0x6e6bdd6e // fmul v14.2d, v11.2d, v11.2d
-	FMOVQ 1264(R12), F16
-	FMOVQ 1280(R12), F6
-	WORD $0x4e6eccd0 // fmla v16.2d, v6.2d, v14.2d
-	FMOVQ 1296(R12), F4
-	WORD $0x4e6ece04 // fmla v4.2d, v16.2d, v14.2d
-	FMOVQ 1312(R12), F16
-	WORD $0x4e6ecc90 // fmla v16.2d, v4.2d, v14.2d
-	FMOVQ 1328(R12), F4
-	WORD $0x4e6ece04 // fmla v4.2d, v16.2d, v14.2d
-	FMOVQ 1344(R12), F16
-	WORD $0x4e6ecc90 // fmla v16.2d, v4.2d, v14.2d
-	FMOVQ 1360(R12), F4
-	WORD $0x4e6ece04 // fmla v4.2d, v16.2d, v14.2d
-	FMOVQ 1376(R12), F16
-	WORD $0x4e6ecc90 // fmla v16.2d, v4.2d, v14.2d
-	WORD $0x6e68dd04 // fmul v4.2d, v8.2d, v8.2d
-	FMOVQ 1264(R12), F14
-	WORD $0x4e64ccce // fmla v14.2d, v6.2d, v4.2d
-	FMOVQ 1296(R12), F6
-	WORD $0x4e64cdc6 // fmla v6.2d, v14.2d, v4.2d
-	FMOVQ 1312(R12), F14
-	WORD $0x4e64ccce // fmla v14.2d, v6.2d, v4.2d
-	FMOVQ 1328(R12), F6
-	WORD $0x4e64cdc6 // fmla v6.2d, v14.2d, v4.2d
-	FMOVQ 1344(R12), F14
-	WORD $0x4e64ccce // fmla v14.2d, v6.2d, v4.2d
-	FMOVQ 1360(R12), F6
-	WORD $0x4e64cdc6 // fmla v6.2d, v14.2d, v4.2d
-	FMOVQ 1376(R12), F14
-	WORD $0x4e64ccce // fmla v14.2d, v6.2d, v4.2d
-	VMOVI $0, V4.B16
-	WORD $0x4e70cd64 // fmla v4.2d, v11.2d, v16.2d
+	FMOVQ 1184(R12), F18
+	VBIF V17.B16, V9.B16, V18.B16
+	WORD $0x4ef2d613 // fsub v19.2d, v16.2d, v18.2d
+	WORD $0x4e72d610 // fadd v16.2d, v16.2d, v18.2d
+	WORD $0x6e70fe70 // fdiv v16.2d, v19.2d, v16.2d
+	WORD $0x6e6bdd72 // fmul v18.2d, v11.2d, v11.2d
+	FMOVQ 1200(R12), F19
+	FMOVQ 1216(R12), F20
+	WORD $0x4e72ce93 // fmla v19.2d, v20.2d, v18.2d
+	FMOVQ 1232(R12), F21
+	WORD $0x4e72ce75 // fmla v21.2d, v19.2d, v18.2d
+	FMOVQ 1248(R12), F19
+	WORD $0x4e72ceb3 // fmla v19.2d, v21.2d, v18.2d
+	FMOVQ 1264(R12), F21
+	WORD $0x4e72ce75 // fmla v21.2d, v19.2d, v18.2d
+	FMOVQ 1280(R12), F19
+	WORD $0x4e72ceb3 // fmla v19.2d, v21.2d, v18.2d
+	FMOVQ 1296(R12), F21
+	WORD $0x4e72ce75 // fmla v21.2d, v19.2d, v18.2d
+	FMOVQ 1312(R12), F19
+	WORD $0x4e72ceb3 // fmla v19.2d, v21.2d, v18.2d
+	WORD $0x6e70de12 // fmul v18.2d, v16.2d, v16.2d
+	FMOVQ 1200(R12), F21
+	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
+	FMOVQ 1232(R12), F22
+	WORD $0x4e72ceb6 // fmla v22.2d, v21.2d, v18.2d
+	FMOVQ 1248(R12), F21
+	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
+	FMOVQ 1264(R12), F22
+	WORD $0x4e72ceb6 // fmla v22.2d, v21.2d, v18.2d
+	FMOVQ 1280(R12), F21
+	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
+	FMOVQ 1296(R12), F22
+	WORD $0x4e72ceb6 // fmla v22.2d, v21.2d, v18.2d
+	FMOVQ 1312(R12), F21
+	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
+	VMOVI $0, V18.B16
+	WORD $0x4e73cd72 // fmla v18.2d, v11.2d, v19.2d
 	ADD $72, R1, R11
-	VLD1R (R11), [V6.D2]
-	ADD $80, R1, R11
 	VLD1R (R11), [V11.D2]
-	WORD $0x4e6bd4d0 // fadd v16.2d, v6.2d, v11.2d
-	WORD $0x6e64de04 // fmul v4.2d, v16.2d, v4.2d
-	VUSHR $52, V3.D2, V3.D2
-	FMOVQ 224(R12), F16
-	VORR V16.B16, V3.B16, V3.B16
-	FMOVQ 112(R12), F9
-	FMOVQ 240(R12), F1
-	VBSL V9.B16, V1.B16, V7.B16
-	VMOVI $0, V1.B16
-	WORD $0x4e6ecd01 // fmla v1.2d, v8.2d, v14.2d
-	ADD $72, R1, R11
-	VLD1R (R11), [V8.D2]
 	ADD $80, R1, R11
-	VLD1R (R11), [V14.D2]
-	WORD $0x4e6ed509 // fadd v9.2d, v8.2d, v14.2d
-	WORD $0x6e61dd21 // fmul v1.2d, v9.2d, v1.2d
-	VUSHR $52, V13.D2, V9.D2
-	VORR V16.B16, V9.B16, V9.B16
-	FMOVQ 112(R12), F13
-	FMOVQ 240(R12), F16
-	VBSL V13.B16, V16.B16, V12.B16
+	VLD1R (R11), [V19.D2]
+	WORD $0x4e73d576 // fadd v22.2d, v11.2d, v19.2d
+	WORD $0x6e72ded2 // fmul v18.2d, v22.2d, v18.2d
+	VUSHR $52, V3.D2, V3.D2
+	FMOVQ 224(R12), F22
+	VORR V22.B16, V3.B16, V3.B16
+	FMOVQ 112(R12), F23
+	FMOVQ 240(R12), F20
+	VBSL V23.B16, V20.B16, V7.B16
+	VMOVI $0, V14.B16
+	WORD $0x4e75ce0e // fmla v14.2d, v16.2d, v21.2d
+	ADD $72, R1, R11
+	VLD1R (R11), [V16.D2]
+	ADD $80, R1, R11
+	VLD1R (R11), [V21.D2]
+	WORD $0x4e75d608 // fadd v8.2d, v16.2d, v21.2d
+	WORD $0x6e6edd08 // fmul v8.2d, v8.2d, v14.2d
+	VUSHR $52, V13.D2, V13.D2
+	VORR V22.B16, V13.B16, V13.B16
+	VBSL V23.B16, V20.B16, V12.B16
 	WORD $0x4ee7d463 // fsub v3.2d, v3.2d, v7.2d
-	FMOVQ 0(R12), F7
-	WORD $0x6e65e4ed // fcmge v13.2d, v7.2d, v5.2d
-	VBSL V5.B16, V3.B16, V13.B16
-	FMOVQ 160(R12), F3
-	VAND V3.B16, V15.B16, V5.B16
-	WORD $0x4e65d5a5 // fadd v5.2d, v13.2d, v5.2d
-	WORD $0x4eecd529 // fsub v9.2d, v9.2d, v12.2d
-	WORD $0x6e6ae4ec // fcmge v12.2d, v7.2d, v10.2d
-	VBSL V10.B16, V9.B16, V12.B16
-	VAND V3.B16, V17.B16, V9.B16
-	WORD $0x4e69d589 // fadd v9.2d, v12.2d, v9.2d
-	WORD $0x4e6bcca4 // fmla v4.2d, v5.2d, v11.2d
+	WORD $0x6e65e427 // fcmge v7.2d, v1.2d, v5.2d
+	VBSL V5.B16, V3.B16, V7.B16
+	VAND V9.B16, V15.B16, V3.B16
+	WORD $0x4e63d4e3 // fadd v3.2d, v7.2d, v3.2d
+	WORD $0x4eecd5a5 // fsub v5.2d, v13.2d, v12.2d
+	WORD $0x6e6ae427 // fcmge v7.2d, v1.2d, v10.2d
+	VBSL V10.B16, V5.B16, V7.B16
+	VAND V9.B16, V17.B16, V5.B16
+	WORD $0x4e65d4e5 // fadd v5.2d, v7.2d, v5.2d
+	WORD $0x4e73cc72 // fmla v18.2d, v3.2d, v19.2d
 	ADD $40, R1, R11
-	VLD1R (R11), [V10.D2]
-	FMOVQ 32(R0), F11
-	WORD $0x6e6bdd4a // fmul v10.2d, v10.2d, v11.2d
-	WORD $0x4e6ecd21 // fmla v1.2d, v9.2d, v14.2d
-	VMOVI $0, V11.B16
-	WORD $0x6eebe54c // fcmgt v12.2d, v10.2d, v11.2d
-	VAND V10.B16, V12.B16, V10.B16
+	VLD1R (R11), [V7.D2]
+	FMOVQ 32(R0), F10
+	WORD $0x6e6adce7 // fmul v7.2d, v7.2d, v10.2d
+	WORD $0x4e75cca8 // fmla v8.2d, v5.2d, v21.2d
+	VMOVI $0, V10.B16
+	WORD $0x6eeae4ec // fcmgt v12.2d, v7.2d, v10.2d
+	VAND V7.B16, V12.B16, V7.B16
 	ADD $40, R1, R11
 	VLD1R (R11), [V12.D2]
 	FMOVQ 48(R0), F13
 	WORD $0x6e6ddd8c // fmul v12.2d, v12.2d, v13.2d
-	WORD $0x6ee7e54d // fcmgt v13.2d, v10.2d, v7.2d
-	VBSL V10.B16, V7.B16, V13.B16
-	WORD $0x6eebe58e // fcmgt v14.2d, v12.2d, v11.2d
+	WORD $0x6ee1e4ed // fcmgt v13.2d, v7.2d, v1.2d
+	VBSL V7.B16, V1.B16, V13.B16
+	WORD $0x6eeae58e // fcmgt v14.2d, v12.2d, v10.2d
 	VAND V12.B16, V14.B16, V12.B16
-	FMOVQ 16(R12), F14
-	WORD $0x6eede5cf // fcmgt v15.2d, v14.2d, v13.2d
-	VBSL V13.B16, V14.B16, V15.B16
-	WORD $0x6ee7e58d // fcmgt v13.2d, v12.2d, v7.2d
-	VBSL V12.B16, V7.B16, V13.B16
-	FMOVQ 128(R12), F17
-	WORD $0x6eefe627 // fcmgt v7.2d, v17.2d, v15.2d
-	FMOVQ 144(R12), F16
-	VBIF V7.B16, V3.B16, V16.B16
-	WORD $0x6eede5cb // fcmgt v11.2d, v14.2d, v13.2d
-	VBSL V13.B16, V14.B16, V11.B16
-	WORD $0x6e70dded // fmul v13.2d, v15.2d, v16.2d
-	FMOVQ 176(R12), F14
-	VAND V14.B16, V13.B16, V16.B16
-	WORD $0x6eebe62e // fcmgt v14.2d, v17.2d, v11.2d
-	VORR V3.B16, V16.B16, V16.B16
+	WORD $0x6eede48e // fcmgt v14.2d, v4.2d, v13.2d
+	VBSL V13.B16, V4.B16, V14.B16
+	WORD $0x6ee1e58d // fcmgt v13.2d, v12.2d, v1.2d
+	VBSL V12.B16, V1.B16, V13.B16
+	WORD $0x6eeee4cf // fcmgt v15.2d, v6.2d, v14.2d
 	FMOVQ 144(R12), F17
-	VBIF V14.B16, V3.B16, V17.B16
-	FMOVQ 1232(R12), F3
-	FMOVQ F12, 144(RSP)
-	WORD $0x6e63e60c // fcmge v12.2d, v16.2d, v3.2d
-	WORD $0x6e71dd71 // fmul v17.2d, v11.2d, v17.2d
-	FMOVQ 1248(R12), F3
-	FMOVQ F10, 160(RSP)
-	FMOVQ 160(R12), F10
-	VBIF V12.B16, V10.B16, V3.B16
-	WORD $0x4ee3d60a // fsub v10.2d, v16.2d, v3.2d
-	WORD $0x4e63d603 // fadd v3.2d, v16.2d, v3.2d
-	WORD $0x6e63fd43 // fdiv v3.2d, v10.2d, v3.2d
-	FMOVQ 176(R12), F10
-	VAND V10.B16, V17.B16, V16.B16
-	FMOVQ 160(R12), F10
-	VORR V10.B16, V16.B16, V16.B16
+	VBIF V15.B16, V9.B16, V17.B16
+	WORD $0x6eede493 // fcmgt v19.2d, v4.2d, v13.2d
+	VBSL V13.B16, V4.B16, V19.B16
+	WORD $0x6e71ddc4 // fmul v4.2d, v14.2d, v17.2d
+	FMOVQ 176(R12), F13
+	VAND V13.B16, V4.B16, V17.B16
+	WORD $0x6ef3e4d5 // fcmgt v21.2d, v6.2d, v19.2d
+	VORR V9.B16, V17.B16, V17.B16
+	FMOVQ 144(R12), F6
+	VBIF V21.B16, V9.B16, V6.B16
+	FMOVQ 1168(R12), F1
+	WORD $0x6e61e634 // fcmge v20.2d, v17.2d, v1.2d
+	WORD $0x6e66de66 // fmul v6.2d, v19.2d, v6.2d
+	FMOVQ 1184(R12), F23
+	VBIF V20.B16, V9.B16, V23.B16
+	WORD $0x4ef7d636 // fsub v22.2d, v17.2d, v23.2d
+	WORD $0x4e77d631 // fadd v17.2d, v17.2d, v23.2d
+	WORD $0x6e71fed1 // fdiv v17.2d, v22.2d, v17.2d
+	VAND V13.B16, V6.B16, V22.B16
+	VORR V9.B16, V22.B16, V22.B16
+	WORD $0x6e61e6c1 // fcmge v1.2d, v22.2d, v1.2d
+	FMOVQ 1184(R12), F23
+	VBIF V1.B16, V9.B16, V23.B16
+	WORD $0x4ef7d6cd // fsub v13.2d, v22.2d, v23.2d
+	WORD $0x4e77d6d6 // fadd v22.2d, v22.2d, v23.2d
+	WORD $0x6e76fdad // fdiv v13.2d, v13.2d, v22.2d
+	WORD $0x6e71de36 // fmul v22.2d, v17.2d, v17.2d
+	FMOVQ 1200(R12), F23
+	FMOVQ 1216(R12), F9
+	WORD $0x4e76cd37 // fmla v23.2d, v9.2d, v22.2d
 	FMOVQ 1232(R12), F10
-	WORD $0x6e6ae60a // fcmge v10.2d, v16.2d, v10.2d
-	FMOVQ F2, 176(RSP)
-	FMOVQ 1248(R12), F2
-	FMOVQ F0, 192(RSP)
-	FMOVQ 160(R12), F0
-	VBIF V10.B16, V0.B16, V2.B16
-	WORD $0x4ee2d600 // fsub v0.2d, v16.2d, v2.2d
-	WORD $0x4e62d602 // fadd v2.2d, v16.2d, v2.2d
-	WORD $0x6e62fc00 // fdiv v0.2d, v0.2d, v2.2d
-	WORD $0x6e63dc62 // fmul v2.2d, v3.2d, v3.2d
-	FMOVQ 1264(R12), F16
-	FMOVQ F8, 208(RSP)
-	FMOVQ 1280(R12), F8
-	WORD $0x4e62cd10 // fmla v16.2d, v8.2d, v2.2d
-	FMOVQ 1296(R12), F8
-	WORD $0x4e62ce08 // fmla v8.2d, v16.2d, v2.2d
-	FMOVQ 1312(R12), F16
-	WORD $0x4e62cd10 // fmla v16.2d, v8.2d, v2.2d
-	FMOVQ 1328(R12), F8
-	WORD $0x4e62ce08 // fmla v8.2d, v16.2d, v2.2d
-	FMOVQ 1344(R12), F16
-	WORD $0x4e62cd10 // fmla v16.2d, v8.2d, v2.2d
-	FMOVQ 1360(R12), F8
-	WORD $0x4e62ce08 // fmla v8.2d, v16.2d, v2.2d
-	FMOVQ 1376(R12), F16
-	WORD $0x4e62cd10 // fmla v16.2d, v8.2d, v2.2d
-	WORD $0x6e60dc02 // fmul v2.2d, v0.2d, v0.2d
-	FMOVQ 1264(R12), F8
-	FMOVQ F9, 224(RSP)
-	FMOVQ 1280(R12), F9
-	WORD $0x4e62cd28 // fmla v8.2d, v9.2d, v2.2d
+	WORD $0x4e76ceea // fmla v10.2d, v23.2d, v22.2d
+	FMOVQ 1248(R12), F23
+	WORD $0x4e76cd57 // fmla v23.2d, v10.2d, v22.2d
+	FMOVQ 1264(R12), F10
+	WORD $0x4e76ceea // fmla v10.2d, v23.2d, v22.2d
+	FMOVQ 1280(R12), F23
+	WORD $0x4e76cd57 // fmla v23.2d, v10.2d, v22.2d
+	FMOVQ 1296(R12), F10
+	WORD $0x4e76ceea // fmla v10.2d, v23.2d, v22.2d
+	FMOVQ 1312(R12), F23
+	WORD $0x4e76cd57 // fmla v23.2d, v10.2d, v22.2d
+	WORD $0x6e6dddaa // fmul v10.2d, v13.2d, v13.2d
+	FMOVQ 1200(R12), F22
+	WORD $0x4e6acd36 // fmla v22.2d, v9.2d, v10.2d
+	FMOVQ 1232(R12), F9
+	WORD $0x4e6acec9 // fmla v9.2d, v22.2d, v10.2d
+	FMOVQ 1248(R12), F22
+	WORD $0x4e6acd36 // fmla v22.2d, v9.2d, v10.2d
+	FMOVQ 1264(R12), F9
+	WORD $0x4e6acec9 // fmla v9.2d, v22.2d, v10.2d
+	FMOVQ 1280(R12), F22
+	WORD $0x4e6acd36 // fmla v22.2d, v9.2d, v10.2d
 	FMOVQ 1296(R12), F9
-	WORD $0x4e62cd09 // fmla v9.2d, v8.2d, v2.2d
-	FMOVQ 1312(R12), F8
-	WORD $0x4e62cd28 // fmla v8.2d, v9.2d, v2.2d
-	FMOVQ 1328(R12), F9
-	WORD $0x4e62cd09 // fmla v9.2d, v8.2d, v2.2d
-	FMOVQ 1344(R12), F8
-	WORD $0x4e62cd28 // fmla v8.2d, v9.2d, v2.2d
-	FMOVQ 1360(R12), F9
-	WORD $0x4e62cd09 // fmla v9.2d, v8.2d, v2.2d
-	FMOVQ 1376(R12), F8
-	WORD $0x4e62cd28 // fmla v8.2d, v9.2d, v2.2d
-	VMOVI $0, V2.B16
-	WORD $0x4e70cc62 // fmla v2.2d, v3.2d, v16.2d
-	WORD $0x4e62d482 // fadd v2.2d, v4.2d, v2.2d
+	WORD $0x4e6acec9 // fmla v9.2d, v22.2d, v10.2d
+	FMOVQ 1312(R12), F22
+	WORD $0x4e6acd36 // fmla v22.2d, v9.2d, v10.2d
+	VMOVI $0, V9.B16
+	WORD $0x4e77ce29 // fmla v9.2d, v17.2d, v23.2d
+	WORD $0x4e69d649 // fadd v9.2d, v18.2d, v9.2d
 	ADD $88, R1, R11
-	VLD1R (R11), [V3.D2]
-	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	VUSHR $52, V13.D2, V3.D2
-	FMOVQ 224(R12), F4
-	VORR V4.B16, V3.B16, V3.B16
-	FMOVQ 112(R12), F9
-	FMOVQ 240(R12), F13
-	VBSL V9.B16, V13.B16, V7.B16
-	VMOVI $0, V16.B16
-	WORD $0x4e68cc10 // fmla v16.2d, v0.2d, v8.2d
-	WORD $0x4e70d420 // fadd v0.2d, v1.2d, v16.2d
+	VLD1R (R11), [V10.D2]
+	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
+	VUSHR $52, V4.D2, V4.D2
+	FMOVQ 224(R12), F10
+	VORR V10.B16, V4.B16, V4.B16
+	FMOVQ 112(R12), F17
+	FMOVQ 240(R12), F18
+	VBSL V17.B16, V18.B16, V15.B16
+	VMOVI $0, V23.B16
+	WORD $0x4e76cdb7 // fmla v23.2d, v13.2d, v22.2d
+	WORD $0x4e77d508 // fadd v8.2d, v8.2d, v23.2d
 	ADD $88, R1, R11
-	VLD1R (R11), [V1.D2]
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	VUSHR $52, V17.D2, V1.D2
-	VORR V4.B16, V1.B16, V1.B16
-	VBSL V9.B16, V13.B16, V14.B16
-	WORD $0x4ee7d463 // fsub v3.2d, v3.2d, v7.2d
-	FMOVQ 0(R12), F7
-	WORD $0x6e6fe4e8 // fcmge v8.2d, v7.2d, v15.2d
-	VBSL V15.B16, V3.B16, V8.B16
-	FMOVQ 160(R12), F3
-	VAND V3.B16, V12.B16, V12.B16
-	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
-	WORD $0x4eeed421 // fsub v1.2d, v1.2d, v14.2d
-	WORD $0x6e6be4ec // fcmge v12.2d, v7.2d, v11.2d
-	VBSL V11.B16, V1.B16, V12.B16
-	VAND V3.B16, V10.B16, V1.B16
-	WORD $0x4e61d581 // fadd v1.2d, v12.2d, v1.2d
-	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
-	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
+	VLD1R (R11), [V13.D2]
+	WORD $0x4e6dd508 // fadd v8.2d, v8.2d, v13.2d
+	VUSHR $52, V6.D2, V6.D2
+	VORR V10.B16, V6.B16, V6.B16
+	VBSL V17.B16, V18.B16, V21.B16
+	WORD $0x4eefd484 // fsub v4.2d, v4.2d, v15.2d
+	FMOVQ 0(R12), F13
+	WORD $0x6e6ee5af // fcmge v15.2d, v13.2d, v14.2d
+	VBSL V14.B16, V4.B16, V15.B16
+	FMOVQ 160(R12), F4
+	VAND V4.B16, V20.B16, V14.B16
+	WORD $0x4e6ed5ee // fadd v14.2d, v15.2d, v14.2d
+	WORD $0x4ef5d4c6 // fsub v6.2d, v6.2d, v21.2d
+	WORD $0x6e73e5af // fcmge v15.2d, v13.2d, v19.2d
+	VBSL V19.B16, V6.B16, V15.B16
+	VAND V4.B16, V1.B16, V1.B16
+	WORD $0x4e61d5e1 // fadd v1.2d, v15.2d, v1.2d
+	WORD $0x6e6bdc63 // fmul v3.2d, v3.2d, v11.2d
+	WORD $0x4e6ed463 // fadd v3.2d, v3.2d, v14.2d
 	VMOVI $0, V6.B16
-	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
-	WORD $0x4e62d4a2 // fadd v2.2d, v5.2d, v2.2d
-	FMOVQ 208(RSP), F5
-	FMOVQ 224(RSP), F8
-	WORD $0x6e65dd05 // fmul v5.2d, v8.2d, v5.2d
+	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
+	WORD $0x4e69d463 // fadd v3.2d, v3.2d, v9.2d
+	WORD $0x6e70dca5 // fmul v5.2d, v5.2d, v16.2d
 	WORD $0x4e61d4a1 // fadd v1.2d, v5.2d, v1.2d
 	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
-	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
-	FMOVQ 256(R12), F1
-	WORD $0x6e61dc42 // fmul v2.2d, v2.2d, v1.2d
+	WORD $0x4e68d421 // fadd v1.2d, v1.2d, v8.2d
+	FMOVQ 256(R12), F5
+	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
 	ADD $48, R1, R11
-	VLD1R (R11), [V5.D2]
-	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
+	VLD1R (R11), [V8.D2]
+	WORD $0x6e68dc63 // fmul v3.2d, v3.2d, v8.2d
 	ADD $64, R1, R11
-	VLD1R (R11), [V5.D2]
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	FMOVQ 1648(R12), F8
-	WORD $0x6e68dcaa // fmul v10.2d, v5.2d, v8.2d
-	WORD $0x6eeae44b // fcmgt v11.2d, v2.2d, v10.2d
-	VBSL V2.B16, V10.B16, V11.B16
+	VLD1R (R11), [V8.D2]
+	FMOVQ 1360(R12), F9
+	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
+	WORD $0x6ee8e46b // fcmgt v11.2d, v3.2d, v8.2d
+	VBSL V3.B16, V8.B16, V11.B16
+	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
 	ADD $48, R1, R11
-	VLD1R (R11), [V2.D2]
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
+	VLD1R (R11), [V3.D2]
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	ADD $64, R1, R11
-	VLD1R (R11), [V2.D2]
-	WORD $0x6e65fd65 // fdiv v5.2d, v11.2d, v5.2d
-	WORD $0x6e68dc48 // fmul v8.2d, v2.2d, v8.2d
-	WORD $0x6ee8e40a // fcmgt v10.2d, v0.2d, v8.2d
-	VBSL V0.B16, V8.B16, V10.B16
+	VLD1R (R11), [V3.D2]
+	WORD $0x6e69dc63 // fmul v3.2d, v3.2d, v9.2d
+	WORD $0x6ee3e428 // fcmgt v8.2d, v1.2d, v3.2d
+	VBSL V1.B16, V3.B16, V8.B16
+	ADD $96, R1, R11
+	VLD1R (R11), [V1.D2]
+	WORD $0x6e61dd61 // fmul v1.2d, v11.2d, v1.2d
 	ADD $56, R1, R11
-	VLD1R (R11), [V0.D2]
-	WORD $0x4ee5d405 // fsub v5.2d, v0.2d, v5.2d
-	FMOVQ 128(R12), F8
-	WORD $0x6ee5e50c // fcmgt v12.2d, v8.2d, v5.2d
-	WORD $0x6e62fd42 // fdiv v2.2d, v10.2d, v2.2d
-	FMOVQ 144(R12), F14
-	VBIF V12.B16, V3.B16, V14.B16
+	VLD1R (R11), [V3.D2]
+	WORD $0x4ee1d461 // fsub v1.2d, v3.2d, v1.2d
+	ADD $96, R1, R11
+	VLD1R (R11), [V9.D2]
+	FMOVQ 128(R12), F14
+	WORD $0x6ee1e5cf // fcmgt v15.2d, v14.2d, v1.2d
+	WORD $0x6e69dd09 // fmul v9.2d, v8.2d, v9.2d
+	FMOVQ 144(R12), F16
+	VBIF V15.B16, V4.B16, V16.B16
 	ADD $56, R1, R11
-	VLD1R (R11), [V15.D2]
-	WORD $0x6e6edcae // fmul v14.2d, v5.2d, v14.2d
-	WORD $0x4ee2d5e2 // fsub v2.2d, v15.2d, v2.2d
-	FMOVQ 176(R12), F16
-	VAND V16.B16, V14.B16, V17.B16
-	WORD $0x6ee2e501 // fcmgt v1.2d, v8.2d, v2.2d
-	VORR V3.B16, V17.B16, V17.B16
-	FMOVQ 144(R12), F8
-	VBIF V1.B16, V3.B16, V8.B16
-	WORD $0x4ee3d631 // fsub v17.2d, v17.2d, v3.2d
-	WORD $0x6e68dc48 // fmul v8.2d, v2.2d, v8.2d
-	FMOVQ 192(R12), F7
-	FMOVQ 208(R12), F3
-	WORD $0x4e71cc67 // fmla v7.2d, v3.2d, v17.2d
-	VMOV V6.B16, V3.B16
-	WORD $0x4e71cce3 // fmla v3.2d, v7.2d, v17.2d
-	VUSHR $52, V14.D2, V7.D2
-	VORR V4.B16, V7.B16, V7.B16
-	VBSL V9.B16, V13.B16, V12.B16
-	VAND V16.B16, V8.B16, V14.B16
-	FMOVQ 160(R12), F16
-	VORR V16.B16, V14.B16, V14.B16
-	WORD $0x4ef0d5ce // fsub v14.2d, v14.2d, v16.2d
-	FMOVQ 192(R12), F17
-	FMOVQ 208(R12), F16
-	WORD $0x4e6ece11 // fmla v17.2d, v16.2d, v14.2d
-	VMOV V6.B16, V16.B16
-	WORD $0x4e6ece30 // fmla v16.2d, v17.2d, v14.2d
-	VUSHR $52, V8.D2, V8.D2
-	VORR V4.B16, V8.B16, V8.B16
-	VBSL V9.B16, V13.B16, V1.B16
-	WORD $0x4eecd4e7 // fsub v7.2d, v7.2d, v12.2d
-	FMOVQ 0(R12), F12
-	WORD $0x6e65e58e // fcmge v14.2d, v12.2d, v5.2d
-	VBSL V5.B16, V7.B16, V14.B16
-	FMOVQ 256(R12), F7
-	WORD $0x4e67cdc3 // fmla v3.2d, v14.2d, v7.2d
-	WORD $0x4ee1d501 // fsub v1.2d, v8.2d, v1.2d
-	WORD $0x6e62e588 // fcmge v8.2d, v12.2d, v2.2d
-	VBSL V2.B16, V1.B16, V8.B16
-	WORD $0x4e67cd10 // fmla v16.2d, v8.2d, v7.2d
-	FMOVQ 160(R12), F1
-	WORD $0x4e61d4a7 // fadd v7.2d, v5.2d, v1.2d
-	WORD $0x6e67fc67 // fdiv v7.2d, v3.2d, v7.2d
-	WORD $0x4ee7d463 // fsub v3.2d, v3.2d, v7.2d
-	FMOVQ 272(R12), F7
-	FMOVQ 288(R12), F8
-	WORD $0x4e68cca7 // fmla v7.2d, v5.2d, v8.2d
-	WORD $0x4e61d44e // fadd v14.2d, v2.2d, v1.2d
-	WORD $0x6e6efe0e // fdiv v14.2d, v16.2d, v14.2d
-	WORD $0x4eeed60e // fsub v14.2d, v16.2d, v14.2d
-	WORD $0x6ee7e4d0 // fcmgt v16.2d, v6.2d, v7.2d
-	VBSL V7.B16, V6.B16, V16.B16
-	WORD $0x6e70de07 // fmul v7.2d, v16.2d, v16.2d
-	WORD $0x6e67dce7 // fmul v7.2d, v7.2d, v7.2d
-	WORD $0x4ee7d4a7 // fsub v7.2d, v5.2d, v7.2d
-	WORD $0x6ee1e4a5 // fcmgt v5.2d, v5.2d, v1.2d
-	VBSL V7.B16, V3.B16, V5.B16
-	FMOVQ 272(R12), F3
-	WORD $0x4e68cc43 // fmla v3.2d, v2.2d, v8.2d
-	WORD $0x6ee3e4c7 // fcmgt v7.2d, v6.2d, v3.2d
-	VBSL V3.B16, V6.B16, V7.B16
-	WORD $0x6e67dce3 // fmul v3.2d, v7.2d, v7.2d
-	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
-	WORD $0x4ee3d443 // fsub v3.2d, v2.2d, v3.2d
-	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
-	VBSL V3.B16, V14.B16, V2.B16
-	WORD $0x4ee0d4a0 // fsub v0.2d, v5.2d, v0.2d
-	FMOVQ 1664(R12), F3
-	WORD $0x6ee3e405 // fcmgt v5.2d, v0.2d, v3.2d
-	VBSL V0.B16, V3.B16, V5.B16
-	VMOV V1.B16, V0.B16
-	FMOVQ 1680(R12), F7
-	WORD $0x4e67cca0 // fmla v0.2d, v5.2d, v7.2d
-	WORD $0x4eefd442 // fsub v2.2d, v2.2d, v15.2d
-	WORD $0x6ee0e4c8 // fcmgt v8.2d, v6.2d, v0.2d
-	VBSL V0.B16, V6.B16, V8.B16
-	WORD $0x6e68dd00 // fmul v0.2d, v8.2d, v8.2d
-	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
-	FMOVQ 1696(R12), F8
-	WORD $0x4ee8cc05 // fmls v5.2d, v0.2d, v8.2d
-	WORD $0x6ee3e440 // fcmgt v0.2d, v2.2d, v3.2d
-	VBSL V2.B16, V3.B16, V0.B16
-	VMOV V1.B16, V2.B16
-	WORD $0x4e67cc02 // fmla v2.2d, v0.2d, v7.2d
-	WORD $0x6ee2e4c3 // fcmgt v3.2d, v6.2d, v2.2d
-	VBSL V2.B16, V6.B16, V3.B16
-	WORD $0x6e63dc62 // fmul v2.2d, v3.2d, v3.2d
-	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
-	WORD $0x4ee8cc40 // fmls v0.2d, v2.2d, v8.2d
-	WORD $0x6ee6e4a2 // fcmgt v2.2d, v5.2d, v6.2d
-	VBSL V5.B16, V6.B16, V2.B16
-	FMOVQ 128(R12), F3
-	FMOVQ 192(RSP), F5
-	WORD $0x6ee5e467 // fcmgt v7.2d, v3.2d, v5.2d
-	FMOVQ 144(R12), F8
-	VBIF V7.B16, V1.B16, V8.B16
-	WORD $0x6e68dca8 // fmul v8.2d, v5.2d, v8.2d
-	VUSHR $52, V8.D2, V8.D2
-	VORR V4.B16, V8.B16, V8.B16
-	VBSL V9.B16, V13.B16, V7.B16
-	WORD $0x6ee6e40e // fcmgt v14.2d, v0.2d, v6.2d
-	VBSL V0.B16, V6.B16, V14.B16
-	FMOVQ 176(RSP), F0
-	WORD $0x6ee0e463 // fcmgt v3.2d, v3.2d, v0.2d
-	FMOVQ 144(R12), F15
-	VBIF V3.B16, V1.B16, V15.B16
-	WORD $0x6e6fdc0f // fmul v15.2d, v0.2d, v15.2d
-	VUSHR $52, V15.D2, V15.D2
-	VORR V4.B16, V15.B16, V4.B16
-	VBSL V9.B16, V13.B16, V3.B16
-	WORD $0x4ee7d507 // fsub v7.2d, v8.2d, v7.2d
-	WORD $0x6e65e588 // fcmge v8.2d, v12.2d, v5.2d
-	VBSL V5.B16, V7.B16, V8.B16
-	WORD $0x6ee8e4c7 // fcmgt v7.2d, v6.2d, v8.2d
-	VBSL V8.B16, V6.B16, V7.B16
-	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	WORD $0x6e60e584 // fcmge v4.2d, v12.2d, v0.2d
-	VBSL V0.B16, V3.B16, V4.B16
+	VLD1R (R11), [V19.D2]
+	WORD $0x6e70dc30 // fmul v16.2d, v1.2d, v16.2d
+	WORD $0x4ee9d669 // fsub v9.2d, v19.2d, v9.2d
+	FMOVQ 176(R12), F20
+	VAND V20.B16, V16.B16, V21.B16
+	WORD $0x6ee9e5d6 // fcmgt v22.2d, v14.2d, v9.2d
+	VORR V4.B16, V21.B16, V21.B16
+	FMOVQ 144(R12), F23
+	VBIF V22.B16, V4.B16, V23.B16
+	WORD $0x4ee4d6b5 // fsub v21.2d, v21.2d, v4.2d
+	WORD $0x6e77dd37 // fmul v23.2d, v9.2d, v23.2d
+	FMOVQ 192(R12), F14
+	FMOVQ 208(R12), F5
+	WORD $0x4e75ccae // fmla v14.2d, v5.2d, v21.2d
+	VMOV V6.B16, V13.B16
+	WORD $0x4e75cdcd // fmla v13.2d, v14.2d, v21.2d
+	VUSHR $52, V16.D2, V14.D2
+	VORR V10.B16, V14.B16, V14.B16
+	VBSL V17.B16, V18.B16, V15.B16
+	VAND V20.B16, V23.B16, V16.B16
+	VORR V4.B16, V16.B16, V16.B16
+	WORD $0x4ee4d610 // fsub v16.2d, v16.2d, v4.2d
+	FMOVQ 192(R12), F20
+	WORD $0x4e70ccb4 // fmla v20.2d, v5.2d, v16.2d
+	VMOV V6.B16, V5.B16
+	WORD $0x4e70ce85 // fmla v5.2d, v20.2d, v16.2d
+	VUSHR $52, V23.D2, V16.D2
+	VORR V10.B16, V16.B16, V16.B16
+	VBSL V17.B16, V18.B16, V22.B16
+	WORD $0x4eefd5ce // fsub v14.2d, v14.2d, v15.2d
+	FMOVQ 0(R12), F15
+	WORD $0x6e61e5f4 // fcmge v20.2d, v15.2d, v1.2d
+	VBSL V1.B16, V14.B16, V20.B16
+	FMOVQ 256(R12), F14
+	WORD $0x4e6ece8d // fmla v13.2d, v20.2d, v14.2d
+	WORD $0x4ef6d610 // fsub v16.2d, v16.2d, v22.2d
+	WORD $0x6e69e5f4 // fcmge v20.2d, v15.2d, v9.2d
+	VBSL V9.B16, V16.B16, V20.B16
+	WORD $0x4e6ece85 // fmla v5.2d, v20.2d, v14.2d
+	WORD $0x4e61d48e // fadd v14.2d, v4.2d, v1.2d
+	WORD $0x6e6efc8e // fdiv v14.2d, v4.2d, v14.2d
+	WORD $0x4eeecdad // fmls v13.2d, v13.2d, v14.2d
+	FMOVQ 272(R12), F14
+	FMOVQ 288(R12), F16
+	WORD $0x4e70cc2e // fmla v14.2d, v1.2d, v16.2d
+	WORD $0x4e69d494 // fadd v20.2d, v4.2d, v9.2d
+	WORD $0x6e74fc94 // fdiv v20.2d, v4.2d, v20.2d
+	WORD $0x4ef4cca5 // fmls v5.2d, v5.2d, v20.2d
+	WORD $0x6eeee4d4 // fcmgt v20.2d, v6.2d, v14.2d
+	VBSL V14.B16, V6.B16, V20.B16
+	WORD $0x6e74de8e // fmul v14.2d, v20.2d, v20.2d
+	WORD $0x6e6eddce // fmul v14.2d, v14.2d, v14.2d
+	WORD $0x4eeed42e // fsub v14.2d, v1.2d, v14.2d
+	WORD $0x6ee4e421 // fcmgt v1.2d, v1.2d, v4.2d
+	VBSL V14.B16, V13.B16, V1.B16
+	FMOVQ 272(R12), F13
+	WORD $0x4e70cd2d // fmla v13.2d, v9.2d, v16.2d
+	WORD $0x6eede4ce // fcmgt v14.2d, v6.2d, v13.2d
+	VBSL V13.B16, V6.B16, V14.B16
+	WORD $0x6e6eddcd // fmul v13.2d, v14.2d, v14.2d
+	WORD $0x6e6dddad // fmul v13.2d, v13.2d, v13.2d
+	WORD $0x4eedd52d // fsub v13.2d, v9.2d, v13.2d
+	WORD $0x6ee4e529 // fcmgt v9.2d, v9.2d, v4.2d
+	VBSL V13.B16, V5.B16, V9.B16
+	WORD $0x4ee3d421 // fsub v1.2d, v1.2d, v3.2d
 	FMOVQ 1600(R12), F3
-	WORD $0x6ee3e4e8 // fcmgt v8.2d, v7.2d, v3.2d
-	VBSL V7.B16, V3.B16, V8.B16
-	WORD $0x6ee4e4c7 // fcmgt v7.2d, v6.2d, v4.2d
-	VBSL V4.B16, V6.B16, V7.B16
-	WORD $0x6ee0f904 // fneg v4.2d, v8.2d
-	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
-	WORD $0x6ee3e4ec // fcmgt v12.2d, v7.2d, v3.2d
-	VBSL V7.B16, V3.B16, V12.B16
-	VSHL $52, V4.D2, V3.D2
-	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
-	WORD $0x6ee0f984 // fneg v4.2d, v12.2d
-	WORD $0x4e69d507 // fadd v7.2d, v8.2d, v9.2d
-	VSHL $52, V7.D2, V7.D2
-	WORD $0x6e67dc3a // fmul v26.2d, v1.2d, v7.2d
-	VMOV V2.B16, V24.B16
-	WORD $0x4e69d482 // fadd v2.2d, v4.2d, v9.2d
-	VSHL $52, V2.D2, V2.D2
-	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
-	WORD $0x4e69d584 // fadd v4.2d, v12.2d, v9.2d
-	VSHL $52, V4.D2, V4.D2
-	WORD $0x6e64dc3c // fmul v28.2d, v1.2d, v4.2d
-	VMOV V14.B16, V25.B16
-	VMOV V6.B16, V20.B16
-	VMOV V6.B16, V21.B16
-	VMOV V1.B16, V18.B16
-	FMOVQ 160(RSP), F4
-	FMOVQ F4, 16(RSP)
-	VMOV V6.B16, V22.B16
-	VMOV V6.B16, V23.B16
-	VMOV V1.B16, V19.B16
-	FMOVQ 144(RSP), F1
-	FMOVQ F1, 32(RSP)
+	WORD $0x6ee3e425 // fcmgt v5.2d, v1.2d, v3.2d
+	VBSL V1.B16, V3.B16, V5.B16
+	VMOV V4.B16, V1.B16
+	FMOVQ 1616(R12), F13
+	WORD $0x4e6dcca1 // fmla v1.2d, v5.2d, v13.2d
+	WORD $0x4ef3d529 // fsub v9.2d, v9.2d, v19.2d
+	WORD $0x6ee1e4ce // fcmgt v14.2d, v6.2d, v1.2d
+	VBSL V1.B16, V6.B16, V14.B16
+	WORD $0x6e6eddc1 // fmul v1.2d, v14.2d, v14.2d
+	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
+	FMOVQ 1632(R12), F14
+	WORD $0x4eeecc25 // fmls v5.2d, v1.2d, v14.2d
+	WORD $0x6ee3e521 // fcmgt v1.2d, v9.2d, v3.2d
+	VBSL V9.B16, V3.B16, V1.B16
+	VMOV V4.B16, V3.B16
+	WORD $0x4e6dcc23 // fmla v3.2d, v1.2d, v13.2d
+	WORD $0x6ee3e4c9 // fcmgt v9.2d, v6.2d, v3.2d
+	VBSL V3.B16, V6.B16, V9.B16
+	WORD $0x6e69dd23 // fmul v3.2d, v9.2d, v9.2d
+	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
+	WORD $0x4eeecc61 // fmls v1.2d, v3.2d, v14.2d
+	WORD $0x6ee6e4a3 // fcmgt v3.2d, v5.2d, v6.2d
+	VBSL V5.B16, V6.B16, V3.B16
+	FMOVQ 128(R12), F5
+	WORD $0x6ee0e4a9 // fcmgt v9.2d, v5.2d, v0.2d
+	FMOVQ 144(R12), F13
+	VBIF V9.B16, V4.B16, V13.B16
+	WORD $0x6e6ddc0d // fmul v13.2d, v0.2d, v13.2d
+	VUSHR $52, V13.D2, V13.D2
+	VORR V10.B16, V13.B16, V13.B16
+	VBSL V17.B16, V18.B16, V9.B16
+	WORD $0x6ee6e42e // fcmgt v14.2d, v1.2d, v6.2d
+	VBSL V1.B16, V6.B16, V14.B16
+	WORD $0x6ee2e4a1 // fcmgt v1.2d, v5.2d, v2.2d
+	FMOVQ 144(R12), F5
+	VBIF V1.B16, V4.B16, V5.B16
+	WORD $0x6e65dc45 // fmul v5.2d, v2.2d, v5.2d
+	VUSHR $52, V5.D2, V5.D2
+	VORR V10.B16, V5.B16, V5.B16
+	VBSL V17.B16, V18.B16, V1.B16
+	WORD $0x4ee9d5a9 // fsub v9.2d, v13.2d, v9.2d
+	WORD $0x6e60e5ea // fcmge v10.2d, v15.2d, v0.2d
+	VBSL V0.B16, V9.B16, V10.B16
+	WORD $0x6eeae4c9 // fcmgt v9.2d, v6.2d, v10.2d
+	VBSL V10.B16, V6.B16, V9.B16
+	WORD $0x4ee1d4a1 // fsub v1.2d, v5.2d, v1.2d
+	WORD $0x6e62e5e5 // fcmge v5.2d, v15.2d, v2.2d
+	VBSL V2.B16, V1.B16, V5.B16
+	FMOVQ 1568(R12), F1
+	WORD $0x6ee1e52a // fcmgt v10.2d, v9.2d, v1.2d
+	VBSL V9.B16, V1.B16, V10.B16
+	WORD $0x6ee5e4c9 // fcmgt v9.2d, v6.2d, v5.2d
+	VBSL V5.B16, V6.B16, V9.B16
+	WORD $0x6ee0f945 // fneg v5.2d, v10.2d
+	WORD $0x4e71d4a5 // fadd v5.2d, v5.2d, v17.2d
+	WORD $0x6ee1e52d // fcmgt v13.2d, v9.2d, v1.2d
+	VBSL V9.B16, V1.B16, V13.B16
+	VSHL $52, V5.D2, V1.D2
+	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
+	WORD $0x6ee0f9a5 // fneg v5.2d, v13.2d
+	WORD $0x4e71d549 // fadd v9.2d, v10.2d, v17.2d
+	VSHL $52, V9.D2, V9.D2
+	WORD $0x6e69dc89 // fmul v9.2d, v4.2d, v9.2d
+	VMOV V3.B16, V30.B16
+	WORD $0x4e71d4a3 // fadd v3.2d, v5.2d, v17.2d
+	VSHL $52, V3.D2, V3.D2
+	WORD $0x6e63dc43 // fmul v3.2d, v2.2d, v3.2d
+	WORD $0x4e71d5a5 // fadd v5.2d, v13.2d, v17.2d
+	VSHL $52, V5.D2, V5.D2
+	WORD $0x6e65dc85 // fmul v5.2d, v4.2d, v5.2d
+	VMOV V14.B16, V31.B16
+	VMOV V6.B16, V26.B16
+	VMOV V6.B16, V27.B16
+	VMOV V4.B16, V24.B16
+	FMOVQ F7, 112(RSP)
+	VMOV V6.B16, V28.B16
+	VMOV V6.B16, V29.B16
+	VMOV V4.B16, V25.B16
+	FMOVQ F12, 128(RSP)
+	FMOVQ F0, 144(RSP)
+	FMOVQ F0, 160(RSP)
+	FMOVQ F1, 176(RSP)
+	FMOVQ F9, 16(RSP)
+	FMOVQ F11, 32(RSP)
+	FMOVQ F2, 192(RSP)
+	FMOVQ F2, 208(RSP)
+	FMOVQ F3, 224(RSP)
 	FMOVQ F5, 48(RSP)
-	FMOVQ F5, 64(RSP)
-	FMOVQ F3, 80(RSP)
-	VMOV V11.B16, V27.B16
-	FMOVQ F0, 96(RSP)
-	FMOVQ F0, 112(RSP)
-	FMOVQ F2, 128(RSP)
-	VMOV V10.B16, V29.B16
-	VMOV V8.B16, V30.B16
-	VMOV V12.B16, V31.B16
+	FMOVQ F8, 64(RSP)
+	FMOVQ F10, 80(RSP)
+	FMOVQ F13, 96(RSP)
 	MOVD $0, R2
 
 loop1:
 	ADD $64, R1, R11
 	VLD1R (R11), [V0.D2]
-	VMOV V27.B16, V1.B16
-	WORD $0x4e60cf01 // fmla v1.2d, v24.2d, v0.2d
-	FMOVQ 320(R12), F2
+	FMOVQ 32(RSP), F1
+	WORD $0x4e60cfc1 // fmla v1.2d, v30.2d, v0.2d
+	FMOVQ 1648(R12), F2
 	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
 	VBSL V1.B16, V2.B16, V3.B16
 	ADD $64, R1, R11
 	VLD1R (R11), [V1.D2]
-	FMOVQ 336(R12), F4
-	WORD $0x6ee4e465 // fcmgt v5.2d, v3.2d, v4.2d
-	VBSL V3.B16, V4.B16, V5.B16
-	VMOV V29.B16, V3.B16
-	WORD $0x4e61cf23 // fmla v3.2d, v25.2d, v1.2d
-	WORD $0x6ee3e446 // fcmgt v6.2d, v2.2d, v3.2d
-	VBSL V3.B16, V2.B16, V6.B16
-	FMOVQ 352(R12), F3
-	WORD $0x6e63dca7 // fmul v7.2d, v5.2d, v3.2d
-	WORD $0x4e6188e7 // frintn v7.2d, v7.2d
-	WORD $0x6ee4e4c8 // fcmgt v8.2d, v6.2d, v4.2d
-	VBSL V6.B16, V4.B16, V8.B16
-	FMOVQ 368(R12), F6
-	WORD $0x4ee6cce5 // fmls v5.2d, v7.2d, v6.2d
-	FMOVQ 384(R12), F9
-	WORD $0x4ee9cce5 // fmls v5.2d, v7.2d, v9.2d
-	WORD $0x6e63dd0a // fmul v10.2d, v8.2d, v3.2d
-	WORD $0x6e63dca5 // fmul v5.2d, v5.2d, v3.2d
-	WORD $0x4e61894a // frintn v10.2d, v10.2d
-	FMOVQ 400(R12), F11
-	FMOVQ 416(R12), F12
-	WORD $0x4e65cd8b // fmla v11.2d, v12.2d, v5.2d
-	WORD $0x4ee6cd48 // fmls v8.2d, v10.2d, v6.2d
-	FMOVQ 432(R12), F13
-	WORD $0x4e65cd6d // fmla v13.2d, v11.2d, v5.2d
-	WORD $0x4ee9cd48 // fmls v8.2d, v10.2d, v9.2d
-	FMOVQ 448(R12), F11
-	WORD $0x4e65cdab // fmla v11.2d, v13.2d, v5.2d
-	WORD $0x6e63dd08 // fmul v8.2d, v8.2d, v3.2d
-	FMOVQ 464(R12), F13
-	WORD $0x4e65cd6d // fmla v13.2d, v11.2d, v5.2d
-	FMOVQ 400(R12), F11
-	WORD $0x4e68cd8b // fmla v11.2d, v12.2d, v8.2d
-	FMOVQ 480(R12), F14
-	WORD $0x4e65cdae // fmla v14.2d, v13.2d, v5.2d
-	FMOVQ 432(R12), F13
-	WORD $0x4e68cd6d // fmla v13.2d, v11.2d, v8.2d
-	FMOVQ 496(R12), F11
-	WORD $0x4e65cdcb // fmla v11.2d, v14.2d, v5.2d
-	FMOVQ 448(R12), F14
-	WORD $0x4e68cdae // fmla v14.2d, v13.2d, v8.2d
-	FMOVQ 512(R12), F13
-	WORD $0x4e65cd6d // fmla v13.2d, v11.2d, v5.2d
-	FMOVQ 528(R12), F11
-	WORD $0x4e65cdab // fmla v11.2d, v13.2d, v5.2d
-	FMOVQ 544(R12), F13
-	WORD $0x4e65cd6d // fmla v13.2d, v11.2d, v5.2d
-	FMOVQ 256(R12), F11
-	WORD $0x4e65cdab // fmla v11.2d, v13.2d, v5.2d
-	FMOVQ 160(R12), F13
-	WORD $0x4e65cd6d // fmla v13.2d, v11.2d, v5.2d
-	FMOVQ 464(R12), F5
-	WORD $0x4e68cdc5 // fmla v5.2d, v14.2d, v8.2d
-	FMOVQ 480(R12), F11
-	WORD $0x4e68ccab // fmla v11.2d, v5.2d, v8.2d
-	FMOVQ 496(R12), F5
-	WORD $0x4e68cd65 // fmla v5.2d, v11.2d, v8.2d
-	FMOVQ 512(R12), F11
-	WORD $0x4e68ccab // fmla v11.2d, v5.2d, v8.2d
-	FMOVQ 528(R12), F5
-	WORD $0x4e68cd65 // fmla v5.2d, v11.2d, v8.2d
-	FMOVQ 544(R12), F11
-	WORD $0x4e68ccab // fmla v11.2d, v5.2d, v8.2d
-	FMOVQ 256(R12), F5
-	WORD $0x4e68cd65 // fmla v5.2d, v11.2d, v8.2d
-	FMOVQ 160(R12), F11
-	WORD $0x4e68ccab // fmla v11.2d, v5.2d, v8.2d
-	WORD $0x4e7ed4e5 // fadd v5.2d, v7.2d, v30.2d
-	FMOVQ 560(R12), F7
-	WORD $0x6ee5e4e8 // fcmgt v8.2d, v7.2d, v5.2d
-	VBSL V5.B16, V7.B16, V8.B16
-	FMOVQ 576(R12), F5
-	WORD $0x6ee5e50e // fcmgt v14.2d, v8.2d, v5.2d
-	VBSL V8.B16, V5.B16, V14.B16
-	WORD $0x4e7fd548 // fadd v8.2d, v10.2d, v31.2d
-	WORD $0x6ee8e4ea // fcmgt v10.2d, v7.2d, v8.2d
-	VBSL V8.B16, V7.B16, V10.B16
-	FMOVQ 592(R12), F8
-	WORD $0x6e68ddcf // fmul v15.2d, v14.2d, v8.2d
+	FMOVQ 320(R12), F4
+	WORD $0x6e64dc65 // fmul v5.2d, v3.2d, v4.2d
+	FMOVQ 64(RSP), F6
+	WORD $0x4e61cfe6 // fmla v6.2d, v31.2d, v1.2d
+	WORD $0x4e6188a5 // frintn v5.2d, v5.2d
+	WORD $0x6ee6e447 // fcmgt v7.2d, v2.2d, v6.2d
+	VBSL V6.B16, V2.B16, V7.B16
+	FMOVQ 80(RSP), F6
+	WORD $0x4e66d4a8 // fadd v8.2d, v5.2d, v6.2d
+	WORD $0x6e64dce9 // fmul v9.2d, v7.2d, v4.2d
+	FMOVQ 336(R12), F10
+	WORD $0x6ee8e54b // fcmgt v11.2d, v10.2d, v8.2d
+	VBSL V8.B16, V10.B16, V11.B16
+	WORD $0x4e618928 // frintn v8.2d, v9.2d
+	FMOVQ 352(R12), F9
+	WORD $0x6ee9e56c // fcmgt v12.2d, v11.2d, v9.2d
+	VBSL V11.B16, V9.B16, V12.B16
+	FMOVQ 96(RSP), F11
+	WORD $0x4e6bd50d // fadd v13.2d, v8.2d, v11.2d
+	WORD $0x6eede54e // fcmgt v14.2d, v10.2d, v13.2d
+	VBSL V13.B16, V10.B16, V14.B16
+	FMOVQ 368(R12), F13
+	WORD $0x6e6ddd8f // fmul v15.2d, v12.2d, v13.2d
 	WORD $0x4e6189ef // frintn v15.2d, v15.2d
-	FMOVQ 112(R12), F16
-	WORD $0x4e70d5f1 // fadd v17.2d, v15.2d, v16.2d
+	WORD $0x6ee9e5d0 // fcmgt v16.2d, v14.2d, v9.2d
+	VBSL V14.B16, V9.B16, V16.B16
+	FMOVQ 112(R12), F14
+	WORD $0x4e6ed5f1 // fadd v17.2d, v15.2d, v14.2d
 	VSHL $52, V17.D2, V17.D2
-	WORD $0x6e71ddad // fmul v13.2d, v13.2d, v17.2d
-	WORD $0x4eefd5ce // fsub v14.2d, v14.2d, v15.2d
-	WORD $0x6ee5e54f // fcmgt v15.2d, v10.2d, v5.2d
-	VBSL V10.B16, V5.B16, V15.B16
-	WORD $0x6e68ddea // fmul v10.2d, v15.2d, v8.2d
-	WORD $0x4e61894a // frintn v10.2d, v10.2d
-	WORD $0x4e70d551 // fadd v17.2d, v10.2d, v16.2d
-	VSHL $52, V17.D2, V17.D2
-	WORD $0x6e71dd6b // fmul v11.2d, v11.2d, v17.2d
-	WORD $0x4eead5ea // fsub v10.2d, v15.2d, v10.2d
-	WORD $0x4e70d5ce // fadd v14.2d, v14.2d, v16.2d
-	VSHL $52, V14.D2, V14.D2
-	WORD $0x6e6eddad // fmul v13.2d, v13.2d, v14.2d
-	WORD $0x6e60ddae // fmul v14.2d, v13.2d, v0.2d
-	WORD $0x4e70d54a // fadd v10.2d, v10.2d, v16.2d
-	VSHL $52, V10.D2, V10.D2
-	WORD $0x6e6add6a // fmul v10.2d, v11.2d, v10.2d
-	WORD $0x6ef8e44b // fcmgt v11.2d, v2.2d, v24.2d
-	VBSL V24.B16, V2.B16, V11.B16
-	WORD $0x6ee4e56f // fcmgt v15.2d, v11.2d, v4.2d
-	VBSL V11.B16, V4.B16, V15.B16
-	WORD $0x6e61dd4b // fmul v11.2d, v10.2d, v1.2d
-	WORD $0x6ef9e451 // fcmgt v17.2d, v2.2d, v25.2d
-	VBSL V25.B16, V2.B16, V17.B16
-	WORD $0x6e63dde2 // fmul v2.2d, v15.2d, v3.2d
-	WORD $0x4e618842 // frintn v2.2d, v2.2d
-	WORD $0x6ee4e630 // fcmgt v16.2d, v17.2d, v4.2d
-	VBSL V17.B16, V4.B16, V16.B16
-	WORD $0x4ee6cc4f // fmls v15.2d, v2.2d, v6.2d
-	WORD $0x4ee9cc4f // fmls v15.2d, v2.2d, v9.2d
-	WORD $0x6e63de04 // fmul v4.2d, v16.2d, v3.2d
-	WORD $0x6e63ddef // fmul v15.2d, v15.2d, v3.2d
-	WORD $0x4e618884 // frintn v4.2d, v4.2d
-	FMOVQ 400(R12), F17
-	WORD $0x4e6fcd91 // fmla v17.2d, v12.2d, v15.2d
-	WORD $0x4ee6cc90 // fmls v16.2d, v4.2d, v6.2d
-	FMOVQ 432(R12), F6
-	WORD $0x4e6fce26 // fmla v6.2d, v17.2d, v15.2d
-	WORD $0x4ee9cc90 // fmls v16.2d, v4.2d, v9.2d
-	FMOVQ 448(R12), F9
-	WORD $0x4e6fccc9 // fmla v9.2d, v6.2d, v15.2d
-	WORD $0x6e63de03 // fmul v3.2d, v16.2d, v3.2d
-	FMOVQ 464(R12), F6
-	WORD $0x4e6fcd26 // fmla v6.2d, v9.2d, v15.2d
-	FMOVQ 400(R12), F9
-	WORD $0x4e63cd89 // fmla v9.2d, v12.2d, v3.2d
-	FMOVQ 480(R12), F12
-	WORD $0x4e6fcccc // fmla v12.2d, v6.2d, v15.2d
-	FMOVQ 432(R12), F6
-	WORD $0x4e63cd26 // fmla v6.2d, v9.2d, v3.2d
-	FMOVQ 496(R12), F9
-	WORD $0x4e6fcd89 // fmla v9.2d, v12.2d, v15.2d
-	FMOVQ 448(R12), F12
-	WORD $0x4e63cccc // fmla v12.2d, v6.2d, v3.2d
-	FMOVQ 512(R12), F6
-	WORD $0x4e6fcd26 // fmla v6.2d, v9.2d, v15.2d
-	FMOVQ 528(R12), F9
-	WORD $0x4e6fccc9 // fmla v9.2d, v6.2d, v15.2d
-	FMOVQ 544(R12), F6
-	WORD $0x4e6fcd26 // fmla v6.2d, v9.2d, v15.2d
-	FMOVQ 256(R12), F9
-	WORD $0x4e6fccc9 // fmla v9.2d, v6.2d, v15.2d
-	FMOVQ 160(R12), F6
-	WORD $0x4e6fcd26 // fmla v6.2d, v9.2d, v15.2d
-	FMOVQ 464(R12), F9
-	WORD $0x4e63cd89 // fmla v9.2d, v12.2d, v3.2d
-	FMOVQ 480(R12), F12
-	WORD $0x4e63cd2c // fmla v12.2d, v9.2d, v3.2d
-	FMOVQ 496(R12), F9
-	WORD $0x4e63cd89 // fmla v9.2d, v12.2d, v3.2d
-	FMOVQ 512(R12), F12
-	WORD $0x4e63cd2c // fmla v12.2d, v9.2d, v3.2d
-	FMOVQ 528(R12), F9
-	WORD $0x4e63cd89 // fmla v9.2d, v12.2d, v3.2d
-	FMOVQ 544(R12), F12
-	WORD $0x4e63cd2c // fmla v12.2d, v9.2d, v3.2d
-	FMOVQ 256(R12), F9
-	WORD $0x4e63cd89 // fmla v9.2d, v12.2d, v3.2d
-	FMOVQ 160(R12), F12
-	WORD $0x4e63cd2c // fmla v12.2d, v9.2d, v3.2d
-	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
-	WORD $0x6ee2e4e3 // fcmgt v3.2d, v7.2d, v2.2d
-	VBSL V2.B16, V7.B16, V3.B16
-	WORD $0x6ee5e462 // fcmgt v2.2d, v3.2d, v5.2d
-	VBSL V3.B16, V5.B16, V2.B16
-	WORD $0x4e7fd483 // fadd v3.2d, v4.2d, v31.2d
-	WORD $0x6ee3e4e4 // fcmgt v4.2d, v7.2d, v3.2d
-	VBSL V3.B16, V7.B16, V4.B16
-	WORD $0x6e68dc43 // fmul v3.2d, v2.2d, v8.2d
-	WORD $0x4e618863 // frintn v3.2d, v3.2d
-	FMOVQ 112(R12), F7
-	WORD $0x4e67d469 // fadd v9.2d, v3.2d, v7.2d
-	VSHL $52, V9.D2, V9.D2
-	WORD $0x6e69dcc6 // fmul v6.2d, v6.2d, v9.2d
-	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
-	WORD $0x6ee5e483 // fcmgt v3.2d, v4.2d, v5.2d
-	VBSL V4.B16, V5.B16, V3.B16
-	WORD $0x6e68dc64 // fmul v4.2d, v3.2d, v8.2d
-	WORD $0x4e618884 // frintn v4.2d, v4.2d
-	WORD $0x4e67d485 // fadd v5.2d, v4.2d, v7.2d
+	FMOVQ 384(R12), F18
+	WORD $0x4ef2cca3 // fmls v3.2d, v5.2d, v18.2d
+	FMOVQ 400(R12), F19
+	WORD $0x4ef3cca3 // fmls v3.2d, v5.2d, v19.2d
+	WORD $0x6e6dde05 // fmul v5.2d, v16.2d, v13.2d
+	WORD $0x4e6188a5 // frintn v5.2d, v5.2d
+	WORD $0x4e6ed4b4 // fadd v20.2d, v5.2d, v14.2d
+	VSHL $52, V20.D2, V20.D2
+	WORD $0x4ef2cd07 // fmls v7.2d, v8.2d, v18.2d
+	WORD $0x4ef3cd07 // fmls v7.2d, v8.2d, v19.2d
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	WORD $0x6e63dc68 // fmul v8.2d, v3.2d, v3.2d
+	WORD $0x6e68dd15 // fmul v21.2d, v8.2d, v8.2d
+	WORD $0x6e75deb6 // fmul v22.2d, v21.2d, v21.2d
+	WORD $0x6e64dce7 // fmul v7.2d, v7.2d, v4.2d
+	FMOVQ 416(R12), F23
+	FMOVQ 432(R12), F19
+	WORD $0x4e63ce77 // fmla v23.2d, v19.2d, v3.2d
+	WORD $0x6e67dcf2 // fmul v18.2d, v7.2d, v7.2d
+	FMOVQ 448(R12), F13
+	FMOVQ 464(R12), F11
+	WORD $0x4e63cd6d // fmla v13.2d, v11.2d, v3.2d
+	WORD $0x4e68ceed // fmla v13.2d, v23.2d, v8.2d
+	WORD $0x6e72de57 // fmul v23.2d, v18.2d, v18.2d
+	WORD $0x6e77dee9 // fmul v9.2d, v23.2d, v23.2d
+	FMOVQ 480(R12), F10
+	FMOVQ 496(R12), F6
+	WORD $0x4e63ccca // fmla v10.2d, v6.2d, v3.2d
+	FMOVQ 256(R12), F4
+	FMOVQ 512(R12), F2
+	WORD $0x4e63cc44 // fmla v4.2d, v2.2d, v3.2d
+	WORD $0x4e68cd44 // fmla v4.2d, v10.2d, v8.2d
+	WORD $0x4e75cda4 // fmla v4.2d, v13.2d, v21.2d
+	FMOVQ 416(R12), F10
+	WORD $0x4e67ce6a // fmla v10.2d, v19.2d, v7.2d
+	FMOVQ 448(R12), F13
+	WORD $0x4e67cd6d // fmla v13.2d, v11.2d, v7.2d
+	WORD $0x4e72cd4d // fmla v13.2d, v10.2d, v18.2d
+	FMOVQ 480(R12), F10
+	WORD $0x4e67ccca // fmla v10.2d, v6.2d, v7.2d
+	FMOVQ 256(R12), F21
+	WORD $0x4e67cc55 // fmla v21.2d, v2.2d, v7.2d
+	WORD $0x4e72cd55 // fmla v21.2d, v10.2d, v18.2d
+	WORD $0x4e77cdb5 // fmla v21.2d, v13.2d, v23.2d
+	FMOVQ 528(R12), F10
+	FMOVQ 544(R12), F13
+	WORD $0x4e63cdaa // fmla v10.2d, v13.2d, v3.2d
+	FMOVQ 560(R12), F23
+	WORD $0x4e68ceea // fmla v10.2d, v23.2d, v8.2d
+	WORD $0x4e76cd44 // fmla v4.2d, v10.2d, v22.2d
+	FMOVQ 160(R12), F8
+	WORD $0x4e63cc88 // fmla v8.2d, v4.2d, v3.2d
+	WORD $0x6e71dd03 // fmul v3.2d, v8.2d, v17.2d
+	FMOVQ 528(R12), F4
+	WORD $0x4e67cda4 // fmla v4.2d, v13.2d, v7.2d
+	WORD $0x4e72cee4 // fmla v4.2d, v23.2d, v18.2d
+	WORD $0x4e69cc95 // fmla v21.2d, v4.2d, v9.2d
+	FMOVQ 160(R12), F4
+	WORD $0x4e67cea4 // fmla v4.2d, v21.2d, v7.2d
+	WORD $0x6e74dc84 // fmul v4.2d, v4.2d, v20.2d
+	WORD $0x4eefd587 // fsub v7.2d, v12.2d, v15.2d
+	WORD $0x4e6ed4e7 // fadd v7.2d, v7.2d, v14.2d
+	VSHL $52, V7.D2, V7.D2
+	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
+	WORD $0x4ee5d605 // fsub v5.2d, v16.2d, v5.2d
+	WORD $0x4e6ed4a5 // fadd v5.2d, v5.2d, v14.2d
 	VSHL $52, V5.D2, V5.D2
-	WORD $0x6e65dd85 // fmul v5.2d, v12.2d, v5.2d
-	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	WORD $0x4e67d442 // fadd v2.2d, v2.2d, v7.2d
-	VSHL $52, V2.D2, V2.D2
-	WORD $0x6e62dcc2 // fmul v2.2d, v6.2d, v2.2d
-	WORD $0x4e6ed444 // fadd v4.2d, v2.2d, v14.2d
-	WORD $0x4e67d463 // fadd v3.2d, v3.2d, v7.2d
-	VSHL $52, V3.D2, V3.D2
-	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
-	FMOVQ 160(R12), F5
-	WORD $0x6e64fca4 // fdiv v4.2d, v5.2d, v4.2d
-	WORD $0x4eedd746 // fsub v6.2d, v26.2d, v13.2d
-	WORD $0x4e6bd467 // fadd v7.2d, v3.2d, v11.2d
-	WORD $0x4ee2d4c6 // fsub v6.2d, v6.2d, v2.2d
-	WORD $0x6e67fca7 // fdiv v7.2d, v5.2d, v7.2d
-	WORD $0x6e64dcc6 // fmul v6.2d, v6.2d, v4.2d
-	WORD $0x4ee0f8a9 // fabs v9.2d, v5.2d
-	WORD $0x4eead78c // fsub v12.2d, v28.2d, v10.2d
-	FMOVQ 0(R12), F15
-	WORD $0x6ee9e5f0 // fcmgt v16.2d, v15.2d, v9.2d
-	VBSL V15.B16, V9.B16, V16.B16
-	WORD $0x4ee3d589 // fsub v9.2d, v12.2d, v3.2d
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
+	WORD $0x6e60dc65 // fmul v5.2d, v3.2d, v0.2d
+	FMOVQ 1648(R12), F7
+	WORD $0x6efee4e8 // fcmgt v8.2d, v7.2d, v30.2d
+	VBSL V30.B16, V7.B16, V8.B16
+	FMOVQ 320(R12), F9
+	WORD $0x6e69dd0a // fmul v10.2d, v8.2d, v9.2d
+	WORD $0x6e61dc8c // fmul v12.2d, v4.2d, v1.2d
+	WORD $0x4e61894a // frintn v10.2d, v10.2d
+	WORD $0x6effe4ef // fcmgt v15.2d, v7.2d, v31.2d
+	VBSL V31.B16, V7.B16, V15.B16
+	FMOVQ 80(RSP), F7
+	WORD $0x4e67d547 // fadd v7.2d, v10.2d, v7.2d
+	FMOVQ 336(R12), F16
+	WORD $0x6ee7e611 // fcmgt v17.2d, v16.2d, v7.2d
+	VBSL V7.B16, V16.B16, V17.B16
+	WORD $0x6e69dde7 // fmul v7.2d, v15.2d, v9.2d
+	WORD $0x4e6188e7 // frintn v7.2d, v7.2d
+	FMOVQ 352(R12), F18
+	WORD $0x6ef2e634 // fcmgt v20.2d, v17.2d, v18.2d
+	VBSL V17.B16, V18.B16, V20.B16
+	FMOVQ 96(RSP), F17
+	WORD $0x4e71d4f1 // fadd v17.2d, v7.2d, v17.2d
+	WORD $0x6ef1e615 // fcmgt v21.2d, v16.2d, v17.2d
+	VBSL V17.B16, V16.B16, V21.B16
+	FMOVQ 368(R12), F16
+	WORD $0x6e70de91 // fmul v17.2d, v20.2d, v16.2d
+	WORD $0x4e618a31 // frintn v17.2d, v17.2d
+	WORD $0x6ef2e6b6 // fcmgt v22.2d, v21.2d, v18.2d
+	VBSL V21.B16, V18.B16, V22.B16
+	WORD $0x4e6ed632 // fadd v18.2d, v17.2d, v14.2d
+	VSHL $52, V18.D2, V18.D2
+	FMOVQ 384(R12), F21
+	WORD $0x4ef5cd48 // fmls v8.2d, v10.2d, v21.2d
+	FMOVQ 400(R12), F23
+	WORD $0x4ef7cd48 // fmls v8.2d, v10.2d, v23.2d
+	WORD $0x6e70deca // fmul v10.2d, v22.2d, v16.2d
+	WORD $0x4e61894a // frintn v10.2d, v10.2d
+	WORD $0x4e6ed550 // fadd v16.2d, v10.2d, v14.2d
+	VSHL $52, V16.D2, V16.D2
+	WORD $0x4ef5ccef // fmls v15.2d, v7.2d, v21.2d
+	WORD $0x4ef7ccef // fmls v15.2d, v7.2d, v23.2d
+	WORD $0x6e69dd07 // fmul v7.2d, v8.2d, v9.2d
+	WORD $0x6e67dce8 // fmul v8.2d, v7.2d, v7.2d
+	WORD $0x6e68dd15 // fmul v21.2d, v8.2d, v8.2d
+	WORD $0x6e75deb7 // fmul v23.2d, v21.2d, v21.2d
+	WORD $0x6e69dde9 // fmul v9.2d, v15.2d, v9.2d
+	FMOVQ 416(R12), F15
+	WORD $0x4e67ce6f // fmla v15.2d, v19.2d, v7.2d
+	WORD $0x6e69dd2e // fmul v14.2d, v9.2d, v9.2d
+	FMOVQ 448(R12), F13
+	WORD $0x4e67cd6d // fmla v13.2d, v11.2d, v7.2d
+	WORD $0x4e68cded // fmla v13.2d, v15.2d, v8.2d
+	WORD $0x6e6eddcf // fmul v15.2d, v14.2d, v14.2d
+	WORD $0x6e6fddeb // fmul v11.2d, v15.2d, v15.2d
+	FMOVQ 480(R12), F19
+	WORD $0x4e67ccd3 // fmla v19.2d, v6.2d, v7.2d
+	FMOVQ 256(R12), F6
+	WORD $0x4e67cc46 // fmla v6.2d, v2.2d, v7.2d
+	WORD $0x4e68ce66 // fmla v6.2d, v19.2d, v8.2d
+	WORD $0x4e75cda6 // fmla v6.2d, v13.2d, v21.2d
+	FMOVQ 416(R12), F13
+	FMOVQ 432(R12), F19
+	WORD $0x4e69ce6d // fmla v13.2d, v19.2d, v9.2d
+	FMOVQ 448(R12), F19
+	FMOVQ 464(R12), F21
+	WORD $0x4e69ceb3 // fmla v19.2d, v21.2d, v9.2d
+	WORD $0x4e6ecdb3 // fmla v19.2d, v13.2d, v14.2d
+	FMOVQ 480(R12), F13
+	FMOVQ 496(R12), F21
+	WORD $0x4e69cead // fmla v13.2d, v21.2d, v9.2d
+	FMOVQ 256(R12), F21
+	WORD $0x4e69cc55 // fmla v21.2d, v2.2d, v9.2d
+	WORD $0x4e6ecdb5 // fmla v21.2d, v13.2d, v14.2d
+	WORD $0x4e6fce75 // fmla v21.2d, v19.2d, v15.2d
+	FMOVQ 528(R12), F2
+	FMOVQ 544(R12), F13
+	WORD $0x4e67cda2 // fmla v2.2d, v13.2d, v7.2d
+	FMOVQ 560(R12), F15
+	WORD $0x4e68cde2 // fmla v2.2d, v15.2d, v8.2d
+	WORD $0x4e77cc46 // fmla v6.2d, v2.2d, v23.2d
+	FMOVQ 160(R12), F2
+	WORD $0x4e67ccc2 // fmla v2.2d, v6.2d, v7.2d
+	WORD $0x6e72dc42 // fmul v2.2d, v2.2d, v18.2d
+	FMOVQ 528(R12), F6
+	WORD $0x4e69cda6 // fmla v6.2d, v13.2d, v9.2d
+	WORD $0x4e6ecde6 // fmla v6.2d, v15.2d, v14.2d
+	WORD $0x4e6bccd5 // fmla v21.2d, v6.2d, v11.2d
+	FMOVQ 160(R12), F6
+	WORD $0x4e69cea6 // fmla v6.2d, v21.2d, v9.2d
+	WORD $0x6e70dcc6 // fmul v6.2d, v6.2d, v16.2d
+	WORD $0x4ef1d687 // fsub v7.2d, v20.2d, v17.2d
+	FMOVQ 112(R12), F8
+	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
+	VSHL $52, V7.D2, V7.D2
+	WORD $0x6e67dc42 // fmul v2.2d, v2.2d, v7.2d
+	WORD $0x4eead6c7 // fsub v7.2d, v22.2d, v10.2d
+	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
+	VSHL $52, V7.D2, V7.D2
+	WORD $0x6e67dcc6 // fmul v6.2d, v6.2d, v7.2d
+	WORD $0x4e65d447 // fadd v7.2d, v2.2d, v5.2d
+	FMOVQ 160(R12), F8
+	WORD $0x6e67fd07 // fdiv v7.2d, v8.2d, v7.2d
+	FMOVQ 16(RSP), F9
+	WORD $0x4ee3d529 // fsub v9.2d, v9.2d, v3.2d
+	WORD $0x4e6cd4ca // fadd v10.2d, v6.2d, v12.2d
+	WORD $0x4ee2d529 // fsub v9.2d, v9.2d, v2.2d
+	WORD $0x6e6afd0a // fdiv v10.2d, v8.2d, v10.2d
 	WORD $0x6e67dd29 // fmul v9.2d, v9.2d, v7.2d
-	WORD $0x6ee0fa0c // fneg v12.2d, v16.2d
-	WORD $0x6ee6e591 // fcmgt v17.2d, v12.2d, v6.2d
-	VBSL V6.B16, V12.B16, V17.B16
-	WORD $0x6ef0e626 // fcmgt v6.2d, v17.2d, v16.2d
-	VBSL V17.B16, V16.B16, V6.B16
-	WORD $0x4ee0f8ac // fabs v12.2d, v5.2d
-	WORD $0x6eece5f0 // fcmgt v16.2d, v15.2d, v12.2d
-	VBSL V15.B16, V12.B16, V16.B16
-	WORD $0x6ee0fa0c // fneg v12.2d, v16.2d
-	WORD $0x6ee9e58f // fcmgt v15.2d, v12.2d, v9.2d
-	VBSL V9.B16, V12.B16, V15.B16
-	WORD $0x6ef0e5e9 // fcmgt v9.2d, v15.2d, v16.2d
-	VBSL V15.B16, V16.B16, V9.B16
-	WORD $0x6e68dc8c // fmul v12.2d, v4.2d, v8.2d
-	WORD $0x6e60ddce // fmul v14.2d, v14.2d, v0.2d
-	WORD $0x4e6ed44f // fadd v15.2d, v2.2d, v14.2d
-	WORD $0x6e6cddec // fmul v12.2d, v15.2d, v12.2d
-	WORD $0x6e68dcef // fmul v15.2d, v7.2d, v8.2d
-	VMOV V5.B16, V16.B16
-	WORD $0x4e66cd90 // fmla v16.2d, v12.2d, v6.2d
-	WORD $0x6e61dd6b // fmul v11.2d, v11.2d, v1.2d
-	WORD $0x6e70dcd0 // fmul v16.2d, v6.2d, v16.2d
-	WORD $0x4e6cd58c // fadd v12.2d, v12.2d, v12.2d
-	FMOVQ 608(R12), F17
-	WORD $0x6e71dc84 // fmul v4.2d, v4.2d, v17.2d
-	VMOV V2.B16, V8.B16
-	WORD $0x4e60cdc8 // fmla v8.2d, v14.2d, v0.2d
-	WORD $0x6e64dd04 // fmul v4.2d, v8.2d, v4.2d
-	WORD $0x4e6bd468 // fadd v8.2d, v3.2d, v11.2d
-	WORD $0x6e6fdd08 // fmul v8.2d, v8.2d, v15.2d
-	VMOV V5.B16, V14.B16
-	WORD $0x4e69cd0e // fmla v14.2d, v8.2d, v9.2d
-	WORD $0x6e6edd2e // fmul v14.2d, v9.2d, v14.2d
-	WORD $0x4e68d508 // fadd v8.2d, v8.2d, v8.2d
-	WORD $0x6e71dce7 // fmul v7.2d, v7.2d, v17.2d
-	VMOV V3.B16, V15.B16
-	WORD $0x4e61cd6f // fmla v15.2d, v11.2d, v1.2d
-	WORD $0x6e67dde7 // fmul v7.2d, v15.2d, v7.2d
-	WORD $0x4e66cc8c // fmla v12.2d, v4.2d, v6.2d
-	VMOV V5.B16, V4.B16
-	WORD $0x4e66cd84 // fmla v4.2d, v12.2d, v6.2d
-	WORD $0x6e64fe04 // fdiv v4.2d, v16.2d, v4.2d
-	WORD $0x4e64d706 // fadd v6.2d, v24.2d, v4.2d
-	WORD $0x4e69cce8 // fmla v8.2d, v7.2d, v9.2d
-	VMOV V5.B16, V7.B16
-	WORD $0x4e69cd07 // fmla v7.2d, v8.2d, v9.2d
-	WORD $0x6e67fdc7 // fdiv v7.2d, v14.2d, v7.2d
-	VMOVI $0, V8.B16
-	WORD $0x6ee8e649 // fcmgt v9.2d, v18.2d, v8.2d
-	VBIF V9.B16, V24.B16, V6.B16
-	WORD $0x4e67d72b // fadd v11.2d, v25.2d, v7.2d
-	FMOVQ 592(R12), F12
-	WORD $0x4e64ce2c // fmla v12.2d, v17.2d, v4.2d
-	VMOV V5.B16, V14.B16
-	WORD $0x4e64cd8e // fmla v14.2d, v12.2d, v4.2d
-	WORD $0x6e64dc4c // fmul v12.2d, v2.2d, v4.2d
-	WORD $0x4e6ecd82 // fmla v2.2d, v12.2d, v14.2d
-	WORD $0x6ee8e668 // fcmgt v8.2d, v19.2d, v8.2d
-	VBIF V8.B16, V25.B16, V11.B16
-	FMOVQ 592(R12), F12
-	WORD $0x4e67ce2c // fmla v12.2d, v17.2d, v7.2d
-	VMOV V5.B16, V14.B16
-	WORD $0x4e67cd8e // fmla v14.2d, v12.2d, v7.2d
-	WORD $0x6e67dc6c // fmul v12.2d, v3.2d, v7.2d
-	WORD $0x4e6ecd83 // fmla v3.2d, v12.2d, v14.2d
-	VBIF V9.B16, V20.B16, V2.B16
-	WORD $0x6e60dc80 // fmul v0.2d, v4.2d, v0.2d
-	FMOVQ 592(R12), F12
-	WORD $0x4e60ce2c // fmla v12.2d, v17.2d, v0.2d
-	VMOV V5.B16, V14.B16
-	WORD $0x4e60cd8e // fmla v14.2d, v12.2d, v0.2d
-	WORD $0x6e60dda0 // fmul v0.2d, v13.2d, v0.2d
-	WORD $0x4e6ecc0d // fmla v13.2d, v0.2d, v14.2d
-	VBIF V8.B16, V22.B16, V3.B16
-	WORD $0x6e61dce0 // fmul v0.2d, v7.2d, v1.2d
-	FMOVQ 592(R12), F1
-	WORD $0x4e60ce21 // fmla v1.2d, v17.2d, v0.2d
-	WORD $0x4e60cc25 // fmla v5.2d, v1.2d, v0.2d
-	WORD $0x6e60dd40 // fmul v0.2d, v10.2d, v0.2d
-	WORD $0x4e65cc0a // fmla v10.2d, v0.2d, v5.2d
-	VBSL V21.B16, V13.B16, V9.B16
-	WORD $0x4ee0f880 // fabs v0.2d, v4.2d
-	FMOVQ 624(R12), F1
-	WORD $0x6ee1e400 // fcmgt v0.2d, v0.2d, v1.2d
-	VAND V18.B16, V0.B16, V18.B16
-	VBSL V23.B16, V10.B16, V8.B16
-	WORD $0x4ee0f8e0 // fabs v0.2d, v7.2d
-	WORD $0x6ee1e400 // fcmgt v0.2d, v0.2d, v1.2d
-	VAND V19.B16, V0.B16, V19.B16
-	VMOV V6.B16, V24.B16
+	WORD $0x4ee0f90b // fabs v11.2d, v8.2d
+	FMOVQ 48(RSP), F13
+	WORD $0x4ee4d5ad // fsub v13.2d, v13.2d, v4.2d
+	FMOVQ 0(R12), F14
+	WORD $0x6eebe5cf // fcmgt v15.2d, v14.2d, v11.2d
+	VBSL V14.B16, V11.B16, V15.B16
+	WORD $0x4ee6d5ab // fsub v11.2d, v13.2d, v6.2d
+	WORD $0x6e6add6b // fmul v11.2d, v11.2d, v10.2d
+	WORD $0x6ee0f9ed // fneg v13.2d, v15.2d
+	WORD $0x6ee9e5b0 // fcmgt v16.2d, v13.2d, v9.2d
+	VBSL V9.B16, V13.B16, V16.B16
+	WORD $0x6eefe609 // fcmgt v9.2d, v16.2d, v15.2d
+	VBSL V16.B16, V15.B16, V9.B16
+	WORD $0x4ee0f90d // fabs v13.2d, v8.2d
+	WORD $0x6eede5cf // fcmgt v15.2d, v14.2d, v13.2d
+	VBSL V14.B16, V13.B16, V15.B16
+	WORD $0x6ee0f9ed // fneg v13.2d, v15.2d
+	WORD $0x6eebe5ae // fcmgt v14.2d, v13.2d, v11.2d
+	VBSL V11.B16, V13.B16, V14.B16
+	WORD $0x6eefe5cb // fcmgt v11.2d, v14.2d, v15.2d
+	VBSL V14.B16, V15.B16, V11.B16
+	WORD $0x6e69dd2d // fmul v13.2d, v9.2d, v9.2d
+	FMOVQ 368(R12), F14
+	WORD $0x6e6edcef // fmul v15.2d, v7.2d, v14.2d
+	WORD $0x6e60dca5 // fmul v5.2d, v5.2d, v0.2d
+	WORD $0x4e65d450 // fadd v16.2d, v2.2d, v5.2d
+	WORD $0x6e6fde0f // fmul v15.2d, v16.2d, v15.2d
+	WORD $0x6e6bdd70 // fmul v16.2d, v11.2d, v11.2d
+	WORD $0x6e6edd51 // fmul v17.2d, v10.2d, v14.2d
+	WORD $0x4e6fd5f2 // fadd v18.2d, v15.2d, v15.2d
+	FMOVQ 576(R12), F19
+	WORD $0x6e73dce7 // fmul v7.2d, v7.2d, v19.2d
 	VMOV V2.B16, V20.B16
-	VMOV V9.B16, V21.B16
-	VMOV V11.B16, V25.B16
-	VMOV V3.B16, V22.B16
-	VMOV V8.B16, V23.B16
+	WORD $0x4e60ccb4 // fmla v20.2d, v5.2d, v0.2d
+	WORD $0x6e67de85 // fmul v5.2d, v20.2d, v7.2d
+	WORD $0x6e61dd87 // fmul v7.2d, v12.2d, v1.2d
+	WORD $0x4e67d4cc // fadd v12.2d, v6.2d, v7.2d
+	WORD $0x6e71dd8c // fmul v12.2d, v12.2d, v17.2d
+	WORD $0x4e6cd591 // fadd v17.2d, v12.2d, v12.2d
+	WORD $0x6e73dd4a // fmul v10.2d, v10.2d, v19.2d
+	VMOV V6.B16, V20.B16
+	WORD $0x4e61ccf4 // fmla v20.2d, v7.2d, v1.2d
+	WORD $0x6e6ade87 // fmul v7.2d, v20.2d, v10.2d
+	WORD $0x6ee0f8a5 // fneg v5.2d, v5.2d
+	WORD $0x4e6fce45 // fmla v5.2d, v18.2d, v15.2d
+	WORD $0x6ee0f9ea // fneg v10.2d, v15.2d
+	WORD $0x4e69ccaa // fmla v10.2d, v5.2d, v9.2d
+	VMOV V9.B16, V5.B16
+	WORD $0x4e6acda5 // fmla v5.2d, v13.2d, v10.2d
+	WORD $0x6ee0f8e7 // fneg v7.2d, v7.2d
+	WORD $0x4e6cce27 // fmla v7.2d, v17.2d, v12.2d
+	WORD $0x6ee0f98a // fneg v10.2d, v12.2d
+	WORD $0x4e6bccea // fmla v10.2d, v7.2d, v11.2d
+	VMOV V11.B16, V7.B16
+	WORD $0x4e6ace07 // fmla v7.2d, v16.2d, v10.2d
+	WORD $0x4e65d7ca // fadd v10.2d, v30.2d, v5.2d
+	VMOVI $0, V12.B16
+	WORD $0x6eece70d // fcmgt v13.2d, v24.2d, v12.2d
+	VBIF V13.B16, V30.B16, V10.B16
+	WORD $0x4e67d7ef // fadd v15.2d, v31.2d, v7.2d
+	VMOV V14.B16, V16.B16
+	WORD $0x4e65ce70 // fmla v16.2d, v19.2d, v5.2d
+	VMOV V8.B16, V17.B16
+	WORD $0x4e65ce11 // fmla v17.2d, v16.2d, v5.2d
+	WORD $0x6e65dc50 // fmul v16.2d, v2.2d, v5.2d
+	WORD $0x4e71ce02 // fmla v2.2d, v16.2d, v17.2d
+	WORD $0x6eece72c // fcmgt v12.2d, v25.2d, v12.2d
+	VBIF V12.B16, V31.B16, V15.B16
+	VMOV V14.B16, V16.B16
+	WORD $0x4e67ce70 // fmla v16.2d, v19.2d, v7.2d
+	VMOV V8.B16, V17.B16
+	WORD $0x4e67ce11 // fmla v17.2d, v16.2d, v7.2d
+	WORD $0x6e67dcd0 // fmul v16.2d, v6.2d, v7.2d
+	WORD $0x4e71ce06 // fmla v6.2d, v16.2d, v17.2d
+	VBIF V13.B16, V26.B16, V2.B16
+	WORD $0x6e60dca0 // fmul v0.2d, v5.2d, v0.2d
+	VMOV V14.B16, V5.B16
+	WORD $0x4e60ce65 // fmla v5.2d, v19.2d, v0.2d
+	VMOV V8.B16, V16.B16
+	WORD $0x4e60ccb0 // fmla v16.2d, v5.2d, v0.2d
+	WORD $0x6e60dc60 // fmul v0.2d, v3.2d, v0.2d
+	WORD $0x4e70cc03 // fmla v3.2d, v0.2d, v16.2d
+	VBIF V12.B16, V28.B16, V6.B16
+	WORD $0x6e61dce0 // fmul v0.2d, v7.2d, v1.2d
+	WORD $0x4e60ce6e // fmla v14.2d, v19.2d, v0.2d
+	WORD $0x4e60cdc8 // fmla v8.2d, v14.2d, v0.2d
+	WORD $0x6e60dc80 // fmul v0.2d, v4.2d, v0.2d
+	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
+	VBSL V27.B16, V3.B16, V13.B16
+	WORD $0x4ee0f920 // fabs v0.2d, v9.2d
+	FMOVQ 592(R12), F1
+	WORD $0x6ee1e400 // fcmgt v0.2d, v0.2d, v1.2d
+	VAND V24.B16, V0.B16, V24.B16
+	VBSL V29.B16, V4.B16, V12.B16
+	WORD $0x4ee0f960 // fabs v0.2d, v11.2d
+	WORD $0x6ee1e400 // fcmgt v0.2d, v0.2d, v1.2d
+	VAND V25.B16, V0.B16, V25.B16
+	VMOV V10.B16, V30.B16
+	VMOV V2.B16, V26.B16
+	VMOV V13.B16, V27.B16
+	VMOV V15.B16, V31.B16
+	VMOV V6.B16, V28.B16
+	VMOV V12.B16, V29.B16
 	VMOVI $0, V0.B16
-	WORD $0x6ee0e641 // fcmgt v1.2d, v18.2d, v0.2d
-	WORD $0x6ee0e660 // fcmgt v0.2d, v19.2d, v0.2d
+	WORD $0x6ee0e701 // fcmgt v1.2d, v24.2d, v0.2d
+	WORD $0x6ee0e720 // fcmgt v0.2d, v25.2d, v0.2d
 	VORR V0.B16, V1.B16, V0.B16
 	VMOV V0.D[0], R11
 	VMOV V0.D[1], R14
@@ -5906,22 +4756,22 @@ loop1:
 	BLT loop1
 
 end1:
-	WORD $0x6ef4e6a0 // fcmgt v0.2d, v21.2d, v20.2d
+	WORD $0x6efae760 // fcmgt v0.2d, v27.2d, v26.2d
 	VMOV V0.B16, V1.B16
-	VBSL V21.B16, V20.B16, V1.B16
-	FMOVQ 80(RSP), F2
+	VBSL V27.B16, V26.B16, V1.B16
+	FMOVQ 176(RSP), F2
 	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
-	WORD $0x6ef6e6e2 // fcmgt v2.2d, v23.2d, v22.2d
+	WORD $0x6efce7a2 // fcmgt v2.2d, v29.2d, v28.2d
 	VMOV V2.B16, V3.B16
-	VBSL V23.B16, V22.B16, V3.B16
-	FMOVQ 64(RSP), F4
+	VBSL V29.B16, V28.B16, V3.B16
+	FMOVQ 160(RSP), F4
 	WORD $0x4ee1d484 // fsub v4.2d, v4.2d, v1.2d
 	VMOV V0.B16, V5.B16
 	VBSL V1.B16, V4.B16, V5.B16
 	VBSL V4.B16, V1.B16, V0.B16
-	FMOVQ 128(RSP), F1
+	FMOVQ 224(RSP), F1
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	FMOVQ 112(RSP), F3
+	FMOVQ 208(RSP), F3
 	WORD $0x4ee1d463 // fsub v3.2d, v3.2d, v1.2d
 	VMOV V2.B16, V4.B16
 	VBSL V1.B16, V3.B16, V4.B16
@@ -5937,7 +4787,7 @@ end1:
 	WORD $0x6ee1e461 // fcmgt v1.2d, v3.2d, v1.2d
 	VBSL V2.B16, V4.B16, V1.B16
 	FMOVQ 0(R0), F2
-	FMOVQ 1712(R12), F4
+	FMOVQ 1664(R12), F4
 	VAND V4.B16, V2.B16, V5.B16
 	VORR V5.B16, V0.B16, V0.B16
 	WORD $0x4ee0f821 // fabs v1.2d, v1.2d
@@ -5945,23 +4795,23 @@ end1:
 	FMOVQ 16(R0), F5
 	VAND V4.B16, V5.B16, V4.B16
 	VORR V4.B16, V1.B16, V1.B16
-	FMOVQ 16(RSP), F4
+	FMOVQ 112(RSP), F4
 	WORD $0x6ee3e484 // fcmgt v4.2d, v4.2d, v3.2d
 	FMOVQ 0(R12), F6
-	FMOVQ 48(RSP), F7
+	FMOVQ 144(RSP), F7
 	WORD $0x6e67e4c7 // fcmge v7.2d, v6.2d, v7.2d
 	VAND V7.B16, V4.B16, V4.B16
 	VBSL V2.B16, V0.B16, V4.B16
 	WORD $0x4e63d420 // fadd v0.2d, v1.2d, v3.2d
-	FMOVQ 32(RSP), F1
+	FMOVQ 128(RSP), F1
 	WORD $0x6ee3e421 // fcmgt v1.2d, v1.2d, v3.2d
-	FMOVQ 96(RSP), F2
+	FMOVQ 192(RSP), F2
 	WORD $0x6e62e4c2 // fcmge v2.2d, v6.2d, v2.2d
 	VAND V2.B16, V1.B16, V1.B16
 	VBSL V5.B16, V0.B16, V1.B16
 	FMOVQ 32(R0), F0
 	WORD $0x6e63e400 // fcmge v0.2d, v0.2d, v3.2d
-	FMOVQ 640(R12), F2
+	FMOVQ 608(R12), F2
 	VBSL V2.B16, V4.B16, V0.B16
 	FMOVQ F0, 64(R0)
 	FMOVQ 48(R0), F0
@@ -5975,7 +4825,7 @@ end1:
 	RET
 
 // func convexPowerFloat32NEON(tile []float32, shared []float32, pairs []int32, n int, size int, tiles int)
-TEXT ·convexPowerFloat32NEON(SB), $224-96
+TEXT ·convexPowerFloat32NEON(SB), $240-96
 	MOVD $constants<>(SB), R12
 	MOVD tile_base+0(FP), R0
 	MOVD shared_base+24(FP), R1
@@ -5987,34 +4837,34 @@ TEXT ·convexPowerFloat32NEON(SB), $224-96
 tile:
 	FMOVQ 0(R0), F0
 	WORD $0x4ea0f800 // fabs v0.4s, v0.4s
-	FMOVQ 656(R12), F1
+	FMOVQ 624(R12), F1
 	WORD $0x6ea1e402 // fcmgt v2.4s, v0.4s, v1.4s
 	VBSL V0.B16, V1.B16, V2.B16
 	FMOVQ 16(R0), F3
-	FMOVQ 672(R12), F4
+	FMOVQ 640(R12), F4
 	WORD $0x6ea2e485 // fcmgt v5.4s, v4.4s, v2.4s
 	VBSL V2.B16, V4.B16, V5.B16
 	WORD $0x4ea0f862 // fabs v2.4s, v3.4s
 	WORD $0x6ea1e443 // fcmgt v3.4s, v2.4s, v1.4s
 	VBSL V2.B16, V1.B16, V3.B16
-	FMOVQ 784(R12), F6
+	FMOVQ 752(R12), F6
 	WORD $0x6ea5e4c7 // fcmgt v7.4s, v6.4s, v5.4s
-	FMOVQ 800(R12), F8
-	FMOVQ 816(R12), F9
+	FMOVQ 768(R12), F8
+	FMOVQ 784(R12), F9
 	VBIF V7.B16, V9.B16, V8.B16
 	WORD $0x6ea3e48a // fcmgt v10.4s, v4.4s, v3.4s
 	VBSL V3.B16, V4.B16, V10.B16
 	WORD $0x6e28dca3 // fmul v3.4s, v5.4s, v8.4s
-	FMOVQ 832(R12), F8
+	FMOVQ 800(R12), F8
 	VAND V8.B16, V3.B16, V11.B16
 	WORD $0x6eaae4cc // fcmgt v12.4s, v6.4s, v10.4s
 	VORR V9.B16, V11.B16, V11.B16
-	FMOVQ 800(R12), F13
+	FMOVQ 768(R12), F13
 	VBIF V12.B16, V9.B16, V13.B16
-	FMOVQ 1728(R12), F14
+	FMOVQ 1680(R12), F14
 	WORD $0x6e2ee56f // fcmge v15.4s, v11.4s, v14.4s
 	WORD $0x6e2ddd4d // fmul v13.4s, v10.4s, v13.4s
-	FMOVQ 1744(R12), F16
+	FMOVQ 1696(R12), F16
 	VBIF V15.B16, V9.B16, V16.B16
 	WORD $0x4eb0d571 // fsub v17.4s, v11.4s, v16.4s
 	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
@@ -6022,654 +4872,634 @@ tile:
 	VAND V8.B16, V13.B16, V16.B16
 	VORR V9.B16, V16.B16, V16.B16
 	WORD $0x6e2ee611 // fcmge v17.4s, v16.4s, v14.4s
-	FMOVQ 1744(R12), F14
-	VBIF V17.B16, V9.B16, V14.B16
-	WORD $0x4eaed608 // fsub v8.4s, v16.4s, v14.4s
-	WORD $0x4e2ed60e // fadd v14.4s, v16.4s, v14.4s
-	WORD $0x6e2efd08 // fdiv v8.4s, v8.4s, v14.4s
-	WORD $0x6e2bdd6e // fmul v14.4s, v11.4s, v11.4s
-	FMOVQ 1760(R12), F16
-	FMOVQ 1776(R12), F6
-	WORD $0x4e2eccd0 // fmla v16.4s, v6.4s, v14.4s
-	FMOVQ 1792(R12), F4
-	WORD $0x4e2ece04 // fmla v4.4s, v16.4s, v14.4s
-	FMOVQ 1808(R12), F16
-	WORD $0x4e2ecc90 // fmla v16.4s, v4.4s, v14.4s
-	VMOVI $0, V4.B16
-	WORD $0x4e30cd64 // fmla v4.4s, v11.4s, v16.4s
-	WORD $0x6e28dd0b // fmul v11.4s, v8.4s, v8.4s
-	FMOVQ 1760(R12), F14
-	WORD $0x4e2bccce // fmla v14.4s, v6.4s, v11.4s
-	FMOVQ 1792(R12), F16
-	WORD $0x4e2bcdd0 // fmla v16.4s, v14.4s, v11.4s
-	FMOVQ 1808(R12), F14
-	WORD $0x4e2bce0e // fmla v14.4s, v16.4s, v11.4s
+	FMOVQ 1696(R12), F18
+	VBIF V17.B16, V9.B16, V18.B16
+	WORD $0x4eb2d613 // fsub v19.4s, v16.4s, v18.4s
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	WORD $0x6e30fe70 // fdiv v16.4s, v19.4s, v16.4s
+	WORD $0x6e2bdd72 // fmul v18.4s, v11.4s, v11.4s
+	FMOVQ 1712(R12), F19
+	FMOVQ 1728(R12), F20
+	WORD $0x4e32ce93 // fmla v19.4s, v20.4s, v18.4s
+	FMOVQ 1744(R12), F21
+	WORD $0x4e32ce75 // fmla v21.4s, v19.4s, v18.4s
+	FMOVQ 1760(R12), F19
+	WORD $0x4e32ceb3 // fmla v19.4s, v21.4s, v18.4s
+	VMOVI $0, V18.B16
+	WORD $0x4e33cd72 // fmla v18.4s, v11.4s, v19.4s
+	WORD $0x6e30de0b // fmul v11.4s, v16.4s, v16.4s
+	FMOVQ 1712(R12), F19
+	WORD $0x4e2bce93 // fmla v19.4s, v20.4s, v11.4s
+	FMOVQ 1744(R12), F21
+	WORD $0x4e2bce75 // fmla v21.4s, v19.4s, v11.4s
+	FMOVQ 1760(R12), F19
+	WORD $0x4e2bceb3 // fmla v19.4s, v21.4s, v11.4s
 	VMOVI $0, V11.B16
-	WORD $0x4e2ecd0b // fmla v11.4s, v8.4s, v14.4s
+	WORD $0x4e33ce0b // fmla v11.4s, v16.4s, v19.4s
 	ADD $52, R1, R11
-	VLD1R (R11), [V8.S4]
+	VLD1R (R11), [V16.S4]
+	ADD $56, R1, R11
+	VLD1R (R11), [V19.S4]
+	WORD $0x4e33d615 // fadd v21.4s, v16.4s, v19.4s
+	WORD $0x6e32deb2 // fmul v18.4s, v21.4s, v18.4s
+	VUSHR $23, V3.S4, V3.S4
+	FMOVQ 848(R12), F21
+	VORR V21.B16, V3.B16, V3.B16
+	FMOVQ 736(R12), F22
+	FMOVQ 864(R12), F23
+	VBSL V22.B16, V23.B16, V7.B16
+	ADD $52, R1, R11
+	VLD1R (R11), [V20.S4]
 	ADD $56, R1, R11
 	VLD1R (R11), [V14.S4]
-	WORD $0x4e2ed510 // fadd v16.4s, v8.4s, v14.4s
-	WORD $0x6e24de04 // fmul v4.4s, v16.4s, v4.4s
-	VUSHR $23, V3.S4, V3.S4
-	FMOVQ 880(R12), F16
-	VORR V16.B16, V3.B16, V3.B16
-	FMOVQ 768(R12), F6
-	FMOVQ 896(R12), F9
-	VBSL V6.B16, V9.B16, V7.B16
-	ADD $52, R1, R11
-	VLD1R (R11), [V1.S4]
-	ADD $56, R1, R11
-	VLD1R (R11), [V6.S4]
-	WORD $0x4e26d429 // fadd v9.4s, v1.4s, v6.4s
-	WORD $0x6e2bdd29 // fmul v9.4s, v9.4s, v11.4s
+	WORD $0x4e2ed688 // fadd v8.4s, v20.4s, v14.4s
+	WORD $0x6e2bdd08 // fmul v8.4s, v8.4s, v11.4s
 	VUSHR $23, V13.S4, V11.S4
-	VORR V16.B16, V11.B16, V11.B16
-	FMOVQ 768(R12), F13
-	FMOVQ 896(R12), F16
-	VBSL V13.B16, V16.B16, V12.B16
+	VORR V21.B16, V11.B16, V11.B16
+	VBSL V22.B16, V23.B16, V12.B16
 	WORD $0x4ea7d463 // fsub v3.4s, v3.4s, v7.4s
-	FMOVQ 656(R12), F7
-	WORD $0x6e25e4ed // fcmge v13.4s, v7.4s, v5.4s
-	VBSL V5.B16, V3.B16, V13.B16
-	FMOVQ 816(R12), F3
-	VAND V3.B16, V15.B16, V5.B16
-	WORD $0x4e25d5a5 // fadd v5.4s, v13.4s, v5.4s
-	WORD $0x4eacd56b // fsub v11.4s, v11.4s, v12.4s
-	WORD $0x6e2ae4ec // fcmge v12.4s, v7.4s, v10.4s
-	VBSL V10.B16, V11.B16, V12.B16
-	VAND V3.B16, V17.B16, V10.B16
-	WORD $0x4e2ad58a // fadd v10.4s, v12.4s, v10.4s
-	WORD $0x4e2ecca4 // fmla v4.4s, v5.4s, v14.4s
+	WORD $0x6e25e427 // fcmge v7.4s, v1.4s, v5.4s
+	VBSL V5.B16, V3.B16, V7.B16
+	VAND V9.B16, V15.B16, V3.B16
+	WORD $0x4e23d4e3 // fadd v3.4s, v7.4s, v3.4s
+	WORD $0x4eacd565 // fsub v5.4s, v11.4s, v12.4s
+	WORD $0x6e2ae427 // fcmge v7.4s, v1.4s, v10.4s
+	VBSL V10.B16, V5.B16, V7.B16
+	VAND V9.B16, V17.B16, V5.B16
+	WORD $0x4e25d4e5 // fadd v5.4s, v7.4s, v5.4s
+	WORD $0x4e33cc72 // fmla v18.4s, v3.4s, v19.4s
+	ADD $36, R1, R11
+	VLD1R (R11), [V7.S4]
+	FMOVQ 32(R0), F10
+	WORD $0x6e2adce7 // fmul v7.4s, v7.4s, v10.4s
+	WORD $0x4e2ecca8 // fmla v8.4s, v5.4s, v14.4s
+	VMOVI $0, V10.B16
+	WORD $0x6eaae4eb // fcmgt v11.4s, v7.4s, v10.4s
+	VAND V7.B16, V11.B16, V7.B16
 	ADD $36, R1, R11
 	VLD1R (R11), [V11.S4]
-	FMOVQ 32(R0), F12
+	FMOVQ 48(R0), F12
 	WORD $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
-	WORD $0x4e26cd49 // fmla v9.4s, v10.4s, v6.4s
-	VMOVI $0, V6.B16
-	WORD $0x6ea6e56c // fcmgt v12.4s, v11.4s, v6.4s
-	VAND V11.B16, V12.B16, V11.B16
-	ADD $36, R1, R11
+	WORD $0x6ea1e4ec // fcmgt v12.4s, v7.4s, v1.4s
+	VBSL V7.B16, V1.B16, V12.B16
+	WORD $0x6eaae56d // fcmgt v13.4s, v11.4s, v10.4s
+	VAND V11.B16, V13.B16, V11.B16
+	WORD $0x6eace48d // fcmgt v13.4s, v4.4s, v12.4s
+	VBSL V12.B16, V4.B16, V13.B16
+	WORD $0x6ea1e56c // fcmgt v12.4s, v11.4s, v1.4s
+	VBSL V11.B16, V1.B16, V12.B16
+	WORD $0x6eade4ce // fcmgt v14.4s, v6.4s, v13.4s
+	FMOVQ 768(R12), F15
+	VBIF V14.B16, V9.B16, V15.B16
+	WORD $0x6eace491 // fcmgt v17.4s, v4.4s, v12.4s
+	VBSL V12.B16, V4.B16, V17.B16
+	WORD $0x6e2fdda4 // fmul v4.4s, v13.4s, v15.4s
+	FMOVQ 800(R12), F12
+	VAND V12.B16, V4.B16, V15.B16
+	WORD $0x6eb1e4d3 // fcmgt v19.4s, v6.4s, v17.4s
+	VORR V9.B16, V15.B16, V15.B16
+	FMOVQ 768(R12), F6
+	VBIF V19.B16, V9.B16, V6.B16
+	FMOVQ 1680(R12), F1
+	WORD $0x6e21e5f6 // fcmge v22.4s, v15.4s, v1.4s
+	WORD $0x6e26de26 // fmul v6.4s, v17.4s, v6.4s
+	FMOVQ 1696(R12), F23
+	VBIF V22.B16, V9.B16, V23.B16
+	WORD $0x4eb7d5f5 // fsub v21.4s, v15.4s, v23.4s
+	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
+	WORD $0x6e2ffeaf // fdiv v15.4s, v21.4s, v15.4s
+	VAND V12.B16, V6.B16, V21.B16
+	VORR V9.B16, V21.B16, V21.B16
+	WORD $0x6e21e6a1 // fcmge v1.4s, v21.4s, v1.4s
+	FMOVQ 1696(R12), F23
+	VBIF V1.B16, V9.B16, V23.B16
+	WORD $0x4eb7d6ac // fsub v12.4s, v21.4s, v23.4s
+	WORD $0x4e37d6b5 // fadd v21.4s, v21.4s, v23.4s
+	WORD $0x6e35fd8c // fdiv v12.4s, v12.4s, v21.4s
+	WORD $0x6e2fddf5 // fmul v21.4s, v15.4s, v15.4s
+	FMOVQ 1712(R12), F23
+	FMOVQ 1728(R12), F9
+	WORD $0x4e35cd37 // fmla v23.4s, v9.4s, v21.4s
+	FMOVQ 1744(R12), F9
+	WORD $0x4e35cee9 // fmla v9.4s, v23.4s, v21.4s
+	FMOVQ 1760(R12), F23
+	WORD $0x4e35cd37 // fmla v23.4s, v9.4s, v21.4s
+	VMOV V10.B16, V9.B16
+	WORD $0x4e37cde9 // fmla v9.4s, v15.4s, v23.4s
+	WORD $0x6e2cdd8f // fmul v15.4s, v12.4s, v12.4s
+	FMOVQ 1712(R12), F21
+	FMOVQ 1728(R12), F23
+	WORD $0x4e2fcef5 // fmla v21.4s, v23.4s, v15.4s
+	FMOVQ 1744(R12), F23
+	WORD $0x4e2fceb7 // fmla v23.4s, v21.4s, v15.4s
+	FMOVQ 1760(R12), F21
+	WORD $0x4e2fcef5 // fmla v21.4s, v23.4s, v15.4s
+	VMOV V10.B16, V15.B16
+	WORD $0x4e35cd8f // fmla v15.4s, v12.4s, v21.4s
+	WORD $0x4e29d649 // fadd v9.4s, v18.4s, v9.4s
+	ADD $60, R1, R11
 	VLD1R (R11), [V12.S4]
-	FMOVQ 48(R0), F13
-	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
-	WORD $0x6ea7e56d // fcmgt v13.4s, v11.4s, v7.4s
-	VBSL V11.B16, V7.B16, V13.B16
-	WORD $0x6ea6e58e // fcmgt v14.4s, v12.4s, v6.4s
-	VAND V12.B16, V14.B16, V12.B16
-	FMOVQ 672(R12), F14
-	WORD $0x6eade5cf // fcmgt v15.4s, v14.4s, v13.4s
-	VBSL V13.B16, V14.B16, V15.B16
-	WORD $0x6ea7e58d // fcmgt v13.4s, v12.4s, v7.4s
-	VBSL V12.B16, V7.B16, V13.B16
-	FMOVQ 784(R12), F17
-	WORD $0x6eafe627 // fcmgt v7.4s, v17.4s, v15.4s
-	FMOVQ 800(R12), F16
-	VBIF V7.B16, V3.B16, V16.B16
-	WORD $0x6eade5c6 // fcmgt v6.4s, v14.4s, v13.4s
-	VBSL V13.B16, V14.B16, V6.B16
-	WORD $0x6e30dded // fmul v13.4s, v15.4s, v16.4s
-	FMOVQ 832(R12), F14
-	VAND V14.B16, V13.B16, V16.B16
-	WORD $0x6ea6e62e // fcmgt v14.4s, v17.4s, v6.4s
-	VORR V3.B16, V16.B16, V16.B16
-	FMOVQ 800(R12), F17
-	VBIF V14.B16, V3.B16, V17.B16
-	FMOVQ 1728(R12), F3
-	FMOVQ F12, 144(RSP)
-	WORD $0x6e23e60c // fcmge v12.4s, v16.4s, v3.4s
-	WORD $0x6e31dcd1 // fmul v17.4s, v6.4s, v17.4s
-	FMOVQ 1744(R12), F3
-	FMOVQ F11, 160(RSP)
-	FMOVQ 816(R12), F11
-	VBIF V12.B16, V11.B16, V3.B16
-	WORD $0x4ea3d60b // fsub v11.4s, v16.4s, v3.4s
-	WORD $0x4e23d603 // fadd v3.4s, v16.4s, v3.4s
-	WORD $0x6e23fd63 // fdiv v3.4s, v11.4s, v3.4s
-	FMOVQ 832(R12), F11
-	VAND V11.B16, V17.B16, V16.B16
-	FMOVQ 816(R12), F11
-	VORR V11.B16, V16.B16, V16.B16
-	FMOVQ 1728(R12), F11
-	WORD $0x6e2be60b // fcmge v11.4s, v16.4s, v11.4s
-	FMOVQ F2, 176(RSP)
-	FMOVQ 1744(R12), F2
-	FMOVQ F0, 192(RSP)
-	FMOVQ 816(R12), F0
-	VBIF V11.B16, V0.B16, V2.B16
-	WORD $0x4ea2d600 // fsub v0.4s, v16.4s, v2.4s
-	WORD $0x4e22d602 // fadd v2.4s, v16.4s, v2.4s
-	WORD $0x6e22fc00 // fdiv v0.4s, v0.4s, v2.4s
-	WORD $0x6e23dc62 // fmul v2.4s, v3.4s, v3.4s
-	FMOVQ 1760(R12), F16
-	FMOVQ F1, 208(RSP)
-	FMOVQ 1776(R12), F1
-	WORD $0x4e22cc30 // fmla v16.4s, v1.4s, v2.4s
-	FMOVQ 1792(R12), F1
-	WORD $0x4e22ce01 // fmla v1.4s, v16.4s, v2.4s
-	FMOVQ 1808(R12), F16
-	WORD $0x4e22cc30 // fmla v16.4s, v1.4s, v2.4s
-	VMOVI $0, V1.B16
-	WORD $0x4e30cc61 // fmla v1.4s, v3.4s, v16.4s
-	WORD $0x6e20dc02 // fmul v2.4s, v0.4s, v0.4s
-	FMOVQ 1760(R12), F3
-	FMOVQ 1776(R12), F16
-	WORD $0x4e22ce03 // fmla v3.4s, v16.4s, v2.4s
-	FMOVQ 1792(R12), F16
-	WORD $0x4e22cc70 // fmla v16.4s, v3.4s, v2.4s
-	FMOVQ 1808(R12), F3
-	WORD $0x4e22ce03 // fmla v3.4s, v16.4s, v2.4s
-	VMOVI $0, V2.B16
-	WORD $0x4e23cc02 // fmla v2.4s, v0.4s, v3.4s
-	WORD $0x4e21d480 // fadd v0.4s, v4.4s, v1.4s
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	VUSHR $23, V4.S4, V4.S4
+	FMOVQ 848(R12), F12
+	VORR V12.B16, V4.B16, V4.B16
+	FMOVQ 736(R12), F18
+	FMOVQ 864(R12), F21
+	VBSL V18.B16, V21.B16, V14.B16
+	WORD $0x4e2fd508 // fadd v8.4s, v8.4s, v15.4s
 	ADD $60, R1, R11
-	VLD1R (R11), [V1.S4]
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	VUSHR $23, V13.S4, V1.S4
-	FMOVQ 880(R12), F3
-	VORR V3.B16, V1.B16, V1.B16
-	FMOVQ 768(R12), F4
-	FMOVQ 896(R12), F13
-	VBSL V4.B16, V13.B16, V7.B16
-	WORD $0x4e22d522 // fadd v2.4s, v9.4s, v2.4s
-	ADD $60, R1, R11
-	VLD1R (R11), [V9.S4]
-	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
-	VUSHR $23, V17.S4, V9.S4
-	VORR V3.B16, V9.B16, V9.B16
-	VBSL V4.B16, V13.B16, V14.B16
-	WORD $0x4ea7d421 // fsub v1.4s, v1.4s, v7.4s
-	FMOVQ 656(R12), F7
-	WORD $0x6e2fe4f0 // fcmge v16.4s, v7.4s, v15.4s
-	VBSL V15.B16, V1.B16, V16.B16
-	FMOVQ 816(R12), F1
-	VAND V1.B16, V12.B16, V12.B16
-	WORD $0x4e2cd60c // fadd v12.4s, v16.4s, v12.4s
-	WORD $0x4eaed529 // fsub v9.4s, v9.4s, v14.4s
-	WORD $0x6e26e4ee // fcmge v14.4s, v7.4s, v6.4s
-	VBSL V6.B16, V9.B16, V14.B16
-	VAND V1.B16, V11.B16, V6.B16
-	WORD $0x4e26d5c6 // fadd v6.4s, v14.4s, v6.4s
-	WORD $0x6e28dca5 // fmul v5.4s, v5.4s, v8.4s
-	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
-	VMOVI $0, V8.B16
-	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
-	WORD $0x4e20d4a0 // fadd v0.4s, v5.4s, v0.4s
-	FMOVQ 208(RSP), F5
-	WORD $0x6e25dd45 // fmul v5.4s, v10.4s, v5.4s
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
-	WORD $0x4e22d4a2 // fadd v2.4s, v5.4s, v2.4s
-	FMOVQ 912(R12), F5
-	WORD $0x6e25dc00 // fmul v0.4s, v0.4s, v5.4s
-	ADD $40, R1, R11
-	VLD1R (R11), [V6.S4]
-	WORD $0x6e26dc00 // fmul v0.4s, v0.4s, v6.4s
-	ADD $48, R1, R11
-	VLD1R (R11), [V6.S4]
-	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
-	FMOVQ 1824(R12), F9
-	WORD $0x6e29dcca // fmul v10.4s, v6.4s, v9.4s
-	WORD $0x6eaae40b // fcmgt v11.4s, v0.4s, v10.4s
-	VBSL V0.B16, V10.B16, V11.B16
-	ADD $40, R1, R11
-	VLD1R (R11), [V0.S4]
-	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
-	ADD $48, R1, R11
-	VLD1R (R11), [V2.S4]
-	WORD $0x6e26fd66 // fdiv v6.4s, v11.4s, v6.4s
-	WORD $0x6e29dc49 // fmul v9.4s, v2.4s, v9.4s
-	WORD $0x6ea9e40a // fcmgt v10.4s, v0.4s, v9.4s
-	VBSL V0.B16, V9.B16, V10.B16
-	ADD $44, R1, R11
-	VLD1R (R11), [V0.S4]
-	WORD $0x4ea6d406 // fsub v6.4s, v0.4s, v6.4s
-	FMOVQ 784(R12), F9
-	WORD $0x6ea6e52c // fcmgt v12.4s, v9.4s, v6.4s
-	WORD $0x6e22fd42 // fdiv v2.4s, v10.4s, v2.4s
-	FMOVQ 800(R12), F14
-	VBIF V12.B16, V1.B16, V14.B16
-	ADD $44, R1, R11
 	VLD1R (R11), [V15.S4]
-	WORD $0x6e2edcce // fmul v14.4s, v6.4s, v14.4s
-	WORD $0x4ea2d5e2 // fsub v2.4s, v15.4s, v2.4s
-	FMOVQ 832(R12), F16
-	VAND V16.B16, V14.B16, V17.B16
-	WORD $0x6ea2e525 // fcmgt v5.4s, v9.4s, v2.4s
-	VORR V1.B16, V17.B16, V17.B16
-	FMOVQ 800(R12), F9
-	VBIF V5.B16, V1.B16, V9.B16
-	WORD $0x4ea1d631 // fsub v17.4s, v17.4s, v1.4s
-	WORD $0x6e29dc49 // fmul v9.4s, v2.4s, v9.4s
-	FMOVQ 848(R12), F7
-	FMOVQ 864(R12), F1
-	WORD $0x4e31cc27 // fmla v7.4s, v1.4s, v17.4s
-	VMOV V8.B16, V1.B16
-	WORD $0x4e31cce1 // fmla v1.4s, v7.4s, v17.4s
-	VUSHR $23, V14.S4, V7.S4
-	VORR V3.B16, V7.B16, V7.B16
-	VBSL V4.B16, V13.B16, V12.B16
-	VAND V16.B16, V9.B16, V14.B16
-	FMOVQ 816(R12), F16
-	VORR V16.B16, V14.B16, V14.B16
-	WORD $0x4eb0d5ce // fsub v14.4s, v14.4s, v16.4s
-	FMOVQ 848(R12), F17
-	FMOVQ 864(R12), F16
-	WORD $0x4e2ece11 // fmla v17.4s, v16.4s, v14.4s
-	VMOV V8.B16, V16.B16
-	WORD $0x4e2ece30 // fmla v16.4s, v17.4s, v14.4s
-	VUSHR $23, V9.S4, V9.S4
-	VORR V3.B16, V9.B16, V9.B16
-	VBSL V4.B16, V13.B16, V5.B16
-	WORD $0x4eacd4e7 // fsub v7.4s, v7.4s, v12.4s
-	FMOVQ 656(R12), F12
-	WORD $0x6e26e58e // fcmge v14.4s, v12.4s, v6.4s
-	VBSL V6.B16, V7.B16, V14.B16
-	FMOVQ 912(R12), F7
-	WORD $0x4e27cdc1 // fmla v1.4s, v14.4s, v7.4s
-	WORD $0x4ea5d525 // fsub v5.4s, v9.4s, v5.4s
-	WORD $0x6e22e589 // fcmge v9.4s, v12.4s, v2.4s
-	VBSL V2.B16, V5.B16, V9.B16
-	WORD $0x4e27cd30 // fmla v16.4s, v9.4s, v7.4s
-	FMOVQ 816(R12), F5
-	WORD $0x4e25d4c7 // fadd v7.4s, v6.4s, v5.4s
-	WORD $0x6e27fc27 // fdiv v7.4s, v1.4s, v7.4s
-	WORD $0x4ea7d421 // fsub v1.4s, v1.4s, v7.4s
-	FMOVQ 928(R12), F7
-	FMOVQ 944(R12), F9
-	WORD $0x4e29ccc7 // fmla v7.4s, v6.4s, v9.4s
-	WORD $0x4e25d44e // fadd v14.4s, v2.4s, v5.4s
-	WORD $0x6e2efe0e // fdiv v14.4s, v16.4s, v14.4s
-	WORD $0x4eaed60e // fsub v14.4s, v16.4s, v14.4s
-	WORD $0x6ea7e510 // fcmgt v16.4s, v8.4s, v7.4s
-	VBSL V7.B16, V8.B16, V16.B16
-	WORD $0x6e30de07 // fmul v7.4s, v16.4s, v16.4s
-	WORD $0x6e27dce7 // fmul v7.4s, v7.4s, v7.4s
-	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
-	WORD $0x6ea5e4c6 // fcmgt v6.4s, v6.4s, v5.4s
-	VBSL V7.B16, V1.B16, V6.B16
-	FMOVQ 928(R12), F1
-	WORD $0x4e29cc41 // fmla v1.4s, v2.4s, v9.4s
-	WORD $0x6ea1e507 // fcmgt v7.4s, v8.4s, v1.4s
-	VBSL V1.B16, V8.B16, V7.B16
-	WORD $0x6e27dce1 // fmul v1.4s, v7.4s, v7.4s
+	WORD $0x4e2fd508 // fadd v8.4s, v8.4s, v15.4s
+	VUSHR $23, V6.S4, V6.S4
+	VORR V12.B16, V6.B16, V6.B16
+	VBSL V18.B16, V21.B16, V19.B16
+	WORD $0x4eaed484 // fsub v4.4s, v4.4s, v14.4s
+	FMOVQ 624(R12), F14
+	WORD $0x6e2de5cf // fcmge v15.4s, v14.4s, v13.4s
+	VBSL V13.B16, V4.B16, V15.B16
+	FMOVQ 784(R12), F4
+	VAND V4.B16, V22.B16, V13.B16
+	WORD $0x4e2dd5ed // fadd v13.4s, v15.4s, v13.4s
+	WORD $0x4eb3d4c6 // fsub v6.4s, v6.4s, v19.4s
+	WORD $0x6e31e5cf // fcmge v15.4s, v14.4s, v17.4s
+	VBSL V17.B16, V6.B16, V15.B16
+	VAND V4.B16, V1.B16, V1.B16
+	WORD $0x4e21d5e1 // fadd v1.4s, v15.4s, v1.4s
+	WORD $0x6e30dc63 // fmul v3.4s, v3.4s, v16.4s
+	WORD $0x4e2dd463 // fadd v3.4s, v3.4s, v13.4s
+	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	WORD $0x6e34dca5 // fmul v5.4s, v5.4s, v20.4s
+	WORD $0x4e21d4a1 // fadd v1.4s, v5.4s, v1.4s
+	WORD $0x4e2ad421 // fadd v1.4s, v1.4s, v10.4s
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	FMOVQ 880(R12), F5
+	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
+	ADD $40, R1, R11
+	VLD1R (R11), [V6.S4]
+	WORD $0x6e26dc63 // fmul v3.4s, v3.4s, v6.4s
+	ADD $48, R1, R11
+	VLD1R (R11), [V6.S4]
+	FMOVQ 1776(R12), F8
+	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
+	WORD $0x6ea6e469 // fcmgt v9.4s, v3.4s, v6.4s
+	VBSL V3.B16, V6.B16, V9.B16
+	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	ADD $40, R1, R11
+	VLD1R (R11), [V3.S4]
+	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	ADD $48, R1, R11
+	VLD1R (R11), [V3.S4]
+	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
+	WORD $0x6ea3e426 // fcmgt v6.4s, v1.4s, v3.4s
+	VBSL V1.B16, V3.B16, V6.B16
+	ADD $64, R1, R11
+	VLD1R (R11), [V1.S4]
+	WORD $0x6e21dd21 // fmul v1.4s, v9.4s, v1.4s
+	ADD $44, R1, R11
+	VLD1R (R11), [V3.S4]
+	WORD $0x4ea1d461 // fsub v1.4s, v3.4s, v1.4s
+	ADD $64, R1, R11
+	VLD1R (R11), [V8.S4]
+	FMOVQ 752(R12), F13
+	WORD $0x6ea1e5af // fcmgt v15.4s, v13.4s, v1.4s
+	WORD $0x6e28dcc8 // fmul v8.4s, v6.4s, v8.4s
+	FMOVQ 768(R12), F16
+	VBIF V15.B16, V4.B16, V16.B16
+	ADD $44, R1, R11
+	VLD1R (R11), [V17.S4]
+	WORD $0x6e30dc30 // fmul v16.4s, v1.4s, v16.4s
+	WORD $0x4ea8d628 // fsub v8.4s, v17.4s, v8.4s
+	FMOVQ 800(R12), F19
+	VAND V19.B16, V16.B16, V20.B16
+	WORD $0x6ea8e5b6 // fcmgt v22.4s, v13.4s, v8.4s
+	VORR V4.B16, V20.B16, V20.B16
+	FMOVQ 768(R12), F23
+	VBIF V22.B16, V4.B16, V23.B16
+	WORD $0x4ea4d694 // fsub v20.4s, v20.4s, v4.4s
+	WORD $0x6e37dd17 // fmul v23.4s, v8.4s, v23.4s
+	FMOVQ 816(R12), F13
+	FMOVQ 832(R12), F5
+	WORD $0x4e34ccad // fmla v13.4s, v5.4s, v20.4s
+	VMOV V10.B16, V14.B16
+	WORD $0x4e34cdae // fmla v14.4s, v13.4s, v20.4s
+	VUSHR $23, V16.S4, V13.S4
+	VORR V12.B16, V13.B16, V13.B16
+	VBSL V18.B16, V21.B16, V15.B16
+	VAND V19.B16, V23.B16, V16.B16
+	VORR V4.B16, V16.B16, V16.B16
+	WORD $0x4ea4d610 // fsub v16.4s, v16.4s, v4.4s
+	FMOVQ 816(R12), F19
+	WORD $0x4e30ccb3 // fmla v19.4s, v5.4s, v16.4s
+	VMOV V10.B16, V5.B16
+	WORD $0x4e30ce65 // fmla v5.4s, v19.4s, v16.4s
+	VUSHR $23, V23.S4, V16.S4
+	VORR V12.B16, V16.B16, V16.B16
+	VBSL V18.B16, V21.B16, V22.B16
+	WORD $0x4eafd5ad // fsub v13.4s, v13.4s, v15.4s
+	FMOVQ 624(R12), F15
+	WORD $0x6e21e5f3 // fcmge v19.4s, v15.4s, v1.4s
+	VBSL V1.B16, V13.B16, V19.B16
+	FMOVQ 880(R12), F13
+	WORD $0x4e2dce6e // fmla v14.4s, v19.4s, v13.4s
+	WORD $0x4eb6d610 // fsub v16.4s, v16.4s, v22.4s
+	WORD $0x6e28e5f3 // fcmge v19.4s, v15.4s, v8.4s
+	VBSL V8.B16, V16.B16, V19.B16
+	WORD $0x4e2dce65 // fmla v5.4s, v19.4s, v13.4s
+	WORD $0x4e21d48d // fadd v13.4s, v4.4s, v1.4s
+	WORD $0x6e2dfc8d // fdiv v13.4s, v4.4s, v13.4s
+	WORD $0x4eadcdce // fmls v14.4s, v14.4s, v13.4s
+	FMOVQ 896(R12), F13
+	FMOVQ 912(R12), F16
+	WORD $0x4e30cc2d // fmla v13.4s, v1.4s, v16.4s
+	WORD $0x4e28d493 // fadd v19.4s, v4.4s, v8.4s
+	WORD $0x6e33fc93 // fdiv v19.4s, v4.4s, v19.4s
+	WORD $0x4eb3cca5 // fmls v5.4s, v5.4s, v19.4s
+	WORD $0x6eade553 // fcmgt v19.4s, v10.4s, v13.4s
+	VBSL V13.B16, V10.B16, V19.B16
+	WORD $0x6e33de6d // fmul v13.4s, v19.4s, v19.4s
+	WORD $0x6e2dddad // fmul v13.4s, v13.4s, v13.4s
+	WORD $0x4eadd42d // fsub v13.4s, v1.4s, v13.4s
+	WORD $0x6ea4e421 // fcmgt v1.4s, v1.4s, v4.4s
+	VBSL V13.B16, V14.B16, V1.B16
+	FMOVQ 896(R12), F13
+	WORD $0x4e30cd0d // fmla v13.4s, v8.4s, v16.4s
+	WORD $0x6eade54e // fcmgt v14.4s, v10.4s, v13.4s
+	VBSL V13.B16, V10.B16, V14.B16
+	WORD $0x6e2eddcd // fmul v13.4s, v14.4s, v14.4s
+	WORD $0x6e2dddad // fmul v13.4s, v13.4s, v13.4s
+	WORD $0x4eadd50d // fsub v13.4s, v8.4s, v13.4s
+	WORD $0x6ea4e508 // fcmgt v8.4s, v8.4s, v4.4s
+	VBSL V13.B16, V5.B16, V8.B16
+	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
+	FMOVQ 1792(R12), F3
+	WORD $0x6ea3e425 // fcmgt v5.4s, v1.4s, v3.4s
+	VBSL V1.B16, V3.B16, V5.B16
+	VMOV V4.B16, V1.B16
+	FMOVQ 1808(R12), F13
+	WORD $0x4e2dcca1 // fmla v1.4s, v5.4s, v13.4s
+	WORD $0x4eb1d508 // fsub v8.4s, v8.4s, v17.4s
+	WORD $0x6ea1e54e // fcmgt v14.4s, v10.4s, v1.4s
+	VBSL V1.B16, V10.B16, V14.B16
+	WORD $0x6e2eddc1 // fmul v1.4s, v14.4s, v14.4s
 	WORD $0x6e21dc21 // fmul v1.4s, v1.4s, v1.4s
-	WORD $0x4ea1d441 // fsub v1.4s, v2.4s, v1.4s
-	WORD $0x6ea5e442 // fcmgt v2.4s, v2.4s, v5.4s
-	VBSL V1.B16, V14.B16, V2.B16
-	WORD $0x4ea0d4c0 // fsub v0.4s, v6.4s, v0.4s
+	FMOVQ 1824(R12), F14
+	WORD $0x4eaecc25 // fmls v5.4s, v1.4s, v14.4s
+	WORD $0x6ea3e501 // fcmgt v1.4s, v8.4s, v3.4s
+	VBSL V8.B16, V3.B16, V1.B16
+	VMOV V4.B16, V3.B16
+	WORD $0x4e2dcc23 // fmla v3.4s, v1.4s, v13.4s
+	WORD $0x6ea3e548 // fcmgt v8.4s, v10.4s, v3.4s
+	VBSL V3.B16, V10.B16, V8.B16
+	WORD $0x6e28dd03 // fmul v3.4s, v8.4s, v8.4s
+	WORD $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
+	WORD $0x4eaecc61 // fmls v1.4s, v3.4s, v14.4s
+	WORD $0x6eaae4a3 // fcmgt v3.4s, v5.4s, v10.4s
+	VBSL V5.B16, V10.B16, V3.B16
+	FMOVQ 752(R12), F5
+	WORD $0x6ea0e4a8 // fcmgt v8.4s, v5.4s, v0.4s
+	FMOVQ 768(R12), F13
+	VBIF V8.B16, V4.B16, V13.B16
+	WORD $0x6e2ddc0d // fmul v13.4s, v0.4s, v13.4s
+	VUSHR $23, V13.S4, V13.S4
+	VORR V12.B16, V13.B16, V13.B16
+	VBSL V18.B16, V21.B16, V8.B16
+	WORD $0x6eaae42e // fcmgt v14.4s, v1.4s, v10.4s
+	VBSL V1.B16, V10.B16, V14.B16
+	WORD $0x6ea2e4a1 // fcmgt v1.4s, v5.4s, v2.4s
+	FMOVQ 768(R12), F5
+	VBIF V1.B16, V4.B16, V5.B16
+	WORD $0x6e25dc45 // fmul v5.4s, v2.4s, v5.4s
+	VUSHR $23, V5.S4, V5.S4
+	VORR V12.B16, V5.B16, V5.B16
+	VBSL V18.B16, V21.B16, V1.B16
+	WORD $0x4ea8d5a8 // fsub v8.4s, v13.4s, v8.4s
+	WORD $0x6e20e5ec // fcmge v12.4s, v15.4s, v0.4s
+	VBSL V0.B16, V8.B16, V12.B16
+	WORD $0x6eace548 // fcmgt v8.4s, v10.4s, v12.4s
+	VBSL V12.B16, V10.B16, V8.B16
+	WORD $0x4ea1d4a1 // fsub v1.4s, v5.4s, v1.4s
+	WORD $0x6e22e5e5 // fcmge v5.4s, v15.4s, v2.4s
+	VBSL V2.B16, V1.B16, V5.B16
 	FMOVQ 1840(R12), F1
-	WORD $0x6ea1e406 // fcmgt v6.4s, v0.4s, v1.4s
-	VBSL V0.B16, V1.B16, V6.B16
-	VMOV V5.B16, V0.B16
-	FMOVQ 1856(R12), F7
-	WORD $0x4e27ccc0 // fmla v0.4s, v6.4s, v7.4s
-	WORD $0x4eafd442 // fsub v2.4s, v2.4s, v15.4s
-	WORD $0x6ea0e509 // fcmgt v9.4s, v8.4s, v0.4s
-	VBSL V0.B16, V8.B16, V9.B16
-	WORD $0x6e29dd20 // fmul v0.4s, v9.4s, v9.4s
-	WORD $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
-	FMOVQ 1872(R12), F9
-	WORD $0x4ea9cc06 // fmls v6.4s, v0.4s, v9.4s
-	WORD $0x6ea1e440 // fcmgt v0.4s, v2.4s, v1.4s
-	VBSL V2.B16, V1.B16, V0.B16
-	VMOV V5.B16, V1.B16
-	WORD $0x4e27cc01 // fmla v1.4s, v0.4s, v7.4s
-	WORD $0x6ea1e502 // fcmgt v2.4s, v8.4s, v1.4s
-	VBSL V1.B16, V8.B16, V2.B16
-	WORD $0x6e22dc41 // fmul v1.4s, v2.4s, v2.4s
-	WORD $0x6e21dc21 // fmul v1.4s, v1.4s, v1.4s
-	WORD $0x4ea9cc20 // fmls v0.4s, v1.4s, v9.4s
-	WORD $0x6ea8e4c1 // fcmgt v1.4s, v6.4s, v8.4s
-	VBSL V6.B16, V8.B16, V1.B16
-	FMOVQ 784(R12), F2
-	FMOVQ 192(RSP), F6
-	WORD $0x6ea6e447 // fcmgt v7.4s, v2.4s, v6.4s
-	FMOVQ 800(R12), F9
-	VBIF V7.B16, V5.B16, V9.B16
-	WORD $0x6e29dcc9 // fmul v9.4s, v6.4s, v9.4s
-	VUSHR $23, V9.S4, V9.S4
-	VORR V3.B16, V9.B16, V9.B16
-	VBSL V4.B16, V13.B16, V7.B16
-	WORD $0x6ea8e40e // fcmgt v14.4s, v0.4s, v8.4s
-	VBSL V0.B16, V8.B16, V14.B16
-	FMOVQ 176(RSP), F0
-	WORD $0x6ea0e442 // fcmgt v2.4s, v2.4s, v0.4s
-	FMOVQ 800(R12), F15
-	VBIF V2.B16, V5.B16, V15.B16
-	WORD $0x6e2fdc0f // fmul v15.4s, v0.4s, v15.4s
-	VUSHR $23, V15.S4, V15.S4
-	VORR V3.B16, V15.B16, V3.B16
-	VBSL V4.B16, V13.B16, V2.B16
-	WORD $0x4ea7d527 // fsub v7.4s, v9.4s, v7.4s
-	WORD $0x6e26e589 // fcmge v9.4s, v12.4s, v6.4s
-	VBSL V6.B16, V7.B16, V9.B16
-	WORD $0x6ea9e507 // fcmgt v7.4s, v8.4s, v9.4s
-	VBSL V9.B16, V8.B16, V7.B16
-	WORD $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
-	WORD $0x6e20e583 // fcmge v3.4s, v12.4s, v0.4s
-	VBSL V0.B16, V2.B16, V3.B16
-	FMOVQ 1584(R12), F2
-	WORD $0x6ea2e4e9 // fcmgt v9.4s, v7.4s, v2.4s
-	VBSL V7.B16, V2.B16, V9.B16
-	WORD $0x6ea3e507 // fcmgt v7.4s, v8.4s, v3.4s
-	VBSL V3.B16, V8.B16, V7.B16
-	WORD $0x6ea0f923 // fneg v3.4s, v9.4s
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	WORD $0x6ea2e4ec // fcmgt v12.4s, v7.4s, v2.4s
-	VBSL V7.B16, V2.B16, V12.B16
-	VSHL $23, V3.S4, V2.S4
-	WORD $0x6e22dcc2 // fmul v2.4s, v6.4s, v2.4s
-	WORD $0x6ea0f983 // fneg v3.4s, v12.4s
-	WORD $0x4e24d527 // fadd v7.4s, v9.4s, v4.4s
-	VSHL $23, V7.S4, V7.S4
-	WORD $0x6e27dcba // fmul v26.4s, v5.4s, v7.4s
-	VMOV V1.B16, V24.B16
-	WORD $0x4e24d461 // fadd v1.4s, v3.4s, v4.4s
-	VSHL $23, V1.S4, V1.S4
+	WORD $0x6ea1e50c // fcmgt v12.4s, v8.4s, v1.4s
+	VBSL V8.B16, V1.B16, V12.B16
+	WORD $0x6ea5e548 // fcmgt v8.4s, v10.4s, v5.4s
+	VBSL V5.B16, V10.B16, V8.B16
+	WORD $0x6ea0f985 // fneg v5.4s, v12.4s
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	WORD $0x6ea1e50d // fcmgt v13.4s, v8.4s, v1.4s
+	VBSL V8.B16, V1.B16, V13.B16
+	VSHL $23, V5.S4, V1.S4
 	WORD $0x6e21dc01 // fmul v1.4s, v0.4s, v1.4s
-	WORD $0x4e24d583 // fadd v3.4s, v12.4s, v4.4s
+	WORD $0x6ea0f9a5 // fneg v5.4s, v13.4s
+	WORD $0x4e32d588 // fadd v8.4s, v12.4s, v18.4s
+	VSHL $23, V8.S4, V8.S4
+	WORD $0x6e28dc88 // fmul v8.4s, v4.4s, v8.4s
+	VMOV V3.B16, V30.B16
+	WORD $0x4e32d4a3 // fadd v3.4s, v5.4s, v18.4s
 	VSHL $23, V3.S4, V3.S4
-	WORD $0x6e23dcbc // fmul v28.4s, v5.4s, v3.4s
-	VMOV V14.B16, V25.B16
-	VMOV V8.B16, V20.B16
-	VMOV V8.B16, V21.B16
-	VMOV V5.B16, V18.B16
-	FMOVQ 160(RSP), F3
-	FMOVQ F3, 16(RSP)
-	VMOV V8.B16, V22.B16
-	VMOV V8.B16, V23.B16
-	VMOV V5.B16, V19.B16
-	FMOVQ 144(RSP), F3
-	FMOVQ F3, 32(RSP)
-	FMOVQ F6, 48(RSP)
-	FMOVQ F6, 64(RSP)
-	FMOVQ F2, 80(RSP)
-	VMOV V11.B16, V27.B16
-	FMOVQ F0, 96(RSP)
-	FMOVQ F0, 112(RSP)
-	FMOVQ F1, 128(RSP)
+	WORD $0x6e23dc43 // fmul v3.4s, v2.4s, v3.4s
+	WORD $0x4e32d5a5 // fadd v5.4s, v13.4s, v18.4s
+	VSHL $23, V5.S4, V5.S4
+	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
+	VMOV V14.B16, V31.B16
+	VMOV V10.B16, V26.B16
+	VMOV V10.B16, V27.B16
+	VMOV V4.B16, V24.B16
+	FMOVQ F7, 112(RSP)
+	VMOV V10.B16, V28.B16
 	VMOV V10.B16, V29.B16
-	VMOV V9.B16, V30.B16
-	VMOV V12.B16, V31.B16
+	VMOV V4.B16, V25.B16
+	FMOVQ F11, 128(RSP)
+	FMOVQ F0, 144(RSP)
+	FMOVQ F0, 160(RSP)
+	FMOVQ F1, 176(RSP)
+	FMOVQ F8, 16(RSP)
+	FMOVQ F9, 32(RSP)
+	FMOVQ F2, 192(RSP)
+	FMOVQ F2, 208(RSP)
+	FMOVQ F3, 224(RSP)
+	FMOVQ F5, 48(RSP)
+	FMOVQ F6, 64(RSP)
+	FMOVQ F12, 80(RSP)
+	FMOVQ F13, 96(RSP)
 	MOVD $0, R2
 
 loop1:
 	ADD $48, R1, R11
 	VLD1R (R11), [V0.S4]
-	VMOV V27.B16, V1.B16
-	WORD $0x4e20cf01 // fmla v1.4s, v24.4s, v0.4s
-	FMOVQ 976(R12), F2
+	FMOVQ 32(RSP), F1
+	WORD $0x4e20cfc1 // fmla v1.4s, v30.4s, v0.4s
+	FMOVQ 1856(R12), F2
 	WORD $0x6ea1e443 // fcmgt v3.4s, v2.4s, v1.4s
 	VBSL V1.B16, V2.B16, V3.B16
 	ADD $48, R1, R11
 	VLD1R (R11), [V1.S4]
-	FMOVQ 992(R12), F4
-	WORD $0x6ea4e465 // fcmgt v5.4s, v3.4s, v4.4s
-	VBSL V3.B16, V4.B16, V5.B16
-	VMOV V29.B16, V3.B16
-	WORD $0x4e21cf23 // fmla v3.4s, v25.4s, v1.4s
-	WORD $0x6ea3e446 // fcmgt v6.4s, v2.4s, v3.4s
-	VBSL V3.B16, V2.B16, V6.B16
-	FMOVQ 1008(R12), F3
-	WORD $0x6e23dca7 // fmul v7.4s, v5.4s, v3.4s
-	WORD $0x4e2188e7 // frintn v7.4s, v7.4s
-	WORD $0x6ea4e4c8 // fcmgt v8.4s, v6.4s, v4.4s
-	VBSL V6.B16, V4.B16, V8.B16
-	FMOVQ 1024(R12), F6
-	WORD $0x4ea6cce5 // fmls v5.4s, v7.4s, v6.4s
-	FMOVQ 1040(R12), F9
-	WORD $0x4ea9cce5 // fmls v5.4s, v7.4s, v9.4s
-	WORD $0x6e23dd0a // fmul v10.4s, v8.4s, v3.4s
-	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	WORD $0x4e21894a // frintn v10.4s, v10.4s
-	FMOVQ 1056(R12), F11
-	FMOVQ 1072(R12), F12
-	WORD $0x4e25cd8b // fmla v11.4s, v12.4s, v5.4s
-	WORD $0x4ea6cd48 // fmls v8.4s, v10.4s, v6.4s
-	FMOVQ 1088(R12), F13
-	WORD $0x4e25cd6d // fmla v13.4s, v11.4s, v5.4s
-	FMOVQ 1104(R12), F11
-	WORD $0x4e25cdab // fmla v11.4s, v13.4s, v5.4s
-	FMOVQ 1120(R12), F13
-	WORD $0x4e25cd6d // fmla v13.4s, v11.4s, v5.4s
-	FMOVQ 912(R12), F11
-	WORD $0x4e25cdab // fmla v11.4s, v13.4s, v5.4s
-	FMOVQ 816(R12), F13
-	WORD $0x4e25cd6d // fmla v13.4s, v11.4s, v5.4s
-	WORD $0x4ea9cd48 // fmls v8.4s, v10.4s, v9.4s
-	WORD $0x6e23dd05 // fmul v5.4s, v8.4s, v3.4s
-	FMOVQ 1056(R12), F8
-	WORD $0x4e25cd88 // fmla v8.4s, v12.4s, v5.4s
-	FMOVQ 1088(R12), F11
-	WORD $0x4e25cd0b // fmla v11.4s, v8.4s, v5.4s
-	FMOVQ 1104(R12), F8
-	WORD $0x4e25cd68 // fmla v8.4s, v11.4s, v5.4s
-	FMOVQ 1120(R12), F11
-	WORD $0x4e25cd0b // fmla v11.4s, v8.4s, v5.4s
-	FMOVQ 912(R12), F8
-	WORD $0x4e25cd68 // fmla v8.4s, v11.4s, v5.4s
-	FMOVQ 816(R12), F11
-	WORD $0x4e25cd0b // fmla v11.4s, v8.4s, v5.4s
-	WORD $0x4e3ed4e5 // fadd v5.4s, v7.4s, v30.4s
-	FMOVQ 1136(R12), F7
-	WORD $0x6ea5e4e8 // fcmgt v8.4s, v7.4s, v5.4s
-	VBSL V5.B16, V7.B16, V8.B16
-	FMOVQ 1152(R12), F5
-	WORD $0x6ea5e50e // fcmgt v14.4s, v8.4s, v5.4s
-	VBSL V8.B16, V5.B16, V14.B16
-	WORD $0x4e3fd548 // fadd v8.4s, v10.4s, v31.4s
-	WORD $0x6ea8e4ea // fcmgt v10.4s, v7.4s, v8.4s
-	VBSL V8.B16, V7.B16, V10.B16
-	FMOVQ 1168(R12), F8
-	WORD $0x6e28ddcf // fmul v15.4s, v14.4s, v8.4s
+	FMOVQ 944(R12), F4
+	WORD $0x6e24dc65 // fmul v5.4s, v3.4s, v4.4s
+	FMOVQ 64(RSP), F6
+	WORD $0x4e21cfe6 // fmla v6.4s, v31.4s, v1.4s
+	WORD $0x4e2188a5 // frintn v5.4s, v5.4s
+	WORD $0x6ea6e447 // fcmgt v7.4s, v2.4s, v6.4s
+	VBSL V6.B16, V2.B16, V7.B16
+	FMOVQ 80(RSP), F6
+	WORD $0x4e26d4a8 // fadd v8.4s, v5.4s, v6.4s
+	WORD $0x6e24dce9 // fmul v9.4s, v7.4s, v4.4s
+	FMOVQ 960(R12), F10
+	WORD $0x6ea8e54b // fcmgt v11.4s, v10.4s, v8.4s
+	VBSL V8.B16, V10.B16, V11.B16
+	WORD $0x4e218928 // frintn v8.4s, v9.4s
+	FMOVQ 976(R12), F9
+	WORD $0x6ea9e56c // fcmgt v12.4s, v11.4s, v9.4s
+	VBSL V11.B16, V9.B16, V12.B16
+	FMOVQ 96(RSP), F11
+	WORD $0x4e2bd50d // fadd v13.4s, v8.4s, v11.4s
+	WORD $0x6eade54e // fcmgt v14.4s, v10.4s, v13.4s
+	VBSL V13.B16, V10.B16, V14.B16
+	FMOVQ 992(R12), F13
+	WORD $0x6e2ddd8f // fmul v15.4s, v12.4s, v13.4s
 	WORD $0x4e2189ef // frintn v15.4s, v15.4s
-	FMOVQ 768(R12), F16
-	WORD $0x4e30d5f1 // fadd v17.4s, v15.4s, v16.4s
+	WORD $0x6ea9e5d0 // fcmgt v16.4s, v14.4s, v9.4s
+	VBSL V14.B16, V9.B16, V16.B16
+	FMOVQ 736(R12), F14
+	WORD $0x4e2ed5f1 // fadd v17.4s, v15.4s, v14.4s
 	VSHL $23, V17.S4, V17.S4
-	WORD $0x6e31ddad // fmul v13.4s, v13.4s, v17.4s
-	WORD $0x4eafd5ce // fsub v14.4s, v14.4s, v15.4s
-	WORD $0x6ea5e54f // fcmgt v15.4s, v10.4s, v5.4s
-	VBSL V10.B16, V5.B16, V15.B16
-	WORD $0x6e28ddea // fmul v10.4s, v15.4s, v8.4s
-	WORD $0x4e21894a // frintn v10.4s, v10.4s
-	WORD $0x4e30d551 // fadd v17.4s, v10.4s, v16.4s
-	VSHL $23, V17.S4, V17.S4
-	WORD $0x6e31dd6b // fmul v11.4s, v11.4s, v17.4s
-	WORD $0x4eaad5ea // fsub v10.4s, v15.4s, v10.4s
-	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-	VSHL $23, V14.S4, V14.S4
-	WORD $0x6e2eddad // fmul v13.4s, v13.4s, v14.4s
-	WORD $0x6e20ddae // fmul v14.4s, v13.4s, v0.4s
-	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
-	VSHL $23, V10.S4, V10.S4
-	WORD $0x6e2add6a // fmul v10.4s, v11.4s, v10.4s
-	WORD $0x6eb8e44b // fcmgt v11.4s, v2.4s, v24.4s
-	VBSL V24.B16, V2.B16, V11.B16
-	WORD $0x6ea4e56f // fcmgt v15.4s, v11.4s, v4.4s
-	VBSL V11.B16, V4.B16, V15.B16
-	WORD $0x6e21dd4b // fmul v11.4s, v10.4s, v1.4s
-	WORD $0x6eb9e451 // fcmgt v17.4s, v2.4s, v25.4s
-	VBSL V25.B16, V2.B16, V17.B16
-	WORD $0x6e23dde2 // fmul v2.4s, v15.4s, v3.4s
-	WORD $0x4e218842 // frintn v2.4s, v2.4s
-	WORD $0x6ea4e630 // fcmgt v16.4s, v17.4s, v4.4s
-	VBSL V17.B16, V4.B16, V16.B16
-	WORD $0x4ea6cc4f // fmls v15.4s, v2.4s, v6.4s
-	WORD $0x4ea9cc4f // fmls v15.4s, v2.4s, v9.4s
-	WORD $0x6e23de04 // fmul v4.4s, v16.4s, v3.4s
-	WORD $0x6e23ddef // fmul v15.4s, v15.4s, v3.4s
-	WORD $0x4e218884 // frintn v4.4s, v4.4s
-	FMOVQ 1056(R12), F17
-	WORD $0x4e2fcd91 // fmla v17.4s, v12.4s, v15.4s
-	WORD $0x4ea6cc90 // fmls v16.4s, v4.4s, v6.4s
-	FMOVQ 1088(R12), F6
-	WORD $0x4e2fce26 // fmla v6.4s, v17.4s, v15.4s
-	FMOVQ 1104(R12), F17
-	WORD $0x4e2fccd1 // fmla v17.4s, v6.4s, v15.4s
-	FMOVQ 1120(R12), F6
-	WORD $0x4e2fce26 // fmla v6.4s, v17.4s, v15.4s
-	FMOVQ 912(R12), F17
-	WORD $0x4e2fccd1 // fmla v17.4s, v6.4s, v15.4s
-	FMOVQ 816(R12), F6
-	WORD $0x4e2fce26 // fmla v6.4s, v17.4s, v15.4s
-	WORD $0x4ea9cc90 // fmls v16.4s, v4.4s, v9.4s
-	WORD $0x6e23de03 // fmul v3.4s, v16.4s, v3.4s
-	FMOVQ 1056(R12), F9
-	WORD $0x4e23cd89 // fmla v9.4s, v12.4s, v3.4s
-	FMOVQ 1088(R12), F12
-	WORD $0x4e23cd2c // fmla v12.4s, v9.4s, v3.4s
-	FMOVQ 1104(R12), F9
-	WORD $0x4e23cd89 // fmla v9.4s, v12.4s, v3.4s
-	FMOVQ 1120(R12), F12
-	WORD $0x4e23cd2c // fmla v12.4s, v9.4s, v3.4s
-	FMOVQ 912(R12), F9
-	WORD $0x4e23cd89 // fmla v9.4s, v12.4s, v3.4s
-	FMOVQ 816(R12), F12
-	WORD $0x4e23cd2c // fmla v12.4s, v9.4s, v3.4s
-	WORD $0x4e3ed442 // fadd v2.4s, v2.4s, v30.4s
-	WORD $0x6ea2e4e3 // fcmgt v3.4s, v7.4s, v2.4s
-	VBSL V2.B16, V7.B16, V3.B16
-	WORD $0x6ea5e462 // fcmgt v2.4s, v3.4s, v5.4s
-	VBSL V3.B16, V5.B16, V2.B16
-	WORD $0x4e3fd483 // fadd v3.4s, v4.4s, v31.4s
-	WORD $0x6ea3e4e4 // fcmgt v4.4s, v7.4s, v3.4s
-	VBSL V3.B16, V7.B16, V4.B16
-	WORD $0x6e28dc43 // fmul v3.4s, v2.4s, v8.4s
-	WORD $0x4e218863 // frintn v3.4s, v3.4s
-	FMOVQ 768(R12), F7
-	WORD $0x4e27d469 // fadd v9.4s, v3.4s, v7.4s
-	VSHL $23, V9.S4, V9.S4
-	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
-	WORD $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
-	WORD $0x6ea5e483 // fcmgt v3.4s, v4.4s, v5.4s
-	VBSL V4.B16, V5.B16, V3.B16
-	WORD $0x6e28dc64 // fmul v4.4s, v3.4s, v8.4s
-	WORD $0x4e218884 // frintn v4.4s, v4.4s
-	WORD $0x4e27d485 // fadd v5.4s, v4.4s, v7.4s
+	FMOVQ 1008(R12), F18
+	WORD $0x4eb2cca3 // fmls v3.4s, v5.4s, v18.4s
+	FMOVQ 1024(R12), F19
+	WORD $0x4eb3cca3 // fmls v3.4s, v5.4s, v19.4s
+	WORD $0x6e2dde05 // fmul v5.4s, v16.4s, v13.4s
+	WORD $0x4e2188a5 // frintn v5.4s, v5.4s
+	WORD $0x4e2ed4b4 // fadd v20.4s, v5.4s, v14.4s
+	VSHL $23, V20.S4, V20.S4
+	WORD $0x4eb2cd07 // fmls v7.4s, v8.4s, v18.4s
+	WORD $0x4eb3cd07 // fmls v7.4s, v8.4s, v19.4s
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD $0x6e23dc68 // fmul v8.4s, v3.4s, v3.4s
+	WORD $0x6e28dd15 // fmul v21.4s, v8.4s, v8.4s
+	FMOVQ 1040(R12), F22
+	FMOVQ 1056(R12), F23
+	WORD $0x4e23cef6 // fmla v22.4s, v23.4s, v3.4s
+	FMOVQ 880(R12), F19
+	FMOVQ 1072(R12), F18
+	WORD $0x4e23ce53 // fmla v19.4s, v18.4s, v3.4s
+	WORD $0x4e28ced3 // fmla v19.4s, v22.4s, v8.4s
+	FMOVQ 1088(R12), F8
+	FMOVQ 1104(R12), F22
+	WORD $0x4e23cec8 // fmla v8.4s, v22.4s, v3.4s
+	WORD $0x4e35cd13 // fmla v19.4s, v8.4s, v21.4s
+	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
+	WORD $0x6e27dce8 // fmul v8.4s, v7.4s, v7.4s
+	WORD $0x6e28dd15 // fmul v21.4s, v8.4s, v8.4s
+	FMOVQ 1040(R12), F13
+	WORD $0x4e27ceed // fmla v13.4s, v23.4s, v7.4s
+	FMOVQ 880(R12), F23
+	WORD $0x4e27ce57 // fmla v23.4s, v18.4s, v7.4s
+	WORD $0x4e28cdb7 // fmla v23.4s, v13.4s, v8.4s
+	FMOVQ 1088(R12), F8
+	WORD $0x4e27cec8 // fmla v8.4s, v22.4s, v7.4s
+	WORD $0x4e35cd17 // fmla v23.4s, v8.4s, v21.4s
+	FMOVQ 784(R12), F8
+	WORD $0x4e23ce68 // fmla v8.4s, v19.4s, v3.4s
+	WORD $0x6e31dd03 // fmul v3.4s, v8.4s, v17.4s
+	WORD $0x4eafd588 // fsub v8.4s, v12.4s, v15.4s
+	WORD $0x4e2ed508 // fadd v8.4s, v8.4s, v14.4s
+	VSHL $23, V8.S4, V8.S4
+	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
+	FMOVQ 784(R12), F8
+	WORD $0x4e27cee8 // fmla v8.4s, v23.4s, v7.4s
+	WORD $0x6e34dd07 // fmul v7.4s, v8.4s, v20.4s
+	WORD $0x4ea5d605 // fsub v5.4s, v16.4s, v5.4s
+	WORD $0x6e20dc68 // fmul v8.4s, v3.4s, v0.4s
+	WORD $0x4e2ed4a5 // fadd v5.4s, v5.4s, v14.4s
 	VSHL $23, V5.S4, V5.S4
-	WORD $0x6e25dd85 // fmul v5.4s, v12.4s, v5.4s
-	WORD $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
-	WORD $0x4e27d442 // fadd v2.4s, v2.4s, v7.4s
-	VSHL $23, V2.S4, V2.S4
-	WORD $0x6e22dcc2 // fmul v2.4s, v6.4s, v2.4s
-	WORD $0x4e2ed444 // fadd v4.4s, v2.4s, v14.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	VSHL $23, V3.S4, V3.S4
-	WORD $0x6e23dca3 // fmul v3.4s, v5.4s, v3.4s
-	FMOVQ 816(R12), F5
-	WORD $0x6e24fca4 // fdiv v4.4s, v5.4s, v4.4s
-	WORD $0x4eadd746 // fsub v6.4s, v26.4s, v13.4s
-	WORD $0x4e2bd467 // fadd v7.4s, v3.4s, v11.4s
-	WORD $0x4ea2d4c6 // fsub v6.4s, v6.4s, v2.4s
-	WORD $0x6e27fca7 // fdiv v7.4s, v5.4s, v7.4s
-	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
-	WORD $0x4ea0f8a9 // fabs v9.4s, v5.4s
-	WORD $0x4eaad78c // fsub v12.4s, v28.4s, v10.4s
-	FMOVQ 656(R12), F15
-	WORD $0x6ea9e5f0 // fcmgt v16.4s, v15.4s, v9.4s
-	VBSL V15.B16, V9.B16, V16.B16
-	WORD $0x4ea3d589 // fsub v9.4s, v12.4s, v3.4s
-	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
-	WORD $0x6ea0fa0c // fneg v12.4s, v16.4s
-	WORD $0x6ea6e591 // fcmgt v17.4s, v12.4s, v6.4s
-	VBSL V6.B16, V12.B16, V17.B16
-	WORD $0x6eb0e626 // fcmgt v6.4s, v17.4s, v16.4s
-	VBSL V17.B16, V16.B16, V6.B16
-	WORD $0x4ea0f8ac // fabs v12.4s, v5.4s
+	WORD $0x6e25dce5 // fmul v5.4s, v7.4s, v5.4s
+	WORD $0x6ebee447 // fcmgt v7.4s, v2.4s, v30.4s
+	VBSL V30.B16, V2.B16, V7.B16
+	WORD $0x6e24dcec // fmul v12.4s, v7.4s, v4.4s
+	WORD $0x6e21dcad // fmul v13.4s, v5.4s, v1.4s
+	WORD $0x4e21898c // frintn v12.4s, v12.4s
+	WORD $0x6ebfe44f // fcmgt v15.4s, v2.4s, v31.4s
+	VBSL V31.B16, V2.B16, V15.B16
+	WORD $0x4e26d582 // fadd v2.4s, v12.4s, v6.4s
+	WORD $0x6ea2e546 // fcmgt v6.4s, v10.4s, v2.4s
+	VBSL V2.B16, V10.B16, V6.B16
+	WORD $0x6e24dde2 // fmul v2.4s, v15.4s, v4.4s
+	WORD $0x4e218842 // frintn v2.4s, v2.4s
+	WORD $0x6ea9e4d0 // fcmgt v16.4s, v6.4s, v9.4s
+	VBSL V6.B16, V9.B16, V16.B16
+	WORD $0x4e2bd446 // fadd v6.4s, v2.4s, v11.4s
+	WORD $0x6ea6e54b // fcmgt v11.4s, v10.4s, v6.4s
+	VBSL V6.B16, V10.B16, V11.B16
+	FMOVQ 992(R12), F6
+	WORD $0x6e26de0a // fmul v10.4s, v16.4s, v6.4s
+	WORD $0x4e21894a // frintn v10.4s, v10.4s
+	WORD $0x6ea9e571 // fcmgt v17.4s, v11.4s, v9.4s
+	VBSL V11.B16, V9.B16, V17.B16
+	WORD $0x4e2ed549 // fadd v9.4s, v10.4s, v14.4s
+	VSHL $23, V9.S4, V9.S4
+	FMOVQ 1008(R12), F11
+	WORD $0x4eabcd87 // fmls v7.4s, v12.4s, v11.4s
+	FMOVQ 1024(R12), F19
+	WORD $0x4eb3cd87 // fmls v7.4s, v12.4s, v19.4s
+	WORD $0x6e26de2c // fmul v12.4s, v17.4s, v6.4s
+	WORD $0x4e21898c // frintn v12.4s, v12.4s
+	WORD $0x4e2ed594 // fadd v20.4s, v12.4s, v14.4s
+	VSHL $23, V20.S4, V20.S4
+	WORD $0x4eabcc4f // fmls v15.4s, v2.4s, v11.4s
+	WORD $0x4eb3cc4f // fmls v15.4s, v2.4s, v19.4s
+	WORD $0x6e24dce2 // fmul v2.4s, v7.4s, v4.4s
+	WORD $0x6e22dc47 // fmul v7.4s, v2.4s, v2.4s
+	WORD $0x6e27dceb // fmul v11.4s, v7.4s, v7.4s
+	FMOVQ 1040(R12), F19
+	FMOVQ 1056(R12), F21
+	WORD $0x4e22ceb3 // fmla v19.4s, v21.4s, v2.4s
+	FMOVQ 880(R12), F23
+	WORD $0x4e22ce57 // fmla v23.4s, v18.4s, v2.4s
+	WORD $0x4e27ce77 // fmla v23.4s, v19.4s, v7.4s
+	FMOVQ 1088(R12), F7
+	WORD $0x4e22cec7 // fmla v7.4s, v22.4s, v2.4s
+	WORD $0x4e2bccf7 // fmla v23.4s, v7.4s, v11.4s
+	WORD $0x6e24dde4 // fmul v4.4s, v15.4s, v4.4s
+	WORD $0x6e24dc87 // fmul v7.4s, v4.4s, v4.4s
+	WORD $0x6e27dceb // fmul v11.4s, v7.4s, v7.4s
+	FMOVQ 1040(R12), F15
+	WORD $0x4e24ceaf // fmla v15.4s, v21.4s, v4.4s
+	FMOVQ 880(R12), F19
+	WORD $0x4e24ce53 // fmla v19.4s, v18.4s, v4.4s
+	WORD $0x4e27cdf3 // fmla v19.4s, v15.4s, v7.4s
+	FMOVQ 1088(R12), F7
+	WORD $0x4e24cec7 // fmla v7.4s, v22.4s, v4.4s
+	WORD $0x4e2bccf3 // fmla v19.4s, v7.4s, v11.4s
+	FMOVQ 784(R12), F7
+	WORD $0x4e22cee7 // fmla v7.4s, v23.4s, v2.4s
+	WORD $0x6e29dce2 // fmul v2.4s, v7.4s, v9.4s
+	WORD $0x4eaad607 // fsub v7.4s, v16.4s, v10.4s
+	WORD $0x4e2ed4e7 // fadd v7.4s, v7.4s, v14.4s
+	VSHL $23, V7.S4, V7.S4
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	FMOVQ 784(R12), F7
+	WORD $0x4e24ce67 // fmla v7.4s, v19.4s, v4.4s
+	WORD $0x6e34dce4 // fmul v4.4s, v7.4s, v20.4s
+	WORD $0x4eacd627 // fsub v7.4s, v17.4s, v12.4s
+	WORD $0x4e28d449 // fadd v9.4s, v2.4s, v8.4s
+	WORD $0x4e2ed4e7 // fadd v7.4s, v7.4s, v14.4s
+	VSHL $23, V7.S4, V7.S4
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	FMOVQ 784(R12), F7
+	WORD $0x6e29fce9 // fdiv v9.4s, v7.4s, v9.4s
+	FMOVQ 16(RSP), F10
+	WORD $0x4ea3d54a // fsub v10.4s, v10.4s, v3.4s
+	WORD $0x4e2dd48b // fadd v11.4s, v4.4s, v13.4s
+	WORD $0x4ea2d54a // fsub v10.4s, v10.4s, v2.4s
+	WORD $0x6e2bfceb // fdiv v11.4s, v7.4s, v11.4s
+	WORD $0x6e29dd4a // fmul v10.4s, v10.4s, v9.4s
+	WORD $0x4ea0f8ec // fabs v12.4s, v7.4s
+	FMOVQ 48(RSP), F14
+	WORD $0x4ea5d5ce // fsub v14.4s, v14.4s, v5.4s
+	FMOVQ 624(R12), F15
 	WORD $0x6eace5f0 // fcmgt v16.4s, v15.4s, v12.4s
 	VBSL V15.B16, V12.B16, V16.B16
-	WORD $0x6ea0fa0c // fneg v12.4s, v16.4s
-	WORD $0x6ea9e58f // fcmgt v15.4s, v12.4s, v9.4s
-	VBSL V9.B16, V12.B16, V15.B16
-	WORD $0x6eb0e5e9 // fcmgt v9.4s, v15.4s, v16.4s
-	VBSL V15.B16, V16.B16, V9.B16
-	WORD $0x6e28dc8c // fmul v12.4s, v4.4s, v8.4s
-	WORD $0x6e20ddce // fmul v14.4s, v14.4s, v0.4s
-	WORD $0x4e2ed44f // fadd v15.4s, v2.4s, v14.4s
-	WORD $0x6e2cddec // fmul v12.4s, v15.4s, v12.4s
-	WORD $0x6e28dcef // fmul v15.4s, v7.4s, v8.4s
-	VMOV V5.B16, V16.B16
-	WORD $0x4e26cd90 // fmla v16.4s, v12.4s, v6.4s
-	WORD $0x6e21dd6b // fmul v11.4s, v11.4s, v1.4s
-	WORD $0x6e30dcd0 // fmul v16.4s, v6.4s, v16.4s
-	WORD $0x4e2cd58c // fadd v12.4s, v12.4s, v12.4s
-	FMOVQ 1184(R12), F17
-	WORD $0x6e31dc84 // fmul v4.4s, v4.4s, v17.4s
-	VMOV V2.B16, V8.B16
-	WORD $0x4e20cdc8 // fmla v8.4s, v14.4s, v0.4s
-	WORD $0x6e24dd04 // fmul v4.4s, v8.4s, v4.4s
-	WORD $0x4e2bd468 // fadd v8.4s, v3.4s, v11.4s
-	WORD $0x6e2fdd08 // fmul v8.4s, v8.4s, v15.4s
-	VMOV V5.B16, V14.B16
-	WORD $0x4e29cd0e // fmla v14.4s, v8.4s, v9.4s
-	WORD $0x6e2edd2e // fmul v14.4s, v9.4s, v14.4s
-	WORD $0x4e28d508 // fadd v8.4s, v8.4s, v8.4s
-	WORD $0x6e31dce7 // fmul v7.4s, v7.4s, v17.4s
-	VMOV V3.B16, V15.B16
-	WORD $0x4e21cd6f // fmla v15.4s, v11.4s, v1.4s
-	WORD $0x6e27dde7 // fmul v7.4s, v15.4s, v7.4s
-	WORD $0x4e26cc8c // fmla v12.4s, v4.4s, v6.4s
-	VMOV V5.B16, V4.B16
-	WORD $0x4e26cd84 // fmla v4.4s, v12.4s, v6.4s
-	WORD $0x6e24fe04 // fdiv v4.4s, v16.4s, v4.4s
-	WORD $0x4e24d706 // fadd v6.4s, v24.4s, v4.4s
-	WORD $0x4e29cce8 // fmla v8.4s, v7.4s, v9.4s
-	VMOV V5.B16, V7.B16
-	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
-	WORD $0x6e27fdc7 // fdiv v7.4s, v14.4s, v7.4s
-	VMOVI $0, V8.B16
-	WORD $0x6ea8e649 // fcmgt v9.4s, v18.4s, v8.4s
-	VBIF V9.B16, V24.B16, V6.B16
-	WORD $0x4e27d72b // fadd v11.4s, v25.4s, v7.4s
-	FMOVQ 1168(R12), F12
-	WORD $0x4e24ce2c // fmla v12.4s, v17.4s, v4.4s
-	VMOV V5.B16, V14.B16
-	WORD $0x4e24cd8e // fmla v14.4s, v12.4s, v4.4s
-	WORD $0x6e24dc4c // fmul v12.4s, v2.4s, v4.4s
-	WORD $0x4e2ecd82 // fmla v2.4s, v12.4s, v14.4s
-	WORD $0x6ea8e668 // fcmgt v8.4s, v19.4s, v8.4s
-	VBIF V8.B16, V25.B16, V11.B16
-	FMOVQ 1168(R12), F12
-	WORD $0x4e27ce2c // fmla v12.4s, v17.4s, v7.4s
-	VMOV V5.B16, V14.B16
-	WORD $0x4e27cd8e // fmla v14.4s, v12.4s, v7.4s
-	WORD $0x6e27dc6c // fmul v12.4s, v3.4s, v7.4s
-	WORD $0x4e2ecd83 // fmla v3.4s, v12.4s, v14.4s
-	VBIF V9.B16, V20.B16, V2.B16
-	WORD $0x6e20dc80 // fmul v0.4s, v4.4s, v0.4s
-	FMOVQ 1168(R12), F12
-	WORD $0x4e20ce2c // fmla v12.4s, v17.4s, v0.4s
-	VMOV V5.B16, V14.B16
-	WORD $0x4e20cd8e // fmla v14.4s, v12.4s, v0.4s
-	WORD $0x6e20dda0 // fmul v0.4s, v13.4s, v0.4s
-	WORD $0x4e2ecc0d // fmla v13.4s, v0.4s, v14.4s
-	VBIF V8.B16, V22.B16, V3.B16
-	WORD $0x6e21dce0 // fmul v0.4s, v7.4s, v1.4s
-	FMOVQ 1168(R12), F1
-	WORD $0x4e20ce21 // fmla v1.4s, v17.4s, v0.4s
-	WORD $0x4e20cc25 // fmla v5.4s, v1.4s, v0.4s
-	WORD $0x6e20dd40 // fmul v0.4s, v10.4s, v0.4s
-	WORD $0x4e25cc0a // fmla v10.4s, v0.4s, v5.4s
-	VBSL V21.B16, V13.B16, V9.B16
-	WORD $0x4ea0f880 // fabs v0.4s, v4.4s
-	FMOVQ 1200(R12), F1
-	WORD $0x6ea1e400 // fcmgt v0.4s, v0.4s, v1.4s
-	VAND V18.B16, V0.B16, V18.B16
-	VBSL V23.B16, V10.B16, V8.B16
-	WORD $0x4ea0f8e0 // fabs v0.4s, v7.4s
-	WORD $0x6ea1e400 // fcmgt v0.4s, v0.4s, v1.4s
-	VAND V19.B16, V0.B16, V19.B16
-	VMOV V6.B16, V24.B16
+	WORD $0x4ea4d5cc // fsub v12.4s, v14.4s, v4.4s
+	WORD $0x6e2bdd8c // fmul v12.4s, v12.4s, v11.4s
+	WORD $0x6ea0fa0e // fneg v14.4s, v16.4s
+	WORD $0x6eaae5d1 // fcmgt v17.4s, v14.4s, v10.4s
+	VBSL V10.B16, V14.B16, V17.B16
+	WORD $0x6eb0e62a // fcmgt v10.4s, v17.4s, v16.4s
+	VBSL V17.B16, V16.B16, V10.B16
+	WORD $0x4ea0f8ee // fabs v14.4s, v7.4s
+	WORD $0x6eaee5f0 // fcmgt v16.4s, v15.4s, v14.4s
+	VBSL V15.B16, V14.B16, V16.B16
+	WORD $0x6ea0fa0e // fneg v14.4s, v16.4s
+	WORD $0x6eace5cf // fcmgt v15.4s, v14.4s, v12.4s
+	VBSL V12.B16, V14.B16, V15.B16
+	WORD $0x6eb0e5ec // fcmgt v12.4s, v15.4s, v16.4s
+	VBSL V15.B16, V16.B16, V12.B16
+	WORD $0x6e2add4e // fmul v14.4s, v10.4s, v10.4s
+	WORD $0x6e26dd2f // fmul v15.4s, v9.4s, v6.4s
+	WORD $0x6e20dd08 // fmul v8.4s, v8.4s, v0.4s
+	WORD $0x4e28d450 // fadd v16.4s, v2.4s, v8.4s
+	WORD $0x6e2fde0f // fmul v15.4s, v16.4s, v15.4s
+	WORD $0x6e2cdd90 // fmul v16.4s, v12.4s, v12.4s
+	WORD $0x6e26dd71 // fmul v17.4s, v11.4s, v6.4s
+	WORD $0x4e2fd5f2 // fadd v18.4s, v15.4s, v15.4s
+	FMOVQ 1120(R12), F19
+	WORD $0x6e33dd29 // fmul v9.4s, v9.4s, v19.4s
 	VMOV V2.B16, V20.B16
-	VMOV V9.B16, V21.B16
-	VMOV V11.B16, V25.B16
-	VMOV V3.B16, V22.B16
-	VMOV V8.B16, V23.B16
+	WORD $0x4e20cd14 // fmla v20.4s, v8.4s, v0.4s
+	WORD $0x6e29de88 // fmul v8.4s, v20.4s, v9.4s
+	WORD $0x6e21dda9 // fmul v9.4s, v13.4s, v1.4s
+	WORD $0x4e29d48d // fadd v13.4s, v4.4s, v9.4s
+	WORD $0x6e31ddad // fmul v13.4s, v13.4s, v17.4s
+	WORD $0x4e2dd5b1 // fadd v17.4s, v13.4s, v13.4s
+	WORD $0x6e33dd6b // fmul v11.4s, v11.4s, v19.4s
+	VMOV V4.B16, V20.B16
+	WORD $0x4e21cd34 // fmla v20.4s, v9.4s, v1.4s
+	WORD $0x6e2bde89 // fmul v9.4s, v20.4s, v11.4s
+	WORD $0x6ea0f908 // fneg v8.4s, v8.4s
+	WORD $0x4e2fce48 // fmla v8.4s, v18.4s, v15.4s
+	WORD $0x6ea0f9eb // fneg v11.4s, v15.4s
+	WORD $0x4e2acd0b // fmla v11.4s, v8.4s, v10.4s
+	VMOV V10.B16, V8.B16
+	WORD $0x4e2bcdc8 // fmla v8.4s, v14.4s, v11.4s
+	WORD $0x6ea0f929 // fneg v9.4s, v9.4s
+	WORD $0x4e2dce29 // fmla v9.4s, v17.4s, v13.4s
+	WORD $0x6ea0f9ab // fneg v11.4s, v13.4s
+	WORD $0x4e2ccd2b // fmla v11.4s, v9.4s, v12.4s
+	VMOV V12.B16, V9.B16
+	WORD $0x4e2bce09 // fmla v9.4s, v16.4s, v11.4s
+	WORD $0x4e28d7cb // fadd v11.4s, v30.4s, v8.4s
+	VMOVI $0, V13.B16
+	WORD $0x6eade70e // fcmgt v14.4s, v24.4s, v13.4s
+	VBIF V14.B16, V30.B16, V11.B16
+	WORD $0x4e29d7ef // fadd v15.4s, v31.4s, v9.4s
+	VMOV V6.B16, V16.B16
+	WORD $0x4e28ce70 // fmla v16.4s, v19.4s, v8.4s
+	VMOV V7.B16, V17.B16
+	WORD $0x4e28ce11 // fmla v17.4s, v16.4s, v8.4s
+	WORD $0x6e28dc50 // fmul v16.4s, v2.4s, v8.4s
+	WORD $0x4e31ce02 // fmla v2.4s, v16.4s, v17.4s
+	WORD $0x6eade72d // fcmgt v13.4s, v25.4s, v13.4s
+	VBIF V13.B16, V31.B16, V15.B16
+	VMOV V6.B16, V16.B16
+	WORD $0x4e29ce70 // fmla v16.4s, v19.4s, v9.4s
+	VMOV V7.B16, V17.B16
+	WORD $0x4e29ce11 // fmla v17.4s, v16.4s, v9.4s
+	WORD $0x6e29dc90 // fmul v16.4s, v4.4s, v9.4s
+	WORD $0x4e31ce04 // fmla v4.4s, v16.4s, v17.4s
+	VBIF V14.B16, V26.B16, V2.B16
+	WORD $0x6e20dd00 // fmul v0.4s, v8.4s, v0.4s
+	VMOV V6.B16, V8.B16
+	WORD $0x4e20ce68 // fmla v8.4s, v19.4s, v0.4s
+	VMOV V7.B16, V16.B16
+	WORD $0x4e20cd10 // fmla v16.4s, v8.4s, v0.4s
+	WORD $0x6e20dc60 // fmul v0.4s, v3.4s, v0.4s
+	WORD $0x4e30cc03 // fmla v3.4s, v0.4s, v16.4s
+	VBIF V13.B16, V28.B16, V4.B16
+	WORD $0x6e21dd20 // fmul v0.4s, v9.4s, v1.4s
+	WORD $0x4e20ce66 // fmla v6.4s, v19.4s, v0.4s
+	WORD $0x4e20ccc7 // fmla v7.4s, v6.4s, v0.4s
+	WORD $0x6e20dca0 // fmul v0.4s, v5.4s, v0.4s
+	WORD $0x4e27cc05 // fmla v5.4s, v0.4s, v7.4s
+	VBSL V27.B16, V3.B16, V14.B16
+	WORD $0x4ea0f940 // fabs v0.4s, v10.4s
+	FMOVQ 1136(R12), F1
+	WORD $0x6ea1e400 // fcmgt v0.4s, v0.4s, v1.4s
+	VAND V24.B16, V0.B16, V24.B16
+	VBSL V29.B16, V5.B16, V13.B16
+	WORD $0x4ea0f980 // fabs v0.4s, v12.4s
+	WORD $0x6ea1e400 // fcmgt v0.4s, v0.4s, v1.4s
+	VAND V25.B16, V0.B16, V25.B16
+	VMOV V11.B16, V30.B16
+	VMOV V2.B16, V26.B16
+	VMOV V14.B16, V27.B16
+	VMOV V15.B16, V31.B16
+	VMOV V4.B16, V28.B16
+	VMOV V13.B16, V29.B16
 	VMOVI $0, V0.B16
-	WORD $0x6ea0e641 // fcmgt v1.4s, v18.4s, v0.4s
-	WORD $0x6ea0e660 // fcmgt v0.4s, v19.4s, v0.4s
+	WORD $0x6ea0e701 // fcmgt v1.4s, v24.4s, v0.4s
+	WORD $0x6ea0e720 // fcmgt v0.4s, v25.4s, v0.4s
 	VORR V0.B16, V1.B16, V0.B16
 	VMOV V0.D[0], R11
 	VMOV V0.D[1], R14
@@ -6681,22 +5511,22 @@ loop1:
 	BLT loop1
 
 end1:
-	WORD $0x6eb4e6a0 // fcmgt v0.4s, v21.4s, v20.4s
+	WORD $0x6ebae760 // fcmgt v0.4s, v27.4s, v26.4s
 	VMOV V0.B16, V1.B16
-	VBSL V21.B16, V20.B16, V1.B16
-	FMOVQ 80(RSP), F2
+	VBSL V27.B16, V26.B16, V1.B16
+	FMOVQ 176(RSP), F2
 	WORD $0x6e21dc41 // fmul v1.4s, v2.4s, v1.4s
-	WORD $0x6eb6e6e2 // fcmgt v2.4s, v23.4s, v22.4s
+	WORD $0x6ebce7a2 // fcmgt v2.4s, v29.4s, v28.4s
 	VMOV V2.B16, V3.B16
-	VBSL V23.B16, V22.B16, V3.B16
-	FMOVQ 64(RSP), F4
+	VBSL V29.B16, V28.B16, V3.B16
+	FMOVQ 160(RSP), F4
 	WORD $0x4ea1d484 // fsub v4.4s, v4.4s, v1.4s
 	VMOV V0.B16, V5.B16
 	VBSL V1.B16, V4.B16, V5.B16
 	VBSL V4.B16, V1.B16, V0.B16
-	FMOVQ 128(RSP), F1
+	FMOVQ 224(RSP), F1
 	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	FMOVQ 112(RSP), F3
+	FMOVQ 208(RSP), F3
 	WORD $0x4ea1d463 // fsub v3.4s, v3.4s, v1.4s
 	VMOV V2.B16, V4.B16
 	VBSL V1.B16, V3.B16, V4.B16
@@ -6712,7 +5542,7 @@ end1:
 	WORD $0x6ea1e461 // fcmgt v1.4s, v3.4s, v1.4s
 	VBSL V2.B16, V4.B16, V1.B16
 	FMOVQ 0(R0), F2
-	FMOVQ 1888(R12), F4
+	FMOVQ 1872(R12), F4
 	VAND V4.B16, V2.B16, V5.B16
 	VORR V5.B16, V0.B16, V0.B16
 	WORD $0x4ea0f821 // fabs v1.4s, v1.4s
@@ -6720,23 +5550,23 @@ end1:
 	FMOVQ 16(R0), F5
 	VAND V4.B16, V5.B16, V4.B16
 	VORR V4.B16, V1.B16, V1.B16
-	FMOVQ 16(RSP), F4
+	FMOVQ 112(RSP), F4
 	WORD $0x6ea3e484 // fcmgt v4.4s, v4.4s, v3.4s
-	FMOVQ 656(R12), F6
-	FMOVQ 48(RSP), F7
+	FMOVQ 624(R12), F6
+	FMOVQ 144(RSP), F7
 	WORD $0x6e27e4c7 // fcmge v7.4s, v6.4s, v7.4s
 	VAND V7.B16, V4.B16, V4.B16
 	VBSL V2.B16, V0.B16, V4.B16
 	WORD $0x4e23d420 // fadd v0.4s, v1.4s, v3.4s
-	FMOVQ 32(RSP), F1
+	FMOVQ 128(RSP), F1
 	WORD $0x6ea3e421 // fcmgt v1.4s, v1.4s, v3.4s
-	FMOVQ 96(RSP), F2
+	FMOVQ 192(RSP), F2
 	WORD $0x6e22e4c2 // fcmge v2.4s, v6.4s, v2.4s
 	VAND V2.B16, V1.B16, V1.B16
 	VBSL V5.B16, V0.B16, V1.B16
 	FMOVQ 32(R0), F0
 	WORD $0x6e23e400 // fcmge v0.4s, v0.4s, v3.4s
-	FMOVQ 1216(R12), F2
+	FMOVQ 1152(R12), F2
 	VBSL V2.B16, V4.B16, V0.B16
 	FMOVQ F0, 64(R0)
 	FMOVQ 48(R0), F0
@@ -6786,10 +5616,10 @@ tile:
 	VORR V9.B16, V11.B16, V11.B16
 	FMOVQ 144(R12), F12
 	VBIF V6.B16, V9.B16, V12.B16
-	FMOVQ 1232(R12), F13
+	FMOVQ 1168(R12), F13
 	WORD $0x6e6de56e // fcmge v14.2d, v11.2d, v13.2d
 	WORD $0x6e6cdd4c // fmul v12.2d, v10.2d, v12.2d
-	FMOVQ 1248(R12), F15
+	FMOVQ 1184(R12), F15
 	VBIF V14.B16, V9.B16, V15.B16
 	WORD $0x4eefd570 // fsub v16.2d, v11.2d, v15.2d
 	WORD $0x4e6fd56b // fadd v11.2d, v11.2d, v15.2d
@@ -6797,41 +5627,41 @@ tile:
 	VAND V8.B16, V12.B16, V8.B16
 	VORR V9.B16, V8.B16, V8.B16
 	WORD $0x6e6de50d // fcmge v13.2d, v8.2d, v13.2d
-	FMOVQ 1248(R12), F15
+	FMOVQ 1184(R12), F15
 	VBIF V13.B16, V9.B16, V15.B16
 	WORD $0x4eefd510 // fsub v16.2d, v8.2d, v15.2d
 	WORD $0x4e6fd508 // fadd v8.2d, v8.2d, v15.2d
 	WORD $0x6e68fe08 // fdiv v8.2d, v16.2d, v8.2d
 	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
-	FMOVQ 1264(R12), F16
-	FMOVQ 1280(R12), F17
+	FMOVQ 1200(R12), F16
+	FMOVQ 1216(R12), F17
 	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
+	FMOVQ 1232(R12), F18
+	WORD $0x4e6fce12 // fmla v18.2d, v16.2d, v15.2d
+	FMOVQ 1248(R12), F16
+	WORD $0x4e6fce50 // fmla v16.2d, v18.2d, v15.2d
+	FMOVQ 1264(R12), F18
+	WORD $0x4e6fce12 // fmla v18.2d, v16.2d, v15.2d
+	FMOVQ 1280(R12), F16
+	WORD $0x4e6fce50 // fmla v16.2d, v18.2d, v15.2d
 	FMOVQ 1296(R12), F18
 	WORD $0x4e6fce12 // fmla v18.2d, v16.2d, v15.2d
 	FMOVQ 1312(R12), F16
 	WORD $0x4e6fce50 // fmla v16.2d, v18.2d, v15.2d
-	FMOVQ 1328(R12), F18
-	WORD $0x4e6fce12 // fmla v18.2d, v16.2d, v15.2d
-	FMOVQ 1344(R12), F16
-	WORD $0x4e6fce50 // fmla v16.2d, v18.2d, v15.2d
-	FMOVQ 1360(R12), F18
-	WORD $0x4e6fce12 // fmla v18.2d, v16.2d, v15.2d
-	FMOVQ 1376(R12), F16
-	WORD $0x4e6fce50 // fmla v16.2d, v18.2d, v15.2d
 	WORD $0x6e68dd0f // fmul v15.2d, v8.2d, v8.2d
-	FMOVQ 1264(R12), F18
+	FMOVQ 1200(R12), F18
+	WORD $0x4e6fce32 // fmla v18.2d, v17.2d, v15.2d
+	FMOVQ 1232(R12), F17
+	WORD $0x4e6fce51 // fmla v17.2d, v18.2d, v15.2d
+	FMOVQ 1248(R12), F18
+	WORD $0x4e6fce32 // fmla v18.2d, v17.2d, v15.2d
+	FMOVQ 1264(R12), F17
+	WORD $0x4e6fce51 // fmla v17.2d, v18.2d, v15.2d
+	FMOVQ 1280(R12), F18
 	WORD $0x4e6fce32 // fmla v18.2d, v17.2d, v15.2d
 	FMOVQ 1296(R12), F17
 	WORD $0x4e6fce51 // fmla v17.2d, v18.2d, v15.2d
 	FMOVQ 1312(R12), F18
-	WORD $0x4e6fce32 // fmla v18.2d, v17.2d, v15.2d
-	FMOVQ 1328(R12), F17
-	WORD $0x4e6fce51 // fmla v17.2d, v18.2d, v15.2d
-	FMOVQ 1344(R12), F18
-	WORD $0x4e6fce32 // fmla v18.2d, v17.2d, v15.2d
-	FMOVQ 1360(R12), F17
-	WORD $0x4e6fce51 // fmla v17.2d, v18.2d, v15.2d
-	FMOVQ 1376(R12), F18
 	WORD $0x4e6fce32 // fmla v18.2d, v17.2d, v15.2d
 	VMOVI $0, V15.B16
 	WORD $0x4e70cd6f // fmla v15.2d, v11.2d, v16.2d
@@ -6899,130 +5729,121 @@ tile:
 	FMOVQ 256(R12), F8
 	WORD $0x6e68dc63 // fmul v3.2d, v3.2d, v8.2d
 	FMOVQ 320(R12), F10
-	WORD $0x6ee3e54b // fcmgt v11.2d, v10.2d, v3.2d
-	VBSL V3.B16, V10.B16, V11.B16
-	FMOVQ 336(R12), F3
-	WORD $0x6ee3e56c // fcmgt v12.2d, v11.2d, v3.2d
-	VBSL V11.B16, V3.B16, V12.B16
+	WORD $0x6e6adc6b // fmul v11.2d, v3.2d, v10.2d
+	WORD $0x4e61896b // frintn v11.2d, v11.2d
+	FMOVQ 1360(R12), F12
+	WORD $0x4ee0f98d // fabs v13.2d, v12.2d
 	WORD $0x6e68dca5 // fmul v5.2d, v5.2d, v8.2d
-	WORD $0x6ee5e54b // fcmgt v11.2d, v10.2d, v5.2d
-	VBSL V5.B16, V10.B16, V11.B16
-	FMOVQ 352(R12), F5
-	WORD $0x6e65dd8a // fmul v10.2d, v12.2d, v5.2d
-	WORD $0x4e61894a // frintn v10.2d, v10.2d
-	WORD $0x6ee3e56d // fcmgt v13.2d, v11.2d, v3.2d
-	VBSL V11.B16, V3.B16, V13.B16
-	FMOVQ 368(R12), F3
-	WORD $0x4ee3cd4c // fmls v12.2d, v10.2d, v3.2d
-	FMOVQ 384(R12), F11
-	WORD $0x4eebcd4c // fmls v12.2d, v10.2d, v11.2d
-	WORD $0x6e65ddae // fmul v14.2d, v13.2d, v5.2d
-	WORD $0x6e65dd8c // fmul v12.2d, v12.2d, v5.2d
-	WORD $0x4e6189ce // frintn v14.2d, v14.2d
-	FMOVQ 400(R12), F15
-	FMOVQ 416(R12), F16
-	WORD $0x4e6cce0f // fmla v15.2d, v16.2d, v12.2d
-	WORD $0x4ee3cdcd // fmls v13.2d, v14.2d, v3.2d
-	FMOVQ 432(R12), F3
-	WORD $0x4e6ccde3 // fmla v3.2d, v15.2d, v12.2d
-	WORD $0x4eebcdcd // fmls v13.2d, v14.2d, v11.2d
-	FMOVQ 448(R12), F11
-	WORD $0x4e6ccc6b // fmla v11.2d, v3.2d, v12.2d
-	WORD $0x6e65dda3 // fmul v3.2d, v13.2d, v5.2d
-	FMOVQ 464(R12), F5
-	WORD $0x4e6ccd65 // fmla v5.2d, v11.2d, v12.2d
-	FMOVQ 400(R12), F11
-	WORD $0x4e63ce0b // fmla v11.2d, v16.2d, v3.2d
-	FMOVQ 480(R12), F13
-	WORD $0x4e6cccad // fmla v13.2d, v5.2d, v12.2d
-	FMOVQ 432(R12), F5
-	WORD $0x4e63cd65 // fmla v5.2d, v11.2d, v3.2d
-	FMOVQ 496(R12), F11
-	WORD $0x4e6ccdab // fmla v11.2d, v13.2d, v12.2d
-	FMOVQ 448(R12), F13
-	WORD $0x4e63ccad // fmla v13.2d, v5.2d, v3.2d
-	FMOVQ 512(R12), F5
-	WORD $0x4e6ccd65 // fmla v5.2d, v11.2d, v12.2d
-	FMOVQ 528(R12), F11
-	WORD $0x4e6cccab // fmla v11.2d, v5.2d, v12.2d
-	FMOVQ 544(R12), F5
-	WORD $0x4e6ccd65 // fmla v5.2d, v11.2d, v12.2d
-	VMOV V8.B16, V11.B16
-	WORD $0x4e6cccab // fmla v11.2d, v5.2d, v12.2d
-	VMOV V9.B16, V5.B16
-	WORD $0x4e6ccd65 // fmla v5.2d, v11.2d, v12.2d
-	FMOVQ 464(R12), F11
-	WORD $0x4e63cdab // fmla v11.2d, v13.2d, v3.2d
-	FMOVQ 480(R12), F12
-	WORD $0x4e63cd6c // fmla v12.2d, v11.2d, v3.2d
-	FMOVQ 496(R12), F11
-	WORD $0x4e63cd8b // fmla v11.2d, v12.2d, v3.2d
-	FMOVQ 512(R12), F12
-	WORD $0x4e63cd6c // fmla v12.2d, v11.2d, v3.2d
-	FMOVQ 528(R12), F11
-	WORD $0x4e63cd8b // fmla v11.2d, v12.2d, v3.2d
-	FMOVQ 544(R12), F12
-	WORD $0x4e63cd6c // fmla v12.2d, v11.2d, v3.2d
-	WORD $0x4e63cd88 // fmla v8.2d, v12.2d, v3.2d
-	WORD $0x4e63cd09 // fmla v9.2d, v8.2d, v3.2d
-	FMOVQ 1648(R12), F3
-	WORD $0x4ee0f868 // fabs v8.2d, v3.2d
-	WORD $0x6ee8e42b // fcmgt v11.2d, v1.2d, v8.2d
-	VBSL V1.B16, V8.B16, V11.B16
-	WORD $0x6ee0f968 // fneg v8.2d, v11.2d
-	WORD $0x6ee6e50c // fcmgt v12.2d, v8.2d, v6.2d
-	VBSL V6.B16, V8.B16, V12.B16
-	WORD $0x6eebe586 // fcmgt v6.2d, v12.2d, v11.2d
-	VBSL V12.B16, V11.B16, V6.B16
-	WORD $0x4ee0f863 // fabs v3.2d, v3.2d
-	WORD $0x6ee3e428 // fcmgt v8.2d, v1.2d, v3.2d
-	VBSL V1.B16, V3.B16, V8.B16
-	WORD $0x6ee0f903 // fneg v3.2d, v8.2d
-	WORD $0x6ee7e46b // fcmgt v11.2d, v3.2d, v7.2d
-	VBSL V7.B16, V3.B16, V11.B16
-	WORD $0x6ee8e563 // fcmgt v3.2d, v11.2d, v8.2d
-	VBSL V11.B16, V8.B16, V3.B16
-	WORD $0x4e66d546 // fadd v6.2d, v10.2d, v6.2d
-	FMOVQ 560(R12), F7
-	WORD $0x6ee6e4e8 // fcmgt v8.2d, v7.2d, v6.2d
-	VBSL V6.B16, V7.B16, V8.B16
-	FMOVQ 576(R12), F6
-	WORD $0x6ee6e50a // fcmgt v10.2d, v8.2d, v6.2d
-	VBSL V8.B16, V6.B16, V10.B16
-	WORD $0x4e63d5c3 // fadd v3.2d, v14.2d, v3.2d
-	WORD $0x6ee3e4e8 // fcmgt v8.2d, v7.2d, v3.2d
-	VBSL V3.B16, V7.B16, V8.B16
-	FMOVQ 592(R12), F3
-	WORD $0x6e63dd47 // fmul v7.2d, v10.2d, v3.2d
+	WORD $0x6eede42e // fcmgt v14.2d, v1.2d, v13.2d
+	VBSL V1.B16, V13.B16, V14.B16
+	WORD $0x6e6adcad // fmul v13.2d, v5.2d, v10.2d
+	WORD $0x4e6189ad // frintn v13.2d, v13.2d
+	WORD $0x6ee0f9cf // fneg v15.2d, v14.2d
+	WORD $0x6ee6e5f0 // fcmgt v16.2d, v15.2d, v6.2d
+	VBSL V6.B16, V15.B16, V16.B16
+	WORD $0x6eeee606 // fcmgt v6.2d, v16.2d, v14.2d
+	VBSL V16.B16, V14.B16, V6.B16
+	WORD $0x4ee0f98c // fabs v12.2d, v12.2d
+	WORD $0x6eece42e // fcmgt v14.2d, v1.2d, v12.2d
+	VBSL V1.B16, V12.B16, V14.B16
+	WORD $0x6ee0f9cc // fneg v12.2d, v14.2d
+	WORD $0x6ee7e58f // fcmgt v15.2d, v12.2d, v7.2d
+	VBSL V7.B16, V12.B16, V15.B16
+	WORD $0x6eeee5e7 // fcmgt v7.2d, v15.2d, v14.2d
+	VBSL V15.B16, V14.B16, V7.B16
+	WORD $0x4e66d566 // fadd v6.2d, v11.2d, v6.2d
+	FMOVQ 336(R12), F12
+	WORD $0x6ee6e58e // fcmgt v14.2d, v12.2d, v6.2d
+	VBSL V6.B16, V12.B16, V14.B16
+	FMOVQ 352(R12), F6
+	WORD $0x6ee6e5cf // fcmgt v15.2d, v14.2d, v6.2d
+	VBSL V14.B16, V6.B16, V15.B16
+	WORD $0x4e67d5a7 // fadd v7.2d, v13.2d, v7.2d
+	WORD $0x6ee7e58e // fcmgt v14.2d, v12.2d, v7.2d
+	VBSL V7.B16, V12.B16, V14.B16
+	FMOVQ 368(R12), F7
+	WORD $0x6e67ddec // fmul v12.2d, v15.2d, v7.2d
+	WORD $0x4e61898c // frintn v12.2d, v12.2d
+	WORD $0x6ee6e5d0 // fcmgt v16.2d, v14.2d, v6.2d
+	VBSL V14.B16, V6.B16, V16.B16
+	WORD $0x4e73d586 // fadd v6.2d, v12.2d, v19.2d
+	VSHL $52, V6.D2, V6.D2
+	FMOVQ 384(R12), F14
+	WORD $0x4eeecd63 // fmls v3.2d, v11.2d, v14.2d
+	FMOVQ 400(R12), F17
+	WORD $0x4ef1cd63 // fmls v3.2d, v11.2d, v17.2d
+	WORD $0x6e67de07 // fmul v7.2d, v16.2d, v7.2d
 	WORD $0x4e6188e7 // frintn v7.2d, v7.2d
 	WORD $0x4e73d4eb // fadd v11.2d, v7.2d, v19.2d
 	VSHL $52, V11.D2, V11.D2
-	WORD $0x6e6bdca5 // fmul v5.2d, v5.2d, v11.2d
-	WORD $0x4ee7d547 // fsub v7.2d, v10.2d, v7.2d
-	WORD $0x6ee6e50a // fcmgt v10.2d, v8.2d, v6.2d
-	VBSL V8.B16, V6.B16, V10.B16
-	WORD $0x6e63dd43 // fmul v3.2d, v10.2d, v3.2d
-	WORD $0x4e618863 // frintn v3.2d, v3.2d
-	WORD $0x4e73d466 // fadd v6.2d, v3.2d, v19.2d
+	WORD $0x4eeecda5 // fmls v5.2d, v13.2d, v14.2d
+	WORD $0x4ef1cda5 // fmls v5.2d, v13.2d, v17.2d
+	WORD $0x6e6adc63 // fmul v3.2d, v3.2d, v10.2d
+	WORD $0x6e63dc6d // fmul v13.2d, v3.2d, v3.2d
+	WORD $0x6e6dddae // fmul v14.2d, v13.2d, v13.2d
+	WORD $0x6e6eddd1 // fmul v17.2d, v14.2d, v14.2d
+	WORD $0x6e6adca5 // fmul v5.2d, v5.2d, v10.2d
+	FMOVQ 416(R12), F10
+	FMOVQ 432(R12), F18
+	WORD $0x4e63ce4a // fmla v10.2d, v18.2d, v3.2d
+	WORD $0x6e65dcb4 // fmul v20.2d, v5.2d, v5.2d
+	FMOVQ 448(R12), F21
+	FMOVQ 464(R12), F22
+	WORD $0x4e63ced5 // fmla v21.2d, v22.2d, v3.2d
+	WORD $0x4e6dcd55 // fmla v21.2d, v10.2d, v13.2d
+	WORD $0x6e74de8a // fmul v10.2d, v20.2d, v20.2d
+	WORD $0x6e6add57 // fmul v23.2d, v10.2d, v10.2d
+	FMOVQ 480(R12), F24
+	FMOVQ 496(R12), F25
+	WORD $0x4e63cf38 // fmla v24.2d, v25.2d, v3.2d
+	VMOV V8.B16, V26.B16
+	FMOVQ 512(R12), F27
+	WORD $0x4e63cf7a // fmla v26.2d, v27.2d, v3.2d
+	WORD $0x4e6dcf1a // fmla v26.2d, v24.2d, v13.2d
+	WORD $0x4e6eceba // fmla v26.2d, v21.2d, v14.2d
+	FMOVQ 416(R12), F14
+	WORD $0x4e65ce4e // fmla v14.2d, v18.2d, v5.2d
+	FMOVQ 448(R12), F18
+	WORD $0x4e65ced2 // fmla v18.2d, v22.2d, v5.2d
+	WORD $0x4e74cdd2 // fmla v18.2d, v14.2d, v20.2d
+	FMOVQ 480(R12), F14
+	WORD $0x4e65cf2e // fmla v14.2d, v25.2d, v5.2d
+	WORD $0x4e65cf68 // fmla v8.2d, v27.2d, v5.2d
+	WORD $0x4e74cdc8 // fmla v8.2d, v14.2d, v20.2d
+	WORD $0x4e6ace48 // fmla v8.2d, v18.2d, v10.2d
+	FMOVQ 528(R12), F10
+	FMOVQ 544(R12), F14
+	WORD $0x4e63cdca // fmla v10.2d, v14.2d, v3.2d
+	FMOVQ 560(R12), F18
+	WORD $0x4e6dce4a // fmla v10.2d, v18.2d, v13.2d
+	WORD $0x4e71cd5a // fmla v26.2d, v10.2d, v17.2d
+	VMOV V9.B16, V10.B16
+	WORD $0x4e63cf4a // fmla v10.2d, v26.2d, v3.2d
+	WORD $0x6e66dd43 // fmul v3.2d, v10.2d, v6.2d
+	FMOVQ 528(R12), F6
+	WORD $0x4e65cdc6 // fmla v6.2d, v14.2d, v5.2d
+	WORD $0x4e74ce46 // fmla v6.2d, v18.2d, v20.2d
+	WORD $0x4e77ccc8 // fmla v8.2d, v6.2d, v23.2d
+	WORD $0x4e65cd09 // fmla v9.2d, v8.2d, v5.2d
+	WORD $0x6e6bdd25 // fmul v5.2d, v9.2d, v11.2d
+	WORD $0x4eecd5e6 // fsub v6.2d, v15.2d, v12.2d
+	WORD $0x4e73d4c6 // fadd v6.2d, v6.2d, v19.2d
 	VSHL $52, V6.D2, V6.D2
-	WORD $0x6e66dd26 // fmul v6.2d, v9.2d, v6.2d
-	WORD $0x4ee3d543 // fsub v3.2d, v10.2d, v3.2d
-	WORD $0x4e73d4e7 // fadd v7.2d, v7.2d, v19.2d
-	VSHL $52, V7.D2, V7.D2
-	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
-	WORD $0x6e64e407 // fcmge v7.2d, v0.2d, v4.2d
-	WORD $0x6e60e428 // fcmge v8.2d, v1.2d, v0.2d
-	VAND V8.B16, V7.B16, V7.B16
-	VBSL V0.B16, V5.B16, V7.B16
-	FMOVQ F7, 32(R0)
-	WORD $0x4e73d460 // fadd v0.2d, v3.2d, v19.2d
-	VSHL $52, V0.D2, V0.D2
-	WORD $0x6e60dcc0 // fmul v0.2d, v6.2d, v0.2d
-	WORD $0x6e64e443 // fcmge v3.2d, v2.2d, v4.2d
+	WORD $0x6e66dc63 // fmul v3.2d, v3.2d, v6.2d
+	WORD $0x4ee7d606 // fsub v6.2d, v16.2d, v7.2d
+	WORD $0x4e73d4c6 // fadd v6.2d, v6.2d, v19.2d
+	VSHL $52, V6.D2, V6.D2
+	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
+	WORD $0x6e64e406 // fcmge v6.2d, v0.2d, v4.2d
+	WORD $0x6e60e427 // fcmge v7.2d, v1.2d, v0.2d
+	VAND V7.B16, V6.B16, V6.B16
+	VBSL V0.B16, V3.B16, V6.B16
+	FMOVQ F6, 32(R0)
+	WORD $0x6e64e440 // fcmge v0.2d, v2.2d, v4.2d
 	WORD $0x6e62e421 // fcmge v1.2d, v1.2d, v2.2d
-	VAND V1.B16, V3.B16, V1.B16
-	VBSL V2.B16, V0.B16, V1.B16
-	FMOVQ F1, 48(R0)
+	VAND V1.B16, V0.B16, V0.B16
+	VBSL V2.B16, V5.B16, V0.B16
+	FMOVQ F0, 48(R0)
 	MOVD size+80(FP), R10
 	ADD R10<<3, R0
 	SUBS $1, R8
@@ -7075,10 +5896,10 @@ tile:
 	VORR V10.B16, V12.B16, V12.B16
 	FMOVQ 144(R12), F14
 	VBIF V13.B16, V10.B16, V14.B16
-	FMOVQ 1232(R12), F15
+	FMOVQ 1168(R12), F15
 	WORD $0x6e6fe590 // fcmge v16.2d, v12.2d, v15.2d
 	WORD $0x6e6edd6e // fmul v14.2d, v11.2d, v14.2d
-	FMOVQ 1248(R12), F17
+	FMOVQ 1184(R12), F17
 	VBIF V16.B16, V10.B16, V17.B16
 	WORD $0x4ef1d592 // fsub v18.2d, v12.2d, v17.2d
 	WORD $0x4e71d58c // fadd v12.2d, v12.2d, v17.2d
@@ -7086,312 +5907,303 @@ tile:
 	VAND V9.B16, V14.B16, V17.B16
 	VORR V10.B16, V17.B16, V17.B16
 	WORD $0x6e6fe632 // fcmge v18.2d, v17.2d, v15.2d
-	FMOVQ 1248(R12), F19
+	FMOVQ 1184(R12), F19
 	VBIF V18.B16, V10.B16, V19.B16
 	WORD $0x4ef3d634 // fsub v20.2d, v17.2d, v19.2d
 	WORD $0x4e73d631 // fadd v17.2d, v17.2d, v19.2d
 	WORD $0x6e71fe91 // fdiv v17.2d, v20.2d, v17.2d
 	WORD $0x6e6cdd93 // fmul v19.2d, v12.2d, v12.2d
-	FMOVQ 1264(R12), F20
-	FMOVQ 1280(R12), F21
+	FMOVQ 1200(R12), F20
+	FMOVQ 1216(R12), F21
 	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
-	FMOVQ 1296(R12), F15
-	WORD $0x4e73ce8f // fmla v15.2d, v20.2d, v19.2d
+	FMOVQ 1232(R12), F22
+	WORD $0x4e73ce96 // fmla v22.2d, v20.2d, v19.2d
+	FMOVQ 1248(R12), F20
+	WORD $0x4e73ced4 // fmla v20.2d, v22.2d, v19.2d
+	FMOVQ 1264(R12), F22
+	WORD $0x4e73ce96 // fmla v22.2d, v20.2d, v19.2d
+	FMOVQ 1280(R12), F20
+	WORD $0x4e73ced4 // fmla v20.2d, v22.2d, v19.2d
+	FMOVQ 1296(R12), F22
+	WORD $0x4e73ce96 // fmla v22.2d, v20.2d, v19.2d
 	FMOVQ 1312(R12), F20
-	WORD $0x4e73cdf4 // fmla v20.2d, v15.2d, v19.2d
-	FMOVQ 1328(R12), F15
-	WORD $0x4e73ce8f // fmla v15.2d, v20.2d, v19.2d
-	FMOVQ 1344(R12), F20
-	WORD $0x4e73cdf4 // fmla v20.2d, v15.2d, v19.2d
-	FMOVQ 1360(R12), F15
-	WORD $0x4e73ce8f // fmla v15.2d, v20.2d, v19.2d
-	FMOVQ 1376(R12), F20
-	WORD $0x4e73cdf4 // fmla v20.2d, v15.2d, v19.2d
-	WORD $0x6e71de2f // fmul v15.2d, v17.2d, v17.2d
-	FMOVQ 1264(R12), F19
-	WORD $0x4e6fceb3 // fmla v19.2d, v21.2d, v15.2d
-	FMOVQ 1296(R12), F21
-	WORD $0x4e6fce75 // fmla v21.2d, v19.2d, v15.2d
-	FMOVQ 1312(R12), F19
-	WORD $0x4e6fceb3 // fmla v19.2d, v21.2d, v15.2d
-	FMOVQ 1328(R12), F21
-	WORD $0x4e6fce75 // fmla v21.2d, v19.2d, v15.2d
-	FMOVQ 1344(R12), F19
-	WORD $0x4e6fceb3 // fmla v19.2d, v21.2d, v15.2d
-	FMOVQ 1360(R12), F21
-	WORD $0x4e6fce75 // fmla v21.2d, v19.2d, v15.2d
-	FMOVQ 1376(R12), F19
-	WORD $0x4e6fceb3 // fmla v19.2d, v21.2d, v15.2d
-	VMOV V1.B16, V15.B16
-	WORD $0x4e74cd8f // fmla v15.2d, v12.2d, v20.2d
+	WORD $0x4e73ced4 // fmla v20.2d, v22.2d, v19.2d
+	WORD $0x6e71de33 // fmul v19.2d, v17.2d, v17.2d
+	FMOVQ 1200(R12), F22
+	WORD $0x4e73ceb6 // fmla v22.2d, v21.2d, v19.2d
+	FMOVQ 1232(R12), F23
+	WORD $0x4e73ced7 // fmla v23.2d, v22.2d, v19.2d
+	FMOVQ 1248(R12), F22
+	WORD $0x4e73cef6 // fmla v22.2d, v23.2d, v19.2d
+	FMOVQ 1264(R12), F23
+	WORD $0x4e73ced7 // fmla v23.2d, v22.2d, v19.2d
+	FMOVQ 1280(R12), F22
+	WORD $0x4e73cef6 // fmla v22.2d, v23.2d, v19.2d
+	FMOVQ 1296(R12), F23
+	WORD $0x4e73ced7 // fmla v23.2d, v22.2d, v19.2d
+	FMOVQ 1312(R12), F22
+	WORD $0x4e73cef6 // fmla v22.2d, v23.2d, v19.2d
+	VMOV V1.B16, V19.B16
+	WORD $0x4e74cd93 // fmla v19.2d, v12.2d, v20.2d
 	FMOVQ 0(R0), F12
 	WORD $0x4ee0f98c // fabs v12.2d, v12.2d
 	WORD $0x6ee3e594 // fcmgt v20.2d, v12.2d, v3.2d
 	VBSL V12.B16, V3.B16, V20.B16
-	VMOV V1.B16, V21.B16
-	WORD $0x4e73ce35 // fmla v21.2d, v17.2d, v19.2d
+	VMOV V1.B16, V23.B16
+	WORD $0x4e76ce37 // fmla v23.2d, v17.2d, v22.2d
 	FMOVQ 16(R0), F17
-	WORD $0x6ef4e4b3 // fcmgt v19.2d, v5.2d, v20.2d
-	VBSL V20.B16, V5.B16, V19.B16
+	WORD $0x6ef4e4b6 // fcmgt v22.2d, v5.2d, v20.2d
+	VBSL V20.B16, V5.B16, V22.B16
 	WORD $0x4ee0fa31 // fabs v17.2d, v17.2d
 	WORD $0x6ee3e634 // fcmgt v20.2d, v17.2d, v3.2d
 	VBSL V17.B16, V3.B16, V20.B16
-	WORD $0x6ef3e4e3 // fcmgt v3.2d, v7.2d, v19.2d
+	WORD $0x6ef6e4e3 // fcmgt v3.2d, v7.2d, v22.2d
 	FMOVQ 144(R12), F1
 	VBIF V3.B16, V10.B16, V1.B16
-	WORD $0x6ef4e4aa // fcmgt v10.2d, v5.2d, v20.2d
-	VBSL V20.B16, V5.B16, V10.B16
-	WORD $0x6e61de61 // fmul v1.2d, v19.2d, v1.2d
+	WORD $0x6ef4e4b5 // fcmgt v21.2d, v5.2d, v20.2d
+	VBSL V20.B16, V5.B16, V21.B16
+	WORD $0x6e61dec1 // fmul v1.2d, v22.2d, v1.2d
 	VAND V9.B16, V1.B16, V20.B16
-	WORD $0x6eeae4e5 // fcmgt v5.2d, v7.2d, v10.2d
-	FMOVQ 160(R12), F7
-	VORR V7.B16, V20.B16, V20.B16
-	FMOVQ 144(R12), F9
-	VBIF V5.B16, V7.B16, V9.B16
-	FMOVQ 1232(R12), F7
-	FMOVQ F2, 208(RSP)
-	WORD $0x6e67e682 // fcmge v2.2d, v20.2d, v7.2d
-	WORD $0x6e69dd49 // fmul v9.2d, v10.2d, v9.2d
-	FMOVQ 1248(R12), F7
-	FMOVQ F0, 224(RSP)
+	WORD $0x6ef5e4e5 // fcmgt v5.2d, v7.2d, v21.2d
+	VORR V10.B16, V20.B16, V20.B16
+	FMOVQ 144(R12), F7
+	VBIF V5.B16, V10.B16, V7.B16
+	WORD $0x6e6fe689 // fcmge v9.2d, v20.2d, v15.2d
+	WORD $0x6e67dea7 // fmul v7.2d, v21.2d, v7.2d
+	FMOVQ 1184(R12), F15
+	VBIF V9.B16, V10.B16, V15.B16
+	WORD $0x4eefd68a // fsub v10.2d, v20.2d, v15.2d
+	WORD $0x4e6fd68f // fadd v15.2d, v20.2d, v15.2d
+	WORD $0x6e6ffd4a // fdiv v10.2d, v10.2d, v15.2d
+	FMOVQ 176(R12), F15
+	VAND V15.B16, V7.B16, V20.B16
+	FMOVQ 160(R12), F15
+	VORR V15.B16, V20.B16, V20.B16
+	FMOVQ 1168(R12), F15
+	FMOVQ F2, 240(RSP)
+	WORD $0x6e6fe682 // fcmge v2.2d, v20.2d, v15.2d
+	FMOVQ 1184(R12), F15
+	FMOVQ F0, 256(RSP)
 	FMOVQ 160(R12), F0
-	VBIF V2.B16, V0.B16, V7.B16
-	WORD $0x4ee7d680 // fsub v0.2d, v20.2d, v7.2d
-	WORD $0x4e67d687 // fadd v7.2d, v20.2d, v7.2d
-	WORD $0x6e67fc00 // fdiv v0.2d, v0.2d, v7.2d
-	FMOVQ 176(R12), F7
-	VAND V7.B16, V9.B16, V20.B16
-	FMOVQ 160(R12), F7
-	VORR V7.B16, V20.B16, V20.B16
-	FMOVQ 1232(R12), F7
-	FMOVQ F17, 240(RSP)
-	WORD $0x6e67e691 // fcmge v17.2d, v20.2d, v7.2d
-	FMOVQ 1248(R12), F7
-	FMOVQ F12, 256(RSP)
-	FMOVQ 160(R12), F12
-	VBIF V17.B16, V12.B16, V7.B16
-	WORD $0x4ee7d68c // fsub v12.2d, v20.2d, v7.2d
-	WORD $0x4e67d687 // fadd v7.2d, v20.2d, v7.2d
-	WORD $0x6e67fd87 // fdiv v7.2d, v12.2d, v7.2d
-	WORD $0x6e60dc0c // fmul v12.2d, v0.2d, v0.2d
-	FMOVQ 1264(R12), F20
+	VBIF V2.B16, V0.B16, V15.B16
+	WORD $0x4eefd680 // fsub v0.2d, v20.2d, v15.2d
+	WORD $0x4e6fd68f // fadd v15.2d, v20.2d, v15.2d
+	WORD $0x6e6ffc00 // fdiv v0.2d, v0.2d, v15.2d
+	WORD $0x6e6add4f // fmul v15.2d, v10.2d, v10.2d
+	FMOVQ 1200(R12), F20
 	FMOVQ F17, 272(RSP)
-	FMOVQ 1280(R12), F17
-	WORD $0x4e6cce34 // fmla v20.2d, v17.2d, v12.2d
-	FMOVQ 1296(R12), F17
-	WORD $0x4e6cce91 // fmla v17.2d, v20.2d, v12.2d
-	FMOVQ 1312(R12), F20
-	WORD $0x4e6cce34 // fmla v20.2d, v17.2d, v12.2d
-	FMOVQ 1328(R12), F17
-	WORD $0x4e6cce91 // fmla v17.2d, v20.2d, v12.2d
-	FMOVQ 1344(R12), F20
-	WORD $0x4e6cce34 // fmla v20.2d, v17.2d, v12.2d
-	FMOVQ 1360(R12), F17
-	WORD $0x4e6cce91 // fmla v17.2d, v20.2d, v12.2d
-	FMOVQ 1376(R12), F20
-	WORD $0x4e6cce34 // fmla v20.2d, v17.2d, v12.2d
-	WORD $0x6e67dcec // fmul v12.2d, v7.2d, v7.2d
+	FMOVQ 1216(R12), F17
+	WORD $0x4e6fce34 // fmla v20.2d, v17.2d, v15.2d
+	FMOVQ 1232(R12), F17
+	WORD $0x4e6fce91 // fmla v17.2d, v20.2d, v15.2d
+	FMOVQ 1248(R12), F20
+	WORD $0x4e6fce34 // fmla v20.2d, v17.2d, v15.2d
 	FMOVQ 1264(R12), F17
-	FMOVQ F10, 288(RSP)
-	FMOVQ 1280(R12), F10
-	WORD $0x4e6ccd51 // fmla v17.2d, v10.2d, v12.2d
-	FMOVQ 1296(R12), F10
-	WORD $0x4e6cce2a // fmla v10.2d, v17.2d, v12.2d
+	WORD $0x4e6fce91 // fmla v17.2d, v20.2d, v15.2d
+	FMOVQ 1280(R12), F20
+	WORD $0x4e6fce34 // fmla v20.2d, v17.2d, v15.2d
+	FMOVQ 1296(R12), F17
+	WORD $0x4e6fce91 // fmla v17.2d, v20.2d, v15.2d
+	FMOVQ 1312(R12), F20
+	WORD $0x4e6fce34 // fmla v20.2d, v17.2d, v15.2d
+	WORD $0x6e60dc0f // fmul v15.2d, v0.2d, v0.2d
+	FMOVQ 1200(R12), F17
+	FMOVQ F12, 288(RSP)
+	FMOVQ 1216(R12), F12
+	WORD $0x4e6fcd91 // fmla v17.2d, v12.2d, v15.2d
+	FMOVQ 1232(R12), F12
+	WORD $0x4e6fce2c // fmla v12.2d, v17.2d, v15.2d
+	FMOVQ 1248(R12), F17
+	WORD $0x4e6fcd91 // fmla v17.2d, v12.2d, v15.2d
+	FMOVQ 1264(R12), F12
+	WORD $0x4e6fce2c // fmla v12.2d, v17.2d, v15.2d
+	FMOVQ 1280(R12), F17
+	WORD $0x4e6fcd91 // fmla v17.2d, v12.2d, v15.2d
+	FMOVQ 1296(R12), F12
+	WORD $0x4e6fce2c // fmla v12.2d, v17.2d, v15.2d
 	FMOVQ 1312(R12), F17
-	WORD $0x4e6ccd51 // fmla v17.2d, v10.2d, v12.2d
-	FMOVQ 1328(R12), F10
-	WORD $0x4e6cce2a // fmla v10.2d, v17.2d, v12.2d
-	FMOVQ 1344(R12), F17
-	WORD $0x4e6ccd51 // fmla v17.2d, v10.2d, v12.2d
-	FMOVQ 1360(R12), F10
-	WORD $0x4e6cce2a // fmla v10.2d, v17.2d, v12.2d
-	FMOVQ 1376(R12), F17
-	WORD $0x4e6ccd51 // fmla v17.2d, v10.2d, v12.2d
-	VMOVI $0, V10.B16
-	WORD $0x4e74cc0a // fmla v10.2d, v0.2d, v20.2d
-	WORD $0x4eefd540 // fsub v0.2d, v10.2d, v15.2d
+	WORD $0x4e6fcd91 // fmla v17.2d, v12.2d, v15.2d
+	VMOVI $0, V12.B16
+	WORD $0x4e74cd4c // fmla v12.2d, v10.2d, v20.2d
+	WORD $0x4ef3d58a // fsub v10.2d, v12.2d, v19.2d
+	ADD $72, R1, R11
+	VLD1R (R11), [V12.D2]
+	ADD $80, R1, R11
+	VLD1R (R11), [V15.D2]
+	VMOVI $0, V20.B16
+	WORD $0x4e71cc14 // fmla v20.2d, v0.2d, v17.2d
+	WORD $0x4e6fd580 // fadd v0.2d, v12.2d, v15.2d
+	WORD $0x6e6adc00 // fmul v0.2d, v0.2d, v10.2d
+	VUSHR $52, V4.D2, V4.D2
+	FMOVQ 224(R12), F10
+	VORR V10.B16, V4.B16, V4.B16
+	FMOVQ 112(R12), F17
+	FMOVQ 240(R12), F10
+	VBSL V17.B16, V10.B16, V8.B16
+	WORD $0x4ef7d694 // fsub v20.2d, v20.2d, v23.2d
 	ADD $72, R1, R11
 	VLD1R (R11), [V10.D2]
 	ADD $80, R1, R11
-	VLD1R (R11), [V12.D2]
-	VMOVI $0, V20.B16
-	WORD $0x4e71ccf4 // fmla v20.2d, v7.2d, v17.2d
-	WORD $0x4e6cd547 // fadd v7.2d, v10.2d, v12.2d
-	WORD $0x6e60dce0 // fmul v0.2d, v7.2d, v0.2d
-	VUSHR $52, V4.D2, V4.D2
-	FMOVQ 224(R12), F7
-	VORR V7.B16, V4.B16, V4.B16
-	FMOVQ 112(R12), F17
-	FMOVQ 240(R12), F7
-	VBSL V17.B16, V7.B16, V8.B16
-	WORD $0x4ef5d694 // fsub v20.2d, v20.2d, v21.2d
-	ADD $72, R1, R11
-	VLD1R (R11), [V7.D2]
-	ADD $80, R1, R11
 	VLD1R (R11), [V17.D2]
-	FMOVQ F21, 304(RSP)
-	WORD $0x4e71d4f5 // fadd v21.2d, v7.2d, v17.2d
-	WORD $0x6e74deb4 // fmul v20.2d, v21.2d, v20.2d
+	FMOVQ F23, 304(RSP)
+	WORD $0x4e71d557 // fadd v23.2d, v10.2d, v17.2d
+	WORD $0x6e74def4 // fmul v20.2d, v23.2d, v20.2d
 	VUSHR $52, V14.D2, V14.D2
-	FMOVQ 224(R12), F21
-	VORR V21.B16, V14.B16, V14.B16
-	FMOVQ 112(R12), F21
-	FMOVQ F7, 320(RSP)
-	FMOVQ 240(R12), F7
-	VBSL V21.B16, V7.B16, V13.B16
+	FMOVQ 224(R12), F23
+	VORR V23.B16, V14.B16, V14.B16
+	FMOVQ 112(R12), F23
+	FMOVQ F10, 320(RSP)
+	FMOVQ 240(R12), F10
+	VBSL V23.B16, V10.B16, V13.B16
 	WORD $0x4ee8d484 // fsub v4.2d, v4.2d, v8.2d
 	FMOVQ 0(R12), F8
-	WORD $0x6e66e507 // fcmge v7.2d, v8.2d, v6.2d
-	VBSL V6.B16, V4.B16, V7.B16
+	WORD $0x6e66e50a // fcmge v10.2d, v8.2d, v6.2d
+	VBSL V6.B16, V4.B16, V10.B16
 	FMOVQ 160(R12), F4
 	VAND V4.B16, V16.B16, V6.B16
-	WORD $0x4e66d4e6 // fadd v6.2d, v7.2d, v6.2d
-	WORD $0x4eedd5c7 // fsub v7.2d, v14.2d, v13.2d
+	WORD $0x4e66d546 // fadd v6.2d, v10.2d, v6.2d
+	WORD $0x4eedd5ca // fsub v10.2d, v14.2d, v13.2d
 	WORD $0x6e6be50d // fcmge v13.2d, v8.2d, v11.2d
-	VBSL V11.B16, V7.B16, V13.B16
-	VAND V4.B16, V18.B16, V7.B16
-	WORD $0x4e67d5a7 // fadd v7.2d, v13.2d, v7.2d
+	VBSL V11.B16, V10.B16, V13.B16
+	VAND V4.B16, V18.B16, V10.B16
+	WORD $0x4e6ad5aa // fadd v10.2d, v13.2d, v10.2d
 	VUSHR $52, V1.D2, V1.D2
 	FMOVQ 224(R12), F11
 	VORR V11.B16, V1.B16, V1.B16
 	FMOVQ 240(R12), F13
-	VBSL V21.B16, V13.B16, V3.B16
+	VBSL V23.B16, V13.B16, V3.B16
 	WORD $0x4ee3d421 // fsub v1.2d, v1.2d, v3.2d
-	VUSHR $52, V9.D2, V3.D2
+	VUSHR $52, V7.D2, V3.D2
 	VORR V11.B16, V3.B16, V3.B16
-	VBSL V21.B16, V13.B16, V5.B16
+	VBSL V23.B16, V13.B16, V5.B16
 	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
-	WORD $0x6e73e505 // fcmge v5.2d, v8.2d, v19.2d
-	VBSL V19.B16, V1.B16, V5.B16
-	VAND V4.B16, V2.B16, V1.B16
+	WORD $0x6e76e505 // fcmge v5.2d, v8.2d, v22.2d
+	VBSL V22.B16, V1.B16, V5.B16
+	VAND V4.B16, V9.B16, V1.B16
 	WORD $0x4e61d4a1 // fadd v1.2d, v5.2d, v1.2d
-	FMOVQ 288(RSP), F2
-	WORD $0x6e62e505 // fcmge v5.2d, v8.2d, v2.2d
-	VBSL V2.B16, V3.B16, V5.B16
-	FMOVQ 272(RSP), F2
+	WORD $0x6e75e505 // fcmge v5.2d, v8.2d, v21.2d
+	VBSL V21.B16, V3.B16, V5.B16
 	VAND V4.B16, V2.B16, V2.B16
 	WORD $0x4e62d4a2 // fadd v2.2d, v5.2d, v2.2d
 	WORD $0x4ee6d421 // fsub v1.2d, v1.2d, v6.2d
-	WORD $0x4e6ccc20 // fmla v0.2d, v1.2d, v12.2d
+	WORD $0x4e6fcc20 // fmla v0.2d, v1.2d, v15.2d
 	FMOVQ 32(R0), F3
 	WORD $0x6ee8e465 // fcmgt v5.2d, v3.2d, v8.2d
 	VBSL V3.B16, V8.B16, V5.B16
-	WORD $0x4ee7d442 // fsub v2.2d, v2.2d, v7.2d
+	WORD $0x4eead442 // fsub v2.2d, v2.2d, v10.2d
 	WORD $0x4e71cc54 // fmla v20.2d, v2.2d, v17.2d
 	FMOVQ 16(R12), F3
-	WORD $0x6ee5e469 // fcmgt v9.2d, v3.2d, v5.2d
-	VBSL V5.B16, V3.B16, V9.B16
+	WORD $0x6ee5e467 // fcmgt v7.2d, v3.2d, v5.2d
+	VBSL V5.B16, V3.B16, V7.B16
 	FMOVQ 48(R0), F5
-	WORD $0x6ee8e4ac // fcmgt v12.2d, v5.2d, v8.2d
-	VBSL V5.B16, V8.B16, V12.B16
+	WORD $0x6ee8e4a9 // fcmgt v9.2d, v5.2d, v8.2d
+	VBSL V5.B16, V8.B16, V9.B16
 	FMOVQ 128(R12), F5
-	WORD $0x6ee9e4ae // fcmgt v14.2d, v5.2d, v9.2d
-	FMOVQ 144(R12), F16
-	VBIF V14.B16, V4.B16, V16.B16
-	WORD $0x6eece471 // fcmgt v17.2d, v3.2d, v12.2d
-	VBSL V12.B16, V3.B16, V17.B16
-	WORD $0x6e70dd23 // fmul v3.2d, v9.2d, v16.2d
-	FMOVQ 176(R12), F12
-	VAND V12.B16, V3.B16, V16.B16
-	WORD $0x6ef1e4b2 // fcmgt v18.2d, v5.2d, v17.2d
-	VORR V4.B16, V16.B16, V16.B16
-	FMOVQ 144(R12), F19
-	VBIF V18.B16, V4.B16, V19.B16
-	FMOVQ 1232(R12), F5
-	WORD $0x6e65e608 // fcmge v8.2d, v16.2d, v5.2d
-	WORD $0x6e73de33 // fmul v19.2d, v17.2d, v19.2d
-	FMOVQ 1248(R12), F13
-	VBIF V8.B16, V4.B16, V13.B16
-	WORD $0x4eedd615 // fsub v21.2d, v16.2d, v13.2d
-	WORD $0x4e6dd60d // fadd v13.2d, v16.2d, v13.2d
-	WORD $0x6e6dfead // fdiv v13.2d, v21.2d, v13.2d
-	VAND V12.B16, V19.B16, V16.B16
-	VORR V4.B16, V16.B16, V16.B16
-	WORD $0x6e65e605 // fcmge v5.2d, v16.2d, v5.2d
+	WORD $0x6ee7e4ae // fcmgt v14.2d, v5.2d, v7.2d
+	FMOVQ 144(R12), F15
+	VBIF V14.B16, V4.B16, V15.B16
+	WORD $0x6ee9e470 // fcmgt v16.2d, v3.2d, v9.2d
+	VBSL V9.B16, V3.B16, V16.B16
+	WORD $0x6e6fdce3 // fmul v3.2d, v7.2d, v15.2d
+	FMOVQ 176(R12), F9
+	VAND V9.B16, V3.B16, V15.B16
+	WORD $0x6ef0e4b1 // fcmgt v17.2d, v5.2d, v16.2d
+	VORR V4.B16, V15.B16, V15.B16
+	FMOVQ 144(R12), F18
+	VBIF V17.B16, V4.B16, V18.B16
+	FMOVQ 1168(R12), F21
+	WORD $0x6e75e5f6 // fcmge v22.2d, v15.2d, v21.2d
+	WORD $0x6e72de12 // fmul v18.2d, v16.2d, v18.2d
+	FMOVQ 1184(R12), F5
+	VBIF V22.B16, V4.B16, V5.B16
+	WORD $0x4ee5d5e8 // fsub v8.2d, v15.2d, v5.2d
+	WORD $0x4e65d5e5 // fadd v5.2d, v15.2d, v5.2d
+	WORD $0x6e65fd05 // fdiv v5.2d, v8.2d, v5.2d
+	VAND V9.B16, V18.B16, V8.B16
+	VORR V4.B16, V8.B16, V8.B16
+	WORD $0x6e75e50f // fcmge v15.2d, v8.2d, v21.2d
+	FMOVQ 1184(R12), F21
+	VBIF V15.B16, V4.B16, V21.B16
+	WORD $0x4ef5d509 // fsub v9.2d, v8.2d, v21.2d
+	WORD $0x4e75d508 // fadd v8.2d, v8.2d, v21.2d
+	WORD $0x6e68fd28 // fdiv v8.2d, v9.2d, v8.2d
+	WORD $0x6e65dca9 // fmul v9.2d, v5.2d, v5.2d
+	FMOVQ 1200(R12), F21
+	FMOVQ 1216(R12), F4
+	WORD $0x4e69cc95 // fmla v21.2d, v4.2d, v9.2d
+	FMOVQ 1232(R12), F13
+	WORD $0x4e69cead // fmla v13.2d, v21.2d, v9.2d
 	FMOVQ 1248(R12), F21
-	VBIF V5.B16, V4.B16, V21.B16
-	WORD $0x4ef5d60c // fsub v12.2d, v16.2d, v21.2d
-	WORD $0x4e75d610 // fadd v16.2d, v16.2d, v21.2d
-	WORD $0x6e70fd8c // fdiv v12.2d, v12.2d, v16.2d
-	WORD $0x6e6dddb0 // fmul v16.2d, v13.2d, v13.2d
-	FMOVQ 1264(R12), F21
-	FMOVQ 1280(R12), F4
-	WORD $0x4e70cc95 // fmla v21.2d, v4.2d, v16.2d
-	FMOVQ 1296(R12), F11
-	WORD $0x4e70ceab // fmla v11.2d, v21.2d, v16.2d
+	WORD $0x4e69cdb5 // fmla v21.2d, v13.2d, v9.2d
+	FMOVQ 1264(R12), F13
+	WORD $0x4e69cead // fmla v13.2d, v21.2d, v9.2d
+	FMOVQ 1280(R12), F21
+	WORD $0x4e69cdb5 // fmla v21.2d, v13.2d, v9.2d
+	FMOVQ 1296(R12), F13
+	WORD $0x4e69cead // fmla v13.2d, v21.2d, v9.2d
 	FMOVQ 1312(R12), F21
-	WORD $0x4e70cd75 // fmla v21.2d, v11.2d, v16.2d
-	FMOVQ 1328(R12), F11
-	WORD $0x4e70ceab // fmla v11.2d, v21.2d, v16.2d
-	FMOVQ 1344(R12), F21
-	WORD $0x4e70cd75 // fmla v21.2d, v11.2d, v16.2d
-	FMOVQ 1360(R12), F11
-	WORD $0x4e70ceab // fmla v11.2d, v21.2d, v16.2d
-	FMOVQ 1376(R12), F21
-	WORD $0x4e70cd75 // fmla v21.2d, v11.2d, v16.2d
-	WORD $0x6e6cdd8b // fmul v11.2d, v12.2d, v12.2d
-	FMOVQ 1264(R12), F16
-	WORD $0x4e6bcc90 // fmla v16.2d, v4.2d, v11.2d
+	WORD $0x4e69cdb5 // fmla v21.2d, v13.2d, v9.2d
+	WORD $0x6e68dd09 // fmul v9.2d, v8.2d, v8.2d
+	FMOVQ 1200(R12), F13
+	WORD $0x4e69cc8d // fmla v13.2d, v4.2d, v9.2d
+	FMOVQ 1232(R12), F4
+	WORD $0x4e69cda4 // fmla v4.2d, v13.2d, v9.2d
+	FMOVQ 1248(R12), F13
+	WORD $0x4e69cc8d // fmla v13.2d, v4.2d, v9.2d
+	FMOVQ 1264(R12), F4
+	WORD $0x4e69cda4 // fmla v4.2d, v13.2d, v9.2d
+	FMOVQ 1280(R12), F13
+	WORD $0x4e69cc8d // fmla v13.2d, v4.2d, v9.2d
 	FMOVQ 1296(R12), F4
-	WORD $0x4e6bce04 // fmla v4.2d, v16.2d, v11.2d
-	FMOVQ 1312(R12), F16
-	WORD $0x4e6bcc90 // fmla v16.2d, v4.2d, v11.2d
-	FMOVQ 1328(R12), F4
-	WORD $0x4e6bce04 // fmla v4.2d, v16.2d, v11.2d
-	FMOVQ 1344(R12), F16
-	WORD $0x4e6bcc90 // fmla v16.2d, v4.2d, v11.2d
-	FMOVQ 1360(R12), F4
-	WORD $0x4e6bce04 // fmla v4.2d, v16.2d, v11.2d
-	FMOVQ 1376(R12), F16
-	WORD $0x4e6bcc90 // fmla v16.2d, v4.2d, v11.2d
+	WORD $0x4e69cda4 // fmla v4.2d, v13.2d, v9.2d
+	FMOVQ 1312(R12), F13
+	WORD $0x4e69cc8d // fmla v13.2d, v4.2d, v9.2d
 	VMOVI $0, V4.B16
-	WORD $0x4e75cda4 // fmla v4.2d, v13.2d, v21.2d
-	WORD $0x4eefd484 // fsub v4.2d, v4.2d, v15.2d
+	WORD $0x4e75cca4 // fmla v4.2d, v5.2d, v21.2d
+	WORD $0x4ef3d484 // fsub v4.2d, v4.2d, v19.2d
 	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
 	ADD $88, R1, R11
 	VLD1R (R11), [V4.D2]
 	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
-	WORD $0x6e6adc21 // fmul v1.2d, v1.2d, v10.2d
+	WORD $0x6e6cdc21 // fmul v1.2d, v1.2d, v12.2d
 	VMOVI $0, V4.B16
-	WORD $0x4e70cd84 // fmla v4.2d, v12.2d, v16.2d
-	FMOVQ 304(RSP), F10
-	WORD $0x4eead484 // fsub v4.2d, v4.2d, v10.2d
+	WORD $0x4e6dcd04 // fmla v4.2d, v8.2d, v13.2d
+	FMOVQ 304(RSP), F5
+	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
 	WORD $0x4e64d684 // fadd v4.2d, v20.2d, v4.2d
 	VUSHR $52, V3.D2, V3.D2
-	FMOVQ 224(R12), F10
-	VORR V10.B16, V3.B16, V3.B16
-	FMOVQ 112(R12), F11
-	FMOVQ 240(R12), F12
-	VBSL V11.B16, V12.B16, V14.B16
+	VORR V11.B16, V3.B16, V3.B16
+	FMOVQ 240(R12), F5
+	VBSL V23.B16, V5.B16, V14.B16
 	WORD $0x4eeed463 // fsub v3.2d, v3.2d, v14.2d
 	ADD $88, R1, R11
-	VLD1R (R11), [V13.D2]
-	WORD $0x4e6dd484 // fadd v4.2d, v4.2d, v13.2d
-	FMOVQ 320(RSP), F13
-	WORD $0x6e6ddc42 // fmul v2.2d, v2.2d, v13.2d
-	VUSHR $52, V19.D2, V13.D2
-	VORR V10.B16, V13.B16, V13.B16
-	VBSL V11.B16, V12.B16, V18.B16
-	WORD $0x4ef2d5ad // fsub v13.2d, v13.2d, v18.2d
-	FMOVQ 0(R12), F14
-	WORD $0x6e69e5cf // fcmge v15.2d, v14.2d, v9.2d
-	VBSL V9.B16, V3.B16, V15.B16
+	VLD1R (R11), [V8.D2]
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	FMOVQ 320(RSP), F8
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	VUSHR $52, V18.D2, V8.D2
+	VORR V11.B16, V8.B16, V8.B16
+	VBSL V23.B16, V5.B16, V17.B16
+	WORD $0x4ef1d508 // fsub v8.2d, v8.2d, v17.2d
+	FMOVQ 0(R12), F9
+	WORD $0x6e67e52c // fcmge v12.2d, v9.2d, v7.2d
+	VBSL V7.B16, V3.B16, V12.B16
 	FMOVQ 160(R12), F3
-	VAND V3.B16, V8.B16, V8.B16
-	WORD $0x4e68d5e8 // fadd v8.2d, v15.2d, v8.2d
-	WORD $0x4ee6d506 // fsub v6.2d, v8.2d, v6.2d
-	WORD $0x6e71e5c8 // fcmge v8.2d, v14.2d, v17.2d
-	VBSL V17.B16, V13.B16, V8.B16
-	VAND V3.B16, V5.B16, V5.B16
-	WORD $0x4e65d505 // fadd v5.2d, v8.2d, v5.2d
-	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
+	VAND V3.B16, V22.B16, V7.B16
+	WORD $0x4e67d587 // fadd v7.2d, v12.2d, v7.2d
+	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
+	WORD $0x6e70e527 // fcmge v7.2d, v9.2d, v16.2d
+	VBSL V16.B16, V8.B16, V7.B16
+	VAND V3.B16, V15.B16, V8.B16
+	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
+	WORD $0x4eead4e7 // fsub v7.2d, v7.2d, v10.2d
 	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
 	VMOVI $0, V6.B16
 	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVQ 256(R12), F1
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
+	WORD $0x4e67d442 // fadd v2.2d, v2.2d, v7.2d
 	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
 	ADD $48, R1, R11
@@ -7399,505 +6211,514 @@ tile:
 	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
 	ADD $64, R1, R11
 	VLD1R (R11), [V4.D2]
-	WORD $0x6e61dc42 // fmul v2.2d, v2.2d, v1.2d
-	FMOVQ 1648(R12), F5
-	WORD $0x6e65dc87 // fmul v7.2d, v4.2d, v5.2d
-	WORD $0x6ee7e408 // fcmgt v8.2d, v0.2d, v7.2d
-	VBSL V0.B16, V7.B16, V8.B16
+	FMOVQ 1360(R12), F7
+	WORD $0x6e67dc84 // fmul v4.2d, v4.2d, v7.2d
+	WORD $0x6ee4e408 // fcmgt v8.2d, v0.2d, v4.2d
+	VBSL V0.B16, V4.B16, V8.B16
+	WORD $0x6e61dc40 // fmul v0.2d, v2.2d, v1.2d
 	ADD $48, R1, R11
-	VLD1R (R11), [V0.D2]
-	WORD $0x6e60dc40 // fmul v0.2d, v2.2d, v0.2d
+	VLD1R (R11), [V2.D2]
+	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	ADD $64, R1, R11
 	VLD1R (R11), [V2.D2]
-	WORD $0x6e64fd04 // fdiv v4.2d, v8.2d, v4.2d
-	WORD $0x6e65dc45 // fmul v5.2d, v2.2d, v5.2d
-	WORD $0x6ee5e407 // fcmgt v7.2d, v0.2d, v5.2d
-	VBSL V0.B16, V5.B16, V7.B16
-	ADD $56, R1, R11
+	WORD $0x6e67dc42 // fmul v2.2d, v2.2d, v7.2d
+	WORD $0x6ee2e404 // fcmgt v4.2d, v0.2d, v2.2d
+	VBSL V0.B16, V2.B16, V4.B16
+	ADD $96, R1, R11
 	VLD1R (R11), [V0.D2]
-	WORD $0x4ee4d404 // fsub v4.2d, v0.2d, v4.2d
-	FMOVQ 128(R12), F5
-	WORD $0x6ee4e4a9 // fcmgt v9.2d, v5.2d, v4.2d
-	WORD $0x6e62fce2 // fdiv v2.2d, v7.2d, v2.2d
-	FMOVQ 144(R12), F13
-	VBIF V9.B16, V3.B16, V13.B16
+	WORD $0x6e60dd00 // fmul v0.2d, v8.2d, v0.2d
 	ADD $56, R1, R11
-	VLD1R (R11), [V15.D2]
-	WORD $0x6e6ddc8d // fmul v13.2d, v4.2d, v13.2d
-	WORD $0x4ee2d5e2 // fsub v2.2d, v15.2d, v2.2d
-	FMOVQ 176(R12), F16
-	VAND V16.B16, V13.B16, V17.B16
-	WORD $0x6ee2e4b2 // fcmgt v18.2d, v5.2d, v2.2d
-	VORR V3.B16, V17.B16, V17.B16
-	FMOVQ 144(R12), F19
-	VBIF V18.B16, V3.B16, V19.B16
-	WORD $0x4ee3d631 // fsub v17.2d, v17.2d, v3.2d
-	WORD $0x6e73dc53 // fmul v19.2d, v2.2d, v19.2d
-	FMOVQ 192(R12), F20
-	FMOVQ 208(R12), F21
-	WORD $0x4e71ceb4 // fmla v20.2d, v21.2d, v17.2d
-	VMOV V6.B16, V5.B16
-	WORD $0x4e71ce85 // fmla v5.2d, v20.2d, v17.2d
-	VUSHR $52, V13.D2, V13.D2
-	VORR V10.B16, V13.B16, V13.B16
-	VBSL V11.B16, V12.B16, V9.B16
-	VAND V16.B16, V19.B16, V16.B16
+	VLD1R (R11), [V2.D2]
+	WORD $0x4ee0d440 // fsub v0.2d, v2.2d, v0.2d
+	ADD $96, R1, R11
+	VLD1R (R11), [V7.D2]
+	FMOVQ 128(R12), F10
+	WORD $0x6ee0e54c // fcmgt v12.2d, v10.2d, v0.2d
+	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
+	FMOVQ 144(R12), F13
+	VBIF V12.B16, V3.B16, V13.B16
+	ADD $56, R1, R11
+	VLD1R (R11), [V14.D2]
+	WORD $0x6e6ddc0d // fmul v13.2d, v0.2d, v13.2d
+	WORD $0x4ee7d5c7 // fsub v7.2d, v14.2d, v7.2d
+	FMOVQ 176(R12), F15
+	VAND V15.B16, V13.B16, V16.B16
+	WORD $0x6ee7e551 // fcmgt v17.2d, v10.2d, v7.2d
 	VORR V3.B16, V16.B16, V16.B16
+	FMOVQ 144(R12), F18
+	VBIF V17.B16, V3.B16, V18.B16
 	WORD $0x4ee3d610 // fsub v16.2d, v16.2d, v3.2d
-	FMOVQ 192(R12), F17
-	WORD $0x4e70ceb1 // fmla v17.2d, v21.2d, v16.2d
-	VMOV V6.B16, V20.B16
-	WORD $0x4e70ce34 // fmla v20.2d, v17.2d, v16.2d
-	VUSHR $52, V19.D2, V16.D2
-	VORR V10.B16, V16.B16, V16.B16
-	VBSL V11.B16, V12.B16, V18.B16
-	WORD $0x4ee9d5a9 // fsub v9.2d, v13.2d, v9.2d
-	WORD $0x6e64e5cd // fcmge v13.2d, v14.2d, v4.2d
-	VBSL V4.B16, V9.B16, V13.B16
-	WORD $0x4e61cda5 // fmla v5.2d, v13.2d, v1.2d
-	WORD $0x4ef2d609 // fsub v9.2d, v16.2d, v18.2d
-	WORD $0x6e62e5cd // fcmge v13.2d, v14.2d, v2.2d
-	VBSL V2.B16, V9.B16, V13.B16
-	WORD $0x4e61cdb4 // fmla v20.2d, v13.2d, v1.2d
-	WORD $0x4e63d481 // fadd v1.2d, v4.2d, v3.2d
-	WORD $0x6e61fca1 // fdiv v1.2d, v5.2d, v1.2d
-	WORD $0x4ee1d4a1 // fsub v1.2d, v5.2d, v1.2d
-	FMOVQ 272(R12), F5
-	FMOVQ 288(R12), F9
-	WORD $0x4e69cc85 // fmla v5.2d, v4.2d, v9.2d
-	WORD $0x4e63d44d // fadd v13.2d, v2.2d, v3.2d
-	WORD $0x6e6dfe8d // fdiv v13.2d, v20.2d, v13.2d
-	WORD $0x4eedd68d // fsub v13.2d, v20.2d, v13.2d
-	WORD $0x6ee5e4d0 // fcmgt v16.2d, v6.2d, v5.2d
-	VBSL V5.B16, V6.B16, V16.B16
-	WORD $0x6e70de05 // fmul v5.2d, v16.2d, v16.2d
-	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
-	WORD $0x4ee5d485 // fsub v5.2d, v4.2d, v5.2d
-	WORD $0x6ee3e484 // fcmgt v4.2d, v4.2d, v3.2d
-	VBSL V5.B16, V1.B16, V4.B16
+	WORD $0x6e72dcf2 // fmul v18.2d, v7.2d, v18.2d
+	FMOVQ 192(R12), F19
+	FMOVQ 208(R12), F20
+	WORD $0x4e70ce93 // fmla v19.2d, v20.2d, v16.2d
+	VMOV V6.B16, V21.B16
+	WORD $0x4e70ce75 // fmla v21.2d, v19.2d, v16.2d
+	VUSHR $52, V13.D2, V13.D2
+	VORR V11.B16, V13.B16, V13.B16
+	VBSL V23.B16, V5.B16, V12.B16
+	VAND V15.B16, V18.B16, V15.B16
+	VORR V3.B16, V15.B16, V15.B16
+	WORD $0x4ee3d5ef // fsub v15.2d, v15.2d, v3.2d
+	FMOVQ 192(R12), F16
+	WORD $0x4e6fce90 // fmla v16.2d, v20.2d, v15.2d
+	VMOV V6.B16, V19.B16
+	WORD $0x4e6fce13 // fmla v19.2d, v16.2d, v15.2d
+	VUSHR $52, V18.D2, V15.D2
+	VORR V11.B16, V15.B16, V15.B16
+	VBSL V23.B16, V5.B16, V17.B16
+	WORD $0x4eecd5ac // fsub v12.2d, v13.2d, v12.2d
+	WORD $0x6e60e52d // fcmge v13.2d, v9.2d, v0.2d
+	VBSL V0.B16, V12.B16, V13.B16
+	WORD $0x4e61cdb5 // fmla v21.2d, v13.2d, v1.2d
+	WORD $0x4ef1d5ec // fsub v12.2d, v15.2d, v17.2d
+	WORD $0x6e67e52d // fcmge v13.2d, v9.2d, v7.2d
+	VBSL V7.B16, V12.B16, V13.B16
+	WORD $0x4e61cdb3 // fmla v19.2d, v13.2d, v1.2d
+	WORD $0x4e60d461 // fadd v1.2d, v3.2d, v0.2d
+	WORD $0x6e61fc61 // fdiv v1.2d, v3.2d, v1.2d
+	WORD $0x4ee1ceb5 // fmls v21.2d, v21.2d, v1.2d
 	FMOVQ 272(R12), F1
-	WORD $0x4e69cc41 // fmla v1.2d, v2.2d, v9.2d
-	WORD $0x6ee1e4c5 // fcmgt v5.2d, v6.2d, v1.2d
-	VBSL V1.B16, V6.B16, V5.B16
-	WORD $0x6e65dca1 // fmul v1.2d, v5.2d, v5.2d
+	FMOVQ 288(R12), F12
+	WORD $0x4e6ccc01 // fmla v1.2d, v0.2d, v12.2d
+	WORD $0x4e67d46d // fadd v13.2d, v3.2d, v7.2d
+	WORD $0x6e6dfc6d // fdiv v13.2d, v3.2d, v13.2d
+	WORD $0x4eedce73 // fmls v19.2d, v19.2d, v13.2d
+	WORD $0x6ee1e4cd // fcmgt v13.2d, v6.2d, v1.2d
+	VBSL V1.B16, V6.B16, V13.B16
+	WORD $0x6e6ddda1 // fmul v1.2d, v13.2d, v13.2d
 	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
-	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
-	WORD $0x6ee3e442 // fcmgt v2.2d, v2.2d, v3.2d
-	VBSL V1.B16, V13.B16, V2.B16
-	WORD $0x4ee0d480 // fsub v0.2d, v4.2d, v0.2d
-	FMOVQ 1664(R12), F1
-	WORD $0x6ee1e404 // fcmgt v4.2d, v0.2d, v1.2d
-	VBSL V0.B16, V1.B16, V4.B16
+	WORD $0x4ee1d401 // fsub v1.2d, v0.2d, v1.2d
+	WORD $0x6ee3e400 // fcmgt v0.2d, v0.2d, v3.2d
+	VBSL V1.B16, V21.B16, V0.B16
+	FMOVQ 272(R12), F1
+	WORD $0x4e6ccce1 // fmla v1.2d, v7.2d, v12.2d
+	WORD $0x6ee1e4cc // fcmgt v12.2d, v6.2d, v1.2d
+	VBSL V1.B16, V6.B16, V12.B16
+	WORD $0x6e6cdd81 // fmul v1.2d, v12.2d, v12.2d
+	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
+	WORD $0x4ee1d4e1 // fsub v1.2d, v7.2d, v1.2d
+	WORD $0x6ee3e4e7 // fcmgt v7.2d, v7.2d, v3.2d
+	VBSL V1.B16, V19.B16, V7.B16
+	WORD $0x4ee2d400 // fsub v0.2d, v0.2d, v2.2d
+	FMOVQ 1600(R12), F1
+	WORD $0x6ee1e402 // fcmgt v2.2d, v0.2d, v1.2d
+	VBSL V0.B16, V1.B16, V2.B16
 	VMOV V3.B16, V0.B16
-	FMOVQ 1680(R12), F5
-	WORD $0x4e65cc80 // fmla v0.2d, v4.2d, v5.2d
-	WORD $0x4eefd442 // fsub v2.2d, v2.2d, v15.2d
-	WORD $0x6ee0e4c9 // fcmgt v9.2d, v6.2d, v0.2d
-	VBSL V0.B16, V6.B16, V9.B16
-	WORD $0x6e69dd20 // fmul v0.2d, v9.2d, v9.2d
+	FMOVQ 1616(R12), F12
+	WORD $0x4e6ccc40 // fmla v0.2d, v2.2d, v12.2d
+	WORD $0x4eeed4e7 // fsub v7.2d, v7.2d, v14.2d
+	WORD $0x6ee0e4cd // fcmgt v13.2d, v6.2d, v0.2d
+	VBSL V0.B16, V6.B16, V13.B16
+	WORD $0x6e6ddda0 // fmul v0.2d, v13.2d, v13.2d
 	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
-	FMOVQ 1696(R12), F9
-	WORD $0x4ee9cc04 // fmls v4.2d, v0.2d, v9.2d
-	WORD $0x6ee1e440 // fcmgt v0.2d, v2.2d, v1.2d
-	VBSL V2.B16, V1.B16, V0.B16
+	FMOVQ 1632(R12), F13
+	WORD $0x4eedcc02 // fmls v2.2d, v0.2d, v13.2d
+	WORD $0x6ee1e4e0 // fcmgt v0.2d, v7.2d, v1.2d
+	VBSL V7.B16, V1.B16, V0.B16
 	VMOV V3.B16, V1.B16
-	WORD $0x4e65cc01 // fmla v1.2d, v0.2d, v5.2d
-	WORD $0x6ee1e4c2 // fcmgt v2.2d, v6.2d, v1.2d
-	VBSL V1.B16, V6.B16, V2.B16
-	WORD $0x6e62dc41 // fmul v1.2d, v2.2d, v2.2d
+	WORD $0x4e6ccc01 // fmla v1.2d, v0.2d, v12.2d
+	WORD $0x6ee1e4c7 // fcmgt v7.2d, v6.2d, v1.2d
+	VBSL V1.B16, V6.B16, V7.B16
+	WORD $0x6e67dce1 // fmul v1.2d, v7.2d, v7.2d
 	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
-	WORD $0x4ee9cc20 // fmls v0.2d, v1.2d, v9.2d
-	WORD $0x6ee6e481 // fcmgt v1.2d, v4.2d, v6.2d
-	VBSL V4.B16, V6.B16, V1.B16
-	FMOVQ 128(R12), F2
-	FMOVQ 256(RSP), F4
-	WORD $0x6ee4e445 // fcmgt v5.2d, v2.2d, v4.2d
-	FMOVQ 144(R12), F9
-	VBIF V5.B16, V3.B16, V9.B16
-	WORD $0x6e69dc89 // fmul v9.2d, v4.2d, v9.2d
-	VUSHR $52, V9.D2, V9.D2
-	VORR V10.B16, V9.B16, V9.B16
-	VBSL V11.B16, V12.B16, V5.B16
+	WORD $0x4eedcc20 // fmls v0.2d, v1.2d, v13.2d
+	WORD $0x6ee6e441 // fcmgt v1.2d, v2.2d, v6.2d
+	VBSL V2.B16, V6.B16, V1.B16
+	FMOVQ 288(RSP), F2
+	WORD $0x6ee2e547 // fcmgt v7.2d, v10.2d, v2.2d
+	FMOVQ 144(R12), F12
+	VBIF V7.B16, V3.B16, V12.B16
+	WORD $0x6e6cdc4c // fmul v12.2d, v2.2d, v12.2d
+	VUSHR $52, V12.D2, V12.D2
+	VORR V11.B16, V12.B16, V12.B16
+	VBSL V23.B16, V5.B16, V7.B16
 	WORD $0x6ee6e40d // fcmgt v13.2d, v0.2d, v6.2d
 	VBSL V0.B16, V6.B16, V13.B16
-	FMOVQ 240(RSP), F0
-	WORD $0x6ee0e442 // fcmgt v2.2d, v2.2d, v0.2d
-	FMOVQ 144(R12), F15
-	VBIF V2.B16, V3.B16, V15.B16
-	WORD $0x6e6fdc0f // fmul v15.2d, v0.2d, v15.2d
-	VUSHR $52, V15.D2, V15.D2
-	VORR V10.B16, V15.B16, V10.B16
-	VBSL V11.B16, V12.B16, V2.B16
-	WORD $0x4ee5d525 // fsub v5.2d, v9.2d, v5.2d
-	WORD $0x6e64e5c9 // fcmge v9.2d, v14.2d, v4.2d
-	VBSL V4.B16, V5.B16, V9.B16
-	WORD $0x6ee9e4c5 // fcmgt v5.2d, v6.2d, v9.2d
-	VBSL V9.B16, V6.B16, V5.B16
-	WORD $0x4ee2d542 // fsub v2.2d, v10.2d, v2.2d
-	WORD $0x6e60e5c9 // fcmge v9.2d, v14.2d, v0.2d
-	VBSL V0.B16, V2.B16, V9.B16
-	FMOVQ 1600(R12), F2
-	WORD $0x6ee2e4aa // fcmgt v10.2d, v5.2d, v2.2d
-	VBSL V5.B16, V2.B16, V10.B16
+	FMOVQ 272(RSP), F0
+	WORD $0x6ee0e54a // fcmgt v10.2d, v10.2d, v0.2d
+	FMOVQ 144(R12), F14
+	VBIF V10.B16, V3.B16, V14.B16
+	WORD $0x6e6edc0e // fmul v14.2d, v0.2d, v14.2d
+	VUSHR $52, V14.D2, V14.D2
+	VORR V11.B16, V14.B16, V11.B16
+	VBSL V23.B16, V5.B16, V10.B16
+	WORD $0x4ee7d585 // fsub v5.2d, v12.2d, v7.2d
+	WORD $0x6e62e527 // fcmge v7.2d, v9.2d, v2.2d
+	VBSL V2.B16, V5.B16, V7.B16
+	WORD $0x6ee7e4c5 // fcmgt v5.2d, v6.2d, v7.2d
+	VBSL V7.B16, V6.B16, V5.B16
+	WORD $0x4eead567 // fsub v7.2d, v11.2d, v10.2d
+	WORD $0x6e60e529 // fcmge v9.2d, v9.2d, v0.2d
+	VBSL V0.B16, V7.B16, V9.B16
+	FMOVQ 1568(R12), F7
+	WORD $0x6ee7e4aa // fcmgt v10.2d, v5.2d, v7.2d
+	VBSL V5.B16, V7.B16, V10.B16
 	WORD $0x6ee9e4c5 // fcmgt v5.2d, v6.2d, v9.2d
 	VBSL V9.B16, V6.B16, V5.B16
 	WORD $0x6ee0f949 // fneg v9.2d, v10.2d
-	WORD $0x4e6bd529 // fadd v9.2d, v9.2d, v11.2d
-	WORD $0x6ee2e4ac // fcmgt v12.2d, v5.2d, v2.2d
-	VBSL V5.B16, V2.B16, V12.B16
-	VSHL $52, V9.D2, V2.D2
-	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
-	WORD $0x6ee0f985 // fneg v5.2d, v12.2d
-	WORD $0x4e6bd549 // fadd v9.2d, v10.2d, v11.2d
+	WORD $0x4e77d529 // fadd v9.2d, v9.2d, v23.2d
+	WORD $0x6ee7e4ab // fcmgt v11.2d, v5.2d, v7.2d
+	VBSL V5.B16, V7.B16, V11.B16
+	VSHL $52, V9.D2, V5.D2
+	WORD $0x6e65dc45 // fmul v5.2d, v2.2d, v5.2d
+	WORD $0x6ee0f967 // fneg v7.2d, v11.2d
+	WORD $0x4e77d549 // fadd v9.2d, v10.2d, v23.2d
 	VSHL $52, V9.D2, V9.D2
-	WORD $0x6e69dc7e // fmul v30.2d, v3.2d, v9.2d
-	VMOV V1.B16, V28.B16
-	WORD $0x4e6bd4a1 // fadd v1.2d, v5.2d, v11.2d
+	WORD $0x6e69dc69 // fmul v9.2d, v3.2d, v9.2d
+	VMOV V1.B16, V30.B16
+	WORD $0x4e77d4e1 // fadd v1.2d, v7.2d, v23.2d
 	VSHL $52, V1.D2, V1.D2
 	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
-	WORD $0x4e6bd585 // fadd v5.2d, v12.2d, v11.2d
-	VSHL $52, V5.D2, V5.D2
-	WORD $0x6e65dc65 // fmul v5.2d, v3.2d, v5.2d
-	VMOV V13.B16, V29.B16
-	VMOV V6.B16, V24.B16
-	VMOV V6.B16, V25.B16
-	VMOV V3.B16, V22.B16
-	FMOVQ 224(RSP), F9
-	FMOVQ F9, 80(RSP)
+	WORD $0x4e77d567 // fadd v7.2d, v11.2d, v23.2d
+	VSHL $52, V7.D2, V7.D2
+	WORD $0x6e67dc67 // fmul v7.2d, v3.2d, v7.2d
+	VMOV V13.B16, V31.B16
 	VMOV V6.B16, V26.B16
 	VMOV V6.B16, V27.B16
-	VMOV V3.B16, V23.B16
-	FMOVQ 208(RSP), F3
-	FMOVQ F3, 96(RSP)
-	FMOVQ F4, 112(RSP)
-	FMOVQ F2, 128(RSP)
-	FMOVQ F4, 144(RSP)
-	VMOV V8.B16, V31.B16
-	FMOVQ F0, 160(RSP)
-	FMOVQ F1, 176(RSP)
+	VMOV V3.B16, V24.B16
+	FMOVQ 256(RSP), F12
+	FMOVQ F12, 112(RSP)
+	VMOV V6.B16, V28.B16
+	VMOV V6.B16, V29.B16
+	VMOV V3.B16, V25.B16
+	FMOVQ 240(RSP), F3
+	FMOVQ F3, 128(RSP)
+	FMOVQ F2, 144(RSP)
+	FMOVQ F5, 160(RSP)
+	FMOVQ F2, 176(RSP)
+	FMOVQ F9, 16(RSP)
+	FMOVQ F8, 32(RSP)
 	FMOVQ F0, 192(RSP)
-	FMOVQ F5, 16(RSP)
-	FMOVQ F7, 32(RSP)
-	FMOVQ F10, 48(RSP)
-	FMOVQ F12, 64(RSP)
+	FMOVQ F1, 208(RSP)
+	FMOVQ F0, 224(RSP)
+	FMOVQ F7, 48(RSP)
+	FMOVQ F4, 64(RSP)
+	FMOVQ F10, 80(RSP)
+	FMOVQ F11, 96(RSP)
 	MOVD $0, R2
 
 loop1:
 	ADD $64, R1, R11
 	VLD1R (R11), [V0.D2]
-	VMOV V31.B16, V1.B16
-	WORD $0x4e60cf81 // fmla v1.2d, v28.2d, v0.2d
-	FMOVQ 320(R12), F2
+	FMOVQ 32(RSP), F1
+	WORD $0x4e60cfc1 // fmla v1.2d, v30.2d, v0.2d
+	FMOVQ 1648(R12), F2
 	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
 	VBSL V1.B16, V2.B16, V3.B16
 	ADD $64, R1, R11
 	VLD1R (R11), [V1.D2]
-	FMOVQ 336(R12), F4
-	WORD $0x6ee4e465 // fcmgt v5.2d, v3.2d, v4.2d
-	VBSL V3.B16, V4.B16, V5.B16
-	FMOVQ 32(RSP), F3
-	WORD $0x4e61cfa3 // fmla v3.2d, v29.2d, v1.2d
-	WORD $0x6ee3e446 // fcmgt v6.2d, v2.2d, v3.2d
-	VBSL V3.B16, V2.B16, V6.B16
-	FMOVQ 352(R12), F3
-	WORD $0x6e63dca7 // fmul v7.2d, v5.2d, v3.2d
-	WORD $0x4e6188e7 // frintn v7.2d, v7.2d
-	WORD $0x6ee4e4c8 // fcmgt v8.2d, v6.2d, v4.2d
-	VBSL V6.B16, V4.B16, V8.B16
-	FMOVQ 368(R12), F6
-	WORD $0x4ee6cce5 // fmls v5.2d, v7.2d, v6.2d
-	FMOVQ 384(R12), F9
-	WORD $0x4ee9cce5 // fmls v5.2d, v7.2d, v9.2d
-	WORD $0x6e63dd0a // fmul v10.2d, v8.2d, v3.2d
-	WORD $0x6e63dca5 // fmul v5.2d, v5.2d, v3.2d
-	WORD $0x4e61894a // frintn v10.2d, v10.2d
-	FMOVQ 400(R12), F11
-	FMOVQ 416(R12), F12
-	WORD $0x4e65cd8b // fmla v11.2d, v12.2d, v5.2d
-	WORD $0x4ee6cd48 // fmls v8.2d, v10.2d, v6.2d
-	FMOVQ 432(R12), F13
-	WORD $0x4e65cd6d // fmla v13.2d, v11.2d, v5.2d
-	WORD $0x4ee9cd48 // fmls v8.2d, v10.2d, v9.2d
-	FMOVQ 448(R12), F11
-	WORD $0x4e65cdab // fmla v11.2d, v13.2d, v5.2d
-	WORD $0x6e63dd08 // fmul v8.2d, v8.2d, v3.2d
-	FMOVQ 464(R12), F13
-	WORD $0x4e65cd6d // fmla v13.2d, v11.2d, v5.2d
-	FMOVQ 400(R12), F11
-	WORD $0x4e68cd8b // fmla v11.2d, v12.2d, v8.2d
-	FMOVQ 480(R12), F14
-	WORD $0x4e65cdae // fmla v14.2d, v13.2d, v5.2d
-	FMOVQ 432(R12), F13
-	WORD $0x4e68cd6d // fmla v13.2d, v11.2d, v8.2d
-	FMOVQ 496(R12), F11
-	WORD $0x4e65cdcb // fmla v11.2d, v14.2d, v5.2d
-	FMOVQ 448(R12), F14
-	WORD $0x4e68cdae // fmla v14.2d, v13.2d, v8.2d
-	FMOVQ 512(R12), F13
-	WORD $0x4e65cd6d // fmla v13.2d, v11.2d, v5.2d
-	FMOVQ 528(R12), F11
-	WORD $0x4e65cdab // fmla v11.2d, v13.2d, v5.2d
-	FMOVQ 544(R12), F13
-	WORD $0x4e65cd6d // fmla v13.2d, v11.2d, v5.2d
-	FMOVQ 256(R12), F11
-	WORD $0x4e65cdab // fmla v11.2d, v13.2d, v5.2d
-	FMOVQ 160(R12), F13
-	WORD $0x4e65cd6d // fmla v13.2d, v11.2d, v5.2d
-	FMOVQ 464(R12), F5
-	WORD $0x4e68cdc5 // fmla v5.2d, v14.2d, v8.2d
-	FMOVQ 480(R12), F11
-	WORD $0x4e68ccab // fmla v11.2d, v5.2d, v8.2d
-	FMOVQ 496(R12), F5
-	WORD $0x4e68cd65 // fmla v5.2d, v11.2d, v8.2d
-	FMOVQ 512(R12), F11
-	WORD $0x4e68ccab // fmla v11.2d, v5.2d, v8.2d
-	FMOVQ 528(R12), F5
-	WORD $0x4e68cd65 // fmla v5.2d, v11.2d, v8.2d
-	FMOVQ 544(R12), F11
-	WORD $0x4e68ccab // fmla v11.2d, v5.2d, v8.2d
-	FMOVQ 256(R12), F5
-	WORD $0x4e68cd65 // fmla v5.2d, v11.2d, v8.2d
-	FMOVQ 160(R12), F11
-	WORD $0x4e68ccab // fmla v11.2d, v5.2d, v8.2d
-	FMOVQ 48(RSP), F5
-	WORD $0x4e65d4e7 // fadd v7.2d, v7.2d, v5.2d
-	FMOVQ 560(R12), F8
-	WORD $0x6ee7e50e // fcmgt v14.2d, v8.2d, v7.2d
-	VBSL V7.B16, V8.B16, V14.B16
-	FMOVQ 576(R12), F7
-	WORD $0x6ee7e5cf // fcmgt v15.2d, v14.2d, v7.2d
-	VBSL V14.B16, V7.B16, V15.B16
-	FMOVQ 64(RSP), F14
-	WORD $0x4e6ed54a // fadd v10.2d, v10.2d, v14.2d
-	WORD $0x6eeae510 // fcmgt v16.2d, v8.2d, v10.2d
-	VBSL V10.B16, V8.B16, V16.B16
-	FMOVQ 592(R12), F10
-	WORD $0x6e6addf1 // fmul v17.2d, v15.2d, v10.2d
-	WORD $0x4e618a31 // frintn v17.2d, v17.2d
-	FMOVQ 112(R12), F18
-	WORD $0x4e72d633 // fadd v19.2d, v17.2d, v18.2d
-	VSHL $52, V19.D2, V19.D2
-	WORD $0x6e73ddad // fmul v13.2d, v13.2d, v19.2d
-	WORD $0x4ef1d5ef // fsub v15.2d, v15.2d, v17.2d
-	WORD $0x6ee7e611 // fcmgt v17.2d, v16.2d, v7.2d
-	VBSL V16.B16, V7.B16, V17.B16
-	WORD $0x6e6ade30 // fmul v16.2d, v17.2d, v10.2d
-	WORD $0x4e618a10 // frintn v16.2d, v16.2d
-	WORD $0x4e72d613 // fadd v19.2d, v16.2d, v18.2d
-	VSHL $52, V19.D2, V19.D2
-	WORD $0x6e73dd6b // fmul v11.2d, v11.2d, v19.2d
-	WORD $0x4ef0d630 // fsub v16.2d, v17.2d, v16.2d
-	WORD $0x4e72d5ef // fadd v15.2d, v15.2d, v18.2d
-	VSHL $52, V15.D2, V15.D2
-	WORD $0x6e6fddad // fmul v13.2d, v13.2d, v15.2d
-	WORD $0x6e60ddaf // fmul v15.2d, v13.2d, v0.2d
-	WORD $0x4e72d610 // fadd v16.2d, v16.2d, v18.2d
-	VSHL $52, V16.D2, V16.D2
-	WORD $0x6e70dd6b // fmul v11.2d, v11.2d, v16.2d
-	WORD $0x6efce450 // fcmgt v16.2d, v2.2d, v28.2d
-	VBSL V28.B16, V2.B16, V16.B16
-	WORD $0x6ee4e611 // fcmgt v17.2d, v16.2d, v4.2d
-	VBSL V16.B16, V4.B16, V17.B16
-	WORD $0x6e61dd70 // fmul v16.2d, v11.2d, v1.2d
-	WORD $0x6efde453 // fcmgt v19.2d, v2.2d, v29.2d
-	VBSL V29.B16, V2.B16, V19.B16
-	WORD $0x6e63de22 // fmul v2.2d, v17.2d, v3.2d
-	WORD $0x4e618842 // frintn v2.2d, v2.2d
-	WORD $0x6ee4e674 // fcmgt v20.2d, v19.2d, v4.2d
-	VBSL V19.B16, V4.B16, V20.B16
-	WORD $0x4ee6cc51 // fmls v17.2d, v2.2d, v6.2d
-	WORD $0x4ee9cc51 // fmls v17.2d, v2.2d, v9.2d
-	WORD $0x6e63de84 // fmul v4.2d, v20.2d, v3.2d
-	WORD $0x6e63de31 // fmul v17.2d, v17.2d, v3.2d
-	WORD $0x4e618884 // frintn v4.2d, v4.2d
+	FMOVQ 320(R12), F4
+	WORD $0x6e64dc65 // fmul v5.2d, v3.2d, v4.2d
+	FMOVQ 64(RSP), F6
+	WORD $0x4e61cfe6 // fmla v6.2d, v31.2d, v1.2d
+	WORD $0x4e6188a5 // frintn v5.2d, v5.2d
+	WORD $0x6ee6e447 // fcmgt v7.2d, v2.2d, v6.2d
+	VBSL V6.B16, V2.B16, V7.B16
+	FMOVQ 80(RSP), F6
+	WORD $0x4e66d4a8 // fadd v8.2d, v5.2d, v6.2d
+	WORD $0x6e64dce9 // fmul v9.2d, v7.2d, v4.2d
+	FMOVQ 336(R12), F10
+	WORD $0x6ee8e54b // fcmgt v11.2d, v10.2d, v8.2d
+	VBSL V8.B16, V10.B16, V11.B16
+	WORD $0x4e618928 // frintn v8.2d, v9.2d
+	FMOVQ 352(R12), F9
+	WORD $0x6ee9e56c // fcmgt v12.2d, v11.2d, v9.2d
+	VBSL V11.B16, V9.B16, V12.B16
+	FMOVQ 96(RSP), F11
+	WORD $0x4e6bd50d // fadd v13.2d, v8.2d, v11.2d
+	WORD $0x6eede54e // fcmgt v14.2d, v10.2d, v13.2d
+	VBSL V13.B16, V10.B16, V14.B16
+	FMOVQ 368(R12), F13
+	WORD $0x6e6ddd8f // fmul v15.2d, v12.2d, v13.2d
+	WORD $0x4e6189ef // frintn v15.2d, v15.2d
+	WORD $0x6ee9e5d0 // fcmgt v16.2d, v14.2d, v9.2d
+	VBSL V14.B16, V9.B16, V16.B16
+	FMOVQ 112(R12), F14
+	WORD $0x4e6ed5f1 // fadd v17.2d, v15.2d, v14.2d
+	VSHL $52, V17.D2, V17.D2
+	FMOVQ 384(R12), F18
+	WORD $0x4ef2cca3 // fmls v3.2d, v5.2d, v18.2d
 	FMOVQ 400(R12), F19
-	WORD $0x4e71cd93 // fmla v19.2d, v12.2d, v17.2d
-	WORD $0x4ee6cc94 // fmls v20.2d, v4.2d, v6.2d
-	FMOVQ 432(R12), F6
-	WORD $0x4e71ce66 // fmla v6.2d, v19.2d, v17.2d
-	WORD $0x4ee9cc94 // fmls v20.2d, v4.2d, v9.2d
-	FMOVQ 448(R12), F9
-	WORD $0x4e71ccc9 // fmla v9.2d, v6.2d, v17.2d
-	WORD $0x6e63de83 // fmul v3.2d, v20.2d, v3.2d
-	FMOVQ 464(R12), F6
-	WORD $0x4e71cd26 // fmla v6.2d, v9.2d, v17.2d
-	FMOVQ 400(R12), F9
-	WORD $0x4e63cd89 // fmla v9.2d, v12.2d, v3.2d
-	FMOVQ 480(R12), F12
-	WORD $0x4e71cccc // fmla v12.2d, v6.2d, v17.2d
-	FMOVQ 432(R12), F6
-	WORD $0x4e63cd26 // fmla v6.2d, v9.2d, v3.2d
-	FMOVQ 496(R12), F9
-	WORD $0x4e71cd89 // fmla v9.2d, v12.2d, v17.2d
-	FMOVQ 448(R12), F12
-	WORD $0x4e63cccc // fmla v12.2d, v6.2d, v3.2d
-	FMOVQ 512(R12), F6
-	WORD $0x4e71cd26 // fmla v6.2d, v9.2d, v17.2d
-	FMOVQ 528(R12), F9
-	WORD $0x4e71ccc9 // fmla v9.2d, v6.2d, v17.2d
-	FMOVQ 544(R12), F6
-	WORD $0x4e71cd26 // fmla v6.2d, v9.2d, v17.2d
-	FMOVQ 256(R12), F9
-	WORD $0x4e71ccc9 // fmla v9.2d, v6.2d, v17.2d
-	FMOVQ 160(R12), F6
-	WORD $0x4e71cd26 // fmla v6.2d, v9.2d, v17.2d
-	FMOVQ 464(R12), F9
-	WORD $0x4e63cd89 // fmla v9.2d, v12.2d, v3.2d
-	FMOVQ 480(R12), F12
-	WORD $0x4e63cd2c // fmla v12.2d, v9.2d, v3.2d
-	FMOVQ 496(R12), F9
-	WORD $0x4e63cd89 // fmla v9.2d, v12.2d, v3.2d
-	FMOVQ 512(R12), F12
-	WORD $0x4e63cd2c // fmla v12.2d, v9.2d, v3.2d
-	FMOVQ 528(R12), F9
-	WORD $0x4e63cd89 // fmla v9.2d, v12.2d, v3.2d
-	FMOVQ 544(R12), F12
-	WORD $0x4e63cd2c // fmla v12.2d, v9.2d, v3.2d
-	FMOVQ 256(R12), F9
-	WORD $0x4e63cd89 // fmla v9.2d, v12.2d, v3.2d
-	FMOVQ 160(R12), F12
-	WORD $0x4e63cd2c // fmla v12.2d, v9.2d, v3.2d
-	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
-	WORD $0x6ee2e503 // fcmgt v3.2d, v8.2d, v2.2d
-	VBSL V2.B16, V8.B16, V3.B16
-	WORD $0x6ee7e462 // fcmgt v2.2d, v3.2d, v7.2d
-	VBSL V3.B16, V7.B16, V2.B16
-	WORD $0x4e6ed483 // fadd v3.2d, v4.2d, v14.2d
-	WORD $0x6ee3e504 // fcmgt v4.2d, v8.2d, v3.2d
-	VBSL V3.B16, V8.B16, V4.B16
-	WORD $0x6e6adc43 // fmul v3.2d, v2.2d, v10.2d
-	WORD $0x4e618863 // frintn v3.2d, v3.2d
-	WORD $0x4e72d465 // fadd v5.2d, v3.2d, v18.2d
+	WORD $0x4ef3cca3 // fmls v3.2d, v5.2d, v19.2d
+	WORD $0x6e6dde05 // fmul v5.2d, v16.2d, v13.2d
+	WORD $0x4e6188a5 // frintn v5.2d, v5.2d
+	WORD $0x4e6ed4b4 // fadd v20.2d, v5.2d, v14.2d
+	VSHL $52, V20.D2, V20.D2
+	WORD $0x4ef2cd07 // fmls v7.2d, v8.2d, v18.2d
+	WORD $0x4ef3cd07 // fmls v7.2d, v8.2d, v19.2d
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	WORD $0x6e63dc68 // fmul v8.2d, v3.2d, v3.2d
+	WORD $0x6e68dd15 // fmul v21.2d, v8.2d, v8.2d
+	WORD $0x6e75deb6 // fmul v22.2d, v21.2d, v21.2d
+	WORD $0x6e64dce7 // fmul v7.2d, v7.2d, v4.2d
+	FMOVQ 416(R12), F23
+	FMOVQ 432(R12), F19
+	WORD $0x4e63ce77 // fmla v23.2d, v19.2d, v3.2d
+	WORD $0x6e67dcf2 // fmul v18.2d, v7.2d, v7.2d
+	FMOVQ 448(R12), F13
+	FMOVQ 464(R12), F11
+	WORD $0x4e63cd6d // fmla v13.2d, v11.2d, v3.2d
+	WORD $0x4e68ceed // fmla v13.2d, v23.2d, v8.2d
+	WORD $0x6e72de57 // fmul v23.2d, v18.2d, v18.2d
+	WORD $0x6e77dee9 // fmul v9.2d, v23.2d, v23.2d
+	FMOVQ 480(R12), F10
+	FMOVQ 496(R12), F6
+	WORD $0x4e63ccca // fmla v10.2d, v6.2d, v3.2d
+	FMOVQ 256(R12), F4
+	FMOVQ 512(R12), F2
+	WORD $0x4e63cc44 // fmla v4.2d, v2.2d, v3.2d
+	WORD $0x4e68cd44 // fmla v4.2d, v10.2d, v8.2d
+	WORD $0x4e75cda4 // fmla v4.2d, v13.2d, v21.2d
+	FMOVQ 416(R12), F10
+	WORD $0x4e67ce6a // fmla v10.2d, v19.2d, v7.2d
+	FMOVQ 448(R12), F13
+	WORD $0x4e67cd6d // fmla v13.2d, v11.2d, v7.2d
+	WORD $0x4e72cd4d // fmla v13.2d, v10.2d, v18.2d
+	FMOVQ 480(R12), F10
+	WORD $0x4e67ccca // fmla v10.2d, v6.2d, v7.2d
+	FMOVQ 256(R12), F21
+	WORD $0x4e67cc55 // fmla v21.2d, v2.2d, v7.2d
+	WORD $0x4e72cd55 // fmla v21.2d, v10.2d, v18.2d
+	WORD $0x4e77cdb5 // fmla v21.2d, v13.2d, v23.2d
+	FMOVQ 528(R12), F10
+	FMOVQ 544(R12), F13
+	WORD $0x4e63cdaa // fmla v10.2d, v13.2d, v3.2d
+	FMOVQ 560(R12), F23
+	WORD $0x4e68ceea // fmla v10.2d, v23.2d, v8.2d
+	WORD $0x4e76cd44 // fmla v4.2d, v10.2d, v22.2d
+	FMOVQ 160(R12), F8
+	WORD $0x4e63cc88 // fmla v8.2d, v4.2d, v3.2d
+	WORD $0x6e71dd03 // fmul v3.2d, v8.2d, v17.2d
+	FMOVQ 528(R12), F4
+	WORD $0x4e67cda4 // fmla v4.2d, v13.2d, v7.2d
+	WORD $0x4e72cee4 // fmla v4.2d, v23.2d, v18.2d
+	WORD $0x4e69cc95 // fmla v21.2d, v4.2d, v9.2d
+	FMOVQ 160(R12), F4
+	WORD $0x4e67cea4 // fmla v4.2d, v21.2d, v7.2d
+	WORD $0x6e74dc84 // fmul v4.2d, v4.2d, v20.2d
+	WORD $0x4eefd587 // fsub v7.2d, v12.2d, v15.2d
+	WORD $0x4e6ed4e7 // fadd v7.2d, v7.2d, v14.2d
+	VSHL $52, V7.D2, V7.D2
+	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
+	WORD $0x4ee5d605 // fsub v5.2d, v16.2d, v5.2d
+	WORD $0x4e6ed4a5 // fadd v5.2d, v5.2d, v14.2d
 	VSHL $52, V5.D2, V5.D2
-	WORD $0x6e65dcc5 // fmul v5.2d, v6.2d, v5.2d
-	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
-	WORD $0x6ee7e483 // fcmgt v3.2d, v4.2d, v7.2d
-	VBSL V4.B16, V7.B16, V3.B16
-	WORD $0x6e6adc64 // fmul v4.2d, v3.2d, v10.2d
-	WORD $0x4e618884 // frintn v4.2d, v4.2d
-	WORD $0x4e72d486 // fadd v6.2d, v4.2d, v18.2d
-	VSHL $52, V6.D2, V6.D2
-	WORD $0x6e66dd86 // fmul v6.2d, v12.2d, v6.2d
-	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	WORD $0x4e72d442 // fadd v2.2d, v2.2d, v18.2d
-	VSHL $52, V2.D2, V2.D2
-	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
-	WORD $0x4e6fd444 // fadd v4.2d, v2.2d, v15.2d
-	WORD $0x4e72d463 // fadd v3.2d, v3.2d, v18.2d
-	VSHL $52, V3.D2, V3.D2
-	WORD $0x6e63dcc3 // fmul v3.2d, v6.2d, v3.2d
-	FMOVQ 160(R12), F5
-	WORD $0x6e64fca4 // fdiv v4.2d, v5.2d, v4.2d
-	WORD $0x4eedd7c6 // fsub v6.2d, v30.2d, v13.2d
-	WORD $0x4e70d467 // fadd v7.2d, v3.2d, v16.2d
-	WORD $0x4ee2d4c6 // fsub v6.2d, v6.2d, v2.2d
-	WORD $0x6e67fca7 // fdiv v7.2d, v5.2d, v7.2d
-	WORD $0x6e64dcc6 // fmul v6.2d, v6.2d, v4.2d
-	WORD $0x4ee0f8a8 // fabs v8.2d, v5.2d
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
+	WORD $0x6e60dc65 // fmul v5.2d, v3.2d, v0.2d
+	FMOVQ 1648(R12), F7
+	WORD $0x6efee4e8 // fcmgt v8.2d, v7.2d, v30.2d
+	VBSL V30.B16, V7.B16, V8.B16
+	FMOVQ 320(R12), F9
+	WORD $0x6e69dd0a // fmul v10.2d, v8.2d, v9.2d
+	WORD $0x6e61dc8c // fmul v12.2d, v4.2d, v1.2d
+	WORD $0x4e61894a // frintn v10.2d, v10.2d
+	WORD $0x6effe4ef // fcmgt v15.2d, v7.2d, v31.2d
+	VBSL V31.B16, V7.B16, V15.B16
+	FMOVQ 80(RSP), F7
+	WORD $0x4e67d547 // fadd v7.2d, v10.2d, v7.2d
+	FMOVQ 336(R12), F16
+	WORD $0x6ee7e611 // fcmgt v17.2d, v16.2d, v7.2d
+	VBSL V7.B16, V16.B16, V17.B16
+	WORD $0x6e69dde7 // fmul v7.2d, v15.2d, v9.2d
+	WORD $0x4e6188e7 // frintn v7.2d, v7.2d
+	FMOVQ 352(R12), F18
+	WORD $0x6ef2e634 // fcmgt v20.2d, v17.2d, v18.2d
+	VBSL V17.B16, V18.B16, V20.B16
+	FMOVQ 96(RSP), F17
+	WORD $0x4e71d4f1 // fadd v17.2d, v7.2d, v17.2d
+	WORD $0x6ef1e615 // fcmgt v21.2d, v16.2d, v17.2d
+	VBSL V17.B16, V16.B16, V21.B16
+	FMOVQ 368(R12), F16
+	WORD $0x6e70de91 // fmul v17.2d, v20.2d, v16.2d
+	WORD $0x4e618a31 // frintn v17.2d, v17.2d
+	WORD $0x6ef2e6b6 // fcmgt v22.2d, v21.2d, v18.2d
+	VBSL V21.B16, V18.B16, V22.B16
+	WORD $0x4e6ed632 // fadd v18.2d, v17.2d, v14.2d
+	VSHL $52, V18.D2, V18.D2
+	FMOVQ 384(R12), F21
+	WORD $0x4ef5cd48 // fmls v8.2d, v10.2d, v21.2d
+	FMOVQ 400(R12), F23
+	WORD $0x4ef7cd48 // fmls v8.2d, v10.2d, v23.2d
+	WORD $0x6e70deca // fmul v10.2d, v22.2d, v16.2d
+	WORD $0x4e61894a // frintn v10.2d, v10.2d
+	WORD $0x4e6ed550 // fadd v16.2d, v10.2d, v14.2d
+	VSHL $52, V16.D2, V16.D2
+	WORD $0x4ef5ccef // fmls v15.2d, v7.2d, v21.2d
+	WORD $0x4ef7ccef // fmls v15.2d, v7.2d, v23.2d
+	WORD $0x6e69dd07 // fmul v7.2d, v8.2d, v9.2d
+	WORD $0x6e67dce8 // fmul v8.2d, v7.2d, v7.2d
+	WORD $0x6e68dd15 // fmul v21.2d, v8.2d, v8.2d
+	WORD $0x6e75deb7 // fmul v23.2d, v21.2d, v21.2d
+	WORD $0x6e69dde9 // fmul v9.2d, v15.2d, v9.2d
+	FMOVQ 416(R12), F15
+	WORD $0x4e67ce6f // fmla v15.2d, v19.2d, v7.2d
+	WORD $0x6e69dd2e // fmul v14.2d, v9.2d, v9.2d
+	FMOVQ 448(R12), F13
+	WORD $0x4e67cd6d // fmla v13.2d, v11.2d, v7.2d
+	WORD $0x4e68cded // fmla v13.2d, v15.2d, v8.2d
+	WORD $0x6e6eddcf // fmul v15.2d, v14.2d, v14.2d
+	WORD $0x6e6fddeb // fmul v11.2d, v15.2d, v15.2d
+	FMOVQ 480(R12), F19
+	WORD $0x4e67ccd3 // fmla v19.2d, v6.2d, v7.2d
+	FMOVQ 256(R12), F6
+	WORD $0x4e67cc46 // fmla v6.2d, v2.2d, v7.2d
+	WORD $0x4e68ce66 // fmla v6.2d, v19.2d, v8.2d
+	WORD $0x4e75cda6 // fmla v6.2d, v13.2d, v21.2d
+	FMOVQ 416(R12), F13
+	FMOVQ 432(R12), F19
+	WORD $0x4e69ce6d // fmla v13.2d, v19.2d, v9.2d
+	FMOVQ 448(R12), F19
+	FMOVQ 464(R12), F21
+	WORD $0x4e69ceb3 // fmla v19.2d, v21.2d, v9.2d
+	WORD $0x4e6ecdb3 // fmla v19.2d, v13.2d, v14.2d
+	FMOVQ 480(R12), F13
+	FMOVQ 496(R12), F21
+	WORD $0x4e69cead // fmla v13.2d, v21.2d, v9.2d
+	FMOVQ 256(R12), F21
+	WORD $0x4e69cc55 // fmla v21.2d, v2.2d, v9.2d
+	WORD $0x4e6ecdb5 // fmla v21.2d, v13.2d, v14.2d
+	WORD $0x4e6fce75 // fmla v21.2d, v19.2d, v15.2d
+	FMOVQ 528(R12), F2
+	FMOVQ 544(R12), F13
+	WORD $0x4e67cda2 // fmla v2.2d, v13.2d, v7.2d
+	FMOVQ 560(R12), F15
+	WORD $0x4e68cde2 // fmla v2.2d, v15.2d, v8.2d
+	WORD $0x4e77cc46 // fmla v6.2d, v2.2d, v23.2d
+	FMOVQ 160(R12), F2
+	WORD $0x4e67ccc2 // fmla v2.2d, v6.2d, v7.2d
+	WORD $0x6e72dc42 // fmul v2.2d, v2.2d, v18.2d
+	FMOVQ 528(R12), F6
+	WORD $0x4e69cda6 // fmla v6.2d, v13.2d, v9.2d
+	WORD $0x4e6ecde6 // fmla v6.2d, v15.2d, v14.2d
+	WORD $0x4e6bccd5 // fmla v21.2d, v6.2d, v11.2d
+	FMOVQ 160(R12), F6
+	WORD $0x4e69cea6 // fmla v6.2d, v21.2d, v9.2d
+	WORD $0x6e70dcc6 // fmul v6.2d, v6.2d, v16.2d
+	WORD $0x4ef1d687 // fsub v7.2d, v20.2d, v17.2d
+	FMOVQ 112(R12), F8
+	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
+	VSHL $52, V7.D2, V7.D2
+	WORD $0x6e67dc42 // fmul v2.2d, v2.2d, v7.2d
+	WORD $0x4eead6c7 // fsub v7.2d, v22.2d, v10.2d
+	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
+	VSHL $52, V7.D2, V7.D2
+	WORD $0x6e67dcc6 // fmul v6.2d, v6.2d, v7.2d
+	WORD $0x4e65d447 // fadd v7.2d, v2.2d, v5.2d
+	FMOVQ 160(R12), F8
+	WORD $0x6e67fd07 // fdiv v7.2d, v8.2d, v7.2d
 	FMOVQ 16(RSP), F9
-	WORD $0x4eebd529 // fsub v9.2d, v9.2d, v11.2d
-	FMOVQ 0(R12), F12
-	WORD $0x6ee8e58e // fcmgt v14.2d, v12.2d, v8.2d
-	VBSL V12.B16, V8.B16, V14.B16
-	WORD $0x4ee3d528 // fsub v8.2d, v9.2d, v3.2d
-	WORD $0x6e67dd08 // fmul v8.2d, v8.2d, v7.2d
-	WORD $0x6ee0f9c9 // fneg v9.2d, v14.2d
-	WORD $0x6ee6e531 // fcmgt v17.2d, v9.2d, v6.2d
-	VBSL V6.B16, V9.B16, V17.B16
-	WORD $0x6eeee626 // fcmgt v6.2d, v17.2d, v14.2d
-	VBSL V17.B16, V14.B16, V6.B16
-	WORD $0x4ee0f8a9 // fabs v9.2d, v5.2d
-	WORD $0x6ee9e58e // fcmgt v14.2d, v12.2d, v9.2d
-	VBSL V12.B16, V9.B16, V14.B16
-	WORD $0x6ee0f9c9 // fneg v9.2d, v14.2d
-	WORD $0x6ee8e52c // fcmgt v12.2d, v9.2d, v8.2d
-	VBSL V8.B16, V9.B16, V12.B16
-	WORD $0x6eeee588 // fcmgt v8.2d, v12.2d, v14.2d
-	VBSL V12.B16, V14.B16, V8.B16
-	WORD $0x6e6adc89 // fmul v9.2d, v4.2d, v10.2d
-	WORD $0x6e60ddec // fmul v12.2d, v15.2d, v0.2d
-	WORD $0x4e6cd44e // fadd v14.2d, v2.2d, v12.2d
-	WORD $0x6e69ddc9 // fmul v9.2d, v14.2d, v9.2d
-	WORD $0x6e6adcee // fmul v14.2d, v7.2d, v10.2d
-	VMOV V5.B16, V15.B16
-	WORD $0x4e66cd2f // fmla v15.2d, v9.2d, v6.2d
-	WORD $0x6e61de10 // fmul v16.2d, v16.2d, v1.2d
-	WORD $0x6e6fdccf // fmul v15.2d, v6.2d, v15.2d
-	WORD $0x4e69d529 // fadd v9.2d, v9.2d, v9.2d
-	FMOVQ 608(R12), F17
-	WORD $0x6e71dc84 // fmul v4.2d, v4.2d, v17.2d
-	VMOV V2.B16, V18.B16
-	WORD $0x4e60cd92 // fmla v18.2d, v12.2d, v0.2d
-	WORD $0x6e64de44 // fmul v4.2d, v18.2d, v4.2d
-	WORD $0x4e70d46c // fadd v12.2d, v3.2d, v16.2d
-	WORD $0x6e6edd8c // fmul v12.2d, v12.2d, v14.2d
-	VMOV V5.B16, V14.B16
-	WORD $0x4e68cd8e // fmla v14.2d, v12.2d, v8.2d
-	WORD $0x6e6edd0e // fmul v14.2d, v8.2d, v14.2d
-	WORD $0x4e6cd58c // fadd v12.2d, v12.2d, v12.2d
-	WORD $0x6e71dce7 // fmul v7.2d, v7.2d, v17.2d
-	VMOV V3.B16, V18.B16
-	WORD $0x4e61ce12 // fmla v18.2d, v16.2d, v1.2d
-	WORD $0x6e67de47 // fmul v7.2d, v18.2d, v7.2d
-	WORD $0x4e66cc89 // fmla v9.2d, v4.2d, v6.2d
-	VMOV V5.B16, V4.B16
-	WORD $0x4e66cd24 // fmla v4.2d, v9.2d, v6.2d
-	WORD $0x6e64fde4 // fdiv v4.2d, v15.2d, v4.2d
-	WORD $0x4e64d786 // fadd v6.2d, v28.2d, v4.2d
-	WORD $0x4e68ccec // fmla v12.2d, v7.2d, v8.2d
-	VMOV V5.B16, V7.B16
-	WORD $0x4e68cd87 // fmla v7.2d, v12.2d, v8.2d
-	WORD $0x6e67fdc7 // fdiv v7.2d, v14.2d, v7.2d
-	VMOVI $0, V8.B16
-	WORD $0x6ee8e6c9 // fcmgt v9.2d, v22.2d, v8.2d
-	VBIF V9.B16, V28.B16, V6.B16
-	WORD $0x4e67d7ac // fadd v12.2d, v29.2d, v7.2d
-	VMOV V10.B16, V14.B16
-	WORD $0x4e64ce2e // fmla v14.2d, v17.2d, v4.2d
-	VMOV V5.B16, V15.B16
-	WORD $0x4e64cdcf // fmla v15.2d, v14.2d, v4.2d
-	WORD $0x6e64dc4e // fmul v14.2d, v2.2d, v4.2d
-	WORD $0x4e6fcdc2 // fmla v2.2d, v14.2d, v15.2d
-	WORD $0x6ee8e6e8 // fcmgt v8.2d, v23.2d, v8.2d
-	VBIF V8.B16, V29.B16, V12.B16
-	VMOV V10.B16, V14.B16
-	WORD $0x4e67ce2e // fmla v14.2d, v17.2d, v7.2d
-	VMOV V5.B16, V15.B16
-	WORD $0x4e67cdcf // fmla v15.2d, v14.2d, v7.2d
-	WORD $0x6e67dc6e // fmul v14.2d, v3.2d, v7.2d
-	WORD $0x4e6fcdc3 // fmla v3.2d, v14.2d, v15.2d
-	VBIF V9.B16, V24.B16, V2.B16
-	WORD $0x6e60dc80 // fmul v0.2d, v4.2d, v0.2d
-	VMOV V10.B16, V14.B16
-	WORD $0x4e60ce2e // fmla v14.2d, v17.2d, v0.2d
-	VMOV V5.B16, V15.B16
-	WORD $0x4e60cdcf // fmla v15.2d, v14.2d, v0.2d
-	WORD $0x6e60dda0 // fmul v0.2d, v13.2d, v0.2d
-	WORD $0x4e6fcc0d // fmla v13.2d, v0.2d, v15.2d
-	VBIF V8.B16, V26.B16, V3.B16
+	WORD $0x4ee3d529 // fsub v9.2d, v9.2d, v3.2d
+	WORD $0x4e6cd4ca // fadd v10.2d, v6.2d, v12.2d
+	WORD $0x4ee2d529 // fsub v9.2d, v9.2d, v2.2d
+	WORD $0x6e6afd0a // fdiv v10.2d, v8.2d, v10.2d
+	WORD $0x6e67dd29 // fmul v9.2d, v9.2d, v7.2d
+	WORD $0x4ee0f90b // fabs v11.2d, v8.2d
+	FMOVQ 48(RSP), F13
+	WORD $0x4ee4d5ad // fsub v13.2d, v13.2d, v4.2d
+	FMOVQ 0(R12), F14
+	WORD $0x6eebe5cf // fcmgt v15.2d, v14.2d, v11.2d
+	VBSL V14.B16, V11.B16, V15.B16
+	WORD $0x4ee6d5ab // fsub v11.2d, v13.2d, v6.2d
+	WORD $0x6e6add6b // fmul v11.2d, v11.2d, v10.2d
+	WORD $0x6ee0f9ed // fneg v13.2d, v15.2d
+	WORD $0x6ee9e5b0 // fcmgt v16.2d, v13.2d, v9.2d
+	VBSL V9.B16, V13.B16, V16.B16
+	WORD $0x6eefe609 // fcmgt v9.2d, v16.2d, v15.2d
+	VBSL V16.B16, V15.B16, V9.B16
+	WORD $0x4ee0f90d // fabs v13.2d, v8.2d
+	WORD $0x6eede5cf // fcmgt v15.2d, v14.2d, v13.2d
+	VBSL V14.B16, V13.B16, V15.B16
+	WORD $0x6ee0f9ed // fneg v13.2d, v15.2d
+	WORD $0x6eebe5ae // fcmgt v14.2d, v13.2d, v11.2d
+	VBSL V11.B16, V13.B16, V14.B16
+	WORD $0x6eefe5cb // fcmgt v11.2d, v14.2d, v15.2d
+	VBSL V14.B16, V15.B16, V11.B16
+	WORD $0x6e69dd2d // fmul v13.2d, v9.2d, v9.2d
+	FMOVQ 368(R12), F14
+	WORD $0x6e6edcef // fmul v15.2d, v7.2d, v14.2d
+	WORD $0x6e60dca5 // fmul v5.2d, v5.2d, v0.2d
+	WORD $0x4e65d450 // fadd v16.2d, v2.2d, v5.2d
+	WORD $0x6e6fde0f // fmul v15.2d, v16.2d, v15.2d
+	WORD $0x6e6bdd70 // fmul v16.2d, v11.2d, v11.2d
+	WORD $0x6e6edd51 // fmul v17.2d, v10.2d, v14.2d
+	WORD $0x4e6fd5f2 // fadd v18.2d, v15.2d, v15.2d
+	FMOVQ 576(R12), F19
+	WORD $0x6e73dce7 // fmul v7.2d, v7.2d, v19.2d
+	VMOV V2.B16, V20.B16
+	WORD $0x4e60ccb4 // fmla v20.2d, v5.2d, v0.2d
+	WORD $0x6e67de85 // fmul v5.2d, v20.2d, v7.2d
+	WORD $0x6e61dd87 // fmul v7.2d, v12.2d, v1.2d
+	WORD $0x4e67d4cc // fadd v12.2d, v6.2d, v7.2d
+	WORD $0x6e71dd8c // fmul v12.2d, v12.2d, v17.2d
+	WORD $0x4e6cd591 // fadd v17.2d, v12.2d, v12.2d
+	WORD $0x6e73dd4a // fmul v10.2d, v10.2d, v19.2d
+	VMOV V6.B16, V20.B16
+	WORD $0x4e61ccf4 // fmla v20.2d, v7.2d, v1.2d
+	WORD $0x6e6ade87 // fmul v7.2d, v20.2d, v10.2d
+	WORD $0x6ee0f8a5 // fneg v5.2d, v5.2d
+	WORD $0x4e6fce45 // fmla v5.2d, v18.2d, v15.2d
+	WORD $0x6ee0f9ea // fneg v10.2d, v15.2d
+	WORD $0x4e69ccaa // fmla v10.2d, v5.2d, v9.2d
+	VMOV V9.B16, V5.B16
+	WORD $0x4e6acda5 // fmla v5.2d, v13.2d, v10.2d
+	WORD $0x6ee0f8e7 // fneg v7.2d, v7.2d
+	WORD $0x4e6cce27 // fmla v7.2d, v17.2d, v12.2d
+	WORD $0x6ee0f98a // fneg v10.2d, v12.2d
+	WORD $0x4e6bccea // fmla v10.2d, v7.2d, v11.2d
+	VMOV V11.B16, V7.B16
+	WORD $0x4e6ace07 // fmla v7.2d, v16.2d, v10.2d
+	WORD $0x4e65d7ca // fadd v10.2d, v30.2d, v5.2d
+	VMOVI $0, V12.B16
+	WORD $0x6eece70d // fcmgt v13.2d, v24.2d, v12.2d
+	VBIF V13.B16, V30.B16, V10.B16
+	WORD $0x4e67d7ef // fadd v15.2d, v31.2d, v7.2d
+	VMOV V14.B16, V16.B16
+	WORD $0x4e65ce70 // fmla v16.2d, v19.2d, v5.2d
+	VMOV V8.B16, V17.B16
+	WORD $0x4e65ce11 // fmla v17.2d, v16.2d, v5.2d
+	WORD $0x6e65dc50 // fmul v16.2d, v2.2d, v5.2d
+	WORD $0x4e71ce02 // fmla v2.2d, v16.2d, v17.2d
+	WORD $0x6eece72c // fcmgt v12.2d, v25.2d, v12.2d
+	VBIF V12.B16, V31.B16, V15.B16
+	VMOV V14.B16, V16.B16
+	WORD $0x4e67ce70 // fmla v16.2d, v19.2d, v7.2d
+	VMOV V8.B16, V17.B16
+	WORD $0x4e67ce11 // fmla v17.2d, v16.2d, v7.2d
+	WORD $0x6e67dcd0 // fmul v16.2d, v6.2d, v7.2d
+	WORD $0x4e71ce06 // fmla v6.2d, v16.2d, v17.2d
+	VBIF V13.B16, V26.B16, V2.B16
+	WORD $0x6e60dca0 // fmul v0.2d, v5.2d, v0.2d
+	VMOV V14.B16, V5.B16
+	WORD $0x4e60ce65 // fmla v5.2d, v19.2d, v0.2d
+	VMOV V8.B16, V16.B16
+	WORD $0x4e60ccb0 // fmla v16.2d, v5.2d, v0.2d
+	WORD $0x6e60dc60 // fmul v0.2d, v3.2d, v0.2d
+	WORD $0x4e70cc03 // fmla v3.2d, v0.2d, v16.2d
+	VBIF V12.B16, V28.B16, V6.B16
 	WORD $0x6e61dce0 // fmul v0.2d, v7.2d, v1.2d
-	WORD $0x4e60ce2a // fmla v10.2d, v17.2d, v0.2d
-	WORD $0x4e60cd45 // fmla v5.2d, v10.2d, v0.2d
-	WORD $0x6e60dd60 // fmul v0.2d, v11.2d, v0.2d
-	WORD $0x4e65cc0b // fmla v11.2d, v0.2d, v5.2d
-	VBSL V25.B16, V13.B16, V9.B16
-	WORD $0x4ee0f880 // fabs v0.2d, v4.2d
-	FMOVQ 624(R12), F1
+	WORD $0x4e60ce6e // fmla v14.2d, v19.2d, v0.2d
+	WORD $0x4e60cdc8 // fmla v8.2d, v14.2d, v0.2d
+	WORD $0x6e60dc80 // fmul v0.2d, v4.2d, v0.2d
+	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
+	VBSL V27.B16, V3.B16, V13.B16
+	WORD $0x4ee0f920 // fabs v0.2d, v9.2d
+	FMOVQ 592(R12), F1
 	WORD $0x6ee1e400 // fcmgt v0.2d, v0.2d, v1.2d
-	VAND V22.B16, V0.B16, V22.B16
-	VBSL V27.B16, V11.B16, V8.B16
-	WORD $0x4ee0f8e0 // fabs v0.2d, v7.2d
+	VAND V24.B16, V0.B16, V24.B16
+	VBSL V29.B16, V4.B16, V12.B16
+	WORD $0x4ee0f960 // fabs v0.2d, v11.2d
 	WORD $0x6ee1e400 // fcmgt v0.2d, v0.2d, v1.2d
-	VAND V23.B16, V0.B16, V23.B16
+	VAND V25.B16, V0.B16, V25.B16
+	VMOV V10.B16, V30.B16
+	VMOV V2.B16, V26.B16
+	VMOV V13.B16, V27.B16
+	VMOV V15.B16, V31.B16
 	VMOV V6.B16, V28.B16
-	VMOV V2.B16, V24.B16
-	VMOV V9.B16, V25.B16
 	VMOV V12.B16, V29.B16
-	VMOV V3.B16, V26.B16
-	VMOV V8.B16, V27.B16
 	VMOVI $0, V0.B16
-	WORD $0x6ee0e6c1 // fcmgt v1.2d, v22.2d, v0.2d
-	WORD $0x6ee0e6e0 // fcmgt v0.2d, v23.2d, v0.2d
+	WORD $0x6ee0e701 // fcmgt v1.2d, v24.2d, v0.2d
+	WORD $0x6ee0e720 // fcmgt v0.2d, v25.2d, v0.2d
 	VORR V0.B16, V1.B16, V0.B16
 	VMOV V0.D[0], R11
 	VMOV V0.D[1], R14
@@ -7909,22 +6730,22 @@ loop1:
 	BLT loop1
 
 end1:
-	WORD $0x6ef8e720 // fcmgt v0.2d, v25.2d, v24.2d
+	WORD $0x6efae760 // fcmgt v0.2d, v27.2d, v26.2d
 	VMOV V0.B16, V1.B16
-	VBSL V25.B16, V24.B16, V1.B16
-	FMOVQ 128(RSP), F2
+	VBSL V27.B16, V26.B16, V1.B16
+	FMOVQ 160(RSP), F2
 	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
-	WORD $0x6efae762 // fcmgt v2.2d, v27.2d, v26.2d
+	WORD $0x6efce7a2 // fcmgt v2.2d, v29.2d, v28.2d
 	VMOV V2.B16, V3.B16
-	VBSL V27.B16, V26.B16, V3.B16
-	FMOVQ 144(RSP), F4
+	VBSL V29.B16, V28.B16, V3.B16
+	FMOVQ 176(RSP), F4
 	WORD $0x4ee1d484 // fsub v4.2d, v4.2d, v1.2d
 	VMOV V0.B16, V5.B16
 	VBSL V4.B16, V1.B16, V5.B16
 	VBSL V1.B16, V4.B16, V0.B16
-	FMOVQ 176(RSP), F1
+	FMOVQ 208(RSP), F1
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	FMOVQ 192(RSP), F3
+	FMOVQ 224(RSP), F3
 	WORD $0x4ee1d463 // fsub v3.2d, v3.2d, v1.2d
 	VMOV V2.B16, V4.B16
 	VBSL V3.B16, V1.B16, V4.B16
@@ -7946,7 +6767,7 @@ end1:
 	WORD $0x4e63e442 // fcmeq v2.2d, v2.2d, v3.2d
 	VBSL V1.B16, V3.B16, V2.B16
 	FMOVQ 0(R0), F1
-	FMOVQ 1712(R12), F4
+	FMOVQ 1664(R12), F4
 	VAND V4.B16, V1.B16, V5.B16
 	VORR V5.B16, V0.B16, V0.B16
 	WORD $0x4ee0f842 // fabs v2.2d, v2.2d
@@ -7954,23 +6775,23 @@ end1:
 	FMOVQ 16(R0), F5
 	VAND V4.B16, V5.B16, V4.B16
 	VORR V4.B16, V2.B16, V2.B16
-	FMOVQ 80(RSP), F4
+	FMOVQ 112(RSP), F4
 	WORD $0x6ee3e484 // fcmgt v4.2d, v4.2d, v3.2d
 	FMOVQ 0(R12), F6
-	FMOVQ 112(RSP), F7
+	FMOVQ 144(RSP), F7
 	WORD $0x6e67e4c7 // fcmge v7.2d, v6.2d, v7.2d
 	VAND V7.B16, V4.B16, V4.B16
 	VBSL V1.B16, V0.B16, V4.B16
 	WORD $0x4e63d440 // fadd v0.2d, v2.2d, v3.2d
-	FMOVQ 96(RSP), F1
+	FMOVQ 128(RSP), F1
 	WORD $0x6ee3e421 // fcmgt v1.2d, v1.2d, v3.2d
-	FMOVQ 160(RSP), F2
+	FMOVQ 192(RSP), F2
 	WORD $0x6e62e4c2 // fcmge v2.2d, v6.2d, v2.2d
 	VAND V2.B16, V1.B16, V1.B16
 	VBSL V5.B16, V0.B16, V1.B16
 	FMOVQ 64(R0), F0
 	WORD $0x6e63e400 // fcmge v0.2d, v0.2d, v3.2d
-	FMOVQ 640(R12), F2
+	FMOVQ 608(R12), F2
 	VBSL V2.B16, V4.B16, V0.B16
 	FMOVQ F0, 96(R0)
 	FMOVQ 80(R0), F0
@@ -7979,896 +6800,6 @@ end1:
 	FMOVQ F0, 112(R0)
 	MOVD size+80(FP), R10
 	ADD R10<<3, R0
-	SUBS $1, R8
-	BGT tile
-	RET
-
-// func convexPowerConjugateFloat32NEON(tile []float32, shared []float32, pairs []int32, n int, size int, tiles int)
-TEXT ·convexPowerConjugateFloat32NEON(SB), $336-96
-	MOVD $constants<>(SB), R12
-	MOVD tile_base+0(FP), R0
-	MOVD shared_base+24(FP), R1
-	MOVD tiles+88(FP), R8
-	MOVD n+72(FP), R9
-	MOVD $32, R13
-	MUL R13, R9
-
-tile:
-	ADD $36, R1, R11
-	VLD1R (R11), [V0.S4]
-	FMOVQ 64(R0), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	VMOVI $0, V1.B16
-	WORD $0x6ea1e402 // fcmgt v2.4s, v0.4s, v1.4s
-	VAND V0.B16, V2.B16, V0.B16
-	ADD $36, R1, R11
-	VLD1R (R11), [V2.S4]
-	FMOVQ 80(R0), F3
-	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	FMOVQ 656(R12), F3
-	WORD $0x6ea3e404 // fcmgt v4.4s, v0.4s, v3.4s
-	VBSL V0.B16, V3.B16, V4.B16
-	WORD $0x6ea1e445 // fcmgt v5.4s, v2.4s, v1.4s
-	VAND V2.B16, V5.B16, V2.B16
-	FMOVQ 672(R12), F5
-	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
-	VBSL V4.B16, V5.B16, V6.B16
-	WORD $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
-	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 784(R12), F7
-	WORD $0x6ea6e4e8 // fcmgt v8.4s, v7.4s, v6.4s
-	FMOVQ 800(R12), F9
-	FMOVQ 816(R12), F10
-	VBIF V8.B16, V10.B16, V9.B16
-	WORD $0x6ea4e4ab // fcmgt v11.4s, v5.4s, v4.4s
-	VBSL V4.B16, V5.B16, V11.B16
-	WORD $0x6e29dcc4 // fmul v4.4s, v6.4s, v9.4s
-	FMOVQ 832(R12), F9
-	VAND V9.B16, V4.B16, V12.B16
-	WORD $0x6eabe4ed // fcmgt v13.4s, v7.4s, v11.4s
-	VORR V10.B16, V12.B16, V12.B16
-	FMOVQ 800(R12), F14
-	VBIF V13.B16, V10.B16, V14.B16
-	FMOVQ 1728(R12), F15
-	WORD $0x6e2fe590 // fcmge v16.4s, v12.4s, v15.4s
-	WORD $0x6e2edd6e // fmul v14.4s, v11.4s, v14.4s
-	FMOVQ 1744(R12), F17
-	VBIF V16.B16, V10.B16, V17.B16
-	WORD $0x4eb1d587 // fsub v7.4s, v12.4s, v17.4s
-	WORD $0x4e31d58c // fadd v12.4s, v12.4s, v17.4s
-	WORD $0x6e2cfce7 // fdiv v7.4s, v7.4s, v12.4s
-	VAND V9.B16, V14.B16, V12.B16
-	VORR V10.B16, V12.B16, V12.B16
-	WORD $0x6e2fe591 // fcmge v17.4s, v12.4s, v15.4s
-	FMOVQ 1744(R12), F15
-	VBIF V17.B16, V10.B16, V15.B16
-	WORD $0x4eafd589 // fsub v9.4s, v12.4s, v15.4s
-	WORD $0x4e2fd58c // fadd v12.4s, v12.4s, v15.4s
-	WORD $0x6e2cfd29 // fdiv v9.4s, v9.4s, v12.4s
-	WORD $0x6e27dcec // fmul v12.4s, v7.4s, v7.4s
-	FMOVQ 1760(R12), F15
-	FMOVQ 1776(R12), F10
-	WORD $0x4e2ccd4f // fmla v15.4s, v10.4s, v12.4s
-	FMOVQ 1792(R12), F5
-	WORD $0x4e2ccde5 // fmla v5.4s, v15.4s, v12.4s
-	FMOVQ 1808(R12), F15
-	WORD $0x4e2cccaf // fmla v15.4s, v5.4s, v12.4s
-	VMOV V1.B16, V5.B16
-	WORD $0x4e2fcce5 // fmla v5.4s, v7.4s, v15.4s
-	WORD $0x6e29dd27 // fmul v7.4s, v9.4s, v9.4s
-	FMOVQ 1760(R12), F12
-	WORD $0x4e27cd4c // fmla v12.4s, v10.4s, v7.4s
-	FMOVQ 1792(R12), F15
-	WORD $0x4e27cd8f // fmla v15.4s, v12.4s, v7.4s
-	FMOVQ 1808(R12), F12
-	WORD $0x4e27cdec // fmla v12.4s, v15.4s, v7.4s
-	VMOV V1.B16, V7.B16
-	WORD $0x4e2ccd27 // fmla v7.4s, v9.4s, v12.4s
-	FMOVQ 0(R0), F9
-	WORD $0x4ea0f929 // fabs v9.4s, v9.4s
-	WORD $0x6ea3e52c // fcmgt v12.4s, v9.4s, v3.4s
-	VBSL V9.B16, V3.B16, V12.B16
-	FMOVQ 16(R0), F15
-	FMOVQ 672(R12), F1
-	WORD $0x6eace42a // fcmgt v10.4s, v1.4s, v12.4s
-	VBSL V12.B16, V1.B16, V10.B16
-	WORD $0x4ea0f9ec // fabs v12.4s, v15.4s
-	WORD $0x6ea3e58f // fcmgt v15.4s, v12.4s, v3.4s
-	VBSL V12.B16, V3.B16, V15.B16
-	FMOVQ 784(R12), F3
-	WORD $0x6eaae461 // fcmgt v1.4s, v3.4s, v10.4s
-	FMOVQ 800(R12), F3
-	FMOVQ F2, 144(RSP)
-	FMOVQ 816(R12), F2
-	VBIF V1.B16, V2.B16, V3.B16
-	FMOVQ 672(R12), F2
-	FMOVQ F0, 160(RSP)
-	WORD $0x6eafe440 // fcmgt v0.4s, v2.4s, v15.4s
-	VBSL V15.B16, V2.B16, V0.B16
-	WORD $0x6e23dd43 // fmul v3.4s, v10.4s, v3.4s
-	FMOVQ 832(R12), F15
-	VAND V15.B16, V3.B16, V2.B16
-	FMOVQ 784(R12), F15
-	FMOVQ F12, 176(RSP)
-	WORD $0x6ea0e5ec // fcmgt v12.4s, v15.4s, v0.4s
-	FMOVQ 816(R12), F15
-	VORR V15.B16, V2.B16, V2.B16
-	FMOVQ F9, 192(RSP)
-	FMOVQ 800(R12), F9
-	VBIF V12.B16, V15.B16, V9.B16
-	FMOVQ 1728(R12), F15
-	FMOVQ F10, 208(RSP)
-	WORD $0x6e2fe44a // fcmge v10.4s, v2.4s, v15.4s
-	WORD $0x6e29dc09 // fmul v9.4s, v0.4s, v9.4s
-	FMOVQ 1744(R12), F15
-	FMOVQ F0, 224(RSP)
-	FMOVQ 816(R12), F0
-	VBIF V10.B16, V0.B16, V15.B16
-	WORD $0x4eafd440 // fsub v0.4s, v2.4s, v15.4s
-	WORD $0x4e2fd442 // fadd v2.4s, v2.4s, v15.4s
-	WORD $0x6e22fc00 // fdiv v0.4s, v0.4s, v2.4s
-	FMOVQ 832(R12), F2
-	VAND V2.B16, V9.B16, V15.B16
-	FMOVQ 816(R12), F2
-	VORR V2.B16, V15.B16, V15.B16
-	FMOVQ 1728(R12), F2
-	FMOVQ F10, 240(RSP)
-	WORD $0x6e22e5ea // fcmge v10.4s, v15.4s, v2.4s
-	FMOVQ 1744(R12), F2
-	FMOVQ F12, 256(RSP)
-	FMOVQ 816(R12), F12
-	VBIF V10.B16, V12.B16, V2.B16
-	WORD $0x4ea2d5ec // fsub v12.4s, v15.4s, v2.4s
-	WORD $0x4e22d5e2 // fadd v2.4s, v15.4s, v2.4s
-	WORD $0x6e22fd82 // fdiv v2.4s, v12.4s, v2.4s
-	WORD $0x6e20dc0c // fmul v12.4s, v0.4s, v0.4s
-	FMOVQ 1760(R12), F15
-	FMOVQ F10, 272(RSP)
-	FMOVQ 1776(R12), F10
-	WORD $0x4e2ccd4f // fmla v15.4s, v10.4s, v12.4s
-	FMOVQ 1792(R12), F10
-	WORD $0x4e2ccdea // fmla v10.4s, v15.4s, v12.4s
-	FMOVQ 1808(R12), F15
-	WORD $0x4e2ccd4f // fmla v15.4s, v10.4s, v12.4s
-	VMOVI $0, V10.B16
-	WORD $0x4e2fcc0a // fmla v10.4s, v0.4s, v15.4s
-	WORD $0x6e22dc40 // fmul v0.4s, v2.4s, v2.4s
-	FMOVQ 1760(R12), F12
-	FMOVQ 1776(R12), F15
-	WORD $0x4e20cdec // fmla v12.4s, v15.4s, v0.4s
-	FMOVQ 1792(R12), F15
-	WORD $0x4e20cd8f // fmla v15.4s, v12.4s, v0.4s
-	FMOVQ 1808(R12), F12
-	WORD $0x4e20cdec // fmla v12.4s, v15.4s, v0.4s
-	VMOVI $0, V0.B16
-	WORD $0x4e2ccc40 // fmla v0.4s, v2.4s, v12.4s
-	WORD $0x4ea5d542 // fsub v2.4s, v10.4s, v5.4s
-	ADD $52, R1, R11
-	VLD1R (R11), [V10.S4]
-	ADD $56, R1, R11
-	VLD1R (R11), [V12.S4]
-	WORD $0x4e2cd54f // fadd v15.4s, v10.4s, v12.4s
-	WORD $0x6e22dde2 // fmul v2.4s, v15.4s, v2.4s
-	VUSHR $23, V4.S4, V4.S4
-	FMOVQ 880(R12), F15
-	VORR V15.B16, V4.B16, V4.B16
-	FMOVQ 768(R12), F15
-	FMOVQ F10, 288(RSP)
-	FMOVQ 896(R12), F10
-	VBSL V15.B16, V10.B16, V8.B16
-	WORD $0x4ea7d400 // fsub v0.4s, v0.4s, v7.4s
-	ADD $52, R1, R11
-	VLD1R (R11), [V10.S4]
-	ADD $56, R1, R11
-	VLD1R (R11), [V15.S4]
-	FMOVQ F7, 304(RSP)
-	WORD $0x4e2fd547 // fadd v7.4s, v10.4s, v15.4s
-	WORD $0x6e20dce0 // fmul v0.4s, v7.4s, v0.4s
-	VUSHR $23, V14.S4, V7.S4
-	FMOVQ 880(R12), F14
-	VORR V14.B16, V7.B16, V7.B16
-	FMOVQ 768(R12), F14
-	FMOVQ F10, 320(RSP)
-	FMOVQ 896(R12), F10
-	VBSL V14.B16, V10.B16, V13.B16
-	WORD $0x4ea8d484 // fsub v4.4s, v4.4s, v8.4s
-	FMOVQ 656(R12), F8
-	WORD $0x6e26e50a // fcmge v10.4s, v8.4s, v6.4s
-	VBSL V6.B16, V4.B16, V10.B16
-	FMOVQ 816(R12), F4
-	VAND V4.B16, V16.B16, V6.B16
-	WORD $0x4e26d546 // fadd v6.4s, v10.4s, v6.4s
-	WORD $0x4eadd4e7 // fsub v7.4s, v7.4s, v13.4s
-	WORD $0x6e2be50a // fcmge v10.4s, v8.4s, v11.4s
-	VBSL V11.B16, V7.B16, V10.B16
-	VAND V4.B16, V17.B16, V7.B16
-	WORD $0x4e27d547 // fadd v7.4s, v10.4s, v7.4s
-	VUSHR $23, V3.S4, V3.S4
-	FMOVQ 880(R12), F10
-	VORR V10.B16, V3.B16, V3.B16
-	FMOVQ 896(R12), F11
-	VBSL V14.B16, V11.B16, V1.B16
-	WORD $0x4ea1d461 // fsub v1.4s, v3.4s, v1.4s
-	VUSHR $23, V9.S4, V3.S4
-	VORR V10.B16, V3.B16, V3.B16
-	FMOVQ 256(RSP), F9
-	VBSL V14.B16, V11.B16, V9.B16
-	WORD $0x4ea9d463 // fsub v3.4s, v3.4s, v9.4s
-	FMOVQ 208(RSP), F9
-	WORD $0x6e29e50d // fcmge v13.4s, v8.4s, v9.4s
-	VBSL V9.B16, V1.B16, V13.B16
-	FMOVQ 240(RSP), F1
-	VAND V4.B16, V1.B16, V1.B16
-	WORD $0x4e21d5a1 // fadd v1.4s, v13.4s, v1.4s
-	FMOVQ 224(RSP), F9
-	WORD $0x6e29e50d // fcmge v13.4s, v8.4s, v9.4s
-	VBSL V9.B16, V3.B16, V13.B16
-	FMOVQ 272(RSP), F3
-	VAND V4.B16, V3.B16, V3.B16
-	WORD $0x4e23d5a3 // fadd v3.4s, v13.4s, v3.4s
-	WORD $0x4ea6d421 // fsub v1.4s, v1.4s, v6.4s
-	WORD $0x4e2ccc22 // fmla v2.4s, v1.4s, v12.4s
-	FMOVQ 32(R0), F9
-	WORD $0x6ea8e52c // fcmgt v12.4s, v9.4s, v8.4s
-	VBSL V9.B16, V8.B16, V12.B16
-	WORD $0x4ea7d463 // fsub v3.4s, v3.4s, v7.4s
-	WORD $0x4e2fcc60 // fmla v0.4s, v3.4s, v15.4s
-	FMOVQ 672(R12), F9
-	WORD $0x6eace52d // fcmgt v13.4s, v9.4s, v12.4s
-	VBSL V12.B16, V9.B16, V13.B16
-	FMOVQ 48(R0), F12
-	WORD $0x6ea8e58f // fcmgt v15.4s, v12.4s, v8.4s
-	VBSL V12.B16, V8.B16, V15.B16
-	FMOVQ 784(R12), F12
-	WORD $0x6eade590 // fcmgt v16.4s, v12.4s, v13.4s
-	FMOVQ 800(R12), F17
-	VBIF V16.B16, V4.B16, V17.B16
-	WORD $0x6eafe528 // fcmgt v8.4s, v9.4s, v15.4s
-	VBSL V15.B16, V9.B16, V8.B16
-	WORD $0x6e31dda9 // fmul v9.4s, v13.4s, v17.4s
-	FMOVQ 832(R12), F15
-	VAND V15.B16, V9.B16, V17.B16
-	WORD $0x6ea8e58b // fcmgt v11.4s, v12.4s, v8.4s
-	VORR V4.B16, V17.B16, V17.B16
-	FMOVQ 800(R12), F12
-	VBIF V11.B16, V4.B16, V12.B16
-	FMOVQ 1728(R12), F14
-	WORD $0x6e2ee62a // fcmge v10.4s, v17.4s, v14.4s
-	WORD $0x6e2cdd0c // fmul v12.4s, v8.4s, v12.4s
-	FMOVQ 1744(R12), F14
-	VBIF V10.B16, V4.B16, V14.B16
-	WORD $0x4eaed624 // fsub v4.4s, v17.4s, v14.4s
-	WORD $0x4e2ed62e // fadd v14.4s, v17.4s, v14.4s
-	WORD $0x6e2efc84 // fdiv v4.4s, v4.4s, v14.4s
-	VAND V15.B16, V12.B16, V14.B16
-	FMOVQ 816(R12), F17
-	VORR V17.B16, V14.B16, V14.B16
-	FMOVQ 1728(R12), F15
-	WORD $0x6e2fe5cf // fcmge v15.4s, v14.4s, v15.4s
-	FMOVQ F7, 256(RSP)
-	FMOVQ 1744(R12), F7
-	VBIF V15.B16, V17.B16, V7.B16
-	WORD $0x4ea7d5d1 // fsub v17.4s, v14.4s, v7.4s
-	WORD $0x4e27d5c7 // fadd v7.4s, v14.4s, v7.4s
-	WORD $0x6e27fe27 // fdiv v7.4s, v17.4s, v7.4s
-	WORD $0x6e24dc8e // fmul v14.4s, v4.4s, v4.4s
-	FMOVQ 1760(R12), F17
-	FMOVQ F15, 208(RSP)
-	FMOVQ 1776(R12), F15
-	WORD $0x4e2ecdf1 // fmla v17.4s, v15.4s, v14.4s
-	FMOVQ 1792(R12), F15
-	WORD $0x4e2ece2f // fmla v15.4s, v17.4s, v14.4s
-	FMOVQ 1808(R12), F17
-	WORD $0x4e2ecdf1 // fmla v17.4s, v15.4s, v14.4s
-	VMOVI $0, V14.B16
-	WORD $0x4e31cc8e // fmla v14.4s, v4.4s, v17.4s
-	WORD $0x6e27dce4 // fmul v4.4s, v7.4s, v7.4s
-	FMOVQ 1760(R12), F15
-	FMOVQ 1776(R12), F17
-	WORD $0x4e24ce2f // fmla v15.4s, v17.4s, v4.4s
-	FMOVQ 1792(R12), F17
-	WORD $0x4e24cdf1 // fmla v17.4s, v15.4s, v4.4s
-	FMOVQ 1808(R12), F15
-	WORD $0x4e24ce2f // fmla v15.4s, v17.4s, v4.4s
-	VMOVI $0, V4.B16
-	WORD $0x4e2fcce4 // fmla v4.4s, v7.4s, v15.4s
-	WORD $0x4ea5d5c5 // fsub v5.4s, v14.4s, v5.4s
-	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
-	ADD $60, R1, R11
-	VLD1R (R11), [V5.S4]
-	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
-	FMOVQ 288(RSP), F5
-	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
-	FMOVQ 304(RSP), F5
-	WORD $0x4ea5d484 // fsub v4.4s, v4.4s, v5.4s
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	ADD $60, R1, R11
-	VLD1R (R11), [V4.S4]
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	FMOVQ 320(RSP), F4
-	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	VUSHR $23, V9.S4, V4.S4
-	FMOVQ 880(R12), F5
-	VORR V5.B16, V4.B16, V4.B16
-	FMOVQ 768(R12), F7
-	FMOVQ 896(R12), F9
-	VBSL V7.B16, V9.B16, V16.B16
-	WORD $0x4eb0d484 // fsub v4.4s, v4.4s, v16.4s
-	VUSHR $23, V12.S4, V12.S4
-	VORR V5.B16, V12.B16, V12.B16
-	VBSL V7.B16, V9.B16, V11.B16
-	WORD $0x4eabd58b // fsub v11.4s, v12.4s, v11.4s
-	FMOVQ 656(R12), F12
-	WORD $0x6e2de58e // fcmge v14.4s, v12.4s, v13.4s
-	VBSL V13.B16, V4.B16, V14.B16
-	FMOVQ 816(R12), F4
-	VAND V4.B16, V10.B16, V10.B16
-	WORD $0x4e2ad5ca // fadd v10.4s, v14.4s, v10.4s
-	WORD $0x4ea6d546 // fsub v6.4s, v10.4s, v6.4s
-	WORD $0x6e28e58a // fcmge v10.4s, v12.4s, v8.4s
-	VBSL V8.B16, V11.B16, V10.B16
-	FMOVQ 208(RSP), F8
-	VAND V4.B16, V8.B16, V8.B16
-	WORD $0x4e28d548 // fadd v8.4s, v10.4s, v8.4s
-	FMOVQ 256(RSP), F10
-	WORD $0x4eaad508 // fsub v8.4s, v8.4s, v10.4s
-	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
-	VMOVI $0, V6.B16
-	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	FMOVQ 912(R12), F2
-	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
-	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
-	WORD $0x4e20d460 // fadd v0.4s, v3.4s, v0.4s
-	ADD $40, R1, R11
-	VLD1R (R11), [V3.S4]
-	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	ADD $48, R1, R11
-	VLD1R (R11), [V3.S4]
-	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
-	FMOVQ 1824(R12), F8
-	WORD $0x6e28dc6a // fmul v10.4s, v3.4s, v8.4s
-	WORD $0x6eaae42b // fcmgt v11.4s, v1.4s, v10.4s
-	VBSL V1.B16, V10.B16, V11.B16
-	ADD $40, R1, R11
-	VLD1R (R11), [V1.S4]
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD $48, R1, R11
-	VLD1R (R11), [V1.S4]
-	WORD $0x6e23fd63 // fdiv v3.4s, v11.4s, v3.4s
-	WORD $0x6e28dc28 // fmul v8.4s, v1.4s, v8.4s
-	WORD $0x6ea8e40a // fcmgt v10.4s, v0.4s, v8.4s
-	VBSL V0.B16, V8.B16, V10.B16
-	ADD $44, R1, R11
-	VLD1R (R11), [V0.S4]
-	WORD $0x4ea3d403 // fsub v3.4s, v0.4s, v3.4s
-	FMOVQ 784(R12), F8
-	WORD $0x6ea3e50d // fcmgt v13.4s, v8.4s, v3.4s
-	WORD $0x6e21fd41 // fdiv v1.4s, v10.4s, v1.4s
-	FMOVQ 800(R12), F14
-	VBIF V13.B16, V4.B16, V14.B16
-	ADD $44, R1, R11
-	VLD1R (R11), [V15.S4]
-	WORD $0x6e2edc6e // fmul v14.4s, v3.4s, v14.4s
-	WORD $0x4ea1d5e1 // fsub v1.4s, v15.4s, v1.4s
-	FMOVQ 832(R12), F16
-	VAND V16.B16, V14.B16, V17.B16
-	WORD $0x6ea1e502 // fcmgt v2.4s, v8.4s, v1.4s
-	VORR V4.B16, V17.B16, V17.B16
-	FMOVQ 800(R12), F8
-	VBIF V2.B16, V4.B16, V8.B16
-	WORD $0x4ea4d631 // fsub v17.4s, v17.4s, v4.4s
-	WORD $0x6e28dc28 // fmul v8.4s, v1.4s, v8.4s
-	FMOVQ 848(R12), F12
-	FMOVQ 864(R12), F4
-	WORD $0x4e31cc8c // fmla v12.4s, v4.4s, v17.4s
-	VMOV V6.B16, V4.B16
-	WORD $0x4e31cd84 // fmla v4.4s, v12.4s, v17.4s
-	VUSHR $23, V14.S4, V12.S4
-	VORR V5.B16, V12.B16, V12.B16
-	VBSL V7.B16, V9.B16, V13.B16
-	VAND V16.B16, V8.B16, V14.B16
-	FMOVQ 816(R12), F16
-	VORR V16.B16, V14.B16, V14.B16
-	WORD $0x4eb0d5ce // fsub v14.4s, v14.4s, v16.4s
-	FMOVQ 848(R12), F17
-	FMOVQ 864(R12), F16
-	WORD $0x4e2ece11 // fmla v17.4s, v16.4s, v14.4s
-	VMOV V6.B16, V16.B16
-	WORD $0x4e2ece30 // fmla v16.4s, v17.4s, v14.4s
-	VUSHR $23, V8.S4, V8.S4
-	VORR V5.B16, V8.B16, V8.B16
-	VBSL V7.B16, V9.B16, V2.B16
-	WORD $0x4eadd58c // fsub v12.4s, v12.4s, v13.4s
-	FMOVQ 656(R12), F13
-	WORD $0x6e23e5ae // fcmge v14.4s, v13.4s, v3.4s
-	VBSL V3.B16, V12.B16, V14.B16
-	FMOVQ 912(R12), F12
-	WORD $0x4e2ccdc4 // fmla v4.4s, v14.4s, v12.4s
-	WORD $0x4ea2d502 // fsub v2.4s, v8.4s, v2.4s
-	WORD $0x6e21e5a8 // fcmge v8.4s, v13.4s, v1.4s
-	VBSL V1.B16, V2.B16, V8.B16
-	WORD $0x4e2ccd10 // fmla v16.4s, v8.4s, v12.4s
-	FMOVQ 816(R12), F2
-	WORD $0x4e22d468 // fadd v8.4s, v3.4s, v2.4s
-	WORD $0x6e28fc88 // fdiv v8.4s, v4.4s, v8.4s
-	WORD $0x4ea8d484 // fsub v4.4s, v4.4s, v8.4s
-	FMOVQ 928(R12), F8
-	FMOVQ 944(R12), F12
-	WORD $0x4e2ccc68 // fmla v8.4s, v3.4s, v12.4s
-	WORD $0x4e22d42e // fadd v14.4s, v1.4s, v2.4s
-	WORD $0x6e2efe0e // fdiv v14.4s, v16.4s, v14.4s
-	WORD $0x4eaed60e // fsub v14.4s, v16.4s, v14.4s
-	WORD $0x6ea8e4d0 // fcmgt v16.4s, v6.4s, v8.4s
-	VBSL V8.B16, V6.B16, V16.B16
-	WORD $0x6e30de08 // fmul v8.4s, v16.4s, v16.4s
-	WORD $0x6e28dd08 // fmul v8.4s, v8.4s, v8.4s
-	WORD $0x4ea8d468 // fsub v8.4s, v3.4s, v8.4s
-	WORD $0x6ea2e463 // fcmgt v3.4s, v3.4s, v2.4s
-	VBSL V8.B16, V4.B16, V3.B16
-	FMOVQ 928(R12), F4
-	WORD $0x4e2ccc24 // fmla v4.4s, v1.4s, v12.4s
-	WORD $0x6ea4e4c8 // fcmgt v8.4s, v6.4s, v4.4s
-	VBSL V4.B16, V6.B16, V8.B16
-	WORD $0x6e28dd04 // fmul v4.4s, v8.4s, v8.4s
-	WORD $0x6e24dc84 // fmul v4.4s, v4.4s, v4.4s
-	WORD $0x4ea4d424 // fsub v4.4s, v1.4s, v4.4s
-	WORD $0x6ea2e421 // fcmgt v1.4s, v1.4s, v2.4s
-	VBSL V4.B16, V14.B16, V1.B16
-	WORD $0x4ea0d460 // fsub v0.4s, v3.4s, v0.4s
-	FMOVQ 1840(R12), F3
-	WORD $0x6ea3e404 // fcmgt v4.4s, v0.4s, v3.4s
-	VBSL V0.B16, V3.B16, V4.B16
-	VMOV V2.B16, V0.B16
-	FMOVQ 1856(R12), F8
-	WORD $0x4e28cc80 // fmla v0.4s, v4.4s, v8.4s
-	WORD $0x4eafd421 // fsub v1.4s, v1.4s, v15.4s
-	WORD $0x6ea0e4cc // fcmgt v12.4s, v6.4s, v0.4s
-	VBSL V0.B16, V6.B16, V12.B16
-	WORD $0x6e2cdd80 // fmul v0.4s, v12.4s, v12.4s
-	WORD $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
-	FMOVQ 1872(R12), F12
-	WORD $0x4eaccc04 // fmls v4.4s, v0.4s, v12.4s
-	WORD $0x6ea3e420 // fcmgt v0.4s, v1.4s, v3.4s
-	VBSL V1.B16, V3.B16, V0.B16
-	VMOV V2.B16, V1.B16
-	WORD $0x4e28cc01 // fmla v1.4s, v0.4s, v8.4s
-	WORD $0x6ea1e4c3 // fcmgt v3.4s, v6.4s, v1.4s
-	VBSL V1.B16, V6.B16, V3.B16
-	WORD $0x6e23dc61 // fmul v1.4s, v3.4s, v3.4s
-	WORD $0x6e21dc21 // fmul v1.4s, v1.4s, v1.4s
-	WORD $0x4eaccc20 // fmls v0.4s, v1.4s, v12.4s
-	WORD $0x6ea6e481 // fcmgt v1.4s, v4.4s, v6.4s
-	VBSL V4.B16, V6.B16, V1.B16
-	FMOVQ 784(R12), F3
-	FMOVQ 192(RSP), F4
-	WORD $0x6ea4e468 // fcmgt v8.4s, v3.4s, v4.4s
-	FMOVQ 800(R12), F12
-	VBIF V8.B16, V2.B16, V12.B16
-	WORD $0x6e2cdc8c // fmul v12.4s, v4.4s, v12.4s
-	VUSHR $23, V12.S4, V12.S4
-	VORR V5.B16, V12.B16, V12.B16
-	VBSL V7.B16, V9.B16, V8.B16
-	WORD $0x6ea6e40e // fcmgt v14.4s, v0.4s, v6.4s
-	VBSL V0.B16, V6.B16, V14.B16
-	FMOVQ 176(RSP), F0
-	WORD $0x6ea0e463 // fcmgt v3.4s, v3.4s, v0.4s
-	FMOVQ 800(R12), F15
-	VBIF V3.B16, V2.B16, V15.B16
-	WORD $0x6e2fdc0f // fmul v15.4s, v0.4s, v15.4s
-	VUSHR $23, V15.S4, V15.S4
-	VORR V5.B16, V15.B16, V5.B16
-	VBSL V7.B16, V9.B16, V3.B16
-	WORD $0x4ea8d588 // fsub v8.4s, v12.4s, v8.4s
-	WORD $0x6e24e5a9 // fcmge v9.4s, v13.4s, v4.4s
-	VBSL V4.B16, V8.B16, V9.B16
-	WORD $0x6ea9e4c8 // fcmgt v8.4s, v6.4s, v9.4s
-	VBSL V9.B16, V6.B16, V8.B16
-	WORD $0x4ea3d4a3 // fsub v3.4s, v5.4s, v3.4s
-	WORD $0x6e20e5a5 // fcmge v5.4s, v13.4s, v0.4s
-	VBSL V0.B16, V3.B16, V5.B16
-	FMOVQ 1584(R12), F3
-	WORD $0x6ea3e509 // fcmgt v9.4s, v8.4s, v3.4s
-	VBSL V8.B16, V3.B16, V9.B16
-	WORD $0x6ea5e4c8 // fcmgt v8.4s, v6.4s, v5.4s
-	VBSL V5.B16, V6.B16, V8.B16
-	WORD $0x6ea0f925 // fneg v5.4s, v9.4s
-	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
-	WORD $0x6ea3e50c // fcmgt v12.4s, v8.4s, v3.4s
-	VBSL V8.B16, V3.B16, V12.B16
-	VSHL $23, V5.S4, V3.S4
-	WORD $0x6e23dc83 // fmul v3.4s, v4.4s, v3.4s
-	WORD $0x6ea0f985 // fneg v5.4s, v12.4s
-	WORD $0x4e27d528 // fadd v8.4s, v9.4s, v7.4s
-	VSHL $23, V8.S4, V8.S4
-	WORD $0x6e28dc5a // fmul v26.4s, v2.4s, v8.4s
-	VMOV V1.B16, V24.B16
-	WORD $0x4e27d4a1 // fadd v1.4s, v5.4s, v7.4s
-	VSHL $23, V1.S4, V1.S4
-	WORD $0x6e21dc01 // fmul v1.4s, v0.4s, v1.4s
-	WORD $0x4e27d585 // fadd v5.4s, v12.4s, v7.4s
-	VSHL $23, V5.S4, V5.S4
-	WORD $0x6e25dc5c // fmul v28.4s, v2.4s, v5.4s
-	VMOV V14.B16, V25.B16
-	VMOV V6.B16, V20.B16
-	VMOV V6.B16, V21.B16
-	VMOV V2.B16, V18.B16
-	FMOVQ 160(RSP), F5
-	FMOVQ F5, 16(RSP)
-	VMOV V6.B16, V22.B16
-	VMOV V6.B16, V23.B16
-	VMOV V2.B16, V19.B16
-	FMOVQ 144(RSP), F2
-	FMOVQ F2, 32(RSP)
-	FMOVQ F4, 48(RSP)
-	FMOVQ F3, 64(RSP)
-	FMOVQ F4, 80(RSP)
-	VMOV V11.B16, V27.B16
-	FMOVQ F0, 96(RSP)
-	FMOVQ F1, 112(RSP)
-	FMOVQ F0, 128(RSP)
-	VMOV V10.B16, V29.B16
-	VMOV V9.B16, V30.B16
-	VMOV V12.B16, V31.B16
-	MOVD $0, R2
-
-loop1:
-	ADD $48, R1, R11
-	VLD1R (R11), [V0.S4]
-	VMOV V27.B16, V1.B16
-	WORD $0x4e20cf01 // fmla v1.4s, v24.4s, v0.4s
-	FMOVQ 976(R12), F2
-	WORD $0x6ea1e443 // fcmgt v3.4s, v2.4s, v1.4s
-	VBSL V1.B16, V2.B16, V3.B16
-	ADD $48, R1, R11
-	VLD1R (R11), [V1.S4]
-	FMOVQ 992(R12), F4
-	WORD $0x6ea4e465 // fcmgt v5.4s, v3.4s, v4.4s
-	VBSL V3.B16, V4.B16, V5.B16
-	VMOV V29.B16, V3.B16
-	WORD $0x4e21cf23 // fmla v3.4s, v25.4s, v1.4s
-	WORD $0x6ea3e446 // fcmgt v6.4s, v2.4s, v3.4s
-	VBSL V3.B16, V2.B16, V6.B16
-	FMOVQ 1008(R12), F3
-	WORD $0x6e23dca7 // fmul v7.4s, v5.4s, v3.4s
-	WORD $0x4e2188e7 // frintn v7.4s, v7.4s
-	WORD $0x6ea4e4c8 // fcmgt v8.4s, v6.4s, v4.4s
-	VBSL V6.B16, V4.B16, V8.B16
-	FMOVQ 1024(R12), F6
-	WORD $0x4ea6cce5 // fmls v5.4s, v7.4s, v6.4s
-	FMOVQ 1040(R12), F9
-	WORD $0x4ea9cce5 // fmls v5.4s, v7.4s, v9.4s
-	WORD $0x6e23dd0a // fmul v10.4s, v8.4s, v3.4s
-	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	WORD $0x4e21894a // frintn v10.4s, v10.4s
-	FMOVQ 1056(R12), F11
-	FMOVQ 1072(R12), F12
-	WORD $0x4e25cd8b // fmla v11.4s, v12.4s, v5.4s
-	WORD $0x4ea6cd48 // fmls v8.4s, v10.4s, v6.4s
-	FMOVQ 1088(R12), F13
-	WORD $0x4e25cd6d // fmla v13.4s, v11.4s, v5.4s
-	FMOVQ 1104(R12), F11
-	WORD $0x4e25cdab // fmla v11.4s, v13.4s, v5.4s
-	FMOVQ 1120(R12), F13
-	WORD $0x4e25cd6d // fmla v13.4s, v11.4s, v5.4s
-	FMOVQ 912(R12), F11
-	WORD $0x4e25cdab // fmla v11.4s, v13.4s, v5.4s
-	FMOVQ 816(R12), F13
-	WORD $0x4e25cd6d // fmla v13.4s, v11.4s, v5.4s
-	WORD $0x4ea9cd48 // fmls v8.4s, v10.4s, v9.4s
-	WORD $0x6e23dd05 // fmul v5.4s, v8.4s, v3.4s
-	FMOVQ 1056(R12), F8
-	WORD $0x4e25cd88 // fmla v8.4s, v12.4s, v5.4s
-	FMOVQ 1088(R12), F11
-	WORD $0x4e25cd0b // fmla v11.4s, v8.4s, v5.4s
-	FMOVQ 1104(R12), F8
-	WORD $0x4e25cd68 // fmla v8.4s, v11.4s, v5.4s
-	FMOVQ 1120(R12), F11
-	WORD $0x4e25cd0b // fmla v11.4s, v8.4s, v5.4s
-	FMOVQ 912(R12), F8
-	WORD $0x4e25cd68 // fmla v8.4s, v11.4s, v5.4s
-	FMOVQ 816(R12), F11
-	WORD $0x4e25cd0b // fmla v11.4s, v8.4s, v5.4s
-	WORD $0x4e3ed4e5 // fadd v5.4s, v7.4s, v30.4s
-	FMOVQ 1136(R12), F7
-	WORD $0x6ea5e4e8 // fcmgt v8.4s, v7.4s, v5.4s
-	VBSL V5.B16, V7.B16, V8.B16
-	FMOVQ 1152(R12), F5
-	WORD $0x6ea5e50e // fcmgt v14.4s, v8.4s, v5.4s
-	VBSL V8.B16, V5.B16, V14.B16
-	WORD $0x4e3fd548 // fadd v8.4s, v10.4s, v31.4s
-	WORD $0x6ea8e4ea // fcmgt v10.4s, v7.4s, v8.4s
-	VBSL V8.B16, V7.B16, V10.B16
-	FMOVQ 1168(R12), F8
-	WORD $0x6e28ddcf // fmul v15.4s, v14.4s, v8.4s
-	WORD $0x4e2189ef // frintn v15.4s, v15.4s
-	FMOVQ 768(R12), F16
-	WORD $0x4e30d5f1 // fadd v17.4s, v15.4s, v16.4s
-	VSHL $23, V17.S4, V17.S4
-	WORD $0x6e31ddad // fmul v13.4s, v13.4s, v17.4s
-	WORD $0x4eafd5ce // fsub v14.4s, v14.4s, v15.4s
-	WORD $0x6ea5e54f // fcmgt v15.4s, v10.4s, v5.4s
-	VBSL V10.B16, V5.B16, V15.B16
-	WORD $0x6e28ddea // fmul v10.4s, v15.4s, v8.4s
-	WORD $0x4e21894a // frintn v10.4s, v10.4s
-	WORD $0x4e30d551 // fadd v17.4s, v10.4s, v16.4s
-	VSHL $23, V17.S4, V17.S4
-	WORD $0x6e31dd6b // fmul v11.4s, v11.4s, v17.4s
-	WORD $0x4eaad5ea // fsub v10.4s, v15.4s, v10.4s
-	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-	VSHL $23, V14.S4, V14.S4
-	WORD $0x6e2eddad // fmul v13.4s, v13.4s, v14.4s
-	WORD $0x6e20ddae // fmul v14.4s, v13.4s, v0.4s
-	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
-	VSHL $23, V10.S4, V10.S4
-	WORD $0x6e2add6a // fmul v10.4s, v11.4s, v10.4s
-	WORD $0x6eb8e44b // fcmgt v11.4s, v2.4s, v24.4s
-	VBSL V24.B16, V2.B16, V11.B16
-	WORD $0x6ea4e56f // fcmgt v15.4s, v11.4s, v4.4s
-	VBSL V11.B16, V4.B16, V15.B16
-	WORD $0x6e21dd4b // fmul v11.4s, v10.4s, v1.4s
-	WORD $0x6eb9e451 // fcmgt v17.4s, v2.4s, v25.4s
-	VBSL V25.B16, V2.B16, V17.B16
-	WORD $0x6e23dde2 // fmul v2.4s, v15.4s, v3.4s
-	WORD $0x4e218842 // frintn v2.4s, v2.4s
-	WORD $0x6ea4e630 // fcmgt v16.4s, v17.4s, v4.4s
-	VBSL V17.B16, V4.B16, V16.B16
-	WORD $0x4ea6cc4f // fmls v15.4s, v2.4s, v6.4s
-	WORD $0x4ea9cc4f // fmls v15.4s, v2.4s, v9.4s
-	WORD $0x6e23de04 // fmul v4.4s, v16.4s, v3.4s
-	WORD $0x6e23ddef // fmul v15.4s, v15.4s, v3.4s
-	WORD $0x4e218884 // frintn v4.4s, v4.4s
-	FMOVQ 1056(R12), F17
-	WORD $0x4e2fcd91 // fmla v17.4s, v12.4s, v15.4s
-	WORD $0x4ea6cc90 // fmls v16.4s, v4.4s, v6.4s
-	FMOVQ 1088(R12), F6
-	WORD $0x4e2fce26 // fmla v6.4s, v17.4s, v15.4s
-	FMOVQ 1104(R12), F17
-	WORD $0x4e2fccd1 // fmla v17.4s, v6.4s, v15.4s
-	FMOVQ 1120(R12), F6
-	WORD $0x4e2fce26 // fmla v6.4s, v17.4s, v15.4s
-	FMOVQ 912(R12), F17
-	WORD $0x4e2fccd1 // fmla v17.4s, v6.4s, v15.4s
-	FMOVQ 816(R12), F6
-	WORD $0x4e2fce26 // fmla v6.4s, v17.4s, v15.4s
-	WORD $0x4ea9cc90 // fmls v16.4s, v4.4s, v9.4s
-	WORD $0x6e23de03 // fmul v3.4s, v16.4s, v3.4s
-	FMOVQ 1056(R12), F9
-	WORD $0x4e23cd89 // fmla v9.4s, v12.4s, v3.4s
-	FMOVQ 1088(R12), F12
-	WORD $0x4e23cd2c // fmla v12.4s, v9.4s, v3.4s
-	FMOVQ 1104(R12), F9
-	WORD $0x4e23cd89 // fmla v9.4s, v12.4s, v3.4s
-	FMOVQ 1120(R12), F12
-	WORD $0x4e23cd2c // fmla v12.4s, v9.4s, v3.4s
-	FMOVQ 912(R12), F9
-	WORD $0x4e23cd89 // fmla v9.4s, v12.4s, v3.4s
-	FMOVQ 816(R12), F12
-	WORD $0x4e23cd2c // fmla v12.4s, v9.4s, v3.4s
-	WORD $0x4e3ed442 // fadd v2.4s, v2.4s, v30.4s
-	WORD $0x6ea2e4e3 // fcmgt v3.4s, v7.4s, v2.4s
-	VBSL V2.B16, V7.B16, V3.B16
-	WORD $0x6ea5e462 // fcmgt v2.4s, v3.4s, v5.4s
-	VBSL V3.B16, V5.B16, V2.B16
-	WORD $0x4e3fd483 // fadd v3.4s, v4.4s, v31.4s
-	WORD $0x6ea3e4e4 // fcmgt v4.4s, v7.4s, v3.4s
-	VBSL V3.B16, V7.B16, V4.B16
-	WORD $0x6e28dc43 // fmul v3.4s, v2.4s, v8.4s
-	WORD $0x4e218863 // frintn v3.4s, v3.4s
-	FMOVQ 768(R12), F7
-	WORD $0x4e27d469 // fadd v9.4s, v3.4s, v7.4s
-	VSHL $23, V9.S4, V9.S4
-	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
-	WORD $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
-	WORD $0x6ea5e483 // fcmgt v3.4s, v4.4s, v5.4s
-	VBSL V4.B16, V5.B16, V3.B16
-	WORD $0x6e28dc64 // fmul v4.4s, v3.4s, v8.4s
-	WORD $0x4e218884 // frintn v4.4s, v4.4s
-	WORD $0x4e27d485 // fadd v5.4s, v4.4s, v7.4s
-	VSHL $23, V5.S4, V5.S4
-	WORD $0x6e25dd85 // fmul v5.4s, v12.4s, v5.4s
-	WORD $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
-	WORD $0x4e27d442 // fadd v2.4s, v2.4s, v7.4s
-	VSHL $23, V2.S4, V2.S4
-	WORD $0x6e22dcc2 // fmul v2.4s, v6.4s, v2.4s
-	WORD $0x4e2ed444 // fadd v4.4s, v2.4s, v14.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	VSHL $23, V3.S4, V3.S4
-	WORD $0x6e23dca3 // fmul v3.4s, v5.4s, v3.4s
-	FMOVQ 816(R12), F5
-	WORD $0x6e24fca4 // fdiv v4.4s, v5.4s, v4.4s
-	WORD $0x4eadd746 // fsub v6.4s, v26.4s, v13.4s
-	WORD $0x4e2bd467 // fadd v7.4s, v3.4s, v11.4s
-	WORD $0x4ea2d4c6 // fsub v6.4s, v6.4s, v2.4s
-	WORD $0x6e27fca7 // fdiv v7.4s, v5.4s, v7.4s
-	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
-	WORD $0x4ea0f8a9 // fabs v9.4s, v5.4s
-	WORD $0x4eaad78c // fsub v12.4s, v28.4s, v10.4s
-	FMOVQ 656(R12), F15
-	WORD $0x6ea9e5f0 // fcmgt v16.4s, v15.4s, v9.4s
-	VBSL V15.B16, V9.B16, V16.B16
-	WORD $0x4ea3d589 // fsub v9.4s, v12.4s, v3.4s
-	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
-	WORD $0x6ea0fa0c // fneg v12.4s, v16.4s
-	WORD $0x6ea6e591 // fcmgt v17.4s, v12.4s, v6.4s
-	VBSL V6.B16, V12.B16, V17.B16
-	WORD $0x6eb0e626 // fcmgt v6.4s, v17.4s, v16.4s
-	VBSL V17.B16, V16.B16, V6.B16
-	WORD $0x4ea0f8ac // fabs v12.4s, v5.4s
-	WORD $0x6eace5f0 // fcmgt v16.4s, v15.4s, v12.4s
-	VBSL V15.B16, V12.B16, V16.B16
-	WORD $0x6ea0fa0c // fneg v12.4s, v16.4s
-	WORD $0x6ea9e58f // fcmgt v15.4s, v12.4s, v9.4s
-	VBSL V9.B16, V12.B16, V15.B16
-	WORD $0x6eb0e5e9 // fcmgt v9.4s, v15.4s, v16.4s
-	VBSL V15.B16, V16.B16, V9.B16
-	WORD $0x6e28dc8c // fmul v12.4s, v4.4s, v8.4s
-	WORD $0x6e20ddce // fmul v14.4s, v14.4s, v0.4s
-	WORD $0x4e2ed44f // fadd v15.4s, v2.4s, v14.4s
-	WORD $0x6e2cddec // fmul v12.4s, v15.4s, v12.4s
-	WORD $0x6e28dcef // fmul v15.4s, v7.4s, v8.4s
-	VMOV V5.B16, V16.B16
-	WORD $0x4e26cd90 // fmla v16.4s, v12.4s, v6.4s
-	WORD $0x6e21dd6b // fmul v11.4s, v11.4s, v1.4s
-	WORD $0x6e30dcd0 // fmul v16.4s, v6.4s, v16.4s
-	WORD $0x4e2cd58c // fadd v12.4s, v12.4s, v12.4s
-	FMOVQ 1184(R12), F17
-	WORD $0x6e31dc84 // fmul v4.4s, v4.4s, v17.4s
-	VMOV V2.B16, V8.B16
-	WORD $0x4e20cdc8 // fmla v8.4s, v14.4s, v0.4s
-	WORD $0x6e24dd04 // fmul v4.4s, v8.4s, v4.4s
-	WORD $0x4e2bd468 // fadd v8.4s, v3.4s, v11.4s
-	WORD $0x6e2fdd08 // fmul v8.4s, v8.4s, v15.4s
-	VMOV V5.B16, V14.B16
-	WORD $0x4e29cd0e // fmla v14.4s, v8.4s, v9.4s
-	WORD $0x6e2edd2e // fmul v14.4s, v9.4s, v14.4s
-	WORD $0x4e28d508 // fadd v8.4s, v8.4s, v8.4s
-	WORD $0x6e31dce7 // fmul v7.4s, v7.4s, v17.4s
-	VMOV V3.B16, V15.B16
-	WORD $0x4e21cd6f // fmla v15.4s, v11.4s, v1.4s
-	WORD $0x6e27dde7 // fmul v7.4s, v15.4s, v7.4s
-	WORD $0x4e26cc8c // fmla v12.4s, v4.4s, v6.4s
-	VMOV V5.B16, V4.B16
-	WORD $0x4e26cd84 // fmla v4.4s, v12.4s, v6.4s
-	WORD $0x6e24fe04 // fdiv v4.4s, v16.4s, v4.4s
-	WORD $0x4e24d706 // fadd v6.4s, v24.4s, v4.4s
-	WORD $0x4e29cce8 // fmla v8.4s, v7.4s, v9.4s
-	VMOV V5.B16, V7.B16
-	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
-	WORD $0x6e27fdc7 // fdiv v7.4s, v14.4s, v7.4s
-	VMOVI $0, V8.B16
-	WORD $0x6ea8e649 // fcmgt v9.4s, v18.4s, v8.4s
-	VBIF V9.B16, V24.B16, V6.B16
-	WORD $0x4e27d72b // fadd v11.4s, v25.4s, v7.4s
-	FMOVQ 1168(R12), F12
-	WORD $0x4e24ce2c // fmla v12.4s, v17.4s, v4.4s
-	VMOV V5.B16, V14.B16
-	WORD $0x4e24cd8e // fmla v14.4s, v12.4s, v4.4s
-	WORD $0x6e24dc4c // fmul v12.4s, v2.4s, v4.4s
-	WORD $0x4e2ecd82 // fmla v2.4s, v12.4s, v14.4s
-	WORD $0x6ea8e668 // fcmgt v8.4s, v19.4s, v8.4s
-	VBIF V8.B16, V25.B16, V11.B16
-	FMOVQ 1168(R12), F12
-	WORD $0x4e27ce2c // fmla v12.4s, v17.4s, v7.4s
-	VMOV V5.B16, V14.B16
-	WORD $0x4e27cd8e // fmla v14.4s, v12.4s, v7.4s
-	WORD $0x6e27dc6c // fmul v12.4s, v3.4s, v7.4s
-	WORD $0x4e2ecd83 // fmla v3.4s, v12.4s, v14.4s
-	VBIF V9.B16, V20.B16, V2.B16
-	WORD $0x6e20dc80 // fmul v0.4s, v4.4s, v0.4s
-	FMOVQ 1168(R12), F12
-	WORD $0x4e20ce2c // fmla v12.4s, v17.4s, v0.4s
-	VMOV V5.B16, V14.B16
-	WORD $0x4e20cd8e // fmla v14.4s, v12.4s, v0.4s
-	WORD $0x6e20dda0 // fmul v0.4s, v13.4s, v0.4s
-	WORD $0x4e2ecc0d // fmla v13.4s, v0.4s, v14.4s
-	VBIF V8.B16, V22.B16, V3.B16
-	WORD $0x6e21dce0 // fmul v0.4s, v7.4s, v1.4s
-	FMOVQ 1168(R12), F1
-	WORD $0x4e20ce21 // fmla v1.4s, v17.4s, v0.4s
-	WORD $0x4e20cc25 // fmla v5.4s, v1.4s, v0.4s
-	WORD $0x6e20dd40 // fmul v0.4s, v10.4s, v0.4s
-	WORD $0x4e25cc0a // fmla v10.4s, v0.4s, v5.4s
-	VBSL V21.B16, V13.B16, V9.B16
-	WORD $0x4ea0f880 // fabs v0.4s, v4.4s
-	FMOVQ 1200(R12), F1
-	WORD $0x6ea1e400 // fcmgt v0.4s, v0.4s, v1.4s
-	VAND V18.B16, V0.B16, V18.B16
-	VBSL V23.B16, V10.B16, V8.B16
-	WORD $0x4ea0f8e0 // fabs v0.4s, v7.4s
-	WORD $0x6ea1e400 // fcmgt v0.4s, v0.4s, v1.4s
-	VAND V19.B16, V0.B16, V19.B16
-	VMOV V6.B16, V24.B16
-	VMOV V2.B16, V20.B16
-	VMOV V9.B16, V21.B16
-	VMOV V11.B16, V25.B16
-	VMOV V3.B16, V22.B16
-	VMOV V8.B16, V23.B16
-	VMOVI $0, V0.B16
-	WORD $0x6ea0e641 // fcmgt v1.4s, v18.4s, v0.4s
-	WORD $0x6ea0e660 // fcmgt v0.4s, v19.4s, v0.4s
-	VORR V0.B16, V1.B16, V0.B16
-	VMOV V0.D[0], R11
-	VMOV V0.D[1], R14
-	ORR R14, R11
-	CBZ R11, end1
-	ADD $32, R2, R2
-	MOVD $192, R11
-	CMP R11, R2
-	BLT loop1
-
-end1:
-	WORD $0x6eb4e6a0 // fcmgt v0.4s, v21.4s, v20.4s
-	VMOV V0.B16, V1.B16
-	VBSL V21.B16, V20.B16, V1.B16
-	FMOVQ 64(RSP), F2
-	WORD $0x6e21dc41 // fmul v1.4s, v2.4s, v1.4s
-	WORD $0x6eb6e6e2 // fcmgt v2.4s, v23.4s, v22.4s
-	VMOV V2.B16, V3.B16
-	VBSL V23.B16, V22.B16, V3.B16
-	FMOVQ 80(RSP), F4
-	WORD $0x4ea1d484 // fsub v4.4s, v4.4s, v1.4s
-	VMOV V0.B16, V5.B16
-	VBSL V4.B16, V1.B16, V5.B16
-	VBSL V1.B16, V4.B16, V0.B16
-	FMOVQ 112(RSP), F1
-	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	FMOVQ 128(RSP), F3
-	WORD $0x4ea1d463 // fsub v3.4s, v3.4s, v1.4s
-	VMOV V2.B16, V4.B16
-	VBSL V3.B16, V1.B16, V4.B16
-	VBSL V1.B16, V3.B16, V2.B16
-	ADD $40, R1, R11
-	VLD1R (R11), [V1.S4]
-	VMOVI $0, V3.B16
-	WORD $0x6ea1e461 // fcmgt v1.4s, v3.4s, v1.4s
-	VBSL V0.B16, V5.B16, V1.B16
-	FMOVQ 32(R0), F0
-	WORD $0x4e23e400 // fcmeq v0.4s, v0.4s, v3.4s
-	VBSL V1.B16, V3.B16, V0.B16
-	ADD $40, R1, R11
-	VLD1R (R11), [V1.S4]
-	WORD $0x6ea1e461 // fcmgt v1.4s, v3.4s, v1.4s
-	VBSL V2.B16, V4.B16, V1.B16
-	WORD $0x4ea0f800 // fabs v0.4s, v0.4s
-	FMOVQ 48(R0), F2
-	WORD $0x4e23e442 // fcmeq v2.4s, v2.4s, v3.4s
-	VBSL V1.B16, V3.B16, V2.B16
-	FMOVQ 0(R0), F1
-	FMOVQ 1888(R12), F4
-	VAND V4.B16, V1.B16, V5.B16
-	VORR V5.B16, V0.B16, V0.B16
-	WORD $0x4ea0f842 // fabs v2.4s, v2.4s
-	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
-	FMOVQ 16(R0), F5
-	VAND V4.B16, V5.B16, V4.B16
-	VORR V4.B16, V2.B16, V2.B16
-	FMOVQ 16(RSP), F4
-	WORD $0x6ea3e484 // fcmgt v4.4s, v4.4s, v3.4s
-	FMOVQ 656(R12), F6
-	FMOVQ 48(RSP), F7
-	WORD $0x6e27e4c7 // fcmge v7.4s, v6.4s, v7.4s
-	VAND V7.B16, V4.B16, V4.B16
-	VBSL V1.B16, V0.B16, V4.B16
-	WORD $0x4e23d440 // fadd v0.4s, v2.4s, v3.4s
-	FMOVQ 32(RSP), F1
-	WORD $0x6ea3e421 // fcmgt v1.4s, v1.4s, v3.4s
-	FMOVQ 96(RSP), F2
-	WORD $0x6e22e4c2 // fcmge v2.4s, v6.4s, v2.4s
-	VAND V2.B16, V1.B16, V1.B16
-	VBSL V5.B16, V0.B16, V1.B16
-	FMOVQ 64(R0), F0
-	WORD $0x6e23e400 // fcmge v0.4s, v0.4s, v3.4s
-	FMOVQ 1216(R12), F2
-	VBSL V2.B16, V4.B16, V0.B16
-	FMOVQ F0, 96(R0)
-	FMOVQ 80(R0), F0
-	WORD $0x6e23e400 // fcmge v0.4s, v0.4s, v3.4s
-	VBSL V2.B16, V1.B16, V0.B16
-	FMOVQ F0, 112(R0)
-	MOVD size+80(FP), R10
-	ADD R10<<2, R0
 	SUBS $1, R8
 	BGT tile
 	RET
@@ -8910,10 +6841,10 @@ tile:
 	VORR V9.B16, V11.B16, V11.B16
 	FMOVQ 144(R12), F13
 	VBIF V12.B16, V9.B16, V13.B16
-	FMOVQ 1232(R12), F14
+	FMOVQ 1168(R12), F14
 	WORD $0x6e6ee56f // fcmge v15.2d, v11.2d, v14.2d
 	WORD $0x6e6ddd4d // fmul v13.2d, v10.2d, v13.2d
-	FMOVQ 1248(R12), F16
+	FMOVQ 1184(R12), F16
 	VBIF V15.B16, V9.B16, V16.B16
 	WORD $0x4ef0d571 // fsub v17.2d, v11.2d, v16.2d
 	WORD $0x4e70d56b // fadd v11.2d, v11.2d, v16.2d
@@ -8921,41 +6852,41 @@ tile:
 	VAND V8.B16, V13.B16, V16.B16
 	VORR V9.B16, V16.B16, V16.B16
 	WORD $0x6e6ee611 // fcmge v17.2d, v16.2d, v14.2d
-	FMOVQ 1248(R12), F18
+	FMOVQ 1184(R12), F18
 	VBIF V17.B16, V9.B16, V18.B16
 	WORD $0x4ef2d613 // fsub v19.2d, v16.2d, v18.2d
 	WORD $0x4e72d610 // fadd v16.2d, v16.2d, v18.2d
 	WORD $0x6e70fe70 // fdiv v16.2d, v19.2d, v16.2d
 	WORD $0x6e6bdd72 // fmul v18.2d, v11.2d, v11.2d
-	FMOVQ 1264(R12), F19
-	FMOVQ 1280(R12), F20
+	FMOVQ 1200(R12), F19
+	FMOVQ 1216(R12), F20
 	WORD $0x4e72ce93 // fmla v19.2d, v20.2d, v18.2d
+	FMOVQ 1232(R12), F21
+	WORD $0x4e72ce75 // fmla v21.2d, v19.2d, v18.2d
+	FMOVQ 1248(R12), F19
+	WORD $0x4e72ceb3 // fmla v19.2d, v21.2d, v18.2d
+	FMOVQ 1264(R12), F21
+	WORD $0x4e72ce75 // fmla v21.2d, v19.2d, v18.2d
+	FMOVQ 1280(R12), F19
+	WORD $0x4e72ceb3 // fmla v19.2d, v21.2d, v18.2d
 	FMOVQ 1296(R12), F21
 	WORD $0x4e72ce75 // fmla v21.2d, v19.2d, v18.2d
 	FMOVQ 1312(R12), F19
 	WORD $0x4e72ceb3 // fmla v19.2d, v21.2d, v18.2d
-	FMOVQ 1328(R12), F21
-	WORD $0x4e72ce75 // fmla v21.2d, v19.2d, v18.2d
-	FMOVQ 1344(R12), F19
-	WORD $0x4e72ceb3 // fmla v19.2d, v21.2d, v18.2d
-	FMOVQ 1360(R12), F21
-	WORD $0x4e72ce75 // fmla v21.2d, v19.2d, v18.2d
-	FMOVQ 1376(R12), F19
-	WORD $0x4e72ceb3 // fmla v19.2d, v21.2d, v18.2d
 	WORD $0x6e70de12 // fmul v18.2d, v16.2d, v16.2d
-	FMOVQ 1264(R12), F21
+	FMOVQ 1200(R12), F21
 	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
+	FMOVQ 1232(R12), F22
+	WORD $0x4e72ceb6 // fmla v22.2d, v21.2d, v18.2d
+	FMOVQ 1248(R12), F21
+	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
+	FMOVQ 1264(R12), F22
+	WORD $0x4e72ceb6 // fmla v22.2d, v21.2d, v18.2d
+	FMOVQ 1280(R12), F21
+	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
 	FMOVQ 1296(R12), F22
 	WORD $0x4e72ceb6 // fmla v22.2d, v21.2d, v18.2d
 	FMOVQ 1312(R12), F21
-	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
-	FMOVQ 1328(R12), F22
-	WORD $0x4e72ceb6 // fmla v22.2d, v21.2d, v18.2d
-	FMOVQ 1344(R12), F21
-	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
-	FMOVQ 1360(R12), F22
-	WORD $0x4e72ceb6 // fmla v22.2d, v21.2d, v18.2d
-	FMOVQ 1376(R12), F21
 	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
 	VMOVI $0, V18.B16
 	WORD $0x4e73cd72 // fmla v18.2d, v11.2d, v19.2d
@@ -8982,7 +6913,7 @@ tile:
 	VBIF V6.B16, V9.B16, V26.B16
 	WORD $0x6e6ee71b // fcmge v27.2d, v24.2d, v14.2d
 	WORD $0x6e7adf3a // fmul v26.2d, v25.2d, v26.2d
-	FMOVQ 1248(R12), F28
+	FMOVQ 1184(R12), F28
 	VBIF V27.B16, V9.B16, V28.B16
 	WORD $0x4efcd71d // fsub v29.2d, v24.2d, v28.2d
 	WORD $0x4e7cd718 // fadd v24.2d, v24.2d, v28.2d
@@ -8990,40 +6921,40 @@ tile:
 	VAND V8.B16, V26.B16, V8.B16
 	VORR V9.B16, V8.B16, V8.B16
 	WORD $0x6e6ee50e // fcmge v14.2d, v8.2d, v14.2d
-	FMOVQ 1248(R12), F28
+	FMOVQ 1184(R12), F28
 	VBIF V14.B16, V9.B16, V28.B16
 	WORD $0x4efcd51d // fsub v29.2d, v8.2d, v28.2d
 	WORD $0x4e7cd508 // fadd v8.2d, v8.2d, v28.2d
 	WORD $0x6e68ffa8 // fdiv v8.2d, v29.2d, v8.2d
 	WORD $0x6e78df1c // fmul v28.2d, v24.2d, v24.2d
-	FMOVQ 1264(R12), F29
+	FMOVQ 1200(R12), F29
 	WORD $0x4e7cce9d // fmla v29.2d, v20.2d, v28.2d
+	FMOVQ 1232(R12), F30
+	WORD $0x4e7ccfbe // fmla v30.2d, v29.2d, v28.2d
+	FMOVQ 1248(R12), F29
+	WORD $0x4e7ccfdd // fmla v29.2d, v30.2d, v28.2d
+	FMOVQ 1264(R12), F30
+	WORD $0x4e7ccfbe // fmla v30.2d, v29.2d, v28.2d
+	FMOVQ 1280(R12), F29
+	WORD $0x4e7ccfdd // fmla v29.2d, v30.2d, v28.2d
 	FMOVQ 1296(R12), F30
 	WORD $0x4e7ccfbe // fmla v30.2d, v29.2d, v28.2d
 	FMOVQ 1312(R12), F29
 	WORD $0x4e7ccfdd // fmla v29.2d, v30.2d, v28.2d
-	FMOVQ 1328(R12), F30
-	WORD $0x4e7ccfbe // fmla v30.2d, v29.2d, v28.2d
-	FMOVQ 1344(R12), F29
-	WORD $0x4e7ccfdd // fmla v29.2d, v30.2d, v28.2d
-	FMOVQ 1360(R12), F30
-	WORD $0x4e7ccfbe // fmla v30.2d, v29.2d, v28.2d
-	FMOVQ 1376(R12), F29
-	WORD $0x4e7ccfdd // fmla v29.2d, v30.2d, v28.2d
 	WORD $0x6e68dd1c // fmul v28.2d, v8.2d, v8.2d
-	FMOVQ 1264(R12), F30
+	FMOVQ 1200(R12), F30
+	WORD $0x4e7cce9e // fmla v30.2d, v20.2d, v28.2d
+	FMOVQ 1232(R12), F20
+	WORD $0x4e7ccfd4 // fmla v20.2d, v30.2d, v28.2d
+	FMOVQ 1248(R12), F30
+	WORD $0x4e7cce9e // fmla v30.2d, v20.2d, v28.2d
+	FMOVQ 1264(R12), F20
+	WORD $0x4e7ccfd4 // fmla v20.2d, v30.2d, v28.2d
+	FMOVQ 1280(R12), F30
 	WORD $0x4e7cce9e // fmla v30.2d, v20.2d, v28.2d
 	FMOVQ 1296(R12), F20
 	WORD $0x4e7ccfd4 // fmla v20.2d, v30.2d, v28.2d
 	FMOVQ 1312(R12), F30
-	WORD $0x4e7cce9e // fmla v30.2d, v20.2d, v28.2d
-	FMOVQ 1328(R12), F20
-	WORD $0x4e7ccfd4 // fmla v20.2d, v30.2d, v28.2d
-	FMOVQ 1344(R12), F30
-	WORD $0x4e7cce9e // fmla v30.2d, v20.2d, v28.2d
-	FMOVQ 1360(R12), F20
-	WORD $0x4e7ccfd4 // fmla v20.2d, v30.2d, v28.2d
-	FMOVQ 1376(R12), F30
 	WORD $0x4e7cce9e // fmla v30.2d, v20.2d, v28.2d
 	VMOVI $0, V20.B16
 	WORD $0x4e7dcf14 // fmla v20.2d, v24.2d, v29.2d
@@ -9132,139 +7063,130 @@ tile:
 	FMOVQ 256(R12), F5
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
 	FMOVQ 320(R12), F9
-	WORD $0x6ee4e52a // fcmgt v10.2d, v9.2d, v4.2d
-	VBSL V4.B16, V9.B16, V10.B16
-	FMOVQ 336(R12), F4
-	WORD $0x6ee4e54c // fcmgt v12.2d, v10.2d, v4.2d
-	VBSL V10.B16, V4.B16, V12.B16
+	WORD $0x6e69dc8a // fmul v10.2d, v4.2d, v9.2d
+	WORD $0x4e61894a // frintn v10.2d, v10.2d
+	FMOVQ 1360(R12), F12
+	WORD $0x4ee0f98e // fabs v14.2d, v12.2d
 	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
-	WORD $0x6ee1e52a // fcmgt v10.2d, v9.2d, v1.2d
-	VBSL V1.B16, V9.B16, V10.B16
-	FMOVQ 352(R12), F1
-	WORD $0x6e61dd89 // fmul v9.2d, v12.2d, v1.2d
-	WORD $0x4e618929 // frintn v9.2d, v9.2d
-	WORD $0x6ee4e54e // fcmgt v14.2d, v10.2d, v4.2d
-	VBSL V10.B16, V4.B16, V14.B16
-	FMOVQ 368(R12), F4
-	WORD $0x4ee4cd2c // fmls v12.2d, v9.2d, v4.2d
-	FMOVQ 384(R12), F10
-	WORD $0x4eeacd2c // fmls v12.2d, v9.2d, v10.2d
-	WORD $0x6e61ddcf // fmul v15.2d, v14.2d, v1.2d
-	WORD $0x6e61dd8c // fmul v12.2d, v12.2d, v1.2d
-	WORD $0x4e6189ef // frintn v15.2d, v15.2d
-	FMOVQ 400(R12), F16
-	FMOVQ 416(R12), F17
-	WORD $0x4e6cce30 // fmla v16.2d, v17.2d, v12.2d
-	WORD $0x4ee4cdee // fmls v14.2d, v15.2d, v4.2d
-	FMOVQ 432(R12), F4
-	WORD $0x4e6cce04 // fmla v4.2d, v16.2d, v12.2d
-	WORD $0x4eeacdee // fmls v14.2d, v15.2d, v10.2d
-	FMOVQ 448(R12), F10
-	WORD $0x4e6ccc8a // fmla v10.2d, v4.2d, v12.2d
-	WORD $0x6e61ddc1 // fmul v1.2d, v14.2d, v1.2d
-	FMOVQ 464(R12), F4
-	WORD $0x4e6ccd44 // fmla v4.2d, v10.2d, v12.2d
-	FMOVQ 400(R12), F10
-	WORD $0x4e61ce2a // fmla v10.2d, v17.2d, v1.2d
-	FMOVQ 480(R12), F14
-	WORD $0x4e6ccc8e // fmla v14.2d, v4.2d, v12.2d
-	FMOVQ 432(R12), F4
-	WORD $0x4e61cd44 // fmla v4.2d, v10.2d, v1.2d
-	FMOVQ 496(R12), F10
-	WORD $0x4e6ccdca // fmla v10.2d, v14.2d, v12.2d
-	FMOVQ 448(R12), F14
-	WORD $0x4e61cc8e // fmla v14.2d, v4.2d, v1.2d
-	FMOVQ 512(R12), F4
-	WORD $0x4e6ccd44 // fmla v4.2d, v10.2d, v12.2d
-	FMOVQ 528(R12), F10
-	WORD $0x4e6ccc8a // fmla v10.2d, v4.2d, v12.2d
-	FMOVQ 544(R12), F4
-	WORD $0x4e6ccd44 // fmla v4.2d, v10.2d, v12.2d
-	VMOV V5.B16, V10.B16
-	WORD $0x4e6ccc8a // fmla v10.2d, v4.2d, v12.2d
-	VMOV V3.B16, V4.B16
-	WORD $0x4e6ccd44 // fmla v4.2d, v10.2d, v12.2d
-	FMOVQ 464(R12), F10
-	WORD $0x4e61cdca // fmla v10.2d, v14.2d, v1.2d
-	FMOVQ 480(R12), F12
-	WORD $0x4e61cd4c // fmla v12.2d, v10.2d, v1.2d
-	FMOVQ 496(R12), F10
-	WORD $0x4e61cd8a // fmla v10.2d, v12.2d, v1.2d
-	FMOVQ 512(R12), F12
-	WORD $0x4e61cd4c // fmla v12.2d, v10.2d, v1.2d
-	FMOVQ 528(R12), F10
-	WORD $0x4e61cd8a // fmla v10.2d, v12.2d, v1.2d
-	FMOVQ 544(R12), F12
-	WORD $0x4e61cd4c // fmla v12.2d, v10.2d, v1.2d
-	WORD $0x4e61cd85 // fmla v5.2d, v12.2d, v1.2d
-	WORD $0x4e61cca3 // fmla v3.2d, v5.2d, v1.2d
-	FMOVQ 1648(R12), F1
-	WORD $0x4ee0f825 // fabs v5.2d, v1.2d
-	WORD $0x6ee5e4ea // fcmgt v10.2d, v7.2d, v5.2d
-	VBSL V7.B16, V5.B16, V10.B16
-	WORD $0x6ee0f945 // fneg v5.2d, v10.2d
-	WORD $0x6ee6e4ac // fcmgt v12.2d, v5.2d, v6.2d
-	VBSL V6.B16, V5.B16, V12.B16
-	WORD $0x6eeae585 // fcmgt v5.2d, v12.2d, v10.2d
-	VBSL V12.B16, V10.B16, V5.B16
-	WORD $0x4ee0f821 // fabs v1.2d, v1.2d
-	WORD $0x6ee1e4e6 // fcmgt v6.2d, v7.2d, v1.2d
-	VBSL V7.B16, V1.B16, V6.B16
-	WORD $0x6ee0f8c1 // fneg v1.2d, v6.2d
-	WORD $0x6ee8e42a // fcmgt v10.2d, v1.2d, v8.2d
-	VBSL V8.B16, V1.B16, V10.B16
-	WORD $0x6ee6e541 // fcmgt v1.2d, v10.2d, v6.2d
-	VBSL V10.B16, V6.B16, V1.B16
-	WORD $0x4e65d525 // fadd v5.2d, v9.2d, v5.2d
-	FMOVQ 560(R12), F6
-	WORD $0x6ee5e4c8 // fcmgt v8.2d, v6.2d, v5.2d
-	VBSL V5.B16, V6.B16, V8.B16
-	FMOVQ 576(R12), F5
-	WORD $0x6ee5e509 // fcmgt v9.2d, v8.2d, v5.2d
-	VBSL V8.B16, V5.B16, V9.B16
-	WORD $0x4e61d5e1 // fadd v1.2d, v15.2d, v1.2d
-	WORD $0x6ee1e4c8 // fcmgt v8.2d, v6.2d, v1.2d
-	VBSL V1.B16, V6.B16, V8.B16
-	FMOVQ 592(R12), F1
-	WORD $0x6e61dd26 // fmul v6.2d, v9.2d, v1.2d
-	WORD $0x4e6188c6 // frintn v6.2d, v6.2d
-	WORD $0x4e7ed4ca // fadd v10.2d, v6.2d, v30.2d
+	WORD $0x6eeee4ef // fcmgt v15.2d, v7.2d, v14.2d
+	VBSL V7.B16, V14.B16, V15.B16
+	WORD $0x6e69dc2e // fmul v14.2d, v1.2d, v9.2d
+	WORD $0x4e6189ce // frintn v14.2d, v14.2d
+	WORD $0x6ee0f9f0 // fneg v16.2d, v15.2d
+	WORD $0x6ee6e611 // fcmgt v17.2d, v16.2d, v6.2d
+	VBSL V6.B16, V16.B16, V17.B16
+	WORD $0x6eefe626 // fcmgt v6.2d, v17.2d, v15.2d
+	VBSL V17.B16, V15.B16, V6.B16
+	WORD $0x4ee0f98c // fabs v12.2d, v12.2d
+	WORD $0x6eece4ef // fcmgt v15.2d, v7.2d, v12.2d
+	VBSL V7.B16, V12.B16, V15.B16
+	WORD $0x6ee0f9ec // fneg v12.2d, v15.2d
+	WORD $0x6ee8e590 // fcmgt v16.2d, v12.2d, v8.2d
+	VBSL V8.B16, V12.B16, V16.B16
+	WORD $0x6eefe608 // fcmgt v8.2d, v16.2d, v15.2d
+	VBSL V16.B16, V15.B16, V8.B16
+	WORD $0x4e66d546 // fadd v6.2d, v10.2d, v6.2d
+	FMOVQ 336(R12), F12
+	WORD $0x6ee6e58f // fcmgt v15.2d, v12.2d, v6.2d
+	VBSL V6.B16, V12.B16, V15.B16
+	FMOVQ 352(R12), F6
+	WORD $0x6ee6e5f0 // fcmgt v16.2d, v15.2d, v6.2d
+	VBSL V15.B16, V6.B16, V16.B16
+	WORD $0x4e68d5c8 // fadd v8.2d, v14.2d, v8.2d
+	WORD $0x6ee8e58f // fcmgt v15.2d, v12.2d, v8.2d
+	VBSL V8.B16, V12.B16, V15.B16
+	FMOVQ 368(R12), F8
+	WORD $0x6e68de0c // fmul v12.2d, v16.2d, v8.2d
+	WORD $0x4e61898c // frintn v12.2d, v12.2d
+	WORD $0x6ee6e5f1 // fcmgt v17.2d, v15.2d, v6.2d
+	VBSL V15.B16, V6.B16, V17.B16
+	WORD $0x4e7ed586 // fadd v6.2d, v12.2d, v30.2d
+	VSHL $52, V6.D2, V6.D2
+	FMOVQ 384(R12), F15
+	WORD $0x4eefcd44 // fmls v4.2d, v10.2d, v15.2d
+	FMOVQ 400(R12), F18
+	WORD $0x4ef2cd44 // fmls v4.2d, v10.2d, v18.2d
+	WORD $0x6e68de28 // fmul v8.2d, v17.2d, v8.2d
+	WORD $0x4e618908 // frintn v8.2d, v8.2d
+	WORD $0x4e7ed50a // fadd v10.2d, v8.2d, v30.2d
 	VSHL $52, V10.D2, V10.D2
-	WORD $0x6e6adc84 // fmul v4.2d, v4.2d, v10.2d
-	WORD $0x4ee6d526 // fsub v6.2d, v9.2d, v6.2d
-	WORD $0x6ee5e509 // fcmgt v9.2d, v8.2d, v5.2d
-	VBSL V8.B16, V5.B16, V9.B16
-	WORD $0x6e61dd21 // fmul v1.2d, v9.2d, v1.2d
-	WORD $0x4e618821 // frintn v1.2d, v1.2d
-	WORD $0x4e7ed425 // fadd v5.2d, v1.2d, v30.2d
-	VSHL $52, V5.D2, V5.D2
-	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
-	WORD $0x4ee1d521 // fsub v1.2d, v9.2d, v1.2d
-	WORD $0x4e7ed4c5 // fadd v5.2d, v6.2d, v30.2d
-	VSHL $52, V5.D2, V5.D2
-	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
-	WORD $0x4e6de565 // fcmeq v5.2d, v11.2d, v13.2d
-	FMOVQ 1408(R12), F6
-	VBSL V4.B16, V6.B16, V5.B16
-	WORD $0x4e7ed421 // fadd v1.2d, v1.2d, v30.2d
-	VSHL $52, V1.D2, V1.D2
-	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
-	WORD $0x4e6de663 // fcmeq v3.2d, v19.2d, v13.2d
-	VBSL V1.B16, V6.B16, V3.B16
-	FMOVQ 16(R12), F1
-	WORD $0x6e61e404 // fcmge v4.2d, v0.2d, v1.2d
-	WORD $0x6e60e4e6 // fcmge v6.2d, v7.2d, v0.2d
-	VAND V6.B16, V4.B16, V4.B16
-	VBSL V0.B16, V5.B16, V4.B16
-	WORD $0x6e61e440 // fcmge v0.2d, v2.2d, v1.2d
-	WORD $0x6e62e4e1 // fcmge v1.2d, v7.2d, v2.2d
-	VAND V1.B16, V0.B16, V0.B16
-	VBSL V2.B16, V3.B16, V0.B16
-	FMOVQ 64(R0), F1
-	WORD $0x6e61dc81 // fmul v1.2d, v4.2d, v1.2d
-	FMOVQ F1, 96(R0)
-	FMOVQ 80(R0), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	WORD $0x4eefcdc1 // fmls v1.2d, v14.2d, v15.2d
+	WORD $0x4ef2cdc1 // fmls v1.2d, v14.2d, v18.2d
+	WORD $0x6e69dc84 // fmul v4.2d, v4.2d, v9.2d
+	WORD $0x6e64dc8e // fmul v14.2d, v4.2d, v4.2d
+	WORD $0x6e6eddcf // fmul v15.2d, v14.2d, v14.2d
+	WORD $0x6e6fddf2 // fmul v18.2d, v15.2d, v15.2d
+	WORD $0x6e69dc21 // fmul v1.2d, v1.2d, v9.2d
+	FMOVQ 416(R12), F9
+	FMOVQ 432(R12), F20
+	WORD $0x4e64ce89 // fmla v9.2d, v20.2d, v4.2d
+	WORD $0x6e61dc35 // fmul v21.2d, v1.2d, v1.2d
+	FMOVQ 448(R12), F22
+	FMOVQ 464(R12), F23
+	WORD $0x4e64cef6 // fmla v22.2d, v23.2d, v4.2d
+	WORD $0x4e6ecd36 // fmla v22.2d, v9.2d, v14.2d
+	WORD $0x6e75dea9 // fmul v9.2d, v21.2d, v21.2d
+	WORD $0x6e69dd38 // fmul v24.2d, v9.2d, v9.2d
+	FMOVQ 480(R12), F25
+	FMOVQ 496(R12), F26
+	WORD $0x4e64cf59 // fmla v25.2d, v26.2d, v4.2d
+	VMOV V5.B16, V27.B16
+	FMOVQ 512(R12), F28
+	WORD $0x4e64cf9b // fmla v27.2d, v28.2d, v4.2d
+	WORD $0x4e6ecf3b // fmla v27.2d, v25.2d, v14.2d
+	WORD $0x4e6fcedb // fmla v27.2d, v22.2d, v15.2d
+	FMOVQ 416(R12), F15
+	WORD $0x4e61ce8f // fmla v15.2d, v20.2d, v1.2d
+	FMOVQ 448(R12), F20
+	WORD $0x4e61cef4 // fmla v20.2d, v23.2d, v1.2d
+	WORD $0x4e75cdf4 // fmla v20.2d, v15.2d, v21.2d
+	FMOVQ 480(R12), F15
+	WORD $0x4e61cf4f // fmla v15.2d, v26.2d, v1.2d
+	WORD $0x4e61cf85 // fmla v5.2d, v28.2d, v1.2d
+	WORD $0x4e75cde5 // fmla v5.2d, v15.2d, v21.2d
+	WORD $0x4e69ce85 // fmla v5.2d, v20.2d, v9.2d
+	FMOVQ 528(R12), F9
+	FMOVQ 544(R12), F15
+	WORD $0x4e64cde9 // fmla v9.2d, v15.2d, v4.2d
+	FMOVQ 560(R12), F20
+	WORD $0x4e6ece89 // fmla v9.2d, v20.2d, v14.2d
+	WORD $0x4e72cd3b // fmla v27.2d, v9.2d, v18.2d
+	VMOV V3.B16, V9.B16
+	WORD $0x4e64cf69 // fmla v9.2d, v27.2d, v4.2d
+	WORD $0x6e66dd24 // fmul v4.2d, v9.2d, v6.2d
+	FMOVQ 528(R12), F6
+	WORD $0x4e61cde6 // fmla v6.2d, v15.2d, v1.2d
+	WORD $0x4e75ce86 // fmla v6.2d, v20.2d, v21.2d
+	WORD $0x4e78ccc5 // fmla v5.2d, v6.2d, v24.2d
+	WORD $0x4e61cca3 // fmla v3.2d, v5.2d, v1.2d
+	WORD $0x6e6adc61 // fmul v1.2d, v3.2d, v10.2d
+	WORD $0x4eecd603 // fsub v3.2d, v16.2d, v12.2d
+	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
+	VSHL $52, V3.D2, V3.D2
+	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
+	WORD $0x4ee8d624 // fsub v4.2d, v17.2d, v8.2d
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	VSHL $52, V4.D2, V4.D2
+	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
+	WORD $0x4e6de564 // fcmeq v4.2d, v11.2d, v13.2d
+	FMOVQ 1344(R12), F5
+	VBSL V3.B16, V5.B16, V4.B16
+	FMOVQ 16(R12), F3
+	WORD $0x6e63e406 // fcmge v6.2d, v0.2d, v3.2d
+	WORD $0x6e60e4e8 // fcmge v8.2d, v7.2d, v0.2d
+	VAND V8.B16, V6.B16, V6.B16
+	VBSL V0.B16, V4.B16, V6.B16
+	WORD $0x4e6de660 // fcmeq v0.2d, v19.2d, v13.2d
+	VBSL V1.B16, V5.B16, V0.B16
+	WORD $0x6e63e441 // fcmge v1.2d, v2.2d, v3.2d
+	WORD $0x6e62e4e3 // fcmge v3.2d, v7.2d, v2.2d
+	VAND V3.B16, V1.B16, V1.B16
+	VBSL V2.B16, V0.B16, V1.B16
+	FMOVQ 64(R0), F0
+	WORD $0x6e60dcc0 // fmul v0.2d, v6.2d, v0.2d
+	FMOVQ F0, 96(R0)
+	FMOVQ 80(R0), F0
+	WORD $0x6e60dc20 // fmul v0.2d, v1.2d, v0.2d
 	FMOVQ F0, 112(R0)
 	MOVD size+80(FP), R10
 	ADD R10<<3, R0
@@ -9312,202 +7234,200 @@ DATA constants<>+288(SB)/8, $0x3fc1111111111111
 DATA constants<>+296(SB)/8, $0x3fc1111111111111
 DATA constants<>+304(SB)/8, $0x4450000000000000
 DATA constants<>+312(SB)/8, $0x4450000000000000
-DATA constants<>+320(SB)/8, $0xc0a3880000000000
-DATA constants<>+328(SB)/8, $0xc0a3880000000000
-DATA constants<>+336(SB)/8, $0x40a3880000000000
-DATA constants<>+344(SB)/8, $0x40a3880000000000
-DATA constants<>+352(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+360(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+368(SB)/8, $0x3fe6300000000000
-DATA constants<>+376(SB)/8, $0x3fe6300000000000
-DATA constants<>+384(SB)/8, $0xbf2bd0105c610ca8
-DATA constants<>+392(SB)/8, $0xbf2bd0105c610ca8
-DATA constants<>+400(SB)/8, $0x3e3e60640a3f3efb
-DATA constants<>+408(SB)/8, $0x3e3e60640a3f3efb
-DATA constants<>+416(SB)/8, $0x3dfe9ec20ad87111
-DATA constants<>+424(SB)/8, $0x3dfe9ec20ad87111
-DATA constants<>+432(SB)/8, $0x3e7b524ebd0ad040
-DATA constants<>+440(SB)/8, $0x3e7b524ebd0ad040
-DATA constants<>+448(SB)/8, $0x3eb62bfd476c729f
-DATA constants<>+456(SB)/8, $0x3eb62bfd476c729f
-DATA constants<>+464(SB)/8, $0x3eeffcbfc6da72ae
-DATA constants<>+472(SB)/8, $0x3eeffcbfc6da72ae
-DATA constants<>+480(SB)/8, $0x3f243091309701a7
-DATA constants<>+488(SB)/8, $0x3f243091309701a7
-DATA constants<>+496(SB)/8, $0x3f55d87fe78a3f9b
-DATA constants<>+504(SB)/8, $0x3f55d87fe78a3f9b
-DATA constants<>+512(SB)/8, $0x3f83b2ab6fba1dd9
-DATA constants<>+520(SB)/8, $0x3f83b2ab6fba1dd9
-DATA constants<>+528(SB)/8, $0x3fac6b08d704a0c6
-DATA constants<>+536(SB)/8, $0x3fac6b08d704a0c6
-DATA constants<>+544(SB)/8, $0x3fcebfbdff82c598
-DATA constants<>+552(SB)/8, $0x3fcebfbdff82c598
-DATA constants<>+560(SB)/8, $0xc091300000000000
-DATA constants<>+568(SB)/8, $0xc091300000000000
-DATA constants<>+576(SB)/8, $0x4091300000000000
-DATA constants<>+584(SB)/8, $0x4091300000000000
-DATA constants<>+592(SB)/8, $0x3fe0000000000000
-DATA constants<>+600(SB)/8, $0x3fe0000000000000
-DATA constants<>+608(SB)/8, $0x3fc5555555555555
-DATA constants<>+616(SB)/8, $0x3fc5555555555555
-DATA constants<>+624(SB)/8, $0x3f20000000000000
-DATA constants<>+632(SB)/8, $0x3f20000000000000
-DATA constants<>+640(SB)/8, $0x7ff8000000000000
-DATA constants<>+648(SB)/8, $0x7ff8000000000000
-DATA constants<>+656(SB)/8, $0x7f7fffff7f7fffff
-DATA constants<>+664(SB)/8, $0x7f7fffff7f7fffff
-DATA constants<>+672(SB)/8, $0x0000000100000001
-DATA constants<>+680(SB)/8, $0x0000000100000001
-DATA constants<>+688(SB)/8, $0x44c8000044c80000
-DATA constants<>+696(SB)/8, $0x44c8000044c80000
-DATA constants<>+704(SB)/8, $0x1780000017800000
-DATA constants<>+712(SB)/8, $0x1780000017800000
-DATA constants<>+720(SB)/8, $0x4270000042700000
-DATA constants<>+728(SB)/8, $0x4270000042700000
-DATA constants<>+736(SB)/8, $0x7180000071800000
-DATA constants<>+744(SB)/8, $0x7180000071800000
-DATA constants<>+752(SB)/8, $0xc1800000c1800000
-DATA constants<>+760(SB)/8, $0xc1800000c1800000
-DATA constants<>+768(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+776(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+784(SB)/8, $0x0080000000800000
-DATA constants<>+792(SB)/8, $0x0080000000800000
-DATA constants<>+800(SB)/8, $0x5f8000005f800000
-DATA constants<>+808(SB)/8, $0x5f8000005f800000
-DATA constants<>+816(SB)/8, $0x3f8000003f800000
-DATA constants<>+824(SB)/8, $0x3f8000003f800000
-DATA constants<>+832(SB)/8, $0x007fffff007fffff
-DATA constants<>+840(SB)/8, $0x007fffff007fffff
-DATA constants<>+848(SB)/8, $0x3f6ef9db3f6ef9db
-DATA constants<>+856(SB)/8, $0x3f6ef9db3f6ef9db
-DATA constants<>+864(SB)/8, $0xbe761e4fbe761e4f
-DATA constants<>+872(SB)/8, $0xbe761e4fbe761e4f
-DATA constants<>+880(SB)/8, $0x4b0000004b000000
-DATA constants<>+888(SB)/8, $0x4b0000004b000000
-DATA constants<>+896(SB)/8, $0x4b0000bf4b0000bf
-DATA constants<>+904(SB)/8, $0x4b0000bf4b0000bf
-DATA constants<>+912(SB)/8, $0x3f3172183f317218
-DATA constants<>+920(SB)/8, $0x3f3172183f317218
-DATA constants<>+928(SB)/8, $0x3f5dddde3f5dddde
-DATA constants<>+936(SB)/8, $0x3f5dddde3f5dddde
-DATA constants<>+944(SB)/8, $0x3e0888893e088889
-DATA constants<>+952(SB)/8, $0x3e0888893e088889
-DATA constants<>+960(SB)/8, $0x6280000062800000
-DATA constants<>+968(SB)/8, $0x6280000062800000
-DATA constants<>+976(SB)/8, $0xc51c4000c51c4000
-DATA constants<>+984(SB)/8, $0xc51c4000c51c4000
-DATA constants<>+992(SB)/8, $0x451c4000451c4000
-DATA constants<>+1000(SB)/8, $0x451c4000451c4000
-DATA constants<>+1008(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constants<>+1016(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constants<>+1024(SB)/8, $0x3f3180003f318000
-DATA constants<>+1032(SB)/8, $0x3f3180003f318000
-DATA constants<>+1040(SB)/8, $0xb95e8083b95e8083
-DATA constants<>+1048(SB)/8, $0xb95e8083b95e8083
-DATA constants<>+1056(SB)/8, $0x3aaf844b3aaf844b
-DATA constants<>+1064(SB)/8, $0x3aaf844b3aaf844b
-DATA constants<>+1072(SB)/8, $0x3922200239222002
-DATA constants<>+1080(SB)/8, $0x3922200239222002
-DATA constants<>+1088(SB)/8, $0x3c1d950e3c1d950e
-DATA constants<>+1096(SB)/8, $0x3c1d950e3c1d950e
-DATA constants<>+1104(SB)/8, $0x3d6357b63d6357b6
-DATA constants<>+1112(SB)/8, $0x3d6357b63d6357b6
-DATA constants<>+1120(SB)/8, $0x3e75fdf03e75fdf0
-DATA constants<>+1128(SB)/8, $0x3e75fdf03e75fdf0
-DATA constants<>+1136(SB)/8, $0xc3200000c3200000
-DATA constants<>+1144(SB)/8, $0xc3200000c3200000
-DATA constants<>+1152(SB)/8, $0x4320000043200000
-DATA constants<>+1160(SB)/8, $0x4320000043200000
-DATA constants<>+1168(SB)/8, $0x3f0000003f000000
-DATA constants<>+1176(SB)/8, $0x3f0000003f000000
-DATA constants<>+1184(SB)/8, $0x3e2aaaab3e2aaaab
-DATA constants<>+1192(SB)/8, $0x3e2aaaab3e2aaaab
-DATA constants<>+1200(SB)/8, $0x3d0000003d000000
-DATA constants<>+1208(SB)/8, $0x3d0000003d000000
-DATA constants<>+1216(SB)/8, $0x7fc000007fc00000
-DATA constants<>+1224(SB)/8, $0x7fc000007fc00000
-DATA constants<>+1232(SB)/8, $0x3ff6a09e667f3bcd
-DATA constants<>+1240(SB)/8, $0x3ff6a09e667f3bcd
-DATA constants<>+1248(SB)/8, $0x4000000000000000
-DATA constants<>+1256(SB)/8, $0x4000000000000000
-DATA constants<>+1264(SB)/8, $0x3fcc46d76f6e7fb5
-DATA constants<>+1272(SB)/8, $0x3fcc46d76f6e7fb5
-DATA constants<>+1280(SB)/8, $0x3fcb598df49c242e
-DATA constants<>+1288(SB)/8, $0x3fcb598df49c242e
-DATA constants<>+1296(SB)/8, $0x3fd0ca163862910b
-DATA constants<>+1304(SB)/8, $0x3fd0ca163862910b
-DATA constants<>+1312(SB)/8, $0x3fd484afb6a801b0
-DATA constants<>+1320(SB)/8, $0x3fd484afb6a801b0
-DATA constants<>+1328(SB)/8, $0x3fda61762d6bceb1
-DATA constants<>+1336(SB)/8, $0x3fda61762d6bceb1
-DATA constants<>+1344(SB)/8, $0x3fe2776c50ee3843
-DATA constants<>+1352(SB)/8, $0x3fe2776c50ee3843
-DATA constants<>+1360(SB)/8, $0x3feec709dc3a047d
-DATA constants<>+1368(SB)/8, $0x3feec709dc3a047d
-DATA constants<>+1376(SB)/8, $0x40071547652b82fe
-DATA constants<>+1384(SB)/8, $0x40071547652b82fe
-DATA constants<>+1392(SB)/8, $0xfff0000000000000
-DATA constants<>+1400(SB)/8, $0xfff0000000000000
-DATA constants<>+1408(SB)/8, $0x7ff0000000000000
-DATA constants<>+1416(SB)/8, $0x7ff0000000000000
-DATA constants<>+1424(SB)/8, $0x7f8000007f800000
-DATA constants<>+1432(SB)/8, $0x7f8000007f800000
-DATA constants<>+1440(SB)/8, $0x3fd0000000000000
-DATA constants<>+1448(SB)/8, $0x3fd0000000000000
-DATA constants<>+1456(SB)/8, $0xbfd5555555555555
-DATA constants<>+1464(SB)/8, $0xbfd5555555555555
-DATA constants<>+1472(SB)/8, $0x4097700000000000
-DATA constants<>+1480(SB)/8, $0x4097700000000000
-DATA constants<>+1488(SB)/8, $0xc087700000000000
-DATA constants<>+1496(SB)/8, $0xc087700000000000
-DATA constants<>+1504(SB)/8, $0x4087700000000000
-DATA constants<>+1512(SB)/8, $0x4087700000000000
-DATA constants<>+1520(SB)/8, $0x3e8000003e800000
-DATA constants<>+1528(SB)/8, $0x3e8000003e800000
-DATA constants<>+1536(SB)/8, $0xbeaaaaabbeaaaaab
-DATA constants<>+1544(SB)/8, $0xbeaaaaabbeaaaaab
-DATA constants<>+1552(SB)/8, $0x44bb800044bb8000
-DATA constants<>+1560(SB)/8, $0x44bb800044bb8000
-DATA constants<>+1568(SB)/8, $0xc2dc0000c2dc0000
-DATA constants<>+1576(SB)/8, $0xc2dc0000c2dc0000
-DATA constants<>+1584(SB)/8, $0x42dc000042dc0000
-DATA constants<>+1592(SB)/8, $0x42dc000042dc0000
-DATA constants<>+1600(SB)/8, $0x408f400000000000
-DATA constants<>+1608(SB)/8, $0x408f400000000000
-DATA constants<>+1616(SB)/8, $0xf830000000000000
-DATA constants<>+1624(SB)/8, $0xf830000000000000
-DATA constants<>+1632(SB)/8, $0xe2800000e2800000
-DATA constants<>+1640(SB)/8, $0xe2800000e2800000
-DATA constants<>+1648(SB)/8, $0x409f400000000000
-DATA constants<>+1656(SB)/8, $0x409f400000000000
-DATA constants<>+1664(SB)/8, $0x3ff8000000000000
-DATA constants<>+1672(SB)/8, $0x3ff8000000000000
-DATA constants<>+1680(SB)/8, $0x3fc999999999999a
-DATA constants<>+1688(SB)/8, $0x3fc999999999999a
-DATA constants<>+1696(SB)/8, $0x3fd6666666666666
-DATA constants<>+1704(SB)/8, $0x3fd6666666666666
-DATA constants<>+1712(SB)/8, $0x8000000000000000
-DATA constants<>+1720(SB)/8, $0x8000000000000000
-DATA constants<>+1728(SB)/8, $0x3fb504f33fb504f3
-DATA constants<>+1736(SB)/8, $0x3fb504f33fb504f3
-DATA constants<>+1744(SB)/8, $0x4000000040000000
-DATA constants<>+1752(SB)/8, $0x4000000040000000
-DATA constants<>+1760(SB)/8, $0x3f13a38f3f13a38f
-DATA constants<>+1768(SB)/8, $0x3f13a38f3f13a38f
-DATA constants<>+1776(SB)/8, $0x3edd0c5c3edd0c5c
-DATA constants<>+1784(SB)/8, $0x3edd0c5c3edd0c5c
-DATA constants<>+1792(SB)/8, $0x3f7638733f763873
-DATA constants<>+1800(SB)/8, $0x3f7638733f763873
-DATA constants<>+1808(SB)/8, $0x4038aa3b4038aa3b
-DATA constants<>+1816(SB)/8, $0x4038aa3b4038aa3b
-DATA constants<>+1824(SB)/8, $0x44fa000044fa0000
-DATA constants<>+1832(SB)/8, $0x44fa000044fa0000
-DATA constants<>+1840(SB)/8, $0x3fc000003fc00000
-DATA constants<>+1848(SB)/8, $0x3fc000003fc00000
-DATA constants<>+1856(SB)/8, $0x3e4ccccd3e4ccccd
-DATA constants<>+1864(SB)/8, $0x3e4ccccd3e4ccccd
-DATA constants<>+1872(SB)/8, $0x3eb333333eb33333
-DATA constants<>+1880(SB)/8, $0x3eb333333eb33333
-DATA constants<>+1888(SB)/8, $0x8000000080000000
-DATA constants<>+1896(SB)/8, $0x8000000080000000
-GLOBL constants<>(SB), RODATA|NOPTR, $1904
+DATA constants<>+320(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+328(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+336(SB)/8, $0xc091300000000000
+DATA constants<>+344(SB)/8, $0xc091300000000000
+DATA constants<>+352(SB)/8, $0x4091300000000000
+DATA constants<>+360(SB)/8, $0x4091300000000000
+DATA constants<>+368(SB)/8, $0x3fe0000000000000
+DATA constants<>+376(SB)/8, $0x3fe0000000000000
+DATA constants<>+384(SB)/8, $0x3fe6300000000000
+DATA constants<>+392(SB)/8, $0x3fe6300000000000
+DATA constants<>+400(SB)/8, $0xbf2bd0105c610ca8
+DATA constants<>+408(SB)/8, $0xbf2bd0105c610ca8
+DATA constants<>+416(SB)/8, $0x3eeffcbfc6da72ae
+DATA constants<>+424(SB)/8, $0x3eeffcbfc6da72ae
+DATA constants<>+432(SB)/8, $0x3eb62bfd476c729f
+DATA constants<>+440(SB)/8, $0x3eb62bfd476c729f
+DATA constants<>+448(SB)/8, $0x3f55d87fe78a3f9b
+DATA constants<>+456(SB)/8, $0x3f55d87fe78a3f9b
+DATA constants<>+464(SB)/8, $0x3f243091309701a7
+DATA constants<>+472(SB)/8, $0x3f243091309701a7
+DATA constants<>+480(SB)/8, $0x3fac6b08d704a0c6
+DATA constants<>+488(SB)/8, $0x3fac6b08d704a0c6
+DATA constants<>+496(SB)/8, $0x3f83b2ab6fba1dd9
+DATA constants<>+504(SB)/8, $0x3f83b2ab6fba1dd9
+DATA constants<>+512(SB)/8, $0x3fcebfbdff82c598
+DATA constants<>+520(SB)/8, $0x3fcebfbdff82c598
+DATA constants<>+528(SB)/8, $0x3e7b524ebd0ad040
+DATA constants<>+536(SB)/8, $0x3e7b524ebd0ad040
+DATA constants<>+544(SB)/8, $0x3e3e60640a3f3efb
+DATA constants<>+552(SB)/8, $0x3e3e60640a3f3efb
+DATA constants<>+560(SB)/8, $0x3dfe9ec20ad87111
+DATA constants<>+568(SB)/8, $0x3dfe9ec20ad87111
+DATA constants<>+576(SB)/8, $0x3fc5555555555555
+DATA constants<>+584(SB)/8, $0x3fc5555555555555
+DATA constants<>+592(SB)/8, $0x3f20000000000000
+DATA constants<>+600(SB)/8, $0x3f20000000000000
+DATA constants<>+608(SB)/8, $0x7ff8000000000000
+DATA constants<>+616(SB)/8, $0x7ff8000000000000
+DATA constants<>+624(SB)/8, $0x7f7fffff7f7fffff
+DATA constants<>+632(SB)/8, $0x7f7fffff7f7fffff
+DATA constants<>+640(SB)/8, $0x0000000100000001
+DATA constants<>+648(SB)/8, $0x0000000100000001
+DATA constants<>+656(SB)/8, $0x44c8000044c80000
+DATA constants<>+664(SB)/8, $0x44c8000044c80000
+DATA constants<>+672(SB)/8, $0x1780000017800000
+DATA constants<>+680(SB)/8, $0x1780000017800000
+DATA constants<>+688(SB)/8, $0x4270000042700000
+DATA constants<>+696(SB)/8, $0x4270000042700000
+DATA constants<>+704(SB)/8, $0x7180000071800000
+DATA constants<>+712(SB)/8, $0x7180000071800000
+DATA constants<>+720(SB)/8, $0xc1800000c1800000
+DATA constants<>+728(SB)/8, $0xc1800000c1800000
+DATA constants<>+736(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+744(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+752(SB)/8, $0x0080000000800000
+DATA constants<>+760(SB)/8, $0x0080000000800000
+DATA constants<>+768(SB)/8, $0x5f8000005f800000
+DATA constants<>+776(SB)/8, $0x5f8000005f800000
+DATA constants<>+784(SB)/8, $0x3f8000003f800000
+DATA constants<>+792(SB)/8, $0x3f8000003f800000
+DATA constants<>+800(SB)/8, $0x007fffff007fffff
+DATA constants<>+808(SB)/8, $0x007fffff007fffff
+DATA constants<>+816(SB)/8, $0x3f6ef9db3f6ef9db
+DATA constants<>+824(SB)/8, $0x3f6ef9db3f6ef9db
+DATA constants<>+832(SB)/8, $0xbe761e4fbe761e4f
+DATA constants<>+840(SB)/8, $0xbe761e4fbe761e4f
+DATA constants<>+848(SB)/8, $0x4b0000004b000000
+DATA constants<>+856(SB)/8, $0x4b0000004b000000
+DATA constants<>+864(SB)/8, $0x4b0000bf4b0000bf
+DATA constants<>+872(SB)/8, $0x4b0000bf4b0000bf
+DATA constants<>+880(SB)/8, $0x3f3172183f317218
+DATA constants<>+888(SB)/8, $0x3f3172183f317218
+DATA constants<>+896(SB)/8, $0x3f5dddde3f5dddde
+DATA constants<>+904(SB)/8, $0x3f5dddde3f5dddde
+DATA constants<>+912(SB)/8, $0x3e0888893e088889
+DATA constants<>+920(SB)/8, $0x3e0888893e088889
+DATA constants<>+928(SB)/8, $0x6280000062800000
+DATA constants<>+936(SB)/8, $0x6280000062800000
+DATA constants<>+944(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constants<>+952(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constants<>+960(SB)/8, $0xc3200000c3200000
+DATA constants<>+968(SB)/8, $0xc3200000c3200000
+DATA constants<>+976(SB)/8, $0x4320000043200000
+DATA constants<>+984(SB)/8, $0x4320000043200000
+DATA constants<>+992(SB)/8, $0x3f0000003f000000
+DATA constants<>+1000(SB)/8, $0x3f0000003f000000
+DATA constants<>+1008(SB)/8, $0x3f3180003f318000
+DATA constants<>+1016(SB)/8, $0x3f3180003f318000
+DATA constants<>+1024(SB)/8, $0xb95e8083b95e8083
+DATA constants<>+1032(SB)/8, $0xb95e8083b95e8083
+DATA constants<>+1040(SB)/8, $0x3d6357b63d6357b6
+DATA constants<>+1048(SB)/8, $0x3d6357b63d6357b6
+DATA constants<>+1056(SB)/8, $0x3c1d950e3c1d950e
+DATA constants<>+1064(SB)/8, $0x3c1d950e3c1d950e
+DATA constants<>+1072(SB)/8, $0x3e75fdf03e75fdf0
+DATA constants<>+1080(SB)/8, $0x3e75fdf03e75fdf0
+DATA constants<>+1088(SB)/8, $0x3aaf844b3aaf844b
+DATA constants<>+1096(SB)/8, $0x3aaf844b3aaf844b
+DATA constants<>+1104(SB)/8, $0x3922200239222002
+DATA constants<>+1112(SB)/8, $0x3922200239222002
+DATA constants<>+1120(SB)/8, $0x3e2aaaab3e2aaaab
+DATA constants<>+1128(SB)/8, $0x3e2aaaab3e2aaaab
+DATA constants<>+1136(SB)/8, $0x3c8000003c800000
+DATA constants<>+1144(SB)/8, $0x3c8000003c800000
+DATA constants<>+1152(SB)/8, $0x7fc000007fc00000
+DATA constants<>+1160(SB)/8, $0x7fc000007fc00000
+DATA constants<>+1168(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+1176(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+1184(SB)/8, $0x4000000000000000
+DATA constants<>+1192(SB)/8, $0x4000000000000000
+DATA constants<>+1200(SB)/8, $0x3fcc46d76f6e7fb5
+DATA constants<>+1208(SB)/8, $0x3fcc46d76f6e7fb5
+DATA constants<>+1216(SB)/8, $0x3fcb598df49c242e
+DATA constants<>+1224(SB)/8, $0x3fcb598df49c242e
+DATA constants<>+1232(SB)/8, $0x3fd0ca163862910b
+DATA constants<>+1240(SB)/8, $0x3fd0ca163862910b
+DATA constants<>+1248(SB)/8, $0x3fd484afb6a801b0
+DATA constants<>+1256(SB)/8, $0x3fd484afb6a801b0
+DATA constants<>+1264(SB)/8, $0x3fda61762d6bceb1
+DATA constants<>+1272(SB)/8, $0x3fda61762d6bceb1
+DATA constants<>+1280(SB)/8, $0x3fe2776c50ee3843
+DATA constants<>+1288(SB)/8, $0x3fe2776c50ee3843
+DATA constants<>+1296(SB)/8, $0x3feec709dc3a047d
+DATA constants<>+1304(SB)/8, $0x3feec709dc3a047d
+DATA constants<>+1312(SB)/8, $0x40071547652b82fe
+DATA constants<>+1320(SB)/8, $0x40071547652b82fe
+DATA constants<>+1328(SB)/8, $0xfff0000000000000
+DATA constants<>+1336(SB)/8, $0xfff0000000000000
+DATA constants<>+1344(SB)/8, $0x7ff0000000000000
+DATA constants<>+1352(SB)/8, $0x7ff0000000000000
+DATA constants<>+1360(SB)/8, $0x409f400000000000
+DATA constants<>+1368(SB)/8, $0x409f400000000000
+DATA constants<>+1376(SB)/8, $0x3fd0000000000000
+DATA constants<>+1384(SB)/8, $0x3fd0000000000000
+DATA constants<>+1392(SB)/8, $0xbfd5555555555555
+DATA constants<>+1400(SB)/8, $0xbfd5555555555555
+DATA constants<>+1408(SB)/8, $0x4097700000000000
+DATA constants<>+1416(SB)/8, $0x4097700000000000
+DATA constants<>+1424(SB)/8, $0xbff0000000000000
+DATA constants<>+1432(SB)/8, $0xbff0000000000000
+DATA constants<>+1440(SB)/8, $0xbfe0000000000000
+DATA constants<>+1448(SB)/8, $0xbfe0000000000000
+DATA constants<>+1456(SB)/8, $0x3e8000003e800000
+DATA constants<>+1464(SB)/8, $0x3e8000003e800000
+DATA constants<>+1472(SB)/8, $0xbeaaaaabbeaaaaab
+DATA constants<>+1480(SB)/8, $0xbeaaaaabbeaaaaab
+DATA constants<>+1488(SB)/8, $0x44bb800044bb8000
+DATA constants<>+1496(SB)/8, $0x44bb800044bb8000
+DATA constants<>+1504(SB)/8, $0xbf800000bf800000
+DATA constants<>+1512(SB)/8, $0xbf800000bf800000
+DATA constants<>+1520(SB)/8, $0xbf000000bf000000
+DATA constants<>+1528(SB)/8, $0xbf000000bf000000
+DATA constants<>+1536(SB)/8, $0xc087700000000000
+DATA constants<>+1544(SB)/8, $0xc087700000000000
+DATA constants<>+1552(SB)/8, $0x4087700000000000
+DATA constants<>+1560(SB)/8, $0x4087700000000000
+DATA constants<>+1568(SB)/8, $0x408f400000000000
+DATA constants<>+1576(SB)/8, $0x408f400000000000
+DATA constants<>+1584(SB)/8, $0xf830000000000000
+DATA constants<>+1592(SB)/8, $0xf830000000000000
+DATA constants<>+1600(SB)/8, $0x3ff8000000000000
+DATA constants<>+1608(SB)/8, $0x3ff8000000000000
+DATA constants<>+1616(SB)/8, $0x3fc999999999999a
+DATA constants<>+1624(SB)/8, $0x3fc999999999999a
+DATA constants<>+1632(SB)/8, $0x3fd6666666666666
+DATA constants<>+1640(SB)/8, $0x3fd6666666666666
+DATA constants<>+1648(SB)/8, $0xc09f400000000000
+DATA constants<>+1656(SB)/8, $0xc09f400000000000
+DATA constants<>+1664(SB)/8, $0x8000000000000000
+DATA constants<>+1672(SB)/8, $0x8000000000000000
+DATA constants<>+1680(SB)/8, $0x3fb504f33fb504f3
+DATA constants<>+1688(SB)/8, $0x3fb504f33fb504f3
+DATA constants<>+1696(SB)/8, $0x4000000040000000
+DATA constants<>+1704(SB)/8, $0x4000000040000000
+DATA constants<>+1712(SB)/8, $0x3f13a38f3f13a38f
+DATA constants<>+1720(SB)/8, $0x3f13a38f3f13a38f
+DATA constants<>+1728(SB)/8, $0x3edd0c5c3edd0c5c
+DATA constants<>+1736(SB)/8, $0x3edd0c5c3edd0c5c
+DATA constants<>+1744(SB)/8, $0x3f7638733f763873
+DATA constants<>+1752(SB)/8, $0x3f7638733f763873
+DATA constants<>+1760(SB)/8, $0x4038aa3b4038aa3b
+DATA constants<>+1768(SB)/8, $0x4038aa3b4038aa3b
+DATA constants<>+1776(SB)/8, $0x44fa000044fa0000
+DATA constants<>+1784(SB)/8, $0x44fa000044fa0000
+DATA constants<>+1792(SB)/8, $0x3fc000003fc00000
+DATA constants<>+1800(SB)/8, $0x3fc000003fc00000
+DATA constants<>+1808(SB)/8, $0x3e4ccccd3e4ccccd
+DATA constants<>+1816(SB)/8, $0x3e4ccccd3e4ccccd
+DATA constants<>+1824(SB)/8, $0x3eb333333eb33333
+DATA constants<>+1832(SB)/8, $0x3eb333333eb33333
+DATA constants<>+1840(SB)/8, $0x42dc000042dc0000
+DATA constants<>+1848(SB)/8, $0x42dc000042dc0000
+DATA constants<>+1856(SB)/8, $0xc4fa0000c4fa0000
+DATA constants<>+1864(SB)/8, $0xc4fa0000c4fa0000
+DATA constants<>+1872(SB)/8, $0x8000000080000000
+DATA constants<>+1880(SB)/8, $0x8000000080000000
+GLOBL constants<>(SB), RODATA|NOPTR, $1888

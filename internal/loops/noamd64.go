@@ -3,11 +3,43 @@
 
 package loops
 
+func squaredHingeConjugateFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func squaredHingeConjugateFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func squaredHingeConjugateValueFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func squaredHingeConjugateValueFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func mCPEachWeightedFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func mCPEachWeightedFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
 func mCPEachValueFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
 	panic("unreachable")
 }
 
 func mCPEachValueFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func sCADEachWeightedFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func sCADEachWeightedFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
 	panic("unreachable")
 }
 
@@ -51,14 +83,6 @@ func entropyConjugateFloat64AVX2(tile, shared []float64, pairs []int32, n, size,
 	panic("unreachable")
 }
 
-func entropyConjugateFloat32AVX512(tile, shared []float32, pairs []int32, n, size, tiles int) {
-	panic("unreachable")
-}
-
-func entropyConjugateFloat32AVX2(tile, shared []float32, pairs []int32, n, size, tiles int) {
-	panic("unreachable")
-}
-
 func entropyConjugateValueFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
 	panic("unreachable")
 }
@@ -99,14 +123,6 @@ func logisticConjugateFloat64AVX2(tile, shared []float64, pairs []int32, n, size
 	panic("unreachable")
 }
 
-func logisticConjugateFloat32AVX512(tile, shared []float32, pairs []int32, n, size, tiles int) {
-	panic("unreachable")
-}
-
-func logisticConjugateFloat32AVX2(tile, shared []float32, pairs []int32, n, size, tiles int) {
-	panic("unreachable")
-}
-
 func logisticConjugateValueFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
 	panic("unreachable")
 }
@@ -144,14 +160,6 @@ func convexPowerConjugateFloat64AVX512(tile, shared []float64, pairs []int32, n,
 }
 
 func convexPowerConjugateFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
-	panic("unreachable")
-}
-
-func convexPowerConjugateFloat32AVX512(tile, shared []float32, pairs []int32, n, size, tiles int) {
-	panic("unreachable")
-}
-
-func convexPowerConjugateFloat32AVX2(tile, shared []float32, pairs []int32, n, size, tiles int) {
 	panic("unreachable")
 }
 

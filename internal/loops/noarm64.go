@@ -3,7 +3,23 @@
 
 package loops
 
+func squaredHingeConjugateFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func squaredHingeConjugateValueFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func mCPEachWeightedFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
 func mCPEachValueFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func sCADEachWeightedFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
 	panic("unreachable")
 }
 
@@ -27,10 +43,6 @@ func entropyConjugateFloat64NEON(tile, shared []float64, pairs []int32, n, size,
 	panic("unreachable")
 }
 
-func entropyConjugateFloat32NEON(tile, shared []float32, pairs []int32, n, size, tiles int) {
-	panic("unreachable")
-}
-
 func entropyConjugateValueFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
 	panic("unreachable")
 }
@@ -51,10 +63,6 @@ func logisticConjugateFloat64NEON(tile, shared []float64, pairs []int32, n, size
 	panic("unreachable")
 }
 
-func logisticConjugateFloat32NEON(tile, shared []float32, pairs []int32, n, size, tiles int) {
-	panic("unreachable")
-}
-
 func logisticConjugateValueFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
 	panic("unreachable")
 }
@@ -72,10 +80,6 @@ func convexPowerValueFloat64NEON(tile, shared []float64, pairs []int32, n, size,
 }
 
 func convexPowerConjugateFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
-	panic("unreachable")
-}
-
-func convexPowerConjugateFloat32NEON(tile, shared []float32, pairs []int32, n, size, tiles int) {
 	panic("unreachable")
 }
 

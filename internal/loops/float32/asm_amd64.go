@@ -268,18 +268,6 @@ func squaredHingeValueAVX512(xArg *float32, n int) (sumArg float64)
 func squaredHingeValueAVX2(xArg *float32, n int) (sumArg float64)
 
 //go:noescape
-func squaredHingeConjugateAVX512(dstArg *float32, xArg *float32, sArg *float32, wArg *float32, n int, tArg float32, stream bool)
-
-//go:noescape
-func squaredHingeConjugateAVX2(dstArg *float32, xArg *float32, sArg *float32, wArg *float32, n int, tArg float32, stream bool)
-
-//go:noescape
-func squaredHingeConjugateValueAVX512(xArg *float32, sArg *float32, wArg *float32, n int) (sumArg float64)
-
-//go:noescape
-func squaredHingeConjugateValueAVX2(xArg *float32, sArg *float32, wArg *float32, n int) (sumArg float64)
-
-//go:noescape
 func cappedL1AVX512(dstArg *float32, xArg *float32, n int, tArg float32, capParamArg float32, stream bool)
 
 //go:noescape
@@ -298,16 +286,16 @@ func cappedL1ValueAVX512(xArg *float32, n int, capParamArg float64) (sumArg floa
 func cappedL1ValueAVX2(xArg *float32, n int, capParamArg float64) (sumArg float64)
 
 //go:noescape
-func mCPEachAVX512(dstArg *float32, xArg *float32, lambdasArg *float32, wArg *float32, n int, tArg float32, gammaArg float32, stream bool)
+func mCPEachAVX512(dstArg *float32, xArg *float32, lambdasArg *float32, n int, tArg float32, gammaArg float32, stream bool)
 
 //go:noescape
-func mCPEachAVX2(dstArg *float32, xArg *float32, lambdasArg *float32, wArg *float32, n int, tArg float32, gammaArg float32, stream bool)
+func mCPEachAVX2(dstArg *float32, xArg *float32, lambdasArg *float32, n int, tArg float32, gammaArg float32, stream bool)
 
 //go:noescape
-func sCADEachAVX512(dstArg *float32, xArg *float32, lambdasArg *float32, wArg *float32, n int, tArg float32, taperArg float32)
+func sCADEachAVX512(dstArg *float32, xArg *float32, lambdasArg *float32, n int, tArg float32, taperArg float32, stream bool)
 
 //go:noescape
-func sCADEachAVX2(dstArg *float32, xArg *float32, lambdasArg *float32, wArg *float32, n int, tArg float32, taperArg float32)
+func sCADEachAVX2(dstArg *float32, xArg *float32, lambdasArg *float32, n int, tArg float32, taperArg float32, stream bool)
 
 //go:noescape
 func quantizeAVX512(dstArg *float32, xArg *float32, belowArg *float32, n int, edgeDArg float32, levelDArg float32, edgeCArg float32, levelCArg float32, edgeBArg float32, levelBArg float32, edgeAArg float32, levelAArg float32, stream bool)

@@ -136,12 +136,6 @@ func squaredHingeWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n i
 func squaredHingeValueNEON(xArg *float32, n int) (sumArg float64)
 
 //go:noescape
-func squaredHingeConjugateNEON(dstArg *float32, xArg *float32, sArg *float32, wArg *float32, n int, tArg float32, stream bool)
-
-//go:noescape
-func squaredHingeConjugateValueNEON(xArg *float32, sArg *float32, wArg *float32, n int) (sumArg float64)
-
-//go:noescape
 func cappedL1NEON(dstArg *float32, xArg *float32, n int, tArg float32, capParamArg float32, stream bool)
 
 //go:noescape
@@ -151,10 +145,10 @@ func cappedL1WeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, 
 func cappedL1ValueNEON(xArg *float32, n int, capParamArg float64) (sumArg float64)
 
 //go:noescape
-func mCPEachNEON(dstArg *float32, xArg *float32, lambdasArg *float32, wArg *float32, n int, tArg float32, gammaArg float32, stream bool)
+func mCPEachNEON(dstArg *float32, xArg *float32, lambdasArg *float32, n int, tArg float32, gammaArg float32, stream bool)
 
 //go:noescape
-func sCADEachNEON(dstArg *float32, xArg *float32, lambdasArg *float32, wArg *float32, n int, tArg float32, taperArg float32)
+func sCADEachNEON(dstArg *float32, xArg *float32, lambdasArg *float32, n int, tArg float32, taperArg float32, stream bool)
 
 //go:noescape
 func quantizeNEON(dstArg *float32, xArg *float32, belowArg *float32, n int, edgeDArg float32, levelDArg float32, edgeCArg float32, levelCArg float32, edgeBArg float32, levelBArg float32, edgeAArg float32, levelAArg float32, stream bool)

@@ -355,22 +355,6 @@ func squaredHingeValueAVX2(xArg *float32, n int) (sumArg float64) {
 	panic("unreachable")
 }
 
-func squaredHingeConjugateAVX512(dstArg *float32, xArg *float32, sArg *float32, wArg *float32, n int, tArg float32, stream bool) {
-	panic("unreachable")
-}
-
-func squaredHingeConjugateAVX2(dstArg *float32, xArg *float32, sArg *float32, wArg *float32, n int, tArg float32, stream bool) {
-	panic("unreachable")
-}
-
-func squaredHingeConjugateValueAVX512(xArg *float32, sArg *float32, wArg *float32, n int) (sumArg float64) {
-	panic("unreachable")
-}
-
-func squaredHingeConjugateValueAVX2(xArg *float32, sArg *float32, wArg *float32, n int) (sumArg float64) {
-	panic("unreachable")
-}
-
 func cappedL1AVX512(dstArg *float32, xArg *float32, n int, tArg float32, capParamArg float32, stream bool) {
 	panic("unreachable")
 }
@@ -395,19 +379,19 @@ func cappedL1ValueAVX2(xArg *float32, n int, capParamArg float64) (sumArg float6
 	panic("unreachable")
 }
 
-func mCPEachAVX512(dstArg *float32, xArg *float32, lambdasArg *float32, wArg *float32, n int, tArg float32, gammaArg float32, stream bool) {
+func mCPEachAVX512(dstArg *float32, xArg *float32, lambdasArg *float32, n int, tArg float32, gammaArg float32, stream bool) {
 	panic("unreachable")
 }
 
-func mCPEachAVX2(dstArg *float32, xArg *float32, lambdasArg *float32, wArg *float32, n int, tArg float32, gammaArg float32, stream bool) {
+func mCPEachAVX2(dstArg *float32, xArg *float32, lambdasArg *float32, n int, tArg float32, gammaArg float32, stream bool) {
 	panic("unreachable")
 }
 
-func sCADEachAVX512(dstArg *float32, xArg *float32, lambdasArg *float32, wArg *float32, n int, tArg float32, taperArg float32) {
+func sCADEachAVX512(dstArg *float32, xArg *float32, lambdasArg *float32, n int, tArg float32, taperArg float32, stream bool) {
 	panic("unreachable")
 }
 
-func sCADEachAVX2(dstArg *float32, xArg *float32, lambdasArg *float32, wArg *float32, n int, tArg float32, taperArg float32) {
+func sCADEachAVX2(dstArg *float32, xArg *float32, lambdasArg *float32, n int, tArg float32, taperArg float32, stream bool) {
 	panic("unreachable")
 }
 

@@ -179,14 +179,6 @@ func squaredHingeValueNEON(xArg *float32, n int) (sumArg float64) {
 	panic("unreachable")
 }
 
-func squaredHingeConjugateNEON(dstArg *float32, xArg *float32, sArg *float32, wArg *float32, n int, tArg float32, stream bool) {
-	panic("unreachable")
-}
-
-func squaredHingeConjugateValueNEON(xArg *float32, sArg *float32, wArg *float32, n int) (sumArg float64) {
-	panic("unreachable")
-}
-
 func cappedL1NEON(dstArg *float32, xArg *float32, n int, tArg float32, capParamArg float32, stream bool) {
 	panic("unreachable")
 }
@@ -199,11 +191,11 @@ func cappedL1ValueNEON(xArg *float32, n int, capParamArg float64) (sumArg float6
 	panic("unreachable")
 }
 
-func mCPEachNEON(dstArg *float32, xArg *float32, lambdasArg *float32, wArg *float32, n int, tArg float32, gammaArg float32, stream bool) {
+func mCPEachNEON(dstArg *float32, xArg *float32, lambdasArg *float32, n int, tArg float32, gammaArg float32, stream bool) {
 	panic("unreachable")
 }
 
-func sCADEachNEON(dstArg *float32, xArg *float32, lambdasArg *float32, wArg *float32, n int, tArg float32, taperArg float32) {
+func sCADEachNEON(dstArg *float32, xArg *float32, lambdasArg *float32, n int, tArg float32, taperArg float32, stream bool) {
 	panic("unreachable")
 }
 

@@ -268,18 +268,6 @@ func squaredHingeValueAVX512(xArg *float64, n int) (sumArg float64)
 func squaredHingeValueAVX2(xArg *float64, n int) (sumArg float64)
 
 //go:noescape
-func squaredHingeConjugateAVX512(dstArg *float64, xArg *float64, sArg *float64, wArg *float64, n int, tArg float64, stream bool)
-
-//go:noescape
-func squaredHingeConjugateAVX2(dstArg *float64, xArg *float64, sArg *float64, wArg *float64, n int, tArg float64, stream bool)
-
-//go:noescape
-func squaredHingeConjugateValueAVX512(xArg *float64, sArg *float64, wArg *float64, n int) (sumArg float64)
-
-//go:noescape
-func squaredHingeConjugateValueAVX2(xArg *float64, sArg *float64, wArg *float64, n int) (sumArg float64)
-
-//go:noescape
 func cappedL1AVX512(dstArg *float64, xArg *float64, n int, tArg float64, capParamArg float64, stream bool)
 
 //go:noescape
@@ -298,16 +286,16 @@ func cappedL1ValueAVX512(xArg *float64, n int, capParamArg float64) (sumArg floa
 func cappedL1ValueAVX2(xArg *float64, n int, capParamArg float64) (sumArg float64)
 
 //go:noescape
-func mCPEachAVX512(dstArg *float64, xArg *float64, lambdasArg *float64, wArg *float64, n int, tArg float64, gammaArg float64, stream bool)
+func mCPEachAVX512(dstArg *float64, xArg *float64, lambdasArg *float64, n int, tArg float64, gammaArg float64, stream bool)
 
 //go:noescape
-func mCPEachAVX2(dstArg *float64, xArg *float64, lambdasArg *float64, wArg *float64, n int, tArg float64, gammaArg float64, stream bool)
+func mCPEachAVX2(dstArg *float64, xArg *float64, lambdasArg *float64, n int, tArg float64, gammaArg float64, stream bool)
 
 //go:noescape
-func sCADEachAVX512(dstArg *float64, xArg *float64, lambdasArg *float64, wArg *float64, n int, tArg float64, taperArg float64)
+func sCADEachAVX512(dstArg *float64, xArg *float64, lambdasArg *float64, n int, tArg float64, taperArg float64, stream bool)
 
 //go:noescape
-func sCADEachAVX2(dstArg *float64, xArg *float64, lambdasArg *float64, wArg *float64, n int, tArg float64, taperArg float64)
+func sCADEachAVX2(dstArg *float64, xArg *float64, lambdasArg *float64, n int, tArg float64, taperArg float64, stream bool)
 
 //go:noescape
 func quantizeAVX512(dstArg *float64, xArg *float64, belowArg *float64, n int, edgeDArg float64, levelDArg float64, edgeCArg float64, levelCArg float64, edgeBArg float64, levelBArg float64, edgeAArg float64, levelAArg float64, stream bool)

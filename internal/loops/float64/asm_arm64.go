@@ -136,12 +136,6 @@ func squaredHingeWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n i
 func squaredHingeValueNEON(xArg *float64, n int) (sumArg float64)
 
 //go:noescape
-func squaredHingeConjugateNEON(dstArg *float64, xArg *float64, sArg *float64, wArg *float64, n int, tArg float64, stream bool)
-
-//go:noescape
-func squaredHingeConjugateValueNEON(xArg *float64, sArg *float64, wArg *float64, n int) (sumArg float64)
-
-//go:noescape
 func cappedL1NEON(dstArg *float64, xArg *float64, n int, tArg float64, capParamArg float64, stream bool)
 
 //go:noescape
@@ -151,10 +145,10 @@ func cappedL1WeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, 
 func cappedL1ValueNEON(xArg *float64, n int, capParamArg float64) (sumArg float64)
 
 //go:noescape
-func mCPEachNEON(dstArg *float64, xArg *float64, lambdasArg *float64, wArg *float64, n int, tArg float64, gammaArg float64, stream bool)
+func mCPEachNEON(dstArg *float64, xArg *float64, lambdasArg *float64, n int, tArg float64, gammaArg float64, stream bool)
 
 //go:noescape
-func sCADEachNEON(dstArg *float64, xArg *float64, lambdasArg *float64, wArg *float64, n int, tArg float64, taperArg float64)
+func sCADEachNEON(dstArg *float64, xArg *float64, lambdasArg *float64, n int, tArg float64, taperArg float64, stream bool)
 
 //go:noescape
 func quantizeNEON(dstArg *float64, xArg *float64, belowArg *float64, n int, edgeDArg float64, levelDArg float64, edgeCArg float64, levelCArg float64, edgeBArg float64, levelBArg float64, edgeAArg float64, levelAArg float64, stream bool)

@@ -355,22 +355,6 @@ func squaredHingeValueAVX2(xArg *float64, n int) (sumArg float64) {
 	panic("unreachable")
 }
 
-func squaredHingeConjugateAVX512(dstArg *float64, xArg *float64, sArg *float64, wArg *float64, n int, tArg float64, stream bool) {
-	panic("unreachable")
-}
-
-func squaredHingeConjugateAVX2(dstArg *float64, xArg *float64, sArg *float64, wArg *float64, n int, tArg float64, stream bool) {
-	panic("unreachable")
-}
-
-func squaredHingeConjugateValueAVX512(xArg *float64, sArg *float64, wArg *float64, n int) (sumArg float64) {
-	panic("unreachable")
-}
-
-func squaredHingeConjugateValueAVX2(xArg *float64, sArg *float64, wArg *float64, n int) (sumArg float64) {
-	panic("unreachable")
-}
-
 func cappedL1AVX512(dstArg *float64, xArg *float64, n int, tArg float64, capParamArg float64, stream bool) {
 	panic("unreachable")
 }
@@ -395,19 +379,19 @@ func cappedL1ValueAVX2(xArg *float64, n int, capParamArg float64) (sumArg float6
 	panic("unreachable")
 }
 
-func mCPEachAVX512(dstArg *float64, xArg *float64, lambdasArg *float64, wArg *float64, n int, tArg float64, gammaArg float64, stream bool) {
+func mCPEachAVX512(dstArg *float64, xArg *float64, lambdasArg *float64, n int, tArg float64, gammaArg float64, stream bool) {
 	panic("unreachable")
 }
 
-func mCPEachAVX2(dstArg *float64, xArg *float64, lambdasArg *float64, wArg *float64, n int, tArg float64, gammaArg float64, stream bool) {
+func mCPEachAVX2(dstArg *float64, xArg *float64, lambdasArg *float64, n int, tArg float64, gammaArg float64, stream bool) {
 	panic("unreachable")
 }
 
-func sCADEachAVX512(dstArg *float64, xArg *float64, lambdasArg *float64, wArg *float64, n int, tArg float64, taperArg float64) {
+func sCADEachAVX512(dstArg *float64, xArg *float64, lambdasArg *float64, n int, tArg float64, taperArg float64, stream bool) {
 	panic("unreachable")
 }
 
-func sCADEachAVX2(dstArg *float64, xArg *float64, lambdasArg *float64, wArg *float64, n int, tArg float64, taperArg float64) {
+func sCADEachAVX2(dstArg *float64, xArg *float64, lambdasArg *float64, n int, tArg float64, taperArg float64, stream bool) {
 	panic("unreachable")
 }
 

@@ -179,14 +179,6 @@ func squaredHingeValueNEON(xArg *float64, n int) (sumArg float64) {
 	panic("unreachable")
 }
 
-func squaredHingeConjugateNEON(dstArg *float64, xArg *float64, sArg *float64, wArg *float64, n int, tArg float64, stream bool) {
-	panic("unreachable")
-}
-
-func squaredHingeConjugateValueNEON(xArg *float64, sArg *float64, wArg *float64, n int) (sumArg float64) {
-	panic("unreachable")
-}
-
 func cappedL1NEON(dstArg *float64, xArg *float64, n int, tArg float64, capParamArg float64, stream bool) {
 	panic("unreachable")
 }
@@ -199,11 +191,11 @@ func cappedL1ValueNEON(xArg *float64, n int, capParamArg float64) (sumArg float6
 	panic("unreachable")
 }
 
-func mCPEachNEON(dstArg *float64, xArg *float64, lambdasArg *float64, wArg *float64, n int, tArg float64, gammaArg float64, stream bool) {
+func mCPEachNEON(dstArg *float64, xArg *float64, lambdasArg *float64, n int, tArg float64, gammaArg float64, stream bool) {
 	panic("unreachable")
 }
 
-func sCADEachNEON(dstArg *float64, xArg *float64, lambdasArg *float64, wArg *float64, n int, tArg float64, taperArg float64) {
+func sCADEachNEON(dstArg *float64, xArg *float64, lambdasArg *float64, n int, tArg float64, taperArg float64, stream bool) {
 	panic("unreachable")
 }
 
