@@ -133,10 +133,15 @@ func (c *sparseCursor) Dot(j int) float64 {
 	}
 	row, values := c.x.column(j)
 	e, weights, values := c.e, c.weights[:len(c.e)], values[:len(row)]
-	for k, i := range row {
-		rest += values[k] * e[i] * weights[i]
+	k, other := 1, 0.0 // a second sum, as in dot
+	for ; k < len(row); k += 2 {
+		i, next := row[k-1], row[k]
+		rest, other = rest+values[k-1]*e[i]*weights[i], other+values[k]*e[next]*weights[next]
 	}
-	return rest
+	if k == len(row) {
+		rest += values[k-1] * e[row[k-1]] * weights[row[k-1]]
+	}
+	return rest + other
 }
 
 func (c *sparseCursor) Add(j int, a float64) {

@@ -71,6 +71,13 @@ func (h *hessian) reweigh() {
 	}
 }
 
+// drift returns how far the current weights are from those of the entries, in the ℓ1 norm.
+func (h *hessian) drift() float64 {
+	h.long = array.Resize(h.long, len(h.current))
+	f64.AddScaled(h.long, h.current, h.weights, -1)
+	return f64.SumModulus(h.long)
+}
+
 // follow makes the rows those of the pools that belong to h's responses.
 func (h *hessian) follow(pools []face.Pool, shapes []face.Shape) {
 	for _, r := range h.rows {

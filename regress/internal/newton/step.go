@@ -173,7 +173,7 @@ func (s *Stepper) prepare(f *face.Face, drift float64) (cost float64) {
 	for _, h := range s.systems {
 		if h.weights == nil || !s.m.Family.Quadratic() {
 			h.readCurvature()
-			if h.weights == nil || floats.Distance(h.current, h.weights, 1) > drift*floats.Sum(h.current) {
+			if h.weights == nil || h.drift() > drift*floats.Sum(h.current) {
 				h.reweigh()
 			}
 		}
