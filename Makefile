@@ -67,7 +67,7 @@ IN_PEERS := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE PATH="$(PEERS)/env/bin:
 	MALLOC_MMAP_MAX_=0 MALLOC_TRIM_THRESHOLD_=17179869184 \
 	PYTHONDONTWRITEBYTECODE=1 TORCHINDUCTOR_CACHE_DIR=$(PEERS)/cache
 
-bench-peers: $(PEERS)/loops.so $(PEERS)/avx512.so $(PEERS)/batches.so
+bench-peers: $(PEERS)/loops.so $(PEERS)/avx512.so $(PEERS)/batches.so $(PEERS)/variation.so
 	go build -o $(PEERS)/worker ./bench/peers/worker
 	go test -c -o $(PEERS)/bench.test ./bench
 	$(IN_PEERS) python bench/peers/main.py $(PEERS) '$(value ROWS)'

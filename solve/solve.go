@@ -113,6 +113,7 @@ type Progress struct {
 	Objective float64
 	// Mapping is the largest modulus in the proximal-gradient mapping at Step.
 	// Once the variables are rescaled, each has its own multiple of Step.
+	// For [Split], Mapping is the estimated relative error, and Step the primal step.
 	Mapping, Step float64
 	// Tolerance is what Mapping must reach. It rises to the mapping's rounding
 	// error if the iteration converges there.
@@ -171,7 +172,7 @@ func (t Termination) String() string {
 	return fmt.Sprintf("Termination(%d)", int(t))
 }
 
-// Result is the last accepted point, which is also the best.
+// Result is the last accepted point. For [Minimize] that is also the best.
 type Result[T kernels.Scalar] struct {
 	X []T
 	Progress

@@ -94,6 +94,12 @@ func TestSplitInAnyUnits(t *testing.T) {
 			far.start, shifted.offset, shifted.start = math.Pow(10, power(9)), math.Pow(10, 4+power(3)), float64(k%2)
 			reachesOptimum[float64](t, s, far, false)
 			reachesOptimum[float64](t, s, shifted, false)
+			mixed := scaled(9)
+			mixed.columns, mixed.rows, mixed.weights, mixed.start = 4+power(2), 4+power(2), 3*float64(k%2), 10
+			if strings.HasPrefix(s.name, "fused lasso") { // which in such units can take all the updates that it is allowed
+				mixed.columns, mixed.weights = 1, 0
+			}
+			reachesOptimum[float64](t, s, mixed, false)
 			reachesOptimum[float32](t, s, units{offset: math.Pow(10, 2+power(1.5))}, true)
 		}
 	}

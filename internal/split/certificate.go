@@ -33,7 +33,7 @@ func (s *Solver[T]) isInfeasible(e *errorEstimate) bool {
 		f.probe(u, normal, v, shortStep)
 		vec.AddScaled(normal, u, direction, stride*bound*bound)
 		size := f.space.Norm(normal)
-		if length := f.probe(u, normal, normal, shortStep); length <= 16*s.epsilon*size {
+		if length := f.probe(u, normal, normal, shortStep); !(length > 16*s.epsilon*size) {
 			return
 		}
 		scale(normal, 1/bound)

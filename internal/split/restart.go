@@ -7,17 +7,16 @@ import (
 	"github.com/proxkernel/prox/internal/vec"
 )
 
-var (
+const (
 	// acceleration is the share of g's modulus that the accelerated schedule counts on.
 	acceleration = 0.5
-	// firstStride is its first τ·γ.
-	firstStride = 1.0
-	// smoothing is the power of the proposed change that a restart applies to the steps.
-	smoothing = 0.5
+	// That schedule must keep the error after k updates below (patience/k)².
+	patience = 200
 	// leastShare keeps a term whose dual has come to rest from losing its step.
 	leastShare = 0.03
-	guard      = 100.0
-	patience   = 200.0
+	// lag is how many times the primal error may exceed the dual, or the reverse, before the
+	// steps may change only in its favour.
+	lag = 100
 )
 
 // epoch is the updates since a restart.
@@ -32,12 +31,12 @@ type epoch struct {
 // accelerate starts the accelerated schedule, in which t is x and the anchor is the minimiser of g.
 // A cold start is from there, since the schedule forgets a far one only slowly.
 func (s *Solver[T]) accelerate() {
-	s.tau = firstPositive(s.options.Step, firstStride/s.g.modulus)
+	s.tau = firstPositive(s.options.Step, 1/s.g.modulus)
 	s.t, s.ownT = s.x, s.t
 	s.g.check(s.g.op.Prox(s.anchor, s.x, min(1e30/s.g.modulus, s.g.rule.MaxStep)))
 	if !s.isWarm {
 		copy(s.x, s.anchor)
-		s.nextReview = 16
+		s.nextReview = 20
 	}
 }
 
@@ -89,7 +88,7 @@ func (s *Solver[T]) steer(e *errorEstimate) {
 		}
 		s.rebalance()
 		s.epoch.travels = [2]float64{s.sums.travel, s.epoch.travels[0]}
-		s.restart(min(s.tau*math.Pow(change, smoothing), s.smooth.longestStep()))
+		s.restart(min(s.tau*math.Sqrt(change), s.smooth.longestStep()))
 	}
 	s.nextReview = s.updates + min(max((s.updates-s.epoch.start)/4, s.updates/32, 10), 100)
 }
@@ -113,10 +112,10 @@ func (s *Solver[T]) proposedChange(e *errorEstimate) float64 {
 	case e.isConstrained && s.epsilon*e.force > s.ownForce:
 		// Only constraints are felt, so a shorter step would do no more than rescale y.
 		change = max(change, 1)
-	case e.dual > guard*e.primal:
+	case e.dual > lag*e.primal:
 		// A short step makes a short journey, which must not shorten the step further.
 		change = max(change, 1)
-	case e.primal > guard*e.dual:
+	case e.primal > lag*e.dual:
 		change = min(change, 1)
 	}
 	return min(max(change, 1/most), most)
@@ -148,8 +147,8 @@ func (s *Solver[T]) normaliseShares() {
 }
 
 // steerAccelerated gives up the accelerated schedule if the error lags behind 1/k², as it does
-// when the modulus is too small to matter. Otherwise the next review is when that rate
-// would have the error near the tolerance.
+// when the modulus is too small to matter. Otherwise the next review is when the error would reach the
+// tolerance at the rate 1/k³, which is about what images show.
 func (s *Solver[T]) steerAccelerated(e *errorEstimate) {
 	k := float64(s.updates)
 	if e.total > patience*patience/(k*k) || e.isConstrained && k > 4*patience {
@@ -157,6 +156,6 @@ func (s *Solver[T]) steerAccelerated(e *errorEstimate) {
 		s.nextReview = s.updates + 1
 		return
 	}
-	growth := min(max(math.Cbrt(e.total/s.options.Tolerance), 1.1), 3)
+	growth := min(1.06*math.Cbrt(e.total/s.options.Tolerance), 4)
 	s.nextReview = max(int(min(k*growth, math.MaxInt32)), s.updates+5)
 }

@@ -93,7 +93,7 @@ func (s *Solver[T]) estimateError() (e errorEstimate) {
 	e.primal, e.dual, e.gap = max(ratio(excess, e.size), violation), ratio(r, e.force), math.Inf(1)
 	// Recent travel stands for the distance to a solution.
 	reach := g.travel + s.epoch.travels[0] + s.epoch.travels[1]
-	e.total = max(e.primal, e.dual/dualSlack, ratio(g.residual*reach, e.size))
+	e.total = max(e.primal, e.dual/10, ratio(g.residual*reach, e.size))
 	if gamma := s.g.modulus; gamma > 0 {
 		gap := excess + r/gamma*r/2
 		if !e.isConstrained {
@@ -105,8 +105,6 @@ func (s *Solver[T]) estimateError() (e errorEstimate) {
 	}
 	return e
 }
-
-var dualSlack = 10.0
 
 // review decides whether the run is over, and otherwise steers it.
 func (s *Solver[T]) review() Status {
@@ -242,7 +240,9 @@ func (s *Solver[T]) isZeroOptimal(e *errorEstimate) bool {
 	}
 	for _, f := range s.terms {
 		if !f.rule.Homogeneous {
-			other += f.bound * f.sums.subgradient
+			if other += f.bound * f.sums.subgradient; !finite(f.sums.value) {
+				return false
+			}
 		}
 	}
 	return other <= rounding*e.force

@@ -9,14 +9,11 @@ import (
 	"github.com/proxkernel/prox/kernels"
 )
 
-var (
+const (
 	// blockBytes is the size of a block of one plane, of which several fit in the L1 cache.
 	blockBytes = 8192
 	// windowBytes is how much of the state a fused sweep may expect to stay in the L2 cache.
 	windowBytes = 640 << 10
-)
-
-const (
 	// deepest is the most updates in one sweep.
 	deepest = 16
 	// chunk is how many pixels a worker takes at once. Sums are taken chunk by chunk, so that
