@@ -33,6 +33,9 @@ func (r Ranked) means(values []float64, start, end int) (median, offset, weight 
 	return median, sum / count, w[len(w)-1] + excess/count
 }
 
+// longBlock is the mean length from which blocks are worth a mispredicted branch each.
+const longBlock = 12
+
 // Prox sets dst to the prox. It overwrites the list's values.
 func (r Ranked) Prox(dst []float64, l *order.List) {
 	n, levels := len(l.Values), l.Values
@@ -40,13 +43,24 @@ func (r Ranked) Prox(dst []float64, l *order.List) {
 		return
 	}
 	middle := max(math.Abs(levels[n/2]), math.Abs(levels[(n-1)/2]))
-	for i, v := range l.Values {
-		levels[i] = v - r.Weights[n-1-i]
+	for i, w := range r.Weights[:n] {
+		levels[n-1-i] -= w
 	}
 	blocks, loan := Pool(levels, nil, fitTrusted)
 	defer loan.Return()
 	if r.Linear && r.Weights[0] > 4*middle {
 		r.refineMiddle(blocks, l)
+	}
+	if longBlock*len(blocks) <= n {
+		start := 0
+		for i := range blocks {
+			level := max(blocks[i].Mean(), r.Floor)
+			for _, p := range l.Places[start:blocks[i].End] {
+				dst[p.Index()] = level
+			}
+			start = blocks[i].End
+		}
+		return
 	}
 	// Levels are marked at the ends of the blocks, and carried down without a
 	// branch for each block, which would be mispredicted.

@@ -31,14 +31,15 @@ func IsNoisy(x []float64) bool {
 
 // poolRuns is PoolPlain with no weights.
 func poolRuns(stack []Block, x []float64) []Block {
-	top, sum, last := 0, 0.0, math.Inf(-1)
-	for i, v := range x {
-		rises := order.Bit(v >= last)
-		top, sum, last = top+rises, sum*carried[rises]+v, v
-		stack[top].Sum, stack[top].End = sum, i+1
-	}
-	for before := len(x); top > 8 && top < before-before/4; {
-		before, top = top, poolFalling(stack[:top+1])
+	const piece = 1024 // whose blocks stay in the L1 cache
+	top := 0
+	for start := 0; start < len(x); start += piece {
+		part := x[start:min(start+piece, len(x))]
+		count := poolElements(stack[top:], part, start)
+		for before := len(part); count > 8 && count < before-before/4; {
+			before, count = count, poolFalling(stack[top:top+count+1])
+		}
+		top += count
 	}
 	count, start := top, 0
 	top = 0
@@ -54,10 +55,30 @@ func poolRuns(stack []Block, x []float64) []Block {
 	return stack[1 : top+1]
 }
 
-// poolFalling pools each falling run of blocks, of which only Sum and End are set, and
+// poolElements pools each falling run of x, which begins at the index start, into a block after stack[0].
+// It sets only Sum and End, and returns how many there are. It takes two elements at a time, since
+// the latency of the sum is its limit.
+func poolElements(stack []Block, x []float64, start int) (top int) {
+	i, sum, last := len(x)%2, 0.0, math.Inf(-1)
+	if i == 1 {
+		top, sum, last = 1, x[0], x[0]
+		stack[1].Sum, stack[1].End = sum, start+1
+	}
+	for ; i+1 < len(x); i += 2 {
+		v, w := x[i], x[i+1]
+		first, second := order.Bit(v >= last), order.Bit(w >= v)
+		top += first
+		stack[top].Sum, stack[top].End = sum*carried[first]+v, start+i+1
+		top, sum, last = top+second, sum*carried[first|second]+(v*carried[second]+w), w
+		stack[top].Sum, stack[top].End = sum, start+i+2
+	}
+	return top
+}
+
+// poolFalling pools each falling run of the blocks after stack[0], of which only Sum and End are set, and
 // returns how many are left.
 func poolFalling(stack []Block) (top int) {
-	start, sum, lastSum, lastWeight := 0, 0.0, math.Inf(-1), 1.0
+	start, sum, lastSum, lastWeight := stack[0].End, 0.0, math.Inf(-1), 1.0
 	for i := 1; i < len(stack); i++ {
 		own, end := stack[i].Sum, stack[i].End
 		weight := float64(end - start)

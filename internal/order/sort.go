@@ -5,7 +5,9 @@ import (
 	"math"
 	"math/bits"
 
+	loops "github.com/proxkernel/prox/internal/loops/float64"
 	"github.com/proxkernel/prox/internal/scratch"
+	"github.com/proxkernel/prox/kernels"
 )
 
 // CheckLen returns an error if n numbers are too many to sort or select from.
@@ -73,24 +75,35 @@ func (l *List) Restore(start, end int) {
 	}
 }
 
-// sortRun sorts by the cells of a grid that has several for each value, and then
+// sortRun sorts by the cells of a grid that has a few for each value, and then
 // sorts the few cells that are out of order.
 func sortRun(values []float64, places []Place, source []float64, even bool) {
 	if len(values) <= few {
 		insert(values, places)
 		return
 	}
-	least, most := bounds(values)
-	if least == most {
-		return
-	}
-	size := bits.Len(uint(len(values) - 1))
-	passes, width := 1, size+2
+	size := bits.Len(uint(len(values)))
+	passes, width := 1, size+1
 	if width > digit {
-		passes = min((size+4+digit-1)/digit, 3)
-		width = min((size+6)/passes, digit, 32/passes)
+		passes = min((size+2+digit-1)/digit, 3)
+		width = min((size+3+passes-1)/passes, digit, 32/passes)
 	}
-	sortCells(values, places, newGrid(least, most, passes*width, even), passes, width)
+	// An even grid is finer than the radix sort, by so many bits.
+	g, fine := grid{}, 32-passes*width
+	if even {
+		// The roundings of these bounds are far below the width of a cell.
+		first := values[0]
+		g = newGrid(first-kernels.Overshoot(kernels.Parts(values), first, math.Inf(1)), first+loops.Peak(values, first), 32, true)
+	}
+	if g.density == 0 {
+		least, most := bounds(values)
+		if least == most {
+			return
+		}
+		g, fine = newGrid(least, most, passes*width, false), 0
+	}
+	sortCells(values, places, g, fine, passes, width)
+	settle(places)
 	for i, p := range places {
 		values[i] = source[p.Index()]
 	}
@@ -98,48 +111,69 @@ func sortRun(values []float64, places []Place, source []float64, even bool) {
 		if values[i] >= values[i-1] {
 			continue
 		}
-		start, cell := i-1, places[i].cell()
-		for start > 0 && places[start-1].cell() == cell {
+		start, cell := i-1, places[i].cell()>>fine
+		for start > 0 && places[start-1].cell()>>fine == cell {
 			start--
 		}
-		for i+1 < len(values) && places[i+1].cell() == cell {
+		for i+1 < len(values) && places[i+1].cell()>>fine == cell {
 			i++
 		}
 		sortRun(values[start:i+1], places[start:i+1], source, false)
 	}
 }
 
-// sortCells orders the places by cell, one digit of the given width at a time.
-func sortCells(values []float64, places []Place, g grid, passes, width int) {
+// settle moves each place down past up to three that belong after it, with no branch. That
+// puts nearly all in order that the radix sort has left together.
+func settle(places []Place) {
+	a, b, c := Place(0), Place(0), Place(0)
+	for _, p := range places[:3] {
+		a, b, c = min(b, max(a, p)), min(c, max(b, p)), max(c, p)
+	}
+	for i, p := range places[3:] {
+		places[i] = min(a, p)
+		a, b, c = min(b, max(a, p)), min(c, max(b, p)), max(c, p)
+	}
+	rest := places[len(places)-3:]
+	rest[0], rest[1], rest[2] = a, b, c
+}
+
+// sortCells orders the places by their cells but for the fine bits, one digit of the given width at a time.
+func sortCells(values []float64, places []Place, g grid, fine, passes, width int) {
 	other, loan := scratch.Get[Place](len(places))
 	defer loan.Return()
-	counters, countersLoan := scratch.Get[uint32](2 << width)
+	counters, countersLoan := scratch.Get[uint32](passes << width)
 	defer countersLoan.Return()
-	counts, next := counters[:1<<width], counters[1<<width:]
+	clear(counters)
 
 	from, to := places, other
 	if passes%2 == 1 {
 		from, to = other, places
 	}
-	clear(counts)
-	for i, v := range values {
-		cell := g.cell(v)
-		from[i] = Place(cell)<<32 | Place(uint32(places[i]))
-		counts[int(cell)&(len(counts)-1)]++
-	}
+	label(from, places, values, g, counters[:1<<width], fine)
 	for pass := range passes {
-		start := uint32(0)
-		for i, count := range counts {
-			counts[i], start = start, start+count
-		}
-		if pass+1 < passes {
-			clear(next)
+		counts, shift := counters[pass<<width:][:1<<width], 32+fine+pass*width
+		if pass > 0 {
 			for _, p := range from {
-				next[int(p>>((32+(pass+1)*width)&63))&(len(next)-1)]++
+				counts[int(p>>(shift&63))&(len(counts)-1)]++
 			}
 		}
-		scatter(to, from, counts, 32+pass*width)
-		from, to, counts, next = to, from, next, counts
+		start := uint32(0)
+		for rest := counts; len(rest) >= 4; rest = rest[4:] {
+			a, b, c, d := rest[0], rest[1], rest[2], rest[3]
+			rest[0], rest[1], rest[2], rest[3], start = start, start+a, start+(a+b), start+(a+b+c), start+(a+b+c+d)
+		}
+		scatter(to, from, counts, shift)
+		from, to = to, from
+	}
+}
+
+// label sets dst to the places with the cells of their values, and counts their first digits.
+func label(dst, places []Place, values []float64, g grid, counts []uint32, fine int) {
+	dst, places = dst[:len(values)], places[:len(values)]
+	for i, v := range values {
+		cell := g.cell(v)
+		dst[i] = Place(cell)<<32 | Place(uint32(places[i]))
+		counts[int(cell>>(fine&31))&(len(counts)-1)]++
 	}
 }
 
