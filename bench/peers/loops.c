@@ -1,4 +1,5 @@
 // The operators as plain C loops, written so that the compiler vectorises them.
+#include <stdlib.h>
 #include <string.h>
 #include <tgmath.h>
 
@@ -65,6 +66,23 @@ KERNEL(l1ball_float64, double) {
     t = fmax(t, (sum - n / 10.0) / count);
   }
   EACH dst[i] = x[i] - fmin(fmax(x[i], -t), t);
+}
+
+// Total variation by dynamic programming (Johnson, 2013), which is linear on every signal. The derivative of the least
+// cost so far is piecewise linear, and a knot holds the change of its slope and its offset.
+KERNEL(variation_float64, double) {
+  struct knot { double at, slope, offset; } *knots = malloc(2 * n * sizeof *knots), *first = knots + n, *end = first;
+  double *high = malloc(n * sizeof *high), *low = dst, edge = 0;
+  EACH {
+    double t = i + 1 < n ? T : 0, left = 1, below = -x[i] - edge, right = 1, above = edge - x[i];
+    for (; first < end && left * first->at + below < -t; first++) left += first->slope, below += first->offset;
+    for (; first < end && right * end[-1].at + above > t; end--) right -= end[-1].slope, above -= end[-1].offset;
+    low[i] = (-t - below) / left, high[i] = (t - above) / right, edge = T;
+    *--first = (struct knot){low[i], left, below + t};
+    *end++ = (struct knot){high[i], -right, t - above};
+  }
+  for (size_t i = n - 1; i--;) dst[i] = fmin(fmax(dst[i + 1], low[i]), high[i]);
+  free(knots), free(high);
 }
 
 // What memory allows: the quicker of the first two, or the third where weights are read as well.

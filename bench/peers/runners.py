@@ -152,3 +152,5 @@ def peers(build, p):
     for name, library in ("C", "loops.so"), ("AVX-512", "avx512.so"):
         if function := getattr(ctypes.CDLL(build / library), f"{formula}_{p.operator.dtype}", None):
             yield c(name, function, p, p.real)
+    if formula == "variation":  # a second method in C
+        yield c("C", ctypes.CDLL(build / "batches.so").variation, p, p.real)

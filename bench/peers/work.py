@@ -1,5 +1,6 @@
 """The work that prox and every peer is given. worker/main.go and loops.h have the same parameters."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,7 @@ T = 0.5  # the step
 P = 0.7
 GAMMA = 3.0  # of MCP, whose lambda is 1
 GROUP = 8
+PERIOD, STEP = 4096, 100  # the lengths of a wave and of a step, in the signals for total variation
 JUMP = (2 * T * (1 - P)) ** (1 / (2 - P))  # the least nonzero modulus of an lp prox
 TAU = JUMP * (2 - P) / (2 * (1 - P))  # its threshold
 
@@ -26,6 +28,16 @@ class Operator:
     separable: bool = True
     # If not empty, the operator takes batches of points of these lengths in one call.
     lengths: tuple[int, ...] = ()
+    # Makes the input from standard normal noise and each element's index.
+    signal: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None
+
+
+def wave(i):
+    return np.sin(i * (2 * np.pi / PERIOD))
+
+
+def steps(noise, i):
+    return noise.ravel()[i // STEP] + noise / 4
 
 
 OPERATORS = (
@@ -42,6 +54,10 @@ OPERATORS = (
     Operator("top k, k = n/10", "topk", separable=False),
     Operator("isotonic regression", "isotonic", separable=False),
     Operator("SLOPE", "slope", separable=False),
+    Operator("total variation, noise", "variation", separable=False),
+    Operator("total variation, smooth", "variation", separable=False, signal=lambda noise, i: wave(i)),
+    Operator("total variation, smooth with noise", "variation", separable=False, signal=lambda noise, i: wave(i) + noise / 100),
+    Operator("total variation, steps", "variation", separable=False, signal=steps),
 )
 
 
@@ -73,6 +89,8 @@ class Problem:
         x = np.random.default_rng(1).standard_normal((points, n * parts), self.real)
         if operator.formula == "isotonic" and not operator.lengths:
             x += np.linspace(0, 10, n)
+        if operator.signal:
+            x = operator.signal(x, np.arange(x.size).reshape(x.shape))
         self.x = aligned(x.view(operator.dtype))
         self.dst = aligned(self.x)
         self.w = aligned(np.linspace(3, 0.2, n))
