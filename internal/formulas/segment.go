@@ -140,6 +140,10 @@ func (f fit) finish(ceiling *Expr) {
 		if f.shift != nil { // Large shifts that cancel can leave z too far off to correct.
 			f.fault.Set(Max(Select(ends, Sub(Abs(z), Mul(2, Add(Abs(level), Abs(x)))), 0), f.fault.Get()))
 		}
+		if f.shift == nil && f.upper == nil { // Large elements that cancel can do so too.
+			size := Select(Equal(x, 0), math.Inf(1), Add(Abs(level), Abs(x)))
+			f.fault.Set(Max(Sub(Abs(excess.Get()), Mul(0x1p-30, size)), f.fault.Get()))
+		}
 		if f.upper == nil {
 			level = Min(next.Get(), level)
 			next.Set(level)

@@ -12,7 +12,7 @@ import (
 )
 
 // The kernels take quadratic time, which a radix sort of each point soon beats.
-var longestRanked = entry.Longest{Portable: 6, NEON: 64, AVX2: 144, AVX512: 240}
+var longestRanked = entry.Longest{Portable: 6, NEON: 64, AVX2: 112, AVX512: 192}
 
 // Shares returns 1/(i + 1) for each i below n, which the kernels take means with.
 func Shares(n int) []float64 {

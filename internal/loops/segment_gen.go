@@ -43,7 +43,7 @@ var fitRisingProgram = points.Kernel{
 		{Name: "x", Shape: points.OfPoints, Output: false, Slot: 0},
 		{Name: "shares", Shape: points.OfTable, Output: false, Slot: 0}},
 	Sorts: false,
-	Work:  []float64{146.0, 291.0, 23.0},
+	Work:  []float64{146.0, 319.0, 23.0},
 }
 
 func fitRisingFloat64Go(tile, shared []float64, pairs []int32, n, size, tiles int) {
@@ -154,95 +154,107 @@ func fitRisingFloat64Go(tile, shared []float64, pairs []int32, n, size, tiles in
 			v69 := v68 == float64(1.0)
 			v70 := tile[3*i0+1]
 			v71 := support.Choose(v69, math.Float64bits(v70), v67)
+			v72 := math.Float64bits(v64) & uint64(0x7fffffffffffffff)
+			v73 := math.Float64bits(v70) & uint64(0x7fffffffffffffff)
+			v74 := math.Float64frombits(v72) + math.Float64frombits(v73)
+			v75 := v70 == math.Float64frombits(uint64(0x0))
+			v76 := support.Choose(v75, uint64(0x7ff0000000000000), math.Float64bits(v74))
+			v77 := float64(float64(9.313225746154785e-10) * math.Float64frombits(v76))
+			v78 := v63 & uint64(0x7fffffffffffffff)
+			v79 := math.Float64frombits(v78) - v77
+			v80 := s1
+			v81 := v80 < v79
+			v82 := support.Choose(v81, math.Float64bits(v79), math.Float64bits(v80))
 			tile[3*i0+3] = math.Float64frombits(v63)
 			tile[3*i0+1] = math.Float64frombits(v71)
 			s10 = math.Float64frombits(v63)
+			s1 = math.Float64frombits(v82)
 			s11 = math.Float64frombits(v67)
 		}
 		s12 = float64(1.0)
 		for i0 := 0; i0 < 1; i0++ {
-			v72 := shared[2]
-			v73 := v72 == float64(1.0)
-			v74 := s12
-			v75 := support.Choose(v73, math.Float64bits(v74), uint64(0x0))
-			s12 = math.Float64frombits(v75)
+			v83 := shared[2]
+			v84 := v83 == float64(1.0)
+			v85 := s12
+			v86 := support.Choose(v84, math.Float64bits(v85), uint64(0x0))
+			s12 = math.Float64frombits(v86)
 			if s12 == 0 {
 				break
 			}
-			v76 := s1
+			v87 := s1
 			s13 = math.Float64frombits(uint64(0x0))
 			s14 = math.Float64frombits(uint64(0x0))
 			s15 = math.Float64frombits(uint64(0x0))
-			s16 = v76
+			s16 = v87
 			s17 = math.Float64frombits(uint64(0xfff0000000000000))
 			s18 = math.Float64frombits(uint64(0x0))
 			s19 = math.Float64frombits(uint64(0x0))
 			for i1 := 0; i1 < n; i1++ {
-				v77 := tile[3*i1+1]
-				v78 := tile[3*i1+2]
-				v79 := v77 - v78
-				v80 := tile[3*i1+3]
-				v81 := v79 + v80
-				v82 := s12
-				v83 := math.Float64frombits(uint64(0x0)) < v82
-				v84 := support.Choose(v83, math.Float64bits(v81), math.Float64bits(v77))
-				v85 := s13
-				v86 := v85 + v81
-				v87 := s15
-				v88 := math.Float64frombits(uint64(0x0)) - v87
-				v89 := float64(float64(1.0) * v88)
-				v90 := v86 - v89
-				v91 := math.Float64bits(v90) & uint64(0x7fffffffffffffff)
-				v92 := -v90
-				v93 := tile[3*i1+5]
-				v94 := v78 != v93
-				v95 := support.Choose(v94, v91, math.Float64bits(v92))
-				v96 := math.Float64bits(v81) & uint64(0x7fffffffffffffff)
-				v97 := s14
-				v98 := v97 + math.Float64frombits(v96)
-				v99 := float64(float64(8.881784197001252e-16) * v98)
-				v100 := math.Float64frombits(v95) - v99
-				v101 := s19
-				v102 := math.Float64frombits(v96) + v101
-				v103 := float64(float64(4.440892098500626e-16) * v102)
-				v104 := s18
-				v105 := v80 - v104
-				v106 := s17
-				v107 := v78 - v106
-				v108 := v105 - v107
-				v109 := v108 - v103
-				v110 := v109 < v100
-				v111 := support.Choose(v110, math.Float64bits(v100), math.Float64bits(v109))
-				v112 := s16
-				v113 := v112 < math.Float64frombits(v111)
-				v114 := support.Choose(v113, v111, math.Float64bits(v112))
-				v115 := support.Choose(v94, uint64(0x0), math.Float64bits(v86))
-				v116 := support.Choose(v94, uint64(0x0), math.Float64bits(v98))
-				v117 := support.Choose(v94, uint64(0x0), math.Float64bits(v87))
-				tile[3*i1+1] = math.Float64frombits(v84)
-				s16 = math.Float64frombits(v114)
-				s13 = math.Float64frombits(v115)
-				s14 = math.Float64frombits(v116)
-				s15 = math.Float64frombits(v117)
-				s17 = v78
-				s18 = v80
-				s19 = math.Float64frombits(v96)
+				v88 := tile[3*i1+1]
+				v89 := tile[3*i1+2]
+				v90 := v88 - v89
+				v91 := tile[3*i1+3]
+				v92 := v90 + v91
+				v93 := s12
+				v94 := math.Float64frombits(uint64(0x0)) < v93
+				v95 := support.Choose(v94, math.Float64bits(v92), math.Float64bits(v88))
+				v96 := s13
+				v97 := v96 + v92
+				v98 := s15
+				v99 := math.Float64frombits(uint64(0x0)) - v98
+				v100 := float64(float64(1.0) * v99)
+				v101 := v97 - v100
+				v102 := math.Float64bits(v101) & uint64(0x7fffffffffffffff)
+				v103 := -v101
+				v104 := tile[3*i1+5]
+				v105 := v89 != v104
+				v106 := support.Choose(v105, v102, math.Float64bits(v103))
+				v107 := math.Float64bits(v92) & uint64(0x7fffffffffffffff)
+				v108 := s14
+				v109 := v108 + math.Float64frombits(v107)
+				v110 := float64(float64(8.881784197001252e-16) * v109)
+				v111 := math.Float64frombits(v106) - v110
+				v112 := s19
+				v113 := math.Float64frombits(v107) + v112
+				v114 := float64(float64(4.440892098500626e-16) * v113)
+				v115 := s18
+				v116 := v91 - v115
+				v117 := s17
+				v118 := v89 - v117
+				v119 := v116 - v118
+				v120 := v119 - v114
+				v121 := v120 < v111
+				v122 := support.Choose(v121, math.Float64bits(v111), math.Float64bits(v120))
+				v123 := s16
+				v124 := v123 < math.Float64frombits(v122)
+				v125 := support.Choose(v124, v122, math.Float64bits(v123))
+				v126 := support.Choose(v105, uint64(0x0), math.Float64bits(v97))
+				v127 := support.Choose(v105, uint64(0x0), math.Float64bits(v109))
+				v128 := support.Choose(v105, uint64(0x0), math.Float64bits(v98))
+				tile[3*i1+1] = math.Float64frombits(v95)
+				s16 = math.Float64frombits(v125)
+				s13 = math.Float64frombits(v126)
+				s14 = math.Float64frombits(v127)
+				s15 = math.Float64frombits(v128)
+				s17 = v89
+				s18 = v91
+				s19 = math.Float64frombits(v107)
 			}
-			v118 := s12
-			v119 := math.Float64frombits(uint64(0x0)) < v118
-			v120 := s16
-			v121 := s1
-			v122 := support.Choose(v119, math.Float64bits(v120), math.Float64bits(v121))
-			s1 = math.Float64frombits(v122)
+			v129 := s12
+			v130 := math.Float64frombits(uint64(0x0)) < v129
+			v131 := s16
+			v132 := s1
+			v133 := support.Choose(v130, math.Float64bits(v131), math.Float64bits(v132))
+			s1 = math.Float64frombits(v133)
 		}
-		v123 := s1
-		v124 := v123 <= math.Float64frombits(uint64(0x0))
-		v125 := support.Choose(v124, uint64(0x0), uint64(0x3ff0000000000000))
-		v126 := shared[0]
-		v127 := v126 < math.Float64frombits(v125)
-		v128 := support.Choose(v127, v125, math.Float64bits(v126))
-		tile[0] = math.Float64frombits(v125)
-		shared[0] = math.Float64frombits(v128)
+		v134 := s1
+		v135 := v134 <= math.Float64frombits(uint64(0x0))
+		v136 := support.Choose(v135, uint64(0x0), uint64(0x3ff0000000000000))
+		v137 := shared[0]
+		v138 := v137 < math.Float64frombits(v136)
+		v139 := support.Choose(v138, v136, math.Float64bits(v137))
+		tile[0] = math.Float64frombits(v136)
+		shared[0] = math.Float64frombits(v139)
 	}
 }
 

@@ -219,28 +219,55 @@ loop5:
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
 	WORD $0x6ef5e404 // fcmgt v4.2d, v0.2d, v21.2d
 	VBSL V0.B16, V21.B16, V4.B16
-	WORD $0x4ee3d440 // fsub v0.2d, v2.2d, v3.2d
+	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
 	ADD $40, R1, R11
-	VLD1R (R11), [V2.D2]
-	WORD $0x6ef7e405 // fcmgt v5.2d, v0.2d, v23.2d
-	VBSL V0.B16, V23.B16, V5.B16
-	FMOVQ 32(R12), F0
-	WORD $0x4e60e442 // fcmeq v2.2d, v2.2d, v0.2d
-	FMOVQ 32(R10), F6
-	VBSL V4.B16, V6.B16, V2.B16
+	VLD1R (R11), [V5.D2]
+	FMOVQ 32(R12), F6
+	WORD $0x4e66e4a5 // fcmeq v5.2d, v5.2d, v6.2d
+	FMOVQ 32(R10), F7
+	VBSL V4.B16, V7.B16, V5.B16
+	WORD $0x6ef7e448 // fcmgt v8.2d, v2.2d, v23.2d
+	VBSL V2.B16, V23.B16, V8.B16
+	ADD $40, R1, R11
+	VLD1R (R11), [V9.D2]
+	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
+	WORD $0x4ee0f8ea // fabs v10.2d, v7.2d
+	WORD $0x4e6ad400 // fadd v0.2d, v0.2d, v10.2d
+	VMOVI $0, V10.B16
+	WORD $0x4e6ae4e7 // fcmeq v7.2d, v7.2d, v10.2d
+	FMOVQ 48(R12), F11
+	VBSL V0.B16, V11.B16, V7.B16
+	WORD $0x4e66e520 // fcmeq v0.2d, v9.2d, v6.2d
+	FMOVQ 48(R10), F6
+	VBSL V8.B16, V6.B16, V0.B16
+	WORD $0x4ee0f842 // fabs v2.2d, v2.2d
+	WORD $0x4ee0f8c9 // fabs v9.2d, v6.2d
+	WORD $0x4e69d442 // fadd v2.2d, v2.2d, v9.2d
+	WORD $0x4e6ae4c6 // fcmeq v6.2d, v6.2d, v10.2d
+	VBSL V2.B16, V11.B16, V6.B16
+	FMOVQ 64(R12), F2
+	WORD $0x6e67dc47 // fmul v7.2d, v2.2d, v7.2d
+	WORD $0x4ee0f829 // fabs v9.2d, v1.2d
+	WORD $0x4ee7d527 // fsub v7.2d, v9.2d, v7.2d
+	FMOVQ 80(RSP), F9
+	WORD $0x6ee9e4ea // fcmgt v10.2d, v7.2d, v9.2d
+	VBSL V9.B16, V7.B16, V10.B16
 	FMOVQ F1, 96(R10)
-	FMOVQ F2, 32(R10)
-	ADD $40, R1, R11
-	VLD1R (R11), [V2.D2]
-	WORD $0x4e60e440 // fcmeq v0.2d, v2.2d, v0.2d
-	FMOVQ 48(R10), F2
-	VBSL V5.B16, V2.B16, V0.B16
+	FMOVQ F5, 32(R10)
+	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
+	WORD $0x4ee0f865 // fabs v5.2d, v3.2d
+	WORD $0x4ee2d4a2 // fsub v2.2d, v5.2d, v2.2d
+	FMOVQ 96(RSP), F5
+	WORD $0x6ee5e446 // fcmgt v6.2d, v2.2d, v5.2d
+	VBSL V5.B16, V2.B16, V6.B16
 	FMOVQ F3, 112(R10)
 	FMOVQ F0, 48(R10)
 	VMOV V1.B16, V20.B16
+	FMOVQ F10, 80(RSP)
 	VMOV V4.B16, V21.B16
 	VMOV V3.B16, V22.B16
-	VMOV V5.B16, V23.B16
+	FMOVQ F6, 96(RSP)
+	VMOV V8.B16, V23.B16
 	ADD $-96, R2, R2
 	CMP ZR, R2
 	BGE loop5
@@ -283,10 +310,10 @@ loop6:
 	VMOVI $0, V26.B16
 	VMOVI $0, V27.B16
 	FMOVQ 96(RSP), F21
-	FMOVQ 64(R12), F28
+	FMOVQ 80(R12), F28
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
-	FMOVQ 64(R12), F31
+	FMOVQ 80(R12), F31
 	VMOVI $0, V0.B16
 	FMOVQ F0, 16(RSP)
 	FMOVQ F0, 32(RSP)
@@ -334,7 +361,7 @@ loop7:
 	WORD $0x6e2059ef // mvn v15.16b, v15.16b
 	VBIF V15.B16, V11.B16, V10.B16
 	WORD $0x4e62d6eb // fadd v11.2d, v23.2d, v2.2d
-	FMOVQ 80(R12), F16
+	FMOVQ 96(R12), F16
 	WORD $0x6e6bde11 // fmul v17.2d, v16.2d, v11.2d
 	WORD $0x4ef1d5ad // fsub v13.2d, v13.2d, v17.2d
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
@@ -342,7 +369,7 @@ loop7:
 	WORD $0x4e7ed452 // fadd v18.2d, v2.2d, v30.2d
 	WORD $0x6e71de10 // fmul v16.2d, v16.2d, v17.2d
 	WORD $0x4ef0d54a // fsub v10.2d, v10.2d, v16.2d
-	FMOVQ 96(R12), F16
+	FMOVQ 112(R12), F16
 	WORD $0x6e72de12 // fmul v18.2d, v16.2d, v18.2d
 	WORD $0x4efdd473 // fsub v19.2d, v3.2d, v29.2d
 	WORD $0x4efcd427 // fsub v7.2d, v1.2d, v28.2d
@@ -815,7 +842,7 @@ loop8:
 	VMOVI $0, V30.B16
 	VMOVI $0, V31.B16
 	FMOVQ 160(RSP), F25
-	FMOVQ 64(R12), F0
+	FMOVQ 80(R12), F0
 	FMOVQ F0, 16(RSP)
 	VMOVI $0, V1.B16
 	FMOVQ F1, 32(RSP)
@@ -897,7 +924,7 @@ loop9:
 	WORD $0x6e20594a // mvn v10.16b, v10.16b
 	VBIF V10.B16, V19.B16, V11.B16
 	WORD $0x4e62d770 // fadd v16.2d, v27.2d, v2.2d
-	FMOVQ 80(R12), F18
+	FMOVQ 96(R12), F18
 	WORD $0x6e70de53 // fmul v19.2d, v18.2d, v16.2d
 	WORD $0x4ef3d484 // fsub v4.2d, v4.2d, v19.2d
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
@@ -906,16 +933,16 @@ loop9:
 	WORD $0x4e75d455 // fadd v21.2d, v2.2d, v21.2d
 	WORD $0x6e73de52 // fmul v18.2d, v18.2d, v19.2d
 	WORD $0x4ef2d56b // fsub v11.2d, v11.2d, v18.2d
-	FMOVQ 96(R12), F18
+	FMOVQ 112(R12), F18
 	WORD $0x6e75de55 // fmul v21.2d, v18.2d, v21.2d
 	FMOVQ 16(RSP), F7
 	WORD $0x4ee7d427 // fsub v7.2d, v1.2d, v7.2d
 	FMOVQ 96(RSP), F13
 	WORD $0x4e6dd40d // fadd v13.2d, v0.2d, v13.2d
-	FMOVQ 112(R12), F18
+	FMOVQ 128(R12), F18
 	FMOVQ F0, 176(RSP)
 	VAND V18.B16, V7.B16, V0.B16
-	FMOVQ 96(R12), F18
+	FMOVQ 112(R12), F18
 	WORD $0x6e6dde4d // fmul v13.2d, v18.2d, v13.2d
 	FMOVQ 32(R12), F18
 	FMOVQ F2, 192(RSP)
@@ -928,7 +955,7 @@ loop9:
 	WORD $0x4ee7d647 // fsub v7.2d, v18.2d, v7.2d
 	WORD $0x6e60dce0 // fmul v0.2d, v7.2d, v0.2d
 	WORD $0x4ef5d400 // fsub v0.2d, v0.2d, v21.2d
-	FMOVQ 112(R12), F7
+	FMOVQ 128(R12), F7
 	VAND V7.B16, V2.B16, V7.B16
 	FMOVQ 32(R12), F18
 	WORD $0x4ee0fa52 // fabs v18.2d, v18.2d
@@ -1068,7 +1095,7 @@ loop1:
 	BLT loop1
 
 end1:
-	FMOVQ 128(R12), F0
+	FMOVQ 144(R12), F0
 	WORD $0x6e66e401 // fcmge v1.2d, v0.2d, v6.2d
 	ADD $40, R1, R11
 	VLD1R (R11), [V2.D2]
@@ -1232,14 +1259,16 @@ DATA constants<>+32(SB)/8, $0x3ff0000000000000
 DATA constants<>+40(SB)/8, $0x3ff0000000000000
 DATA constants<>+48(SB)/8, $0x7ff0000000000000
 DATA constants<>+56(SB)/8, $0x7ff0000000000000
-DATA constants<>+64(SB)/8, $0xfff0000000000000
-DATA constants<>+72(SB)/8, $0xfff0000000000000
-DATA constants<>+80(SB)/8, $0x3cd0000000000000
-DATA constants<>+88(SB)/8, $0x3cd0000000000000
-DATA constants<>+96(SB)/8, $0x3cc0000000000000
-DATA constants<>+104(SB)/8, $0x3cc0000000000000
-DATA constants<>+112(SB)/8, $0x8000000000000000
-DATA constants<>+120(SB)/8, $0x8000000000000000
-DATA constants<>+128(SB)/8, $0x7fefffffffffffff
-DATA constants<>+136(SB)/8, $0x7fefffffffffffff
-GLOBL constants<>(SB), RODATA|NOPTR, $144
+DATA constants<>+64(SB)/8, $0x3e10000000000000
+DATA constants<>+72(SB)/8, $0x3e10000000000000
+DATA constants<>+80(SB)/8, $0xfff0000000000000
+DATA constants<>+88(SB)/8, $0xfff0000000000000
+DATA constants<>+96(SB)/8, $0x3cd0000000000000
+DATA constants<>+104(SB)/8, $0x3cd0000000000000
+DATA constants<>+112(SB)/8, $0x3cc0000000000000
+DATA constants<>+120(SB)/8, $0x3cc0000000000000
+DATA constants<>+128(SB)/8, $0x8000000000000000
+DATA constants<>+136(SB)/8, $0x8000000000000000
+DATA constants<>+144(SB)/8, $0x7fefffffffffffff
+DATA constants<>+152(SB)/8, $0x7fefffffffffffff
+GLOBL constants<>(SB), RODATA|NOPTR, $160

@@ -12,12 +12,12 @@ import (
 )
 
 // The kernels take quadratic time. Past these lengths a scan of each point is faster.
-// The scans of the conjugates are slower, and so take over later.
+// The conjugate of Monotone has a slower scan, which takes over later.
 var (
-	longestMonotone      = entry.Longest{Portable: 8, NEON: 40, AVX2: 80, AVX512: 144}
+	longestMonotone      = entry.Longest{Portable: 8, NEON: 40, AVX2: 72, AVX512: 120}
 	longestMonotoneDual  = entry.Longest{Portable: 6, NEON: 64, AVX2: 128, AVX512: 256}
 	longestVariation     = entry.Longest{Portable: 3, NEON: 16, AVX2: 40, AVX512: 76}
-	longestVariationDual = entry.Longest{Portable: 2, NEON: 24, AVX2: 64, AVX512: 192}
+	longestVariationDual = entry.Longest{Portable: 2, NEON: 16, AVX2: 32, AVX512: 64}
 )
 
 // lanes is a Functional on batches of points of n elements.

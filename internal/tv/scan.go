@@ -84,7 +84,13 @@ func (p *problem) solve(z []float64) {
 			p.tautString(z, start, u)
 			return
 		}
-		end, seen, offset, sign := p.scan(start, u)
+		var end, seen int
+		var offset, sign float64
+		if p.isUniform() && u != 0 {
+			end, seen, offset, sign = p.scanUniform(start, u)
+		} else {
+			end, seen, offset, sign = p.scan(start, u)
+		}
 		out := sign * p.strength(end-1)
 		p.write(z, start, end, offset, u, out)
 		spent, debt = spent+seen-end, max(debt+scanCost+(seen-start)-stairCost*(end-start), 0)
@@ -143,3 +149,44 @@ func (p *problem) scan(start int, u float64) (end, seen int, offset, sign float6
 		depth, ceiling = min(depth, deep), min(ceiling, high)
 	}
 }
+
+// scanUniform is scan after a jump in a uniform problem. With the signal turned so that the jump was down,
+// the level is at least x[start]. So its bounds are not negative, and compare as their bits do.
+func (p *problem) scanUniform(start int, u float64) (end, seen int, offset, sign float64) {
+	x, turn := p.x[start:], math.Copysign(1, u)
+	floor, ceiling, floorAt, ceilingAt, k, sum := narrow(x[:len(x)-1], turn, 2*p.uniform)
+	falls := floorAt < ceilingAt
+	if floor <= ceiling { // the last element decides
+		level := (sum + turn*(x[k]-x[0]) + p.uniform) / float64(k+1)
+		if k, falls = k+1, level < math.Float64frombits(uint64(floor)); k == 1 || !falls && level <= math.Float64frombits(uint64(ceiling)) {
+			return start + k, start + k, turn * level, 0
+		}
+	}
+	if falls {
+		return start + floorAt + 1, start + k, turn * math.Float64frombits(uint64(floor)), turn
+	}
+	return start + ceilingAt + 1, start + k, turn * math.Float64frombits(uint64(ceiling)), -turn
+}
+
+// narrow is the loop of scanUniform, in a function of its own so that its values stay in registers.
+// Go has conditional moves only for integers.
+func narrow(x []float64, turn, width float64) (floor, ceiling int64, floorAt, ceilingAt, k int, sum float64) {
+	ceiling = math.MaxInt64
+	for ; k < len(x) && floor <= ceiling; k++ {
+		sum += turn * (x[k] - x[0])
+		share := shares[uint(k)%uint(len(shares))]
+		if k >= len(shares) {
+			share = 1 / float64(k+1)
+		}
+		if low := int64(math.Float64bits(sum * share)); low >= floor {
+			floor, floorAt = low, k
+		}
+		if high := int64(math.Float64bits((sum + width) * share)); high <= ceiling {
+			ceiling, ceilingAt = high, k
+		}
+	}
+	return floor, ceiling, floorAt, ceilingAt, k, sum
+}
+
+// shares[i] is 1/(i + 1), since a division would be the slowest part of that loop.
+var shares = [256]float64(isotonic.Shares(256))

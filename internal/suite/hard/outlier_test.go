@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/proxkernel/prox"
+	"github.com/proxkernel/prox/internal/testkit"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/penalty"
@@ -275,4 +276,21 @@ func testRestAlone[T kernels.Scalar](t *testing.T, outliers ...float64) {
 			}
 		}
 	}
+}
+
+func TestALightFirstElementCostsItsSegmentNoDigits(t *testing.T) {
+	x, metric := []float64{1, 1e-5, -1}, []float64{1e-3, 4, 1}
+	want := exactVariation(each(x, exact), metric, []float64{0.25, 1e-3})
+	got := proxOf(t, penalty.TotalVariation{Weights: []float64{0.25, 1e-3}}, x, metric, 1)
+	near(t, "the segment", got[:2], each(want[:2], rounded), 1e-18)
+}
+
+// The fit never starts above the mean of the first few elements, whatever the rounding of later ones.
+func TestCancellingOutliersDoNotLiftEarlierElements(t *testing.T) {
+	x := []float64{4e-4, 1e-4, -4.5e-4, 1e17, 9e-4, -1e17, 1e-4, -1e-4}
+	testkit.EachTarget(t, func(t *testing.T) {
+		if z := proxInBatch(t, set.Monotone{}, x, nil, 1); !(z[0] <= 1.7e-5) {
+			t.Errorf("got %v", z)
+		}
+	})
 }
