@@ -115,9 +115,7 @@ func testPacked[T kernels.Scalar](t *testing.T) {
 		x := normal[T](rand.New(rand.NewPCG(7, 8)), n*n)
 		y, limit := narrow[T](pack(x)), roundings*vec.Epsilon[T]()*float64(n)
 		for _, f := range []prox.Functional{set.Orthant{}, penalty.LogBarrier{}} {
-			for _, wrap := range []func(prox.Functional) prox.Functional{
-				func(f prox.Functional) prox.Functional { return f }, func(f prox.Functional) prox.Functional { return prox.Conjugate(f) },
-			} {
+			for _, wrap := range []func(prox.Functional) prox.Functional{func(f prox.Functional) prox.Functional { return f }, prox.Conjugate} {
 				full, packed := newOperator[T](wrap(spectral.Eigen{F: f}), len(x)), newOperator[T](wrap(spectral.Eigen{F: f, Packed: true}), len(y))
 				want := proxOf(full, x, 0.5)
 				for _, z := range [][]T{proxOf(packed, y, 0.5), batchOf(packed, slices.Concat(y, y), 0.5)[len(y):]} {
