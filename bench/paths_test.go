@@ -184,6 +184,11 @@ func pathRows() []pathRow {
 		{title: "logistic elastic net, 1200x2500", source: drawn(1200, 2500, 40), family: "binomial", ridge: 0.85},
 		{title: "logistic group lasso, 500x2000", source: inGroups(500, 2000, 5), family: "binomial", group: 5},
 		{title: "Poisson lasso, 500x3000", source: drawn(500, 3000, 40), family: "poisson"},
+		{title: "Poisson lasso, 20000x200", source: drawn(20_000, 200, 40), family: "poisson"},
+		{title: "Poisson elastic net, sparse 15000x4000", source: even, family: "poisson", ridge: 0.5},
+		{title: "multinomial lasso, 8000x80x6", source: withResponses(8000, 80, 6), family: "multinomial"},
+		{title: "multinomial lasso, 500x2000x2", source: withResponses(500, 2000, 2), family: "multinomial"},
+		{title: "multinomial elastic net, 300x1000x10", source: withResponses(300, 1000, 10), family: "multinomial", ridge: 0.5},
 		{title: "multinomial lasso, 500x1000x4", source: withResponses(500, 1000, 4), family: "multinomial"},
 	}
 }
