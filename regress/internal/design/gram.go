@@ -19,13 +19,22 @@ const bandRows = 256
 
 // Gram sets row i of dst to the weighted products of column index[i] with the last dst.Cols columns of index.
 func (c *Matrix) Gram(dst matrix.Dense[float64], index []int, weights []float64) {
+	c.ScaledGram(dst, index, weights, nil)
+}
+
+// ScaledGram is Gram with column index[i] multiplied by the vector factors[i], unless factors is nil.
+func (c *Matrix) ScaledGram(dst matrix.Dense[float64], index []int, weights []float64, factors [][]float64) {
 	const stride = bandRows + 8 // which spreads the columns over the cache
 	buffer, loan := scratch.Get[float64](len(index) * stride)
 	defer loan.Return()
 	for first, beta := 0, 0.0; first < c.rows; first, beta = first+bandRows, 1 {
 		band := matrix.Dense[float64]{Rows: len(index), Cols: min(bandRows, c.rows-first), Stride: stride, Data: buffer}
 		for i, j := range index {
-			copy(band.Row(i), c.Column(j)[first:])
+			if part := c.Column(j)[first:][:band.Cols]; factors == nil {
+				copy(band.Row(i), part)
+			} else {
+				f64.Multiply(band.Row(i), part, factors[i][first:][:band.Cols])
+			}
 		}
 		if w := weights[first:][:band.Cols]; dst.Cols == dst.Rows {
 			matrix.Gram(dst, 1, matrix.Plain, band, w, beta)

@@ -3,6 +3,8 @@ package newton
 import (
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/proxkernel/prox/internal/matrix"
 	"github.com/proxkernel/prox/regress/internal/array"
 	"github.com/proxkernel/prox/regress/internal/design"
@@ -21,7 +23,7 @@ const (
 
 // isBlock reports whether computeBlock applies: to enough single columns of a dense design.
 func (h *hessian) isBlock() bool {
-	return len(h.rows)-h.computed >= leastBlock && len(h.rows) >= 4*leastBlock && len(h.columns) == 1 && design.IsDense(h.m.X) && !h.m.HasCovariance() &&
+	return len(h.rows)-h.computed >= leastBlock && len(h.rows) >= 4*leastBlock && (len(h.columns) == 1 || h.m.Family.Coupled()) && design.IsDense(h.m.X) && !h.m.HasCovariance() &&
 		!slices.ContainsFunc(h.rows, func(r *row) bool { return len(r.terms) > 1 })
 }
 
@@ -40,7 +42,11 @@ func (h *hessian) computeBlock() {
 	}
 	h.block = array.Resize(h.block, n*(n-first))
 	block := matrix.View(h.block, n, n-first)
-	design.AsMatrix(h.m.X).Gram(block, h.index, h.weights)
+	if h.m.Family.Coupled() {
+		h.coupledGram(block)
+	} else {
+		design.AsMatrix(h.m.X).Gram(block, h.index, h.weights)
+	}
 	for i := h.computed; i < n; i++ {
 		h.entries = array.Resize(h.entries, i+1)
 		at, stride := i-first, block.Stride
@@ -51,6 +57,40 @@ func (h *hessian) computeBlock() {
 			h.entries[j] = h.block[at+j*stride] * h.rows[i].terms[0].Weight * other.terms[0].Weight
 		}
 		h.store()
+	}
+}
+
+// coupledGram is Gram for a loss whose Hessian in a sample is diag(d) − ddᵀ/Σd. The second term
+// takes one product over all rows, and the first a small one for each class.
+func (h *hessian) coupledGram(dst matrix.Dense[float64]) {
+	m, x, first := h.m, design.AsMatrix(h.m.X), dst.Rows-dst.Cols
+	factors, members := make([][]float64, len(h.rows)), make([][]int, len(m.Y))
+	for i, r := range h.rows {
+		k := r.terms[0].Response
+		factors[i], members[k] = m.Of(k, h.weights), append(members[k], i)
+	}
+	h.long = array.Zeros(h.long, len(m.Weights))
+	for k := range m.Y {
+		floats.Add(h.long, m.Of(k, h.weights))
+	}
+	for i, total := range h.long {
+		h.long[i] = 1 / max(total, 0x1p-900)
+	}
+	x.ScaledGram(dst, h.index, h.long, factors)
+	floats.Scale(-1, dst.Data)
+	for k, rows := range members {
+		old, _ := slices.BinarySearch(rows, first)
+		if old == len(rows) {
+			continue
+		}
+		h.entries = array.Resize(h.entries, len(rows)*(len(rows)-old))
+		own := matrix.View(h.entries, len(rows), len(rows)-old)
+		x.Gram(own, array.Gather(nil, h.index, rows), m.Of(k, h.weights))
+		for a, i := range rows {
+			for b, j := range rows[old:] {
+				dst.Row(i)[j-first] += own.Row(a)[b]
+			}
+		}
 	}
 }
 
