@@ -42,10 +42,11 @@ def standardised() -> tuple[Any, np.ndarray]:
 
 def fit(gram: bool, tolerance: float) -> np.ndarray:
     z, means = standardised()
-    options = dict(precompute=z.T @ z, Xy=z.T @ y) if gram else dict(precompute=False)
+    options: dict[str, object] = dict(precompute=z.T @ z, Xy=z.T @ y) if gram else dict(precompute=False)
     if sparse:
         options |= dict(X_offset=means, X_scale=np.ones(p))
-    path = enet_path(z, y, l1_ratio=alpha, alphas=strengths, positive=lower == 0, tol=tolerance, max_iter=100_000, check_input=False, **options)
+    options |= dict(tol=tolerance, max_iter=100_000, check_input=False)
+    path = enet_path(z, y, l1_ratio=alpha, alphas=strengths, positive=lower == 0, **options)
     return np.reshape(path[1], (-1, p, len(strengths)))
 
 
