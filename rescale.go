@@ -105,7 +105,15 @@ func ignoresMetric[T kernels.Scalar](f Functional, plain registry.Rule[T]) bool 
 	case plain.Terms != nil:
 		return !slices.ContainsFunc(plain.Terms, func(term registry.Term[T]) bool { return !ignoresMetric(term.F, term.Rule) })
 	}
-	return reflect.DeepEqual(plain.InMetric(slices.Repeat([]float64{2}, plain.Form.Space.Len())), f)
+	at := func(weight float64) Functional {
+		return plain.InMetric(slices.Repeat([]float64{weight}, plain.Form.Space.Len()))
+	}
+	// An entry may give a copy of itself, with its parameters in another form.
+	same := at(2)
+	if _, nested := f.(Combination); !nested && reflect.TypeOf(same) == reflect.TypeOf(f) {
+		f = at(1)
+	}
+	return reflect.DeepEqual(same, f)
 }
 
 // wrappedGuise returns the trait InMetric of wrap(f), given that of f.

@@ -1,6 +1,7 @@
 """The peers of BenchmarkVersusLosses and BenchmarkVersusExponentialCones: `entries.py FOLDER PEER ROW`."""
 
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,10 @@ T, TAU, P, GAMMA = 0.5, 0.3, 1.3, 3.0
 
 # A formula takes an array module, the point and its weights. Numba's arrays are single numbers.
 Array = Any
-Formula = Callable[[Any, Array, Array], Array]
+Formula = Callable[[ModuleType, Array, Array], Array]
 
 
-def logistic(xp: Any, x: Array, w: Array) -> Array:
+def logistic(xp: ModuleType, x: Array, w: Array) -> Array:
     """Two Halley steps, from a start that is tuned to the step."""
     z = x + T * xp.minimum(xp.maximum(0.45 - 0.19 * x, 0.0), 1.0)
     for _ in range(2):
@@ -24,7 +25,7 @@ def logistic(xp: Any, x: Array, w: Array) -> Array:
     return z
 
 
-def entropy(xp: Any, x: Array, w: Array) -> Array:
+def entropy(xp: ModuleType, x: Array, w: Array) -> Array:
     """Three Halley steps in ln z, from a start that is tuned to the step and to |x| < 6."""
     a = x / T - 1
     y = xp.minimum(xp.minimum(a, 0.45 * a - 0.85), 0.17 * a - 0.1)
@@ -36,7 +37,7 @@ def entropy(xp: Any, x: Array, w: Array) -> Array:
     return T * e * (1 - step + 0.5 * step * step)
 
 
-def power(xp: Any, x: Array, w: Array) -> Array:
+def power(xp: ModuleType, x: Array, w: Array) -> Array:
     """Three Halley steps in ln z, from the lesser of the roots of the two terms."""
     r = xp.maximum(abs(x), 1e-300)
     y = xp.log(r)
@@ -49,11 +50,11 @@ def power(xp: Any, x: Array, w: Array) -> Array:
     return xp.copysign(a * (1 - step + 0.5 * step * step), x)
 
 
-def mcp(xp: Any, x: Array, w: Array) -> Array:
+def mcp(xp: ModuleType, x: Array, w: Array) -> Array:
     return xp.copysign(xp.minimum(xp.maximum(abs(x) - T * w, 0.0) * (GAMMA / (GAMMA - T)), abs(x)), x)
 
 
-def scad(xp: Any, x: Array, w: Array) -> Array:
+def scad(xp: ModuleType, x: Array, w: Array) -> Array:
     ramp = ((GAMMA - 1) * abs(x) - T * GAMMA * w) * (1 / (GAMMA - 1 - T))
     return xp.copysign(xp.minimum(xp.maximum(xp.maximum(abs(x) - T * w, 0.0), ramp), abs(x)), x)
 
