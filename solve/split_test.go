@@ -226,7 +226,7 @@ func TestSplitAgreesWithTheExactProx(t *testing.T) {
 		"as a dual":    {F: prox.Translate(penalty.SquaredL2{}, y), A: linear.Identity(in)},
 		"with a twist": {F: prox.Conjugate(prox.Sum(penalty.SquaredL2{}, penalty.Linear{C: y}))},
 	} {
-		result := split(t, solve.Composite[float64]{Space: in, Terms: []solve.Term[float64]{variation, fidelity}}, make([]float64, len(y)), solve.Settings{})
+		result := split(t, solve.Composite[float64]{Space: in, Terms: []solve.Term[float64]{variation, fidelity}}, make([]float64, len(y)), solve.Settings{Tolerance: 1e-10})
 		for i := range want {
 			if result.Termination != solve.Converged || !(math.Abs(result.X[i]-want[i]) <= 1e-4) {
 				t.Fatalf("%s: %v after %d updates with x[%d] = %v, want %v", name, result.Termination, result.Updates, i, result.X[i], want[i])

@@ -112,6 +112,9 @@ func (s *Solver[T]) proposedChange(e *errorEstimate) float64 {
 	case e.isConstrained && s.epsilon*e.force > s.ownForce:
 		// Only constraints are felt, so a shorter step would do no more than rescale y.
 		change = max(change, 1)
+	case e.noise > s.options.Tolerance*e.force && e.dual > e.primal && e.isStill:
+		// The subgradient of g is a difference over τ, and rounding has swamped it.
+		change = max(change, 4)
 	case e.dual > lag*e.primal:
 		// A short step makes a short journey, which must not shorten the step further.
 		change = max(change, 1)
@@ -148,7 +151,7 @@ func (s *Solver[T]) normaliseShares() {
 
 // steerAccelerated gives up the accelerated schedule if the error lags behind 1/k², as it does
 // when the modulus is too small to matter. Otherwise the next review is when the error would reach the
-// tolerance at the rate 1/k³, which is about what images show.
+// tolerance at the rate k^−3.5, which is about what images show.
 func (s *Solver[T]) steerAccelerated(e *errorEstimate) {
 	k := float64(s.updates)
 	if e.total > patience*patience/(k*k) || e.isConstrained && k > 4*patience {
@@ -156,6 +159,6 @@ func (s *Solver[T]) steerAccelerated(e *errorEstimate) {
 		s.nextReview = s.updates + 1
 		return
 	}
-	growth := min(1.06*math.Cbrt(e.total/s.options.Tolerance), 4)
+	growth := min(max(math.Pow(e.total/s.options.Tolerance, 1/3.5), 1.08), 4)
 	s.nextReview = max(int(min(k*growth, math.MaxInt32)), s.updates+5)
 }

@@ -15,6 +15,7 @@ import (
 type errorEstimate struct {
 	// size is what the objective's error is measured against, and force the same for r.
 	size, force float64
+	excess      float64
 	// noise is the rounding error of r.
 	noise float64
 	// These are relative: the excess with the violation of constraints, and r.
@@ -76,10 +77,10 @@ func (s *Solver[T]) estimateError() (e errorEstimate) {
 		e.noise += s.epsilon * g.point / s.tau
 	}
 
-	excess, violation := 0.0, 0.0
+	violation := 0.0
 	for _, f := range s.terms {
 		if t := &f.sums; finite(t.value) {
-			excess += max(t.value-t.valueAtProx-t.slope-0x1p-50*math.Abs(t.value), 0)
+			e.excess += max(t.value-t.valueAtProx-t.slope-0x1p-50*math.Abs(t.value), 0)
 		} else {
 			// Mending the violation moves x, against the forces on it. It must also be small as a distance.
 			relative := ratio(t.residual, max(t.point, f.bound*length))
@@ -90,12 +91,12 @@ func (s *Solver[T]) estimateError() (e errorEstimate) {
 		}
 	}
 	r := g.residual + e.noise
-	e.primal, e.dual, e.gap = max(ratio(excess, e.size), violation), ratio(r, e.force), math.Inf(1)
+	e.primal, e.dual, e.gap = max(ratio(e.excess, e.size), violation), ratio(r, e.force), math.Inf(1)
 	// Recent travel stands for the distance to a solution.
 	reach := g.travel + s.epoch.travels[0] + s.epoch.travels[1]
 	e.total = max(e.primal, e.dual/10, ratio(g.residual*reach, e.size))
 	if gamma := s.g.modulus; gamma > 0 {
-		gap := excess + r/gamma*r/2
+		gap := e.excess + r/gamma*r/2
 		if !e.isConstrained {
 			e.gap = gap
 		}
@@ -160,7 +161,7 @@ func (s *Solver[T]) record(e *errorEstimate) {
 // judge returns how the run stands after a measured update.
 func (s *Solver[T]) judge(e *errorEstimate) Status {
 	m, tolerance, last := &s.monitor, s.options.Tolerance, s.updates >= s.options.MaxUpdates
-	still := e.isStill
+	still, coarse := e.isStill, max(10*tolerance, 1e-5)
 	switch {
 	case e.total <= tolerance && (e.certified || s.isConfirmed(e)):
 		return Converged
@@ -171,16 +172,28 @@ func (s *Solver[T]) judge(e *errorEstimate) Status {
 		return Infeasible
 	case s.isUnbounded(e):
 		return Unbounded
-	case still && m.idle >= max(200, s.updates/8):
-		// Rounding has ended progress.
-		if coarse := max(10*tolerance, 1e-5); e.total <= coarse && (e.certified || e.dual <= coarse) {
-			return Converged
-		}
+	case still && m.idle >= 100 && (e.certified && e.total <= coarse || s.settledError(e) <= coarse):
+		return Converged // as near as rounding allows
+	case still && m.idle >= max(300, s.updates/8):
 		return Stalled
 	case last:
 		return UpdateLimit
 	}
 	return Running
+}
+
+// settledError is the relative error once rounding has ended progress. A violation that is itself
+// rounding error then counts for what it gains in the objective, and not for the most that it might.
+func (s *Solver[T]) settledError(e *errorEstimate) float64 {
+	gain := e.excess
+	for _, f := range s.terms {
+		if !finite(f.sums.value) {
+			if gain += math.Abs(f.sums.slope); !s.isRounding(f) {
+				return max(e.total, e.dual)
+			}
+		}
+	}
+	return max(ratio(gain, e.size), e.dual)
 }
 
 // isConfirmed reports whether a small dual residual can be believed. A long flat valley leaves
