@@ -35,7 +35,7 @@ examples:
 	go -C examples/gallery tool -modfile=../../tools/go.mod golangci-lint run -c ../../.golangci.yml ./...
 	go -C examples/gallery test ./...
 	mkdir -p $(PICTURES)
-	for name in mri deblur lasso rpca shrinkage; do \
+	for name in denoise mri deblur lasso rpca shrinkage; do \
 		go -C examples/gallery run ./$$name -o '$(abspath $(PICTURES))'/$$name.png || exit 1; \
 	done
 

@@ -59,7 +59,7 @@ func Diagonal[T kernels.Scalar](d []T) *Map[T] {
 }
 
 func checkFinite[T kernels.Scalar](name string, values []T) error {
-	if i := slices.IndexFunc(values, func(v T) bool { return v-v != 0 }); i >= 0 { //nolint:staticcheck // NaN unless v is finite
+	if i := slices.IndexFunc(values, func(v T) bool { return v-v != 0 }); i >= 0 { // NaN unless v is finite
 		return fmt.Errorf("%s[%d] is %v, want a finite number", name, i, values[i])
 	}
 	return nil

@@ -40,7 +40,7 @@ func (p Pair[T]) CheckAdjoint() error {
 		}
 		left, right := p.Range.Inner(image, y), p.Domain.Inner(x, back)
 		if scale := typicalInner(p.Range, image, y) + typicalInner(p.Domain, back, x); !(math.Abs(left-right) <= math.Sqrt(vec.Epsilon[T]())*scale) {
-			return fmt.Errorf("Adjoint must be the adjoint of Apply in the inner products of the two spaces, "+
+			return fmt.Errorf("the function Adjoint must be the adjoint of Apply in the inner products of the two spaces, "+
 				"but ⟨A·x, y⟩ = %.9g and ⟨x, A*·y⟩ = %.9g", left, right)
 		}
 	}

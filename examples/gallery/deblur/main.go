@@ -2,100 +2,68 @@
 //
 //	min ½‖B·x − y‖² + λ·TV(x)  subject to 0 ≤ x ≤ 1
 //
-// where TV is the isotropic total variation, the sum over the pixels of the
-// length of the gradient. The method is Chambolle and Pock's primal–dual one.
+// where TV is the isotropic total variation, the sum over the pixels of the length of the gradient.
 package main
 
 import (
-	"errors"
+	"context"
 	"fmt"
-	"slices"
+	"math"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/proxkernel/prox"
 	"github.com/proxkernel/prox/examples/gallery/internal/demo"
+	"github.com/proxkernel/prox/linear"
+	"github.com/proxkernel/prox/linear/fourier"
 	"github.com/proxkernel/prox/penalty"
 	"github.com/proxkernel/prox/set"
-	"github.com/proxkernel/prox/space"
+	"github.com/proxkernel/prox/solve"
 )
 
-const (
-	side       = 336
-	lambda     = 0.001
-	iterations = 500
-)
+const side, noise, lambda = 336, 0.01, 0.001
 
 func main() { demo.Main("deblur.png", run) }
 
 func run() (demo.Sheet, error) {
-	k := newCamera(side)
-	truth := demo.Render(side, scene)
-	y := k.photograph(truth)
-	x, err := restore(k, y, func(iteration int, x []float64, objective, gap float64) {
-		fmt.Printf("iteration %3d  objective %7.4f  duality gap %.1e  PSNR %.1f dB\n", iteration, objective, gap, demo.PSNR(x, truth))
-	})
+	truth, blur := demo.Render(side, demo.TestCard), gaussian()
+	y := photograph(blur, truth)
+	result, err := restore(blur, y)
 	if err != nil {
 		return demo.Sheet{}, err
 	}
-	return demo.Sheet{Columns: 3, Width: side, Height: side + demo.TitleHeight, Panels: []demo.Panel{
-		demo.Image{Title: "Scene", Pixels: truth},
-		demo.Image{Title: fmt.Sprintf("Blurred and noisy: %.1f dB", demo.PSNR(y, truth)), Pixels: y},
-		demo.Image{Title: fmt.Sprintf("Restored: %.1f dB", demo.PSNR(x, truth)), Pixels: x},
-	}}, nil
+	fmt.Printf("%v after %d updates: objective %.4f, duality gap %.1e\n", result.Termination, result.Updates, result.Objective, result.Gap)
+	return demo.Restoration(truth, "Blurred and noisy", y, result.X), nil
 }
 
-// restore minimises f(K·x) + g(x), where K·x is three planes end to end: the
-// blurred image, its differences across, and its differences down. The duality
-// gap that it reports bounds how far the objective is above its minimum.
-func restore(k *camera, y []float64, report func(iteration int, x []float64, objective, gap float64)) ([]float64, error) {
-	n := len(y)
-	X := space.Euclidean[float64](n)
-	Y, err := space.Product(X, space.Euclidean[float64](2*n))
-	if err != nil {
-		return nil, err
-	}
-	f, err := prox.New(prox.Separable(
-		prox.Translate(penalty.SquaredL2{}, y),
-		prox.Scale(lambda, penalty.GroupL2{Groups: penalty.Planes(2)}),
-	), Y)
-	if err != nil {
-		return nil, err
-	}
-	g, err := prox.New(prox.Indicator(set.Box{Lower: []float64{0}, Upper: []float64{1}}), X)
-	if err != nil {
-		return nil, err
-	}
+func restore(blur *linear.Map[float64], y []float64) (solve.Result[float64], error) {
+	return solve.Split(context.Background(), solve.Composite[float64]{
+		Space: blur.Domain(),
+		Terms: []solve.Term[float64]{
+			{F: prox.Translate(penalty.SquaredL2{}, y), A: blur},
+			{F: prox.Scale(lambda, penalty.GroupL2{Groups: penalty.Planes(2)}), A: linear.Gradient[float64](side, side)},
+			{F: prox.Indicator(set.Box{Lower: []float64{0}, Upper: []float64{1}})},
+		},
+	}, y, solve.Settings{Tolerance: 1e-3}) // the eye sees no more
+}
 
-	// The method converges if tau·sigma·‖K‖² < 1, and ‖K‖² < 1 + 8.
-	const tau = 8.0
-	const sigma = 1 / (9 * tau)
-	x, next, ahead, back := slices.Clone(y), make([]float64, n), slices.Clone(y), make([]float64, n)
-	p, kx := make([]float64, 3*n), make([]float64, 3*n)
-	for i := 1; i <= iterations; i++ {
-		k.apply(kx, ahead)
-		floats.AddScaled(p, sigma, kx)
-		if err := f.ConjugateProx(p, p, sigma); err != nil {
-			return nil, err
-		}
-		k.adjoint(back, p)
-		if err := g.ProxGrad(next, x, back, tau); err != nil {
-			return nil, err
-		}
-		floats.Sub(floats.ScaleTo(ahead, 2, next), x)
-		x, next = next, x
-
-		if i%50 == 0 {
-			k.apply(kx, x)
-			floats.Scale(-1, back)
-			objective, err1 := f.Value(kx)
-			fStar, err2 := f.ConjugateValue(p)
-			gStar, err3 := g.ConjugateValue(back)
-			if err := errors.Join(err1, err2, err3); err != nil {
-				return nil, err
-			}
-			report(i, x, objective, objective+fStar+gStar)
-		}
+// gaussian returns a blur along the rows, and then along the columns.
+func gaussian() *linear.Map[float64] {
+	const width, length = 2.6, 17
+	taps := make([]float64, length)
+	for i := range taps {
+		d := float64(i-length/2) / width
+		taps[i] = math.Exp(-d * d / 2)
 	}
-	return x, nil
+	floats.Scale(1/floats.Sum(taps), taps)
+	return linear.Chain(
+		fourier.Convolution(taps, []int{length, 1}, side, side),
+		fourier.Convolution(taps, []int{1, length}, side, side),
+	)
+}
+
+func photograph(blur *linear.Map[float64], scene []float64) []float64 {
+	y := make([]float64, len(scene))
+	blur.Apply(y, scene)
+	return demo.AddNoise(y, noise)
 }

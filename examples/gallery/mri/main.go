@@ -13,15 +13,12 @@ import (
 
 	"github.com/proxkernel/prox"
 	"github.com/proxkernel/prox/examples/gallery/internal/demo"
+	"github.com/proxkernel/prox/linear"
 	"github.com/proxkernel/prox/penalty"
 	"github.com/proxkernel/prox/solve"
-	"github.com/proxkernel/prox/space"
 )
 
-const (
-	side    = 256
-	updates = 60
-)
+const side = 256
 
 // Each strength is near the one that gives its penalty the least error.
 var (
@@ -61,17 +58,17 @@ func run() (demo.Sheet, error) {
 
 // reconstruct minimises the scan's misfit plus sparsity(W·x).
 func reconstruct(s *scan, sparsity prox.Functional, start []complex64) ([]complex64, error) {
-	op, err := prox.New(prox.Compose(sparsity, haar(s.side)), space.Euclidean[complex64](len(start)))
+	misfit, err := solve.LeastSquares(s.scanner, s.data)
 	if err != nil {
 		return nil, err
 	}
-	var solver solve.Solver[complex64]
-	result, err := solver.Minimize(context.Background(), solve.Problem[complex64]{Smooth: s.misfit, Operator: op}, start,
-		solve.Settings{MaxUpdates: updates, Progress: func(p solve.Progress) bool {
-			if p.Updates%10 == 0 {
-				fmt.Printf("  update %3d  objective %7.3f  PSNR %.1f dB\n", p.Updates, p.Objective, s.psnr(solver.Point()))
-			}
-			return true
-		}})
+	haar := linear.Wavelet[complex64](linear.Daubechies(1), 4, s.side, s.side)
+	op, err := prox.New(prox.Compose(sparsity, prox.FrameOf(haar)), haar.Domain())
+	if err != nil {
+		return nil, err
+	}
+	result, err := solve.Minimize(context.Background(), solve.Problem[complex64]{Smooth: misfit, Operator: op}, start,
+		solve.Settings{MaxUpdates: 100}) // the eye sees no more
+	fmt.Printf("  %d updates: objective %.3f, PSNR %.1f dB\n", result.Updates, result.Objective, s.psnr(result.X))
 	return result.X, err
 }

@@ -1,6 +1,7 @@
 package demo
 
 import (
+	"fmt"
 	"image"
 	"math"
 
@@ -38,4 +39,14 @@ func Render(side int, scene func(x, y float64) float64) []float64 {
 		pixels[i] = scene(at(i%side), -at(i/side))
 	}
 	return pixels
+}
+
+// Restoration is the sheet of a square image, a damaged copy that has the given title, and its restoration.
+func Restoration(truth []float64, damage string, damaged, restored []float64) Sheet {
+	side := int(math.Sqrt(float64(len(truth))))
+	return Sheet{Columns: 3, Width: side, Height: side + TitleHeight, Panels: []Panel{
+		Image{Title: "Scene", Pixels: truth},
+		Image{Title: fmt.Sprintf("%s: %.1f dB", damage, PSNR(damaged, truth)), Pixels: damaged},
+		Image{Title: fmt.Sprintf("Restored: %.1f dB", PSNR(restored, truth)), Pixels: restored},
+	}}
 }
