@@ -1,8 +1,6 @@
 package prox
 
 import (
-	"cmp"
-	"errors"
 	"math"
 	"reflect"
 	"slices"
@@ -56,18 +54,18 @@ func (r *resolver[T]) rescale(f Rescaled, in space.Space[T]) (rule registry.Rule
 		return rule, registry.Unsupported("it needs a Euclidean or weighted space, or equal factors")
 	}
 	inner, err := r.exact(f.F, in)
-	if err != nil && !errors.Is(err, errors.ErrUnsupported) {
+	if err != nil {
 		return rule, err
 	}
 	oneSize := !slices.ContainsFunc(d, func(v float64) bool { return math.Abs(v) != math.Abs(d[0]) })
-	if err == nil && (oneSize || inner.Form.Elementwise) {
+	if oneSize || inner.Form.Elementwise {
 		rule = calculus.Rescale(inner, d)
 	} else if other, ok := r.inRescaledMetric(f.F, d, in); ok {
 		rule = calculus.Isometry(other, d, in)
-	} else if err == nil && inner.Form.TakesEach {
+	} else if inner.Form.TakesEach {
 		rule = calculus.Rescale(inner, d)
 	} else {
-		return rule, cmp.Or(err, registry.Unsupported("it needs factors of one size, or a functional that has a prox in a weighted space"))
+		return rule, registry.Unsupported("it needs factors of one size, or a functional that has a prox in a weighted space")
 	}
 	rule.InMetric = wrappedGuise(inner.InMetric, func(g Functional) Functional { return Rescale(g, d) })
 	return rule, nil
