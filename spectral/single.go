@@ -40,6 +40,17 @@ func scale[T kernels.Scalar](x []T) (m scaled[T], finite bool) {
 	return m, true
 }
 
+// restore multiplies z by 2^−shift. What is past the end of the range by rounding alone stays finite.
+func restore[T kernels.Scalar](z []T, shift int) {
+	limit := math.Ldexp(vec.Floor[T](math.MaxFloat64), shift)
+	if size := vec.Largest(z); size > limit && size <= limit*(1+32*vec.Epsilon[T]()) {
+		for i, parts := 0, kernels.Parts(z); i < parts.Len(); i++ {
+			parts.Set(i, min(max(parts.At(i), -limit), limit))
+		}
+	}
+	scaling.Shift(z, z, -shift)
+}
+
 // change is what a prox does to a spectrum: from·2^−shift becomes to·2^−toShift.
 type change struct {
 	from, to       []float64
@@ -147,7 +158,7 @@ func (l lifted[T]) proxInOwnWidth(dst, x []T, step float64) {
 	case result == unchanged:
 		copy(dst, x)
 	case c.toShift != 0:
-		scaling.Shift(dst, dst, -c.toShift)
+		restore(dst, c.toShift)
 	}
 }
 
@@ -252,8 +263,8 @@ func (l lifted[T]) proxHermitian(dst, x []T, step float64, c *change, weights []
 	}
 	if l.keepsSkew {
 		// The two parts may differ in size by more than the range of T, so they meet unscaled.
-		scaling.Shift(skew, skew, -c.shift)
-		scaling.Shift(z.Data, z.Data, -c.toShift)
+		restore(skew, c.shift)
+		restore(z.Data, c.toShift)
 		vec.AddScaled(z.Data, z.Data, skew, 1)
 		c.toShift = 0
 	}
