@@ -100,6 +100,7 @@ func topKLanes[T kernels.Scalar](n, k int, prox func(dst, x []T, step float64)) 
 // keepReals is the prox of real elements in a Euclidean space.
 func keepReals[F float32 | float64](dst, x []F, k int) { keepCut(dst, x, order.Select(x, k)) }
 
+// keepCut sets dst to x where the cut keeps it, and to 0 elsewhere.
 func keepCut[F float32 | float64](dst, x []F, cut order.Cut) {
 	if math.IsNaN(cut.Level) {
 		vec.FillNaN(dst)

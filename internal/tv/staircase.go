@@ -104,12 +104,13 @@ const caution = 1 + 0x1p-16
 func (p *problem) staircase(z []float64, start, seen int, direction float64) (next, looked int) {
 	s := stairs{problem: *p, direction: direction, start: start}
 	defer s.release()
-	for k, n, last, noisy := start, len(p.x), start, false; ; {
+	for k, n, last := start, len(p.x), start; ; {
 		// Blocks are decided only between pieces. A piece that goes far past the top of the
 		// staircase pools segments, which must then be found again.
 		end := min(k+min(max(seen-k, (k-s.start)/4, (s.start-start)/2, isotonic.ShortestNoisy), piece), n)
 		s.reserve(piece)
-		if noisy = s.pushNoisy(k, end); !noisy {
+		noisy := s.pushNoisy(k, end)
+		if !noisy {
 			end = min(k+min(max(seen-k, (k-s.start)/16+4, s.start-last), piece/4), n)
 			s.pushEach(k, end)
 		}
@@ -232,7 +233,7 @@ func (s *stairs) decide(z []float64, end int, noisy bool) bool {
 	for ; i+1 < len(items) && excess > enough; i++ {
 		switch b := &items[i]; {
 		case b.end > start+1 || !simple || noisy:
-			if !(simple && s.writeSmall(z, start, b.end)) && !s.writeFlat(z, start, b.end, origin, offset) {
+			if flat := simple && s.writeSmall(z, start, b.end) || s.writeFlat(z, start, b.end, origin, offset); !flat {
 				s.start = start
 				return false
 			}
