@@ -209,6 +209,34 @@ func TestSplitDoesNotRestInAFlatValley(t *testing.T) {
 	}
 }
 
+// The gradient settles the units of x, in which one column of the matrix outweighs the others.
+func TestSplitSeesPastALongColumn(t *testing.T) {
+	fit := drawModels(0)[8].pieces[1]
+	for _, kind := range []string{"SquaredL2", "Smooth", "L1"} {
+		for _, length := range []float64{1e5, 1e9, 1e14} {
+			// The twin has the long column's element in other units.
+			long, differences := make([][]float64, len(fit.matrix)), make([][]float64, 7)
+			for i, row := range fit.matrix {
+				long[i] = append([]float64{length * row[0]}, row[1:]...)
+			}
+			for i := range differences {
+				differences[i] = make([]float64, 8)
+				differences[i][i], differences[i][i+1] = -1, 1
+			}
+			differences[0][0] /= length
+			solution := func(a [][]float64, variation piece) solve.Result[float64] {
+				r := restate[float64](t, model{8, []piece{{kind: kind, weight: 1, matrix: a, centre: fit.centre}, variation}}, units{})
+				return split(t, r.Composite, r.start, solve.Settings{MaxUpdates: 5000})
+			}
+			want := solution(fit.matrix, piece{kind: "L1", weight: 0.1, matrix: differences})
+			got := solution(long, piece{kind: "L1", weight: 0.1, shape: []int{8}})
+			if want.Termination != solve.Converged || got.Termination == solve.Converged && got.Objective > want.Objective*(1+1e-5) {
+				t.Errorf("%s with the length %g: %v at %v, want %v", kind, length, got.Termination, got.Objective, want.Objective)
+			}
+		}
+	}
+}
+
 func TestSplitAgreesWithTheExactProx(t *testing.T) {
 	y := drawModels(1)[0].pieces[0].centre
 	in, want := space.Euclidean[float64](len(y)), make([]float64, len(y))

@@ -40,21 +40,21 @@ type equilibration[T kernels.Scalar] struct {
 
 // equilibrate restates the problem and s.x in better units, if it needs them.
 func (s *Solver[T]) equilibrate() error {
-	covered, local, hasColumns, hasRows := s.isCovered, true, s.gradient != nil, false
+	covered, local, hasColumns, hasRows, unknown := s.isCovered, true, s.gradient != nil, false, s.gradient != nil
 	for _, f := range s.terms {
 		if local = local && f.a.Stencil() != nil; !f.isIdentity {
 			hasColumns, hasRows = true, hasRows || f.hasFreeRows()
-			covered = covered || f.a.Traits().Isometric > 0 || stencil.IsGradient(f.a.Stencil())
+			covered, unknown = covered || f.hasEvenColumns(), unknown || f.mayBeUneven()
 		}
 	}
-	// Beside a map with even columns, no column of the whole is short.
+	// A map with even columns, such as an image's gradient, settles the units of x.
 	hasColumns = hasColumns && !covered && s.space.IsDiagonal()
 	if s.g.modulus > 0 && s.gradient == nil && local {
 		// The gap holds in any units, and new ones would cost the modulus that accelerates.
-		s.isWary = hasColumns
+		s.isWary = unknown
 		return nil
 	}
-	if !hasColumns && !hasRows {
+	if !hasColumns && !hasRows && !unknown {
 		return nil
 	}
 	q := equilibration[T]{Solver: s, source: rand.NewPCG(7, 8), e: make([][]float64, len(s.terms)), in: make([]T, s.longest()), out: make([]T, s.longest())}
@@ -66,8 +66,26 @@ func (s *Solver[T]) equilibrate() error {
 			}
 		}
 	}
+	if !hasColumns {
+		// The force of a term with uneven columns would hide the residuals of its short ones.
+		for k, f := range s.terms {
+			if f.mayBeUneven() {
+				f.unevenness = spreadOf(q.mapNorms(k)) / uneven
+			}
+		}
+		if s.gradient != nil {
+			// A column of AᵀA can be as short as that of A, so the root is undone.
+			s.unevenness = math.Pow(spreadOf(q.hessianNorms())/uneven, 2)
+		}
+	}
 	return s.rescale(q.d, q.e)
 }
+
+func (t *term[T]) hasEvenColumns() bool {
+	return t.a.Traits().Isometric > 0 || stencil.IsGradient(t.a.Stencil())
+}
+
+func (t *term[T]) mayBeUneven() bool { return t.a.Traits().Tight == 0 && !t.hasEvenColumns() }
 
 // hasFreeRows reports whether the rows of a term's map may differ in norm, and it can give each its own unit.
 func (t *term[T]) hasFreeRows() bool {
@@ -143,6 +161,16 @@ func (q *equilibration[T]) rowNorms(k int) []float64 {
 	})
 }
 
+// mapNorms returns the norms of the columns of one map.
+func (q *equilibration[T]) mapNorms(k int) []float64 {
+	f := q.terms[k]
+	y := q.in[:f.space.Len()]
+	return q.rootMeanSquares(q.space, q.d, func() {
+		q.randomise(f.space, y, q.e[k])
+		f.a.Adjoint(q.out[:len(q.x)], y)
+	})
+}
+
 // columnNorms returns those of the stack of the maps, each scaled to a longest column of 1. A term
 // with no map is left out, since it takes on the units of x.
 func (q *equilibration[T]) columnNorms() []float64 {
@@ -153,11 +181,8 @@ func (q *equilibration[T]) columnNorms() []float64 {
 		}
 	}
 	for k, f := range q.terms {
-		if y := q.in[:f.space.Len()]; !f.isIdentity {
-			add(q.rootMeanSquares(q.space, q.d, func() {
-				q.randomise(f.space, y, q.e[k])
-				f.a.Adjoint(q.out[:len(q.x)], y)
-			}))
+		if !f.isIdentity {
+			add(q.mapNorms(k))
 		}
 	}
 	if q.gradient != nil {

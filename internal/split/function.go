@@ -168,7 +168,9 @@ type term[T kernels.Scalar] struct {
 	y, anchor []T
 	// bound is at least ‖A‖, unless it is estimated. σ is share/(τ·bound²).
 	bound, share float64
-	estimated    bool
+	// unevenness is by how much the columns differ in norm beyond what is usual, where new units could not mend that.
+	unevenness float64
+	estimated  bool
 
 	sums sums
 	// met says that the last review found A·x within the tolerance of the domain.

@@ -64,6 +64,7 @@ type Solver[T kernels.Scalar] struct {
 
 	tau         float64
 	accelerated bool
+	unevenness  float64 // of the smooth term, as for a term
 	isWary      bool    // the columns may be uneven, so that a small dual residual proves little
 	ownForce    float64 // the largest that is known not to come from a constraint
 	updates     int

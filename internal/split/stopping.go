@@ -58,15 +58,18 @@ func (s *Solver[T]) estimateError() (e errorEstimate) {
 	g, tolerance := &s.sums, s.options.Tolerance
 	length := max(g.point, 1e-3*s.monitor.largest)
 	values, smoothNoise := math.Abs(g.value-s.g.constant), 0.0
+	felt := g.subgradient // the force on the elements of x that have the shortest columns
 	if e.force = g.subgradient; s.smooth != nil {
 		// The gradient may be a sum that cancels. √(2·L·s) is the size of its terms for least squares.
 		m := s.smooth
 		e.force += max(m.norm, min(math.Sqrt(2*m.lipschitz*math.Abs(m.value)), m.firstNorm, m.lipschitz*g.point))
+		felt += (e.force - g.subgradient) / max(s.unevenness, 1)
 		values, smoothNoise = values+math.Abs(m.value), m.lipschitz*g.point
 	}
 	for _, f := range s.terms {
 		if values += math.Abs(f.sums.valueAtProx - f.constant); !f.isConstant {
 			e.force += f.bound * f.sums.subgradient
+			felt += f.bound * f.sums.subgradient / max(f.unevenness, 1)
 		}
 	}
 	// A constant inflates the values, and an offset in x the work that the forces do. It takes both to inflate the size.
@@ -91,7 +94,7 @@ func (s *Solver[T]) estimateError() (e errorEstimate) {
 		}
 	}
 	r := g.residual + e.noise
-	e.primal, e.dual, e.gap = max(ratio(e.excess, e.size), violation), ratio(r, e.force), math.Inf(1)
+	e.primal, e.dual, e.gap = max(ratio(e.excess, e.size), violation), ratio(r, felt), math.Inf(1)
 	// Recent travel stands for the distance to a solution.
 	reach := g.travel + s.epoch.travels[0] + s.epoch.travels[1]
 	e.total = max(e.primal, e.dual/10, ratio(g.residual*reach, e.size))
