@@ -57,12 +57,13 @@ func (s *SVD[T]) factor(a Dense[T], vectors bool, fineness float64) bool {
 	}
 	diagonals, phases := hold[float64](&s.loans, 2*n), hold[complex128](&s.loans, 2*n)
 	d, e := diagonals[:n:n], diagonals[n:]
-	s.short = side[T]{phases: phases[:n], record: newRecord(n, vectors)}
+	s.short.record.init(n, vectors)
+	s.long.record.init(n, vectors)
 	if vectors {
 		s.short.inner = View(hold[T](&s.loans, n*n), n, n)
 		clear(s.short.inner.Data)
 	}
-	s.long.inner, s.long.phases, s.long.record = w, phases[n:], newRecord(n, vectors)
+	s.long.inner, s.long.phases, s.short.phases = w, phases[n:], phases[:n]
 	s.bidiagonalise(d, e, fineness*belowRounding[T]())
 
 	// The iteration is on the transpose, which is upper bidiagonal.

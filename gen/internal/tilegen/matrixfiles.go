@@ -78,7 +78,7 @@ func matrixFiles() map[string]string {
 			source += f.dispatcher("run", members, "o.runPortable(size, variant)")
 			for _, m := range members {
 				source += fmt.Sprintf("\n//go:noescape\nfunc %s(o *%sOperands)\n", m.symbol, f.name)
-				fmt.Fprintf(out, "\nTEXT ·%s(SB), NOSPLIT, $0-8\n", m.symbol)
+				fmt.Fprintf(&out.Builder, "\nTEXT ·%s(SB), NOSPLIT, $0-8\n", m.symbol)
 				f.write(m.kernel, m.variant)
 				m.leave()
 			}
