@@ -1,6 +1,7 @@
 package matrix
 
 import (
+	"math"
 	"slices"
 
 	"github.com/proxkernel/prox/internal/scaling"
@@ -104,6 +105,7 @@ func NewPivotedLQ(a Dense[float64], tolerance float64) PivotedLQ {
 	}
 	floors := slices.Clone(own)
 	l, rank := New[float64](a.Rows, min(a.Rows, a.Cols)), 0
+	var heads []int
 	for ; rank < l.Cols; rank++ {
 		pivot, furthest := 0, 0.0
 		for i := rank; i < a.Rows; i++ {
@@ -118,8 +120,17 @@ func NewPivotedLQ(a Dense[float64], tolerance float64) PivotedLQ {
 			break
 		}
 		order[rank], order[pivot] = order[pivot], order[rank]
-		for j, v := range w.Row(pivot) {
-			w.Row(pivot)[j], w.Row(rank)[j] = w.Row(rank)[j], v
+		swap(w.Row(pivot), w.Row(rank))
+		// With the row's largest element on the diagonal, the reflection leaves small elements their digits (Powell and Reid).
+		row, head := w.Row(rank), rank
+		for j := rank; j < a.Cols; j++ {
+			if math.Abs(row[j]) > math.Abs(row[head]) {
+				head = j
+			}
+		}
+		heads = append(heads, head)
+		for i := range a.Rows {
+			w.Row(i)[rank], w.Row(i)[head] = w.Row(i)[head], w.Row(i)[rank]
 		}
 		eliminate(l.Row(rank), w, rank, a.Rows, work, 0x1p-480)
 		for i := rank + 1; i < a.Rows; i++ {
@@ -134,5 +145,14 @@ func NewPivotedLQ(a Dense[float64], tolerance float64) PivotedLQ {
 		q.Row(i)[i] = 1
 	}
 	reflectAll(w.Slice(0, rank, 0, a.Cols), q)
+	for i, head := range slices.Backward(heads) {
+		swap(q.Row(i), q.Row(head))
+	}
 	return PivotedLQ{l.Slice(0, a.Rows, 0, rank), order, q}
+}
+
+func swap(x, y []float64) {
+	for j, v := range x {
+		x[j], y[j] = y[j], v
+	}
 }

@@ -36,10 +36,11 @@ func NewGradedSVD(l Dense[float64]) (s SVD[float64], ok bool) {
 	return s, ok
 }
 
-// factor is NewSVD, where what counts as noise is multiplied by fineness.
+// factor is NewSVD, where what counts as noise is multiplied by fineness. If that is below 1, a is the L of a
+// PivotedLQ. Factoring its transpose once more brings it near to diagonal, which keeps the digits of the vectors.
 func (s *SVD[T]) factor(a Dense[T], vectors bool, fineness float64) bool {
 	op := Plain
-	if s.tall = a.Rows > a.Cols; s.tall {
+	if s.tall = a.Rows > a.Cols || fineness < 1; s.tall {
 		op = Adjoint
 	}
 	n, long := a.shape(op)
@@ -50,7 +51,7 @@ func (s *SVD[T]) factor(a Dense[T], vectors bool, fineness float64) bool {
 		return false
 	}
 	// A triangular factor is quicker to reach than a bidiagonal one, and is smaller.
-	if 2*long >= 3*n {
+	if 2*long >= 3*n || fineness < 1 {
 		l := holdZeros[T](&s.loans, n, n, passRows)
 		factorLQ(l, w, fineness*belowRounding[T]())
 		s.long.outer, w = w, l
