@@ -198,7 +198,14 @@ func (j *judge) plainStep(negligible float64) (gain float64, exact bool, err err
 	if _, _, _, err := j.evaluate(j.image); err != nil {
 		return 0, false, err
 	}
-	return j.stepper.Refine(&j.face, j.target, j.image, j.gradient, j.accuracy(negligible)), exact, nil
+	// The proximal step has gained about this, which matters where rounding allows a large mapping.
+	if move := floats.Distance(j.image, j.target, math.Inf(1)); exact && j.in.Penalty.Rule.Convex && move > j.in.Noise()/16*j.step() {
+		gain = move * move / (2 * j.step())
+	}
+	if gain <= negligible {
+		gain = 0
+	}
+	return gain + j.stepper.Refine(&j.face, j.target, j.image, j.gradient, j.accuracy(max(negligible-gain, 0))), exact, nil
 }
 
 // trustsProx reports whether the latest prox saw every variable. It does not if it ran out
