@@ -58,12 +58,15 @@ func checkCut[F float32 | float64](t *testing.T, x []F, k int, kth F) {
 	cut, kept := order.Select(x, k), 0
 	for i, v := range x {
 		modulus := max(v, -v)
+		if modulus == 0 && cut.Level == 0 { // to keep a zero is to drop it
+			continue
+		}
 		keeps := float64(modulus) > cut.Level || float64(modulus) == cut.Level && i < cut.End
 		if kept += order.Bit(keeps); modulus != kth && keeps != (modulus > kth) {
 			t.Fatalf("the cut %v of %d among %d is wrong about %v, as the least to stay is %v", cut, k, len(x), v, kth)
 		}
 	}
-	if kept != k && (kth != 0 || cut.Level != 0) {
+	if kept > k || kept < k && kth != 0 {
 		t.Fatalf("the cut %v keeps %d among %d, want %d", cut, kept, len(x), k)
 	}
 }
