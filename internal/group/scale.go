@@ -26,7 +26,7 @@ func scaleAll[F float, T kernels.Scalar](p *partition[T], dst, x []T, r radii, g
 	var s scalingPass[F, T]
 	defer s.begin(p, x, r).Return()
 	s.gain, s.dst, s.Scalars = g, dst, [3]F{F(g.share), F(g.factor), F(g.slack)}
-	s.PastCache = support.Stream(dst, x) && p.listed == nil && !p.isCones && !p.inCache
+	s.PastCache = support.Stream(dst, x) && tile.Width[F]() > 1 && p.listed == nil && !p.isCones && !p.inCache
 	numbers, lanes := s.Runs.Count*s.Runs.Len, tile.Width[F]()/2
 	switch {
 	case p.listed != nil || s.isShifted() || p.isPlanes() && p.Len > planesAtOnce:

@@ -90,7 +90,7 @@ func checkRule[T kernels.Scalar](t *testing.T, rule registry.Rule[T], x []T, che
 	rule.Prox(z, z, 1)
 	same("in place", z)
 	defer func(bytes uintptr) { isa.StreamBytes = bytes }(isa.StreamBytes)
-	for offset := 0; offset < 4 && isa.Active != isa.Portable; offset += 3 {
+	for offset := 0; offset < 4; offset += 3 {
 		isa.StreamBytes, z = 1, make([]T, offset+len(x))[offset:]
 		rule.Prox(z, x, 1)
 		same("past the cache", z)
