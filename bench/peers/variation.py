@@ -8,7 +8,6 @@ import math
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import exchange
 import numpy as np
@@ -60,12 +59,12 @@ def same_in_jax() -> None:
 
     jax.config.update("jax_enable_x64", True)
 
-    def pad(v: Any, axis: int, before: int, after: int) -> Any:
+    def pad(v: jax.Array, axis: int, before: int, after: int) -> jax.Array:
         return jnp.pad(v, [(before, after) if k == axis else (0, 0) for k in AXES])
 
     @jax.jit
-    def run(noisy: Any, count: int) -> Any:
-        def update(_: int, state: tuple[Any, list[Any], Any]) -> tuple[Any, list[Any], Any]:
+    def run(noisy: jax.Array, count: int) -> jax.Array:
+        def update(_: int, state: tuple[jax.Array, list[jax.Array], jax.Array]) -> tuple[jax.Array, list[jax.Array], jax.Array]:
             x, y, tau = state
             divergence = sum(y[k] - pad(jax.lax.slice_in_dim(y[k], 0, -1, axis=k), k, 1, 0) for k in AXES)
             z, theta = (x + tau * (divergence + noisy)) / (1 + tau), 1 / jnp.sqrt(1 + tau)
