@@ -143,12 +143,26 @@ tail:
 
 careful:
 	SUBQ DX, CX
-	CMPQ DX, $0x00000008
-	JLT  partial
+	CMPQ DX, $0x00000001
+	JGE  part
+	JMP  next
 
-single:
-	VMOVUPD          (SI), Z0
-	VMOVUPD          64(SI), Z1
+more:
+	ADDQ $0x00000080, DI
+	ADDQ $0x00000080, SI
+	SUBQ $0x00000008, DX
+
+part:
+	MOVL             $-1, AX
+	BZHIL            DX, AX, BX
+	KMOVW            BX, K5
+	LEAL             (DX)(DX*1), BX
+	BZHIL            BX, AX, BX
+	KMOVW            BX, K6
+	SHRL             $0x08, BX
+	KMOVW            BX, K7
+	VMOVUPD.Z        (SI), K6, Z0
+	VMOVUPD.Z        64(SI), K7, Z1
 	VSHUFPD          $0x00, Z1, Z0, Z2
 	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z2, Z3
 	VSHUFPD          $0xff, Z1, Z0, Z0
@@ -265,145 +279,10 @@ loop2:
 	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z1, Z0
 	VUNPCKLPD        Z0, Z2, Z1
 	VUNPCKHPD        Z0, Z2, Z0
-	VMOVUPD          Z1, (DI)
-	VMOVUPD          Z0, 64(DI)
-	ADDQ             $0x00000080, DI
-	ADDQ             $0x00000080, SI
-	SUBQ             $0x00000008, DX
-	CMPQ             DX, $0x00000008
-	JGE              single
-
-partial:
-	CMPQ             DX, $0x00000001
-	JLT              next
-	MOVL             $-1, AX
-	BZHIL            DX, AX, BX
-	KMOVW            BX, K5
-	LEAL             (DX)(DX*1), BX
-	BZHIL            BX, AX, BX
-	KMOVW            BX, K6
-	SHRL             $0x08, BX
-	KMOVW            BX, K7
-	VMOVUPD.Z        (SI), K6, Z0
-	VMOVUPD.Z        64(SI), K7, Z1
-	VSHUFPD          $0x00, Z1, Z0, Z2
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z2, Z3
-	VSHUFPD          $0xff, Z1, Z0, Z0
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z0, Z1
-	VMAXPD           Z1, Z3, Z4
-	VGETEXPPD        Z4, Z4
-	VBROADCASTSD     cc08ff00000000000x1<>+0(SB), Z5
-	VMAXPD           Z4, Z5, Z4
-	VBROADCASTSD     c408ff00000000000x1<>+0(SB), Z5
-	VMINPD           Z4, Z5, Z4
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z4, Z5
-	VSCALEFPD        Z5, Z0, Z6
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z3, K1
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z1, K2
-	KORW             K2, K1, K3
-	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z0, Z1
-	VORPD            64(R13), Z1, Z1
-	VMULPD.BCST      c0000000000000000x1<>+0(SB), Z0, Z3
-	VBLENDMPD        Z1, Z3, K2, Z1
-	VBLENDMPD        Z1, Z6, K3, Z1
-	VMULPD           Z1, Z1, Z1
-	VSCALEFPD        Z5, Z2, Z3
-	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z2, Z5
-	VORPD            64(R13), Z5, Z5
-	VMULPD.BCST      c0000000000000000x1<>+0(SB), Z2, Z6
-	VBLENDMPD        Z5, Z6, K1, Z5
-	VBLENDMPD        Z5, Z3, K3, Z3
-	VFMADD213PD      Z1, Z3, Z3
-	VORPD            Z0, Z2, Z1
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z1, K1
-	VMULPD           Z0, Z0, Z1
-	VFMADD231PD      Z2, Z2, Z1
-	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z1, K1, Z5
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z5, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z5, K2
-	KANDW            K2, K1, K1
-	VBLENDMPD        Z5, Z3, K1, Z5
-	VGETMANTPD       $0x04, Z5, Z6
-	VCMPPD           $0x1d, 128(R13), Z6, K2
-	VMOVAPD          384(R13), Z7
-	VBLENDMPD        320(R13), Z7, K2, Z7
-	VSUBPD           Z7, Z6, Z8
-	VADDPD           Z7, Z6, Z6
-	VDIVPD           Z6, Z8, Z6
-	VMULPD           Z6, Z6, Z7
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z8
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z7, Z8
-	VFMADD213PD      448(R13), Z8, Z6
-	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z7
-	VBLENDMPD.BCST   c7ff0000000000000x1<>+0(SB), Z7, K3, Z8
-	VMULPD           Z8, Z3, Z3
-	VBLENDMPD        Z1, Z3, K1, Z1
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z1, K3
-	VGETEXPPD        Z5, Z1
-	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z4, K1, Z3
-	VFMADD132PD.BCST c4000000000000000x1<>+0(SB), Z1, Z3
-	VBLENDMPD.BCST   c7ff0000000000000x1<>+0(SB), Z3, K3, Z3
-	VBLENDMPD        Z1, Z3, K1, Z1
-	VMOVAPD          256(R13), Z3
-	VBLENDMPD        192(R13), Z3, K2, Z3
-	VSUBPD           Z3, Z1, Z1
-	VADDPD           Z6, Z1, Z1
-	VMULPD           512(R13), Z1, Z1
-	VCMPPD.BCST      $0x11, c0000000000000000x1<>+0(SB), Z1, K1
-	VMAXPD.BCST      cc050000000000000x1<>+0(SB), Z1, Z1
-	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z3
-	VBLENDMPD        Z1, Z3, K1, Z1
-	VRNDSCALEPD      $0x08, Z1, Z3
-	VSUBPD           Z3, Z1, Z1
-	VBROADCASTSD     c3dfe9ec20ad87111x1<>+0(SB), Z4
-	VFMADD213PD.BCST c3e3e60640a3f3efbx1<>+0(SB), Z1, Z4
-	VFMADD213PD.BCST c3e7b524ebd0ad040x1<>+0(SB), Z1, Z4
-	VFMADD213PD.BCST c3eb62bfd476c729fx1<>+0(SB), Z1, Z4
-	VFMADD213PD.BCST c3eeffcbfc6da72aex1<>+0(SB), Z1, Z4
-	VFMADD213PD.BCST c3f243091309701a7x1<>+0(SB), Z1, Z4
-	VFMADD213PD.BCST c3f55d87fe78a3f9bx1<>+0(SB), Z1, Z4
-	VFMADD213PD.BCST c3f83b2ab6fba1dd9x1<>+0(SB), Z1, Z4
-	VFMADD213PD.BCST c3fac6b08d704a0c6x1<>+0(SB), Z1, Z4
-	VFMADD213PD.BCST c3fcebfbdff82c598x1<>+0(SB), Z1, Z4
-	VFMADD213PD.BCST c3fe62e42fefa39efx1<>+0(SB), Z1, Z4
-	VFMADD213PD      Z7, Z1, Z4
-	VSCALEFPD        Z3, Z4, Z1
-	VMOVAPD          640(R13), Z3
-	VFNMADD213PD     Z7, Z1, Z3
-	MOVQ             RootsArg+72(FP), BX
-
-loop3:
-	VSQRTPD Z3, Z3
-	DECQ    BX
-	JGT     loop3
-	VSUBPD  704(R13), Z3, Z3
-	VMOVAPD 576(R13), Z4
-	MOVQ    SeriesArg_base+88(FP), AX
-	MOVQ    SeriesArg_len+96(FP), BX
-	DECQ    BX
-
-loop4:
-	ADDQ             $0x08, AX
-	VBROADCASTSD     (AX), Z5
-	VFMADD213PD      Z5, Z3, Z4
-	DECQ             BX
-	JGT              loop4
-	VFNMADD213PD     Z7, Z4, Z1
-	VMOVAPD          (R13), Z3
-	VMAXPD           Z1, Z3, Z1
-	VMAXPD.BCST      c0000000000000000x1<>+0(SB), Z1, Z1
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z1, Z2
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z1, Z0
-	VUNPCKLPD        Z0, Z2, Z1
-	VUNPCKHPD        Z0, Z2, Z0
 	VMOVUPD          Z1, K6, (DI)
 	VMOVUPD          Z0, K7, 64(DI)
+	CMPQ             DX, $0x00000009
+	JGE              more
 	LEAQ             (DI)(DX*8), DI
 	LEAQ             (DI)(DX*8), DI
 	LEAQ             (SI)(DX*8), SI
@@ -864,7 +743,7 @@ unrolled:
 	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z21, Z22
 	MOVQ              RootsArg+72(FP), BX
 
-loop5:
+loop3:
 	VSQRTPD Z31, Z31
 	VSQRTPD Z26, Z26
 	VSQRTPD Z24, Z24
@@ -874,7 +753,7 @@ loop5:
 	VSQRTPD Z15, Z15
 	VSQRTPD Z22, Z22
 	DECQ    BX
-	JGT     loop5
+	JGT     loop3
 	VSUBPD  704(R13), Z31, Z25
 	VSUBPD  704(R13), Z26, Z26
 	VSUBPD  704(R13), Z24, Z24
@@ -900,7 +779,7 @@ loop5:
 	MOVQ    SeriesArg_len+96(FP), BX
 	DECQ    BX
 
-loop6:
+loop4:
 	ADDQ              $0x08, AX
 	VBROADCASTSD      (AX), Z3
 	VFMADD213PD       Z3, Z25, Z27
@@ -912,7 +791,7 @@ loop6:
 	VFMADD213PD       Z3, Z15, Z13
 	VFMADD213PD       Z3, Z22, Z17
 	DECQ              BX
-	JGT               loop6
+	JGT               loop4
 	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z27, Z30
 	VMOVAPD           (R13), Z3
 	VMAXPD            Z30, Z3, Z15
@@ -2238,157 +2117,17 @@ tail:
 
 careful:
 	SUBQ DX, CX
-	CMPQ DX, $0x00000008
-	JLT  partial
+	CMPQ DX, $0x00000001
+	JGE  part
+	JMP  next
 
-single:
-	VMOVUPD          (SI), Z0
-	VMOVUPD          64(SI), Z1
-	VSHUFPD          $0x00, Z1, Z0, Z2
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z2, Z3
-	VSHUFPD          $0xff, Z1, Z0, Z0
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z0, Z1
-	VMAXPD           Z1, Z3, Z4
-	VGETEXPPD        Z4, Z4
-	VBROADCASTSD     cc08ff00000000000x1<>+0(SB), Z5
-	VMAXPD           Z4, Z5, Z4
-	VBROADCASTSD     c408ff00000000000x1<>+0(SB), Z5
-	VMINPD           Z4, Z5, Z4
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z4, Z5
-	VSCALEFPD        Z5, Z0, Z6
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z3, K1
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z1, K2
-	KORW             K2, K1, K3
-	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z0, Z1
-	VORPD            (R13), Z1, Z1
-	VMULPD.BCST      c0000000000000000x1<>+0(SB), Z0, Z3
-	VBLENDMPD        Z1, Z3, K2, Z1
-	VBLENDMPD        Z1, Z6, K3, Z1
-	VMULPD           Z1, Z1, Z1
-	VSCALEFPD        Z5, Z2, Z3
-	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z2, Z5
-	VORPD            (R13), Z5, Z5
-	VMULPD.BCST      c0000000000000000x1<>+0(SB), Z2, Z6
-	VBLENDMPD        Z5, Z6, K1, Z5
-	VBLENDMPD        Z5, Z3, K3, Z3
-	VFMADD213PD      Z1, Z3, Z3
-	VORPD            Z0, Z2, Z1
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z1, K1
-	VMULPD           Z0, Z0, Z1
-	VFMADD231PD      Z2, Z2, Z1
-	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z1, K1, Z5
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z5, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z5, K2
-	KANDW            K2, K1, K1
-	VBLENDMPD        Z5, Z3, K1, Z5
-	VGETMANTPD       $0x04, Z5, Z6
-	VCMPPD           $0x1d, 64(R13), Z6, K2
-	VMOVAPD          448(R13), Z7
-	VBLENDMPD        384(R13), Z7, K2, Z7
-	VSUBPD           Z7, Z6, Z8
-	VADDPD           Z7, Z6, Z6
-	VDIVPD           Z6, Z8, Z6
-	VMULPD           Z6, Z6, Z7
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z8
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z7, Z8
-	VFMADD213PD      512(R13), Z8, Z6
-	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z7
-	VBLENDMPD.BCST   c7ff0000000000000x1<>+0(SB), Z7, K3, Z8
-	VMULPD           Z8, Z3, Z3
-	VBLENDMPD        Z1, Z3, K1, Z1
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z1, K3
-	VGETEXPPD        Z5, Z1
-	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z4, K1, Z3
-	VFMADD132PD.BCST c4000000000000000x1<>+0(SB), Z1, Z3
-	VBLENDMPD.BCST   c7ff0000000000000x1<>+0(SB), Z3, K3, Z3
-	VBLENDMPD        Z1, Z3, K1, Z1
-	VMOVAPD          192(R13), Z3
-	VBLENDMPD        128(R13), Z3, K2, Z3
-	VSUBPD           Z3, Z1, Z1
-	VMULPD           640(R13), Z1, Z3
-	VFNMADD132PD     576(R13), Z3, Z6
-	VMOVUPD          (R8), Z3
-	VSHUFF64X2       $0xd8, Z3, Z3, Z3
-	VPERMPD          $0xd8, Z3, Z3
-	VGETEXPPD        Z3, Z4
-	VFNMADD231PD     320(R13), Z1, Z4
-	VADDPD           Z6, Z4, Z5
-	VRNDSCALEPD      $0x08, Z5, Z5
-	VSUBPD           Z5, Z4, Z4
-	VADDPD           Z6, Z4, Z4
-	VBROADCASTSD     c3dfe9ec20ad87111x1<>+0(SB), Z6
-	VFMADD213PD.BCST c3e3e60640a3f3efbx1<>+0(SB), Z4, Z6
-	VFMADD213PD.BCST c3e7b524ebd0ad040x1<>+0(SB), Z4, Z6
-	VFMADD213PD.BCST c3eb62bfd476c729fx1<>+0(SB), Z4, Z6
-	VFMADD213PD.BCST c3eeffcbfc6da72aex1<>+0(SB), Z4, Z6
-	VFMADD213PD.BCST c3f243091309701a7x1<>+0(SB), Z4, Z6
-	VFMADD213PD.BCST c3f55d87fe78a3f9bx1<>+0(SB), Z4, Z6
-	VFMADD213PD.BCST c3f83b2ab6fba1dd9x1<>+0(SB), Z4, Z6
-	VFMADD213PD.BCST c3fac6b08d704a0c6x1<>+0(SB), Z4, Z6
-	VFMADD213PD.BCST c3fcebfbdff82c598x1<>+0(SB), Z4, Z6
-	VFMADD213PD.BCST c3fe62e42fefa39efx1<>+0(SB), Z4, Z6
-	VGETMANTPD       $0x04, Z3, Z8
-	VMULPD           Z4, Z8, Z4
-	VFMADD213PD      Z8, Z4, Z6
-	VMAXPD.BCST      cc050000000000000x1<>+0(SB), Z5, Z4
-	VMINPD.BCST      c4050000000000000x1<>+0(SB), Z4, Z4
-	VSCALEFPD        Z4, Z6, Z4
-	VCMPPD           $0x11, Z7, Z4, K1
-	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z5
-	VBLENDMPD        Z4, Z5, K1, Z4
-	VMOVAPD          768(R13), Z6
-	VFNMADD213PD     Z7, Z4, Z6
-	MOVQ             RootsArg+96(FP), BX
+more:
+	ADDQ $0x00000080, DI
+	ADDQ $0x00000080, SI
+	ADDQ $0x00000040, R8
+	SUBQ $0x00000008, DX
 
-loop1:
-	VSQRTPD Z6, Z6
-	DECQ    BX
-	JGT     loop1
-	VSUBPD  832(R13), Z6, Z6
-	VMOVAPD 704(R13), Z8
-	MOVQ    SeriesArg_base+112(FP), AX
-	MOVQ    SeriesArg_len+120(FP), BX
-	DECQ    BX
-
-loop2:
-	ADDQ             $0x08, AX
-	VBROADCASTSD     (AX), Z9
-	VFMADD213PD      Z9, Z6, Z8
-	DECQ             BX
-	JGT              loop2
-	VFNMADD213PD     Z7, Z8, Z4
-	VMOVAPD          256(R13), Z6
-	VMAXPD           Z4, Z6, Z4
-	VMAXPD.BCST      c0000000000000000x1<>+0(SB), Z4, Z4
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z1, K1
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z3, K2
-	KORW             K1, K2, K1
-	VBLENDMPD        Z7, Z4, K1, Z1
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z1, Z2
-	VCMPPD.BCST      $0x1d, c0000000000000000x1<>+0(SB), Z3, K1
-	VBLENDMPD        Z2, Z5, K1, Z2
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z1, Z0
-	VBLENDMPD        Z0, Z5, K1, Z0
-	VUNPCKLPD        Z0, Z2, Z1
-	VUNPCKHPD        Z0, Z2, Z0
-	VMOVUPD          Z1, (DI)
-	VMOVUPD          Z0, 64(DI)
-	ADDQ             $0x00000080, DI
-	ADDQ             $0x00000080, SI
-	ADDQ             $0x00000040, R8
-	SUBQ             $0x00000008, DX
-	CMPQ             DX, $0x00000008
-	JGE              single
-
-partial:
-	CMPQ             DX, $0x00000001
-	JLT              next
+part:
 	MOVL             $-1, AX
 	BZHIL            DX, AX, BX
 	KMOVW            BX, K5
@@ -2501,22 +2240,22 @@ partial:
 	VFNMADD213PD     Z7, Z4, Z6
 	MOVQ             RootsArg+96(FP), BX
 
-loop3:
+loop1:
 	VSQRTPD Z6, Z6
 	DECQ    BX
-	JGT     loop3
+	JGT     loop1
 	VSUBPD  832(R13), Z6, Z6
 	VMOVAPD 704(R13), Z8
 	MOVQ    SeriesArg_base+112(FP), AX
 	MOVQ    SeriesArg_len+120(FP), BX
 	DECQ    BX
 
-loop4:
+loop2:
 	ADDQ             $0x08, AX
 	VBROADCASTSD     (AX), Z9
 	VFMADD213PD      Z9, Z6, Z8
 	DECQ             BX
-	JGT              loop4
+	JGT              loop2
 	VFNMADD213PD     Z7, Z8, Z4
 	VMOVAPD          256(R13), Z6
 	VMAXPD           Z4, Z6, Z4
@@ -2534,6 +2273,8 @@ loop4:
 	VUNPCKHPD        Z0, Z2, Z0
 	VMOVUPD          Z1, K6, (DI)
 	VMOVUPD          Z0, K7, 64(DI)
+	CMPQ             DX, $0x00000009
+	JGE              more
 	LEAQ             (DI)(DX*8), DI
 	LEAQ             (DI)(DX*8), DI
 	LEAQ             (SI)(DX*8), SI
@@ -2956,7 +2697,7 @@ unrolled:
 	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z13, Z26
 	MOVQ              RootsArg+96(FP), BX
 
-loop5:
+loop3:
 	VSQRTPD Z27, Z27
 	VSQRTPD Z25, Z25
 	VSQRTPD Z24, Z24
@@ -2964,7 +2705,7 @@ loop5:
 	VSQRTPD Z28, Z28
 	VSQRTPD Z26, Z26
 	DECQ    BX
-	JGT     loop5
+	JGT     loop3
 	VSUBPD  832(R13), Z27, Z27
 	VSUBPD  832(R13), Z25, Z25
 	VSUBPD  832(R13), Z24, Z24
@@ -2985,7 +2726,7 @@ loop5:
 	MOVQ    SeriesArg_len+120(FP), BX
 	DECQ    BX
 
-loop6:
+loop4:
 	ADDQ              $0x08, AX
 	VBROADCASTSD      (AX), Z11
 	VFMADD213PD       Z11, Z27, Z29
@@ -2995,7 +2736,7 @@ loop6:
 	VFMADD213PD       Z11, Z28, Z22
 	VFMADD213PD       Z11, Z26, Z13
 	DECQ              BX
-	JGT               loop6
+	JGT               loop4
 	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z29, Z21
 	VMOVAPD           256(R13), Z11
 	VMAXPD            Z21, Z11, Z21

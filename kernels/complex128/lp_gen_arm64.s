@@ -5,47 +5,40 @@
 #include "textflag.h"
 
 // func lpNEON(dstArg *complex128, xArg *complex128, n int, FloorArg float64, CentreArg float64, CentreExpArg float64, OffsetArg float64, RateArg float64, RatioArg float64, RootsArg int, MidArg float64, SeriesArg []float64)
-TEXT ·lpNEON(SB), $208-112
+TEXT ·lpNEON(SB), $32-112
 	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
-	FMOVQ 0(R12), F0
-	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ F1, 16(RSP)
-	FMOVD CentreArg+32(FP), F1
-	VDUP V1.D[0], V1.D2
-	FMOVQ 16(R12), F2
-	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
-	FMOVQ F2, 32(RSP)
-	FMOVD CentreExpArg+40(FP), F2
-	VDUP V2.D[0], V2.D2
-	WORD $0x4ee0d440 // fsub v0.2d, v2.2d, v0.2d
-	FMOVQ F0, 48(RSP)
-	FMOVQ F2, 64(RSP)
-	WORD $0x4e61d420 // fadd v0.2d, v1.2d, v1.2d
-	FMOVQ F0, 80(RSP)
-	FMOVQ F1, 96(RSP)
-	FMOVD OffsetArg+48(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 112(RSP)
+	FMOVQ 0(R12), F16
+	VMOVI $0, V17.B16
+	FMOVQ 16(R12), F25
+	FMOVQ 32(R12), F27
+	FMOVQ 48(R12), F31
+	WORD $0x4ee0fa00 // fabs v0.2d, v16.2d
+	FMOVQ F0, 16(RSP)
+	FMOVD CentreArg+32(FP), F21
+	VDUP V21.D[0], V21.D2
+	FMOVQ 64(R12), F0
+	WORD $0x6e60deb3 // fmul v19.2d, v21.2d, v0.2d
+	FMOVD CentreExpArg+40(FP), F24
+	VDUP V24.D[0], V24.D2
+	WORD $0x4ef0d717 // fsub v23.2d, v24.2d, v16.2d
+	WORD $0x4e75d6b4 // fadd v20.2d, v21.2d, v21.2d
+	FMOVD OffsetArg+48(FP), F22
+	VDUP V22.D[0], V22.D2
 	FMOVD RateArg+56(FP), F0
 	VDUP V0.D[0], V0.D2
-	WORD $0x6ee0f800 // fneg v0.2d, v0.2d
-	FMOVQ F0, 128(RSP)
+	WORD $0x6ee0f81a // fneg v26.2d, v0.2d
 	MOVD SeriesArg_base+88(FP), R10
-	VLD1R (R10), [V0.D2]
-	FMOVQ F0, 144(RSP)
-	FMOVD RatioArg+64(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 160(RSP)
-	FMOVD MidArg+80(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 176(RSP)
-	FMOVD FloorArg+24(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 192(RSP)
-	CMP $8, R8
+	VLD1R (R10), [V30.D2]
+	FMOVD RatioArg+64(FP), F28
+	VDUP V28.D[0], V28.D2
+	FMOVD MidArg+80(FP), F29
+	VDUP V29.D[0], V29.D2
+	FMOVD FloorArg+24(FP), F18
+	VDUP V18.D[0], V18.D2
+	CMP $4, R8
 	BGE long
 
 tail:
@@ -65,125 +58,118 @@ single:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 32(R12), F5
+	FMOVQ 80(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 48(R12), F7
-	FMOVQ 0(R12), F8
-	VBIF V6.B16, V8.B16, V7.B16
+	FMOVQ 96(R12), F7
+	VBIF V6.B16, V16.B16, V7.B16
 	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 64(R12), F9
-	VORR V9.B16, V7.B16, V7.B16
-	FMOVQ 80(R12), F10
-	FMOVQ 96(R12), F11
-	VBSL V10.B16, V11.B16, V6.B16
+	FMOVQ 112(R12), F8
+	VORR V8.B16, V7.B16, V7.B16
+	FMOVQ 128(R12), F9
+	VBSL V25.B16, V9.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 112(R12), F7
-	WORD $0x6e64e4ec // fcmge v12.2d, v7.2d, v4.2d
-	VBSL V4.B16, V6.B16, V12.B16
-	FMOVQ 128(R12), F4
-	WORD $0x6eece486 // fcmgt v6.2d, v4.2d, v12.2d
-	VBSL V12.B16, V4.B16, V6.B16
-	FMOVQ 144(R12), F4
-	WORD $0x6ee4e4cc // fcmgt v12.2d, v6.2d, v4.2d
-	VBSL V6.B16, V4.B16, V12.B16
-	WORD $0x6ee0f984 // fneg v4.2d, v12.2d
-	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
+	FMOVQ 144(R12), F7
+	WORD $0x6e64e4ea // fcmge v10.2d, v7.2d, v4.2d
+	VBSL V4.B16, V6.B16, V10.B16
+	FMOVQ 160(R12), F4
+	WORD $0x6eeae486 // fcmgt v6.2d, v4.2d, v10.2d
+	VBSL V10.B16, V4.B16, V6.B16
+	FMOVQ 176(R12), F4
+	WORD $0x6ee4e4ca // fcmgt v10.2d, v6.2d, v4.2d
+	VBSL V6.B16, V4.B16, V10.B16
+	WORD $0x6ee0f944 // fneg v4.2d, v10.2d
+	WORD $0x4e79d484 // fadd v4.2d, v4.2d, v25.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc46 // fmul v6.2d, v2.2d, v4.2d
-	FMOVQ 160(R12), F13
-	WORD $0x4e6de421 // fcmeq v1.2d, v1.2d, v13.2d
-	WORD $0x4e6de463 // fcmeq v3.2d, v3.2d, v13.2d
-	VORR V3.B16, V1.B16, V14.B16
-	FMOVQ 176(R12), F15
-	VAND V15.B16, V2.B16, V16.B16
-	FMOVQ 16(RSP), F17
-	VORR V16.B16, V17.B16, V16.B16
-	VMOVI $0, V18.B16
-	WORD $0x6e72dc53 // fmul v19.2d, v2.2d, v18.2d
-	VBSL V19.B16, V16.B16, V3.B16
-	VBIF V14.B16, V6.B16, V3.B16
+	FMOVQ 192(R12), F11
+	WORD $0x4e6be421 // fcmeq v1.2d, v1.2d, v11.2d
+	WORD $0x4e6be463 // fcmeq v3.2d, v3.2d, v11.2d
+	VORR V3.B16, V1.B16, V12.B16
+	FMOVQ 208(R12), F13
+	VAND V13.B16, V2.B16, V14.B16
+	FMOVQ 16(RSP), F15
+	VORR V14.B16, V15.B16, V14.B16
+	WORD $0x6e71dc4b // fmul v11.2d, v2.2d, v17.2d
+	VBSL V11.B16, V14.B16, V3.B16
+	VBIF V12.B16, V6.B16, V3.B16
 	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
 	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
-	VAND V15.B16, V0.B16, V6.B16
-	VORR V6.B16, V17.B16, V6.B16
-	WORD $0x6e72dc0f // fmul v15.2d, v0.2d, v18.2d
-	VBSL V15.B16, V6.B16, V1.B16
-	VBIF V14.B16, V4.B16, V1.B16
+	VAND V13.B16, V0.B16, V6.B16
+	VORR V6.B16, V15.B16, V6.B16
+	WORD $0x6e71dc0b // fmul v11.2d, v0.2d, v17.2d
+	VBSL V11.B16, V6.B16, V1.B16
+	VBIF V12.B16, V4.B16, V1.B16
 	WORD $0x4e61cc23 // fmla v3.2d, v1.2d, v1.2d
 	VORR V2.B16, V0.B16, V1.B16
-	WORD $0x4e72e421 // fcmeq v1.2d, v1.2d, v18.2d
+	WORD $0x4e71e421 // fcmeq v1.2d, v1.2d, v17.2d
 	WORD $0x6e62dc44 // fmul v4.2d, v2.2d, v2.2d
 	WORD $0x4e60cc04 // fmla v4.2d, v0.2d, v0.2d
-	VBSL V4.B16, V8.B16, V1.B16
-	FMOVQ 192(R12), F6
-	WORD $0x6e66e426 // fcmge v6.2d, v1.2d, v6.2d
-	FMOVQ 208(R12), F15
-	WORD $0x6e61e5ef // fcmge v15.2d, v15.2d, v1.2d
-	VAND V15.B16, V6.B16, V6.B16
+	VBSL V4.B16, V16.B16, V1.B16
+	WORD $0x6e7fe426 // fcmge v6.2d, v1.2d, v31.2d
+	FMOVQ 224(R12), F11
+	WORD $0x6e61e56b // fcmge v11.2d, v11.2d, v1.2d
+	VAND V11.B16, V6.B16, V6.B16
 	VBIF V6.B16, V3.B16, V1.B16
 	WORD $0x6ee1e4a5 // fcmgt v5.2d, v5.2d, v1.2d
-	FMOVQ 48(R12), F15
-	VBIF V5.B16, V8.B16, V15.B16
-	WORD $0x6e6fdc2f // fmul v15.2d, v1.2d, v15.2d
-	FMOVQ 224(R12), F16
-	VAND V16.B16, V15.B16, V16.B16
-	VORR V8.B16, V16.B16, V16.B16
-	FMOVQ 32(RSP), F17
-	WORD $0x6e71e611 // fcmge v17.2d, v16.2d, v17.2d
-	FMOVQ 80(RSP), F19
-	FMOVQ 96(RSP), F20
-	VBIF V17.B16, V20.B16, V19.B16
-	WORD $0x4ef3d614 // fsub v20.2d, v16.2d, v19.2d
-	WORD $0x4e73d610 // fadd v16.2d, v16.2d, v19.2d
-	WORD $0x6e70fe90 // fdiv v16.2d, v20.2d, v16.2d
-	WORD $0x6e70de13 // fmul v19.2d, v16.2d, v16.2d
-	FMOVQ 240(R12), F20
-	FMOVQ 256(R12), F21
-	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
-	FMOVQ 272(R12), F21
-	WORD $0x4e73ce95 // fmla v21.2d, v20.2d, v19.2d
-	FMOVQ 288(R12), F20
-	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
-	FMOVQ 304(R12), F21
-	WORD $0x4e73ce95 // fmla v21.2d, v20.2d, v19.2d
-	FMOVQ 320(R12), F20
-	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
-	FMOVQ 336(R12), F21
-	WORD $0x4e73ce95 // fmla v21.2d, v20.2d, v19.2d
-	FMOVQ 352(R12), F20
-	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
-	FMOVQ 112(RSP), F19
-	WORD $0x4e74ce13 // fmla v19.2d, v16.2d, v20.2d
-	VUSHR $52, V15.D2, V15.D2
-	VORR V9.B16, V15.B16, V9.B16
-	VBSL V10.B16, V11.B16, V5.B16
-	WORD $0x4ee5d525 // fsub v5.2d, v9.2d, v5.2d
+	FMOVQ 96(R12), F11
+	VBIF V5.B16, V16.B16, V11.B16
+	WORD $0x6e6bdc2b // fmul v11.2d, v1.2d, v11.2d
+	FMOVQ 240(R12), F13
+	VAND V13.B16, V11.B16, V13.B16
+	VORR V16.B16, V13.B16, V13.B16
+	WORD $0x6e73e5ae // fcmge v14.2d, v13.2d, v19.2d
+	VMOV V14.B16, V15.B16
+	VBSL V21.B16, V20.B16, V15.B16
+	WORD $0x4eefd5a7 // fsub v7.2d, v13.2d, v15.2d
+	WORD $0x4e6fd5ad // fadd v13.2d, v13.2d, v15.2d
+	WORD $0x6e6dfce7 // fdiv v7.2d, v7.2d, v13.2d
+	WORD $0x6e67dced // fmul v13.2d, v7.2d, v7.2d
+	FMOVQ 256(R12), F15
+	FMOVQ 272(R12), F9
+	WORD $0x4e6dcd2f // fmla v15.2d, v9.2d, v13.2d
+	FMOVQ 288(R12), F9
+	WORD $0x4e6dcde9 // fmla v9.2d, v15.2d, v13.2d
+	FMOVQ 304(R12), F15
+	WORD $0x4e6dcd2f // fmla v15.2d, v9.2d, v13.2d
+	FMOVQ 320(R12), F9
+	WORD $0x4e6dcde9 // fmla v9.2d, v15.2d, v13.2d
+	FMOVQ 336(R12), F15
+	WORD $0x4e6dcd2f // fmla v15.2d, v9.2d, v13.2d
+	FMOVQ 352(R12), F9
+	WORD $0x4e6dcde9 // fmla v9.2d, v15.2d, v13.2d
+	FMOVQ 368(R12), F15
+	WORD $0x4e6dcd2f // fmla v15.2d, v9.2d, v13.2d
+	VMOV V22.B16, V9.B16
+	WORD $0x4e6fcce9 // fmla v9.2d, v7.2d, v15.2d
+	VUSHR $52, V11.D2, V7.D2
+	VORR V8.B16, V7.B16, V7.B16
+	FMOVQ 128(R12), F8
+	VBSL V25.B16, V8.B16, V5.B16
+	WORD $0x4ee5d4e5 // fsub v5.2d, v7.2d, v5.2d
+	FMOVQ 144(R12), F7
 	WORD $0x6e61e4e7 // fcmge v7.2d, v7.2d, v1.2d
 	VBSL V1.B16, V5.B16, V7.B16
-	VBIT V6.B16, V18.B16, V12.B16
+	VBIT V6.B16, V17.B16, V10.B16
 	VMOV V7.B16, V1.B16
-	FMOVQ 368(R12), F5
-	WORD $0x4e65cd81 // fmla v1.2d, v12.2d, v5.2d
-	VBSL V8.B16, V13.B16, V14.B16
-	WORD $0x6e6edc63 // fmul v3.2d, v3.2d, v14.2d
+	FMOVQ 384(R12), F5
+	WORD $0x4e65cd41 // fmla v1.2d, v10.2d, v5.2d
+	FMOVQ 192(R12), F5
+	VBSL V16.B16, V5.B16, V12.B16
+	WORD $0x6e6cdc63 // fmul v3.2d, v3.2d, v12.2d
 	VBIF V6.B16, V3.B16, V4.B16
-	WORD $0x4e6de483 // fcmeq v3.2d, v4.2d, v13.2d
-	VBSL V1.B16, V13.B16, V3.B16
+	WORD $0x4e65e483 // fcmeq v3.2d, v4.2d, v5.2d
+	VBSL V1.B16, V5.B16, V3.B16
 	VBSL V3.B16, V7.B16, V6.B16
-	FMOVQ 64(RSP), F1
-	FMOVQ 48(RSP), F3
-	VBSL V1.B16, V3.B16, V17.B16
-	WORD $0x4ef1d4c1 // fsub v1.2d, v6.2d, v17.2d
-	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
-	FMOVQ 128(RSP), F3
-	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	FMOVQ 384(R12), F3
-	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
-	VBSL V3.B16, V1.B16, V4.B16
-	WORD $0x6ee1e641 // fcmgt v1.2d, v18.2d, v1.2d
-	FMOVQ 400(R12), F3
-	VBSL V3.B16, V4.B16, V1.B16
+	VBSL V24.B16, V23.B16, V14.B16
+	WORD $0x4eeed4c1 // fsub v1.2d, v6.2d, v14.2d
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	WORD $0x6e7adc21 // fmul v1.2d, v1.2d, v26.2d
+	WORD $0x6efbe423 // fcmgt v3.2d, v1.2d, v27.2d
+	VBSL V27.B16, V1.B16, V3.B16
+	WORD $0x6ee1e621 // fcmgt v1.2d, v17.2d, v1.2d
+	FMOVQ 400(R12), F4
+	VBSL V4.B16, V3.B16, V1.B16
 	WORD $0x4e618823 // frintn v3.2d, v1.2d
 	WORD $0x4ee3d421 // fsub v1.2d, v1.2d, v3.2d
 	FMOVQ 416(R12), F4
@@ -207,23 +193,21 @@ single:
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
 	FMOVQ 576(R12), F5
 	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	VMOV V8.B16, V4.B16
+	VMOV V16.B16, V4.B16
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	WORD $0x4e6ad461 // fadd v1.2d, v3.2d, v10.2d
+	WORD $0x4e79d461 // fadd v1.2d, v3.2d, v25.2d
 	VSHL $52, V1.D2, V1.D2
 	WORD $0x6e61dc81 // fmul v1.2d, v4.2d, v1.2d
-	VMOV V8.B16, V3.B16
-	FMOVQ 160(RSP), F4
-	WORD $0x4ee4cc23 // fmls v3.2d, v1.2d, v4.2d
+	VMOV V16.B16, V3.B16
+	WORD $0x4efccc23 // fmls v3.2d, v1.2d, v28.2d
 	MOVD RootsArg+72(FP), R11
 
 loop1:
 	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
 	SUBS $1, R11
 	BGT loop1
-	FMOVQ 176(RSP), F4
-	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	FMOVQ 144(RSP), F4
+	WORD $0x4efdd463 // fsub v3.2d, v3.2d, v29.2d
+	VMOV V30.B16, V4.B16
 	MOVD SeriesArg_base+88(FP), R10
 	MOVD SeriesArg_len+96(FP), R11
 	SUB $1, R11
@@ -235,19 +219,20 @@ loop2:
 	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
 	SUBS $1, R11
 	BGT loop2
-	WORD $0x4ee4cc28 // fmls v8.2d, v1.2d, v4.2d
-	FMOVQ 192(RSP), F1
-	WORD $0x6ee8e423 // fcmgt v3.2d, v1.2d, v8.2d
-	VBSL V8.B16, V1.B16, V3.B16
-	WORD $0x6ef2e461 // fcmgt v1.2d, v3.2d, v18.2d
-	VAND V3.B16, V1.B16, V1.B16
-	VMOV V18.B16, V3.B16
+	VMOV V16.B16, V3.B16
+	WORD $0x4ee4cc23 // fmls v3.2d, v1.2d, v4.2d
+	WORD $0x6ee3e641 // fcmgt v1.2d, v18.2d, v3.2d
+	VBSL V3.B16, V18.B16, V1.B16
+	WORD $0x6ef1e423 // fcmgt v3.2d, v1.2d, v17.2d
+	VAND V1.B16, V3.B16, V1.B16
+	VMOV V17.B16, V3.B16
 	WORD $0x4e61cc03 // fmla v3.2d, v0.2d, v1.2d
-	WORD $0x4e61cc52 // fmla v18.2d, v2.2d, v1.2d
-	VZIP1 V18.D2, V3.D2, V0.D2
-	VZIP2 V18.D2, V3.D2, V1.D2
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
+	VMOV V17.B16, V0.B16
+	WORD $0x4e61cc40 // fmla v0.2d, v2.2d, v1.2d
+	VZIP1 V0.D2, V3.D2, V1.D2
+	VZIP2 V0.D2, V3.D2, V0.D2
+	FMOVQ F1, 0(R0)
+	FMOVQ F0, 16(R0)
 	ADD $32, R0
 	ADD $32, R1
 	SUB $2, R9
@@ -266,125 +251,118 @@ part:
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 32(R12), F5
+	FMOVQ 80(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 48(R12), F7
-	FMOVQ 0(R12), F8
-	VBIF V6.B16, V8.B16, V7.B16
+	FMOVQ 96(R12), F7
+	VBIF V6.B16, V16.B16, V7.B16
 	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 64(R12), F9
-	VORR V9.B16, V7.B16, V7.B16
-	FMOVQ 80(R12), F10
-	FMOVQ 96(R12), F11
-	VBSL V10.B16, V11.B16, V6.B16
+	FMOVQ 112(R12), F8
+	VORR V8.B16, V7.B16, V7.B16
+	FMOVQ 128(R12), F9
+	VBSL V25.B16, V9.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 112(R12), F7
-	WORD $0x6e64e4ec // fcmge v12.2d, v7.2d, v4.2d
-	VBSL V4.B16, V6.B16, V12.B16
-	FMOVQ 128(R12), F4
-	WORD $0x6eece486 // fcmgt v6.2d, v4.2d, v12.2d
-	VBSL V12.B16, V4.B16, V6.B16
-	FMOVQ 144(R12), F4
-	WORD $0x6ee4e4cc // fcmgt v12.2d, v6.2d, v4.2d
-	VBSL V6.B16, V4.B16, V12.B16
-	WORD $0x6ee0f984 // fneg v4.2d, v12.2d
-	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
+	FMOVQ 144(R12), F7
+	WORD $0x6e64e4ea // fcmge v10.2d, v7.2d, v4.2d
+	VBSL V4.B16, V6.B16, V10.B16
+	FMOVQ 160(R12), F4
+	WORD $0x6eeae486 // fcmgt v6.2d, v4.2d, v10.2d
+	VBSL V10.B16, V4.B16, V6.B16
+	FMOVQ 176(R12), F4
+	WORD $0x6ee4e4ca // fcmgt v10.2d, v6.2d, v4.2d
+	VBSL V6.B16, V4.B16, V10.B16
+	WORD $0x6ee0f944 // fneg v4.2d, v10.2d
+	WORD $0x4e79d484 // fadd v4.2d, v4.2d, v25.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc26 // fmul v6.2d, v1.2d, v4.2d
-	FMOVQ 160(R12), F13
-	WORD $0x4e6de463 // fcmeq v3.2d, v3.2d, v13.2d
-	WORD $0x4e6de442 // fcmeq v2.2d, v2.2d, v13.2d
-	VORR V2.B16, V3.B16, V14.B16
-	FMOVQ 176(R12), F15
-	VAND V15.B16, V1.B16, V16.B16
-	FMOVQ 16(RSP), F17
-	VORR V16.B16, V17.B16, V16.B16
-	VMOVI $0, V18.B16
-	WORD $0x6e72dc33 // fmul v19.2d, v1.2d, v18.2d
-	VBSL V19.B16, V16.B16, V2.B16
-	VBIF V14.B16, V6.B16, V2.B16
+	FMOVQ 192(R12), F11
+	WORD $0x4e6be463 // fcmeq v3.2d, v3.2d, v11.2d
+	WORD $0x4e6be442 // fcmeq v2.2d, v2.2d, v11.2d
+	VORR V2.B16, V3.B16, V12.B16
+	FMOVQ 208(R12), F13
+	VAND V13.B16, V1.B16, V14.B16
+	FMOVQ 16(RSP), F15
+	VORR V14.B16, V15.B16, V14.B16
+	WORD $0x6e71dc2b // fmul v11.2d, v1.2d, v17.2d
+	VBSL V11.B16, V14.B16, V2.B16
+	VBIF V12.B16, V6.B16, V2.B16
 	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
 	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
-	VAND V15.B16, V0.B16, V6.B16
-	VORR V6.B16, V17.B16, V6.B16
-	WORD $0x6e72dc0f // fmul v15.2d, v0.2d, v18.2d
-	VBSL V15.B16, V6.B16, V3.B16
-	VBIF V14.B16, V4.B16, V3.B16
+	VAND V13.B16, V0.B16, V6.B16
+	VORR V6.B16, V15.B16, V6.B16
+	WORD $0x6e71dc0b // fmul v11.2d, v0.2d, v17.2d
+	VBSL V11.B16, V6.B16, V3.B16
+	VBIF V12.B16, V4.B16, V3.B16
 	WORD $0x4e63cc62 // fmla v2.2d, v3.2d, v3.2d
 	VORR V1.B16, V0.B16, V3.B16
-	WORD $0x4e72e463 // fcmeq v3.2d, v3.2d, v18.2d
+	WORD $0x4e71e463 // fcmeq v3.2d, v3.2d, v17.2d
 	WORD $0x6e61dc24 // fmul v4.2d, v1.2d, v1.2d
 	WORD $0x4e60cc04 // fmla v4.2d, v0.2d, v0.2d
-	VBSL V4.B16, V8.B16, V3.B16
-	FMOVQ 192(R12), F6
-	WORD $0x6e66e466 // fcmge v6.2d, v3.2d, v6.2d
-	FMOVQ 208(R12), F15
-	WORD $0x6e63e5ef // fcmge v15.2d, v15.2d, v3.2d
-	VAND V15.B16, V6.B16, V6.B16
+	VBSL V4.B16, V16.B16, V3.B16
+	WORD $0x6e7fe466 // fcmge v6.2d, v3.2d, v31.2d
+	FMOVQ 224(R12), F11
+	WORD $0x6e63e56b // fcmge v11.2d, v11.2d, v3.2d
+	VAND V11.B16, V6.B16, V6.B16
 	VBIF V6.B16, V2.B16, V3.B16
 	WORD $0x6ee3e4a5 // fcmgt v5.2d, v5.2d, v3.2d
-	FMOVQ 48(R12), F15
-	VBIF V5.B16, V8.B16, V15.B16
-	WORD $0x6e6fdc6f // fmul v15.2d, v3.2d, v15.2d
-	FMOVQ 224(R12), F16
-	VAND V16.B16, V15.B16, V16.B16
-	VORR V8.B16, V16.B16, V16.B16
-	FMOVQ 32(RSP), F17
-	WORD $0x6e71e611 // fcmge v17.2d, v16.2d, v17.2d
-	FMOVQ 80(RSP), F19
-	FMOVQ 96(RSP), F20
-	VBIF V17.B16, V20.B16, V19.B16
-	WORD $0x4ef3d614 // fsub v20.2d, v16.2d, v19.2d
-	WORD $0x4e73d610 // fadd v16.2d, v16.2d, v19.2d
-	WORD $0x6e70fe90 // fdiv v16.2d, v20.2d, v16.2d
-	WORD $0x6e70de13 // fmul v19.2d, v16.2d, v16.2d
-	FMOVQ 240(R12), F20
-	FMOVQ 256(R12), F21
-	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
-	FMOVQ 272(R12), F21
-	WORD $0x4e73ce95 // fmla v21.2d, v20.2d, v19.2d
-	FMOVQ 288(R12), F20
-	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
-	FMOVQ 304(R12), F21
-	WORD $0x4e73ce95 // fmla v21.2d, v20.2d, v19.2d
-	FMOVQ 320(R12), F20
-	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
-	FMOVQ 336(R12), F21
-	WORD $0x4e73ce95 // fmla v21.2d, v20.2d, v19.2d
-	FMOVQ 352(R12), F20
-	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
-	FMOVQ 112(RSP), F19
-	WORD $0x4e74ce13 // fmla v19.2d, v16.2d, v20.2d
-	VUSHR $52, V15.D2, V15.D2
-	VORR V9.B16, V15.B16, V9.B16
-	VBSL V10.B16, V11.B16, V5.B16
-	WORD $0x4ee5d525 // fsub v5.2d, v9.2d, v5.2d
+	FMOVQ 96(R12), F11
+	VBIF V5.B16, V16.B16, V11.B16
+	WORD $0x6e6bdc6b // fmul v11.2d, v3.2d, v11.2d
+	FMOVQ 240(R12), F13
+	VAND V13.B16, V11.B16, V13.B16
+	VORR V16.B16, V13.B16, V13.B16
+	WORD $0x6e73e5ae // fcmge v14.2d, v13.2d, v19.2d
+	VMOV V14.B16, V15.B16
+	VBSL V21.B16, V20.B16, V15.B16
+	WORD $0x4eefd5a7 // fsub v7.2d, v13.2d, v15.2d
+	WORD $0x4e6fd5ad // fadd v13.2d, v13.2d, v15.2d
+	WORD $0x6e6dfce7 // fdiv v7.2d, v7.2d, v13.2d
+	WORD $0x6e67dced // fmul v13.2d, v7.2d, v7.2d
+	FMOVQ 256(R12), F15
+	FMOVQ 272(R12), F9
+	WORD $0x4e6dcd2f // fmla v15.2d, v9.2d, v13.2d
+	FMOVQ 288(R12), F9
+	WORD $0x4e6dcde9 // fmla v9.2d, v15.2d, v13.2d
+	FMOVQ 304(R12), F15
+	WORD $0x4e6dcd2f // fmla v15.2d, v9.2d, v13.2d
+	FMOVQ 320(R12), F9
+	WORD $0x4e6dcde9 // fmla v9.2d, v15.2d, v13.2d
+	FMOVQ 336(R12), F15
+	WORD $0x4e6dcd2f // fmla v15.2d, v9.2d, v13.2d
+	FMOVQ 352(R12), F9
+	WORD $0x4e6dcde9 // fmla v9.2d, v15.2d, v13.2d
+	FMOVQ 368(R12), F15
+	WORD $0x4e6dcd2f // fmla v15.2d, v9.2d, v13.2d
+	VMOV V22.B16, V9.B16
+	WORD $0x4e6fcce9 // fmla v9.2d, v7.2d, v15.2d
+	VUSHR $52, V11.D2, V7.D2
+	VORR V8.B16, V7.B16, V7.B16
+	FMOVQ 128(R12), F8
+	VBSL V25.B16, V8.B16, V5.B16
+	WORD $0x4ee5d4e5 // fsub v5.2d, v7.2d, v5.2d
+	FMOVQ 144(R12), F7
 	WORD $0x6e63e4e7 // fcmge v7.2d, v7.2d, v3.2d
 	VBSL V3.B16, V5.B16, V7.B16
-	VBIT V6.B16, V18.B16, V12.B16
+	VBIT V6.B16, V17.B16, V10.B16
 	VMOV V7.B16, V3.B16
-	FMOVQ 368(R12), F5
-	WORD $0x4e65cd83 // fmla v3.2d, v12.2d, v5.2d
-	VBSL V8.B16, V13.B16, V14.B16
-	WORD $0x6e6edc42 // fmul v2.2d, v2.2d, v14.2d
+	FMOVQ 384(R12), F5
+	WORD $0x4e65cd43 // fmla v3.2d, v10.2d, v5.2d
+	FMOVQ 192(R12), F5
+	VBSL V16.B16, V5.B16, V12.B16
+	WORD $0x6e6cdc42 // fmul v2.2d, v2.2d, v12.2d
 	VBIF V6.B16, V2.B16, V4.B16
-	WORD $0x4e6de482 // fcmeq v2.2d, v4.2d, v13.2d
-	VBSL V3.B16, V13.B16, V2.B16
+	WORD $0x4e65e482 // fcmeq v2.2d, v4.2d, v5.2d
+	VBSL V3.B16, V5.B16, V2.B16
 	VBSL V2.B16, V7.B16, V6.B16
-	FMOVQ 64(RSP), F2
-	FMOVQ 48(RSP), F3
-	VBSL V2.B16, V3.B16, V17.B16
-	WORD $0x4ef1d4c2 // fsub v2.2d, v6.2d, v17.2d
-	WORD $0x4e73d442 // fadd v2.2d, v2.2d, v19.2d
-	FMOVQ 128(RSP), F3
-	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
-	FMOVQ 384(R12), F3
-	WORD $0x6ee3e444 // fcmgt v4.2d, v2.2d, v3.2d
-	VBSL V3.B16, V2.B16, V4.B16
-	WORD $0x6ee2e642 // fcmgt v2.2d, v18.2d, v2.2d
-	FMOVQ 400(R12), F3
-	VBSL V3.B16, V4.B16, V2.B16
+	VBSL V24.B16, V23.B16, V14.B16
+	WORD $0x4eeed4c2 // fsub v2.2d, v6.2d, v14.2d
+	WORD $0x4e69d442 // fadd v2.2d, v2.2d, v9.2d
+	WORD $0x6e7adc42 // fmul v2.2d, v2.2d, v26.2d
+	WORD $0x6efbe443 // fcmgt v3.2d, v2.2d, v27.2d
+	VBSL V27.B16, V2.B16, V3.B16
+	WORD $0x6ee2e622 // fcmgt v2.2d, v17.2d, v2.2d
+	FMOVQ 400(R12), F4
+	VBSL V4.B16, V3.B16, V2.B16
 	WORD $0x4e618843 // frintn v3.2d, v2.2d
 	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
 	FMOVQ 416(R12), F4
@@ -408,23 +386,21 @@ part:
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
 	FMOVQ 576(R12), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	VMOV V8.B16, V4.B16
+	VMOV V16.B16, V4.B16
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	WORD $0x4e6ad462 // fadd v2.2d, v3.2d, v10.2d
+	WORD $0x4e79d462 // fadd v2.2d, v3.2d, v25.2d
 	VSHL $52, V2.D2, V2.D2
 	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
-	VMOV V8.B16, V3.B16
-	FMOVQ 160(RSP), F4
-	WORD $0x4ee4cc43 // fmls v3.2d, v2.2d, v4.2d
+	VMOV V16.B16, V3.B16
+	WORD $0x4efccc43 // fmls v3.2d, v2.2d, v28.2d
 	MOVD RootsArg+72(FP), R11
 
 loop3:
 	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
 	SUBS $1, R11
 	BGT loop3
-	FMOVQ 176(RSP), F4
-	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	FMOVQ 144(RSP), F4
+	WORD $0x4efdd463 // fsub v3.2d, v3.2d, v29.2d
+	VMOV V30.B16, V4.B16
 	MOVD SeriesArg_base+88(FP), R10
 	MOVD SeriesArg_len+96(FP), R11
 	SUB $1, R11
@@ -436,16 +412,17 @@ loop4:
 	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
 	SUBS $1, R11
 	BGT loop4
-	WORD $0x4ee4cc48 // fmls v8.2d, v2.2d, v4.2d
-	FMOVQ 192(RSP), F2
-	WORD $0x6ee8e443 // fcmgt v3.2d, v2.2d, v8.2d
-	VBSL V8.B16, V2.B16, V3.B16
-	WORD $0x6ef2e462 // fcmgt v2.2d, v3.2d, v18.2d
-	VAND V3.B16, V2.B16, V2.B16
-	VMOV V18.B16, V3.B16
+	VMOV V16.B16, V3.B16
+	WORD $0x4ee4cc43 // fmls v3.2d, v2.2d, v4.2d
+	WORD $0x6ee3e642 // fcmgt v2.2d, v18.2d, v3.2d
+	VBSL V3.B16, V18.B16, V2.B16
+	WORD $0x6ef1e443 // fcmgt v3.2d, v2.2d, v17.2d
+	VAND V2.B16, V3.B16, V2.B16
+	VMOV V17.B16, V3.B16
 	WORD $0x4e62cc03 // fmla v3.2d, v0.2d, v2.2d
-	WORD $0x4e62cc32 // fmla v18.2d, v1.2d, v2.2d
-	VZIP1 V18.D2, V3.D2, V0.D2
+	VMOV V17.B16, V0.B16
+	WORD $0x4e62cc20 // fmla v0.2d, v1.2d, v2.2d
+	VZIP1 V0.D2, V3.D2, V0.D2
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
 	ADD $16, R1
@@ -462,11 +439,11 @@ done:
 long:
 
 resume:
-	CMP $8, R8
+	CMP $4, R8
 	BLT tail
 
 unrolled:
-	// 4 × 2 elements, 0 spills: 12 add, 4 and, 11 both, 4 div, 4 equal, 4 even, 8 fetch, 20 less, 16 lesseq, 20 mul, 88 muladd, 8 negmuladd, 4 odd, 12 or, 4 orzero, 8 put, 1 require, 4 roots, 4 round, 32 select, 4 seriesloop, 4 shiftleft, 4 shiftright, 20 sub, 4 ziphigh, 4 ziplow.
+	// 2 × 2 elements, 0 spills: 6 add, 2 and, 5 both, 2 div, 2 equal, 2 even, 4 fetch, 10 less, 8 lesseq, 10 mul, 44 muladd, 4 negmuladd, 2 odd, 6 or, 2 orzero, 4 put, 1 require, 2 roots, 2 round, 16 select, 2 seriesloop, 2 shiftleft, 2 shiftright, 10 sub, 2 ziphigh, 2 ziplow.
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
 	VUZP1 V1.D2, V0.D2, V2.D2
@@ -474,523 +451,295 @@ unrolled:
 	FMOVQ 32(R1), F1
 	VORR V0.B16, V2.B16, V3.B16
 	FMOVQ 48(R1), F4
-	VMOVI $0, V5.B16
-	WORD $0x4e65e463 // fcmeq v3.2d, v3.2d, v5.2d
-	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
-	WORD $0x4e62cc46 // fmla v6.2d, v2.2d, v2.2d
-	FMOVQ 0(R12), F7
-	VBSL V6.B16, V7.B16, V3.B16
-	VUZP1 V4.D2, V1.D2, V6.D2
+	WORD $0x4e71e463 // fcmeq v3.2d, v3.2d, v17.2d
+	WORD $0x6e60dc05 // fmul v5.2d, v0.2d, v0.2d
+	WORD $0x4e62cc45 // fmla v5.2d, v2.2d, v2.2d
+	VBSL V5.B16, V16.B16, V3.B16
+	VUZP1 V4.D2, V1.D2, V5.D2
 	VUZP2 V4.D2, V1.D2, V1.D2
-	FMOVQ 64(R1), F4
-	VORR V1.B16, V6.B16, V8.B16
-	FMOVQ 80(R1), F9
-	WORD $0x4e65e508 // fcmeq v8.2d, v8.2d, v5.2d
-	WORD $0x6e61dc2a // fmul v10.2d, v1.2d, v1.2d
-	WORD $0x4e66ccca // fmla v10.2d, v6.2d, v6.2d
-	VBSL V10.B16, V7.B16, V8.B16
-	FMOVQ 192(R12), F10
-	WORD $0x6e6ae46b // fcmge v11.2d, v3.2d, v10.2d
-	VUZP1 V9.D2, V4.D2, V12.D2
-	VUZP2 V9.D2, V4.D2, V4.D2
-	FMOVQ 208(R12), F9
-	WORD $0x6e63e52d // fcmge v13.2d, v9.2d, v3.2d
-	VAND V13.B16, V11.B16, V11.B16
-	FMOVQ 96(R1), F13
-	VORR V4.B16, V12.B16, V14.B16
-	FMOVQ 112(R1), F15
-	WORD $0x4e65e5ce // fcmeq v14.2d, v14.2d, v5.2d
-	WORD $0x6e64dc90 // fmul v16.2d, v4.2d, v4.2d
-	WORD $0x4e6ccd90 // fmla v16.2d, v12.2d, v12.2d
-	VBSL V16.B16, V7.B16, V14.B16
-	WORD $0x6e6ae510 // fcmge v16.2d, v8.2d, v10.2d
-	VAND V16.B16, V11.B16, V11.B16
-	FMOVQ 112(R12), F16
-	WORD $0x6e63e611 // fcmge v17.2d, v16.2d, v3.2d
-	VAND V17.B16, V11.B16, V11.B16
-	VUZP1 V15.D2, V13.D2, V17.D2
-	VUZP2 V15.D2, V13.D2, V13.D2
-	WORD $0x6e68e52f // fcmge v15.2d, v9.2d, v8.2d
-	VAND V15.B16, V11.B16, V11.B16
-	VORR V13.B16, V17.B16, V15.B16
-	WORD $0x4e65e5ef // fcmeq v15.2d, v15.2d, v5.2d
-	WORD $0x6e6dddb2 // fmul v18.2d, v13.2d, v13.2d
-	WORD $0x4e71ce32 // fmla v18.2d, v17.2d, v17.2d
-	VBSL V18.B16, V7.B16, V15.B16
-	WORD $0x6e6ae5d2 // fcmge v18.2d, v14.2d, v10.2d
-	VAND V18.B16, V11.B16, V11.B16
-	WORD $0x6e68e612 // fcmge v18.2d, v16.2d, v8.2d
-	VAND V18.B16, V11.B16, V11.B16
-	WORD $0x6e6ee532 // fcmge v18.2d, v9.2d, v14.2d
-	VAND V18.B16, V11.B16, V11.B16
-	WORD $0x6e6ae5ea // fcmge v10.2d, v15.2d, v10.2d
-	VAND V10.B16, V11.B16, V10.B16
-	WORD $0x6e6ee60b // fcmge v11.2d, v16.2d, v14.2d
-	VAND V11.B16, V10.B16, V10.B16
-	WORD $0x6e6fe529 // fcmge v9.2d, v9.2d, v15.2d
-	VAND V9.B16, V10.B16, V9.B16
-	WORD $0x6e6fe60a // fcmge v10.2d, v16.2d, v15.2d
-	VAND V10.B16, V9.B16, V9.B16
-	VMOV V9.D[0], R10
-	VMOV V9.D[1], R11
+	VORR V1.B16, V5.B16, V4.B16
+	WORD $0x4e71e484 // fcmeq v4.2d, v4.2d, v17.2d
+	WORD $0x6e61dc26 // fmul v6.2d, v1.2d, v1.2d
+	WORD $0x4e65cca6 // fmla v6.2d, v5.2d, v5.2d
+	VBSL V6.B16, V16.B16, V4.B16
+	WORD $0x6e7fe466 // fcmge v6.2d, v3.2d, v31.2d
+	FMOVQ 224(R12), F7
+	WORD $0x6e63e4e8 // fcmge v8.2d, v7.2d, v3.2d
+	VAND V8.B16, V6.B16, V6.B16
+	WORD $0x6e7fe488 // fcmge v8.2d, v4.2d, v31.2d
+	VAND V8.B16, V6.B16, V6.B16
+	FMOVQ 144(R12), F8
+	WORD $0x6e63e509 // fcmge v9.2d, v8.2d, v3.2d
+	VAND V9.B16, V6.B16, V6.B16
+	WORD $0x6e64e4e7 // fcmge v7.2d, v7.2d, v4.2d
+	VAND V7.B16, V6.B16, V6.B16
+	WORD $0x6e64e507 // fcmge v7.2d, v8.2d, v4.2d
+	VAND V7.B16, V6.B16, V6.B16
+	VMOV V6.D[0], R10
+	VMOV V6.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 32(R12), F9
-	WORD $0x6ee3e52a // fcmgt v10.2d, v9.2d, v3.2d
-	FMOVQ 48(R12), F11
-	VBIF V10.B16, V7.B16, V11.B16
-	WORD $0x6e6bdc63 // fmul v3.2d, v3.2d, v11.2d
-	FMOVQ 224(R12), F11
-	VAND V11.B16, V3.B16, V16.B16
-	WORD $0x6ee8e532 // fcmgt v18.2d, v9.2d, v8.2d
-	VORR V7.B16, V16.B16, V16.B16
-	FMOVQ 48(R12), F19
-	VBIF V18.B16, V7.B16, V19.B16
-	WORD $0x6e73dd08 // fmul v8.2d, v8.2d, v19.2d
-	FMOVQ 32(RSP), F19
-	WORD $0x6e73e614 // fcmge v20.2d, v16.2d, v19.2d
-	FMOVQ 80(RSP), F21
-	FMOVQ 96(RSP), F22
-	VBIF V20.B16, V22.B16, V21.B16
-	WORD $0x4ef5d617 // fsub v23.2d, v16.2d, v21.2d
-	WORD $0x4e75d610 // fadd v16.2d, v16.2d, v21.2d
-	WORD $0x6e70fef0 // fdiv v16.2d, v23.2d, v16.2d
-	VAND V11.B16, V8.B16, V21.B16
-	WORD $0x6eeee537 // fcmgt v23.2d, v9.2d, v14.2d
-	VORR V7.B16, V21.B16, V21.B16
-	FMOVQ 48(R12), F24
-	VBIF V23.B16, V7.B16, V24.B16
-	WORD $0x6e78ddce // fmul v14.2d, v14.2d, v24.2d
-	WORD $0x6e73e6b8 // fcmge v24.2d, v21.2d, v19.2d
-	FMOVQ 80(RSP), F25
-	VBIF V24.B16, V22.B16, V25.B16
-	WORD $0x4ef9d6ba // fsub v26.2d, v21.2d, v25.2d
-	WORD $0x4e79d6b5 // fadd v21.2d, v21.2d, v25.2d
-	WORD $0x6e75ff55 // fdiv v21.2d, v26.2d, v21.2d
-	WORD $0x6e70de19 // fmul v25.2d, v16.2d, v16.2d
-	VAND V11.B16, V14.B16, V26.B16
-	FMOVQ 240(R12), F27
-	FMOVQ 256(R12), F28
-	WORD $0x4e79cf9b // fmla v27.2d, v28.2d, v25.2d
-	WORD $0x6eefe529 // fcmgt v9.2d, v9.2d, v15.2d
-	VORR V7.B16, V26.B16, V26.B16
-	FMOVQ 272(R12), F29
-	WORD $0x4e79cf7d // fmla v29.2d, v27.2d, v25.2d
-	FMOVQ 48(R12), F27
-	VBIF V9.B16, V7.B16, V27.B16
-	WORD $0x6e7bddef // fmul v15.2d, v15.2d, v27.2d
-	WORD $0x6e73e75b // fcmge v27.2d, v26.2d, v19.2d
-	FMOVQ 288(R12), F30
-	WORD $0x4e79cfbe // fmla v30.2d, v29.2d, v25.2d
-	FMOVQ 304(R12), F29
-	WORD $0x4e79cfdd // fmla v29.2d, v30.2d, v25.2d
-	FMOVQ 320(R12), F30
-	WORD $0x4e79cfbe // fmla v30.2d, v29.2d, v25.2d
-	FMOVQ 336(R12), F29
-	WORD $0x4e79cfdd // fmla v29.2d, v30.2d, v25.2d
-	FMOVQ 352(R12), F30
-	WORD $0x4e79cfbe // fmla v30.2d, v29.2d, v25.2d
-	FMOVQ 80(RSP), F25
-	VBIF V27.B16, V22.B16, V25.B16
-	WORD $0x4ef9d75d // fsub v29.2d, v26.2d, v25.2d
-	WORD $0x4e79d759 // fadd v25.2d, v26.2d, v25.2d
-	WORD $0x6e79ffb9 // fdiv v25.2d, v29.2d, v25.2d
-	WORD $0x6e75deba // fmul v26.2d, v21.2d, v21.2d
-	VAND V11.B16, V15.B16, V11.B16
-	FMOVQ 240(R12), F29
-	WORD $0x4e7acf9d // fmla v29.2d, v28.2d, v26.2d
-	VORR V7.B16, V11.B16, V11.B16
-	FMOVQ 272(R12), F31
-	WORD $0x4e7acfbf // fmla v31.2d, v29.2d, v26.2d
-	WORD $0x6e73e573 // fcmge v19.2d, v11.2d, v19.2d
-	FMOVQ 288(R12), F29
-	WORD $0x4e7acffd // fmla v29.2d, v31.2d, v26.2d
-	FMOVQ 304(R12), F31
-	WORD $0x4e7acfbf // fmla v31.2d, v29.2d, v26.2d
-	FMOVQ 320(R12), F29
-	WORD $0x4e7acffd // fmla v29.2d, v31.2d, v26.2d
-	FMOVQ 336(R12), F31
-	WORD $0x4e7acfbf // fmla v31.2d, v29.2d, v26.2d
-	FMOVQ 352(R12), F29
-	WORD $0x4e7acffd // fmla v29.2d, v31.2d, v26.2d
-	FMOVQ 80(RSP), F26
-	VBIT V19.B16, V26.B16, V22.B16
-	WORD $0x4ef6d57a // fsub v26.2d, v11.2d, v22.2d
-	WORD $0x4e76d56b // fadd v11.2d, v11.2d, v22.2d
-	WORD $0x6e6bff4b // fdiv v11.2d, v26.2d, v11.2d
-	WORD $0x6e79df36 // fmul v22.2d, v25.2d, v25.2d
-	FMOVQ 112(RSP), F26
-	WORD $0x4e7ece1a // fmla v26.2d, v16.2d, v30.2d
-	FMOVQ 64(RSP), F16
-	FMOVQ 48(RSP), F30
-	VBSL V16.B16, V30.B16, V20.B16
+	FMOVQ 80(R12), F6
+	WORD $0x6ee3e4c7 // fcmgt v7.2d, v6.2d, v3.2d
+	FMOVQ 96(R12), F8
+	VBIF V7.B16, V16.B16, V8.B16
+	WORD $0x6e68dc63 // fmul v3.2d, v3.2d, v8.2d
+	FMOVQ 240(R12), F8
+	VAND V8.B16, V3.B16, V9.B16
+	WORD $0x6ee4e4c6 // fcmgt v6.2d, v6.2d, v4.2d
+	VORR V16.B16, V9.B16, V9.B16
+	FMOVQ 96(R12), F10
+	VBIF V6.B16, V16.B16, V10.B16
+	WORD $0x6e6adc84 // fmul v4.2d, v4.2d, v10.2d
+	WORD $0x6e73e52a // fcmge v10.2d, v9.2d, v19.2d
+	VMOV V10.B16, V11.B16
+	VBSL V21.B16, V20.B16, V11.B16
+	WORD $0x4eebd52c // fsub v12.2d, v9.2d, v11.2d
+	WORD $0x4e6bd529 // fadd v9.2d, v9.2d, v11.2d
+	WORD $0x6e69fd89 // fdiv v9.2d, v12.2d, v9.2d
+	VAND V8.B16, V4.B16, V8.B16
+	VORR V16.B16, V8.B16, V8.B16
+	WORD $0x6e73e50b // fcmge v11.2d, v8.2d, v19.2d
+	VMOV V11.B16, V12.B16
+	VBSL V21.B16, V20.B16, V12.B16
+	WORD $0x4eecd50d // fsub v13.2d, v8.2d, v12.2d
+	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
+	WORD $0x6e68fda8 // fdiv v8.2d, v13.2d, v8.2d
+	WORD $0x6e69dd2c // fmul v12.2d, v9.2d, v9.2d
+	FMOVQ 256(R12), F13
+	FMOVQ 272(R12), F14
+	WORD $0x4e6ccdcd // fmla v13.2d, v14.2d, v12.2d
+	FMOVQ 288(R12), F15
+	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
+	FMOVQ 304(R12), F13
+	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
+	FMOVQ 320(R12), F15
+	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
+	FMOVQ 336(R12), F13
+	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
+	FMOVQ 352(R12), F15
+	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
+	FMOVQ 368(R12), F13
+	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
+	WORD $0x6e68dd0c // fmul v12.2d, v8.2d, v8.2d
+	FMOVQ 256(R12), F15
+	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
+	FMOVQ 288(R12), F14
+	WORD $0x4e6ccdee // fmla v14.2d, v15.2d, v12.2d
+	FMOVQ 304(R12), F15
+	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
+	FMOVQ 320(R12), F14
+	WORD $0x4e6ccdee // fmla v14.2d, v15.2d, v12.2d
+	FMOVQ 336(R12), F15
+	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
+	FMOVQ 352(R12), F14
+	WORD $0x4e6ccdee // fmla v14.2d, v15.2d, v12.2d
+	FMOVQ 368(R12), F15
+	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
+	VMOV V22.B16, V12.B16
+	WORD $0x4e6dcd2c // fmla v12.2d, v9.2d, v13.2d
+	VBSL V24.B16, V23.B16, V10.B16
 	VUSHR $52, V3.D2, V3.D2
-	FMOVQ 64(R12), F31
-	VORR V31.B16, V3.B16, V3.B16
-	FMOVQ 80(R12), F7
-	FMOVQ 96(R12), F5
-	VBSL V7.B16, V5.B16, V10.B16
-	FMOVQ 240(R12), F5
-	WORD $0x4e76cf85 // fmla v5.2d, v28.2d, v22.2d
-	FMOVQ 272(R12), F28
-	WORD $0x4e76ccbc // fmla v28.2d, v5.2d, v22.2d
-	FMOVQ 288(R12), F5
-	WORD $0x4e76cf85 // fmla v5.2d, v28.2d, v22.2d
-	FMOVQ 304(R12), F28
-	WORD $0x4e76ccbc // fmla v28.2d, v5.2d, v22.2d
-	FMOVQ 320(R12), F5
-	WORD $0x4e76cf85 // fmla v5.2d, v28.2d, v22.2d
-	FMOVQ 336(R12), F28
-	WORD $0x4e76ccbc // fmla v28.2d, v5.2d, v22.2d
-	FMOVQ 352(R12), F5
-	WORD $0x4e76cf85 // fmla v5.2d, v28.2d, v22.2d
-	WORD $0x6e6bdd76 // fmul v22.2d, v11.2d, v11.2d
-	FMOVQ 112(RSP), F28
-	WORD $0x4e7dcebc // fmla v28.2d, v21.2d, v29.2d
-	VBSL V16.B16, V30.B16, V24.B16
-	VUSHR $52, V8.D2, V8.D2
-	VORR V31.B16, V8.B16, V8.B16
-	FMOVQ 96(R12), F21
-	VBSL V7.B16, V21.B16, V18.B16
-	FMOVQ 240(R12), F29
-	FMOVQ 256(R12), F7
-	WORD $0x4e76ccfd // fmla v29.2d, v7.2d, v22.2d
-	WORD $0x4eead463 // fsub v3.2d, v3.2d, v10.2d
-	WORD $0x4ef4d463 // fsub v3.2d, v3.2d, v20.2d
-	WORD $0x4e7ad463 // fadd v3.2d, v3.2d, v26.2d
-	FMOVQ 272(R12), F7
-	WORD $0x4e76cfa7 // fmla v7.2d, v29.2d, v22.2d
-	FMOVQ 288(R12), F10
-	WORD $0x4e76ccea // fmla v10.2d, v7.2d, v22.2d
-	FMOVQ 304(R12), F7
-	WORD $0x4e76cd47 // fmla v7.2d, v10.2d, v22.2d
-	FMOVQ 320(R12), F10
-	WORD $0x4e76ccea // fmla v10.2d, v7.2d, v22.2d
-	FMOVQ 336(R12), F7
-	WORD $0x4e76cd47 // fmla v7.2d, v10.2d, v22.2d
-	FMOVQ 352(R12), F10
-	WORD $0x4e76ccea // fmla v10.2d, v7.2d, v22.2d
-	FMOVQ 112(RSP), F7
-	WORD $0x4e65cf27 // fmla v7.2d, v25.2d, v5.2d
-	VBSL V16.B16, V30.B16, V27.B16
-	VUSHR $52, V14.D2, V5.D2
-	VORR V31.B16, V5.B16, V5.B16
-	FMOVQ 80(R12), F14
-	VBSL V14.B16, V21.B16, V23.B16
-	FMOVQ 128(RSP), F20
-	WORD $0x6e74dc63 // fmul v3.2d, v3.2d, v20.2d
-	WORD $0x4ef2d508 // fsub v8.2d, v8.2d, v18.2d
-	WORD $0x4ef8d508 // fsub v8.2d, v8.2d, v24.2d
-	WORD $0x4e7cd508 // fadd v8.2d, v8.2d, v28.2d
-	FMOVQ 384(R12), F18
-	WORD $0x6ef2e476 // fcmgt v22.2d, v3.2d, v18.2d
-	VBSL V18.B16, V3.B16, V22.B16
-	VMOVI $0, V24.B16
-	WORD $0x6ee3e703 // fcmgt v3.2d, v24.2d, v3.2d
-	FMOVQ 400(R12), F25
-	VBSL V25.B16, V22.B16, V3.B16
-	FMOVQ 112(RSP), F22
-	WORD $0x4e6acd76 // fmla v22.2d, v11.2d, v10.2d
-	VBSL V16.B16, V30.B16, V19.B16
-	VUSHR $52, V15.D2, V10.D2
-	VORR V31.B16, V10.B16, V10.B16
-	VBSL V14.B16, V21.B16, V9.B16
-	WORD $0x6e74dd08 // fmul v8.2d, v8.2d, v20.2d
-	WORD $0x4ef7d4a5 // fsub v5.2d, v5.2d, v23.2d
-	WORD $0x4efbd4a5 // fsub v5.2d, v5.2d, v27.2d
-	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
-	WORD $0x6ef2e507 // fcmgt v7.2d, v8.2d, v18.2d
-	VBSL V18.B16, V8.B16, V7.B16
-	WORD $0x6ee8e708 // fcmgt v8.2d, v24.2d, v8.2d
-	VBSL V25.B16, V7.B16, V8.B16
-	WORD $0x4e618867 // frintn v7.2d, v3.2d
+	FMOVQ 112(R12), F9
+	VORR V9.B16, V3.B16, V3.B16
+	FMOVQ 128(R12), F13
+	VBSL V25.B16, V13.B16, V7.B16
+	VMOV V22.B16, V14.B16
+	WORD $0x4e6fcd0e // fmla v14.2d, v8.2d, v15.2d
+	VBSL V24.B16, V23.B16, V11.B16
+	VUSHR $52, V4.D2, V4.D2
+	VORR V9.B16, V4.B16, V4.B16
+	VBSL V25.B16, V13.B16, V6.B16
 	WORD $0x4ee7d463 // fsub v3.2d, v3.2d, v7.2d
-	FMOVQ 416(R12), F11
-	FMOVQ 432(R12), F15
-	WORD $0x4e63cdeb // fmla v11.2d, v15.2d, v3.2d
-	WORD $0x6e74dca5 // fmul v5.2d, v5.2d, v20.2d
-	FMOVQ 448(R12), F16
-	WORD $0x4e63cd70 // fmla v16.2d, v11.2d, v3.2d
-	WORD $0x4ee9d549 // fsub v9.2d, v10.2d, v9.2d
-	WORD $0x4ef3d529 // fsub v9.2d, v9.2d, v19.2d
-	WORD $0x4e76d529 // fadd v9.2d, v9.2d, v22.2d
-	WORD $0x6ef2e4aa // fcmgt v10.2d, v5.2d, v18.2d
-	VBSL V18.B16, V5.B16, V10.B16
-	WORD $0x6ee5e705 // fcmgt v5.2d, v24.2d, v5.2d
-	VBSL V25.B16, V10.B16, V5.B16
-	WORD $0x4e61890a // frintn v10.2d, v8.2d
-	FMOVQ 464(R12), F11
-	WORD $0x4e63ce0b // fmla v11.2d, v16.2d, v3.2d
-	WORD $0x4eead508 // fsub v8.2d, v8.2d, v10.2d
-	FMOVQ 480(R12), F16
-	WORD $0x4e63cd70 // fmla v16.2d, v11.2d, v3.2d
-	FMOVQ 416(R12), F11
-	WORD $0x4e68cdeb // fmla v11.2d, v15.2d, v8.2d
-	FMOVQ 496(R12), F19
-	WORD $0x4e63ce13 // fmla v19.2d, v16.2d, v3.2d
-	WORD $0x6e74dd29 // fmul v9.2d, v9.2d, v20.2d
-	FMOVQ 448(R12), F16
-	WORD $0x4e68cd70 // fmla v16.2d, v11.2d, v8.2d
-	FMOVQ 512(R12), F11
-	WORD $0x4e63ce6b // fmla v11.2d, v19.2d, v3.2d
-	WORD $0x6ef2e533 // fcmgt v19.2d, v9.2d, v18.2d
-	VBSL V18.B16, V9.B16, V19.B16
-	WORD $0x6ee9e709 // fcmgt v9.2d, v24.2d, v9.2d
-	VBSL V25.B16, V19.B16, V9.B16
-	WORD $0x4e6188b2 // frintn v18.2d, v5.2d
-	FMOVQ 464(R12), F19
-	WORD $0x4e68ce13 // fmla v19.2d, v16.2d, v8.2d
-	FMOVQ 528(R12), F16
-	WORD $0x4e63cd70 // fmla v16.2d, v11.2d, v3.2d
-	FMOVQ 544(R12), F11
-	WORD $0x4e63ce0b // fmla v11.2d, v16.2d, v3.2d
-	FMOVQ 560(R12), F16
-	WORD $0x4e63cd70 // fmla v16.2d, v11.2d, v3.2d
-	FMOVQ 576(R12), F11
-	WORD $0x4e63ce0b // fmla v11.2d, v16.2d, v3.2d
-	FMOVQ 0(R12), F16
-	WORD $0x4e63cd70 // fmla v16.2d, v11.2d, v3.2d
-	WORD $0x4ef2d4a3 // fsub v3.2d, v5.2d, v18.2d
-	FMOVQ 480(R12), F5
-	WORD $0x4e68ce65 // fmla v5.2d, v19.2d, v8.2d
-	FMOVQ 416(R12), F11
-	WORD $0x4e63cdeb // fmla v11.2d, v15.2d, v3.2d
-	FMOVQ 496(R12), F19
-	WORD $0x4e68ccb3 // fmla v19.2d, v5.2d, v8.2d
-	FMOVQ 448(R12), F5
-	WORD $0x4e63cd65 // fmla v5.2d, v11.2d, v3.2d
-	FMOVQ 512(R12), F11
-	WORD $0x4e68ce6b // fmla v11.2d, v19.2d, v8.2d
-	WORD $0x4e618933 // frintn v19.2d, v9.2d
-	FMOVQ 464(R12), F20
-	WORD $0x4e63ccb4 // fmla v20.2d, v5.2d, v3.2d
-	FMOVQ 528(R12), F5
-	WORD $0x4e68cd65 // fmla v5.2d, v11.2d, v8.2d
-	FMOVQ 544(R12), F11
-	WORD $0x4e68ccab // fmla v11.2d, v5.2d, v8.2d
-	FMOVQ 560(R12), F5
-	WORD $0x4e68cd65 // fmla v5.2d, v11.2d, v8.2d
-	FMOVQ 576(R12), F11
-	WORD $0x4e68ccab // fmla v11.2d, v5.2d, v8.2d
-	FMOVQ 0(R12), F5
-	WORD $0x4e68cd65 // fmla v5.2d, v11.2d, v8.2d
-	WORD $0x4ef3d528 // fsub v8.2d, v9.2d, v19.2d
-	FMOVQ 480(R12), F9
-	WORD $0x4e63ce89 // fmla v9.2d, v20.2d, v3.2d
-	WORD $0x4e6ed4e7 // fadd v7.2d, v7.2d, v14.2d
-	VSHL $52, V7.D2, V7.D2
-	WORD $0x6e67de07 // fmul v7.2d, v16.2d, v7.2d
-	FMOVQ 416(R12), F11
-	WORD $0x4e68cdeb // fmla v11.2d, v15.2d, v8.2d
-	FMOVQ 496(R12), F15
-	WORD $0x4e63cd2f // fmla v15.2d, v9.2d, v3.2d
+	WORD $0x4eead463 // fsub v3.2d, v3.2d, v10.2d
+	WORD $0x4e6cd463 // fadd v3.2d, v3.2d, v12.2d
+	WORD $0x6e7adc63 // fmul v3.2d, v3.2d, v26.2d
+	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
+	WORD $0x4eebd484 // fsub v4.2d, v4.2d, v11.2d
+	WORD $0x4e6ed484 // fadd v4.2d, v4.2d, v14.2d
+	WORD $0x6efbe466 // fcmgt v6.2d, v3.2d, v27.2d
+	VBSL V27.B16, V3.B16, V6.B16
+	WORD $0x6ee3e623 // fcmgt v3.2d, v17.2d, v3.2d
+	FMOVQ 400(R12), F7
+	VBSL V7.B16, V6.B16, V3.B16
+	WORD $0x6e7adc84 // fmul v4.2d, v4.2d, v26.2d
+	WORD $0x6efbe486 // fcmgt v6.2d, v4.2d, v27.2d
+	VBSL V27.B16, V4.B16, V6.B16
+	WORD $0x6ee4e624 // fcmgt v4.2d, v17.2d, v4.2d
+	VBSL V7.B16, V6.B16, V4.B16
+	WORD $0x4e618866 // frintn v6.2d, v3.2d
+	WORD $0x4ee6d463 // fsub v3.2d, v3.2d, v6.2d
+	FMOVQ 416(R12), F7
+	FMOVQ 432(R12), F8
+	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
 	FMOVQ 448(R12), F9
-	WORD $0x4e68cd69 // fmla v9.2d, v11.2d, v8.2d
-	FMOVQ 512(R12), F11
-	WORD $0x4e63cdeb // fmla v11.2d, v15.2d, v3.2d
-	FMOVQ 464(R12), F15
-	WORD $0x4e68cd2f // fmla v15.2d, v9.2d, v8.2d
+	WORD $0x4e63cce9 // fmla v9.2d, v7.2d, v3.2d
+	WORD $0x4e618887 // frintn v7.2d, v4.2d
+	FMOVQ 464(R12), F10
+	WORD $0x4e63cd2a // fmla v10.2d, v9.2d, v3.2d
+	WORD $0x4ee7d484 // fsub v4.2d, v4.2d, v7.2d
+	FMOVQ 480(R12), F9
+	WORD $0x4e63cd49 // fmla v9.2d, v10.2d, v3.2d
+	FMOVQ 416(R12), F10
+	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
+	FMOVQ 496(R12), F8
+	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
+	FMOVQ 448(R12), F9
+	WORD $0x4e64cd49 // fmla v9.2d, v10.2d, v4.2d
+	FMOVQ 512(R12), F10
+	WORD $0x4e63cd0a // fmla v10.2d, v8.2d, v3.2d
+	FMOVQ 464(R12), F8
+	WORD $0x4e64cd28 // fmla v8.2d, v9.2d, v4.2d
 	FMOVQ 528(R12), F9
-	WORD $0x4e63cd69 // fmla v9.2d, v11.2d, v3.2d
-	FMOVQ 544(R12), F11
-	WORD $0x4e63cd2b // fmla v11.2d, v9.2d, v3.2d
+	WORD $0x4e63cd49 // fmla v9.2d, v10.2d, v3.2d
+	FMOVQ 544(R12), F10
+	WORD $0x4e63cd2a // fmla v10.2d, v9.2d, v3.2d
 	FMOVQ 560(R12), F9
-	WORD $0x4e63cd69 // fmla v9.2d, v11.2d, v3.2d
-	FMOVQ 576(R12), F11
-	WORD $0x4e63cd2b // fmla v11.2d, v9.2d, v3.2d
-	FMOVQ 0(R12), F9
-	WORD $0x4e63cd69 // fmla v9.2d, v11.2d, v3.2d
-	FMOVQ 0(R12), F3
-	FMOVQ 160(RSP), F11
-	WORD $0x4eebcce3 // fmls v3.2d, v7.2d, v11.2d
-	FMOVQ 480(R12), F16
-	WORD $0x4e68cdf0 // fmla v16.2d, v15.2d, v8.2d
-	WORD $0x4e6ed54a // fadd v10.2d, v10.2d, v14.2d
-	VSHL $52, V10.D2, V10.D2
-	WORD $0x6e6adca5 // fmul v5.2d, v5.2d, v10.2d
-	FMOVQ 496(R12), F10
-	WORD $0x4e68ce0a // fmla v10.2d, v16.2d, v8.2d
-	FMOVQ 512(R12), F15
-	WORD $0x4e68cd4f // fmla v15.2d, v10.2d, v8.2d
-	FMOVQ 528(R12), F10
-	WORD $0x4e68cdea // fmla v10.2d, v15.2d, v8.2d
-	FMOVQ 544(R12), F15
-	WORD $0x4e68cd4f // fmla v15.2d, v10.2d, v8.2d
-	FMOVQ 560(R12), F10
-	WORD $0x4e68cdea // fmla v10.2d, v15.2d, v8.2d
-	FMOVQ 576(R12), F15
-	WORD $0x4e68cd4f // fmla v15.2d, v10.2d, v8.2d
-	FMOVQ 0(R12), F10
-	WORD $0x4e68cdea // fmla v10.2d, v15.2d, v8.2d
-	FMOVQ 0(R12), F8
-	WORD $0x4eebcca8 // fmls v8.2d, v5.2d, v11.2d
-	WORD $0x4e6ed64f // fadd v15.2d, v18.2d, v14.2d
-	VSHL $52, V15.D2, V15.D2
-	WORD $0x6e6fdd29 // fmul v9.2d, v9.2d, v15.2d
-	FMOVQ 0(R12), F15
-	WORD $0x4eebcd2f // fmls v15.2d, v9.2d, v11.2d
-	WORD $0x4e6ed66e // fadd v14.2d, v19.2d, v14.2d
-	VSHL $52, V14.D2, V14.D2
-	WORD $0x6e6edd4a // fmul v10.2d, v10.2d, v14.2d
-	FMOVQ 0(R12), F14
-	WORD $0x4eebcd4e // fmls v14.2d, v10.2d, v11.2d
+	WORD $0x4e63cd49 // fmla v9.2d, v10.2d, v3.2d
+	FMOVQ 576(R12), F10
+	WORD $0x4e63cd2a // fmla v10.2d, v9.2d, v3.2d
+	VMOV V16.B16, V9.B16
+	WORD $0x4e63cd49 // fmla v9.2d, v10.2d, v3.2d
+	FMOVQ 480(R12), F3
+	WORD $0x4e64cd03 // fmla v3.2d, v8.2d, v4.2d
+	FMOVQ 496(R12), F8
+	WORD $0x4e64cc68 // fmla v8.2d, v3.2d, v4.2d
+	FMOVQ 512(R12), F3
+	WORD $0x4e64cd03 // fmla v3.2d, v8.2d, v4.2d
+	FMOVQ 528(R12), F8
+	WORD $0x4e64cc68 // fmla v8.2d, v3.2d, v4.2d
+	FMOVQ 544(R12), F3
+	WORD $0x4e64cd03 // fmla v3.2d, v8.2d, v4.2d
+	FMOVQ 560(R12), F8
+	WORD $0x4e64cc68 // fmla v8.2d, v3.2d, v4.2d
+	FMOVQ 576(R12), F3
+	WORD $0x4e64cd03 // fmla v3.2d, v8.2d, v4.2d
+	VMOV V16.B16, V8.B16
+	WORD $0x4e64cc68 // fmla v8.2d, v3.2d, v4.2d
+	WORD $0x4e79d4c3 // fadd v3.2d, v6.2d, v25.2d
+	VSHL $52, V3.D2, V3.D2
+	WORD $0x6e63dd23 // fmul v3.2d, v9.2d, v3.2d
+	VMOV V16.B16, V4.B16
+	WORD $0x4efccc64 // fmls v4.2d, v3.2d, v28.2d
+	WORD $0x4e79d4e6 // fadd v6.2d, v7.2d, v25.2d
+	VSHL $52, V6.D2, V6.D2
+	WORD $0x6e66dd06 // fmul v6.2d, v8.2d, v6.2d
+	VMOV V16.B16, V7.B16
+	WORD $0x4efcccc7 // fmls v7.2d, v6.2d, v28.2d
 	MOVD RootsArg+72(FP), R11
 
 loop5:
-	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
-	WORD $0x6ee1f908 // fsqrt v8.2d, v8.2d
-	WORD $0x6ee1f9ef // fsqrt v15.2d, v15.2d
-	WORD $0x6ee1f9ce // fsqrt v14.2d, v14.2d
+	WORD $0x6ee1f884 // fsqrt v4.2d, v4.2d
+	WORD $0x6ee1f8e7 // fsqrt v7.2d, v7.2d
 	SUBS $1, R11
 	BGT loop5
-	FMOVQ 176(RSP), F11
-	WORD $0x4eebd463 // fsub v3.2d, v3.2d, v11.2d
-	WORD $0x4eebd508 // fsub v8.2d, v8.2d, v11.2d
-	WORD $0x4eebd5ef // fsub v15.2d, v15.2d, v11.2d
-	WORD $0x4eebd5cb // fsub v11.2d, v14.2d, v11.2d
-	FMOVQ 144(RSP), F14
-	FMOVQ 144(RSP), F16
-	FMOVQ 144(RSP), F18
-	FMOVQ 144(RSP), F19
+	WORD $0x4efdd484 // fsub v4.2d, v4.2d, v29.2d
+	WORD $0x4efdd4e7 // fsub v7.2d, v7.2d, v29.2d
+	VMOV V30.B16, V8.B16
+	VMOV V30.B16, V9.B16
 	MOVD SeriesArg_base+88(FP), R10
 	MOVD SeriesArg_len+96(FP), R11
 	SUB $1, R11
 
 loop6:
 	ADD $8, R10
-	VLD1R (R10), [V20.D2]
-	WORD $0x6e63ddce // fmul v14.2d, v14.2d, v3.2d
-	WORD $0x4e74d5ce // fadd v14.2d, v14.2d, v20.2d
-	WORD $0x6e68de10 // fmul v16.2d, v16.2d, v8.2d
-	WORD $0x4e74d610 // fadd v16.2d, v16.2d, v20.2d
-	WORD $0x6e6fde52 // fmul v18.2d, v18.2d, v15.2d
-	WORD $0x4e74d652 // fadd v18.2d, v18.2d, v20.2d
-	WORD $0x6e6bde73 // fmul v19.2d, v19.2d, v11.2d
-	WORD $0x4e74d673 // fadd v19.2d, v19.2d, v20.2d
+	VLD1R (R10), [V10.D2]
+	WORD $0x6e64dd08 // fmul v8.2d, v8.2d, v4.2d
+	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
+	WORD $0x6e67dd29 // fmul v9.2d, v9.2d, v7.2d
+	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
 	SUBS $1, R11
 	BGT loop6
-	FMOVQ 0(R12), F3
-	WORD $0x4eeecce3 // fmls v3.2d, v7.2d, v14.2d
-	FMOVQ 192(RSP), F7
-	WORD $0x6ee3e4e8 // fcmgt v8.2d, v7.2d, v3.2d
-	VBSL V3.B16, V7.B16, V8.B16
-	WORD $0x6ef8e503 // fcmgt v3.2d, v8.2d, v24.2d
-	VAND V8.B16, V3.B16, V3.B16
-	VMOV V24.B16, V8.B16
-	WORD $0x4e63cc48 // fmla v8.2d, v2.2d, v3.2d
-	VMOV V24.B16, V2.B16
+	VMOV V16.B16, V4.B16
+	WORD $0x4ee8cc64 // fmls v4.2d, v3.2d, v8.2d
+	WORD $0x6ee4e643 // fcmgt v3.2d, v18.2d, v4.2d
+	VBSL V4.B16, V18.B16, V3.B16
+	WORD $0x6ef1e464 // fcmgt v4.2d, v3.2d, v17.2d
+	VAND V3.B16, V4.B16, V3.B16
+	VMOV V17.B16, V4.B16
+	WORD $0x4e63cc44 // fmla v4.2d, v2.2d, v3.2d
+	VMOV V17.B16, V2.B16
 	WORD $0x4e63cc02 // fmla v2.2d, v0.2d, v3.2d
-	FMOVQ 0(R12), F0
-	WORD $0x4ef0cca0 // fmls v0.2d, v5.2d, v16.2d
-	WORD $0x6ee0e4e3 // fcmgt v3.2d, v7.2d, v0.2d
-	VBSL V0.B16, V7.B16, V3.B16
-	WORD $0x6ef8e460 // fcmgt v0.2d, v3.2d, v24.2d
+	VMOV V16.B16, V0.B16
+	WORD $0x4ee9ccc0 // fmls v0.2d, v6.2d, v9.2d
+	WORD $0x6ee0e643 // fcmgt v3.2d, v18.2d, v0.2d
+	VBSL V0.B16, V18.B16, V3.B16
+	WORD $0x6ef1e460 // fcmgt v0.2d, v3.2d, v17.2d
 	VAND V3.B16, V0.B16, V0.B16
-	VMOV V24.B16, V3.B16
-	WORD $0x4e60ccc3 // fmla v3.2d, v6.2d, v0.2d
-	VMOV V24.B16, V5.B16
+	VMOV V17.B16, V3.B16
+	WORD $0x4e60cca3 // fmla v3.2d, v5.2d, v0.2d
+	VMOV V17.B16, V5.B16
 	WORD $0x4e60cc25 // fmla v5.2d, v1.2d, v0.2d
-	VZIP1 V2.D2, V8.D2, V0.D2
-	VZIP2 V2.D2, V8.D2, V1.D2
+	VZIP1 V2.D2, V4.D2, V0.D2
+	VZIP2 V2.D2, V4.D2, V1.D2
 	FMOVQ F0, 0(R0)
 	FMOVQ F1, 16(R0)
-	FMOVQ 0(R12), F0
-	WORD $0x4ef2cd20 // fmls v0.2d, v9.2d, v18.2d
-	WORD $0x6ee0e4e1 // fcmgt v1.2d, v7.2d, v0.2d
-	VBSL V0.B16, V7.B16, V1.B16
-	WORD $0x6ef8e420 // fcmgt v0.2d, v1.2d, v24.2d
-	VAND V1.B16, V0.B16, V0.B16
-	VMOV V24.B16, V1.B16
-	WORD $0x4e60cd81 // fmla v1.2d, v12.2d, v0.2d
-	VMOV V24.B16, V2.B16
-	WORD $0x4e60cc82 // fmla v2.2d, v4.2d, v0.2d
 	VZIP1 V5.D2, V3.D2, V0.D2
-	VZIP2 V5.D2, V3.D2, V3.D2
+	VZIP2 V5.D2, V3.D2, V1.D2
 	FMOVQ F0, 32(R0)
-	FMOVQ F3, 48(R0)
-	FMOVQ 0(R12), F0
-	WORD $0x4ef3cd40 // fmls v0.2d, v10.2d, v19.2d
-	WORD $0x6ee0e4e3 // fcmgt v3.2d, v7.2d, v0.2d
-	VBSL V0.B16, V7.B16, V3.B16
-	WORD $0x6ef8e460 // fcmgt v0.2d, v3.2d, v24.2d
-	VAND V3.B16, V0.B16, V0.B16
-	VMOV V24.B16, V3.B16
-	WORD $0x4e60ce23 // fmla v3.2d, v17.2d, v0.2d
-	WORD $0x4e60cdb8 // fmla v24.2d, v13.2d, v0.2d
-	VZIP1 V2.D2, V1.D2, V0.D2
-	VZIP2 V2.D2, V1.D2, V1.D2
-	FMOVQ F0, 64(R0)
-	FMOVQ F1, 80(R0)
-	VZIP1 V24.D2, V3.D2, V0.D2
-	VZIP2 V24.D2, V3.D2, V1.D2
-	FMOVQ F0, 96(R0)
-	FMOVQ F1, 112(R0)
-	ADD $128, R0
-	ADD $128, R1
-	SUB $8, R8
-	CMP $8, R8
+	FMOVQ F1, 48(R0)
+	ADD $64, R0
+	ADD $64, R1
+	SUB $4, R8
+	CMP $4, R8
 	BGE unrolled
 	CMP $1, R8
 	BGE tail
 	B done
 
 unusual:
-	MOVD $8, R9
+	MOVD $4, R9
 	B careful
 
 // func lpWeightedNEON(dstArg *complex128, xArg *complex128, wArg *float64, n int, CentreArg float64, CentreExpArg float64, FloorArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, RatioArg float64, RootsArg int, MidArg float64, SeriesArg []float64)
-TEXT ·lpWeightedNEON(SB), $224-136
+TEXT ·lpWeightedNEON(SB), $128-136
 	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
-	FMOVQ 0(R12), F26
-	VMOVI $0, V27.B16
-	FMOVQ 80(R12), F29
-	FMOVQ 112(R12), F30
-	FMOVQ 32(R12), F31
-	WORD $0x4ee0fb40 // fabs v0.2d, v26.2d
+	FMOVQ 0(R12), F18
+	VMOVI $0, V19.B16
+	FMOVQ 16(R12), F21
+	FMOVQ 144(R12), F22
+	FMOVQ 80(R12), F23
+	FMOVQ 96(R12), F24
+	FMOVQ 240(R12), F25
+	WORD $0x4ee0fa40 // fabs v0.2d, v18.2d
 	FMOVQ F0, 16(RSP)
-	FMOVD CentreArg+32(FP), F0
+	FMOVD CentreArg+32(FP), F28
+	VDUP V28.D[0], V28.D2
+	FMOVQ 64(R12), F0
+	WORD $0x6e60df9a // fmul v26.2d, v28.2d, v0.2d
+	FMOVD CentreExpArg+40(FP), F31
+	VDUP V31.D[0], V31.D2
+	WORD $0x4ef2d7fe // fsub v30.2d, v31.2d, v18.2d
+	FMOVD RateHiArg+56(FP), F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 16(R12), F1
-	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
-	FMOVQ F1, 32(RSP)
-	FMOVD CentreExpArg+40(FP), F1
-	VDUP V1.D[0], V1.D2
-	WORD $0x4efad422 // fsub v2.2d, v1.2d, v26.2d
-	FMOVQ F2, 48(RSP)
-	FMOVQ F1, 64(RSP)
-	FMOVD RateHiArg+56(FP), F1
-	VDUP V1.D[0], V1.D2
-	FMOVQ F1, 80(RSP)
-	WORD $0x4e60d401 // fadd v1.2d, v0.2d, v0.2d
-	FMOVQ F1, 96(RSP)
-	FMOVQ F0, 112(RSP)
-	FMOVD OffsetArg+64(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 128(RSP)
+	FMOVQ F0, 32(RSP)
+	WORD $0x4e7cd79b // fadd v27.2d, v28.2d, v28.2d
+	FMOVD OffsetArg+64(FP), F29
+	VDUP V29.D[0], V29.D2
 	FMOVD RateArg+72(FP), F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 144(RSP)
+	FMOVQ F0, 48(RSP)
 	FMOVD RateLoArg+80(FP), F0
 	VDUP V0.D[0], V0.D2
 	WORD $0x6ee0f800 // fneg v0.2d, v0.2d
-	FMOVQ F0, 160(RSP)
+	FMOVQ F0, 64(RSP)
 	MOVD SeriesArg_base+112(FP), R10
 	VLD1R (R10), [V0.D2]
-	FMOVQ F0, 176(RSP)
+	FMOVQ F0, 80(RSP)
 	FMOVD RatioArg+88(FP), F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 192(RSP)
+	FMOVQ F0, 96(RSP)
 	FMOVD MidArg+104(FP), F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 208(RSP)
-	FMOVD FloorArg+48(FP), F28
-	VDUP V28.D[0], V28.D2
-	CMP $6, R8
+	FMOVQ F0, 112(RSP)
+	FMOVD FloorArg+48(FP), F20
+	VDUP V20.D[0], V20.D2
+	CMP $4, R8
 	BGE long
 
 tail:
@@ -1010,127 +759,122 @@ single:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V3.B16, V1.B16, V4.B16
-	WORD $0x6ee4e7e5 // fcmgt v5.2d, v31.2d, v4.2d
-	FMOVQ 48(R12), F6
-	VBIF V5.B16, V26.B16, V6.B16
+	WORD $0x6ee4e6e5 // fcmgt v5.2d, v23.2d, v4.2d
+	VMOV V5.B16, V6.B16
+	VBSL V18.B16, V24.B16, V6.B16
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
 	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 64(R12), F7
+	FMOVQ 112(R12), F7
 	VORR V7.B16, V6.B16, V6.B16
-	FMOVQ 96(R12), F8
-	VBSL V29.B16, V8.B16, V5.B16
+	FMOVQ 128(R12), F8
+	VBSL V21.B16, V8.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	WORD $0x6e64e7c6 // fcmge v6.2d, v30.2d, v4.2d
+	WORD $0x6e64e6c6 // fcmge v6.2d, v22.2d, v4.2d
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 128(R12), F4
+	FMOVQ 160(R12), F4
 	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 144(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
-	WORD $0x4e7dd484 // fadd v4.2d, v4.2d, v29.2d
+	WORD $0x4e75d484 // fadd v4.2d, v4.2d, v21.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc45 // fmul v5.2d, v2.2d, v4.2d
-	FMOVQ 160(R12), F9
+	FMOVQ 192(R12), F9
 	WORD $0x4e69e421 // fcmeq v1.2d, v1.2d, v9.2d
 	WORD $0x4e69e463 // fcmeq v3.2d, v3.2d, v9.2d
 	VORR V3.B16, V1.B16, V10.B16
-	FMOVQ 176(R12), F11
+	FMOVQ 208(R12), F11
 	VAND V11.B16, V2.B16, V12.B16
 	FMOVQ 16(RSP), F13
 	VORR V12.B16, V13.B16, V12.B16
-	WORD $0x6e7bdc4e // fmul v14.2d, v2.2d, v27.2d
+	WORD $0x6e73dc4e // fmul v14.2d, v2.2d, v19.2d
 	VBSL V14.B16, V12.B16, V3.B16
 	VBIF V10.B16, V5.B16, V3.B16
 	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
 	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
 	VAND V11.B16, V0.B16, V5.B16
 	VORR V5.B16, V13.B16, V5.B16
-	WORD $0x6e7bdc0b // fmul v11.2d, v0.2d, v27.2d
+	WORD $0x6e73dc0b // fmul v11.2d, v0.2d, v19.2d
 	VBSL V11.B16, V5.B16, V1.B16
 	VBIF V10.B16, V4.B16, V1.B16
 	WORD $0x4e61cc23 // fmla v3.2d, v1.2d, v1.2d
 	VORR V2.B16, V0.B16, V1.B16
-	WORD $0x4e7be421 // fcmeq v1.2d, v1.2d, v27.2d
+	WORD $0x4e73e421 // fcmeq v1.2d, v1.2d, v19.2d
 	WORD $0x6e62dc44 // fmul v4.2d, v2.2d, v2.2d
 	WORD $0x4e60cc04 // fmla v4.2d, v0.2d, v0.2d
-	VBSL V4.B16, V26.B16, V1.B16
-	FMOVQ 192(R12), F5
+	VBSL V4.B16, V18.B16, V1.B16
+	FMOVQ 48(R12), F5
 	WORD $0x6e65e425 // fcmge v5.2d, v1.2d, v5.2d
-	FMOVQ 208(R12), F11
+	FMOVQ 224(R12), F11
 	WORD $0x6e61e56b // fcmge v11.2d, v11.2d, v1.2d
 	VAND V11.B16, V5.B16, V5.B16
 	VBIF V5.B16, V3.B16, V1.B16
-	WORD $0x6ee1e7eb // fcmgt v11.2d, v31.2d, v1.2d
-	FMOVQ 48(R12), F12
-	VBIF V11.B16, V26.B16, V12.B16
+	WORD $0x6ee1e6eb // fcmgt v11.2d, v23.2d, v1.2d
+	VMOV V11.B16, V12.B16
+	VBSL V18.B16, V24.B16, V12.B16
 	WORD $0x6e6cdc2c // fmul v12.2d, v1.2d, v12.2d
-	FMOVQ 224(R12), F13
-	VAND V13.B16, V12.B16, V14.B16
-	VORR V26.B16, V14.B16, V14.B16
-	FMOVQ 32(RSP), F15
-	WORD $0x6e6fe5cf // fcmge v15.2d, v14.2d, v15.2d
-	FMOVQ 96(RSP), F16
-	FMOVQ 112(RSP), F17
-	VBIF V15.B16, V17.B16, V16.B16
-	WORD $0x4ef0d5d1 // fsub v17.2d, v14.2d, v16.2d
-	WORD $0x4e70d5ce // fadd v14.2d, v14.2d, v16.2d
-	WORD $0x6e6efe2e // fdiv v14.2d, v17.2d, v14.2d
-	WORD $0x6e6eddd0 // fmul v16.2d, v14.2d, v14.2d
-	FMOVQ 240(R12), F17
-	FMOVQ 256(R12), F18
-	WORD $0x4e70ce51 // fmla v17.2d, v18.2d, v16.2d
-	FMOVQ 272(R12), F18
-	WORD $0x4e70ce32 // fmla v18.2d, v17.2d, v16.2d
+	VAND V25.B16, V12.B16, V13.B16
+	VORR V18.B16, V13.B16, V13.B16
+	WORD $0x6e7ae5ae // fcmge v14.2d, v13.2d, v26.2d
+	VMOV V14.B16, V15.B16
+	VBSL V28.B16, V27.B16, V15.B16
+	WORD $0x4eefd5b0 // fsub v16.2d, v13.2d, v15.2d
+	WORD $0x4e6fd5ad // fadd v13.2d, v13.2d, v15.2d
+	WORD $0x6e6dfe0d // fdiv v13.2d, v16.2d, v13.2d
+	WORD $0x6e6dddaf // fmul v15.2d, v13.2d, v13.2d
+	FMOVQ 256(R12), F16
+	FMOVQ 272(R12), F17
+	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
 	FMOVQ 288(R12), F17
-	WORD $0x4e70ce51 // fmla v17.2d, v18.2d, v16.2d
-	FMOVQ 304(R12), F18
-	WORD $0x4e70ce32 // fmla v18.2d, v17.2d, v16.2d
+	WORD $0x4e6fce11 // fmla v17.2d, v16.2d, v15.2d
+	FMOVQ 304(R12), F16
+	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
 	FMOVQ 320(R12), F17
-	WORD $0x4e70ce51 // fmla v17.2d, v18.2d, v16.2d
-	FMOVQ 336(R12), F18
-	WORD $0x4e70ce32 // fmla v18.2d, v17.2d, v16.2d
+	WORD $0x4e6fce11 // fmla v17.2d, v16.2d, v15.2d
+	FMOVQ 336(R12), F16
+	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
 	FMOVQ 352(R12), F17
-	WORD $0x4e70ce51 // fmla v17.2d, v18.2d, v16.2d
-	FMOVQ 128(RSP), F16
-	WORD $0x4e71cdd0 // fmla v16.2d, v14.2d, v17.2d
+	WORD $0x4e6fce11 // fmla v17.2d, v16.2d, v15.2d
+	FMOVQ 368(R12), F16
+	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
+	VMOV V29.B16, V15.B16
+	WORD $0x4e70cdaf // fmla v15.2d, v13.2d, v16.2d
 	VUSHR $52, V12.D2, V12.D2
 	VORR V7.B16, V12.B16, V12.B16
-	VBSL V29.B16, V8.B16, V11.B16
+	VBSL V21.B16, V8.B16, V11.B16
 	WORD $0x4eebd58b // fsub v11.2d, v12.2d, v11.2d
-	WORD $0x6e61e7cc // fcmge v12.2d, v30.2d, v1.2d
+	WORD $0x6e61e6cc // fcmge v12.2d, v22.2d, v1.2d
 	VBSL V1.B16, V11.B16, V12.B16
-	VBIT V5.B16, V27.B16, V6.B16
+	VBIT V5.B16, V19.B16, V6.B16
 	VMOV V12.B16, V1.B16
-	FMOVQ 368(R12), F11
+	FMOVQ 384(R12), F11
 	WORD $0x4e6bccc1 // fmla v1.2d, v6.2d, v11.2d
-	VBSL V26.B16, V9.B16, V10.B16
+	VBSL V18.B16, V9.B16, V10.B16
 	WORD $0x6e6adc63 // fmul v3.2d, v3.2d, v10.2d
 	VBIF V5.B16, V3.B16, V4.B16
 	WORD $0x4e69e483 // fcmeq v3.2d, v4.2d, v9.2d
 	VBSL V1.B16, V9.B16, V3.B16
 	VBSL V3.B16, V12.B16, V5.B16
-	FMOVQ 64(RSP), F1
-	FMOVQ 48(RSP), F3
-	VBSL V1.B16, V3.B16, V15.B16
-	WORD $0x4eefd4a1 // fsub v1.2d, v5.2d, v15.2d
-	FMOVQ 160(RSP), F3
+	VBSL V31.B16, V30.B16, V14.B16
+	WORD $0x4eeed4a1 // fsub v1.2d, v5.2d, v14.2d
+	FMOVQ 64(RSP), F3
 	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
-	FMOVQ 144(RSP), F4
-	WORD $0x4ee4ce03 // fmls v3.2d, v16.2d, v4.2d
+	FMOVQ 48(RSP), F4
+	WORD $0x4ee4cde3 // fmls v3.2d, v15.2d, v4.2d
 	FMOVQ 0(R2), F4
-	WORD $0x6ee4e7e5 // fcmgt v5.2d, v31.2d, v4.2d
-	FMOVQ 48(R12), F6
-	VBIF V5.B16, V26.B16, V6.B16
+	WORD $0x6ee4e6e5 // fcmgt v5.2d, v23.2d, v4.2d
+	VMOV V5.B16, V6.B16
+	VBSL V18.B16, V24.B16, V6.B16
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
 	VUSHR $52, V6.D2, V10.D2
 	VORR V7.B16, V10.B16, V7.B16
-	VBSL V29.B16, V8.B16, V5.B16
+	VBSL V21.B16, V8.B16, V5.B16
 	WORD $0x4ee5d4e5 // fsub v5.2d, v7.2d, v5.2d
-	WORD $0x6e64e7c7 // fcmge v7.2d, v30.2d, v4.2d
+	WORD $0x6e64e6c7 // fcmge v7.2d, v22.2d, v4.2d
 	VBSL V4.B16, V5.B16, V7.B16
-	FMOVQ 80(RSP), F5
+	FMOVQ 32(RSP), F5
 	WORD $0x4ee5cc27 // fmls v7.2d, v1.2d, v5.2d
 	WORD $0x4e63d4e5 // fadd v5.2d, v7.2d, v3.2d
 	WORD $0x4e6188a5 // frintn v5.2d, v5.2d
@@ -1157,24 +901,24 @@ single:
 	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
 	FMOVQ 576(R12), F8
 	WORD $0x4e63cce8 // fmla v8.2d, v7.2d, v3.2d
-	VAND V13.B16, V6.B16, V6.B16
-	VORR V26.B16, V6.B16, V6.B16
+	VAND V25.B16, V6.B16, V6.B16
+	VORR V18.B16, V6.B16, V6.B16
 	WORD $0x6e63dcc3 // fmul v3.2d, v6.2d, v3.2d
 	WORD $0x4e63cd06 // fmla v6.2d, v8.2d, v3.2d
-	FMOVQ 384(R12), F3
+	FMOVQ 32(R12), F3
 	WORD $0x6ee3e4a7 // fcmgt v7.2d, v5.2d, v3.2d
 	VBSL V3.B16, V5.B16, V7.B16
 	FMOVQ 592(R12), F3
 	WORD $0x6ee7e465 // fcmgt v5.2d, v3.2d, v7.2d
 	VBSL V3.B16, V7.B16, V5.B16
-	WORD $0x4e7dd4a3 // fadd v3.2d, v5.2d, v29.2d
+	WORD $0x4e75d4a3 // fadd v3.2d, v5.2d, v21.2d
 	VSHL $52, V3.D2, V3.D2
 	WORD $0x6e63dcc3 // fmul v3.2d, v6.2d, v3.2d
-	WORD $0x6ee3e745 // fcmgt v5.2d, v26.2d, v3.2d
+	WORD $0x6ee3e645 // fcmgt v5.2d, v18.2d, v3.2d
 	FMOVQ 400(R12), F6
 	VBSL V6.B16, V3.B16, V5.B16
-	VMOV V26.B16, V3.B16
-	FMOVQ 192(RSP), F7
+	VMOV V18.B16, V3.B16
+	FMOVQ 96(RSP), F7
 	WORD $0x4ee7cca3 // fmls v3.2d, v5.2d, v7.2d
 	MOVD RootsArg+96(FP), R11
 
@@ -1182,9 +926,9 @@ loop1:
 	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
 	SUBS $1, R11
 	BGT loop1
-	FMOVQ 208(RSP), F7
+	FMOVQ 112(RSP), F7
 	WORD $0x4ee7d463 // fsub v3.2d, v3.2d, v7.2d
-	FMOVQ 176(RSP), F7
+	FMOVQ 80(RSP), F7
 	MOVD SeriesArg_base+112(FP), R10
 	MOVD SeriesArg_len+120(FP), R11
 	SUB $1, R11
@@ -1196,21 +940,21 @@ loop2:
 	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
 	SUBS $1, R11
 	BGT loop2
-	VMOV V26.B16, V3.B16
+	VMOV V18.B16, V3.B16
 	WORD $0x4ee7cca3 // fmls v3.2d, v5.2d, v7.2d
-	WORD $0x6ee3e785 // fcmgt v5.2d, v28.2d, v3.2d
-	VBSL V3.B16, V28.B16, V5.B16
-	WORD $0x6efbe4a3 // fcmgt v3.2d, v5.2d, v27.2d
+	WORD $0x6ee3e685 // fcmgt v5.2d, v20.2d, v3.2d
+	VBSL V3.B16, V20.B16, V5.B16
+	WORD $0x6ef3e4a3 // fcmgt v3.2d, v5.2d, v19.2d
 	VAND V5.B16, V3.B16, V3.B16
 	WORD $0x4e69e421 // fcmeq v1.2d, v1.2d, v9.2d
-	WORD $0x4e7be485 // fcmeq v5.2d, v4.2d, v27.2d
+	WORD $0x4e73e485 // fcmeq v5.2d, v4.2d, v19.2d
 	VORR V1.B16, V5.B16, V1.B16
-	VBSL V3.B16, V26.B16, V1.B16
-	VMOV V27.B16, V3.B16
+	VBSL V3.B16, V18.B16, V1.B16
+	VMOV V19.B16, V3.B16
 	WORD $0x4e61cc03 // fmla v3.2d, v0.2d, v1.2d
-	WORD $0x6e7be480 // fcmge v0.2d, v4.2d, v27.2d
+	WORD $0x6e73e480 // fcmge v0.2d, v4.2d, v19.2d
 	VBIF V0.B16, V6.B16, V3.B16
-	VMOV V27.B16, V4.B16
+	VMOV V19.B16, V4.B16
 	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
 	VBSL V6.B16, V4.B16, V0.B16
 	VZIP1 V0.D2, V3.D2, V1.D2
@@ -1236,127 +980,122 @@ part:
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
-	WORD $0x6ee4e7e5 // fcmgt v5.2d, v31.2d, v4.2d
-	FMOVQ 48(R12), F6
-	VBIF V5.B16, V26.B16, V6.B16
+	WORD $0x6ee4e6e5 // fcmgt v5.2d, v23.2d, v4.2d
+	VMOV V5.B16, V6.B16
+	VBSL V18.B16, V24.B16, V6.B16
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
 	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 64(R12), F7
+	FMOVQ 112(R12), F7
 	VORR V7.B16, V6.B16, V6.B16
-	FMOVQ 96(R12), F8
-	VBSL V29.B16, V8.B16, V5.B16
+	FMOVQ 128(R12), F8
+	VBSL V21.B16, V8.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	WORD $0x6e64e7c6 // fcmge v6.2d, v30.2d, v4.2d
+	WORD $0x6e64e6c6 // fcmge v6.2d, v22.2d, v4.2d
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 128(R12), F4
+	FMOVQ 160(R12), F4
 	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 144(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
-	WORD $0x4e7dd484 // fadd v4.2d, v4.2d, v29.2d
+	WORD $0x4e75d484 // fadd v4.2d, v4.2d, v21.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc25 // fmul v5.2d, v1.2d, v4.2d
-	FMOVQ 160(R12), F9
+	FMOVQ 192(R12), F9
 	WORD $0x4e69e463 // fcmeq v3.2d, v3.2d, v9.2d
 	WORD $0x4e69e442 // fcmeq v2.2d, v2.2d, v9.2d
 	VORR V2.B16, V3.B16, V10.B16
-	FMOVQ 176(R12), F11
+	FMOVQ 208(R12), F11
 	VAND V11.B16, V1.B16, V12.B16
 	FMOVQ 16(RSP), F13
 	VORR V12.B16, V13.B16, V12.B16
-	WORD $0x6e7bdc2e // fmul v14.2d, v1.2d, v27.2d
+	WORD $0x6e73dc2e // fmul v14.2d, v1.2d, v19.2d
 	VBSL V14.B16, V12.B16, V2.B16
 	VBIF V10.B16, V5.B16, V2.B16
 	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
 	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
 	VAND V11.B16, V0.B16, V5.B16
 	VORR V5.B16, V13.B16, V5.B16
-	WORD $0x6e7bdc0b // fmul v11.2d, v0.2d, v27.2d
+	WORD $0x6e73dc0b // fmul v11.2d, v0.2d, v19.2d
 	VBSL V11.B16, V5.B16, V3.B16
 	VBIF V10.B16, V4.B16, V3.B16
 	WORD $0x4e63cc62 // fmla v2.2d, v3.2d, v3.2d
 	VORR V1.B16, V0.B16, V3.B16
-	WORD $0x4e7be463 // fcmeq v3.2d, v3.2d, v27.2d
+	WORD $0x4e73e463 // fcmeq v3.2d, v3.2d, v19.2d
 	WORD $0x6e61dc24 // fmul v4.2d, v1.2d, v1.2d
 	WORD $0x4e60cc04 // fmla v4.2d, v0.2d, v0.2d
-	VBSL V4.B16, V26.B16, V3.B16
-	FMOVQ 192(R12), F5
+	VBSL V4.B16, V18.B16, V3.B16
+	FMOVQ 48(R12), F5
 	WORD $0x6e65e465 // fcmge v5.2d, v3.2d, v5.2d
-	FMOVQ 208(R12), F11
+	FMOVQ 224(R12), F11
 	WORD $0x6e63e56b // fcmge v11.2d, v11.2d, v3.2d
 	VAND V11.B16, V5.B16, V5.B16
 	VBIF V5.B16, V2.B16, V3.B16
-	WORD $0x6ee3e7eb // fcmgt v11.2d, v31.2d, v3.2d
-	FMOVQ 48(R12), F12
-	VBIF V11.B16, V26.B16, V12.B16
+	WORD $0x6ee3e6eb // fcmgt v11.2d, v23.2d, v3.2d
+	VMOV V11.B16, V12.B16
+	VBSL V18.B16, V24.B16, V12.B16
 	WORD $0x6e6cdc6c // fmul v12.2d, v3.2d, v12.2d
-	FMOVQ 224(R12), F13
-	VAND V13.B16, V12.B16, V14.B16
-	VORR V26.B16, V14.B16, V14.B16
-	FMOVQ 32(RSP), F15
-	WORD $0x6e6fe5cf // fcmge v15.2d, v14.2d, v15.2d
-	FMOVQ 96(RSP), F16
-	FMOVQ 112(RSP), F17
-	VBIF V15.B16, V17.B16, V16.B16
-	WORD $0x4ef0d5d1 // fsub v17.2d, v14.2d, v16.2d
-	WORD $0x4e70d5ce // fadd v14.2d, v14.2d, v16.2d
-	WORD $0x6e6efe2e // fdiv v14.2d, v17.2d, v14.2d
-	WORD $0x6e6eddd0 // fmul v16.2d, v14.2d, v14.2d
-	FMOVQ 240(R12), F17
-	FMOVQ 256(R12), F18
-	WORD $0x4e70ce51 // fmla v17.2d, v18.2d, v16.2d
-	FMOVQ 272(R12), F18
-	WORD $0x4e70ce32 // fmla v18.2d, v17.2d, v16.2d
+	VAND V25.B16, V12.B16, V13.B16
+	VORR V18.B16, V13.B16, V13.B16
+	WORD $0x6e7ae5ae // fcmge v14.2d, v13.2d, v26.2d
+	VMOV V14.B16, V15.B16
+	VBSL V28.B16, V27.B16, V15.B16
+	WORD $0x4eefd5b0 // fsub v16.2d, v13.2d, v15.2d
+	WORD $0x4e6fd5ad // fadd v13.2d, v13.2d, v15.2d
+	WORD $0x6e6dfe0d // fdiv v13.2d, v16.2d, v13.2d
+	WORD $0x6e6dddaf // fmul v15.2d, v13.2d, v13.2d
+	FMOVQ 256(R12), F16
+	FMOVQ 272(R12), F17
+	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
 	FMOVQ 288(R12), F17
-	WORD $0x4e70ce51 // fmla v17.2d, v18.2d, v16.2d
-	FMOVQ 304(R12), F18
-	WORD $0x4e70ce32 // fmla v18.2d, v17.2d, v16.2d
+	WORD $0x4e6fce11 // fmla v17.2d, v16.2d, v15.2d
+	FMOVQ 304(R12), F16
+	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
 	FMOVQ 320(R12), F17
-	WORD $0x4e70ce51 // fmla v17.2d, v18.2d, v16.2d
-	FMOVQ 336(R12), F18
-	WORD $0x4e70ce32 // fmla v18.2d, v17.2d, v16.2d
+	WORD $0x4e6fce11 // fmla v17.2d, v16.2d, v15.2d
+	FMOVQ 336(R12), F16
+	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
 	FMOVQ 352(R12), F17
-	WORD $0x4e70ce51 // fmla v17.2d, v18.2d, v16.2d
-	FMOVQ 128(RSP), F16
-	WORD $0x4e71cdd0 // fmla v16.2d, v14.2d, v17.2d
+	WORD $0x4e6fce11 // fmla v17.2d, v16.2d, v15.2d
+	FMOVQ 368(R12), F16
+	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
+	VMOV V29.B16, V15.B16
+	WORD $0x4e70cdaf // fmla v15.2d, v13.2d, v16.2d
 	VUSHR $52, V12.D2, V12.D2
 	VORR V7.B16, V12.B16, V12.B16
-	VBSL V29.B16, V8.B16, V11.B16
+	VBSL V21.B16, V8.B16, V11.B16
 	WORD $0x4eebd58b // fsub v11.2d, v12.2d, v11.2d
-	WORD $0x6e63e7cc // fcmge v12.2d, v30.2d, v3.2d
+	WORD $0x6e63e6cc // fcmge v12.2d, v22.2d, v3.2d
 	VBSL V3.B16, V11.B16, V12.B16
-	VBIT V5.B16, V27.B16, V6.B16
+	VBIT V5.B16, V19.B16, V6.B16
 	VMOV V12.B16, V3.B16
-	FMOVQ 368(R12), F11
+	FMOVQ 384(R12), F11
 	WORD $0x4e6bccc3 // fmla v3.2d, v6.2d, v11.2d
-	VBSL V26.B16, V9.B16, V10.B16
+	VBSL V18.B16, V9.B16, V10.B16
 	WORD $0x6e6adc42 // fmul v2.2d, v2.2d, v10.2d
 	VBIF V5.B16, V2.B16, V4.B16
 	WORD $0x4e69e482 // fcmeq v2.2d, v4.2d, v9.2d
 	VBSL V3.B16, V9.B16, V2.B16
 	VBSL V2.B16, V12.B16, V5.B16
-	FMOVQ 64(RSP), F2
-	FMOVQ 48(RSP), F3
-	VBSL V2.B16, V3.B16, V15.B16
-	WORD $0x4eefd4a2 // fsub v2.2d, v5.2d, v15.2d
-	FMOVQ 160(RSP), F3
+	VBSL V31.B16, V30.B16, V14.B16
+	WORD $0x4eeed4a2 // fsub v2.2d, v5.2d, v14.2d
+	FMOVQ 64(RSP), F3
 	WORD $0x6e63dc43 // fmul v3.2d, v2.2d, v3.2d
-	FMOVQ 144(RSP), F4
-	WORD $0x4ee4ce03 // fmls v3.2d, v16.2d, v4.2d
+	FMOVQ 48(RSP), F4
+	WORD $0x4ee4cde3 // fmls v3.2d, v15.2d, v4.2d
 	FMOVD 0(R2), F4
-	WORD $0x6ee4e7e5 // fcmgt v5.2d, v31.2d, v4.2d
-	FMOVQ 48(R12), F6
-	VBIF V5.B16, V26.B16, V6.B16
+	WORD $0x6ee4e6e5 // fcmgt v5.2d, v23.2d, v4.2d
+	VMOV V5.B16, V6.B16
+	VBSL V18.B16, V24.B16, V6.B16
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
 	VUSHR $52, V6.D2, V10.D2
 	VORR V7.B16, V10.B16, V7.B16
-	VBSL V29.B16, V8.B16, V5.B16
+	VBSL V21.B16, V8.B16, V5.B16
 	WORD $0x4ee5d4e5 // fsub v5.2d, v7.2d, v5.2d
-	WORD $0x6e64e7c7 // fcmge v7.2d, v30.2d, v4.2d
+	WORD $0x6e64e6c7 // fcmge v7.2d, v22.2d, v4.2d
 	VBSL V4.B16, V5.B16, V7.B16
-	FMOVQ 80(RSP), F5
+	FMOVQ 32(RSP), F5
 	WORD $0x4ee5cc47 // fmls v7.2d, v2.2d, v5.2d
 	WORD $0x4e63d4e5 // fadd v5.2d, v7.2d, v3.2d
 	WORD $0x4e6188a5 // frintn v5.2d, v5.2d
@@ -1383,24 +1122,24 @@ part:
 	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
 	FMOVQ 576(R12), F8
 	WORD $0x4e63cce8 // fmla v8.2d, v7.2d, v3.2d
-	VAND V13.B16, V6.B16, V6.B16
-	VORR V26.B16, V6.B16, V6.B16
+	VAND V25.B16, V6.B16, V6.B16
+	VORR V18.B16, V6.B16, V6.B16
 	WORD $0x6e63dcc3 // fmul v3.2d, v6.2d, v3.2d
 	WORD $0x4e63cd06 // fmla v6.2d, v8.2d, v3.2d
-	FMOVQ 384(R12), F3
+	FMOVQ 32(R12), F3
 	WORD $0x6ee3e4a7 // fcmgt v7.2d, v5.2d, v3.2d
 	VBSL V3.B16, V5.B16, V7.B16
 	FMOVQ 592(R12), F3
 	WORD $0x6ee7e465 // fcmgt v5.2d, v3.2d, v7.2d
 	VBSL V3.B16, V7.B16, V5.B16
-	WORD $0x4e7dd4a3 // fadd v3.2d, v5.2d, v29.2d
+	WORD $0x4e75d4a3 // fadd v3.2d, v5.2d, v21.2d
 	VSHL $52, V3.D2, V3.D2
 	WORD $0x6e63dcc3 // fmul v3.2d, v6.2d, v3.2d
-	WORD $0x6ee3e745 // fcmgt v5.2d, v26.2d, v3.2d
+	WORD $0x6ee3e645 // fcmgt v5.2d, v18.2d, v3.2d
 	FMOVQ 400(R12), F6
 	VBSL V6.B16, V3.B16, V5.B16
-	VMOV V26.B16, V3.B16
-	FMOVQ 192(RSP), F7
+	VMOV V18.B16, V3.B16
+	FMOVQ 96(RSP), F7
 	WORD $0x4ee7cca3 // fmls v3.2d, v5.2d, v7.2d
 	MOVD RootsArg+96(FP), R11
 
@@ -1408,9 +1147,9 @@ loop3:
 	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
 	SUBS $1, R11
 	BGT loop3
-	FMOVQ 208(RSP), F7
+	FMOVQ 112(RSP), F7
 	WORD $0x4ee7d463 // fsub v3.2d, v3.2d, v7.2d
-	FMOVQ 176(RSP), F7
+	FMOVQ 80(RSP), F7
 	MOVD SeriesArg_base+112(FP), R10
 	MOVD SeriesArg_len+120(FP), R11
 	SUB $1, R11
@@ -1422,21 +1161,21 @@ loop4:
 	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
 	SUBS $1, R11
 	BGT loop4
-	VMOV V26.B16, V3.B16
+	VMOV V18.B16, V3.B16
 	WORD $0x4ee7cca3 // fmls v3.2d, v5.2d, v7.2d
-	WORD $0x6ee3e785 // fcmgt v5.2d, v28.2d, v3.2d
-	VBSL V3.B16, V28.B16, V5.B16
-	WORD $0x6efbe4a3 // fcmgt v3.2d, v5.2d, v27.2d
+	WORD $0x6ee3e685 // fcmgt v5.2d, v20.2d, v3.2d
+	VBSL V3.B16, V20.B16, V5.B16
+	WORD $0x6ef3e4a3 // fcmgt v3.2d, v5.2d, v19.2d
 	VAND V5.B16, V3.B16, V3.B16
 	WORD $0x4e69e442 // fcmeq v2.2d, v2.2d, v9.2d
-	WORD $0x4e7be485 // fcmeq v5.2d, v4.2d, v27.2d
+	WORD $0x4e73e485 // fcmeq v5.2d, v4.2d, v19.2d
 	VORR V2.B16, V5.B16, V2.B16
-	VBSL V3.B16, V26.B16, V2.B16
-	VMOV V27.B16, V3.B16
+	VBSL V3.B16, V18.B16, V2.B16
+	VMOV V19.B16, V3.B16
 	WORD $0x4e62cc03 // fmla v3.2d, v0.2d, v2.2d
-	WORD $0x6e7be480 // fcmge v0.2d, v4.2d, v27.2d
+	WORD $0x6e73e480 // fcmge v0.2d, v4.2d, v19.2d
 	VBIF V0.B16, V6.B16, V3.B16
-	VMOV V27.B16, V4.B16
+	VMOV V19.B16, V4.B16
 	WORD $0x4e62cc24 // fmla v4.2d, v1.2d, v2.2d
 	VBSL V6.B16, V4.B16, V0.B16
 	VZIP1 V0.D2, V3.D2, V0.D2
@@ -1457,502 +1196,364 @@ done:
 long:
 
 resume:
-	CMP $6, R8
+	CMP $4, R8
 	BLT tail
 
 unrolled:
-	// 3 × 2 elements, 0 spills: 12 add, 6 and, 14 both, 3 div, 3 either, 9 equal, 3 even, 9 fetch, 21 less, 18 lesseq, 21 mul, 66 muladd, 12 negmuladd, 3 odd, 15 or, 3 orzero, 6 put, 1 require, 3 roots, 3 round, 36 select, 3 seriesloop, 3 shiftleft, 6 shiftright, 18 sub, 3 ziphigh, 3 ziplow.
+	// 2 × 2 elements, 0 spills: 8 add, 4 and, 9 both, 2 div, 2 either, 6 equal, 2 even, 6 fetch, 14 less, 12 lesseq, 14 mul, 44 muladd, 8 negmuladd, 2 odd, 10 or, 2 orzero, 4 put, 1 require, 2 roots, 2 round, 24 select, 2 seriesloop, 2 shiftleft, 4 shiftright, 12 sub, 2 ziphigh, 2 ziplow.
 	FMOVQ 0(R2), F0
-	WORD $0x6e7be401 // fcmge v1.2d, v0.2d, v27.2d
+	WORD $0x6e73e401 // fcmge v1.2d, v0.2d, v19.2d
 	FMOVQ 0(R1), F2
 	FMOVQ 16(R2), F3
 	FMOVQ 16(R1), F4
-	WORD $0x6e7be465 // fcmge v5.2d, v3.2d, v27.2d
+	WORD $0x6e73e465 // fcmge v5.2d, v3.2d, v19.2d
 	VAND V5.B16, V1.B16, V1.B16
 	VUZP1 V4.D2, V2.D2, V5.D2
 	VUZP2 V4.D2, V2.D2, V2.D2
 	FMOVQ 32(R1), F4
 	VORR V2.B16, V5.B16, V6.B16
-	FMOVQ 32(R2), F7
-	FMOVQ 48(R1), F8
-	WORD $0x4e7be4c6 // fcmeq v6.2d, v6.2d, v27.2d
-	WORD $0x6e62dc49 // fmul v9.2d, v2.2d, v2.2d
-	WORD $0x4e65cca9 // fmla v9.2d, v5.2d, v5.2d
-	VBSL V9.B16, V26.B16, V6.B16
-	WORD $0x6e7be4e9 // fcmge v9.2d, v7.2d, v27.2d
+	FMOVQ 48(R1), F7
+	WORD $0x4e73e4c6 // fcmeq v6.2d, v6.2d, v19.2d
+	WORD $0x6e62dc48 // fmul v8.2d, v2.2d, v2.2d
+	WORD $0x4e65cca8 // fmla v8.2d, v5.2d, v5.2d
+	VBSL V8.B16, V18.B16, V6.B16
+	VUZP1 V7.D2, V4.D2, V8.D2
+	VUZP2 V7.D2, V4.D2, V4.D2
+	VORR V4.B16, V8.B16, V7.B16
+	WORD $0x4e73e4e7 // fcmeq v7.2d, v7.2d, v19.2d
+	WORD $0x6e64dc89 // fmul v9.2d, v4.2d, v4.2d
+	WORD $0x4e68cd09 // fmla v9.2d, v8.2d, v8.2d
+	VBSL V9.B16, V18.B16, V7.B16
+	FMOVQ 48(R12), F9
+	WORD $0x6e69e4ca // fcmge v10.2d, v6.2d, v9.2d
+	VAND V10.B16, V1.B16, V1.B16
+	FMOVQ 224(R12), F10
+	WORD $0x6e66e54b // fcmge v11.2d, v10.2d, v6.2d
+	VAND V11.B16, V1.B16, V1.B16
+	WORD $0x6e69e4e9 // fcmge v9.2d, v7.2d, v9.2d
 	VAND V9.B16, V1.B16, V1.B16
-	VUZP1 V8.D2, V4.D2, V9.D2
-	VUZP2 V8.D2, V4.D2, V4.D2
-	FMOVQ 64(R1), F8
-	VORR V4.B16, V9.B16, V10.B16
-	FMOVQ 80(R1), F11
-	WORD $0x4e7be54a // fcmeq v10.2d, v10.2d, v27.2d
-	WORD $0x6e64dc8c // fmul v12.2d, v4.2d, v4.2d
-	WORD $0x4e69cd2c // fmla v12.2d, v9.2d, v9.2d
-	VBSL V12.B16, V26.B16, V10.B16
-	FMOVQ 192(R12), F12
-	WORD $0x6e6ce4cd // fcmge v13.2d, v6.2d, v12.2d
-	VAND V13.B16, V1.B16, V1.B16
-	VUZP1 V11.D2, V8.D2, V13.D2
-	VUZP2 V11.D2, V8.D2, V8.D2
-	FMOVQ 208(R12), F11
-	WORD $0x6e66e56e // fcmge v14.2d, v11.2d, v6.2d
-	VAND V14.B16, V1.B16, V1.B16
-	VORR V8.B16, V13.B16, V14.B16
-	WORD $0x4e7be5ce // fcmeq v14.2d, v14.2d, v27.2d
-	WORD $0x6e68dd0f // fmul v15.2d, v8.2d, v8.2d
-	WORD $0x4e6dcdaf // fmla v15.2d, v13.2d, v13.2d
-	VBSL V15.B16, V26.B16, V14.B16
-	WORD $0x6e6ce54f // fcmge v15.2d, v10.2d, v12.2d
-	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6e66e7cf // fcmge v15.2d, v30.2d, v6.2d
-	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6e6ae56f // fcmge v15.2d, v11.2d, v10.2d
-	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6e60e7cf // fcmge v15.2d, v30.2d, v0.2d
-	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6e6ce5cc // fcmge v12.2d, v14.2d, v12.2d
-	VAND V12.B16, V1.B16, V1.B16
-	WORD $0x6e6ae7cc // fcmge v12.2d, v30.2d, v10.2d
-	VAND V12.B16, V1.B16, V1.B16
-	WORD $0x6e6ee56b // fcmge v11.2d, v11.2d, v14.2d
-	VAND V11.B16, V1.B16, V1.B16
-	WORD $0x6e63e7cb // fcmge v11.2d, v30.2d, v3.2d
-	VAND V11.B16, V1.B16, V1.B16
-	WORD $0x6e6ee7cb // fcmge v11.2d, v30.2d, v14.2d
-	VAND V11.B16, V1.B16, V1.B16
-	WORD $0x6e67e7cb // fcmge v11.2d, v30.2d, v7.2d
-	VAND V11.B16, V1.B16, V1.B16
+	WORD $0x6e66e6c9 // fcmge v9.2d, v22.2d, v6.2d
+	VAND V9.B16, V1.B16, V1.B16
+	WORD $0x6e67e549 // fcmge v9.2d, v10.2d, v7.2d
+	VAND V9.B16, V1.B16, V1.B16
+	WORD $0x6e60e6c9 // fcmge v9.2d, v22.2d, v0.2d
+	VAND V9.B16, V1.B16, V1.B16
+	WORD $0x6e67e6c9 // fcmge v9.2d, v22.2d, v7.2d
+	VAND V9.B16, V1.B16, V1.B16
+	WORD $0x6e63e6c9 // fcmge v9.2d, v22.2d, v3.2d
+	VAND V9.B16, V1.B16, V1.B16
 	VMOV V1.D[0], R10
 	VMOV V1.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	WORD $0x6ee6e7e1 // fcmgt v1.2d, v31.2d, v6.2d
-	FMOVQ 48(R12), F11
-	VBIF V1.B16, V26.B16, V11.B16
-	WORD $0x6e6bdcc6 // fmul v6.2d, v6.2d, v11.2d
-	FMOVQ 224(R12), F11
-	VAND V11.B16, V6.B16, V12.B16
-	WORD $0x6eeae7ef // fcmgt v15.2d, v31.2d, v10.2d
-	VORR V26.B16, V12.B16, V12.B16
-	FMOVQ 48(R12), F16
-	VBIF V15.B16, V26.B16, V16.B16
-	WORD $0x6e70dd4a // fmul v10.2d, v10.2d, v16.2d
-	FMOVQ 32(RSP), F16
-	WORD $0x6e70e591 // fcmge v17.2d, v12.2d, v16.2d
-	FMOVQ 96(RSP), F18
-	FMOVQ 112(RSP), F19
-	VBIF V17.B16, V19.B16, V18.B16
-	WORD $0x4ef2d594 // fsub v20.2d, v12.2d, v18.2d
-	WORD $0x4e72d58c // fadd v12.2d, v12.2d, v18.2d
-	WORD $0x6e6cfe8c // fdiv v12.2d, v20.2d, v12.2d
-	VAND V11.B16, V10.B16, V18.B16
-	WORD $0x6eeee7f4 // fcmgt v20.2d, v31.2d, v14.2d
-	VORR V26.B16, V18.B16, V18.B16
-	FMOVQ 48(R12), F21
-	VBIF V20.B16, V26.B16, V21.B16
-	WORD $0x6e75ddce // fmul v14.2d, v14.2d, v21.2d
-	WORD $0x6e70e655 // fcmge v21.2d, v18.2d, v16.2d
-	FMOVQ 96(RSP), F22
-	VBIF V21.B16, V19.B16, V22.B16
-	WORD $0x4ef6d657 // fsub v23.2d, v18.2d, v22.2d
-	WORD $0x4e76d652 // fadd v18.2d, v18.2d, v22.2d
-	WORD $0x6e72fef2 // fdiv v18.2d, v23.2d, v18.2d
-	WORD $0x6e6cdd96 // fmul v22.2d, v12.2d, v12.2d
-	VAND V11.B16, V14.B16, V23.B16
-	FMOVQ 240(R12), F24
-	FMOVQ 256(R12), F25
-	WORD $0x4e76cf38 // fmla v24.2d, v25.2d, v22.2d
-	VORR V26.B16, V23.B16, V23.B16
-	FMOVQ 272(R12), F11
-	WORD $0x4e76cf0b // fmla v11.2d, v24.2d, v22.2d
-	WORD $0x6e70e6f0 // fcmge v16.2d, v23.2d, v16.2d
-	FMOVQ 288(R12), F24
-	WORD $0x4e76cd78 // fmla v24.2d, v11.2d, v22.2d
-	FMOVQ 304(R12), F11
-	WORD $0x4e76cf0b // fmla v11.2d, v24.2d, v22.2d
-	FMOVQ 320(R12), F24
-	WORD $0x4e76cd78 // fmla v24.2d, v11.2d, v22.2d
-	FMOVQ 336(R12), F11
-	WORD $0x4e76cf0b // fmla v11.2d, v24.2d, v22.2d
-	FMOVQ 352(R12), F24
-	WORD $0x4e76cd78 // fmla v24.2d, v11.2d, v22.2d
-	FMOVQ 96(RSP), F11
-	VBIT V16.B16, V11.B16, V19.B16
-	WORD $0x4ef3d6eb // fsub v11.2d, v23.2d, v19.2d
-	WORD $0x4e73d6f3 // fadd v19.2d, v23.2d, v19.2d
-	WORD $0x6e73fd6b // fdiv v11.2d, v11.2d, v19.2d
-	WORD $0x6e72de53 // fmul v19.2d, v18.2d, v18.2d
-	FMOVQ 240(R12), F22
-	WORD $0x4e73cf36 // fmla v22.2d, v25.2d, v19.2d
-	FMOVQ 272(R12), F23
-	WORD $0x4e73ced7 // fmla v23.2d, v22.2d, v19.2d
-	FMOVQ 288(R12), F22
-	WORD $0x4e73cef6 // fmla v22.2d, v23.2d, v19.2d
-	FMOVQ 304(R12), F23
-	WORD $0x4e73ced7 // fmla v23.2d, v22.2d, v19.2d
-	FMOVQ 320(R12), F22
-	WORD $0x4e73cef6 // fmla v22.2d, v23.2d, v19.2d
-	FMOVQ 336(R12), F23
-	WORD $0x4e73ced7 // fmla v23.2d, v22.2d, v19.2d
-	FMOVQ 352(R12), F22
-	WORD $0x4e73cef6 // fmla v22.2d, v23.2d, v19.2d
-	WORD $0x6e6bdd73 // fmul v19.2d, v11.2d, v11.2d
-	FMOVQ 128(RSP), F23
-	WORD $0x4e78cd97 // fmla v23.2d, v12.2d, v24.2d
-	FMOVQ 64(RSP), F12
-	FMOVQ 48(RSP), F24
-	VBSL V12.B16, V24.B16, V17.B16
+	WORD $0x6ee6e6e1 // fcmgt v1.2d, v23.2d, v6.2d
+	VMOV V1.B16, V9.B16
+	VBSL V18.B16, V24.B16, V9.B16
+	WORD $0x6e69dcc6 // fmul v6.2d, v6.2d, v9.2d
+	VAND V25.B16, V6.B16, V9.B16
+	WORD $0x6ee7e6ea // fcmgt v10.2d, v23.2d, v7.2d
+	VORR V18.B16, V9.B16, V9.B16
+	VMOV V10.B16, V11.B16
+	VBSL V18.B16, V24.B16, V11.B16
+	WORD $0x6e6bdce7 // fmul v7.2d, v7.2d, v11.2d
+	WORD $0x6e7ae52b // fcmge v11.2d, v9.2d, v26.2d
+	VMOV V11.B16, V12.B16
+	VBSL V28.B16, V27.B16, V12.B16
+	WORD $0x4eecd52d // fsub v13.2d, v9.2d, v12.2d
+	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
+	WORD $0x6e69fda9 // fdiv v9.2d, v13.2d, v9.2d
+	VAND V25.B16, V7.B16, V12.B16
+	VORR V18.B16, V12.B16, V12.B16
+	WORD $0x6e7ae58d // fcmge v13.2d, v12.2d, v26.2d
+	VMOV V13.B16, V14.B16
+	VBSL V28.B16, V27.B16, V14.B16
+	WORD $0x4eeed58f // fsub v15.2d, v12.2d, v14.2d
+	WORD $0x4e6ed58c // fadd v12.2d, v12.2d, v14.2d
+	WORD $0x6e6cfdec // fdiv v12.2d, v15.2d, v12.2d
+	WORD $0x6e69dd2e // fmul v14.2d, v9.2d, v9.2d
+	FMOVQ 256(R12), F15
+	FMOVQ 272(R12), F16
+	WORD $0x4e6ece0f // fmla v15.2d, v16.2d, v14.2d
+	FMOVQ 288(R12), F17
+	WORD $0x4e6ecdf1 // fmla v17.2d, v15.2d, v14.2d
+	FMOVQ 304(R12), F15
+	WORD $0x4e6ece2f // fmla v15.2d, v17.2d, v14.2d
+	FMOVQ 320(R12), F17
+	WORD $0x4e6ecdf1 // fmla v17.2d, v15.2d, v14.2d
+	FMOVQ 336(R12), F15
+	WORD $0x4e6ece2f // fmla v15.2d, v17.2d, v14.2d
+	FMOVQ 352(R12), F17
+	WORD $0x4e6ecdf1 // fmla v17.2d, v15.2d, v14.2d
+	FMOVQ 368(R12), F15
+	WORD $0x4e6ece2f // fmla v15.2d, v17.2d, v14.2d
+	WORD $0x6e6cdd8e // fmul v14.2d, v12.2d, v12.2d
+	FMOVQ 256(R12), F17
+	WORD $0x4e6ece11 // fmla v17.2d, v16.2d, v14.2d
+	FMOVQ 288(R12), F16
+	WORD $0x4e6ece30 // fmla v16.2d, v17.2d, v14.2d
+	FMOVQ 304(R12), F17
+	WORD $0x4e6ece11 // fmla v17.2d, v16.2d, v14.2d
+	FMOVQ 320(R12), F16
+	WORD $0x4e6ece30 // fmla v16.2d, v17.2d, v14.2d
+	FMOVQ 336(R12), F17
+	WORD $0x4e6ece11 // fmla v17.2d, v16.2d, v14.2d
+	FMOVQ 352(R12), F16
+	WORD $0x4e6ece30 // fmla v16.2d, v17.2d, v14.2d
+	FMOVQ 368(R12), F17
+	WORD $0x4e6ece11 // fmla v17.2d, v16.2d, v14.2d
+	VMOV V29.B16, V14.B16
+	WORD $0x4e6fcd2e // fmla v14.2d, v9.2d, v15.2d
+	VBSL V31.B16, V30.B16, V11.B16
 	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 64(R12), F12
-	VORR V12.B16, V6.B16, V6.B16
-	FMOVQ 96(R12), F12
-	VBSL V29.B16, V12.B16, V1.B16
-	FMOVQ 240(R12), F12
-	WORD $0x4e73cf2c // fmla v12.2d, v25.2d, v19.2d
-	FMOVQ 272(R12), F25
-	WORD $0x4e73cd99 // fmla v25.2d, v12.2d, v19.2d
-	FMOVQ 288(R12), F12
-	WORD $0x4e73cf2c // fmla v12.2d, v25.2d, v19.2d
-	FMOVQ 304(R12), F25
-	WORD $0x4e73cd99 // fmla v25.2d, v12.2d, v19.2d
-	FMOVQ 320(R12), F12
-	WORD $0x4e73cf2c // fmla v12.2d, v25.2d, v19.2d
-	FMOVQ 336(R12), F25
-	WORD $0x4e73cd99 // fmla v25.2d, v12.2d, v19.2d
-	FMOVQ 352(R12), F12
-	WORD $0x4e73cf2c // fmla v12.2d, v25.2d, v19.2d
-	FMOVQ 128(RSP), F19
-	WORD $0x4e76ce53 // fmla v19.2d, v18.2d, v22.2d
-	FMOVQ 64(RSP), F18
-	VBSL V18.B16, V24.B16, V21.B16
-	VUSHR $52, V10.D2, V10.D2
-	FMOVQ 64(R12), F22
-	VORR V22.B16, V10.B16, V10.B16
-	FMOVQ 96(R12), F25
-	VBSL V29.B16, V25.B16, V15.B16
+	FMOVQ 112(R12), F9
+	VORR V9.B16, V6.B16, V6.B16
+	FMOVQ 128(R12), F15
+	VBSL V21.B16, V15.B16, V1.B16
+	VMOV V29.B16, V16.B16
+	WORD $0x4e71cd90 // fmla v16.2d, v12.2d, v17.2d
+	VBSL V31.B16, V30.B16, V13.B16
+	VUSHR $52, V7.D2, V7.D2
+	VORR V9.B16, V7.B16, V7.B16
+	VBSL V21.B16, V15.B16, V10.B16
 	WORD $0x4ee1d4c1 // fsub v1.2d, v6.2d, v1.2d
-	WORD $0x4ef1d421 // fsub v1.2d, v1.2d, v17.2d
-	FMOVQ 160(RSP), F6
-	WORD $0x6e66dc31 // fmul v17.2d, v1.2d, v6.2d
-	FMOVQ 144(RSP), F6
-	WORD $0x4ee6cef1 // fmls v17.2d, v23.2d, v6.2d
-	FMOVQ 128(RSP), F23
-	WORD $0x4e6ccd77 // fmla v23.2d, v11.2d, v12.2d
+	WORD $0x4eebd421 // fsub v1.2d, v1.2d, v11.2d
+	FMOVQ 64(RSP), F6
+	WORD $0x6e66dc2b // fmul v11.2d, v1.2d, v6.2d
+	FMOVQ 48(RSP), F12
+	WORD $0x4eeccdcb // fmls v11.2d, v14.2d, v12.2d
+	WORD $0x4eead4e7 // fsub v7.2d, v7.2d, v10.2d
+	WORD $0x4eedd4e7 // fsub v7.2d, v7.2d, v13.2d
+	WORD $0x6ee0e6ea // fcmgt v10.2d, v23.2d, v0.2d
+	VMOV V10.B16, V13.B16
+	VBSL V18.B16, V24.B16, V13.B16
+	WORD $0x6e6ddc0d // fmul v13.2d, v0.2d, v13.2d
+	VUSHR $52, V13.D2, V14.D2
+	VORR V9.B16, V14.B16, V14.B16
+	VBSL V21.B16, V15.B16, V10.B16
+	WORD $0x6e66dce6 // fmul v6.2d, v7.2d, v6.2d
+	WORD $0x4eecce06 // fmls v6.2d, v16.2d, v12.2d
+	WORD $0x6ee3e6ec // fcmgt v12.2d, v23.2d, v3.2d
+	VMOV V12.B16, V16.B16
 	VBSL V18.B16, V24.B16, V16.B16
-	VUSHR $52, V14.D2, V11.D2
-	VORR V22.B16, V11.B16, V11.B16
-	VBSL V29.B16, V25.B16, V20.B16
+	WORD $0x6e70dc70 // fmul v16.2d, v3.2d, v16.2d
+	VUSHR $52, V16.D2, V17.D2
+	VORR V9.B16, V17.B16, V9.B16
+	VBSL V21.B16, V15.B16, V12.B16
+	WORD $0x4eead5ca // fsub v10.2d, v14.2d, v10.2d
+	FMOVQ 32(RSP), F14
+	WORD $0x4eeecc2a // fmls v10.2d, v1.2d, v14.2d
+	WORD $0x4e6bd54f // fadd v15.2d, v10.2d, v11.2d
+	WORD $0x4e6189ef // frintn v15.2d, v15.2d
 	WORD $0x4eefd54a // fsub v10.2d, v10.2d, v15.2d
-	WORD $0x4ef5d54a // fsub v10.2d, v10.2d, v21.2d
-	WORD $0x6ee0e7ec // fcmgt v12.2d, v31.2d, v0.2d
-	FMOVQ 48(R12), F14
-	VBIF V12.B16, V26.B16, V14.B16
-	WORD $0x6e6edc0e // fmul v14.2d, v0.2d, v14.2d
-	VUSHR $52, V14.D2, V15.D2
-	VORR V22.B16, V15.B16, V15.B16
-	VBSL V29.B16, V25.B16, V12.B16
-	FMOVQ 160(RSP), F18
-	WORD $0x6e72dd55 // fmul v21.2d, v10.2d, v18.2d
-	WORD $0x4ee6ce75 // fmls v21.2d, v19.2d, v6.2d
-	WORD $0x4ef4d56b // fsub v11.2d, v11.2d, v20.2d
-	WORD $0x4ef0d56b // fsub v11.2d, v11.2d, v16.2d
-	WORD $0x6ee3e7f0 // fcmgt v16.2d, v31.2d, v3.2d
-	FMOVQ 48(R12), F19
-	VBIF V16.B16, V26.B16, V19.B16
-	WORD $0x6e73dc73 // fmul v19.2d, v3.2d, v19.2d
-	VUSHR $52, V19.D2, V20.D2
-	VORR V22.B16, V20.B16, V20.B16
-	VBSL V29.B16, V25.B16, V16.B16
-	WORD $0x6e72dd72 // fmul v18.2d, v11.2d, v18.2d
-	WORD $0x4ee6cef2 // fmls v18.2d, v23.2d, v6.2d
-	WORD $0x4eecd5e6 // fsub v6.2d, v15.2d, v12.2d
-	FMOVQ 80(RSP), F12
-	WORD $0x4eeccc26 // fmls v6.2d, v1.2d, v12.2d
-	WORD $0x6ee7e7ef // fcmgt v15.2d, v31.2d, v7.2d
-	WORD $0x4e71d4d7 // fadd v23.2d, v6.2d, v17.2d
-	WORD $0x4e618af7 // frintn v23.2d, v23.2d
-	WORD $0x4ef7d4c6 // fsub v6.2d, v6.2d, v23.2d
-	WORD $0x4e71d4c6 // fadd v6.2d, v6.2d, v17.2d
-	FMOVQ 48(R12), F17
-	VBIF V15.B16, V26.B16, V17.B16
-	WORD $0x6e71dcf1 // fmul v17.2d, v7.2d, v17.2d
-	VUSHR $52, V17.D2, V24.D2
-	VORR V22.B16, V24.B16, V22.B16
-	VBSL V29.B16, V25.B16, V15.B16
-	WORD $0x4ef0d690 // fsub v16.2d, v20.2d, v16.2d
-	WORD $0x4eeccd50 // fmls v16.2d, v10.2d, v12.2d
-	WORD $0x4e75d614 // fadd v20.2d, v16.2d, v21.2d
-	WORD $0x4e618a94 // frintn v20.2d, v20.2d
-	WORD $0x4ef4d610 // fsub v16.2d, v16.2d, v20.2d
-	WORD $0x4e75d610 // fadd v16.2d, v16.2d, v21.2d
-	FMOVQ 416(R12), F21
-	FMOVQ 432(R12), F24
-	WORD $0x4e66cf15 // fmla v21.2d, v24.2d, v6.2d
-	FMOVQ 448(R12), F25
-	WORD $0x4e66ceb9 // fmla v25.2d, v21.2d, v6.2d
-	WORD $0x4eefd6cf // fsub v15.2d, v22.2d, v15.2d
-	FMOVQ 464(R12), F21
-	WORD $0x4e66cf35 // fmla v21.2d, v25.2d, v6.2d
-	WORD $0x4eeccd6f // fmls v15.2d, v11.2d, v12.2d
-	FMOVQ 480(R12), F12
-	WORD $0x4e66ceac // fmla v12.2d, v21.2d, v6.2d
-	WORD $0x4e72d5f5 // fadd v21.2d, v15.2d, v18.2d
-	WORD $0x4e618ab5 // frintn v21.2d, v21.2d
-	WORD $0x4ef5d5ef // fsub v15.2d, v15.2d, v21.2d
-	WORD $0x4e72d5ef // fadd v15.2d, v15.2d, v18.2d
-	FMOVQ 416(R12), F18
-	WORD $0x4e70cf12 // fmla v18.2d, v24.2d, v16.2d
-	FMOVQ 496(R12), F22
-	WORD $0x4e66cd96 // fmla v22.2d, v12.2d, v6.2d
-	FMOVQ 448(R12), F12
-	WORD $0x4e70ce4c // fmla v12.2d, v18.2d, v16.2d
-	FMOVQ 512(R12), F18
-	WORD $0x4e66ced2 // fmla v18.2d, v22.2d, v6.2d
-	FMOVQ 464(R12), F22
-	WORD $0x4e70cd96 // fmla v22.2d, v12.2d, v16.2d
-	FMOVQ 528(R12), F12
-	WORD $0x4e66ce4c // fmla v12.2d, v18.2d, v6.2d
-	FMOVQ 480(R12), F18
-	WORD $0x4e70ced2 // fmla v18.2d, v22.2d, v16.2d
-	FMOVQ 544(R12), F22
-	WORD $0x4e66cd96 // fmla v22.2d, v12.2d, v6.2d
-	FMOVQ 416(R12), F12
-	WORD $0x4e6fcf0c // fmla v12.2d, v24.2d, v15.2d
-	FMOVQ 496(R12), F24
-	WORD $0x4e70ce58 // fmla v24.2d, v18.2d, v16.2d
-	FMOVQ 560(R12), F18
-	WORD $0x4e66ced2 // fmla v18.2d, v22.2d, v6.2d
-	FMOVQ 448(R12), F22
-	WORD $0x4e6fcd96 // fmla v22.2d, v12.2d, v15.2d
+	WORD $0x4e6bd54a // fadd v10.2d, v10.2d, v11.2d
+	WORD $0x4eecd529 // fsub v9.2d, v9.2d, v12.2d
+	WORD $0x4eeecce9 // fmls v9.2d, v7.2d, v14.2d
+	WORD $0x4e66d52b // fadd v11.2d, v9.2d, v6.2d
+	WORD $0x4e61896b // frintn v11.2d, v11.2d
+	WORD $0x4eebd529 // fsub v9.2d, v9.2d, v11.2d
+	WORD $0x4e66d526 // fadd v6.2d, v9.2d, v6.2d
+	FMOVQ 416(R12), F9
+	FMOVQ 432(R12), F12
+	WORD $0x4e6acd89 // fmla v9.2d, v12.2d, v10.2d
+	FMOVQ 448(R12), F14
+	WORD $0x4e6acd2e // fmla v14.2d, v9.2d, v10.2d
+	FMOVQ 464(R12), F9
+	WORD $0x4e6acdc9 // fmla v9.2d, v14.2d, v10.2d
+	FMOVQ 480(R12), F14
+	WORD $0x4e6acd2e // fmla v14.2d, v9.2d, v10.2d
+	FMOVQ 416(R12), F9
+	WORD $0x4e66cd89 // fmla v9.2d, v12.2d, v6.2d
+	FMOVQ 496(R12), F12
+	WORD $0x4e6acdcc // fmla v12.2d, v14.2d, v10.2d
+	FMOVQ 448(R12), F14
+	WORD $0x4e66cd2e // fmla v14.2d, v9.2d, v6.2d
+	FMOVQ 512(R12), F9
+	WORD $0x4e6acd89 // fmla v9.2d, v12.2d, v10.2d
+	FMOVQ 464(R12), F12
+	WORD $0x4e66cdcc // fmla v12.2d, v14.2d, v6.2d
+	FMOVQ 528(R12), F14
+	WORD $0x4e6acd2e // fmla v14.2d, v9.2d, v10.2d
+	FMOVQ 480(R12), F9
+	WORD $0x4e66cd89 // fmla v9.2d, v12.2d, v6.2d
+	FMOVQ 544(R12), F12
+	WORD $0x4e6acdcc // fmla v12.2d, v14.2d, v10.2d
+	FMOVQ 496(R12), F14
+	WORD $0x4e66cd2e // fmla v14.2d, v9.2d, v6.2d
+	FMOVQ 560(R12), F9
+	WORD $0x4e6acd89 // fmla v9.2d, v12.2d, v10.2d
 	FMOVQ 512(R12), F12
-	WORD $0x4e70cf0c // fmla v12.2d, v24.2d, v16.2d
-	FMOVQ 576(R12), F24
-	WORD $0x4e66ce58 // fmla v24.2d, v18.2d, v6.2d
-	FMOVQ 224(R12), F18
-	VAND V18.B16, V14.B16, V14.B16
-	VORR V26.B16, V14.B16, V14.B16
-	WORD $0x6e66ddc6 // fmul v6.2d, v14.2d, v6.2d
-	WORD $0x4e66cf0e // fmla v14.2d, v24.2d, v6.2d
-	FMOVQ 464(R12), F6
-	WORD $0x4e6fcec6 // fmla v6.2d, v22.2d, v15.2d
-	FMOVQ 528(R12), F22
-	WORD $0x4e70cd96 // fmla v22.2d, v12.2d, v16.2d
-	FMOVQ 480(R12), F12
-	WORD $0x4e6fcccc // fmla v12.2d, v6.2d, v15.2d
-	FMOVQ 544(R12), F6
-	WORD $0x4e70cec6 // fmla v6.2d, v22.2d, v16.2d
-	FMOVQ 496(R12), F22
-	WORD $0x4e6fcd96 // fmla v22.2d, v12.2d, v15.2d
-	FMOVQ 560(R12), F12
-	WORD $0x4e70cccc // fmla v12.2d, v6.2d, v16.2d
-	FMOVQ 512(R12), F6
-	WORD $0x4e6fcec6 // fmla v6.2d, v22.2d, v15.2d
-	FMOVQ 576(R12), F22
-	WORD $0x4e70cd96 // fmla v22.2d, v12.2d, v16.2d
-	VAND V18.B16, V19.B16, V12.B16
-	VORR V26.B16, V12.B16, V12.B16
-	WORD $0x6e70dd90 // fmul v16.2d, v12.2d, v16.2d
-	WORD $0x4e70cecc // fmla v12.2d, v22.2d, v16.2d
-	FMOVQ 528(R12), F16
-	WORD $0x4e6fccd0 // fmla v16.2d, v6.2d, v15.2d
-	FMOVQ 384(R12), F6
-	WORD $0x6ee6e6f3 // fcmgt v19.2d, v23.2d, v6.2d
-	VBSL V6.B16, V23.B16, V19.B16
-	FMOVQ 544(R12), F22
-	WORD $0x4e6fce16 // fmla v22.2d, v16.2d, v15.2d
-	FMOVQ 560(R12), F16
-	WORD $0x4e6fced0 // fmla v16.2d, v22.2d, v15.2d
-	FMOVQ 592(R12), F22
-	WORD $0x6ef3e6d7 // fcmgt v23.2d, v22.2d, v19.2d
-	VBSL V22.B16, V19.B16, V23.B16
-	WORD $0x4e7dd6f3 // fadd v19.2d, v23.2d, v29.2d
-	VSHL $52, V19.D2, V19.D2
-	WORD $0x6e73ddce // fmul v14.2d, v14.2d, v19.2d
-	FMOVQ 576(R12), F19
-	WORD $0x4e6fce13 // fmla v19.2d, v16.2d, v15.2d
-	VAND V18.B16, V17.B16, V16.B16
-	VORR V26.B16, V16.B16, V16.B16
-	WORD $0x6e6fde0f // fmul v15.2d, v16.2d, v15.2d
-	WORD $0x4e6fce70 // fmla v16.2d, v19.2d, v15.2d
-	WORD $0x6ee6e68f // fcmgt v15.2d, v20.2d, v6.2d
-	VBSL V6.B16, V20.B16, V15.B16
-	WORD $0x6eefe6d1 // fcmgt v17.2d, v22.2d, v15.2d
-	VBSL V22.B16, V15.B16, V17.B16
-	WORD $0x4e7dd62f // fadd v15.2d, v17.2d, v29.2d
-	VSHL $52, V15.D2, V15.D2
-	WORD $0x6e6fdd8c // fmul v12.2d, v12.2d, v15.2d
-	WORD $0x6eeee74f // fcmgt v15.2d, v26.2d, v14.2d
-	FMOVQ 400(R12), F17
-	VBSL V17.B16, V14.B16, V15.B16
-	WORD $0x6ee6e6ae // fcmgt v14.2d, v21.2d, v6.2d
-	VBSL V6.B16, V21.B16, V14.B16
-	VMOV V26.B16, V6.B16
-	FMOVQ 192(RSP), F18
-	WORD $0x4ef2cde6 // fmls v6.2d, v15.2d, v18.2d
-	WORD $0x6eeee6d3 // fcmgt v19.2d, v22.2d, v14.2d
-	VBSL V22.B16, V14.B16, V19.B16
-	WORD $0x4e7dd66e // fadd v14.2d, v19.2d, v29.2d
-	VSHL $52, V14.D2, V14.D2
-	WORD $0x6e6ede0e // fmul v14.2d, v16.2d, v14.2d
-	WORD $0x6eece750 // fcmgt v16.2d, v26.2d, v12.2d
-	VBSL V17.B16, V12.B16, V16.B16
-	VMOV V26.B16, V12.B16
-	WORD $0x4ef2ce0c // fmls v12.2d, v16.2d, v18.2d
-	WORD $0x6eeee753 // fcmgt v19.2d, v26.2d, v14.2d
-	VBSL V17.B16, V14.B16, V19.B16
-	VMOV V26.B16, V14.B16
-	WORD $0x4ef2ce6e // fmls v14.2d, v19.2d, v18.2d
+	WORD $0x4e66cdcc // fmla v12.2d, v14.2d, v6.2d
+	FMOVQ 576(R12), F14
+	WORD $0x4e6acd2e // fmla v14.2d, v9.2d, v10.2d
+	VAND V25.B16, V13.B16, V9.B16
+	VORR V18.B16, V9.B16, V9.B16
+	WORD $0x6e6add2a // fmul v10.2d, v9.2d, v10.2d
+	WORD $0x4e6acdc9 // fmla v9.2d, v14.2d, v10.2d
+	FMOVQ 528(R12), F10
+	WORD $0x4e66cd8a // fmla v10.2d, v12.2d, v6.2d
+	FMOVQ 544(R12), F12
+	WORD $0x4e66cd4c // fmla v12.2d, v10.2d, v6.2d
+	FMOVQ 560(R12), F10
+	WORD $0x4e66cd8a // fmla v10.2d, v12.2d, v6.2d
+	FMOVQ 576(R12), F12
+	WORD $0x4e66cd4c // fmla v12.2d, v10.2d, v6.2d
+	VAND V25.B16, V16.B16, V10.B16
+	VORR V18.B16, V10.B16, V10.B16
+	WORD $0x6e66dd46 // fmul v6.2d, v10.2d, v6.2d
+	WORD $0x4e66cd8a // fmla v10.2d, v12.2d, v6.2d
+	FMOVQ 32(R12), F6
+	WORD $0x6ee6e5ec // fcmgt v12.2d, v15.2d, v6.2d
+	VBSL V6.B16, V15.B16, V12.B16
+	FMOVQ 592(R12), F13
+	WORD $0x6eece5ae // fcmgt v14.2d, v13.2d, v12.2d
+	VBSL V13.B16, V12.B16, V14.B16
+	WORD $0x4e75d5cc // fadd v12.2d, v14.2d, v21.2d
+	VSHL $52, V12.D2, V12.D2
+	WORD $0x6e6cdd29 // fmul v9.2d, v9.2d, v12.2d
+	WORD $0x6ee6e56c // fcmgt v12.2d, v11.2d, v6.2d
+	VBSL V6.B16, V11.B16, V12.B16
+	WORD $0x6eece5a6 // fcmgt v6.2d, v13.2d, v12.2d
+	VBSL V13.B16, V12.B16, V6.B16
+	WORD $0x4e75d4c6 // fadd v6.2d, v6.2d, v21.2d
+	VSHL $52, V6.D2, V6.D2
+	WORD $0x6e66dd46 // fmul v6.2d, v10.2d, v6.2d
+	WORD $0x6ee9e64a // fcmgt v10.2d, v18.2d, v9.2d
+	FMOVQ 400(R12), F11
+	VBSL V11.B16, V9.B16, V10.B16
+	VMOV V18.B16, V9.B16
+	FMOVQ 96(RSP), F12
+	WORD $0x4eeccd49 // fmls v9.2d, v10.2d, v12.2d
+	WORD $0x6ee6e64d // fcmgt v13.2d, v18.2d, v6.2d
+	VBSL V11.B16, V6.B16, V13.B16
+	VMOV V18.B16, V6.B16
+	WORD $0x4eeccda6 // fmls v6.2d, v13.2d, v12.2d
 	MOVD RootsArg+96(FP), R11
 
 loop5:
+	WORD $0x6ee1f929 // fsqrt v9.2d, v9.2d
 	WORD $0x6ee1f8c6 // fsqrt v6.2d, v6.2d
-	WORD $0x6ee1f98c // fsqrt v12.2d, v12.2d
-	WORD $0x6ee1f9ce // fsqrt v14.2d, v14.2d
 	SUBS $1, R11
 	BGT loop5
-	FMOVQ 208(RSP), F17
-	WORD $0x4ef1d4c6 // fsub v6.2d, v6.2d, v17.2d
-	WORD $0x4ef1d58c // fsub v12.2d, v12.2d, v17.2d
-	WORD $0x4ef1d5ce // fsub v14.2d, v14.2d, v17.2d
-	FMOVQ 176(RSP), F17
-	FMOVQ 176(RSP), F18
-	FMOVQ 176(RSP), F20
+	FMOVQ 112(RSP), F11
+	WORD $0x4eebd529 // fsub v9.2d, v9.2d, v11.2d
+	WORD $0x4eebd4c6 // fsub v6.2d, v6.2d, v11.2d
+	FMOVQ 80(RSP), F11
+	FMOVQ 80(RSP), F12
 	MOVD SeriesArg_base+112(FP), R10
 	MOVD SeriesArg_len+120(FP), R11
 	SUB $1, R11
 
 loop6:
 	ADD $8, R10
-	VLD1R (R10), [V21.D2]
-	WORD $0x6e66de31 // fmul v17.2d, v17.2d, v6.2d
-	WORD $0x4e75d631 // fadd v17.2d, v17.2d, v21.2d
-	WORD $0x6e6cde52 // fmul v18.2d, v18.2d, v12.2d
-	WORD $0x4e75d652 // fadd v18.2d, v18.2d, v21.2d
-	WORD $0x6e6ede94 // fmul v20.2d, v20.2d, v14.2d
-	WORD $0x4e75d694 // fadd v20.2d, v20.2d, v21.2d
+	VLD1R (R10), [V14.D2]
+	WORD $0x6e69dd6b // fmul v11.2d, v11.2d, v9.2d
+	WORD $0x4e6ed56b // fadd v11.2d, v11.2d, v14.2d
+	WORD $0x6e66dd8c // fmul v12.2d, v12.2d, v6.2d
+	WORD $0x4e6ed58c // fadd v12.2d, v12.2d, v14.2d
 	SUBS $1, R11
 	BGT loop6
-	VMOV V26.B16, V6.B16
-	WORD $0x4ef1cde6 // fmls v6.2d, v15.2d, v17.2d
-	WORD $0x6ee6e78c // fcmgt v12.2d, v28.2d, v6.2d
-	VBSL V6.B16, V28.B16, V12.B16
-	WORD $0x6efbe586 // fcmgt v6.2d, v12.2d, v27.2d
-	VAND V12.B16, V6.B16, V6.B16
-	VMOV V26.B16, V12.B16
-	WORD $0x4ef2ce0c // fmls v12.2d, v16.2d, v18.2d
-	WORD $0x6eece78e // fcmgt v14.2d, v28.2d, v12.2d
-	VBSL V12.B16, V28.B16, V14.B16
-	FMOVQ 160(R12), F12
-	WORD $0x4e6ce421 // fcmeq v1.2d, v1.2d, v12.2d
-	WORD $0x4e7be400 // fcmeq v0.2d, v0.2d, v27.2d
+	VMOV V18.B16, V6.B16
+	WORD $0x4eebcd46 // fmls v6.2d, v10.2d, v11.2d
+	WORD $0x6ee6e689 // fcmgt v9.2d, v20.2d, v6.2d
+	VBSL V6.B16, V20.B16, V9.B16
+	WORD $0x6ef3e526 // fcmgt v6.2d, v9.2d, v19.2d
+	VAND V9.B16, V6.B16, V6.B16
+	VMOV V18.B16, V9.B16
+	WORD $0x4eeccda9 // fmls v9.2d, v13.2d, v12.2d
+	WORD $0x6ee9e68a // fcmgt v10.2d, v20.2d, v9.2d
+	VBSL V9.B16, V20.B16, V10.B16
+	FMOVQ 192(R12), F9
+	WORD $0x4e69e421 // fcmeq v1.2d, v1.2d, v9.2d
+	WORD $0x4e73e400 // fcmeq v0.2d, v0.2d, v19.2d
 	VORR V1.B16, V0.B16, V0.B16
-	VBSL V6.B16, V26.B16, V0.B16
-	WORD $0x6efbe5c1 // fcmgt v1.2d, v14.2d, v27.2d
-	VAND V14.B16, V1.B16, V1.B16
-	VMOV V26.B16, V6.B16
-	WORD $0x4ef4ce66 // fmls v6.2d, v19.2d, v20.2d
-	WORD $0x6ee6e78e // fcmgt v14.2d, v28.2d, v6.2d
-	VBSL V6.B16, V28.B16, V14.B16
-	WORD $0x4e6ce546 // fcmeq v6.2d, v10.2d, v12.2d
-	WORD $0x4e7be463 // fcmeq v3.2d, v3.2d, v27.2d
+	VBSL V6.B16, V18.B16, V0.B16
+	WORD $0x6ef3e541 // fcmgt v1.2d, v10.2d, v19.2d
+	VAND V10.B16, V1.B16, V1.B16
+	WORD $0x4e69e4e6 // fcmeq v6.2d, v7.2d, v9.2d
+	WORD $0x4e73e463 // fcmeq v3.2d, v3.2d, v19.2d
 	VORR V6.B16, V3.B16, V3.B16
-	VBSL V1.B16, V26.B16, V3.B16
-	VMOV V27.B16, V1.B16
+	VBSL V1.B16, V18.B16, V3.B16
+	VMOV V19.B16, V1.B16
 	WORD $0x4e60cca1 // fmla v1.2d, v5.2d, v0.2d
-	VMOV V27.B16, V5.B16
+	VMOV V19.B16, V5.B16
 	WORD $0x4e60cc45 // fmla v5.2d, v2.2d, v0.2d
 	VZIP1 V5.D2, V1.D2, V0.D2
 	VZIP2 V5.D2, V1.D2, V1.D2
 	FMOVQ F0, 0(R0)
-	WORD $0x6efbe5c0 // fcmgt v0.2d, v14.2d, v27.2d
-	VAND V14.B16, V0.B16, V0.B16
-	WORD $0x4e6ce562 // fcmeq v2.2d, v11.2d, v12.2d
-	WORD $0x4e7be4e5 // fcmeq v5.2d, v7.2d, v27.2d
-	VORR V2.B16, V5.B16, V2.B16
-	VBSL V0.B16, V26.B16, V2.B16
-	VMOV V27.B16, V0.B16
-	WORD $0x4e63cd20 // fmla v0.2d, v9.2d, v3.2d
-	VMOV V27.B16, V5.B16
-	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	VZIP1 V5.D2, V0.D2, V3.D2
-	VZIP2 V5.D2, V0.D2, V0.D2
+	VMOV V19.B16, V0.B16
+	WORD $0x4e63cd00 // fmla v0.2d, v8.2d, v3.2d
+	VMOV V19.B16, V2.B16
+	WORD $0x4e63cc82 // fmla v2.2d, v4.2d, v3.2d
+	VZIP1 V2.D2, V0.D2, V3.D2
+	VZIP2 V2.D2, V0.D2, V0.D2
 	FMOVQ F3, 32(R0)
 	FMOVQ F1, 16(R0)
-	VMOV V27.B16, V1.B16
-	WORD $0x4e62cda1 // fmla v1.2d, v13.2d, v2.2d
-	VMOV V27.B16, V3.B16
-	WORD $0x4e62cd03 // fmla v3.2d, v8.2d, v2.2d
-	VZIP1 V3.D2, V1.D2, V2.D2
-	VZIP2 V3.D2, V1.D2, V1.D2
-	FMOVQ F2, 64(R0)
 	FMOVQ F0, 48(R0)
-	FMOVQ F1, 80(R0)
-	ADD $96, R0
-	ADD $96, R1
-	ADD $48, R2
-	SUB $6, R8
-	CMP $6, R8
+	ADD $64, R0
+	ADD $64, R1
+	ADD $32, R2
+	SUB $4, R8
+	CMP $4, R8
 	BGE unrolled
 	CMP $1, R8
 	BGE tail
 	B done
 
 unusual:
-	MOVD $6, R9
+	MOVD $4, R9
 	B careful
 
 DATA constants<>+0(SB)/8, $0x3ff0000000000000
 DATA constants<>+8(SB)/8, $0x3ff0000000000000
-DATA constants<>+16(SB)/8, $0x3ff6a09e667f3bcd
-DATA constants<>+24(SB)/8, $0x3ff6a09e667f3bcd
-DATA constants<>+32(SB)/8, $0x0010000000000000
-DATA constants<>+40(SB)/8, $0x0010000000000000
-DATA constants<>+48(SB)/8, $0x43f0000000000000
-DATA constants<>+56(SB)/8, $0x43f0000000000000
-DATA constants<>+64(SB)/8, $0x4330000000000000
-DATA constants<>+72(SB)/8, $0x4330000000000000
-DATA constants<>+80(SB)/8, $0x43300000000003ff
-DATA constants<>+88(SB)/8, $0x43300000000003ff
-DATA constants<>+96(SB)/8, $0x433000000000043f
-DATA constants<>+104(SB)/8, $0x433000000000043f
-DATA constants<>+112(SB)/8, $0x7fefffffffffffff
-DATA constants<>+120(SB)/8, $0x7fefffffffffffff
-DATA constants<>+128(SB)/8, $0xc08ff00000000000
-DATA constants<>+136(SB)/8, $0xc08ff00000000000
-DATA constants<>+144(SB)/8, $0x408ff00000000000
-DATA constants<>+152(SB)/8, $0x408ff00000000000
-DATA constants<>+160(SB)/8, $0x7ff0000000000000
-DATA constants<>+168(SB)/8, $0x7ff0000000000000
-DATA constants<>+176(SB)/8, $0x8000000000000000
-DATA constants<>+184(SB)/8, $0x8000000000000000
-DATA constants<>+192(SB)/8, $0x39b0000000000000
-DATA constants<>+200(SB)/8, $0x39b0000000000000
-DATA constants<>+208(SB)/8, $0x47d0000000000000
-DATA constants<>+216(SB)/8, $0x47d0000000000000
-DATA constants<>+224(SB)/8, $0x000fffffffffffff
-DATA constants<>+232(SB)/8, $0x000fffffffffffff
-DATA constants<>+240(SB)/8, $0x3fcc46d76f6e7fb5
-DATA constants<>+248(SB)/8, $0x3fcc46d76f6e7fb5
-DATA constants<>+256(SB)/8, $0x3fcb598df49c242e
-DATA constants<>+264(SB)/8, $0x3fcb598df49c242e
-DATA constants<>+272(SB)/8, $0x3fd0ca163862910b
-DATA constants<>+280(SB)/8, $0x3fd0ca163862910b
-DATA constants<>+288(SB)/8, $0x3fd484afb6a801b0
-DATA constants<>+296(SB)/8, $0x3fd484afb6a801b0
-DATA constants<>+304(SB)/8, $0x3fda61762d6bceb1
-DATA constants<>+312(SB)/8, $0x3fda61762d6bceb1
-DATA constants<>+320(SB)/8, $0x3fe2776c50ee3843
-DATA constants<>+328(SB)/8, $0x3fe2776c50ee3843
-DATA constants<>+336(SB)/8, $0x3feec709dc3a047d
-DATA constants<>+344(SB)/8, $0x3feec709dc3a047d
-DATA constants<>+352(SB)/8, $0x40071547652b82fe
-DATA constants<>+360(SB)/8, $0x40071547652b82fe
-DATA constants<>+368(SB)/8, $0x4000000000000000
-DATA constants<>+376(SB)/8, $0x4000000000000000
-DATA constants<>+384(SB)/8, $0xc050000000000000
-DATA constants<>+392(SB)/8, $0xc050000000000000
+DATA constants<>+16(SB)/8, $0x43300000000003ff
+DATA constants<>+24(SB)/8, $0x43300000000003ff
+DATA constants<>+32(SB)/8, $0xc050000000000000
+DATA constants<>+40(SB)/8, $0xc050000000000000
+DATA constants<>+48(SB)/8, $0x39b0000000000000
+DATA constants<>+56(SB)/8, $0x39b0000000000000
+DATA constants<>+64(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+72(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+80(SB)/8, $0x0010000000000000
+DATA constants<>+88(SB)/8, $0x0010000000000000
+DATA constants<>+96(SB)/8, $0x43f0000000000000
+DATA constants<>+104(SB)/8, $0x43f0000000000000
+DATA constants<>+112(SB)/8, $0x4330000000000000
+DATA constants<>+120(SB)/8, $0x4330000000000000
+DATA constants<>+128(SB)/8, $0x433000000000043f
+DATA constants<>+136(SB)/8, $0x433000000000043f
+DATA constants<>+144(SB)/8, $0x7fefffffffffffff
+DATA constants<>+152(SB)/8, $0x7fefffffffffffff
+DATA constants<>+160(SB)/8, $0xc08ff00000000000
+DATA constants<>+168(SB)/8, $0xc08ff00000000000
+DATA constants<>+176(SB)/8, $0x408ff00000000000
+DATA constants<>+184(SB)/8, $0x408ff00000000000
+DATA constants<>+192(SB)/8, $0x7ff0000000000000
+DATA constants<>+200(SB)/8, $0x7ff0000000000000
+DATA constants<>+208(SB)/8, $0x8000000000000000
+DATA constants<>+216(SB)/8, $0x8000000000000000
+DATA constants<>+224(SB)/8, $0x47d0000000000000
+DATA constants<>+232(SB)/8, $0x47d0000000000000
+DATA constants<>+240(SB)/8, $0x000fffffffffffff
+DATA constants<>+248(SB)/8, $0x000fffffffffffff
+DATA constants<>+256(SB)/8, $0x3fcc46d76f6e7fb5
+DATA constants<>+264(SB)/8, $0x3fcc46d76f6e7fb5
+DATA constants<>+272(SB)/8, $0x3fcb598df49c242e
+DATA constants<>+280(SB)/8, $0x3fcb598df49c242e
+DATA constants<>+288(SB)/8, $0x3fd0ca163862910b
+DATA constants<>+296(SB)/8, $0x3fd0ca163862910b
+DATA constants<>+304(SB)/8, $0x3fd484afb6a801b0
+DATA constants<>+312(SB)/8, $0x3fd484afb6a801b0
+DATA constants<>+320(SB)/8, $0x3fda61762d6bceb1
+DATA constants<>+328(SB)/8, $0x3fda61762d6bceb1
+DATA constants<>+336(SB)/8, $0x3fe2776c50ee3843
+DATA constants<>+344(SB)/8, $0x3fe2776c50ee3843
+DATA constants<>+352(SB)/8, $0x3feec709dc3a047d
+DATA constants<>+360(SB)/8, $0x3feec709dc3a047d
+DATA constants<>+368(SB)/8, $0x40071547652b82fe
+DATA constants<>+376(SB)/8, $0x40071547652b82fe
+DATA constants<>+384(SB)/8, $0x4000000000000000
+DATA constants<>+392(SB)/8, $0x4000000000000000
 DATA constants<>+400(SB)/8, $0x7ff8000000000000
 DATA constants<>+408(SB)/8, $0x7ff8000000000000
 DATA constants<>+416(SB)/8, $0x3e3e60640a3f3efb

@@ -1878,118 +1878,15 @@ tail:
 
 careful:
 	SUBQ DX, CX
-	CMPQ DX, $0x00000008
-	JLT  partial
+	CMPQ DX, $0x00000001
+	JGE  part
+	JMP  next
 
-single:
-	VMOVUPD          (DI), Z0
-	VMOVUPD          64(DI), Z1
-	VSHUFPD          $0x00, Z1, Z0, Z2
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z2, Z3
-	VSHUFPD          $0xff, Z1, Z0, Z0
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z0, Z1
-	VMAXPD           Z1, Z3, Z4
-	VGETEXPPD        Z4, Z4
-	VBROADCASTSD     cc08ff00000000000x1<>+0(SB), Z5
-	VMAXPD           Z4, Z5, Z4
-	VBROADCASTSD     c408ff00000000000x1<>+0(SB), Z5
-	VMINPD           Z4, Z5, Z4
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z4, Z5
-	VSCALEFPD        Z5, Z0, Z6
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z3, K1
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z1, K2
-	KORW             K2, K1, K3
-	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z0, Z1
-	VORPD            (R13), Z1, Z1
-	VMULPD.BCST      c0000000000000000x1<>+0(SB), Z0, Z3
-	VBLENDMPD        Z1, Z3, K2, Z1
-	VBLENDMPD        Z1, Z6, K3, Z1
-	VMULPD           Z1, Z1, Z1
-	VSCALEFPD        Z5, Z2, Z3
-	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z2, Z5
-	VORPD            (R13), Z5, Z5
-	VMULPD.BCST      c0000000000000000x1<>+0(SB), Z2, Z6
-	VBLENDMPD        Z5, Z6, K1, Z5
-	VBLENDMPD        Z5, Z3, K3, Z3
-	VFMADD213PD      Z1, Z3, Z3
-	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z1
-	VBLENDMPD.BCST   c7ff0000000000000x1<>+0(SB), Z1, K3, Z5
-	VMULPD           Z5, Z3, Z3
-	VORPD            Z0, Z2, Z5
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z5, K1
-	VMULPD           Z0, Z0, Z0
-	VFMADD213PD      Z0, Z2, Z2
-	VBLENDMPD        Z1, Z2, K1, Z0
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z0, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z0, K2
-	KANDW            K2, K1, K1
-	VBLENDMPD        Z2, Z3, K1, Z0
-	VSQRTPD          Z0, Z2
-	VSCALEFPD        Z4, Z2, Z3
-	VBLENDMPD        Z2, Z3, K1, Z2
-	VGETMANTPD       $0x04, Z2, Z3
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z3, K2
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z1, K2, Z5
-	VSUBPD           Z5, Z3, Z6
-	VADDPD           Z5, Z3, Z3
-	VDIVPD           Z3, Z6, Z3
-	VMULPD           Z3, Z3, Z5
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z6
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z5, Z6
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z5, Z6
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z5, Z6
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z5, Z6
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z5, Z6
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z5, Z6
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z5, Z6
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z6, Z3
-	VMULPD           192(R13), Z3, Z3
-	VMOVAPD.Z        Z1, K2, Z5
-	VGETEXPPD        Z2, Z6
-	VADDPD           Z5, Z6, Z5
-	VFMADD231PD      128(R13), Z5, Z3
-	VMULPD           64(R13), Z5, Z5
-	VADDPD           Z3, Z5, Z6
-	VRNDSCALEPD      $0x08, Z6, Z6
-	VSUBPD           Z6, Z5, Z5
-	VADDPD           Z3, Z5, Z3
-	VBROADCASTSD     c3dfe9ec20ad87111x1<>+0(SB), Z5
-	VFMADD213PD.BCST c3e3e60640a3f3efbx1<>+0(SB), Z3, Z5
-	VFMADD213PD.BCST c3e7b524ebd0ad040x1<>+0(SB), Z3, Z5
-	VFMADD213PD.BCST c3eb62bfd476c729fx1<>+0(SB), Z3, Z5
-	VFMADD213PD.BCST c3eeffcbfc6da72aex1<>+0(SB), Z3, Z5
-	VFMADD213PD.BCST c3f243091309701a7x1<>+0(SB), Z3, Z5
-	VFMADD213PD.BCST c3f55d87fe78a3f9bx1<>+0(SB), Z3, Z5
-	VFMADD213PD.BCST c3f83b2ab6fba1dd9x1<>+0(SB), Z3, Z5
-	VFMADD213PD.BCST c3fac6b08d704a0c6x1<>+0(SB), Z3, Z5
-	VFMADD213PD.BCST c3fcebfbdff82c598x1<>+0(SB), Z3, Z5
-	VFMADD213PD.BCST c3fe62e42fefa39efx1<>+0(SB), Z3, Z5
-	VFMADD213PD      Z1, Z3, Z5
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z6, Z1
-	VRNDSCALEPD      $0x08, Z1, Z1
-	VSCALEFPD        Z1, Z5, Z3
-	VSUBPD           Z1, Z6, Z1
-	VSCALEFPD        Z1, Z3, Z1
-	VCMPPD.BCST      $0x11, c7ff0000000000000x1<>+0(SB), Z2, K2
-	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z4, K1, Z3
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z3, Z3
-	VXORPD           Z4, Z4, Z4
-	VSCALEFPD        Z3, Z4, Z3
-	VBLENDMPD        Z4, Z3, K1, Z3
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z3, Z4
-	VMULPD           Z4, Z3, Z3
-	VCMPPD           $0x11, Z0, Z3, K1
-	KANDW            K2, K1, K1
-	VBLENDMPD        Z1, Z2, K1, Z0
-	VADDPD           Z24, Z0, Z24
-	ADDQ             $0x00000080, DI
-	SUBQ             $0x00000008, DX
-	CMPQ             DX, $0x00000008
-	JGE              single
+more:
+	ADDQ $0x00000080, DI
+	SUBQ $0x00000008, DX
 
-partial:
-	CMPQ             DX, $0x00000001
-	JLT              next
+part:
 	MOVL             $-1, AX
 	BZHIL            DX, AX, BX
 	KMOVW            BX, K5
@@ -2103,6 +2000,8 @@ partial:
 	VCMPPD           $0x11, Z1, Z4, K1
 	VMOVAPD.Z        Z0, K1, Z0
 	VADDPD           Z24, Z0, Z24
+	CMPQ             DX, $0x00000009
+	JGE              more
 	LEAQ             (DI)(DX*8), DI
 	LEAQ             (DI)(DX*8), DI
 
@@ -3552,123 +3451,16 @@ tail:
 
 careful:
 	SUBQ DX, CX
-	CMPQ DX, $0x00000008
-	JLT  partial
+	CMPQ DX, $0x00000001
+	JGE  part
+	JMP  next
 
-single:
-	VMOVUPD          (DI), Z0
-	VMOVUPD          64(DI), Z1
-	VSHUFPD          $0x00, Z1, Z0, Z2
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z2, Z3
-	VSHUFPD          $0xff, Z1, Z0, Z0
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z0, Z1
-	VMAXPD           Z1, Z3, Z4
-	VGETEXPPD        Z4, Z4
-	VBROADCASTSD     cc08ff00000000000x1<>+0(SB), Z5
-	VMAXPD           Z4, Z5, Z4
-	VBROADCASTSD     c408ff00000000000x1<>+0(SB), Z5
-	VMINPD           Z4, Z5, Z4
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z4, Z5
-	VSCALEFPD        Z5, Z0, Z6
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z3, K1
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z1, K2
-	KORW             K2, K1, K3
-	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z0, Z1
-	VORPD            (R13), Z1, Z1
-	VMULPD.BCST      c0000000000000000x1<>+0(SB), Z0, Z3
-	VBLENDMPD        Z1, Z3, K2, Z1
-	VBLENDMPD        Z1, Z6, K3, Z1
-	VMULPD           Z1, Z1, Z1
-	VSCALEFPD        Z5, Z2, Z3
-	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z2, Z5
-	VORPD            (R13), Z5, Z5
-	VMULPD.BCST      c0000000000000000x1<>+0(SB), Z2, Z6
-	VBLENDMPD        Z5, Z6, K1, Z5
-	VBLENDMPD        Z5, Z3, K3, Z3
-	VFMADD213PD      Z1, Z3, Z3
-	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z1
-	VBLENDMPD.BCST   c7ff0000000000000x1<>+0(SB), Z1, K3, Z5
-	VMULPD           Z5, Z3, Z3
-	VORPD            Z0, Z2, Z5
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z5, K1
-	VMULPD           Z0, Z0, Z0
-	VFMADD213PD      Z0, Z2, Z2
-	VBLENDMPD        Z1, Z2, K1, Z0
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z0, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z0, K2
-	KANDW            K2, K1, K1
-	VBLENDMPD        Z2, Z3, K1, Z0
-	VSQRTPD          Z0, Z2
-	VSCALEFPD        Z4, Z2, Z3
-	VBLENDMPD        Z2, Z3, K1, Z2
-	VGETMANTPD       $0x04, Z2, Z3
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z3, K2
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z1, K2, Z5
-	VSUBPD           Z5, Z3, Z6
-	VADDPD           Z5, Z3, Z3
-	VDIVPD           Z3, Z6, Z3
-	VMULPD           Z3, Z3, Z5
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z6
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z5, Z6
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z5, Z6
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z5, Z6
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z5, Z6
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z5, Z6
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z5, Z6
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z5, Z6
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z6, Z3
-	VMULPD           192(R13), Z3, Z3
-	VMOVAPD.Z        Z1, K2, Z5
-	VGETEXPPD        Z2, Z6
-	VADDPD           Z5, Z6, Z5
-	VFMADD231PD      128(R13), Z5, Z3
-	VMULPD           64(R13), Z5, Z5
-	VADDPD           Z3, Z5, Z6
-	VRNDSCALEPD      $0x08, Z6, Z6
-	VSUBPD           Z6, Z5, Z5
-	VADDPD           Z3, Z5, Z3
-	VBROADCASTSD     c3dfe9ec20ad87111x1<>+0(SB), Z5
-	VFMADD213PD.BCST c3e3e60640a3f3efbx1<>+0(SB), Z3, Z5
-	VFMADD213PD.BCST c3e7b524ebd0ad040x1<>+0(SB), Z3, Z5
-	VFMADD213PD.BCST c3eb62bfd476c729fx1<>+0(SB), Z3, Z5
-	VFMADD213PD.BCST c3eeffcbfc6da72aex1<>+0(SB), Z3, Z5
-	VFMADD213PD.BCST c3f243091309701a7x1<>+0(SB), Z3, Z5
-	VFMADD213PD.BCST c3f55d87fe78a3f9bx1<>+0(SB), Z3, Z5
-	VFMADD213PD.BCST c3f83b2ab6fba1dd9x1<>+0(SB), Z3, Z5
-	VFMADD213PD.BCST c3fac6b08d704a0c6x1<>+0(SB), Z3, Z5
-	VFMADD213PD.BCST c3fcebfbdff82c598x1<>+0(SB), Z3, Z5
-	VFMADD213PD.BCST c3fe62e42fefa39efx1<>+0(SB), Z3, Z5
-	VFMADD213PD      Z1, Z3, Z5
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z6, Z1
-	VRNDSCALEPD      $0x08, Z1, Z1
-	VSCALEFPD        Z1, Z5, Z3
-	VSUBPD           Z1, Z6, Z1
-	VSCALEFPD        Z1, Z3, Z1
-	VCMPPD.BCST      $0x11, c7ff0000000000000x1<>+0(SB), Z2, K2
-	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z4, K1, Z3
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z3, Z3
-	VXORPD           Z4, Z4, Z4
-	VSCALEFPD        Z3, Z4, Z3
-	VBLENDMPD        Z4, Z3, K1, Z3
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z3, Z4
-	VMULPD           Z4, Z3, Z3
-	VCMPPD           $0x11, Z0, Z3, K1
-	KANDW            K2, K1, K1
-	VBLENDMPD        Z1, Z2, K1, Z0
-	VMOVUPD          (SI), Z1
-	VSHUFF64X2       $0xd8, Z1, Z1, Z1
-	VPERMPD          $0xd8, Z1, Z1
-	VFMADD213PD      Z24, Z1, Z0
-	VMOVAPD          Z0, Z24
-	ADDQ             $0x00000080, DI
-	ADDQ             $0x00000040, SI
-	SUBQ             $0x00000008, DX
-	CMPQ             DX, $0x00000008
-	JGE              single
+more:
+	ADDQ $0x00000080, DI
+	ADDQ $0x00000040, SI
+	SUBQ $0x00000008, DX
 
-partial:
-	CMPQ             DX, $0x00000001
-	JLT              next
+part:
 	MOVL             $-1, AX
 	BZHIL            DX, AX, BX
 	KMOVW            BX, K5
@@ -3786,6 +3578,8 @@ partial:
 	VCMPPD           $0x11, Z1, Z4, K1
 	VMOVAPD.Z        Z0, K1, Z0
 	VADDPD           Z24, Z0, Z24
+	CMPQ             DX, $0x00000009
+	JGE              more
 	LEAQ             (DI)(DX*8), DI
 	LEAQ             (DI)(DX*8), DI
 	LEAQ             (SI)(DX*8), SI

@@ -853,31 +853,37 @@ unusual:
 	B careful
 
 // func sumPowerNEON(xArg *complex128, n int, pArg float64) (sumArg float64)
-TEXT ·sumPowerNEON(SB), $80-32
+TEXT ·sumPowerNEON(SB), $32-32
 	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
-	VMOVI $0, V28.B16
-	VMOVI $0, V29.B16
+	FMOVQ 0(R12), F16
+	VMOVI $0, V17.B16
+	FMOVQ 96(R12), F18
+	FMOVQ 16(R12), F22
+	FMOVQ 32(R12), F23
+	FMOVQ 128(R12), F24
+	FMOVQ 48(R12), F25
+	FMOVQ 64(R12), F26
+	FMOVQ 208(R12), F27
+	FMOVQ 224(R12), F28
+	FMOVQ 240(R12), F29
 	VMOVI $0, V30.B16
 	VMOVI $0, V31.B16
-	FMOVQ 0(R12), F0
-	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ F1, 16(RSP)
-	FMOVD pArg+16(FP), F1
-	VDUP V1.D[0], V1.D2
-	WORD $0x6ee0e422 // fcmgt v2.2d, v1.2d, v0.2d
-	VBSL V1.B16, V0.B16, V2.B16
-	FMOVQ 208(R12), F0
-	WORD $0x6e60dc40 // fmul v0.2d, v2.2d, v0.2d
+	WORD $0x4ee0fa00 // fabs v0.2d, v16.2d
+	FMOVQ F0, 16(RSP)
+	FMOVD pArg+16(FP), F0
+	VDUP V0.D[0], V0.D2
+	WORD $0x6ef0e401 // fcmgt v1.2d, v0.2d, v16.2d
+	VBSL V0.B16, V16.B16, V1.B16
+	FMOVQ 256(R12), F0
+	WORD $0x6e60dc20 // fmul v0.2d, v1.2d, v0.2d
 	WORD $0x4e618800 // frintn v0.2d, v0.2d
-	FMOVQ 224(R12), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	FMOVQ F0, 32(RSP)
-	WORD $0x4ee0d440 // fsub v0.2d, v2.2d, v0.2d
-	FMOVQ F0, 48(RSP)
-	FMOVQ F2, 64(RSP)
-	CMP $8, R8
+	FMOVQ 272(R12), F2
+	WORD $0x6e62dc15 // fmul v21.2d, v0.2d, v2.2d
+	WORD $0x4ef5d434 // fsub v20.2d, v1.2d, v21.2d
+	VMOV V1.B16, V19.B16
+	CMP $4, R8
 	BGE long
 
 tail:
@@ -897,165 +903,154 @@ single:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 48(R12), F5
-	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 64(R12), F7
-	FMOVQ 0(R12), F8
-	VBIF V6.B16, V8.B16, V7.B16
-	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
-	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 80(R12), F9
-	VORR V9.B16, V7.B16, V7.B16
-	FMOVQ 96(R12), F10
-	FMOVQ 112(R12), F11
-	VBSL V10.B16, V11.B16, V6.B16
-	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 128(R12), F7
-	WORD $0x6e64e4ec // fcmge v12.2d, v7.2d, v4.2d
-	VBSL V4.B16, V6.B16, V12.B16
+	WORD $0x6ee4e725 // fcmgt v5.2d, v25.2d, v4.2d
+	VMOV V5.B16, V6.B16
+	VBSL V16.B16, V26.B16, V6.B16
+	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
+	VUSHR $52, V6.D2, V6.D2
+	FMOVQ 80(R12), F7
+	VORR V7.B16, V6.B16, V6.B16
+	FMOVQ 112(R12), F8
+	VBSL V18.B16, V8.B16, V5.B16
+	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
+	WORD $0x6e64e706 // fcmge v6.2d, v24.2d, v4.2d
+	VBSL V4.B16, V5.B16, V6.B16
 	FMOVQ 144(R12), F4
-	WORD $0x6eece486 // fcmgt v6.2d, v4.2d, v12.2d
-	VBSL V12.B16, V4.B16, V6.B16
+	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
+	VBSL V6.B16, V4.B16, V5.B16
 	FMOVQ 160(R12), F4
-	WORD $0x6ee4e4cc // fcmgt v12.2d, v6.2d, v4.2d
-	VBSL V6.B16, V4.B16, V12.B16
-	WORD $0x6ee0f984 // fneg v4.2d, v12.2d
-	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
+	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
+	VBSL V5.B16, V4.B16, V6.B16
+	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
+	WORD $0x4e72d484 // fadd v4.2d, v4.2d, v18.2d
 	VSHL $52, V4.D2, V4.D2
-	WORD $0x6e64dc46 // fmul v6.2d, v2.2d, v4.2d
-	FMOVQ 176(R12), F13
-	WORD $0x4e6de421 // fcmeq v1.2d, v1.2d, v13.2d
-	WORD $0x4e6de463 // fcmeq v3.2d, v3.2d, v13.2d
-	VORR V3.B16, V1.B16, V14.B16
-	FMOVQ 192(R12), F15
-	VAND V15.B16, V2.B16, V16.B16
-	FMOVQ 16(RSP), F17
-	VORR V16.B16, V17.B16, V16.B16
-	VMOVI $0, V18.B16
-	WORD $0x6e72dc53 // fmul v19.2d, v2.2d, v18.2d
-	VBSL V19.B16, V16.B16, V3.B16
-	VBIF V14.B16, V6.B16, V3.B16
+	WORD $0x6e64dc45 // fmul v5.2d, v2.2d, v4.2d
+	FMOVQ 176(R12), F9
+	WORD $0x4e69e421 // fcmeq v1.2d, v1.2d, v9.2d
+	WORD $0x4e69e463 // fcmeq v3.2d, v3.2d, v9.2d
+	VORR V3.B16, V1.B16, V10.B16
+	FMOVQ 192(R12), F11
+	VAND V11.B16, V2.B16, V12.B16
+	FMOVQ 16(RSP), F13
+	VORR V12.B16, V13.B16, V12.B16
+	WORD $0x6e71dc4e // fmul v14.2d, v2.2d, v17.2d
+	VBSL V14.B16, V12.B16, V3.B16
+	VBIF V10.B16, V5.B16, V3.B16
 	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
 	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
-	VAND V15.B16, V0.B16, V6.B16
-	VORR V6.B16, V17.B16, V6.B16
-	WORD $0x6e72dc0f // fmul v15.2d, v0.2d, v18.2d
-	VBSL V15.B16, V6.B16, V1.B16
-	VBIF V14.B16, V4.B16, V1.B16
+	VAND V11.B16, V0.B16, V5.B16
+	VORR V5.B16, V13.B16, V5.B16
+	WORD $0x6e71dc0b // fmul v11.2d, v0.2d, v17.2d
+	VBSL V11.B16, V5.B16, V1.B16
+	VBIF V10.B16, V4.B16, V1.B16
 	WORD $0x4e61cc23 // fmla v3.2d, v1.2d, v1.2d
-	VBSL V8.B16, V13.B16, V14.B16
-	WORD $0x6e6edc61 // fmul v1.2d, v3.2d, v14.2d
+	VBSL V16.B16, V9.B16, V10.B16
+	WORD $0x6e6adc61 // fmul v1.2d, v3.2d, v10.2d
 	VORR V2.B16, V0.B16, V3.B16
-	WORD $0x4e72e463 // fcmeq v3.2d, v3.2d, v18.2d
+	WORD $0x4e71e463 // fcmeq v3.2d, v3.2d, v17.2d
 	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
 	WORD $0x4e60cc02 // fmla v2.2d, v0.2d, v0.2d
-	VBSL V2.B16, V8.B16, V3.B16
-	FMOVQ 16(R12), F0
-	WORD $0x6e60e460 // fcmge v0.2d, v3.2d, v0.2d
-	FMOVQ 32(R12), F4
-	WORD $0x6e63e483 // fcmge v3.2d, v4.2d, v3.2d
+	VBSL V2.B16, V16.B16, V3.B16
+	WORD $0x6e76e460 // fcmge v0.2d, v3.2d, v22.2d
+	WORD $0x6e63e6e3 // fcmge v3.2d, v23.2d, v3.2d
 	VAND V3.B16, V0.B16, V0.B16
 	VBIF V0.B16, V1.B16, V2.B16
 	WORD $0x6ee1f841 // fsqrt v1.2d, v2.2d
-	WORD $0x4e6ad583 // fadd v3.2d, v12.2d, v10.2d
+	WORD $0x4e72d4c3 // fadd v3.2d, v6.2d, v18.2d
 	VSHL $52, V3.D2, V3.D2
 	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
 	VBIF V0.B16, V3.B16, V1.B16
-	WORD $0x6ee1e4a3 // fcmgt v3.2d, v5.2d, v1.2d
-	FMOVQ 64(R12), F4
-	VBIF V3.B16, V8.B16, V4.B16
+	WORD $0x6ee1e723 // fcmgt v3.2d, v25.2d, v1.2d
+	VMOV V3.B16, V4.B16
+	VBSL V16.B16, V26.B16, V4.B16
 	WORD $0x6e64dc24 // fmul v4.2d, v1.2d, v4.2d
-	FMOVQ 240(R12), F5
-	VAND V5.B16, V4.B16, V5.B16
-	VORR V8.B16, V5.B16, V5.B16
-	FMOVQ 256(R12), F6
-	WORD $0x6e66e4a6 // fcmge v6.2d, v5.2d, v6.2d
-	FMOVQ 272(R12), F14
-	VBIF V6.B16, V8.B16, V14.B16
-	WORD $0x4eeed4af // fsub v15.2d, v5.2d, v14.2d
-	WORD $0x4e6ed4a5 // fadd v5.2d, v5.2d, v14.2d
-	WORD $0x6e65fde5 // fdiv v5.2d, v15.2d, v5.2d
-	WORD $0x6e65dcae // fmul v14.2d, v5.2d, v5.2d
-	FMOVQ 288(R12), F15
-	FMOVQ 304(R12), F16
-	WORD $0x4e6ece0f // fmla v15.2d, v16.2d, v14.2d
-	FMOVQ 320(R12), F16
-	WORD $0x4e6ecdf0 // fmla v16.2d, v15.2d, v14.2d
-	FMOVQ 336(R12), F15
-	WORD $0x4e6ece0f // fmla v15.2d, v16.2d, v14.2d
-	FMOVQ 352(R12), F16
-	WORD $0x4e6ecdf0 // fmla v16.2d, v15.2d, v14.2d
-	FMOVQ 368(R12), F15
-	WORD $0x4e6ece0f // fmla v15.2d, v16.2d, v14.2d
-	FMOVQ 384(R12), F16
-	WORD $0x4e6ecdf0 // fmla v16.2d, v15.2d, v14.2d
-	FMOVQ 400(R12), F15
-	WORD $0x4e6ece0f // fmla v15.2d, v16.2d, v14.2d
-	VMOV V18.B16, V14.B16
-	WORD $0x4e6fccae // fmla v14.2d, v5.2d, v15.2d
-	FMOVQ 64(RSP), F5
-	WORD $0x6e6edca5 // fmul v5.2d, v5.2d, v14.2d
+	VAND V27.B16, V4.B16, V5.B16
+	VORR V16.B16, V5.B16, V5.B16
+	WORD $0x6e7ce4aa // fcmge v10.2d, v5.2d, v28.2d
+	VMOV V10.B16, V11.B16
+	VBSL V16.B16, V29.B16, V11.B16
+	WORD $0x4eebd4ac // fsub v12.2d, v5.2d, v11.2d
+	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
+	WORD $0x6e65fd85 // fdiv v5.2d, v12.2d, v5.2d
+	WORD $0x6e65dcab // fmul v11.2d, v5.2d, v5.2d
+	FMOVQ 288(R12), F12
+	FMOVQ 304(R12), F13
+	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
+	FMOVQ 320(R12), F13
+	WORD $0x4e6bcd8d // fmla v13.2d, v12.2d, v11.2d
+	FMOVQ 336(R12), F12
+	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
+	FMOVQ 352(R12), F13
+	WORD $0x4e6bcd8d // fmla v13.2d, v12.2d, v11.2d
+	FMOVQ 368(R12), F12
+	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
+	FMOVQ 384(R12), F13
+	WORD $0x4e6bcd8d // fmla v13.2d, v12.2d, v11.2d
+	FMOVQ 400(R12), F12
+	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
+	VMOV V17.B16, V11.B16
+	WORD $0x4e6cccab // fmla v11.2d, v5.2d, v12.2d
+	WORD $0x6e6bde65 // fmul v5.2d, v19.2d, v11.2d
 	VUSHR $52, V4.D2, V4.D2
-	VORR V9.B16, V4.B16, V4.B16
-	VBSL V10.B16, V11.B16, V3.B16
+	VORR V7.B16, V4.B16, V4.B16
+	VBSL V18.B16, V8.B16, V3.B16
 	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	WORD $0x6e61e4e4 // fcmge v4.2d, v7.2d, v1.2d
+	WORD $0x6e61e704 // fcmge v4.2d, v24.2d, v1.2d
 	VBSL V1.B16, V3.B16, V4.B16
-	VAND V8.B16, V6.B16, V3.B16
+	VAND V16.B16, V10.B16, V3.B16
 	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
-	FMOVQ 48(RSP), F4
-	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 32(RSP), F4
-	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
+	WORD $0x4e63ce85 // fmla v5.2d, v20.2d, v3.2d
+	WORD $0x6e63dea3 // fmul v3.2d, v21.2d, v3.2d
 	WORD $0x4e65d464 // fadd v4.2d, v3.2d, v5.2d
 	WORD $0x4e618884 // frintn v4.2d, v4.2d
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
 	FMOVQ 416(R12), F5
-	FMOVQ 432(R12), F6
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 448(R12), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 432(R12), F7
+	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
+	FMOVQ 448(R12), F7
+	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
 	FMOVQ 464(R12), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 480(R12), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
+	FMOVQ 480(R12), F7
+	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
 	FMOVQ 496(R12), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 512(R12), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
+	FMOVQ 512(R12), F7
+	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
 	FMOVQ 528(R12), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 544(R12), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
+	FMOVQ 544(R12), F7
+	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
 	FMOVQ 560(R12), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 576(R12), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	WORD $0x4e63ccc8 // fmla v8.2d, v6.2d, v3.2d
+	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
+	FMOVQ 576(R12), F7
+	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
+	VMOV V16.B16, V5.B16
+	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
 	FMOVQ 592(R12), F3
 	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
 	WORD $0x4e618863 // frintn v3.2d, v3.2d
-	WORD $0x4e6ad465 // fadd v5.2d, v3.2d, v10.2d
-	VSHL $52, V5.D2, V5.D2
-	WORD $0x6e65dd05 // fmul v5.2d, v8.2d, v5.2d
+	WORD $0x4e72d467 // fadd v7.2d, v3.2d, v18.2d
+	VSHL $52, V7.D2, V7.D2
+	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
 	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	WORD $0x4e6ad463 // fadd v3.2d, v3.2d, v10.2d
+	WORD $0x4e72d463 // fadd v3.2d, v3.2d, v18.2d
 	VSHL $52, V3.D2, V3.D2
 	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
-	WORD $0x6ee1e5a4 // fcmgt v4.2d, v13.2d, v1.2d
-	VBIT V0.B16, V18.B16, V12.B16
-	WORD $0x6ee0f985 // fneg v5.2d, v12.2d
-	WORD $0x4e6ad4a5 // fadd v5.2d, v5.2d, v10.2d
+	WORD $0x6ee1e524 // fcmgt v4.2d, v9.2d, v1.2d
+	VBIT V0.B16, V17.B16, V6.B16
+	WORD $0x6ee0f8c5 // fneg v5.2d, v6.2d
+	WORD $0x4e72d4a5 // fadd v5.2d, v5.2d, v18.2d
 	VSHL $52, V5.D2, V5.D2
-	WORD $0x6e65de45 // fmul v5.2d, v18.2d, v5.2d
-	VBSL V5.B16, V18.B16, V0.B16
+	WORD $0x6e65de25 // fmul v5.2d, v17.2d, v5.2d
+	VBSL V5.B16, V17.B16, V0.B16
 	WORD $0x4ee0f805 // fabs v5.2d, v0.2d
 	WORD $0x6e65dc00 // fmul v0.2d, v0.2d, v5.2d
 	WORD $0x6ee0e440 // fcmgt v0.2d, v2.2d, v0.2d
 	VAND V4.B16, V0.B16, V0.B16
 	VBSL V1.B16, V3.B16, V0.B16
-	WORD $0x4e7cd41c // fadd v28.2d, v0.2d, v28.2d
+	WORD $0x4e7ed41e // fadd v30.2d, v0.2d, v30.2d
 	ADD $32, R0
 	SUB $2, R9
 	CMP $2, R9
@@ -1073,168 +1068,157 @@ part:
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 48(R12), F5
-	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 64(R12), F7
-	FMOVQ 0(R12), F8
-	VBIF V6.B16, V8.B16, V7.B16
-	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
-	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 80(R12), F9
-	VORR V9.B16, V7.B16, V7.B16
-	FMOVQ 96(R12), F10
-	FMOVQ 112(R12), F11
-	VBSL V10.B16, V11.B16, V6.B16
-	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 128(R12), F7
-	WORD $0x6e64e4ec // fcmge v12.2d, v7.2d, v4.2d
-	VBSL V4.B16, V6.B16, V12.B16
+	WORD $0x6ee4e725 // fcmgt v5.2d, v25.2d, v4.2d
+	VMOV V5.B16, V6.B16
+	VBSL V16.B16, V26.B16, V6.B16
+	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
+	VUSHR $52, V6.D2, V6.D2
+	FMOVQ 80(R12), F7
+	VORR V7.B16, V6.B16, V6.B16
+	FMOVQ 112(R12), F8
+	VBSL V18.B16, V8.B16, V5.B16
+	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
+	WORD $0x6e64e706 // fcmge v6.2d, v24.2d, v4.2d
+	VBSL V4.B16, V5.B16, V6.B16
 	FMOVQ 144(R12), F4
-	WORD $0x6eece486 // fcmgt v6.2d, v4.2d, v12.2d
-	VBSL V12.B16, V4.B16, V6.B16
+	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
+	VBSL V6.B16, V4.B16, V5.B16
 	FMOVQ 160(R12), F4
-	WORD $0x6ee4e4cc // fcmgt v12.2d, v6.2d, v4.2d
-	VBSL V6.B16, V4.B16, V12.B16
-	WORD $0x6ee0f984 // fneg v4.2d, v12.2d
-	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
+	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
+	VBSL V5.B16, V4.B16, V6.B16
+	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
+	WORD $0x4e72d484 // fadd v4.2d, v4.2d, v18.2d
 	VSHL $52, V4.D2, V4.D2
-	WORD $0x6e64dc26 // fmul v6.2d, v1.2d, v4.2d
-	FMOVQ 176(R12), F13
-	WORD $0x4e6de463 // fcmeq v3.2d, v3.2d, v13.2d
-	WORD $0x4e6de442 // fcmeq v2.2d, v2.2d, v13.2d
-	VORR V2.B16, V3.B16, V14.B16
-	FMOVQ 192(R12), F15
-	VAND V15.B16, V1.B16, V16.B16
-	FMOVQ 16(RSP), F17
-	VORR V16.B16, V17.B16, V16.B16
-	VMOVI $0, V18.B16
-	WORD $0x6e72dc33 // fmul v19.2d, v1.2d, v18.2d
-	VBSL V19.B16, V16.B16, V2.B16
-	VBIF V14.B16, V6.B16, V2.B16
+	WORD $0x6e64dc25 // fmul v5.2d, v1.2d, v4.2d
+	FMOVQ 176(R12), F9
+	WORD $0x4e69e463 // fcmeq v3.2d, v3.2d, v9.2d
+	WORD $0x4e69e442 // fcmeq v2.2d, v2.2d, v9.2d
+	VORR V2.B16, V3.B16, V10.B16
+	FMOVQ 192(R12), F11
+	VAND V11.B16, V1.B16, V12.B16
+	FMOVQ 16(RSP), F13
+	VORR V12.B16, V13.B16, V12.B16
+	WORD $0x6e71dc2e // fmul v14.2d, v1.2d, v17.2d
+	VBSL V14.B16, V12.B16, V2.B16
+	VBIF V10.B16, V5.B16, V2.B16
 	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
 	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
-	VAND V15.B16, V0.B16, V6.B16
-	VORR V6.B16, V17.B16, V6.B16
-	WORD $0x6e72dc0f // fmul v15.2d, v0.2d, v18.2d
-	VBSL V15.B16, V6.B16, V3.B16
-	VBIF V14.B16, V4.B16, V3.B16
+	VAND V11.B16, V0.B16, V5.B16
+	VORR V5.B16, V13.B16, V5.B16
+	WORD $0x6e71dc0b // fmul v11.2d, v0.2d, v17.2d
+	VBSL V11.B16, V5.B16, V3.B16
+	VBIF V10.B16, V4.B16, V3.B16
 	WORD $0x4e63cc62 // fmla v2.2d, v3.2d, v3.2d
-	VBSL V8.B16, V13.B16, V14.B16
-	WORD $0x6e6edc42 // fmul v2.2d, v2.2d, v14.2d
+	VBSL V16.B16, V9.B16, V10.B16
+	WORD $0x6e6adc42 // fmul v2.2d, v2.2d, v10.2d
 	VORR V1.B16, V0.B16, V3.B16
-	WORD $0x4e72e463 // fcmeq v3.2d, v3.2d, v18.2d
+	WORD $0x4e71e463 // fcmeq v3.2d, v3.2d, v17.2d
 	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
 	WORD $0x4e60cc01 // fmla v1.2d, v0.2d, v0.2d
-	VBSL V1.B16, V8.B16, V3.B16
-	FMOVQ 16(R12), F0
-	WORD $0x6e60e460 // fcmge v0.2d, v3.2d, v0.2d
-	FMOVQ 32(R12), F4
-	WORD $0x6e63e483 // fcmge v3.2d, v4.2d, v3.2d
+	VBSL V1.B16, V16.B16, V3.B16
+	WORD $0x6e76e460 // fcmge v0.2d, v3.2d, v22.2d
+	WORD $0x6e63e6e3 // fcmge v3.2d, v23.2d, v3.2d
 	VAND V3.B16, V0.B16, V0.B16
 	VBIF V0.B16, V2.B16, V1.B16
 	WORD $0x6ee1f822 // fsqrt v2.2d, v1.2d
-	WORD $0x4e6ad583 // fadd v3.2d, v12.2d, v10.2d
+	WORD $0x4e72d4c3 // fadd v3.2d, v6.2d, v18.2d
 	VSHL $52, V3.D2, V3.D2
 	WORD $0x6e63dc43 // fmul v3.2d, v2.2d, v3.2d
 	VBIF V0.B16, V3.B16, V2.B16
-	WORD $0x6ee2e4a3 // fcmgt v3.2d, v5.2d, v2.2d
-	FMOVQ 64(R12), F4
-	VBIF V3.B16, V8.B16, V4.B16
+	WORD $0x6ee2e723 // fcmgt v3.2d, v25.2d, v2.2d
+	VMOV V3.B16, V4.B16
+	VBSL V16.B16, V26.B16, V4.B16
 	WORD $0x6e64dc44 // fmul v4.2d, v2.2d, v4.2d
-	FMOVQ 240(R12), F5
-	VAND V5.B16, V4.B16, V5.B16
-	VORR V8.B16, V5.B16, V5.B16
-	FMOVQ 256(R12), F6
-	WORD $0x6e66e4a6 // fcmge v6.2d, v5.2d, v6.2d
-	FMOVQ 272(R12), F14
-	VBIF V6.B16, V8.B16, V14.B16
-	WORD $0x4eeed4af // fsub v15.2d, v5.2d, v14.2d
-	WORD $0x4e6ed4a5 // fadd v5.2d, v5.2d, v14.2d
-	WORD $0x6e65fde5 // fdiv v5.2d, v15.2d, v5.2d
-	WORD $0x6e65dcae // fmul v14.2d, v5.2d, v5.2d
-	FMOVQ 288(R12), F15
-	FMOVQ 304(R12), F16
-	WORD $0x4e6ece0f // fmla v15.2d, v16.2d, v14.2d
-	FMOVQ 320(R12), F16
-	WORD $0x4e6ecdf0 // fmla v16.2d, v15.2d, v14.2d
-	FMOVQ 336(R12), F15
-	WORD $0x4e6ece0f // fmla v15.2d, v16.2d, v14.2d
-	FMOVQ 352(R12), F16
-	WORD $0x4e6ecdf0 // fmla v16.2d, v15.2d, v14.2d
-	FMOVQ 368(R12), F15
-	WORD $0x4e6ece0f // fmla v15.2d, v16.2d, v14.2d
-	FMOVQ 384(R12), F16
-	WORD $0x4e6ecdf0 // fmla v16.2d, v15.2d, v14.2d
-	FMOVQ 400(R12), F15
-	WORD $0x4e6ece0f // fmla v15.2d, v16.2d, v14.2d
-	VMOV V18.B16, V14.B16
-	WORD $0x4e6fccae // fmla v14.2d, v5.2d, v15.2d
-	FMOVQ 64(RSP), F5
-	WORD $0x6e6edca5 // fmul v5.2d, v5.2d, v14.2d
+	VAND V27.B16, V4.B16, V5.B16
+	VORR V16.B16, V5.B16, V5.B16
+	WORD $0x6e7ce4aa // fcmge v10.2d, v5.2d, v28.2d
+	VMOV V10.B16, V11.B16
+	VBSL V16.B16, V29.B16, V11.B16
+	WORD $0x4eebd4ac // fsub v12.2d, v5.2d, v11.2d
+	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
+	WORD $0x6e65fd85 // fdiv v5.2d, v12.2d, v5.2d
+	WORD $0x6e65dcab // fmul v11.2d, v5.2d, v5.2d
+	FMOVQ 288(R12), F12
+	FMOVQ 304(R12), F13
+	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
+	FMOVQ 320(R12), F13
+	WORD $0x4e6bcd8d // fmla v13.2d, v12.2d, v11.2d
+	FMOVQ 336(R12), F12
+	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
+	FMOVQ 352(R12), F13
+	WORD $0x4e6bcd8d // fmla v13.2d, v12.2d, v11.2d
+	FMOVQ 368(R12), F12
+	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
+	FMOVQ 384(R12), F13
+	WORD $0x4e6bcd8d // fmla v13.2d, v12.2d, v11.2d
+	FMOVQ 400(R12), F12
+	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
+	VMOV V17.B16, V11.B16
+	WORD $0x4e6cccab // fmla v11.2d, v5.2d, v12.2d
+	WORD $0x6e6bde65 // fmul v5.2d, v19.2d, v11.2d
 	VUSHR $52, V4.D2, V4.D2
-	VORR V9.B16, V4.B16, V4.B16
-	VBSL V10.B16, V11.B16, V3.B16
+	VORR V7.B16, V4.B16, V4.B16
+	VBSL V18.B16, V8.B16, V3.B16
 	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	WORD $0x6e62e4e4 // fcmge v4.2d, v7.2d, v2.2d
+	WORD $0x6e62e704 // fcmge v4.2d, v24.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
-	VAND V8.B16, V6.B16, V3.B16
+	VAND V16.B16, V10.B16, V3.B16
 	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
-	FMOVQ 48(RSP), F4
-	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 32(RSP), F4
-	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
+	WORD $0x4e63ce85 // fmla v5.2d, v20.2d, v3.2d
+	WORD $0x6e63dea3 // fmul v3.2d, v21.2d, v3.2d
 	WORD $0x4e65d464 // fadd v4.2d, v3.2d, v5.2d
 	WORD $0x4e618884 // frintn v4.2d, v4.2d
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
 	FMOVQ 416(R12), F5
-	FMOVQ 432(R12), F6
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 448(R12), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 432(R12), F7
+	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
+	FMOVQ 448(R12), F7
+	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
 	FMOVQ 464(R12), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 480(R12), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
+	FMOVQ 480(R12), F7
+	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
 	FMOVQ 496(R12), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 512(R12), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
+	FMOVQ 512(R12), F7
+	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
 	FMOVQ 528(R12), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 544(R12), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
+	FMOVQ 544(R12), F7
+	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
 	FMOVQ 560(R12), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 576(R12), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	WORD $0x4e63ccc8 // fmla v8.2d, v6.2d, v3.2d
+	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
+	FMOVQ 576(R12), F7
+	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
+	VMOV V16.B16, V5.B16
+	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
 	FMOVQ 592(R12), F3
 	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
 	WORD $0x4e618863 // frintn v3.2d, v3.2d
-	WORD $0x4e6ad465 // fadd v5.2d, v3.2d, v10.2d
-	VSHL $52, V5.D2, V5.D2
-	WORD $0x6e65dd05 // fmul v5.2d, v8.2d, v5.2d
+	WORD $0x4e72d467 // fadd v7.2d, v3.2d, v18.2d
+	VSHL $52, V7.D2, V7.D2
+	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
 	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	WORD $0x4e6ad463 // fadd v3.2d, v3.2d, v10.2d
+	WORD $0x4e72d463 // fadd v3.2d, v3.2d, v18.2d
 	VSHL $52, V3.D2, V3.D2
 	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
-	WORD $0x6ee2e5a4 // fcmgt v4.2d, v13.2d, v2.2d
-	VBIT V0.B16, V18.B16, V12.B16
-	WORD $0x6ee0f985 // fneg v5.2d, v12.2d
-	WORD $0x4e6ad4a5 // fadd v5.2d, v5.2d, v10.2d
+	WORD $0x6ee2e524 // fcmgt v4.2d, v9.2d, v2.2d
+	VBIT V0.B16, V17.B16, V6.B16
+	WORD $0x6ee0f8c5 // fneg v5.2d, v6.2d
+	WORD $0x4e72d4a5 // fadd v5.2d, v5.2d, v18.2d
 	VSHL $52, V5.D2, V5.D2
-	WORD $0x6e65de45 // fmul v5.2d, v18.2d, v5.2d
-	VBSL V5.B16, V18.B16, V0.B16
+	WORD $0x6e65de25 // fmul v5.2d, v17.2d, v5.2d
+	VBSL V5.B16, V17.B16, V0.B16
 	WORD $0x4ee0f805 // fabs v5.2d, v0.2d
 	WORD $0x6e65dc00 // fmul v0.2d, v0.2d, v5.2d
 	WORD $0x6ee0e420 // fcmgt v0.2d, v1.2d, v0.2d
 	VAND V4.B16, V0.B16, V0.B16
 	VBSL V2.B16, V3.B16, V0.B16
 	FMOVD $(1.0), F1
-	WORD $0x6ef2e421 // fcmgt v1.2d, v1.2d, v18.2d
+	WORD $0x6ef1e421 // fcmgt v1.2d, v1.2d, v17.2d
 	VAND V0.B16, V1.B16, V0.B16
-	WORD $0x4e7cd41c // fadd v28.2d, v0.2d, v28.2d
+	WORD $0x4e7ed41e // fadd v30.2d, v0.2d, v30.2d
 	ADD $16, R0
 	SUB $1, R9
 	CBNZ R9, part
@@ -1244,9 +1228,7 @@ next:
 	BGE resume
 
 done:
-	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
-	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	WORD $0x4e7fd7c0 // fadd v0.2d, v30.2d, v31.2d
 	VEXT $8, V0.B16, V0.B16, V1.B16
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+24(FP)
@@ -1255,467 +1237,258 @@ done:
 long:
 
 resume:
-	CMP $8, R8
+	CMP $4, R8
 	BLT tail
 
 unrolled:
-	// 4 × 2 elements, 0 spills: 4 abs, 28 add, 4 and, 15 both, 4 div, 4 equal, 4 even, 8 fetch, 12 less, 16 lesseq, 36 mul, 84 muladd, 4 odd, 12 or, 4 orzero, 1 require, 8 round, 20 select, 8 shiftleft, 4 shiftright, 4 sqrt, 16 sub.
+	// 2 × 2 elements, 0 spills: 2 abs, 14 add, 2 and, 7 both, 2 div, 2 equal, 2 even, 4 fetch, 6 less, 8 lesseq, 18 mul, 42 muladd, 2 odd, 6 or, 2 orzero, 1 require, 4 round, 10 select, 4 shiftleft, 2 shiftright, 2 sqrt, 8 sub.
 	FMOVQ 0(R0), F0
 	FMOVQ 16(R0), F1
 	VUZP1 V1.D2, V0.D2, V2.D2
 	VUZP2 V1.D2, V0.D2, V0.D2
 	FMOVQ 32(R0), F1
 	VORR V0.B16, V2.B16, V3.B16
-	VMOVI $0, V4.B16
-	WORD $0x4e64e463 // fcmeq v3.2d, v3.2d, v4.2d
+	WORD $0x4e71e463 // fcmeq v3.2d, v3.2d, v17.2d
 	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
 	WORD $0x4e62cc40 // fmla v0.2d, v2.2d, v2.2d
-	FMOVQ 0(R12), F2
-	VBSL V0.B16, V2.B16, V3.B16
-	FMOVQ 48(R0), F5
-	VUZP1 V5.D2, V1.D2, V6.D2
-	VUZP2 V5.D2, V1.D2, V1.D2
-	FMOVQ 64(R0), F5
-	VORR V1.B16, V6.B16, V7.B16
-	WORD $0x4e64e4e7 // fcmeq v7.2d, v7.2d, v4.2d
+	VBSL V0.B16, V16.B16, V3.B16
+	FMOVQ 48(R0), F2
+	VUZP1 V2.D2, V1.D2, V4.D2
+	VUZP2 V2.D2, V1.D2, V1.D2
+	VORR V1.B16, V4.B16, V2.B16
+	WORD $0x4e71e442 // fcmeq v2.2d, v2.2d, v17.2d
 	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
-	WORD $0x4e66ccc1 // fmla v1.2d, v6.2d, v6.2d
-	VBSL V1.B16, V2.B16, V7.B16
-	FMOVQ 80(R0), F6
-	FMOVQ 16(R12), F8
-	WORD $0x6e68e469 // fcmge v9.2d, v3.2d, v8.2d
-	FMOVQ 32(R12), F10
-	WORD $0x6e63e543 // fcmge v3.2d, v10.2d, v3.2d
-	VAND V3.B16, V9.B16, V3.B16
-	VUZP1 V6.D2, V5.D2, V9.D2
-	VUZP2 V6.D2, V5.D2, V5.D2
-	FMOVQ 96(R0), F6
-	VORR V5.B16, V9.B16, V11.B16
-	WORD $0x4e64e56b // fcmeq v11.2d, v11.2d, v4.2d
-	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
-	WORD $0x4e69cd25 // fmla v5.2d, v9.2d, v9.2d
-	VBSL V5.B16, V2.B16, V11.B16
-	FMOVQ 112(R0), F9
-	WORD $0x6e68e4ec // fcmge v12.2d, v7.2d, v8.2d
-	VAND V12.B16, V3.B16, V3.B16
-	WORD $0x6e67e547 // fcmge v7.2d, v10.2d, v7.2d
-	VAND V7.B16, V3.B16, V3.B16
-	WORD $0x6ee1f807 // fsqrt v7.2d, v0.2d
-	VUZP1 V9.D2, V6.D2, V12.D2
-	VUZP2 V9.D2, V6.D2, V6.D2
-	FMOVQ 128(R12), F9
-	WORD $0x6e67e52d // fcmge v13.2d, v9.2d, v7.2d
-	VAND V13.B16, V3.B16, V3.B16
-	VORR V6.B16, V12.B16, V13.B16
-	WORD $0x4e64e5ad // fcmeq v13.2d, v13.2d, v4.2d
-	WORD $0x6e66dcc6 // fmul v6.2d, v6.2d, v6.2d
-	WORD $0x4e6ccd86 // fmla v6.2d, v12.2d, v12.2d
-	VBSL V6.B16, V2.B16, V13.B16
-	WORD $0x6e68e56c // fcmge v12.2d, v11.2d, v8.2d
-	VAND V12.B16, V3.B16, V3.B16
-	WORD $0x6e6be54b // fcmge v11.2d, v10.2d, v11.2d
-	VAND V11.B16, V3.B16, V3.B16
-	WORD $0x6ee1f82b // fsqrt v11.2d, v1.2d
-	WORD $0x6e6be52c // fcmge v12.2d, v9.2d, v11.2d
-	VAND V12.B16, V3.B16, V3.B16
-	WORD $0x6e68e5a8 // fcmge v8.2d, v13.2d, v8.2d
-	VAND V8.B16, V3.B16, V3.B16
-	WORD $0x6e6de548 // fcmge v8.2d, v10.2d, v13.2d
-	VAND V8.B16, V3.B16, V3.B16
-	WORD $0x6ee1f8a8 // fsqrt v8.2d, v5.2d
-	WORD $0x6e68e52a // fcmge v10.2d, v9.2d, v8.2d
-	VAND V10.B16, V3.B16, V3.B16
-	WORD $0x6ee1f8ca // fsqrt v10.2d, v6.2d
-	WORD $0x6e6ae529 // fcmge v9.2d, v9.2d, v10.2d
-	VAND V9.B16, V3.B16, V3.B16
-	VMOV V3.D[0], R10
-	VMOV V3.D[1], R11
+	WORD $0x4e64cc81 // fmla v1.2d, v4.2d, v4.2d
+	VBSL V1.B16, V16.B16, V2.B16
+	WORD $0x6e76e464 // fcmge v4.2d, v3.2d, v22.2d
+	WORD $0x6e63e6e3 // fcmge v3.2d, v23.2d, v3.2d
+	VAND V3.B16, V4.B16, V3.B16
+	WORD $0x6e76e444 // fcmge v4.2d, v2.2d, v22.2d
+	VAND V4.B16, V3.B16, V3.B16
+	WORD $0x6e62e6e2 // fcmge v2.2d, v23.2d, v2.2d
+	VAND V2.B16, V3.B16, V2.B16
+	WORD $0x6ee1f803 // fsqrt v3.2d, v0.2d
+	WORD $0x6e63e704 // fcmge v4.2d, v24.2d, v3.2d
+	VAND V4.B16, V2.B16, V2.B16
+	WORD $0x6ee1f824 // fsqrt v4.2d, v1.2d
+	WORD $0x6e64e705 // fcmge v5.2d, v24.2d, v4.2d
+	VAND V5.B16, V2.B16, V2.B16
+	VMOV V2.D[0], R10
+	VMOV V2.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 48(R12), F3
-	WORD $0x6ee7e469 // fcmgt v9.2d, v3.2d, v7.2d
-	FMOVQ 64(R12), F12
-	VBIF V9.B16, V2.B16, V12.B16
-	WORD $0x6e6cdcec // fmul v12.2d, v7.2d, v12.2d
-	FMOVQ 240(R12), F13
-	VAND V13.B16, V12.B16, V14.B16
-	WORD $0x6eebe46f // fcmgt v15.2d, v3.2d, v11.2d
-	VORR V2.B16, V14.B16, V14.B16
-	FMOVQ 64(R12), F16
-	VBIF V15.B16, V2.B16, V16.B16
-	FMOVQ 256(R12), F17
-	WORD $0x6e71e5d2 // fcmge v18.2d, v14.2d, v17.2d
-	WORD $0x6e70dd70 // fmul v16.2d, v11.2d, v16.2d
-	FMOVQ 272(R12), F19
-	VBIF V18.B16, V2.B16, V19.B16
-	WORD $0x4ef3d5d4 // fsub v20.2d, v14.2d, v19.2d
-	WORD $0x4e73d5ce // fadd v14.2d, v14.2d, v19.2d
-	WORD $0x6e6efe8e // fdiv v14.2d, v20.2d, v14.2d
-	VAND V13.B16, V16.B16, V19.B16
-	WORD $0x6ee8e474 // fcmgt v20.2d, v3.2d, v8.2d
-	VORR V2.B16, V19.B16, V19.B16
-	FMOVQ 64(R12), F21
-	VBIF V20.B16, V2.B16, V21.B16
-	WORD $0x6e71e676 // fcmge v22.2d, v19.2d, v17.2d
-	WORD $0x6e75dd15 // fmul v21.2d, v8.2d, v21.2d
-	FMOVQ 272(R12), F23
-	VBIF V22.B16, V2.B16, V23.B16
-	WORD $0x4ef7d678 // fsub v24.2d, v19.2d, v23.2d
-	WORD $0x4e77d673 // fadd v19.2d, v19.2d, v23.2d
-	WORD $0x6e73ff13 // fdiv v19.2d, v24.2d, v19.2d
-	WORD $0x6e6eddd7 // fmul v23.2d, v14.2d, v14.2d
-	VAND V13.B16, V21.B16, V24.B16
-	FMOVQ 288(R12), F25
-	FMOVQ 304(R12), F26
-	WORD $0x4e77cf59 // fmla v25.2d, v26.2d, v23.2d
-	WORD $0x6eeae463 // fcmgt v3.2d, v3.2d, v10.2d
-	VORR V2.B16, V24.B16, V24.B16
-	FMOVQ 320(R12), F27
-	WORD $0x4e77cf3b // fmla v27.2d, v25.2d, v23.2d
-	FMOVQ 64(R12), F25
-	VBIF V3.B16, V2.B16, V25.B16
-	WORD $0x6e71e704 // fcmge v4.2d, v24.2d, v17.2d
-	FMOVQ 336(R12), F17
-	WORD $0x4e77cf71 // fmla v17.2d, v27.2d, v23.2d
-	FMOVQ 352(R12), F27
-	WORD $0x4e77ce3b // fmla v27.2d, v17.2d, v23.2d
-	FMOVQ 368(R12), F17
-	WORD $0x4e77cf71 // fmla v17.2d, v27.2d, v23.2d
-	FMOVQ 384(R12), F27
-	WORD $0x4e77ce3b // fmla v27.2d, v17.2d, v23.2d
-	FMOVQ 400(R12), F17
-	WORD $0x4e77cf71 // fmla v17.2d, v27.2d, v23.2d
-	WORD $0x6e79dd57 // fmul v23.2d, v10.2d, v25.2d
-	FMOVQ 272(R12), F25
-	VBIF V4.B16, V2.B16, V25.B16
-	WORD $0x4ef9d71b // fsub v27.2d, v24.2d, v25.2d
-	WORD $0x4e79d718 // fadd v24.2d, v24.2d, v25.2d
-	WORD $0x6e78ff78 // fdiv v24.2d, v27.2d, v24.2d
-	WORD $0x6e73de79 // fmul v25.2d, v19.2d, v19.2d
-	VAND V13.B16, V23.B16, V13.B16
-	FMOVQ 288(R12), F27
-	WORD $0x4e79cf5b // fmla v27.2d, v26.2d, v25.2d
-	VORR V2.B16, V13.B16, V13.B16
-	FMOVQ 320(R12), F26
-	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
-	FMOVQ 256(R12), F27
-	WORD $0x6e7be5bb // fcmge v27.2d, v13.2d, v27.2d
-	FMOVQ 336(R12), F2
-	WORD $0x4e79cf42 // fmla v2.2d, v26.2d, v25.2d
-	FMOVQ 352(R12), F26
-	WORD $0x4e79cc5a // fmla v26.2d, v2.2d, v25.2d
-	FMOVQ 368(R12), F2
-	WORD $0x4e79cf42 // fmla v2.2d, v26.2d, v25.2d
-	FMOVQ 384(R12), F26
-	WORD $0x4e79cc5a // fmla v26.2d, v2.2d, v25.2d
-	FMOVQ 400(R12), F2
-	WORD $0x4e79cf42 // fmla v2.2d, v26.2d, v25.2d
-	FMOVQ 272(R12), F25
-	FMOVQ 0(R12), F26
-	VBIF V27.B16, V26.B16, V25.B16
-	WORD $0x4ef9d5ba // fsub v26.2d, v13.2d, v25.2d
-	WORD $0x4e79d5ad // fadd v13.2d, v13.2d, v25.2d
-	WORD $0x6e6dff4d // fdiv v13.2d, v26.2d, v13.2d
-	WORD $0x6e78df19 // fmul v25.2d, v24.2d, v24.2d
-	VMOVI $0, V26.B16
-	WORD $0x4e71cdda // fmla v26.2d, v14.2d, v17.2d
-	FMOVQ 64(RSP), F14
-	WORD $0x6e7addd1 // fmul v17.2d, v14.2d, v26.2d
-	FMOVQ 0(R12), F26
-	VAND V26.B16, V18.B16, V18.B16
-	FMOVQ 288(R12), F26
+	WORD $0x6ee3e722 // fcmgt v2.2d, v25.2d, v3.2d
+	VMOV V2.B16, V5.B16
+	VBSL V16.B16, V26.B16, V5.B16
+	WORD $0x6e65dc65 // fmul v5.2d, v3.2d, v5.2d
+	VAND V27.B16, V5.B16, V6.B16
+	WORD $0x6ee4e727 // fcmgt v7.2d, v25.2d, v4.2d
+	VORR V16.B16, V6.B16, V6.B16
+	VMOV V7.B16, V8.B16
+	VBSL V16.B16, V26.B16, V8.B16
+	WORD $0x6e7ce4c9 // fcmge v9.2d, v6.2d, v28.2d
+	WORD $0x6e68dc88 // fmul v8.2d, v4.2d, v8.2d
+	VMOV V9.B16, V10.B16
+	VBSL V16.B16, V29.B16, V10.B16
+	WORD $0x4eead4cb // fsub v11.2d, v6.2d, v10.2d
+	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
+	WORD $0x6e66fd66 // fdiv v6.2d, v11.2d, v6.2d
+	VAND V27.B16, V8.B16, V10.B16
+	VORR V16.B16, V10.B16, V10.B16
+	WORD $0x6e7ce54b // fcmge v11.2d, v10.2d, v28.2d
+	VMOV V11.B16, V12.B16
+	VBSL V16.B16, V29.B16, V12.B16
+	WORD $0x4eecd54d // fsub v13.2d, v10.2d, v12.2d
+	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
+	WORD $0x6e6afdaa // fdiv v10.2d, v13.2d, v10.2d
+	WORD $0x6e66dccc // fmul v12.2d, v6.2d, v6.2d
+	FMOVQ 288(R12), F13
 	FMOVQ 304(R12), F14
-	WORD $0x4e79cdda // fmla v26.2d, v14.2d, v25.2d
+	WORD $0x4e6ccdcd // fmla v13.2d, v14.2d, v12.2d
+	FMOVQ 320(R12), F15
+	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
+	FMOVQ 336(R12), F13
+	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
+	FMOVQ 352(R12), F15
+	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
+	FMOVQ 368(R12), F13
+	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
+	FMOVQ 384(R12), F15
+	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
+	FMOVQ 400(R12), F13
+	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
+	WORD $0x6e6add4c // fmul v12.2d, v10.2d, v10.2d
+	FMOVQ 288(R12), F15
+	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
 	FMOVQ 320(R12), F14
-	WORD $0x4e79cf4e // fmla v14.2d, v26.2d, v25.2d
-	FMOVQ 336(R12), F26
-	WORD $0x4e79cdda // fmla v26.2d, v14.2d, v25.2d
+	WORD $0x4e6ccdee // fmla v14.2d, v15.2d, v12.2d
+	FMOVQ 336(R12), F15
+	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
 	FMOVQ 352(R12), F14
-	WORD $0x4e79cf4e // fmla v14.2d, v26.2d, v25.2d
-	FMOVQ 368(R12), F26
-	WORD $0x4e79cdda // fmla v26.2d, v14.2d, v25.2d
+	WORD $0x4e6ccdee // fmla v14.2d, v15.2d, v12.2d
+	FMOVQ 368(R12), F15
+	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
 	FMOVQ 384(R12), F14
-	WORD $0x4e79cf4e // fmla v14.2d, v26.2d, v25.2d
-	FMOVQ 400(R12), F26
-	WORD $0x4e79cdda // fmla v26.2d, v14.2d, v25.2d
-	VUSHR $52, V12.D2, V12.D2
-	FMOVQ 80(R12), F14
-	VORR V14.B16, V12.B16, V12.B16
-	FMOVQ 96(R12), F25
-	FMOVQ 112(R12), F14
-	VBSL V25.B16, V14.B16, V9.B16
-	WORD $0x4ee9d589 // fsub v9.2d, v12.2d, v9.2d
-	WORD $0x4e72d529 // fadd v9.2d, v9.2d, v18.2d
-	WORD $0x6e6dddac // fmul v12.2d, v13.2d, v13.2d
-	VMOVI $0, V18.B16
-	WORD $0x4e62ce72 // fmla v18.2d, v19.2d, v2.2d
-	FMOVQ 64(RSP), F2
-	WORD $0x6e72dc52 // fmul v18.2d, v2.2d, v18.2d
-	FMOVQ 0(R12), F19
-	VAND V19.B16, V22.B16, V22.B16
-	FMOVQ 288(R12), F19
-	FMOVQ 304(R12), F2
-	WORD $0x4e6ccc53 // fmla v19.2d, v2.2d, v12.2d
-	FMOVQ 320(R12), F2
-	WORD $0x4e6cce62 // fmla v2.2d, v19.2d, v12.2d
-	FMOVQ 336(R12), F19
-	WORD $0x4e6ccc53 // fmla v19.2d, v2.2d, v12.2d
-	FMOVQ 352(R12), F2
-	WORD $0x4e6cce62 // fmla v2.2d, v19.2d, v12.2d
-	FMOVQ 368(R12), F19
-	WORD $0x4e6ccc53 // fmla v19.2d, v2.2d, v12.2d
-	FMOVQ 384(R12), F2
-	WORD $0x4e6cce62 // fmla v2.2d, v19.2d, v12.2d
-	FMOVQ 400(R12), F19
-	WORD $0x4e6ccc53 // fmla v19.2d, v2.2d, v12.2d
-	VUSHR $52, V16.D2, V2.D2
+	WORD $0x4e6ccdee // fmla v14.2d, v15.2d, v12.2d
+	FMOVQ 400(R12), F15
+	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
+	VMOV V17.B16, V12.B16
+	WORD $0x4e6dcccc // fmla v12.2d, v6.2d, v13.2d
+	WORD $0x6e6cde66 // fmul v6.2d, v19.2d, v12.2d
+	VAND V16.B16, V9.B16, V9.B16
+	VUSHR $52, V5.D2, V5.D2
 	FMOVQ 80(R12), F12
-	VORR V12.B16, V2.B16, V2.B16
-	VBSL V25.B16, V14.B16, V15.B16
-	WORD $0x4eefd442 // fsub v2.2d, v2.2d, v15.2d
-	WORD $0x4e76d442 // fadd v2.2d, v2.2d, v22.2d
-	VMOVI $0, V15.B16
-	WORD $0x4e7acf0f // fmla v15.2d, v24.2d, v26.2d
-	FMOVQ 64(RSP), F16
-	WORD $0x6e6fde0f // fmul v15.2d, v16.2d, v15.2d
-	FMOVQ 0(R12), F22
-	VAND V22.B16, V4.B16, V4.B16
-	FMOVQ 48(RSP), F24
-	WORD $0x4e69cf11 // fmla v17.2d, v24.2d, v9.2d
-	FMOVQ 32(RSP), F26
-	WORD $0x6e69df49 // fmul v9.2d, v26.2d, v9.2d
-	WORD $0x4e71d53a // fadd v26.2d, v9.2d, v17.2d
-	WORD $0x4e618b5a // frintn v26.2d, v26.2d
-	WORD $0x4efad529 // fsub v9.2d, v9.2d, v26.2d
-	WORD $0x4e71d529 // fadd v9.2d, v9.2d, v17.2d
-	VUSHR $52, V21.D2, V17.D2
-	VORR V12.B16, V17.B16, V17.B16
-	VBSL V25.B16, V14.B16, V20.B16
-	WORD $0x4ef4d631 // fsub v17.2d, v17.2d, v20.2d
-	WORD $0x4e64d624 // fadd v4.2d, v17.2d, v4.2d
-	VMOVI $0, V17.B16
-	WORD $0x4e73cdb1 // fmla v17.2d, v13.2d, v19.2d
-	WORD $0x6e71de0d // fmul v13.2d, v16.2d, v17.2d
-	VAND V22.B16, V27.B16, V16.B16
-	WORD $0x4e62cf12 // fmla v18.2d, v24.2d, v2.2d
-	FMOVQ 32(RSP), F17
-	WORD $0x6e62de22 // fmul v2.2d, v17.2d, v2.2d
-	WORD $0x4e72d453 // fadd v19.2d, v2.2d, v18.2d
-	WORD $0x4e618a73 // frintn v19.2d, v19.2d
-	WORD $0x4ef3d442 // fsub v2.2d, v2.2d, v19.2d
-	WORD $0x4e72d442 // fadd v2.2d, v2.2d, v18.2d
-	FMOVQ 416(R12), F18
-	FMOVQ 432(R12), F20
-	WORD $0x4e69ce92 // fmla v18.2d, v20.2d, v9.2d
-	VUSHR $52, V23.D2, V21.D2
-	VORR V12.B16, V21.B16, V12.B16
-	VBSL V25.B16, V14.B16, V3.B16
-	WORD $0x4ee3d583 // fsub v3.2d, v12.2d, v3.2d
-	WORD $0x4e70d463 // fadd v3.2d, v3.2d, v16.2d
-	FMOVQ 448(R12), F12
-	WORD $0x4e69ce4c // fmla v12.2d, v18.2d, v9.2d
-	WORD $0x4e64cf0f // fmla v15.2d, v24.2d, v4.2d
-	FMOVQ 464(R12), F14
-	WORD $0x4e69cd8e // fmla v14.2d, v12.2d, v9.2d
-	WORD $0x6e64de24 // fmul v4.2d, v17.2d, v4.2d
-	FMOVQ 480(R12), F12
-	WORD $0x4e69cdcc // fmla v12.2d, v14.2d, v9.2d
-	WORD $0x4e6fd48e // fadd v14.2d, v4.2d, v15.2d
-	WORD $0x4e6189ce // frintn v14.2d, v14.2d
-	WORD $0x4eeed484 // fsub v4.2d, v4.2d, v14.2d
-	WORD $0x4e6fd484 // fadd v4.2d, v4.2d, v15.2d
-	FMOVQ 416(R12), F15
-	WORD $0x4e62ce8f // fmla v15.2d, v20.2d, v2.2d
-	FMOVQ 496(R12), F16
-	WORD $0x4e69cd90 // fmla v16.2d, v12.2d, v9.2d
-	FMOVQ 448(R12), F12
-	WORD $0x4e62cdec // fmla v12.2d, v15.2d, v2.2d
-	FMOVQ 512(R12), F15
-	WORD $0x4e69ce0f // fmla v15.2d, v16.2d, v9.2d
-	WORD $0x4e63cf0d // fmla v13.2d, v24.2d, v3.2d
-	FMOVQ 464(R12), F16
-	WORD $0x4e62cd90 // fmla v16.2d, v12.2d, v2.2d
-	FMOVQ 528(R12), F12
-	WORD $0x4e69cdec // fmla v12.2d, v15.2d, v9.2d
-	FMOVQ 544(R12), F15
-	WORD $0x4e69cd8f // fmla v15.2d, v12.2d, v9.2d
-	FMOVQ 560(R12), F12
-	WORD $0x4e69cdec // fmla v12.2d, v15.2d, v9.2d
-	FMOVQ 576(R12), F15
-	WORD $0x4e69cd8f // fmla v15.2d, v12.2d, v9.2d
-	VMOV V22.B16, V12.B16
-	WORD $0x4e69cdec // fmla v12.2d, v15.2d, v9.2d
-	WORD $0x6e63de23 // fmul v3.2d, v17.2d, v3.2d
-	FMOVQ 480(R12), F9
-	WORD $0x4e62ce09 // fmla v9.2d, v16.2d, v2.2d
-	WORD $0x4e6dd46f // fadd v15.2d, v3.2d, v13.2d
-	WORD $0x4e6189ef // frintn v15.2d, v15.2d
-	WORD $0x4eefd463 // fsub v3.2d, v3.2d, v15.2d
-	WORD $0x4e6dd463 // fadd v3.2d, v3.2d, v13.2d
-	FMOVQ 416(R12), F13
-	WORD $0x4e64ce8d // fmla v13.2d, v20.2d, v4.2d
-	FMOVQ 496(R12), F16
-	WORD $0x4e62cd30 // fmla v16.2d, v9.2d, v2.2d
-	FMOVQ 448(R12), F9
-	WORD $0x4e64cda9 // fmla v9.2d, v13.2d, v4.2d
-	FMOVQ 512(R12), F13
-	WORD $0x4e62ce0d // fmla v13.2d, v16.2d, v2.2d
-	FMOVQ 464(R12), F16
-	WORD $0x4e64cd30 // fmla v16.2d, v9.2d, v4.2d
-	FMOVQ 528(R12), F9
-	WORD $0x4e62cda9 // fmla v9.2d, v13.2d, v2.2d
-	FMOVQ 544(R12), F13
-	WORD $0x4e62cd2d // fmla v13.2d, v9.2d, v2.2d
-	FMOVQ 560(R12), F9
-	WORD $0x4e62cda9 // fmla v9.2d, v13.2d, v2.2d
-	FMOVQ 576(R12), F13
-	WORD $0x4e62cd2d // fmla v13.2d, v9.2d, v2.2d
-	VMOV V22.B16, V9.B16
-	WORD $0x4e62cda9 // fmla v9.2d, v13.2d, v2.2d
+	VORR V12.B16, V5.B16, V5.B16
+	FMOVQ 112(R12), F13
+	VBSL V18.B16, V13.B16, V2.B16
+	WORD $0x4ee2d4a2 // fsub v2.2d, v5.2d, v2.2d
+	WORD $0x4e69d442 // fadd v2.2d, v2.2d, v9.2d
+	VMOV V17.B16, V5.B16
+	WORD $0x4e6fcd45 // fmla v5.2d, v10.2d, v15.2d
+	WORD $0x6e65de65 // fmul v5.2d, v19.2d, v5.2d
+	VAND V16.B16, V11.B16, V9.B16
+	VUSHR $52, V8.D2, V8.D2
+	VORR V12.B16, V8.B16, V8.B16
+	VBSL V18.B16, V13.B16, V7.B16
+	WORD $0x4ee7d507 // fsub v7.2d, v8.2d, v7.2d
+	WORD $0x4e69d4e7 // fadd v7.2d, v7.2d, v9.2d
+	WORD $0x4e62ce86 // fmla v6.2d, v20.2d, v2.2d
+	WORD $0x6e62dea2 // fmul v2.2d, v21.2d, v2.2d
+	WORD $0x4e66d448 // fadd v8.2d, v2.2d, v6.2d
+	WORD $0x4e618908 // frintn v8.2d, v8.2d
+	WORD $0x4ee8d442 // fsub v2.2d, v2.2d, v8.2d
+	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
+	WORD $0x4e67ce85 // fmla v5.2d, v20.2d, v7.2d
+	WORD $0x6e67dea6 // fmul v6.2d, v21.2d, v7.2d
+	WORD $0x4e65d4c7 // fadd v7.2d, v6.2d, v5.2d
+	WORD $0x4e6188e7 // frintn v7.2d, v7.2d
+	WORD $0x4ee7d4c6 // fsub v6.2d, v6.2d, v7.2d
+	WORD $0x4e65d4c5 // fadd v5.2d, v6.2d, v5.2d
+	FMOVQ 416(R12), F6
+	FMOVQ 432(R12), F9
+	WORD $0x4e62cd26 // fmla v6.2d, v9.2d, v2.2d
+	FMOVQ 448(R12), F10
+	WORD $0x4e62ccca // fmla v10.2d, v6.2d, v2.2d
+	FMOVQ 464(R12), F6
+	WORD $0x4e62cd46 // fmla v6.2d, v10.2d, v2.2d
+	FMOVQ 480(R12), F10
+	WORD $0x4e62ccca // fmla v10.2d, v6.2d, v2.2d
+	FMOVQ 416(R12), F6
+	WORD $0x4e65cd26 // fmla v6.2d, v9.2d, v5.2d
+	FMOVQ 496(R12), F9
+	WORD $0x4e62cd49 // fmla v9.2d, v10.2d, v2.2d
+	FMOVQ 448(R12), F10
+	WORD $0x4e65ccca // fmla v10.2d, v6.2d, v5.2d
+	FMOVQ 512(R12), F6
+	WORD $0x4e62cd26 // fmla v6.2d, v9.2d, v2.2d
+	FMOVQ 464(R12), F9
+	WORD $0x4e65cd49 // fmla v9.2d, v10.2d, v5.2d
+	FMOVQ 528(R12), F10
+	WORD $0x4e62ccca // fmla v10.2d, v6.2d, v2.2d
+	FMOVQ 544(R12), F6
+	WORD $0x4e62cd46 // fmla v6.2d, v10.2d, v2.2d
+	FMOVQ 560(R12), F10
+	WORD $0x4e62ccca // fmla v10.2d, v6.2d, v2.2d
+	FMOVQ 576(R12), F6
+	WORD $0x4e62cd46 // fmla v6.2d, v10.2d, v2.2d
+	VMOV V16.B16, V10.B16
+	WORD $0x4e62ccca // fmla v10.2d, v6.2d, v2.2d
 	FMOVQ 480(R12), F2
-	WORD $0x4e64ce02 // fmla v2.2d, v16.2d, v4.2d
-	FMOVQ 592(R12), F13
-	WORD $0x6e6ddf50 // fmul v16.2d, v26.2d, v13.2d
-	FMOVQ 416(R12), F17
-	WORD $0x4e63ce91 // fmla v17.2d, v20.2d, v3.2d
-	FMOVQ 496(R12), F18
-	WORD $0x4e64cc52 // fmla v18.2d, v2.2d, v4.2d
-	WORD $0x4e618a02 // frintn v2.2d, v16.2d
-	WORD $0x4e79d450 // fadd v16.2d, v2.2d, v25.2d
-	VSHL $52, V16.D2, V16.D2
-	WORD $0x6e70dd8c // fmul v12.2d, v12.2d, v16.2d
-	WORD $0x4ee2d742 // fsub v2.2d, v26.2d, v2.2d
-	FMOVQ 448(R12), F16
-	WORD $0x4e63ce30 // fmla v16.2d, v17.2d, v3.2d
-	FMOVQ 512(R12), F17
-	WORD $0x4e64ce51 // fmla v17.2d, v18.2d, v4.2d
-	FMOVQ 464(R12), F18
-	WORD $0x4e63ce12 // fmla v18.2d, v16.2d, v3.2d
-	FMOVQ 528(R12), F16
-	WORD $0x4e64ce30 // fmla v16.2d, v17.2d, v4.2d
-	FMOVQ 544(R12), F17
-	WORD $0x4e64ce11 // fmla v17.2d, v16.2d, v4.2d
-	FMOVQ 560(R12), F16
-	WORD $0x4e64ce30 // fmla v16.2d, v17.2d, v4.2d
-	FMOVQ 576(R12), F17
-	WORD $0x4e64ce11 // fmla v17.2d, v16.2d, v4.2d
-	VMOV V22.B16, V16.B16
-	WORD $0x4e64ce30 // fmla v16.2d, v17.2d, v4.2d
-	FMOVQ 480(R12), F4
-	WORD $0x4e63ce44 // fmla v4.2d, v18.2d, v3.2d
-	WORD $0x6e6dde71 // fmul v17.2d, v19.2d, v13.2d
-	FMOVQ 496(R12), F18
-	WORD $0x4e63cc92 // fmla v18.2d, v4.2d, v3.2d
-	WORD $0x4e618a24 // frintn v4.2d, v17.2d
-	WORD $0x4e79d491 // fadd v17.2d, v4.2d, v25.2d
-	VSHL $52, V17.D2, V17.D2
-	WORD $0x6e71dd29 // fmul v9.2d, v9.2d, v17.2d
-	WORD $0x4ee4d664 // fsub v4.2d, v19.2d, v4.2d
-	FMOVQ 512(R12), F17
-	WORD $0x4e63ce51 // fmla v17.2d, v18.2d, v3.2d
-	WORD $0x4e79d442 // fadd v2.2d, v2.2d, v25.2d
+	WORD $0x4e65cd22 // fmla v2.2d, v9.2d, v5.2d
+	FMOVQ 496(R12), F6
+	WORD $0x4e65cc46 // fmla v6.2d, v2.2d, v5.2d
+	FMOVQ 512(R12), F2
+	WORD $0x4e65ccc2 // fmla v2.2d, v6.2d, v5.2d
+	FMOVQ 528(R12), F6
+	WORD $0x4e65cc46 // fmla v6.2d, v2.2d, v5.2d
+	FMOVQ 544(R12), F2
+	WORD $0x4e65ccc2 // fmla v2.2d, v6.2d, v5.2d
+	FMOVQ 560(R12), F6
+	WORD $0x4e65cc46 // fmla v6.2d, v2.2d, v5.2d
+	FMOVQ 576(R12), F2
+	WORD $0x4e65ccc2 // fmla v2.2d, v6.2d, v5.2d
+	VMOV V16.B16, V6.B16
+	WORD $0x4e65cc46 // fmla v6.2d, v2.2d, v5.2d
+	FMOVQ 592(R12), F2
+	WORD $0x6e62dd05 // fmul v5.2d, v8.2d, v2.2d
+	WORD $0x4e6188a5 // frintn v5.2d, v5.2d
+	WORD $0x4e72d4a9 // fadd v9.2d, v5.2d, v18.2d
+	VSHL $52, V9.D2, V9.D2
+	WORD $0x6e69dd49 // fmul v9.2d, v10.2d, v9.2d
+	WORD $0x4ee5d505 // fsub v5.2d, v8.2d, v5.2d
+	WORD $0x6e62dce2 // fmul v2.2d, v7.2d, v2.2d
+	WORD $0x4e618842 // frintn v2.2d, v2.2d
+	WORD $0x4e72d448 // fadd v8.2d, v2.2d, v18.2d
+	VSHL $52, V8.D2, V8.D2
+	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
+	WORD $0x4ee2d4e2 // fsub v2.2d, v7.2d, v2.2d
+	WORD $0x4e72d4a5 // fadd v5.2d, v5.2d, v18.2d
+	VSHL $52, V5.D2, V5.D2
+	WORD $0x6e65dd25 // fmul v5.2d, v9.2d, v5.2d
+	FMOVQ 176(R12), F7
+	WORD $0x6ee3e4e8 // fcmgt v8.2d, v7.2d, v3.2d
+	WORD $0x4ee0fa29 // fabs v9.2d, v17.2d
+	WORD $0x6e69de29 // fmul v9.2d, v17.2d, v9.2d
+	WORD $0x6ee9e400 // fcmgt v0.2d, v0.2d, v9.2d
+	VAND V8.B16, V0.B16, V0.B16
+	WORD $0x4e72d442 // fadd v2.2d, v2.2d, v18.2d
 	VSHL $52, V2.D2, V2.D2
-	WORD $0x6e62dd82 // fmul v2.2d, v12.2d, v2.2d
-	FMOVQ 528(R12), F12
-	WORD $0x4e63ce2c // fmla v12.2d, v17.2d, v3.2d
-	FMOVQ 544(R12), F17
-	WORD $0x4e63cd91 // fmla v17.2d, v12.2d, v3.2d
-	FMOVQ 560(R12), F12
-	WORD $0x4e63ce2c // fmla v12.2d, v17.2d, v3.2d
-	FMOVQ 576(R12), F17
-	WORD $0x4e63cd91 // fmla v17.2d, v12.2d, v3.2d
-	WORD $0x4e63ce36 // fmla v22.2d, v17.2d, v3.2d
-	WORD $0x6e6dddc3 // fmul v3.2d, v14.2d, v13.2d
-	WORD $0x4e618863 // frintn v3.2d, v3.2d
-	WORD $0x4e79d46c // fadd v12.2d, v3.2d, v25.2d
-	VSHL $52, V12.D2, V12.D2
-	WORD $0x6e6cde0c // fmul v12.2d, v16.2d, v12.2d
-	WORD $0x4ee3d5c3 // fsub v3.2d, v14.2d, v3.2d
-	FMOVQ 176(R12), F14
-	WORD $0x6ee7e5d0 // fcmgt v16.2d, v14.2d, v7.2d
-	VMOVI $0, V17.B16
-	WORD $0x4ee0fa32 // fabs v18.2d, v17.2d
-	WORD $0x6e72de32 // fmul v18.2d, v17.2d, v18.2d
-	WORD $0x6ef2e400 // fcmgt v0.2d, v0.2d, v18.2d
-	VAND V16.B16, V0.B16, V0.B16
-	WORD $0x4e79d484 // fadd v4.2d, v4.2d, v25.2d
-	VSHL $52, V4.D2, V4.D2
-	WORD $0x6e64dd24 // fmul v4.2d, v9.2d, v4.2d
-	WORD $0x6e6ddde9 // fmul v9.2d, v15.2d, v13.2d
-	WORD $0x4e618929 // frintn v9.2d, v9.2d
-	WORD $0x4e79d52d // fadd v13.2d, v9.2d, v25.2d
-	VSHL $52, V13.D2, V13.D2
-	WORD $0x6e6ddecd // fmul v13.2d, v22.2d, v13.2d
-	WORD $0x4ee9d5e9 // fsub v9.2d, v15.2d, v9.2d
-	WORD $0x6eebe5cf // fcmgt v15.2d, v14.2d, v11.2d
-	WORD $0x4ee0fa30 // fabs v16.2d, v17.2d
-	WORD $0x6e70de30 // fmul v16.2d, v17.2d, v16.2d
-	WORD $0x6ef0e421 // fcmgt v1.2d, v1.2d, v16.2d
-	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x4e79d463 // fadd v3.2d, v3.2d, v25.2d
-	VSHL $52, V3.D2, V3.D2
-	WORD $0x6e63dd83 // fmul v3.2d, v12.2d, v3.2d
-	VBSL V7.B16, V2.B16, V0.B16
-	WORD $0x4e7cd41c // fadd v28.2d, v0.2d, v28.2d
-	WORD $0x6ee8e5c0 // fcmgt v0.2d, v14.2d, v8.2d
-	WORD $0x4ee0fa22 // fabs v2.2d, v17.2d
-	WORD $0x6e62de22 // fmul v2.2d, v17.2d, v2.2d
-	WORD $0x6ee2e4a2 // fcmgt v2.2d, v5.2d, v2.2d
-	VAND V0.B16, V2.B16, V0.B16
-	WORD $0x4e79d522 // fadd v2.2d, v9.2d, v25.2d
-	VSHL $52, V2.D2, V2.D2
-	WORD $0x6e62dda2 // fmul v2.2d, v13.2d, v2.2d
-	VBSL V11.B16, V4.B16, V1.B16
-	WORD $0x4e7dd43d // fadd v29.2d, v1.2d, v29.2d
-	WORD $0x6eeae5c1 // fcmgt v1.2d, v14.2d, v10.2d
-	WORD $0x4ee0fa24 // fabs v4.2d, v17.2d
-	WORD $0x6e64de24 // fmul v4.2d, v17.2d, v4.2d
-	WORD $0x6ee4e4c4 // fcmgt v4.2d, v6.2d, v4.2d
-	VAND V1.B16, V4.B16, V1.B16
-	VBSL V8.B16, V3.B16, V0.B16
+	WORD $0x6e62dcc2 // fmul v2.2d, v6.2d, v2.2d
+	WORD $0x6ee4e4e6 // fcmgt v6.2d, v7.2d, v4.2d
+	WORD $0x4ee0fa27 // fabs v7.2d, v17.2d
+	WORD $0x6e67de27 // fmul v7.2d, v17.2d, v7.2d
+	WORD $0x6ee7e421 // fcmgt v1.2d, v1.2d, v7.2d
+	VAND V6.B16, V1.B16, V1.B16
+	VBSL V3.B16, V5.B16, V0.B16
 	WORD $0x4e7ed41e // fadd v30.2d, v0.2d, v30.2d
-	VBSL V10.B16, V2.B16, V1.B16
+	VBSL V4.B16, V2.B16, V1.B16
 	WORD $0x4e7fd43f // fadd v31.2d, v1.2d, v31.2d
-	ADD $128, R0
-	SUB $8, R8
-	CMP $8, R8
+	ADD $64, R0
+	SUB $4, R8
+	CMP $4, R8
 	BGE unrolled
 	CMP $1, R8
 	BGE tail
 	B done
 
 unusual:
-	MOVD $8, R9
+	MOVD $4, R9
 	B careful
 
 // func sumPowerWeightedNEON(xArg *complex128, wArg *float64, n int, pArg float64) (sumArg float64)
-TEXT ·sumPowerWeightedNEON(SB), $80-40
+TEXT ·sumPowerWeightedNEON(SB), $32-40
 	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD wArg+8(FP), R1
 	MOVD n+16(FP), R8
-	VMOVI $0, V28.B16
-	VMOVI $0, V29.B16
+	FMOVQ 0(R12), F16
+	VMOVI $0, V17.B16
+	FMOVQ 96(R12), F18
+	FMOVQ 16(R12), F22
+	FMOVQ 32(R12), F23
+	FMOVQ 128(R12), F24
+	FMOVQ 48(R12), F25
+	FMOVQ 64(R12), F26
+	FMOVQ 208(R12), F27
+	FMOVQ 224(R12), F28
+	FMOVQ 240(R12), F29
 	VMOVI $0, V30.B16
 	VMOVI $0, V31.B16
-	FMOVQ 0(R12), F0
-	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ F1, 16(RSP)
-	FMOVD pArg+24(FP), F1
-	VDUP V1.D[0], V1.D2
-	WORD $0x6ee0e422 // fcmgt v2.2d, v1.2d, v0.2d
-	VBSL V1.B16, V0.B16, V2.B16
-	FMOVQ 208(R12), F0
-	WORD $0x6e60dc40 // fmul v0.2d, v2.2d, v0.2d
+	WORD $0x4ee0fa00 // fabs v0.2d, v16.2d
+	FMOVQ F0, 16(RSP)
+	FMOVD pArg+24(FP), F0
+	VDUP V0.D[0], V0.D2
+	WORD $0x6ef0e401 // fcmgt v1.2d, v0.2d, v16.2d
+	VBSL V0.B16, V16.B16, V1.B16
+	FMOVQ 256(R12), F0
+	WORD $0x6e60dc20 // fmul v0.2d, v1.2d, v0.2d
 	WORD $0x4e618800 // frintn v0.2d, v0.2d
-	FMOVQ 224(R12), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	FMOVQ F0, 32(RSP)
-	WORD $0x4ee0d440 // fsub v0.2d, v2.2d, v0.2d
-	FMOVQ F0, 48(RSP)
-	FMOVQ F2, 64(RSP)
-	CMP $8, R8
+	FMOVQ 272(R12), F2
+	WORD $0x6e62dc15 // fmul v21.2d, v0.2d, v2.2d
+	WORD $0x4ef5d434 // fsub v20.2d, v1.2d, v21.2d
+	VMOV V1.B16, V19.B16
+	CMP $4, R8
 	BGE long
 
 tail:
@@ -1735,166 +1508,155 @@ single:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 48(R12), F5
-	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 64(R12), F7
-	FMOVQ 0(R12), F8
-	VBIF V6.B16, V8.B16, V7.B16
-	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
-	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 80(R12), F9
-	VORR V9.B16, V7.B16, V7.B16
-	FMOVQ 96(R12), F10
-	FMOVQ 112(R12), F11
-	VBSL V10.B16, V11.B16, V6.B16
-	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 128(R12), F7
-	WORD $0x6e64e4ec // fcmge v12.2d, v7.2d, v4.2d
-	VBSL V4.B16, V6.B16, V12.B16
+	WORD $0x6ee4e725 // fcmgt v5.2d, v25.2d, v4.2d
+	VMOV V5.B16, V6.B16
+	VBSL V16.B16, V26.B16, V6.B16
+	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
+	VUSHR $52, V6.D2, V6.D2
+	FMOVQ 80(R12), F7
+	VORR V7.B16, V6.B16, V6.B16
+	FMOVQ 112(R12), F8
+	VBSL V18.B16, V8.B16, V5.B16
+	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
+	WORD $0x6e64e706 // fcmge v6.2d, v24.2d, v4.2d
+	VBSL V4.B16, V5.B16, V6.B16
 	FMOVQ 144(R12), F4
-	WORD $0x6eece486 // fcmgt v6.2d, v4.2d, v12.2d
-	VBSL V12.B16, V4.B16, V6.B16
+	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
+	VBSL V6.B16, V4.B16, V5.B16
 	FMOVQ 160(R12), F4
-	WORD $0x6ee4e4cc // fcmgt v12.2d, v6.2d, v4.2d
-	VBSL V6.B16, V4.B16, V12.B16
-	WORD $0x6ee0f984 // fneg v4.2d, v12.2d
-	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
+	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
+	VBSL V5.B16, V4.B16, V6.B16
+	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
+	WORD $0x4e72d484 // fadd v4.2d, v4.2d, v18.2d
 	VSHL $52, V4.D2, V4.D2
-	WORD $0x6e64dc46 // fmul v6.2d, v2.2d, v4.2d
-	FMOVQ 176(R12), F13
-	WORD $0x4e6de421 // fcmeq v1.2d, v1.2d, v13.2d
-	WORD $0x4e6de463 // fcmeq v3.2d, v3.2d, v13.2d
-	VORR V3.B16, V1.B16, V14.B16
-	FMOVQ 192(R12), F15
-	VAND V15.B16, V2.B16, V16.B16
-	FMOVQ 16(RSP), F17
-	VORR V16.B16, V17.B16, V16.B16
-	VMOVI $0, V18.B16
-	WORD $0x6e72dc53 // fmul v19.2d, v2.2d, v18.2d
-	VBSL V19.B16, V16.B16, V3.B16
-	VBIF V14.B16, V6.B16, V3.B16
+	WORD $0x6e64dc45 // fmul v5.2d, v2.2d, v4.2d
+	FMOVQ 176(R12), F9
+	WORD $0x4e69e421 // fcmeq v1.2d, v1.2d, v9.2d
+	WORD $0x4e69e463 // fcmeq v3.2d, v3.2d, v9.2d
+	VORR V3.B16, V1.B16, V10.B16
+	FMOVQ 192(R12), F11
+	VAND V11.B16, V2.B16, V12.B16
+	FMOVQ 16(RSP), F13
+	VORR V12.B16, V13.B16, V12.B16
+	WORD $0x6e71dc4e // fmul v14.2d, v2.2d, v17.2d
+	VBSL V14.B16, V12.B16, V3.B16
+	VBIF V10.B16, V5.B16, V3.B16
 	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
 	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
-	VAND V15.B16, V0.B16, V6.B16
-	VORR V6.B16, V17.B16, V6.B16
-	WORD $0x6e72dc0f // fmul v15.2d, v0.2d, v18.2d
-	VBSL V15.B16, V6.B16, V1.B16
-	VBIF V14.B16, V4.B16, V1.B16
+	VAND V11.B16, V0.B16, V5.B16
+	VORR V5.B16, V13.B16, V5.B16
+	WORD $0x6e71dc0b // fmul v11.2d, v0.2d, v17.2d
+	VBSL V11.B16, V5.B16, V1.B16
+	VBIF V10.B16, V4.B16, V1.B16
 	WORD $0x4e61cc23 // fmla v3.2d, v1.2d, v1.2d
-	VBSL V8.B16, V13.B16, V14.B16
-	WORD $0x6e6edc61 // fmul v1.2d, v3.2d, v14.2d
+	VBSL V16.B16, V9.B16, V10.B16
+	WORD $0x6e6adc61 // fmul v1.2d, v3.2d, v10.2d
 	VORR V2.B16, V0.B16, V3.B16
-	WORD $0x4e72e463 // fcmeq v3.2d, v3.2d, v18.2d
+	WORD $0x4e71e463 // fcmeq v3.2d, v3.2d, v17.2d
 	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
 	WORD $0x4e60cc02 // fmla v2.2d, v0.2d, v0.2d
-	VBSL V2.B16, V8.B16, V3.B16
-	FMOVQ 16(R12), F0
-	WORD $0x6e60e460 // fcmge v0.2d, v3.2d, v0.2d
-	FMOVQ 32(R12), F4
-	WORD $0x6e63e483 // fcmge v3.2d, v4.2d, v3.2d
+	VBSL V2.B16, V16.B16, V3.B16
+	WORD $0x6e76e460 // fcmge v0.2d, v3.2d, v22.2d
+	WORD $0x6e63e6e3 // fcmge v3.2d, v23.2d, v3.2d
 	VAND V3.B16, V0.B16, V0.B16
 	VBIF V0.B16, V1.B16, V2.B16
 	WORD $0x6ee1f841 // fsqrt v1.2d, v2.2d
-	WORD $0x4e6ad583 // fadd v3.2d, v12.2d, v10.2d
+	WORD $0x4e72d4c3 // fadd v3.2d, v6.2d, v18.2d
 	VSHL $52, V3.D2, V3.D2
 	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
 	VBIF V0.B16, V3.B16, V1.B16
-	WORD $0x6ee1e4a3 // fcmgt v3.2d, v5.2d, v1.2d
-	FMOVQ 64(R12), F4
-	VBIF V3.B16, V8.B16, V4.B16
+	WORD $0x6ee1e723 // fcmgt v3.2d, v25.2d, v1.2d
+	VMOV V3.B16, V4.B16
+	VBSL V16.B16, V26.B16, V4.B16
 	WORD $0x6e64dc24 // fmul v4.2d, v1.2d, v4.2d
-	FMOVQ 240(R12), F5
-	VAND V5.B16, V4.B16, V5.B16
-	VORR V8.B16, V5.B16, V5.B16
-	FMOVQ 256(R12), F6
-	WORD $0x6e66e4a6 // fcmge v6.2d, v5.2d, v6.2d
-	FMOVQ 272(R12), F14
-	VBIF V6.B16, V8.B16, V14.B16
-	WORD $0x4eeed4af // fsub v15.2d, v5.2d, v14.2d
-	WORD $0x4e6ed4a5 // fadd v5.2d, v5.2d, v14.2d
-	WORD $0x6e65fde5 // fdiv v5.2d, v15.2d, v5.2d
-	WORD $0x6e65dcae // fmul v14.2d, v5.2d, v5.2d
-	FMOVQ 288(R12), F15
-	FMOVQ 304(R12), F16
-	WORD $0x4e6ece0f // fmla v15.2d, v16.2d, v14.2d
-	FMOVQ 320(R12), F16
-	WORD $0x4e6ecdf0 // fmla v16.2d, v15.2d, v14.2d
-	FMOVQ 336(R12), F15
-	WORD $0x4e6ece0f // fmla v15.2d, v16.2d, v14.2d
-	FMOVQ 352(R12), F16
-	WORD $0x4e6ecdf0 // fmla v16.2d, v15.2d, v14.2d
-	FMOVQ 368(R12), F15
-	WORD $0x4e6ece0f // fmla v15.2d, v16.2d, v14.2d
-	FMOVQ 384(R12), F16
-	WORD $0x4e6ecdf0 // fmla v16.2d, v15.2d, v14.2d
-	FMOVQ 400(R12), F15
-	WORD $0x4e6ece0f // fmla v15.2d, v16.2d, v14.2d
-	VMOV V18.B16, V14.B16
-	WORD $0x4e6fccae // fmla v14.2d, v5.2d, v15.2d
-	FMOVQ 64(RSP), F5
-	WORD $0x6e6edca5 // fmul v5.2d, v5.2d, v14.2d
+	VAND V27.B16, V4.B16, V5.B16
+	VORR V16.B16, V5.B16, V5.B16
+	WORD $0x6e7ce4aa // fcmge v10.2d, v5.2d, v28.2d
+	VMOV V10.B16, V11.B16
+	VBSL V16.B16, V29.B16, V11.B16
+	WORD $0x4eebd4ac // fsub v12.2d, v5.2d, v11.2d
+	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
+	WORD $0x6e65fd85 // fdiv v5.2d, v12.2d, v5.2d
+	WORD $0x6e65dcab // fmul v11.2d, v5.2d, v5.2d
+	FMOVQ 288(R12), F12
+	FMOVQ 304(R12), F13
+	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
+	FMOVQ 320(R12), F13
+	WORD $0x4e6bcd8d // fmla v13.2d, v12.2d, v11.2d
+	FMOVQ 336(R12), F12
+	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
+	FMOVQ 352(R12), F13
+	WORD $0x4e6bcd8d // fmla v13.2d, v12.2d, v11.2d
+	FMOVQ 368(R12), F12
+	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
+	FMOVQ 384(R12), F13
+	WORD $0x4e6bcd8d // fmla v13.2d, v12.2d, v11.2d
+	FMOVQ 400(R12), F12
+	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
+	VMOV V17.B16, V11.B16
+	WORD $0x4e6cccab // fmla v11.2d, v5.2d, v12.2d
+	WORD $0x6e6bde65 // fmul v5.2d, v19.2d, v11.2d
 	VUSHR $52, V4.D2, V4.D2
-	VORR V9.B16, V4.B16, V4.B16
-	VBSL V10.B16, V11.B16, V3.B16
+	VORR V7.B16, V4.B16, V4.B16
+	VBSL V18.B16, V8.B16, V3.B16
 	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	WORD $0x6e61e4e4 // fcmge v4.2d, v7.2d, v1.2d
+	WORD $0x6e61e704 // fcmge v4.2d, v24.2d, v1.2d
 	VBSL V1.B16, V3.B16, V4.B16
-	VAND V8.B16, V6.B16, V3.B16
+	VAND V16.B16, V10.B16, V3.B16
 	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
-	FMOVQ 48(RSP), F4
-	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 32(RSP), F4
-	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
+	WORD $0x4e63ce85 // fmla v5.2d, v20.2d, v3.2d
+	WORD $0x6e63dea3 // fmul v3.2d, v21.2d, v3.2d
 	WORD $0x4e65d464 // fadd v4.2d, v3.2d, v5.2d
 	WORD $0x4e618884 // frintn v4.2d, v4.2d
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
 	FMOVQ 416(R12), F5
-	FMOVQ 432(R12), F6
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 448(R12), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 432(R12), F7
+	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
+	FMOVQ 448(R12), F7
+	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
 	FMOVQ 464(R12), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 480(R12), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
+	FMOVQ 480(R12), F7
+	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
 	FMOVQ 496(R12), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 512(R12), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
+	FMOVQ 512(R12), F7
+	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
 	FMOVQ 528(R12), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 544(R12), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
+	FMOVQ 544(R12), F7
+	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
 	FMOVQ 560(R12), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 576(R12), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	WORD $0x4e63ccc8 // fmla v8.2d, v6.2d, v3.2d
+	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
+	FMOVQ 576(R12), F7
+	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
+	VMOV V16.B16, V5.B16
+	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
 	FMOVQ 592(R12), F3
 	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
 	WORD $0x4e618863 // frintn v3.2d, v3.2d
-	WORD $0x4e6ad465 // fadd v5.2d, v3.2d, v10.2d
-	VSHL $52, V5.D2, V5.D2
-	WORD $0x6e65dd05 // fmul v5.2d, v8.2d, v5.2d
+	WORD $0x4e72d467 // fadd v7.2d, v3.2d, v18.2d
+	VSHL $52, V7.D2, V7.D2
+	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
 	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	WORD $0x4e6ad463 // fadd v3.2d, v3.2d, v10.2d
+	WORD $0x4e72d463 // fadd v3.2d, v3.2d, v18.2d
 	VSHL $52, V3.D2, V3.D2
 	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
-	WORD $0x6ee1e5a4 // fcmgt v4.2d, v13.2d, v1.2d
-	VBIT V0.B16, V18.B16, V12.B16
-	WORD $0x6ee0f985 // fneg v5.2d, v12.2d
-	WORD $0x4e6ad4a5 // fadd v5.2d, v5.2d, v10.2d
+	WORD $0x6ee1e524 // fcmgt v4.2d, v9.2d, v1.2d
+	VBIT V0.B16, V17.B16, V6.B16
+	WORD $0x6ee0f8c5 // fneg v5.2d, v6.2d
+	WORD $0x4e72d4a5 // fadd v5.2d, v5.2d, v18.2d
 	VSHL $52, V5.D2, V5.D2
-	WORD $0x6e65de45 // fmul v5.2d, v18.2d, v5.2d
-	VBSL V5.B16, V18.B16, V0.B16
+	WORD $0x6e65de25 // fmul v5.2d, v17.2d, v5.2d
+	VBSL V5.B16, V17.B16, V0.B16
 	WORD $0x4ee0f805 // fabs v5.2d, v0.2d
 	WORD $0x6e65dc00 // fmul v0.2d, v0.2d, v5.2d
 	WORD $0x6ee0e440 // fcmgt v0.2d, v2.2d, v0.2d
 	VAND V4.B16, V0.B16, V0.B16
 	VBSL V1.B16, V3.B16, V0.B16
 	FMOVQ 0(R1), F1
-	WORD $0x4e61cc1c // fmla v28.2d, v0.2d, v1.2d
+	WORD $0x4e61cc1e // fmla v30.2d, v0.2d, v1.2d
 	ADD $32, R0
 	ADD $16, R1
 	SUB $2, R9
@@ -1913,159 +1675,148 @@ part:
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 48(R12), F5
-	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 64(R12), F7
-	FMOVQ 0(R12), F8
-	VBIF V6.B16, V8.B16, V7.B16
-	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
-	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 80(R12), F9
-	VORR V9.B16, V7.B16, V7.B16
-	FMOVQ 96(R12), F10
-	FMOVQ 112(R12), F11
-	VBSL V10.B16, V11.B16, V6.B16
-	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 128(R12), F7
-	WORD $0x6e64e4ec // fcmge v12.2d, v7.2d, v4.2d
-	VBSL V4.B16, V6.B16, V12.B16
+	WORD $0x6ee4e725 // fcmgt v5.2d, v25.2d, v4.2d
+	VMOV V5.B16, V6.B16
+	VBSL V16.B16, V26.B16, V6.B16
+	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
+	VUSHR $52, V6.D2, V6.D2
+	FMOVQ 80(R12), F7
+	VORR V7.B16, V6.B16, V6.B16
+	FMOVQ 112(R12), F8
+	VBSL V18.B16, V8.B16, V5.B16
+	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
+	WORD $0x6e64e706 // fcmge v6.2d, v24.2d, v4.2d
+	VBSL V4.B16, V5.B16, V6.B16
 	FMOVQ 144(R12), F4
-	WORD $0x6eece486 // fcmgt v6.2d, v4.2d, v12.2d
-	VBSL V12.B16, V4.B16, V6.B16
+	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
+	VBSL V6.B16, V4.B16, V5.B16
 	FMOVQ 160(R12), F4
-	WORD $0x6ee4e4cc // fcmgt v12.2d, v6.2d, v4.2d
-	VBSL V6.B16, V4.B16, V12.B16
-	WORD $0x6ee0f984 // fneg v4.2d, v12.2d
-	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
+	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
+	VBSL V5.B16, V4.B16, V6.B16
+	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
+	WORD $0x4e72d484 // fadd v4.2d, v4.2d, v18.2d
 	VSHL $52, V4.D2, V4.D2
-	WORD $0x6e64dc26 // fmul v6.2d, v1.2d, v4.2d
-	FMOVQ 176(R12), F13
-	WORD $0x4e6de463 // fcmeq v3.2d, v3.2d, v13.2d
-	WORD $0x4e6de442 // fcmeq v2.2d, v2.2d, v13.2d
-	VORR V2.B16, V3.B16, V14.B16
-	FMOVQ 192(R12), F15
-	VAND V15.B16, V1.B16, V16.B16
-	FMOVQ 16(RSP), F17
-	VORR V16.B16, V17.B16, V16.B16
-	VMOVI $0, V18.B16
-	WORD $0x6e72dc33 // fmul v19.2d, v1.2d, v18.2d
-	VBSL V19.B16, V16.B16, V2.B16
-	VBIF V14.B16, V6.B16, V2.B16
+	WORD $0x6e64dc25 // fmul v5.2d, v1.2d, v4.2d
+	FMOVQ 176(R12), F9
+	WORD $0x4e69e463 // fcmeq v3.2d, v3.2d, v9.2d
+	WORD $0x4e69e442 // fcmeq v2.2d, v2.2d, v9.2d
+	VORR V2.B16, V3.B16, V10.B16
+	FMOVQ 192(R12), F11
+	VAND V11.B16, V1.B16, V12.B16
+	FMOVQ 16(RSP), F13
+	VORR V12.B16, V13.B16, V12.B16
+	WORD $0x6e71dc2e // fmul v14.2d, v1.2d, v17.2d
+	VBSL V14.B16, V12.B16, V2.B16
+	VBIF V10.B16, V5.B16, V2.B16
 	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
 	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
-	VAND V15.B16, V0.B16, V6.B16
-	VORR V6.B16, V17.B16, V6.B16
-	WORD $0x6e72dc0f // fmul v15.2d, v0.2d, v18.2d
-	VBSL V15.B16, V6.B16, V3.B16
-	VBIF V14.B16, V4.B16, V3.B16
+	VAND V11.B16, V0.B16, V5.B16
+	VORR V5.B16, V13.B16, V5.B16
+	WORD $0x6e71dc0b // fmul v11.2d, v0.2d, v17.2d
+	VBSL V11.B16, V5.B16, V3.B16
+	VBIF V10.B16, V4.B16, V3.B16
 	WORD $0x4e63cc62 // fmla v2.2d, v3.2d, v3.2d
-	VBSL V8.B16, V13.B16, V14.B16
-	WORD $0x6e6edc42 // fmul v2.2d, v2.2d, v14.2d
+	VBSL V16.B16, V9.B16, V10.B16
+	WORD $0x6e6adc42 // fmul v2.2d, v2.2d, v10.2d
 	VORR V1.B16, V0.B16, V3.B16
-	WORD $0x4e72e463 // fcmeq v3.2d, v3.2d, v18.2d
+	WORD $0x4e71e463 // fcmeq v3.2d, v3.2d, v17.2d
 	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
 	WORD $0x4e60cc01 // fmla v1.2d, v0.2d, v0.2d
-	VBSL V1.B16, V8.B16, V3.B16
-	FMOVQ 16(R12), F0
-	WORD $0x6e60e460 // fcmge v0.2d, v3.2d, v0.2d
-	FMOVQ 32(R12), F4
-	WORD $0x6e63e483 // fcmge v3.2d, v4.2d, v3.2d
+	VBSL V1.B16, V16.B16, V3.B16
+	WORD $0x6e76e460 // fcmge v0.2d, v3.2d, v22.2d
+	WORD $0x6e63e6e3 // fcmge v3.2d, v23.2d, v3.2d
 	VAND V3.B16, V0.B16, V0.B16
 	VBIF V0.B16, V2.B16, V1.B16
 	WORD $0x6ee1f822 // fsqrt v2.2d, v1.2d
-	WORD $0x4e6ad583 // fadd v3.2d, v12.2d, v10.2d
+	WORD $0x4e72d4c3 // fadd v3.2d, v6.2d, v18.2d
 	VSHL $52, V3.D2, V3.D2
 	WORD $0x6e63dc43 // fmul v3.2d, v2.2d, v3.2d
 	VBIF V0.B16, V3.B16, V2.B16
-	WORD $0x6ee2e4a3 // fcmgt v3.2d, v5.2d, v2.2d
-	FMOVQ 64(R12), F4
-	VBIF V3.B16, V8.B16, V4.B16
+	WORD $0x6ee2e723 // fcmgt v3.2d, v25.2d, v2.2d
+	VMOV V3.B16, V4.B16
+	VBSL V16.B16, V26.B16, V4.B16
 	WORD $0x6e64dc44 // fmul v4.2d, v2.2d, v4.2d
-	FMOVQ 240(R12), F5
-	VAND V5.B16, V4.B16, V5.B16
-	VORR V8.B16, V5.B16, V5.B16
-	FMOVQ 256(R12), F6
-	WORD $0x6e66e4a6 // fcmge v6.2d, v5.2d, v6.2d
-	FMOVQ 272(R12), F14
-	VBIF V6.B16, V8.B16, V14.B16
-	WORD $0x4eeed4af // fsub v15.2d, v5.2d, v14.2d
-	WORD $0x4e6ed4a5 // fadd v5.2d, v5.2d, v14.2d
-	WORD $0x6e65fde5 // fdiv v5.2d, v15.2d, v5.2d
-	WORD $0x6e65dcae // fmul v14.2d, v5.2d, v5.2d
-	FMOVQ 288(R12), F15
-	FMOVQ 304(R12), F16
-	WORD $0x4e6ece0f // fmla v15.2d, v16.2d, v14.2d
-	FMOVQ 320(R12), F16
-	WORD $0x4e6ecdf0 // fmla v16.2d, v15.2d, v14.2d
-	FMOVQ 336(R12), F15
-	WORD $0x4e6ece0f // fmla v15.2d, v16.2d, v14.2d
-	FMOVQ 352(R12), F16
-	WORD $0x4e6ecdf0 // fmla v16.2d, v15.2d, v14.2d
-	FMOVQ 368(R12), F15
-	WORD $0x4e6ece0f // fmla v15.2d, v16.2d, v14.2d
-	FMOVQ 384(R12), F16
-	WORD $0x4e6ecdf0 // fmla v16.2d, v15.2d, v14.2d
-	FMOVQ 400(R12), F15
-	WORD $0x4e6ece0f // fmla v15.2d, v16.2d, v14.2d
-	VMOV V18.B16, V14.B16
-	WORD $0x4e6fccae // fmla v14.2d, v5.2d, v15.2d
-	FMOVQ 64(RSP), F5
-	WORD $0x6e6edca5 // fmul v5.2d, v5.2d, v14.2d
+	VAND V27.B16, V4.B16, V5.B16
+	VORR V16.B16, V5.B16, V5.B16
+	WORD $0x6e7ce4aa // fcmge v10.2d, v5.2d, v28.2d
+	VMOV V10.B16, V11.B16
+	VBSL V16.B16, V29.B16, V11.B16
+	WORD $0x4eebd4ac // fsub v12.2d, v5.2d, v11.2d
+	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
+	WORD $0x6e65fd85 // fdiv v5.2d, v12.2d, v5.2d
+	WORD $0x6e65dcab // fmul v11.2d, v5.2d, v5.2d
+	FMOVQ 288(R12), F12
+	FMOVQ 304(R12), F13
+	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
+	FMOVQ 320(R12), F13
+	WORD $0x4e6bcd8d // fmla v13.2d, v12.2d, v11.2d
+	FMOVQ 336(R12), F12
+	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
+	FMOVQ 352(R12), F13
+	WORD $0x4e6bcd8d // fmla v13.2d, v12.2d, v11.2d
+	FMOVQ 368(R12), F12
+	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
+	FMOVQ 384(R12), F13
+	WORD $0x4e6bcd8d // fmla v13.2d, v12.2d, v11.2d
+	FMOVQ 400(R12), F12
+	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
+	VMOV V17.B16, V11.B16
+	WORD $0x4e6cccab // fmla v11.2d, v5.2d, v12.2d
+	WORD $0x6e6bde65 // fmul v5.2d, v19.2d, v11.2d
 	VUSHR $52, V4.D2, V4.D2
-	VORR V9.B16, V4.B16, V4.B16
-	VBSL V10.B16, V11.B16, V3.B16
+	VORR V7.B16, V4.B16, V4.B16
+	VBSL V18.B16, V8.B16, V3.B16
 	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	WORD $0x6e62e4e4 // fcmge v4.2d, v7.2d, v2.2d
+	WORD $0x6e62e704 // fcmge v4.2d, v24.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
-	VAND V8.B16, V6.B16, V3.B16
+	VAND V16.B16, V10.B16, V3.B16
 	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
-	FMOVQ 48(RSP), F4
-	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 32(RSP), F4
-	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
+	WORD $0x4e63ce85 // fmla v5.2d, v20.2d, v3.2d
+	WORD $0x6e63dea3 // fmul v3.2d, v21.2d, v3.2d
 	WORD $0x4e65d464 // fadd v4.2d, v3.2d, v5.2d
 	WORD $0x4e618884 // frintn v4.2d, v4.2d
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
 	FMOVQ 416(R12), F5
-	FMOVQ 432(R12), F6
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 448(R12), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 432(R12), F7
+	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
+	FMOVQ 448(R12), F7
+	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
 	FMOVQ 464(R12), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 480(R12), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
+	FMOVQ 480(R12), F7
+	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
 	FMOVQ 496(R12), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 512(R12), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
+	FMOVQ 512(R12), F7
+	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
 	FMOVQ 528(R12), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 544(R12), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
+	FMOVQ 544(R12), F7
+	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
 	FMOVQ 560(R12), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 576(R12), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	WORD $0x4e63ccc8 // fmla v8.2d, v6.2d, v3.2d
+	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
+	FMOVQ 576(R12), F7
+	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
+	VMOV V16.B16, V5.B16
+	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
 	FMOVQ 592(R12), F3
 	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
 	WORD $0x4e618863 // frintn v3.2d, v3.2d
-	WORD $0x4e6ad465 // fadd v5.2d, v3.2d, v10.2d
-	VSHL $52, V5.D2, V5.D2
-	WORD $0x6e65dd05 // fmul v5.2d, v8.2d, v5.2d
+	WORD $0x4e72d467 // fadd v7.2d, v3.2d, v18.2d
+	VSHL $52, V7.D2, V7.D2
+	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
 	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	WORD $0x4e6ad463 // fadd v3.2d, v3.2d, v10.2d
+	WORD $0x4e72d463 // fadd v3.2d, v3.2d, v18.2d
 	VSHL $52, V3.D2, V3.D2
 	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
-	WORD $0x6ee2e5a4 // fcmgt v4.2d, v13.2d, v2.2d
-	VBIT V0.B16, V18.B16, V12.B16
-	WORD $0x6ee0f985 // fneg v5.2d, v12.2d
-	WORD $0x4e6ad4a5 // fadd v5.2d, v5.2d, v10.2d
+	WORD $0x6ee2e524 // fcmgt v4.2d, v9.2d, v2.2d
+	VBIT V0.B16, V17.B16, V6.B16
+	WORD $0x6ee0f8c5 // fneg v5.2d, v6.2d
+	WORD $0x4e72d4a5 // fadd v5.2d, v5.2d, v18.2d
 	VSHL $52, V5.D2, V5.D2
-	WORD $0x6e65de45 // fmul v5.2d, v18.2d, v5.2d
-	VBSL V5.B16, V18.B16, V0.B16
+	WORD $0x6e65de25 // fmul v5.2d, v17.2d, v5.2d
+	VBSL V5.B16, V17.B16, V0.B16
 	WORD $0x4ee0f805 // fabs v5.2d, v0.2d
 	WORD $0x6e65dc00 // fmul v0.2d, v0.2d, v5.2d
 	WORD $0x6ee0e420 // fcmgt v0.2d, v1.2d, v0.2d
@@ -2074,9 +1825,9 @@ part:
 	FMOVD 0(R1), F1
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	FMOVD $(1.0), F1
-	WORD $0x6ef2e421 // fcmgt v1.2d, v1.2d, v18.2d
+	WORD $0x6ef1e421 // fcmgt v1.2d, v1.2d, v17.2d
 	VAND V0.B16, V1.B16, V0.B16
-	WORD $0x4e7cd41c // fadd v28.2d, v0.2d, v28.2d
+	WORD $0x4e7ed41e // fadd v30.2d, v0.2d, v30.2d
 	ADD $16, R0
 	ADD $8, R1
 	SUB $1, R9
@@ -2087,9 +1838,7 @@ next:
 	BGE resume
 
 done:
-	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
-	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	WORD $0x4e7fd7c0 // fadd v0.2d, v30.2d, v31.2d
 	VEXT $8, V0.B16, V0.B16, V1.B16
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+32(FP)
@@ -2098,443 +1847,226 @@ done:
 long:
 
 resume:
-	CMP $8, R8
+	CMP $4, R8
 	BLT tail
 
 unrolled:
-	// 4 × 2 elements, 0 spills: 4 abs, 24 add, 4 and, 15 both, 4 div, 4 equal, 4 even, 12 fetch, 12 less, 16 lesseq, 36 mul, 88 muladd, 4 odd, 12 or, 4 orzero, 1 require, 8 round, 20 select, 8 shiftleft, 4 shiftright, 4 sqrt, 16 sub.
+	// 2 × 2 elements, 0 spills: 2 abs, 12 add, 2 and, 7 both, 2 div, 2 equal, 2 even, 6 fetch, 6 less, 8 lesseq, 18 mul, 44 muladd, 2 odd, 6 or, 2 orzero, 1 require, 4 round, 10 select, 4 shiftleft, 2 shiftright, 2 sqrt, 8 sub.
 	FMOVQ 0(R0), F0
 	FMOVQ 16(R0), F1
 	VUZP1 V1.D2, V0.D2, V2.D2
 	VUZP2 V1.D2, V0.D2, V0.D2
 	FMOVQ 32(R0), F1
 	VORR V0.B16, V2.B16, V3.B16
-	VMOVI $0, V4.B16
-	WORD $0x4e64e463 // fcmeq v3.2d, v3.2d, v4.2d
+	WORD $0x4e71e463 // fcmeq v3.2d, v3.2d, v17.2d
 	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
 	WORD $0x4e62cc40 // fmla v0.2d, v2.2d, v2.2d
-	FMOVQ 0(R12), F2
-	VBSL V0.B16, V2.B16, V3.B16
-	FMOVQ 48(R0), F5
-	VUZP1 V5.D2, V1.D2, V6.D2
-	VUZP2 V5.D2, V1.D2, V1.D2
-	FMOVQ 64(R0), F5
-	VORR V1.B16, V6.B16, V7.B16
-	WORD $0x4e64e4e7 // fcmeq v7.2d, v7.2d, v4.2d
+	VBSL V0.B16, V16.B16, V3.B16
+	FMOVQ 48(R0), F2
+	VUZP1 V2.D2, V1.D2, V4.D2
+	VUZP2 V2.D2, V1.D2, V1.D2
+	VORR V1.B16, V4.B16, V2.B16
+	WORD $0x4e71e442 // fcmeq v2.2d, v2.2d, v17.2d
 	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
-	WORD $0x4e66ccc1 // fmla v1.2d, v6.2d, v6.2d
-	VBSL V1.B16, V2.B16, V7.B16
-	FMOVQ 80(R0), F6
-	FMOVQ 16(R12), F8
-	WORD $0x6e68e469 // fcmge v9.2d, v3.2d, v8.2d
-	FMOVQ 32(R12), F10
-	WORD $0x6e63e543 // fcmge v3.2d, v10.2d, v3.2d
-	VAND V3.B16, V9.B16, V3.B16
-	VUZP1 V6.D2, V5.D2, V9.D2
-	VUZP2 V6.D2, V5.D2, V5.D2
-	FMOVQ 96(R0), F6
-	VORR V5.B16, V9.B16, V11.B16
-	WORD $0x4e64e56b // fcmeq v11.2d, v11.2d, v4.2d
-	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
-	WORD $0x4e69cd25 // fmla v5.2d, v9.2d, v9.2d
-	VBSL V5.B16, V2.B16, V11.B16
-	FMOVQ 112(R0), F9
-	WORD $0x6e68e4ec // fcmge v12.2d, v7.2d, v8.2d
-	VAND V12.B16, V3.B16, V3.B16
-	WORD $0x6e67e547 // fcmge v7.2d, v10.2d, v7.2d
-	VAND V7.B16, V3.B16, V3.B16
-	WORD $0x6ee1f807 // fsqrt v7.2d, v0.2d
-	VUZP1 V9.D2, V6.D2, V12.D2
-	VUZP2 V9.D2, V6.D2, V6.D2
-	FMOVQ 128(R12), F9
-	WORD $0x6e67e52d // fcmge v13.2d, v9.2d, v7.2d
-	VAND V13.B16, V3.B16, V3.B16
-	VORR V6.B16, V12.B16, V13.B16
-	WORD $0x4e64e5ad // fcmeq v13.2d, v13.2d, v4.2d
-	WORD $0x6e66dcc6 // fmul v6.2d, v6.2d, v6.2d
-	WORD $0x4e6ccd86 // fmla v6.2d, v12.2d, v12.2d
-	VBSL V6.B16, V2.B16, V13.B16
-	WORD $0x6e68e56c // fcmge v12.2d, v11.2d, v8.2d
-	VAND V12.B16, V3.B16, V3.B16
-	WORD $0x6e6be54b // fcmge v11.2d, v10.2d, v11.2d
-	VAND V11.B16, V3.B16, V3.B16
-	WORD $0x6ee1f82b // fsqrt v11.2d, v1.2d
-	WORD $0x6e6be52c // fcmge v12.2d, v9.2d, v11.2d
-	VAND V12.B16, V3.B16, V3.B16
-	WORD $0x6e68e5a8 // fcmge v8.2d, v13.2d, v8.2d
-	VAND V8.B16, V3.B16, V3.B16
-	WORD $0x6e6de548 // fcmge v8.2d, v10.2d, v13.2d
-	VAND V8.B16, V3.B16, V3.B16
-	WORD $0x6ee1f8a8 // fsqrt v8.2d, v5.2d
-	WORD $0x6e68e52a // fcmge v10.2d, v9.2d, v8.2d
-	VAND V10.B16, V3.B16, V3.B16
-	WORD $0x6ee1f8ca // fsqrt v10.2d, v6.2d
-	WORD $0x6e6ae529 // fcmge v9.2d, v9.2d, v10.2d
-	VAND V9.B16, V3.B16, V3.B16
-	VMOV V3.D[0], R10
-	VMOV V3.D[1], R11
+	WORD $0x4e64cc81 // fmla v1.2d, v4.2d, v4.2d
+	VBSL V1.B16, V16.B16, V2.B16
+	WORD $0x6e76e464 // fcmge v4.2d, v3.2d, v22.2d
+	WORD $0x6e63e6e3 // fcmge v3.2d, v23.2d, v3.2d
+	VAND V3.B16, V4.B16, V3.B16
+	WORD $0x6e76e444 // fcmge v4.2d, v2.2d, v22.2d
+	VAND V4.B16, V3.B16, V3.B16
+	WORD $0x6e62e6e2 // fcmge v2.2d, v23.2d, v2.2d
+	VAND V2.B16, V3.B16, V2.B16
+	WORD $0x6ee1f803 // fsqrt v3.2d, v0.2d
+	WORD $0x6e63e704 // fcmge v4.2d, v24.2d, v3.2d
+	VAND V4.B16, V2.B16, V2.B16
+	WORD $0x6ee1f824 // fsqrt v4.2d, v1.2d
+	WORD $0x6e64e705 // fcmge v5.2d, v24.2d, v4.2d
+	VAND V5.B16, V2.B16, V2.B16
+	VMOV V2.D[0], R10
+	VMOV V2.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 48(R12), F3
-	WORD $0x6ee7e469 // fcmgt v9.2d, v3.2d, v7.2d
-	FMOVQ 64(R12), F12
-	VBIF V9.B16, V2.B16, V12.B16
-	WORD $0x6e6cdcec // fmul v12.2d, v7.2d, v12.2d
-	FMOVQ 240(R12), F13
-	VAND V13.B16, V12.B16, V14.B16
-	WORD $0x6eebe46f // fcmgt v15.2d, v3.2d, v11.2d
-	VORR V2.B16, V14.B16, V14.B16
-	FMOVQ 64(R12), F16
-	VBIF V15.B16, V2.B16, V16.B16
-	FMOVQ 256(R12), F17
-	WORD $0x6e71e5d2 // fcmge v18.2d, v14.2d, v17.2d
-	WORD $0x6e70dd70 // fmul v16.2d, v11.2d, v16.2d
-	FMOVQ 272(R12), F19
-	VBIF V18.B16, V2.B16, V19.B16
-	WORD $0x4ef3d5d4 // fsub v20.2d, v14.2d, v19.2d
-	WORD $0x4e73d5ce // fadd v14.2d, v14.2d, v19.2d
-	WORD $0x6e6efe8e // fdiv v14.2d, v20.2d, v14.2d
-	VAND V13.B16, V16.B16, V19.B16
-	WORD $0x6ee8e474 // fcmgt v20.2d, v3.2d, v8.2d
-	VORR V2.B16, V19.B16, V19.B16
-	FMOVQ 64(R12), F21
-	VBIF V20.B16, V2.B16, V21.B16
-	WORD $0x6e71e676 // fcmge v22.2d, v19.2d, v17.2d
-	WORD $0x6e75dd15 // fmul v21.2d, v8.2d, v21.2d
-	FMOVQ 272(R12), F23
-	VBIF V22.B16, V2.B16, V23.B16
-	WORD $0x4ef7d678 // fsub v24.2d, v19.2d, v23.2d
-	WORD $0x4e77d673 // fadd v19.2d, v19.2d, v23.2d
-	WORD $0x6e73ff13 // fdiv v19.2d, v24.2d, v19.2d
-	WORD $0x6e6eddd7 // fmul v23.2d, v14.2d, v14.2d
-	VAND V13.B16, V21.B16, V24.B16
-	FMOVQ 288(R12), F25
-	FMOVQ 304(R12), F26
-	WORD $0x4e77cf59 // fmla v25.2d, v26.2d, v23.2d
-	WORD $0x6eeae463 // fcmgt v3.2d, v3.2d, v10.2d
-	VORR V2.B16, V24.B16, V24.B16
-	FMOVQ 320(R12), F27
-	WORD $0x4e77cf3b // fmla v27.2d, v25.2d, v23.2d
-	FMOVQ 64(R12), F25
-	VBIF V3.B16, V2.B16, V25.B16
-	WORD $0x6e71e704 // fcmge v4.2d, v24.2d, v17.2d
-	FMOVQ 336(R12), F17
-	WORD $0x4e77cf71 // fmla v17.2d, v27.2d, v23.2d
-	FMOVQ 352(R12), F27
-	WORD $0x4e77ce3b // fmla v27.2d, v17.2d, v23.2d
-	FMOVQ 368(R12), F17
-	WORD $0x4e77cf71 // fmla v17.2d, v27.2d, v23.2d
-	FMOVQ 384(R12), F27
-	WORD $0x4e77ce3b // fmla v27.2d, v17.2d, v23.2d
-	FMOVQ 400(R12), F17
-	WORD $0x4e77cf71 // fmla v17.2d, v27.2d, v23.2d
-	WORD $0x6e79dd57 // fmul v23.2d, v10.2d, v25.2d
-	FMOVQ 272(R12), F25
-	VBIF V4.B16, V2.B16, V25.B16
-	WORD $0x4ef9d71b // fsub v27.2d, v24.2d, v25.2d
-	WORD $0x4e79d718 // fadd v24.2d, v24.2d, v25.2d
-	WORD $0x6e78ff78 // fdiv v24.2d, v27.2d, v24.2d
-	WORD $0x6e73de79 // fmul v25.2d, v19.2d, v19.2d
-	VAND V13.B16, V23.B16, V13.B16
-	FMOVQ 288(R12), F27
-	WORD $0x4e79cf5b // fmla v27.2d, v26.2d, v25.2d
-	VORR V2.B16, V13.B16, V13.B16
-	FMOVQ 320(R12), F26
-	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
-	FMOVQ 256(R12), F27
-	WORD $0x6e7be5bb // fcmge v27.2d, v13.2d, v27.2d
-	FMOVQ 336(R12), F2
-	WORD $0x4e79cf42 // fmla v2.2d, v26.2d, v25.2d
-	FMOVQ 352(R12), F26
-	WORD $0x4e79cc5a // fmla v26.2d, v2.2d, v25.2d
-	FMOVQ 368(R12), F2
-	WORD $0x4e79cf42 // fmla v2.2d, v26.2d, v25.2d
-	FMOVQ 384(R12), F26
-	WORD $0x4e79cc5a // fmla v26.2d, v2.2d, v25.2d
-	FMOVQ 400(R12), F2
-	WORD $0x4e79cf42 // fmla v2.2d, v26.2d, v25.2d
-	FMOVQ 272(R12), F25
-	FMOVQ 0(R12), F26
-	VBIF V27.B16, V26.B16, V25.B16
-	WORD $0x4ef9d5ba // fsub v26.2d, v13.2d, v25.2d
-	WORD $0x4e79d5ad // fadd v13.2d, v13.2d, v25.2d
-	WORD $0x6e6dff4d // fdiv v13.2d, v26.2d, v13.2d
-	WORD $0x6e78df19 // fmul v25.2d, v24.2d, v24.2d
-	VMOVI $0, V26.B16
-	WORD $0x4e71cdda // fmla v26.2d, v14.2d, v17.2d
-	FMOVQ 64(RSP), F14
-	WORD $0x6e7addd1 // fmul v17.2d, v14.2d, v26.2d
-	FMOVQ 0(R12), F26
-	VAND V26.B16, V18.B16, V18.B16
-	FMOVQ 288(R12), F26
+	WORD $0x6ee3e722 // fcmgt v2.2d, v25.2d, v3.2d
+	VMOV V2.B16, V5.B16
+	VBSL V16.B16, V26.B16, V5.B16
+	WORD $0x6e65dc65 // fmul v5.2d, v3.2d, v5.2d
+	VAND V27.B16, V5.B16, V6.B16
+	WORD $0x6ee4e727 // fcmgt v7.2d, v25.2d, v4.2d
+	VORR V16.B16, V6.B16, V6.B16
+	VMOV V7.B16, V8.B16
+	VBSL V16.B16, V26.B16, V8.B16
+	WORD $0x6e7ce4c9 // fcmge v9.2d, v6.2d, v28.2d
+	WORD $0x6e68dc88 // fmul v8.2d, v4.2d, v8.2d
+	VMOV V9.B16, V10.B16
+	VBSL V16.B16, V29.B16, V10.B16
+	WORD $0x4eead4cb // fsub v11.2d, v6.2d, v10.2d
+	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
+	WORD $0x6e66fd66 // fdiv v6.2d, v11.2d, v6.2d
+	VAND V27.B16, V8.B16, V10.B16
+	VORR V16.B16, V10.B16, V10.B16
+	WORD $0x6e7ce54b // fcmge v11.2d, v10.2d, v28.2d
+	VMOV V11.B16, V12.B16
+	VBSL V16.B16, V29.B16, V12.B16
+	WORD $0x4eecd54d // fsub v13.2d, v10.2d, v12.2d
+	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
+	WORD $0x6e6afdaa // fdiv v10.2d, v13.2d, v10.2d
+	WORD $0x6e66dccc // fmul v12.2d, v6.2d, v6.2d
+	FMOVQ 288(R12), F13
 	FMOVQ 304(R12), F14
-	WORD $0x4e79cdda // fmla v26.2d, v14.2d, v25.2d
+	WORD $0x4e6ccdcd // fmla v13.2d, v14.2d, v12.2d
+	FMOVQ 320(R12), F15
+	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
+	FMOVQ 336(R12), F13
+	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
+	FMOVQ 352(R12), F15
+	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
+	FMOVQ 368(R12), F13
+	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
+	FMOVQ 384(R12), F15
+	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
+	FMOVQ 400(R12), F13
+	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
+	WORD $0x6e6add4c // fmul v12.2d, v10.2d, v10.2d
+	FMOVQ 288(R12), F15
+	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
 	FMOVQ 320(R12), F14
-	WORD $0x4e79cf4e // fmla v14.2d, v26.2d, v25.2d
-	FMOVQ 336(R12), F26
-	WORD $0x4e79cdda // fmla v26.2d, v14.2d, v25.2d
+	WORD $0x4e6ccdee // fmla v14.2d, v15.2d, v12.2d
+	FMOVQ 336(R12), F15
+	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
 	FMOVQ 352(R12), F14
-	WORD $0x4e79cf4e // fmla v14.2d, v26.2d, v25.2d
-	FMOVQ 368(R12), F26
-	WORD $0x4e79cdda // fmla v26.2d, v14.2d, v25.2d
+	WORD $0x4e6ccdee // fmla v14.2d, v15.2d, v12.2d
+	FMOVQ 368(R12), F15
+	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
 	FMOVQ 384(R12), F14
-	WORD $0x4e79cf4e // fmla v14.2d, v26.2d, v25.2d
-	FMOVQ 400(R12), F26
-	WORD $0x4e79cdda // fmla v26.2d, v14.2d, v25.2d
-	VUSHR $52, V12.D2, V12.D2
-	FMOVQ 80(R12), F14
-	VORR V14.B16, V12.B16, V12.B16
-	FMOVQ 96(R12), F25
-	FMOVQ 112(R12), F14
-	VBSL V25.B16, V14.B16, V9.B16
-	WORD $0x4ee9d589 // fsub v9.2d, v12.2d, v9.2d
-	WORD $0x4e72d529 // fadd v9.2d, v9.2d, v18.2d
-	WORD $0x6e6dddac // fmul v12.2d, v13.2d, v13.2d
-	VMOVI $0, V18.B16
-	WORD $0x4e62ce72 // fmla v18.2d, v19.2d, v2.2d
-	FMOVQ 64(RSP), F2
-	WORD $0x6e72dc52 // fmul v18.2d, v2.2d, v18.2d
-	FMOVQ 0(R12), F19
-	VAND V19.B16, V22.B16, V22.B16
-	FMOVQ 288(R12), F19
-	FMOVQ 304(R12), F2
-	WORD $0x4e6ccc53 // fmla v19.2d, v2.2d, v12.2d
-	FMOVQ 320(R12), F2
-	WORD $0x4e6cce62 // fmla v2.2d, v19.2d, v12.2d
-	FMOVQ 336(R12), F19
-	WORD $0x4e6ccc53 // fmla v19.2d, v2.2d, v12.2d
-	FMOVQ 352(R12), F2
-	WORD $0x4e6cce62 // fmla v2.2d, v19.2d, v12.2d
-	FMOVQ 368(R12), F19
-	WORD $0x4e6ccc53 // fmla v19.2d, v2.2d, v12.2d
-	FMOVQ 384(R12), F2
-	WORD $0x4e6cce62 // fmla v2.2d, v19.2d, v12.2d
-	FMOVQ 400(R12), F19
-	WORD $0x4e6ccc53 // fmla v19.2d, v2.2d, v12.2d
-	VUSHR $52, V16.D2, V2.D2
+	WORD $0x4e6ccdee // fmla v14.2d, v15.2d, v12.2d
+	FMOVQ 400(R12), F15
+	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
+	VMOV V17.B16, V12.B16
+	WORD $0x4e6dcccc // fmla v12.2d, v6.2d, v13.2d
+	WORD $0x6e6cde66 // fmul v6.2d, v19.2d, v12.2d
+	VAND V16.B16, V9.B16, V9.B16
+	VUSHR $52, V5.D2, V5.D2
 	FMOVQ 80(R12), F12
-	VORR V12.B16, V2.B16, V2.B16
-	VBSL V25.B16, V14.B16, V15.B16
-	WORD $0x4eefd442 // fsub v2.2d, v2.2d, v15.2d
-	WORD $0x4e76d442 // fadd v2.2d, v2.2d, v22.2d
-	VMOVI $0, V15.B16
-	WORD $0x4e7acf0f // fmla v15.2d, v24.2d, v26.2d
-	FMOVQ 64(RSP), F16
-	WORD $0x6e6fde0f // fmul v15.2d, v16.2d, v15.2d
-	FMOVQ 0(R12), F22
-	VAND V22.B16, V4.B16, V4.B16
-	FMOVQ 48(RSP), F24
-	WORD $0x4e69cf11 // fmla v17.2d, v24.2d, v9.2d
-	FMOVQ 32(RSP), F26
-	WORD $0x6e69df49 // fmul v9.2d, v26.2d, v9.2d
-	WORD $0x4e71d53a // fadd v26.2d, v9.2d, v17.2d
-	WORD $0x4e618b5a // frintn v26.2d, v26.2d
-	WORD $0x4efad529 // fsub v9.2d, v9.2d, v26.2d
-	WORD $0x4e71d529 // fadd v9.2d, v9.2d, v17.2d
-	VUSHR $52, V21.D2, V17.D2
-	VORR V12.B16, V17.B16, V17.B16
-	VBSL V25.B16, V14.B16, V20.B16
-	WORD $0x4ef4d631 // fsub v17.2d, v17.2d, v20.2d
-	WORD $0x4e64d624 // fadd v4.2d, v17.2d, v4.2d
-	VMOVI $0, V17.B16
-	WORD $0x4e73cdb1 // fmla v17.2d, v13.2d, v19.2d
-	WORD $0x6e71de0d // fmul v13.2d, v16.2d, v17.2d
-	VAND V22.B16, V27.B16, V16.B16
-	WORD $0x4e62cf12 // fmla v18.2d, v24.2d, v2.2d
-	FMOVQ 32(RSP), F17
-	WORD $0x6e62de22 // fmul v2.2d, v17.2d, v2.2d
-	WORD $0x4e72d453 // fadd v19.2d, v2.2d, v18.2d
-	WORD $0x4e618a73 // frintn v19.2d, v19.2d
-	WORD $0x4ef3d442 // fsub v2.2d, v2.2d, v19.2d
-	WORD $0x4e72d442 // fadd v2.2d, v2.2d, v18.2d
-	FMOVQ 416(R12), F18
-	FMOVQ 432(R12), F20
-	WORD $0x4e69ce92 // fmla v18.2d, v20.2d, v9.2d
-	VUSHR $52, V23.D2, V21.D2
-	VORR V12.B16, V21.B16, V12.B16
-	VBSL V25.B16, V14.B16, V3.B16
-	WORD $0x4ee3d583 // fsub v3.2d, v12.2d, v3.2d
-	WORD $0x4e70d463 // fadd v3.2d, v3.2d, v16.2d
-	FMOVQ 448(R12), F12
-	WORD $0x4e69ce4c // fmla v12.2d, v18.2d, v9.2d
-	WORD $0x4e64cf0f // fmla v15.2d, v24.2d, v4.2d
-	FMOVQ 464(R12), F14
-	WORD $0x4e69cd8e // fmla v14.2d, v12.2d, v9.2d
-	WORD $0x6e64de24 // fmul v4.2d, v17.2d, v4.2d
-	FMOVQ 480(R12), F12
-	WORD $0x4e69cdcc // fmla v12.2d, v14.2d, v9.2d
-	WORD $0x4e6fd48e // fadd v14.2d, v4.2d, v15.2d
-	WORD $0x4e6189ce // frintn v14.2d, v14.2d
-	WORD $0x4eeed484 // fsub v4.2d, v4.2d, v14.2d
-	WORD $0x4e6fd484 // fadd v4.2d, v4.2d, v15.2d
-	FMOVQ 416(R12), F15
-	WORD $0x4e62ce8f // fmla v15.2d, v20.2d, v2.2d
-	FMOVQ 496(R12), F16
-	WORD $0x4e69cd90 // fmla v16.2d, v12.2d, v9.2d
-	FMOVQ 448(R12), F12
-	WORD $0x4e62cdec // fmla v12.2d, v15.2d, v2.2d
-	FMOVQ 512(R12), F15
-	WORD $0x4e69ce0f // fmla v15.2d, v16.2d, v9.2d
-	WORD $0x4e63cf0d // fmla v13.2d, v24.2d, v3.2d
-	FMOVQ 464(R12), F16
-	WORD $0x4e62cd90 // fmla v16.2d, v12.2d, v2.2d
-	FMOVQ 528(R12), F12
-	WORD $0x4e69cdec // fmla v12.2d, v15.2d, v9.2d
-	FMOVQ 544(R12), F15
-	WORD $0x4e69cd8f // fmla v15.2d, v12.2d, v9.2d
-	FMOVQ 560(R12), F12
-	WORD $0x4e69cdec // fmla v12.2d, v15.2d, v9.2d
-	FMOVQ 576(R12), F15
-	WORD $0x4e69cd8f // fmla v15.2d, v12.2d, v9.2d
-	VMOV V22.B16, V12.B16
-	WORD $0x4e69cdec // fmla v12.2d, v15.2d, v9.2d
-	WORD $0x6e63de23 // fmul v3.2d, v17.2d, v3.2d
-	FMOVQ 480(R12), F9
-	WORD $0x4e62ce09 // fmla v9.2d, v16.2d, v2.2d
-	WORD $0x4e6dd46f // fadd v15.2d, v3.2d, v13.2d
-	WORD $0x4e6189ef // frintn v15.2d, v15.2d
-	WORD $0x4eefd463 // fsub v3.2d, v3.2d, v15.2d
-	WORD $0x4e6dd463 // fadd v3.2d, v3.2d, v13.2d
-	FMOVQ 416(R12), F13
-	WORD $0x4e64ce8d // fmla v13.2d, v20.2d, v4.2d
-	FMOVQ 496(R12), F16
-	WORD $0x4e62cd30 // fmla v16.2d, v9.2d, v2.2d
-	FMOVQ 448(R12), F9
-	WORD $0x4e64cda9 // fmla v9.2d, v13.2d, v4.2d
-	FMOVQ 512(R12), F13
-	WORD $0x4e62ce0d // fmla v13.2d, v16.2d, v2.2d
-	FMOVQ 464(R12), F16
-	WORD $0x4e64cd30 // fmla v16.2d, v9.2d, v4.2d
-	FMOVQ 528(R12), F9
-	WORD $0x4e62cda9 // fmla v9.2d, v13.2d, v2.2d
-	FMOVQ 544(R12), F13
-	WORD $0x4e62cd2d // fmla v13.2d, v9.2d, v2.2d
-	FMOVQ 560(R12), F9
-	WORD $0x4e62cda9 // fmla v9.2d, v13.2d, v2.2d
-	FMOVQ 576(R12), F13
-	WORD $0x4e62cd2d // fmla v13.2d, v9.2d, v2.2d
-	VMOV V22.B16, V9.B16
-	WORD $0x4e62cda9 // fmla v9.2d, v13.2d, v2.2d
+	VORR V12.B16, V5.B16, V5.B16
+	FMOVQ 112(R12), F13
+	VBSL V18.B16, V13.B16, V2.B16
+	WORD $0x4ee2d4a2 // fsub v2.2d, v5.2d, v2.2d
+	WORD $0x4e69d442 // fadd v2.2d, v2.2d, v9.2d
+	VMOV V17.B16, V5.B16
+	WORD $0x4e6fcd45 // fmla v5.2d, v10.2d, v15.2d
+	WORD $0x6e65de65 // fmul v5.2d, v19.2d, v5.2d
+	VAND V16.B16, V11.B16, V9.B16
+	VUSHR $52, V8.D2, V8.D2
+	VORR V12.B16, V8.B16, V8.B16
+	VBSL V18.B16, V13.B16, V7.B16
+	WORD $0x4ee7d507 // fsub v7.2d, v8.2d, v7.2d
+	WORD $0x4e69d4e7 // fadd v7.2d, v7.2d, v9.2d
+	WORD $0x4e62ce86 // fmla v6.2d, v20.2d, v2.2d
+	WORD $0x6e62dea2 // fmul v2.2d, v21.2d, v2.2d
+	WORD $0x4e66d448 // fadd v8.2d, v2.2d, v6.2d
+	WORD $0x4e618908 // frintn v8.2d, v8.2d
+	WORD $0x4ee8d442 // fsub v2.2d, v2.2d, v8.2d
+	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
+	WORD $0x4e67ce85 // fmla v5.2d, v20.2d, v7.2d
+	WORD $0x6e67dea6 // fmul v6.2d, v21.2d, v7.2d
+	WORD $0x4e65d4c7 // fadd v7.2d, v6.2d, v5.2d
+	WORD $0x4e6188e7 // frintn v7.2d, v7.2d
+	WORD $0x4ee7d4c6 // fsub v6.2d, v6.2d, v7.2d
+	WORD $0x4e65d4c5 // fadd v5.2d, v6.2d, v5.2d
+	FMOVQ 416(R12), F6
+	FMOVQ 432(R12), F9
+	WORD $0x4e62cd26 // fmla v6.2d, v9.2d, v2.2d
+	FMOVQ 448(R12), F10
+	WORD $0x4e62ccca // fmla v10.2d, v6.2d, v2.2d
+	FMOVQ 464(R12), F6
+	WORD $0x4e62cd46 // fmla v6.2d, v10.2d, v2.2d
+	FMOVQ 480(R12), F10
+	WORD $0x4e62ccca // fmla v10.2d, v6.2d, v2.2d
+	FMOVQ 416(R12), F6
+	WORD $0x4e65cd26 // fmla v6.2d, v9.2d, v5.2d
+	FMOVQ 496(R12), F9
+	WORD $0x4e62cd49 // fmla v9.2d, v10.2d, v2.2d
+	FMOVQ 448(R12), F10
+	WORD $0x4e65ccca // fmla v10.2d, v6.2d, v5.2d
+	FMOVQ 512(R12), F6
+	WORD $0x4e62cd26 // fmla v6.2d, v9.2d, v2.2d
+	FMOVQ 464(R12), F9
+	WORD $0x4e65cd49 // fmla v9.2d, v10.2d, v5.2d
+	FMOVQ 528(R12), F10
+	WORD $0x4e62ccca // fmla v10.2d, v6.2d, v2.2d
+	FMOVQ 544(R12), F6
+	WORD $0x4e62cd46 // fmla v6.2d, v10.2d, v2.2d
+	FMOVQ 560(R12), F10
+	WORD $0x4e62ccca // fmla v10.2d, v6.2d, v2.2d
+	FMOVQ 576(R12), F6
+	WORD $0x4e62cd46 // fmla v6.2d, v10.2d, v2.2d
+	VMOV V16.B16, V10.B16
+	WORD $0x4e62ccca // fmla v10.2d, v6.2d, v2.2d
 	FMOVQ 480(R12), F2
-	WORD $0x4e64ce02 // fmla v2.2d, v16.2d, v4.2d
-	FMOVQ 592(R12), F13
-	WORD $0x6e6ddf50 // fmul v16.2d, v26.2d, v13.2d
-	FMOVQ 416(R12), F17
-	WORD $0x4e63ce91 // fmla v17.2d, v20.2d, v3.2d
-	FMOVQ 496(R12), F18
-	WORD $0x4e64cc52 // fmla v18.2d, v2.2d, v4.2d
-	WORD $0x4e618a02 // frintn v2.2d, v16.2d
-	WORD $0x4e79d450 // fadd v16.2d, v2.2d, v25.2d
-	VSHL $52, V16.D2, V16.D2
-	WORD $0x6e70dd8c // fmul v12.2d, v12.2d, v16.2d
-	WORD $0x4ee2d742 // fsub v2.2d, v26.2d, v2.2d
-	FMOVQ 448(R12), F16
-	WORD $0x4e63ce30 // fmla v16.2d, v17.2d, v3.2d
-	FMOVQ 512(R12), F17
-	WORD $0x4e64ce51 // fmla v17.2d, v18.2d, v4.2d
-	FMOVQ 464(R12), F18
-	WORD $0x4e63ce12 // fmla v18.2d, v16.2d, v3.2d
-	FMOVQ 528(R12), F16
-	WORD $0x4e64ce30 // fmla v16.2d, v17.2d, v4.2d
-	FMOVQ 544(R12), F17
-	WORD $0x4e64ce11 // fmla v17.2d, v16.2d, v4.2d
-	FMOVQ 560(R12), F16
-	WORD $0x4e64ce30 // fmla v16.2d, v17.2d, v4.2d
-	FMOVQ 576(R12), F17
-	WORD $0x4e64ce11 // fmla v17.2d, v16.2d, v4.2d
-	VMOV V22.B16, V16.B16
-	WORD $0x4e64ce30 // fmla v16.2d, v17.2d, v4.2d
-	FMOVQ 480(R12), F4
-	WORD $0x4e63ce44 // fmla v4.2d, v18.2d, v3.2d
-	WORD $0x6e6dde71 // fmul v17.2d, v19.2d, v13.2d
-	FMOVQ 496(R12), F18
-	WORD $0x4e63cc92 // fmla v18.2d, v4.2d, v3.2d
-	WORD $0x4e618a24 // frintn v4.2d, v17.2d
-	WORD $0x4e79d491 // fadd v17.2d, v4.2d, v25.2d
-	VSHL $52, V17.D2, V17.D2
-	WORD $0x6e71dd29 // fmul v9.2d, v9.2d, v17.2d
-	WORD $0x4ee4d664 // fsub v4.2d, v19.2d, v4.2d
-	FMOVQ 512(R12), F17
-	WORD $0x4e63ce51 // fmla v17.2d, v18.2d, v3.2d
-	WORD $0x4e79d442 // fadd v2.2d, v2.2d, v25.2d
+	WORD $0x4e65cd22 // fmla v2.2d, v9.2d, v5.2d
+	FMOVQ 496(R12), F6
+	WORD $0x4e65cc46 // fmla v6.2d, v2.2d, v5.2d
+	FMOVQ 512(R12), F2
+	WORD $0x4e65ccc2 // fmla v2.2d, v6.2d, v5.2d
+	FMOVQ 528(R12), F6
+	WORD $0x4e65cc46 // fmla v6.2d, v2.2d, v5.2d
+	FMOVQ 544(R12), F2
+	WORD $0x4e65ccc2 // fmla v2.2d, v6.2d, v5.2d
+	FMOVQ 560(R12), F6
+	WORD $0x4e65cc46 // fmla v6.2d, v2.2d, v5.2d
+	FMOVQ 576(R12), F2
+	WORD $0x4e65ccc2 // fmla v2.2d, v6.2d, v5.2d
+	VMOV V16.B16, V6.B16
+	WORD $0x4e65cc46 // fmla v6.2d, v2.2d, v5.2d
+	FMOVQ 592(R12), F2
+	WORD $0x6e62dd05 // fmul v5.2d, v8.2d, v2.2d
+	WORD $0x4e6188a5 // frintn v5.2d, v5.2d
+	WORD $0x4e72d4a9 // fadd v9.2d, v5.2d, v18.2d
+	VSHL $52, V9.D2, V9.D2
+	WORD $0x6e69dd49 // fmul v9.2d, v10.2d, v9.2d
+	WORD $0x4ee5d505 // fsub v5.2d, v8.2d, v5.2d
+	WORD $0x6e62dce2 // fmul v2.2d, v7.2d, v2.2d
+	WORD $0x4e618842 // frintn v2.2d, v2.2d
+	WORD $0x4e72d448 // fadd v8.2d, v2.2d, v18.2d
+	VSHL $52, V8.D2, V8.D2
+	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
+	WORD $0x4ee2d4e2 // fsub v2.2d, v7.2d, v2.2d
+	WORD $0x4e72d4a5 // fadd v5.2d, v5.2d, v18.2d
+	VSHL $52, V5.D2, V5.D2
+	WORD $0x6e65dd25 // fmul v5.2d, v9.2d, v5.2d
+	FMOVQ 176(R12), F7
+	WORD $0x6ee3e4e8 // fcmgt v8.2d, v7.2d, v3.2d
+	WORD $0x4ee0fa29 // fabs v9.2d, v17.2d
+	WORD $0x6e69de29 // fmul v9.2d, v17.2d, v9.2d
+	WORD $0x6ee9e400 // fcmgt v0.2d, v0.2d, v9.2d
+	VAND V8.B16, V0.B16, V0.B16
+	WORD $0x4e72d442 // fadd v2.2d, v2.2d, v18.2d
 	VSHL $52, V2.D2, V2.D2
-	WORD $0x6e62dd82 // fmul v2.2d, v12.2d, v2.2d
-	FMOVQ 528(R12), F12
-	WORD $0x4e63ce2c // fmla v12.2d, v17.2d, v3.2d
-	FMOVQ 544(R12), F17
-	WORD $0x4e63cd91 // fmla v17.2d, v12.2d, v3.2d
-	FMOVQ 560(R12), F12
-	WORD $0x4e63ce2c // fmla v12.2d, v17.2d, v3.2d
-	FMOVQ 576(R12), F17
-	WORD $0x4e63cd91 // fmla v17.2d, v12.2d, v3.2d
-	WORD $0x4e63ce36 // fmla v22.2d, v17.2d, v3.2d
-	WORD $0x6e6dddc3 // fmul v3.2d, v14.2d, v13.2d
-	WORD $0x4e618863 // frintn v3.2d, v3.2d
-	WORD $0x4e79d46c // fadd v12.2d, v3.2d, v25.2d
-	VSHL $52, V12.D2, V12.D2
-	WORD $0x6e6cde0c // fmul v12.2d, v16.2d, v12.2d
-	WORD $0x4ee3d5c3 // fsub v3.2d, v14.2d, v3.2d
-	FMOVQ 176(R12), F14
-	WORD $0x6ee7e5d0 // fcmgt v16.2d, v14.2d, v7.2d
-	VMOVI $0, V17.B16
-	WORD $0x4ee0fa32 // fabs v18.2d, v17.2d
-	WORD $0x6e72de32 // fmul v18.2d, v17.2d, v18.2d
-	WORD $0x6ef2e400 // fcmgt v0.2d, v0.2d, v18.2d
-	VAND V16.B16, V0.B16, V0.B16
-	WORD $0x4e79d484 // fadd v4.2d, v4.2d, v25.2d
-	VSHL $52, V4.D2, V4.D2
-	WORD $0x6e64dd24 // fmul v4.2d, v9.2d, v4.2d
-	WORD $0x6e6ddde9 // fmul v9.2d, v15.2d, v13.2d
-	WORD $0x4e618929 // frintn v9.2d, v9.2d
-	WORD $0x4e79d52d // fadd v13.2d, v9.2d, v25.2d
-	VSHL $52, V13.D2, V13.D2
-	WORD $0x6e6ddecd // fmul v13.2d, v22.2d, v13.2d
-	WORD $0x4ee9d5e9 // fsub v9.2d, v15.2d, v9.2d
-	WORD $0x6eebe5cf // fcmgt v15.2d, v14.2d, v11.2d
-	WORD $0x4ee0fa30 // fabs v16.2d, v17.2d
-	WORD $0x6e70de30 // fmul v16.2d, v17.2d, v16.2d
-	WORD $0x6ef0e421 // fcmgt v1.2d, v1.2d, v16.2d
-	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x4e79d463 // fadd v3.2d, v3.2d, v25.2d
-	VSHL $52, V3.D2, V3.D2
-	WORD $0x6e63dd83 // fmul v3.2d, v12.2d, v3.2d
-	VBSL V7.B16, V2.B16, V0.B16
-	FMOVQ 0(R1), F2
-	WORD $0x4e62cc1c // fmla v28.2d, v0.2d, v2.2d
-	WORD $0x6ee8e5c0 // fcmgt v0.2d, v14.2d, v8.2d
-	WORD $0x4ee0fa22 // fabs v2.2d, v17.2d
-	WORD $0x6e62de22 // fmul v2.2d, v17.2d, v2.2d
-	WORD $0x6ee2e4a2 // fcmgt v2.2d, v5.2d, v2.2d
-	VAND V0.B16, V2.B16, V0.B16
-	WORD $0x4e79d522 // fadd v2.2d, v9.2d, v25.2d
-	VSHL $52, V2.D2, V2.D2
-	WORD $0x6e62dda2 // fmul v2.2d, v13.2d, v2.2d
-	VBSL V11.B16, V4.B16, V1.B16
-	FMOVQ 16(R1), F4
-	WORD $0x4e64cc3d // fmla v29.2d, v1.2d, v4.2d
-	WORD $0x6eeae5c1 // fcmgt v1.2d, v14.2d, v10.2d
-	WORD $0x4ee0fa24 // fabs v4.2d, v17.2d
-	WORD $0x6e64de24 // fmul v4.2d, v17.2d, v4.2d
-	WORD $0x6ee4e4c4 // fcmgt v4.2d, v6.2d, v4.2d
-	VAND V1.B16, V4.B16, V1.B16
-	VBSL V8.B16, V3.B16, V0.B16
-	FMOVQ 32(R1), F3
+	WORD $0x6e62dcc2 // fmul v2.2d, v6.2d, v2.2d
+	WORD $0x6ee4e4e6 // fcmgt v6.2d, v7.2d, v4.2d
+	WORD $0x4ee0fa27 // fabs v7.2d, v17.2d
+	WORD $0x6e67de27 // fmul v7.2d, v17.2d, v7.2d
+	WORD $0x6ee7e421 // fcmgt v1.2d, v1.2d, v7.2d
+	VAND V6.B16, V1.B16, V1.B16
+	VBSL V3.B16, V5.B16, V0.B16
+	FMOVQ 0(R1), F3
 	WORD $0x4e63cc1e // fmla v30.2d, v0.2d, v3.2d
-	VBSL V10.B16, V2.B16, V1.B16
-	FMOVQ 48(R1), F0
+	VBSL V4.B16, V2.B16, V1.B16
+	FMOVQ 16(R1), F0
 	WORD $0x4e60cc3f // fmla v31.2d, v1.2d, v0.2d
-	ADD $128, R0
-	ADD $64, R1
-	SUB $8, R8
-	CMP $8, R8
+	ADD $64, R0
+	ADD $32, R1
+	SUB $4, R8
+	CMP $4, R8
 	BGE unrolled
 	CMP $1, R8
 	BGE tail
 	B done
 
 unusual:
-	MOVD $8, R9
+	MOVD $4, R9
 	B careful
 
 // func moveNEON(zArg *complex128, xArg *complex128, gradArg *complex128, n int) (squareArg float64, slopeArg float64, largestSquareArg float64)
@@ -3701,16 +3233,16 @@ DATA constants<>+176(SB)/8, $0x7ff0000000000000
 DATA constants<>+184(SB)/8, $0x7ff0000000000000
 DATA constants<>+192(SB)/8, $0x8000000000000000
 DATA constants<>+200(SB)/8, $0x8000000000000000
-DATA constants<>+208(SB)/8, $0x40b0000000000000
-DATA constants<>+216(SB)/8, $0x40b0000000000000
-DATA constants<>+224(SB)/8, $0x3f30000000000000
-DATA constants<>+232(SB)/8, $0x3f30000000000000
-DATA constants<>+240(SB)/8, $0x000fffffffffffff
-DATA constants<>+248(SB)/8, $0x000fffffffffffff
-DATA constants<>+256(SB)/8, $0x3ff6a09e667f3bcd
-DATA constants<>+264(SB)/8, $0x3ff6a09e667f3bcd
-DATA constants<>+272(SB)/8, $0x4000000000000000
-DATA constants<>+280(SB)/8, $0x4000000000000000
+DATA constants<>+208(SB)/8, $0x000fffffffffffff
+DATA constants<>+216(SB)/8, $0x000fffffffffffff
+DATA constants<>+224(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+232(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+240(SB)/8, $0x4000000000000000
+DATA constants<>+248(SB)/8, $0x4000000000000000
+DATA constants<>+256(SB)/8, $0x40b0000000000000
+DATA constants<>+264(SB)/8, $0x40b0000000000000
+DATA constants<>+272(SB)/8, $0x3f30000000000000
+DATA constants<>+280(SB)/8, $0x3f30000000000000
 DATA constants<>+288(SB)/8, $0x3fcc46d76f6e7fb5
 DATA constants<>+296(SB)/8, $0x3fcc46d76f6e7fb5
 DATA constants<>+304(SB)/8, $0x3fcb598df49c242e

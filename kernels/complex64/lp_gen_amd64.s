@@ -2062,148 +2062,17 @@ tail:
 
 careful:
 	SUBQ DX, CX
-	CMPQ DX, $0x00000010
-	JLT  partial
+	CMPQ DX, $0x00000001
+	JGE  part
+	JMP  next
 
-single:
-	VMOVUPS          (SI), Z0
-	VMOVUPS          64(SI), Z1
-	VSHUFPS          $0x88, Z1, Z0, Z2
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z2, Z3
-	VSHUFPS          $0xdd, Z1, Z0, Z0
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z0, Z1
-	VMAXPS           Z1, Z3, Z4
-	VGETEXPPS        Z4, Z4
-	VBROADCASTSS     cc2fc0000x1<>+0(SB), Z5
-	VMAXPS           Z4, Z5, Z4
-	VBROADCASTSS     c42fc0000x1<>+0(SB), Z5
-	VMINPS           Z4, Z5, Z4
-	VXORPS.BCST      c80000000x1<>+0(SB), Z4, Z5
-	VSCALEFPS        Z5, Z0, Z6
-	VCMPPS.BCST      $0x00, c7f800000x1<>+0(SB), Z3, K1
-	VCMPPS.BCST      $0x00, c7f800000x1<>+0(SB), Z1, K2
-	KORW             K2, K1, K3
-	VANDPS.BCST      c80000000x1<>+0(SB), Z0, Z1
-	VORPS            (R13), Z1, Z1
-	VMULPS.BCST      c00000000x1<>+0(SB), Z0, Z3
-	VBLENDMPS        Z1, Z3, K2, Z1
-	VBLENDMPS        Z1, Z6, K3, Z1
-	VMULPS           Z1, Z1, Z1
-	VSCALEFPS        Z5, Z2, Z3
-	VANDPS.BCST      c80000000x1<>+0(SB), Z2, Z5
-	VORPS            (R13), Z5, Z5
-	VMULPS.BCST      c00000000x1<>+0(SB), Z2, Z6
-	VBLENDMPS        Z5, Z6, K1, Z5
-	VBLENDMPS        Z5, Z3, K3, Z3
-	VFMADD213PS      Z1, Z3, Z3
-	VORPS            Z0, Z2, Z1
-	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z1, K1
-	VMULPS           Z0, Z0, Z1
-	VFMADD231PS      Z2, Z2, Z1
-	VBLENDMPS.BCST   c3f800000x1<>+0(SB), Z1, K1, Z5
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z5, K1
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z5, K2
-	KANDW            K2, K1, K1
-	VBLENDMPS        Z5, Z3, K1, Z5
-	VGETMANTPS       $0x04, Z5, Z6
-	VCMPPS           $0x1d, 64(R13), Z6, K2
-	VMOVAPD          448(R13), Z7
-	VBLENDMPS        384(R13), Z7, K2, Z7
-	VSUBPS           Z7, Z6, Z8
-	VADDPS           Z7, Z6, Z6
-	VDIVPS           Z6, Z8, Z6
-	VMULPS           Z6, Z6, Z7
-	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z8
-	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z7, Z8
-	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z7, Z8
-	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z7, Z8
-	VFMADD213PS      512(R13), Z8, Z6
-	VBROADCASTSS     c3f800000x1<>+0(SB), Z7
-	VBLENDMPS.BCST   c7f800000x1<>+0(SB), Z7, K3, Z8
-	VMULPS           Z8, Z3, Z3
-	VBLENDMPS        Z1, Z3, K1, Z1
-	VCMPPS.BCST      $0x00, c7f800000x1<>+0(SB), Z1, K3
-	VGETEXPPS        Z5, Z1
-	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z4, K1, Z3
-	VFMADD132PS.BCST c40000000x1<>+0(SB), Z1, Z3
-	VBLENDMPS.BCST   c7f800000x1<>+0(SB), Z3, K3, Z3
-	VBLENDMPS        Z1, Z3, K1, Z1
-	VMOVAPD          192(R13), Z3
-	VBLENDMPS        128(R13), Z3, K2, Z3
-	VSUBPS           Z3, Z1, Z1
-	VMULPS           640(R13), Z1, Z3
-	VFNMADD132PS     576(R13), Z3, Z6
-	VMOVUPS          (R8), Z3
-	VSHUFF64X2       $0xd8, Z3, Z3, Z3
-	VPERMPD          $0xd8, Z3, Z3
-	VGETEXPPS        Z3, Z4
-	VFNMADD231PS     320(R13), Z1, Z4
-	VADDPS           Z6, Z4, Z5
-	VRNDSCALEPS      $0x08, Z5, Z5
-	VSUBPS           Z5, Z4, Z4
-	VADDPS           Z6, Z4, Z4
-	VBROADCASTSS     c39222002x1<>+0(SB), Z6
-	VFMADD213PS.BCST c3aaf844bx1<>+0(SB), Z4, Z6
-	VFMADD213PS.BCST c3c1d950ex1<>+0(SB), Z4, Z6
-	VFMADD213PS.BCST c3d6357b6x1<>+0(SB), Z4, Z6
-	VFMADD213PS.BCST c3e75fdf0x1<>+0(SB), Z4, Z6
-	VFMADD213PS.BCST c3f317218x1<>+0(SB), Z4, Z6
-	VGETMANTPS       $0x04, Z3, Z8
-	VMULPS           Z4, Z8, Z4
-	VFMADD213PS      Z8, Z4, Z6
-	VMAXPS.BCST      cc2800000x1<>+0(SB), Z5, Z4
-	VMINPS.BCST      c42800000x1<>+0(SB), Z4, Z4
-	VSCALEFPS        Z4, Z6, Z4
-	VCMPPS           $0x11, Z7, Z4, K1
-	VBROADCASTSS     c7fc00000x1<>+0(SB), Z5
-	VBLENDMPS        Z4, Z5, K1, Z4
-	VMOVAPD          768(R13), Z6
-	VFNMADD213PS     Z7, Z4, Z6
-	MOVQ             RootsArg+64(FP), BX
+more:
+	ADDQ $0x00000080, DI
+	ADDQ $0x00000080, SI
+	ADDQ $0x00000040, R8
+	SUBQ $0x00000010, DX
 
-loop1:
-	VSQRTPS Z6, Z6
-	DECQ    BX
-	JGT     loop1
-	VSUBPS  832(R13), Z6, Z6
-	VMOVAPD 704(R13), Z8
-	MOVQ    SeriesArg_base+80(FP), AX
-	MOVQ    SeriesArg_len+88(FP), BX
-	DECQ    BX
-
-loop2:
-	ADDQ             $0x04, AX
-	VBROADCASTSS     (AX), Z9
-	VFMADD213PS      Z9, Z6, Z8
-	DECQ             BX
-	JGT              loop2
-	VFNMADD213PS     Z7, Z8, Z4
-	VMOVAPD          256(R13), Z6
-	VMAXPS           Z4, Z6, Z4
-	VMAXPS.BCST      c00000000x1<>+0(SB), Z4, Z4
-	VCMPPS.BCST      $0x00, c7f800000x1<>+0(SB), Z1, K1
-	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z3, K2
-	KORW             K1, K2, K1
-	VBLENDMPS        Z7, Z4, K1, Z1
-	VFMADD213PS.BCST c00000000x1<>+0(SB), Z1, Z2
-	VCMPPS.BCST      $0x1d, c00000000x1<>+0(SB), Z3, K1
-	VBLENDMPS        Z2, Z5, K1, Z2
-	VFMADD213PS.BCST c00000000x1<>+0(SB), Z1, Z0
-	VBLENDMPS        Z0, Z5, K1, Z0
-	VUNPCKLPS        Z0, Z2, Z1
-	VUNPCKHPS        Z0, Z2, Z0
-	VMOVUPS          Z1, (DI)
-	VMOVUPS          Z0, 64(DI)
-	ADDQ             $0x00000080, DI
-	ADDQ             $0x00000080, SI
-	ADDQ             $0x00000040, R8
-	SUBQ             $0x00000010, DX
-	CMPQ             DX, $0x00000010
-	JGE              single
-
-partial:
-	CMPQ             DX, $0x00000001
-	JLT              next
+part:
 	MOVL             $-1, AX
 	BZHIL            DX, AX, BX
 	KMOVW            BX, K5
@@ -2307,22 +2176,22 @@ partial:
 	VFNMADD213PS     Z7, Z4, Z6
 	MOVQ             RootsArg+64(FP), BX
 
-loop3:
+loop1:
 	VSQRTPS Z6, Z6
 	DECQ    BX
-	JGT     loop3
+	JGT     loop1
 	VSUBPS  832(R13), Z6, Z6
 	VMOVAPD 704(R13), Z8
 	MOVQ    SeriesArg_base+80(FP), AX
 	MOVQ    SeriesArg_len+88(FP), BX
 	DECQ    BX
 
-loop4:
+loop2:
 	ADDQ             $0x04, AX
 	VBROADCASTSS     (AX), Z9
 	VFMADD213PS      Z9, Z6, Z8
 	DECQ             BX
-	JGT              loop4
+	JGT              loop2
 	VFNMADD213PS     Z7, Z8, Z4
 	VMOVAPD          256(R13), Z6
 	VMAXPS           Z4, Z6, Z4
@@ -2340,6 +2209,8 @@ loop4:
 	VUNPCKHPS        Z0, Z2, Z0
 	VMOVUPS          Z1, K6, (DI)
 	VMOVUPS          Z0, K7, 64(DI)
+	CMPQ             DX, $0x00000011
+	JGE              more
 	LEAQ             (DI)(DX*8), DI
 	LEAQ             (SI)(DX*8), SI
 	LEAQ             (R8)(DX*4), R8
@@ -2704,7 +2575,7 @@ unrolled:
 	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z18, Z23
 	MOVQ              RootsArg+64(FP), BX
 
-loop5:
+loop3:
 	VSQRTPS Z27, Z27
 	VSQRTPS Z29, Z29
 	VSQRTPS Z30, Z30
@@ -2712,7 +2583,7 @@ loop5:
 	VSQRTPS Z25, Z25
 	VSQRTPS Z23, Z23
 	DECQ    BX
-	JGT     loop5
+	JGT     loop3
 	VSUBPS  832(R13), Z27, Z27
 	VSUBPS  832(R13), Z29, Z29
 	VSUBPS  832(R13), Z30, Z30
@@ -2735,7 +2606,7 @@ loop5:
 	MOVQ    SeriesArg_len+88(FP), BX
 	DECQ    BX
 
-loop6:
+loop4:
 	ADDQ              $0x04, AX
 	VBROADCASTSS      (AX), Z20
 	VFMADD213PS       Z20, Z27, Z31
@@ -2745,7 +2616,7 @@ loop6:
 	VFMADD213PS       Z20, Z25, Z16
 	VFMADD213PS       Z20, Z23, Z11
 	DECQ              BX
-	JGT               loop6
+	JGT               loop4
 	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z31, Z28
 	VMOVAPD           256(R13), Z20
 	VMAXPS            Z28, Z20, Z23

@@ -5,47 +5,41 @@
 #include "textflag.h"
 
 // func lpNEON(dstArg *complex64, xArg *complex64, n int, FloorArg float32, CentreArg float32, CentreExpArg float32, OffsetArg float32, RateArg float32, RatioArg float32, RootsArg int, MidArg float32, SeriesArg []float32)
-TEXT ·lpNEON(SB), $208-88
+TEXT ·lpNEON(SB), $32-88
 	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
-	FMOVQ 0(R12), F0
-	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	FMOVQ F1, 16(RSP)
-	FMOVS CentreArg+28(FP), F1
-	VDUP V1.S[0], V1.S4
-	FMOVQ 16(R12), F2
-	WORD $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
-	FMOVQ F2, 32(RSP)
-	FMOVS CentreExpArg+32(FP), F2
-	VDUP V2.S[0], V2.S4
-	WORD $0x4ea0d440 // fsub v0.4s, v2.4s, v0.4s
-	FMOVQ F0, 48(RSP)
-	FMOVQ F2, 64(RSP)
-	WORD $0x4e21d420 // fadd v0.4s, v1.4s, v1.4s
-	FMOVQ F0, 80(RSP)
-	FMOVQ F1, 96(RSP)
-	FMOVS OffsetArg+36(FP), F0
-	VDUP V0.S[0], V0.S4
-	FMOVQ F0, 112(RSP)
+	FMOVQ 0(R12), F15
+	VMOVI $0, V16.B16
+	FMOVQ 16(R12), F24
+	FMOVQ 32(R12), F26
+	FMOVQ 48(R12), F30
+	FMOVQ 64(R12), F31
+	WORD $0x4ea0f9e0 // fabs v0.4s, v15.4s
+	FMOVQ F0, 16(RSP)
+	FMOVS CentreArg+28(FP), F20
+	VDUP V20.S[0], V20.S4
+	FMOVQ 80(R12), F0
+	WORD $0x6e20de92 // fmul v18.4s, v20.4s, v0.4s
+	FMOVS CentreExpArg+32(FP), F23
+	VDUP V23.S[0], V23.S4
+	WORD $0x4eafd6f6 // fsub v22.4s, v23.4s, v15.4s
+	WORD $0x4e34d693 // fadd v19.4s, v20.4s, v20.4s
+	FMOVS OffsetArg+36(FP), F21
+	VDUP V21.S[0], V21.S4
 	FMOVS RateArg+40(FP), F0
 	VDUP V0.S[0], V0.S4
-	WORD $0x6ea0f800 // fneg v0.4s, v0.4s
-	FMOVQ F0, 128(RSP)
+	WORD $0x6ea0f819 // fneg v25.4s, v0.4s
 	MOVD SeriesArg_base+64(FP), R10
-	VLD1R (R10), [V0.S4]
-	FMOVQ F0, 144(RSP)
-	FMOVS RatioArg+44(FP), F0
-	VDUP V0.S[0], V0.S4
-	FMOVQ F0, 160(RSP)
-	FMOVS MidArg+56(FP), F0
-	VDUP V0.S[0], V0.S4
-	FMOVQ F0, 176(RSP)
-	FMOVS FloorArg+24(FP), F0
-	VDUP V0.S[0], V0.S4
-	FMOVQ F0, 192(RSP)
-	CMP $20, R8
+	VLD1R (R10), [V29.S4]
+	FMOVS RatioArg+44(FP), F27
+	VDUP V27.S[0], V27.S4
+	FMOVS MidArg+56(FP), F28
+	VDUP V28.S[0], V28.S4
+	FMOVS FloorArg+24(FP), F17
+	VDUP V17.S[0], V17.S4
+	CMP $8, R8
 	BGE long
 
 tail:
@@ -65,117 +59,110 @@ single:
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
 	WORD $0x6ea3e424 // fcmgt v4.4s, v1.4s, v3.4s
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 32(R12), F5
+	FMOVQ 96(R12), F5
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
-	FMOVQ 48(R12), F7
-	FMOVQ 0(R12), F8
-	VBIF V6.B16, V8.B16, V7.B16
+	FMOVQ 112(R12), F7
+	VBIF V6.B16, V15.B16, V7.B16
 	WORD $0x6e27dc87 // fmul v7.4s, v4.4s, v7.4s
 	VUSHR $23, V7.S4, V7.S4
-	FMOVQ 64(R12), F9
-	VORR V9.B16, V7.B16, V7.B16
-	FMOVQ 80(R12), F10
-	FMOVQ 96(R12), F11
-	VBSL V10.B16, V11.B16, V6.B16
+	FMOVQ 128(R12), F8
+	VORR V8.B16, V7.B16, V7.B16
+	FMOVQ 144(R12), F9
+	VBSL V24.B16, V9.B16, V6.B16
 	WORD $0x4ea6d4e6 // fsub v6.4s, v7.4s, v6.4s
-	FMOVQ 112(R12), F7
-	WORD $0x6e24e4ec // fcmge v12.4s, v7.4s, v4.4s
-	VBSL V4.B16, V6.B16, V12.B16
-	FMOVQ 128(R12), F4
-	WORD $0x6eace486 // fcmgt v6.4s, v4.4s, v12.4s
-	VBSL V12.B16, V4.B16, V6.B16
-	FMOVQ 144(R12), F4
-	WORD $0x6ea4e4cc // fcmgt v12.4s, v6.4s, v4.4s
-	VBSL V6.B16, V4.B16, V12.B16
-	WORD $0x6ea0f984 // fneg v4.4s, v12.4s
-	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
+	FMOVQ 160(R12), F7
+	WORD $0x6e24e4ea // fcmge v10.4s, v7.4s, v4.4s
+	VBSL V4.B16, V6.B16, V10.B16
+	FMOVQ 176(R12), F4
+	WORD $0x6eaae486 // fcmgt v6.4s, v4.4s, v10.4s
+	VBSL V10.B16, V4.B16, V6.B16
+	FMOVQ 192(R12), F4
+	WORD $0x6ea4e4ca // fcmgt v10.4s, v6.4s, v4.4s
+	VBSL V6.B16, V4.B16, V10.B16
+	WORD $0x6ea0f944 // fneg v4.4s, v10.4s
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
 	VSHL $23, V4.S4, V4.S4
 	WORD $0x6e24dc46 // fmul v6.4s, v2.4s, v4.4s
-	FMOVQ 160(R12), F13
-	WORD $0x4e2de421 // fcmeq v1.4s, v1.4s, v13.4s
-	WORD $0x4e2de463 // fcmeq v3.4s, v3.4s, v13.4s
-	VORR V3.B16, V1.B16, V14.B16
-	FMOVQ 176(R12), F15
-	VAND V15.B16, V2.B16, V16.B16
-	FMOVQ 16(RSP), F17
-	VORR V16.B16, V17.B16, V16.B16
-	VMOVI $0, V18.B16
-	WORD $0x6e32dc53 // fmul v19.4s, v2.4s, v18.4s
-	VBSL V19.B16, V16.B16, V3.B16
-	VBIF V14.B16, V6.B16, V3.B16
+	FMOVQ 208(R12), F11
+	WORD $0x4e2be421 // fcmeq v1.4s, v1.4s, v11.4s
+	WORD $0x4e2be463 // fcmeq v3.4s, v3.4s, v11.4s
+	VORR V3.B16, V1.B16, V12.B16
+	FMOVQ 224(R12), F13
+	VAND V13.B16, V2.B16, V14.B16
+	FMOVQ 16(RSP), F11
+	VORR V14.B16, V11.B16, V14.B16
+	WORD $0x6e30dc47 // fmul v7.4s, v2.4s, v16.4s
+	VBSL V7.B16, V14.B16, V3.B16
+	VBIF V12.B16, V6.B16, V3.B16
 	WORD $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
 	WORD $0x6e24dc04 // fmul v4.4s, v0.4s, v4.4s
-	VAND V15.B16, V0.B16, V6.B16
-	VORR V6.B16, V17.B16, V6.B16
-	WORD $0x6e32dc0f // fmul v15.4s, v0.4s, v18.4s
-	VBSL V15.B16, V6.B16, V1.B16
-	VBIF V14.B16, V4.B16, V1.B16
+	VAND V13.B16, V0.B16, V6.B16
+	VORR V6.B16, V11.B16, V6.B16
+	WORD $0x6e30dc07 // fmul v7.4s, v0.4s, v16.4s
+	VBSL V7.B16, V6.B16, V1.B16
+	VBIF V12.B16, V4.B16, V1.B16
 	WORD $0x4e21cc23 // fmla v3.4s, v1.4s, v1.4s
 	VORR V2.B16, V0.B16, V1.B16
-	WORD $0x4e32e421 // fcmeq v1.4s, v1.4s, v18.4s
+	WORD $0x4e30e421 // fcmeq v1.4s, v1.4s, v16.4s
 	WORD $0x6e22dc44 // fmul v4.4s, v2.4s, v2.4s
 	WORD $0x4e20cc04 // fmla v4.4s, v0.4s, v0.4s
-	VBSL V4.B16, V8.B16, V1.B16
-	FMOVQ 192(R12), F6
-	WORD $0x6e26e426 // fcmge v6.4s, v1.4s, v6.4s
-	FMOVQ 208(R12), F15
-	WORD $0x6e21e5ef // fcmge v15.4s, v15.4s, v1.4s
-	VAND V15.B16, V6.B16, V6.B16
+	VBSL V4.B16, V15.B16, V1.B16
+	WORD $0x6e3ee426 // fcmge v6.4s, v1.4s, v30.4s
+	WORD $0x6e21e7e7 // fcmge v7.4s, v31.4s, v1.4s
+	VAND V7.B16, V6.B16, V6.B16
 	VBIF V6.B16, V3.B16, V1.B16
 	WORD $0x6ea1e4a5 // fcmgt v5.4s, v5.4s, v1.4s
-	FMOVQ 48(R12), F15
-	VBIF V5.B16, V8.B16, V15.B16
-	WORD $0x6e2fdc2f // fmul v15.4s, v1.4s, v15.4s
-	FMOVQ 224(R12), F16
-	VAND V16.B16, V15.B16, V16.B16
-	VORR V8.B16, V16.B16, V16.B16
-	FMOVQ 32(RSP), F17
-	WORD $0x6e31e611 // fcmge v17.4s, v16.4s, v17.4s
-	FMOVQ 80(RSP), F19
-	FMOVQ 96(RSP), F20
-	VBIF V17.B16, V20.B16, V19.B16
-	WORD $0x4eb3d614 // fsub v20.4s, v16.4s, v19.4s
-	WORD $0x4e33d610 // fadd v16.4s, v16.4s, v19.4s
-	WORD $0x6e30fe90 // fdiv v16.4s, v20.4s, v16.4s
-	WORD $0x6e30de13 // fmul v19.4s, v16.4s, v16.4s
-	FMOVQ 240(R12), F20
-	FMOVQ 256(R12), F21
-	WORD $0x4e33ceb4 // fmla v20.4s, v21.4s, v19.4s
-	FMOVQ 272(R12), F21
-	WORD $0x4e33ce95 // fmla v21.4s, v20.4s, v19.4s
-	FMOVQ 288(R12), F20
-	WORD $0x4e33ceb4 // fmla v20.4s, v21.4s, v19.4s
-	FMOVQ 112(RSP), F19
-	WORD $0x4e34ce13 // fmla v19.4s, v16.4s, v20.4s
-	VUSHR $23, V15.S4, V15.S4
-	VORR V9.B16, V15.B16, V9.B16
-	VBSL V10.B16, V11.B16, V5.B16
-	WORD $0x4ea5d525 // fsub v5.4s, v9.4s, v5.4s
+	FMOVQ 112(R12), F7
+	VBIF V5.B16, V15.B16, V7.B16
+	WORD $0x6e27dc27 // fmul v7.4s, v1.4s, v7.4s
+	FMOVQ 240(R12), F11
+	VAND V11.B16, V7.B16, V11.B16
+	VORR V15.B16, V11.B16, V11.B16
+	WORD $0x6e32e56d // fcmge v13.4s, v11.4s, v18.4s
+	VMOV V13.B16, V14.B16
+	VBSL V20.B16, V19.B16, V14.B16
+	WORD $0x4eaed569 // fsub v9.4s, v11.4s, v14.4s
+	WORD $0x4e2ed56b // fadd v11.4s, v11.4s, v14.4s
+	WORD $0x6e2bfd29 // fdiv v9.4s, v9.4s, v11.4s
+	WORD $0x6e29dd2b // fmul v11.4s, v9.4s, v9.4s
+	FMOVQ 256(R12), F14
+	FMOVQ 272(R12), F8
+	WORD $0x4e2bcd0e // fmla v14.4s, v8.4s, v11.4s
+	FMOVQ 288(R12), F8
+	WORD $0x4e2bcdc8 // fmla v8.4s, v14.4s, v11.4s
+	FMOVQ 304(R12), F14
+	WORD $0x4e2bcd0e // fmla v14.4s, v8.4s, v11.4s
+	VMOV V21.B16, V8.B16
+	WORD $0x4e2ecd28 // fmla v8.4s, v9.4s, v14.4s
+	VUSHR $23, V7.S4, V7.S4
+	FMOVQ 128(R12), F9
+	VORR V9.B16, V7.B16, V7.B16
+	FMOVQ 144(R12), F9
+	VBSL V24.B16, V9.B16, V5.B16
+	WORD $0x4ea5d4e5 // fsub v5.4s, v7.4s, v5.4s
+	FMOVQ 160(R12), F7
 	WORD $0x6e21e4e7 // fcmge v7.4s, v7.4s, v1.4s
 	VBSL V1.B16, V5.B16, V7.B16
-	VBIT V6.B16, V18.B16, V12.B16
+	VBIT V6.B16, V16.B16, V10.B16
 	VMOV V7.B16, V1.B16
-	FMOVQ 304(R12), F5
-	WORD $0x4e25cd81 // fmla v1.4s, v12.4s, v5.4s
-	VBSL V8.B16, V13.B16, V14.B16
-	WORD $0x6e2edc63 // fmul v3.4s, v3.4s, v14.4s
+	FMOVQ 320(R12), F5
+	WORD $0x4e25cd41 // fmla v1.4s, v10.4s, v5.4s
+	FMOVQ 208(R12), F5
+	VBSL V15.B16, V5.B16, V12.B16
+	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
 	VBIF V6.B16, V3.B16, V4.B16
-	WORD $0x4e2de483 // fcmeq v3.4s, v4.4s, v13.4s
-	VBSL V1.B16, V13.B16, V3.B16
+	WORD $0x4e25e483 // fcmeq v3.4s, v4.4s, v5.4s
+	VBSL V1.B16, V5.B16, V3.B16
 	VBSL V3.B16, V7.B16, V6.B16
-	FMOVQ 64(RSP), F1
-	FMOVQ 48(RSP), F3
-	VBSL V1.B16, V3.B16, V17.B16
-	WORD $0x4eb1d4c1 // fsub v1.4s, v6.4s, v17.4s
-	WORD $0x4e33d421 // fadd v1.4s, v1.4s, v19.4s
-	FMOVQ 128(RSP), F3
-	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	FMOVQ 320(R12), F3
-	WORD $0x6ea3e424 // fcmgt v4.4s, v1.4s, v3.4s
-	VBSL V3.B16, V1.B16, V4.B16
-	WORD $0x6ea1e641 // fcmgt v1.4s, v18.4s, v1.4s
-	FMOVQ 336(R12), F3
-	VBSL V3.B16, V4.B16, V1.B16
+	VBSL V23.B16, V22.B16, V13.B16
+	WORD $0x4eadd4c1 // fsub v1.4s, v6.4s, v13.4s
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	WORD $0x6e39dc21 // fmul v1.4s, v1.4s, v25.4s
+	WORD $0x6ebae423 // fcmgt v3.4s, v1.4s, v26.4s
+	VBSL V26.B16, V1.B16, V3.B16
+	WORD $0x6ea1e601 // fcmgt v1.4s, v16.4s, v1.4s
+	FMOVQ 336(R12), F4
+	VBSL V4.B16, V3.B16, V1.B16
 	WORD $0x4e218823 // frintn v3.4s, v1.4s
 	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
 	FMOVQ 352(R12), F4
@@ -189,23 +176,21 @@ single:
 	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
 	FMOVQ 432(R12), F4
 	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
-	VMOV V8.B16, V5.B16
+	VMOV V15.B16, V5.B16
 	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	WORD $0x4e2ad461 // fadd v1.4s, v3.4s, v10.4s
+	WORD $0x4e38d461 // fadd v1.4s, v3.4s, v24.4s
 	VSHL $23, V1.S4, V1.S4
 	WORD $0x6e21dca1 // fmul v1.4s, v5.4s, v1.4s
-	VMOV V8.B16, V3.B16
-	FMOVQ 160(RSP), F4
-	WORD $0x4ea4cc23 // fmls v3.4s, v1.4s, v4.4s
+	VMOV V15.B16, V3.B16
+	WORD $0x4ebbcc23 // fmls v3.4s, v1.4s, v27.4s
 	MOVD RootsArg+48(FP), R11
 
 loop1:
 	WORD $0x6ea1f863 // fsqrt v3.4s, v3.4s
 	SUBS $1, R11
 	BGT loop1
-	FMOVQ 176(RSP), F4
-	WORD $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
-	FMOVQ 144(RSP), F4
+	WORD $0x4ebcd463 // fsub v3.4s, v3.4s, v28.4s
+	VMOV V29.B16, V4.B16
 	MOVD SeriesArg_base+64(FP), R10
 	MOVD SeriesArg_len+72(FP), R11
 	SUB $1, R11
@@ -217,19 +202,20 @@ loop2:
 	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
 	SUBS $1, R11
 	BGT loop2
-	WORD $0x4ea4cc28 // fmls v8.4s, v1.4s, v4.4s
-	FMOVQ 192(RSP), F1
-	WORD $0x6ea8e423 // fcmgt v3.4s, v1.4s, v8.4s
-	VBSL V8.B16, V1.B16, V3.B16
-	WORD $0x6eb2e461 // fcmgt v1.4s, v3.4s, v18.4s
-	VAND V3.B16, V1.B16, V1.B16
-	VMOV V18.B16, V3.B16
+	VMOV V15.B16, V3.B16
+	WORD $0x4ea4cc23 // fmls v3.4s, v1.4s, v4.4s
+	WORD $0x6ea3e621 // fcmgt v1.4s, v17.4s, v3.4s
+	VBSL V3.B16, V17.B16, V1.B16
+	WORD $0x6eb0e423 // fcmgt v3.4s, v1.4s, v16.4s
+	VAND V1.B16, V3.B16, V1.B16
+	VMOV V16.B16, V3.B16
 	WORD $0x4e21cc03 // fmla v3.4s, v0.4s, v1.4s
-	WORD $0x4e21cc52 // fmla v18.4s, v2.4s, v1.4s
-	VZIP1 V18.S4, V3.S4, V0.S4
-	VZIP2 V18.S4, V3.S4, V1.S4
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
+	VMOV V16.B16, V0.B16
+	WORD $0x4e21cc40 // fmla v0.4s, v2.4s, v1.4s
+	VZIP1 V0.S4, V3.S4, V1.S4
+	VZIP2 V0.S4, V3.S4, V0.S4
+	FMOVQ F1, 0(R0)
+	FMOVQ F0, 16(R0)
 	ADD $32, R0
 	ADD $32, R1
 	SUB $4, R9
@@ -248,117 +234,110 @@ part:
 	WORD $0x4ea0f803 // fabs v3.4s, v0.4s
 	WORD $0x6ea2e464 // fcmgt v4.4s, v3.4s, v2.4s
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 32(R12), F5
+	FMOVQ 96(R12), F5
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
-	FMOVQ 48(R12), F7
-	FMOVQ 0(R12), F8
-	VBIF V6.B16, V8.B16, V7.B16
+	FMOVQ 112(R12), F7
+	VBIF V6.B16, V15.B16, V7.B16
 	WORD $0x6e27dc87 // fmul v7.4s, v4.4s, v7.4s
 	VUSHR $23, V7.S4, V7.S4
-	FMOVQ 64(R12), F9
-	VORR V9.B16, V7.B16, V7.B16
-	FMOVQ 80(R12), F10
-	FMOVQ 96(R12), F11
-	VBSL V10.B16, V11.B16, V6.B16
+	FMOVQ 128(R12), F8
+	VORR V8.B16, V7.B16, V7.B16
+	FMOVQ 144(R12), F9
+	VBSL V24.B16, V9.B16, V6.B16
 	WORD $0x4ea6d4e6 // fsub v6.4s, v7.4s, v6.4s
-	FMOVQ 112(R12), F7
-	WORD $0x6e24e4ec // fcmge v12.4s, v7.4s, v4.4s
-	VBSL V4.B16, V6.B16, V12.B16
-	FMOVQ 128(R12), F4
-	WORD $0x6eace486 // fcmgt v6.4s, v4.4s, v12.4s
-	VBSL V12.B16, V4.B16, V6.B16
-	FMOVQ 144(R12), F4
-	WORD $0x6ea4e4cc // fcmgt v12.4s, v6.4s, v4.4s
-	VBSL V6.B16, V4.B16, V12.B16
-	WORD $0x6ea0f984 // fneg v4.4s, v12.4s
-	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
+	FMOVQ 160(R12), F7
+	WORD $0x6e24e4ea // fcmge v10.4s, v7.4s, v4.4s
+	VBSL V4.B16, V6.B16, V10.B16
+	FMOVQ 176(R12), F4
+	WORD $0x6eaae486 // fcmgt v6.4s, v4.4s, v10.4s
+	VBSL V10.B16, V4.B16, V6.B16
+	FMOVQ 192(R12), F4
+	WORD $0x6ea4e4ca // fcmgt v10.4s, v6.4s, v4.4s
+	VBSL V6.B16, V4.B16, V10.B16
+	WORD $0x6ea0f944 // fneg v4.4s, v10.4s
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
 	VSHL $23, V4.S4, V4.S4
 	WORD $0x6e24dc26 // fmul v6.4s, v1.4s, v4.4s
-	FMOVQ 160(R12), F13
-	WORD $0x4e2de463 // fcmeq v3.4s, v3.4s, v13.4s
-	WORD $0x4e2de442 // fcmeq v2.4s, v2.4s, v13.4s
-	VORR V2.B16, V3.B16, V14.B16
-	FMOVQ 176(R12), F15
-	VAND V15.B16, V1.B16, V16.B16
-	FMOVQ 16(RSP), F17
-	VORR V16.B16, V17.B16, V16.B16
-	VMOVI $0, V18.B16
-	WORD $0x6e32dc33 // fmul v19.4s, v1.4s, v18.4s
-	VBSL V19.B16, V16.B16, V2.B16
-	VBIF V14.B16, V6.B16, V2.B16
+	FMOVQ 208(R12), F11
+	WORD $0x4e2be463 // fcmeq v3.4s, v3.4s, v11.4s
+	WORD $0x4e2be442 // fcmeq v2.4s, v2.4s, v11.4s
+	VORR V2.B16, V3.B16, V12.B16
+	FMOVQ 224(R12), F13
+	VAND V13.B16, V1.B16, V14.B16
+	FMOVQ 16(RSP), F11
+	VORR V14.B16, V11.B16, V14.B16
+	WORD $0x6e30dc27 // fmul v7.4s, v1.4s, v16.4s
+	VBSL V7.B16, V14.B16, V2.B16
+	VBIF V12.B16, V6.B16, V2.B16
 	WORD $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
 	WORD $0x6e24dc04 // fmul v4.4s, v0.4s, v4.4s
-	VAND V15.B16, V0.B16, V6.B16
-	VORR V6.B16, V17.B16, V6.B16
-	WORD $0x6e32dc0f // fmul v15.4s, v0.4s, v18.4s
-	VBSL V15.B16, V6.B16, V3.B16
-	VBIF V14.B16, V4.B16, V3.B16
+	VAND V13.B16, V0.B16, V6.B16
+	VORR V6.B16, V11.B16, V6.B16
+	WORD $0x6e30dc07 // fmul v7.4s, v0.4s, v16.4s
+	VBSL V7.B16, V6.B16, V3.B16
+	VBIF V12.B16, V4.B16, V3.B16
 	WORD $0x4e23cc62 // fmla v2.4s, v3.4s, v3.4s
 	VORR V1.B16, V0.B16, V3.B16
-	WORD $0x4e32e463 // fcmeq v3.4s, v3.4s, v18.4s
+	WORD $0x4e30e463 // fcmeq v3.4s, v3.4s, v16.4s
 	WORD $0x6e21dc24 // fmul v4.4s, v1.4s, v1.4s
 	WORD $0x4e20cc04 // fmla v4.4s, v0.4s, v0.4s
-	VBSL V4.B16, V8.B16, V3.B16
-	FMOVQ 192(R12), F6
-	WORD $0x6e26e466 // fcmge v6.4s, v3.4s, v6.4s
-	FMOVQ 208(R12), F15
-	WORD $0x6e23e5ef // fcmge v15.4s, v15.4s, v3.4s
-	VAND V15.B16, V6.B16, V6.B16
+	VBSL V4.B16, V15.B16, V3.B16
+	WORD $0x6e3ee466 // fcmge v6.4s, v3.4s, v30.4s
+	WORD $0x6e23e7e7 // fcmge v7.4s, v31.4s, v3.4s
+	VAND V7.B16, V6.B16, V6.B16
 	VBIF V6.B16, V2.B16, V3.B16
 	WORD $0x6ea3e4a5 // fcmgt v5.4s, v5.4s, v3.4s
-	FMOVQ 48(R12), F15
-	VBIF V5.B16, V8.B16, V15.B16
-	WORD $0x6e2fdc6f // fmul v15.4s, v3.4s, v15.4s
-	FMOVQ 224(R12), F16
-	VAND V16.B16, V15.B16, V16.B16
-	VORR V8.B16, V16.B16, V16.B16
-	FMOVQ 32(RSP), F17
-	WORD $0x6e31e611 // fcmge v17.4s, v16.4s, v17.4s
-	FMOVQ 80(RSP), F19
-	FMOVQ 96(RSP), F20
-	VBIF V17.B16, V20.B16, V19.B16
-	WORD $0x4eb3d614 // fsub v20.4s, v16.4s, v19.4s
-	WORD $0x4e33d610 // fadd v16.4s, v16.4s, v19.4s
-	WORD $0x6e30fe90 // fdiv v16.4s, v20.4s, v16.4s
-	WORD $0x6e30de13 // fmul v19.4s, v16.4s, v16.4s
-	FMOVQ 240(R12), F20
-	FMOVQ 256(R12), F21
-	WORD $0x4e33ceb4 // fmla v20.4s, v21.4s, v19.4s
-	FMOVQ 272(R12), F21
-	WORD $0x4e33ce95 // fmla v21.4s, v20.4s, v19.4s
-	FMOVQ 288(R12), F20
-	WORD $0x4e33ceb4 // fmla v20.4s, v21.4s, v19.4s
-	FMOVQ 112(RSP), F19
-	WORD $0x4e34ce13 // fmla v19.4s, v16.4s, v20.4s
-	VUSHR $23, V15.S4, V15.S4
-	VORR V9.B16, V15.B16, V9.B16
-	VBSL V10.B16, V11.B16, V5.B16
-	WORD $0x4ea5d525 // fsub v5.4s, v9.4s, v5.4s
+	FMOVQ 112(R12), F7
+	VBIF V5.B16, V15.B16, V7.B16
+	WORD $0x6e27dc67 // fmul v7.4s, v3.4s, v7.4s
+	FMOVQ 240(R12), F11
+	VAND V11.B16, V7.B16, V11.B16
+	VORR V15.B16, V11.B16, V11.B16
+	WORD $0x6e32e56d // fcmge v13.4s, v11.4s, v18.4s
+	VMOV V13.B16, V14.B16
+	VBSL V20.B16, V19.B16, V14.B16
+	WORD $0x4eaed569 // fsub v9.4s, v11.4s, v14.4s
+	WORD $0x4e2ed56b // fadd v11.4s, v11.4s, v14.4s
+	WORD $0x6e2bfd29 // fdiv v9.4s, v9.4s, v11.4s
+	WORD $0x6e29dd2b // fmul v11.4s, v9.4s, v9.4s
+	FMOVQ 256(R12), F14
+	FMOVQ 272(R12), F8
+	WORD $0x4e2bcd0e // fmla v14.4s, v8.4s, v11.4s
+	FMOVQ 288(R12), F8
+	WORD $0x4e2bcdc8 // fmla v8.4s, v14.4s, v11.4s
+	FMOVQ 304(R12), F14
+	WORD $0x4e2bcd0e // fmla v14.4s, v8.4s, v11.4s
+	VMOV V21.B16, V8.B16
+	WORD $0x4e2ecd28 // fmla v8.4s, v9.4s, v14.4s
+	VUSHR $23, V7.S4, V7.S4
+	FMOVQ 128(R12), F9
+	VORR V9.B16, V7.B16, V7.B16
+	FMOVQ 144(R12), F9
+	VBSL V24.B16, V9.B16, V5.B16
+	WORD $0x4ea5d4e5 // fsub v5.4s, v7.4s, v5.4s
+	FMOVQ 160(R12), F7
 	WORD $0x6e23e4e7 // fcmge v7.4s, v7.4s, v3.4s
 	VBSL V3.B16, V5.B16, V7.B16
-	VBIT V6.B16, V18.B16, V12.B16
+	VBIT V6.B16, V16.B16, V10.B16
 	VMOV V7.B16, V3.B16
-	FMOVQ 304(R12), F5
-	WORD $0x4e25cd83 // fmla v3.4s, v12.4s, v5.4s
-	VBSL V8.B16, V13.B16, V14.B16
-	WORD $0x6e2edc42 // fmul v2.4s, v2.4s, v14.4s
+	FMOVQ 320(R12), F5
+	WORD $0x4e25cd43 // fmla v3.4s, v10.4s, v5.4s
+	FMOVQ 208(R12), F5
+	VBSL V15.B16, V5.B16, V12.B16
+	WORD $0x6e2cdc42 // fmul v2.4s, v2.4s, v12.4s
 	VBIF V6.B16, V2.B16, V4.B16
-	WORD $0x4e2de482 // fcmeq v2.4s, v4.4s, v13.4s
-	VBSL V3.B16, V13.B16, V2.B16
+	WORD $0x4e25e482 // fcmeq v2.4s, v4.4s, v5.4s
+	VBSL V3.B16, V5.B16, V2.B16
 	VBSL V2.B16, V7.B16, V6.B16
-	FMOVQ 64(RSP), F2
-	FMOVQ 48(RSP), F3
-	VBSL V2.B16, V3.B16, V17.B16
-	WORD $0x4eb1d4c2 // fsub v2.4s, v6.4s, v17.4s
-	WORD $0x4e33d442 // fadd v2.4s, v2.4s, v19.4s
-	FMOVQ 128(RSP), F3
-	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	FMOVQ 320(R12), F3
-	WORD $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
-	VBSL V3.B16, V2.B16, V4.B16
-	WORD $0x6ea2e642 // fcmgt v2.4s, v18.4s, v2.4s
-	FMOVQ 336(R12), F3
-	VBSL V3.B16, V4.B16, V2.B16
+	VBSL V23.B16, V22.B16, V13.B16
+	WORD $0x4eadd4c2 // fsub v2.4s, v6.4s, v13.4s
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x6e39dc42 // fmul v2.4s, v2.4s, v25.4s
+	WORD $0x6ebae443 // fcmgt v3.4s, v2.4s, v26.4s
+	VBSL V26.B16, V2.B16, V3.B16
+	WORD $0x6ea2e602 // fcmgt v2.4s, v16.4s, v2.4s
+	FMOVQ 336(R12), F4
+	VBSL V4.B16, V3.B16, V2.B16
 	WORD $0x4e218843 // frintn v3.4s, v2.4s
 	WORD $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
 	FMOVQ 352(R12), F4
@@ -372,23 +351,21 @@ part:
 	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
 	FMOVQ 432(R12), F4
 	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
-	VMOV V8.B16, V5.B16
+	VMOV V15.B16, V5.B16
 	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	WORD $0x4e2ad462 // fadd v2.4s, v3.4s, v10.4s
+	WORD $0x4e38d462 // fadd v2.4s, v3.4s, v24.4s
 	VSHL $23, V2.S4, V2.S4
 	WORD $0x6e22dca2 // fmul v2.4s, v5.4s, v2.4s
-	VMOV V8.B16, V3.B16
-	FMOVQ 160(RSP), F4
-	WORD $0x4ea4cc43 // fmls v3.4s, v2.4s, v4.4s
+	VMOV V15.B16, V3.B16
+	WORD $0x4ebbcc43 // fmls v3.4s, v2.4s, v27.4s
 	MOVD RootsArg+48(FP), R11
 
 loop3:
 	WORD $0x6ea1f863 // fsqrt v3.4s, v3.4s
 	SUBS $1, R11
 	BGT loop3
-	FMOVQ 176(RSP), F4
-	WORD $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
-	FMOVQ 144(RSP), F4
+	WORD $0x4ebcd463 // fsub v3.4s, v3.4s, v28.4s
+	VMOV V29.B16, V4.B16
 	MOVD SeriesArg_base+64(FP), R10
 	MOVD SeriesArg_len+72(FP), R11
 	SUB $1, R11
@@ -400,16 +377,17 @@ loop4:
 	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
 	SUBS $1, R11
 	BGT loop4
-	WORD $0x4ea4cc48 // fmls v8.4s, v2.4s, v4.4s
-	FMOVQ 192(RSP), F2
-	WORD $0x6ea8e443 // fcmgt v3.4s, v2.4s, v8.4s
-	VBSL V8.B16, V2.B16, V3.B16
-	WORD $0x6eb2e462 // fcmgt v2.4s, v3.4s, v18.4s
-	VAND V3.B16, V2.B16, V2.B16
-	VMOV V18.B16, V3.B16
+	VMOV V15.B16, V3.B16
+	WORD $0x4ea4cc43 // fmls v3.4s, v2.4s, v4.4s
+	WORD $0x6ea3e622 // fcmgt v2.4s, v17.4s, v3.4s
+	VBSL V3.B16, V17.B16, V2.B16
+	WORD $0x6eb0e443 // fcmgt v3.4s, v2.4s, v16.4s
+	VAND V2.B16, V3.B16, V2.B16
+	VMOV V16.B16, V3.B16
 	WORD $0x4e22cc03 // fmla v3.4s, v0.4s, v2.4s
-	WORD $0x4e22cc32 // fmla v18.4s, v1.4s, v2.4s
-	VZIP1 V18.S4, V3.S4, V0.S4
+	VMOV V16.B16, V0.B16
+	WORD $0x4e22cc20 // fmla v0.4s, v1.4s, v2.4s
+	VZIP1 V0.S4, V3.S4, V0.S4
 	FMOVD F0, 0(R0)
 	ADD $8, R0
 	ADD $8, R1
@@ -426,11 +404,11 @@ done:
 long:
 
 resume:
-	CMP $20, R8
+	CMP $8, R8
 	BLT tail
 
 unrolled:
-	// 5 × 4 elements, 0 spills: 15 add, 5 and, 14 both, 5 div, 5 equal, 5 even, 10 fetch, 25 less, 20 lesseq, 25 mul, 65 muladd, 10 negmuladd, 5 odd, 15 or, 5 orzero, 10 put, 1 require, 5 roots, 5 round, 40 select, 5 seriesloop, 5 shiftleft, 5 shiftright, 25 sub, 5 ziphigh, 5 ziplow.
+	// 2 × 4 elements, 0 spills: 6 add, 2 and, 5 both, 2 div, 2 equal, 2 even, 4 fetch, 10 less, 8 lesseq, 10 mul, 26 muladd, 4 negmuladd, 2 odd, 6 or, 2 orzero, 4 put, 1 require, 2 roots, 2 round, 16 select, 2 seriesloop, 2 shiftleft, 2 shiftright, 10 sub, 2 ziphigh, 2 ziplow.
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
 	VUZP1 V1.S4, V0.S4, V2.S4
@@ -438,551 +416,260 @@ unrolled:
 	FMOVQ 32(R1), F1
 	VORR V0.B16, V2.B16, V3.B16
 	FMOVQ 48(R1), F4
-	VMOVI $0, V5.B16
-	WORD $0x4e25e463 // fcmeq v3.4s, v3.4s, v5.4s
-	WORD $0x6e20dc06 // fmul v6.4s, v0.4s, v0.4s
-	WORD $0x4e22cc46 // fmla v6.4s, v2.4s, v2.4s
-	FMOVQ 0(R12), F7
-	VBSL V6.B16, V7.B16, V3.B16
-	VUZP1 V4.S4, V1.S4, V6.S4
+	WORD $0x4e30e463 // fcmeq v3.4s, v3.4s, v16.4s
+	WORD $0x6e20dc05 // fmul v5.4s, v0.4s, v0.4s
+	WORD $0x4e22cc45 // fmla v5.4s, v2.4s, v2.4s
+	VBSL V5.B16, V15.B16, V3.B16
+	VUZP1 V4.S4, V1.S4, V5.S4
 	VUZP2 V4.S4, V1.S4, V1.S4
-	FMOVQ 64(R1), F4
-	VORR V1.B16, V6.B16, V8.B16
-	FMOVQ 80(R1), F9
-	WORD $0x4e25e508 // fcmeq v8.4s, v8.4s, v5.4s
-	WORD $0x6e21dc2a // fmul v10.4s, v1.4s, v1.4s
-	WORD $0x4e26ccca // fmla v10.4s, v6.4s, v6.4s
-	VBSL V10.B16, V7.B16, V8.B16
-	FMOVQ 192(R12), F10
-	WORD $0x6e2ae46b // fcmge v11.4s, v3.4s, v10.4s
-	VUZP1 V9.S4, V4.S4, V12.S4
-	VUZP2 V9.S4, V4.S4, V4.S4
-	FMOVQ 208(R12), F9
-	WORD $0x6e23e52d // fcmge v13.4s, v9.4s, v3.4s
-	VAND V13.B16, V11.B16, V11.B16
-	FMOVQ 96(R1), F13
-	VORR V4.B16, V12.B16, V14.B16
-	FMOVQ 112(R1), F15
-	WORD $0x4e25e5ce // fcmeq v14.4s, v14.4s, v5.4s
-	WORD $0x6e24dc90 // fmul v16.4s, v4.4s, v4.4s
-	WORD $0x4e2ccd90 // fmla v16.4s, v12.4s, v12.4s
-	VBSL V16.B16, V7.B16, V14.B16
-	WORD $0x6e2ae510 // fcmge v16.4s, v8.4s, v10.4s
-	VAND V16.B16, V11.B16, V11.B16
-	FMOVQ 112(R12), F16
-	WORD $0x6e23e611 // fcmge v17.4s, v16.4s, v3.4s
-	VAND V17.B16, V11.B16, V11.B16
-	VUZP1 V15.S4, V13.S4, V17.S4
-	VUZP2 V15.S4, V13.S4, V13.S4
-	WORD $0x6e28e52f // fcmge v15.4s, v9.4s, v8.4s
-	VAND V15.B16, V11.B16, V11.B16
-	FMOVQ 128(R1), F15
-	VORR V13.B16, V17.B16, V18.B16
-	FMOVQ 144(R1), F19
-	WORD $0x4e25e652 // fcmeq v18.4s, v18.4s, v5.4s
-	WORD $0x6e2dddb4 // fmul v20.4s, v13.4s, v13.4s
-	WORD $0x4e31ce34 // fmla v20.4s, v17.4s, v17.4s
-	VBSL V20.B16, V7.B16, V18.B16
-	WORD $0x6e2ae5d4 // fcmge v20.4s, v14.4s, v10.4s
-	VAND V20.B16, V11.B16, V11.B16
-	WORD $0x6e28e614 // fcmge v20.4s, v16.4s, v8.4s
-	VAND V20.B16, V11.B16, V11.B16
-	VUZP1 V19.S4, V15.S4, V20.S4
-	VUZP2 V19.S4, V15.S4, V15.S4
-	WORD $0x6e2ee533 // fcmge v19.4s, v9.4s, v14.4s
-	VAND V19.B16, V11.B16, V11.B16
-	VORR V15.B16, V20.B16, V19.B16
-	WORD $0x4e25e673 // fcmeq v19.4s, v19.4s, v5.4s
-	WORD $0x6e2fddf5 // fmul v21.4s, v15.4s, v15.4s
-	WORD $0x4e34ce95 // fmla v21.4s, v20.4s, v20.4s
-	VBSL V21.B16, V7.B16, V19.B16
-	WORD $0x6e2ae655 // fcmge v21.4s, v18.4s, v10.4s
-	VAND V21.B16, V11.B16, V11.B16
-	WORD $0x6e2ee615 // fcmge v21.4s, v16.4s, v14.4s
-	VAND V21.B16, V11.B16, V11.B16
-	WORD $0x6e32e535 // fcmge v21.4s, v9.4s, v18.4s
-	VAND V21.B16, V11.B16, V11.B16
-	WORD $0x6e2ae66a // fcmge v10.4s, v19.4s, v10.4s
-	VAND V10.B16, V11.B16, V10.B16
-	WORD $0x6e32e60b // fcmge v11.4s, v16.4s, v18.4s
-	VAND V11.B16, V10.B16, V10.B16
-	WORD $0x6e33e529 // fcmge v9.4s, v9.4s, v19.4s
-	VAND V9.B16, V10.B16, V9.B16
-	WORD $0x6e33e60a // fcmge v10.4s, v16.4s, v19.4s
-	VAND V10.B16, V9.B16, V9.B16
-	VMOV V9.D[0], R10
-	VMOV V9.D[1], R11
+	VORR V1.B16, V5.B16, V4.B16
+	WORD $0x4e30e484 // fcmeq v4.4s, v4.4s, v16.4s
+	WORD $0x6e21dc26 // fmul v6.4s, v1.4s, v1.4s
+	WORD $0x4e25cca6 // fmla v6.4s, v5.4s, v5.4s
+	VBSL V6.B16, V15.B16, V4.B16
+	WORD $0x6e3ee466 // fcmge v6.4s, v3.4s, v30.4s
+	WORD $0x6e23e7e7 // fcmge v7.4s, v31.4s, v3.4s
+	VAND V7.B16, V6.B16, V6.B16
+	WORD $0x6e3ee487 // fcmge v7.4s, v4.4s, v30.4s
+	VAND V7.B16, V6.B16, V6.B16
+	FMOVQ 160(R12), F7
+	WORD $0x6e23e4e8 // fcmge v8.4s, v7.4s, v3.4s
+	VAND V8.B16, V6.B16, V6.B16
+	WORD $0x6e24e7e8 // fcmge v8.4s, v31.4s, v4.4s
+	VAND V8.B16, V6.B16, V6.B16
+	WORD $0x6e24e4e7 // fcmge v7.4s, v7.4s, v4.4s
+	VAND V7.B16, V6.B16, V6.B16
+	VMOV V6.D[0], R10
+	VMOV V6.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 32(R12), F9
-	WORD $0x6ea3e52a // fcmgt v10.4s, v9.4s, v3.4s
-	FMOVQ 48(R12), F11
-	VBIF V10.B16, V7.B16, V11.B16
-	WORD $0x6e2bdc63 // fmul v3.4s, v3.4s, v11.4s
-	FMOVQ 224(R12), F11
-	VAND V11.B16, V3.B16, V16.B16
-	WORD $0x6ea8e535 // fcmgt v21.4s, v9.4s, v8.4s
-	VORR V7.B16, V16.B16, V16.B16
-	FMOVQ 48(R12), F22
-	VBIF V21.B16, V7.B16, V22.B16
-	WORD $0x6e36dd08 // fmul v8.4s, v8.4s, v22.4s
-	FMOVQ 32(RSP), F22
-	WORD $0x6e36e617 // fcmge v23.4s, v16.4s, v22.4s
-	FMOVQ 80(RSP), F24
-	FMOVQ 96(RSP), F25
-	VBIF V23.B16, V25.B16, V24.B16
-	WORD $0x4eb8d61a // fsub v26.4s, v16.4s, v24.4s
-	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
-	WORD $0x6e30ff50 // fdiv v16.4s, v26.4s, v16.4s
-	VAND V11.B16, V8.B16, V24.B16
-	WORD $0x6eaee53a // fcmgt v26.4s, v9.4s, v14.4s
-	VORR V7.B16, V24.B16, V24.B16
-	FMOVQ 48(R12), F27
-	VBIF V26.B16, V7.B16, V27.B16
-	WORD $0x6e3bddce // fmul v14.4s, v14.4s, v27.4s
-	WORD $0x6e36e71b // fcmge v27.4s, v24.4s, v22.4s
-	FMOVQ 80(RSP), F28
-	VBIF V27.B16, V25.B16, V28.B16
-	WORD $0x4ebcd71d // fsub v29.4s, v24.4s, v28.4s
-	WORD $0x4e3cd718 // fadd v24.4s, v24.4s, v28.4s
-	WORD $0x6e38ffb8 // fdiv v24.4s, v29.4s, v24.4s
-	WORD $0x6e30de1c // fmul v28.4s, v16.4s, v16.4s
-	FMOVQ 240(R12), F29
-	FMOVQ 256(R12), F30
-	WORD $0x4e3ccfdd // fmla v29.4s, v30.4s, v28.4s
-	FMOVQ 272(R12), F31
-	WORD $0x4e3ccfbf // fmla v31.4s, v29.4s, v28.4s
-	FMOVQ 288(R12), F29
-	WORD $0x4e3ccffd // fmla v29.4s, v31.4s, v28.4s
-	FMOVQ 112(RSP), F28
-	WORD $0x4e3dce1c // fmla v28.4s, v16.4s, v29.4s
-	VAND V11.B16, V14.B16, V16.B16
-	WORD $0x6eb2e53d // fcmgt v29.4s, v9.4s, v18.4s
-	VORR V7.B16, V16.B16, V16.B16
-	FMOVQ 48(R12), F31
-	VBIF V29.B16, V7.B16, V31.B16
-	WORD $0x6e3fde52 // fmul v18.4s, v18.4s, v31.4s
-	WORD $0x6e36e61f // fcmge v31.4s, v16.4s, v22.4s
-	FMOVQ 80(RSP), F5
-	VBIF V31.B16, V25.B16, V5.B16
-	WORD $0x4ea5d619 // fsub v25.4s, v16.4s, v5.4s
-	WORD $0x4e25d605 // fadd v5.4s, v16.4s, v5.4s
-	WORD $0x6e25ff25 // fdiv v5.4s, v25.4s, v5.4s
-	WORD $0x6e38df10 // fmul v16.4s, v24.4s, v24.4s
-	FMOVQ 240(R12), F25
-	WORD $0x4e30cfd9 // fmla v25.4s, v30.4s, v16.4s
-	FMOVQ 272(R12), F30
-	WORD $0x4e30cf3e // fmla v30.4s, v25.4s, v16.4s
-	FMOVQ 288(R12), F25
-	WORD $0x4e30cfd9 // fmla v25.4s, v30.4s, v16.4s
-	FMOVQ 112(RSP), F16
-	WORD $0x4e39cf10 // fmla v16.4s, v24.4s, v25.4s
-	VAND V11.B16, V18.B16, V24.B16
-	FMOVQ 64(RSP), F25
-	FMOVQ 48(RSP), F30
-	VBSL V25.B16, V30.B16, V23.B16
+	FMOVQ 96(R12), F6
+	WORD $0x6ea3e4c7 // fcmgt v7.4s, v6.4s, v3.4s
+	FMOVQ 112(R12), F8
+	VBIF V7.B16, V15.B16, V8.B16
+	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
+	FMOVQ 240(R12), F8
+	VAND V8.B16, V3.B16, V9.B16
+	WORD $0x6ea4e4c6 // fcmgt v6.4s, v6.4s, v4.4s
+	VORR V15.B16, V9.B16, V9.B16
+	FMOVQ 112(R12), F10
+	VBIF V6.B16, V15.B16, V10.B16
+	WORD $0x6e2adc84 // fmul v4.4s, v4.4s, v10.4s
+	WORD $0x6e32e52a // fcmge v10.4s, v9.4s, v18.4s
+	VMOV V10.B16, V11.B16
+	VBSL V20.B16, V19.B16, V11.B16
+	WORD $0x4eabd52c // fsub v12.4s, v9.4s, v11.4s
+	WORD $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
+	WORD $0x6e29fd89 // fdiv v9.4s, v12.4s, v9.4s
+	VAND V8.B16, V4.B16, V8.B16
+	VORR V15.B16, V8.B16, V8.B16
+	WORD $0x6e32e50b // fcmge v11.4s, v8.4s, v18.4s
+	VMOV V11.B16, V12.B16
+	VBSL V20.B16, V19.B16, V12.B16
+	WORD $0x4eacd50d // fsub v13.4s, v8.4s, v12.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x6e28fda8 // fdiv v8.4s, v13.4s, v8.4s
+	WORD $0x6e29dd2c // fmul v12.4s, v9.4s, v9.4s
+	FMOVQ 256(R12), F13
+	FMOVQ 272(R12), F14
+	WORD $0x4e2ccdcd // fmla v13.4s, v14.4s, v12.4s
+	FMOVQ 288(R12), F14
+	WORD $0x4e2ccdae // fmla v14.4s, v13.4s, v12.4s
+	FMOVQ 304(R12), F13
+	WORD $0x4e2ccdcd // fmla v13.4s, v14.4s, v12.4s
+	VMOV V21.B16, V12.B16
+	WORD $0x4e2dcd2c // fmla v12.4s, v9.4s, v13.4s
+	WORD $0x6e28dd09 // fmul v9.4s, v8.4s, v8.4s
+	FMOVQ 256(R12), F13
+	FMOVQ 272(R12), F14
+	WORD $0x4e29cdcd // fmla v13.4s, v14.4s, v9.4s
+	FMOVQ 288(R12), F14
+	WORD $0x4e29cdae // fmla v14.4s, v13.4s, v9.4s
+	FMOVQ 304(R12), F13
+	WORD $0x4e29cdcd // fmla v13.4s, v14.4s, v9.4s
+	VMOV V21.B16, V9.B16
+	WORD $0x4e2dcd09 // fmla v9.4s, v8.4s, v13.4s
+	VBSL V23.B16, V22.B16, V10.B16
 	VUSHR $23, V3.S4, V3.S4
-	FMOVQ 64(R12), F25
-	VORR V25.B16, V3.B16, V3.B16
-	FMOVQ 80(R12), F25
-	FMOVQ 96(R12), F30
-	VBSL V25.B16, V30.B16, V10.B16
+	FMOVQ 128(R12), F8
+	VORR V8.B16, V3.B16, V3.B16
+	FMOVQ 144(R12), F13
+	VBSL V24.B16, V13.B16, V7.B16
+	WORD $0x4ea7d463 // fsub v3.4s, v3.4s, v7.4s
+	VBSL V23.B16, V22.B16, V11.B16
+	VUSHR $23, V4.S4, V4.S4
+	VORR V8.B16, V4.B16, V4.B16
+	VBSL V24.B16, V13.B16, V6.B16
+	WORD $0x4ea6d484 // fsub v4.4s, v4.4s, v6.4s
 	WORD $0x4eaad463 // fsub v3.4s, v3.4s, v10.4s
-	WORD $0x6eb3e529 // fcmgt v9.4s, v9.4s, v19.4s
-	VORR V7.B16, V24.B16, V10.B16
-	FMOVQ 48(R12), F24
-	VBIF V9.B16, V7.B16, V24.B16
-	WORD $0x6e38de73 // fmul v19.4s, v19.4s, v24.4s
-	WORD $0x6e36e558 // fcmge v24.4s, v10.4s, v22.4s
-	FMOVQ 80(RSP), F22
-	FMOVQ 96(RSP), F7
-	VBIF V24.B16, V7.B16, V22.B16
-	WORD $0x4eb6d547 // fsub v7.4s, v10.4s, v22.4s
-	WORD $0x4e36d54a // fadd v10.4s, v10.4s, v22.4s
-	WORD $0x6e2afce7 // fdiv v7.4s, v7.4s, v10.4s
-	WORD $0x6e25dcaa // fmul v10.4s, v5.4s, v5.4s
-	FMOVQ 240(R12), F22
-	FMOVQ 256(R12), F25
-	WORD $0x4e2acf36 // fmla v22.4s, v25.4s, v10.4s
-	FMOVQ 272(R12), F25
-	WORD $0x4e2aced9 // fmla v25.4s, v22.4s, v10.4s
-	FMOVQ 288(R12), F22
-	WORD $0x4e2acf36 // fmla v22.4s, v25.4s, v10.4s
-	FMOVQ 112(RSP), F10
-	WORD $0x4e36ccaa // fmla v10.4s, v5.4s, v22.4s
-	VAND V11.B16, V19.B16, V5.B16
-	FMOVQ 64(RSP), F11
-	FMOVQ 48(RSP), F22
-	VBSL V11.B16, V22.B16, V27.B16
-	VUSHR $23, V8.S4, V8.S4
-	FMOVQ 64(R12), F25
-	VORR V25.B16, V8.B16, V8.B16
-	FMOVQ 80(R12), F25
-	VBSL V25.B16, V30.B16, V21.B16
-	WORD $0x4eb5d508 // fsub v8.4s, v8.4s, v21.4s
-	FMOVQ 0(R12), F21
-	VORR V21.B16, V5.B16, V5.B16
-	WORD $0x4eb7d463 // fsub v3.4s, v3.4s, v23.4s
-	WORD $0x4e3cd463 // fadd v3.4s, v3.4s, v28.4s
-	FMOVQ 32(RSP), F23
-	WORD $0x6e37e4b7 // fcmge v23.4s, v5.4s, v23.4s
-	FMOVQ 80(RSP), F28
-	FMOVQ 96(RSP), F21
-	VBIF V23.B16, V21.B16, V28.B16
-	WORD $0x4ebcd4b5 // fsub v21.4s, v5.4s, v28.4s
-	WORD $0x4e3cd4a5 // fadd v5.4s, v5.4s, v28.4s
-	WORD $0x6e25fea5 // fdiv v5.4s, v21.4s, v5.4s
-	WORD $0x6e27dcf5 // fmul v21.4s, v7.4s, v7.4s
-	FMOVQ 240(R12), F28
-	FMOVQ 256(R12), F25
-	WORD $0x4e35cf3c // fmla v28.4s, v25.4s, v21.4s
-	FMOVQ 272(R12), F25
-	WORD $0x4e35cf99 // fmla v25.4s, v28.4s, v21.4s
-	FMOVQ 288(R12), F28
-	WORD $0x4e35cf3c // fmla v28.4s, v25.4s, v21.4s
-	FMOVQ 112(RSP), F21
-	WORD $0x4e3cccf5 // fmla v21.4s, v7.4s, v28.4s
-	FMOVQ 128(RSP), F7
-	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
-	VBSL V11.B16, V22.B16, V31.B16
-	VUSHR $23, V14.S4, V14.S4
-	FMOVQ 64(R12), F25
-	VORR V25.B16, V14.B16, V14.B16
-	FMOVQ 80(R12), F28
-	VBSL V28.B16, V30.B16, V26.B16
-	WORD $0x4ebad5ce // fsub v14.4s, v14.4s, v26.4s
-	FMOVQ 320(R12), F26
-	WORD $0x6ebae47c // fcmgt v28.4s, v3.4s, v26.4s
-	VBSL V26.B16, V3.B16, V28.B16
-	VMOVI $0, V26.B16
-	WORD $0x6ea3e743 // fcmgt v3.4s, v26.4s, v3.4s
-	FMOVQ 336(R12), F26
-	VBSL V26.B16, V28.B16, V3.B16
-	WORD $0x4ebbd508 // fsub v8.4s, v8.4s, v27.4s
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x6e25dcb0 // fmul v16.4s, v5.4s, v5.4s
-	FMOVQ 240(R12), F27
-	FMOVQ 256(R12), F28
-	WORD $0x4e30cf9b // fmla v27.4s, v28.4s, v16.4s
-	FMOVQ 272(R12), F28
-	WORD $0x4e30cf7c // fmla v28.4s, v27.4s, v16.4s
-	FMOVQ 288(R12), F27
-	WORD $0x4e30cf9b // fmla v27.4s, v28.4s, v16.4s
-	FMOVQ 112(RSP), F16
-	WORD $0x4e3bccb0 // fmla v16.4s, v5.4s, v27.4s
-	WORD $0x6e27dd05 // fmul v5.4s, v8.4s, v7.4s
-	VBSL V11.B16, V22.B16, V24.B16
-	VUSHR $23, V18.S4, V8.S4
-	VORR V25.B16, V8.B16, V8.B16
-	FMOVQ 80(R12), F18
-	VBSL V18.B16, V30.B16, V29.B16
-	WORD $0x4ebdd508 // fsub v8.4s, v8.4s, v29.4s
-	FMOVQ 320(R12), F27
-	WORD $0x6ebbe4bc // fcmgt v28.4s, v5.4s, v27.4s
-	VBSL V27.B16, V5.B16, V28.B16
-	VMOVI $0, V29.B16
-	WORD $0x6ea5e7a5 // fcmgt v5.4s, v29.4s, v5.4s
-	VBSL V26.B16, V28.B16, V5.B16
-	WORD $0x4e21887c // frintn v28.4s, v3.4s
-	WORD $0x4ebfd5ce // fsub v14.4s, v14.4s, v31.4s
-	WORD $0x4e2ad5ca // fadd v10.4s, v14.4s, v10.4s
-	WORD $0x4ebcd463 // fsub v3.4s, v3.4s, v28.4s
-	FMOVQ 352(R12), F14
-	FMOVQ 368(R12), F31
-	WORD $0x4e23cfee // fmla v14.4s, v31.4s, v3.4s
-	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
-	FMOVQ 384(R12), F7
-	WORD $0x4e23cdc7 // fmla v7.4s, v14.4s, v3.4s
-	FMOVQ 400(R12), F14
-	WORD $0x4e23ccee // fmla v14.4s, v7.4s, v3.4s
-	FMOVQ 416(R12), F7
-	WORD $0x4e23cdc7 // fmla v7.4s, v14.4s, v3.4s
-	FMOVQ 432(R12), F14
-	WORD $0x4e23ccee // fmla v14.4s, v7.4s, v3.4s
-	FMOVQ 0(R12), F7
-	WORD $0x4e23cdc7 // fmla v7.4s, v14.4s, v3.4s
-	VBSL V11.B16, V22.B16, V23.B16
-	VUSHR $23, V19.S4, V3.S4
-	VORR V25.B16, V3.B16, V3.B16
-	VBSL V18.B16, V30.B16, V9.B16
-	WORD $0x4ea9d463 // fsub v3.4s, v3.4s, v9.4s
-	WORD $0x6ebbe549 // fcmgt v9.4s, v10.4s, v27.4s
-	VBSL V27.B16, V10.B16, V9.B16
-	WORD $0x6eaae7aa // fcmgt v10.4s, v29.4s, v10.4s
-	VBSL V26.B16, V9.B16, V10.B16
-	WORD $0x4e2188a9 // frintn v9.4s, v5.4s
-	WORD $0x4eb8d508 // fsub v8.4s, v8.4s, v24.4s
-	WORD $0x4e35d508 // fadd v8.4s, v8.4s, v21.4s
-	WORD $0x4ea9d4a5 // fsub v5.4s, v5.4s, v9.4s
-	FMOVQ 352(R12), F11
-	WORD $0x4e25cfeb // fmla v11.4s, v31.4s, v5.4s
-	FMOVQ 128(RSP), F14
-	WORD $0x6e2edd08 // fmul v8.4s, v8.4s, v14.4s
-	FMOVQ 384(R12), F19
-	WORD $0x4e25cd73 // fmla v19.4s, v11.4s, v5.4s
-	FMOVQ 400(R12), F11
-	WORD $0x4e25ce6b // fmla v11.4s, v19.4s, v5.4s
-	FMOVQ 416(R12), F19
-	WORD $0x4e25cd73 // fmla v19.4s, v11.4s, v5.4s
-	FMOVQ 432(R12), F11
-	WORD $0x4e25ce6b // fmla v11.4s, v19.4s, v5.4s
-	FMOVQ 0(R12), F19
-	WORD $0x4e25cd73 // fmla v19.4s, v11.4s, v5.4s
-	WORD $0x6ebbe505 // fcmgt v5.4s, v8.4s, v27.4s
-	VBSL V27.B16, V8.B16, V5.B16
-	WORD $0x6ea8e7a8 // fcmgt v8.4s, v29.4s, v8.4s
-	VBSL V26.B16, V5.B16, V8.B16
-	WORD $0x4e218945 // frintn v5.4s, v10.4s
-	WORD $0x4e32d78b // fadd v11.4s, v28.4s, v18.4s
-	VSHL $23, V11.S4, V11.S4
-	WORD $0x6e2bdce7 // fmul v7.4s, v7.4s, v11.4s
-	WORD $0x4eb7d463 // fsub v3.4s, v3.4s, v23.4s
-	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
-	WORD $0x4ea5d54a // fsub v10.4s, v10.4s, v5.4s
-	FMOVQ 352(R12), F11
-	WORD $0x4e2acfeb // fmla v11.4s, v31.4s, v10.4s
-	WORD $0x6e2edc63 // fmul v3.4s, v3.4s, v14.4s
-	FMOVQ 384(R12), F14
-	WORD $0x4e2acd6e // fmla v14.4s, v11.4s, v10.4s
-	FMOVQ 400(R12), F11
-	WORD $0x4e2acdcb // fmla v11.4s, v14.4s, v10.4s
-	FMOVQ 416(R12), F14
-	WORD $0x4e2acd6e // fmla v14.4s, v11.4s, v10.4s
-	FMOVQ 432(R12), F11
-	WORD $0x4e2acdcb // fmla v11.4s, v14.4s, v10.4s
-	FMOVQ 0(R12), F14
-	WORD $0x4e2acd6e // fmla v14.4s, v11.4s, v10.4s
-	FMOVQ 0(R12), F10
-	FMOVQ 160(RSP), F11
-	WORD $0x4eabccea // fmls v10.4s, v7.4s, v11.4s
-	WORD $0x6ebbe470 // fcmgt v16.4s, v3.4s, v27.4s
-	VBSL V27.B16, V3.B16, V16.B16
-	WORD $0x6ea3e7a3 // fcmgt v3.4s, v29.4s, v3.4s
-	VBSL V26.B16, V16.B16, V3.B16
-	WORD $0x4e218910 // frintn v16.4s, v8.4s
-	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
-	VSHL $23, V9.S4, V9.S4
-	WORD $0x6e29de69 // fmul v9.4s, v19.4s, v9.4s
-	WORD $0x4eb0d508 // fsub v8.4s, v8.4s, v16.4s
-	FMOVQ 352(R12), F19
-	WORD $0x4e28cff3 // fmla v19.4s, v31.4s, v8.4s
-	FMOVQ 384(R12), F21
-	WORD $0x4e28ce75 // fmla v21.4s, v19.4s, v8.4s
-	FMOVQ 400(R12), F19
-	WORD $0x4e28ceb3 // fmla v19.4s, v21.4s, v8.4s
-	FMOVQ 416(R12), F21
-	WORD $0x4e28ce75 // fmla v21.4s, v19.4s, v8.4s
-	FMOVQ 432(R12), F19
-	WORD $0x4e28ceb3 // fmla v19.4s, v21.4s, v8.4s
-	FMOVQ 0(R12), F21
-	WORD $0x4e28ce75 // fmla v21.4s, v19.4s, v8.4s
-	FMOVQ 0(R12), F8
-	WORD $0x4eabcd28 // fmls v8.4s, v9.4s, v11.4s
-	WORD $0x4e218873 // frintn v19.4s, v3.4s
-	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
-	VSHL $23, V5.S4, V5.S4
-	WORD $0x6e25ddc5 // fmul v5.4s, v14.4s, v5.4s
-	WORD $0x4eb3d463 // fsub v3.4s, v3.4s, v19.4s
-	FMOVQ 352(R12), F14
-	WORD $0x4e23cfee // fmla v14.4s, v31.4s, v3.4s
-	FMOVQ 384(R12), F22
-	WORD $0x4e23cdd6 // fmla v22.4s, v14.4s, v3.4s
-	FMOVQ 400(R12), F14
-	WORD $0x4e23cece // fmla v14.4s, v22.4s, v3.4s
-	FMOVQ 416(R12), F22
-	WORD $0x4e23cdd6 // fmla v22.4s, v14.4s, v3.4s
-	FMOVQ 432(R12), F14
-	WORD $0x4e23cece // fmla v14.4s, v22.4s, v3.4s
-	FMOVQ 0(R12), F22
-	WORD $0x4e23cdd6 // fmla v22.4s, v14.4s, v3.4s
-	FMOVQ 0(R12), F3
-	WORD $0x4eabcca3 // fmls v3.4s, v5.4s, v11.4s
-	WORD $0x4e32d60e // fadd v14.4s, v16.4s, v18.4s
-	VSHL $23, V14.S4, V14.S4
-	WORD $0x6e2edeae // fmul v14.4s, v21.4s, v14.4s
-	FMOVQ 0(R12), F16
-	WORD $0x4eabcdd0 // fmls v16.4s, v14.4s, v11.4s
-	WORD $0x4e32d672 // fadd v18.4s, v19.4s, v18.4s
-	VSHL $23, V18.S4, V18.S4
-	WORD $0x6e32ded2 // fmul v18.4s, v22.4s, v18.4s
-	FMOVQ 0(R12), F19
-	WORD $0x4eabce53 // fmls v19.4s, v18.4s, v11.4s
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x6e39dc63 // fmul v3.4s, v3.4s, v25.4s
+	WORD $0x6ebae466 // fcmgt v6.4s, v3.4s, v26.4s
+	VBSL V26.B16, V3.B16, V6.B16
+	WORD $0x6ea3e603 // fcmgt v3.4s, v16.4s, v3.4s
+	FMOVQ 336(R12), F7
+	VBSL V7.B16, V6.B16, V3.B16
+	WORD $0x4eabd484 // fsub v4.4s, v4.4s, v11.4s
+	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
+	WORD $0x6e39dc84 // fmul v4.4s, v4.4s, v25.4s
+	WORD $0x6ebae486 // fcmgt v6.4s, v4.4s, v26.4s
+	VBSL V26.B16, V4.B16, V6.B16
+	WORD $0x6ea4e604 // fcmgt v4.4s, v16.4s, v4.4s
+	VBSL V7.B16, V6.B16, V4.B16
+	WORD $0x4e218866 // frintn v6.4s, v3.4s
+	WORD $0x4ea6d463 // fsub v3.4s, v3.4s, v6.4s
+	FMOVQ 352(R12), F7
+	FMOVQ 368(R12), F8
+	WORD $0x4e23cd07 // fmla v7.4s, v8.4s, v3.4s
+	FMOVQ 384(R12), F9
+	WORD $0x4e23cce9 // fmla v9.4s, v7.4s, v3.4s
+	FMOVQ 400(R12), F7
+	WORD $0x4e23cd27 // fmla v7.4s, v9.4s, v3.4s
+	FMOVQ 416(R12), F9
+	WORD $0x4e23cce9 // fmla v9.4s, v7.4s, v3.4s
+	FMOVQ 432(R12), F7
+	WORD $0x4e23cd27 // fmla v7.4s, v9.4s, v3.4s
+	VMOV V15.B16, V9.B16
+	WORD $0x4e23cce9 // fmla v9.4s, v7.4s, v3.4s
+	WORD $0x4e218883 // frintn v3.4s, v4.4s
+	WORD $0x4ea3d484 // fsub v4.4s, v4.4s, v3.4s
+	FMOVQ 352(R12), F7
+	WORD $0x4e24cd07 // fmla v7.4s, v8.4s, v4.4s
+	FMOVQ 384(R12), F8
+	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
+	FMOVQ 400(R12), F7
+	WORD $0x4e24cd07 // fmla v7.4s, v8.4s, v4.4s
+	FMOVQ 416(R12), F8
+	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
+	FMOVQ 432(R12), F7
+	WORD $0x4e24cd07 // fmla v7.4s, v8.4s, v4.4s
+	VMOV V15.B16, V8.B16
+	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
+	WORD $0x4e38d4c4 // fadd v4.4s, v6.4s, v24.4s
+	VSHL $23, V4.S4, V4.S4
+	WORD $0x6e24dd24 // fmul v4.4s, v9.4s, v4.4s
+	VMOV V15.B16, V6.B16
+	WORD $0x4ebbcc86 // fmls v6.4s, v4.4s, v27.4s
+	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	VSHL $23, V3.S4, V3.S4
+	WORD $0x6e23dd03 // fmul v3.4s, v8.4s, v3.4s
+	VMOV V15.B16, V7.B16
+	WORD $0x4ebbcc67 // fmls v7.4s, v3.4s, v27.4s
 	MOVD RootsArg+48(FP), R11
 
 loop5:
-	WORD $0x6ea1f94a // fsqrt v10.4s, v10.4s
-	WORD $0x6ea1f908 // fsqrt v8.4s, v8.4s
-	WORD $0x6ea1f863 // fsqrt v3.4s, v3.4s
-	WORD $0x6ea1fa10 // fsqrt v16.4s, v16.4s
-	WORD $0x6ea1fa73 // fsqrt v19.4s, v19.4s
+	WORD $0x6ea1f8c6 // fsqrt v6.4s, v6.4s
+	WORD $0x6ea1f8e7 // fsqrt v7.4s, v7.4s
 	SUBS $1, R11
 	BGT loop5
-	FMOVQ 176(RSP), F11
-	WORD $0x4eabd54a // fsub v10.4s, v10.4s, v11.4s
-	WORD $0x4eabd508 // fsub v8.4s, v8.4s, v11.4s
-	WORD $0x4eabd463 // fsub v3.4s, v3.4s, v11.4s
-	WORD $0x4eabd610 // fsub v16.4s, v16.4s, v11.4s
-	WORD $0x4eabd66b // fsub v11.4s, v19.4s, v11.4s
-	FMOVQ 144(RSP), F19
-	FMOVQ 144(RSP), F21
-	FMOVQ 144(RSP), F22
-	FMOVQ 144(RSP), F23
-	FMOVQ 144(RSP), F24
+	WORD $0x4ebcd4c6 // fsub v6.4s, v6.4s, v28.4s
+	WORD $0x4ebcd4e7 // fsub v7.4s, v7.4s, v28.4s
+	VMOV V29.B16, V8.B16
+	VMOV V29.B16, V9.B16
 	MOVD SeriesArg_base+64(FP), R10
 	MOVD SeriesArg_len+72(FP), R11
 	SUB $1, R11
 
 loop6:
 	ADD $4, R10
-	VLD1R (R10), [V25.S4]
-	WORD $0x6e2ade73 // fmul v19.4s, v19.4s, v10.4s
-	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
-	WORD $0x6e28deb5 // fmul v21.4s, v21.4s, v8.4s
-	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
-	WORD $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
-	WORD $0x4e39d6d6 // fadd v22.4s, v22.4s, v25.4s
-	WORD $0x6e30def7 // fmul v23.4s, v23.4s, v16.4s
-	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
-	WORD $0x6e2bdf18 // fmul v24.4s, v24.4s, v11.4s
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	VLD1R (R10), [V10.S4]
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	WORD $0x4e2ad529 // fadd v9.4s, v9.4s, v10.4s
 	SUBS $1, R11
 	BGT loop6
-	FMOVQ 0(R12), F3
-	WORD $0x4eb3cce3 // fmls v3.4s, v7.4s, v19.4s
-	FMOVQ 192(RSP), F7
-	WORD $0x6ea3e4e8 // fcmgt v8.4s, v7.4s, v3.4s
-	VBSL V3.B16, V7.B16, V8.B16
-	WORD $0x6ebde503 // fcmgt v3.4s, v8.4s, v29.4s
-	VAND V8.B16, V3.B16, V3.B16
-	VMOV V29.B16, V8.B16
-	WORD $0x4e23cc48 // fmla v8.4s, v2.4s, v3.4s
-	VMOV V29.B16, V2.B16
-	WORD $0x4e23cc02 // fmla v2.4s, v0.4s, v3.4s
-	FMOVQ 0(R12), F0
-	WORD $0x4eb5cd20 // fmls v0.4s, v9.4s, v21.4s
-	WORD $0x6ea0e4e3 // fcmgt v3.4s, v7.4s, v0.4s
-	VBSL V0.B16, V7.B16, V3.B16
-	WORD $0x6ebde460 // fcmgt v0.4s, v3.4s, v29.4s
+	VMOV V15.B16, V6.B16
+	WORD $0x4ea8cc86 // fmls v6.4s, v4.4s, v8.4s
+	WORD $0x6ea6e624 // fcmgt v4.4s, v17.4s, v6.4s
+	VBSL V6.B16, V17.B16, V4.B16
+	WORD $0x6eb0e486 // fcmgt v6.4s, v4.4s, v16.4s
+	VAND V4.B16, V6.B16, V4.B16
+	VMOV V16.B16, V6.B16
+	WORD $0x4e24cc46 // fmla v6.4s, v2.4s, v4.4s
+	VMOV V16.B16, V2.B16
+	WORD $0x4e24cc02 // fmla v2.4s, v0.4s, v4.4s
+	VMOV V15.B16, V0.B16
+	WORD $0x4ea9cc60 // fmls v0.4s, v3.4s, v9.4s
+	WORD $0x6ea0e623 // fcmgt v3.4s, v17.4s, v0.4s
+	VBSL V0.B16, V17.B16, V3.B16
+	WORD $0x6eb0e460 // fcmgt v0.4s, v3.4s, v16.4s
 	VAND V3.B16, V0.B16, V0.B16
-	VMOV V29.B16, V3.B16
-	WORD $0x4e20ccc3 // fmla v3.4s, v6.4s, v0.4s
-	VMOV V29.B16, V6.B16
-	WORD $0x4e20cc26 // fmla v6.4s, v1.4s, v0.4s
-	VZIP1 V2.S4, V8.S4, V0.S4
-	VZIP2 V2.S4, V8.S4, V1.S4
+	VMOV V16.B16, V3.B16
+	WORD $0x4e20cca3 // fmla v3.4s, v5.4s, v0.4s
+	VMOV V16.B16, V4.B16
+	WORD $0x4e20cc24 // fmla v4.4s, v1.4s, v0.4s
+	VZIP1 V2.S4, V6.S4, V0.S4
+	VZIP2 V2.S4, V6.S4, V1.S4
 	FMOVQ F0, 0(R0)
 	FMOVQ F1, 16(R0)
-	FMOVQ 0(R12), F0
-	WORD $0x4eb6cca0 // fmls v0.4s, v5.4s, v22.4s
-	WORD $0x6ea0e4e1 // fcmgt v1.4s, v7.4s, v0.4s
-	VBSL V0.B16, V7.B16, V1.B16
-	WORD $0x6ebde420 // fcmgt v0.4s, v1.4s, v29.4s
-	VAND V1.B16, V0.B16, V0.B16
-	VMOV V29.B16, V1.B16
-	WORD $0x4e20cd81 // fmla v1.4s, v12.4s, v0.4s
-	VMOV V29.B16, V2.B16
-	WORD $0x4e20cc82 // fmla v2.4s, v4.4s, v0.4s
-	VZIP1 V6.S4, V3.S4, V0.S4
-	VZIP2 V6.S4, V3.S4, V3.S4
-	FMOVQ F0, 32(R0)
-	FMOVQ F3, 48(R0)
-	FMOVQ 0(R12), F0
-	WORD $0x4eb7cdc0 // fmls v0.4s, v14.4s, v23.4s
-	WORD $0x6ea0e4e3 // fcmgt v3.4s, v7.4s, v0.4s
-	VBSL V0.B16, V7.B16, V3.B16
-	WORD $0x6ebde460 // fcmgt v0.4s, v3.4s, v29.4s
-	VAND V3.B16, V0.B16, V0.B16
-	VMOV V29.B16, V3.B16
-	WORD $0x4e20ce23 // fmla v3.4s, v17.4s, v0.4s
-	VMOV V29.B16, V4.B16
-	WORD $0x4e20cda4 // fmla v4.4s, v13.4s, v0.4s
-	VZIP1 V2.S4, V1.S4, V0.S4
-	VZIP2 V2.S4, V1.S4, V1.S4
-	FMOVQ F0, 64(R0)
-	FMOVQ F1, 80(R0)
-	FMOVQ 0(R12), F0
-	WORD $0x4eb8ce40 // fmls v0.4s, v18.4s, v24.4s
-	WORD $0x6ea0e4e1 // fcmgt v1.4s, v7.4s, v0.4s
-	VBSL V0.B16, V7.B16, V1.B16
-	WORD $0x6ebde420 // fcmgt v0.4s, v1.4s, v29.4s
-	VAND V1.B16, V0.B16, V0.B16
-	VMOV V29.B16, V1.B16
-	WORD $0x4e20ce81 // fmla v1.4s, v20.4s, v0.4s
-	WORD $0x4e20cdfd // fmla v29.4s, v15.4s, v0.4s
 	VZIP1 V4.S4, V3.S4, V0.S4
-	VZIP2 V4.S4, V3.S4, V2.S4
-	FMOVQ F0, 96(R0)
-	FMOVQ F2, 112(R0)
-	VZIP1 V29.S4, V1.S4, V0.S4
-	VZIP2 V29.S4, V1.S4, V1.S4
-	FMOVQ F0, 128(R0)
-	FMOVQ F1, 144(R0)
-	ADD $160, R0
-	ADD $160, R1
-	SUB $20, R8
-	CMP $20, R8
+	VZIP2 V4.S4, V3.S4, V1.S4
+	FMOVQ F0, 32(R0)
+	FMOVQ F1, 48(R0)
+	ADD $64, R0
+	ADD $64, R1
+	SUB $8, R8
+	CMP $8, R8
 	BGE unrolled
 	CMP $1, R8
 	BGE tail
 	B done
 
 unusual:
-	MOVD $20, R9
+	MOVD $8, R9
 	B careful
 
 // func lpWeightedNEON(dstArg *complex64, xArg *complex64, wArg *float32, n int, CentreArg float32, CentreExpArg float32, FloorArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, RatioArg float32, RootsArg int, MidArg float32, SeriesArg []float32)
-TEXT ·lpWeightedNEON(SB), $224-104
+TEXT ·lpWeightedNEON(SB), $128-104
 	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
-	FMOVQ 0(R12), F26
-	VMOVI $0, V27.B16
-	FMOVQ 80(R12), F29
-	FMOVQ 112(R12), F30
-	FMOVQ 32(R12), F31
-	WORD $0x4ea0fb40 // fabs v0.4s, v26.4s
+	FMOVQ 0(R12), F17
+	VMOVI $0, V18.B16
+	FMOVQ 16(R12), F20
+	FMOVQ 160(R12), F21
+	FMOVQ 96(R12), F22
+	FMOVQ 112(R12), F23
+	FMOVQ 240(R12), F24
+	FMOVQ 128(R12), F31
+	WORD $0x4ea0fa20 // fabs v0.4s, v17.4s
 	FMOVQ F0, 16(RSP)
-	FMOVS CentreArg+32(FP), F0
+	FMOVS CentreArg+32(FP), F27
+	VDUP V27.S[0], V27.S4
+	FMOVQ 80(R12), F0
+	WORD $0x6e20df79 // fmul v25.4s, v27.4s, v0.4s
+	FMOVS CentreExpArg+36(FP), F30
+	VDUP V30.S[0], V30.S4
+	WORD $0x4eb1d7dd // fsub v29.4s, v30.4s, v17.4s
+	FMOVS RateHiArg+44(FP), F0
 	VDUP V0.S[0], V0.S4
-	FMOVQ 16(R12), F1
-	WORD $0x6e21dc01 // fmul v1.4s, v0.4s, v1.4s
-	FMOVQ F1, 32(RSP)
-	FMOVS CentreExpArg+36(FP), F1
-	VDUP V1.S[0], V1.S4
-	WORD $0x4ebad422 // fsub v2.4s, v1.4s, v26.4s
-	FMOVQ F2, 48(RSP)
-	FMOVQ F1, 64(RSP)
-	FMOVS RateHiArg+44(FP), F1
-	VDUP V1.S[0], V1.S4
-	FMOVQ F1, 80(RSP)
-	WORD $0x4e20d401 // fadd v1.4s, v0.4s, v0.4s
-	FMOVQ F1, 96(RSP)
-	FMOVQ F0, 112(RSP)
-	FMOVS OffsetArg+48(FP), F0
-	VDUP V0.S[0], V0.S4
-	FMOVQ F0, 128(RSP)
+	FMOVQ F0, 32(RSP)
+	WORD $0x4e3bd77a // fadd v26.4s, v27.4s, v27.4s
+	FMOVS OffsetArg+48(FP), F28
+	VDUP V28.S[0], V28.S4
 	FMOVS RateArg+52(FP), F0
 	VDUP V0.S[0], V0.S4
-	FMOVQ F0, 144(RSP)
+	FMOVQ F0, 48(RSP)
 	FMOVS RateLoArg+56(FP), F0
 	VDUP V0.S[0], V0.S4
 	WORD $0x6ea0f800 // fneg v0.4s, v0.4s
-	FMOVQ F0, 160(RSP)
+	FMOVQ F0, 64(RSP)
 	MOVD SeriesArg_base+80(FP), R10
 	VLD1R (R10), [V0.S4]
-	FMOVQ F0, 176(RSP)
+	FMOVQ F0, 80(RSP)
 	FMOVS RatioArg+60(FP), F0
 	VDUP V0.S[0], V0.S4
-	FMOVQ F0, 192(RSP)
+	FMOVQ F0, 96(RSP)
 	FMOVS MidArg+72(FP), F0
 	VDUP V0.S[0], V0.S4
-	FMOVQ F0, 208(RSP)
-	FMOVS FloorArg+40(FP), F28
-	VDUP V28.S[0], V28.S4
-	CMP $12, R8
+	FMOVQ F0, 112(RSP)
+	FMOVS FloorArg+40(FP), F19
+	VDUP V19.S[0], V19.S4
+	CMP $8, R8
 	BGE long
 
 tail:
@@ -1002,153 +689,147 @@ single:
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
 	WORD $0x6ea3e424 // fcmgt v4.4s, v1.4s, v3.4s
 	VBSL V3.B16, V1.B16, V4.B16
-	WORD $0x6ea4e7e5 // fcmgt v5.4s, v31.4s, v4.4s
-	FMOVQ 48(R12), F6
-	VBIF V5.B16, V26.B16, V6.B16
+	WORD $0x6ea4e6c5 // fcmgt v5.4s, v22.4s, v4.4s
+	VMOV V5.B16, V6.B16
+	VBSL V17.B16, V23.B16, V6.B16
 	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
 	VUSHR $23, V6.S4, V6.S4
-	FMOVQ 64(R12), F7
-	VORR V7.B16, V6.B16, V6.B16
-	FMOVQ 96(R12), F8
-	VBSL V29.B16, V8.B16, V5.B16
+	VORR V31.B16, V6.B16, V6.B16
+	FMOVQ 144(R12), F7
+	VBSL V20.B16, V7.B16, V5.B16
 	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
-	WORD $0x6e24e7c6 // fcmge v6.4s, v30.4s, v4.4s
+	WORD $0x6e24e6a6 // fcmge v6.4s, v21.4s, v4.4s
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 128(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ea6e485 // fcmgt v5.4s, v4.4s, v6.4s
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 144(R12), F4
+	FMOVQ 192(R12), F4
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ea0f8c4 // fneg v4.4s, v6.4s
-	WORD $0x4e3dd484 // fadd v4.4s, v4.4s, v29.4s
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
 	VSHL $23, V4.S4, V4.S4
 	WORD $0x6e24dc45 // fmul v5.4s, v2.4s, v4.4s
-	FMOVQ 160(R12), F9
-	WORD $0x4e29e421 // fcmeq v1.4s, v1.4s, v9.4s
-	WORD $0x4e29e463 // fcmeq v3.4s, v3.4s, v9.4s
-	VORR V3.B16, V1.B16, V10.B16
-	FMOVQ 176(R12), F11
-	VAND V11.B16, V2.B16, V12.B16
-	FMOVQ 16(RSP), F13
-	VORR V12.B16, V13.B16, V12.B16
-	WORD $0x6e3bdc4e // fmul v14.4s, v2.4s, v27.4s
-	VBSL V14.B16, V12.B16, V3.B16
-	VBIF V10.B16, V5.B16, V3.B16
+	FMOVQ 208(R12), F8
+	WORD $0x4e28e421 // fcmeq v1.4s, v1.4s, v8.4s
+	WORD $0x4e28e463 // fcmeq v3.4s, v3.4s, v8.4s
+	VORR V3.B16, V1.B16, V9.B16
+	FMOVQ 224(R12), F10
+	VAND V10.B16, V2.B16, V11.B16
+	FMOVQ 16(RSP), F12
+	VORR V11.B16, V12.B16, V11.B16
+	WORD $0x6e32dc4d // fmul v13.4s, v2.4s, v18.4s
+	VBSL V13.B16, V11.B16, V3.B16
+	VBIF V9.B16, V5.B16, V3.B16
 	WORD $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
 	WORD $0x6e24dc04 // fmul v4.4s, v0.4s, v4.4s
-	VAND V11.B16, V0.B16, V5.B16
-	VORR V5.B16, V13.B16, V5.B16
-	WORD $0x6e3bdc0b // fmul v11.4s, v0.4s, v27.4s
-	VBSL V11.B16, V5.B16, V1.B16
-	VBIF V10.B16, V4.B16, V1.B16
+	VAND V10.B16, V0.B16, V5.B16
+	VORR V5.B16, V12.B16, V5.B16
+	WORD $0x6e32dc0a // fmul v10.4s, v0.4s, v18.4s
+	VBSL V10.B16, V5.B16, V1.B16
+	VBIF V9.B16, V4.B16, V1.B16
 	WORD $0x4e21cc23 // fmla v3.4s, v1.4s, v1.4s
 	VORR V2.B16, V0.B16, V1.B16
-	WORD $0x4e3be421 // fcmeq v1.4s, v1.4s, v27.4s
+	WORD $0x4e32e421 // fcmeq v1.4s, v1.4s, v18.4s
 	WORD $0x6e22dc44 // fmul v4.4s, v2.4s, v2.4s
 	WORD $0x4e20cc04 // fmla v4.4s, v0.4s, v0.4s
-	VBSL V4.B16, V26.B16, V1.B16
-	FMOVQ 192(R12), F5
+	VBSL V4.B16, V17.B16, V1.B16
+	FMOVQ 48(R12), F5
 	WORD $0x6e25e425 // fcmge v5.4s, v1.4s, v5.4s
-	FMOVQ 208(R12), F11
-	WORD $0x6e21e56b // fcmge v11.4s, v11.4s, v1.4s
-	VAND V11.B16, V5.B16, V5.B16
+	FMOVQ 64(R12), F10
+	WORD $0x6e21e54a // fcmge v10.4s, v10.4s, v1.4s
+	VAND V10.B16, V5.B16, V5.B16
 	VBIF V5.B16, V3.B16, V1.B16
-	WORD $0x6ea1e7eb // fcmgt v11.4s, v31.4s, v1.4s
-	FMOVQ 48(R12), F12
-	VBIF V11.B16, V26.B16, V12.B16
-	WORD $0x6e2cdc2c // fmul v12.4s, v1.4s, v12.4s
-	FMOVQ 224(R12), F13
-	VAND V13.B16, V12.B16, V14.B16
-	VORR V26.B16, V14.B16, V14.B16
-	FMOVQ 32(RSP), F15
-	WORD $0x6e2fe5cf // fcmge v15.4s, v14.4s, v15.4s
-	FMOVQ 96(RSP), F16
-	FMOVQ 112(RSP), F17
-	VBIF V15.B16, V17.B16, V16.B16
-	WORD $0x4eb0d5d1 // fsub v17.4s, v14.4s, v16.4s
-	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-	WORD $0x6e2efe2e // fdiv v14.4s, v17.4s, v14.4s
-	WORD $0x6e2eddd0 // fmul v16.4s, v14.4s, v14.4s
-	FMOVQ 240(R12), F17
-	FMOVQ 256(R12), F18
-	WORD $0x4e30ce51 // fmla v17.4s, v18.4s, v16.4s
-	FMOVQ 272(R12), F18
-	WORD $0x4e30ce32 // fmla v18.4s, v17.4s, v16.4s
-	FMOVQ 288(R12), F17
-	WORD $0x4e30ce51 // fmla v17.4s, v18.4s, v16.4s
-	FMOVQ 128(RSP), F16
-	WORD $0x4e31cdd0 // fmla v16.4s, v14.4s, v17.4s
-	VUSHR $23, V12.S4, V12.S4
-	VORR V7.B16, V12.B16, V12.B16
-	VBSL V29.B16, V8.B16, V11.B16
-	WORD $0x4eabd58b // fsub v11.4s, v12.4s, v11.4s
-	WORD $0x6e21e7cc // fcmge v12.4s, v30.4s, v1.4s
-	VBSL V1.B16, V11.B16, V12.B16
-	VBIT V5.B16, V27.B16, V6.B16
-	VMOV V12.B16, V1.B16
-	FMOVQ 304(R12), F11
-	WORD $0x4e2bccc1 // fmla v1.4s, v6.4s, v11.4s
-	VBSL V26.B16, V9.B16, V10.B16
-	WORD $0x6e2adc63 // fmul v3.4s, v3.4s, v10.4s
+	WORD $0x6ea1e6ca // fcmgt v10.4s, v22.4s, v1.4s
+	VMOV V10.B16, V11.B16
+	VBSL V17.B16, V23.B16, V11.B16
+	WORD $0x6e2bdc2b // fmul v11.4s, v1.4s, v11.4s
+	VAND V24.B16, V11.B16, V12.B16
+	VORR V17.B16, V12.B16, V12.B16
+	WORD $0x6e39e58d // fcmge v13.4s, v12.4s, v25.4s
+	VMOV V13.B16, V14.B16
+	VBSL V27.B16, V26.B16, V14.B16
+	WORD $0x4eaed58f // fsub v15.4s, v12.4s, v14.4s
+	WORD $0x4e2ed58c // fadd v12.4s, v12.4s, v14.4s
+	WORD $0x6e2cfdec // fdiv v12.4s, v15.4s, v12.4s
+	WORD $0x6e2cdd8e // fmul v14.4s, v12.4s, v12.4s
+	FMOVQ 256(R12), F15
+	FMOVQ 272(R12), F16
+	WORD $0x4e2ece0f // fmla v15.4s, v16.4s, v14.4s
+	FMOVQ 288(R12), F16
+	WORD $0x4e2ecdf0 // fmla v16.4s, v15.4s, v14.4s
+	FMOVQ 304(R12), F15
+	WORD $0x4e2ece0f // fmla v15.4s, v16.4s, v14.4s
+	VMOV V28.B16, V14.B16
+	WORD $0x4e2fcd8e // fmla v14.4s, v12.4s, v15.4s
+	VUSHR $23, V11.S4, V11.S4
+	VORR V31.B16, V11.B16, V11.B16
+	VBSL V20.B16, V7.B16, V10.B16
+	WORD $0x4eaad56a // fsub v10.4s, v11.4s, v10.4s
+	WORD $0x6e21e6ab // fcmge v11.4s, v21.4s, v1.4s
+	VBSL V1.B16, V10.B16, V11.B16
+	VBIT V5.B16, V18.B16, V6.B16
+	VMOV V11.B16, V1.B16
+	FMOVQ 320(R12), F10
+	WORD $0x4e2accc1 // fmla v1.4s, v6.4s, v10.4s
+	VBSL V17.B16, V8.B16, V9.B16
+	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
 	VBIF V5.B16, V3.B16, V4.B16
-	WORD $0x4e29e483 // fcmeq v3.4s, v4.4s, v9.4s
-	VBSL V1.B16, V9.B16, V3.B16
-	VBSL V3.B16, V12.B16, V5.B16
-	FMOVQ 64(RSP), F1
-	FMOVQ 48(RSP), F3
-	VBSL V1.B16, V3.B16, V15.B16
-	WORD $0x4eafd4a1 // fsub v1.4s, v5.4s, v15.4s
-	FMOVQ 160(RSP), F3
+	WORD $0x4e28e483 // fcmeq v3.4s, v4.4s, v8.4s
+	VBSL V1.B16, V8.B16, V3.B16
+	VBSL V3.B16, V11.B16, V5.B16
+	VBSL V30.B16, V29.B16, V13.B16
+	WORD $0x4eadd4a1 // fsub v1.4s, v5.4s, v13.4s
+	FMOVQ 64(RSP), F3
 	WORD $0x6e23dc23 // fmul v3.4s, v1.4s, v3.4s
-	FMOVQ 144(RSP), F4
-	WORD $0x4ea4ce03 // fmls v3.4s, v16.4s, v4.4s
+	FMOVQ 48(RSP), F4
+	WORD $0x4ea4cdc3 // fmls v3.4s, v14.4s, v4.4s
 	FMOVQ 0(R2), F4
-	WORD $0x6ea4e7e5 // fcmgt v5.4s, v31.4s, v4.4s
-	FMOVQ 48(R12), F6
-	VBIF V5.B16, V26.B16, V6.B16
+	WORD $0x6ea4e6c5 // fcmgt v5.4s, v22.4s, v4.4s
+	VMOV V5.B16, V6.B16
+	VBSL V17.B16, V23.B16, V6.B16
 	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
-	VUSHR $23, V6.S4, V10.S4
-	VORR V7.B16, V10.B16, V7.B16
-	VBSL V29.B16, V8.B16, V5.B16
-	WORD $0x4ea5d4e5 // fsub v5.4s, v7.4s, v5.4s
-	WORD $0x6e24e7c7 // fcmge v7.4s, v30.4s, v4.4s
+	VUSHR $23, V6.S4, V9.S4
+	VORR V31.B16, V9.B16, V9.B16
+	VBSL V20.B16, V7.B16, V5.B16
+	WORD $0x4ea5d525 // fsub v5.4s, v9.4s, v5.4s
+	WORD $0x6e24e6a7 // fcmge v7.4s, v21.4s, v4.4s
 	VBSL V4.B16, V5.B16, V7.B16
-	FMOVQ 80(RSP), F5
+	FMOVQ 32(RSP), F5
 	WORD $0x4ea5cc27 // fmls v7.4s, v1.4s, v5.4s
 	WORD $0x4e23d4e5 // fadd v5.4s, v7.4s, v3.4s
 	WORD $0x4e2188a5 // frintn v5.4s, v5.4s
 	WORD $0x4ea5d4e7 // fsub v7.4s, v7.4s, v5.4s
 	WORD $0x4e23d4e3 // fadd v3.4s, v7.4s, v3.4s
 	FMOVQ 352(R12), F7
-	FMOVQ 368(R12), F8
-	WORD $0x4e23cd07 // fmla v7.4s, v8.4s, v3.4s
-	FMOVQ 384(R12), F8
-	WORD $0x4e23cce8 // fmla v8.4s, v7.4s, v3.4s
+	FMOVQ 368(R12), F9
+	WORD $0x4e23cd27 // fmla v7.4s, v9.4s, v3.4s
+	FMOVQ 384(R12), F9
+	WORD $0x4e23cce9 // fmla v9.4s, v7.4s, v3.4s
 	FMOVQ 400(R12), F7
-	WORD $0x4e23cd07 // fmla v7.4s, v8.4s, v3.4s
-	FMOVQ 416(R12), F8
-	WORD $0x4e23cce8 // fmla v8.4s, v7.4s, v3.4s
+	WORD $0x4e23cd27 // fmla v7.4s, v9.4s, v3.4s
+	FMOVQ 416(R12), F9
+	WORD $0x4e23cce9 // fmla v9.4s, v7.4s, v3.4s
 	FMOVQ 432(R12), F7
-	WORD $0x4e23cd07 // fmla v7.4s, v8.4s, v3.4s
-	VAND V13.B16, V6.B16, V6.B16
-	VORR V26.B16, V6.B16, V6.B16
+	WORD $0x4e23cd27 // fmla v7.4s, v9.4s, v3.4s
+	VAND V24.B16, V6.B16, V6.B16
+	VORR V17.B16, V6.B16, V6.B16
 	WORD $0x6e23dcc3 // fmul v3.4s, v6.4s, v3.4s
 	WORD $0x4e23cce6 // fmla v6.4s, v7.4s, v3.4s
-	FMOVQ 320(R12), F3
+	FMOVQ 32(R12), F3
 	WORD $0x6ea3e4a7 // fcmgt v7.4s, v5.4s, v3.4s
 	VBSL V3.B16, V5.B16, V7.B16
 	FMOVQ 448(R12), F3
 	WORD $0x6ea7e465 // fcmgt v5.4s, v3.4s, v7.4s
 	VBSL V3.B16, V7.B16, V5.B16
-	WORD $0x4e3dd4a3 // fadd v3.4s, v5.4s, v29.4s
+	WORD $0x4e34d4a3 // fadd v3.4s, v5.4s, v20.4s
 	VSHL $23, V3.S4, V3.S4
 	WORD $0x6e23dcc3 // fmul v3.4s, v6.4s, v3.4s
-	WORD $0x6ea3e745 // fcmgt v5.4s, v26.4s, v3.4s
+	WORD $0x6ea3e625 // fcmgt v5.4s, v17.4s, v3.4s
 	FMOVQ 336(R12), F6
 	VBSL V6.B16, V3.B16, V5.B16
-	VMOV V26.B16, V3.B16
-	FMOVQ 192(RSP), F7
+	VMOV V17.B16, V3.B16
+	FMOVQ 96(RSP), F7
 	WORD $0x4ea7cca3 // fmls v3.4s, v5.4s, v7.4s
 	MOVD RootsArg+64(FP), R11
 
@@ -1156,35 +837,35 @@ loop1:
 	WORD $0x6ea1f863 // fsqrt v3.4s, v3.4s
 	SUBS $1, R11
 	BGT loop1
-	FMOVQ 208(RSP), F7
+	FMOVQ 112(RSP), F7
 	WORD $0x4ea7d463 // fsub v3.4s, v3.4s, v7.4s
-	FMOVQ 176(RSP), F7
+	FMOVQ 80(RSP), F7
 	MOVD SeriesArg_base+80(FP), R10
 	MOVD SeriesArg_len+88(FP), R11
 	SUB $1, R11
 
 loop2:
 	ADD $4, R10
-	VLD1R (R10), [V8.S4]
+	VLD1R (R10), [V9.S4]
 	WORD $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
-	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
 	SUBS $1, R11
 	BGT loop2
-	VMOV V26.B16, V3.B16
+	VMOV V17.B16, V3.B16
 	WORD $0x4ea7cca3 // fmls v3.4s, v5.4s, v7.4s
-	WORD $0x6ea3e785 // fcmgt v5.4s, v28.4s, v3.4s
-	VBSL V3.B16, V28.B16, V5.B16
-	WORD $0x6ebbe4a3 // fcmgt v3.4s, v5.4s, v27.4s
+	WORD $0x6ea3e665 // fcmgt v5.4s, v19.4s, v3.4s
+	VBSL V3.B16, V19.B16, V5.B16
+	WORD $0x6eb2e4a3 // fcmgt v3.4s, v5.4s, v18.4s
 	VAND V5.B16, V3.B16, V3.B16
-	WORD $0x4e29e421 // fcmeq v1.4s, v1.4s, v9.4s
-	WORD $0x4e3be485 // fcmeq v5.4s, v4.4s, v27.4s
+	WORD $0x4e28e421 // fcmeq v1.4s, v1.4s, v8.4s
+	WORD $0x4e32e485 // fcmeq v5.4s, v4.4s, v18.4s
 	VORR V1.B16, V5.B16, V1.B16
-	VBSL V3.B16, V26.B16, V1.B16
-	VMOV V27.B16, V3.B16
+	VBSL V3.B16, V17.B16, V1.B16
+	VMOV V18.B16, V3.B16
 	WORD $0x4e21cc03 // fmla v3.4s, v0.4s, v1.4s
-	WORD $0x6e3be480 // fcmge v0.4s, v4.4s, v27.4s
+	WORD $0x6e32e480 // fcmge v0.4s, v4.4s, v18.4s
 	VBIF V0.B16, V6.B16, V3.B16
-	VMOV V27.B16, V4.B16
+	VMOV V18.B16, V4.B16
 	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
 	VBSL V6.B16, V4.B16, V0.B16
 	VZIP1 V0.S4, V3.S4, V1.S4
@@ -1210,153 +891,147 @@ part:
 	WORD $0x4ea0f803 // fabs v3.4s, v0.4s
 	WORD $0x6ea2e464 // fcmgt v4.4s, v3.4s, v2.4s
 	VBSL V2.B16, V3.B16, V4.B16
-	WORD $0x6ea4e7e5 // fcmgt v5.4s, v31.4s, v4.4s
-	FMOVQ 48(R12), F6
-	VBIF V5.B16, V26.B16, V6.B16
+	WORD $0x6ea4e6c5 // fcmgt v5.4s, v22.4s, v4.4s
+	VMOV V5.B16, V6.B16
+	VBSL V17.B16, V23.B16, V6.B16
 	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
 	VUSHR $23, V6.S4, V6.S4
-	FMOVQ 64(R12), F7
-	VORR V7.B16, V6.B16, V6.B16
-	FMOVQ 96(R12), F8
-	VBSL V29.B16, V8.B16, V5.B16
+	VORR V31.B16, V6.B16, V6.B16
+	FMOVQ 144(R12), F7
+	VBSL V20.B16, V7.B16, V5.B16
 	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
-	WORD $0x6e24e7c6 // fcmge v6.4s, v30.4s, v4.4s
+	WORD $0x6e24e6a6 // fcmge v6.4s, v21.4s, v4.4s
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 128(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ea6e485 // fcmgt v5.4s, v4.4s, v6.4s
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 144(R12), F4
+	FMOVQ 192(R12), F4
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ea0f8c4 // fneg v4.4s, v6.4s
-	WORD $0x4e3dd484 // fadd v4.4s, v4.4s, v29.4s
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
 	VSHL $23, V4.S4, V4.S4
 	WORD $0x6e24dc25 // fmul v5.4s, v1.4s, v4.4s
-	FMOVQ 160(R12), F9
-	WORD $0x4e29e463 // fcmeq v3.4s, v3.4s, v9.4s
-	WORD $0x4e29e442 // fcmeq v2.4s, v2.4s, v9.4s
-	VORR V2.B16, V3.B16, V10.B16
-	FMOVQ 176(R12), F11
-	VAND V11.B16, V1.B16, V12.B16
-	FMOVQ 16(RSP), F13
-	VORR V12.B16, V13.B16, V12.B16
-	WORD $0x6e3bdc2e // fmul v14.4s, v1.4s, v27.4s
-	VBSL V14.B16, V12.B16, V2.B16
-	VBIF V10.B16, V5.B16, V2.B16
+	FMOVQ 208(R12), F8
+	WORD $0x4e28e463 // fcmeq v3.4s, v3.4s, v8.4s
+	WORD $0x4e28e442 // fcmeq v2.4s, v2.4s, v8.4s
+	VORR V2.B16, V3.B16, V9.B16
+	FMOVQ 224(R12), F10
+	VAND V10.B16, V1.B16, V11.B16
+	FMOVQ 16(RSP), F12
+	VORR V11.B16, V12.B16, V11.B16
+	WORD $0x6e32dc2d // fmul v13.4s, v1.4s, v18.4s
+	VBSL V13.B16, V11.B16, V2.B16
+	VBIF V9.B16, V5.B16, V2.B16
 	WORD $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
 	WORD $0x6e24dc04 // fmul v4.4s, v0.4s, v4.4s
-	VAND V11.B16, V0.B16, V5.B16
-	VORR V5.B16, V13.B16, V5.B16
-	WORD $0x6e3bdc0b // fmul v11.4s, v0.4s, v27.4s
-	VBSL V11.B16, V5.B16, V3.B16
-	VBIF V10.B16, V4.B16, V3.B16
+	VAND V10.B16, V0.B16, V5.B16
+	VORR V5.B16, V12.B16, V5.B16
+	WORD $0x6e32dc0a // fmul v10.4s, v0.4s, v18.4s
+	VBSL V10.B16, V5.B16, V3.B16
+	VBIF V9.B16, V4.B16, V3.B16
 	WORD $0x4e23cc62 // fmla v2.4s, v3.4s, v3.4s
 	VORR V1.B16, V0.B16, V3.B16
-	WORD $0x4e3be463 // fcmeq v3.4s, v3.4s, v27.4s
+	WORD $0x4e32e463 // fcmeq v3.4s, v3.4s, v18.4s
 	WORD $0x6e21dc24 // fmul v4.4s, v1.4s, v1.4s
 	WORD $0x4e20cc04 // fmla v4.4s, v0.4s, v0.4s
-	VBSL V4.B16, V26.B16, V3.B16
-	FMOVQ 192(R12), F5
+	VBSL V4.B16, V17.B16, V3.B16
+	FMOVQ 48(R12), F5
 	WORD $0x6e25e465 // fcmge v5.4s, v3.4s, v5.4s
-	FMOVQ 208(R12), F11
-	WORD $0x6e23e56b // fcmge v11.4s, v11.4s, v3.4s
-	VAND V11.B16, V5.B16, V5.B16
+	FMOVQ 64(R12), F10
+	WORD $0x6e23e54a // fcmge v10.4s, v10.4s, v3.4s
+	VAND V10.B16, V5.B16, V5.B16
 	VBIF V5.B16, V2.B16, V3.B16
-	WORD $0x6ea3e7eb // fcmgt v11.4s, v31.4s, v3.4s
-	FMOVQ 48(R12), F12
-	VBIF V11.B16, V26.B16, V12.B16
-	WORD $0x6e2cdc6c // fmul v12.4s, v3.4s, v12.4s
-	FMOVQ 224(R12), F13
-	VAND V13.B16, V12.B16, V14.B16
-	VORR V26.B16, V14.B16, V14.B16
-	FMOVQ 32(RSP), F15
-	WORD $0x6e2fe5cf // fcmge v15.4s, v14.4s, v15.4s
-	FMOVQ 96(RSP), F16
-	FMOVQ 112(RSP), F17
-	VBIF V15.B16, V17.B16, V16.B16
-	WORD $0x4eb0d5d1 // fsub v17.4s, v14.4s, v16.4s
-	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-	WORD $0x6e2efe2e // fdiv v14.4s, v17.4s, v14.4s
-	WORD $0x6e2eddd0 // fmul v16.4s, v14.4s, v14.4s
-	FMOVQ 240(R12), F17
-	FMOVQ 256(R12), F18
-	WORD $0x4e30ce51 // fmla v17.4s, v18.4s, v16.4s
-	FMOVQ 272(R12), F18
-	WORD $0x4e30ce32 // fmla v18.4s, v17.4s, v16.4s
-	FMOVQ 288(R12), F17
-	WORD $0x4e30ce51 // fmla v17.4s, v18.4s, v16.4s
-	FMOVQ 128(RSP), F16
-	WORD $0x4e31cdd0 // fmla v16.4s, v14.4s, v17.4s
-	VUSHR $23, V12.S4, V12.S4
-	VORR V7.B16, V12.B16, V12.B16
-	VBSL V29.B16, V8.B16, V11.B16
-	WORD $0x4eabd58b // fsub v11.4s, v12.4s, v11.4s
-	WORD $0x6e23e7cc // fcmge v12.4s, v30.4s, v3.4s
-	VBSL V3.B16, V11.B16, V12.B16
-	VBIT V5.B16, V27.B16, V6.B16
-	VMOV V12.B16, V3.B16
-	FMOVQ 304(R12), F11
-	WORD $0x4e2bccc3 // fmla v3.4s, v6.4s, v11.4s
-	VBSL V26.B16, V9.B16, V10.B16
-	WORD $0x6e2adc42 // fmul v2.4s, v2.4s, v10.4s
+	WORD $0x6ea3e6ca // fcmgt v10.4s, v22.4s, v3.4s
+	VMOV V10.B16, V11.B16
+	VBSL V17.B16, V23.B16, V11.B16
+	WORD $0x6e2bdc6b // fmul v11.4s, v3.4s, v11.4s
+	VAND V24.B16, V11.B16, V12.B16
+	VORR V17.B16, V12.B16, V12.B16
+	WORD $0x6e39e58d // fcmge v13.4s, v12.4s, v25.4s
+	VMOV V13.B16, V14.B16
+	VBSL V27.B16, V26.B16, V14.B16
+	WORD $0x4eaed58f // fsub v15.4s, v12.4s, v14.4s
+	WORD $0x4e2ed58c // fadd v12.4s, v12.4s, v14.4s
+	WORD $0x6e2cfdec // fdiv v12.4s, v15.4s, v12.4s
+	WORD $0x6e2cdd8e // fmul v14.4s, v12.4s, v12.4s
+	FMOVQ 256(R12), F15
+	FMOVQ 272(R12), F16
+	WORD $0x4e2ece0f // fmla v15.4s, v16.4s, v14.4s
+	FMOVQ 288(R12), F16
+	WORD $0x4e2ecdf0 // fmla v16.4s, v15.4s, v14.4s
+	FMOVQ 304(R12), F15
+	WORD $0x4e2ece0f // fmla v15.4s, v16.4s, v14.4s
+	VMOV V28.B16, V14.B16
+	WORD $0x4e2fcd8e // fmla v14.4s, v12.4s, v15.4s
+	VUSHR $23, V11.S4, V11.S4
+	VORR V31.B16, V11.B16, V11.B16
+	VBSL V20.B16, V7.B16, V10.B16
+	WORD $0x4eaad56a // fsub v10.4s, v11.4s, v10.4s
+	WORD $0x6e23e6ab // fcmge v11.4s, v21.4s, v3.4s
+	VBSL V3.B16, V10.B16, V11.B16
+	VBIT V5.B16, V18.B16, V6.B16
+	VMOV V11.B16, V3.B16
+	FMOVQ 320(R12), F10
+	WORD $0x4e2accc3 // fmla v3.4s, v6.4s, v10.4s
+	VBSL V17.B16, V8.B16, V9.B16
+	WORD $0x6e29dc42 // fmul v2.4s, v2.4s, v9.4s
 	VBIF V5.B16, V2.B16, V4.B16
-	WORD $0x4e29e482 // fcmeq v2.4s, v4.4s, v9.4s
-	VBSL V3.B16, V9.B16, V2.B16
-	VBSL V2.B16, V12.B16, V5.B16
-	FMOVQ 64(RSP), F2
-	FMOVQ 48(RSP), F3
-	VBSL V2.B16, V3.B16, V15.B16
-	WORD $0x4eafd4a2 // fsub v2.4s, v5.4s, v15.4s
-	FMOVQ 160(RSP), F3
+	WORD $0x4e28e482 // fcmeq v2.4s, v4.4s, v8.4s
+	VBSL V3.B16, V8.B16, V2.B16
+	VBSL V2.B16, V11.B16, V5.B16
+	VBSL V30.B16, V29.B16, V13.B16
+	WORD $0x4eadd4a2 // fsub v2.4s, v5.4s, v13.4s
+	FMOVQ 64(RSP), F3
 	WORD $0x6e23dc43 // fmul v3.4s, v2.4s, v3.4s
-	FMOVQ 144(RSP), F4
-	WORD $0x4ea4ce03 // fmls v3.4s, v16.4s, v4.4s
+	FMOVQ 48(RSP), F4
+	WORD $0x4ea4cdc3 // fmls v3.4s, v14.4s, v4.4s
 	FMOVS 0(R2), F4
-	WORD $0x6ea4e7e5 // fcmgt v5.4s, v31.4s, v4.4s
-	FMOVQ 48(R12), F6
-	VBIF V5.B16, V26.B16, V6.B16
+	WORD $0x6ea4e6c5 // fcmgt v5.4s, v22.4s, v4.4s
+	VMOV V5.B16, V6.B16
+	VBSL V17.B16, V23.B16, V6.B16
 	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
-	VUSHR $23, V6.S4, V10.S4
-	VORR V7.B16, V10.B16, V7.B16
-	VBSL V29.B16, V8.B16, V5.B16
-	WORD $0x4ea5d4e5 // fsub v5.4s, v7.4s, v5.4s
-	WORD $0x6e24e7c7 // fcmge v7.4s, v30.4s, v4.4s
+	VUSHR $23, V6.S4, V9.S4
+	VORR V31.B16, V9.B16, V9.B16
+	VBSL V20.B16, V7.B16, V5.B16
+	WORD $0x4ea5d525 // fsub v5.4s, v9.4s, v5.4s
+	WORD $0x6e24e6a7 // fcmge v7.4s, v21.4s, v4.4s
 	VBSL V4.B16, V5.B16, V7.B16
-	FMOVQ 80(RSP), F5
+	FMOVQ 32(RSP), F5
 	WORD $0x4ea5cc47 // fmls v7.4s, v2.4s, v5.4s
 	WORD $0x4e23d4e5 // fadd v5.4s, v7.4s, v3.4s
 	WORD $0x4e2188a5 // frintn v5.4s, v5.4s
 	WORD $0x4ea5d4e7 // fsub v7.4s, v7.4s, v5.4s
 	WORD $0x4e23d4e3 // fadd v3.4s, v7.4s, v3.4s
 	FMOVQ 352(R12), F7
-	FMOVQ 368(R12), F8
-	WORD $0x4e23cd07 // fmla v7.4s, v8.4s, v3.4s
-	FMOVQ 384(R12), F8
-	WORD $0x4e23cce8 // fmla v8.4s, v7.4s, v3.4s
+	FMOVQ 368(R12), F9
+	WORD $0x4e23cd27 // fmla v7.4s, v9.4s, v3.4s
+	FMOVQ 384(R12), F9
+	WORD $0x4e23cce9 // fmla v9.4s, v7.4s, v3.4s
 	FMOVQ 400(R12), F7
-	WORD $0x4e23cd07 // fmla v7.4s, v8.4s, v3.4s
-	FMOVQ 416(R12), F8
-	WORD $0x4e23cce8 // fmla v8.4s, v7.4s, v3.4s
+	WORD $0x4e23cd27 // fmla v7.4s, v9.4s, v3.4s
+	FMOVQ 416(R12), F9
+	WORD $0x4e23cce9 // fmla v9.4s, v7.4s, v3.4s
 	FMOVQ 432(R12), F7
-	WORD $0x4e23cd07 // fmla v7.4s, v8.4s, v3.4s
-	VAND V13.B16, V6.B16, V6.B16
-	VORR V26.B16, V6.B16, V6.B16
+	WORD $0x4e23cd27 // fmla v7.4s, v9.4s, v3.4s
+	VAND V24.B16, V6.B16, V6.B16
+	VORR V17.B16, V6.B16, V6.B16
 	WORD $0x6e23dcc3 // fmul v3.4s, v6.4s, v3.4s
 	WORD $0x4e23cce6 // fmla v6.4s, v7.4s, v3.4s
-	FMOVQ 320(R12), F3
+	FMOVQ 32(R12), F3
 	WORD $0x6ea3e4a7 // fcmgt v7.4s, v5.4s, v3.4s
 	VBSL V3.B16, V5.B16, V7.B16
 	FMOVQ 448(R12), F3
 	WORD $0x6ea7e465 // fcmgt v5.4s, v3.4s, v7.4s
 	VBSL V3.B16, V7.B16, V5.B16
-	WORD $0x4e3dd4a3 // fadd v3.4s, v5.4s, v29.4s
+	WORD $0x4e34d4a3 // fadd v3.4s, v5.4s, v20.4s
 	VSHL $23, V3.S4, V3.S4
 	WORD $0x6e23dcc3 // fmul v3.4s, v6.4s, v3.4s
-	WORD $0x6ea3e745 // fcmgt v5.4s, v26.4s, v3.4s
+	WORD $0x6ea3e625 // fcmgt v5.4s, v17.4s, v3.4s
 	FMOVQ 336(R12), F6
 	VBSL V6.B16, V3.B16, V5.B16
-	VMOV V26.B16, V3.B16
-	FMOVQ 192(RSP), F7
+	VMOV V17.B16, V3.B16
+	FMOVQ 96(RSP), F7
 	WORD $0x4ea7cca3 // fmls v3.4s, v5.4s, v7.4s
 	MOVD RootsArg+64(FP), R11
 
@@ -1364,35 +1039,35 @@ loop3:
 	WORD $0x6ea1f863 // fsqrt v3.4s, v3.4s
 	SUBS $1, R11
 	BGT loop3
-	FMOVQ 208(RSP), F7
+	FMOVQ 112(RSP), F7
 	WORD $0x4ea7d463 // fsub v3.4s, v3.4s, v7.4s
-	FMOVQ 176(RSP), F7
+	FMOVQ 80(RSP), F7
 	MOVD SeriesArg_base+80(FP), R10
 	MOVD SeriesArg_len+88(FP), R11
 	SUB $1, R11
 
 loop4:
 	ADD $4, R10
-	VLD1R (R10), [V8.S4]
+	VLD1R (R10), [V9.S4]
 	WORD $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
-	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
 	SUBS $1, R11
 	BGT loop4
-	VMOV V26.B16, V3.B16
+	VMOV V17.B16, V3.B16
 	WORD $0x4ea7cca3 // fmls v3.4s, v5.4s, v7.4s
-	WORD $0x6ea3e785 // fcmgt v5.4s, v28.4s, v3.4s
-	VBSL V3.B16, V28.B16, V5.B16
-	WORD $0x6ebbe4a3 // fcmgt v3.4s, v5.4s, v27.4s
+	WORD $0x6ea3e665 // fcmgt v5.4s, v19.4s, v3.4s
+	VBSL V3.B16, V19.B16, V5.B16
+	WORD $0x6eb2e4a3 // fcmgt v3.4s, v5.4s, v18.4s
 	VAND V5.B16, V3.B16, V3.B16
-	WORD $0x4e29e442 // fcmeq v2.4s, v2.4s, v9.4s
-	WORD $0x4e3be485 // fcmeq v5.4s, v4.4s, v27.4s
+	WORD $0x4e28e442 // fcmeq v2.4s, v2.4s, v8.4s
+	WORD $0x4e32e485 // fcmeq v5.4s, v4.4s, v18.4s
 	VORR V2.B16, V5.B16, V2.B16
-	VBSL V3.B16, V26.B16, V2.B16
-	VMOV V27.B16, V3.B16
+	VBSL V3.B16, V17.B16, V2.B16
+	VMOV V18.B16, V3.B16
 	WORD $0x4e22cc03 // fmla v3.4s, v0.4s, v2.4s
-	WORD $0x6e3be480 // fcmge v0.4s, v4.4s, v27.4s
+	WORD $0x6e32e480 // fcmge v0.4s, v4.4s, v18.4s
 	VBIF V0.B16, V6.B16, V3.B16
-	VMOV V27.B16, V4.B16
+	VMOV V18.B16, V4.B16
 	WORD $0x4e22cc24 // fmla v4.4s, v1.4s, v2.4s
 	VBSL V6.B16, V4.B16, V0.B16
 	VZIP1 V0.S4, V3.S4, V0.S4
@@ -1413,437 +1088,320 @@ done:
 long:
 
 resume:
-	CMP $12, R8
+	CMP $8, R8
 	BLT tail
 
 unrolled:
-	// 3 × 4 elements, 0 spills: 12 add, 6 and, 14 both, 3 div, 3 either, 9 equal, 3 even, 9 fetch, 21 less, 18 lesseq, 21 mul, 39 muladd, 12 negmuladd, 3 odd, 15 or, 3 orzero, 6 put, 1 require, 3 roots, 3 round, 36 select, 3 seriesloop, 3 shiftleft, 6 shiftright, 18 sub, 3 ziphigh, 3 ziplow.
+	// 2 × 4 elements, 0 spills: 8 add, 4 and, 9 both, 2 div, 2 either, 6 equal, 2 even, 6 fetch, 14 less, 12 lesseq, 14 mul, 26 muladd, 8 negmuladd, 2 odd, 10 or, 2 orzero, 4 put, 1 require, 2 roots, 2 round, 24 select, 2 seriesloop, 2 shiftleft, 4 shiftright, 12 sub, 2 ziphigh, 2 ziplow.
 	FMOVQ 0(R2), F0
-	WORD $0x6e3be401 // fcmge v1.4s, v0.4s, v27.4s
+	WORD $0x6e32e401 // fcmge v1.4s, v0.4s, v18.4s
 	FMOVQ 0(R1), F2
 	FMOVQ 16(R2), F3
 	FMOVQ 16(R1), F4
-	WORD $0x6e3be465 // fcmge v5.4s, v3.4s, v27.4s
+	WORD $0x6e32e465 // fcmge v5.4s, v3.4s, v18.4s
 	VAND V5.B16, V1.B16, V1.B16
 	VUZP1 V4.S4, V2.S4, V5.S4
 	VUZP2 V4.S4, V2.S4, V2.S4
 	FMOVQ 32(R1), F4
 	VORR V2.B16, V5.B16, V6.B16
-	FMOVQ 32(R2), F7
-	FMOVQ 48(R1), F8
-	WORD $0x4e3be4c6 // fcmeq v6.4s, v6.4s, v27.4s
-	WORD $0x6e22dc49 // fmul v9.4s, v2.4s, v2.4s
-	WORD $0x4e25cca9 // fmla v9.4s, v5.4s, v5.4s
-	VBSL V9.B16, V26.B16, V6.B16
-	WORD $0x6e3be4e9 // fcmge v9.4s, v7.4s, v27.4s
+	FMOVQ 48(R1), F7
+	WORD $0x4e32e4c6 // fcmeq v6.4s, v6.4s, v18.4s
+	WORD $0x6e22dc48 // fmul v8.4s, v2.4s, v2.4s
+	WORD $0x4e25cca8 // fmla v8.4s, v5.4s, v5.4s
+	VBSL V8.B16, V17.B16, V6.B16
+	VUZP1 V7.S4, V4.S4, V8.S4
+	VUZP2 V7.S4, V4.S4, V4.S4
+	VORR V4.B16, V8.B16, V7.B16
+	WORD $0x4e32e4e7 // fcmeq v7.4s, v7.4s, v18.4s
+	WORD $0x6e24dc89 // fmul v9.4s, v4.4s, v4.4s
+	WORD $0x4e28cd09 // fmla v9.4s, v8.4s, v8.4s
+	VBSL V9.B16, V17.B16, V7.B16
+	FMOVQ 48(R12), F9
+	WORD $0x6e29e4ca // fcmge v10.4s, v6.4s, v9.4s
+	VAND V10.B16, V1.B16, V1.B16
+	FMOVQ 64(R12), F10
+	WORD $0x6e26e54b // fcmge v11.4s, v10.4s, v6.4s
+	VAND V11.B16, V1.B16, V1.B16
+	WORD $0x6e29e4e9 // fcmge v9.4s, v7.4s, v9.4s
 	VAND V9.B16, V1.B16, V1.B16
-	VUZP1 V8.S4, V4.S4, V9.S4
-	VUZP2 V8.S4, V4.S4, V4.S4
-	FMOVQ 64(R1), F8
-	VORR V4.B16, V9.B16, V10.B16
-	FMOVQ 80(R1), F11
-	WORD $0x4e3be54a // fcmeq v10.4s, v10.4s, v27.4s
-	WORD $0x6e24dc8c // fmul v12.4s, v4.4s, v4.4s
-	WORD $0x4e29cd2c // fmla v12.4s, v9.4s, v9.4s
-	VBSL V12.B16, V26.B16, V10.B16
-	FMOVQ 192(R12), F12
-	WORD $0x6e2ce4cd // fcmge v13.4s, v6.4s, v12.4s
-	VAND V13.B16, V1.B16, V1.B16
-	VUZP1 V11.S4, V8.S4, V13.S4
-	VUZP2 V11.S4, V8.S4, V8.S4
-	FMOVQ 208(R12), F11
-	WORD $0x6e26e56e // fcmge v14.4s, v11.4s, v6.4s
-	VAND V14.B16, V1.B16, V1.B16
-	VORR V8.B16, V13.B16, V14.B16
-	WORD $0x4e3be5ce // fcmeq v14.4s, v14.4s, v27.4s
-	WORD $0x6e28dd0f // fmul v15.4s, v8.4s, v8.4s
-	WORD $0x4e2dcdaf // fmla v15.4s, v13.4s, v13.4s
-	VBSL V15.B16, V26.B16, V14.B16
-	WORD $0x6e2ce54f // fcmge v15.4s, v10.4s, v12.4s
-	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6e26e7cf // fcmge v15.4s, v30.4s, v6.4s
-	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6e2ae56f // fcmge v15.4s, v11.4s, v10.4s
-	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6e20e7cf // fcmge v15.4s, v30.4s, v0.4s
-	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6e2ce5cc // fcmge v12.4s, v14.4s, v12.4s
-	VAND V12.B16, V1.B16, V1.B16
-	WORD $0x6e2ae7cc // fcmge v12.4s, v30.4s, v10.4s
-	VAND V12.B16, V1.B16, V1.B16
-	WORD $0x6e2ee56b // fcmge v11.4s, v11.4s, v14.4s
-	VAND V11.B16, V1.B16, V1.B16
-	WORD $0x6e23e7cb // fcmge v11.4s, v30.4s, v3.4s
-	VAND V11.B16, V1.B16, V1.B16
-	WORD $0x6e2ee7cb // fcmge v11.4s, v30.4s, v14.4s
-	VAND V11.B16, V1.B16, V1.B16
-	WORD $0x6e27e7cb // fcmge v11.4s, v30.4s, v7.4s
-	VAND V11.B16, V1.B16, V1.B16
+	WORD $0x6e26e6a9 // fcmge v9.4s, v21.4s, v6.4s
+	VAND V9.B16, V1.B16, V1.B16
+	WORD $0x6e27e549 // fcmge v9.4s, v10.4s, v7.4s
+	VAND V9.B16, V1.B16, V1.B16
+	WORD $0x6e20e6a9 // fcmge v9.4s, v21.4s, v0.4s
+	VAND V9.B16, V1.B16, V1.B16
+	WORD $0x6e27e6a9 // fcmge v9.4s, v21.4s, v7.4s
+	VAND V9.B16, V1.B16, V1.B16
+	WORD $0x6e23e6a9 // fcmge v9.4s, v21.4s, v3.4s
+	VAND V9.B16, V1.B16, V1.B16
 	VMOV V1.D[0], R10
 	VMOV V1.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	WORD $0x6ea6e7e1 // fcmgt v1.4s, v31.4s, v6.4s
-	FMOVQ 48(R12), F11
-	VBIF V1.B16, V26.B16, V11.B16
-	WORD $0x6e2bdcc6 // fmul v6.4s, v6.4s, v11.4s
-	FMOVQ 224(R12), F11
-	VAND V11.B16, V6.B16, V12.B16
-	WORD $0x6eaae7ef // fcmgt v15.4s, v31.4s, v10.4s
-	VORR V26.B16, V12.B16, V12.B16
-	FMOVQ 48(R12), F16
-	VBIF V15.B16, V26.B16, V16.B16
-	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
-	FMOVQ 32(RSP), F16
-	WORD $0x6e30e591 // fcmge v17.4s, v12.4s, v16.4s
-	FMOVQ 96(RSP), F18
-	FMOVQ 112(RSP), F19
-	VBIF V17.B16, V19.B16, V18.B16
-	WORD $0x4eb2d594 // fsub v20.4s, v12.4s, v18.4s
-	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
-	WORD $0x6e2cfe8c // fdiv v12.4s, v20.4s, v12.4s
-	VAND V11.B16, V10.B16, V18.B16
-	WORD $0x6eaee7f4 // fcmgt v20.4s, v31.4s, v14.4s
-	VORR V26.B16, V18.B16, V18.B16
-	FMOVQ 48(R12), F21
-	VBIF V20.B16, V26.B16, V21.B16
-	WORD $0x6e35ddce // fmul v14.4s, v14.4s, v21.4s
-	WORD $0x6e30e655 // fcmge v21.4s, v18.4s, v16.4s
-	FMOVQ 96(RSP), F22
-	VBIF V21.B16, V19.B16, V22.B16
-	WORD $0x4eb6d657 // fsub v23.4s, v18.4s, v22.4s
-	WORD $0x4e36d652 // fadd v18.4s, v18.4s, v22.4s
-	WORD $0x6e32fef2 // fdiv v18.4s, v23.4s, v18.4s
-	WORD $0x6e2cdd96 // fmul v22.4s, v12.4s, v12.4s
-	FMOVQ 240(R12), F23
-	FMOVQ 256(R12), F24
-	WORD $0x4e36cf17 // fmla v23.4s, v24.4s, v22.4s
-	FMOVQ 272(R12), F25
-	WORD $0x4e36cef9 // fmla v25.4s, v23.4s, v22.4s
-	FMOVQ 288(R12), F23
-	WORD $0x4e36cf37 // fmla v23.4s, v25.4s, v22.4s
-	FMOVQ 128(RSP), F22
-	WORD $0x4e37cd96 // fmla v22.4s, v12.4s, v23.4s
-	VAND V11.B16, V14.B16, V12.B16
-	VORR V26.B16, V12.B16, V12.B16
-	WORD $0x6e30e590 // fcmge v16.4s, v12.4s, v16.4s
-	FMOVQ 96(RSP), F23
-	VBIT V16.B16, V23.B16, V19.B16
-	WORD $0x4eb3d597 // fsub v23.4s, v12.4s, v19.4s
-	WORD $0x4e33d58c // fadd v12.4s, v12.4s, v19.4s
-	WORD $0x6e2cfeec // fdiv v12.4s, v23.4s, v12.4s
-	WORD $0x6e32de53 // fmul v19.4s, v18.4s, v18.4s
-	FMOVQ 240(R12), F23
-	WORD $0x4e33cf17 // fmla v23.4s, v24.4s, v19.4s
-	FMOVQ 272(R12), F25
-	WORD $0x4e33cef9 // fmla v25.4s, v23.4s, v19.4s
-	FMOVQ 288(R12), F23
-	WORD $0x4e33cf37 // fmla v23.4s, v25.4s, v19.4s
-	FMOVQ 128(RSP), F19
-	WORD $0x4e37ce53 // fmla v19.4s, v18.4s, v23.4s
-	FMOVQ 64(RSP), F18
-	FMOVQ 48(RSP), F23
-	VBSL V18.B16, V23.B16, V17.B16
+	WORD $0x6ea6e6c1 // fcmgt v1.4s, v22.4s, v6.4s
+	VMOV V1.B16, V9.B16
+	VBSL V17.B16, V23.B16, V9.B16
+	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
+	VAND V24.B16, V6.B16, V9.B16
+	WORD $0x6ea7e6ca // fcmgt v10.4s, v22.4s, v7.4s
+	VORR V17.B16, V9.B16, V9.B16
+	VMOV V10.B16, V11.B16
+	VBSL V17.B16, V23.B16, V11.B16
+	WORD $0x6e2bdce7 // fmul v7.4s, v7.4s, v11.4s
+	WORD $0x6e39e52b // fcmge v11.4s, v9.4s, v25.4s
+	VMOV V11.B16, V12.B16
+	VBSL V27.B16, V26.B16, V12.B16
+	WORD $0x4eacd52d // fsub v13.4s, v9.4s, v12.4s
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	WORD $0x6e29fda9 // fdiv v9.4s, v13.4s, v9.4s
+	VAND V24.B16, V7.B16, V12.B16
+	VORR V17.B16, V12.B16, V12.B16
+	WORD $0x6e39e58d // fcmge v13.4s, v12.4s, v25.4s
+	VMOV V13.B16, V14.B16
+	VBSL V27.B16, V26.B16, V14.B16
+	WORD $0x4eaed58f // fsub v15.4s, v12.4s, v14.4s
+	WORD $0x4e2ed58c // fadd v12.4s, v12.4s, v14.4s
+	WORD $0x6e2cfdec // fdiv v12.4s, v15.4s, v12.4s
+	WORD $0x6e29dd2e // fmul v14.4s, v9.4s, v9.4s
+	FMOVQ 256(R12), F15
+	FMOVQ 272(R12), F16
+	WORD $0x4e2ece0f // fmla v15.4s, v16.4s, v14.4s
+	FMOVQ 288(R12), F16
+	WORD $0x4e2ecdf0 // fmla v16.4s, v15.4s, v14.4s
+	FMOVQ 304(R12), F15
+	WORD $0x4e2ece0f // fmla v15.4s, v16.4s, v14.4s
+	VMOV V28.B16, V14.B16
+	WORD $0x4e2fcd2e // fmla v14.4s, v9.4s, v15.4s
+	WORD $0x6e2cdd89 // fmul v9.4s, v12.4s, v12.4s
+	FMOVQ 256(R12), F15
+	FMOVQ 272(R12), F16
+	WORD $0x4e29ce0f // fmla v15.4s, v16.4s, v9.4s
+	FMOVQ 288(R12), F16
+	WORD $0x4e29cdf0 // fmla v16.4s, v15.4s, v9.4s
+	FMOVQ 304(R12), F15
+	WORD $0x4e29ce0f // fmla v15.4s, v16.4s, v9.4s
+	VMOV V28.B16, V9.B16
+	WORD $0x4e2fcd89 // fmla v9.4s, v12.4s, v15.4s
+	VBSL V30.B16, V29.B16, V11.B16
 	VUSHR $23, V6.S4, V6.S4
-	FMOVQ 64(R12), F25
-	VORR V25.B16, V6.B16, V6.B16
-	FMOVQ 96(R12), F11
-	VBSL V29.B16, V11.B16, V1.B16
+	VORR V31.B16, V6.B16, V6.B16
+	FMOVQ 144(R12), F12
+	VBSL V20.B16, V12.B16, V1.B16
 	WORD $0x4ea1d4c1 // fsub v1.4s, v6.4s, v1.4s
-	WORD $0x6e2cdd86 // fmul v6.4s, v12.4s, v12.4s
-	FMOVQ 240(R12), F11
-	WORD $0x4e26cf0b // fmla v11.4s, v24.4s, v6.4s
-	FMOVQ 272(R12), F24
-	WORD $0x4e26cd78 // fmla v24.4s, v11.4s, v6.4s
-	FMOVQ 288(R12), F11
-	WORD $0x4e26cf0b // fmla v11.4s, v24.4s, v6.4s
-	FMOVQ 128(RSP), F6
-	WORD $0x4e2bcd86 // fmla v6.4s, v12.4s, v11.4s
-	VBSL V18.B16, V23.B16, V21.B16
-	VUSHR $23, V10.S4, V10.S4
-	VORR V25.B16, V10.B16, V10.B16
-	FMOVQ 96(R12), F11
-	VBSL V29.B16, V11.B16, V15.B16
-	WORD $0x4eafd54a // fsub v10.4s, v10.4s, v15.4s
-	WORD $0x4eb1d421 // fsub v1.4s, v1.4s, v17.4s
-	FMOVQ 160(RSP), F12
-	WORD $0x6e2cdc2f // fmul v15.4s, v1.4s, v12.4s
-	FMOVQ 144(RSP), F17
-	WORD $0x4eb1cecf // fmls v15.4s, v22.4s, v17.4s
-	VBSL V18.B16, V23.B16, V16.B16
-	VUSHR $23, V14.S4, V14.S4
-	VORR V25.B16, V14.B16, V14.B16
-	VBSL V29.B16, V11.B16, V20.B16
-	WORD $0x4eb4d5ce // fsub v14.4s, v14.4s, v20.4s
-	WORD $0x6ea0e7f2 // fcmgt v18.4s, v31.4s, v0.4s
-	WORD $0x4eb5d54a // fsub v10.4s, v10.4s, v21.4s
-	FMOVQ 48(R12), F20
-	VBIF V18.B16, V26.B16, V20.B16
-	WORD $0x6e34dc14 // fmul v20.4s, v0.4s, v20.4s
-	VUSHR $23, V20.S4, V21.S4
-	VORR V25.B16, V21.B16, V21.B16
-	VBSL V29.B16, V11.B16, V18.B16
-	WORD $0x6e2cdd56 // fmul v22.4s, v10.4s, v12.4s
-	WORD $0x4eb1ce76 // fmls v22.4s, v19.4s, v17.4s
-	WORD $0x6ea3e7f3 // fcmgt v19.4s, v31.4s, v3.4s
-	WORD $0x4eb0d5ce // fsub v14.4s, v14.4s, v16.4s
-	FMOVQ 48(R12), F16
-	VBIF V19.B16, V26.B16, V16.B16
-	WORD $0x6e30dc70 // fmul v16.4s, v3.4s, v16.4s
-	VUSHR $23, V16.S4, V23.S4
-	VORR V25.B16, V23.B16, V23.B16
-	VBSL V29.B16, V11.B16, V19.B16
-	WORD $0x6e2cddcc // fmul v12.4s, v14.4s, v12.4s
-	WORD $0x4eb1cccc // fmls v12.4s, v6.4s, v17.4s
-	WORD $0x4eb2d6a6 // fsub v6.4s, v21.4s, v18.4s
-	FMOVQ 80(RSP), F17
-	WORD $0x4eb1cc26 // fmls v6.4s, v1.4s, v17.4s
-	WORD $0x6ea7e7f2 // fcmgt v18.4s, v31.4s, v7.4s
-	WORD $0x4e2fd4d5 // fadd v21.4s, v6.4s, v15.4s
-	WORD $0x4e218ab5 // frintn v21.4s, v21.4s
-	WORD $0x4eb5d4c6 // fsub v6.4s, v6.4s, v21.4s
-	WORD $0x4e2fd4c6 // fadd v6.4s, v6.4s, v15.4s
-	FMOVQ 48(R12), F15
-	VBIF V18.B16, V26.B16, V15.B16
-	WORD $0x6e2fdcef // fmul v15.4s, v7.4s, v15.4s
-	VUSHR $23, V15.S4, V24.S4
-	VORR V25.B16, V24.B16, V24.B16
-	VBSL V29.B16, V11.B16, V18.B16
-	WORD $0x4eb3d6eb // fsub v11.4s, v23.4s, v19.4s
-	WORD $0x4eb1cd4b // fmls v11.4s, v10.4s, v17.4s
-	WORD $0x4e36d573 // fadd v19.4s, v11.4s, v22.4s
-	WORD $0x4e218a73 // frintn v19.4s, v19.4s
-	WORD $0x4eb3d56b // fsub v11.4s, v11.4s, v19.4s
-	WORD $0x4e36d56b // fadd v11.4s, v11.4s, v22.4s
-	FMOVQ 352(R12), F22
-	FMOVQ 368(R12), F23
-	WORD $0x4e26cef6 // fmla v22.4s, v23.4s, v6.4s
-	FMOVQ 384(R12), F25
-	WORD $0x4e26ced9 // fmla v25.4s, v22.4s, v6.4s
-	WORD $0x4eb2d712 // fsub v18.4s, v24.4s, v18.4s
-	FMOVQ 400(R12), F22
-	WORD $0x4e26cf36 // fmla v22.4s, v25.4s, v6.4s
-	WORD $0x4eb1cdd2 // fmls v18.4s, v14.4s, v17.4s
-	FMOVQ 416(R12), F17
-	WORD $0x4e26ced1 // fmla v17.4s, v22.4s, v6.4s
-	WORD $0x4e2cd656 // fadd v22.4s, v18.4s, v12.4s
-	WORD $0x4e218ad6 // frintn v22.4s, v22.4s
-	WORD $0x4eb6d652 // fsub v18.4s, v18.4s, v22.4s
-	WORD $0x4e2cd64c // fadd v12.4s, v18.4s, v12.4s
-	FMOVQ 352(R12), F18
-	WORD $0x4e2bcef2 // fmla v18.4s, v23.4s, v11.4s
-	FMOVQ 432(R12), F24
-	WORD $0x4e26ce38 // fmla v24.4s, v17.4s, v6.4s
-	FMOVQ 224(R12), F17
-	VAND V17.B16, V20.B16, V20.B16
-	VORR V26.B16, V20.B16, V20.B16
-	WORD $0x6e26de86 // fmul v6.4s, v20.4s, v6.4s
-	WORD $0x4e26cf14 // fmla v20.4s, v24.4s, v6.4s
-	FMOVQ 384(R12), F6
-	WORD $0x4e2bce46 // fmla v6.4s, v18.4s, v11.4s
-	FMOVQ 400(R12), F18
-	WORD $0x4e2bccd2 // fmla v18.4s, v6.4s, v11.4s
-	FMOVQ 416(R12), F6
-	WORD $0x4e2bce46 // fmla v6.4s, v18.4s, v11.4s
-	FMOVQ 352(R12), F18
-	WORD $0x4e2ccef2 // fmla v18.4s, v23.4s, v12.4s
-	FMOVQ 432(R12), F23
-	WORD $0x4e2bccd7 // fmla v23.4s, v6.4s, v11.4s
-	VAND V17.B16, V16.B16, V6.B16
-	VORR V26.B16, V6.B16, V6.B16
-	WORD $0x6e2bdccb // fmul v11.4s, v6.4s, v11.4s
-	WORD $0x4e2bcee6 // fmla v6.4s, v23.4s, v11.4s
-	FMOVQ 384(R12), F11
-	WORD $0x4e2cce4b // fmla v11.4s, v18.4s, v12.4s
-	FMOVQ 320(R12), F16
-	WORD $0x6eb0e6b2 // fcmgt v18.4s, v21.4s, v16.4s
-	VBSL V16.B16, V21.B16, V18.B16
-	FMOVQ 400(R12), F21
-	WORD $0x4e2ccd75 // fmla v21.4s, v11.4s, v12.4s
-	FMOVQ 416(R12), F11
-	WORD $0x4e2cceab // fmla v11.4s, v21.4s, v12.4s
-	FMOVQ 448(R12), F21
-	WORD $0x6eb2e6b7 // fcmgt v23.4s, v21.4s, v18.4s
-	VBSL V21.B16, V18.B16, V23.B16
-	WORD $0x4e3dd6f2 // fadd v18.4s, v23.4s, v29.4s
-	VSHL $23, V18.S4, V18.S4
-	WORD $0x6e32de92 // fmul v18.4s, v20.4s, v18.4s
-	FMOVQ 432(R12), F20
-	WORD $0x4e2ccd74 // fmla v20.4s, v11.4s, v12.4s
-	VAND V17.B16, V15.B16, V11.B16
-	VORR V26.B16, V11.B16, V11.B16
-	WORD $0x6e2cdd6c // fmul v12.4s, v11.4s, v12.4s
-	WORD $0x4e2cce8b // fmla v11.4s, v20.4s, v12.4s
-	WORD $0x6eb0e66c // fcmgt v12.4s, v19.4s, v16.4s
-	VBSL V16.B16, V19.B16, V12.B16
-	WORD $0x6eace6af // fcmgt v15.4s, v21.4s, v12.4s
-	VBSL V21.B16, V12.B16, V15.B16
-	WORD $0x4e3dd5ec // fadd v12.4s, v15.4s, v29.4s
-	VSHL $23, V12.S4, V12.S4
-	WORD $0x6e2cdcc6 // fmul v6.4s, v6.4s, v12.4s
-	WORD $0x6eb2e74c // fcmgt v12.4s, v26.4s, v18.4s
-	FMOVQ 336(R12), F15
-	VBSL V15.B16, V18.B16, V12.B16
-	WORD $0x6eb0e6d1 // fcmgt v17.4s, v22.4s, v16.4s
-	VBSL V16.B16, V22.B16, V17.B16
-	VMOV V26.B16, V16.B16
-	FMOVQ 192(RSP), F18
-	WORD $0x4eb2cd90 // fmls v16.4s, v12.4s, v18.4s
-	WORD $0x6eb1e6b3 // fcmgt v19.4s, v21.4s, v17.4s
-	VBSL V21.B16, V17.B16, V19.B16
-	WORD $0x4e3dd671 // fadd v17.4s, v19.4s, v29.4s
-	VSHL $23, V17.S4, V17.S4
-	WORD $0x6e31dd6b // fmul v11.4s, v11.4s, v17.4s
-	WORD $0x6ea6e751 // fcmgt v17.4s, v26.4s, v6.4s
-	VBSL V15.B16, V6.B16, V17.B16
-	VMOV V26.B16, V6.B16
-	WORD $0x4eb2ce26 // fmls v6.4s, v17.4s, v18.4s
-	WORD $0x6eabe753 // fcmgt v19.4s, v26.4s, v11.4s
-	VBSL V15.B16, V11.B16, V19.B16
-	VMOV V26.B16, V11.B16
-	WORD $0x4eb2ce6b // fmls v11.4s, v19.4s, v18.4s
+	VBSL V30.B16, V29.B16, V13.B16
+	VUSHR $23, V7.S4, V6.S4
+	VORR V31.B16, V6.B16, V6.B16
+	VBSL V20.B16, V12.B16, V10.B16
+	WORD $0x4eaad4c6 // fsub v6.4s, v6.4s, v10.4s
+	WORD $0x4eabd421 // fsub v1.4s, v1.4s, v11.4s
+	FMOVQ 64(RSP), F7
+	WORD $0x6e27dc2a // fmul v10.4s, v1.4s, v7.4s
+	FMOVQ 48(RSP), F11
+	WORD $0x4eabcdca // fmls v10.4s, v14.4s, v11.4s
+	WORD $0x6ea0e6ce // fcmgt v14.4s, v22.4s, v0.4s
+	WORD $0x4eadd4c6 // fsub v6.4s, v6.4s, v13.4s
+	VMOV V14.B16, V13.B16
+	VBSL V17.B16, V23.B16, V13.B16
+	WORD $0x6e2ddc0d // fmul v13.4s, v0.4s, v13.4s
+	VUSHR $23, V13.S4, V15.S4
+	VORR V31.B16, V15.B16, V15.B16
+	VBSL V20.B16, V12.B16, V14.B16
+	WORD $0x6e27dcc7 // fmul v7.4s, v6.4s, v7.4s
+	WORD $0x4eabcd27 // fmls v7.4s, v9.4s, v11.4s
+	WORD $0x6ea3e6c9 // fcmgt v9.4s, v22.4s, v3.4s
+	VMOV V9.B16, V11.B16
+	VBSL V17.B16, V23.B16, V11.B16
+	WORD $0x6e2bdc6b // fmul v11.4s, v3.4s, v11.4s
+	VUSHR $23, V11.S4, V16.S4
+	VORR V31.B16, V16.B16, V16.B16
+	VBSL V20.B16, V12.B16, V9.B16
+	WORD $0x4eaed5ec // fsub v12.4s, v15.4s, v14.4s
+	FMOVQ 32(RSP), F14
+	WORD $0x4eaecc2c // fmls v12.4s, v1.4s, v14.4s
+	WORD $0x4e2ad58f // fadd v15.4s, v12.4s, v10.4s
+	WORD $0x4e2189ef // frintn v15.4s, v15.4s
+	WORD $0x4eafd58c // fsub v12.4s, v12.4s, v15.4s
+	WORD $0x4e2ad58a // fadd v10.4s, v12.4s, v10.4s
+	WORD $0x4ea9d609 // fsub v9.4s, v16.4s, v9.4s
+	WORD $0x4eaeccc9 // fmls v9.4s, v6.4s, v14.4s
+	WORD $0x4e27d52c // fadd v12.4s, v9.4s, v7.4s
+	WORD $0x4e21898c // frintn v12.4s, v12.4s
+	WORD $0x4eacd529 // fsub v9.4s, v9.4s, v12.4s
+	WORD $0x4e27d527 // fadd v7.4s, v9.4s, v7.4s
+	FMOVQ 352(R12), F9
+	FMOVQ 368(R12), F14
+	WORD $0x4e2acdc9 // fmla v9.4s, v14.4s, v10.4s
+	FMOVQ 384(R12), F16
+	WORD $0x4e2acd30 // fmla v16.4s, v9.4s, v10.4s
+	FMOVQ 400(R12), F9
+	WORD $0x4e2ace09 // fmla v9.4s, v16.4s, v10.4s
+	FMOVQ 416(R12), F16
+	WORD $0x4e2acd30 // fmla v16.4s, v9.4s, v10.4s
+	FMOVQ 352(R12), F9
+	WORD $0x4e27cdc9 // fmla v9.4s, v14.4s, v7.4s
+	FMOVQ 432(R12), F14
+	WORD $0x4e2ace0e // fmla v14.4s, v16.4s, v10.4s
+	VAND V24.B16, V13.B16, V13.B16
+	VORR V17.B16, V13.B16, V13.B16
+	WORD $0x6e2addaa // fmul v10.4s, v13.4s, v10.4s
+	WORD $0x4e2acdcd // fmla v13.4s, v14.4s, v10.4s
+	FMOVQ 384(R12), F10
+	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
+	FMOVQ 400(R12), F9
+	WORD $0x4e27cd49 // fmla v9.4s, v10.4s, v7.4s
+	FMOVQ 416(R12), F10
+	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
+	FMOVQ 432(R12), F9
+	WORD $0x4e27cd49 // fmla v9.4s, v10.4s, v7.4s
+	VAND V24.B16, V11.B16, V10.B16
+	VORR V17.B16, V10.B16, V10.B16
+	WORD $0x6e27dd47 // fmul v7.4s, v10.4s, v7.4s
+	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
+	FMOVQ 32(R12), F7
+	WORD $0x6ea7e5e9 // fcmgt v9.4s, v15.4s, v7.4s
+	VBSL V7.B16, V15.B16, V9.B16
+	FMOVQ 448(R12), F11
+	WORD $0x6ea9e56e // fcmgt v14.4s, v11.4s, v9.4s
+	VBSL V11.B16, V9.B16, V14.B16
+	WORD $0x4e34d5c9 // fadd v9.4s, v14.4s, v20.4s
+	VSHL $23, V9.S4, V9.S4
+	WORD $0x6e29dda9 // fmul v9.4s, v13.4s, v9.4s
+	WORD $0x6ea7e58d // fcmgt v13.4s, v12.4s, v7.4s
+	VBSL V7.B16, V12.B16, V13.B16
+	WORD $0x6eade567 // fcmgt v7.4s, v11.4s, v13.4s
+	VBSL V11.B16, V13.B16, V7.B16
+	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
+	VSHL $23, V7.S4, V7.S4
+	WORD $0x6e27dd47 // fmul v7.4s, v10.4s, v7.4s
+	WORD $0x6ea9e62a // fcmgt v10.4s, v17.4s, v9.4s
+	FMOVQ 336(R12), F11
+	VBSL V11.B16, V9.B16, V10.B16
+	VMOV V17.B16, V9.B16
+	FMOVQ 96(RSP), F12
+	WORD $0x4eaccd49 // fmls v9.4s, v10.4s, v12.4s
+	WORD $0x6ea7e62d // fcmgt v13.4s, v17.4s, v7.4s
+	VBSL V11.B16, V7.B16, V13.B16
+	VMOV V17.B16, V7.B16
+	WORD $0x4eaccda7 // fmls v7.4s, v13.4s, v12.4s
 	MOVD RootsArg+64(FP), R11
 
 loop5:
-	WORD $0x6ea1fa10 // fsqrt v16.4s, v16.4s
-	WORD $0x6ea1f8c6 // fsqrt v6.4s, v6.4s
-	WORD $0x6ea1f96b // fsqrt v11.4s, v11.4s
+	WORD $0x6ea1f929 // fsqrt v9.4s, v9.4s
+	WORD $0x6ea1f8e7 // fsqrt v7.4s, v7.4s
 	SUBS $1, R11
 	BGT loop5
-	FMOVQ 208(RSP), F15
-	WORD $0x4eafd610 // fsub v16.4s, v16.4s, v15.4s
-	WORD $0x4eafd4c6 // fsub v6.4s, v6.4s, v15.4s
-	WORD $0x4eafd56b // fsub v11.4s, v11.4s, v15.4s
-	FMOVQ 176(RSP), F15
-	FMOVQ 176(RSP), F18
-	FMOVQ 176(RSP), F20
+	FMOVQ 112(RSP), F11
+	WORD $0x4eabd529 // fsub v9.4s, v9.4s, v11.4s
+	WORD $0x4eabd4e7 // fsub v7.4s, v7.4s, v11.4s
+	FMOVQ 80(RSP), F11
+	FMOVQ 80(RSP), F12
 	MOVD SeriesArg_base+80(FP), R10
 	MOVD SeriesArg_len+88(FP), R11
 	SUB $1, R11
 
 loop6:
 	ADD $4, R10
-	VLD1R (R10), [V21.S4]
-	WORD $0x6e30ddef // fmul v15.4s, v15.4s, v16.4s
-	WORD $0x4e35d5ef // fadd v15.4s, v15.4s, v21.4s
-	WORD $0x6e26de52 // fmul v18.4s, v18.4s, v6.4s
-	WORD $0x4e35d652 // fadd v18.4s, v18.4s, v21.4s
-	WORD $0x6e2bde94 // fmul v20.4s, v20.4s, v11.4s
-	WORD $0x4e35d694 // fadd v20.4s, v20.4s, v21.4s
+	VLD1R (R10), [V14.S4]
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x4e2ed56b // fadd v11.4s, v11.4s, v14.4s
+	WORD $0x6e27dd8c // fmul v12.4s, v12.4s, v7.4s
+	WORD $0x4e2ed58c // fadd v12.4s, v12.4s, v14.4s
 	SUBS $1, R11
 	BGT loop6
-	VMOV V26.B16, V6.B16
-	WORD $0x4eafcd86 // fmls v6.4s, v12.4s, v15.4s
-	WORD $0x6ea6e78b // fcmgt v11.4s, v28.4s, v6.4s
-	VBSL V6.B16, V28.B16, V11.B16
-	WORD $0x6ebbe566 // fcmgt v6.4s, v11.4s, v27.4s
-	VAND V11.B16, V6.B16, V6.B16
-	VMOV V26.B16, V11.B16
-	WORD $0x4eb2ce2b // fmls v11.4s, v17.4s, v18.4s
-	WORD $0x6eabe78c // fcmgt v12.4s, v28.4s, v11.4s
-	VBSL V11.B16, V28.B16, V12.B16
-	FMOVQ 160(R12), F11
-	WORD $0x4e2be421 // fcmeq v1.4s, v1.4s, v11.4s
-	WORD $0x4e3be400 // fcmeq v0.4s, v0.4s, v27.4s
+	VMOV V17.B16, V7.B16
+	WORD $0x4eabcd47 // fmls v7.4s, v10.4s, v11.4s
+	WORD $0x6ea7e669 // fcmgt v9.4s, v19.4s, v7.4s
+	VBSL V7.B16, V19.B16, V9.B16
+	WORD $0x6eb2e527 // fcmgt v7.4s, v9.4s, v18.4s
+	VAND V9.B16, V7.B16, V7.B16
+	VMOV V17.B16, V9.B16
+	WORD $0x4eaccda9 // fmls v9.4s, v13.4s, v12.4s
+	WORD $0x6ea9e66a // fcmgt v10.4s, v19.4s, v9.4s
+	VBSL V9.B16, V19.B16, V10.B16
+	FMOVQ 208(R12), F9
+	WORD $0x4e29e421 // fcmeq v1.4s, v1.4s, v9.4s
+	WORD $0x4e32e400 // fcmeq v0.4s, v0.4s, v18.4s
 	VORR V1.B16, V0.B16, V0.B16
-	VBSL V6.B16, V26.B16, V0.B16
-	WORD $0x6ebbe581 // fcmgt v1.4s, v12.4s, v27.4s
-	VAND V12.B16, V1.B16, V1.B16
-	VMOV V26.B16, V6.B16
-	WORD $0x4eb4ce66 // fmls v6.4s, v19.4s, v20.4s
-	WORD $0x6ea6e78c // fcmgt v12.4s, v28.4s, v6.4s
-	VBSL V6.B16, V28.B16, V12.B16
-	WORD $0x4e2be546 // fcmeq v6.4s, v10.4s, v11.4s
-	WORD $0x4e3be463 // fcmeq v3.4s, v3.4s, v27.4s
+	VBSL V7.B16, V17.B16, V0.B16
+	WORD $0x6eb2e541 // fcmgt v1.4s, v10.4s, v18.4s
+	VAND V10.B16, V1.B16, V1.B16
+	WORD $0x4e29e4c6 // fcmeq v6.4s, v6.4s, v9.4s
+	WORD $0x4e32e463 // fcmeq v3.4s, v3.4s, v18.4s
 	VORR V6.B16, V3.B16, V3.B16
-	VBSL V1.B16, V26.B16, V3.B16
-	VMOV V27.B16, V1.B16
+	VBSL V1.B16, V17.B16, V3.B16
+	VMOV V18.B16, V1.B16
 	WORD $0x4e20cca1 // fmla v1.4s, v5.4s, v0.4s
-	VMOV V27.B16, V5.B16
+	VMOV V18.B16, V5.B16
 	WORD $0x4e20cc45 // fmla v5.4s, v2.4s, v0.4s
 	VZIP1 V5.S4, V1.S4, V0.S4
 	VZIP2 V5.S4, V1.S4, V1.S4
 	FMOVQ F0, 0(R0)
-	WORD $0x6ebbe580 // fcmgt v0.4s, v12.4s, v27.4s
-	VAND V12.B16, V0.B16, V0.B16
-	WORD $0x4e2be5c2 // fcmeq v2.4s, v14.4s, v11.4s
-	WORD $0x4e3be4e5 // fcmeq v5.4s, v7.4s, v27.4s
-	VORR V2.B16, V5.B16, V2.B16
-	VBSL V0.B16, V26.B16, V2.B16
-	VMOV V27.B16, V0.B16
-	WORD $0x4e23cd20 // fmla v0.4s, v9.4s, v3.4s
-	VMOV V27.B16, V5.B16
-	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
-	VZIP1 V5.S4, V0.S4, V3.S4
-	VZIP2 V5.S4, V0.S4, V0.S4
+	VMOV V18.B16, V0.B16
+	WORD $0x4e23cd00 // fmla v0.4s, v8.4s, v3.4s
+	VMOV V18.B16, V2.B16
+	WORD $0x4e23cc82 // fmla v2.4s, v4.4s, v3.4s
+	VZIP1 V2.S4, V0.S4, V3.S4
+	VZIP2 V2.S4, V0.S4, V0.S4
 	FMOVQ F3, 32(R0)
 	FMOVQ F1, 16(R0)
-	VMOV V27.B16, V1.B16
-	WORD $0x4e22cda1 // fmla v1.4s, v13.4s, v2.4s
-	VMOV V27.B16, V3.B16
-	WORD $0x4e22cd03 // fmla v3.4s, v8.4s, v2.4s
-	VZIP1 V3.S4, V1.S4, V2.S4
-	VZIP2 V3.S4, V1.S4, V1.S4
-	FMOVQ F2, 64(R0)
 	FMOVQ F0, 48(R0)
-	FMOVQ F1, 80(R0)
-	ADD $96, R0
-	ADD $96, R1
-	ADD $48, R2
-	SUB $12, R8
-	CMP $12, R8
+	ADD $64, R0
+	ADD $64, R1
+	ADD $32, R2
+	SUB $8, R8
+	CMP $8, R8
 	BGE unrolled
 	CMP $1, R8
 	BGE tail
 	B done
 
 unusual:
-	MOVD $12, R9
+	MOVD $8, R9
 	B careful
 
 DATA constants<>+0(SB)/8, $0x3f8000003f800000
 DATA constants<>+8(SB)/8, $0x3f8000003f800000
-DATA constants<>+16(SB)/8, $0x3fb504f33fb504f3
-DATA constants<>+24(SB)/8, $0x3fb504f33fb504f3
-DATA constants<>+32(SB)/8, $0x0080000000800000
-DATA constants<>+40(SB)/8, $0x0080000000800000
-DATA constants<>+48(SB)/8, $0x5f8000005f800000
-DATA constants<>+56(SB)/8, $0x5f8000005f800000
-DATA constants<>+64(SB)/8, $0x4b0000004b000000
-DATA constants<>+72(SB)/8, $0x4b0000004b000000
-DATA constants<>+80(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+88(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+96(SB)/8, $0x4b0000bf4b0000bf
-DATA constants<>+104(SB)/8, $0x4b0000bf4b0000bf
-DATA constants<>+112(SB)/8, $0x7f7fffff7f7fffff
-DATA constants<>+120(SB)/8, $0x7f7fffff7f7fffff
-DATA constants<>+128(SB)/8, $0xc2fc0000c2fc0000
-DATA constants<>+136(SB)/8, $0xc2fc0000c2fc0000
-DATA constants<>+144(SB)/8, $0x42fc000042fc0000
-DATA constants<>+152(SB)/8, $0x42fc000042fc0000
-DATA constants<>+160(SB)/8, $0x7f8000007f800000
-DATA constants<>+168(SB)/8, $0x7f8000007f800000
-DATA constants<>+176(SB)/8, $0x8000000080000000
-DATA constants<>+184(SB)/8, $0x8000000080000000
-DATA constants<>+192(SB)/8, $0x0d8000000d800000
-DATA constants<>+200(SB)/8, $0x0d8000000d800000
-DATA constants<>+208(SB)/8, $0x7e8000007e800000
-DATA constants<>+216(SB)/8, $0x7e8000007e800000
-DATA constants<>+224(SB)/8, $0x007fffff007fffff
-DATA constants<>+232(SB)/8, $0x007fffff007fffff
-DATA constants<>+240(SB)/8, $0x3f13a38f3f13a38f
-DATA constants<>+248(SB)/8, $0x3f13a38f3f13a38f
-DATA constants<>+256(SB)/8, $0x3edd0c5c3edd0c5c
-DATA constants<>+264(SB)/8, $0x3edd0c5c3edd0c5c
-DATA constants<>+272(SB)/8, $0x3f7638733f763873
-DATA constants<>+280(SB)/8, $0x3f7638733f763873
-DATA constants<>+288(SB)/8, $0x4038aa3b4038aa3b
-DATA constants<>+296(SB)/8, $0x4038aa3b4038aa3b
-DATA constants<>+304(SB)/8, $0x4000000040000000
-DATA constants<>+312(SB)/8, $0x4000000040000000
-DATA constants<>+320(SB)/8, $0xc2800000c2800000
-DATA constants<>+328(SB)/8, $0xc2800000c2800000
+DATA constants<>+16(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+24(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+32(SB)/8, $0xc2800000c2800000
+DATA constants<>+40(SB)/8, $0xc2800000c2800000
+DATA constants<>+48(SB)/8, $0x0d8000000d800000
+DATA constants<>+56(SB)/8, $0x0d8000000d800000
+DATA constants<>+64(SB)/8, $0x7e8000007e800000
+DATA constants<>+72(SB)/8, $0x7e8000007e800000
+DATA constants<>+80(SB)/8, $0x3fb504f33fb504f3
+DATA constants<>+88(SB)/8, $0x3fb504f33fb504f3
+DATA constants<>+96(SB)/8, $0x0080000000800000
+DATA constants<>+104(SB)/8, $0x0080000000800000
+DATA constants<>+112(SB)/8, $0x5f8000005f800000
+DATA constants<>+120(SB)/8, $0x5f8000005f800000
+DATA constants<>+128(SB)/8, $0x4b0000004b000000
+DATA constants<>+136(SB)/8, $0x4b0000004b000000
+DATA constants<>+144(SB)/8, $0x4b0000bf4b0000bf
+DATA constants<>+152(SB)/8, $0x4b0000bf4b0000bf
+DATA constants<>+160(SB)/8, $0x7f7fffff7f7fffff
+DATA constants<>+168(SB)/8, $0x7f7fffff7f7fffff
+DATA constants<>+176(SB)/8, $0xc2fc0000c2fc0000
+DATA constants<>+184(SB)/8, $0xc2fc0000c2fc0000
+DATA constants<>+192(SB)/8, $0x42fc000042fc0000
+DATA constants<>+200(SB)/8, $0x42fc000042fc0000
+DATA constants<>+208(SB)/8, $0x7f8000007f800000
+DATA constants<>+216(SB)/8, $0x7f8000007f800000
+DATA constants<>+224(SB)/8, $0x8000000080000000
+DATA constants<>+232(SB)/8, $0x8000000080000000
+DATA constants<>+240(SB)/8, $0x007fffff007fffff
+DATA constants<>+248(SB)/8, $0x007fffff007fffff
+DATA constants<>+256(SB)/8, $0x3f13a38f3f13a38f
+DATA constants<>+264(SB)/8, $0x3f13a38f3f13a38f
+DATA constants<>+272(SB)/8, $0x3edd0c5c3edd0c5c
+DATA constants<>+280(SB)/8, $0x3edd0c5c3edd0c5c
+DATA constants<>+288(SB)/8, $0x3f7638733f763873
+DATA constants<>+296(SB)/8, $0x3f7638733f763873
+DATA constants<>+304(SB)/8, $0x4038aa3b4038aa3b
+DATA constants<>+312(SB)/8, $0x4038aa3b4038aa3b
+DATA constants<>+320(SB)/8, $0x4000000040000000
+DATA constants<>+328(SB)/8, $0x4000000040000000
 DATA constants<>+336(SB)/8, $0x7fc000007fc00000
 DATA constants<>+344(SB)/8, $0x7fc000007fc00000
 DATA constants<>+352(SB)/8, $0x3aaf844b3aaf844b

@@ -177,219 +177,16 @@ tail:
 
 careful:
 	SUBQ DX, CX
-	CMPQ DX, $0x00000010
-	JLT  partial
+	CMPQ DX, $0x00000001
+	JGE  part
+	JMP  next
 
-single:
-	VMOVUPS           (DI), Z0
-	VMOVUPS           64(DI), Z1
-	VSHUFPS           $0x88, Z1, Z0, Z2
-	VANDPS.BCST       c7fffffffx1<>+0(SB), Z2, Z3
-	VSHUFPS           $0xdd, Z1, Z0, Z0
-	VANDPS.BCST       c7fffffffx1<>+0(SB), Z0, Z1
-	VMAXPS            Z1, Z3, Z4
-	VGETEXPPS         Z4, Z4
-	VBROADCASTSS      cc2fc0000x1<>+0(SB), Z5
-	VMAXPS            Z4, Z5, Z4
-	VBROADCASTSS      c42fc0000x1<>+0(SB), Z6
-	VMINPS            Z4, Z6, Z4
-	VXORPS.BCST       c80000000x1<>+0(SB), Z4, Z7
-	VSCALEFPS         Z7, Z0, Z8
-	VCMPPS.BCST       $0x00, c7f800000x1<>+0(SB), Z3, K1
-	VCMPPS.BCST       $0x00, c7f800000x1<>+0(SB), Z1, K2
-	KORW              K2, K1, K3
-	VANDPS.BCST       c80000000x1<>+0(SB), Z0, Z1
-	VORPS             64(R13), Z1, Z1
-	VMULPS.BCST       c00000000x1<>+0(SB), Z0, Z3
-	VBLENDMPS         Z1, Z3, K2, Z1
-	VBLENDMPS         Z1, Z8, K3, Z1
-	VMULPS            Z1, Z1, Z1
-	VSCALEFPS         Z7, Z2, Z3
-	VANDPS.BCST       c80000000x1<>+0(SB), Z2, Z7
-	VORPS             64(R13), Z7, Z7
-	VMULPS.BCST       c00000000x1<>+0(SB), Z2, Z8
-	VBLENDMPS         Z7, Z8, K1, Z7
-	VBLENDMPS         Z7, Z3, K3, Z3
-	VFMADD213PS       Z1, Z3, Z3
-	VORPS             Z0, Z2, Z1
-	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z1, K1
-	VMULPS            Z0, Z0, Z1
-	VFMADD231PS       Z2, Z2, Z1
-	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z1, K1, Z7
-	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z7, K2
-	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z7, K4
-	KANDW             K4, K2, K2
-	VBLENDMPS         Z7, Z3, K2, Z7
-	VGETMANTPS        $0x04, Z7, Z8
-	VCMPPS            $0x1d, 192(R13), Z8, K4
-	VMOVAPD           512(R13), Z9
-	VBLENDMPS         448(R13), Z9, K4, Z9
-	VSUBPS            Z9, Z8, Z10
-	VADDPS            Z9, Z8, Z8
-	VDIVPS            Z8, Z10, Z8
-	VMULPS            Z8, Z8, Z9
-	VBROADCASTSS      c3edd0c5cx1<>+0(SB), Z10
-	VFMADD213PS.BCST  c3f13a38fx1<>+0(SB), Z9, Z10
-	VFMADD213PS.BCST  c3f763873x1<>+0(SB), Z9, Z10
-	VFMADD213PS.BCST  c4038aa3bx1<>+0(SB), Z9, Z10
-	VFMADD213PS       576(R13), Z10, Z8
-	VBROADCASTSS      c3f800000x1<>+0(SB), Z9
-	VBLENDMPS.BCST    c7f800000x1<>+0(SB), Z9, K3, Z10
-	VMULPS            Z10, Z3, Z3
-	VBLENDMPS         Z1, Z3, K2, Z1
-	VCMPPS.BCST       $0x00, c7f800000x1<>+0(SB), Z1, K3
-	VGETEXPPS         Z7, Z1
-	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z4, K2, Z3
-	VFMADD132PS.BCST  c40000000x1<>+0(SB), Z1, Z3
-	VBLENDMPS.BCST    c7f800000x1<>+0(SB), Z3, K3, Z3
-	VBLENDMPS         Z1, Z3, K2, Z1
-	VMOVAPD           320(R13), Z3
-	VBLENDMPS         256(R13), Z3, K4, Z3
-	VSUBPS            Z3, Z1, Z1
-	VMULPS            704(R13), Z1, Z3
-	VFNMADD132PS      640(R13), Z3, Z8
-	VMOVAPD           384(R13), Z3
-	VFNMADD213PS.BCST c00000000x1<>+0(SB), Z3, Z1
-	VADDPS            Z8, Z1, Z3
-	VRNDSCALEPS       $0x08, Z3, Z3
-	VSUBPS            Z3, Z1, Z1
-	VADDPS            Z8, Z1, Z1
-	VBROADCASTSS      c39222002x1<>+0(SB), Z4
-	VFMADD213PS.BCST  c3aaf844bx1<>+0(SB), Z1, Z4
-	VFMADD213PS.BCST  c3c1d950ex1<>+0(SB), Z1, Z4
-	VFMADD213PS.BCST  c3d6357b6x1<>+0(SB), Z1, Z4
-	VFMADD213PS.BCST  c3e75fdf0x1<>+0(SB), Z1, Z4
-	VFMADD213PS.BCST  c3f317218x1<>+0(SB), Z1, Z4
-	VMULPS            Z1, Z9, Z1
-	VFMADD213PS       Z9, Z1, Z4
-	VMAXPS.BCST       cc2800000x1<>+0(SB), Z3, Z1
-	VMINPS.BCST       c42800000x1<>+0(SB), Z1, Z1
-	VSCALEFPS         Z1, Z4, Z1
-	VMULPS            832(R13), Z1, Z3
-	VMOVUPS           (SI), Z4
-	VMOVUPS           64(SI), Z7
-	VSHUFPS           $0x88, Z7, Z4, Z8
-	VSHUFPS           $0xdd, Z7, Z4, Z4
-	VORPS             Z4, Z8, Z7
-	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z7, K2
-	VMULPS            Z4, Z4, Z7
-	VFMADD231PS       Z8, Z8, Z7
-	VBLENDMPS         Z9, Z7, K2, Z10
-	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z10, K2
-	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z10, K3
-	KANDW             K3, K2, K2
-	VANDPS.BCST       c7fffffffx1<>+0(SB), Z8, Z11
-	VANDPS.BCST       c7fffffffx1<>+0(SB), Z4, Z12
-	VMAXPS            Z12, Z11, Z13
-	VGETEXPPS         Z13, Z13
-	VMAXPS            Z13, Z5, Z5
-	VMINPS            Z5, Z6, Z5
-	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z5, K2, Z6
-	VXORPS.BCST       c80000000x1<>+0(SB), Z6, Z6
-	VSCALEFPS         Z6, Z2, Z13
-	VBLENDMPS         Z2, Z13, K2, Z13
-	VXORPS.BCST       c80000000x1<>+0(SB), Z5, Z5
-	VSCALEFPS         Z5, Z8, Z14
-	VCMPPS.BCST       $0x00, c7f800000x1<>+0(SB), Z11, K3
-	VCMPPS.BCST       $0x00, c7f800000x1<>+0(SB), Z12, K4
-	KORW              K4, K3, K5
-	VANDPS.BCST       c80000000x1<>+0(SB), Z8, Z15
-	VORPS             64(R13), Z15, Z15
-	VMULPS.BCST       c00000000x1<>+0(SB), Z8, Z16
-	VBLENDMPS         Z15, Z16, K3, Z15
-	VBLENDMPS         Z15, Z14, K5, Z14
-	VBLENDMPS         Z8, Z14, K2, Z15
-	VSUBPS            Z15, Z13, Z15
-	VFMADD213PS       Z15, Z3, Z13
-	VANDPS.BCST       c7fffffffx1<>+0(SB), Z13, Z13
-	VSCALEFPS         Z6, Z0, Z15
-	VBLENDMPS         Z0, Z15, K2, Z15
-	VSCALEFPS         Z5, Z4, Z5
-	VANDPS.BCST       c80000000x1<>+0(SB), Z4, Z16
-	VORPS             64(R13), Z16, Z16
-	VMULPS.BCST       c00000000x1<>+0(SB), Z4, Z17
-	VBLENDMPS         Z16, Z17, K4, Z16
-	VBLENDMPS         Z16, Z5, K5, Z5
-	VBLENDMPS         Z4, Z5, K2, Z16
-	VSUBPS            Z16, Z15, Z16
-	VFMADD213PS       Z16, Z3, Z15
-	VANDPS.BCST       c7fffffffx1<>+0(SB), Z15, Z15
-	VMINPS            Z15, Z13, Z16
-	VMAXPS            Z15, Z13, Z13
-	VFMADD132PS.BCST  c3ed413cdx1<>+0(SB), Z13, Z16
-	VMULPS            Z5, Z5, Z5
-	VFMADD213PS       Z5, Z14, Z14
-	VBLENDMPS         Z10, Z14, K2, Z5
-	VRSQRT14PS        Z5, Z10
-	VMULPS            Z10, Z5, Z5
-	VFNMADD213PS      Z9, Z10, Z5
-	VMULPS            Z5, Z10, Z5
-	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z10, Z5
-	VMULPS            Z5, Z16, Z5
-	VMINPS            Z9, Z3, Z3
-	VBLENDMPS.BCST    c7f800000x1<>+0(SB), Z9, K5, Z10
-	VMULPS            Z10, Z14, Z10
-	VBLENDMPS         Z7, Z10, K2, Z7
-	VMOVAPD           (R13), Z10
-	VSCALEFPS         Z6, Z10, Z13
-	VBLENDMPS         Z10, Z13, K2, Z10
-	VANDPS.BCST       c7fffffffx1<>+0(SB), Z10, Z13
-	VMULPS            Z13, Z10, Z10
-	VCMPPS            $0x11, Z7, Z10, K3
-	VMOVAPD           128(R13), Z10
-	VSCALEFPS         Z6, Z10, Z6
-	VBLENDMPS         Z10, Z6, K2, Z6
-	VANDPS.BCST       c7fffffffx1<>+0(SB), Z6, Z10
-	VMULPS            Z10, Z6, Z6
-	VCMPPS            $0x12, Z6, Z7, K2
-	KORW              K2, K3, K4
-	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z9, K4, Z6
-	VBROADCASTSS      c36480000x1<>+0(SB), Z7
-	VFMADD213PS.BCST  c34400000x1<>+0(SB), Z6, Z7
-	VFMADD132PS.BCST  c35980000x1<>+0(SB), Z7, Z3
-	VADDPS            Z3, Z5, Z3
-	VMOVAPD           896(R13), Z5
-	VFMADD213PS       960(R13), Z1, Z5
-	VMAXPS            1024(R13), Z5, Z5
-	VMULPS            Z5, Z3, Z3
-	VCMPPS            $0x12, 768(R13), Z1, K4
-	VBROADCASTSS      c7f800000x1<>+0(SB), Z1
-	VBLENDMPS         Z3, Z1, K4, Z3
-	VBLENDMPS         Z1, Z3, K2, Z3
-	VMOVAPS.Z         Z9, K3, Z5
-	VBLENDMPS         Z5, Z3, K1, Z3
-	VCMPPS            $0x00, Z8, Z8, K1
-	VCMPPS            $0x00, Z2, Z2, K2
-	KANDW             K2, K1, K1
-	VCMPPS            $0x00, Z4, Z4, K3
-	VCMPPS            $0x00, Z0, Z0, K4
-	KANDW             K4, K3, K3
-	KANDW             K3, K1, K1
-	VBROADCASTSS      c7fc00000x1<>+0(SB), Z5
-	VBLENDMPS         Z1, Z5, K1, Z5
-	VCMPPS            $0x00, Z2, Z8, K1
-	VCMPPS            $0x00, Z0, Z4, K3
-	KANDW             K3, K1, K1
-	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z5, K1, Z0
-	VCMPPS            $0x11, Z1, Z11, K1
-	KANDW             K2, K1, K1
-	VCMPPS            $0x11, Z1, Z12, K2
-	KANDW             K4, K2, K2
-	KANDW             K2, K1, K1
-	VBLENDMPS         Z3, Z0, K1, Z0
-	VCMPPS            $0x04, Z0, Z0, K2
-	VMAXPS            Z26, Z0, Z1
-	VBLENDMPS         Z0, Z1, K2, Z26
-	VADDPS            Z6, Z29, K1, Z29
-	ADDQ              $0x00000080, DI
-	ADDQ              $0x00000080, SI
-	SUBQ              $0x00000010, DX
-	CMPQ              DX, $0x00000010
-	JGE               single
+more:
+	ADDQ $0x00000080, DI
+	ADDQ $0x00000080, SI
+	SUBQ $0x00000010, DX
 
-partial:
-	CMPQ              DX, $0x00000001
-	JLT               next
+part:
 	MOVL              $-1, AX
 	BZHIL             DX, AX, BX
 	KMOVW             BX, K5
@@ -607,6 +404,8 @@ partial:
 	VMOVAPS.Z         Z6, K1, Z0
 	VMOVAPS.Z         Z0, K2, Z0
 	VADDPS            Z29, Z0, Z29
+	CMPQ              DX, $0x00000011
+	JGE               more
 	LEAQ              (DI)(DX*8), DI
 	LEAQ              (SI)(DX*8), SI
 
@@ -2264,265 +2063,17 @@ tail:
 
 careful:
 	SUBQ DX, CX
-	CMPQ DX, $0x00000010
-	JLT  partial
+	CMPQ DX, $0x00000001
+	JGE  part
+	JMP  next
 
-single:
-	VMOVUPS          (SI), Z0
-	VMOVUPS          64(SI), Z1
-	VSHUFPS          $0x88, Z1, Z0, Z2
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z2, Z3
-	VSHUFPS          $0xdd, Z1, Z0, Z0
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z0, Z1
-	VMAXPS           Z1, Z3, Z4
-	VGETEXPPS        Z4, Z4
-	VBROADCASTSS     cc2fc0000x1<>+0(SB), Z5
-	VMAXPS           Z4, Z5, Z4
-	VBROADCASTSS     c42fc0000x1<>+0(SB), Z6
-	VMINPS           Z4, Z6, Z4
-	VXORPS.BCST      c80000000x1<>+0(SB), Z4, Z7
-	VSCALEFPS        Z7, Z0, Z8
-	VCMPPS.BCST      $0x00, c7f800000x1<>+0(SB), Z3, K1
-	VCMPPS.BCST      $0x00, c7f800000x1<>+0(SB), Z1, K2
-	KORW             K2, K1, K3
-	VANDPS.BCST      c80000000x1<>+0(SB), Z0, Z9
-	VORPS            64(R13), Z9, Z9
-	VMULPS           Z27, Z0, Z10
-	VBLENDMPS        Z9, Z10, K2, Z9
-	VBLENDMPS        Z9, Z8, K3, Z8
-	VMULPS           Z8, Z8, Z9
-	VSCALEFPS        Z7, Z2, Z7
-	VANDPS.BCST      c80000000x1<>+0(SB), Z2, Z10
-	VORPS            64(R13), Z10, Z10
-	VMULPS           Z27, Z2, Z11
-	VBLENDMPS        Z10, Z11, K1, Z10
-	VBLENDMPS        Z10, Z7, K3, Z7
-	VFMADD231PS      Z7, Z7, Z9
-	VORPS            Z0, Z2, Z10
-	VCMPPS           $0x00, Z27, Z10, K1
-	VMULPS           Z0, Z0, Z10
-	VFMADD231PS      Z2, Z2, Z10
-	VBLENDMPS        Z26, Z10, K1, Z11
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z11, K2
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z11, K4
-	KANDW            K4, K2, K2
-	VBLENDMPS        Z11, Z9, K2, Z11
-	VGETMANTPS       $0x04, Z11, Z12
-	VCMPPS           $0x1d, 128(R13), Z12, K4
-	VMOVAPD          448(R13), Z13
-	VBLENDMPS        384(R13), Z13, K4, Z14
-	VSUBPS           Z14, Z12, Z15
-	VADDPS           Z14, Z12, Z12
-	VDIVPS           Z12, Z15, Z12
-	VMULPS           Z12, Z12, Z14
-	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z15
-	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z14, Z15
-	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z14, Z15
-	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z14, Z15
-	VFMADD213PS      512(R13), Z15, Z12
-	VBLENDMPS.BCST   c7f800000x1<>+0(SB), Z26, K3, Z14
-	VMULPS           Z14, Z9, Z9
-	VBLENDMPS        Z10, Z9, K2, Z9
-	VCMPPS.BCST      $0x00, c7f800000x1<>+0(SB), Z9, K3
-	VGETEXPPS        Z11, Z9
-	VBLENDMPS        Z27, Z4, K2, Z4
-	VBROADCASTSS     c40000000x1<>+0(SB), Z10
-	VFMADD213PS      Z9, Z4, Z10
-	VBLENDMPS.BCST   c7f800000x1<>+0(SB), Z10, K3, Z10
-	VBLENDMPS        Z9, Z10, K2, Z9
-	VMOVAPD          256(R13), Z10
-	VBLENDMPS        192(R13), Z10, K4, Z14
-	VSUBPS           Z14, Z9, Z9
-	VMULPS           640(R13), Z9, Z14
-	VFNMADD132PS     576(R13), Z14, Z12
-	VMOVUPS          (R8), Z14
-	VSHUFF64X2       $0xd8, Z14, Z14, Z14
-	VPERMPD          $0xd8, Z14, Z14
-	VGETEXPPS        Z14, Z15
-	VFNMADD132PS     320(R13), Z15, Z9
-	VADDPS           Z12, Z9, Z16
-	VRNDSCALEPS      $0x08, Z16, Z16
-	VSUBPS           Z16, Z9, Z9
-	VADDPS           Z12, Z9, Z9
-	VBROADCASTSS     c39222002x1<>+0(SB), Z12
-	VFMADD213PS.BCST c3aaf844bx1<>+0(SB), Z9, Z12
-	VFMADD213PS.BCST c3c1d950ex1<>+0(SB), Z9, Z12
-	VFMADD213PS.BCST c3d6357b6x1<>+0(SB), Z9, Z12
-	VFMADD213PS.BCST c3e75fdf0x1<>+0(SB), Z9, Z12
-	VFMADD213PS.BCST c3f317218x1<>+0(SB), Z9, Z12
-	VGETMANTPS       $0x04, Z14, Z17
-	VMULPS           Z9, Z17, Z9
-	VFMADD213PS      Z17, Z9, Z12
-	VMAXPS.BCST      cc2800000x1<>+0(SB), Z16, Z9
-	VMINPS.BCST      c42800000x1<>+0(SB), Z9, Z9
-	VSCALEFPS        Z9, Z12, Z9
-	VMOVAPD          (R13), Z12
-	VMINPS           Z14, Z12, Z12
-	VCMPPS           $0x11, Z12, Z27, K3
-	VBROADCASTSS     c1f800000x1<>+0(SB), Z12
-	VBLENDMPS        Z9, Z12, K3, Z9
-	VMINPS.BCST      c40000000x1<>+0(SB), Z9, Z9
-	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z9, K1, Z9
-	VCMPPS.BCST      $0x11, c3f7fffe0x1<>+0(SB), Z9, K1
-	VCMPPS.BCST      $0x1e, c3f800010x1<>+0(SB), Z9, K4
-	KORW             K4, K1, K5
-	VBLENDMPS        Z27, Z26, K5, Z9
-	VBROADCASTSS     c36480000x1<>+0(SB), Z16
-	VFMADD213PS.BCST c34400000x1<>+0(SB), Z9, Z16
-	VMOVUPS          (DI), Z18
-	VMOVUPS          64(DI), Z19
-	VSHUFPS          $0x88, Z19, Z18, Z20
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z20, Z21
-	VSHUFPS          $0xdd, Z19, Z18, Z18
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z18, Z19
-	VMAXPS           Z19, Z21, Z22
-	VGETEXPPS        Z22, Z22
-	VMAXPS           Z22, Z5, Z5
-	VMINPS           Z5, Z6, Z5
-	VXORPS.BCST      c80000000x1<>+0(SB), Z5, Z6
-	VSCALEFPS        Z6, Z18, Z22
-	VCMPPS.BCST      $0x00, c7f800000x1<>+0(SB), Z21, K5
-	VCMPPS.BCST      $0x00, c7f800000x1<>+0(SB), Z19, K6
-	KORW             K6, K5, K7
-	VANDPS.BCST      c80000000x1<>+0(SB), Z18, Z19
-	VORPS            64(R13), Z19, Z19
-	VMULPS           Z27, Z18, Z21
-	VBLENDMPS        Z19, Z21, K6, Z19
-	VBLENDMPS        Z19, Z22, K7, Z19
-	VMULPS           Z19, Z19, Z19
-	VSCALEFPS        Z6, Z20, Z6
-	VANDPS.BCST      c80000000x1<>+0(SB), Z20, Z21
-	VORPS            64(R13), Z21, Z21
-	VMULPS           Z27, Z20, Z22
-	VBLENDMPS        Z21, Z22, K5, Z21
-	VBLENDMPS        Z21, Z6, K7, Z6
-	VFMADD213PS      Z19, Z6, Z6
-	VORPS            Z18, Z20, Z19
-	VCMPPS           $0x00, Z27, Z19, K5
-	VMULPS           Z18, Z18, Z19
-	VFMADD231PS      Z20, Z20, Z19
-	VBLENDMPS        Z26, Z19, K5, Z21
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z21, K6
-	KMOVW            K5, 1024(R13)
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z21, K5
-	KANDW            K5, K6, K5
-	VBLENDMPS        Z21, Z6, K5, Z21
-	VGETMANTPS       $0x04, Z21, Z22
-	VCMPPS           $0x1d, 128(R13), Z22, K6
-	VBLENDMPS        384(R13), Z13, K6, Z13
-	VSUBPS           Z13, Z22, Z23
-	VADDPS           Z13, Z22, Z13
-	VDIVPS           Z13, Z23, Z13
-	VMULPS           Z13, Z13, Z22
-	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z23
-	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z22, Z23
-	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z22, Z23
-	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z22, Z23
-	VFMADD213PS      512(R13), Z23, Z13
-	VBLENDMPS.BCST   c7f800000x1<>+0(SB), Z26, K7, Z22
-	VMULPS           Z22, Z6, Z6
-	VBLENDMPS        Z19, Z6, K5, Z6
-	VCMPPS.BCST      $0x00, c7f800000x1<>+0(SB), Z6, K7
-	VGETEXPPS        Z21, Z6
-	VBLENDMPS        Z27, Z5, K5, Z5
-	VFMADD132PS.BCST c40000000x1<>+0(SB), Z6, Z5
-	VBLENDMPS.BCST   c7f800000x1<>+0(SB), Z5, K7, Z5
-	VBLENDMPS        Z6, Z5, K5, Z5
-	VBLENDMPS        192(R13), Z10, K6, Z6
-	VSUBPS           Z6, Z5, Z5
-	VMULPS           640(R13), Z5, Z6
-	VFNMADD132PS     576(R13), Z6, Z13
-	VFNMADD132PS     320(R13), Z15, Z5
-	VADDPS           Z13, Z5, Z6
-	VRNDSCALEPS      $0x08, Z6, Z6
-	VSUBPS           Z6, Z5, Z5
-	VADDPS           Z13, Z5, Z5
-	VBROADCASTSS     c39222002x1<>+0(SB), Z10
-	VFMADD213PS.BCST c3aaf844bx1<>+0(SB), Z5, Z10
-	VFMADD213PS.BCST c3c1d950ex1<>+0(SB), Z5, Z10
-	VFMADD213PS.BCST c3d6357b6x1<>+0(SB), Z5, Z10
-	VFMADD213PS.BCST c3e75fdf0x1<>+0(SB), Z5, Z10
-	VFMADD213PS.BCST c3f317218x1<>+0(SB), Z5, Z10
-	VMULPS           Z5, Z17, Z5
-	VFMADD213PS      Z17, Z5, Z10
-	VMAXPS.BCST      cc2800000x1<>+0(SB), Z6, Z5
-	VMINPS.BCST      c42800000x1<>+0(SB), Z5, Z5
-	VSCALEFPS        Z5, Z10, Z5
-	VBLENDMPS        Z5, Z12, K3, Z5
-	VMULPS           768(R13), Z5, Z6
-	VMINPS           Z26, Z6, Z10
-	VFMADD132PS.BCST c35980000x1<>+0(SB), Z16, Z10
-	VXORPS.BCST      c80000000x1<>+0(SB), Z4, Z4
-	VSCALEFPS        Z4, Z20, Z12
-	VBLENDMPS        Z20, Z12, K2, Z12
-	VBLENDMPS        Z2, Z7, K2, Z7
-	VSUBPS           Z7, Z12, Z7
-	VFMADD213PS      Z7, Z6, Z12
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z12, Z7
-	VSCALEFPS        Z4, Z18, Z4
-	VBLENDMPS        Z18, Z4, K2, Z4
-	VBLENDMPS        Z0, Z8, K2, Z8
-	VSUBPS           Z8, Z4, Z8
-	VFMADD213PS      Z8, Z6, Z4
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z4, Z4
-	VMINPS           Z4, Z7, Z6
-	VMAXPS           Z4, Z7, Z4
-	VFMADD132PS.BCST c3ed413cdx1<>+0(SB), Z4, Z6
-	VRSQRT14PS       Z11, Z4
-	VMULPS           Z4, Z11, Z7
-	VFNMADD213PS     Z26, Z4, Z7
-	VMULPS           Z7, Z4, Z7
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z4, Z7
-	VMULPS           Z7, Z6, Z4
-	VADDPS           Z10, Z4, Z4
-	VMOVAPD          832(R13), Z6
-	VFMADD213PS      896(R13), Z5, Z6
-	VMAXPS           960(R13), Z6, Z6
-	VMULPS           Z6, Z4, Z4
-	VCMPPS           $0x12, 704(R13), Z5, K2
-	VBROADCASTSS     c7f800000x1<>+0(SB), Z5
-	VBLENDMPS        Z4, Z5, K2, Z4
-	VBLENDMPS        Z5, Z4, K4, Z4
-	VMOVAPS.Z        Z26, K1, Z6
-	KMOVW            1024(R13), K1
-	VBLENDMPS        Z6, Z4, K1, Z4
-	VCMPPS           $0x00, Z2, Z2, K1
-	VCMPPS           $0x00, Z20, Z20, K2
-	KANDW            K2, K1, K1
-	VCMPPS           $0x00, Z0, Z0, K3
-	VCMPPS           $0x00, Z18, Z18, K4
-	KANDW            K4, K3, K3
-	KANDW            K3, K1, K1
-	VBROADCASTSS     c7fc00000x1<>+0(SB), Z6
-	VBLENDMPS        Z5, Z6, K1, Z7
-	VCMPPS           $0x00, Z20, Z2, K1
-	VCMPPS           $0x00, Z18, Z0, K3
-	KANDW            K3, K1, K1
-	VBLENDMPS        Z27, Z7, K1, Z0
-	VCMPPS           $0x11, Z5, Z3, K1
-	KANDW            K2, K1, K1
-	VCMPPS           $0x11, Z5, Z1, K2
-	KANDW            K4, K2, K2
-	KANDW            K2, K1, K1
-	VBLENDMPS        Z4, Z0, K1, Z0
-	VCMPPS           $0x12, Z14, Z27, K2
-	VBLENDMPS        Z0, Z6, K2, Z0
-	VCMPPS           $0x04, Z0, Z0, K3
-	VMAXPS           Z28, Z0, Z1
-	VBLENDMPS        Z0, Z1, K3, Z28
-	VMOVAPS.Z        Z9, K1, Z0
-	VBLENDMPS        Z0, Z6, K2, Z0
-	VADDPS           Z30, Z0, Z30
-	ADDQ             $0x00000080, DI
-	ADDQ             $0x00000080, SI
-	ADDQ             $0x00000040, R8
-	SUBQ             $0x00000010, DX
-	CMPQ             DX, $0x00000010
-	JGE              single
+more:
+	ADDQ $0x00000080, DI
+	ADDQ $0x00000080, SI
+	ADDQ $0x00000040, R8
+	SUBQ $0x00000010, DX
 
-partial:
-	CMPQ             DX, $0x00000001
-	JLT              next
+part:
 	MOVL             $-1, AX
 	BZHIL            DX, AX, BX
 	KMOVW            BX, K5
@@ -2788,6 +2339,8 @@ partial:
 	VBLENDMPS        Z0, Z6, K2, Z0
 	VMOVAPS.Z        Z0, K3, Z0
 	VADDPS           Z30, Z0, Z30
+	CMPQ             DX, $0x00000011
+	JGE              more
 	LEAQ             (DI)(DX*8), DI
 	LEAQ             (SI)(DX*8), SI
 	LEAQ             (R8)(DX*4), R8

@@ -93,11 +93,20 @@ TEXT ·lpAVX512(SB), $832-88
 tail:
 	MOVQ CX, DX
 	SUBQ DX, CX
-	CMPQ DX, $0x00000010
-	JLT  partial
+	CMPQ DX, $0x00000001
+	JGE  part
+	JMP  next
 
-single:
-	VMOVUPS           (SI), Z0
+more:
+	ADDQ $0x00000040, DI
+	ADDQ $0x00000040, SI
+	SUBQ $0x00000010, DX
+
+part:
+	MOVL              $-1, AX
+	BZHIL             DX, AX, BX
+	KMOVW             BX, K5
+	VMOVUPS.Z         (SI), K5, Z0
 	VANDPS.BCST       c7fffffffx1<>+0(SB), Z0, Z1
 	VGETMANTPS        $0x04, Z1, Z2
 	VCMPPS            $0x1d, 64(R13), Z2, K1
@@ -157,80 +166,9 @@ loop2:
 	VMAXPS            Z1, Z2, Z1
 	VMAXPS.BCST       c00000000x1<>+0(SB), Z1, Z1
 	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z1, Z0
-	VMOVUPS           Z0, (DI)
-	ADDQ              $0x00000040, DI
-	ADDQ              $0x00000040, SI
-	SUBQ              $0x00000010, DX
-	CMPQ              DX, $0x00000010
-	JGE               single
-
-partial:
-	CMPQ              DX, $0x00000001
-	JLT               next
-	MOVL              $-1, AX
-	BZHIL             DX, AX, BX
-	KMOVW             BX, K5
-	VMOVUPS.Z         (SI), K5, Z0
-	VANDPS.BCST       c7fffffffx1<>+0(SB), Z0, Z1
-	VGETMANTPS        $0x04, Z1, Z2
-	VCMPPS            $0x1d, 64(R13), Z2, K1
-	VMOVAPD           320(R13), Z3
-	VBLENDMPS         256(R13), Z3, K1, Z3
-	VSUBPS            Z3, Z2, Z4
-	VADDPS            Z3, Z2, Z2
-	VDIVPS            Z2, Z4, Z2
-	VMULPS            Z2, Z2, Z3
-	VBROADCASTSS      c3edd0c5cx1<>+0(SB), Z4
-	VFMADD213PS.BCST  c3f13a38fx1<>+0(SB), Z3, Z4
-	VFMADD213PS.BCST  c3f763873x1<>+0(SB), Z3, Z4
-	VFMADD213PS.BCST  c4038aa3bx1<>+0(SB), Z3, Z4
-	VFMADD213PS       384(R13), Z4, Z2
-	VMOVAPD           192(R13), Z3
-	VBLENDMPS         128(R13), Z3, K1, Z3
-	VGETEXPPS         Z1, Z1
-	VSUBPS            Z3, Z1, Z1
-	VADDPS            Z2, Z1, Z1
-	VMULPS            448(R13), Z1, Z1
-	VCMPPS.BCST       $0x11, c00000000x1<>+0(SB), Z1, K1
-	VMAXPS.BCST       cc2800000x1<>+0(SB), Z1, Z1
-	VBROADCASTSS      c7fc00000x1<>+0(SB), Z2
-	VBLENDMPS         Z1, Z2, K1, Z1
-	VRNDSCALEPS       $0x08, Z1, Z2
-	VSUBPS            Z2, Z1, Z1
-	VBROADCASTSS      c39222002x1<>+0(SB), Z3
-	VFMADD213PS.BCST  c3aaf844bx1<>+0(SB), Z1, Z3
-	VFMADD213PS.BCST  c3c1d950ex1<>+0(SB), Z1, Z3
-	VFMADD213PS.BCST  c3d6357b6x1<>+0(SB), Z1, Z3
-	VFMADD213PS.BCST  c3e75fdf0x1<>+0(SB), Z1, Z3
-	VFMADD213PS.BCST  c3f317218x1<>+0(SB), Z1, Z3
-	VFMADD213PS.BCST  c3f800000x1<>+0(SB), Z1, Z3
-	VSCALEFPS         Z2, Z3, Z1
-	VMOVAPD           576(R13), Z2
-	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z1, Z2
-	MOVQ              RootsArg+48(FP), BX
-
-loop3:
-	VSQRTPS Z2, Z2
-	DECQ    BX
-	JGT     loop3
-	VSUBPS  640(R13), Z2, Z2
-	VMOVAPD 512(R13), Z3
-	MOVQ    SeriesArg_base+64(FP), AX
-	MOVQ    SeriesArg_len+72(FP), BX
-	DECQ    BX
-
-loop4:
-	ADDQ              $0x04, AX
-	VBROADCASTSS      (AX), Z4
-	VFMADD213PS       Z4, Z2, Z3
-	DECQ              BX
-	JGT               loop4
-	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z3, Z1
-	VMOVAPD           (R13), Z2
-	VMAXPS            Z1, Z2, Z1
-	VMAXPS.BCST       c00000000x1<>+0(SB), Z1, Z1
-	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z1, Z0
 	VMOVUPS           Z0, K5, (DI)
+	CMPQ              DX, $0x00000011
+	JGE               more
 	LEAQ              (DI)(DX*4), DI
 	LEAQ              (SI)(DX*4), SI
 
@@ -527,7 +465,7 @@ unrolled:
 	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z1, Z19
 	MOVQ              RootsArg+48(FP), BX
 
-loop5:
+loop3:
 	VSQRTPS Z24, Z24
 	VSQRTPS Z18, Z18
 	VSQRTPS Z21, Z21
@@ -537,7 +475,7 @@ loop5:
 	VSQRTPS Z4, Z4
 	VSQRTPS Z19, Z19
 	DECQ    BX
-	JGT     loop5
+	JGT     loop3
 	VSUBPS  640(R13), Z24, Z22
 	VSUBPS  640(R13), Z18, Z18
 	VSUBPS  640(R13), Z21, Z21
@@ -559,7 +497,7 @@ loop5:
 	MOVQ    SeriesArg_len+72(FP), BX
 	DECQ    BX
 
-loop6:
+loop4:
 	ADDQ              $0x04, AX
 	VBROADCASTSS      (AX), Z23
 	VFMADD213PS       Z23, Z22, Z24
@@ -571,7 +509,7 @@ loop6:
 	VFMADD213PS       Z23, Z4, Z30
 	VFMADD213PS       Z23, Z19, Z31
 	DECQ              BX
-	JGT               loop6
+	JGT               loop4
 	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z24, Z9
 	VMOVAPD           (R13), Z4
 	VMAXPS            Z9, Z4, Z9
@@ -1526,11 +1464,21 @@ tail:
 
 careful:
 	SUBQ DX, CX
-	CMPQ DX, $0x00000010
-	JLT  partial
+	CMPQ DX, $0x00000001
+	JGE  part
+	JMP  next
 
-single:
-	VMOVUPS           (SI), Z0
+more:
+	ADDQ $0x00000040, DI
+	ADDQ $0x00000040, SI
+	ADDQ $0x00000040, R8
+	SUBQ $0x00000010, DX
+
+part:
+	MOVL              $-1, AX
+	BZHIL             DX, AX, BX
+	KMOVW             BX, K5
+	VMOVUPS.Z         (SI), K5, Z0
 	VANDPS.BCST       c7fffffffx1<>+0(SB), Z0, Z1
 	VGETMANTPS        $0x04, Z1, Z2
 	VCMPPS            $0x1d, (R13), Z2, K1
@@ -1551,7 +1499,7 @@ single:
 	VSUBPS            Z3, Z1, Z1
 	VMULPS            576(R13), Z1, Z3
 	VFNMADD132PS      512(R13), Z3, Z2
-	VMOVUPS           (R8), Z3
+	VMOVUPS.Z         (R8), K5, Z3
 	VGETEXPPS         Z3, Z4
 	VFNMADD231PS      256(R13), Z1, Z4
 	VADDPS            Z2, Z4, Z5
@@ -1604,95 +1552,9 @@ loop2:
 	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z1, Z0
 	VCMPPS.BCST       $0x1d, c00000000x1<>+0(SB), Z3, K1
 	VBLENDMPS         Z0, Z4, K1, Z0
-	VMOVUPS           Z0, (DI)
-	ADDQ              $0x00000040, DI
-	ADDQ              $0x00000040, SI
-	ADDQ              $0x00000040, R8
-	SUBQ              $0x00000010, DX
-	CMPQ              DX, $0x00000010
-	JGE               single
-
-partial:
-	CMPQ              DX, $0x00000001
-	JLT               next
-	MOVL              $-1, AX
-	BZHIL             DX, AX, BX
-	KMOVW             BX, K5
-	VMOVUPS.Z         (SI), K5, Z0
-	VANDPS.BCST       c7fffffffx1<>+0(SB), Z0, Z1
-	VGETMANTPS        $0x04, Z1, Z2
-	VCMPPS            $0x1d, (R13), Z2, K1
-	VMOVAPD           384(R13), Z3
-	VBLENDMPS         320(R13), Z3, K1, Z3
-	VSUBPS            Z3, Z2, Z4
-	VADDPS            Z3, Z2, Z2
-	VDIVPS            Z2, Z4, Z2
-	VMULPS            Z2, Z2, Z3
-	VBROADCASTSS      c3edd0c5cx1<>+0(SB), Z4
-	VFMADD213PS.BCST  c3f13a38fx1<>+0(SB), Z3, Z4
-	VFMADD213PS.BCST  c3f763873x1<>+0(SB), Z3, Z4
-	VFMADD213PS.BCST  c4038aa3bx1<>+0(SB), Z3, Z4
-	VFMADD213PS       448(R13), Z4, Z2
-	VMOVAPD           128(R13), Z3
-	VBLENDMPS         64(R13), Z3, K1, Z3
-	VGETEXPPS         Z1, Z1
-	VSUBPS            Z3, Z1, Z1
-	VMULPS            576(R13), Z1, Z3
-	VFNMADD132PS      512(R13), Z3, Z2
-	VMOVUPS.Z         (R8), K5, Z3
-	VGETEXPPS         Z3, Z4
-	VFNMADD231PS      256(R13), Z1, Z4
-	VADDPS            Z2, Z4, Z5
-	VRNDSCALEPS       $0x08, Z5, Z5
-	VSUBPS            Z5, Z4, Z4
-	VADDPS            Z2, Z4, Z2
-	VBROADCASTSS      c39222002x1<>+0(SB), Z4
-	VFMADD213PS.BCST  c3aaf844bx1<>+0(SB), Z2, Z4
-	VFMADD213PS.BCST  c3c1d950ex1<>+0(SB), Z2, Z4
-	VFMADD213PS.BCST  c3d6357b6x1<>+0(SB), Z2, Z4
-	VFMADD213PS.BCST  c3e75fdf0x1<>+0(SB), Z2, Z4
-	VFMADD213PS.BCST  c3f317218x1<>+0(SB), Z2, Z4
-	VGETMANTPS        $0x04, Z3, Z6
-	VMULPS            Z2, Z6, Z2
-	VFMADD213PS       Z6, Z2, Z4
-	VMAXPS.BCST       cc2800000x1<>+0(SB), Z5, Z2
-	VMINPS.BCST       c42800000x1<>+0(SB), Z2, Z2
-	VSCALEFPS         Z2, Z4, Z2
-	VCMPPS.BCST       $0x11, c3f800000x1<>+0(SB), Z2, K1
-	VBROADCASTSS      c7fc00000x1<>+0(SB), Z4
-	VBLENDMPS         Z2, Z4, K1, Z2
-	VMOVAPD           704(R13), Z5
-	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z2, Z5
-	MOVQ              RootsArg+64(FP), BX
-
-loop3:
-	VSQRTPS Z5, Z5
-	DECQ    BX
-	JGT     loop3
-	VSUBPS  768(R13), Z5, Z5
-	VMOVAPD 640(R13), Z6
-	MOVQ    SeriesArg_base+80(FP), AX
-	MOVQ    SeriesArg_len+88(FP), BX
-	DECQ    BX
-
-loop4:
-	ADDQ              $0x04, AX
-	VBROADCASTSS      (AX), Z7
-	VFMADD213PS       Z7, Z5, Z6
-	DECQ              BX
-	JGT               loop4
-	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z6, Z2
-	VMOVAPD           192(R13), Z5
-	VMAXPS            Z2, Z5, Z2
-	VMAXPS.BCST       c00000000x1<>+0(SB), Z2, Z2
-	VCMPPS.BCST       $0x00, c7f800000x1<>+0(SB), Z1, K1
-	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z3, K2
-	KORW              K1, K2, K1
-	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z2, K1, Z1
-	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z1, Z0
-	VCMPPS.BCST       $0x1d, c00000000x1<>+0(SB), Z3, K1
-	VBLENDMPS         Z0, Z4, K1, Z0
 	VMOVUPS           Z0, K5, (DI)
+	CMPQ              DX, $0x00000011
+	JGE               more
 	LEAQ              (DI)(DX*4), DI
 	LEAQ              (SI)(DX*4), SI
 	LEAQ              (R8)(DX*4), R8
@@ -1978,7 +1840,7 @@ unrolled:
 	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z15, Z22
 	MOVQ              RootsArg+64(FP), BX
 
-loop5:
+loop3:
 	VSQRTPS Z28, Z28
 	VSQRTPS Z29, Z29
 	VSQRTPS Z23, Z23
@@ -1986,7 +1848,7 @@ loop5:
 	VSQRTPS Z26, Z26
 	VSQRTPS Z22, Z22
 	DECQ    BX
-	JGT     loop5
+	JGT     loop3
 	VSUBPS  768(R13), Z28, Z28
 	VSUBPS  768(R13), Z29, Z29
 	VSUBPS  768(R13), Z23, Z23
@@ -2008,7 +1870,7 @@ loop5:
 	MOVQ    SeriesArg_len+88(FP), BX
 	DECQ    BX
 
-loop6:
+loop4:
 	ADDQ              $0x04, AX
 	VBROADCASTSS      (AX), Z15
 	VFMADD213PS       Z15, Z28, Z30
@@ -2018,7 +1880,7 @@ loop6:
 	VFMADD213PS       Z15, Z26, Z5
 	VFMADD213PS       Z15, Z22, Z18
 	DECQ              BX
-	JGT               loop6
+	JGT               loop4
 	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z30, Z25
 	VMOVAPD           192(R13), Z15
 	VMAXPS            Z25, Z15, Z22

@@ -5,45 +5,41 @@
 #include "textflag.h"
 
 // func lpNEON(dstArg *float32, xArg *float32, n int, FloorArg float32, CentreArg float32, CentreExpArg float32, OffsetArg float32, RateArg float32, RatioArg float32, RootsArg int, MidArg float32, SeriesArg []float32)
-TEXT ·lpNEON(SB), $192-88
+TEXT ·lpNEON(SB), NOSPLIT, $0-88
 	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
-	FMOVQ 0(R12), F31
-	FMOVS CentreArg+28(FP), F0
-	VDUP V0.S[0], V0.S4
-	FMOVQ 16(R12), F1
-	WORD $0x6e21dc01 // fmul v1.4s, v0.4s, v1.4s
-	FMOVQ F1, 16(RSP)
-	FMOVS CentreExpArg+32(FP), F1
-	VDUP V1.S[0], V1.S4
-	WORD $0x4ebfd422 // fsub v2.4s, v1.4s, v31.4s
-	FMOVQ F2, 32(RSP)
-	FMOVQ F1, 48(RSP)
-	WORD $0x4e20d401 // fadd v1.4s, v0.4s, v0.4s
-	FMOVQ F1, 64(RSP)
-	FMOVQ F0, 80(RSP)
-	FMOVS OffsetArg+36(FP), F0
-	VDUP V0.S[0], V0.S4
-	FMOVQ F0, 96(RSP)
+	FMOVQ 0(R12), F13
+	VMOVI $0, V15.B16
+	FMOVQ 16(R12), F22
+	FMOVQ 32(R12), F24
+	FMOVQ 48(R12), F28
+	FMOVQ 64(R12), F29
+	FMOVQ 80(R12), F30
+	FMOVQ 96(R12), F31
+	FMOVS CentreArg+28(FP), F18
+	VDUP V18.S[0], V18.S4
+	FMOVQ 112(R12), F0
+	WORD $0x6e20de50 // fmul v16.4s, v18.4s, v0.4s
+	FMOVS CentreExpArg+32(FP), F21
+	VDUP V21.S[0], V21.S4
+	WORD $0x4eadd6b4 // fsub v20.4s, v21.4s, v13.4s
+	WORD $0x4e32d651 // fadd v17.4s, v18.4s, v18.4s
+	FMOVS OffsetArg+36(FP), F19
+	VDUP V19.S[0], V19.S4
 	FMOVS RateArg+40(FP), F0
 	VDUP V0.S[0], V0.S4
-	WORD $0x6ea0f800 // fneg v0.4s, v0.4s
-	FMOVQ F0, 112(RSP)
+	WORD $0x6ea0f817 // fneg v23.4s, v0.4s
 	MOVD SeriesArg_base+64(FP), R10
-	VLD1R (R10), [V0.S4]
-	FMOVQ F0, 128(RSP)
-	FMOVS RatioArg+44(FP), F0
-	VDUP V0.S[0], V0.S4
-	FMOVQ F0, 144(RSP)
-	FMOVS MidArg+56(FP), F0
-	VDUP V0.S[0], V0.S4
-	FMOVQ F0, 160(RSP)
-	FMOVS FloorArg+24(FP), F0
-	VDUP V0.S[0], V0.S4
-	FMOVQ F0, 176(RSP)
-	CMP $28, R8
+	VLD1R (R10), [V27.S4]
+	FMOVS RatioArg+44(FP), F25
+	VDUP V25.S[0], V25.S4
+	FMOVS MidArg+56(FP), F26
+	VDUP V26.S[0], V26.S4
+	FMOVS FloorArg+24(FP), F14
+	VDUP V14.S[0], V14.S4
+	CMP $8, R8
 	BGE long
 
 tail:
@@ -57,104 +53,91 @@ careful:
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	FMOVQ 32(R12), F2
-	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
-	FMOVQ 48(R12), F3
-	VBIF V2.B16, V31.B16, V3.B16
+	WORD $0x6ea1e7a2 // fcmgt v2.4s, v29.4s, v1.4s
+	VMOV V2.B16, V3.B16
+	VBSL V13.B16, V30.B16, V3.B16
 	WORD $0x6e23dc23 // fmul v3.4s, v1.4s, v3.4s
-	FMOVQ 64(R12), F4
-	VAND V4.B16, V3.B16, V4.B16
-	VORR V31.B16, V4.B16, V4.B16
-	FMOVQ 16(RSP), F5
-	WORD $0x6e25e485 // fcmge v5.4s, v4.4s, v5.4s
-	FMOVQ 64(RSP), F6
-	FMOVQ 80(RSP), F7
-	VBIF V5.B16, V7.B16, V6.B16
+	VAND V31.B16, V3.B16, V4.B16
+	VORR V13.B16, V4.B16, V4.B16
+	WORD $0x6e30e485 // fcmge v5.4s, v4.4s, v16.4s
+	VMOV V5.B16, V6.B16
+	VBSL V18.B16, V17.B16, V6.B16
 	WORD $0x4ea6d487 // fsub v7.4s, v4.4s, v6.4s
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD $0x6e24fce4 // fdiv v4.4s, v7.4s, v4.4s
 	WORD $0x6e24dc86 // fmul v6.4s, v4.4s, v4.4s
-	FMOVQ 80(R12), F7
-	FMOVQ 96(R12), F8
-	WORD $0x4e26cd07 // fmla v7.4s, v8.4s, v6.4s
-	FMOVQ 112(R12), F8
-	WORD $0x4e26cce8 // fmla v8.4s, v7.4s, v6.4s
 	FMOVQ 128(R12), F7
+	FMOVQ 144(R12), F8
 	WORD $0x4e26cd07 // fmla v7.4s, v8.4s, v6.4s
-	FMOVQ 96(RSP), F6
+	FMOVQ 160(R12), F8
+	WORD $0x4e26cce8 // fmla v8.4s, v7.4s, v6.4s
+	FMOVQ 176(R12), F7
+	WORD $0x4e26cd07 // fmla v7.4s, v8.4s, v6.4s
+	VMOV V19.B16, V6.B16
 	WORD $0x4e27cc86 // fmla v6.4s, v4.4s, v7.4s
 	VUSHR $23, V3.S4, V3.S4
-	FMOVQ 144(R12), F4
+	FMOVQ 192(R12), F4
 	VORR V4.B16, V3.B16, V3.B16
-	FMOVQ 160(R12), F4
-	FMOVQ 176(R12), F7
-	VBSL V4.B16, V7.B16, V2.B16
+	FMOVQ 208(R12), F4
+	VBSL V22.B16, V4.B16, V2.B16
 	WORD $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
-	FMOVQ 192(R12), F3
-	WORD $0x6e21e463 // fcmge v3.4s, v3.4s, v1.4s
+	WORD $0x6e21e783 // fcmge v3.4s, v28.4s, v1.4s
 	VBSL V1.B16, V2.B16, V3.B16
-	FMOVQ 48(RSP), F1
-	FMOVQ 32(RSP), F2
-	VBSL V1.B16, V2.B16, V5.B16
+	VBSL V21.B16, V20.B16, V5.B16
 	WORD $0x4ea5d461 // fsub v1.4s, v3.4s, v5.4s
 	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
-	FMOVQ 112(RSP), F2
-	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	FMOVQ 208(R12), F2
-	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
-	VBSL V2.B16, V1.B16, V3.B16
-	VMOVI $0, V2.B16
-	WORD $0x6ea1e441 // fcmgt v1.4s, v2.4s, v1.4s
-	FMOVQ 224(R12), F5
-	VBSL V5.B16, V3.B16, V1.B16
-	WORD $0x4e218823 // frintn v3.4s, v1.4s
-	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
-	FMOVQ 240(R12), F5
-	FMOVQ 256(R12), F6
-	WORD $0x4e21ccc5 // fmla v5.4s, v6.4s, v1.4s
-	FMOVQ 272(R12), F6
-	WORD $0x4e21cca6 // fmla v6.4s, v5.4s, v1.4s
-	FMOVQ 288(R12), F5
-	WORD $0x4e21ccc5 // fmla v5.4s, v6.4s, v1.4s
-	FMOVQ 304(R12), F6
-	WORD $0x4e21cca6 // fmla v6.4s, v5.4s, v1.4s
-	FMOVQ 320(R12), F5
-	WORD $0x4e21ccc5 // fmla v5.4s, v6.4s, v1.4s
-	VMOV V31.B16, V6.B16
-	WORD $0x4e21cca6 // fmla v6.4s, v5.4s, v1.4s
-	WORD $0x4e24d461 // fadd v1.4s, v3.4s, v4.4s
+	WORD $0x6e37dc21 // fmul v1.4s, v1.4s, v23.4s
+	WORD $0x6eb8e422 // fcmgt v2.4s, v1.4s, v24.4s
+	VBSL V24.B16, V1.B16, V2.B16
+	WORD $0x6ea1e5e1 // fcmgt v1.4s, v15.4s, v1.4s
+	FMOVQ 224(R12), F3
+	VBSL V3.B16, V2.B16, V1.B16
+	WORD $0x4e218822 // frintn v2.4s, v1.4s
+	WORD $0x4ea2d421 // fsub v1.4s, v1.4s, v2.4s
+	FMOVQ 240(R12), F3
+	FMOVQ 256(R12), F4
+	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	FMOVQ 272(R12), F4
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	FMOVQ 288(R12), F3
+	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	FMOVQ 304(R12), F4
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	FMOVQ 320(R12), F3
+	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	VMOV V13.B16, V4.B16
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	WORD $0x4e36d441 // fadd v1.4s, v2.4s, v22.4s
 	VSHL $23, V1.S4, V1.S4
-	WORD $0x6e21dcc1 // fmul v1.4s, v6.4s, v1.4s
-	VMOV V31.B16, V3.B16
-	FMOVQ 144(RSP), F4
-	WORD $0x4ea4cc23 // fmls v3.4s, v1.4s, v4.4s
+	WORD $0x6e21dc81 // fmul v1.4s, v4.4s, v1.4s
+	VMOV V13.B16, V2.B16
+	WORD $0x4eb9cc22 // fmls v2.4s, v1.4s, v25.4s
 	MOVD RootsArg+48(FP), R11
 
 loop1:
-	WORD $0x6ea1f863 // fsqrt v3.4s, v3.4s
+	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
 	SUBS $1, R11
 	BGT loop1
-	FMOVQ 160(RSP), F4
-	WORD $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
-	FMOVQ 128(RSP), F4
+	WORD $0x4ebad442 // fsub v2.4s, v2.4s, v26.4s
+	VMOV V27.B16, V3.B16
 	MOVD SeriesArg_base+64(FP), R10
 	MOVD SeriesArg_len+72(FP), R11
 	SUB $1, R11
 
 loop2:
 	ADD $4, R10
-	VLD1R (R10), [V5.S4]
-	WORD $0x6e23dc84 // fmul v4.4s, v4.4s, v3.4s
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	VLD1R (R10), [V4.S4]
+	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	SUBS $1, R11
 	BGT loop2
-	VMOV V31.B16, V3.B16
-	WORD $0x4ea4cc23 // fmls v3.4s, v1.4s, v4.4s
-	FMOVQ 176(RSP), F1
-	WORD $0x6ea3e424 // fcmgt v4.4s, v1.4s, v3.4s
-	VBSL V3.B16, V1.B16, V4.B16
-	WORD $0x6ea2e481 // fcmgt v1.4s, v4.4s, v2.4s
-	VAND V4.B16, V1.B16, V1.B16
+	VMOV V13.B16, V2.B16
+	WORD $0x4ea3cc22 // fmls v2.4s, v1.4s, v3.4s
+	WORD $0x6ea2e5c1 // fcmgt v1.4s, v14.4s, v2.4s
+	VBSL V2.B16, V14.B16, V1.B16
+	WORD $0x6eafe422 // fcmgt v2.4s, v1.4s, v15.4s
+	VAND V1.B16, V2.B16, V1.B16
+	VMOV V15.B16, V2.B16
 	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
 	FMOVQ F2, 0(R0)
 	ADD $16, R0
@@ -170,104 +153,91 @@ partial:
 part:
 	FMOVS 0(R1), F0
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	FMOVQ 32(R12), F2
-	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
-	FMOVQ 48(R12), F3
-	VBIF V2.B16, V31.B16, V3.B16
+	WORD $0x6ea1e7a2 // fcmgt v2.4s, v29.4s, v1.4s
+	VMOV V2.B16, V3.B16
+	VBSL V13.B16, V30.B16, V3.B16
 	WORD $0x6e23dc23 // fmul v3.4s, v1.4s, v3.4s
-	FMOVQ 64(R12), F4
-	VAND V4.B16, V3.B16, V4.B16
-	VORR V31.B16, V4.B16, V4.B16
-	FMOVQ 16(RSP), F5
-	WORD $0x6e25e485 // fcmge v5.4s, v4.4s, v5.4s
-	FMOVQ 64(RSP), F6
-	FMOVQ 80(RSP), F7
-	VBIF V5.B16, V7.B16, V6.B16
+	VAND V31.B16, V3.B16, V4.B16
+	VORR V13.B16, V4.B16, V4.B16
+	WORD $0x6e30e485 // fcmge v5.4s, v4.4s, v16.4s
+	VMOV V5.B16, V6.B16
+	VBSL V18.B16, V17.B16, V6.B16
 	WORD $0x4ea6d487 // fsub v7.4s, v4.4s, v6.4s
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD $0x6e24fce4 // fdiv v4.4s, v7.4s, v4.4s
 	WORD $0x6e24dc86 // fmul v6.4s, v4.4s, v4.4s
-	FMOVQ 80(R12), F7
-	FMOVQ 96(R12), F8
-	WORD $0x4e26cd07 // fmla v7.4s, v8.4s, v6.4s
-	FMOVQ 112(R12), F8
-	WORD $0x4e26cce8 // fmla v8.4s, v7.4s, v6.4s
 	FMOVQ 128(R12), F7
+	FMOVQ 144(R12), F8
 	WORD $0x4e26cd07 // fmla v7.4s, v8.4s, v6.4s
-	FMOVQ 96(RSP), F6
+	FMOVQ 160(R12), F8
+	WORD $0x4e26cce8 // fmla v8.4s, v7.4s, v6.4s
+	FMOVQ 176(R12), F7
+	WORD $0x4e26cd07 // fmla v7.4s, v8.4s, v6.4s
+	VMOV V19.B16, V6.B16
 	WORD $0x4e27cc86 // fmla v6.4s, v4.4s, v7.4s
 	VUSHR $23, V3.S4, V3.S4
-	FMOVQ 144(R12), F4
+	FMOVQ 192(R12), F4
 	VORR V4.B16, V3.B16, V3.B16
-	FMOVQ 160(R12), F4
-	FMOVQ 176(R12), F7
-	VBSL V4.B16, V7.B16, V2.B16
+	FMOVQ 208(R12), F4
+	VBSL V22.B16, V4.B16, V2.B16
 	WORD $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
-	FMOVQ 192(R12), F3
-	WORD $0x6e21e463 // fcmge v3.4s, v3.4s, v1.4s
+	WORD $0x6e21e783 // fcmge v3.4s, v28.4s, v1.4s
 	VBSL V1.B16, V2.B16, V3.B16
-	FMOVQ 48(RSP), F1
-	FMOVQ 32(RSP), F2
-	VBSL V1.B16, V2.B16, V5.B16
+	VBSL V21.B16, V20.B16, V5.B16
 	WORD $0x4ea5d461 // fsub v1.4s, v3.4s, v5.4s
 	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
-	FMOVQ 112(RSP), F2
-	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	FMOVQ 208(R12), F2
-	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
-	VBSL V2.B16, V1.B16, V3.B16
-	VMOVI $0, V2.B16
-	WORD $0x6ea1e441 // fcmgt v1.4s, v2.4s, v1.4s
-	FMOVQ 224(R12), F5
-	VBSL V5.B16, V3.B16, V1.B16
-	WORD $0x4e218823 // frintn v3.4s, v1.4s
-	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
-	FMOVQ 240(R12), F5
-	FMOVQ 256(R12), F6
-	WORD $0x4e21ccc5 // fmla v5.4s, v6.4s, v1.4s
-	FMOVQ 272(R12), F6
-	WORD $0x4e21cca6 // fmla v6.4s, v5.4s, v1.4s
-	FMOVQ 288(R12), F5
-	WORD $0x4e21ccc5 // fmla v5.4s, v6.4s, v1.4s
-	FMOVQ 304(R12), F6
-	WORD $0x4e21cca6 // fmla v6.4s, v5.4s, v1.4s
-	FMOVQ 320(R12), F5
-	WORD $0x4e21ccc5 // fmla v5.4s, v6.4s, v1.4s
-	VMOV V31.B16, V6.B16
-	WORD $0x4e21cca6 // fmla v6.4s, v5.4s, v1.4s
-	WORD $0x4e24d461 // fadd v1.4s, v3.4s, v4.4s
+	WORD $0x6e37dc21 // fmul v1.4s, v1.4s, v23.4s
+	WORD $0x6eb8e422 // fcmgt v2.4s, v1.4s, v24.4s
+	VBSL V24.B16, V1.B16, V2.B16
+	WORD $0x6ea1e5e1 // fcmgt v1.4s, v15.4s, v1.4s
+	FMOVQ 224(R12), F3
+	VBSL V3.B16, V2.B16, V1.B16
+	WORD $0x4e218822 // frintn v2.4s, v1.4s
+	WORD $0x4ea2d421 // fsub v1.4s, v1.4s, v2.4s
+	FMOVQ 240(R12), F3
+	FMOVQ 256(R12), F4
+	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	FMOVQ 272(R12), F4
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	FMOVQ 288(R12), F3
+	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	FMOVQ 304(R12), F4
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	FMOVQ 320(R12), F3
+	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	VMOV V13.B16, V4.B16
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	WORD $0x4e36d441 // fadd v1.4s, v2.4s, v22.4s
 	VSHL $23, V1.S4, V1.S4
-	WORD $0x6e21dcc1 // fmul v1.4s, v6.4s, v1.4s
-	VMOV V31.B16, V3.B16
-	FMOVQ 144(RSP), F4
-	WORD $0x4ea4cc23 // fmls v3.4s, v1.4s, v4.4s
+	WORD $0x6e21dc81 // fmul v1.4s, v4.4s, v1.4s
+	VMOV V13.B16, V2.B16
+	WORD $0x4eb9cc22 // fmls v2.4s, v1.4s, v25.4s
 	MOVD RootsArg+48(FP), R11
 
 loop3:
-	WORD $0x6ea1f863 // fsqrt v3.4s, v3.4s
+	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
 	SUBS $1, R11
 	BGT loop3
-	FMOVQ 160(RSP), F4
-	WORD $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
-	FMOVQ 128(RSP), F4
+	WORD $0x4ebad442 // fsub v2.4s, v2.4s, v26.4s
+	VMOV V27.B16, V3.B16
 	MOVD SeriesArg_base+64(FP), R10
 	MOVD SeriesArg_len+72(FP), R11
 	SUB $1, R11
 
 loop4:
 	ADD $4, R10
-	VLD1R (R10), [V5.S4]
-	WORD $0x6e23dc84 // fmul v4.4s, v4.4s, v3.4s
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	VLD1R (R10), [V4.S4]
+	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	SUBS $1, R11
 	BGT loop4
-	VMOV V31.B16, V3.B16
-	WORD $0x4ea4cc23 // fmls v3.4s, v1.4s, v4.4s
-	FMOVQ 176(RSP), F1
-	WORD $0x6ea3e424 // fcmgt v4.4s, v1.4s, v3.4s
-	VBSL V3.B16, V1.B16, V4.B16
-	WORD $0x6ea2e481 // fcmgt v1.4s, v4.4s, v2.4s
-	VAND V4.B16, V1.B16, V1.B16
+	VMOV V13.B16, V2.B16
+	WORD $0x4ea3cc22 // fmls v2.4s, v1.4s, v3.4s
+	WORD $0x6ea2e5c1 // fcmgt v1.4s, v14.4s, v2.4s
+	VBSL V2.B16, V14.B16, V1.B16
+	WORD $0x6eafe422 // fcmgt v2.4s, v1.4s, v15.4s
+	VAND V1.B16, V2.B16, V1.B16
+	VMOV V15.B16, V2.B16
 	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
 	FMOVS F2, 0(R0)
 	ADD $4, R0
@@ -285,644 +255,235 @@ done:
 long:
 
 resume:
-	CMP $28, R8
+	CMP $8, R8
 	BLT tail
 
 unrolled:
-	// 7 × 4 elements, 0 spills: 7 abs, 21 add, 7 and, 6 both, 7 div, 7 fetch, 35 less, 14 lesseq, 28 mul, 77 muladd, 14 negmuladd, 14 or, 7 orzero, 7 put, 1 require, 7 roots, 7 round, 49 select, 7 seriesloop, 7 shiftleft, 7 shiftright, 35 sub.
+	// 2 × 4 elements, 0 spills: 2 abs, 6 add, 2 and, 1 both, 2 div, 2 fetch, 10 less, 4 lesseq, 8 mul, 22 muladd, 4 negmuladd, 4 or, 2 orzero, 2 put, 1 require, 2 roots, 2 round, 14 select, 2 seriesloop, 2 shiftleft, 2 shiftright, 10 sub.
 	FMOVQ 0(R1), F0
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	FMOVQ 192(R12), F2
-	WORD $0x6e21e443 // fcmge v3.4s, v2.4s, v1.4s
-	FMOVQ 16(R1), F4
-	WORD $0x4ea0f885 // fabs v5.4s, v4.4s
-	WORD $0x6e25e446 // fcmge v6.4s, v2.4s, v5.4s
-	VAND V6.B16, V3.B16, V3.B16
-	FMOVQ 32(R1), F6
-	WORD $0x4ea0f8c7 // fabs v7.4s, v6.4s
-	WORD $0x6e27e448 // fcmge v8.4s, v2.4s, v7.4s
-	VAND V8.B16, V3.B16, V3.B16
-	FMOVQ 48(R1), F8
-	WORD $0x4ea0f909 // fabs v9.4s, v8.4s
-	WORD $0x6e29e44a // fcmge v10.4s, v2.4s, v9.4s
-	VAND V10.B16, V3.B16, V3.B16
-	FMOVQ 64(R1), F10
-	WORD $0x4ea0f94b // fabs v11.4s, v10.4s
-	WORD $0x6e2be44c // fcmge v12.4s, v2.4s, v11.4s
-	VAND V12.B16, V3.B16, V3.B16
-	FMOVQ 80(R1), F12
-	WORD $0x4ea0f98d // fabs v13.4s, v12.4s
-	WORD $0x6e2de44e // fcmge v14.4s, v2.4s, v13.4s
-	VAND V14.B16, V3.B16, V3.B16
-	FMOVQ 96(R1), F14
-	WORD $0x4ea0f9cf // fabs v15.4s, v14.4s
-	WORD $0x6e2fe442 // fcmge v2.4s, v2.4s, v15.4s
-	VAND V2.B16, V3.B16, V2.B16
+	WORD $0x6e21e782 // fcmge v2.4s, v28.4s, v1.4s
+	FMOVQ 16(R1), F3
+	WORD $0x4ea0f864 // fabs v4.4s, v3.4s
+	WORD $0x6e24e785 // fcmge v5.4s, v28.4s, v4.4s
+	VAND V5.B16, V2.B16, V2.B16
 	VMOV V2.D[0], R10
 	VMOV V2.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 32(R12), F2
-	WORD $0x6ea1e443 // fcmgt v3.4s, v2.4s, v1.4s
-	FMOVQ 48(R12), F16
-	VBIF V3.B16, V31.B16, V16.B16
-	WORD $0x6e30dc21 // fmul v1.4s, v1.4s, v16.4s
-	FMOVQ 64(R12), F16
-	VAND V16.B16, V1.B16, V17.B16
-	WORD $0x6ea5e452 // fcmgt v18.4s, v2.4s, v5.4s
-	VORR V31.B16, V17.B16, V17.B16
-	FMOVQ 48(R12), F19
-	VBIF V18.B16, V31.B16, V19.B16
-	WORD $0x6e33dca5 // fmul v5.4s, v5.4s, v19.4s
-	FMOVQ 16(RSP), F19
-	WORD $0x6e33e634 // fcmge v20.4s, v17.4s, v19.4s
-	FMOVQ 64(RSP), F21
-	FMOVQ 80(RSP), F22
-	VBIF V20.B16, V22.B16, V21.B16
-	WORD $0x4eb5d637 // fsub v23.4s, v17.4s, v21.4s
-	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
-	WORD $0x6e31fef1 // fdiv v17.4s, v23.4s, v17.4s
-	VAND V16.B16, V5.B16, V21.B16
-	WORD $0x6ea7e457 // fcmgt v23.4s, v2.4s, v7.4s
-	VORR V31.B16, V21.B16, V21.B16
-	FMOVQ 48(R12), F24
-	VBIF V23.B16, V31.B16, V24.B16
-	WORD $0x6e38dce7 // fmul v7.4s, v7.4s, v24.4s
-	WORD $0x6e33e6b8 // fcmge v24.4s, v21.4s, v19.4s
-	FMOVQ 64(RSP), F25
-	VBIF V24.B16, V22.B16, V25.B16
-	WORD $0x4eb9d6ba // fsub v26.4s, v21.4s, v25.4s
-	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
-	WORD $0x6e35ff55 // fdiv v21.4s, v26.4s, v21.4s
-	WORD $0x6e31de39 // fmul v25.4s, v17.4s, v17.4s
-	FMOVQ 80(R12), F26
-	FMOVQ 96(R12), F27
-	WORD $0x4e39cf7a // fmla v26.4s, v27.4s, v25.4s
-	FMOVQ 112(R12), F28
-	WORD $0x4e39cf5c // fmla v28.4s, v26.4s, v25.4s
-	FMOVQ 128(R12), F26
-	WORD $0x4e39cf9a // fmla v26.4s, v28.4s, v25.4s
-	FMOVQ 96(RSP), F25
-	WORD $0x4e3ace39 // fmla v25.4s, v17.4s, v26.4s
-	VAND V16.B16, V7.B16, V17.B16
-	WORD $0x6ea9e45a // fcmgt v26.4s, v2.4s, v9.4s
-	VORR V31.B16, V17.B16, V17.B16
-	FMOVQ 48(R12), F28
-	VBIF V26.B16, V31.B16, V28.B16
-	WORD $0x6e3cdd29 // fmul v9.4s, v9.4s, v28.4s
-	WORD $0x6e33e63c // fcmge v28.4s, v17.4s, v19.4s
-	FMOVQ 64(RSP), F29
-	VBIF V28.B16, V22.B16, V29.B16
-	WORD $0x4ebdd63e // fsub v30.4s, v17.4s, v29.4s
-	WORD $0x4e3dd631 // fadd v17.4s, v17.4s, v29.4s
-	WORD $0x6e31ffd1 // fdiv v17.4s, v30.4s, v17.4s
-	WORD $0x6e35debd // fmul v29.4s, v21.4s, v21.4s
-	FMOVQ 80(R12), F30
-	WORD $0x4e3dcf7e // fmla v30.4s, v27.4s, v29.4s
-	FMOVQ 112(R12), F27
-	WORD $0x4e3dcfdb // fmla v27.4s, v30.4s, v29.4s
-	FMOVQ 128(R12), F30
-	WORD $0x4e3dcf7e // fmla v30.4s, v27.4s, v29.4s
-	FMOVQ 96(RSP), F27
-	WORD $0x4e3ecebb // fmla v27.4s, v21.4s, v30.4s
-	VAND V16.B16, V9.B16, V21.B16
-	FMOVQ 48(RSP), F29
-	FMOVQ 32(RSP), F30
-	VBSL V29.B16, V30.B16, V20.B16
+	WORD $0x6ea1e7a2 // fcmgt v2.4s, v29.4s, v1.4s
+	VMOV V2.B16, V5.B16
+	VBSL V13.B16, V30.B16, V5.B16
+	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	VAND V31.B16, V1.B16, V5.B16
+	WORD $0x6ea4e7a6 // fcmgt v6.4s, v29.4s, v4.4s
+	VORR V13.B16, V5.B16, V5.B16
+	VMOV V6.B16, V7.B16
+	VBSL V13.B16, V30.B16, V7.B16
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x6e30e4a7 // fcmge v7.4s, v5.4s, v16.4s
+	VMOV V7.B16, V8.B16
+	VBSL V18.B16, V17.B16, V8.B16
+	WORD $0x4ea8d4a9 // fsub v9.4s, v5.4s, v8.4s
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	WORD $0x6e25fd25 // fdiv v5.4s, v9.4s, v5.4s
+	VAND V31.B16, V4.B16, V8.B16
+	VORR V13.B16, V8.B16, V8.B16
+	WORD $0x6e30e509 // fcmge v9.4s, v8.4s, v16.4s
+	VMOV V9.B16, V10.B16
+	VBSL V18.B16, V17.B16, V10.B16
+	WORD $0x4eaad50b // fsub v11.4s, v8.4s, v10.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	WORD $0x6e28fd68 // fdiv v8.4s, v11.4s, v8.4s
+	WORD $0x6e25dcaa // fmul v10.4s, v5.4s, v5.4s
+	FMOVQ 128(R12), F11
+	FMOVQ 144(R12), F12
+	WORD $0x4e2acd8b // fmla v11.4s, v12.4s, v10.4s
+	FMOVQ 160(R12), F12
+	WORD $0x4e2acd6c // fmla v12.4s, v11.4s, v10.4s
+	FMOVQ 176(R12), F11
+	WORD $0x4e2acd8b // fmla v11.4s, v12.4s, v10.4s
+	VMOV V19.B16, V10.B16
+	WORD $0x4e2bccaa // fmla v10.4s, v5.4s, v11.4s
+	WORD $0x6e28dd05 // fmul v5.4s, v8.4s, v8.4s
+	FMOVQ 128(R12), F11
+	FMOVQ 144(R12), F12
+	WORD $0x4e25cd8b // fmla v11.4s, v12.4s, v5.4s
+	FMOVQ 160(R12), F12
+	WORD $0x4e25cd6c // fmla v12.4s, v11.4s, v5.4s
+	FMOVQ 176(R12), F11
+	WORD $0x4e25cd8b // fmla v11.4s, v12.4s, v5.4s
+	VMOV V19.B16, V5.B16
+	WORD $0x4e2bcd05 // fmla v5.4s, v8.4s, v11.4s
+	VBSL V21.B16, V20.B16, V7.B16
 	VUSHR $23, V1.S4, V1.S4
-	FMOVQ 144(R12), F29
-	VORR V29.B16, V1.B16, V1.B16
-	FMOVQ 160(R12), F29
-	FMOVQ 176(R12), F30
-	VBSL V29.B16, V30.B16, V3.B16
-	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
-	WORD $0x6eabe443 // fcmgt v3.4s, v2.4s, v11.4s
-	VORR V31.B16, V21.B16, V21.B16
-	FMOVQ 48(R12), F2
-	VBIF V3.B16, V31.B16, V2.B16
-	WORD $0x6e22dd62 // fmul v2.4s, v11.4s, v2.4s
-	WORD $0x6e33e6ab // fcmge v11.4s, v21.4s, v19.4s
-	FMOVQ 64(RSP), F19
-	VBIF V11.B16, V22.B16, V19.B16
-	WORD $0x4eb3d6b6 // fsub v22.4s, v21.4s, v19.4s
-	WORD $0x4e33d6b3 // fadd v19.4s, v21.4s, v19.4s
-	WORD $0x6e33fed3 // fdiv v19.4s, v22.4s, v19.4s
-	WORD $0x6e31de35 // fmul v21.4s, v17.4s, v17.4s
-	FMOVQ 80(R12), F22
-	FMOVQ 96(R12), F29
-	WORD $0x4e35cfb6 // fmla v22.4s, v29.4s, v21.4s
-	FMOVQ 112(R12), F29
-	WORD $0x4e35cedd // fmla v29.4s, v22.4s, v21.4s
-	FMOVQ 128(R12), F22
-	WORD $0x4e35cfb6 // fmla v22.4s, v29.4s, v21.4s
-	FMOVQ 96(RSP), F21
-	WORD $0x4e36ce35 // fmla v21.4s, v17.4s, v22.4s
-	VAND V16.B16, V2.B16, V17.B16
-	FMOVQ 48(RSP), F22
-	FMOVQ 32(RSP), F29
-	VBSL V22.B16, V29.B16, V24.B16
-	VUSHR $23, V5.S4, V5.S4
-	FMOVQ 144(R12), F22
-	VORR V22.B16, V5.B16, V5.B16
-	FMOVQ 160(R12), F22
-	VBSL V22.B16, V30.B16, V18.B16
-	WORD $0x4eb2d4a5 // fsub v5.4s, v5.4s, v18.4s
-	FMOVQ 32(R12), F18
-	WORD $0x6eade656 // fcmgt v22.4s, v18.4s, v13.4s
-	VORR V31.B16, V17.B16, V17.B16
-	WORD $0x4eb4d421 // fsub v1.4s, v1.4s, v20.4s
-	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
-	FMOVQ 48(R12), F20
-	VBIF V22.B16, V31.B16, V20.B16
-	WORD $0x6e34ddad // fmul v13.4s, v13.4s, v20.4s
-	FMOVQ 16(RSP), F20
-	WORD $0x6e34e639 // fcmge v25.4s, v17.4s, v20.4s
-	FMOVQ 64(RSP), F20
-	FMOVQ 80(RSP), F18
-	VBIF V25.B16, V18.B16, V20.B16
-	WORD $0x4eb4d632 // fsub v18.4s, v17.4s, v20.4s
-	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
-	WORD $0x6e31fe51 // fdiv v17.4s, v18.4s, v17.4s
-	WORD $0x6e33de72 // fmul v18.4s, v19.4s, v19.4s
-	FMOVQ 80(R12), F20
-	FMOVQ 96(R12), F30
-	WORD $0x4e32cfd4 // fmla v20.4s, v30.4s, v18.4s
-	FMOVQ 112(R12), F30
-	WORD $0x4e32ce9e // fmla v30.4s, v20.4s, v18.4s
-	FMOVQ 128(R12), F20
-	WORD $0x4e32cfd4 // fmla v20.4s, v30.4s, v18.4s
-	FMOVQ 96(RSP), F18
-	WORD $0x4e34ce72 // fmla v18.4s, v19.4s, v20.4s
-	FMOVQ 112(RSP), F19
-	WORD $0x6e33dc21 // fmul v1.4s, v1.4s, v19.4s
-	VAND V16.B16, V13.B16, V20.B16
-	FMOVQ 48(RSP), F30
-	VBSL V30.B16, V29.B16, V28.B16
-	VUSHR $23, V7.S4, V7.S4
-	FMOVQ 144(R12), F29
-	VORR V29.B16, V7.B16, V7.B16
-	FMOVQ 160(R12), F29
-	FMOVQ 176(R12), F30
-	VBSL V29.B16, V30.B16, V23.B16
-	WORD $0x4eb7d4e7 // fsub v7.4s, v7.4s, v23.4s
-	FMOVQ 208(R12), F23
-	WORD $0x6eb7e43d // fcmgt v29.4s, v1.4s, v23.4s
-	VBSL V23.B16, V1.B16, V29.B16
-	VMOVI $0, V23.B16
-	WORD $0x6ea1e6e1 // fcmgt v1.4s, v23.4s, v1.4s
-	FMOVQ 224(R12), F23
-	VBSL V23.B16, V29.B16, V1.B16
-	FMOVQ 32(R12), F29
-	WORD $0x6eafe7bd // fcmgt v29.4s, v29.4s, v15.4s
-	VORR V31.B16, V20.B16, V20.B16
-	WORD $0x4eb8d4a5 // fsub v5.4s, v5.4s, v24.4s
-	WORD $0x4e3bd4a5 // fadd v5.4s, v5.4s, v27.4s
-	FMOVQ 48(R12), F24
-	VBIF V29.B16, V31.B16, V24.B16
-	WORD $0x6e38ddef // fmul v15.4s, v15.4s, v24.4s
-	FMOVQ 16(RSP), F24
-	WORD $0x6e38e69b // fcmge v27.4s, v20.4s, v24.4s
-	FMOVQ 64(RSP), F24
-	FMOVQ 80(RSP), F23
-	VBIF V27.B16, V23.B16, V24.B16
-	WORD $0x4eb8d697 // fsub v23.4s, v20.4s, v24.4s
-	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
-	WORD $0x6e34fef4 // fdiv v20.4s, v23.4s, v20.4s
-	WORD $0x6e31de37 // fmul v23.4s, v17.4s, v17.4s
-	FMOVQ 80(R12), F24
-	FMOVQ 96(R12), F30
-	WORD $0x4e37cfd8 // fmla v24.4s, v30.4s, v23.4s
-	FMOVQ 112(R12), F30
-	WORD $0x4e37cf1e // fmla v30.4s, v24.4s, v23.4s
-	FMOVQ 128(R12), F24
-	WORD $0x4e37cfd8 // fmla v24.4s, v30.4s, v23.4s
-	FMOVQ 96(RSP), F23
-	WORD $0x4e38ce37 // fmla v23.4s, v17.4s, v24.4s
-	WORD $0x6e33dca5 // fmul v5.4s, v5.4s, v19.4s
-	VAND V16.B16, V15.B16, V16.B16
-	FMOVQ 48(RSP), F17
-	FMOVQ 32(RSP), F24
-	VBSL V17.B16, V24.B16, V11.B16
-	VUSHR $23, V9.S4, V9.S4
-	FMOVQ 144(R12), F30
-	VORR V30.B16, V9.B16, V9.B16
-	FMOVQ 160(R12), F30
-	FMOVQ 176(R12), F17
-	VBSL V30.B16, V17.B16, V26.B16
-	WORD $0x4ebad529 // fsub v9.4s, v9.4s, v26.4s
-	FMOVQ 208(R12), F26
-	WORD $0x6ebae4b1 // fcmgt v17.4s, v5.4s, v26.4s
-	VBSL V26.B16, V5.B16, V17.B16
-	VMOVI $0, V26.B16
-	WORD $0x6ea5e745 // fcmgt v5.4s, v26.4s, v5.4s
-	FMOVQ 224(R12), F26
-	VBSL V26.B16, V17.B16, V5.B16
-	WORD $0x4e218831 // frintn v17.4s, v1.4s
-	VORR V31.B16, V16.B16, V16.B16
-	WORD $0x4ebcd4e7 // fsub v7.4s, v7.4s, v28.4s
-	WORD $0x4e35d4e7 // fadd v7.4s, v7.4s, v21.4s
-	WORD $0x4eb1d421 // fsub v1.4s, v1.4s, v17.4s
-	FMOVQ 16(RSP), F21
-	WORD $0x6e35e615 // fcmge v21.4s, v16.4s, v21.4s
-	FMOVQ 240(R12), F28
-	FMOVQ 256(R12), F26
-	WORD $0x4e21cf5c // fmla v28.4s, v26.4s, v1.4s
-	FMOVQ 64(RSP), F26
-	FMOVQ 80(RSP), F30
-	VBIF V21.B16, V30.B16, V26.B16
-	WORD $0x4ebad61e // fsub v30.4s, v16.4s, v26.4s
-	WORD $0x4e3ad610 // fadd v16.4s, v16.4s, v26.4s
-	WORD $0x6e30ffd0 // fdiv v16.4s, v30.4s, v16.4s
-	WORD $0x6e34de9a // fmul v26.4s, v20.4s, v20.4s
-	FMOVQ 80(R12), F30
-	FMOVQ 96(R12), F24
-	WORD $0x4e3acf1e // fmla v30.4s, v24.4s, v26.4s
-	FMOVQ 112(R12), F24
-	WORD $0x4e3acfd8 // fmla v24.4s, v30.4s, v26.4s
-	FMOVQ 128(R12), F30
-	WORD $0x4e3acf1e // fmla v30.4s, v24.4s, v26.4s
-	FMOVQ 96(RSP), F24
-	WORD $0x4e3ece98 // fmla v24.4s, v20.4s, v30.4s
-	WORD $0x6e33dce7 // fmul v7.4s, v7.4s, v19.4s
-	FMOVQ 272(R12), F20
-	WORD $0x4e21cf94 // fmla v20.4s, v28.4s, v1.4s
-	FMOVQ 288(R12), F26
-	WORD $0x4e21ce9a // fmla v26.4s, v20.4s, v1.4s
-	FMOVQ 304(R12), F20
-	WORD $0x4e21cf54 // fmla v20.4s, v26.4s, v1.4s
-	FMOVQ 320(R12), F26
-	WORD $0x4e21ce9a // fmla v26.4s, v20.4s, v1.4s
-	VMOV V31.B16, V20.B16
-	WORD $0x4e21cf54 // fmla v20.4s, v26.4s, v1.4s
-	FMOVQ 48(RSP), F1
-	FMOVQ 32(RSP), F26
-	VBSL V1.B16, V26.B16, V25.B16
-	VUSHR $23, V2.S4, V2.S4
-	FMOVQ 144(R12), F28
-	VORR V28.B16, V2.B16, V2.B16
-	FMOVQ 160(R12), F30
-	FMOVQ 176(R12), F28
-	VBSL V30.B16, V28.B16, V3.B16
-	WORD $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
-	FMOVQ 208(R12), F3
-	WORD $0x6ea3e4fc // fcmgt v28.4s, v7.4s, v3.4s
-	VBSL V3.B16, V7.B16, V28.B16
-	VMOVI $0, V3.B16
-	WORD $0x6ea7e467 // fcmgt v7.4s, v3.4s, v7.4s
-	FMOVQ 224(R12), F3
-	VBSL V3.B16, V28.B16, V7.B16
-	WORD $0x4e2188bc // frintn v28.4s, v5.4s
-	WORD $0x4eabd529 // fsub v9.4s, v9.4s, v11.4s
-	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
-	WORD $0x4ebcd4a5 // fsub v5.4s, v5.4s, v28.4s
-	FMOVQ 240(R12), F11
-	FMOVQ 256(R12), F18
-	WORD $0x4e25ce4b // fmla v11.4s, v18.4s, v5.4s
-	WORD $0x6e30de12 // fmul v18.4s, v16.4s, v16.4s
-	FMOVQ 80(R12), F3
-	FMOVQ 96(R12), F30
-	WORD $0x4e32cfc3 // fmla v3.4s, v30.4s, v18.4s
-	FMOVQ 112(R12), F30
-	WORD $0x4e32cc7e // fmla v30.4s, v3.4s, v18.4s
-	FMOVQ 128(R12), F3
-	WORD $0x4e32cfc3 // fmla v3.4s, v30.4s, v18.4s
-	FMOVQ 96(RSP), F18
-	WORD $0x4e23ce12 // fmla v18.4s, v16.4s, v3.4s
-	WORD $0x6e33dd23 // fmul v3.4s, v9.4s, v19.4s
-	FMOVQ 272(R12), F9
-	WORD $0x4e25cd69 // fmla v9.4s, v11.4s, v5.4s
-	FMOVQ 288(R12), F11
-	WORD $0x4e25cd2b // fmla v11.4s, v9.4s, v5.4s
-	FMOVQ 304(R12), F9
-	WORD $0x4e25cd69 // fmla v9.4s, v11.4s, v5.4s
-	FMOVQ 320(R12), F11
-	WORD $0x4e25cd2b // fmla v11.4s, v9.4s, v5.4s
-	VMOV V31.B16, V9.B16
-	WORD $0x4e25cd69 // fmla v9.4s, v11.4s, v5.4s
-	VBSL V1.B16, V26.B16, V27.B16
-	VUSHR $23, V13.S4, V5.S4
-	FMOVQ 144(R12), F11
-	VORR V11.B16, V5.B16, V5.B16
-	FMOVQ 160(R12), F13
-	FMOVQ 176(R12), F16
-	VBSL V13.B16, V16.B16, V22.B16
-	WORD $0x4eb6d4a5 // fsub v5.4s, v5.4s, v22.4s
-	FMOVQ 208(R12), F22
-	WORD $0x6eb6e47e // fcmgt v30.4s, v3.4s, v22.4s
-	VBSL V22.B16, V3.B16, V30.B16
-	VMOVI $0, V22.B16
-	WORD $0x6ea3e6c3 // fcmgt v3.4s, v22.4s, v3.4s
-	FMOVQ 224(R12), F22
-	VBSL V22.B16, V30.B16, V3.B16
-	WORD $0x4e2188fe // frintn v30.4s, v7.4s
-	WORD $0x4e2dd631 // fadd v17.4s, v17.4s, v13.4s
-	VSHL $23, V17.S4, V17.S4
-	WORD $0x6e31de91 // fmul v17.4s, v20.4s, v17.4s
-	WORD $0x4eb9d442 // fsub v2.4s, v2.4s, v25.4s
-	WORD $0x4e37d442 // fadd v2.4s, v2.4s, v23.4s
-	WORD $0x4ebed4e7 // fsub v7.4s, v7.4s, v30.4s
-	FMOVQ 240(R12), F20
-	FMOVQ 256(R12), F23
-	WORD $0x4e27cef4 // fmla v20.4s, v23.4s, v7.4s
-	WORD $0x6e33dc42 // fmul v2.4s, v2.4s, v19.4s
-	FMOVQ 272(R12), F25
-	WORD $0x4e27ce99 // fmla v25.4s, v20.4s, v7.4s
-	FMOVQ 288(R12), F20
-	WORD $0x4e27cf34 // fmla v20.4s, v25.4s, v7.4s
-	FMOVQ 304(R12), F25
-	WORD $0x4e27ce99 // fmla v25.4s, v20.4s, v7.4s
-	FMOVQ 320(R12), F20
-	WORD $0x4e27cf34 // fmla v20.4s, v25.4s, v7.4s
-	VMOV V31.B16, V25.B16
-	WORD $0x4e27ce99 // fmla v25.4s, v20.4s, v7.4s
-	VMOV V31.B16, V7.B16
-	FMOVQ 144(RSP), F20
-	WORD $0x4eb4ce27 // fmls v7.4s, v17.4s, v20.4s
-	VBSL V1.B16, V26.B16, V21.B16
-	VUSHR $23, V15.S4, V1.S4
-	VORR V11.B16, V1.B16, V1.B16
-	VBSL V13.B16, V16.B16, V29.B16
-	WORD $0x4ebdd421 // fsub v1.4s, v1.4s, v29.4s
+	FMOVQ 192(R12), F8
+	VORR V8.B16, V1.B16, V1.B16
 	FMOVQ 208(R12), F11
-	WORD $0x6eabe44f // fcmgt v15.4s, v2.4s, v11.4s
-	VBSL V11.B16, V2.B16, V15.B16
-	VMOVI $0, V16.B16
-	WORD $0x6ea2e602 // fcmgt v2.4s, v16.4s, v2.4s
-	VBSL V22.B16, V15.B16, V2.B16
-	WORD $0x4e21886f // frintn v15.4s, v3.4s
-	WORD $0x4e2dd79a // fadd v26.4s, v28.4s, v13.4s
-	VSHL $23, V26.S4, V26.S4
-	WORD $0x6e3add29 // fmul v9.4s, v9.4s, v26.4s
-	WORD $0x4ebbd4a5 // fsub v5.4s, v5.4s, v27.4s
-	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
-	WORD $0x4eafd463 // fsub v3.4s, v3.4s, v15.4s
-	FMOVQ 240(R12), F24
-	WORD $0x4e23cef8 // fmla v24.4s, v23.4s, v3.4s
-	WORD $0x6e33dca5 // fmul v5.4s, v5.4s, v19.4s
-	FMOVQ 272(R12), F26
-	WORD $0x4e23cf1a // fmla v26.4s, v24.4s, v3.4s
-	FMOVQ 288(R12), F24
-	WORD $0x4e23cf58 // fmla v24.4s, v26.4s, v3.4s
-	FMOVQ 304(R12), F26
-	WORD $0x4e23cf1a // fmla v26.4s, v24.4s, v3.4s
-	FMOVQ 320(R12), F24
-	WORD $0x4e23cf58 // fmla v24.4s, v26.4s, v3.4s
-	VMOV V31.B16, V26.B16
-	WORD $0x4e23cf1a // fmla v26.4s, v24.4s, v3.4s
-	VMOV V31.B16, V3.B16
-	WORD $0x4eb4cd23 // fmls v3.4s, v9.4s, v20.4s
-	WORD $0x6eabe4b8 // fcmgt v24.4s, v5.4s, v11.4s
-	VBSL V11.B16, V5.B16, V24.B16
-	WORD $0x6ea5e605 // fcmgt v5.4s, v16.4s, v5.4s
-	VBSL V22.B16, V24.B16, V5.B16
-	WORD $0x4e218858 // frintn v24.4s, v2.4s
-	WORD $0x4e2dd7db // fadd v27.4s, v30.4s, v13.4s
-	VSHL $23, V27.S4, V27.S4
-	WORD $0x6e3bdf39 // fmul v25.4s, v25.4s, v27.4s
-	WORD $0x4eb5d421 // fsub v1.4s, v1.4s, v21.4s
-	WORD $0x4e32d421 // fadd v1.4s, v1.4s, v18.4s
-	WORD $0x4eb8d442 // fsub v2.4s, v2.4s, v24.4s
-	FMOVQ 240(R12), F18
-	WORD $0x4e22cef2 // fmla v18.4s, v23.4s, v2.4s
-	WORD $0x6e33dc21 // fmul v1.4s, v1.4s, v19.4s
-	FMOVQ 272(R12), F19
-	WORD $0x4e22ce53 // fmla v19.4s, v18.4s, v2.4s
-	FMOVQ 288(R12), F18
-	WORD $0x4e22ce72 // fmla v18.4s, v19.4s, v2.4s
-	FMOVQ 304(R12), F19
-	WORD $0x4e22ce53 // fmla v19.4s, v18.4s, v2.4s
-	FMOVQ 320(R12), F18
-	WORD $0x4e22ce72 // fmla v18.4s, v19.4s, v2.4s
-	VMOV V31.B16, V19.B16
-	WORD $0x4e22ce53 // fmla v19.4s, v18.4s, v2.4s
-	VMOV V31.B16, V2.B16
-	WORD $0x4eb4cf22 // fmls v2.4s, v25.4s, v20.4s
-	WORD $0x6eabe432 // fcmgt v18.4s, v1.4s, v11.4s
-	VBSL V11.B16, V1.B16, V18.B16
-	WORD $0x6ea1e601 // fcmgt v1.4s, v16.4s, v1.4s
-	VBSL V22.B16, V18.B16, V1.B16
-	WORD $0x4e2188ab // frintn v11.4s, v5.4s
-	WORD $0x4e2dd5ef // fadd v15.4s, v15.4s, v13.4s
-	VSHL $23, V15.S4, V15.S4
-	WORD $0x6e2fdf4f // fmul v15.4s, v26.4s, v15.4s
-	WORD $0x4eabd4a5 // fsub v5.4s, v5.4s, v11.4s
-	FMOVQ 240(R12), F18
-	WORD $0x4e25cef2 // fmla v18.4s, v23.4s, v5.4s
-	FMOVQ 272(R12), F21
-	WORD $0x4e25ce55 // fmla v21.4s, v18.4s, v5.4s
-	FMOVQ 288(R12), F18
-	WORD $0x4e25ceb2 // fmla v18.4s, v21.4s, v5.4s
-	FMOVQ 304(R12), F21
-	WORD $0x4e25ce55 // fmla v21.4s, v18.4s, v5.4s
-	FMOVQ 320(R12), F18
-	WORD $0x4e25ceb2 // fmla v18.4s, v21.4s, v5.4s
-	VMOV V31.B16, V21.B16
-	WORD $0x4e25ce55 // fmla v21.4s, v18.4s, v5.4s
-	VMOV V31.B16, V5.B16
-	WORD $0x4eb4cde5 // fmls v5.4s, v15.4s, v20.4s
-	WORD $0x4e218832 // frintn v18.4s, v1.4s
-	WORD $0x4e2dd716 // fadd v22.4s, v24.4s, v13.4s
-	VSHL $23, V22.S4, V22.S4
-	WORD $0x6e36de73 // fmul v19.4s, v19.4s, v22.4s
-	WORD $0x4eb2d421 // fsub v1.4s, v1.4s, v18.4s
-	FMOVQ 240(R12), F22
-	WORD $0x4e21cef6 // fmla v22.4s, v23.4s, v1.4s
-	FMOVQ 272(R12), F23
-	WORD $0x4e21ced7 // fmla v23.4s, v22.4s, v1.4s
-	FMOVQ 288(R12), F22
-	WORD $0x4e21cef6 // fmla v22.4s, v23.4s, v1.4s
-	FMOVQ 304(R12), F23
-	WORD $0x4e21ced7 // fmla v23.4s, v22.4s, v1.4s
-	FMOVQ 320(R12), F22
-	WORD $0x4e21cef6 // fmla v22.4s, v23.4s, v1.4s
-	VMOV V31.B16, V23.B16
-	WORD $0x4e21ced7 // fmla v23.4s, v22.4s, v1.4s
-	VMOV V31.B16, V1.B16
-	WORD $0x4eb4ce61 // fmls v1.4s, v19.4s, v20.4s
-	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
-	VSHL $23, V11.S4, V11.S4
-	WORD $0x6e2bdeab // fmul v11.4s, v21.4s, v11.4s
-	VMOV V31.B16, V21.B16
-	WORD $0x4eb4cd75 // fmls v21.4s, v11.4s, v20.4s
-	WORD $0x4e2dd64d // fadd v13.4s, v18.4s, v13.4s
-	VSHL $23, V13.S4, V13.S4
-	WORD $0x6e2ddeed // fmul v13.4s, v23.4s, v13.4s
-	VMOV V31.B16, V18.B16
-	WORD $0x4eb4cdb2 // fmls v18.4s, v13.4s, v20.4s
+	VBSL V22.B16, V11.B16, V2.B16
+	WORD $0x4ea2d421 // fsub v1.4s, v1.4s, v2.4s
+	VBSL V21.B16, V20.B16, V9.B16
+	VUSHR $23, V4.S4, V2.S4
+	VORR V8.B16, V2.B16, V2.B16
+	VBSL V22.B16, V11.B16, V6.B16
+	WORD $0x4ea6d442 // fsub v2.4s, v2.4s, v6.4s
+	WORD $0x4ea7d421 // fsub v1.4s, v1.4s, v7.4s
+	WORD $0x4e2ad421 // fadd v1.4s, v1.4s, v10.4s
+	WORD $0x6e37dc21 // fmul v1.4s, v1.4s, v23.4s
+	WORD $0x6eb8e424 // fcmgt v4.4s, v1.4s, v24.4s
+	VBSL V24.B16, V1.B16, V4.B16
+	WORD $0x6ea1e5e1 // fcmgt v1.4s, v15.4s, v1.4s
+	FMOVQ 224(R12), F6
+	VBSL V6.B16, V4.B16, V1.B16
+	WORD $0x4ea9d442 // fsub v2.4s, v2.4s, v9.4s
+	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	WORD $0x6e37dc42 // fmul v2.4s, v2.4s, v23.4s
+	WORD $0x6eb8e444 // fcmgt v4.4s, v2.4s, v24.4s
+	VBSL V24.B16, V2.B16, V4.B16
+	WORD $0x6ea2e5e2 // fcmgt v2.4s, v15.4s, v2.4s
+	VBSL V6.B16, V4.B16, V2.B16
+	WORD $0x4e218824 // frintn v4.4s, v1.4s
+	WORD $0x4ea4d421 // fsub v1.4s, v1.4s, v4.4s
+	FMOVQ 240(R12), F5
+	FMOVQ 256(R12), F6
+	WORD $0x4e21ccc5 // fmla v5.4s, v6.4s, v1.4s
+	FMOVQ 272(R12), F7
+	WORD $0x4e21cca7 // fmla v7.4s, v5.4s, v1.4s
+	FMOVQ 288(R12), F5
+	WORD $0x4e21cce5 // fmla v5.4s, v7.4s, v1.4s
+	FMOVQ 304(R12), F7
+	WORD $0x4e21cca7 // fmla v7.4s, v5.4s, v1.4s
+	FMOVQ 320(R12), F5
+	WORD $0x4e21cce5 // fmla v5.4s, v7.4s, v1.4s
+	VMOV V13.B16, V7.B16
+	WORD $0x4e21cca7 // fmla v7.4s, v5.4s, v1.4s
+	WORD $0x4e218841 // frintn v1.4s, v2.4s
+	WORD $0x4ea1d442 // fsub v2.4s, v2.4s, v1.4s
+	FMOVQ 240(R12), F5
+	WORD $0x4e22ccc5 // fmla v5.4s, v6.4s, v2.4s
+	FMOVQ 272(R12), F6
+	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
+	FMOVQ 288(R12), F5
+	WORD $0x4e22ccc5 // fmla v5.4s, v6.4s, v2.4s
+	FMOVQ 304(R12), F6
+	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
+	FMOVQ 320(R12), F5
+	WORD $0x4e22ccc5 // fmla v5.4s, v6.4s, v2.4s
+	VMOV V13.B16, V6.B16
+	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
+	WORD $0x4e36d482 // fadd v2.4s, v4.4s, v22.4s
+	VSHL $23, V2.S4, V2.S4
+	WORD $0x6e22dce2 // fmul v2.4s, v7.4s, v2.4s
+	VMOV V13.B16, V4.B16
+	WORD $0x4eb9cc44 // fmls v4.4s, v2.4s, v25.4s
+	WORD $0x4e36d421 // fadd v1.4s, v1.4s, v22.4s
+	VSHL $23, V1.S4, V1.S4
+	WORD $0x6e21dcc1 // fmul v1.4s, v6.4s, v1.4s
+	VMOV V13.B16, V5.B16
+	WORD $0x4eb9cc25 // fmls v5.4s, v1.4s, v25.4s
 	MOVD RootsArg+48(FP), R11
 
 loop5:
-	WORD $0x6ea1f8e7 // fsqrt v7.4s, v7.4s
-	WORD $0x6ea1f863 // fsqrt v3.4s, v3.4s
-	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
+	WORD $0x6ea1f884 // fsqrt v4.4s, v4.4s
 	WORD $0x6ea1f8a5 // fsqrt v5.4s, v5.4s
-	WORD $0x6ea1f821 // fsqrt v1.4s, v1.4s
-	WORD $0x6ea1fab5 // fsqrt v21.4s, v21.4s
-	WORD $0x6ea1fa52 // fsqrt v18.4s, v18.4s
 	SUBS $1, R11
 	BGT loop5
-	FMOVQ 160(RSP), F20
-	WORD $0x4eb4d4e7 // fsub v7.4s, v7.4s, v20.4s
-	WORD $0x4eb4d463 // fsub v3.4s, v3.4s, v20.4s
-	WORD $0x4eb4d442 // fsub v2.4s, v2.4s, v20.4s
-	WORD $0x4eb4d4a5 // fsub v5.4s, v5.4s, v20.4s
-	WORD $0x4eb4d421 // fsub v1.4s, v1.4s, v20.4s
-	WORD $0x4eb4d6b5 // fsub v21.4s, v21.4s, v20.4s
-	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
-	FMOVQ 128(RSP), F20
-	FMOVQ 128(RSP), F22
-	FMOVQ 128(RSP), F23
-	FMOVQ 128(RSP), F24
-	FMOVQ 128(RSP), F26
-	FMOVQ 128(RSP), F27
-	FMOVQ 128(RSP), F28
+	WORD $0x4ebad484 // fsub v4.4s, v4.4s, v26.4s
+	WORD $0x4ebad4a5 // fsub v5.4s, v5.4s, v26.4s
+	VMOV V27.B16, V6.B16
+	VMOV V27.B16, V7.B16
 	MOVD SeriesArg_base+64(FP), R10
 	MOVD SeriesArg_len+72(FP), R11
 	SUB $1, R11
 
 loop6:
 	ADD $4, R10
-	VLD1R (R10), [V29.S4]
-	WORD $0x6e27de94 // fmul v20.4s, v20.4s, v7.4s
-	WORD $0x4e3dd694 // fadd v20.4s, v20.4s, v29.4s
-	WORD $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
-	WORD $0x4e3dd6d6 // fadd v22.4s, v22.4s, v29.4s
-	WORD $0x6e22def7 // fmul v23.4s, v23.4s, v2.4s
-	WORD $0x4e3dd6f7 // fadd v23.4s, v23.4s, v29.4s
-	WORD $0x6e25df18 // fmul v24.4s, v24.4s, v5.4s
-	WORD $0x4e3dd718 // fadd v24.4s, v24.4s, v29.4s
-	WORD $0x6e21df5a // fmul v26.4s, v26.4s, v1.4s
-	WORD $0x4e3dd75a // fadd v26.4s, v26.4s, v29.4s
-	WORD $0x6e35df7b // fmul v27.4s, v27.4s, v21.4s
-	WORD $0x4e3dd77b // fadd v27.4s, v27.4s, v29.4s
-	WORD $0x6e32df9c // fmul v28.4s, v28.4s, v18.4s
-	WORD $0x4e3dd79c // fadd v28.4s, v28.4s, v29.4s
+	VLD1R (R10), [V8.S4]
+	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 	SUBS $1, R11
 	BGT loop6
-	VMOV V31.B16, V1.B16
-	WORD $0x4eb4ce21 // fmls v1.4s, v17.4s, v20.4s
-	FMOVQ 176(RSP), F2
-	WORD $0x6ea1e443 // fcmgt v3.4s, v2.4s, v1.4s
-	VBSL V1.B16, V2.B16, V3.B16
-	WORD $0x6eb0e461 // fcmgt v1.4s, v3.4s, v16.4s
-	VAND V3.B16, V1.B16, V1.B16
-	VMOV V16.B16, V3.B16
-	WORD $0x4e21cc03 // fmla v3.4s, v0.4s, v1.4s
-	VMOV V31.B16, V0.B16
-	WORD $0x4eb6cd20 // fmls v0.4s, v9.4s, v22.4s
-	WORD $0x6ea0e441 // fcmgt v1.4s, v2.4s, v0.4s
-	VBSL V0.B16, V2.B16, V1.B16
-	WORD $0x6eb0e420 // fcmgt v0.4s, v1.4s, v16.4s
+	VMOV V13.B16, V4.B16
+	WORD $0x4ea6cc44 // fmls v4.4s, v2.4s, v6.4s
+	WORD $0x6ea4e5c2 // fcmgt v2.4s, v14.4s, v4.4s
+	VBSL V4.B16, V14.B16, V2.B16
+	WORD $0x6eafe444 // fcmgt v4.4s, v2.4s, v15.4s
+	VAND V2.B16, V4.B16, V2.B16
+	VMOV V15.B16, V4.B16
+	WORD $0x4e22cc04 // fmla v4.4s, v0.4s, v2.4s
+	VMOV V13.B16, V0.B16
+	WORD $0x4ea7cc20 // fmls v0.4s, v1.4s, v7.4s
+	WORD $0x6ea0e5c1 // fcmgt v1.4s, v14.4s, v0.4s
+	VBSL V0.B16, V14.B16, V1.B16
+	WORD $0x6eafe420 // fcmgt v0.4s, v1.4s, v15.4s
 	VAND V1.B16, V0.B16, V0.B16
-	VMOV V16.B16, V1.B16
-	WORD $0x4e20cc81 // fmla v1.4s, v4.4s, v0.4s
-	FMOVQ F3, 0(R0)
-	VMOV V31.B16, V0.B16
-	WORD $0x4eb7cf20 // fmls v0.4s, v25.4s, v23.4s
-	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
-	VBSL V0.B16, V2.B16, V3.B16
-	WORD $0x6eb0e460 // fcmgt v0.4s, v3.4s, v16.4s
-	VAND V3.B16, V0.B16, V0.B16
-	VMOV V16.B16, V3.B16
-	WORD $0x4e20ccc3 // fmla v3.4s, v6.4s, v0.4s
+	VMOV V15.B16, V1.B16
+	WORD $0x4e20cc61 // fmla v1.4s, v3.4s, v0.4s
+	FMOVQ F4, 0(R0)
 	FMOVQ F1, 16(R0)
-	VMOV V31.B16, V0.B16
-	WORD $0x4eb8cde0 // fmls v0.4s, v15.4s, v24.4s
-	WORD $0x6ea0e441 // fcmgt v1.4s, v2.4s, v0.4s
-	VBSL V0.B16, V2.B16, V1.B16
-	WORD $0x6eb0e420 // fcmgt v0.4s, v1.4s, v16.4s
-	VAND V1.B16, V0.B16, V0.B16
-	VMOV V16.B16, V1.B16
-	WORD $0x4e20cd01 // fmla v1.4s, v8.4s, v0.4s
-	FMOVQ F3, 32(R0)
-	VMOV V31.B16, V0.B16
-	WORD $0x4ebace60 // fmls v0.4s, v19.4s, v26.4s
-	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
-	VBSL V0.B16, V2.B16, V3.B16
-	WORD $0x6eb0e460 // fcmgt v0.4s, v3.4s, v16.4s
-	VAND V3.B16, V0.B16, V0.B16
-	VMOV V16.B16, V3.B16
-	WORD $0x4e20cd43 // fmla v3.4s, v10.4s, v0.4s
-	FMOVQ F1, 48(R0)
-	VMOV V31.B16, V0.B16
-	WORD $0x4ebbcd60 // fmls v0.4s, v11.4s, v27.4s
-	WORD $0x6ea0e441 // fcmgt v1.4s, v2.4s, v0.4s
-	VBSL V0.B16, V2.B16, V1.B16
-	WORD $0x6eb0e420 // fcmgt v0.4s, v1.4s, v16.4s
-	VAND V1.B16, V0.B16, V0.B16
-	VMOV V16.B16, V1.B16
-	WORD $0x4e20cd81 // fmla v1.4s, v12.4s, v0.4s
-	FMOVQ F3, 64(R0)
-	VMOV V31.B16, V0.B16
-	WORD $0x4ebccda0 // fmls v0.4s, v13.4s, v28.4s
-	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
-	VBSL V0.B16, V2.B16, V3.B16
-	WORD $0x6eb0e460 // fcmgt v0.4s, v3.4s, v16.4s
-	VAND V3.B16, V0.B16, V0.B16
-	WORD $0x4e20cdd0 // fmla v16.4s, v14.4s, v0.4s
-	FMOVQ F1, 80(R0)
-	FMOVQ F16, 96(R0)
-	ADD $112, R0
-	ADD $112, R1
-	SUB $28, R8
-	CMP $28, R8
+	ADD $32, R0
+	ADD $32, R1
+	SUB $8, R8
+	CMP $8, R8
 	BGE unrolled
 	CMP $1, R8
 	BGE tail
 	B done
 
 unusual:
-	MOVD $28, R9
+	MOVD $8, R9
 	B careful
 
 // func lpWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, CentreArg float32, CentreExpArg float32, FloorArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, RatioArg float32, RootsArg int, MidArg float32, SeriesArg []float32)
-TEXT ·lpWeightedNEON(SB), $224-104
+TEXT ·lpWeightedNEON(SB), $96-104
 	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
-	FMOVQ 0(R12), F31
-	FMOVS CentreArg+32(FP), F0
+	FMOVQ 0(R12), F15
+	VMOVI $0, V16.B16
+	FMOVQ 16(R12), F18
+	FMOVQ 48(R12), F19
+	FMOVQ 64(R12), F20
+	FMOVQ 80(R12), F21
+	FMOVQ 96(R12), F22
+	FMOVQ 192(R12), F29
+	FMOVQ 208(R12), F30
+	FMOVS CentreArg+32(FP), F25
+	VDUP V25.S[0], V25.S4
+	FMOVQ 112(R12), F0
+	WORD $0x6e20df37 // fmul v23.4s, v25.4s, v0.4s
+	FMOVS CentreExpArg+36(FP), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eafd79b // fsub v27.4s, v28.4s, v15.4s
+	FMOVS RateHiArg+44(FP), F0
 	VDUP V0.S[0], V0.S4
-	FMOVQ 16(R12), F1
-	WORD $0x6e21dc01 // fmul v1.4s, v0.4s, v1.4s
-	FMOVQ F1, 16(RSP)
-	FMOVS CentreExpArg+36(FP), F1
-	VDUP V1.S[0], V1.S4
-	WORD $0x4ebfd422 // fsub v2.4s, v1.4s, v31.4s
-	FMOVQ F2, 32(RSP)
-	FMOVQ F1, 48(RSP)
-	FMOVS RateHiArg+44(FP), F1
-	VDUP V1.S[0], V1.S4
-	FMOVQ F1, 64(RSP)
-	WORD $0x4e20d401 // fadd v1.4s, v0.4s, v0.4s
-	FMOVQ F1, 80(RSP)
-	FMOVQ F0, 96(RSP)
-	FMOVS OffsetArg+48(FP), F0
-	VDUP V0.S[0], V0.S4
-	FMOVQ F0, 112(RSP)
+	FMOVQ F0, 16(RSP)
+	WORD $0x4e39d738 // fadd v24.4s, v25.4s, v25.4s
+	FMOVS OffsetArg+48(FP), F26
+	VDUP V26.S[0], V26.S4
 	FMOVS RateArg+52(FP), F0
 	VDUP V0.S[0], V0.S4
-	FMOVQ F0, 128(RSP)
+	FMOVQ F0, 32(RSP)
 	FMOVS RateLoArg+56(FP), F0
 	VDUP V0.S[0], V0.S4
-	WORD $0x6ea0f800 // fneg v0.4s, v0.4s
-	FMOVQ F0, 144(RSP)
+	WORD $0x6ea0f81f // fneg v31.4s, v0.4s
 	MOVD SeriesArg_base+80(FP), R10
 	VLD1R (R10), [V0.S4]
-	FMOVQ F0, 160(RSP)
+	FMOVQ F0, 48(RSP)
 	FMOVS RatioArg+60(FP), F0
 	VDUP V0.S[0], V0.S4
-	FMOVQ F0, 176(RSP)
+	FMOVQ F0, 64(RSP)
 	FMOVS MidArg+72(FP), F0
 	VDUP V0.S[0], V0.S4
-	FMOVQ F0, 192(RSP)
-	FMOVS FloorArg+40(FP), F0
-	VDUP V0.S[0], V0.S4
-	FMOVQ F0, 208(RSP)
-	CMP $16, R8
+	FMOVQ F0, 80(RSP)
+	FMOVS FloorArg+40(FP), F17
+	VDUP V17.S[0], V17.S4
+	CMP $8, R8
 	BGE long
 
 tail:
@@ -936,134 +497,121 @@ careful:
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	FMOVQ 32(R12), F2
-	WORD $0x6ea1e443 // fcmgt v3.4s, v2.4s, v1.4s
-	FMOVQ 48(R12), F4
-	VBIF V3.B16, V31.B16, V4.B16
-	WORD $0x6e24dc24 // fmul v4.4s, v1.4s, v4.4s
-	FMOVQ 64(R12), F5
-	VAND V5.B16, V4.B16, V6.B16
-	VORR V31.B16, V6.B16, V6.B16
-	FMOVQ 16(RSP), F7
-	WORD $0x6e27e4c7 // fcmge v7.4s, v6.4s, v7.4s
-	FMOVQ 80(RSP), F8
-	FMOVQ 96(RSP), F9
-	VBIF V7.B16, V9.B16, V8.B16
-	WORD $0x4ea8d4c9 // fsub v9.4s, v6.4s, v8.4s
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	WORD $0x6e26fd26 // fdiv v6.4s, v9.4s, v6.4s
-	WORD $0x6e26dcc8 // fmul v8.4s, v6.4s, v6.4s
-	FMOVQ 80(R12), F9
-	FMOVQ 96(R12), F10
-	WORD $0x4e28cd49 // fmla v9.4s, v10.4s, v8.4s
-	FMOVQ 112(R12), F10
-	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
-	FMOVQ 128(R12), F9
-	WORD $0x4e28cd49 // fmla v9.4s, v10.4s, v8.4s
-	FMOVQ 112(RSP), F8
-	WORD $0x4e29ccc8 // fmla v8.4s, v6.4s, v9.4s
-	VUSHR $23, V4.S4, V4.S4
-	FMOVQ 144(R12), F6
-	VORR V6.B16, V4.B16, V4.B16
-	FMOVQ 160(R12), F9
-	FMOVQ 176(R12), F10
-	VBSL V9.B16, V10.B16, V3.B16
-	WORD $0x4ea3d483 // fsub v3.4s, v4.4s, v3.4s
-	FMOVQ 192(R12), F4
-	WORD $0x6e21e48b // fcmge v11.4s, v4.4s, v1.4s
-	VBSL V1.B16, V3.B16, V11.B16
-	FMOVQ 48(RSP), F1
-	FMOVQ 32(RSP), F3
-	VBSL V1.B16, V3.B16, V7.B16
-	WORD $0x4ea7d561 // fsub v1.4s, v11.4s, v7.4s
-	FMOVQ 144(RSP), F3
+	WORD $0x6ea1e682 // fcmgt v2.4s, v20.4s, v1.4s
+	VMOV V2.B16, V3.B16
+	VBSL V15.B16, V21.B16, V3.B16
 	WORD $0x6e23dc23 // fmul v3.4s, v1.4s, v3.4s
-	FMOVQ 128(RSP), F7
-	WORD $0x4ea7cd03 // fmls v3.4s, v8.4s, v7.4s
-	FMOVQ 0(R2), F7
-	WORD $0x6ea7e442 // fcmgt v2.4s, v2.4s, v7.4s
-	FMOVQ 48(R12), F8
-	VBIF V2.B16, V31.B16, V8.B16
-	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
-	VUSHR $23, V8.S4, V11.S4
-	VORR V6.B16, V11.B16, V6.B16
-	VBSL V9.B16, V10.B16, V2.B16
-	WORD $0x4ea2d4c2 // fsub v2.4s, v6.4s, v2.4s
-	WORD $0x6e27e484 // fcmge v4.4s, v4.4s, v7.4s
-	VBSL V7.B16, V2.B16, V4.B16
-	FMOVQ 64(RSP), F2
-	WORD $0x4ea2cc24 // fmls v4.4s, v1.4s, v2.4s
-	WORD $0x4e23d482 // fadd v2.4s, v4.4s, v3.4s
-	WORD $0x4e218842 // frintn v2.4s, v2.4s
-	WORD $0x4ea2d484 // fsub v4.4s, v4.4s, v2.4s
-	WORD $0x4e23d483 // fadd v3.4s, v4.4s, v3.4s
-	FMOVQ 240(R12), F4
-	FMOVQ 256(R12), F6
-	WORD $0x4e23ccc4 // fmla v4.4s, v6.4s, v3.4s
-	FMOVQ 272(R12), F6
-	WORD $0x4e23cc86 // fmla v6.4s, v4.4s, v3.4s
-	FMOVQ 288(R12), F4
-	WORD $0x4e23ccc4 // fmla v4.4s, v6.4s, v3.4s
-	FMOVQ 304(R12), F6
-	WORD $0x4e23cc86 // fmla v6.4s, v4.4s, v3.4s
-	FMOVQ 320(R12), F4
-	WORD $0x4e23ccc4 // fmla v4.4s, v6.4s, v3.4s
-	VAND V5.B16, V8.B16, V5.B16
-	VORR V31.B16, V5.B16, V5.B16
-	WORD $0x6e23dca3 // fmul v3.4s, v5.4s, v3.4s
-	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
-	FMOVQ 208(R12), F3
-	WORD $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
-	VBSL V3.B16, V2.B16, V4.B16
+	VAND V22.B16, V3.B16, V4.B16
+	VORR V15.B16, V4.B16, V4.B16
+	WORD $0x6e37e485 // fcmge v5.4s, v4.4s, v23.4s
+	VMOV V5.B16, V6.B16
+	VBSL V25.B16, V24.B16, V6.B16
+	WORD $0x4ea6d487 // fsub v7.4s, v4.4s, v6.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x6e24fce4 // fdiv v4.4s, v7.4s, v4.4s
+	WORD $0x6e24dc86 // fmul v6.4s, v4.4s, v4.4s
+	FMOVQ 128(R12), F7
+	FMOVQ 144(R12), F8
+	WORD $0x4e26cd07 // fmla v7.4s, v8.4s, v6.4s
+	FMOVQ 160(R12), F8
+	WORD $0x4e26cce8 // fmla v8.4s, v7.4s, v6.4s
+	FMOVQ 176(R12), F7
+	WORD $0x4e26cd07 // fmla v7.4s, v8.4s, v6.4s
+	VMOV V26.B16, V6.B16
+	WORD $0x4e27cc86 // fmla v6.4s, v4.4s, v7.4s
+	VUSHR $23, V3.S4, V3.S4
+	VORR V29.B16, V3.B16, V3.B16
+	VBSL V18.B16, V30.B16, V2.B16
+	WORD $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
+	WORD $0x6e21e663 // fcmge v3.4s, v19.4s, v1.4s
+	VBSL V1.B16, V2.B16, V3.B16
+	VBSL V28.B16, V27.B16, V5.B16
+	WORD $0x4ea5d461 // fsub v1.4s, v3.4s, v5.4s
+	WORD $0x6e3fdc22 // fmul v2.4s, v1.4s, v31.4s
+	FMOVQ 32(RSP), F3
+	WORD $0x4ea3ccc2 // fmls v2.4s, v6.4s, v3.4s
+	FMOVQ 0(R2), F3
+	WORD $0x6ea3e684 // fcmgt v4.4s, v20.4s, v3.4s
+	VMOV V4.B16, V5.B16
+	VBSL V15.B16, V21.B16, V5.B16
+	WORD $0x6e25dc65 // fmul v5.4s, v3.4s, v5.4s
+	VUSHR $23, V5.S4, V6.S4
+	VORR V29.B16, V6.B16, V6.B16
+	VBSL V18.B16, V30.B16, V4.B16
+	WORD $0x4ea4d4c4 // fsub v4.4s, v6.4s, v4.4s
+	WORD $0x6e23e666 // fcmge v6.4s, v19.4s, v3.4s
+	VBSL V3.B16, V4.B16, V6.B16
+	FMOVQ 16(RSP), F4
+	WORD $0x4ea4cc26 // fmls v6.4s, v1.4s, v4.4s
+	WORD $0x4e22d4c4 // fadd v4.4s, v6.4s, v2.4s
+	WORD $0x4e218884 // frintn v4.4s, v4.4s
+	WORD $0x4ea4d4c6 // fsub v6.4s, v6.4s, v4.4s
+	WORD $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
+	FMOVQ 240(R12), F6
+	FMOVQ 256(R12), F7
+	WORD $0x4e22cce6 // fmla v6.4s, v7.4s, v2.4s
+	FMOVQ 272(R12), F7
+	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
+	FMOVQ 288(R12), F6
+	WORD $0x4e22cce6 // fmla v6.4s, v7.4s, v2.4s
+	FMOVQ 304(R12), F7
+	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
+	FMOVQ 320(R12), F6
+	WORD $0x4e22cce6 // fmla v6.4s, v7.4s, v2.4s
+	VAND V22.B16, V5.B16, V5.B16
+	VORR V15.B16, V5.B16, V5.B16
+	WORD $0x6e22dca2 // fmul v2.4s, v5.4s, v2.4s
+	WORD $0x4e22ccc5 // fmla v5.4s, v6.4s, v2.4s
+	FMOVQ 32(R12), F2
+	WORD $0x6ea2e486 // fcmgt v6.4s, v4.4s, v2.4s
+	VBSL V2.B16, V4.B16, V6.B16
 	FMOVQ 336(R12), F2
-	WORD $0x6ea4e443 // fcmgt v3.4s, v2.4s, v4.4s
-	VBSL V2.B16, V4.B16, V3.B16
-	WORD $0x4e29d462 // fadd v2.4s, v3.4s, v9.4s
+	WORD $0x6ea6e444 // fcmgt v4.4s, v2.4s, v6.4s
+	VBSL V2.B16, V6.B16, V4.B16
+	WORD $0x4e32d482 // fadd v2.4s, v4.4s, v18.4s
 	VSHL $23, V2.S4, V2.S4
 	WORD $0x6e22dca2 // fmul v2.4s, v5.4s, v2.4s
-	WORD $0x6ea2e7e3 // fcmgt v3.4s, v31.4s, v2.4s
-	FMOVQ 224(R12), F4
-	VBSL V4.B16, V2.B16, V3.B16
-	VMOV V31.B16, V2.B16
-	FMOVQ 176(RSP), F5
-	WORD $0x4ea5cc62 // fmls v2.4s, v3.4s, v5.4s
+	WORD $0x6ea2e5e4 // fcmgt v4.4s, v15.4s, v2.4s
+	FMOVQ 224(R12), F5
+	VBSL V5.B16, V2.B16, V4.B16
+	VMOV V15.B16, V2.B16
+	FMOVQ 64(RSP), F6
+	WORD $0x4ea6cc82 // fmls v2.4s, v4.4s, v6.4s
 	MOVD RootsArg+64(FP), R11
 
 loop1:
 	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
 	SUBS $1, R11
 	BGT loop1
-	FMOVQ 192(RSP), F5
-	WORD $0x4ea5d442 // fsub v2.4s, v2.4s, v5.4s
-	FMOVQ 160(RSP), F5
+	FMOVQ 80(RSP), F6
+	WORD $0x4ea6d442 // fsub v2.4s, v2.4s, v6.4s
+	FMOVQ 48(RSP), F6
 	MOVD SeriesArg_base+80(FP), R10
 	MOVD SeriesArg_len+88(FP), R11
 	SUB $1, R11
 
 loop2:
 	ADD $4, R10
-	VLD1R (R10), [V6.S4]
-	WORD $0x6e22dca5 // fmul v5.4s, v5.4s, v2.4s
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	VLD1R (R10), [V7.S4]
+	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
+	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
 	SUBS $1, R11
 	BGT loop2
-	VMOV V31.B16, V2.B16
-	WORD $0x4ea5cc62 // fmls v2.4s, v3.4s, v5.4s
-	FMOVQ 208(RSP), F3
-	WORD $0x6ea2e465 // fcmgt v5.4s, v3.4s, v2.4s
-	VBSL V2.B16, V3.B16, V5.B16
-	VMOVI $0, V2.B16
-	WORD $0x6ea2e4a3 // fcmgt v3.4s, v5.4s, v2.4s
-	VAND V5.B16, V3.B16, V3.B16
-	FMOVQ 352(R12), F5
-	WORD $0x4e25e421 // fcmeq v1.4s, v1.4s, v5.4s
-	WORD $0x4e22e4e5 // fcmeq v5.4s, v7.4s, v2.4s
-	VORR V1.B16, V5.B16, V1.B16
-	VBSL V3.B16, V31.B16, V1.B16
-	VMOV V2.B16, V3.B16
-	WORD $0x4e21cc03 // fmla v3.4s, v0.4s, v1.4s
-	WORD $0x6e22e4e0 // fcmge v0.4s, v7.4s, v2.4s
-	VBSL V4.B16, V3.B16, V0.B16
+	VMOV V15.B16, V2.B16
+	WORD $0x4ea6cc82 // fmls v2.4s, v4.4s, v6.4s
+	WORD $0x6ea2e624 // fcmgt v4.4s, v17.4s, v2.4s
+	VBSL V2.B16, V17.B16, V4.B16
+	WORD $0x6eb0e482 // fcmgt v2.4s, v4.4s, v16.4s
+	VAND V4.B16, V2.B16, V2.B16
+	FMOVQ 352(R12), F4
+	WORD $0x4e24e421 // fcmeq v1.4s, v1.4s, v4.4s
+	WORD $0x4e30e464 // fcmeq v4.4s, v3.4s, v16.4s
+	VORR V1.B16, V4.B16, V1.B16
+	VBSL V2.B16, V15.B16, V1.B16
+	VMOV V16.B16, V2.B16
+	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
+	WORD $0x6e30e460 // fcmge v0.4s, v3.4s, v16.4s
+	VBSL V5.B16, V2.B16, V0.B16
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
 	ADD $16, R1
@@ -1079,134 +627,121 @@ partial:
 part:
 	FMOVS 0(R1), F0
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	FMOVQ 32(R12), F2
-	WORD $0x6ea1e443 // fcmgt v3.4s, v2.4s, v1.4s
-	FMOVQ 48(R12), F4
-	VBIF V3.B16, V31.B16, V4.B16
-	WORD $0x6e24dc24 // fmul v4.4s, v1.4s, v4.4s
-	FMOVQ 64(R12), F5
-	VAND V5.B16, V4.B16, V6.B16
-	VORR V31.B16, V6.B16, V6.B16
-	FMOVQ 16(RSP), F7
-	WORD $0x6e27e4c7 // fcmge v7.4s, v6.4s, v7.4s
-	FMOVQ 80(RSP), F8
-	FMOVQ 96(RSP), F9
-	VBIF V7.B16, V9.B16, V8.B16
-	WORD $0x4ea8d4c9 // fsub v9.4s, v6.4s, v8.4s
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	WORD $0x6e26fd26 // fdiv v6.4s, v9.4s, v6.4s
-	WORD $0x6e26dcc8 // fmul v8.4s, v6.4s, v6.4s
-	FMOVQ 80(R12), F9
-	FMOVQ 96(R12), F10
-	WORD $0x4e28cd49 // fmla v9.4s, v10.4s, v8.4s
-	FMOVQ 112(R12), F10
-	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
-	FMOVQ 128(R12), F9
-	WORD $0x4e28cd49 // fmla v9.4s, v10.4s, v8.4s
-	FMOVQ 112(RSP), F8
-	WORD $0x4e29ccc8 // fmla v8.4s, v6.4s, v9.4s
-	VUSHR $23, V4.S4, V4.S4
-	FMOVQ 144(R12), F6
-	VORR V6.B16, V4.B16, V4.B16
-	FMOVQ 160(R12), F9
-	FMOVQ 176(R12), F10
-	VBSL V9.B16, V10.B16, V3.B16
-	WORD $0x4ea3d483 // fsub v3.4s, v4.4s, v3.4s
-	FMOVQ 192(R12), F4
-	WORD $0x6e21e48b // fcmge v11.4s, v4.4s, v1.4s
-	VBSL V1.B16, V3.B16, V11.B16
-	FMOVQ 48(RSP), F1
-	FMOVQ 32(RSP), F3
-	VBSL V1.B16, V3.B16, V7.B16
-	WORD $0x4ea7d561 // fsub v1.4s, v11.4s, v7.4s
-	FMOVQ 144(RSP), F3
+	WORD $0x6ea1e682 // fcmgt v2.4s, v20.4s, v1.4s
+	VMOV V2.B16, V3.B16
+	VBSL V15.B16, V21.B16, V3.B16
 	WORD $0x6e23dc23 // fmul v3.4s, v1.4s, v3.4s
-	FMOVQ 128(RSP), F7
-	WORD $0x4ea7cd03 // fmls v3.4s, v8.4s, v7.4s
-	FMOVS 0(R2), F7
-	WORD $0x6ea7e442 // fcmgt v2.4s, v2.4s, v7.4s
-	FMOVQ 48(R12), F8
-	VBIF V2.B16, V31.B16, V8.B16
-	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
-	VUSHR $23, V8.S4, V11.S4
-	VORR V6.B16, V11.B16, V6.B16
-	VBSL V9.B16, V10.B16, V2.B16
-	WORD $0x4ea2d4c2 // fsub v2.4s, v6.4s, v2.4s
-	WORD $0x6e27e484 // fcmge v4.4s, v4.4s, v7.4s
-	VBSL V7.B16, V2.B16, V4.B16
-	FMOVQ 64(RSP), F2
-	WORD $0x4ea2cc24 // fmls v4.4s, v1.4s, v2.4s
-	WORD $0x4e23d482 // fadd v2.4s, v4.4s, v3.4s
-	WORD $0x4e218842 // frintn v2.4s, v2.4s
-	WORD $0x4ea2d484 // fsub v4.4s, v4.4s, v2.4s
-	WORD $0x4e23d483 // fadd v3.4s, v4.4s, v3.4s
-	FMOVQ 240(R12), F4
-	FMOVQ 256(R12), F6
-	WORD $0x4e23ccc4 // fmla v4.4s, v6.4s, v3.4s
-	FMOVQ 272(R12), F6
-	WORD $0x4e23cc86 // fmla v6.4s, v4.4s, v3.4s
-	FMOVQ 288(R12), F4
-	WORD $0x4e23ccc4 // fmla v4.4s, v6.4s, v3.4s
-	FMOVQ 304(R12), F6
-	WORD $0x4e23cc86 // fmla v6.4s, v4.4s, v3.4s
-	FMOVQ 320(R12), F4
-	WORD $0x4e23ccc4 // fmla v4.4s, v6.4s, v3.4s
-	VAND V5.B16, V8.B16, V5.B16
-	VORR V31.B16, V5.B16, V5.B16
-	WORD $0x6e23dca3 // fmul v3.4s, v5.4s, v3.4s
-	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
-	FMOVQ 208(R12), F3
-	WORD $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
-	VBSL V3.B16, V2.B16, V4.B16
+	VAND V22.B16, V3.B16, V4.B16
+	VORR V15.B16, V4.B16, V4.B16
+	WORD $0x6e37e485 // fcmge v5.4s, v4.4s, v23.4s
+	VMOV V5.B16, V6.B16
+	VBSL V25.B16, V24.B16, V6.B16
+	WORD $0x4ea6d487 // fsub v7.4s, v4.4s, v6.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x6e24fce4 // fdiv v4.4s, v7.4s, v4.4s
+	WORD $0x6e24dc86 // fmul v6.4s, v4.4s, v4.4s
+	FMOVQ 128(R12), F7
+	FMOVQ 144(R12), F8
+	WORD $0x4e26cd07 // fmla v7.4s, v8.4s, v6.4s
+	FMOVQ 160(R12), F8
+	WORD $0x4e26cce8 // fmla v8.4s, v7.4s, v6.4s
+	FMOVQ 176(R12), F7
+	WORD $0x4e26cd07 // fmla v7.4s, v8.4s, v6.4s
+	VMOV V26.B16, V6.B16
+	WORD $0x4e27cc86 // fmla v6.4s, v4.4s, v7.4s
+	VUSHR $23, V3.S4, V3.S4
+	VORR V29.B16, V3.B16, V3.B16
+	VBSL V18.B16, V30.B16, V2.B16
+	WORD $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
+	WORD $0x6e21e663 // fcmge v3.4s, v19.4s, v1.4s
+	VBSL V1.B16, V2.B16, V3.B16
+	VBSL V28.B16, V27.B16, V5.B16
+	WORD $0x4ea5d461 // fsub v1.4s, v3.4s, v5.4s
+	WORD $0x6e3fdc22 // fmul v2.4s, v1.4s, v31.4s
+	FMOVQ 32(RSP), F3
+	WORD $0x4ea3ccc2 // fmls v2.4s, v6.4s, v3.4s
+	FMOVS 0(R2), F3
+	WORD $0x6ea3e684 // fcmgt v4.4s, v20.4s, v3.4s
+	VMOV V4.B16, V5.B16
+	VBSL V15.B16, V21.B16, V5.B16
+	WORD $0x6e25dc65 // fmul v5.4s, v3.4s, v5.4s
+	VUSHR $23, V5.S4, V6.S4
+	VORR V29.B16, V6.B16, V6.B16
+	VBSL V18.B16, V30.B16, V4.B16
+	WORD $0x4ea4d4c4 // fsub v4.4s, v6.4s, v4.4s
+	WORD $0x6e23e666 // fcmge v6.4s, v19.4s, v3.4s
+	VBSL V3.B16, V4.B16, V6.B16
+	FMOVQ 16(RSP), F4
+	WORD $0x4ea4cc26 // fmls v6.4s, v1.4s, v4.4s
+	WORD $0x4e22d4c4 // fadd v4.4s, v6.4s, v2.4s
+	WORD $0x4e218884 // frintn v4.4s, v4.4s
+	WORD $0x4ea4d4c6 // fsub v6.4s, v6.4s, v4.4s
+	WORD $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
+	FMOVQ 240(R12), F6
+	FMOVQ 256(R12), F7
+	WORD $0x4e22cce6 // fmla v6.4s, v7.4s, v2.4s
+	FMOVQ 272(R12), F7
+	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
+	FMOVQ 288(R12), F6
+	WORD $0x4e22cce6 // fmla v6.4s, v7.4s, v2.4s
+	FMOVQ 304(R12), F7
+	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
+	FMOVQ 320(R12), F6
+	WORD $0x4e22cce6 // fmla v6.4s, v7.4s, v2.4s
+	VAND V22.B16, V5.B16, V5.B16
+	VORR V15.B16, V5.B16, V5.B16
+	WORD $0x6e22dca2 // fmul v2.4s, v5.4s, v2.4s
+	WORD $0x4e22ccc5 // fmla v5.4s, v6.4s, v2.4s
+	FMOVQ 32(R12), F2
+	WORD $0x6ea2e486 // fcmgt v6.4s, v4.4s, v2.4s
+	VBSL V2.B16, V4.B16, V6.B16
 	FMOVQ 336(R12), F2
-	WORD $0x6ea4e443 // fcmgt v3.4s, v2.4s, v4.4s
-	VBSL V2.B16, V4.B16, V3.B16
-	WORD $0x4e29d462 // fadd v2.4s, v3.4s, v9.4s
+	WORD $0x6ea6e444 // fcmgt v4.4s, v2.4s, v6.4s
+	VBSL V2.B16, V6.B16, V4.B16
+	WORD $0x4e32d482 // fadd v2.4s, v4.4s, v18.4s
 	VSHL $23, V2.S4, V2.S4
 	WORD $0x6e22dca2 // fmul v2.4s, v5.4s, v2.4s
-	WORD $0x6ea2e7e3 // fcmgt v3.4s, v31.4s, v2.4s
-	FMOVQ 224(R12), F4
-	VBSL V4.B16, V2.B16, V3.B16
-	VMOV V31.B16, V2.B16
-	FMOVQ 176(RSP), F5
-	WORD $0x4ea5cc62 // fmls v2.4s, v3.4s, v5.4s
+	WORD $0x6ea2e5e4 // fcmgt v4.4s, v15.4s, v2.4s
+	FMOVQ 224(R12), F5
+	VBSL V5.B16, V2.B16, V4.B16
+	VMOV V15.B16, V2.B16
+	FMOVQ 64(RSP), F6
+	WORD $0x4ea6cc82 // fmls v2.4s, v4.4s, v6.4s
 	MOVD RootsArg+64(FP), R11
 
 loop3:
 	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
 	SUBS $1, R11
 	BGT loop3
-	FMOVQ 192(RSP), F5
-	WORD $0x4ea5d442 // fsub v2.4s, v2.4s, v5.4s
-	FMOVQ 160(RSP), F5
+	FMOVQ 80(RSP), F6
+	WORD $0x4ea6d442 // fsub v2.4s, v2.4s, v6.4s
+	FMOVQ 48(RSP), F6
 	MOVD SeriesArg_base+80(FP), R10
 	MOVD SeriesArg_len+88(FP), R11
 	SUB $1, R11
 
 loop4:
 	ADD $4, R10
-	VLD1R (R10), [V6.S4]
-	WORD $0x6e22dca5 // fmul v5.4s, v5.4s, v2.4s
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	VLD1R (R10), [V7.S4]
+	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
+	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
 	SUBS $1, R11
 	BGT loop4
-	VMOV V31.B16, V2.B16
-	WORD $0x4ea5cc62 // fmls v2.4s, v3.4s, v5.4s
-	FMOVQ 208(RSP), F3
-	WORD $0x6ea2e465 // fcmgt v5.4s, v3.4s, v2.4s
-	VBSL V2.B16, V3.B16, V5.B16
-	VMOVI $0, V2.B16
-	WORD $0x6ea2e4a3 // fcmgt v3.4s, v5.4s, v2.4s
-	VAND V5.B16, V3.B16, V3.B16
-	FMOVQ 352(R12), F5
-	WORD $0x4e25e421 // fcmeq v1.4s, v1.4s, v5.4s
-	WORD $0x4e22e4e5 // fcmeq v5.4s, v7.4s, v2.4s
-	VORR V1.B16, V5.B16, V1.B16
-	VBSL V3.B16, V31.B16, V1.B16
-	VMOV V2.B16, V3.B16
-	WORD $0x4e21cc03 // fmla v3.4s, v0.4s, v1.4s
-	WORD $0x6e22e4e0 // fcmge v0.4s, v7.4s, v2.4s
-	VBSL V4.B16, V3.B16, V0.B16
+	VMOV V15.B16, V2.B16
+	WORD $0x4ea6cc82 // fmls v2.4s, v4.4s, v6.4s
+	WORD $0x6ea2e624 // fcmgt v4.4s, v17.4s, v2.4s
+	VBSL V2.B16, V17.B16, V4.B16
+	WORD $0x6eb0e482 // fcmgt v2.4s, v4.4s, v16.4s
+	VAND V4.B16, V2.B16, V2.B16
+	FMOVQ 352(R12), F4
+	WORD $0x4e24e421 // fcmeq v1.4s, v1.4s, v4.4s
+	WORD $0x4e30e464 // fcmeq v4.4s, v3.4s, v16.4s
+	VORR V1.B16, V4.B16, V1.B16
+	VBSL V2.B16, V15.B16, V1.B16
+	VMOV V16.B16, V2.B16
+	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
+	WORD $0x6e30e460 // fcmge v0.4s, v3.4s, v16.4s
+	VBSL V5.B16, V2.B16, V0.B16
 	FMOVS F0, 0(R0)
 	ADD $4, R0
 	ADD $4, R1
@@ -1224,474 +759,270 @@ done:
 long:
 
 resume:
-	CMP $16, R8
+	CMP $8, R8
 	BLT tail
 
 unrolled:
-	// 4 × 4 elements, 0 spills: 4 abs, 16 add, 8 and, 11 both, 4 div, 4 either, 8 equal, 8 fetch, 28 less, 16 lesseq, 24 mul, 44 muladd, 16 negmuladd, 16 or, 4 orzero, 4 put, 1 require, 4 roots, 4 round, 44 select, 4 seriesloop, 4 shiftleft, 8 shiftright, 24 sub.
+	// 2 × 4 elements, 0 spills: 2 abs, 8 add, 4 and, 5 both, 2 div, 2 either, 4 equal, 4 fetch, 14 less, 8 lesseq, 12 mul, 22 muladd, 8 negmuladd, 8 or, 2 orzero, 2 put, 1 require, 2 roots, 2 round, 22 select, 2 seriesloop, 2 shiftleft, 4 shiftright, 12 sub.
 	FMOVQ 0(R2), F0
-	VMOVI $0, V1.B16
-	WORD $0x6e21e402 // fcmge v2.4s, v0.4s, v1.4s
-	FMOVQ 0(R1), F3
-	FMOVQ 16(R2), F4
-	WORD $0x4ea0f865 // fabs v5.4s, v3.4s
-	WORD $0x6e21e486 // fcmge v6.4s, v4.4s, v1.4s
-	VAND V6.B16, V2.B16, V2.B16
-	FMOVQ 192(R12), F6
-	WORD $0x6e25e4c7 // fcmge v7.4s, v6.4s, v5.4s
-	VAND V7.B16, V2.B16, V2.B16
-	FMOVQ 16(R1), F7
-	WORD $0x6e20e4c8 // fcmge v8.4s, v6.4s, v0.4s
-	VAND V8.B16, V2.B16, V2.B16
-	FMOVQ 32(R2), F8
-	WORD $0x4ea0f8e9 // fabs v9.4s, v7.4s
-	WORD $0x6e21e50a // fcmge v10.4s, v8.4s, v1.4s
-	VAND V10.B16, V2.B16, V2.B16
-	WORD $0x6e29e4ca // fcmge v10.4s, v6.4s, v9.4s
-	VAND V10.B16, V2.B16, V2.B16
-	FMOVQ 32(R1), F10
-	WORD $0x6e24e4cb // fcmge v11.4s, v6.4s, v4.4s
-	VAND V11.B16, V2.B16, V2.B16
-	FMOVQ 48(R2), F11
-	WORD $0x4ea0f94c // fabs v12.4s, v10.4s
-	WORD $0x6e21e56d // fcmge v13.4s, v11.4s, v1.4s
-	VAND V13.B16, V2.B16, V2.B16
-	WORD $0x6e2ce4cd // fcmge v13.4s, v6.4s, v12.4s
-	VAND V13.B16, V2.B16, V2.B16
-	FMOVQ 48(R1), F13
-	WORD $0x6e28e4ce // fcmge v14.4s, v6.4s, v8.4s
-	VAND V14.B16, V2.B16, V2.B16
-	WORD $0x4ea0f9ae // fabs v14.4s, v13.4s
-	WORD $0x6e2ee4cf // fcmge v15.4s, v6.4s, v14.4s
-	VAND V15.B16, V2.B16, V2.B16
-	WORD $0x6e2be4c6 // fcmge v6.4s, v6.4s, v11.4s
-	VAND V6.B16, V2.B16, V2.B16
-	VMOV V2.D[0], R10
-	VMOV V2.D[1], R11
+	WORD $0x6e30e401 // fcmge v1.4s, v0.4s, v16.4s
+	FMOVQ 0(R1), F2
+	FMOVQ 16(R2), F3
+	WORD $0x4ea0f844 // fabs v4.4s, v2.4s
+	WORD $0x6e30e465 // fcmge v5.4s, v3.4s, v16.4s
+	VAND V5.B16, V1.B16, V1.B16
+	WORD $0x6e24e665 // fcmge v5.4s, v19.4s, v4.4s
+	VAND V5.B16, V1.B16, V1.B16
+	FMOVQ 16(R1), F5
+	WORD $0x6e20e666 // fcmge v6.4s, v19.4s, v0.4s
+	VAND V6.B16, V1.B16, V1.B16
+	WORD $0x4ea0f8a6 // fabs v6.4s, v5.4s
+	WORD $0x6e26e667 // fcmge v7.4s, v19.4s, v6.4s
+	VAND V7.B16, V1.B16, V1.B16
+	WORD $0x6e23e667 // fcmge v7.4s, v19.4s, v3.4s
+	VAND V7.B16, V1.B16, V1.B16
+	VMOV V1.D[0], R10
+	VMOV V1.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 32(R12), F2
-	WORD $0x6ea5e446 // fcmgt v6.4s, v2.4s, v5.4s
-	FMOVQ 48(R12), F15
-	VBIF V6.B16, V31.B16, V15.B16
-	WORD $0x6e2fdca5 // fmul v5.4s, v5.4s, v15.4s
-	FMOVQ 64(R12), F15
-	VAND V15.B16, V5.B16, V16.B16
-	WORD $0x6ea9e451 // fcmgt v17.4s, v2.4s, v9.4s
-	VORR V31.B16, V16.B16, V16.B16
-	FMOVQ 48(R12), F18
-	VBIF V17.B16, V31.B16, V18.B16
-	WORD $0x6e32dd29 // fmul v9.4s, v9.4s, v18.4s
-	FMOVQ 16(RSP), F18
-	WORD $0x6e32e613 // fcmge v19.4s, v16.4s, v18.4s
-	FMOVQ 80(RSP), F20
-	FMOVQ 96(RSP), F21
-	VBIF V19.B16, V21.B16, V20.B16
-	WORD $0x4eb4d616 // fsub v22.4s, v16.4s, v20.4s
-	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
-	WORD $0x6e30fed0 // fdiv v16.4s, v22.4s, v16.4s
-	VAND V15.B16, V9.B16, V20.B16
-	WORD $0x6eace456 // fcmgt v22.4s, v2.4s, v12.4s
-	VORR V31.B16, V20.B16, V20.B16
-	FMOVQ 48(R12), F23
-	VBIF V22.B16, V31.B16, V23.B16
-	WORD $0x6e37dd8c // fmul v12.4s, v12.4s, v23.4s
-	WORD $0x6e32e697 // fcmge v23.4s, v20.4s, v18.4s
-	FMOVQ 80(RSP), F24
-	VBIF V23.B16, V21.B16, V24.B16
-	WORD $0x4eb8d699 // fsub v25.4s, v20.4s, v24.4s
-	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
-	WORD $0x6e34ff34 // fdiv v20.4s, v25.4s, v20.4s
-	WORD $0x6e30de18 // fmul v24.4s, v16.4s, v16.4s
-	FMOVQ 80(R12), F25
-	FMOVQ 96(R12), F26
-	WORD $0x4e38cf59 // fmla v25.4s, v26.4s, v24.4s
-	FMOVQ 112(R12), F27
-	WORD $0x4e38cf3b // fmla v27.4s, v25.4s, v24.4s
-	FMOVQ 128(R12), F25
-	WORD $0x4e38cf79 // fmla v25.4s, v27.4s, v24.4s
-	FMOVQ 112(RSP), F24
-	WORD $0x4e39ce18 // fmla v24.4s, v16.4s, v25.4s
-	VAND V15.B16, V12.B16, V16.B16
-	WORD $0x6eaee459 // fcmgt v25.4s, v2.4s, v14.4s
-	VORR V31.B16, V16.B16, V16.B16
-	FMOVQ 48(R12), F27
-	VBIF V25.B16, V31.B16, V27.B16
-	WORD $0x6e3bddce // fmul v14.4s, v14.4s, v27.4s
-	WORD $0x6e32e61b // fcmge v27.4s, v16.4s, v18.4s
-	FMOVQ 80(RSP), F28
-	VBIF V27.B16, V21.B16, V28.B16
-	WORD $0x4ebcd61d // fsub v29.4s, v16.4s, v28.4s
-	WORD $0x4e3cd610 // fadd v16.4s, v16.4s, v28.4s
-	WORD $0x6e30ffb0 // fdiv v16.4s, v29.4s, v16.4s
-	WORD $0x6e34de9c // fmul v28.4s, v20.4s, v20.4s
-	FMOVQ 80(R12), F29
-	WORD $0x4e3ccf5d // fmla v29.4s, v26.4s, v28.4s
-	FMOVQ 112(R12), F30
-	WORD $0x4e3ccfbe // fmla v30.4s, v29.4s, v28.4s
-	FMOVQ 128(R12), F29
-	WORD $0x4e3ccfdd // fmla v29.4s, v30.4s, v28.4s
-	FMOVQ 112(RSP), F28
-	WORD $0x4e3dce9c // fmla v28.4s, v20.4s, v29.4s
-	VAND V15.B16, V14.B16, V20.B16
-	FMOVQ 48(RSP), F29
-	FMOVQ 32(RSP), F30
-	VBSL V29.B16, V30.B16, V19.B16
-	VUSHR $23, V5.S4, V5.S4
-	FMOVQ 144(R12), F1
-	VORR V1.B16, V5.B16, V5.B16
-	FMOVQ 160(R12), F15
-	FMOVQ 176(R12), F2
-	VBSL V15.B16, V2.B16, V6.B16
-	WORD $0x4ea6d4a5 // fsub v5.4s, v5.4s, v6.4s
-	VORR V31.B16, V20.B16, V6.B16
-	WORD $0x6e32e4d2 // fcmge v18.4s, v6.4s, v18.4s
-	FMOVQ 80(RSP), F20
-	VBIT V18.B16, V20.B16, V21.B16
-	WORD $0x4eb5d4d4 // fsub v20.4s, v6.4s, v21.4s
-	WORD $0x4e35d4c6 // fadd v6.4s, v6.4s, v21.4s
-	WORD $0x6e26fe86 // fdiv v6.4s, v20.4s, v6.4s
-	WORD $0x6e30de14 // fmul v20.4s, v16.4s, v16.4s
-	FMOVQ 80(R12), F21
-	WORD $0x4e34cf55 // fmla v21.4s, v26.4s, v20.4s
-	FMOVQ 112(R12), F26
-	WORD $0x4e34ceba // fmla v26.4s, v21.4s, v20.4s
-	FMOVQ 128(R12), F21
-	WORD $0x4e34cf55 // fmla v21.4s, v26.4s, v20.4s
-	FMOVQ 112(RSP), F20
-	WORD $0x4e35ce14 // fmla v20.4s, v16.4s, v21.4s
-	VBSL V29.B16, V30.B16, V23.B16
-	VUSHR $23, V9.S4, V9.S4
-	VORR V1.B16, V9.B16, V9.B16
-	VBSL V15.B16, V2.B16, V17.B16
-	WORD $0x4eb1d529 // fsub v9.4s, v9.4s, v17.4s
-	WORD $0x4eb3d4a5 // fsub v5.4s, v5.4s, v19.4s
-	FMOVQ 144(RSP), F16
-	WORD $0x6e30dcb1 // fmul v17.4s, v5.4s, v16.4s
-	FMOVQ 128(RSP), F19
-	WORD $0x4eb3cf11 // fmls v17.4s, v24.4s, v19.4s
-	WORD $0x6e26dcd5 // fmul v21.4s, v6.4s, v6.4s
-	FMOVQ 80(R12), F24
-	FMOVQ 96(R12), F26
-	WORD $0x4e35cf58 // fmla v24.4s, v26.4s, v21.4s
-	FMOVQ 112(R12), F26
-	WORD $0x4e35cf1a // fmla v26.4s, v24.4s, v21.4s
-	FMOVQ 128(R12), F24
-	WORD $0x4e35cf58 // fmla v24.4s, v26.4s, v21.4s
-	FMOVQ 112(RSP), F21
-	WORD $0x4e38ccd5 // fmla v21.4s, v6.4s, v24.4s
-	VBSL V29.B16, V30.B16, V27.B16
-	VUSHR $23, V12.S4, V6.S4
-	VORR V1.B16, V6.B16, V6.B16
-	VBSL V15.B16, V2.B16, V22.B16
-	WORD $0x4eb6d4c6 // fsub v6.4s, v6.4s, v22.4s
-	FMOVQ 32(R12), F12
-	WORD $0x6ea0e596 // fcmgt v22.4s, v12.4s, v0.4s
-	WORD $0x4eb7d529 // fsub v9.4s, v9.4s, v23.4s
-	FMOVQ 48(R12), F23
-	VBIF V22.B16, V31.B16, V23.B16
-	WORD $0x6e37dc17 // fmul v23.4s, v0.4s, v23.4s
-	VUSHR $23, V23.S4, V24.S4
-	VORR V1.B16, V24.B16, V24.B16
-	VBSL V15.B16, V2.B16, V22.B16
-	WORD $0x6e30dd3a // fmul v26.4s, v9.4s, v16.4s
-	WORD $0x4eb3cf9a // fmls v26.4s, v28.4s, v19.4s
-	VBSL V29.B16, V30.B16, V18.B16
-	VUSHR $23, V14.S4, V14.S4
-	VORR V1.B16, V14.B16, V14.B16
-	VBSL V15.B16, V2.B16, V25.B16
-	WORD $0x4eb9d5ce // fsub v14.4s, v14.4s, v25.4s
-	WORD $0x6ea4e599 // fcmgt v25.4s, v12.4s, v4.4s
-	WORD $0x4ebbd4c6 // fsub v6.4s, v6.4s, v27.4s
-	FMOVQ 48(R12), F27
-	VBIF V25.B16, V31.B16, V27.B16
-	WORD $0x6e3bdc9b // fmul v27.4s, v4.4s, v27.4s
-	VUSHR $23, V27.S4, V28.S4
-	VORR V1.B16, V28.B16, V28.B16
-	VBSL V15.B16, V2.B16, V25.B16
-	WORD $0x6e30dcdd // fmul v29.4s, v6.4s, v16.4s
-	WORD $0x4eb3ce9d // fmls v29.4s, v20.4s, v19.4s
-	WORD $0x4eb6d714 // fsub v20.4s, v24.4s, v22.4s
-	FMOVQ 64(RSP), F22
-	WORD $0x4eb6ccb4 // fmls v20.4s, v5.4s, v22.4s
-	WORD $0x6ea8e598 // fcmgt v24.4s, v12.4s, v8.4s
-	WORD $0x4e31d69e // fadd v30.4s, v20.4s, v17.4s
-	WORD $0x4e218bde // frintn v30.4s, v30.4s
-	WORD $0x4ebed694 // fsub v20.4s, v20.4s, v30.4s
-	WORD $0x4e31d691 // fadd v17.4s, v20.4s, v17.4s
-	WORD $0x4eb2d5ce // fsub v14.4s, v14.4s, v18.4s
-	FMOVQ 48(R12), F18
-	VBIF V24.B16, V31.B16, V18.B16
-	WORD $0x6e32dd12 // fmul v18.4s, v8.4s, v18.4s
-	VUSHR $23, V18.S4, V20.S4
-	VORR V1.B16, V20.B16, V20.B16
-	VBSL V15.B16, V2.B16, V24.B16
-	WORD $0x6e30ddd0 // fmul v16.4s, v14.4s, v16.4s
-	WORD $0x4eb3ceb0 // fmls v16.4s, v21.4s, v19.4s
-	WORD $0x4eb9d793 // fsub v19.4s, v28.4s, v25.4s
-	WORD $0x4eb6cd33 // fmls v19.4s, v9.4s, v22.4s
-	WORD $0x6eabe58c // fcmgt v12.4s, v12.4s, v11.4s
-	WORD $0x4e3ad675 // fadd v21.4s, v19.4s, v26.4s
-	WORD $0x4e218ab5 // frintn v21.4s, v21.4s
-	WORD $0x4eb5d673 // fsub v19.4s, v19.4s, v21.4s
-	WORD $0x4e3ad673 // fadd v19.4s, v19.4s, v26.4s
-	FMOVQ 240(R12), F25
-	FMOVQ 256(R12), F26
-	WORD $0x4e31cf59 // fmla v25.4s, v26.4s, v17.4s
-	FMOVQ 48(R12), F28
-	VBIF V12.B16, V31.B16, V28.B16
-	WORD $0x6e3cdd7c // fmul v28.4s, v11.4s, v28.4s
-	VUSHR $23, V28.S4, V26.S4
-	VORR V1.B16, V26.B16, V1.B16
-	VBSL V15.B16, V2.B16, V12.B16
-	FMOVQ 272(R12), F2
-	WORD $0x4e31cf22 // fmla v2.4s, v25.4s, v17.4s
-	WORD $0x4eb8d694 // fsub v20.4s, v20.4s, v24.4s
-	FMOVQ 288(R12), F24
-	WORD $0x4e31cc58 // fmla v24.4s, v2.4s, v17.4s
-	WORD $0x4eb6ccd4 // fmls v20.4s, v6.4s, v22.4s
-	FMOVQ 304(R12), F2
-	WORD $0x4e31cf02 // fmla v2.4s, v24.4s, v17.4s
-	WORD $0x4e3dd698 // fadd v24.4s, v20.4s, v29.4s
-	WORD $0x4e218b18 // frintn v24.4s, v24.4s
-	WORD $0x4eb8d694 // fsub v20.4s, v20.4s, v24.4s
-	WORD $0x4e3dd694 // fadd v20.4s, v20.4s, v29.4s
-	FMOVQ 240(R12), F25
-	FMOVQ 256(R12), F26
-	WORD $0x4e33cf59 // fmla v25.4s, v26.4s, v19.4s
-	FMOVQ 320(R12), F29
-	WORD $0x4e31cc5d // fmla v29.4s, v2.4s, v17.4s
-	FMOVQ 64(R12), F2
-	VAND V2.B16, V23.B16, V23.B16
-	VORR V31.B16, V23.B16, V23.B16
-	WORD $0x6e31def1 // fmul v17.4s, v23.4s, v17.4s
-	WORD $0x4e31cfb7 // fmla v23.4s, v29.4s, v17.4s
-	FMOVQ 272(R12), F17
-	WORD $0x4e33cf31 // fmla v17.4s, v25.4s, v19.4s
-	WORD $0x4eacd421 // fsub v1.4s, v1.4s, v12.4s
-	FMOVQ 288(R12), F12
-	WORD $0x4e33ce2c // fmla v12.4s, v17.4s, v19.4s
-	WORD $0x4eb6cdc1 // fmls v1.4s, v14.4s, v22.4s
-	FMOVQ 304(R12), F17
-	WORD $0x4e33cd91 // fmla v17.4s, v12.4s, v19.4s
-	WORD $0x4e30d42c // fadd v12.4s, v1.4s, v16.4s
-	WORD $0x4e21898c // frintn v12.4s, v12.4s
-	WORD $0x4eacd421 // fsub v1.4s, v1.4s, v12.4s
-	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
-	FMOVQ 240(R12), F16
-	WORD $0x4e34cf50 // fmla v16.4s, v26.4s, v20.4s
-	FMOVQ 320(R12), F22
-	WORD $0x4e33ce36 // fmla v22.4s, v17.4s, v19.4s
-	VAND V2.B16, V27.B16, V17.B16
-	VORR V31.B16, V17.B16, V17.B16
-	WORD $0x6e33de33 // fmul v19.4s, v17.4s, v19.4s
-	WORD $0x4e33ced1 // fmla v17.4s, v22.4s, v19.4s
-	FMOVQ 272(R12), F19
-	WORD $0x4e34ce13 // fmla v19.4s, v16.4s, v20.4s
-	FMOVQ 208(R12), F16
-	WORD $0x6eb0e7d6 // fcmgt v22.4s, v30.4s, v16.4s
-	VBSL V16.B16, V30.B16, V22.B16
-	FMOVQ 288(R12), F25
-	WORD $0x4e34ce79 // fmla v25.4s, v19.4s, v20.4s
-	FMOVQ 304(R12), F19
-	WORD $0x4e34cf33 // fmla v19.4s, v25.4s, v20.4s
-	FMOVQ 336(R12), F25
-	WORD $0x6eb6e73b // fcmgt v27.4s, v25.4s, v22.4s
-	VBSL V25.B16, V22.B16, V27.B16
-	WORD $0x4e2fd776 // fadd v22.4s, v27.4s, v15.4s
-	VSHL $23, V22.S4, V22.S4
-	WORD $0x6e36def6 // fmul v22.4s, v23.4s, v22.4s
-	FMOVQ 240(R12), F23
-	WORD $0x4e21cf57 // fmla v23.4s, v26.4s, v1.4s
-	FMOVQ 320(R12), F26
-	WORD $0x4e34ce7a // fmla v26.4s, v19.4s, v20.4s
-	VAND V2.B16, V18.B16, V18.B16
-	VORR V31.B16, V18.B16, V18.B16
-	WORD $0x6e34de53 // fmul v19.4s, v18.4s, v20.4s
-	WORD $0x4e33cf52 // fmla v18.4s, v26.4s, v19.4s
-	FMOVQ 272(R12), F19
-	WORD $0x4e21cef3 // fmla v19.4s, v23.4s, v1.4s
-	WORD $0x6eb0e6b4 // fcmgt v20.4s, v21.4s, v16.4s
-	VBSL V16.B16, V21.B16, V20.B16
-	FMOVQ 288(R12), F21
-	WORD $0x4e21ce75 // fmla v21.4s, v19.4s, v1.4s
-	FMOVQ 304(R12), F19
-	WORD $0x4e21ceb3 // fmla v19.4s, v21.4s, v1.4s
-	WORD $0x6eb4e735 // fcmgt v21.4s, v25.4s, v20.4s
-	VBSL V25.B16, V20.B16, V21.B16
-	WORD $0x4e2fd6b4 // fadd v20.4s, v21.4s, v15.4s
-	VSHL $23, V20.S4, V20.S4
-	WORD $0x6e34de31 // fmul v17.4s, v17.4s, v20.4s
-	FMOVQ 320(R12), F20
-	WORD $0x4e21ce74 // fmla v20.4s, v19.4s, v1.4s
-	VAND V2.B16, V28.B16, V2.B16
-	VORR V31.B16, V2.B16, V2.B16
-	WORD $0x6e21dc41 // fmul v1.4s, v2.4s, v1.4s
-	WORD $0x4e21ce82 // fmla v2.4s, v20.4s, v1.4s
-	WORD $0x6eb6e7e1 // fcmgt v1.4s, v31.4s, v22.4s
-	FMOVQ 224(R12), F19
-	VBSL V19.B16, V22.B16, V1.B16
-	WORD $0x6eb0e714 // fcmgt v20.4s, v24.4s, v16.4s
-	VBSL V16.B16, V24.B16, V20.B16
-	VMOV V31.B16, V21.B16
-	FMOVQ 176(RSP), F22
-	WORD $0x4eb6cc35 // fmls v21.4s, v1.4s, v22.4s
-	WORD $0x6eb4e737 // fcmgt v23.4s, v25.4s, v20.4s
-	VBSL V25.B16, V20.B16, V23.B16
-	WORD $0x4e2fd6f4 // fadd v20.4s, v23.4s, v15.4s
-	VSHL $23, V20.S4, V20.S4
-	WORD $0x6e34de52 // fmul v18.4s, v18.4s, v20.4s
-	WORD $0x6eb1e7f4 // fcmgt v20.4s, v31.4s, v17.4s
-	VBSL V19.B16, V17.B16, V20.B16
-	WORD $0x6eb0e591 // fcmgt v17.4s, v12.4s, v16.4s
-	VBSL V16.B16, V12.B16, V17.B16
-	VMOV V31.B16, V12.B16
-	WORD $0x4eb6ce8c // fmls v12.4s, v20.4s, v22.4s
-	WORD $0x6eb1e730 // fcmgt v16.4s, v25.4s, v17.4s
-	VBSL V25.B16, V17.B16, V16.B16
-	WORD $0x4e2fd60f // fadd v15.4s, v16.4s, v15.4s
-	VSHL $23, V15.S4, V15.S4
-	WORD $0x6e2fdc42 // fmul v2.4s, v2.4s, v15.4s
-	WORD $0x6eb2e7ef // fcmgt v15.4s, v31.4s, v18.4s
-	VBSL V19.B16, V18.B16, V15.B16
-	VMOV V31.B16, V16.B16
-	WORD $0x4eb6cdf0 // fmls v16.4s, v15.4s, v22.4s
-	WORD $0x6ea2e7f1 // fcmgt v17.4s, v31.4s, v2.4s
-	VBSL V19.B16, V2.B16, V17.B16
-	VMOV V31.B16, V2.B16
-	WORD $0x4eb6ce22 // fmls v2.4s, v17.4s, v22.4s
+	WORD $0x6ea4e681 // fcmgt v1.4s, v20.4s, v4.4s
+	VMOV V1.B16, V7.B16
+	VBSL V15.B16, V21.B16, V7.B16
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	VAND V22.B16, V4.B16, V7.B16
+	WORD $0x6ea6e688 // fcmgt v8.4s, v20.4s, v6.4s
+	VORR V15.B16, V7.B16, V7.B16
+	VMOV V8.B16, V9.B16
+	VBSL V15.B16, V21.B16, V9.B16
+	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
+	WORD $0x6e37e4e9 // fcmge v9.4s, v7.4s, v23.4s
+	VMOV V9.B16, V10.B16
+	VBSL V25.B16, V24.B16, V10.B16
+	WORD $0x4eaad4eb // fsub v11.4s, v7.4s, v10.4s
+	WORD $0x4e2ad4e7 // fadd v7.4s, v7.4s, v10.4s
+	WORD $0x6e27fd67 // fdiv v7.4s, v11.4s, v7.4s
+	VAND V22.B16, V6.B16, V10.B16
+	VORR V15.B16, V10.B16, V10.B16
+	WORD $0x6e37e54b // fcmge v11.4s, v10.4s, v23.4s
+	VMOV V11.B16, V12.B16
+	VBSL V25.B16, V24.B16, V12.B16
+	WORD $0x4eacd54d // fsub v13.4s, v10.4s, v12.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x6e2afdaa // fdiv v10.4s, v13.4s, v10.4s
+	WORD $0x6e27dcec // fmul v12.4s, v7.4s, v7.4s
+	FMOVQ 128(R12), F13
+	FMOVQ 144(R12), F14
+	WORD $0x4e2ccdcd // fmla v13.4s, v14.4s, v12.4s
+	FMOVQ 160(R12), F14
+	WORD $0x4e2ccdae // fmla v14.4s, v13.4s, v12.4s
+	FMOVQ 176(R12), F13
+	WORD $0x4e2ccdcd // fmla v13.4s, v14.4s, v12.4s
+	VMOV V26.B16, V12.B16
+	WORD $0x4e2dccec // fmla v12.4s, v7.4s, v13.4s
+	WORD $0x6e2add47 // fmul v7.4s, v10.4s, v10.4s
+	FMOVQ 128(R12), F13
+	FMOVQ 144(R12), F14
+	WORD $0x4e27cdcd // fmla v13.4s, v14.4s, v7.4s
+	FMOVQ 160(R12), F14
+	WORD $0x4e27cdae // fmla v14.4s, v13.4s, v7.4s
+	FMOVQ 176(R12), F13
+	WORD $0x4e27cdcd // fmla v13.4s, v14.4s, v7.4s
+	VMOV V26.B16, V7.B16
+	WORD $0x4e2dcd47 // fmla v7.4s, v10.4s, v13.4s
+	VBSL V28.B16, V27.B16, V9.B16
+	VUSHR $23, V4.S4, V4.S4
+	VORR V29.B16, V4.B16, V4.B16
+	VBSL V18.B16, V30.B16, V1.B16
+	WORD $0x4ea1d481 // fsub v1.4s, v4.4s, v1.4s
+	VBSL V28.B16, V27.B16, V11.B16
+	VUSHR $23, V6.S4, V4.S4
+	VORR V29.B16, V4.B16, V4.B16
+	VBSL V18.B16, V30.B16, V8.B16
+	WORD $0x4ea8d484 // fsub v4.4s, v4.4s, v8.4s
+	WORD $0x4ea9d421 // fsub v1.4s, v1.4s, v9.4s
+	WORD $0x6e3fdc26 // fmul v6.4s, v1.4s, v31.4s
+	FMOVQ 32(RSP), F8
+	WORD $0x4ea8cd86 // fmls v6.4s, v12.4s, v8.4s
+	WORD $0x6ea0e689 // fcmgt v9.4s, v20.4s, v0.4s
+	WORD $0x4eabd484 // fsub v4.4s, v4.4s, v11.4s
+	VMOV V9.B16, V10.B16
+	VBSL V15.B16, V21.B16, V10.B16
+	WORD $0x6e2adc0a // fmul v10.4s, v0.4s, v10.4s
+	VUSHR $23, V10.S4, V11.S4
+	VORR V29.B16, V11.B16, V11.B16
+	VBSL V18.B16, V30.B16, V9.B16
+	WORD $0x6e3fdc8c // fmul v12.4s, v4.4s, v31.4s
+	WORD $0x4ea8ccec // fmls v12.4s, v7.4s, v8.4s
+	WORD $0x6ea3e687 // fcmgt v7.4s, v20.4s, v3.4s
+	VMOV V7.B16, V8.B16
+	VBSL V15.B16, V21.B16, V8.B16
+	WORD $0x6e28dc68 // fmul v8.4s, v3.4s, v8.4s
+	VUSHR $23, V8.S4, V13.S4
+	VORR V29.B16, V13.B16, V13.B16
+	VBSL V18.B16, V30.B16, V7.B16
+	WORD $0x4ea9d569 // fsub v9.4s, v11.4s, v9.4s
+	FMOVQ 16(RSP), F11
+	WORD $0x4eabcc29 // fmls v9.4s, v1.4s, v11.4s
+	WORD $0x4e26d52e // fadd v14.4s, v9.4s, v6.4s
+	WORD $0x4e2189ce // frintn v14.4s, v14.4s
+	WORD $0x4eaed529 // fsub v9.4s, v9.4s, v14.4s
+	WORD $0x4e26d526 // fadd v6.4s, v9.4s, v6.4s
+	WORD $0x4ea7d5a7 // fsub v7.4s, v13.4s, v7.4s
+	WORD $0x4eabcc87 // fmls v7.4s, v4.4s, v11.4s
+	WORD $0x4e2cd4e9 // fadd v9.4s, v7.4s, v12.4s
+	WORD $0x4e218929 // frintn v9.4s, v9.4s
+	WORD $0x4ea9d4e7 // fsub v7.4s, v7.4s, v9.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	FMOVQ 240(R12), F11
+	FMOVQ 256(R12), F12
+	WORD $0x4e26cd8b // fmla v11.4s, v12.4s, v6.4s
+	FMOVQ 272(R12), F13
+	WORD $0x4e26cd6d // fmla v13.4s, v11.4s, v6.4s
+	FMOVQ 288(R12), F11
+	WORD $0x4e26cdab // fmla v11.4s, v13.4s, v6.4s
+	FMOVQ 304(R12), F13
+	WORD $0x4e26cd6d // fmla v13.4s, v11.4s, v6.4s
+	FMOVQ 240(R12), F11
+	WORD $0x4e27cd8b // fmla v11.4s, v12.4s, v7.4s
+	FMOVQ 320(R12), F12
+	WORD $0x4e26cdac // fmla v12.4s, v13.4s, v6.4s
+	VAND V22.B16, V10.B16, V10.B16
+	VORR V15.B16, V10.B16, V10.B16
+	WORD $0x6e26dd46 // fmul v6.4s, v10.4s, v6.4s
+	WORD $0x4e26cd8a // fmla v10.4s, v12.4s, v6.4s
+	FMOVQ 272(R12), F6
+	WORD $0x4e27cd66 // fmla v6.4s, v11.4s, v7.4s
+	FMOVQ 288(R12), F11
+	WORD $0x4e27cccb // fmla v11.4s, v6.4s, v7.4s
+	FMOVQ 304(R12), F6
+	WORD $0x4e27cd66 // fmla v6.4s, v11.4s, v7.4s
+	FMOVQ 320(R12), F11
+	WORD $0x4e27cccb // fmla v11.4s, v6.4s, v7.4s
+	VAND V22.B16, V8.B16, V6.B16
+	VORR V15.B16, V6.B16, V6.B16
+	WORD $0x6e27dcc7 // fmul v7.4s, v6.4s, v7.4s
+	WORD $0x4e27cd66 // fmla v6.4s, v11.4s, v7.4s
+	FMOVQ 32(R12), F7
+	WORD $0x6ea7e5c8 // fcmgt v8.4s, v14.4s, v7.4s
+	VBSL V7.B16, V14.B16, V8.B16
+	FMOVQ 336(R12), F11
+	WORD $0x6ea8e56c // fcmgt v12.4s, v11.4s, v8.4s
+	VBSL V11.B16, V8.B16, V12.B16
+	WORD $0x4e32d588 // fadd v8.4s, v12.4s, v18.4s
+	VSHL $23, V8.S4, V8.S4
+	WORD $0x6e28dd48 // fmul v8.4s, v10.4s, v8.4s
+	WORD $0x6ea7e52a // fcmgt v10.4s, v9.4s, v7.4s
+	VBSL V7.B16, V9.B16, V10.B16
+	WORD $0x6eaae567 // fcmgt v7.4s, v11.4s, v10.4s
+	VBSL V11.B16, V10.B16, V7.B16
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	VSHL $23, V7.S4, V7.S4
+	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
+	WORD $0x6ea8e5e7 // fcmgt v7.4s, v15.4s, v8.4s
+	FMOVQ 224(R12), F9
+	VBSL V9.B16, V8.B16, V7.B16
+	VMOV V15.B16, V8.B16
+	FMOVQ 64(RSP), F10
+	WORD $0x4eaacce8 // fmls v8.4s, v7.4s, v10.4s
+	WORD $0x6ea6e5eb // fcmgt v11.4s, v15.4s, v6.4s
+	VBSL V9.B16, V6.B16, V11.B16
+	VMOV V15.B16, V6.B16
+	WORD $0x4eaacd66 // fmls v6.4s, v11.4s, v10.4s
 	MOVD RootsArg+64(FP), R11
 
 loop5:
-	WORD $0x6ea1fab5 // fsqrt v21.4s, v21.4s
-	WORD $0x6ea1f98c // fsqrt v12.4s, v12.4s
-	WORD $0x6ea1fa10 // fsqrt v16.4s, v16.4s
-	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
+	WORD $0x6ea1f908 // fsqrt v8.4s, v8.4s
+	WORD $0x6ea1f8c6 // fsqrt v6.4s, v6.4s
 	SUBS $1, R11
 	BGT loop5
-	FMOVQ 192(RSP), F18
-	WORD $0x4eb2d6b3 // fsub v19.4s, v21.4s, v18.4s
-	WORD $0x4eb2d58c // fsub v12.4s, v12.4s, v18.4s
-	WORD $0x4eb2d610 // fsub v16.4s, v16.4s, v18.4s
-	WORD $0x4eb2d442 // fsub v2.4s, v2.4s, v18.4s
-	FMOVQ 160(RSP), F18
-	FMOVQ 160(RSP), F21
-	FMOVQ 160(RSP), F22
-	FMOVQ 160(RSP), F23
+	FMOVQ 80(RSP), F9
+	WORD $0x4ea9d508 // fsub v8.4s, v8.4s, v9.4s
+	WORD $0x4ea9d4c6 // fsub v6.4s, v6.4s, v9.4s
+	FMOVQ 48(RSP), F9
+	FMOVQ 48(RSP), F10
 	MOVD SeriesArg_base+80(FP), R10
 	MOVD SeriesArg_len+88(FP), R11
 	SUB $1, R11
 
 loop6:
 	ADD $4, R10
-	VLD1R (R10), [V24.S4]
-	WORD $0x6e33de52 // fmul v18.4s, v18.4s, v19.4s
-	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
-	WORD $0x6e2cdeb5 // fmul v21.4s, v21.4s, v12.4s
-	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
-	WORD $0x6e30ded6 // fmul v22.4s, v22.4s, v16.4s
-	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
-	WORD $0x6e22def7 // fmul v23.4s, v23.4s, v2.4s
-	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
+	VLD1R (R10), [V12.S4]
+	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	WORD $0x6e26dd4a // fmul v10.4s, v10.4s, v6.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
 	SUBS $1, R11
 	BGT loop6
-	VMOV V31.B16, V2.B16
-	WORD $0x4eb2cc22 // fmls v2.4s, v1.4s, v18.4s
-	FMOVQ 208(RSP), F1
-	WORD $0x6ea2e42c // fcmgt v12.4s, v1.4s, v2.4s
-	VBSL V2.B16, V1.B16, V12.B16
-	VMOVI $0, V2.B16
-	WORD $0x6ea2e590 // fcmgt v16.4s, v12.4s, v2.4s
-	VAND V12.B16, V16.B16, V12.B16
-	VMOV V31.B16, V16.B16
-	WORD $0x4eb5ce90 // fmls v16.4s, v20.4s, v21.4s
-	WORD $0x6eb0e432 // fcmgt v18.4s, v1.4s, v16.4s
-	VBSL V16.B16, V1.B16, V18.B16
-	FMOVQ 352(R12), F16
-	WORD $0x4e30e4a5 // fcmeq v5.4s, v5.4s, v16.4s
-	WORD $0x4e22e400 // fcmeq v0.4s, v0.4s, v2.4s
-	VORR V5.B16, V0.B16, V0.B16
-	VBSL V12.B16, V31.B16, V0.B16
-	VMOV V2.B16, V5.B16
-	WORD $0x4e20cc65 // fmla v5.4s, v3.4s, v0.4s
-	WORD $0x6ea2e640 // fcmgt v0.4s, v18.4s, v2.4s
-	VAND V18.B16, V0.B16, V0.B16
-	VMOV V31.B16, V3.B16
-	WORD $0x4eb6cde3 // fmls v3.4s, v15.4s, v22.4s
-	WORD $0x6ea3e42c // fcmgt v12.4s, v1.4s, v3.4s
-	VBSL V3.B16, V1.B16, V12.B16
-	WORD $0x4e30e523 // fcmeq v3.4s, v9.4s, v16.4s
-	WORD $0x4e22e484 // fcmeq v4.4s, v4.4s, v2.4s
-	VORR V3.B16, V4.B16, V3.B16
-	VBSL V0.B16, V31.B16, V3.B16
-	VMOV V2.B16, V0.B16
-	WORD $0x4e23cce0 // fmla v0.4s, v7.4s, v3.4s
-	FMOVQ F5, 0(R0)
-	WORD $0x6ea2e583 // fcmgt v3.4s, v12.4s, v2.4s
-	VAND V12.B16, V3.B16, V3.B16
-	VMOV V31.B16, V4.B16
-	WORD $0x4eb7ce24 // fmls v4.4s, v17.4s, v23.4s
-	WORD $0x6ea4e425 // fcmgt v5.4s, v1.4s, v4.4s
-	VBSL V4.B16, V1.B16, V5.B16
-	WORD $0x4e30e4c1 // fcmeq v1.4s, v6.4s, v16.4s
-	WORD $0x4e22e504 // fcmeq v4.4s, v8.4s, v2.4s
-	VORR V1.B16, V4.B16, V1.B16
-	VBSL V3.B16, V31.B16, V1.B16
-	VMOV V2.B16, V3.B16
-	WORD $0x4e21cd43 // fmla v3.4s, v10.4s, v1.4s
+	VMOV V15.B16, V6.B16
+	WORD $0x4ea9cce6 // fmls v6.4s, v7.4s, v9.4s
+	WORD $0x6ea6e627 // fcmgt v7.4s, v17.4s, v6.4s
+	VBSL V6.B16, V17.B16, V7.B16
+	WORD $0x6eb0e4e6 // fcmgt v6.4s, v7.4s, v16.4s
+	VAND V7.B16, V6.B16, V6.B16
+	VMOV V15.B16, V7.B16
+	WORD $0x4eaacd67 // fmls v7.4s, v11.4s, v10.4s
+	WORD $0x6ea7e628 // fcmgt v8.4s, v17.4s, v7.4s
+	VBSL V7.B16, V17.B16, V8.B16
+	FMOVQ 352(R12), F7
+	WORD $0x4e27e421 // fcmeq v1.4s, v1.4s, v7.4s
+	WORD $0x4e30e400 // fcmeq v0.4s, v0.4s, v16.4s
+	VORR V1.B16, V0.B16, V0.B16
+	VBSL V6.B16, V15.B16, V0.B16
+	VMOV V16.B16, V1.B16
+	WORD $0x4e20cc41 // fmla v1.4s, v2.4s, v0.4s
+	WORD $0x6eb0e500 // fcmgt v0.4s, v8.4s, v16.4s
+	VAND V8.B16, V0.B16, V0.B16
+	WORD $0x4e27e482 // fcmeq v2.4s, v4.4s, v7.4s
+	WORD $0x4e30e463 // fcmeq v3.4s, v3.4s, v16.4s
+	VORR V2.B16, V3.B16, V2.B16
+	VBSL V0.B16, V15.B16, V2.B16
+	VMOV V16.B16, V0.B16
+	WORD $0x4e22cca0 // fmla v0.4s, v5.4s, v2.4s
+	FMOVQ F1, 0(R0)
 	FMOVQ F0, 16(R0)
-	WORD $0x6ea2e4a0 // fcmgt v0.4s, v5.4s, v2.4s
-	VAND V5.B16, V0.B16, V0.B16
-	WORD $0x4e30e5c1 // fcmeq v1.4s, v14.4s, v16.4s
-	WORD $0x4e22e564 // fcmeq v4.4s, v11.4s, v2.4s
-	VORR V1.B16, V4.B16, V1.B16
-	VBSL V0.B16, V31.B16, V1.B16
-	WORD $0x4e21cda2 // fmla v2.4s, v13.4s, v1.4s
-	FMOVQ F3, 32(R0)
-	FMOVQ F2, 48(R0)
-	ADD $64, R0
-	ADD $64, R1
-	ADD $64, R2
-	SUB $16, R8
-	CMP $16, R8
+	ADD $32, R0
+	ADD $32, R1
+	ADD $32, R2
+	SUB $8, R8
+	CMP $8, R8
 	BGE unrolled
 	CMP $1, R8
 	BGE tail
 	B done
 
 unusual:
-	MOVD $16, R9
+	MOVD $8, R9
 	B careful
 
 DATA constants<>+0(SB)/8, $0x3f8000003f800000
 DATA constants<>+8(SB)/8, $0x3f8000003f800000
-DATA constants<>+16(SB)/8, $0x3fb504f33fb504f3
-DATA constants<>+24(SB)/8, $0x3fb504f33fb504f3
-DATA constants<>+32(SB)/8, $0x0080000000800000
-DATA constants<>+40(SB)/8, $0x0080000000800000
-DATA constants<>+48(SB)/8, $0x5f8000005f800000
-DATA constants<>+56(SB)/8, $0x5f8000005f800000
-DATA constants<>+64(SB)/8, $0x007fffff007fffff
-DATA constants<>+72(SB)/8, $0x007fffff007fffff
-DATA constants<>+80(SB)/8, $0x3f13a38f3f13a38f
-DATA constants<>+88(SB)/8, $0x3f13a38f3f13a38f
-DATA constants<>+96(SB)/8, $0x3edd0c5c3edd0c5c
-DATA constants<>+104(SB)/8, $0x3edd0c5c3edd0c5c
-DATA constants<>+112(SB)/8, $0x3f7638733f763873
-DATA constants<>+120(SB)/8, $0x3f7638733f763873
-DATA constants<>+128(SB)/8, $0x4038aa3b4038aa3b
-DATA constants<>+136(SB)/8, $0x4038aa3b4038aa3b
-DATA constants<>+144(SB)/8, $0x4b0000004b000000
-DATA constants<>+152(SB)/8, $0x4b0000004b000000
-DATA constants<>+160(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+168(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+176(SB)/8, $0x4b0000bf4b0000bf
-DATA constants<>+184(SB)/8, $0x4b0000bf4b0000bf
-DATA constants<>+192(SB)/8, $0x7f7fffff7f7fffff
-DATA constants<>+200(SB)/8, $0x7f7fffff7f7fffff
-DATA constants<>+208(SB)/8, $0xc2800000c2800000
-DATA constants<>+216(SB)/8, $0xc2800000c2800000
+DATA constants<>+16(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+24(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+32(SB)/8, $0xc2800000c2800000
+DATA constants<>+40(SB)/8, $0xc2800000c2800000
+DATA constants<>+48(SB)/8, $0x7f7fffff7f7fffff
+DATA constants<>+56(SB)/8, $0x7f7fffff7f7fffff
+DATA constants<>+64(SB)/8, $0x0080000000800000
+DATA constants<>+72(SB)/8, $0x0080000000800000
+DATA constants<>+80(SB)/8, $0x5f8000005f800000
+DATA constants<>+88(SB)/8, $0x5f8000005f800000
+DATA constants<>+96(SB)/8, $0x007fffff007fffff
+DATA constants<>+104(SB)/8, $0x007fffff007fffff
+DATA constants<>+112(SB)/8, $0x3fb504f33fb504f3
+DATA constants<>+120(SB)/8, $0x3fb504f33fb504f3
+DATA constants<>+128(SB)/8, $0x3f13a38f3f13a38f
+DATA constants<>+136(SB)/8, $0x3f13a38f3f13a38f
+DATA constants<>+144(SB)/8, $0x3edd0c5c3edd0c5c
+DATA constants<>+152(SB)/8, $0x3edd0c5c3edd0c5c
+DATA constants<>+160(SB)/8, $0x3f7638733f763873
+DATA constants<>+168(SB)/8, $0x3f7638733f763873
+DATA constants<>+176(SB)/8, $0x4038aa3b4038aa3b
+DATA constants<>+184(SB)/8, $0x4038aa3b4038aa3b
+DATA constants<>+192(SB)/8, $0x4b0000004b000000
+DATA constants<>+200(SB)/8, $0x4b0000004b000000
+DATA constants<>+208(SB)/8, $0x4b0000bf4b0000bf
+DATA constants<>+216(SB)/8, $0x4b0000bf4b0000bf
 DATA constants<>+224(SB)/8, $0x7fc000007fc00000
 DATA constants<>+232(SB)/8, $0x7fc000007fc00000
 DATA constants<>+240(SB)/8, $0x3aaf844b3aaf844b

@@ -161,99 +161,16 @@ tail:
 
 careful:
 	SUBQ DX, CX
-	CMPQ DX, $0x00000010
-	JLT  partial
+	CMPQ DX, $0x00000001
+	JGE  part
+	JMP  next
 
-single:
-	VMOVUPS           (DI), Z0
-	VANDPS.BCST       c7fffffffx1<>+0(SB), Z0, Z1
-	VGETMANTPS        $0x04, Z1, Z2
-	VCMPPS            $0x1d, 128(R13), Z2, K1
-	VMOVAPD           448(R13), Z3
-	VBLENDMPS         384(R13), Z3, K1, Z3
-	VSUBPS            Z3, Z2, Z4
-	VADDPS            Z3, Z2, Z2
-	VDIVPS            Z2, Z4, Z2
-	VMULPS            Z2, Z2, Z3
-	VBROADCASTSS      c3edd0c5cx1<>+0(SB), Z4
-	VFMADD213PS.BCST  c3f13a38fx1<>+0(SB), Z3, Z4
-	VFMADD213PS.BCST  c3f763873x1<>+0(SB), Z3, Z4
-	VFMADD213PS.BCST  c4038aa3bx1<>+0(SB), Z3, Z4
-	VFMADD213PS       512(R13), Z4, Z2
-	VMOVAPD           256(R13), Z3
-	VBLENDMPS         192(R13), Z3, K1, Z3
-	VGETEXPPS         Z1, Z1
-	VSUBPS            Z3, Z1, Z1
-	VMULPS            640(R13), Z1, Z3
-	VFNMADD132PS      576(R13), Z3, Z2
-	VMOVAPD           320(R13), Z3
-	VFNMADD213PS.BCST c00000000x1<>+0(SB), Z3, Z1
-	VADDPS            Z2, Z1, Z3
-	VRNDSCALEPS       $0x08, Z3, Z3
-	VSUBPS            Z3, Z1, Z1
-	VADDPS            Z2, Z1, Z1
-	VBROADCASTSS      c39222002x1<>+0(SB), Z2
-	VFMADD213PS.BCST  c3aaf844bx1<>+0(SB), Z1, Z2
-	VFMADD213PS.BCST  c3c1d950ex1<>+0(SB), Z1, Z2
-	VFMADD213PS.BCST  c3d6357b6x1<>+0(SB), Z1, Z2
-	VFMADD213PS.BCST  c3e75fdf0x1<>+0(SB), Z1, Z2
-	VFMADD213PS.BCST  c3f317218x1<>+0(SB), Z1, Z2
-	VMULPS.BCST       c3f800000x1<>+0(SB), Z1, Z1
-	VFMADD213PS.BCST  c3f800000x1<>+0(SB), Z1, Z2
-	VMAXPS.BCST       cc2800000x1<>+0(SB), Z3, Z1
-	VMINPS.BCST       c42800000x1<>+0(SB), Z1, Z1
-	VSCALEFPS         Z1, Z2, Z1
-	VMULPS            768(R13), Z1, Z2
-	VMOVUPS           (SI), Z3
-	VDIVPS            Z3, Z0, Z4
-	VSUBPS.BCST       c3f800000x1<>+0(SB), Z4, Z5
-	VFMADD213PS       Z5, Z2, Z4
-	VANDPS.BCST       c7fffffffx1<>+0(SB), Z4, Z4
-	VMINPS.BCST       c3f800000x1<>+0(SB), Z2, Z2
-	VANDPS.BCST       c7fffffffx1<>+0(SB), Z3, Z5
-	VCMPPS            $0x1e, (R13), Z5, K1
-	VCMPPS            $0x12, 64(R13), Z5, K2
-	KORW              K2, K1, K3
-	VBROADCASTSS      c3f800000x1<>+0(SB), Z6
-	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z6, K3, Z7
-	VBROADCASTSS      c36480000x1<>+0(SB), Z8
-	VFMADD213PS.BCST  c34400000x1<>+0(SB), Z7, Z8
-	VFMADD132PS.BCST  c35980000x1<>+0(SB), Z8, Z2
-	VADDPS            Z2, Z4, Z2
-	VMOVAPD           832(R13), Z4
-	VFMADD213PS       896(R13), Z1, Z4
-	VMAXPS            960(R13), Z4, Z4
-	VMULPS            Z4, Z2, Z2
-	VCMPPS            $0x12, 704(R13), Z1, K3
-	VBROADCASTSS      c7f800000x1<>+0(SB), Z1
-	VBLENDMPS         Z2, Z1, K3, Z2
-	VBLENDMPS         Z1, Z2, K2, Z2
-	VMOVAPS.Z         Z6, K1, Z4
-	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z0, K1
-	VBLENDMPS         Z4, Z2, K1, Z2
-	VCMPPS            $0x00, Z3, Z3, K1
-	VCMPPS            $0x00, Z0, Z0, K2
-	KANDW             K2, K1, K1
-	VBROADCASTSS      c7fc00000x1<>+0(SB), Z4
-	VBLENDMPS         Z1, Z4, K1, Z4
-	VCMPPS            $0x00, Z0, Z3, K1
-	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z4, K1, Z0
-	VCMPPS            $0x11, Z1, Z5, K1
-	KANDW             K2, K1, K1
-	VBLENDMPS         Z2, Z0, K1, Z0
-	VCMPPS            $0x04, Z0, Z0, K2
-	VMAXPS            Z22, Z0, Z1
-	VBLENDMPS         Z0, Z1, K2, Z22
-	VADDPS            Z7, Z27, K1, Z27
-	ADDQ              $0x00000040, DI
-	ADDQ              $0x00000040, SI
-	SUBQ              $0x00000010, DX
-	CMPQ              DX, $0x00000010
-	JGE               single
+more:
+	ADDQ $0x00000040, DI
+	ADDQ $0x00000040, SI
+	SUBQ $0x00000010, DX
 
-partial:
-	CMPQ              DX, $0x00000001
-	JLT               next
+part:
 	MOVL              $-1, AX
 	BZHIL             DX, AX, BX
 	KMOVW             BX, K5
@@ -342,6 +259,8 @@ partial:
 	VMOVAPS.Z         Z7, K1, Z0
 	VMOVAPS.Z         Z0, K2, Z0
 	VADDPS            Z27, Z0, Z27
+	CMPQ              DX, $0x00000011
+	JGE               more
 	LEAQ              (DI)(DX*4), DI
 	LEAQ              (SI)(DX*4), SI
 
@@ -1699,148 +1618,17 @@ tail:
 
 careful:
 	SUBQ DX, CX
-	CMPQ DX, $0x00000010
-	JLT  partial
+	CMPQ DX, $0x00000001
+	JGE  part
+	JMP  next
 
-single:
-	VMOVUPS          (SI), Z0
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z0, Z1
-	VGETMANTPS       $0x04, Z1, Z2
-	VCMPPS           $0x1d, 64(R13), Z2, K1
-	VMOVAPD          384(R13), Z3
-	VBLENDMPS        320(R13), Z3, K1, Z4
-	VSUBPS           Z4, Z2, Z5
-	VADDPS           Z4, Z2, Z2
-	VDIVPS           Z2, Z5, Z2
-	VMULPS           Z2, Z2, Z4
-	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z5
-	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z4, Z5
-	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z4, Z5
-	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z4, Z5
-	VFMADD213PS      448(R13), Z5, Z2
-	VMOVAPD          192(R13), Z4
-	VBLENDMPS        128(R13), Z4, K1, Z5
-	VGETEXPPS        Z1, Z6
-	VSUBPS           Z5, Z6, Z5
-	VMULPS           576(R13), Z5, Z6
-	VFNMADD132PS     512(R13), Z6, Z2
-	VMOVUPS          (R8), Z6
-	VGETEXPPS        Z6, Z7
-	VFNMADD132PS     256(R13), Z7, Z5
-	VADDPS           Z2, Z5, Z8
-	VRNDSCALEPS      $0x08, Z8, Z8
-	VSUBPS           Z8, Z5, Z5
-	VADDPS           Z2, Z5, Z2
-	VBROADCASTSS     c39222002x1<>+0(SB), Z5
-	VFMADD213PS.BCST c3aaf844bx1<>+0(SB), Z2, Z5
-	VFMADD213PS.BCST c3c1d950ex1<>+0(SB), Z2, Z5
-	VFMADD213PS.BCST c3d6357b6x1<>+0(SB), Z2, Z5
-	VFMADD213PS.BCST c3e75fdf0x1<>+0(SB), Z2, Z5
-	VFMADD213PS.BCST c3f317218x1<>+0(SB), Z2, Z5
-	VGETMANTPS       $0x04, Z6, Z9
-	VMULPS           Z2, Z9, Z2
-	VFMADD213PS      Z9, Z2, Z5
-	VMAXPS.BCST      cc2800000x1<>+0(SB), Z8, Z2
-	VMINPS.BCST      c42800000x1<>+0(SB), Z2, Z2
-	VSCALEFPS        Z2, Z5, Z2
-	VMOVAPD          (R13), Z5
-	VMINPS           Z6, Z5, Z5
-	VCMPPS.BCST      $0x1e, c00000000x1<>+0(SB), Z5, K1
-	VBROADCASTSS     c1f800000x1<>+0(SB), Z5
-	VBLENDMPS        Z2, Z5, K1, Z2
-	VMINPS.BCST      c40000000x1<>+0(SB), Z2, Z2
-	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z0, K2
-	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z2, K2, Z2
-	VCMPPS.BCST      $0x11, c3f7fffe0x1<>+0(SB), Z2, K2
-	VCMPPS.BCST      $0x1e, c3f800010x1<>+0(SB), Z2, K3
-	KORW             K3, K2, K4
-	VBROADCASTSS     c3f800000x1<>+0(SB), Z2
-	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z2, K4, Z8
-	VBROADCASTSS     c36480000x1<>+0(SB), Z10
-	VFMADD213PS.BCST c34400000x1<>+0(SB), Z8, Z10
-	VMOVUPS          (DI), Z11
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z11, Z12
-	VGETMANTPS       $0x04, Z12, Z13
-	VCMPPS           $0x1d, 64(R13), Z13, K4
-	VBLENDMPS        320(R13), Z3, K4, Z3
-	VSUBPS           Z3, Z13, Z14
-	VADDPS           Z3, Z13, Z3
-	VDIVPS           Z3, Z14, Z3
-	VMULPS           Z3, Z3, Z13
-	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z14
-	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z13, Z14
-	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z13, Z14
-	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z13, Z14
-	VFMADD213PS      448(R13), Z14, Z3
-	VBLENDMPS        128(R13), Z4, K4, Z4
-	VGETEXPPS        Z12, Z12
-	VSUBPS           Z4, Z12, Z4
-	VMULPS           576(R13), Z4, Z12
-	VFNMADD132PS     512(R13), Z12, Z3
-	VFNMADD132PS     256(R13), Z7, Z4
-	VADDPS           Z3, Z4, Z7
-	VRNDSCALEPS      $0x08, Z7, Z7
-	VSUBPS           Z7, Z4, Z4
-	VADDPS           Z3, Z4, Z3
-	VBROADCASTSS     c39222002x1<>+0(SB), Z4
-	VFMADD213PS.BCST c3aaf844bx1<>+0(SB), Z3, Z4
-	VFMADD213PS.BCST c3c1d950ex1<>+0(SB), Z3, Z4
-	VFMADD213PS.BCST c3d6357b6x1<>+0(SB), Z3, Z4
-	VFMADD213PS.BCST c3e75fdf0x1<>+0(SB), Z3, Z4
-	VFMADD213PS.BCST c3f317218x1<>+0(SB), Z3, Z4
-	VMULPS           Z3, Z9, Z3
-	VFMADD213PS      Z9, Z3, Z4
-	VMAXPS.BCST      cc2800000x1<>+0(SB), Z7, Z3
-	VMINPS.BCST      c42800000x1<>+0(SB), Z3, Z3
-	VSCALEFPS        Z3, Z4, Z3
-	VBLENDMPS        Z3, Z5, K1, Z3
-	VMULPS           704(R13), Z3, Z4
-	VMINPS           Z2, Z4, Z5
-	VFMADD132PS.BCST c35980000x1<>+0(SB), Z10, Z5
-	VDIVPS           Z0, Z11, Z7
-	VSUBPS           Z2, Z7, Z9
-	VFMADD213PS      Z9, Z4, Z7
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z7, Z4
-	VADDPS           Z5, Z4, Z4
-	VMOVAPD          768(R13), Z5
-	VFMADD213PS      832(R13), Z3, Z5
-	VMAXPS           896(R13), Z5, Z5
-	VMULPS           Z5, Z4, Z4
-	VCMPPS           $0x12, 640(R13), Z3, K1
-	VBROADCASTSS     c7f800000x1<>+0(SB), Z3
-	VBLENDMPS        Z4, Z3, K1, Z4
-	VBLENDMPS        Z3, Z4, K3, Z4
-	VMOVAPS.Z        Z2, K2, Z2
-	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z11, K1
-	VBLENDMPS        Z2, Z4, K1, Z2
-	VCMPPS           $0x00, Z0, Z0, K1
-	VCMPPS           $0x00, Z11, Z11, K2
-	KANDW            K2, K1, K1
-	VBROADCASTSS     c7fc00000x1<>+0(SB), Z4
-	VBLENDMPS        Z3, Z4, K1, Z5
-	VCMPPS           $0x00, Z11, Z0, K1
-	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z5, K1, Z0
-	VCMPPS           $0x11, Z3, Z1, K1
-	KANDW            K2, K1, K1
-	VBLENDMPS        Z2, Z0, K1, Z0
-	VCMPPS.BCST      $0x1d, c00000000x1<>+0(SB), Z6, K2
-	VBLENDMPS        Z0, Z4, K2, Z0
-	VCMPPS           $0x04, Z0, Z0, K3
-	VMAXPS           Z26, Z0, Z1
-	VBLENDMPS        Z0, Z1, K3, Z26
-	VMOVAPS.Z        Z8, K1, Z0
-	VBLENDMPS        Z0, Z4, K2, Z0
-	VADDPS           Z29, Z0, Z29
-	ADDQ             $0x00000040, DI
-	ADDQ             $0x00000040, SI
-	ADDQ             $0x00000040, R8
-	SUBQ             $0x00000010, DX
-	CMPQ             DX, $0x00000010
-	JGE              single
+more:
+	ADDQ $0x00000040, DI
+	ADDQ $0x00000040, SI
+	ADDQ $0x00000040, R8
+	SUBQ $0x00000010, DX
 
-partial:
-	CMPQ             DX, $0x00000001
-	JLT              next
+part:
 	MOVL             $-1, AX
 	BZHIL            DX, AX, BX
 	KMOVW            BX, K5
@@ -1976,6 +1764,8 @@ partial:
 	VBLENDMPS        Z0, Z4, K2, Z0
 	VMOVAPS.Z        Z0, K3, Z0
 	VADDPS           Z29, Z0, Z29
+	CMPQ             DX, $0x00000011
+	JGE              more
 	LEAQ             (DI)(DX*4), DI
 	LEAQ             (SI)(DX*4), SI
 	LEAQ             (R8)(DX*4), R8

@@ -5,23 +5,23 @@
 #include "textflag.h"
 
 // func lpResidualNEON(zArg *float32, xArg *float32, n int, BeyondArg float32, ThresholdArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, SlopeArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64)
-TEXT ·lpResidualNEON(SB), $272-88
+TEXT ·lpResidualNEON(SB), $160-88
 	MOVD $constants<>(SB), R12
 	MOVD zArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
-	FMOVQ 0(R12), F25
-	VMOVI $0, V26.B16
-	VMOVI $0, V27.B16
+	FMOVQ 0(R12), F18
+	FMOVQ 16(R12), F20
+	VMOVI $0, V21.B16
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
 	VMOVI $0, V31.B16
 	FMOVS BeyondArg+24(FP), F0
 	VDUP V0.S[0], V0.S4
-	FMOVQ 16(R12), F1
+	FMOVQ 32(R12), F1
 	WORD $0x6e21dc01 // fmul v1.4s, v0.4s, v1.4s
-	FMOVQ 32(R12), F2
+	FMOVQ 48(R12), F2
 	WORD $0x6ea1e443 // fcmgt v3.4s, v2.4s, v1.4s
 	VBSL V2.B16, V1.B16, V3.B16
 	WORD $0x6ea0e461 // fcmgt v1.4s, v3.4s, v0.4s
@@ -29,61 +29,54 @@ TEXT ·lpResidualNEON(SB), $272-88
 	FMOVQ F1, 16(RSP)
 	FMOVS ThresholdArg+28(FP), F0
 	VDUP V0.S[0], V0.S4
-	FMOVQ 48(R12), F1
+	FMOVQ 64(R12), F1
 	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	FMOVQ F0, 32(RSP)
-	FMOVS CentreArg+32(FP), F0
+	FMOVS CentreArg+32(FP), F24
+	VDUP V24.S[0], V24.S4
+	FMOVQ 80(R12), F0
+	WORD $0x6e20df16 // fmul v22.4s, v24.4s, v0.4s
+	FMOVS CentreExpArg+36(FP), F27
+	VDUP V27.S[0], V27.S4
+	WORD $0x4eb2d77a // fsub v26.4s, v27.4s, v18.4s
+	FMOVS RateHiArg+40(FP), F0
 	VDUP V0.S[0], V0.S4
-	FMOVQ 64(R12), F1
-	WORD $0x6e21dc01 // fmul v1.4s, v0.4s, v1.4s
-	FMOVQ F1, 48(RSP)
-	FMOVS CentreExpArg+36(FP), F1
-	VDUP V1.S[0], V1.S4
-	WORD $0x4eb9d422 // fsub v2.4s, v1.4s, v25.4s
-	FMOVQ F2, 64(RSP)
-	FMOVQ F1, 80(RSP)
-	FMOVS RateHiArg+40(FP), F1
-	VDUP V1.S[0], V1.S4
-	FMOVQ F1, 96(RSP)
-	WORD $0x4e20d401 // fadd v1.4s, v0.4s, v0.4s
-	FMOVQ F1, 112(RSP)
-	FMOVQ F0, 128(RSP)
-	FMOVS OffsetArg+44(FP), F0
-	VDUP V0.S[0], V0.S4
-	FMOVQ F0, 144(RSP)
+	FMOVQ F0, 48(RSP)
+	WORD $0x4e38d717 // fadd v23.4s, v24.4s, v24.4s
+	FMOVS OffsetArg+44(FP), F25
+	VDUP V25.S[0], V25.S4
 	FMOVS RateArg+48(FP), F0
 	VDUP V0.S[0], V0.S4
-	FMOVQ F0, 160(RSP)
+	FMOVQ F0, 64(RSP)
 	FMOVS RateLoArg+52(FP), F0
 	VDUP V0.S[0], V0.S4
 	WORD $0x6ea0f800 // fneg v0.4s, v0.4s
-	FMOVQ F0, 176(RSP)
+	FMOVQ F0, 80(RSP)
 	FMOVS JumpArg+56(FP), F0
 	VDUP V0.S[0], V0.S4
-	FMOVQ 80(R12), F1
+	FMOVQ 96(R12), F1
 	WORD $0x6e21dc02 // fmul v2.4s, v0.4s, v1.4s
-	FMOVQ F2, 192(RSP)
+	FMOVQ F2, 96(RSP)
 	FMOVS SlopeArg+60(FP), F2
 	VDUP V2.S[0], V2.S4
-	FMOVQ F2, 208(RSP)
+	FMOVQ F2, 112(RSP)
 	FMOVS HalfPArg+64(FP), F2
 	VDUP V2.S[0], V2.S4
-	VMOV V25.B16, V3.B16
-	WORD $0x4eb9cc43 // fmls v3.4s, v2.4s, v25.4s
-	FMOVQ 96(R12), F4
-	WORD $0x6e23fc83 // fdiv v3.4s, v4.4s, v3.4s
-	FMOVQ F3, 224(RSP)
-	VMOV V25.B16, V5.B16
-	WORD $0x4ea1cc45 // fmls v5.4s, v2.4s, v1.4s
-	WORD $0x6e25fc81 // fdiv v1.4s, v4.4s, v5.4s
-	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
-	FMOVQ 112(R12), F2
+	VMOV V18.B16, V3.B16
+	WORD $0x4eb2cc43 // fmls v3.4s, v2.4s, v18.4s
+	FMOVQ 112(R12), F4
+	WORD $0x6e23fc93 // fdiv v19.4s, v4.4s, v3.4s
+	VMOV V18.B16, V3.B16
+	WORD $0x4ea1cc43 // fmls v3.4s, v2.4s, v1.4s
+	WORD $0x6e23fc81 // fdiv v1.4s, v4.4s, v3.4s
+	WORD $0x4eb3d421 // fsub v1.4s, v1.4s, v19.4s
+	FMOVQ 128(R12), F2
 	WORD $0x6e22fc21 // fdiv v1.4s, v1.4s, v2.4s
 	WORD $0x6e20fc20 // fdiv v0.4s, v1.4s, v0.4s
-	FMOVQ F0, 240(RSP)
-	WORD $0x4ea1d460 // fsub v0.4s, v3.4s, v1.4s
-	FMOVQ F0, 256(RSP)
-	CMP $12, R8
+	FMOVQ F0, 128(RSP)
+	WORD $0x4ea1d660 // fsub v0.4s, v19.4s, v1.4s
+	FMOVQ F0, 144(RSP)
+	CMP $8, R8
 	BGE long
 
 tail:
@@ -97,84 +90,80 @@ careful:
 single:
 	FMOVQ 0(R0), F0
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	FMOVQ 128(R12), F2
+	FMOVQ 144(R12), F2
 	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
-	FMOVQ 144(R12), F3
-	VBIF V2.B16, V25.B16, V3.B16
+	FMOVQ 160(R12), F3
+	VBIF V2.B16, V18.B16, V3.B16
 	WORD $0x6e23dc23 // fmul v3.4s, v1.4s, v3.4s
-	FMOVQ 160(R12), F4
+	FMOVQ 176(R12), F4
 	VAND V4.B16, V3.B16, V4.B16
-	VORR V25.B16, V4.B16, V4.B16
-	FMOVQ 48(RSP), F5
-	WORD $0x6e25e485 // fcmge v5.4s, v4.4s, v5.4s
-	FMOVQ 112(RSP), F6
-	FMOVQ 128(RSP), F7
-	VBIF V5.B16, V7.B16, V6.B16
+	VORR V18.B16, V4.B16, V4.B16
+	WORD $0x6e36e485 // fcmge v5.4s, v4.4s, v22.4s
+	VMOV V5.B16, V6.B16
+	VBSL V24.B16, V23.B16, V6.B16
 	WORD $0x4ea6d487 // fsub v7.4s, v4.4s, v6.4s
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD $0x6e24fce4 // fdiv v4.4s, v7.4s, v4.4s
 	WORD $0x6e24dc86 // fmul v6.4s, v4.4s, v4.4s
-	FMOVQ 176(R12), F7
-	FMOVQ 192(R12), F8
-	WORD $0x4e26cd07 // fmla v7.4s, v8.4s, v6.4s
+	FMOVQ 192(R12), F7
 	FMOVQ 208(R12), F8
-	WORD $0x4e26cce8 // fmla v8.4s, v7.4s, v6.4s
-	FMOVQ 224(R12), F7
 	WORD $0x4e26cd07 // fmla v7.4s, v8.4s, v6.4s
-	FMOVQ 144(RSP), F6
+	FMOVQ 224(R12), F8
+	WORD $0x4e26cce8 // fmla v8.4s, v7.4s, v6.4s
+	FMOVQ 240(R12), F7
+	WORD $0x4e26cd07 // fmla v7.4s, v8.4s, v6.4s
+	VMOV V25.B16, V6.B16
 	WORD $0x4e27cc86 // fmla v6.4s, v4.4s, v7.4s
 	VUSHR $23, V3.S4, V3.S4
-	FMOVQ 240(R12), F4
-	VORR V4.B16, V3.B16, V3.B16
 	FMOVQ 256(R12), F4
-	FMOVQ 272(R12), F7
+	VORR V4.B16, V3.B16, V3.B16
+	FMOVQ 272(R12), F4
+	FMOVQ 288(R12), F7
 	VBSL V4.B16, V7.B16, V2.B16
 	WORD $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
-	FMOVQ 32(R12), F3
+	FMOVQ 48(R12), F3
 	WORD $0x6e21e463 // fcmge v3.4s, v3.4s, v1.4s
 	VBSL V1.B16, V2.B16, V3.B16
-	FMOVQ 80(RSP), F1
-	FMOVQ 64(RSP), F2
-	VBSL V1.B16, V2.B16, V5.B16
+	VBSL V27.B16, V26.B16, V5.B16
 	WORD $0x4ea5d461 // fsub v1.4s, v3.4s, v5.4s
-	FMOVQ 176(RSP), F2
+	FMOVQ 80(RSP), F2
 	WORD $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
-	FMOVQ 160(RSP), F3
+	FMOVQ 64(RSP), F3
 	WORD $0x4ea3ccc2 // fmls v2.4s, v6.4s, v3.4s
-	VMOVI $0, V3.B16
-	FMOVQ 96(RSP), F5
+	VMOV V21.B16, V3.B16
+	FMOVQ 48(RSP), F5
 	WORD $0x4ea5cc23 // fmls v3.4s, v1.4s, v5.4s
 	WORD $0x4e22d461 // fadd v1.4s, v3.4s, v2.4s
 	WORD $0x4e218821 // frintn v1.4s, v1.4s
 	WORD $0x4ea1d463 // fsub v3.4s, v3.4s, v1.4s
 	WORD $0x4e22d462 // fadd v2.4s, v3.4s, v2.4s
-	FMOVQ 288(R12), F3
-	FMOVQ 304(R12), F5
-	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
+	FMOVQ 304(R12), F3
 	FMOVQ 320(R12), F5
-	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
-	FMOVQ 336(R12), F3
 	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
-	FMOVQ 352(R12), F5
+	FMOVQ 336(R12), F5
 	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
-	FMOVQ 368(R12), F3
+	FMOVQ 352(R12), F3
 	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
-	WORD $0x6e22df22 // fmul v2.4s, v25.4s, v2.4s
-	VMOV V25.B16, V5.B16
+	FMOVQ 368(R12), F5
 	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
-	FMOVQ 384(R12), F2
+	FMOVQ 384(R12), F3
+	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
+	WORD $0x6e22de42 // fmul v2.4s, v18.4s, v2.4s
+	VMOV V18.B16, V5.B16
+	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
+	FMOVQ 400(R12), F2
 	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
 	VBSL V2.B16, V1.B16, V3.B16
-	FMOVQ 400(R12), F1
+	FMOVQ 416(R12), F1
 	WORD $0x6ea3e422 // fcmgt v2.4s, v1.4s, v3.4s
 	VBSL V1.B16, V3.B16, V2.B16
 	WORD $0x4e24d441 // fadd v1.4s, v2.4s, v4.4s
 	VSHL $23, V1.S4, V1.S4
 	WORD $0x6e21dca1 // fmul v1.4s, v5.4s, v1.4s
-	FMOVQ 208(RSP), F2
+	FMOVQ 112(RSP), F2
 	WORD $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
-	WORD $0x6ea2e723 // fcmgt v3.4s, v25.4s, v2.4s
-	VBSL V25.B16, V2.B16, V3.B16
+	WORD $0x6ea2e643 // fcmgt v3.4s, v18.4s, v2.4s
+	VBSL V18.B16, V2.B16, V3.B16
 	FMOVQ 0(R1), F4
 	WORD $0x4ea0f885 // fabs v5.4s, v4.4s
 	FMOVQ 16(RSP), F6
@@ -182,46 +171,43 @@ single:
 	FMOVQ 32(RSP), F7
 	WORD $0x6e25e4e7 // fcmge v7.4s, v7.4s, v5.4s
 	VORR V7.B16, V6.B16, V8.B16
-	VMOVI $0, V9.B16
-	VBSL V25.B16, V9.B16, V8.B16
-	FMOVQ 416(R12), F10
-	FMOVQ 432(R12), F11
-	WORD $0x4e2bcd0a // fmla v10.4s, v8.4s, v11.4s
-	FMOVQ 448(R12), F11
-	WORD $0x4e2bcc6a // fmla v10.4s, v3.4s, v11.4s
+	VBSL V18.B16, V21.B16, V8.B16
+	FMOVQ 432(R12), F9
+	FMOVQ 448(R12), F10
+	WORD $0x4e2acd09 // fmla v9.4s, v8.4s, v10.4s
+	FMOVQ 464(R12), F10
+	WORD $0x4e2acc69 // fmla v9.4s, v3.4s, v10.4s
 	WORD $0x6e24fc03 // fdiv v3.4s, v0.4s, v4.4s
-	WORD $0x4eb9d46b // fsub v11.4s, v3.4s, v25.4s
-	WORD $0x4e22cc6b // fmla v11.4s, v3.4s, v2.4s
-	WORD $0x4ea0f962 // fabs v2.4s, v11.4s
-	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
-	FMOVQ 256(RSP), F3
-	FMOVQ 240(RSP), F10
-	WORD $0x4e2acc23 // fmla v3.4s, v1.4s, v10.4s
-	FMOVQ 224(RSP), F10
-	WORD $0x6eaae46b // fcmgt v11.4s, v3.4s, v10.4s
-	VBSL V10.B16, V3.B16, V11.B16
-	WORD $0x6e2bdc42 // fmul v2.4s, v2.4s, v11.4s
-	FMOVQ 192(RSP), F3
+	WORD $0x4eb2d46a // fsub v10.4s, v3.4s, v18.4s
+	WORD $0x4e22cc6a // fmla v10.4s, v3.4s, v2.4s
+	WORD $0x4ea0f942 // fabs v2.4s, v10.4s
+	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
+	FMOVQ 144(RSP), F3
+	FMOVQ 128(RSP), F9
+	WORD $0x4e29cc23 // fmla v3.4s, v1.4s, v9.4s
+	WORD $0x6eb3e469 // fcmgt v9.4s, v3.4s, v19.4s
+	VBSL V19.B16, V3.B16, V9.B16
+	WORD $0x6e29dc42 // fmul v2.4s, v2.4s, v9.4s
+	FMOVQ 96(RSP), F3
 	WORD $0x6e21e461 // fcmge v1.4s, v3.4s, v1.4s
-	FMOVQ 464(R12), F3
-	VBSL V3.B16, V2.B16, V1.B16
-	VBSL V1.B16, V3.B16, V7.B16
-	VAND V25.B16, V6.B16, V1.B16
-	WORD $0x4e29e402 // fcmeq v2.4s, v0.4s, v9.4s
+	VBSL V20.B16, V2.B16, V1.B16
+	VBSL V1.B16, V20.B16, V7.B16
+	VAND V18.B16, V6.B16, V1.B16
+	WORD $0x4e35e402 // fcmeq v2.4s, v0.4s, v21.4s
 	VBSL V7.B16, V1.B16, V2.B16
 	WORD $0x4e24e481 // fcmeq v1.4s, v4.4s, v4.4s
-	WORD $0x4e20e406 // fcmeq v6.4s, v0.4s, v0.4s
-	VAND V6.B16, V1.B16, V1.B16
-	FMOVQ 480(R12), F7
-	VBSL V7.B16, V3.B16, V1.B16
+	WORD $0x4e20e403 // fcmeq v3.4s, v0.4s, v0.4s
+	VAND V3.B16, V1.B16, V1.B16
+	FMOVQ 480(R12), F6
+	VBSL V6.B16, V20.B16, V1.B16
 	WORD $0x4e20e480 // fcmeq v0.4s, v4.4s, v0.4s
-	VBSL V1.B16, V9.B16, V0.B16
-	WORD $0x6ea5e461 // fcmgt v1.4s, v3.4s, v5.4s
-	VAND V6.B16, V1.B16, V1.B16
+	VBSL V1.B16, V21.B16, V0.B16
+	WORD $0x6ea5e681 // fcmgt v1.4s, v20.4s, v5.4s
+	VAND V3.B16, V1.B16, V1.B16
 	VBIF V1.B16, V0.B16, V2.B16
-	WORD $0x4e3af45a // fmax v26.4s, v2.4s, v26.4s
+	WORD $0x4e3cf45c // fmax v28.4s, v2.4s, v28.4s
 	VAND V8.B16, V1.B16, V0.B16
-	WORD $0x4e20d7bd // fadd v29.4s, v29.4s, v0.4s
+	WORD $0x4e20d7de // fadd v30.4s, v30.4s, v0.4s
 	ADD $16, R0
 	ADD $16, R1
 	SUB $4, R9
@@ -235,84 +221,80 @@ partial:
 part:
 	FMOVS 0(R0), F0
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	FMOVQ 128(R12), F2
+	FMOVQ 144(R12), F2
 	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
-	FMOVQ 144(R12), F3
-	VBIF V2.B16, V25.B16, V3.B16
+	FMOVQ 160(R12), F3
+	VBIF V2.B16, V18.B16, V3.B16
 	WORD $0x6e23dc23 // fmul v3.4s, v1.4s, v3.4s
-	FMOVQ 160(R12), F4
+	FMOVQ 176(R12), F4
 	VAND V4.B16, V3.B16, V4.B16
-	VORR V25.B16, V4.B16, V4.B16
-	FMOVQ 48(RSP), F5
-	WORD $0x6e25e485 // fcmge v5.4s, v4.4s, v5.4s
-	FMOVQ 112(RSP), F6
-	FMOVQ 128(RSP), F7
-	VBIF V5.B16, V7.B16, V6.B16
+	VORR V18.B16, V4.B16, V4.B16
+	WORD $0x6e36e485 // fcmge v5.4s, v4.4s, v22.4s
+	VMOV V5.B16, V6.B16
+	VBSL V24.B16, V23.B16, V6.B16
 	WORD $0x4ea6d487 // fsub v7.4s, v4.4s, v6.4s
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD $0x6e24fce4 // fdiv v4.4s, v7.4s, v4.4s
 	WORD $0x6e24dc86 // fmul v6.4s, v4.4s, v4.4s
-	FMOVQ 176(R12), F7
-	FMOVQ 192(R12), F8
-	WORD $0x4e26cd07 // fmla v7.4s, v8.4s, v6.4s
+	FMOVQ 192(R12), F7
 	FMOVQ 208(R12), F8
-	WORD $0x4e26cce8 // fmla v8.4s, v7.4s, v6.4s
-	FMOVQ 224(R12), F7
 	WORD $0x4e26cd07 // fmla v7.4s, v8.4s, v6.4s
-	FMOVQ 144(RSP), F6
+	FMOVQ 224(R12), F8
+	WORD $0x4e26cce8 // fmla v8.4s, v7.4s, v6.4s
+	FMOVQ 240(R12), F7
+	WORD $0x4e26cd07 // fmla v7.4s, v8.4s, v6.4s
+	VMOV V25.B16, V6.B16
 	WORD $0x4e27cc86 // fmla v6.4s, v4.4s, v7.4s
 	VUSHR $23, V3.S4, V3.S4
-	FMOVQ 240(R12), F4
-	VORR V4.B16, V3.B16, V3.B16
 	FMOVQ 256(R12), F4
-	FMOVQ 272(R12), F7
+	VORR V4.B16, V3.B16, V3.B16
+	FMOVQ 272(R12), F4
+	FMOVQ 288(R12), F7
 	VBSL V4.B16, V7.B16, V2.B16
 	WORD $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
-	FMOVQ 32(R12), F3
+	FMOVQ 48(R12), F3
 	WORD $0x6e21e463 // fcmge v3.4s, v3.4s, v1.4s
 	VBSL V1.B16, V2.B16, V3.B16
-	FMOVQ 80(RSP), F1
-	FMOVQ 64(RSP), F2
-	VBSL V1.B16, V2.B16, V5.B16
+	VBSL V27.B16, V26.B16, V5.B16
 	WORD $0x4ea5d461 // fsub v1.4s, v3.4s, v5.4s
-	FMOVQ 176(RSP), F2
+	FMOVQ 80(RSP), F2
 	WORD $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
-	FMOVQ 160(RSP), F3
+	FMOVQ 64(RSP), F3
 	WORD $0x4ea3ccc2 // fmls v2.4s, v6.4s, v3.4s
-	VMOVI $0, V3.B16
-	FMOVQ 96(RSP), F5
+	VMOV V21.B16, V3.B16
+	FMOVQ 48(RSP), F5
 	WORD $0x4ea5cc23 // fmls v3.4s, v1.4s, v5.4s
 	WORD $0x4e22d461 // fadd v1.4s, v3.4s, v2.4s
 	WORD $0x4e218821 // frintn v1.4s, v1.4s
 	WORD $0x4ea1d463 // fsub v3.4s, v3.4s, v1.4s
 	WORD $0x4e22d462 // fadd v2.4s, v3.4s, v2.4s
-	FMOVQ 288(R12), F3
-	FMOVQ 304(R12), F5
-	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
+	FMOVQ 304(R12), F3
 	FMOVQ 320(R12), F5
-	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
-	FMOVQ 336(R12), F3
 	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
-	FMOVQ 352(R12), F5
+	FMOVQ 336(R12), F5
 	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
-	FMOVQ 368(R12), F3
+	FMOVQ 352(R12), F3
 	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
-	WORD $0x6e22df22 // fmul v2.4s, v25.4s, v2.4s
-	VMOV V25.B16, V5.B16
+	FMOVQ 368(R12), F5
 	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
-	FMOVQ 384(R12), F2
+	FMOVQ 384(R12), F3
+	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
+	WORD $0x6e22de42 // fmul v2.4s, v18.4s, v2.4s
+	VMOV V18.B16, V5.B16
+	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
+	FMOVQ 400(R12), F2
 	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
 	VBSL V2.B16, V1.B16, V3.B16
-	FMOVQ 400(R12), F1
+	FMOVQ 416(R12), F1
 	WORD $0x6ea3e422 // fcmgt v2.4s, v1.4s, v3.4s
 	VBSL V1.B16, V3.B16, V2.B16
 	WORD $0x4e24d441 // fadd v1.4s, v2.4s, v4.4s
 	VSHL $23, V1.S4, V1.S4
 	WORD $0x6e21dca1 // fmul v1.4s, v5.4s, v1.4s
-	FMOVQ 208(RSP), F2
+	FMOVQ 112(RSP), F2
 	WORD $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
-	WORD $0x6ea2e723 // fcmgt v3.4s, v25.4s, v2.4s
-	VBSL V25.B16, V2.B16, V3.B16
+	WORD $0x6ea2e643 // fcmgt v3.4s, v18.4s, v2.4s
+	VBSL V18.B16, V2.B16, V3.B16
 	FMOVS 0(R1), F4
 	WORD $0x4ea0f885 // fabs v5.4s, v4.4s
 	FMOVQ 16(RSP), F6
@@ -320,50 +302,47 @@ part:
 	FMOVQ 32(RSP), F7
 	WORD $0x6e25e4e7 // fcmge v7.4s, v7.4s, v5.4s
 	VORR V7.B16, V6.B16, V8.B16
-	VMOVI $0, V9.B16
-	VBSL V25.B16, V9.B16, V8.B16
-	FMOVQ 416(R12), F10
-	FMOVQ 432(R12), F11
-	WORD $0x4e2bcd0a // fmla v10.4s, v8.4s, v11.4s
-	FMOVQ 448(R12), F11
-	WORD $0x4e2bcc6a // fmla v10.4s, v3.4s, v11.4s
+	VBSL V18.B16, V21.B16, V8.B16
+	FMOVQ 432(R12), F9
+	FMOVQ 448(R12), F10
+	WORD $0x4e2acd09 // fmla v9.4s, v8.4s, v10.4s
+	FMOVQ 464(R12), F10
+	WORD $0x4e2acc69 // fmla v9.4s, v3.4s, v10.4s
 	WORD $0x6e24fc03 // fdiv v3.4s, v0.4s, v4.4s
-	WORD $0x4eb9d46b // fsub v11.4s, v3.4s, v25.4s
-	WORD $0x4e22cc6b // fmla v11.4s, v3.4s, v2.4s
-	WORD $0x4ea0f962 // fabs v2.4s, v11.4s
-	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
-	FMOVQ 256(RSP), F3
-	FMOVQ 240(RSP), F10
-	WORD $0x4e2acc23 // fmla v3.4s, v1.4s, v10.4s
-	FMOVQ 224(RSP), F10
-	WORD $0x6eaae46b // fcmgt v11.4s, v3.4s, v10.4s
-	VBSL V10.B16, V3.B16, V11.B16
-	WORD $0x6e2bdc42 // fmul v2.4s, v2.4s, v11.4s
-	FMOVQ 192(RSP), F3
+	WORD $0x4eb2d46a // fsub v10.4s, v3.4s, v18.4s
+	WORD $0x4e22cc6a // fmla v10.4s, v3.4s, v2.4s
+	WORD $0x4ea0f942 // fabs v2.4s, v10.4s
+	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
+	FMOVQ 144(RSP), F3
+	FMOVQ 128(RSP), F9
+	WORD $0x4e29cc23 // fmla v3.4s, v1.4s, v9.4s
+	WORD $0x6eb3e469 // fcmgt v9.4s, v3.4s, v19.4s
+	VBSL V19.B16, V3.B16, V9.B16
+	WORD $0x6e29dc42 // fmul v2.4s, v2.4s, v9.4s
+	FMOVQ 96(RSP), F3
 	WORD $0x6e21e461 // fcmge v1.4s, v3.4s, v1.4s
-	FMOVQ 464(R12), F3
-	VBSL V3.B16, V2.B16, V1.B16
-	VBSL V1.B16, V3.B16, V7.B16
-	VAND V25.B16, V6.B16, V1.B16
-	WORD $0x4e29e402 // fcmeq v2.4s, v0.4s, v9.4s
+	VBSL V20.B16, V2.B16, V1.B16
+	VBSL V1.B16, V20.B16, V7.B16
+	VAND V18.B16, V6.B16, V1.B16
+	WORD $0x4e35e402 // fcmeq v2.4s, v0.4s, v21.4s
 	VBSL V7.B16, V1.B16, V2.B16
 	WORD $0x4e24e481 // fcmeq v1.4s, v4.4s, v4.4s
-	WORD $0x4e20e406 // fcmeq v6.4s, v0.4s, v0.4s
-	VAND V6.B16, V1.B16, V1.B16
-	FMOVQ 480(R12), F7
-	VBSL V7.B16, V3.B16, V1.B16
+	WORD $0x4e20e403 // fcmeq v3.4s, v0.4s, v0.4s
+	VAND V3.B16, V1.B16, V1.B16
+	FMOVQ 480(R12), F6
+	VBSL V6.B16, V20.B16, V1.B16
 	WORD $0x4e20e480 // fcmeq v0.4s, v4.4s, v0.4s
-	VBSL V1.B16, V9.B16, V0.B16
-	WORD $0x6ea5e461 // fcmgt v1.4s, v3.4s, v5.4s
-	VAND V6.B16, V1.B16, V1.B16
+	VBSL V1.B16, V21.B16, V0.B16
+	WORD $0x6ea5e681 // fcmgt v1.4s, v20.4s, v5.4s
+	VAND V3.B16, V1.B16, V1.B16
 	VBIF V1.B16, V0.B16, V2.B16
 	FMOVS $(1.0), F0
-	WORD $0x6ea9e400 // fcmgt v0.4s, v0.4s, v9.4s
+	WORD $0x6eb5e400 // fcmgt v0.4s, v0.4s, v21.4s
 	VAND V2.B16, V0.B16, V2.B16
-	WORD $0x4e3af45a // fmax v26.4s, v2.4s, v26.4s
+	WORD $0x4e3cf45c // fmax v28.4s, v2.4s, v28.4s
 	VAND V8.B16, V1.B16, V1.B16
 	VAND V1.B16, V0.B16, V0.B16
-	WORD $0x4e3dd41d // fadd v29.4s, v0.4s, v29.4s
+	WORD $0x4e3ed41e // fadd v30.4s, v0.4s, v30.4s
 	ADD $4, R0
 	ADD $4, R1
 	SUB $1, R9
@@ -374,16 +353,14 @@ next:
 	BGE resume
 
 done:
-	WORD $0x4e3bf740 // fmax v0.4s, v26.4s, v27.4s
-	WORD $0x4e20f780 // fmax v0.4s, v28.4s, v0.4s
+	WORD $0x4e3df780 // fmax v0.4s, v28.4s, v29.4s
 	VEXT $8, V0.B16, V0.B16, V1.B16
 	WORD $0x4e20f420 // fmax v0.4s, v1.4s, v0.4s
 	VREV64 V0.S4, V1.S4
 	WORD $0x4e20f420 // fmax v0.4s, v1.4s, v0.4s
 	FCVTSD F0, F0
 	FMOVD F0, boundArg+72(FP)
-	WORD $0x4e3ed7a0 // fadd v0.4s, v29.4s, v30.4s
-	WORD $0x4e20d7e0 // fadd v0.4s, v31.4s, v0.4s
+	WORD $0x4e3fd7c0 // fadd v0.4s, v30.4s, v31.4s
 	VEXT $8, V0.B16, V0.B16, V1.B16
 	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
 	VREV64 V0.S4, V1.S4
@@ -395,344 +372,233 @@ done:
 long:
 
 resume:
-	CMP $12, R8
+	CMP $8, R8
 	BLT tail
 
 unrolled:
-	// 3 × 4 elements, 0 spills: 9 abs, 18 add, 3 and, 8 both, 6 div, 3 either, 6 equal, 6 fetch, 21 less, 12 lesseq, 3 maxornan, 21 mul, 42 muladd, 6 negmuladd, 6 or, 3 orzero, 1 require, 3 round, 36 select, 3 shiftleft, 3 shiftright, 15 sub.
+	// 2 × 4 elements, 0 spills: 6 abs, 12 add, 2 and, 5 both, 4 div, 2 either, 4 equal, 4 fetch, 14 less, 8 lesseq, 2 maxornan, 14 mul, 28 muladd, 4 negmuladd, 4 or, 2 orzero, 1 require, 2 round, 24 select, 2 shiftleft, 2 shiftright, 10 sub.
 	FMOVQ 0(R1), F0
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	FMOVQ 464(R12), F2
-	WORD $0x6ea1e443 // fcmgt v3.4s, v2.4s, v1.4s
-	FMOVQ 16(R1), F4
-	FMOVQ 0(R0), F5
+	WORD $0x6ea1e682 // fcmgt v2.4s, v20.4s, v1.4s
+	FMOVQ 16(R1), F3
+	FMOVQ 0(R0), F4
+	WORD $0x4ea0f865 // fabs v5.4s, v3.4s
+	WORD $0x4e24e486 // fcmeq v6.4s, v4.4s, v4.4s
+	VAND V6.B16, V2.B16, V2.B16
+	WORD $0x6ea5e686 // fcmgt v6.4s, v20.4s, v5.4s
+	VAND V6.B16, V2.B16, V2.B16
 	WORD $0x4ea0f886 // fabs v6.4s, v4.4s
-	WORD $0x4e25e4a7 // fcmeq v7.4s, v5.4s, v5.4s
-	VAND V7.B16, V3.B16, V3.B16
-	WORD $0x6ea6e447 // fcmgt v7.4s, v2.4s, v6.4s
-	VAND V7.B16, V3.B16, V3.B16
-	WORD $0x4ea0f8a7 // fabs v7.4s, v5.4s
-	FMOVQ 32(R1), F8
-	FMOVQ 16(R0), F9
-	FMOVQ 32(R12), F10
-	WORD $0x6e27e54b // fcmge v11.4s, v10.4s, v7.4s
-	VAND V11.B16, V3.B16, V3.B16
-	WORD $0x4ea0f90b // fabs v11.4s, v8.4s
-	WORD $0x4e29e52c // fcmeq v12.4s, v9.4s, v9.4s
-	VAND V12.B16, V3.B16, V3.B16
-	WORD $0x6eabe44c // fcmgt v12.4s, v2.4s, v11.4s
-	VAND V12.B16, V3.B16, V3.B16
-	WORD $0x4ea0f92c // fabs v12.4s, v9.4s
-	FMOVQ 32(R0), F13
-	WORD $0x6e2ce54e // fcmge v14.4s, v10.4s, v12.4s
-	VAND V14.B16, V3.B16, V3.B16
-	WORD $0x4e2de5ae // fcmeq v14.4s, v13.4s, v13.4s
-	VAND V14.B16, V3.B16, V3.B16
-	WORD $0x4ea0f9ae // fabs v14.4s, v13.4s
-	WORD $0x6e2ee54a // fcmge v10.4s, v10.4s, v14.4s
-	VAND V10.B16, V3.B16, V3.B16
-	VMOV V3.D[0], R10
-	VMOV V3.D[1], R11
+	FMOVQ 16(R0), F7
+	FMOVQ 48(R12), F8
+	WORD $0x6e26e509 // fcmge v9.4s, v8.4s, v6.4s
+	VAND V9.B16, V2.B16, V2.B16
+	WORD $0x4e27e4e9 // fcmeq v9.4s, v7.4s, v7.4s
+	VAND V9.B16, V2.B16, V2.B16
+	WORD $0x4ea0f8e9 // fabs v9.4s, v7.4s
+	WORD $0x6e29e508 // fcmge v8.4s, v8.4s, v9.4s
+	VAND V8.B16, V2.B16, V2.B16
+	VMOV V2.D[0], R10
+	VMOV V2.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 128(R12), F3
-	WORD $0x6ea7e46a // fcmgt v10.4s, v3.4s, v7.4s
-	FMOVQ 144(R12), F15
-	VBIF V10.B16, V25.B16, V15.B16
-	WORD $0x6e2fdce7 // fmul v7.4s, v7.4s, v15.4s
-	FMOVQ 160(R12), F15
-	VAND V15.B16, V7.B16, V16.B16
-	WORD $0x6eace471 // fcmgt v17.4s, v3.4s, v12.4s
-	VORR V25.B16, V16.B16, V16.B16
-	FMOVQ 144(R12), F18
-	VBIF V17.B16, V25.B16, V18.B16
-	WORD $0x6e32dd8c // fmul v12.4s, v12.4s, v18.4s
-	FMOVQ 48(RSP), F18
-	WORD $0x6e32e613 // fcmge v19.4s, v16.4s, v18.4s
-	FMOVQ 112(RSP), F20
-	FMOVQ 128(RSP), F21
-	VBIF V19.B16, V21.B16, V20.B16
-	WORD $0x4eb4d616 // fsub v22.4s, v16.4s, v20.4s
-	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
-	WORD $0x6e30fed0 // fdiv v16.4s, v22.4s, v16.4s
-	VAND V15.B16, V12.B16, V20.B16
-	WORD $0x6eaee463 // fcmgt v3.4s, v3.4s, v14.4s
-	VORR V25.B16, V20.B16, V20.B16
-	FMOVQ 144(R12), F22
-	VBIF V3.B16, V25.B16, V22.B16
-	WORD $0x6e36ddce // fmul v14.4s, v14.4s, v22.4s
-	WORD $0x6e32e696 // fcmge v22.4s, v20.4s, v18.4s
-	FMOVQ 112(RSP), F23
-	VBIF V22.B16, V21.B16, V23.B16
-	WORD $0x4eb7d698 // fsub v24.4s, v20.4s, v23.4s
-	WORD $0x4e37d694 // fadd v20.4s, v20.4s, v23.4s
-	WORD $0x6e34ff14 // fdiv v20.4s, v24.4s, v20.4s
-	WORD $0x6e30de17 // fmul v23.4s, v16.4s, v16.4s
-	FMOVQ 176(R12), F24
-	FMOVQ 192(R12), F2
-	WORD $0x4e37cc58 // fmla v24.4s, v2.4s, v23.4s
-	FMOVQ 208(R12), F2
-	WORD $0x4e37cf02 // fmla v2.4s, v24.4s, v23.4s
-	FMOVQ 224(R12), F24
-	WORD $0x4e37cc58 // fmla v24.4s, v2.4s, v23.4s
-	FMOVQ 144(RSP), F2
-	WORD $0x4e38ce02 // fmla v2.4s, v16.4s, v24.4s
-	VAND V15.B16, V14.B16, V15.B16
-	VORR V25.B16, V15.B16, V15.B16
-	WORD $0x6e32e5f0 // fcmge v16.4s, v15.4s, v18.4s
-	FMOVQ 112(RSP), F18
-	VBIT V16.B16, V18.B16, V21.B16
-	WORD $0x4eb5d5f2 // fsub v18.4s, v15.4s, v21.4s
-	WORD $0x4e35d5ef // fadd v15.4s, v15.4s, v21.4s
-	WORD $0x6e2ffe4f // fdiv v15.4s, v18.4s, v15.4s
-	WORD $0x6e34de92 // fmul v18.4s, v20.4s, v20.4s
-	FMOVQ 176(R12), F21
-	FMOVQ 192(R12), F23
-	WORD $0x4e32cef5 // fmla v21.4s, v23.4s, v18.4s
-	FMOVQ 208(R12), F24
-	WORD $0x4e32ceb8 // fmla v24.4s, v21.4s, v18.4s
-	FMOVQ 224(R12), F21
-	WORD $0x4e32cf15 // fmla v21.4s, v24.4s, v18.4s
-	FMOVQ 144(RSP), F18
-	WORD $0x4e35ce92 // fmla v18.4s, v20.4s, v21.4s
-	FMOVQ 80(RSP), F20
-	FMOVQ 64(RSP), F21
-	VBSL V20.B16, V21.B16, V19.B16
-	VUSHR $23, V7.S4, V7.S4
-	FMOVQ 240(R12), F24
-	VORR V24.B16, V7.B16, V7.B16
-	FMOVQ 256(R12), F24
-	FMOVQ 272(R12), F20
-	VBSL V24.B16, V20.B16, V10.B16
-	WORD $0x4eaad4e7 // fsub v7.4s, v7.4s, v10.4s
-	WORD $0x6e2fddea // fmul v10.4s, v15.4s, v15.4s
-	FMOVQ 176(R12), F20
-	WORD $0x4e2acef4 // fmla v20.4s, v23.4s, v10.4s
-	FMOVQ 208(R12), F23
-	WORD $0x4e2ace97 // fmla v23.4s, v20.4s, v10.4s
-	FMOVQ 224(R12), F20
-	WORD $0x4e2acef4 // fmla v20.4s, v23.4s, v10.4s
-	FMOVQ 144(RSP), F10
-	WORD $0x4e34cdea // fmla v10.4s, v15.4s, v20.4s
-	FMOVQ 80(RSP), F15
-	VBSL V15.B16, V21.B16, V22.B16
-	VUSHR $23, V12.S4, V12.S4
-	FMOVQ 240(R12), F20
-	VORR V20.B16, V12.B16, V12.B16
-	FMOVQ 272(R12), F23
-	VBSL V24.B16, V23.B16, V17.B16
-	WORD $0x4eb1d58c // fsub v12.4s, v12.4s, v17.4s
-	WORD $0x4eb3d4e7 // fsub v7.4s, v7.4s, v19.4s
-	FMOVQ 176(RSP), F17
-	WORD $0x6e31dcf3 // fmul v19.4s, v7.4s, v17.4s
-	FMOVQ 160(RSP), F17
-	WORD $0x4eb1cc53 // fmls v19.4s, v2.4s, v17.4s
-	VBSL V15.B16, V21.B16, V16.B16
-	VUSHR $23, V14.S4, V2.S4
-	VORR V20.B16, V2.B16, V2.B16
-	VBSL V24.B16, V23.B16, V3.B16
-	WORD $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
-	VMOVI $0, V3.B16
-	FMOVQ 96(RSP), F14
-	WORD $0x4eaecce3 // fmls v3.4s, v7.4s, v14.4s
-	WORD $0x4eb6d587 // fsub v7.4s, v12.4s, v22.4s
-	WORD $0x4e33d46c // fadd v12.4s, v3.4s, v19.4s
-	WORD $0x4e21898c // frintn v12.4s, v12.4s
-	WORD $0x4eacd463 // fsub v3.4s, v3.4s, v12.4s
-	WORD $0x4e33d463 // fadd v3.4s, v3.4s, v19.4s
-	FMOVQ 176(RSP), F15
-	WORD $0x6e2fdcf3 // fmul v19.4s, v7.4s, v15.4s
-	WORD $0x4eb1ce53 // fmls v19.4s, v18.4s, v17.4s
-	VMOVI $0, V18.B16
-	WORD $0x4eaeccf2 // fmls v18.4s, v7.4s, v14.4s
-	WORD $0x4eb0d442 // fsub v2.4s, v2.4s, v16.4s
-	WORD $0x4e33d647 // fadd v7.4s, v18.4s, v19.4s
-	WORD $0x4e2188e7 // frintn v7.4s, v7.4s
-	WORD $0x4ea7d650 // fsub v16.4s, v18.4s, v7.4s
-	WORD $0x4e33d610 // fadd v16.4s, v16.4s, v19.4s
-	FMOVQ 288(R12), F18
-	FMOVQ 304(R12), F19
-	WORD $0x4e23ce72 // fmla v18.4s, v19.4s, v3.4s
-	WORD $0x6e2fdc4f // fmul v15.4s, v2.4s, v15.4s
-	WORD $0x4eb1cd4f // fmls v15.4s, v10.4s, v17.4s
-	FMOVQ 320(R12), F10
-	WORD $0x4e23ce4a // fmla v10.4s, v18.4s, v3.4s
-	FMOVQ 336(R12), F17
-	WORD $0x4e23cd51 // fmla v17.4s, v10.4s, v3.4s
-	FMOVQ 352(R12), F10
-	WORD $0x4e23ce2a // fmla v10.4s, v17.4s, v3.4s
-	FMOVQ 368(R12), F17
-	WORD $0x4e23cd51 // fmla v17.4s, v10.4s, v3.4s
-	WORD $0x6e23df23 // fmul v3.4s, v25.4s, v3.4s
-	VMOV V25.B16, V10.B16
-	WORD $0x4e23ce2a // fmla v10.4s, v17.4s, v3.4s
-	VMOVI $0, V3.B16
-	WORD $0x4eaecc43 // fmls v3.4s, v2.4s, v14.4s
-	WORD $0x4e2fd462 // fadd v2.4s, v3.4s, v15.4s
+	FMOVQ 144(R12), F2
+	WORD $0x6ea6e448 // fcmgt v8.4s, v2.4s, v6.4s
+	FMOVQ 160(R12), F10
+	VBIF V8.B16, V18.B16, V10.B16
+	WORD $0x6e2adcc6 // fmul v6.4s, v6.4s, v10.4s
+	FMOVQ 176(R12), F10
+	VAND V10.B16, V6.B16, V11.B16
+	WORD $0x6ea9e442 // fcmgt v2.4s, v2.4s, v9.4s
+	VORR V18.B16, V11.B16, V11.B16
+	FMOVQ 160(R12), F12
+	VBIF V2.B16, V18.B16, V12.B16
+	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
+	WORD $0x6e36e56c // fcmge v12.4s, v11.4s, v22.4s
+	VMOV V12.B16, V13.B16
+	VBSL V24.B16, V23.B16, V13.B16
+	WORD $0x4eadd56e // fsub v14.4s, v11.4s, v13.4s
+	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
+	WORD $0x6e2bfdcb // fdiv v11.4s, v14.4s, v11.4s
+	VAND V10.B16, V9.B16, V10.B16
+	VORR V18.B16, V10.B16, V10.B16
+	WORD $0x6e36e54d // fcmge v13.4s, v10.4s, v22.4s
+	VMOV V13.B16, V14.B16
+	VBSL V24.B16, V23.B16, V14.B16
+	WORD $0x4eaed54f // fsub v15.4s, v10.4s, v14.4s
+	WORD $0x4e2ed54a // fadd v10.4s, v10.4s, v14.4s
+	WORD $0x6e2afdea // fdiv v10.4s, v15.4s, v10.4s
+	WORD $0x6e2bdd6e // fmul v14.4s, v11.4s, v11.4s
+	FMOVQ 192(R12), F15
+	FMOVQ 208(R12), F16
+	WORD $0x4e2ece0f // fmla v15.4s, v16.4s, v14.4s
+	FMOVQ 224(R12), F17
+	WORD $0x4e2ecdf1 // fmla v17.4s, v15.4s, v14.4s
+	FMOVQ 240(R12), F15
+	WORD $0x4e2ece2f // fmla v15.4s, v17.4s, v14.4s
+	VMOV V25.B16, V14.B16
+	WORD $0x4e2fcd6e // fmla v14.4s, v11.4s, v15.4s
+	WORD $0x6e2add4b // fmul v11.4s, v10.4s, v10.4s
+	FMOVQ 192(R12), F15
+	WORD $0x4e2bce0f // fmla v15.4s, v16.4s, v11.4s
+	FMOVQ 224(R12), F16
+	WORD $0x4e2bcdf0 // fmla v16.4s, v15.4s, v11.4s
+	FMOVQ 240(R12), F15
+	WORD $0x4e2bce0f // fmla v15.4s, v16.4s, v11.4s
+	VMOV V25.B16, V11.B16
+	WORD $0x4e2fcd4b // fmla v11.4s, v10.4s, v15.4s
+	VBSL V27.B16, V26.B16, V12.B16
+	VUSHR $23, V6.S4, V6.S4
+	FMOVQ 256(R12), F10
+	VORR V10.B16, V6.B16, V6.B16
+	FMOVQ 272(R12), F15
+	FMOVQ 288(R12), F16
+	VBSL V15.B16, V16.B16, V8.B16
+	WORD $0x4ea8d4c6 // fsub v6.4s, v6.4s, v8.4s
+	VBSL V27.B16, V26.B16, V13.B16
+	VUSHR $23, V9.S4, V8.S4
+	VORR V10.B16, V8.B16, V8.B16
+	VBSL V15.B16, V16.B16, V2.B16
+	WORD $0x4ea2d502 // fsub v2.4s, v8.4s, v2.4s
+	WORD $0x4eacd4c6 // fsub v6.4s, v6.4s, v12.4s
+	FMOVQ 80(RSP), F8
+	WORD $0x6e28dcc9 // fmul v9.4s, v6.4s, v8.4s
+	FMOVQ 64(RSP), F10
+	WORD $0x4eaacdc9 // fmls v9.4s, v14.4s, v10.4s
+	VMOV V21.B16, V12.B16
+	FMOVQ 48(RSP), F14
+	WORD $0x4eaecccc // fmls v12.4s, v6.4s, v14.4s
+	WORD $0x4eadd442 // fsub v2.4s, v2.4s, v13.4s
+	WORD $0x4e29d586 // fadd v6.4s, v12.4s, v9.4s
+	WORD $0x4e2188c6 // frintn v6.4s, v6.4s
+	WORD $0x4ea6d58c // fsub v12.4s, v12.4s, v6.4s
+	WORD $0x4e29d589 // fadd v9.4s, v12.4s, v9.4s
+	WORD $0x6e28dc48 // fmul v8.4s, v2.4s, v8.4s
+	WORD $0x4eaacd68 // fmls v8.4s, v11.4s, v10.4s
+	VMOV V21.B16, V10.B16
+	WORD $0x4eaecc4a // fmls v10.4s, v2.4s, v14.4s
+	WORD $0x4e28d542 // fadd v2.4s, v10.4s, v8.4s
 	WORD $0x4e218842 // frintn v2.4s, v2.4s
-	WORD $0x4ea2d463 // fsub v3.4s, v3.4s, v2.4s
-	WORD $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
-	FMOVQ 288(R12), F14
-	WORD $0x4e30ce6e // fmla v14.4s, v19.4s, v16.4s
-	FMOVQ 320(R12), F15
-	WORD $0x4e30cdcf // fmla v15.4s, v14.4s, v16.4s
-	FMOVQ 336(R12), F14
-	WORD $0x4e30cdee // fmla v14.4s, v15.4s, v16.4s
-	FMOVQ 352(R12), F15
-	WORD $0x4e30cdcf // fmla v15.4s, v14.4s, v16.4s
-	FMOVQ 368(R12), F14
-	WORD $0x4e30cdee // fmla v14.4s, v15.4s, v16.4s
-	WORD $0x6e30df2f // fmul v15.4s, v25.4s, v16.4s
-	VMOV V25.B16, V16.B16
-	WORD $0x4e2fcdd0 // fmla v16.4s, v14.4s, v15.4s
-	FMOVQ 384(R12), F14
-	WORD $0x6eaee58f // fcmgt v15.4s, v12.4s, v14.4s
-	VBSL V14.B16, V12.B16, V15.B16
-	FMOVQ 288(R12), F12
-	WORD $0x4e23ce6c // fmla v12.4s, v19.4s, v3.4s
-	FMOVQ 320(R12), F17
-	WORD $0x4e23cd91 // fmla v17.4s, v12.4s, v3.4s
-	FMOVQ 400(R12), F12
-	WORD $0x6eafe592 // fcmgt v18.4s, v12.4s, v15.4s
-	VBSL V12.B16, V15.B16, V18.B16
-	WORD $0x4e38d64f // fadd v15.4s, v18.4s, v24.4s
-	VSHL $23, V15.S4, V15.S4
-	WORD $0x6e2fdd4a // fmul v10.4s, v10.4s, v15.4s
-	FMOVQ 336(R12), F15
-	WORD $0x4e23ce2f // fmla v15.4s, v17.4s, v3.4s
-	FMOVQ 352(R12), F17
-	WORD $0x4e23cdf1 // fmla v17.4s, v15.4s, v3.4s
-	FMOVQ 368(R12), F15
-	WORD $0x4e23ce2f // fmla v15.4s, v17.4s, v3.4s
-	WORD $0x6e23df23 // fmul v3.4s, v25.4s, v3.4s
-	VMOV V25.B16, V17.B16
-	WORD $0x4e23cdf1 // fmla v17.4s, v15.4s, v3.4s
-	WORD $0x6eaee4e3 // fcmgt v3.4s, v7.4s, v14.4s
-	VBSL V14.B16, V7.B16, V3.B16
-	WORD $0x6ea3e587 // fcmgt v7.4s, v12.4s, v3.4s
-	VBSL V12.B16, V3.B16, V7.B16
-	WORD $0x4e38d4e3 // fadd v3.4s, v7.4s, v24.4s
-	VSHL $23, V3.S4, V3.S4
-	WORD $0x6e23de03 // fmul v3.4s, v16.4s, v3.4s
-	FMOVQ 208(RSP), F7
-	WORD $0x6e27dd4f // fmul v15.4s, v10.4s, v7.4s
-	WORD $0x6eaee450 // fcmgt v16.4s, v2.4s, v14.4s
-	VBSL V14.B16, V2.B16, V16.B16
-	WORD $0x6eafe722 // fcmgt v2.4s, v25.4s, v15.4s
-	VBSL V25.B16, V15.B16, V2.B16
-	WORD $0x6eb0e58e // fcmgt v14.4s, v12.4s, v16.4s
-	VBSL V12.B16, V16.B16, V14.B16
-	WORD $0x4e38d5cc // fadd v12.4s, v14.4s, v24.4s
-	VSHL $23, V12.S4, V12.S4
-	WORD $0x6e2cde2c // fmul v12.4s, v17.4s, v12.4s
-	FMOVQ 16(RSP), F14
-	WORD $0x6eaee430 // fcmgt v16.4s, v1.4s, v14.4s
-	WORD $0x6e27dc71 // fmul v17.4s, v3.4s, v7.4s
-	FMOVQ 32(RSP), F18
-	WORD $0x6e21e641 // fcmge v1.4s, v18.4s, v1.4s
-	WORD $0x6eb1e733 // fcmgt v19.4s, v25.4s, v17.4s
-	VBSL V25.B16, V17.B16, V19.B16
-	VORR V1.B16, V16.B16, V20.B16
-	VMOVI $0, V21.B16
-	VBSL V25.B16, V21.B16, V20.B16
-	WORD $0x6eaee4d6 // fcmgt v22.4s, v6.4s, v14.4s
-	FMOVQ 416(R12), F23
-	FMOVQ 432(R12), F24
-	WORD $0x4e38ce97 // fmla v23.4s, v20.4s, v24.4s
-	FMOVQ 448(R12), F24
-	WORD $0x4e38cc57 // fmla v23.4s, v2.4s, v24.4s
-	WORD $0x6e20fca0 // fdiv v0.4s, v5.4s, v0.4s
-	WORD $0x4eb9d402 // fsub v2.4s, v0.4s, v25.4s
-	WORD $0x4e2fcc02 // fmla v2.4s, v0.4s, v15.4s
-	WORD $0x6e27dd80 // fmul v0.4s, v12.4s, v7.4s
-	WORD $0x6e26e646 // fcmge v6.4s, v18.4s, v6.4s
-	WORD $0x6ea0e727 // fcmgt v7.4s, v25.4s, v0.4s
-	VBSL V25.B16, V0.B16, V7.B16
-	VORR V6.B16, V22.B16, V15.B16
-	VBSL V25.B16, V21.B16, V15.B16
-	WORD $0x6eaee56e // fcmgt v14.4s, v11.4s, v14.4s
-	FMOVQ 416(R12), F21
-	FMOVQ 432(R12), F18
-	WORD $0x4e32cdf5 // fmla v21.4s, v15.4s, v18.4s
-	WORD $0x4e38ce75 // fmla v21.4s, v19.4s, v24.4s
-	WORD $0x6e24fd24 // fdiv v4.4s, v9.4s, v4.4s
-	WORD $0x4eb9d493 // fsub v19.4s, v4.4s, v25.4s
-	WORD $0x4e31cc93 // fmla v19.4s, v4.4s, v17.4s
-	FMOVQ 32(RSP), F4
-	WORD $0x6e2be484 // fcmge v4.4s, v4.4s, v11.4s
-	WORD $0x4ea0f842 // fabs v2.4s, v2.4s
-	WORD $0x4e37d442 // fadd v2.4s, v2.4s, v23.4s
-	VORR V4.B16, V14.B16, V11.B16
-	VMOVI $0, V17.B16
-	VBSL V25.B16, V17.B16, V11.B16
-	FMOVQ 256(RSP), F23
-	FMOVQ 240(RSP), F17
-	WORD $0x4e31cd57 // fmla v23.4s, v10.4s, v17.4s
-	FMOVQ 224(RSP), F17
-	WORD $0x6eb1e6f8 // fcmgt v24.4s, v23.4s, v17.4s
-	VBSL V17.B16, V23.B16, V24.B16
-	WORD $0x6e38dc42 // fmul v2.4s, v2.4s, v24.4s
-	FMOVQ 416(R12), F23
-	WORD $0x4e32cd77 // fmla v23.4s, v11.4s, v18.4s
-	FMOVQ 448(R12), F18
-	WORD $0x4e32ccf7 // fmla v23.4s, v7.4s, v18.4s
-	WORD $0x6e28fda7 // fdiv v7.4s, v13.4s, v8.4s
-	WORD $0x4eb9d4e8 // fsub v8.4s, v7.4s, v25.4s
-	WORD $0x4e20cce8 // fmla v8.4s, v7.4s, v0.4s
-	WORD $0x4ea0fa60 // fabs v0.4s, v19.4s
-	WORD $0x4e35d400 // fadd v0.4s, v0.4s, v21.4s
-	FMOVQ 256(RSP), F7
-	FMOVQ 240(RSP), F18
-	WORD $0x4e32cc67 // fmla v7.4s, v3.4s, v18.4s
-	WORD $0x6eb1e4f3 // fcmgt v19.4s, v7.4s, v17.4s
-	VBSL V17.B16, V7.B16, V19.B16
-	WORD $0x6e33dc00 // fmul v0.4s, v0.4s, v19.4s
-	FMOVQ 192(RSP), F7
-	WORD $0x6e2ae4ea // fcmge v10.4s, v7.4s, v10.4s
-	FMOVQ 464(R12), F19
-	VBSL V19.B16, V2.B16, V10.B16
-	VBSL V10.B16, V19.B16, V1.B16
-	VAND V25.B16, V16.B16, V2.B16
-	WORD $0x4ea0f908 // fabs v8.4s, v8.4s
-	WORD $0x4e37d508 // fadd v8.4s, v8.4s, v23.4s
-	FMOVQ 256(RSP), F10
-	WORD $0x4e32cd8a // fmla v10.4s, v12.4s, v18.4s
-	WORD $0x6eb1e550 // fcmgt v16.4s, v10.4s, v17.4s
-	VBSL V17.B16, V10.B16, V16.B16
-	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
-	WORD $0x6e23e4e3 // fcmge v3.4s, v7.4s, v3.4s
-	VBSL V19.B16, V0.B16, V3.B16
-	VBSL V3.B16, V19.B16, V6.B16
-	VAND V25.B16, V22.B16, V0.B16
-	VMOVI $0, V3.B16
-	WORD $0x4e23e4a5 // fcmeq v5.4s, v5.4s, v3.4s
-	VBSL V1.B16, V2.B16, V5.B16
-	WORD $0x4e3af4ba // fmax v26.4s, v5.4s, v26.4s
-	WORD $0x6e2ce4e1 // fcmge v1.4s, v7.4s, v12.4s
-	VBSL V19.B16, V8.B16, V1.B16
-	VBSL V1.B16, V19.B16, V4.B16
-	VAND V25.B16, V14.B16, V1.B16
-	WORD $0x4e23e522 // fcmeq v2.4s, v9.4s, v3.4s
-	VBSL V6.B16, V0.B16, V2.B16
-	WORD $0x4e3bf45b // fmax v27.4s, v2.4s, v27.4s
-	WORD $0x4e3dd69d // fadd v29.4s, v20.4s, v29.4s
-	WORD $0x4e23e5a0 // fcmeq v0.4s, v13.4s, v3.4s
-	VBSL V4.B16, V1.B16, V0.B16
-	WORD $0x4e3cf41c // fmax v28.4s, v0.4s, v28.4s
+	WORD $0x4ea2d54a // fsub v10.4s, v10.4s, v2.4s
+	WORD $0x4e28d548 // fadd v8.4s, v10.4s, v8.4s
+	FMOVQ 304(R12), F10
+	FMOVQ 320(R12), F11
+	WORD $0x4e29cd6a // fmla v10.4s, v11.4s, v9.4s
+	FMOVQ 336(R12), F12
+	WORD $0x4e29cd4c // fmla v12.4s, v10.4s, v9.4s
+	FMOVQ 352(R12), F10
+	WORD $0x4e29cd8a // fmla v10.4s, v12.4s, v9.4s
+	FMOVQ 368(R12), F12
+	WORD $0x4e29cd4c // fmla v12.4s, v10.4s, v9.4s
+	FMOVQ 384(R12), F10
+	WORD $0x4e29cd8a // fmla v10.4s, v12.4s, v9.4s
+	WORD $0x6e29de49 // fmul v9.4s, v18.4s, v9.4s
+	VMOV V18.B16, V12.B16
+	WORD $0x4e29cd4c // fmla v12.4s, v10.4s, v9.4s
+	FMOVQ 304(R12), F9
+	WORD $0x4e28cd69 // fmla v9.4s, v11.4s, v8.4s
+	FMOVQ 336(R12), F10
+	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
+	FMOVQ 352(R12), F9
+	WORD $0x4e28cd49 // fmla v9.4s, v10.4s, v8.4s
+	FMOVQ 368(R12), F10
+	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
+	FMOVQ 384(R12), F9
+	WORD $0x4e28cd49 // fmla v9.4s, v10.4s, v8.4s
+	WORD $0x6e28de48 // fmul v8.4s, v18.4s, v8.4s
+	VMOV V18.B16, V10.B16
+	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
+	FMOVQ 400(R12), F8
+	WORD $0x6ea8e4c9 // fcmgt v9.4s, v6.4s, v8.4s
+	VBSL V8.B16, V6.B16, V9.B16
+	FMOVQ 416(R12), F6
+	WORD $0x6ea9e4cb // fcmgt v11.4s, v6.4s, v9.4s
+	VBSL V6.B16, V9.B16, V11.B16
+	WORD $0x4e2fd569 // fadd v9.4s, v11.4s, v15.4s
+	VSHL $23, V9.S4, V9.S4
+	WORD $0x6e29dd89 // fmul v9.4s, v12.4s, v9.4s
+	WORD $0x6ea8e44b // fcmgt v11.4s, v2.4s, v8.4s
+	VBSL V8.B16, V2.B16, V11.B16
+	WORD $0x6eabe4c2 // fcmgt v2.4s, v6.4s, v11.4s
+	VBSL V6.B16, V11.B16, V2.B16
+	WORD $0x4e2fd442 // fadd v2.4s, v2.4s, v15.4s
+	VSHL $23, V2.S4, V2.S4
+	WORD $0x6e22dd42 // fmul v2.4s, v10.4s, v2.4s
+	FMOVQ 112(RSP), F6
+	WORD $0x6e26dd28 // fmul v8.4s, v9.4s, v6.4s
+	WORD $0x6ea8e64a // fcmgt v10.4s, v18.4s, v8.4s
+	VBSL V18.B16, V8.B16, V10.B16
+	FMOVQ 16(RSP), F11
+	WORD $0x6eabe42c // fcmgt v12.4s, v1.4s, v11.4s
+	WORD $0x6e26dc46 // fmul v6.4s, v2.4s, v6.4s
+	FMOVQ 32(RSP), F13
+	WORD $0x6e21e5a1 // fcmge v1.4s, v13.4s, v1.4s
+	WORD $0x6ea6e64e // fcmgt v14.4s, v18.4s, v6.4s
+	VBSL V18.B16, V6.B16, V14.B16
+	VORR V1.B16, V12.B16, V15.B16
+	VBSL V18.B16, V21.B16, V15.B16
+	WORD $0x6eabe4ab // fcmgt v11.4s, v5.4s, v11.4s
+	FMOVQ 432(R12), F16
+	FMOVQ 448(R12), F17
+	WORD $0x4e31cdf0 // fmla v16.4s, v15.4s, v17.4s
+	FMOVQ 464(R12), F17
+	WORD $0x4e31cd50 // fmla v16.4s, v10.4s, v17.4s
+	WORD $0x6e20fc80 // fdiv v0.4s, v4.4s, v0.4s
+	WORD $0x4eb2d40a // fsub v10.4s, v0.4s, v18.4s
+	WORD $0x4e28cc0a // fmla v10.4s, v0.4s, v8.4s
+	WORD $0x6e25e5a0 // fcmge v0.4s, v13.4s, v5.4s
+	VORR V0.B16, V11.B16, V5.B16
+	VBSL V18.B16, V21.B16, V5.B16
+	FMOVQ 432(R12), F8
+	FMOVQ 448(R12), F13
+	WORD $0x4e2dcca8 // fmla v8.4s, v5.4s, v13.4s
+	WORD $0x4e31cdc8 // fmla v8.4s, v14.4s, v17.4s
+	WORD $0x6e23fce3 // fdiv v3.4s, v7.4s, v3.4s
+	WORD $0x4eb2d46d // fsub v13.4s, v3.4s, v18.4s
+	WORD $0x4e26cc6d // fmla v13.4s, v3.4s, v6.4s
+	WORD $0x4ea0f943 // fabs v3.4s, v10.4s
+	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	FMOVQ 144(RSP), F6
+	FMOVQ 128(RSP), F10
+	WORD $0x4e2acd26 // fmla v6.4s, v9.4s, v10.4s
+	WORD $0x6eb3e4ce // fcmgt v14.4s, v6.4s, v19.4s
+	VBSL V19.B16, V6.B16, V14.B16
+	WORD $0x6e2edc63 // fmul v3.4s, v3.4s, v14.4s
+	WORD $0x4ea0f9a6 // fabs v6.4s, v13.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	FMOVQ 144(RSP), F8
+	WORD $0x4e2acc48 // fmla v8.4s, v2.4s, v10.4s
+	WORD $0x6eb3e50a // fcmgt v10.4s, v8.4s, v19.4s
+	VBSL V19.B16, V8.B16, V10.B16
+	WORD $0x6e2adcc6 // fmul v6.4s, v6.4s, v10.4s
+	FMOVQ 96(RSP), F8
+	WORD $0x6e29e509 // fcmge v9.4s, v8.4s, v9.4s
+	VBSL V20.B16, V3.B16, V9.B16
+	VBSL V9.B16, V20.B16, V1.B16
+	VAND V18.B16, V12.B16, V3.B16
+	WORD $0x6e22e502 // fcmge v2.4s, v8.4s, v2.4s
+	VBSL V20.B16, V6.B16, V2.B16
+	VBSL V2.B16, V20.B16, V0.B16
+	VAND V18.B16, V11.B16, V2.B16
+	WORD $0x4e35e484 // fcmeq v4.4s, v4.4s, v21.4s
+	VBSL V1.B16, V3.B16, V4.B16
+	WORD $0x4e3cf49c // fmax v28.4s, v4.4s, v28.4s
+	WORD $0x4e35e4e1 // fcmeq v1.4s, v7.4s, v21.4s
+	VBSL V0.B16, V2.B16, V1.B16
+	WORD $0x4e3df43d // fmax v29.4s, v1.4s, v29.4s
 	WORD $0x4e3ed5fe // fadd v30.4s, v15.4s, v30.4s
-	WORD $0x4e3fd57f // fadd v31.4s, v11.4s, v31.4s
-	ADD $48, R0
-	ADD $48, R1
-	SUB $12, R8
-	CMP $12, R8
+	WORD $0x4e3fd4bf // fadd v31.4s, v5.4s, v31.4s
+	ADD $32, R0
+	ADD $32, R1
+	SUB $8, R8
+	CMP $8, R8
 	BGE unrolled
 	CMP $1, R8
 	BGE tail
 	B done
 
 unusual:
-	MOVD $12, R9
+	MOVD $8, R9
 	B careful
 
 // func lpResidualWeightedNEON(zArg *float32, xArg *float32, wArg *float32, n int, tArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, SlopeArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64)
@@ -744,7 +610,7 @@ TEXT ·lpResidualWeightedNEON(SB), $224-88
 	MOVD n+24(FP), R8
 	FMOVQ 0(R12), F25
 	VMOVI $0, V26.B16
-	FMOVQ 256(R12), F27
+	FMOVQ 272(R12), F27
 	VMOVI $0, V30.B16
 	VMOVI $0, V31.B16
 	FMOVS tArg+32(FP), F0
@@ -752,7 +618,7 @@ TEXT ·lpResidualWeightedNEON(SB), $224-88
 	FMOVQ F0, 16(RSP)
 	FMOVS CentreArg+36(FP), F0
 	VDUP V0.S[0], V0.S4
-	FMOVQ 64(R12), F1
+	FMOVQ 80(R12), F1
 	WORD $0x6e21dc1c // fmul v28.4s, v0.4s, v1.4s
 	FMOVS CentreExpArg+40(FP), F1
 	VDUP V1.S[0], V1.S4
@@ -776,7 +642,7 @@ TEXT ·lpResidualWeightedNEON(SB), $224-88
 	FMOVQ F0, 128(RSP)
 	FMOVS JumpArg+60(FP), F0
 	VDUP V0.S[0], V0.S4
-	FMOVQ 80(R12), F1
+	FMOVQ 96(R12), F1
 	WORD $0x6e21dc02 // fmul v2.4s, v0.4s, v1.4s
 	FMOVQ F2, 144(RSP)
 	FMOVS SlopeArg+64(FP), F2
@@ -786,14 +652,14 @@ TEXT ·lpResidualWeightedNEON(SB), $224-88
 	VDUP V2.S[0], V2.S4
 	VMOV V25.B16, V3.B16
 	WORD $0x4eb9cc43 // fmls v3.4s, v2.4s, v25.4s
-	FMOVQ 96(R12), F4
+	FMOVQ 112(R12), F4
 	WORD $0x6e23fc83 // fdiv v3.4s, v4.4s, v3.4s
 	FMOVQ F3, 176(RSP)
 	VMOV V25.B16, V5.B16
 	WORD $0x4ea1cc45 // fmls v5.4s, v2.4s, v1.4s
 	WORD $0x6e25fc81 // fdiv v1.4s, v4.4s, v5.4s
 	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
-	FMOVQ 112(R12), F2
+	FMOVQ 128(R12), F2
 	WORD $0x6e22fc21 // fdiv v1.4s, v1.4s, v2.4s
 	WORD $0x6e20fc20 // fdiv v0.4s, v1.4s, v0.4s
 	FMOVQ F0, 192(RSP)
@@ -813,12 +679,12 @@ careful:
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	FMOVQ 128(R12), F2
+	FMOVQ 144(R12), F2
 	WORD $0x6ea1e443 // fcmgt v3.4s, v2.4s, v1.4s
-	FMOVQ 144(R12), F4
+	FMOVQ 160(R12), F4
 	VBIF V3.B16, V25.B16, V4.B16
 	WORD $0x6e24dc24 // fmul v4.4s, v1.4s, v4.4s
-	FMOVQ 160(R12), F5
+	FMOVQ 176(R12), F5
 	VAND V5.B16, V4.B16, V6.B16
 	VORR V25.B16, V6.B16, V6.B16
 	WORD $0x6e3ce4c7 // fcmge v7.4s, v6.4s, v28.4s
@@ -828,22 +694,22 @@ single:
 	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
 	WORD $0x6e26fd26 // fdiv v6.4s, v9.4s, v6.4s
 	WORD $0x6e26dcc8 // fmul v8.4s, v6.4s, v6.4s
-	FMOVQ 176(R12), F9
-	FMOVQ 192(R12), F10
+	FMOVQ 192(R12), F9
+	FMOVQ 208(R12), F10
 	WORD $0x4e28cd49 // fmla v9.4s, v10.4s, v8.4s
-	FMOVQ 208(R12), F11
+	FMOVQ 224(R12), F11
 	WORD $0x4e28cd2b // fmla v11.4s, v9.4s, v8.4s
-	FMOVQ 224(R12), F9
+	FMOVQ 240(R12), F9
 	WORD $0x4e28cd69 // fmla v9.4s, v11.4s, v8.4s
 	FMOVQ 96(RSP), F8
 	WORD $0x4e29ccc8 // fmla v8.4s, v6.4s, v9.4s
 	VUSHR $23, V4.S4, V4.S4
-	FMOVQ 240(R12), F6
+	FMOVQ 256(R12), F6
 	VORR V6.B16, V4.B16, V4.B16
-	FMOVQ 272(R12), F9
+	FMOVQ 288(R12), F9
 	VBSL V27.B16, V9.B16, V3.B16
 	WORD $0x4ea3d483 // fsub v3.4s, v4.4s, v3.4s
-	FMOVQ 32(R12), F4
+	FMOVQ 48(R12), F4
 	WORD $0x6e21e48b // fcmge v11.4s, v4.4s, v1.4s
 	VBSL V1.B16, V3.B16, V11.B16
 	FMOVQ 48(RSP), F3
@@ -856,7 +722,7 @@ single:
 	WORD $0x4eaecd0d // fmls v13.4s, v8.4s, v14.4s
 	FMOVQ 0(R2), F8
 	WORD $0x6ea8e44f // fcmgt v15.4s, v2.4s, v8.4s
-	FMOVQ 144(R12), F16
+	FMOVQ 160(R12), F16
 	VBIF V15.B16, V25.B16, V16.B16
 	WORD $0x6e30dd10 // fmul v16.4s, v8.4s, v16.4s
 	VUSHR $23, V16.S4, V17.S4
@@ -872,26 +738,26 @@ single:
 	WORD $0x4e2188e7 // frintn v7.4s, v7.4s
 	WORD $0x4ea7d5ef // fsub v15.4s, v15.4s, v7.4s
 	WORD $0x4e2dd5ed // fadd v13.4s, v15.4s, v13.4s
-	FMOVQ 288(R12), F15
-	FMOVQ 304(R12), F19
+	FMOVQ 304(R12), F15
+	FMOVQ 320(R12), F19
 	WORD $0x4e2dce6f // fmla v15.4s, v19.4s, v13.4s
-	FMOVQ 320(R12), F20
+	FMOVQ 336(R12), F20
 	WORD $0x4e2dcdf4 // fmla v20.4s, v15.4s, v13.4s
-	FMOVQ 336(R12), F15
+	FMOVQ 352(R12), F15
 	WORD $0x4e2dce8f // fmla v15.4s, v20.4s, v13.4s
-	FMOVQ 352(R12), F20
+	FMOVQ 368(R12), F20
 	WORD $0x4e2dcdf4 // fmla v20.4s, v15.4s, v13.4s
-	FMOVQ 368(R12), F15
+	FMOVQ 384(R12), F15
 	WORD $0x4e2dce8f // fmla v15.4s, v20.4s, v13.4s
 	VAND V5.B16, V16.B16, V16.B16
 	VORR V25.B16, V16.B16, V16.B16
 	WORD $0x6e2dde0d // fmul v13.4s, v16.4s, v13.4s
 	VMOV V16.B16, V20.B16
 	WORD $0x4e2dcdf4 // fmla v20.4s, v15.4s, v13.4s
-	FMOVQ 384(R12), F13
+	FMOVQ 400(R12), F13
 	WORD $0x6eade4ef // fcmgt v15.4s, v7.4s, v13.4s
 	VBSL V13.B16, V7.B16, V15.B16
-	FMOVQ 400(R12), F7
+	FMOVQ 416(R12), F7
 	WORD $0x6eafe4f5 // fcmgt v21.4s, v7.4s, v15.4s
 	VBSL V7.B16, V15.B16, V21.B16
 	WORD $0x4e3bd6af // fadd v15.4s, v21.4s, v27.4s
@@ -914,13 +780,13 @@ single:
 	WORD $0x6eb7e5ef // fcmgt v15.4s, v15.4s, v23.4s
 	VORR V15.B16, V22.B16, V23.B16
 	VBSL V25.B16, V26.B16, V23.B16
-	FMOVQ 416(R12), F24
-	FMOVQ 432(R12), F21
+	FMOVQ 432(R12), F24
+	FMOVQ 448(R12), F21
 	WORD $0x4e35cef8 // fmla v24.4s, v23.4s, v21.4s
 	FMOVQ 0(R0), F21
 	WORD $0x4ea0faa7 // fabs v7.4s, v21.4s
 	WORD $0x6ea7e442 // fcmgt v2.4s, v2.4s, v7.4s
-	FMOVQ 144(R12), F13
+	FMOVQ 160(R12), F13
 	VBIF V2.B16, V25.B16, V13.B16
 	WORD $0x6e2ddced // fmul v13.4s, v7.4s, v13.4s
 	VAND V5.B16, V13.B16, V5.B16
@@ -932,11 +798,11 @@ single:
 	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
 	WORD $0x6e25fdc5 // fdiv v5.4s, v14.4s, v5.4s
 	WORD $0x6e25dcae // fmul v14.4s, v5.4s, v5.4s
-	FMOVQ 176(R12), F18
+	FMOVQ 192(R12), F18
 	WORD $0x4e2ecd52 // fmla v18.4s, v10.4s, v14.4s
-	FMOVQ 208(R12), F10
+	FMOVQ 224(R12), F10
 	WORD $0x4e2ece4a // fmla v10.4s, v18.4s, v14.4s
-	FMOVQ 224(R12), F18
+	FMOVQ 240(R12), F18
 	WORD $0x4e2ecd52 // fmla v18.4s, v10.4s, v14.4s
 	FMOVQ 96(RSP), F10
 	WORD $0x4e32ccaa // fmla v10.4s, v5.4s, v18.4s
@@ -957,23 +823,23 @@ single:
 	WORD $0x4e218842 // frintn v2.4s, v2.4s
 	WORD $0x4ea2d624 // fsub v4.4s, v17.4s, v2.4s
 	WORD $0x4e23d483 // fadd v3.4s, v4.4s, v3.4s
-	FMOVQ 288(R12), F4
-	FMOVQ 304(R12), F5
-	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 304(R12), F4
 	FMOVQ 320(R12), F5
-	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
-	FMOVQ 336(R12), F4
 	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
-	FMOVQ 352(R12), F5
+	FMOVQ 336(R12), F5
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
-	FMOVQ 368(R12), F4
+	FMOVQ 352(R12), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 368(R12), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 384(R12), F4
 	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
 	WORD $0x6e23de03 // fmul v3.4s, v16.4s, v3.4s
 	WORD $0x4e23cc90 // fmla v16.4s, v4.4s, v3.4s
-	FMOVQ 384(R12), F3
+	FMOVQ 400(R12), F3
 	WORD $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
 	VBSL V3.B16, V2.B16, V4.B16
-	FMOVQ 400(R12), F2
+	FMOVQ 416(R12), F2
 	WORD $0x6ea4e443 // fcmgt v3.4s, v2.4s, v4.4s
 	VBSL V2.B16, V4.B16, V3.B16
 	WORD $0x4e3bd462 // fadd v2.4s, v3.4s, v27.4s
@@ -985,7 +851,7 @@ single:
 	WORD $0x6e22de82 // fmul v2.4s, v20.4s, v2.4s
 	WORD $0x6ea2e723 // fcmgt v3.4s, v25.4s, v2.4s
 	VBSL V25.B16, V2.B16, V3.B16
-	FMOVQ 448(R12), F4
+	FMOVQ 464(R12), F4
 	WORD $0x4e24cc78 // fmla v24.4s, v3.4s, v4.4s
 	WORD $0x6e20fea3 // fdiv v3.4s, v21.4s, v0.4s
 	WORD $0x4eb9d464 // fsub v4.4s, v3.4s, v25.4s
@@ -1001,7 +867,7 @@ single:
 	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
 	FMOVQ 144(RSP), F3
 	WORD $0x6e34e463 // fcmge v3.4s, v3.4s, v20.4s
-	FMOVQ 464(R12), F4
+	FMOVQ 16(R12), F4
 	VBSL V4.B16, V2.B16, V3.B16
 	VBSL V3.B16, V4.B16, V15.B16
 	VAND V25.B16, V22.B16, V2.B16
@@ -1037,12 +903,12 @@ partial:
 part:
 	FMOVS 0(R1), F0
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	FMOVQ 128(R12), F2
+	FMOVQ 144(R12), F2
 	WORD $0x6ea1e443 // fcmgt v3.4s, v2.4s, v1.4s
-	FMOVQ 144(R12), F4
+	FMOVQ 160(R12), F4
 	VBIF V3.B16, V25.B16, V4.B16
 	WORD $0x6e24dc24 // fmul v4.4s, v1.4s, v4.4s
-	FMOVQ 160(R12), F5
+	FMOVQ 176(R12), F5
 	VAND V5.B16, V4.B16, V6.B16
 	VORR V25.B16, V6.B16, V6.B16
 	WORD $0x6e3ce4c7 // fcmge v7.4s, v6.4s, v28.4s
@@ -1052,22 +918,22 @@ part:
 	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
 	WORD $0x6e26fd26 // fdiv v6.4s, v9.4s, v6.4s
 	WORD $0x6e26dcc8 // fmul v8.4s, v6.4s, v6.4s
-	FMOVQ 176(R12), F9
-	FMOVQ 192(R12), F10
+	FMOVQ 192(R12), F9
+	FMOVQ 208(R12), F10
 	WORD $0x4e28cd49 // fmla v9.4s, v10.4s, v8.4s
-	FMOVQ 208(R12), F11
+	FMOVQ 224(R12), F11
 	WORD $0x4e28cd2b // fmla v11.4s, v9.4s, v8.4s
-	FMOVQ 224(R12), F9
+	FMOVQ 240(R12), F9
 	WORD $0x4e28cd69 // fmla v9.4s, v11.4s, v8.4s
 	FMOVQ 96(RSP), F8
 	WORD $0x4e29ccc8 // fmla v8.4s, v6.4s, v9.4s
 	VUSHR $23, V4.S4, V4.S4
-	FMOVQ 240(R12), F6
+	FMOVQ 256(R12), F6
 	VORR V6.B16, V4.B16, V4.B16
-	FMOVQ 272(R12), F9
+	FMOVQ 288(R12), F9
 	VBSL V27.B16, V9.B16, V3.B16
 	WORD $0x4ea3d483 // fsub v3.4s, v4.4s, v3.4s
-	FMOVQ 32(R12), F4
+	FMOVQ 48(R12), F4
 	WORD $0x6e21e48b // fcmge v11.4s, v4.4s, v1.4s
 	VBSL V1.B16, V3.B16, V11.B16
 	FMOVQ 48(RSP), F3
@@ -1080,7 +946,7 @@ part:
 	WORD $0x4eaecd0d // fmls v13.4s, v8.4s, v14.4s
 	FMOVS 0(R2), F8
 	WORD $0x6ea8e44f // fcmgt v15.4s, v2.4s, v8.4s
-	FMOVQ 144(R12), F16
+	FMOVQ 160(R12), F16
 	VBIF V15.B16, V25.B16, V16.B16
 	WORD $0x6e30dd10 // fmul v16.4s, v8.4s, v16.4s
 	VUSHR $23, V16.S4, V17.S4
@@ -1096,26 +962,26 @@ part:
 	WORD $0x4e2188e7 // frintn v7.4s, v7.4s
 	WORD $0x4ea7d5ef // fsub v15.4s, v15.4s, v7.4s
 	WORD $0x4e2dd5ed // fadd v13.4s, v15.4s, v13.4s
-	FMOVQ 288(R12), F15
-	FMOVQ 304(R12), F19
+	FMOVQ 304(R12), F15
+	FMOVQ 320(R12), F19
 	WORD $0x4e2dce6f // fmla v15.4s, v19.4s, v13.4s
-	FMOVQ 320(R12), F20
+	FMOVQ 336(R12), F20
 	WORD $0x4e2dcdf4 // fmla v20.4s, v15.4s, v13.4s
-	FMOVQ 336(R12), F15
+	FMOVQ 352(R12), F15
 	WORD $0x4e2dce8f // fmla v15.4s, v20.4s, v13.4s
-	FMOVQ 352(R12), F20
+	FMOVQ 368(R12), F20
 	WORD $0x4e2dcdf4 // fmla v20.4s, v15.4s, v13.4s
-	FMOVQ 368(R12), F15
+	FMOVQ 384(R12), F15
 	WORD $0x4e2dce8f // fmla v15.4s, v20.4s, v13.4s
 	VAND V5.B16, V16.B16, V16.B16
 	VORR V25.B16, V16.B16, V16.B16
 	WORD $0x6e2dde0d // fmul v13.4s, v16.4s, v13.4s
 	VMOV V16.B16, V20.B16
 	WORD $0x4e2dcdf4 // fmla v20.4s, v15.4s, v13.4s
-	FMOVQ 384(R12), F13
+	FMOVQ 400(R12), F13
 	WORD $0x6eade4ef // fcmgt v15.4s, v7.4s, v13.4s
 	VBSL V13.B16, V7.B16, V15.B16
-	FMOVQ 400(R12), F7
+	FMOVQ 416(R12), F7
 	WORD $0x6eafe4f5 // fcmgt v21.4s, v7.4s, v15.4s
 	VBSL V7.B16, V15.B16, V21.B16
 	WORD $0x4e3bd6af // fadd v15.4s, v21.4s, v27.4s
@@ -1138,13 +1004,13 @@ part:
 	WORD $0x6eb7e5ef // fcmgt v15.4s, v15.4s, v23.4s
 	VORR V15.B16, V22.B16, V23.B16
 	VBSL V25.B16, V26.B16, V23.B16
-	FMOVQ 416(R12), F24
-	FMOVQ 432(R12), F21
+	FMOVQ 432(R12), F24
+	FMOVQ 448(R12), F21
 	WORD $0x4e35cef8 // fmla v24.4s, v23.4s, v21.4s
 	FMOVS 0(R0), F21
 	WORD $0x4ea0faa7 // fabs v7.4s, v21.4s
 	WORD $0x6ea7e442 // fcmgt v2.4s, v2.4s, v7.4s
-	FMOVQ 144(R12), F13
+	FMOVQ 160(R12), F13
 	VBIF V2.B16, V25.B16, V13.B16
 	WORD $0x6e2ddced // fmul v13.4s, v7.4s, v13.4s
 	VAND V5.B16, V13.B16, V5.B16
@@ -1156,11 +1022,11 @@ part:
 	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
 	WORD $0x6e25fdc5 // fdiv v5.4s, v14.4s, v5.4s
 	WORD $0x6e25dcae // fmul v14.4s, v5.4s, v5.4s
-	FMOVQ 176(R12), F18
+	FMOVQ 192(R12), F18
 	WORD $0x4e2ecd52 // fmla v18.4s, v10.4s, v14.4s
-	FMOVQ 208(R12), F10
+	FMOVQ 224(R12), F10
 	WORD $0x4e2ece4a // fmla v10.4s, v18.4s, v14.4s
-	FMOVQ 224(R12), F18
+	FMOVQ 240(R12), F18
 	WORD $0x4e2ecd52 // fmla v18.4s, v10.4s, v14.4s
 	FMOVQ 96(RSP), F10
 	WORD $0x4e32ccaa // fmla v10.4s, v5.4s, v18.4s
@@ -1181,23 +1047,23 @@ part:
 	WORD $0x4e218842 // frintn v2.4s, v2.4s
 	WORD $0x4ea2d624 // fsub v4.4s, v17.4s, v2.4s
 	WORD $0x4e23d483 // fadd v3.4s, v4.4s, v3.4s
-	FMOVQ 288(R12), F4
-	FMOVQ 304(R12), F5
-	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 304(R12), F4
 	FMOVQ 320(R12), F5
-	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
-	FMOVQ 336(R12), F4
 	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
-	FMOVQ 352(R12), F5
+	FMOVQ 336(R12), F5
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
-	FMOVQ 368(R12), F4
+	FMOVQ 352(R12), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 368(R12), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 384(R12), F4
 	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
 	WORD $0x6e23de03 // fmul v3.4s, v16.4s, v3.4s
 	WORD $0x4e23cc90 // fmla v16.4s, v4.4s, v3.4s
-	FMOVQ 384(R12), F3
+	FMOVQ 400(R12), F3
 	WORD $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
 	VBSL V3.B16, V2.B16, V4.B16
-	FMOVQ 400(R12), F2
+	FMOVQ 416(R12), F2
 	WORD $0x6ea4e443 // fcmgt v3.4s, v2.4s, v4.4s
 	VBSL V2.B16, V4.B16, V3.B16
 	WORD $0x4e3bd462 // fadd v2.4s, v3.4s, v27.4s
@@ -1209,7 +1075,7 @@ part:
 	WORD $0x6e22de82 // fmul v2.4s, v20.4s, v2.4s
 	WORD $0x6ea2e723 // fcmgt v3.4s, v25.4s, v2.4s
 	VBSL V25.B16, V2.B16, V3.B16
-	FMOVQ 448(R12), F4
+	FMOVQ 464(R12), F4
 	WORD $0x4e24cc78 // fmla v24.4s, v3.4s, v4.4s
 	WORD $0x6e20fea3 // fdiv v3.4s, v21.4s, v0.4s
 	WORD $0x4eb9d464 // fsub v4.4s, v3.4s, v25.4s
@@ -1225,7 +1091,7 @@ part:
 	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
 	FMOVQ 144(RSP), F3
 	WORD $0x6e34e463 // fcmge v3.4s, v3.4s, v20.4s
-	FMOVQ 464(R12), F4
+	FMOVQ 16(R12), F4
 	VBSL V4.B16, V2.B16, V3.B16
 	VBSL V3.B16, V4.B16, V15.B16
 	VAND V25.B16, V22.B16, V2.B16
@@ -1288,13 +1154,13 @@ unrolled:
 	WORD $0x6e3ae401 // fcmge v1.4s, v0.4s, v26.4s
 	FMOVQ 0(R1), F2
 	WORD $0x4ea0f843 // fabs v3.4s, v2.4s
-	FMOVQ 464(R12), F4
+	FMOVQ 16(R12), F4
 	WORD $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
 	VAND V5.B16, V1.B16, V1.B16
 	FMOVQ 0(R0), F5
 	WORD $0x4e25e4a6 // fcmeq v6.4s, v5.4s, v5.4s
 	VAND V6.B16, V1.B16, V1.B16
-	FMOVQ 32(R12), F6
+	FMOVQ 48(R12), F6
 	WORD $0x6e23e4c7 // fcmge v7.4s, v6.4s, v3.4s
 	VAND V7.B16, V1.B16, V1.B16
 	WORD $0x6e20e4c7 // fcmge v7.4s, v6.4s, v0.4s
@@ -1307,12 +1173,12 @@ unrolled:
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 128(R12), F1
+	FMOVQ 144(R12), F1
 	WORD $0x6ea3e426 // fcmgt v6.4s, v1.4s, v3.4s
-	FMOVQ 144(R12), F8
+	FMOVQ 160(R12), F8
 	VBIF V6.B16, V25.B16, V8.B16
 	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
-	FMOVQ 160(R12), F8
+	FMOVQ 176(R12), F8
 	VAND V8.B16, V3.B16, V9.B16
 	VORR V25.B16, V9.B16, V9.B16
 	WORD $0x6e3ce52a // fcmge v10.4s, v9.4s, v28.4s
@@ -1322,12 +1188,12 @@ unrolled:
 	WORD $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
 	WORD $0x6e29fd89 // fdiv v9.4s, v12.4s, v9.4s
 	WORD $0x6e29dd2b // fmul v11.4s, v9.4s, v9.4s
-	FMOVQ 176(R12), F12
-	FMOVQ 192(R12), F13
+	FMOVQ 192(R12), F12
+	FMOVQ 208(R12), F13
 	WORD $0x4e2bcdac // fmla v12.4s, v13.4s, v11.4s
-	FMOVQ 208(R12), F14
+	FMOVQ 224(R12), F14
 	WORD $0x4e2bcd8e // fmla v14.4s, v12.4s, v11.4s
-	FMOVQ 224(R12), F12
+	FMOVQ 240(R12), F12
 	WORD $0x4e2bcdcc // fmla v12.4s, v14.4s, v11.4s
 	FMOVQ 96(RSP), F11
 	WORD $0x4e2ccd2b // fmla v11.4s, v9.4s, v12.4s
@@ -1335,9 +1201,9 @@ unrolled:
 	FMOVQ 32(RSP), F12
 	VBSL V9.B16, V12.B16, V10.B16
 	VUSHR $23, V3.S4, V3.S4
-	FMOVQ 240(R12), F14
+	FMOVQ 256(R12), F14
 	VORR V14.B16, V3.B16, V3.B16
-	FMOVQ 272(R12), F15
+	FMOVQ 288(R12), F15
 	VBSL V27.B16, V15.B16, V6.B16
 	WORD $0x4ea6d463 // fsub v3.4s, v3.4s, v6.4s
 	WORD $0x4eaad463 // fsub v3.4s, v3.4s, v10.4s
@@ -1346,7 +1212,7 @@ unrolled:
 	FMOVQ 112(RSP), F16
 	WORD $0x4eb0cd6a // fmls v10.4s, v11.4s, v16.4s
 	WORD $0x6ea0e42b // fcmgt v11.4s, v1.4s, v0.4s
-	FMOVQ 144(R12), F17
+	FMOVQ 160(R12), F17
 	VBIF V11.B16, V25.B16, V17.B16
 	WORD $0x6e31dc11 // fmul v17.4s, v0.4s, v17.4s
 	VUSHR $23, V17.S4, V18.S4
@@ -1360,26 +1226,26 @@ unrolled:
 	WORD $0x4e218863 // frintn v3.4s, v3.4s
 	WORD $0x4ea3d652 // fsub v18.4s, v18.4s, v3.4s
 	WORD $0x4e2ad64a // fadd v10.4s, v18.4s, v10.4s
-	FMOVQ 288(R12), F18
-	FMOVQ 304(R12), F20
+	FMOVQ 304(R12), F18
+	FMOVQ 320(R12), F20
 	WORD $0x4e2ace92 // fmla v18.4s, v20.4s, v10.4s
-	FMOVQ 320(R12), F21
+	FMOVQ 336(R12), F21
 	WORD $0x4e2ace55 // fmla v21.4s, v18.4s, v10.4s
-	FMOVQ 336(R12), F18
+	FMOVQ 352(R12), F18
 	WORD $0x4e2aceb2 // fmla v18.4s, v21.4s, v10.4s
-	FMOVQ 352(R12), F21
+	FMOVQ 368(R12), F21
 	WORD $0x4e2ace55 // fmla v21.4s, v18.4s, v10.4s
-	FMOVQ 368(R12), F18
+	FMOVQ 384(R12), F18
 	WORD $0x4e2aceb2 // fmla v18.4s, v21.4s, v10.4s
 	VAND V8.B16, V17.B16, V17.B16
 	VORR V25.B16, V17.B16, V17.B16
 	WORD $0x6e2ade2a // fmul v10.4s, v17.4s, v10.4s
 	VMOV V17.B16, V21.B16
 	WORD $0x4e2ace55 // fmla v21.4s, v18.4s, v10.4s
-	FMOVQ 384(R12), F10
+	FMOVQ 400(R12), F10
 	WORD $0x6eaae472 // fcmgt v18.4s, v3.4s, v10.4s
 	VBSL V10.B16, V3.B16, V18.B16
-	FMOVQ 400(R12), F3
+	FMOVQ 416(R12), F3
 	WORD $0x6eb2e476 // fcmgt v22.4s, v3.4s, v18.4s
 	VBSL V3.B16, V18.B16, V22.B16
 	WORD $0x4e3bd6d2 // fadd v18.4s, v22.4s, v27.4s
@@ -1402,11 +1268,11 @@ unrolled:
 	WORD $0x6eb7e652 // fcmgt v18.4s, v18.4s, v23.4s
 	VORR V18.B16, V22.B16, V23.B16
 	VBSL V25.B16, V26.B16, V23.B16
-	FMOVQ 416(R12), F24
-	FMOVQ 432(R12), F4
+	FMOVQ 432(R12), F24
+	FMOVQ 448(R12), F4
 	WORD $0x4e24cef8 // fmla v24.4s, v23.4s, v4.4s
 	WORD $0x6ea7e421 // fcmgt v1.4s, v1.4s, v7.4s
-	FMOVQ 144(R12), F4
+	FMOVQ 160(R12), F4
 	VBIF V1.B16, V25.B16, V4.B16
 	WORD $0x6e24dce4 // fmul v4.4s, v7.4s, v4.4s
 	VAND V8.B16, V4.B16, V7.B16
@@ -1418,11 +1284,11 @@ unrolled:
 	WORD $0x4e35d4e7 // fadd v7.4s, v7.4s, v21.4s
 	WORD $0x6e27fc63 // fdiv v3.4s, v3.4s, v7.4s
 	WORD $0x6e23dc67 // fmul v7.4s, v3.4s, v3.4s
-	FMOVQ 176(R12), F21
+	FMOVQ 192(R12), F21
 	WORD $0x4e27cdb5 // fmla v21.4s, v13.4s, v7.4s
-	FMOVQ 208(R12), F13
+	FMOVQ 224(R12), F13
 	WORD $0x4e27cead // fmla v13.4s, v21.4s, v7.4s
-	FMOVQ 224(R12), F21
+	FMOVQ 240(R12), F21
 	WORD $0x4e27cdb5 // fmla v21.4s, v13.4s, v7.4s
 	FMOVQ 96(RSP), F7
 	WORD $0x4e35cc67 // fmla v7.4s, v3.4s, v21.4s
@@ -1439,21 +1305,21 @@ unrolled:
 	WORD $0x4e218821 // frintn v1.4s, v1.4s
 	WORD $0x4ea1d564 // fsub v4.4s, v11.4s, v1.4s
 	WORD $0x4e23d483 // fadd v3.4s, v4.4s, v3.4s
-	FMOVQ 288(R12), F4
+	FMOVQ 304(R12), F4
 	WORD $0x4e23ce84 // fmla v4.4s, v20.4s, v3.4s
-	FMOVQ 320(R12), F6
+	FMOVQ 336(R12), F6
 	WORD $0x4e23cc86 // fmla v6.4s, v4.4s, v3.4s
-	FMOVQ 336(R12), F4
+	FMOVQ 352(R12), F4
 	WORD $0x4e23ccc4 // fmla v4.4s, v6.4s, v3.4s
-	FMOVQ 352(R12), F6
+	FMOVQ 368(R12), F6
 	WORD $0x4e23cc86 // fmla v6.4s, v4.4s, v3.4s
-	FMOVQ 368(R12), F4
+	FMOVQ 384(R12), F4
 	WORD $0x4e23ccc4 // fmla v4.4s, v6.4s, v3.4s
 	WORD $0x6e23de23 // fmul v3.4s, v17.4s, v3.4s
 	WORD $0x4e23cc91 // fmla v17.4s, v4.4s, v3.4s
 	WORD $0x6eaae423 // fcmgt v3.4s, v1.4s, v10.4s
 	VBSL V10.B16, V1.B16, V3.B16
-	FMOVQ 400(R12), F1
+	FMOVQ 416(R12), F1
 	WORD $0x6ea3e424 // fcmgt v4.4s, v1.4s, v3.4s
 	VBSL V1.B16, V3.B16, V4.B16
 	WORD $0x4e3bd481 // fadd v1.4s, v4.4s, v27.4s
@@ -1465,7 +1331,7 @@ unrolled:
 	WORD $0x6e21dc01 // fmul v1.4s, v0.4s, v1.4s
 	WORD $0x6ea1e723 // fcmgt v3.4s, v25.4s, v1.4s
 	VBSL V25.B16, V1.B16, V3.B16
-	FMOVQ 448(R12), F4
+	FMOVQ 464(R12), F4
 	WORD $0x4e24cc78 // fmla v24.4s, v3.4s, v4.4s
 	WORD $0x6e22fca2 // fdiv v2.4s, v5.4s, v2.4s
 	WORD $0x4eb9d443 // fsub v3.4s, v2.4s, v25.4s
@@ -1481,7 +1347,7 @@ unrolled:
 	WORD $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
 	FMOVQ 144(RSP), F2
 	WORD $0x6e20e440 // fcmge v0.4s, v2.4s, v0.4s
-	FMOVQ 464(R12), F2
+	FMOVQ 16(R12), F2
 	VBSL V2.B16, V1.B16, V0.B16
 	VBSL V0.B16, V2.B16, V18.B16
 	VAND V25.B16, V22.B16, V0.B16
@@ -1505,64 +1371,64 @@ unusual:
 
 DATA constants<>+0(SB)/8, $0x3f8000003f800000
 DATA constants<>+8(SB)/8, $0x3f8000003f800000
-DATA constants<>+16(SB)/8, $0x3f8000083f800008
-DATA constants<>+24(SB)/8, $0x3f8000083f800008
-DATA constants<>+32(SB)/8, $0x7f7fffff7f7fffff
-DATA constants<>+40(SB)/8, $0x7f7fffff7f7fffff
-DATA constants<>+48(SB)/8, $0x3f7ffff03f7ffff0
-DATA constants<>+56(SB)/8, $0x3f7ffff03f7ffff0
-DATA constants<>+64(SB)/8, $0x3fb504f33fb504f3
-DATA constants<>+72(SB)/8, $0x3fb504f33fb504f3
-DATA constants<>+80(SB)/8, $0x3fc000003fc00000
-DATA constants<>+88(SB)/8, $0x3fc000003fc00000
-DATA constants<>+96(SB)/8, $0x3f8000403f800040
-DATA constants<>+104(SB)/8, $0x3f8000403f800040
-DATA constants<>+112(SB)/8, $0x3f0000003f000000
-DATA constants<>+120(SB)/8, $0x3f0000003f000000
-DATA constants<>+128(SB)/8, $0x0080000000800000
-DATA constants<>+136(SB)/8, $0x0080000000800000
-DATA constants<>+144(SB)/8, $0x5f8000005f800000
-DATA constants<>+152(SB)/8, $0x5f8000005f800000
-DATA constants<>+160(SB)/8, $0x007fffff007fffff
-DATA constants<>+168(SB)/8, $0x007fffff007fffff
-DATA constants<>+176(SB)/8, $0x3f13a38f3f13a38f
-DATA constants<>+184(SB)/8, $0x3f13a38f3f13a38f
-DATA constants<>+192(SB)/8, $0x3edd0c5c3edd0c5c
-DATA constants<>+200(SB)/8, $0x3edd0c5c3edd0c5c
-DATA constants<>+208(SB)/8, $0x3f7638733f763873
-DATA constants<>+216(SB)/8, $0x3f7638733f763873
-DATA constants<>+224(SB)/8, $0x4038aa3b4038aa3b
-DATA constants<>+232(SB)/8, $0x4038aa3b4038aa3b
-DATA constants<>+240(SB)/8, $0x4b0000004b000000
-DATA constants<>+248(SB)/8, $0x4b0000004b000000
-DATA constants<>+256(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+264(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+272(SB)/8, $0x4b0000bf4b0000bf
-DATA constants<>+280(SB)/8, $0x4b0000bf4b0000bf
-DATA constants<>+288(SB)/8, $0x3aaf844b3aaf844b
-DATA constants<>+296(SB)/8, $0x3aaf844b3aaf844b
-DATA constants<>+304(SB)/8, $0x3922200239222002
-DATA constants<>+312(SB)/8, $0x3922200239222002
-DATA constants<>+320(SB)/8, $0x3c1d950e3c1d950e
-DATA constants<>+328(SB)/8, $0x3c1d950e3c1d950e
-DATA constants<>+336(SB)/8, $0x3d6357b63d6357b6
-DATA constants<>+344(SB)/8, $0x3d6357b63d6357b6
-DATA constants<>+352(SB)/8, $0x3e75fdf03e75fdf0
-DATA constants<>+360(SB)/8, $0x3e75fdf03e75fdf0
-DATA constants<>+368(SB)/8, $0x3f3172183f317218
-DATA constants<>+376(SB)/8, $0x3f3172183f317218
-DATA constants<>+384(SB)/8, $0xc2800000c2800000
-DATA constants<>+392(SB)/8, $0xc2800000c2800000
-DATA constants<>+400(SB)/8, $0x4280000042800000
-DATA constants<>+408(SB)/8, $0x4280000042800000
-DATA constants<>+416(SB)/8, $0x3440000034400000
-DATA constants<>+424(SB)/8, $0x3440000034400000
-DATA constants<>+432(SB)/8, $0x3648000036480000
-DATA constants<>+440(SB)/8, $0x3648000036480000
-DATA constants<>+448(SB)/8, $0x3598000035980000
-DATA constants<>+456(SB)/8, $0x3598000035980000
-DATA constants<>+464(SB)/8, $0x7f8000007f800000
-DATA constants<>+472(SB)/8, $0x7f8000007f800000
+DATA constants<>+16(SB)/8, $0x7f8000007f800000
+DATA constants<>+24(SB)/8, $0x7f8000007f800000
+DATA constants<>+32(SB)/8, $0x3f8000083f800008
+DATA constants<>+40(SB)/8, $0x3f8000083f800008
+DATA constants<>+48(SB)/8, $0x7f7fffff7f7fffff
+DATA constants<>+56(SB)/8, $0x7f7fffff7f7fffff
+DATA constants<>+64(SB)/8, $0x3f7ffff03f7ffff0
+DATA constants<>+72(SB)/8, $0x3f7ffff03f7ffff0
+DATA constants<>+80(SB)/8, $0x3fb504f33fb504f3
+DATA constants<>+88(SB)/8, $0x3fb504f33fb504f3
+DATA constants<>+96(SB)/8, $0x3fc000003fc00000
+DATA constants<>+104(SB)/8, $0x3fc000003fc00000
+DATA constants<>+112(SB)/8, $0x3f8000403f800040
+DATA constants<>+120(SB)/8, $0x3f8000403f800040
+DATA constants<>+128(SB)/8, $0x3f0000003f000000
+DATA constants<>+136(SB)/8, $0x3f0000003f000000
+DATA constants<>+144(SB)/8, $0x0080000000800000
+DATA constants<>+152(SB)/8, $0x0080000000800000
+DATA constants<>+160(SB)/8, $0x5f8000005f800000
+DATA constants<>+168(SB)/8, $0x5f8000005f800000
+DATA constants<>+176(SB)/8, $0x007fffff007fffff
+DATA constants<>+184(SB)/8, $0x007fffff007fffff
+DATA constants<>+192(SB)/8, $0x3f13a38f3f13a38f
+DATA constants<>+200(SB)/8, $0x3f13a38f3f13a38f
+DATA constants<>+208(SB)/8, $0x3edd0c5c3edd0c5c
+DATA constants<>+216(SB)/8, $0x3edd0c5c3edd0c5c
+DATA constants<>+224(SB)/8, $0x3f7638733f763873
+DATA constants<>+232(SB)/8, $0x3f7638733f763873
+DATA constants<>+240(SB)/8, $0x4038aa3b4038aa3b
+DATA constants<>+248(SB)/8, $0x4038aa3b4038aa3b
+DATA constants<>+256(SB)/8, $0x4b0000004b000000
+DATA constants<>+264(SB)/8, $0x4b0000004b000000
+DATA constants<>+272(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+280(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+288(SB)/8, $0x4b0000bf4b0000bf
+DATA constants<>+296(SB)/8, $0x4b0000bf4b0000bf
+DATA constants<>+304(SB)/8, $0x3aaf844b3aaf844b
+DATA constants<>+312(SB)/8, $0x3aaf844b3aaf844b
+DATA constants<>+320(SB)/8, $0x3922200239222002
+DATA constants<>+328(SB)/8, $0x3922200239222002
+DATA constants<>+336(SB)/8, $0x3c1d950e3c1d950e
+DATA constants<>+344(SB)/8, $0x3c1d950e3c1d950e
+DATA constants<>+352(SB)/8, $0x3d6357b63d6357b6
+DATA constants<>+360(SB)/8, $0x3d6357b63d6357b6
+DATA constants<>+368(SB)/8, $0x3e75fdf03e75fdf0
+DATA constants<>+376(SB)/8, $0x3e75fdf03e75fdf0
+DATA constants<>+384(SB)/8, $0x3f3172183f317218
+DATA constants<>+392(SB)/8, $0x3f3172183f317218
+DATA constants<>+400(SB)/8, $0xc2800000c2800000
+DATA constants<>+408(SB)/8, $0xc2800000c2800000
+DATA constants<>+416(SB)/8, $0x4280000042800000
+DATA constants<>+424(SB)/8, $0x4280000042800000
+DATA constants<>+432(SB)/8, $0x3440000034400000
+DATA constants<>+440(SB)/8, $0x3440000034400000
+DATA constants<>+448(SB)/8, $0x3648000036480000
+DATA constants<>+456(SB)/8, $0x3648000036480000
+DATA constants<>+464(SB)/8, $0x3598000035980000
+DATA constants<>+472(SB)/8, $0x3598000035980000
 DATA constants<>+480(SB)/8, $0x7fc000007fc00000
 DATA constants<>+488(SB)/8, $0x7fc000007fc00000
 DATA constants<>+496(SB)/8, $0x1f8000001f800000

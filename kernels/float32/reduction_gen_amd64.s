@@ -945,69 +945,15 @@ TEXT ·sumPowerAVX512(SB), $448-32
 tail:
 	MOVQ CX, DX
 	SUBQ DX, CX
-	CMPQ DX, $0x00000008
-	JLT  partial
+	CMPQ DX, $0x00000001
+	JGE  part
+	JMP  next
 
-single:
-	VCVTPS2PD        (DI), Z0
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z0, Z0
-	VGETMANTPD       $0x04, Z0, Z1
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z1, K1
-	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z2
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z2, K1, Z3
-	VSUBPD           Z3, Z1, Z4
-	VADDPD           Z3, Z1, Z1
-	VDIVPD           Z1, Z4, Z1
-	VMULPD           Z1, Z1, Z3
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z4
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z3, Z4
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z3, Z4
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z3, Z4
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z3, Z4
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z3, Z4
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z3, Z4
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z3, Z4
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z4, Z1
-	VMULPD           128(R13), Z1, Z1
-	VMOVAPD.Z        Z2, K1, Z3
-	VGETEXPPD        Z0, Z4
-	VADDPD           Z3, Z4, Z3
-	VFMADD231PD      64(R13), Z3, Z1
-	VMULPD           (R13), Z3, Z3
-	VADDPD           Z1, Z3, Z4
-	VRNDSCALEPD      $0x08, Z4, Z4
-	VSUBPD           Z4, Z3, Z3
-	VADDPD           Z1, Z3, Z1
-	VBROADCASTSD     c3dfe9ec20ad87111x1<>+0(SB), Z3
-	VFMADD213PD.BCST c3e3e60640a3f3efbx1<>+0(SB), Z1, Z3
-	VFMADD213PD.BCST c3e7b524ebd0ad040x1<>+0(SB), Z1, Z3
-	VFMADD213PD.BCST c3eb62bfd476c729fx1<>+0(SB), Z1, Z3
-	VFMADD213PD.BCST c3eeffcbfc6da72aex1<>+0(SB), Z1, Z3
-	VFMADD213PD.BCST c3f243091309701a7x1<>+0(SB), Z1, Z3
-	VFMADD213PD.BCST c3f55d87fe78a3f9bx1<>+0(SB), Z1, Z3
-	VFMADD213PD.BCST c3f83b2ab6fba1dd9x1<>+0(SB), Z1, Z3
-	VFMADD213PD.BCST c3fac6b08d704a0c6x1<>+0(SB), Z1, Z3
-	VFMADD213PD.BCST c3fcebfbdff82c598x1<>+0(SB), Z1, Z3
-	VFMADD213PD.BCST c3fe62e42fefa39efx1<>+0(SB), Z1, Z3
-	VFMADD213PD      Z2, Z1, Z3
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z4, Z1
-	VRNDSCALEPD      $0x08, Z1, Z1
-	VSCALEFPD        Z1, Z3, Z2
-	VSUBPD           Z1, Z4, Z1
-	VSCALEFPD        Z1, Z2, Z1
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z0, K1
-	VCMPPD.BCST      $0x11, c7ff0000000000000x1<>+0(SB), Z0, K2
-	KANDW            K2, K1, K1
-	VBLENDMPD        Z1, Z0, K1, Z0
-	VADDPD           Z24, Z0, Z24
-	ADDQ             $0x00000020, DI
-	SUBQ             $0x00000008, DX
-	CMPQ             DX, $0x00000008
-	JGE              single
+more:
+	ADDQ $0x00000020, DI
+	SUBQ $0x00000008, DX
 
-partial:
-	CMPQ             DX, $0x00000001
-	JLT              next
+part:
 	MOVL             $-1, AX
 	BZHIL            DX, AX, BX
 	KMOVW            BX, K5
@@ -1065,6 +1011,8 @@ partial:
 	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z1, K1
 	VMOVAPD.Z        Z0, K1, Z0
 	VADDPD           Z24, Z0, Z24
+	CMPQ             DX, $0x00000009
+	JGE              more
 	LEAQ             (DI)(DX*4), DI
 
 next:
@@ -2249,72 +2197,16 @@ TEXT ·sumPowerWeightedAVX512(SB), $448-40
 tail:
 	MOVQ CX, DX
 	SUBQ DX, CX
-	CMPQ DX, $0x00000008
-	JLT  partial
+	CMPQ DX, $0x00000001
+	JGE  part
+	JMP  next
 
-single:
-	VCVTPS2PD        (DI), Z0
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z0, Z0
-	VGETMANTPD       $0x04, Z0, Z1
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z1, K1
-	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z2
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z2, K1, Z3
-	VSUBPD           Z3, Z1, Z4
-	VADDPD           Z3, Z1, Z1
-	VDIVPD           Z1, Z4, Z1
-	VMULPD           Z1, Z1, Z3
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z4
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z3, Z4
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z3, Z4
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z3, Z4
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z3, Z4
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z3, Z4
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z3, Z4
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z3, Z4
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z4, Z1
-	VMULPD           128(R13), Z1, Z1
-	VMOVAPD.Z        Z2, K1, Z3
-	VGETEXPPD        Z0, Z4
-	VADDPD           Z3, Z4, Z3
-	VFMADD231PD      64(R13), Z3, Z1
-	VMULPD           (R13), Z3, Z3
-	VADDPD           Z1, Z3, Z4
-	VRNDSCALEPD      $0x08, Z4, Z4
-	VSUBPD           Z4, Z3, Z3
-	VADDPD           Z1, Z3, Z1
-	VBROADCASTSD     c3dfe9ec20ad87111x1<>+0(SB), Z3
-	VFMADD213PD.BCST c3e3e60640a3f3efbx1<>+0(SB), Z1, Z3
-	VFMADD213PD.BCST c3e7b524ebd0ad040x1<>+0(SB), Z1, Z3
-	VFMADD213PD.BCST c3eb62bfd476c729fx1<>+0(SB), Z1, Z3
-	VFMADD213PD.BCST c3eeffcbfc6da72aex1<>+0(SB), Z1, Z3
-	VFMADD213PD.BCST c3f243091309701a7x1<>+0(SB), Z1, Z3
-	VFMADD213PD.BCST c3f55d87fe78a3f9bx1<>+0(SB), Z1, Z3
-	VFMADD213PD.BCST c3f83b2ab6fba1dd9x1<>+0(SB), Z1, Z3
-	VFMADD213PD.BCST c3fac6b08d704a0c6x1<>+0(SB), Z1, Z3
-	VFMADD213PD.BCST c3fcebfbdff82c598x1<>+0(SB), Z1, Z3
-	VFMADD213PD.BCST c3fe62e42fefa39efx1<>+0(SB), Z1, Z3
-	VFMADD213PD      Z2, Z1, Z3
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z4, Z1
-	VRNDSCALEPD      $0x08, Z1, Z1
-	VSCALEFPD        Z1, Z3, Z2
-	VSUBPD           Z1, Z4, Z1
-	VSCALEFPD        Z1, Z2, Z1
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z0, K1
-	VCMPPD.BCST      $0x11, c7ff0000000000000x1<>+0(SB), Z0, K2
-	KANDW            K2, K1, K1
-	VBLENDMPD        Z1, Z0, K1, Z0
-	VCVTPS2PD        (SI), Z1
-	VFMADD213PD      Z24, Z1, Z0
-	VMOVAPD          Z0, Z24
-	ADDQ             $0x00000020, DI
-	ADDQ             $0x00000020, SI
-	SUBQ             $0x00000008, DX
-	CMPQ             DX, $0x00000008
-	JGE              single
+more:
+	ADDQ $0x00000020, DI
+	ADDQ $0x00000020, SI
+	SUBQ $0x00000008, DX
 
-partial:
-	CMPQ             DX, $0x00000001
-	JLT              next
+part:
 	MOVL             $-1, AX
 	BZHIL            DX, AX, BX
 	KMOVW            BX, K5
@@ -2374,6 +2266,8 @@ partial:
 	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z1, K1
 	VMOVAPD.Z        Z0, K1, Z0
 	VADDPD           Z24, Z0, Z24
+	CMPQ             DX, $0x00000009
+	JGE              more
 	LEAQ             (DI)(DX*4), DI
 	LEAQ             (SI)(DX*4), SI
 

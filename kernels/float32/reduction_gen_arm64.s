@@ -430,31 +430,37 @@ unrolled:
 	B done
 
 // func sumPowerNEON(xArg *float32, n int, pArg float64) (sumArg float64)
-TEXT ·sumPowerNEON(SB), $48-32
+TEXT ·sumPowerNEON(SB), NOSPLIT, $0-32
 	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
-	FMOVQ 0(R12), F24
-	FMOVQ 16(R12), F25
-	VMOVI $0, V26.B16
-	VMOVI $0, V28.B16
-	VMOVI $0, V29.B16
+	FMOVQ 0(R12), F14
+	FMOVQ 16(R12), F15
+	VMOVI $0, V16.B16
+	FMOVQ 32(R12), F20
+	FMOVQ 48(R12), F21
+	FMOVQ 64(R12), F22
+	FMOVQ 80(R12), F23
+	FMOVQ 96(R12), F24
+	FMOVQ 112(R12), F25
+	FMOVQ 128(R12), F26
+	FMOVQ 144(R12), F27
+	FMOVQ 160(R12), F28
+	FMOVQ 176(R12), F29
 	VMOVI $0, V30.B16
 	VMOVI $0, V31.B16
 	FMOVD pArg+16(FP), F0
 	VDUP V0.D[0], V0.D2
-	WORD $0x6ef8e401 // fcmgt v1.2d, v0.2d, v24.2d
-	VBSL V0.B16, V24.B16, V1.B16
-	FMOVQ 32(R12), F0
+	WORD $0x6eeee401 // fcmgt v1.2d, v0.2d, v14.2d
+	VBSL V0.B16, V14.B16, V1.B16
+	FMOVQ 192(R12), F0
 	WORD $0x6e60dc20 // fmul v0.2d, v1.2d, v0.2d
 	WORD $0x4e618800 // frintn v0.2d, v0.2d
-	FMOVQ 48(R12), F2
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	FMOVQ F0, 16(RSP)
-	WORD $0x4ee0d420 // fsub v0.2d, v1.2d, v0.2d
-	FMOVQ F0, 32(RSP)
-	VMOV V1.B16, V27.B16
-	CMP $8, R8
+	FMOVQ 208(R12), F2
+	WORD $0x6e62dc13 // fmul v19.2d, v0.2d, v2.2d
+	WORD $0x4ef3d432 // fsub v18.2d, v1.2d, v19.2d
+	VMOV V1.B16, V17.B16
+	CMP $4, R8
 	BGE long
 
 tail:
@@ -469,55 +475,48 @@ single:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 64(R12), F1
-	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
-	FMOVQ 80(R12), F2
-	VBIF V1.B16, V24.B16, V2.B16
+	WORD $0x6ee0e6a1 // fcmgt v1.2d, v21.2d, v0.2d
+	VMOV V1.B16, V2.B16
+	VBSL V14.B16, V22.B16, V2.B16
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
-	FMOVQ 96(R12), F3
-	VAND V3.B16, V2.B16, V3.B16
-	VORR V24.B16, V3.B16, V3.B16
-	FMOVQ 112(R12), F4
-	WORD $0x6e64e464 // fcmge v4.2d, v3.2d, v4.2d
-	FMOVQ 128(R12), F5
-	VBIF V4.B16, V24.B16, V5.B16
+	VAND V23.B16, V2.B16, V3.B16
+	VORR V14.B16, V3.B16, V3.B16
+	WORD $0x6e78e464 // fcmge v4.2d, v3.2d, v24.2d
+	VMOV V4.B16, V5.B16
+	VBSL V14.B16, V25.B16, V5.B16
 	WORD $0x4ee5d466 // fsub v6.2d, v3.2d, v5.2d
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
 	WORD $0x6e63fcc3 // fdiv v3.2d, v6.2d, v3.2d
 	WORD $0x6e63dc65 // fmul v5.2d, v3.2d, v3.2d
-	FMOVQ 144(R12), F6
-	FMOVQ 160(R12), F7
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 176(R12), F7
+	VMOV V27.B16, V6.B16
+	WORD $0x4e65cf46 // fmla v6.2d, v26.2d, v5.2d
+	VMOV V28.B16, V7.B16
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 192(R12), F6
+	VMOV V29.B16, V6.B16
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 208(R12), F7
+	FMOVQ 224(R12), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 224(R12), F6
+	FMOVQ 240(R12), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 240(R12), F7
+	FMOVQ 256(R12), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 256(R12), F6
+	FMOVQ 272(R12), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	VMOV V26.B16, V5.B16
+	VMOV V16.B16, V5.B16
 	WORD $0x4e66cc65 // fmla v5.2d, v3.2d, v6.2d
-	WORD $0x6e65df63 // fmul v3.2d, v27.2d, v5.2d
+	WORD $0x6e65de23 // fmul v3.2d, v17.2d, v5.2d
 	VUSHR $52, V2.D2, V2.D2
-	FMOVQ 272(R12), F5
-	VORR V5.B16, V2.B16, V2.B16
 	FMOVQ 288(R12), F5
-	VBSL V25.B16, V5.B16, V1.B16
+	VORR V5.B16, V2.B16, V2.B16
+	FMOVQ 304(R12), F5
+	VBSL V15.B16, V5.B16, V1.B16
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
-	FMOVQ 304(R12), F2
-	WORD $0x6e60e442 // fcmge v2.2d, v2.2d, v0.2d
+	WORD $0x6e60e682 // fcmge v2.2d, v20.2d, v0.2d
 	VBSL V0.B16, V1.B16, V2.B16
-	VAND V24.B16, V4.B16, V1.B16
+	VAND V14.B16, V4.B16, V1.B16
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
-	FMOVQ 32(RSP), F2
-	WORD $0x4e61cc43 // fmla v3.2d, v2.2d, v1.2d
-	FMOVQ 16(RSP), F2
-	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
+	WORD $0x4e61ce43 // fmla v3.2d, v18.2d, v1.2d
+	WORD $0x6e61de61 // fmul v1.2d, v19.2d, v1.2d
 	WORD $0x4e63d422 // fadd v2.2d, v1.2d, v3.2d
 	WORD $0x4e618842 // frintn v2.2d, v2.2d
 	WORD $0x4ee2d421 // fsub v1.2d, v1.2d, v2.2d
@@ -543,24 +542,24 @@ single:
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	FMOVQ 480(R12), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	VMOV V24.B16, V3.B16
+	VMOV V14.B16, V3.B16
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	FMOVQ 496(R12), F1
 	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
 	WORD $0x4e618821 // frintn v1.2d, v1.2d
-	WORD $0x4e79d424 // fadd v4.2d, v1.2d, v25.2d
+	WORD $0x4e6fd424 // fadd v4.2d, v1.2d, v15.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
-	WORD $0x4e79d421 // fadd v1.2d, v1.2d, v25.2d
+	WORD $0x4e6fd421 // fadd v1.2d, v1.2d, v15.2d
 	VSHL $52, V1.D2, V1.D2
 	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
-	WORD $0x6efae402 // fcmgt v2.2d, v0.2d, v26.2d
+	WORD $0x6ef0e402 // fcmgt v2.2d, v0.2d, v16.2d
 	FMOVQ 512(R12), F3
 	WORD $0x6ee0e463 // fcmgt v3.2d, v3.2d, v0.2d
 	VAND V3.B16, V2.B16, V2.B16
 	VBSL V0.B16, V1.B16, V2.B16
-	WORD $0x4e7cd45c // fadd v28.2d, v2.2d, v28.2d
+	WORD $0x4e7ed45e // fadd v30.2d, v2.2d, v30.2d
 	ADD $8, R0
 	SUB $2, R9
 	CMP $2, R9
@@ -574,55 +573,48 @@ part:
 	FMOVS 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 64(R12), F1
-	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
-	FMOVQ 80(R12), F2
-	VBIF V1.B16, V24.B16, V2.B16
+	WORD $0x6ee0e6a1 // fcmgt v1.2d, v21.2d, v0.2d
+	VMOV V1.B16, V2.B16
+	VBSL V14.B16, V22.B16, V2.B16
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
-	FMOVQ 96(R12), F3
-	VAND V3.B16, V2.B16, V3.B16
-	VORR V24.B16, V3.B16, V3.B16
-	FMOVQ 112(R12), F4
-	WORD $0x6e64e464 // fcmge v4.2d, v3.2d, v4.2d
-	FMOVQ 128(R12), F5
-	VBIF V4.B16, V24.B16, V5.B16
+	VAND V23.B16, V2.B16, V3.B16
+	VORR V14.B16, V3.B16, V3.B16
+	WORD $0x6e78e464 // fcmge v4.2d, v3.2d, v24.2d
+	VMOV V4.B16, V5.B16
+	VBSL V14.B16, V25.B16, V5.B16
 	WORD $0x4ee5d466 // fsub v6.2d, v3.2d, v5.2d
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
 	WORD $0x6e63fcc3 // fdiv v3.2d, v6.2d, v3.2d
 	WORD $0x6e63dc65 // fmul v5.2d, v3.2d, v3.2d
-	FMOVQ 144(R12), F6
-	FMOVQ 160(R12), F7
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 176(R12), F7
+	VMOV V27.B16, V6.B16
+	WORD $0x4e65cf46 // fmla v6.2d, v26.2d, v5.2d
+	VMOV V28.B16, V7.B16
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 192(R12), F6
+	VMOV V29.B16, V6.B16
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 208(R12), F7
+	FMOVQ 224(R12), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 224(R12), F6
+	FMOVQ 240(R12), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 240(R12), F7
+	FMOVQ 256(R12), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 256(R12), F6
+	FMOVQ 272(R12), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	VMOV V26.B16, V5.B16
+	VMOV V16.B16, V5.B16
 	WORD $0x4e66cc65 // fmla v5.2d, v3.2d, v6.2d
-	WORD $0x6e65df63 // fmul v3.2d, v27.2d, v5.2d
+	WORD $0x6e65de23 // fmul v3.2d, v17.2d, v5.2d
 	VUSHR $52, V2.D2, V2.D2
-	FMOVQ 272(R12), F5
-	VORR V5.B16, V2.B16, V2.B16
 	FMOVQ 288(R12), F5
-	VBSL V25.B16, V5.B16, V1.B16
+	VORR V5.B16, V2.B16, V2.B16
+	FMOVQ 304(R12), F5
+	VBSL V15.B16, V5.B16, V1.B16
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
-	FMOVQ 304(R12), F2
-	WORD $0x6e60e442 // fcmge v2.2d, v2.2d, v0.2d
+	WORD $0x6e60e682 // fcmge v2.2d, v20.2d, v0.2d
 	VBSL V0.B16, V1.B16, V2.B16
-	VAND V24.B16, V4.B16, V1.B16
+	VAND V14.B16, V4.B16, V1.B16
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
-	FMOVQ 32(RSP), F2
-	WORD $0x4e61cc43 // fmla v3.2d, v2.2d, v1.2d
-	FMOVQ 16(RSP), F2
-	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
+	WORD $0x4e61ce43 // fmla v3.2d, v18.2d, v1.2d
+	WORD $0x6e61de61 // fmul v1.2d, v19.2d, v1.2d
 	WORD $0x4e63d422 // fadd v2.2d, v1.2d, v3.2d
 	WORD $0x4e618842 // frintn v2.2d, v2.2d
 	WORD $0x4ee2d421 // fsub v1.2d, v1.2d, v2.2d
@@ -648,27 +640,27 @@ part:
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	FMOVQ 480(R12), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	VMOV V24.B16, V3.B16
+	VMOV V14.B16, V3.B16
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	FMOVQ 496(R12), F1
 	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
 	WORD $0x4e618821 // frintn v1.2d, v1.2d
-	WORD $0x4e79d424 // fadd v4.2d, v1.2d, v25.2d
+	WORD $0x4e6fd424 // fadd v4.2d, v1.2d, v15.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
-	WORD $0x4e79d421 // fadd v1.2d, v1.2d, v25.2d
+	WORD $0x4e6fd421 // fadd v1.2d, v1.2d, v15.2d
 	VSHL $52, V1.D2, V1.D2
 	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
-	WORD $0x6efae402 // fcmgt v2.2d, v0.2d, v26.2d
+	WORD $0x6ef0e402 // fcmgt v2.2d, v0.2d, v16.2d
 	FMOVQ 512(R12), F3
 	WORD $0x6ee0e463 // fcmgt v3.2d, v3.2d, v0.2d
 	VAND V3.B16, V2.B16, V2.B16
 	VBSL V0.B16, V1.B16, V2.B16
 	FMOVD $(1.0), F0
-	WORD $0x6efae400 // fcmgt v0.2d, v0.2d, v26.2d
+	WORD $0x6ef0e400 // fcmgt v0.2d, v0.2d, v16.2d
 	VAND V2.B16, V0.B16, V0.B16
-	WORD $0x4e7cd41c // fadd v28.2d, v0.2d, v28.2d
+	WORD $0x4e7ed41e // fadd v30.2d, v0.2d, v30.2d
 	ADD $4, R0
 	SUB $1, R9
 	CBNZ R9, part
@@ -678,9 +670,7 @@ next:
 	BGE resume
 
 done:
-	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
-	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	WORD $0x4e7fd7c0 // fadd v0.2d, v30.2d, v31.2d
 	VEXT $8, V0.B16, V0.B16, V1.B16
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+24(FP)
@@ -689,400 +679,231 @@ done:
 long:
 
 resume:
-	CMP $8, R8
+	CMP $4, R8
 	BLT tail
 
 unrolled:
-	// 4 × 2 elements, 0 spills: 4 abs, 28 add, 4 and, 7 both, 4 div, 4 fetch, 12 less, 8 lesseq, 28 mul, 80 muladd, 8 or, 4 orzero, 1 require, 8 round, 16 select, 8 shiftleft, 4 shiftright, 16 sub.
+	// 2 × 2 elements, 0 spills: 2 abs, 14 add, 2 and, 3 both, 2 div, 2 fetch, 6 less, 4 lesseq, 14 mul, 40 muladd, 4 or, 2 orzero, 1 require, 4 round, 8 select, 4 shiftleft, 2 shiftright, 8 sub.
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 304(R12), F1
-	WORD $0x6e60e422 // fcmge v2.2d, v1.2d, v0.2d
-	FMOVD 8(R0), F3
-	WORD $0x0e617863 // fcvtl v3.2d, v3.2s
-	WORD $0x4ee0f863 // fabs v3.2d, v3.2d
-	WORD $0x6e63e424 // fcmge v4.2d, v1.2d, v3.2d
-	VAND V4.B16, V2.B16, V2.B16
-	FMOVD 16(R0), F4
-	WORD $0x0e617884 // fcvtl v4.2d, v4.2s
-	WORD $0x4ee0f884 // fabs v4.2d, v4.2d
-	WORD $0x6e64e425 // fcmge v5.2d, v1.2d, v4.2d
-	VAND V5.B16, V2.B16, V2.B16
-	FMOVD 24(R0), F5
-	WORD $0x0e6178a5 // fcvtl v5.2d, v5.2s
-	WORD $0x4ee0f8a5 // fabs v5.2d, v5.2d
-	WORD $0x6e65e421 // fcmge v1.2d, v1.2d, v5.2d
-	VAND V1.B16, V2.B16, V1.B16
+	WORD $0x6e60e681 // fcmge v1.2d, v20.2d, v0.2d
+	FMOVD 8(R0), F2
+	WORD $0x0e617842 // fcvtl v2.2d, v2.2s
+	WORD $0x4ee0f842 // fabs v2.2d, v2.2d
+	WORD $0x6e62e683 // fcmge v3.2d, v20.2d, v2.2d
+	VAND V3.B16, V1.B16, V1.B16
 	VMOV V1.D[0], R10
 	VMOV V1.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 64(R12), F1
-	WORD $0x6ee0e422 // fcmgt v2.2d, v1.2d, v0.2d
-	FMOVQ 80(R12), F6
-	VBIF V2.B16, V24.B16, V6.B16
-	WORD $0x6e66dc06 // fmul v6.2d, v0.2d, v6.2d
-	FMOVQ 96(R12), F7
-	VAND V7.B16, V6.B16, V8.B16
-	WORD $0x6ee3e429 // fcmgt v9.2d, v1.2d, v3.2d
-	VORR V24.B16, V8.B16, V8.B16
-	FMOVQ 80(R12), F10
-	VBIF V9.B16, V24.B16, V10.B16
-	FMOVQ 112(R12), F11
-	WORD $0x6e6be50c // fcmge v12.2d, v8.2d, v11.2d
-	WORD $0x6e6adc6a // fmul v10.2d, v3.2d, v10.2d
-	FMOVQ 128(R12), F13
-	VBIF V12.B16, V24.B16, V13.B16
-	WORD $0x4eedd50e // fsub v14.2d, v8.2d, v13.2d
-	WORD $0x4e6dd508 // fadd v8.2d, v8.2d, v13.2d
-	WORD $0x6e68fdc8 // fdiv v8.2d, v14.2d, v8.2d
-	VAND V7.B16, V10.B16, V13.B16
-	WORD $0x6ee4e42e // fcmgt v14.2d, v1.2d, v4.2d
-	VORR V24.B16, V13.B16, V13.B16
-	FMOVQ 80(R12), F15
-	VBIF V14.B16, V24.B16, V15.B16
-	WORD $0x6e6be5b0 // fcmge v16.2d, v13.2d, v11.2d
-	WORD $0x6e6fdc8f // fmul v15.2d, v4.2d, v15.2d
-	FMOVQ 128(R12), F17
-	VBIF V16.B16, V24.B16, V17.B16
-	WORD $0x4ef1d5b2 // fsub v18.2d, v13.2d, v17.2d
-	WORD $0x4e71d5ad // fadd v13.2d, v13.2d, v17.2d
-	WORD $0x6e6dfe4d // fdiv v13.2d, v18.2d, v13.2d
-	WORD $0x6e68dd11 // fmul v17.2d, v8.2d, v8.2d
-	VAND V7.B16, V15.B16, V18.B16
-	FMOVQ 144(R12), F19
-	FMOVQ 160(R12), F20
-	WORD $0x4e71ce93 // fmla v19.2d, v20.2d, v17.2d
-	WORD $0x6ee5e421 // fcmgt v1.2d, v1.2d, v5.2d
-	VORR V24.B16, V18.B16, V18.B16
-	FMOVQ 176(R12), F21
-	WORD $0x4e71ce75 // fmla v21.2d, v19.2d, v17.2d
-	FMOVQ 80(R12), F19
-	VBIF V1.B16, V24.B16, V19.B16
-	WORD $0x6e6be656 // fcmge v22.2d, v18.2d, v11.2d
-	FMOVQ 192(R12), F23
-	WORD $0x4e71ceb7 // fmla v23.2d, v21.2d, v17.2d
-	FMOVQ 208(R12), F21
-	WORD $0x4e71cef5 // fmla v21.2d, v23.2d, v17.2d
-	FMOVQ 224(R12), F23
-	WORD $0x4e71ceb7 // fmla v23.2d, v21.2d, v17.2d
-	FMOVQ 240(R12), F21
-	WORD $0x4e71cef5 // fmla v21.2d, v23.2d, v17.2d
-	FMOVQ 256(R12), F23
-	WORD $0x4e71ceb7 // fmla v23.2d, v21.2d, v17.2d
-	WORD $0x6e73dcb1 // fmul v17.2d, v5.2d, v19.2d
-	FMOVQ 128(R12), F19
-	VBIF V22.B16, V24.B16, V19.B16
-	WORD $0x4ef3d655 // fsub v21.2d, v18.2d, v19.2d
-	WORD $0x4e73d652 // fadd v18.2d, v18.2d, v19.2d
-	WORD $0x6e72feb2 // fdiv v18.2d, v21.2d, v18.2d
-	WORD $0x6e6dddb3 // fmul v19.2d, v13.2d, v13.2d
-	VAND V7.B16, V17.B16, V7.B16
-	FMOVQ 144(R12), F21
-	WORD $0x4e73ce95 // fmla v21.2d, v20.2d, v19.2d
-	VORR V24.B16, V7.B16, V7.B16
-	FMOVQ 176(R12), F20
-	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
-	WORD $0x6e6be4eb // fcmge v11.2d, v7.2d, v11.2d
-	FMOVQ 192(R12), F21
-	WORD $0x4e73ce95 // fmla v21.2d, v20.2d, v19.2d
-	FMOVQ 208(R12), F20
-	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
-	FMOVQ 224(R12), F21
-	WORD $0x4e73ce95 // fmla v21.2d, v20.2d, v19.2d
-	FMOVQ 240(R12), F20
-	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
-	FMOVQ 256(R12), F21
-	WORD $0x4e73ce95 // fmla v21.2d, v20.2d, v19.2d
-	FMOVQ 128(R12), F19
-	VBIF V11.B16, V24.B16, V19.B16
-	WORD $0x4ef3d4f4 // fsub v20.2d, v7.2d, v19.2d
-	WORD $0x4e73d4e7 // fadd v7.2d, v7.2d, v19.2d
-	WORD $0x6e67fe87 // fdiv v7.2d, v20.2d, v7.2d
-	WORD $0x6e72de53 // fmul v19.2d, v18.2d, v18.2d
-	VMOV V26.B16, V20.B16
-	WORD $0x4e77cd14 // fmla v20.2d, v8.2d, v23.2d
-	WORD $0x6e74df68 // fmul v8.2d, v27.2d, v20.2d
-	VAND V24.B16, V12.B16, V12.B16
-	FMOVQ 144(R12), F20
-	FMOVQ 160(R12), F23
-	WORD $0x4e73cef4 // fmla v20.2d, v23.2d, v19.2d
-	FMOVQ 176(R12), F23
-	WORD $0x4e73ce97 // fmla v23.2d, v20.2d, v19.2d
-	FMOVQ 192(R12), F20
-	WORD $0x4e73cef4 // fmla v20.2d, v23.2d, v19.2d
-	FMOVQ 208(R12), F23
-	WORD $0x4e73ce97 // fmla v23.2d, v20.2d, v19.2d
-	FMOVQ 224(R12), F20
-	WORD $0x4e73cef4 // fmla v20.2d, v23.2d, v19.2d
-	FMOVQ 240(R12), F23
-	WORD $0x4e73ce97 // fmla v23.2d, v20.2d, v19.2d
-	FMOVQ 256(R12), F20
-	WORD $0x4e73cef4 // fmla v20.2d, v23.2d, v19.2d
-	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 272(R12), F19
-	VORR V19.B16, V6.B16, V6.B16
-	FMOVQ 288(R12), F23
-	VBSL V25.B16, V23.B16, V2.B16
-	WORD $0x4ee2d4c2 // fsub v2.2d, v6.2d, v2.2d
-	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
-	WORD $0x6e67dce6 // fmul v6.2d, v7.2d, v7.2d
-	VMOV V26.B16, V12.B16
-	WORD $0x4e75cdac // fmla v12.2d, v13.2d, v21.2d
-	WORD $0x6e6cdf6c // fmul v12.2d, v27.2d, v12.2d
-	VAND V24.B16, V16.B16, V13.B16
-	FMOVQ 144(R12), F16
-	FMOVQ 160(R12), F21
-	WORD $0x4e66ceb0 // fmla v16.2d, v21.2d, v6.2d
-	FMOVQ 176(R12), F21
-	WORD $0x4e66ce15 // fmla v21.2d, v16.2d, v6.2d
-	FMOVQ 192(R12), F16
-	WORD $0x4e66ceb0 // fmla v16.2d, v21.2d, v6.2d
-	FMOVQ 208(R12), F21
-	WORD $0x4e66ce15 // fmla v21.2d, v16.2d, v6.2d
-	FMOVQ 224(R12), F16
-	WORD $0x4e66ceb0 // fmla v16.2d, v21.2d, v6.2d
-	FMOVQ 240(R12), F21
-	WORD $0x4e66ce15 // fmla v21.2d, v16.2d, v6.2d
-	FMOVQ 256(R12), F16
-	WORD $0x4e66ceb0 // fmla v16.2d, v21.2d, v6.2d
-	VUSHR $52, V10.D2, V6.D2
-	VORR V19.B16, V6.B16, V6.B16
-	VBSL V25.B16, V23.B16, V9.B16
-	WORD $0x4ee9d4c6 // fsub v6.2d, v6.2d, v9.2d
-	WORD $0x4e6dd4c6 // fadd v6.2d, v6.2d, v13.2d
-	VMOV V26.B16, V9.B16
-	WORD $0x4e74ce49 // fmla v9.2d, v18.2d, v20.2d
-	WORD $0x6e69df69 // fmul v9.2d, v27.2d, v9.2d
-	VAND V24.B16, V22.B16, V10.B16
-	FMOVQ 32(RSP), F13
-	WORD $0x4e62cda8 // fmla v8.2d, v13.2d, v2.2d
-	FMOVQ 16(RSP), F18
-	WORD $0x6e62de42 // fmul v2.2d, v18.2d, v2.2d
-	WORD $0x4e68d454 // fadd v20.2d, v2.2d, v8.2d
-	WORD $0x4e618a94 // frintn v20.2d, v20.2d
-	WORD $0x4ef4d442 // fsub v2.2d, v2.2d, v20.2d
-	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
-	VUSHR $52, V15.D2, V8.D2
-	VORR V19.B16, V8.B16, V8.B16
-	VBSL V25.B16, V23.B16, V14.B16
-	WORD $0x4eeed508 // fsub v8.2d, v8.2d, v14.2d
+	WORD $0x6ee0e6a1 // fcmgt v1.2d, v21.2d, v0.2d
+	VMOV V1.B16, V3.B16
+	VBSL V14.B16, V22.B16, V3.B16
+	WORD $0x6e63dc03 // fmul v3.2d, v0.2d, v3.2d
+	VAND V23.B16, V3.B16, V4.B16
+	WORD $0x6ee2e6a5 // fcmgt v5.2d, v21.2d, v2.2d
+	VORR V14.B16, V4.B16, V4.B16
+	VMOV V5.B16, V6.B16
+	VBSL V14.B16, V22.B16, V6.B16
+	WORD $0x6e78e487 // fcmge v7.2d, v4.2d, v24.2d
+	WORD $0x6e66dc46 // fmul v6.2d, v2.2d, v6.2d
+	VMOV V7.B16, V8.B16
+	VBSL V14.B16, V25.B16, V8.B16
+	WORD $0x4ee8d489 // fsub v9.2d, v4.2d, v8.2d
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	WORD $0x6e64fd24 // fdiv v4.2d, v9.2d, v4.2d
+	VAND V23.B16, V6.B16, V8.B16
+	VORR V14.B16, V8.B16, V8.B16
+	WORD $0x6e78e509 // fcmge v9.2d, v8.2d, v24.2d
+	VMOV V9.B16, V10.B16
+	VBSL V14.B16, V25.B16, V10.B16
+	WORD $0x4eead50b // fsub v11.2d, v8.2d, v10.2d
 	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
-	VMOV V26.B16, V10.B16
-	WORD $0x4e70ccea // fmla v10.2d, v7.2d, v16.2d
-	WORD $0x6e6adf67 // fmul v7.2d, v27.2d, v10.2d
-	VAND V24.B16, V11.B16, V10.B16
-	WORD $0x4e66cdac // fmla v12.2d, v13.2d, v6.2d
-	WORD $0x6e66de46 // fmul v6.2d, v18.2d, v6.2d
-	WORD $0x4e6cd4cb // fadd v11.2d, v6.2d, v12.2d
-	WORD $0x4e61896b // frintn v11.2d, v11.2d
-	WORD $0x4eebd4c6 // fsub v6.2d, v6.2d, v11.2d
-	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
-	FMOVQ 320(R12), F12
-	FMOVQ 336(R12), F14
-	WORD $0x4e62cdcc // fmla v12.2d, v14.2d, v2.2d
-	VUSHR $52, V17.D2, V15.D2
-	VORR V19.B16, V15.B16, V15.B16
-	VBSL V25.B16, V23.B16, V1.B16
-	WORD $0x4ee1d5e1 // fsub v1.2d, v15.2d, v1.2d
-	WORD $0x4e6ad421 // fadd v1.2d, v1.2d, v10.2d
-	FMOVQ 352(R12), F10
-	WORD $0x4e62cd8a // fmla v10.2d, v12.2d, v2.2d
-	WORD $0x4e68cda9 // fmla v9.2d, v13.2d, v8.2d
-	FMOVQ 368(R12), F12
-	WORD $0x4e62cd4c // fmla v12.2d, v10.2d, v2.2d
-	WORD $0x6e68de48 // fmul v8.2d, v18.2d, v8.2d
-	FMOVQ 384(R12), F10
-	WORD $0x4e62cd8a // fmla v10.2d, v12.2d, v2.2d
-	WORD $0x4e69d50c // fadd v12.2d, v8.2d, v9.2d
-	WORD $0x4e61898c // frintn v12.2d, v12.2d
-	WORD $0x4eecd508 // fsub v8.2d, v8.2d, v12.2d
-	WORD $0x4e69d508 // fadd v8.2d, v8.2d, v9.2d
-	FMOVQ 320(R12), F9
-	WORD $0x4e66cdc9 // fmla v9.2d, v14.2d, v6.2d
-	FMOVQ 400(R12), F15
-	WORD $0x4e62cd4f // fmla v15.2d, v10.2d, v2.2d
-	FMOVQ 352(R12), F10
-	WORD $0x4e66cd2a // fmla v10.2d, v9.2d, v6.2d
-	FMOVQ 416(R12), F9
-	WORD $0x4e62cde9 // fmla v9.2d, v15.2d, v2.2d
-	WORD $0x4e61cda7 // fmla v7.2d, v13.2d, v1.2d
-	FMOVQ 368(R12), F13
-	WORD $0x4e66cd4d // fmla v13.2d, v10.2d, v6.2d
-	FMOVQ 432(R12), F10
-	WORD $0x4e62cd2a // fmla v10.2d, v9.2d, v2.2d
-	FMOVQ 448(R12), F9
-	WORD $0x4e62cd49 // fmla v9.2d, v10.2d, v2.2d
-	FMOVQ 464(R12), F10
-	WORD $0x4e62cd2a // fmla v10.2d, v9.2d, v2.2d
-	FMOVQ 480(R12), F9
-	WORD $0x4e62cd49 // fmla v9.2d, v10.2d, v2.2d
-	VMOV V24.B16, V10.B16
-	WORD $0x4e62cd2a // fmla v10.2d, v9.2d, v2.2d
-	WORD $0x6e61de41 // fmul v1.2d, v18.2d, v1.2d
-	FMOVQ 384(R12), F2
-	WORD $0x4e66cda2 // fmla v2.2d, v13.2d, v6.2d
-	WORD $0x4e67d429 // fadd v9.2d, v1.2d, v7.2d
-	WORD $0x4e618929 // frintn v9.2d, v9.2d
-	WORD $0x4ee9d421 // fsub v1.2d, v1.2d, v9.2d
+	WORD $0x6e68fd68 // fdiv v8.2d, v11.2d, v8.2d
+	WORD $0x6e64dc8a // fmul v10.2d, v4.2d, v4.2d
+	VMOV V27.B16, V11.B16
+	WORD $0x4e6acf4b // fmla v11.2d, v26.2d, v10.2d
+	VMOV V28.B16, V12.B16
+	WORD $0x4e6acd6c // fmla v12.2d, v11.2d, v10.2d
+	VMOV V29.B16, V11.B16
+	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
+	FMOVQ 224(R12), F12
+	WORD $0x4e6acd6c // fmla v12.2d, v11.2d, v10.2d
+	FMOVQ 240(R12), F11
+	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
+	FMOVQ 256(R12), F12
+	WORD $0x4e6acd6c // fmla v12.2d, v11.2d, v10.2d
+	FMOVQ 272(R12), F11
+	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
+	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
+	VMOV V27.B16, V12.B16
+	WORD $0x4e6acf4c // fmla v12.2d, v26.2d, v10.2d
+	VMOV V28.B16, V13.B16
+	WORD $0x4e6acd8d // fmla v13.2d, v12.2d, v10.2d
+	VMOV V29.B16, V12.B16
+	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
+	FMOVQ 224(R12), F13
+	WORD $0x4e6acd8d // fmla v13.2d, v12.2d, v10.2d
+	FMOVQ 240(R12), F12
+	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
+	FMOVQ 256(R12), F13
+	WORD $0x4e6acd8d // fmla v13.2d, v12.2d, v10.2d
+	FMOVQ 272(R12), F12
+	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
+	VMOV V16.B16, V10.B16
+	WORD $0x4e6bcc8a // fmla v10.2d, v4.2d, v11.2d
+	WORD $0x6e6ade24 // fmul v4.2d, v17.2d, v10.2d
+	VAND V14.B16, V7.B16, V7.B16
+	VUSHR $52, V3.D2, V3.D2
+	FMOVQ 288(R12), F10
+	VORR V10.B16, V3.B16, V3.B16
+	FMOVQ 304(R12), F11
+	VBSL V15.B16, V11.B16, V1.B16
+	WORD $0x4ee1d461 // fsub v1.2d, v3.2d, v1.2d
 	WORD $0x4e67d421 // fadd v1.2d, v1.2d, v7.2d
-	FMOVQ 320(R12), F7
-	WORD $0x4e68cdc7 // fmla v7.2d, v14.2d, v8.2d
-	FMOVQ 400(R12), F13
-	WORD $0x4e66cc4d // fmla v13.2d, v2.2d, v6.2d
-	FMOVQ 352(R12), F2
-	WORD $0x4e68cce2 // fmla v2.2d, v7.2d, v8.2d
-	FMOVQ 416(R12), F7
-	WORD $0x4e66cda7 // fmla v7.2d, v13.2d, v6.2d
-	FMOVQ 368(R12), F13
-	WORD $0x4e68cc4d // fmla v13.2d, v2.2d, v8.2d
-	FMOVQ 432(R12), F2
-	WORD $0x4e66cce2 // fmla v2.2d, v7.2d, v6.2d
-	FMOVQ 448(R12), F7
-	WORD $0x4e66cc47 // fmla v7.2d, v2.2d, v6.2d
-	FMOVQ 464(R12), F2
-	WORD $0x4e66cce2 // fmla v2.2d, v7.2d, v6.2d
-	FMOVQ 480(R12), F7
-	WORD $0x4e66cc47 // fmla v7.2d, v2.2d, v6.2d
-	VMOV V24.B16, V2.B16
-	WORD $0x4e66cce2 // fmla v2.2d, v7.2d, v6.2d
-	FMOVQ 384(R12), F6
-	WORD $0x4e68cda6 // fmla v6.2d, v13.2d, v8.2d
-	FMOVQ 496(R12), F7
-	WORD $0x6e67de8d // fmul v13.2d, v20.2d, v7.2d
-	FMOVQ 320(R12), F15
-	WORD $0x4e61cdcf // fmla v15.2d, v14.2d, v1.2d
-	FMOVQ 400(R12), F14
-	WORD $0x4e68ccce // fmla v14.2d, v6.2d, v8.2d
-	WORD $0x4e6189a6 // frintn v6.2d, v13.2d
-	WORD $0x4e79d4cd // fadd v13.2d, v6.2d, v25.2d
-	VSHL $52, V13.D2, V13.D2
-	WORD $0x6e6ddd4a // fmul v10.2d, v10.2d, v13.2d
-	WORD $0x4ee6d686 // fsub v6.2d, v20.2d, v6.2d
-	FMOVQ 352(R12), F13
-	WORD $0x4e61cded // fmla v13.2d, v15.2d, v1.2d
-	FMOVQ 416(R12), F15
-	WORD $0x4e68cdcf // fmla v15.2d, v14.2d, v8.2d
-	FMOVQ 368(R12), F14
-	WORD $0x4e61cdae // fmla v14.2d, v13.2d, v1.2d
-	FMOVQ 432(R12), F13
-	WORD $0x4e68cded // fmla v13.2d, v15.2d, v8.2d
-	FMOVQ 448(R12), F15
-	WORD $0x4e68cdaf // fmla v15.2d, v13.2d, v8.2d
-	FMOVQ 464(R12), F13
-	WORD $0x4e68cded // fmla v13.2d, v15.2d, v8.2d
-	FMOVQ 480(R12), F15
-	WORD $0x4e68cdaf // fmla v15.2d, v13.2d, v8.2d
-	VMOV V24.B16, V13.B16
-	WORD $0x4e68cded // fmla v13.2d, v15.2d, v8.2d
+	VMOV V16.B16, V3.B16
+	WORD $0x4e6ccd03 // fmla v3.2d, v8.2d, v12.2d
+	WORD $0x6e63de23 // fmul v3.2d, v17.2d, v3.2d
+	VAND V14.B16, V9.B16, V7.B16
+	VUSHR $52, V6.D2, V6.D2
+	VORR V10.B16, V6.B16, V6.B16
+	VBSL V15.B16, V11.B16, V5.B16
+	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
+	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
+	WORD $0x4e61ce44 // fmla v4.2d, v18.2d, v1.2d
+	WORD $0x6e61de61 // fmul v1.2d, v19.2d, v1.2d
+	WORD $0x4e64d426 // fadd v6.2d, v1.2d, v4.2d
+	WORD $0x4e6188c6 // frintn v6.2d, v6.2d
+	WORD $0x4ee6d421 // fsub v1.2d, v1.2d, v6.2d
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	WORD $0x4e65ce43 // fmla v3.2d, v18.2d, v5.2d
+	WORD $0x6e65de64 // fmul v4.2d, v19.2d, v5.2d
+	WORD $0x4e63d485 // fadd v5.2d, v4.2d, v3.2d
+	WORD $0x4e6188a5 // frintn v5.2d, v5.2d
+	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
+	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
+	FMOVQ 320(R12), F4
+	FMOVQ 336(R12), F7
+	WORD $0x4e61cce4 // fmla v4.2d, v7.2d, v1.2d
+	FMOVQ 352(R12), F8
+	WORD $0x4e61cc88 // fmla v8.2d, v4.2d, v1.2d
+	FMOVQ 368(R12), F4
+	WORD $0x4e61cd04 // fmla v4.2d, v8.2d, v1.2d
 	FMOVQ 384(R12), F8
-	WORD $0x4e61cdc8 // fmla v8.2d, v14.2d, v1.2d
-	WORD $0x6e67dd6e // fmul v14.2d, v11.2d, v7.2d
-	FMOVQ 400(R12), F15
-	WORD $0x4e61cd0f // fmla v15.2d, v8.2d, v1.2d
-	WORD $0x4e6189c8 // frintn v8.2d, v14.2d
-	WORD $0x4e79d50e // fadd v14.2d, v8.2d, v25.2d
-	VSHL $52, V14.D2, V14.D2
-	WORD $0x6e6edc42 // fmul v2.2d, v2.2d, v14.2d
-	WORD $0x4ee8d568 // fsub v8.2d, v11.2d, v8.2d
-	FMOVQ 416(R12), F11
-	WORD $0x4e61cdeb // fmla v11.2d, v15.2d, v1.2d
-	WORD $0x4e79d4c6 // fadd v6.2d, v6.2d, v25.2d
-	VSHL $52, V6.D2, V6.D2
-	WORD $0x6e66dd46 // fmul v6.2d, v10.2d, v6.2d
-	FMOVQ 432(R12), F10
-	WORD $0x4e61cd6a // fmla v10.2d, v11.2d, v1.2d
-	FMOVQ 448(R12), F11
-	WORD $0x4e61cd4b // fmla v11.2d, v10.2d, v1.2d
-	FMOVQ 464(R12), F10
-	WORD $0x4e61cd6a // fmla v10.2d, v11.2d, v1.2d
-	FMOVQ 480(R12), F11
-	WORD $0x4e61cd4b // fmla v11.2d, v10.2d, v1.2d
-	VMOV V24.B16, V10.B16
-	WORD $0x4e61cd6a // fmla v10.2d, v11.2d, v1.2d
-	WORD $0x6e67dd81 // fmul v1.2d, v12.2d, v7.2d
+	WORD $0x4e61cc88 // fmla v8.2d, v4.2d, v1.2d
+	FMOVQ 320(R12), F4
+	WORD $0x4e63cce4 // fmla v4.2d, v7.2d, v3.2d
+	FMOVQ 400(R12), F7
+	WORD $0x4e61cd07 // fmla v7.2d, v8.2d, v1.2d
+	FMOVQ 352(R12), F8
+	WORD $0x4e63cc88 // fmla v8.2d, v4.2d, v3.2d
+	FMOVQ 416(R12), F4
+	WORD $0x4e61cce4 // fmla v4.2d, v7.2d, v1.2d
+	FMOVQ 368(R12), F7
+	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
+	FMOVQ 432(R12), F8
+	WORD $0x4e61cc88 // fmla v8.2d, v4.2d, v1.2d
+	FMOVQ 448(R12), F4
+	WORD $0x4e61cd04 // fmla v4.2d, v8.2d, v1.2d
+	FMOVQ 464(R12), F8
+	WORD $0x4e61cc88 // fmla v8.2d, v4.2d, v1.2d
+	FMOVQ 480(R12), F4
+	WORD $0x4e61cd04 // fmla v4.2d, v8.2d, v1.2d
+	VMOV V14.B16, V8.B16
+	WORD $0x4e61cc88 // fmla v8.2d, v4.2d, v1.2d
+	FMOVQ 384(R12), F1
+	WORD $0x4e63cce1 // fmla v1.2d, v7.2d, v3.2d
+	FMOVQ 400(R12), F4
+	WORD $0x4e63cc24 // fmla v4.2d, v1.2d, v3.2d
+	FMOVQ 416(R12), F1
+	WORD $0x4e63cc81 // fmla v1.2d, v4.2d, v3.2d
+	FMOVQ 432(R12), F4
+	WORD $0x4e63cc24 // fmla v4.2d, v1.2d, v3.2d
+	FMOVQ 448(R12), F1
+	WORD $0x4e63cc81 // fmla v1.2d, v4.2d, v3.2d
+	FMOVQ 464(R12), F4
+	WORD $0x4e63cc24 // fmla v4.2d, v1.2d, v3.2d
+	FMOVQ 480(R12), F1
+	WORD $0x4e63cc81 // fmla v1.2d, v4.2d, v3.2d
+	VMOV V14.B16, V4.B16
+	WORD $0x4e63cc24 // fmla v4.2d, v1.2d, v3.2d
+	FMOVQ 496(R12), F1
+	WORD $0x6e61dcc3 // fmul v3.2d, v6.2d, v1.2d
+	WORD $0x4e618863 // frintn v3.2d, v3.2d
+	WORD $0x4e6fd467 // fadd v7.2d, v3.2d, v15.2d
+	VSHL $52, V7.D2, V7.D2
+	WORD $0x6e67dd07 // fmul v7.2d, v8.2d, v7.2d
+	WORD $0x4ee3d4c3 // fsub v3.2d, v6.2d, v3.2d
+	WORD $0x6e61dca1 // fmul v1.2d, v5.2d, v1.2d
 	WORD $0x4e618821 // frintn v1.2d, v1.2d
-	WORD $0x4e79d42b // fadd v11.2d, v1.2d, v25.2d
-	VSHL $52, V11.D2, V11.D2
-	WORD $0x6e6bddab // fmul v11.2d, v13.2d, v11.2d
-	WORD $0x4ee1d581 // fsub v1.2d, v12.2d, v1.2d
-	WORD $0x6efae40c // fcmgt v12.2d, v0.2d, v26.2d
-	FMOVQ 512(R12), F13
-	WORD $0x6ee0e5ae // fcmgt v14.2d, v13.2d, v0.2d
-	VAND V14.B16, V12.B16, V12.B16
-	VBSL V0.B16, V6.B16, V12.B16
-	WORD $0x4e79d500 // fadd v0.2d, v8.2d, v25.2d
-	VSHL $52, V0.D2, V0.D2
-	WORD $0x6e60dc40 // fmul v0.2d, v2.2d, v0.2d
-	WORD $0x6e67dd22 // fmul v2.2d, v9.2d, v7.2d
-	WORD $0x4e618842 // frintn v2.2d, v2.2d
-	WORD $0x4e79d446 // fadd v6.2d, v2.2d, v25.2d
+	WORD $0x4e6fd426 // fadd v6.2d, v1.2d, v15.2d
 	VSHL $52, V6.D2, V6.D2
-	WORD $0x6e66dd46 // fmul v6.2d, v10.2d, v6.2d
-	WORD $0x4ee2d522 // fsub v2.2d, v9.2d, v2.2d
-	WORD $0x6efae467 // fcmgt v7.2d, v3.2d, v26.2d
-	WORD $0x6ee3e5a8 // fcmgt v8.2d, v13.2d, v3.2d
-	VAND V8.B16, V7.B16, V7.B16
-	VBSL V3.B16, V0.B16, V7.B16
-	WORD $0x4e7cd59c // fadd v28.2d, v12.2d, v28.2d
-	WORD $0x4e79d420 // fadd v0.2d, v1.2d, v25.2d
+	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
+	WORD $0x4ee1d4a1 // fsub v1.2d, v5.2d, v1.2d
+	WORD $0x4e6fd463 // fadd v3.2d, v3.2d, v15.2d
+	VSHL $52, V3.D2, V3.D2
+	WORD $0x6e63dce3 // fmul v3.2d, v7.2d, v3.2d
+	WORD $0x6ef0e405 // fcmgt v5.2d, v0.2d, v16.2d
+	FMOVQ 512(R12), F6
+	WORD $0x6ee0e4c7 // fcmgt v7.2d, v6.2d, v0.2d
+	VAND V7.B16, V5.B16, V5.B16
+	VBSL V0.B16, V3.B16, V5.B16
+	WORD $0x4e6fd420 // fadd v0.2d, v1.2d, v15.2d
 	VSHL $52, V0.D2, V0.D2
-	WORD $0x6e60dd60 // fmul v0.2d, v11.2d, v0.2d
-	WORD $0x6efae481 // fcmgt v1.2d, v4.2d, v26.2d
-	WORD $0x6ee4e5a3 // fcmgt v3.2d, v13.2d, v4.2d
+	WORD $0x6e60dc80 // fmul v0.2d, v4.2d, v0.2d
+	WORD $0x6ef0e441 // fcmgt v1.2d, v2.2d, v16.2d
+	WORD $0x6ee2e4c3 // fcmgt v3.2d, v6.2d, v2.2d
 	VAND V3.B16, V1.B16, V1.B16
-	VBSL V4.B16, V0.B16, V1.B16
-	WORD $0x4e7dd4fd // fadd v29.2d, v7.2d, v29.2d
-	WORD $0x4e79d440 // fadd v0.2d, v2.2d, v25.2d
-	VSHL $52, V0.D2, V0.D2
-	WORD $0x6e60dcc0 // fmul v0.2d, v6.2d, v0.2d
-	WORD $0x6efae4a2 // fcmgt v2.2d, v5.2d, v26.2d
-	WORD $0x6ee5e5a3 // fcmgt v3.2d, v13.2d, v5.2d
-	VAND V3.B16, V2.B16, V2.B16
-	VBSL V5.B16, V0.B16, V2.B16
-	WORD $0x4e7ed43e // fadd v30.2d, v1.2d, v30.2d
-	WORD $0x4e7fd45f // fadd v31.2d, v2.2d, v31.2d
-	ADD $32, R0
-	SUB $8, R8
-	CMP $8, R8
+	VBSL V2.B16, V0.B16, V1.B16
+	WORD $0x4e7ed4be // fadd v30.2d, v5.2d, v30.2d
+	WORD $0x4e7fd43f // fadd v31.2d, v1.2d, v31.2d
+	ADD $16, R0
+	SUB $4, R8
+	CMP $4, R8
 	BGE unrolled
 	CMP $1, R8
 	BGE tail
 	B done
 
 unusual:
-	MOVD $8, R9
+	MOVD $4, R9
 	B careful
 
 // func sumPowerWeightedNEON(xArg *float32, wArg *float32, n int, pArg float64) (sumArg float64)
-TEXT ·sumPowerWeightedNEON(SB), $48-40
+TEXT ·sumPowerWeightedNEON(SB), NOSPLIT, $0-40
 	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD wArg+8(FP), R1
 	MOVD n+16(FP), R8
-	FMOVQ 0(R12), F24
-	FMOVQ 16(R12), F25
-	VMOVI $0, V26.B16
-	VMOVI $0, V28.B16
-	VMOVI $0, V29.B16
+	FMOVQ 0(R12), F14
+	FMOVQ 16(R12), F15
+	VMOVI $0, V16.B16
+	FMOVQ 32(R12), F20
+	FMOVQ 48(R12), F21
+	FMOVQ 64(R12), F22
+	FMOVQ 80(R12), F23
+	FMOVQ 96(R12), F24
+	FMOVQ 112(R12), F25
+	FMOVQ 128(R12), F26
+	FMOVQ 144(R12), F27
+	FMOVQ 160(R12), F28
+	FMOVQ 176(R12), F29
 	VMOVI $0, V30.B16
 	VMOVI $0, V31.B16
 	FMOVD pArg+24(FP), F0
 	VDUP V0.D[0], V0.D2
-	WORD $0x6ef8e401 // fcmgt v1.2d, v0.2d, v24.2d
-	VBSL V0.B16, V24.B16, V1.B16
-	FMOVQ 32(R12), F0
+	WORD $0x6eeee401 // fcmgt v1.2d, v0.2d, v14.2d
+	VBSL V0.B16, V14.B16, V1.B16
+	FMOVQ 192(R12), F0
 	WORD $0x6e60dc20 // fmul v0.2d, v1.2d, v0.2d
 	WORD $0x4e618800 // frintn v0.2d, v0.2d
-	FMOVQ 48(R12), F2
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	FMOVQ F0, 16(RSP)
-	WORD $0x4ee0d420 // fsub v0.2d, v1.2d, v0.2d
-	FMOVQ F0, 32(RSP)
-	VMOV V1.B16, V27.B16
-	CMP $8, R8
+	FMOVQ 208(R12), F2
+	WORD $0x6e62dc13 // fmul v19.2d, v0.2d, v2.2d
+	WORD $0x4ef3d432 // fsub v18.2d, v1.2d, v19.2d
+	VMOV V1.B16, V17.B16
+	CMP $4, R8
 	BGE long
 
 tail:
@@ -1097,55 +918,48 @@ single:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 64(R12), F1
-	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
-	FMOVQ 80(R12), F2
-	VBIF V1.B16, V24.B16, V2.B16
+	WORD $0x6ee0e6a1 // fcmgt v1.2d, v21.2d, v0.2d
+	VMOV V1.B16, V2.B16
+	VBSL V14.B16, V22.B16, V2.B16
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
-	FMOVQ 96(R12), F3
-	VAND V3.B16, V2.B16, V3.B16
-	VORR V24.B16, V3.B16, V3.B16
-	FMOVQ 112(R12), F4
-	WORD $0x6e64e464 // fcmge v4.2d, v3.2d, v4.2d
-	FMOVQ 128(R12), F5
-	VBIF V4.B16, V24.B16, V5.B16
+	VAND V23.B16, V2.B16, V3.B16
+	VORR V14.B16, V3.B16, V3.B16
+	WORD $0x6e78e464 // fcmge v4.2d, v3.2d, v24.2d
+	VMOV V4.B16, V5.B16
+	VBSL V14.B16, V25.B16, V5.B16
 	WORD $0x4ee5d466 // fsub v6.2d, v3.2d, v5.2d
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
 	WORD $0x6e63fcc3 // fdiv v3.2d, v6.2d, v3.2d
 	WORD $0x6e63dc65 // fmul v5.2d, v3.2d, v3.2d
-	FMOVQ 144(R12), F6
-	FMOVQ 160(R12), F7
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 176(R12), F7
+	VMOV V27.B16, V6.B16
+	WORD $0x4e65cf46 // fmla v6.2d, v26.2d, v5.2d
+	VMOV V28.B16, V7.B16
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 192(R12), F6
+	VMOV V29.B16, V6.B16
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 208(R12), F7
+	FMOVQ 224(R12), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 224(R12), F6
+	FMOVQ 240(R12), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 240(R12), F7
+	FMOVQ 256(R12), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 256(R12), F6
+	FMOVQ 272(R12), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	VMOV V26.B16, V5.B16
+	VMOV V16.B16, V5.B16
 	WORD $0x4e66cc65 // fmla v5.2d, v3.2d, v6.2d
-	WORD $0x6e65df63 // fmul v3.2d, v27.2d, v5.2d
+	WORD $0x6e65de23 // fmul v3.2d, v17.2d, v5.2d
 	VUSHR $52, V2.D2, V2.D2
-	FMOVQ 272(R12), F5
-	VORR V5.B16, V2.B16, V2.B16
 	FMOVQ 288(R12), F5
-	VBSL V25.B16, V5.B16, V1.B16
+	VORR V5.B16, V2.B16, V2.B16
+	FMOVQ 304(R12), F5
+	VBSL V15.B16, V5.B16, V1.B16
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
-	FMOVQ 304(R12), F2
-	WORD $0x6e60e442 // fcmge v2.2d, v2.2d, v0.2d
+	WORD $0x6e60e682 // fcmge v2.2d, v20.2d, v0.2d
 	VBSL V0.B16, V1.B16, V2.B16
-	VAND V24.B16, V4.B16, V1.B16
+	VAND V14.B16, V4.B16, V1.B16
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
-	FMOVQ 32(RSP), F2
-	WORD $0x4e61cc43 // fmla v3.2d, v2.2d, v1.2d
-	FMOVQ 16(RSP), F2
-	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
+	WORD $0x4e61ce43 // fmla v3.2d, v18.2d, v1.2d
+	WORD $0x6e61de61 // fmul v1.2d, v19.2d, v1.2d
 	WORD $0x4e63d422 // fadd v2.2d, v1.2d, v3.2d
 	WORD $0x4e618842 // frintn v2.2d, v2.2d
 	WORD $0x4ee2d421 // fsub v1.2d, v1.2d, v2.2d
@@ -1171,26 +985,26 @@ single:
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	FMOVQ 480(R12), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	VMOV V24.B16, V3.B16
+	VMOV V14.B16, V3.B16
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	FMOVQ 496(R12), F1
 	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
 	WORD $0x4e618821 // frintn v1.2d, v1.2d
-	WORD $0x4e79d424 // fadd v4.2d, v1.2d, v25.2d
+	WORD $0x4e6fd424 // fadd v4.2d, v1.2d, v15.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
-	WORD $0x4e79d421 // fadd v1.2d, v1.2d, v25.2d
+	WORD $0x4e6fd421 // fadd v1.2d, v1.2d, v15.2d
 	VSHL $52, V1.D2, V1.D2
 	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
-	WORD $0x6efae402 // fcmgt v2.2d, v0.2d, v26.2d
+	WORD $0x6ef0e402 // fcmgt v2.2d, v0.2d, v16.2d
 	FMOVQ 512(R12), F3
 	WORD $0x6ee0e463 // fcmgt v3.2d, v3.2d, v0.2d
 	VAND V3.B16, V2.B16, V2.B16
 	VBSL V0.B16, V1.B16, V2.B16
 	FMOVD 0(R1), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
-	WORD $0x4e60cc5c // fmla v28.2d, v2.2d, v0.2d
+	WORD $0x4e60cc5e // fmla v30.2d, v2.2d, v0.2d
 	ADD $8, R0
 	ADD $8, R1
 	SUB $2, R9
@@ -1205,55 +1019,48 @@ part:
 	FMOVS 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 64(R12), F1
-	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
-	FMOVQ 80(R12), F2
-	VBIF V1.B16, V24.B16, V2.B16
+	WORD $0x6ee0e6a1 // fcmgt v1.2d, v21.2d, v0.2d
+	VMOV V1.B16, V2.B16
+	VBSL V14.B16, V22.B16, V2.B16
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
-	FMOVQ 96(R12), F3
-	VAND V3.B16, V2.B16, V3.B16
-	VORR V24.B16, V3.B16, V3.B16
-	FMOVQ 112(R12), F4
-	WORD $0x6e64e464 // fcmge v4.2d, v3.2d, v4.2d
-	FMOVQ 128(R12), F5
-	VBIF V4.B16, V24.B16, V5.B16
+	VAND V23.B16, V2.B16, V3.B16
+	VORR V14.B16, V3.B16, V3.B16
+	WORD $0x6e78e464 // fcmge v4.2d, v3.2d, v24.2d
+	VMOV V4.B16, V5.B16
+	VBSL V14.B16, V25.B16, V5.B16
 	WORD $0x4ee5d466 // fsub v6.2d, v3.2d, v5.2d
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
 	WORD $0x6e63fcc3 // fdiv v3.2d, v6.2d, v3.2d
 	WORD $0x6e63dc65 // fmul v5.2d, v3.2d, v3.2d
-	FMOVQ 144(R12), F6
-	FMOVQ 160(R12), F7
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 176(R12), F7
+	VMOV V27.B16, V6.B16
+	WORD $0x4e65cf46 // fmla v6.2d, v26.2d, v5.2d
+	VMOV V28.B16, V7.B16
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 192(R12), F6
+	VMOV V29.B16, V6.B16
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 208(R12), F7
+	FMOVQ 224(R12), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 224(R12), F6
+	FMOVQ 240(R12), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 240(R12), F7
+	FMOVQ 256(R12), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 256(R12), F6
+	FMOVQ 272(R12), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	VMOV V26.B16, V5.B16
+	VMOV V16.B16, V5.B16
 	WORD $0x4e66cc65 // fmla v5.2d, v3.2d, v6.2d
-	WORD $0x6e65df63 // fmul v3.2d, v27.2d, v5.2d
+	WORD $0x6e65de23 // fmul v3.2d, v17.2d, v5.2d
 	VUSHR $52, V2.D2, V2.D2
-	FMOVQ 272(R12), F5
-	VORR V5.B16, V2.B16, V2.B16
 	FMOVQ 288(R12), F5
-	VBSL V25.B16, V5.B16, V1.B16
+	VORR V5.B16, V2.B16, V2.B16
+	FMOVQ 304(R12), F5
+	VBSL V15.B16, V5.B16, V1.B16
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
-	FMOVQ 304(R12), F2
-	WORD $0x6e60e442 // fcmge v2.2d, v2.2d, v0.2d
+	WORD $0x6e60e682 // fcmge v2.2d, v20.2d, v0.2d
 	VBSL V0.B16, V1.B16, V2.B16
-	VAND V24.B16, V4.B16, V1.B16
+	VAND V14.B16, V4.B16, V1.B16
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
-	FMOVQ 32(RSP), F2
-	WORD $0x4e61cc43 // fmla v3.2d, v2.2d, v1.2d
-	FMOVQ 16(RSP), F2
-	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
+	WORD $0x4e61ce43 // fmla v3.2d, v18.2d, v1.2d
+	WORD $0x6e61de61 // fmul v1.2d, v19.2d, v1.2d
 	WORD $0x4e63d422 // fadd v2.2d, v1.2d, v3.2d
 	WORD $0x4e618842 // frintn v2.2d, v2.2d
 	WORD $0x4ee2d421 // fsub v1.2d, v1.2d, v2.2d
@@ -1279,19 +1086,19 @@ part:
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	FMOVQ 480(R12), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	VMOV V24.B16, V3.B16
+	VMOV V14.B16, V3.B16
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	FMOVQ 496(R12), F1
 	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
 	WORD $0x4e618821 // frintn v1.2d, v1.2d
-	WORD $0x4e79d424 // fadd v4.2d, v1.2d, v25.2d
+	WORD $0x4e6fd424 // fadd v4.2d, v1.2d, v15.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
-	WORD $0x4e79d421 // fadd v1.2d, v1.2d, v25.2d
+	WORD $0x4e6fd421 // fadd v1.2d, v1.2d, v15.2d
 	VSHL $52, V1.D2, V1.D2
 	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
-	WORD $0x6efae402 // fcmgt v2.2d, v0.2d, v26.2d
+	WORD $0x6ef0e402 // fcmgt v2.2d, v0.2d, v16.2d
 	FMOVQ 512(R12), F3
 	WORD $0x6ee0e463 // fcmgt v3.2d, v3.2d, v0.2d
 	VAND V3.B16, V2.B16, V2.B16
@@ -1300,9 +1107,9 @@ part:
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
 	WORD $0x6e60dc40 // fmul v0.2d, v2.2d, v0.2d
 	FMOVD $(1.0), F1
-	WORD $0x6efae421 // fcmgt v1.2d, v1.2d, v26.2d
+	WORD $0x6ef0e421 // fcmgt v1.2d, v1.2d, v16.2d
 	VAND V0.B16, V1.B16, V0.B16
-	WORD $0x4e7cd41c // fadd v28.2d, v0.2d, v28.2d
+	WORD $0x4e7ed41e // fadd v30.2d, v0.2d, v30.2d
 	ADD $4, R0
 	ADD $4, R1
 	SUB $1, R9
@@ -1313,9 +1120,7 @@ next:
 	BGE resume
 
 done:
-	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
-	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	WORD $0x4e7fd7c0 // fadd v0.2d, v30.2d, v31.2d
 	VEXT $8, V0.B16, V0.B16, V1.B16
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+32(FP)
@@ -1324,380 +1129,201 @@ done:
 long:
 
 resume:
-	CMP $8, R8
+	CMP $4, R8
 	BLT tail
 
 unrolled:
-	// 4 × 2 elements, 0 spills: 4 abs, 24 add, 4 and, 7 both, 4 div, 8 fetch, 12 less, 8 lesseq, 28 mul, 84 muladd, 8 or, 4 orzero, 1 require, 8 round, 16 select, 8 shiftleft, 4 shiftright, 16 sub.
+	// 2 × 2 elements, 0 spills: 2 abs, 12 add, 2 and, 3 both, 2 div, 4 fetch, 6 less, 4 lesseq, 14 mul, 42 muladd, 4 or, 2 orzero, 1 require, 4 round, 8 select, 4 shiftleft, 2 shiftright, 8 sub.
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 304(R12), F1
-	WORD $0x6e60e422 // fcmge v2.2d, v1.2d, v0.2d
-	FMOVD 8(R0), F3
-	WORD $0x0e617863 // fcvtl v3.2d, v3.2s
-	WORD $0x4ee0f863 // fabs v3.2d, v3.2d
-	WORD $0x6e63e424 // fcmge v4.2d, v1.2d, v3.2d
-	VAND V4.B16, V2.B16, V2.B16
-	FMOVD 16(R0), F4
-	WORD $0x0e617884 // fcvtl v4.2d, v4.2s
-	WORD $0x4ee0f884 // fabs v4.2d, v4.2d
-	WORD $0x6e64e425 // fcmge v5.2d, v1.2d, v4.2d
-	VAND V5.B16, V2.B16, V2.B16
-	FMOVD 24(R0), F5
-	WORD $0x0e6178a5 // fcvtl v5.2d, v5.2s
-	WORD $0x4ee0f8a5 // fabs v5.2d, v5.2d
-	WORD $0x6e65e421 // fcmge v1.2d, v1.2d, v5.2d
-	VAND V1.B16, V2.B16, V1.B16
+	WORD $0x6e60e681 // fcmge v1.2d, v20.2d, v0.2d
+	FMOVD 8(R0), F2
+	WORD $0x0e617842 // fcvtl v2.2d, v2.2s
+	WORD $0x4ee0f842 // fabs v2.2d, v2.2d
+	WORD $0x6e62e683 // fcmge v3.2d, v20.2d, v2.2d
+	VAND V3.B16, V1.B16, V1.B16
 	VMOV V1.D[0], R10
 	VMOV V1.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 64(R12), F1
-	WORD $0x6ee0e422 // fcmgt v2.2d, v1.2d, v0.2d
-	FMOVQ 80(R12), F6
-	VBIF V2.B16, V24.B16, V6.B16
-	WORD $0x6e66dc06 // fmul v6.2d, v0.2d, v6.2d
-	FMOVQ 96(R12), F7
-	VAND V7.B16, V6.B16, V8.B16
-	WORD $0x6ee3e429 // fcmgt v9.2d, v1.2d, v3.2d
-	VORR V24.B16, V8.B16, V8.B16
-	FMOVQ 80(R12), F10
-	VBIF V9.B16, V24.B16, V10.B16
-	FMOVQ 112(R12), F11
-	WORD $0x6e6be50c // fcmge v12.2d, v8.2d, v11.2d
-	WORD $0x6e6adc6a // fmul v10.2d, v3.2d, v10.2d
-	FMOVQ 128(R12), F13
-	VBIF V12.B16, V24.B16, V13.B16
-	WORD $0x4eedd50e // fsub v14.2d, v8.2d, v13.2d
-	WORD $0x4e6dd508 // fadd v8.2d, v8.2d, v13.2d
-	WORD $0x6e68fdc8 // fdiv v8.2d, v14.2d, v8.2d
-	VAND V7.B16, V10.B16, V13.B16
-	WORD $0x6ee4e42e // fcmgt v14.2d, v1.2d, v4.2d
-	VORR V24.B16, V13.B16, V13.B16
-	FMOVQ 80(R12), F15
-	VBIF V14.B16, V24.B16, V15.B16
-	WORD $0x6e6be5b0 // fcmge v16.2d, v13.2d, v11.2d
-	WORD $0x6e6fdc8f // fmul v15.2d, v4.2d, v15.2d
-	FMOVQ 128(R12), F17
-	VBIF V16.B16, V24.B16, V17.B16
-	WORD $0x4ef1d5b2 // fsub v18.2d, v13.2d, v17.2d
-	WORD $0x4e71d5ad // fadd v13.2d, v13.2d, v17.2d
-	WORD $0x6e6dfe4d // fdiv v13.2d, v18.2d, v13.2d
-	WORD $0x6e68dd11 // fmul v17.2d, v8.2d, v8.2d
-	VAND V7.B16, V15.B16, V18.B16
-	FMOVQ 144(R12), F19
-	FMOVQ 160(R12), F20
-	WORD $0x4e71ce93 // fmla v19.2d, v20.2d, v17.2d
-	WORD $0x6ee5e421 // fcmgt v1.2d, v1.2d, v5.2d
-	VORR V24.B16, V18.B16, V18.B16
-	FMOVQ 176(R12), F21
-	WORD $0x4e71ce75 // fmla v21.2d, v19.2d, v17.2d
-	FMOVQ 80(R12), F19
-	VBIF V1.B16, V24.B16, V19.B16
-	WORD $0x6e6be656 // fcmge v22.2d, v18.2d, v11.2d
-	FMOVQ 192(R12), F23
-	WORD $0x4e71ceb7 // fmla v23.2d, v21.2d, v17.2d
-	FMOVQ 208(R12), F21
-	WORD $0x4e71cef5 // fmla v21.2d, v23.2d, v17.2d
-	FMOVQ 224(R12), F23
-	WORD $0x4e71ceb7 // fmla v23.2d, v21.2d, v17.2d
-	FMOVQ 240(R12), F21
-	WORD $0x4e71cef5 // fmla v21.2d, v23.2d, v17.2d
-	FMOVQ 256(R12), F23
-	WORD $0x4e71ceb7 // fmla v23.2d, v21.2d, v17.2d
-	WORD $0x6e73dcb1 // fmul v17.2d, v5.2d, v19.2d
-	FMOVQ 128(R12), F19
-	VBIF V22.B16, V24.B16, V19.B16
-	WORD $0x4ef3d655 // fsub v21.2d, v18.2d, v19.2d
-	WORD $0x4e73d652 // fadd v18.2d, v18.2d, v19.2d
-	WORD $0x6e72feb2 // fdiv v18.2d, v21.2d, v18.2d
-	WORD $0x6e6dddb3 // fmul v19.2d, v13.2d, v13.2d
-	VAND V7.B16, V17.B16, V7.B16
-	FMOVQ 144(R12), F21
-	WORD $0x4e73ce95 // fmla v21.2d, v20.2d, v19.2d
-	VORR V24.B16, V7.B16, V7.B16
-	FMOVQ 176(R12), F20
-	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
-	WORD $0x6e6be4eb // fcmge v11.2d, v7.2d, v11.2d
-	FMOVQ 192(R12), F21
-	WORD $0x4e73ce95 // fmla v21.2d, v20.2d, v19.2d
-	FMOVQ 208(R12), F20
-	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
-	FMOVQ 224(R12), F21
-	WORD $0x4e73ce95 // fmla v21.2d, v20.2d, v19.2d
-	FMOVQ 240(R12), F20
-	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
-	FMOVQ 256(R12), F21
-	WORD $0x4e73ce95 // fmla v21.2d, v20.2d, v19.2d
-	FMOVQ 128(R12), F19
-	VBIF V11.B16, V24.B16, V19.B16
-	WORD $0x4ef3d4f4 // fsub v20.2d, v7.2d, v19.2d
-	WORD $0x4e73d4e7 // fadd v7.2d, v7.2d, v19.2d
-	WORD $0x6e67fe87 // fdiv v7.2d, v20.2d, v7.2d
-	WORD $0x6e72de53 // fmul v19.2d, v18.2d, v18.2d
-	VMOV V26.B16, V20.B16
-	WORD $0x4e77cd14 // fmla v20.2d, v8.2d, v23.2d
-	WORD $0x6e74df68 // fmul v8.2d, v27.2d, v20.2d
-	VAND V24.B16, V12.B16, V12.B16
-	FMOVQ 144(R12), F20
-	FMOVQ 160(R12), F23
-	WORD $0x4e73cef4 // fmla v20.2d, v23.2d, v19.2d
-	FMOVQ 176(R12), F23
-	WORD $0x4e73ce97 // fmla v23.2d, v20.2d, v19.2d
-	FMOVQ 192(R12), F20
-	WORD $0x4e73cef4 // fmla v20.2d, v23.2d, v19.2d
-	FMOVQ 208(R12), F23
-	WORD $0x4e73ce97 // fmla v23.2d, v20.2d, v19.2d
-	FMOVQ 224(R12), F20
-	WORD $0x4e73cef4 // fmla v20.2d, v23.2d, v19.2d
-	FMOVQ 240(R12), F23
-	WORD $0x4e73ce97 // fmla v23.2d, v20.2d, v19.2d
-	FMOVQ 256(R12), F20
-	WORD $0x4e73cef4 // fmla v20.2d, v23.2d, v19.2d
-	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 272(R12), F19
-	VORR V19.B16, V6.B16, V6.B16
-	FMOVQ 288(R12), F23
-	VBSL V25.B16, V23.B16, V2.B16
-	WORD $0x4ee2d4c2 // fsub v2.2d, v6.2d, v2.2d
-	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
-	WORD $0x6e67dce6 // fmul v6.2d, v7.2d, v7.2d
-	VMOV V26.B16, V12.B16
-	WORD $0x4e75cdac // fmla v12.2d, v13.2d, v21.2d
-	WORD $0x6e6cdf6c // fmul v12.2d, v27.2d, v12.2d
-	VAND V24.B16, V16.B16, V13.B16
-	FMOVQ 144(R12), F16
-	FMOVQ 160(R12), F21
-	WORD $0x4e66ceb0 // fmla v16.2d, v21.2d, v6.2d
-	FMOVQ 176(R12), F21
-	WORD $0x4e66ce15 // fmla v21.2d, v16.2d, v6.2d
-	FMOVQ 192(R12), F16
-	WORD $0x4e66ceb0 // fmla v16.2d, v21.2d, v6.2d
-	FMOVQ 208(R12), F21
-	WORD $0x4e66ce15 // fmla v21.2d, v16.2d, v6.2d
-	FMOVQ 224(R12), F16
-	WORD $0x4e66ceb0 // fmla v16.2d, v21.2d, v6.2d
-	FMOVQ 240(R12), F21
-	WORD $0x4e66ce15 // fmla v21.2d, v16.2d, v6.2d
-	FMOVQ 256(R12), F16
-	WORD $0x4e66ceb0 // fmla v16.2d, v21.2d, v6.2d
-	VUSHR $52, V10.D2, V6.D2
-	VORR V19.B16, V6.B16, V6.B16
-	VBSL V25.B16, V23.B16, V9.B16
-	WORD $0x4ee9d4c6 // fsub v6.2d, v6.2d, v9.2d
-	WORD $0x4e6dd4c6 // fadd v6.2d, v6.2d, v13.2d
-	VMOV V26.B16, V9.B16
-	WORD $0x4e74ce49 // fmla v9.2d, v18.2d, v20.2d
-	WORD $0x6e69df69 // fmul v9.2d, v27.2d, v9.2d
-	VAND V24.B16, V22.B16, V10.B16
-	FMOVQ 32(RSP), F13
-	WORD $0x4e62cda8 // fmla v8.2d, v13.2d, v2.2d
-	FMOVQ 16(RSP), F18
-	WORD $0x6e62de42 // fmul v2.2d, v18.2d, v2.2d
-	WORD $0x4e68d454 // fadd v20.2d, v2.2d, v8.2d
-	WORD $0x4e618a94 // frintn v20.2d, v20.2d
-	WORD $0x4ef4d442 // fsub v2.2d, v2.2d, v20.2d
-	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
-	VUSHR $52, V15.D2, V8.D2
-	VORR V19.B16, V8.B16, V8.B16
-	VBSL V25.B16, V23.B16, V14.B16
-	WORD $0x4eeed508 // fsub v8.2d, v8.2d, v14.2d
+	WORD $0x6ee0e6a1 // fcmgt v1.2d, v21.2d, v0.2d
+	VMOV V1.B16, V3.B16
+	VBSL V14.B16, V22.B16, V3.B16
+	WORD $0x6e63dc03 // fmul v3.2d, v0.2d, v3.2d
+	VAND V23.B16, V3.B16, V4.B16
+	WORD $0x6ee2e6a5 // fcmgt v5.2d, v21.2d, v2.2d
+	VORR V14.B16, V4.B16, V4.B16
+	VMOV V5.B16, V6.B16
+	VBSL V14.B16, V22.B16, V6.B16
+	WORD $0x6e78e487 // fcmge v7.2d, v4.2d, v24.2d
+	WORD $0x6e66dc46 // fmul v6.2d, v2.2d, v6.2d
+	VMOV V7.B16, V8.B16
+	VBSL V14.B16, V25.B16, V8.B16
+	WORD $0x4ee8d489 // fsub v9.2d, v4.2d, v8.2d
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	WORD $0x6e64fd24 // fdiv v4.2d, v9.2d, v4.2d
+	VAND V23.B16, V6.B16, V8.B16
+	VORR V14.B16, V8.B16, V8.B16
+	WORD $0x6e78e509 // fcmge v9.2d, v8.2d, v24.2d
+	VMOV V9.B16, V10.B16
+	VBSL V14.B16, V25.B16, V10.B16
+	WORD $0x4eead50b // fsub v11.2d, v8.2d, v10.2d
 	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
-	VMOV V26.B16, V10.B16
-	WORD $0x4e70ccea // fmla v10.2d, v7.2d, v16.2d
-	WORD $0x6e6adf67 // fmul v7.2d, v27.2d, v10.2d
-	VAND V24.B16, V11.B16, V10.B16
-	WORD $0x4e66cdac // fmla v12.2d, v13.2d, v6.2d
-	WORD $0x6e66de46 // fmul v6.2d, v18.2d, v6.2d
-	WORD $0x4e6cd4cb // fadd v11.2d, v6.2d, v12.2d
-	WORD $0x4e61896b // frintn v11.2d, v11.2d
-	WORD $0x4eebd4c6 // fsub v6.2d, v6.2d, v11.2d
-	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
-	FMOVQ 320(R12), F12
-	FMOVQ 336(R12), F14
-	WORD $0x4e62cdcc // fmla v12.2d, v14.2d, v2.2d
-	VUSHR $52, V17.D2, V15.D2
-	VORR V19.B16, V15.B16, V15.B16
-	VBSL V25.B16, V23.B16, V1.B16
-	WORD $0x4ee1d5e1 // fsub v1.2d, v15.2d, v1.2d
-	WORD $0x4e6ad421 // fadd v1.2d, v1.2d, v10.2d
-	FMOVQ 352(R12), F10
-	WORD $0x4e62cd8a // fmla v10.2d, v12.2d, v2.2d
-	WORD $0x4e68cda9 // fmla v9.2d, v13.2d, v8.2d
-	FMOVQ 368(R12), F12
-	WORD $0x4e62cd4c // fmla v12.2d, v10.2d, v2.2d
-	WORD $0x6e68de48 // fmul v8.2d, v18.2d, v8.2d
-	FMOVQ 384(R12), F10
-	WORD $0x4e62cd8a // fmla v10.2d, v12.2d, v2.2d
-	WORD $0x4e69d50c // fadd v12.2d, v8.2d, v9.2d
-	WORD $0x4e61898c // frintn v12.2d, v12.2d
-	WORD $0x4eecd508 // fsub v8.2d, v8.2d, v12.2d
-	WORD $0x4e69d508 // fadd v8.2d, v8.2d, v9.2d
-	FMOVQ 320(R12), F9
-	WORD $0x4e66cdc9 // fmla v9.2d, v14.2d, v6.2d
-	FMOVQ 400(R12), F15
-	WORD $0x4e62cd4f // fmla v15.2d, v10.2d, v2.2d
-	FMOVQ 352(R12), F10
-	WORD $0x4e66cd2a // fmla v10.2d, v9.2d, v6.2d
-	FMOVQ 416(R12), F9
-	WORD $0x4e62cde9 // fmla v9.2d, v15.2d, v2.2d
-	WORD $0x4e61cda7 // fmla v7.2d, v13.2d, v1.2d
-	FMOVQ 368(R12), F13
-	WORD $0x4e66cd4d // fmla v13.2d, v10.2d, v6.2d
-	FMOVQ 432(R12), F10
-	WORD $0x4e62cd2a // fmla v10.2d, v9.2d, v2.2d
-	FMOVQ 448(R12), F9
-	WORD $0x4e62cd49 // fmla v9.2d, v10.2d, v2.2d
-	FMOVQ 464(R12), F10
-	WORD $0x4e62cd2a // fmla v10.2d, v9.2d, v2.2d
-	FMOVQ 480(R12), F9
-	WORD $0x4e62cd49 // fmla v9.2d, v10.2d, v2.2d
-	VMOV V24.B16, V10.B16
-	WORD $0x4e62cd2a // fmla v10.2d, v9.2d, v2.2d
-	WORD $0x6e61de41 // fmul v1.2d, v18.2d, v1.2d
-	FMOVQ 384(R12), F2
-	WORD $0x4e66cda2 // fmla v2.2d, v13.2d, v6.2d
-	WORD $0x4e67d429 // fadd v9.2d, v1.2d, v7.2d
-	WORD $0x4e618929 // frintn v9.2d, v9.2d
-	WORD $0x4ee9d421 // fsub v1.2d, v1.2d, v9.2d
+	WORD $0x6e68fd68 // fdiv v8.2d, v11.2d, v8.2d
+	WORD $0x6e64dc8a // fmul v10.2d, v4.2d, v4.2d
+	VMOV V27.B16, V11.B16
+	WORD $0x4e6acf4b // fmla v11.2d, v26.2d, v10.2d
+	VMOV V28.B16, V12.B16
+	WORD $0x4e6acd6c // fmla v12.2d, v11.2d, v10.2d
+	VMOV V29.B16, V11.B16
+	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
+	FMOVQ 224(R12), F12
+	WORD $0x4e6acd6c // fmla v12.2d, v11.2d, v10.2d
+	FMOVQ 240(R12), F11
+	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
+	FMOVQ 256(R12), F12
+	WORD $0x4e6acd6c // fmla v12.2d, v11.2d, v10.2d
+	FMOVQ 272(R12), F11
+	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
+	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
+	VMOV V27.B16, V12.B16
+	WORD $0x4e6acf4c // fmla v12.2d, v26.2d, v10.2d
+	VMOV V28.B16, V13.B16
+	WORD $0x4e6acd8d // fmla v13.2d, v12.2d, v10.2d
+	VMOV V29.B16, V12.B16
+	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
+	FMOVQ 224(R12), F13
+	WORD $0x4e6acd8d // fmla v13.2d, v12.2d, v10.2d
+	FMOVQ 240(R12), F12
+	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
+	FMOVQ 256(R12), F13
+	WORD $0x4e6acd8d // fmla v13.2d, v12.2d, v10.2d
+	FMOVQ 272(R12), F12
+	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
+	VMOV V16.B16, V10.B16
+	WORD $0x4e6bcc8a // fmla v10.2d, v4.2d, v11.2d
+	WORD $0x6e6ade24 // fmul v4.2d, v17.2d, v10.2d
+	VAND V14.B16, V7.B16, V7.B16
+	VUSHR $52, V3.D2, V3.D2
+	FMOVQ 288(R12), F10
+	VORR V10.B16, V3.B16, V3.B16
+	FMOVQ 304(R12), F11
+	VBSL V15.B16, V11.B16, V1.B16
+	WORD $0x4ee1d461 // fsub v1.2d, v3.2d, v1.2d
 	WORD $0x4e67d421 // fadd v1.2d, v1.2d, v7.2d
-	FMOVQ 320(R12), F7
-	WORD $0x4e68cdc7 // fmla v7.2d, v14.2d, v8.2d
-	FMOVQ 400(R12), F13
-	WORD $0x4e66cc4d // fmla v13.2d, v2.2d, v6.2d
-	FMOVQ 352(R12), F2
-	WORD $0x4e68cce2 // fmla v2.2d, v7.2d, v8.2d
-	FMOVQ 416(R12), F7
-	WORD $0x4e66cda7 // fmla v7.2d, v13.2d, v6.2d
-	FMOVQ 368(R12), F13
-	WORD $0x4e68cc4d // fmla v13.2d, v2.2d, v8.2d
-	FMOVQ 432(R12), F2
-	WORD $0x4e66cce2 // fmla v2.2d, v7.2d, v6.2d
-	FMOVQ 448(R12), F7
-	WORD $0x4e66cc47 // fmla v7.2d, v2.2d, v6.2d
-	FMOVQ 464(R12), F2
-	WORD $0x4e66cce2 // fmla v2.2d, v7.2d, v6.2d
-	FMOVQ 480(R12), F7
-	WORD $0x4e66cc47 // fmla v7.2d, v2.2d, v6.2d
-	VMOV V24.B16, V2.B16
-	WORD $0x4e66cce2 // fmla v2.2d, v7.2d, v6.2d
-	FMOVQ 384(R12), F6
-	WORD $0x4e68cda6 // fmla v6.2d, v13.2d, v8.2d
-	FMOVQ 496(R12), F7
-	WORD $0x6e67de8d // fmul v13.2d, v20.2d, v7.2d
-	FMOVQ 320(R12), F15
-	WORD $0x4e61cdcf // fmla v15.2d, v14.2d, v1.2d
-	FMOVQ 400(R12), F14
-	WORD $0x4e68ccce // fmla v14.2d, v6.2d, v8.2d
-	WORD $0x4e6189a6 // frintn v6.2d, v13.2d
-	WORD $0x4e79d4cd // fadd v13.2d, v6.2d, v25.2d
-	VSHL $52, V13.D2, V13.D2
-	WORD $0x6e6ddd4a // fmul v10.2d, v10.2d, v13.2d
-	WORD $0x4ee6d686 // fsub v6.2d, v20.2d, v6.2d
-	FMOVQ 352(R12), F13
-	WORD $0x4e61cded // fmla v13.2d, v15.2d, v1.2d
-	FMOVQ 416(R12), F15
-	WORD $0x4e68cdcf // fmla v15.2d, v14.2d, v8.2d
-	FMOVQ 368(R12), F14
-	WORD $0x4e61cdae // fmla v14.2d, v13.2d, v1.2d
-	FMOVQ 432(R12), F13
-	WORD $0x4e68cded // fmla v13.2d, v15.2d, v8.2d
-	FMOVQ 448(R12), F15
-	WORD $0x4e68cdaf // fmla v15.2d, v13.2d, v8.2d
-	FMOVQ 464(R12), F13
-	WORD $0x4e68cded // fmla v13.2d, v15.2d, v8.2d
-	FMOVQ 480(R12), F15
-	WORD $0x4e68cdaf // fmla v15.2d, v13.2d, v8.2d
-	VMOV V24.B16, V13.B16
-	WORD $0x4e68cded // fmla v13.2d, v15.2d, v8.2d
+	VMOV V16.B16, V3.B16
+	WORD $0x4e6ccd03 // fmla v3.2d, v8.2d, v12.2d
+	WORD $0x6e63de23 // fmul v3.2d, v17.2d, v3.2d
+	VAND V14.B16, V9.B16, V7.B16
+	VUSHR $52, V6.D2, V6.D2
+	VORR V10.B16, V6.B16, V6.B16
+	VBSL V15.B16, V11.B16, V5.B16
+	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
+	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
+	WORD $0x4e61ce44 // fmla v4.2d, v18.2d, v1.2d
+	WORD $0x6e61de61 // fmul v1.2d, v19.2d, v1.2d
+	WORD $0x4e64d426 // fadd v6.2d, v1.2d, v4.2d
+	WORD $0x4e6188c6 // frintn v6.2d, v6.2d
+	WORD $0x4ee6d421 // fsub v1.2d, v1.2d, v6.2d
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	WORD $0x4e65ce43 // fmla v3.2d, v18.2d, v5.2d
+	WORD $0x6e65de64 // fmul v4.2d, v19.2d, v5.2d
+	WORD $0x4e63d485 // fadd v5.2d, v4.2d, v3.2d
+	WORD $0x4e6188a5 // frintn v5.2d, v5.2d
+	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
+	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
+	FMOVQ 320(R12), F4
+	FMOVQ 336(R12), F7
+	WORD $0x4e61cce4 // fmla v4.2d, v7.2d, v1.2d
+	FMOVQ 352(R12), F8
+	WORD $0x4e61cc88 // fmla v8.2d, v4.2d, v1.2d
+	FMOVQ 368(R12), F4
+	WORD $0x4e61cd04 // fmla v4.2d, v8.2d, v1.2d
 	FMOVQ 384(R12), F8
-	WORD $0x4e61cdc8 // fmla v8.2d, v14.2d, v1.2d
-	WORD $0x6e67dd6e // fmul v14.2d, v11.2d, v7.2d
-	FMOVQ 400(R12), F15
-	WORD $0x4e61cd0f // fmla v15.2d, v8.2d, v1.2d
-	WORD $0x4e6189c8 // frintn v8.2d, v14.2d
-	WORD $0x4e79d50e // fadd v14.2d, v8.2d, v25.2d
-	VSHL $52, V14.D2, V14.D2
-	WORD $0x6e6edc42 // fmul v2.2d, v2.2d, v14.2d
-	WORD $0x4ee8d568 // fsub v8.2d, v11.2d, v8.2d
-	FMOVQ 416(R12), F11
-	WORD $0x4e61cdeb // fmla v11.2d, v15.2d, v1.2d
-	WORD $0x4e79d4c6 // fadd v6.2d, v6.2d, v25.2d
-	VSHL $52, V6.D2, V6.D2
-	WORD $0x6e66dd46 // fmul v6.2d, v10.2d, v6.2d
-	FMOVQ 432(R12), F10
-	WORD $0x4e61cd6a // fmla v10.2d, v11.2d, v1.2d
-	FMOVQ 448(R12), F11
-	WORD $0x4e61cd4b // fmla v11.2d, v10.2d, v1.2d
-	FMOVQ 464(R12), F10
-	WORD $0x4e61cd6a // fmla v10.2d, v11.2d, v1.2d
-	FMOVQ 480(R12), F11
-	WORD $0x4e61cd4b // fmla v11.2d, v10.2d, v1.2d
-	VMOV V24.B16, V10.B16
-	WORD $0x4e61cd6a // fmla v10.2d, v11.2d, v1.2d
-	WORD $0x6e67dd81 // fmul v1.2d, v12.2d, v7.2d
+	WORD $0x4e61cc88 // fmla v8.2d, v4.2d, v1.2d
+	FMOVQ 320(R12), F4
+	WORD $0x4e63cce4 // fmla v4.2d, v7.2d, v3.2d
+	FMOVQ 400(R12), F7
+	WORD $0x4e61cd07 // fmla v7.2d, v8.2d, v1.2d
+	FMOVQ 352(R12), F8
+	WORD $0x4e63cc88 // fmla v8.2d, v4.2d, v3.2d
+	FMOVQ 416(R12), F4
+	WORD $0x4e61cce4 // fmla v4.2d, v7.2d, v1.2d
+	FMOVQ 368(R12), F7
+	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
+	FMOVQ 432(R12), F8
+	WORD $0x4e61cc88 // fmla v8.2d, v4.2d, v1.2d
+	FMOVQ 448(R12), F4
+	WORD $0x4e61cd04 // fmla v4.2d, v8.2d, v1.2d
+	FMOVQ 464(R12), F8
+	WORD $0x4e61cc88 // fmla v8.2d, v4.2d, v1.2d
+	FMOVQ 480(R12), F4
+	WORD $0x4e61cd04 // fmla v4.2d, v8.2d, v1.2d
+	VMOV V14.B16, V8.B16
+	WORD $0x4e61cc88 // fmla v8.2d, v4.2d, v1.2d
+	FMOVQ 384(R12), F1
+	WORD $0x4e63cce1 // fmla v1.2d, v7.2d, v3.2d
+	FMOVQ 400(R12), F4
+	WORD $0x4e63cc24 // fmla v4.2d, v1.2d, v3.2d
+	FMOVQ 416(R12), F1
+	WORD $0x4e63cc81 // fmla v1.2d, v4.2d, v3.2d
+	FMOVQ 432(R12), F4
+	WORD $0x4e63cc24 // fmla v4.2d, v1.2d, v3.2d
+	FMOVQ 448(R12), F1
+	WORD $0x4e63cc81 // fmla v1.2d, v4.2d, v3.2d
+	FMOVQ 464(R12), F4
+	WORD $0x4e63cc24 // fmla v4.2d, v1.2d, v3.2d
+	FMOVQ 480(R12), F1
+	WORD $0x4e63cc81 // fmla v1.2d, v4.2d, v3.2d
+	VMOV V14.B16, V4.B16
+	WORD $0x4e63cc24 // fmla v4.2d, v1.2d, v3.2d
+	FMOVQ 496(R12), F1
+	WORD $0x6e61dcc3 // fmul v3.2d, v6.2d, v1.2d
+	WORD $0x4e618863 // frintn v3.2d, v3.2d
+	WORD $0x4e6fd467 // fadd v7.2d, v3.2d, v15.2d
+	VSHL $52, V7.D2, V7.D2
+	WORD $0x6e67dd07 // fmul v7.2d, v8.2d, v7.2d
+	WORD $0x4ee3d4c3 // fsub v3.2d, v6.2d, v3.2d
+	WORD $0x6e61dca1 // fmul v1.2d, v5.2d, v1.2d
 	WORD $0x4e618821 // frintn v1.2d, v1.2d
-	WORD $0x4e79d42b // fadd v11.2d, v1.2d, v25.2d
-	VSHL $52, V11.D2, V11.D2
-	WORD $0x6e6bddab // fmul v11.2d, v13.2d, v11.2d
-	WORD $0x4ee1d581 // fsub v1.2d, v12.2d, v1.2d
-	WORD $0x6efae40c // fcmgt v12.2d, v0.2d, v26.2d
-	FMOVQ 512(R12), F13
-	WORD $0x6ee0e5ae // fcmgt v14.2d, v13.2d, v0.2d
-	VAND V14.B16, V12.B16, V12.B16
-	VBSL V0.B16, V6.B16, V12.B16
-	WORD $0x4e79d500 // fadd v0.2d, v8.2d, v25.2d
-	VSHL $52, V0.D2, V0.D2
-	WORD $0x6e60dc40 // fmul v0.2d, v2.2d, v0.2d
-	WORD $0x6e67dd22 // fmul v2.2d, v9.2d, v7.2d
-	WORD $0x4e618842 // frintn v2.2d, v2.2d
-	WORD $0x4e79d446 // fadd v6.2d, v2.2d, v25.2d
+	WORD $0x4e6fd426 // fadd v6.2d, v1.2d, v15.2d
 	VSHL $52, V6.D2, V6.D2
-	WORD $0x6e66dd46 // fmul v6.2d, v10.2d, v6.2d
-	WORD $0x4ee2d522 // fsub v2.2d, v9.2d, v2.2d
-	WORD $0x6efae467 // fcmgt v7.2d, v3.2d, v26.2d
-	WORD $0x6ee3e5a8 // fcmgt v8.2d, v13.2d, v3.2d
-	VAND V8.B16, V7.B16, V7.B16
-	VBSL V3.B16, V0.B16, V7.B16
+	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
+	WORD $0x4ee1d4a1 // fsub v1.2d, v5.2d, v1.2d
+	WORD $0x4e6fd463 // fadd v3.2d, v3.2d, v15.2d
+	VSHL $52, V3.D2, V3.D2
+	WORD $0x6e63dce3 // fmul v3.2d, v7.2d, v3.2d
+	WORD $0x6ef0e405 // fcmgt v5.2d, v0.2d, v16.2d
+	FMOVQ 512(R12), F6
+	WORD $0x6ee0e4c7 // fcmgt v7.2d, v6.2d, v0.2d
+	VAND V7.B16, V5.B16, V5.B16
+	VBSL V0.B16, V3.B16, V5.B16
+	WORD $0x4e6fd420 // fadd v0.2d, v1.2d, v15.2d
+	VSHL $52, V0.D2, V0.D2
+	WORD $0x6e60dc80 // fmul v0.2d, v4.2d, v0.2d
+	WORD $0x6ef0e441 // fcmgt v1.2d, v2.2d, v16.2d
+	WORD $0x6ee2e4c3 // fcmgt v3.2d, v6.2d, v2.2d
+	VAND V3.B16, V1.B16, V1.B16
+	VBSL V2.B16, V0.B16, V1.B16
 	FMOVD 0(R1), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
-	WORD $0x4e60cd9c // fmla v28.2d, v12.2d, v0.2d
-	WORD $0x4e79d420 // fadd v0.2d, v1.2d, v25.2d
-	VSHL $52, V0.D2, V0.D2
-	WORD $0x6e60dd60 // fmul v0.2d, v11.2d, v0.2d
-	WORD $0x6efae481 // fcmgt v1.2d, v4.2d, v26.2d
-	WORD $0x6ee4e5a3 // fcmgt v3.2d, v13.2d, v4.2d
-	VAND V3.B16, V1.B16, V1.B16
-	VBSL V4.B16, V0.B16, V1.B16
+	WORD $0x4e60ccbe // fmla v30.2d, v5.2d, v0.2d
 	FMOVD 8(R1), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
-	WORD $0x4e60ccfd // fmla v29.2d, v7.2d, v0.2d
-	WORD $0x4e79d440 // fadd v0.2d, v2.2d, v25.2d
-	VSHL $52, V0.D2, V0.D2
-	WORD $0x6e60dcc0 // fmul v0.2d, v6.2d, v0.2d
-	WORD $0x6efae4a2 // fcmgt v2.2d, v5.2d, v26.2d
-	WORD $0x6ee5e5a3 // fcmgt v3.2d, v13.2d, v5.2d
-	VAND V3.B16, V2.B16, V2.B16
-	VBSL V5.B16, V0.B16, V2.B16
-	FMOVD 16(R1), F0
-	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
-	WORD $0x4e60cc3e // fmla v30.2d, v1.2d, v0.2d
-	FMOVD 24(R1), F0
-	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
-	WORD $0x4e60cc5f // fmla v31.2d, v2.2d, v0.2d
-	ADD $32, R0
-	ADD $32, R1
-	SUB $8, R8
-	CMP $8, R8
+	WORD $0x4e60cc3f // fmla v31.2d, v1.2d, v0.2d
+	ADD $16, R0
+	ADD $16, R1
+	SUB $4, R8
+	CMP $4, R8
 	BGE unrolled
 	CMP $1, R8
 	BGE tail
 	B done
 
 unusual:
-	MOVD $8, R9
+	MOVD $4, R9
 	B careful
 
 // func moveNEON(zArg *float32, xArg *float32, gradArg *float32, n int) (squareArg float64, slopeArg float64, largestSquareArg float64)
@@ -2576,42 +2202,42 @@ DATA constants<>+0(SB)/8, $0x3ff0000000000000
 DATA constants<>+8(SB)/8, $0x3ff0000000000000
 DATA constants<>+16(SB)/8, $0x43300000000003ff
 DATA constants<>+24(SB)/8, $0x43300000000003ff
-DATA constants<>+32(SB)/8, $0x40b0000000000000
-DATA constants<>+40(SB)/8, $0x40b0000000000000
-DATA constants<>+48(SB)/8, $0x3f30000000000000
-DATA constants<>+56(SB)/8, $0x3f30000000000000
-DATA constants<>+64(SB)/8, $0x0010000000000000
-DATA constants<>+72(SB)/8, $0x0010000000000000
-DATA constants<>+80(SB)/8, $0x43f0000000000000
-DATA constants<>+88(SB)/8, $0x43f0000000000000
-DATA constants<>+96(SB)/8, $0x000fffffffffffff
-DATA constants<>+104(SB)/8, $0x000fffffffffffff
-DATA constants<>+112(SB)/8, $0x3ff6a09e667f3bcd
-DATA constants<>+120(SB)/8, $0x3ff6a09e667f3bcd
-DATA constants<>+128(SB)/8, $0x4000000000000000
-DATA constants<>+136(SB)/8, $0x4000000000000000
+DATA constants<>+32(SB)/8, $0x7fefffffffffffff
+DATA constants<>+40(SB)/8, $0x7fefffffffffffff
+DATA constants<>+48(SB)/8, $0x0010000000000000
+DATA constants<>+56(SB)/8, $0x0010000000000000
+DATA constants<>+64(SB)/8, $0x43f0000000000000
+DATA constants<>+72(SB)/8, $0x43f0000000000000
+DATA constants<>+80(SB)/8, $0x000fffffffffffff
+DATA constants<>+88(SB)/8, $0x000fffffffffffff
+DATA constants<>+96(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+104(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+112(SB)/8, $0x4000000000000000
+DATA constants<>+120(SB)/8, $0x4000000000000000
+DATA constants<>+128(SB)/8, $0x3fcb598df49c242e
+DATA constants<>+136(SB)/8, $0x3fcb598df49c242e
 DATA constants<>+144(SB)/8, $0x3fcc46d76f6e7fb5
 DATA constants<>+152(SB)/8, $0x3fcc46d76f6e7fb5
-DATA constants<>+160(SB)/8, $0x3fcb598df49c242e
-DATA constants<>+168(SB)/8, $0x3fcb598df49c242e
-DATA constants<>+176(SB)/8, $0x3fd0ca163862910b
-DATA constants<>+184(SB)/8, $0x3fd0ca163862910b
-DATA constants<>+192(SB)/8, $0x3fd484afb6a801b0
-DATA constants<>+200(SB)/8, $0x3fd484afb6a801b0
-DATA constants<>+208(SB)/8, $0x3fda61762d6bceb1
-DATA constants<>+216(SB)/8, $0x3fda61762d6bceb1
-DATA constants<>+224(SB)/8, $0x3fe2776c50ee3843
-DATA constants<>+232(SB)/8, $0x3fe2776c50ee3843
-DATA constants<>+240(SB)/8, $0x3feec709dc3a047d
-DATA constants<>+248(SB)/8, $0x3feec709dc3a047d
-DATA constants<>+256(SB)/8, $0x40071547652b82fe
-DATA constants<>+264(SB)/8, $0x40071547652b82fe
-DATA constants<>+272(SB)/8, $0x4330000000000000
-DATA constants<>+280(SB)/8, $0x4330000000000000
-DATA constants<>+288(SB)/8, $0x433000000000043f
-DATA constants<>+296(SB)/8, $0x433000000000043f
-DATA constants<>+304(SB)/8, $0x7fefffffffffffff
-DATA constants<>+312(SB)/8, $0x7fefffffffffffff
+DATA constants<>+160(SB)/8, $0x3fd0ca163862910b
+DATA constants<>+168(SB)/8, $0x3fd0ca163862910b
+DATA constants<>+176(SB)/8, $0x3fd484afb6a801b0
+DATA constants<>+184(SB)/8, $0x3fd484afb6a801b0
+DATA constants<>+192(SB)/8, $0x40b0000000000000
+DATA constants<>+200(SB)/8, $0x40b0000000000000
+DATA constants<>+208(SB)/8, $0x3f30000000000000
+DATA constants<>+216(SB)/8, $0x3f30000000000000
+DATA constants<>+224(SB)/8, $0x3fda61762d6bceb1
+DATA constants<>+232(SB)/8, $0x3fda61762d6bceb1
+DATA constants<>+240(SB)/8, $0x3fe2776c50ee3843
+DATA constants<>+248(SB)/8, $0x3fe2776c50ee3843
+DATA constants<>+256(SB)/8, $0x3feec709dc3a047d
+DATA constants<>+264(SB)/8, $0x3feec709dc3a047d
+DATA constants<>+272(SB)/8, $0x40071547652b82fe
+DATA constants<>+280(SB)/8, $0x40071547652b82fe
+DATA constants<>+288(SB)/8, $0x4330000000000000
+DATA constants<>+296(SB)/8, $0x4330000000000000
+DATA constants<>+304(SB)/8, $0x433000000000043f
+DATA constants<>+312(SB)/8, $0x433000000000043f
 DATA constants<>+320(SB)/8, $0x3e3e60640a3f3efb
 DATA constants<>+328(SB)/8, $0x3e3e60640a3f3efb
 DATA constants<>+336(SB)/8, $0x3dfe9ec20ad87111

@@ -120,11 +120,20 @@ TEXT ·lpAVX512(SB), $832-112
 tail:
 	MOVQ CX, DX
 	SUBQ DX, CX
-	CMPQ DX, $0x00000008
-	JLT  partial
+	CMPQ DX, $0x00000001
+	JGE  part
+	JMP  next
 
-single:
-	VMOVUPD           (SI), Z0
+more:
+	ADDQ $0x00000040, DI
+	ADDQ $0x00000040, SI
+	SUBQ $0x00000008, DX
+
+part:
+	MOVL              $-1, AX
+	BZHIL             DX, AX, BX
+	KMOVW             BX, K5
+	VMOVUPD.Z         (SI), K5, Z0
 	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z0, Z1
 	VGETMANTPD        $0x04, Z1, Z2
 	VCMPPD            $0x1d, 64(R13), Z2, K1
@@ -193,89 +202,9 @@ loop2:
 	VMAXPD            Z1, Z2, Z1
 	VMAXPD.BCST       c0000000000000000x1<>+0(SB), Z1, Z1
 	VFMADD213PD.BCST  c0000000000000000x1<>+0(SB), Z1, Z0
-	VMOVUPD           Z0, (DI)
-	ADDQ              $0x00000040, DI
-	ADDQ              $0x00000040, SI
-	SUBQ              $0x00000008, DX
-	CMPQ              DX, $0x00000008
-	JGE               single
-
-partial:
-	CMPQ              DX, $0x00000001
-	JLT               next
-	MOVL              $-1, AX
-	BZHIL             DX, AX, BX
-	KMOVW             BX, K5
-	VMOVUPD.Z         (SI), K5, Z0
-	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z0, Z1
-	VGETMANTPD        $0x04, Z1, Z2
-	VCMPPD            $0x1d, 64(R13), Z2, K1
-	VMOVAPD           320(R13), Z3
-	VBLENDMPD         256(R13), Z3, K1, Z3
-	VSUBPD            Z3, Z2, Z4
-	VADDPD            Z3, Z2, Z2
-	VDIVPD            Z2, Z4, Z2
-	VMULPD            Z2, Z2, Z3
-	VBROADCASTSD      c3fcb598df49c242ex1<>+0(SB), Z4
-	VFMADD213PD.BCST  c3fcc46d76f6e7fb5x1<>+0(SB), Z3, Z4
-	VFMADD213PD.BCST  c3fd0ca163862910bx1<>+0(SB), Z3, Z4
-	VFMADD213PD.BCST  c3fd484afb6a801b0x1<>+0(SB), Z3, Z4
-	VFMADD213PD.BCST  c3fda61762d6bceb1x1<>+0(SB), Z3, Z4
-	VFMADD213PD.BCST  c3fe2776c50ee3843x1<>+0(SB), Z3, Z4
-	VFMADD213PD.BCST  c3feec709dc3a047dx1<>+0(SB), Z3, Z4
-	VFMADD213PD.BCST  c40071547652b82fex1<>+0(SB), Z3, Z4
-	VFMADD213PD       384(R13), Z4, Z2
-	VMOVAPD           192(R13), Z3
-	VBLENDMPD         128(R13), Z3, K1, Z3
-	VGETEXPPD         Z1, Z1
-	VSUBPD            Z3, Z1, Z1
-	VADDPD            Z2, Z1, Z1
-	VMULPD            448(R13), Z1, Z1
-	VCMPPD.BCST       $0x11, c0000000000000000x1<>+0(SB), Z1, K1
-	VMAXPD.BCST       cc050000000000000x1<>+0(SB), Z1, Z1
-	VBROADCASTSD      c7ff8000000000000x1<>+0(SB), Z2
-	VBLENDMPD         Z1, Z2, K1, Z1
-	VRNDSCALEPD       $0x08, Z1, Z2
-	VSUBPD            Z2, Z1, Z1
-	VBROADCASTSD      c3dfe9ec20ad87111x1<>+0(SB), Z3
-	VFMADD213PD.BCST  c3e3e60640a3f3efbx1<>+0(SB), Z1, Z3
-	VFMADD213PD.BCST  c3e7b524ebd0ad040x1<>+0(SB), Z1, Z3
-	VFMADD213PD.BCST  c3eb62bfd476c729fx1<>+0(SB), Z1, Z3
-	VFMADD213PD.BCST  c3eeffcbfc6da72aex1<>+0(SB), Z1, Z3
-	VFMADD213PD.BCST  c3f243091309701a7x1<>+0(SB), Z1, Z3
-	VFMADD213PD.BCST  c3f55d87fe78a3f9bx1<>+0(SB), Z1, Z3
-	VFMADD213PD.BCST  c3f83b2ab6fba1dd9x1<>+0(SB), Z1, Z3
-	VFMADD213PD.BCST  c3fac6b08d704a0c6x1<>+0(SB), Z1, Z3
-	VFMADD213PD.BCST  c3fcebfbdff82c598x1<>+0(SB), Z1, Z3
-	VFMADD213PD.BCST  c3fe62e42fefa39efx1<>+0(SB), Z1, Z3
-	VFMADD213PD.BCST  c3ff0000000000000x1<>+0(SB), Z1, Z3
-	VSCALEFPD         Z2, Z3, Z1
-	VMOVAPD           576(R13), Z2
-	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z1, Z2
-	MOVQ              RootsArg+72(FP), BX
-
-loop3:
-	VSQRTPD Z2, Z2
-	DECQ    BX
-	JGT     loop3
-	VSUBPD  640(R13), Z2, Z2
-	VMOVAPD 512(R13), Z3
-	MOVQ    SeriesArg_base+88(FP), AX
-	MOVQ    SeriesArg_len+96(FP), BX
-	DECQ    BX
-
-loop4:
-	ADDQ              $0x08, AX
-	VBROADCASTSD      (AX), Z4
-	VFMADD213PD       Z4, Z2, Z3
-	DECQ              BX
-	JGT               loop4
-	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z3, Z1
-	VMOVAPD           (R13), Z2
-	VMAXPD            Z1, Z2, Z1
-	VMAXPD.BCST       c0000000000000000x1<>+0(SB), Z1, Z1
-	VFMADD213PD.BCST  c0000000000000000x1<>+0(SB), Z1, Z0
 	VMOVUPD           Z0, K5, (DI)
+	CMPQ              DX, $0x00000009
+	JGE               more
 	LEAQ              (DI)(DX*8), DI
 	LEAQ              (SI)(DX*8), SI
 
@@ -644,7 +573,7 @@ unrolled:
 	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z15, Z17
 	MOVQ              RootsArg+72(FP), BX
 
-loop5:
+loop3:
 	VSQRTPD Z23, Z23
 	VSQRTPD Z26, Z26
 	VSQRTPD Z14, Z14
@@ -654,7 +583,7 @@ loop5:
 	VSQRTPD Z13, Z13
 	VSQRTPD Z17, Z17
 	DECQ    BX
-	JGT     loop5
+	JGT     loop3
 	VSUBPD  640(R13), Z23, Z18
 	VSUBPD  640(R13), Z26, Z21
 	VSUBPD  640(R13), Z14, Z14
@@ -676,7 +605,7 @@ loop5:
 	MOVQ    SeriesArg_len+96(FP), BX
 	DECQ    BX
 
-loop6:
+loop4:
 	ADDQ              $0x08, AX
 	VBROADCASTSD      (AX), Z25
 	VFMADD213PD       Z25, Z18, Z23
@@ -688,7 +617,7 @@ loop6:
 	VFMADD213PD       Z25, Z13, Z30
 	VFMADD213PD       Z25, Z17, Z31
 	DECQ              BX
-	JGT               loop6
+	JGT               loop4
 	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z23, Z5
 	VMOVAPD           (R13), Z11
 	VMAXPD            Z5, Z11, Z5
@@ -1713,104 +1642,17 @@ tail:
 
 careful:
 	SUBQ DX, CX
-	CMPQ DX, $0x00000008
-	JLT  partial
+	CMPQ DX, $0x00000001
+	JGE  part
+	JMP  next
 
-single:
-	VMOVUPD           (SI), Z0
-	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z0, Z1
-	VGETMANTPD        $0x04, Z1, Z2
-	VCMPPD            $0x1d, (R13), Z2, K1
-	VMOVAPD           384(R13), Z3
-	VBLENDMPD         320(R13), Z3, K1, Z3
-	VSUBPD            Z3, Z2, Z4
-	VADDPD            Z3, Z2, Z2
-	VDIVPD            Z2, Z4, Z2
-	VMULPD            Z2, Z2, Z3
-	VBROADCASTSD      c3fcb598df49c242ex1<>+0(SB), Z4
-	VFMADD213PD.BCST  c3fcc46d76f6e7fb5x1<>+0(SB), Z3, Z4
-	VFMADD213PD.BCST  c3fd0ca163862910bx1<>+0(SB), Z3, Z4
-	VFMADD213PD.BCST  c3fd484afb6a801b0x1<>+0(SB), Z3, Z4
-	VFMADD213PD.BCST  c3fda61762d6bceb1x1<>+0(SB), Z3, Z4
-	VFMADD213PD.BCST  c3fe2776c50ee3843x1<>+0(SB), Z3, Z4
-	VFMADD213PD.BCST  c3feec709dc3a047dx1<>+0(SB), Z3, Z4
-	VFMADD213PD.BCST  c40071547652b82fex1<>+0(SB), Z3, Z4
-	VFMADD213PD       448(R13), Z4, Z2
-	VMOVAPD           128(R13), Z3
-	VBLENDMPD         64(R13), Z3, K1, Z3
-	VGETEXPPD         Z1, Z1
-	VSUBPD            Z3, Z1, Z1
-	VMULPD            576(R13), Z1, Z3
-	VFNMADD132PD      512(R13), Z3, Z2
-	VMOVUPD           (R8), Z3
-	VGETEXPPD         Z3, Z4
-	VFNMADD231PD      256(R13), Z1, Z4
-	VADDPD            Z2, Z4, Z5
-	VRNDSCALEPD       $0x08, Z5, Z5
-	VSUBPD            Z5, Z4, Z4
-	VADDPD            Z2, Z4, Z2
-	VBROADCASTSD      c3dfe9ec20ad87111x1<>+0(SB), Z4
-	VFMADD213PD.BCST  c3e3e60640a3f3efbx1<>+0(SB), Z2, Z4
-	VFMADD213PD.BCST  c3e7b524ebd0ad040x1<>+0(SB), Z2, Z4
-	VFMADD213PD.BCST  c3eb62bfd476c729fx1<>+0(SB), Z2, Z4
-	VFMADD213PD.BCST  c3eeffcbfc6da72aex1<>+0(SB), Z2, Z4
-	VFMADD213PD.BCST  c3f243091309701a7x1<>+0(SB), Z2, Z4
-	VFMADD213PD.BCST  c3f55d87fe78a3f9bx1<>+0(SB), Z2, Z4
-	VFMADD213PD.BCST  c3f83b2ab6fba1dd9x1<>+0(SB), Z2, Z4
-	VFMADD213PD.BCST  c3fac6b08d704a0c6x1<>+0(SB), Z2, Z4
-	VFMADD213PD.BCST  c3fcebfbdff82c598x1<>+0(SB), Z2, Z4
-	VFMADD213PD.BCST  c3fe62e42fefa39efx1<>+0(SB), Z2, Z4
-	VGETMANTPD        $0x04, Z3, Z6
-	VMULPD            Z2, Z6, Z2
-	VFMADD213PD       Z6, Z2, Z4
-	VMAXPD.BCST       cc050000000000000x1<>+0(SB), Z5, Z2
-	VMINPD.BCST       c4050000000000000x1<>+0(SB), Z2, Z2
-	VSCALEFPD         Z2, Z4, Z2
-	VCMPPD.BCST       $0x11, c3ff0000000000000x1<>+0(SB), Z2, K1
-	VBROADCASTSD      c7ff8000000000000x1<>+0(SB), Z4
-	VBLENDMPD         Z2, Z4, K1, Z2
-	VMOVAPD           704(R13), Z5
-	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z2, Z5
-	MOVQ              RootsArg+96(FP), BX
+more:
+	ADDQ $0x00000040, DI
+	ADDQ $0x00000040, SI
+	ADDQ $0x00000040, R8
+	SUBQ $0x00000008, DX
 
-loop1:
-	VSQRTPD Z5, Z5
-	DECQ    BX
-	JGT     loop1
-	VSUBPD  768(R13), Z5, Z5
-	VMOVAPD 640(R13), Z6
-	MOVQ    SeriesArg_base+112(FP), AX
-	MOVQ    SeriesArg_len+120(FP), BX
-	DECQ    BX
-
-loop2:
-	ADDQ              $0x08, AX
-	VBROADCASTSD      (AX), Z7
-	VFMADD213PD       Z7, Z5, Z6
-	DECQ              BX
-	JGT               loop2
-	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z6, Z2
-	VMOVAPD           192(R13), Z5
-	VMAXPD            Z2, Z5, Z2
-	VMAXPD.BCST       c0000000000000000x1<>+0(SB), Z2, Z2
-	VCMPPD.BCST       $0x00, c7ff0000000000000x1<>+0(SB), Z1, K1
-	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z3, K2
-	KORW              K1, K2, K1
-	VBLENDMPD.BCST    c3ff0000000000000x1<>+0(SB), Z2, K1, Z1
-	VFMADD213PD.BCST  c0000000000000000x1<>+0(SB), Z1, Z0
-	VCMPPD.BCST       $0x1d, c0000000000000000x1<>+0(SB), Z3, K1
-	VBLENDMPD         Z0, Z4, K1, Z0
-	VMOVUPD           Z0, (DI)
-	ADDQ              $0x00000040, DI
-	ADDQ              $0x00000040, SI
-	ADDQ              $0x00000040, R8
-	SUBQ              $0x00000008, DX
-	CMPQ              DX, $0x00000008
-	JGE               single
-
-partial:
-	CMPQ              DX, $0x00000001
-	JLT               next
+part:
 	MOVL              $-1, AX
 	BZHIL             DX, AX, BX
 	KMOVW             BX, K5
@@ -1870,22 +1712,22 @@ partial:
 	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z2, Z5
 	MOVQ              RootsArg+96(FP), BX
 
-loop3:
+loop1:
 	VSQRTPD Z5, Z5
 	DECQ    BX
-	JGT     loop3
+	JGT     loop1
 	VSUBPD  768(R13), Z5, Z5
 	VMOVAPD 640(R13), Z6
 	MOVQ    SeriesArg_base+112(FP), AX
 	MOVQ    SeriesArg_len+120(FP), BX
 	DECQ    BX
 
-loop4:
+loop2:
 	ADDQ              $0x08, AX
 	VBROADCASTSD      (AX), Z7
 	VFMADD213PD       Z7, Z5, Z6
 	DECQ              BX
-	JGT               loop4
+	JGT               loop2
 	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z6, Z2
 	VMOVAPD           192(R13), Z5
 	VMAXPD            Z2, Z5, Z2
@@ -1898,6 +1740,8 @@ loop4:
 	VCMPPD.BCST       $0x1d, c0000000000000000x1<>+0(SB), Z3, K1
 	VBLENDMPD         Z0, Z4, K1, Z0
 	VMOVUPD           Z0, K5, (DI)
+	CMPQ              DX, $0x00000009
+	JGE               more
 	LEAQ              (DI)(DX*8), DI
 	LEAQ              (SI)(DX*8), SI
 	LEAQ              (R8)(DX*8), R8
@@ -2302,7 +2146,7 @@ unrolled:
 	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z9, Z18
 	MOVQ              RootsArg+96(FP), BX
 
-loop5:
+loop3:
 	VSQRTPD Z31, Z31
 	VSQRTPD Z23, Z23
 	VSQRTPD Z26, Z26
@@ -2311,7 +2155,7 @@ loop5:
 	VSQRTPD Z24, Z24
 	VSQRTPD Z18, Z18
 	DECQ    BX
-	JGT     loop5
+	JGT     loop3
 	VSUBPD  768(R13), Z31, Z28
 	VSUBPD  768(R13), Z23, Z23
 	VSUBPD  768(R13), Z26, Z26
@@ -2335,7 +2179,7 @@ loop5:
 	MOVQ    SeriesArg_len+120(FP), BX
 	DECQ    BX
 
-loop6:
+loop4:
 	ADDQ              $0x08, AX
 	VBROADCASTSD      (AX), Z22
 	VFMADD213PD       Z22, Z28, Z29
@@ -2346,7 +2190,7 @@ loop6:
 	VFMADD213PD       Z22, Z24, Z5
 	VFMADD213PD       Z22, Z18, Z21
 	DECQ              BX
-	JGT               loop6
+	JGT               loop4
 	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z29, Z13
 	VMOVAPD           192(R13), Z18
 	VMAXPD            Z13, Z18, Z13

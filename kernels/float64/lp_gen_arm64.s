@@ -5,45 +5,40 @@
 #include "textflag.h"
 
 // func lpNEON(dstArg *float64, xArg *float64, n int, FloorArg float64, CentreArg float64, CentreExpArg float64, OffsetArg float64, RateArg float64, RatioArg float64, RootsArg int, MidArg float64, SeriesArg []float64)
-TEXT ·lpNEON(SB), $192-112
+TEXT ·lpNEON(SB), NOSPLIT, $0-112
 	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
-	FMOVD CentreArg+32(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ 0(R12), F1
-	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
-	FMOVQ F1, 16(RSP)
-	FMOVD CentreExpArg+40(FP), F1
-	VDUP V1.D[0], V1.D2
-	FMOVQ 16(R12), F2
-	WORD $0x4ee2d422 // fsub v2.2d, v1.2d, v2.2d
-	FMOVQ F2, 32(RSP)
-	FMOVQ F1, 48(RSP)
-	WORD $0x4e60d401 // fadd v1.2d, v0.2d, v0.2d
-	FMOVQ F1, 64(RSP)
-	FMOVQ F0, 80(RSP)
-	FMOVD OffsetArg+48(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 96(RSP)
+	FMOVQ 0(R12), F14
+	VMOVI $0, V16.B16
+	FMOVQ 16(R12), F23
+	FMOVQ 32(R12), F25
+	FMOVQ 48(R12), F29
+	FMOVQ 64(R12), F30
+	FMOVQ 80(R12), F31
+	FMOVD CentreArg+32(FP), F19
+	VDUP V19.D[0], V19.D2
+	FMOVQ 96(R12), F0
+	WORD $0x6e60de71 // fmul v17.2d, v19.2d, v0.2d
+	FMOVD CentreExpArg+40(FP), F22
+	VDUP V22.D[0], V22.D2
+	WORD $0x4eeed6d5 // fsub v21.2d, v22.2d, v14.2d
+	WORD $0x4e73d672 // fadd v18.2d, v19.2d, v19.2d
+	FMOVD OffsetArg+48(FP), F20
+	VDUP V20.D[0], V20.D2
 	FMOVD RateArg+56(FP), F0
 	VDUP V0.D[0], V0.D2
-	WORD $0x6ee0f800 // fneg v0.2d, v0.2d
-	FMOVQ F0, 112(RSP)
+	WORD $0x6ee0f818 // fneg v24.2d, v0.2d
 	MOVD SeriesArg_base+88(FP), R10
-	VLD1R (R10), [V0.D2]
-	FMOVQ F0, 128(RSP)
-	FMOVD RatioArg+64(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 144(RSP)
-	FMOVD MidArg+80(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 160(RSP)
-	FMOVD FloorArg+24(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 176(RSP)
-	CMP $10, R8
+	VLD1R (R10), [V28.D2]
+	FMOVD RatioArg+64(FP), F26
+	VDUP V26.D[0], V26.D2
+	FMOVD MidArg+80(FP), F27
+	VDUP V27.D[0], V27.D2
+	FMOVD FloorArg+24(FP), F15
+	VDUP V15.D[0], V15.D2
+	CMP $4, R8
 	BGE long
 
 tail:
@@ -57,122 +52,110 @@ careful:
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 32(R12), F2
-	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
-	FMOVQ 48(R12), F3
-	FMOVQ 16(R12), F4
-	VBIF V2.B16, V4.B16, V3.B16
+	WORD $0x6ee1e7c2 // fcmgt v2.2d, v30.2d, v1.2d
+	VMOV V2.B16, V3.B16
+	VBSL V14.B16, V31.B16, V3.B16
 	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
-	FMOVQ 64(R12), F5
-	VAND V5.B16, V3.B16, V5.B16
-	VORR V4.B16, V5.B16, V5.B16
-	FMOVQ 16(RSP), F6
-	WORD $0x6e66e4a6 // fcmge v6.2d, v5.2d, v6.2d
-	FMOVQ 64(RSP), F7
-	FMOVQ 80(RSP), F8
-	VBIF V6.B16, V8.B16, V7.B16
-	WORD $0x4ee7d4a8 // fsub v8.2d, v5.2d, v7.2d
-	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
-	WORD $0x6e65fd05 // fdiv v5.2d, v8.2d, v5.2d
-	WORD $0x6e65dca7 // fmul v7.2d, v5.2d, v5.2d
-	FMOVQ 80(R12), F8
-	FMOVQ 96(R12), F9
-	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
-	FMOVQ 112(R12), F9
-	WORD $0x4e67cd09 // fmla v9.2d, v8.2d, v7.2d
-	FMOVQ 128(R12), F8
-	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
-	FMOVQ 144(R12), F9
-	WORD $0x4e67cd09 // fmla v9.2d, v8.2d, v7.2d
+	FMOVQ 112(R12), F4
+	VAND V4.B16, V3.B16, V4.B16
+	VORR V14.B16, V4.B16, V4.B16
+	WORD $0x6e71e485 // fcmge v5.2d, v4.2d, v17.2d
+	VMOV V5.B16, V6.B16
+	VBSL V19.B16, V18.B16, V6.B16
+	WORD $0x4ee6d487 // fsub v7.2d, v4.2d, v6.2d
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	WORD $0x6e64fce4 // fdiv v4.2d, v7.2d, v4.2d
+	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
+	FMOVQ 128(R12), F7
+	FMOVQ 144(R12), F8
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
 	FMOVQ 160(R12), F8
-	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
-	FMOVQ 176(R12), F9
-	WORD $0x4e67cd09 // fmla v9.2d, v8.2d, v7.2d
+	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
+	FMOVQ 176(R12), F7
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
 	FMOVQ 192(R12), F8
-	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
-	FMOVQ 96(RSP), F7
-	WORD $0x4e68cca7 // fmla v7.2d, v5.2d, v8.2d
+	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
+	FMOVQ 208(R12), F7
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	FMOVQ 224(R12), F8
+	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
+	FMOVQ 240(R12), F7
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	VMOV V20.B16, V6.B16
+	WORD $0x4e67cc86 // fmla v6.2d, v4.2d, v7.2d
 	VUSHR $52, V3.D2, V3.D2
-	FMOVQ 208(R12), F5
-	VORR V5.B16, V3.B16, V3.B16
-	FMOVQ 224(R12), F5
-	FMOVQ 240(R12), F8
-	VBSL V5.B16, V8.B16, V2.B16
+	FMOVQ 256(R12), F4
+	VORR V4.B16, V3.B16, V3.B16
+	FMOVQ 272(R12), F4
+	VBSL V23.B16, V4.B16, V2.B16
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 256(R12), F3
-	WORD $0x6e61e463 // fcmge v3.2d, v3.2d, v1.2d
+	WORD $0x6e61e7a3 // fcmge v3.2d, v29.2d, v1.2d
 	VBSL V1.B16, V2.B16, V3.B16
-	FMOVQ 48(RSP), F1
-	FMOVQ 32(RSP), F2
-	VBSL V1.B16, V2.B16, V6.B16
-	WORD $0x4ee6d461 // fsub v1.2d, v3.2d, v6.2d
-	WORD $0x4e67d421 // fadd v1.2d, v1.2d, v7.2d
-	FMOVQ 112(RSP), F2
-	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
-	FMOVQ 272(R12), F2
-	WORD $0x6ee2e423 // fcmgt v3.2d, v1.2d, v2.2d
-	VBSL V2.B16, V1.B16, V3.B16
-	VMOVI $0, V2.B16
-	WORD $0x6ee1e441 // fcmgt v1.2d, v2.2d, v1.2d
-	FMOVQ 288(R12), F6
-	VBSL V6.B16, V3.B16, V1.B16
-	WORD $0x4e618823 // frintn v3.2d, v1.2d
-	WORD $0x4ee3d421 // fsub v1.2d, v1.2d, v3.2d
-	FMOVQ 304(R12), F6
-	FMOVQ 320(R12), F7
-	WORD $0x4e61cce6 // fmla v6.2d, v7.2d, v1.2d
-	FMOVQ 336(R12), F7
-	WORD $0x4e61ccc7 // fmla v7.2d, v6.2d, v1.2d
-	FMOVQ 352(R12), F6
-	WORD $0x4e61cce6 // fmla v6.2d, v7.2d, v1.2d
-	FMOVQ 368(R12), F7
-	WORD $0x4e61ccc7 // fmla v7.2d, v6.2d, v1.2d
-	FMOVQ 384(R12), F6
-	WORD $0x4e61cce6 // fmla v6.2d, v7.2d, v1.2d
-	FMOVQ 400(R12), F7
-	WORD $0x4e61ccc7 // fmla v7.2d, v6.2d, v1.2d
-	FMOVQ 416(R12), F6
-	WORD $0x4e61cce6 // fmla v6.2d, v7.2d, v1.2d
-	FMOVQ 432(R12), F7
-	WORD $0x4e61ccc7 // fmla v7.2d, v6.2d, v1.2d
-	FMOVQ 448(R12), F6
-	WORD $0x4e61cce6 // fmla v6.2d, v7.2d, v1.2d
-	FMOVQ 464(R12), F7
-	WORD $0x4e61ccc7 // fmla v7.2d, v6.2d, v1.2d
-	VMOV V4.B16, V6.B16
-	WORD $0x4e61cce6 // fmla v6.2d, v7.2d, v1.2d
-	WORD $0x4e65d461 // fadd v1.2d, v3.2d, v5.2d
+	VBSL V22.B16, V21.B16, V5.B16
+	WORD $0x4ee5d461 // fsub v1.2d, v3.2d, v5.2d
+	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
+	WORD $0x6e78dc21 // fmul v1.2d, v1.2d, v24.2d
+	WORD $0x6ef9e422 // fcmgt v2.2d, v1.2d, v25.2d
+	VBSL V25.B16, V1.B16, V2.B16
+	WORD $0x6ee1e601 // fcmgt v1.2d, v16.2d, v1.2d
+	FMOVQ 288(R12), F3
+	VBSL V3.B16, V2.B16, V1.B16
+	WORD $0x4e618822 // frintn v2.2d, v1.2d
+	WORD $0x4ee2d421 // fsub v1.2d, v1.2d, v2.2d
+	FMOVQ 304(R12), F3
+	FMOVQ 320(R12), F4
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 336(R12), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 352(R12), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 368(R12), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 384(R12), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 400(R12), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 416(R12), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 432(R12), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 448(R12), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 464(R12), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	VMOV V14.B16, V3.B16
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	WORD $0x4e77d441 // fadd v1.2d, v2.2d, v23.2d
 	VSHL $52, V1.D2, V1.D2
-	WORD $0x6e61dcc1 // fmul v1.2d, v6.2d, v1.2d
-	VMOV V4.B16, V3.B16
-	FMOVQ 144(RSP), F5
-	WORD $0x4ee5cc23 // fmls v3.2d, v1.2d, v5.2d
+	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
+	VMOV V14.B16, V2.B16
+	WORD $0x4efacc22 // fmls v2.2d, v1.2d, v26.2d
 	MOVD RootsArg+72(FP), R11
 
 loop1:
-	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
+	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
 	SUBS $1, R11
 	BGT loop1
-	FMOVQ 160(RSP), F5
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
-	FMOVQ 128(RSP), F5
+	WORD $0x4efbd442 // fsub v2.2d, v2.2d, v27.2d
+	VMOV V28.B16, V3.B16
 	MOVD SeriesArg_base+88(FP), R10
 	MOVD SeriesArg_len+96(FP), R11
 	SUB $1, R11
 
 loop2:
 	ADD $8, R10
-	VLD1R (R10), [V6.D2]
-	WORD $0x6e63dca5 // fmul v5.2d, v5.2d, v3.2d
-	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
+	VLD1R (R10), [V4.D2]
+	WORD $0x6e62dc63 // fmul v3.2d, v3.2d, v2.2d
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
 	SUBS $1, R11
 	BGT loop2
-	WORD $0x4ee5cc24 // fmls v4.2d, v1.2d, v5.2d
-	FMOVQ 176(RSP), F1
-	WORD $0x6ee4e423 // fcmgt v3.2d, v1.2d, v4.2d
-	VBSL V4.B16, V1.B16, V3.B16
-	WORD $0x6ee2e461 // fcmgt v1.2d, v3.2d, v2.2d
-	VAND V3.B16, V1.B16, V1.B16
+	VMOV V14.B16, V2.B16
+	WORD $0x4ee3cc22 // fmls v2.2d, v1.2d, v3.2d
+	WORD $0x6ee2e5e1 // fcmgt v1.2d, v15.2d, v2.2d
+	VBSL V2.B16, V15.B16, V1.B16
+	WORD $0x6ef0e422 // fcmgt v2.2d, v1.2d, v16.2d
+	VAND V1.B16, V2.B16, V1.B16
+	VMOV V16.B16, V2.B16
 	WORD $0x4e61cc02 // fmla v2.2d, v0.2d, v1.2d
 	FMOVQ F2, 0(R0)
 	ADD $16, R0
@@ -188,122 +171,110 @@ partial:
 part:
 	FMOVD 0(R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 32(R12), F2
-	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
-	FMOVQ 48(R12), F3
-	FMOVQ 16(R12), F4
-	VBIF V2.B16, V4.B16, V3.B16
+	WORD $0x6ee1e7c2 // fcmgt v2.2d, v30.2d, v1.2d
+	VMOV V2.B16, V3.B16
+	VBSL V14.B16, V31.B16, V3.B16
 	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
-	FMOVQ 64(R12), F5
-	VAND V5.B16, V3.B16, V5.B16
-	VORR V4.B16, V5.B16, V5.B16
-	FMOVQ 16(RSP), F6
-	WORD $0x6e66e4a6 // fcmge v6.2d, v5.2d, v6.2d
-	FMOVQ 64(RSP), F7
-	FMOVQ 80(RSP), F8
-	VBIF V6.B16, V8.B16, V7.B16
-	WORD $0x4ee7d4a8 // fsub v8.2d, v5.2d, v7.2d
-	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
-	WORD $0x6e65fd05 // fdiv v5.2d, v8.2d, v5.2d
-	WORD $0x6e65dca7 // fmul v7.2d, v5.2d, v5.2d
-	FMOVQ 80(R12), F8
-	FMOVQ 96(R12), F9
-	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
-	FMOVQ 112(R12), F9
-	WORD $0x4e67cd09 // fmla v9.2d, v8.2d, v7.2d
-	FMOVQ 128(R12), F8
-	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
-	FMOVQ 144(R12), F9
-	WORD $0x4e67cd09 // fmla v9.2d, v8.2d, v7.2d
+	FMOVQ 112(R12), F4
+	VAND V4.B16, V3.B16, V4.B16
+	VORR V14.B16, V4.B16, V4.B16
+	WORD $0x6e71e485 // fcmge v5.2d, v4.2d, v17.2d
+	VMOV V5.B16, V6.B16
+	VBSL V19.B16, V18.B16, V6.B16
+	WORD $0x4ee6d487 // fsub v7.2d, v4.2d, v6.2d
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	WORD $0x6e64fce4 // fdiv v4.2d, v7.2d, v4.2d
+	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
+	FMOVQ 128(R12), F7
+	FMOVQ 144(R12), F8
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
 	FMOVQ 160(R12), F8
-	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
-	FMOVQ 176(R12), F9
-	WORD $0x4e67cd09 // fmla v9.2d, v8.2d, v7.2d
+	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
+	FMOVQ 176(R12), F7
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
 	FMOVQ 192(R12), F8
-	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
-	FMOVQ 96(RSP), F7
-	WORD $0x4e68cca7 // fmla v7.2d, v5.2d, v8.2d
+	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
+	FMOVQ 208(R12), F7
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	FMOVQ 224(R12), F8
+	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
+	FMOVQ 240(R12), F7
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	VMOV V20.B16, V6.B16
+	WORD $0x4e67cc86 // fmla v6.2d, v4.2d, v7.2d
 	VUSHR $52, V3.D2, V3.D2
-	FMOVQ 208(R12), F5
-	VORR V5.B16, V3.B16, V3.B16
-	FMOVQ 224(R12), F5
-	FMOVQ 240(R12), F8
-	VBSL V5.B16, V8.B16, V2.B16
+	FMOVQ 256(R12), F4
+	VORR V4.B16, V3.B16, V3.B16
+	FMOVQ 272(R12), F4
+	VBSL V23.B16, V4.B16, V2.B16
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 256(R12), F3
-	WORD $0x6e61e463 // fcmge v3.2d, v3.2d, v1.2d
+	WORD $0x6e61e7a3 // fcmge v3.2d, v29.2d, v1.2d
 	VBSL V1.B16, V2.B16, V3.B16
-	FMOVQ 48(RSP), F1
-	FMOVQ 32(RSP), F2
-	VBSL V1.B16, V2.B16, V6.B16
-	WORD $0x4ee6d461 // fsub v1.2d, v3.2d, v6.2d
-	WORD $0x4e67d421 // fadd v1.2d, v1.2d, v7.2d
-	FMOVQ 112(RSP), F2
-	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
-	FMOVQ 272(R12), F2
-	WORD $0x6ee2e423 // fcmgt v3.2d, v1.2d, v2.2d
-	VBSL V2.B16, V1.B16, V3.B16
-	VMOVI $0, V2.B16
-	WORD $0x6ee1e441 // fcmgt v1.2d, v2.2d, v1.2d
-	FMOVQ 288(R12), F6
-	VBSL V6.B16, V3.B16, V1.B16
-	WORD $0x4e618823 // frintn v3.2d, v1.2d
-	WORD $0x4ee3d421 // fsub v1.2d, v1.2d, v3.2d
-	FMOVQ 304(R12), F6
-	FMOVQ 320(R12), F7
-	WORD $0x4e61cce6 // fmla v6.2d, v7.2d, v1.2d
-	FMOVQ 336(R12), F7
-	WORD $0x4e61ccc7 // fmla v7.2d, v6.2d, v1.2d
-	FMOVQ 352(R12), F6
-	WORD $0x4e61cce6 // fmla v6.2d, v7.2d, v1.2d
-	FMOVQ 368(R12), F7
-	WORD $0x4e61ccc7 // fmla v7.2d, v6.2d, v1.2d
-	FMOVQ 384(R12), F6
-	WORD $0x4e61cce6 // fmla v6.2d, v7.2d, v1.2d
-	FMOVQ 400(R12), F7
-	WORD $0x4e61ccc7 // fmla v7.2d, v6.2d, v1.2d
-	FMOVQ 416(R12), F6
-	WORD $0x4e61cce6 // fmla v6.2d, v7.2d, v1.2d
-	FMOVQ 432(R12), F7
-	WORD $0x4e61ccc7 // fmla v7.2d, v6.2d, v1.2d
-	FMOVQ 448(R12), F6
-	WORD $0x4e61cce6 // fmla v6.2d, v7.2d, v1.2d
-	FMOVQ 464(R12), F7
-	WORD $0x4e61ccc7 // fmla v7.2d, v6.2d, v1.2d
-	VMOV V4.B16, V6.B16
-	WORD $0x4e61cce6 // fmla v6.2d, v7.2d, v1.2d
-	WORD $0x4e65d461 // fadd v1.2d, v3.2d, v5.2d
+	VBSL V22.B16, V21.B16, V5.B16
+	WORD $0x4ee5d461 // fsub v1.2d, v3.2d, v5.2d
+	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
+	WORD $0x6e78dc21 // fmul v1.2d, v1.2d, v24.2d
+	WORD $0x6ef9e422 // fcmgt v2.2d, v1.2d, v25.2d
+	VBSL V25.B16, V1.B16, V2.B16
+	WORD $0x6ee1e601 // fcmgt v1.2d, v16.2d, v1.2d
+	FMOVQ 288(R12), F3
+	VBSL V3.B16, V2.B16, V1.B16
+	WORD $0x4e618822 // frintn v2.2d, v1.2d
+	WORD $0x4ee2d421 // fsub v1.2d, v1.2d, v2.2d
+	FMOVQ 304(R12), F3
+	FMOVQ 320(R12), F4
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 336(R12), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 352(R12), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 368(R12), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 384(R12), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 400(R12), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 416(R12), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 432(R12), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 448(R12), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 464(R12), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	VMOV V14.B16, V3.B16
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	WORD $0x4e77d441 // fadd v1.2d, v2.2d, v23.2d
 	VSHL $52, V1.D2, V1.D2
-	WORD $0x6e61dcc1 // fmul v1.2d, v6.2d, v1.2d
-	VMOV V4.B16, V3.B16
-	FMOVQ 144(RSP), F5
-	WORD $0x4ee5cc23 // fmls v3.2d, v1.2d, v5.2d
+	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
+	VMOV V14.B16, V2.B16
+	WORD $0x4efacc22 // fmls v2.2d, v1.2d, v26.2d
 	MOVD RootsArg+72(FP), R11
 
 loop3:
-	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
+	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
 	SUBS $1, R11
 	BGT loop3
-	FMOVQ 160(RSP), F5
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
-	FMOVQ 128(RSP), F5
+	WORD $0x4efbd442 // fsub v2.2d, v2.2d, v27.2d
+	VMOV V28.B16, V3.B16
 	MOVD SeriesArg_base+88(FP), R10
 	MOVD SeriesArg_len+96(FP), R11
 	SUB $1, R11
 
 loop4:
 	ADD $8, R10
-	VLD1R (R10), [V6.D2]
-	WORD $0x6e63dca5 // fmul v5.2d, v5.2d, v3.2d
-	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
+	VLD1R (R10), [V4.D2]
+	WORD $0x6e62dc63 // fmul v3.2d, v3.2d, v2.2d
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
 	SUBS $1, R11
 	BGT loop4
-	WORD $0x4ee5cc24 // fmls v4.2d, v1.2d, v5.2d
-	FMOVQ 176(RSP), F1
-	WORD $0x6ee4e423 // fcmgt v3.2d, v1.2d, v4.2d
-	VBSL V4.B16, V1.B16, V3.B16
-	WORD $0x6ee2e461 // fcmgt v1.2d, v3.2d, v2.2d
-	VAND V3.B16, V1.B16, V1.B16
+	VMOV V14.B16, V2.B16
+	WORD $0x4ee3cc22 // fmls v2.2d, v1.2d, v3.2d
+	WORD $0x6ee2e5e1 // fcmgt v1.2d, v15.2d, v2.2d
+	VBSL V2.B16, V15.B16, V1.B16
+	WORD $0x6ef0e422 // fcmgt v2.2d, v1.2d, v16.2d
+	VAND V1.B16, V2.B16, V1.B16
+	VMOV V16.B16, V2.B16
 	WORD $0x4e61cc02 // fmla v2.2d, v0.2d, v1.2d
 	FMOVD F2, 0(R0)
 	ADD $8, R0
@@ -321,554 +292,272 @@ done:
 long:
 
 resume:
-	CMP $10, R8
+	CMP $4, R8
 	BLT tail
 
 unrolled:
-	// 5 × 2 elements, 0 spills: 5 abs, 15 add, 5 and, 4 both, 5 div, 5 fetch, 25 less, 10 lesseq, 20 mul, 100 muladd, 10 negmuladd, 10 or, 5 orzero, 5 put, 1 require, 5 roots, 5 round, 35 select, 5 seriesloop, 5 shiftleft, 5 shiftright, 25 sub.
+	// 2 × 2 elements, 0 spills: 2 abs, 6 add, 2 and, 1 both, 2 div, 2 fetch, 10 less, 4 lesseq, 8 mul, 40 muladd, 4 negmuladd, 4 or, 2 orzero, 2 put, 1 require, 2 roots, 2 round, 14 select, 2 seriesloop, 2 shiftleft, 2 shiftright, 10 sub.
 	FMOVQ 0(R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 256(R12), F2
-	WORD $0x6e61e443 // fcmge v3.2d, v2.2d, v1.2d
-	FMOVQ 16(R1), F4
-	WORD $0x4ee0f885 // fabs v5.2d, v4.2d
-	WORD $0x6e65e446 // fcmge v6.2d, v2.2d, v5.2d
-	VAND V6.B16, V3.B16, V3.B16
-	FMOVQ 32(R1), F6
-	WORD $0x4ee0f8c7 // fabs v7.2d, v6.2d
-	WORD $0x6e67e448 // fcmge v8.2d, v2.2d, v7.2d
-	VAND V8.B16, V3.B16, V3.B16
-	FMOVQ 48(R1), F8
-	WORD $0x4ee0f909 // fabs v9.2d, v8.2d
-	WORD $0x6e69e44a // fcmge v10.2d, v2.2d, v9.2d
-	VAND V10.B16, V3.B16, V3.B16
-	FMOVQ 64(R1), F10
-	WORD $0x4ee0f94b // fabs v11.2d, v10.2d
-	WORD $0x6e6be442 // fcmge v2.2d, v2.2d, v11.2d
-	VAND V2.B16, V3.B16, V2.B16
+	WORD $0x6e61e7a2 // fcmge v2.2d, v29.2d, v1.2d
+	FMOVQ 16(R1), F3
+	WORD $0x4ee0f864 // fabs v4.2d, v3.2d
+	WORD $0x6e64e7a5 // fcmge v5.2d, v29.2d, v4.2d
+	VAND V5.B16, V2.B16, V2.B16
 	VMOV V2.D[0], R10
 	VMOV V2.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 32(R12), F2
-	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
-	FMOVQ 48(R12), F12
-	FMOVQ 16(R12), F13
-	VBIF V3.B16, V13.B16, V12.B16
-	WORD $0x6e6cdc21 // fmul v1.2d, v1.2d, v12.2d
-	FMOVQ 64(R12), F12
-	VAND V12.B16, V1.B16, V14.B16
-	WORD $0x6ee5e44f // fcmgt v15.2d, v2.2d, v5.2d
-	VORR V13.B16, V14.B16, V14.B16
-	FMOVQ 48(R12), F16
-	VBIF V15.B16, V13.B16, V16.B16
-	WORD $0x6e70dca5 // fmul v5.2d, v5.2d, v16.2d
-	FMOVQ 16(RSP), F16
-	WORD $0x6e70e5d1 // fcmge v17.2d, v14.2d, v16.2d
-	FMOVQ 64(RSP), F18
-	FMOVQ 80(RSP), F19
-	VBIF V17.B16, V19.B16, V18.B16
-	WORD $0x4ef2d5d4 // fsub v20.2d, v14.2d, v18.2d
-	WORD $0x4e72d5ce // fadd v14.2d, v14.2d, v18.2d
-	WORD $0x6e6efe8e // fdiv v14.2d, v20.2d, v14.2d
-	VAND V12.B16, V5.B16, V18.B16
-	WORD $0x6ee7e454 // fcmgt v20.2d, v2.2d, v7.2d
-	VORR V13.B16, V18.B16, V18.B16
-	FMOVQ 48(R12), F21
-	VBIF V20.B16, V13.B16, V21.B16
-	WORD $0x6e75dce7 // fmul v7.2d, v7.2d, v21.2d
-	WORD $0x6e70e655 // fcmge v21.2d, v18.2d, v16.2d
-	FMOVQ 64(RSP), F22
-	VBIF V21.B16, V19.B16, V22.B16
-	WORD $0x4ef6d657 // fsub v23.2d, v18.2d, v22.2d
-	WORD $0x4e76d652 // fadd v18.2d, v18.2d, v22.2d
-	WORD $0x6e72fef2 // fdiv v18.2d, v23.2d, v18.2d
-	WORD $0x6e6eddd6 // fmul v22.2d, v14.2d, v14.2d
-	VAND V12.B16, V7.B16, V23.B16
-	FMOVQ 80(R12), F24
-	FMOVQ 96(R12), F25
-	WORD $0x4e76cf38 // fmla v24.2d, v25.2d, v22.2d
-	WORD $0x6ee9e45a // fcmgt v26.2d, v2.2d, v9.2d
-	VORR V13.B16, V23.B16, V23.B16
-	FMOVQ 112(R12), F27
-	WORD $0x4e76cf1b // fmla v27.2d, v24.2d, v22.2d
-	FMOVQ 48(R12), F24
-	VBIF V26.B16, V13.B16, V24.B16
-	WORD $0x6e78dd29 // fmul v9.2d, v9.2d, v24.2d
-	WORD $0x6e70e6f8 // fcmge v24.2d, v23.2d, v16.2d
-	FMOVQ 128(R12), F28
-	WORD $0x4e76cf7c // fmla v28.2d, v27.2d, v22.2d
-	FMOVQ 144(R12), F27
-	WORD $0x4e76cf9b // fmla v27.2d, v28.2d, v22.2d
-	FMOVQ 160(R12), F28
-	WORD $0x4e76cf7c // fmla v28.2d, v27.2d, v22.2d
-	FMOVQ 176(R12), F27
-	WORD $0x4e76cf9b // fmla v27.2d, v28.2d, v22.2d
-	FMOVQ 192(R12), F28
-	WORD $0x4e76cf7c // fmla v28.2d, v27.2d, v22.2d
-	FMOVQ 64(RSP), F22
-	VBIF V24.B16, V19.B16, V22.B16
-	WORD $0x4ef6d6fb // fsub v27.2d, v23.2d, v22.2d
-	WORD $0x4e76d6f6 // fadd v22.2d, v23.2d, v22.2d
-	WORD $0x6e76ff76 // fdiv v22.2d, v27.2d, v22.2d
-	WORD $0x6e72de57 // fmul v23.2d, v18.2d, v18.2d
-	VAND V12.B16, V9.B16, V27.B16
-	FMOVQ 80(R12), F29
-	WORD $0x4e77cf3d // fmla v29.2d, v25.2d, v23.2d
-	WORD $0x6eebe442 // fcmgt v2.2d, v2.2d, v11.2d
-	VORR V13.B16, V27.B16, V27.B16
-	FMOVQ 112(R12), F30
-	WORD $0x4e77cfbe // fmla v30.2d, v29.2d, v23.2d
-	FMOVQ 48(R12), F29
-	VBIF V2.B16, V13.B16, V29.B16
-	WORD $0x6e7ddd6b // fmul v11.2d, v11.2d, v29.2d
-	WORD $0x6e70e77d // fcmge v29.2d, v27.2d, v16.2d
-	FMOVQ 128(R12), F31
-	WORD $0x4e77cfdf // fmla v31.2d, v30.2d, v23.2d
-	FMOVQ 144(R12), F30
-	WORD $0x4e77cffe // fmla v30.2d, v31.2d, v23.2d
-	FMOVQ 160(R12), F31
-	WORD $0x4e77cfdf // fmla v31.2d, v30.2d, v23.2d
-	FMOVQ 176(R12), F30
-	WORD $0x4e77cffe // fmla v30.2d, v31.2d, v23.2d
-	FMOVQ 192(R12), F31
-	WORD $0x4e77cfdf // fmla v31.2d, v30.2d, v23.2d
-	FMOVQ 64(RSP), F23
-	VBIF V29.B16, V19.B16, V23.B16
-	WORD $0x4ef7d77e // fsub v30.2d, v27.2d, v23.2d
-	WORD $0x4e77d777 // fadd v23.2d, v27.2d, v23.2d
-	WORD $0x6e77ffd7 // fdiv v23.2d, v30.2d, v23.2d
-	WORD $0x6e76dedb // fmul v27.2d, v22.2d, v22.2d
-	FMOVQ 96(RSP), F30
-	WORD $0x4e7ccdde // fmla v30.2d, v14.2d, v28.2d
-	FMOVQ 48(RSP), F14
-	FMOVQ 32(RSP), F28
-	VBSL V14.B16, V28.B16, V17.B16
-	VUSHR $52, V1.D2, V1.D2
-	FMOVQ 208(R12), F14
-	VORR V14.B16, V1.B16, V1.B16
-	FMOVQ 224(R12), F14
-	FMOVQ 240(R12), F28
-	VBSL V14.B16, V28.B16, V3.B16
-	VAND V12.B16, V11.B16, V12.B16
-	FMOVQ 80(R12), F14
-	WORD $0x4e7bcf2e // fmla v14.2d, v25.2d, v27.2d
-	VORR V13.B16, V12.B16, V12.B16
-	FMOVQ 112(R12), F13
-	WORD $0x4e7bcdcd // fmla v13.2d, v14.2d, v27.2d
-	WORD $0x6e70e58e // fcmge v14.2d, v12.2d, v16.2d
-	FMOVQ 128(R12), F16
-	WORD $0x4e7bcdb0 // fmla v16.2d, v13.2d, v27.2d
-	FMOVQ 144(R12), F13
-	WORD $0x4e7bce0d // fmla v13.2d, v16.2d, v27.2d
-	FMOVQ 160(R12), F16
-	WORD $0x4e7bcdb0 // fmla v16.2d, v13.2d, v27.2d
+	WORD $0x6ee1e7c2 // fcmgt v2.2d, v30.2d, v1.2d
+	VMOV V2.B16, V5.B16
+	VBSL V14.B16, V31.B16, V5.B16
+	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
+	FMOVQ 112(R12), F5
+	VAND V5.B16, V1.B16, V6.B16
+	WORD $0x6ee4e7c7 // fcmgt v7.2d, v30.2d, v4.2d
+	VORR V14.B16, V6.B16, V6.B16
+	VMOV V7.B16, V8.B16
+	VBSL V14.B16, V31.B16, V8.B16
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x6e71e4c8 // fcmge v8.2d, v6.2d, v17.2d
+	VMOV V8.B16, V9.B16
+	VBSL V19.B16, V18.B16, V9.B16
+	WORD $0x4ee9d4ca // fsub v10.2d, v6.2d, v9.2d
+	WORD $0x4e69d4c6 // fadd v6.2d, v6.2d, v9.2d
+	WORD $0x6e66fd46 // fdiv v6.2d, v10.2d, v6.2d
+	VAND V5.B16, V4.B16, V5.B16
+	VORR V14.B16, V5.B16, V5.B16
+	WORD $0x6e71e4a9 // fcmge v9.2d, v5.2d, v17.2d
+	VMOV V9.B16, V10.B16
+	VBSL V19.B16, V18.B16, V10.B16
+	WORD $0x4eead4ab // fsub v11.2d, v5.2d, v10.2d
+	WORD $0x4e6ad4a5 // fadd v5.2d, v5.2d, v10.2d
+	WORD $0x6e65fd65 // fdiv v5.2d, v11.2d, v5.2d
+	WORD $0x6e66dcca // fmul v10.2d, v6.2d, v6.2d
+	FMOVQ 128(R12), F11
+	FMOVQ 144(R12), F12
+	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
+	FMOVQ 160(R12), F13
+	WORD $0x4e6acd6d // fmla v13.2d, v11.2d, v10.2d
+	FMOVQ 176(R12), F11
+	WORD $0x4e6acdab // fmla v11.2d, v13.2d, v10.2d
+	FMOVQ 192(R12), F13
+	WORD $0x4e6acd6d // fmla v13.2d, v11.2d, v10.2d
+	FMOVQ 208(R12), F11
+	WORD $0x4e6acdab // fmla v11.2d, v13.2d, v10.2d
+	FMOVQ 224(R12), F13
+	WORD $0x4e6acd6d // fmla v13.2d, v11.2d, v10.2d
+	FMOVQ 240(R12), F11
+	WORD $0x4e6acdab // fmla v11.2d, v13.2d, v10.2d
+	WORD $0x6e65dcaa // fmul v10.2d, v5.2d, v5.2d
+	FMOVQ 128(R12), F13
+	WORD $0x4e6acd8d // fmla v13.2d, v12.2d, v10.2d
+	FMOVQ 160(R12), F12
+	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
 	FMOVQ 176(R12), F13
-	WORD $0x4e7bce0d // fmla v13.2d, v16.2d, v27.2d
-	FMOVQ 192(R12), F16
-	WORD $0x4e7bcdb0 // fmla v16.2d, v13.2d, v27.2d
-	FMOVQ 64(RSP), F13
-	VBIT V14.B16, V13.B16, V19.B16
-	WORD $0x4ef3d58d // fsub v13.2d, v12.2d, v19.2d
-	WORD $0x4e73d58c // fadd v12.2d, v12.2d, v19.2d
-	WORD $0x6e6cfdac // fdiv v12.2d, v13.2d, v12.2d
-	WORD $0x6e77deed // fmul v13.2d, v23.2d, v23.2d
-	FMOVQ 96(RSP), F19
-	WORD $0x4e7fce53 // fmla v19.2d, v18.2d, v31.2d
-	FMOVQ 48(RSP), F18
-	FMOVQ 32(RSP), F27
-	VBSL V18.B16, V27.B16, V21.B16
-	VUSHR $52, V5.D2, V5.D2
-	FMOVQ 208(R12), F31
-	VORR V31.B16, V5.B16, V5.B16
-	FMOVQ 224(R12), F31
-	VBSL V31.B16, V28.B16, V15.B16
-	FMOVQ 80(R12), F28
-	WORD $0x4e6dcf3c // fmla v28.2d, v25.2d, v13.2d
-	WORD $0x4ee3d421 // fsub v1.2d, v1.2d, v3.2d
-	WORD $0x4ef1d421 // fsub v1.2d, v1.2d, v17.2d
-	WORD $0x4e7ed421 // fadd v1.2d, v1.2d, v30.2d
-	FMOVQ 112(R12), F3
-	WORD $0x4e6dcf83 // fmla v3.2d, v28.2d, v13.2d
-	FMOVQ 128(R12), F17
-	WORD $0x4e6dcc71 // fmla v17.2d, v3.2d, v13.2d
-	FMOVQ 144(R12), F3
-	WORD $0x4e6dce23 // fmla v3.2d, v17.2d, v13.2d
-	FMOVQ 160(R12), F17
-	WORD $0x4e6dcc71 // fmla v17.2d, v3.2d, v13.2d
-	FMOVQ 176(R12), F3
-	WORD $0x4e6dce23 // fmla v3.2d, v17.2d, v13.2d
-	FMOVQ 192(R12), F17
-	WORD $0x4e6dcc71 // fmla v17.2d, v3.2d, v13.2d
-	WORD $0x6e6cdd83 // fmul v3.2d, v12.2d, v12.2d
-	FMOVQ 96(RSP), F13
-	WORD $0x4e70cecd // fmla v13.2d, v22.2d, v16.2d
-	VBSL V18.B16, V27.B16, V24.B16
-	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 208(R12), F16
-	VORR V16.B16, V7.B16, V7.B16
-	FMOVQ 240(R12), F22
-	VBSL V31.B16, V22.B16, V20.B16
-	FMOVQ 112(RSP), F28
-	WORD $0x6e7cdc21 // fmul v1.2d, v1.2d, v28.2d
-	FMOVQ 80(R12), F30
-	WORD $0x4e63cf3e // fmla v30.2d, v25.2d, v3.2d
-	WORD $0x4eefd4a5 // fsub v5.2d, v5.2d, v15.2d
-	WORD $0x4ef5d4a5 // fsub v5.2d, v5.2d, v21.2d
-	WORD $0x4e73d4a5 // fadd v5.2d, v5.2d, v19.2d
-	FMOVQ 272(R12), F15
-	WORD $0x6eefe433 // fcmgt v19.2d, v1.2d, v15.2d
-	VBSL V15.B16, V1.B16, V19.B16
-	VMOVI $0, V21.B16
-	WORD $0x6ee1e6a1 // fcmgt v1.2d, v21.2d, v1.2d
-	FMOVQ 288(R12), F25
-	VBSL V25.B16, V19.B16, V1.B16
-	FMOVQ 112(R12), F19
-	WORD $0x4e63cfd3 // fmla v19.2d, v30.2d, v3.2d
-	FMOVQ 128(R12), F30
-	WORD $0x4e63ce7e // fmla v30.2d, v19.2d, v3.2d
-	FMOVQ 144(R12), F19
-	WORD $0x4e63cfd3 // fmla v19.2d, v30.2d, v3.2d
-	FMOVQ 160(R12), F30
-	WORD $0x4e63ce7e // fmla v30.2d, v19.2d, v3.2d
-	FMOVQ 176(R12), F19
-	WORD $0x4e63cfd3 // fmla v19.2d, v30.2d, v3.2d
-	FMOVQ 192(R12), F30
-	WORD $0x4e63ce7e // fmla v30.2d, v19.2d, v3.2d
-	FMOVQ 96(RSP), F3
-	WORD $0x4e71cee3 // fmla v3.2d, v23.2d, v17.2d
-	VBSL V18.B16, V27.B16, V29.B16
-	VUSHR $52, V9.D2, V9.D2
-	VORR V16.B16, V9.B16, V9.B16
-	VBSL V31.B16, V22.B16, V26.B16
-	WORD $0x6e7cdca5 // fmul v5.2d, v5.2d, v28.2d
-	WORD $0x4ef4d4e7 // fsub v7.2d, v7.2d, v20.2d
-	WORD $0x4ef8d4e7 // fsub v7.2d, v7.2d, v24.2d
-	WORD $0x4e6dd4e7 // fadd v7.2d, v7.2d, v13.2d
-	WORD $0x6eefe4ad // fcmgt v13.2d, v5.2d, v15.2d
-	VBSL V15.B16, V5.B16, V13.B16
-	WORD $0x6ee5e6a5 // fcmgt v5.2d, v21.2d, v5.2d
-	VBSL V25.B16, V13.B16, V5.B16
-	WORD $0x4e61882d // frintn v13.2d, v1.2d
-	WORD $0x4eedd421 // fsub v1.2d, v1.2d, v13.2d
-	FMOVQ 304(R12), F17
-	FMOVQ 320(R12), F19
-	WORD $0x4e61ce71 // fmla v17.2d, v19.2d, v1.2d
-	FMOVQ 96(RSP), F20
-	WORD $0x4e7ecd94 // fmla v20.2d, v12.2d, v30.2d
-	VBSL V18.B16, V27.B16, V14.B16
-	VUSHR $52, V11.D2, V11.D2
-	VORR V16.B16, V11.B16, V11.B16
-	VBSL V31.B16, V22.B16, V2.B16
-	WORD $0x6e7cdce7 // fmul v7.2d, v7.2d, v28.2d
-	FMOVQ 336(R12), F12
-	WORD $0x4e61ce2c // fmla v12.2d, v17.2d, v1.2d
-	WORD $0x4efad529 // fsub v9.2d, v9.2d, v26.2d
-	WORD $0x4efdd529 // fsub v9.2d, v9.2d, v29.2d
-	WORD $0x4e63d523 // fadd v3.2d, v9.2d, v3.2d
-	WORD $0x6eefe4e9 // fcmgt v9.2d, v7.2d, v15.2d
-	VBSL V15.B16, V7.B16, V9.B16
-	WORD $0x6ee7e6a7 // fcmgt v7.2d, v21.2d, v7.2d
-	VBSL V25.B16, V9.B16, V7.B16
-	WORD $0x4e6188a9 // frintn v9.2d, v5.2d
-	FMOVQ 352(R12), F16
-	WORD $0x4e61cd90 // fmla v16.2d, v12.2d, v1.2d
-	WORD $0x4ee9d4a5 // fsub v5.2d, v5.2d, v9.2d
-	FMOVQ 368(R12), F12
-	WORD $0x4e61ce0c // fmla v12.2d, v16.2d, v1.2d
-	FMOVQ 304(R12), F16
-	WORD $0x4e65ce70 // fmla v16.2d, v19.2d, v5.2d
-	FMOVQ 384(R12), F17
-	WORD $0x4e61cd91 // fmla v17.2d, v12.2d, v1.2d
-	WORD $0x6e7cdc63 // fmul v3.2d, v3.2d, v28.2d
-	FMOVQ 336(R12), F12
-	WORD $0x4e65ce0c // fmla v12.2d, v16.2d, v5.2d
-	FMOVQ 400(R12), F16
-	WORD $0x4e61ce30 // fmla v16.2d, v17.2d, v1.2d
-	WORD $0x4ee2d562 // fsub v2.2d, v11.2d, v2.2d
-	WORD $0x4eeed442 // fsub v2.2d, v2.2d, v14.2d
-	WORD $0x4e74d442 // fadd v2.2d, v2.2d, v20.2d
-	WORD $0x6eefe46b // fcmgt v11.2d, v3.2d, v15.2d
-	VBSL V15.B16, V3.B16, V11.B16
-	WORD $0x6ee3e6a3 // fcmgt v3.2d, v21.2d, v3.2d
-	VBSL V25.B16, V11.B16, V3.B16
-	WORD $0x4e6188eb // frintn v11.2d, v7.2d
-	FMOVQ 352(R12), F14
-	WORD $0x4e65cd8e // fmla v14.2d, v12.2d, v5.2d
-	FMOVQ 416(R12), F12
-	WORD $0x4e61ce0c // fmla v12.2d, v16.2d, v1.2d
-	FMOVQ 432(R12), F16
-	WORD $0x4e61cd90 // fmla v16.2d, v12.2d, v1.2d
-	FMOVQ 448(R12), F12
-	WORD $0x4e61ce0c // fmla v12.2d, v16.2d, v1.2d
-	FMOVQ 464(R12), F16
-	WORD $0x4e61cd90 // fmla v16.2d, v12.2d, v1.2d
-	FMOVQ 16(R12), F12
-	WORD $0x4e61ce0c // fmla v12.2d, v16.2d, v1.2d
-	WORD $0x4eebd4e1 // fsub v1.2d, v7.2d, v11.2d
-	FMOVQ 368(R12), F7
-	WORD $0x4e65cdc7 // fmla v7.2d, v14.2d, v5.2d
-	FMOVQ 304(R12), F14
-	WORD $0x4e61ce6e // fmla v14.2d, v19.2d, v1.2d
-	FMOVQ 384(R12), F16
-	WORD $0x4e65ccf0 // fmla v16.2d, v7.2d, v5.2d
-	WORD $0x6e7cdc42 // fmul v2.2d, v2.2d, v28.2d
+	WORD $0x4e6acd8d // fmla v13.2d, v12.2d, v10.2d
+	FMOVQ 192(R12), F12
+	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
+	FMOVQ 208(R12), F13
+	WORD $0x4e6acd8d // fmla v13.2d, v12.2d, v10.2d
+	FMOVQ 224(R12), F12
+	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
+	FMOVQ 240(R12), F13
+	WORD $0x4e6acd8d // fmla v13.2d, v12.2d, v10.2d
+	VMOV V20.B16, V10.B16
+	WORD $0x4e6bccca // fmla v10.2d, v6.2d, v11.2d
+	VBSL V22.B16, V21.B16, V8.B16
+	VUSHR $52, V1.D2, V1.D2
+	FMOVQ 256(R12), F6
+	VORR V6.B16, V1.B16, V1.B16
+	FMOVQ 272(R12), F11
+	VBSL V23.B16, V11.B16, V2.B16
+	VMOV V20.B16, V12.B16
+	WORD $0x4e6dccac // fmla v12.2d, v5.2d, v13.2d
+	VBSL V22.B16, V21.B16, V9.B16
+	VUSHR $52, V4.D2, V4.D2
+	VORR V6.B16, V4.B16, V4.B16
+	VBSL V23.B16, V11.B16, V7.B16
+	WORD $0x4ee2d421 // fsub v1.2d, v1.2d, v2.2d
+	WORD $0x4ee8d421 // fsub v1.2d, v1.2d, v8.2d
+	WORD $0x4e6ad421 // fadd v1.2d, v1.2d, v10.2d
+	WORD $0x6e78dc21 // fmul v1.2d, v1.2d, v24.2d
+	WORD $0x4ee7d482 // fsub v2.2d, v4.2d, v7.2d
+	WORD $0x4ee9d442 // fsub v2.2d, v2.2d, v9.2d
+	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
+	WORD $0x6ef9e424 // fcmgt v4.2d, v1.2d, v25.2d
+	VBSL V25.B16, V1.B16, V4.B16
+	WORD $0x6ee1e601 // fcmgt v1.2d, v16.2d, v1.2d
+	FMOVQ 288(R12), F5
+	VBSL V5.B16, V4.B16, V1.B16
+	WORD $0x6e78dc42 // fmul v2.2d, v2.2d, v24.2d
+	WORD $0x6ef9e444 // fcmgt v4.2d, v2.2d, v25.2d
+	VBSL V25.B16, V2.B16, V4.B16
+	WORD $0x6ee2e602 // fcmgt v2.2d, v16.2d, v2.2d
+	VBSL V5.B16, V4.B16, V2.B16
+	WORD $0x4e618824 // frintn v4.2d, v1.2d
+	WORD $0x4ee4d421 // fsub v1.2d, v1.2d, v4.2d
+	FMOVQ 304(R12), F5
+	FMOVQ 320(R12), F6
+	WORD $0x4e61ccc5 // fmla v5.2d, v6.2d, v1.2d
 	FMOVQ 336(R12), F7
-	WORD $0x4e61cdc7 // fmla v7.2d, v14.2d, v1.2d
-	FMOVQ 400(R12), F14
-	WORD $0x4e65ce0e // fmla v14.2d, v16.2d, v5.2d
-	WORD $0x6eefe450 // fcmgt v16.2d, v2.2d, v15.2d
-	VBSL V15.B16, V2.B16, V16.B16
-	WORD $0x6ee2e6a2 // fcmgt v2.2d, v21.2d, v2.2d
-	VBSL V25.B16, V16.B16, V2.B16
-	WORD $0x4e61886f // frintn v15.2d, v3.2d
-	FMOVQ 352(R12), F16
-	WORD $0x4e61ccf0 // fmla v16.2d, v7.2d, v1.2d
+	WORD $0x4e61cca7 // fmla v7.2d, v5.2d, v1.2d
+	WORD $0x4e618845 // frintn v5.2d, v2.2d
+	FMOVQ 352(R12), F8
+	WORD $0x4e61cce8 // fmla v8.2d, v7.2d, v1.2d
+	WORD $0x4ee5d442 // fsub v2.2d, v2.2d, v5.2d
+	FMOVQ 368(R12), F7
+	WORD $0x4e61cd07 // fmla v7.2d, v8.2d, v1.2d
+	FMOVQ 304(R12), F8
+	WORD $0x4e62ccc8 // fmla v8.2d, v6.2d, v2.2d
+	FMOVQ 384(R12), F6
+	WORD $0x4e61cce6 // fmla v6.2d, v7.2d, v1.2d
+	FMOVQ 336(R12), F7
+	WORD $0x4e62cd07 // fmla v7.2d, v8.2d, v2.2d
+	FMOVQ 400(R12), F8
+	WORD $0x4e61ccc8 // fmla v8.2d, v6.2d, v1.2d
+	FMOVQ 352(R12), F6
+	WORD $0x4e62cce6 // fmla v6.2d, v7.2d, v2.2d
 	FMOVQ 416(R12), F7
-	WORD $0x4e65cdc7 // fmla v7.2d, v14.2d, v5.2d
-	FMOVQ 432(R12), F14
-	WORD $0x4e65ccee // fmla v14.2d, v7.2d, v5.2d
+	WORD $0x4e61cd07 // fmla v7.2d, v8.2d, v1.2d
+	FMOVQ 432(R12), F8
+	WORD $0x4e61cce8 // fmla v8.2d, v7.2d, v1.2d
 	FMOVQ 448(R12), F7
-	WORD $0x4e65cdc7 // fmla v7.2d, v14.2d, v5.2d
-	FMOVQ 464(R12), F14
-	WORD $0x4e65ccee // fmla v14.2d, v7.2d, v5.2d
-	FMOVQ 16(R12), F7
-	WORD $0x4e65cdc7 // fmla v7.2d, v14.2d, v5.2d
-	WORD $0x4eefd463 // fsub v3.2d, v3.2d, v15.2d
-	FMOVQ 368(R12), F5
-	WORD $0x4e61ce05 // fmla v5.2d, v16.2d, v1.2d
-	WORD $0x4e7fd5ad // fadd v13.2d, v13.2d, v31.2d
-	VSHL $52, V13.D2, V13.D2
-	WORD $0x6e6ddd8c // fmul v12.2d, v12.2d, v13.2d
-	FMOVQ 304(R12), F13
-	WORD $0x4e63ce6d // fmla v13.2d, v19.2d, v3.2d
-	FMOVQ 384(R12), F14
-	WORD $0x4e61ccae // fmla v14.2d, v5.2d, v1.2d
-	FMOVQ 336(R12), F5
-	WORD $0x4e63cda5 // fmla v5.2d, v13.2d, v3.2d
-	FMOVQ 400(R12), F13
-	WORD $0x4e61cdcd // fmla v13.2d, v14.2d, v1.2d
-	WORD $0x4e61884e // frintn v14.2d, v2.2d
-	FMOVQ 352(R12), F16
-	WORD $0x4e63ccb0 // fmla v16.2d, v5.2d, v3.2d
-	FMOVQ 416(R12), F5
-	WORD $0x4e61cda5 // fmla v5.2d, v13.2d, v1.2d
-	FMOVQ 432(R12), F13
-	WORD $0x4e61ccad // fmla v13.2d, v5.2d, v1.2d
-	FMOVQ 448(R12), F5
-	WORD $0x4e61cda5 // fmla v5.2d, v13.2d, v1.2d
-	FMOVQ 464(R12), F13
-	WORD $0x4e61ccad // fmla v13.2d, v5.2d, v1.2d
-	FMOVQ 16(R12), F5
-	WORD $0x4e61cda5 // fmla v5.2d, v13.2d, v1.2d
-	FMOVQ 16(R12), F1
-	FMOVQ 144(RSP), F13
-	WORD $0x4eedcd81 // fmls v1.2d, v12.2d, v13.2d
-	WORD $0x4eeed442 // fsub v2.2d, v2.2d, v14.2d
-	FMOVQ 368(R12), F17
-	WORD $0x4e63ce11 // fmla v17.2d, v16.2d, v3.2d
-	WORD $0x4e7fd529 // fadd v9.2d, v9.2d, v31.2d
-	VSHL $52, V9.D2, V9.D2
-	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
-	FMOVQ 304(R12), F9
-	WORD $0x4e62ce69 // fmla v9.2d, v19.2d, v2.2d
-	FMOVQ 384(R12), F16
-	WORD $0x4e63ce30 // fmla v16.2d, v17.2d, v3.2d
-	FMOVQ 336(R12), F17
-	WORD $0x4e62cd31 // fmla v17.2d, v9.2d, v2.2d
-	FMOVQ 400(R12), F9
-	WORD $0x4e63ce09 // fmla v9.2d, v16.2d, v3.2d
-	FMOVQ 352(R12), F16
-	WORD $0x4e62ce30 // fmla v16.2d, v17.2d, v2.2d
-	FMOVQ 416(R12), F17
-	WORD $0x4e63cd31 // fmla v17.2d, v9.2d, v3.2d
-	FMOVQ 432(R12), F9
-	WORD $0x4e63ce29 // fmla v9.2d, v17.2d, v3.2d
-	FMOVQ 448(R12), F17
-	WORD $0x4e63cd31 // fmla v17.2d, v9.2d, v3.2d
-	FMOVQ 464(R12), F9
-	WORD $0x4e63ce29 // fmla v9.2d, v17.2d, v3.2d
-	FMOVQ 16(R12), F17
-	WORD $0x4e63cd31 // fmla v17.2d, v9.2d, v3.2d
-	FMOVQ 16(R12), F3
-	WORD $0x4eedcce3 // fmls v3.2d, v7.2d, v13.2d
-	FMOVQ 368(R12), F9
-	WORD $0x4e62ce09 // fmla v9.2d, v16.2d, v2.2d
-	WORD $0x4e7fd56b // fadd v11.2d, v11.2d, v31.2d
-	VSHL $52, V11.D2, V11.D2
-	WORD $0x6e6bdca5 // fmul v5.2d, v5.2d, v11.2d
-	FMOVQ 384(R12), F11
-	WORD $0x4e62cd2b // fmla v11.2d, v9.2d, v2.2d
-	FMOVQ 400(R12), F9
-	WORD $0x4e62cd69 // fmla v9.2d, v11.2d, v2.2d
-	FMOVQ 416(R12), F11
-	WORD $0x4e62cd2b // fmla v11.2d, v9.2d, v2.2d
-	FMOVQ 432(R12), F9
-	WORD $0x4e62cd69 // fmla v9.2d, v11.2d, v2.2d
-	FMOVQ 448(R12), F11
-	WORD $0x4e62cd2b // fmla v11.2d, v9.2d, v2.2d
-	FMOVQ 464(R12), F9
-	WORD $0x4e62cd69 // fmla v9.2d, v11.2d, v2.2d
-	FMOVQ 16(R12), F11
-	WORD $0x4e62cd2b // fmla v11.2d, v9.2d, v2.2d
-	FMOVQ 16(R12), F2
-	WORD $0x4eedcca2 // fmls v2.2d, v5.2d, v13.2d
-	WORD $0x4e7fd5e9 // fadd v9.2d, v15.2d, v31.2d
-	VSHL $52, V9.D2, V9.D2
-	WORD $0x6e69de29 // fmul v9.2d, v17.2d, v9.2d
-	FMOVQ 16(R12), F15
-	WORD $0x4eedcd2f // fmls v15.2d, v9.2d, v13.2d
-	WORD $0x4e7fd5ce // fadd v14.2d, v14.2d, v31.2d
-	VSHL $52, V14.D2, V14.D2
-	WORD $0x6e6edd6b // fmul v11.2d, v11.2d, v14.2d
-	FMOVQ 16(R12), F14
-	WORD $0x4eedcd6e // fmls v14.2d, v11.2d, v13.2d
+	WORD $0x4e61cd07 // fmla v7.2d, v8.2d, v1.2d
+	FMOVQ 464(R12), F8
+	WORD $0x4e61cce8 // fmla v8.2d, v7.2d, v1.2d
+	VMOV V14.B16, V7.B16
+	WORD $0x4e61cd07 // fmla v7.2d, v8.2d, v1.2d
+	FMOVQ 368(R12), F1
+	WORD $0x4e62ccc1 // fmla v1.2d, v6.2d, v2.2d
+	FMOVQ 384(R12), F6
+	WORD $0x4e62cc26 // fmla v6.2d, v1.2d, v2.2d
+	FMOVQ 400(R12), F1
+	WORD $0x4e62ccc1 // fmla v1.2d, v6.2d, v2.2d
+	FMOVQ 416(R12), F6
+	WORD $0x4e62cc26 // fmla v6.2d, v1.2d, v2.2d
+	FMOVQ 432(R12), F1
+	WORD $0x4e62ccc1 // fmla v1.2d, v6.2d, v2.2d
+	FMOVQ 448(R12), F6
+	WORD $0x4e62cc26 // fmla v6.2d, v1.2d, v2.2d
+	FMOVQ 464(R12), F1
+	WORD $0x4e62ccc1 // fmla v1.2d, v6.2d, v2.2d
+	VMOV V14.B16, V6.B16
+	WORD $0x4e62cc26 // fmla v6.2d, v1.2d, v2.2d
+	WORD $0x4e77d481 // fadd v1.2d, v4.2d, v23.2d
+	VSHL $52, V1.D2, V1.D2
+	WORD $0x6e61dce1 // fmul v1.2d, v7.2d, v1.2d
+	VMOV V14.B16, V2.B16
+	WORD $0x4efacc22 // fmls v2.2d, v1.2d, v26.2d
+	WORD $0x4e77d4a4 // fadd v4.2d, v5.2d, v23.2d
+	VSHL $52, V4.D2, V4.D2
+	WORD $0x6e64dcc4 // fmul v4.2d, v6.2d, v4.2d
+	VMOV V14.B16, V5.B16
+	WORD $0x4efacc85 // fmls v5.2d, v4.2d, v26.2d
 	MOVD RootsArg+72(FP), R11
 
 loop5:
-	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
-	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
-	WORD $0x6ee1f9ef // fsqrt v15.2d, v15.2d
-	WORD $0x6ee1f9ce // fsqrt v14.2d, v14.2d
+	WORD $0x6ee1f8a5 // fsqrt v5.2d, v5.2d
 	SUBS $1, R11
 	BGT loop5
-	FMOVQ 160(RSP), F13
-	WORD $0x4eedd421 // fsub v1.2d, v1.2d, v13.2d
-	WORD $0x4eedd463 // fsub v3.2d, v3.2d, v13.2d
-	WORD $0x4eedd442 // fsub v2.2d, v2.2d, v13.2d
-	WORD $0x4eedd5ef // fsub v15.2d, v15.2d, v13.2d
-	WORD $0x4eedd5cd // fsub v13.2d, v14.2d, v13.2d
-	FMOVQ 128(RSP), F14
-	FMOVQ 128(RSP), F16
-	FMOVQ 128(RSP), F17
-	FMOVQ 128(RSP), F18
-	FMOVQ 128(RSP), F19
+	WORD $0x4efbd442 // fsub v2.2d, v2.2d, v27.2d
+	WORD $0x4efbd4a5 // fsub v5.2d, v5.2d, v27.2d
+	VMOV V28.B16, V6.B16
+	VMOV V28.B16, V7.B16
 	MOVD SeriesArg_base+88(FP), R10
 	MOVD SeriesArg_len+96(FP), R11
 	SUB $1, R11
 
 loop6:
 	ADD $8, R10
-	VLD1R (R10), [V20.D2]
-	WORD $0x6e61ddce // fmul v14.2d, v14.2d, v1.2d
-	WORD $0x4e74d5ce // fadd v14.2d, v14.2d, v20.2d
-	WORD $0x6e63de10 // fmul v16.2d, v16.2d, v3.2d
-	WORD $0x4e74d610 // fadd v16.2d, v16.2d, v20.2d
-	WORD $0x6e62de31 // fmul v17.2d, v17.2d, v2.2d
-	WORD $0x4e74d631 // fadd v17.2d, v17.2d, v20.2d
-	WORD $0x6e6fde52 // fmul v18.2d, v18.2d, v15.2d
-	WORD $0x4e74d652 // fadd v18.2d, v18.2d, v20.2d
-	WORD $0x6e6dde73 // fmul v19.2d, v19.2d, v13.2d
-	WORD $0x4e74d673 // fadd v19.2d, v19.2d, v20.2d
+	VLD1R (R10), [V8.D2]
+	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
+	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
+	WORD $0x6e65dce7 // fmul v7.2d, v7.2d, v5.2d
+	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
 	SUBS $1, R11
 	BGT loop6
-	FMOVQ 16(R12), F1
-	WORD $0x4eeecd81 // fmls v1.2d, v12.2d, v14.2d
-	FMOVQ 176(RSP), F2
-	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
-	VBSL V1.B16, V2.B16, V3.B16
-	WORD $0x6ef5e461 // fcmgt v1.2d, v3.2d, v21.2d
-	VAND V3.B16, V1.B16, V1.B16
-	VMOV V21.B16, V3.B16
-	WORD $0x4e61cc03 // fmla v3.2d, v0.2d, v1.2d
-	FMOVQ 16(R12), F0
-	WORD $0x4ef0cce0 // fmls v0.2d, v7.2d, v16.2d
-	WORD $0x6ee0e441 // fcmgt v1.2d, v2.2d, v0.2d
-	VBSL V0.B16, V2.B16, V1.B16
-	WORD $0x6ef5e420 // fcmgt v0.2d, v1.2d, v21.2d
+	VMOV V14.B16, V2.B16
+	WORD $0x4ee6cc22 // fmls v2.2d, v1.2d, v6.2d
+	WORD $0x6ee2e5e1 // fcmgt v1.2d, v15.2d, v2.2d
+	VBSL V2.B16, V15.B16, V1.B16
+	WORD $0x6ef0e422 // fcmgt v2.2d, v1.2d, v16.2d
+	VAND V1.B16, V2.B16, V1.B16
+	VMOV V16.B16, V2.B16
+	WORD $0x4e61cc02 // fmla v2.2d, v0.2d, v1.2d
+	VMOV V14.B16, V0.B16
+	WORD $0x4ee7cc80 // fmls v0.2d, v4.2d, v7.2d
+	WORD $0x6ee0e5e1 // fcmgt v1.2d, v15.2d, v0.2d
+	VBSL V0.B16, V15.B16, V1.B16
+	WORD $0x6ef0e420 // fcmgt v0.2d, v1.2d, v16.2d
 	VAND V1.B16, V0.B16, V0.B16
-	VMOV V21.B16, V1.B16
-	WORD $0x4e60cc81 // fmla v1.2d, v4.2d, v0.2d
-	FMOVQ F3, 0(R0)
-	FMOVQ 16(R12), F0
-	WORD $0x4ef1cca0 // fmls v0.2d, v5.2d, v17.2d
-	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
-	VBSL V0.B16, V2.B16, V3.B16
-	WORD $0x6ef5e460 // fcmgt v0.2d, v3.2d, v21.2d
-	VAND V3.B16, V0.B16, V0.B16
-	VMOV V21.B16, V3.B16
-	WORD $0x4e60ccc3 // fmla v3.2d, v6.2d, v0.2d
+	VMOV V16.B16, V1.B16
+	WORD $0x4e60cc61 // fmla v1.2d, v3.2d, v0.2d
+	FMOVQ F2, 0(R0)
 	FMOVQ F1, 16(R0)
-	FMOVQ 16(R12), F0
-	WORD $0x4ef2cd20 // fmls v0.2d, v9.2d, v18.2d
-	WORD $0x6ee0e441 // fcmgt v1.2d, v2.2d, v0.2d
-	VBSL V0.B16, V2.B16, V1.B16
-	WORD $0x6ef5e420 // fcmgt v0.2d, v1.2d, v21.2d
-	VAND V1.B16, V0.B16, V0.B16
-	VMOV V21.B16, V1.B16
-	WORD $0x4e60cd01 // fmla v1.2d, v8.2d, v0.2d
-	FMOVQ F3, 32(R0)
-	FMOVQ 16(R12), F0
-	WORD $0x4ef3cd60 // fmls v0.2d, v11.2d, v19.2d
-	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
-	VBSL V0.B16, V2.B16, V3.B16
-	WORD $0x6ef5e460 // fcmgt v0.2d, v3.2d, v21.2d
-	VAND V3.B16, V0.B16, V0.B16
-	WORD $0x4e60cd55 // fmla v21.2d, v10.2d, v0.2d
-	FMOVQ F1, 48(R0)
-	FMOVQ F21, 64(R0)
-	ADD $80, R0
-	ADD $80, R1
-	SUB $10, R8
-	CMP $10, R8
+	ADD $32, R0
+	ADD $32, R1
+	SUB $4, R8
+	CMP $4, R8
 	BGE unrolled
 	CMP $1, R8
 	BGE tail
 	B done
 
 unusual:
-	MOVD $10, R9
+	MOVD $4, R9
 	B careful
 
 // func lpWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, CentreArg float64, CentreExpArg float64, FloorArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, RatioArg float64, RootsArg int, MidArg float64, SeriesArg []float64)
-TEXT ·lpWeightedNEON(SB), $224-136
+TEXT ·lpWeightedNEON(SB), $112-136
 	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
-	FMOVQ 16(R12), F31
-	FMOVD CentreArg+32(FP), F0
+	FMOVQ 0(R12), F16
+	VMOVI $0, V17.B16
+	FMOVQ 16(R12), F19
+	FMOVQ 48(R12), F20
+	FMOVQ 64(R12), F21
+	FMOVQ 80(R12), F22
+	FMOVQ 112(R12), F23
+	FMOVQ 256(R12), F30
+	FMOVQ 272(R12), F31
+	FMOVD CentreArg+32(FP), F26
+	VDUP V26.D[0], V26.D2
+	FMOVQ 96(R12), F0
+	WORD $0x6e60df58 // fmul v24.2d, v26.2d, v0.2d
+	FMOVD CentreExpArg+40(FP), F29
+	VDUP V29.D[0], V29.D2
+	WORD $0x4ef0d7bc // fsub v28.2d, v29.2d, v16.2d
+	FMOVD RateHiArg+56(FP), F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 0(R12), F1
-	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
-	FMOVQ F1, 16(RSP)
-	FMOVD CentreExpArg+40(FP), F1
-	VDUP V1.D[0], V1.D2
-	WORD $0x4effd422 // fsub v2.2d, v1.2d, v31.2d
-	FMOVQ F2, 32(RSP)
-	FMOVQ F1, 48(RSP)
-	FMOVD RateHiArg+56(FP), F1
-	VDUP V1.D[0], V1.D2
-	FMOVQ F1, 64(RSP)
-	WORD $0x4e60d401 // fadd v1.2d, v0.2d, v0.2d
-	FMOVQ F1, 80(RSP)
-	FMOVQ F0, 96(RSP)
-	FMOVD OffsetArg+64(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 112(RSP)
+	FMOVQ F0, 16(RSP)
+	WORD $0x4e7ad759 // fadd v25.2d, v26.2d, v26.2d
+	FMOVD OffsetArg+64(FP), F27
+	VDUP V27.D[0], V27.D2
 	FMOVD RateArg+72(FP), F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 128(RSP)
+	FMOVQ F0, 32(RSP)
 	FMOVD RateLoArg+80(FP), F0
 	VDUP V0.D[0], V0.D2
 	WORD $0x6ee0f800 // fneg v0.2d, v0.2d
-	FMOVQ F0, 144(RSP)
+	FMOVQ F0, 48(RSP)
 	MOVD SeriesArg_base+112(FP), R10
 	VLD1R (R10), [V0.D2]
-	FMOVQ F0, 160(RSP)
+	FMOVQ F0, 64(RSP)
 	FMOVD RatioArg+88(FP), F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 176(RSP)
+	FMOVQ F0, 80(RSP)
 	FMOVD MidArg+104(FP), F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 192(RSP)
-	FMOVD FloorArg+48(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 208(RSP)
-	CMP $8, R8
+	FMOVQ F0, 96(RSP)
+	FMOVD FloorArg+48(FP), F18
+	VDUP V18.D[0], V18.D2
+	CMP $4, R8
 	BGE long
 
 tail:
@@ -882,152 +571,140 @@ careful:
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 32(R12), F2
-	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
-	FMOVQ 48(R12), F4
-	VBIF V3.B16, V31.B16, V4.B16
-	WORD $0x6e64dc24 // fmul v4.2d, v1.2d, v4.2d
-	FMOVQ 64(R12), F5
-	VAND V5.B16, V4.B16, V6.B16
-	VORR V31.B16, V6.B16, V6.B16
-	FMOVQ 16(RSP), F7
-	WORD $0x6e67e4c7 // fcmge v7.2d, v6.2d, v7.2d
-	FMOVQ 80(RSP), F8
-	FMOVQ 96(RSP), F9
-	VBIF V7.B16, V9.B16, V8.B16
-	WORD $0x4ee8d4c9 // fsub v9.2d, v6.2d, v8.2d
-	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
-	WORD $0x6e66fd26 // fdiv v6.2d, v9.2d, v6.2d
-	WORD $0x6e66dcc8 // fmul v8.2d, v6.2d, v6.2d
-	FMOVQ 80(R12), F9
-	FMOVQ 96(R12), F10
-	WORD $0x4e68cd49 // fmla v9.2d, v10.2d, v8.2d
-	FMOVQ 112(R12), F10
-	WORD $0x4e68cd2a // fmla v10.2d, v9.2d, v8.2d
-	FMOVQ 128(R12), F9
-	WORD $0x4e68cd49 // fmla v9.2d, v10.2d, v8.2d
-	FMOVQ 144(R12), F10
-	WORD $0x4e68cd2a // fmla v10.2d, v9.2d, v8.2d
-	FMOVQ 160(R12), F9
-	WORD $0x4e68cd49 // fmla v9.2d, v10.2d, v8.2d
-	FMOVQ 176(R12), F10
-	WORD $0x4e68cd2a // fmla v10.2d, v9.2d, v8.2d
-	FMOVQ 192(R12), F9
-	WORD $0x4e68cd49 // fmla v9.2d, v10.2d, v8.2d
-	FMOVQ 112(RSP), F8
-	WORD $0x4e69ccc8 // fmla v8.2d, v6.2d, v9.2d
-	VUSHR $52, V4.D2, V4.D2
-	FMOVQ 208(R12), F6
-	VORR V6.B16, V4.B16, V4.B16
-	FMOVQ 224(R12), F9
-	FMOVQ 240(R12), F10
-	VBSL V9.B16, V10.B16, V3.B16
-	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	FMOVQ 256(R12), F4
-	WORD $0x6e61e48b // fcmge v11.2d, v4.2d, v1.2d
-	VBSL V1.B16, V3.B16, V11.B16
-	FMOVQ 48(RSP), F1
-	FMOVQ 32(RSP), F3
-	VBSL V1.B16, V3.B16, V7.B16
-	WORD $0x4ee7d561 // fsub v1.2d, v11.2d, v7.2d
-	FMOVQ 144(RSP), F3
+	WORD $0x6ee1e6a2 // fcmgt v2.2d, v21.2d, v1.2d
+	VMOV V2.B16, V3.B16
+	VBSL V16.B16, V22.B16, V3.B16
 	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
-	FMOVQ 128(RSP), F7
-	WORD $0x4ee7cd03 // fmls v3.2d, v8.2d, v7.2d
-	FMOVQ 0(R2), F7
-	WORD $0x6ee7e442 // fcmgt v2.2d, v2.2d, v7.2d
-	FMOVQ 48(R12), F8
-	VBIF V2.B16, V31.B16, V8.B16
-	WORD $0x6e68dce8 // fmul v8.2d, v7.2d, v8.2d
-	VUSHR $52, V8.D2, V11.D2
-	VORR V6.B16, V11.B16, V6.B16
-	VBSL V9.B16, V10.B16, V2.B16
-	WORD $0x4ee2d4c2 // fsub v2.2d, v6.2d, v2.2d
-	WORD $0x6e67e484 // fcmge v4.2d, v4.2d, v7.2d
-	VBSL V7.B16, V2.B16, V4.B16
-	FMOVQ 64(RSP), F2
-	WORD $0x4ee2cc24 // fmls v4.2d, v1.2d, v2.2d
-	WORD $0x4e63d482 // fadd v2.2d, v4.2d, v3.2d
-	WORD $0x4e618842 // frintn v2.2d, v2.2d
-	WORD $0x4ee2d484 // fsub v4.2d, v4.2d, v2.2d
-	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
-	FMOVQ 304(R12), F4
-	FMOVQ 320(R12), F6
-	WORD $0x4e63ccc4 // fmla v4.2d, v6.2d, v3.2d
-	FMOVQ 336(R12), F6
-	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
-	FMOVQ 352(R12), F4
-	WORD $0x4e63ccc4 // fmla v4.2d, v6.2d, v3.2d
-	FMOVQ 368(R12), F6
-	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
-	FMOVQ 384(R12), F4
-	WORD $0x4e63ccc4 // fmla v4.2d, v6.2d, v3.2d
-	FMOVQ 400(R12), F6
-	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
-	FMOVQ 416(R12), F4
-	WORD $0x4e63ccc4 // fmla v4.2d, v6.2d, v3.2d
-	FMOVQ 432(R12), F6
-	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
-	FMOVQ 448(R12), F4
-	WORD $0x4e63ccc4 // fmla v4.2d, v6.2d, v3.2d
-	FMOVQ 464(R12), F6
-	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
-	VAND V5.B16, V8.B16, V4.B16
-	VORR V31.B16, V4.B16, V4.B16
-	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
-	WORD $0x4e63ccc4 // fmla v4.2d, v6.2d, v3.2d
-	FMOVQ 272(R12), F3
-	WORD $0x6ee3e445 // fcmgt v5.2d, v2.2d, v3.2d
-	VBSL V3.B16, V2.B16, V5.B16
+	VAND V23.B16, V3.B16, V4.B16
+	VORR V16.B16, V4.B16, V4.B16
+	WORD $0x6e78e485 // fcmge v5.2d, v4.2d, v24.2d
+	VMOV V5.B16, V6.B16
+	VBSL V26.B16, V25.B16, V6.B16
+	WORD $0x4ee6d487 // fsub v7.2d, v4.2d, v6.2d
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	WORD $0x6e64fce4 // fdiv v4.2d, v7.2d, v4.2d
+	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
+	FMOVQ 128(R12), F7
+	FMOVQ 144(R12), F8
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	FMOVQ 160(R12), F8
+	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
+	FMOVQ 176(R12), F7
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	FMOVQ 192(R12), F8
+	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
+	FMOVQ 208(R12), F7
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	FMOVQ 224(R12), F8
+	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
+	FMOVQ 240(R12), F7
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	VMOV V27.B16, V6.B16
+	WORD $0x4e67cc86 // fmla v6.2d, v4.2d, v7.2d
+	VUSHR $52, V3.D2, V3.D2
+	VORR V30.B16, V3.B16, V3.B16
+	VBSL V19.B16, V31.B16, V2.B16
+	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
+	WORD $0x6e61e683 // fcmge v3.2d, v20.2d, v1.2d
+	VBSL V1.B16, V2.B16, V3.B16
+	VBSL V29.B16, V28.B16, V5.B16
+	WORD $0x4ee5d461 // fsub v1.2d, v3.2d, v5.2d
+	FMOVQ 48(RSP), F2
+	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
+	FMOVQ 32(RSP), F3
+	WORD $0x4ee3ccc2 // fmls v2.2d, v6.2d, v3.2d
+	FMOVQ 0(R2), F3
+	WORD $0x6ee3e6a4 // fcmgt v4.2d, v21.2d, v3.2d
+	VMOV V4.B16, V5.B16
+	VBSL V16.B16, V22.B16, V5.B16
+	WORD $0x6e65dc65 // fmul v5.2d, v3.2d, v5.2d
+	VUSHR $52, V5.D2, V6.D2
+	VORR V30.B16, V6.B16, V6.B16
+	VBSL V19.B16, V31.B16, V4.B16
+	WORD $0x4ee4d4c4 // fsub v4.2d, v6.2d, v4.2d
+	WORD $0x6e63e686 // fcmge v6.2d, v20.2d, v3.2d
+	VBSL V3.B16, V4.B16, V6.B16
+	FMOVQ 16(RSP), F4
+	WORD $0x4ee4cc26 // fmls v6.2d, v1.2d, v4.2d
+	WORD $0x4e62d4c4 // fadd v4.2d, v6.2d, v2.2d
+	WORD $0x4e618884 // frintn v4.2d, v4.2d
+	WORD $0x4ee4d4c6 // fsub v6.2d, v6.2d, v4.2d
+	WORD $0x4e62d4c2 // fadd v2.2d, v6.2d, v2.2d
+	FMOVQ 304(R12), F6
+	FMOVQ 320(R12), F7
+	WORD $0x4e62cce6 // fmla v6.2d, v7.2d, v2.2d
+	FMOVQ 336(R12), F7
+	WORD $0x4e62ccc7 // fmla v7.2d, v6.2d, v2.2d
+	FMOVQ 352(R12), F6
+	WORD $0x4e62cce6 // fmla v6.2d, v7.2d, v2.2d
+	FMOVQ 368(R12), F7
+	WORD $0x4e62ccc7 // fmla v7.2d, v6.2d, v2.2d
+	FMOVQ 384(R12), F6
+	WORD $0x4e62cce6 // fmla v6.2d, v7.2d, v2.2d
+	FMOVQ 400(R12), F7
+	WORD $0x4e62ccc7 // fmla v7.2d, v6.2d, v2.2d
+	FMOVQ 416(R12), F6
+	WORD $0x4e62cce6 // fmla v6.2d, v7.2d, v2.2d
+	FMOVQ 432(R12), F7
+	WORD $0x4e62ccc7 // fmla v7.2d, v6.2d, v2.2d
+	FMOVQ 448(R12), F6
+	WORD $0x4e62cce6 // fmla v6.2d, v7.2d, v2.2d
+	FMOVQ 464(R12), F7
+	WORD $0x4e62ccc7 // fmla v7.2d, v6.2d, v2.2d
+	VAND V23.B16, V5.B16, V5.B16
+	VORR V16.B16, V5.B16, V5.B16
+	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
+	WORD $0x4e62cce5 // fmla v5.2d, v7.2d, v2.2d
+	FMOVQ 32(R12), F2
+	WORD $0x6ee2e486 // fcmgt v6.2d, v4.2d, v2.2d
+	VBSL V2.B16, V4.B16, V6.B16
 	FMOVQ 480(R12), F2
-	WORD $0x6ee5e443 // fcmgt v3.2d, v2.2d, v5.2d
-	VBSL V2.B16, V5.B16, V3.B16
-	WORD $0x4e69d462 // fadd v2.2d, v3.2d, v9.2d
+	WORD $0x6ee6e444 // fcmgt v4.2d, v2.2d, v6.2d
+	VBSL V2.B16, V6.B16, V4.B16
+	WORD $0x4e73d482 // fadd v2.2d, v4.2d, v19.2d
 	VSHL $52, V2.D2, V2.D2
-	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
-	WORD $0x6ee2e7e3 // fcmgt v3.2d, v31.2d, v2.2d
-	FMOVQ 288(R12), F4
-	VBSL V4.B16, V2.B16, V3.B16
-	VMOV V31.B16, V2.B16
-	FMOVQ 176(RSP), F5
-	WORD $0x4ee5cc62 // fmls v2.2d, v3.2d, v5.2d
+	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
+	WORD $0x6ee2e604 // fcmgt v4.2d, v16.2d, v2.2d
+	FMOVQ 288(R12), F5
+	VBSL V5.B16, V2.B16, V4.B16
+	VMOV V16.B16, V2.B16
+	FMOVQ 80(RSP), F6
+	WORD $0x4ee6cc82 // fmls v2.2d, v4.2d, v6.2d
 	MOVD RootsArg+96(FP), R11
 
 loop1:
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
 	SUBS $1, R11
 	BGT loop1
-	FMOVQ 192(RSP), F5
-	WORD $0x4ee5d442 // fsub v2.2d, v2.2d, v5.2d
-	FMOVQ 160(RSP), F5
+	FMOVQ 96(RSP), F6
+	WORD $0x4ee6d442 // fsub v2.2d, v2.2d, v6.2d
+	FMOVQ 64(RSP), F6
 	MOVD SeriesArg_base+112(FP), R10
 	MOVD SeriesArg_len+120(FP), R11
 	SUB $1, R11
 
 loop2:
 	ADD $8, R10
-	VLD1R (R10), [V6.D2]
-	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
-	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
+	VLD1R (R10), [V7.D2]
+	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
+	WORD $0x4e67d4c6 // fadd v6.2d, v6.2d, v7.2d
 	SUBS $1, R11
 	BGT loop2
-	VMOV V31.B16, V2.B16
-	WORD $0x4ee5cc62 // fmls v2.2d, v3.2d, v5.2d
-	FMOVQ 208(RSP), F3
-	WORD $0x6ee2e465 // fcmgt v5.2d, v3.2d, v2.2d
-	VBSL V2.B16, V3.B16, V5.B16
-	VMOVI $0, V2.B16
-	WORD $0x6ee2e4a3 // fcmgt v3.2d, v5.2d, v2.2d
-	VAND V5.B16, V3.B16, V3.B16
-	FMOVQ 496(R12), F5
-	WORD $0x4e65e421 // fcmeq v1.2d, v1.2d, v5.2d
-	WORD $0x4e62e4e5 // fcmeq v5.2d, v7.2d, v2.2d
-	VORR V1.B16, V5.B16, V1.B16
-	VBSL V3.B16, V31.B16, V1.B16
-	VMOV V2.B16, V3.B16
-	WORD $0x4e61cc03 // fmla v3.2d, v0.2d, v1.2d
-	WORD $0x6e62e4e0 // fcmge v0.2d, v7.2d, v2.2d
-	VBSL V4.B16, V3.B16, V0.B16
+	VMOV V16.B16, V2.B16
+	WORD $0x4ee6cc82 // fmls v2.2d, v4.2d, v6.2d
+	WORD $0x6ee2e644 // fcmgt v4.2d, v18.2d, v2.2d
+	VBSL V2.B16, V18.B16, V4.B16
+	WORD $0x6ef1e482 // fcmgt v2.2d, v4.2d, v17.2d
+	VAND V4.B16, V2.B16, V2.B16
+	FMOVQ 496(R12), F4
+	WORD $0x4e64e421 // fcmeq v1.2d, v1.2d, v4.2d
+	WORD $0x4e71e464 // fcmeq v4.2d, v3.2d, v17.2d
+	VORR V1.B16, V4.B16, V1.B16
+	VBSL V2.B16, V16.B16, V1.B16
+	VMOV V17.B16, V2.B16
+	WORD $0x4e61cc02 // fmla v2.2d, v0.2d, v1.2d
+	WORD $0x6e71e460 // fcmge v0.2d, v3.2d, v17.2d
+	VBSL V5.B16, V2.B16, V0.B16
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
 	ADD $16, R1
@@ -1043,152 +720,140 @@ partial:
 part:
 	FMOVD 0(R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 32(R12), F2
-	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
-	FMOVQ 48(R12), F4
-	VBIF V3.B16, V31.B16, V4.B16
-	WORD $0x6e64dc24 // fmul v4.2d, v1.2d, v4.2d
-	FMOVQ 64(R12), F5
-	VAND V5.B16, V4.B16, V6.B16
-	VORR V31.B16, V6.B16, V6.B16
-	FMOVQ 16(RSP), F7
-	WORD $0x6e67e4c7 // fcmge v7.2d, v6.2d, v7.2d
-	FMOVQ 80(RSP), F8
-	FMOVQ 96(RSP), F9
-	VBIF V7.B16, V9.B16, V8.B16
-	WORD $0x4ee8d4c9 // fsub v9.2d, v6.2d, v8.2d
-	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
-	WORD $0x6e66fd26 // fdiv v6.2d, v9.2d, v6.2d
-	WORD $0x6e66dcc8 // fmul v8.2d, v6.2d, v6.2d
-	FMOVQ 80(R12), F9
-	FMOVQ 96(R12), F10
-	WORD $0x4e68cd49 // fmla v9.2d, v10.2d, v8.2d
-	FMOVQ 112(R12), F10
-	WORD $0x4e68cd2a // fmla v10.2d, v9.2d, v8.2d
-	FMOVQ 128(R12), F9
-	WORD $0x4e68cd49 // fmla v9.2d, v10.2d, v8.2d
-	FMOVQ 144(R12), F10
-	WORD $0x4e68cd2a // fmla v10.2d, v9.2d, v8.2d
-	FMOVQ 160(R12), F9
-	WORD $0x4e68cd49 // fmla v9.2d, v10.2d, v8.2d
-	FMOVQ 176(R12), F10
-	WORD $0x4e68cd2a // fmla v10.2d, v9.2d, v8.2d
-	FMOVQ 192(R12), F9
-	WORD $0x4e68cd49 // fmla v9.2d, v10.2d, v8.2d
-	FMOVQ 112(RSP), F8
-	WORD $0x4e69ccc8 // fmla v8.2d, v6.2d, v9.2d
-	VUSHR $52, V4.D2, V4.D2
-	FMOVQ 208(R12), F6
-	VORR V6.B16, V4.B16, V4.B16
-	FMOVQ 224(R12), F9
-	FMOVQ 240(R12), F10
-	VBSL V9.B16, V10.B16, V3.B16
-	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	FMOVQ 256(R12), F4
-	WORD $0x6e61e48b // fcmge v11.2d, v4.2d, v1.2d
-	VBSL V1.B16, V3.B16, V11.B16
-	FMOVQ 48(RSP), F1
-	FMOVQ 32(RSP), F3
-	VBSL V1.B16, V3.B16, V7.B16
-	WORD $0x4ee7d561 // fsub v1.2d, v11.2d, v7.2d
-	FMOVQ 144(RSP), F3
+	WORD $0x6ee1e6a2 // fcmgt v2.2d, v21.2d, v1.2d
+	VMOV V2.B16, V3.B16
+	VBSL V16.B16, V22.B16, V3.B16
 	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
-	FMOVQ 128(RSP), F7
-	WORD $0x4ee7cd03 // fmls v3.2d, v8.2d, v7.2d
-	FMOVD 0(R2), F7
-	WORD $0x6ee7e442 // fcmgt v2.2d, v2.2d, v7.2d
-	FMOVQ 48(R12), F8
-	VBIF V2.B16, V31.B16, V8.B16
-	WORD $0x6e68dce8 // fmul v8.2d, v7.2d, v8.2d
-	VUSHR $52, V8.D2, V11.D2
-	VORR V6.B16, V11.B16, V6.B16
-	VBSL V9.B16, V10.B16, V2.B16
-	WORD $0x4ee2d4c2 // fsub v2.2d, v6.2d, v2.2d
-	WORD $0x6e67e484 // fcmge v4.2d, v4.2d, v7.2d
-	VBSL V7.B16, V2.B16, V4.B16
-	FMOVQ 64(RSP), F2
-	WORD $0x4ee2cc24 // fmls v4.2d, v1.2d, v2.2d
-	WORD $0x4e63d482 // fadd v2.2d, v4.2d, v3.2d
-	WORD $0x4e618842 // frintn v2.2d, v2.2d
-	WORD $0x4ee2d484 // fsub v4.2d, v4.2d, v2.2d
-	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
-	FMOVQ 304(R12), F4
-	FMOVQ 320(R12), F6
-	WORD $0x4e63ccc4 // fmla v4.2d, v6.2d, v3.2d
-	FMOVQ 336(R12), F6
-	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
-	FMOVQ 352(R12), F4
-	WORD $0x4e63ccc4 // fmla v4.2d, v6.2d, v3.2d
-	FMOVQ 368(R12), F6
-	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
-	FMOVQ 384(R12), F4
-	WORD $0x4e63ccc4 // fmla v4.2d, v6.2d, v3.2d
-	FMOVQ 400(R12), F6
-	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
-	FMOVQ 416(R12), F4
-	WORD $0x4e63ccc4 // fmla v4.2d, v6.2d, v3.2d
-	FMOVQ 432(R12), F6
-	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
-	FMOVQ 448(R12), F4
-	WORD $0x4e63ccc4 // fmla v4.2d, v6.2d, v3.2d
-	FMOVQ 464(R12), F6
-	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
-	VAND V5.B16, V8.B16, V4.B16
-	VORR V31.B16, V4.B16, V4.B16
-	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
-	WORD $0x4e63ccc4 // fmla v4.2d, v6.2d, v3.2d
-	FMOVQ 272(R12), F3
-	WORD $0x6ee3e445 // fcmgt v5.2d, v2.2d, v3.2d
-	VBSL V3.B16, V2.B16, V5.B16
+	VAND V23.B16, V3.B16, V4.B16
+	VORR V16.B16, V4.B16, V4.B16
+	WORD $0x6e78e485 // fcmge v5.2d, v4.2d, v24.2d
+	VMOV V5.B16, V6.B16
+	VBSL V26.B16, V25.B16, V6.B16
+	WORD $0x4ee6d487 // fsub v7.2d, v4.2d, v6.2d
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	WORD $0x6e64fce4 // fdiv v4.2d, v7.2d, v4.2d
+	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
+	FMOVQ 128(R12), F7
+	FMOVQ 144(R12), F8
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	FMOVQ 160(R12), F8
+	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
+	FMOVQ 176(R12), F7
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	FMOVQ 192(R12), F8
+	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
+	FMOVQ 208(R12), F7
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	FMOVQ 224(R12), F8
+	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
+	FMOVQ 240(R12), F7
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	VMOV V27.B16, V6.B16
+	WORD $0x4e67cc86 // fmla v6.2d, v4.2d, v7.2d
+	VUSHR $52, V3.D2, V3.D2
+	VORR V30.B16, V3.B16, V3.B16
+	VBSL V19.B16, V31.B16, V2.B16
+	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
+	WORD $0x6e61e683 // fcmge v3.2d, v20.2d, v1.2d
+	VBSL V1.B16, V2.B16, V3.B16
+	VBSL V29.B16, V28.B16, V5.B16
+	WORD $0x4ee5d461 // fsub v1.2d, v3.2d, v5.2d
+	FMOVQ 48(RSP), F2
+	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
+	FMOVQ 32(RSP), F3
+	WORD $0x4ee3ccc2 // fmls v2.2d, v6.2d, v3.2d
+	FMOVD 0(R2), F3
+	WORD $0x6ee3e6a4 // fcmgt v4.2d, v21.2d, v3.2d
+	VMOV V4.B16, V5.B16
+	VBSL V16.B16, V22.B16, V5.B16
+	WORD $0x6e65dc65 // fmul v5.2d, v3.2d, v5.2d
+	VUSHR $52, V5.D2, V6.D2
+	VORR V30.B16, V6.B16, V6.B16
+	VBSL V19.B16, V31.B16, V4.B16
+	WORD $0x4ee4d4c4 // fsub v4.2d, v6.2d, v4.2d
+	WORD $0x6e63e686 // fcmge v6.2d, v20.2d, v3.2d
+	VBSL V3.B16, V4.B16, V6.B16
+	FMOVQ 16(RSP), F4
+	WORD $0x4ee4cc26 // fmls v6.2d, v1.2d, v4.2d
+	WORD $0x4e62d4c4 // fadd v4.2d, v6.2d, v2.2d
+	WORD $0x4e618884 // frintn v4.2d, v4.2d
+	WORD $0x4ee4d4c6 // fsub v6.2d, v6.2d, v4.2d
+	WORD $0x4e62d4c2 // fadd v2.2d, v6.2d, v2.2d
+	FMOVQ 304(R12), F6
+	FMOVQ 320(R12), F7
+	WORD $0x4e62cce6 // fmla v6.2d, v7.2d, v2.2d
+	FMOVQ 336(R12), F7
+	WORD $0x4e62ccc7 // fmla v7.2d, v6.2d, v2.2d
+	FMOVQ 352(R12), F6
+	WORD $0x4e62cce6 // fmla v6.2d, v7.2d, v2.2d
+	FMOVQ 368(R12), F7
+	WORD $0x4e62ccc7 // fmla v7.2d, v6.2d, v2.2d
+	FMOVQ 384(R12), F6
+	WORD $0x4e62cce6 // fmla v6.2d, v7.2d, v2.2d
+	FMOVQ 400(R12), F7
+	WORD $0x4e62ccc7 // fmla v7.2d, v6.2d, v2.2d
+	FMOVQ 416(R12), F6
+	WORD $0x4e62cce6 // fmla v6.2d, v7.2d, v2.2d
+	FMOVQ 432(R12), F7
+	WORD $0x4e62ccc7 // fmla v7.2d, v6.2d, v2.2d
+	FMOVQ 448(R12), F6
+	WORD $0x4e62cce6 // fmla v6.2d, v7.2d, v2.2d
+	FMOVQ 464(R12), F7
+	WORD $0x4e62ccc7 // fmla v7.2d, v6.2d, v2.2d
+	VAND V23.B16, V5.B16, V5.B16
+	VORR V16.B16, V5.B16, V5.B16
+	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
+	WORD $0x4e62cce5 // fmla v5.2d, v7.2d, v2.2d
+	FMOVQ 32(R12), F2
+	WORD $0x6ee2e486 // fcmgt v6.2d, v4.2d, v2.2d
+	VBSL V2.B16, V4.B16, V6.B16
 	FMOVQ 480(R12), F2
-	WORD $0x6ee5e443 // fcmgt v3.2d, v2.2d, v5.2d
-	VBSL V2.B16, V5.B16, V3.B16
-	WORD $0x4e69d462 // fadd v2.2d, v3.2d, v9.2d
+	WORD $0x6ee6e444 // fcmgt v4.2d, v2.2d, v6.2d
+	VBSL V2.B16, V6.B16, V4.B16
+	WORD $0x4e73d482 // fadd v2.2d, v4.2d, v19.2d
 	VSHL $52, V2.D2, V2.D2
-	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
-	WORD $0x6ee2e7e3 // fcmgt v3.2d, v31.2d, v2.2d
-	FMOVQ 288(R12), F4
-	VBSL V4.B16, V2.B16, V3.B16
-	VMOV V31.B16, V2.B16
-	FMOVQ 176(RSP), F5
-	WORD $0x4ee5cc62 // fmls v2.2d, v3.2d, v5.2d
+	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
+	WORD $0x6ee2e604 // fcmgt v4.2d, v16.2d, v2.2d
+	FMOVQ 288(R12), F5
+	VBSL V5.B16, V2.B16, V4.B16
+	VMOV V16.B16, V2.B16
+	FMOVQ 80(RSP), F6
+	WORD $0x4ee6cc82 // fmls v2.2d, v4.2d, v6.2d
 	MOVD RootsArg+96(FP), R11
 
 loop3:
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
 	SUBS $1, R11
 	BGT loop3
-	FMOVQ 192(RSP), F5
-	WORD $0x4ee5d442 // fsub v2.2d, v2.2d, v5.2d
-	FMOVQ 160(RSP), F5
+	FMOVQ 96(RSP), F6
+	WORD $0x4ee6d442 // fsub v2.2d, v2.2d, v6.2d
+	FMOVQ 64(RSP), F6
 	MOVD SeriesArg_base+112(FP), R10
 	MOVD SeriesArg_len+120(FP), R11
 	SUB $1, R11
 
 loop4:
 	ADD $8, R10
-	VLD1R (R10), [V6.D2]
-	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
-	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
+	VLD1R (R10), [V7.D2]
+	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
+	WORD $0x4e67d4c6 // fadd v6.2d, v6.2d, v7.2d
 	SUBS $1, R11
 	BGT loop4
-	VMOV V31.B16, V2.B16
-	WORD $0x4ee5cc62 // fmls v2.2d, v3.2d, v5.2d
-	FMOVQ 208(RSP), F3
-	WORD $0x6ee2e465 // fcmgt v5.2d, v3.2d, v2.2d
-	VBSL V2.B16, V3.B16, V5.B16
-	VMOVI $0, V2.B16
-	WORD $0x6ee2e4a3 // fcmgt v3.2d, v5.2d, v2.2d
-	VAND V5.B16, V3.B16, V3.B16
-	FMOVQ 496(R12), F5
-	WORD $0x4e65e421 // fcmeq v1.2d, v1.2d, v5.2d
-	WORD $0x4e62e4e5 // fcmeq v5.2d, v7.2d, v2.2d
-	VORR V1.B16, V5.B16, V1.B16
-	VBSL V3.B16, V31.B16, V1.B16
-	VMOV V2.B16, V3.B16
-	WORD $0x4e61cc03 // fmla v3.2d, v0.2d, v1.2d
-	WORD $0x6e62e4e0 // fcmge v0.2d, v7.2d, v2.2d
-	VBSL V4.B16, V3.B16, V0.B16
+	VMOV V16.B16, V2.B16
+	WORD $0x4ee6cc82 // fmls v2.2d, v4.2d, v6.2d
+	WORD $0x6ee2e644 // fcmgt v4.2d, v18.2d, v2.2d
+	VBSL V2.B16, V18.B16, V4.B16
+	WORD $0x6ef1e482 // fcmgt v2.2d, v4.2d, v17.2d
+	VAND V4.B16, V2.B16, V2.B16
+	FMOVQ 496(R12), F4
+	WORD $0x4e64e421 // fcmeq v1.2d, v1.2d, v4.2d
+	WORD $0x4e71e464 // fcmeq v4.2d, v3.2d, v17.2d
+	VORR V1.B16, V4.B16, V1.B16
+	VBSL V2.B16, V16.B16, V1.B16
+	VMOV V17.B16, V2.B16
+	WORD $0x4e61cc02 // fmla v2.2d, v0.2d, v1.2d
+	WORD $0x6e71e460 // fcmge v0.2d, v3.2d, v17.2d
+	VBSL V5.B16, V2.B16, V0.B16
 	FMOVD F0, 0(R0)
 	ADD $8, R0
 	ADD $8, R1
@@ -1206,560 +871,314 @@ done:
 long:
 
 resume:
-	CMP $8, R8
+	CMP $4, R8
 	BLT tail
 
 unrolled:
-	// 4 × 2 elements, 0 spills: 4 abs, 16 add, 8 and, 11 both, 4 div, 4 either, 8 equal, 8 fetch, 28 less, 16 lesseq, 24 mul, 80 muladd, 16 negmuladd, 16 or, 4 orzero, 4 put, 1 require, 4 roots, 4 round, 44 select, 4 seriesloop, 4 shiftleft, 8 shiftright, 24 sub.
+	// 2 × 2 elements, 0 spills: 2 abs, 8 add, 4 and, 5 both, 2 div, 2 either, 4 equal, 4 fetch, 14 less, 8 lesseq, 12 mul, 40 muladd, 8 negmuladd, 8 or, 2 orzero, 2 put, 1 require, 2 roots, 2 round, 22 select, 2 seriesloop, 2 shiftleft, 4 shiftright, 12 sub.
 	FMOVQ 0(R2), F0
-	VMOVI $0, V1.B16
-	WORD $0x6e61e402 // fcmge v2.2d, v0.2d, v1.2d
-	FMOVQ 0(R1), F3
-	FMOVQ 16(R2), F4
-	WORD $0x4ee0f865 // fabs v5.2d, v3.2d
-	WORD $0x6e61e486 // fcmge v6.2d, v4.2d, v1.2d
-	VAND V6.B16, V2.B16, V2.B16
-	FMOVQ 256(R12), F6
-	WORD $0x6e65e4c7 // fcmge v7.2d, v6.2d, v5.2d
-	VAND V7.B16, V2.B16, V2.B16
-	FMOVQ 16(R1), F7
-	WORD $0x6e60e4c8 // fcmge v8.2d, v6.2d, v0.2d
-	VAND V8.B16, V2.B16, V2.B16
-	FMOVQ 32(R2), F8
-	WORD $0x4ee0f8e9 // fabs v9.2d, v7.2d
-	WORD $0x6e61e50a // fcmge v10.2d, v8.2d, v1.2d
-	VAND V10.B16, V2.B16, V2.B16
-	WORD $0x6e69e4ca // fcmge v10.2d, v6.2d, v9.2d
-	VAND V10.B16, V2.B16, V2.B16
-	FMOVQ 32(R1), F10
-	WORD $0x6e64e4cb // fcmge v11.2d, v6.2d, v4.2d
-	VAND V11.B16, V2.B16, V2.B16
-	FMOVQ 48(R2), F11
-	WORD $0x4ee0f94c // fabs v12.2d, v10.2d
-	WORD $0x6e61e56d // fcmge v13.2d, v11.2d, v1.2d
-	VAND V13.B16, V2.B16, V2.B16
-	WORD $0x6e6ce4cd // fcmge v13.2d, v6.2d, v12.2d
-	VAND V13.B16, V2.B16, V2.B16
-	FMOVQ 48(R1), F13
-	WORD $0x6e68e4ce // fcmge v14.2d, v6.2d, v8.2d
-	VAND V14.B16, V2.B16, V2.B16
-	WORD $0x4ee0f9ae // fabs v14.2d, v13.2d
-	WORD $0x6e6ee4cf // fcmge v15.2d, v6.2d, v14.2d
-	VAND V15.B16, V2.B16, V2.B16
-	WORD $0x6e6be4c6 // fcmge v6.2d, v6.2d, v11.2d
-	VAND V6.B16, V2.B16, V2.B16
-	VMOV V2.D[0], R10
-	VMOV V2.D[1], R11
+	WORD $0x6e71e401 // fcmge v1.2d, v0.2d, v17.2d
+	FMOVQ 0(R1), F2
+	FMOVQ 16(R2), F3
+	WORD $0x4ee0f844 // fabs v4.2d, v2.2d
+	WORD $0x6e71e465 // fcmge v5.2d, v3.2d, v17.2d
+	VAND V5.B16, V1.B16, V1.B16
+	WORD $0x6e64e685 // fcmge v5.2d, v20.2d, v4.2d
+	VAND V5.B16, V1.B16, V1.B16
+	FMOVQ 16(R1), F5
+	WORD $0x6e60e686 // fcmge v6.2d, v20.2d, v0.2d
+	VAND V6.B16, V1.B16, V1.B16
+	WORD $0x4ee0f8a6 // fabs v6.2d, v5.2d
+	WORD $0x6e66e687 // fcmge v7.2d, v20.2d, v6.2d
+	VAND V7.B16, V1.B16, V1.B16
+	WORD $0x6e63e687 // fcmge v7.2d, v20.2d, v3.2d
+	VAND V7.B16, V1.B16, V1.B16
+	VMOV V1.D[0], R10
+	VMOV V1.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 32(R12), F2
-	WORD $0x6ee5e446 // fcmgt v6.2d, v2.2d, v5.2d
-	FMOVQ 48(R12), F15
-	VBIF V6.B16, V31.B16, V15.B16
-	WORD $0x6e6fdca5 // fmul v5.2d, v5.2d, v15.2d
-	FMOVQ 64(R12), F15
-	VAND V15.B16, V5.B16, V16.B16
-	WORD $0x6ee9e451 // fcmgt v17.2d, v2.2d, v9.2d
-	VORR V31.B16, V16.B16, V16.B16
-	FMOVQ 48(R12), F18
-	VBIF V17.B16, V31.B16, V18.B16
-	WORD $0x6e72dd29 // fmul v9.2d, v9.2d, v18.2d
-	FMOVQ 16(RSP), F18
-	WORD $0x6e72e613 // fcmge v19.2d, v16.2d, v18.2d
-	FMOVQ 80(RSP), F20
-	FMOVQ 96(RSP), F21
-	VBIF V19.B16, V21.B16, V20.B16
-	WORD $0x4ef4d616 // fsub v22.2d, v16.2d, v20.2d
-	WORD $0x4e74d610 // fadd v16.2d, v16.2d, v20.2d
-	WORD $0x6e70fed0 // fdiv v16.2d, v22.2d, v16.2d
-	VAND V15.B16, V9.B16, V20.B16
-	WORD $0x6eece456 // fcmgt v22.2d, v2.2d, v12.2d
-	VORR V31.B16, V20.B16, V20.B16
-	FMOVQ 48(R12), F23
-	VBIF V22.B16, V31.B16, V23.B16
-	WORD $0x6e77dd8c // fmul v12.2d, v12.2d, v23.2d
-	WORD $0x6e72e697 // fcmge v23.2d, v20.2d, v18.2d
-	FMOVQ 80(RSP), F24
-	VBIF V23.B16, V21.B16, V24.B16
-	WORD $0x4ef8d699 // fsub v25.2d, v20.2d, v24.2d
-	WORD $0x4e78d694 // fadd v20.2d, v20.2d, v24.2d
-	WORD $0x6e74ff34 // fdiv v20.2d, v25.2d, v20.2d
-	WORD $0x6e70de18 // fmul v24.2d, v16.2d, v16.2d
-	VAND V15.B16, V12.B16, V25.B16
-	FMOVQ 80(R12), F26
-	FMOVQ 96(R12), F27
-	WORD $0x4e78cf7a // fmla v26.2d, v27.2d, v24.2d
-	WORD $0x6eeee45c // fcmgt v28.2d, v2.2d, v14.2d
-	VORR V31.B16, V25.B16, V25.B16
-	FMOVQ 112(R12), F29
-	WORD $0x4e78cf5d // fmla v29.2d, v26.2d, v24.2d
-	FMOVQ 48(R12), F26
-	VBIF V28.B16, V31.B16, V26.B16
-	WORD $0x6e7addce // fmul v14.2d, v14.2d, v26.2d
-	WORD $0x6e72e73a // fcmge v26.2d, v25.2d, v18.2d
-	FMOVQ 128(R12), F30
-	WORD $0x4e78cfbe // fmla v30.2d, v29.2d, v24.2d
-	FMOVQ 144(R12), F29
-	WORD $0x4e78cfdd // fmla v29.2d, v30.2d, v24.2d
-	FMOVQ 160(R12), F30
-	WORD $0x4e78cfbe // fmla v30.2d, v29.2d, v24.2d
-	FMOVQ 176(R12), F29
-	WORD $0x4e78cfdd // fmla v29.2d, v30.2d, v24.2d
-	FMOVQ 192(R12), F30
-	WORD $0x4e78cfbe // fmla v30.2d, v29.2d, v24.2d
-	FMOVQ 80(RSP), F24
-	VBIF V26.B16, V21.B16, V24.B16
-	WORD $0x4ef8d73d // fsub v29.2d, v25.2d, v24.2d
-	WORD $0x4e78d738 // fadd v24.2d, v25.2d, v24.2d
-	WORD $0x6e78ffb8 // fdiv v24.2d, v29.2d, v24.2d
-	WORD $0x6e74de99 // fmul v25.2d, v20.2d, v20.2d
-	VAND V15.B16, V14.B16, V29.B16
-	FMOVQ 80(R12), F1
-	WORD $0x4e79cf61 // fmla v1.2d, v27.2d, v25.2d
-	VORR V31.B16, V29.B16, V29.B16
-	FMOVQ 112(R12), F15
-	WORD $0x4e79cc2f // fmla v15.2d, v1.2d, v25.2d
-	WORD $0x6e72e7a1 // fcmge v1.2d, v29.2d, v18.2d
-	FMOVQ 128(R12), F18
-	WORD $0x4e79cdf2 // fmla v18.2d, v15.2d, v25.2d
-	FMOVQ 144(R12), F15
-	WORD $0x4e79ce4f // fmla v15.2d, v18.2d, v25.2d
-	FMOVQ 160(R12), F18
-	WORD $0x4e79cdf2 // fmla v18.2d, v15.2d, v25.2d
-	FMOVQ 176(R12), F15
-	WORD $0x4e79ce4f // fmla v15.2d, v18.2d, v25.2d
-	FMOVQ 192(R12), F18
-	WORD $0x4e79cdf2 // fmla v18.2d, v15.2d, v25.2d
-	FMOVQ 80(RSP), F15
-	VBIT V1.B16, V15.B16, V21.B16
-	WORD $0x4ef5d7af // fsub v15.2d, v29.2d, v21.2d
-	WORD $0x4e75d7b5 // fadd v21.2d, v29.2d, v21.2d
-	WORD $0x6e75fdef // fdiv v15.2d, v15.2d, v21.2d
-	WORD $0x6e78df15 // fmul v21.2d, v24.2d, v24.2d
-	FMOVQ 112(RSP), F25
-	WORD $0x4e7ece19 // fmla v25.2d, v16.2d, v30.2d
-	FMOVQ 48(RSP), F16
-	FMOVQ 32(RSP), F29
-	VBSL V16.B16, V29.B16, V19.B16
-	VUSHR $52, V5.D2, V5.D2
-	FMOVQ 208(R12), F30
-	VORR V30.B16, V5.B16, V5.B16
-	FMOVQ 224(R12), F2
-	FMOVQ 240(R12), F30
-	VBSL V2.B16, V30.B16, V6.B16
-	FMOVQ 80(R12), F2
-	WORD $0x4e75cf62 // fmla v2.2d, v27.2d, v21.2d
-	FMOVQ 112(R12), F27
-	WORD $0x4e75cc5b // fmla v27.2d, v2.2d, v21.2d
-	FMOVQ 128(R12), F2
-	WORD $0x4e75cf62 // fmla v2.2d, v27.2d, v21.2d
-	FMOVQ 144(R12), F27
-	WORD $0x4e75cc5b // fmla v27.2d, v2.2d, v21.2d
-	FMOVQ 160(R12), F2
-	WORD $0x4e75cf62 // fmla v2.2d, v27.2d, v21.2d
-	FMOVQ 176(R12), F27
-	WORD $0x4e75cc5b // fmla v27.2d, v2.2d, v21.2d
-	FMOVQ 192(R12), F2
-	WORD $0x4e75cf62 // fmla v2.2d, v27.2d, v21.2d
-	WORD $0x6e6fddf5 // fmul v21.2d, v15.2d, v15.2d
-	FMOVQ 112(RSP), F27
-	WORD $0x4e72ce9b // fmla v27.2d, v20.2d, v18.2d
-	VBSL V16.B16, V29.B16, V23.B16
-	VUSHR $52, V9.D2, V9.D2
-	FMOVQ 208(R12), F18
-	VORR V18.B16, V9.B16, V9.B16
-	FMOVQ 224(R12), F20
-	VBSL V20.B16, V30.B16, V17.B16
-	FMOVQ 80(R12), F20
-	FMOVQ 96(R12), F30
-	WORD $0x4e75cfd4 // fmla v20.2d, v30.2d, v21.2d
-	WORD $0x4ee6d4a5 // fsub v5.2d, v5.2d, v6.2d
-	WORD $0x4ef3d4a5 // fsub v5.2d, v5.2d, v19.2d
-	FMOVQ 112(R12), F6
-	WORD $0x4e75ce86 // fmla v6.2d, v20.2d, v21.2d
-	FMOVQ 128(R12), F19
-	WORD $0x4e75ccd3 // fmla v19.2d, v6.2d, v21.2d
-	FMOVQ 144(R12), F6
-	WORD $0x4e75ce66 // fmla v6.2d, v19.2d, v21.2d
-	FMOVQ 160(R12), F19
-	WORD $0x4e75ccd3 // fmla v19.2d, v6.2d, v21.2d
-	FMOVQ 176(R12), F6
-	WORD $0x4e75ce66 // fmla v6.2d, v19.2d, v21.2d
-	FMOVQ 192(R12), F19
-	WORD $0x4e75ccd3 // fmla v19.2d, v6.2d, v21.2d
-	FMOVQ 144(RSP), F6
-	WORD $0x6e66dcb4 // fmul v20.2d, v5.2d, v6.2d
-	FMOVQ 128(RSP), F21
-	WORD $0x4ef5cf34 // fmls v20.2d, v25.2d, v21.2d
-	FMOVQ 112(RSP), F25
-	WORD $0x4e62cf19 // fmla v25.2d, v24.2d, v2.2d
-	VBSL V16.B16, V29.B16, V26.B16
-	VUSHR $52, V12.D2, V2.D2
-	VORR V18.B16, V2.B16, V2.B16
-	FMOVQ 224(R12), F12
-	FMOVQ 240(R12), F24
-	VBSL V12.B16, V24.B16, V22.B16
-	WORD $0x4ef1d529 // fsub v9.2d, v9.2d, v17.2d
-	WORD $0x4ef7d529 // fsub v9.2d, v9.2d, v23.2d
-	FMOVQ 32(R12), F17
-	WORD $0x6ee0e637 // fcmgt v23.2d, v17.2d, v0.2d
-	FMOVQ 48(R12), F30
-	VBIF V23.B16, V31.B16, V30.B16
-	WORD $0x6e7edc1e // fmul v30.2d, v0.2d, v30.2d
-	VUSHR $52, V30.D2, V17.D2
-	VORR V18.B16, V17.B16, V17.B16
-	VBSL V12.B16, V24.B16, V23.B16
-	WORD $0x6e66dd2c // fmul v12.2d, v9.2d, v6.2d
-	WORD $0x4ef5cf6c // fmls v12.2d, v27.2d, v21.2d
-	FMOVQ 112(RSP), F27
-	WORD $0x4e73cdfb // fmla v27.2d, v15.2d, v19.2d
-	VBSL V16.B16, V29.B16, V1.B16
-	VUSHR $52, V14.D2, V14.D2
-	VORR V18.B16, V14.B16, V14.B16
+	WORD $0x6ee4e6a1 // fcmgt v1.2d, v21.2d, v4.2d
+	VMOV V1.B16, V7.B16
+	VBSL V16.B16, V22.B16, V7.B16
+	WORD $0x6e67dc84 // fmul v4.2d, v4.2d, v7.2d
+	VAND V23.B16, V4.B16, V7.B16
+	WORD $0x6ee6e6a8 // fcmgt v8.2d, v21.2d, v6.2d
+	VORR V16.B16, V7.B16, V7.B16
+	VMOV V8.B16, V9.B16
+	VBSL V16.B16, V22.B16, V9.B16
+	WORD $0x6e69dcc6 // fmul v6.2d, v6.2d, v9.2d
+	WORD $0x6e78e4e9 // fcmge v9.2d, v7.2d, v24.2d
+	VMOV V9.B16, V10.B16
+	VBSL V26.B16, V25.B16, V10.B16
+	WORD $0x4eead4eb // fsub v11.2d, v7.2d, v10.2d
+	WORD $0x4e6ad4e7 // fadd v7.2d, v7.2d, v10.2d
+	WORD $0x6e67fd67 // fdiv v7.2d, v11.2d, v7.2d
+	VAND V23.B16, V6.B16, V10.B16
+	VORR V16.B16, V10.B16, V10.B16
+	WORD $0x6e78e54b // fcmge v11.2d, v10.2d, v24.2d
+	VMOV V11.B16, V12.B16
+	VBSL V26.B16, V25.B16, V12.B16
+	WORD $0x4eecd54d // fsub v13.2d, v10.2d, v12.2d
+	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
+	WORD $0x6e6afdaa // fdiv v10.2d, v13.2d, v10.2d
+	WORD $0x6e67dcec // fmul v12.2d, v7.2d, v7.2d
+	FMOVQ 128(R12), F13
+	FMOVQ 144(R12), F14
+	WORD $0x4e6ccdcd // fmla v13.2d, v14.2d, v12.2d
+	FMOVQ 160(R12), F15
+	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
+	FMOVQ 176(R12), F13
+	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
+	FMOVQ 192(R12), F15
+	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
+	FMOVQ 208(R12), F13
+	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
 	FMOVQ 224(R12), F15
-	VBSL V15.B16, V24.B16, V28.B16
-	WORD $0x4ef6d442 // fsub v2.2d, v2.2d, v22.2d
-	WORD $0x4efad442 // fsub v2.2d, v2.2d, v26.2d
-	FMOVQ 32(R12), F16
-	WORD $0x6ee4e613 // fcmgt v19.2d, v16.2d, v4.2d
-	FMOVQ 48(R12), F22
-	VBIF V19.B16, V31.B16, V22.B16
-	WORD $0x6e76dc96 // fmul v22.2d, v4.2d, v22.2d
-	VUSHR $52, V22.D2, V26.D2
-	VORR V18.B16, V26.B16, V26.B16
-	VBSL V15.B16, V24.B16, V19.B16
-	WORD $0x6e66dc5d // fmul v29.2d, v2.2d, v6.2d
-	WORD $0x4ef5cf3d // fmls v29.2d, v25.2d, v21.2d
-	WORD $0x4ef7d631 // fsub v17.2d, v17.2d, v23.2d
-	FMOVQ 64(RSP), F23
-	WORD $0x4ef7ccb1 // fmls v17.2d, v5.2d, v23.2d
-	WORD $0x4efcd5ce // fsub v14.2d, v14.2d, v28.2d
-	WORD $0x4ee1d5c1 // fsub v1.2d, v14.2d, v1.2d
-	WORD $0x6ee8e60e // fcmgt v14.2d, v16.2d, v8.2d
-	WORD $0x4e74d639 // fadd v25.2d, v17.2d, v20.2d
-	WORD $0x4e618b39 // frintn v25.2d, v25.2d
-	WORD $0x4ef9d631 // fsub v17.2d, v17.2d, v25.2d
-	WORD $0x4e74d631 // fadd v17.2d, v17.2d, v20.2d
-	FMOVQ 48(R12), F20
-	VBIF V14.B16, V31.B16, V20.B16
-	WORD $0x6e74dd14 // fmul v20.2d, v8.2d, v20.2d
-	VUSHR $52, V20.D2, V28.D2
-	VORR V18.B16, V28.B16, V28.B16
-	VBSL V15.B16, V24.B16, V14.B16
-	WORD $0x6e66dc26 // fmul v6.2d, v1.2d, v6.2d
-	WORD $0x4ef5cf66 // fmls v6.2d, v27.2d, v21.2d
-	WORD $0x4ef3d753 // fsub v19.2d, v26.2d, v19.2d
-	WORD $0x4ef7cd33 // fmls v19.2d, v9.2d, v23.2d
-	WORD $0x6eebe610 // fcmgt v16.2d, v16.2d, v11.2d
-	WORD $0x4e6cd675 // fadd v21.2d, v19.2d, v12.2d
-	WORD $0x4e618ab5 // frintn v21.2d, v21.2d
-	WORD $0x4ef5d673 // fsub v19.2d, v19.2d, v21.2d
-	WORD $0x4e6cd66c // fadd v12.2d, v19.2d, v12.2d
-	FMOVQ 304(R12), F19
-	FMOVQ 320(R12), F26
-	WORD $0x4e71cf53 // fmla v19.2d, v26.2d, v17.2d
-	FMOVQ 48(R12), F27
-	VBIF V16.B16, V31.B16, V27.B16
-	WORD $0x6e7bdd7b // fmul v27.2d, v11.2d, v27.2d
-	VUSHR $52, V27.D2, V26.D2
-	VORR V18.B16, V26.B16, V18.B16
-	VBSL V15.B16, V24.B16, V16.B16
-	FMOVQ 336(R12), F24
-	WORD $0x4e71ce78 // fmla v24.2d, v19.2d, v17.2d
-	WORD $0x4eeed78e // fsub v14.2d, v28.2d, v14.2d
-	FMOVQ 352(R12), F19
-	WORD $0x4e71cf13 // fmla v19.2d, v24.2d, v17.2d
-	WORD $0x4ef7cc4e // fmls v14.2d, v2.2d, v23.2d
-	FMOVQ 368(R12), F24
-	WORD $0x4e71ce78 // fmla v24.2d, v19.2d, v17.2d
-	WORD $0x4e7dd5d3 // fadd v19.2d, v14.2d, v29.2d
-	WORD $0x4e618a73 // frintn v19.2d, v19.2d
-	WORD $0x4ef3d5ce // fsub v14.2d, v14.2d, v19.2d
-	WORD $0x4e7dd5ce // fadd v14.2d, v14.2d, v29.2d
-	FMOVQ 304(R12), F26
-	FMOVQ 320(R12), F28
-	WORD $0x4e6ccf9a // fmla v26.2d, v28.2d, v12.2d
-	FMOVQ 384(R12), F29
-	WORD $0x4e71cf1d // fmla v29.2d, v24.2d, v17.2d
-	FMOVQ 336(R12), F24
-	WORD $0x4e6ccf58 // fmla v24.2d, v26.2d, v12.2d
-	FMOVQ 400(R12), F26
-	WORD $0x4e71cfba // fmla v26.2d, v29.2d, v17.2d
-	WORD $0x4ef0d650 // fsub v16.2d, v18.2d, v16.2d
-	FMOVQ 352(R12), F18
-	WORD $0x4e6ccf12 // fmla v18.2d, v24.2d, v12.2d
-	FMOVQ 416(R12), F24
-	WORD $0x4e71cf58 // fmla v24.2d, v26.2d, v17.2d
-	WORD $0x4ef7cc30 // fmls v16.2d, v1.2d, v23.2d
-	FMOVQ 368(R12), F23
-	WORD $0x4e6cce57 // fmla v23.2d, v18.2d, v12.2d
-	FMOVQ 432(R12), F18
-	WORD $0x4e71cf12 // fmla v18.2d, v24.2d, v17.2d
-	WORD $0x4e66d618 // fadd v24.2d, v16.2d, v6.2d
-	WORD $0x4e618b18 // frintn v24.2d, v24.2d
-	WORD $0x4ef8d610 // fsub v16.2d, v16.2d, v24.2d
-	WORD $0x4e66d606 // fadd v6.2d, v16.2d, v6.2d
-	FMOVQ 304(R12), F16
-	WORD $0x4e6ecf90 // fmla v16.2d, v28.2d, v14.2d
-	FMOVQ 384(R12), F26
-	WORD $0x4e6ccefa // fmla v26.2d, v23.2d, v12.2d
-	FMOVQ 448(R12), F23
-	WORD $0x4e71ce57 // fmla v23.2d, v18.2d, v17.2d
-	FMOVQ 336(R12), F18
-	WORD $0x4e6ece12 // fmla v18.2d, v16.2d, v14.2d
-	FMOVQ 400(R12), F16
-	WORD $0x4e6ccf50 // fmla v16.2d, v26.2d, v12.2d
-	FMOVQ 464(R12), F26
-	WORD $0x4e71cefa // fmla v26.2d, v23.2d, v17.2d
-	FMOVQ 64(R12), F23
-	VAND V23.B16, V30.B16, V29.B16
-	VORR V31.B16, V29.B16, V29.B16
-	WORD $0x6e71dfb1 // fmul v17.2d, v29.2d, v17.2d
-	WORD $0x4e71cf5d // fmla v29.2d, v26.2d, v17.2d
-	FMOVQ 352(R12), F17
-	WORD $0x4e6ece51 // fmla v17.2d, v18.2d, v14.2d
-	FMOVQ 416(R12), F18
-	WORD $0x4e6cce12 // fmla v18.2d, v16.2d, v12.2d
-	FMOVQ 368(R12), F16
-	WORD $0x4e6ece30 // fmla v16.2d, v17.2d, v14.2d
-	FMOVQ 432(R12), F17
-	WORD $0x4e6cce51 // fmla v17.2d, v18.2d, v12.2d
-	FMOVQ 304(R12), F18
-	WORD $0x4e66cf92 // fmla v18.2d, v28.2d, v6.2d
-	FMOVQ 384(R12), F26
-	WORD $0x4e6ece1a // fmla v26.2d, v16.2d, v14.2d
-	FMOVQ 448(R12), F16
-	WORD $0x4e6cce30 // fmla v16.2d, v17.2d, v12.2d
-	FMOVQ 336(R12), F17
-	WORD $0x4e66ce51 // fmla v17.2d, v18.2d, v6.2d
-	FMOVQ 400(R12), F18
-	WORD $0x4e6ecf52 // fmla v18.2d, v26.2d, v14.2d
-	FMOVQ 464(R12), F26
-	WORD $0x4e6cce1a // fmla v26.2d, v16.2d, v12.2d
-	VAND V23.B16, V22.B16, V16.B16
-	VORR V31.B16, V16.B16, V16.B16
-	WORD $0x6e6cde0c // fmul v12.2d, v16.2d, v12.2d
-	WORD $0x4e6ccf50 // fmla v16.2d, v26.2d, v12.2d
+	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
+	FMOVQ 240(R12), F13
+	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
+	WORD $0x6e6add4c // fmul v12.2d, v10.2d, v10.2d
+	FMOVQ 128(R12), F15
+	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
+	FMOVQ 160(R12), F14
+	WORD $0x4e6ccdee // fmla v14.2d, v15.2d, v12.2d
+	FMOVQ 176(R12), F15
+	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
+	FMOVQ 192(R12), F14
+	WORD $0x4e6ccdee // fmla v14.2d, v15.2d, v12.2d
+	FMOVQ 208(R12), F15
+	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
+	FMOVQ 224(R12), F14
+	WORD $0x4e6ccdee // fmla v14.2d, v15.2d, v12.2d
+	FMOVQ 240(R12), F15
+	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
+	VMOV V27.B16, V12.B16
+	WORD $0x4e6dccec // fmla v12.2d, v7.2d, v13.2d
+	VBSL V29.B16, V28.B16, V9.B16
+	VUSHR $52, V4.D2, V4.D2
+	VORR V30.B16, V4.B16, V4.B16
+	VBSL V19.B16, V31.B16, V1.B16
+	VMOV V27.B16, V7.B16
+	WORD $0x4e6fcd47 // fmla v7.2d, v10.2d, v15.2d
+	VBSL V29.B16, V28.B16, V11.B16
+	VUSHR $52, V6.D2, V6.D2
+	VORR V30.B16, V6.B16, V6.B16
+	VBSL V19.B16, V31.B16, V8.B16
+	WORD $0x4ee1d481 // fsub v1.2d, v4.2d, v1.2d
+	WORD $0x4ee9d421 // fsub v1.2d, v1.2d, v9.2d
+	FMOVQ 48(RSP), F4
+	WORD $0x6e64dc29 // fmul v9.2d, v1.2d, v4.2d
+	FMOVQ 32(RSP), F10
+	WORD $0x4eeacd89 // fmls v9.2d, v12.2d, v10.2d
+	WORD $0x4ee8d4c6 // fsub v6.2d, v6.2d, v8.2d
+	WORD $0x4eebd4c6 // fsub v6.2d, v6.2d, v11.2d
+	WORD $0x6ee0e6a8 // fcmgt v8.2d, v21.2d, v0.2d
+	VMOV V8.B16, V11.B16
+	VBSL V16.B16, V22.B16, V11.B16
+	WORD $0x6e6bdc0b // fmul v11.2d, v0.2d, v11.2d
+	VUSHR $52, V11.D2, V12.D2
+	VORR V30.B16, V12.B16, V12.B16
+	VBSL V19.B16, V31.B16, V8.B16
+	WORD $0x6e64dcc4 // fmul v4.2d, v6.2d, v4.2d
+	WORD $0x4eeacce4 // fmls v4.2d, v7.2d, v10.2d
+	WORD $0x6ee3e6a7 // fcmgt v7.2d, v21.2d, v3.2d
+	VMOV V7.B16, V10.B16
+	VBSL V16.B16, V22.B16, V10.B16
+	WORD $0x6e6adc6a // fmul v10.2d, v3.2d, v10.2d
+	VUSHR $52, V10.D2, V13.D2
+	VORR V30.B16, V13.B16, V13.B16
+	VBSL V19.B16, V31.B16, V7.B16
+	WORD $0x4ee8d588 // fsub v8.2d, v12.2d, v8.2d
+	FMOVQ 16(RSP), F12
+	WORD $0x4eeccc28 // fmls v8.2d, v1.2d, v12.2d
+	WORD $0x4e69d50e // fadd v14.2d, v8.2d, v9.2d
+	WORD $0x4e6189ce // frintn v14.2d, v14.2d
+	WORD $0x4eeed508 // fsub v8.2d, v8.2d, v14.2d
+	WORD $0x4e69d508 // fadd v8.2d, v8.2d, v9.2d
+	WORD $0x4ee7d5a7 // fsub v7.2d, v13.2d, v7.2d
+	WORD $0x4eecccc7 // fmls v7.2d, v6.2d, v12.2d
+	WORD $0x4e64d4e9 // fadd v9.2d, v7.2d, v4.2d
+	WORD $0x4e618929 // frintn v9.2d, v9.2d
+	WORD $0x4ee9d4e7 // fsub v7.2d, v7.2d, v9.2d
+	WORD $0x4e64d4e4 // fadd v4.2d, v7.2d, v4.2d
+	FMOVQ 304(R12), F7
+	FMOVQ 320(R12), F12
+	WORD $0x4e68cd87 // fmla v7.2d, v12.2d, v8.2d
+	FMOVQ 336(R12), F13
+	WORD $0x4e68cced // fmla v13.2d, v7.2d, v8.2d
+	FMOVQ 352(R12), F7
+	WORD $0x4e68cda7 // fmla v7.2d, v13.2d, v8.2d
+	FMOVQ 368(R12), F13
+	WORD $0x4e68cced // fmla v13.2d, v7.2d, v8.2d
+	FMOVQ 304(R12), F7
+	WORD $0x4e64cd87 // fmla v7.2d, v12.2d, v4.2d
+	FMOVQ 384(R12), F12
+	WORD $0x4e68cdac // fmla v12.2d, v13.2d, v8.2d
+	FMOVQ 336(R12), F13
+	WORD $0x4e64cced // fmla v13.2d, v7.2d, v4.2d
+	FMOVQ 400(R12), F7
+	WORD $0x4e68cd87 // fmla v7.2d, v12.2d, v8.2d
 	FMOVQ 352(R12), F12
-	WORD $0x4e66ce2c // fmla v12.2d, v17.2d, v6.2d
-	FMOVQ 416(R12), F17
-	WORD $0x4e6ece51 // fmla v17.2d, v18.2d, v14.2d
-	FMOVQ 272(R12), F18
-	WORD $0x6ef2e736 // fcmgt v22.2d, v25.2d, v18.2d
-	VBSL V18.B16, V25.B16, V22.B16
-	FMOVQ 368(R12), F25
-	WORD $0x4e66cd99 // fmla v25.2d, v12.2d, v6.2d
+	WORD $0x4e64cdac // fmla v12.2d, v13.2d, v4.2d
+	FMOVQ 416(R12), F13
+	WORD $0x4e68cced // fmla v13.2d, v7.2d, v8.2d
+	FMOVQ 368(R12), F7
+	WORD $0x4e64cd87 // fmla v7.2d, v12.2d, v4.2d
 	FMOVQ 432(R12), F12
-	WORD $0x4e6ece2c // fmla v12.2d, v17.2d, v14.2d
-	FMOVQ 384(R12), F17
-	WORD $0x4e66cf31 // fmla v17.2d, v25.2d, v6.2d
-	FMOVQ 448(R12), F25
-	WORD $0x4e6ecd99 // fmla v25.2d, v12.2d, v14.2d
-	FMOVQ 480(R12), F12
-	WORD $0x6ef6e59a // fcmgt v26.2d, v12.2d, v22.2d
-	VBSL V12.B16, V22.B16, V26.B16
-	WORD $0x4e6fd756 // fadd v22.2d, v26.2d, v15.2d
-	VSHL $52, V22.D2, V22.D2
-	WORD $0x6e76dfb6 // fmul v22.2d, v29.2d, v22.2d
-	FMOVQ 400(R12), F26
-	WORD $0x4e66ce3a // fmla v26.2d, v17.2d, v6.2d
-	FMOVQ 464(R12), F17
-	WORD $0x4e6ecf31 // fmla v17.2d, v25.2d, v14.2d
-	VAND V23.B16, V20.B16, V20.B16
-	VORR V31.B16, V20.B16, V20.B16
-	WORD $0x6e6ede8e // fmul v14.2d, v20.2d, v14.2d
-	WORD $0x4e6ece34 // fmla v20.2d, v17.2d, v14.2d
-	FMOVQ 416(R12), F14
-	WORD $0x4e66cf4e // fmla v14.2d, v26.2d, v6.2d
-	WORD $0x6ef2e6b1 // fcmgt v17.2d, v21.2d, v18.2d
-	VBSL V18.B16, V21.B16, V17.B16
-	FMOVQ 432(R12), F21
-	WORD $0x4e66cdd5 // fmla v21.2d, v14.2d, v6.2d
-	FMOVQ 448(R12), F14
-	WORD $0x4e66ceae // fmla v14.2d, v21.2d, v6.2d
-	WORD $0x6ef1e595 // fcmgt v21.2d, v12.2d, v17.2d
-	VBSL V12.B16, V17.B16, V21.B16
-	WORD $0x4e6fd6b1 // fadd v17.2d, v21.2d, v15.2d
-	VSHL $52, V17.D2, V17.D2
-	WORD $0x6e71de10 // fmul v16.2d, v16.2d, v17.2d
-	FMOVQ 464(R12), F17
-	WORD $0x4e66cdd1 // fmla v17.2d, v14.2d, v6.2d
-	VAND V23.B16, V27.B16, V14.B16
-	VORR V31.B16, V14.B16, V14.B16
-	WORD $0x6e66ddc6 // fmul v6.2d, v14.2d, v6.2d
-	WORD $0x4e66ce2e // fmla v14.2d, v17.2d, v6.2d
-	WORD $0x6ef6e7e6 // fcmgt v6.2d, v31.2d, v22.2d
-	FMOVQ 288(R12), F17
-	VBSL V17.B16, V22.B16, V6.B16
-	WORD $0x6ef2e675 // fcmgt v21.2d, v19.2d, v18.2d
-	VBSL V18.B16, V19.B16, V21.B16
-	VMOV V31.B16, V19.B16
-	FMOVQ 176(RSP), F22
-	WORD $0x4ef6ccd3 // fmls v19.2d, v6.2d, v22.2d
-	WORD $0x6ef5e597 // fcmgt v23.2d, v12.2d, v21.2d
-	VBSL V12.B16, V21.B16, V23.B16
-	WORD $0x4e6fd6f5 // fadd v21.2d, v23.2d, v15.2d
-	VSHL $52, V21.D2, V21.D2
-	WORD $0x6e75de94 // fmul v20.2d, v20.2d, v21.2d
-	WORD $0x6ef0e7f5 // fcmgt v21.2d, v31.2d, v16.2d
-	VBSL V17.B16, V16.B16, V21.B16
-	WORD $0x6ef2e710 // fcmgt v16.2d, v24.2d, v18.2d
-	VBSL V18.B16, V24.B16, V16.B16
-	VMOV V31.B16, V18.B16
-	WORD $0x4ef6ceb2 // fmls v18.2d, v21.2d, v22.2d
-	WORD $0x6ef0e597 // fcmgt v23.2d, v12.2d, v16.2d
-	VBSL V12.B16, V16.B16, V23.B16
-	WORD $0x4e6fd6ec // fadd v12.2d, v23.2d, v15.2d
-	VSHL $52, V12.D2, V12.D2
-	WORD $0x6e6cddcc // fmul v12.2d, v14.2d, v12.2d
-	WORD $0x6ef4e7ee // fcmgt v14.2d, v31.2d, v20.2d
-	VBSL V17.B16, V20.B16, V14.B16
-	VMOV V31.B16, V15.B16
-	WORD $0x4ef6cdcf // fmls v15.2d, v14.2d, v22.2d
-	WORD $0x6eece7f0 // fcmgt v16.2d, v31.2d, v12.2d
-	VBSL V17.B16, V12.B16, V16.B16
-	VMOV V31.B16, V12.B16
-	WORD $0x4ef6ce0c // fmls v12.2d, v16.2d, v22.2d
+	WORD $0x4e68cdac // fmla v12.2d, v13.2d, v8.2d
+	FMOVQ 384(R12), F13
+	WORD $0x4e64cced // fmla v13.2d, v7.2d, v4.2d
+	FMOVQ 448(R12), F7
+	WORD $0x4e68cd87 // fmla v7.2d, v12.2d, v8.2d
+	FMOVQ 400(R12), F12
+	WORD $0x4e64cdac // fmla v12.2d, v13.2d, v4.2d
+	FMOVQ 464(R12), F13
+	WORD $0x4e68cced // fmla v13.2d, v7.2d, v8.2d
+	VAND V23.B16, V11.B16, V7.B16
+	VORR V16.B16, V7.B16, V7.B16
+	WORD $0x6e68dce8 // fmul v8.2d, v7.2d, v8.2d
+	WORD $0x4e68cda7 // fmla v7.2d, v13.2d, v8.2d
+	FMOVQ 416(R12), F8
+	WORD $0x4e64cd88 // fmla v8.2d, v12.2d, v4.2d
+	FMOVQ 432(R12), F11
+	WORD $0x4e64cd0b // fmla v11.2d, v8.2d, v4.2d
+	FMOVQ 448(R12), F8
+	WORD $0x4e64cd68 // fmla v8.2d, v11.2d, v4.2d
+	FMOVQ 464(R12), F11
+	WORD $0x4e64cd0b // fmla v11.2d, v8.2d, v4.2d
+	VAND V23.B16, V10.B16, V8.B16
+	VORR V16.B16, V8.B16, V8.B16
+	WORD $0x6e64dd04 // fmul v4.2d, v8.2d, v4.2d
+	WORD $0x4e64cd68 // fmla v8.2d, v11.2d, v4.2d
+	FMOVQ 32(R12), F4
+	WORD $0x6ee4e5ca // fcmgt v10.2d, v14.2d, v4.2d
+	VBSL V4.B16, V14.B16, V10.B16
+	FMOVQ 480(R12), F11
+	WORD $0x6eeae56c // fcmgt v12.2d, v11.2d, v10.2d
+	VBSL V11.B16, V10.B16, V12.B16
+	WORD $0x4e73d58a // fadd v10.2d, v12.2d, v19.2d
+	VSHL $52, V10.D2, V10.D2
+	WORD $0x6e6adce7 // fmul v7.2d, v7.2d, v10.2d
+	WORD $0x6ee4e52a // fcmgt v10.2d, v9.2d, v4.2d
+	VBSL V4.B16, V9.B16, V10.B16
+	WORD $0x6eeae564 // fcmgt v4.2d, v11.2d, v10.2d
+	VBSL V11.B16, V10.B16, V4.B16
+	WORD $0x4e73d484 // fadd v4.2d, v4.2d, v19.2d
+	VSHL $52, V4.D2, V4.D2
+	WORD $0x6e64dd04 // fmul v4.2d, v8.2d, v4.2d
+	WORD $0x6ee7e608 // fcmgt v8.2d, v16.2d, v7.2d
+	FMOVQ 288(R12), F9
+	VBSL V9.B16, V7.B16, V8.B16
+	VMOV V16.B16, V7.B16
+	FMOVQ 80(RSP), F10
+	WORD $0x4eeacd07 // fmls v7.2d, v8.2d, v10.2d
+	WORD $0x6ee4e60b // fcmgt v11.2d, v16.2d, v4.2d
+	VBSL V9.B16, V4.B16, V11.B16
+	VMOV V16.B16, V4.B16
+	WORD $0x4eeacd64 // fmls v4.2d, v11.2d, v10.2d
 	MOVD RootsArg+96(FP), R11
 
 loop5:
-	WORD $0x6ee1fa73 // fsqrt v19.2d, v19.2d
-	WORD $0x6ee1fa52 // fsqrt v18.2d, v18.2d
-	WORD $0x6ee1f9ef // fsqrt v15.2d, v15.2d
-	WORD $0x6ee1f98c // fsqrt v12.2d, v12.2d
+	WORD $0x6ee1f8e7 // fsqrt v7.2d, v7.2d
+	WORD $0x6ee1f884 // fsqrt v4.2d, v4.2d
 	SUBS $1, R11
 	BGT loop5
-	FMOVQ 192(RSP), F17
-	WORD $0x4ef1d673 // fsub v19.2d, v19.2d, v17.2d
-	WORD $0x4ef1d652 // fsub v18.2d, v18.2d, v17.2d
-	WORD $0x4ef1d5ef // fsub v15.2d, v15.2d, v17.2d
-	WORD $0x4ef1d58c // fsub v12.2d, v12.2d, v17.2d
-	FMOVQ 160(RSP), F17
-	FMOVQ 160(RSP), F20
-	FMOVQ 160(RSP), F22
-	FMOVQ 160(RSP), F23
+	FMOVQ 96(RSP), F9
+	WORD $0x4ee9d4e7 // fsub v7.2d, v7.2d, v9.2d
+	WORD $0x4ee9d484 // fsub v4.2d, v4.2d, v9.2d
+	FMOVQ 64(RSP), F9
+	FMOVQ 64(RSP), F10
 	MOVD SeriesArg_base+112(FP), R10
 	MOVD SeriesArg_len+120(FP), R11
 	SUB $1, R11
 
 loop6:
 	ADD $8, R10
-	VLD1R (R10), [V24.D2]
-	WORD $0x6e73de31 // fmul v17.2d, v17.2d, v19.2d
-	WORD $0x4e78d631 // fadd v17.2d, v17.2d, v24.2d
-	WORD $0x6e72de94 // fmul v20.2d, v20.2d, v18.2d
-	WORD $0x4e78d694 // fadd v20.2d, v20.2d, v24.2d
-	WORD $0x6e6fded6 // fmul v22.2d, v22.2d, v15.2d
-	WORD $0x4e78d6d6 // fadd v22.2d, v22.2d, v24.2d
-	WORD $0x6e6cdef7 // fmul v23.2d, v23.2d, v12.2d
-	WORD $0x4e78d6f7 // fadd v23.2d, v23.2d, v24.2d
+	VLD1R (R10), [V12.D2]
+	WORD $0x6e67dd29 // fmul v9.2d, v9.2d, v7.2d
+	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
+	WORD $0x6e64dd4a // fmul v10.2d, v10.2d, v4.2d
+	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
 	SUBS $1, R11
 	BGT loop6
-	VMOV V31.B16, V12.B16
-	WORD $0x4ef1cccc // fmls v12.2d, v6.2d, v17.2d
-	FMOVQ 208(RSP), F6
-	WORD $0x6eece4cf // fcmgt v15.2d, v6.2d, v12.2d
-	VBSL V12.B16, V6.B16, V15.B16
-	VMOVI $0, V12.B16
-	WORD $0x6eece5f1 // fcmgt v17.2d, v15.2d, v12.2d
-	VAND V15.B16, V17.B16, V15.B16
-	VMOV V31.B16, V17.B16
-	WORD $0x4ef4ceb1 // fmls v17.2d, v21.2d, v20.2d
-	WORD $0x6ef1e4d2 // fcmgt v18.2d, v6.2d, v17.2d
-	VBSL V17.B16, V6.B16, V18.B16
-	FMOVQ 496(R12), F17
-	WORD $0x4e71e4a5 // fcmeq v5.2d, v5.2d, v17.2d
-	WORD $0x4e6ce400 // fcmeq v0.2d, v0.2d, v12.2d
-	VORR V5.B16, V0.B16, V0.B16
-	VBSL V15.B16, V31.B16, V0.B16
-	VMOV V12.B16, V5.B16
-	WORD $0x4e60cc65 // fmla v5.2d, v3.2d, v0.2d
-	WORD $0x6eece640 // fcmgt v0.2d, v18.2d, v12.2d
-	VAND V18.B16, V0.B16, V0.B16
-	VMOV V31.B16, V3.B16
-	WORD $0x4ef6cdc3 // fmls v3.2d, v14.2d, v22.2d
-	WORD $0x6ee3e4ce // fcmgt v14.2d, v6.2d, v3.2d
-	VBSL V3.B16, V6.B16, V14.B16
-	WORD $0x4e71e523 // fcmeq v3.2d, v9.2d, v17.2d
-	WORD $0x4e6ce484 // fcmeq v4.2d, v4.2d, v12.2d
-	VORR V3.B16, V4.B16, V3.B16
-	VBSL V0.B16, V31.B16, V3.B16
-	VMOV V12.B16, V0.B16
-	WORD $0x4e63cce0 // fmla v0.2d, v7.2d, v3.2d
-	FMOVQ F5, 0(R0)
-	WORD $0x6eece5c3 // fcmgt v3.2d, v14.2d, v12.2d
-	VAND V14.B16, V3.B16, V3.B16
-	VMOV V31.B16, V4.B16
-	WORD $0x4ef7ce04 // fmls v4.2d, v16.2d, v23.2d
-	WORD $0x6ee4e4c5 // fcmgt v5.2d, v6.2d, v4.2d
-	VBSL V4.B16, V6.B16, V5.B16
-	WORD $0x4e71e442 // fcmeq v2.2d, v2.2d, v17.2d
-	WORD $0x4e6ce504 // fcmeq v4.2d, v8.2d, v12.2d
-	VORR V2.B16, V4.B16, V2.B16
-	VBSL V3.B16, V31.B16, V2.B16
-	VMOV V12.B16, V3.B16
-	WORD $0x4e62cd43 // fmla v3.2d, v10.2d, v2.2d
+	VMOV V16.B16, V4.B16
+	WORD $0x4ee9cd04 // fmls v4.2d, v8.2d, v9.2d
+	WORD $0x6ee4e647 // fcmgt v7.2d, v18.2d, v4.2d
+	VBSL V4.B16, V18.B16, V7.B16
+	WORD $0x6ef1e4e4 // fcmgt v4.2d, v7.2d, v17.2d
+	VAND V7.B16, V4.B16, V4.B16
+	VMOV V16.B16, V7.B16
+	WORD $0x4eeacd67 // fmls v7.2d, v11.2d, v10.2d
+	WORD $0x6ee7e648 // fcmgt v8.2d, v18.2d, v7.2d
+	VBSL V7.B16, V18.B16, V8.B16
+	FMOVQ 496(R12), F7
+	WORD $0x4e67e421 // fcmeq v1.2d, v1.2d, v7.2d
+	WORD $0x4e71e400 // fcmeq v0.2d, v0.2d, v17.2d
+	VORR V1.B16, V0.B16, V0.B16
+	VBSL V4.B16, V16.B16, V0.B16
+	VMOV V17.B16, V1.B16
+	WORD $0x4e60cc41 // fmla v1.2d, v2.2d, v0.2d
+	WORD $0x6ef1e500 // fcmgt v0.2d, v8.2d, v17.2d
+	VAND V8.B16, V0.B16, V0.B16
+	WORD $0x4e67e4c2 // fcmeq v2.2d, v6.2d, v7.2d
+	WORD $0x4e71e463 // fcmeq v3.2d, v3.2d, v17.2d
+	VORR V2.B16, V3.B16, V2.B16
+	VBSL V0.B16, V16.B16, V2.B16
+	VMOV V17.B16, V0.B16
+	WORD $0x4e62cca0 // fmla v0.2d, v5.2d, v2.2d
+	FMOVQ F1, 0(R0)
 	FMOVQ F0, 16(R0)
-	WORD $0x6eece4a0 // fcmgt v0.2d, v5.2d, v12.2d
-	VAND V5.B16, V0.B16, V0.B16
-	WORD $0x4e71e421 // fcmeq v1.2d, v1.2d, v17.2d
-	WORD $0x4e6ce562 // fcmeq v2.2d, v11.2d, v12.2d
-	VORR V1.B16, V2.B16, V1.B16
-	VBSL V0.B16, V31.B16, V1.B16
-	WORD $0x4e61cdac // fmla v12.2d, v13.2d, v1.2d
-	FMOVQ F3, 32(R0)
-	FMOVQ F12, 48(R0)
-	ADD $64, R0
-	ADD $64, R1
-	ADD $64, R2
-	SUB $8, R8
-	CMP $8, R8
+	ADD $32, R0
+	ADD $32, R1
+	ADD $32, R2
+	SUB $4, R8
+	CMP $4, R8
 	BGE unrolled
 	CMP $1, R8
 	BGE tail
 	B done
 
 unusual:
-	MOVD $8, R9
+	MOVD $4, R9
 	B careful
 
-DATA constants<>+0(SB)/8, $0x3ff6a09e667f3bcd
-DATA constants<>+8(SB)/8, $0x3ff6a09e667f3bcd
-DATA constants<>+16(SB)/8, $0x3ff0000000000000
-DATA constants<>+24(SB)/8, $0x3ff0000000000000
-DATA constants<>+32(SB)/8, $0x0010000000000000
-DATA constants<>+40(SB)/8, $0x0010000000000000
-DATA constants<>+48(SB)/8, $0x43f0000000000000
-DATA constants<>+56(SB)/8, $0x43f0000000000000
-DATA constants<>+64(SB)/8, $0x000fffffffffffff
-DATA constants<>+72(SB)/8, $0x000fffffffffffff
-DATA constants<>+80(SB)/8, $0x3fcc46d76f6e7fb5
-DATA constants<>+88(SB)/8, $0x3fcc46d76f6e7fb5
-DATA constants<>+96(SB)/8, $0x3fcb598df49c242e
-DATA constants<>+104(SB)/8, $0x3fcb598df49c242e
-DATA constants<>+112(SB)/8, $0x3fd0ca163862910b
-DATA constants<>+120(SB)/8, $0x3fd0ca163862910b
-DATA constants<>+128(SB)/8, $0x3fd484afb6a801b0
-DATA constants<>+136(SB)/8, $0x3fd484afb6a801b0
-DATA constants<>+144(SB)/8, $0x3fda61762d6bceb1
-DATA constants<>+152(SB)/8, $0x3fda61762d6bceb1
-DATA constants<>+160(SB)/8, $0x3fe2776c50ee3843
-DATA constants<>+168(SB)/8, $0x3fe2776c50ee3843
-DATA constants<>+176(SB)/8, $0x3feec709dc3a047d
-DATA constants<>+184(SB)/8, $0x3feec709dc3a047d
-DATA constants<>+192(SB)/8, $0x40071547652b82fe
-DATA constants<>+200(SB)/8, $0x40071547652b82fe
-DATA constants<>+208(SB)/8, $0x4330000000000000
-DATA constants<>+216(SB)/8, $0x4330000000000000
-DATA constants<>+224(SB)/8, $0x43300000000003ff
-DATA constants<>+232(SB)/8, $0x43300000000003ff
-DATA constants<>+240(SB)/8, $0x433000000000043f
-DATA constants<>+248(SB)/8, $0x433000000000043f
-DATA constants<>+256(SB)/8, $0x7fefffffffffffff
-DATA constants<>+264(SB)/8, $0x7fefffffffffffff
-DATA constants<>+272(SB)/8, $0xc050000000000000
-DATA constants<>+280(SB)/8, $0xc050000000000000
+DATA constants<>+0(SB)/8, $0x3ff0000000000000
+DATA constants<>+8(SB)/8, $0x3ff0000000000000
+DATA constants<>+16(SB)/8, $0x43300000000003ff
+DATA constants<>+24(SB)/8, $0x43300000000003ff
+DATA constants<>+32(SB)/8, $0xc050000000000000
+DATA constants<>+40(SB)/8, $0xc050000000000000
+DATA constants<>+48(SB)/8, $0x7fefffffffffffff
+DATA constants<>+56(SB)/8, $0x7fefffffffffffff
+DATA constants<>+64(SB)/8, $0x0010000000000000
+DATA constants<>+72(SB)/8, $0x0010000000000000
+DATA constants<>+80(SB)/8, $0x43f0000000000000
+DATA constants<>+88(SB)/8, $0x43f0000000000000
+DATA constants<>+96(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+104(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+112(SB)/8, $0x000fffffffffffff
+DATA constants<>+120(SB)/8, $0x000fffffffffffff
+DATA constants<>+128(SB)/8, $0x3fcc46d76f6e7fb5
+DATA constants<>+136(SB)/8, $0x3fcc46d76f6e7fb5
+DATA constants<>+144(SB)/8, $0x3fcb598df49c242e
+DATA constants<>+152(SB)/8, $0x3fcb598df49c242e
+DATA constants<>+160(SB)/8, $0x3fd0ca163862910b
+DATA constants<>+168(SB)/8, $0x3fd0ca163862910b
+DATA constants<>+176(SB)/8, $0x3fd484afb6a801b0
+DATA constants<>+184(SB)/8, $0x3fd484afb6a801b0
+DATA constants<>+192(SB)/8, $0x3fda61762d6bceb1
+DATA constants<>+200(SB)/8, $0x3fda61762d6bceb1
+DATA constants<>+208(SB)/8, $0x3fe2776c50ee3843
+DATA constants<>+216(SB)/8, $0x3fe2776c50ee3843
+DATA constants<>+224(SB)/8, $0x3feec709dc3a047d
+DATA constants<>+232(SB)/8, $0x3feec709dc3a047d
+DATA constants<>+240(SB)/8, $0x40071547652b82fe
+DATA constants<>+248(SB)/8, $0x40071547652b82fe
+DATA constants<>+256(SB)/8, $0x4330000000000000
+DATA constants<>+264(SB)/8, $0x4330000000000000
+DATA constants<>+272(SB)/8, $0x433000000000043f
+DATA constants<>+280(SB)/8, $0x433000000000043f
 DATA constants<>+288(SB)/8, $0x7ff8000000000000
 DATA constants<>+296(SB)/8, $0x7ff8000000000000
 DATA constants<>+304(SB)/8, $0x3e3e60640a3f3efb

@@ -5,22 +5,23 @@
 #include "textflag.h"
 
 // func lpResidualNEON(zArg *float64, xArg *float64, n int, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, SlopeArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64)
-TEXT ·lpResidualNEON(SB), $272-128
+TEXT ·lpResidualNEON(SB), $208-128
 	MOVD $constants<>(SB), R12
 	MOVD zArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
-	VMOVI $0, V26.B16
-	VMOVI $0, V27.B16
+	FMOVQ 0(R12), F21
+	FMOVQ 16(R12), F23
+	VMOVI $0, V24.B16
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
 	VMOVI $0, V31.B16
 	FMOVD BeyondArg+24(FP), F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 0(R12), F1
+	FMOVQ 32(R12), F1
 	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
-	FMOVQ 16(R12), F2
+	FMOVQ 48(R12), F2
 	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
 	VBSL V2.B16, V1.B16, V3.B16
 	WORD $0x6ee0e461 // fcmgt v1.2d, v3.2d, v0.2d
@@ -28,61 +29,57 @@ TEXT ·lpResidualNEON(SB), $272-128
 	FMOVQ F1, 16(RSP)
 	FMOVD ThresholdArg+32(FP), F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 32(R12), F1
+	FMOVQ 64(R12), F1
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 32(RSP)
-	FMOVD CentreArg+40(FP), F0
+	FMOVD CentreArg+40(FP), F27
+	VDUP V27.D[0], V27.D2
+	FMOVQ 80(R12), F0
+	WORD $0x6e60df79 // fmul v25.2d, v27.2d, v0.2d
+	FMOVD CentreExpArg+48(FP), F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 48(R12), F1
-	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
+	WORD $0x4ef5d401 // fsub v1.2d, v0.2d, v21.2d
 	FMOVQ F1, 48(RSP)
-	FMOVD CentreExpArg+48(FP), F1
-	VDUP V1.D[0], V1.D2
-	FMOVQ 64(R12), F2
-	WORD $0x4ee2d423 // fsub v3.2d, v1.2d, v2.2d
-	FMOVQ F3, 64(RSP)
-	FMOVQ F1, 80(RSP)
-	FMOVD RateHiArg+56(FP), F1
-	VDUP V1.D[0], V1.D2
-	FMOVQ F1, 96(RSP)
-	WORD $0x4e60d401 // fadd v1.2d, v0.2d, v0.2d
-	FMOVQ F1, 112(RSP)
-	FMOVQ F0, 128(RSP)
+	FMOVQ F0, 64(RSP)
+	FMOVD RateHiArg+56(FP), F0
+	VDUP V0.D[0], V0.D2
+	FMOVQ F0, 80(RSP)
+	WORD $0x4e7bd77a // fadd v26.2d, v27.2d, v27.2d
 	FMOVD OffsetArg+64(FP), F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 144(RSP)
+	FMOVQ F0, 96(RSP)
 	FMOVD RateArg+72(FP), F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 160(RSP)
+	FMOVQ F0, 112(RSP)
 	FMOVD RateLoArg+80(FP), F0
 	VDUP V0.D[0], V0.D2
 	WORD $0x6ee0f800 // fneg v0.2d, v0.2d
-	FMOVQ F0, 176(RSP)
+	FMOVQ F0, 128(RSP)
 	FMOVD JumpArg+88(FP), F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 80(R12), F1
-	WORD $0x6e61dc03 // fmul v3.2d, v0.2d, v1.2d
-	FMOVQ F3, 192(RSP)
-	FMOVD SlopeArg+96(FP), F3
-	VDUP V3.D[0], V3.D2
-	FMOVQ F3, 208(RSP)
-	FMOVD HalfPArg+104(FP), F3
-	VDUP V3.D[0], V3.D2
-	VMOV V2.B16, V4.B16
-	WORD $0x4ee2cc64 // fmls v4.2d, v3.2d, v2.2d
-	FMOVQ 96(R12), F5
-	WORD $0x6e64fca4 // fdiv v4.2d, v5.2d, v4.2d
-	FMOVQ F4, 224(RSP)
-	WORD $0x4ee1cc62 // fmls v2.2d, v3.2d, v1.2d
-	WORD $0x6e62fca1 // fdiv v1.2d, v5.2d, v2.2d
-	WORD $0x4ee4d421 // fsub v1.2d, v1.2d, v4.2d
-	FMOVQ 112(R12), F2
+	FMOVQ 96(R12), F1
+	WORD $0x6e61dc02 // fmul v2.2d, v0.2d, v1.2d
+	FMOVQ F2, 144(RSP)
+	FMOVD SlopeArg+96(FP), F2
+	VDUP V2.D[0], V2.D2
+	FMOVQ F2, 160(RSP)
+	FMOVD HalfPArg+104(FP), F2
+	VDUP V2.D[0], V2.D2
+	VMOV V21.B16, V3.B16
+	WORD $0x4ef5cc43 // fmls v3.2d, v2.2d, v21.2d
+	FMOVQ 112(R12), F4
+	WORD $0x6e63fc96 // fdiv v22.2d, v4.2d, v3.2d
+	VMOV V21.B16, V3.B16
+	WORD $0x4ee1cc43 // fmls v3.2d, v2.2d, v1.2d
+	WORD $0x6e63fc81 // fdiv v1.2d, v4.2d, v3.2d
+	WORD $0x4ef6d421 // fsub v1.2d, v1.2d, v22.2d
+	FMOVQ 128(R12), F2
 	WORD $0x6e62fc21 // fdiv v1.2d, v1.2d, v2.2d
 	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
-	FMOVQ F0, 240(RSP)
-	WORD $0x4ee1d480 // fsub v0.2d, v4.2d, v1.2d
-	FMOVQ F0, 256(RSP)
-	CMP $6, R8
+	FMOVQ F0, 176(RSP)
+	WORD $0x4ee1d6c0 // fsub v0.2d, v22.2d, v1.2d
+	FMOVQ F0, 192(RSP)
+	CMP $4, R8
 	BGE long
 
 tail:
@@ -96,150 +93,144 @@ careful:
 single:
 	FMOVQ 0(R0), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 128(R12), F2
+	FMOVQ 144(R12), F2
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
-	FMOVQ 144(R12), F3
-	FMOVQ 64(R12), F4
-	VBIF V2.B16, V4.B16, V3.B16
+	FMOVQ 160(R12), F3
+	VBIF V2.B16, V21.B16, V3.B16
 	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
-	FMOVQ 160(R12), F5
-	VAND V5.B16, V3.B16, V5.B16
-	VORR V4.B16, V5.B16, V5.B16
-	FMOVQ 48(RSP), F6
-	WORD $0x6e66e4a6 // fcmge v6.2d, v5.2d, v6.2d
-	FMOVQ 112(RSP), F7
-	FMOVQ 128(RSP), F8
-	VBIF V6.B16, V8.B16, V7.B16
-	WORD $0x4ee7d4a8 // fsub v8.2d, v5.2d, v7.2d
-	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
-	WORD $0x6e65fd05 // fdiv v5.2d, v8.2d, v5.2d
-	WORD $0x6e65dca7 // fmul v7.2d, v5.2d, v5.2d
-	FMOVQ 176(R12), F8
-	FMOVQ 192(R12), F9
-	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
-	FMOVQ 208(R12), F9
-	WORD $0x4e67cd09 // fmla v9.2d, v8.2d, v7.2d
+	FMOVQ 176(R12), F4
+	VAND V4.B16, V3.B16, V4.B16
+	VORR V21.B16, V4.B16, V4.B16
+	WORD $0x6e79e485 // fcmge v5.2d, v4.2d, v25.2d
+	VMOV V5.B16, V6.B16
+	VBSL V27.B16, V26.B16, V6.B16
+	WORD $0x4ee6d487 // fsub v7.2d, v4.2d, v6.2d
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	WORD $0x6e64fce4 // fdiv v4.2d, v7.2d, v4.2d
+	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
+	FMOVQ 192(R12), F7
+	FMOVQ 208(R12), F8
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
 	FMOVQ 224(R12), F8
-	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
-	FMOVQ 240(R12), F9
-	WORD $0x4e67cd09 // fmla v9.2d, v8.2d, v7.2d
+	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
+	FMOVQ 240(R12), F7
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
 	FMOVQ 256(R12), F8
-	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
-	FMOVQ 272(R12), F9
-	WORD $0x4e67cd09 // fmla v9.2d, v8.2d, v7.2d
+	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
+	FMOVQ 272(R12), F7
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
 	FMOVQ 288(R12), F8
-	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
-	FMOVQ 144(RSP), F7
-	WORD $0x4e68cca7 // fmla v7.2d, v5.2d, v8.2d
+	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
+	FMOVQ 304(R12), F7
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	FMOVQ 96(RSP), F6
+	WORD $0x4e67cc86 // fmla v6.2d, v4.2d, v7.2d
 	VUSHR $52, V3.D2, V3.D2
-	FMOVQ 304(R12), F5
-	VORR V5.B16, V3.B16, V3.B16
-	FMOVQ 320(R12), F5
-	FMOVQ 336(R12), F8
-	VBSL V5.B16, V8.B16, V2.B16
+	FMOVQ 320(R12), F4
+	VORR V4.B16, V3.B16, V3.B16
+	FMOVQ 336(R12), F4
+	FMOVQ 352(R12), F7
+	VBSL V4.B16, V7.B16, V2.B16
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 16(R12), F3
+	FMOVQ 48(R12), F3
 	WORD $0x6e61e463 // fcmge v3.2d, v3.2d, v1.2d
 	VBSL V1.B16, V2.B16, V3.B16
-	FMOVQ 80(RSP), F1
-	FMOVQ 64(RSP), F2
-	VBSL V1.B16, V2.B16, V6.B16
-	WORD $0x4ee6d461 // fsub v1.2d, v3.2d, v6.2d
-	FMOVQ 176(RSP), F2
+	FMOVQ 64(RSP), F1
+	FMOVQ 48(RSP), F2
+	VBSL V1.B16, V2.B16, V5.B16
+	WORD $0x4ee5d461 // fsub v1.2d, v3.2d, v5.2d
+	FMOVQ 128(RSP), F2
 	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
-	FMOVQ 160(RSP), F3
-	WORD $0x4ee3cce2 // fmls v2.2d, v7.2d, v3.2d
-	VMOVI $0, V3.B16
-	FMOVQ 96(RSP), F6
-	WORD $0x4ee6cc23 // fmls v3.2d, v1.2d, v6.2d
+	FMOVQ 112(RSP), F3
+	WORD $0x4ee3ccc2 // fmls v2.2d, v6.2d, v3.2d
+	VMOV V24.B16, V3.B16
+	FMOVQ 80(RSP), F5
+	WORD $0x4ee5cc23 // fmls v3.2d, v1.2d, v5.2d
 	WORD $0x4e62d461 // fadd v1.2d, v3.2d, v2.2d
 	WORD $0x4e618821 // frintn v1.2d, v1.2d
 	WORD $0x4ee1d463 // fsub v3.2d, v3.2d, v1.2d
 	WORD $0x4e62d462 // fadd v2.2d, v3.2d, v2.2d
-	FMOVQ 352(R12), F3
-	FMOVQ 368(R12), F6
-	WORD $0x4e62ccc3 // fmla v3.2d, v6.2d, v2.2d
-	FMOVQ 384(R12), F6
-	WORD $0x4e62cc66 // fmla v6.2d, v3.2d, v2.2d
-	FMOVQ 400(R12), F3
-	WORD $0x4e62ccc3 // fmla v3.2d, v6.2d, v2.2d
-	FMOVQ 416(R12), F6
-	WORD $0x4e62cc66 // fmla v6.2d, v3.2d, v2.2d
-	FMOVQ 432(R12), F3
-	WORD $0x4e62ccc3 // fmla v3.2d, v6.2d, v2.2d
-	FMOVQ 448(R12), F6
-	WORD $0x4e62cc66 // fmla v6.2d, v3.2d, v2.2d
-	FMOVQ 464(R12), F3
-	WORD $0x4e62ccc3 // fmla v3.2d, v6.2d, v2.2d
-	FMOVQ 480(R12), F6
-	WORD $0x4e62cc66 // fmla v6.2d, v3.2d, v2.2d
-	FMOVQ 496(R12), F3
-	WORD $0x4e62ccc3 // fmla v3.2d, v6.2d, v2.2d
-	FMOVQ 512(R12), F6
-	WORD $0x4e62cc66 // fmla v6.2d, v3.2d, v2.2d
-	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
-	VMOV V4.B16, V3.B16
-	WORD $0x4e62ccc3 // fmla v3.2d, v6.2d, v2.2d
-	FMOVQ 528(R12), F2
-	WORD $0x6ee2e426 // fcmgt v6.2d, v1.2d, v2.2d
-	VBSL V2.B16, V1.B16, V6.B16
-	FMOVQ 544(R12), F1
-	WORD $0x6ee6e422 // fcmgt v2.2d, v1.2d, v6.2d
-	VBSL V1.B16, V6.B16, V2.B16
-	WORD $0x4e65d441 // fadd v1.2d, v2.2d, v5.2d
+	FMOVQ 368(R12), F3
+	FMOVQ 384(R12), F5
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	FMOVQ 400(R12), F5
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	FMOVQ 416(R12), F3
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	FMOVQ 432(R12), F5
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	FMOVQ 448(R12), F3
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	FMOVQ 464(R12), F5
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	FMOVQ 480(R12), F3
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	FMOVQ 496(R12), F5
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	FMOVQ 512(R12), F3
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	FMOVQ 528(R12), F5
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	WORD $0x6e62dea2 // fmul v2.2d, v21.2d, v2.2d
+	VMOV V21.B16, V3.B16
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	FMOVQ 544(R12), F2
+	WORD $0x6ee2e425 // fcmgt v5.2d, v1.2d, v2.2d
+	VBSL V2.B16, V1.B16, V5.B16
+	FMOVQ 560(R12), F1
+	WORD $0x6ee5e422 // fcmgt v2.2d, v1.2d, v5.2d
+	VBSL V1.B16, V5.B16, V2.B16
+	WORD $0x4e64d441 // fadd v1.2d, v2.2d, v4.2d
 	VSHL $52, V1.D2, V1.D2
 	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
-	FMOVQ 208(RSP), F2
+	FMOVQ 160(RSP), F2
 	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
-	WORD $0x6ee2e483 // fcmgt v3.2d, v4.2d, v2.2d
-	VBSL V4.B16, V2.B16, V3.B16
-	FMOVQ 0(R1), F5
-	WORD $0x4ee0f8a6 // fabs v6.2d, v5.2d
-	FMOVQ 16(RSP), F7
-	WORD $0x6ee7e4c7 // fcmgt v7.2d, v6.2d, v7.2d
-	FMOVQ 32(RSP), F8
-	WORD $0x6e66e508 // fcmge v8.2d, v8.2d, v6.2d
-	VORR V8.B16, V7.B16, V9.B16
-	VMOVI $0, V10.B16
-	VBSL V4.B16, V10.B16, V9.B16
-	FMOVQ 560(R12), F11
-	FMOVQ 576(R12), F12
-	WORD $0x4e6ccd2b // fmla v11.2d, v9.2d, v12.2d
-	FMOVQ 592(R12), F12
-	WORD $0x4e6ccc6b // fmla v11.2d, v3.2d, v12.2d
-	WORD $0x6e65fc03 // fdiv v3.2d, v0.2d, v5.2d
-	WORD $0x4ee4d46c // fsub v12.2d, v3.2d, v4.2d
-	WORD $0x4e62cc6c // fmla v12.2d, v3.2d, v2.2d
-	WORD $0x4ee0f982 // fabs v2.2d, v12.2d
-	WORD $0x4e6bd442 // fadd v2.2d, v2.2d, v11.2d
-	FMOVQ 256(RSP), F3
-	FMOVQ 240(RSP), F11
-	WORD $0x4e6bcc23 // fmla v3.2d, v1.2d, v11.2d
-	FMOVQ 224(RSP), F11
-	WORD $0x6eebe46c // fcmgt v12.2d, v3.2d, v11.2d
-	VBSL V11.B16, V3.B16, V12.B16
-	WORD $0x6e6cdc42 // fmul v2.2d, v2.2d, v12.2d
+	WORD $0x6ee2e6a3 // fcmgt v3.2d, v21.2d, v2.2d
+	VBSL V21.B16, V2.B16, V3.B16
+	FMOVQ 0(R1), F4
+	WORD $0x4ee0f885 // fabs v5.2d, v4.2d
+	FMOVQ 16(RSP), F6
+	WORD $0x6ee6e4a6 // fcmgt v6.2d, v5.2d, v6.2d
+	FMOVQ 32(RSP), F7
+	WORD $0x6e65e4e7 // fcmge v7.2d, v7.2d, v5.2d
+	VORR V7.B16, V6.B16, V8.B16
+	VBSL V21.B16, V24.B16, V8.B16
+	FMOVQ 576(R12), F9
+	FMOVQ 592(R12), F10
+	WORD $0x4e6acd09 // fmla v9.2d, v8.2d, v10.2d
+	FMOVQ 608(R12), F10
+	WORD $0x4e6acc69 // fmla v9.2d, v3.2d, v10.2d
+	WORD $0x6e64fc03 // fdiv v3.2d, v0.2d, v4.2d
+	WORD $0x4ef5d46a // fsub v10.2d, v3.2d, v21.2d
+	WORD $0x4e62cc6a // fmla v10.2d, v3.2d, v2.2d
+	WORD $0x4ee0f942 // fabs v2.2d, v10.2d
+	WORD $0x4e69d442 // fadd v2.2d, v2.2d, v9.2d
 	FMOVQ 192(RSP), F3
+	FMOVQ 176(RSP), F9
+	WORD $0x4e69cc23 // fmla v3.2d, v1.2d, v9.2d
+	WORD $0x6ef6e469 // fcmgt v9.2d, v3.2d, v22.2d
+	VBSL V22.B16, V3.B16, V9.B16
+	WORD $0x6e69dc42 // fmul v2.2d, v2.2d, v9.2d
+	FMOVQ 144(RSP), F3
 	WORD $0x6e61e461 // fcmge v1.2d, v3.2d, v1.2d
-	FMOVQ 608(R12), F3
-	VBSL V3.B16, V2.B16, V1.B16
-	VBSL V1.B16, V3.B16, V8.B16
-	VAND V4.B16, V7.B16, V1.B16
-	WORD $0x4e6ae402 // fcmeq v2.2d, v0.2d, v10.2d
-	VBSL V8.B16, V1.B16, V2.B16
-	WORD $0x4e65e4a1 // fcmeq v1.2d, v5.2d, v5.2d
-	WORD $0x4e60e404 // fcmeq v4.2d, v0.2d, v0.2d
-	VAND V4.B16, V1.B16, V1.B16
-	FMOVQ 624(R12), F7
-	VBSL V7.B16, V3.B16, V1.B16
-	WORD $0x4e60e4a0 // fcmeq v0.2d, v5.2d, v0.2d
-	VBSL V1.B16, V10.B16, V0.B16
-	WORD $0x6ee6e461 // fcmgt v1.2d, v3.2d, v6.2d
-	VAND V4.B16, V1.B16, V1.B16
+	VBSL V23.B16, V2.B16, V1.B16
+	VBSL V1.B16, V23.B16, V7.B16
+	VAND V21.B16, V6.B16, V1.B16
+	WORD $0x4e78e402 // fcmeq v2.2d, v0.2d, v24.2d
+	VBSL V7.B16, V1.B16, V2.B16
+	WORD $0x4e64e481 // fcmeq v1.2d, v4.2d, v4.2d
+	WORD $0x4e60e403 // fcmeq v3.2d, v0.2d, v0.2d
+	VAND V3.B16, V1.B16, V1.B16
+	FMOVQ 624(R12), F6
+	VBSL V6.B16, V23.B16, V1.B16
+	WORD $0x4e60e480 // fcmeq v0.2d, v4.2d, v0.2d
+	VBSL V1.B16, V24.B16, V0.B16
+	WORD $0x6ee5e6e1 // fcmgt v1.2d, v23.2d, v5.2d
+	VAND V3.B16, V1.B16, V1.B16
 	VBIF V1.B16, V0.B16, V2.B16
-	WORD $0x4e7af45a // fmax v26.2d, v2.2d, v26.2d
-	VAND V9.B16, V1.B16, V0.B16
-	WORD $0x4e60d7bd // fadd v29.2d, v29.2d, v0.2d
+	WORD $0x4e7cf45c // fmax v28.2d, v2.2d, v28.2d
+	VAND V8.B16, V1.B16, V0.B16
+	WORD $0x4e60d7de // fadd v30.2d, v30.2d, v0.2d
 	ADD $16, R0
 	ADD $16, R1
 	SUB $2, R9
@@ -253,154 +244,148 @@ partial:
 part:
 	FMOVD 0(R0), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 128(R12), F2
+	FMOVQ 144(R12), F2
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
-	FMOVQ 144(R12), F3
-	FMOVQ 64(R12), F4
-	VBIF V2.B16, V4.B16, V3.B16
+	FMOVQ 160(R12), F3
+	VBIF V2.B16, V21.B16, V3.B16
 	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
-	FMOVQ 160(R12), F5
-	VAND V5.B16, V3.B16, V5.B16
-	VORR V4.B16, V5.B16, V5.B16
-	FMOVQ 48(RSP), F6
-	WORD $0x6e66e4a6 // fcmge v6.2d, v5.2d, v6.2d
-	FMOVQ 112(RSP), F7
-	FMOVQ 128(RSP), F8
-	VBIF V6.B16, V8.B16, V7.B16
-	WORD $0x4ee7d4a8 // fsub v8.2d, v5.2d, v7.2d
-	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
-	WORD $0x6e65fd05 // fdiv v5.2d, v8.2d, v5.2d
-	WORD $0x6e65dca7 // fmul v7.2d, v5.2d, v5.2d
-	FMOVQ 176(R12), F8
-	FMOVQ 192(R12), F9
-	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
-	FMOVQ 208(R12), F9
-	WORD $0x4e67cd09 // fmla v9.2d, v8.2d, v7.2d
+	FMOVQ 176(R12), F4
+	VAND V4.B16, V3.B16, V4.B16
+	VORR V21.B16, V4.B16, V4.B16
+	WORD $0x6e79e485 // fcmge v5.2d, v4.2d, v25.2d
+	VMOV V5.B16, V6.B16
+	VBSL V27.B16, V26.B16, V6.B16
+	WORD $0x4ee6d487 // fsub v7.2d, v4.2d, v6.2d
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	WORD $0x6e64fce4 // fdiv v4.2d, v7.2d, v4.2d
+	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
+	FMOVQ 192(R12), F7
+	FMOVQ 208(R12), F8
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
 	FMOVQ 224(R12), F8
-	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
-	FMOVQ 240(R12), F9
-	WORD $0x4e67cd09 // fmla v9.2d, v8.2d, v7.2d
+	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
+	FMOVQ 240(R12), F7
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
 	FMOVQ 256(R12), F8
-	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
-	FMOVQ 272(R12), F9
-	WORD $0x4e67cd09 // fmla v9.2d, v8.2d, v7.2d
+	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
+	FMOVQ 272(R12), F7
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
 	FMOVQ 288(R12), F8
-	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
-	FMOVQ 144(RSP), F7
-	WORD $0x4e68cca7 // fmla v7.2d, v5.2d, v8.2d
+	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
+	FMOVQ 304(R12), F7
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	FMOVQ 96(RSP), F6
+	WORD $0x4e67cc86 // fmla v6.2d, v4.2d, v7.2d
 	VUSHR $52, V3.D2, V3.D2
-	FMOVQ 304(R12), F5
-	VORR V5.B16, V3.B16, V3.B16
-	FMOVQ 320(R12), F5
-	FMOVQ 336(R12), F8
-	VBSL V5.B16, V8.B16, V2.B16
+	FMOVQ 320(R12), F4
+	VORR V4.B16, V3.B16, V3.B16
+	FMOVQ 336(R12), F4
+	FMOVQ 352(R12), F7
+	VBSL V4.B16, V7.B16, V2.B16
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 16(R12), F3
+	FMOVQ 48(R12), F3
 	WORD $0x6e61e463 // fcmge v3.2d, v3.2d, v1.2d
 	VBSL V1.B16, V2.B16, V3.B16
-	FMOVQ 80(RSP), F1
-	FMOVQ 64(RSP), F2
-	VBSL V1.B16, V2.B16, V6.B16
-	WORD $0x4ee6d461 // fsub v1.2d, v3.2d, v6.2d
-	FMOVQ 176(RSP), F2
+	FMOVQ 64(RSP), F1
+	FMOVQ 48(RSP), F2
+	VBSL V1.B16, V2.B16, V5.B16
+	WORD $0x4ee5d461 // fsub v1.2d, v3.2d, v5.2d
+	FMOVQ 128(RSP), F2
 	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
-	FMOVQ 160(RSP), F3
-	WORD $0x4ee3cce2 // fmls v2.2d, v7.2d, v3.2d
-	VMOVI $0, V3.B16
-	FMOVQ 96(RSP), F6
-	WORD $0x4ee6cc23 // fmls v3.2d, v1.2d, v6.2d
+	FMOVQ 112(RSP), F3
+	WORD $0x4ee3ccc2 // fmls v2.2d, v6.2d, v3.2d
+	VMOV V24.B16, V3.B16
+	FMOVQ 80(RSP), F5
+	WORD $0x4ee5cc23 // fmls v3.2d, v1.2d, v5.2d
 	WORD $0x4e62d461 // fadd v1.2d, v3.2d, v2.2d
 	WORD $0x4e618821 // frintn v1.2d, v1.2d
 	WORD $0x4ee1d463 // fsub v3.2d, v3.2d, v1.2d
 	WORD $0x4e62d462 // fadd v2.2d, v3.2d, v2.2d
-	FMOVQ 352(R12), F3
-	FMOVQ 368(R12), F6
-	WORD $0x4e62ccc3 // fmla v3.2d, v6.2d, v2.2d
-	FMOVQ 384(R12), F6
-	WORD $0x4e62cc66 // fmla v6.2d, v3.2d, v2.2d
-	FMOVQ 400(R12), F3
-	WORD $0x4e62ccc3 // fmla v3.2d, v6.2d, v2.2d
-	FMOVQ 416(R12), F6
-	WORD $0x4e62cc66 // fmla v6.2d, v3.2d, v2.2d
-	FMOVQ 432(R12), F3
-	WORD $0x4e62ccc3 // fmla v3.2d, v6.2d, v2.2d
-	FMOVQ 448(R12), F6
-	WORD $0x4e62cc66 // fmla v6.2d, v3.2d, v2.2d
-	FMOVQ 464(R12), F3
-	WORD $0x4e62ccc3 // fmla v3.2d, v6.2d, v2.2d
-	FMOVQ 480(R12), F6
-	WORD $0x4e62cc66 // fmla v6.2d, v3.2d, v2.2d
-	FMOVQ 496(R12), F3
-	WORD $0x4e62ccc3 // fmla v3.2d, v6.2d, v2.2d
-	FMOVQ 512(R12), F6
-	WORD $0x4e62cc66 // fmla v6.2d, v3.2d, v2.2d
-	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
-	VMOV V4.B16, V3.B16
-	WORD $0x4e62ccc3 // fmla v3.2d, v6.2d, v2.2d
-	FMOVQ 528(R12), F2
-	WORD $0x6ee2e426 // fcmgt v6.2d, v1.2d, v2.2d
-	VBSL V2.B16, V1.B16, V6.B16
-	FMOVQ 544(R12), F1
-	WORD $0x6ee6e422 // fcmgt v2.2d, v1.2d, v6.2d
-	VBSL V1.B16, V6.B16, V2.B16
-	WORD $0x4e65d441 // fadd v1.2d, v2.2d, v5.2d
+	FMOVQ 368(R12), F3
+	FMOVQ 384(R12), F5
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	FMOVQ 400(R12), F5
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	FMOVQ 416(R12), F3
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	FMOVQ 432(R12), F5
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	FMOVQ 448(R12), F3
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	FMOVQ 464(R12), F5
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	FMOVQ 480(R12), F3
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	FMOVQ 496(R12), F5
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	FMOVQ 512(R12), F3
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	FMOVQ 528(R12), F5
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	WORD $0x6e62dea2 // fmul v2.2d, v21.2d, v2.2d
+	VMOV V21.B16, V3.B16
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	FMOVQ 544(R12), F2
+	WORD $0x6ee2e425 // fcmgt v5.2d, v1.2d, v2.2d
+	VBSL V2.B16, V1.B16, V5.B16
+	FMOVQ 560(R12), F1
+	WORD $0x6ee5e422 // fcmgt v2.2d, v1.2d, v5.2d
+	VBSL V1.B16, V5.B16, V2.B16
+	WORD $0x4e64d441 // fadd v1.2d, v2.2d, v4.2d
 	VSHL $52, V1.D2, V1.D2
 	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
-	FMOVQ 208(RSP), F2
+	FMOVQ 160(RSP), F2
 	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
-	WORD $0x6ee2e483 // fcmgt v3.2d, v4.2d, v2.2d
-	VBSL V4.B16, V2.B16, V3.B16
-	FMOVD 0(R1), F5
-	WORD $0x4ee0f8a6 // fabs v6.2d, v5.2d
-	FMOVQ 16(RSP), F7
-	WORD $0x6ee7e4c7 // fcmgt v7.2d, v6.2d, v7.2d
-	FMOVQ 32(RSP), F8
-	WORD $0x6e66e508 // fcmge v8.2d, v8.2d, v6.2d
-	VORR V8.B16, V7.B16, V9.B16
-	VMOVI $0, V10.B16
-	VBSL V4.B16, V10.B16, V9.B16
-	FMOVQ 560(R12), F11
-	FMOVQ 576(R12), F12
-	WORD $0x4e6ccd2b // fmla v11.2d, v9.2d, v12.2d
-	FMOVQ 592(R12), F12
-	WORD $0x4e6ccc6b // fmla v11.2d, v3.2d, v12.2d
-	WORD $0x6e65fc03 // fdiv v3.2d, v0.2d, v5.2d
-	WORD $0x4ee4d46c // fsub v12.2d, v3.2d, v4.2d
-	WORD $0x4e62cc6c // fmla v12.2d, v3.2d, v2.2d
-	WORD $0x4ee0f982 // fabs v2.2d, v12.2d
-	WORD $0x4e6bd442 // fadd v2.2d, v2.2d, v11.2d
-	FMOVQ 256(RSP), F3
-	FMOVQ 240(RSP), F11
-	WORD $0x4e6bcc23 // fmla v3.2d, v1.2d, v11.2d
-	FMOVQ 224(RSP), F11
-	WORD $0x6eebe46c // fcmgt v12.2d, v3.2d, v11.2d
-	VBSL V11.B16, V3.B16, V12.B16
-	WORD $0x6e6cdc42 // fmul v2.2d, v2.2d, v12.2d
+	WORD $0x6ee2e6a3 // fcmgt v3.2d, v21.2d, v2.2d
+	VBSL V21.B16, V2.B16, V3.B16
+	FMOVD 0(R1), F4
+	WORD $0x4ee0f885 // fabs v5.2d, v4.2d
+	FMOVQ 16(RSP), F6
+	WORD $0x6ee6e4a6 // fcmgt v6.2d, v5.2d, v6.2d
+	FMOVQ 32(RSP), F7
+	WORD $0x6e65e4e7 // fcmge v7.2d, v7.2d, v5.2d
+	VORR V7.B16, V6.B16, V8.B16
+	VBSL V21.B16, V24.B16, V8.B16
+	FMOVQ 576(R12), F9
+	FMOVQ 592(R12), F10
+	WORD $0x4e6acd09 // fmla v9.2d, v8.2d, v10.2d
+	FMOVQ 608(R12), F10
+	WORD $0x4e6acc69 // fmla v9.2d, v3.2d, v10.2d
+	WORD $0x6e64fc03 // fdiv v3.2d, v0.2d, v4.2d
+	WORD $0x4ef5d46a // fsub v10.2d, v3.2d, v21.2d
+	WORD $0x4e62cc6a // fmla v10.2d, v3.2d, v2.2d
+	WORD $0x4ee0f942 // fabs v2.2d, v10.2d
+	WORD $0x4e69d442 // fadd v2.2d, v2.2d, v9.2d
 	FMOVQ 192(RSP), F3
+	FMOVQ 176(RSP), F9
+	WORD $0x4e69cc23 // fmla v3.2d, v1.2d, v9.2d
+	WORD $0x6ef6e469 // fcmgt v9.2d, v3.2d, v22.2d
+	VBSL V22.B16, V3.B16, V9.B16
+	WORD $0x6e69dc42 // fmul v2.2d, v2.2d, v9.2d
+	FMOVQ 144(RSP), F3
 	WORD $0x6e61e461 // fcmge v1.2d, v3.2d, v1.2d
-	FMOVQ 608(R12), F3
-	VBSL V3.B16, V2.B16, V1.B16
-	VBSL V1.B16, V3.B16, V8.B16
-	VAND V4.B16, V7.B16, V1.B16
-	WORD $0x4e6ae402 // fcmeq v2.2d, v0.2d, v10.2d
-	VBSL V8.B16, V1.B16, V2.B16
-	WORD $0x4e65e4a1 // fcmeq v1.2d, v5.2d, v5.2d
-	WORD $0x4e60e404 // fcmeq v4.2d, v0.2d, v0.2d
-	VAND V4.B16, V1.B16, V1.B16
-	FMOVQ 624(R12), F7
-	VBSL V7.B16, V3.B16, V1.B16
-	WORD $0x4e60e4a0 // fcmeq v0.2d, v5.2d, v0.2d
-	VBSL V1.B16, V10.B16, V0.B16
-	WORD $0x6ee6e461 // fcmgt v1.2d, v3.2d, v6.2d
-	VAND V4.B16, V1.B16, V1.B16
+	VBSL V23.B16, V2.B16, V1.B16
+	VBSL V1.B16, V23.B16, V7.B16
+	VAND V21.B16, V6.B16, V1.B16
+	WORD $0x4e78e402 // fcmeq v2.2d, v0.2d, v24.2d
+	VBSL V7.B16, V1.B16, V2.B16
+	WORD $0x4e64e481 // fcmeq v1.2d, v4.2d, v4.2d
+	WORD $0x4e60e403 // fcmeq v3.2d, v0.2d, v0.2d
+	VAND V3.B16, V1.B16, V1.B16
+	FMOVQ 624(R12), F6
+	VBSL V6.B16, V23.B16, V1.B16
+	WORD $0x4e60e480 // fcmeq v0.2d, v4.2d, v0.2d
+	VBSL V1.B16, V24.B16, V0.B16
+	WORD $0x6ee5e6e1 // fcmgt v1.2d, v23.2d, v5.2d
+	VAND V3.B16, V1.B16, V1.B16
 	VBIF V1.B16, V0.B16, V2.B16
 	FMOVD $(1.0), F0
-	WORD $0x6eeae400 // fcmgt v0.2d, v0.2d, v10.2d
+	WORD $0x6ef8e400 // fcmgt v0.2d, v0.2d, v24.2d
 	VAND V2.B16, V0.B16, V2.B16
-	WORD $0x4e7af45a // fmax v26.2d, v2.2d, v26.2d
-	VAND V9.B16, V1.B16, V1.B16
+	WORD $0x4e7cf45c // fmax v28.2d, v2.2d, v28.2d
+	VAND V8.B16, V1.B16, V1.B16
 	VAND V1.B16, V0.B16, V0.B16
-	WORD $0x4e7dd41d // fadd v29.2d, v0.2d, v29.2d
+	WORD $0x4e7ed41e // fadd v30.2d, v0.2d, v30.2d
 	ADD $8, R0
 	ADD $8, R1
 	SUB $1, R9
@@ -411,13 +396,11 @@ next:
 	BGE resume
 
 done:
-	WORD $0x4e7bf740 // fmax v0.2d, v26.2d, v27.2d
-	WORD $0x4e60f780 // fmax v0.2d, v28.2d, v0.2d
+	WORD $0x4e7df780 // fmax v0.2d, v28.2d, v29.2d
 	VEXT $8, V0.B16, V0.B16, V1.B16
 	WORD $0x4e60f420 // fmax v0.2d, v1.2d, v0.2d
 	FMOVD F0, boundArg+112(FP)
-	WORD $0x4e7ed7a0 // fadd v0.2d, v29.2d, v30.2d
-	WORD $0x4e60d7e0 // fadd v0.2d, v31.2d, v0.2d
+	WORD $0x4e7fd7c0 // fadd v0.2d, v30.2d, v31.2d
 	VEXT $8, V0.B16, V0.B16, V1.B16
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, undecidedArg+120(FP)
@@ -426,401 +409,270 @@ done:
 long:
 
 resume:
-	CMP $6, R8
+	CMP $4, R8
 	BLT tail
 
 unrolled:
-	// 3 × 2 elements, 0 spills: 9 abs, 18 add, 3 and, 8 both, 6 div, 3 either, 6 equal, 6 fetch, 21 less, 12 lesseq, 3 maxornan, 21 mul, 69 muladd, 6 negmuladd, 6 or, 3 orzero, 1 require, 3 round, 36 select, 3 shiftleft, 3 shiftright, 15 sub.
+	// 2 × 2 elements, 0 spills: 6 abs, 12 add, 2 and, 5 both, 4 div, 2 either, 4 equal, 4 fetch, 14 less, 8 lesseq, 2 maxornan, 14 mul, 46 muladd, 4 negmuladd, 4 or, 2 orzero, 1 require, 2 round, 24 select, 2 shiftleft, 2 shiftright, 10 sub.
 	FMOVQ 0(R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 608(R12), F2
-	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
-	FMOVQ 16(R1), F4
-	FMOVQ 0(R0), F5
+	WORD $0x6ee1e6e2 // fcmgt v2.2d, v23.2d, v1.2d
+	FMOVQ 16(R1), F3
+	FMOVQ 0(R0), F4
+	WORD $0x4ee0f865 // fabs v5.2d, v3.2d
+	WORD $0x4e64e486 // fcmeq v6.2d, v4.2d, v4.2d
+	VAND V6.B16, V2.B16, V2.B16
+	WORD $0x6ee5e6e6 // fcmgt v6.2d, v23.2d, v5.2d
+	VAND V6.B16, V2.B16, V2.B16
 	WORD $0x4ee0f886 // fabs v6.2d, v4.2d
-	WORD $0x4e65e4a7 // fcmeq v7.2d, v5.2d, v5.2d
-	VAND V7.B16, V3.B16, V3.B16
-	WORD $0x6ee6e447 // fcmgt v7.2d, v2.2d, v6.2d
-	VAND V7.B16, V3.B16, V3.B16
-	WORD $0x4ee0f8a7 // fabs v7.2d, v5.2d
-	FMOVQ 32(R1), F8
-	FMOVQ 16(R0), F9
-	FMOVQ 16(R12), F10
-	WORD $0x6e67e54b // fcmge v11.2d, v10.2d, v7.2d
-	VAND V11.B16, V3.B16, V3.B16
-	WORD $0x4ee0f90b // fabs v11.2d, v8.2d
-	WORD $0x4e69e52c // fcmeq v12.2d, v9.2d, v9.2d
-	VAND V12.B16, V3.B16, V3.B16
-	WORD $0x6eebe44c // fcmgt v12.2d, v2.2d, v11.2d
-	VAND V12.B16, V3.B16, V3.B16
-	WORD $0x4ee0f92c // fabs v12.2d, v9.2d
-	FMOVQ 32(R0), F13
-	WORD $0x6e6ce54e // fcmge v14.2d, v10.2d, v12.2d
-	VAND V14.B16, V3.B16, V3.B16
-	WORD $0x4e6de5ae // fcmeq v14.2d, v13.2d, v13.2d
-	VAND V14.B16, V3.B16, V3.B16
-	WORD $0x4ee0f9ae // fabs v14.2d, v13.2d
-	WORD $0x6e6ee54a // fcmge v10.2d, v10.2d, v14.2d
-	VAND V10.B16, V3.B16, V3.B16
-	VMOV V3.D[0], R10
-	VMOV V3.D[1], R11
+	FMOVQ 16(R0), F7
+	FMOVQ 48(R12), F8
+	WORD $0x6e66e509 // fcmge v9.2d, v8.2d, v6.2d
+	VAND V9.B16, V2.B16, V2.B16
+	WORD $0x4e67e4e9 // fcmeq v9.2d, v7.2d, v7.2d
+	VAND V9.B16, V2.B16, V2.B16
+	WORD $0x4ee0f8e9 // fabs v9.2d, v7.2d
+	WORD $0x6e69e508 // fcmge v8.2d, v8.2d, v9.2d
+	VAND V8.B16, V2.B16, V2.B16
+	VMOV V2.D[0], R10
+	VMOV V2.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 128(R12), F3
-	WORD $0x6ee7e46a // fcmgt v10.2d, v3.2d, v7.2d
-	FMOVQ 144(R12), F15
-	FMOVQ 64(R12), F16
-	VBIF V10.B16, V16.B16, V15.B16
-	WORD $0x6e6fdce7 // fmul v7.2d, v7.2d, v15.2d
-	FMOVQ 160(R12), F15
-	VAND V15.B16, V7.B16, V17.B16
-	WORD $0x6eece472 // fcmgt v18.2d, v3.2d, v12.2d
-	VORR V16.B16, V17.B16, V17.B16
-	FMOVQ 144(R12), F19
-	VBIF V18.B16, V16.B16, V19.B16
-	WORD $0x6e73dd8c // fmul v12.2d, v12.2d, v19.2d
-	FMOVQ 48(RSP), F19
-	WORD $0x6e73e634 // fcmge v20.2d, v17.2d, v19.2d
-	FMOVQ 112(RSP), F21
-	FMOVQ 128(RSP), F22
-	VBIF V20.B16, V22.B16, V21.B16
-	WORD $0x4ef5d637 // fsub v23.2d, v17.2d, v21.2d
-	WORD $0x4e75d631 // fadd v17.2d, v17.2d, v21.2d
-	WORD $0x6e71fef1 // fdiv v17.2d, v23.2d, v17.2d
-	VAND V15.B16, V12.B16, V21.B16
-	WORD $0x6eeee463 // fcmgt v3.2d, v3.2d, v14.2d
-	VORR V16.B16, V21.B16, V21.B16
-	FMOVQ 144(R12), F23
-	VBIF V3.B16, V16.B16, V23.B16
-	WORD $0x6e77ddce // fmul v14.2d, v14.2d, v23.2d
-	WORD $0x6e73e6b7 // fcmge v23.2d, v21.2d, v19.2d
-	FMOVQ 112(RSP), F24
-	VBIF V23.B16, V22.B16, V24.B16
-	WORD $0x4ef8d6b9 // fsub v25.2d, v21.2d, v24.2d
-	WORD $0x4e78d6b5 // fadd v21.2d, v21.2d, v24.2d
-	WORD $0x6e75ff35 // fdiv v21.2d, v25.2d, v21.2d
-	WORD $0x6e71de38 // fmul v24.2d, v17.2d, v17.2d
-	VAND V15.B16, V14.B16, V15.B16
-	FMOVQ 176(R12), F25
-	FMOVQ 192(R12), F2
-	WORD $0x4e78cc59 // fmla v25.2d, v2.2d, v24.2d
-	VORR V16.B16, V15.B16, V15.B16
+	FMOVQ 144(R12), F2
+	WORD $0x6ee6e448 // fcmgt v8.2d, v2.2d, v6.2d
+	FMOVQ 160(R12), F10
+	VBIF V8.B16, V21.B16, V10.B16
+	WORD $0x6e6adcc6 // fmul v6.2d, v6.2d, v10.2d
+	FMOVQ 176(R12), F10
+	VAND V10.B16, V6.B16, V11.B16
+	WORD $0x6ee9e442 // fcmgt v2.2d, v2.2d, v9.2d
+	VORR V21.B16, V11.B16, V11.B16
+	FMOVQ 160(R12), F12
+	VBIF V2.B16, V21.B16, V12.B16
+	WORD $0x6e6cdd29 // fmul v9.2d, v9.2d, v12.2d
+	WORD $0x6e79e56c // fcmge v12.2d, v11.2d, v25.2d
+	VMOV V12.B16, V13.B16
+	VBSL V27.B16, V26.B16, V13.B16
+	WORD $0x4eedd56e // fsub v14.2d, v11.2d, v13.2d
+	WORD $0x4e6dd56b // fadd v11.2d, v11.2d, v13.2d
+	WORD $0x6e6bfdcb // fdiv v11.2d, v14.2d, v11.2d
+	VAND V10.B16, V9.B16, V10.B16
+	VORR V21.B16, V10.B16, V10.B16
+	WORD $0x6e79e54d // fcmge v13.2d, v10.2d, v25.2d
+	VMOV V13.B16, V14.B16
+	VBSL V27.B16, V26.B16, V14.B16
+	WORD $0x4eeed54f // fsub v15.2d, v10.2d, v14.2d
+	WORD $0x4e6ed54a // fadd v10.2d, v10.2d, v14.2d
+	WORD $0x6e6afdea // fdiv v10.2d, v15.2d, v10.2d
+	WORD $0x6e6bdd6e // fmul v14.2d, v11.2d, v11.2d
+	FMOVQ 192(R12), F15
 	FMOVQ 208(R12), F16
-	WORD $0x4e78cf30 // fmla v16.2d, v25.2d, v24.2d
-	WORD $0x6e73e5f3 // fcmge v19.2d, v15.2d, v19.2d
-	FMOVQ 224(R12), F25
-	WORD $0x4e78ce19 // fmla v25.2d, v16.2d, v24.2d
-	FMOVQ 240(R12), F16
-	WORD $0x4e78cf30 // fmla v16.2d, v25.2d, v24.2d
-	FMOVQ 256(R12), F25
-	WORD $0x4e78ce19 // fmla v25.2d, v16.2d, v24.2d
-	FMOVQ 272(R12), F16
-	WORD $0x4e78cf30 // fmla v16.2d, v25.2d, v24.2d
-	FMOVQ 288(R12), F25
-	WORD $0x4e78ce19 // fmla v25.2d, v16.2d, v24.2d
-	FMOVQ 112(RSP), F16
-	VBIT V19.B16, V16.B16, V22.B16
-	WORD $0x4ef6d5f0 // fsub v16.2d, v15.2d, v22.2d
-	WORD $0x4e76d5ef // fadd v15.2d, v15.2d, v22.2d
-	WORD $0x6e6ffe0f // fdiv v15.2d, v16.2d, v15.2d
-	WORD $0x6e75deb0 // fmul v16.2d, v21.2d, v21.2d
-	FMOVQ 176(R12), F22
-	WORD $0x4e70cc56 // fmla v22.2d, v2.2d, v16.2d
-	FMOVQ 208(R12), F24
-	WORD $0x4e70ced8 // fmla v24.2d, v22.2d, v16.2d
-	FMOVQ 224(R12), F22
-	WORD $0x4e70cf16 // fmla v22.2d, v24.2d, v16.2d
-	FMOVQ 240(R12), F24
-	WORD $0x4e70ced8 // fmla v24.2d, v22.2d, v16.2d
-	FMOVQ 256(R12), F22
-	WORD $0x4e70cf16 // fmla v22.2d, v24.2d, v16.2d
-	FMOVQ 272(R12), F24
-	WORD $0x4e70ced8 // fmla v24.2d, v22.2d, v16.2d
-	FMOVQ 288(R12), F22
-	WORD $0x4e70cf16 // fmla v22.2d, v24.2d, v16.2d
-	WORD $0x6e6fddf0 // fmul v16.2d, v15.2d, v15.2d
-	FMOVQ 144(RSP), F24
-	WORD $0x4e79ce38 // fmla v24.2d, v17.2d, v25.2d
-	FMOVQ 80(RSP), F17
-	FMOVQ 64(RSP), F25
-	VBSL V17.B16, V25.B16, V20.B16
-	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 304(R12), F17
-	VORR V17.B16, V7.B16, V7.B16
-	FMOVQ 320(R12), F17
-	FMOVQ 336(R12), F25
-	VBSL V17.B16, V25.B16, V10.B16
-	FMOVQ 176(R12), F17
-	WORD $0x4e70cc51 // fmla v17.2d, v2.2d, v16.2d
-	FMOVQ 208(R12), F2
-	WORD $0x4e70ce22 // fmla v2.2d, v17.2d, v16.2d
+	WORD $0x4e6ece0f // fmla v15.2d, v16.2d, v14.2d
 	FMOVQ 224(R12), F17
-	WORD $0x4e70cc51 // fmla v17.2d, v2.2d, v16.2d
-	FMOVQ 240(R12), F2
-	WORD $0x4e70ce22 // fmla v2.2d, v17.2d, v16.2d
+	WORD $0x4e6ecdf1 // fmla v17.2d, v15.2d, v14.2d
+	FMOVQ 240(R12), F15
+	WORD $0x4e6ece2f // fmla v15.2d, v17.2d, v14.2d
 	FMOVQ 256(R12), F17
-	WORD $0x4e70cc51 // fmla v17.2d, v2.2d, v16.2d
-	FMOVQ 272(R12), F2
-	WORD $0x4e70ce22 // fmla v2.2d, v17.2d, v16.2d
+	WORD $0x4e6ecdf1 // fmla v17.2d, v15.2d, v14.2d
+	FMOVQ 272(R12), F15
+	WORD $0x4e6ece2f // fmla v15.2d, v17.2d, v14.2d
 	FMOVQ 288(R12), F17
-	WORD $0x4e70cc51 // fmla v17.2d, v2.2d, v16.2d
-	FMOVQ 144(RSP), F2
-	WORD $0x4e76cea2 // fmla v2.2d, v21.2d, v22.2d
-	FMOVQ 80(RSP), F16
-	FMOVQ 64(RSP), F21
-	VBSL V16.B16, V21.B16, V23.B16
-	VUSHR $52, V12.D2, V12.D2
-	FMOVQ 304(R12), F22
-	VORR V22.B16, V12.B16, V12.B16
-	FMOVQ 320(R12), F22
-	VBSL V22.B16, V25.B16, V18.B16
-	WORD $0x4eead4e7 // fsub v7.2d, v7.2d, v10.2d
-	WORD $0x4ef4d4e7 // fsub v7.2d, v7.2d, v20.2d
-	FMOVQ 176(RSP), F10
-	WORD $0x6e6adcf4 // fmul v20.2d, v7.2d, v10.2d
-	FMOVQ 160(RSP), F10
-	WORD $0x4eeacf14 // fmls v20.2d, v24.2d, v10.2d
-	FMOVQ 144(RSP), F24
-	WORD $0x4e71cdf8 // fmla v24.2d, v15.2d, v17.2d
-	VBSL V16.B16, V21.B16, V19.B16
-	VUSHR $52, V14.D2, V14.D2
+	WORD $0x4e6ecdf1 // fmla v17.2d, v15.2d, v14.2d
 	FMOVQ 304(R12), F15
-	VORR V15.B16, V14.B16, V14.B16
-	VBSL V22.B16, V25.B16, V3.B16
-	WORD $0x4ef2d58c // fsub v12.2d, v12.2d, v18.2d
-	WORD $0x4ef7d58c // fsub v12.2d, v12.2d, v23.2d
-	VMOVI $0, V15.B16
-	FMOVQ 96(RSP), F16
-	WORD $0x4ef0ccef // fmls v15.2d, v7.2d, v16.2d
-	WORD $0x4e74d5e7 // fadd v7.2d, v15.2d, v20.2d
-	WORD $0x4e6188e7 // frintn v7.2d, v7.2d
-	WORD $0x4ee7d5ef // fsub v15.2d, v15.2d, v7.2d
-	WORD $0x4e74d5ef // fadd v15.2d, v15.2d, v20.2d
-	FMOVQ 176(RSP), F17
-	WORD $0x6e71dd92 // fmul v18.2d, v12.2d, v17.2d
-	WORD $0x4eeacc52 // fmls v18.2d, v2.2d, v10.2d
-	WORD $0x4ee3d5c2 // fsub v2.2d, v14.2d, v3.2d
-	WORD $0x4ef3d442 // fsub v2.2d, v2.2d, v19.2d
-	VMOVI $0, V3.B16
-	WORD $0x4ef0cd83 // fmls v3.2d, v12.2d, v16.2d
-	WORD $0x4e72d46c // fadd v12.2d, v3.2d, v18.2d
-	WORD $0x4e61898c // frintn v12.2d, v12.2d
-	WORD $0x4eecd463 // fsub v3.2d, v3.2d, v12.2d
-	WORD $0x4e72d463 // fadd v3.2d, v3.2d, v18.2d
-	FMOVQ 352(R12), F14
-	FMOVQ 368(R12), F18
-	WORD $0x4e6fce4e // fmla v14.2d, v18.2d, v15.2d
-	WORD $0x6e71dc51 // fmul v17.2d, v2.2d, v17.2d
-	WORD $0x4eeacf11 // fmls v17.2d, v24.2d, v10.2d
-	FMOVQ 384(R12), F10
-	WORD $0x4e6fcdca // fmla v10.2d, v14.2d, v15.2d
-	FMOVQ 400(R12), F14
-	WORD $0x4e6fcd4e // fmla v14.2d, v10.2d, v15.2d
-	VMOVI $0, V10.B16
-	WORD $0x4ef0cc4a // fmls v10.2d, v2.2d, v16.2d
-	FMOVQ 416(R12), F2
-	WORD $0x4e6fcdc2 // fmla v2.2d, v14.2d, v15.2d
-	WORD $0x4e71d54e // fadd v14.2d, v10.2d, v17.2d
-	WORD $0x4e6189ce // frintn v14.2d, v14.2d
-	WORD $0x4eeed54a // fsub v10.2d, v10.2d, v14.2d
-	WORD $0x4e71d54a // fadd v10.2d, v10.2d, v17.2d
-	FMOVQ 352(R12), F16
-	WORD $0x4e63ce50 // fmla v16.2d, v18.2d, v3.2d
-	FMOVQ 432(R12), F17
-	WORD $0x4e6fcc51 // fmla v17.2d, v2.2d, v15.2d
-	FMOVQ 384(R12), F2
-	WORD $0x4e63ce02 // fmla v2.2d, v16.2d, v3.2d
-	FMOVQ 448(R12), F16
-	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
-	FMOVQ 400(R12), F17
-	WORD $0x4e63cc51 // fmla v17.2d, v2.2d, v3.2d
-	FMOVQ 464(R12), F2
-	WORD $0x4e6fce02 // fmla v2.2d, v16.2d, v15.2d
-	FMOVQ 416(R12), F16
-	WORD $0x4e63ce30 // fmla v16.2d, v17.2d, v3.2d
-	FMOVQ 480(R12), F17
-	WORD $0x4e6fcc51 // fmla v17.2d, v2.2d, v15.2d
-	FMOVQ 496(R12), F2
-	WORD $0x4e6fce22 // fmla v2.2d, v17.2d, v15.2d
-	FMOVQ 512(R12), F17
-	WORD $0x4e6fcc51 // fmla v17.2d, v2.2d, v15.2d
-	FMOVQ 64(R12), F2
-	WORD $0x6e6fdc4f // fmul v15.2d, v2.2d, v15.2d
-	VMOV V2.B16, V19.B16
-	WORD $0x4e6fce33 // fmla v19.2d, v17.2d, v15.2d
-	FMOVQ 352(R12), F15
-	WORD $0x4e6ace4f // fmla v15.2d, v18.2d, v10.2d
-	FMOVQ 432(R12), F17
-	WORD $0x4e63ce11 // fmla v17.2d, v16.2d, v3.2d
-	FMOVQ 384(R12), F16
-	WORD $0x4e6acdf0 // fmla v16.2d, v15.2d, v10.2d
-	FMOVQ 448(R12), F15
-	WORD $0x4e63ce2f // fmla v15.2d, v17.2d, v3.2d
-	FMOVQ 400(R12), F17
-	WORD $0x4e6ace11 // fmla v17.2d, v16.2d, v10.2d
-	FMOVQ 464(R12), F16
-	WORD $0x4e63cdf0 // fmla v16.2d, v15.2d, v3.2d
-	FMOVQ 416(R12), F15
-	WORD $0x4e6ace2f // fmla v15.2d, v17.2d, v10.2d
-	FMOVQ 480(R12), F17
-	WORD $0x4e63ce11 // fmla v17.2d, v16.2d, v3.2d
-	FMOVQ 496(R12), F16
-	WORD $0x4e63ce30 // fmla v16.2d, v17.2d, v3.2d
-	FMOVQ 512(R12), F17
-	WORD $0x4e63ce11 // fmla v17.2d, v16.2d, v3.2d
-	WORD $0x6e63dc43 // fmul v3.2d, v2.2d, v3.2d
-	VMOV V2.B16, V16.B16
-	WORD $0x4e63ce30 // fmla v16.2d, v17.2d, v3.2d
-	FMOVQ 432(R12), F3
-	WORD $0x4e6acde3 // fmla v3.2d, v15.2d, v10.2d
-	FMOVQ 528(R12), F15
-	WORD $0x6eefe4f1 // fcmgt v17.2d, v7.2d, v15.2d
-	VBSL V15.B16, V7.B16, V17.B16
-	FMOVQ 448(R12), F7
-	WORD $0x4e6acc67 // fmla v7.2d, v3.2d, v10.2d
-	FMOVQ 464(R12), F3
-	WORD $0x4e6acce3 // fmla v3.2d, v7.2d, v10.2d
-	FMOVQ 544(R12), F7
-	WORD $0x6ef1e4f2 // fcmgt v18.2d, v7.2d, v17.2d
-	VBSL V7.B16, V17.B16, V18.B16
-	WORD $0x4e76d651 // fadd v17.2d, v18.2d, v22.2d
-	VSHL $52, V17.D2, V17.D2
-	WORD $0x6e71de71 // fmul v17.2d, v19.2d, v17.2d
-	FMOVQ 480(R12), F18
-	WORD $0x4e6acc72 // fmla v18.2d, v3.2d, v10.2d
-	FMOVQ 496(R12), F3
-	WORD $0x4e6ace43 // fmla v3.2d, v18.2d, v10.2d
-	FMOVQ 512(R12), F18
-	WORD $0x4e6acc72 // fmla v18.2d, v3.2d, v10.2d
-	WORD $0x6e6adc43 // fmul v3.2d, v2.2d, v10.2d
-	VMOV V2.B16, V10.B16
-	WORD $0x4e63ce4a // fmla v10.2d, v18.2d, v3.2d
-	WORD $0x6eefe583 // fcmgt v3.2d, v12.2d, v15.2d
-	VBSL V15.B16, V12.B16, V3.B16
-	WORD $0x6ee3e4ec // fcmgt v12.2d, v7.2d, v3.2d
-	VBSL V7.B16, V3.B16, V12.B16
-	WORD $0x4e76d583 // fadd v3.2d, v12.2d, v22.2d
-	VSHL $52, V3.D2, V3.D2
-	WORD $0x6e63de03 // fmul v3.2d, v16.2d, v3.2d
-	FMOVQ 208(RSP), F12
-	WORD $0x6e6cde30 // fmul v16.2d, v17.2d, v12.2d
-	WORD $0x6eefe5d2 // fcmgt v18.2d, v14.2d, v15.2d
-	VBSL V15.B16, V14.B16, V18.B16
-	WORD $0x6ef0e44e // fcmgt v14.2d, v2.2d, v16.2d
-	VBSL V2.B16, V16.B16, V14.B16
-	WORD $0x6ef2e4ef // fcmgt v15.2d, v7.2d, v18.2d
-	VBSL V7.B16, V18.B16, V15.B16
-	WORD $0x4e76d5e7 // fadd v7.2d, v15.2d, v22.2d
-	VSHL $52, V7.D2, V7.D2
-	WORD $0x6e67dd47 // fmul v7.2d, v10.2d, v7.2d
-	FMOVQ 16(RSP), F10
-	WORD $0x6eeae42f // fcmgt v15.2d, v1.2d, v10.2d
-	WORD $0x6e6cdc72 // fmul v18.2d, v3.2d, v12.2d
-	FMOVQ 32(RSP), F19
-	WORD $0x6e61e661 // fcmge v1.2d, v19.2d, v1.2d
-	WORD $0x6ef2e454 // fcmgt v20.2d, v2.2d, v18.2d
-	VBSL V2.B16, V18.B16, V20.B16
-	VORR V1.B16, V15.B16, V21.B16
-	VMOVI $0, V22.B16
-	VBSL V2.B16, V22.B16, V21.B16
-	WORD $0x6eeae4d7 // fcmgt v23.2d, v6.2d, v10.2d
-	FMOVQ 560(R12), F24
-	FMOVQ 576(R12), F25
-	WORD $0x4e79ceb8 // fmla v24.2d, v21.2d, v25.2d
-	FMOVQ 592(R12), F25
-	WORD $0x4e79cdd8 // fmla v24.2d, v14.2d, v25.2d
-	WORD $0x6e60fca0 // fdiv v0.2d, v5.2d, v0.2d
-	WORD $0x4ee2d40e // fsub v14.2d, v0.2d, v2.2d
-	WORD $0x4e70cc0e // fmla v14.2d, v0.2d, v16.2d
-	WORD $0x6e6cdce0 // fmul v0.2d, v7.2d, v12.2d
-	WORD $0x6e66e666 // fcmge v6.2d, v19.2d, v6.2d
-	WORD $0x6ee0e44c // fcmgt v12.2d, v2.2d, v0.2d
-	VBSL V2.B16, V0.B16, V12.B16
-	VORR V6.B16, V23.B16, V16.B16
-	VBSL V2.B16, V22.B16, V16.B16
-	WORD $0x6eeae56a // fcmgt v10.2d, v11.2d, v10.2d
-	FMOVQ 560(R12), F22
-	FMOVQ 576(R12), F19
-	WORD $0x4e73ce16 // fmla v22.2d, v16.2d, v19.2d
-	WORD $0x4e79ce96 // fmla v22.2d, v20.2d, v25.2d
-	WORD $0x6e64fd24 // fdiv v4.2d, v9.2d, v4.2d
-	WORD $0x4ee2d494 // fsub v20.2d, v4.2d, v2.2d
-	WORD $0x4e72cc94 // fmla v20.2d, v4.2d, v18.2d
-	FMOVQ 32(RSP), F4
-	WORD $0x6e6be484 // fcmge v4.2d, v4.2d, v11.2d
-	WORD $0x4ee0f9cb // fabs v11.2d, v14.2d
-	WORD $0x4e78d56b // fadd v11.2d, v11.2d, v24.2d
-	VORR V4.B16, V10.B16, V14.B16
-	VMOVI $0, V18.B16
-	VBSL V2.B16, V18.B16, V14.B16
-	FMOVQ 256(RSP), F24
-	FMOVQ 240(RSP), F18
-	WORD $0x4e72ce38 // fmla v24.2d, v17.2d, v18.2d
-	FMOVQ 224(RSP), F18
-	WORD $0x6ef2e702 // fcmgt v2.2d, v24.2d, v18.2d
-	VBSL V18.B16, V24.B16, V2.B16
-	WORD $0x6e62dd62 // fmul v2.2d, v11.2d, v2.2d
-	FMOVQ 560(R12), F11
-	WORD $0x4e73cdcb // fmla v11.2d, v14.2d, v19.2d
-	WORD $0x4e79cd8b // fmla v11.2d, v12.2d, v25.2d
-	WORD $0x6e68fda8 // fdiv v8.2d, v13.2d, v8.2d
-	FMOVQ 64(R12), F12
-	WORD $0x4eecd513 // fsub v19.2d, v8.2d, v12.2d
-	WORD $0x4e60cd13 // fmla v19.2d, v8.2d, v0.2d
-	WORD $0x4ee0fa80 // fabs v0.2d, v20.2d
-	WORD $0x4e76d400 // fadd v0.2d, v0.2d, v22.2d
-	FMOVQ 256(RSP), F8
-	FMOVQ 240(RSP), F20
-	WORD $0x4e74cc68 // fmla v8.2d, v3.2d, v20.2d
-	WORD $0x6ef2e516 // fcmgt v22.2d, v8.2d, v18.2d
-	VBSL V18.B16, V8.B16, V22.B16
-	WORD $0x6e76dc00 // fmul v0.2d, v0.2d, v22.2d
+	WORD $0x4e6ece2f // fmla v15.2d, v17.2d, v14.2d
+	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
+	FMOVQ 192(R12), F17
+	WORD $0x4e6ece11 // fmla v17.2d, v16.2d, v14.2d
+	FMOVQ 224(R12), F16
+	WORD $0x4e6ece30 // fmla v16.2d, v17.2d, v14.2d
+	FMOVQ 240(R12), F17
+	WORD $0x4e6ece11 // fmla v17.2d, v16.2d, v14.2d
+	FMOVQ 256(R12), F16
+	WORD $0x4e6ece30 // fmla v16.2d, v17.2d, v14.2d
+	FMOVQ 272(R12), F17
+	WORD $0x4e6ece11 // fmla v17.2d, v16.2d, v14.2d
+	FMOVQ 288(R12), F16
+	WORD $0x4e6ece30 // fmla v16.2d, v17.2d, v14.2d
+	FMOVQ 304(R12), F17
+	WORD $0x4e6ece11 // fmla v17.2d, v16.2d, v14.2d
+	FMOVQ 96(RSP), F14
+	WORD $0x4e6fcd6e // fmla v14.2d, v11.2d, v15.2d
+	FMOVQ 64(RSP), F11
+	FMOVQ 48(RSP), F15
+	VBSL V11.B16, V15.B16, V12.B16
+	VUSHR $52, V6.D2, V6.D2
+	FMOVQ 320(R12), F16
+	VORR V16.B16, V6.B16, V6.B16
+	FMOVQ 336(R12), F18
+	FMOVQ 352(R12), F19
+	VBSL V18.B16, V19.B16, V8.B16
+	FMOVQ 96(RSP), F20
+	WORD $0x4e71cd54 // fmla v20.2d, v10.2d, v17.2d
+	VBSL V11.B16, V15.B16, V13.B16
+	VUSHR $52, V9.D2, V9.D2
+	VORR V16.B16, V9.B16, V9.B16
+	VBSL V18.B16, V19.B16, V2.B16
+	WORD $0x4ee8d4c6 // fsub v6.2d, v6.2d, v8.2d
+	WORD $0x4eecd4c6 // fsub v6.2d, v6.2d, v12.2d
+	FMOVQ 128(RSP), F8
+	WORD $0x6e68dcca // fmul v10.2d, v6.2d, v8.2d
+	FMOVQ 112(RSP), F11
+	WORD $0x4eebcdca // fmls v10.2d, v14.2d, v11.2d
+	WORD $0x4ee2d522 // fsub v2.2d, v9.2d, v2.2d
+	WORD $0x4eedd442 // fsub v2.2d, v2.2d, v13.2d
+	VMOV V24.B16, V9.B16
+	FMOVQ 80(RSP), F12
+	WORD $0x4eecccc9 // fmls v9.2d, v6.2d, v12.2d
+	WORD $0x4e6ad526 // fadd v6.2d, v9.2d, v10.2d
+	WORD $0x4e6188c6 // frintn v6.2d, v6.2d
+	WORD $0x4ee6d529 // fsub v9.2d, v9.2d, v6.2d
+	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
+	WORD $0x6e68dc48 // fmul v8.2d, v2.2d, v8.2d
+	WORD $0x4eebce88 // fmls v8.2d, v20.2d, v11.2d
+	VMOV V24.B16, V10.B16
+	WORD $0x4eeccc4a // fmls v10.2d, v2.2d, v12.2d
+	WORD $0x4e68d542 // fadd v2.2d, v10.2d, v8.2d
+	WORD $0x4e618842 // frintn v2.2d, v2.2d
+	WORD $0x4ee2d54a // fsub v10.2d, v10.2d, v2.2d
+	WORD $0x4e68d548 // fadd v8.2d, v10.2d, v8.2d
+	FMOVQ 368(R12), F10
+	FMOVQ 384(R12), F11
+	WORD $0x4e69cd6a // fmla v10.2d, v11.2d, v9.2d
+	FMOVQ 400(R12), F12
+	WORD $0x4e69cd4c // fmla v12.2d, v10.2d, v9.2d
+	FMOVQ 416(R12), F10
+	WORD $0x4e69cd8a // fmla v10.2d, v12.2d, v9.2d
+	FMOVQ 432(R12), F12
+	WORD $0x4e69cd4c // fmla v12.2d, v10.2d, v9.2d
+	FMOVQ 368(R12), F10
+	WORD $0x4e68cd6a // fmla v10.2d, v11.2d, v8.2d
+	FMOVQ 448(R12), F11
+	WORD $0x4e69cd8b // fmla v11.2d, v12.2d, v9.2d
+	FMOVQ 400(R12), F12
+	WORD $0x4e68cd4c // fmla v12.2d, v10.2d, v8.2d
+	FMOVQ 464(R12), F10
+	WORD $0x4e69cd6a // fmla v10.2d, v11.2d, v9.2d
+	FMOVQ 416(R12), F11
+	WORD $0x4e68cd8b // fmla v11.2d, v12.2d, v8.2d
+	FMOVQ 480(R12), F12
+	WORD $0x4e69cd4c // fmla v12.2d, v10.2d, v9.2d
+	FMOVQ 432(R12), F10
+	WORD $0x4e68cd6a // fmla v10.2d, v11.2d, v8.2d
+	FMOVQ 496(R12), F11
+	WORD $0x4e69cd8b // fmla v11.2d, v12.2d, v9.2d
+	FMOVQ 512(R12), F12
+	WORD $0x4e69cd6c // fmla v12.2d, v11.2d, v9.2d
+	FMOVQ 528(R12), F11
+	WORD $0x4e69cd8b // fmla v11.2d, v12.2d, v9.2d
+	WORD $0x6e69dea9 // fmul v9.2d, v21.2d, v9.2d
+	VMOV V21.B16, V12.B16
+	WORD $0x4e69cd6c // fmla v12.2d, v11.2d, v9.2d
+	FMOVQ 448(R12), F9
+	WORD $0x4e68cd49 // fmla v9.2d, v10.2d, v8.2d
+	FMOVQ 464(R12), F10
+	WORD $0x4e68cd2a // fmla v10.2d, v9.2d, v8.2d
+	FMOVQ 480(R12), F9
+	WORD $0x4e68cd49 // fmla v9.2d, v10.2d, v8.2d
+	FMOVQ 496(R12), F10
+	WORD $0x4e68cd2a // fmla v10.2d, v9.2d, v8.2d
+	FMOVQ 512(R12), F9
+	WORD $0x4e68cd49 // fmla v9.2d, v10.2d, v8.2d
+	FMOVQ 528(R12), F10
+	WORD $0x4e68cd2a // fmla v10.2d, v9.2d, v8.2d
+	WORD $0x6e68dea8 // fmul v8.2d, v21.2d, v8.2d
+	VMOV V21.B16, V9.B16
+	WORD $0x4e68cd49 // fmla v9.2d, v10.2d, v8.2d
+	FMOVQ 544(R12), F8
+	WORD $0x6ee8e4ca // fcmgt v10.2d, v6.2d, v8.2d
+	VBSL V8.B16, V6.B16, V10.B16
+	FMOVQ 560(R12), F6
+	WORD $0x6eeae4cb // fcmgt v11.2d, v6.2d, v10.2d
+	VBSL V6.B16, V10.B16, V11.B16
+	WORD $0x4e72d56a // fadd v10.2d, v11.2d, v18.2d
+	VSHL $52, V10.D2, V10.D2
+	WORD $0x6e6add8a // fmul v10.2d, v12.2d, v10.2d
+	WORD $0x6ee8e44b // fcmgt v11.2d, v2.2d, v8.2d
+	VBSL V8.B16, V2.B16, V11.B16
+	WORD $0x6eebe4c2 // fcmgt v2.2d, v6.2d, v11.2d
+	VBSL V6.B16, V11.B16, V2.B16
+	WORD $0x4e72d442 // fadd v2.2d, v2.2d, v18.2d
+	VSHL $52, V2.D2, V2.D2
+	WORD $0x6e62dd22 // fmul v2.2d, v9.2d, v2.2d
+	FMOVQ 160(RSP), F6
+	WORD $0x6e66dd48 // fmul v8.2d, v10.2d, v6.2d
+	WORD $0x6ee8e6a9 // fcmgt v9.2d, v21.2d, v8.2d
+	VBSL V21.B16, V8.B16, V9.B16
+	FMOVQ 16(RSP), F11
+	WORD $0x6eebe42c // fcmgt v12.2d, v1.2d, v11.2d
+	WORD $0x6e66dc46 // fmul v6.2d, v2.2d, v6.2d
+	FMOVQ 32(RSP), F13
+	WORD $0x6e61e5a1 // fcmge v1.2d, v13.2d, v1.2d
+	WORD $0x6ee6e6ae // fcmgt v14.2d, v21.2d, v6.2d
+	VBSL V21.B16, V6.B16, V14.B16
+	VORR V1.B16, V12.B16, V15.B16
+	VBSL V21.B16, V24.B16, V15.B16
+	WORD $0x6eebe4ab // fcmgt v11.2d, v5.2d, v11.2d
+	FMOVQ 576(R12), F16
+	FMOVQ 592(R12), F17
+	WORD $0x4e71cdf0 // fmla v16.2d, v15.2d, v17.2d
+	FMOVQ 608(R12), F18
+	WORD $0x4e72cd30 // fmla v16.2d, v9.2d, v18.2d
+	WORD $0x6e60fc80 // fdiv v0.2d, v4.2d, v0.2d
+	WORD $0x4ef5d409 // fsub v9.2d, v0.2d, v21.2d
+	WORD $0x4e68cc09 // fmla v9.2d, v0.2d, v8.2d
+	WORD $0x6e65e5a0 // fcmge v0.2d, v13.2d, v5.2d
+	VORR V0.B16, V11.B16, V5.B16
+	VBSL V21.B16, V24.B16, V5.B16
+	FMOVQ 576(R12), F8
+	WORD $0x4e71cca8 // fmla v8.2d, v5.2d, v17.2d
+	WORD $0x4e72cdc8 // fmla v8.2d, v14.2d, v18.2d
+	WORD $0x6e63fce3 // fdiv v3.2d, v7.2d, v3.2d
+	WORD $0x4ef5d46d // fsub v13.2d, v3.2d, v21.2d
+	WORD $0x4e66cc6d // fmla v13.2d, v3.2d, v6.2d
+	WORD $0x4ee0f923 // fabs v3.2d, v9.2d
+	WORD $0x4e70d463 // fadd v3.2d, v3.2d, v16.2d
+	FMOVQ 192(RSP), F6
+	FMOVQ 176(RSP), F9
+	WORD $0x4e69cd46 // fmla v6.2d, v10.2d, v9.2d
+	WORD $0x6ef6e4ce // fcmgt v14.2d, v6.2d, v22.2d
+	VBSL V22.B16, V6.B16, V14.B16
+	WORD $0x6e6edc63 // fmul v3.2d, v3.2d, v14.2d
+	WORD $0x4ee0f9a6 // fabs v6.2d, v13.2d
+	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
 	FMOVQ 192(RSP), F8
-	WORD $0x6e71e511 // fcmge v17.2d, v8.2d, v17.2d
-	FMOVQ 608(R12), F22
-	VBSL V22.B16, V2.B16, V17.B16
-	VBSL V17.B16, V22.B16, V1.B16
-	VAND V12.B16, V15.B16, V2.B16
-	WORD $0x4ee0fa6f // fabs v15.2d, v19.2d
-	WORD $0x4e6bd5eb // fadd v11.2d, v15.2d, v11.2d
-	FMOVQ 256(RSP), F15
-	WORD $0x4e74ccef // fmla v15.2d, v7.2d, v20.2d
-	WORD $0x6ef2e5f1 // fcmgt v17.2d, v15.2d, v18.2d
-	VBSL V18.B16, V15.B16, V17.B16
-	WORD $0x6e71dd6b // fmul v11.2d, v11.2d, v17.2d
-	WORD $0x6e63e503 // fcmge v3.2d, v8.2d, v3.2d
-	VBSL V22.B16, V0.B16, V3.B16
-	VBSL V3.B16, V22.B16, V6.B16
-	VAND V12.B16, V23.B16, V0.B16
-	VMOVI $0, V3.B16
-	WORD $0x4e63e4a5 // fcmeq v5.2d, v5.2d, v3.2d
-	VBSL V1.B16, V2.B16, V5.B16
-	WORD $0x4e7af4ba // fmax v26.2d, v5.2d, v26.2d
-	WORD $0x6e67e501 // fcmge v1.2d, v8.2d, v7.2d
-	VBSL V22.B16, V11.B16, V1.B16
-	VBSL V1.B16, V22.B16, V4.B16
-	VAND V12.B16, V10.B16, V1.B16
-	WORD $0x4e63e522 // fcmeq v2.2d, v9.2d, v3.2d
-	VBSL V6.B16, V0.B16, V2.B16
-	WORD $0x4e7bf45b // fmax v27.2d, v2.2d, v27.2d
-	WORD $0x4e7dd6bd // fadd v29.2d, v21.2d, v29.2d
-	WORD $0x4e63e5a0 // fcmeq v0.2d, v13.2d, v3.2d
-	VBSL V4.B16, V1.B16, V0.B16
-	WORD $0x4e7cf41c // fmax v28.2d, v0.2d, v28.2d
-	WORD $0x4e7ed61e // fadd v30.2d, v16.2d, v30.2d
-	WORD $0x4e7fd5df // fadd v31.2d, v14.2d, v31.2d
-	ADD $48, R0
-	ADD $48, R1
-	SUB $6, R8
-	CMP $6, R8
+	WORD $0x4e69cc48 // fmla v8.2d, v2.2d, v9.2d
+	WORD $0x6ef6e509 // fcmgt v9.2d, v8.2d, v22.2d
+	VBSL V22.B16, V8.B16, V9.B16
+	WORD $0x6e69dcc6 // fmul v6.2d, v6.2d, v9.2d
+	FMOVQ 144(RSP), F8
+	WORD $0x6e6ae509 // fcmge v9.2d, v8.2d, v10.2d
+	VBSL V23.B16, V3.B16, V9.B16
+	VBSL V9.B16, V23.B16, V1.B16
+	VAND V21.B16, V12.B16, V3.B16
+	WORD $0x6e62e502 // fcmge v2.2d, v8.2d, v2.2d
+	VBSL V23.B16, V6.B16, V2.B16
+	VBSL V2.B16, V23.B16, V0.B16
+	VAND V21.B16, V11.B16, V2.B16
+	WORD $0x4e78e484 // fcmeq v4.2d, v4.2d, v24.2d
+	VBSL V1.B16, V3.B16, V4.B16
+	WORD $0x4e7cf49c // fmax v28.2d, v4.2d, v28.2d
+	WORD $0x4e78e4e1 // fcmeq v1.2d, v7.2d, v24.2d
+	VBSL V0.B16, V2.B16, V1.B16
+	WORD $0x4e7df43d // fmax v29.2d, v1.2d, v29.2d
+	WORD $0x4e7ed5fe // fadd v30.2d, v15.2d, v30.2d
+	WORD $0x4e7fd4bf // fadd v31.2d, v5.2d, v31.2d
+	ADD $32, R0
+	ADD $32, R1
+	SUB $4, R8
+	CMP $4, R8
 	BGE unrolled
 	CMP $1, R8
 	BGE tail
 	B done
 
 unusual:
-	MOVD $6, R9
+	MOVD $4, R9
 	B careful
 
 // func lpResidualWeightedNEON(zArg *float64, xArg *float64, wArg *float64, n int, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, SlopeArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64)
@@ -830,9 +682,9 @@ TEXT ·lpResidualWeightedNEON(SB), $224-128
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
-	FMOVQ 64(R12), F25
+	FMOVQ 0(R12), F25
 	VMOVI $0, V26.B16
-	FMOVQ 320(R12), F27
+	FMOVQ 336(R12), F27
 	VMOVI $0, V30.B16
 	VMOVI $0, V31.B16
 	FMOVD tArg+32(FP), F0
@@ -840,7 +692,7 @@ TEXT ·lpResidualWeightedNEON(SB), $224-128
 	FMOVQ F0, 16(RSP)
 	FMOVD CentreArg+40(FP), F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 48(R12), F1
+	FMOVQ 80(R12), F1
 	WORD $0x6e61dc1c // fmul v28.2d, v0.2d, v1.2d
 	FMOVD CentreExpArg+48(FP), F1
 	VDUP V1.D[0], V1.D2
@@ -864,7 +716,7 @@ TEXT ·lpResidualWeightedNEON(SB), $224-128
 	FMOVQ F0, 128(RSP)
 	FMOVD JumpArg+88(FP), F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 80(R12), F1
+	FMOVQ 96(R12), F1
 	WORD $0x6e61dc02 // fmul v2.2d, v0.2d, v1.2d
 	FMOVQ F2, 144(RSP)
 	FMOVD SlopeArg+96(FP), F2
@@ -874,14 +726,14 @@ TEXT ·lpResidualWeightedNEON(SB), $224-128
 	VDUP V2.D[0], V2.D2
 	VMOV V25.B16, V3.B16
 	WORD $0x4ef9cc43 // fmls v3.2d, v2.2d, v25.2d
-	FMOVQ 96(R12), F4
+	FMOVQ 112(R12), F4
 	WORD $0x6e63fc83 // fdiv v3.2d, v4.2d, v3.2d
 	FMOVQ F3, 176(RSP)
 	VMOV V25.B16, V5.B16
 	WORD $0x4ee1cc45 // fmls v5.2d, v2.2d, v1.2d
 	WORD $0x6e65fc81 // fdiv v1.2d, v4.2d, v5.2d
 	WORD $0x4ee3d421 // fsub v1.2d, v1.2d, v3.2d
-	FMOVQ 112(R12), F2
+	FMOVQ 128(R12), F2
 	WORD $0x6e62fc21 // fdiv v1.2d, v1.2d, v2.2d
 	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
 	FMOVQ F0, 192(RSP)
@@ -901,12 +753,12 @@ careful:
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 128(R12), F2
+	FMOVQ 144(R12), F2
 	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
-	FMOVQ 144(R12), F4
+	FMOVQ 160(R12), F4
 	VBIF V3.B16, V25.B16, V4.B16
 	WORD $0x6e64dc24 // fmul v4.2d, v1.2d, v4.2d
-	FMOVQ 160(R12), F5
+	FMOVQ 176(R12), F5
 	VAND V5.B16, V4.B16, V6.B16
 	VORR V25.B16, V6.B16, V6.B16
 	WORD $0x6e7ce4c7 // fcmge v7.2d, v6.2d, v28.2d
@@ -916,30 +768,30 @@ single:
 	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
 	WORD $0x6e66fd26 // fdiv v6.2d, v9.2d, v6.2d
 	WORD $0x6e66dcc8 // fmul v8.2d, v6.2d, v6.2d
-	FMOVQ 176(R12), F9
-	FMOVQ 192(R12), F10
+	FMOVQ 192(R12), F9
+	FMOVQ 208(R12), F10
 	WORD $0x4e68cd49 // fmla v9.2d, v10.2d, v8.2d
-	FMOVQ 208(R12), F11
+	FMOVQ 224(R12), F11
 	WORD $0x4e68cd2b // fmla v11.2d, v9.2d, v8.2d
-	FMOVQ 224(R12), F9
+	FMOVQ 240(R12), F9
 	WORD $0x4e68cd69 // fmla v9.2d, v11.2d, v8.2d
-	FMOVQ 240(R12), F11
+	FMOVQ 256(R12), F11
 	WORD $0x4e68cd2b // fmla v11.2d, v9.2d, v8.2d
-	FMOVQ 256(R12), F9
+	FMOVQ 272(R12), F9
 	WORD $0x4e68cd69 // fmla v9.2d, v11.2d, v8.2d
-	FMOVQ 272(R12), F11
+	FMOVQ 288(R12), F11
 	WORD $0x4e68cd2b // fmla v11.2d, v9.2d, v8.2d
-	FMOVQ 288(R12), F9
+	FMOVQ 304(R12), F9
 	WORD $0x4e68cd69 // fmla v9.2d, v11.2d, v8.2d
 	FMOVQ 96(RSP), F8
 	WORD $0x4e69ccc8 // fmla v8.2d, v6.2d, v9.2d
 	VUSHR $52, V4.D2, V4.D2
-	FMOVQ 304(R12), F6
+	FMOVQ 320(R12), F6
 	VORR V6.B16, V4.B16, V4.B16
-	FMOVQ 336(R12), F9
+	FMOVQ 352(R12), F9
 	VBSL V27.B16, V9.B16, V3.B16
 	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	FMOVQ 16(R12), F4
+	FMOVQ 48(R12), F4
 	WORD $0x6e61e48b // fcmge v11.2d, v4.2d, v1.2d
 	VBSL V1.B16, V3.B16, V11.B16
 	FMOVQ 48(RSP), F3
@@ -952,7 +804,7 @@ single:
 	WORD $0x4eeecd0d // fmls v13.2d, v8.2d, v14.2d
 	FMOVQ 0(R2), F8
 	WORD $0x6ee8e44f // fcmgt v15.2d, v2.2d, v8.2d
-	FMOVQ 144(R12), F16
+	FMOVQ 160(R12), F16
 	VBIF V15.B16, V25.B16, V16.B16
 	WORD $0x6e70dd10 // fmul v16.2d, v8.2d, v16.2d
 	VUSHR $52, V16.D2, V17.D2
@@ -968,36 +820,36 @@ single:
 	WORD $0x4e6188e7 // frintn v7.2d, v7.2d
 	WORD $0x4ee7d5ef // fsub v15.2d, v15.2d, v7.2d
 	WORD $0x4e6dd5ed // fadd v13.2d, v15.2d, v13.2d
-	FMOVQ 352(R12), F15
-	FMOVQ 368(R12), F19
+	FMOVQ 368(R12), F15
+	FMOVQ 384(R12), F19
 	WORD $0x4e6dce6f // fmla v15.2d, v19.2d, v13.2d
-	FMOVQ 384(R12), F20
+	FMOVQ 400(R12), F20
 	WORD $0x4e6dcdf4 // fmla v20.2d, v15.2d, v13.2d
-	FMOVQ 400(R12), F15
+	FMOVQ 416(R12), F15
 	WORD $0x4e6dce8f // fmla v15.2d, v20.2d, v13.2d
-	FMOVQ 416(R12), F20
+	FMOVQ 432(R12), F20
 	WORD $0x4e6dcdf4 // fmla v20.2d, v15.2d, v13.2d
-	FMOVQ 432(R12), F15
+	FMOVQ 448(R12), F15
 	WORD $0x4e6dce8f // fmla v15.2d, v20.2d, v13.2d
-	FMOVQ 448(R12), F20
+	FMOVQ 464(R12), F20
 	WORD $0x4e6dcdf4 // fmla v20.2d, v15.2d, v13.2d
-	FMOVQ 464(R12), F15
+	FMOVQ 480(R12), F15
 	WORD $0x4e6dce8f // fmla v15.2d, v20.2d, v13.2d
-	FMOVQ 480(R12), F20
+	FMOVQ 496(R12), F20
 	WORD $0x4e6dcdf4 // fmla v20.2d, v15.2d, v13.2d
-	FMOVQ 496(R12), F15
+	FMOVQ 512(R12), F15
 	WORD $0x4e6dce8f // fmla v15.2d, v20.2d, v13.2d
-	FMOVQ 512(R12), F20
+	FMOVQ 528(R12), F20
 	WORD $0x4e6dcdf4 // fmla v20.2d, v15.2d, v13.2d
 	VAND V5.B16, V16.B16, V15.B16
 	VORR V25.B16, V15.B16, V15.B16
 	WORD $0x6e6ddded // fmul v13.2d, v15.2d, v13.2d
 	VMOV V15.B16, V16.B16
 	WORD $0x4e6dce90 // fmla v16.2d, v20.2d, v13.2d
-	FMOVQ 528(R12), F13
+	FMOVQ 544(R12), F13
 	WORD $0x6eede4f4 // fcmgt v20.2d, v7.2d, v13.2d
 	VBSL V13.B16, V7.B16, V20.B16
-	FMOVQ 544(R12), F7
+	FMOVQ 560(R12), F7
 	WORD $0x6ef4e4f5 // fcmgt v21.2d, v7.2d, v20.2d
 	VBSL V7.B16, V20.B16, V21.B16
 	WORD $0x4e7bd6b4 // fadd v20.2d, v21.2d, v27.2d
@@ -1020,13 +872,13 @@ single:
 	WORD $0x6ef7e610 // fcmgt v16.2d, v16.2d, v23.2d
 	VORR V16.B16, V22.B16, V23.B16
 	VBSL V25.B16, V26.B16, V23.B16
-	FMOVQ 560(R12), F24
-	FMOVQ 576(R12), F21
+	FMOVQ 576(R12), F24
+	FMOVQ 592(R12), F21
 	WORD $0x4e75cef8 // fmla v24.2d, v23.2d, v21.2d
 	FMOVQ 0(R0), F21
 	WORD $0x4ee0faa7 // fabs v7.2d, v21.2d
 	WORD $0x6ee7e442 // fcmgt v2.2d, v2.2d, v7.2d
-	FMOVQ 144(R12), F13
+	FMOVQ 160(R12), F13
 	VBIF V2.B16, V25.B16, V13.B16
 	WORD $0x6e6ddced // fmul v13.2d, v7.2d, v13.2d
 	VAND V5.B16, V13.B16, V5.B16
@@ -1038,19 +890,19 @@ single:
 	WORD $0x4e72d4a5 // fadd v5.2d, v5.2d, v18.2d
 	WORD $0x6e65fdc5 // fdiv v5.2d, v14.2d, v5.2d
 	WORD $0x6e65dcae // fmul v14.2d, v5.2d, v5.2d
-	FMOVQ 176(R12), F18
+	FMOVQ 192(R12), F18
 	WORD $0x4e6ecd52 // fmla v18.2d, v10.2d, v14.2d
-	FMOVQ 208(R12), F10
+	FMOVQ 224(R12), F10
 	WORD $0x4e6ece4a // fmla v10.2d, v18.2d, v14.2d
-	FMOVQ 224(R12), F18
+	FMOVQ 240(R12), F18
 	WORD $0x4e6ecd52 // fmla v18.2d, v10.2d, v14.2d
-	FMOVQ 240(R12), F10
+	FMOVQ 256(R12), F10
 	WORD $0x4e6ece4a // fmla v10.2d, v18.2d, v14.2d
-	FMOVQ 256(R12), F18
+	FMOVQ 272(R12), F18
 	WORD $0x4e6ecd52 // fmla v18.2d, v10.2d, v14.2d
-	FMOVQ 272(R12), F10
+	FMOVQ 288(R12), F10
 	WORD $0x4e6ece4a // fmla v10.2d, v18.2d, v14.2d
-	FMOVQ 288(R12), F18
+	FMOVQ 304(R12), F18
 	WORD $0x4e6ecd52 // fmla v18.2d, v10.2d, v14.2d
 	FMOVQ 96(RSP), F10
 	WORD $0x4e72ccaa // fmla v10.2d, v5.2d, v18.2d
@@ -1071,33 +923,33 @@ single:
 	WORD $0x4e618842 // frintn v2.2d, v2.2d
 	WORD $0x4ee2d624 // fsub v4.2d, v17.2d, v2.2d
 	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
-	FMOVQ 352(R12), F4
-	FMOVQ 368(R12), F5
-	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
+	FMOVQ 368(R12), F4
 	FMOVQ 384(R12), F5
-	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 400(R12), F4
 	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 416(R12), F5
+	FMOVQ 400(R12), F5
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 432(R12), F4
+	FMOVQ 416(R12), F4
 	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 448(R12), F5
+	FMOVQ 432(R12), F5
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 464(R12), F4
+	FMOVQ 448(R12), F4
 	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 480(R12), F5
+	FMOVQ 464(R12), F5
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 496(R12), F4
+	FMOVQ 480(R12), F4
 	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 512(R12), F5
+	FMOVQ 496(R12), F5
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	FMOVQ 512(R12), F4
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
+	FMOVQ 528(R12), F5
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
 	WORD $0x6e63dde3 // fmul v3.2d, v15.2d, v3.2d
 	WORD $0x4e63ccaf // fmla v15.2d, v5.2d, v3.2d
-	FMOVQ 528(R12), F3
+	FMOVQ 544(R12), F3
 	WORD $0x6ee3e444 // fcmgt v4.2d, v2.2d, v3.2d
 	VBSL V3.B16, V2.B16, V4.B16
-	FMOVQ 544(R12), F2
+	FMOVQ 560(R12), F2
 	WORD $0x6ee4e443 // fcmgt v3.2d, v2.2d, v4.2d
 	VBSL V2.B16, V4.B16, V3.B16
 	WORD $0x4e7bd462 // fadd v2.2d, v3.2d, v27.2d
@@ -1109,7 +961,7 @@ single:
 	WORD $0x6e62de82 // fmul v2.2d, v20.2d, v2.2d
 	WORD $0x6ee2e723 // fcmgt v3.2d, v25.2d, v2.2d
 	VBSL V25.B16, V2.B16, V3.B16
-	FMOVQ 592(R12), F4
+	FMOVQ 608(R12), F4
 	WORD $0x4e64cc78 // fmla v24.2d, v3.2d, v4.2d
 	WORD $0x6e60fea3 // fdiv v3.2d, v21.2d, v0.2d
 	WORD $0x4ef9d464 // fsub v4.2d, v3.2d, v25.2d
@@ -1125,7 +977,7 @@ single:
 	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
 	FMOVQ 144(RSP), F3
 	WORD $0x6e74e463 // fcmge v3.2d, v3.2d, v20.2d
-	FMOVQ 608(R12), F4
+	FMOVQ 16(R12), F4
 	VBSL V4.B16, V2.B16, V3.B16
 	VBSL V3.B16, V4.B16, V16.B16
 	VAND V25.B16, V22.B16, V2.B16
@@ -1161,12 +1013,12 @@ partial:
 part:
 	FMOVD 0(R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 128(R12), F2
+	FMOVQ 144(R12), F2
 	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
-	FMOVQ 144(R12), F4
+	FMOVQ 160(R12), F4
 	VBIF V3.B16, V25.B16, V4.B16
 	WORD $0x6e64dc24 // fmul v4.2d, v1.2d, v4.2d
-	FMOVQ 160(R12), F5
+	FMOVQ 176(R12), F5
 	VAND V5.B16, V4.B16, V6.B16
 	VORR V25.B16, V6.B16, V6.B16
 	WORD $0x6e7ce4c7 // fcmge v7.2d, v6.2d, v28.2d
@@ -1176,30 +1028,30 @@ part:
 	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
 	WORD $0x6e66fd26 // fdiv v6.2d, v9.2d, v6.2d
 	WORD $0x6e66dcc8 // fmul v8.2d, v6.2d, v6.2d
-	FMOVQ 176(R12), F9
-	FMOVQ 192(R12), F10
+	FMOVQ 192(R12), F9
+	FMOVQ 208(R12), F10
 	WORD $0x4e68cd49 // fmla v9.2d, v10.2d, v8.2d
-	FMOVQ 208(R12), F11
+	FMOVQ 224(R12), F11
 	WORD $0x4e68cd2b // fmla v11.2d, v9.2d, v8.2d
-	FMOVQ 224(R12), F9
+	FMOVQ 240(R12), F9
 	WORD $0x4e68cd69 // fmla v9.2d, v11.2d, v8.2d
-	FMOVQ 240(R12), F11
+	FMOVQ 256(R12), F11
 	WORD $0x4e68cd2b // fmla v11.2d, v9.2d, v8.2d
-	FMOVQ 256(R12), F9
+	FMOVQ 272(R12), F9
 	WORD $0x4e68cd69 // fmla v9.2d, v11.2d, v8.2d
-	FMOVQ 272(R12), F11
+	FMOVQ 288(R12), F11
 	WORD $0x4e68cd2b // fmla v11.2d, v9.2d, v8.2d
-	FMOVQ 288(R12), F9
+	FMOVQ 304(R12), F9
 	WORD $0x4e68cd69 // fmla v9.2d, v11.2d, v8.2d
 	FMOVQ 96(RSP), F8
 	WORD $0x4e69ccc8 // fmla v8.2d, v6.2d, v9.2d
 	VUSHR $52, V4.D2, V4.D2
-	FMOVQ 304(R12), F6
+	FMOVQ 320(R12), F6
 	VORR V6.B16, V4.B16, V4.B16
-	FMOVQ 336(R12), F9
+	FMOVQ 352(R12), F9
 	VBSL V27.B16, V9.B16, V3.B16
 	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	FMOVQ 16(R12), F4
+	FMOVQ 48(R12), F4
 	WORD $0x6e61e48b // fcmge v11.2d, v4.2d, v1.2d
 	VBSL V1.B16, V3.B16, V11.B16
 	FMOVQ 48(RSP), F3
@@ -1212,7 +1064,7 @@ part:
 	WORD $0x4eeecd0d // fmls v13.2d, v8.2d, v14.2d
 	FMOVD 0(R2), F8
 	WORD $0x6ee8e44f // fcmgt v15.2d, v2.2d, v8.2d
-	FMOVQ 144(R12), F16
+	FMOVQ 160(R12), F16
 	VBIF V15.B16, V25.B16, V16.B16
 	WORD $0x6e70dd10 // fmul v16.2d, v8.2d, v16.2d
 	VUSHR $52, V16.D2, V17.D2
@@ -1228,36 +1080,36 @@ part:
 	WORD $0x4e6188e7 // frintn v7.2d, v7.2d
 	WORD $0x4ee7d5ef // fsub v15.2d, v15.2d, v7.2d
 	WORD $0x4e6dd5ed // fadd v13.2d, v15.2d, v13.2d
-	FMOVQ 352(R12), F15
-	FMOVQ 368(R12), F19
+	FMOVQ 368(R12), F15
+	FMOVQ 384(R12), F19
 	WORD $0x4e6dce6f // fmla v15.2d, v19.2d, v13.2d
-	FMOVQ 384(R12), F20
+	FMOVQ 400(R12), F20
 	WORD $0x4e6dcdf4 // fmla v20.2d, v15.2d, v13.2d
-	FMOVQ 400(R12), F15
+	FMOVQ 416(R12), F15
 	WORD $0x4e6dce8f // fmla v15.2d, v20.2d, v13.2d
-	FMOVQ 416(R12), F20
+	FMOVQ 432(R12), F20
 	WORD $0x4e6dcdf4 // fmla v20.2d, v15.2d, v13.2d
-	FMOVQ 432(R12), F15
+	FMOVQ 448(R12), F15
 	WORD $0x4e6dce8f // fmla v15.2d, v20.2d, v13.2d
-	FMOVQ 448(R12), F20
+	FMOVQ 464(R12), F20
 	WORD $0x4e6dcdf4 // fmla v20.2d, v15.2d, v13.2d
-	FMOVQ 464(R12), F15
+	FMOVQ 480(R12), F15
 	WORD $0x4e6dce8f // fmla v15.2d, v20.2d, v13.2d
-	FMOVQ 480(R12), F20
+	FMOVQ 496(R12), F20
 	WORD $0x4e6dcdf4 // fmla v20.2d, v15.2d, v13.2d
-	FMOVQ 496(R12), F15
+	FMOVQ 512(R12), F15
 	WORD $0x4e6dce8f // fmla v15.2d, v20.2d, v13.2d
-	FMOVQ 512(R12), F20
+	FMOVQ 528(R12), F20
 	WORD $0x4e6dcdf4 // fmla v20.2d, v15.2d, v13.2d
 	VAND V5.B16, V16.B16, V15.B16
 	VORR V25.B16, V15.B16, V15.B16
 	WORD $0x6e6ddded // fmul v13.2d, v15.2d, v13.2d
 	VMOV V15.B16, V16.B16
 	WORD $0x4e6dce90 // fmla v16.2d, v20.2d, v13.2d
-	FMOVQ 528(R12), F13
+	FMOVQ 544(R12), F13
 	WORD $0x6eede4f4 // fcmgt v20.2d, v7.2d, v13.2d
 	VBSL V13.B16, V7.B16, V20.B16
-	FMOVQ 544(R12), F7
+	FMOVQ 560(R12), F7
 	WORD $0x6ef4e4f5 // fcmgt v21.2d, v7.2d, v20.2d
 	VBSL V7.B16, V20.B16, V21.B16
 	WORD $0x4e7bd6b4 // fadd v20.2d, v21.2d, v27.2d
@@ -1280,13 +1132,13 @@ part:
 	WORD $0x6ef7e610 // fcmgt v16.2d, v16.2d, v23.2d
 	VORR V16.B16, V22.B16, V23.B16
 	VBSL V25.B16, V26.B16, V23.B16
-	FMOVQ 560(R12), F24
-	FMOVQ 576(R12), F21
+	FMOVQ 576(R12), F24
+	FMOVQ 592(R12), F21
 	WORD $0x4e75cef8 // fmla v24.2d, v23.2d, v21.2d
 	FMOVD 0(R0), F21
 	WORD $0x4ee0faa7 // fabs v7.2d, v21.2d
 	WORD $0x6ee7e442 // fcmgt v2.2d, v2.2d, v7.2d
-	FMOVQ 144(R12), F13
+	FMOVQ 160(R12), F13
 	VBIF V2.B16, V25.B16, V13.B16
 	WORD $0x6e6ddced // fmul v13.2d, v7.2d, v13.2d
 	VAND V5.B16, V13.B16, V5.B16
@@ -1298,19 +1150,19 @@ part:
 	WORD $0x4e72d4a5 // fadd v5.2d, v5.2d, v18.2d
 	WORD $0x6e65fdc5 // fdiv v5.2d, v14.2d, v5.2d
 	WORD $0x6e65dcae // fmul v14.2d, v5.2d, v5.2d
-	FMOVQ 176(R12), F18
+	FMOVQ 192(R12), F18
 	WORD $0x4e6ecd52 // fmla v18.2d, v10.2d, v14.2d
-	FMOVQ 208(R12), F10
+	FMOVQ 224(R12), F10
 	WORD $0x4e6ece4a // fmla v10.2d, v18.2d, v14.2d
-	FMOVQ 224(R12), F18
+	FMOVQ 240(R12), F18
 	WORD $0x4e6ecd52 // fmla v18.2d, v10.2d, v14.2d
-	FMOVQ 240(R12), F10
+	FMOVQ 256(R12), F10
 	WORD $0x4e6ece4a // fmla v10.2d, v18.2d, v14.2d
-	FMOVQ 256(R12), F18
+	FMOVQ 272(R12), F18
 	WORD $0x4e6ecd52 // fmla v18.2d, v10.2d, v14.2d
-	FMOVQ 272(R12), F10
+	FMOVQ 288(R12), F10
 	WORD $0x4e6ece4a // fmla v10.2d, v18.2d, v14.2d
-	FMOVQ 288(R12), F18
+	FMOVQ 304(R12), F18
 	WORD $0x4e6ecd52 // fmla v18.2d, v10.2d, v14.2d
 	FMOVQ 96(RSP), F10
 	WORD $0x4e72ccaa // fmla v10.2d, v5.2d, v18.2d
@@ -1331,33 +1183,33 @@ part:
 	WORD $0x4e618842 // frintn v2.2d, v2.2d
 	WORD $0x4ee2d624 // fsub v4.2d, v17.2d, v2.2d
 	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
-	FMOVQ 352(R12), F4
-	FMOVQ 368(R12), F5
-	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
+	FMOVQ 368(R12), F4
 	FMOVQ 384(R12), F5
-	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 400(R12), F4
 	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 416(R12), F5
+	FMOVQ 400(R12), F5
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 432(R12), F4
+	FMOVQ 416(R12), F4
 	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 448(R12), F5
+	FMOVQ 432(R12), F5
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 464(R12), F4
+	FMOVQ 448(R12), F4
 	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 480(R12), F5
+	FMOVQ 464(R12), F5
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 496(R12), F4
+	FMOVQ 480(R12), F4
 	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 512(R12), F5
+	FMOVQ 496(R12), F5
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	FMOVQ 512(R12), F4
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
+	FMOVQ 528(R12), F5
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
 	WORD $0x6e63dde3 // fmul v3.2d, v15.2d, v3.2d
 	WORD $0x4e63ccaf // fmla v15.2d, v5.2d, v3.2d
-	FMOVQ 528(R12), F3
+	FMOVQ 544(R12), F3
 	WORD $0x6ee3e444 // fcmgt v4.2d, v2.2d, v3.2d
 	VBSL V3.B16, V2.B16, V4.B16
-	FMOVQ 544(R12), F2
+	FMOVQ 560(R12), F2
 	WORD $0x6ee4e443 // fcmgt v3.2d, v2.2d, v4.2d
 	VBSL V2.B16, V4.B16, V3.B16
 	WORD $0x4e7bd462 // fadd v2.2d, v3.2d, v27.2d
@@ -1369,7 +1221,7 @@ part:
 	WORD $0x6e62de82 // fmul v2.2d, v20.2d, v2.2d
 	WORD $0x6ee2e723 // fcmgt v3.2d, v25.2d, v2.2d
 	VBSL V25.B16, V2.B16, V3.B16
-	FMOVQ 592(R12), F4
+	FMOVQ 608(R12), F4
 	WORD $0x4e64cc78 // fmla v24.2d, v3.2d, v4.2d
 	WORD $0x6e60fea3 // fdiv v3.2d, v21.2d, v0.2d
 	WORD $0x4ef9d464 // fsub v4.2d, v3.2d, v25.2d
@@ -1385,7 +1237,7 @@ part:
 	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
 	FMOVQ 144(RSP), F3
 	WORD $0x6e74e463 // fcmge v3.2d, v3.2d, v20.2d
-	FMOVQ 608(R12), F4
+	FMOVQ 16(R12), F4
 	VBSL V4.B16, V2.B16, V3.B16
 	VBSL V3.B16, V4.B16, V16.B16
 	VAND V25.B16, V22.B16, V2.B16
@@ -1442,13 +1294,13 @@ unrolled:
 	WORD $0x6e7ae401 // fcmge v1.2d, v0.2d, v26.2d
 	FMOVQ 0(R1), F2
 	WORD $0x4ee0f843 // fabs v3.2d, v2.2d
-	FMOVQ 608(R12), F4
+	FMOVQ 16(R12), F4
 	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
 	VAND V5.B16, V1.B16, V1.B16
 	FMOVQ 0(R0), F5
 	WORD $0x4e65e4a6 // fcmeq v6.2d, v5.2d, v5.2d
 	VAND V6.B16, V1.B16, V1.B16
-	FMOVQ 16(R12), F6
+	FMOVQ 48(R12), F6
 	WORD $0x6e63e4c7 // fcmge v7.2d, v6.2d, v3.2d
 	VAND V7.B16, V1.B16, V1.B16
 	WORD $0x6e60e4c7 // fcmge v7.2d, v6.2d, v0.2d
@@ -1461,12 +1313,12 @@ unrolled:
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 128(R12), F1
+	FMOVQ 144(R12), F1
 	WORD $0x6ee3e426 // fcmgt v6.2d, v1.2d, v3.2d
-	FMOVQ 144(R12), F8
+	FMOVQ 160(R12), F8
 	VBIF V6.B16, V25.B16, V8.B16
 	WORD $0x6e68dc63 // fmul v3.2d, v3.2d, v8.2d
-	FMOVQ 160(R12), F8
+	FMOVQ 176(R12), F8
 	VAND V8.B16, V3.B16, V9.B16
 	VORR V25.B16, V9.B16, V9.B16
 	WORD $0x6e7ce52a // fcmge v10.2d, v9.2d, v28.2d
@@ -1476,20 +1328,20 @@ unrolled:
 	WORD $0x4e6bd529 // fadd v9.2d, v9.2d, v11.2d
 	WORD $0x6e69fd89 // fdiv v9.2d, v12.2d, v9.2d
 	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
-	FMOVQ 176(R12), F12
-	FMOVQ 192(R12), F13
+	FMOVQ 192(R12), F12
+	FMOVQ 208(R12), F13
 	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
-	FMOVQ 208(R12), F14
+	FMOVQ 224(R12), F14
 	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
-	FMOVQ 224(R12), F12
+	FMOVQ 240(R12), F12
 	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
-	FMOVQ 240(R12), F14
+	FMOVQ 256(R12), F14
 	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
-	FMOVQ 256(R12), F12
+	FMOVQ 272(R12), F12
 	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
-	FMOVQ 272(R12), F14
+	FMOVQ 288(R12), F14
 	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
-	FMOVQ 288(R12), F12
+	FMOVQ 304(R12), F12
 	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
 	FMOVQ 96(RSP), F11
 	WORD $0x4e6ccd2b // fmla v11.2d, v9.2d, v12.2d
@@ -1497,9 +1349,9 @@ unrolled:
 	FMOVQ 32(RSP), F12
 	VBSL V9.B16, V12.B16, V10.B16
 	VUSHR $52, V3.D2, V3.D2
-	FMOVQ 304(R12), F14
+	FMOVQ 320(R12), F14
 	VORR V14.B16, V3.B16, V3.B16
-	FMOVQ 336(R12), F15
+	FMOVQ 352(R12), F15
 	VBSL V27.B16, V15.B16, V6.B16
 	WORD $0x4ee6d463 // fsub v3.2d, v3.2d, v6.2d
 	WORD $0x4eead463 // fsub v3.2d, v3.2d, v10.2d
@@ -1508,7 +1360,7 @@ unrolled:
 	FMOVQ 112(RSP), F16
 	WORD $0x4ef0cd6a // fmls v10.2d, v11.2d, v16.2d
 	WORD $0x6ee0e42b // fcmgt v11.2d, v1.2d, v0.2d
-	FMOVQ 144(R12), F17
+	FMOVQ 160(R12), F17
 	VBIF V11.B16, V25.B16, V17.B16
 	WORD $0x6e71dc11 // fmul v17.2d, v0.2d, v17.2d
 	VUSHR $52, V17.D2, V18.D2
@@ -1522,36 +1374,36 @@ unrolled:
 	WORD $0x4e618863 // frintn v3.2d, v3.2d
 	WORD $0x4ee3d652 // fsub v18.2d, v18.2d, v3.2d
 	WORD $0x4e6ad64a // fadd v10.2d, v18.2d, v10.2d
-	FMOVQ 352(R12), F18
-	FMOVQ 368(R12), F20
+	FMOVQ 368(R12), F18
+	FMOVQ 384(R12), F20
 	WORD $0x4e6ace92 // fmla v18.2d, v20.2d, v10.2d
-	FMOVQ 384(R12), F21
+	FMOVQ 400(R12), F21
 	WORD $0x4e6ace55 // fmla v21.2d, v18.2d, v10.2d
-	FMOVQ 400(R12), F18
+	FMOVQ 416(R12), F18
 	WORD $0x4e6aceb2 // fmla v18.2d, v21.2d, v10.2d
-	FMOVQ 416(R12), F21
+	FMOVQ 432(R12), F21
 	WORD $0x4e6ace55 // fmla v21.2d, v18.2d, v10.2d
-	FMOVQ 432(R12), F18
+	FMOVQ 448(R12), F18
 	WORD $0x4e6aceb2 // fmla v18.2d, v21.2d, v10.2d
-	FMOVQ 448(R12), F21
+	FMOVQ 464(R12), F21
 	WORD $0x4e6ace55 // fmla v21.2d, v18.2d, v10.2d
-	FMOVQ 464(R12), F18
+	FMOVQ 480(R12), F18
 	WORD $0x4e6aceb2 // fmla v18.2d, v21.2d, v10.2d
-	FMOVQ 480(R12), F21
+	FMOVQ 496(R12), F21
 	WORD $0x4e6ace55 // fmla v21.2d, v18.2d, v10.2d
-	FMOVQ 496(R12), F18
+	FMOVQ 512(R12), F18
 	WORD $0x4e6aceb2 // fmla v18.2d, v21.2d, v10.2d
-	FMOVQ 512(R12), F21
+	FMOVQ 528(R12), F21
 	WORD $0x4e6ace55 // fmla v21.2d, v18.2d, v10.2d
 	VAND V8.B16, V17.B16, V17.B16
 	VORR V25.B16, V17.B16, V17.B16
 	WORD $0x6e6ade2a // fmul v10.2d, v17.2d, v10.2d
 	VMOV V17.B16, V18.B16
 	WORD $0x4e6aceb2 // fmla v18.2d, v21.2d, v10.2d
-	FMOVQ 528(R12), F10
+	FMOVQ 544(R12), F10
 	WORD $0x6eeae475 // fcmgt v21.2d, v3.2d, v10.2d
 	VBSL V10.B16, V3.B16, V21.B16
-	FMOVQ 544(R12), F3
+	FMOVQ 560(R12), F3
 	WORD $0x6ef5e476 // fcmgt v22.2d, v3.2d, v21.2d
 	VBSL V3.B16, V21.B16, V22.B16
 	WORD $0x4e7bd6d5 // fadd v21.2d, v22.2d, v27.2d
@@ -1574,11 +1426,11 @@ unrolled:
 	WORD $0x6ef7e652 // fcmgt v18.2d, v18.2d, v23.2d
 	VORR V18.B16, V22.B16, V23.B16
 	VBSL V25.B16, V26.B16, V23.B16
-	FMOVQ 560(R12), F24
-	FMOVQ 576(R12), F4
+	FMOVQ 576(R12), F24
+	FMOVQ 592(R12), F4
 	WORD $0x4e64cef8 // fmla v24.2d, v23.2d, v4.2d
 	WORD $0x6ee7e421 // fcmgt v1.2d, v1.2d, v7.2d
-	FMOVQ 144(R12), F4
+	FMOVQ 160(R12), F4
 	VBIF V1.B16, V25.B16, V4.B16
 	WORD $0x6e64dce4 // fmul v4.2d, v7.2d, v4.2d
 	VAND V8.B16, V4.B16, V7.B16
@@ -1590,19 +1442,19 @@ unrolled:
 	WORD $0x4e75d4e7 // fadd v7.2d, v7.2d, v21.2d
 	WORD $0x6e67fc63 // fdiv v3.2d, v3.2d, v7.2d
 	WORD $0x6e63dc67 // fmul v7.2d, v3.2d, v3.2d
-	FMOVQ 176(R12), F21
+	FMOVQ 192(R12), F21
 	WORD $0x4e67cdb5 // fmla v21.2d, v13.2d, v7.2d
-	FMOVQ 208(R12), F13
+	FMOVQ 224(R12), F13
 	WORD $0x4e67cead // fmla v13.2d, v21.2d, v7.2d
-	FMOVQ 224(R12), F21
+	FMOVQ 240(R12), F21
 	WORD $0x4e67cdb5 // fmla v21.2d, v13.2d, v7.2d
-	FMOVQ 240(R12), F13
+	FMOVQ 256(R12), F13
 	WORD $0x4e67cead // fmla v13.2d, v21.2d, v7.2d
-	FMOVQ 256(R12), F21
+	FMOVQ 272(R12), F21
 	WORD $0x4e67cdb5 // fmla v21.2d, v13.2d, v7.2d
-	FMOVQ 272(R12), F13
+	FMOVQ 288(R12), F13
 	WORD $0x4e67cead // fmla v13.2d, v21.2d, v7.2d
-	FMOVQ 288(R12), F21
+	FMOVQ 304(R12), F21
 	WORD $0x4e67cdb5 // fmla v21.2d, v13.2d, v7.2d
 	FMOVQ 96(RSP), F7
 	WORD $0x4e75cc67 // fmla v7.2d, v3.2d, v21.2d
@@ -1619,31 +1471,31 @@ unrolled:
 	WORD $0x4e618821 // frintn v1.2d, v1.2d
 	WORD $0x4ee1d564 // fsub v4.2d, v11.2d, v1.2d
 	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
-	FMOVQ 352(R12), F4
+	FMOVQ 368(R12), F4
 	WORD $0x4e63ce84 // fmla v4.2d, v20.2d, v3.2d
-	FMOVQ 384(R12), F6
+	FMOVQ 400(R12), F6
 	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
-	FMOVQ 400(R12), F4
+	FMOVQ 416(R12), F4
 	WORD $0x4e63ccc4 // fmla v4.2d, v6.2d, v3.2d
-	FMOVQ 416(R12), F6
+	FMOVQ 432(R12), F6
 	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
-	FMOVQ 432(R12), F4
+	FMOVQ 448(R12), F4
 	WORD $0x4e63ccc4 // fmla v4.2d, v6.2d, v3.2d
-	FMOVQ 448(R12), F6
+	FMOVQ 464(R12), F6
 	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
-	FMOVQ 464(R12), F4
+	FMOVQ 480(R12), F4
 	WORD $0x4e63ccc4 // fmla v4.2d, v6.2d, v3.2d
-	FMOVQ 480(R12), F6
+	FMOVQ 496(R12), F6
 	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
-	FMOVQ 496(R12), F4
+	FMOVQ 512(R12), F4
 	WORD $0x4e63ccc4 // fmla v4.2d, v6.2d, v3.2d
-	FMOVQ 512(R12), F6
+	FMOVQ 528(R12), F6
 	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
 	WORD $0x6e63de23 // fmul v3.2d, v17.2d, v3.2d
 	WORD $0x4e63ccd1 // fmla v17.2d, v6.2d, v3.2d
 	WORD $0x6eeae423 // fcmgt v3.2d, v1.2d, v10.2d
 	VBSL V10.B16, V1.B16, V3.B16
-	FMOVQ 544(R12), F1
+	FMOVQ 560(R12), F1
 	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V1.B16, V3.B16, V4.B16
 	WORD $0x4e7bd481 // fadd v1.2d, v4.2d, v27.2d
@@ -1655,7 +1507,7 @@ unrolled:
 	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
 	WORD $0x6ee1e723 // fcmgt v3.2d, v25.2d, v1.2d
 	VBSL V25.B16, V1.B16, V3.B16
-	FMOVQ 592(R12), F4
+	FMOVQ 608(R12), F4
 	WORD $0x4e64cc78 // fmla v24.2d, v3.2d, v4.2d
 	WORD $0x6e62fca2 // fdiv v2.2d, v5.2d, v2.2d
 	WORD $0x4ef9d443 // fsub v3.2d, v2.2d, v25.2d
@@ -1671,7 +1523,7 @@ unrolled:
 	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
 	FMOVQ 144(RSP), F2
 	WORD $0x6e60e440 // fcmge v0.2d, v2.2d, v0.2d
-	FMOVQ 608(R12), F2
+	FMOVQ 16(R12), F2
 	VBSL V2.B16, V1.B16, V0.B16
 	VBSL V0.B16, V2.B16, V18.B16
 	VAND V25.B16, V22.B16, V0.B16
@@ -1693,84 +1545,84 @@ unusual:
 	MOVD $2, R9
 	B careful
 
-DATA constants<>+0(SB)/8, $0x3ff0000000000008
-DATA constants<>+8(SB)/8, $0x3ff0000000000008
-DATA constants<>+16(SB)/8, $0x7fefffffffffffff
-DATA constants<>+24(SB)/8, $0x7fefffffffffffff
-DATA constants<>+32(SB)/8, $0x3feffffffffffff0
-DATA constants<>+40(SB)/8, $0x3feffffffffffff0
-DATA constants<>+48(SB)/8, $0x3ff6a09e667f3bcd
-DATA constants<>+56(SB)/8, $0x3ff6a09e667f3bcd
-DATA constants<>+64(SB)/8, $0x3ff0000000000000
-DATA constants<>+72(SB)/8, $0x3ff0000000000000
-DATA constants<>+80(SB)/8, $0x3ff8000000000000
-DATA constants<>+88(SB)/8, $0x3ff8000000000000
-DATA constants<>+96(SB)/8, $0x3ff0000000000040
-DATA constants<>+104(SB)/8, $0x3ff0000000000040
-DATA constants<>+112(SB)/8, $0x3fe0000000000000
-DATA constants<>+120(SB)/8, $0x3fe0000000000000
-DATA constants<>+128(SB)/8, $0x0010000000000000
-DATA constants<>+136(SB)/8, $0x0010000000000000
-DATA constants<>+144(SB)/8, $0x43f0000000000000
-DATA constants<>+152(SB)/8, $0x43f0000000000000
-DATA constants<>+160(SB)/8, $0x000fffffffffffff
-DATA constants<>+168(SB)/8, $0x000fffffffffffff
-DATA constants<>+176(SB)/8, $0x3fcc46d76f6e7fb5
-DATA constants<>+184(SB)/8, $0x3fcc46d76f6e7fb5
-DATA constants<>+192(SB)/8, $0x3fcb598df49c242e
-DATA constants<>+200(SB)/8, $0x3fcb598df49c242e
-DATA constants<>+208(SB)/8, $0x3fd0ca163862910b
-DATA constants<>+216(SB)/8, $0x3fd0ca163862910b
-DATA constants<>+224(SB)/8, $0x3fd484afb6a801b0
-DATA constants<>+232(SB)/8, $0x3fd484afb6a801b0
-DATA constants<>+240(SB)/8, $0x3fda61762d6bceb1
-DATA constants<>+248(SB)/8, $0x3fda61762d6bceb1
-DATA constants<>+256(SB)/8, $0x3fe2776c50ee3843
-DATA constants<>+264(SB)/8, $0x3fe2776c50ee3843
-DATA constants<>+272(SB)/8, $0x3feec709dc3a047d
-DATA constants<>+280(SB)/8, $0x3feec709dc3a047d
-DATA constants<>+288(SB)/8, $0x40071547652b82fe
-DATA constants<>+296(SB)/8, $0x40071547652b82fe
-DATA constants<>+304(SB)/8, $0x4330000000000000
-DATA constants<>+312(SB)/8, $0x4330000000000000
-DATA constants<>+320(SB)/8, $0x43300000000003ff
-DATA constants<>+328(SB)/8, $0x43300000000003ff
-DATA constants<>+336(SB)/8, $0x433000000000043f
-DATA constants<>+344(SB)/8, $0x433000000000043f
-DATA constants<>+352(SB)/8, $0x3e3e60640a3f3efb
-DATA constants<>+360(SB)/8, $0x3e3e60640a3f3efb
-DATA constants<>+368(SB)/8, $0x3dfe9ec20ad87111
-DATA constants<>+376(SB)/8, $0x3dfe9ec20ad87111
-DATA constants<>+384(SB)/8, $0x3e7b524ebd0ad040
-DATA constants<>+392(SB)/8, $0x3e7b524ebd0ad040
-DATA constants<>+400(SB)/8, $0x3eb62bfd476c729f
-DATA constants<>+408(SB)/8, $0x3eb62bfd476c729f
-DATA constants<>+416(SB)/8, $0x3eeffcbfc6da72ae
-DATA constants<>+424(SB)/8, $0x3eeffcbfc6da72ae
-DATA constants<>+432(SB)/8, $0x3f243091309701a7
-DATA constants<>+440(SB)/8, $0x3f243091309701a7
-DATA constants<>+448(SB)/8, $0x3f55d87fe78a3f9b
-DATA constants<>+456(SB)/8, $0x3f55d87fe78a3f9b
-DATA constants<>+464(SB)/8, $0x3f83b2ab6fba1dd9
-DATA constants<>+472(SB)/8, $0x3f83b2ab6fba1dd9
-DATA constants<>+480(SB)/8, $0x3fac6b08d704a0c6
-DATA constants<>+488(SB)/8, $0x3fac6b08d704a0c6
-DATA constants<>+496(SB)/8, $0x3fcebfbdff82c598
-DATA constants<>+504(SB)/8, $0x3fcebfbdff82c598
-DATA constants<>+512(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+520(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+528(SB)/8, $0xc050000000000000
-DATA constants<>+536(SB)/8, $0xc050000000000000
-DATA constants<>+544(SB)/8, $0x4050000000000000
-DATA constants<>+552(SB)/8, $0x4050000000000000
-DATA constants<>+560(SB)/8, $0x3cb8000000000000
-DATA constants<>+568(SB)/8, $0x3cb8000000000000
-DATA constants<>+576(SB)/8, $0x3cf9000000000000
-DATA constants<>+584(SB)/8, $0x3cf9000000000000
-DATA constants<>+592(SB)/8, $0x3ce3000000000000
-DATA constants<>+600(SB)/8, $0x3ce3000000000000
-DATA constants<>+608(SB)/8, $0x7ff0000000000000
-DATA constants<>+616(SB)/8, $0x7ff0000000000000
+DATA constants<>+0(SB)/8, $0x3ff0000000000000
+DATA constants<>+8(SB)/8, $0x3ff0000000000000
+DATA constants<>+16(SB)/8, $0x7ff0000000000000
+DATA constants<>+24(SB)/8, $0x7ff0000000000000
+DATA constants<>+32(SB)/8, $0x3ff0000000000008
+DATA constants<>+40(SB)/8, $0x3ff0000000000008
+DATA constants<>+48(SB)/8, $0x7fefffffffffffff
+DATA constants<>+56(SB)/8, $0x7fefffffffffffff
+DATA constants<>+64(SB)/8, $0x3feffffffffffff0
+DATA constants<>+72(SB)/8, $0x3feffffffffffff0
+DATA constants<>+80(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+88(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+96(SB)/8, $0x3ff8000000000000
+DATA constants<>+104(SB)/8, $0x3ff8000000000000
+DATA constants<>+112(SB)/8, $0x3ff0000000000040
+DATA constants<>+120(SB)/8, $0x3ff0000000000040
+DATA constants<>+128(SB)/8, $0x3fe0000000000000
+DATA constants<>+136(SB)/8, $0x3fe0000000000000
+DATA constants<>+144(SB)/8, $0x0010000000000000
+DATA constants<>+152(SB)/8, $0x0010000000000000
+DATA constants<>+160(SB)/8, $0x43f0000000000000
+DATA constants<>+168(SB)/8, $0x43f0000000000000
+DATA constants<>+176(SB)/8, $0x000fffffffffffff
+DATA constants<>+184(SB)/8, $0x000fffffffffffff
+DATA constants<>+192(SB)/8, $0x3fcc46d76f6e7fb5
+DATA constants<>+200(SB)/8, $0x3fcc46d76f6e7fb5
+DATA constants<>+208(SB)/8, $0x3fcb598df49c242e
+DATA constants<>+216(SB)/8, $0x3fcb598df49c242e
+DATA constants<>+224(SB)/8, $0x3fd0ca163862910b
+DATA constants<>+232(SB)/8, $0x3fd0ca163862910b
+DATA constants<>+240(SB)/8, $0x3fd484afb6a801b0
+DATA constants<>+248(SB)/8, $0x3fd484afb6a801b0
+DATA constants<>+256(SB)/8, $0x3fda61762d6bceb1
+DATA constants<>+264(SB)/8, $0x3fda61762d6bceb1
+DATA constants<>+272(SB)/8, $0x3fe2776c50ee3843
+DATA constants<>+280(SB)/8, $0x3fe2776c50ee3843
+DATA constants<>+288(SB)/8, $0x3feec709dc3a047d
+DATA constants<>+296(SB)/8, $0x3feec709dc3a047d
+DATA constants<>+304(SB)/8, $0x40071547652b82fe
+DATA constants<>+312(SB)/8, $0x40071547652b82fe
+DATA constants<>+320(SB)/8, $0x4330000000000000
+DATA constants<>+328(SB)/8, $0x4330000000000000
+DATA constants<>+336(SB)/8, $0x43300000000003ff
+DATA constants<>+344(SB)/8, $0x43300000000003ff
+DATA constants<>+352(SB)/8, $0x433000000000043f
+DATA constants<>+360(SB)/8, $0x433000000000043f
+DATA constants<>+368(SB)/8, $0x3e3e60640a3f3efb
+DATA constants<>+376(SB)/8, $0x3e3e60640a3f3efb
+DATA constants<>+384(SB)/8, $0x3dfe9ec20ad87111
+DATA constants<>+392(SB)/8, $0x3dfe9ec20ad87111
+DATA constants<>+400(SB)/8, $0x3e7b524ebd0ad040
+DATA constants<>+408(SB)/8, $0x3e7b524ebd0ad040
+DATA constants<>+416(SB)/8, $0x3eb62bfd476c729f
+DATA constants<>+424(SB)/8, $0x3eb62bfd476c729f
+DATA constants<>+432(SB)/8, $0x3eeffcbfc6da72ae
+DATA constants<>+440(SB)/8, $0x3eeffcbfc6da72ae
+DATA constants<>+448(SB)/8, $0x3f243091309701a7
+DATA constants<>+456(SB)/8, $0x3f243091309701a7
+DATA constants<>+464(SB)/8, $0x3f55d87fe78a3f9b
+DATA constants<>+472(SB)/8, $0x3f55d87fe78a3f9b
+DATA constants<>+480(SB)/8, $0x3f83b2ab6fba1dd9
+DATA constants<>+488(SB)/8, $0x3f83b2ab6fba1dd9
+DATA constants<>+496(SB)/8, $0x3fac6b08d704a0c6
+DATA constants<>+504(SB)/8, $0x3fac6b08d704a0c6
+DATA constants<>+512(SB)/8, $0x3fcebfbdff82c598
+DATA constants<>+520(SB)/8, $0x3fcebfbdff82c598
+DATA constants<>+528(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+536(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+544(SB)/8, $0xc050000000000000
+DATA constants<>+552(SB)/8, $0xc050000000000000
+DATA constants<>+560(SB)/8, $0x4050000000000000
+DATA constants<>+568(SB)/8, $0x4050000000000000
+DATA constants<>+576(SB)/8, $0x3cb8000000000000
+DATA constants<>+584(SB)/8, $0x3cb8000000000000
+DATA constants<>+592(SB)/8, $0x3cf9000000000000
+DATA constants<>+600(SB)/8, $0x3cf9000000000000
+DATA constants<>+608(SB)/8, $0x3ce3000000000000
+DATA constants<>+616(SB)/8, $0x3ce3000000000000
 DATA constants<>+624(SB)/8, $0x7ff8000000000000
 DATA constants<>+632(SB)/8, $0x7ff8000000000000
 DATA constants<>+640(SB)/8, $0x3bf0000000000000

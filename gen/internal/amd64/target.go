@@ -7,6 +7,9 @@ import (
 	"github.com/proxkernel/prox/internal/dag"
 )
 
+// heavyChains covers the latency of two multiply-adds a cycle.
+const heavyChains = 8
+
 // AVX512 needs AVX-512 F and DQ, and BMI2.
 var AVX512 = &vector.Target{
 	Name: "AVX512",
@@ -15,8 +18,8 @@ var AVX512 = &vector.Target{
 		EstimateError: 0x1p-14,
 	},
 	Bytes: 64, Block: 16, Registers: 32, Pointers: len(pointers), Masks: 7, PartialMasks: 4,
-	SpillShare: 0.03,
-	Form:       form,
+	SpillShare: 0.03, HeavyChains: heavyChains,
+	Form: form,
 }
 
 // AVX2 needs AVX, AVX2 and FMA.
@@ -27,7 +30,7 @@ var AVX2 = &vector.Target{
 		EstimateError: 0x1.8p-12,
 	},
 	Bytes: 32, Block: 16, Registers: 16, Pointers: len(pointers),
-	SpillShare: 0.08, SplitPipes: true,
+	SpillShare: 0.08, HeavyChains: heavyChains, SplitPipes: true,
 	Form: form,
 }
 

@@ -15,11 +15,12 @@ import (
 )
 
 // NEON is part of every arm64. It takes no operand from memory, so a spill
-// would cost two instructions, and it accepts none.
+// would cost two instructions, and it accepts none. No timing shows that more than two
+// copies of a long body would pay for their code.
 var NEON = &vector.Target{
 	Name:   "NEON",
 	Target: lower.Target{Native: []dag.Op{dag.Neg, dag.Abs, dag.OrZero, dag.Round, dag.MinOrNaN, dag.MaxOrNaN}},
-	Bytes:  16, Block: 16, Registers: 32, Pointers: 8,
+	Bytes:  16, Block: 16, Registers: 32, Pointers: 8, HeavyChains: 2,
 	Form: func(op dag.Op) vector.Form {
 		return vector.Form{Tied: map[dag.Op][]int{
 			dag.MulAdd: {2}, dag.NegMulAdd: {2}, dag.Select: {0, 1, 2}, dag.SeriesLoop: {0}, dag.Roots: {0},

@@ -126,7 +126,7 @@ func (f *Function) Write(m Machine) error {
 		w.program()
 		return w.err
 	}
-	lanes, width := f.Lanes(), f.Lanes()*f.chains
+	width := f.Lanes() * f.chains
 
 	w.Enter(max(b.prologue.slots, b.unrolled.slots, b.single.slots, b.partial.slots, b.epilogue.slots))
 	w.block(b.prologue, Whole)
@@ -135,17 +135,7 @@ func (f *Function) Write(m Machine) error {
 	w.TakeAll()
 	w.Label("careful", false)
 	w.Deduct()
-	w.JumpIfBelow(Careful, lanes, "partial")
-	w.Label("single", false)
-	w.block(b.single, Whole)
-	w.Advance(Careful, lanes)
-	w.JumpIfAtLeast(Careful, lanes, "single")
-	w.Label("partial", false)
-	w.JumpIfBelow(Careful, 1, "next")
-	w.BeginPartial()
-	w.Label("part", false)
-	w.block(b.partial, Partial)
-	w.EndPartial("part")
+	w.careful()
 	w.Label("next", false)
 	w.JumpIfAtLeast(Remaining, 1, "resume")
 	w.Label("done", false)
@@ -175,6 +165,36 @@ func (f *Function) Write(m Machine) error {
 		w.Jump("careful")
 	}
 	return w.err
+}
+
+// careful lays out the loops that take Careful elements, and go on to the label next.
+func (w *writer) careful() {
+	lanes := w.Lanes()
+	// A mask costs a long body next to nothing, so that one serves for whole vectors too. The mask
+	// is made from the low byte of the count of numbers.
+	if w.Target.Masks > 0 && !lower.IsLight(w.Kernel) && lanes*w.chains*w.Element.Parts() < 256 {
+		w.JumpIfAtLeast(Careful, 1, "part")
+		w.Jump("next")
+		w.Label("more", false)
+		w.Advance(Careful, lanes)
+		w.Label("part", false)
+		w.BeginPartial()
+		w.block(w.blocks.partial, Partial)
+		w.JumpIfAtLeast(Careful, lanes+1, "more")
+		w.EndPartial("part")
+		return
+	}
+	w.JumpIfBelow(Careful, lanes, "partial")
+	w.Label("single", false)
+	w.block(w.blocks.single, Whole)
+	w.Advance(Careful, lanes)
+	w.JumpIfAtLeast(Careful, lanes, "single")
+	w.Label("partial", false)
+	w.JumpIfBelow(Careful, 1, "next")
+	w.BeginPartial()
+	w.Label("part", false)
+	w.block(w.blocks.partial, Partial)
+	w.EndPartial("part")
 }
 
 func (w *writer) unrolled(label string, access Access) {

@@ -31,6 +31,8 @@ type Target struct {
 	// SpillShare is the most spills to accept for each operation of the unrolled
 	// body, for the sake of more chains.
 	SpillShare float64
+	// HeavyChains is the most copies of a long body to interleave.
+	HeavyChains int
 	// SplitPipes is set where sums and products have execution units of their own.
 	SplitPipes bool
 	// Form describes the operands of an operation.

@@ -7,12 +7,8 @@ import (
 	"github.com/proxkernel/prox/internal/dag"
 )
 
-// The most chains to interleave. A light body needs only to spread the cost of
-// its loop; a heavy one must cover the latency of two multiply-adds a cycle.
-const (
-	lightChains = 4
-	heavyChains = 8
-)
+// lightChains is the most copies of a light body to interleave. It needs only to spread the cost of its loop.
+const lightChains = 4
 
 // shared identifies a constant or a uniform in every body.
 type shared struct {
@@ -114,7 +110,7 @@ func (f *Function) allocate() (blocks, error) {
 		return b, nil
 	}
 
-	f.chains = heavyChains
+	f.chains = f.Target.HeavyChains
 	if lower.IsLight(f.Kernel) {
 		f.chains = lightChains
 	}

@@ -2404,93 +2404,16 @@ tail:
 
 careful:
 	SUBQ DX, CX
-	CMPQ DX, $0x00000008
-	JLT  partial
+	CMPQ DX, $0x00000001
+	JGE  part
+	JMP  next
 
-single:
-	VMOVUPD           (SI), Z0
-	VMOVUPD           64(SI), Z1
-	VSHUFPD           $0x00, Z1, Z0, Z2
-	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z2, Z3
-	VSHUFPD           $0xff, Z1, Z0, Z0
-	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z0, Z1
-	VMAXPD            Z1, Z3, Z4
-	VGETEXPPD         Z4, Z4
-	VBROADCASTSD      cc08ff00000000000x1<>+0(SB), Z5
-	VMAXPD            Z4, Z5, Z4
-	VBROADCASTSD      c408ff00000000000x1<>+0(SB), Z5
-	VMINPD            Z4, Z5, Z4
-	VXORPD.BCST       c8000000000000000x1<>+0(SB), Z4, Z5
-	VSCALEFPD         Z5, Z0, Z6
-	VCMPPD.BCST       $0x00, c7ff0000000000000x1<>+0(SB), Z3, K1
-	VCMPPD.BCST       $0x00, c7ff0000000000000x1<>+0(SB), Z1, K2
-	KORW              K2, K1, K3
-	VANDPD.BCST       c8000000000000000x1<>+0(SB), Z0, Z1
-	VORPD             (R13), Z1, Z1
-	VMULPD.BCST       c0000000000000000x1<>+0(SB), Z0, Z3
-	VBLENDMPD         Z1, Z3, K2, Z1
-	VBLENDMPD         Z1, Z6, K3, Z1
-	VMULPD            Z1, Z1, Z1
-	VSCALEFPD         Z5, Z2, Z3
-	VANDPD.BCST       c8000000000000000x1<>+0(SB), Z2, Z5
-	VORPD             (R13), Z5, Z5
-	VMULPD.BCST       c0000000000000000x1<>+0(SB), Z2, Z6
-	VBLENDMPD         Z5, Z6, K1, Z5
-	VBLENDMPD         Z5, Z3, K3, Z3
-	VFMADD213PD       Z1, Z3, Z3
-	VORPD             Z0, Z2, Z1
-	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z1, K1
-	VMULPD            Z0, Z0, Z1
-	VFMADD231PD       Z2, Z2, Z1
-	VBLENDMPD.BCST    c3ff0000000000000x1<>+0(SB), Z1, K1, Z5
-	VCMPPD.BCST       $0x1d, c39b0000000000000x1<>+0(SB), Z5, K1
-	VCMPPD.BCST       $0x12, c47d0000000000000x1<>+0(SB), Z5, K2
-	KANDW             K2, K1, K1
-	VBLENDMPD         Z5, Z3, K1, Z5
-	VRSQRT14PD        Z5, Z6
-	VMULPD            Z6, Z5, Z5
-	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z6, Z5
-	VBROADCASTSD      c3fd4000000000000x1<>+0(SB), Z7
-	VFMADD213PD.BCST  c3fd8000000000000x1<>+0(SB), Z5, Z7
-	VFMADD213PD.BCST  c3fe0000000000000x1<>+0(SB), Z5, Z7
-	VMULPD            Z5, Z6, Z5
-	VFMADD213PD       Z6, Z7, Z5
-	VBLENDMPD.BCST    c0000000000000000x1<>+0(SB), Z4, K1, Z4
-	VXORPD.BCST       c8000000000000000x1<>+0(SB), Z4, Z4
-	VSCALEFPD         Z4, Z31, Z4
-	VBLENDMPD         Z31, Z4, K1, Z4
-	VBLENDMPD.BCST    c0000000000000000x1<>+0(SB), Z4, K3, Z6
-	VBLENDMPD         Z31, Z6, K1, Z6
-	VMULPD            Z5, Z6, Z5
-	VBROADCASTSD      c3ff0000000000000x1<>+0(SB), Z6
-	VSUBPD            Z5, Z6, Z5
-	VXORPD            Z7, Z7, Z7
-	VMAXPD            Z5, Z7, Z5
-	VMULPD            64(R13), Z5, Z5
-	VMINPD            Z6, Z5, Z5
-	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z5, Z5
-	VBLENDMPD.BCST    c7ff0000000000000x1<>+0(SB), Z6, K3, Z6
-	VMULPD            Z6, Z3, Z3
-	VBLENDMPD         Z1, Z3, K1, Z1
-	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z4, Z3
-	VMULPD            Z3, Z4, Z3
-	VCMPPD            $0x12, Z3, Z1, K1
-	VBLENDMPD         Z7, Z5, K1, Z1
-	VFMADD213PD       Z7, Z1, Z2
-	VFMADD213PD       Z7, Z1, Z0
-	VUNPCKLPD         Z0, Z2, Z1
-	VUNPCKHPD         Z0, Z2, Z0
-	VMOVUPD           Z1, (DI)
-	VMOVUPD           Z0, 64(DI)
-	ADDQ              $0x00000080, DI
-	ADDQ              $0x00000080, SI
-	SUBQ              $0x00000008, DX
-	CMPQ              DX, $0x00000008
-	JGE               single
+more:
+	ADDQ $0x00000080, DI
+	ADDQ $0x00000080, SI
+	SUBQ $0x00000008, DX
 
-partial:
-	CMPQ              DX, $0x00000001
-	JLT               next
+part:
 	MOVL              $-1, AX
 	BZHIL             DX, AX, BX
 	KMOVW             BX, K5
@@ -2573,6 +2496,8 @@ partial:
 	VUNPCKHPD         Z0, Z2, Z0
 	VMOVUPD           Z1, K6, (DI)
 	VMOVUPD           Z0, K7, 64(DI)
+	CMPQ              DX, $0x00000009
+	JGE               more
 	LEAQ              (DI)(DX*8), DI
 	LEAQ              (DI)(DX*8), DI
 	LEAQ              (SI)(DX*8), SI
@@ -3578,120 +3503,17 @@ tail:
 
 careful:
 	SUBQ DX, CX
-	CMPQ DX, $0x00000008
-	JLT  partial
+	CMPQ DX, $0x00000001
+	JGE  part
+	JMP  next
 
-single:
-	VMOVUPD           (SI), Z0
-	VMOVUPD           64(SI), Z1
-	VSHUFPD           $0x00, Z1, Z0, Z2
-	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z2, Z3
-	VSHUFPD           $0xff, Z1, Z0, Z0
-	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z0, Z1
-	VMAXPD            Z1, Z3, Z4
-	VGETEXPPD         Z4, Z4
-	VBROADCASTSD      cc08ff00000000000x1<>+0(SB), Z5
-	VMAXPD            Z4, Z5, Z4
-	VBROADCASTSD      c408ff00000000000x1<>+0(SB), Z5
-	VMINPD            Z4, Z5, Z4
-	VXORPD.BCST       c8000000000000000x1<>+0(SB), Z4, Z5
-	VSCALEFPD         Z5, Z0, Z6
-	VCMPPD.BCST       $0x00, c7ff0000000000000x1<>+0(SB), Z3, K1
-	VCMPPD.BCST       $0x00, c7ff0000000000000x1<>+0(SB), Z1, K2
-	KORW              K2, K1, K3
-	VANDPD.BCST       c8000000000000000x1<>+0(SB), Z0, Z1
-	VORPD             (R13), Z1, Z1
-	VMULPD.BCST       c0000000000000000x1<>+0(SB), Z0, Z3
-	VBLENDMPD         Z1, Z3, K2, Z1
-	VBLENDMPD         Z1, Z6, K3, Z1
-	VMULPD            Z1, Z1, Z1
-	VSCALEFPD         Z5, Z2, Z3
-	VANDPD.BCST       c8000000000000000x1<>+0(SB), Z2, Z5
-	VORPD             (R13), Z5, Z5
-	VMULPD.BCST       c0000000000000000x1<>+0(SB), Z2, Z6
-	VBLENDMPD         Z5, Z6, K1, Z5
-	VBLENDMPD         Z5, Z3, K3, Z3
-	VFMADD213PD       Z1, Z3, Z3
-	VORPD             Z0, Z2, Z1
-	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z1, K1
-	VMULPD            Z0, Z0, Z1
-	VFMADD231PD       Z2, Z2, Z1
-	VBLENDMPD.BCST    c3ff0000000000000x1<>+0(SB), Z1, K1, Z5
-	VCMPPD.BCST       $0x1d, c39b0000000000000x1<>+0(SB), Z5, K1
-	VCMPPD.BCST       $0x12, c47d0000000000000x1<>+0(SB), Z5, K2
-	KANDW             K2, K1, K1
-	VBLENDMPD         Z5, Z3, K1, Z5
-	VRSQRT14PD        Z5, Z6
-	VMULPD            Z6, Z5, Z5
-	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z6, Z5
-	VBROADCASTSD      c3fd4000000000000x1<>+0(SB), Z7
-	VFMADD213PD.BCST  c3fd8000000000000x1<>+0(SB), Z5, Z7
-	VFMADD213PD.BCST  c3fe0000000000000x1<>+0(SB), Z5, Z7
-	VMULPD            Z5, Z6, Z5
-	VFMADD213PD       Z6, Z7, Z5
-	VMOVUPD           (R8), Z6
-	VSHUFF64X2        $0xd8, Z6, Z6, Z6
-	VPERMPD           $0xd8, Z6, Z6
-	VMULPD            128(R13), Z6, Z7
-	VMAXPD.BCST       c0000000000000000x1<>+0(SB), Z7, Z7
-	VMULPD            192(R13), Z7, Z8
-	VCMPPD.BCST       $0x1d, c0010000000000000x1<>+0(SB), Z8, K2
-	VCMPPD.BCST       $0x12, c7fefffffffffffffx1<>+0(SB), Z8, K4
-	KANDW             K4, K2, K2
-	VSQRTPD           Z8, Z8
-	VSQRTPD           Z7, Z9
-	VMULPD            256(R13), Z9, Z9
-	VBLENDMPD         Z8, Z9, K2, Z8
-	VCMPPD            $0x11, 192(R13), Z7, K2
-	VBLENDMPD         Z7, Z8, K2, Z8
-	VMULPD            64(R13), Z8, Z8
-	VMAXPD.BCST       c0000000000000000x1<>+0(SB), Z8, Z8
-	VBLENDMPD.BCST    c0000000000000000x1<>+0(SB), Z4, K1, Z4
-	VXORPD.BCST       c8000000000000000x1<>+0(SB), Z4, Z4
-	VSCALEFPD         Z4, Z8, Z4
-	VBLENDMPD         Z8, Z4, K1, Z4
-	VBLENDMPD.BCST    c0000000000000000x1<>+0(SB), Z4, K3, Z9
-	VBLENDMPD         Z8, Z9, K1, Z8
-	VMULPD            Z5, Z8, Z5
-	VBROADCASTSD      c3ff0000000000000x1<>+0(SB), Z8
-	VSUBPD            Z5, Z8, Z5
-	VXORPD            Z9, Z9, Z9
-	VMAXPD            Z5, Z9, Z5
-	VMOVAPD           192(R13), Z10
-	VSUBPD            Z7, Z10, Z7
-	VDIVPD            Z7, Z10, Z7
-	VBROADCASTSD      c43b0000000000000x1<>+0(SB), Z10
-	VBLENDMPD         Z7, Z10, K2, Z7
-	VMULPD            Z7, Z5, Z5
-	VMINPD            Z8, Z5, Z5
-	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z5, Z5
-	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z4, Z7
-	VMULPD            Z7, Z4, Z4
-	VBLENDMPD.BCST    c7ff0000000000000x1<>+0(SB), Z8, K3, Z7
-	VMULPD            Z7, Z3, Z3
-	VBLENDMPD         Z1, Z3, K1, Z1
-	VCMPPD            $0x12, Z4, Z1, K1
-	VBLENDMPD         Z9, Z5, K1, Z1
-	VFMADD213PD       Z9, Z1, Z2
-	VCMPPD            $0x12, Z6, Z9, K1
-	VBROADCASTSD      c7ff8000000000000x1<>+0(SB), Z3
-	VBLENDMPD         Z2, Z3, K1, Z2
-	VFMADD213PD       Z9, Z1, Z0
-	VBLENDMPD         Z0, Z3, K1, Z0
-	VUNPCKLPD         Z0, Z2, Z1
-	VUNPCKHPD         Z0, Z2, Z0
-	VMOVUPD           Z1, (DI)
-	VMOVUPD           Z0, 64(DI)
-	ADDQ              $0x00000080, DI
-	ADDQ              $0x00000080, SI
-	ADDQ              $0x00000040, R8
-	SUBQ              $0x00000008, DX
-	CMPQ              DX, $0x00000008
-	JGE               single
+more:
+	ADDQ $0x00000080, DI
+	ADDQ $0x00000080, SI
+	ADDQ $0x00000040, R8
+	SUBQ $0x00000008, DX
 
-partial:
-	CMPQ              DX, $0x00000001
-	JLT               next
+part:
 	MOVL              $-1, AX
 	BZHIL             DX, AX, BX
 	KMOVW             BX, K5
@@ -3800,6 +3622,8 @@ partial:
 	VUNPCKHPD         Z0, Z2, Z0
 	VMOVUPD           Z1, K6, (DI)
 	VMOVUPD           Z0, K7, 64(DI)
+	CMPQ              DX, $0x00000009
+	JGE               more
 	LEAQ              (DI)(DX*8), DI
 	LEAQ              (DI)(DX*8), DI
 	LEAQ              (SI)(DX*8), SI
@@ -5689,104 +5513,16 @@ tail:
 
 careful:
 	SUBQ DX, CX
-	CMPQ DX, $0x00000008
-	JLT  partial
+	CMPQ DX, $0x00000001
+	JGE  part
+	JMP  next
 
-single:
-	VMOVUPD           (SI), Z0
-	VMOVUPD           64(SI), Z1
-	VSHUFPD           $0x00, Z1, Z0, Z2
-	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z2, Z3
-	VSHUFPD           $0xff, Z1, Z0, Z0
-	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z0, Z1
-	VMAXPD            Z1, Z3, Z4
-	VGETEXPPD         Z4, Z4
-	VBROADCASTSD      cc08ff00000000000x1<>+0(SB), Z5
-	VMAXPD            Z4, Z5, Z4
-	VBROADCASTSD      c408ff00000000000x1<>+0(SB), Z5
-	VMINPD            Z4, Z5, Z4
-	VXORPD.BCST       c8000000000000000x1<>+0(SB), Z4, Z5
-	VSCALEFPD         Z5, Z0, Z6
-	VCMPPD.BCST       $0x00, c7ff0000000000000x1<>+0(SB), Z3, K1
-	VCMPPD.BCST       $0x00, c7ff0000000000000x1<>+0(SB), Z1, K2
-	KORW              K2, K1, K3
-	VANDPD.BCST       c8000000000000000x1<>+0(SB), Z0, Z1
-	VORPD             (R13), Z1, Z1
-	VMULPD.BCST       c0000000000000000x1<>+0(SB), Z0, Z3
-	VBLENDMPD         Z1, Z3, K2, Z1
-	VBLENDMPD         Z1, Z6, K3, Z1
-	VMULPD            Z1, Z1, Z1
-	VSCALEFPD         Z5, Z2, Z3
-	VANDPD.BCST       c8000000000000000x1<>+0(SB), Z2, Z5
-	VORPD             (R13), Z5, Z5
-	VMULPD.BCST       c0000000000000000x1<>+0(SB), Z2, Z6
-	VBLENDMPD         Z5, Z6, K1, Z5
-	VBLENDMPD         Z5, Z3, K3, Z3
-	VFMADD213PD       Z1, Z3, Z3
-	VORPD             Z0, Z2, Z1
-	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z1, K1
-	VMULPD            Z0, Z0, Z1
-	VFMADD231PD       Z2, Z2, Z1
-	VBLENDMPD.BCST    c3ff0000000000000x1<>+0(SB), Z1, K1, Z5
-	VCMPPD.BCST       $0x1d, c39b0000000000000x1<>+0(SB), Z5, K1
-	VCMPPD.BCST       $0x12, c47d0000000000000x1<>+0(SB), Z5, K2
-	KANDW             K2, K1, K1
-	VBLENDMPD         Z5, Z3, K1, Z5
-	VRSQRT14PD        Z5, Z6
-	VMULPD            Z6, Z5, Z5
-	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z6, Z5
-	VBROADCASTSD      c3fd4000000000000x1<>+0(SB), Z7
-	VFMADD213PD.BCST  c3fd8000000000000x1<>+0(SB), Z5, Z7
-	VFMADD213PD.BCST  c3fe0000000000000x1<>+0(SB), Z5, Z7
-	VMULPD            Z5, Z6, Z5
-	VFMADD213PD       Z6, Z7, Z5
-	VBLENDMPD.BCST    c0000000000000000x1<>+0(SB), Z4, K1, Z4
-	VXORPD.BCST       c8000000000000000x1<>+0(SB), Z4, Z4
-	VMOVAPD           128(R13), Z6
-	VSCALEFPD         Z4, Z6, Z7
-	VBLENDMPD         Z6, Z7, K1, Z7
-	VBLENDMPD.BCST    c0000000000000000x1<>+0(SB), Z7, K3, Z7
-	VBLENDMPD         Z6, Z7, K1, Z6
-	VMULPD            Z5, Z6, Z6
-	VBROADCASTSD      c3ff0000000000000x1<>+0(SB), Z7
-	VMINPD            Z6, Z7, Z6
-	VSUBPD            Z6, Z7, Z6
-	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z6, Z8
-	VMOVAPD           64(R13), Z9
-	VSCALEFPD         Z4, Z9, Z4
-	VBLENDMPD         Z9, Z4, K1, Z4
-	VBLENDMPD.BCST    c0000000000000000x1<>+0(SB), Z4, K3, Z10
-	VBLENDMPD         Z9, Z10, K1, Z9
-	VMULPD            Z5, Z9, Z5
-	VSUBPD            Z5, Z7, Z5
-	VXORPD            Z9, Z9, Z9
-	VMAXPD            Z5, Z9, Z5
-	VMULPD            192(R13), Z5, Z5
-	VADDPD            Z5, Z8, Z5
-	VMINPD            Z7, Z5, Z5
-	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z5, Z5
-	VBLENDMPD.BCST    c7ff0000000000000x1<>+0(SB), Z7, K3, Z7
-	VMULPD            Z7, Z3, Z3
-	VBLENDMPD         Z1, Z3, K1, Z1
-	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z4, Z3
-	VMULPD            Z3, Z4, Z3
-	VCMPPD            $0x12, Z3, Z1, K1
-	VBLENDMPD         Z6, Z5, K1, Z1
-	VFMADD213PD       Z9, Z1, Z2
-	VFMADD213PD       Z9, Z1, Z0
-	VUNPCKLPD         Z0, Z2, Z1
-	VUNPCKHPD         Z0, Z2, Z0
-	VMOVUPD           Z1, (DI)
-	VMOVUPD           Z0, 64(DI)
-	ADDQ              $0x00000080, DI
-	ADDQ              $0x00000080, SI
-	SUBQ              $0x00000008, DX
-	CMPQ              DX, $0x00000008
-	JGE               single
+more:
+	ADDQ $0x00000080, DI
+	ADDQ $0x00000080, SI
+	SUBQ $0x00000008, DX
 
-partial:
-	CMPQ              DX, $0x00000001
-	JLT               next
+part:
 	MOVL              $-1, AX
 	BZHIL             DX, AX, BX
 	KMOVW             BX, K5
@@ -5880,6 +5616,8 @@ partial:
 	VUNPCKHPD         Z0, Z2, Z0
 	VMOVUPD           Z1, K6, (DI)
 	VMOVUPD           Z0, K7, 64(DI)
+	CMPQ              DX, $0x00000009
+	JGE               more
 	LEAQ              (DI)(DX*8), DI
 	LEAQ              (DI)(DX*8), DI
 	LEAQ              (SI)(DX*8), SI
@@ -6986,136 +6724,17 @@ tail:
 
 careful:
 	SUBQ DX, CX
-	CMPQ DX, $0x00000008
-	JLT  partial
+	CMPQ DX, $0x00000001
+	JGE  part
+	JMP  next
 
-single:
-	VMOVUPD           (SI), Z0
-	VMOVUPD           64(SI), Z1
-	VSHUFPD           $0x00, Z1, Z0, Z2
-	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z2, Z3
-	VSHUFPD           $0xff, Z1, Z0, Z0
-	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z0, Z1
-	VMAXPD            Z1, Z3, Z4
-	VGETEXPPD         Z4, Z4
-	VBROADCASTSD      cc08ff00000000000x1<>+0(SB), Z5
-	VMAXPD            Z4, Z5, Z4
-	VBROADCASTSD      c408ff00000000000x1<>+0(SB), Z5
-	VMINPD            Z4, Z5, Z4
-	VXORPD.BCST       c8000000000000000x1<>+0(SB), Z4, Z5
-	VSCALEFPD         Z5, Z0, Z6
-	VCMPPD.BCST       $0x00, c7ff0000000000000x1<>+0(SB), Z3, K1
-	VCMPPD.BCST       $0x00, c7ff0000000000000x1<>+0(SB), Z1, K2
-	KORW              K2, K1, K3
-	VANDPD.BCST       c8000000000000000x1<>+0(SB), Z0, Z1
-	VORPD             (R13), Z1, Z1
-	VMULPD.BCST       c0000000000000000x1<>+0(SB), Z0, Z3
-	VBLENDMPD         Z1, Z3, K2, Z1
-	VBLENDMPD         Z1, Z6, K3, Z1
-	VMULPD            Z1, Z1, Z1
-	VSCALEFPD         Z5, Z2, Z3
-	VANDPD.BCST       c8000000000000000x1<>+0(SB), Z2, Z5
-	VORPD             (R13), Z5, Z5
-	VMULPD.BCST       c0000000000000000x1<>+0(SB), Z2, Z6
-	VBLENDMPD         Z5, Z6, K1, Z5
-	VBLENDMPD         Z5, Z3, K3, Z3
-	VFMADD213PD       Z1, Z3, Z3
-	VORPD             Z0, Z2, Z1
-	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z1, K1
-	VMULPD            Z0, Z0, Z1
-	VFMADD231PD       Z2, Z2, Z1
-	VBLENDMPD.BCST    c3ff0000000000000x1<>+0(SB), Z1, K1, Z5
-	VCMPPD.BCST       $0x1d, c39b0000000000000x1<>+0(SB), Z5, K1
-	VCMPPD.BCST       $0x12, c47d0000000000000x1<>+0(SB), Z5, K2
-	KANDW             K2, K1, K1
-	VBLENDMPD         Z5, Z3, K1, Z5
-	VRSQRT14PD        Z5, Z6
-	VMULPD            Z6, Z5, Z5
-	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z6, Z5
-	VBROADCASTSD      c3fd4000000000000x1<>+0(SB), Z7
-	VFMADD213PD.BCST  c3fd8000000000000x1<>+0(SB), Z5, Z7
-	VFMADD213PD.BCST  c3fe0000000000000x1<>+0(SB), Z5, Z7
-	VMULPD            Z5, Z6, Z5
-	VFMADD213PD       Z6, Z7, Z5
-	VBLENDMPD.BCST    c0000000000000000x1<>+0(SB), Z4, K1, Z4
-	VXORPD.BCST       c8000000000000000x1<>+0(SB), Z4, Z4
-	VMOVUPD           (R8), Z6
-	VSHUFF64X2        $0xd8, Z6, Z6, Z6
-	VPERMPD           $0xd8, Z6, Z6
-	VMULPD            128(R13), Z6, Z7
-	VMAXPD.BCST       c0000000000000000x1<>+0(SB), Z7, Z7
-	VMULPD            64(R13), Z7, Z8
-	VMAXPD.BCST       c0000000000000000x1<>+0(SB), Z8, Z8
-	VSCALEFPD         Z4, Z8, Z9
-	VBLENDMPD         Z8, Z9, K1, Z9
-	VBLENDMPD.BCST    c0000000000000000x1<>+0(SB), Z9, K3, Z9
-	VBLENDMPD         Z8, Z9, K1, Z8
-	VMULPD            Z5, Z8, Z8
-	VBROADCASTSD      c3ff0000000000000x1<>+0(SB), Z9
-	VMINPD            Z8, Z9, Z8
-	VSUBPD            Z8, Z9, Z8
-	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z8, Z10
-	VMULPD            256(R13), Z7, Z11
-	VCMPPD.BCST       $0x1d, c0010000000000000x1<>+0(SB), Z11, K2
-	VCMPPD.BCST       $0x12, c7fefffffffffffffx1<>+0(SB), Z11, K4
-	KANDW             K4, K2, K2
-	VSQRTPD           Z11, Z11
-	VSQRTPD           Z7, Z12
-	VMULPD            384(R13), Z12, Z12
-	VBLENDMPD         Z11, Z12, K2, Z11
-	VMULPD.BCST       c3fe0000000000000x1<>+0(SB), Z7, Z12
-	VADDPD            320(R13), Z12, Z12
-	VCMPPD            $0x11, 256(R13), Z7, K2
-	VBLENDMPD         Z12, Z11, K2, Z11
-	VCMPPD            $0x11, 192(R13), Z7, K2
-	VADDPD            Z7, Z9, Z12
-	VBLENDMPD         Z12, Z11, K2, Z11
-	VMULPD            64(R13), Z11, Z11
-	VMAXPD.BCST       c0000000000000000x1<>+0(SB), Z11, Z11
-	VSCALEFPD         Z4, Z11, Z4
-	VBLENDMPD         Z11, Z4, K1, Z4
-	VBLENDMPD.BCST    c0000000000000000x1<>+0(SB), Z4, K3, Z12
-	VBLENDMPD         Z11, Z12, K1, Z11
-	VMULPD            Z5, Z11, Z5
-	VSUBPD            Z5, Z9, Z5
-	VXORPD            Z11, Z11, Z11
-	VMAXPD            Z5, Z11, Z5
-	VMOVAPD           192(R13), Z12
-	VSUBPD            Z7, Z12, Z12
-	VDIVPD            Z12, Z7, Z7
-	VBROADCASTSD      c43b0000000000000x1<>+0(SB), Z12
-	VBLENDMPD         Z7, Z12, K2, Z7
-	VMULPD            Z7, Z5, Z5
-	VADDPD            Z5, Z10, Z5
-	VMINPD            Z9, Z5, Z5
-	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z5, Z5
-	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z4, Z7
-	VMULPD            Z7, Z4, Z4
-	VBLENDMPD.BCST    c7ff0000000000000x1<>+0(SB), Z9, K3, Z7
-	VMULPD            Z7, Z3, Z3
-	VBLENDMPD         Z1, Z3, K1, Z1
-	VCMPPD            $0x12, Z4, Z1, K1
-	VBLENDMPD         Z8, Z5, K1, Z1
-	VFMADD213PD       Z11, Z1, Z2
-	VCMPPD            $0x12, Z6, Z11, K1
-	VBROADCASTSD      c7ff8000000000000x1<>+0(SB), Z3
-	VBLENDMPD         Z2, Z3, K1, Z2
-	VFMADD213PD       Z11, Z1, Z0
-	VBLENDMPD         Z0, Z3, K1, Z0
-	VUNPCKLPD         Z0, Z2, Z1
-	VUNPCKHPD         Z0, Z2, Z0
-	VMOVUPD           Z1, (DI)
-	VMOVUPD           Z0, 64(DI)
-	ADDQ              $0x00000080, DI
-	ADDQ              $0x00000080, SI
-	ADDQ              $0x00000040, R8
-	SUBQ              $0x00000008, DX
-	CMPQ              DX, $0x00000008
-	JGE               single
+more:
+	ADDQ $0x00000080, DI
+	ADDQ $0x00000080, SI
+	ADDQ $0x00000040, R8
+	SUBQ $0x00000008, DX
 
-partial:
-	CMPQ              DX, $0x00000001
-	JLT               next
+part:
 	MOVL              $-1, AX
 	BZHIL             DX, AX, BX
 	KMOVW             BX, K5
@@ -7240,6 +6859,8 @@ partial:
 	VUNPCKHPD         Z0, Z2, Z0
 	VMOVUPD           Z1, K6, (DI)
 	VMOVUPD           Z0, K7, 64(DI)
+	CMPQ              DX, $0x00000009
+	JGE               more
 	LEAQ              (DI)(DX*8), DI
 	LEAQ              (DI)(DX*8), DI
 	LEAQ              (SI)(DX*8), SI
@@ -9173,182 +8794,16 @@ tail:
 
 careful:
 	SUBQ DX, CX
-	CMPQ DX, $0x00000008
-	JLT  partial
+	CMPQ DX, $0x00000001
+	JGE  part
+	JMP  next
 
-single:
-	VMOVUPD          (SI), Z0
-	VMOVUPD          64(SI), Z1
-	VSHUFPD          $0x00, Z1, Z0, Z2
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z2, Z3
-	VSHUFPD          $0xff, Z1, Z0, Z0
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z0, Z1
-	VMAXPD           Z1, Z3, Z4
-	VGETEXPPD        Z4, Z4
-	VBROADCASTSD     cc08ff00000000000x1<>+0(SB), Z5
-	VMAXPD           Z4, Z5, Z4
-	VBROADCASTSD     c408ff00000000000x1<>+0(SB), Z5
-	VMINPD           Z4, Z5, Z4
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z4, Z5
-	VSCALEFPD        Z5, Z0, Z6
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z3, K1
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z1, K2
-	KORW             K2, K1, K3
-	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z0, Z1
-	VORPD            64(R13), Z1, Z1
-	VMULPD.BCST      c0000000000000000x1<>+0(SB), Z0, Z3
-	VBLENDMPD        Z1, Z3, K2, Z1
-	VBLENDMPD        Z1, Z6, K3, Z1
-	VMULPD           Z1, Z1, Z1
-	VSCALEFPD        Z5, Z2, Z3
-	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z2, Z5
-	VORPD            64(R13), Z5, Z5
-	VMULPD.BCST      c0000000000000000x1<>+0(SB), Z2, Z6
-	VBLENDMPD        Z5, Z6, K1, Z5
-	VBLENDMPD        Z5, Z3, K3, Z3
-	VFMADD213PD      Z1, Z3, Z3
-	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z1
-	VBLENDMPD.BCST   c7ff0000000000000x1<>+0(SB), Z1, K3, Z5
-	VMULPD           Z5, Z3, Z5
-	VORPD            Z0, Z2, Z6
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z6, K1
-	VMULPD           Z0, Z0, Z6
-	VFMADD231PD      Z2, Z2, Z6
-	VBLENDMPD        Z1, Z6, K1, Z7
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z7, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z7, K2
-	KANDW            K2, K1, K1
-	VBLENDMPD        Z6, Z5, K1, Z5
-	VSQRTPD          Z5, Z5
-	VSCALEFPD        Z4, Z5, Z6
-	VBLENDMPD        Z5, Z6, K1, Z5
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z5, Z6
-	VADDPD           128(R13), Z6, Z6
-	VBROADCASTSD     c0010000000000000x1<>+0(SB), Z8
-	VMAXPD           Z6, Z8, Z6
-	VDIVPD           Z6, Z1, Z6
-	VMULPD           (R13), Z6, Z8
-	VSUBPD           Z8, Z1, Z9
-	VADDPD           Z8, Z1, Z10
-	VMULPD           Z10, Z9, Z9
-	VSQRTPD          Z9, Z9
-	VADDPD           Z9, Z1, Z9
-	VDIVPD           Z9, Z8, Z9
-	VMULPD           (R13), Z9, Z9
-	VSUBPD           Z9, Z5, Z10
-	VMAXPD.BCST      c0000000000000000x1<>+0(SB), Z10, Z11
-	VDIVPD           192(R13), Z11, Z12
-	VADDPD           Z12, Z1, Z13
-	VGETMANTPD       $0x04, Z13, Z14
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z14, K2
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z1, K2, Z15
-	VSUBPD           Z15, Z14, Z16
-	VADDPD           Z15, Z14, Z14
-	VDIVPD           Z14, Z16, Z14
-	VMULPD           Z14, Z14, Z15
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z16
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z15, Z16
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z15, Z16
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z15, Z16
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z15, Z16
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z15, Z16
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z15, Z16
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z15, Z16
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z16, Z14
-	VMOVAPD.Z        Z1, K2, Z15
-	VGETEXPPD        Z13, Z16
-	VADDPD           Z15, Z16, Z15
-	VADDPD           Z14, Z15, Z14
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z14, Z14
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z13, K2
-	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z15
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z15, K2, Z16
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z13, K2
-	VBLENDMPD        Z14, Z16, K2, Z14
-	VSUBPD           Z1, Z13, Z16
-	VSUBPD           Z16, Z12, Z16
-	VDIVPD           Z13, Z16, Z13
-	VCMPPD           $0x00, Z13, Z13, K2
-	VMOVAPD.Z        Z13, K2, Z13
-	VADDPD           Z13, Z14, Z13
-	VGETMANTPD       $0x04, Z11, Z14
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z14, K2
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z1, K2, Z16
-	VSUBPD           Z16, Z14, Z17
-	VADDPD           Z16, Z14, Z14
-	VDIVPD           Z14, Z17, Z14
-	VMULPD           Z14, Z14, Z16
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z17
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z16, Z17
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z16, Z17
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z16, Z17
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z16, Z17
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z16, Z17
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z16, Z17
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z16, Z17
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z17, Z14
-	VMOVAPD.Z        Z1, K2, Z16
-	VGETEXPPD        Z11, Z17
-	VADDPD           Z16, Z17, Z16
-	VADDPD           Z14, Z16, Z14
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z14, Z14
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z11, K2
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z15, K2, Z15
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z11, K2
-	VBLENDMPD        Z14, Z15, K2, Z11
-	VSUBPD           256(R13), Z11, Z11
-	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z12, K2
-	VBLENDMPD        Z13, Z11, K2, Z11
-	VMULPD           Z8, Z8, Z12
-	VMULPD           Z11, Z12, Z11
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z10, Z12
-	VSUBPD           Z12, Z5, Z5
-	VMULPD           Z6, Z5, Z5
-	VMULPD           Z6, Z10, Z6
-	VMULPD           Z5, Z6, Z5
-	VCMPPD           $0x12, Z11, Z5, K2
-	VMOVAPD          192(R13), Z5
-	VCMPPD           $0x11, (R13), Z5, K4
-	KANDW            K2, K4, K2
-	VCMPPD.BCST      $0x12, c0000000000000000x1<>+0(SB), Z10, K4
-	VCMPPD           $0x11, Z8, Z1, K5
-	KORW             K4, K5, K4
-	KORW             K2, K4, K2
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z9, Z5
-	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z4, K1, Z4
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z4, Z4
-	VSCALEFPD        Z4, Z5, Z4
-	VBLENDMPD        Z5, Z4, K1, Z4
-	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z4, K3, Z4
-	VBLENDMPD        Z5, Z4, K1, Z4
-	VBLENDMPD        Z7, Z3, K1, Z3
-	VRSQRT14PD       Z3, Z5
-	VMULPD           Z5, Z3, Z3
-	VFNMADD213PD     Z1, Z5, Z3
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z6
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z3, Z6
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z3, Z6
-	VMULPD           Z3, Z5, Z3
-	VFMADD213PD      Z5, Z6, Z3
-	VMULPD           Z3, Z4, Z3
-	VMINPD           Z3, Z1, Z3
-	VSUBPD           Z3, Z1, Z1
-	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z1, K2, Z1
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z1, Z2
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z1, Z0
-	VUNPCKLPD        Z0, Z2, Z1
-	VUNPCKHPD        Z0, Z2, Z0
-	VMOVUPD          Z1, (DI)
-	VMOVUPD          Z0, 64(DI)
-	ADDQ             $0x00000080, DI
-	ADDQ             $0x00000080, SI
-	SUBQ             $0x00000008, DX
-	CMPQ             DX, $0x00000008
-	JGE              single
+more:
+	ADDQ $0x00000080, DI
+	ADDQ $0x00000080, SI
+	SUBQ $0x00000008, DX
 
-partial:
-	CMPQ             DX, $0x00000001
-	JLT              next
+part:
 	MOVL             $-1, AX
 	BZHIL            DX, AX, BX
 	KMOVW            BX, K5
@@ -9522,6 +8977,8 @@ partial:
 	VUNPCKHPD        Z0, Z2, Z0
 	VMOVUPD          Z1, K6, (DI)
 	VMOVUPD          Z0, K7, 64(DI)
+	CMPQ             DX, $0x00000009
+	JGE              more
 	LEAQ             (DI)(DX*8), DI
 	LEAQ             (DI)(DX*8), DI
 	LEAQ             (SI)(DX*8), SI
@@ -10774,191 +10231,17 @@ tail:
 
 careful:
 	SUBQ DX, CX
-	CMPQ DX, $0x00000008
-	JLT  partial
+	CMPQ DX, $0x00000001
+	JGE  part
+	JMP  next
 
-single:
-	VMOVUPD          (SI), Z0
-	VMOVUPD          64(SI), Z1
-	VSHUFPD          $0x00, Z1, Z0, Z2
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z2, Z3
-	VSHUFPD          $0xff, Z1, Z0, Z0
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z0, Z1
-	VMAXPD           Z1, Z3, Z4
-	VGETEXPPD        Z4, Z4
-	VBROADCASTSD     cc08ff00000000000x1<>+0(SB), Z5
-	VMAXPD           Z4, Z5, Z4
-	VBROADCASTSD     c408ff00000000000x1<>+0(SB), Z5
-	VMINPD           Z4, Z5, Z4
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z4, Z5
-	VSCALEFPD        Z5, Z0, Z6
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z3, K1
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z1, K2
-	KORW             K2, K1, K3
-	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z0, Z1
-	VORPD            64(R13), Z1, Z1
-	VMULPD.BCST      c0000000000000000x1<>+0(SB), Z0, Z3
-	VBLENDMPD        Z1, Z3, K2, Z1
-	VBLENDMPD        Z1, Z6, K3, Z1
-	VMULPD           Z1, Z1, Z1
-	VSCALEFPD        Z5, Z2, Z3
-	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z2, Z5
-	VORPD            64(R13), Z5, Z5
-	VMULPD.BCST      c0000000000000000x1<>+0(SB), Z2, Z6
-	VBLENDMPD        Z5, Z6, K1, Z5
-	VBLENDMPD        Z5, Z3, K3, Z3
-	VFMADD213PD      Z1, Z3, Z3
-	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z1
-	VBLENDMPD.BCST   c7ff0000000000000x1<>+0(SB), Z1, K3, Z5
-	VMULPD           Z5, Z3, Z5
-	VORPD            Z0, Z2, Z6
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z6, K1
-	VMULPD           Z0, Z0, Z6
-	VFMADD231PD      Z2, Z2, Z6
-	VBLENDMPD        Z1, Z6, K1, Z7
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z7, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z7, K2
-	KANDW            K2, K1, K1
-	VBLENDMPD        Z6, Z5, K1, Z5
-	VSQRTPD          Z5, Z5
-	VSCALEFPD        Z4, Z5, Z6
-	VBLENDMPD        Z5, Z6, K1, Z5
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z5, Z6
-	VADDPD           128(R13), Z6, Z6
-	VBROADCASTSD     c0010000000000000x1<>+0(SB), Z8
-	VMAXPD           Z6, Z8, Z6
-	VDIVPD           Z6, Z1, Z6
-	VMOVUPD          (R8), Z8
-	VSHUFF64X2       $0xd8, Z8, Z8, Z8
-	VPERMPD          $0xd8, Z8, Z8
-	VMULPD           (R13), Z8, Z9
-	VMAXPD.BCST      c0000000000000000x1<>+0(SB), Z9, Z9
-	VSQRTPD          Z9, Z9
-	VMULPD           Z6, Z9, Z10
-	VSUBPD           Z10, Z1, Z11
-	VADDPD           Z10, Z1, Z12
-	VMULPD           Z12, Z11, Z11
-	VSQRTPD          Z11, Z11
-	VADDPD           Z11, Z1, Z11
-	VDIVPD           Z11, Z10, Z11
-	VMULPD           Z11, Z9, Z11
-	VSUBPD           Z11, Z5, Z12
-	VMAXPD.BCST      c0000000000000000x1<>+0(SB), Z12, Z13
-	VDIVPD           192(R13), Z13, Z14
-	VADDPD           Z14, Z1, Z15
-	VGETMANTPD       $0x04, Z15, Z16
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z16, K2
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z1, K2, Z17
-	VSUBPD           Z17, Z16, Z18
-	VADDPD           Z17, Z16, Z16
-	VDIVPD           Z16, Z18, Z16
-	VMULPD           Z16, Z16, Z17
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z18
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z17, Z18
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z17, Z18
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z17, Z18
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z17, Z18
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z17, Z18
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z17, Z18
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z17, Z18
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z18, Z16
-	VMOVAPD.Z        Z1, K2, Z17
-	VGETEXPPD        Z15, Z18
-	VADDPD           Z17, Z18, Z17
-	VADDPD           Z16, Z17, Z16
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z16, Z16
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z15, K2
-	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z17
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z17, K2, Z18
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z15, K2
-	VBLENDMPD        Z16, Z18, K2, Z16
-	VSUBPD           Z1, Z15, Z18
-	VSUBPD           Z18, Z14, Z18
-	VDIVPD           Z15, Z18, Z15
-	VCMPPD           $0x00, Z15, Z15, K2
-	VMOVAPD.Z        Z15, K2, Z15
-	VADDPD           Z15, Z16, Z15
-	VGETMANTPD       $0x04, Z13, Z16
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z16, K2
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z1, K2, Z18
-	VSUBPD           Z18, Z16, Z19
-	VADDPD           Z18, Z16, Z16
-	VDIVPD           Z16, Z19, Z16
-	VMULPD           Z16, Z16, Z18
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z19
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z18, Z19
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z18, Z19
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z18, Z19
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z18, Z19
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z18, Z19
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z18, Z19
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z18, Z19
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z19, Z16
-	VMOVAPD.Z        Z1, K2, Z18
-	VGETEXPPD        Z13, Z19
-	VADDPD           Z18, Z19, Z18
-	VADDPD           Z16, Z18, Z16
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z16, Z16
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z13, K2
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z17, K2, Z18
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z13, K2
-	VBLENDMPD        Z16, Z18, K2, Z13
-	VSUBPD           256(R13), Z13, Z13
-	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z14, K2
-	VBLENDMPD        Z15, Z13, K2, Z13
-	VMULPD           Z10, Z10, Z14
-	VMULPD           Z13, Z14, Z13
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z12, Z14
-	VSUBPD           Z14, Z5, Z5
-	VMULPD           Z6, Z5, Z5
-	VMULPD           Z6, Z12, Z6
-	VMULPD           Z5, Z6, Z5
-	VCMPPD           $0x12, Z13, Z5, K2
-	VCMPPD           $0x1e, 192(R13), Z9, K4
-	KANDW            K2, K4, K2
-	VCMPPD.BCST      $0x12, c0000000000000000x1<>+0(SB), Z12, K4
-	VCMPPD           $0x11, Z10, Z1, K5
-	KORW             K4, K5, K4
-	KORW             K2, K4, K2
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z11, Z5
-	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z4, K1, Z4
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z4, Z4
-	VSCALEFPD        Z4, Z5, Z4
-	VBLENDMPD        Z5, Z4, K1, Z4
-	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z4, K3, Z4
-	VBLENDMPD        Z5, Z4, K1, Z4
-	VBLENDMPD        Z7, Z3, K1, Z3
-	VRSQRT14PD       Z3, Z5
-	VMULPD           Z5, Z3, Z3
-	VFNMADD213PD     Z1, Z5, Z3
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z6
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z3, Z6
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z3, Z6
-	VMULPD           Z3, Z5, Z3
-	VFMADD213PD      Z5, Z6, Z3
-	VMULPD           Z3, Z4, Z3
-	VMINPD           Z3, Z1, Z3
-	VSUBPD           Z3, Z1, Z1
-	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z1, K2, Z1
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z1, Z2
-	VCMPPD.BCST      $0x1d, c0000000000000000x1<>+0(SB), Z8, K1
-	VBLENDMPD        Z2, Z17, K1, Z2
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z1, Z0
-	VBLENDMPD        Z0, Z17, K1, Z0
-	VUNPCKLPD        Z0, Z2, Z1
-	VUNPCKHPD        Z0, Z2, Z0
-	VMOVUPD          Z1, (DI)
-	VMOVUPD          Z0, 64(DI)
-	ADDQ             $0x00000080, DI
-	ADDQ             $0x00000080, SI
-	ADDQ             $0x00000040, R8
-	SUBQ             $0x00000008, DX
-	CMPQ             DX, $0x00000008
-	JGE              single
+more:
+	ADDQ $0x00000080, DI
+	ADDQ $0x00000080, SI
+	ADDQ $0x00000040, R8
+	SUBQ $0x00000008, DX
 
-partial:
-	CMPQ             DX, $0x00000001
-	JLT              next
+part:
 	MOVL             $-1, AX
 	BZHIL            DX, AX, BX
 	KMOVW            BX, K5
@@ -11140,6 +10423,8 @@ partial:
 	VUNPCKHPD        Z0, Z2, Z0
 	VMOVUPD          Z1, K6, (DI)
 	VMOVUPD          Z0, K7, 64(DI)
+	CMPQ             DX, $0x00000009
+	JGE              more
 	LEAQ             (DI)(DX*8), DI
 	LEAQ             (DI)(DX*8), DI
 	LEAQ             (SI)(DX*8), SI
@@ -12365,197 +11650,15 @@ tail:
 
 careful:
 	SUBQ DX, CX
-	CMPQ DX, $0x00000008
-	JLT  partial
+	CMPQ DX, $0x00000001
+	JGE  part
+	JMP  next
 
-single:
-	VMOVUPD          (DI), Z0
-	VMOVUPD          64(DI), Z1
-	VSHUFPD          $0x00, Z1, Z0, Z2
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z2, Z3
-	VSHUFPD          $0xff, Z1, Z0, Z0
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z0, Z1
-	VMAXPD           Z1, Z3, Z4
-	VGETEXPPD        Z4, Z4
-	VBROADCASTSD     cc08ff00000000000x1<>+0(SB), Z5
-	VMAXPD           Z4, Z5, Z4
-	VBROADCASTSD     c408ff00000000000x1<>+0(SB), Z6
-	VMINPD           Z4, Z6, Z4
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z4, Z7
-	VSCALEFPD        Z7, Z0, Z8
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z3, K1
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z1, K2
-	KORW             K2, K1, K3
-	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z0, Z1
-	VORPD            (R13), Z1, Z1
-	VMULPD.BCST      c0000000000000000x1<>+0(SB), Z0, Z3
-	VBLENDMPD        Z1, Z3, K2, Z1
-	VBLENDMPD        Z1, Z8, K3, Z1
-	VMULPD           Z1, Z1, Z1
-	VSCALEFPD        Z7, Z2, Z3
-	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z2, Z7
-	VORPD            (R13), Z7, Z7
-	VMULPD.BCST      c0000000000000000x1<>+0(SB), Z2, Z8
-	VBLENDMPD        Z7, Z8, K1, Z7
-	VBLENDMPD        Z7, Z3, K3, Z3
-	VFMADD213PD      Z1, Z3, Z3
-	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z1
-	VBLENDMPD.BCST   c7ff0000000000000x1<>+0(SB), Z1, K3, Z7
-	VMULPD           Z7, Z3, Z3
-	VORPD            Z0, Z2, Z7
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z7, K1
-	VMULPD           Z0, Z0, Z7
-	VFMADD231PD      Z2, Z2, Z7
-	VBLENDMPD        Z1, Z7, K1, Z8
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z8, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z8, K2
-	KANDW            K2, K1, K1
-	VBLENDMPD        Z7, Z3, K1, Z3
-	VSQRTPD          Z3, Z3
-	VSCALEFPD        Z4, Z3, Z4
-	VBLENDMPD        Z3, Z4, K1, Z3
-	VCMPPD.BCST      $0x11, c7ff0000000000000x1<>+0(SB), Z3, K1
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z2, Z2
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z2, Z4
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z0, Z0
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z0, Z7
-	VMAXPD           Z7, Z4, Z8
-	VGETEXPPD        Z8, Z8
-	VMAXPD           Z8, Z5, Z5
-	VMINPD           Z5, Z6, Z5
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z5, Z6
-	VSCALEFPD        Z6, Z0, Z8
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z4, K2
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z7, K3
-	KORW             K3, K2, K4
-	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z0, Z4
-	VORPD            (R13), Z4, Z4
-	VMULPD.BCST      c0000000000000000x1<>+0(SB), Z0, Z7
-	VBLENDMPD        Z4, Z7, K3, Z4
-	VBLENDMPD        Z4, Z8, K4, Z4
-	VMULPD           Z4, Z4, Z4
-	VSCALEFPD        Z6, Z2, Z6
-	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z2, Z7
-	VORPD            (R13), Z7, Z7
-	VMULPD.BCST      c0000000000000000x1<>+0(SB), Z2, Z8
-	VBLENDMPD        Z7, Z8, K2, Z7
-	VBLENDMPD        Z7, Z6, K4, Z6
-	VFMADD213PD      Z4, Z6, Z6
-	VBLENDMPD.BCST   c7ff0000000000000x1<>+0(SB), Z1, K4, Z4
-	VMULPD           Z4, Z6, Z4
-	VORPD            Z0, Z2, Z6
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z6, K2
-	VMULPD           Z0, Z0, Z0
-	VFMADD213PD      Z0, Z2, Z2
-	VBLENDMPD        Z1, Z2, K2, Z0
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z0, K2
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z0, K3
-	KANDW            K3, K2, K2
-	VBLENDMPD        Z2, Z4, K2, Z0
-	VSQRTPD          Z0, Z0
-	VSCALEFPD        Z5, Z0, Z2
-	VBLENDMPD        Z0, Z2, K2, Z0
-	VBLENDMPD        Z3, Z0, K1, Z0
-	VMOVAPD          128(R13), Z2
-	VBLENDMPD        64(R13), Z2, K1, Z2
-	VDIVPD           Z2, Z0, Z3
-	VADDPD           Z3, Z1, Z4
-	VGETMANTPD       $0x04, Z4, Z5
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z5, K2
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z1, K2, Z6
-	VSUBPD           Z6, Z5, Z7
-	VADDPD           Z6, Z5, Z5
-	VDIVPD           Z5, Z7, Z5
-	VMULPD           Z5, Z5, Z6
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z7
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z6, Z7
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z6, Z7
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z6, Z7
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z6, Z7
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z6, Z7
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z6, Z7
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z6, Z7
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z7, Z5
-	VMOVAPD.Z        Z1, K2, Z6
-	VGETEXPPD        Z4, Z7
-	VADDPD           Z6, Z7, Z6
-	VADDPD           Z5, Z6, Z5
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z5, Z5
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z4, K2
-	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z6
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z6, K2, Z7
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z4, K2
-	VBLENDMPD        Z5, Z7, K2, Z5
-	VSUBPD           Z1, Z4, Z7
-	VSUBPD           Z7, Z3, Z7
-	VDIVPD           Z4, Z7, Z4
-	VCMPPD           $0x00, Z4, Z4, K2
-	VMOVAPD.Z        Z4, K2, Z4
-	VADDPD           Z4, Z5, Z4
-	VGETMANTPD       $0x04, Z0, Z5
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z5, K2
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z1, K2, Z7
-	VSUBPD           Z7, Z5, Z8
-	VADDPD           Z7, Z5, Z5
-	VDIVPD           Z5, Z8, Z5
-	VMULPD           Z5, Z5, Z7
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z8
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z8, Z5
-	VMOVAPD.Z        Z1, K2, Z7
-	VGETEXPPD        Z0, Z8
-	VADDPD           Z7, Z8, Z7
-	VADDPD           Z5, Z7, Z5
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z5, Z5
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z0, K2
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z6, K2, Z7
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z0, K2
-	VBLENDMPD        Z5, Z7, K2, Z0
-	VGETMANTPD       $0x04, Z2, Z5
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z5, K2
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z1, K2, Z7
-	VSUBPD           Z7, Z5, Z8
-	VADDPD           Z7, Z5, Z5
-	VDIVPD           Z5, Z8, Z5
-	VMULPD           Z5, Z5, Z7
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z8
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z8, Z5
-	VMOVAPD.Z        Z1, K2, Z7
-	VGETEXPPD        Z2, Z8
-	VADDPD           Z7, Z8, Z7
-	VADDPD           Z5, Z7, Z5
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z5, Z5
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z2, K2
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z6, K2, Z6
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z2, K2
-	VBLENDMPD        Z5, Z6, K2, Z2
-	VSUBPD           Z2, Z0, Z0
-	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z3, K2
-	VBLENDMPD        Z4, Z0, K2, Z0
-	VMULPD           Z1, Z0, Z1
-	VBLENDMPD        Z0, Z1, K1, Z0
-	VADDPD           Z24, Z0, Z24
-	ADDQ             $0x00000080, DI
-	SUBQ             $0x00000008, DX
-	CMPQ             DX, $0x00000008
-	JGE              single
+more:
+	ADDQ $0x00000080, DI
+	SUBQ $0x00000008, DX
 
-partial:
-	CMPQ             DX, $0x00000001
-	JLT              next
+part:
 	MOVL             $-1, AX
 	BZHIL            DX, AX, BX
 	KMOVW            BX, K5
@@ -12748,6 +11851,8 @@ partial:
 	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z1, K1
 	VMOVAPD.Z        Z0, K1, Z0
 	VADDPD           Z24, Z0, Z24
+	CMPQ             DX, $0x00000009
+	JGE              more
 	LEAQ             (DI)(DX*8), DI
 	LEAQ             (DI)(DX*8), DI
 

@@ -899,13 +899,16 @@ unrolled:
 	B done
 
 // func mCPNEON(dstArg *complex128, xArg *complex128, n int, lambdaArg float64, tArg float64, gammaArg float64)
-TEXT ·mCPNEON(SB), $64-48
+TEXT ·mCPNEON(SB), $32-48
 	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
-	FMOVQ 0(R12), F0
-	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
+	VMOVI $0, V26.B16
+	FMOVQ 0(R12), F28
+	FMOVQ 16(R12), F30
+	FMOVQ 32(R12), F31
+	WORD $0x4ee0fb80 // fabs v0.2d, v28.2d
 	FMOVQ F0, 16(RSP)
 	FMOVD tArg+32(FP), F0
 	VDUP V0.D[0], V0.D2
@@ -927,16 +930,14 @@ TEXT ·mCPNEON(SB), $64-48
 	FMOVD lambdaArg+24(FP), F4
 	VDUP V4.D[0], V4.D2
 	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
-	VMOVI $0, V4.B16
-	WORD $0x6ee4e464 // fcmgt v4.2d, v3.2d, v4.2d
-	VAND V3.B16, V4.B16, V3.B16
-	FMOVQ F3, 32(RSP)
+	WORD $0x6efae464 // fcmgt v4.2d, v3.2d, v26.2d
+	VAND V3.B16, V4.B16, V27.B16
 	WORD $0x4ee0d420 // fsub v0.2d, v1.2d, v0.2d
 	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
 	FMOVQ 240(R12), F1
 	VBSL V1.B16, V0.B16, V2.B16
-	FMOVQ F2, 48(RSP)
-	CMP $14, R8
+	VMOV V2.B16, V29.B16
+	CMP $4, R8
 	BGE long
 
 tail:
@@ -959,15 +960,14 @@ single:
 	FMOVQ 64(R12), F5
 	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
 	FMOVQ 96(R12), F6
-	FMOVQ 0(R12), F7
-	VBIF V5.B16, V7.B16, V6.B16
+	VBIF V5.B16, V28.B16, V6.B16
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
 	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 112(R12), F8
-	VORR V8.B16, V6.B16, V6.B16
-	FMOVQ 128(R12), F8
-	FMOVQ 144(R12), F9
-	VBSL V8.B16, V9.B16, V5.B16
+	FMOVQ 112(R12), F7
+	VORR V7.B16, V6.B16, V6.B16
+	FMOVQ 128(R12), F7
+	FMOVQ 144(R12), F8
+	VBSL V7.B16, V8.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
 	FMOVQ 80(R12), F6
 	WORD $0x6e64e4c6 // fcmge v6.2d, v6.2d, v4.2d
@@ -979,75 +979,71 @@ single:
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
-	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc45 // fmul v5.2d, v2.2d, v4.2d
-	FMOVQ 192(R12), F9
-	WORD $0x4e69e421 // fcmeq v1.2d, v1.2d, v9.2d
-	WORD $0x4e69e463 // fcmeq v3.2d, v3.2d, v9.2d
-	VORR V3.B16, V1.B16, V10.B16
-	FMOVQ 208(R12), F11
-	VAND V11.B16, V2.B16, V12.B16
-	FMOVQ 16(RSP), F13
-	VORR V12.B16, V13.B16, V12.B16
-	VMOVI $0, V14.B16
-	WORD $0x6e6edc4f // fmul v15.2d, v2.2d, v14.2d
-	VBSL V15.B16, V12.B16, V3.B16
-	VBIF V10.B16, V5.B16, V3.B16
+	FMOVQ 192(R12), F8
+	WORD $0x4e68e421 // fcmeq v1.2d, v1.2d, v8.2d
+	WORD $0x4e68e463 // fcmeq v3.2d, v3.2d, v8.2d
+	VORR V3.B16, V1.B16, V9.B16
+	FMOVQ 208(R12), F10
+	VAND V10.B16, V2.B16, V11.B16
+	FMOVQ 16(RSP), F12
+	VORR V11.B16, V12.B16, V11.B16
+	WORD $0x6e7adc4d // fmul v13.2d, v2.2d, v26.2d
+	VBSL V13.B16, V11.B16, V3.B16
+	VBIF V9.B16, V5.B16, V3.B16
 	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
 	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
-	VAND V11.B16, V0.B16, V5.B16
-	VORR V5.B16, V13.B16, V5.B16
-	WORD $0x6e6edc0b // fmul v11.2d, v0.2d, v14.2d
-	VBSL V11.B16, V5.B16, V1.B16
-	VBIF V10.B16, V4.B16, V1.B16
+	VAND V10.B16, V0.B16, V5.B16
+	VORR V5.B16, V12.B16, V5.B16
+	WORD $0x6e7adc0a // fmul v10.2d, v0.2d, v26.2d
+	VBSL V10.B16, V5.B16, V1.B16
+	VBIF V9.B16, V4.B16, V1.B16
 	WORD $0x4e61cc23 // fmla v3.2d, v1.2d, v1.2d
 	VORR V2.B16, V0.B16, V1.B16
-	WORD $0x4e6ee421 // fcmeq v1.2d, v1.2d, v14.2d
+	WORD $0x4e7ae421 // fcmeq v1.2d, v1.2d, v26.2d
 	WORD $0x6e62dc44 // fmul v4.2d, v2.2d, v2.2d
 	WORD $0x4e60cc04 // fmla v4.2d, v0.2d, v0.2d
-	VBSL V4.B16, V7.B16, V1.B16
-	FMOVQ 16(R12), F5
-	WORD $0x6e65e425 // fcmge v5.2d, v1.2d, v5.2d
-	FMOVQ 32(R12), F11
-	WORD $0x6e61e56b // fcmge v11.2d, v11.2d, v1.2d
-	VAND V11.B16, V5.B16, V5.B16
+	VBSL V4.B16, V28.B16, V1.B16
+	WORD $0x6e7ee425 // fcmge v5.2d, v1.2d, v30.2d
+	WORD $0x6e61e7ea // fcmge v10.2d, v31.2d, v1.2d
+	VAND V10.B16, V5.B16, V5.B16
 	VBIF V5.B16, V3.B16, V1.B16
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
-	WORD $0x6e61fce1 // fdiv v1.2d, v7.2d, v1.2d
-	VBIT V5.B16, V14.B16, V6.B16
+	WORD $0x6e61ff81 // fdiv v1.2d, v28.2d, v1.2d
+	VBIT V5.B16, V26.B16, V6.B16
 	WORD $0x6ee0f8c6 // fneg v6.2d, v6.2d
-	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
+	WORD $0x4e67d4c6 // fadd v6.2d, v6.2d, v7.2d
 	VSHL $52, V6.D2, V6.D2
-	FMOVQ 32(RSP), F8
-	WORD $0x6e66dd06 // fmul v6.2d, v8.2d, v6.2d
-	VBIT V5.B16, V8.B16, V6.B16
-	VMOV V10.B16, V11.B16
-	VBSL V6.B16, V14.B16, V11.B16
-	VBIF V5.B16, V11.B16, V8.B16
-	WORD $0x6e61dd01 // fmul v1.2d, v8.2d, v1.2d
-	WORD $0x4ee1d4e1 // fsub v1.2d, v7.2d, v1.2d
-	WORD $0x6ee1e5c8 // fcmgt v8.2d, v14.2d, v1.2d
-	VBSL V1.B16, V14.B16, V8.B16
-	FMOVQ 48(RSP), F1
-	WORD $0x6e61dd01 // fmul v1.2d, v8.2d, v1.2d
-	WORD $0x6ee1e4e8 // fcmgt v8.2d, v7.2d, v1.2d
-	VBSL V7.B16, V1.B16, V8.B16
-	WORD $0x4ee0f901 // fabs v1.2d, v8.2d
-	VBSL V7.B16, V9.B16, V10.B16
-	WORD $0x6e6adc63 // fmul v3.2d, v3.2d, v10.2d
+	WORD $0x6e66df66 // fmul v6.2d, v27.2d, v6.2d
+	VBIT V5.B16, V27.B16, V6.B16
+	VMOV V9.B16, V7.B16
+	VBSL V6.B16, V26.B16, V7.B16
+	VBIT V5.B16, V27.B16, V7.B16
+	WORD $0x6e61dce1 // fmul v1.2d, v7.2d, v1.2d
+	WORD $0x4ee1d781 // fsub v1.2d, v28.2d, v1.2d
+	WORD $0x6ee1e747 // fcmgt v7.2d, v26.2d, v1.2d
+	VBSL V1.B16, V26.B16, V7.B16
+	WORD $0x6e7ddce1 // fmul v1.2d, v7.2d, v29.2d
+	WORD $0x6ee1e787 // fcmgt v7.2d, v28.2d, v1.2d
+	VBSL V28.B16, V1.B16, V7.B16
+	WORD $0x4ee0f8e1 // fabs v1.2d, v7.2d
+	VBSL V28.B16, V8.B16, V9.B16
+	WORD $0x6e69dc63 // fmul v3.2d, v3.2d, v9.2d
 	VBSL V3.B16, V4.B16, V5.B16
 	WORD $0x4ee0f8c3 // fabs v3.2d, v6.2d
 	WORD $0x6e63dcc3 // fmul v3.2d, v6.2d, v3.2d
 	WORD $0x6e65e463 // fcmge v3.2d, v3.2d, v5.2d
-	VBSL V1.B16, V14.B16, V3.B16
-	VMOV V14.B16, V1.B16
+	VBSL V1.B16, V26.B16, V3.B16
+	VMOV V26.B16, V1.B16
 	WORD $0x4e63cc01 // fmla v1.2d, v0.2d, v3.2d
-	WORD $0x4e63cc4e // fmla v14.2d, v2.2d, v3.2d
-	VZIP1 V14.D2, V1.D2, V0.D2
-	VZIP2 V14.D2, V1.D2, V1.D2
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
+	VMOV V26.B16, V0.B16
+	WORD $0x4e63cc40 // fmla v0.2d, v2.2d, v3.2d
+	VZIP1 V0.D2, V1.D2, V2.D2
+	VZIP2 V0.D2, V1.D2, V0.D2
+	FMOVQ F2, 0(R0)
+	FMOVQ F0, 16(R0)
 	ADD $32, R0
 	ADD $32, R1
 	SUB $2, R9
@@ -1069,15 +1065,14 @@ part:
 	FMOVQ 64(R12), F5
 	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
 	FMOVQ 96(R12), F6
-	FMOVQ 0(R12), F7
-	VBIF V5.B16, V7.B16, V6.B16
+	VBIF V5.B16, V28.B16, V6.B16
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
 	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 112(R12), F8
-	VORR V8.B16, V6.B16, V6.B16
-	FMOVQ 128(R12), F8
-	FMOVQ 144(R12), F9
-	VBSL V8.B16, V9.B16, V5.B16
+	FMOVQ 112(R12), F7
+	VORR V7.B16, V6.B16, V6.B16
+	FMOVQ 128(R12), F7
+	FMOVQ 144(R12), F8
+	VBSL V7.B16, V8.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
 	FMOVQ 80(R12), F6
 	WORD $0x6e64e4c6 // fcmge v6.2d, v6.2d, v4.2d
@@ -1089,72 +1084,68 @@ part:
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
-	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc25 // fmul v5.2d, v1.2d, v4.2d
-	FMOVQ 192(R12), F9
-	WORD $0x4e69e463 // fcmeq v3.2d, v3.2d, v9.2d
-	WORD $0x4e69e442 // fcmeq v2.2d, v2.2d, v9.2d
-	VORR V2.B16, V3.B16, V10.B16
-	FMOVQ 208(R12), F11
-	VAND V11.B16, V1.B16, V12.B16
-	FMOVQ 16(RSP), F13
-	VORR V12.B16, V13.B16, V12.B16
-	VMOVI $0, V14.B16
-	WORD $0x6e6edc2f // fmul v15.2d, v1.2d, v14.2d
-	VBSL V15.B16, V12.B16, V2.B16
-	VBIF V10.B16, V5.B16, V2.B16
+	FMOVQ 192(R12), F8
+	WORD $0x4e68e463 // fcmeq v3.2d, v3.2d, v8.2d
+	WORD $0x4e68e442 // fcmeq v2.2d, v2.2d, v8.2d
+	VORR V2.B16, V3.B16, V9.B16
+	FMOVQ 208(R12), F10
+	VAND V10.B16, V1.B16, V11.B16
+	FMOVQ 16(RSP), F12
+	VORR V11.B16, V12.B16, V11.B16
+	WORD $0x6e7adc2d // fmul v13.2d, v1.2d, v26.2d
+	VBSL V13.B16, V11.B16, V2.B16
+	VBIF V9.B16, V5.B16, V2.B16
 	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
 	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
-	VAND V11.B16, V0.B16, V5.B16
-	VORR V5.B16, V13.B16, V5.B16
-	WORD $0x6e6edc0b // fmul v11.2d, v0.2d, v14.2d
-	VBSL V11.B16, V5.B16, V3.B16
-	VBIF V10.B16, V4.B16, V3.B16
+	VAND V10.B16, V0.B16, V5.B16
+	VORR V5.B16, V12.B16, V5.B16
+	WORD $0x6e7adc0a // fmul v10.2d, v0.2d, v26.2d
+	VBSL V10.B16, V5.B16, V3.B16
+	VBIF V9.B16, V4.B16, V3.B16
 	WORD $0x4e63cc62 // fmla v2.2d, v3.2d, v3.2d
 	VORR V1.B16, V0.B16, V3.B16
-	WORD $0x4e6ee463 // fcmeq v3.2d, v3.2d, v14.2d
+	WORD $0x4e7ae463 // fcmeq v3.2d, v3.2d, v26.2d
 	WORD $0x6e61dc24 // fmul v4.2d, v1.2d, v1.2d
 	WORD $0x4e60cc04 // fmla v4.2d, v0.2d, v0.2d
-	VBSL V4.B16, V7.B16, V3.B16
-	FMOVQ 16(R12), F5
-	WORD $0x6e65e465 // fcmge v5.2d, v3.2d, v5.2d
-	FMOVQ 32(R12), F11
-	WORD $0x6e63e56b // fcmge v11.2d, v11.2d, v3.2d
-	VAND V11.B16, V5.B16, V5.B16
+	VBSL V4.B16, V28.B16, V3.B16
+	WORD $0x6e7ee465 // fcmge v5.2d, v3.2d, v30.2d
+	WORD $0x6e63e7ea // fcmge v10.2d, v31.2d, v3.2d
+	VAND V10.B16, V5.B16, V5.B16
 	VBIF V5.B16, V2.B16, V3.B16
 	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
-	WORD $0x6e63fce3 // fdiv v3.2d, v7.2d, v3.2d
-	VBIT V5.B16, V14.B16, V6.B16
+	WORD $0x6e63ff83 // fdiv v3.2d, v28.2d, v3.2d
+	VBIT V5.B16, V26.B16, V6.B16
 	WORD $0x6ee0f8c6 // fneg v6.2d, v6.2d
-	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
+	WORD $0x4e67d4c6 // fadd v6.2d, v6.2d, v7.2d
 	VSHL $52, V6.D2, V6.D2
-	FMOVQ 32(RSP), F8
-	WORD $0x6e66dd06 // fmul v6.2d, v8.2d, v6.2d
-	VBIT V5.B16, V8.B16, V6.B16
-	VMOV V10.B16, V11.B16
-	VBSL V6.B16, V14.B16, V11.B16
-	VBIF V5.B16, V11.B16, V8.B16
-	WORD $0x6e63dd03 // fmul v3.2d, v8.2d, v3.2d
-	WORD $0x4ee3d4e3 // fsub v3.2d, v7.2d, v3.2d
-	WORD $0x6ee3e5c8 // fcmgt v8.2d, v14.2d, v3.2d
-	VBSL V3.B16, V14.B16, V8.B16
-	FMOVQ 48(RSP), F3
-	WORD $0x6e63dd03 // fmul v3.2d, v8.2d, v3.2d
-	WORD $0x6ee3e4e8 // fcmgt v8.2d, v7.2d, v3.2d
-	VBSL V7.B16, V3.B16, V8.B16
-	WORD $0x4ee0f903 // fabs v3.2d, v8.2d
-	VBSL V7.B16, V9.B16, V10.B16
-	WORD $0x6e6adc42 // fmul v2.2d, v2.2d, v10.2d
+	WORD $0x6e66df66 // fmul v6.2d, v27.2d, v6.2d
+	VBIT V5.B16, V27.B16, V6.B16
+	VMOV V9.B16, V7.B16
+	VBSL V6.B16, V26.B16, V7.B16
+	VBIT V5.B16, V27.B16, V7.B16
+	WORD $0x6e63dce3 // fmul v3.2d, v7.2d, v3.2d
+	WORD $0x4ee3d783 // fsub v3.2d, v28.2d, v3.2d
+	WORD $0x6ee3e747 // fcmgt v7.2d, v26.2d, v3.2d
+	VBSL V3.B16, V26.B16, V7.B16
+	WORD $0x6e7ddce3 // fmul v3.2d, v7.2d, v29.2d
+	WORD $0x6ee3e787 // fcmgt v7.2d, v28.2d, v3.2d
+	VBSL V28.B16, V3.B16, V7.B16
+	WORD $0x4ee0f8e3 // fabs v3.2d, v7.2d
+	VBSL V28.B16, V8.B16, V9.B16
+	WORD $0x6e69dc42 // fmul v2.2d, v2.2d, v9.2d
 	VBSL V2.B16, V4.B16, V5.B16
 	WORD $0x4ee0f8c2 // fabs v2.2d, v6.2d
 	WORD $0x6e62dcc2 // fmul v2.2d, v6.2d, v2.2d
 	WORD $0x6e65e442 // fcmge v2.2d, v2.2d, v5.2d
-	VBSL V3.B16, V14.B16, V2.B16
-	VMOV V14.B16, V3.B16
+	VBSL V3.B16, V26.B16, V2.B16
+	VMOV V26.B16, V3.B16
 	WORD $0x4e62cc03 // fmla v3.2d, v0.2d, v2.2d
-	WORD $0x4e62cc2e // fmla v14.2d, v1.2d, v2.2d
-	VZIP1 V14.D2, V3.D2, V0.D2
+	VMOV V26.B16, V0.B16
+	WORD $0x4e62cc20 // fmla v0.2d, v1.2d, v2.2d
+	VZIP1 V0.D2, V3.D2, V0.D2
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
 	ADD $16, R1
@@ -1171,11 +1162,11 @@ done:
 long:
 
 resume:
-	CMP $14, R8
+	CMP $4, R8
 	BLT tail
 
 unrolled:
-	// 7 × 2 elements, 0 spills: 14 abs, 13 both, 7 div, 7 equal, 7 even, 14 fetch, 14 less, 21 lesseq, 28 mul, 21 muladd, 7 odd, 7 or, 14 put, 1 require, 28 select, 7 sqrt, 7 sub, 7 ziphigh, 7 ziplow.
+	// 2 × 2 elements, 0 spills: 4 abs, 3 both, 2 div, 2 equal, 2 even, 4 fetch, 4 less, 6 lesseq, 8 mul, 6 muladd, 2 odd, 2 or, 4 put, 1 require, 8 select, 2 sqrt, 2 sub, 2 ziphigh, 2 ziplow.
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
 	VUZP1 V1.D2, V0.D2, V2.D2
@@ -1183,291 +1174,111 @@ unrolled:
 	FMOVQ 32(R1), F1
 	VORR V0.B16, V2.B16, V3.B16
 	FMOVQ 48(R1), F4
-	VMOVI $0, V5.B16
-	WORD $0x4e65e463 // fcmeq v3.2d, v3.2d, v5.2d
-	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
-	WORD $0x4e62cc46 // fmla v6.2d, v2.2d, v2.2d
-	FMOVQ 0(R12), F7
-	VBSL V6.B16, V7.B16, V3.B16
-	VUZP1 V4.D2, V1.D2, V8.D2
+	WORD $0x4e7ae463 // fcmeq v3.2d, v3.2d, v26.2d
+	WORD $0x6e60dc05 // fmul v5.2d, v0.2d, v0.2d
+	WORD $0x4e62cc45 // fmla v5.2d, v2.2d, v2.2d
+	VBSL V5.B16, V28.B16, V3.B16
+	VUZP1 V4.D2, V1.D2, V6.D2
 	VUZP2 V4.D2, V1.D2, V1.D2
-	FMOVQ 64(R1), F4
-	VORR V1.B16, V8.B16, V9.B16
-	FMOVQ 80(R1), F10
-	WORD $0x4e65e529 // fcmeq v9.2d, v9.2d, v5.2d
-	WORD $0x6e61dc2b // fmul v11.2d, v1.2d, v1.2d
-	WORD $0x4e68cd0b // fmla v11.2d, v8.2d, v8.2d
-	VBSL V11.B16, V7.B16, V9.B16
-	FMOVQ 16(R12), F12
-	WORD $0x6e6ce46d // fcmge v13.2d, v3.2d, v12.2d
-	VUZP1 V10.D2, V4.D2, V14.D2
-	VUZP2 V10.D2, V4.D2, V4.D2
-	FMOVQ 32(R12), F10
-	WORD $0x6e63e54f // fcmge v15.2d, v10.2d, v3.2d
-	VAND V15.B16, V13.B16, V13.B16
-	FMOVQ 96(R1), F15
-	VORR V4.B16, V14.B16, V16.B16
-	FMOVQ 112(R1), F17
-	WORD $0x4e65e610 // fcmeq v16.2d, v16.2d, v5.2d
-	WORD $0x6e64dc92 // fmul v18.2d, v4.2d, v4.2d
-	WORD $0x4e6ecdd2 // fmla v18.2d, v14.2d, v14.2d
-	VBSL V18.B16, V7.B16, V16.B16
-	WORD $0x6e6ce533 // fcmge v19.2d, v9.2d, v12.2d
-	VAND V19.B16, V13.B16, V13.B16
-	VUZP1 V17.D2, V15.D2, V19.D2
-	VUZP2 V17.D2, V15.D2, V15.D2
-	WORD $0x6e69e551 // fcmge v17.2d, v10.2d, v9.2d
-	VAND V17.B16, V13.B16, V13.B16
-	FMOVQ 128(R1), F17
-	VORR V15.B16, V19.B16, V20.B16
-	FMOVQ 144(R1), F21
-	WORD $0x4e65e694 // fcmeq v20.2d, v20.2d, v5.2d
-	WORD $0x6e6fddf6 // fmul v22.2d, v15.2d, v15.2d
-	WORD $0x4e73ce76 // fmla v22.2d, v19.2d, v19.2d
-	VBSL V22.B16, V7.B16, V20.B16
-	WORD $0x6e6ce617 // fcmge v23.2d, v16.2d, v12.2d
-	VAND V23.B16, V13.B16, V13.B16
-	VUZP1 V21.D2, V17.D2, V23.D2
-	VUZP2 V21.D2, V17.D2, V17.D2
-	WORD $0x6e70e555 // fcmge v21.2d, v10.2d, v16.2d
-	VAND V21.B16, V13.B16, V13.B16
-	FMOVQ 160(R1), F21
-	VORR V17.B16, V23.B16, V24.B16
-	FMOVQ 176(R1), F25
-	WORD $0x4e65e718 // fcmeq v24.2d, v24.2d, v5.2d
-	WORD $0x6e71de3a // fmul v26.2d, v17.2d, v17.2d
-	WORD $0x4e77cefa // fmla v26.2d, v23.2d, v23.2d
-	VBSL V26.B16, V7.B16, V24.B16
-	WORD $0x6e6ce69b // fcmge v27.2d, v20.2d, v12.2d
-	VAND V27.B16, V13.B16, V13.B16
-	VUZP1 V25.D2, V21.D2, V27.D2
-	VUZP2 V25.D2, V21.D2, V21.D2
-	WORD $0x6e74e559 // fcmge v25.2d, v10.2d, v20.2d
-	VAND V25.B16, V13.B16, V13.B16
-	FMOVQ 192(R1), F25
-	VORR V21.B16, V27.B16, V28.B16
-	FMOVQ 208(R1), F29
-	WORD $0x4e65e79c // fcmeq v28.2d, v28.2d, v5.2d
-	WORD $0x6e75debe // fmul v30.2d, v21.2d, v21.2d
-	WORD $0x4e7bcf7e // fmla v30.2d, v27.2d, v27.2d
-	VBSL V30.B16, V7.B16, V28.B16
-	WORD $0x6e6ce71f // fcmge v31.2d, v24.2d, v12.2d
-	VAND V31.B16, V13.B16, V13.B16
-	VUZP1 V29.D2, V25.D2, V31.D2
-	VUZP2 V29.D2, V25.D2, V25.D2
-	WORD $0x6e78e55d // fcmge v29.2d, v10.2d, v24.2d
-	VAND V29.B16, V13.B16, V13.B16
-	VORR V25.B16, V31.B16, V29.B16
-	WORD $0x4e65e7bd // fcmeq v29.2d, v29.2d, v5.2d
-	WORD $0x6e79df25 // fmul v5.2d, v25.2d, v25.2d
-	WORD $0x4e7fcfe5 // fmla v5.2d, v31.2d, v31.2d
-	VBSL V5.B16, V7.B16, V29.B16
-	WORD $0x6e6ce787 // fcmge v7.2d, v28.2d, v12.2d
-	VAND V7.B16, V13.B16, V7.B16
-	WORD $0x6e7ce54d // fcmge v13.2d, v10.2d, v28.2d
-	VAND V13.B16, V7.B16, V7.B16
-	WORD $0x6e6ce7ac // fcmge v12.2d, v29.2d, v12.2d
-	VAND V12.B16, V7.B16, V7.B16
-	WORD $0x6e7de54a // fcmge v10.2d, v10.2d, v29.2d
-	VAND V10.B16, V7.B16, V7.B16
-	VMOV V7.D[0], R10
-	VMOV V7.D[1], R11
+	VORR V1.B16, V6.B16, V4.B16
+	WORD $0x4e7ae484 // fcmeq v4.2d, v4.2d, v26.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	WORD $0x4e66ccc7 // fmla v7.2d, v6.2d, v6.2d
+	VBSL V7.B16, V28.B16, V4.B16
+	WORD $0x6e7ee468 // fcmge v8.2d, v3.2d, v30.2d
+	WORD $0x6e63e7e9 // fcmge v9.2d, v31.2d, v3.2d
+	VAND V9.B16, V8.B16, V8.B16
+	WORD $0x6e7ee489 // fcmge v9.2d, v4.2d, v30.2d
+	VAND V9.B16, V8.B16, V8.B16
+	WORD $0x6e64e7e9 // fcmge v9.2d, v31.2d, v4.2d
+	VAND V9.B16, V8.B16, V8.B16
+	VMOV V8.D[0], R10
+	VMOV V8.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
 	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
-	FMOVQ 0(R12), F7
-	WORD $0x6e63fce3 // fdiv v3.2d, v7.2d, v3.2d
-	FMOVQ 32(RSP), F10
-	WORD $0x6e63dd43 // fmul v3.2d, v10.2d, v3.2d
-	WORD $0x4ee3d4e3 // fsub v3.2d, v7.2d, v3.2d
-	WORD $0x6ee1f929 // fsqrt v9.2d, v9.2d
-	VMOVI $0, V12.B16
-	WORD $0x6ee3e58d // fcmgt v13.2d, v12.2d, v3.2d
-	VBSL V3.B16, V12.B16, V13.B16
-	WORD $0x6e69fce3 // fdiv v3.2d, v7.2d, v9.2d
-	WORD $0x6e63dd43 // fmul v3.2d, v10.2d, v3.2d
-	FMOVQ 48(RSP), F9
-	WORD $0x6e69ddad // fmul v13.2d, v13.2d, v9.2d
-	WORD $0x4ee3d4e3 // fsub v3.2d, v7.2d, v3.2d
-	WORD $0x6eede4e9 // fcmgt v9.2d, v7.2d, v13.2d
-	VBSL V7.B16, V13.B16, V9.B16
-	WORD $0x6ee1fa0d // fsqrt v13.2d, v16.2d
-	WORD $0x6ee3e590 // fcmgt v16.2d, v12.2d, v3.2d
-	VBSL V3.B16, V12.B16, V16.B16
-	WORD $0x6e6dfce3 // fdiv v3.2d, v7.2d, v13.2d
-	WORD $0x4ee0f929 // fabs v9.2d, v9.2d
-	WORD $0x4ee0f94d // fabs v13.2d, v10.2d
-	WORD $0x6e6ddd4d // fmul v13.2d, v10.2d, v13.2d
-	WORD $0x6e66e5a6 // fcmge v6.2d, v13.2d, v6.2d
-	VBSL V9.B16, V12.B16, V6.B16
-	WORD $0x6e63dd43 // fmul v3.2d, v10.2d, v3.2d
-	FMOVQ 48(RSP), F9
-	WORD $0x6e69de0d // fmul v13.2d, v16.2d, v9.2d
-	WORD $0x4ee3d4e3 // fsub v3.2d, v7.2d, v3.2d
-	WORD $0x6eede4f0 // fcmgt v16.2d, v7.2d, v13.2d
-	VBSL V7.B16, V13.B16, V16.B16
-	WORD $0x6ee1fa8d // fsqrt v13.2d, v20.2d
-	WORD $0x6ee3e594 // fcmgt v20.2d, v12.2d, v3.2d
-	VBSL V3.B16, V12.B16, V20.B16
-	WORD $0x6e6dfce3 // fdiv v3.2d, v7.2d, v13.2d
-	WORD $0x4ee0fa0d // fabs v13.2d, v16.2d
-	WORD $0x4ee0f950 // fabs v16.2d, v10.2d
-	WORD $0x6e70dd50 // fmul v16.2d, v10.2d, v16.2d
-	WORD $0x6e6be60b // fcmge v11.2d, v16.2d, v11.2d
-	VBSL V13.B16, V12.B16, V11.B16
-	WORD $0x6e63dd43 // fmul v3.2d, v10.2d, v3.2d
-	WORD $0x6e69de8d // fmul v13.2d, v20.2d, v9.2d
-	VMOV V12.B16, V16.B16
-	WORD $0x4e66cc50 // fmla v16.2d, v2.2d, v6.2d
-	VMOV V12.B16, V2.B16
-	WORD $0x4e66cc02 // fmla v2.2d, v0.2d, v6.2d
-	VZIP1 V2.D2, V16.D2, V0.D2
-	VZIP2 V2.D2, V16.D2, V2.D2
+	WORD $0x6e63ff83 // fdiv v3.2d, v28.2d, v3.2d
+	WORD $0x6e63df63 // fmul v3.2d, v27.2d, v3.2d
+	WORD $0x4ee3d783 // fsub v3.2d, v28.2d, v3.2d
+	WORD $0x6ee1f884 // fsqrt v4.2d, v4.2d
+	WORD $0x6ee3e748 // fcmgt v8.2d, v26.2d, v3.2d
+	VBSL V3.B16, V26.B16, V8.B16
+	WORD $0x6e64ff83 // fdiv v3.2d, v28.2d, v4.2d
+	WORD $0x6e63df63 // fmul v3.2d, v27.2d, v3.2d
+	WORD $0x6e7ddd04 // fmul v4.2d, v8.2d, v29.2d
+	WORD $0x4ee3d783 // fsub v3.2d, v28.2d, v3.2d
+	WORD $0x6ee4e788 // fcmgt v8.2d, v28.2d, v4.2d
+	VBSL V28.B16, V4.B16, V8.B16
+	WORD $0x6ee3e744 // fcmgt v4.2d, v26.2d, v3.2d
+	VBSL V3.B16, V26.B16, V4.B16
+	WORD $0x4ee0f903 // fabs v3.2d, v8.2d
+	WORD $0x4ee0fb68 // fabs v8.2d, v27.2d
+	WORD $0x6e68df68 // fmul v8.2d, v27.2d, v8.2d
+	WORD $0x6e65e505 // fcmge v5.2d, v8.2d, v5.2d
+	VBSL V3.B16, V26.B16, V5.B16
+	WORD $0x6e7ddc83 // fmul v3.2d, v4.2d, v29.2d
+	WORD $0x6ee3e784 // fcmgt v4.2d, v28.2d, v3.2d
+	VBSL V28.B16, V3.B16, V4.B16
+	WORD $0x4ee0f883 // fabs v3.2d, v4.2d
+	WORD $0x4ee0fb64 // fabs v4.2d, v27.2d
+	WORD $0x6e64df64 // fmul v4.2d, v27.2d, v4.2d
+	WORD $0x6e67e484 // fcmge v4.2d, v4.2d, v7.2d
+	VBSL V3.B16, V26.B16, V4.B16
+	VMOV V26.B16, V3.B16
+	WORD $0x4e65cc43 // fmla v3.2d, v2.2d, v5.2d
+	VMOV V26.B16, V2.B16
+	WORD $0x4e65cc02 // fmla v2.2d, v0.2d, v5.2d
+	VZIP1 V2.D2, V3.D2, V0.D2
+	VZIP2 V2.D2, V3.D2, V2.D2
 	FMOVQ F0, 0(R0)
-	WORD $0x4ee3d4e0 // fsub v0.2d, v7.2d, v3.2d
-	WORD $0x6eede4e3 // fcmgt v3.2d, v7.2d, v13.2d
-	VBSL V7.B16, V13.B16, V3.B16
-	WORD $0x6ee1fb06 // fsqrt v6.2d, v24.2d
-	WORD $0x6ee0e58d // fcmgt v13.2d, v12.2d, v0.2d
-	VBSL V0.B16, V12.B16, V13.B16
-	WORD $0x6e66fce0 // fdiv v0.2d, v7.2d, v6.2d
-	WORD $0x4ee0f863 // fabs v3.2d, v3.2d
-	WORD $0x4ee0f946 // fabs v6.2d, v10.2d
-	WORD $0x6e66dd46 // fmul v6.2d, v10.2d, v6.2d
-	WORD $0x6e72e4c6 // fcmge v6.2d, v6.2d, v18.2d
-	VBSL V3.B16, V12.B16, V6.B16
-	WORD $0x6e60dd40 // fmul v0.2d, v10.2d, v0.2d
-	WORD $0x6e69dda3 // fmul v3.2d, v13.2d, v9.2d
-	VMOV V12.B16, V13.B16
-	WORD $0x4e6bcd0d // fmla v13.2d, v8.2d, v11.2d
-	VMOV V12.B16, V8.B16
-	WORD $0x4e6bcc28 // fmla v8.2d, v1.2d, v11.2d
-	VZIP1 V8.D2, V13.D2, V1.D2
-	VZIP2 V8.D2, V13.D2, V8.D2
+	VMOV V26.B16, V0.B16
+	WORD $0x4e64ccc0 // fmla v0.2d, v6.2d, v4.2d
+	VMOV V26.B16, V3.B16
+	WORD $0x4e64cc23 // fmla v3.2d, v1.2d, v4.2d
+	VZIP1 V3.D2, V0.D2, V1.D2
+	VZIP2 V3.D2, V0.D2, V0.D2
 	FMOVQ F1, 32(R0)
-	WORD $0x4ee0d4e0 // fsub v0.2d, v7.2d, v0.2d
-	WORD $0x6ee3e4e1 // fcmgt v1.2d, v7.2d, v3.2d
-	VBSL V7.B16, V3.B16, V1.B16
 	FMOVQ F2, 16(R0)
-	WORD $0x6ee1fb82 // fsqrt v2.2d, v28.2d
-	WORD $0x6ee0e583 // fcmgt v3.2d, v12.2d, v0.2d
-	VBSL V0.B16, V12.B16, V3.B16
-	WORD $0x6e62fce0 // fdiv v0.2d, v7.2d, v2.2d
-	WORD $0x4ee0f821 // fabs v1.2d, v1.2d
-	WORD $0x4ee0f942 // fabs v2.2d, v10.2d
-	WORD $0x6e62dd42 // fmul v2.2d, v10.2d, v2.2d
-	WORD $0x6e76e442 // fcmge v2.2d, v2.2d, v22.2d
-	VBSL V1.B16, V12.B16, V2.B16
-	WORD $0x6e60dd40 // fmul v0.2d, v10.2d, v0.2d
-	WORD $0x6e69dc61 // fmul v1.2d, v3.2d, v9.2d
-	VMOV V12.B16, V3.B16
-	WORD $0x4e66cdc3 // fmla v3.2d, v14.2d, v6.2d
-	VMOV V12.B16, V11.B16
-	WORD $0x4e66cc8b // fmla v11.2d, v4.2d, v6.2d
-	VZIP1 V11.D2, V3.D2, V4.D2
-	VZIP2 V11.D2, V3.D2, V3.D2
-	FMOVQ F4, 64(R0)
-	WORD $0x4ee0d4e0 // fsub v0.2d, v7.2d, v0.2d
-	WORD $0x6ee1e4e4 // fcmgt v4.2d, v7.2d, v1.2d
-	VBSL V7.B16, V1.B16, V4.B16
-	FMOVQ F8, 48(R0)
-	WORD $0x6ee1fba1 // fsqrt v1.2d, v29.2d
-	WORD $0x6ee0e586 // fcmgt v6.2d, v12.2d, v0.2d
-	VBSL V0.B16, V12.B16, V6.B16
-	WORD $0x6e61fce0 // fdiv v0.2d, v7.2d, v1.2d
-	WORD $0x4ee0f881 // fabs v1.2d, v4.2d
-	WORD $0x4ee0f944 // fabs v4.2d, v10.2d
-	WORD $0x6e64dd44 // fmul v4.2d, v10.2d, v4.2d
-	WORD $0x6e7ae484 // fcmge v4.2d, v4.2d, v26.2d
-	VBSL V1.B16, V12.B16, V4.B16
-	WORD $0x6e60dd40 // fmul v0.2d, v10.2d, v0.2d
-	WORD $0x6e69dcc1 // fmul v1.2d, v6.2d, v9.2d
-	VMOV V12.B16, V6.B16
-	WORD $0x4e62ce66 // fmla v6.2d, v19.2d, v2.2d
-	VMOV V12.B16, V8.B16
-	WORD $0x4e62cde8 // fmla v8.2d, v15.2d, v2.2d
-	VZIP1 V8.D2, V6.D2, V2.D2
-	VZIP2 V8.D2, V6.D2, V6.D2
-	FMOVQ F2, 96(R0)
-	WORD $0x4ee0d4e0 // fsub v0.2d, v7.2d, v0.2d
-	WORD $0x6ee1e4e2 // fcmgt v2.2d, v7.2d, v1.2d
-	VBSL V7.B16, V1.B16, V2.B16
-	FMOVQ F3, 80(R0)
-	WORD $0x6ee0e581 // fcmgt v1.2d, v12.2d, v0.2d
-	VBSL V0.B16, V12.B16, V1.B16
-	WORD $0x4ee0f840 // fabs v0.2d, v2.2d
-	WORD $0x4ee0f942 // fabs v2.2d, v10.2d
-	WORD $0x6e62dd42 // fmul v2.2d, v10.2d, v2.2d
-	WORD $0x6e7ee442 // fcmge v2.2d, v2.2d, v30.2d
-	VBSL V0.B16, V12.B16, V2.B16
-	WORD $0x6e69dc20 // fmul v0.2d, v1.2d, v9.2d
-	VMOV V12.B16, V1.B16
-	WORD $0x4e64cee1 // fmla v1.2d, v23.2d, v4.2d
-	VMOV V12.B16, V3.B16
-	WORD $0x4e64ce23 // fmla v3.2d, v17.2d, v4.2d
-	VZIP1 V3.D2, V1.D2, V4.D2
-	VZIP2 V3.D2, V1.D2, V1.D2
-	FMOVQ F4, 128(R0)
-	WORD $0x6ee0e4e3 // fcmgt v3.2d, v7.2d, v0.2d
-	VBSL V7.B16, V0.B16, V3.B16
-	FMOVQ F6, 112(R0)
-	WORD $0x4ee0f860 // fabs v0.2d, v3.2d
-	WORD $0x4ee0f943 // fabs v3.2d, v10.2d
-	WORD $0x6e63dd43 // fmul v3.2d, v10.2d, v3.2d
-	WORD $0x6e65e463 // fcmge v3.2d, v3.2d, v5.2d
-	VBSL V0.B16, V12.B16, V3.B16
-	VMOV V12.B16, V0.B16
-	WORD $0x4e62cf60 // fmla v0.2d, v27.2d, v2.2d
-	VMOV V12.B16, V4.B16
-	WORD $0x4e62cea4 // fmla v4.2d, v21.2d, v2.2d
-	VZIP1 V4.D2, V0.D2, V2.D2
-	VZIP2 V4.D2, V0.D2, V0.D2
-	FMOVQ F2, 160(R0)
-	FMOVQ F1, 144(R0)
-	VMOV V12.B16, V1.B16
-	WORD $0x4e63cfe1 // fmla v1.2d, v31.2d, v3.2d
-	WORD $0x4e63cf2c // fmla v12.2d, v25.2d, v3.2d
-	VZIP1 V12.D2, V1.D2, V2.D2
-	VZIP2 V12.D2, V1.D2, V1.D2
-	FMOVQ F2, 192(R0)
-	FMOVQ F0, 176(R0)
-	FMOVQ F1, 208(R0)
-	ADD $224, R0
-	ADD $224, R1
-	SUB $14, R8
-	CMP $14, R8
+	FMOVQ F0, 48(R0)
+	ADD $64, R0
+	ADD $64, R1
+	SUB $4, R8
+	CMP $4, R8
 	BGE unrolled
 	CMP $1, R8
 	BGE tail
 	B done
 
 unusual:
-	MOVD $14, R9
+	MOVD $4, R9
 	B careful
 
 // func mCPWeightedNEON(dstArg *complex128, xArg *complex128, wArg *float64, n int, lambdaArg float64, tArg float64, gammaArg float64)
-TEXT ·mCPWeightedNEON(SB), $80-56
+TEXT ·mCPWeightedNEON(SB), $48-56
 	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
-	VMOVI $0, V29.B16
-	FMOVQ 0(R12), F31
-	WORD $0x4ee0fbe0 // fabs v0.2d, v31.2d
+	VMOVI $0, V22.B16
+	FMOVQ 0(R12), F24
+	FMOVQ 16(R12), F27
+	FMOVQ 32(R12), F28
+	FMOVQ 64(R12), F29
+	FMOVQ 80(R12), F30
+	FMOVQ 240(R12), F31
+	WORD $0x4ee0fb00 // fabs v0.2d, v24.2d
 	FMOVQ F0, 16(RSP)
-	FMOVD lambdaArg+32(FP), F0
-	VDUP V0.D[0], V0.D2
+	FMOVD lambdaArg+32(FP), F26
+	VDUP V26.D[0], V26.D2
+	FMOVD tArg+40(FP), F25
+	VDUP V25.D[0], V25.D2
+	FMOVD gammaArg+48(FP), F23
+	VDUP V23.D[0], V23.D2
+	WORD $0x6ee1fae0 // fsqrt v0.2d, v23.2d
 	FMOVQ F0, 32(RSP)
-	FMOVD tArg+40(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 48(RSP)
-	FMOVD gammaArg+48(FP), F30
-	VDUP V30.D[0], V30.D2
-	WORD $0x6ee1fbc0 // fsqrt v0.2d, v30.2d
-	FMOVQ F0, 64(RSP)
-	CMP $8, R8
+	CMP $4, R8
 	BGE long
 
 tail:
@@ -1487,117 +1298,110 @@ single:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 64(R12), F5
-	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 96(R12), F7
-	VBIF V6.B16, V31.B16, V7.B16
-	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
-	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 112(R12), F8
-	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 128(R12), F8
-	FMOVQ 144(R12), F9
-	VBSL V8.B16, V9.B16, V6.B16
-	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 80(R12), F7
-	WORD $0x6e64e4e9 // fcmge v9.2d, v7.2d, v4.2d
-	VBSL V4.B16, V6.B16, V9.B16
+	WORD $0x6ee4e7a5 // fcmgt v5.2d, v29.2d, v4.2d
+	FMOVQ 96(R12), F6
+	VBIF V5.B16, V24.B16, V6.B16
+	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
+	VUSHR $52, V6.D2, V6.D2
+	FMOVQ 112(R12), F7
+	VORR V7.B16, V6.B16, V6.B16
+	FMOVQ 128(R12), F7
+	FMOVQ 144(R12), F8
+	VBSL V7.B16, V8.B16, V5.B16
+	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
+	WORD $0x6e64e7c6 // fcmge v6.2d, v30.2d, v4.2d
+	VBSL V4.B16, V5.B16, V6.B16
 	FMOVQ 160(R12), F4
-	WORD $0x6ee9e486 // fcmgt v6.2d, v4.2d, v9.2d
-	VBSL V9.B16, V4.B16, V6.B16
+	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
+	VBSL V6.B16, V4.B16, V5.B16
 	FMOVQ 176(R12), F4
-	WORD $0x6ee4e4c9 // fcmgt v9.2d, v6.2d, v4.2d
-	VBSL V6.B16, V4.B16, V9.B16
-	WORD $0x6ee0f924 // fneg v4.2d, v9.2d
-	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
+	VBSL V5.B16, V4.B16, V6.B16
+	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
+	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
 	VSHL $52, V4.D2, V4.D2
-	WORD $0x6e64dc46 // fmul v6.2d, v2.2d, v4.2d
-	FMOVQ 192(R12), F10
-	WORD $0x4e6ae421 // fcmeq v1.2d, v1.2d, v10.2d
-	WORD $0x4e6ae463 // fcmeq v3.2d, v3.2d, v10.2d
-	VORR V3.B16, V1.B16, V11.B16
-	FMOVQ 208(R12), F12
-	VAND V12.B16, V2.B16, V13.B16
-	FMOVQ 16(RSP), F14
-	VORR V13.B16, V14.B16, V13.B16
-	WORD $0x6e7ddc4f // fmul v15.2d, v2.2d, v29.2d
-	VBSL V15.B16, V13.B16, V3.B16
-	VBIF V11.B16, V6.B16, V3.B16
+	WORD $0x6e64dc45 // fmul v5.2d, v2.2d, v4.2d
+	FMOVQ 192(R12), F8
+	WORD $0x4e68e421 // fcmeq v1.2d, v1.2d, v8.2d
+	WORD $0x4e68e463 // fcmeq v3.2d, v3.2d, v8.2d
+	VORR V3.B16, V1.B16, V9.B16
+	FMOVQ 208(R12), F10
+	VAND V10.B16, V2.B16, V11.B16
+	FMOVQ 16(RSP), F12
+	VORR V11.B16, V12.B16, V11.B16
+	WORD $0x6e76dc4d // fmul v13.2d, v2.2d, v22.2d
+	VBSL V13.B16, V11.B16, V3.B16
+	VBIF V9.B16, V5.B16, V3.B16
 	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
 	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
-	VAND V12.B16, V0.B16, V6.B16
-	VORR V6.B16, V14.B16, V6.B16
-	WORD $0x6e7ddc0c // fmul v12.2d, v0.2d, v29.2d
-	VBSL V12.B16, V6.B16, V1.B16
-	VBIF V11.B16, V4.B16, V1.B16
+	VAND V10.B16, V0.B16, V5.B16
+	VORR V5.B16, V12.B16, V5.B16
+	WORD $0x6e76dc0a // fmul v10.2d, v0.2d, v22.2d
+	VBSL V10.B16, V5.B16, V1.B16
+	VBIF V9.B16, V4.B16, V1.B16
 	WORD $0x4e61cc23 // fmla v3.2d, v1.2d, v1.2d
 	VORR V2.B16, V0.B16, V1.B16
-	WORD $0x4e7de421 // fcmeq v1.2d, v1.2d, v29.2d
+	WORD $0x4e76e421 // fcmeq v1.2d, v1.2d, v22.2d
 	WORD $0x6e62dc44 // fmul v4.2d, v2.2d, v2.2d
 	WORD $0x4e60cc04 // fmla v4.2d, v0.2d, v0.2d
-	VBSL V4.B16, V31.B16, V1.B16
-	FMOVQ 16(R12), F6
-	WORD $0x6e66e426 // fcmge v6.2d, v1.2d, v6.2d
-	FMOVQ 32(R12), F12
-	WORD $0x6e61e58c // fcmge v12.2d, v12.2d, v1.2d
-	VAND V12.B16, V6.B16, V6.B16
-	VBIF V6.B16, V3.B16, V1.B16
+	VBSL V4.B16, V24.B16, V1.B16
+	WORD $0x6e7be425 // fcmge v5.2d, v1.2d, v27.2d
+	WORD $0x6e61e78a // fcmge v10.2d, v28.2d, v1.2d
+	VAND V10.B16, V5.B16, V5.B16
+	VBIF V5.B16, V3.B16, V1.B16
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
-	WORD $0x6e61ffe1 // fdiv v1.2d, v31.2d, v1.2d
-	VBIT V6.B16, V29.B16, V9.B16
-	WORD $0x6ee0f929 // fneg v9.2d, v9.2d
-	WORD $0x4e68d528 // fadd v8.2d, v9.2d, v8.2d
-	VSHL $52, V8.D2, V8.D2
-	FMOVQ 0(R2), F9
-	FMOVQ 48(RSP), F12
-	WORD $0x6e69dd8c // fmul v12.2d, v12.2d, v9.2d
-	WORD $0x6efde58d // fcmgt v13.2d, v12.2d, v29.2d
-	VAND V12.B16, V13.B16, V12.B16
-	WORD $0x6e7edd8d // fmul v13.2d, v12.2d, v30.2d
-	WORD $0x6e65e5a5 // fcmge v5.2d, v13.2d, v5.2d
-	WORD $0x6e6de4e7 // fcmge v7.2d, v7.2d, v13.2d
-	VAND V7.B16, V5.B16, V5.B16
-	WORD $0x6ee1f9a7 // fsqrt v7.2d, v13.2d
-	WORD $0x6ee1f98d // fsqrt v13.2d, v12.2d
-	FMOVQ 64(RSP), F14
+	WORD $0x6e61ff01 // fdiv v1.2d, v24.2d, v1.2d
+	VBIT V5.B16, V22.B16, V6.B16
+	WORD $0x6ee0f8c6 // fneg v6.2d, v6.2d
+	WORD $0x4e67d4c6 // fadd v6.2d, v6.2d, v7.2d
+	VSHL $52, V6.D2, V6.D2
+	FMOVQ 0(R2), F7
+	WORD $0x6e67df2a // fmul v10.2d, v25.2d, v7.2d
+	WORD $0x6ef6e54b // fcmgt v11.2d, v10.2d, v22.2d
+	VAND V10.B16, V11.B16, V10.B16
+	WORD $0x6e77dd4b // fmul v11.2d, v10.2d, v23.2d
+	WORD $0x6e7de56c // fcmge v12.2d, v11.2d, v29.2d
+	WORD $0x6e6be7cd // fcmge v13.2d, v30.2d, v11.2d
+	VAND V13.B16, V12.B16, V12.B16
+	WORD $0x6ee1f96b // fsqrt v11.2d, v11.2d
+	WORD $0x6ee1f94d // fsqrt v13.2d, v10.2d
+	FMOVQ 32(RSP), F14
 	WORD $0x6e6eddad // fmul v13.2d, v13.2d, v14.2d
-	VBSL V13.B16, V7.B16, V5.B16
-	WORD $0x6eece7c7 // fcmgt v7.2d, v30.2d, v12.2d
-	VBIT V7.B16, V12.B16, V5.B16
-	FMOVQ 32(RSP), F13
-	WORD $0x6e65dda5 // fmul v5.2d, v13.2d, v5.2d
-	WORD $0x6efde4ad // fcmgt v13.2d, v5.2d, v29.2d
-	VAND V5.B16, V13.B16, V5.B16
-	WORD $0x6e68dca8 // fmul v8.2d, v5.2d, v8.2d
-	VBIT V6.B16, V5.B16, V8.B16
-	VMOV V11.B16, V13.B16
-	VBSL V8.B16, V29.B16, V13.B16
-	VBIF V6.B16, V13.B16, V5.B16
-	WORD $0x6e61dca1 // fmul v1.2d, v5.2d, v1.2d
-	WORD $0x4ee1d7e1 // fsub v1.2d, v31.2d, v1.2d
-	WORD $0x6ee1e7a5 // fcmgt v5.2d, v29.2d, v1.2d
-	VBSL V1.B16, V29.B16, V5.B16
-	WORD $0x4eecd7c1 // fsub v1.2d, v30.2d, v12.2d
-	WORD $0x6e61ffc1 // fdiv v1.2d, v30.2d, v1.2d
-	FMOVQ 240(R12), F12
-	VBSL V12.B16, V1.B16, V7.B16
-	WORD $0x6e67dca1 // fmul v1.2d, v5.2d, v7.2d
-	WORD $0x6ee1e7e5 // fcmgt v5.2d, v31.2d, v1.2d
-	VBSL V31.B16, V1.B16, V5.B16
-	WORD $0x4ee0f8a1 // fabs v1.2d, v5.2d
-	VBSL V31.B16, V10.B16, V11.B16
-	WORD $0x6e6bdc63 // fmul v3.2d, v3.2d, v11.2d
-	VBSL V3.B16, V4.B16, V6.B16
-	WORD $0x4ee0f903 // fabs v3.2d, v8.2d
-	WORD $0x6e63dd03 // fmul v3.2d, v8.2d, v3.2d
-	WORD $0x6e66e463 // fcmge v3.2d, v3.2d, v6.2d
-	VBSL V1.B16, V29.B16, V3.B16
-	VMOV V29.B16, V1.B16
+	VBSL V13.B16, V11.B16, V12.B16
+	WORD $0x6eeae6eb // fcmgt v11.2d, v23.2d, v10.2d
+	VBIT V11.B16, V10.B16, V12.B16
+	WORD $0x6e6cdf4c // fmul v12.2d, v26.2d, v12.2d
+	WORD $0x6ef6e58d // fcmgt v13.2d, v12.2d, v22.2d
+	VAND V12.B16, V13.B16, V12.B16
+	WORD $0x6e66dd86 // fmul v6.2d, v12.2d, v6.2d
+	VBIT V5.B16, V12.B16, V6.B16
+	VMOV V9.B16, V13.B16
+	VBSL V6.B16, V22.B16, V13.B16
+	VBIF V5.B16, V13.B16, V12.B16
+	WORD $0x6e61dd81 // fmul v1.2d, v12.2d, v1.2d
+	WORD $0x4ee1d701 // fsub v1.2d, v24.2d, v1.2d
+	WORD $0x6ee1e6cc // fcmgt v12.2d, v22.2d, v1.2d
+	VBSL V1.B16, V22.B16, V12.B16
+	WORD $0x4eead6e1 // fsub v1.2d, v23.2d, v10.2d
+	WORD $0x6e61fee1 // fdiv v1.2d, v23.2d, v1.2d
+	VBSL V31.B16, V1.B16, V11.B16
+	WORD $0x6e6bdd81 // fmul v1.2d, v12.2d, v11.2d
+	WORD $0x6ee1e70a // fcmgt v10.2d, v24.2d, v1.2d
+	VBSL V24.B16, V1.B16, V10.B16
+	WORD $0x4ee0f941 // fabs v1.2d, v10.2d
+	VBSL V24.B16, V8.B16, V9.B16
+	WORD $0x6e69dc63 // fmul v3.2d, v3.2d, v9.2d
+	VBSL V3.B16, V4.B16, V5.B16
+	WORD $0x4ee0f8c3 // fabs v3.2d, v6.2d
+	WORD $0x6e63dcc3 // fmul v3.2d, v6.2d, v3.2d
+	WORD $0x6e65e463 // fcmge v3.2d, v3.2d, v5.2d
+	VBSL V1.B16, V22.B16, V3.B16
+	VMOV V22.B16, V1.B16
 	WORD $0x4e63cc01 // fmla v1.2d, v0.2d, v3.2d
-	WORD $0x6e7de520 // fcmge v0.2d, v9.2d, v29.2d
+	WORD $0x6e76e4e0 // fcmge v0.2d, v7.2d, v22.2d
 	FMOVQ 224(R12), F4
 	VBIF V0.B16, V4.B16, V1.B16
-	VMOV V29.B16, V5.B16
+	VMOV V22.B16, V5.B16
 	WORD $0x4e63cc45 // fmla v5.2d, v2.2d, v3.2d
 	VBSL V4.B16, V5.B16, V0.B16
 	VZIP1 V0.D2, V1.D2, V2.D2
@@ -1623,117 +1427,110 @@ part:
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 64(R12), F5
-	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 96(R12), F7
-	VBIF V6.B16, V31.B16, V7.B16
-	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
-	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 112(R12), F8
-	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 128(R12), F8
-	FMOVQ 144(R12), F9
-	VBSL V8.B16, V9.B16, V6.B16
-	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 80(R12), F7
-	WORD $0x6e64e4e9 // fcmge v9.2d, v7.2d, v4.2d
-	VBSL V4.B16, V6.B16, V9.B16
+	WORD $0x6ee4e7a5 // fcmgt v5.2d, v29.2d, v4.2d
+	FMOVQ 96(R12), F6
+	VBIF V5.B16, V24.B16, V6.B16
+	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
+	VUSHR $52, V6.D2, V6.D2
+	FMOVQ 112(R12), F7
+	VORR V7.B16, V6.B16, V6.B16
+	FMOVQ 128(R12), F7
+	FMOVQ 144(R12), F8
+	VBSL V7.B16, V8.B16, V5.B16
+	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
+	WORD $0x6e64e7c6 // fcmge v6.2d, v30.2d, v4.2d
+	VBSL V4.B16, V5.B16, V6.B16
 	FMOVQ 160(R12), F4
-	WORD $0x6ee9e486 // fcmgt v6.2d, v4.2d, v9.2d
-	VBSL V9.B16, V4.B16, V6.B16
+	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
+	VBSL V6.B16, V4.B16, V5.B16
 	FMOVQ 176(R12), F4
-	WORD $0x6ee4e4c9 // fcmgt v9.2d, v6.2d, v4.2d
-	VBSL V6.B16, V4.B16, V9.B16
-	WORD $0x6ee0f924 // fneg v4.2d, v9.2d
-	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
+	VBSL V5.B16, V4.B16, V6.B16
+	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
+	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
 	VSHL $52, V4.D2, V4.D2
-	WORD $0x6e64dc26 // fmul v6.2d, v1.2d, v4.2d
-	FMOVQ 192(R12), F10
-	WORD $0x4e6ae463 // fcmeq v3.2d, v3.2d, v10.2d
-	WORD $0x4e6ae442 // fcmeq v2.2d, v2.2d, v10.2d
-	VORR V2.B16, V3.B16, V11.B16
-	FMOVQ 208(R12), F12
-	VAND V12.B16, V1.B16, V13.B16
-	FMOVQ 16(RSP), F14
-	VORR V13.B16, V14.B16, V13.B16
-	WORD $0x6e7ddc2f // fmul v15.2d, v1.2d, v29.2d
-	VBSL V15.B16, V13.B16, V2.B16
-	VBIF V11.B16, V6.B16, V2.B16
+	WORD $0x6e64dc25 // fmul v5.2d, v1.2d, v4.2d
+	FMOVQ 192(R12), F8
+	WORD $0x4e68e463 // fcmeq v3.2d, v3.2d, v8.2d
+	WORD $0x4e68e442 // fcmeq v2.2d, v2.2d, v8.2d
+	VORR V2.B16, V3.B16, V9.B16
+	FMOVQ 208(R12), F10
+	VAND V10.B16, V1.B16, V11.B16
+	FMOVQ 16(RSP), F12
+	VORR V11.B16, V12.B16, V11.B16
+	WORD $0x6e76dc2d // fmul v13.2d, v1.2d, v22.2d
+	VBSL V13.B16, V11.B16, V2.B16
+	VBIF V9.B16, V5.B16, V2.B16
 	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
 	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
-	VAND V12.B16, V0.B16, V6.B16
-	VORR V6.B16, V14.B16, V6.B16
-	WORD $0x6e7ddc0c // fmul v12.2d, v0.2d, v29.2d
-	VBSL V12.B16, V6.B16, V3.B16
-	VBIF V11.B16, V4.B16, V3.B16
+	VAND V10.B16, V0.B16, V5.B16
+	VORR V5.B16, V12.B16, V5.B16
+	WORD $0x6e76dc0a // fmul v10.2d, v0.2d, v22.2d
+	VBSL V10.B16, V5.B16, V3.B16
+	VBIF V9.B16, V4.B16, V3.B16
 	WORD $0x4e63cc62 // fmla v2.2d, v3.2d, v3.2d
 	VORR V1.B16, V0.B16, V3.B16
-	WORD $0x4e7de463 // fcmeq v3.2d, v3.2d, v29.2d
+	WORD $0x4e76e463 // fcmeq v3.2d, v3.2d, v22.2d
 	WORD $0x6e61dc24 // fmul v4.2d, v1.2d, v1.2d
 	WORD $0x4e60cc04 // fmla v4.2d, v0.2d, v0.2d
-	VBSL V4.B16, V31.B16, V3.B16
-	FMOVQ 16(R12), F6
-	WORD $0x6e66e466 // fcmge v6.2d, v3.2d, v6.2d
-	FMOVQ 32(R12), F12
-	WORD $0x6e63e58c // fcmge v12.2d, v12.2d, v3.2d
-	VAND V12.B16, V6.B16, V6.B16
-	VBIF V6.B16, V2.B16, V3.B16
+	VBSL V4.B16, V24.B16, V3.B16
+	WORD $0x6e7be465 // fcmge v5.2d, v3.2d, v27.2d
+	WORD $0x6e63e78a // fcmge v10.2d, v28.2d, v3.2d
+	VAND V10.B16, V5.B16, V5.B16
+	VBIF V5.B16, V2.B16, V3.B16
 	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
-	WORD $0x6e63ffe3 // fdiv v3.2d, v31.2d, v3.2d
-	VBIT V6.B16, V29.B16, V9.B16
-	WORD $0x6ee0f929 // fneg v9.2d, v9.2d
-	WORD $0x4e68d528 // fadd v8.2d, v9.2d, v8.2d
-	VSHL $52, V8.D2, V8.D2
-	FMOVD 0(R2), F9
-	FMOVQ 48(RSP), F12
-	WORD $0x6e69dd8c // fmul v12.2d, v12.2d, v9.2d
-	WORD $0x6efde58d // fcmgt v13.2d, v12.2d, v29.2d
-	VAND V12.B16, V13.B16, V12.B16
-	WORD $0x6e7edd8d // fmul v13.2d, v12.2d, v30.2d
-	WORD $0x6e65e5a5 // fcmge v5.2d, v13.2d, v5.2d
-	WORD $0x6e6de4e7 // fcmge v7.2d, v7.2d, v13.2d
-	VAND V7.B16, V5.B16, V5.B16
-	WORD $0x6ee1f9a7 // fsqrt v7.2d, v13.2d
-	WORD $0x6ee1f98d // fsqrt v13.2d, v12.2d
-	FMOVQ 64(RSP), F14
+	WORD $0x6e63ff03 // fdiv v3.2d, v24.2d, v3.2d
+	VBIT V5.B16, V22.B16, V6.B16
+	WORD $0x6ee0f8c6 // fneg v6.2d, v6.2d
+	WORD $0x4e67d4c6 // fadd v6.2d, v6.2d, v7.2d
+	VSHL $52, V6.D2, V6.D2
+	FMOVD 0(R2), F7
+	WORD $0x6e67df2a // fmul v10.2d, v25.2d, v7.2d
+	WORD $0x6ef6e54b // fcmgt v11.2d, v10.2d, v22.2d
+	VAND V10.B16, V11.B16, V10.B16
+	WORD $0x6e77dd4b // fmul v11.2d, v10.2d, v23.2d
+	WORD $0x6e7de56c // fcmge v12.2d, v11.2d, v29.2d
+	WORD $0x6e6be7cd // fcmge v13.2d, v30.2d, v11.2d
+	VAND V13.B16, V12.B16, V12.B16
+	WORD $0x6ee1f96b // fsqrt v11.2d, v11.2d
+	WORD $0x6ee1f94d // fsqrt v13.2d, v10.2d
+	FMOVQ 32(RSP), F14
 	WORD $0x6e6eddad // fmul v13.2d, v13.2d, v14.2d
-	VBSL V13.B16, V7.B16, V5.B16
-	WORD $0x6eece7c7 // fcmgt v7.2d, v30.2d, v12.2d
-	VBIT V7.B16, V12.B16, V5.B16
-	FMOVQ 32(RSP), F13
-	WORD $0x6e65dda5 // fmul v5.2d, v13.2d, v5.2d
-	WORD $0x6efde4ad // fcmgt v13.2d, v5.2d, v29.2d
-	VAND V5.B16, V13.B16, V5.B16
-	WORD $0x6e68dca8 // fmul v8.2d, v5.2d, v8.2d
-	VBIT V6.B16, V5.B16, V8.B16
-	VMOV V11.B16, V13.B16
-	VBSL V8.B16, V29.B16, V13.B16
-	VBIF V6.B16, V13.B16, V5.B16
-	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
-	WORD $0x4ee3d7e3 // fsub v3.2d, v31.2d, v3.2d
-	WORD $0x6ee3e7a5 // fcmgt v5.2d, v29.2d, v3.2d
-	VBSL V3.B16, V29.B16, V5.B16
-	WORD $0x4eecd7c3 // fsub v3.2d, v30.2d, v12.2d
-	WORD $0x6e63ffc3 // fdiv v3.2d, v30.2d, v3.2d
-	FMOVQ 240(R12), F12
-	VBSL V12.B16, V3.B16, V7.B16
-	WORD $0x6e67dca3 // fmul v3.2d, v5.2d, v7.2d
-	WORD $0x6ee3e7e5 // fcmgt v5.2d, v31.2d, v3.2d
-	VBSL V31.B16, V3.B16, V5.B16
-	WORD $0x4ee0f8a3 // fabs v3.2d, v5.2d
-	VBSL V31.B16, V10.B16, V11.B16
-	WORD $0x6e6bdc42 // fmul v2.2d, v2.2d, v11.2d
-	VBSL V2.B16, V4.B16, V6.B16
-	WORD $0x4ee0f902 // fabs v2.2d, v8.2d
-	WORD $0x6e62dd02 // fmul v2.2d, v8.2d, v2.2d
-	WORD $0x6e66e442 // fcmge v2.2d, v2.2d, v6.2d
-	VBSL V3.B16, V29.B16, V2.B16
-	VMOV V29.B16, V3.B16
+	VBSL V13.B16, V11.B16, V12.B16
+	WORD $0x6eeae6eb // fcmgt v11.2d, v23.2d, v10.2d
+	VBIT V11.B16, V10.B16, V12.B16
+	WORD $0x6e6cdf4c // fmul v12.2d, v26.2d, v12.2d
+	WORD $0x6ef6e58d // fcmgt v13.2d, v12.2d, v22.2d
+	VAND V12.B16, V13.B16, V12.B16
+	WORD $0x6e66dd86 // fmul v6.2d, v12.2d, v6.2d
+	VBIT V5.B16, V12.B16, V6.B16
+	VMOV V9.B16, V13.B16
+	VBSL V6.B16, V22.B16, V13.B16
+	VBIF V5.B16, V13.B16, V12.B16
+	WORD $0x6e63dd83 // fmul v3.2d, v12.2d, v3.2d
+	WORD $0x4ee3d703 // fsub v3.2d, v24.2d, v3.2d
+	WORD $0x6ee3e6cc // fcmgt v12.2d, v22.2d, v3.2d
+	VBSL V3.B16, V22.B16, V12.B16
+	WORD $0x4eead6e3 // fsub v3.2d, v23.2d, v10.2d
+	WORD $0x6e63fee3 // fdiv v3.2d, v23.2d, v3.2d
+	VBSL V31.B16, V3.B16, V11.B16
+	WORD $0x6e6bdd83 // fmul v3.2d, v12.2d, v11.2d
+	WORD $0x6ee3e70a // fcmgt v10.2d, v24.2d, v3.2d
+	VBSL V24.B16, V3.B16, V10.B16
+	WORD $0x4ee0f943 // fabs v3.2d, v10.2d
+	VBSL V24.B16, V8.B16, V9.B16
+	WORD $0x6e69dc42 // fmul v2.2d, v2.2d, v9.2d
+	VBSL V2.B16, V4.B16, V5.B16
+	WORD $0x4ee0f8c2 // fabs v2.2d, v6.2d
+	WORD $0x6e62dcc2 // fmul v2.2d, v6.2d, v2.2d
+	WORD $0x6e65e442 // fcmge v2.2d, v2.2d, v5.2d
+	VBSL V3.B16, V22.B16, V2.B16
+	VMOV V22.B16, V3.B16
 	WORD $0x4e62cc03 // fmla v3.2d, v0.2d, v2.2d
-	WORD $0x6e7de520 // fcmge v0.2d, v9.2d, v29.2d
+	WORD $0x6e76e4e0 // fcmge v0.2d, v7.2d, v22.2d
 	FMOVQ 224(R12), F4
 	VBIF V0.B16, V4.B16, V3.B16
-	VMOV V29.B16, V5.B16
+	VMOV V22.B16, V5.B16
 	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
 	VBSL V4.B16, V5.B16, V0.B16
 	VZIP1 V0.D2, V3.D2, V0.D2
@@ -1754,255 +1551,137 @@ done:
 long:
 
 resume:
-	CMP $8, R8
+	CMP $4, R8
 	BLT tail
 
 unrolled:
-	// 4 × 2 elements, 0 spills: 8 abs, 19 both, 8 div, 4 equal, 4 even, 12 fetch, 20 less, 24 lesseq, 28 mul, 12 muladd, 4 odd, 4 or, 8 orzero, 8 put, 1 require, 24 select, 8 sqrt, 8 sub, 4 ziphigh, 4 ziplow.
+	// 2 × 2 elements, 0 spills: 4 abs, 9 both, 4 div, 2 equal, 2 even, 6 fetch, 10 less, 12 lesseq, 14 mul, 6 muladd, 2 odd, 2 or, 4 orzero, 4 put, 1 require, 12 select, 4 sqrt, 4 sub, 2 ziphigh, 2 ziplow.
 	FMOVQ 0(R2), F0
-	WORD $0x6e7de401 // fcmge v1.2d, v0.2d, v29.2d
+	WORD $0x6e76e401 // fcmge v1.2d, v0.2d, v22.2d
 	FMOVQ 0(R1), F2
 	FMOVQ 16(R2), F3
 	FMOVQ 16(R1), F4
-	WORD $0x6e7de465 // fcmge v5.2d, v3.2d, v29.2d
+	WORD $0x6e76e465 // fcmge v5.2d, v3.2d, v22.2d
 	VAND V5.B16, V1.B16, V1.B16
 	VUZP1 V4.D2, V2.D2, V5.D2
 	VUZP2 V4.D2, V2.D2, V2.D2
 	FMOVQ 32(R1), F4
 	VORR V2.B16, V5.B16, V6.B16
-	FMOVQ 32(R2), F7
-	FMOVQ 48(R1), F8
-	WORD $0x4e7de4c6 // fcmeq v6.2d, v6.2d, v29.2d
-	WORD $0x6e62dc49 // fmul v9.2d, v2.2d, v2.2d
-	WORD $0x4e65cca9 // fmla v9.2d, v5.2d, v5.2d
-	VBSL V9.B16, V31.B16, V6.B16
-	WORD $0x6e7de4ea // fcmge v10.2d, v7.2d, v29.2d
-	VAND V10.B16, V1.B16, V1.B16
-	VUZP1 V8.D2, V4.D2, V10.D2
-	VUZP2 V8.D2, V4.D2, V4.D2
-	FMOVQ 64(R1), F8
-	VORR V4.B16, V10.B16, V11.B16
-	FMOVQ 48(R2), F12
-	FMOVQ 80(R1), F13
-	WORD $0x4e7de56b // fcmeq v11.2d, v11.2d, v29.2d
-	WORD $0x6e64dc8e // fmul v14.2d, v4.2d, v4.2d
-	WORD $0x4e6acd4e // fmla v14.2d, v10.2d, v10.2d
-	VBSL V14.B16, V31.B16, V11.B16
-	FMOVQ 16(R12), F15
-	WORD $0x6e6fe4d0 // fcmge v16.2d, v6.2d, v15.2d
-	VAND V16.B16, V1.B16, V1.B16
-	WORD $0x6e7de590 // fcmge v16.2d, v12.2d, v29.2d
-	VAND V16.B16, V1.B16, V1.B16
-	VUZP1 V13.D2, V8.D2, V16.D2
-	VUZP2 V13.D2, V8.D2, V8.D2
-	FMOVQ 32(R12), F13
-	WORD $0x6e66e5b1 // fcmge v17.2d, v13.2d, v6.2d
-	VAND V17.B16, V1.B16, V1.B16
-	FMOVQ 96(R1), F17
-	VORR V8.B16, V16.B16, V18.B16
-	FMOVQ 112(R1), F19
-	WORD $0x4e7de652 // fcmeq v18.2d, v18.2d, v29.2d
-	WORD $0x6e68dd14 // fmul v20.2d, v8.2d, v8.2d
-	WORD $0x4e70ce14 // fmla v20.2d, v16.2d, v16.2d
-	VBSL V20.B16, V31.B16, V18.B16
-	WORD $0x6e6fe575 // fcmge v21.2d, v11.2d, v15.2d
-	VAND V21.B16, V1.B16, V1.B16
-	FMOVQ 48(RSP), F21
-	WORD $0x6e60dea0 // fmul v0.2d, v21.2d, v0.2d
-	VUZP1 V19.D2, V17.D2, V22.D2
-	VUZP2 V19.D2, V17.D2, V17.D2
-	WORD $0x6efde413 // fcmgt v19.2d, v0.2d, v29.2d
-	VAND V0.B16, V19.B16, V0.B16
-	WORD $0x6e6be5b3 // fcmge v19.2d, v13.2d, v11.2d
-	VAND V19.B16, V1.B16, V1.B16
-	VORR V17.B16, V22.B16, V19.B16
-	WORD $0x6e7edc17 // fmul v23.2d, v0.2d, v30.2d
-	WORD $0x4e7de673 // fcmeq v19.2d, v19.2d, v29.2d
-	WORD $0x6e71de38 // fmul v24.2d, v17.2d, v17.2d
-	WORD $0x4e76ced8 // fmla v24.2d, v22.2d, v22.2d
-	VBSL V24.B16, V31.B16, V19.B16
-	WORD $0x6e6fe659 // fcmge v25.2d, v18.2d, v15.2d
-	VAND V25.B16, V1.B16, V1.B16
-	WORD $0x6e63dea3 // fmul v3.2d, v21.2d, v3.2d
-	FMOVQ 64(R12), F25
-	WORD $0x6e79e6fa // fcmge v26.2d, v23.2d, v25.2d
-	VAND V26.B16, V1.B16, V1.B16
-	WORD $0x6efde47a // fcmgt v26.2d, v3.2d, v29.2d
-	VAND V3.B16, V26.B16, V3.B16
-	WORD $0x6e72e5ba // fcmge v26.2d, v13.2d, v18.2d
-	VAND V26.B16, V1.B16, V1.B16
-	FMOVQ 80(R12), F26
-	WORD $0x6e77e75b // fcmge v27.2d, v26.2d, v23.2d
-	VAND V27.B16, V1.B16, V1.B16
-	WORD $0x6e7edc7b // fmul v27.2d, v3.2d, v30.2d
-	WORD $0x6e6fe66f // fcmge v15.2d, v19.2d, v15.2d
-	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6e67dea7 // fmul v7.2d, v21.2d, v7.2d
-	WORD $0x6e79e76f // fcmge v15.2d, v27.2d, v25.2d
-	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6efde4ef // fcmgt v15.2d, v7.2d, v29.2d
-	VAND V7.B16, V15.B16, V7.B16
-	WORD $0x6e73e5ad // fcmge v13.2d, v13.2d, v19.2d
+	FMOVQ 48(R1), F7
+	WORD $0x4e76e4c6 // fcmeq v6.2d, v6.2d, v22.2d
+	WORD $0x6e62dc48 // fmul v8.2d, v2.2d, v2.2d
+	WORD $0x4e65cca8 // fmla v8.2d, v5.2d, v5.2d
+	VBSL V8.B16, V24.B16, V6.B16
+	VUZP1 V7.D2, V4.D2, V9.D2
+	VUZP2 V7.D2, V4.D2, V4.D2
+	VORR V4.B16, V9.B16, V7.B16
+	WORD $0x4e76e4e7 // fcmeq v7.2d, v7.2d, v22.2d
+	WORD $0x6e64dc8a // fmul v10.2d, v4.2d, v4.2d
+	WORD $0x4e69cd2a // fmla v10.2d, v9.2d, v9.2d
+	VBSL V10.B16, V24.B16, V7.B16
+	WORD $0x6e7be4cb // fcmge v11.2d, v6.2d, v27.2d
+	VAND V11.B16, V1.B16, V1.B16
+	WORD $0x6e66e78b // fcmge v11.2d, v28.2d, v6.2d
+	VAND V11.B16, V1.B16, V1.B16
+	WORD $0x6e7be4eb // fcmge v11.2d, v7.2d, v27.2d
+	VAND V11.B16, V1.B16, V1.B16
+	WORD $0x6e60df20 // fmul v0.2d, v25.2d, v0.2d
+	WORD $0x6ef6e40b // fcmgt v11.2d, v0.2d, v22.2d
+	VAND V0.B16, V11.B16, V0.B16
+	WORD $0x6e67e78b // fcmge v11.2d, v28.2d, v7.2d
+	VAND V11.B16, V1.B16, V1.B16
+	WORD $0x6e77dc0b // fmul v11.2d, v0.2d, v23.2d
+	WORD $0x6e63df23 // fmul v3.2d, v25.2d, v3.2d
+	WORD $0x6e7de56c // fcmge v12.2d, v11.2d, v29.2d
+	VAND V12.B16, V1.B16, V1.B16
+	WORD $0x6ef6e46c // fcmgt v12.2d, v3.2d, v22.2d
+	VAND V3.B16, V12.B16, V3.B16
+	WORD $0x6e6be7cc // fcmge v12.2d, v30.2d, v11.2d
+	VAND V12.B16, V1.B16, V1.B16
+	WORD $0x6e77dc6c // fmul v12.2d, v3.2d, v23.2d
+	WORD $0x6e7de58d // fcmge v13.2d, v12.2d, v29.2d
 	VAND V13.B16, V1.B16, V1.B16
-	WORD $0x6e7be74d // fcmge v13.2d, v26.2d, v27.2d
+	WORD $0x6e6ce7cd // fcmge v13.2d, v30.2d, v12.2d
 	VAND V13.B16, V1.B16, V1.B16
-	WORD $0x6e7edced // fmul v13.2d, v7.2d, v30.2d
-	WORD $0x6e6cdeac // fmul v12.2d, v21.2d, v12.2d
-	WORD $0x6e79e5af // fcmge v15.2d, v13.2d, v25.2d
-	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6efde58f // fcmgt v15.2d, v12.2d, v29.2d
-	VAND V12.B16, V15.B16, V12.B16
-	WORD $0x6e6de74f // fcmge v15.2d, v26.2d, v13.2d
-	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6e7edd8f // fmul v15.2d, v12.2d, v30.2d
-	WORD $0x6e79e5f5 // fcmge v21.2d, v15.2d, v25.2d
-	VAND V21.B16, V1.B16, V1.B16
-	WORD $0x6e6fe755 // fcmge v21.2d, v26.2d, v15.2d
-	VAND V21.B16, V1.B16, V1.B16
 	VMOV V1.D[0], R10
 	VMOV V1.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	WORD $0x6ee1fae1 // fsqrt v1.2d, v23.2d
-	WORD $0x6ee0e7d5 // fcmgt v21.2d, v30.2d, v0.2d
-	VBIT V21.B16, V0.B16, V1.B16
-	FMOVQ 32(RSP), F23
-	WORD $0x6e61dee1 // fmul v1.2d, v23.2d, v1.2d
-	WORD $0x6ee1fb79 // fsqrt v25.2d, v27.2d
-	WORD $0x6efde43a // fcmgt v26.2d, v1.2d, v29.2d
-	VAND V1.B16, V26.B16, V1.B16
-	WORD $0x6ee3e7da // fcmgt v26.2d, v30.2d, v3.2d
-	VBIT V26.B16, V3.B16, V25.B16
+	WORD $0x6ee1f961 // fsqrt v1.2d, v11.2d
+	WORD $0x6ee0e6eb // fcmgt v11.2d, v23.2d, v0.2d
+	VBIT V11.B16, V0.B16, V1.B16
+	WORD $0x6e61df41 // fmul v1.2d, v26.2d, v1.2d
+	WORD $0x6ee1f98c // fsqrt v12.2d, v12.2d
+	WORD $0x6ef6e42d // fcmgt v13.2d, v1.2d, v22.2d
+	VAND V1.B16, V13.B16, V1.B16
+	WORD $0x6ee3e6ed // fcmgt v13.2d, v23.2d, v3.2d
+	VBIT V13.B16, V3.B16, V12.B16
 	WORD $0x6ee1f8c6 // fsqrt v6.2d, v6.2d
-	WORD $0x6e79def9 // fmul v25.2d, v23.2d, v25.2d
-	WORD $0x6e66ffe6 // fdiv v6.2d, v31.2d, v6.2d
-	WORD $0x6ee1f9ad // fsqrt v13.2d, v13.2d
-	WORD $0x6efde73b // fcmgt v27.2d, v25.2d, v29.2d
-	VAND V25.B16, V27.B16, V25.B16
+	WORD $0x6e6cdf4c // fmul v12.2d, v26.2d, v12.2d
+	WORD $0x6e66ff06 // fdiv v6.2d, v24.2d, v6.2d
+	WORD $0x6ef6e58e // fcmgt v14.2d, v12.2d, v22.2d
+	VAND V12.B16, V14.B16, V12.B16
 	WORD $0x6e66dc26 // fmul v6.2d, v1.2d, v6.2d
-	WORD $0x6ee7e7db // fcmgt v27.2d, v30.2d, v7.2d
-	WORD $0x4ee6d7e6 // fsub v6.2d, v31.2d, v6.2d
-	VBIT V27.B16, V7.B16, V13.B16
-	WORD $0x6ee1f96b // fsqrt v11.2d, v11.2d
-	WORD $0x6ee6e7bc // fcmgt v28.2d, v29.2d, v6.2d
-	VBSL V6.B16, V29.B16, V28.B16
-	WORD $0x4ee0d7c0 // fsub v0.2d, v30.2d, v0.2d
-	WORD $0x6e60ffc0 // fdiv v0.2d, v30.2d, v0.2d
-	FMOVQ 240(R12), F6
-	VBSL V6.B16, V0.B16, V21.B16
-	WORD $0x6e6ddee0 // fmul v0.2d, v23.2d, v13.2d
-	WORD $0x6e6bffeb // fdiv v11.2d, v31.2d, v11.2d
-	WORD $0x6ee1f9ed // fsqrt v13.2d, v15.2d
-	WORD $0x6efde40f // fcmgt v15.2d, v0.2d, v29.2d
-	VAND V0.B16, V15.B16, V0.B16
-	WORD $0x6e6bdf2b // fmul v11.2d, v25.2d, v11.2d
-	WORD $0x6eece7cf // fcmgt v15.2d, v30.2d, v12.2d
-	WORD $0x4eebd7eb // fsub v11.2d, v31.2d, v11.2d
-	VBIT V15.B16, V12.B16, V13.B16
-	WORD $0x6ee1fa52 // fsqrt v18.2d, v18.2d
-	WORD $0x6eebe7b7 // fcmgt v23.2d, v29.2d, v11.2d
-	VBSL V11.B16, V29.B16, V23.B16
-	WORD $0x4ee3d7c3 // fsub v3.2d, v30.2d, v3.2d
-	WORD $0x6e63ffc3 // fdiv v3.2d, v30.2d, v3.2d
-	VBSL V6.B16, V3.B16, V26.B16
-	FMOVQ 32(RSP), F3
-	WORD $0x6e6ddc63 // fmul v3.2d, v3.2d, v13.2d
-	WORD $0x6e72ffeb // fdiv v11.2d, v31.2d, v18.2d
-	WORD $0x6e75df8d // fmul v13.2d, v28.2d, v21.2d
-	WORD $0x6efde472 // fcmgt v18.2d, v3.2d, v29.2d
-	VAND V3.B16, V18.B16, V3.B16
-	WORD $0x6e6bdc0b // fmul v11.2d, v0.2d, v11.2d
-	WORD $0x6eede7f2 // fcmgt v18.2d, v31.2d, v13.2d
-	VBSL V31.B16, V13.B16, V18.B16
-	WORD $0x4eebd7eb // fsub v11.2d, v31.2d, v11.2d
-	WORD $0x6ee1fa6d // fsqrt v13.2d, v19.2d
-	WORD $0x6eebe7b3 // fcmgt v19.2d, v29.2d, v11.2d
-	VBSL V11.B16, V29.B16, V19.B16
-	WORD $0x4ee7d7c7 // fsub v7.2d, v30.2d, v7.2d
-	WORD $0x6e67ffc7 // fdiv v7.2d, v30.2d, v7.2d
-	VBSL V6.B16, V7.B16, V27.B16
-	WORD $0x4ee0fa47 // fabs v7.2d, v18.2d
-	WORD $0x4ee0f82b // fabs v11.2d, v1.2d
-	WORD $0x6e6bdc21 // fmul v1.2d, v1.2d, v11.2d
-	WORD $0x6e69e421 // fcmge v1.2d, v1.2d, v9.2d
-	VBSL V7.B16, V29.B16, V1.B16
-	WORD $0x6e6dffe7 // fdiv v7.2d, v31.2d, v13.2d
-	WORD $0x6e7adee9 // fmul v9.2d, v23.2d, v26.2d
-	WORD $0x6e67dc67 // fmul v7.2d, v3.2d, v7.2d
-	WORD $0x6ee9e7eb // fcmgt v11.2d, v31.2d, v9.2d
-	VBSL V31.B16, V9.B16, V11.B16
-	WORD $0x4ee7d7e7 // fsub v7.2d, v31.2d, v7.2d
-	WORD $0x6ee7e7a9 // fcmgt v9.2d, v29.2d, v7.2d
-	VBSL V7.B16, V29.B16, V9.B16
-	WORD $0x4eecd7c7 // fsub v7.2d, v30.2d, v12.2d
-	WORD $0x6e67ffc7 // fdiv v7.2d, v30.2d, v7.2d
-	VBSL V6.B16, V7.B16, V15.B16
-	WORD $0x4ee0f966 // fabs v6.2d, v11.2d
-	WORD $0x4ee0fb27 // fabs v7.2d, v25.2d
-	WORD $0x6e67df27 // fmul v7.2d, v25.2d, v7.2d
-	WORD $0x6e6ee4e7 // fcmge v7.2d, v7.2d, v14.2d
-	VBSL V6.B16, V29.B16, V7.B16
-	WORD $0x6e7bde66 // fmul v6.2d, v19.2d, v27.2d
-	VMOV V29.B16, V11.B16
-	WORD $0x4e61ccab // fmla v11.2d, v5.2d, v1.2d
-	VMOV V29.B16, V5.B16
+	WORD $0x4ee6d706 // fsub v6.2d, v24.2d, v6.2d
+	WORD $0x6ee1f8e7 // fsqrt v7.2d, v7.2d
+	WORD $0x6ee6e6ce // fcmgt v14.2d, v22.2d, v6.2d
+	VBSL V6.B16, V22.B16, V14.B16
+	WORD $0x4ee0d6e0 // fsub v0.2d, v23.2d, v0.2d
+	WORD $0x6e60fee0 // fdiv v0.2d, v23.2d, v0.2d
+	VBSL V31.B16, V0.B16, V11.B16
+	WORD $0x6e67ff00 // fdiv v0.2d, v24.2d, v7.2d
+	WORD $0x6e60dd80 // fmul v0.2d, v12.2d, v0.2d
+	WORD $0x4ee0d700 // fsub v0.2d, v24.2d, v0.2d
+	WORD $0x6ee0e6c6 // fcmgt v6.2d, v22.2d, v0.2d
+	VBSL V0.B16, V22.B16, V6.B16
+	WORD $0x4ee3d6e0 // fsub v0.2d, v23.2d, v3.2d
+	WORD $0x6e60fee0 // fdiv v0.2d, v23.2d, v0.2d
+	VBSL V31.B16, V0.B16, V13.B16
+	WORD $0x6e6bddc0 // fmul v0.2d, v14.2d, v11.2d
+	WORD $0x6ee0e703 // fcmgt v3.2d, v24.2d, v0.2d
+	VBSL V24.B16, V0.B16, V3.B16
+	WORD $0x4ee0f860 // fabs v0.2d, v3.2d
+	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	WORD $0x6e68e421 // fcmge v1.2d, v1.2d, v8.2d
+	VBSL V0.B16, V22.B16, V1.B16
+	WORD $0x6e6ddcc0 // fmul v0.2d, v6.2d, v13.2d
+	WORD $0x6ee0e703 // fcmgt v3.2d, v24.2d, v0.2d
+	VBSL V24.B16, V0.B16, V3.B16
+	WORD $0x4ee0f860 // fabs v0.2d, v3.2d
+	WORD $0x4ee0f983 // fabs v3.2d, v12.2d
+	WORD $0x6e63dd83 // fmul v3.2d, v12.2d, v3.2d
+	WORD $0x6e6ae463 // fcmge v3.2d, v3.2d, v10.2d
+	VBSL V0.B16, V22.B16, V3.B16
+	VMOV V22.B16, V0.B16
+	WORD $0x4e61cca0 // fmla v0.2d, v5.2d, v1.2d
+	VMOV V22.B16, V5.B16
 	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
-	VZIP1 V5.D2, V11.D2, V1.D2
-	VZIP2 V5.D2, V11.D2, V2.D2
+	VZIP1 V5.D2, V0.D2, V1.D2
+	VZIP2 V5.D2, V0.D2, V0.D2
 	FMOVQ F1, 0(R0)
-	WORD $0x6ee6e7e1 // fcmgt v1.2d, v31.2d, v6.2d
-	VBSL V31.B16, V6.B16, V1.B16
-	WORD $0x4ee0f821 // fabs v1.2d, v1.2d
-	WORD $0x4ee0f805 // fabs v5.2d, v0.2d
-	WORD $0x6e65dc00 // fmul v0.2d, v0.2d, v5.2d
-	WORD $0x6e74e400 // fcmge v0.2d, v0.2d, v20.2d
-	VBSL V1.B16, V29.B16, V0.B16
-	WORD $0x6e6fdd21 // fmul v1.2d, v9.2d, v15.2d
-	VMOV V29.B16, V5.B16
-	WORD $0x4e67cd45 // fmla v5.2d, v10.2d, v7.2d
-	VMOV V29.B16, V6.B16
-	WORD $0x4e67cc86 // fmla v6.2d, v4.2d, v7.2d
-	VZIP1 V6.D2, V5.D2, V4.D2
-	VZIP2 V6.D2, V5.D2, V5.D2
-	FMOVQ F4, 32(R0)
-	WORD $0x6ee1e7e4 // fcmgt v4.2d, v31.2d, v1.2d
-	VBSL V31.B16, V1.B16, V4.B16
-	FMOVQ F2, 16(R0)
-	WORD $0x4ee0f881 // fabs v1.2d, v4.2d
-	WORD $0x4ee0f862 // fabs v2.2d, v3.2d
-	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
-	WORD $0x6e78e442 // fcmge v2.2d, v2.2d, v24.2d
-	VBSL V1.B16, V29.B16, V2.B16
-	VMOV V29.B16, V1.B16
-	WORD $0x4e60ce01 // fmla v1.2d, v16.2d, v0.2d
-	VMOV V29.B16, V3.B16
-	WORD $0x4e60cd03 // fmla v3.2d, v8.2d, v0.2d
-	VZIP1 V3.D2, V1.D2, V0.D2
-	VZIP2 V3.D2, V1.D2, V1.D2
-	FMOVQ F0, 64(R0)
-	FMOVQ F5, 48(R0)
-	VMOV V29.B16, V0.B16
-	WORD $0x4e62cec0 // fmla v0.2d, v22.2d, v2.2d
-	VMOV V29.B16, V3.B16
-	WORD $0x4e62ce23 // fmla v3.2d, v17.2d, v2.2d
-	VZIP1 V3.D2, V0.D2, V2.D2
-	VZIP2 V3.D2, V0.D2, V0.D2
-	FMOVQ F2, 96(R0)
-	FMOVQ F1, 80(R0)
-	FMOVQ F0, 112(R0)
-	ADD $128, R0
-	ADD $128, R1
-	ADD $64, R2
-	SUB $8, R8
-	CMP $8, R8
+	VMOV V22.B16, V1.B16
+	WORD $0x4e63cd21 // fmla v1.2d, v9.2d, v3.2d
+	VMOV V22.B16, V2.B16
+	WORD $0x4e63cc82 // fmla v2.2d, v4.2d, v3.2d
+	VZIP1 V2.D2, V1.D2, V3.D2
+	VZIP2 V2.D2, V1.D2, V1.D2
+	FMOVQ F3, 32(R0)
+	FMOVQ F0, 16(R0)
+	FMOVQ F1, 48(R0)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $32, R2
+	SUB $4, R8
+	CMP $4, R8
 	BGE unrolled
 	CMP $1, R8
 	BGE tail
 	B done
 
 unusual:
-	MOVD $8, R9
+	MOVD $4, R9
 	B careful
 
 // func mCPValueNEON(xArg *complex128, n int, gammaArg float64, lambdaArg float64) (sumArg float64)
@@ -2462,13 +2141,16 @@ unusual:
 	B careful
 
 // func sCADNEON(dstArg *complex128, xArg *complex128, n int, lambdaArg float64, tArg float64, taperArg float64)
-TEXT ·sCADNEON(SB), $64-48
+TEXT ·sCADNEON(SB), $32-48
 	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
-	FMOVQ 0(R12), F30
-	WORD $0x4ee0fbc0 // fabs v0.2d, v30.2d
+	FMOVQ 0(R12), F25
+	VMOVI $0, V27.B16
+	FMOVQ 16(R12), F30
+	FMOVQ 32(R12), F31
+	WORD $0x4ee0fb20 // fabs v0.2d, v25.2d
 	FMOVQ F0, 16(RSP)
 	FMOVD taperArg+40(FP), F0
 	VDUP V0.D[0], V0.D2
@@ -2494,24 +2176,22 @@ TEXT ·sCADNEON(SB), $64-48
 	WORD $0x6ee2e421 // fcmgt v1.2d, v1.2d, v2.2d
 	VBSL V4.B16, V3.B16, V1.B16
 	WORD $0x6ee2e403 // fcmgt v3.2d, v0.2d, v2.2d
-	WORD $0x4e62d7c4 // fadd v4.2d, v30.2d, v2.2d
+	WORD $0x4e62d724 // fadd v4.2d, v25.2d, v2.2d
 	VBIF V3.B16, V1.B16, V4.B16
 	FMOVD lambdaArg+24(FP), F1
 	VDUP V1.D[0], V1.D2
 	WORD $0x6e64dc24 // fmul v4.2d, v1.2d, v4.2d
-	VMOVI $0, V5.B16
-	WORD $0x6ee5e486 // fcmgt v6.2d, v4.2d, v5.2d
-	VAND V4.B16, V6.B16, V31.B16
+	WORD $0x6efbe485 // fcmgt v5.2d, v4.2d, v27.2d
+	VAND V4.B16, V5.B16, V26.B16
 	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
-	WORD $0x6ee5e424 // fcmgt v4.2d, v1.2d, v5.2d
-	VAND V1.B16, V4.B16, V1.B16
-	FMOVQ F1, 32(RSP)
+	WORD $0x6efbe424 // fcmgt v4.2d, v1.2d, v27.2d
+	VAND V1.B16, V4.B16, V28.B16
 	WORD $0x4ee2d400 // fsub v0.2d, v0.2d, v2.2d
 	WORD $0x6e60fc40 // fdiv v0.2d, v2.2d, v0.2d
 	FMOVQ 240(R12), F1
 	VBSL V1.B16, V0.B16, V3.B16
-	FMOVQ F3, 48(RSP)
-	CMP $12, R8
+	VMOV V3.B16, V29.B16
+	CMP $4, R8
 	BGE long
 
 tail:
@@ -2534,7 +2214,7 @@ single:
 	FMOVQ 64(R12), F5
 	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
 	FMOVQ 96(R12), F6
-	VBIF V5.B16, V30.B16, V6.B16
+	VBIF V5.B16, V25.B16, V6.B16
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
 	VUSHR $52, V6.D2, V6.D2
 	FMOVQ 112(R12), F7
@@ -2564,74 +2244,70 @@ single:
 	VAND V10.B16, V2.B16, V11.B16
 	FMOVQ 16(RSP), F12
 	VORR V11.B16, V12.B16, V11.B16
-	VMOVI $0, V13.B16
-	WORD $0x6e6ddc4e // fmul v14.2d, v2.2d, v13.2d
-	VBSL V14.B16, V11.B16, V3.B16
+	WORD $0x6e7bdc4d // fmul v13.2d, v2.2d, v27.2d
+	VBSL V13.B16, V11.B16, V3.B16
 	VBIF V9.B16, V5.B16, V3.B16
 	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
 	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
 	VAND V10.B16, V0.B16, V5.B16
 	VORR V5.B16, V12.B16, V5.B16
-	WORD $0x6e6ddc0a // fmul v10.2d, v0.2d, v13.2d
+	WORD $0x6e7bdc0a // fmul v10.2d, v0.2d, v27.2d
 	VBSL V10.B16, V5.B16, V1.B16
 	VBIF V9.B16, V4.B16, V1.B16
 	WORD $0x4e61cc23 // fmla v3.2d, v1.2d, v1.2d
 	VORR V2.B16, V0.B16, V1.B16
-	WORD $0x4e6de421 // fcmeq v1.2d, v1.2d, v13.2d
+	WORD $0x4e7be421 // fcmeq v1.2d, v1.2d, v27.2d
 	WORD $0x6e62dc44 // fmul v4.2d, v2.2d, v2.2d
 	WORD $0x4e60cc04 // fmla v4.2d, v0.2d, v0.2d
-	VBSL V4.B16, V30.B16, V1.B16
-	FMOVQ 16(R12), F5
-	WORD $0x6e65e425 // fcmge v5.2d, v1.2d, v5.2d
-	FMOVQ 32(R12), F10
-	WORD $0x6e61e54a // fcmge v10.2d, v10.2d, v1.2d
+	VBSL V4.B16, V25.B16, V1.B16
+	WORD $0x6e7ee425 // fcmge v5.2d, v1.2d, v30.2d
+	WORD $0x6e61e7ea // fcmge v10.2d, v31.2d, v1.2d
 	VAND V10.B16, V5.B16, V5.B16
 	VBIF V5.B16, V3.B16, V1.B16
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
-	WORD $0x6e61ffc1 // fdiv v1.2d, v30.2d, v1.2d
-	VBIT V5.B16, V13.B16, V6.B16
+	WORD $0x6e61ff21 // fdiv v1.2d, v25.2d, v1.2d
+	VBIT V5.B16, V27.B16, V6.B16
 	WORD $0x6ee0f8c6 // fneg v6.2d, v6.2d
 	WORD $0x4e67d4c6 // fadd v6.2d, v6.2d, v7.2d
 	VSHL $52, V6.D2, V6.D2
-	FMOVQ 32(RSP), F7
-	WORD $0x6e66dcea // fmul v10.2d, v7.2d, v6.2d
-	VBIT V5.B16, V7.B16, V10.B16
-	VBIT V9.B16, V13.B16, V10.B16
-	VBIF V5.B16, V10.B16, V7.B16
+	WORD $0x6e66df87 // fmul v7.2d, v28.2d, v6.2d
+	VBIT V5.B16, V28.B16, V7.B16
+	VBIT V9.B16, V27.B16, V7.B16
+	VBIT V5.B16, V28.B16, V7.B16
 	WORD $0x6e61dce7 // fmul v7.2d, v7.2d, v1.2d
-	WORD $0x6efee4ea // fcmgt v10.2d, v7.2d, v30.2d
-	VBSL V7.B16, V30.B16, V10.B16
-	WORD $0x4eead7c7 // fsub v7.2d, v30.2d, v10.2d
+	WORD $0x6ef9e4ea // fcmgt v10.2d, v7.2d, v25.2d
+	VBSL V7.B16, V25.B16, V10.B16
+	WORD $0x4eead727 // fsub v7.2d, v25.2d, v10.2d
 	WORD $0x4ee0f8ea // fabs v10.2d, v7.2d
-	WORD $0x6e66dfe6 // fmul v6.2d, v31.2d, v6.2d
-	VBIT V5.B16, V31.B16, V6.B16
+	WORD $0x6e66df46 // fmul v6.2d, v26.2d, v6.2d
+	VBIT V5.B16, V26.B16, V6.B16
 	VMOV V9.B16, V11.B16
-	VBSL V6.B16, V13.B16, V11.B16
-	VBIT V5.B16, V31.B16, V11.B16
+	VBSL V6.B16, V27.B16, V11.B16
+	VBIT V5.B16, V26.B16, V11.B16
 	WORD $0x6e61dd61 // fmul v1.2d, v11.2d, v1.2d
-	WORD $0x4ee1d7c1 // fsub v1.2d, v30.2d, v1.2d
-	WORD $0x6ee1e5ab // fcmgt v11.2d, v13.2d, v1.2d
-	VBSL V1.B16, V13.B16, V11.B16
-	FMOVQ 48(RSP), F1
-	WORD $0x6e61dd61 // fmul v1.2d, v11.2d, v1.2d
+	WORD $0x4ee1d721 // fsub v1.2d, v25.2d, v1.2d
+	WORD $0x6ee1e76b // fcmgt v11.2d, v27.2d, v1.2d
+	VBSL V1.B16, V27.B16, V11.B16
+	WORD $0x6e7ddd61 // fmul v1.2d, v11.2d, v29.2d
 	WORD $0x4e61d541 // fadd v1.2d, v10.2d, v1.2d
-	WORD $0x6ee1e7ca // fcmgt v10.2d, v30.2d, v1.2d
-	VBSL V30.B16, V1.B16, V10.B16
+	WORD $0x6ee1e72a // fcmgt v10.2d, v25.2d, v1.2d
+	VBSL V25.B16, V1.B16, V10.B16
 	WORD $0x4ee0f941 // fabs v1.2d, v10.2d
-	VBSL V30.B16, V8.B16, V9.B16
+	VBSL V25.B16, V8.B16, V9.B16
 	WORD $0x6e69dc63 // fmul v3.2d, v3.2d, v9.2d
 	VBSL V3.B16, V4.B16, V5.B16
 	WORD $0x4ee0f8c3 // fabs v3.2d, v6.2d
 	WORD $0x6e63dcc3 // fmul v3.2d, v6.2d, v3.2d
 	WORD $0x6e65e463 // fcmge v3.2d, v3.2d, v5.2d
 	VBSL V1.B16, V7.B16, V3.B16
-	VMOV V13.B16, V1.B16
+	VMOV V27.B16, V1.B16
 	WORD $0x4e63cc01 // fmla v1.2d, v0.2d, v3.2d
-	WORD $0x4e63cc4d // fmla v13.2d, v2.2d, v3.2d
-	VZIP1 V13.D2, V1.D2, V0.D2
-	VZIP2 V13.D2, V1.D2, V1.D2
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
+	VMOV V27.B16, V0.B16
+	WORD $0x4e63cc40 // fmla v0.2d, v2.2d, v3.2d
+	VZIP1 V0.D2, V1.D2, V2.D2
+	VZIP2 V0.D2, V1.D2, V0.D2
+	FMOVQ F2, 0(R0)
+	FMOVQ F0, 16(R0)
 	ADD $32, R0
 	ADD $32, R1
 	SUB $2, R9
@@ -2653,7 +2329,7 @@ part:
 	FMOVQ 64(R12), F5
 	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
 	FMOVQ 96(R12), F6
-	VBIF V5.B16, V30.B16, V6.B16
+	VBIF V5.B16, V25.B16, V6.B16
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
 	VUSHR $52, V6.D2, V6.D2
 	FMOVQ 112(R12), F7
@@ -2683,71 +2359,67 @@ part:
 	VAND V10.B16, V1.B16, V11.B16
 	FMOVQ 16(RSP), F12
 	VORR V11.B16, V12.B16, V11.B16
-	VMOVI $0, V13.B16
-	WORD $0x6e6ddc2e // fmul v14.2d, v1.2d, v13.2d
-	VBSL V14.B16, V11.B16, V2.B16
+	WORD $0x6e7bdc2d // fmul v13.2d, v1.2d, v27.2d
+	VBSL V13.B16, V11.B16, V2.B16
 	VBIF V9.B16, V5.B16, V2.B16
 	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
 	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
 	VAND V10.B16, V0.B16, V5.B16
 	VORR V5.B16, V12.B16, V5.B16
-	WORD $0x6e6ddc0a // fmul v10.2d, v0.2d, v13.2d
+	WORD $0x6e7bdc0a // fmul v10.2d, v0.2d, v27.2d
 	VBSL V10.B16, V5.B16, V3.B16
 	VBIF V9.B16, V4.B16, V3.B16
 	WORD $0x4e63cc62 // fmla v2.2d, v3.2d, v3.2d
 	VORR V1.B16, V0.B16, V3.B16
-	WORD $0x4e6de463 // fcmeq v3.2d, v3.2d, v13.2d
+	WORD $0x4e7be463 // fcmeq v3.2d, v3.2d, v27.2d
 	WORD $0x6e61dc24 // fmul v4.2d, v1.2d, v1.2d
 	WORD $0x4e60cc04 // fmla v4.2d, v0.2d, v0.2d
-	VBSL V4.B16, V30.B16, V3.B16
-	FMOVQ 16(R12), F5
-	WORD $0x6e65e465 // fcmge v5.2d, v3.2d, v5.2d
-	FMOVQ 32(R12), F10
-	WORD $0x6e63e54a // fcmge v10.2d, v10.2d, v3.2d
+	VBSL V4.B16, V25.B16, V3.B16
+	WORD $0x6e7ee465 // fcmge v5.2d, v3.2d, v30.2d
+	WORD $0x6e63e7ea // fcmge v10.2d, v31.2d, v3.2d
 	VAND V10.B16, V5.B16, V5.B16
 	VBIF V5.B16, V2.B16, V3.B16
 	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
-	WORD $0x6e63ffc3 // fdiv v3.2d, v30.2d, v3.2d
-	VBIT V5.B16, V13.B16, V6.B16
+	WORD $0x6e63ff23 // fdiv v3.2d, v25.2d, v3.2d
+	VBIT V5.B16, V27.B16, V6.B16
 	WORD $0x6ee0f8c6 // fneg v6.2d, v6.2d
 	WORD $0x4e67d4c6 // fadd v6.2d, v6.2d, v7.2d
 	VSHL $52, V6.D2, V6.D2
-	FMOVQ 32(RSP), F7
-	WORD $0x6e66dcea // fmul v10.2d, v7.2d, v6.2d
-	VBIT V5.B16, V7.B16, V10.B16
-	VBIT V9.B16, V13.B16, V10.B16
-	VBIF V5.B16, V10.B16, V7.B16
+	WORD $0x6e66df87 // fmul v7.2d, v28.2d, v6.2d
+	VBIT V5.B16, V28.B16, V7.B16
+	VBIT V9.B16, V27.B16, V7.B16
+	VBIT V5.B16, V28.B16, V7.B16
 	WORD $0x6e63dce7 // fmul v7.2d, v7.2d, v3.2d
-	WORD $0x6efee4ea // fcmgt v10.2d, v7.2d, v30.2d
-	VBSL V7.B16, V30.B16, V10.B16
-	WORD $0x4eead7c7 // fsub v7.2d, v30.2d, v10.2d
+	WORD $0x6ef9e4ea // fcmgt v10.2d, v7.2d, v25.2d
+	VBSL V7.B16, V25.B16, V10.B16
+	WORD $0x4eead727 // fsub v7.2d, v25.2d, v10.2d
 	WORD $0x4ee0f8ea // fabs v10.2d, v7.2d
-	WORD $0x6e66dfe6 // fmul v6.2d, v31.2d, v6.2d
-	VBIT V5.B16, V31.B16, V6.B16
+	WORD $0x6e66df46 // fmul v6.2d, v26.2d, v6.2d
+	VBIT V5.B16, V26.B16, V6.B16
 	VMOV V9.B16, V11.B16
-	VBSL V6.B16, V13.B16, V11.B16
-	VBIT V5.B16, V31.B16, V11.B16
+	VBSL V6.B16, V27.B16, V11.B16
+	VBIT V5.B16, V26.B16, V11.B16
 	WORD $0x6e63dd63 // fmul v3.2d, v11.2d, v3.2d
-	WORD $0x4ee3d7c3 // fsub v3.2d, v30.2d, v3.2d
-	WORD $0x6ee3e5ab // fcmgt v11.2d, v13.2d, v3.2d
-	VBSL V3.B16, V13.B16, V11.B16
-	FMOVQ 48(RSP), F3
-	WORD $0x6e63dd63 // fmul v3.2d, v11.2d, v3.2d
+	WORD $0x4ee3d723 // fsub v3.2d, v25.2d, v3.2d
+	WORD $0x6ee3e76b // fcmgt v11.2d, v27.2d, v3.2d
+	VBSL V3.B16, V27.B16, V11.B16
+	WORD $0x6e7ddd63 // fmul v3.2d, v11.2d, v29.2d
 	WORD $0x4e63d543 // fadd v3.2d, v10.2d, v3.2d
-	WORD $0x6ee3e7ca // fcmgt v10.2d, v30.2d, v3.2d
-	VBSL V30.B16, V3.B16, V10.B16
+	WORD $0x6ee3e72a // fcmgt v10.2d, v25.2d, v3.2d
+	VBSL V25.B16, V3.B16, V10.B16
 	WORD $0x4ee0f943 // fabs v3.2d, v10.2d
-	VBSL V30.B16, V8.B16, V9.B16
+	VBSL V25.B16, V8.B16, V9.B16
 	WORD $0x6e69dc42 // fmul v2.2d, v2.2d, v9.2d
 	VBSL V2.B16, V4.B16, V5.B16
 	WORD $0x4ee0f8c2 // fabs v2.2d, v6.2d
 	WORD $0x6e62dcc2 // fmul v2.2d, v6.2d, v2.2d
 	WORD $0x6e65e442 // fcmge v2.2d, v2.2d, v5.2d
 	VBSL V3.B16, V7.B16, V2.B16
-	VMOV V13.B16, V3.B16
+	VMOV V27.B16, V3.B16
 	WORD $0x4e62cc03 // fmla v3.2d, v0.2d, v2.2d
-	WORD $0x4e62cc2d // fmla v13.2d, v1.2d, v2.2d
-	VZIP1 V13.D2, V3.D2, V0.D2
+	VMOV V27.B16, V0.B16
+	WORD $0x4e62cc20 // fmla v0.2d, v1.2d, v2.2d
+	VZIP1 V0.D2, V3.D2, V0.D2
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
 	ADD $16, R1
@@ -2764,11 +2436,11 @@ done:
 long:
 
 resume:
-	CMP $12, R8
+	CMP $4, R8
 	BLT tail
 
 unrolled:
-	// 6 × 2 elements, 0 spills: 18 abs, 6 add, 11 both, 6 div, 6 equal, 6 even, 12 fetch, 18 less, 18 lesseq, 30 mul, 18 muladd, 6 odd, 6 or, 12 put, 1 require, 30 select, 6 sqrt, 12 sub, 6 ziphigh, 6 ziplow.
+	// 2 × 2 elements, 0 spills: 6 abs, 2 add, 3 both, 2 div, 2 equal, 2 even, 4 fetch, 6 less, 6 lesseq, 10 mul, 6 muladd, 2 odd, 2 or, 4 put, 1 require, 10 select, 2 sqrt, 4 sub, 2 ziphigh, 2 ziplow.
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
 	VUZP1 V1.D2, V0.D2, V2.D2
@@ -2776,301 +2448,127 @@ unrolled:
 	FMOVQ 32(R1), F1
 	VORR V0.B16, V2.B16, V3.B16
 	FMOVQ 48(R1), F4
-	VMOVI $0, V5.B16
-	WORD $0x4e65e463 // fcmeq v3.2d, v3.2d, v5.2d
-	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
-	WORD $0x4e62cc46 // fmla v6.2d, v2.2d, v2.2d
-	VBSL V6.B16, V30.B16, V3.B16
-	VUZP1 V4.D2, V1.D2, V7.D2
+	WORD $0x4e7be463 // fcmeq v3.2d, v3.2d, v27.2d
+	WORD $0x6e60dc05 // fmul v5.2d, v0.2d, v0.2d
+	WORD $0x4e62cc45 // fmla v5.2d, v2.2d, v2.2d
+	VBSL V5.B16, V25.B16, V3.B16
+	VUZP1 V4.D2, V1.D2, V6.D2
 	VUZP2 V4.D2, V1.D2, V1.D2
-	FMOVQ 64(R1), F4
-	VORR V1.B16, V7.B16, V8.B16
-	FMOVQ 80(R1), F9
-	WORD $0x4e65e508 // fcmeq v8.2d, v8.2d, v5.2d
-	WORD $0x6e61dc2a // fmul v10.2d, v1.2d, v1.2d
-	WORD $0x4e67ccea // fmla v10.2d, v7.2d, v7.2d
-	VBSL V10.B16, V30.B16, V8.B16
-	FMOVQ 16(R12), F11
-	WORD $0x6e6be46c // fcmge v12.2d, v3.2d, v11.2d
-	VUZP1 V9.D2, V4.D2, V13.D2
-	VUZP2 V9.D2, V4.D2, V4.D2
-	FMOVQ 32(R12), F9
-	WORD $0x6e63e52e // fcmge v14.2d, v9.2d, v3.2d
-	VAND V14.B16, V12.B16, V12.B16
-	FMOVQ 96(R1), F14
-	VORR V4.B16, V13.B16, V15.B16
-	FMOVQ 112(R1), F16
-	WORD $0x4e65e5ef // fcmeq v15.2d, v15.2d, v5.2d
-	WORD $0x6e64dc91 // fmul v17.2d, v4.2d, v4.2d
-	WORD $0x4e6dcdb1 // fmla v17.2d, v13.2d, v13.2d
-	VBSL V17.B16, V30.B16, V15.B16
-	WORD $0x6e6be512 // fcmge v18.2d, v8.2d, v11.2d
-	VAND V18.B16, V12.B16, V12.B16
-	VUZP1 V16.D2, V14.D2, V18.D2
-	VUZP2 V16.D2, V14.D2, V14.D2
-	WORD $0x6e68e530 // fcmge v16.2d, v9.2d, v8.2d
-	VAND V16.B16, V12.B16, V12.B16
-	FMOVQ 128(R1), F16
-	VORR V14.B16, V18.B16, V19.B16
-	FMOVQ 144(R1), F20
-	WORD $0x4e65e673 // fcmeq v19.2d, v19.2d, v5.2d
-	WORD $0x6e6eddd5 // fmul v21.2d, v14.2d, v14.2d
-	WORD $0x4e72ce55 // fmla v21.2d, v18.2d, v18.2d
-	VBSL V21.B16, V30.B16, V19.B16
-	WORD $0x6e6be5f6 // fcmge v22.2d, v15.2d, v11.2d
-	VAND V22.B16, V12.B16, V12.B16
-	VUZP1 V20.D2, V16.D2, V22.D2
-	VUZP2 V20.D2, V16.D2, V16.D2
-	WORD $0x6e6fe534 // fcmge v20.2d, v9.2d, v15.2d
-	VAND V20.B16, V12.B16, V12.B16
-	FMOVQ 160(R1), F20
-	VORR V16.B16, V22.B16, V23.B16
-	FMOVQ 176(R1), F24
-	WORD $0x4e65e6f7 // fcmeq v23.2d, v23.2d, v5.2d
-	WORD $0x6e70de19 // fmul v25.2d, v16.2d, v16.2d
-	WORD $0x4e76ced9 // fmla v25.2d, v22.2d, v22.2d
-	VBSL V25.B16, V30.B16, V23.B16
-	WORD $0x6e6be67a // fcmge v26.2d, v19.2d, v11.2d
-	VAND V26.B16, V12.B16, V12.B16
-	VUZP1 V24.D2, V20.D2, V26.D2
-	VUZP2 V24.D2, V20.D2, V20.D2
-	WORD $0x6e73e538 // fcmge v24.2d, v9.2d, v19.2d
-	VAND V24.B16, V12.B16, V12.B16
-	VORR V20.B16, V26.B16, V24.B16
-	WORD $0x4e65e718 // fcmeq v24.2d, v24.2d, v5.2d
-	WORD $0x6e74de9b // fmul v27.2d, v20.2d, v20.2d
-	WORD $0x4e7acf5b // fmla v27.2d, v26.2d, v26.2d
-	VBSL V27.B16, V30.B16, V24.B16
-	WORD $0x6e6be6fc // fcmge v28.2d, v23.2d, v11.2d
-	VAND V28.B16, V12.B16, V12.B16
-	WORD $0x6e77e53c // fcmge v28.2d, v9.2d, v23.2d
-	VAND V28.B16, V12.B16, V12.B16
-	WORD $0x6e6be70b // fcmge v11.2d, v24.2d, v11.2d
-	VAND V11.B16, V12.B16, V11.B16
-	WORD $0x6e78e529 // fcmge v9.2d, v9.2d, v24.2d
-	VAND V9.B16, V11.B16, V9.B16
-	VMOV V9.D[0], R10
-	VMOV V9.D[1], R11
+	VORR V1.B16, V6.B16, V4.B16
+	WORD $0x4e7be484 // fcmeq v4.2d, v4.2d, v27.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	WORD $0x4e66ccc7 // fmla v7.2d, v6.2d, v6.2d
+	VBSL V7.B16, V25.B16, V4.B16
+	WORD $0x6e7ee468 // fcmge v8.2d, v3.2d, v30.2d
+	WORD $0x6e63e7e9 // fcmge v9.2d, v31.2d, v3.2d
+	VAND V9.B16, V8.B16, V8.B16
+	WORD $0x6e7ee489 // fcmge v9.2d, v4.2d, v30.2d
+	VAND V9.B16, V8.B16, V8.B16
+	WORD $0x6e64e7e9 // fcmge v9.2d, v31.2d, v4.2d
+	VAND V9.B16, V8.B16, V8.B16
+	VMOV V8.D[0], R10
+	VMOV V8.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
 	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
-	WORD $0x6e63ffc3 // fdiv v3.2d, v30.2d, v3.2d
-	FMOVQ 32(RSP), F9
-	WORD $0x6e63dd2b // fmul v11.2d, v9.2d, v3.2d
-	WORD $0x6efee56c // fcmgt v12.2d, v11.2d, v30.2d
-	VBSL V11.B16, V30.B16, V12.B16
-	WORD $0x6ee1f908 // fsqrt v8.2d, v8.2d
-	WORD $0x6e68ffc8 // fdiv v8.2d, v30.2d, v8.2d
-	WORD $0x4eecd7cb // fsub v11.2d, v30.2d, v12.2d
-	WORD $0x6e68dd2c // fmul v12.2d, v9.2d, v8.2d
-	WORD $0x4ee0f97c // fabs v28.2d, v11.2d
-	WORD $0x6efee59d // fcmgt v29.2d, v12.2d, v30.2d
-	VBSL V12.B16, V30.B16, V29.B16
-	WORD $0x6e63dfe3 // fmul v3.2d, v31.2d, v3.2d
-	WORD $0x6ee1f9ec // fsqrt v12.2d, v15.2d
-	WORD $0x4ee3d7c3 // fsub v3.2d, v30.2d, v3.2d
-	WORD $0x6ee3e4af // fcmgt v15.2d, v5.2d, v3.2d
-	VBSL V3.B16, V5.B16, V15.B16
-	FMOVQ 48(RSP), F3
-	WORD $0x6e63ddef // fmul v15.2d, v15.2d, v3.2d
-	WORD $0x4e6fd78f // fadd v15.2d, v28.2d, v15.2d
-	WORD $0x6e6cffcc // fdiv v12.2d, v30.2d, v12.2d
-	WORD $0x4efdd7dc // fsub v28.2d, v30.2d, v29.2d
-	WORD $0x6e6cdd3d // fmul v29.2d, v9.2d, v12.2d
-	WORD $0x4ee0fb89 // fabs v9.2d, v28.2d
-	WORD $0x6efee7a3 // fcmgt v3.2d, v29.2d, v30.2d
-	VBSL V29.B16, V30.B16, V3.B16
-	WORD $0x6e68dfe8 // fmul v8.2d, v31.2d, v8.2d
-	WORD $0x6ee1fa73 // fsqrt v19.2d, v19.2d
-	WORD $0x4ee8d7c8 // fsub v8.2d, v30.2d, v8.2d
-	WORD $0x6ee8e4bd // fcmgt v29.2d, v5.2d, v8.2d
-	VBSL V8.B16, V5.B16, V29.B16
-	FMOVQ 48(RSP), F8
-	WORD $0x6e68dfbd // fmul v29.2d, v29.2d, v8.2d
-	WORD $0x4e7dd529 // fadd v9.2d, v9.2d, v29.2d
-	WORD $0x6e73ffd3 // fdiv v19.2d, v30.2d, v19.2d
-	WORD $0x4ee3d7c3 // fsub v3.2d, v30.2d, v3.2d
-	WORD $0x6eefe7dd // fcmgt v29.2d, v30.2d, v15.2d
-	VBSL V30.B16, V15.B16, V29.B16
-	FMOVQ 32(RSP), F15
-	WORD $0x6e73dde8 // fmul v8.2d, v15.2d, v19.2d
-	WORD $0x4ee0f86f // fabs v15.2d, v3.2d
-	WORD $0x6efee505 // fcmgt v5.2d, v8.2d, v30.2d
-	VBSL V8.B16, V30.B16, V5.B16
-	WORD $0x6e6cdfe8 // fmul v8.2d, v31.2d, v12.2d
-	WORD $0x4ee0fbac // fabs v12.2d, v29.2d
-	WORD $0x4ee0fbfd // fabs v29.2d, v31.2d
-	WORD $0x6e7ddffd // fmul v29.2d, v31.2d, v29.2d
-	WORD $0x6e66e7a6 // fcmge v6.2d, v29.2d, v6.2d
-	VBSL V12.B16, V11.B16, V6.B16
-	WORD $0x6ee1faeb // fsqrt v11.2d, v23.2d
-	WORD $0x4ee8d7c8 // fsub v8.2d, v30.2d, v8.2d
-	VMOVI $0, V12.B16
-	WORD $0x6ee8e597 // fcmgt v23.2d, v12.2d, v8.2d
-	VBSL V8.B16, V12.B16, V23.B16
-	FMOVQ 48(RSP), F8
-	WORD $0x6e68def7 // fmul v23.2d, v23.2d, v8.2d
-	WORD $0x4e77d5ef // fadd v15.2d, v15.2d, v23.2d
-	WORD $0x6e6bffcb // fdiv v11.2d, v30.2d, v11.2d
-	WORD $0x4ee5d7c5 // fsub v5.2d, v30.2d, v5.2d
-	WORD $0x6ee9e7d7 // fcmgt v23.2d, v30.2d, v9.2d
-	VBSL V30.B16, V9.B16, V23.B16
-	FMOVQ 32(RSP), F9
-	WORD $0x6e6bdd3d // fmul v29.2d, v9.2d, v11.2d
-	WORD $0x4ee0f8a9 // fabs v9.2d, v5.2d
-	WORD $0x6efee7a8 // fcmgt v8.2d, v29.2d, v30.2d
-	VBSL V29.B16, V30.B16, V8.B16
-	WORD $0x6e73dff3 // fmul v19.2d, v31.2d, v19.2d
-	WORD $0x4ee0faf7 // fabs v23.2d, v23.2d
-	WORD $0x4ee0fbfd // fabs v29.2d, v31.2d
-	WORD $0x6e7ddffd // fmul v29.2d, v31.2d, v29.2d
-	WORD $0x6e6ae7aa // fcmge v10.2d, v29.2d, v10.2d
-	VBSL V23.B16, V28.B16, V10.B16
-	WORD $0x6ee1fb17 // fsqrt v23.2d, v24.2d
-	WORD $0x4ef3d7d3 // fsub v19.2d, v30.2d, v19.2d
-	WORD $0x6ef3e598 // fcmgt v24.2d, v12.2d, v19.2d
-	VBSL V19.B16, V12.B16, V24.B16
-	FMOVQ 48(RSP), F19
-	WORD $0x6e73df18 // fmul v24.2d, v24.2d, v19.2d
-	WORD $0x4e78d529 // fadd v9.2d, v9.2d, v24.2d
-	VMOV V12.B16, V24.B16
-	WORD $0x4e66cc58 // fmla v24.2d, v2.2d, v6.2d
-	VMOV V12.B16, V2.B16
-	WORD $0x4e66cc02 // fmla v2.2d, v0.2d, v6.2d
-	VZIP1 V2.D2, V24.D2, V0.D2
-	VZIP2 V2.D2, V24.D2, V2.D2
+	WORD $0x6e63ff23 // fdiv v3.2d, v25.2d, v3.2d
+	WORD $0x6e63df88 // fmul v8.2d, v28.2d, v3.2d
+	WORD $0x6ef9e509 // fcmgt v9.2d, v8.2d, v25.2d
+	VBSL V8.B16, V25.B16, V9.B16
+	WORD $0x6ee1f884 // fsqrt v4.2d, v4.2d
+	WORD $0x6e64ff24 // fdiv v4.2d, v25.2d, v4.2d
+	WORD $0x4ee9d728 // fsub v8.2d, v25.2d, v9.2d
+	WORD $0x6e64df89 // fmul v9.2d, v28.2d, v4.2d
+	WORD $0x4ee0f90a // fabs v10.2d, v8.2d
+	WORD $0x6ef9e52b // fcmgt v11.2d, v9.2d, v25.2d
+	VBSL V9.B16, V25.B16, V11.B16
+	WORD $0x6e63df43 // fmul v3.2d, v26.2d, v3.2d
+	WORD $0x4ee3d723 // fsub v3.2d, v25.2d, v3.2d
+	WORD $0x6ee3e769 // fcmgt v9.2d, v27.2d, v3.2d
+	VBSL V3.B16, V27.B16, V9.B16
+	WORD $0x6e7ddd23 // fmul v3.2d, v9.2d, v29.2d
+	WORD $0x4e63d543 // fadd v3.2d, v10.2d, v3.2d
+	WORD $0x4eebd729 // fsub v9.2d, v25.2d, v11.2d
+	WORD $0x4ee0f92a // fabs v10.2d, v9.2d
+	WORD $0x6e64df44 // fmul v4.2d, v26.2d, v4.2d
+	WORD $0x4ee4d724 // fsub v4.2d, v25.2d, v4.2d
+	WORD $0x6ee4e76b // fcmgt v11.2d, v27.2d, v4.2d
+	VBSL V4.B16, V27.B16, V11.B16
+	WORD $0x6e7ddd64 // fmul v4.2d, v11.2d, v29.2d
+	WORD $0x4e64d544 // fadd v4.2d, v10.2d, v4.2d
+	WORD $0x6ee3e72a // fcmgt v10.2d, v25.2d, v3.2d
+	VBSL V25.B16, V3.B16, V10.B16
+	WORD $0x4ee0f943 // fabs v3.2d, v10.2d
+	WORD $0x4ee0fb4a // fabs v10.2d, v26.2d
+	WORD $0x6e6adf4a // fmul v10.2d, v26.2d, v10.2d
+	WORD $0x6e65e545 // fcmge v5.2d, v10.2d, v5.2d
+	VBSL V3.B16, V8.B16, V5.B16
+	WORD $0x6ee4e723 // fcmgt v3.2d, v25.2d, v4.2d
+	VBSL V25.B16, V4.B16, V3.B16
+	WORD $0x4ee0f863 // fabs v3.2d, v3.2d
+	WORD $0x4ee0fb44 // fabs v4.2d, v26.2d
+	WORD $0x6e64df44 // fmul v4.2d, v26.2d, v4.2d
+	WORD $0x6e67e484 // fcmge v4.2d, v4.2d, v7.2d
+	VBSL V3.B16, V9.B16, V4.B16
+	VMOV V27.B16, V3.B16
+	WORD $0x4e65cc43 // fmla v3.2d, v2.2d, v5.2d
+	VMOV V27.B16, V2.B16
+	WORD $0x4e65cc02 // fmla v2.2d, v0.2d, v5.2d
+	VZIP1 V2.D2, V3.D2, V0.D2
+	VZIP2 V2.D2, V3.D2, V2.D2
 	FMOVQ F0, 0(R0)
-	WORD $0x6e77ffc0 // fdiv v0.2d, v30.2d, v23.2d
-	WORD $0x4ee8d7c6 // fsub v6.2d, v30.2d, v8.2d
-	WORD $0x6eefe7c8 // fcmgt v8.2d, v30.2d, v15.2d
-	VBSL V30.B16, V15.B16, V8.B16
-	FMOVQ 32(RSP), F15
-	WORD $0x6e60ddef // fmul v15.2d, v15.2d, v0.2d
-	WORD $0x4ee0f8d7 // fabs v23.2d, v6.2d
-	WORD $0x6efee5f8 // fcmgt v24.2d, v15.2d, v30.2d
-	VBSL V15.B16, V30.B16, V24.B16
-	WORD $0x6e6bdfeb // fmul v11.2d, v31.2d, v11.2d
-	WORD $0x4ee0f908 // fabs v8.2d, v8.2d
-	WORD $0x4ee0fbef // fabs v15.2d, v31.2d
-	WORD $0x6e6fdfef // fmul v15.2d, v31.2d, v15.2d
-	WORD $0x6e71e5ef // fcmge v15.2d, v15.2d, v17.2d
-	VBSL V8.B16, V3.B16, V15.B16
-	WORD $0x4eebd7c3 // fsub v3.2d, v30.2d, v11.2d
-	WORD $0x6ee3e588 // fcmgt v8.2d, v12.2d, v3.2d
-	VBSL V3.B16, V12.B16, V8.B16
-	WORD $0x6e73dd03 // fmul v3.2d, v8.2d, v19.2d
-	WORD $0x4e63d6e3 // fadd v3.2d, v23.2d, v3.2d
-	VMOV V12.B16, V8.B16
-	WORD $0x4e6acce8 // fmla v8.2d, v7.2d, v10.2d
-	VMOV V12.B16, V7.B16
-	WORD $0x4e6acc27 // fmla v7.2d, v1.2d, v10.2d
-	VZIP1 V7.D2, V8.D2, V1.D2
-	VZIP2 V7.D2, V8.D2, V7.D2
+	VMOV V27.B16, V0.B16
+	WORD $0x4e64ccc0 // fmla v0.2d, v6.2d, v4.2d
+	VMOV V27.B16, V3.B16
+	WORD $0x4e64cc23 // fmla v3.2d, v1.2d, v4.2d
+	VZIP1 V3.D2, V0.D2, V1.D2
+	VZIP2 V3.D2, V0.D2, V0.D2
 	FMOVQ F1, 32(R0)
-	WORD $0x4ef8d7c1 // fsub v1.2d, v30.2d, v24.2d
-	WORD $0x6ee9e7c8 // fcmgt v8.2d, v30.2d, v9.2d
-	VBSL V30.B16, V9.B16, V8.B16
 	FMOVQ F2, 16(R0)
-	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
-	WORD $0x6e60dfe0 // fmul v0.2d, v31.2d, v0.2d
-	WORD $0x4ee0f908 // fabs v8.2d, v8.2d
-	WORD $0x4ee0fbe9 // fabs v9.2d, v31.2d
-	WORD $0x6e69dfe9 // fmul v9.2d, v31.2d, v9.2d
-	WORD $0x6e75e529 // fcmge v9.2d, v9.2d, v21.2d
-	VBSL V8.B16, V5.B16, V9.B16
-	WORD $0x4ee0d7c0 // fsub v0.2d, v30.2d, v0.2d
-	WORD $0x6ee0e585 // fcmgt v5.2d, v12.2d, v0.2d
-	VBSL V0.B16, V12.B16, V5.B16
-	WORD $0x6e73dca0 // fmul v0.2d, v5.2d, v19.2d
-	WORD $0x4e60d440 // fadd v0.2d, v2.2d, v0.2d
-	VMOV V12.B16, V2.B16
-	WORD $0x4e6fcda2 // fmla v2.2d, v13.2d, v15.2d
-	VMOV V12.B16, V5.B16
-	WORD $0x4e6fcc85 // fmla v5.2d, v4.2d, v15.2d
-	VZIP1 V5.D2, V2.D2, V4.D2
-	VZIP2 V5.D2, V2.D2, V2.D2
-	FMOVQ F4, 64(R0)
-	WORD $0x6ee3e7c4 // fcmgt v4.2d, v30.2d, v3.2d
-	VBSL V30.B16, V3.B16, V4.B16
-	FMOVQ F7, 48(R0)
-	WORD $0x4ee0f883 // fabs v3.2d, v4.2d
-	WORD $0x4ee0fbe4 // fabs v4.2d, v31.2d
-	WORD $0x6e64dfe4 // fmul v4.2d, v31.2d, v4.2d
-	WORD $0x6e79e484 // fcmge v4.2d, v4.2d, v25.2d
-	VBSL V3.B16, V6.B16, V4.B16
-	VMOV V12.B16, V3.B16
-	WORD $0x4e69ce43 // fmla v3.2d, v18.2d, v9.2d
-	VMOV V12.B16, V5.B16
-	WORD $0x4e69cdc5 // fmla v5.2d, v14.2d, v9.2d
-	VZIP1 V5.D2, V3.D2, V6.D2
-	VZIP2 V5.D2, V3.D2, V3.D2
-	FMOVQ F6, 96(R0)
-	WORD $0x6ee0e7c5 // fcmgt v5.2d, v30.2d, v0.2d
-	VBSL V30.B16, V0.B16, V5.B16
-	FMOVQ F2, 80(R0)
-	WORD $0x4ee0f8a0 // fabs v0.2d, v5.2d
-	WORD $0x4ee0fbe2 // fabs v2.2d, v31.2d
-	WORD $0x6e62dfe2 // fmul v2.2d, v31.2d, v2.2d
-	WORD $0x6e7be442 // fcmge v2.2d, v2.2d, v27.2d
-	VBSL V0.B16, V1.B16, V2.B16
-	VMOV V12.B16, V0.B16
-	WORD $0x4e64cec0 // fmla v0.2d, v22.2d, v4.2d
-	VMOV V12.B16, V1.B16
-	WORD $0x4e64ce01 // fmla v1.2d, v16.2d, v4.2d
-	VZIP1 V1.D2, V0.D2, V4.D2
-	VZIP2 V1.D2, V0.D2, V0.D2
-	FMOVQ F4, 128(R0)
-	FMOVQ F3, 112(R0)
-	VMOV V12.B16, V1.B16
-	WORD $0x4e62cf41 // fmla v1.2d, v26.2d, v2.2d
-	WORD $0x4e62ce8c // fmla v12.2d, v20.2d, v2.2d
-	VZIP1 V12.D2, V1.D2, V2.D2
-	VZIP2 V12.D2, V1.D2, V1.D2
-	FMOVQ F2, 160(R0)
-	FMOVQ F0, 144(R0)
-	FMOVQ F1, 176(R0)
-	ADD $192, R0
-	ADD $192, R1
-	SUB $12, R8
-	CMP $12, R8
+	FMOVQ F0, 48(R0)
+	ADD $64, R0
+	ADD $64, R1
+	SUB $4, R8
+	CMP $4, R8
 	BGE unrolled
 	CMP $1, R8
 	BGE tail
 	B done
 
 unusual:
-	MOVD $12, R9
+	MOVD $4, R9
 	B careful
 
 // func sCADWeightedNEON(dstArg *complex128, xArg *complex128, wArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64)
-TEXT ·sCADWeightedNEON(SB), $128-56
+TEXT ·sCADWeightedNEON(SB), $48-56
 	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
-	FMOVQ 0(R12), F0
-	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
+	VMOVI $0, V19.B16
+	FMOVQ 0(R12), F20
+	FMOVQ 16(R12), F26
+	FMOVQ 32(R12), F27
+	FMOVQ 64(R12), F28
+	FMOVQ 80(R12), F29
+	FMOVQ 256(R12), F30
+	FMOVQ 240(R12), F31
+	WORD $0x4ee0fa80 // fabs v0.2d, v20.2d
 	FMOVQ F0, 16(RSP)
-	FMOVD lambdaArg+32(FP), F0
-	VDUP V0.D[0], V0.D2
+	FMOVD lambdaArg+32(FP), F23
+	VDUP V23.D[0], V23.D2
+	FMOVD tArg+40(FP), F24
+	VDUP V24.D[0], V24.D2
+	FMOVD taperArg+48(FP), F22
+	VDUP V22.D[0], V22.D2
+	FMOVQ 48(R12), F0
+	WORD $0x4e60d6d5 // fadd v21.2d, v22.2d, v0.2d
+	WORD $0x6e7edeb9 // fmul v25.2d, v21.2d, v30.2d
+	WORD $0x6ee1faa0 // fsqrt v0.2d, v21.2d
 	FMOVQ F0, 32(RSP)
-	FMOVD tArg+40(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 48(RSP)
-	FMOVD taperArg+48(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 64(RSP)
-	FMOVQ 48(R12), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	FMOVQ F0, 80(RSP)
-	FMOVQ 256(R12), F1
-	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
-	FMOVQ F1, 96(RSP)
-	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
-	FMOVQ F0, 112(RSP)
-	CMP $8, R8
+	CMP $4, R8
 	BGE long
 
 tail:
@@ -3090,142 +2588,130 @@ single:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 64(R12), F5
-	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 96(R12), F7
-	FMOVQ 0(R12), F8
-	VBIF V6.B16, V8.B16, V7.B16
-	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
-	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 112(R12), F9
-	VORR V9.B16, V7.B16, V7.B16
-	FMOVQ 128(R12), F9
-	FMOVQ 144(R12), F10
-	VBSL V9.B16, V10.B16, V6.B16
-	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 80(R12), F7
-	WORD $0x6e64e4ea // fcmge v10.2d, v7.2d, v4.2d
-	VBSL V4.B16, V6.B16, V10.B16
+	WORD $0x6ee4e785 // fcmgt v5.2d, v28.2d, v4.2d
+	FMOVQ 96(R12), F6
+	VBIF V5.B16, V20.B16, V6.B16
+	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
+	VUSHR $52, V6.D2, V6.D2
+	FMOVQ 112(R12), F7
+	VORR V7.B16, V6.B16, V6.B16
+	FMOVQ 128(R12), F7
+	FMOVQ 144(R12), F8
+	VBSL V7.B16, V8.B16, V5.B16
+	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
+	WORD $0x6e64e7a6 // fcmge v6.2d, v29.2d, v4.2d
+	VBSL V4.B16, V5.B16, V6.B16
 	FMOVQ 160(R12), F4
-	WORD $0x6eeae486 // fcmgt v6.2d, v4.2d, v10.2d
-	VBSL V10.B16, V4.B16, V6.B16
+	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
+	VBSL V6.B16, V4.B16, V5.B16
 	FMOVQ 176(R12), F4
-	WORD $0x6ee4e4ca // fcmgt v10.2d, v6.2d, v4.2d
-	VBSL V6.B16, V4.B16, V10.B16
-	WORD $0x6ee0f944 // fneg v4.2d, v10.2d
-	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
+	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
+	VBSL V5.B16, V4.B16, V6.B16
+	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
+	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
 	VSHL $52, V4.D2, V4.D2
-	WORD $0x6e64dc46 // fmul v6.2d, v2.2d, v4.2d
-	FMOVQ 192(R12), F11
-	WORD $0x4e6be421 // fcmeq v1.2d, v1.2d, v11.2d
-	WORD $0x4e6be463 // fcmeq v3.2d, v3.2d, v11.2d
-	VORR V3.B16, V1.B16, V12.B16
-	FMOVQ 208(R12), F13
-	VAND V13.B16, V2.B16, V14.B16
-	FMOVQ 16(RSP), F15
-	VORR V14.B16, V15.B16, V14.B16
-	VMOVI $0, V16.B16
-	WORD $0x6e70dc51 // fmul v17.2d, v2.2d, v16.2d
-	VBSL V17.B16, V14.B16, V3.B16
-	VBIF V12.B16, V6.B16, V3.B16
+	WORD $0x6e64dc45 // fmul v5.2d, v2.2d, v4.2d
+	FMOVQ 192(R12), F8
+	WORD $0x4e68e421 // fcmeq v1.2d, v1.2d, v8.2d
+	WORD $0x4e68e463 // fcmeq v3.2d, v3.2d, v8.2d
+	VORR V3.B16, V1.B16, V9.B16
+	FMOVQ 208(R12), F10
+	VAND V10.B16, V2.B16, V11.B16
+	FMOVQ 16(RSP), F12
+	VORR V11.B16, V12.B16, V11.B16
+	WORD $0x6e73dc4d // fmul v13.2d, v2.2d, v19.2d
+	VBSL V13.B16, V11.B16, V3.B16
+	VBIF V9.B16, V5.B16, V3.B16
 	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
 	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
-	VAND V13.B16, V0.B16, V6.B16
-	VORR V6.B16, V15.B16, V6.B16
-	WORD $0x6e70dc0d // fmul v13.2d, v0.2d, v16.2d
-	VBSL V13.B16, V6.B16, V1.B16
-	VBIF V12.B16, V4.B16, V1.B16
+	VAND V10.B16, V0.B16, V5.B16
+	VORR V5.B16, V12.B16, V5.B16
+	WORD $0x6e73dc0a // fmul v10.2d, v0.2d, v19.2d
+	VBSL V10.B16, V5.B16, V1.B16
+	VBIF V9.B16, V4.B16, V1.B16
 	WORD $0x4e61cc23 // fmla v3.2d, v1.2d, v1.2d
 	VORR V2.B16, V0.B16, V1.B16
-	WORD $0x4e70e421 // fcmeq v1.2d, v1.2d, v16.2d
+	WORD $0x4e73e421 // fcmeq v1.2d, v1.2d, v19.2d
 	WORD $0x6e62dc44 // fmul v4.2d, v2.2d, v2.2d
 	WORD $0x4e60cc04 // fmla v4.2d, v0.2d, v0.2d
-	VBSL V4.B16, V8.B16, V1.B16
-	FMOVQ 16(R12), F6
-	WORD $0x6e66e426 // fcmge v6.2d, v1.2d, v6.2d
-	FMOVQ 32(R12), F13
-	WORD $0x6e61e5ad // fcmge v13.2d, v13.2d, v1.2d
-	VAND V13.B16, V6.B16, V6.B16
-	VBIF V6.B16, V3.B16, V1.B16
+	VBSL V4.B16, V20.B16, V1.B16
+	WORD $0x6e7ae425 // fcmge v5.2d, v1.2d, v26.2d
+	WORD $0x6e61e76a // fcmge v10.2d, v27.2d, v1.2d
+	VAND V10.B16, V5.B16, V5.B16
+	VBIF V5.B16, V3.B16, V1.B16
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
-	WORD $0x6e61fd01 // fdiv v1.2d, v8.2d, v1.2d
-	VBIT V6.B16, V16.B16, V10.B16
-	WORD $0x6ee0f94a // fneg v10.2d, v10.2d
-	WORD $0x4e69d549 // fadd v9.2d, v10.2d, v9.2d
-	VSHL $52, V9.D2, V9.D2
-	FMOVQ 0(R2), F10
-	FMOVQ 48(RSP), F13
-	WORD $0x6e6addad // fmul v13.2d, v13.2d, v10.2d
-	WORD $0x6ef0e5ae // fcmgt v14.2d, v13.2d, v16.2d
-	VAND V13.B16, V14.B16, V13.B16
-	FMOVQ 32(RSP), F14
-	WORD $0x6e6eddaf // fmul v15.2d, v13.2d, v14.2d
-	WORD $0x6ef0e5f1 // fcmgt v17.2d, v15.2d, v16.2d
-	VAND V15.B16, V17.B16, V15.B16
-	WORD $0x6e69ddf1 // fmul v17.2d, v15.2d, v9.2d
-	VBIT V6.B16, V15.B16, V17.B16
-	VBIT V12.B16, V16.B16, V17.B16
-	VBIF V6.B16, V17.B16, V15.B16
-	WORD $0x6e61ddef // fmul v15.2d, v15.2d, v1.2d
-	WORD $0x6ee8e5f1 // fcmgt v17.2d, v15.2d, v8.2d
-	VBSL V15.B16, V8.B16, V17.B16
-	WORD $0x4ef1d50f // fsub v15.2d, v8.2d, v17.2d
-	WORD $0x4ee0f9f1 // fabs v17.2d, v15.2d
-	FMOVQ 80(RSP), F18
-	WORD $0x6e72ddb3 // fmul v19.2d, v13.2d, v18.2d
-	WORD $0x6e65e665 // fcmge v5.2d, v19.2d, v5.2d
-	WORD $0x6e73e4e7 // fcmge v7.2d, v7.2d, v19.2d
-	VAND V7.B16, V5.B16, V5.B16
-	WORD $0x6ee1fa67 // fsqrt v7.2d, v19.2d
-	WORD $0x6ee1f9b3 // fsqrt v19.2d, v13.2d
-	FMOVQ 112(RSP), F20
-	WORD $0x6e74de73 // fmul v19.2d, v19.2d, v20.2d
-	VBSL V19.B16, V7.B16, V5.B16
-	FMOVQ 256(R12), F7
-	WORD $0x6e67dda7 // fmul v7.2d, v13.2d, v7.2d
-	FMOVQ 96(RSP), F19
-	WORD $0x4e73d4e7 // fadd v7.2d, v7.2d, v19.2d
-	WORD $0x6eede652 // fcmgt v18.2d, v18.2d, v13.2d
-	VBSL V5.B16, V7.B16, V18.B16
-	FMOVQ 64(RSP), F5
-	WORD $0x6eede4a7 // fcmgt v7.2d, v5.2d, v13.2d
-	WORD $0x4e6dd513 // fadd v19.2d, v8.2d, v13.2d
-	VBIF V7.B16, V18.B16, V19.B16
-	WORD $0x6e73ddce // fmul v14.2d, v14.2d, v19.2d
-	WORD $0x6ef0e5d2 // fcmgt v18.2d, v14.2d, v16.2d
-	VAND V14.B16, V18.B16, V14.B16
-	WORD $0x6e69ddc9 // fmul v9.2d, v14.2d, v9.2d
-	VBIT V6.B16, V14.B16, V9.B16
-	VMOV V12.B16, V18.B16
-	VBSL V9.B16, V16.B16, V18.B16
-	VBIF V6.B16, V18.B16, V14.B16
+	WORD $0x6e61fe81 // fdiv v1.2d, v20.2d, v1.2d
+	VBIT V5.B16, V19.B16, V6.B16
+	WORD $0x6ee0f8c6 // fneg v6.2d, v6.2d
+	WORD $0x4e67d4c6 // fadd v6.2d, v6.2d, v7.2d
+	VSHL $52, V6.D2, V6.D2
+	FMOVQ 0(R2), F7
+	WORD $0x6e67df0a // fmul v10.2d, v24.2d, v7.2d
+	WORD $0x6ef3e54b // fcmgt v11.2d, v10.2d, v19.2d
+	VAND V10.B16, V11.B16, V10.B16
+	WORD $0x6e77dd4b // fmul v11.2d, v10.2d, v23.2d
+	WORD $0x6ef3e56c // fcmgt v12.2d, v11.2d, v19.2d
+	VAND V11.B16, V12.B16, V11.B16
+	WORD $0x6e66dd6c // fmul v12.2d, v11.2d, v6.2d
+	VBIT V5.B16, V11.B16, V12.B16
+	VBIT V9.B16, V19.B16, V12.B16
+	VBIF V5.B16, V12.B16, V11.B16
+	WORD $0x6e61dd6b // fmul v11.2d, v11.2d, v1.2d
+	WORD $0x6ef4e56c // fcmgt v12.2d, v11.2d, v20.2d
+	VBSL V11.B16, V20.B16, V12.B16
+	WORD $0x4eecd68b // fsub v11.2d, v20.2d, v12.2d
+	WORD $0x4ee0f96c // fabs v12.2d, v11.2d
+	WORD $0x6e75dd4d // fmul v13.2d, v10.2d, v21.2d
+	WORD $0x6e7ce5ae // fcmge v14.2d, v13.2d, v28.2d
+	WORD $0x6e6de7af // fcmge v15.2d, v29.2d, v13.2d
+	VAND V15.B16, V14.B16, V14.B16
+	WORD $0x6ee1f9ad // fsqrt v13.2d, v13.2d
+	WORD $0x6ee1f94f // fsqrt v15.2d, v10.2d
+	FMOVQ 32(RSP), F16
+	WORD $0x6e70ddef // fmul v15.2d, v15.2d, v16.2d
+	VBSL V15.B16, V13.B16, V14.B16
+	WORD $0x6e7edd4d // fmul v13.2d, v10.2d, v30.2d
+	WORD $0x4e79d5ad // fadd v13.2d, v13.2d, v25.2d
+	WORD $0x6eeae6af // fcmgt v15.2d, v21.2d, v10.2d
+	VBSL V14.B16, V13.B16, V15.B16
+	WORD $0x6eeae6cd // fcmgt v13.2d, v22.2d, v10.2d
+	WORD $0x4e6ad68e // fadd v14.2d, v20.2d, v10.2d
+	VBIF V13.B16, V15.B16, V14.B16
+	WORD $0x6e6edeee // fmul v14.2d, v23.2d, v14.2d
+	WORD $0x6ef3e5cf // fcmgt v15.2d, v14.2d, v19.2d
+	VAND V14.B16, V15.B16, V14.B16
+	WORD $0x6e66ddc6 // fmul v6.2d, v14.2d, v6.2d
+	VBIT V5.B16, V14.B16, V6.B16
+	VMOV V9.B16, V15.B16
+	VBSL V6.B16, V19.B16, V15.B16
+	VBIF V5.B16, V15.B16, V14.B16
 	WORD $0x6e61ddc1 // fmul v1.2d, v14.2d, v1.2d
-	WORD $0x4ee1d501 // fsub v1.2d, v8.2d, v1.2d
-	WORD $0x6ee1e60e // fcmgt v14.2d, v16.2d, v1.2d
-	VBSL V1.B16, V16.B16, V14.B16
-	WORD $0x4eedd4a1 // fsub v1.2d, v5.2d, v13.2d
-	WORD $0x6e61fda1 // fdiv v1.2d, v13.2d, v1.2d
-	FMOVQ 240(R12), F5
-	VBSL V5.B16, V1.B16, V7.B16
-	WORD $0x6e67ddc1 // fmul v1.2d, v14.2d, v7.2d
-	WORD $0x4e61d621 // fadd v1.2d, v17.2d, v1.2d
-	WORD $0x6ee1e505 // fcmgt v5.2d, v8.2d, v1.2d
-	VBSL V8.B16, V1.B16, V5.B16
-	WORD $0x4ee0f8a1 // fabs v1.2d, v5.2d
-	VBSL V8.B16, V11.B16, V12.B16
-	WORD $0x6e6cdc63 // fmul v3.2d, v3.2d, v12.2d
-	VBSL V3.B16, V4.B16, V6.B16
-	WORD $0x4ee0f923 // fabs v3.2d, v9.2d
-	WORD $0x6e63dd23 // fmul v3.2d, v9.2d, v3.2d
-	WORD $0x6e66e463 // fcmge v3.2d, v3.2d, v6.2d
-	VBSL V1.B16, V15.B16, V3.B16
-	VMOV V16.B16, V1.B16
+	WORD $0x4ee1d681 // fsub v1.2d, v20.2d, v1.2d
+	WORD $0x6ee1e66e // fcmgt v14.2d, v19.2d, v1.2d
+	VBSL V1.B16, V19.B16, V14.B16
+	WORD $0x4eead6c1 // fsub v1.2d, v22.2d, v10.2d
+	WORD $0x6e61fd41 // fdiv v1.2d, v10.2d, v1.2d
+	VBSL V31.B16, V1.B16, V13.B16
+	WORD $0x6e6dddc1 // fmul v1.2d, v14.2d, v13.2d
+	WORD $0x4e61d581 // fadd v1.2d, v12.2d, v1.2d
+	WORD $0x6ee1e68a // fcmgt v10.2d, v20.2d, v1.2d
+	VBSL V20.B16, V1.B16, V10.B16
+	WORD $0x4ee0f941 // fabs v1.2d, v10.2d
+	VBSL V20.B16, V8.B16, V9.B16
+	WORD $0x6e69dc63 // fmul v3.2d, v3.2d, v9.2d
+	VBSL V3.B16, V4.B16, V5.B16
+	WORD $0x4ee0f8c3 // fabs v3.2d, v6.2d
+	WORD $0x6e63dcc3 // fmul v3.2d, v6.2d, v3.2d
+	WORD $0x6e65e463 // fcmge v3.2d, v3.2d, v5.2d
+	VBSL V1.B16, V11.B16, V3.B16
+	VMOV V19.B16, V1.B16
 	WORD $0x4e63cc01 // fmla v1.2d, v0.2d, v3.2d
-	WORD $0x6e70e540 // fcmge v0.2d, v10.2d, v16.2d
+	WORD $0x6e73e4e0 // fcmge v0.2d, v7.2d, v19.2d
 	FMOVQ 224(R12), F4
 	VBIF V0.B16, V4.B16, V1.B16
-	WORD $0x4e63cc50 // fmla v16.2d, v2.2d, v3.2d
-	VBSL V4.B16, V16.B16, V0.B16
+	VMOV V19.B16, V5.B16
+	WORD $0x4e63cc45 // fmla v5.2d, v2.2d, v3.2d
+	VBSL V4.B16, V5.B16, V0.B16
 	VZIP1 V0.D2, V1.D2, V2.D2
 	VZIP2 V0.D2, V1.D2, V0.D2
 	FMOVQ F2, 0(R0)
@@ -3249,142 +2735,130 @@ part:
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 64(R12), F5
-	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 96(R12), F7
-	FMOVQ 0(R12), F8
-	VBIF V6.B16, V8.B16, V7.B16
-	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
-	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 112(R12), F9
-	VORR V9.B16, V7.B16, V7.B16
-	FMOVQ 128(R12), F9
-	FMOVQ 144(R12), F10
-	VBSL V9.B16, V10.B16, V6.B16
-	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 80(R12), F7
-	WORD $0x6e64e4ea // fcmge v10.2d, v7.2d, v4.2d
-	VBSL V4.B16, V6.B16, V10.B16
+	WORD $0x6ee4e785 // fcmgt v5.2d, v28.2d, v4.2d
+	FMOVQ 96(R12), F6
+	VBIF V5.B16, V20.B16, V6.B16
+	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
+	VUSHR $52, V6.D2, V6.D2
+	FMOVQ 112(R12), F7
+	VORR V7.B16, V6.B16, V6.B16
+	FMOVQ 128(R12), F7
+	FMOVQ 144(R12), F8
+	VBSL V7.B16, V8.B16, V5.B16
+	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
+	WORD $0x6e64e7a6 // fcmge v6.2d, v29.2d, v4.2d
+	VBSL V4.B16, V5.B16, V6.B16
 	FMOVQ 160(R12), F4
-	WORD $0x6eeae486 // fcmgt v6.2d, v4.2d, v10.2d
-	VBSL V10.B16, V4.B16, V6.B16
+	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
+	VBSL V6.B16, V4.B16, V5.B16
 	FMOVQ 176(R12), F4
-	WORD $0x6ee4e4ca // fcmgt v10.2d, v6.2d, v4.2d
-	VBSL V6.B16, V4.B16, V10.B16
-	WORD $0x6ee0f944 // fneg v4.2d, v10.2d
-	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
+	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
+	VBSL V5.B16, V4.B16, V6.B16
+	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
+	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
 	VSHL $52, V4.D2, V4.D2
-	WORD $0x6e64dc26 // fmul v6.2d, v1.2d, v4.2d
-	FMOVQ 192(R12), F11
-	WORD $0x4e6be463 // fcmeq v3.2d, v3.2d, v11.2d
-	WORD $0x4e6be442 // fcmeq v2.2d, v2.2d, v11.2d
-	VORR V2.B16, V3.B16, V12.B16
-	FMOVQ 208(R12), F13
-	VAND V13.B16, V1.B16, V14.B16
-	FMOVQ 16(RSP), F15
-	VORR V14.B16, V15.B16, V14.B16
-	VMOVI $0, V16.B16
-	WORD $0x6e70dc31 // fmul v17.2d, v1.2d, v16.2d
-	VBSL V17.B16, V14.B16, V2.B16
-	VBIF V12.B16, V6.B16, V2.B16
+	WORD $0x6e64dc25 // fmul v5.2d, v1.2d, v4.2d
+	FMOVQ 192(R12), F8
+	WORD $0x4e68e463 // fcmeq v3.2d, v3.2d, v8.2d
+	WORD $0x4e68e442 // fcmeq v2.2d, v2.2d, v8.2d
+	VORR V2.B16, V3.B16, V9.B16
+	FMOVQ 208(R12), F10
+	VAND V10.B16, V1.B16, V11.B16
+	FMOVQ 16(RSP), F12
+	VORR V11.B16, V12.B16, V11.B16
+	WORD $0x6e73dc2d // fmul v13.2d, v1.2d, v19.2d
+	VBSL V13.B16, V11.B16, V2.B16
+	VBIF V9.B16, V5.B16, V2.B16
 	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
 	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
-	VAND V13.B16, V0.B16, V6.B16
-	VORR V6.B16, V15.B16, V6.B16
-	WORD $0x6e70dc0d // fmul v13.2d, v0.2d, v16.2d
-	VBSL V13.B16, V6.B16, V3.B16
-	VBIF V12.B16, V4.B16, V3.B16
+	VAND V10.B16, V0.B16, V5.B16
+	VORR V5.B16, V12.B16, V5.B16
+	WORD $0x6e73dc0a // fmul v10.2d, v0.2d, v19.2d
+	VBSL V10.B16, V5.B16, V3.B16
+	VBIF V9.B16, V4.B16, V3.B16
 	WORD $0x4e63cc62 // fmla v2.2d, v3.2d, v3.2d
 	VORR V1.B16, V0.B16, V3.B16
-	WORD $0x4e70e463 // fcmeq v3.2d, v3.2d, v16.2d
+	WORD $0x4e73e463 // fcmeq v3.2d, v3.2d, v19.2d
 	WORD $0x6e61dc24 // fmul v4.2d, v1.2d, v1.2d
 	WORD $0x4e60cc04 // fmla v4.2d, v0.2d, v0.2d
-	VBSL V4.B16, V8.B16, V3.B16
-	FMOVQ 16(R12), F6
-	WORD $0x6e66e466 // fcmge v6.2d, v3.2d, v6.2d
-	FMOVQ 32(R12), F13
-	WORD $0x6e63e5ad // fcmge v13.2d, v13.2d, v3.2d
-	VAND V13.B16, V6.B16, V6.B16
-	VBIF V6.B16, V2.B16, V3.B16
+	VBSL V4.B16, V20.B16, V3.B16
+	WORD $0x6e7ae465 // fcmge v5.2d, v3.2d, v26.2d
+	WORD $0x6e63e76a // fcmge v10.2d, v27.2d, v3.2d
+	VAND V10.B16, V5.B16, V5.B16
+	VBIF V5.B16, V2.B16, V3.B16
 	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
-	WORD $0x6e63fd03 // fdiv v3.2d, v8.2d, v3.2d
-	VBIT V6.B16, V16.B16, V10.B16
-	WORD $0x6ee0f94a // fneg v10.2d, v10.2d
-	WORD $0x4e69d549 // fadd v9.2d, v10.2d, v9.2d
-	VSHL $52, V9.D2, V9.D2
-	FMOVD 0(R2), F10
-	FMOVQ 48(RSP), F13
-	WORD $0x6e6addad // fmul v13.2d, v13.2d, v10.2d
-	WORD $0x6ef0e5ae // fcmgt v14.2d, v13.2d, v16.2d
-	VAND V13.B16, V14.B16, V13.B16
-	FMOVQ 32(RSP), F14
-	WORD $0x6e6eddaf // fmul v15.2d, v13.2d, v14.2d
-	WORD $0x6ef0e5f1 // fcmgt v17.2d, v15.2d, v16.2d
-	VAND V15.B16, V17.B16, V15.B16
-	WORD $0x6e69ddf1 // fmul v17.2d, v15.2d, v9.2d
-	VBIT V6.B16, V15.B16, V17.B16
-	VBIT V12.B16, V16.B16, V17.B16
-	VBIF V6.B16, V17.B16, V15.B16
-	WORD $0x6e63ddef // fmul v15.2d, v15.2d, v3.2d
-	WORD $0x6ee8e5f1 // fcmgt v17.2d, v15.2d, v8.2d
-	VBSL V15.B16, V8.B16, V17.B16
-	WORD $0x4ef1d50f // fsub v15.2d, v8.2d, v17.2d
-	WORD $0x4ee0f9f1 // fabs v17.2d, v15.2d
-	FMOVQ 80(RSP), F18
-	WORD $0x6e72ddb3 // fmul v19.2d, v13.2d, v18.2d
-	WORD $0x6e65e665 // fcmge v5.2d, v19.2d, v5.2d
-	WORD $0x6e73e4e7 // fcmge v7.2d, v7.2d, v19.2d
-	VAND V7.B16, V5.B16, V5.B16
-	WORD $0x6ee1fa67 // fsqrt v7.2d, v19.2d
-	WORD $0x6ee1f9b3 // fsqrt v19.2d, v13.2d
-	FMOVQ 112(RSP), F20
-	WORD $0x6e74de73 // fmul v19.2d, v19.2d, v20.2d
-	VBSL V19.B16, V7.B16, V5.B16
-	FMOVQ 256(R12), F7
-	WORD $0x6e67dda7 // fmul v7.2d, v13.2d, v7.2d
-	FMOVQ 96(RSP), F19
-	WORD $0x4e73d4e7 // fadd v7.2d, v7.2d, v19.2d
-	WORD $0x6eede652 // fcmgt v18.2d, v18.2d, v13.2d
-	VBSL V5.B16, V7.B16, V18.B16
-	FMOVQ 64(RSP), F5
-	WORD $0x6eede4a7 // fcmgt v7.2d, v5.2d, v13.2d
-	WORD $0x4e6dd513 // fadd v19.2d, v8.2d, v13.2d
-	VBIF V7.B16, V18.B16, V19.B16
-	WORD $0x6e73ddce // fmul v14.2d, v14.2d, v19.2d
-	WORD $0x6ef0e5d2 // fcmgt v18.2d, v14.2d, v16.2d
-	VAND V14.B16, V18.B16, V14.B16
-	WORD $0x6e69ddc9 // fmul v9.2d, v14.2d, v9.2d
-	VBIT V6.B16, V14.B16, V9.B16
-	VMOV V12.B16, V18.B16
-	VBSL V9.B16, V16.B16, V18.B16
-	VBIF V6.B16, V18.B16, V14.B16
+	WORD $0x6e63fe83 // fdiv v3.2d, v20.2d, v3.2d
+	VBIT V5.B16, V19.B16, V6.B16
+	WORD $0x6ee0f8c6 // fneg v6.2d, v6.2d
+	WORD $0x4e67d4c6 // fadd v6.2d, v6.2d, v7.2d
+	VSHL $52, V6.D2, V6.D2
+	FMOVD 0(R2), F7
+	WORD $0x6e67df0a // fmul v10.2d, v24.2d, v7.2d
+	WORD $0x6ef3e54b // fcmgt v11.2d, v10.2d, v19.2d
+	VAND V10.B16, V11.B16, V10.B16
+	WORD $0x6e77dd4b // fmul v11.2d, v10.2d, v23.2d
+	WORD $0x6ef3e56c // fcmgt v12.2d, v11.2d, v19.2d
+	VAND V11.B16, V12.B16, V11.B16
+	WORD $0x6e66dd6c // fmul v12.2d, v11.2d, v6.2d
+	VBIT V5.B16, V11.B16, V12.B16
+	VBIT V9.B16, V19.B16, V12.B16
+	VBIF V5.B16, V12.B16, V11.B16
+	WORD $0x6e63dd6b // fmul v11.2d, v11.2d, v3.2d
+	WORD $0x6ef4e56c // fcmgt v12.2d, v11.2d, v20.2d
+	VBSL V11.B16, V20.B16, V12.B16
+	WORD $0x4eecd68b // fsub v11.2d, v20.2d, v12.2d
+	WORD $0x4ee0f96c // fabs v12.2d, v11.2d
+	WORD $0x6e75dd4d // fmul v13.2d, v10.2d, v21.2d
+	WORD $0x6e7ce5ae // fcmge v14.2d, v13.2d, v28.2d
+	WORD $0x6e6de7af // fcmge v15.2d, v29.2d, v13.2d
+	VAND V15.B16, V14.B16, V14.B16
+	WORD $0x6ee1f9ad // fsqrt v13.2d, v13.2d
+	WORD $0x6ee1f94f // fsqrt v15.2d, v10.2d
+	FMOVQ 32(RSP), F16
+	WORD $0x6e70ddef // fmul v15.2d, v15.2d, v16.2d
+	VBSL V15.B16, V13.B16, V14.B16
+	WORD $0x6e7edd4d // fmul v13.2d, v10.2d, v30.2d
+	WORD $0x4e79d5ad // fadd v13.2d, v13.2d, v25.2d
+	WORD $0x6eeae6af // fcmgt v15.2d, v21.2d, v10.2d
+	VBSL V14.B16, V13.B16, V15.B16
+	WORD $0x6eeae6cd // fcmgt v13.2d, v22.2d, v10.2d
+	WORD $0x4e6ad68e // fadd v14.2d, v20.2d, v10.2d
+	VBIF V13.B16, V15.B16, V14.B16
+	WORD $0x6e6edeee // fmul v14.2d, v23.2d, v14.2d
+	WORD $0x6ef3e5cf // fcmgt v15.2d, v14.2d, v19.2d
+	VAND V14.B16, V15.B16, V14.B16
+	WORD $0x6e66ddc6 // fmul v6.2d, v14.2d, v6.2d
+	VBIT V5.B16, V14.B16, V6.B16
+	VMOV V9.B16, V15.B16
+	VBSL V6.B16, V19.B16, V15.B16
+	VBIF V5.B16, V15.B16, V14.B16
 	WORD $0x6e63ddc3 // fmul v3.2d, v14.2d, v3.2d
-	WORD $0x4ee3d503 // fsub v3.2d, v8.2d, v3.2d
-	WORD $0x6ee3e60e // fcmgt v14.2d, v16.2d, v3.2d
-	VBSL V3.B16, V16.B16, V14.B16
-	WORD $0x4eedd4a3 // fsub v3.2d, v5.2d, v13.2d
-	WORD $0x6e63fda3 // fdiv v3.2d, v13.2d, v3.2d
-	FMOVQ 240(R12), F5
-	VBSL V5.B16, V3.B16, V7.B16
-	WORD $0x6e67ddc3 // fmul v3.2d, v14.2d, v7.2d
-	WORD $0x4e63d623 // fadd v3.2d, v17.2d, v3.2d
-	WORD $0x6ee3e505 // fcmgt v5.2d, v8.2d, v3.2d
-	VBSL V8.B16, V3.B16, V5.B16
-	WORD $0x4ee0f8a3 // fabs v3.2d, v5.2d
-	VBSL V8.B16, V11.B16, V12.B16
-	WORD $0x6e6cdc42 // fmul v2.2d, v2.2d, v12.2d
-	VBSL V2.B16, V4.B16, V6.B16
-	WORD $0x4ee0f922 // fabs v2.2d, v9.2d
-	WORD $0x6e62dd22 // fmul v2.2d, v9.2d, v2.2d
-	WORD $0x6e66e442 // fcmge v2.2d, v2.2d, v6.2d
-	VBSL V3.B16, V15.B16, V2.B16
-	VMOV V16.B16, V3.B16
+	WORD $0x4ee3d683 // fsub v3.2d, v20.2d, v3.2d
+	WORD $0x6ee3e66e // fcmgt v14.2d, v19.2d, v3.2d
+	VBSL V3.B16, V19.B16, V14.B16
+	WORD $0x4eead6c3 // fsub v3.2d, v22.2d, v10.2d
+	WORD $0x6e63fd43 // fdiv v3.2d, v10.2d, v3.2d
+	VBSL V31.B16, V3.B16, V13.B16
+	WORD $0x6e6dddc3 // fmul v3.2d, v14.2d, v13.2d
+	WORD $0x4e63d583 // fadd v3.2d, v12.2d, v3.2d
+	WORD $0x6ee3e68a // fcmgt v10.2d, v20.2d, v3.2d
+	VBSL V20.B16, V3.B16, V10.B16
+	WORD $0x4ee0f943 // fabs v3.2d, v10.2d
+	VBSL V20.B16, V8.B16, V9.B16
+	WORD $0x6e69dc42 // fmul v2.2d, v2.2d, v9.2d
+	VBSL V2.B16, V4.B16, V5.B16
+	WORD $0x4ee0f8c2 // fabs v2.2d, v6.2d
+	WORD $0x6e62dcc2 // fmul v2.2d, v6.2d, v2.2d
+	WORD $0x6e65e442 // fcmge v2.2d, v2.2d, v5.2d
+	VBSL V3.B16, V11.B16, V2.B16
+	VMOV V19.B16, V3.B16
 	WORD $0x4e62cc03 // fmla v3.2d, v0.2d, v2.2d
-	WORD $0x6e70e540 // fcmge v0.2d, v10.2d, v16.2d
+	WORD $0x6e73e4e0 // fcmge v0.2d, v7.2d, v19.2d
 	FMOVQ 224(R12), F4
 	VBIF V0.B16, V4.B16, V3.B16
-	WORD $0x4e62cc30 // fmla v16.2d, v1.2d, v2.2d
-	VBSL V4.B16, V16.B16, V0.B16
+	VMOV V19.B16, V5.B16
+	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
+	VBSL V4.B16, V5.B16, V0.B16
 	VZIP1 V0.D2, V3.D2, V0.D2
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
@@ -3403,331 +2877,165 @@ done:
 long:
 
 resume:
-	CMP $8, R8
+	CMP $4, R8
 	BLT tail
 
 unrolled:
-	// 4 × 2 elements, 0 spills: 12 abs, 12 add, 19 both, 8 div, 4 equal, 4 even, 12 fetch, 32 less, 24 lesseq, 40 mul, 12 muladd, 4 odd, 4 or, 12 orzero, 8 put, 1 require, 32 select, 8 sqrt, 12 sub, 4 ziphigh, 4 ziplow.
+	// 2 × 2 elements, 0 spills: 6 abs, 6 add, 9 both, 4 div, 2 equal, 2 even, 6 fetch, 16 less, 12 lesseq, 20 mul, 6 muladd, 2 odd, 2 or, 6 orzero, 4 put, 1 require, 16 select, 4 sqrt, 6 sub, 2 ziphigh, 2 ziplow.
 	FMOVQ 0(R2), F0
-	VMOVI $0, V1.B16
-	WORD $0x6e61e402 // fcmge v2.2d, v0.2d, v1.2d
-	FMOVQ 0(R1), F3
-	FMOVQ 16(R2), F4
-	FMOVQ 16(R1), F5
-	WORD $0x6e61e486 // fcmge v6.2d, v4.2d, v1.2d
-	VAND V6.B16, V2.B16, V2.B16
-	VUZP1 V5.D2, V3.D2, V6.D2
-	VUZP2 V5.D2, V3.D2, V3.D2
-	FMOVQ 32(R1), F5
-	VORR V3.B16, V6.B16, V7.B16
-	FMOVQ 32(R2), F8
-	FMOVQ 48(R1), F9
-	WORD $0x4e61e4e7 // fcmeq v7.2d, v7.2d, v1.2d
-	WORD $0x6e63dc6a // fmul v10.2d, v3.2d, v3.2d
-	WORD $0x4e66ccca // fmla v10.2d, v6.2d, v6.2d
-	FMOVQ 0(R12), F11
-	VBSL V10.B16, V11.B16, V7.B16
-	WORD $0x6e61e50c // fcmge v12.2d, v8.2d, v1.2d
-	VAND V12.B16, V2.B16, V2.B16
-	VUZP1 V9.D2, V5.D2, V12.D2
-	VUZP2 V9.D2, V5.D2, V5.D2
-	FMOVQ 64(R1), F9
-	VORR V5.B16, V12.B16, V13.B16
-	FMOVQ 48(R2), F14
-	FMOVQ 80(R1), F15
-	WORD $0x4e61e5ad // fcmeq v13.2d, v13.2d, v1.2d
-	WORD $0x6e65dcb0 // fmul v16.2d, v5.2d, v5.2d
-	WORD $0x4e6ccd90 // fmla v16.2d, v12.2d, v12.2d
-	VBSL V16.B16, V11.B16, V13.B16
-	FMOVQ 16(R12), F17
-	WORD $0x6e71e4f2 // fcmge v18.2d, v7.2d, v17.2d
-	VAND V18.B16, V2.B16, V2.B16
-	WORD $0x6e61e5d2 // fcmge v18.2d, v14.2d, v1.2d
-	VAND V18.B16, V2.B16, V2.B16
-	VUZP1 V15.D2, V9.D2, V18.D2
-	VUZP2 V15.D2, V9.D2, V9.D2
-	FMOVQ 32(R12), F15
-	WORD $0x6e67e5f3 // fcmge v19.2d, v15.2d, v7.2d
-	VAND V19.B16, V2.B16, V2.B16
-	FMOVQ 96(R1), F19
-	VORR V9.B16, V18.B16, V20.B16
-	FMOVQ 112(R1), F21
-	WORD $0x4e61e694 // fcmeq v20.2d, v20.2d, v1.2d
-	WORD $0x6e69dd36 // fmul v22.2d, v9.2d, v9.2d
-	WORD $0x4e72ce56 // fmla v22.2d, v18.2d, v18.2d
-	VBSL V22.B16, V11.B16, V20.B16
-	WORD $0x6e71e5b7 // fcmge v23.2d, v13.2d, v17.2d
-	VAND V23.B16, V2.B16, V2.B16
-	FMOVQ 48(RSP), F23
-	WORD $0x6e60dee0 // fmul v0.2d, v23.2d, v0.2d
-	VUZP1 V21.D2, V19.D2, V24.D2
-	VUZP2 V21.D2, V19.D2, V19.D2
-	WORD $0x6ee1e415 // fcmgt v21.2d, v0.2d, v1.2d
-	VAND V0.B16, V21.B16, V0.B16
-	WORD $0x6e6de5f5 // fcmge v21.2d, v15.2d, v13.2d
-	VAND V21.B16, V2.B16, V2.B16
-	VORR V19.B16, V24.B16, V21.B16
-	FMOVQ 80(RSP), F25
-	WORD $0x6e79dc1a // fmul v26.2d, v0.2d, v25.2d
-	WORD $0x4e61e6b5 // fcmeq v21.2d, v21.2d, v1.2d
-	WORD $0x6e73de7b // fmul v27.2d, v19.2d, v19.2d
-	WORD $0x4e78cf1b // fmla v27.2d, v24.2d, v24.2d
-	VBSL V27.B16, V11.B16, V21.B16
-	WORD $0x6e71e69c // fcmge v28.2d, v20.2d, v17.2d
-	VAND V28.B16, V2.B16, V2.B16
-	WORD $0x6e64dee4 // fmul v4.2d, v23.2d, v4.2d
-	FMOVQ 64(R12), F28
-	WORD $0x6e7ce75d // fcmge v29.2d, v26.2d, v28.2d
-	VAND V29.B16, V2.B16, V2.B16
-	WORD $0x6ee1e49d // fcmgt v29.2d, v4.2d, v1.2d
-	VAND V4.B16, V29.B16, V4.B16
-	WORD $0x6e74e5fd // fcmge v29.2d, v15.2d, v20.2d
-	VAND V29.B16, V2.B16, V2.B16
-	FMOVQ 80(R12), F29
-	WORD $0x6e7ae7be // fcmge v30.2d, v29.2d, v26.2d
-	VAND V30.B16, V2.B16, V2.B16
-	WORD $0x6e79dc9e // fmul v30.2d, v4.2d, v25.2d
-	WORD $0x6e71e6b1 // fcmge v17.2d, v21.2d, v17.2d
-	VAND V17.B16, V2.B16, V2.B16
-	WORD $0x6e68dee8 // fmul v8.2d, v23.2d, v8.2d
-	WORD $0x6e7ce7d1 // fcmge v17.2d, v30.2d, v28.2d
-	VAND V17.B16, V2.B16, V2.B16
-	WORD $0x6ee1e511 // fcmgt v17.2d, v8.2d, v1.2d
-	VAND V8.B16, V17.B16, V8.B16
-	WORD $0x6e75e5ef // fcmge v15.2d, v15.2d, v21.2d
-	VAND V15.B16, V2.B16, V2.B16
-	WORD $0x6e7ee7af // fcmge v15.2d, v29.2d, v30.2d
-	VAND V15.B16, V2.B16, V2.B16
-	WORD $0x6e79dd0f // fmul v15.2d, v8.2d, v25.2d
-	WORD $0x6e6edeee // fmul v14.2d, v23.2d, v14.2d
-	WORD $0x6e7ce5f1 // fcmge v17.2d, v15.2d, v28.2d
-	VAND V17.B16, V2.B16, V2.B16
-	WORD $0x6ee1e5d1 // fcmgt v17.2d, v14.2d, v1.2d
-	VAND V14.B16, V17.B16, V14.B16
-	WORD $0x6e6fe7b1 // fcmge v17.2d, v29.2d, v15.2d
-	VAND V17.B16, V2.B16, V2.B16
-	WORD $0x6e79ddd1 // fmul v17.2d, v14.2d, v25.2d
-	WORD $0x6e7ce637 // fcmge v23.2d, v17.2d, v28.2d
-	VAND V23.B16, V2.B16, V2.B16
-	WORD $0x6e71e7b7 // fcmge v23.2d, v29.2d, v17.2d
-	VAND V23.B16, V2.B16, V2.B16
-	VMOV V2.D[0], R10
-	VMOV V2.D[1], R11
+	WORD $0x6e73e401 // fcmge v1.2d, v0.2d, v19.2d
+	FMOVQ 0(R1), F2
+	FMOVQ 16(R2), F3
+	FMOVQ 16(R1), F4
+	WORD $0x6e73e465 // fcmge v5.2d, v3.2d, v19.2d
+	VAND V5.B16, V1.B16, V1.B16
+	VUZP1 V4.D2, V2.D2, V5.D2
+	VUZP2 V4.D2, V2.D2, V2.D2
+	FMOVQ 32(R1), F4
+	VORR V2.B16, V5.B16, V6.B16
+	FMOVQ 48(R1), F7
+	WORD $0x4e73e4c6 // fcmeq v6.2d, v6.2d, v19.2d
+	WORD $0x6e62dc48 // fmul v8.2d, v2.2d, v2.2d
+	WORD $0x4e65cca8 // fmla v8.2d, v5.2d, v5.2d
+	VBSL V8.B16, V20.B16, V6.B16
+	VUZP1 V7.D2, V4.D2, V9.D2
+	VUZP2 V7.D2, V4.D2, V4.D2
+	VORR V4.B16, V9.B16, V7.B16
+	WORD $0x4e73e4e7 // fcmeq v7.2d, v7.2d, v19.2d
+	WORD $0x6e64dc8a // fmul v10.2d, v4.2d, v4.2d
+	WORD $0x4e69cd2a // fmla v10.2d, v9.2d, v9.2d
+	VBSL V10.B16, V20.B16, V7.B16
+	WORD $0x6e7ae4cb // fcmge v11.2d, v6.2d, v26.2d
+	VAND V11.B16, V1.B16, V1.B16
+	WORD $0x6e66e76b // fcmge v11.2d, v27.2d, v6.2d
+	VAND V11.B16, V1.B16, V1.B16
+	WORD $0x6e7ae4eb // fcmge v11.2d, v7.2d, v26.2d
+	VAND V11.B16, V1.B16, V1.B16
+	WORD $0x6e60df00 // fmul v0.2d, v24.2d, v0.2d
+	WORD $0x6ef3e40b // fcmgt v11.2d, v0.2d, v19.2d
+	VAND V0.B16, V11.B16, V0.B16
+	WORD $0x6e67e76b // fcmge v11.2d, v27.2d, v7.2d
+	VAND V11.B16, V1.B16, V1.B16
+	WORD $0x6e75dc0b // fmul v11.2d, v0.2d, v21.2d
+	WORD $0x6e63df03 // fmul v3.2d, v24.2d, v3.2d
+	WORD $0x6e7ce56c // fcmge v12.2d, v11.2d, v28.2d
+	VAND V12.B16, V1.B16, V1.B16
+	WORD $0x6ef3e46c // fcmgt v12.2d, v3.2d, v19.2d
+	VAND V3.B16, V12.B16, V3.B16
+	WORD $0x6e6be7ac // fcmge v12.2d, v29.2d, v11.2d
+	VAND V12.B16, V1.B16, V1.B16
+	WORD $0x6e75dc6c // fmul v12.2d, v3.2d, v21.2d
+	WORD $0x6e7ce58d // fcmge v13.2d, v12.2d, v28.2d
+	VAND V13.B16, V1.B16, V1.B16
+	WORD $0x6e6ce7ad // fcmge v13.2d, v29.2d, v12.2d
+	VAND V13.B16, V1.B16, V1.B16
+	VMOV V1.D[0], R10
+	VMOV V1.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 256(R12), F2
-	WORD $0x6e62dc17 // fmul v23.2d, v0.2d, v2.2d
-	FMOVQ 96(RSP), F28
-	WORD $0x4e7cd6f7 // fadd v23.2d, v23.2d, v28.2d
-	WORD $0x6ee1fb5a // fsqrt v26.2d, v26.2d
-	WORD $0x6ee0e73d // fcmgt v29.2d, v25.2d, v0.2d
-	VBSL V26.B16, V23.B16, V29.B16
-	WORD $0x6e62dc97 // fmul v23.2d, v4.2d, v2.2d
-	WORD $0x4e7cd6f7 // fadd v23.2d, v23.2d, v28.2d
-	WORD $0x6ee1fbda // fsqrt v26.2d, v30.2d
-	WORD $0x6ee4e73e // fcmgt v30.2d, v25.2d, v4.2d
-	VBSL V26.B16, V23.B16, V30.B16
-	FMOVQ 64(RSP), F23
-	WORD $0x6ee0e6fa // fcmgt v26.2d, v23.2d, v0.2d
-	WORD $0x4e60d57f // fadd v31.2d, v11.2d, v0.2d
-	VBIF V26.B16, V29.B16, V31.B16
-	WORD $0x6e62dd1d // fmul v29.2d, v8.2d, v2.2d
-	WORD $0x4e7cd7bd // fadd v29.2d, v29.2d, v28.2d
-	WORD $0x6ee1f9ef // fsqrt v15.2d, v15.2d
-	WORD $0x6ee8e73c // fcmgt v28.2d, v25.2d, v8.2d
-	VBSL V15.B16, V29.B16, V28.B16
-	FMOVQ 32(RSP), F15
-	WORD $0x6e7fddfd // fmul v29.2d, v15.2d, v31.2d
-	WORD $0x6ee4e6ff // fcmgt v31.2d, v23.2d, v4.2d
-	WORD $0x6ee1e7b7 // fcmgt v23.2d, v29.2d, v1.2d
-	VAND V29.B16, V23.B16, V23.B16
-	WORD $0x4e64d57d // fadd v29.2d, v11.2d, v4.2d
-	VBIF V31.B16, V30.B16, V29.B16
+	WORD $0x6e7edc01 // fmul v1.2d, v0.2d, v30.2d
+	WORD $0x4e79d421 // fadd v1.2d, v1.2d, v25.2d
+	WORD $0x6ee1f96b // fsqrt v11.2d, v11.2d
+	WORD $0x6ee0e6ad // fcmgt v13.2d, v21.2d, v0.2d
+	VBSL V11.B16, V1.B16, V13.B16
+	WORD $0x6e7edc61 // fmul v1.2d, v3.2d, v30.2d
+	WORD $0x4e79d421 // fadd v1.2d, v1.2d, v25.2d
+	WORD $0x6ee1f98b // fsqrt v11.2d, v12.2d
+	WORD $0x6ee3e6ac // fcmgt v12.2d, v21.2d, v3.2d
+	VBSL V11.B16, V1.B16, V12.B16
+	WORD $0x6ee0e6c1 // fcmgt v1.2d, v22.2d, v0.2d
+	WORD $0x4e60d68b // fadd v11.2d, v20.2d, v0.2d
+	VBIF V1.B16, V13.B16, V11.B16
+	WORD $0x6e6bdeeb // fmul v11.2d, v23.2d, v11.2d
+	WORD $0x6ee3e6cd // fcmgt v13.2d, v22.2d, v3.2d
+	WORD $0x6ef3e56e // fcmgt v14.2d, v11.2d, v19.2d
+	VAND V11.B16, V14.B16, V11.B16
+	WORD $0x4e63d68e // fadd v14.2d, v20.2d, v3.2d
+	VBIF V13.B16, V12.B16, V14.B16
+	WORD $0x6ee1f8c6 // fsqrt v6.2d, v6.2d
+	WORD $0x6e6edeec // fmul v12.2d, v23.2d, v14.2d
+	WORD $0x6e66fe86 // fdiv v6.2d, v20.2d, v6.2d
+	WORD $0x6ef3e58e // fcmgt v14.2d, v12.2d, v19.2d
+	VAND V12.B16, V14.B16, V12.B16
+	WORD $0x6e66dd6e // fmul v14.2d, v11.2d, v6.2d
+	WORD $0x4eeed68e // fsub v14.2d, v20.2d, v14.2d
 	WORD $0x6ee1f8e7 // fsqrt v7.2d, v7.2d
-	WORD $0x6e62ddc2 // fmul v2.2d, v14.2d, v2.2d
-	FMOVQ 96(RSP), F30
-	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
-	WORD $0x6ee1fa31 // fsqrt v17.2d, v17.2d
-	WORD $0x6eeee739 // fcmgt v25.2d, v25.2d, v14.2d
-	VBSL V17.B16, V2.B16, V25.B16
-	WORD $0x6e7ddde2 // fmul v2.2d, v15.2d, v29.2d
-	WORD $0x6e67fd67 // fdiv v7.2d, v11.2d, v7.2d
-	FMOVQ 64(RSP), F17
-	WORD $0x6ee8e63d // fcmgt v29.2d, v17.2d, v8.2d
-	WORD $0x6ee1e45e // fcmgt v30.2d, v2.2d, v1.2d
-	VAND V2.B16, V30.B16, V2.B16
-	WORD $0x6e67defe // fmul v30.2d, v23.2d, v7.2d
-	WORD $0x4e68d56f // fadd v15.2d, v11.2d, v8.2d
-	VBIF V29.B16, V28.B16, V15.B16
-	WORD $0x4efed57c // fsub v28.2d, v11.2d, v30.2d
-	WORD $0x6ee1f9ad // fsqrt v13.2d, v13.2d
-	WORD $0x6efce43e // fcmgt v30.2d, v1.2d, v28.2d
-	VBSL V28.B16, V1.B16, V30.B16
-	WORD $0x4ee0d63c // fsub v28.2d, v17.2d, v0.2d
-	WORD $0x6e7cfc1c // fdiv v28.2d, v0.2d, v28.2d
-	FMOVQ 240(R12), F1
-	VBSL V1.B16, V28.B16, V26.B16
-	FMOVQ 32(RSP), F28
-	WORD $0x6e6fdf8f // fmul v15.2d, v28.2d, v15.2d
-	WORD $0x6e6dfd6d // fdiv v13.2d, v11.2d, v13.2d
-	WORD $0x6eeee63c // fcmgt v28.2d, v17.2d, v14.2d
-	VMOVI $0, V1.B16
-	WORD $0x6ee1e5f1 // fcmgt v17.2d, v15.2d, v1.2d
-	VAND V15.B16, V17.B16, V15.B16
-	WORD $0x6e6ddc51 // fmul v17.2d, v2.2d, v13.2d
-	WORD $0x4e6ed561 // fadd v1.2d, v11.2d, v14.2d
-	VBIF V28.B16, V25.B16, V1.B16
-	WORD $0x4ef1d571 // fsub v17.2d, v11.2d, v17.2d
-	WORD $0x6ee1fa94 // fsqrt v20.2d, v20.2d
-	VMOVI $0, V25.B16
-	WORD $0x6ef1e72b // fcmgt v11.2d, v25.2d, v17.2d
-	VBSL V17.B16, V25.B16, V11.B16
-	FMOVQ 64(RSP), F17
-	WORD $0x4ee4d639 // fsub v25.2d, v17.2d, v4.2d
-	WORD $0x6e79fc99 // fdiv v25.2d, v4.2d, v25.2d
-	FMOVQ 240(R12), F17
-	VBSL V17.B16, V25.B16, V31.B16
-	FMOVQ 32(RSP), F25
-	WORD $0x6e61df21 // fmul v1.2d, v25.2d, v1.2d
-	FMOVQ 0(R12), F17
-	WORD $0x6e74fe34 // fdiv v20.2d, v17.2d, v20.2d
-	WORD $0x6e7adfda // fmul v26.2d, v30.2d, v26.2d
-	WORD $0x6e79dc00 // fmul v0.2d, v0.2d, v25.2d
-	VMOVI $0, V30.B16
-	WORD $0x6efee419 // fcmgt v25.2d, v0.2d, v30.2d
-	VAND V0.B16, V25.B16, V0.B16
-	WORD $0x6e67dc00 // fmul v0.2d, v0.2d, v7.2d
-	WORD $0x6efee427 // fcmgt v7.2d, v1.2d, v30.2d
-	VAND V1.B16, V7.B16, V1.B16
-	WORD $0x6e74dde7 // fmul v7.2d, v15.2d, v20.2d
-	WORD $0x4ee7d627 // fsub v7.2d, v17.2d, v7.2d
-	WORD $0x6ee1fab5 // fsqrt v21.2d, v21.2d
-	WORD $0x6ee7e7d9 // fcmgt v25.2d, v30.2d, v7.2d
-	VBSL V7.B16, V30.B16, V25.B16
-	FMOVQ 64(RSP), F7
-	WORD $0x4ee8d4fe // fsub v30.2d, v7.2d, v8.2d
-	WORD $0x6e7efd1e // fdiv v30.2d, v8.2d, v30.2d
-	FMOVQ 240(R12), F7
-	VBSL V7.B16, V30.B16, V29.B16
-	WORD $0x6e75fe35 // fdiv v21.2d, v17.2d, v21.2d
-	WORD $0x6e7fdd6b // fmul v11.2d, v11.2d, v31.2d
-	FMOVQ 32(RSP), F30
-	WORD $0x6e7edc84 // fmul v4.2d, v4.2d, v30.2d
-	VMOVI $0, V31.B16
-	WORD $0x6effe49e // fcmgt v30.2d, v4.2d, v31.2d
-	VAND V4.B16, V30.B16, V4.B16
-	WORD $0x6e6ddc84 // fmul v4.2d, v4.2d, v13.2d
-	WORD $0x6e75dc2d // fmul v13.2d, v1.2d, v21.2d
-	WORD $0x6ef1e41e // fcmgt v30.2d, v0.2d, v17.2d
-	VBSL V0.B16, V17.B16, V30.B16
-	WORD $0x4eedd620 // fsub v0.2d, v17.2d, v13.2d
-	WORD $0x6ee0e7ed // fcmgt v13.2d, v31.2d, v0.2d
-	VBSL V0.B16, V31.B16, V13.B16
-	FMOVQ 64(RSP), F0
-	WORD $0x4eeed400 // fsub v0.2d, v0.2d, v14.2d
-	WORD $0x6e60fdc0 // fdiv v0.2d, v14.2d, v0.2d
-	VBSL V7.B16, V0.B16, V28.B16
-	WORD $0x4efed620 // fsub v0.2d, v17.2d, v30.2d
-	WORD $0x6e7ddf27 // fmul v7.2d, v25.2d, v29.2d
-	FMOVQ 32(RSP), F25
-	WORD $0x6e79dd08 // fmul v8.2d, v8.2d, v25.2d
-	WORD $0x6effe51d // fcmgt v29.2d, v8.2d, v31.2d
-	VAND V8.B16, V29.B16, V8.B16
-	WORD $0x6e74dd08 // fmul v8.2d, v8.2d, v20.2d
-	WORD $0x4ee0f814 // fabs v20.2d, v0.2d
-	WORD $0x4e7ad694 // fadd v20.2d, v20.2d, v26.2d
-	WORD $0x6ef1e49a // fcmgt v26.2d, v4.2d, v17.2d
-	VBSL V4.B16, V17.B16, V26.B16
-	WORD $0x6ef4e624 // fcmgt v4.2d, v17.2d, v20.2d
-	VBSL V17.B16, V20.B16, V4.B16
-	WORD $0x4efad634 // fsub v20.2d, v17.2d, v26.2d
-	WORD $0x6e7cddad // fmul v13.2d, v13.2d, v28.2d
-	WORD $0x6e79ddce // fmul v14.2d, v14.2d, v25.2d
-	WORD $0x6effe5d9 // fcmgt v25.2d, v14.2d, v31.2d
-	VAND V14.B16, V25.B16, V14.B16
-	WORD $0x6e75ddce // fmul v14.2d, v14.2d, v21.2d
-	WORD $0x4ee0fa95 // fabs v21.2d, v20.2d
-	WORD $0x4e6bd6ab // fadd v11.2d, v21.2d, v11.2d
-	WORD $0x4ee0f884 // fabs v4.2d, v4.2d
-	WORD $0x4ee0faf5 // fabs v21.2d, v23.2d
-	WORD $0x6e75def5 // fmul v21.2d, v23.2d, v21.2d
-	WORD $0x6e6ae6aa // fcmge v10.2d, v21.2d, v10.2d
-	VBSL V4.B16, V0.B16, V10.B16
-	WORD $0x6ef1e500 // fcmgt v0.2d, v8.2d, v17.2d
-	VBSL V8.B16, V17.B16, V0.B16
-	WORD $0x6eebe624 // fcmgt v4.2d, v17.2d, v11.2d
-	VBSL V17.B16, V11.B16, V4.B16
-	WORD $0x4ee0d620 // fsub v0.2d, v17.2d, v0.2d
-	WORD $0x4ee0f808 // fabs v8.2d, v0.2d
-	WORD $0x4e67d507 // fadd v7.2d, v8.2d, v7.2d
-	WORD $0x4ee0f884 // fabs v4.2d, v4.2d
-	WORD $0x4ee0f848 // fabs v8.2d, v2.2d
-	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
-	WORD $0x6e70e442 // fcmge v2.2d, v2.2d, v16.2d
-	VBSL V4.B16, V20.B16, V2.B16
-	WORD $0x6ef1e5c4 // fcmgt v4.2d, v14.2d, v17.2d
-	VBSL V14.B16, V17.B16, V4.B16
-	VMOV V31.B16, V8.B16
-	WORD $0x4e6accc8 // fmla v8.2d, v6.2d, v10.2d
-	VMOV V31.B16, V6.B16
-	WORD $0x4e6acc66 // fmla v6.2d, v3.2d, v10.2d
-	VZIP1 V6.D2, V8.D2, V3.D2
-	VZIP2 V6.D2, V8.D2, V6.D2
-	FMOVQ F3, 0(R0)
-	WORD $0x6ee7e623 // fcmgt v3.2d, v17.2d, v7.2d
-	VBSL V17.B16, V7.B16, V3.B16
-	WORD $0x4ee4d624 // fsub v4.2d, v17.2d, v4.2d
-	WORD $0x4ee0f887 // fabs v7.2d, v4.2d
-	WORD $0x4e6dd4e7 // fadd v7.2d, v7.2d, v13.2d
+	WORD $0x6eeee66f // fcmgt v15.2d, v19.2d, v14.2d
+	VBSL V14.B16, V19.B16, V15.B16
+	WORD $0x4ee0d6ce // fsub v14.2d, v22.2d, v0.2d
+	WORD $0x6e6efc0e // fdiv v14.2d, v0.2d, v14.2d
+	VBSL V31.B16, V14.B16, V1.B16
+	WORD $0x6e67fe87 // fdiv v7.2d, v20.2d, v7.2d
+	WORD $0x6e67dd8e // fmul v14.2d, v12.2d, v7.2d
+	WORD $0x4eeed68e // fsub v14.2d, v20.2d, v14.2d
+	WORD $0x6eeee670 // fcmgt v16.2d, v19.2d, v14.2d
+	VBSL V14.B16, V19.B16, V16.B16
+	WORD $0x4ee3d6ce // fsub v14.2d, v22.2d, v3.2d
+	WORD $0x6e6efc6e // fdiv v14.2d, v3.2d, v14.2d
+	VBSL V31.B16, V14.B16, V13.B16
+	WORD $0x6e61dde1 // fmul v1.2d, v15.2d, v1.2d
+	WORD $0x6e77dc00 // fmul v0.2d, v0.2d, v23.2d
+	WORD $0x6ef3e40e // fcmgt v14.2d, v0.2d, v19.2d
+	VAND V0.B16, V14.B16, V0.B16
+	WORD $0x6e66dc00 // fmul v0.2d, v0.2d, v6.2d
+	WORD $0x6e6dde06 // fmul v6.2d, v16.2d, v13.2d
+	WORD $0x6e77dc63 // fmul v3.2d, v3.2d, v23.2d
+	WORD $0x6ef3e46d // fcmgt v13.2d, v3.2d, v19.2d
+	VAND V3.B16, V13.B16, V3.B16
+	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
+	WORD $0x6ef4e407 // fcmgt v7.2d, v0.2d, v20.2d
+	VBSL V0.B16, V20.B16, V7.B16
+	WORD $0x4ee7d680 // fsub v0.2d, v20.2d, v7.2d
+	WORD $0x4ee0f807 // fabs v7.2d, v0.2d
+	WORD $0x4e61d4e1 // fadd v1.2d, v7.2d, v1.2d
+	WORD $0x6ef4e467 // fcmgt v7.2d, v3.2d, v20.2d
+	VBSL V3.B16, V20.B16, V7.B16
+	WORD $0x6ee1e683 // fcmgt v3.2d, v20.2d, v1.2d
+	VBSL V20.B16, V1.B16, V3.B16
+	WORD $0x4ee7d681 // fsub v1.2d, v20.2d, v7.2d
+	WORD $0x4ee0f827 // fabs v7.2d, v1.2d
+	WORD $0x4e66d4e6 // fadd v6.2d, v7.2d, v6.2d
 	WORD $0x4ee0f863 // fabs v3.2d, v3.2d
-	WORD $0x4ee0f9e8 // fabs v8.2d, v15.2d
-	WORD $0x6e68dde8 // fmul v8.2d, v15.2d, v8.2d
-	WORD $0x6e76e508 // fcmge v8.2d, v8.2d, v22.2d
-	VBSL V3.B16, V0.B16, V8.B16
-	VMOV V31.B16, V0.B16
-	WORD $0x4e62cd80 // fmla v0.2d, v12.2d, v2.2d
-	VMOV V31.B16, V3.B16
-	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
-	VZIP1 V3.D2, V0.D2, V2.D2
-	VZIP2 V3.D2, V0.D2, V0.D2
-	FMOVQ F2, 32(R0)
-	WORD $0x6ee7e622 // fcmgt v2.2d, v17.2d, v7.2d
-	VBSL V17.B16, V7.B16, V2.B16
-	FMOVQ F6, 16(R0)
-	WORD $0x4ee0f842 // fabs v2.2d, v2.2d
-	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
-	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	WORD $0x6e7be421 // fcmge v1.2d, v1.2d, v27.2d
-	VBSL V2.B16, V4.B16, V1.B16
-	VMOV V31.B16, V2.B16
-	WORD $0x4e68ce42 // fmla v2.2d, v18.2d, v8.2d
-	VMOV V31.B16, V3.B16
-	WORD $0x4e68cd23 // fmla v3.2d, v9.2d, v8.2d
-	VZIP1 V3.D2, V2.D2, V4.D2
-	VZIP2 V3.D2, V2.D2, V2.D2
-	FMOVQ F4, 64(R0)
-	FMOVQ F0, 48(R0)
-	VMOV V31.B16, V0.B16
-	WORD $0x4e61cf00 // fmla v0.2d, v24.2d, v1.2d
-	WORD $0x4e61ce7f // fmla v31.2d, v19.2d, v1.2d
-	VZIP1 V31.D2, V0.D2, V1.D2
-	VZIP2 V31.D2, V0.D2, V0.D2
-	FMOVQ F1, 96(R0)
-	FMOVQ F2, 80(R0)
-	FMOVQ F0, 112(R0)
-	ADD $128, R0
-	ADD $128, R1
-	ADD $64, R2
-	SUB $8, R8
-	CMP $8, R8
+	WORD $0x4ee0f967 // fabs v7.2d, v11.2d
+	WORD $0x6e67dd67 // fmul v7.2d, v11.2d, v7.2d
+	WORD $0x6e68e4e7 // fcmge v7.2d, v7.2d, v8.2d
+	VBSL V3.B16, V0.B16, V7.B16
+	WORD $0x6ee6e680 // fcmgt v0.2d, v20.2d, v6.2d
+	VBSL V20.B16, V6.B16, V0.B16
+	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
+	WORD $0x4ee0f983 // fabs v3.2d, v12.2d
+	WORD $0x6e63dd83 // fmul v3.2d, v12.2d, v3.2d
+	WORD $0x6e6ae463 // fcmge v3.2d, v3.2d, v10.2d
+	VBSL V0.B16, V1.B16, V3.B16
+	VMOV V19.B16, V0.B16
+	WORD $0x4e67cca0 // fmla v0.2d, v5.2d, v7.2d
+	VMOV V19.B16, V1.B16
+	WORD $0x4e67cc41 // fmla v1.2d, v2.2d, v7.2d
+	VZIP1 V1.D2, V0.D2, V2.D2
+	VZIP2 V1.D2, V0.D2, V0.D2
+	FMOVQ F2, 0(R0)
+	VMOV V19.B16, V1.B16
+	WORD $0x4e63cd21 // fmla v1.2d, v9.2d, v3.2d
+	VMOV V19.B16, V2.B16
+	WORD $0x4e63cc82 // fmla v2.2d, v4.2d, v3.2d
+	VZIP1 V2.D2, V1.D2, V3.D2
+	VZIP2 V2.D2, V1.D2, V1.D2
+	FMOVQ F3, 32(R0)
+	FMOVQ F0, 16(R0)
+	FMOVQ F1, 48(R0)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $32, R2
+	SUB $4, R8
+	CMP $4, R8
 	BGE unrolled
 	CMP $1, R8
 	BGE tail
 	B done
 
 unusual:
-	MOVD $8, R9
+	MOVD $4, R9
 	B careful
 
 // func sCADValueNEON(xArg *complex128, n int, lambdaArg float64, taperArg float64) (sumArg float64)
@@ -5847,24 +5155,32 @@ unusual:
 	B careful
 
 // func logSumValueNEON(xArg *complex128, n int, epsArg float64) (sumArg float64)
-TEXT ·logSumValueNEON(SB), $64-32
+TEXT ·logSumValueNEON(SB), $48-32
 	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
-	VMOVI $0, V28.B16
-	VMOVI $0, V29.B16
+	FMOVQ 0(R12), F17
+	VMOVI $0, V18.B16
+	FMOVQ 80(R12), F20
+	FMOVQ 192(R12), F21
+	FMOVQ 16(R12), F22
+	FMOVQ 32(R12), F23
+	FMOVQ 64(R12), F24
+	FMOVQ 96(R12), F25
+	FMOVQ 288(R12), F26
+	FMOVQ 304(R12), F27
+	FMOVQ 48(R12), F28
+	FMOVQ 336(R12), F29
 	VMOVI $0, V30.B16
 	VMOVI $0, V31.B16
-	FMOVQ 0(R12), F0
-	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
+	WORD $0x4ee0fa20 // fabs v0.2d, v17.2d
 	FMOVQ F0, 16(RSP)
-	FMOVD epsArg+16(FP), F0
-	VDUP V0.D[0], V0.D2
+	FMOVD epsArg+16(FP), F19
+	VDUP V19.D[0], V19.D2
+	FMOVQ 256(R12), F0
+	WORD $0x6e60de60 // fmul v0.2d, v19.2d, v0.2d
 	FMOVQ F0, 32(RSP)
-	FMOVQ 256(R12), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	FMOVQ F0, 48(RSP)
-	CMP $8, R8
+	CMP $4, R8
 	BGE long
 
 tail:
@@ -5884,281 +5200,272 @@ single:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 64(R12), F5
-	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 96(R12), F7
-	FMOVQ 0(R12), F8
-	VBIF V6.B16, V8.B16, V7.B16
-	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
-	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 112(R12), F9
-	VORR V9.B16, V7.B16, V7.B16
-	FMOVQ 128(R12), F10
-	FMOVQ 144(R12), F11
-	VBSL V10.B16, V11.B16, V6.B16
-	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 80(R12), F7
-	WORD $0x6e64e4ec // fcmge v12.2d, v7.2d, v4.2d
-	VBSL V4.B16, V6.B16, V12.B16
+	WORD $0x6ee4e705 // fcmgt v5.2d, v24.2d, v4.2d
+	VMOV V5.B16, V6.B16
+	VBSL V17.B16, V25.B16, V6.B16
+	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
+	VUSHR $52, V6.D2, V6.D2
+	FMOVQ 112(R12), F7
+	VORR V7.B16, V6.B16, V6.B16
+	FMOVQ 128(R12), F8
+	FMOVQ 144(R12), F9
+	VBSL V8.B16, V9.B16, V5.B16
+	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
+	WORD $0x6e64e686 // fcmge v6.2d, v20.2d, v4.2d
+	VBSL V4.B16, V5.B16, V6.B16
 	FMOVQ 160(R12), F4
-	WORD $0x6eece486 // fcmgt v6.2d, v4.2d, v12.2d
-	VBSL V12.B16, V4.B16, V6.B16
-	FMOVQ 176(R12), F12
-	WORD $0x6eece4cd // fcmgt v13.2d, v6.2d, v12.2d
-	VBSL V6.B16, V12.B16, V13.B16
-	WORD $0x6ee0f9a6 // fneg v6.2d, v13.2d
-	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
-	VSHL $52, V6.D2, V6.D2
-	WORD $0x6e66dc4e // fmul v14.2d, v2.2d, v6.2d
-	FMOVQ 192(R12), F15
-	WORD $0x4e6fe421 // fcmeq v1.2d, v1.2d, v15.2d
-	WORD $0x4e6fe463 // fcmeq v3.2d, v3.2d, v15.2d
-	VORR V3.B16, V1.B16, V16.B16
-	FMOVQ 208(R12), F17
-	VAND V17.B16, V2.B16, V18.B16
-	FMOVQ 16(RSP), F19
-	VORR V18.B16, V19.B16, V18.B16
-	VMOVI $0, V20.B16
-	WORD $0x6e74dc55 // fmul v21.2d, v2.2d, v20.2d
-	VBSL V21.B16, V18.B16, V3.B16
-	VBIF V16.B16, V14.B16, V3.B16
+	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
+	VBSL V6.B16, V4.B16, V5.B16
+	FMOVQ 176(R12), F6
+	WORD $0x6ee6e4aa // fcmgt v10.2d, v5.2d, v6.2d
+	VBSL V5.B16, V6.B16, V10.B16
+	WORD $0x6ee0f945 // fneg v5.2d, v10.2d
+	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
+	VSHL $52, V5.D2, V5.D2
+	WORD $0x6e65dc4b // fmul v11.2d, v2.2d, v5.2d
+	WORD $0x4e75e421 // fcmeq v1.2d, v1.2d, v21.2d
+	WORD $0x4e75e463 // fcmeq v3.2d, v3.2d, v21.2d
+	VORR V3.B16, V1.B16, V12.B16
+	FMOVQ 208(R12), F13
+	VAND V13.B16, V2.B16, V14.B16
+	FMOVQ 16(RSP), F15
+	VORR V14.B16, V15.B16, V14.B16
+	WORD $0x6e72dc50 // fmul v16.2d, v2.2d, v18.2d
+	VBSL V16.B16, V14.B16, V3.B16
+	VBIF V12.B16, V11.B16, V3.B16
 	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
-	WORD $0x6e66dc06 // fmul v6.2d, v0.2d, v6.2d
-	VAND V17.B16, V0.B16, V14.B16
-	VORR V14.B16, V19.B16, V14.B16
-	WORD $0x6e74dc12 // fmul v18.2d, v0.2d, v20.2d
-	VBSL V18.B16, V14.B16, V1.B16
-	VBIF V16.B16, V6.B16, V1.B16
+	WORD $0x6e65dc05 // fmul v5.2d, v0.2d, v5.2d
+	VAND V13.B16, V0.B16, V11.B16
+	VORR V11.B16, V15.B16, V11.B16
+	WORD $0x6e72dc0e // fmul v14.2d, v0.2d, v18.2d
+	VBSL V14.B16, V11.B16, V1.B16
+	VBIF V12.B16, V5.B16, V1.B16
 	WORD $0x4e61cc23 // fmla v3.2d, v1.2d, v1.2d
-	VBSL V8.B16, V15.B16, V16.B16
-	WORD $0x6e70dc61 // fmul v1.2d, v3.2d, v16.2d
+	VBSL V17.B16, V21.B16, V12.B16
+	WORD $0x6e6cdc61 // fmul v1.2d, v3.2d, v12.2d
 	VORR V2.B16, V0.B16, V3.B16
-	WORD $0x4e74e463 // fcmeq v3.2d, v3.2d, v20.2d
-	WORD $0x6e62dc46 // fmul v6.2d, v2.2d, v2.2d
-	WORD $0x4e60cc06 // fmla v6.2d, v0.2d, v0.2d
-	VBSL V6.B16, V8.B16, V3.B16
-	FMOVQ 16(R12), F14
-	WORD $0x6e6ee470 // fcmge v16.2d, v3.2d, v14.2d
-	FMOVQ 32(R12), F18
-	WORD $0x6e63e643 // fcmge v3.2d, v18.2d, v3.2d
-	VAND V3.B16, V16.B16, V3.B16
-	VBIF V3.B16, V1.B16, V6.B16
-	WORD $0x6ee1f8c1 // fsqrt v1.2d, v6.2d
-	WORD $0x4e6ad5a6 // fadd v6.2d, v13.2d, v10.2d
+	WORD $0x4e72e463 // fcmeq v3.2d, v3.2d, v18.2d
+	WORD $0x6e62dc45 // fmul v5.2d, v2.2d, v2.2d
+	WORD $0x4e60cc05 // fmla v5.2d, v0.2d, v0.2d
+	VBSL V5.B16, V17.B16, V3.B16
+	WORD $0x6e76e46b // fcmge v11.2d, v3.2d, v22.2d
+	WORD $0x6e63e6e3 // fcmge v3.2d, v23.2d, v3.2d
+	VAND V3.B16, V11.B16, V3.B16
+	VBIF V3.B16, V1.B16, V5.B16
+	WORD $0x6ee1f8a1 // fsqrt v1.2d, v5.2d
+	WORD $0x4e68d545 // fadd v5.2d, v10.2d, v8.2d
+	VSHL $52, V5.D2, V5.D2
+	WORD $0x6e65dc25 // fmul v5.2d, v1.2d, v5.2d
+	VBSL V5.B16, V1.B16, V3.B16
+	WORD $0x6ee3e6a1 // fcmgt v1.2d, v21.2d, v3.2d
+	FMOVQ 256(R12), F5
+	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
+	WORD $0x4ee0f84a // fabs v10.2d, v2.2d
+	WORD $0x6e65dc00 // fmul v0.2d, v0.2d, v5.2d
+	WORD $0x4ee0f805 // fabs v5.2d, v0.2d
+	WORD $0x6eeae4ab // fcmgt v11.2d, v5.2d, v10.2d
+	VBSL V10.B16, V5.B16, V11.B16
+	WORD $0x6eebe70c // fcmgt v12.2d, v24.2d, v11.2d
+	VMOV V12.B16, V14.B16
+	VBSL V17.B16, V25.B16, V14.B16
+	WORD $0x6e6edd6e // fmul v14.2d, v11.2d, v14.2d
+	VUSHR $52, V14.D2, V14.D2
+	VORR V7.B16, V14.B16, V14.B16
+	VBSL V8.B16, V9.B16, V12.B16
+	WORD $0x4eecd5cc // fsub v12.2d, v14.2d, v12.2d
+	WORD $0x6e6be68e // fcmge v14.2d, v20.2d, v11.2d
+	VBSL V11.B16, V12.B16, V14.B16
+	WORD $0x6eeee48b // fcmgt v11.2d, v4.2d, v14.2d
+	VBSL V14.B16, V4.B16, V11.B16
+	WORD $0x6ee6e564 // fcmgt v4.2d, v11.2d, v6.2d
+	VBSL V11.B16, V6.B16, V4.B16
+	WORD $0x6ee0f886 // fneg v6.2d, v4.2d
+	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
 	VSHL $52, V6.D2, V6.D2
-	WORD $0x6e66dc26 // fmul v6.2d, v1.2d, v6.2d
-	VBSL V6.B16, V1.B16, V3.B16
-	WORD $0x6ee3e5e1 // fcmgt v1.2d, v15.2d, v3.2d
-	FMOVQ 256(R12), F6
-	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
-	WORD $0x4ee0f84d // fabs v13.2d, v2.2d
-	WORD $0x6e66dc00 // fmul v0.2d, v0.2d, v6.2d
-	WORD $0x4ee0f806 // fabs v6.2d, v0.2d
-	WORD $0x6eede4d0 // fcmgt v16.2d, v6.2d, v13.2d
-	VBSL V13.B16, V6.B16, V16.B16
-	WORD $0x6ef0e4b5 // fcmgt v21.2d, v5.2d, v16.2d
-	FMOVQ 96(R12), F22
-	VBIF V21.B16, V8.B16, V22.B16
-	WORD $0x6e76de16 // fmul v22.2d, v16.2d, v22.2d
-	VUSHR $52, V22.D2, V22.D2
-	VORR V9.B16, V22.B16, V22.B16
-	VBSL V10.B16, V11.B16, V21.B16
-	WORD $0x4ef5d6d5 // fsub v21.2d, v22.2d, v21.2d
-	WORD $0x6e70e4f6 // fcmge v22.2d, v7.2d, v16.2d
-	VBSL V16.B16, V21.B16, V22.B16
-	WORD $0x6ef6e490 // fcmgt v16.2d, v4.2d, v22.2d
-	VBSL V22.B16, V4.B16, V16.B16
-	WORD $0x6eece604 // fcmgt v4.2d, v16.2d, v12.2d
-	VBSL V16.B16, V12.B16, V4.B16
-	WORD $0x6ee0f88c // fneg v12.2d, v4.2d
-	WORD $0x4e6ad58c // fadd v12.2d, v12.2d, v10.2d
-	VSHL $52, V12.D2, V12.D2
-	WORD $0x6e6cdc50 // fmul v16.2d, v2.2d, v12.2d
-	WORD $0x4e6fe4c6 // fcmeq v6.2d, v6.2d, v15.2d
-	WORD $0x4e6fe5ad // fcmeq v13.2d, v13.2d, v15.2d
-	VORR V13.B16, V6.B16, V21.B16
-	VAND V17.B16, V2.B16, V22.B16
-	VORR V22.B16, V19.B16, V22.B16
-	WORD $0x6e74dc57 // fmul v23.2d, v2.2d, v20.2d
-	VBSL V23.B16, V22.B16, V13.B16
-	VBIF V21.B16, V16.B16, V13.B16
-	WORD $0x6e6dddad // fmul v13.2d, v13.2d, v13.2d
-	WORD $0x6e6cdc0c // fmul v12.2d, v0.2d, v12.2d
-	VAND V17.B16, V0.B16, V16.B16
-	VORR V16.B16, V19.B16, V16.B16
-	WORD $0x6e74dc11 // fmul v17.2d, v0.2d, v20.2d
-	VBSL V17.B16, V16.B16, V6.B16
-	VBIF V21.B16, V12.B16, V6.B16
-	WORD $0x4e66cccd // fmla v13.2d, v6.2d, v6.2d
-	VBSL V8.B16, V15.B16, V21.B16
-	WORD $0x6e75dda6 // fmul v6.2d, v13.2d, v21.2d
-	VORR V2.B16, V0.B16, V12.B16
-	WORD $0x4e74e58c // fcmeq v12.2d, v12.2d, v20.2d
+	WORD $0x6e66dc4b // fmul v11.2d, v2.2d, v6.2d
+	WORD $0x4e75e4a5 // fcmeq v5.2d, v5.2d, v21.2d
+	WORD $0x4e75e54a // fcmeq v10.2d, v10.2d, v21.2d
+	VORR V10.B16, V5.B16, V12.B16
+	VAND V13.B16, V2.B16, V14.B16
+	VORR V14.B16, V15.B16, V14.B16
+	WORD $0x6e72dc50 // fmul v16.2d, v2.2d, v18.2d
+	VBSL V16.B16, V14.B16, V10.B16
+	VBIF V12.B16, V11.B16, V10.B16
+	WORD $0x6e6add4a // fmul v10.2d, v10.2d, v10.2d
+	WORD $0x6e66dc06 // fmul v6.2d, v0.2d, v6.2d
+	VAND V13.B16, V0.B16, V11.B16
+	VORR V11.B16, V15.B16, V11.B16
+	WORD $0x6e72dc0d // fmul v13.2d, v0.2d, v18.2d
+	VBSL V13.B16, V11.B16, V5.B16
+	VBIF V12.B16, V6.B16, V5.B16
+	WORD $0x4e65ccaa // fmla v10.2d, v5.2d, v5.2d
+	VBSL V17.B16, V21.B16, V12.B16
+	WORD $0x6e6cdd45 // fmul v5.2d, v10.2d, v12.2d
+	VORR V2.B16, V0.B16, V6.B16
+	WORD $0x4e72e4c6 // fcmeq v6.2d, v6.2d, v18.2d
 	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
 	WORD $0x4e60cc02 // fmla v2.2d, v0.2d, v0.2d
-	VBSL V2.B16, V8.B16, V12.B16
-	WORD $0x6e6ee580 // fcmge v0.2d, v12.2d, v14.2d
-	WORD $0x6e6ce64c // fcmge v12.2d, v18.2d, v12.2d
-	VAND V12.B16, V0.B16, V0.B16
-	VBIF V0.B16, V6.B16, V2.B16
+	VBSL V2.B16, V17.B16, V6.B16
+	WORD $0x6e76e4c0 // fcmge v0.2d, v6.2d, v22.2d
+	WORD $0x6e66e6e6 // fcmge v6.2d, v23.2d, v6.2d
+	VAND V6.B16, V0.B16, V0.B16
+	VBIF V0.B16, V5.B16, V2.B16
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
-	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc44 // fmul v4.2d, v2.2d, v4.2d
 	VBSL V4.B16, V2.B16, V0.B16
 	VBIF V1.B16, V0.B16, V3.B16
 	FMOVQ 32(RSP), F0
-	FMOVQ 48(RSP), F2
-	VBIF V1.B16, V2.B16, V0.B16
+	VBIT V1.B16, V19.B16, V0.B16
 	WORD $0x6e60fc62 // fdiv v2.2d, v3.2d, v0.2d
-	WORD $0x4e62d504 // fadd v4.2d, v8.2d, v2.2d
-	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 96(R12), F12
-	VBIF V6.B16, V8.B16, V12.B16
-	WORD $0x6e6cdc8c // fmul v12.2d, v4.2d, v12.2d
-	FMOVQ 288(R12), F13
-	VAND V13.B16, V12.B16, V14.B16
-	VORR V8.B16, V14.B16, V14.B16
-	FMOVQ 304(R12), F15
-	WORD $0x6e6fe5d0 // fcmge v16.2d, v14.2d, v15.2d
-	FMOVQ 48(R12), F17
-	VBIF V16.B16, V8.B16, V17.B16
-	WORD $0x4ef1d5d2 // fsub v18.2d, v14.2d, v17.2d
-	WORD $0x4e71d5ce // fadd v14.2d, v14.2d, v17.2d
-	WORD $0x6e6efe4e // fdiv v14.2d, v18.2d, v14.2d
-	WORD $0x6e6eddd1 // fmul v17.2d, v14.2d, v14.2d
-	FMOVQ 320(R12), F18
-	FMOVQ 336(R12), F19
-	WORD $0x4e71ce72 // fmla v18.2d, v19.2d, v17.2d
-	FMOVQ 352(R12), F21
-	WORD $0x4e71ce55 // fmla v21.2d, v18.2d, v17.2d
-	FMOVQ 368(R12), F18
-	WORD $0x4e71ceb2 // fmla v18.2d, v21.2d, v17.2d
-	FMOVQ 384(R12), F21
-	WORD $0x4e71ce55 // fmla v21.2d, v18.2d, v17.2d
-	FMOVQ 400(R12), F18
-	WORD $0x4e71ceb2 // fmla v18.2d, v21.2d, v17.2d
-	FMOVQ 416(R12), F21
-	WORD $0x4e71ce55 // fmla v21.2d, v18.2d, v17.2d
-	FMOVQ 432(R12), F18
-	WORD $0x4e71ceb2 // fmla v18.2d, v21.2d, v17.2d
-	VMOV V20.B16, V17.B16
-	WORD $0x4e72cdd1 // fmla v17.2d, v14.2d, v18.2d
-	VUSHR $52, V12.D2, V12.D2
-	VORR V9.B16, V12.B16, V12.B16
-	VBSL V10.B16, V11.B16, V6.B16
-	WORD $0x4ee6d586 // fsub v6.2d, v12.2d, v6.2d
-	WORD $0x6e64e4ec // fcmge v12.2d, v7.2d, v4.2d
-	VBSL V4.B16, V6.B16, V12.B16
-	VAND V8.B16, V16.B16, V6.B16
-	WORD $0x4e66d586 // fadd v6.2d, v12.2d, v6.2d
-	WORD $0x4e71d4c6 // fadd v6.2d, v6.2d, v17.2d
-	FMOVQ 448(R12), F12
-	WORD $0x6e6cdcc6 // fmul v6.2d, v6.2d, v12.2d
-	WORD $0x4e74e48e // fcmeq v14.2d, v4.2d, v20.2d
-	FMOVQ 224(R12), F16
-	FMOVQ 464(R12), F17
-	VBSL V16.B16, V17.B16, V14.B16
-	WORD $0x6ef4e492 // fcmgt v18.2d, v4.2d, v20.2d
-	VBSL V14.B16, V6.B16, V18.B16
-	WORD $0x4ee8d486 // fsub v6.2d, v4.2d, v8.2d
-	WORD $0x4ee6d446 // fsub v6.2d, v2.2d, v6.2d
-	WORD $0x6e64fcc4 // fdiv v4.2d, v6.2d, v4.2d
-	WORD $0x4e64e486 // fcmeq v6.2d, v4.2d, v4.2d
-	VAND V4.B16, V6.B16, V4.B16
-	WORD $0x4e64d644 // fadd v4.2d, v18.2d, v4.2d
-	WORD $0x6ee3e4a6 // fcmgt v6.2d, v5.2d, v3.2d
-	FMOVQ 96(R12), F14
-	VBIF V6.B16, V8.B16, V14.B16
-	WORD $0x6e6edc6e // fmul v14.2d, v3.2d, v14.2d
-	VAND V13.B16, V14.B16, V18.B16
-	VORR V8.B16, V18.B16, V18.B16
-	WORD $0x6e6fe655 // fcmge v21.2d, v18.2d, v15.2d
-	FMOVQ 48(R12), F22
-	VBIF V21.B16, V8.B16, V22.B16
-	WORD $0x4ef6d657 // fsub v23.2d, v18.2d, v22.2d
-	WORD $0x4e76d652 // fadd v18.2d, v18.2d, v22.2d
-	WORD $0x6e72fef2 // fdiv v18.2d, v23.2d, v18.2d
-	WORD $0x6e72de56 // fmul v22.2d, v18.2d, v18.2d
-	FMOVQ 320(R12), F23
-	WORD $0x4e76ce77 // fmla v23.2d, v19.2d, v22.2d
-	FMOVQ 352(R12), F24
-	WORD $0x4e76cef8 // fmla v24.2d, v23.2d, v22.2d
-	FMOVQ 368(R12), F23
-	WORD $0x4e76cf17 // fmla v23.2d, v24.2d, v22.2d
-	FMOVQ 384(R12), F24
-	WORD $0x4e76cef8 // fmla v24.2d, v23.2d, v22.2d
-	FMOVQ 400(R12), F23
-	WORD $0x4e76cf17 // fmla v23.2d, v24.2d, v22.2d
-	FMOVQ 416(R12), F24
-	WORD $0x4e76cef8 // fmla v24.2d, v23.2d, v22.2d
-	FMOVQ 432(R12), F23
-	WORD $0x4e76cf17 // fmla v23.2d, v24.2d, v22.2d
-	VMOV V20.B16, V22.B16
-	WORD $0x4e77ce56 // fmla v22.2d, v18.2d, v23.2d
-	VUSHR $52, V14.D2, V14.D2
-	VORR V9.B16, V14.B16, V14.B16
-	VBSL V10.B16, V11.B16, V6.B16
-	WORD $0x4ee6d5c6 // fsub v6.2d, v14.2d, v6.2d
-	WORD $0x6e63e4ee // fcmge v14.2d, v7.2d, v3.2d
-	VBSL V3.B16, V6.B16, V14.B16
-	VAND V8.B16, V21.B16, V6.B16
-	WORD $0x4e66d5c6 // fadd v6.2d, v14.2d, v6.2d
-	WORD $0x4e76d4c6 // fadd v6.2d, v6.2d, v22.2d
-	WORD $0x6e6cdcc6 // fmul v6.2d, v6.2d, v12.2d
-	WORD $0x4e74e46e // fcmeq v14.2d, v3.2d, v20.2d
-	VBSL V16.B16, V17.B16, V14.B16
-	WORD $0x6ef4e463 // fcmgt v3.2d, v3.2d, v20.2d
-	VBSL V14.B16, V6.B16, V3.B16
-	WORD $0x6ee0e4a5 // fcmgt v5.2d, v5.2d, v0.2d
-	FMOVQ 96(R12), F6
-	VBIF V5.B16, V8.B16, V6.B16
-	WORD $0x6e66dc06 // fmul v6.2d, v0.2d, v6.2d
-	VAND V13.B16, V6.B16, V13.B16
-	VORR V8.B16, V13.B16, V13.B16
-	WORD $0x6e6fe5ae // fcmge v14.2d, v13.2d, v15.2d
-	FMOVQ 48(R12), F15
-	VBIF V14.B16, V8.B16, V15.B16
-	WORD $0x4eefd5b2 // fsub v18.2d, v13.2d, v15.2d
-	WORD $0x4e6fd5ad // fadd v13.2d, v13.2d, v15.2d
-	WORD $0x6e6dfe4d // fdiv v13.2d, v18.2d, v13.2d
-	WORD $0x6e6dddaf // fmul v15.2d, v13.2d, v13.2d
-	FMOVQ 320(R12), F18
-	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
-	FMOVQ 352(R12), F19
-	WORD $0x4e6fce53 // fmla v19.2d, v18.2d, v15.2d
-	FMOVQ 368(R12), F18
-	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
-	FMOVQ 384(R12), F19
-	WORD $0x4e6fce53 // fmla v19.2d, v18.2d, v15.2d
-	FMOVQ 400(R12), F18
-	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
-	FMOVQ 416(R12), F19
-	WORD $0x4e6fce53 // fmla v19.2d, v18.2d, v15.2d
-	FMOVQ 432(R12), F18
-	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
-	VMOV V20.B16, V15.B16
-	WORD $0x4e72cdaf // fmla v15.2d, v13.2d, v18.2d
+	WORD $0x4e62d624 // fadd v4.2d, v17.2d, v2.2d
+	WORD $0x6ee4e705 // fcmgt v5.2d, v24.2d, v4.2d
+	VMOV V5.B16, V6.B16
+	VBSL V17.B16, V25.B16, V6.B16
+	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
+	VAND V26.B16, V6.B16, V10.B16
+	VORR V17.B16, V10.B16, V10.B16
+	WORD $0x6e7be54b // fcmge v11.2d, v10.2d, v27.2d
+	VMOV V11.B16, V12.B16
+	VBSL V17.B16, V28.B16, V12.B16
+	WORD $0x4eecd54d // fsub v13.2d, v10.2d, v12.2d
+	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
+	WORD $0x6e6afdaa // fdiv v10.2d, v13.2d, v10.2d
+	WORD $0x6e6add4c // fmul v12.2d, v10.2d, v10.2d
+	FMOVQ 320(R12), F13
+	WORD $0x4e6ccfad // fmla v13.2d, v29.2d, v12.2d
+	FMOVQ 352(R12), F14
+	WORD $0x4e6ccdae // fmla v14.2d, v13.2d, v12.2d
+	FMOVQ 368(R12), F13
+	WORD $0x4e6ccdcd // fmla v13.2d, v14.2d, v12.2d
+	FMOVQ 384(R12), F14
+	WORD $0x4e6ccdae // fmla v14.2d, v13.2d, v12.2d
+	FMOVQ 400(R12), F13
+	WORD $0x4e6ccdcd // fmla v13.2d, v14.2d, v12.2d
+	FMOVQ 416(R12), F14
+	WORD $0x4e6ccdae // fmla v14.2d, v13.2d, v12.2d
+	FMOVQ 432(R12), F13
+	WORD $0x4e6ccdcd // fmla v13.2d, v14.2d, v12.2d
+	VMOV V18.B16, V12.B16
+	WORD $0x4e6dcd4c // fmla v12.2d, v10.2d, v13.2d
 	VUSHR $52, V6.D2, V6.D2
-	VORR V9.B16, V6.B16, V6.B16
-	VBSL V10.B16, V11.B16, V5.B16
+	VORR V7.B16, V6.B16, V6.B16
+	VBSL V8.B16, V9.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	WORD $0x6e60e4e6 // fcmge v6.2d, v7.2d, v0.2d
-	VBSL V0.B16, V5.B16, V6.B16
-	VAND V8.B16, V14.B16, V5.B16
+	WORD $0x6e64e686 // fcmge v6.2d, v20.2d, v4.2d
+	VBSL V4.B16, V5.B16, V6.B16
+	VAND V17.B16, V11.B16, V5.B16
 	WORD $0x4e65d4c5 // fadd v5.2d, v6.2d, v5.2d
-	WORD $0x4e6fd4a5 // fadd v5.2d, v5.2d, v15.2d
-	WORD $0x6e6cdca5 // fmul v5.2d, v5.2d, v12.2d
-	WORD $0x4e74e406 // fcmeq v6.2d, v0.2d, v20.2d
-	VBSL V16.B16, V17.B16, V6.B16
-	WORD $0x6ef4e400 // fcmgt v0.2d, v0.2d, v20.2d
+	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
+	FMOVQ 448(R12), F6
+	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
+	WORD $0x4e72e48a // fcmeq v10.2d, v4.2d, v18.2d
+	FMOVQ 224(R12), F11
+	FMOVQ 464(R12), F12
+	VBSL V11.B16, V12.B16, V10.B16
+	WORD $0x6ef2e48d // fcmgt v13.2d, v4.2d, v18.2d
+	VBSL V10.B16, V5.B16, V13.B16
+	WORD $0x4ef1d485 // fsub v5.2d, v4.2d, v17.2d
+	WORD $0x4ee5d445 // fsub v5.2d, v2.2d, v5.2d
+	WORD $0x6e64fca4 // fdiv v4.2d, v5.2d, v4.2d
+	WORD $0x4e64e485 // fcmeq v5.2d, v4.2d, v4.2d
+	VAND V4.B16, V5.B16, V4.B16
+	WORD $0x4e64d5a4 // fadd v4.2d, v13.2d, v4.2d
+	WORD $0x6ee3e705 // fcmgt v5.2d, v24.2d, v3.2d
+	VMOV V5.B16, V10.B16
+	VBSL V17.B16, V25.B16, V10.B16
+	WORD $0x6e6adc6a // fmul v10.2d, v3.2d, v10.2d
+	VAND V26.B16, V10.B16, V13.B16
+	VORR V17.B16, V13.B16, V13.B16
+	WORD $0x6e7be5ae // fcmge v14.2d, v13.2d, v27.2d
+	VMOV V14.B16, V15.B16
+	VBSL V17.B16, V28.B16, V15.B16
+	WORD $0x4eefd5b0 // fsub v16.2d, v13.2d, v15.2d
+	WORD $0x4e6fd5ad // fadd v13.2d, v13.2d, v15.2d
+	WORD $0x6e6dfe0d // fdiv v13.2d, v16.2d, v13.2d
+	WORD $0x6e6dddaf // fmul v15.2d, v13.2d, v13.2d
+	FMOVQ 320(R12), F16
+	WORD $0x4e6fcfb0 // fmla v16.2d, v29.2d, v15.2d
+	FMOVQ 352(R12), F11
+	WORD $0x4e6fce0b // fmla v11.2d, v16.2d, v15.2d
+	FMOVQ 368(R12), F16
+	WORD $0x4e6fcd70 // fmla v16.2d, v11.2d, v15.2d
+	FMOVQ 384(R12), F11
+	WORD $0x4e6fce0b // fmla v11.2d, v16.2d, v15.2d
+	FMOVQ 400(R12), F16
+	WORD $0x4e6fcd70 // fmla v16.2d, v11.2d, v15.2d
+	FMOVQ 416(R12), F11
+	WORD $0x4e6fce0b // fmla v11.2d, v16.2d, v15.2d
+	FMOVQ 432(R12), F16
+	WORD $0x4e6fcd70 // fmla v16.2d, v11.2d, v15.2d
+	VMOV V18.B16, V11.B16
+	WORD $0x4e70cdab // fmla v11.2d, v13.2d, v16.2d
+	VUSHR $52, V10.D2, V10.D2
+	VORR V7.B16, V10.B16, V10.B16
+	VBSL V8.B16, V9.B16, V5.B16
+	WORD $0x4ee5d545 // fsub v5.2d, v10.2d, v5.2d
+	WORD $0x6e63e68a // fcmge v10.2d, v20.2d, v3.2d
+	VBSL V3.B16, V5.B16, V10.B16
+	VAND V17.B16, V14.B16, V5.B16
+	WORD $0x4e65d545 // fadd v5.2d, v10.2d, v5.2d
+	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
+	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
+	WORD $0x4e72e46a // fcmeq v10.2d, v3.2d, v18.2d
+	FMOVQ 224(R12), F11
+	VBSL V11.B16, V12.B16, V10.B16
+	WORD $0x6ef2e463 // fcmgt v3.2d, v3.2d, v18.2d
+	VBSL V10.B16, V5.B16, V3.B16
+	WORD $0x6ee0e705 // fcmgt v5.2d, v24.2d, v0.2d
+	VMOV V5.B16, V10.B16
+	VBSL V17.B16, V25.B16, V10.B16
+	WORD $0x6e6adc0a // fmul v10.2d, v0.2d, v10.2d
+	VAND V26.B16, V10.B16, V13.B16
+	VORR V17.B16, V13.B16, V13.B16
+	WORD $0x6e7be5ae // fcmge v14.2d, v13.2d, v27.2d
+	VMOV V14.B16, V15.B16
+	VBSL V17.B16, V28.B16, V15.B16
+	WORD $0x4eefd5b0 // fsub v16.2d, v13.2d, v15.2d
+	WORD $0x4e6fd5ad // fadd v13.2d, v13.2d, v15.2d
+	WORD $0x6e6dfe0d // fdiv v13.2d, v16.2d, v13.2d
+	WORD $0x6e6dddaf // fmul v15.2d, v13.2d, v13.2d
+	FMOVQ 320(R12), F16
+	WORD $0x4e6fcfb0 // fmla v16.2d, v29.2d, v15.2d
+	FMOVQ 352(R12), F11
+	WORD $0x4e6fce0b // fmla v11.2d, v16.2d, v15.2d
+	FMOVQ 368(R12), F16
+	WORD $0x4e6fcd70 // fmla v16.2d, v11.2d, v15.2d
+	FMOVQ 384(R12), F11
+	WORD $0x4e6fce0b // fmla v11.2d, v16.2d, v15.2d
+	FMOVQ 400(R12), F16
+	WORD $0x4e6fcd70 // fmla v16.2d, v11.2d, v15.2d
+	FMOVQ 416(R12), F11
+	WORD $0x4e6fce0b // fmla v11.2d, v16.2d, v15.2d
+	FMOVQ 432(R12), F16
+	WORD $0x4e6fcd70 // fmla v16.2d, v11.2d, v15.2d
+	VMOV V18.B16, V11.B16
+	WORD $0x4e70cdab // fmla v11.2d, v13.2d, v16.2d
+	VUSHR $52, V10.D2, V10.D2
+	VORR V7.B16, V10.B16, V7.B16
+	VBSL V8.B16, V9.B16, V5.B16
+	WORD $0x4ee5d4e5 // fsub v5.2d, v7.2d, v5.2d
+	WORD $0x6e60e687 // fcmge v7.2d, v20.2d, v0.2d
+	VBSL V0.B16, V5.B16, V7.B16
+	VAND V17.B16, V14.B16, V5.B16
+	WORD $0x4e65d4e5 // fadd v5.2d, v7.2d, v5.2d
+	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
+	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
+	WORD $0x4e72e406 // fcmeq v6.2d, v0.2d, v18.2d
+	FMOVQ 224(R12), F7
+	VBSL V7.B16, V12.B16, V6.B16
+	WORD $0x6ef2e400 // fcmgt v0.2d, v0.2d, v18.2d
 	VBSL V6.B16, V5.B16, V0.B16
 	WORD $0x4ee0d460 // fsub v0.2d, v3.2d, v0.2d
-	WORD $0x6e62e4e2 // fcmge v2.2d, v7.2d, v2.2d
+	WORD $0x6e62e682 // fcmge v2.2d, v20.2d, v2.2d
 	VBSL V0.B16, V4.B16, V2.B16
-	WORD $0x6e68dc40 // fmul v0.2d, v2.2d, v8.2d
+	WORD $0x6e71dc40 // fmul v0.2d, v2.2d, v17.2d
 	VBSL V0.B16, V2.B16, V1.B16
-	WORD $0x4e7cd43c // fadd v28.2d, v1.2d, v28.2d
+	WORD $0x4e7ed43e // fadd v30.2d, v1.2d, v30.2d
 	ADD $32, R0
 	SUB $2, R9
 	CMP $2, R9
@@ -6176,284 +5483,275 @@ part:
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 64(R12), F5
-	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 96(R12), F7
-	FMOVQ 0(R12), F8
-	VBIF V6.B16, V8.B16, V7.B16
-	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
-	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 112(R12), F9
-	VORR V9.B16, V7.B16, V7.B16
-	FMOVQ 128(R12), F10
-	FMOVQ 144(R12), F11
-	VBSL V10.B16, V11.B16, V6.B16
-	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 80(R12), F7
-	WORD $0x6e64e4ec // fcmge v12.2d, v7.2d, v4.2d
-	VBSL V4.B16, V6.B16, V12.B16
+	WORD $0x6ee4e705 // fcmgt v5.2d, v24.2d, v4.2d
+	VMOV V5.B16, V6.B16
+	VBSL V17.B16, V25.B16, V6.B16
+	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
+	VUSHR $52, V6.D2, V6.D2
+	FMOVQ 112(R12), F7
+	VORR V7.B16, V6.B16, V6.B16
+	FMOVQ 128(R12), F8
+	FMOVQ 144(R12), F9
+	VBSL V8.B16, V9.B16, V5.B16
+	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
+	WORD $0x6e64e686 // fcmge v6.2d, v20.2d, v4.2d
+	VBSL V4.B16, V5.B16, V6.B16
 	FMOVQ 160(R12), F4
-	WORD $0x6eece486 // fcmgt v6.2d, v4.2d, v12.2d
-	VBSL V12.B16, V4.B16, V6.B16
-	FMOVQ 176(R12), F12
-	WORD $0x6eece4cd // fcmgt v13.2d, v6.2d, v12.2d
-	VBSL V6.B16, V12.B16, V13.B16
-	WORD $0x6ee0f9a6 // fneg v6.2d, v13.2d
-	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
-	VSHL $52, V6.D2, V6.D2
-	WORD $0x6e66dc2e // fmul v14.2d, v1.2d, v6.2d
-	FMOVQ 192(R12), F15
-	WORD $0x4e6fe463 // fcmeq v3.2d, v3.2d, v15.2d
-	WORD $0x4e6fe442 // fcmeq v2.2d, v2.2d, v15.2d
-	VORR V2.B16, V3.B16, V16.B16
-	FMOVQ 208(R12), F17
-	VAND V17.B16, V1.B16, V18.B16
-	FMOVQ 16(RSP), F19
-	VORR V18.B16, V19.B16, V18.B16
-	VMOVI $0, V20.B16
-	WORD $0x6e74dc35 // fmul v21.2d, v1.2d, v20.2d
-	VBSL V21.B16, V18.B16, V2.B16
-	VBIF V16.B16, V14.B16, V2.B16
+	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
+	VBSL V6.B16, V4.B16, V5.B16
+	FMOVQ 176(R12), F6
+	WORD $0x6ee6e4aa // fcmgt v10.2d, v5.2d, v6.2d
+	VBSL V5.B16, V6.B16, V10.B16
+	WORD $0x6ee0f945 // fneg v5.2d, v10.2d
+	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
+	VSHL $52, V5.D2, V5.D2
+	WORD $0x6e65dc2b // fmul v11.2d, v1.2d, v5.2d
+	WORD $0x4e75e463 // fcmeq v3.2d, v3.2d, v21.2d
+	WORD $0x4e75e442 // fcmeq v2.2d, v2.2d, v21.2d
+	VORR V2.B16, V3.B16, V12.B16
+	FMOVQ 208(R12), F13
+	VAND V13.B16, V1.B16, V14.B16
+	FMOVQ 16(RSP), F15
+	VORR V14.B16, V15.B16, V14.B16
+	WORD $0x6e72dc30 // fmul v16.2d, v1.2d, v18.2d
+	VBSL V16.B16, V14.B16, V2.B16
+	VBIF V12.B16, V11.B16, V2.B16
 	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
-	WORD $0x6e66dc06 // fmul v6.2d, v0.2d, v6.2d
-	VAND V17.B16, V0.B16, V14.B16
-	VORR V14.B16, V19.B16, V14.B16
-	WORD $0x6e74dc12 // fmul v18.2d, v0.2d, v20.2d
-	VBSL V18.B16, V14.B16, V3.B16
-	VBIF V16.B16, V6.B16, V3.B16
+	WORD $0x6e65dc05 // fmul v5.2d, v0.2d, v5.2d
+	VAND V13.B16, V0.B16, V11.B16
+	VORR V11.B16, V15.B16, V11.B16
+	WORD $0x6e72dc0e // fmul v14.2d, v0.2d, v18.2d
+	VBSL V14.B16, V11.B16, V3.B16
+	VBIF V12.B16, V5.B16, V3.B16
 	WORD $0x4e63cc62 // fmla v2.2d, v3.2d, v3.2d
-	VBSL V8.B16, V15.B16, V16.B16
-	WORD $0x6e70dc42 // fmul v2.2d, v2.2d, v16.2d
+	VBSL V17.B16, V21.B16, V12.B16
+	WORD $0x6e6cdc42 // fmul v2.2d, v2.2d, v12.2d
 	VORR V1.B16, V0.B16, V3.B16
-	WORD $0x4e74e463 // fcmeq v3.2d, v3.2d, v20.2d
-	WORD $0x6e61dc26 // fmul v6.2d, v1.2d, v1.2d
-	WORD $0x4e60cc06 // fmla v6.2d, v0.2d, v0.2d
-	VBSL V6.B16, V8.B16, V3.B16
-	FMOVQ 16(R12), F14
-	WORD $0x6e6ee470 // fcmge v16.2d, v3.2d, v14.2d
-	FMOVQ 32(R12), F18
-	WORD $0x6e63e643 // fcmge v3.2d, v18.2d, v3.2d
-	VAND V3.B16, V16.B16, V3.B16
-	VBIF V3.B16, V2.B16, V6.B16
-	WORD $0x6ee1f8c2 // fsqrt v2.2d, v6.2d
-	WORD $0x4e6ad5a6 // fadd v6.2d, v13.2d, v10.2d
+	WORD $0x4e72e463 // fcmeq v3.2d, v3.2d, v18.2d
+	WORD $0x6e61dc25 // fmul v5.2d, v1.2d, v1.2d
+	WORD $0x4e60cc05 // fmla v5.2d, v0.2d, v0.2d
+	VBSL V5.B16, V17.B16, V3.B16
+	WORD $0x6e76e46b // fcmge v11.2d, v3.2d, v22.2d
+	WORD $0x6e63e6e3 // fcmge v3.2d, v23.2d, v3.2d
+	VAND V3.B16, V11.B16, V3.B16
+	VBIF V3.B16, V2.B16, V5.B16
+	WORD $0x6ee1f8a2 // fsqrt v2.2d, v5.2d
+	WORD $0x4e68d545 // fadd v5.2d, v10.2d, v8.2d
+	VSHL $52, V5.D2, V5.D2
+	WORD $0x6e65dc45 // fmul v5.2d, v2.2d, v5.2d
+	VBSL V5.B16, V2.B16, V3.B16
+	WORD $0x6ee3e6a2 // fcmgt v2.2d, v21.2d, v3.2d
+	FMOVQ 256(R12), F5
+	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
+	WORD $0x4ee0f82a // fabs v10.2d, v1.2d
+	WORD $0x6e65dc00 // fmul v0.2d, v0.2d, v5.2d
+	WORD $0x4ee0f805 // fabs v5.2d, v0.2d
+	WORD $0x6eeae4ab // fcmgt v11.2d, v5.2d, v10.2d
+	VBSL V10.B16, V5.B16, V11.B16
+	WORD $0x6eebe70c // fcmgt v12.2d, v24.2d, v11.2d
+	VMOV V12.B16, V14.B16
+	VBSL V17.B16, V25.B16, V14.B16
+	WORD $0x6e6edd6e // fmul v14.2d, v11.2d, v14.2d
+	VUSHR $52, V14.D2, V14.D2
+	VORR V7.B16, V14.B16, V14.B16
+	VBSL V8.B16, V9.B16, V12.B16
+	WORD $0x4eecd5cc // fsub v12.2d, v14.2d, v12.2d
+	WORD $0x6e6be68e // fcmge v14.2d, v20.2d, v11.2d
+	VBSL V11.B16, V12.B16, V14.B16
+	WORD $0x6eeee48b // fcmgt v11.2d, v4.2d, v14.2d
+	VBSL V14.B16, V4.B16, V11.B16
+	WORD $0x6ee6e564 // fcmgt v4.2d, v11.2d, v6.2d
+	VBSL V11.B16, V6.B16, V4.B16
+	WORD $0x6ee0f886 // fneg v6.2d, v4.2d
+	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
 	VSHL $52, V6.D2, V6.D2
-	WORD $0x6e66dc46 // fmul v6.2d, v2.2d, v6.2d
-	VBSL V6.B16, V2.B16, V3.B16
-	WORD $0x6ee3e5e2 // fcmgt v2.2d, v15.2d, v3.2d
-	FMOVQ 256(R12), F6
-	WORD $0x6e66dc21 // fmul v1.2d, v1.2d, v6.2d
-	WORD $0x4ee0f82d // fabs v13.2d, v1.2d
-	WORD $0x6e66dc00 // fmul v0.2d, v0.2d, v6.2d
-	WORD $0x4ee0f806 // fabs v6.2d, v0.2d
-	WORD $0x6eede4d0 // fcmgt v16.2d, v6.2d, v13.2d
-	VBSL V13.B16, V6.B16, V16.B16
-	WORD $0x6ef0e4b5 // fcmgt v21.2d, v5.2d, v16.2d
-	FMOVQ 96(R12), F22
-	VBIF V21.B16, V8.B16, V22.B16
-	WORD $0x6e76de16 // fmul v22.2d, v16.2d, v22.2d
-	VUSHR $52, V22.D2, V22.D2
-	VORR V9.B16, V22.B16, V22.B16
-	VBSL V10.B16, V11.B16, V21.B16
-	WORD $0x4ef5d6d5 // fsub v21.2d, v22.2d, v21.2d
-	WORD $0x6e70e4f6 // fcmge v22.2d, v7.2d, v16.2d
-	VBSL V16.B16, V21.B16, V22.B16
-	WORD $0x6ef6e490 // fcmgt v16.2d, v4.2d, v22.2d
-	VBSL V22.B16, V4.B16, V16.B16
-	WORD $0x6eece604 // fcmgt v4.2d, v16.2d, v12.2d
-	VBSL V16.B16, V12.B16, V4.B16
-	WORD $0x6ee0f88c // fneg v12.2d, v4.2d
-	WORD $0x4e6ad58c // fadd v12.2d, v12.2d, v10.2d
-	VSHL $52, V12.D2, V12.D2
-	WORD $0x6e6cdc30 // fmul v16.2d, v1.2d, v12.2d
-	WORD $0x4e6fe4c6 // fcmeq v6.2d, v6.2d, v15.2d
-	WORD $0x4e6fe5ad // fcmeq v13.2d, v13.2d, v15.2d
-	VORR V13.B16, V6.B16, V21.B16
-	VAND V17.B16, V1.B16, V22.B16
-	VORR V22.B16, V19.B16, V22.B16
-	WORD $0x6e74dc37 // fmul v23.2d, v1.2d, v20.2d
-	VBSL V23.B16, V22.B16, V13.B16
-	VBIF V21.B16, V16.B16, V13.B16
-	WORD $0x6e6dddad // fmul v13.2d, v13.2d, v13.2d
-	WORD $0x6e6cdc0c // fmul v12.2d, v0.2d, v12.2d
-	VAND V17.B16, V0.B16, V16.B16
-	VORR V16.B16, V19.B16, V16.B16
-	WORD $0x6e74dc11 // fmul v17.2d, v0.2d, v20.2d
-	VBSL V17.B16, V16.B16, V6.B16
-	VBIF V21.B16, V12.B16, V6.B16
-	WORD $0x4e66cccd // fmla v13.2d, v6.2d, v6.2d
-	VBSL V8.B16, V15.B16, V21.B16
-	WORD $0x6e75dda6 // fmul v6.2d, v13.2d, v21.2d
-	VORR V1.B16, V0.B16, V12.B16
-	WORD $0x4e74e58c // fcmeq v12.2d, v12.2d, v20.2d
+	WORD $0x6e66dc2b // fmul v11.2d, v1.2d, v6.2d
+	WORD $0x4e75e4a5 // fcmeq v5.2d, v5.2d, v21.2d
+	WORD $0x4e75e54a // fcmeq v10.2d, v10.2d, v21.2d
+	VORR V10.B16, V5.B16, V12.B16
+	VAND V13.B16, V1.B16, V14.B16
+	VORR V14.B16, V15.B16, V14.B16
+	WORD $0x6e72dc30 // fmul v16.2d, v1.2d, v18.2d
+	VBSL V16.B16, V14.B16, V10.B16
+	VBIF V12.B16, V11.B16, V10.B16
+	WORD $0x6e6add4a // fmul v10.2d, v10.2d, v10.2d
+	WORD $0x6e66dc06 // fmul v6.2d, v0.2d, v6.2d
+	VAND V13.B16, V0.B16, V11.B16
+	VORR V11.B16, V15.B16, V11.B16
+	WORD $0x6e72dc0d // fmul v13.2d, v0.2d, v18.2d
+	VBSL V13.B16, V11.B16, V5.B16
+	VBIF V12.B16, V6.B16, V5.B16
+	WORD $0x4e65ccaa // fmla v10.2d, v5.2d, v5.2d
+	VBSL V17.B16, V21.B16, V12.B16
+	WORD $0x6e6cdd45 // fmul v5.2d, v10.2d, v12.2d
+	VORR V1.B16, V0.B16, V6.B16
+	WORD $0x4e72e4c6 // fcmeq v6.2d, v6.2d, v18.2d
 	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
 	WORD $0x4e60cc01 // fmla v1.2d, v0.2d, v0.2d
-	VBSL V1.B16, V8.B16, V12.B16
-	WORD $0x6e6ee580 // fcmge v0.2d, v12.2d, v14.2d
-	WORD $0x6e6ce64c // fcmge v12.2d, v18.2d, v12.2d
-	VAND V12.B16, V0.B16, V0.B16
-	VBIF V0.B16, V6.B16, V1.B16
+	VBSL V1.B16, V17.B16, V6.B16
+	WORD $0x6e76e4c0 // fcmge v0.2d, v6.2d, v22.2d
+	WORD $0x6e66e6e6 // fcmge v6.2d, v23.2d, v6.2d
+	VAND V6.B16, V0.B16, V0.B16
+	VBIF V0.B16, V5.B16, V1.B16
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
-	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc24 // fmul v4.2d, v1.2d, v4.2d
 	VBSL V4.B16, V1.B16, V0.B16
 	VBIF V2.B16, V0.B16, V3.B16
 	FMOVQ 32(RSP), F0
-	FMOVQ 48(RSP), F1
-	VBIF V2.B16, V1.B16, V0.B16
+	VBIT V2.B16, V19.B16, V0.B16
 	WORD $0x6e60fc61 // fdiv v1.2d, v3.2d, v0.2d
-	WORD $0x4e61d504 // fadd v4.2d, v8.2d, v1.2d
-	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 96(R12), F12
-	VBIF V6.B16, V8.B16, V12.B16
-	WORD $0x6e6cdc8c // fmul v12.2d, v4.2d, v12.2d
-	FMOVQ 288(R12), F13
-	VAND V13.B16, V12.B16, V14.B16
-	VORR V8.B16, V14.B16, V14.B16
-	FMOVQ 304(R12), F15
-	WORD $0x6e6fe5d0 // fcmge v16.2d, v14.2d, v15.2d
-	FMOVQ 48(R12), F17
-	VBIF V16.B16, V8.B16, V17.B16
-	WORD $0x4ef1d5d2 // fsub v18.2d, v14.2d, v17.2d
-	WORD $0x4e71d5ce // fadd v14.2d, v14.2d, v17.2d
-	WORD $0x6e6efe4e // fdiv v14.2d, v18.2d, v14.2d
-	WORD $0x6e6eddd1 // fmul v17.2d, v14.2d, v14.2d
-	FMOVQ 320(R12), F18
-	FMOVQ 336(R12), F19
-	WORD $0x4e71ce72 // fmla v18.2d, v19.2d, v17.2d
-	FMOVQ 352(R12), F21
-	WORD $0x4e71ce55 // fmla v21.2d, v18.2d, v17.2d
-	FMOVQ 368(R12), F18
-	WORD $0x4e71ceb2 // fmla v18.2d, v21.2d, v17.2d
-	FMOVQ 384(R12), F21
-	WORD $0x4e71ce55 // fmla v21.2d, v18.2d, v17.2d
-	FMOVQ 400(R12), F18
-	WORD $0x4e71ceb2 // fmla v18.2d, v21.2d, v17.2d
-	FMOVQ 416(R12), F21
-	WORD $0x4e71ce55 // fmla v21.2d, v18.2d, v17.2d
-	FMOVQ 432(R12), F18
-	WORD $0x4e71ceb2 // fmla v18.2d, v21.2d, v17.2d
-	VMOV V20.B16, V17.B16
-	WORD $0x4e72cdd1 // fmla v17.2d, v14.2d, v18.2d
-	VUSHR $52, V12.D2, V12.D2
-	VORR V9.B16, V12.B16, V12.B16
-	VBSL V10.B16, V11.B16, V6.B16
-	WORD $0x4ee6d586 // fsub v6.2d, v12.2d, v6.2d
-	WORD $0x6e64e4ec // fcmge v12.2d, v7.2d, v4.2d
-	VBSL V4.B16, V6.B16, V12.B16
-	VAND V8.B16, V16.B16, V6.B16
-	WORD $0x4e66d586 // fadd v6.2d, v12.2d, v6.2d
-	WORD $0x4e71d4c6 // fadd v6.2d, v6.2d, v17.2d
-	FMOVQ 448(R12), F12
-	WORD $0x6e6cdcc6 // fmul v6.2d, v6.2d, v12.2d
-	WORD $0x4e74e48e // fcmeq v14.2d, v4.2d, v20.2d
-	FMOVQ 224(R12), F16
-	FMOVQ 464(R12), F17
-	VBSL V16.B16, V17.B16, V14.B16
-	WORD $0x6ef4e492 // fcmgt v18.2d, v4.2d, v20.2d
-	VBSL V14.B16, V6.B16, V18.B16
-	WORD $0x4ee8d486 // fsub v6.2d, v4.2d, v8.2d
-	WORD $0x4ee6d426 // fsub v6.2d, v1.2d, v6.2d
-	WORD $0x6e64fcc4 // fdiv v4.2d, v6.2d, v4.2d
-	WORD $0x4e64e486 // fcmeq v6.2d, v4.2d, v4.2d
-	VAND V4.B16, V6.B16, V4.B16
-	WORD $0x4e64d644 // fadd v4.2d, v18.2d, v4.2d
-	WORD $0x6ee3e4a6 // fcmgt v6.2d, v5.2d, v3.2d
-	FMOVQ 96(R12), F14
-	VBIF V6.B16, V8.B16, V14.B16
-	WORD $0x6e6edc6e // fmul v14.2d, v3.2d, v14.2d
-	VAND V13.B16, V14.B16, V18.B16
-	VORR V8.B16, V18.B16, V18.B16
-	WORD $0x6e6fe655 // fcmge v21.2d, v18.2d, v15.2d
-	FMOVQ 48(R12), F22
-	VBIF V21.B16, V8.B16, V22.B16
-	WORD $0x4ef6d657 // fsub v23.2d, v18.2d, v22.2d
-	WORD $0x4e76d652 // fadd v18.2d, v18.2d, v22.2d
-	WORD $0x6e72fef2 // fdiv v18.2d, v23.2d, v18.2d
-	WORD $0x6e72de56 // fmul v22.2d, v18.2d, v18.2d
-	FMOVQ 320(R12), F23
-	WORD $0x4e76ce77 // fmla v23.2d, v19.2d, v22.2d
-	FMOVQ 352(R12), F24
-	WORD $0x4e76cef8 // fmla v24.2d, v23.2d, v22.2d
-	FMOVQ 368(R12), F23
-	WORD $0x4e76cf17 // fmla v23.2d, v24.2d, v22.2d
-	FMOVQ 384(R12), F24
-	WORD $0x4e76cef8 // fmla v24.2d, v23.2d, v22.2d
-	FMOVQ 400(R12), F23
-	WORD $0x4e76cf17 // fmla v23.2d, v24.2d, v22.2d
-	FMOVQ 416(R12), F24
-	WORD $0x4e76cef8 // fmla v24.2d, v23.2d, v22.2d
-	FMOVQ 432(R12), F23
-	WORD $0x4e76cf17 // fmla v23.2d, v24.2d, v22.2d
-	VMOV V20.B16, V22.B16
-	WORD $0x4e77ce56 // fmla v22.2d, v18.2d, v23.2d
-	VUSHR $52, V14.D2, V14.D2
-	VORR V9.B16, V14.B16, V14.B16
-	VBSL V10.B16, V11.B16, V6.B16
-	WORD $0x4ee6d5c6 // fsub v6.2d, v14.2d, v6.2d
-	WORD $0x6e63e4ee // fcmge v14.2d, v7.2d, v3.2d
-	VBSL V3.B16, V6.B16, V14.B16
-	VAND V8.B16, V21.B16, V6.B16
-	WORD $0x4e66d5c6 // fadd v6.2d, v14.2d, v6.2d
-	WORD $0x4e76d4c6 // fadd v6.2d, v6.2d, v22.2d
-	WORD $0x6e6cdcc6 // fmul v6.2d, v6.2d, v12.2d
-	WORD $0x4e74e46e // fcmeq v14.2d, v3.2d, v20.2d
-	VBSL V16.B16, V17.B16, V14.B16
-	WORD $0x6ef4e463 // fcmgt v3.2d, v3.2d, v20.2d
-	VBSL V14.B16, V6.B16, V3.B16
-	WORD $0x6ee0e4a5 // fcmgt v5.2d, v5.2d, v0.2d
-	FMOVQ 96(R12), F6
-	VBIF V5.B16, V8.B16, V6.B16
-	WORD $0x6e66dc06 // fmul v6.2d, v0.2d, v6.2d
-	VAND V13.B16, V6.B16, V13.B16
-	VORR V8.B16, V13.B16, V13.B16
-	WORD $0x6e6fe5ae // fcmge v14.2d, v13.2d, v15.2d
-	FMOVQ 48(R12), F15
-	VBIF V14.B16, V8.B16, V15.B16
-	WORD $0x4eefd5b2 // fsub v18.2d, v13.2d, v15.2d
-	WORD $0x4e6fd5ad // fadd v13.2d, v13.2d, v15.2d
-	WORD $0x6e6dfe4d // fdiv v13.2d, v18.2d, v13.2d
-	WORD $0x6e6dddaf // fmul v15.2d, v13.2d, v13.2d
-	FMOVQ 320(R12), F18
-	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
-	FMOVQ 352(R12), F19
-	WORD $0x4e6fce53 // fmla v19.2d, v18.2d, v15.2d
-	FMOVQ 368(R12), F18
-	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
-	FMOVQ 384(R12), F19
-	WORD $0x4e6fce53 // fmla v19.2d, v18.2d, v15.2d
-	FMOVQ 400(R12), F18
-	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
-	FMOVQ 416(R12), F19
-	WORD $0x4e6fce53 // fmla v19.2d, v18.2d, v15.2d
-	FMOVQ 432(R12), F18
-	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
-	VMOV V20.B16, V15.B16
-	WORD $0x4e72cdaf // fmla v15.2d, v13.2d, v18.2d
+	WORD $0x4e61d624 // fadd v4.2d, v17.2d, v1.2d
+	WORD $0x6ee4e705 // fcmgt v5.2d, v24.2d, v4.2d
+	VMOV V5.B16, V6.B16
+	VBSL V17.B16, V25.B16, V6.B16
+	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
+	VAND V26.B16, V6.B16, V10.B16
+	VORR V17.B16, V10.B16, V10.B16
+	WORD $0x6e7be54b // fcmge v11.2d, v10.2d, v27.2d
+	VMOV V11.B16, V12.B16
+	VBSL V17.B16, V28.B16, V12.B16
+	WORD $0x4eecd54d // fsub v13.2d, v10.2d, v12.2d
+	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
+	WORD $0x6e6afdaa // fdiv v10.2d, v13.2d, v10.2d
+	WORD $0x6e6add4c // fmul v12.2d, v10.2d, v10.2d
+	FMOVQ 320(R12), F13
+	WORD $0x4e6ccfad // fmla v13.2d, v29.2d, v12.2d
+	FMOVQ 352(R12), F14
+	WORD $0x4e6ccdae // fmla v14.2d, v13.2d, v12.2d
+	FMOVQ 368(R12), F13
+	WORD $0x4e6ccdcd // fmla v13.2d, v14.2d, v12.2d
+	FMOVQ 384(R12), F14
+	WORD $0x4e6ccdae // fmla v14.2d, v13.2d, v12.2d
+	FMOVQ 400(R12), F13
+	WORD $0x4e6ccdcd // fmla v13.2d, v14.2d, v12.2d
+	FMOVQ 416(R12), F14
+	WORD $0x4e6ccdae // fmla v14.2d, v13.2d, v12.2d
+	FMOVQ 432(R12), F13
+	WORD $0x4e6ccdcd // fmla v13.2d, v14.2d, v12.2d
+	VMOV V18.B16, V12.B16
+	WORD $0x4e6dcd4c // fmla v12.2d, v10.2d, v13.2d
 	VUSHR $52, V6.D2, V6.D2
-	VORR V9.B16, V6.B16, V6.B16
-	VBSL V10.B16, V11.B16, V5.B16
+	VORR V7.B16, V6.B16, V6.B16
+	VBSL V8.B16, V9.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	WORD $0x6e60e4e6 // fcmge v6.2d, v7.2d, v0.2d
-	VBSL V0.B16, V5.B16, V6.B16
-	VAND V8.B16, V14.B16, V5.B16
+	WORD $0x6e64e686 // fcmge v6.2d, v20.2d, v4.2d
+	VBSL V4.B16, V5.B16, V6.B16
+	VAND V17.B16, V11.B16, V5.B16
 	WORD $0x4e65d4c5 // fadd v5.2d, v6.2d, v5.2d
-	WORD $0x4e6fd4a5 // fadd v5.2d, v5.2d, v15.2d
-	WORD $0x6e6cdca5 // fmul v5.2d, v5.2d, v12.2d
-	WORD $0x4e74e406 // fcmeq v6.2d, v0.2d, v20.2d
-	VBSL V16.B16, V17.B16, V6.B16
-	WORD $0x6ef4e400 // fcmgt v0.2d, v0.2d, v20.2d
+	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
+	FMOVQ 448(R12), F6
+	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
+	WORD $0x4e72e48a // fcmeq v10.2d, v4.2d, v18.2d
+	FMOVQ 224(R12), F11
+	FMOVQ 464(R12), F12
+	VBSL V11.B16, V12.B16, V10.B16
+	WORD $0x6ef2e48d // fcmgt v13.2d, v4.2d, v18.2d
+	VBSL V10.B16, V5.B16, V13.B16
+	WORD $0x4ef1d485 // fsub v5.2d, v4.2d, v17.2d
+	WORD $0x4ee5d425 // fsub v5.2d, v1.2d, v5.2d
+	WORD $0x6e64fca4 // fdiv v4.2d, v5.2d, v4.2d
+	WORD $0x4e64e485 // fcmeq v5.2d, v4.2d, v4.2d
+	VAND V4.B16, V5.B16, V4.B16
+	WORD $0x4e64d5a4 // fadd v4.2d, v13.2d, v4.2d
+	WORD $0x6ee3e705 // fcmgt v5.2d, v24.2d, v3.2d
+	VMOV V5.B16, V10.B16
+	VBSL V17.B16, V25.B16, V10.B16
+	WORD $0x6e6adc6a // fmul v10.2d, v3.2d, v10.2d
+	VAND V26.B16, V10.B16, V13.B16
+	VORR V17.B16, V13.B16, V13.B16
+	WORD $0x6e7be5ae // fcmge v14.2d, v13.2d, v27.2d
+	VMOV V14.B16, V15.B16
+	VBSL V17.B16, V28.B16, V15.B16
+	WORD $0x4eefd5b0 // fsub v16.2d, v13.2d, v15.2d
+	WORD $0x4e6fd5ad // fadd v13.2d, v13.2d, v15.2d
+	WORD $0x6e6dfe0d // fdiv v13.2d, v16.2d, v13.2d
+	WORD $0x6e6dddaf // fmul v15.2d, v13.2d, v13.2d
+	FMOVQ 320(R12), F16
+	WORD $0x4e6fcfb0 // fmla v16.2d, v29.2d, v15.2d
+	FMOVQ 352(R12), F11
+	WORD $0x4e6fce0b // fmla v11.2d, v16.2d, v15.2d
+	FMOVQ 368(R12), F16
+	WORD $0x4e6fcd70 // fmla v16.2d, v11.2d, v15.2d
+	FMOVQ 384(R12), F11
+	WORD $0x4e6fce0b // fmla v11.2d, v16.2d, v15.2d
+	FMOVQ 400(R12), F16
+	WORD $0x4e6fcd70 // fmla v16.2d, v11.2d, v15.2d
+	FMOVQ 416(R12), F11
+	WORD $0x4e6fce0b // fmla v11.2d, v16.2d, v15.2d
+	FMOVQ 432(R12), F16
+	WORD $0x4e6fcd70 // fmla v16.2d, v11.2d, v15.2d
+	VMOV V18.B16, V11.B16
+	WORD $0x4e70cdab // fmla v11.2d, v13.2d, v16.2d
+	VUSHR $52, V10.D2, V10.D2
+	VORR V7.B16, V10.B16, V10.B16
+	VBSL V8.B16, V9.B16, V5.B16
+	WORD $0x4ee5d545 // fsub v5.2d, v10.2d, v5.2d
+	WORD $0x6e63e68a // fcmge v10.2d, v20.2d, v3.2d
+	VBSL V3.B16, V5.B16, V10.B16
+	VAND V17.B16, V14.B16, V5.B16
+	WORD $0x4e65d545 // fadd v5.2d, v10.2d, v5.2d
+	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
+	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
+	WORD $0x4e72e46a // fcmeq v10.2d, v3.2d, v18.2d
+	FMOVQ 224(R12), F11
+	VBSL V11.B16, V12.B16, V10.B16
+	WORD $0x6ef2e463 // fcmgt v3.2d, v3.2d, v18.2d
+	VBSL V10.B16, V5.B16, V3.B16
+	WORD $0x6ee0e705 // fcmgt v5.2d, v24.2d, v0.2d
+	VMOV V5.B16, V10.B16
+	VBSL V17.B16, V25.B16, V10.B16
+	WORD $0x6e6adc0a // fmul v10.2d, v0.2d, v10.2d
+	VAND V26.B16, V10.B16, V13.B16
+	VORR V17.B16, V13.B16, V13.B16
+	WORD $0x6e7be5ae // fcmge v14.2d, v13.2d, v27.2d
+	VMOV V14.B16, V15.B16
+	VBSL V17.B16, V28.B16, V15.B16
+	WORD $0x4eefd5b0 // fsub v16.2d, v13.2d, v15.2d
+	WORD $0x4e6fd5ad // fadd v13.2d, v13.2d, v15.2d
+	WORD $0x6e6dfe0d // fdiv v13.2d, v16.2d, v13.2d
+	WORD $0x6e6dddaf // fmul v15.2d, v13.2d, v13.2d
+	FMOVQ 320(R12), F16
+	WORD $0x4e6fcfb0 // fmla v16.2d, v29.2d, v15.2d
+	FMOVQ 352(R12), F11
+	WORD $0x4e6fce0b // fmla v11.2d, v16.2d, v15.2d
+	FMOVQ 368(R12), F16
+	WORD $0x4e6fcd70 // fmla v16.2d, v11.2d, v15.2d
+	FMOVQ 384(R12), F11
+	WORD $0x4e6fce0b // fmla v11.2d, v16.2d, v15.2d
+	FMOVQ 400(R12), F16
+	WORD $0x4e6fcd70 // fmla v16.2d, v11.2d, v15.2d
+	FMOVQ 416(R12), F11
+	WORD $0x4e6fce0b // fmla v11.2d, v16.2d, v15.2d
+	FMOVQ 432(R12), F16
+	WORD $0x4e6fcd70 // fmla v16.2d, v11.2d, v15.2d
+	VMOV V18.B16, V11.B16
+	WORD $0x4e70cdab // fmla v11.2d, v13.2d, v16.2d
+	VUSHR $52, V10.D2, V10.D2
+	VORR V7.B16, V10.B16, V7.B16
+	VBSL V8.B16, V9.B16, V5.B16
+	WORD $0x4ee5d4e5 // fsub v5.2d, v7.2d, v5.2d
+	WORD $0x6e60e687 // fcmge v7.2d, v20.2d, v0.2d
+	VBSL V0.B16, V5.B16, V7.B16
+	VAND V17.B16, V14.B16, V5.B16
+	WORD $0x4e65d4e5 // fadd v5.2d, v7.2d, v5.2d
+	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
+	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
+	WORD $0x4e72e406 // fcmeq v6.2d, v0.2d, v18.2d
+	FMOVQ 224(R12), F7
+	VBSL V7.B16, V12.B16, V6.B16
+	WORD $0x6ef2e400 // fcmgt v0.2d, v0.2d, v18.2d
 	VBSL V6.B16, V5.B16, V0.B16
 	WORD $0x4ee0d460 // fsub v0.2d, v3.2d, v0.2d
-	WORD $0x6e61e4e1 // fcmge v1.2d, v7.2d, v1.2d
+	WORD $0x6e61e681 // fcmge v1.2d, v20.2d, v1.2d
 	VBSL V0.B16, V4.B16, V1.B16
-	WORD $0x6e68dc20 // fmul v0.2d, v1.2d, v8.2d
+	WORD $0x6e71dc20 // fmul v0.2d, v1.2d, v17.2d
 	VBSL V0.B16, V1.B16, V2.B16
 	FMOVD $(1.0), F0
-	WORD $0x6ef4e400 // fcmgt v0.2d, v0.2d, v20.2d
+	WORD $0x6ef2e400 // fcmgt v0.2d, v0.2d, v18.2d
 	VAND V2.B16, V0.B16, V0.B16
-	WORD $0x4e7cd41c // fadd v28.2d, v0.2d, v28.2d
+	WORD $0x4e7ed41e // fadd v30.2d, v0.2d, v30.2d
 	ADD $16, R0
 	SUB $1, R9
 	CBNZ R9, part
@@ -6463,9 +5761,7 @@ next:
 	BGE resume
 
 done:
-	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
-	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	WORD $0x4e7fd7c0 // fadd v0.2d, v30.2d, v31.2d
 	VEXT $8, V0.B16, V0.B16, V1.B16
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+24(FP)
@@ -6474,11 +5770,11 @@ done:
 long:
 
 resume:
-	CMP $8, R8
+	CMP $4, R8
 	BLT tail
 
 unrolled:
-	// 4 × 2 elements, 0 spills: 24 add, 4 and, 19 both, 12 div, 12 equal, 4 even, 8 fetch, 12 less, 20 lesseq, 16 mul, 36 muladd, 4 odd, 12 or, 8 orzero, 1 require, 24 select, 4 shiftright, 4 sqrt, 16 sub.
+	// 2 × 2 elements, 0 spills: 12 add, 2 and, 9 both, 6 div, 6 equal, 2 even, 4 fetch, 6 less, 10 lesseq, 8 mul, 18 muladd, 2 odd, 6 or, 4 orzero, 1 require, 12 select, 2 shiftright, 2 sqrt, 8 sub.
 	FMOVQ 0(R0), F0
 	FMOVQ 16(R0), F1
 	VUZP2 V1.D2, V0.D2, V2.D2
@@ -6491,320 +5787,154 @@ unrolled:
 	WORD $0x6ee1f866 // fsqrt v6.2d, v3.2d
 	WORD $0x6e65dca7 // fmul v7.2d, v5.2d, v5.2d
 	VUZP1 V4.D2, V1.D2, V1.D2
-	FMOVQ 192(R12), F4
-	WORD $0x6ee6e488 // fcmgt v8.2d, v4.2d, v6.2d
-	FMOVQ 64(R0), F9
-	FMOVQ 80(R0), F10
+	WORD $0x6ee6e6a4 // fcmgt v4.2d, v21.2d, v6.2d
 	WORD $0x4e61cc27 // fmla v7.2d, v1.2d, v1.2d
-	FMOVQ 32(RSP), F11
-	WORD $0x6e6bfcc6 // fdiv v6.2d, v6.2d, v11.2d
-	FMOVQ 80(R12), F12
-	WORD $0x6e66e58d // fcmge v13.2d, v12.2d, v6.2d
-	VAND V13.B16, V8.B16, V8.B16
+	WORD $0x6e73fcc6 // fdiv v6.2d, v6.2d, v19.2d
+	WORD $0x6e66e688 // fcmge v8.2d, v20.2d, v6.2d
+	VAND V8.B16, V4.B16, V4.B16
 	VORR V2.B16, V0.B16, V0.B16
-	VUZP2 V10.D2, V9.D2, V2.D2
-	WORD $0x6ee1f8ed // fsqrt v13.2d, v7.2d
-	WORD $0x6e62dc4e // fmul v14.2d, v2.2d, v2.2d
-	VUZP1 V10.D2, V9.D2, V9.D2
-	WORD $0x6eede48a // fcmgt v10.2d, v4.2d, v13.2d
-	VAND V10.B16, V8.B16, V8.B16
-	FMOVQ 96(R0), F10
-	FMOVQ 112(R0), F15
-	WORD $0x4e69cd2e // fmla v14.2d, v9.2d, v9.2d
-	WORD $0x6e6bfdad // fdiv v13.2d, v13.2d, v11.2d
-	WORD $0x6e6de590 // fcmge v16.2d, v12.2d, v13.2d
-	VAND V16.B16, V8.B16, V8.B16
+	WORD $0x6ee1f8e2 // fsqrt v2.2d, v7.2d
+	WORD $0x6ee2e6a8 // fcmgt v8.2d, v21.2d, v2.2d
+	VAND V8.B16, V4.B16, V4.B16
+	WORD $0x6e73fc42 // fdiv v2.2d, v2.2d, v19.2d
+	WORD $0x6e62e688 // fcmge v8.2d, v20.2d, v2.2d
+	VAND V8.B16, V4.B16, V4.B16
 	VORR V5.B16, V1.B16, V1.B16
-	VMOVI $0, V5.B16
-	WORD $0x4e65e400 // fcmeq v0.2d, v0.2d, v5.2d
-	FMOVQ 0(R12), F16
-	VBSL V3.B16, V16.B16, V0.B16
-	VUZP2 V15.D2, V10.D2, V3.D2
-	WORD $0x6ee1f9d1 // fsqrt v17.2d, v14.2d
-	WORD $0x6e63dc72 // fmul v18.2d, v3.2d, v3.2d
-	VUZP1 V15.D2, V10.D2, V10.D2
-	WORD $0x6ef1e48f // fcmgt v15.2d, v4.2d, v17.2d
-	VAND V15.B16, V8.B16, V8.B16
-	FMOVQ 16(R12), F15
-	WORD $0x6e6fe413 // fcmge v19.2d, v0.2d, v15.2d
-	VAND V19.B16, V8.B16, V8.B16
-	FMOVQ 32(R12), F19
-	WORD $0x6e60e660 // fcmge v0.2d, v19.2d, v0.2d
-	VAND V0.B16, V8.B16, V0.B16
-	WORD $0x4e6acd52 // fmla v18.2d, v10.2d, v10.2d
-	WORD $0x6e6bfe28 // fdiv v8.2d, v17.2d, v11.2d
-	WORD $0x6e68e591 // fcmge v17.2d, v12.2d, v8.2d
-	VAND V17.B16, V0.B16, V0.B16
-	VORR V2.B16, V9.B16, V2.B16
-	WORD $0x4e65e421 // fcmeq v1.2d, v1.2d, v5.2d
-	VBSL V7.B16, V16.B16, V1.B16
-	WORD $0x6ee1fa47 // fsqrt v7.2d, v18.2d
-	WORD $0x6ee7e484 // fcmgt v4.2d, v4.2d, v7.2d
-	VAND V4.B16, V0.B16, V0.B16
-	WORD $0x6e6fe424 // fcmge v4.2d, v1.2d, v15.2d
-	VAND V4.B16, V0.B16, V0.B16
-	WORD $0x6e61e661 // fcmge v1.2d, v19.2d, v1.2d
-	VAND V1.B16, V0.B16, V0.B16
-	WORD $0x4e66d601 // fadd v1.2d, v16.2d, v6.2d
-	WORD $0x6e61e584 // fcmge v4.2d, v12.2d, v1.2d
-	VAND V4.B16, V0.B16, V0.B16
-	WORD $0x6e6bfce4 // fdiv v4.2d, v7.2d, v11.2d
-	WORD $0x6e64e587 // fcmge v7.2d, v12.2d, v4.2d
-	VAND V7.B16, V0.B16, V0.B16
-	VORR V3.B16, V10.B16, V3.B16
-	WORD $0x4e65e442 // fcmeq v2.2d, v2.2d, v5.2d
-	VBSL V14.B16, V16.B16, V2.B16
-	WORD $0x6e6fe447 // fcmge v7.2d, v2.2d, v15.2d
-	VAND V7.B16, V0.B16, V0.B16
-	WORD $0x6e62e662 // fcmge v2.2d, v19.2d, v2.2d
-	VAND V2.B16, V0.B16, V0.B16
-	WORD $0x4e6dd602 // fadd v2.2d, v16.2d, v13.2d
-	WORD $0x6e62e587 // fcmge v7.2d, v12.2d, v2.2d
-	VAND V7.B16, V0.B16, V0.B16
-	WORD $0x4e65e463 // fcmeq v3.2d, v3.2d, v5.2d
-	VBSL V18.B16, V16.B16, V3.B16
-	WORD $0x6e6fe467 // fcmge v7.2d, v3.2d, v15.2d
-	VAND V7.B16, V0.B16, V0.B16
-	WORD $0x6e63e663 // fcmge v3.2d, v19.2d, v3.2d
+	WORD $0x4e72e400 // fcmeq v0.2d, v0.2d, v18.2d
+	VBSL V3.B16, V17.B16, V0.B16
+	WORD $0x6e76e403 // fcmge v3.2d, v0.2d, v22.2d
+	VAND V3.B16, V4.B16, V3.B16
+	WORD $0x6e60e6e0 // fcmge v0.2d, v23.2d, v0.2d
+	VAND V0.B16, V3.B16, V0.B16
+	WORD $0x4e72e421 // fcmeq v1.2d, v1.2d, v18.2d
+	VBSL V7.B16, V17.B16, V1.B16
+	WORD $0x6e76e423 // fcmge v3.2d, v1.2d, v22.2d
 	VAND V3.B16, V0.B16, V0.B16
-	WORD $0x4e68d603 // fadd v3.2d, v16.2d, v8.2d
-	WORD $0x6e63e587 // fcmge v7.2d, v12.2d, v3.2d
-	VAND V7.B16, V0.B16, V0.B16
-	WORD $0x4e64d607 // fadd v7.2d, v16.2d, v4.2d
-	WORD $0x6e67e589 // fcmge v9.2d, v12.2d, v7.2d
-	VAND V9.B16, V0.B16, V0.B16
+	WORD $0x6e61e6e1 // fcmge v1.2d, v23.2d, v1.2d
+	VAND V1.B16, V0.B16, V0.B16
+	WORD $0x4e66d621 // fadd v1.2d, v17.2d, v6.2d
+	WORD $0x6e61e683 // fcmge v3.2d, v20.2d, v1.2d
+	VAND V3.B16, V0.B16, V0.B16
+	WORD $0x4e62d623 // fadd v3.2d, v17.2d, v2.2d
+	WORD $0x6e63e684 // fcmge v4.2d, v20.2d, v3.2d
+	VAND V4.B16, V0.B16, V0.B16
 	VMOV V0.D[0], R10
 	VMOV V0.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 64(R12), F0
-	WORD $0x6ee1e409 // fcmgt v9.2d, v0.2d, v1.2d
-	FMOVQ 96(R12), F10
-	VBIF V9.B16, V16.B16, V10.B16
-	WORD $0x6e6adc2a // fmul v10.2d, v1.2d, v10.2d
-	FMOVQ 288(R12), F11
-	VAND V11.B16, V10.B16, V12.B16
-	WORD $0x6ee2e40e // fcmgt v14.2d, v0.2d, v2.2d
-	VORR V16.B16, V12.B16, V12.B16
-	FMOVQ 96(R12), F15
-	VBIF V14.B16, V16.B16, V15.B16
-	FMOVQ 304(R12), F17
-	WORD $0x6e71e592 // fcmge v18.2d, v12.2d, v17.2d
-	WORD $0x6e6fdc4f // fmul v15.2d, v2.2d, v15.2d
-	FMOVQ 48(R12), F19
-	VBIF V18.B16, V16.B16, V19.B16
-	WORD $0x4ef3d594 // fsub v20.2d, v12.2d, v19.2d
-	WORD $0x4e73d58c // fadd v12.2d, v12.2d, v19.2d
-	WORD $0x6e6cfe8c // fdiv v12.2d, v20.2d, v12.2d
-	VAND V11.B16, V15.B16, V19.B16
-	WORD $0x6ee3e414 // fcmgt v20.2d, v0.2d, v3.2d
-	VORR V16.B16, V19.B16, V19.B16
-	FMOVQ 96(R12), F21
-	VBIF V20.B16, V16.B16, V21.B16
-	WORD $0x6e71e676 // fcmge v22.2d, v19.2d, v17.2d
-	WORD $0x6e75dc75 // fmul v21.2d, v3.2d, v21.2d
-	FMOVQ 48(R12), F23
-	VBIF V22.B16, V16.B16, V23.B16
-	WORD $0x4ef7d678 // fsub v24.2d, v19.2d, v23.2d
-	WORD $0x4e77d673 // fadd v19.2d, v19.2d, v23.2d
-	WORD $0x6e73ff13 // fdiv v19.2d, v24.2d, v19.2d
-	WORD $0x6e6cdd97 // fmul v23.2d, v12.2d, v12.2d
-	VAND V11.B16, V21.B16, V24.B16
-	FMOVQ 320(R12), F25
-	FMOVQ 336(R12), F26
-	WORD $0x4e77cf59 // fmla v25.2d, v26.2d, v23.2d
-	WORD $0x6ee7e400 // fcmgt v0.2d, v0.2d, v7.2d
-	VORR V16.B16, V24.B16, V24.B16
-	FMOVQ 352(R12), F27
-	WORD $0x4e77cf3b // fmla v27.2d, v25.2d, v23.2d
-	FMOVQ 96(R12), F25
-	VBIF V0.B16, V16.B16, V25.B16
-	WORD $0x6e71e705 // fcmge v5.2d, v24.2d, v17.2d
-	FMOVQ 368(R12), F17
-	WORD $0x4e77cf71 // fmla v17.2d, v27.2d, v23.2d
-	FMOVQ 384(R12), F27
-	WORD $0x4e77ce3b // fmla v27.2d, v17.2d, v23.2d
-	FMOVQ 400(R12), F17
-	WORD $0x4e77cf71 // fmla v17.2d, v27.2d, v23.2d
-	FMOVQ 416(R12), F27
-	WORD $0x4e77ce3b // fmla v27.2d, v17.2d, v23.2d
-	FMOVQ 432(R12), F17
-	WORD $0x4e77cf71 // fmla v17.2d, v27.2d, v23.2d
-	WORD $0x6e79dcf7 // fmul v23.2d, v7.2d, v25.2d
-	FMOVQ 48(R12), F25
-	VBIF V5.B16, V16.B16, V25.B16
-	WORD $0x4ef9d71b // fsub v27.2d, v24.2d, v25.2d
-	WORD $0x4e79d718 // fadd v24.2d, v24.2d, v25.2d
-	WORD $0x6e78ff78 // fdiv v24.2d, v27.2d, v24.2d
-	WORD $0x6e73de79 // fmul v25.2d, v19.2d, v19.2d
-	VAND V11.B16, V23.B16, V11.B16
-	FMOVQ 320(R12), F27
-	WORD $0x4e79cf5b // fmla v27.2d, v26.2d, v25.2d
-	VORR V16.B16, V11.B16, V11.B16
-	FMOVQ 352(R12), F26
-	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
-	FMOVQ 304(R12), F27
-	WORD $0x6e7be57b // fcmge v27.2d, v11.2d, v27.2d
-	FMOVQ 368(R12), F16
-	WORD $0x4e79cf50 // fmla v16.2d, v26.2d, v25.2d
-	FMOVQ 384(R12), F26
-	WORD $0x4e79ce1a // fmla v26.2d, v16.2d, v25.2d
-	FMOVQ 400(R12), F16
-	WORD $0x4e79cf50 // fmla v16.2d, v26.2d, v25.2d
-	FMOVQ 416(R12), F26
-	WORD $0x4e79ce1a // fmla v26.2d, v16.2d, v25.2d
-	FMOVQ 432(R12), F16
-	WORD $0x4e79cf50 // fmla v16.2d, v26.2d, v25.2d
-	FMOVQ 48(R12), F25
-	FMOVQ 0(R12), F26
-	VBIF V27.B16, V26.B16, V25.B16
-	WORD $0x4ef9d57a // fsub v26.2d, v11.2d, v25.2d
-	WORD $0x4e79d56b // fadd v11.2d, v11.2d, v25.2d
-	WORD $0x6e6bff4b // fdiv v11.2d, v26.2d, v11.2d
-	WORD $0x6e78df19 // fmul v25.2d, v24.2d, v24.2d
-	VMOVI $0, V26.B16
-	WORD $0x4e71cd9a // fmla v26.2d, v12.2d, v17.2d
-	FMOVQ 0(R12), F12
-	VAND V12.B16, V18.B16, V17.B16
-	VUSHR $52, V10.D2, V10.D2
-	FMOVQ 112(R12), F18
-	VORR V18.B16, V10.B16, V10.B16
-	FMOVQ 128(R12), F18
-	FMOVQ 144(R12), F12
-	VBSL V18.B16, V12.B16, V9.B16
-	FMOVQ 320(R12), F12
-	FMOVQ 336(R12), F18
-	WORD $0x4e79ce4c // fmla v12.2d, v18.2d, v25.2d
-	FMOVQ 352(R12), F18
-	WORD $0x4e79cd92 // fmla v18.2d, v12.2d, v25.2d
-	FMOVQ 368(R12), F12
-	WORD $0x4e79ce4c // fmla v12.2d, v18.2d, v25.2d
-	FMOVQ 384(R12), F18
-	WORD $0x4e79cd92 // fmla v18.2d, v12.2d, v25.2d
-	FMOVQ 400(R12), F12
-	WORD $0x4e79ce4c // fmla v12.2d, v18.2d, v25.2d
-	FMOVQ 416(R12), F18
-	WORD $0x4e79cd92 // fmla v18.2d, v12.2d, v25.2d
-	FMOVQ 432(R12), F12
-	WORD $0x4e79ce4c // fmla v12.2d, v18.2d, v25.2d
-	WORD $0x6e6bdd72 // fmul v18.2d, v11.2d, v11.2d
-	VMOVI $0, V25.B16
-	WORD $0x4e70ce79 // fmla v25.2d, v19.2d, v16.2d
-	FMOVQ 0(R12), F16
-	VAND V16.B16, V22.B16, V19.B16
-	VUSHR $52, V15.D2, V15.D2
-	FMOVQ 112(R12), F22
-	VORR V22.B16, V15.B16, V15.B16
-	FMOVQ 128(R12), F22
-	FMOVQ 144(R12), F16
-	VBSL V22.B16, V16.B16, V14.B16
-	FMOVQ 320(R12), F16
-	FMOVQ 336(R12), F22
-	WORD $0x4e72ced0 // fmla v16.2d, v22.2d, v18.2d
-	WORD $0x4ee9d549 // fsub v9.2d, v10.2d, v9.2d
-	WORD $0x4e71d529 // fadd v9.2d, v9.2d, v17.2d
-	WORD $0x4e7ad529 // fadd v9.2d, v9.2d, v26.2d
-	FMOVQ 352(R12), F10
-	WORD $0x4e72ce0a // fmla v10.2d, v16.2d, v18.2d
-	FMOVQ 368(R12), F16
-	WORD $0x4e72cd50 // fmla v16.2d, v10.2d, v18.2d
-	FMOVQ 384(R12), F10
-	WORD $0x4e72ce0a // fmla v10.2d, v16.2d, v18.2d
-	FMOVQ 400(R12), F16
-	WORD $0x4e72cd50 // fmla v16.2d, v10.2d, v18.2d
-	FMOVQ 416(R12), F10
-	WORD $0x4e72ce0a // fmla v10.2d, v16.2d, v18.2d
-	FMOVQ 432(R12), F16
-	WORD $0x4e72cd50 // fmla v16.2d, v10.2d, v18.2d
-	VMOVI $0, V10.B16
-	WORD $0x4e6ccf0a // fmla v10.2d, v24.2d, v12.2d
-	FMOVQ 0(R12), F12
-	VAND V12.B16, V5.B16, V5.B16
-	VUSHR $52, V21.D2, V17.D2
-	FMOVQ 112(R12), F18
-	VORR V18.B16, V17.B16, V17.B16
-	FMOVQ 128(R12), F21
-	FMOVQ 144(R12), F22
-	VBSL V21.B16, V22.B16, V20.B16
-	FMOVQ 448(R12), F24
-	WORD $0x6e78dd29 // fmul v9.2d, v9.2d, v24.2d
-	WORD $0x4eeed5ee // fsub v14.2d, v15.2d, v14.2d
-	WORD $0x4e73d5ce // fadd v14.2d, v14.2d, v19.2d
-	WORD $0x4e79d5ce // fadd v14.2d, v14.2d, v25.2d
-	VMOVI $0, V15.B16
-	WORD $0x4e6fe433 // fcmeq v19.2d, v1.2d, v15.2d
-	FMOVQ 224(R12), F25
-	FMOVQ 464(R12), F26
-	VBSL V25.B16, V26.B16, V19.B16
-	WORD $0x6eefe439 // fcmgt v25.2d, v1.2d, v15.2d
-	VBSL V19.B16, V9.B16, V25.B16
-	VMOV V15.B16, V9.B16
-	WORD $0x4e70cd69 // fmla v9.2d, v11.2d, v16.2d
-	VAND V12.B16, V27.B16, V11.B16
-	VUSHR $52, V23.D2, V16.D2
-	VORR V18.B16, V16.B16, V16.B16
-	VBSL V21.B16, V22.B16, V0.B16
-	WORD $0x6e78ddce // fmul v14.2d, v14.2d, v24.2d
-	WORD $0x4ef4d631 // fsub v17.2d, v17.2d, v20.2d
-	WORD $0x4e65d625 // fadd v5.2d, v17.2d, v5.2d
+	WORD $0x6ee1e700 // fcmgt v0.2d, v24.2d, v1.2d
+	VMOV V0.B16, V4.B16
+	VBSL V17.B16, V25.B16, V4.B16
+	WORD $0x6e64dc24 // fmul v4.2d, v1.2d, v4.2d
+	VAND V26.B16, V4.B16, V5.B16
+	WORD $0x6ee3e707 // fcmgt v7.2d, v24.2d, v3.2d
+	VORR V17.B16, V5.B16, V5.B16
+	VMOV V7.B16, V8.B16
+	VBSL V17.B16, V25.B16, V8.B16
+	WORD $0x6e7be4a9 // fcmge v9.2d, v5.2d, v27.2d
+	WORD $0x6e68dc68 // fmul v8.2d, v3.2d, v8.2d
+	VMOV V9.B16, V10.B16
+	VBSL V17.B16, V28.B16, V10.B16
+	WORD $0x4eead4ab // fsub v11.2d, v5.2d, v10.2d
 	WORD $0x4e6ad4a5 // fadd v5.2d, v5.2d, v10.2d
-	WORD $0x4e6fe44a // fcmeq v10.2d, v2.2d, v15.2d
-	FMOVQ 224(R12), F17
-	VBSL V17.B16, V26.B16, V10.B16
-	WORD $0x6eefe452 // fcmgt v18.2d, v2.2d, v15.2d
-	VBSL V10.B16, V14.B16, V18.B16
-	WORD $0x4eecd42a // fsub v10.2d, v1.2d, v12.2d
-	WORD $0x4eead4c6 // fsub v6.2d, v6.2d, v10.2d
-	WORD $0x6e61fcc1 // fdiv v1.2d, v6.2d, v1.2d
-	WORD $0x6e78dca5 // fmul v5.2d, v5.2d, v24.2d
-	WORD $0x4e61e426 // fcmeq v6.2d, v1.2d, v1.2d
-	VAND V1.B16, V6.B16, V1.B16
-	WORD $0x4e61d721 // fadd v1.2d, v25.2d, v1.2d
-	WORD $0x4ee0d600 // fsub v0.2d, v16.2d, v0.2d
-	WORD $0x4e6bd400 // fadd v0.2d, v0.2d, v11.2d
-	WORD $0x4e69d400 // fadd v0.2d, v0.2d, v9.2d
-	WORD $0x4e6fe466 // fcmeq v6.2d, v3.2d, v15.2d
-	VBSL V17.B16, V26.B16, V6.B16
-	WORD $0x6eefe469 // fcmgt v9.2d, v3.2d, v15.2d
-	VBSL V6.B16, V5.B16, V9.B16
-	WORD $0x4eecd445 // fsub v5.2d, v2.2d, v12.2d
-	WORD $0x4ee5d5a5 // fsub v5.2d, v13.2d, v5.2d
-	WORD $0x6e62fca2 // fdiv v2.2d, v5.2d, v2.2d
-	WORD $0x4e7cd43c // fadd v28.2d, v1.2d, v28.2d
-	WORD $0x6e78dc00 // fmul v0.2d, v0.2d, v24.2d
-	WORD $0x4e62e441 // fcmeq v1.2d, v2.2d, v2.2d
-	VAND V2.B16, V1.B16, V1.B16
-	WORD $0x4e61d641 // fadd v1.2d, v18.2d, v1.2d
-	WORD $0x4e6fe4e2 // fcmeq v2.2d, v7.2d, v15.2d
-	VBSL V17.B16, V26.B16, V2.B16
-	WORD $0x6eefe4e5 // fcmgt v5.2d, v7.2d, v15.2d
-	VBSL V2.B16, V0.B16, V5.B16
-	WORD $0x4eecd460 // fsub v0.2d, v3.2d, v12.2d
-	WORD $0x4ee0d500 // fsub v0.2d, v8.2d, v0.2d
-	WORD $0x6e63fc00 // fdiv v0.2d, v0.2d, v3.2d
-	WORD $0x4e7dd43d // fadd v29.2d, v1.2d, v29.2d
+	WORD $0x6e65fd65 // fdiv v5.2d, v11.2d, v5.2d
+	VAND V26.B16, V8.B16, V10.B16
+	VORR V17.B16, V10.B16, V10.B16
+	WORD $0x6e7be54b // fcmge v11.2d, v10.2d, v27.2d
+	VMOV V11.B16, V12.B16
+	VBSL V17.B16, V28.B16, V12.B16
+	WORD $0x4eecd54d // fsub v13.2d, v10.2d, v12.2d
+	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
+	WORD $0x6e6afdaa // fdiv v10.2d, v13.2d, v10.2d
+	WORD $0x6e65dcac // fmul v12.2d, v5.2d, v5.2d
+	FMOVQ 320(R12), F13
+	WORD $0x4e6ccfad // fmla v13.2d, v29.2d, v12.2d
+	FMOVQ 352(R12), F14
+	WORD $0x4e6ccdae // fmla v14.2d, v13.2d, v12.2d
+	FMOVQ 368(R12), F13
+	WORD $0x4e6ccdcd // fmla v13.2d, v14.2d, v12.2d
+	FMOVQ 384(R12), F14
+	WORD $0x4e6ccdae // fmla v14.2d, v13.2d, v12.2d
+	FMOVQ 400(R12), F13
+	WORD $0x4e6ccdcd // fmla v13.2d, v14.2d, v12.2d
+	FMOVQ 416(R12), F14
+	WORD $0x4e6ccdae // fmla v14.2d, v13.2d, v12.2d
+	FMOVQ 432(R12), F13
+	WORD $0x4e6ccdcd // fmla v13.2d, v14.2d, v12.2d
+	WORD $0x6e6add4c // fmul v12.2d, v10.2d, v10.2d
+	FMOVQ 320(R12), F14
+	WORD $0x4e6ccfae // fmla v14.2d, v29.2d, v12.2d
+	FMOVQ 352(R12), F15
+	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
+	FMOVQ 368(R12), F14
+	WORD $0x4e6ccdee // fmla v14.2d, v15.2d, v12.2d
+	FMOVQ 384(R12), F15
+	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
+	FMOVQ 400(R12), F14
+	WORD $0x4e6ccdee // fmla v14.2d, v15.2d, v12.2d
+	FMOVQ 416(R12), F15
+	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
+	FMOVQ 432(R12), F14
+	WORD $0x4e6ccdee // fmla v14.2d, v15.2d, v12.2d
+	VMOV V18.B16, V12.B16
+	WORD $0x4e6dccac // fmla v12.2d, v5.2d, v13.2d
+	VAND V17.B16, V9.B16, V5.B16
+	VUSHR $52, V4.D2, V4.D2
+	FMOVQ 112(R12), F9
+	VORR V9.B16, V4.B16, V4.B16
+	FMOVQ 128(R12), F13
+	FMOVQ 144(R12), F15
+	VBSL V13.B16, V15.B16, V0.B16
+	VMOV V18.B16, V16.B16
+	WORD $0x4e6ecd50 // fmla v16.2d, v10.2d, v14.2d
+	VAND V17.B16, V11.B16, V10.B16
+	VUSHR $52, V8.D2, V8.D2
+	VORR V9.B16, V8.B16, V8.B16
+	VBSL V13.B16, V15.B16, V7.B16
+	WORD $0x4ee0d480 // fsub v0.2d, v4.2d, v0.2d
+	WORD $0x4e65d400 // fadd v0.2d, v0.2d, v5.2d
+	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
+	FMOVQ 448(R12), F4
+	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
+	WORD $0x4ee7d505 // fsub v5.2d, v8.2d, v7.2d
+	WORD $0x4e6ad4a5 // fadd v5.2d, v5.2d, v10.2d
+	WORD $0x4e70d4a5 // fadd v5.2d, v5.2d, v16.2d
+	WORD $0x4e72e427 // fcmeq v7.2d, v1.2d, v18.2d
+	FMOVQ 224(R12), F8
+	FMOVQ 464(R12), F9
+	VBSL V8.B16, V9.B16, V7.B16
+	WORD $0x6ef2e42a // fcmgt v10.2d, v1.2d, v18.2d
+	VBSL V7.B16, V0.B16, V10.B16
+	WORD $0x6e64dca0 // fmul v0.2d, v5.2d, v4.2d
+	WORD $0x4e72e464 // fcmeq v4.2d, v3.2d, v18.2d
+	VBSL V8.B16, V9.B16, V4.B16
+	WORD $0x6ef2e465 // fcmgt v5.2d, v3.2d, v18.2d
+	VBSL V4.B16, V0.B16, V5.B16
+	WORD $0x4ef1d420 // fsub v0.2d, v1.2d, v17.2d
+	WORD $0x4ee0d4c0 // fsub v0.2d, v6.2d, v0.2d
+	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
 	WORD $0x4e60e401 // fcmeq v1.2d, v0.2d, v0.2d
 	VAND V0.B16, V1.B16, V0.B16
-	WORD $0x4e60d520 // fadd v0.2d, v9.2d, v0.2d
-	WORD $0x4eecd4e1 // fsub v1.2d, v7.2d, v12.2d
-	WORD $0x4ee1d481 // fsub v1.2d, v4.2d, v1.2d
-	WORD $0x6e67fc21 // fdiv v1.2d, v1.2d, v7.2d
+	WORD $0x4e60d540 // fadd v0.2d, v10.2d, v0.2d
+	WORD $0x4ef1d461 // fsub v1.2d, v3.2d, v17.2d
+	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
+	WORD $0x6e63fc21 // fdiv v1.2d, v1.2d, v3.2d
 	WORD $0x4e7ed41e // fadd v30.2d, v0.2d, v30.2d
 	WORD $0x4e61e420 // fcmeq v0.2d, v1.2d, v1.2d
 	VAND V1.B16, V0.B16, V0.B16
 	WORD $0x4e60d4a0 // fadd v0.2d, v5.2d, v0.2d
 	WORD $0x4e7fd41f // fadd v31.2d, v0.2d, v31.2d
-	ADD $128, R0
-	SUB $8, R8
-	CMP $8, R8
+	ADD $64, R0
+	SUB $4, R8
+	CMP $4, R8
 	BGE unrolled
 	CMP $1, R8
 	BGE tail
 	B done
 
 unusual:
-	MOVD $8, R9
+	MOVD $4, R9
 	B careful
 
 DATA constants<>+0(SB)/8, $0x3ff0000000000000

@@ -3499,117 +3499,17 @@ tail:
 
 careful:
 	SUBQ DX, CX
-	CMPQ DX, $0x00000010
-	JLT  partial
+	CMPQ DX, $0x00000001
+	JGE  part
+	JMP  next
 
-single:
-	VMOVUPS           (SI), Z0
-	VMOVUPS           64(SI), Z1
-	VSHUFPS           $0x88, Z1, Z0, Z2
-	VANDPS.BCST       c7fffffffx1<>+0(SB), Z2, Z3
-	VSHUFPS           $0xdd, Z1, Z0, Z0
-	VANDPS.BCST       c7fffffffx1<>+0(SB), Z0, Z1
-	VMAXPS            Z1, Z3, Z4
-	VGETEXPPS         Z4, Z4
-	VBROADCASTSS      cc2fc0000x1<>+0(SB), Z5
-	VMAXPS            Z4, Z5, Z4
-	VBROADCASTSS      c42fc0000x1<>+0(SB), Z5
-	VMINPS            Z4, Z5, Z4
-	VXORPS.BCST       c80000000x1<>+0(SB), Z4, Z5
-	VSCALEFPS         Z5, Z0, Z6
-	VCMPPS.BCST       $0x00, c7f800000x1<>+0(SB), Z3, K1
-	VCMPPS.BCST       $0x00, c7f800000x1<>+0(SB), Z1, K2
-	KORW              K2, K1, K3
-	VANDPS.BCST       c80000000x1<>+0(SB), Z0, Z1
-	VORPS             (R13), Z1, Z1
-	VMULPS.BCST       c00000000x1<>+0(SB), Z0, Z3
-	VBLENDMPS         Z1, Z3, K2, Z1
-	VBLENDMPS         Z1, Z6, K3, Z1
-	VMULPS            Z1, Z1, Z1
-	VSCALEFPS         Z5, Z2, Z3
-	VANDPS.BCST       c80000000x1<>+0(SB), Z2, Z5
-	VORPS             (R13), Z5, Z5
-	VMULPS.BCST       c00000000x1<>+0(SB), Z2, Z6
-	VBLENDMPS         Z5, Z6, K1, Z5
-	VBLENDMPS         Z5, Z3, K3, Z3
-	VFMADD213PS       Z1, Z3, Z3
-	VORPS             Z0, Z2, Z1
-	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z1, K1
-	VMULPS            Z0, Z0, Z1
-	VFMADD231PS       Z2, Z2, Z1
-	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z1, K1, Z5
-	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z5, K1
-	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z5, K2
-	KANDW             K2, K1, K1
-	VBLENDMPS         Z5, Z3, K1, Z5
-	VRSQRT14PS        Z5, Z6
-	VMULPS            Z6, Z5, Z5
-	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z6, Z5
-	VMULPS            Z5, Z6, Z5
-	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z6, Z5
-	VMOVUPS           (R8), Z6
-	VSHUFF64X2        $0xd8, Z6, Z6, Z6
-	VPERMPD           $0xd8, Z6, Z6
-	VMULPS            128(R13), Z6, Z7
-	VMAXPS.BCST       c00000000x1<>+0(SB), Z7, Z7
-	VMULPS            192(R13), Z7, Z8
-	VCMPPS.BCST       $0x1d, c00800000x1<>+0(SB), Z8, K2
-	VCMPPS.BCST       $0x12, c7f7fffffx1<>+0(SB), Z8, K4
-	KANDW             K4, K2, K2
-	VSQRTPS           Z8, Z8
-	VSQRTPS           Z7, Z9
-	VMULPS            256(R13), Z9, Z9
-	VBLENDMPS         Z8, Z9, K2, Z8
-	VCMPPS            $0x11, 192(R13), Z7, K2
-	VBLENDMPS         Z7, Z8, K2, Z8
-	VMULPS            64(R13), Z8, Z8
-	VMAXPS.BCST       c00000000x1<>+0(SB), Z8, Z8
-	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z4, K1, Z4
-	VXORPS.BCST       c80000000x1<>+0(SB), Z4, Z4
-	VSCALEFPS         Z4, Z8, Z4
-	VBLENDMPS         Z8, Z4, K1, Z4
-	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z4, K3, Z9
-	VBLENDMPS         Z8, Z9, K1, Z8
-	VMULPS            Z5, Z8, Z5
-	VBROADCASTSS      c3f800000x1<>+0(SB), Z8
-	VSUBPS            Z5, Z8, Z5
-	VXORPD            Z9, Z9, Z9
-	VMAXPS            Z5, Z9, Z5
-	VMOVAPD           192(R13), Z10
-	VSUBPS            Z7, Z10, Z7
-	VDIVPS            Z7, Z10, Z7
-	VBROADCASTSS      c5d800000x1<>+0(SB), Z10
-	VBLENDMPS         Z7, Z10, K2, Z7
-	VMULPS            Z7, Z5, Z5
-	VMINPS            Z8, Z5, Z5
-	VANDPS.BCST       c7fffffffx1<>+0(SB), Z5, Z5
-	VANDPS.BCST       c7fffffffx1<>+0(SB), Z4, Z7
-	VMULPS            Z7, Z4, Z4
-	VBLENDMPS.BCST    c7f800000x1<>+0(SB), Z8, K3, Z7
-	VMULPS            Z7, Z3, Z3
-	VBLENDMPS         Z1, Z3, K1, Z1
-	VCMPPS            $0x12, Z4, Z1, K1
-	VBLENDMPS         Z9, Z5, K1, Z1
-	VFMADD213PS       Z9, Z1, Z2
-	VCMPPS            $0x12, Z6, Z9, K1
-	VBROADCASTSS      c7fc00000x1<>+0(SB), Z3
-	VBLENDMPS         Z2, Z3, K1, Z2
-	VFMADD213PS       Z9, Z1, Z0
-	VBLENDMPS         Z0, Z3, K1, Z0
-	VUNPCKLPS         Z0, Z2, Z1
-	VUNPCKHPS         Z0, Z2, Z0
-	VMOVUPS           Z1, (DI)
-	VMOVUPS           Z0, 64(DI)
-	ADDQ              $0x00000080, DI
-	ADDQ              $0x00000080, SI
-	ADDQ              $0x00000040, R8
-	SUBQ              $0x00000010, DX
-	CMPQ              DX, $0x00000010
-	JGE               single
+more:
+	ADDQ $0x00000080, DI
+	ADDQ $0x00000080, SI
+	ADDQ $0x00000040, R8
+	SUBQ $0x00000010, DX
 
-partial:
-	CMPQ              DX, $0x00000001
-	JLT               next
+part:
 	MOVL              $-1, AX
 	BZHIL             DX, AX, BX
 	KMOVW             BX, K5
@@ -3715,6 +3615,8 @@ partial:
 	VUNPCKHPS         Z0, Z2, Z0
 	VMOVUPS           Z1, K6, (DI)
 	VMOVUPS           Z0, K7, 64(DI)
+	CMPQ              DX, $0x00000011
+	JGE               more
 	LEAQ              (DI)(DX*8), DI
 	LEAQ              (SI)(DX*8), SI
 	LEAQ              (R8)(DX*4), R8
@@ -6873,133 +6775,17 @@ tail:
 
 careful:
 	SUBQ DX, CX
-	CMPQ DX, $0x00000010
-	JLT  partial
+	CMPQ DX, $0x00000001
+	JGE  part
+	JMP  next
 
-single:
-	VMOVUPS           (SI), Z0
-	VMOVUPS           64(SI), Z1
-	VSHUFPS           $0x88, Z1, Z0, Z2
-	VANDPS.BCST       c7fffffffx1<>+0(SB), Z2, Z3
-	VSHUFPS           $0xdd, Z1, Z0, Z0
-	VANDPS.BCST       c7fffffffx1<>+0(SB), Z0, Z1
-	VMAXPS            Z1, Z3, Z4
-	VGETEXPPS         Z4, Z4
-	VBROADCASTSS      cc2fc0000x1<>+0(SB), Z5
-	VMAXPS            Z4, Z5, Z4
-	VBROADCASTSS      c42fc0000x1<>+0(SB), Z5
-	VMINPS            Z4, Z5, Z4
-	VXORPS.BCST       c80000000x1<>+0(SB), Z4, Z5
-	VSCALEFPS         Z5, Z0, Z6
-	VCMPPS.BCST       $0x00, c7f800000x1<>+0(SB), Z3, K1
-	VCMPPS.BCST       $0x00, c7f800000x1<>+0(SB), Z1, K2
-	KORW              K2, K1, K3
-	VANDPS.BCST       c80000000x1<>+0(SB), Z0, Z1
-	VORPS             (R13), Z1, Z1
-	VMULPS.BCST       c00000000x1<>+0(SB), Z0, Z3
-	VBLENDMPS         Z1, Z3, K2, Z1
-	VBLENDMPS         Z1, Z6, K3, Z1
-	VMULPS            Z1, Z1, Z1
-	VSCALEFPS         Z5, Z2, Z3
-	VANDPS.BCST       c80000000x1<>+0(SB), Z2, Z5
-	VORPS             (R13), Z5, Z5
-	VMULPS.BCST       c00000000x1<>+0(SB), Z2, Z6
-	VBLENDMPS         Z5, Z6, K1, Z5
-	VBLENDMPS         Z5, Z3, K3, Z3
-	VFMADD213PS       Z1, Z3, Z3
-	VORPS             Z0, Z2, Z1
-	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z1, K1
-	VMULPS            Z0, Z0, Z1
-	VFMADD231PS       Z2, Z2, Z1
-	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z1, K1, Z5
-	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z5, K1
-	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z5, K2
-	KANDW             K2, K1, K1
-	VBLENDMPS         Z5, Z3, K1, Z5
-	VRSQRT14PS        Z5, Z6
-	VMULPS            Z6, Z5, Z5
-	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z6, Z5
-	VMULPS            Z5, Z6, Z5
-	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z6, Z5
-	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z4, K1, Z4
-	VXORPS.BCST       c80000000x1<>+0(SB), Z4, Z4
-	VMOVUPS           (R8), Z6
-	VSHUFF64X2        $0xd8, Z6, Z6, Z6
-	VPERMPD           $0xd8, Z6, Z6
-	VMULPS            128(R13), Z6, Z7
-	VMAXPS.BCST       c00000000x1<>+0(SB), Z7, Z7
-	VMULPS            64(R13), Z7, Z8
-	VMAXPS.BCST       c00000000x1<>+0(SB), Z8, Z8
-	VSCALEFPS         Z4, Z8, Z9
-	VBLENDMPS         Z8, Z9, K1, Z9
-	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z9, K3, Z9
-	VBLENDMPS         Z8, Z9, K1, Z8
-	VMULPS            Z5, Z8, Z8
-	VBROADCASTSS      c3f800000x1<>+0(SB), Z9
-	VMINPS            Z8, Z9, Z8
-	VSUBPS            Z8, Z9, Z8
-	VANDPS.BCST       c7fffffffx1<>+0(SB), Z8, Z10
-	VMULPS            256(R13), Z7, Z11
-	VCMPPS.BCST       $0x1d, c00800000x1<>+0(SB), Z11, K2
-	VCMPPS.BCST       $0x12, c7f7fffffx1<>+0(SB), Z11, K4
-	KANDW             K4, K2, K2
-	VSQRTPS           Z11, Z11
-	VSQRTPS           Z7, Z12
-	VMULPS            384(R13), Z12, Z12
-	VBLENDMPS         Z11, Z12, K2, Z11
-	VMULPS.BCST       c3f000000x1<>+0(SB), Z7, Z12
-	VADDPS            320(R13), Z12, Z12
-	VCMPPS            $0x11, 256(R13), Z7, K2
-	VBLENDMPS         Z12, Z11, K2, Z11
-	VCMPPS            $0x11, 192(R13), Z7, K2
-	VADDPS            Z7, Z9, Z12
-	VBLENDMPS         Z12, Z11, K2, Z11
-	VMULPS            64(R13), Z11, Z11
-	VMAXPS.BCST       c00000000x1<>+0(SB), Z11, Z11
-	VSCALEFPS         Z4, Z11, Z4
-	VBLENDMPS         Z11, Z4, K1, Z4
-	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z4, K3, Z12
-	VBLENDMPS         Z11, Z12, K1, Z11
-	VMULPS            Z5, Z11, Z5
-	VSUBPS            Z5, Z9, Z5
-	VXORPD            Z11, Z11, Z11
-	VMAXPS            Z5, Z11, Z5
-	VMOVAPD           192(R13), Z12
-	VSUBPS            Z7, Z12, Z12
-	VDIVPS            Z12, Z7, Z7
-	VBROADCASTSS      c5d800000x1<>+0(SB), Z12
-	VBLENDMPS         Z7, Z12, K2, Z7
-	VMULPS            Z7, Z5, Z5
-	VADDPS            Z5, Z10, Z5
-	VMINPS            Z9, Z5, Z5
-	VANDPS.BCST       c7fffffffx1<>+0(SB), Z5, Z5
-	VANDPS.BCST       c7fffffffx1<>+0(SB), Z4, Z7
-	VMULPS            Z7, Z4, Z4
-	VBLENDMPS.BCST    c7f800000x1<>+0(SB), Z9, K3, Z7
-	VMULPS            Z7, Z3, Z3
-	VBLENDMPS         Z1, Z3, K1, Z1
-	VCMPPS            $0x12, Z4, Z1, K1
-	VBLENDMPS         Z8, Z5, K1, Z1
-	VFMADD213PS       Z11, Z1, Z2
-	VCMPPS            $0x12, Z6, Z11, K1
-	VBROADCASTSS      c7fc00000x1<>+0(SB), Z3
-	VBLENDMPS         Z2, Z3, K1, Z2
-	VFMADD213PS       Z11, Z1, Z0
-	VBLENDMPS         Z0, Z3, K1, Z0
-	VUNPCKLPS         Z0, Z2, Z1
-	VUNPCKHPS         Z0, Z2, Z0
-	VMOVUPS           Z1, (DI)
-	VMOVUPS           Z0, 64(DI)
-	ADDQ              $0x00000080, DI
-	ADDQ              $0x00000080, SI
-	ADDQ              $0x00000040, R8
-	SUBQ              $0x00000010, DX
-	CMPQ              DX, $0x00000010
-	JGE               single
+more:
+	ADDQ $0x00000080, DI
+	ADDQ $0x00000080, SI
+	ADDQ $0x00000040, R8
+	SUBQ $0x00000010, DX
 
-partial:
-	CMPQ              DX, $0x00000001
-	JLT               next
+part:
 	MOVL              $-1, AX
 	BZHIL             DX, AX, BX
 	KMOVW             BX, K5
@@ -7121,6 +6907,8 @@ partial:
 	VUNPCKHPS         Z0, Z2, Z0
 	VMOVUPS           Z1, K6, (DI)
 	VMOVUPS           Z0, K7, 64(DI)
+	CMPQ              DX, $0x00000011
+	JGE               more
 	LEAQ              (DI)(DX*8), DI
 	LEAQ              (SI)(DX*8), SI
 	LEAQ              (R8)(DX*4), R8
@@ -9137,171 +8925,16 @@ tail:
 
 careful:
 	SUBQ DX, CX
-	CMPQ DX, $0x00000010
-	JLT  partial
+	CMPQ DX, $0x00000001
+	JGE  part
+	JMP  next
 
-single:
-	VMOVUPS          (SI), Z0
-	VMOVUPS          64(SI), Z1
-	VSHUFPS          $0x88, Z1, Z0, Z2
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z2, Z3
-	VSHUFPS          $0xdd, Z1, Z0, Z0
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z0, Z1
-	VMAXPS           Z1, Z3, Z4
-	VGETEXPPS        Z4, Z4
-	VBROADCASTSS     cc2fc0000x1<>+0(SB), Z5
-	VMAXPS           Z4, Z5, Z4
-	VBROADCASTSS     c42fc0000x1<>+0(SB), Z5
-	VMINPS           Z4, Z5, Z4
-	VXORPS.BCST      c80000000x1<>+0(SB), Z4, Z5
-	VSCALEFPS        Z5, Z0, Z6
-	VCMPPS.BCST      $0x00, c7f800000x1<>+0(SB), Z3, K1
-	VCMPPS.BCST      $0x00, c7f800000x1<>+0(SB), Z1, K2
-	KORW             K2, K1, K3
-	VANDPS.BCST      c80000000x1<>+0(SB), Z0, Z1
-	VORPS            64(R13), Z1, Z1
-	VMULPS.BCST      c00000000x1<>+0(SB), Z0, Z3
-	VBLENDMPS        Z1, Z3, K2, Z1
-	VBLENDMPS        Z1, Z6, K3, Z1
-	VMULPS           Z1, Z1, Z1
-	VSCALEFPS        Z5, Z2, Z3
-	VANDPS.BCST      c80000000x1<>+0(SB), Z2, Z5
-	VORPS            64(R13), Z5, Z5
-	VMULPS.BCST      c00000000x1<>+0(SB), Z2, Z6
-	VBLENDMPS        Z5, Z6, K1, Z5
-	VBLENDMPS        Z5, Z3, K3, Z3
-	VFMADD213PS      Z1, Z3, Z3
-	VBROADCASTSS     c3f800000x1<>+0(SB), Z1
-	VBLENDMPS.BCST   c7f800000x1<>+0(SB), Z1, K3, Z5
-	VMULPS           Z5, Z3, Z5
-	VORPS            Z0, Z2, Z6
-	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z6, K1
-	VMULPS           Z0, Z0, Z6
-	VFMADD231PS      Z2, Z2, Z6
-	VBLENDMPS        Z1, Z6, K1, Z7
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z7, K1
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z7, K2
-	KANDW            K2, K1, K1
-	VBLENDMPS        Z6, Z5, K1, Z5
-	VSQRTPS          Z5, Z5
-	VSCALEFPS        Z4, Z5, Z6
-	VBLENDMPS        Z5, Z6, K1, Z5
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z5, Z6
-	VADDPS           128(R13), Z6, Z6
-	VBROADCASTSS     c00800000x1<>+0(SB), Z8
-	VMAXPS           Z6, Z8, Z6
-	VDIVPS           Z6, Z1, Z6
-	VMULPS           (R13), Z6, Z8
-	VSUBPS           Z8, Z1, Z9
-	VADDPS           Z8, Z1, Z10
-	VMULPS           Z10, Z9, Z9
-	VSQRTPS          Z9, Z9
-	VADDPS           Z9, Z1, Z9
-	VDIVPS           Z9, Z8, Z9
-	VMULPS           (R13), Z9, Z9
-	VSUBPS           Z9, Z5, Z10
-	VMAXPS.BCST      c00000000x1<>+0(SB), Z10, Z11
-	VDIVPS           192(R13), Z11, Z12
-	VADDPS           Z12, Z1, Z13
-	VGETMANTPS       $0x04, Z13, Z14
-	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z14, K2
-	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z1, K2, Z15
-	VSUBPS           Z15, Z14, Z16
-	VADDPS           Z15, Z14, Z14
-	VDIVPS           Z14, Z16, Z14
-	VMULPS           Z14, Z14, Z15
-	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z16
-	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z15, Z16
-	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z15, Z16
-	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z15, Z16
-	VFMADD213PS.BCST c00000000x1<>+0(SB), Z16, Z14
-	VMOVAPS.Z        Z1, K2, Z15
-	VGETEXPPS        Z13, Z16
-	VADDPS           Z15, Z16, Z15
-	VADDPS           Z14, Z15, Z14
-	VMULPS.BCST      c3f317218x1<>+0(SB), Z14, Z14
-	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z13, K2
-	VBROADCASTSS     c7fc00000x1<>+0(SB), Z15
-	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z15, K2, Z16
-	VCMPPS.BCST      $0x1e, c00000000x1<>+0(SB), Z13, K2
-	VBLENDMPS        Z14, Z16, K2, Z14
-	VSUBPS           Z1, Z13, Z16
-	VSUBPS           Z16, Z12, Z16
-	VDIVPS           Z13, Z16, Z13
-	VCMPPS           $0x00, Z13, Z13, K2
-	VMOVAPS.Z        Z13, K2, Z13
-	VADDPS           Z13, Z14, Z13
-	VGETMANTPS       $0x04, Z11, Z14
-	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z14, K2
-	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z1, K2, Z16
-	VSUBPS           Z16, Z14, Z17
-	VADDPS           Z16, Z14, Z14
-	VDIVPS           Z14, Z17, Z14
-	VMULPS           Z14, Z14, Z16
-	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z17
-	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z16, Z17
-	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z16, Z17
-	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z16, Z17
-	VFMADD213PS.BCST c00000000x1<>+0(SB), Z17, Z14
-	VMOVAPS.Z        Z1, K2, Z16
-	VGETEXPPS        Z11, Z17
-	VADDPS           Z16, Z17, Z16
-	VADDPS           Z14, Z16, Z14
-	VMULPS.BCST      c3f317218x1<>+0(SB), Z14, Z14
-	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z11, K2
-	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z15, K2, Z15
-	VCMPPS.BCST      $0x1e, c00000000x1<>+0(SB), Z11, K2
-	VBLENDMPS        Z14, Z15, K2, Z11
-	VSUBPS           256(R13), Z11, Z11
-	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z12, K2
-	VBLENDMPS        Z13, Z11, K2, Z11
-	VMULPS           Z8, Z8, Z12
-	VMULPS           Z11, Z12, Z11
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z10, Z12
-	VSUBPS           Z12, Z5, Z5
-	VMULPS           Z6, Z5, Z5
-	VMULPS           Z6, Z10, Z6
-	VMULPS           Z5, Z6, Z5
-	VCMPPS           $0x12, Z11, Z5, K2
-	VMOVAPD          192(R13), Z5
-	VCMPPS           $0x11, (R13), Z5, K4
-	KANDW            K2, K4, K2
-	VCMPPS.BCST      $0x12, c00000000x1<>+0(SB), Z10, K4
-	VCMPPS           $0x11, Z8, Z1, K5
-	KORW             K4, K5, K4
-	KORW             K2, K4, K2
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z9, Z5
-	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z4, K1, Z4
-	VXORPS.BCST      c80000000x1<>+0(SB), Z4, Z4
-	VSCALEFPS        Z4, Z5, Z4
-	VBLENDMPS        Z5, Z4, K1, Z4
-	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z4, K3, Z4
-	VBLENDMPS        Z5, Z4, K1, Z4
-	VBLENDMPS        Z7, Z3, K1, Z3
-	VRSQRT14PS       Z3, Z5
-	VMULPS           Z5, Z3, Z3
-	VFNMADD213PS     Z1, Z5, Z3
-	VMULPS           Z3, Z5, Z3
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z5, Z3
-	VMULPS           Z3, Z4, Z3
-	VMINPS           Z3, Z1, Z3
-	VSUBPS           Z3, Z1, Z1
-	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z1, K2, Z1
-	VFMADD213PS.BCST c00000000x1<>+0(SB), Z1, Z2
-	VFMADD213PS.BCST c00000000x1<>+0(SB), Z1, Z0
-	VUNPCKLPS        Z0, Z2, Z1
-	VUNPCKHPS        Z0, Z2, Z0
-	VMOVUPS          Z1, (DI)
-	VMOVUPS          Z0, 64(DI)
-	ADDQ             $0x00000080, DI
-	ADDQ             $0x00000080, SI
-	SUBQ             $0x00000010, DX
-	CMPQ             DX, $0x00000010
-	JGE              single
+more:
+	ADDQ $0x00000080, DI
+	ADDQ $0x00000080, SI
+	SUBQ $0x00000010, DX
 
-partial:
-	CMPQ             DX, $0x00000001
-	JLT              next
+part:
 	MOVL             $-1, AX
 	BZHIL            DX, AX, BX
 	KMOVW            BX, K5
@@ -9464,6 +9097,8 @@ partial:
 	VUNPCKHPS        Z0, Z2, Z0
 	VMOVUPS          Z1, K6, (DI)
 	VMOVUPS          Z0, K7, 64(DI)
+	CMPQ             DX, $0x00000011
+	JGE              more
 	LEAQ             (DI)(DX*8), DI
 	LEAQ             (SI)(DX*8), SI
 
@@ -10617,180 +10252,17 @@ tail:
 
 careful:
 	SUBQ DX, CX
-	CMPQ DX, $0x00000010
-	JLT  partial
+	CMPQ DX, $0x00000001
+	JGE  part
+	JMP  next
 
-single:
-	VMOVUPS          (SI), Z0
-	VMOVUPS          64(SI), Z1
-	VSHUFPS          $0x88, Z1, Z0, Z2
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z2, Z3
-	VSHUFPS          $0xdd, Z1, Z0, Z0
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z0, Z1
-	VMAXPS           Z1, Z3, Z4
-	VGETEXPPS        Z4, Z4
-	VBROADCASTSS     cc2fc0000x1<>+0(SB), Z5
-	VMAXPS           Z4, Z5, Z4
-	VBROADCASTSS     c42fc0000x1<>+0(SB), Z5
-	VMINPS           Z4, Z5, Z4
-	VXORPS.BCST      c80000000x1<>+0(SB), Z4, Z5
-	VSCALEFPS        Z5, Z0, Z6
-	VCMPPS.BCST      $0x00, c7f800000x1<>+0(SB), Z3, K1
-	VCMPPS.BCST      $0x00, c7f800000x1<>+0(SB), Z1, K2
-	KORW             K2, K1, K3
-	VANDPS.BCST      c80000000x1<>+0(SB), Z0, Z1
-	VORPS            64(R13), Z1, Z1
-	VMULPS.BCST      c00000000x1<>+0(SB), Z0, Z3
-	VBLENDMPS        Z1, Z3, K2, Z1
-	VBLENDMPS        Z1, Z6, K3, Z1
-	VMULPS           Z1, Z1, Z1
-	VSCALEFPS        Z5, Z2, Z3
-	VANDPS.BCST      c80000000x1<>+0(SB), Z2, Z5
-	VORPS            64(R13), Z5, Z5
-	VMULPS.BCST      c00000000x1<>+0(SB), Z2, Z6
-	VBLENDMPS        Z5, Z6, K1, Z5
-	VBLENDMPS        Z5, Z3, K3, Z3
-	VFMADD213PS      Z1, Z3, Z3
-	VBROADCASTSS     c3f800000x1<>+0(SB), Z1
-	VBLENDMPS.BCST   c7f800000x1<>+0(SB), Z1, K3, Z5
-	VMULPS           Z5, Z3, Z5
-	VORPS            Z0, Z2, Z6
-	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z6, K1
-	VMULPS           Z0, Z0, Z6
-	VFMADD231PS      Z2, Z2, Z6
-	VBLENDMPS        Z1, Z6, K1, Z7
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z7, K1
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z7, K2
-	KANDW            K2, K1, K1
-	VBLENDMPS        Z6, Z5, K1, Z5
-	VSQRTPS          Z5, Z5
-	VSCALEFPS        Z4, Z5, Z6
-	VBLENDMPS        Z5, Z6, K1, Z5
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z5, Z6
-	VADDPS           128(R13), Z6, Z6
-	VBROADCASTSS     c00800000x1<>+0(SB), Z8
-	VMAXPS           Z6, Z8, Z6
-	VDIVPS           Z6, Z1, Z6
-	VMOVUPS          (R8), Z8
-	VSHUFF64X2       $0xd8, Z8, Z8, Z8
-	VPERMPD          $0xd8, Z8, Z8
-	VMULPS           (R13), Z8, Z9
-	VMAXPS.BCST      c00000000x1<>+0(SB), Z9, Z9
-	VSQRTPS          Z9, Z9
-	VMULPS           Z6, Z9, Z10
-	VSUBPS           Z10, Z1, Z11
-	VADDPS           Z10, Z1, Z12
-	VMULPS           Z12, Z11, Z11
-	VSQRTPS          Z11, Z11
-	VADDPS           Z11, Z1, Z11
-	VDIVPS           Z11, Z10, Z11
-	VMULPS           Z11, Z9, Z11
-	VSUBPS           Z11, Z5, Z12
-	VMAXPS.BCST      c00000000x1<>+0(SB), Z12, Z13
-	VDIVPS           192(R13), Z13, Z14
-	VADDPS           Z14, Z1, Z15
-	VGETMANTPS       $0x04, Z15, Z16
-	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z16, K2
-	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z1, K2, Z17
-	VSUBPS           Z17, Z16, Z18
-	VADDPS           Z17, Z16, Z16
-	VDIVPS           Z16, Z18, Z16
-	VMULPS           Z16, Z16, Z17
-	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z18
-	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z17, Z18
-	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z17, Z18
-	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z17, Z18
-	VFMADD213PS.BCST c00000000x1<>+0(SB), Z18, Z16
-	VMOVAPS.Z        Z1, K2, Z17
-	VGETEXPPS        Z15, Z18
-	VADDPS           Z17, Z18, Z17
-	VADDPS           Z16, Z17, Z16
-	VMULPS.BCST      c3f317218x1<>+0(SB), Z16, Z16
-	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z15, K2
-	VBROADCASTSS     c7fc00000x1<>+0(SB), Z17
-	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z17, K2, Z18
-	VCMPPS.BCST      $0x1e, c00000000x1<>+0(SB), Z15, K2
-	VBLENDMPS        Z16, Z18, K2, Z16
-	VSUBPS           Z1, Z15, Z18
-	VSUBPS           Z18, Z14, Z18
-	VDIVPS           Z15, Z18, Z15
-	VCMPPS           $0x00, Z15, Z15, K2
-	VMOVAPS.Z        Z15, K2, Z15
-	VADDPS           Z15, Z16, Z15
-	VGETMANTPS       $0x04, Z13, Z16
-	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z16, K2
-	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z1, K2, Z18
-	VSUBPS           Z18, Z16, Z19
-	VADDPS           Z18, Z16, Z16
-	VDIVPS           Z16, Z19, Z16
-	VMULPS           Z16, Z16, Z18
-	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z19
-	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z18, Z19
-	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z18, Z19
-	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z18, Z19
-	VFMADD213PS.BCST c00000000x1<>+0(SB), Z19, Z16
-	VMOVAPS.Z        Z1, K2, Z18
-	VGETEXPPS        Z13, Z19
-	VADDPS           Z18, Z19, Z18
-	VADDPS           Z16, Z18, Z16
-	VMULPS.BCST      c3f317218x1<>+0(SB), Z16, Z16
-	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z13, K2
-	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z17, K2, Z18
-	VCMPPS.BCST      $0x1e, c00000000x1<>+0(SB), Z13, K2
-	VBLENDMPS        Z16, Z18, K2, Z13
-	VSUBPS           256(R13), Z13, Z13
-	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z14, K2
-	VBLENDMPS        Z15, Z13, K2, Z13
-	VMULPS           Z10, Z10, Z14
-	VMULPS           Z13, Z14, Z13
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z12, Z14
-	VSUBPS           Z14, Z5, Z5
-	VMULPS           Z6, Z5, Z5
-	VMULPS           Z6, Z12, Z6
-	VMULPS           Z5, Z6, Z5
-	VCMPPS           $0x12, Z13, Z5, K2
-	VCMPPS           $0x1e, 192(R13), Z9, K4
-	KANDW            K2, K4, K2
-	VCMPPS.BCST      $0x12, c00000000x1<>+0(SB), Z12, K4
-	VCMPPS           $0x11, Z10, Z1, K5
-	KORW             K4, K5, K4
-	KORW             K2, K4, K2
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z11, Z5
-	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z4, K1, Z4
-	VXORPS.BCST      c80000000x1<>+0(SB), Z4, Z4
-	VSCALEFPS        Z4, Z5, Z4
-	VBLENDMPS        Z5, Z4, K1, Z4
-	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z4, K3, Z4
-	VBLENDMPS        Z5, Z4, K1, Z4
-	VBLENDMPS        Z7, Z3, K1, Z3
-	VRSQRT14PS       Z3, Z5
-	VMULPS           Z5, Z3, Z3
-	VFNMADD213PS     Z1, Z5, Z3
-	VMULPS           Z3, Z5, Z3
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z5, Z3
-	VMULPS           Z3, Z4, Z3
-	VMINPS           Z3, Z1, Z3
-	VSUBPS           Z3, Z1, Z1
-	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z1, K2, Z1
-	VFMADD213PS.BCST c00000000x1<>+0(SB), Z1, Z2
-	VCMPPS.BCST      $0x1d, c00000000x1<>+0(SB), Z8, K1
-	VBLENDMPS        Z2, Z17, K1, Z2
-	VFMADD213PS.BCST c00000000x1<>+0(SB), Z1, Z0
-	VBLENDMPS        Z0, Z17, K1, Z0
-	VUNPCKLPS        Z0, Z2, Z1
-	VUNPCKHPS        Z0, Z2, Z0
-	VMOVUPS          Z1, (DI)
-	VMOVUPS          Z0, 64(DI)
-	ADDQ             $0x00000080, DI
-	ADDQ             $0x00000080, SI
-	ADDQ             $0x00000040, R8
-	SUBQ             $0x00000010, DX
-	CMPQ             DX, $0x00000010
-	JGE              single
+more:
+	ADDQ $0x00000080, DI
+	ADDQ $0x00000080, SI
+	ADDQ $0x00000040, R8
+	SUBQ $0x00000010, DX
 
-partial:
-	CMPQ             DX, $0x00000001
-	JLT              next
+part:
 	MOVL             $-1, AX
 	BZHIL            DX, AX, BX
 	KMOVW            BX, K5
@@ -10961,6 +10433,8 @@ partial:
 	VUNPCKHPS        Z0, Z2, Z0
 	VMOVUPS          Z1, K6, (DI)
 	VMOVUPS          Z0, K7, 64(DI)
+	CMPQ             DX, $0x00000011
+	JGE              more
 	LEAQ             (DI)(DX*8), DI
 	LEAQ             (SI)(DX*8), SI
 	LEAQ             (R8)(DX*4), R8
@@ -12160,197 +11634,15 @@ tail:
 
 careful:
 	SUBQ DX, CX
-	CMPQ DX, $0x00000008
-	JLT  partial
+	CMPQ DX, $0x00000001
+	JGE  part
+	JMP  next
 
-single:
-	VCVTPS2PD        (DI), Z0
-	VCVTPS2PD        32(DI), Z1
-	VSHUFPD          $0x00, Z1, Z0, Z2
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z2, Z3
-	VSHUFPD          $0xff, Z1, Z0, Z0
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z0, Z1
-	VMAXPD           Z1, Z3, Z4
-	VGETEXPPD        Z4, Z4
-	VBROADCASTSD     cc08ff00000000000x1<>+0(SB), Z5
-	VMAXPD           Z4, Z5, Z4
-	VBROADCASTSD     c408ff00000000000x1<>+0(SB), Z6
-	VMINPD           Z4, Z6, Z4
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z4, Z7
-	VSCALEFPD        Z7, Z0, Z8
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z3, K1
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z1, K2
-	KORW             K2, K1, K3
-	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z0, Z1
-	VORPD            (R13), Z1, Z1
-	VMULPD.BCST      c0000000000000000x1<>+0(SB), Z0, Z3
-	VBLENDMPD        Z1, Z3, K2, Z1
-	VBLENDMPD        Z1, Z8, K3, Z1
-	VMULPD           Z1, Z1, Z1
-	VSCALEFPD        Z7, Z2, Z3
-	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z2, Z7
-	VORPD            (R13), Z7, Z7
-	VMULPD.BCST      c0000000000000000x1<>+0(SB), Z2, Z8
-	VBLENDMPD        Z7, Z8, K1, Z7
-	VBLENDMPD        Z7, Z3, K3, Z3
-	VFMADD213PD      Z1, Z3, Z3
-	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z1
-	VBLENDMPD.BCST   c7ff0000000000000x1<>+0(SB), Z1, K3, Z7
-	VMULPD           Z7, Z3, Z3
-	VORPD            Z0, Z2, Z7
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z7, K1
-	VMULPD           Z0, Z0, Z7
-	VFMADD231PD      Z2, Z2, Z7
-	VBLENDMPD        Z1, Z7, K1, Z8
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z8, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z8, K2
-	KANDW            K2, K1, K1
-	VBLENDMPD        Z7, Z3, K1, Z3
-	VSQRTPD          Z3, Z3
-	VSCALEFPD        Z4, Z3, Z4
-	VBLENDMPD        Z3, Z4, K1, Z3
-	VCMPPD.BCST      $0x11, c7ff0000000000000x1<>+0(SB), Z3, K1
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z2, Z2
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z2, Z4
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z0, Z0
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z0, Z7
-	VMAXPD           Z7, Z4, Z8
-	VGETEXPPD        Z8, Z8
-	VMAXPD           Z8, Z5, Z5
-	VMINPD           Z5, Z6, Z5
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z5, Z6
-	VSCALEFPD        Z6, Z0, Z8
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z4, K2
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z7, K3
-	KORW             K3, K2, K4
-	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z0, Z4
-	VORPD            (R13), Z4, Z4
-	VMULPD.BCST      c0000000000000000x1<>+0(SB), Z0, Z7
-	VBLENDMPD        Z4, Z7, K3, Z4
-	VBLENDMPD        Z4, Z8, K4, Z4
-	VMULPD           Z4, Z4, Z4
-	VSCALEFPD        Z6, Z2, Z6
-	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z2, Z7
-	VORPD            (R13), Z7, Z7
-	VMULPD.BCST      c0000000000000000x1<>+0(SB), Z2, Z8
-	VBLENDMPD        Z7, Z8, K2, Z7
-	VBLENDMPD        Z7, Z6, K4, Z6
-	VFMADD213PD      Z4, Z6, Z6
-	VBLENDMPD.BCST   c7ff0000000000000x1<>+0(SB), Z1, K4, Z4
-	VMULPD           Z4, Z6, Z4
-	VORPD            Z0, Z2, Z6
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z6, K2
-	VMULPD           Z0, Z0, Z0
-	VFMADD213PD      Z0, Z2, Z2
-	VBLENDMPD        Z1, Z2, K2, Z0
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z0, K2
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z0, K3
-	KANDW            K3, K2, K2
-	VBLENDMPD        Z2, Z4, K2, Z0
-	VSQRTPD          Z0, Z0
-	VSCALEFPD        Z5, Z0, Z2
-	VBLENDMPD        Z0, Z2, K2, Z0
-	VBLENDMPD        Z3, Z0, K1, Z0
-	VMOVAPD          128(R13), Z2
-	VBLENDMPD        64(R13), Z2, K1, Z2
-	VDIVPD           Z2, Z0, Z3
-	VADDPD           Z3, Z1, Z4
-	VGETMANTPD       $0x04, Z4, Z5
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z5, K2
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z1, K2, Z6
-	VSUBPD           Z6, Z5, Z7
-	VADDPD           Z6, Z5, Z5
-	VDIVPD           Z5, Z7, Z5
-	VMULPD           Z5, Z5, Z6
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z7
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z6, Z7
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z6, Z7
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z6, Z7
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z6, Z7
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z6, Z7
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z6, Z7
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z6, Z7
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z7, Z5
-	VMOVAPD.Z        Z1, K2, Z6
-	VGETEXPPD        Z4, Z7
-	VADDPD           Z6, Z7, Z6
-	VADDPD           Z5, Z6, Z5
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z5, Z5
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z4, K2
-	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z6
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z6, K2, Z7
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z4, K2
-	VBLENDMPD        Z5, Z7, K2, Z5
-	VSUBPD           Z1, Z4, Z7
-	VSUBPD           Z7, Z3, Z7
-	VDIVPD           Z4, Z7, Z4
-	VCMPPD           $0x00, Z4, Z4, K2
-	VMOVAPD.Z        Z4, K2, Z4
-	VADDPD           Z4, Z5, Z4
-	VGETMANTPD       $0x04, Z0, Z5
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z5, K2
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z1, K2, Z7
-	VSUBPD           Z7, Z5, Z8
-	VADDPD           Z7, Z5, Z5
-	VDIVPD           Z5, Z8, Z5
-	VMULPD           Z5, Z5, Z7
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z8
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z8, Z5
-	VMOVAPD.Z        Z1, K2, Z7
-	VGETEXPPD        Z0, Z8
-	VADDPD           Z7, Z8, Z7
-	VADDPD           Z5, Z7, Z5
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z5, Z5
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z0, K2
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z6, K2, Z7
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z0, K2
-	VBLENDMPD        Z5, Z7, K2, Z0
-	VGETMANTPD       $0x04, Z2, Z5
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z5, K2
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z1, K2, Z7
-	VSUBPD           Z7, Z5, Z8
-	VADDPD           Z7, Z5, Z5
-	VDIVPD           Z5, Z8, Z5
-	VMULPD           Z5, Z5, Z7
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z8
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z8, Z5
-	VMOVAPD.Z        Z1, K2, Z7
-	VGETEXPPD        Z2, Z8
-	VADDPD           Z7, Z8, Z7
-	VADDPD           Z5, Z7, Z5
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z5, Z5
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z2, K2
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z6, K2, Z6
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z2, K2
-	VBLENDMPD        Z5, Z6, K2, Z2
-	VSUBPD           Z2, Z0, Z0
-	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z3, K2
-	VBLENDMPD        Z4, Z0, K2, Z0
-	VMULPD           Z1, Z0, Z1
-	VBLENDMPD        Z0, Z1, K1, Z0
-	VADDPD           Z24, Z0, Z24
-	ADDQ             $0x00000040, DI
-	SUBQ             $0x00000008, DX
-	CMPQ             DX, $0x00000008
-	JGE              single
+more:
+	ADDQ $0x00000040, DI
+	SUBQ $0x00000008, DX
 
-partial:
-	CMPQ             DX, $0x00000001
-	JLT              next
+part:
 	MOVL             $-1, AX
 	BZHIL            DX, AX, BX
 	KMOVW            BX, K5
@@ -12543,6 +11835,8 @@ partial:
 	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z1, K1
 	VMOVAPD.Z        Z0, K1, Z0
 	VADDPD           Z24, Z0, Z24
+	CMPQ             DX, $0x00000009
+	JGE              more
 	LEAQ             (DI)(DX*8), DI
 
 next:

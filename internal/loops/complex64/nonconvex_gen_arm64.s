@@ -910,13 +910,16 @@ unrolled:
 	B done
 
 // func mCPNEON(dstArg *complex64, xArg *complex64, n int, lambdaArg float32, tArg float32, gammaArg float32)
-TEXT ·mCPNEON(SB), $64-36
+TEXT ·mCPNEON(SB), $32-36
 	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
-	FMOVQ 0(R12), F0
-	WORD $0x4ea0f800 // fabs v0.4s, v0.4s
+	VMOVI $0, V26.B16
+	FMOVQ 0(R12), F28
+	FMOVQ 16(R12), F30
+	FMOVQ 32(R12), F31
+	WORD $0x4ea0fb80 // fabs v0.4s, v28.4s
 	FMOVQ F0, 16(RSP)
 	FMOVS tArg+28(FP), F0
 	VDUP V0.S[0], V0.S4
@@ -938,16 +941,14 @@ TEXT ·mCPNEON(SB), $64-36
 	FMOVS lambdaArg+24(FP), F4
 	VDUP V4.S[0], V4.S4
 	WORD $0x6e23dc83 // fmul v3.4s, v4.4s, v3.4s
-	VMOVI $0, V4.B16
-	WORD $0x6ea4e464 // fcmgt v4.4s, v3.4s, v4.4s
-	VAND V3.B16, V4.B16, V3.B16
-	FMOVQ F3, 32(RSP)
+	WORD $0x6ebae464 // fcmgt v4.4s, v3.4s, v26.4s
+	VAND V3.B16, V4.B16, V27.B16
 	WORD $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
 	WORD $0x6e20fc20 // fdiv v0.4s, v1.4s, v0.4s
 	FMOVQ 256(R12), F1
 	VBSL V1.B16, V0.B16, V2.B16
-	FMOVQ F2, 48(RSP)
-	CMP $28, R8
+	VMOV V2.B16, V29.B16
+	CMP $8, R8
 	BGE long
 
 tail:
@@ -970,15 +971,14 @@ single:
 	FMOVQ 64(R12), F5
 	WORD $0x6ea4e4a5 // fcmgt v5.4s, v5.4s, v4.4s
 	FMOVQ 96(R12), F6
-	FMOVQ 0(R12), F7
-	VBIF V5.B16, V7.B16, V6.B16
+	VBIF V5.B16, V28.B16, V6.B16
 	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
 	VUSHR $23, V6.S4, V6.S4
-	FMOVQ 112(R12), F8
-	VORR V8.B16, V6.B16, V6.B16
-	FMOVQ 128(R12), F8
-	FMOVQ 144(R12), F9
-	VBSL V8.B16, V9.B16, V5.B16
+	FMOVQ 112(R12), F7
+	VORR V7.B16, V6.B16, V6.B16
+	FMOVQ 128(R12), F7
+	FMOVQ 144(R12), F8
+	VBSL V7.B16, V8.B16, V5.B16
 	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
 	FMOVQ 80(R12), F6
 	WORD $0x6e24e4c6 // fcmge v6.4s, v6.4s, v4.4s
@@ -990,75 +990,71 @@ single:
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ea0f8c4 // fneg v4.4s, v6.4s
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
 	VSHL $23, V4.S4, V4.S4
 	WORD $0x6e24dc45 // fmul v5.4s, v2.4s, v4.4s
-	FMOVQ 192(R12), F9
-	WORD $0x4e29e421 // fcmeq v1.4s, v1.4s, v9.4s
-	WORD $0x4e29e463 // fcmeq v3.4s, v3.4s, v9.4s
-	VORR V3.B16, V1.B16, V10.B16
-	FMOVQ 208(R12), F11
-	VAND V11.B16, V2.B16, V12.B16
-	FMOVQ 16(RSP), F13
-	VORR V12.B16, V13.B16, V12.B16
-	VMOVI $0, V14.B16
-	WORD $0x6e2edc4f // fmul v15.4s, v2.4s, v14.4s
-	VBSL V15.B16, V12.B16, V3.B16
-	VBIF V10.B16, V5.B16, V3.B16
+	FMOVQ 192(R12), F8
+	WORD $0x4e28e421 // fcmeq v1.4s, v1.4s, v8.4s
+	WORD $0x4e28e463 // fcmeq v3.4s, v3.4s, v8.4s
+	VORR V3.B16, V1.B16, V9.B16
+	FMOVQ 208(R12), F10
+	VAND V10.B16, V2.B16, V11.B16
+	FMOVQ 16(RSP), F12
+	VORR V11.B16, V12.B16, V11.B16
+	WORD $0x6e3adc4d // fmul v13.4s, v2.4s, v26.4s
+	VBSL V13.B16, V11.B16, V3.B16
+	VBIF V9.B16, V5.B16, V3.B16
 	WORD $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
 	WORD $0x6e24dc04 // fmul v4.4s, v0.4s, v4.4s
-	VAND V11.B16, V0.B16, V5.B16
-	VORR V5.B16, V13.B16, V5.B16
-	WORD $0x6e2edc0b // fmul v11.4s, v0.4s, v14.4s
-	VBSL V11.B16, V5.B16, V1.B16
-	VBIF V10.B16, V4.B16, V1.B16
+	VAND V10.B16, V0.B16, V5.B16
+	VORR V5.B16, V12.B16, V5.B16
+	WORD $0x6e3adc0a // fmul v10.4s, v0.4s, v26.4s
+	VBSL V10.B16, V5.B16, V1.B16
+	VBIF V9.B16, V4.B16, V1.B16
 	WORD $0x4e21cc23 // fmla v3.4s, v1.4s, v1.4s
 	VORR V2.B16, V0.B16, V1.B16
-	WORD $0x4e2ee421 // fcmeq v1.4s, v1.4s, v14.4s
+	WORD $0x4e3ae421 // fcmeq v1.4s, v1.4s, v26.4s
 	WORD $0x6e22dc44 // fmul v4.4s, v2.4s, v2.4s
 	WORD $0x4e20cc04 // fmla v4.4s, v0.4s, v0.4s
-	VBSL V4.B16, V7.B16, V1.B16
-	FMOVQ 16(R12), F5
-	WORD $0x6e25e425 // fcmge v5.4s, v1.4s, v5.4s
-	FMOVQ 32(R12), F11
-	WORD $0x6e21e56b // fcmge v11.4s, v11.4s, v1.4s
-	VAND V11.B16, V5.B16, V5.B16
+	VBSL V4.B16, V28.B16, V1.B16
+	WORD $0x6e3ee425 // fcmge v5.4s, v1.4s, v30.4s
+	WORD $0x6e21e7ea // fcmge v10.4s, v31.4s, v1.4s
+	VAND V10.B16, V5.B16, V5.B16
 	VBIF V5.B16, V3.B16, V1.B16
 	WORD $0x6ea1f821 // fsqrt v1.4s, v1.4s
-	WORD $0x6e21fce1 // fdiv v1.4s, v7.4s, v1.4s
-	VBIT V5.B16, V14.B16, V6.B16
+	WORD $0x6e21ff81 // fdiv v1.4s, v28.4s, v1.4s
+	VBIT V5.B16, V26.B16, V6.B16
 	WORD $0x6ea0f8c6 // fneg v6.4s, v6.4s
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
 	VSHL $23, V6.S4, V6.S4
-	FMOVQ 32(RSP), F8
-	WORD $0x6e26dd06 // fmul v6.4s, v8.4s, v6.4s
-	VBIT V5.B16, V8.B16, V6.B16
-	VMOV V10.B16, V11.B16
-	VBSL V6.B16, V14.B16, V11.B16
-	VBIF V5.B16, V11.B16, V8.B16
-	WORD $0x6e21dd01 // fmul v1.4s, v8.4s, v1.4s
-	WORD $0x4ea1d4e1 // fsub v1.4s, v7.4s, v1.4s
-	WORD $0x6ea1e5c8 // fcmgt v8.4s, v14.4s, v1.4s
-	VBSL V1.B16, V14.B16, V8.B16
-	FMOVQ 48(RSP), F1
-	WORD $0x6e21dd01 // fmul v1.4s, v8.4s, v1.4s
-	WORD $0x6ea1e4e8 // fcmgt v8.4s, v7.4s, v1.4s
-	VBSL V7.B16, V1.B16, V8.B16
-	WORD $0x4ea0f901 // fabs v1.4s, v8.4s
-	VBSL V7.B16, V9.B16, V10.B16
-	WORD $0x6e2adc63 // fmul v3.4s, v3.4s, v10.4s
+	WORD $0x6e26df66 // fmul v6.4s, v27.4s, v6.4s
+	VBIT V5.B16, V27.B16, V6.B16
+	VMOV V9.B16, V7.B16
+	VBSL V6.B16, V26.B16, V7.B16
+	VBIT V5.B16, V27.B16, V7.B16
+	WORD $0x6e21dce1 // fmul v1.4s, v7.4s, v1.4s
+	WORD $0x4ea1d781 // fsub v1.4s, v28.4s, v1.4s
+	WORD $0x6ea1e747 // fcmgt v7.4s, v26.4s, v1.4s
+	VBSL V1.B16, V26.B16, V7.B16
+	WORD $0x6e3ddce1 // fmul v1.4s, v7.4s, v29.4s
+	WORD $0x6ea1e787 // fcmgt v7.4s, v28.4s, v1.4s
+	VBSL V28.B16, V1.B16, V7.B16
+	WORD $0x4ea0f8e1 // fabs v1.4s, v7.4s
+	VBSL V28.B16, V8.B16, V9.B16
+	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
 	VBSL V3.B16, V4.B16, V5.B16
 	WORD $0x4ea0f8c3 // fabs v3.4s, v6.4s
 	WORD $0x6e23dcc3 // fmul v3.4s, v6.4s, v3.4s
 	WORD $0x6e25e463 // fcmge v3.4s, v3.4s, v5.4s
-	VBSL V1.B16, V14.B16, V3.B16
-	VMOV V14.B16, V1.B16
+	VBSL V1.B16, V26.B16, V3.B16
+	VMOV V26.B16, V1.B16
 	WORD $0x4e23cc01 // fmla v1.4s, v0.4s, v3.4s
-	WORD $0x4e23cc4e // fmla v14.4s, v2.4s, v3.4s
-	VZIP1 V14.S4, V1.S4, V0.S4
-	VZIP2 V14.S4, V1.S4, V1.S4
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
+	VMOV V26.B16, V0.B16
+	WORD $0x4e23cc40 // fmla v0.4s, v2.4s, v3.4s
+	VZIP1 V0.S4, V1.S4, V2.S4
+	VZIP2 V0.S4, V1.S4, V0.S4
+	FMOVQ F2, 0(R0)
+	FMOVQ F0, 16(R0)
 	ADD $32, R0
 	ADD $32, R1
 	SUB $4, R9
@@ -1080,15 +1076,14 @@ part:
 	FMOVQ 64(R12), F5
 	WORD $0x6ea4e4a5 // fcmgt v5.4s, v5.4s, v4.4s
 	FMOVQ 96(R12), F6
-	FMOVQ 0(R12), F7
-	VBIF V5.B16, V7.B16, V6.B16
+	VBIF V5.B16, V28.B16, V6.B16
 	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
 	VUSHR $23, V6.S4, V6.S4
-	FMOVQ 112(R12), F8
-	VORR V8.B16, V6.B16, V6.B16
-	FMOVQ 128(R12), F8
-	FMOVQ 144(R12), F9
-	VBSL V8.B16, V9.B16, V5.B16
+	FMOVQ 112(R12), F7
+	VORR V7.B16, V6.B16, V6.B16
+	FMOVQ 128(R12), F7
+	FMOVQ 144(R12), F8
+	VBSL V7.B16, V8.B16, V5.B16
 	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
 	FMOVQ 80(R12), F6
 	WORD $0x6e24e4c6 // fcmge v6.4s, v6.4s, v4.4s
@@ -1100,72 +1095,68 @@ part:
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ea0f8c4 // fneg v4.4s, v6.4s
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
 	VSHL $23, V4.S4, V4.S4
 	WORD $0x6e24dc25 // fmul v5.4s, v1.4s, v4.4s
-	FMOVQ 192(R12), F9
-	WORD $0x4e29e463 // fcmeq v3.4s, v3.4s, v9.4s
-	WORD $0x4e29e442 // fcmeq v2.4s, v2.4s, v9.4s
-	VORR V2.B16, V3.B16, V10.B16
-	FMOVQ 208(R12), F11
-	VAND V11.B16, V1.B16, V12.B16
-	FMOVQ 16(RSP), F13
-	VORR V12.B16, V13.B16, V12.B16
-	VMOVI $0, V14.B16
-	WORD $0x6e2edc2f // fmul v15.4s, v1.4s, v14.4s
-	VBSL V15.B16, V12.B16, V2.B16
-	VBIF V10.B16, V5.B16, V2.B16
+	FMOVQ 192(R12), F8
+	WORD $0x4e28e463 // fcmeq v3.4s, v3.4s, v8.4s
+	WORD $0x4e28e442 // fcmeq v2.4s, v2.4s, v8.4s
+	VORR V2.B16, V3.B16, V9.B16
+	FMOVQ 208(R12), F10
+	VAND V10.B16, V1.B16, V11.B16
+	FMOVQ 16(RSP), F12
+	VORR V11.B16, V12.B16, V11.B16
+	WORD $0x6e3adc2d // fmul v13.4s, v1.4s, v26.4s
+	VBSL V13.B16, V11.B16, V2.B16
+	VBIF V9.B16, V5.B16, V2.B16
 	WORD $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
 	WORD $0x6e24dc04 // fmul v4.4s, v0.4s, v4.4s
-	VAND V11.B16, V0.B16, V5.B16
-	VORR V5.B16, V13.B16, V5.B16
-	WORD $0x6e2edc0b // fmul v11.4s, v0.4s, v14.4s
-	VBSL V11.B16, V5.B16, V3.B16
-	VBIF V10.B16, V4.B16, V3.B16
+	VAND V10.B16, V0.B16, V5.B16
+	VORR V5.B16, V12.B16, V5.B16
+	WORD $0x6e3adc0a // fmul v10.4s, v0.4s, v26.4s
+	VBSL V10.B16, V5.B16, V3.B16
+	VBIF V9.B16, V4.B16, V3.B16
 	WORD $0x4e23cc62 // fmla v2.4s, v3.4s, v3.4s
 	VORR V1.B16, V0.B16, V3.B16
-	WORD $0x4e2ee463 // fcmeq v3.4s, v3.4s, v14.4s
+	WORD $0x4e3ae463 // fcmeq v3.4s, v3.4s, v26.4s
 	WORD $0x6e21dc24 // fmul v4.4s, v1.4s, v1.4s
 	WORD $0x4e20cc04 // fmla v4.4s, v0.4s, v0.4s
-	VBSL V4.B16, V7.B16, V3.B16
-	FMOVQ 16(R12), F5
-	WORD $0x6e25e465 // fcmge v5.4s, v3.4s, v5.4s
-	FMOVQ 32(R12), F11
-	WORD $0x6e23e56b // fcmge v11.4s, v11.4s, v3.4s
-	VAND V11.B16, V5.B16, V5.B16
+	VBSL V4.B16, V28.B16, V3.B16
+	WORD $0x6e3ee465 // fcmge v5.4s, v3.4s, v30.4s
+	WORD $0x6e23e7ea // fcmge v10.4s, v31.4s, v3.4s
+	VAND V10.B16, V5.B16, V5.B16
 	VBIF V5.B16, V2.B16, V3.B16
 	WORD $0x6ea1f863 // fsqrt v3.4s, v3.4s
-	WORD $0x6e23fce3 // fdiv v3.4s, v7.4s, v3.4s
-	VBIT V5.B16, V14.B16, V6.B16
+	WORD $0x6e23ff83 // fdiv v3.4s, v28.4s, v3.4s
+	VBIT V5.B16, V26.B16, V6.B16
 	WORD $0x6ea0f8c6 // fneg v6.4s, v6.4s
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
 	VSHL $23, V6.S4, V6.S4
-	FMOVQ 32(RSP), F8
-	WORD $0x6e26dd06 // fmul v6.4s, v8.4s, v6.4s
-	VBIT V5.B16, V8.B16, V6.B16
-	VMOV V10.B16, V11.B16
-	VBSL V6.B16, V14.B16, V11.B16
-	VBIF V5.B16, V11.B16, V8.B16
-	WORD $0x6e23dd03 // fmul v3.4s, v8.4s, v3.4s
-	WORD $0x4ea3d4e3 // fsub v3.4s, v7.4s, v3.4s
-	WORD $0x6ea3e5c8 // fcmgt v8.4s, v14.4s, v3.4s
-	VBSL V3.B16, V14.B16, V8.B16
-	FMOVQ 48(RSP), F3
-	WORD $0x6e23dd03 // fmul v3.4s, v8.4s, v3.4s
-	WORD $0x6ea3e4e8 // fcmgt v8.4s, v7.4s, v3.4s
-	VBSL V7.B16, V3.B16, V8.B16
-	WORD $0x4ea0f903 // fabs v3.4s, v8.4s
-	VBSL V7.B16, V9.B16, V10.B16
-	WORD $0x6e2adc42 // fmul v2.4s, v2.4s, v10.4s
+	WORD $0x6e26df66 // fmul v6.4s, v27.4s, v6.4s
+	VBIT V5.B16, V27.B16, V6.B16
+	VMOV V9.B16, V7.B16
+	VBSL V6.B16, V26.B16, V7.B16
+	VBIT V5.B16, V27.B16, V7.B16
+	WORD $0x6e23dce3 // fmul v3.4s, v7.4s, v3.4s
+	WORD $0x4ea3d783 // fsub v3.4s, v28.4s, v3.4s
+	WORD $0x6ea3e747 // fcmgt v7.4s, v26.4s, v3.4s
+	VBSL V3.B16, V26.B16, V7.B16
+	WORD $0x6e3ddce3 // fmul v3.4s, v7.4s, v29.4s
+	WORD $0x6ea3e787 // fcmgt v7.4s, v28.4s, v3.4s
+	VBSL V28.B16, V3.B16, V7.B16
+	WORD $0x4ea0f8e3 // fabs v3.4s, v7.4s
+	VBSL V28.B16, V8.B16, V9.B16
+	WORD $0x6e29dc42 // fmul v2.4s, v2.4s, v9.4s
 	VBSL V2.B16, V4.B16, V5.B16
 	WORD $0x4ea0f8c2 // fabs v2.4s, v6.4s
 	WORD $0x6e22dcc2 // fmul v2.4s, v6.4s, v2.4s
 	WORD $0x6e25e442 // fcmge v2.4s, v2.4s, v5.4s
-	VBSL V3.B16, V14.B16, V2.B16
-	VMOV V14.B16, V3.B16
+	VBSL V3.B16, V26.B16, V2.B16
+	VMOV V26.B16, V3.B16
 	WORD $0x4e22cc03 // fmla v3.4s, v0.4s, v2.4s
-	WORD $0x4e22cc2e // fmla v14.4s, v1.4s, v2.4s
-	VZIP1 V14.S4, V3.S4, V0.S4
+	VMOV V26.B16, V0.B16
+	WORD $0x4e22cc20 // fmla v0.4s, v1.4s, v2.4s
+	VZIP1 V0.S4, V3.S4, V0.S4
 	FMOVD F0, 0(R0)
 	ADD $8, R0
 	ADD $8, R1
@@ -1182,11 +1173,11 @@ done:
 long:
 
 resume:
-	CMP $28, R8
+	CMP $8, R8
 	BLT tail
 
 unrolled:
-	// 7 × 4 elements, 0 spills: 14 abs, 13 both, 7 div, 7 equal, 7 even, 14 fetch, 14 less, 21 lesseq, 28 mul, 21 muladd, 7 odd, 7 or, 14 put, 1 require, 28 select, 7 sqrt, 7 sub, 7 ziphigh, 7 ziplow.
+	// 2 × 4 elements, 0 spills: 4 abs, 3 both, 2 div, 2 equal, 2 even, 4 fetch, 4 less, 6 lesseq, 8 mul, 6 muladd, 2 odd, 2 or, 4 put, 1 require, 8 select, 2 sqrt, 2 sub, 2 ziphigh, 2 ziplow.
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
 	VUZP1 V1.S4, V0.S4, V2.S4
@@ -1194,291 +1185,111 @@ unrolled:
 	FMOVQ 32(R1), F1
 	VORR V0.B16, V2.B16, V3.B16
 	FMOVQ 48(R1), F4
-	VMOVI $0, V5.B16
-	WORD $0x4e25e463 // fcmeq v3.4s, v3.4s, v5.4s
-	WORD $0x6e20dc06 // fmul v6.4s, v0.4s, v0.4s
-	WORD $0x4e22cc46 // fmla v6.4s, v2.4s, v2.4s
-	FMOVQ 0(R12), F7
-	VBSL V6.B16, V7.B16, V3.B16
-	VUZP1 V4.S4, V1.S4, V8.S4
+	WORD $0x4e3ae463 // fcmeq v3.4s, v3.4s, v26.4s
+	WORD $0x6e20dc05 // fmul v5.4s, v0.4s, v0.4s
+	WORD $0x4e22cc45 // fmla v5.4s, v2.4s, v2.4s
+	VBSL V5.B16, V28.B16, V3.B16
+	VUZP1 V4.S4, V1.S4, V6.S4
 	VUZP2 V4.S4, V1.S4, V1.S4
-	FMOVQ 64(R1), F4
-	VORR V1.B16, V8.B16, V9.B16
-	FMOVQ 80(R1), F10
-	WORD $0x4e25e529 // fcmeq v9.4s, v9.4s, v5.4s
-	WORD $0x6e21dc2b // fmul v11.4s, v1.4s, v1.4s
-	WORD $0x4e28cd0b // fmla v11.4s, v8.4s, v8.4s
-	VBSL V11.B16, V7.B16, V9.B16
-	FMOVQ 16(R12), F12
-	WORD $0x6e2ce46d // fcmge v13.4s, v3.4s, v12.4s
-	VUZP1 V10.S4, V4.S4, V14.S4
-	VUZP2 V10.S4, V4.S4, V4.S4
-	FMOVQ 32(R12), F10
-	WORD $0x6e23e54f // fcmge v15.4s, v10.4s, v3.4s
-	VAND V15.B16, V13.B16, V13.B16
-	FMOVQ 96(R1), F15
-	VORR V4.B16, V14.B16, V16.B16
-	FMOVQ 112(R1), F17
-	WORD $0x4e25e610 // fcmeq v16.4s, v16.4s, v5.4s
-	WORD $0x6e24dc92 // fmul v18.4s, v4.4s, v4.4s
-	WORD $0x4e2ecdd2 // fmla v18.4s, v14.4s, v14.4s
-	VBSL V18.B16, V7.B16, V16.B16
-	WORD $0x6e2ce533 // fcmge v19.4s, v9.4s, v12.4s
-	VAND V19.B16, V13.B16, V13.B16
-	VUZP1 V17.S4, V15.S4, V19.S4
-	VUZP2 V17.S4, V15.S4, V15.S4
-	WORD $0x6e29e551 // fcmge v17.4s, v10.4s, v9.4s
-	VAND V17.B16, V13.B16, V13.B16
-	FMOVQ 128(R1), F17
-	VORR V15.B16, V19.B16, V20.B16
-	FMOVQ 144(R1), F21
-	WORD $0x4e25e694 // fcmeq v20.4s, v20.4s, v5.4s
-	WORD $0x6e2fddf6 // fmul v22.4s, v15.4s, v15.4s
-	WORD $0x4e33ce76 // fmla v22.4s, v19.4s, v19.4s
-	VBSL V22.B16, V7.B16, V20.B16
-	WORD $0x6e2ce617 // fcmge v23.4s, v16.4s, v12.4s
-	VAND V23.B16, V13.B16, V13.B16
-	VUZP1 V21.S4, V17.S4, V23.S4
-	VUZP2 V21.S4, V17.S4, V17.S4
-	WORD $0x6e30e555 // fcmge v21.4s, v10.4s, v16.4s
-	VAND V21.B16, V13.B16, V13.B16
-	FMOVQ 160(R1), F21
-	VORR V17.B16, V23.B16, V24.B16
-	FMOVQ 176(R1), F25
-	WORD $0x4e25e718 // fcmeq v24.4s, v24.4s, v5.4s
-	WORD $0x6e31de3a // fmul v26.4s, v17.4s, v17.4s
-	WORD $0x4e37cefa // fmla v26.4s, v23.4s, v23.4s
-	VBSL V26.B16, V7.B16, V24.B16
-	WORD $0x6e2ce69b // fcmge v27.4s, v20.4s, v12.4s
-	VAND V27.B16, V13.B16, V13.B16
-	VUZP1 V25.S4, V21.S4, V27.S4
-	VUZP2 V25.S4, V21.S4, V21.S4
-	WORD $0x6e34e559 // fcmge v25.4s, v10.4s, v20.4s
-	VAND V25.B16, V13.B16, V13.B16
-	FMOVQ 192(R1), F25
-	VORR V21.B16, V27.B16, V28.B16
-	FMOVQ 208(R1), F29
-	WORD $0x4e25e79c // fcmeq v28.4s, v28.4s, v5.4s
-	WORD $0x6e35debe // fmul v30.4s, v21.4s, v21.4s
-	WORD $0x4e3bcf7e // fmla v30.4s, v27.4s, v27.4s
-	VBSL V30.B16, V7.B16, V28.B16
-	WORD $0x6e2ce71f // fcmge v31.4s, v24.4s, v12.4s
-	VAND V31.B16, V13.B16, V13.B16
-	VUZP1 V29.S4, V25.S4, V31.S4
-	VUZP2 V29.S4, V25.S4, V25.S4
-	WORD $0x6e38e55d // fcmge v29.4s, v10.4s, v24.4s
-	VAND V29.B16, V13.B16, V13.B16
-	VORR V25.B16, V31.B16, V29.B16
-	WORD $0x4e25e7bd // fcmeq v29.4s, v29.4s, v5.4s
-	WORD $0x6e39df25 // fmul v5.4s, v25.4s, v25.4s
-	WORD $0x4e3fcfe5 // fmla v5.4s, v31.4s, v31.4s
-	VBSL V5.B16, V7.B16, V29.B16
-	WORD $0x6e2ce787 // fcmge v7.4s, v28.4s, v12.4s
-	VAND V7.B16, V13.B16, V7.B16
-	WORD $0x6e3ce54d // fcmge v13.4s, v10.4s, v28.4s
-	VAND V13.B16, V7.B16, V7.B16
-	WORD $0x6e2ce7ac // fcmge v12.4s, v29.4s, v12.4s
-	VAND V12.B16, V7.B16, V7.B16
-	WORD $0x6e3de54a // fcmge v10.4s, v10.4s, v29.4s
-	VAND V10.B16, V7.B16, V7.B16
-	VMOV V7.D[0], R10
-	VMOV V7.D[1], R11
+	VORR V1.B16, V6.B16, V4.B16
+	WORD $0x4e3ae484 // fcmeq v4.4s, v4.4s, v26.4s
+	WORD $0x6e21dc27 // fmul v7.4s, v1.4s, v1.4s
+	WORD $0x4e26ccc7 // fmla v7.4s, v6.4s, v6.4s
+	VBSL V7.B16, V28.B16, V4.B16
+	WORD $0x6e3ee468 // fcmge v8.4s, v3.4s, v30.4s
+	WORD $0x6e23e7e9 // fcmge v9.4s, v31.4s, v3.4s
+	VAND V9.B16, V8.B16, V8.B16
+	WORD $0x6e3ee489 // fcmge v9.4s, v4.4s, v30.4s
+	VAND V9.B16, V8.B16, V8.B16
+	WORD $0x6e24e7e9 // fcmge v9.4s, v31.4s, v4.4s
+	VAND V9.B16, V8.B16, V8.B16
+	VMOV V8.D[0], R10
+	VMOV V8.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
 	WORD $0x6ea1f863 // fsqrt v3.4s, v3.4s
-	FMOVQ 0(R12), F7
-	WORD $0x6e23fce3 // fdiv v3.4s, v7.4s, v3.4s
-	FMOVQ 32(RSP), F10
-	WORD $0x6e23dd43 // fmul v3.4s, v10.4s, v3.4s
-	WORD $0x4ea3d4e3 // fsub v3.4s, v7.4s, v3.4s
-	WORD $0x6ea1f929 // fsqrt v9.4s, v9.4s
-	VMOVI $0, V12.B16
-	WORD $0x6ea3e58d // fcmgt v13.4s, v12.4s, v3.4s
-	VBSL V3.B16, V12.B16, V13.B16
-	WORD $0x6e29fce3 // fdiv v3.4s, v7.4s, v9.4s
-	WORD $0x6e23dd43 // fmul v3.4s, v10.4s, v3.4s
-	FMOVQ 48(RSP), F9
-	WORD $0x6e29ddad // fmul v13.4s, v13.4s, v9.4s
-	WORD $0x4ea3d4e3 // fsub v3.4s, v7.4s, v3.4s
-	WORD $0x6eade4e9 // fcmgt v9.4s, v7.4s, v13.4s
-	VBSL V7.B16, V13.B16, V9.B16
-	WORD $0x6ea1fa0d // fsqrt v13.4s, v16.4s
-	WORD $0x6ea3e590 // fcmgt v16.4s, v12.4s, v3.4s
-	VBSL V3.B16, V12.B16, V16.B16
-	WORD $0x6e2dfce3 // fdiv v3.4s, v7.4s, v13.4s
-	WORD $0x4ea0f929 // fabs v9.4s, v9.4s
-	WORD $0x4ea0f94d // fabs v13.4s, v10.4s
-	WORD $0x6e2ddd4d // fmul v13.4s, v10.4s, v13.4s
-	WORD $0x6e26e5a6 // fcmge v6.4s, v13.4s, v6.4s
-	VBSL V9.B16, V12.B16, V6.B16
-	WORD $0x6e23dd43 // fmul v3.4s, v10.4s, v3.4s
-	FMOVQ 48(RSP), F9
-	WORD $0x6e29de0d // fmul v13.4s, v16.4s, v9.4s
-	WORD $0x4ea3d4e3 // fsub v3.4s, v7.4s, v3.4s
-	WORD $0x6eade4f0 // fcmgt v16.4s, v7.4s, v13.4s
-	VBSL V7.B16, V13.B16, V16.B16
-	WORD $0x6ea1fa8d // fsqrt v13.4s, v20.4s
-	WORD $0x6ea3e594 // fcmgt v20.4s, v12.4s, v3.4s
-	VBSL V3.B16, V12.B16, V20.B16
-	WORD $0x6e2dfce3 // fdiv v3.4s, v7.4s, v13.4s
-	WORD $0x4ea0fa0d // fabs v13.4s, v16.4s
-	WORD $0x4ea0f950 // fabs v16.4s, v10.4s
-	WORD $0x6e30dd50 // fmul v16.4s, v10.4s, v16.4s
-	WORD $0x6e2be60b // fcmge v11.4s, v16.4s, v11.4s
-	VBSL V13.B16, V12.B16, V11.B16
-	WORD $0x6e23dd43 // fmul v3.4s, v10.4s, v3.4s
-	WORD $0x6e29de8d // fmul v13.4s, v20.4s, v9.4s
-	VMOV V12.B16, V16.B16
-	WORD $0x4e26cc50 // fmla v16.4s, v2.4s, v6.4s
-	VMOV V12.B16, V2.B16
-	WORD $0x4e26cc02 // fmla v2.4s, v0.4s, v6.4s
-	VZIP1 V2.S4, V16.S4, V0.S4
-	VZIP2 V2.S4, V16.S4, V2.S4
+	WORD $0x6e23ff83 // fdiv v3.4s, v28.4s, v3.4s
+	WORD $0x6e23df63 // fmul v3.4s, v27.4s, v3.4s
+	WORD $0x4ea3d783 // fsub v3.4s, v28.4s, v3.4s
+	WORD $0x6ea1f884 // fsqrt v4.4s, v4.4s
+	WORD $0x6ea3e748 // fcmgt v8.4s, v26.4s, v3.4s
+	VBSL V3.B16, V26.B16, V8.B16
+	WORD $0x6e24ff83 // fdiv v3.4s, v28.4s, v4.4s
+	WORD $0x6e23df63 // fmul v3.4s, v27.4s, v3.4s
+	WORD $0x6e3ddd04 // fmul v4.4s, v8.4s, v29.4s
+	WORD $0x4ea3d783 // fsub v3.4s, v28.4s, v3.4s
+	WORD $0x6ea4e788 // fcmgt v8.4s, v28.4s, v4.4s
+	VBSL V28.B16, V4.B16, V8.B16
+	WORD $0x6ea3e744 // fcmgt v4.4s, v26.4s, v3.4s
+	VBSL V3.B16, V26.B16, V4.B16
+	WORD $0x4ea0f903 // fabs v3.4s, v8.4s
+	WORD $0x4ea0fb68 // fabs v8.4s, v27.4s
+	WORD $0x6e28df68 // fmul v8.4s, v27.4s, v8.4s
+	WORD $0x6e25e505 // fcmge v5.4s, v8.4s, v5.4s
+	VBSL V3.B16, V26.B16, V5.B16
+	WORD $0x6e3ddc83 // fmul v3.4s, v4.4s, v29.4s
+	WORD $0x6ea3e784 // fcmgt v4.4s, v28.4s, v3.4s
+	VBSL V28.B16, V3.B16, V4.B16
+	WORD $0x4ea0f883 // fabs v3.4s, v4.4s
+	WORD $0x4ea0fb64 // fabs v4.4s, v27.4s
+	WORD $0x6e24df64 // fmul v4.4s, v27.4s, v4.4s
+	WORD $0x6e27e484 // fcmge v4.4s, v4.4s, v7.4s
+	VBSL V3.B16, V26.B16, V4.B16
+	VMOV V26.B16, V3.B16
+	WORD $0x4e25cc43 // fmla v3.4s, v2.4s, v5.4s
+	VMOV V26.B16, V2.B16
+	WORD $0x4e25cc02 // fmla v2.4s, v0.4s, v5.4s
+	VZIP1 V2.S4, V3.S4, V0.S4
+	VZIP2 V2.S4, V3.S4, V2.S4
 	FMOVQ F0, 0(R0)
-	WORD $0x4ea3d4e0 // fsub v0.4s, v7.4s, v3.4s
-	WORD $0x6eade4e3 // fcmgt v3.4s, v7.4s, v13.4s
-	VBSL V7.B16, V13.B16, V3.B16
-	WORD $0x6ea1fb06 // fsqrt v6.4s, v24.4s
-	WORD $0x6ea0e58d // fcmgt v13.4s, v12.4s, v0.4s
-	VBSL V0.B16, V12.B16, V13.B16
-	WORD $0x6e26fce0 // fdiv v0.4s, v7.4s, v6.4s
-	WORD $0x4ea0f863 // fabs v3.4s, v3.4s
-	WORD $0x4ea0f946 // fabs v6.4s, v10.4s
-	WORD $0x6e26dd46 // fmul v6.4s, v10.4s, v6.4s
-	WORD $0x6e32e4c6 // fcmge v6.4s, v6.4s, v18.4s
-	VBSL V3.B16, V12.B16, V6.B16
-	WORD $0x6e20dd40 // fmul v0.4s, v10.4s, v0.4s
-	WORD $0x6e29dda3 // fmul v3.4s, v13.4s, v9.4s
-	VMOV V12.B16, V13.B16
-	WORD $0x4e2bcd0d // fmla v13.4s, v8.4s, v11.4s
-	VMOV V12.B16, V8.B16
-	WORD $0x4e2bcc28 // fmla v8.4s, v1.4s, v11.4s
-	VZIP1 V8.S4, V13.S4, V1.S4
-	VZIP2 V8.S4, V13.S4, V8.S4
+	VMOV V26.B16, V0.B16
+	WORD $0x4e24ccc0 // fmla v0.4s, v6.4s, v4.4s
+	VMOV V26.B16, V3.B16
+	WORD $0x4e24cc23 // fmla v3.4s, v1.4s, v4.4s
+	VZIP1 V3.S4, V0.S4, V1.S4
+	VZIP2 V3.S4, V0.S4, V0.S4
 	FMOVQ F1, 32(R0)
-	WORD $0x4ea0d4e0 // fsub v0.4s, v7.4s, v0.4s
-	WORD $0x6ea3e4e1 // fcmgt v1.4s, v7.4s, v3.4s
-	VBSL V7.B16, V3.B16, V1.B16
 	FMOVQ F2, 16(R0)
-	WORD $0x6ea1fb82 // fsqrt v2.4s, v28.4s
-	WORD $0x6ea0e583 // fcmgt v3.4s, v12.4s, v0.4s
-	VBSL V0.B16, V12.B16, V3.B16
-	WORD $0x6e22fce0 // fdiv v0.4s, v7.4s, v2.4s
-	WORD $0x4ea0f821 // fabs v1.4s, v1.4s
-	WORD $0x4ea0f942 // fabs v2.4s, v10.4s
-	WORD $0x6e22dd42 // fmul v2.4s, v10.4s, v2.4s
-	WORD $0x6e36e442 // fcmge v2.4s, v2.4s, v22.4s
-	VBSL V1.B16, V12.B16, V2.B16
-	WORD $0x6e20dd40 // fmul v0.4s, v10.4s, v0.4s
-	WORD $0x6e29dc61 // fmul v1.4s, v3.4s, v9.4s
-	VMOV V12.B16, V3.B16
-	WORD $0x4e26cdc3 // fmla v3.4s, v14.4s, v6.4s
-	VMOV V12.B16, V11.B16
-	WORD $0x4e26cc8b // fmla v11.4s, v4.4s, v6.4s
-	VZIP1 V11.S4, V3.S4, V4.S4
-	VZIP2 V11.S4, V3.S4, V3.S4
-	FMOVQ F4, 64(R0)
-	WORD $0x4ea0d4e0 // fsub v0.4s, v7.4s, v0.4s
-	WORD $0x6ea1e4e4 // fcmgt v4.4s, v7.4s, v1.4s
-	VBSL V7.B16, V1.B16, V4.B16
-	FMOVQ F8, 48(R0)
-	WORD $0x6ea1fba1 // fsqrt v1.4s, v29.4s
-	WORD $0x6ea0e586 // fcmgt v6.4s, v12.4s, v0.4s
-	VBSL V0.B16, V12.B16, V6.B16
-	WORD $0x6e21fce0 // fdiv v0.4s, v7.4s, v1.4s
-	WORD $0x4ea0f881 // fabs v1.4s, v4.4s
-	WORD $0x4ea0f944 // fabs v4.4s, v10.4s
-	WORD $0x6e24dd44 // fmul v4.4s, v10.4s, v4.4s
-	WORD $0x6e3ae484 // fcmge v4.4s, v4.4s, v26.4s
-	VBSL V1.B16, V12.B16, V4.B16
-	WORD $0x6e20dd40 // fmul v0.4s, v10.4s, v0.4s
-	WORD $0x6e29dcc1 // fmul v1.4s, v6.4s, v9.4s
-	VMOV V12.B16, V6.B16
-	WORD $0x4e22ce66 // fmla v6.4s, v19.4s, v2.4s
-	VMOV V12.B16, V8.B16
-	WORD $0x4e22cde8 // fmla v8.4s, v15.4s, v2.4s
-	VZIP1 V8.S4, V6.S4, V2.S4
-	VZIP2 V8.S4, V6.S4, V6.S4
-	FMOVQ F2, 96(R0)
-	WORD $0x4ea0d4e0 // fsub v0.4s, v7.4s, v0.4s
-	WORD $0x6ea1e4e2 // fcmgt v2.4s, v7.4s, v1.4s
-	VBSL V7.B16, V1.B16, V2.B16
-	FMOVQ F3, 80(R0)
-	WORD $0x6ea0e581 // fcmgt v1.4s, v12.4s, v0.4s
-	VBSL V0.B16, V12.B16, V1.B16
-	WORD $0x4ea0f840 // fabs v0.4s, v2.4s
-	WORD $0x4ea0f942 // fabs v2.4s, v10.4s
-	WORD $0x6e22dd42 // fmul v2.4s, v10.4s, v2.4s
-	WORD $0x6e3ee442 // fcmge v2.4s, v2.4s, v30.4s
-	VBSL V0.B16, V12.B16, V2.B16
-	WORD $0x6e29dc20 // fmul v0.4s, v1.4s, v9.4s
-	VMOV V12.B16, V1.B16
-	WORD $0x4e24cee1 // fmla v1.4s, v23.4s, v4.4s
-	VMOV V12.B16, V3.B16
-	WORD $0x4e24ce23 // fmla v3.4s, v17.4s, v4.4s
-	VZIP1 V3.S4, V1.S4, V4.S4
-	VZIP2 V3.S4, V1.S4, V1.S4
-	FMOVQ F4, 128(R0)
-	WORD $0x6ea0e4e3 // fcmgt v3.4s, v7.4s, v0.4s
-	VBSL V7.B16, V0.B16, V3.B16
-	FMOVQ F6, 112(R0)
-	WORD $0x4ea0f860 // fabs v0.4s, v3.4s
-	WORD $0x4ea0f943 // fabs v3.4s, v10.4s
-	WORD $0x6e23dd43 // fmul v3.4s, v10.4s, v3.4s
-	WORD $0x6e25e463 // fcmge v3.4s, v3.4s, v5.4s
-	VBSL V0.B16, V12.B16, V3.B16
-	VMOV V12.B16, V0.B16
-	WORD $0x4e22cf60 // fmla v0.4s, v27.4s, v2.4s
-	VMOV V12.B16, V4.B16
-	WORD $0x4e22cea4 // fmla v4.4s, v21.4s, v2.4s
-	VZIP1 V4.S4, V0.S4, V2.S4
-	VZIP2 V4.S4, V0.S4, V0.S4
-	FMOVQ F2, 160(R0)
-	FMOVQ F1, 144(R0)
-	VMOV V12.B16, V1.B16
-	WORD $0x4e23cfe1 // fmla v1.4s, v31.4s, v3.4s
-	WORD $0x4e23cf2c // fmla v12.4s, v25.4s, v3.4s
-	VZIP1 V12.S4, V1.S4, V2.S4
-	VZIP2 V12.S4, V1.S4, V1.S4
-	FMOVQ F2, 192(R0)
-	FMOVQ F0, 176(R0)
-	FMOVQ F1, 208(R0)
-	ADD $224, R0
-	ADD $224, R1
-	SUB $28, R8
-	CMP $28, R8
+	FMOVQ F0, 48(R0)
+	ADD $64, R0
+	ADD $64, R1
+	SUB $8, R8
+	CMP $8, R8
 	BGE unrolled
 	CMP $1, R8
 	BGE tail
 	B done
 
 unusual:
-	MOVD $28, R9
+	MOVD $8, R9
 	B careful
 
 // func mCPWeightedNEON(dstArg *complex64, xArg *complex64, wArg *float32, n int, lambdaArg float32, tArg float32, gammaArg float32)
-TEXT ·mCPWeightedNEON(SB), $80-44
+TEXT ·mCPWeightedNEON(SB), $48-44
 	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
-	VMOVI $0, V29.B16
-	FMOVQ 0(R12), F31
-	WORD $0x4ea0fbe0 // fabs v0.4s, v31.4s
+	VMOVI $0, V22.B16
+	FMOVQ 0(R12), F24
+	FMOVQ 16(R12), F27
+	FMOVQ 32(R12), F28
+	FMOVQ 64(R12), F29
+	FMOVQ 80(R12), F30
+	FMOVQ 256(R12), F31
+	WORD $0x4ea0fb00 // fabs v0.4s, v24.4s
 	FMOVQ F0, 16(RSP)
-	FMOVS lambdaArg+32(FP), F0
-	VDUP V0.S[0], V0.S4
+	FMOVS lambdaArg+32(FP), F26
+	VDUP V26.S[0], V26.S4
+	FMOVS tArg+36(FP), F25
+	VDUP V25.S[0], V25.S4
+	FMOVS gammaArg+40(FP), F23
+	VDUP V23.S[0], V23.S4
+	WORD $0x6ea1fae0 // fsqrt v0.4s, v23.4s
 	FMOVQ F0, 32(RSP)
-	FMOVS tArg+36(FP), F0
-	VDUP V0.S[0], V0.S4
-	FMOVQ F0, 48(RSP)
-	FMOVS gammaArg+40(FP), F30
-	VDUP V30.S[0], V30.S4
-	WORD $0x6ea1fbc0 // fsqrt v0.4s, v30.4s
-	FMOVQ F0, 64(RSP)
-	CMP $16, R8
+	CMP $8, R8
 	BGE long
 
 tail:
@@ -1498,117 +1309,110 @@ single:
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
 	WORD $0x6ea3e424 // fcmgt v4.4s, v1.4s, v3.4s
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 64(R12), F5
-	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
-	FMOVQ 96(R12), F7
-	VBIF V6.B16, V31.B16, V7.B16
-	WORD $0x6e27dc87 // fmul v7.4s, v4.4s, v7.4s
-	VUSHR $23, V7.S4, V7.S4
-	FMOVQ 112(R12), F8
-	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 128(R12), F8
-	FMOVQ 144(R12), F9
-	VBSL V8.B16, V9.B16, V6.B16
-	WORD $0x4ea6d4e6 // fsub v6.4s, v7.4s, v6.4s
-	FMOVQ 80(R12), F7
-	WORD $0x6e24e4e9 // fcmge v9.4s, v7.4s, v4.4s
-	VBSL V4.B16, V6.B16, V9.B16
+	WORD $0x6ea4e7a5 // fcmgt v5.4s, v29.4s, v4.4s
+	FMOVQ 96(R12), F6
+	VBIF V5.B16, V24.B16, V6.B16
+	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
+	VUSHR $23, V6.S4, V6.S4
+	FMOVQ 112(R12), F7
+	VORR V7.B16, V6.B16, V6.B16
+	FMOVQ 128(R12), F7
+	FMOVQ 144(R12), F8
+	VBSL V7.B16, V8.B16, V5.B16
+	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
+	WORD $0x6e24e7c6 // fcmge v6.4s, v30.4s, v4.4s
+	VBSL V4.B16, V5.B16, V6.B16
 	FMOVQ 160(R12), F4
-	WORD $0x6ea9e486 // fcmgt v6.4s, v4.4s, v9.4s
-	VBSL V9.B16, V4.B16, V6.B16
+	WORD $0x6ea6e485 // fcmgt v5.4s, v4.4s, v6.4s
+	VBSL V6.B16, V4.B16, V5.B16
 	FMOVQ 176(R12), F4
-	WORD $0x6ea4e4c9 // fcmgt v9.4s, v6.4s, v4.4s
-	VBSL V6.B16, V4.B16, V9.B16
-	WORD $0x6ea0f924 // fneg v4.4s, v9.4s
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
+	VBSL V5.B16, V4.B16, V6.B16
+	WORD $0x6ea0f8c4 // fneg v4.4s, v6.4s
+	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
 	VSHL $23, V4.S4, V4.S4
-	WORD $0x6e24dc46 // fmul v6.4s, v2.4s, v4.4s
-	FMOVQ 192(R12), F10
-	WORD $0x4e2ae421 // fcmeq v1.4s, v1.4s, v10.4s
-	WORD $0x4e2ae463 // fcmeq v3.4s, v3.4s, v10.4s
-	VORR V3.B16, V1.B16, V11.B16
-	FMOVQ 208(R12), F12
-	VAND V12.B16, V2.B16, V13.B16
-	FMOVQ 16(RSP), F14
-	VORR V13.B16, V14.B16, V13.B16
-	WORD $0x6e3ddc4f // fmul v15.4s, v2.4s, v29.4s
-	VBSL V15.B16, V13.B16, V3.B16
-	VBIF V11.B16, V6.B16, V3.B16
+	WORD $0x6e24dc45 // fmul v5.4s, v2.4s, v4.4s
+	FMOVQ 192(R12), F8
+	WORD $0x4e28e421 // fcmeq v1.4s, v1.4s, v8.4s
+	WORD $0x4e28e463 // fcmeq v3.4s, v3.4s, v8.4s
+	VORR V3.B16, V1.B16, V9.B16
+	FMOVQ 208(R12), F10
+	VAND V10.B16, V2.B16, V11.B16
+	FMOVQ 16(RSP), F12
+	VORR V11.B16, V12.B16, V11.B16
+	WORD $0x6e36dc4d // fmul v13.4s, v2.4s, v22.4s
+	VBSL V13.B16, V11.B16, V3.B16
+	VBIF V9.B16, V5.B16, V3.B16
 	WORD $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
 	WORD $0x6e24dc04 // fmul v4.4s, v0.4s, v4.4s
-	VAND V12.B16, V0.B16, V6.B16
-	VORR V6.B16, V14.B16, V6.B16
-	WORD $0x6e3ddc0c // fmul v12.4s, v0.4s, v29.4s
-	VBSL V12.B16, V6.B16, V1.B16
-	VBIF V11.B16, V4.B16, V1.B16
+	VAND V10.B16, V0.B16, V5.B16
+	VORR V5.B16, V12.B16, V5.B16
+	WORD $0x6e36dc0a // fmul v10.4s, v0.4s, v22.4s
+	VBSL V10.B16, V5.B16, V1.B16
+	VBIF V9.B16, V4.B16, V1.B16
 	WORD $0x4e21cc23 // fmla v3.4s, v1.4s, v1.4s
 	VORR V2.B16, V0.B16, V1.B16
-	WORD $0x4e3de421 // fcmeq v1.4s, v1.4s, v29.4s
+	WORD $0x4e36e421 // fcmeq v1.4s, v1.4s, v22.4s
 	WORD $0x6e22dc44 // fmul v4.4s, v2.4s, v2.4s
 	WORD $0x4e20cc04 // fmla v4.4s, v0.4s, v0.4s
-	VBSL V4.B16, V31.B16, V1.B16
-	FMOVQ 16(R12), F6
-	WORD $0x6e26e426 // fcmge v6.4s, v1.4s, v6.4s
-	FMOVQ 32(R12), F12
-	WORD $0x6e21e58c // fcmge v12.4s, v12.4s, v1.4s
-	VAND V12.B16, V6.B16, V6.B16
-	VBIF V6.B16, V3.B16, V1.B16
+	VBSL V4.B16, V24.B16, V1.B16
+	WORD $0x6e3be425 // fcmge v5.4s, v1.4s, v27.4s
+	WORD $0x6e21e78a // fcmge v10.4s, v28.4s, v1.4s
+	VAND V10.B16, V5.B16, V5.B16
+	VBIF V5.B16, V3.B16, V1.B16
 	WORD $0x6ea1f821 // fsqrt v1.4s, v1.4s
-	WORD $0x6e21ffe1 // fdiv v1.4s, v31.4s, v1.4s
-	VBIT V6.B16, V29.B16, V9.B16
-	WORD $0x6ea0f929 // fneg v9.4s, v9.4s
-	WORD $0x4e28d528 // fadd v8.4s, v9.4s, v8.4s
-	VSHL $23, V8.S4, V8.S4
-	FMOVQ 0(R2), F9
-	FMOVQ 48(RSP), F12
-	WORD $0x6e29dd8c // fmul v12.4s, v12.4s, v9.4s
-	WORD $0x6ebde58d // fcmgt v13.4s, v12.4s, v29.4s
-	VAND V12.B16, V13.B16, V12.B16
-	WORD $0x6e3edd8d // fmul v13.4s, v12.4s, v30.4s
-	WORD $0x6e25e5a5 // fcmge v5.4s, v13.4s, v5.4s
-	WORD $0x6e2de4e7 // fcmge v7.4s, v7.4s, v13.4s
-	VAND V7.B16, V5.B16, V5.B16
-	WORD $0x6ea1f9a7 // fsqrt v7.4s, v13.4s
-	WORD $0x6ea1f98d // fsqrt v13.4s, v12.4s
-	FMOVQ 64(RSP), F14
+	WORD $0x6e21ff01 // fdiv v1.4s, v24.4s, v1.4s
+	VBIT V5.B16, V22.B16, V6.B16
+	WORD $0x6ea0f8c6 // fneg v6.4s, v6.4s
+	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
+	VSHL $23, V6.S4, V6.S4
+	FMOVQ 0(R2), F7
+	WORD $0x6e27df2a // fmul v10.4s, v25.4s, v7.4s
+	WORD $0x6eb6e54b // fcmgt v11.4s, v10.4s, v22.4s
+	VAND V10.B16, V11.B16, V10.B16
+	WORD $0x6e37dd4b // fmul v11.4s, v10.4s, v23.4s
+	WORD $0x6e3de56c // fcmge v12.4s, v11.4s, v29.4s
+	WORD $0x6e2be7cd // fcmge v13.4s, v30.4s, v11.4s
+	VAND V13.B16, V12.B16, V12.B16
+	WORD $0x6ea1f96b // fsqrt v11.4s, v11.4s
+	WORD $0x6ea1f94d // fsqrt v13.4s, v10.4s
+	FMOVQ 32(RSP), F14
 	WORD $0x6e2eddad // fmul v13.4s, v13.4s, v14.4s
-	VBSL V13.B16, V7.B16, V5.B16
-	WORD $0x6eace7c7 // fcmgt v7.4s, v30.4s, v12.4s
-	VBIT V7.B16, V12.B16, V5.B16
-	FMOVQ 32(RSP), F13
-	WORD $0x6e25dda5 // fmul v5.4s, v13.4s, v5.4s
-	WORD $0x6ebde4ad // fcmgt v13.4s, v5.4s, v29.4s
-	VAND V5.B16, V13.B16, V5.B16
-	WORD $0x6e28dca8 // fmul v8.4s, v5.4s, v8.4s
-	VBIT V6.B16, V5.B16, V8.B16
-	VMOV V11.B16, V13.B16
-	VBSL V8.B16, V29.B16, V13.B16
-	VBIF V6.B16, V13.B16, V5.B16
-	WORD $0x6e21dca1 // fmul v1.4s, v5.4s, v1.4s
-	WORD $0x4ea1d7e1 // fsub v1.4s, v31.4s, v1.4s
-	WORD $0x6ea1e7a5 // fcmgt v5.4s, v29.4s, v1.4s
-	VBSL V1.B16, V29.B16, V5.B16
-	WORD $0x4eacd7c1 // fsub v1.4s, v30.4s, v12.4s
-	WORD $0x6e21ffc1 // fdiv v1.4s, v30.4s, v1.4s
-	FMOVQ 256(R12), F12
-	VBSL V12.B16, V1.B16, V7.B16
-	WORD $0x6e27dca1 // fmul v1.4s, v5.4s, v7.4s
-	WORD $0x6ea1e7e5 // fcmgt v5.4s, v31.4s, v1.4s
-	VBSL V31.B16, V1.B16, V5.B16
-	WORD $0x4ea0f8a1 // fabs v1.4s, v5.4s
-	VBSL V31.B16, V10.B16, V11.B16
-	WORD $0x6e2bdc63 // fmul v3.4s, v3.4s, v11.4s
-	VBSL V3.B16, V4.B16, V6.B16
-	WORD $0x4ea0f903 // fabs v3.4s, v8.4s
-	WORD $0x6e23dd03 // fmul v3.4s, v8.4s, v3.4s
-	WORD $0x6e26e463 // fcmge v3.4s, v3.4s, v6.4s
-	VBSL V1.B16, V29.B16, V3.B16
-	VMOV V29.B16, V1.B16
+	VBSL V13.B16, V11.B16, V12.B16
+	WORD $0x6eaae6eb // fcmgt v11.4s, v23.4s, v10.4s
+	VBIT V11.B16, V10.B16, V12.B16
+	WORD $0x6e2cdf4c // fmul v12.4s, v26.4s, v12.4s
+	WORD $0x6eb6e58d // fcmgt v13.4s, v12.4s, v22.4s
+	VAND V12.B16, V13.B16, V12.B16
+	WORD $0x6e26dd86 // fmul v6.4s, v12.4s, v6.4s
+	VBIT V5.B16, V12.B16, V6.B16
+	VMOV V9.B16, V13.B16
+	VBSL V6.B16, V22.B16, V13.B16
+	VBIF V5.B16, V13.B16, V12.B16
+	WORD $0x6e21dd81 // fmul v1.4s, v12.4s, v1.4s
+	WORD $0x4ea1d701 // fsub v1.4s, v24.4s, v1.4s
+	WORD $0x6ea1e6cc // fcmgt v12.4s, v22.4s, v1.4s
+	VBSL V1.B16, V22.B16, V12.B16
+	WORD $0x4eaad6e1 // fsub v1.4s, v23.4s, v10.4s
+	WORD $0x6e21fee1 // fdiv v1.4s, v23.4s, v1.4s
+	VBSL V31.B16, V1.B16, V11.B16
+	WORD $0x6e2bdd81 // fmul v1.4s, v12.4s, v11.4s
+	WORD $0x6ea1e70a // fcmgt v10.4s, v24.4s, v1.4s
+	VBSL V24.B16, V1.B16, V10.B16
+	WORD $0x4ea0f941 // fabs v1.4s, v10.4s
+	VBSL V24.B16, V8.B16, V9.B16
+	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
+	VBSL V3.B16, V4.B16, V5.B16
+	WORD $0x4ea0f8c3 // fabs v3.4s, v6.4s
+	WORD $0x6e23dcc3 // fmul v3.4s, v6.4s, v3.4s
+	WORD $0x6e25e463 // fcmge v3.4s, v3.4s, v5.4s
+	VBSL V1.B16, V22.B16, V3.B16
+	VMOV V22.B16, V1.B16
 	WORD $0x4e23cc01 // fmla v1.4s, v0.4s, v3.4s
-	WORD $0x6e3de520 // fcmge v0.4s, v9.4s, v29.4s
+	WORD $0x6e36e4e0 // fcmge v0.4s, v7.4s, v22.4s
 	FMOVQ 224(R12), F4
 	VBIF V0.B16, V4.B16, V1.B16
-	VMOV V29.B16, V5.B16
+	VMOV V22.B16, V5.B16
 	WORD $0x4e23cc45 // fmla v5.4s, v2.4s, v3.4s
 	VBSL V4.B16, V5.B16, V0.B16
 	VZIP1 V0.S4, V1.S4, V2.S4
@@ -1634,117 +1438,110 @@ part:
 	WORD $0x4ea0f803 // fabs v3.4s, v0.4s
 	WORD $0x6ea2e464 // fcmgt v4.4s, v3.4s, v2.4s
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 64(R12), F5
-	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
-	FMOVQ 96(R12), F7
-	VBIF V6.B16, V31.B16, V7.B16
-	WORD $0x6e27dc87 // fmul v7.4s, v4.4s, v7.4s
-	VUSHR $23, V7.S4, V7.S4
-	FMOVQ 112(R12), F8
-	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 128(R12), F8
-	FMOVQ 144(R12), F9
-	VBSL V8.B16, V9.B16, V6.B16
-	WORD $0x4ea6d4e6 // fsub v6.4s, v7.4s, v6.4s
-	FMOVQ 80(R12), F7
-	WORD $0x6e24e4e9 // fcmge v9.4s, v7.4s, v4.4s
-	VBSL V4.B16, V6.B16, V9.B16
+	WORD $0x6ea4e7a5 // fcmgt v5.4s, v29.4s, v4.4s
+	FMOVQ 96(R12), F6
+	VBIF V5.B16, V24.B16, V6.B16
+	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
+	VUSHR $23, V6.S4, V6.S4
+	FMOVQ 112(R12), F7
+	VORR V7.B16, V6.B16, V6.B16
+	FMOVQ 128(R12), F7
+	FMOVQ 144(R12), F8
+	VBSL V7.B16, V8.B16, V5.B16
+	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
+	WORD $0x6e24e7c6 // fcmge v6.4s, v30.4s, v4.4s
+	VBSL V4.B16, V5.B16, V6.B16
 	FMOVQ 160(R12), F4
-	WORD $0x6ea9e486 // fcmgt v6.4s, v4.4s, v9.4s
-	VBSL V9.B16, V4.B16, V6.B16
+	WORD $0x6ea6e485 // fcmgt v5.4s, v4.4s, v6.4s
+	VBSL V6.B16, V4.B16, V5.B16
 	FMOVQ 176(R12), F4
-	WORD $0x6ea4e4c9 // fcmgt v9.4s, v6.4s, v4.4s
-	VBSL V6.B16, V4.B16, V9.B16
-	WORD $0x6ea0f924 // fneg v4.4s, v9.4s
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
+	VBSL V5.B16, V4.B16, V6.B16
+	WORD $0x6ea0f8c4 // fneg v4.4s, v6.4s
+	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
 	VSHL $23, V4.S4, V4.S4
-	WORD $0x6e24dc26 // fmul v6.4s, v1.4s, v4.4s
-	FMOVQ 192(R12), F10
-	WORD $0x4e2ae463 // fcmeq v3.4s, v3.4s, v10.4s
-	WORD $0x4e2ae442 // fcmeq v2.4s, v2.4s, v10.4s
-	VORR V2.B16, V3.B16, V11.B16
-	FMOVQ 208(R12), F12
-	VAND V12.B16, V1.B16, V13.B16
-	FMOVQ 16(RSP), F14
-	VORR V13.B16, V14.B16, V13.B16
-	WORD $0x6e3ddc2f // fmul v15.4s, v1.4s, v29.4s
-	VBSL V15.B16, V13.B16, V2.B16
-	VBIF V11.B16, V6.B16, V2.B16
+	WORD $0x6e24dc25 // fmul v5.4s, v1.4s, v4.4s
+	FMOVQ 192(R12), F8
+	WORD $0x4e28e463 // fcmeq v3.4s, v3.4s, v8.4s
+	WORD $0x4e28e442 // fcmeq v2.4s, v2.4s, v8.4s
+	VORR V2.B16, V3.B16, V9.B16
+	FMOVQ 208(R12), F10
+	VAND V10.B16, V1.B16, V11.B16
+	FMOVQ 16(RSP), F12
+	VORR V11.B16, V12.B16, V11.B16
+	WORD $0x6e36dc2d // fmul v13.4s, v1.4s, v22.4s
+	VBSL V13.B16, V11.B16, V2.B16
+	VBIF V9.B16, V5.B16, V2.B16
 	WORD $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
 	WORD $0x6e24dc04 // fmul v4.4s, v0.4s, v4.4s
-	VAND V12.B16, V0.B16, V6.B16
-	VORR V6.B16, V14.B16, V6.B16
-	WORD $0x6e3ddc0c // fmul v12.4s, v0.4s, v29.4s
-	VBSL V12.B16, V6.B16, V3.B16
-	VBIF V11.B16, V4.B16, V3.B16
+	VAND V10.B16, V0.B16, V5.B16
+	VORR V5.B16, V12.B16, V5.B16
+	WORD $0x6e36dc0a // fmul v10.4s, v0.4s, v22.4s
+	VBSL V10.B16, V5.B16, V3.B16
+	VBIF V9.B16, V4.B16, V3.B16
 	WORD $0x4e23cc62 // fmla v2.4s, v3.4s, v3.4s
 	VORR V1.B16, V0.B16, V3.B16
-	WORD $0x4e3de463 // fcmeq v3.4s, v3.4s, v29.4s
+	WORD $0x4e36e463 // fcmeq v3.4s, v3.4s, v22.4s
 	WORD $0x6e21dc24 // fmul v4.4s, v1.4s, v1.4s
 	WORD $0x4e20cc04 // fmla v4.4s, v0.4s, v0.4s
-	VBSL V4.B16, V31.B16, V3.B16
-	FMOVQ 16(R12), F6
-	WORD $0x6e26e466 // fcmge v6.4s, v3.4s, v6.4s
-	FMOVQ 32(R12), F12
-	WORD $0x6e23e58c // fcmge v12.4s, v12.4s, v3.4s
-	VAND V12.B16, V6.B16, V6.B16
-	VBIF V6.B16, V2.B16, V3.B16
+	VBSL V4.B16, V24.B16, V3.B16
+	WORD $0x6e3be465 // fcmge v5.4s, v3.4s, v27.4s
+	WORD $0x6e23e78a // fcmge v10.4s, v28.4s, v3.4s
+	VAND V10.B16, V5.B16, V5.B16
+	VBIF V5.B16, V2.B16, V3.B16
 	WORD $0x6ea1f863 // fsqrt v3.4s, v3.4s
-	WORD $0x6e23ffe3 // fdiv v3.4s, v31.4s, v3.4s
-	VBIT V6.B16, V29.B16, V9.B16
-	WORD $0x6ea0f929 // fneg v9.4s, v9.4s
-	WORD $0x4e28d528 // fadd v8.4s, v9.4s, v8.4s
-	VSHL $23, V8.S4, V8.S4
-	FMOVS 0(R2), F9
-	FMOVQ 48(RSP), F12
-	WORD $0x6e29dd8c // fmul v12.4s, v12.4s, v9.4s
-	WORD $0x6ebde58d // fcmgt v13.4s, v12.4s, v29.4s
-	VAND V12.B16, V13.B16, V12.B16
-	WORD $0x6e3edd8d // fmul v13.4s, v12.4s, v30.4s
-	WORD $0x6e25e5a5 // fcmge v5.4s, v13.4s, v5.4s
-	WORD $0x6e2de4e7 // fcmge v7.4s, v7.4s, v13.4s
-	VAND V7.B16, V5.B16, V5.B16
-	WORD $0x6ea1f9a7 // fsqrt v7.4s, v13.4s
-	WORD $0x6ea1f98d // fsqrt v13.4s, v12.4s
-	FMOVQ 64(RSP), F14
+	WORD $0x6e23ff03 // fdiv v3.4s, v24.4s, v3.4s
+	VBIT V5.B16, V22.B16, V6.B16
+	WORD $0x6ea0f8c6 // fneg v6.4s, v6.4s
+	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
+	VSHL $23, V6.S4, V6.S4
+	FMOVS 0(R2), F7
+	WORD $0x6e27df2a // fmul v10.4s, v25.4s, v7.4s
+	WORD $0x6eb6e54b // fcmgt v11.4s, v10.4s, v22.4s
+	VAND V10.B16, V11.B16, V10.B16
+	WORD $0x6e37dd4b // fmul v11.4s, v10.4s, v23.4s
+	WORD $0x6e3de56c // fcmge v12.4s, v11.4s, v29.4s
+	WORD $0x6e2be7cd // fcmge v13.4s, v30.4s, v11.4s
+	VAND V13.B16, V12.B16, V12.B16
+	WORD $0x6ea1f96b // fsqrt v11.4s, v11.4s
+	WORD $0x6ea1f94d // fsqrt v13.4s, v10.4s
+	FMOVQ 32(RSP), F14
 	WORD $0x6e2eddad // fmul v13.4s, v13.4s, v14.4s
-	VBSL V13.B16, V7.B16, V5.B16
-	WORD $0x6eace7c7 // fcmgt v7.4s, v30.4s, v12.4s
-	VBIT V7.B16, V12.B16, V5.B16
-	FMOVQ 32(RSP), F13
-	WORD $0x6e25dda5 // fmul v5.4s, v13.4s, v5.4s
-	WORD $0x6ebde4ad // fcmgt v13.4s, v5.4s, v29.4s
-	VAND V5.B16, V13.B16, V5.B16
-	WORD $0x6e28dca8 // fmul v8.4s, v5.4s, v8.4s
-	VBIT V6.B16, V5.B16, V8.B16
-	VMOV V11.B16, V13.B16
-	VBSL V8.B16, V29.B16, V13.B16
-	VBIF V6.B16, V13.B16, V5.B16
-	WORD $0x6e23dca3 // fmul v3.4s, v5.4s, v3.4s
-	WORD $0x4ea3d7e3 // fsub v3.4s, v31.4s, v3.4s
-	WORD $0x6ea3e7a5 // fcmgt v5.4s, v29.4s, v3.4s
-	VBSL V3.B16, V29.B16, V5.B16
-	WORD $0x4eacd7c3 // fsub v3.4s, v30.4s, v12.4s
-	WORD $0x6e23ffc3 // fdiv v3.4s, v30.4s, v3.4s
-	FMOVQ 256(R12), F12
-	VBSL V12.B16, V3.B16, V7.B16
-	WORD $0x6e27dca3 // fmul v3.4s, v5.4s, v7.4s
-	WORD $0x6ea3e7e5 // fcmgt v5.4s, v31.4s, v3.4s
-	VBSL V31.B16, V3.B16, V5.B16
-	WORD $0x4ea0f8a3 // fabs v3.4s, v5.4s
-	VBSL V31.B16, V10.B16, V11.B16
-	WORD $0x6e2bdc42 // fmul v2.4s, v2.4s, v11.4s
-	VBSL V2.B16, V4.B16, V6.B16
-	WORD $0x4ea0f902 // fabs v2.4s, v8.4s
-	WORD $0x6e22dd02 // fmul v2.4s, v8.4s, v2.4s
-	WORD $0x6e26e442 // fcmge v2.4s, v2.4s, v6.4s
-	VBSL V3.B16, V29.B16, V2.B16
-	VMOV V29.B16, V3.B16
+	VBSL V13.B16, V11.B16, V12.B16
+	WORD $0x6eaae6eb // fcmgt v11.4s, v23.4s, v10.4s
+	VBIT V11.B16, V10.B16, V12.B16
+	WORD $0x6e2cdf4c // fmul v12.4s, v26.4s, v12.4s
+	WORD $0x6eb6e58d // fcmgt v13.4s, v12.4s, v22.4s
+	VAND V12.B16, V13.B16, V12.B16
+	WORD $0x6e26dd86 // fmul v6.4s, v12.4s, v6.4s
+	VBIT V5.B16, V12.B16, V6.B16
+	VMOV V9.B16, V13.B16
+	VBSL V6.B16, V22.B16, V13.B16
+	VBIF V5.B16, V13.B16, V12.B16
+	WORD $0x6e23dd83 // fmul v3.4s, v12.4s, v3.4s
+	WORD $0x4ea3d703 // fsub v3.4s, v24.4s, v3.4s
+	WORD $0x6ea3e6cc // fcmgt v12.4s, v22.4s, v3.4s
+	VBSL V3.B16, V22.B16, V12.B16
+	WORD $0x4eaad6e3 // fsub v3.4s, v23.4s, v10.4s
+	WORD $0x6e23fee3 // fdiv v3.4s, v23.4s, v3.4s
+	VBSL V31.B16, V3.B16, V11.B16
+	WORD $0x6e2bdd83 // fmul v3.4s, v12.4s, v11.4s
+	WORD $0x6ea3e70a // fcmgt v10.4s, v24.4s, v3.4s
+	VBSL V24.B16, V3.B16, V10.B16
+	WORD $0x4ea0f943 // fabs v3.4s, v10.4s
+	VBSL V24.B16, V8.B16, V9.B16
+	WORD $0x6e29dc42 // fmul v2.4s, v2.4s, v9.4s
+	VBSL V2.B16, V4.B16, V5.B16
+	WORD $0x4ea0f8c2 // fabs v2.4s, v6.4s
+	WORD $0x6e22dcc2 // fmul v2.4s, v6.4s, v2.4s
+	WORD $0x6e25e442 // fcmge v2.4s, v2.4s, v5.4s
+	VBSL V3.B16, V22.B16, V2.B16
+	VMOV V22.B16, V3.B16
 	WORD $0x4e22cc03 // fmla v3.4s, v0.4s, v2.4s
-	WORD $0x6e3de520 // fcmge v0.4s, v9.4s, v29.4s
+	WORD $0x6e36e4e0 // fcmge v0.4s, v7.4s, v22.4s
 	FMOVQ 224(R12), F4
 	VBIF V0.B16, V4.B16, V3.B16
-	VMOV V29.B16, V5.B16
+	VMOV V22.B16, V5.B16
 	WORD $0x4e22cc25 // fmla v5.4s, v1.4s, v2.4s
 	VBSL V4.B16, V5.B16, V0.B16
 	VZIP1 V0.S4, V3.S4, V0.S4
@@ -1765,255 +1562,137 @@ done:
 long:
 
 resume:
-	CMP $16, R8
+	CMP $8, R8
 	BLT tail
 
 unrolled:
-	// 4 × 4 elements, 0 spills: 8 abs, 19 both, 8 div, 4 equal, 4 even, 12 fetch, 20 less, 24 lesseq, 28 mul, 12 muladd, 4 odd, 4 or, 8 orzero, 8 put, 1 require, 24 select, 8 sqrt, 8 sub, 4 ziphigh, 4 ziplow.
+	// 2 × 4 elements, 0 spills: 4 abs, 9 both, 4 div, 2 equal, 2 even, 6 fetch, 10 less, 12 lesseq, 14 mul, 6 muladd, 2 odd, 2 or, 4 orzero, 4 put, 1 require, 12 select, 4 sqrt, 4 sub, 2 ziphigh, 2 ziplow.
 	FMOVQ 0(R2), F0
-	WORD $0x6e3de401 // fcmge v1.4s, v0.4s, v29.4s
+	WORD $0x6e36e401 // fcmge v1.4s, v0.4s, v22.4s
 	FMOVQ 0(R1), F2
 	FMOVQ 16(R2), F3
 	FMOVQ 16(R1), F4
-	WORD $0x6e3de465 // fcmge v5.4s, v3.4s, v29.4s
+	WORD $0x6e36e465 // fcmge v5.4s, v3.4s, v22.4s
 	VAND V5.B16, V1.B16, V1.B16
 	VUZP1 V4.S4, V2.S4, V5.S4
 	VUZP2 V4.S4, V2.S4, V2.S4
 	FMOVQ 32(R1), F4
 	VORR V2.B16, V5.B16, V6.B16
-	FMOVQ 32(R2), F7
-	FMOVQ 48(R1), F8
-	WORD $0x4e3de4c6 // fcmeq v6.4s, v6.4s, v29.4s
-	WORD $0x6e22dc49 // fmul v9.4s, v2.4s, v2.4s
-	WORD $0x4e25cca9 // fmla v9.4s, v5.4s, v5.4s
-	VBSL V9.B16, V31.B16, V6.B16
-	WORD $0x6e3de4ea // fcmge v10.4s, v7.4s, v29.4s
-	VAND V10.B16, V1.B16, V1.B16
-	VUZP1 V8.S4, V4.S4, V10.S4
-	VUZP2 V8.S4, V4.S4, V4.S4
-	FMOVQ 64(R1), F8
-	VORR V4.B16, V10.B16, V11.B16
-	FMOVQ 48(R2), F12
-	FMOVQ 80(R1), F13
-	WORD $0x4e3de56b // fcmeq v11.4s, v11.4s, v29.4s
-	WORD $0x6e24dc8e // fmul v14.4s, v4.4s, v4.4s
-	WORD $0x4e2acd4e // fmla v14.4s, v10.4s, v10.4s
-	VBSL V14.B16, V31.B16, V11.B16
-	FMOVQ 16(R12), F15
-	WORD $0x6e2fe4d0 // fcmge v16.4s, v6.4s, v15.4s
-	VAND V16.B16, V1.B16, V1.B16
-	WORD $0x6e3de590 // fcmge v16.4s, v12.4s, v29.4s
-	VAND V16.B16, V1.B16, V1.B16
-	VUZP1 V13.S4, V8.S4, V16.S4
-	VUZP2 V13.S4, V8.S4, V8.S4
-	FMOVQ 32(R12), F13
-	WORD $0x6e26e5b1 // fcmge v17.4s, v13.4s, v6.4s
-	VAND V17.B16, V1.B16, V1.B16
-	FMOVQ 96(R1), F17
-	VORR V8.B16, V16.B16, V18.B16
-	FMOVQ 112(R1), F19
-	WORD $0x4e3de652 // fcmeq v18.4s, v18.4s, v29.4s
-	WORD $0x6e28dd14 // fmul v20.4s, v8.4s, v8.4s
-	WORD $0x4e30ce14 // fmla v20.4s, v16.4s, v16.4s
-	VBSL V20.B16, V31.B16, V18.B16
-	WORD $0x6e2fe575 // fcmge v21.4s, v11.4s, v15.4s
-	VAND V21.B16, V1.B16, V1.B16
-	FMOVQ 48(RSP), F21
-	WORD $0x6e20dea0 // fmul v0.4s, v21.4s, v0.4s
-	VUZP1 V19.S4, V17.S4, V22.S4
-	VUZP2 V19.S4, V17.S4, V17.S4
-	WORD $0x6ebde413 // fcmgt v19.4s, v0.4s, v29.4s
-	VAND V0.B16, V19.B16, V0.B16
-	WORD $0x6e2be5b3 // fcmge v19.4s, v13.4s, v11.4s
-	VAND V19.B16, V1.B16, V1.B16
-	VORR V17.B16, V22.B16, V19.B16
-	WORD $0x6e3edc17 // fmul v23.4s, v0.4s, v30.4s
-	WORD $0x4e3de673 // fcmeq v19.4s, v19.4s, v29.4s
-	WORD $0x6e31de38 // fmul v24.4s, v17.4s, v17.4s
-	WORD $0x4e36ced8 // fmla v24.4s, v22.4s, v22.4s
-	VBSL V24.B16, V31.B16, V19.B16
-	WORD $0x6e2fe659 // fcmge v25.4s, v18.4s, v15.4s
-	VAND V25.B16, V1.B16, V1.B16
-	WORD $0x6e23dea3 // fmul v3.4s, v21.4s, v3.4s
-	FMOVQ 64(R12), F25
-	WORD $0x6e39e6fa // fcmge v26.4s, v23.4s, v25.4s
-	VAND V26.B16, V1.B16, V1.B16
-	WORD $0x6ebde47a // fcmgt v26.4s, v3.4s, v29.4s
-	VAND V3.B16, V26.B16, V3.B16
-	WORD $0x6e32e5ba // fcmge v26.4s, v13.4s, v18.4s
-	VAND V26.B16, V1.B16, V1.B16
-	FMOVQ 80(R12), F26
-	WORD $0x6e37e75b // fcmge v27.4s, v26.4s, v23.4s
-	VAND V27.B16, V1.B16, V1.B16
-	WORD $0x6e3edc7b // fmul v27.4s, v3.4s, v30.4s
-	WORD $0x6e2fe66f // fcmge v15.4s, v19.4s, v15.4s
-	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6e27dea7 // fmul v7.4s, v21.4s, v7.4s
-	WORD $0x6e39e76f // fcmge v15.4s, v27.4s, v25.4s
-	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6ebde4ef // fcmgt v15.4s, v7.4s, v29.4s
-	VAND V7.B16, V15.B16, V7.B16
-	WORD $0x6e33e5ad // fcmge v13.4s, v13.4s, v19.4s
+	FMOVQ 48(R1), F7
+	WORD $0x4e36e4c6 // fcmeq v6.4s, v6.4s, v22.4s
+	WORD $0x6e22dc48 // fmul v8.4s, v2.4s, v2.4s
+	WORD $0x4e25cca8 // fmla v8.4s, v5.4s, v5.4s
+	VBSL V8.B16, V24.B16, V6.B16
+	VUZP1 V7.S4, V4.S4, V9.S4
+	VUZP2 V7.S4, V4.S4, V4.S4
+	VORR V4.B16, V9.B16, V7.B16
+	WORD $0x4e36e4e7 // fcmeq v7.4s, v7.4s, v22.4s
+	WORD $0x6e24dc8a // fmul v10.4s, v4.4s, v4.4s
+	WORD $0x4e29cd2a // fmla v10.4s, v9.4s, v9.4s
+	VBSL V10.B16, V24.B16, V7.B16
+	WORD $0x6e3be4cb // fcmge v11.4s, v6.4s, v27.4s
+	VAND V11.B16, V1.B16, V1.B16
+	WORD $0x6e26e78b // fcmge v11.4s, v28.4s, v6.4s
+	VAND V11.B16, V1.B16, V1.B16
+	WORD $0x6e3be4eb // fcmge v11.4s, v7.4s, v27.4s
+	VAND V11.B16, V1.B16, V1.B16
+	WORD $0x6e20df20 // fmul v0.4s, v25.4s, v0.4s
+	WORD $0x6eb6e40b // fcmgt v11.4s, v0.4s, v22.4s
+	VAND V0.B16, V11.B16, V0.B16
+	WORD $0x6e27e78b // fcmge v11.4s, v28.4s, v7.4s
+	VAND V11.B16, V1.B16, V1.B16
+	WORD $0x6e37dc0b // fmul v11.4s, v0.4s, v23.4s
+	WORD $0x6e23df23 // fmul v3.4s, v25.4s, v3.4s
+	WORD $0x6e3de56c // fcmge v12.4s, v11.4s, v29.4s
+	VAND V12.B16, V1.B16, V1.B16
+	WORD $0x6eb6e46c // fcmgt v12.4s, v3.4s, v22.4s
+	VAND V3.B16, V12.B16, V3.B16
+	WORD $0x6e2be7cc // fcmge v12.4s, v30.4s, v11.4s
+	VAND V12.B16, V1.B16, V1.B16
+	WORD $0x6e37dc6c // fmul v12.4s, v3.4s, v23.4s
+	WORD $0x6e3de58d // fcmge v13.4s, v12.4s, v29.4s
 	VAND V13.B16, V1.B16, V1.B16
-	WORD $0x6e3be74d // fcmge v13.4s, v26.4s, v27.4s
+	WORD $0x6e2ce7cd // fcmge v13.4s, v30.4s, v12.4s
 	VAND V13.B16, V1.B16, V1.B16
-	WORD $0x6e3edced // fmul v13.4s, v7.4s, v30.4s
-	WORD $0x6e2cdeac // fmul v12.4s, v21.4s, v12.4s
-	WORD $0x6e39e5af // fcmge v15.4s, v13.4s, v25.4s
-	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6ebde58f // fcmgt v15.4s, v12.4s, v29.4s
-	VAND V12.B16, V15.B16, V12.B16
-	WORD $0x6e2de74f // fcmge v15.4s, v26.4s, v13.4s
-	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6e3edd8f // fmul v15.4s, v12.4s, v30.4s
-	WORD $0x6e39e5f5 // fcmge v21.4s, v15.4s, v25.4s
-	VAND V21.B16, V1.B16, V1.B16
-	WORD $0x6e2fe755 // fcmge v21.4s, v26.4s, v15.4s
-	VAND V21.B16, V1.B16, V1.B16
 	VMOV V1.D[0], R10
 	VMOV V1.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	WORD $0x6ea1fae1 // fsqrt v1.4s, v23.4s
-	WORD $0x6ea0e7d5 // fcmgt v21.4s, v30.4s, v0.4s
-	VBIT V21.B16, V0.B16, V1.B16
-	FMOVQ 32(RSP), F23
-	WORD $0x6e21dee1 // fmul v1.4s, v23.4s, v1.4s
-	WORD $0x6ea1fb79 // fsqrt v25.4s, v27.4s
-	WORD $0x6ebde43a // fcmgt v26.4s, v1.4s, v29.4s
-	VAND V1.B16, V26.B16, V1.B16
-	WORD $0x6ea3e7da // fcmgt v26.4s, v30.4s, v3.4s
-	VBIT V26.B16, V3.B16, V25.B16
+	WORD $0x6ea1f961 // fsqrt v1.4s, v11.4s
+	WORD $0x6ea0e6eb // fcmgt v11.4s, v23.4s, v0.4s
+	VBIT V11.B16, V0.B16, V1.B16
+	WORD $0x6e21df41 // fmul v1.4s, v26.4s, v1.4s
+	WORD $0x6ea1f98c // fsqrt v12.4s, v12.4s
+	WORD $0x6eb6e42d // fcmgt v13.4s, v1.4s, v22.4s
+	VAND V1.B16, V13.B16, V1.B16
+	WORD $0x6ea3e6ed // fcmgt v13.4s, v23.4s, v3.4s
+	VBIT V13.B16, V3.B16, V12.B16
 	WORD $0x6ea1f8c6 // fsqrt v6.4s, v6.4s
-	WORD $0x6e39def9 // fmul v25.4s, v23.4s, v25.4s
-	WORD $0x6e26ffe6 // fdiv v6.4s, v31.4s, v6.4s
-	WORD $0x6ea1f9ad // fsqrt v13.4s, v13.4s
-	WORD $0x6ebde73b // fcmgt v27.4s, v25.4s, v29.4s
-	VAND V25.B16, V27.B16, V25.B16
+	WORD $0x6e2cdf4c // fmul v12.4s, v26.4s, v12.4s
+	WORD $0x6e26ff06 // fdiv v6.4s, v24.4s, v6.4s
+	WORD $0x6eb6e58e // fcmgt v14.4s, v12.4s, v22.4s
+	VAND V12.B16, V14.B16, V12.B16
 	WORD $0x6e26dc26 // fmul v6.4s, v1.4s, v6.4s
-	WORD $0x6ea7e7db // fcmgt v27.4s, v30.4s, v7.4s
-	WORD $0x4ea6d7e6 // fsub v6.4s, v31.4s, v6.4s
-	VBIT V27.B16, V7.B16, V13.B16
-	WORD $0x6ea1f96b // fsqrt v11.4s, v11.4s
-	WORD $0x6ea6e7bc // fcmgt v28.4s, v29.4s, v6.4s
-	VBSL V6.B16, V29.B16, V28.B16
-	WORD $0x4ea0d7c0 // fsub v0.4s, v30.4s, v0.4s
-	WORD $0x6e20ffc0 // fdiv v0.4s, v30.4s, v0.4s
-	FMOVQ 256(R12), F6
-	VBSL V6.B16, V0.B16, V21.B16
-	WORD $0x6e2ddee0 // fmul v0.4s, v23.4s, v13.4s
-	WORD $0x6e2bffeb // fdiv v11.4s, v31.4s, v11.4s
-	WORD $0x6ea1f9ed // fsqrt v13.4s, v15.4s
-	WORD $0x6ebde40f // fcmgt v15.4s, v0.4s, v29.4s
-	VAND V0.B16, V15.B16, V0.B16
-	WORD $0x6e2bdf2b // fmul v11.4s, v25.4s, v11.4s
-	WORD $0x6eace7cf // fcmgt v15.4s, v30.4s, v12.4s
-	WORD $0x4eabd7eb // fsub v11.4s, v31.4s, v11.4s
-	VBIT V15.B16, V12.B16, V13.B16
-	WORD $0x6ea1fa52 // fsqrt v18.4s, v18.4s
-	WORD $0x6eabe7b7 // fcmgt v23.4s, v29.4s, v11.4s
-	VBSL V11.B16, V29.B16, V23.B16
-	WORD $0x4ea3d7c3 // fsub v3.4s, v30.4s, v3.4s
-	WORD $0x6e23ffc3 // fdiv v3.4s, v30.4s, v3.4s
-	VBSL V6.B16, V3.B16, V26.B16
-	FMOVQ 32(RSP), F3
-	WORD $0x6e2ddc63 // fmul v3.4s, v3.4s, v13.4s
-	WORD $0x6e32ffeb // fdiv v11.4s, v31.4s, v18.4s
-	WORD $0x6e35df8d // fmul v13.4s, v28.4s, v21.4s
-	WORD $0x6ebde472 // fcmgt v18.4s, v3.4s, v29.4s
-	VAND V3.B16, V18.B16, V3.B16
-	WORD $0x6e2bdc0b // fmul v11.4s, v0.4s, v11.4s
-	WORD $0x6eade7f2 // fcmgt v18.4s, v31.4s, v13.4s
-	VBSL V31.B16, V13.B16, V18.B16
-	WORD $0x4eabd7eb // fsub v11.4s, v31.4s, v11.4s
-	WORD $0x6ea1fa6d // fsqrt v13.4s, v19.4s
-	WORD $0x6eabe7b3 // fcmgt v19.4s, v29.4s, v11.4s
-	VBSL V11.B16, V29.B16, V19.B16
-	WORD $0x4ea7d7c7 // fsub v7.4s, v30.4s, v7.4s
-	WORD $0x6e27ffc7 // fdiv v7.4s, v30.4s, v7.4s
-	VBSL V6.B16, V7.B16, V27.B16
-	WORD $0x4ea0fa47 // fabs v7.4s, v18.4s
-	WORD $0x4ea0f82b // fabs v11.4s, v1.4s
-	WORD $0x6e2bdc21 // fmul v1.4s, v1.4s, v11.4s
-	WORD $0x6e29e421 // fcmge v1.4s, v1.4s, v9.4s
-	VBSL V7.B16, V29.B16, V1.B16
-	WORD $0x6e2dffe7 // fdiv v7.4s, v31.4s, v13.4s
-	WORD $0x6e3adee9 // fmul v9.4s, v23.4s, v26.4s
-	WORD $0x6e27dc67 // fmul v7.4s, v3.4s, v7.4s
-	WORD $0x6ea9e7eb // fcmgt v11.4s, v31.4s, v9.4s
-	VBSL V31.B16, V9.B16, V11.B16
-	WORD $0x4ea7d7e7 // fsub v7.4s, v31.4s, v7.4s
-	WORD $0x6ea7e7a9 // fcmgt v9.4s, v29.4s, v7.4s
-	VBSL V7.B16, V29.B16, V9.B16
-	WORD $0x4eacd7c7 // fsub v7.4s, v30.4s, v12.4s
-	WORD $0x6e27ffc7 // fdiv v7.4s, v30.4s, v7.4s
-	VBSL V6.B16, V7.B16, V15.B16
-	WORD $0x4ea0f966 // fabs v6.4s, v11.4s
-	WORD $0x4ea0fb27 // fabs v7.4s, v25.4s
-	WORD $0x6e27df27 // fmul v7.4s, v25.4s, v7.4s
-	WORD $0x6e2ee4e7 // fcmge v7.4s, v7.4s, v14.4s
-	VBSL V6.B16, V29.B16, V7.B16
-	WORD $0x6e3bde66 // fmul v6.4s, v19.4s, v27.4s
-	VMOV V29.B16, V11.B16
-	WORD $0x4e21ccab // fmla v11.4s, v5.4s, v1.4s
-	VMOV V29.B16, V5.B16
+	WORD $0x4ea6d706 // fsub v6.4s, v24.4s, v6.4s
+	WORD $0x6ea1f8e7 // fsqrt v7.4s, v7.4s
+	WORD $0x6ea6e6ce // fcmgt v14.4s, v22.4s, v6.4s
+	VBSL V6.B16, V22.B16, V14.B16
+	WORD $0x4ea0d6e0 // fsub v0.4s, v23.4s, v0.4s
+	WORD $0x6e20fee0 // fdiv v0.4s, v23.4s, v0.4s
+	VBSL V31.B16, V0.B16, V11.B16
+	WORD $0x6e27ff00 // fdiv v0.4s, v24.4s, v7.4s
+	WORD $0x6e20dd80 // fmul v0.4s, v12.4s, v0.4s
+	WORD $0x4ea0d700 // fsub v0.4s, v24.4s, v0.4s
+	WORD $0x6ea0e6c6 // fcmgt v6.4s, v22.4s, v0.4s
+	VBSL V0.B16, V22.B16, V6.B16
+	WORD $0x4ea3d6e0 // fsub v0.4s, v23.4s, v3.4s
+	WORD $0x6e20fee0 // fdiv v0.4s, v23.4s, v0.4s
+	VBSL V31.B16, V0.B16, V13.B16
+	WORD $0x6e2bddc0 // fmul v0.4s, v14.4s, v11.4s
+	WORD $0x6ea0e703 // fcmgt v3.4s, v24.4s, v0.4s
+	VBSL V24.B16, V0.B16, V3.B16
+	WORD $0x4ea0f860 // fabs v0.4s, v3.4s
+	WORD $0x4ea0f823 // fabs v3.4s, v1.4s
+	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD $0x6e28e421 // fcmge v1.4s, v1.4s, v8.4s
+	VBSL V0.B16, V22.B16, V1.B16
+	WORD $0x6e2ddcc0 // fmul v0.4s, v6.4s, v13.4s
+	WORD $0x6ea0e703 // fcmgt v3.4s, v24.4s, v0.4s
+	VBSL V24.B16, V0.B16, V3.B16
+	WORD $0x4ea0f860 // fabs v0.4s, v3.4s
+	WORD $0x4ea0f983 // fabs v3.4s, v12.4s
+	WORD $0x6e23dd83 // fmul v3.4s, v12.4s, v3.4s
+	WORD $0x6e2ae463 // fcmge v3.4s, v3.4s, v10.4s
+	VBSL V0.B16, V22.B16, V3.B16
+	VMOV V22.B16, V0.B16
+	WORD $0x4e21cca0 // fmla v0.4s, v5.4s, v1.4s
+	VMOV V22.B16, V5.B16
 	WORD $0x4e21cc45 // fmla v5.4s, v2.4s, v1.4s
-	VZIP1 V5.S4, V11.S4, V1.S4
-	VZIP2 V5.S4, V11.S4, V2.S4
+	VZIP1 V5.S4, V0.S4, V1.S4
+	VZIP2 V5.S4, V0.S4, V0.S4
 	FMOVQ F1, 0(R0)
-	WORD $0x6ea6e7e1 // fcmgt v1.4s, v31.4s, v6.4s
-	VBSL V31.B16, V6.B16, V1.B16
-	WORD $0x4ea0f821 // fabs v1.4s, v1.4s
-	WORD $0x4ea0f805 // fabs v5.4s, v0.4s
-	WORD $0x6e25dc00 // fmul v0.4s, v0.4s, v5.4s
-	WORD $0x6e34e400 // fcmge v0.4s, v0.4s, v20.4s
-	VBSL V1.B16, V29.B16, V0.B16
-	WORD $0x6e2fdd21 // fmul v1.4s, v9.4s, v15.4s
-	VMOV V29.B16, V5.B16
-	WORD $0x4e27cd45 // fmla v5.4s, v10.4s, v7.4s
-	VMOV V29.B16, V6.B16
-	WORD $0x4e27cc86 // fmla v6.4s, v4.4s, v7.4s
-	VZIP1 V6.S4, V5.S4, V4.S4
-	VZIP2 V6.S4, V5.S4, V5.S4
-	FMOVQ F4, 32(R0)
-	WORD $0x6ea1e7e4 // fcmgt v4.4s, v31.4s, v1.4s
-	VBSL V31.B16, V1.B16, V4.B16
-	FMOVQ F2, 16(R0)
-	WORD $0x4ea0f881 // fabs v1.4s, v4.4s
-	WORD $0x4ea0f862 // fabs v2.4s, v3.4s
-	WORD $0x6e22dc62 // fmul v2.4s, v3.4s, v2.4s
-	WORD $0x6e38e442 // fcmge v2.4s, v2.4s, v24.4s
-	VBSL V1.B16, V29.B16, V2.B16
-	VMOV V29.B16, V1.B16
-	WORD $0x4e20ce01 // fmla v1.4s, v16.4s, v0.4s
-	VMOV V29.B16, V3.B16
-	WORD $0x4e20cd03 // fmla v3.4s, v8.4s, v0.4s
-	VZIP1 V3.S4, V1.S4, V0.S4
-	VZIP2 V3.S4, V1.S4, V1.S4
-	FMOVQ F0, 64(R0)
-	FMOVQ F5, 48(R0)
-	VMOV V29.B16, V0.B16
-	WORD $0x4e22cec0 // fmla v0.4s, v22.4s, v2.4s
-	VMOV V29.B16, V3.B16
-	WORD $0x4e22ce23 // fmla v3.4s, v17.4s, v2.4s
-	VZIP1 V3.S4, V0.S4, V2.S4
-	VZIP2 V3.S4, V0.S4, V0.S4
-	FMOVQ F2, 96(R0)
-	FMOVQ F1, 80(R0)
-	FMOVQ F0, 112(R0)
-	ADD $128, R0
-	ADD $128, R1
-	ADD $64, R2
-	SUB $16, R8
-	CMP $16, R8
+	VMOV V22.B16, V1.B16
+	WORD $0x4e23cd21 // fmla v1.4s, v9.4s, v3.4s
+	VMOV V22.B16, V2.B16
+	WORD $0x4e23cc82 // fmla v2.4s, v4.4s, v3.4s
+	VZIP1 V2.S4, V1.S4, V3.S4
+	VZIP2 V2.S4, V1.S4, V1.S4
+	FMOVQ F3, 32(R0)
+	FMOVQ F0, 16(R0)
+	FMOVQ F1, 48(R0)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $32, R2
+	SUB $8, R8
+	CMP $8, R8
 	BGE unrolled
 	CMP $1, R8
 	BGE tail
 	B done
 
 unusual:
-	MOVD $16, R9
+	MOVD $8, R9
 	B careful
 
 // func mCPValueNEON(xArg *complex64, n int, gammaArg float64, lambdaArg float64) (sumArg float64)
@@ -2484,13 +2163,16 @@ unusual:
 	B careful
 
 // func sCADNEON(dstArg *complex64, xArg *complex64, n int, lambdaArg float32, tArg float32, taperArg float32)
-TEXT ·sCADNEON(SB), $64-36
+TEXT ·sCADNEON(SB), $32-36
 	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
-	FMOVQ 0(R12), F30
-	WORD $0x4ea0fbc0 // fabs v0.4s, v30.4s
+	FMOVQ 0(R12), F25
+	VMOVI $0, V27.B16
+	FMOVQ 16(R12), F30
+	FMOVQ 32(R12), F31
+	WORD $0x4ea0fb20 // fabs v0.4s, v25.4s
 	FMOVQ F0, 16(RSP)
 	FMOVS taperArg+32(FP), F0
 	VDUP V0.S[0], V0.S4
@@ -2516,24 +2198,22 @@ TEXT ·sCADNEON(SB), $64-36
 	WORD $0x6ea2e421 // fcmgt v1.4s, v1.4s, v2.4s
 	VBSL V4.B16, V3.B16, V1.B16
 	WORD $0x6ea2e403 // fcmgt v3.4s, v0.4s, v2.4s
-	WORD $0x4e22d7c4 // fadd v4.4s, v30.4s, v2.4s
+	WORD $0x4e22d724 // fadd v4.4s, v25.4s, v2.4s
 	VBIF V3.B16, V1.B16, V4.B16
 	FMOVS lambdaArg+24(FP), F1
 	VDUP V1.S[0], V1.S4
 	WORD $0x6e24dc24 // fmul v4.4s, v1.4s, v4.4s
-	VMOVI $0, V5.B16
-	WORD $0x6ea5e486 // fcmgt v6.4s, v4.4s, v5.4s
-	VAND V4.B16, V6.B16, V31.B16
+	WORD $0x6ebbe485 // fcmgt v5.4s, v4.4s, v27.4s
+	VAND V4.B16, V5.B16, V26.B16
 	WORD $0x6e21dc41 // fmul v1.4s, v2.4s, v1.4s
-	WORD $0x6ea5e424 // fcmgt v4.4s, v1.4s, v5.4s
-	VAND V1.B16, V4.B16, V1.B16
-	FMOVQ F1, 32(RSP)
+	WORD $0x6ebbe424 // fcmgt v4.4s, v1.4s, v27.4s
+	VAND V1.B16, V4.B16, V28.B16
 	WORD $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
 	WORD $0x6e20fc40 // fdiv v0.4s, v2.4s, v0.4s
 	FMOVQ 256(R12), F1
 	VBSL V1.B16, V0.B16, V3.B16
-	FMOVQ F3, 48(RSP)
-	CMP $24, R8
+	VMOV V3.B16, V29.B16
+	CMP $8, R8
 	BGE long
 
 tail:
@@ -2556,7 +2236,7 @@ single:
 	FMOVQ 64(R12), F5
 	WORD $0x6ea4e4a5 // fcmgt v5.4s, v5.4s, v4.4s
 	FMOVQ 96(R12), F6
-	VBIF V5.B16, V30.B16, V6.B16
+	VBIF V5.B16, V25.B16, V6.B16
 	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
 	VUSHR $23, V6.S4, V6.S4
 	FMOVQ 112(R12), F7
@@ -2586,74 +2266,70 @@ single:
 	VAND V10.B16, V2.B16, V11.B16
 	FMOVQ 16(RSP), F12
 	VORR V11.B16, V12.B16, V11.B16
-	VMOVI $0, V13.B16
-	WORD $0x6e2ddc4e // fmul v14.4s, v2.4s, v13.4s
-	VBSL V14.B16, V11.B16, V3.B16
+	WORD $0x6e3bdc4d // fmul v13.4s, v2.4s, v27.4s
+	VBSL V13.B16, V11.B16, V3.B16
 	VBIF V9.B16, V5.B16, V3.B16
 	WORD $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
 	WORD $0x6e24dc04 // fmul v4.4s, v0.4s, v4.4s
 	VAND V10.B16, V0.B16, V5.B16
 	VORR V5.B16, V12.B16, V5.B16
-	WORD $0x6e2ddc0a // fmul v10.4s, v0.4s, v13.4s
+	WORD $0x6e3bdc0a // fmul v10.4s, v0.4s, v27.4s
 	VBSL V10.B16, V5.B16, V1.B16
 	VBIF V9.B16, V4.B16, V1.B16
 	WORD $0x4e21cc23 // fmla v3.4s, v1.4s, v1.4s
 	VORR V2.B16, V0.B16, V1.B16
-	WORD $0x4e2de421 // fcmeq v1.4s, v1.4s, v13.4s
+	WORD $0x4e3be421 // fcmeq v1.4s, v1.4s, v27.4s
 	WORD $0x6e22dc44 // fmul v4.4s, v2.4s, v2.4s
 	WORD $0x4e20cc04 // fmla v4.4s, v0.4s, v0.4s
-	VBSL V4.B16, V30.B16, V1.B16
-	FMOVQ 16(R12), F5
-	WORD $0x6e25e425 // fcmge v5.4s, v1.4s, v5.4s
-	FMOVQ 32(R12), F10
-	WORD $0x6e21e54a // fcmge v10.4s, v10.4s, v1.4s
+	VBSL V4.B16, V25.B16, V1.B16
+	WORD $0x6e3ee425 // fcmge v5.4s, v1.4s, v30.4s
+	WORD $0x6e21e7ea // fcmge v10.4s, v31.4s, v1.4s
 	VAND V10.B16, V5.B16, V5.B16
 	VBIF V5.B16, V3.B16, V1.B16
 	WORD $0x6ea1f821 // fsqrt v1.4s, v1.4s
-	WORD $0x6e21ffc1 // fdiv v1.4s, v30.4s, v1.4s
-	VBIT V5.B16, V13.B16, V6.B16
+	WORD $0x6e21ff21 // fdiv v1.4s, v25.4s, v1.4s
+	VBIT V5.B16, V27.B16, V6.B16
 	WORD $0x6ea0f8c6 // fneg v6.4s, v6.4s
 	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
 	VSHL $23, V6.S4, V6.S4
-	FMOVQ 32(RSP), F7
-	WORD $0x6e26dcea // fmul v10.4s, v7.4s, v6.4s
-	VBIT V5.B16, V7.B16, V10.B16
-	VBIT V9.B16, V13.B16, V10.B16
-	VBIF V5.B16, V10.B16, V7.B16
+	WORD $0x6e26df87 // fmul v7.4s, v28.4s, v6.4s
+	VBIT V5.B16, V28.B16, V7.B16
+	VBIT V9.B16, V27.B16, V7.B16
+	VBIT V5.B16, V28.B16, V7.B16
 	WORD $0x6e21dce7 // fmul v7.4s, v7.4s, v1.4s
-	WORD $0x6ebee4ea // fcmgt v10.4s, v7.4s, v30.4s
-	VBSL V7.B16, V30.B16, V10.B16
-	WORD $0x4eaad7c7 // fsub v7.4s, v30.4s, v10.4s
+	WORD $0x6eb9e4ea // fcmgt v10.4s, v7.4s, v25.4s
+	VBSL V7.B16, V25.B16, V10.B16
+	WORD $0x4eaad727 // fsub v7.4s, v25.4s, v10.4s
 	WORD $0x4ea0f8ea // fabs v10.4s, v7.4s
-	WORD $0x6e26dfe6 // fmul v6.4s, v31.4s, v6.4s
-	VBIT V5.B16, V31.B16, V6.B16
+	WORD $0x6e26df46 // fmul v6.4s, v26.4s, v6.4s
+	VBIT V5.B16, V26.B16, V6.B16
 	VMOV V9.B16, V11.B16
-	VBSL V6.B16, V13.B16, V11.B16
-	VBIT V5.B16, V31.B16, V11.B16
+	VBSL V6.B16, V27.B16, V11.B16
+	VBIT V5.B16, V26.B16, V11.B16
 	WORD $0x6e21dd61 // fmul v1.4s, v11.4s, v1.4s
-	WORD $0x4ea1d7c1 // fsub v1.4s, v30.4s, v1.4s
-	WORD $0x6ea1e5ab // fcmgt v11.4s, v13.4s, v1.4s
-	VBSL V1.B16, V13.B16, V11.B16
-	FMOVQ 48(RSP), F1
-	WORD $0x6e21dd61 // fmul v1.4s, v11.4s, v1.4s
+	WORD $0x4ea1d721 // fsub v1.4s, v25.4s, v1.4s
+	WORD $0x6ea1e76b // fcmgt v11.4s, v27.4s, v1.4s
+	VBSL V1.B16, V27.B16, V11.B16
+	WORD $0x6e3ddd61 // fmul v1.4s, v11.4s, v29.4s
 	WORD $0x4e21d541 // fadd v1.4s, v10.4s, v1.4s
-	WORD $0x6ea1e7ca // fcmgt v10.4s, v30.4s, v1.4s
-	VBSL V30.B16, V1.B16, V10.B16
+	WORD $0x6ea1e72a // fcmgt v10.4s, v25.4s, v1.4s
+	VBSL V25.B16, V1.B16, V10.B16
 	WORD $0x4ea0f941 // fabs v1.4s, v10.4s
-	VBSL V30.B16, V8.B16, V9.B16
+	VBSL V25.B16, V8.B16, V9.B16
 	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
 	VBSL V3.B16, V4.B16, V5.B16
 	WORD $0x4ea0f8c3 // fabs v3.4s, v6.4s
 	WORD $0x6e23dcc3 // fmul v3.4s, v6.4s, v3.4s
 	WORD $0x6e25e463 // fcmge v3.4s, v3.4s, v5.4s
 	VBSL V1.B16, V7.B16, V3.B16
-	VMOV V13.B16, V1.B16
+	VMOV V27.B16, V1.B16
 	WORD $0x4e23cc01 // fmla v1.4s, v0.4s, v3.4s
-	WORD $0x4e23cc4d // fmla v13.4s, v2.4s, v3.4s
-	VZIP1 V13.S4, V1.S4, V0.S4
-	VZIP2 V13.S4, V1.S4, V1.S4
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
+	VMOV V27.B16, V0.B16
+	WORD $0x4e23cc40 // fmla v0.4s, v2.4s, v3.4s
+	VZIP1 V0.S4, V1.S4, V2.S4
+	VZIP2 V0.S4, V1.S4, V0.S4
+	FMOVQ F2, 0(R0)
+	FMOVQ F0, 16(R0)
 	ADD $32, R0
 	ADD $32, R1
 	SUB $4, R9
@@ -2675,7 +2351,7 @@ part:
 	FMOVQ 64(R12), F5
 	WORD $0x6ea4e4a5 // fcmgt v5.4s, v5.4s, v4.4s
 	FMOVQ 96(R12), F6
-	VBIF V5.B16, V30.B16, V6.B16
+	VBIF V5.B16, V25.B16, V6.B16
 	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
 	VUSHR $23, V6.S4, V6.S4
 	FMOVQ 112(R12), F7
@@ -2705,71 +2381,67 @@ part:
 	VAND V10.B16, V1.B16, V11.B16
 	FMOVQ 16(RSP), F12
 	VORR V11.B16, V12.B16, V11.B16
-	VMOVI $0, V13.B16
-	WORD $0x6e2ddc2e // fmul v14.4s, v1.4s, v13.4s
-	VBSL V14.B16, V11.B16, V2.B16
+	WORD $0x6e3bdc2d // fmul v13.4s, v1.4s, v27.4s
+	VBSL V13.B16, V11.B16, V2.B16
 	VBIF V9.B16, V5.B16, V2.B16
 	WORD $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
 	WORD $0x6e24dc04 // fmul v4.4s, v0.4s, v4.4s
 	VAND V10.B16, V0.B16, V5.B16
 	VORR V5.B16, V12.B16, V5.B16
-	WORD $0x6e2ddc0a // fmul v10.4s, v0.4s, v13.4s
+	WORD $0x6e3bdc0a // fmul v10.4s, v0.4s, v27.4s
 	VBSL V10.B16, V5.B16, V3.B16
 	VBIF V9.B16, V4.B16, V3.B16
 	WORD $0x4e23cc62 // fmla v2.4s, v3.4s, v3.4s
 	VORR V1.B16, V0.B16, V3.B16
-	WORD $0x4e2de463 // fcmeq v3.4s, v3.4s, v13.4s
+	WORD $0x4e3be463 // fcmeq v3.4s, v3.4s, v27.4s
 	WORD $0x6e21dc24 // fmul v4.4s, v1.4s, v1.4s
 	WORD $0x4e20cc04 // fmla v4.4s, v0.4s, v0.4s
-	VBSL V4.B16, V30.B16, V3.B16
-	FMOVQ 16(R12), F5
-	WORD $0x6e25e465 // fcmge v5.4s, v3.4s, v5.4s
-	FMOVQ 32(R12), F10
-	WORD $0x6e23e54a // fcmge v10.4s, v10.4s, v3.4s
+	VBSL V4.B16, V25.B16, V3.B16
+	WORD $0x6e3ee465 // fcmge v5.4s, v3.4s, v30.4s
+	WORD $0x6e23e7ea // fcmge v10.4s, v31.4s, v3.4s
 	VAND V10.B16, V5.B16, V5.B16
 	VBIF V5.B16, V2.B16, V3.B16
 	WORD $0x6ea1f863 // fsqrt v3.4s, v3.4s
-	WORD $0x6e23ffc3 // fdiv v3.4s, v30.4s, v3.4s
-	VBIT V5.B16, V13.B16, V6.B16
+	WORD $0x6e23ff23 // fdiv v3.4s, v25.4s, v3.4s
+	VBIT V5.B16, V27.B16, V6.B16
 	WORD $0x6ea0f8c6 // fneg v6.4s, v6.4s
 	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
 	VSHL $23, V6.S4, V6.S4
-	FMOVQ 32(RSP), F7
-	WORD $0x6e26dcea // fmul v10.4s, v7.4s, v6.4s
-	VBIT V5.B16, V7.B16, V10.B16
-	VBIT V9.B16, V13.B16, V10.B16
-	VBIF V5.B16, V10.B16, V7.B16
+	WORD $0x6e26df87 // fmul v7.4s, v28.4s, v6.4s
+	VBIT V5.B16, V28.B16, V7.B16
+	VBIT V9.B16, V27.B16, V7.B16
+	VBIT V5.B16, V28.B16, V7.B16
 	WORD $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
-	WORD $0x6ebee4ea // fcmgt v10.4s, v7.4s, v30.4s
-	VBSL V7.B16, V30.B16, V10.B16
-	WORD $0x4eaad7c7 // fsub v7.4s, v30.4s, v10.4s
+	WORD $0x6eb9e4ea // fcmgt v10.4s, v7.4s, v25.4s
+	VBSL V7.B16, V25.B16, V10.B16
+	WORD $0x4eaad727 // fsub v7.4s, v25.4s, v10.4s
 	WORD $0x4ea0f8ea // fabs v10.4s, v7.4s
-	WORD $0x6e26dfe6 // fmul v6.4s, v31.4s, v6.4s
-	VBIT V5.B16, V31.B16, V6.B16
+	WORD $0x6e26df46 // fmul v6.4s, v26.4s, v6.4s
+	VBIT V5.B16, V26.B16, V6.B16
 	VMOV V9.B16, V11.B16
-	VBSL V6.B16, V13.B16, V11.B16
-	VBIT V5.B16, V31.B16, V11.B16
+	VBSL V6.B16, V27.B16, V11.B16
+	VBIT V5.B16, V26.B16, V11.B16
 	WORD $0x6e23dd63 // fmul v3.4s, v11.4s, v3.4s
-	WORD $0x4ea3d7c3 // fsub v3.4s, v30.4s, v3.4s
-	WORD $0x6ea3e5ab // fcmgt v11.4s, v13.4s, v3.4s
-	VBSL V3.B16, V13.B16, V11.B16
-	FMOVQ 48(RSP), F3
-	WORD $0x6e23dd63 // fmul v3.4s, v11.4s, v3.4s
+	WORD $0x4ea3d723 // fsub v3.4s, v25.4s, v3.4s
+	WORD $0x6ea3e76b // fcmgt v11.4s, v27.4s, v3.4s
+	VBSL V3.B16, V27.B16, V11.B16
+	WORD $0x6e3ddd63 // fmul v3.4s, v11.4s, v29.4s
 	WORD $0x4e23d543 // fadd v3.4s, v10.4s, v3.4s
-	WORD $0x6ea3e7ca // fcmgt v10.4s, v30.4s, v3.4s
-	VBSL V30.B16, V3.B16, V10.B16
+	WORD $0x6ea3e72a // fcmgt v10.4s, v25.4s, v3.4s
+	VBSL V25.B16, V3.B16, V10.B16
 	WORD $0x4ea0f943 // fabs v3.4s, v10.4s
-	VBSL V30.B16, V8.B16, V9.B16
+	VBSL V25.B16, V8.B16, V9.B16
 	WORD $0x6e29dc42 // fmul v2.4s, v2.4s, v9.4s
 	VBSL V2.B16, V4.B16, V5.B16
 	WORD $0x4ea0f8c2 // fabs v2.4s, v6.4s
 	WORD $0x6e22dcc2 // fmul v2.4s, v6.4s, v2.4s
 	WORD $0x6e25e442 // fcmge v2.4s, v2.4s, v5.4s
 	VBSL V3.B16, V7.B16, V2.B16
-	VMOV V13.B16, V3.B16
+	VMOV V27.B16, V3.B16
 	WORD $0x4e22cc03 // fmla v3.4s, v0.4s, v2.4s
-	WORD $0x4e22cc2d // fmla v13.4s, v1.4s, v2.4s
-	VZIP1 V13.S4, V3.S4, V0.S4
+	VMOV V27.B16, V0.B16
+	WORD $0x4e22cc20 // fmla v0.4s, v1.4s, v2.4s
+	VZIP1 V0.S4, V3.S4, V0.S4
 	FMOVD F0, 0(R0)
 	ADD $8, R0
 	ADD $8, R1
@@ -2786,11 +2458,11 @@ done:
 long:
 
 resume:
-	CMP $24, R8
+	CMP $8, R8
 	BLT tail
 
 unrolled:
-	// 6 × 4 elements, 0 spills: 18 abs, 6 add, 11 both, 6 div, 6 equal, 6 even, 12 fetch, 18 less, 18 lesseq, 30 mul, 18 muladd, 6 odd, 6 or, 12 put, 1 require, 30 select, 6 sqrt, 12 sub, 6 ziphigh, 6 ziplow.
+	// 2 × 4 elements, 0 spills: 6 abs, 2 add, 3 both, 2 div, 2 equal, 2 even, 4 fetch, 6 less, 6 lesseq, 10 mul, 6 muladd, 2 odd, 2 or, 4 put, 1 require, 10 select, 2 sqrt, 4 sub, 2 ziphigh, 2 ziplow.
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
 	VUZP1 V1.S4, V0.S4, V2.S4
@@ -2798,301 +2470,127 @@ unrolled:
 	FMOVQ 32(R1), F1
 	VORR V0.B16, V2.B16, V3.B16
 	FMOVQ 48(R1), F4
-	VMOVI $0, V5.B16
-	WORD $0x4e25e463 // fcmeq v3.4s, v3.4s, v5.4s
-	WORD $0x6e20dc06 // fmul v6.4s, v0.4s, v0.4s
-	WORD $0x4e22cc46 // fmla v6.4s, v2.4s, v2.4s
-	VBSL V6.B16, V30.B16, V3.B16
-	VUZP1 V4.S4, V1.S4, V7.S4
+	WORD $0x4e3be463 // fcmeq v3.4s, v3.4s, v27.4s
+	WORD $0x6e20dc05 // fmul v5.4s, v0.4s, v0.4s
+	WORD $0x4e22cc45 // fmla v5.4s, v2.4s, v2.4s
+	VBSL V5.B16, V25.B16, V3.B16
+	VUZP1 V4.S4, V1.S4, V6.S4
 	VUZP2 V4.S4, V1.S4, V1.S4
-	FMOVQ 64(R1), F4
-	VORR V1.B16, V7.B16, V8.B16
-	FMOVQ 80(R1), F9
-	WORD $0x4e25e508 // fcmeq v8.4s, v8.4s, v5.4s
-	WORD $0x6e21dc2a // fmul v10.4s, v1.4s, v1.4s
-	WORD $0x4e27ccea // fmla v10.4s, v7.4s, v7.4s
-	VBSL V10.B16, V30.B16, V8.B16
-	FMOVQ 16(R12), F11
-	WORD $0x6e2be46c // fcmge v12.4s, v3.4s, v11.4s
-	VUZP1 V9.S4, V4.S4, V13.S4
-	VUZP2 V9.S4, V4.S4, V4.S4
-	FMOVQ 32(R12), F9
-	WORD $0x6e23e52e // fcmge v14.4s, v9.4s, v3.4s
-	VAND V14.B16, V12.B16, V12.B16
-	FMOVQ 96(R1), F14
-	VORR V4.B16, V13.B16, V15.B16
-	FMOVQ 112(R1), F16
-	WORD $0x4e25e5ef // fcmeq v15.4s, v15.4s, v5.4s
-	WORD $0x6e24dc91 // fmul v17.4s, v4.4s, v4.4s
-	WORD $0x4e2dcdb1 // fmla v17.4s, v13.4s, v13.4s
-	VBSL V17.B16, V30.B16, V15.B16
-	WORD $0x6e2be512 // fcmge v18.4s, v8.4s, v11.4s
-	VAND V18.B16, V12.B16, V12.B16
-	VUZP1 V16.S4, V14.S4, V18.S4
-	VUZP2 V16.S4, V14.S4, V14.S4
-	WORD $0x6e28e530 // fcmge v16.4s, v9.4s, v8.4s
-	VAND V16.B16, V12.B16, V12.B16
-	FMOVQ 128(R1), F16
-	VORR V14.B16, V18.B16, V19.B16
-	FMOVQ 144(R1), F20
-	WORD $0x4e25e673 // fcmeq v19.4s, v19.4s, v5.4s
-	WORD $0x6e2eddd5 // fmul v21.4s, v14.4s, v14.4s
-	WORD $0x4e32ce55 // fmla v21.4s, v18.4s, v18.4s
-	VBSL V21.B16, V30.B16, V19.B16
-	WORD $0x6e2be5f6 // fcmge v22.4s, v15.4s, v11.4s
-	VAND V22.B16, V12.B16, V12.B16
-	VUZP1 V20.S4, V16.S4, V22.S4
-	VUZP2 V20.S4, V16.S4, V16.S4
-	WORD $0x6e2fe534 // fcmge v20.4s, v9.4s, v15.4s
-	VAND V20.B16, V12.B16, V12.B16
-	FMOVQ 160(R1), F20
-	VORR V16.B16, V22.B16, V23.B16
-	FMOVQ 176(R1), F24
-	WORD $0x4e25e6f7 // fcmeq v23.4s, v23.4s, v5.4s
-	WORD $0x6e30de19 // fmul v25.4s, v16.4s, v16.4s
-	WORD $0x4e36ced9 // fmla v25.4s, v22.4s, v22.4s
-	VBSL V25.B16, V30.B16, V23.B16
-	WORD $0x6e2be67a // fcmge v26.4s, v19.4s, v11.4s
-	VAND V26.B16, V12.B16, V12.B16
-	VUZP1 V24.S4, V20.S4, V26.S4
-	VUZP2 V24.S4, V20.S4, V20.S4
-	WORD $0x6e33e538 // fcmge v24.4s, v9.4s, v19.4s
-	VAND V24.B16, V12.B16, V12.B16
-	VORR V20.B16, V26.B16, V24.B16
-	WORD $0x4e25e718 // fcmeq v24.4s, v24.4s, v5.4s
-	WORD $0x6e34de9b // fmul v27.4s, v20.4s, v20.4s
-	WORD $0x4e3acf5b // fmla v27.4s, v26.4s, v26.4s
-	VBSL V27.B16, V30.B16, V24.B16
-	WORD $0x6e2be6fc // fcmge v28.4s, v23.4s, v11.4s
-	VAND V28.B16, V12.B16, V12.B16
-	WORD $0x6e37e53c // fcmge v28.4s, v9.4s, v23.4s
-	VAND V28.B16, V12.B16, V12.B16
-	WORD $0x6e2be70b // fcmge v11.4s, v24.4s, v11.4s
-	VAND V11.B16, V12.B16, V11.B16
-	WORD $0x6e38e529 // fcmge v9.4s, v9.4s, v24.4s
-	VAND V9.B16, V11.B16, V9.B16
-	VMOV V9.D[0], R10
-	VMOV V9.D[1], R11
+	VORR V1.B16, V6.B16, V4.B16
+	WORD $0x4e3be484 // fcmeq v4.4s, v4.4s, v27.4s
+	WORD $0x6e21dc27 // fmul v7.4s, v1.4s, v1.4s
+	WORD $0x4e26ccc7 // fmla v7.4s, v6.4s, v6.4s
+	VBSL V7.B16, V25.B16, V4.B16
+	WORD $0x6e3ee468 // fcmge v8.4s, v3.4s, v30.4s
+	WORD $0x6e23e7e9 // fcmge v9.4s, v31.4s, v3.4s
+	VAND V9.B16, V8.B16, V8.B16
+	WORD $0x6e3ee489 // fcmge v9.4s, v4.4s, v30.4s
+	VAND V9.B16, V8.B16, V8.B16
+	WORD $0x6e24e7e9 // fcmge v9.4s, v31.4s, v4.4s
+	VAND V9.B16, V8.B16, V8.B16
+	VMOV V8.D[0], R10
+	VMOV V8.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
 	WORD $0x6ea1f863 // fsqrt v3.4s, v3.4s
-	WORD $0x6e23ffc3 // fdiv v3.4s, v30.4s, v3.4s
-	FMOVQ 32(RSP), F9
-	WORD $0x6e23dd2b // fmul v11.4s, v9.4s, v3.4s
-	WORD $0x6ebee56c // fcmgt v12.4s, v11.4s, v30.4s
-	VBSL V11.B16, V30.B16, V12.B16
-	WORD $0x6ea1f908 // fsqrt v8.4s, v8.4s
-	WORD $0x6e28ffc8 // fdiv v8.4s, v30.4s, v8.4s
-	WORD $0x4eacd7cb // fsub v11.4s, v30.4s, v12.4s
-	WORD $0x6e28dd2c // fmul v12.4s, v9.4s, v8.4s
-	WORD $0x4ea0f97c // fabs v28.4s, v11.4s
-	WORD $0x6ebee59d // fcmgt v29.4s, v12.4s, v30.4s
-	VBSL V12.B16, V30.B16, V29.B16
-	WORD $0x6e23dfe3 // fmul v3.4s, v31.4s, v3.4s
-	WORD $0x6ea1f9ec // fsqrt v12.4s, v15.4s
-	WORD $0x4ea3d7c3 // fsub v3.4s, v30.4s, v3.4s
-	WORD $0x6ea3e4af // fcmgt v15.4s, v5.4s, v3.4s
-	VBSL V3.B16, V5.B16, V15.B16
-	FMOVQ 48(RSP), F3
-	WORD $0x6e23ddef // fmul v15.4s, v15.4s, v3.4s
-	WORD $0x4e2fd78f // fadd v15.4s, v28.4s, v15.4s
-	WORD $0x6e2cffcc // fdiv v12.4s, v30.4s, v12.4s
-	WORD $0x4ebdd7dc // fsub v28.4s, v30.4s, v29.4s
-	WORD $0x6e2cdd3d // fmul v29.4s, v9.4s, v12.4s
-	WORD $0x4ea0fb89 // fabs v9.4s, v28.4s
-	WORD $0x6ebee7a3 // fcmgt v3.4s, v29.4s, v30.4s
-	VBSL V29.B16, V30.B16, V3.B16
-	WORD $0x6e28dfe8 // fmul v8.4s, v31.4s, v8.4s
-	WORD $0x6ea1fa73 // fsqrt v19.4s, v19.4s
-	WORD $0x4ea8d7c8 // fsub v8.4s, v30.4s, v8.4s
-	WORD $0x6ea8e4bd // fcmgt v29.4s, v5.4s, v8.4s
-	VBSL V8.B16, V5.B16, V29.B16
-	FMOVQ 48(RSP), F8
-	WORD $0x6e28dfbd // fmul v29.4s, v29.4s, v8.4s
-	WORD $0x4e3dd529 // fadd v9.4s, v9.4s, v29.4s
-	WORD $0x6e33ffd3 // fdiv v19.4s, v30.4s, v19.4s
-	WORD $0x4ea3d7c3 // fsub v3.4s, v30.4s, v3.4s
-	WORD $0x6eafe7dd // fcmgt v29.4s, v30.4s, v15.4s
-	VBSL V30.B16, V15.B16, V29.B16
-	FMOVQ 32(RSP), F15
-	WORD $0x6e33dde8 // fmul v8.4s, v15.4s, v19.4s
-	WORD $0x4ea0f86f // fabs v15.4s, v3.4s
-	WORD $0x6ebee505 // fcmgt v5.4s, v8.4s, v30.4s
-	VBSL V8.B16, V30.B16, V5.B16
-	WORD $0x6e2cdfe8 // fmul v8.4s, v31.4s, v12.4s
-	WORD $0x4ea0fbac // fabs v12.4s, v29.4s
-	WORD $0x4ea0fbfd // fabs v29.4s, v31.4s
-	WORD $0x6e3ddffd // fmul v29.4s, v31.4s, v29.4s
-	WORD $0x6e26e7a6 // fcmge v6.4s, v29.4s, v6.4s
-	VBSL V12.B16, V11.B16, V6.B16
-	WORD $0x6ea1faeb // fsqrt v11.4s, v23.4s
-	WORD $0x4ea8d7c8 // fsub v8.4s, v30.4s, v8.4s
-	VMOVI $0, V12.B16
-	WORD $0x6ea8e597 // fcmgt v23.4s, v12.4s, v8.4s
-	VBSL V8.B16, V12.B16, V23.B16
-	FMOVQ 48(RSP), F8
-	WORD $0x6e28def7 // fmul v23.4s, v23.4s, v8.4s
-	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
-	WORD $0x6e2bffcb // fdiv v11.4s, v30.4s, v11.4s
-	WORD $0x4ea5d7c5 // fsub v5.4s, v30.4s, v5.4s
-	WORD $0x6ea9e7d7 // fcmgt v23.4s, v30.4s, v9.4s
-	VBSL V30.B16, V9.B16, V23.B16
-	FMOVQ 32(RSP), F9
-	WORD $0x6e2bdd3d // fmul v29.4s, v9.4s, v11.4s
-	WORD $0x4ea0f8a9 // fabs v9.4s, v5.4s
-	WORD $0x6ebee7a8 // fcmgt v8.4s, v29.4s, v30.4s
-	VBSL V29.B16, V30.B16, V8.B16
-	WORD $0x6e33dff3 // fmul v19.4s, v31.4s, v19.4s
-	WORD $0x4ea0faf7 // fabs v23.4s, v23.4s
-	WORD $0x4ea0fbfd // fabs v29.4s, v31.4s
-	WORD $0x6e3ddffd // fmul v29.4s, v31.4s, v29.4s
-	WORD $0x6e2ae7aa // fcmge v10.4s, v29.4s, v10.4s
-	VBSL V23.B16, V28.B16, V10.B16
-	WORD $0x6ea1fb17 // fsqrt v23.4s, v24.4s
-	WORD $0x4eb3d7d3 // fsub v19.4s, v30.4s, v19.4s
-	WORD $0x6eb3e598 // fcmgt v24.4s, v12.4s, v19.4s
-	VBSL V19.B16, V12.B16, V24.B16
-	FMOVQ 48(RSP), F19
-	WORD $0x6e33df18 // fmul v24.4s, v24.4s, v19.4s
-	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
-	VMOV V12.B16, V24.B16
-	WORD $0x4e26cc58 // fmla v24.4s, v2.4s, v6.4s
-	VMOV V12.B16, V2.B16
-	WORD $0x4e26cc02 // fmla v2.4s, v0.4s, v6.4s
-	VZIP1 V2.S4, V24.S4, V0.S4
-	VZIP2 V2.S4, V24.S4, V2.S4
+	WORD $0x6e23ff23 // fdiv v3.4s, v25.4s, v3.4s
+	WORD $0x6e23df88 // fmul v8.4s, v28.4s, v3.4s
+	WORD $0x6eb9e509 // fcmgt v9.4s, v8.4s, v25.4s
+	VBSL V8.B16, V25.B16, V9.B16
+	WORD $0x6ea1f884 // fsqrt v4.4s, v4.4s
+	WORD $0x6e24ff24 // fdiv v4.4s, v25.4s, v4.4s
+	WORD $0x4ea9d728 // fsub v8.4s, v25.4s, v9.4s
+	WORD $0x6e24df89 // fmul v9.4s, v28.4s, v4.4s
+	WORD $0x4ea0f90a // fabs v10.4s, v8.4s
+	WORD $0x6eb9e52b // fcmgt v11.4s, v9.4s, v25.4s
+	VBSL V9.B16, V25.B16, V11.B16
+	WORD $0x6e23df43 // fmul v3.4s, v26.4s, v3.4s
+	WORD $0x4ea3d723 // fsub v3.4s, v25.4s, v3.4s
+	WORD $0x6ea3e769 // fcmgt v9.4s, v27.4s, v3.4s
+	VBSL V3.B16, V27.B16, V9.B16
+	WORD $0x6e3ddd23 // fmul v3.4s, v9.4s, v29.4s
+	WORD $0x4e23d543 // fadd v3.4s, v10.4s, v3.4s
+	WORD $0x4eabd729 // fsub v9.4s, v25.4s, v11.4s
+	WORD $0x4ea0f92a // fabs v10.4s, v9.4s
+	WORD $0x6e24df44 // fmul v4.4s, v26.4s, v4.4s
+	WORD $0x4ea4d724 // fsub v4.4s, v25.4s, v4.4s
+	WORD $0x6ea4e76b // fcmgt v11.4s, v27.4s, v4.4s
+	VBSL V4.B16, V27.B16, V11.B16
+	WORD $0x6e3ddd64 // fmul v4.4s, v11.4s, v29.4s
+	WORD $0x4e24d544 // fadd v4.4s, v10.4s, v4.4s
+	WORD $0x6ea3e72a // fcmgt v10.4s, v25.4s, v3.4s
+	VBSL V25.B16, V3.B16, V10.B16
+	WORD $0x4ea0f943 // fabs v3.4s, v10.4s
+	WORD $0x4ea0fb4a // fabs v10.4s, v26.4s
+	WORD $0x6e2adf4a // fmul v10.4s, v26.4s, v10.4s
+	WORD $0x6e25e545 // fcmge v5.4s, v10.4s, v5.4s
+	VBSL V3.B16, V8.B16, V5.B16
+	WORD $0x6ea4e723 // fcmgt v3.4s, v25.4s, v4.4s
+	VBSL V25.B16, V4.B16, V3.B16
+	WORD $0x4ea0f863 // fabs v3.4s, v3.4s
+	WORD $0x4ea0fb44 // fabs v4.4s, v26.4s
+	WORD $0x6e24df44 // fmul v4.4s, v26.4s, v4.4s
+	WORD $0x6e27e484 // fcmge v4.4s, v4.4s, v7.4s
+	VBSL V3.B16, V9.B16, V4.B16
+	VMOV V27.B16, V3.B16
+	WORD $0x4e25cc43 // fmla v3.4s, v2.4s, v5.4s
+	VMOV V27.B16, V2.B16
+	WORD $0x4e25cc02 // fmla v2.4s, v0.4s, v5.4s
+	VZIP1 V2.S4, V3.S4, V0.S4
+	VZIP2 V2.S4, V3.S4, V2.S4
 	FMOVQ F0, 0(R0)
-	WORD $0x6e37ffc0 // fdiv v0.4s, v30.4s, v23.4s
-	WORD $0x4ea8d7c6 // fsub v6.4s, v30.4s, v8.4s
-	WORD $0x6eafe7c8 // fcmgt v8.4s, v30.4s, v15.4s
-	VBSL V30.B16, V15.B16, V8.B16
-	FMOVQ 32(RSP), F15
-	WORD $0x6e20ddef // fmul v15.4s, v15.4s, v0.4s
-	WORD $0x4ea0f8d7 // fabs v23.4s, v6.4s
-	WORD $0x6ebee5f8 // fcmgt v24.4s, v15.4s, v30.4s
-	VBSL V15.B16, V30.B16, V24.B16
-	WORD $0x6e2bdfeb // fmul v11.4s, v31.4s, v11.4s
-	WORD $0x4ea0f908 // fabs v8.4s, v8.4s
-	WORD $0x4ea0fbef // fabs v15.4s, v31.4s
-	WORD $0x6e2fdfef // fmul v15.4s, v31.4s, v15.4s
-	WORD $0x6e31e5ef // fcmge v15.4s, v15.4s, v17.4s
-	VBSL V8.B16, V3.B16, V15.B16
-	WORD $0x4eabd7c3 // fsub v3.4s, v30.4s, v11.4s
-	WORD $0x6ea3e588 // fcmgt v8.4s, v12.4s, v3.4s
-	VBSL V3.B16, V12.B16, V8.B16
-	WORD $0x6e33dd03 // fmul v3.4s, v8.4s, v19.4s
-	WORD $0x4e23d6e3 // fadd v3.4s, v23.4s, v3.4s
-	VMOV V12.B16, V8.B16
-	WORD $0x4e2acce8 // fmla v8.4s, v7.4s, v10.4s
-	VMOV V12.B16, V7.B16
-	WORD $0x4e2acc27 // fmla v7.4s, v1.4s, v10.4s
-	VZIP1 V7.S4, V8.S4, V1.S4
-	VZIP2 V7.S4, V8.S4, V7.S4
+	VMOV V27.B16, V0.B16
+	WORD $0x4e24ccc0 // fmla v0.4s, v6.4s, v4.4s
+	VMOV V27.B16, V3.B16
+	WORD $0x4e24cc23 // fmla v3.4s, v1.4s, v4.4s
+	VZIP1 V3.S4, V0.S4, V1.S4
+	VZIP2 V3.S4, V0.S4, V0.S4
 	FMOVQ F1, 32(R0)
-	WORD $0x4eb8d7c1 // fsub v1.4s, v30.4s, v24.4s
-	WORD $0x6ea9e7c8 // fcmgt v8.4s, v30.4s, v9.4s
-	VBSL V30.B16, V9.B16, V8.B16
 	FMOVQ F2, 16(R0)
-	WORD $0x4ea0f822 // fabs v2.4s, v1.4s
-	WORD $0x6e20dfe0 // fmul v0.4s, v31.4s, v0.4s
-	WORD $0x4ea0f908 // fabs v8.4s, v8.4s
-	WORD $0x4ea0fbe9 // fabs v9.4s, v31.4s
-	WORD $0x6e29dfe9 // fmul v9.4s, v31.4s, v9.4s
-	WORD $0x6e35e529 // fcmge v9.4s, v9.4s, v21.4s
-	VBSL V8.B16, V5.B16, V9.B16
-	WORD $0x4ea0d7c0 // fsub v0.4s, v30.4s, v0.4s
-	WORD $0x6ea0e585 // fcmgt v5.4s, v12.4s, v0.4s
-	VBSL V0.B16, V12.B16, V5.B16
-	WORD $0x6e33dca0 // fmul v0.4s, v5.4s, v19.4s
-	WORD $0x4e20d440 // fadd v0.4s, v2.4s, v0.4s
-	VMOV V12.B16, V2.B16
-	WORD $0x4e2fcda2 // fmla v2.4s, v13.4s, v15.4s
-	VMOV V12.B16, V5.B16
-	WORD $0x4e2fcc85 // fmla v5.4s, v4.4s, v15.4s
-	VZIP1 V5.S4, V2.S4, V4.S4
-	VZIP2 V5.S4, V2.S4, V2.S4
-	FMOVQ F4, 64(R0)
-	WORD $0x6ea3e7c4 // fcmgt v4.4s, v30.4s, v3.4s
-	VBSL V30.B16, V3.B16, V4.B16
-	FMOVQ F7, 48(R0)
-	WORD $0x4ea0f883 // fabs v3.4s, v4.4s
-	WORD $0x4ea0fbe4 // fabs v4.4s, v31.4s
-	WORD $0x6e24dfe4 // fmul v4.4s, v31.4s, v4.4s
-	WORD $0x6e39e484 // fcmge v4.4s, v4.4s, v25.4s
-	VBSL V3.B16, V6.B16, V4.B16
-	VMOV V12.B16, V3.B16
-	WORD $0x4e29ce43 // fmla v3.4s, v18.4s, v9.4s
-	VMOV V12.B16, V5.B16
-	WORD $0x4e29cdc5 // fmla v5.4s, v14.4s, v9.4s
-	VZIP1 V5.S4, V3.S4, V6.S4
-	VZIP2 V5.S4, V3.S4, V3.S4
-	FMOVQ F6, 96(R0)
-	WORD $0x6ea0e7c5 // fcmgt v5.4s, v30.4s, v0.4s
-	VBSL V30.B16, V0.B16, V5.B16
-	FMOVQ F2, 80(R0)
-	WORD $0x4ea0f8a0 // fabs v0.4s, v5.4s
-	WORD $0x4ea0fbe2 // fabs v2.4s, v31.4s
-	WORD $0x6e22dfe2 // fmul v2.4s, v31.4s, v2.4s
-	WORD $0x6e3be442 // fcmge v2.4s, v2.4s, v27.4s
-	VBSL V0.B16, V1.B16, V2.B16
-	VMOV V12.B16, V0.B16
-	WORD $0x4e24cec0 // fmla v0.4s, v22.4s, v4.4s
-	VMOV V12.B16, V1.B16
-	WORD $0x4e24ce01 // fmla v1.4s, v16.4s, v4.4s
-	VZIP1 V1.S4, V0.S4, V4.S4
-	VZIP2 V1.S4, V0.S4, V0.S4
-	FMOVQ F4, 128(R0)
-	FMOVQ F3, 112(R0)
-	VMOV V12.B16, V1.B16
-	WORD $0x4e22cf41 // fmla v1.4s, v26.4s, v2.4s
-	WORD $0x4e22ce8c // fmla v12.4s, v20.4s, v2.4s
-	VZIP1 V12.S4, V1.S4, V2.S4
-	VZIP2 V12.S4, V1.S4, V1.S4
-	FMOVQ F2, 160(R0)
-	FMOVQ F0, 144(R0)
-	FMOVQ F1, 176(R0)
-	ADD $192, R0
-	ADD $192, R1
-	SUB $24, R8
-	CMP $24, R8
+	FMOVQ F0, 48(R0)
+	ADD $64, R0
+	ADD $64, R1
+	SUB $8, R8
+	CMP $8, R8
 	BGE unrolled
 	CMP $1, R8
 	BGE tail
 	B done
 
 unusual:
-	MOVD $24, R9
+	MOVD $8, R9
 	B careful
 
 // func sCADWeightedNEON(dstArg *complex64, xArg *complex64, wArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32)
-TEXT ·sCADWeightedNEON(SB), $128-44
+TEXT ·sCADWeightedNEON(SB), $48-44
 	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
-	FMOVQ 0(R12), F0
-	WORD $0x4ea0f800 // fabs v0.4s, v0.4s
+	VMOVI $0, V19.B16
+	FMOVQ 0(R12), F20
+	FMOVQ 16(R12), F26
+	FMOVQ 32(R12), F27
+	FMOVQ 64(R12), F28
+	FMOVQ 80(R12), F29
+	FMOVQ 496(R12), F30
+	FMOVQ 256(R12), F31
+	WORD $0x4ea0fa80 // fabs v0.4s, v20.4s
 	FMOVQ F0, 16(RSP)
-	FMOVS lambdaArg+32(FP), F0
-	VDUP V0.S[0], V0.S4
+	FMOVS lambdaArg+32(FP), F23
+	VDUP V23.S[0], V23.S4
+	FMOVS tArg+36(FP), F24
+	VDUP V24.S[0], V24.S4
+	FMOVS taperArg+40(FP), F22
+	VDUP V22.S[0], V22.S4
+	FMOVQ 48(R12), F0
+	WORD $0x4e20d6d5 // fadd v21.4s, v22.4s, v0.4s
+	WORD $0x6e3edeb9 // fmul v25.4s, v21.4s, v30.4s
+	WORD $0x6ea1faa0 // fsqrt v0.4s, v21.4s
 	FMOVQ F0, 32(RSP)
-	FMOVS tArg+36(FP), F0
-	VDUP V0.S[0], V0.S4
-	FMOVQ F0, 48(RSP)
-	FMOVS taperArg+40(FP), F0
-	VDUP V0.S[0], V0.S4
-	FMOVQ F0, 64(RSP)
-	FMOVQ 48(R12), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 80(RSP)
-	FMOVQ 496(R12), F1
-	WORD $0x6e21dc01 // fmul v1.4s, v0.4s, v1.4s
-	FMOVQ F1, 96(RSP)
-	WORD $0x6ea1f800 // fsqrt v0.4s, v0.4s
-	FMOVQ F0, 112(RSP)
-	CMP $16, R8
+	CMP $8, R8
 	BGE long
 
 tail:
@@ -3112,142 +2610,130 @@ single:
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
 	WORD $0x6ea3e424 // fcmgt v4.4s, v1.4s, v3.4s
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 64(R12), F5
-	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
-	FMOVQ 96(R12), F7
-	FMOVQ 0(R12), F8
-	VBIF V6.B16, V8.B16, V7.B16
-	WORD $0x6e27dc87 // fmul v7.4s, v4.4s, v7.4s
-	VUSHR $23, V7.S4, V7.S4
-	FMOVQ 112(R12), F9
-	VORR V9.B16, V7.B16, V7.B16
-	FMOVQ 128(R12), F9
-	FMOVQ 144(R12), F10
-	VBSL V9.B16, V10.B16, V6.B16
-	WORD $0x4ea6d4e6 // fsub v6.4s, v7.4s, v6.4s
-	FMOVQ 80(R12), F7
-	WORD $0x6e24e4ea // fcmge v10.4s, v7.4s, v4.4s
-	VBSL V4.B16, V6.B16, V10.B16
+	WORD $0x6ea4e785 // fcmgt v5.4s, v28.4s, v4.4s
+	FMOVQ 96(R12), F6
+	VBIF V5.B16, V20.B16, V6.B16
+	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
+	VUSHR $23, V6.S4, V6.S4
+	FMOVQ 112(R12), F7
+	VORR V7.B16, V6.B16, V6.B16
+	FMOVQ 128(R12), F7
+	FMOVQ 144(R12), F8
+	VBSL V7.B16, V8.B16, V5.B16
+	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
+	WORD $0x6e24e7a6 // fcmge v6.4s, v29.4s, v4.4s
+	VBSL V4.B16, V5.B16, V6.B16
 	FMOVQ 160(R12), F4
-	WORD $0x6eaae486 // fcmgt v6.4s, v4.4s, v10.4s
-	VBSL V10.B16, V4.B16, V6.B16
+	WORD $0x6ea6e485 // fcmgt v5.4s, v4.4s, v6.4s
+	VBSL V6.B16, V4.B16, V5.B16
 	FMOVQ 176(R12), F4
-	WORD $0x6ea4e4ca // fcmgt v10.4s, v6.4s, v4.4s
-	VBSL V6.B16, V4.B16, V10.B16
-	WORD $0x6ea0f944 // fneg v4.4s, v10.4s
-	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
+	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
+	VBSL V5.B16, V4.B16, V6.B16
+	WORD $0x6ea0f8c4 // fneg v4.4s, v6.4s
+	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
 	VSHL $23, V4.S4, V4.S4
-	WORD $0x6e24dc46 // fmul v6.4s, v2.4s, v4.4s
-	FMOVQ 192(R12), F11
-	WORD $0x4e2be421 // fcmeq v1.4s, v1.4s, v11.4s
-	WORD $0x4e2be463 // fcmeq v3.4s, v3.4s, v11.4s
-	VORR V3.B16, V1.B16, V12.B16
-	FMOVQ 208(R12), F13
-	VAND V13.B16, V2.B16, V14.B16
-	FMOVQ 16(RSP), F15
-	VORR V14.B16, V15.B16, V14.B16
-	VMOVI $0, V16.B16
-	WORD $0x6e30dc51 // fmul v17.4s, v2.4s, v16.4s
-	VBSL V17.B16, V14.B16, V3.B16
-	VBIF V12.B16, V6.B16, V3.B16
+	WORD $0x6e24dc45 // fmul v5.4s, v2.4s, v4.4s
+	FMOVQ 192(R12), F8
+	WORD $0x4e28e421 // fcmeq v1.4s, v1.4s, v8.4s
+	WORD $0x4e28e463 // fcmeq v3.4s, v3.4s, v8.4s
+	VORR V3.B16, V1.B16, V9.B16
+	FMOVQ 208(R12), F10
+	VAND V10.B16, V2.B16, V11.B16
+	FMOVQ 16(RSP), F12
+	VORR V11.B16, V12.B16, V11.B16
+	WORD $0x6e33dc4d // fmul v13.4s, v2.4s, v19.4s
+	VBSL V13.B16, V11.B16, V3.B16
+	VBIF V9.B16, V5.B16, V3.B16
 	WORD $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
 	WORD $0x6e24dc04 // fmul v4.4s, v0.4s, v4.4s
-	VAND V13.B16, V0.B16, V6.B16
-	VORR V6.B16, V15.B16, V6.B16
-	WORD $0x6e30dc0d // fmul v13.4s, v0.4s, v16.4s
-	VBSL V13.B16, V6.B16, V1.B16
-	VBIF V12.B16, V4.B16, V1.B16
+	VAND V10.B16, V0.B16, V5.B16
+	VORR V5.B16, V12.B16, V5.B16
+	WORD $0x6e33dc0a // fmul v10.4s, v0.4s, v19.4s
+	VBSL V10.B16, V5.B16, V1.B16
+	VBIF V9.B16, V4.B16, V1.B16
 	WORD $0x4e21cc23 // fmla v3.4s, v1.4s, v1.4s
 	VORR V2.B16, V0.B16, V1.B16
-	WORD $0x4e30e421 // fcmeq v1.4s, v1.4s, v16.4s
+	WORD $0x4e33e421 // fcmeq v1.4s, v1.4s, v19.4s
 	WORD $0x6e22dc44 // fmul v4.4s, v2.4s, v2.4s
 	WORD $0x4e20cc04 // fmla v4.4s, v0.4s, v0.4s
-	VBSL V4.B16, V8.B16, V1.B16
-	FMOVQ 16(R12), F6
-	WORD $0x6e26e426 // fcmge v6.4s, v1.4s, v6.4s
-	FMOVQ 32(R12), F13
-	WORD $0x6e21e5ad // fcmge v13.4s, v13.4s, v1.4s
-	VAND V13.B16, V6.B16, V6.B16
-	VBIF V6.B16, V3.B16, V1.B16
+	VBSL V4.B16, V20.B16, V1.B16
+	WORD $0x6e3ae425 // fcmge v5.4s, v1.4s, v26.4s
+	WORD $0x6e21e76a // fcmge v10.4s, v27.4s, v1.4s
+	VAND V10.B16, V5.B16, V5.B16
+	VBIF V5.B16, V3.B16, V1.B16
 	WORD $0x6ea1f821 // fsqrt v1.4s, v1.4s
-	WORD $0x6e21fd01 // fdiv v1.4s, v8.4s, v1.4s
-	VBIT V6.B16, V16.B16, V10.B16
-	WORD $0x6ea0f94a // fneg v10.4s, v10.4s
-	WORD $0x4e29d549 // fadd v9.4s, v10.4s, v9.4s
-	VSHL $23, V9.S4, V9.S4
-	FMOVQ 0(R2), F10
-	FMOVQ 48(RSP), F13
-	WORD $0x6e2addad // fmul v13.4s, v13.4s, v10.4s
-	WORD $0x6eb0e5ae // fcmgt v14.4s, v13.4s, v16.4s
-	VAND V13.B16, V14.B16, V13.B16
-	FMOVQ 32(RSP), F14
-	WORD $0x6e2eddaf // fmul v15.4s, v13.4s, v14.4s
-	WORD $0x6eb0e5f1 // fcmgt v17.4s, v15.4s, v16.4s
-	VAND V15.B16, V17.B16, V15.B16
-	WORD $0x6e29ddf1 // fmul v17.4s, v15.4s, v9.4s
-	VBIT V6.B16, V15.B16, V17.B16
-	VBIT V12.B16, V16.B16, V17.B16
-	VBIF V6.B16, V17.B16, V15.B16
-	WORD $0x6e21ddef // fmul v15.4s, v15.4s, v1.4s
-	WORD $0x6ea8e5f1 // fcmgt v17.4s, v15.4s, v8.4s
-	VBSL V15.B16, V8.B16, V17.B16
-	WORD $0x4eb1d50f // fsub v15.4s, v8.4s, v17.4s
-	WORD $0x4ea0f9f1 // fabs v17.4s, v15.4s
-	FMOVQ 80(RSP), F18
-	WORD $0x6e32ddb3 // fmul v19.4s, v13.4s, v18.4s
-	WORD $0x6e25e665 // fcmge v5.4s, v19.4s, v5.4s
-	WORD $0x6e33e4e7 // fcmge v7.4s, v7.4s, v19.4s
-	VAND V7.B16, V5.B16, V5.B16
-	WORD $0x6ea1fa67 // fsqrt v7.4s, v19.4s
-	WORD $0x6ea1f9b3 // fsqrt v19.4s, v13.4s
-	FMOVQ 112(RSP), F20
-	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
-	VBSL V19.B16, V7.B16, V5.B16
-	FMOVQ 496(R12), F7
-	WORD $0x6e27dda7 // fmul v7.4s, v13.4s, v7.4s
-	FMOVQ 96(RSP), F19
-	WORD $0x4e33d4e7 // fadd v7.4s, v7.4s, v19.4s
-	WORD $0x6eade652 // fcmgt v18.4s, v18.4s, v13.4s
-	VBSL V5.B16, V7.B16, V18.B16
-	FMOVQ 64(RSP), F5
-	WORD $0x6eade4a7 // fcmgt v7.4s, v5.4s, v13.4s
-	WORD $0x4e2dd513 // fadd v19.4s, v8.4s, v13.4s
-	VBIF V7.B16, V18.B16, V19.B16
-	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
-	WORD $0x6eb0e5d2 // fcmgt v18.4s, v14.4s, v16.4s
-	VAND V14.B16, V18.B16, V14.B16
-	WORD $0x6e29ddc9 // fmul v9.4s, v14.4s, v9.4s
-	VBIT V6.B16, V14.B16, V9.B16
-	VMOV V12.B16, V18.B16
-	VBSL V9.B16, V16.B16, V18.B16
-	VBIF V6.B16, V18.B16, V14.B16
+	WORD $0x6e21fe81 // fdiv v1.4s, v20.4s, v1.4s
+	VBIT V5.B16, V19.B16, V6.B16
+	WORD $0x6ea0f8c6 // fneg v6.4s, v6.4s
+	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
+	VSHL $23, V6.S4, V6.S4
+	FMOVQ 0(R2), F7
+	WORD $0x6e27df0a // fmul v10.4s, v24.4s, v7.4s
+	WORD $0x6eb3e54b // fcmgt v11.4s, v10.4s, v19.4s
+	VAND V10.B16, V11.B16, V10.B16
+	WORD $0x6e37dd4b // fmul v11.4s, v10.4s, v23.4s
+	WORD $0x6eb3e56c // fcmgt v12.4s, v11.4s, v19.4s
+	VAND V11.B16, V12.B16, V11.B16
+	WORD $0x6e26dd6c // fmul v12.4s, v11.4s, v6.4s
+	VBIT V5.B16, V11.B16, V12.B16
+	VBIT V9.B16, V19.B16, V12.B16
+	VBIF V5.B16, V12.B16, V11.B16
+	WORD $0x6e21dd6b // fmul v11.4s, v11.4s, v1.4s
+	WORD $0x6eb4e56c // fcmgt v12.4s, v11.4s, v20.4s
+	VBSL V11.B16, V20.B16, V12.B16
+	WORD $0x4eacd68b // fsub v11.4s, v20.4s, v12.4s
+	WORD $0x4ea0f96c // fabs v12.4s, v11.4s
+	WORD $0x6e35dd4d // fmul v13.4s, v10.4s, v21.4s
+	WORD $0x6e3ce5ae // fcmge v14.4s, v13.4s, v28.4s
+	WORD $0x6e2de7af // fcmge v15.4s, v29.4s, v13.4s
+	VAND V15.B16, V14.B16, V14.B16
+	WORD $0x6ea1f9ad // fsqrt v13.4s, v13.4s
+	WORD $0x6ea1f94f // fsqrt v15.4s, v10.4s
+	FMOVQ 32(RSP), F16
+	WORD $0x6e30ddef // fmul v15.4s, v15.4s, v16.4s
+	VBSL V15.B16, V13.B16, V14.B16
+	WORD $0x6e3edd4d // fmul v13.4s, v10.4s, v30.4s
+	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
+	WORD $0x6eaae6af // fcmgt v15.4s, v21.4s, v10.4s
+	VBSL V14.B16, V13.B16, V15.B16
+	WORD $0x6eaae6cd // fcmgt v13.4s, v22.4s, v10.4s
+	WORD $0x4e2ad68e // fadd v14.4s, v20.4s, v10.4s
+	VBIF V13.B16, V15.B16, V14.B16
+	WORD $0x6e2edeee // fmul v14.4s, v23.4s, v14.4s
+	WORD $0x6eb3e5cf // fcmgt v15.4s, v14.4s, v19.4s
+	VAND V14.B16, V15.B16, V14.B16
+	WORD $0x6e26ddc6 // fmul v6.4s, v14.4s, v6.4s
+	VBIT V5.B16, V14.B16, V6.B16
+	VMOV V9.B16, V15.B16
+	VBSL V6.B16, V19.B16, V15.B16
+	VBIF V5.B16, V15.B16, V14.B16
 	WORD $0x6e21ddc1 // fmul v1.4s, v14.4s, v1.4s
-	WORD $0x4ea1d501 // fsub v1.4s, v8.4s, v1.4s
-	WORD $0x6ea1e60e // fcmgt v14.4s, v16.4s, v1.4s
-	VBSL V1.B16, V16.B16, V14.B16
-	WORD $0x4eadd4a1 // fsub v1.4s, v5.4s, v13.4s
-	WORD $0x6e21fda1 // fdiv v1.4s, v13.4s, v1.4s
-	FMOVQ 256(R12), F5
-	VBSL V5.B16, V1.B16, V7.B16
-	WORD $0x6e27ddc1 // fmul v1.4s, v14.4s, v7.4s
-	WORD $0x4e21d621 // fadd v1.4s, v17.4s, v1.4s
-	WORD $0x6ea1e505 // fcmgt v5.4s, v8.4s, v1.4s
-	VBSL V8.B16, V1.B16, V5.B16
-	WORD $0x4ea0f8a1 // fabs v1.4s, v5.4s
-	VBSL V8.B16, V11.B16, V12.B16
-	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
-	VBSL V3.B16, V4.B16, V6.B16
-	WORD $0x4ea0f923 // fabs v3.4s, v9.4s
-	WORD $0x6e23dd23 // fmul v3.4s, v9.4s, v3.4s
-	WORD $0x6e26e463 // fcmge v3.4s, v3.4s, v6.4s
-	VBSL V1.B16, V15.B16, V3.B16
-	VMOV V16.B16, V1.B16
+	WORD $0x4ea1d681 // fsub v1.4s, v20.4s, v1.4s
+	WORD $0x6ea1e66e // fcmgt v14.4s, v19.4s, v1.4s
+	VBSL V1.B16, V19.B16, V14.B16
+	WORD $0x4eaad6c1 // fsub v1.4s, v22.4s, v10.4s
+	WORD $0x6e21fd41 // fdiv v1.4s, v10.4s, v1.4s
+	VBSL V31.B16, V1.B16, V13.B16
+	WORD $0x6e2dddc1 // fmul v1.4s, v14.4s, v13.4s
+	WORD $0x4e21d581 // fadd v1.4s, v12.4s, v1.4s
+	WORD $0x6ea1e68a // fcmgt v10.4s, v20.4s, v1.4s
+	VBSL V20.B16, V1.B16, V10.B16
+	WORD $0x4ea0f941 // fabs v1.4s, v10.4s
+	VBSL V20.B16, V8.B16, V9.B16
+	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
+	VBSL V3.B16, V4.B16, V5.B16
+	WORD $0x4ea0f8c3 // fabs v3.4s, v6.4s
+	WORD $0x6e23dcc3 // fmul v3.4s, v6.4s, v3.4s
+	WORD $0x6e25e463 // fcmge v3.4s, v3.4s, v5.4s
+	VBSL V1.B16, V11.B16, V3.B16
+	VMOV V19.B16, V1.B16
 	WORD $0x4e23cc01 // fmla v1.4s, v0.4s, v3.4s
-	WORD $0x6e30e540 // fcmge v0.4s, v10.4s, v16.4s
+	WORD $0x6e33e4e0 // fcmge v0.4s, v7.4s, v19.4s
 	FMOVQ 224(R12), F4
 	VBIF V0.B16, V4.B16, V1.B16
-	WORD $0x4e23cc50 // fmla v16.4s, v2.4s, v3.4s
-	VBSL V4.B16, V16.B16, V0.B16
+	VMOV V19.B16, V5.B16
+	WORD $0x4e23cc45 // fmla v5.4s, v2.4s, v3.4s
+	VBSL V4.B16, V5.B16, V0.B16
 	VZIP1 V0.S4, V1.S4, V2.S4
 	VZIP2 V0.S4, V1.S4, V0.S4
 	FMOVQ F2, 0(R0)
@@ -3271,142 +2757,130 @@ part:
 	WORD $0x4ea0f803 // fabs v3.4s, v0.4s
 	WORD $0x6ea2e464 // fcmgt v4.4s, v3.4s, v2.4s
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 64(R12), F5
-	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
-	FMOVQ 96(R12), F7
-	FMOVQ 0(R12), F8
-	VBIF V6.B16, V8.B16, V7.B16
-	WORD $0x6e27dc87 // fmul v7.4s, v4.4s, v7.4s
-	VUSHR $23, V7.S4, V7.S4
-	FMOVQ 112(R12), F9
-	VORR V9.B16, V7.B16, V7.B16
-	FMOVQ 128(R12), F9
-	FMOVQ 144(R12), F10
-	VBSL V9.B16, V10.B16, V6.B16
-	WORD $0x4ea6d4e6 // fsub v6.4s, v7.4s, v6.4s
-	FMOVQ 80(R12), F7
-	WORD $0x6e24e4ea // fcmge v10.4s, v7.4s, v4.4s
-	VBSL V4.B16, V6.B16, V10.B16
+	WORD $0x6ea4e785 // fcmgt v5.4s, v28.4s, v4.4s
+	FMOVQ 96(R12), F6
+	VBIF V5.B16, V20.B16, V6.B16
+	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
+	VUSHR $23, V6.S4, V6.S4
+	FMOVQ 112(R12), F7
+	VORR V7.B16, V6.B16, V6.B16
+	FMOVQ 128(R12), F7
+	FMOVQ 144(R12), F8
+	VBSL V7.B16, V8.B16, V5.B16
+	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
+	WORD $0x6e24e7a6 // fcmge v6.4s, v29.4s, v4.4s
+	VBSL V4.B16, V5.B16, V6.B16
 	FMOVQ 160(R12), F4
-	WORD $0x6eaae486 // fcmgt v6.4s, v4.4s, v10.4s
-	VBSL V10.B16, V4.B16, V6.B16
+	WORD $0x6ea6e485 // fcmgt v5.4s, v4.4s, v6.4s
+	VBSL V6.B16, V4.B16, V5.B16
 	FMOVQ 176(R12), F4
-	WORD $0x6ea4e4ca // fcmgt v10.4s, v6.4s, v4.4s
-	VBSL V6.B16, V4.B16, V10.B16
-	WORD $0x6ea0f944 // fneg v4.4s, v10.4s
-	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
+	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
+	VBSL V5.B16, V4.B16, V6.B16
+	WORD $0x6ea0f8c4 // fneg v4.4s, v6.4s
+	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
 	VSHL $23, V4.S4, V4.S4
-	WORD $0x6e24dc26 // fmul v6.4s, v1.4s, v4.4s
-	FMOVQ 192(R12), F11
-	WORD $0x4e2be463 // fcmeq v3.4s, v3.4s, v11.4s
-	WORD $0x4e2be442 // fcmeq v2.4s, v2.4s, v11.4s
-	VORR V2.B16, V3.B16, V12.B16
-	FMOVQ 208(R12), F13
-	VAND V13.B16, V1.B16, V14.B16
-	FMOVQ 16(RSP), F15
-	VORR V14.B16, V15.B16, V14.B16
-	VMOVI $0, V16.B16
-	WORD $0x6e30dc31 // fmul v17.4s, v1.4s, v16.4s
-	VBSL V17.B16, V14.B16, V2.B16
-	VBIF V12.B16, V6.B16, V2.B16
+	WORD $0x6e24dc25 // fmul v5.4s, v1.4s, v4.4s
+	FMOVQ 192(R12), F8
+	WORD $0x4e28e463 // fcmeq v3.4s, v3.4s, v8.4s
+	WORD $0x4e28e442 // fcmeq v2.4s, v2.4s, v8.4s
+	VORR V2.B16, V3.B16, V9.B16
+	FMOVQ 208(R12), F10
+	VAND V10.B16, V1.B16, V11.B16
+	FMOVQ 16(RSP), F12
+	VORR V11.B16, V12.B16, V11.B16
+	WORD $0x6e33dc2d // fmul v13.4s, v1.4s, v19.4s
+	VBSL V13.B16, V11.B16, V2.B16
+	VBIF V9.B16, V5.B16, V2.B16
 	WORD $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
 	WORD $0x6e24dc04 // fmul v4.4s, v0.4s, v4.4s
-	VAND V13.B16, V0.B16, V6.B16
-	VORR V6.B16, V15.B16, V6.B16
-	WORD $0x6e30dc0d // fmul v13.4s, v0.4s, v16.4s
-	VBSL V13.B16, V6.B16, V3.B16
-	VBIF V12.B16, V4.B16, V3.B16
+	VAND V10.B16, V0.B16, V5.B16
+	VORR V5.B16, V12.B16, V5.B16
+	WORD $0x6e33dc0a // fmul v10.4s, v0.4s, v19.4s
+	VBSL V10.B16, V5.B16, V3.B16
+	VBIF V9.B16, V4.B16, V3.B16
 	WORD $0x4e23cc62 // fmla v2.4s, v3.4s, v3.4s
 	VORR V1.B16, V0.B16, V3.B16
-	WORD $0x4e30e463 // fcmeq v3.4s, v3.4s, v16.4s
+	WORD $0x4e33e463 // fcmeq v3.4s, v3.4s, v19.4s
 	WORD $0x6e21dc24 // fmul v4.4s, v1.4s, v1.4s
 	WORD $0x4e20cc04 // fmla v4.4s, v0.4s, v0.4s
-	VBSL V4.B16, V8.B16, V3.B16
-	FMOVQ 16(R12), F6
-	WORD $0x6e26e466 // fcmge v6.4s, v3.4s, v6.4s
-	FMOVQ 32(R12), F13
-	WORD $0x6e23e5ad // fcmge v13.4s, v13.4s, v3.4s
-	VAND V13.B16, V6.B16, V6.B16
-	VBIF V6.B16, V2.B16, V3.B16
+	VBSL V4.B16, V20.B16, V3.B16
+	WORD $0x6e3ae465 // fcmge v5.4s, v3.4s, v26.4s
+	WORD $0x6e23e76a // fcmge v10.4s, v27.4s, v3.4s
+	VAND V10.B16, V5.B16, V5.B16
+	VBIF V5.B16, V2.B16, V3.B16
 	WORD $0x6ea1f863 // fsqrt v3.4s, v3.4s
-	WORD $0x6e23fd03 // fdiv v3.4s, v8.4s, v3.4s
-	VBIT V6.B16, V16.B16, V10.B16
-	WORD $0x6ea0f94a // fneg v10.4s, v10.4s
-	WORD $0x4e29d549 // fadd v9.4s, v10.4s, v9.4s
-	VSHL $23, V9.S4, V9.S4
-	FMOVS 0(R2), F10
-	FMOVQ 48(RSP), F13
-	WORD $0x6e2addad // fmul v13.4s, v13.4s, v10.4s
-	WORD $0x6eb0e5ae // fcmgt v14.4s, v13.4s, v16.4s
-	VAND V13.B16, V14.B16, V13.B16
-	FMOVQ 32(RSP), F14
-	WORD $0x6e2eddaf // fmul v15.4s, v13.4s, v14.4s
-	WORD $0x6eb0e5f1 // fcmgt v17.4s, v15.4s, v16.4s
-	VAND V15.B16, V17.B16, V15.B16
-	WORD $0x6e29ddf1 // fmul v17.4s, v15.4s, v9.4s
-	VBIT V6.B16, V15.B16, V17.B16
-	VBIT V12.B16, V16.B16, V17.B16
-	VBIF V6.B16, V17.B16, V15.B16
-	WORD $0x6e23ddef // fmul v15.4s, v15.4s, v3.4s
-	WORD $0x6ea8e5f1 // fcmgt v17.4s, v15.4s, v8.4s
-	VBSL V15.B16, V8.B16, V17.B16
-	WORD $0x4eb1d50f // fsub v15.4s, v8.4s, v17.4s
-	WORD $0x4ea0f9f1 // fabs v17.4s, v15.4s
-	FMOVQ 80(RSP), F18
-	WORD $0x6e32ddb3 // fmul v19.4s, v13.4s, v18.4s
-	WORD $0x6e25e665 // fcmge v5.4s, v19.4s, v5.4s
-	WORD $0x6e33e4e7 // fcmge v7.4s, v7.4s, v19.4s
-	VAND V7.B16, V5.B16, V5.B16
-	WORD $0x6ea1fa67 // fsqrt v7.4s, v19.4s
-	WORD $0x6ea1f9b3 // fsqrt v19.4s, v13.4s
-	FMOVQ 112(RSP), F20
-	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
-	VBSL V19.B16, V7.B16, V5.B16
-	FMOVQ 496(R12), F7
-	WORD $0x6e27dda7 // fmul v7.4s, v13.4s, v7.4s
-	FMOVQ 96(RSP), F19
-	WORD $0x4e33d4e7 // fadd v7.4s, v7.4s, v19.4s
-	WORD $0x6eade652 // fcmgt v18.4s, v18.4s, v13.4s
-	VBSL V5.B16, V7.B16, V18.B16
-	FMOVQ 64(RSP), F5
-	WORD $0x6eade4a7 // fcmgt v7.4s, v5.4s, v13.4s
-	WORD $0x4e2dd513 // fadd v19.4s, v8.4s, v13.4s
-	VBIF V7.B16, V18.B16, V19.B16
-	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
-	WORD $0x6eb0e5d2 // fcmgt v18.4s, v14.4s, v16.4s
-	VAND V14.B16, V18.B16, V14.B16
-	WORD $0x6e29ddc9 // fmul v9.4s, v14.4s, v9.4s
-	VBIT V6.B16, V14.B16, V9.B16
-	VMOV V12.B16, V18.B16
-	VBSL V9.B16, V16.B16, V18.B16
-	VBIF V6.B16, V18.B16, V14.B16
+	WORD $0x6e23fe83 // fdiv v3.4s, v20.4s, v3.4s
+	VBIT V5.B16, V19.B16, V6.B16
+	WORD $0x6ea0f8c6 // fneg v6.4s, v6.4s
+	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
+	VSHL $23, V6.S4, V6.S4
+	FMOVS 0(R2), F7
+	WORD $0x6e27df0a // fmul v10.4s, v24.4s, v7.4s
+	WORD $0x6eb3e54b // fcmgt v11.4s, v10.4s, v19.4s
+	VAND V10.B16, V11.B16, V10.B16
+	WORD $0x6e37dd4b // fmul v11.4s, v10.4s, v23.4s
+	WORD $0x6eb3e56c // fcmgt v12.4s, v11.4s, v19.4s
+	VAND V11.B16, V12.B16, V11.B16
+	WORD $0x6e26dd6c // fmul v12.4s, v11.4s, v6.4s
+	VBIT V5.B16, V11.B16, V12.B16
+	VBIT V9.B16, V19.B16, V12.B16
+	VBIF V5.B16, V12.B16, V11.B16
+	WORD $0x6e23dd6b // fmul v11.4s, v11.4s, v3.4s
+	WORD $0x6eb4e56c // fcmgt v12.4s, v11.4s, v20.4s
+	VBSL V11.B16, V20.B16, V12.B16
+	WORD $0x4eacd68b // fsub v11.4s, v20.4s, v12.4s
+	WORD $0x4ea0f96c // fabs v12.4s, v11.4s
+	WORD $0x6e35dd4d // fmul v13.4s, v10.4s, v21.4s
+	WORD $0x6e3ce5ae // fcmge v14.4s, v13.4s, v28.4s
+	WORD $0x6e2de7af // fcmge v15.4s, v29.4s, v13.4s
+	VAND V15.B16, V14.B16, V14.B16
+	WORD $0x6ea1f9ad // fsqrt v13.4s, v13.4s
+	WORD $0x6ea1f94f // fsqrt v15.4s, v10.4s
+	FMOVQ 32(RSP), F16
+	WORD $0x6e30ddef // fmul v15.4s, v15.4s, v16.4s
+	VBSL V15.B16, V13.B16, V14.B16
+	WORD $0x6e3edd4d // fmul v13.4s, v10.4s, v30.4s
+	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
+	WORD $0x6eaae6af // fcmgt v15.4s, v21.4s, v10.4s
+	VBSL V14.B16, V13.B16, V15.B16
+	WORD $0x6eaae6cd // fcmgt v13.4s, v22.4s, v10.4s
+	WORD $0x4e2ad68e // fadd v14.4s, v20.4s, v10.4s
+	VBIF V13.B16, V15.B16, V14.B16
+	WORD $0x6e2edeee // fmul v14.4s, v23.4s, v14.4s
+	WORD $0x6eb3e5cf // fcmgt v15.4s, v14.4s, v19.4s
+	VAND V14.B16, V15.B16, V14.B16
+	WORD $0x6e26ddc6 // fmul v6.4s, v14.4s, v6.4s
+	VBIT V5.B16, V14.B16, V6.B16
+	VMOV V9.B16, V15.B16
+	VBSL V6.B16, V19.B16, V15.B16
+	VBIF V5.B16, V15.B16, V14.B16
 	WORD $0x6e23ddc3 // fmul v3.4s, v14.4s, v3.4s
-	WORD $0x4ea3d503 // fsub v3.4s, v8.4s, v3.4s
-	WORD $0x6ea3e60e // fcmgt v14.4s, v16.4s, v3.4s
-	VBSL V3.B16, V16.B16, V14.B16
-	WORD $0x4eadd4a3 // fsub v3.4s, v5.4s, v13.4s
-	WORD $0x6e23fda3 // fdiv v3.4s, v13.4s, v3.4s
-	FMOVQ 256(R12), F5
-	VBSL V5.B16, V3.B16, V7.B16
-	WORD $0x6e27ddc3 // fmul v3.4s, v14.4s, v7.4s
-	WORD $0x4e23d623 // fadd v3.4s, v17.4s, v3.4s
-	WORD $0x6ea3e505 // fcmgt v5.4s, v8.4s, v3.4s
-	VBSL V8.B16, V3.B16, V5.B16
-	WORD $0x4ea0f8a3 // fabs v3.4s, v5.4s
-	VBSL V8.B16, V11.B16, V12.B16
-	WORD $0x6e2cdc42 // fmul v2.4s, v2.4s, v12.4s
-	VBSL V2.B16, V4.B16, V6.B16
-	WORD $0x4ea0f922 // fabs v2.4s, v9.4s
-	WORD $0x6e22dd22 // fmul v2.4s, v9.4s, v2.4s
-	WORD $0x6e26e442 // fcmge v2.4s, v2.4s, v6.4s
-	VBSL V3.B16, V15.B16, V2.B16
-	VMOV V16.B16, V3.B16
+	WORD $0x4ea3d683 // fsub v3.4s, v20.4s, v3.4s
+	WORD $0x6ea3e66e // fcmgt v14.4s, v19.4s, v3.4s
+	VBSL V3.B16, V19.B16, V14.B16
+	WORD $0x4eaad6c3 // fsub v3.4s, v22.4s, v10.4s
+	WORD $0x6e23fd43 // fdiv v3.4s, v10.4s, v3.4s
+	VBSL V31.B16, V3.B16, V13.B16
+	WORD $0x6e2dddc3 // fmul v3.4s, v14.4s, v13.4s
+	WORD $0x4e23d583 // fadd v3.4s, v12.4s, v3.4s
+	WORD $0x6ea3e68a // fcmgt v10.4s, v20.4s, v3.4s
+	VBSL V20.B16, V3.B16, V10.B16
+	WORD $0x4ea0f943 // fabs v3.4s, v10.4s
+	VBSL V20.B16, V8.B16, V9.B16
+	WORD $0x6e29dc42 // fmul v2.4s, v2.4s, v9.4s
+	VBSL V2.B16, V4.B16, V5.B16
+	WORD $0x4ea0f8c2 // fabs v2.4s, v6.4s
+	WORD $0x6e22dcc2 // fmul v2.4s, v6.4s, v2.4s
+	WORD $0x6e25e442 // fcmge v2.4s, v2.4s, v5.4s
+	VBSL V3.B16, V11.B16, V2.B16
+	VMOV V19.B16, V3.B16
 	WORD $0x4e22cc03 // fmla v3.4s, v0.4s, v2.4s
-	WORD $0x6e30e540 // fcmge v0.4s, v10.4s, v16.4s
+	WORD $0x6e33e4e0 // fcmge v0.4s, v7.4s, v19.4s
 	FMOVQ 224(R12), F4
 	VBIF V0.B16, V4.B16, V3.B16
-	WORD $0x4e22cc30 // fmla v16.4s, v1.4s, v2.4s
-	VBSL V4.B16, V16.B16, V0.B16
+	VMOV V19.B16, V5.B16
+	WORD $0x4e22cc25 // fmla v5.4s, v1.4s, v2.4s
+	VBSL V4.B16, V5.B16, V0.B16
 	VZIP1 V0.S4, V3.S4, V0.S4
 	FMOVD F0, 0(R0)
 	ADD $8, R0
@@ -3425,331 +2899,165 @@ done:
 long:
 
 resume:
-	CMP $16, R8
+	CMP $8, R8
 	BLT tail
 
 unrolled:
-	// 4 × 4 elements, 0 spills: 12 abs, 12 add, 19 both, 8 div, 4 equal, 4 even, 12 fetch, 32 less, 24 lesseq, 40 mul, 12 muladd, 4 odd, 4 or, 12 orzero, 8 put, 1 require, 32 select, 8 sqrt, 12 sub, 4 ziphigh, 4 ziplow.
+	// 2 × 4 elements, 0 spills: 6 abs, 6 add, 9 both, 4 div, 2 equal, 2 even, 6 fetch, 16 less, 12 lesseq, 20 mul, 6 muladd, 2 odd, 2 or, 6 orzero, 4 put, 1 require, 16 select, 4 sqrt, 6 sub, 2 ziphigh, 2 ziplow.
 	FMOVQ 0(R2), F0
-	VMOVI $0, V1.B16
-	WORD $0x6e21e402 // fcmge v2.4s, v0.4s, v1.4s
-	FMOVQ 0(R1), F3
-	FMOVQ 16(R2), F4
-	FMOVQ 16(R1), F5
-	WORD $0x6e21e486 // fcmge v6.4s, v4.4s, v1.4s
-	VAND V6.B16, V2.B16, V2.B16
-	VUZP1 V5.S4, V3.S4, V6.S4
-	VUZP2 V5.S4, V3.S4, V3.S4
-	FMOVQ 32(R1), F5
-	VORR V3.B16, V6.B16, V7.B16
-	FMOVQ 32(R2), F8
-	FMOVQ 48(R1), F9
-	WORD $0x4e21e4e7 // fcmeq v7.4s, v7.4s, v1.4s
-	WORD $0x6e23dc6a // fmul v10.4s, v3.4s, v3.4s
-	WORD $0x4e26ccca // fmla v10.4s, v6.4s, v6.4s
-	FMOVQ 0(R12), F11
-	VBSL V10.B16, V11.B16, V7.B16
-	WORD $0x6e21e50c // fcmge v12.4s, v8.4s, v1.4s
-	VAND V12.B16, V2.B16, V2.B16
-	VUZP1 V9.S4, V5.S4, V12.S4
-	VUZP2 V9.S4, V5.S4, V5.S4
-	FMOVQ 64(R1), F9
-	VORR V5.B16, V12.B16, V13.B16
-	FMOVQ 48(R2), F14
-	FMOVQ 80(R1), F15
-	WORD $0x4e21e5ad // fcmeq v13.4s, v13.4s, v1.4s
-	WORD $0x6e25dcb0 // fmul v16.4s, v5.4s, v5.4s
-	WORD $0x4e2ccd90 // fmla v16.4s, v12.4s, v12.4s
-	VBSL V16.B16, V11.B16, V13.B16
-	FMOVQ 16(R12), F17
-	WORD $0x6e31e4f2 // fcmge v18.4s, v7.4s, v17.4s
-	VAND V18.B16, V2.B16, V2.B16
-	WORD $0x6e21e5d2 // fcmge v18.4s, v14.4s, v1.4s
-	VAND V18.B16, V2.B16, V2.B16
-	VUZP1 V15.S4, V9.S4, V18.S4
-	VUZP2 V15.S4, V9.S4, V9.S4
-	FMOVQ 32(R12), F15
-	WORD $0x6e27e5f3 // fcmge v19.4s, v15.4s, v7.4s
-	VAND V19.B16, V2.B16, V2.B16
-	FMOVQ 96(R1), F19
-	VORR V9.B16, V18.B16, V20.B16
-	FMOVQ 112(R1), F21
-	WORD $0x4e21e694 // fcmeq v20.4s, v20.4s, v1.4s
-	WORD $0x6e29dd36 // fmul v22.4s, v9.4s, v9.4s
-	WORD $0x4e32ce56 // fmla v22.4s, v18.4s, v18.4s
-	VBSL V22.B16, V11.B16, V20.B16
-	WORD $0x6e31e5b7 // fcmge v23.4s, v13.4s, v17.4s
-	VAND V23.B16, V2.B16, V2.B16
-	FMOVQ 48(RSP), F23
-	WORD $0x6e20dee0 // fmul v0.4s, v23.4s, v0.4s
-	VUZP1 V21.S4, V19.S4, V24.S4
-	VUZP2 V21.S4, V19.S4, V19.S4
-	WORD $0x6ea1e415 // fcmgt v21.4s, v0.4s, v1.4s
-	VAND V0.B16, V21.B16, V0.B16
-	WORD $0x6e2de5f5 // fcmge v21.4s, v15.4s, v13.4s
-	VAND V21.B16, V2.B16, V2.B16
-	VORR V19.B16, V24.B16, V21.B16
-	FMOVQ 80(RSP), F25
-	WORD $0x6e39dc1a // fmul v26.4s, v0.4s, v25.4s
-	WORD $0x4e21e6b5 // fcmeq v21.4s, v21.4s, v1.4s
-	WORD $0x6e33de7b // fmul v27.4s, v19.4s, v19.4s
-	WORD $0x4e38cf1b // fmla v27.4s, v24.4s, v24.4s
-	VBSL V27.B16, V11.B16, V21.B16
-	WORD $0x6e31e69c // fcmge v28.4s, v20.4s, v17.4s
-	VAND V28.B16, V2.B16, V2.B16
-	WORD $0x6e24dee4 // fmul v4.4s, v23.4s, v4.4s
-	FMOVQ 64(R12), F28
-	WORD $0x6e3ce75d // fcmge v29.4s, v26.4s, v28.4s
-	VAND V29.B16, V2.B16, V2.B16
-	WORD $0x6ea1e49d // fcmgt v29.4s, v4.4s, v1.4s
-	VAND V4.B16, V29.B16, V4.B16
-	WORD $0x6e34e5fd // fcmge v29.4s, v15.4s, v20.4s
-	VAND V29.B16, V2.B16, V2.B16
-	FMOVQ 80(R12), F29
-	WORD $0x6e3ae7be // fcmge v30.4s, v29.4s, v26.4s
-	VAND V30.B16, V2.B16, V2.B16
-	WORD $0x6e39dc9e // fmul v30.4s, v4.4s, v25.4s
-	WORD $0x6e31e6b1 // fcmge v17.4s, v21.4s, v17.4s
-	VAND V17.B16, V2.B16, V2.B16
-	WORD $0x6e28dee8 // fmul v8.4s, v23.4s, v8.4s
-	WORD $0x6e3ce7d1 // fcmge v17.4s, v30.4s, v28.4s
-	VAND V17.B16, V2.B16, V2.B16
-	WORD $0x6ea1e511 // fcmgt v17.4s, v8.4s, v1.4s
-	VAND V8.B16, V17.B16, V8.B16
-	WORD $0x6e35e5ef // fcmge v15.4s, v15.4s, v21.4s
-	VAND V15.B16, V2.B16, V2.B16
-	WORD $0x6e3ee7af // fcmge v15.4s, v29.4s, v30.4s
-	VAND V15.B16, V2.B16, V2.B16
-	WORD $0x6e39dd0f // fmul v15.4s, v8.4s, v25.4s
-	WORD $0x6e2edeee // fmul v14.4s, v23.4s, v14.4s
-	WORD $0x6e3ce5f1 // fcmge v17.4s, v15.4s, v28.4s
-	VAND V17.B16, V2.B16, V2.B16
-	WORD $0x6ea1e5d1 // fcmgt v17.4s, v14.4s, v1.4s
-	VAND V14.B16, V17.B16, V14.B16
-	WORD $0x6e2fe7b1 // fcmge v17.4s, v29.4s, v15.4s
-	VAND V17.B16, V2.B16, V2.B16
-	WORD $0x6e39ddd1 // fmul v17.4s, v14.4s, v25.4s
-	WORD $0x6e3ce637 // fcmge v23.4s, v17.4s, v28.4s
-	VAND V23.B16, V2.B16, V2.B16
-	WORD $0x6e31e7b7 // fcmge v23.4s, v29.4s, v17.4s
-	VAND V23.B16, V2.B16, V2.B16
-	VMOV V2.D[0], R10
-	VMOV V2.D[1], R11
+	WORD $0x6e33e401 // fcmge v1.4s, v0.4s, v19.4s
+	FMOVQ 0(R1), F2
+	FMOVQ 16(R2), F3
+	FMOVQ 16(R1), F4
+	WORD $0x6e33e465 // fcmge v5.4s, v3.4s, v19.4s
+	VAND V5.B16, V1.B16, V1.B16
+	VUZP1 V4.S4, V2.S4, V5.S4
+	VUZP2 V4.S4, V2.S4, V2.S4
+	FMOVQ 32(R1), F4
+	VORR V2.B16, V5.B16, V6.B16
+	FMOVQ 48(R1), F7
+	WORD $0x4e33e4c6 // fcmeq v6.4s, v6.4s, v19.4s
+	WORD $0x6e22dc48 // fmul v8.4s, v2.4s, v2.4s
+	WORD $0x4e25cca8 // fmla v8.4s, v5.4s, v5.4s
+	VBSL V8.B16, V20.B16, V6.B16
+	VUZP1 V7.S4, V4.S4, V9.S4
+	VUZP2 V7.S4, V4.S4, V4.S4
+	VORR V4.B16, V9.B16, V7.B16
+	WORD $0x4e33e4e7 // fcmeq v7.4s, v7.4s, v19.4s
+	WORD $0x6e24dc8a // fmul v10.4s, v4.4s, v4.4s
+	WORD $0x4e29cd2a // fmla v10.4s, v9.4s, v9.4s
+	VBSL V10.B16, V20.B16, V7.B16
+	WORD $0x6e3ae4cb // fcmge v11.4s, v6.4s, v26.4s
+	VAND V11.B16, V1.B16, V1.B16
+	WORD $0x6e26e76b // fcmge v11.4s, v27.4s, v6.4s
+	VAND V11.B16, V1.B16, V1.B16
+	WORD $0x6e3ae4eb // fcmge v11.4s, v7.4s, v26.4s
+	VAND V11.B16, V1.B16, V1.B16
+	WORD $0x6e20df00 // fmul v0.4s, v24.4s, v0.4s
+	WORD $0x6eb3e40b // fcmgt v11.4s, v0.4s, v19.4s
+	VAND V0.B16, V11.B16, V0.B16
+	WORD $0x6e27e76b // fcmge v11.4s, v27.4s, v7.4s
+	VAND V11.B16, V1.B16, V1.B16
+	WORD $0x6e35dc0b // fmul v11.4s, v0.4s, v21.4s
+	WORD $0x6e23df03 // fmul v3.4s, v24.4s, v3.4s
+	WORD $0x6e3ce56c // fcmge v12.4s, v11.4s, v28.4s
+	VAND V12.B16, V1.B16, V1.B16
+	WORD $0x6eb3e46c // fcmgt v12.4s, v3.4s, v19.4s
+	VAND V3.B16, V12.B16, V3.B16
+	WORD $0x6e2be7ac // fcmge v12.4s, v29.4s, v11.4s
+	VAND V12.B16, V1.B16, V1.B16
+	WORD $0x6e35dc6c // fmul v12.4s, v3.4s, v21.4s
+	WORD $0x6e3ce58d // fcmge v13.4s, v12.4s, v28.4s
+	VAND V13.B16, V1.B16, V1.B16
+	WORD $0x6e2ce7ad // fcmge v13.4s, v29.4s, v12.4s
+	VAND V13.B16, V1.B16, V1.B16
+	VMOV V1.D[0], R10
+	VMOV V1.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 496(R12), F2
-	WORD $0x6e22dc17 // fmul v23.4s, v0.4s, v2.4s
-	FMOVQ 96(RSP), F28
-	WORD $0x4e3cd6f7 // fadd v23.4s, v23.4s, v28.4s
-	WORD $0x6ea1fb5a // fsqrt v26.4s, v26.4s
-	WORD $0x6ea0e73d // fcmgt v29.4s, v25.4s, v0.4s
-	VBSL V26.B16, V23.B16, V29.B16
-	WORD $0x6e22dc97 // fmul v23.4s, v4.4s, v2.4s
-	WORD $0x4e3cd6f7 // fadd v23.4s, v23.4s, v28.4s
-	WORD $0x6ea1fbda // fsqrt v26.4s, v30.4s
-	WORD $0x6ea4e73e // fcmgt v30.4s, v25.4s, v4.4s
-	VBSL V26.B16, V23.B16, V30.B16
-	FMOVQ 64(RSP), F23
-	WORD $0x6ea0e6fa // fcmgt v26.4s, v23.4s, v0.4s
-	WORD $0x4e20d57f // fadd v31.4s, v11.4s, v0.4s
-	VBIF V26.B16, V29.B16, V31.B16
-	WORD $0x6e22dd1d // fmul v29.4s, v8.4s, v2.4s
-	WORD $0x4e3cd7bd // fadd v29.4s, v29.4s, v28.4s
-	WORD $0x6ea1f9ef // fsqrt v15.4s, v15.4s
-	WORD $0x6ea8e73c // fcmgt v28.4s, v25.4s, v8.4s
-	VBSL V15.B16, V29.B16, V28.B16
-	FMOVQ 32(RSP), F15
-	WORD $0x6e3fddfd // fmul v29.4s, v15.4s, v31.4s
-	WORD $0x6ea4e6ff // fcmgt v31.4s, v23.4s, v4.4s
-	WORD $0x6ea1e7b7 // fcmgt v23.4s, v29.4s, v1.4s
-	VAND V29.B16, V23.B16, V23.B16
-	WORD $0x4e24d57d // fadd v29.4s, v11.4s, v4.4s
-	VBIF V31.B16, V30.B16, V29.B16
+	WORD $0x6e3edc01 // fmul v1.4s, v0.4s, v30.4s
+	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
+	WORD $0x6ea1f96b // fsqrt v11.4s, v11.4s
+	WORD $0x6ea0e6ad // fcmgt v13.4s, v21.4s, v0.4s
+	VBSL V11.B16, V1.B16, V13.B16
+	WORD $0x6e3edc61 // fmul v1.4s, v3.4s, v30.4s
+	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
+	WORD $0x6ea1f98b // fsqrt v11.4s, v12.4s
+	WORD $0x6ea3e6ac // fcmgt v12.4s, v21.4s, v3.4s
+	VBSL V11.B16, V1.B16, V12.B16
+	WORD $0x6ea0e6c1 // fcmgt v1.4s, v22.4s, v0.4s
+	WORD $0x4e20d68b // fadd v11.4s, v20.4s, v0.4s
+	VBIF V1.B16, V13.B16, V11.B16
+	WORD $0x6e2bdeeb // fmul v11.4s, v23.4s, v11.4s
+	WORD $0x6ea3e6cd // fcmgt v13.4s, v22.4s, v3.4s
+	WORD $0x6eb3e56e // fcmgt v14.4s, v11.4s, v19.4s
+	VAND V11.B16, V14.B16, V11.B16
+	WORD $0x4e23d68e // fadd v14.4s, v20.4s, v3.4s
+	VBIF V13.B16, V12.B16, V14.B16
+	WORD $0x6ea1f8c6 // fsqrt v6.4s, v6.4s
+	WORD $0x6e2edeec // fmul v12.4s, v23.4s, v14.4s
+	WORD $0x6e26fe86 // fdiv v6.4s, v20.4s, v6.4s
+	WORD $0x6eb3e58e // fcmgt v14.4s, v12.4s, v19.4s
+	VAND V12.B16, V14.B16, V12.B16
+	WORD $0x6e26dd6e // fmul v14.4s, v11.4s, v6.4s
+	WORD $0x4eaed68e // fsub v14.4s, v20.4s, v14.4s
 	WORD $0x6ea1f8e7 // fsqrt v7.4s, v7.4s
-	WORD $0x6e22ddc2 // fmul v2.4s, v14.4s, v2.4s
-	FMOVQ 96(RSP), F30
-	WORD $0x4e3ed442 // fadd v2.4s, v2.4s, v30.4s
-	WORD $0x6ea1fa31 // fsqrt v17.4s, v17.4s
-	WORD $0x6eaee739 // fcmgt v25.4s, v25.4s, v14.4s
-	VBSL V17.B16, V2.B16, V25.B16
-	WORD $0x6e3ddde2 // fmul v2.4s, v15.4s, v29.4s
-	WORD $0x6e27fd67 // fdiv v7.4s, v11.4s, v7.4s
-	FMOVQ 64(RSP), F17
-	WORD $0x6ea8e63d // fcmgt v29.4s, v17.4s, v8.4s
-	WORD $0x6ea1e45e // fcmgt v30.4s, v2.4s, v1.4s
-	VAND V2.B16, V30.B16, V2.B16
-	WORD $0x6e27defe // fmul v30.4s, v23.4s, v7.4s
-	WORD $0x4e28d56f // fadd v15.4s, v11.4s, v8.4s
-	VBIF V29.B16, V28.B16, V15.B16
-	WORD $0x4ebed57c // fsub v28.4s, v11.4s, v30.4s
-	WORD $0x6ea1f9ad // fsqrt v13.4s, v13.4s
-	WORD $0x6ebce43e // fcmgt v30.4s, v1.4s, v28.4s
-	VBSL V28.B16, V1.B16, V30.B16
-	WORD $0x4ea0d63c // fsub v28.4s, v17.4s, v0.4s
-	WORD $0x6e3cfc1c // fdiv v28.4s, v0.4s, v28.4s
-	FMOVQ 256(R12), F1
-	VBSL V1.B16, V28.B16, V26.B16
-	FMOVQ 32(RSP), F28
-	WORD $0x6e2fdf8f // fmul v15.4s, v28.4s, v15.4s
-	WORD $0x6e2dfd6d // fdiv v13.4s, v11.4s, v13.4s
-	WORD $0x6eaee63c // fcmgt v28.4s, v17.4s, v14.4s
-	VMOVI $0, V1.B16
-	WORD $0x6ea1e5f1 // fcmgt v17.4s, v15.4s, v1.4s
-	VAND V15.B16, V17.B16, V15.B16
-	WORD $0x6e2ddc51 // fmul v17.4s, v2.4s, v13.4s
-	WORD $0x4e2ed561 // fadd v1.4s, v11.4s, v14.4s
-	VBIF V28.B16, V25.B16, V1.B16
-	WORD $0x4eb1d571 // fsub v17.4s, v11.4s, v17.4s
-	WORD $0x6ea1fa94 // fsqrt v20.4s, v20.4s
-	VMOVI $0, V25.B16
-	WORD $0x6eb1e72b // fcmgt v11.4s, v25.4s, v17.4s
-	VBSL V17.B16, V25.B16, V11.B16
-	FMOVQ 64(RSP), F17
-	WORD $0x4ea4d639 // fsub v25.4s, v17.4s, v4.4s
-	WORD $0x6e39fc99 // fdiv v25.4s, v4.4s, v25.4s
-	FMOVQ 256(R12), F17
-	VBSL V17.B16, V25.B16, V31.B16
-	FMOVQ 32(RSP), F25
-	WORD $0x6e21df21 // fmul v1.4s, v25.4s, v1.4s
-	FMOVQ 0(R12), F17
-	WORD $0x6e34fe34 // fdiv v20.4s, v17.4s, v20.4s
-	WORD $0x6e3adfda // fmul v26.4s, v30.4s, v26.4s
-	WORD $0x6e39dc00 // fmul v0.4s, v0.4s, v25.4s
-	VMOVI $0, V30.B16
-	WORD $0x6ebee419 // fcmgt v25.4s, v0.4s, v30.4s
-	VAND V0.B16, V25.B16, V0.B16
-	WORD $0x6e27dc00 // fmul v0.4s, v0.4s, v7.4s
-	WORD $0x6ebee427 // fcmgt v7.4s, v1.4s, v30.4s
-	VAND V1.B16, V7.B16, V1.B16
-	WORD $0x6e34dde7 // fmul v7.4s, v15.4s, v20.4s
-	WORD $0x4ea7d627 // fsub v7.4s, v17.4s, v7.4s
-	WORD $0x6ea1fab5 // fsqrt v21.4s, v21.4s
-	WORD $0x6ea7e7d9 // fcmgt v25.4s, v30.4s, v7.4s
-	VBSL V7.B16, V30.B16, V25.B16
-	FMOVQ 64(RSP), F7
-	WORD $0x4ea8d4fe // fsub v30.4s, v7.4s, v8.4s
-	WORD $0x6e3efd1e // fdiv v30.4s, v8.4s, v30.4s
-	FMOVQ 256(R12), F7
-	VBSL V7.B16, V30.B16, V29.B16
-	WORD $0x6e35fe35 // fdiv v21.4s, v17.4s, v21.4s
-	WORD $0x6e3fdd6b // fmul v11.4s, v11.4s, v31.4s
-	FMOVQ 32(RSP), F30
-	WORD $0x6e3edc84 // fmul v4.4s, v4.4s, v30.4s
-	VMOVI $0, V31.B16
-	WORD $0x6ebfe49e // fcmgt v30.4s, v4.4s, v31.4s
-	VAND V4.B16, V30.B16, V4.B16
-	WORD $0x6e2ddc84 // fmul v4.4s, v4.4s, v13.4s
-	WORD $0x6e35dc2d // fmul v13.4s, v1.4s, v21.4s
-	WORD $0x6eb1e41e // fcmgt v30.4s, v0.4s, v17.4s
-	VBSL V0.B16, V17.B16, V30.B16
-	WORD $0x4eadd620 // fsub v0.4s, v17.4s, v13.4s
-	WORD $0x6ea0e7ed // fcmgt v13.4s, v31.4s, v0.4s
-	VBSL V0.B16, V31.B16, V13.B16
-	FMOVQ 64(RSP), F0
-	WORD $0x4eaed400 // fsub v0.4s, v0.4s, v14.4s
-	WORD $0x6e20fdc0 // fdiv v0.4s, v14.4s, v0.4s
-	VBSL V7.B16, V0.B16, V28.B16
-	WORD $0x4ebed620 // fsub v0.4s, v17.4s, v30.4s
-	WORD $0x6e3ddf27 // fmul v7.4s, v25.4s, v29.4s
-	FMOVQ 32(RSP), F25
-	WORD $0x6e39dd08 // fmul v8.4s, v8.4s, v25.4s
-	WORD $0x6ebfe51d // fcmgt v29.4s, v8.4s, v31.4s
-	VAND V8.B16, V29.B16, V8.B16
-	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
-	WORD $0x4ea0f814 // fabs v20.4s, v0.4s
-	WORD $0x4e3ad694 // fadd v20.4s, v20.4s, v26.4s
-	WORD $0x6eb1e49a // fcmgt v26.4s, v4.4s, v17.4s
-	VBSL V4.B16, V17.B16, V26.B16
-	WORD $0x6eb4e624 // fcmgt v4.4s, v17.4s, v20.4s
-	VBSL V17.B16, V20.B16, V4.B16
-	WORD $0x4ebad634 // fsub v20.4s, v17.4s, v26.4s
-	WORD $0x6e3cddad // fmul v13.4s, v13.4s, v28.4s
-	WORD $0x6e39ddce // fmul v14.4s, v14.4s, v25.4s
-	WORD $0x6ebfe5d9 // fcmgt v25.4s, v14.4s, v31.4s
-	VAND V14.B16, V25.B16, V14.B16
-	WORD $0x6e35ddce // fmul v14.4s, v14.4s, v21.4s
-	WORD $0x4ea0fa95 // fabs v21.4s, v20.4s
-	WORD $0x4e2bd6ab // fadd v11.4s, v21.4s, v11.4s
-	WORD $0x4ea0f884 // fabs v4.4s, v4.4s
-	WORD $0x4ea0faf5 // fabs v21.4s, v23.4s
-	WORD $0x6e35def5 // fmul v21.4s, v23.4s, v21.4s
-	WORD $0x6e2ae6aa // fcmge v10.4s, v21.4s, v10.4s
-	VBSL V4.B16, V0.B16, V10.B16
-	WORD $0x6eb1e500 // fcmgt v0.4s, v8.4s, v17.4s
-	VBSL V8.B16, V17.B16, V0.B16
-	WORD $0x6eabe624 // fcmgt v4.4s, v17.4s, v11.4s
-	VBSL V17.B16, V11.B16, V4.B16
-	WORD $0x4ea0d620 // fsub v0.4s, v17.4s, v0.4s
-	WORD $0x4ea0f808 // fabs v8.4s, v0.4s
-	WORD $0x4e27d507 // fadd v7.4s, v8.4s, v7.4s
-	WORD $0x4ea0f884 // fabs v4.4s, v4.4s
-	WORD $0x4ea0f848 // fabs v8.4s, v2.4s
-	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
-	WORD $0x6e30e442 // fcmge v2.4s, v2.4s, v16.4s
-	VBSL V4.B16, V20.B16, V2.B16
-	WORD $0x6eb1e5c4 // fcmgt v4.4s, v14.4s, v17.4s
-	VBSL V14.B16, V17.B16, V4.B16
-	VMOV V31.B16, V8.B16
-	WORD $0x4e2accc8 // fmla v8.4s, v6.4s, v10.4s
-	VMOV V31.B16, V6.B16
-	WORD $0x4e2acc66 // fmla v6.4s, v3.4s, v10.4s
-	VZIP1 V6.S4, V8.S4, V3.S4
-	VZIP2 V6.S4, V8.S4, V6.S4
-	FMOVQ F3, 0(R0)
-	WORD $0x6ea7e623 // fcmgt v3.4s, v17.4s, v7.4s
-	VBSL V17.B16, V7.B16, V3.B16
-	WORD $0x4ea4d624 // fsub v4.4s, v17.4s, v4.4s
-	WORD $0x4ea0f887 // fabs v7.4s, v4.4s
-	WORD $0x4e2dd4e7 // fadd v7.4s, v7.4s, v13.4s
+	WORD $0x6eaee66f // fcmgt v15.4s, v19.4s, v14.4s
+	VBSL V14.B16, V19.B16, V15.B16
+	WORD $0x4ea0d6ce // fsub v14.4s, v22.4s, v0.4s
+	WORD $0x6e2efc0e // fdiv v14.4s, v0.4s, v14.4s
+	VBSL V31.B16, V14.B16, V1.B16
+	WORD $0x6e27fe87 // fdiv v7.4s, v20.4s, v7.4s
+	WORD $0x6e27dd8e // fmul v14.4s, v12.4s, v7.4s
+	WORD $0x4eaed68e // fsub v14.4s, v20.4s, v14.4s
+	WORD $0x6eaee670 // fcmgt v16.4s, v19.4s, v14.4s
+	VBSL V14.B16, V19.B16, V16.B16
+	WORD $0x4ea3d6ce // fsub v14.4s, v22.4s, v3.4s
+	WORD $0x6e2efc6e // fdiv v14.4s, v3.4s, v14.4s
+	VBSL V31.B16, V14.B16, V13.B16
+	WORD $0x6e21dde1 // fmul v1.4s, v15.4s, v1.4s
+	WORD $0x6e37dc00 // fmul v0.4s, v0.4s, v23.4s
+	WORD $0x6eb3e40e // fcmgt v14.4s, v0.4s, v19.4s
+	VAND V0.B16, V14.B16, V0.B16
+	WORD $0x6e26dc00 // fmul v0.4s, v0.4s, v6.4s
+	WORD $0x6e2dde06 // fmul v6.4s, v16.4s, v13.4s
+	WORD $0x6e37dc63 // fmul v3.4s, v3.4s, v23.4s
+	WORD $0x6eb3e46d // fcmgt v13.4s, v3.4s, v19.4s
+	VAND V3.B16, V13.B16, V3.B16
+	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
+	WORD $0x6eb4e407 // fcmgt v7.4s, v0.4s, v20.4s
+	VBSL V0.B16, V20.B16, V7.B16
+	WORD $0x4ea7d680 // fsub v0.4s, v20.4s, v7.4s
+	WORD $0x4ea0f807 // fabs v7.4s, v0.4s
+	WORD $0x4e21d4e1 // fadd v1.4s, v7.4s, v1.4s
+	WORD $0x6eb4e467 // fcmgt v7.4s, v3.4s, v20.4s
+	VBSL V3.B16, V20.B16, V7.B16
+	WORD $0x6ea1e683 // fcmgt v3.4s, v20.4s, v1.4s
+	VBSL V20.B16, V1.B16, V3.B16
+	WORD $0x4ea7d681 // fsub v1.4s, v20.4s, v7.4s
+	WORD $0x4ea0f827 // fabs v7.4s, v1.4s
+	WORD $0x4e26d4e6 // fadd v6.4s, v7.4s, v6.4s
 	WORD $0x4ea0f863 // fabs v3.4s, v3.4s
-	WORD $0x4ea0f9e8 // fabs v8.4s, v15.4s
-	WORD $0x6e28dde8 // fmul v8.4s, v15.4s, v8.4s
-	WORD $0x6e36e508 // fcmge v8.4s, v8.4s, v22.4s
-	VBSL V3.B16, V0.B16, V8.B16
-	VMOV V31.B16, V0.B16
-	WORD $0x4e22cd80 // fmla v0.4s, v12.4s, v2.4s
-	VMOV V31.B16, V3.B16
-	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
-	VZIP1 V3.S4, V0.S4, V2.S4
-	VZIP2 V3.S4, V0.S4, V0.S4
-	FMOVQ F2, 32(R0)
-	WORD $0x6ea7e622 // fcmgt v2.4s, v17.4s, v7.4s
-	VBSL V17.B16, V7.B16, V2.B16
-	FMOVQ F6, 16(R0)
-	WORD $0x4ea0f842 // fabs v2.4s, v2.4s
-	WORD $0x4ea0f823 // fabs v3.4s, v1.4s
-	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	WORD $0x6e3be421 // fcmge v1.4s, v1.4s, v27.4s
-	VBSL V2.B16, V4.B16, V1.B16
-	VMOV V31.B16, V2.B16
-	WORD $0x4e28ce42 // fmla v2.4s, v18.4s, v8.4s
-	VMOV V31.B16, V3.B16
-	WORD $0x4e28cd23 // fmla v3.4s, v9.4s, v8.4s
-	VZIP1 V3.S4, V2.S4, V4.S4
-	VZIP2 V3.S4, V2.S4, V2.S4
-	FMOVQ F4, 64(R0)
-	FMOVQ F0, 48(R0)
-	VMOV V31.B16, V0.B16
-	WORD $0x4e21cf00 // fmla v0.4s, v24.4s, v1.4s
-	WORD $0x4e21ce7f // fmla v31.4s, v19.4s, v1.4s
-	VZIP1 V31.S4, V0.S4, V1.S4
-	VZIP2 V31.S4, V0.S4, V0.S4
-	FMOVQ F1, 96(R0)
-	FMOVQ F2, 80(R0)
-	FMOVQ F0, 112(R0)
-	ADD $128, R0
-	ADD $128, R1
-	ADD $64, R2
-	SUB $16, R8
-	CMP $16, R8
+	WORD $0x4ea0f967 // fabs v7.4s, v11.4s
+	WORD $0x6e27dd67 // fmul v7.4s, v11.4s, v7.4s
+	WORD $0x6e28e4e7 // fcmge v7.4s, v7.4s, v8.4s
+	VBSL V3.B16, V0.B16, V7.B16
+	WORD $0x6ea6e680 // fcmgt v0.4s, v20.4s, v6.4s
+	VBSL V20.B16, V6.B16, V0.B16
+	WORD $0x4ea0f800 // fabs v0.4s, v0.4s
+	WORD $0x4ea0f983 // fabs v3.4s, v12.4s
+	WORD $0x6e23dd83 // fmul v3.4s, v12.4s, v3.4s
+	WORD $0x6e2ae463 // fcmge v3.4s, v3.4s, v10.4s
+	VBSL V0.B16, V1.B16, V3.B16
+	VMOV V19.B16, V0.B16
+	WORD $0x4e27cca0 // fmla v0.4s, v5.4s, v7.4s
+	VMOV V19.B16, V1.B16
+	WORD $0x4e27cc41 // fmla v1.4s, v2.4s, v7.4s
+	VZIP1 V1.S4, V0.S4, V2.S4
+	VZIP2 V1.S4, V0.S4, V0.S4
+	FMOVQ F2, 0(R0)
+	VMOV V19.B16, V1.B16
+	WORD $0x4e23cd21 // fmla v1.4s, v9.4s, v3.4s
+	VMOV V19.B16, V2.B16
+	WORD $0x4e23cc82 // fmla v2.4s, v4.4s, v3.4s
+	VZIP1 V2.S4, V1.S4, V3.S4
+	VZIP2 V2.S4, V1.S4, V1.S4
+	FMOVQ F3, 32(R0)
+	FMOVQ F0, 16(R0)
+	FMOVQ F1, 48(R0)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $32, R2
+	SUB $8, R8
+	CMP $8, R8
 	BGE unrolled
 	CMP $1, R8
 	BGE tail
 	B done
 
 unusual:
-	MOVD $16, R9
+	MOVD $8, R9
 	B careful
 
 // func sCADValueNEON(xArg *complex64, n int, lambdaArg float64, taperArg float64) (sumArg float64)
@@ -5771,24 +5079,32 @@ unusual:
 	B careful
 
 // func logSumValueNEON(xArg *complex64, n int, epsArg float64) (sumArg float64)
-TEXT ·logSumValueNEON(SB), $64-32
+TEXT ·logSumValueNEON(SB), $48-32
 	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
-	VMOVI $0, V28.B16
-	VMOVI $0, V29.B16
+	FMOVQ 240(R12), F17
+	VMOVI $0, V18.B16
+	FMOVQ 416(R12), F20
+	FMOVQ 272(R12), F21
+	FMOVQ 288(R12), F22
+	FMOVQ 304(R12), F23
+	FMOVQ 336(R12), F24
+	FMOVQ 352(R12), F25
+	FMOVQ 640(R12), F26
+	FMOVQ 656(R12), F27
+	FMOVQ 672(R12), F28
+	FMOVQ 688(R12), F29
 	VMOVI $0, V30.B16
 	VMOVI $0, V31.B16
-	FMOVQ 240(R12), F0
-	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
+	WORD $0x4ee0fa20 // fabs v0.2d, v17.2d
 	FMOVQ F0, 16(RSP)
-	FMOVD epsArg+16(FP), F0
-	VDUP V0.D[0], V0.D2
+	FMOVD epsArg+16(FP), F19
+	VDUP V19.D[0], V19.D2
+	FMOVQ 320(R12), F0
+	WORD $0x6e60de60 // fmul v0.2d, v19.2d, v0.2d
 	FMOVQ F0, 32(RSP)
-	FMOVQ 320(R12), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	FMOVQ F0, 48(RSP)
-	CMP $8, R8
+	CMP $4, R8
 	BGE long
 
 tail:
@@ -5810,281 +5126,272 @@ single:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 336(R12), F5
-	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 352(R12), F7
-	FMOVQ 240(R12), F8
-	VBIF V6.B16, V8.B16, V7.B16
-	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
-	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 368(R12), F9
-	VORR V9.B16, V7.B16, V7.B16
-	FMOVQ 384(R12), F10
-	FMOVQ 400(R12), F11
-	VBSL V10.B16, V11.B16, V6.B16
-	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 416(R12), F7
-	WORD $0x6e64e4ec // fcmge v12.2d, v7.2d, v4.2d
-	VBSL V4.B16, V6.B16, V12.B16
+	WORD $0x6ee4e705 // fcmgt v5.2d, v24.2d, v4.2d
+	VMOV V5.B16, V6.B16
+	VBSL V17.B16, V25.B16, V6.B16
+	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
+	VUSHR $52, V6.D2, V6.D2
+	FMOVQ 368(R12), F7
+	VORR V7.B16, V6.B16, V6.B16
+	FMOVQ 384(R12), F8
+	FMOVQ 400(R12), F9
+	VBSL V8.B16, V9.B16, V5.B16
+	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
+	WORD $0x6e64e686 // fcmge v6.2d, v20.2d, v4.2d
+	VBSL V4.B16, V5.B16, V6.B16
 	FMOVQ 432(R12), F4
-	WORD $0x6eece486 // fcmgt v6.2d, v4.2d, v12.2d
-	VBSL V12.B16, V4.B16, V6.B16
-	FMOVQ 448(R12), F12
-	WORD $0x6eece4cd // fcmgt v13.2d, v6.2d, v12.2d
-	VBSL V6.B16, V12.B16, V13.B16
-	WORD $0x6ee0f9a6 // fneg v6.2d, v13.2d
-	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
-	VSHL $52, V6.D2, V6.D2
-	WORD $0x6e66dc4e // fmul v14.2d, v2.2d, v6.2d
-	FMOVQ 272(R12), F15
-	WORD $0x4e6fe421 // fcmeq v1.2d, v1.2d, v15.2d
-	WORD $0x4e6fe463 // fcmeq v3.2d, v3.2d, v15.2d
-	VORR V3.B16, V1.B16, V16.B16
-	FMOVQ 464(R12), F17
-	VAND V17.B16, V2.B16, V18.B16
-	FMOVQ 16(RSP), F19
-	VORR V18.B16, V19.B16, V18.B16
-	VMOVI $0, V20.B16
-	WORD $0x6e74dc55 // fmul v21.2d, v2.2d, v20.2d
-	VBSL V21.B16, V18.B16, V3.B16
-	VBIF V16.B16, V14.B16, V3.B16
+	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
+	VBSL V6.B16, V4.B16, V5.B16
+	FMOVQ 448(R12), F6
+	WORD $0x6ee6e4aa // fcmgt v10.2d, v5.2d, v6.2d
+	VBSL V5.B16, V6.B16, V10.B16
+	WORD $0x6ee0f945 // fneg v5.2d, v10.2d
+	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
+	VSHL $52, V5.D2, V5.D2
+	WORD $0x6e65dc4b // fmul v11.2d, v2.2d, v5.2d
+	WORD $0x4e75e421 // fcmeq v1.2d, v1.2d, v21.2d
+	WORD $0x4e75e463 // fcmeq v3.2d, v3.2d, v21.2d
+	VORR V3.B16, V1.B16, V12.B16
+	FMOVQ 464(R12), F13
+	VAND V13.B16, V2.B16, V14.B16
+	FMOVQ 16(RSP), F15
+	VORR V14.B16, V15.B16, V14.B16
+	WORD $0x6e72dc50 // fmul v16.2d, v2.2d, v18.2d
+	VBSL V16.B16, V14.B16, V3.B16
+	VBIF V12.B16, V11.B16, V3.B16
 	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
-	WORD $0x6e66dc06 // fmul v6.2d, v0.2d, v6.2d
-	VAND V17.B16, V0.B16, V14.B16
-	VORR V14.B16, V19.B16, V14.B16
-	WORD $0x6e74dc12 // fmul v18.2d, v0.2d, v20.2d
-	VBSL V18.B16, V14.B16, V1.B16
-	VBIF V16.B16, V6.B16, V1.B16
+	WORD $0x6e65dc05 // fmul v5.2d, v0.2d, v5.2d
+	VAND V13.B16, V0.B16, V11.B16
+	VORR V11.B16, V15.B16, V11.B16
+	WORD $0x6e72dc0e // fmul v14.2d, v0.2d, v18.2d
+	VBSL V14.B16, V11.B16, V1.B16
+	VBIF V12.B16, V5.B16, V1.B16
 	WORD $0x4e61cc23 // fmla v3.2d, v1.2d, v1.2d
-	VBSL V8.B16, V15.B16, V16.B16
-	WORD $0x6e70dc61 // fmul v1.2d, v3.2d, v16.2d
+	VBSL V17.B16, V21.B16, V12.B16
+	WORD $0x6e6cdc61 // fmul v1.2d, v3.2d, v12.2d
 	VORR V2.B16, V0.B16, V3.B16
-	WORD $0x4e74e463 // fcmeq v3.2d, v3.2d, v20.2d
-	WORD $0x6e62dc46 // fmul v6.2d, v2.2d, v2.2d
-	WORD $0x4e60cc06 // fmla v6.2d, v0.2d, v0.2d
-	VBSL V6.B16, V8.B16, V3.B16
-	FMOVQ 288(R12), F14
-	WORD $0x6e6ee470 // fcmge v16.2d, v3.2d, v14.2d
-	FMOVQ 304(R12), F18
-	WORD $0x6e63e643 // fcmge v3.2d, v18.2d, v3.2d
-	VAND V3.B16, V16.B16, V3.B16
-	VBIF V3.B16, V1.B16, V6.B16
-	WORD $0x6ee1f8c1 // fsqrt v1.2d, v6.2d
-	WORD $0x4e6ad5a6 // fadd v6.2d, v13.2d, v10.2d
+	WORD $0x4e72e463 // fcmeq v3.2d, v3.2d, v18.2d
+	WORD $0x6e62dc45 // fmul v5.2d, v2.2d, v2.2d
+	WORD $0x4e60cc05 // fmla v5.2d, v0.2d, v0.2d
+	VBSL V5.B16, V17.B16, V3.B16
+	WORD $0x6e76e46b // fcmge v11.2d, v3.2d, v22.2d
+	WORD $0x6e63e6e3 // fcmge v3.2d, v23.2d, v3.2d
+	VAND V3.B16, V11.B16, V3.B16
+	VBIF V3.B16, V1.B16, V5.B16
+	WORD $0x6ee1f8a1 // fsqrt v1.2d, v5.2d
+	WORD $0x4e68d545 // fadd v5.2d, v10.2d, v8.2d
+	VSHL $52, V5.D2, V5.D2
+	WORD $0x6e65dc25 // fmul v5.2d, v1.2d, v5.2d
+	VBSL V5.B16, V1.B16, V3.B16
+	WORD $0x6ee3e6a1 // fcmgt v1.2d, v21.2d, v3.2d
+	FMOVQ 320(R12), F5
+	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
+	WORD $0x4ee0f84a // fabs v10.2d, v2.2d
+	WORD $0x6e65dc00 // fmul v0.2d, v0.2d, v5.2d
+	WORD $0x4ee0f805 // fabs v5.2d, v0.2d
+	WORD $0x6eeae4ab // fcmgt v11.2d, v5.2d, v10.2d
+	VBSL V10.B16, V5.B16, V11.B16
+	WORD $0x6eebe70c // fcmgt v12.2d, v24.2d, v11.2d
+	VMOV V12.B16, V14.B16
+	VBSL V17.B16, V25.B16, V14.B16
+	WORD $0x6e6edd6e // fmul v14.2d, v11.2d, v14.2d
+	VUSHR $52, V14.D2, V14.D2
+	VORR V7.B16, V14.B16, V14.B16
+	VBSL V8.B16, V9.B16, V12.B16
+	WORD $0x4eecd5cc // fsub v12.2d, v14.2d, v12.2d
+	WORD $0x6e6be68e // fcmge v14.2d, v20.2d, v11.2d
+	VBSL V11.B16, V12.B16, V14.B16
+	WORD $0x6eeee48b // fcmgt v11.2d, v4.2d, v14.2d
+	VBSL V14.B16, V4.B16, V11.B16
+	WORD $0x6ee6e564 // fcmgt v4.2d, v11.2d, v6.2d
+	VBSL V11.B16, V6.B16, V4.B16
+	WORD $0x6ee0f886 // fneg v6.2d, v4.2d
+	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
 	VSHL $52, V6.D2, V6.D2
-	WORD $0x6e66dc26 // fmul v6.2d, v1.2d, v6.2d
-	VBSL V6.B16, V1.B16, V3.B16
-	WORD $0x6ee3e5e1 // fcmgt v1.2d, v15.2d, v3.2d
-	FMOVQ 320(R12), F6
-	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
-	WORD $0x4ee0f84d // fabs v13.2d, v2.2d
-	WORD $0x6e66dc00 // fmul v0.2d, v0.2d, v6.2d
-	WORD $0x4ee0f806 // fabs v6.2d, v0.2d
-	WORD $0x6eede4d0 // fcmgt v16.2d, v6.2d, v13.2d
-	VBSL V13.B16, V6.B16, V16.B16
-	WORD $0x6ef0e4b5 // fcmgt v21.2d, v5.2d, v16.2d
-	FMOVQ 352(R12), F22
-	VBIF V21.B16, V8.B16, V22.B16
-	WORD $0x6e76de16 // fmul v22.2d, v16.2d, v22.2d
-	VUSHR $52, V22.D2, V22.D2
-	VORR V9.B16, V22.B16, V22.B16
-	VBSL V10.B16, V11.B16, V21.B16
-	WORD $0x4ef5d6d5 // fsub v21.2d, v22.2d, v21.2d
-	WORD $0x6e70e4f6 // fcmge v22.2d, v7.2d, v16.2d
-	VBSL V16.B16, V21.B16, V22.B16
-	WORD $0x6ef6e490 // fcmgt v16.2d, v4.2d, v22.2d
-	VBSL V22.B16, V4.B16, V16.B16
-	WORD $0x6eece604 // fcmgt v4.2d, v16.2d, v12.2d
-	VBSL V16.B16, V12.B16, V4.B16
-	WORD $0x6ee0f88c // fneg v12.2d, v4.2d
-	WORD $0x4e6ad58c // fadd v12.2d, v12.2d, v10.2d
-	VSHL $52, V12.D2, V12.D2
-	WORD $0x6e6cdc50 // fmul v16.2d, v2.2d, v12.2d
-	WORD $0x4e6fe4c6 // fcmeq v6.2d, v6.2d, v15.2d
-	WORD $0x4e6fe5ad // fcmeq v13.2d, v13.2d, v15.2d
-	VORR V13.B16, V6.B16, V21.B16
-	VAND V17.B16, V2.B16, V22.B16
-	VORR V22.B16, V19.B16, V22.B16
-	WORD $0x6e74dc57 // fmul v23.2d, v2.2d, v20.2d
-	VBSL V23.B16, V22.B16, V13.B16
-	VBIF V21.B16, V16.B16, V13.B16
-	WORD $0x6e6dddad // fmul v13.2d, v13.2d, v13.2d
-	WORD $0x6e6cdc0c // fmul v12.2d, v0.2d, v12.2d
-	VAND V17.B16, V0.B16, V16.B16
-	VORR V16.B16, V19.B16, V16.B16
-	WORD $0x6e74dc11 // fmul v17.2d, v0.2d, v20.2d
-	VBSL V17.B16, V16.B16, V6.B16
-	VBIF V21.B16, V12.B16, V6.B16
-	WORD $0x4e66cccd // fmla v13.2d, v6.2d, v6.2d
-	VBSL V8.B16, V15.B16, V21.B16
-	WORD $0x6e75dda6 // fmul v6.2d, v13.2d, v21.2d
-	VORR V2.B16, V0.B16, V12.B16
-	WORD $0x4e74e58c // fcmeq v12.2d, v12.2d, v20.2d
+	WORD $0x6e66dc4b // fmul v11.2d, v2.2d, v6.2d
+	WORD $0x4e75e4a5 // fcmeq v5.2d, v5.2d, v21.2d
+	WORD $0x4e75e54a // fcmeq v10.2d, v10.2d, v21.2d
+	VORR V10.B16, V5.B16, V12.B16
+	VAND V13.B16, V2.B16, V14.B16
+	VORR V14.B16, V15.B16, V14.B16
+	WORD $0x6e72dc50 // fmul v16.2d, v2.2d, v18.2d
+	VBSL V16.B16, V14.B16, V10.B16
+	VBIF V12.B16, V11.B16, V10.B16
+	WORD $0x6e6add4a // fmul v10.2d, v10.2d, v10.2d
+	WORD $0x6e66dc06 // fmul v6.2d, v0.2d, v6.2d
+	VAND V13.B16, V0.B16, V11.B16
+	VORR V11.B16, V15.B16, V11.B16
+	WORD $0x6e72dc0d // fmul v13.2d, v0.2d, v18.2d
+	VBSL V13.B16, V11.B16, V5.B16
+	VBIF V12.B16, V6.B16, V5.B16
+	WORD $0x4e65ccaa // fmla v10.2d, v5.2d, v5.2d
+	VBSL V17.B16, V21.B16, V12.B16
+	WORD $0x6e6cdd45 // fmul v5.2d, v10.2d, v12.2d
+	VORR V2.B16, V0.B16, V6.B16
+	WORD $0x4e72e4c6 // fcmeq v6.2d, v6.2d, v18.2d
 	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
 	WORD $0x4e60cc02 // fmla v2.2d, v0.2d, v0.2d
-	VBSL V2.B16, V8.B16, V12.B16
-	WORD $0x6e6ee580 // fcmge v0.2d, v12.2d, v14.2d
-	WORD $0x6e6ce64c // fcmge v12.2d, v18.2d, v12.2d
-	VAND V12.B16, V0.B16, V0.B16
-	VBIF V0.B16, V6.B16, V2.B16
+	VBSL V2.B16, V17.B16, V6.B16
+	WORD $0x6e76e4c0 // fcmge v0.2d, v6.2d, v22.2d
+	WORD $0x6e66e6e6 // fcmge v6.2d, v23.2d, v6.2d
+	VAND V6.B16, V0.B16, V0.B16
+	VBIF V0.B16, V5.B16, V2.B16
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
-	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc44 // fmul v4.2d, v2.2d, v4.2d
 	VBSL V4.B16, V2.B16, V0.B16
 	VBIF V1.B16, V0.B16, V3.B16
 	FMOVQ 32(RSP), F0
-	FMOVQ 48(RSP), F2
-	VBIF V1.B16, V2.B16, V0.B16
+	VBIT V1.B16, V19.B16, V0.B16
 	WORD $0x6e60fc62 // fdiv v2.2d, v3.2d, v0.2d
-	WORD $0x4e62d504 // fadd v4.2d, v8.2d, v2.2d
-	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 352(R12), F12
-	VBIF V6.B16, V8.B16, V12.B16
-	WORD $0x6e6cdc8c // fmul v12.2d, v4.2d, v12.2d
-	FMOVQ 640(R12), F13
-	VAND V13.B16, V12.B16, V14.B16
-	VORR V8.B16, V14.B16, V14.B16
-	FMOVQ 656(R12), F15
-	WORD $0x6e6fe5d0 // fcmge v16.2d, v14.2d, v15.2d
-	FMOVQ 672(R12), F17
-	VBIF V16.B16, V8.B16, V17.B16
-	WORD $0x4ef1d5d2 // fsub v18.2d, v14.2d, v17.2d
-	WORD $0x4e71d5ce // fadd v14.2d, v14.2d, v17.2d
-	WORD $0x6e6efe4e // fdiv v14.2d, v18.2d, v14.2d
-	WORD $0x6e6eddd1 // fmul v17.2d, v14.2d, v14.2d
-	FMOVQ 688(R12), F18
-	FMOVQ 704(R12), F19
-	WORD $0x4e71ce72 // fmla v18.2d, v19.2d, v17.2d
-	FMOVQ 720(R12), F21
-	WORD $0x4e71ce55 // fmla v21.2d, v18.2d, v17.2d
-	FMOVQ 736(R12), F18
-	WORD $0x4e71ceb2 // fmla v18.2d, v21.2d, v17.2d
-	FMOVQ 752(R12), F21
-	WORD $0x4e71ce55 // fmla v21.2d, v18.2d, v17.2d
-	FMOVQ 768(R12), F18
-	WORD $0x4e71ceb2 // fmla v18.2d, v21.2d, v17.2d
-	FMOVQ 784(R12), F21
-	WORD $0x4e71ce55 // fmla v21.2d, v18.2d, v17.2d
-	FMOVQ 800(R12), F18
-	WORD $0x4e71ceb2 // fmla v18.2d, v21.2d, v17.2d
-	VMOV V20.B16, V17.B16
-	WORD $0x4e72cdd1 // fmla v17.2d, v14.2d, v18.2d
-	VUSHR $52, V12.D2, V12.D2
-	VORR V9.B16, V12.B16, V12.B16
-	VBSL V10.B16, V11.B16, V6.B16
-	WORD $0x4ee6d586 // fsub v6.2d, v12.2d, v6.2d
-	WORD $0x6e64e4ec // fcmge v12.2d, v7.2d, v4.2d
-	VBSL V4.B16, V6.B16, V12.B16
-	VAND V8.B16, V16.B16, V6.B16
-	WORD $0x4e66d586 // fadd v6.2d, v12.2d, v6.2d
-	WORD $0x4e71d4c6 // fadd v6.2d, v6.2d, v17.2d
-	FMOVQ 816(R12), F12
-	WORD $0x6e6cdcc6 // fmul v6.2d, v6.2d, v12.2d
-	WORD $0x4e74e48e // fcmeq v14.2d, v4.2d, v20.2d
-	FMOVQ 832(R12), F16
-	FMOVQ 848(R12), F17
-	VBSL V16.B16, V17.B16, V14.B16
-	WORD $0x6ef4e492 // fcmgt v18.2d, v4.2d, v20.2d
-	VBSL V14.B16, V6.B16, V18.B16
-	WORD $0x4ee8d486 // fsub v6.2d, v4.2d, v8.2d
-	WORD $0x4ee6d446 // fsub v6.2d, v2.2d, v6.2d
-	WORD $0x6e64fcc4 // fdiv v4.2d, v6.2d, v4.2d
-	WORD $0x4e64e486 // fcmeq v6.2d, v4.2d, v4.2d
-	VAND V4.B16, V6.B16, V4.B16
-	WORD $0x4e64d644 // fadd v4.2d, v18.2d, v4.2d
-	WORD $0x6ee3e4a6 // fcmgt v6.2d, v5.2d, v3.2d
-	FMOVQ 352(R12), F14
-	VBIF V6.B16, V8.B16, V14.B16
-	WORD $0x6e6edc6e // fmul v14.2d, v3.2d, v14.2d
-	VAND V13.B16, V14.B16, V18.B16
-	VORR V8.B16, V18.B16, V18.B16
-	WORD $0x6e6fe655 // fcmge v21.2d, v18.2d, v15.2d
-	FMOVQ 672(R12), F22
-	VBIF V21.B16, V8.B16, V22.B16
-	WORD $0x4ef6d657 // fsub v23.2d, v18.2d, v22.2d
-	WORD $0x4e76d652 // fadd v18.2d, v18.2d, v22.2d
-	WORD $0x6e72fef2 // fdiv v18.2d, v23.2d, v18.2d
-	WORD $0x6e72de56 // fmul v22.2d, v18.2d, v18.2d
-	FMOVQ 688(R12), F23
-	WORD $0x4e76ce77 // fmla v23.2d, v19.2d, v22.2d
-	FMOVQ 720(R12), F24
-	WORD $0x4e76cef8 // fmla v24.2d, v23.2d, v22.2d
-	FMOVQ 736(R12), F23
-	WORD $0x4e76cf17 // fmla v23.2d, v24.2d, v22.2d
-	FMOVQ 752(R12), F24
-	WORD $0x4e76cef8 // fmla v24.2d, v23.2d, v22.2d
-	FMOVQ 768(R12), F23
-	WORD $0x4e76cf17 // fmla v23.2d, v24.2d, v22.2d
-	FMOVQ 784(R12), F24
-	WORD $0x4e76cef8 // fmla v24.2d, v23.2d, v22.2d
-	FMOVQ 800(R12), F23
-	WORD $0x4e76cf17 // fmla v23.2d, v24.2d, v22.2d
-	VMOV V20.B16, V22.B16
-	WORD $0x4e77ce56 // fmla v22.2d, v18.2d, v23.2d
-	VUSHR $52, V14.D2, V14.D2
-	VORR V9.B16, V14.B16, V14.B16
-	VBSL V10.B16, V11.B16, V6.B16
-	WORD $0x4ee6d5c6 // fsub v6.2d, v14.2d, v6.2d
-	WORD $0x6e63e4ee // fcmge v14.2d, v7.2d, v3.2d
-	VBSL V3.B16, V6.B16, V14.B16
-	VAND V8.B16, V21.B16, V6.B16
-	WORD $0x4e66d5c6 // fadd v6.2d, v14.2d, v6.2d
-	WORD $0x4e76d4c6 // fadd v6.2d, v6.2d, v22.2d
-	WORD $0x6e6cdcc6 // fmul v6.2d, v6.2d, v12.2d
-	WORD $0x4e74e46e // fcmeq v14.2d, v3.2d, v20.2d
-	VBSL V16.B16, V17.B16, V14.B16
-	WORD $0x6ef4e463 // fcmgt v3.2d, v3.2d, v20.2d
-	VBSL V14.B16, V6.B16, V3.B16
-	WORD $0x6ee0e4a5 // fcmgt v5.2d, v5.2d, v0.2d
-	FMOVQ 352(R12), F6
-	VBIF V5.B16, V8.B16, V6.B16
-	WORD $0x6e66dc06 // fmul v6.2d, v0.2d, v6.2d
-	VAND V13.B16, V6.B16, V13.B16
-	VORR V8.B16, V13.B16, V13.B16
-	WORD $0x6e6fe5ae // fcmge v14.2d, v13.2d, v15.2d
-	FMOVQ 672(R12), F15
-	VBIF V14.B16, V8.B16, V15.B16
-	WORD $0x4eefd5b2 // fsub v18.2d, v13.2d, v15.2d
-	WORD $0x4e6fd5ad // fadd v13.2d, v13.2d, v15.2d
-	WORD $0x6e6dfe4d // fdiv v13.2d, v18.2d, v13.2d
-	WORD $0x6e6dddaf // fmul v15.2d, v13.2d, v13.2d
-	FMOVQ 688(R12), F18
-	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
-	FMOVQ 720(R12), F19
-	WORD $0x4e6fce53 // fmla v19.2d, v18.2d, v15.2d
-	FMOVQ 736(R12), F18
-	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
-	FMOVQ 752(R12), F19
-	WORD $0x4e6fce53 // fmla v19.2d, v18.2d, v15.2d
-	FMOVQ 768(R12), F18
-	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
-	FMOVQ 784(R12), F19
-	WORD $0x4e6fce53 // fmla v19.2d, v18.2d, v15.2d
-	FMOVQ 800(R12), F18
-	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
-	VMOV V20.B16, V15.B16
-	WORD $0x4e72cdaf // fmla v15.2d, v13.2d, v18.2d
+	WORD $0x4e62d624 // fadd v4.2d, v17.2d, v2.2d
+	WORD $0x6ee4e705 // fcmgt v5.2d, v24.2d, v4.2d
+	VMOV V5.B16, V6.B16
+	VBSL V17.B16, V25.B16, V6.B16
+	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
+	VAND V26.B16, V6.B16, V10.B16
+	VORR V17.B16, V10.B16, V10.B16
+	WORD $0x6e7be54b // fcmge v11.2d, v10.2d, v27.2d
+	VMOV V11.B16, V12.B16
+	VBSL V17.B16, V28.B16, V12.B16
+	WORD $0x4eecd54d // fsub v13.2d, v10.2d, v12.2d
+	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
+	WORD $0x6e6afdaa // fdiv v10.2d, v13.2d, v10.2d
+	WORD $0x6e6add4c // fmul v12.2d, v10.2d, v10.2d
+	FMOVQ 704(R12), F13
+	WORD $0x4e6ccfad // fmla v13.2d, v29.2d, v12.2d
+	FMOVQ 720(R12), F14
+	WORD $0x4e6ccdae // fmla v14.2d, v13.2d, v12.2d
+	FMOVQ 736(R12), F13
+	WORD $0x4e6ccdcd // fmla v13.2d, v14.2d, v12.2d
+	FMOVQ 752(R12), F14
+	WORD $0x4e6ccdae // fmla v14.2d, v13.2d, v12.2d
+	FMOVQ 768(R12), F13
+	WORD $0x4e6ccdcd // fmla v13.2d, v14.2d, v12.2d
+	FMOVQ 784(R12), F14
+	WORD $0x4e6ccdae // fmla v14.2d, v13.2d, v12.2d
+	FMOVQ 800(R12), F13
+	WORD $0x4e6ccdcd // fmla v13.2d, v14.2d, v12.2d
+	VMOV V18.B16, V12.B16
+	WORD $0x4e6dcd4c // fmla v12.2d, v10.2d, v13.2d
 	VUSHR $52, V6.D2, V6.D2
-	VORR V9.B16, V6.B16, V6.B16
-	VBSL V10.B16, V11.B16, V5.B16
+	VORR V7.B16, V6.B16, V6.B16
+	VBSL V8.B16, V9.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	WORD $0x6e60e4e6 // fcmge v6.2d, v7.2d, v0.2d
-	VBSL V0.B16, V5.B16, V6.B16
-	VAND V8.B16, V14.B16, V5.B16
+	WORD $0x6e64e686 // fcmge v6.2d, v20.2d, v4.2d
+	VBSL V4.B16, V5.B16, V6.B16
+	VAND V17.B16, V11.B16, V5.B16
 	WORD $0x4e65d4c5 // fadd v5.2d, v6.2d, v5.2d
-	WORD $0x4e6fd4a5 // fadd v5.2d, v5.2d, v15.2d
-	WORD $0x6e6cdca5 // fmul v5.2d, v5.2d, v12.2d
-	WORD $0x4e74e406 // fcmeq v6.2d, v0.2d, v20.2d
-	VBSL V16.B16, V17.B16, V6.B16
-	WORD $0x6ef4e400 // fcmgt v0.2d, v0.2d, v20.2d
+	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
+	FMOVQ 816(R12), F6
+	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
+	WORD $0x4e72e48a // fcmeq v10.2d, v4.2d, v18.2d
+	FMOVQ 832(R12), F11
+	FMOVQ 848(R12), F12
+	VBSL V11.B16, V12.B16, V10.B16
+	WORD $0x6ef2e48d // fcmgt v13.2d, v4.2d, v18.2d
+	VBSL V10.B16, V5.B16, V13.B16
+	WORD $0x4ef1d485 // fsub v5.2d, v4.2d, v17.2d
+	WORD $0x4ee5d445 // fsub v5.2d, v2.2d, v5.2d
+	WORD $0x6e64fca4 // fdiv v4.2d, v5.2d, v4.2d
+	WORD $0x4e64e485 // fcmeq v5.2d, v4.2d, v4.2d
+	VAND V4.B16, V5.B16, V4.B16
+	WORD $0x4e64d5a4 // fadd v4.2d, v13.2d, v4.2d
+	WORD $0x6ee3e705 // fcmgt v5.2d, v24.2d, v3.2d
+	VMOV V5.B16, V10.B16
+	VBSL V17.B16, V25.B16, V10.B16
+	WORD $0x6e6adc6a // fmul v10.2d, v3.2d, v10.2d
+	VAND V26.B16, V10.B16, V13.B16
+	VORR V17.B16, V13.B16, V13.B16
+	WORD $0x6e7be5ae // fcmge v14.2d, v13.2d, v27.2d
+	VMOV V14.B16, V15.B16
+	VBSL V17.B16, V28.B16, V15.B16
+	WORD $0x4eefd5b0 // fsub v16.2d, v13.2d, v15.2d
+	WORD $0x4e6fd5ad // fadd v13.2d, v13.2d, v15.2d
+	WORD $0x6e6dfe0d // fdiv v13.2d, v16.2d, v13.2d
+	WORD $0x6e6dddaf // fmul v15.2d, v13.2d, v13.2d
+	FMOVQ 704(R12), F16
+	WORD $0x4e6fcfb0 // fmla v16.2d, v29.2d, v15.2d
+	FMOVQ 720(R12), F11
+	WORD $0x4e6fce0b // fmla v11.2d, v16.2d, v15.2d
+	FMOVQ 736(R12), F16
+	WORD $0x4e6fcd70 // fmla v16.2d, v11.2d, v15.2d
+	FMOVQ 752(R12), F11
+	WORD $0x4e6fce0b // fmla v11.2d, v16.2d, v15.2d
+	FMOVQ 768(R12), F16
+	WORD $0x4e6fcd70 // fmla v16.2d, v11.2d, v15.2d
+	FMOVQ 784(R12), F11
+	WORD $0x4e6fce0b // fmla v11.2d, v16.2d, v15.2d
+	FMOVQ 800(R12), F16
+	WORD $0x4e6fcd70 // fmla v16.2d, v11.2d, v15.2d
+	VMOV V18.B16, V11.B16
+	WORD $0x4e70cdab // fmla v11.2d, v13.2d, v16.2d
+	VUSHR $52, V10.D2, V10.D2
+	VORR V7.B16, V10.B16, V10.B16
+	VBSL V8.B16, V9.B16, V5.B16
+	WORD $0x4ee5d545 // fsub v5.2d, v10.2d, v5.2d
+	WORD $0x6e63e68a // fcmge v10.2d, v20.2d, v3.2d
+	VBSL V3.B16, V5.B16, V10.B16
+	VAND V17.B16, V14.B16, V5.B16
+	WORD $0x4e65d545 // fadd v5.2d, v10.2d, v5.2d
+	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
+	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
+	WORD $0x4e72e46a // fcmeq v10.2d, v3.2d, v18.2d
+	FMOVQ 832(R12), F11
+	VBSL V11.B16, V12.B16, V10.B16
+	WORD $0x6ef2e463 // fcmgt v3.2d, v3.2d, v18.2d
+	VBSL V10.B16, V5.B16, V3.B16
+	WORD $0x6ee0e705 // fcmgt v5.2d, v24.2d, v0.2d
+	VMOV V5.B16, V10.B16
+	VBSL V17.B16, V25.B16, V10.B16
+	WORD $0x6e6adc0a // fmul v10.2d, v0.2d, v10.2d
+	VAND V26.B16, V10.B16, V13.B16
+	VORR V17.B16, V13.B16, V13.B16
+	WORD $0x6e7be5ae // fcmge v14.2d, v13.2d, v27.2d
+	VMOV V14.B16, V15.B16
+	VBSL V17.B16, V28.B16, V15.B16
+	WORD $0x4eefd5b0 // fsub v16.2d, v13.2d, v15.2d
+	WORD $0x4e6fd5ad // fadd v13.2d, v13.2d, v15.2d
+	WORD $0x6e6dfe0d // fdiv v13.2d, v16.2d, v13.2d
+	WORD $0x6e6dddaf // fmul v15.2d, v13.2d, v13.2d
+	FMOVQ 704(R12), F16
+	WORD $0x4e6fcfb0 // fmla v16.2d, v29.2d, v15.2d
+	FMOVQ 720(R12), F11
+	WORD $0x4e6fce0b // fmla v11.2d, v16.2d, v15.2d
+	FMOVQ 736(R12), F16
+	WORD $0x4e6fcd70 // fmla v16.2d, v11.2d, v15.2d
+	FMOVQ 752(R12), F11
+	WORD $0x4e6fce0b // fmla v11.2d, v16.2d, v15.2d
+	FMOVQ 768(R12), F16
+	WORD $0x4e6fcd70 // fmla v16.2d, v11.2d, v15.2d
+	FMOVQ 784(R12), F11
+	WORD $0x4e6fce0b // fmla v11.2d, v16.2d, v15.2d
+	FMOVQ 800(R12), F16
+	WORD $0x4e6fcd70 // fmla v16.2d, v11.2d, v15.2d
+	VMOV V18.B16, V11.B16
+	WORD $0x4e70cdab // fmla v11.2d, v13.2d, v16.2d
+	VUSHR $52, V10.D2, V10.D2
+	VORR V7.B16, V10.B16, V7.B16
+	VBSL V8.B16, V9.B16, V5.B16
+	WORD $0x4ee5d4e5 // fsub v5.2d, v7.2d, v5.2d
+	WORD $0x6e60e687 // fcmge v7.2d, v20.2d, v0.2d
+	VBSL V0.B16, V5.B16, V7.B16
+	VAND V17.B16, V14.B16, V5.B16
+	WORD $0x4e65d4e5 // fadd v5.2d, v7.2d, v5.2d
+	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
+	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
+	WORD $0x4e72e406 // fcmeq v6.2d, v0.2d, v18.2d
+	FMOVQ 832(R12), F7
+	VBSL V7.B16, V12.B16, V6.B16
+	WORD $0x6ef2e400 // fcmgt v0.2d, v0.2d, v18.2d
 	VBSL V6.B16, V5.B16, V0.B16
 	WORD $0x4ee0d460 // fsub v0.2d, v3.2d, v0.2d
-	WORD $0x6e62e4e2 // fcmge v2.2d, v7.2d, v2.2d
+	WORD $0x6e62e682 // fcmge v2.2d, v20.2d, v2.2d
 	VBSL V0.B16, V4.B16, V2.B16
-	WORD $0x6e68dc40 // fmul v0.2d, v2.2d, v8.2d
+	WORD $0x6e71dc40 // fmul v0.2d, v2.2d, v17.2d
 	VBSL V0.B16, V2.B16, V1.B16
-	WORD $0x4e7cd43c // fadd v28.2d, v1.2d, v28.2d
+	WORD $0x4e7ed43e // fadd v30.2d, v1.2d, v30.2d
 	ADD $16, R0
 	SUB $2, R9
 	CMP $2, R9
@@ -6103,284 +5410,275 @@ part:
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 336(R12), F5
-	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 352(R12), F7
-	FMOVQ 240(R12), F8
-	VBIF V6.B16, V8.B16, V7.B16
-	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
-	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 368(R12), F9
-	VORR V9.B16, V7.B16, V7.B16
-	FMOVQ 384(R12), F10
-	FMOVQ 400(R12), F11
-	VBSL V10.B16, V11.B16, V6.B16
-	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 416(R12), F7
-	WORD $0x6e64e4ec // fcmge v12.2d, v7.2d, v4.2d
-	VBSL V4.B16, V6.B16, V12.B16
+	WORD $0x6ee4e705 // fcmgt v5.2d, v24.2d, v4.2d
+	VMOV V5.B16, V6.B16
+	VBSL V17.B16, V25.B16, V6.B16
+	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
+	VUSHR $52, V6.D2, V6.D2
+	FMOVQ 368(R12), F7
+	VORR V7.B16, V6.B16, V6.B16
+	FMOVQ 384(R12), F8
+	FMOVQ 400(R12), F9
+	VBSL V8.B16, V9.B16, V5.B16
+	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
+	WORD $0x6e64e686 // fcmge v6.2d, v20.2d, v4.2d
+	VBSL V4.B16, V5.B16, V6.B16
 	FMOVQ 432(R12), F4
-	WORD $0x6eece486 // fcmgt v6.2d, v4.2d, v12.2d
-	VBSL V12.B16, V4.B16, V6.B16
-	FMOVQ 448(R12), F12
-	WORD $0x6eece4cd // fcmgt v13.2d, v6.2d, v12.2d
-	VBSL V6.B16, V12.B16, V13.B16
-	WORD $0x6ee0f9a6 // fneg v6.2d, v13.2d
-	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
-	VSHL $52, V6.D2, V6.D2
-	WORD $0x6e66dc2e // fmul v14.2d, v1.2d, v6.2d
-	FMOVQ 272(R12), F15
-	WORD $0x4e6fe463 // fcmeq v3.2d, v3.2d, v15.2d
-	WORD $0x4e6fe442 // fcmeq v2.2d, v2.2d, v15.2d
-	VORR V2.B16, V3.B16, V16.B16
-	FMOVQ 464(R12), F17
-	VAND V17.B16, V1.B16, V18.B16
-	FMOVQ 16(RSP), F19
-	VORR V18.B16, V19.B16, V18.B16
-	VMOVI $0, V20.B16
-	WORD $0x6e74dc35 // fmul v21.2d, v1.2d, v20.2d
-	VBSL V21.B16, V18.B16, V2.B16
-	VBIF V16.B16, V14.B16, V2.B16
+	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
+	VBSL V6.B16, V4.B16, V5.B16
+	FMOVQ 448(R12), F6
+	WORD $0x6ee6e4aa // fcmgt v10.2d, v5.2d, v6.2d
+	VBSL V5.B16, V6.B16, V10.B16
+	WORD $0x6ee0f945 // fneg v5.2d, v10.2d
+	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
+	VSHL $52, V5.D2, V5.D2
+	WORD $0x6e65dc2b // fmul v11.2d, v1.2d, v5.2d
+	WORD $0x4e75e463 // fcmeq v3.2d, v3.2d, v21.2d
+	WORD $0x4e75e442 // fcmeq v2.2d, v2.2d, v21.2d
+	VORR V2.B16, V3.B16, V12.B16
+	FMOVQ 464(R12), F13
+	VAND V13.B16, V1.B16, V14.B16
+	FMOVQ 16(RSP), F15
+	VORR V14.B16, V15.B16, V14.B16
+	WORD $0x6e72dc30 // fmul v16.2d, v1.2d, v18.2d
+	VBSL V16.B16, V14.B16, V2.B16
+	VBIF V12.B16, V11.B16, V2.B16
 	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
-	WORD $0x6e66dc06 // fmul v6.2d, v0.2d, v6.2d
-	VAND V17.B16, V0.B16, V14.B16
-	VORR V14.B16, V19.B16, V14.B16
-	WORD $0x6e74dc12 // fmul v18.2d, v0.2d, v20.2d
-	VBSL V18.B16, V14.B16, V3.B16
-	VBIF V16.B16, V6.B16, V3.B16
+	WORD $0x6e65dc05 // fmul v5.2d, v0.2d, v5.2d
+	VAND V13.B16, V0.B16, V11.B16
+	VORR V11.B16, V15.B16, V11.B16
+	WORD $0x6e72dc0e // fmul v14.2d, v0.2d, v18.2d
+	VBSL V14.B16, V11.B16, V3.B16
+	VBIF V12.B16, V5.B16, V3.B16
 	WORD $0x4e63cc62 // fmla v2.2d, v3.2d, v3.2d
-	VBSL V8.B16, V15.B16, V16.B16
-	WORD $0x6e70dc42 // fmul v2.2d, v2.2d, v16.2d
+	VBSL V17.B16, V21.B16, V12.B16
+	WORD $0x6e6cdc42 // fmul v2.2d, v2.2d, v12.2d
 	VORR V1.B16, V0.B16, V3.B16
-	WORD $0x4e74e463 // fcmeq v3.2d, v3.2d, v20.2d
-	WORD $0x6e61dc26 // fmul v6.2d, v1.2d, v1.2d
-	WORD $0x4e60cc06 // fmla v6.2d, v0.2d, v0.2d
-	VBSL V6.B16, V8.B16, V3.B16
-	FMOVQ 288(R12), F14
-	WORD $0x6e6ee470 // fcmge v16.2d, v3.2d, v14.2d
-	FMOVQ 304(R12), F18
-	WORD $0x6e63e643 // fcmge v3.2d, v18.2d, v3.2d
-	VAND V3.B16, V16.B16, V3.B16
-	VBIF V3.B16, V2.B16, V6.B16
-	WORD $0x6ee1f8c2 // fsqrt v2.2d, v6.2d
-	WORD $0x4e6ad5a6 // fadd v6.2d, v13.2d, v10.2d
+	WORD $0x4e72e463 // fcmeq v3.2d, v3.2d, v18.2d
+	WORD $0x6e61dc25 // fmul v5.2d, v1.2d, v1.2d
+	WORD $0x4e60cc05 // fmla v5.2d, v0.2d, v0.2d
+	VBSL V5.B16, V17.B16, V3.B16
+	WORD $0x6e76e46b // fcmge v11.2d, v3.2d, v22.2d
+	WORD $0x6e63e6e3 // fcmge v3.2d, v23.2d, v3.2d
+	VAND V3.B16, V11.B16, V3.B16
+	VBIF V3.B16, V2.B16, V5.B16
+	WORD $0x6ee1f8a2 // fsqrt v2.2d, v5.2d
+	WORD $0x4e68d545 // fadd v5.2d, v10.2d, v8.2d
+	VSHL $52, V5.D2, V5.D2
+	WORD $0x6e65dc45 // fmul v5.2d, v2.2d, v5.2d
+	VBSL V5.B16, V2.B16, V3.B16
+	WORD $0x6ee3e6a2 // fcmgt v2.2d, v21.2d, v3.2d
+	FMOVQ 320(R12), F5
+	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
+	WORD $0x4ee0f82a // fabs v10.2d, v1.2d
+	WORD $0x6e65dc00 // fmul v0.2d, v0.2d, v5.2d
+	WORD $0x4ee0f805 // fabs v5.2d, v0.2d
+	WORD $0x6eeae4ab // fcmgt v11.2d, v5.2d, v10.2d
+	VBSL V10.B16, V5.B16, V11.B16
+	WORD $0x6eebe70c // fcmgt v12.2d, v24.2d, v11.2d
+	VMOV V12.B16, V14.B16
+	VBSL V17.B16, V25.B16, V14.B16
+	WORD $0x6e6edd6e // fmul v14.2d, v11.2d, v14.2d
+	VUSHR $52, V14.D2, V14.D2
+	VORR V7.B16, V14.B16, V14.B16
+	VBSL V8.B16, V9.B16, V12.B16
+	WORD $0x4eecd5cc // fsub v12.2d, v14.2d, v12.2d
+	WORD $0x6e6be68e // fcmge v14.2d, v20.2d, v11.2d
+	VBSL V11.B16, V12.B16, V14.B16
+	WORD $0x6eeee48b // fcmgt v11.2d, v4.2d, v14.2d
+	VBSL V14.B16, V4.B16, V11.B16
+	WORD $0x6ee6e564 // fcmgt v4.2d, v11.2d, v6.2d
+	VBSL V11.B16, V6.B16, V4.B16
+	WORD $0x6ee0f886 // fneg v6.2d, v4.2d
+	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
 	VSHL $52, V6.D2, V6.D2
-	WORD $0x6e66dc46 // fmul v6.2d, v2.2d, v6.2d
-	VBSL V6.B16, V2.B16, V3.B16
-	WORD $0x6ee3e5e2 // fcmgt v2.2d, v15.2d, v3.2d
-	FMOVQ 320(R12), F6
-	WORD $0x6e66dc21 // fmul v1.2d, v1.2d, v6.2d
-	WORD $0x4ee0f82d // fabs v13.2d, v1.2d
-	WORD $0x6e66dc00 // fmul v0.2d, v0.2d, v6.2d
-	WORD $0x4ee0f806 // fabs v6.2d, v0.2d
-	WORD $0x6eede4d0 // fcmgt v16.2d, v6.2d, v13.2d
-	VBSL V13.B16, V6.B16, V16.B16
-	WORD $0x6ef0e4b5 // fcmgt v21.2d, v5.2d, v16.2d
-	FMOVQ 352(R12), F22
-	VBIF V21.B16, V8.B16, V22.B16
-	WORD $0x6e76de16 // fmul v22.2d, v16.2d, v22.2d
-	VUSHR $52, V22.D2, V22.D2
-	VORR V9.B16, V22.B16, V22.B16
-	VBSL V10.B16, V11.B16, V21.B16
-	WORD $0x4ef5d6d5 // fsub v21.2d, v22.2d, v21.2d
-	WORD $0x6e70e4f6 // fcmge v22.2d, v7.2d, v16.2d
-	VBSL V16.B16, V21.B16, V22.B16
-	WORD $0x6ef6e490 // fcmgt v16.2d, v4.2d, v22.2d
-	VBSL V22.B16, V4.B16, V16.B16
-	WORD $0x6eece604 // fcmgt v4.2d, v16.2d, v12.2d
-	VBSL V16.B16, V12.B16, V4.B16
-	WORD $0x6ee0f88c // fneg v12.2d, v4.2d
-	WORD $0x4e6ad58c // fadd v12.2d, v12.2d, v10.2d
-	VSHL $52, V12.D2, V12.D2
-	WORD $0x6e6cdc30 // fmul v16.2d, v1.2d, v12.2d
-	WORD $0x4e6fe4c6 // fcmeq v6.2d, v6.2d, v15.2d
-	WORD $0x4e6fe5ad // fcmeq v13.2d, v13.2d, v15.2d
-	VORR V13.B16, V6.B16, V21.B16
-	VAND V17.B16, V1.B16, V22.B16
-	VORR V22.B16, V19.B16, V22.B16
-	WORD $0x6e74dc37 // fmul v23.2d, v1.2d, v20.2d
-	VBSL V23.B16, V22.B16, V13.B16
-	VBIF V21.B16, V16.B16, V13.B16
-	WORD $0x6e6dddad // fmul v13.2d, v13.2d, v13.2d
-	WORD $0x6e6cdc0c // fmul v12.2d, v0.2d, v12.2d
-	VAND V17.B16, V0.B16, V16.B16
-	VORR V16.B16, V19.B16, V16.B16
-	WORD $0x6e74dc11 // fmul v17.2d, v0.2d, v20.2d
-	VBSL V17.B16, V16.B16, V6.B16
-	VBIF V21.B16, V12.B16, V6.B16
-	WORD $0x4e66cccd // fmla v13.2d, v6.2d, v6.2d
-	VBSL V8.B16, V15.B16, V21.B16
-	WORD $0x6e75dda6 // fmul v6.2d, v13.2d, v21.2d
-	VORR V1.B16, V0.B16, V12.B16
-	WORD $0x4e74e58c // fcmeq v12.2d, v12.2d, v20.2d
+	WORD $0x6e66dc2b // fmul v11.2d, v1.2d, v6.2d
+	WORD $0x4e75e4a5 // fcmeq v5.2d, v5.2d, v21.2d
+	WORD $0x4e75e54a // fcmeq v10.2d, v10.2d, v21.2d
+	VORR V10.B16, V5.B16, V12.B16
+	VAND V13.B16, V1.B16, V14.B16
+	VORR V14.B16, V15.B16, V14.B16
+	WORD $0x6e72dc30 // fmul v16.2d, v1.2d, v18.2d
+	VBSL V16.B16, V14.B16, V10.B16
+	VBIF V12.B16, V11.B16, V10.B16
+	WORD $0x6e6add4a // fmul v10.2d, v10.2d, v10.2d
+	WORD $0x6e66dc06 // fmul v6.2d, v0.2d, v6.2d
+	VAND V13.B16, V0.B16, V11.B16
+	VORR V11.B16, V15.B16, V11.B16
+	WORD $0x6e72dc0d // fmul v13.2d, v0.2d, v18.2d
+	VBSL V13.B16, V11.B16, V5.B16
+	VBIF V12.B16, V6.B16, V5.B16
+	WORD $0x4e65ccaa // fmla v10.2d, v5.2d, v5.2d
+	VBSL V17.B16, V21.B16, V12.B16
+	WORD $0x6e6cdd45 // fmul v5.2d, v10.2d, v12.2d
+	VORR V1.B16, V0.B16, V6.B16
+	WORD $0x4e72e4c6 // fcmeq v6.2d, v6.2d, v18.2d
 	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
 	WORD $0x4e60cc01 // fmla v1.2d, v0.2d, v0.2d
-	VBSL V1.B16, V8.B16, V12.B16
-	WORD $0x6e6ee580 // fcmge v0.2d, v12.2d, v14.2d
-	WORD $0x6e6ce64c // fcmge v12.2d, v18.2d, v12.2d
-	VAND V12.B16, V0.B16, V0.B16
-	VBIF V0.B16, V6.B16, V1.B16
+	VBSL V1.B16, V17.B16, V6.B16
+	WORD $0x6e76e4c0 // fcmge v0.2d, v6.2d, v22.2d
+	WORD $0x6e66e6e6 // fcmge v6.2d, v23.2d, v6.2d
+	VAND V6.B16, V0.B16, V0.B16
+	VBIF V0.B16, V5.B16, V1.B16
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
-	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc24 // fmul v4.2d, v1.2d, v4.2d
 	VBSL V4.B16, V1.B16, V0.B16
 	VBIF V2.B16, V0.B16, V3.B16
 	FMOVQ 32(RSP), F0
-	FMOVQ 48(RSP), F1
-	VBIF V2.B16, V1.B16, V0.B16
+	VBIT V2.B16, V19.B16, V0.B16
 	WORD $0x6e60fc61 // fdiv v1.2d, v3.2d, v0.2d
-	WORD $0x4e61d504 // fadd v4.2d, v8.2d, v1.2d
-	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 352(R12), F12
-	VBIF V6.B16, V8.B16, V12.B16
-	WORD $0x6e6cdc8c // fmul v12.2d, v4.2d, v12.2d
-	FMOVQ 640(R12), F13
-	VAND V13.B16, V12.B16, V14.B16
-	VORR V8.B16, V14.B16, V14.B16
-	FMOVQ 656(R12), F15
-	WORD $0x6e6fe5d0 // fcmge v16.2d, v14.2d, v15.2d
-	FMOVQ 672(R12), F17
-	VBIF V16.B16, V8.B16, V17.B16
-	WORD $0x4ef1d5d2 // fsub v18.2d, v14.2d, v17.2d
-	WORD $0x4e71d5ce // fadd v14.2d, v14.2d, v17.2d
-	WORD $0x6e6efe4e // fdiv v14.2d, v18.2d, v14.2d
-	WORD $0x6e6eddd1 // fmul v17.2d, v14.2d, v14.2d
-	FMOVQ 688(R12), F18
-	FMOVQ 704(R12), F19
-	WORD $0x4e71ce72 // fmla v18.2d, v19.2d, v17.2d
-	FMOVQ 720(R12), F21
-	WORD $0x4e71ce55 // fmla v21.2d, v18.2d, v17.2d
-	FMOVQ 736(R12), F18
-	WORD $0x4e71ceb2 // fmla v18.2d, v21.2d, v17.2d
-	FMOVQ 752(R12), F21
-	WORD $0x4e71ce55 // fmla v21.2d, v18.2d, v17.2d
-	FMOVQ 768(R12), F18
-	WORD $0x4e71ceb2 // fmla v18.2d, v21.2d, v17.2d
-	FMOVQ 784(R12), F21
-	WORD $0x4e71ce55 // fmla v21.2d, v18.2d, v17.2d
-	FMOVQ 800(R12), F18
-	WORD $0x4e71ceb2 // fmla v18.2d, v21.2d, v17.2d
-	VMOV V20.B16, V17.B16
-	WORD $0x4e72cdd1 // fmla v17.2d, v14.2d, v18.2d
-	VUSHR $52, V12.D2, V12.D2
-	VORR V9.B16, V12.B16, V12.B16
-	VBSL V10.B16, V11.B16, V6.B16
-	WORD $0x4ee6d586 // fsub v6.2d, v12.2d, v6.2d
-	WORD $0x6e64e4ec // fcmge v12.2d, v7.2d, v4.2d
-	VBSL V4.B16, V6.B16, V12.B16
-	VAND V8.B16, V16.B16, V6.B16
-	WORD $0x4e66d586 // fadd v6.2d, v12.2d, v6.2d
-	WORD $0x4e71d4c6 // fadd v6.2d, v6.2d, v17.2d
-	FMOVQ 816(R12), F12
-	WORD $0x6e6cdcc6 // fmul v6.2d, v6.2d, v12.2d
-	WORD $0x4e74e48e // fcmeq v14.2d, v4.2d, v20.2d
-	FMOVQ 832(R12), F16
-	FMOVQ 848(R12), F17
-	VBSL V16.B16, V17.B16, V14.B16
-	WORD $0x6ef4e492 // fcmgt v18.2d, v4.2d, v20.2d
-	VBSL V14.B16, V6.B16, V18.B16
-	WORD $0x4ee8d486 // fsub v6.2d, v4.2d, v8.2d
-	WORD $0x4ee6d426 // fsub v6.2d, v1.2d, v6.2d
-	WORD $0x6e64fcc4 // fdiv v4.2d, v6.2d, v4.2d
-	WORD $0x4e64e486 // fcmeq v6.2d, v4.2d, v4.2d
-	VAND V4.B16, V6.B16, V4.B16
-	WORD $0x4e64d644 // fadd v4.2d, v18.2d, v4.2d
-	WORD $0x6ee3e4a6 // fcmgt v6.2d, v5.2d, v3.2d
-	FMOVQ 352(R12), F14
-	VBIF V6.B16, V8.B16, V14.B16
-	WORD $0x6e6edc6e // fmul v14.2d, v3.2d, v14.2d
-	VAND V13.B16, V14.B16, V18.B16
-	VORR V8.B16, V18.B16, V18.B16
-	WORD $0x6e6fe655 // fcmge v21.2d, v18.2d, v15.2d
-	FMOVQ 672(R12), F22
-	VBIF V21.B16, V8.B16, V22.B16
-	WORD $0x4ef6d657 // fsub v23.2d, v18.2d, v22.2d
-	WORD $0x4e76d652 // fadd v18.2d, v18.2d, v22.2d
-	WORD $0x6e72fef2 // fdiv v18.2d, v23.2d, v18.2d
-	WORD $0x6e72de56 // fmul v22.2d, v18.2d, v18.2d
-	FMOVQ 688(R12), F23
-	WORD $0x4e76ce77 // fmla v23.2d, v19.2d, v22.2d
-	FMOVQ 720(R12), F24
-	WORD $0x4e76cef8 // fmla v24.2d, v23.2d, v22.2d
-	FMOVQ 736(R12), F23
-	WORD $0x4e76cf17 // fmla v23.2d, v24.2d, v22.2d
-	FMOVQ 752(R12), F24
-	WORD $0x4e76cef8 // fmla v24.2d, v23.2d, v22.2d
-	FMOVQ 768(R12), F23
-	WORD $0x4e76cf17 // fmla v23.2d, v24.2d, v22.2d
-	FMOVQ 784(R12), F24
-	WORD $0x4e76cef8 // fmla v24.2d, v23.2d, v22.2d
-	FMOVQ 800(R12), F23
-	WORD $0x4e76cf17 // fmla v23.2d, v24.2d, v22.2d
-	VMOV V20.B16, V22.B16
-	WORD $0x4e77ce56 // fmla v22.2d, v18.2d, v23.2d
-	VUSHR $52, V14.D2, V14.D2
-	VORR V9.B16, V14.B16, V14.B16
-	VBSL V10.B16, V11.B16, V6.B16
-	WORD $0x4ee6d5c6 // fsub v6.2d, v14.2d, v6.2d
-	WORD $0x6e63e4ee // fcmge v14.2d, v7.2d, v3.2d
-	VBSL V3.B16, V6.B16, V14.B16
-	VAND V8.B16, V21.B16, V6.B16
-	WORD $0x4e66d5c6 // fadd v6.2d, v14.2d, v6.2d
-	WORD $0x4e76d4c6 // fadd v6.2d, v6.2d, v22.2d
-	WORD $0x6e6cdcc6 // fmul v6.2d, v6.2d, v12.2d
-	WORD $0x4e74e46e // fcmeq v14.2d, v3.2d, v20.2d
-	VBSL V16.B16, V17.B16, V14.B16
-	WORD $0x6ef4e463 // fcmgt v3.2d, v3.2d, v20.2d
-	VBSL V14.B16, V6.B16, V3.B16
-	WORD $0x6ee0e4a5 // fcmgt v5.2d, v5.2d, v0.2d
-	FMOVQ 352(R12), F6
-	VBIF V5.B16, V8.B16, V6.B16
-	WORD $0x6e66dc06 // fmul v6.2d, v0.2d, v6.2d
-	VAND V13.B16, V6.B16, V13.B16
-	VORR V8.B16, V13.B16, V13.B16
-	WORD $0x6e6fe5ae // fcmge v14.2d, v13.2d, v15.2d
-	FMOVQ 672(R12), F15
-	VBIF V14.B16, V8.B16, V15.B16
-	WORD $0x4eefd5b2 // fsub v18.2d, v13.2d, v15.2d
-	WORD $0x4e6fd5ad // fadd v13.2d, v13.2d, v15.2d
-	WORD $0x6e6dfe4d // fdiv v13.2d, v18.2d, v13.2d
-	WORD $0x6e6dddaf // fmul v15.2d, v13.2d, v13.2d
-	FMOVQ 688(R12), F18
-	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
-	FMOVQ 720(R12), F19
-	WORD $0x4e6fce53 // fmla v19.2d, v18.2d, v15.2d
-	FMOVQ 736(R12), F18
-	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
-	FMOVQ 752(R12), F19
-	WORD $0x4e6fce53 // fmla v19.2d, v18.2d, v15.2d
-	FMOVQ 768(R12), F18
-	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
-	FMOVQ 784(R12), F19
-	WORD $0x4e6fce53 // fmla v19.2d, v18.2d, v15.2d
-	FMOVQ 800(R12), F18
-	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
-	VMOV V20.B16, V15.B16
-	WORD $0x4e72cdaf // fmla v15.2d, v13.2d, v18.2d
+	WORD $0x4e61d624 // fadd v4.2d, v17.2d, v1.2d
+	WORD $0x6ee4e705 // fcmgt v5.2d, v24.2d, v4.2d
+	VMOV V5.B16, V6.B16
+	VBSL V17.B16, V25.B16, V6.B16
+	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
+	VAND V26.B16, V6.B16, V10.B16
+	VORR V17.B16, V10.B16, V10.B16
+	WORD $0x6e7be54b // fcmge v11.2d, v10.2d, v27.2d
+	VMOV V11.B16, V12.B16
+	VBSL V17.B16, V28.B16, V12.B16
+	WORD $0x4eecd54d // fsub v13.2d, v10.2d, v12.2d
+	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
+	WORD $0x6e6afdaa // fdiv v10.2d, v13.2d, v10.2d
+	WORD $0x6e6add4c // fmul v12.2d, v10.2d, v10.2d
+	FMOVQ 704(R12), F13
+	WORD $0x4e6ccfad // fmla v13.2d, v29.2d, v12.2d
+	FMOVQ 720(R12), F14
+	WORD $0x4e6ccdae // fmla v14.2d, v13.2d, v12.2d
+	FMOVQ 736(R12), F13
+	WORD $0x4e6ccdcd // fmla v13.2d, v14.2d, v12.2d
+	FMOVQ 752(R12), F14
+	WORD $0x4e6ccdae // fmla v14.2d, v13.2d, v12.2d
+	FMOVQ 768(R12), F13
+	WORD $0x4e6ccdcd // fmla v13.2d, v14.2d, v12.2d
+	FMOVQ 784(R12), F14
+	WORD $0x4e6ccdae // fmla v14.2d, v13.2d, v12.2d
+	FMOVQ 800(R12), F13
+	WORD $0x4e6ccdcd // fmla v13.2d, v14.2d, v12.2d
+	VMOV V18.B16, V12.B16
+	WORD $0x4e6dcd4c // fmla v12.2d, v10.2d, v13.2d
 	VUSHR $52, V6.D2, V6.D2
-	VORR V9.B16, V6.B16, V6.B16
-	VBSL V10.B16, V11.B16, V5.B16
+	VORR V7.B16, V6.B16, V6.B16
+	VBSL V8.B16, V9.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	WORD $0x6e60e4e6 // fcmge v6.2d, v7.2d, v0.2d
-	VBSL V0.B16, V5.B16, V6.B16
-	VAND V8.B16, V14.B16, V5.B16
+	WORD $0x6e64e686 // fcmge v6.2d, v20.2d, v4.2d
+	VBSL V4.B16, V5.B16, V6.B16
+	VAND V17.B16, V11.B16, V5.B16
 	WORD $0x4e65d4c5 // fadd v5.2d, v6.2d, v5.2d
-	WORD $0x4e6fd4a5 // fadd v5.2d, v5.2d, v15.2d
-	WORD $0x6e6cdca5 // fmul v5.2d, v5.2d, v12.2d
-	WORD $0x4e74e406 // fcmeq v6.2d, v0.2d, v20.2d
-	VBSL V16.B16, V17.B16, V6.B16
-	WORD $0x6ef4e400 // fcmgt v0.2d, v0.2d, v20.2d
+	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
+	FMOVQ 816(R12), F6
+	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
+	WORD $0x4e72e48a // fcmeq v10.2d, v4.2d, v18.2d
+	FMOVQ 832(R12), F11
+	FMOVQ 848(R12), F12
+	VBSL V11.B16, V12.B16, V10.B16
+	WORD $0x6ef2e48d // fcmgt v13.2d, v4.2d, v18.2d
+	VBSL V10.B16, V5.B16, V13.B16
+	WORD $0x4ef1d485 // fsub v5.2d, v4.2d, v17.2d
+	WORD $0x4ee5d425 // fsub v5.2d, v1.2d, v5.2d
+	WORD $0x6e64fca4 // fdiv v4.2d, v5.2d, v4.2d
+	WORD $0x4e64e485 // fcmeq v5.2d, v4.2d, v4.2d
+	VAND V4.B16, V5.B16, V4.B16
+	WORD $0x4e64d5a4 // fadd v4.2d, v13.2d, v4.2d
+	WORD $0x6ee3e705 // fcmgt v5.2d, v24.2d, v3.2d
+	VMOV V5.B16, V10.B16
+	VBSL V17.B16, V25.B16, V10.B16
+	WORD $0x6e6adc6a // fmul v10.2d, v3.2d, v10.2d
+	VAND V26.B16, V10.B16, V13.B16
+	VORR V17.B16, V13.B16, V13.B16
+	WORD $0x6e7be5ae // fcmge v14.2d, v13.2d, v27.2d
+	VMOV V14.B16, V15.B16
+	VBSL V17.B16, V28.B16, V15.B16
+	WORD $0x4eefd5b0 // fsub v16.2d, v13.2d, v15.2d
+	WORD $0x4e6fd5ad // fadd v13.2d, v13.2d, v15.2d
+	WORD $0x6e6dfe0d // fdiv v13.2d, v16.2d, v13.2d
+	WORD $0x6e6dddaf // fmul v15.2d, v13.2d, v13.2d
+	FMOVQ 704(R12), F16
+	WORD $0x4e6fcfb0 // fmla v16.2d, v29.2d, v15.2d
+	FMOVQ 720(R12), F11
+	WORD $0x4e6fce0b // fmla v11.2d, v16.2d, v15.2d
+	FMOVQ 736(R12), F16
+	WORD $0x4e6fcd70 // fmla v16.2d, v11.2d, v15.2d
+	FMOVQ 752(R12), F11
+	WORD $0x4e6fce0b // fmla v11.2d, v16.2d, v15.2d
+	FMOVQ 768(R12), F16
+	WORD $0x4e6fcd70 // fmla v16.2d, v11.2d, v15.2d
+	FMOVQ 784(R12), F11
+	WORD $0x4e6fce0b // fmla v11.2d, v16.2d, v15.2d
+	FMOVQ 800(R12), F16
+	WORD $0x4e6fcd70 // fmla v16.2d, v11.2d, v15.2d
+	VMOV V18.B16, V11.B16
+	WORD $0x4e70cdab // fmla v11.2d, v13.2d, v16.2d
+	VUSHR $52, V10.D2, V10.D2
+	VORR V7.B16, V10.B16, V10.B16
+	VBSL V8.B16, V9.B16, V5.B16
+	WORD $0x4ee5d545 // fsub v5.2d, v10.2d, v5.2d
+	WORD $0x6e63e68a // fcmge v10.2d, v20.2d, v3.2d
+	VBSL V3.B16, V5.B16, V10.B16
+	VAND V17.B16, V14.B16, V5.B16
+	WORD $0x4e65d545 // fadd v5.2d, v10.2d, v5.2d
+	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
+	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
+	WORD $0x4e72e46a // fcmeq v10.2d, v3.2d, v18.2d
+	FMOVQ 832(R12), F11
+	VBSL V11.B16, V12.B16, V10.B16
+	WORD $0x6ef2e463 // fcmgt v3.2d, v3.2d, v18.2d
+	VBSL V10.B16, V5.B16, V3.B16
+	WORD $0x6ee0e705 // fcmgt v5.2d, v24.2d, v0.2d
+	VMOV V5.B16, V10.B16
+	VBSL V17.B16, V25.B16, V10.B16
+	WORD $0x6e6adc0a // fmul v10.2d, v0.2d, v10.2d
+	VAND V26.B16, V10.B16, V13.B16
+	VORR V17.B16, V13.B16, V13.B16
+	WORD $0x6e7be5ae // fcmge v14.2d, v13.2d, v27.2d
+	VMOV V14.B16, V15.B16
+	VBSL V17.B16, V28.B16, V15.B16
+	WORD $0x4eefd5b0 // fsub v16.2d, v13.2d, v15.2d
+	WORD $0x4e6fd5ad // fadd v13.2d, v13.2d, v15.2d
+	WORD $0x6e6dfe0d // fdiv v13.2d, v16.2d, v13.2d
+	WORD $0x6e6dddaf // fmul v15.2d, v13.2d, v13.2d
+	FMOVQ 704(R12), F16
+	WORD $0x4e6fcfb0 // fmla v16.2d, v29.2d, v15.2d
+	FMOVQ 720(R12), F11
+	WORD $0x4e6fce0b // fmla v11.2d, v16.2d, v15.2d
+	FMOVQ 736(R12), F16
+	WORD $0x4e6fcd70 // fmla v16.2d, v11.2d, v15.2d
+	FMOVQ 752(R12), F11
+	WORD $0x4e6fce0b // fmla v11.2d, v16.2d, v15.2d
+	FMOVQ 768(R12), F16
+	WORD $0x4e6fcd70 // fmla v16.2d, v11.2d, v15.2d
+	FMOVQ 784(R12), F11
+	WORD $0x4e6fce0b // fmla v11.2d, v16.2d, v15.2d
+	FMOVQ 800(R12), F16
+	WORD $0x4e6fcd70 // fmla v16.2d, v11.2d, v15.2d
+	VMOV V18.B16, V11.B16
+	WORD $0x4e70cdab // fmla v11.2d, v13.2d, v16.2d
+	VUSHR $52, V10.D2, V10.D2
+	VORR V7.B16, V10.B16, V7.B16
+	VBSL V8.B16, V9.B16, V5.B16
+	WORD $0x4ee5d4e5 // fsub v5.2d, v7.2d, v5.2d
+	WORD $0x6e60e687 // fcmge v7.2d, v20.2d, v0.2d
+	VBSL V0.B16, V5.B16, V7.B16
+	VAND V17.B16, V14.B16, V5.B16
+	WORD $0x4e65d4e5 // fadd v5.2d, v7.2d, v5.2d
+	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
+	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
+	WORD $0x4e72e406 // fcmeq v6.2d, v0.2d, v18.2d
+	FMOVQ 832(R12), F7
+	VBSL V7.B16, V12.B16, V6.B16
+	WORD $0x6ef2e400 // fcmgt v0.2d, v0.2d, v18.2d
 	VBSL V6.B16, V5.B16, V0.B16
 	WORD $0x4ee0d460 // fsub v0.2d, v3.2d, v0.2d
-	WORD $0x6e61e4e1 // fcmge v1.2d, v7.2d, v1.2d
+	WORD $0x6e61e681 // fcmge v1.2d, v20.2d, v1.2d
 	VBSL V0.B16, V4.B16, V1.B16
-	WORD $0x6e68dc20 // fmul v0.2d, v1.2d, v8.2d
+	WORD $0x6e71dc20 // fmul v0.2d, v1.2d, v17.2d
 	VBSL V0.B16, V1.B16, V2.B16
 	FMOVD $(1.0), F0
-	WORD $0x6ef4e400 // fcmgt v0.2d, v0.2d, v20.2d
+	WORD $0x6ef2e400 // fcmgt v0.2d, v0.2d, v18.2d
 	VAND V2.B16, V0.B16, V0.B16
-	WORD $0x4e7cd41c // fadd v28.2d, v0.2d, v28.2d
+	WORD $0x4e7ed41e // fadd v30.2d, v0.2d, v30.2d
 	ADD $8, R0
 	SUB $1, R9
 	CBNZ R9, part
@@ -6390,9 +5688,7 @@ next:
 	BGE resume
 
 done:
-	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
-	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	WORD $0x4e7fd7c0 // fadd v0.2d, v30.2d, v31.2d
 	VEXT $8, V0.B16, V0.B16, V1.B16
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+24(FP)
@@ -6401,11 +5697,11 @@ done:
 long:
 
 resume:
-	CMP $8, R8
+	CMP $4, R8
 	BLT tail
 
 unrolled:
-	// 4 × 2 elements, 0 spills: 24 add, 4 and, 19 both, 12 div, 12 equal, 4 even, 8 fetch, 12 less, 20 lesseq, 16 mul, 36 muladd, 4 odd, 12 or, 8 orzero, 1 require, 24 select, 4 shiftright, 4 sqrt, 16 sub.
+	// 2 × 2 elements, 0 spills: 12 add, 2 and, 9 both, 6 div, 6 equal, 2 even, 4 fetch, 6 less, 10 lesseq, 8 mul, 18 muladd, 2 odd, 6 or, 4 orzero, 1 require, 12 select, 2 shiftright, 2 sqrt, 8 sub.
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
 	FMOVD 8(R0), F1
@@ -6422,324 +5718,154 @@ unrolled:
 	WORD $0x6ee1f866 // fsqrt v6.2d, v3.2d
 	WORD $0x6e65dca7 // fmul v7.2d, v5.2d, v5.2d
 	VUZP1 V4.D2, V1.D2, V1.D2
-	FMOVQ 272(R12), F4
-	WORD $0x6ee6e488 // fcmgt v8.2d, v4.2d, v6.2d
-	FMOVD 32(R0), F9
-	WORD $0x0e617929 // fcvtl v9.2d, v9.2s
-	FMOVD 40(R0), F10
-	WORD $0x0e61794a // fcvtl v10.2d, v10.2s
+	WORD $0x6ee6e6a4 // fcmgt v4.2d, v21.2d, v6.2d
 	WORD $0x4e61cc27 // fmla v7.2d, v1.2d, v1.2d
-	FMOVQ 32(RSP), F11
-	WORD $0x6e6bfcc6 // fdiv v6.2d, v6.2d, v11.2d
-	FMOVQ 416(R12), F12
-	WORD $0x6e66e58d // fcmge v13.2d, v12.2d, v6.2d
-	VAND V13.B16, V8.B16, V8.B16
+	WORD $0x6e73fcc6 // fdiv v6.2d, v6.2d, v19.2d
+	WORD $0x6e66e688 // fcmge v8.2d, v20.2d, v6.2d
+	VAND V8.B16, V4.B16, V4.B16
 	VORR V2.B16, V0.B16, V0.B16
-	VUZP2 V10.D2, V9.D2, V2.D2
-	WORD $0x6ee1f8ed // fsqrt v13.2d, v7.2d
-	WORD $0x6e62dc4e // fmul v14.2d, v2.2d, v2.2d
-	VUZP1 V10.D2, V9.D2, V9.D2
-	WORD $0x6eede48a // fcmgt v10.2d, v4.2d, v13.2d
-	VAND V10.B16, V8.B16, V8.B16
-	FMOVD 48(R0), F10
-	WORD $0x0e61794a // fcvtl v10.2d, v10.2s
-	FMOVD 56(R0), F15
-	WORD $0x0e6179ef // fcvtl v15.2d, v15.2s
-	WORD $0x4e69cd2e // fmla v14.2d, v9.2d, v9.2d
-	WORD $0x6e6bfdad // fdiv v13.2d, v13.2d, v11.2d
-	WORD $0x6e6de590 // fcmge v16.2d, v12.2d, v13.2d
-	VAND V16.B16, V8.B16, V8.B16
+	WORD $0x6ee1f8e2 // fsqrt v2.2d, v7.2d
+	WORD $0x6ee2e6a8 // fcmgt v8.2d, v21.2d, v2.2d
+	VAND V8.B16, V4.B16, V4.B16
+	WORD $0x6e73fc42 // fdiv v2.2d, v2.2d, v19.2d
+	WORD $0x6e62e688 // fcmge v8.2d, v20.2d, v2.2d
+	VAND V8.B16, V4.B16, V4.B16
 	VORR V5.B16, V1.B16, V1.B16
-	VMOVI $0, V5.B16
-	WORD $0x4e65e400 // fcmeq v0.2d, v0.2d, v5.2d
-	FMOVQ 240(R12), F16
-	VBSL V3.B16, V16.B16, V0.B16
-	VUZP2 V15.D2, V10.D2, V3.D2
-	WORD $0x6ee1f9d1 // fsqrt v17.2d, v14.2d
-	WORD $0x6e63dc72 // fmul v18.2d, v3.2d, v3.2d
-	VUZP1 V15.D2, V10.D2, V10.D2
-	WORD $0x6ef1e48f // fcmgt v15.2d, v4.2d, v17.2d
-	VAND V15.B16, V8.B16, V8.B16
-	FMOVQ 288(R12), F15
-	WORD $0x6e6fe413 // fcmge v19.2d, v0.2d, v15.2d
-	VAND V19.B16, V8.B16, V8.B16
-	FMOVQ 304(R12), F19
-	WORD $0x6e60e660 // fcmge v0.2d, v19.2d, v0.2d
-	VAND V0.B16, V8.B16, V0.B16
-	WORD $0x4e6acd52 // fmla v18.2d, v10.2d, v10.2d
-	WORD $0x6e6bfe28 // fdiv v8.2d, v17.2d, v11.2d
-	WORD $0x6e68e591 // fcmge v17.2d, v12.2d, v8.2d
-	VAND V17.B16, V0.B16, V0.B16
-	VORR V2.B16, V9.B16, V2.B16
-	WORD $0x4e65e421 // fcmeq v1.2d, v1.2d, v5.2d
-	VBSL V7.B16, V16.B16, V1.B16
-	WORD $0x6ee1fa47 // fsqrt v7.2d, v18.2d
-	WORD $0x6ee7e484 // fcmgt v4.2d, v4.2d, v7.2d
-	VAND V4.B16, V0.B16, V0.B16
-	WORD $0x6e6fe424 // fcmge v4.2d, v1.2d, v15.2d
-	VAND V4.B16, V0.B16, V0.B16
-	WORD $0x6e61e661 // fcmge v1.2d, v19.2d, v1.2d
-	VAND V1.B16, V0.B16, V0.B16
-	WORD $0x4e66d601 // fadd v1.2d, v16.2d, v6.2d
-	WORD $0x6e61e584 // fcmge v4.2d, v12.2d, v1.2d
-	VAND V4.B16, V0.B16, V0.B16
-	WORD $0x6e6bfce4 // fdiv v4.2d, v7.2d, v11.2d
-	WORD $0x6e64e587 // fcmge v7.2d, v12.2d, v4.2d
-	VAND V7.B16, V0.B16, V0.B16
-	VORR V3.B16, V10.B16, V3.B16
-	WORD $0x4e65e442 // fcmeq v2.2d, v2.2d, v5.2d
-	VBSL V14.B16, V16.B16, V2.B16
-	WORD $0x6e6fe447 // fcmge v7.2d, v2.2d, v15.2d
-	VAND V7.B16, V0.B16, V0.B16
-	WORD $0x6e62e662 // fcmge v2.2d, v19.2d, v2.2d
-	VAND V2.B16, V0.B16, V0.B16
-	WORD $0x4e6dd602 // fadd v2.2d, v16.2d, v13.2d
-	WORD $0x6e62e587 // fcmge v7.2d, v12.2d, v2.2d
-	VAND V7.B16, V0.B16, V0.B16
-	WORD $0x4e65e463 // fcmeq v3.2d, v3.2d, v5.2d
-	VBSL V18.B16, V16.B16, V3.B16
-	WORD $0x6e6fe467 // fcmge v7.2d, v3.2d, v15.2d
-	VAND V7.B16, V0.B16, V0.B16
-	WORD $0x6e63e663 // fcmge v3.2d, v19.2d, v3.2d
+	WORD $0x4e72e400 // fcmeq v0.2d, v0.2d, v18.2d
+	VBSL V3.B16, V17.B16, V0.B16
+	WORD $0x6e76e403 // fcmge v3.2d, v0.2d, v22.2d
+	VAND V3.B16, V4.B16, V3.B16
+	WORD $0x6e60e6e0 // fcmge v0.2d, v23.2d, v0.2d
+	VAND V0.B16, V3.B16, V0.B16
+	WORD $0x4e72e421 // fcmeq v1.2d, v1.2d, v18.2d
+	VBSL V7.B16, V17.B16, V1.B16
+	WORD $0x6e76e423 // fcmge v3.2d, v1.2d, v22.2d
 	VAND V3.B16, V0.B16, V0.B16
-	WORD $0x4e68d603 // fadd v3.2d, v16.2d, v8.2d
-	WORD $0x6e63e587 // fcmge v7.2d, v12.2d, v3.2d
-	VAND V7.B16, V0.B16, V0.B16
-	WORD $0x4e64d607 // fadd v7.2d, v16.2d, v4.2d
-	WORD $0x6e67e589 // fcmge v9.2d, v12.2d, v7.2d
-	VAND V9.B16, V0.B16, V0.B16
+	WORD $0x6e61e6e1 // fcmge v1.2d, v23.2d, v1.2d
+	VAND V1.B16, V0.B16, V0.B16
+	WORD $0x4e66d621 // fadd v1.2d, v17.2d, v6.2d
+	WORD $0x6e61e683 // fcmge v3.2d, v20.2d, v1.2d
+	VAND V3.B16, V0.B16, V0.B16
+	WORD $0x4e62d623 // fadd v3.2d, v17.2d, v2.2d
+	WORD $0x6e63e684 // fcmge v4.2d, v20.2d, v3.2d
+	VAND V4.B16, V0.B16, V0.B16
 	VMOV V0.D[0], R10
 	VMOV V0.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 336(R12), F0
-	WORD $0x6ee1e409 // fcmgt v9.2d, v0.2d, v1.2d
-	FMOVQ 352(R12), F10
-	VBIF V9.B16, V16.B16, V10.B16
-	WORD $0x6e6adc2a // fmul v10.2d, v1.2d, v10.2d
-	FMOVQ 640(R12), F11
-	VAND V11.B16, V10.B16, V12.B16
-	WORD $0x6ee2e40e // fcmgt v14.2d, v0.2d, v2.2d
-	VORR V16.B16, V12.B16, V12.B16
-	FMOVQ 352(R12), F15
-	VBIF V14.B16, V16.B16, V15.B16
-	FMOVQ 656(R12), F17
-	WORD $0x6e71e592 // fcmge v18.2d, v12.2d, v17.2d
-	WORD $0x6e6fdc4f // fmul v15.2d, v2.2d, v15.2d
-	FMOVQ 672(R12), F19
-	VBIF V18.B16, V16.B16, V19.B16
-	WORD $0x4ef3d594 // fsub v20.2d, v12.2d, v19.2d
-	WORD $0x4e73d58c // fadd v12.2d, v12.2d, v19.2d
-	WORD $0x6e6cfe8c // fdiv v12.2d, v20.2d, v12.2d
-	VAND V11.B16, V15.B16, V19.B16
-	WORD $0x6ee3e414 // fcmgt v20.2d, v0.2d, v3.2d
-	VORR V16.B16, V19.B16, V19.B16
-	FMOVQ 352(R12), F21
-	VBIF V20.B16, V16.B16, V21.B16
-	WORD $0x6e71e676 // fcmge v22.2d, v19.2d, v17.2d
-	WORD $0x6e75dc75 // fmul v21.2d, v3.2d, v21.2d
-	FMOVQ 672(R12), F23
-	VBIF V22.B16, V16.B16, V23.B16
-	WORD $0x4ef7d678 // fsub v24.2d, v19.2d, v23.2d
-	WORD $0x4e77d673 // fadd v19.2d, v19.2d, v23.2d
-	WORD $0x6e73ff13 // fdiv v19.2d, v24.2d, v19.2d
-	WORD $0x6e6cdd97 // fmul v23.2d, v12.2d, v12.2d
-	VAND V11.B16, V21.B16, V24.B16
-	FMOVQ 688(R12), F25
-	FMOVQ 704(R12), F26
-	WORD $0x4e77cf59 // fmla v25.2d, v26.2d, v23.2d
-	WORD $0x6ee7e400 // fcmgt v0.2d, v0.2d, v7.2d
-	VORR V16.B16, V24.B16, V24.B16
-	FMOVQ 720(R12), F27
-	WORD $0x4e77cf3b // fmla v27.2d, v25.2d, v23.2d
-	FMOVQ 352(R12), F25
-	VBIF V0.B16, V16.B16, V25.B16
-	WORD $0x6e71e705 // fcmge v5.2d, v24.2d, v17.2d
-	FMOVQ 736(R12), F17
-	WORD $0x4e77cf71 // fmla v17.2d, v27.2d, v23.2d
-	FMOVQ 752(R12), F27
-	WORD $0x4e77ce3b // fmla v27.2d, v17.2d, v23.2d
-	FMOVQ 768(R12), F17
-	WORD $0x4e77cf71 // fmla v17.2d, v27.2d, v23.2d
-	FMOVQ 784(R12), F27
-	WORD $0x4e77ce3b // fmla v27.2d, v17.2d, v23.2d
-	FMOVQ 800(R12), F17
-	WORD $0x4e77cf71 // fmla v17.2d, v27.2d, v23.2d
-	WORD $0x6e79dcf7 // fmul v23.2d, v7.2d, v25.2d
-	FMOVQ 672(R12), F25
-	VBIF V5.B16, V16.B16, V25.B16
-	WORD $0x4ef9d71b // fsub v27.2d, v24.2d, v25.2d
-	WORD $0x4e79d718 // fadd v24.2d, v24.2d, v25.2d
-	WORD $0x6e78ff78 // fdiv v24.2d, v27.2d, v24.2d
-	WORD $0x6e73de79 // fmul v25.2d, v19.2d, v19.2d
-	VAND V11.B16, V23.B16, V11.B16
-	FMOVQ 688(R12), F27
-	WORD $0x4e79cf5b // fmla v27.2d, v26.2d, v25.2d
-	VORR V16.B16, V11.B16, V11.B16
-	FMOVQ 720(R12), F26
-	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
-	FMOVQ 656(R12), F27
-	WORD $0x6e7be57b // fcmge v27.2d, v11.2d, v27.2d
-	FMOVQ 736(R12), F16
-	WORD $0x4e79cf50 // fmla v16.2d, v26.2d, v25.2d
-	FMOVQ 752(R12), F26
-	WORD $0x4e79ce1a // fmla v26.2d, v16.2d, v25.2d
-	FMOVQ 768(R12), F16
-	WORD $0x4e79cf50 // fmla v16.2d, v26.2d, v25.2d
-	FMOVQ 784(R12), F26
-	WORD $0x4e79ce1a // fmla v26.2d, v16.2d, v25.2d
-	FMOVQ 800(R12), F16
-	WORD $0x4e79cf50 // fmla v16.2d, v26.2d, v25.2d
-	FMOVQ 672(R12), F25
-	FMOVQ 240(R12), F26
-	VBIF V27.B16, V26.B16, V25.B16
-	WORD $0x4ef9d57a // fsub v26.2d, v11.2d, v25.2d
-	WORD $0x4e79d56b // fadd v11.2d, v11.2d, v25.2d
-	WORD $0x6e6bff4b // fdiv v11.2d, v26.2d, v11.2d
-	WORD $0x6e78df19 // fmul v25.2d, v24.2d, v24.2d
-	VMOVI $0, V26.B16
-	WORD $0x4e71cd9a // fmla v26.2d, v12.2d, v17.2d
-	FMOVQ 240(R12), F12
-	VAND V12.B16, V18.B16, V17.B16
-	VUSHR $52, V10.D2, V10.D2
-	FMOVQ 368(R12), F18
-	VORR V18.B16, V10.B16, V10.B16
-	FMOVQ 384(R12), F18
-	FMOVQ 400(R12), F12
-	VBSL V18.B16, V12.B16, V9.B16
-	FMOVQ 688(R12), F12
-	FMOVQ 704(R12), F18
-	WORD $0x4e79ce4c // fmla v12.2d, v18.2d, v25.2d
-	FMOVQ 720(R12), F18
-	WORD $0x4e79cd92 // fmla v18.2d, v12.2d, v25.2d
-	FMOVQ 736(R12), F12
-	WORD $0x4e79ce4c // fmla v12.2d, v18.2d, v25.2d
-	FMOVQ 752(R12), F18
-	WORD $0x4e79cd92 // fmla v18.2d, v12.2d, v25.2d
-	FMOVQ 768(R12), F12
-	WORD $0x4e79ce4c // fmla v12.2d, v18.2d, v25.2d
-	FMOVQ 784(R12), F18
-	WORD $0x4e79cd92 // fmla v18.2d, v12.2d, v25.2d
-	FMOVQ 800(R12), F12
-	WORD $0x4e79ce4c // fmla v12.2d, v18.2d, v25.2d
-	WORD $0x6e6bdd72 // fmul v18.2d, v11.2d, v11.2d
-	VMOVI $0, V25.B16
-	WORD $0x4e70ce79 // fmla v25.2d, v19.2d, v16.2d
-	FMOVQ 240(R12), F16
-	VAND V16.B16, V22.B16, V19.B16
-	VUSHR $52, V15.D2, V15.D2
-	FMOVQ 368(R12), F22
-	VORR V22.B16, V15.B16, V15.B16
-	FMOVQ 384(R12), F22
-	FMOVQ 400(R12), F16
-	VBSL V22.B16, V16.B16, V14.B16
-	FMOVQ 688(R12), F16
-	FMOVQ 704(R12), F22
-	WORD $0x4e72ced0 // fmla v16.2d, v22.2d, v18.2d
-	WORD $0x4ee9d549 // fsub v9.2d, v10.2d, v9.2d
-	WORD $0x4e71d529 // fadd v9.2d, v9.2d, v17.2d
-	WORD $0x4e7ad529 // fadd v9.2d, v9.2d, v26.2d
-	FMOVQ 720(R12), F10
-	WORD $0x4e72ce0a // fmla v10.2d, v16.2d, v18.2d
-	FMOVQ 736(R12), F16
-	WORD $0x4e72cd50 // fmla v16.2d, v10.2d, v18.2d
-	FMOVQ 752(R12), F10
-	WORD $0x4e72ce0a // fmla v10.2d, v16.2d, v18.2d
-	FMOVQ 768(R12), F16
-	WORD $0x4e72cd50 // fmla v16.2d, v10.2d, v18.2d
-	FMOVQ 784(R12), F10
-	WORD $0x4e72ce0a // fmla v10.2d, v16.2d, v18.2d
-	FMOVQ 800(R12), F16
-	WORD $0x4e72cd50 // fmla v16.2d, v10.2d, v18.2d
-	VMOVI $0, V10.B16
-	WORD $0x4e6ccf0a // fmla v10.2d, v24.2d, v12.2d
-	FMOVQ 240(R12), F12
-	VAND V12.B16, V5.B16, V5.B16
-	VUSHR $52, V21.D2, V17.D2
-	FMOVQ 368(R12), F18
-	VORR V18.B16, V17.B16, V17.B16
-	FMOVQ 384(R12), F21
-	FMOVQ 400(R12), F22
-	VBSL V21.B16, V22.B16, V20.B16
-	FMOVQ 816(R12), F24
-	WORD $0x6e78dd29 // fmul v9.2d, v9.2d, v24.2d
-	WORD $0x4eeed5ee // fsub v14.2d, v15.2d, v14.2d
-	WORD $0x4e73d5ce // fadd v14.2d, v14.2d, v19.2d
-	WORD $0x4e79d5ce // fadd v14.2d, v14.2d, v25.2d
-	VMOVI $0, V15.B16
-	WORD $0x4e6fe433 // fcmeq v19.2d, v1.2d, v15.2d
-	FMOVQ 832(R12), F25
-	FMOVQ 848(R12), F26
-	VBSL V25.B16, V26.B16, V19.B16
-	WORD $0x6eefe439 // fcmgt v25.2d, v1.2d, v15.2d
-	VBSL V19.B16, V9.B16, V25.B16
-	VMOV V15.B16, V9.B16
-	WORD $0x4e70cd69 // fmla v9.2d, v11.2d, v16.2d
-	VAND V12.B16, V27.B16, V11.B16
-	VUSHR $52, V23.D2, V16.D2
-	VORR V18.B16, V16.B16, V16.B16
-	VBSL V21.B16, V22.B16, V0.B16
-	WORD $0x6e78ddce // fmul v14.2d, v14.2d, v24.2d
-	WORD $0x4ef4d631 // fsub v17.2d, v17.2d, v20.2d
-	WORD $0x4e65d625 // fadd v5.2d, v17.2d, v5.2d
+	WORD $0x6ee1e700 // fcmgt v0.2d, v24.2d, v1.2d
+	VMOV V0.B16, V4.B16
+	VBSL V17.B16, V25.B16, V4.B16
+	WORD $0x6e64dc24 // fmul v4.2d, v1.2d, v4.2d
+	VAND V26.B16, V4.B16, V5.B16
+	WORD $0x6ee3e707 // fcmgt v7.2d, v24.2d, v3.2d
+	VORR V17.B16, V5.B16, V5.B16
+	VMOV V7.B16, V8.B16
+	VBSL V17.B16, V25.B16, V8.B16
+	WORD $0x6e7be4a9 // fcmge v9.2d, v5.2d, v27.2d
+	WORD $0x6e68dc68 // fmul v8.2d, v3.2d, v8.2d
+	VMOV V9.B16, V10.B16
+	VBSL V17.B16, V28.B16, V10.B16
+	WORD $0x4eead4ab // fsub v11.2d, v5.2d, v10.2d
 	WORD $0x4e6ad4a5 // fadd v5.2d, v5.2d, v10.2d
-	WORD $0x4e6fe44a // fcmeq v10.2d, v2.2d, v15.2d
-	FMOVQ 832(R12), F17
-	VBSL V17.B16, V26.B16, V10.B16
-	WORD $0x6eefe452 // fcmgt v18.2d, v2.2d, v15.2d
-	VBSL V10.B16, V14.B16, V18.B16
-	WORD $0x4eecd42a // fsub v10.2d, v1.2d, v12.2d
-	WORD $0x4eead4c6 // fsub v6.2d, v6.2d, v10.2d
-	WORD $0x6e61fcc1 // fdiv v1.2d, v6.2d, v1.2d
-	WORD $0x6e78dca5 // fmul v5.2d, v5.2d, v24.2d
-	WORD $0x4e61e426 // fcmeq v6.2d, v1.2d, v1.2d
-	VAND V1.B16, V6.B16, V1.B16
-	WORD $0x4e61d721 // fadd v1.2d, v25.2d, v1.2d
-	WORD $0x4ee0d600 // fsub v0.2d, v16.2d, v0.2d
-	WORD $0x4e6bd400 // fadd v0.2d, v0.2d, v11.2d
-	WORD $0x4e69d400 // fadd v0.2d, v0.2d, v9.2d
-	WORD $0x4e6fe466 // fcmeq v6.2d, v3.2d, v15.2d
-	VBSL V17.B16, V26.B16, V6.B16
-	WORD $0x6eefe469 // fcmgt v9.2d, v3.2d, v15.2d
-	VBSL V6.B16, V5.B16, V9.B16
-	WORD $0x4eecd445 // fsub v5.2d, v2.2d, v12.2d
-	WORD $0x4ee5d5a5 // fsub v5.2d, v13.2d, v5.2d
-	WORD $0x6e62fca2 // fdiv v2.2d, v5.2d, v2.2d
-	WORD $0x4e7cd43c // fadd v28.2d, v1.2d, v28.2d
-	WORD $0x6e78dc00 // fmul v0.2d, v0.2d, v24.2d
-	WORD $0x4e62e441 // fcmeq v1.2d, v2.2d, v2.2d
-	VAND V2.B16, V1.B16, V1.B16
-	WORD $0x4e61d641 // fadd v1.2d, v18.2d, v1.2d
-	WORD $0x4e6fe4e2 // fcmeq v2.2d, v7.2d, v15.2d
-	VBSL V17.B16, V26.B16, V2.B16
-	WORD $0x6eefe4e5 // fcmgt v5.2d, v7.2d, v15.2d
-	VBSL V2.B16, V0.B16, V5.B16
-	WORD $0x4eecd460 // fsub v0.2d, v3.2d, v12.2d
-	WORD $0x4ee0d500 // fsub v0.2d, v8.2d, v0.2d
-	WORD $0x6e63fc00 // fdiv v0.2d, v0.2d, v3.2d
-	WORD $0x4e7dd43d // fadd v29.2d, v1.2d, v29.2d
+	WORD $0x6e65fd65 // fdiv v5.2d, v11.2d, v5.2d
+	VAND V26.B16, V8.B16, V10.B16
+	VORR V17.B16, V10.B16, V10.B16
+	WORD $0x6e7be54b // fcmge v11.2d, v10.2d, v27.2d
+	VMOV V11.B16, V12.B16
+	VBSL V17.B16, V28.B16, V12.B16
+	WORD $0x4eecd54d // fsub v13.2d, v10.2d, v12.2d
+	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
+	WORD $0x6e6afdaa // fdiv v10.2d, v13.2d, v10.2d
+	WORD $0x6e65dcac // fmul v12.2d, v5.2d, v5.2d
+	FMOVQ 704(R12), F13
+	WORD $0x4e6ccfad // fmla v13.2d, v29.2d, v12.2d
+	FMOVQ 720(R12), F14
+	WORD $0x4e6ccdae // fmla v14.2d, v13.2d, v12.2d
+	FMOVQ 736(R12), F13
+	WORD $0x4e6ccdcd // fmla v13.2d, v14.2d, v12.2d
+	FMOVQ 752(R12), F14
+	WORD $0x4e6ccdae // fmla v14.2d, v13.2d, v12.2d
+	FMOVQ 768(R12), F13
+	WORD $0x4e6ccdcd // fmla v13.2d, v14.2d, v12.2d
+	FMOVQ 784(R12), F14
+	WORD $0x4e6ccdae // fmla v14.2d, v13.2d, v12.2d
+	FMOVQ 800(R12), F13
+	WORD $0x4e6ccdcd // fmla v13.2d, v14.2d, v12.2d
+	WORD $0x6e6add4c // fmul v12.2d, v10.2d, v10.2d
+	FMOVQ 704(R12), F14
+	WORD $0x4e6ccfae // fmla v14.2d, v29.2d, v12.2d
+	FMOVQ 720(R12), F15
+	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
+	FMOVQ 736(R12), F14
+	WORD $0x4e6ccdee // fmla v14.2d, v15.2d, v12.2d
+	FMOVQ 752(R12), F15
+	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
+	FMOVQ 768(R12), F14
+	WORD $0x4e6ccdee // fmla v14.2d, v15.2d, v12.2d
+	FMOVQ 784(R12), F15
+	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
+	FMOVQ 800(R12), F14
+	WORD $0x4e6ccdee // fmla v14.2d, v15.2d, v12.2d
+	VMOV V18.B16, V12.B16
+	WORD $0x4e6dccac // fmla v12.2d, v5.2d, v13.2d
+	VAND V17.B16, V9.B16, V5.B16
+	VUSHR $52, V4.D2, V4.D2
+	FMOVQ 368(R12), F9
+	VORR V9.B16, V4.B16, V4.B16
+	FMOVQ 384(R12), F13
+	FMOVQ 400(R12), F15
+	VBSL V13.B16, V15.B16, V0.B16
+	VMOV V18.B16, V16.B16
+	WORD $0x4e6ecd50 // fmla v16.2d, v10.2d, v14.2d
+	VAND V17.B16, V11.B16, V10.B16
+	VUSHR $52, V8.D2, V8.D2
+	VORR V9.B16, V8.B16, V8.B16
+	VBSL V13.B16, V15.B16, V7.B16
+	WORD $0x4ee0d480 // fsub v0.2d, v4.2d, v0.2d
+	WORD $0x4e65d400 // fadd v0.2d, v0.2d, v5.2d
+	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
+	FMOVQ 816(R12), F4
+	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
+	WORD $0x4ee7d505 // fsub v5.2d, v8.2d, v7.2d
+	WORD $0x4e6ad4a5 // fadd v5.2d, v5.2d, v10.2d
+	WORD $0x4e70d4a5 // fadd v5.2d, v5.2d, v16.2d
+	WORD $0x4e72e427 // fcmeq v7.2d, v1.2d, v18.2d
+	FMOVQ 832(R12), F8
+	FMOVQ 848(R12), F9
+	VBSL V8.B16, V9.B16, V7.B16
+	WORD $0x6ef2e42a // fcmgt v10.2d, v1.2d, v18.2d
+	VBSL V7.B16, V0.B16, V10.B16
+	WORD $0x6e64dca0 // fmul v0.2d, v5.2d, v4.2d
+	WORD $0x4e72e464 // fcmeq v4.2d, v3.2d, v18.2d
+	VBSL V8.B16, V9.B16, V4.B16
+	WORD $0x6ef2e465 // fcmgt v5.2d, v3.2d, v18.2d
+	VBSL V4.B16, V0.B16, V5.B16
+	WORD $0x4ef1d420 // fsub v0.2d, v1.2d, v17.2d
+	WORD $0x4ee0d4c0 // fsub v0.2d, v6.2d, v0.2d
+	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
 	WORD $0x4e60e401 // fcmeq v1.2d, v0.2d, v0.2d
 	VAND V0.B16, V1.B16, V0.B16
-	WORD $0x4e60d520 // fadd v0.2d, v9.2d, v0.2d
-	WORD $0x4eecd4e1 // fsub v1.2d, v7.2d, v12.2d
-	WORD $0x4ee1d481 // fsub v1.2d, v4.2d, v1.2d
-	WORD $0x6e67fc21 // fdiv v1.2d, v1.2d, v7.2d
+	WORD $0x4e60d540 // fadd v0.2d, v10.2d, v0.2d
+	WORD $0x4ef1d461 // fsub v1.2d, v3.2d, v17.2d
+	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
+	WORD $0x6e63fc21 // fdiv v1.2d, v1.2d, v3.2d
 	WORD $0x4e7ed41e // fadd v30.2d, v0.2d, v30.2d
 	WORD $0x4e61e420 // fcmeq v0.2d, v1.2d, v1.2d
 	VAND V1.B16, V0.B16, V0.B16
 	WORD $0x4e60d4a0 // fadd v0.2d, v5.2d, v0.2d
 	WORD $0x4e7fd41f // fadd v31.2d, v0.2d, v31.2d
-	ADD $64, R0
-	SUB $8, R8
-	CMP $8, R8
+	ADD $32, R0
+	SUB $4, R8
+	CMP $4, R8
 	BGE unrolled
 	CMP $1, R8
 	BGE tail
 	B done
 
 unusual:
-	MOVD $8, R9
+	MOVD $4, R9
 	B careful
 
 DATA constants<>+0(SB)/8, $0x3f8000003f800000
@@ -6828,10 +5954,10 @@ DATA constants<>+656(SB)/8, $0x3ff6a09e667f3bcd
 DATA constants<>+664(SB)/8, $0x3ff6a09e667f3bcd
 DATA constants<>+672(SB)/8, $0x4000000000000000
 DATA constants<>+680(SB)/8, $0x4000000000000000
-DATA constants<>+688(SB)/8, $0x3fcc46d76f6e7fb5
-DATA constants<>+696(SB)/8, $0x3fcc46d76f6e7fb5
-DATA constants<>+704(SB)/8, $0x3fcb598df49c242e
-DATA constants<>+712(SB)/8, $0x3fcb598df49c242e
+DATA constants<>+688(SB)/8, $0x3fcb598df49c242e
+DATA constants<>+696(SB)/8, $0x3fcb598df49c242e
+DATA constants<>+704(SB)/8, $0x3fcc46d76f6e7fb5
+DATA constants<>+712(SB)/8, $0x3fcc46d76f6e7fb5
 DATA constants<>+720(SB)/8, $0x3fd0ca163862910b
 DATA constants<>+728(SB)/8, $0x3fd0ca163862910b
 DATA constants<>+736(SB)/8, $0x3fd484afb6a801b0

@@ -3818,97 +3818,17 @@ TEXT ·logBarrierConjugateValueAVX512(SB), $832-40
 tail:
 	MOVQ CX, DX
 	SUBQ DX, CX
-	CMPQ DX, $0x00000008
-	JLT  partial
+	CMPQ DX, $0x00000001
+	JGE  part
+	JMP  next
 
-single:
-	VCVTPS2PD        (DI), Z0
-	VXORPD           Z1, Z1, Z1
-	VSUBPD           Z0, Z1, Z2
-	VCMPPD.BCST      $0x1e, c3ff0000000000000x1<>+0(SB), Z2, K1
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z0, Z0
-	VMOVAPD          (R13), Z3
-	VSUBPD           Z0, Z3, Z0
-	VBLENDMPD        Z0, Z2, K1, Z0
-	VGETMANTPD       $0x04, Z0, Z3
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z3, K2
-	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z4
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z4, K2, Z5
-	VSUBPD           Z5, Z3, Z6
-	VADDPD           Z5, Z3, Z3
-	VDIVPD           Z3, Z6, Z3
-	VMULPD           Z3, Z3, Z5
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z6
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z5, Z6
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z5, Z6
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z5, Z6
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z5, Z6
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z5, Z6
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z5, Z6
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z5, Z6
-	VFMADD213PD      Z1, Z6, Z3
-	VMOVAPD.Z        Z4, K2, Z5
-	VGETEXPPD        Z0, Z6
-	VADDPD           Z5, Z6, Z5
-	VADDPD           Z3, Z5, Z3
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z3, Z3
-	VCMPPD           $0x00, Z1, Z0, K2
-	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z5
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z5, K2, Z6
-	VCMPPD           $0x11, Z0, Z1, K2
-	VBLENDMPD        Z3, Z6, K2, Z0
-	VBROADCASTSD     c3fe62e42fefa39efx1<>+0(SB), Z3
-	VMOVAPD.Z        Z3, K1, Z6
-	VADDPD           Z6, Z0, Z0
-	VCVTPS2PD        (SI), Z6
-	VGETMANTPD       $0x04, Z6, Z7
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z7, K1
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z4, K1, Z8
-	VSUBPD           Z8, Z7, Z9
-	VADDPD           Z8, Z7, Z7
-	VDIVPD           Z7, Z9, Z7
-	VMULPD           Z7, Z7, Z8
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z9
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z8, Z9
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z8, Z9
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z8, Z9
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z8, Z9
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z8, Z9
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z8, Z9
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z8, Z9
-	VFMADD213PD      Z1, Z9, Z7
-	VMOVAPD.Z        Z4, K1, Z8
-	VGETEXPPD        Z6, Z9
-	VADDPD           Z8, Z9, Z8
-	VADDPD           Z7, Z8, Z7
-	VMULPD           Z3, Z7, Z3
-	VCMPPD           $0x00, Z1, Z6, K1
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z5, K1, Z5
-	VCMPPD           $0x11, Z6, Z1, K2
-	VBLENDMPD        Z3, Z5, K2, Z3
-	VMULPD.BCST      c4000000000000000x1<>+0(SB), Z3, Z3
-	VSUBPD           Z0, Z3, Z0
-	VSUBPD           Z4, Z0, Z0
-	VMULPD           Z0, Z6, Z0
-	VMULPD           Z0, Z6, Z0
-	VCMPPD           $0x12, Z2, Z1, K2
-	KANDW            K2, K1, K1
-	VBLENDMPD        Z1, Z0, K1, Z0
-	VCMPPD           $0x11, Z1, Z2, K1
-	VBLENDMPD.BCST   c7ff0000000000000x1<>+0(SB), Z0, K1, Z0
-	VCVTPS2PD        (R8), Z1
-	VFMADD213PD      Z24, Z1, Z0
-	VMOVAPD          Z0, Z24
-	ADDQ             $0x00000020, DI
-	ADDQ             $0x00000020, SI
-	ADDQ             $0x00000020, R8
-	SUBQ             $0x00000008, DX
-	CMPQ             DX, $0x00000008
-	JGE              single
+more:
+	ADDQ $0x00000020, DI
+	ADDQ $0x00000020, SI
+	ADDQ $0x00000020, R8
+	SUBQ $0x00000008, DX
 
-partial:
-	CMPQ             DX, $0x00000001
-	JLT              next
+part:
 	MOVL             $-1, AX
 	BZHIL            DX, AX, BX
 	KMOVW            BX, K5
@@ -3992,6 +3912,8 @@ partial:
 	VCMPPD           $0x11, Z2, Z1, K1
 	VMOVAPD.Z        Z0, K1, Z0
 	VADDPD           Z24, Z0, Z24
+	CMPQ             DX, $0x00000009
+	JGE              more
 	LEAQ             (DI)(DX*4), DI
 	LEAQ             (SI)(DX*4), SI
 	LEAQ             (R8)(DX*4), R8
@@ -8959,98 +8881,18 @@ TEXT ·poissonConjugateValueAVX512(SB), $832-48
 tail:
 	MOVQ CX, DX
 	SUBQ DX, CX
-	CMPQ DX, $0x00000008
-	JLT  partial
+	CMPQ DX, $0x00000001
+	JGE  part
+	JMP  next
 
-single:
-	VCVTPS2PD        (SI), Z0
-	VCVTPS2PD        (DI), Z1
-	VSUBPD           Z1, Z0, Z2
-	VCMPPD.BCST      $0x1e, c3ff0000000000000x1<>+0(SB), Z2, K1
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z0, Z0
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z1, Z1
-	VSUBPD           Z1, Z0, Z0
-	VBLENDMPD        Z0, Z2, K1, Z0
-	VGETMANTPD       $0x04, Z0, Z1
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z1, K2
-	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z3
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z3, K2, Z4
-	VSUBPD           Z4, Z1, Z5
-	VADDPD           Z4, Z1, Z1
-	VDIVPD           Z1, Z5, Z1
-	VMULPD           Z1, Z1, Z4
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z5
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z4, Z5
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z4, Z5
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z4, Z5
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z4, Z5
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z4, Z5
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z4, Z5
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z4, Z5
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z5, Z1
-	VMOVAPD.Z        Z3, K2, Z4
-	VGETEXPPD        Z0, Z5
-	VADDPD           Z4, Z5, Z4
-	VADDPD           Z1, Z4, Z1
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z1, Z1
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z0, K2
-	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z4
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z4, K2, Z5
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z0, K2
-	VBLENDMPD        Z1, Z5, K2, Z0
-	VBROADCASTSD     c3fe62e42fefa39efx1<>+0(SB), Z1
-	VMOVAPD.Z        Z1, K1, Z5
-	VADDPD           Z5, Z0, Z0
-	VCVTPS2PD        (R8), Z5
-	VGETMANTPD       $0x04, Z5, Z6
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z6, K1
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z3, K1, Z7
-	VSUBPD           Z7, Z6, Z8
-	VADDPD           Z7, Z6, Z6
-	VDIVPD           Z6, Z8, Z6
-	VMULPD           Z6, Z6, Z7
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z8
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z8, Z6
-	VMOVAPD.Z        Z3, K1, Z7
-	VGETEXPPD        Z5, Z8
-	VADDPD           Z7, Z8, Z7
-	VADDPD           Z6, Z7, Z6
-	VMULPD           Z1, Z6, Z1
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z5, K1
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z4, K1, Z4
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z5, K2
-	VBLENDMPD        Z1, Z4, K2, Z1
-	VMULPD.BCST      c4000000000000000x1<>+0(SB), Z1, Z1
-	VSUBPD           Z0, Z1, Z0
-	VSUBPD           Z3, Z0, Z0
-	VMULPD           Z0, Z5, Z0
-	VMULPD           Z0, Z5, Z0
-	VCMPPD.BCST      $0x1d, c0000000000000000x1<>+0(SB), Z2, K2
-	KANDW            K2, K1, K1
-	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z0, K1, Z0
-	VCMPPD.BCST      $0x11, c0000000000000000x1<>+0(SB), Z2, K1
-	VBLENDMPD.BCST   c7ff0000000000000x1<>+0(SB), Z0, K1, Z0
-	VCVTPS2PD        (R9), Z1
-	VFMADD213PD      Z24, Z1, Z0
-	VMOVAPD          Z0, Z24
-	ADDQ             $0x00000020, DI
-	ADDQ             $0x00000020, SI
-	ADDQ             $0x00000020, R8
-	ADDQ             $0x00000020, R9
-	SUBQ             $0x00000008, DX
-	CMPQ             DX, $0x00000008
-	JGE              single
+more:
+	ADDQ $0x00000020, DI
+	ADDQ $0x00000020, SI
+	ADDQ $0x00000020, R8
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000008, DX
 
-partial:
-	CMPQ             DX, $0x00000001
-	JLT              next
+part:
 	MOVL             $-1, AX
 	BZHIL            DX, AX, BX
 	KMOVW            BX, K5
@@ -9134,6 +8976,8 @@ partial:
 	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z1, K1
 	VMOVAPD.Z        Z0, K1, Z0
 	VADDPD           Z24, Z0, Z24
+	CMPQ             DX, $0x00000009
+	JGE              more
 	LEAQ             (DI)(DX*4), DI
 	LEAQ             (SI)(DX*4), SI
 	LEAQ             (R8)(DX*4), R8

@@ -1610,20 +1610,23 @@ unusual:
 	B careful
 
 // func logBarrierConjugateValueNEON(xArg *float32, rootsArg *float32, wArg *float32, n int) (sumArg float64)
-TEXT ·logBarrierConjugateValueNEON(SB), $32-40
+TEXT ·logBarrierConjugateValueNEON(SB), NOSPLIT, $0-40
 	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD rootsArg+8(FP), R1
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
-	VMOVI $0, V29.B16
+	VMOVI $0, V23.B16
+	FMOVQ 272(R12), F24
+	FMOVQ 352(R12), F25
+	FMOVQ 560(R12), F26
+	FMOVQ 544(R12), F27
+	FMOVQ 288(R12), F29
 	VMOVI $0, V30.B16
 	VMOVI $0, V31.B16
 	FMOVQ 624(R12), F0
-	VMOVI $0, V1.B16
-	WORD $0x6e60dc20 // fmul v0.2d, v1.2d, v0.2d
-	FMOVQ F0, 16(RSP)
-	CMP $6, R8
+	WORD $0x6e60defc // fmul v28.2d, v23.2d, v0.2d
+	CMP $4, R8
 	BGE long
 
 tail:
@@ -1637,131 +1640,124 @@ careful:
 single:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
-	VMOVI $0, V1.B16
-	WORD $0x4ee0d422 // fsub v2.2d, v1.2d, v0.2d
-	FMOVQ 272(R12), F3
-	WORD $0x6ee3e444 // fcmgt v4.2d, v2.2d, v3.2d
-	FMOVQ 624(R12), F5
-	WORD $0x6e65dc00 // fmul v0.2d, v0.2d, v5.2d
-	FMOVQ 16(RSP), F5
-	WORD $0x4ee0d4a0 // fsub v0.2d, v5.2d, v0.2d
-	VBIF V4.B16, V2.B16, V0.B16
-	FMOVQ 288(R12), F5
-	WORD $0x6ee0e4a6 // fcmgt v6.2d, v5.2d, v0.2d
-	FMOVQ 304(R12), F7
-	VBIF V6.B16, V3.B16, V7.B16
-	WORD $0x6e67dc07 // fmul v7.2d, v0.2d, v7.2d
-	FMOVQ 320(R12), F8
-	VAND V8.B16, V7.B16, V9.B16
-	VORR V3.B16, V9.B16, V9.B16
-	FMOVQ 336(R12), F10
-	WORD $0x6e6ae52b // fcmge v11.2d, v9.2d, v10.2d
-	FMOVQ 352(R12), F12
-	VBIF V11.B16, V3.B16, V12.B16
-	WORD $0x4eecd52d // fsub v13.2d, v9.2d, v12.2d
-	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
-	WORD $0x6e69fda9 // fdiv v9.2d, v13.2d, v9.2d
-	WORD $0x6e69dd2c // fmul v12.2d, v9.2d, v9.2d
-	FMOVQ 368(R12), F13
-	FMOVQ 384(R12), F14
-	WORD $0x4e6ccdcd // fmla v13.2d, v14.2d, v12.2d
-	FMOVQ 400(R12), F15
-	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
-	FMOVQ 416(R12), F13
-	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
-	FMOVQ 432(R12), F15
-	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
-	FMOVQ 448(R12), F13
-	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
-	FMOVQ 464(R12), F15
-	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
-	FMOVQ 480(R12), F13
-	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
-	VMOV V1.B16, V12.B16
-	WORD $0x4e6dcd2c // fmla v12.2d, v9.2d, v13.2d
-	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 496(R12), F9
-	VORR V9.B16, V7.B16, V7.B16
-	FMOVQ 512(R12), F13
-	FMOVQ 528(R12), F15
-	VBSL V13.B16, V15.B16, V6.B16
-	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 544(R12), F7
-	WORD $0x6e60e4f0 // fcmge v16.2d, v7.2d, v0.2d
-	VBSL V0.B16, V6.B16, V16.B16
-	VAND V3.B16, V11.B16, V6.B16
-	WORD $0x4e66d606 // fadd v6.2d, v16.2d, v6.2d
-	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
-	FMOVQ 560(R12), F11
-	WORD $0x6e6bdcc6 // fmul v6.2d, v6.2d, v11.2d
-	WORD $0x4e61e40c // fcmeq v12.2d, v0.2d, v1.2d
-	FMOVQ 576(R12), F16
-	FMOVQ 592(R12), F17
-	VBSL V16.B16, V17.B16, V12.B16
-	WORD $0x6ee1e400 // fcmgt v0.2d, v0.2d, v1.2d
-	VBSL V12.B16, V6.B16, V0.B16
-	VAND V11.B16, V4.B16, V4.B16
-	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
-	FMOVD 0(R1), F4
-	WORD $0x0e617884 // fcvtl v4.2d, v4.2s
-	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
-	FMOVQ 304(R12), F6
-	VBIF V5.B16, V3.B16, V6.B16
-	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
-	VAND V8.B16, V6.B16, V8.B16
-	VORR V3.B16, V8.B16, V8.B16
-	WORD $0x6e6ae50a // fcmge v10.2d, v8.2d, v10.2d
-	FMOVQ 352(R12), F12
-	VBIF V10.B16, V3.B16, V12.B16
-	WORD $0x4eecd512 // fsub v18.2d, v8.2d, v12.2d
-	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
-	WORD $0x6e68fe48 // fdiv v8.2d, v18.2d, v8.2d
-	WORD $0x6e68dd0c // fmul v12.2d, v8.2d, v8.2d
-	FMOVQ 368(R12), F18
-	WORD $0x4e6ccdd2 // fmla v18.2d, v14.2d, v12.2d
-	FMOVQ 400(R12), F14
-	WORD $0x4e6cce4e // fmla v14.2d, v18.2d, v12.2d
-	FMOVQ 416(R12), F18
-	WORD $0x4e6ccdd2 // fmla v18.2d, v14.2d, v12.2d
-	FMOVQ 432(R12), F14
-	WORD $0x4e6cce4e // fmla v14.2d, v18.2d, v12.2d
-	FMOVQ 448(R12), F18
-	WORD $0x4e6ccdd2 // fmla v18.2d, v14.2d, v12.2d
-	FMOVQ 464(R12), F14
-	WORD $0x4e6cce4e // fmla v14.2d, v18.2d, v12.2d
-	FMOVQ 480(R12), F18
-	WORD $0x4e6ccdd2 // fmla v18.2d, v14.2d, v12.2d
-	VMOV V1.B16, V12.B16
-	WORD $0x4e72cd0c // fmla v12.2d, v8.2d, v18.2d
-	VUSHR $52, V6.D2, V6.D2
-	VORR V9.B16, V6.B16, V6.B16
-	VBSL V13.B16, V15.B16, V5.B16
-	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	WORD $0x6e64e4e6 // fcmge v6.2d, v7.2d, v4.2d
-	VBSL V4.B16, V5.B16, V6.B16
-	VAND V3.B16, V10.B16, V5.B16
-	WORD $0x4e65d4c5 // fadd v5.2d, v6.2d, v5.2d
-	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
-	WORD $0x6e6bdca5 // fmul v5.2d, v5.2d, v11.2d
-	WORD $0x4e61e486 // fcmeq v6.2d, v4.2d, v1.2d
-	VBIF V6.B16, V16.B16, V17.B16
-	WORD $0x6ee1e487 // fcmgt v7.2d, v4.2d, v1.2d
-	VBSL V17.B16, V5.B16, V7.B16
-	FMOVQ 352(R12), F5
-	WORD $0x6e65dce5 // fmul v5.2d, v7.2d, v5.2d
-	WORD $0x4ee0d4a0 // fsub v0.2d, v5.2d, v0.2d
-	WORD $0x4ee3d400 // fsub v0.2d, v0.2d, v3.2d
-	WORD $0x6e60dc80 // fmul v0.2d, v4.2d, v0.2d
-	WORD $0x6e60dc80 // fmul v0.2d, v4.2d, v0.2d
-	WORD $0x6e61e443 // fcmge v3.2d, v2.2d, v1.2d
-	VAND V3.B16, V6.B16, V3.B16
-	VBSL V0.B16, V1.B16, V3.B16
-	WORD $0x6ee2e420 // fcmgt v0.2d, v1.2d, v2.2d
+	WORD $0x4ee0d6e1 // fsub v1.2d, v23.2d, v0.2d
+	WORD $0x6ef8e422 // fcmgt v2.2d, v1.2d, v24.2d
+	FMOVQ 624(R12), F3
+	WORD $0x6e63dc00 // fmul v0.2d, v0.2d, v3.2d
+	WORD $0x4ee0d780 // fsub v0.2d, v28.2d, v0.2d
+	VBIF V2.B16, V1.B16, V0.B16
+	WORD $0x6ee0e7a3 // fcmgt v3.2d, v29.2d, v0.2d
+	FMOVQ 304(R12), F4
+	VBIF V3.B16, V24.B16, V4.B16
+	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
+	FMOVQ 320(R12), F5
+	VAND V5.B16, V4.B16, V6.B16
+	VORR V24.B16, V6.B16, V6.B16
+	FMOVQ 336(R12), F7
+	WORD $0x6e67e4c8 // fcmge v8.2d, v6.2d, v7.2d
+	VMOV V8.B16, V9.B16
+	VBSL V24.B16, V25.B16, V9.B16
+	WORD $0x4ee9d4ca // fsub v10.2d, v6.2d, v9.2d
+	WORD $0x4e69d4c6 // fadd v6.2d, v6.2d, v9.2d
+	WORD $0x6e66fd46 // fdiv v6.2d, v10.2d, v6.2d
+	WORD $0x6e66dcc9 // fmul v9.2d, v6.2d, v6.2d
+	FMOVQ 368(R12), F10
+	FMOVQ 384(R12), F11
+	WORD $0x4e69cd6a // fmla v10.2d, v11.2d, v9.2d
+	FMOVQ 400(R12), F12
+	WORD $0x4e69cd4c // fmla v12.2d, v10.2d, v9.2d
+	FMOVQ 416(R12), F10
+	WORD $0x4e69cd8a // fmla v10.2d, v12.2d, v9.2d
+	FMOVQ 432(R12), F12
+	WORD $0x4e69cd4c // fmla v12.2d, v10.2d, v9.2d
+	FMOVQ 448(R12), F10
+	WORD $0x4e69cd8a // fmla v10.2d, v12.2d, v9.2d
+	FMOVQ 464(R12), F12
+	WORD $0x4e69cd4c // fmla v12.2d, v10.2d, v9.2d
+	FMOVQ 480(R12), F10
+	WORD $0x4e69cd8a // fmla v10.2d, v12.2d, v9.2d
+	VMOV V23.B16, V9.B16
+	WORD $0x4e6accc9 // fmla v9.2d, v6.2d, v10.2d
+	VUSHR $52, V4.D2, V4.D2
+	FMOVQ 496(R12), F6
+	VORR V6.B16, V4.B16, V4.B16
+	FMOVQ 512(R12), F10
+	FMOVQ 528(R12), F12
+	VBSL V10.B16, V12.B16, V3.B16
+	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
+	WORD $0x6e60e764 // fcmge v4.2d, v27.2d, v0.2d
+	VBSL V0.B16, V3.B16, V4.B16
+	VAND V24.B16, V8.B16, V3.B16
+	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
+	WORD $0x4e69d463 // fadd v3.2d, v3.2d, v9.2d
+	WORD $0x6e7adc63 // fmul v3.2d, v3.2d, v26.2d
+	WORD $0x4e77e404 // fcmeq v4.2d, v0.2d, v23.2d
+	FMOVQ 576(R12), F8
+	FMOVQ 592(R12), F9
+	VBSL V8.B16, V9.B16, V4.B16
+	WORD $0x6ef7e400 // fcmgt v0.2d, v0.2d, v23.2d
+	VBSL V4.B16, V3.B16, V0.B16
+	VAND V26.B16, V2.B16, V2.B16
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	FMOVD 0(R1), F2
+	WORD $0x0e617842 // fcvtl v2.2d, v2.2s
+	WORD $0x6ee2e7a3 // fcmgt v3.2d, v29.2d, v2.2d
+	FMOVQ 304(R12), F4
+	VBIF V3.B16, V24.B16, V4.B16
+	WORD $0x6e64dc44 // fmul v4.2d, v2.2d, v4.2d
+	VAND V5.B16, V4.B16, V5.B16
+	VORR V24.B16, V5.B16, V5.B16
+	WORD $0x6e67e4a7 // fcmge v7.2d, v5.2d, v7.2d
+	VMOV V7.B16, V13.B16
+	VBSL V24.B16, V25.B16, V13.B16
+	WORD $0x4eedd4ae // fsub v14.2d, v5.2d, v13.2d
+	WORD $0x4e6dd4a5 // fadd v5.2d, v5.2d, v13.2d
+	WORD $0x6e65fdc5 // fdiv v5.2d, v14.2d, v5.2d
+	WORD $0x6e65dcad // fmul v13.2d, v5.2d, v5.2d
+	FMOVQ 368(R12), F14
+	WORD $0x4e6dcd6e // fmla v14.2d, v11.2d, v13.2d
+	FMOVQ 400(R12), F11
+	WORD $0x4e6dcdcb // fmla v11.2d, v14.2d, v13.2d
+	FMOVQ 416(R12), F14
+	WORD $0x4e6dcd6e // fmla v14.2d, v11.2d, v13.2d
+	FMOVQ 432(R12), F11
+	WORD $0x4e6dcdcb // fmla v11.2d, v14.2d, v13.2d
+	FMOVQ 448(R12), F14
+	WORD $0x4e6dcd6e // fmla v14.2d, v11.2d, v13.2d
+	FMOVQ 464(R12), F11
+	WORD $0x4e6dcdcb // fmla v11.2d, v14.2d, v13.2d
+	FMOVQ 480(R12), F14
+	WORD $0x4e6dcd6e // fmla v14.2d, v11.2d, v13.2d
+	VMOV V23.B16, V11.B16
+	WORD $0x4e6eccab // fmla v11.2d, v5.2d, v14.2d
+	VUSHR $52, V4.D2, V4.D2
+	VORR V6.B16, V4.B16, V4.B16
+	VBSL V10.B16, V12.B16, V3.B16
+	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
+	WORD $0x6e62e764 // fcmge v4.2d, v27.2d, v2.2d
+	VBSL V2.B16, V3.B16, V4.B16
+	VAND V24.B16, V7.B16, V3.B16
+	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
+	WORD $0x4e6bd463 // fadd v3.2d, v3.2d, v11.2d
+	WORD $0x6e7adc63 // fmul v3.2d, v3.2d, v26.2d
+	WORD $0x4e77e444 // fcmeq v4.2d, v2.2d, v23.2d
+	VBIF V4.B16, V8.B16, V9.B16
+	WORD $0x6ef7e445 // fcmgt v5.2d, v2.2d, v23.2d
+	VBSL V9.B16, V3.B16, V5.B16
+	WORD $0x6e79dca3 // fmul v3.2d, v5.2d, v25.2d
+	WORD $0x4ee0d460 // fsub v0.2d, v3.2d, v0.2d
+	WORD $0x4ef8d400 // fsub v0.2d, v0.2d, v24.2d
+	WORD $0x6e60dc40 // fmul v0.2d, v2.2d, v0.2d
+	WORD $0x6e60dc40 // fmul v0.2d, v2.2d, v0.2d
+	WORD $0x6e77e422 // fcmge v2.2d, v1.2d, v23.2d
+	VAND V2.B16, V4.B16, V2.B16
+	VBSL V0.B16, V23.B16, V2.B16
+	WORD $0x6ee1e6e0 // fcmgt v0.2d, v23.2d, v1.2d
 	FMOVQ 608(R12), F1
-	VBSL V3.B16, V1.B16, V0.B16
+	VBSL V2.B16, V1.B16, V0.B16
 	FMOVD 0(R2), F1
 	WORD $0x0e617821 // fcvtl v1.2d, v1.2s
-	WORD $0x4e61cc1d // fmla v29.2d, v0.2d, v1.2d
+	WORD $0x4e61cc1e // fmla v30.2d, v0.2d, v1.2d
 	ADD $8, R0
 	ADD $8, R1
 	ADD $8, R2
@@ -1776,135 +1772,128 @@ partial:
 part:
 	FMOVS 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
-	VMOVI $0, V1.B16
-	WORD $0x4ee0d422 // fsub v2.2d, v1.2d, v0.2d
-	FMOVQ 272(R12), F3
-	WORD $0x6ee3e444 // fcmgt v4.2d, v2.2d, v3.2d
-	FMOVQ 624(R12), F5
-	WORD $0x6e65dc00 // fmul v0.2d, v0.2d, v5.2d
-	FMOVQ 16(RSP), F5
-	WORD $0x4ee0d4a0 // fsub v0.2d, v5.2d, v0.2d
-	VBIF V4.B16, V2.B16, V0.B16
-	FMOVQ 288(R12), F5
-	WORD $0x6ee0e4a6 // fcmgt v6.2d, v5.2d, v0.2d
-	FMOVQ 304(R12), F7
-	VBIF V6.B16, V3.B16, V7.B16
-	WORD $0x6e67dc07 // fmul v7.2d, v0.2d, v7.2d
-	FMOVQ 320(R12), F8
-	VAND V8.B16, V7.B16, V9.B16
-	VORR V3.B16, V9.B16, V9.B16
-	FMOVQ 336(R12), F10
-	WORD $0x6e6ae52b // fcmge v11.2d, v9.2d, v10.2d
-	FMOVQ 352(R12), F12
-	VBIF V11.B16, V3.B16, V12.B16
-	WORD $0x4eecd52d // fsub v13.2d, v9.2d, v12.2d
-	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
-	WORD $0x6e69fda9 // fdiv v9.2d, v13.2d, v9.2d
-	WORD $0x6e69dd2c // fmul v12.2d, v9.2d, v9.2d
-	FMOVQ 368(R12), F13
-	FMOVQ 384(R12), F14
-	WORD $0x4e6ccdcd // fmla v13.2d, v14.2d, v12.2d
-	FMOVQ 400(R12), F15
-	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
-	FMOVQ 416(R12), F13
-	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
-	FMOVQ 432(R12), F15
-	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
-	FMOVQ 448(R12), F13
-	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
-	FMOVQ 464(R12), F15
-	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
-	FMOVQ 480(R12), F13
-	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
-	VMOV V1.B16, V12.B16
-	WORD $0x4e6dcd2c // fmla v12.2d, v9.2d, v13.2d
-	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 496(R12), F9
-	VORR V9.B16, V7.B16, V7.B16
-	FMOVQ 512(R12), F13
-	FMOVQ 528(R12), F15
-	VBSL V13.B16, V15.B16, V6.B16
-	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 544(R12), F7
-	WORD $0x6e60e4f0 // fcmge v16.2d, v7.2d, v0.2d
-	VBSL V0.B16, V6.B16, V16.B16
-	VAND V3.B16, V11.B16, V6.B16
-	WORD $0x4e66d606 // fadd v6.2d, v16.2d, v6.2d
-	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
-	FMOVQ 560(R12), F11
-	WORD $0x6e6bdcc6 // fmul v6.2d, v6.2d, v11.2d
-	WORD $0x4e61e40c // fcmeq v12.2d, v0.2d, v1.2d
-	FMOVQ 576(R12), F16
-	FMOVQ 592(R12), F17
-	VBSL V16.B16, V17.B16, V12.B16
-	WORD $0x6ee1e400 // fcmgt v0.2d, v0.2d, v1.2d
-	VBSL V12.B16, V6.B16, V0.B16
-	VAND V11.B16, V4.B16, V4.B16
-	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
-	FMOVS 0(R1), F4
-	WORD $0x0e617884 // fcvtl v4.2d, v4.2s
-	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
-	FMOVQ 304(R12), F6
-	VBIF V5.B16, V3.B16, V6.B16
-	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
-	VAND V8.B16, V6.B16, V8.B16
-	VORR V3.B16, V8.B16, V8.B16
-	WORD $0x6e6ae50a // fcmge v10.2d, v8.2d, v10.2d
-	FMOVQ 352(R12), F12
-	VBIF V10.B16, V3.B16, V12.B16
-	WORD $0x4eecd512 // fsub v18.2d, v8.2d, v12.2d
-	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
-	WORD $0x6e68fe48 // fdiv v8.2d, v18.2d, v8.2d
-	WORD $0x6e68dd0c // fmul v12.2d, v8.2d, v8.2d
-	FMOVQ 368(R12), F18
-	WORD $0x4e6ccdd2 // fmla v18.2d, v14.2d, v12.2d
-	FMOVQ 400(R12), F14
-	WORD $0x4e6cce4e // fmla v14.2d, v18.2d, v12.2d
-	FMOVQ 416(R12), F18
-	WORD $0x4e6ccdd2 // fmla v18.2d, v14.2d, v12.2d
-	FMOVQ 432(R12), F14
-	WORD $0x4e6cce4e // fmla v14.2d, v18.2d, v12.2d
-	FMOVQ 448(R12), F18
-	WORD $0x4e6ccdd2 // fmla v18.2d, v14.2d, v12.2d
-	FMOVQ 464(R12), F14
-	WORD $0x4e6cce4e // fmla v14.2d, v18.2d, v12.2d
-	FMOVQ 480(R12), F18
-	WORD $0x4e6ccdd2 // fmla v18.2d, v14.2d, v12.2d
-	VMOV V1.B16, V12.B16
-	WORD $0x4e72cd0c // fmla v12.2d, v8.2d, v18.2d
-	VUSHR $52, V6.D2, V6.D2
-	VORR V9.B16, V6.B16, V6.B16
-	VBSL V13.B16, V15.B16, V5.B16
-	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	WORD $0x6e64e4e6 // fcmge v6.2d, v7.2d, v4.2d
-	VBSL V4.B16, V5.B16, V6.B16
-	VAND V3.B16, V10.B16, V5.B16
-	WORD $0x4e65d4c5 // fadd v5.2d, v6.2d, v5.2d
-	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
-	WORD $0x6e6bdca5 // fmul v5.2d, v5.2d, v11.2d
-	WORD $0x4e61e486 // fcmeq v6.2d, v4.2d, v1.2d
-	VBIF V6.B16, V16.B16, V17.B16
-	WORD $0x6ee1e487 // fcmgt v7.2d, v4.2d, v1.2d
-	VBSL V17.B16, V5.B16, V7.B16
-	FMOVQ 352(R12), F5
-	WORD $0x6e65dce5 // fmul v5.2d, v7.2d, v5.2d
-	WORD $0x4ee0d4a0 // fsub v0.2d, v5.2d, v0.2d
-	WORD $0x4ee3d400 // fsub v0.2d, v0.2d, v3.2d
-	WORD $0x6e60dc80 // fmul v0.2d, v4.2d, v0.2d
-	WORD $0x6e60dc80 // fmul v0.2d, v4.2d, v0.2d
-	WORD $0x6e61e443 // fcmge v3.2d, v2.2d, v1.2d
-	VAND V3.B16, V6.B16, V3.B16
-	VBSL V0.B16, V1.B16, V3.B16
-	WORD $0x6ee2e420 // fcmgt v0.2d, v1.2d, v2.2d
-	FMOVQ 608(R12), F2
-	VBSL V3.B16, V2.B16, V0.B16
-	FMOVS 0(R2), F2
+	WORD $0x4ee0d6e1 // fsub v1.2d, v23.2d, v0.2d
+	WORD $0x6ef8e422 // fcmgt v2.2d, v1.2d, v24.2d
+	FMOVQ 624(R12), F3
+	WORD $0x6e63dc00 // fmul v0.2d, v0.2d, v3.2d
+	WORD $0x4ee0d780 // fsub v0.2d, v28.2d, v0.2d
+	VBIF V2.B16, V1.B16, V0.B16
+	WORD $0x6ee0e7a3 // fcmgt v3.2d, v29.2d, v0.2d
+	FMOVQ 304(R12), F4
+	VBIF V3.B16, V24.B16, V4.B16
+	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
+	FMOVQ 320(R12), F5
+	VAND V5.B16, V4.B16, V6.B16
+	VORR V24.B16, V6.B16, V6.B16
+	FMOVQ 336(R12), F7
+	WORD $0x6e67e4c8 // fcmge v8.2d, v6.2d, v7.2d
+	VMOV V8.B16, V9.B16
+	VBSL V24.B16, V25.B16, V9.B16
+	WORD $0x4ee9d4ca // fsub v10.2d, v6.2d, v9.2d
+	WORD $0x4e69d4c6 // fadd v6.2d, v6.2d, v9.2d
+	WORD $0x6e66fd46 // fdiv v6.2d, v10.2d, v6.2d
+	WORD $0x6e66dcc9 // fmul v9.2d, v6.2d, v6.2d
+	FMOVQ 368(R12), F10
+	FMOVQ 384(R12), F11
+	WORD $0x4e69cd6a // fmla v10.2d, v11.2d, v9.2d
+	FMOVQ 400(R12), F12
+	WORD $0x4e69cd4c // fmla v12.2d, v10.2d, v9.2d
+	FMOVQ 416(R12), F10
+	WORD $0x4e69cd8a // fmla v10.2d, v12.2d, v9.2d
+	FMOVQ 432(R12), F12
+	WORD $0x4e69cd4c // fmla v12.2d, v10.2d, v9.2d
+	FMOVQ 448(R12), F10
+	WORD $0x4e69cd8a // fmla v10.2d, v12.2d, v9.2d
+	FMOVQ 464(R12), F12
+	WORD $0x4e69cd4c // fmla v12.2d, v10.2d, v9.2d
+	FMOVQ 480(R12), F10
+	WORD $0x4e69cd8a // fmla v10.2d, v12.2d, v9.2d
+	VMOV V23.B16, V9.B16
+	WORD $0x4e6accc9 // fmla v9.2d, v6.2d, v10.2d
+	VUSHR $52, V4.D2, V4.D2
+	FMOVQ 496(R12), F6
+	VORR V6.B16, V4.B16, V4.B16
+	FMOVQ 512(R12), F10
+	FMOVQ 528(R12), F12
+	VBSL V10.B16, V12.B16, V3.B16
+	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
+	WORD $0x6e60e764 // fcmge v4.2d, v27.2d, v0.2d
+	VBSL V0.B16, V3.B16, V4.B16
+	VAND V24.B16, V8.B16, V3.B16
+	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
+	WORD $0x4e69d463 // fadd v3.2d, v3.2d, v9.2d
+	WORD $0x6e7adc63 // fmul v3.2d, v3.2d, v26.2d
+	WORD $0x4e77e404 // fcmeq v4.2d, v0.2d, v23.2d
+	FMOVQ 576(R12), F8
+	FMOVQ 592(R12), F9
+	VBSL V8.B16, V9.B16, V4.B16
+	WORD $0x6ef7e400 // fcmgt v0.2d, v0.2d, v23.2d
+	VBSL V4.B16, V3.B16, V0.B16
+	VAND V26.B16, V2.B16, V2.B16
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	FMOVS 0(R1), F2
 	WORD $0x0e617842 // fcvtl v2.2d, v2.2s
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	FMOVD $(1.0), F2
-	WORD $0x6ee1e441 // fcmgt v1.2d, v2.2d, v1.2d
+	WORD $0x6ee2e7a3 // fcmgt v3.2d, v29.2d, v2.2d
+	FMOVQ 304(R12), F4
+	VBIF V3.B16, V24.B16, V4.B16
+	WORD $0x6e64dc44 // fmul v4.2d, v2.2d, v4.2d
+	VAND V5.B16, V4.B16, V5.B16
+	VORR V24.B16, V5.B16, V5.B16
+	WORD $0x6e67e4a7 // fcmge v7.2d, v5.2d, v7.2d
+	VMOV V7.B16, V13.B16
+	VBSL V24.B16, V25.B16, V13.B16
+	WORD $0x4eedd4ae // fsub v14.2d, v5.2d, v13.2d
+	WORD $0x4e6dd4a5 // fadd v5.2d, v5.2d, v13.2d
+	WORD $0x6e65fdc5 // fdiv v5.2d, v14.2d, v5.2d
+	WORD $0x6e65dcad // fmul v13.2d, v5.2d, v5.2d
+	FMOVQ 368(R12), F14
+	WORD $0x4e6dcd6e // fmla v14.2d, v11.2d, v13.2d
+	FMOVQ 400(R12), F11
+	WORD $0x4e6dcdcb // fmla v11.2d, v14.2d, v13.2d
+	FMOVQ 416(R12), F14
+	WORD $0x4e6dcd6e // fmla v14.2d, v11.2d, v13.2d
+	FMOVQ 432(R12), F11
+	WORD $0x4e6dcdcb // fmla v11.2d, v14.2d, v13.2d
+	FMOVQ 448(R12), F14
+	WORD $0x4e6dcd6e // fmla v14.2d, v11.2d, v13.2d
+	FMOVQ 464(R12), F11
+	WORD $0x4e6dcdcb // fmla v11.2d, v14.2d, v13.2d
+	FMOVQ 480(R12), F14
+	WORD $0x4e6dcd6e // fmla v14.2d, v11.2d, v13.2d
+	VMOV V23.B16, V11.B16
+	WORD $0x4e6eccab // fmla v11.2d, v5.2d, v14.2d
+	VUSHR $52, V4.D2, V4.D2
+	VORR V6.B16, V4.B16, V4.B16
+	VBSL V10.B16, V12.B16, V3.B16
+	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
+	WORD $0x6e62e764 // fcmge v4.2d, v27.2d, v2.2d
+	VBSL V2.B16, V3.B16, V4.B16
+	VAND V24.B16, V7.B16, V3.B16
+	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
+	WORD $0x4e6bd463 // fadd v3.2d, v3.2d, v11.2d
+	WORD $0x6e7adc63 // fmul v3.2d, v3.2d, v26.2d
+	WORD $0x4e77e444 // fcmeq v4.2d, v2.2d, v23.2d
+	VBIF V4.B16, V8.B16, V9.B16
+	WORD $0x6ef7e445 // fcmgt v5.2d, v2.2d, v23.2d
+	VBSL V9.B16, V3.B16, V5.B16
+	WORD $0x6e79dca3 // fmul v3.2d, v5.2d, v25.2d
+	WORD $0x4ee0d460 // fsub v0.2d, v3.2d, v0.2d
+	WORD $0x4ef8d400 // fsub v0.2d, v0.2d, v24.2d
+	WORD $0x6e60dc40 // fmul v0.2d, v2.2d, v0.2d
+	WORD $0x6e60dc40 // fmul v0.2d, v2.2d, v0.2d
+	WORD $0x6e77e422 // fcmge v2.2d, v1.2d, v23.2d
+	VAND V2.B16, V4.B16, V2.B16
+	VBSL V0.B16, V23.B16, V2.B16
+	WORD $0x6ee1e6e0 // fcmgt v0.2d, v23.2d, v1.2d
+	FMOVQ 608(R12), F1
+	VBSL V2.B16, V1.B16, V0.B16
+	FMOVS 0(R2), F1
+	WORD $0x0e617821 // fcvtl v1.2d, v1.2s
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	FMOVD $(1.0), F1
+	WORD $0x6ef7e421 // fcmgt v1.2d, v1.2d, v23.2d
 	VAND V0.B16, V1.B16, V0.B16
-	WORD $0x4e7dd41d // fadd v29.2d, v0.2d, v29.2d
+	WORD $0x4e7ed41e // fadd v30.2d, v0.2d, v30.2d
 	ADD $4, R0
 	ADD $4, R1
 	ADD $4, R2
@@ -1916,8 +1905,7 @@ next:
 	BGE resume
 
 done:
-	WORD $0x4e7ed7a0 // fadd v0.2d, v29.2d, v30.2d
-	WORD $0x4e60d7e0 // fadd v0.2d, v31.2d, v0.2d
+	WORD $0x4e7fd7c0 // fadd v0.2d, v30.2d, v31.2d
 	VEXT $8, V0.B16, V0.B16, V1.B16
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+32(FP)
@@ -1926,391 +1914,259 @@ done:
 long:
 
 resume:
-	CMP $6, R8
+	CMP $4, R8
 	BLT tail
 
 unrolled:
-	// 3 × 2 elements, 0 spills: 21 add, 6 and, 8 both, 6 div, 6 equal, 9 fetch, 18 less, 15 lesseq, 30 mul, 51 muladd, 12 or, 9 orzero, 1 require, 39 select, 6 shiftright, 24 sub.
+	// 2 × 2 elements, 0 spills: 14 add, 4 and, 5 both, 4 div, 4 equal, 6 fetch, 12 less, 10 lesseq, 20 mul, 34 muladd, 8 or, 6 orzero, 1 require, 26 select, 4 shiftright, 16 sub.
 	FMOVD 0(R1), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
-	FMOVQ 544(R12), F1
-	WORD $0x6e60e422 // fcmge v2.2d, v1.2d, v0.2d
-	FMOVD 0(R0), F3
+	WORD $0x6e60e761 // fcmge v1.2d, v27.2d, v0.2d
+	FMOVD 0(R0), F2
+	WORD $0x0e617842 // fcvtl v2.2d, v2.2s
+	FMOVD 8(R1), F3
 	WORD $0x0e617863 // fcvtl v3.2d, v3.2s
-	FMOVD 8(R1), F4
-	WORD $0x0e617884 // fcvtl v4.2d, v4.2s
-	VMOVI $0, V5.B16
-	WORD $0x4ee3d4a6 // fsub v6.2d, v5.2d, v3.2d
-	WORD $0x6e64e427 // fcmge v7.2d, v1.2d, v4.2d
-	VAND V7.B16, V2.B16, V2.B16
-	FMOVQ 272(R12), F7
-	WORD $0x6ee7e4c8 // fcmgt v8.2d, v6.2d, v7.2d
-	FMOVQ 624(R12), F9
-	WORD $0x6e69dc63 // fmul v3.2d, v3.2d, v9.2d
-	FMOVD 8(R0), F10
-	WORD $0x0e61794a // fcvtl v10.2d, v10.2s
-	FMOVQ 16(RSP), F11
-	WORD $0x4ee3d563 // fsub v3.2d, v11.2d, v3.2d
-	FMOVD 16(R1), F12
-	WORD $0x0e61798c // fcvtl v12.2d, v12.2s
-	WORD $0x4eead4ad // fsub v13.2d, v5.2d, v10.2d
-	VBIF V8.B16, V6.B16, V3.B16
-	WORD $0x6e6ce42e // fcmge v14.2d, v1.2d, v12.2d
-	VAND V14.B16, V2.B16, V2.B16
-	WORD $0x6ee7e5ae // fcmgt v14.2d, v13.2d, v7.2d
-	WORD $0x6e63e42f // fcmge v15.2d, v1.2d, v3.2d
-	VAND V15.B16, V2.B16, V2.B16
-	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
-	FMOVD 16(R0), F15
-	WORD $0x0e6179ef // fcvtl v15.2d, v15.2s
-	WORD $0x4eead56a // fsub v10.2d, v11.2d, v10.2d
-	WORD $0x4eefd4b0 // fsub v16.2d, v5.2d, v15.2d
-	VBIF V14.B16, V13.B16, V10.B16
-	WORD $0x6ee7e611 // fcmgt v17.2d, v16.2d, v7.2d
-	WORD $0x6e6ae432 // fcmge v18.2d, v1.2d, v10.2d
-	VAND V18.B16, V2.B16, V2.B16
-	WORD $0x6e69dde9 // fmul v9.2d, v15.2d, v9.2d
-	WORD $0x4ee9d569 // fsub v9.2d, v11.2d, v9.2d
-	VBIF V17.B16, V16.B16, V9.B16
-	WORD $0x6e69e421 // fcmge v1.2d, v1.2d, v9.2d
-	VAND V1.B16, V2.B16, V1.B16
+	WORD $0x4ee2d6e4 // fsub v4.2d, v23.2d, v2.2d
+	WORD $0x6e63e765 // fcmge v5.2d, v27.2d, v3.2d
+	VAND V5.B16, V1.B16, V1.B16
+	WORD $0x6ef8e485 // fcmgt v5.2d, v4.2d, v24.2d
+	FMOVQ 624(R12), F6
+	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
+	FMOVD 8(R0), F7
+	WORD $0x0e6178e7 // fcvtl v7.2d, v7.2s
+	WORD $0x4ee2d782 // fsub v2.2d, v28.2d, v2.2d
+	WORD $0x4ee7d6e8 // fsub v8.2d, v23.2d, v7.2d
+	VBIF V5.B16, V4.B16, V2.B16
+	WORD $0x6ef8e509 // fcmgt v9.2d, v8.2d, v24.2d
+	WORD $0x6e62e76a // fcmge v10.2d, v27.2d, v2.2d
+	VAND V10.B16, V1.B16, V1.B16
+	WORD $0x6e66dce6 // fmul v6.2d, v7.2d, v6.2d
+	WORD $0x4ee6d786 // fsub v6.2d, v28.2d, v6.2d
+	VBIF V9.B16, V8.B16, V6.B16
+	WORD $0x6e66e767 // fcmge v7.2d, v27.2d, v6.2d
+	VAND V7.B16, V1.B16, V1.B16
 	VMOV V1.D[0], R10
 	VMOV V1.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 288(R12), F1
-	WORD $0x6ee3e422 // fcmgt v2.2d, v1.2d, v3.2d
-	FMOVQ 304(R12), F11
-	VBIF V2.B16, V7.B16, V11.B16
-	WORD $0x6e6bdc6b // fmul v11.2d, v3.2d, v11.2d
-	FMOVQ 320(R12), F15
-	VAND V15.B16, V11.B16, V18.B16
-	WORD $0x6eeae433 // fcmgt v19.2d, v1.2d, v10.2d
-	VORR V7.B16, V18.B16, V18.B16
-	FMOVQ 304(R12), F20
-	VBIF V19.B16, V7.B16, V20.B16
-	FMOVQ 336(R12), F21
-	WORD $0x6e75e656 // fcmge v22.2d, v18.2d, v21.2d
-	WORD $0x6e74dd54 // fmul v20.2d, v10.2d, v20.2d
-	FMOVQ 352(R12), F23
-	VBIF V22.B16, V7.B16, V23.B16
-	WORD $0x4ef7d658 // fsub v24.2d, v18.2d, v23.2d
-	WORD $0x4e77d652 // fadd v18.2d, v18.2d, v23.2d
-	WORD $0x6e72ff12 // fdiv v18.2d, v24.2d, v18.2d
-	VAND V15.B16, V20.B16, V23.B16
-	WORD $0x6ee9e438 // fcmgt v24.2d, v1.2d, v9.2d
-	VORR V7.B16, V23.B16, V23.B16
-	FMOVQ 304(R12), F25
-	VBIF V24.B16, V7.B16, V25.B16
-	WORD $0x6e75e6fa // fcmge v26.2d, v23.2d, v21.2d
-	WORD $0x6e79dd39 // fmul v25.2d, v9.2d, v25.2d
-	FMOVQ 352(R12), F27
-	VBIF V26.B16, V7.B16, V27.B16
-	WORD $0x4efbd6fc // fsub v28.2d, v23.2d, v27.2d
-	WORD $0x4e7bd6f7 // fadd v23.2d, v23.2d, v27.2d
-	WORD $0x6e77ff97 // fdiv v23.2d, v28.2d, v23.2d
-	WORD $0x6e72de5b // fmul v27.2d, v18.2d, v18.2d
-	VAND V15.B16, V25.B16, V28.B16
-	FMOVQ 368(R12), F15
-	FMOVQ 384(R12), F1
-	WORD $0x4e7bcc2f // fmla v15.2d, v1.2d, v27.2d
-	VORR V7.B16, V28.B16, V28.B16
-	FMOVQ 400(R12), F5
-	WORD $0x4e7bcde5 // fmla v5.2d, v15.2d, v27.2d
-	WORD $0x6e75e78f // fcmge v15.2d, v28.2d, v21.2d
-	FMOVQ 416(R12), F21
-	WORD $0x4e7bccb5 // fmla v21.2d, v5.2d, v27.2d
-	FMOVQ 432(R12), F5
-	WORD $0x4e7bcea5 // fmla v5.2d, v21.2d, v27.2d
-	FMOVQ 448(R12), F21
-	WORD $0x4e7bccb5 // fmla v21.2d, v5.2d, v27.2d
-	FMOVQ 464(R12), F5
-	WORD $0x4e7bcea5 // fmla v5.2d, v21.2d, v27.2d
-	FMOVQ 480(R12), F21
-	WORD $0x4e7bccb5 // fmla v21.2d, v5.2d, v27.2d
-	FMOVQ 352(R12), F5
-	VBIF V15.B16, V7.B16, V5.B16
-	WORD $0x4ee5d79b // fsub v27.2d, v28.2d, v5.2d
-	WORD $0x4e65d785 // fadd v5.2d, v28.2d, v5.2d
-	WORD $0x6e65ff65 // fdiv v5.2d, v27.2d, v5.2d
-	WORD $0x6e77defb // fmul v27.2d, v23.2d, v23.2d
-	FMOVQ 368(R12), F28
-	WORD $0x4e7bcc3c // fmla v28.2d, v1.2d, v27.2d
-	FMOVQ 400(R12), F1
-	WORD $0x4e7bcf81 // fmla v1.2d, v28.2d, v27.2d
-	FMOVQ 416(R12), F28
-	WORD $0x4e7bcc3c // fmla v28.2d, v1.2d, v27.2d
-	FMOVQ 432(R12), F1
-	WORD $0x4e7bcf81 // fmla v1.2d, v28.2d, v27.2d
-	FMOVQ 448(R12), F28
-	WORD $0x4e7bcc3c // fmla v28.2d, v1.2d, v27.2d
-	FMOVQ 464(R12), F1
-	WORD $0x4e7bcf81 // fmla v1.2d, v28.2d, v27.2d
-	FMOVQ 480(R12), F28
-	WORD $0x4e7bcc3c // fmla v28.2d, v1.2d, v27.2d
-	WORD $0x6e65dca1 // fmul v1.2d, v5.2d, v5.2d
-	VMOVI $0, V27.B16
-	WORD $0x4e75ce5b // fmla v27.2d, v18.2d, v21.2d
-	VAND V7.B16, V22.B16, V18.B16
-	VUSHR $52, V11.D2, V11.D2
-	FMOVQ 496(R12), F21
-	VORR V21.B16, V11.B16, V11.B16
-	FMOVQ 512(R12), F22
-	FMOVQ 528(R12), F21
-	VBSL V22.B16, V21.B16, V2.B16
-	FMOVQ 368(R12), F21
-	FMOVQ 384(R12), F22
-	WORD $0x4e61ced5 // fmla v21.2d, v22.2d, v1.2d
-	FMOVQ 400(R12), F22
-	WORD $0x4e61ceb6 // fmla v22.2d, v21.2d, v1.2d
-	FMOVQ 416(R12), F21
-	WORD $0x4e61ced5 // fmla v21.2d, v22.2d, v1.2d
-	FMOVQ 432(R12), F22
-	WORD $0x4e61ceb6 // fmla v22.2d, v21.2d, v1.2d
-	FMOVQ 448(R12), F21
-	WORD $0x4e61ced5 // fmla v21.2d, v22.2d, v1.2d
-	FMOVQ 464(R12), F22
-	WORD $0x4e61ceb6 // fmla v22.2d, v21.2d, v1.2d
-	FMOVQ 480(R12), F21
-	WORD $0x4e61ced5 // fmla v21.2d, v22.2d, v1.2d
-	VMOVI $0, V1.B16
-	WORD $0x4e7ccee1 // fmla v1.2d, v23.2d, v28.2d
-	VAND V7.B16, V26.B16, V22.B16
-	VUSHR $52, V20.D2, V20.D2
-	FMOVQ 496(R12), F23
-	VORR V23.B16, V20.B16, V20.B16
-	FMOVQ 512(R12), F26
-	FMOVQ 528(R12), F28
-	VBSL V26.B16, V28.B16, V19.B16
-	WORD $0x4ee2d562 // fsub v2.2d, v11.2d, v2.2d
-	WORD $0x4e72d442 // fadd v2.2d, v2.2d, v18.2d
-	WORD $0x4e7bd442 // fadd v2.2d, v2.2d, v27.2d
-	VMOVI $0, V11.B16
-	WORD $0x4e75ccab // fmla v11.2d, v5.2d, v21.2d
-	VAND V7.B16, V15.B16, V5.B16
-	VUSHR $52, V25.D2, V15.D2
-	VORR V23.B16, V15.B16, V15.B16
-	VBSL V26.B16, V28.B16, V24.B16
-	FMOVQ 560(R12), F18
-	WORD $0x6e72dc42 // fmul v2.2d, v2.2d, v18.2d
-	VMOVI $0, V21.B16
-	WORD $0x4e75e479 // fcmeq v25.2d, v3.2d, v21.2d
-	FMOVQ 576(R12), F27
-	FMOVQ 592(R12), F26
-	VBSL V27.B16, V26.B16, V25.B16
-	WORD $0x6ef5e463 // fcmgt v3.2d, v3.2d, v21.2d
-	VBSL V25.B16, V2.B16, V3.B16
-	WORD $0x4ef3d682 // fsub v2.2d, v20.2d, v19.2d
-	WORD $0x4e76d442 // fadd v2.2d, v2.2d, v22.2d
-	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
-	WORD $0x6e72dc21 // fmul v1.2d, v1.2d, v18.2d
-	WORD $0x4e75e542 // fcmeq v2.2d, v10.2d, v21.2d
-	VBSL V27.B16, V26.B16, V2.B16
-	WORD $0x6ef5e54a // fcmgt v10.2d, v10.2d, v21.2d
-	VBSL V2.B16, V1.B16, V10.B16
-	WORD $0x4ef8d5e1 // fsub v1.2d, v15.2d, v24.2d
-	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
-	WORD $0x4e6bd421 // fadd v1.2d, v1.2d, v11.2d
-	VAND V18.B16, V8.B16, V2.B16
-	WORD $0x4e62d462 // fadd v2.2d, v3.2d, v2.2d
-	FMOVQ 288(R12), F3
-	WORD $0x6ee0e465 // fcmgt v5.2d, v3.2d, v0.2d
-	WORD $0x6e72dc21 // fmul v1.2d, v1.2d, v18.2d
-	WORD $0x4e75e528 // fcmeq v8.2d, v9.2d, v21.2d
-	VBSL V27.B16, V26.B16, V8.B16
-	WORD $0x6ef5e529 // fcmgt v9.2d, v9.2d, v21.2d
-	VBSL V8.B16, V1.B16, V9.B16
-	FMOVQ 304(R12), F1
-	VBIF V5.B16, V7.B16, V1.B16
-	VAND V18.B16, V14.B16, V8.B16
-	WORD $0x4e68d548 // fadd v8.2d, v10.2d, v8.2d
-	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
+	WORD $0x6ee2e7a1 // fcmgt v1.2d, v29.2d, v2.2d
+	FMOVQ 304(R12), F7
+	VBIF V1.B16, V24.B16, V7.B16
+	WORD $0x6e67dc47 // fmul v7.2d, v2.2d, v7.2d
 	FMOVQ 320(R12), F10
-	VAND V10.B16, V1.B16, V11.B16
-	WORD $0x6ee4e46e // fcmgt v14.2d, v3.2d, v4.2d
-	VORR V7.B16, V11.B16, V11.B16
-	FMOVQ 304(R12), F15
-	VBIF V14.B16, V7.B16, V15.B16
-	FMOVQ 336(R12), F19
-	WORD $0x6e73e574 // fcmge v20.2d, v11.2d, v19.2d
-	VAND V18.B16, V17.B16, V17.B16
-	WORD $0x4e71d529 // fadd v9.2d, v9.2d, v17.2d
-	WORD $0x6e6fdc8f // fmul v15.2d, v4.2d, v15.2d
-	FMOVQ 352(R12), F17
-	VBIF V20.B16, V7.B16, V17.B16
-	WORD $0x4ef1d576 // fsub v22.2d, v11.2d, v17.2d
-	WORD $0x4e71d56b // fadd v11.2d, v11.2d, v17.2d
-	WORD $0x6e6bfecb // fdiv v11.2d, v22.2d, v11.2d
-	VAND V10.B16, V15.B16, V17.B16
-	WORD $0x6eece463 // fcmgt v3.2d, v3.2d, v12.2d
-	VORR V7.B16, V17.B16, V17.B16
-	FMOVQ 304(R12), F22
-	VBIF V3.B16, V7.B16, V22.B16
-	WORD $0x6e73e638 // fcmge v24.2d, v17.2d, v19.2d
-	WORD $0x6e76dd96 // fmul v22.2d, v12.2d, v22.2d
-	FMOVQ 352(R12), F25
-	VBIF V24.B16, V7.B16, V25.B16
-	WORD $0x4ef9d63a // fsub v26.2d, v17.2d, v25.2d
-	WORD $0x4e79d631 // fadd v17.2d, v17.2d, v25.2d
-	WORD $0x6e71ff51 // fdiv v17.2d, v26.2d, v17.2d
-	WORD $0x6e6bdd79 // fmul v25.2d, v11.2d, v11.2d
-	VAND V10.B16, V22.B16, V10.B16
-	FMOVQ 368(R12), F26
-	FMOVQ 384(R12), F27
-	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
-	VORR V7.B16, V10.B16, V10.B16
-	FMOVQ 400(R12), F18
-	WORD $0x4e79cf52 // fmla v18.2d, v26.2d, v25.2d
-	WORD $0x6e73e553 // fcmge v19.2d, v10.2d, v19.2d
-	FMOVQ 416(R12), F26
-	WORD $0x4e79ce5a // fmla v26.2d, v18.2d, v25.2d
-	FMOVQ 432(R12), F18
-	WORD $0x4e79cf52 // fmla v18.2d, v26.2d, v25.2d
-	FMOVQ 448(R12), F26
-	WORD $0x4e79ce5a // fmla v26.2d, v18.2d, v25.2d
-	FMOVQ 464(R12), F18
-	WORD $0x4e79cf52 // fmla v18.2d, v26.2d, v25.2d
-	FMOVQ 480(R12), F26
-	WORD $0x4e79ce5a // fmla v26.2d, v18.2d, v25.2d
-	FMOVQ 352(R12), F18
-	VBIF V19.B16, V7.B16, V18.B16
-	WORD $0x4ef2d559 // fsub v25.2d, v10.2d, v18.2d
-	WORD $0x4e72d54a // fadd v10.2d, v10.2d, v18.2d
-	WORD $0x6e6aff2a // fdiv v10.2d, v25.2d, v10.2d
-	WORD $0x6e71de32 // fmul v18.2d, v17.2d, v17.2d
-	FMOVQ 368(R12), F25
-	WORD $0x4e72cf79 // fmla v25.2d, v27.2d, v18.2d
-	FMOVQ 400(R12), F27
-	WORD $0x4e72cf3b // fmla v27.2d, v25.2d, v18.2d
-	FMOVQ 416(R12), F25
-	WORD $0x4e72cf79 // fmla v25.2d, v27.2d, v18.2d
-	FMOVQ 432(R12), F27
-	WORD $0x4e72cf3b // fmla v27.2d, v25.2d, v18.2d
-	FMOVQ 448(R12), F25
-	WORD $0x4e72cf79 // fmla v25.2d, v27.2d, v18.2d
-	FMOVQ 464(R12), F27
-	WORD $0x4e72cf3b // fmla v27.2d, v25.2d, v18.2d
-	FMOVQ 480(R12), F25
-	WORD $0x4e72cf79 // fmla v25.2d, v27.2d, v18.2d
-	WORD $0x6e6add52 // fmul v18.2d, v10.2d, v10.2d
-	VMOV V21.B16, V27.B16
-	WORD $0x4e7acd7b // fmla v27.2d, v11.2d, v26.2d
-	VAND V7.B16, V20.B16, V11.B16
-	VUSHR $52, V1.D2, V1.D2
-	VORR V23.B16, V1.B16, V1.B16
-	FMOVQ 512(R12), F20
-	VBSL V20.B16, V28.B16, V5.B16
-	FMOVQ 368(R12), F26
+	VAND V10.B16, V7.B16, V11.B16
+	WORD $0x6ee6e7ac // fcmgt v12.2d, v29.2d, v6.2d
+	VORR V24.B16, V11.B16, V11.B16
+	FMOVQ 304(R12), F13
+	VBIF V12.B16, V24.B16, V13.B16
+	FMOVQ 336(R12), F14
+	WORD $0x6e6ee56f // fcmge v15.2d, v11.2d, v14.2d
+	WORD $0x6e6ddccd // fmul v13.2d, v6.2d, v13.2d
+	VMOV V15.B16, V16.B16
+	VBSL V24.B16, V25.B16, V16.B16
+	WORD $0x4ef0d571 // fsub v17.2d, v11.2d, v16.2d
+	WORD $0x4e70d56b // fadd v11.2d, v11.2d, v16.2d
+	WORD $0x6e6bfe2b // fdiv v11.2d, v17.2d, v11.2d
+	VAND V10.B16, V13.B16, V16.B16
+	VORR V24.B16, V16.B16, V16.B16
+	WORD $0x6e6ee611 // fcmge v17.2d, v16.2d, v14.2d
+	VMOV V17.B16, V18.B16
+	VBSL V24.B16, V25.B16, V18.B16
+	WORD $0x4ef2d613 // fsub v19.2d, v16.2d, v18.2d
+	WORD $0x4e72d610 // fadd v16.2d, v16.2d, v18.2d
+	WORD $0x6e70fe70 // fdiv v16.2d, v19.2d, v16.2d
+	WORD $0x6e6bdd72 // fmul v18.2d, v11.2d, v11.2d
+	FMOVQ 368(R12), F19
 	FMOVQ 384(R12), F20
-	WORD $0x4e72ce9a // fmla v26.2d, v20.2d, v18.2d
-	FMOVQ 400(R12), F20
-	WORD $0x4e72cf54 // fmla v20.2d, v26.2d, v18.2d
-	FMOVQ 416(R12), F26
-	WORD $0x4e72ce9a // fmla v26.2d, v20.2d, v18.2d
-	FMOVQ 432(R12), F20
-	WORD $0x4e72cf54 // fmla v20.2d, v26.2d, v18.2d
-	FMOVQ 448(R12), F26
-	WORD $0x4e72ce9a // fmla v26.2d, v20.2d, v18.2d
-	FMOVQ 464(R12), F20
-	WORD $0x4e72cf54 // fmla v20.2d, v26.2d, v18.2d
-	FMOVQ 480(R12), F26
-	WORD $0x4e72ce9a // fmla v26.2d, v20.2d, v18.2d
-	VMOV V21.B16, V18.B16
-	WORD $0x4e79ce32 // fmla v18.2d, v17.2d, v25.2d
-	VAND V7.B16, V24.B16, V17.B16
-	VUSHR $52, V15.D2, V15.D2
-	VORR V23.B16, V15.B16, V15.B16
-	FMOVQ 512(R12), F20
-	VBSL V20.B16, V28.B16, V14.B16
-	WORD $0x4ee5d421 // fsub v1.2d, v1.2d, v5.2d
+	WORD $0x4e72ce93 // fmla v19.2d, v20.2d, v18.2d
+	FMOVQ 400(R12), F21
+	WORD $0x4e72ce75 // fmla v21.2d, v19.2d, v18.2d
+	FMOVQ 416(R12), F19
+	WORD $0x4e72ceb3 // fmla v19.2d, v21.2d, v18.2d
+	FMOVQ 432(R12), F21
+	WORD $0x4e72ce75 // fmla v21.2d, v19.2d, v18.2d
+	FMOVQ 448(R12), F19
+	WORD $0x4e72ceb3 // fmla v19.2d, v21.2d, v18.2d
+	FMOVQ 464(R12), F21
+	WORD $0x4e72ce75 // fmla v21.2d, v19.2d, v18.2d
+	FMOVQ 480(R12), F19
+	WORD $0x4e72ceb3 // fmla v19.2d, v21.2d, v18.2d
+	WORD $0x6e70de12 // fmul v18.2d, v16.2d, v16.2d
+	FMOVQ 368(R12), F21
+	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
+	FMOVQ 400(R12), F22
+	WORD $0x4e72ceb6 // fmla v22.2d, v21.2d, v18.2d
+	FMOVQ 416(R12), F21
+	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
+	FMOVQ 432(R12), F22
+	WORD $0x4e72ceb6 // fmla v22.2d, v21.2d, v18.2d
+	FMOVQ 448(R12), F21
+	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
+	FMOVQ 464(R12), F22
+	WORD $0x4e72ceb6 // fmla v22.2d, v21.2d, v18.2d
+	FMOVQ 480(R12), F21
+	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
+	VMOV V23.B16, V18.B16
+	WORD $0x4e73cd72 // fmla v18.2d, v11.2d, v19.2d
+	VAND V24.B16, V15.B16, V11.B16
+	VUSHR $52, V7.D2, V7.D2
+	FMOVQ 496(R12), F15
+	VORR V15.B16, V7.B16, V7.B16
+	FMOVQ 512(R12), F19
+	FMOVQ 528(R12), F22
+	VBSL V19.B16, V22.B16, V1.B16
+	VMOV V23.B16, V20.B16
+	WORD $0x4e75ce14 // fmla v20.2d, v16.2d, v21.2d
+	VAND V24.B16, V17.B16, V16.B16
+	VUSHR $52, V13.D2, V13.D2
+	VORR V15.B16, V13.B16, V13.B16
+	VBSL V19.B16, V22.B16, V12.B16
+	WORD $0x4ee1d4e1 // fsub v1.2d, v7.2d, v1.2d
 	WORD $0x4e6bd421 // fadd v1.2d, v1.2d, v11.2d
-	WORD $0x4e7bd421 // fadd v1.2d, v1.2d, v27.2d
-	VMOV V21.B16, V5.B16
-	WORD $0x4e7acd45 // fmla v5.2d, v10.2d, v26.2d
-	VAND V7.B16, V19.B16, V10.B16
-	VUSHR $52, V22.D2, V11.D2
-	VORR V23.B16, V11.B16, V11.B16
-	VBSL V20.B16, V28.B16, V3.B16
-	FMOVQ 560(R12), F19
-	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
-	WORD $0x4eeed5ee // fsub v14.2d, v15.2d, v14.2d
-	WORD $0x4e71d5ce // fadd v14.2d, v14.2d, v17.2d
-	WORD $0x4e72d5ce // fadd v14.2d, v14.2d, v18.2d
-	WORD $0x4e75e40f // fcmeq v15.2d, v0.2d, v21.2d
+	WORD $0x4e72d421 // fadd v1.2d, v1.2d, v18.2d
+	WORD $0x6e7adc21 // fmul v1.2d, v1.2d, v26.2d
+	WORD $0x4e77e447 // fcmeq v7.2d, v2.2d, v23.2d
+	FMOVQ 576(R12), F11
 	FMOVQ 592(R12), F17
-	FMOVQ 576(R12), F18
-	VBIF V15.B16, V18.B16, V17.B16
-	WORD $0x6ef5e414 // fcmgt v20.2d, v0.2d, v21.2d
-	VBSL V17.B16, V1.B16, V20.B16
-	FMOVQ 352(R12), F1
-	WORD $0x6e61de91 // fmul v17.2d, v20.2d, v1.2d
-	WORD $0x4ee2d622 // fsub v2.2d, v17.2d, v2.2d
-	WORD $0x6e73ddce // fmul v14.2d, v14.2d, v19.2d
-	WORD $0x4ee3d563 // fsub v3.2d, v11.2d, v3.2d
-	WORD $0x4e6ad463 // fadd v3.2d, v3.2d, v10.2d
-	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
-	WORD $0x4e75e485 // fcmeq v5.2d, v4.2d, v21.2d
-	FMOVQ 592(R12), F10
-	VBIF V5.B16, V18.B16, V10.B16
-	WORD $0x6ef5e48b // fcmgt v11.2d, v4.2d, v21.2d
-	VBSL V10.B16, V14.B16, V11.B16
-	WORD $0x6e61dd6a // fmul v10.2d, v11.2d, v1.2d
-	WORD $0x4ee8d548 // fsub v8.2d, v10.2d, v8.2d
-	WORD $0x4ee7d442 // fsub v2.2d, v2.2d, v7.2d
-	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	WORD $0x6e73dc62 // fmul v2.2d, v3.2d, v19.2d
-	WORD $0x4e75e583 // fcmeq v3.2d, v12.2d, v21.2d
-	FMOVQ 592(R12), F10
-	VBIT V3.B16, V10.B16, V18.B16
-	WORD $0x6ef5e58a // fcmgt v10.2d, v12.2d, v21.2d
-	VBSL V18.B16, V2.B16, V10.B16
-	WORD $0x6e61dd41 // fmul v1.2d, v10.2d, v1.2d
-	WORD $0x4ee9d421 // fsub v1.2d, v1.2d, v9.2d
-	WORD $0x6e75e4c2 // fcmge v2.2d, v6.2d, v21.2d
-	VAND V2.B16, V15.B16, V2.B16
-	VBSL V0.B16, V21.B16, V2.B16
-	WORD $0x6ee6e6a0 // fcmgt v0.2d, v21.2d, v6.2d
-	FMOVQ 608(R12), F6
-	VBSL V2.B16, V6.B16, V0.B16
-	WORD $0x4ee7d502 // fsub v2.2d, v8.2d, v7.2d
-	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
-	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
-	WORD $0x6e75e5a4 // fcmge v4.2d, v13.2d, v21.2d
-	VAND V4.B16, V5.B16, V4.B16
-	VBSL V2.B16, V21.B16, V4.B16
-	WORD $0x6eede6a2 // fcmgt v2.2d, v21.2d, v13.2d
-	VBSL V4.B16, V6.B16, V2.B16
-	WORD $0x4ee7d421 // fsub v1.2d, v1.2d, v7.2d
-	WORD $0x6e61dd81 // fmul v1.2d, v12.2d, v1.2d
-	WORD $0x6e61dd81 // fmul v1.2d, v12.2d, v1.2d
-	FMOVD 0(R2), F4
-	WORD $0x0e617884 // fcvtl v4.2d, v4.2s
-	WORD $0x4e64cc1d // fmla v29.2d, v0.2d, v4.2d
-	WORD $0x6e75e600 // fcmge v0.2d, v16.2d, v21.2d
-	VAND V0.B16, V3.B16, V0.B16
-	VBSL V1.B16, V21.B16, V0.B16
-	WORD $0x6ef0e6a1 // fcmgt v1.2d, v21.2d, v16.2d
-	VBSL V0.B16, V6.B16, V1.B16
+	VBSL V11.B16, V17.B16, V7.B16
+	WORD $0x6ef7e442 // fcmgt v2.2d, v2.2d, v23.2d
+	VBSL V7.B16, V1.B16, V2.B16
+	WORD $0x4eecd5a1 // fsub v1.2d, v13.2d, v12.2d
+	WORD $0x4e70d421 // fadd v1.2d, v1.2d, v16.2d
+	WORD $0x4e74d421 // fadd v1.2d, v1.2d, v20.2d
+	WORD $0x6e7adc21 // fmul v1.2d, v1.2d, v26.2d
+	WORD $0x4e77e4c7 // fcmeq v7.2d, v6.2d, v23.2d
+	VBSL V11.B16, V17.B16, V7.B16
+	WORD $0x6ef7e4c6 // fcmgt v6.2d, v6.2d, v23.2d
+	VBSL V7.B16, V1.B16, V6.B16
+	VAND V26.B16, V5.B16, V1.B16
+	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
+	WORD $0x6ee0e7a2 // fcmgt v2.2d, v29.2d, v0.2d
+	FMOVQ 304(R12), F5
+	VBIF V2.B16, V24.B16, V5.B16
+	VAND V26.B16, V9.B16, V7.B16
+	WORD $0x4e67d4c6 // fadd v6.2d, v6.2d, v7.2d
+	WORD $0x6e65dc05 // fmul v5.2d, v0.2d, v5.2d
+	VAND V10.B16, V5.B16, V7.B16
+	WORD $0x6ee3e7a9 // fcmgt v9.2d, v29.2d, v3.2d
+	VORR V24.B16, V7.B16, V7.B16
+	FMOVQ 304(R12), F12
+	VBIF V9.B16, V24.B16, V12.B16
+	WORD $0x6e6ee4ed // fcmge v13.2d, v7.2d, v14.2d
+	WORD $0x6e6cdc6c // fmul v12.2d, v3.2d, v12.2d
+	VMOV V13.B16, V16.B16
+	VBSL V24.B16, V25.B16, V16.B16
+	WORD $0x4ef0d4f2 // fsub v18.2d, v7.2d, v16.2d
+	WORD $0x4e70d4e7 // fadd v7.2d, v7.2d, v16.2d
+	WORD $0x6e67fe47 // fdiv v7.2d, v18.2d, v7.2d
+	VAND V10.B16, V12.B16, V10.B16
+	VORR V24.B16, V10.B16, V10.B16
+	WORD $0x6e6ee54e // fcmge v14.2d, v10.2d, v14.2d
+	VMOV V14.B16, V16.B16
+	VBSL V24.B16, V25.B16, V16.B16
+	WORD $0x4ef0d552 // fsub v18.2d, v10.2d, v16.2d
+	WORD $0x4e70d54a // fadd v10.2d, v10.2d, v16.2d
+	WORD $0x6e6afe4a // fdiv v10.2d, v18.2d, v10.2d
+	WORD $0x6e67dcf0 // fmul v16.2d, v7.2d, v7.2d
+	FMOVQ 368(R12), F18
+	FMOVQ 384(R12), F20
+	WORD $0x4e70ce92 // fmla v18.2d, v20.2d, v16.2d
+	FMOVQ 400(R12), F21
+	WORD $0x4e70ce55 // fmla v21.2d, v18.2d, v16.2d
+	FMOVQ 416(R12), F18
+	WORD $0x4e70ceb2 // fmla v18.2d, v21.2d, v16.2d
+	FMOVQ 432(R12), F21
+	WORD $0x4e70ce55 // fmla v21.2d, v18.2d, v16.2d
+	FMOVQ 448(R12), F18
+	WORD $0x4e70ceb2 // fmla v18.2d, v21.2d, v16.2d
+	FMOVQ 464(R12), F21
+	WORD $0x4e70ce55 // fmla v21.2d, v18.2d, v16.2d
+	FMOVQ 480(R12), F18
+	WORD $0x4e70ceb2 // fmla v18.2d, v21.2d, v16.2d
+	WORD $0x6e6add50 // fmul v16.2d, v10.2d, v10.2d
+	FMOVQ 368(R12), F21
+	WORD $0x4e70ce95 // fmla v21.2d, v20.2d, v16.2d
+	FMOVQ 400(R12), F20
+	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
+	FMOVQ 416(R12), F21
+	WORD $0x4e70ce95 // fmla v21.2d, v20.2d, v16.2d
+	FMOVQ 432(R12), F20
+	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
+	FMOVQ 448(R12), F21
+	WORD $0x4e70ce95 // fmla v21.2d, v20.2d, v16.2d
+	FMOVQ 464(R12), F20
+	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
+	FMOVQ 480(R12), F21
+	WORD $0x4e70ce95 // fmla v21.2d, v20.2d, v16.2d
+	VMOV V23.B16, V16.B16
+	WORD $0x4e72ccf0 // fmla v16.2d, v7.2d, v18.2d
+	VAND V24.B16, V13.B16, V7.B16
+	VUSHR $52, V5.D2, V5.D2
+	VORR V15.B16, V5.B16, V5.B16
+	VBSL V19.B16, V22.B16, V2.B16
+	VMOV V23.B16, V13.B16
+	WORD $0x4e75cd4d // fmla v13.2d, v10.2d, v21.2d
+	VAND V24.B16, V14.B16, V10.B16
+	VUSHR $52, V12.D2, V12.D2
+	VORR V15.B16, V12.B16, V12.B16
+	VBSL V19.B16, V22.B16, V9.B16
+	WORD $0x4ee2d4a2 // fsub v2.2d, v5.2d, v2.2d
+	WORD $0x4e67d442 // fadd v2.2d, v2.2d, v7.2d
+	WORD $0x4e70d442 // fadd v2.2d, v2.2d, v16.2d
+	WORD $0x6e7adc42 // fmul v2.2d, v2.2d, v26.2d
+	WORD $0x4ee9d585 // fsub v5.2d, v12.2d, v9.2d
+	WORD $0x4e6ad4a5 // fadd v5.2d, v5.2d, v10.2d
+	WORD $0x4e6dd4a5 // fadd v5.2d, v5.2d, v13.2d
+	WORD $0x4e77e407 // fcmeq v7.2d, v0.2d, v23.2d
+	VMOV V7.B16, V9.B16
+	VBSL V11.B16, V17.B16, V9.B16
+	WORD $0x6ef7e40a // fcmgt v10.2d, v0.2d, v23.2d
+	VBSL V9.B16, V2.B16, V10.B16
+	WORD $0x6e79dd42 // fmul v2.2d, v10.2d, v25.2d
+	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
+	WORD $0x6e7adca2 // fmul v2.2d, v5.2d, v26.2d
+	WORD $0x4e77e465 // fcmeq v5.2d, v3.2d, v23.2d
+	VBIF V5.B16, V11.B16, V17.B16
+	WORD $0x6ef7e469 // fcmgt v9.2d, v3.2d, v23.2d
+	VBSL V17.B16, V2.B16, V9.B16
+	WORD $0x6e79dd22 // fmul v2.2d, v9.2d, v25.2d
+	WORD $0x4ee6d442 // fsub v2.2d, v2.2d, v6.2d
+	WORD $0x4ef8d421 // fsub v1.2d, v1.2d, v24.2d
+	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	WORD $0x6e77e481 // fcmge v1.2d, v4.2d, v23.2d
+	VAND V1.B16, V7.B16, V1.B16
+	VBSL V0.B16, V23.B16, V1.B16
+	WORD $0x6ee4e6e0 // fcmgt v0.2d, v23.2d, v4.2d
+	FMOVQ 608(R12), F4
+	VBSL V1.B16, V4.B16, V0.B16
+	WORD $0x4ef8d441 // fsub v1.2d, v2.2d, v24.2d
+	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
+	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
+	WORD $0x6e77e502 // fcmge v2.2d, v8.2d, v23.2d
+	VAND V2.B16, V5.B16, V2.B16
+	VBSL V1.B16, V23.B16, V2.B16
+	WORD $0x6ee8e6e1 // fcmgt v1.2d, v23.2d, v8.2d
+	VBSL V2.B16, V4.B16, V1.B16
+	FMOVD 0(R2), F2
+	WORD $0x0e617842 // fcvtl v2.2d, v2.2s
+	WORD $0x4e62cc1e // fmla v30.2d, v0.2d, v2.2d
 	FMOVD 8(R2), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
-	WORD $0x4e60cc5e // fmla v30.2d, v2.2d, v0.2d
-	FMOVD 16(R2), F0
-	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
 	WORD $0x4e60cc3f // fmla v31.2d, v1.2d, v0.2d
-	ADD $24, R0
-	ADD $24, R1
-	ADD $24, R2
-	SUB $6, R8
-	CMP $6, R8
+	ADD $16, R0
+	ADD $16, R1
+	ADD $16, R2
+	SUB $4, R8
+	CMP $4, R8
 	BGE unrolled
 	CMP $1, R8
 	BGE tail
 	B done
 
 unusual:
-	MOVD $6, R9
+	MOVD $4, R9
 	B careful
 
 // func poissonNEON(dstArg *float32, xArg *float32, rootCountsArg *float32, n int, leastArg float32, tArg float32, stream bool)
@@ -4058,11 +3914,16 @@ TEXT ·poissonConjugateValueNEON(SB), NOSPLIT, $0-48
 	MOVD rootsArg+16(FP), R2
 	MOVD wArg+24(FP), R3
 	MOVD n+32(FP), R8
-	FMOVQ 272(R12), F28
-	VMOVI $0, V29.B16
+	FMOVQ 272(R12), F23
+	VMOVI $0, V24.B16
+	FMOVQ 352(R12), F25
+	FMOVQ 560(R12), F26
+	FMOVQ 544(R12), F27
+	FMOVQ 624(R12), F28
+	FMOVQ 288(R12), F29
 	VMOVI $0, V30.B16
 	VMOVI $0, V31.B16
-	CMP $6, R8
+	CMP $4, R8
 	BGE long
 
 tail:
@@ -4079,129 +3940,123 @@ single:
 	FMOVD 0(R0), F1
 	WORD $0x0e617821 // fcvtl v1.2d, v1.2s
 	WORD $0x4ee1d402 // fsub v2.2d, v0.2d, v1.2d
-	WORD $0x6efce443 // fcmgt v3.2d, v2.2d, v28.2d
-	FMOVQ 624(R12), F4
-	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
-	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
+	WORD $0x6ef7e443 // fcmgt v3.2d, v2.2d, v23.2d
+	WORD $0x6e7cdc00 // fmul v0.2d, v0.2d, v28.2d
+	WORD $0x6e7cdc21 // fmul v1.2d, v1.2d, v28.2d
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
 	VBIF V3.B16, V2.B16, V0.B16
-	FMOVQ 288(R12), F1
-	WORD $0x6ee0e424 // fcmgt v4.2d, v1.2d, v0.2d
-	FMOVQ 304(R12), F5
-	VBIF V4.B16, V28.B16, V5.B16
-	WORD $0x6e65dc05 // fmul v5.2d, v0.2d, v5.2d
-	FMOVQ 320(R12), F6
-	VAND V6.B16, V5.B16, V7.B16
-	VORR V28.B16, V7.B16, V7.B16
-	FMOVQ 336(R12), F8
-	WORD $0x6e68e4e9 // fcmge v9.2d, v7.2d, v8.2d
-	FMOVQ 352(R12), F10
-	VBIF V9.B16, V28.B16, V10.B16
-	WORD $0x4eead4eb // fsub v11.2d, v7.2d, v10.2d
-	WORD $0x4e6ad4e7 // fadd v7.2d, v7.2d, v10.2d
-	WORD $0x6e67fd67 // fdiv v7.2d, v11.2d, v7.2d
-	WORD $0x6e67dcea // fmul v10.2d, v7.2d, v7.2d
-	FMOVQ 368(R12), F11
-	FMOVQ 384(R12), F12
-	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
-	FMOVQ 400(R12), F13
-	WORD $0x4e6acd6d // fmla v13.2d, v11.2d, v10.2d
-	FMOVQ 416(R12), F11
-	WORD $0x4e6acdab // fmla v11.2d, v13.2d, v10.2d
-	FMOVQ 432(R12), F13
-	WORD $0x4e6acd6d // fmla v13.2d, v11.2d, v10.2d
-	FMOVQ 448(R12), F11
-	WORD $0x4e6acdab // fmla v11.2d, v13.2d, v10.2d
-	FMOVQ 464(R12), F13
-	WORD $0x4e6acd6d // fmla v13.2d, v11.2d, v10.2d
-	FMOVQ 480(R12), F11
-	WORD $0x4e6acdab // fmla v11.2d, v13.2d, v10.2d
-	VMOVI $0, V10.B16
-	WORD $0x4e6bccea // fmla v10.2d, v7.2d, v11.2d
-	VUSHR $52, V5.D2, V5.D2
-	FMOVQ 496(R12), F7
-	VORR V7.B16, V5.B16, V5.B16
-	FMOVQ 512(R12), F11
-	FMOVQ 528(R12), F13
-	VBSL V11.B16, V13.B16, V4.B16
-	WORD $0x4ee4d4a4 // fsub v4.2d, v5.2d, v4.2d
-	FMOVQ 544(R12), F5
-	WORD $0x6e60e4ae // fcmge v14.2d, v5.2d, v0.2d
-	VBSL V0.B16, V4.B16, V14.B16
-	VAND V28.B16, V9.B16, V4.B16
-	WORD $0x4e64d5c4 // fadd v4.2d, v14.2d, v4.2d
-	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
-	FMOVQ 560(R12), F9
-	WORD $0x6e69dc84 // fmul v4.2d, v4.2d, v9.2d
-	VMOVI $0, V10.B16
-	WORD $0x4e6ae40e // fcmeq v14.2d, v0.2d, v10.2d
-	FMOVQ 576(R12), F15
-	FMOVQ 592(R12), F16
-	VBSL V15.B16, V16.B16, V14.B16
-	WORD $0x6eeae400 // fcmgt v0.2d, v0.2d, v10.2d
-	VBSL V14.B16, V4.B16, V0.B16
-	VAND V9.B16, V3.B16, V3.B16
-	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
-	FMOVD 0(R2), F3
-	WORD $0x0e617863 // fcvtl v3.2d, v3.2s
-	WORD $0x6ee3e421 // fcmgt v1.2d, v1.2d, v3.2d
+	WORD $0x6ee0e7a1 // fcmgt v1.2d, v29.2d, v0.2d
 	FMOVQ 304(R12), F4
-	VBIF V1.B16, V28.B16, V4.B16
-	WORD $0x6e64dc64 // fmul v4.2d, v3.2d, v4.2d
-	VAND V6.B16, V4.B16, V6.B16
-	VORR V28.B16, V6.B16, V6.B16
-	WORD $0x6e68e4c8 // fcmge v8.2d, v6.2d, v8.2d
-	FMOVQ 352(R12), F14
-	VBIF V8.B16, V28.B16, V14.B16
-	WORD $0x4eeed4d1 // fsub v17.2d, v6.2d, v14.2d
-	WORD $0x4e6ed4c6 // fadd v6.2d, v6.2d, v14.2d
-	WORD $0x6e66fe26 // fdiv v6.2d, v17.2d, v6.2d
-	WORD $0x6e66dcce // fmul v14.2d, v6.2d, v6.2d
-	FMOVQ 368(R12), F17
-	WORD $0x4e6ecd91 // fmla v17.2d, v12.2d, v14.2d
+	VBIF V1.B16, V23.B16, V4.B16
+	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
+	FMOVQ 320(R12), F5
+	VAND V5.B16, V4.B16, V6.B16
+	VORR V23.B16, V6.B16, V6.B16
+	FMOVQ 336(R12), F7
+	WORD $0x6e67e4c8 // fcmge v8.2d, v6.2d, v7.2d
+	VMOV V8.B16, V9.B16
+	VBSL V23.B16, V25.B16, V9.B16
+	WORD $0x4ee9d4ca // fsub v10.2d, v6.2d, v9.2d
+	WORD $0x4e69d4c6 // fadd v6.2d, v6.2d, v9.2d
+	WORD $0x6e66fd46 // fdiv v6.2d, v10.2d, v6.2d
+	WORD $0x6e66dcc9 // fmul v9.2d, v6.2d, v6.2d
+	FMOVQ 368(R12), F10
+	FMOVQ 384(R12), F11
+	WORD $0x4e69cd6a // fmla v10.2d, v11.2d, v9.2d
 	FMOVQ 400(R12), F12
-	WORD $0x4e6ece2c // fmla v12.2d, v17.2d, v14.2d
-	FMOVQ 416(R12), F17
-	WORD $0x4e6ecd91 // fmla v17.2d, v12.2d, v14.2d
+	WORD $0x4e69cd4c // fmla v12.2d, v10.2d, v9.2d
+	FMOVQ 416(R12), F10
+	WORD $0x4e69cd8a // fmla v10.2d, v12.2d, v9.2d
 	FMOVQ 432(R12), F12
-	WORD $0x4e6ece2c // fmla v12.2d, v17.2d, v14.2d
-	FMOVQ 448(R12), F17
-	WORD $0x4e6ecd91 // fmla v17.2d, v12.2d, v14.2d
+	WORD $0x4e69cd4c // fmla v12.2d, v10.2d, v9.2d
+	FMOVQ 448(R12), F10
+	WORD $0x4e69cd8a // fmla v10.2d, v12.2d, v9.2d
 	FMOVQ 464(R12), F12
-	WORD $0x4e6ece2c // fmla v12.2d, v17.2d, v14.2d
-	FMOVQ 480(R12), F17
-	WORD $0x4e6ecd91 // fmla v17.2d, v12.2d, v14.2d
-	VMOV V10.B16, V12.B16
-	WORD $0x4e71cccc // fmla v12.2d, v6.2d, v17.2d
+	WORD $0x4e69cd4c // fmla v12.2d, v10.2d, v9.2d
+	FMOVQ 480(R12), F10
+	WORD $0x4e69cd8a // fmla v10.2d, v12.2d, v9.2d
+	VMOV V24.B16, V9.B16
+	WORD $0x4e6accc9 // fmla v9.2d, v6.2d, v10.2d
 	VUSHR $52, V4.D2, V4.D2
-	VORR V7.B16, V4.B16, V4.B16
-	VBSL V11.B16, V13.B16, V1.B16
+	FMOVQ 496(R12), F6
+	VORR V6.B16, V4.B16, V4.B16
+	FMOVQ 512(R12), F10
+	FMOVQ 528(R12), F12
+	VBSL V10.B16, V12.B16, V1.B16
 	WORD $0x4ee1d481 // fsub v1.2d, v4.2d, v1.2d
-	WORD $0x6e63e4a4 // fcmge v4.2d, v5.2d, v3.2d
-	VBSL V3.B16, V1.B16, V4.B16
-	VAND V28.B16, V8.B16, V1.B16
+	WORD $0x6e60e764 // fcmge v4.2d, v27.2d, v0.2d
+	VBSL V0.B16, V1.B16, V4.B16
+	VAND V23.B16, V8.B16, V1.B16
 	WORD $0x4e61d481 // fadd v1.2d, v4.2d, v1.2d
-	WORD $0x4e6cd421 // fadd v1.2d, v1.2d, v12.2d
-	WORD $0x6e69dc21 // fmul v1.2d, v1.2d, v9.2d
-	WORD $0x4e6ae464 // fcmeq v4.2d, v3.2d, v10.2d
-	VBIF V4.B16, V15.B16, V16.B16
-	WORD $0x6eeae465 // fcmgt v5.2d, v3.2d, v10.2d
-	VBSL V16.B16, V1.B16, V5.B16
-	FMOVQ 352(R12), F1
-	WORD $0x6e61dca1 // fmul v1.2d, v5.2d, v1.2d
-	WORD $0x4ee0d420 // fsub v0.2d, v1.2d, v0.2d
-	WORD $0x4efcd400 // fsub v0.2d, v0.2d, v28.2d
-	WORD $0x6e60dc60 // fmul v0.2d, v3.2d, v0.2d
-	WORD $0x6e60dc60 // fmul v0.2d, v3.2d, v0.2d
-	WORD $0x6e6ae441 // fcmge v1.2d, v2.2d, v10.2d
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	WORD $0x6e7adc21 // fmul v1.2d, v1.2d, v26.2d
+	WORD $0x4e78e404 // fcmeq v4.2d, v0.2d, v24.2d
+	FMOVQ 576(R12), F8
+	FMOVQ 592(R12), F9
+	VBSL V8.B16, V9.B16, V4.B16
+	WORD $0x6ef8e400 // fcmgt v0.2d, v0.2d, v24.2d
+	VBSL V4.B16, V1.B16, V0.B16
+	VAND V26.B16, V3.B16, V1.B16
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVD 0(R2), F1
+	WORD $0x0e617821 // fcvtl v1.2d, v1.2s
+	WORD $0x6ee1e7a3 // fcmgt v3.2d, v29.2d, v1.2d
+	FMOVQ 304(R12), F4
+	VBIF V3.B16, V23.B16, V4.B16
+	WORD $0x6e64dc24 // fmul v4.2d, v1.2d, v4.2d
+	VAND V5.B16, V4.B16, V5.B16
+	VORR V23.B16, V5.B16, V5.B16
+	WORD $0x6e67e4a7 // fcmge v7.2d, v5.2d, v7.2d
+	VMOV V7.B16, V13.B16
+	VBSL V23.B16, V25.B16, V13.B16
+	WORD $0x4eedd4ae // fsub v14.2d, v5.2d, v13.2d
+	WORD $0x4e6dd4a5 // fadd v5.2d, v5.2d, v13.2d
+	WORD $0x6e65fdc5 // fdiv v5.2d, v14.2d, v5.2d
+	WORD $0x6e65dcad // fmul v13.2d, v5.2d, v5.2d
+	FMOVQ 368(R12), F14
+	WORD $0x4e6dcd6e // fmla v14.2d, v11.2d, v13.2d
+	FMOVQ 400(R12), F11
+	WORD $0x4e6dcdcb // fmla v11.2d, v14.2d, v13.2d
+	FMOVQ 416(R12), F14
+	WORD $0x4e6dcd6e // fmla v14.2d, v11.2d, v13.2d
+	FMOVQ 432(R12), F11
+	WORD $0x4e6dcdcb // fmla v11.2d, v14.2d, v13.2d
+	FMOVQ 448(R12), F14
+	WORD $0x4e6dcd6e // fmla v14.2d, v11.2d, v13.2d
+	FMOVQ 464(R12), F11
+	WORD $0x4e6dcdcb // fmla v11.2d, v14.2d, v13.2d
+	FMOVQ 480(R12), F14
+	WORD $0x4e6dcd6e // fmla v14.2d, v11.2d, v13.2d
+	VMOV V24.B16, V11.B16
+	WORD $0x4e6eccab // fmla v11.2d, v5.2d, v14.2d
+	VUSHR $52, V4.D2, V4.D2
+	VORR V6.B16, V4.B16, V4.B16
+	VBSL V10.B16, V12.B16, V3.B16
+	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
+	WORD $0x6e61e764 // fcmge v4.2d, v27.2d, v1.2d
+	VBSL V1.B16, V3.B16, V4.B16
+	VAND V23.B16, V7.B16, V3.B16
+	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
+	WORD $0x4e6bd463 // fadd v3.2d, v3.2d, v11.2d
+	WORD $0x6e7adc63 // fmul v3.2d, v3.2d, v26.2d
+	WORD $0x4e78e424 // fcmeq v4.2d, v1.2d, v24.2d
+	VBIF V4.B16, V8.B16, V9.B16
+	WORD $0x6ef8e425 // fcmgt v5.2d, v1.2d, v24.2d
+	VBSL V9.B16, V3.B16, V5.B16
+	WORD $0x6e79dca3 // fmul v3.2d, v5.2d, v25.2d
+	WORD $0x4ee0d460 // fsub v0.2d, v3.2d, v0.2d
+	WORD $0x4ef7d400 // fsub v0.2d, v0.2d, v23.2d
+	WORD $0x6e60dc20 // fmul v0.2d, v1.2d, v0.2d
+	WORD $0x6e60dc20 // fmul v0.2d, v1.2d, v0.2d
+	WORD $0x6e78e441 // fcmge v1.2d, v2.2d, v24.2d
 	VAND V1.B16, V4.B16, V1.B16
-	VBSL V0.B16, V10.B16, V1.B16
-	WORD $0x6ee2e540 // fcmgt v0.2d, v10.2d, v2.2d
+	VBSL V0.B16, V24.B16, V1.B16
+	WORD $0x6ee2e700 // fcmgt v0.2d, v24.2d, v2.2d
 	FMOVQ 608(R12), F2
 	VBSL V1.B16, V2.B16, V0.B16
 	FMOVD 0(R3), F1
 	WORD $0x0e617821 // fcvtl v1.2d, v1.2s
-	WORD $0x4e61cc1d // fmla v29.2d, v0.2d, v1.2d
+	WORD $0x4e61cc1e // fmla v30.2d, v0.2d, v1.2d
 	ADD $8, R0
 	ADD $8, R1
 	ADD $8, R2
@@ -4220,133 +4075,127 @@ part:
 	FMOVS 0(R0), F1
 	WORD $0x0e617821 // fcvtl v1.2d, v1.2s
 	WORD $0x4ee1d402 // fsub v2.2d, v0.2d, v1.2d
-	WORD $0x6efce443 // fcmgt v3.2d, v2.2d, v28.2d
-	FMOVQ 624(R12), F4
-	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
-	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
+	WORD $0x6ef7e443 // fcmgt v3.2d, v2.2d, v23.2d
+	WORD $0x6e7cdc00 // fmul v0.2d, v0.2d, v28.2d
+	WORD $0x6e7cdc21 // fmul v1.2d, v1.2d, v28.2d
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
 	VBIF V3.B16, V2.B16, V0.B16
-	FMOVQ 288(R12), F1
-	WORD $0x6ee0e424 // fcmgt v4.2d, v1.2d, v0.2d
-	FMOVQ 304(R12), F5
-	VBIF V4.B16, V28.B16, V5.B16
-	WORD $0x6e65dc05 // fmul v5.2d, v0.2d, v5.2d
-	FMOVQ 320(R12), F6
-	VAND V6.B16, V5.B16, V7.B16
-	VORR V28.B16, V7.B16, V7.B16
-	FMOVQ 336(R12), F8
-	WORD $0x6e68e4e9 // fcmge v9.2d, v7.2d, v8.2d
-	FMOVQ 352(R12), F10
-	VBIF V9.B16, V28.B16, V10.B16
-	WORD $0x4eead4eb // fsub v11.2d, v7.2d, v10.2d
-	WORD $0x4e6ad4e7 // fadd v7.2d, v7.2d, v10.2d
-	WORD $0x6e67fd67 // fdiv v7.2d, v11.2d, v7.2d
-	WORD $0x6e67dcea // fmul v10.2d, v7.2d, v7.2d
-	FMOVQ 368(R12), F11
-	FMOVQ 384(R12), F12
-	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
-	FMOVQ 400(R12), F13
-	WORD $0x4e6acd6d // fmla v13.2d, v11.2d, v10.2d
-	FMOVQ 416(R12), F11
-	WORD $0x4e6acdab // fmla v11.2d, v13.2d, v10.2d
-	FMOVQ 432(R12), F13
-	WORD $0x4e6acd6d // fmla v13.2d, v11.2d, v10.2d
-	FMOVQ 448(R12), F11
-	WORD $0x4e6acdab // fmla v11.2d, v13.2d, v10.2d
-	FMOVQ 464(R12), F13
-	WORD $0x4e6acd6d // fmla v13.2d, v11.2d, v10.2d
-	FMOVQ 480(R12), F11
-	WORD $0x4e6acdab // fmla v11.2d, v13.2d, v10.2d
-	VMOVI $0, V10.B16
-	WORD $0x4e6bccea // fmla v10.2d, v7.2d, v11.2d
-	VUSHR $52, V5.D2, V5.D2
-	FMOVQ 496(R12), F7
-	VORR V7.B16, V5.B16, V5.B16
-	FMOVQ 512(R12), F11
-	FMOVQ 528(R12), F13
-	VBSL V11.B16, V13.B16, V4.B16
-	WORD $0x4ee4d4a4 // fsub v4.2d, v5.2d, v4.2d
-	FMOVQ 544(R12), F5
-	WORD $0x6e60e4ae // fcmge v14.2d, v5.2d, v0.2d
-	VBSL V0.B16, V4.B16, V14.B16
-	VAND V28.B16, V9.B16, V4.B16
-	WORD $0x4e64d5c4 // fadd v4.2d, v14.2d, v4.2d
-	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
-	FMOVQ 560(R12), F9
-	WORD $0x6e69dc84 // fmul v4.2d, v4.2d, v9.2d
-	VMOVI $0, V10.B16
-	WORD $0x4e6ae40e // fcmeq v14.2d, v0.2d, v10.2d
-	FMOVQ 576(R12), F15
-	FMOVQ 592(R12), F16
-	VBSL V15.B16, V16.B16, V14.B16
-	WORD $0x6eeae400 // fcmgt v0.2d, v0.2d, v10.2d
-	VBSL V14.B16, V4.B16, V0.B16
-	VAND V9.B16, V3.B16, V3.B16
-	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
-	FMOVS 0(R2), F3
-	WORD $0x0e617863 // fcvtl v3.2d, v3.2s
-	WORD $0x6ee3e421 // fcmgt v1.2d, v1.2d, v3.2d
+	WORD $0x6ee0e7a1 // fcmgt v1.2d, v29.2d, v0.2d
 	FMOVQ 304(R12), F4
-	VBIF V1.B16, V28.B16, V4.B16
-	WORD $0x6e64dc64 // fmul v4.2d, v3.2d, v4.2d
-	VAND V6.B16, V4.B16, V6.B16
-	VORR V28.B16, V6.B16, V6.B16
-	WORD $0x6e68e4c8 // fcmge v8.2d, v6.2d, v8.2d
-	FMOVQ 352(R12), F14
-	VBIF V8.B16, V28.B16, V14.B16
-	WORD $0x4eeed4d1 // fsub v17.2d, v6.2d, v14.2d
-	WORD $0x4e6ed4c6 // fadd v6.2d, v6.2d, v14.2d
-	WORD $0x6e66fe26 // fdiv v6.2d, v17.2d, v6.2d
-	WORD $0x6e66dcce // fmul v14.2d, v6.2d, v6.2d
-	FMOVQ 368(R12), F17
-	WORD $0x4e6ecd91 // fmla v17.2d, v12.2d, v14.2d
+	VBIF V1.B16, V23.B16, V4.B16
+	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
+	FMOVQ 320(R12), F5
+	VAND V5.B16, V4.B16, V6.B16
+	VORR V23.B16, V6.B16, V6.B16
+	FMOVQ 336(R12), F7
+	WORD $0x6e67e4c8 // fcmge v8.2d, v6.2d, v7.2d
+	VMOV V8.B16, V9.B16
+	VBSL V23.B16, V25.B16, V9.B16
+	WORD $0x4ee9d4ca // fsub v10.2d, v6.2d, v9.2d
+	WORD $0x4e69d4c6 // fadd v6.2d, v6.2d, v9.2d
+	WORD $0x6e66fd46 // fdiv v6.2d, v10.2d, v6.2d
+	WORD $0x6e66dcc9 // fmul v9.2d, v6.2d, v6.2d
+	FMOVQ 368(R12), F10
+	FMOVQ 384(R12), F11
+	WORD $0x4e69cd6a // fmla v10.2d, v11.2d, v9.2d
 	FMOVQ 400(R12), F12
-	WORD $0x4e6ece2c // fmla v12.2d, v17.2d, v14.2d
-	FMOVQ 416(R12), F17
-	WORD $0x4e6ecd91 // fmla v17.2d, v12.2d, v14.2d
+	WORD $0x4e69cd4c // fmla v12.2d, v10.2d, v9.2d
+	FMOVQ 416(R12), F10
+	WORD $0x4e69cd8a // fmla v10.2d, v12.2d, v9.2d
 	FMOVQ 432(R12), F12
-	WORD $0x4e6ece2c // fmla v12.2d, v17.2d, v14.2d
-	FMOVQ 448(R12), F17
-	WORD $0x4e6ecd91 // fmla v17.2d, v12.2d, v14.2d
+	WORD $0x4e69cd4c // fmla v12.2d, v10.2d, v9.2d
+	FMOVQ 448(R12), F10
+	WORD $0x4e69cd8a // fmla v10.2d, v12.2d, v9.2d
 	FMOVQ 464(R12), F12
-	WORD $0x4e6ece2c // fmla v12.2d, v17.2d, v14.2d
-	FMOVQ 480(R12), F17
-	WORD $0x4e6ecd91 // fmla v17.2d, v12.2d, v14.2d
-	VMOV V10.B16, V12.B16
-	WORD $0x4e71cccc // fmla v12.2d, v6.2d, v17.2d
+	WORD $0x4e69cd4c // fmla v12.2d, v10.2d, v9.2d
+	FMOVQ 480(R12), F10
+	WORD $0x4e69cd8a // fmla v10.2d, v12.2d, v9.2d
+	VMOV V24.B16, V9.B16
+	WORD $0x4e6accc9 // fmla v9.2d, v6.2d, v10.2d
 	VUSHR $52, V4.D2, V4.D2
-	VORR V7.B16, V4.B16, V4.B16
-	VBSL V11.B16, V13.B16, V1.B16
+	FMOVQ 496(R12), F6
+	VORR V6.B16, V4.B16, V4.B16
+	FMOVQ 512(R12), F10
+	FMOVQ 528(R12), F12
+	VBSL V10.B16, V12.B16, V1.B16
 	WORD $0x4ee1d481 // fsub v1.2d, v4.2d, v1.2d
-	WORD $0x6e63e4a4 // fcmge v4.2d, v5.2d, v3.2d
-	VBSL V3.B16, V1.B16, V4.B16
-	VAND V28.B16, V8.B16, V1.B16
+	WORD $0x6e60e764 // fcmge v4.2d, v27.2d, v0.2d
+	VBSL V0.B16, V1.B16, V4.B16
+	VAND V23.B16, V8.B16, V1.B16
 	WORD $0x4e61d481 // fadd v1.2d, v4.2d, v1.2d
-	WORD $0x4e6cd421 // fadd v1.2d, v1.2d, v12.2d
-	WORD $0x6e69dc21 // fmul v1.2d, v1.2d, v9.2d
-	WORD $0x4e6ae464 // fcmeq v4.2d, v3.2d, v10.2d
-	VBIF V4.B16, V15.B16, V16.B16
-	WORD $0x6eeae465 // fcmgt v5.2d, v3.2d, v10.2d
-	VBSL V16.B16, V1.B16, V5.B16
-	FMOVQ 352(R12), F1
-	WORD $0x6e61dca1 // fmul v1.2d, v5.2d, v1.2d
-	WORD $0x4ee0d420 // fsub v0.2d, v1.2d, v0.2d
-	WORD $0x4efcd400 // fsub v0.2d, v0.2d, v28.2d
-	WORD $0x6e60dc60 // fmul v0.2d, v3.2d, v0.2d
-	WORD $0x6e60dc60 // fmul v0.2d, v3.2d, v0.2d
-	WORD $0x6e6ae441 // fcmge v1.2d, v2.2d, v10.2d
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	WORD $0x6e7adc21 // fmul v1.2d, v1.2d, v26.2d
+	WORD $0x4e78e404 // fcmeq v4.2d, v0.2d, v24.2d
+	FMOVQ 576(R12), F8
+	FMOVQ 592(R12), F9
+	VBSL V8.B16, V9.B16, V4.B16
+	WORD $0x6ef8e400 // fcmgt v0.2d, v0.2d, v24.2d
+	VBSL V4.B16, V1.B16, V0.B16
+	VAND V26.B16, V3.B16, V1.B16
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVS 0(R2), F1
+	WORD $0x0e617821 // fcvtl v1.2d, v1.2s
+	WORD $0x6ee1e7a3 // fcmgt v3.2d, v29.2d, v1.2d
+	FMOVQ 304(R12), F4
+	VBIF V3.B16, V23.B16, V4.B16
+	WORD $0x6e64dc24 // fmul v4.2d, v1.2d, v4.2d
+	VAND V5.B16, V4.B16, V5.B16
+	VORR V23.B16, V5.B16, V5.B16
+	WORD $0x6e67e4a7 // fcmge v7.2d, v5.2d, v7.2d
+	VMOV V7.B16, V13.B16
+	VBSL V23.B16, V25.B16, V13.B16
+	WORD $0x4eedd4ae // fsub v14.2d, v5.2d, v13.2d
+	WORD $0x4e6dd4a5 // fadd v5.2d, v5.2d, v13.2d
+	WORD $0x6e65fdc5 // fdiv v5.2d, v14.2d, v5.2d
+	WORD $0x6e65dcad // fmul v13.2d, v5.2d, v5.2d
+	FMOVQ 368(R12), F14
+	WORD $0x4e6dcd6e // fmla v14.2d, v11.2d, v13.2d
+	FMOVQ 400(R12), F11
+	WORD $0x4e6dcdcb // fmla v11.2d, v14.2d, v13.2d
+	FMOVQ 416(R12), F14
+	WORD $0x4e6dcd6e // fmla v14.2d, v11.2d, v13.2d
+	FMOVQ 432(R12), F11
+	WORD $0x4e6dcdcb // fmla v11.2d, v14.2d, v13.2d
+	FMOVQ 448(R12), F14
+	WORD $0x4e6dcd6e // fmla v14.2d, v11.2d, v13.2d
+	FMOVQ 464(R12), F11
+	WORD $0x4e6dcdcb // fmla v11.2d, v14.2d, v13.2d
+	FMOVQ 480(R12), F14
+	WORD $0x4e6dcd6e // fmla v14.2d, v11.2d, v13.2d
+	VMOV V24.B16, V11.B16
+	WORD $0x4e6eccab // fmla v11.2d, v5.2d, v14.2d
+	VUSHR $52, V4.D2, V4.D2
+	VORR V6.B16, V4.B16, V4.B16
+	VBSL V10.B16, V12.B16, V3.B16
+	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
+	WORD $0x6e61e764 // fcmge v4.2d, v27.2d, v1.2d
+	VBSL V1.B16, V3.B16, V4.B16
+	VAND V23.B16, V7.B16, V3.B16
+	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
+	WORD $0x4e6bd463 // fadd v3.2d, v3.2d, v11.2d
+	WORD $0x6e7adc63 // fmul v3.2d, v3.2d, v26.2d
+	WORD $0x4e78e424 // fcmeq v4.2d, v1.2d, v24.2d
+	VBIF V4.B16, V8.B16, V9.B16
+	WORD $0x6ef8e425 // fcmgt v5.2d, v1.2d, v24.2d
+	VBSL V9.B16, V3.B16, V5.B16
+	WORD $0x6e79dca3 // fmul v3.2d, v5.2d, v25.2d
+	WORD $0x4ee0d460 // fsub v0.2d, v3.2d, v0.2d
+	WORD $0x4ef7d400 // fsub v0.2d, v0.2d, v23.2d
+	WORD $0x6e60dc20 // fmul v0.2d, v1.2d, v0.2d
+	WORD $0x6e60dc20 // fmul v0.2d, v1.2d, v0.2d
+	WORD $0x6e78e441 // fcmge v1.2d, v2.2d, v24.2d
 	VAND V1.B16, V4.B16, V1.B16
-	VBSL V0.B16, V10.B16, V1.B16
-	WORD $0x6ee2e540 // fcmgt v0.2d, v10.2d, v2.2d
+	VBSL V0.B16, V24.B16, V1.B16
+	WORD $0x6ee2e700 // fcmgt v0.2d, v24.2d, v2.2d
 	FMOVQ 608(R12), F2
 	VBSL V1.B16, V2.B16, V0.B16
 	FMOVS 0(R3), F1
 	WORD $0x0e617821 // fcvtl v1.2d, v1.2s
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	FMOVD $(1.0), F1
-	WORD $0x6eeae421 // fcmgt v1.2d, v1.2d, v10.2d
+	WORD $0x6ef8e421 // fcmgt v1.2d, v1.2d, v24.2d
 	VAND V0.B16, V1.B16, V0.B16
-	WORD $0x4e7dd41d // fadd v29.2d, v0.2d, v29.2d
+	WORD $0x4e7ed41e // fadd v30.2d, v0.2d, v30.2d
 	ADD $4, R0
 	ADD $4, R1
 	ADD $4, R2
@@ -4359,8 +4208,7 @@ next:
 	BGE resume
 
 done:
-	WORD $0x4e7ed7a0 // fadd v0.2d, v29.2d, v30.2d
-	WORD $0x4e60d7e0 // fadd v0.2d, v31.2d, v0.2d
+	WORD $0x4e7fd7c0 // fadd v0.2d, v30.2d, v31.2d
 	VEXT $8, V0.B16, V0.B16, V1.B16
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+40(FP)
@@ -4369,398 +4217,265 @@ done:
 long:
 
 resume:
-	CMP $6, R8
+	CMP $4, R8
 	BLT tail
 
 unrolled:
-	// 3 × 2 elements, 0 spills: 21 add, 6 and, 8 both, 6 div, 6 equal, 12 fetch, 18 less, 15 lesseq, 33 mul, 51 muladd, 12 or, 9 orzero, 1 require, 39 select, 6 shiftright, 24 sub.
+	// 2 × 2 elements, 0 spills: 14 add, 4 and, 5 both, 4 div, 4 equal, 8 fetch, 12 less, 10 lesseq, 22 mul, 34 muladd, 8 or, 6 orzero, 1 require, 26 select, 4 shiftright, 16 sub.
 	FMOVD 0(R2), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
-	FMOVQ 544(R12), F1
-	WORD $0x6e60e422 // fcmge v2.2d, v1.2d, v0.2d
-	FMOVD 0(R1), F3
+	WORD $0x6e60e761 // fcmge v1.2d, v27.2d, v0.2d
+	FMOVD 0(R1), F2
+	WORD $0x0e617842 // fcvtl v2.2d, v2.2s
+	FMOVD 8(R2), F3
 	WORD $0x0e617863 // fcvtl v3.2d, v3.2s
-	FMOVD 8(R2), F4
+	FMOVD 0(R0), F4
 	WORD $0x0e617884 // fcvtl v4.2d, v4.2s
-	FMOVD 0(R0), F5
-	WORD $0x0e6178a5 // fcvtl v5.2d, v5.2s
-	WORD $0x6e64e426 // fcmge v6.2d, v1.2d, v4.2d
-	VAND V6.B16, V2.B16, V2.B16
-	WORD $0x4ee5d466 // fsub v6.2d, v3.2d, v5.2d
-	WORD $0x6efce4c7 // fcmgt v7.2d, v6.2d, v28.2d
-	FMOVQ 624(R12), F8
-	WORD $0x6e68dc63 // fmul v3.2d, v3.2d, v8.2d
-	WORD $0x6e68dca5 // fmul v5.2d, v5.2d, v8.2d
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
-	FMOVD 8(R1), F5
-	WORD $0x0e6178a5 // fcvtl v5.2d, v5.2s
-	FMOVD 16(R2), F9
-	WORD $0x0e617929 // fcvtl v9.2d, v9.2s
-	FMOVD 8(R0), F10
-	WORD $0x0e61794a // fcvtl v10.2d, v10.2s
-	WORD $0x6e69e42b // fcmge v11.2d, v1.2d, v9.2d
-	VAND V11.B16, V2.B16, V2.B16
-	WORD $0x4eead4ab // fsub v11.2d, v5.2d, v10.2d
-	WORD $0x6efce56c // fcmgt v12.2d, v11.2d, v28.2d
-	WORD $0x6e68dca5 // fmul v5.2d, v5.2d, v8.2d
-	WORD $0x6e68dd4a // fmul v10.2d, v10.2d, v8.2d
-	WORD $0x4eead4a5 // fsub v5.2d, v5.2d, v10.2d
-	VBIF V7.B16, V6.B16, V3.B16
-	FMOVD 16(R1), F10
-	WORD $0x0e61794a // fcvtl v10.2d, v10.2s
-	WORD $0x6e63e42d // fcmge v13.2d, v1.2d, v3.2d
-	VAND V13.B16, V2.B16, V2.B16
-	FMOVD 16(R0), F13
-	WORD $0x0e6179ad // fcvtl v13.2d, v13.2s
-	WORD $0x4eedd54e // fsub v14.2d, v10.2d, v13.2d
-	WORD $0x6efce5cf // fcmgt v15.2d, v14.2d, v28.2d
-	WORD $0x6e68dd4a // fmul v10.2d, v10.2d, v8.2d
-	WORD $0x6e68dda8 // fmul v8.2d, v13.2d, v8.2d
-	WORD $0x4ee8d548 // fsub v8.2d, v10.2d, v8.2d
-	VBIF V12.B16, V11.B16, V5.B16
-	WORD $0x6e65e42a // fcmge v10.2d, v1.2d, v5.2d
-	VAND V10.B16, V2.B16, V2.B16
-	VBIF V15.B16, V14.B16, V8.B16
-	WORD $0x6e68e421 // fcmge v1.2d, v1.2d, v8.2d
-	VAND V1.B16, V2.B16, V1.B16
+	WORD $0x6e63e765 // fcmge v5.2d, v27.2d, v3.2d
+	VAND V5.B16, V1.B16, V1.B16
+	WORD $0x4ee4d445 // fsub v5.2d, v2.2d, v4.2d
+	WORD $0x6ef7e4a6 // fcmgt v6.2d, v5.2d, v23.2d
+	WORD $0x6e7cdc42 // fmul v2.2d, v2.2d, v28.2d
+	WORD $0x6e7cdc84 // fmul v4.2d, v4.2d, v28.2d
+	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
+	FMOVD 8(R1), F4
+	WORD $0x0e617884 // fcvtl v4.2d, v4.2s
+	FMOVD 8(R0), F7
+	WORD $0x0e6178e7 // fcvtl v7.2d, v7.2s
+	WORD $0x4ee7d488 // fsub v8.2d, v4.2d, v7.2d
+	WORD $0x6ef7e509 // fcmgt v9.2d, v8.2d, v23.2d
+	WORD $0x6e7cdc84 // fmul v4.2d, v4.2d, v28.2d
+	WORD $0x6e7cdce7 // fmul v7.2d, v7.2d, v28.2d
+	WORD $0x4ee7d484 // fsub v4.2d, v4.2d, v7.2d
+	VBIF V6.B16, V5.B16, V2.B16
+	WORD $0x6e62e767 // fcmge v7.2d, v27.2d, v2.2d
+	VAND V7.B16, V1.B16, V1.B16
+	VBIF V9.B16, V8.B16, V4.B16
+	WORD $0x6e64e767 // fcmge v7.2d, v27.2d, v4.2d
+	VAND V7.B16, V1.B16, V1.B16
 	VMOV V1.D[0], R10
 	VMOV V1.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 288(R12), F1
-	WORD $0x6ee3e422 // fcmgt v2.2d, v1.2d, v3.2d
-	FMOVQ 304(R12), F10
-	VBIF V2.B16, V28.B16, V10.B16
-	WORD $0x6e6adc6a // fmul v10.2d, v3.2d, v10.2d
-	FMOVQ 320(R12), F13
-	VAND V13.B16, V10.B16, V16.B16
-	WORD $0x6ee5e431 // fcmgt v17.2d, v1.2d, v5.2d
-	VORR V28.B16, V16.B16, V16.B16
-	FMOVQ 304(R12), F18
-	VBIF V17.B16, V28.B16, V18.B16
-	FMOVQ 336(R12), F19
-	WORD $0x6e73e614 // fcmge v20.2d, v16.2d, v19.2d
-	WORD $0x6e72dcb2 // fmul v18.2d, v5.2d, v18.2d
-	FMOVQ 352(R12), F21
-	VBIF V20.B16, V28.B16, V21.B16
-	WORD $0x4ef5d616 // fsub v22.2d, v16.2d, v21.2d
-	WORD $0x4e75d610 // fadd v16.2d, v16.2d, v21.2d
-	WORD $0x6e70fed0 // fdiv v16.2d, v22.2d, v16.2d
-	VAND V13.B16, V18.B16, V21.B16
-	WORD $0x6ee8e436 // fcmgt v22.2d, v1.2d, v8.2d
-	VORR V28.B16, V21.B16, V21.B16
-	FMOVQ 304(R12), F23
-	VBIF V22.B16, V28.B16, V23.B16
-	WORD $0x6e73e6b8 // fcmge v24.2d, v21.2d, v19.2d
-	WORD $0x6e77dd17 // fmul v23.2d, v8.2d, v23.2d
-	FMOVQ 352(R12), F25
-	VBIF V24.B16, V28.B16, V25.B16
-	WORD $0x4ef9d6ba // fsub v26.2d, v21.2d, v25.2d
-	WORD $0x4e79d6b5 // fadd v21.2d, v21.2d, v25.2d
-	WORD $0x6e75ff55 // fdiv v21.2d, v26.2d, v21.2d
-	WORD $0x6e70de19 // fmul v25.2d, v16.2d, v16.2d
-	VAND V13.B16, V23.B16, V26.B16
-	FMOVQ 368(R12), F27
-	FMOVQ 384(R12), F13
-	WORD $0x4e79cdbb // fmla v27.2d, v13.2d, v25.2d
-	VORR V28.B16, V26.B16, V26.B16
-	FMOVQ 400(R12), F1
-	WORD $0x4e79cf61 // fmla v1.2d, v27.2d, v25.2d
-	WORD $0x6e73e75b // fcmge v27.2d, v26.2d, v19.2d
-	FMOVQ 416(R12), F19
-	WORD $0x4e79cc33 // fmla v19.2d, v1.2d, v25.2d
-	FMOVQ 432(R12), F1
-	WORD $0x4e79ce61 // fmla v1.2d, v19.2d, v25.2d
-	FMOVQ 448(R12), F19
-	WORD $0x4e79cc33 // fmla v19.2d, v1.2d, v25.2d
-	FMOVQ 464(R12), F1
-	WORD $0x4e79ce61 // fmla v1.2d, v19.2d, v25.2d
-	FMOVQ 480(R12), F19
-	WORD $0x4e79cc33 // fmla v19.2d, v1.2d, v25.2d
-	FMOVQ 352(R12), F1
-	VBIF V27.B16, V28.B16, V1.B16
-	WORD $0x4ee1d759 // fsub v25.2d, v26.2d, v1.2d
-	WORD $0x4e61d741 // fadd v1.2d, v26.2d, v1.2d
-	WORD $0x6e61ff21 // fdiv v1.2d, v25.2d, v1.2d
-	WORD $0x6e75deb9 // fmul v25.2d, v21.2d, v21.2d
-	FMOVQ 368(R12), F26
-	WORD $0x4e79cdba // fmla v26.2d, v13.2d, v25.2d
-	FMOVQ 400(R12), F13
-	WORD $0x4e79cf4d // fmla v13.2d, v26.2d, v25.2d
-	FMOVQ 416(R12), F26
-	WORD $0x4e79cdba // fmla v26.2d, v13.2d, v25.2d
-	FMOVQ 432(R12), F13
-	WORD $0x4e79cf4d // fmla v13.2d, v26.2d, v25.2d
-	FMOVQ 448(R12), F26
-	WORD $0x4e79cdba // fmla v26.2d, v13.2d, v25.2d
-	FMOVQ 464(R12), F13
-	WORD $0x4e79cf4d // fmla v13.2d, v26.2d, v25.2d
-	FMOVQ 480(R12), F26
-	WORD $0x4e79cdba // fmla v26.2d, v13.2d, v25.2d
-	WORD $0x6e61dc2d // fmul v13.2d, v1.2d, v1.2d
-	VMOVI $0, V25.B16
-	WORD $0x4e73ce19 // fmla v25.2d, v16.2d, v19.2d
-	VAND V28.B16, V20.B16, V16.B16
-	VUSHR $52, V10.D2, V10.D2
-	FMOVQ 496(R12), F19
-	VORR V19.B16, V10.B16, V10.B16
-	FMOVQ 512(R12), F20
-	FMOVQ 528(R12), F19
-	VBSL V20.B16, V19.B16, V2.B16
+	WORD $0x6ee2e7a1 // fcmgt v1.2d, v29.2d, v2.2d
+	FMOVQ 304(R12), F7
+	VBIF V1.B16, V23.B16, V7.B16
+	WORD $0x6e67dc47 // fmul v7.2d, v2.2d, v7.2d
+	FMOVQ 320(R12), F10
+	VAND V10.B16, V7.B16, V11.B16
+	WORD $0x6ee4e7ac // fcmgt v12.2d, v29.2d, v4.2d
+	VORR V23.B16, V11.B16, V11.B16
+	FMOVQ 304(R12), F13
+	VBIF V12.B16, V23.B16, V13.B16
+	FMOVQ 336(R12), F14
+	WORD $0x6e6ee56f // fcmge v15.2d, v11.2d, v14.2d
+	WORD $0x6e6ddc8d // fmul v13.2d, v4.2d, v13.2d
+	VMOV V15.B16, V16.B16
+	VBSL V23.B16, V25.B16, V16.B16
+	WORD $0x4ef0d571 // fsub v17.2d, v11.2d, v16.2d
+	WORD $0x4e70d56b // fadd v11.2d, v11.2d, v16.2d
+	WORD $0x6e6bfe2b // fdiv v11.2d, v17.2d, v11.2d
+	VAND V10.B16, V13.B16, V16.B16
+	VORR V23.B16, V16.B16, V16.B16
+	WORD $0x6e6ee611 // fcmge v17.2d, v16.2d, v14.2d
+	VMOV V17.B16, V18.B16
+	VBSL V23.B16, V25.B16, V18.B16
+	WORD $0x4ef2d613 // fsub v19.2d, v16.2d, v18.2d
+	WORD $0x4e72d610 // fadd v16.2d, v16.2d, v18.2d
+	WORD $0x6e70fe70 // fdiv v16.2d, v19.2d, v16.2d
+	WORD $0x6e6bdd72 // fmul v18.2d, v11.2d, v11.2d
 	FMOVQ 368(R12), F19
 	FMOVQ 384(R12), F20
-	WORD $0x4e6dce93 // fmla v19.2d, v20.2d, v13.2d
-	FMOVQ 400(R12), F20
-	WORD $0x4e6dce74 // fmla v20.2d, v19.2d, v13.2d
+	WORD $0x4e72ce93 // fmla v19.2d, v20.2d, v18.2d
+	FMOVQ 400(R12), F21
+	WORD $0x4e72ce75 // fmla v21.2d, v19.2d, v18.2d
 	FMOVQ 416(R12), F19
-	WORD $0x4e6dce93 // fmla v19.2d, v20.2d, v13.2d
-	FMOVQ 432(R12), F20
-	WORD $0x4e6dce74 // fmla v20.2d, v19.2d, v13.2d
+	WORD $0x4e72ceb3 // fmla v19.2d, v21.2d, v18.2d
+	FMOVQ 432(R12), F21
+	WORD $0x4e72ce75 // fmla v21.2d, v19.2d, v18.2d
 	FMOVQ 448(R12), F19
-	WORD $0x4e6dce93 // fmla v19.2d, v20.2d, v13.2d
-	FMOVQ 464(R12), F20
-	WORD $0x4e6dce74 // fmla v20.2d, v19.2d, v13.2d
+	WORD $0x4e72ceb3 // fmla v19.2d, v21.2d, v18.2d
+	FMOVQ 464(R12), F21
+	WORD $0x4e72ce75 // fmla v21.2d, v19.2d, v18.2d
 	FMOVQ 480(R12), F19
-	WORD $0x4e6dce93 // fmla v19.2d, v20.2d, v13.2d
-	VMOVI $0, V13.B16
-	WORD $0x4e7acead // fmla v13.2d, v21.2d, v26.2d
-	VAND V28.B16, V24.B16, V20.B16
-	VUSHR $52, V18.D2, V18.D2
-	FMOVQ 496(R12), F21
-	VORR V21.B16, V18.B16, V18.B16
-	FMOVQ 512(R12), F24
-	FMOVQ 528(R12), F26
-	VBSL V24.B16, V26.B16, V17.B16
-	WORD $0x4ee2d542 // fsub v2.2d, v10.2d, v2.2d
-	WORD $0x4e70d442 // fadd v2.2d, v2.2d, v16.2d
-	WORD $0x4e79d442 // fadd v2.2d, v2.2d, v25.2d
-	VMOVI $0, V10.B16
-	WORD $0x4e73cc2a // fmla v10.2d, v1.2d, v19.2d
-	VAND V28.B16, V27.B16, V1.B16
-	VUSHR $52, V23.D2, V16.D2
-	VORR V21.B16, V16.B16, V16.B16
-	VBSL V24.B16, V26.B16, V22.B16
-	FMOVQ 560(R12), F19
-	WORD $0x6e73dc42 // fmul v2.2d, v2.2d, v19.2d
-	VMOVI $0, V23.B16
-	WORD $0x4e77e479 // fcmeq v25.2d, v3.2d, v23.2d
-	FMOVQ 576(R12), F27
-	FMOVQ 592(R12), F24
-	VBSL V27.B16, V24.B16, V25.B16
-	WORD $0x6ef7e463 // fcmgt v3.2d, v3.2d, v23.2d
-	VBSL V25.B16, V2.B16, V3.B16
-	WORD $0x4ef1d642 // fsub v2.2d, v18.2d, v17.2d
-	WORD $0x4e74d442 // fadd v2.2d, v2.2d, v20.2d
-	WORD $0x4e6dd442 // fadd v2.2d, v2.2d, v13.2d
-	WORD $0x6e73dc42 // fmul v2.2d, v2.2d, v19.2d
-	WORD $0x4e77e4ad // fcmeq v13.2d, v5.2d, v23.2d
-	VBSL V27.B16, V24.B16, V13.B16
-	WORD $0x6ef7e4a5 // fcmgt v5.2d, v5.2d, v23.2d
-	VBSL V13.B16, V2.B16, V5.B16
-	WORD $0x4ef6d602 // fsub v2.2d, v16.2d, v22.2d
-	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
-	WORD $0x4e6ad421 // fadd v1.2d, v1.2d, v10.2d
-	VAND V19.B16, V7.B16, V2.B16
-	WORD $0x4e62d462 // fadd v2.2d, v3.2d, v2.2d
-	FMOVQ 288(R12), F3
-	WORD $0x6ee0e467 // fcmgt v7.2d, v3.2d, v0.2d
-	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
-	WORD $0x4e77e50a // fcmeq v10.2d, v8.2d, v23.2d
-	VBSL V27.B16, V24.B16, V10.B16
-	WORD $0x6ef7e508 // fcmgt v8.2d, v8.2d, v23.2d
-	VBSL V10.B16, V1.B16, V8.B16
-	FMOVQ 304(R12), F1
-	VBIF V7.B16, V28.B16, V1.B16
-	VAND V19.B16, V12.B16, V10.B16
-	WORD $0x4e6ad4a5 // fadd v5.2d, v5.2d, v10.2d
-	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
-	FMOVQ 320(R12), F10
-	VAND V10.B16, V1.B16, V12.B16
-	WORD $0x6ee4e46d // fcmgt v13.2d, v3.2d, v4.2d
-	VORR V28.B16, V12.B16, V12.B16
-	FMOVQ 304(R12), F16
-	VBIF V13.B16, V28.B16, V16.B16
-	FMOVQ 336(R12), F17
-	WORD $0x6e71e592 // fcmge v18.2d, v12.2d, v17.2d
-	VAND V19.B16, V15.B16, V15.B16
-	WORD $0x4e6fd508 // fadd v8.2d, v8.2d, v15.2d
-	WORD $0x6e70dc8f // fmul v15.2d, v4.2d, v16.2d
-	FMOVQ 352(R12), F16
-	VBIF V18.B16, V28.B16, V16.B16
-	WORD $0x4ef0d594 // fsub v20.2d, v12.2d, v16.2d
-	WORD $0x4e70d58c // fadd v12.2d, v12.2d, v16.2d
-	WORD $0x6e6cfe8c // fdiv v12.2d, v20.2d, v12.2d
-	VAND V10.B16, V15.B16, V16.B16
-	WORD $0x6ee9e463 // fcmgt v3.2d, v3.2d, v9.2d
-	VORR V28.B16, V16.B16, V16.B16
-	FMOVQ 304(R12), F20
-	VBIF V3.B16, V28.B16, V20.B16
-	WORD $0x6e71e616 // fcmge v22.2d, v16.2d, v17.2d
-	WORD $0x6e74dd34 // fmul v20.2d, v9.2d, v20.2d
-	FMOVQ 352(R12), F25
-	VBIF V22.B16, V28.B16, V25.B16
-	WORD $0x4ef9d618 // fsub v24.2d, v16.2d, v25.2d
-	WORD $0x4e79d610 // fadd v16.2d, v16.2d, v25.2d
-	WORD $0x6e70ff10 // fdiv v16.2d, v24.2d, v16.2d
-	WORD $0x6e6cdd98 // fmul v24.2d, v12.2d, v12.2d
-	VAND V10.B16, V20.B16, V10.B16
-	FMOVQ 368(R12), F25
-	FMOVQ 384(R12), F27
-	WORD $0x4e78cf79 // fmla v25.2d, v27.2d, v24.2d
-	VORR V28.B16, V10.B16, V10.B16
-	FMOVQ 400(R12), F19
-	WORD $0x4e78cf33 // fmla v19.2d, v25.2d, v24.2d
-	WORD $0x6e71e551 // fcmge v17.2d, v10.2d, v17.2d
-	FMOVQ 416(R12), F25
-	WORD $0x4e78ce79 // fmla v25.2d, v19.2d, v24.2d
-	FMOVQ 432(R12), F19
-	WORD $0x4e78cf33 // fmla v19.2d, v25.2d, v24.2d
-	FMOVQ 448(R12), F25
-	WORD $0x4e78ce79 // fmla v25.2d, v19.2d, v24.2d
-	FMOVQ 464(R12), F19
-	WORD $0x4e78cf33 // fmla v19.2d, v25.2d, v24.2d
-	FMOVQ 480(R12), F25
-	WORD $0x4e78ce79 // fmla v25.2d, v19.2d, v24.2d
-	FMOVQ 352(R12), F19
-	VBIF V17.B16, V28.B16, V19.B16
-	WORD $0x4ef3d558 // fsub v24.2d, v10.2d, v19.2d
-	WORD $0x4e73d54a // fadd v10.2d, v10.2d, v19.2d
-	WORD $0x6e6aff0a // fdiv v10.2d, v24.2d, v10.2d
-	WORD $0x6e70de13 // fmul v19.2d, v16.2d, v16.2d
-	FMOVQ 368(R12), F24
-	WORD $0x4e73cf78 // fmla v24.2d, v27.2d, v19.2d
-	FMOVQ 400(R12), F27
-	WORD $0x4e73cf1b // fmla v27.2d, v24.2d, v19.2d
-	FMOVQ 416(R12), F24
-	WORD $0x4e73cf78 // fmla v24.2d, v27.2d, v19.2d
-	FMOVQ 432(R12), F27
-	WORD $0x4e73cf1b // fmla v27.2d, v24.2d, v19.2d
-	FMOVQ 448(R12), F24
-	WORD $0x4e73cf78 // fmla v24.2d, v27.2d, v19.2d
-	FMOVQ 464(R12), F27
-	WORD $0x4e73cf1b // fmla v27.2d, v24.2d, v19.2d
-	FMOVQ 480(R12), F24
-	WORD $0x4e73cf78 // fmla v24.2d, v27.2d, v19.2d
-	WORD $0x6e6add53 // fmul v19.2d, v10.2d, v10.2d
-	VMOV V23.B16, V27.B16
-	WORD $0x4e79cd9b // fmla v27.2d, v12.2d, v25.2d
-	VAND V28.B16, V18.B16, V12.B16
-	VUSHR $52, V1.D2, V1.D2
-	VORR V21.B16, V1.B16, V1.B16
-	FMOVQ 512(R12), F18
-	VBSL V18.B16, V26.B16, V7.B16
-	FMOVQ 368(R12), F25
-	FMOVQ 384(R12), F18
-	WORD $0x4e73ce59 // fmla v25.2d, v18.2d, v19.2d
-	FMOVQ 400(R12), F18
-	WORD $0x4e73cf32 // fmla v18.2d, v25.2d, v19.2d
-	FMOVQ 416(R12), F25
-	WORD $0x4e73ce59 // fmla v25.2d, v18.2d, v19.2d
-	FMOVQ 432(R12), F18
-	WORD $0x4e73cf32 // fmla v18.2d, v25.2d, v19.2d
-	FMOVQ 448(R12), F25
-	WORD $0x4e73ce59 // fmla v25.2d, v18.2d, v19.2d
-	FMOVQ 464(R12), F18
-	WORD $0x4e73cf32 // fmla v18.2d, v25.2d, v19.2d
-	FMOVQ 480(R12), F25
-	WORD $0x4e73ce59 // fmla v25.2d, v18.2d, v19.2d
-	VMOV V23.B16, V18.B16
-	WORD $0x4e78ce12 // fmla v18.2d, v16.2d, v24.2d
-	VAND V28.B16, V22.B16, V16.B16
-	VUSHR $52, V15.D2, V15.D2
-	VORR V21.B16, V15.B16, V15.B16
+	WORD $0x4e72ceb3 // fmla v19.2d, v21.2d, v18.2d
+	WORD $0x6e70de12 // fmul v18.2d, v16.2d, v16.2d
+	FMOVQ 368(R12), F21
+	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
+	FMOVQ 400(R12), F22
+	WORD $0x4e72ceb6 // fmla v22.2d, v21.2d, v18.2d
+	FMOVQ 416(R12), F21
+	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
+	FMOVQ 432(R12), F22
+	WORD $0x4e72ceb6 // fmla v22.2d, v21.2d, v18.2d
+	FMOVQ 448(R12), F21
+	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
+	FMOVQ 464(R12), F22
+	WORD $0x4e72ceb6 // fmla v22.2d, v21.2d, v18.2d
+	FMOVQ 480(R12), F21
+	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
+	VMOV V24.B16, V18.B16
+	WORD $0x4e73cd72 // fmla v18.2d, v11.2d, v19.2d
+	VAND V23.B16, V15.B16, V11.B16
+	VUSHR $52, V7.D2, V7.D2
+	FMOVQ 496(R12), F15
+	VORR V15.B16, V7.B16, V7.B16
 	FMOVQ 512(R12), F19
-	VBSL V19.B16, V26.B16, V13.B16
-	WORD $0x4ee7d421 // fsub v1.2d, v1.2d, v7.2d
-	WORD $0x4e6cd421 // fadd v1.2d, v1.2d, v12.2d
-	WORD $0x4e7bd421 // fadd v1.2d, v1.2d, v27.2d
-	VMOV V23.B16, V7.B16
-	WORD $0x4e79cd47 // fmla v7.2d, v10.2d, v25.2d
-	VAND V28.B16, V17.B16, V10.B16
-	VUSHR $52, V20.D2, V12.D2
-	VORR V21.B16, V12.B16, V12.B16
-	VBSL V19.B16, V26.B16, V3.B16
-	FMOVQ 560(R12), F17
-	WORD $0x6e71dc21 // fmul v1.2d, v1.2d, v17.2d
-	WORD $0x4eedd5ed // fsub v13.2d, v15.2d, v13.2d
-	WORD $0x4e70d5ad // fadd v13.2d, v13.2d, v16.2d
-	WORD $0x4e72d5ad // fadd v13.2d, v13.2d, v18.2d
-	WORD $0x4e77e40f // fcmeq v15.2d, v0.2d, v23.2d
-	FMOVQ 592(R12), F16
-	FMOVQ 576(R12), F18
-	VBIF V15.B16, V18.B16, V16.B16
-	WORD $0x6ef7e413 // fcmgt v19.2d, v0.2d, v23.2d
-	VBSL V16.B16, V1.B16, V19.B16
-	FMOVQ 352(R12), F1
-	WORD $0x6e61de70 // fmul v16.2d, v19.2d, v1.2d
-	WORD $0x4ee2d602 // fsub v2.2d, v16.2d, v2.2d
-	WORD $0x6e71ddad // fmul v13.2d, v13.2d, v17.2d
-	WORD $0x4ee3d583 // fsub v3.2d, v12.2d, v3.2d
-	WORD $0x4e6ad463 // fadd v3.2d, v3.2d, v10.2d
-	WORD $0x4e67d463 // fadd v3.2d, v3.2d, v7.2d
-	WORD $0x4e77e487 // fcmeq v7.2d, v4.2d, v23.2d
-	FMOVQ 592(R12), F10
-	VBIF V7.B16, V18.B16, V10.B16
-	WORD $0x6ef7e48c // fcmgt v12.2d, v4.2d, v23.2d
-	VBSL V10.B16, V13.B16, V12.B16
-	WORD $0x6e61dd8a // fmul v10.2d, v12.2d, v1.2d
-	WORD $0x4ee5d545 // fsub v5.2d, v10.2d, v5.2d
-	WORD $0x4efcd442 // fsub v2.2d, v2.2d, v28.2d
-	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	WORD $0x6e71dc62 // fmul v2.2d, v3.2d, v17.2d
-	WORD $0x4e77e523 // fcmeq v3.2d, v9.2d, v23.2d
-	FMOVQ 592(R12), F10
-	VBIT V3.B16, V10.B16, V18.B16
-	WORD $0x6ef7e52a // fcmgt v10.2d, v9.2d, v23.2d
-	VBSL V18.B16, V2.B16, V10.B16
-	WORD $0x6e61dd41 // fmul v1.2d, v10.2d, v1.2d
-	WORD $0x4ee8d421 // fsub v1.2d, v1.2d, v8.2d
-	WORD $0x6e77e4c2 // fcmge v2.2d, v6.2d, v23.2d
-	VAND V2.B16, V15.B16, V2.B16
-	VBSL V0.B16, V23.B16, V2.B16
-	WORD $0x6ee6e6e0 // fcmgt v0.2d, v23.2d, v6.2d
-	FMOVQ 608(R12), F6
-	VBSL V2.B16, V6.B16, V0.B16
-	WORD $0x4efcd4a2 // fsub v2.2d, v5.2d, v28.2d
-	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
-	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
-	WORD $0x6e77e564 // fcmge v4.2d, v11.2d, v23.2d
-	VAND V4.B16, V7.B16, V4.B16
-	VBSL V2.B16, V23.B16, V4.B16
-	WORD $0x6eebe6e2 // fcmgt v2.2d, v23.2d, v11.2d
-	VBSL V4.B16, V6.B16, V2.B16
-	WORD $0x4efcd421 // fsub v1.2d, v1.2d, v28.2d
-	WORD $0x6e61dd21 // fmul v1.2d, v9.2d, v1.2d
-	WORD $0x6e61dd21 // fmul v1.2d, v9.2d, v1.2d
-	FMOVD 0(R3), F4
-	WORD $0x0e617884 // fcvtl v4.2d, v4.2s
-	WORD $0x4e64cc1d // fmla v29.2d, v0.2d, v4.2d
-	WORD $0x6e77e5c0 // fcmge v0.2d, v14.2d, v23.2d
-	VAND V0.B16, V3.B16, V0.B16
-	VBSL V1.B16, V23.B16, V0.B16
-	WORD $0x6eeee6e1 // fcmgt v1.2d, v23.2d, v14.2d
-	VBSL V0.B16, V6.B16, V1.B16
+	FMOVQ 528(R12), F22
+	VBSL V19.B16, V22.B16, V1.B16
+	VMOV V24.B16, V20.B16
+	WORD $0x4e75ce14 // fmla v20.2d, v16.2d, v21.2d
+	VAND V23.B16, V17.B16, V16.B16
+	VUSHR $52, V13.D2, V13.D2
+	VORR V15.B16, V13.B16, V13.B16
+	VBSL V19.B16, V22.B16, V12.B16
+	WORD $0x4ee1d4e1 // fsub v1.2d, v7.2d, v1.2d
+	WORD $0x4e6bd421 // fadd v1.2d, v1.2d, v11.2d
+	WORD $0x4e72d421 // fadd v1.2d, v1.2d, v18.2d
+	WORD $0x6e7adc21 // fmul v1.2d, v1.2d, v26.2d
+	WORD $0x4e78e447 // fcmeq v7.2d, v2.2d, v24.2d
+	FMOVQ 576(R12), F11
+	FMOVQ 592(R12), F17
+	VBSL V11.B16, V17.B16, V7.B16
+	WORD $0x6ef8e442 // fcmgt v2.2d, v2.2d, v24.2d
+	VBSL V7.B16, V1.B16, V2.B16
+	WORD $0x4eecd5a1 // fsub v1.2d, v13.2d, v12.2d
+	WORD $0x4e70d421 // fadd v1.2d, v1.2d, v16.2d
+	WORD $0x4e74d421 // fadd v1.2d, v1.2d, v20.2d
+	WORD $0x6e7adc21 // fmul v1.2d, v1.2d, v26.2d
+	WORD $0x4e78e487 // fcmeq v7.2d, v4.2d, v24.2d
+	VBSL V11.B16, V17.B16, V7.B16
+	WORD $0x6ef8e484 // fcmgt v4.2d, v4.2d, v24.2d
+	VBSL V7.B16, V1.B16, V4.B16
+	VAND V26.B16, V6.B16, V1.B16
+	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
+	WORD $0x6ee0e7a2 // fcmgt v2.2d, v29.2d, v0.2d
+	FMOVQ 304(R12), F6
+	VBIF V2.B16, V23.B16, V6.B16
+	VAND V26.B16, V9.B16, V7.B16
+	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
+	WORD $0x6e66dc06 // fmul v6.2d, v0.2d, v6.2d
+	VAND V10.B16, V6.B16, V7.B16
+	WORD $0x6ee3e7a9 // fcmgt v9.2d, v29.2d, v3.2d
+	VORR V23.B16, V7.B16, V7.B16
+	FMOVQ 304(R12), F12
+	VBIF V9.B16, V23.B16, V12.B16
+	WORD $0x6e6ee4ed // fcmge v13.2d, v7.2d, v14.2d
+	WORD $0x6e6cdc6c // fmul v12.2d, v3.2d, v12.2d
+	VMOV V13.B16, V16.B16
+	VBSL V23.B16, V25.B16, V16.B16
+	WORD $0x4ef0d4f2 // fsub v18.2d, v7.2d, v16.2d
+	WORD $0x4e70d4e7 // fadd v7.2d, v7.2d, v16.2d
+	WORD $0x6e67fe47 // fdiv v7.2d, v18.2d, v7.2d
+	VAND V10.B16, V12.B16, V10.B16
+	VORR V23.B16, V10.B16, V10.B16
+	WORD $0x6e6ee54e // fcmge v14.2d, v10.2d, v14.2d
+	VMOV V14.B16, V16.B16
+	VBSL V23.B16, V25.B16, V16.B16
+	WORD $0x4ef0d552 // fsub v18.2d, v10.2d, v16.2d
+	WORD $0x4e70d54a // fadd v10.2d, v10.2d, v16.2d
+	WORD $0x6e6afe4a // fdiv v10.2d, v18.2d, v10.2d
+	WORD $0x6e67dcf0 // fmul v16.2d, v7.2d, v7.2d
+	FMOVQ 368(R12), F18
+	FMOVQ 384(R12), F20
+	WORD $0x4e70ce92 // fmla v18.2d, v20.2d, v16.2d
+	FMOVQ 400(R12), F21
+	WORD $0x4e70ce55 // fmla v21.2d, v18.2d, v16.2d
+	FMOVQ 416(R12), F18
+	WORD $0x4e70ceb2 // fmla v18.2d, v21.2d, v16.2d
+	FMOVQ 432(R12), F21
+	WORD $0x4e70ce55 // fmla v21.2d, v18.2d, v16.2d
+	FMOVQ 448(R12), F18
+	WORD $0x4e70ceb2 // fmla v18.2d, v21.2d, v16.2d
+	FMOVQ 464(R12), F21
+	WORD $0x4e70ce55 // fmla v21.2d, v18.2d, v16.2d
+	FMOVQ 480(R12), F18
+	WORD $0x4e70ceb2 // fmla v18.2d, v21.2d, v16.2d
+	WORD $0x6e6add50 // fmul v16.2d, v10.2d, v10.2d
+	FMOVQ 368(R12), F21
+	WORD $0x4e70ce95 // fmla v21.2d, v20.2d, v16.2d
+	FMOVQ 400(R12), F20
+	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
+	FMOVQ 416(R12), F21
+	WORD $0x4e70ce95 // fmla v21.2d, v20.2d, v16.2d
+	FMOVQ 432(R12), F20
+	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
+	FMOVQ 448(R12), F21
+	WORD $0x4e70ce95 // fmla v21.2d, v20.2d, v16.2d
+	FMOVQ 464(R12), F20
+	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
+	FMOVQ 480(R12), F21
+	WORD $0x4e70ce95 // fmla v21.2d, v20.2d, v16.2d
+	VMOV V24.B16, V16.B16
+	WORD $0x4e72ccf0 // fmla v16.2d, v7.2d, v18.2d
+	VAND V23.B16, V13.B16, V7.B16
+	VUSHR $52, V6.D2, V6.D2
+	VORR V15.B16, V6.B16, V6.B16
+	VBSL V19.B16, V22.B16, V2.B16
+	VMOV V24.B16, V13.B16
+	WORD $0x4e75cd4d // fmla v13.2d, v10.2d, v21.2d
+	VAND V23.B16, V14.B16, V10.B16
+	VUSHR $52, V12.D2, V12.D2
+	VORR V15.B16, V12.B16, V12.B16
+	VBSL V19.B16, V22.B16, V9.B16
+	WORD $0x4ee2d4c2 // fsub v2.2d, v6.2d, v2.2d
+	WORD $0x4e67d442 // fadd v2.2d, v2.2d, v7.2d
+	WORD $0x4e70d442 // fadd v2.2d, v2.2d, v16.2d
+	WORD $0x6e7adc42 // fmul v2.2d, v2.2d, v26.2d
+	WORD $0x4ee9d586 // fsub v6.2d, v12.2d, v9.2d
+	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
+	WORD $0x4e6dd4c6 // fadd v6.2d, v6.2d, v13.2d
+	WORD $0x4e78e407 // fcmeq v7.2d, v0.2d, v24.2d
+	VMOV V7.B16, V9.B16
+	VBSL V11.B16, V17.B16, V9.B16
+	WORD $0x6ef8e40a // fcmgt v10.2d, v0.2d, v24.2d
+	VBSL V9.B16, V2.B16, V10.B16
+	WORD $0x6e79dd42 // fmul v2.2d, v10.2d, v25.2d
+	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
+	WORD $0x6e7adcc2 // fmul v2.2d, v6.2d, v26.2d
+	WORD $0x4e78e466 // fcmeq v6.2d, v3.2d, v24.2d
+	VBIF V6.B16, V11.B16, V17.B16
+	WORD $0x6ef8e469 // fcmgt v9.2d, v3.2d, v24.2d
+	VBSL V17.B16, V2.B16, V9.B16
+	WORD $0x6e79dd22 // fmul v2.2d, v9.2d, v25.2d
+	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
+	WORD $0x4ef7d421 // fsub v1.2d, v1.2d, v23.2d
+	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	WORD $0x6e78e4a1 // fcmge v1.2d, v5.2d, v24.2d
+	VAND V1.B16, V7.B16, V1.B16
+	VBSL V0.B16, V24.B16, V1.B16
+	WORD $0x6ee5e700 // fcmgt v0.2d, v24.2d, v5.2d
+	FMOVQ 608(R12), F4
+	VBSL V1.B16, V4.B16, V0.B16
+	WORD $0x4ef7d441 // fsub v1.2d, v2.2d, v23.2d
+	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
+	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
+	WORD $0x6e78e502 // fcmge v2.2d, v8.2d, v24.2d
+	VAND V2.B16, V6.B16, V2.B16
+	VBSL V1.B16, V24.B16, V2.B16
+	WORD $0x6ee8e701 // fcmgt v1.2d, v24.2d, v8.2d
+	VBSL V2.B16, V4.B16, V1.B16
+	FMOVD 0(R3), F2
+	WORD $0x0e617842 // fcvtl v2.2d, v2.2s
+	WORD $0x4e62cc1e // fmla v30.2d, v0.2d, v2.2d
 	FMOVD 8(R3), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
-	WORD $0x4e60cc5e // fmla v30.2d, v2.2d, v0.2d
-	FMOVD 16(R3), F0
-	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
 	WORD $0x4e60cc3f // fmla v31.2d, v1.2d, v0.2d
-	ADD $24, R0
-	ADD $24, R1
-	ADD $24, R2
-	ADD $24, R3
-	SUB $6, R8
-	CMP $6, R8
+	ADD $16, R0
+	ADD $16, R1
+	ADD $16, R2
+	ADD $16, R3
+	SUB $4, R8
+	CMP $4, R8
 	BGE unrolled
 	CMP $1, R8
 	BGE tail
 	B done
 
 unusual:
-	MOVD $6, R9
+	MOVD $4, R9
 	B careful
 
 DATA constants<>+0(SB)/8, $0x0000000100000001

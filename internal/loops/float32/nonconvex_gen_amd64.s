@@ -3169,66 +3169,17 @@ tail:
 
 careful:
 	SUBQ DX, CX
-	CMPQ DX, $0x00000010
-	JLT  partial
+	CMPQ DX, $0x00000001
+	JGE  part
+	JMP  next
 
-single:
-	VMOVUPS      (R8), Z0
-	VMULPS       64(R13), Z0, Z1
-	VMAXPS.BCST  c00000000x1<>+0(SB), Z1, Z1
-	VMULPS       192(R13), Z1, Z2
-	VCMPPS.BCST  $0x1d, c00800000x1<>+0(SB), Z2, K1
-	VCMPPS.BCST  $0x12, c7f7fffffx1<>+0(SB), Z2, K2
-	KANDW        K2, K1, K1
-	VSQRTPS      Z2, Z2
-	VSQRTPS      Z1, Z3
-	VMULPS       320(R13), Z3, Z3
-	VBLENDMPS    Z2, Z3, K1, Z2
-	VMULPS.BCST  c3f000000x1<>+0(SB), Z1, Z3
-	VADDPS       256(R13), Z3, Z3
-	VCMPPS       $0x11, 192(R13), Z1, K1
-	VBLENDMPS    Z3, Z2, K1, Z2
-	VCMPPS       $0x11, 128(R13), Z1, K1
-	VADDPS.BCST  c3f800000x1<>+0(SB), Z1, Z3
-	VBLENDMPS    Z3, Z2, K1, Z2
-	VMULPS       (R13), Z2, Z2
-	VMAXPS.BCST  c00000000x1<>+0(SB), Z2, Z2
-	VMOVUPS      (SI), Z3
-	VANDPS.BCST  c7fffffffx1<>+0(SB), Z3, Z4
-	VSUBPS       Z2, Z4, Z5
-	VMOVAPD      128(R13), Z6
-	VSUBPS       Z1, Z6, Z6
-	VDIVPS       Z6, Z1, Z6
-	VBROADCASTSS c5d800000x1<>+0(SB), Z7
-	VBLENDMPS    Z6, Z7, K1, Z6
-	VMULPS       Z6, Z5, Z5
-	VMULPS       (R13), Z1, Z1
-	VMAXPS.BCST  c00000000x1<>+0(SB), Z1, Z1
-	VMINPS.BCST  c7f7fffffx1<>+0(SB), Z1, Z1
-	VRANGEPS     $0x02, Z1, Z3, Z1
-	VSUBPS       Z1, Z3, Z1
-	VANDPS.BCST  c7fffffffx1<>+0(SB), Z1, Z6
-	VADDPS       Z5, Z6, Z5
-	VMINPS       Z4, Z5, Z5
-	VANDPS.BCST  c7fffffffx1<>+0(SB), Z5, Z5
-	VANDPS.BCST  c80000000x1<>+0(SB), Z3, Z3
-	VORPS        Z3, Z5, Z3
-	VCMPPS       $0x12, Z2, Z4, K1
-	VBLENDMPS    Z1, Z3, K1, Z1
-	VCMPPS.BCST  $0x1d, c00000000x1<>+0(SB), Z0, K1
-	VBROADCASTSS c7fc00000x1<>+0(SB), Z0
-	VBLENDMPS    Z1, Z0, K1, Z0
-	VMOVUPS      Z0, (DI)
-	ADDQ         $0x00000040, DI
-	ADDQ         $0x00000040, SI
-	ADDQ         $0x00000040, R8
-	SUBQ         $0x00000010, DX
-	CMPQ         DX, $0x00000010
-	JGE          single
+more:
+	ADDQ $0x00000040, DI
+	ADDQ $0x00000040, SI
+	ADDQ $0x00000040, R8
+	SUBQ $0x00000010, DX
 
-partial:
-	CMPQ         DX, $0x00000001
-	JLT          next
+part:
 	MOVL         $-1, AX
 	BZHIL        DX, AX, BX
 	KMOVW        BX, K5
@@ -3278,6 +3229,8 @@ partial:
 	VBROADCASTSS c7fc00000x1<>+0(SB), Z0
 	VBLENDMPS    Z1, Z0, K1, Z0
 	VMOVUPS      Z0, K5, (DI)
+	CMPQ         DX, $0x00000011
+	JGE          more
 	LEAQ         (DI)(DX*4), DI
 	LEAQ         (SI)(DX*4), SI
 	LEAQ         (R8)(DX*4), R8
@@ -4498,112 +4451,16 @@ tail:
 
 careful:
 	SUBQ DX, CX
-	CMPQ DX, $0x00000010
-	JLT  partial
+	CMPQ DX, $0x00000001
+	JGE  part
+	JMP  next
 
-single:
-	VMOVUPS          (SI), Z0
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z0, Z1
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z1, Z2
-	VADDPS           64(R13), Z2, Z2
-	VBROADCASTSS     c00800000x1<>+0(SB), Z3
-	VMAXPS           Z2, Z3, Z2
-	VBROADCASTSS     c3f800000x1<>+0(SB), Z3
-	VDIVPS           Z2, Z3, Z2
-	VMULPS           (R13), Z2, Z4
-	VSUBPS           Z4, Z3, Z5
-	VADDPS           Z4, Z3, Z6
-	VMULPS           Z6, Z5, Z5
-	VSQRTPS          Z5, Z5
-	VADDPS           Z5, Z3, Z5
-	VDIVPS           Z5, Z4, Z5
-	VMULPS           (R13), Z5, Z5
-	VSUBPS           Z5, Z1, Z6
-	VMAXPS.BCST      c00000000x1<>+0(SB), Z6, Z7
-	VDIVPS           128(R13), Z7, Z8
-	VADDPS           Z8, Z3, Z9
-	VGETMANTPS       $0x04, Z9, Z10
-	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z10, K1
-	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z3, K1, Z11
-	VSUBPS           Z11, Z10, Z12
-	VADDPS           Z11, Z10, Z10
-	VDIVPS           Z10, Z12, Z10
-	VMULPS           Z10, Z10, Z11
-	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z12
-	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z11, Z12
-	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z11, Z12
-	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z11, Z12
-	VFMADD213PS.BCST c00000000x1<>+0(SB), Z12, Z10
-	VMOVAPS.Z        Z3, K1, Z11
-	VGETEXPPS        Z9, Z12
-	VADDPS           Z11, Z12, Z11
-	VADDPS           Z10, Z11, Z10
-	VMULPS.BCST      c3f317218x1<>+0(SB), Z10, Z10
-	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z9, K1
-	VBROADCASTSS     c7fc00000x1<>+0(SB), Z11
-	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z11, K1, Z12
-	VCMPPS.BCST      $0x1e, c00000000x1<>+0(SB), Z9, K1
-	VBLENDMPS        Z10, Z12, K1, Z10
-	VSUBPS           Z3, Z9, Z12
-	VSUBPS           Z12, Z8, Z12
-	VDIVPS           Z9, Z12, Z9
-	VCMPPS           $0x00, Z9, Z9, K1
-	VMOVAPS.Z        Z9, K1, Z9
-	VADDPS           Z9, Z10, Z9
-	VGETMANTPS       $0x04, Z7, Z10
-	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z10, K1
-	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z3, K1, Z12
-	VSUBPS           Z12, Z10, Z13
-	VADDPS           Z12, Z10, Z10
-	VDIVPS           Z10, Z13, Z10
-	VMULPS           Z10, Z10, Z12
-	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z13
-	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z12, Z13
-	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z12, Z13
-	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z12, Z13
-	VFMADD213PS.BCST c00000000x1<>+0(SB), Z13, Z10
-	VMOVAPS.Z        Z3, K1, Z12
-	VGETEXPPS        Z7, Z13
-	VADDPS           Z12, Z13, Z12
-	VADDPS           Z10, Z12, Z10
-	VMULPS.BCST      c3f317218x1<>+0(SB), Z10, Z10
-	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z7, K1
-	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z11, K1, Z11
-	VCMPPS.BCST      $0x1e, c00000000x1<>+0(SB), Z7, K1
-	VBLENDMPS        Z10, Z11, K1, Z7
-	VSUBPS           192(R13), Z7, Z7
-	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z8, K1
-	VBLENDMPS        Z9, Z7, K1, Z7
-	VMULPS           Z4, Z4, Z8
-	VMULPS           Z7, Z8, Z7
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z6, Z8
-	VSUBPS           Z8, Z1, Z1
-	VMULPS           Z2, Z1, Z1
-	VMULPS           Z2, Z6, Z2
-	VMULPS           Z1, Z2, Z1
-	VCMPPS           $0x12, Z7, Z1, K1
-	VMOVAPD          128(R13), Z1
-	VCMPPS           $0x11, (R13), Z1, K2
-	KANDW            K1, K2, K1
-	VCMPPS.BCST      $0x12, c00000000x1<>+0(SB), Z6, K2
-	VCMPPS           $0x11, Z4, Z3, K3
-	KORW             K2, K3, K2
-	KORW             K1, K2, K1
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z5, Z1
-	VMINPS.BCST      c7f7fffffx1<>+0(SB), Z1, Z1
-	VRANGEPS         $0x02, Z1, Z0, Z1
-	VSUBPS           Z1, Z0, Z0
-	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z0, K1, Z0
-	VMOVUPS          Z0, (DI)
-	ADDQ             $0x00000040, DI
-	ADDQ             $0x00000040, SI
-	SUBQ             $0x00000010, DX
-	CMPQ             DX, $0x00000010
-	JGE              single
+more:
+	ADDQ $0x00000040, DI
+	ADDQ $0x00000040, SI
+	SUBQ $0x00000010, DX
 
-partial:
-	CMPQ             DX, $0x00000001
-	JLT              next
+part:
 	MOVL             $-1, AX
 	BZHIL            DX, AX, BX
 	KMOVW            BX, K5
@@ -4700,6 +4557,8 @@ partial:
 	VSUBPS           Z1, Z0, Z0
 	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z0, K1, Z0
 	VMOVUPS          Z0, K5, (DI)
+	CMPQ             DX, $0x00000011
+	JGE              more
 	LEAQ             (DI)(DX*4), DI
 	LEAQ             (SI)(DX*4), SI
 
@@ -5671,118 +5530,17 @@ tail:
 
 careful:
 	SUBQ DX, CX
-	CMPQ DX, $0x00000010
-	JLT  partial
+	CMPQ DX, $0x00000001
+	JGE  part
+	JMP  next
 
-single:
-	VMOVUPS          (SI), Z0
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z0, Z1
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z1, Z2
-	VADDPS           64(R13), Z2, Z2
-	VBROADCASTSS     c00800000x1<>+0(SB), Z3
-	VMAXPS           Z2, Z3, Z2
-	VBROADCASTSS     c3f800000x1<>+0(SB), Z3
-	VDIVPS           Z2, Z3, Z2
-	VMOVUPS          (R8), Z4
-	VMULPS           (R13), Z4, Z5
-	VMAXPS.BCST      c00000000x1<>+0(SB), Z5, Z5
-	VSQRTPS          Z5, Z5
-	VMULPS           Z2, Z5, Z6
-	VSUBPS           Z6, Z3, Z7
-	VADDPS           Z6, Z3, Z8
-	VMULPS           Z8, Z7, Z7
-	VSQRTPS          Z7, Z7
-	VADDPS           Z7, Z3, Z7
-	VDIVPS           Z7, Z6, Z7
-	VMULPS           Z7, Z5, Z7
-	VSUBPS           Z7, Z1, Z8
-	VMAXPS.BCST      c00000000x1<>+0(SB), Z8, Z9
-	VDIVPS           128(R13), Z9, Z10
-	VADDPS           Z10, Z3, Z11
-	VGETMANTPS       $0x04, Z11, Z12
-	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z12, K1
-	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z3, K1, Z13
-	VSUBPS           Z13, Z12, Z14
-	VADDPS           Z13, Z12, Z12
-	VDIVPS           Z12, Z14, Z12
-	VMULPS           Z12, Z12, Z13
-	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z14
-	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z13, Z14
-	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z13, Z14
-	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z13, Z14
-	VFMADD213PS.BCST c00000000x1<>+0(SB), Z14, Z12
-	VMOVAPS.Z        Z3, K1, Z13
-	VGETEXPPS        Z11, Z14
-	VADDPS           Z13, Z14, Z13
-	VADDPS           Z12, Z13, Z12
-	VMULPS.BCST      c3f317218x1<>+0(SB), Z12, Z12
-	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z11, K1
-	VBROADCASTSS     c7fc00000x1<>+0(SB), Z13
-	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z13, K1, Z14
-	VCMPPS.BCST      $0x1e, c00000000x1<>+0(SB), Z11, K1
-	VBLENDMPS        Z12, Z14, K1, Z12
-	VSUBPS           Z3, Z11, Z14
-	VSUBPS           Z14, Z10, Z14
-	VDIVPS           Z11, Z14, Z11
-	VCMPPS           $0x00, Z11, Z11, K1
-	VMOVAPS.Z        Z11, K1, Z11
-	VADDPS           Z11, Z12, Z11
-	VGETMANTPS       $0x04, Z9, Z12
-	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z12, K1
-	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z3, K1, Z14
-	VSUBPS           Z14, Z12, Z15
-	VADDPS           Z14, Z12, Z12
-	VDIVPS           Z12, Z15, Z12
-	VMULPS           Z12, Z12, Z14
-	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z15
-	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z14, Z15
-	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z14, Z15
-	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z14, Z15
-	VFMADD213PS.BCST c00000000x1<>+0(SB), Z15, Z12
-	VMOVAPS.Z        Z3, K1, Z14
-	VGETEXPPS        Z9, Z15
-	VADDPS           Z14, Z15, Z14
-	VADDPS           Z12, Z14, Z12
-	VMULPS.BCST      c3f317218x1<>+0(SB), Z12, Z12
-	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z9, K1
-	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z13, K1, Z14
-	VCMPPS.BCST      $0x1e, c00000000x1<>+0(SB), Z9, K1
-	VBLENDMPS        Z12, Z14, K1, Z9
-	VSUBPS           192(R13), Z9, Z9
-	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z10, K1
-	VBLENDMPS        Z11, Z9, K1, Z9
-	VMULPS           Z6, Z6, Z10
-	VMULPS           Z9, Z10, Z9
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z8, Z10
-	VSUBPS           Z10, Z1, Z1
-	VMULPS           Z2, Z1, Z1
-	VMULPS           Z2, Z8, Z2
-	VMULPS           Z1, Z2, Z1
-	VCMPPS           $0x12, Z9, Z1, K1
-	VCMPPS           $0x1e, 128(R13), Z5, K2
-	KANDW            K1, K2, K1
-	VCMPPS.BCST      $0x12, c00000000x1<>+0(SB), Z8, K2
-	VCMPPS           $0x11, Z6, Z3, K3
-	KORW             K2, K3, K2
-	KORW             K1, K2, K1
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z7, Z1
-	VMINPS.BCST      c7f7fffffx1<>+0(SB), Z1, Z1
-	VRANGEPS         $0x02, Z1, Z0, Z1
-	VSUBPS           Z1, Z0, Z0
-	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z0, K1, Z0
-	VCMPPS.BCST      $0x1d, c00000000x1<>+0(SB), Z4, K1
-	VBLENDMPS        Z0, Z13, K1, Z0
-	VMOVUPS          Z0, (DI)
-	ADDQ             $0x00000040, DI
-	ADDQ             $0x00000040, SI
-	ADDQ             $0x00000040, R8
-	SUBQ             $0x00000010, DX
-	CMPQ             DX, $0x00000010
-	JGE              single
+more:
+	ADDQ $0x00000040, DI
+	ADDQ $0x00000040, SI
+	ADDQ $0x00000040, R8
+	SUBQ $0x00000010, DX
 
-partial:
-	CMPQ             DX, $0x00000001
-	JLT              next
+part:
 	MOVL             $-1, AX
 	BZHIL            DX, AX, BX
 	KMOVW            BX, K5
@@ -5884,6 +5642,8 @@ partial:
 	VCMPPS.BCST      $0x1d, c00000000x1<>+0(SB), Z4, K1
 	VBLENDMPS        Z0, Z13, K1, Z0
 	VMOVUPS          Z0, K5, (DI)
+	CMPQ             DX, $0x00000011
+	JGE              more
 	LEAQ             (DI)(DX*4), DI
 	LEAQ             (SI)(DX*4), SI
 	LEAQ             (R8)(DX*4), R8

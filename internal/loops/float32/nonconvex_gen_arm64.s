@@ -1199,28 +1199,31 @@ unrolled:
 	B done
 
 // func sCADWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32)
-TEXT ·sCADWeightedNEON(SB), $64-44
+TEXT ·sCADWeightedNEON(SB), $32-44
 	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
-	VMOVI $0, V28.B16
-	FMOVS lambdaArg+32(FP), F30
-	VDUP V30.S[0], V30.S4
-	FMOVS tArg+36(FP), F0
-	VDUP V0.S[0], V0.S4
-	FMOVQ F0, 16(RSP)
-	FMOVS taperArg+40(FP), F31
-	VDUP V31.S[0], V31.S4
+	VMOVI $0, V20.B16
+	FMOVQ 32(R12), F24
+	FMOVQ 16(R12), F27
+	FMOVQ 128(R12), F28
+	FMOVQ 144(R12), F29
+	FMOVQ 80(R12), F30
+	FMOVQ 112(R12), F31
+	FMOVS lambdaArg+32(FP), F22
+	VDUP V22.S[0], V22.S4
+	FMOVS tArg+36(FP), F25
+	VDUP V25.S[0], V25.S4
+	FMOVS taperArg+40(FP), F23
+	VDUP V23.S[0], V23.S4
 	FMOVQ 0(R12), F0
-	WORD $0x4e20d7fd // fadd v29.4s, v31.4s, v0.4s
-	FMOVQ 128(R12), F0
-	WORD $0x6e20dfa0 // fmul v0.4s, v29.4s, v0.4s
-	FMOVQ F0, 32(RSP)
-	WORD $0x6ea1fba0 // fsqrt v0.4s, v29.4s
-	FMOVQ F0, 48(RSP)
-	CMP $16, R8
+	WORD $0x4e20d6f5 // fadd v21.4s, v23.4s, v0.4s
+	WORD $0x6e3cdeba // fmul v26.4s, v21.4s, v28.4s
+	WORD $0x6ea1faa0 // fsqrt v0.4s, v21.4s
+	FMOVQ F0, 16(RSP)
+	CMP $8, R8
 	BGE long
 
 tail:
@@ -1233,62 +1236,54 @@ careful:
 
 single:
 	FMOVQ 0(R2), F0
-	FMOVQ 16(RSP), F1
-	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
-	WORD $0x6ebce422 // fcmgt v2.4s, v1.4s, v28.4s
+	WORD $0x6e20df21 // fmul v1.4s, v25.4s, v0.4s
+	WORD $0x6eb4e422 // fcmgt v2.4s, v1.4s, v20.4s
 	VAND V1.B16, V2.B16, V1.B16
-	WORD $0x6e3ddc22 // fmul v2.4s, v1.4s, v29.4s
-	FMOVQ 16(R12), F3
-	WORD $0x6e23e443 // fcmge v3.4s, v2.4s, v3.4s
-	FMOVQ 32(R12), F4
-	WORD $0x6e22e485 // fcmge v5.4s, v4.4s, v2.4s
-	VAND V5.B16, V3.B16, V3.B16
+	WORD $0x6e35dc22 // fmul v2.4s, v1.4s, v21.4s
+	WORD $0x6e3be443 // fcmge v3.4s, v2.4s, v27.4s
+	WORD $0x6e22e704 // fcmge v4.4s, v24.4s, v2.4s
+	VAND V4.B16, V3.B16, V3.B16
 	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
-	WORD $0x6ea1f825 // fsqrt v5.4s, v1.4s
-	FMOVQ 48(RSP), F6
-	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
-	VBSL V5.B16, V2.B16, V3.B16
-	FMOVQ 128(R12), F2
-	WORD $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
-	FMOVQ 32(RSP), F5
-	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
-	WORD $0x6ea1e7a5 // fcmgt v5.4s, v29.4s, v1.4s
-	VBSL V3.B16, V2.B16, V5.B16
-	WORD $0x6ea1e7e2 // fcmgt v2.4s, v31.4s, v1.4s
-	FMOVQ 144(R12), F3
-	WORD $0x4e21d463 // fadd v3.4s, v3.4s, v1.4s
-	VBIF V2.B16, V5.B16, V3.B16
-	WORD $0x6e23dfc3 // fmul v3.4s, v30.4s, v3.4s
-	WORD $0x6ebce465 // fcmgt v5.4s, v3.4s, v28.4s
-	VAND V3.B16, V5.B16, V3.B16
-	FMOVQ 0(R1), F5
-	WORD $0x4ea0f8a6 // fabs v6.4s, v5.4s
-	WORD $0x4ea3d4c7 // fsub v7.4s, v6.4s, v3.4s
-	WORD $0x4ea1d7e8 // fsub v8.4s, v31.4s, v1.4s
-	WORD $0x6e28fc28 // fdiv v8.4s, v1.4s, v8.4s
-	FMOVQ 80(R12), F9
-	VBSL V9.B16, V8.B16, V2.B16
-	WORD $0x6e22dce2 // fmul v2.4s, v7.4s, v2.4s
-	WORD $0x6e3edc21 // fmul v1.4s, v1.4s, v30.4s
-	WORD $0x6ebce427 // fcmgt v7.4s, v1.4s, v28.4s
-	VAND V1.B16, V7.B16, V1.B16
-	WORD $0x6ea1e487 // fcmgt v7.4s, v4.4s, v1.4s
-	VBSL V4.B16, V1.B16, V7.B16
-	WORD $0x4ea7f4a1 // fmin v1.4s, v5.4s, v7.4s
-	WORD $0x6ea0f8e4 // fneg v4.4s, v7.4s
-	WORD $0x4e24f421 // fmax v1.4s, v1.4s, v4.4s
-	WORD $0x4ea1d4a1 // fsub v1.4s, v5.4s, v1.4s
-	WORD $0x4ea0f824 // fabs v4.4s, v1.4s
-	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
-	WORD $0x6ea2e4c4 // fcmgt v4.4s, v6.4s, v2.4s
-	VBSL V6.B16, V2.B16, V4.B16
-	WORD $0x4ea0f882 // fabs v2.4s, v4.4s
-	FMOVQ 112(R12), F4
-	VAND V4.B16, V5.B16, V4.B16
+	WORD $0x6ea1f824 // fsqrt v4.4s, v1.4s
+	FMOVQ 16(RSP), F5
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	VBSL V4.B16, V2.B16, V3.B16
+	WORD $0x6e3cdc22 // fmul v2.4s, v1.4s, v28.4s
+	WORD $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
+	WORD $0x6ea1e6a4 // fcmgt v4.4s, v21.4s, v1.4s
+	VBSL V3.B16, V2.B16, V4.B16
+	WORD $0x6ea1e6e2 // fcmgt v2.4s, v23.4s, v1.4s
+	WORD $0x4e21d7a3 // fadd v3.4s, v29.4s, v1.4s
+	VBIF V2.B16, V4.B16, V3.B16
+	WORD $0x6e23dec3 // fmul v3.4s, v22.4s, v3.4s
+	WORD $0x6eb4e464 // fcmgt v4.4s, v3.4s, v20.4s
+	VAND V3.B16, V4.B16, V3.B16
+	FMOVQ 0(R1), F4
+	WORD $0x4ea0f885 // fabs v5.4s, v4.4s
+	WORD $0x4ea3d4a6 // fsub v6.4s, v5.4s, v3.4s
+	WORD $0x4ea1d6e7 // fsub v7.4s, v23.4s, v1.4s
+	WORD $0x6e27fc27 // fdiv v7.4s, v1.4s, v7.4s
+	VBSL V30.B16, V7.B16, V2.B16
+	WORD $0x6e22dcc2 // fmul v2.4s, v6.4s, v2.4s
+	WORD $0x6e36dc21 // fmul v1.4s, v1.4s, v22.4s
+	WORD $0x6eb4e426 // fcmgt v6.4s, v1.4s, v20.4s
+	VAND V1.B16, V6.B16, V1.B16
+	WORD $0x6ea1e706 // fcmgt v6.4s, v24.4s, v1.4s
+	VBSL V24.B16, V1.B16, V6.B16
+	WORD $0x4ea6f481 // fmin v1.4s, v4.4s, v6.4s
+	WORD $0x6ea0f8c6 // fneg v6.4s, v6.4s
+	WORD $0x4e26f421 // fmax v1.4s, v1.4s, v6.4s
+	WORD $0x4ea1d481 // fsub v1.4s, v4.4s, v1.4s
+	WORD $0x4ea0f826 // fabs v6.4s, v1.4s
+	WORD $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
+	WORD $0x6ea2e4a6 // fcmgt v6.4s, v5.4s, v2.4s
+	VBSL V5.B16, V2.B16, V6.B16
+	WORD $0x4ea0f8c2 // fabs v2.4s, v6.4s
+	VAND V31.B16, V4.B16, V4.B16
 	VORR V4.B16, V2.B16, V2.B16
-	WORD $0x6e26e463 // fcmge v3.4s, v3.4s, v6.4s
+	WORD $0x6e25e463 // fcmge v3.4s, v3.4s, v5.4s
 	VBSL V2.B16, V1.B16, V3.B16
-	WORD $0x6e3ce400 // fcmge v0.4s, v0.4s, v28.4s
+	WORD $0x6e34e400 // fcmge v0.4s, v0.4s, v20.4s
 	FMOVQ 48(R12), F1
 	VBSL V1.B16, V3.B16, V0.B16
 	FMOVQ F0, 0(R0)
@@ -1305,62 +1300,54 @@ partial:
 
 part:
 	FMOVS 0(R2), F0
-	FMOVQ 16(RSP), F1
-	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
-	WORD $0x6ebce422 // fcmgt v2.4s, v1.4s, v28.4s
+	WORD $0x6e20df21 // fmul v1.4s, v25.4s, v0.4s
+	WORD $0x6eb4e422 // fcmgt v2.4s, v1.4s, v20.4s
 	VAND V1.B16, V2.B16, V1.B16
-	WORD $0x6e3ddc22 // fmul v2.4s, v1.4s, v29.4s
-	FMOVQ 16(R12), F3
-	WORD $0x6e23e443 // fcmge v3.4s, v2.4s, v3.4s
-	FMOVQ 32(R12), F4
-	WORD $0x6e22e485 // fcmge v5.4s, v4.4s, v2.4s
-	VAND V5.B16, V3.B16, V3.B16
+	WORD $0x6e35dc22 // fmul v2.4s, v1.4s, v21.4s
+	WORD $0x6e3be443 // fcmge v3.4s, v2.4s, v27.4s
+	WORD $0x6e22e704 // fcmge v4.4s, v24.4s, v2.4s
+	VAND V4.B16, V3.B16, V3.B16
 	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
-	WORD $0x6ea1f825 // fsqrt v5.4s, v1.4s
-	FMOVQ 48(RSP), F6
-	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
-	VBSL V5.B16, V2.B16, V3.B16
-	FMOVQ 128(R12), F2
-	WORD $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
-	FMOVQ 32(RSP), F5
-	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
-	WORD $0x6ea1e7a5 // fcmgt v5.4s, v29.4s, v1.4s
-	VBSL V3.B16, V2.B16, V5.B16
-	WORD $0x6ea1e7e2 // fcmgt v2.4s, v31.4s, v1.4s
-	FMOVQ 144(R12), F3
-	WORD $0x4e21d463 // fadd v3.4s, v3.4s, v1.4s
-	VBIF V2.B16, V5.B16, V3.B16
-	WORD $0x6e23dfc3 // fmul v3.4s, v30.4s, v3.4s
-	WORD $0x6ebce465 // fcmgt v5.4s, v3.4s, v28.4s
-	VAND V3.B16, V5.B16, V3.B16
-	FMOVS 0(R1), F5
-	WORD $0x4ea0f8a6 // fabs v6.4s, v5.4s
-	WORD $0x4ea3d4c7 // fsub v7.4s, v6.4s, v3.4s
-	WORD $0x4ea1d7e8 // fsub v8.4s, v31.4s, v1.4s
-	WORD $0x6e28fc28 // fdiv v8.4s, v1.4s, v8.4s
-	FMOVQ 80(R12), F9
-	VBSL V9.B16, V8.B16, V2.B16
-	WORD $0x6e22dce2 // fmul v2.4s, v7.4s, v2.4s
-	WORD $0x6e3edc21 // fmul v1.4s, v1.4s, v30.4s
-	WORD $0x6ebce427 // fcmgt v7.4s, v1.4s, v28.4s
-	VAND V1.B16, V7.B16, V1.B16
-	WORD $0x6ea1e487 // fcmgt v7.4s, v4.4s, v1.4s
-	VBSL V4.B16, V1.B16, V7.B16
-	WORD $0x4ea7f4a1 // fmin v1.4s, v5.4s, v7.4s
-	WORD $0x6ea0f8e4 // fneg v4.4s, v7.4s
-	WORD $0x4e24f421 // fmax v1.4s, v1.4s, v4.4s
-	WORD $0x4ea1d4a1 // fsub v1.4s, v5.4s, v1.4s
-	WORD $0x4ea0f824 // fabs v4.4s, v1.4s
-	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
-	WORD $0x6ea2e4c4 // fcmgt v4.4s, v6.4s, v2.4s
-	VBSL V6.B16, V2.B16, V4.B16
-	WORD $0x4ea0f882 // fabs v2.4s, v4.4s
-	FMOVQ 112(R12), F4
-	VAND V4.B16, V5.B16, V4.B16
+	WORD $0x6ea1f824 // fsqrt v4.4s, v1.4s
+	FMOVQ 16(RSP), F5
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	VBSL V4.B16, V2.B16, V3.B16
+	WORD $0x6e3cdc22 // fmul v2.4s, v1.4s, v28.4s
+	WORD $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
+	WORD $0x6ea1e6a4 // fcmgt v4.4s, v21.4s, v1.4s
+	VBSL V3.B16, V2.B16, V4.B16
+	WORD $0x6ea1e6e2 // fcmgt v2.4s, v23.4s, v1.4s
+	WORD $0x4e21d7a3 // fadd v3.4s, v29.4s, v1.4s
+	VBIF V2.B16, V4.B16, V3.B16
+	WORD $0x6e23dec3 // fmul v3.4s, v22.4s, v3.4s
+	WORD $0x6eb4e464 // fcmgt v4.4s, v3.4s, v20.4s
+	VAND V3.B16, V4.B16, V3.B16
+	FMOVS 0(R1), F4
+	WORD $0x4ea0f885 // fabs v5.4s, v4.4s
+	WORD $0x4ea3d4a6 // fsub v6.4s, v5.4s, v3.4s
+	WORD $0x4ea1d6e7 // fsub v7.4s, v23.4s, v1.4s
+	WORD $0x6e27fc27 // fdiv v7.4s, v1.4s, v7.4s
+	VBSL V30.B16, V7.B16, V2.B16
+	WORD $0x6e22dcc2 // fmul v2.4s, v6.4s, v2.4s
+	WORD $0x6e36dc21 // fmul v1.4s, v1.4s, v22.4s
+	WORD $0x6eb4e426 // fcmgt v6.4s, v1.4s, v20.4s
+	VAND V1.B16, V6.B16, V1.B16
+	WORD $0x6ea1e706 // fcmgt v6.4s, v24.4s, v1.4s
+	VBSL V24.B16, V1.B16, V6.B16
+	WORD $0x4ea6f481 // fmin v1.4s, v4.4s, v6.4s
+	WORD $0x6ea0f8c6 // fneg v6.4s, v6.4s
+	WORD $0x4e26f421 // fmax v1.4s, v1.4s, v6.4s
+	WORD $0x4ea1d481 // fsub v1.4s, v4.4s, v1.4s
+	WORD $0x4ea0f826 // fabs v6.4s, v1.4s
+	WORD $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
+	WORD $0x6ea2e4a6 // fcmgt v6.4s, v5.4s, v2.4s
+	VBSL V5.B16, V2.B16, V6.B16
+	WORD $0x4ea0f8c2 // fabs v2.4s, v6.4s
+	VAND V31.B16, V4.B16, V4.B16
 	VORR V4.B16, V2.B16, V2.B16
-	WORD $0x6e26e463 // fcmge v3.4s, v3.4s, v6.4s
+	WORD $0x6e25e463 // fcmge v3.4s, v3.4s, v5.4s
 	VBSL V2.B16, V1.B16, V3.B16
-	WORD $0x6e3ce400 // fcmge v0.4s, v0.4s, v28.4s
+	WORD $0x6e34e400 // fcmge v0.4s, v0.4s, v20.4s
 	FMOVQ 48(R12), F1
 	VBSL V1.B16, V3.B16, V0.B16
 	FMOVS F0, 0(R0)
@@ -1380,228 +1367,123 @@ done:
 long:
 
 resume:
-	CMP $16, R8
+	CMP $8, R8
 	BLT tail
 
 unrolled:
-	// 4 × 4 elements, 0 spills: 12 abs, 12 add, 4 and, 11 both, 4 div, 8 fetch, 28 less, 16 lesseq, 4 maxornan, 4 minornan, 24 mul, 4 neg, 4 or, 12 orzero, 4 put, 1 require, 24 select, 4 sqrt, 12 sub.
+	// 2 × 4 elements, 0 spills: 6 abs, 6 add, 2 and, 5 both, 2 div, 4 fetch, 14 less, 8 lesseq, 2 maxornan, 2 minornan, 12 mul, 2 neg, 2 or, 6 orzero, 2 put, 1 require, 12 select, 2 sqrt, 6 sub.
 	FMOVQ 0(R2), F0
-	WORD $0x6e3ce401 // fcmge v1.4s, v0.4s, v28.4s
-	FMOVQ 16(RSP), F2
-	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
-	FMOVQ 16(R2), F3
-	WORD $0x6ebce404 // fcmgt v4.4s, v0.4s, v28.4s
-	VAND V0.B16, V4.B16, V0.B16
-	WORD $0x6e3ce464 // fcmge v4.4s, v3.4s, v28.4s
+	WORD $0x6e34e401 // fcmge v1.4s, v0.4s, v20.4s
+	WORD $0x6e20df20 // fmul v0.4s, v25.4s, v0.4s
+	FMOVQ 16(R2), F2
+	WORD $0x6eb4e403 // fcmgt v3.4s, v0.4s, v20.4s
+	VAND V0.B16, V3.B16, V0.B16
+	WORD $0x6e34e443 // fcmge v3.4s, v2.4s, v20.4s
+	VAND V3.B16, V1.B16, V1.B16
+	WORD $0x6e35dc03 // fmul v3.4s, v0.4s, v21.4s
+	WORD $0x6e22df22 // fmul v2.4s, v25.4s, v2.4s
+	WORD $0x6e3be464 // fcmge v4.4s, v3.4s, v27.4s
 	VAND V4.B16, V1.B16, V1.B16
-	WORD $0x6e3ddc04 // fmul v4.4s, v0.4s, v29.4s
-	WORD $0x6e23dc43 // fmul v3.4s, v2.4s, v3.4s
-	FMOVQ 16(R12), F5
-	WORD $0x6e25e486 // fcmge v6.4s, v4.4s, v5.4s
-	VAND V6.B16, V1.B16, V1.B16
-	FMOVQ 32(R2), F6
-	WORD $0x6ebce467 // fcmgt v7.4s, v3.4s, v28.4s
-	VAND V3.B16, V7.B16, V3.B16
-	WORD $0x6e3ce4c7 // fcmge v7.4s, v6.4s, v28.4s
-	VAND V7.B16, V1.B16, V1.B16
-	FMOVQ 32(R12), F7
-	WORD $0x6e24e4e8 // fcmge v8.4s, v7.4s, v4.4s
-	VAND V8.B16, V1.B16, V1.B16
-	WORD $0x6e3ddc68 // fmul v8.4s, v3.4s, v29.4s
-	WORD $0x6e26dc46 // fmul v6.4s, v2.4s, v6.4s
-	WORD $0x6e25e509 // fcmge v9.4s, v8.4s, v5.4s
-	VAND V9.B16, V1.B16, V1.B16
-	FMOVQ 48(R2), F9
-	WORD $0x6ebce4ca // fcmgt v10.4s, v6.4s, v28.4s
-	VAND V6.B16, V10.B16, V6.B16
-	WORD $0x6e3ce52a // fcmge v10.4s, v9.4s, v28.4s
-	VAND V10.B16, V1.B16, V1.B16
-	WORD $0x6e28e4ea // fcmge v10.4s, v7.4s, v8.4s
-	VAND V10.B16, V1.B16, V1.B16
-	WORD $0x6e3ddcca // fmul v10.4s, v6.4s, v29.4s
-	WORD $0x6e29dc42 // fmul v2.4s, v2.4s, v9.4s
-	WORD $0x6e25e549 // fcmge v9.4s, v10.4s, v5.4s
-	VAND V9.B16, V1.B16, V1.B16
-	WORD $0x6ebce449 // fcmgt v9.4s, v2.4s, v28.4s
-	VAND V2.B16, V9.B16, V2.B16
-	WORD $0x6e2ae4e9 // fcmge v9.4s, v7.4s, v10.4s
-	VAND V9.B16, V1.B16, V1.B16
-	WORD $0x6e3ddc49 // fmul v9.4s, v2.4s, v29.4s
-	WORD $0x6e25e525 // fcmge v5.4s, v9.4s, v5.4s
+	WORD $0x6eb4e444 // fcmgt v4.4s, v2.4s, v20.4s
+	VAND V2.B16, V4.B16, V2.B16
+	WORD $0x6e23e704 // fcmge v4.4s, v24.4s, v3.4s
+	VAND V4.B16, V1.B16, V1.B16
+	WORD $0x6e35dc44 // fmul v4.4s, v2.4s, v21.4s
+	WORD $0x6e3be485 // fcmge v5.4s, v4.4s, v27.4s
 	VAND V5.B16, V1.B16, V1.B16
-	WORD $0x6e29e4e5 // fcmge v5.4s, v7.4s, v9.4s
+	WORD $0x6e24e705 // fcmge v5.4s, v24.4s, v4.4s
 	VAND V5.B16, V1.B16, V1.B16
 	VMOV V1.D[0], R10
 	VMOV V1.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	WORD $0x6e3edc01 // fmul v1.4s, v0.4s, v30.4s
-	WORD $0x6ebce425 // fcmgt v5.4s, v1.4s, v28.4s
+	WORD $0x6e36dc01 // fmul v1.4s, v0.4s, v22.4s
+	WORD $0x6eb4e425 // fcmgt v5.4s, v1.4s, v20.4s
 	VAND V1.B16, V5.B16, V1.B16
-	WORD $0x6ea1e4e5 // fcmgt v5.4s, v7.4s, v1.4s
-	VBSL V7.B16, V1.B16, V5.B16
-	WORD $0x6e3edc61 // fmul v1.4s, v3.4s, v30.4s
-	WORD $0x6ebce42b // fcmgt v11.4s, v1.4s, v28.4s
-	VAND V1.B16, V11.B16, V1.B16
-	FMOVQ 0(R1), F11
-	WORD $0x4ea5f56c // fmin v12.4s, v11.4s, v5.4s
+	WORD $0x6ea1e705 // fcmgt v5.4s, v24.4s, v1.4s
+	VBSL V24.B16, V1.B16, V5.B16
+	WORD $0x6e36dc41 // fmul v1.4s, v2.4s, v22.4s
+	WORD $0x6eb4e426 // fcmgt v6.4s, v1.4s, v20.4s
+	VAND V1.B16, V6.B16, V1.B16
+	FMOVQ 0(R1), F6
+	WORD $0x4ea5f4c7 // fmin v7.4s, v6.4s, v5.4s
 	WORD $0x6ea0f8a5 // fneg v5.4s, v5.4s
-	WORD $0x4e25f585 // fmax v5.4s, v12.4s, v5.4s
-	WORD $0x6ea1e4ec // fcmgt v12.4s, v7.4s, v1.4s
-	VBSL V7.B16, V1.B16, V12.B16
-	WORD $0x6e3edcc1 // fmul v1.4s, v6.4s, v30.4s
-	WORD $0x6ebce42d // fcmgt v13.4s, v1.4s, v28.4s
-	VAND V1.B16, V13.B16, V1.B16
-	FMOVQ 16(R1), F13
-	WORD $0x4ea5d565 // fsub v5.4s, v11.4s, v5.4s
-	WORD $0x4eacf5ae // fmin v14.4s, v13.4s, v12.4s
-	WORD $0x6ea0f98c // fneg v12.4s, v12.4s
-	WORD $0x4e2cf5cc // fmax v12.4s, v14.4s, v12.4s
-	WORD $0x4ea0f8ae // fabs v14.4s, v5.4s
-	WORD $0x6ea1e4ef // fcmgt v15.4s, v7.4s, v1.4s
-	VBSL V7.B16, V1.B16, V15.B16
-	FMOVQ 128(R12), F1
-	WORD $0x6e21dc10 // fmul v16.4s, v0.4s, v1.4s
-	FMOVQ 32(RSP), F17
-	WORD $0x4e31d610 // fadd v16.4s, v16.4s, v17.4s
+	WORD $0x4e25f4e5 // fmax v5.4s, v7.4s, v5.4s
+	WORD $0x6ea1e707 // fcmgt v7.4s, v24.4s, v1.4s
+	VBSL V24.B16, V1.B16, V7.B16
+	FMOVQ 16(R1), F1
+	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
+	WORD $0x4ea7f428 // fmin v8.4s, v1.4s, v7.4s
+	WORD $0x6ea0f8e7 // fneg v7.4s, v7.4s
+	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
+	WORD $0x4ea0f8a8 // fabs v8.4s, v5.4s
+	WORD $0x6e3cdc09 // fmul v9.4s, v0.4s, v28.4s
+	WORD $0x4e3ad529 // fadd v9.4s, v9.4s, v26.4s
+	WORD $0x6ea1f863 // fsqrt v3.4s, v3.4s
+	WORD $0x6ea0e6aa // fcmgt v10.4s, v21.4s, v0.4s
+	VBSL V3.B16, V9.B16, V10.B16
+	WORD $0x4ea7d423 // fsub v3.4s, v1.4s, v7.4s
+	WORD $0x4ea0f867 // fabs v7.4s, v3.4s
+	WORD $0x6e3cdc49 // fmul v9.4s, v2.4s, v28.4s
+	WORD $0x4e3ad529 // fadd v9.4s, v9.4s, v26.4s
 	WORD $0x6ea1f884 // fsqrt v4.4s, v4.4s
-	WORD $0x6ea0e7b2 // fcmgt v18.4s, v29.4s, v0.4s
-	VBSL V4.B16, V16.B16, V18.B16
-	WORD $0x6e3edc44 // fmul v4.4s, v2.4s, v30.4s
-	WORD $0x6ebce490 // fcmgt v16.4s, v4.4s, v28.4s
-	VAND V4.B16, V16.B16, V4.B16
-	FMOVQ 32(R1), F16
-	WORD $0x4eacd5ac // fsub v12.4s, v13.4s, v12.4s
-	WORD $0x4eaff613 // fmin v19.4s, v16.4s, v15.4s
-	WORD $0x6ea0f9ef // fneg v15.4s, v15.4s
-	WORD $0x4e2ff66f // fmax v15.4s, v19.4s, v15.4s
-	WORD $0x4ea0f993 // fabs v19.4s, v12.4s
-	WORD $0x6ea4e4f4 // fcmgt v20.4s, v7.4s, v4.4s
-	VBSL V7.B16, V4.B16, V20.B16
-	WORD $0x6e21dc64 // fmul v4.4s, v3.4s, v1.4s
-	WORD $0x4e31d484 // fadd v4.4s, v4.4s, v17.4s
-	WORD $0x6ea1f907 // fsqrt v7.4s, v8.4s
-	WORD $0x6ea3e7a8 // fcmgt v8.4s, v29.4s, v3.4s
-	VBSL V7.B16, V4.B16, V8.B16
-	WORD $0x6ea0e7e4 // fcmgt v4.4s, v31.4s, v0.4s
-	FMOVQ 48(R1), F7
-	WORD $0x4eafd60f // fsub v15.4s, v16.4s, v15.4s
-	FMOVQ 144(R12), F21
-	WORD $0x4e20d6b6 // fadd v22.4s, v21.4s, v0.4s
-	VBIF V4.B16, V18.B16, V22.B16
-	WORD $0x4eb4f4f2 // fmin v18.4s, v7.4s, v20.4s
-	WORD $0x6ea0fa94 // fneg v20.4s, v20.4s
-	WORD $0x4e34f652 // fmax v18.4s, v18.4s, v20.4s
-	WORD $0x4ea0f9f4 // fabs v20.4s, v15.4s
-	WORD $0x6e21dcd7 // fmul v23.4s, v6.4s, v1.4s
-	WORD $0x4e31d6f7 // fadd v23.4s, v23.4s, v17.4s
-	WORD $0x6ea1f94a // fsqrt v10.4s, v10.4s
-	WORD $0x6ea6e7b8 // fcmgt v24.4s, v29.4s, v6.4s
-	VBSL V10.B16, V23.B16, V24.B16
-	WORD $0x6e36dfca // fmul v10.4s, v30.4s, v22.4s
-	WORD $0x6ea3e7f6 // fcmgt v22.4s, v31.4s, v3.4s
-	WORD $0x6ebce557 // fcmgt v23.4s, v10.4s, v28.4s
-	VAND V10.B16, V23.B16, V10.B16
-	WORD $0x4eb2d4f2 // fsub v18.4s, v7.4s, v18.4s
-	WORD $0x4e23d6b7 // fadd v23.4s, v21.4s, v3.4s
-	VBIF V22.B16, V8.B16, V23.B16
-	WORD $0x4ea0fa48 // fabs v8.4s, v18.4s
-	WORD $0x4ea0f979 // fabs v25.4s, v11.4s
-	WORD $0x4eaad73a // fsub v26.4s, v25.4s, v10.4s
-	WORD $0x4ea0d7fb // fsub v27.4s, v31.4s, v0.4s
-	WORD $0x6e3bfc00 // fdiv v0.4s, v0.4s, v27.4s
-	FMOVQ 80(R12), F27
-	VBSL V27.B16, V0.B16, V4.B16
-	WORD $0x6e21dc40 // fmul v0.4s, v2.4s, v1.4s
-	WORD $0x4e31d400 // fadd v0.4s, v0.4s, v17.4s
-	WORD $0x6ea1f921 // fsqrt v1.4s, v9.4s
-	WORD $0x6ea2e7a9 // fcmgt v9.4s, v29.4s, v2.4s
-	VBSL V1.B16, V0.B16, V9.B16
-	WORD $0x6e37dfc0 // fmul v0.4s, v30.4s, v23.4s
-	WORD $0x6ea6e7e1 // fcmgt v1.4s, v31.4s, v6.4s
-	WORD $0x6ebce411 // fcmgt v17.4s, v0.4s, v28.4s
-	VAND V0.B16, V17.B16, V0.B16
-	WORD $0x4e26d6b1 // fadd v17.4s, v21.4s, v6.4s
-	VBIF V1.B16, V24.B16, V17.B16
-	WORD $0x4ea0f9b7 // fabs v23.4s, v13.4s
-	WORD $0x4ea0d6f8 // fsub v24.4s, v23.4s, v0.4s
-	WORD $0x4ea3d7f5 // fsub v21.4s, v31.4s, v3.4s
-	WORD $0x6e35fc63 // fdiv v3.4s, v3.4s, v21.4s
-	VBSL V27.B16, V3.B16, V22.B16
-	WORD $0x6e31dfc3 // fmul v3.4s, v30.4s, v17.4s
-	WORD $0x6e24df44 // fmul v4.4s, v26.4s, v4.4s
-	WORD $0x4e24d5c4 // fadd v4.4s, v14.4s, v4.4s
-	WORD $0x6ea2e7ee // fcmgt v14.4s, v31.4s, v2.4s
-	WORD $0x6ebce471 // fcmgt v17.4s, v3.4s, v28.4s
-	VAND V3.B16, V17.B16, V3.B16
-	FMOVQ 144(R12), F17
-	WORD $0x4e22d631 // fadd v17.4s, v17.4s, v2.4s
-	VBIF V14.B16, V9.B16, V17.B16
-	WORD $0x6ea4e729 // fcmgt v9.4s, v25.4s, v4.4s
-	VBSL V25.B16, V4.B16, V9.B16
-	WORD $0x4ea0f924 // fabs v4.4s, v9.4s
-	FMOVQ 112(R12), F9
-	VAND V9.B16, V11.B16, V11.B16
-	VORR V11.B16, V4.B16, V4.B16
-	WORD $0x4ea0fa0b // fabs v11.4s, v16.4s
-	WORD $0x4ea3d575 // fsub v21.4s, v11.4s, v3.4s
-	WORD $0x4ea6d7fa // fsub v26.4s, v31.4s, v6.4s
-	WORD $0x6e3afcc6 // fdiv v6.4s, v6.4s, v26.4s
-	VBSL V27.B16, V6.B16, V1.B16
-	WORD $0x6e31dfc6 // fmul v6.4s, v30.4s, v17.4s
-	WORD $0x6e36df11 // fmul v17.4s, v24.4s, v22.4s
-	WORD $0x4e31d671 // fadd v17.4s, v19.4s, v17.4s
-	WORD $0x6ebce4d3 // fcmgt v19.4s, v6.4s, v28.4s
-	VAND V6.B16, V19.B16, V6.B16
-	WORD $0x6eb1e6f3 // fcmgt v19.4s, v23.4s, v17.4s
-	VBSL V23.B16, V17.B16, V19.B16
-	WORD $0x4ea0fa71 // fabs v17.4s, v19.4s
-	VAND V9.B16, V13.B16, V13.B16
-	VORR V13.B16, V17.B16, V13.B16
-	WORD $0x4ea0f8f1 // fabs v17.4s, v7.4s
-	WORD $0x4ea6d633 // fsub v19.4s, v17.4s, v6.4s
-	WORD $0x4ea2d7f6 // fsub v22.4s, v31.4s, v2.4s
-	WORD $0x6e36fc42 // fdiv v2.4s, v2.4s, v22.4s
-	VBSL V27.B16, V2.B16, V14.B16
-	WORD $0x6e39e542 // fcmge v2.4s, v10.4s, v25.4s
-	VBSL V4.B16, V5.B16, V2.B16
-	FMOVQ F2, 0(R0)
-	WORD $0x6e21dea1 // fmul v1.4s, v21.4s, v1.4s
-	WORD $0x4e21d681 // fadd v1.4s, v20.4s, v1.4s
-	WORD $0x6ea1e562 // fcmgt v2.4s, v11.4s, v1.4s
-	VBSL V11.B16, V1.B16, V2.B16
-	WORD $0x4ea0f841 // fabs v1.4s, v2.4s
-	VAND V9.B16, V16.B16, V2.B16
-	VORR V2.B16, V1.B16, V1.B16
-	WORD $0x6e37e400 // fcmge v0.4s, v0.4s, v23.4s
-	VBSL V13.B16, V12.B16, V0.B16
+	WORD $0x6ea2e6ab // fcmgt v11.4s, v21.4s, v2.4s
+	VBSL V4.B16, V9.B16, V11.B16
+	WORD $0x6ea0e6e4 // fcmgt v4.4s, v23.4s, v0.4s
+	WORD $0x4e20d7a9 // fadd v9.4s, v29.4s, v0.4s
+	VBIF V4.B16, V10.B16, V9.B16
+	WORD $0x6e29dec9 // fmul v9.4s, v22.4s, v9.4s
+	WORD $0x6ea2e6ea // fcmgt v10.4s, v23.4s, v2.4s
+	WORD $0x6eb4e52c // fcmgt v12.4s, v9.4s, v20.4s
+	VAND V9.B16, V12.B16, V9.B16
+	WORD $0x4e22d7ac // fadd v12.4s, v29.4s, v2.4s
+	VBIF V10.B16, V11.B16, V12.B16
+	WORD $0x4ea0f8cb // fabs v11.4s, v6.4s
+	WORD $0x4ea9d56d // fsub v13.4s, v11.4s, v9.4s
+	WORD $0x4ea0d6ee // fsub v14.4s, v23.4s, v0.4s
+	WORD $0x6e2efc00 // fdiv v0.4s, v0.4s, v14.4s
+	VBSL V30.B16, V0.B16, V4.B16
+	WORD $0x6e2cdec0 // fmul v0.4s, v22.4s, v12.4s
+	WORD $0x6eb4e40c // fcmgt v12.4s, v0.4s, v20.4s
+	VAND V0.B16, V12.B16, V0.B16
+	WORD $0x4ea0f82c // fabs v12.4s, v1.4s
+	WORD $0x4ea0d58e // fsub v14.4s, v12.4s, v0.4s
+	WORD $0x4ea2d6ef // fsub v15.4s, v23.4s, v2.4s
+	WORD $0x6e2ffc42 // fdiv v2.4s, v2.4s, v15.4s
+	VBSL V30.B16, V2.B16, V10.B16
+	WORD $0x6e24dda2 // fmul v2.4s, v13.4s, v4.4s
+	WORD $0x4e22d502 // fadd v2.4s, v8.4s, v2.4s
+	WORD $0x6ea2e564 // fcmgt v4.4s, v11.4s, v2.4s
+	VBSL V11.B16, V2.B16, V4.B16
+	WORD $0x4ea0f882 // fabs v2.4s, v4.4s
+	VAND V31.B16, V6.B16, V4.B16
+	VORR V4.B16, V2.B16, V2.B16
+	WORD $0x6e2addc4 // fmul v4.4s, v14.4s, v10.4s
+	WORD $0x4e24d4e4 // fadd v4.4s, v7.4s, v4.4s
+	WORD $0x6ea4e586 // fcmgt v6.4s, v12.4s, v4.4s
+	VBSL V12.B16, V4.B16, V6.B16
+	WORD $0x4ea0f8c4 // fabs v4.4s, v6.4s
+	VAND V31.B16, V1.B16, V1.B16
+	VORR V1.B16, V4.B16, V1.B16
+	WORD $0x6e2be524 // fcmge v4.4s, v9.4s, v11.4s
+	VBSL V2.B16, V5.B16, V4.B16
+	FMOVQ F4, 0(R0)
+	WORD $0x6e2ce400 // fcmge v0.4s, v0.4s, v12.4s
+	VBSL V1.B16, V3.B16, V0.B16
 	FMOVQ F0, 16(R0)
-	WORD $0x6e2ede60 // fmul v0.4s, v19.4s, v14.4s
-	WORD $0x4e20d500 // fadd v0.4s, v8.4s, v0.4s
-	WORD $0x6ea0e622 // fcmgt v2.4s, v17.4s, v0.4s
-	VBSL V17.B16, V0.B16, V2.B16
-	WORD $0x4ea0f840 // fabs v0.4s, v2.4s
-	VAND V9.B16, V7.B16, V2.B16
-	VORR V2.B16, V0.B16, V0.B16
-	WORD $0x6e2be462 // fcmge v2.4s, v3.4s, v11.4s
-	VBSL V1.B16, V15.B16, V2.B16
-	FMOVQ F2, 32(R0)
-	WORD $0x6e31e4c1 // fcmge v1.4s, v6.4s, v17.4s
-	VBSL V0.B16, V18.B16, V1.B16
-	FMOVQ F1, 48(R0)
-	ADD $64, R0
-	ADD $64, R1
-	ADD $64, R2
-	SUB $16, R8
-	CMP $16, R8
+	ADD $32, R0
+	ADD $32, R1
+	ADD $32, R2
+	SUB $8, R8
+	CMP $8, R8
 	BGE unrolled
 	CMP $1, R8
 	BGE tail
 	B done
 
 unusual:
-	MOVD $16, R9
+	MOVD $8, R9
 	B careful
 
 // func sCADValueNEON(xArg *float32, n int, lambdaArg float64, taperArg float64) (sumArg float64)

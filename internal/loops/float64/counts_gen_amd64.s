@@ -113,79 +113,19 @@ TEXT ·poissonLossAVX512(SB), $576-56
 tail:
 	MOVQ CX, DX
 	SUBQ DX, CX
-	CMPQ DX, $0x00000008
-	JLT  partial
+	CMPQ DX, $0x00000001
+	JGE  part
+	JMP  next
 
-single:
-	VMOVUPD           (SI), Z0
-	VBROADCASTSD      cc087700000000000x1<>+0(SB), Z1
-	VMAXPD            Z0, Z1, Z1
-	VBROADCASTSD      c4087700000000000x1<>+0(SB), Z2
-	VMINPD            Z1, Z2, Z1
-	VMULPD.BCST       c3ff71547652b82fex1<>+0(SB), Z1, Z2
-	VRNDSCALEPD       $0x08, Z2, Z2
-	VFNMADD231PD.BCST c3fe6300000000000x1<>+0(SB), Z2, Z1
-	VFNMADD231PD.BCST cbf2bd0105c610ca8x1<>+0(SB), Z2, Z1
-	VMULPD.BCST       c3ff71547652b82fex1<>+0(SB), Z1, Z1
-	VBROADCASTSD      c3dfe9ec20ad87111x1<>+0(SB), Z3
-	VFMADD213PD.BCST  c3e3e60640a3f3efbx1<>+0(SB), Z1, Z3
-	VFMADD213PD.BCST  c3e7b524ebd0ad040x1<>+0(SB), Z1, Z3
-	VFMADD213PD.BCST  c3eb62bfd476c729fx1<>+0(SB), Z1, Z3
-	VFMADD213PD.BCST  c3eeffcbfc6da72aex1<>+0(SB), Z1, Z3
-	VFMADD213PD.BCST  c3f243091309701a7x1<>+0(SB), Z1, Z3
-	VFMADD213PD.BCST  c3f55d87fe78a3f9bx1<>+0(SB), Z1, Z3
-	VFMADD213PD.BCST  c3f83b2ab6fba1dd9x1<>+0(SB), Z1, Z3
-	VFMADD213PD.BCST  c3fac6b08d704a0c6x1<>+0(SB), Z1, Z3
-	VFMADD213PD.BCST  c3fcebfbdff82c598x1<>+0(SB), Z1, Z3
-	VFMADD213PD.BCST  c3fe62e42fefa39efx1<>+0(SB), Z1, Z3
-	VFMADD213PD.BCST  c3ff0000000000000x1<>+0(SB), Z1, Z3
-	VMULPD.BCST       c3fe0000000000000x1<>+0(SB), Z2, Z1
-	VRNDSCALEPD       $0x08, Z1, Z1
-	VSCALEFPD         Z1, Z3, Z3
-	VSUBPD            Z1, Z2, Z1
-	VSCALEFPD         Z1, Z3, Z1
-	VMOVUPD           (R8), Z2
-	VSUBPD            Z2, Z1, Z1
-	VMOVUPD           (R9), Z3
-	VSUBPD            Z3, Z0, Z0
-	VBROADCASTSD      c3ec71de3a556c734x1<>+0(SB), Z3
-	VFMADD213PD.BCST  c3efa01a01a01a01ax1<>+0(SB), Z0, Z3
-	VFMADD213PD.BCST  c3f2a01a01a01a01ax1<>+0(SB), Z0, Z3
-	VFMADD213PD.BCST  c3f56c16c16c16c17x1<>+0(SB), Z0, Z3
-	VFMADD213PD.BCST  c3f81111111111111x1<>+0(SB), Z0, Z3
-	VFMADD213PD.BCST  c3fa5555555555555x1<>+0(SB), Z0, Z3
-	VFMADD213PD.BCST  c3fc5555555555555x1<>+0(SB), Z0, Z3
-	VFMADD213PD.BCST  c3fe0000000000000x1<>+0(SB), Z0, Z3
-	VMULPD            Z0, Z2, Z4
-	VMULPD            Z0, Z4, Z5
-	VMULPD            Z3, Z5, Z3
-	VADDPD            Z3, Z4, Z5
-	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z0, Z0
-	VCMPPD.BCST       $0x11, c3fb0000000000000x1<>+0(SB), Z0, K1
-	VCMPPD.BCST       $0x1e, c0000000000000000x1<>+0(SB), Z2, K2
-	KANDW             K1, K2, K1
-	VBLENDMPD         Z5, Z1, K1, Z0
-	VMOVUPD           (R10), Z2
-	VMULPD            Z0, Z2, Z0
-	VCMPPD.BCST       $0x1e, c0000000000000000x1<>+0(SB), Z2, K2
-	VMOVAPD.Z         Z0, K2, Z0
-	VSUBPD            Z4, Z1, Z1
-	VBLENDMPD         Z3, Z1, K1, Z1
-	VMULPD            Z1, Z2, Z1
-	VADDPD            Z1, Z24, K2, Z24
-	VMOVUPD           Z0, (DI)
-	ADDQ              $0x00000040, DI
-	ADDQ              $0x00000040, SI
-	ADDQ              $0x00000040, R8
-	ADDQ              $0x00000040, R9
-	ADDQ              $0x00000040, R10
-	SUBQ              $0x00000008, DX
-	CMPQ              DX, $0x00000008
-	JGE               single
+more:
+	ADDQ $0x00000040, DI
+	ADDQ $0x00000040, SI
+	ADDQ $0x00000040, R8
+	ADDQ $0x00000040, R9
+	ADDQ $0x00000040, R10
+	SUBQ $0x00000008, DX
 
-partial:
-	CMPQ              DX, $0x00000001
-	JLT               next
+part:
 	MOVL              $-1, AX
 	BZHIL             DX, AX, BX
 	KMOVW             BX, K5
@@ -250,6 +190,8 @@ partial:
 	VMOVAPD.Z         Z1, K1, Z1
 	VADDPD            Z24, Z1, Z24
 	VMOVUPD           Z0, K5, (DI)
+	CMPQ              DX, $0x00000009
+	JGE               more
 	LEAQ              (DI)(DX*8), DI
 	LEAQ              (SI)(DX*8), SI
 	LEAQ              (R8)(DX*8), R8
@@ -1493,69 +1435,17 @@ TEXT ·countDualAVX512(SB), $192-40
 tail:
 	MOVQ CX, DX
 	SUBQ DX, CX
-	CMPQ DX, $0x00000008
-	JLT  partial
+	CMPQ DX, $0x00000001
+	JGE  part
+	JMP  next
 
-single:
-	VMOVUPD          (DI), Z0
-	VMOVUPD          (R8), Z1
-	VDIVPD           Z1, Z0, Z0
-	VMOVUPD          (SI), Z2
-	VSUBPD           Z0, Z2, Z3
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z2, K1
-	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z4
-	VBLENDMPD        Z2, Z4, K1, Z5
-	VDIVPD           Z5, Z3, Z5
-	VGETMANTPD       $0x04, Z5, Z6
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z6, K2
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z4, K2, Z7
-	VSUBPD           Z7, Z6, Z8
-	VADDPD           Z7, Z6, Z6
-	VDIVPD           Z6, Z8, Z6
-	VMULPD           Z6, Z6, Z7
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z8
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z8, Z6
-	VMOVAPD.Z        Z4, K2, Z7
-	VGETEXPPD        Z5, Z8
-	VADDPD           Z7, Z8, Z7
-	VADDPD           Z6, Z7, Z6
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z6, Z6
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z5, K2
-	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z7
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z7, K2, Z7
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z5, K2
-	VBLENDMPD        Z6, Z7, K2, Z6
-	VSUBPD           Z4, Z5, Z4
-	VFMADD213PD      Z0, Z4, Z2
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z2, Z2
-	VMOVAPD.Z        Z2, K1, Z2
-	VFMADD213PD      Z2, Z6, Z3
-	VCMPPD.BCST      $0x1d, cbcd0000000000000x1<>+0(SB), Z5, K1
-	VBROADCASTSD     c7ff0000000000000x1<>+0(SB), Z2
-	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z2, K1, Z2
-	VBLENDMPD        Z3, Z2, K2, Z2
-	VADDPD           Z2, Z0, Z0
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z0, Z0
-	VMULPD           Z0, Z1, Z0
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z1, K1
-	VADDPD           Z0, Z28, K1, Z28
-	ADDQ             $0x00000040, DI
-	ADDQ             $0x00000040, SI
-	ADDQ             $0x00000040, R8
-	SUBQ             $0x00000008, DX
-	CMPQ             DX, $0x00000008
-	JGE              single
+more:
+	ADDQ $0x00000040, DI
+	ADDQ $0x00000040, SI
+	ADDQ $0x00000040, R8
+	SUBQ $0x00000008, DX
 
-partial:
-	CMPQ             DX, $0x00000001
-	JLT              next
+part:
 	MOVL             $-1, AX
 	BZHIL            DX, AX, BX
 	KMOVW            BX, K5
@@ -1612,6 +1502,8 @@ partial:
 	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z1, K1
 	VMOVAPD.Z        Z0, K1, Z0
 	VADDPD           Z28, Z0, Z28
+	CMPQ             DX, $0x00000009
+	JGE              more
 	LEAQ             (DI)(DX*8), DI
 	LEAQ             (SI)(DX*8), SI
 	LEAQ             (R8)(DX*8), R8
@@ -3212,75 +3104,21 @@ TEXT ·softmaxLossAVX512(SB), $384-72
 tail:
 	MOVQ CX, DX
 	SUBQ DX, CX
-	CMPQ DX, $0x00000008
-	JLT  partial
+	CMPQ DX, $0x00000001
+	JGE  part
+	JMP  next
 
-single:
-	VMOVUPD          (R12), Z0
-	VMOVUPD          (R11), Z1
-	VDIVPD           Z1, Z0, Z2
-	VMOVUPD          (R10), Z3
-	VMULPD           Z3, Z2, Z4
-	VMOVUPD          (R8), Z5
-	VMOVUPD          (R9), Z6
-	VSUBPD           Z6, Z5, Z5
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z5, K1
-	VSUBPD.BCST      c3ff0000000000000x1<>+0(SB), Z1, Z1
-	VBLENDMPD        Z1, Z3, K1, Z1
-	VADDPD.BCST      c3ff0000000000000x1<>+0(SB), Z1, Z3
-	VGETMANTPD       $0x04, Z3, Z6
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z6, K1
-	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z7
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z7, K1, Z8
-	VSUBPD           Z8, Z6, Z9
-	VADDPD           Z8, Z6, Z6
-	VDIVPD           Z6, Z9, Z6
-	VMULPD           Z6, Z6, Z8
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z9
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z8, Z9
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z8, Z9
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z8, Z9
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z8, Z9
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z8, Z9
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z8, Z9
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z8, Z9
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z9, Z6
-	VMOVAPD.Z        Z7, K1, Z8
-	VGETEXPPD        Z3, Z9
-	VADDPD           Z8, Z9, Z8
-	VADDPD           Z6, Z8, Z6
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z6, Z6
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z3, K1
-	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z8
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z8, K1, Z8
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z3, K1
-	VBLENDMPD        Z6, Z8, K1, Z6
-	VSUBPD           Z7, Z3, Z7
-	VSUBPD           Z7, Z1, Z1
-	VDIVPD           Z3, Z1, Z1
-	VCMPPD           $0x00, Z1, Z1, K1
-	VMOVAPD.Z        Z1, K1, Z1
-	VADDPD           Z1, Z6, Z1
-	VADDPD           Z1, Z5, Z1
-	VMULPD           Z1, Z0, Z1
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z0, K1
-	VADDPD           Z1, Z28, K1, Z28
-	VMOVUPD          Z2, (DI)
-	VMOVUPD          Z4, (SI)
-	ADDQ             $0x00000040, DI
-	ADDQ             $0x00000040, SI
-	ADDQ             $0x00000040, R8
-	ADDQ             $0x00000040, R9
-	ADDQ             $0x00000040, R10
-	ADDQ             $0x00000040, R11
-	ADDQ             $0x00000040, R12
-	SUBQ             $0x00000008, DX
-	CMPQ             DX, $0x00000008
-	JGE              single
+more:
+	ADDQ $0x00000040, DI
+	ADDQ $0x00000040, SI
+	ADDQ $0x00000040, R8
+	ADDQ $0x00000040, R9
+	ADDQ $0x00000040, R10
+	ADDQ $0x00000040, R11
+	ADDQ $0x00000040, R12
+	SUBQ $0x00000008, DX
 
-partial:
-	CMPQ             DX, $0x00000001
-	JLT              next
+part:
 	MOVL             $-1, AX
 	BZHIL            DX, AX, BX
 	KMOVW            BX, K5
@@ -3339,6 +3177,8 @@ partial:
 	VADDPD           Z28, Z0, Z28
 	VMOVUPD          Z2, K5, (DI)
 	VMOVUPD          Z4, K5, (SI)
+	CMPQ             DX, $0x00000009
+	JGE              more
 	LEAQ             (DI)(DX*8), DI
 	LEAQ             (SI)(DX*8), SI
 	LEAQ             (R8)(DX*8), R8

@@ -13,12 +13,27 @@ TEXT ·poissonLossNEON(SB), NOSPLIT, $0-56
 	MOVD logYArg+24(FP), R3
 	MOVD wArg+32(FP), R4
 	MOVD n+40(FP), R8
-	VMOVI $0, V27.B16
-	VMOVI $0, V28.B16
-	VMOVI $0, V29.B16
+	FMOVQ 0(R12), F12
+	FMOVQ 16(R12), F13
+	FMOVQ 32(R12), F14
+	FMOVQ 48(R12), F15
+	FMOVQ 64(R12), F16
+	VMOVI $0, V17.B16
+	FMOVQ 80(R12), F18
+	FMOVQ 96(R12), F19
+	FMOVQ 112(R12), F20
+	FMOVQ 128(R12), F21
+	FMOVQ 144(R12), F22
+	FMOVQ 160(R12), F23
+	FMOVQ 176(R12), F24
+	FMOVQ 192(R12), F25
+	FMOVQ 208(R12), F26
+	FMOVQ 224(R12), F27
+	FMOVQ 240(R12), F28
+	FMOVQ 256(R12), F29
 	VMOVI $0, V30.B16
 	VMOVI $0, V31.B16
-	CMP $10, R8
+	CMP $4, R8
 	BGE long
 
 tail:
@@ -31,92 +46,84 @@ careful:
 
 single:
 	FMOVQ 0(R1), F0
-	FMOVQ 0(R12), F1
-	WORD $0x6ee0e422 // fcmgt v2.2d, v1.2d, v0.2d
-	VBSL V0.B16, V1.B16, V2.B16
-	FMOVQ 16(R12), F1
-	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
-	VBSL V2.B16, V1.B16, V3.B16
-	FMOVQ 32(R12), F1
-	WORD $0x6e61dc62 // fmul v2.2d, v3.2d, v1.2d
+	WORD $0x6ee0e581 // fcmgt v1.2d, v12.2d, v0.2d
+	VBSL V0.B16, V12.B16, V1.B16
+	WORD $0x6eede422 // fcmgt v2.2d, v1.2d, v13.2d
+	VBSL V1.B16, V13.B16, V2.B16
+	WORD $0x6e6edc41 // fmul v1.2d, v2.2d, v14.2d
+	WORD $0x4e618821 // frintn v1.2d, v1.2d
+	WORD $0x4ef2cc22 // fmls v2.2d, v1.2d, v18.2d
+	WORD $0x4ef3cc22 // fmls v2.2d, v1.2d, v19.2d
+	WORD $0x6e6edc42 // fmul v2.2d, v2.2d, v14.2d
+	VMOV V21.B16, V3.B16
+	WORD $0x4e62ce83 // fmla v3.2d, v20.2d, v2.2d
+	VMOV V22.B16, V4.B16
+	WORD $0x4e62cc64 // fmla v4.2d, v3.2d, v2.2d
+	VMOV V23.B16, V3.B16
+	WORD $0x4e62cc83 // fmla v3.2d, v4.2d, v2.2d
+	VMOV V24.B16, V4.B16
+	WORD $0x4e62cc64 // fmla v4.2d, v3.2d, v2.2d
+	VMOV V25.B16, V3.B16
+	WORD $0x4e62cc83 // fmla v3.2d, v4.2d, v2.2d
+	VMOV V26.B16, V4.B16
+	WORD $0x4e62cc64 // fmla v4.2d, v3.2d, v2.2d
+	VMOV V27.B16, V3.B16
+	WORD $0x4e62cc83 // fmla v3.2d, v4.2d, v2.2d
+	VMOV V28.B16, V4.B16
+	WORD $0x4e62cc64 // fmla v4.2d, v3.2d, v2.2d
+	VMOV V29.B16, V3.B16
+	WORD $0x4e62cc83 // fmla v3.2d, v4.2d, v2.2d
+	FMOVQ 272(R12), F4
+	WORD $0x4e62cc64 // fmla v4.2d, v3.2d, v2.2d
+	FMOVQ 288(R12), F3
+	WORD $0x4e62cc83 // fmla v3.2d, v4.2d, v2.2d
+	WORD $0x6e6fdc22 // fmul v2.2d, v1.2d, v15.2d
 	WORD $0x4e618842 // frintn v2.2d, v2.2d
-	FMOVQ 48(R12), F4
-	WORD $0x4ee4cc43 // fmls v3.2d, v2.2d, v4.2d
-	FMOVQ 64(R12), F4
-	WORD $0x4ee4cc43 // fmls v3.2d, v2.2d, v4.2d
+	WORD $0x4e70d444 // fadd v4.2d, v2.2d, v16.2d
+	VSHL $52, V4.D2, V4.D2
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	WORD $0x4ee2d421 // fsub v1.2d, v1.2d, v2.2d
+	WORD $0x4e70d421 // fadd v1.2d, v1.2d, v16.2d
+	VSHL $52, V1.D2, V1.D2
 	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
-	FMOVQ 80(R12), F3
-	FMOVQ 96(R12), F4
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 112(R12), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 128(R12), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 144(R12), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 160(R12), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 176(R12), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 192(R12), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 208(R12), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 224(R12), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 240(R12), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 256(R12), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 272(R12), F1
-	WORD $0x6e61dc44 // fmul v4.2d, v2.2d, v1.2d
-	WORD $0x4e618884 // frintn v4.2d, v4.2d
-	FMOVQ 288(R12), F5
-	WORD $0x4e65d486 // fadd v6.2d, v4.2d, v5.2d
-	VSHL $52, V6.D2, V6.D2
-	WORD $0x6e66dc63 // fmul v3.2d, v3.2d, v6.2d
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
-	VSHL $52, V2.D2, V2.D2
-	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
-	FMOVQ 0(R2), F3
-	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
-	FMOVQ 0(R3), F4
-	WORD $0x4ee4d400 // fsub v0.2d, v0.2d, v4.2d
-	FMOVQ 304(R12), F4
-	FMOVQ 320(R12), F5
-	WORD $0x4e60cca4 // fmla v4.2d, v5.2d, v0.2d
-	FMOVQ 336(R12), F5
-	WORD $0x4e60cc85 // fmla v5.2d, v4.2d, v0.2d
-	FMOVQ 352(R12), F4
-	WORD $0x4e60cca4 // fmla v4.2d, v5.2d, v0.2d
-	FMOVQ 368(R12), F5
-	WORD $0x4e60cc85 // fmla v5.2d, v4.2d, v0.2d
-	FMOVQ 384(R12), F4
-	WORD $0x4e60cca4 // fmla v4.2d, v5.2d, v0.2d
-	FMOVQ 400(R12), F5
-	WORD $0x4e60cc85 // fmla v5.2d, v4.2d, v0.2d
-	WORD $0x4e60cca1 // fmla v1.2d, v5.2d, v0.2d
-	WORD $0x6e60dc64 // fmul v4.2d, v3.2d, v0.2d
+	FMOVQ 0(R2), F2
+	WORD $0x4ee2d421 // fsub v1.2d, v1.2d, v2.2d
+	FMOVQ 0(R3), F3
+	WORD $0x4ee3d400 // fsub v0.2d, v0.2d, v3.2d
+	FMOVQ 304(R12), F3
+	FMOVQ 320(R12), F4
+	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
+	FMOVQ 336(R12), F4
+	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
+	FMOVQ 352(R12), F3
+	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
+	FMOVQ 368(R12), F4
+	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
+	FMOVQ 384(R12), F3
+	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
+	FMOVQ 400(R12), F4
+	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
+	VMOV V15.B16, V3.B16
+	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
+	WORD $0x6e60dc44 // fmul v4.2d, v2.2d, v0.2d
 	WORD $0x6e60dc85 // fmul v5.2d, v4.2d, v0.2d
-	WORD $0x6e61dca1 // fmul v1.2d, v5.2d, v1.2d
-	WORD $0x4e61d485 // fadd v5.2d, v4.2d, v1.2d
+	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
+	WORD $0x4e63d485 // fadd v5.2d, v4.2d, v3.2d
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
 	FMOVQ 416(R12), F6
 	WORD $0x6ee0e4c0 // fcmgt v0.2d, v6.2d, v0.2d
-	VMOVI $0, V6.B16
-	WORD $0x6ee6e463 // fcmgt v3.2d, v3.2d, v6.2d
-	VAND V0.B16, V3.B16, V0.B16
-	VBIF V0.B16, V2.B16, V5.B16
-	FMOVQ 0(R4), F3
-	WORD $0x6e65dc65 // fmul v5.2d, v3.2d, v5.2d
-	WORD $0x6ee6e466 // fcmgt v6.2d, v3.2d, v6.2d
+	WORD $0x6ef1e442 // fcmgt v2.2d, v2.2d, v17.2d
+	VAND V0.B16, V2.B16, V0.B16
+	VBIF V0.B16, V1.B16, V5.B16
+	FMOVQ 0(R4), F2
+	WORD $0x6e65dc45 // fmul v5.2d, v2.2d, v5.2d
+	WORD $0x6ef1e446 // fcmgt v6.2d, v2.2d, v17.2d
 	VAND V5.B16, V6.B16, V5.B16
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	VBSL V2.B16, V1.B16, V0.B16
-	WORD $0x6e60dc60 // fmul v0.2d, v3.2d, v0.2d
+	WORD $0x4ee4d421 // fsub v1.2d, v1.2d, v4.2d
+	VBSL V1.B16, V3.B16, V0.B16
+	WORD $0x6e60dc40 // fmul v0.2d, v2.2d, v0.2d
 	VAND V0.B16, V6.B16, V0.B16
-	WORD $0x4e60d77b // fadd v27.2d, v27.2d, v0.2d
+	WORD $0x4e60d7de // fadd v30.2d, v30.2d, v0.2d
 	FMOVQ F5, 0(R0)
 	ADD $16, R0
 	ADD $16, R1
@@ -133,95 +140,87 @@ partial:
 
 part:
 	FMOVD 0(R1), F0
-	FMOVQ 0(R12), F1
-	WORD $0x6ee0e422 // fcmgt v2.2d, v1.2d, v0.2d
-	VBSL V0.B16, V1.B16, V2.B16
-	FMOVQ 16(R12), F1
-	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
-	VBSL V2.B16, V1.B16, V3.B16
-	FMOVQ 32(R12), F1
-	WORD $0x6e61dc62 // fmul v2.2d, v3.2d, v1.2d
+	WORD $0x6ee0e581 // fcmgt v1.2d, v12.2d, v0.2d
+	VBSL V0.B16, V12.B16, V1.B16
+	WORD $0x6eede422 // fcmgt v2.2d, v1.2d, v13.2d
+	VBSL V1.B16, V13.B16, V2.B16
+	WORD $0x6e6edc41 // fmul v1.2d, v2.2d, v14.2d
+	WORD $0x4e618821 // frintn v1.2d, v1.2d
+	WORD $0x4ef2cc22 // fmls v2.2d, v1.2d, v18.2d
+	WORD $0x4ef3cc22 // fmls v2.2d, v1.2d, v19.2d
+	WORD $0x6e6edc42 // fmul v2.2d, v2.2d, v14.2d
+	VMOV V21.B16, V3.B16
+	WORD $0x4e62ce83 // fmla v3.2d, v20.2d, v2.2d
+	VMOV V22.B16, V4.B16
+	WORD $0x4e62cc64 // fmla v4.2d, v3.2d, v2.2d
+	VMOV V23.B16, V3.B16
+	WORD $0x4e62cc83 // fmla v3.2d, v4.2d, v2.2d
+	VMOV V24.B16, V4.B16
+	WORD $0x4e62cc64 // fmla v4.2d, v3.2d, v2.2d
+	VMOV V25.B16, V3.B16
+	WORD $0x4e62cc83 // fmla v3.2d, v4.2d, v2.2d
+	VMOV V26.B16, V4.B16
+	WORD $0x4e62cc64 // fmla v4.2d, v3.2d, v2.2d
+	VMOV V27.B16, V3.B16
+	WORD $0x4e62cc83 // fmla v3.2d, v4.2d, v2.2d
+	VMOV V28.B16, V4.B16
+	WORD $0x4e62cc64 // fmla v4.2d, v3.2d, v2.2d
+	VMOV V29.B16, V3.B16
+	WORD $0x4e62cc83 // fmla v3.2d, v4.2d, v2.2d
+	FMOVQ 272(R12), F4
+	WORD $0x4e62cc64 // fmla v4.2d, v3.2d, v2.2d
+	FMOVQ 288(R12), F3
+	WORD $0x4e62cc83 // fmla v3.2d, v4.2d, v2.2d
+	WORD $0x6e6fdc22 // fmul v2.2d, v1.2d, v15.2d
 	WORD $0x4e618842 // frintn v2.2d, v2.2d
-	FMOVQ 48(R12), F4
-	WORD $0x4ee4cc43 // fmls v3.2d, v2.2d, v4.2d
-	FMOVQ 64(R12), F4
-	WORD $0x4ee4cc43 // fmls v3.2d, v2.2d, v4.2d
+	WORD $0x4e70d444 // fadd v4.2d, v2.2d, v16.2d
+	VSHL $52, V4.D2, V4.D2
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	WORD $0x4ee2d421 // fsub v1.2d, v1.2d, v2.2d
+	WORD $0x4e70d421 // fadd v1.2d, v1.2d, v16.2d
+	VSHL $52, V1.D2, V1.D2
 	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
-	FMOVQ 80(R12), F3
-	FMOVQ 96(R12), F4
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 112(R12), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 128(R12), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 144(R12), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 160(R12), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 176(R12), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 192(R12), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 208(R12), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 224(R12), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 240(R12), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 256(R12), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 272(R12), F1
-	WORD $0x6e61dc44 // fmul v4.2d, v2.2d, v1.2d
-	WORD $0x4e618884 // frintn v4.2d, v4.2d
-	FMOVQ 288(R12), F5
-	WORD $0x4e65d486 // fadd v6.2d, v4.2d, v5.2d
-	VSHL $52, V6.D2, V6.D2
-	WORD $0x6e66dc63 // fmul v3.2d, v3.2d, v6.2d
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
-	VSHL $52, V2.D2, V2.D2
-	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
-	FMOVD 0(R2), F3
-	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
-	FMOVD 0(R3), F4
-	WORD $0x4ee4d400 // fsub v0.2d, v0.2d, v4.2d
-	FMOVQ 304(R12), F4
-	FMOVQ 320(R12), F5
-	WORD $0x4e60cca4 // fmla v4.2d, v5.2d, v0.2d
-	FMOVQ 336(R12), F5
-	WORD $0x4e60cc85 // fmla v5.2d, v4.2d, v0.2d
-	FMOVQ 352(R12), F4
-	WORD $0x4e60cca4 // fmla v4.2d, v5.2d, v0.2d
-	FMOVQ 368(R12), F5
-	WORD $0x4e60cc85 // fmla v5.2d, v4.2d, v0.2d
-	FMOVQ 384(R12), F4
-	WORD $0x4e60cca4 // fmla v4.2d, v5.2d, v0.2d
-	FMOVQ 400(R12), F5
-	WORD $0x4e60cc85 // fmla v5.2d, v4.2d, v0.2d
-	WORD $0x4e60cca1 // fmla v1.2d, v5.2d, v0.2d
-	WORD $0x6e60dc64 // fmul v4.2d, v3.2d, v0.2d
+	FMOVD 0(R2), F2
+	WORD $0x4ee2d421 // fsub v1.2d, v1.2d, v2.2d
+	FMOVD 0(R3), F3
+	WORD $0x4ee3d400 // fsub v0.2d, v0.2d, v3.2d
+	FMOVQ 304(R12), F3
+	FMOVQ 320(R12), F4
+	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
+	FMOVQ 336(R12), F4
+	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
+	FMOVQ 352(R12), F3
+	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
+	FMOVQ 368(R12), F4
+	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
+	FMOVQ 384(R12), F3
+	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
+	FMOVQ 400(R12), F4
+	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
+	VMOV V15.B16, V3.B16
+	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
+	WORD $0x6e60dc44 // fmul v4.2d, v2.2d, v0.2d
 	WORD $0x6e60dc85 // fmul v5.2d, v4.2d, v0.2d
-	WORD $0x6e61dca1 // fmul v1.2d, v5.2d, v1.2d
-	WORD $0x4e61d485 // fadd v5.2d, v4.2d, v1.2d
+	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
+	WORD $0x4e63d485 // fadd v5.2d, v4.2d, v3.2d
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
 	FMOVQ 416(R12), F6
 	WORD $0x6ee0e4c0 // fcmgt v0.2d, v6.2d, v0.2d
-	VMOVI $0, V6.B16
-	WORD $0x6ee6e463 // fcmgt v3.2d, v3.2d, v6.2d
-	VAND V0.B16, V3.B16, V0.B16
-	VBIF V0.B16, V2.B16, V5.B16
-	FMOVD 0(R4), F3
-	WORD $0x6e65dc65 // fmul v5.2d, v3.2d, v5.2d
-	WORD $0x6ee6e467 // fcmgt v7.2d, v3.2d, v6.2d
-	VAND V5.B16, V7.B16, V5.B16
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	VBSL V2.B16, V1.B16, V0.B16
-	WORD $0x6e60dc60 // fmul v0.2d, v3.2d, v0.2d
-	VAND V0.B16, V7.B16, V0.B16
+	WORD $0x6ef1e442 // fcmgt v2.2d, v2.2d, v17.2d
+	VAND V0.B16, V2.B16, V0.B16
+	VBIF V0.B16, V1.B16, V5.B16
+	FMOVD 0(R4), F2
+	WORD $0x6e65dc45 // fmul v5.2d, v2.2d, v5.2d
+	WORD $0x6ef1e446 // fcmgt v6.2d, v2.2d, v17.2d
+	VAND V5.B16, V6.B16, V5.B16
+	WORD $0x4ee4d421 // fsub v1.2d, v1.2d, v4.2d
+	VBSL V1.B16, V3.B16, V0.B16
+	WORD $0x6e60dc40 // fmul v0.2d, v2.2d, v0.2d
+	VAND V0.B16, V6.B16, V0.B16
 	FMOVD $(1.0), F1
-	WORD $0x6ee6e421 // fcmgt v1.2d, v1.2d, v6.2d
+	WORD $0x6ef1e421 // fcmgt v1.2d, v1.2d, v17.2d
 	VAND V0.B16, V1.B16, V0.B16
-	WORD $0x4e7bd41b // fadd v27.2d, v0.2d, v27.2d
+	WORD $0x4e7ed41e // fadd v30.2d, v0.2d, v30.2d
 	FMOVD F5, 0(R0)
 	ADD $8, R0
 	ADD $8, R1
@@ -236,10 +235,7 @@ next:
 	BGE resume
 
 done:
-	WORD $0x4e7cd760 // fadd v0.2d, v27.2d, v28.2d
-	WORD $0x4e60d7e0 // fadd v0.2d, v31.2d, v0.2d
-	WORD $0x4e7ed7a1 // fadd v1.2d, v29.2d, v30.2d
-	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
+	WORD $0x4e7fd7c0 // fadd v0.2d, v30.2d, v31.2d
 	VEXT $8, V0.B16, V0.B16, V1.B16
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, lossArg+48(FP)
@@ -248,419 +244,176 @@ done:
 long:
 
 resume:
-	CMP $10, R8
+	CMP $4, R8
 	BLT tail
 
 unrolled:
-	// 5 × 2 elements, 0 spills: 5 abs, 20 add, 5 both, 20 fetch, 25 less, 50 mul, 90 muladd, 10 negmuladd, 10 orzero, 5 put, 10 round, 20 select, 10 shiftleft, 20 sub.
+	// 2 × 2 elements, 0 spills: 2 abs, 8 add, 2 both, 8 fetch, 10 less, 20 mul, 36 muladd, 4 negmuladd, 4 orzero, 2 put, 4 round, 8 select, 4 shiftleft, 8 sub.
 	FMOVQ 0(R1), F0
-	FMOVQ 0(R12), F1
-	WORD $0x6ee0e422 // fcmgt v2.2d, v1.2d, v0.2d
-	VBSL V0.B16, V1.B16, V2.B16
-	FMOVQ 16(R12), F3
-	WORD $0x6ee3e444 // fcmgt v4.2d, v2.2d, v3.2d
-	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 16(R1), F2
-	WORD $0x6ee2e425 // fcmgt v5.2d, v1.2d, v2.2d
-	VBSL V2.B16, V1.B16, V5.B16
-	FMOVQ 32(R12), F6
-	WORD $0x6e66dc87 // fmul v7.2d, v4.2d, v6.2d
-	WORD $0x4e6188e7 // frintn v7.2d, v7.2d
-	WORD $0x6ee3e4a8 // fcmgt v8.2d, v5.2d, v3.2d
-	VBSL V5.B16, V3.B16, V8.B16
-	FMOVQ 48(R12), F5
-	WORD $0x4ee5cce4 // fmls v4.2d, v7.2d, v5.2d
-	FMOVQ 32(R1), F9
-	FMOVQ 64(R12), F10
-	WORD $0x4eeacce4 // fmls v4.2d, v7.2d, v10.2d
-	WORD $0x6ee9e42b // fcmgt v11.2d, v1.2d, v9.2d
-	VBSL V9.B16, V1.B16, V11.B16
-	WORD $0x6e66dd0c // fmul v12.2d, v8.2d, v6.2d
-	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
-	WORD $0x4e61898c // frintn v12.2d, v12.2d
-	FMOVQ 80(R12), F13
-	FMOVQ 96(R12), F14
-	WORD $0x4e64cdcd // fmla v13.2d, v14.2d, v4.2d
-	WORD $0x6ee3e56f // fcmgt v15.2d, v11.2d, v3.2d
-	VBSL V11.B16, V3.B16, V15.B16
-	WORD $0x4ee5cd88 // fmls v8.2d, v12.2d, v5.2d
-	FMOVQ 112(R12), F11
-	WORD $0x4e64cdab // fmla v11.2d, v13.2d, v4.2d
-	FMOVQ 48(R1), F13
-	WORD $0x4eeacd88 // fmls v8.2d, v12.2d, v10.2d
-	FMOVQ 128(R12), F16
-	WORD $0x4e64cd70 // fmla v16.2d, v11.2d, v4.2d
-	WORD $0x6eede42b // fcmgt v11.2d, v1.2d, v13.2d
-	VBSL V13.B16, V1.B16, V11.B16
-	WORD $0x6e66ddf1 // fmul v17.2d, v15.2d, v6.2d
-	WORD $0x6e66dd08 // fmul v8.2d, v8.2d, v6.2d
-	FMOVQ 144(R12), F18
-	WORD $0x4e64ce12 // fmla v18.2d, v16.2d, v4.2d
-	WORD $0x4e618a30 // frintn v16.2d, v17.2d
-	FMOVQ 80(R12), F17
-	WORD $0x4e68cdd1 // fmla v17.2d, v14.2d, v8.2d
-	FMOVQ 160(R12), F19
-	WORD $0x4e64ce53 // fmla v19.2d, v18.2d, v4.2d
-	WORD $0x6ee3e572 // fcmgt v18.2d, v11.2d, v3.2d
-	VBSL V11.B16, V3.B16, V18.B16
-	WORD $0x4ee5ce0f // fmls v15.2d, v16.2d, v5.2d
-	FMOVQ 112(R12), F11
-	WORD $0x4e68ce2b // fmla v11.2d, v17.2d, v8.2d
-	FMOVQ 176(R12), F17
-	WORD $0x4e64ce71 // fmla v17.2d, v19.2d, v4.2d
-	FMOVQ 64(R1), F19
-	WORD $0x4eeace0f // fmls v15.2d, v16.2d, v10.2d
-	FMOVQ 128(R12), F20
-	WORD $0x4e68cd74 // fmla v20.2d, v11.2d, v8.2d
-	FMOVQ 192(R12), F11
-	WORD $0x4e64ce2b // fmla v11.2d, v17.2d, v4.2d
-	FMOVQ 208(R12), F17
-	WORD $0x4e64cd71 // fmla v17.2d, v11.2d, v4.2d
-	FMOVQ 224(R12), F11
-	WORD $0x4e64ce2b // fmla v11.2d, v17.2d, v4.2d
-	FMOVQ 240(R12), F17
-	WORD $0x4e64cd71 // fmla v17.2d, v11.2d, v4.2d
-	FMOVQ 256(R12), F11
-	WORD $0x4e64ce2b // fmla v11.2d, v17.2d, v4.2d
-	WORD $0x6ef3e424 // fcmgt v4.2d, v1.2d, v19.2d
-	VBSL V19.B16, V1.B16, V4.B16
-	WORD $0x6e66de41 // fmul v1.2d, v18.2d, v6.2d
-	WORD $0x6e66ddef // fmul v15.2d, v15.2d, v6.2d
-	FMOVQ 144(R12), F17
-	WORD $0x4e68ce91 // fmla v17.2d, v20.2d, v8.2d
-	WORD $0x4e618821 // frintn v1.2d, v1.2d
-	FMOVQ 80(R12), F20
-	WORD $0x4e6fcdd4 // fmla v20.2d, v14.2d, v15.2d
-	FMOVQ 160(R12), F21
-	WORD $0x4e68ce35 // fmla v21.2d, v17.2d, v8.2d
-	WORD $0x6ee3e491 // fcmgt v17.2d, v4.2d, v3.2d
-	VBSL V4.B16, V3.B16, V17.B16
-	WORD $0x4ee5cc32 // fmls v18.2d, v1.2d, v5.2d
-	FMOVQ 112(R12), F3
-	WORD $0x4e6fce83 // fmla v3.2d, v20.2d, v15.2d
-	FMOVQ 176(R12), F4
-	WORD $0x4e68cea4 // fmla v4.2d, v21.2d, v8.2d
-	WORD $0x4eeacc32 // fmls v18.2d, v1.2d, v10.2d
-	FMOVQ 128(R12), F20
-	WORD $0x4e6fcc74 // fmla v20.2d, v3.2d, v15.2d
-	FMOVQ 192(R12), F3
-	WORD $0x4e68cc83 // fmla v3.2d, v4.2d, v8.2d
-	FMOVQ 208(R12), F4
-	WORD $0x4e68cc64 // fmla v4.2d, v3.2d, v8.2d
-	FMOVQ 224(R12), F3
-	WORD $0x4e68cc83 // fmla v3.2d, v4.2d, v8.2d
-	FMOVQ 240(R12), F4
-	WORD $0x4e68cc64 // fmla v4.2d, v3.2d, v8.2d
-	FMOVQ 256(R12), F3
-	WORD $0x4e68cc83 // fmla v3.2d, v4.2d, v8.2d
-	WORD $0x6e66de24 // fmul v4.2d, v17.2d, v6.2d
-	WORD $0x6e66de48 // fmul v8.2d, v18.2d, v6.2d
-	FMOVQ 144(R12), F18
-	WORD $0x4e6fce92 // fmla v18.2d, v20.2d, v15.2d
-	FMOVQ 272(R12), F20
-	WORD $0x6e74dcf5 // fmul v21.2d, v7.2d, v20.2d
+	WORD $0x6ee0e581 // fcmgt v1.2d, v12.2d, v0.2d
+	VBSL V0.B16, V12.B16, V1.B16
+	WORD $0x6eede422 // fcmgt v2.2d, v1.2d, v13.2d
+	VBSL V1.B16, V13.B16, V2.B16
+	FMOVQ 16(R1), F1
+	WORD $0x6ee1e583 // fcmgt v3.2d, v12.2d, v1.2d
+	VBSL V1.B16, V12.B16, V3.B16
+	WORD $0x6e6edc44 // fmul v4.2d, v2.2d, v14.2d
 	WORD $0x4e618884 // frintn v4.2d, v4.2d
-	FMOVQ 80(R12), F22
-	WORD $0x4e68cdd6 // fmla v22.2d, v14.2d, v8.2d
-	FMOVQ 160(R12), F23
-	WORD $0x4e6fce57 // fmla v23.2d, v18.2d, v15.2d
-	WORD $0x4e618ab2 // frintn v18.2d, v21.2d
-	FMOVQ 288(R12), F21
-	WORD $0x4e75d658 // fadd v24.2d, v18.2d, v21.2d
-	VSHL $52, V24.D2, V24.D2
-	WORD $0x6e78dd6b // fmul v11.2d, v11.2d, v24.2d
-	WORD $0x4ef2d4e7 // fsub v7.2d, v7.2d, v18.2d
-	WORD $0x4ee5cc91 // fmls v17.2d, v4.2d, v5.2d
-	FMOVQ 112(R12), F5
-	WORD $0x4e68cec5 // fmla v5.2d, v22.2d, v8.2d
-	FMOVQ 176(R12), F18
-	WORD $0x4e6fcef2 // fmla v18.2d, v23.2d, v15.2d
-	WORD $0x4eeacc91 // fmls v17.2d, v4.2d, v10.2d
-	FMOVQ 128(R12), F10
-	WORD $0x4e68ccaa // fmla v10.2d, v5.2d, v8.2d
-	FMOVQ 192(R12), F5
-	WORD $0x4e6fce45 // fmla v5.2d, v18.2d, v15.2d
-	FMOVQ 208(R12), F18
-	WORD $0x4e6fccb2 // fmla v18.2d, v5.2d, v15.2d
-	FMOVQ 224(R12), F5
-	WORD $0x4e6fce45 // fmla v5.2d, v18.2d, v15.2d
-	FMOVQ 240(R12), F18
-	WORD $0x4e6fccb2 // fmla v18.2d, v5.2d, v15.2d
-	FMOVQ 256(R12), F5
-	WORD $0x4e6fce45 // fmla v5.2d, v18.2d, v15.2d
-	WORD $0x6e66de26 // fmul v6.2d, v17.2d, v6.2d
-	FMOVQ 144(R12), F15
-	WORD $0x4e68cd4f // fmla v15.2d, v10.2d, v8.2d
-	WORD $0x6e74dd8a // fmul v10.2d, v12.2d, v20.2d
-	FMOVQ 80(R12), F17
-	WORD $0x4e66cdd1 // fmla v17.2d, v14.2d, v6.2d
-	FMOVQ 160(R12), F14
-	WORD $0x4e68cdee // fmla v14.2d, v15.2d, v8.2d
-	WORD $0x4e61894a // frintn v10.2d, v10.2d
-	WORD $0x4e75d54f // fadd v15.2d, v10.2d, v21.2d
-	VSHL $52, V15.D2, V15.D2
-	WORD $0x6e6fdc63 // fmul v3.2d, v3.2d, v15.2d
-	WORD $0x4eead58a // fsub v10.2d, v12.2d, v10.2d
-	FMOVQ 112(R12), F12
-	WORD $0x4e66ce2c // fmla v12.2d, v17.2d, v6.2d
-	FMOVQ 176(R12), F15
-	WORD $0x4e68cdcf // fmla v15.2d, v14.2d, v8.2d
-	WORD $0x4e75d4e7 // fadd v7.2d, v7.2d, v21.2d
+	WORD $0x6eede465 // fcmgt v5.2d, v3.2d, v13.2d
+	VBSL V3.B16, V13.B16, V5.B16
+	WORD $0x4ef2cc82 // fmls v2.2d, v4.2d, v18.2d
+	WORD $0x4ef3cc82 // fmls v2.2d, v4.2d, v19.2d
+	WORD $0x6e6edca3 // fmul v3.2d, v5.2d, v14.2d
+	WORD $0x6e6edc42 // fmul v2.2d, v2.2d, v14.2d
+	WORD $0x4e618863 // frintn v3.2d, v3.2d
+	VMOV V21.B16, V6.B16
+	WORD $0x4e62ce86 // fmla v6.2d, v20.2d, v2.2d
+	WORD $0x4ef2cc65 // fmls v5.2d, v3.2d, v18.2d
+	VMOV V22.B16, V7.B16
+	WORD $0x4e62ccc7 // fmla v7.2d, v6.2d, v2.2d
+	WORD $0x4ef3cc65 // fmls v5.2d, v3.2d, v19.2d
+	VMOV V23.B16, V6.B16
+	WORD $0x4e62cce6 // fmla v6.2d, v7.2d, v2.2d
+	WORD $0x6e6edca5 // fmul v5.2d, v5.2d, v14.2d
+	VMOV V24.B16, V7.B16
+	WORD $0x4e62ccc7 // fmla v7.2d, v6.2d, v2.2d
+	VMOV V21.B16, V6.B16
+	WORD $0x4e65ce86 // fmla v6.2d, v20.2d, v5.2d
+	VMOV V25.B16, V8.B16
+	WORD $0x4e62cce8 // fmla v8.2d, v7.2d, v2.2d
+	VMOV V22.B16, V7.B16
+	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
+	VMOV V26.B16, V6.B16
+	WORD $0x4e62cd06 // fmla v6.2d, v8.2d, v2.2d
+	VMOV V23.B16, V8.B16
+	WORD $0x4e65cce8 // fmla v8.2d, v7.2d, v5.2d
+	VMOV V27.B16, V7.B16
+	WORD $0x4e62ccc7 // fmla v7.2d, v6.2d, v2.2d
+	VMOV V28.B16, V6.B16
+	WORD $0x4e62cce6 // fmla v6.2d, v7.2d, v2.2d
+	VMOV V29.B16, V7.B16
+	WORD $0x4e62ccc7 // fmla v7.2d, v6.2d, v2.2d
+	FMOVQ 272(R12), F6
+	WORD $0x4e62cce6 // fmla v6.2d, v7.2d, v2.2d
+	FMOVQ 288(R12), F7
+	WORD $0x4e62ccc7 // fmla v7.2d, v6.2d, v2.2d
+	VMOV V24.B16, V2.B16
+	WORD $0x4e65cd02 // fmla v2.2d, v8.2d, v5.2d
+	VMOV V25.B16, V6.B16
+	WORD $0x4e65cc46 // fmla v6.2d, v2.2d, v5.2d
+	VMOV V26.B16, V2.B16
+	WORD $0x4e65ccc2 // fmla v2.2d, v6.2d, v5.2d
+	VMOV V27.B16, V6.B16
+	WORD $0x4e65cc46 // fmla v6.2d, v2.2d, v5.2d
+	VMOV V28.B16, V2.B16
+	WORD $0x4e65ccc2 // fmla v2.2d, v6.2d, v5.2d
+	VMOV V29.B16, V6.B16
+	WORD $0x4e65cc46 // fmla v6.2d, v2.2d, v5.2d
+	FMOVQ 272(R12), F2
+	WORD $0x4e65ccc2 // fmla v2.2d, v6.2d, v5.2d
+	FMOVQ 288(R12), F6
+	WORD $0x4e65cc46 // fmla v6.2d, v2.2d, v5.2d
+	WORD $0x6e6fdc82 // fmul v2.2d, v4.2d, v15.2d
+	WORD $0x4e618842 // frintn v2.2d, v2.2d
+	WORD $0x4e70d445 // fadd v5.2d, v2.2d, v16.2d
+	VSHL $52, V5.D2, V5.D2
+	WORD $0x6e65dce5 // fmul v5.2d, v7.2d, v5.2d
+	WORD $0x4ee2d482 // fsub v2.2d, v4.2d, v2.2d
+	WORD $0x6e6fdc64 // fmul v4.2d, v3.2d, v15.2d
+	WORD $0x4e618884 // frintn v4.2d, v4.2d
+	WORD $0x4e70d487 // fadd v7.2d, v4.2d, v16.2d
 	VSHL $52, V7.D2, V7.D2
-	WORD $0x6e67dd67 // fmul v7.2d, v11.2d, v7.2d
-	FMOVQ 128(R12), F11
-	WORD $0x4e66cd8b // fmla v11.2d, v12.2d, v6.2d
-	FMOVQ 192(R12), F12
-	WORD $0x4e68cdec // fmla v12.2d, v15.2d, v8.2d
-	FMOVQ 208(R12), F14
-	WORD $0x4e68cd8e // fmla v14.2d, v12.2d, v8.2d
-	FMOVQ 224(R12), F12
-	WORD $0x4e68cdcc // fmla v12.2d, v14.2d, v8.2d
-	FMOVQ 240(R12), F14
-	WORD $0x4e68cd8e // fmla v14.2d, v12.2d, v8.2d
-	FMOVQ 256(R12), F12
-	WORD $0x4e68cdcc // fmla v12.2d, v14.2d, v8.2d
-	FMOVQ 144(R12), F8
-	WORD $0x4e66cd68 // fmla v8.2d, v11.2d, v6.2d
-	WORD $0x6e74de0b // fmul v11.2d, v16.2d, v20.2d
-	FMOVQ 160(R12), F14
-	WORD $0x4e66cd0e // fmla v14.2d, v8.2d, v6.2d
-	WORD $0x4e618968 // frintn v8.2d, v11.2d
-	WORD $0x4e75d50b // fadd v11.2d, v8.2d, v21.2d
-	VSHL $52, V11.D2, V11.D2
-	WORD $0x6e6bdca5 // fmul v5.2d, v5.2d, v11.2d
-	WORD $0x4ee8d608 // fsub v8.2d, v16.2d, v8.2d
-	FMOVQ 0(R2), F11
-	FMOVQ 176(R12), F15
-	WORD $0x4e66cdcf // fmla v15.2d, v14.2d, v6.2d
-	WORD $0x4e75d54a // fadd v10.2d, v10.2d, v21.2d
-	VSHL $52, V10.D2, V10.D2
-	WORD $0x6e6adc63 // fmul v3.2d, v3.2d, v10.2d
-	WORD $0x4eebd4e7 // fsub v7.2d, v7.2d, v11.2d
-	FMOVQ 192(R12), F10
-	WORD $0x4e66cdea // fmla v10.2d, v15.2d, v6.2d
-	FMOVQ 208(R12), F14
-	WORD $0x4e66cd4e // fmla v14.2d, v10.2d, v6.2d
-	FMOVQ 224(R12), F10
-	WORD $0x4e66cdca // fmla v10.2d, v14.2d, v6.2d
-	FMOVQ 240(R12), F14
-	WORD $0x4e66cd4e // fmla v14.2d, v10.2d, v6.2d
-	FMOVQ 256(R12), F10
-	WORD $0x4e66cdca // fmla v10.2d, v14.2d, v6.2d
-	FMOVQ 0(R3), F6
-	WORD $0x4ee6d400 // fsub v0.2d, v0.2d, v6.2d
-	WORD $0x6e74dc26 // fmul v6.2d, v1.2d, v20.2d
-	WORD $0x4e6188c6 // frintn v6.2d, v6.2d
-	WORD $0x4e75d4ce // fadd v14.2d, v6.2d, v21.2d
-	VSHL $52, V14.D2, V14.D2
-	WORD $0x6e6edd8c // fmul v12.2d, v12.2d, v14.2d
-	WORD $0x4ee6d421 // fsub v1.2d, v1.2d, v6.2d
-	FMOVQ 16(R2), F6
-	FMOVQ 304(R12), F14
-	FMOVQ 320(R12), F15
-	WORD $0x4e60cdee // fmla v14.2d, v15.2d, v0.2d
-	WORD $0x4e75d508 // fadd v8.2d, v8.2d, v21.2d
-	VSHL $52, V8.D2, V8.D2
-	WORD $0x6e68dca5 // fmul v5.2d, v5.2d, v8.2d
-	WORD $0x4ee6d463 // fsub v3.2d, v3.2d, v6.2d
+	WORD $0x6e67dcc6 // fmul v6.2d, v6.2d, v7.2d
+	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
+	WORD $0x4e70d442 // fadd v2.2d, v2.2d, v16.2d
+	VSHL $52, V2.D2, V2.D2
+	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
+	FMOVQ 0(R2), F4
+	WORD $0x4e70d463 // fadd v3.2d, v3.2d, v16.2d
+	VSHL $52, V3.D2, V3.D2
+	WORD $0x6e63dcc3 // fmul v3.2d, v6.2d, v3.2d
+	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
+	FMOVQ 0(R3), F5
+	WORD $0x4ee5d400 // fsub v0.2d, v0.2d, v5.2d
+	FMOVQ 16(R2), F5
+	FMOVQ 304(R12), F6
+	FMOVQ 320(R12), F7
+	WORD $0x4e60cce6 // fmla v6.2d, v7.2d, v0.2d
+	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
 	FMOVQ 336(R12), F8
-	WORD $0x4e60cdc8 // fmla v8.2d, v14.2d, v0.2d
-	FMOVQ 16(R3), F14
-	WORD $0x4eeed442 // fsub v2.2d, v2.2d, v14.2d
-	FMOVQ 352(R12), F14
-	WORD $0x4e60cd0e // fmla v14.2d, v8.2d, v0.2d
-	WORD $0x6e74dc88 // fmul v8.2d, v4.2d, v20.2d
-	FMOVQ 368(R12), F16
-	WORD $0x4e60cdd0 // fmla v16.2d, v14.2d, v0.2d
-	WORD $0x4e618908 // frintn v8.2d, v8.2d
-	WORD $0x4e75d50e // fadd v14.2d, v8.2d, v21.2d
-	VSHL $52, V14.D2, V14.D2
-	WORD $0x6e6edd4a // fmul v10.2d, v10.2d, v14.2d
-	WORD $0x4ee8d484 // fsub v4.2d, v4.2d, v8.2d
-	FMOVQ 32(R2), F8
-	FMOVQ 304(R12), F14
-	WORD $0x4e62cdee // fmla v14.2d, v15.2d, v2.2d
-	FMOVQ 384(R12), F17
-	WORD $0x4e60ce11 // fmla v17.2d, v16.2d, v0.2d
-	WORD $0x4e75d421 // fadd v1.2d, v1.2d, v21.2d
-	VSHL $52, V1.D2, V1.D2
-	WORD $0x6e61dd81 // fmul v1.2d, v12.2d, v1.2d
-	WORD $0x4ee8d4a5 // fsub v5.2d, v5.2d, v8.2d
-	FMOVQ 336(R12), F12
-	WORD $0x4e62cdcc // fmla v12.2d, v14.2d, v2.2d
-	FMOVQ 400(R12), F14
-	WORD $0x4e60ce2e // fmla v14.2d, v17.2d, v0.2d
-	FMOVQ 32(R3), F16
-	WORD $0x4ef0d529 // fsub v9.2d, v9.2d, v16.2d
-	FMOVQ 352(R12), F16
-	WORD $0x4e62cd90 // fmla v16.2d, v12.2d, v2.2d
-	VMOV V20.B16, V12.B16
-	WORD $0x4e60cdcc // fmla v12.2d, v14.2d, v0.2d
-	FMOVQ 368(R12), F14
-	WORD $0x4e62ce0e // fmla v14.2d, v16.2d, v2.2d
-	WORD $0x6e60dd70 // fmul v16.2d, v11.2d, v0.2d
-	FMOVQ 48(R2), F17
-	FMOVQ 304(R12), F18
-	WORD $0x4e69cdf2 // fmla v18.2d, v15.2d, v9.2d
-	FMOVQ 384(R12), F22
-	WORD $0x4e62cdd6 // fmla v22.2d, v14.2d, v2.2d
-	WORD $0x6e60de0e // fmul v14.2d, v16.2d, v0.2d
-	WORD $0x6e6cddcc // fmul v12.2d, v14.2d, v12.2d
-	WORD $0x4e75d484 // fadd v4.2d, v4.2d, v21.2d
-	VSHL $52, V4.D2, V4.D2
-	WORD $0x6e64dd44 // fmul v4.2d, v10.2d, v4.2d
-	WORD $0x4ef1d421 // fsub v1.2d, v1.2d, v17.2d
-	FMOVQ 336(R12), F10
-	WORD $0x4e69ce4a // fmla v10.2d, v18.2d, v9.2d
-	FMOVQ 400(R12), F14
-	WORD $0x4e62cece // fmla v14.2d, v22.2d, v2.2d
-	FMOVQ 48(R3), F18
-	WORD $0x4ef2d5ad // fsub v13.2d, v13.2d, v18.2d
-	FMOVQ 352(R12), F18
-	WORD $0x4e69cd52 // fmla v18.2d, v10.2d, v9.2d
-	VMOV V20.B16, V10.B16
-	WORD $0x4e62cdca // fmla v10.2d, v14.2d, v2.2d
-	WORD $0x4e6cd60e // fadd v14.2d, v16.2d, v12.2d
-	FMOVQ 368(R12), F21
-	WORD $0x4e69ce55 // fmla v21.2d, v18.2d, v9.2d
-	WORD $0x6e62dcd2 // fmul v18.2d, v6.2d, v2.2d
-	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 64(R2), F22
-	FMOVQ 304(R12), F23
-	WORD $0x4e6dcdf7 // fmla v23.2d, v15.2d, v13.2d
-	FMOVQ 384(R12), F24
-	WORD $0x4e69ceb8 // fmla v24.2d, v21.2d, v9.2d
-	WORD $0x6e62de55 // fmul v21.2d, v18.2d, v2.2d
-	WORD $0x6e6adeaa // fmul v10.2d, v21.2d, v10.2d
-	FMOVQ 416(R12), F21
-	WORD $0x6ee0e6a0 // fcmgt v0.2d, v21.2d, v0.2d
-	VMOVI $0, V25.B16
-	WORD $0x6ef9e56b // fcmgt v11.2d, v11.2d, v25.2d
-	VAND V0.B16, V11.B16, V0.B16
-	WORD $0x4ef6d484 // fsub v4.2d, v4.2d, v22.2d
-	FMOVQ 336(R12), F11
-	WORD $0x4e6dceeb // fmla v11.2d, v23.2d, v13.2d
-	FMOVQ 400(R12), F23
-	WORD $0x4e69cf17 // fmla v23.2d, v24.2d, v9.2d
-	FMOVQ 64(R3), F24
-	WORD $0x4ef8d673 // fsub v19.2d, v19.2d, v24.2d
-	FMOVQ 352(R12), F24
-	WORD $0x4e6dcd78 // fmla v24.2d, v11.2d, v13.2d
-	VMOV V20.B16, V11.B16
-	WORD $0x4e69ceeb // fmla v11.2d, v23.2d, v9.2d
-	WORD $0x4e6ad657 // fadd v23.2d, v18.2d, v10.2d
-	FMOVQ 368(R12), F26
-	WORD $0x4e6dcf1a // fmla v26.2d, v24.2d, v13.2d
-	WORD $0x6e69dd18 // fmul v24.2d, v8.2d, v9.2d
-	WORD $0x4ee0f842 // fabs v2.2d, v2.2d
-	VBIF V0.B16, V7.B16, V14.B16
-	FMOVQ 304(R12), F20
-	WORD $0x4e73cdf4 // fmla v20.2d, v15.2d, v19.2d
-	FMOVQ 384(R12), F15
-	WORD $0x4e6dcf4f // fmla v15.2d, v26.2d, v13.2d
-	WORD $0x6e69df1a // fmul v26.2d, v24.2d, v9.2d
-	WORD $0x6e6bdf4b // fmul v11.2d, v26.2d, v11.2d
-	WORD $0x6ee2e6a2 // fcmgt v2.2d, v21.2d, v2.2d
-	WORD $0x6ef9e4c6 // fcmgt v6.2d, v6.2d, v25.2d
-	VAND V2.B16, V6.B16, V2.B16
-	FMOVQ 0(R4), F6
-	FMOVQ 336(R12), F26
-	WORD $0x4e73ce9a // fmla v26.2d, v20.2d, v19.2d
-	FMOVQ 400(R12), F20
-	WORD $0x4e6dcdf4 // fmla v20.2d, v15.2d, v13.2d
-	WORD $0x6e6edcce // fmul v14.2d, v6.2d, v14.2d
-	WORD $0x6ef9e4cf // fcmgt v15.2d, v6.2d, v25.2d
-	VAND V14.B16, V15.B16, V14.B16
-	WORD $0x4ef0d4e7 // fsub v7.2d, v7.2d, v16.2d
-	VBSL V7.B16, V12.B16, V0.B16
+	WORD $0x4e60ccc8 // fmla v8.2d, v6.2d, v0.2d
+	FMOVQ 16(R3), F6
+	WORD $0x4ee6d421 // fsub v1.2d, v1.2d, v6.2d
+	FMOVQ 352(R12), F6
+	WORD $0x4e60cd06 // fmla v6.2d, v8.2d, v0.2d
+	FMOVQ 368(R12), F8
+	WORD $0x4e60ccc8 // fmla v8.2d, v6.2d, v0.2d
+	FMOVQ 304(R12), F6
+	WORD $0x4e61cce6 // fmla v6.2d, v7.2d, v1.2d
+	FMOVQ 384(R12), F7
+	WORD $0x4e60cd07 // fmla v7.2d, v8.2d, v0.2d
+	FMOVQ 336(R12), F8
+	WORD $0x4e61ccc8 // fmla v8.2d, v6.2d, v1.2d
+	FMOVQ 400(R12), F6
+	WORD $0x4e60cce6 // fmla v6.2d, v7.2d, v0.2d
 	FMOVQ 352(R12), F7
-	WORD $0x4e73cf47 // fmla v7.2d, v26.2d, v19.2d
-	FMOVQ 272(R12), F12
-	WORD $0x4e6dce8c // fmla v12.2d, v20.2d, v13.2d
-	WORD $0x4e6bd710 // fadd v16.2d, v24.2d, v11.2d
-	FMOVQ 368(R12), F20
-	WORD $0x4e73ccf4 // fmla v20.2d, v7.2d, v19.2d
-	WORD $0x6e6dde27 // fmul v7.2d, v17.2d, v13.2d
-	WORD $0x4ee0f929 // fabs v9.2d, v9.2d
-	VBIF V2.B16, V3.B16, V23.B16
-	FMOVQ 384(R12), F26
-	WORD $0x4e73ce9a // fmla v26.2d, v20.2d, v19.2d
-	WORD $0x6e6ddcf4 // fmul v20.2d, v7.2d, v13.2d
-	WORD $0x6e6cde8c // fmul v12.2d, v20.2d, v12.2d
-	WORD $0x6ee9e6a9 // fcmgt v9.2d, v21.2d, v9.2d
-	WORD $0x6ef9e508 // fcmgt v8.2d, v8.2d, v25.2d
-	VAND V9.B16, V8.B16, V8.B16
-	FMOVQ 16(R4), F9
-	FMOVQ 400(R12), F20
-	WORD $0x4e73cf54 // fmla v20.2d, v26.2d, v19.2d
-	WORD $0x6e77dd37 // fmul v23.2d, v9.2d, v23.2d
-	WORD $0x6ef9e53a // fcmgt v26.2d, v9.2d, v25.2d
-	VAND V23.B16, V26.B16, V23.B16
-	WORD $0x4ef2d463 // fsub v3.2d, v3.2d, v18.2d
-	VBSL V3.B16, V10.B16, V2.B16
-	FMOVQ 272(R12), F3
-	WORD $0x4e73ce83 // fmla v3.2d, v20.2d, v19.2d
-	WORD $0x4e6cd4ea // fadd v10.2d, v7.2d, v12.2d
-	WORD $0x6e60dcc0 // fmul v0.2d, v6.2d, v0.2d
-	VAND V0.B16, V15.B16, V0.B16
-	WORD $0x4e60d77b // fadd v27.2d, v27.2d, v0.2d
-	WORD $0x6e73dec0 // fmul v0.2d, v22.2d, v19.2d
-	WORD $0x4ee0f9a6 // fabs v6.2d, v13.2d
-	VBIF V8.B16, V5.B16, V16.B16
-	WORD $0x6e73dc0d // fmul v13.2d, v0.2d, v19.2d
-	WORD $0x6e63dda3 // fmul v3.2d, v13.2d, v3.2d
-	WORD $0x6ee6e6a6 // fcmgt v6.2d, v21.2d, v6.2d
-	WORD $0x6ef9e62d // fcmgt v13.2d, v17.2d, v25.2d
-	VAND V6.B16, V13.B16, V6.B16
-	FMOVQ 32(R4), F13
-	WORD $0x6e70ddaf // fmul v15.2d, v13.2d, v16.2d
-	WORD $0x6ef9e5b0 // fcmgt v16.2d, v13.2d, v25.2d
-	VAND V15.B16, V16.B16, V15.B16
-	WORD $0x4ef8d4a5 // fsub v5.2d, v5.2d, v24.2d
-	VBSL V5.B16, V11.B16, V8.B16
-	WORD $0x4e63d405 // fadd v5.2d, v0.2d, v3.2d
-	WORD $0x6e62dd22 // fmul v2.2d, v9.2d, v2.2d
-	VAND V2.B16, V26.B16, V2.B16
-	WORD $0x4e62d79c // fadd v28.2d, v28.2d, v2.2d
-	WORD $0x4ee0fa62 // fabs v2.2d, v19.2d
-	VBIF V6.B16, V1.B16, V10.B16
-	FMOVQ F14, 0(R0)
-	WORD $0x6ee2e6a2 // fcmgt v2.2d, v21.2d, v2.2d
-	WORD $0x6ef9e6c9 // fcmgt v9.2d, v22.2d, v25.2d
-	VAND V2.B16, V9.B16, V2.B16
-	FMOVQ 48(R4), F9
-	WORD $0x6e6add2a // fmul v10.2d, v9.2d, v10.2d
-	WORD $0x6ef9e52b // fcmgt v11.2d, v9.2d, v25.2d
-	VAND V10.B16, V11.B16, V10.B16
-	WORD $0x4ee7d421 // fsub v1.2d, v1.2d, v7.2d
-	VBSL V1.B16, V12.B16, V6.B16
-	WORD $0x6e68dda1 // fmul v1.2d, v13.2d, v8.2d
-	VAND V1.B16, V16.B16, V1.B16
-	WORD $0x4e61d7bd // fadd v29.2d, v29.2d, v1.2d
-	VBIF V2.B16, V4.B16, V5.B16
-	FMOVQ F23, 16(R0)
-	FMOVQ 64(R4), F1
-	WORD $0x6e65dc25 // fmul v5.2d, v1.2d, v5.2d
-	WORD $0x6ef9e427 // fcmgt v7.2d, v1.2d, v25.2d
-	VAND V5.B16, V7.B16, V5.B16
-	WORD $0x4ee0d480 // fsub v0.2d, v4.2d, v0.2d
-	VBSL V0.B16, V3.B16, V2.B16
-	WORD $0x6e66dd20 // fmul v0.2d, v9.2d, v6.2d
+	WORD $0x4e61cd07 // fmla v7.2d, v8.2d, v1.2d
+	VMOV V15.B16, V8.B16
+	WORD $0x4e60ccc8 // fmla v8.2d, v6.2d, v0.2d
+	FMOVQ 368(R12), F6
+	WORD $0x4e61cce6 // fmla v6.2d, v7.2d, v1.2d
+	WORD $0x6e60dc87 // fmul v7.2d, v4.2d, v0.2d
+	FMOVQ 384(R12), F9
+	WORD $0x4e61ccc9 // fmla v9.2d, v6.2d, v1.2d
+	WORD $0x6e60dce6 // fmul v6.2d, v7.2d, v0.2d
+	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
+	FMOVQ 400(R12), F8
+	WORD $0x4e61cd28 // fmla v8.2d, v9.2d, v1.2d
+	VMOV V15.B16, V9.B16
+	WORD $0x4e61cd09 // fmla v9.2d, v8.2d, v1.2d
+	WORD $0x4e66d4e8 // fadd v8.2d, v7.2d, v6.2d
+	WORD $0x6e61dcaa // fmul v10.2d, v5.2d, v1.2d
+	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
+	WORD $0x6e61dd4b // fmul v11.2d, v10.2d, v1.2d
+	WORD $0x6e69dd69 // fmul v9.2d, v11.2d, v9.2d
+	FMOVQ 416(R12), F11
+	WORD $0x6ee0e560 // fcmgt v0.2d, v11.2d, v0.2d
+	WORD $0x6ef1e484 // fcmgt v4.2d, v4.2d, v17.2d
+	VAND V0.B16, V4.B16, V0.B16
+	WORD $0x4e69d544 // fadd v4.2d, v10.2d, v9.2d
+	WORD $0x4ee0f821 // fabs v1.2d, v1.2d
+	VBIF V0.B16, V2.B16, V8.B16
+	WORD $0x6ee1e561 // fcmgt v1.2d, v11.2d, v1.2d
+	WORD $0x6ef1e4a5 // fcmgt v5.2d, v5.2d, v17.2d
+	VAND V1.B16, V5.B16, V1.B16
+	FMOVQ 0(R4), F5
+	WORD $0x6e68dca8 // fmul v8.2d, v5.2d, v8.2d
+	WORD $0x6ef1e4ab // fcmgt v11.2d, v5.2d, v17.2d
+	VAND V8.B16, V11.B16, V8.B16
+	WORD $0x4ee7d442 // fsub v2.2d, v2.2d, v7.2d
+	VBSL V2.B16, V6.B16, V0.B16
+	VBIF V1.B16, V3.B16, V4.B16
+	FMOVQ 16(R4), F2
+	WORD $0x6e64dc44 // fmul v4.2d, v2.2d, v4.2d
+	WORD $0x6ef1e446 // fcmgt v6.2d, v2.2d, v17.2d
+	VAND V4.B16, V6.B16, V4.B16
+	WORD $0x4eead463 // fsub v3.2d, v3.2d, v10.2d
+	VBSL V3.B16, V9.B16, V1.B16
+	WORD $0x6e60dca0 // fmul v0.2d, v5.2d, v0.2d
 	VAND V0.B16, V11.B16, V0.B16
 	WORD $0x4e60d7de // fadd v30.2d, v30.2d, v0.2d
-	FMOVQ F15, 32(R0)
-	WORD $0x6e62dc20 // fmul v0.2d, v1.2d, v2.2d
-	VAND V0.B16, V7.B16, V0.B16
+	WORD $0x6e61dc40 // fmul v0.2d, v2.2d, v1.2d
+	VAND V0.B16, V6.B16, V0.B16
 	WORD $0x4e60d7ff // fadd v31.2d, v31.2d, v0.2d
-	FMOVQ F10, 48(R0)
-	FMOVQ F5, 64(R0)
-	ADD $80, R0
-	ADD $80, R1
-	ADD $80, R2
-	ADD $80, R3
-	ADD $80, R4
-	SUB $10, R8
-	CMP $10, R8
+	FMOVQ F8, 0(R0)
+	FMOVQ F4, 16(R0)
+	ADD $32, R0
+	ADD $32, R1
+	ADD $32, R2
+	ADD $32, R3
+	ADD $32, R4
+	SUB $4, R8
+	CMP $4, R8
 	BGE unrolled
 	CMP $1, R8
 	BGE tail
@@ -674,7 +427,7 @@ TEXT ·countDualNEON(SB), NOSPLIT, $0-40
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
 	VMOVI $0, V24.B16
-	FMOVQ 256(R12), F25
+	FMOVQ 288(R12), F25
 	FMOVQ 432(R12), F26
 	FMOVQ 448(R12), F27
 	FMOVQ 464(R12), F28
@@ -736,7 +489,7 @@ single:
 	VUSHR $52, V7.D2, V7.D2
 	FMOVQ 656(R12), F8
 	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 288(R12), F8
+	FMOVQ 64(R12), F8
 	FMOVQ 672(R12), F11
 	VBSL V8.B16, V11.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
@@ -745,7 +498,7 @@ single:
 	VAND V25.B16, V9.B16, V6.B16
 	WORD $0x4e66d4e6 // fadd v6.2d, v7.2d, v6.2d
 	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
-	FMOVQ 240(R12), F7
+	FMOVQ 272(R12), F7
 	WORD $0x6e67dcc6 // fmul v6.2d, v6.2d, v7.2d
 	WORD $0x4e78e4a7 // fcmeq v7.2d, v5.2d, v24.2d
 	FMOVQ 688(R12), F8
@@ -825,7 +578,7 @@ part:
 	VUSHR $52, V7.D2, V7.D2
 	FMOVQ 656(R12), F8
 	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 288(R12), F8
+	FMOVQ 64(R12), F8
 	FMOVQ 672(R12), F11
 	VBSL V8.B16, V11.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
@@ -834,7 +587,7 @@ part:
 	VAND V25.B16, V9.B16, V6.B16
 	WORD $0x4e66d4e6 // fadd v6.2d, v7.2d, v6.2d
 	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
-	FMOVQ 240(R12), F7
+	FMOVQ 272(R12), F7
 	WORD $0x6e67dcc6 // fmul v6.2d, v6.2d, v7.2d
 	WORD $0x4e78e4a7 // fcmeq v7.2d, v5.2d, v24.2d
 	FMOVQ 688(R12), F8
@@ -975,7 +728,7 @@ unrolled:
 	VUSHR $52, V13.D2, V13.D2
 	FMOVQ 656(R12), F18
 	VORR V18.B16, V13.B16, V13.B16
-	FMOVQ 288(R12), F21
+	FMOVQ 64(R12), F21
 	FMOVQ 672(R12), F22
 	VBSL V21.B16, V22.B16, V10.B16
 	VMOV V24.B16, V21.B16
@@ -983,12 +736,12 @@ unrolled:
 	VAND V25.B16, V17.B16, V17.B16
 	VUSHR $52, V16.D2, V16.D2
 	VORR V18.B16, V16.B16, V16.B16
-	FMOVQ 288(R12), F18
+	FMOVQ 64(R12), F18
 	VBSL V18.B16, V22.B16, V15.B16
 	WORD $0x4eead5aa // fsub v10.2d, v13.2d, v10.2d
 	WORD $0x4e6ed54a // fadd v10.2d, v10.2d, v14.2d
 	WORD $0x4e74d54a // fadd v10.2d, v10.2d, v20.2d
-	FMOVQ 240(R12), F13
+	FMOVQ 272(R12), F13
 	WORD $0x6e6ddd4a // fmul v10.2d, v10.2d, v13.2d
 	WORD $0x4eefd60e // fsub v14.2d, v16.2d, v15.2d
 	WORD $0x4e71d5ce // fadd v14.2d, v14.2d, v17.2d
@@ -1192,22 +945,22 @@ TEXT ·softmaxTermNEON(SB), NOSPLIT, $0-72
 	FMOVQ 0(R12), F13
 	FMOVQ 16(R12), F14
 	FMOVQ 32(R12), F15
-	FMOVQ 288(R12), F16
-	FMOVQ 48(R12), F17
-	FMOVQ 64(R12), F18
-	FMOVQ 96(R12), F19
-	FMOVQ 80(R12), F20
-	FMOVQ 112(R12), F21
-	FMOVQ 128(R12), F22
-	FMOVQ 144(R12), F23
-	FMOVQ 160(R12), F24
-	FMOVQ 176(R12), F25
-	FMOVQ 192(R12), F26
-	FMOVQ 208(R12), F27
-	FMOVQ 224(R12), F28
-	FMOVQ 240(R12), F29
-	FMOVQ 256(R12), F30
-	FMOVQ 272(R12), F31
+	FMOVQ 64(R12), F16
+	FMOVQ 80(R12), F17
+	FMOVQ 96(R12), F18
+	FMOVQ 112(R12), F19
+	FMOVQ 128(R12), F20
+	FMOVQ 144(R12), F21
+	FMOVQ 160(R12), F22
+	FMOVQ 176(R12), F23
+	FMOVQ 192(R12), F24
+	FMOVQ 208(R12), F25
+	FMOVQ 224(R12), F26
+	FMOVQ 240(R12), F27
+	FMOVQ 256(R12), F28
+	FMOVQ 272(R12), F29
+	FMOVQ 288(R12), F30
+	FMOVQ 48(R12), F31
 	CMP $8, R8
 	BGE long
 
@@ -1607,7 +1360,7 @@ TEXT ·softmaxLossNEON(SB), NOSPLIT, $0-72
 	MOVD totalArg+40(FP), R5
 	MOVD wArg+48(FP), R6
 	MOVD n+56(FP), R8
-	FMOVQ 256(R12), F24
+	FMOVQ 288(R12), F24
 	VMOVI $0, V25.B16
 	FMOVQ 432(R12), F26
 	FMOVQ 448(R12), F27
@@ -1673,7 +1426,7 @@ single:
 	VUSHR $52, V7.D2, V7.D2
 	FMOVQ 656(R12), F8
 	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 288(R12), F8
+	FMOVQ 64(R12), F8
 	FMOVQ 672(R12), F11
 	VBSL V8.B16, V11.B16, V3.B16
 	WORD $0x4ee3d4e3 // fsub v3.2d, v7.2d, v3.2d
@@ -1682,7 +1435,7 @@ single:
 	VAND V24.B16, V9.B16, V3.B16
 	WORD $0x4e63d4e3 // fadd v3.2d, v7.2d, v3.2d
 	WORD $0x4e6ad463 // fadd v3.2d, v3.2d, v10.2d
-	FMOVQ 240(R12), F7
+	FMOVQ 272(R12), F7
 	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
 	WORD $0x4e79e427 // fcmeq v7.2d, v1.2d, v25.2d
 	FMOVQ 688(R12), F8
@@ -1765,7 +1518,7 @@ part:
 	VUSHR $52, V7.D2, V7.D2
 	FMOVQ 656(R12), F8
 	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 288(R12), F8
+	FMOVQ 64(R12), F8
 	FMOVQ 672(R12), F11
 	VBSL V8.B16, V11.B16, V3.B16
 	WORD $0x4ee3d4e3 // fsub v3.2d, v7.2d, v3.2d
@@ -1774,7 +1527,7 @@ part:
 	VAND V24.B16, V9.B16, V3.B16
 	WORD $0x4e63d4e3 // fadd v3.2d, v7.2d, v3.2d
 	WORD $0x4e6ad463 // fadd v3.2d, v3.2d, v10.2d
-	FMOVQ 240(R12), F7
+	FMOVQ 272(R12), F7
 	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
 	WORD $0x4e79e427 // fcmeq v7.2d, v1.2d, v25.2d
 	FMOVQ 688(R12), F8
@@ -1921,7 +1674,7 @@ unrolled:
 	VUSHR $52, V13.D2, V13.D2
 	FMOVQ 656(R12), F18
 	VORR V18.B16, V13.B16, V13.B16
-	FMOVQ 288(R12), F21
+	FMOVQ 64(R12), F21
 	FMOVQ 672(R12), F22
 	VBSL V21.B16, V22.B16, V11.B16
 	VMOV V25.B16, V21.B16
@@ -1929,12 +1682,12 @@ unrolled:
 	VAND V24.B16, V17.B16, V17.B16
 	VUSHR $52, V16.D2, V16.D2
 	VORR V18.B16, V16.B16, V16.B16
-	FMOVQ 288(R12), F18
+	FMOVQ 64(R12), F18
 	VBSL V18.B16, V22.B16, V15.B16
 	WORD $0x4eebd5ab // fsub v11.2d, v13.2d, v11.2d
 	WORD $0x4e6ed56b // fadd v11.2d, v11.2d, v14.2d
 	WORD $0x4e74d56b // fadd v11.2d, v11.2d, v20.2d
-	FMOVQ 240(R12), F13
+	FMOVQ 272(R12), F13
 	WORD $0x6e6ddd6b // fmul v11.2d, v11.2d, v13.2d
 	WORD $0x4eefd60e // fsub v14.2d, v16.2d, v15.2d
 	WORD $0x4e71d5ce // fadd v14.2d, v14.2d, v17.2d
@@ -2000,38 +1753,38 @@ DATA constants<>+16(SB)/8, $0x4087700000000000
 DATA constants<>+24(SB)/8, $0x4087700000000000
 DATA constants<>+32(SB)/8, $0x3ff71547652b82fe
 DATA constants<>+40(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+48(SB)/8, $0x3fe6300000000000
-DATA constants<>+56(SB)/8, $0x3fe6300000000000
-DATA constants<>+64(SB)/8, $0xbf2bd0105c610ca8
-DATA constants<>+72(SB)/8, $0xbf2bd0105c610ca8
-DATA constants<>+80(SB)/8, $0x3e3e60640a3f3efb
-DATA constants<>+88(SB)/8, $0x3e3e60640a3f3efb
-DATA constants<>+96(SB)/8, $0x3dfe9ec20ad87111
-DATA constants<>+104(SB)/8, $0x3dfe9ec20ad87111
-DATA constants<>+112(SB)/8, $0x3e7b524ebd0ad040
-DATA constants<>+120(SB)/8, $0x3e7b524ebd0ad040
-DATA constants<>+128(SB)/8, $0x3eb62bfd476c729f
-DATA constants<>+136(SB)/8, $0x3eb62bfd476c729f
-DATA constants<>+144(SB)/8, $0x3eeffcbfc6da72ae
-DATA constants<>+152(SB)/8, $0x3eeffcbfc6da72ae
-DATA constants<>+160(SB)/8, $0x3f243091309701a7
-DATA constants<>+168(SB)/8, $0x3f243091309701a7
-DATA constants<>+176(SB)/8, $0x3f55d87fe78a3f9b
-DATA constants<>+184(SB)/8, $0x3f55d87fe78a3f9b
-DATA constants<>+192(SB)/8, $0x3f83b2ab6fba1dd9
-DATA constants<>+200(SB)/8, $0x3f83b2ab6fba1dd9
-DATA constants<>+208(SB)/8, $0x3fac6b08d704a0c6
-DATA constants<>+216(SB)/8, $0x3fac6b08d704a0c6
-DATA constants<>+224(SB)/8, $0x3fcebfbdff82c598
-DATA constants<>+232(SB)/8, $0x3fcebfbdff82c598
-DATA constants<>+240(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+248(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+256(SB)/8, $0x3ff0000000000000
-DATA constants<>+264(SB)/8, $0x3ff0000000000000
-DATA constants<>+272(SB)/8, $0x3fe0000000000000
-DATA constants<>+280(SB)/8, $0x3fe0000000000000
-DATA constants<>+288(SB)/8, $0x43300000000003ff
-DATA constants<>+296(SB)/8, $0x43300000000003ff
+DATA constants<>+48(SB)/8, $0x3fe0000000000000
+DATA constants<>+56(SB)/8, $0x3fe0000000000000
+DATA constants<>+64(SB)/8, $0x43300000000003ff
+DATA constants<>+72(SB)/8, $0x43300000000003ff
+DATA constants<>+80(SB)/8, $0x3fe6300000000000
+DATA constants<>+88(SB)/8, $0x3fe6300000000000
+DATA constants<>+96(SB)/8, $0xbf2bd0105c610ca8
+DATA constants<>+104(SB)/8, $0xbf2bd0105c610ca8
+DATA constants<>+112(SB)/8, $0x3dfe9ec20ad87111
+DATA constants<>+120(SB)/8, $0x3dfe9ec20ad87111
+DATA constants<>+128(SB)/8, $0x3e3e60640a3f3efb
+DATA constants<>+136(SB)/8, $0x3e3e60640a3f3efb
+DATA constants<>+144(SB)/8, $0x3e7b524ebd0ad040
+DATA constants<>+152(SB)/8, $0x3e7b524ebd0ad040
+DATA constants<>+160(SB)/8, $0x3eb62bfd476c729f
+DATA constants<>+168(SB)/8, $0x3eb62bfd476c729f
+DATA constants<>+176(SB)/8, $0x3eeffcbfc6da72ae
+DATA constants<>+184(SB)/8, $0x3eeffcbfc6da72ae
+DATA constants<>+192(SB)/8, $0x3f243091309701a7
+DATA constants<>+200(SB)/8, $0x3f243091309701a7
+DATA constants<>+208(SB)/8, $0x3f55d87fe78a3f9b
+DATA constants<>+216(SB)/8, $0x3f55d87fe78a3f9b
+DATA constants<>+224(SB)/8, $0x3f83b2ab6fba1dd9
+DATA constants<>+232(SB)/8, $0x3f83b2ab6fba1dd9
+DATA constants<>+240(SB)/8, $0x3fac6b08d704a0c6
+DATA constants<>+248(SB)/8, $0x3fac6b08d704a0c6
+DATA constants<>+256(SB)/8, $0x3fcebfbdff82c598
+DATA constants<>+264(SB)/8, $0x3fcebfbdff82c598
+DATA constants<>+272(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+280(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+288(SB)/8, $0x3ff0000000000000
+DATA constants<>+296(SB)/8, $0x3ff0000000000000
 DATA constants<>+304(SB)/8, $0x3efa01a01a01a01a
 DATA constants<>+312(SB)/8, $0x3efa01a01a01a01a
 DATA constants<>+320(SB)/8, $0x3ec71de3a556c734

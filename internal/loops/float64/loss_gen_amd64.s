@@ -684,99 +684,18 @@ TEXT ·logisticLossAVX512(SB), $384-48
 tail:
 	MOVQ CX, DX
 	SUBQ DX, CX
-	CMPQ DX, $0x00000008
-	JLT  partial
+	CMPQ DX, $0x00000001
+	JGE  part
+	JMP  next
 
-single:
-	VMOVUPD           (SI), Z0
-	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z0, Z1
-	VXORPD.BCST       c8000000000000000x1<>+0(SB), Z1, Z2
-	VBROADCASTSD      cc087700000000000x1<>+0(SB), Z3
-	VMAXPD            Z2, Z3, Z2
-	VBROADCASTSD      c4087700000000000x1<>+0(SB), Z3
-	VMINPD            Z2, Z3, Z2
-	VMULPD.BCST       c3ff71547652b82fex1<>+0(SB), Z2, Z3
-	VRNDSCALEPD       $0x08, Z3, Z3
-	VFNMADD231PD.BCST c3fe6300000000000x1<>+0(SB), Z3, Z2
-	VFNMADD231PD.BCST cbf2bd0105c610ca8x1<>+0(SB), Z3, Z2
-	VMULPD.BCST       c3ff71547652b82fex1<>+0(SB), Z2, Z2
-	VBROADCASTSD      c3dfe9ec20ad87111x1<>+0(SB), Z4
-	VFMADD213PD.BCST  c3e3e60640a3f3efbx1<>+0(SB), Z2, Z4
-	VFMADD213PD.BCST  c3e7b524ebd0ad040x1<>+0(SB), Z2, Z4
-	VFMADD213PD.BCST  c3eb62bfd476c729fx1<>+0(SB), Z2, Z4
-	VFMADD213PD.BCST  c3eeffcbfc6da72aex1<>+0(SB), Z2, Z4
-	VFMADD213PD.BCST  c3f243091309701a7x1<>+0(SB), Z2, Z4
-	VFMADD213PD.BCST  c3f55d87fe78a3f9bx1<>+0(SB), Z2, Z4
-	VFMADD213PD.BCST  c3f83b2ab6fba1dd9x1<>+0(SB), Z2, Z4
-	VFMADD213PD.BCST  c3fac6b08d704a0c6x1<>+0(SB), Z2, Z4
-	VFMADD213PD.BCST  c3fcebfbdff82c598x1<>+0(SB), Z2, Z4
-	VFMADD213PD.BCST  c3fe62e42fefa39efx1<>+0(SB), Z2, Z4
-	VFMADD213PD.BCST  c3ff0000000000000x1<>+0(SB), Z2, Z4
-	VMULPD.BCST       c3fe0000000000000x1<>+0(SB), Z3, Z2
-	VRNDSCALEPD       $0x08, Z2, Z2
-	VSCALEFPD         Z2, Z4, Z4
-	VSUBPD            Z2, Z3, Z2
-	VSCALEFPD         Z2, Z4, Z2
-	VADDPD.BCST       c3ff0000000000000x1<>+0(SB), Z2, Z3
-	VDIVPD            Z3, Z2, Z4
-	VCMPPD.BCST       $0x1e, c0000000000000000x1<>+0(SB), Z0, K1
-	VMOVUPD           (R8), Z0
-	VBROADCASTSD      c3ff0000000000000x1<>+0(SB), Z5
-	VSUBPD            Z0, Z5, Z6
-	VBLENDMPD         Z6, Z0, K1, Z0
-	VSUBPD            Z0, Z4, Z4
-	VMOVUPD           (R9), Z6
-	VMULPD            Z4, Z6, Z4
-	VXORPD.BCST       c8000000000000000x1<>+0(SB), Z4, Z7
-	VBLENDMPD         Z7, Z4, K1, Z4
-	VGETMANTPD        $0x04, Z3, Z7
-	VCMPPD.BCST       $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z7, K1
-	VBLENDMPD.BCST    c4000000000000000x1<>+0(SB), Z5, K1, Z8
-	VSUBPD            Z8, Z7, Z9
-	VADDPD            Z8, Z7, Z7
-	VDIVPD            Z7, Z9, Z7
-	VMULPD            Z7, Z7, Z8
-	VBROADCASTSD      c3fcb598df49c242ex1<>+0(SB), Z9
-	VFMADD213PD.BCST  c3fcc46d76f6e7fb5x1<>+0(SB), Z8, Z9
-	VFMADD213PD.BCST  c3fd0ca163862910bx1<>+0(SB), Z8, Z9
-	VFMADD213PD.BCST  c3fd484afb6a801b0x1<>+0(SB), Z8, Z9
-	VFMADD213PD.BCST  c3fda61762d6bceb1x1<>+0(SB), Z8, Z9
-	VFMADD213PD.BCST  c3fe2776c50ee3843x1<>+0(SB), Z8, Z9
-	VFMADD213PD.BCST  c3feec709dc3a047dx1<>+0(SB), Z8, Z9
-	VFMADD213PD.BCST  c40071547652b82fex1<>+0(SB), Z8, Z9
-	VFMADD213PD.BCST  c0000000000000000x1<>+0(SB), Z9, Z7
-	VMOVAPD.Z         Z5, K1, Z8
-	VGETEXPPD         Z3, Z9
-	VADDPD            Z8, Z9, Z8
-	VADDPD            Z7, Z8, Z7
-	VMULPD.BCST       c3fe62e42fefa39efx1<>+0(SB), Z7, Z7
-	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z3, K1
-	VBROADCASTSD      c7ff8000000000000x1<>+0(SB), Z8
-	VBLENDMPD.BCST    cfff0000000000000x1<>+0(SB), Z8, K1, Z8
-	VCMPPD.BCST       $0x1e, c0000000000000000x1<>+0(SB), Z3, K1
-	VBLENDMPD         Z7, Z8, K1, Z7
-	VSUBPD            Z5, Z3, Z5
-	VSUBPD            Z5, Z2, Z2
-	VDIVPD            Z3, Z2, Z2
-	VCMPPD            $0x00, Z2, Z2, K1
-	VMOVAPD.Z         Z2, K1, Z2
-	VADDPD            Z2, Z7, Z2
-	VMULPD            Z1, Z0, Z0
-	VADDPD            Z2, Z0, Z0
-	VFMADD213PD       Z28, Z0, Z6
-	VMOVAPD           Z6, Z28
-	VMOVUPD           Z4, (DI)
-	ADDQ              $0x00000040, DI
-	ADDQ              $0x00000040, SI
-	ADDQ              $0x00000040, R8
-	ADDQ              $0x00000040, R9
-	SUBQ              $0x00000008, DX
-	CMPQ              DX, $0x00000008
-	JGE               single
+more:
+	ADDQ $0x00000040, DI
+	ADDQ $0x00000040, SI
+	ADDQ $0x00000040, R8
+	ADDQ $0x00000040, R9
+	SUBQ $0x00000008, DX
 
-partial:
-	CMPQ              DX, $0x00000001
-	JLT               next
+part:
 	MOVL              $-1, AX
 	BZHIL             DX, AX, BX
 	KMOVW             BX, K5
@@ -861,6 +780,8 @@ partial:
 	VMOVAPD.Z         Z0, K1, Z0
 	VADDPD            Z28, Z0, Z28
 	VMOVUPD           Z4, K5, (DI)
+	CMPQ              DX, $0x00000009
+	JGE               more
 	LEAQ              (DI)(DX*8), DI
 	LEAQ              (SI)(DX*8), SI
 	LEAQ              (R8)(DX*8), R8
@@ -2987,94 +2908,17 @@ TEXT ·logisticDualAVX512(SB), $640-40
 tail:
 	MOVQ CX, DX
 	SUBQ DX, CX
-	CMPQ DX, $0x00000008
-	JLT  partial
+	CMPQ DX, $0x00000001
+	JGE  part
+	JMP  next
 
-single:
-	VMOVUPD          (DI), Z0
-	VMOVUPD          (R8), Z1
-	VDIVPD           Z1, Z0, Z0
-	VMOVUPD          (SI), Z2
-	VSUBPD           Z0, Z2, Z3
-	VGETMANTPD       $0x04, Z3, Z4
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z4, K1
-	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z5
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z5, K1, Z6
-	VSUBPD           Z6, Z4, Z7
-	VADDPD           Z6, Z4, Z4
-	VDIVPD           Z4, Z7, Z4
-	VMULPD           Z4, Z4, Z6
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z7
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z6, Z7
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z6, Z7
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z6, Z7
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z6, Z7
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z6, Z7
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z6, Z7
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z6, Z7
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z7, Z4
-	VMOVAPD.Z        Z5, K1, Z6
-	VGETEXPPD        Z3, Z7
-	VADDPD           Z6, Z7, Z6
-	VADDPD           Z4, Z6, Z4
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z4, Z4
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z3, K1
-	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z6
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z6, K1, Z7
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z3, K1
-	VBLENDMPD        Z4, Z7, K1, Z4
-	VMULPD           Z4, Z3, Z4
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z4, Z4
-	VCMPPD.BCST      $0x1d, cbcd0000000000000x1<>+0(SB), Z3, K2
-	VBROADCASTSD     cfff0000000000000x1<>+0(SB), Z3
-	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z3, K2, Z7
-	VBLENDMPD        Z4, Z7, K1, Z4
-	VSUBPD           Z2, Z5, Z2
-	VADDPD           Z0, Z2, Z0
-	VGETMANTPD       $0x04, Z0, Z2
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z2, K1
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z5, K1, Z7
-	VSUBPD           Z7, Z2, Z8
-	VADDPD           Z7, Z2, Z2
-	VDIVPD           Z2, Z8, Z2
-	VMULPD           Z2, Z2, Z7
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z8
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z8, Z2
-	VMOVAPD.Z        Z5, K1, Z5
-	VGETEXPPD        Z0, Z7
-	VADDPD           Z5, Z7, Z5
-	VADDPD           Z2, Z5, Z2
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z2, Z2
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z0, K1
-	VBLENDMPD        Z3, Z6, K1, Z5
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z0, K1
-	VBLENDMPD        Z2, Z5, K1, Z2
-	VMULPD           Z2, Z0, Z2
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z2, Z2
-	VCMPPD.BCST      $0x1d, cbcd0000000000000x1<>+0(SB), Z0, K2
-	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z3, K2, Z0
-	VBLENDMPD        Z2, Z0, K1, Z0
-	VADDPD           Z0, Z4, Z0
-	VMULPD           Z0, Z1, Z0
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z1, K1
-	VADDPD           Z0, Z26, K1, Z26
-	ADDQ             $0x00000040, DI
-	ADDQ             $0x00000040, SI
-	ADDQ             $0x00000040, R8
-	SUBQ             $0x00000008, DX
-	CMPQ             DX, $0x00000008
-	JGE              single
+more:
+	ADDQ $0x00000040, DI
+	ADDQ $0x00000040, SI
+	ADDQ $0x00000040, R8
+	SUBQ $0x00000008, DX
 
-partial:
-	CMPQ             DX, $0x00000001
-	JLT              next
+part:
 	MOVL             $-1, AX
 	BZHIL            DX, AX, BX
 	KMOVW            BX, K5
@@ -3156,6 +3000,8 @@ partial:
 	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z1, K1
 	VMOVAPD.Z        Z0, K1, Z0
 	VADDPD           Z26, Z0, Z26
+	CMPQ             DX, $0x00000009
+	JGE              more
 	LEAQ             (DI)(DX*8), DI
 	LEAQ             (SI)(DX*8), SI
 	LEAQ             (R8)(DX*8), R8

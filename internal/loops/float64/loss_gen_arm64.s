@@ -1219,12 +1219,17 @@ TEXT ·logisticDualNEON(SB), NOSPLIT, $0-40
 	MOVD yArg+8(FP), R1
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
-	FMOVQ 16(R12), F27
-	VMOVI $0, V28.B16
-	VMOVI $0, V29.B16
+	FMOVQ 16(R12), F22
+	VMOVI $0, V23.B16
+	FMOVQ 576(R12), F24
+	FMOVQ 544(R12), F25
+	FMOVQ 304(R12), F26
+	FMOVQ 320(R12), F27
+	FMOVQ 336(R12), F28
+	FMOVQ 352(R12), F29
 	VMOVI $0, V30.B16
 	VMOVI $0, V31.B16
-	CMP $6, R8
+	CMP $4, R8
 	BGE long
 
 tail:
@@ -1241,121 +1246,116 @@ single:
 	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
 	FMOVQ 0(R1), F2
 	WORD $0x4ee0d443 // fsub v3.2d, v2.2d, v0.2d
-	FMOVQ 304(R12), F4
-	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
-	FMOVQ 320(R12), F6
-	VBIF V5.B16, V27.B16, V6.B16
-	WORD $0x6e66dc66 // fmul v6.2d, v3.2d, v6.2d
-	FMOVQ 336(R12), F7
-	VAND V7.B16, V6.B16, V8.B16
-	VORR V27.B16, V8.B16, V8.B16
-	FMOVQ 352(R12), F9
-	WORD $0x6e69e50a // fcmge v10.2d, v8.2d, v9.2d
-	FMOVQ 368(R12), F11
-	VBIF V10.B16, V27.B16, V11.B16
-	WORD $0x4eebd50c // fsub v12.2d, v8.2d, v11.2d
-	WORD $0x4e6bd508 // fadd v8.2d, v8.2d, v11.2d
-	WORD $0x6e68fd88 // fdiv v8.2d, v12.2d, v8.2d
-	WORD $0x6e68dd0b // fmul v11.2d, v8.2d, v8.2d
-	FMOVQ 384(R12), F12
-	FMOVQ 400(R12), F13
-	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
-	FMOVQ 416(R12), F14
-	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
-	FMOVQ 432(R12), F12
-	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
-	FMOVQ 448(R12), F14
-	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
-	FMOVQ 464(R12), F12
-	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
-	FMOVQ 480(R12), F14
-	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
-	FMOVQ 496(R12), F12
-	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
-	VMOV V28.B16, V11.B16
-	WORD $0x4e6ccd0b // fmla v11.2d, v8.2d, v12.2d
-	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 512(R12), F8
-	VORR V8.B16, V6.B16, V6.B16
-	FMOVQ 32(R12), F12
-	FMOVQ 528(R12), F14
-	VBSL V12.B16, V14.B16, V5.B16
-	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	FMOVQ 544(R12), F6
-	WORD $0x6e63e4cf // fcmge v15.2d, v6.2d, v3.2d
-	VBSL V3.B16, V5.B16, V15.B16
-	VAND V27.B16, V10.B16, V5.B16
-	WORD $0x4e65d5e5 // fadd v5.2d, v15.2d, v5.2d
-	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
-	FMOVQ 288(R12), F10
-	WORD $0x6e6adca5 // fmul v5.2d, v5.2d, v10.2d
-	WORD $0x4e7ce46b // fcmeq v11.2d, v3.2d, v28.2d
-	FMOVQ 560(R12), F15
-	FMOVQ 576(R12), F16
-	VBSL V15.B16, V16.B16, V11.B16
-	WORD $0x6efce471 // fcmgt v17.2d, v3.2d, v28.2d
-	VBIF V17.B16, V11.B16, V5.B16
+	WORD $0x6ee3e744 // fcmgt v4.2d, v26.2d, v3.2d
+	VMOV V4.B16, V5.B16
+	VBSL V22.B16, V27.B16, V5.B16
 	WORD $0x6e65dc65 // fmul v5.2d, v3.2d, v5.2d
-	WORD $0x6ee0f8a5 // fneg v5.2d, v5.2d
-	FMOVQ 592(R12), F11
-	WORD $0x6e6be463 // fcmge v3.2d, v3.2d, v11.2d
-	VBSL V16.B16, V28.B16, V3.B16
-	VBSL V3.B16, V5.B16, V17.B16
-	WORD $0x4ee2d762 // fsub v2.2d, v27.2d, v2.2d
-	WORD $0x4e60d440 // fadd v0.2d, v2.2d, v0.2d
-	WORD $0x6ee0e482 // fcmgt v2.2d, v4.2d, v0.2d
-	FMOVQ 320(R12), F3
-	VBIF V2.B16, V27.B16, V3.B16
-	WORD $0x6e63dc03 // fmul v3.2d, v0.2d, v3.2d
-	VAND V7.B16, V3.B16, V4.B16
-	VORR V27.B16, V4.B16, V4.B16
-	WORD $0x6e69e485 // fcmge v5.2d, v4.2d, v9.2d
-	FMOVQ 368(R12), F7
-	VBIF V5.B16, V27.B16, V7.B16
-	WORD $0x4ee7d489 // fsub v9.2d, v4.2d, v7.2d
-	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
-	WORD $0x6e64fd24 // fdiv v4.2d, v9.2d, v4.2d
-	WORD $0x6e64dc87 // fmul v7.2d, v4.2d, v4.2d
+	VAND V28.B16, V5.B16, V6.B16
+	VORR V22.B16, V6.B16, V6.B16
+	WORD $0x6e7de4c7 // fcmge v7.2d, v6.2d, v29.2d
+	FMOVQ 368(R12), F8
+	VBIF V7.B16, V22.B16, V8.B16
+	WORD $0x4ee8d4c9 // fsub v9.2d, v6.2d, v8.2d
+	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
+	WORD $0x6e66fd26 // fdiv v6.2d, v9.2d, v6.2d
+	WORD $0x6e66dcc8 // fmul v8.2d, v6.2d, v6.2d
 	FMOVQ 384(R12), F9
-	WORD $0x4e67cda9 // fmla v9.2d, v13.2d, v7.2d
-	FMOVQ 416(R12), F13
-	WORD $0x4e67cd2d // fmla v13.2d, v9.2d, v7.2d
+	FMOVQ 400(R12), F10
+	WORD $0x4e68cd49 // fmla v9.2d, v10.2d, v8.2d
+	FMOVQ 416(R12), F11
+	WORD $0x4e68cd2b // fmla v11.2d, v9.2d, v8.2d
 	FMOVQ 432(R12), F9
-	WORD $0x4e67cda9 // fmla v9.2d, v13.2d, v7.2d
-	FMOVQ 448(R12), F13
-	WORD $0x4e67cd2d // fmla v13.2d, v9.2d, v7.2d
+	WORD $0x4e68cd69 // fmla v9.2d, v11.2d, v8.2d
+	FMOVQ 448(R12), F11
+	WORD $0x4e68cd2b // fmla v11.2d, v9.2d, v8.2d
 	FMOVQ 464(R12), F9
-	WORD $0x4e67cda9 // fmla v9.2d, v13.2d, v7.2d
-	FMOVQ 480(R12), F13
-	WORD $0x4e67cd2d // fmla v13.2d, v9.2d, v7.2d
+	WORD $0x4e68cd69 // fmla v9.2d, v11.2d, v8.2d
+	FMOVQ 480(R12), F11
+	WORD $0x4e68cd2b // fmla v11.2d, v9.2d, v8.2d
 	FMOVQ 496(R12), F9
-	WORD $0x4e67cda9 // fmla v9.2d, v13.2d, v7.2d
-	VMOV V28.B16, V7.B16
-	WORD $0x4e69cc87 // fmla v7.2d, v4.2d, v9.2d
+	WORD $0x4e68cd69 // fmla v9.2d, v11.2d, v8.2d
+	VMOV V23.B16, V8.B16
+	WORD $0x4e69ccc8 // fmla v8.2d, v6.2d, v9.2d
+	VUSHR $52, V5.D2, V5.D2
+	FMOVQ 512(R12), F6
+	VORR V6.B16, V5.B16, V5.B16
+	FMOVQ 32(R12), F9
+	FMOVQ 528(R12), F11
+	VBSL V9.B16, V11.B16, V4.B16
+	WORD $0x4ee4d4a4 // fsub v4.2d, v5.2d, v4.2d
+	WORD $0x6e63e725 // fcmge v5.2d, v25.2d, v3.2d
+	VBSL V3.B16, V4.B16, V5.B16
+	VAND V22.B16, V7.B16, V4.B16
+	WORD $0x4e64d4a4 // fadd v4.2d, v5.2d, v4.2d
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	FMOVQ 288(R12), F5
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
+	WORD $0x4e77e467 // fcmeq v7.2d, v3.2d, v23.2d
+	FMOVQ 560(R12), F8
+	VBSL V8.B16, V24.B16, V7.B16
+	WORD $0x6ef7e46c // fcmgt v12.2d, v3.2d, v23.2d
+	VBIF V12.B16, V7.B16, V4.B16
+	WORD $0x6e64dc64 // fmul v4.2d, v3.2d, v4.2d
+	WORD $0x6ee0f884 // fneg v4.2d, v4.2d
+	FMOVQ 592(R12), F7
+	WORD $0x6e67e463 // fcmge v3.2d, v3.2d, v7.2d
+	VBSL V24.B16, V23.B16, V3.B16
+	VBSL V3.B16, V4.B16, V12.B16
+	WORD $0x4ee2d6c2 // fsub v2.2d, v22.2d, v2.2d
+	WORD $0x4e60d440 // fadd v0.2d, v2.2d, v0.2d
+	WORD $0x6ee0e742 // fcmgt v2.2d, v26.2d, v0.2d
+	VMOV V2.B16, V3.B16
+	VBSL V22.B16, V27.B16, V3.B16
+	WORD $0x6e63dc03 // fmul v3.2d, v0.2d, v3.2d
+	VAND V28.B16, V3.B16, V4.B16
+	VORR V22.B16, V4.B16, V4.B16
+	WORD $0x6e7de48d // fcmge v13.2d, v4.2d, v29.2d
+	FMOVQ 368(R12), F14
+	VBIF V13.B16, V22.B16, V14.B16
+	WORD $0x4eeed48f // fsub v15.2d, v4.2d, v14.2d
+	WORD $0x4e6ed484 // fadd v4.2d, v4.2d, v14.2d
+	WORD $0x6e64fde4 // fdiv v4.2d, v15.2d, v4.2d
+	WORD $0x6e64dc8e // fmul v14.2d, v4.2d, v4.2d
+	FMOVQ 384(R12), F15
+	WORD $0x4e6ecd4f // fmla v15.2d, v10.2d, v14.2d
+	FMOVQ 416(R12), F10
+	WORD $0x4e6ecdea // fmla v10.2d, v15.2d, v14.2d
+	FMOVQ 432(R12), F15
+	WORD $0x4e6ecd4f // fmla v15.2d, v10.2d, v14.2d
+	FMOVQ 448(R12), F10
+	WORD $0x4e6ecdea // fmla v10.2d, v15.2d, v14.2d
+	FMOVQ 464(R12), F15
+	WORD $0x4e6ecd4f // fmla v15.2d, v10.2d, v14.2d
+	FMOVQ 480(R12), F10
+	WORD $0x4e6ecdea // fmla v10.2d, v15.2d, v14.2d
+	FMOVQ 496(R12), F15
+	WORD $0x4e6ecd4f // fmla v15.2d, v10.2d, v14.2d
+	VMOV V23.B16, V10.B16
+	WORD $0x4e6fcc8a // fmla v10.2d, v4.2d, v15.2d
 	VUSHR $52, V3.D2, V3.D2
-	VORR V8.B16, V3.B16, V3.B16
-	VBSL V12.B16, V14.B16, V2.B16
+	VORR V6.B16, V3.B16, V3.B16
+	VBSL V9.B16, V11.B16, V2.B16
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	WORD $0x6e60e4c3 // fcmge v3.2d, v6.2d, v0.2d
+	WORD $0x6e60e723 // fcmge v3.2d, v25.2d, v0.2d
 	VBSL V0.B16, V2.B16, V3.B16
-	VAND V27.B16, V5.B16, V2.B16
+	VAND V22.B16, V13.B16, V2.B16
 	WORD $0x4e62d462 // fadd v2.2d, v3.2d, v2.2d
-	WORD $0x4e67d442 // fadd v2.2d, v2.2d, v7.2d
-	WORD $0x6e6adc42 // fmul v2.2d, v2.2d, v10.2d
-	WORD $0x4e7ce403 // fcmeq v3.2d, v0.2d, v28.2d
-	VBSL V15.B16, V16.B16, V3.B16
-	WORD $0x6efce404 // fcmgt v4.2d, v0.2d, v28.2d
+	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
+	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
+	WORD $0x4e77e403 // fcmeq v3.2d, v0.2d, v23.2d
+	VBSL V8.B16, V24.B16, V3.B16
+	WORD $0x6ef7e404 // fcmgt v4.2d, v0.2d, v23.2d
 	VBIF V4.B16, V3.B16, V2.B16
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
 	WORD $0x6ee0f842 // fneg v2.2d, v2.2d
-	WORD $0x6e6be400 // fcmge v0.2d, v0.2d, v11.2d
-	VBSL V16.B16, V28.B16, V0.B16
+	WORD $0x6e67e400 // fcmge v0.2d, v0.2d, v7.2d
+	VBSL V24.B16, V23.B16, V0.B16
 	VBSL V0.B16, V2.B16, V4.B16
-	WORD $0x4e64d620 // fadd v0.2d, v17.2d, v4.2d
+	WORD $0x4e64d580 // fadd v0.2d, v12.2d, v4.2d
 	WORD $0x6e60dc20 // fmul v0.2d, v1.2d, v0.2d
-	WORD $0x6efce421 // fcmgt v1.2d, v1.2d, v28.2d
+	WORD $0x6ef7e421 // fcmgt v1.2d, v1.2d, v23.2d
 	VAND V0.B16, V1.B16, V0.B16
-	WORD $0x4e60d7bd // fadd v29.2d, v29.2d, v0.2d
+	WORD $0x4e60d7de // fadd v30.2d, v30.2d, v0.2d
 	ADD $16, R0
 	ADD $16, R1
 	ADD $16, R2
@@ -1373,124 +1373,119 @@ part:
 	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
 	FMOVD 0(R1), F2
 	WORD $0x4ee0d443 // fsub v3.2d, v2.2d, v0.2d
-	FMOVQ 304(R12), F4
-	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
-	FMOVQ 320(R12), F6
-	VBIF V5.B16, V27.B16, V6.B16
-	WORD $0x6e66dc66 // fmul v6.2d, v3.2d, v6.2d
-	FMOVQ 336(R12), F7
-	VAND V7.B16, V6.B16, V8.B16
-	VORR V27.B16, V8.B16, V8.B16
-	FMOVQ 352(R12), F9
-	WORD $0x6e69e50a // fcmge v10.2d, v8.2d, v9.2d
-	FMOVQ 368(R12), F11
-	VBIF V10.B16, V27.B16, V11.B16
-	WORD $0x4eebd50c // fsub v12.2d, v8.2d, v11.2d
-	WORD $0x4e6bd508 // fadd v8.2d, v8.2d, v11.2d
-	WORD $0x6e68fd88 // fdiv v8.2d, v12.2d, v8.2d
-	WORD $0x6e68dd0b // fmul v11.2d, v8.2d, v8.2d
-	FMOVQ 384(R12), F12
-	FMOVQ 400(R12), F13
-	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
-	FMOVQ 416(R12), F14
-	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
-	FMOVQ 432(R12), F12
-	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
-	FMOVQ 448(R12), F14
-	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
-	FMOVQ 464(R12), F12
-	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
-	FMOVQ 480(R12), F14
-	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
-	FMOVQ 496(R12), F12
-	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
-	VMOV V28.B16, V11.B16
-	WORD $0x4e6ccd0b // fmla v11.2d, v8.2d, v12.2d
-	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 512(R12), F8
-	VORR V8.B16, V6.B16, V6.B16
-	FMOVQ 32(R12), F12
-	FMOVQ 528(R12), F14
-	VBSL V12.B16, V14.B16, V5.B16
-	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	FMOVQ 544(R12), F6
-	WORD $0x6e63e4cf // fcmge v15.2d, v6.2d, v3.2d
-	VBSL V3.B16, V5.B16, V15.B16
-	VAND V27.B16, V10.B16, V5.B16
-	WORD $0x4e65d5e5 // fadd v5.2d, v15.2d, v5.2d
-	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
-	FMOVQ 288(R12), F10
-	WORD $0x6e6adca5 // fmul v5.2d, v5.2d, v10.2d
-	WORD $0x4e7ce46b // fcmeq v11.2d, v3.2d, v28.2d
-	FMOVQ 560(R12), F15
-	FMOVQ 576(R12), F16
-	VBSL V15.B16, V16.B16, V11.B16
-	WORD $0x6efce471 // fcmgt v17.2d, v3.2d, v28.2d
-	VBIF V17.B16, V11.B16, V5.B16
+	WORD $0x6ee3e744 // fcmgt v4.2d, v26.2d, v3.2d
+	VMOV V4.B16, V5.B16
+	VBSL V22.B16, V27.B16, V5.B16
 	WORD $0x6e65dc65 // fmul v5.2d, v3.2d, v5.2d
-	WORD $0x6ee0f8a5 // fneg v5.2d, v5.2d
-	FMOVQ 592(R12), F11
-	WORD $0x6e6be463 // fcmge v3.2d, v3.2d, v11.2d
-	VBSL V16.B16, V28.B16, V3.B16
-	VBSL V3.B16, V5.B16, V17.B16
-	WORD $0x4ee2d762 // fsub v2.2d, v27.2d, v2.2d
-	WORD $0x4e60d440 // fadd v0.2d, v2.2d, v0.2d
-	WORD $0x6ee0e482 // fcmgt v2.2d, v4.2d, v0.2d
-	FMOVQ 320(R12), F3
-	VBIF V2.B16, V27.B16, V3.B16
-	WORD $0x6e63dc03 // fmul v3.2d, v0.2d, v3.2d
-	VAND V7.B16, V3.B16, V4.B16
-	VORR V27.B16, V4.B16, V4.B16
-	WORD $0x6e69e485 // fcmge v5.2d, v4.2d, v9.2d
-	FMOVQ 368(R12), F7
-	VBIF V5.B16, V27.B16, V7.B16
-	WORD $0x4ee7d489 // fsub v9.2d, v4.2d, v7.2d
-	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
-	WORD $0x6e64fd24 // fdiv v4.2d, v9.2d, v4.2d
-	WORD $0x6e64dc87 // fmul v7.2d, v4.2d, v4.2d
+	VAND V28.B16, V5.B16, V6.B16
+	VORR V22.B16, V6.B16, V6.B16
+	WORD $0x6e7de4c7 // fcmge v7.2d, v6.2d, v29.2d
+	FMOVQ 368(R12), F8
+	VBIF V7.B16, V22.B16, V8.B16
+	WORD $0x4ee8d4c9 // fsub v9.2d, v6.2d, v8.2d
+	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
+	WORD $0x6e66fd26 // fdiv v6.2d, v9.2d, v6.2d
+	WORD $0x6e66dcc8 // fmul v8.2d, v6.2d, v6.2d
 	FMOVQ 384(R12), F9
-	WORD $0x4e67cda9 // fmla v9.2d, v13.2d, v7.2d
-	FMOVQ 416(R12), F13
-	WORD $0x4e67cd2d // fmla v13.2d, v9.2d, v7.2d
+	FMOVQ 400(R12), F10
+	WORD $0x4e68cd49 // fmla v9.2d, v10.2d, v8.2d
+	FMOVQ 416(R12), F11
+	WORD $0x4e68cd2b // fmla v11.2d, v9.2d, v8.2d
 	FMOVQ 432(R12), F9
-	WORD $0x4e67cda9 // fmla v9.2d, v13.2d, v7.2d
-	FMOVQ 448(R12), F13
-	WORD $0x4e67cd2d // fmla v13.2d, v9.2d, v7.2d
+	WORD $0x4e68cd69 // fmla v9.2d, v11.2d, v8.2d
+	FMOVQ 448(R12), F11
+	WORD $0x4e68cd2b // fmla v11.2d, v9.2d, v8.2d
 	FMOVQ 464(R12), F9
-	WORD $0x4e67cda9 // fmla v9.2d, v13.2d, v7.2d
-	FMOVQ 480(R12), F13
-	WORD $0x4e67cd2d // fmla v13.2d, v9.2d, v7.2d
+	WORD $0x4e68cd69 // fmla v9.2d, v11.2d, v8.2d
+	FMOVQ 480(R12), F11
+	WORD $0x4e68cd2b // fmla v11.2d, v9.2d, v8.2d
 	FMOVQ 496(R12), F9
-	WORD $0x4e67cda9 // fmla v9.2d, v13.2d, v7.2d
-	VMOV V28.B16, V7.B16
-	WORD $0x4e69cc87 // fmla v7.2d, v4.2d, v9.2d
+	WORD $0x4e68cd69 // fmla v9.2d, v11.2d, v8.2d
+	VMOV V23.B16, V8.B16
+	WORD $0x4e69ccc8 // fmla v8.2d, v6.2d, v9.2d
+	VUSHR $52, V5.D2, V5.D2
+	FMOVQ 512(R12), F6
+	VORR V6.B16, V5.B16, V5.B16
+	FMOVQ 32(R12), F9
+	FMOVQ 528(R12), F11
+	VBSL V9.B16, V11.B16, V4.B16
+	WORD $0x4ee4d4a4 // fsub v4.2d, v5.2d, v4.2d
+	WORD $0x6e63e725 // fcmge v5.2d, v25.2d, v3.2d
+	VBSL V3.B16, V4.B16, V5.B16
+	VAND V22.B16, V7.B16, V4.B16
+	WORD $0x4e64d4a4 // fadd v4.2d, v5.2d, v4.2d
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	FMOVQ 288(R12), F5
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
+	WORD $0x4e77e467 // fcmeq v7.2d, v3.2d, v23.2d
+	FMOVQ 560(R12), F8
+	VBSL V8.B16, V24.B16, V7.B16
+	WORD $0x6ef7e46c // fcmgt v12.2d, v3.2d, v23.2d
+	VBIF V12.B16, V7.B16, V4.B16
+	WORD $0x6e64dc64 // fmul v4.2d, v3.2d, v4.2d
+	WORD $0x6ee0f884 // fneg v4.2d, v4.2d
+	FMOVQ 592(R12), F7
+	WORD $0x6e67e463 // fcmge v3.2d, v3.2d, v7.2d
+	VBSL V24.B16, V23.B16, V3.B16
+	VBSL V3.B16, V4.B16, V12.B16
+	WORD $0x4ee2d6c2 // fsub v2.2d, v22.2d, v2.2d
+	WORD $0x4e60d440 // fadd v0.2d, v2.2d, v0.2d
+	WORD $0x6ee0e742 // fcmgt v2.2d, v26.2d, v0.2d
+	VMOV V2.B16, V3.B16
+	VBSL V22.B16, V27.B16, V3.B16
+	WORD $0x6e63dc03 // fmul v3.2d, v0.2d, v3.2d
+	VAND V28.B16, V3.B16, V4.B16
+	VORR V22.B16, V4.B16, V4.B16
+	WORD $0x6e7de48d // fcmge v13.2d, v4.2d, v29.2d
+	FMOVQ 368(R12), F14
+	VBIF V13.B16, V22.B16, V14.B16
+	WORD $0x4eeed48f // fsub v15.2d, v4.2d, v14.2d
+	WORD $0x4e6ed484 // fadd v4.2d, v4.2d, v14.2d
+	WORD $0x6e64fde4 // fdiv v4.2d, v15.2d, v4.2d
+	WORD $0x6e64dc8e // fmul v14.2d, v4.2d, v4.2d
+	FMOVQ 384(R12), F15
+	WORD $0x4e6ecd4f // fmla v15.2d, v10.2d, v14.2d
+	FMOVQ 416(R12), F10
+	WORD $0x4e6ecdea // fmla v10.2d, v15.2d, v14.2d
+	FMOVQ 432(R12), F15
+	WORD $0x4e6ecd4f // fmla v15.2d, v10.2d, v14.2d
+	FMOVQ 448(R12), F10
+	WORD $0x4e6ecdea // fmla v10.2d, v15.2d, v14.2d
+	FMOVQ 464(R12), F15
+	WORD $0x4e6ecd4f // fmla v15.2d, v10.2d, v14.2d
+	FMOVQ 480(R12), F10
+	WORD $0x4e6ecdea // fmla v10.2d, v15.2d, v14.2d
+	FMOVQ 496(R12), F15
+	WORD $0x4e6ecd4f // fmla v15.2d, v10.2d, v14.2d
+	VMOV V23.B16, V10.B16
+	WORD $0x4e6fcc8a // fmla v10.2d, v4.2d, v15.2d
 	VUSHR $52, V3.D2, V3.D2
-	VORR V8.B16, V3.B16, V3.B16
-	VBSL V12.B16, V14.B16, V2.B16
+	VORR V6.B16, V3.B16, V3.B16
+	VBSL V9.B16, V11.B16, V2.B16
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	WORD $0x6e60e4c3 // fcmge v3.2d, v6.2d, v0.2d
+	WORD $0x6e60e723 // fcmge v3.2d, v25.2d, v0.2d
 	VBSL V0.B16, V2.B16, V3.B16
-	VAND V27.B16, V5.B16, V2.B16
+	VAND V22.B16, V13.B16, V2.B16
 	WORD $0x4e62d462 // fadd v2.2d, v3.2d, v2.2d
-	WORD $0x4e67d442 // fadd v2.2d, v2.2d, v7.2d
-	WORD $0x6e6adc42 // fmul v2.2d, v2.2d, v10.2d
-	WORD $0x4e7ce403 // fcmeq v3.2d, v0.2d, v28.2d
-	VBSL V15.B16, V16.B16, V3.B16
-	WORD $0x6efce404 // fcmgt v4.2d, v0.2d, v28.2d
+	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
+	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
+	WORD $0x4e77e403 // fcmeq v3.2d, v0.2d, v23.2d
+	VBSL V8.B16, V24.B16, V3.B16
+	WORD $0x6ef7e404 // fcmgt v4.2d, v0.2d, v23.2d
 	VBIF V4.B16, V3.B16, V2.B16
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
 	WORD $0x6ee0f842 // fneg v2.2d, v2.2d
-	WORD $0x6e6be400 // fcmge v0.2d, v0.2d, v11.2d
-	VBSL V16.B16, V28.B16, V0.B16
+	WORD $0x6e67e400 // fcmge v0.2d, v0.2d, v7.2d
+	VBSL V24.B16, V23.B16, V0.B16
 	VBSL V0.B16, V2.B16, V4.B16
-	WORD $0x4e64d620 // fadd v0.2d, v17.2d, v4.2d
+	WORD $0x4e64d580 // fadd v0.2d, v12.2d, v4.2d
 	WORD $0x6e60dc20 // fmul v0.2d, v1.2d, v0.2d
-	WORD $0x6efce421 // fcmgt v1.2d, v1.2d, v28.2d
+	WORD $0x6ef7e421 // fcmgt v1.2d, v1.2d, v23.2d
 	VAND V0.B16, V1.B16, V0.B16
 	FMOVD $(1.0), F1
-	WORD $0x6efce421 // fcmgt v1.2d, v1.2d, v28.2d
+	WORD $0x6ef7e421 // fcmgt v1.2d, v1.2d, v23.2d
 	VAND V0.B16, V1.B16, V0.B16
-	WORD $0x4e7dd41d // fadd v29.2d, v0.2d, v29.2d
+	WORD $0x4e7ed41e // fadd v30.2d, v0.2d, v30.2d
 	ADD $8, R0
 	ADD $8, R1
 	ADD $8, R2
@@ -1502,8 +1497,7 @@ next:
 	BGE resume
 
 done:
-	WORD $0x4e7ed7a0 // fadd v0.2d, v29.2d, v30.2d
-	WORD $0x4e60d7e0 // fadd v0.2d, v31.2d, v0.2d
+	WORD $0x4e7fd7c0 // fadd v0.2d, v30.2d, v31.2d
 	VEXT $8, V0.B16, V0.B16, V1.B16
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, dualArg+32(FP)
@@ -1512,375 +1506,252 @@ done:
 long:
 
 resume:
-	CMP $6, R8
+	CMP $4, R8
 	BLT tail
 
 unrolled:
-	// 3 × 2 elements, 0 spills: 27 add, 6 and, 5 both, 9 div, 6 equal, 9 fetch, 15 less, 18 lesseq, 27 mul, 48 muladd, 6 neg, 12 or, 9 orzero, 1 require, 42 select, 6 shiftright, 18 sub.
+	// 2 × 2 elements, 0 spills: 18 add, 4 and, 3 both, 6 div, 4 equal, 6 fetch, 10 less, 12 lesseq, 18 mul, 32 muladd, 4 neg, 8 or, 6 orzero, 1 require, 28 select, 4 shiftright, 12 sub.
 	FMOVQ 0(R0), F0
 	FMOVQ 0(R2), F1
 	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
 	FMOVQ 0(R1), F2
 	FMOVQ 16(R0), F3
 	WORD $0x4ee0d444 // fsub v4.2d, v2.2d, v0.2d
-	FMOVQ 544(R12), F5
-	WORD $0x6e64e4a6 // fcmge v6.2d, v5.2d, v4.2d
-	WORD $0x4ee2d762 // fsub v2.2d, v27.2d, v2.2d
+	WORD $0x6e64e725 // fcmge v5.2d, v25.2d, v4.2d
+	WORD $0x4ee2d6c2 // fsub v2.2d, v22.2d, v2.2d
 	WORD $0x4e60d440 // fadd v0.2d, v2.2d, v0.2d
 	FMOVQ 16(R2), F2
 	WORD $0x6e62fc63 // fdiv v3.2d, v3.2d, v2.2d
-	FMOVQ 16(R1), F7
-	FMOVQ 32(R0), F8
-	WORD $0x4ee3d4e9 // fsub v9.2d, v7.2d, v3.2d
-	WORD $0x6e69e4aa // fcmge v10.2d, v5.2d, v9.2d
-	VAND V10.B16, V6.B16, V6.B16
-	WORD $0x4ee7d767 // fsub v7.2d, v27.2d, v7.2d
-	WORD $0x4e63d4e3 // fadd v3.2d, v7.2d, v3.2d
-	FMOVQ 32(R2), F7
-	WORD $0x6e60e4aa // fcmge v10.2d, v5.2d, v0.2d
-	VAND V10.B16, V6.B16, V6.B16
-	WORD $0x6e67fd08 // fdiv v8.2d, v8.2d, v7.2d
-	FMOVQ 32(R1), F10
-	WORD $0x4ee8d54b // fsub v11.2d, v10.2d, v8.2d
-	WORD $0x6e6be4ac // fcmge v12.2d, v5.2d, v11.2d
-	VAND V12.B16, V6.B16, V6.B16
-	WORD $0x4eead76a // fsub v10.2d, v27.2d, v10.2d
-	WORD $0x4e68d548 // fadd v8.2d, v10.2d, v8.2d
-	WORD $0x6e63e4aa // fcmge v10.2d, v5.2d, v3.2d
-	VAND V10.B16, V6.B16, V6.B16
-	WORD $0x6e68e4a5 // fcmge v5.2d, v5.2d, v8.2d
-	VAND V5.B16, V6.B16, V5.B16
+	FMOVQ 16(R1), F6
+	WORD $0x4ee3d4c7 // fsub v7.2d, v6.2d, v3.2d
+	WORD $0x6e67e728 // fcmge v8.2d, v25.2d, v7.2d
+	VAND V8.B16, V5.B16, V5.B16
+	WORD $0x4ee6d6c6 // fsub v6.2d, v22.2d, v6.2d
+	WORD $0x4e63d4c3 // fadd v3.2d, v6.2d, v3.2d
+	WORD $0x6e60e726 // fcmge v6.2d, v25.2d, v0.2d
+	VAND V6.B16, V5.B16, V5.B16
+	WORD $0x6e63e726 // fcmge v6.2d, v25.2d, v3.2d
+	VAND V6.B16, V5.B16, V5.B16
 	VMOV V5.D[0], R10
 	VMOV V5.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 304(R12), F5
-	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 320(R12), F10
-	VBIF V6.B16, V27.B16, V10.B16
-	WORD $0x6e6adc8a // fmul v10.2d, v4.2d, v10.2d
-	FMOVQ 336(R12), F12
-	VAND V12.B16, V10.B16, V13.B16
-	WORD $0x6ee9e4ae // fcmgt v14.2d, v5.2d, v9.2d
-	VORR V27.B16, V13.B16, V13.B16
-	FMOVQ 320(R12), F15
-	VBIF V14.B16, V27.B16, V15.B16
-	FMOVQ 352(R12), F16
-	WORD $0x6e70e5b1 // fcmge v17.2d, v13.2d, v16.2d
-	WORD $0x6e6fdd2f // fmul v15.2d, v9.2d, v15.2d
-	FMOVQ 368(R12), F18
-	VBIF V17.B16, V27.B16, V18.B16
-	WORD $0x4ef2d5b3 // fsub v19.2d, v13.2d, v18.2d
-	WORD $0x4e72d5ad // fadd v13.2d, v13.2d, v18.2d
-	WORD $0x6e6dfe6d // fdiv v13.2d, v19.2d, v13.2d
-	VAND V12.B16, V15.B16, V18.B16
-	WORD $0x6eebe4b3 // fcmgt v19.2d, v5.2d, v11.2d
-	VORR V27.B16, V18.B16, V18.B16
-	FMOVQ 320(R12), F20
-	VBIF V19.B16, V27.B16, V20.B16
-	WORD $0x6e70e655 // fcmge v21.2d, v18.2d, v16.2d
-	WORD $0x6e74dd74 // fmul v20.2d, v11.2d, v20.2d
-	FMOVQ 368(R12), F22
-	VBIF V21.B16, V27.B16, V22.B16
-	WORD $0x4ef6d657 // fsub v23.2d, v18.2d, v22.2d
-	WORD $0x4e76d652 // fadd v18.2d, v18.2d, v22.2d
-	WORD $0x6e72fef2 // fdiv v18.2d, v23.2d, v18.2d
-	WORD $0x6e6dddb6 // fmul v22.2d, v13.2d, v13.2d
-	VAND V12.B16, V20.B16, V23.B16
-	FMOVQ 384(R12), F24
-	FMOVQ 400(R12), F25
-	WORD $0x4e76cf38 // fmla v24.2d, v25.2d, v22.2d
-	VORR V27.B16, V23.B16, V23.B16
-	FMOVQ 416(R12), F26
-	WORD $0x4e76cf1a // fmla v26.2d, v24.2d, v22.2d
-	WORD $0x6e70e6f8 // fcmge v24.2d, v23.2d, v16.2d
-	FMOVQ 432(R12), F16
-	WORD $0x4e76cf50 // fmla v16.2d, v26.2d, v22.2d
-	FMOVQ 448(R12), F26
-	WORD $0x4e76ce1a // fmla v26.2d, v16.2d, v22.2d
-	FMOVQ 464(R12), F16
-	WORD $0x4e76cf50 // fmla v16.2d, v26.2d, v22.2d
-	FMOVQ 480(R12), F26
-	WORD $0x4e76ce1a // fmla v26.2d, v16.2d, v22.2d
-	FMOVQ 496(R12), F16
-	WORD $0x4e76cf50 // fmla v16.2d, v26.2d, v22.2d
-	FMOVQ 368(R12), F22
-	VBIF V24.B16, V27.B16, V22.B16
-	WORD $0x4ef6d6fa // fsub v26.2d, v23.2d, v22.2d
-	WORD $0x4e76d6f6 // fadd v22.2d, v23.2d, v22.2d
-	WORD $0x6e76ff56 // fdiv v22.2d, v26.2d, v22.2d
-	WORD $0x6e72de57 // fmul v23.2d, v18.2d, v18.2d
-	FMOVQ 384(R12), F26
-	WORD $0x4e77cf3a // fmla v26.2d, v25.2d, v23.2d
-	FMOVQ 416(R12), F12
-	WORD $0x4e77cf4c // fmla v12.2d, v26.2d, v23.2d
-	FMOVQ 432(R12), F26
-	WORD $0x4e77cd9a // fmla v26.2d, v12.2d, v23.2d
-	FMOVQ 448(R12), F12
-	WORD $0x4e77cf4c // fmla v12.2d, v26.2d, v23.2d
-	FMOVQ 464(R12), F26
-	WORD $0x4e77cd9a // fmla v26.2d, v12.2d, v23.2d
-	FMOVQ 480(R12), F12
-	WORD $0x4e77cf4c // fmla v12.2d, v26.2d, v23.2d
-	FMOVQ 496(R12), F26
-	WORD $0x4e77cd9a // fmla v26.2d, v12.2d, v23.2d
-	WORD $0x6e76decc // fmul v12.2d, v22.2d, v22.2d
-	VMOV V28.B16, V23.B16
-	WORD $0x4e70cdb7 // fmla v23.2d, v13.2d, v16.2d
-	VAND V27.B16, V17.B16, V13.B16
-	VUSHR $52, V10.D2, V10.D2
-	FMOVQ 512(R12), F16
-	VORR V16.B16, V10.B16, V10.B16
-	FMOVQ 32(R12), F17
-	FMOVQ 528(R12), F5
-	VBSL V17.B16, V5.B16, V6.B16
-	FMOVQ 384(R12), F5
-	WORD $0x4e6ccf25 // fmla v5.2d, v25.2d, v12.2d
-	FMOVQ 416(R12), F25
-	WORD $0x4e6cccb9 // fmla v25.2d, v5.2d, v12.2d
-	FMOVQ 432(R12), F5
-	WORD $0x4e6ccf25 // fmla v5.2d, v25.2d, v12.2d
-	FMOVQ 448(R12), F25
-	WORD $0x4e6cccb9 // fmla v25.2d, v5.2d, v12.2d
-	FMOVQ 464(R12), F5
-	WORD $0x4e6ccf25 // fmla v5.2d, v25.2d, v12.2d
-	FMOVQ 480(R12), F25
-	WORD $0x4e6cccb9 // fmla v25.2d, v5.2d, v12.2d
-	FMOVQ 496(R12), F5
-	WORD $0x4e6ccf25 // fmla v5.2d, v25.2d, v12.2d
-	VMOV V28.B16, V12.B16
-	WORD $0x4e7ace4c // fmla v12.2d, v18.2d, v26.2d
-	VAND V27.B16, V21.B16, V18.B16
-	VUSHR $52, V15.D2, V15.D2
-	VORR V16.B16, V15.B16, V15.B16
-	FMOVQ 528(R12), F21
-	VBSL V17.B16, V21.B16, V14.B16
-	WORD $0x4ee6d546 // fsub v6.2d, v10.2d, v6.2d
-	WORD $0x4e6dd4c6 // fadd v6.2d, v6.2d, v13.2d
-	WORD $0x4e77d4c6 // fadd v6.2d, v6.2d, v23.2d
-	VMOV V28.B16, V10.B16
-	WORD $0x4e65ceca // fmla v10.2d, v22.2d, v5.2d
-	VAND V27.B16, V24.B16, V5.B16
-	VUSHR $52, V20.D2, V13.D2
-	VORR V16.B16, V13.B16, V13.B16
-	VBSL V17.B16, V21.B16, V19.B16
-	FMOVQ 288(R12), F20
-	WORD $0x6e74dcc6 // fmul v6.2d, v6.2d, v20.2d
-	WORD $0x4eeed5ee // fsub v14.2d, v15.2d, v14.2d
-	WORD $0x4e72d5ce // fadd v14.2d, v14.2d, v18.2d
-	WORD $0x4e6cd5cc // fadd v12.2d, v14.2d, v12.2d
-	WORD $0x4e7ce48e // fcmeq v14.2d, v4.2d, v28.2d
-	FMOVQ 560(R12), F15
-	FMOVQ 576(R12), F18
-	VBSL V15.B16, V18.B16, V14.B16
-	WORD $0x6efce496 // fcmgt v22.2d, v4.2d, v28.2d
-	VBIF V22.B16, V14.B16, V6.B16
-	WORD $0x6e74dd8c // fmul v12.2d, v12.2d, v20.2d
-	WORD $0x4ef3d5ad // fsub v13.2d, v13.2d, v19.2d
-	WORD $0x4e65d5a5 // fadd v5.2d, v13.2d, v5.2d
-	WORD $0x4e6ad4a5 // fadd v5.2d, v5.2d, v10.2d
-	WORD $0x4e7ce52a // fcmeq v10.2d, v9.2d, v28.2d
-	VBSL V15.B16, V18.B16, V10.B16
+	WORD $0x6ee4e745 // fcmgt v5.2d, v26.2d, v4.2d
+	VMOV V5.B16, V6.B16
+	VBSL V22.B16, V27.B16, V6.B16
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
-	WORD $0x6ee0f8c6 // fneg v6.2d, v6.2d
+	VAND V28.B16, V6.B16, V8.B16
+	WORD $0x6ee7e749 // fcmgt v9.2d, v26.2d, v7.2d
+	VORR V22.B16, V8.B16, V8.B16
+	VMOV V9.B16, V10.B16
+	VBSL V22.B16, V27.B16, V10.B16
+	WORD $0x6e7de50b // fcmge v11.2d, v8.2d, v29.2d
+	WORD $0x6e6adcea // fmul v10.2d, v7.2d, v10.2d
+	FMOVQ 368(R12), F12
+	VBIF V11.B16, V22.B16, V12.B16
+	WORD $0x4eecd50d // fsub v13.2d, v8.2d, v12.2d
+	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
+	WORD $0x6e68fda8 // fdiv v8.2d, v13.2d, v8.2d
+	VAND V28.B16, V10.B16, V12.B16
+	VORR V22.B16, V12.B16, V12.B16
+	WORD $0x6e7de58d // fcmge v13.2d, v12.2d, v29.2d
+	FMOVQ 368(R12), F14
+	VBIF V13.B16, V22.B16, V14.B16
+	WORD $0x4eeed58f // fsub v15.2d, v12.2d, v14.2d
+	WORD $0x4e6ed58c // fadd v12.2d, v12.2d, v14.2d
+	WORD $0x6e6cfdec // fdiv v12.2d, v15.2d, v12.2d
+	WORD $0x6e68dd0e // fmul v14.2d, v8.2d, v8.2d
+	FMOVQ 384(R12), F15
+	FMOVQ 400(R12), F16
+	WORD $0x4e6ece0f // fmla v15.2d, v16.2d, v14.2d
+	FMOVQ 416(R12), F17
+	WORD $0x4e6ecdf1 // fmla v17.2d, v15.2d, v14.2d
+	FMOVQ 432(R12), F15
+	WORD $0x4e6ece2f // fmla v15.2d, v17.2d, v14.2d
+	FMOVQ 448(R12), F17
+	WORD $0x4e6ecdf1 // fmla v17.2d, v15.2d, v14.2d
+	FMOVQ 464(R12), F15
+	WORD $0x4e6ece2f // fmla v15.2d, v17.2d, v14.2d
+	FMOVQ 480(R12), F17
+	WORD $0x4e6ecdf1 // fmla v17.2d, v15.2d, v14.2d
+	FMOVQ 496(R12), F15
+	WORD $0x4e6ece2f // fmla v15.2d, v17.2d, v14.2d
+	WORD $0x6e6cdd8e // fmul v14.2d, v12.2d, v12.2d
+	FMOVQ 384(R12), F17
+	WORD $0x4e6ece11 // fmla v17.2d, v16.2d, v14.2d
+	FMOVQ 416(R12), F18
+	WORD $0x4e6ece32 // fmla v18.2d, v17.2d, v14.2d
+	FMOVQ 432(R12), F17
+	WORD $0x4e6ece51 // fmla v17.2d, v18.2d, v14.2d
+	FMOVQ 448(R12), F18
+	WORD $0x4e6ece32 // fmla v18.2d, v17.2d, v14.2d
+	FMOVQ 464(R12), F17
+	WORD $0x4e6ece51 // fmla v17.2d, v18.2d, v14.2d
+	FMOVQ 480(R12), F18
+	WORD $0x4e6ece32 // fmla v18.2d, v17.2d, v14.2d
+	FMOVQ 496(R12), F17
+	WORD $0x4e6ece51 // fmla v17.2d, v18.2d, v14.2d
+	VMOV V23.B16, V14.B16
+	WORD $0x4e6fcd0e // fmla v14.2d, v8.2d, v15.2d
+	VAND V22.B16, V11.B16, V8.B16
+	VUSHR $52, V6.D2, V6.D2
+	FMOVQ 512(R12), F11
+	VORR V11.B16, V6.B16, V6.B16
+	FMOVQ 32(R12), F15
+	FMOVQ 528(R12), F18
+	VBSL V15.B16, V18.B16, V5.B16
+	VMOV V23.B16, V19.B16
+	WORD $0x4e71cd93 // fmla v19.2d, v12.2d, v17.2d
+	VAND V22.B16, V13.B16, V12.B16
+	VUSHR $52, V10.D2, V10.D2
+	VORR V11.B16, V10.B16, V10.B16
+	VBSL V15.B16, V18.B16, V9.B16
+	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
+	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
+	WORD $0x4e6ed4a5 // fadd v5.2d, v5.2d, v14.2d
+	FMOVQ 288(R12), F6
+	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
+	WORD $0x4ee9d548 // fsub v8.2d, v10.2d, v9.2d
+	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
+	WORD $0x4e73d508 // fadd v8.2d, v8.2d, v19.2d
+	WORD $0x4e77e489 // fcmeq v9.2d, v4.2d, v23.2d
+	FMOVQ 560(R12), F10
+	VBSL V10.B16, V24.B16, V9.B16
+	WORD $0x6ef7e48c // fcmgt v12.2d, v4.2d, v23.2d
+	VBIF V12.B16, V9.B16, V5.B16
+	WORD $0x6e66dd08 // fmul v8.2d, v8.2d, v6.2d
+	WORD $0x4e77e4e9 // fcmeq v9.2d, v7.2d, v23.2d
+	VBSL V10.B16, V24.B16, V9.B16
+	WORD $0x6e65dc85 // fmul v5.2d, v4.2d, v5.2d
+	WORD $0x6ee0f8a5 // fneg v5.2d, v5.2d
 	FMOVQ 592(R12), F13
 	WORD $0x6e6de484 // fcmge v4.2d, v4.2d, v13.2d
-	VBSL V18.B16, V28.B16, V4.B16
-	VBSL V4.B16, V6.B16, V22.B16
-	WORD $0x6efce524 // fcmgt v4.2d, v9.2d, v28.2d
-	VBIF V4.B16, V10.B16, V12.B16
-	WORD $0x6e74dca5 // fmul v5.2d, v5.2d, v20.2d
-	WORD $0x4e7ce566 // fcmeq v6.2d, v11.2d, v28.2d
-	VBSL V15.B16, V18.B16, V6.B16
-	WORD $0x6e6cdd2a // fmul v10.2d, v9.2d, v12.2d
-	WORD $0x6ee0f94a // fneg v10.2d, v10.2d
-	WORD $0x6e6de529 // fcmge v9.2d, v9.2d, v13.2d
-	VBSL V18.B16, V28.B16, V9.B16
-	VBSL V9.B16, V10.B16, V4.B16
-	FMOVQ 304(R12), F9
-	WORD $0x6ee0e52a // fcmgt v10.2d, v9.2d, v0.2d
-	WORD $0x6efce56c // fcmgt v12.2d, v11.2d, v28.2d
-	VBIF V12.B16, V6.B16, V5.B16
-	FMOVQ 320(R12), F6
-	VBIF V10.B16, V27.B16, V6.B16
-	WORD $0x6e66dc06 // fmul v6.2d, v0.2d, v6.2d
-	WORD $0x6e65dd65 // fmul v5.2d, v11.2d, v5.2d
+	VBSL V24.B16, V23.B16, V4.B16
+	VBSL V4.B16, V5.B16, V12.B16
+	WORD $0x6ef7e4e4 // fcmgt v4.2d, v7.2d, v23.2d
+	VBIF V4.B16, V9.B16, V8.B16
+	WORD $0x6e68dce5 // fmul v5.2d, v7.2d, v8.2d
 	WORD $0x6ee0f8a5 // fneg v5.2d, v5.2d
-	WORD $0x6e6de56b // fcmge v11.2d, v11.2d, v13.2d
-	VBSL V18.B16, V28.B16, V11.B16
-	VBSL V11.B16, V5.B16, V12.B16
-	FMOVQ 336(R12), F5
-	VAND V5.B16, V6.B16, V11.B16
-	WORD $0x6ee3e52e // fcmgt v14.2d, v9.2d, v3.2d
-	VORR V27.B16, V11.B16, V11.B16
-	FMOVQ 320(R12), F19
-	VBIF V14.B16, V27.B16, V19.B16
-	FMOVQ 352(R12), F23
-	WORD $0x6e77e578 // fcmge v24.2d, v11.2d, v23.2d
-	WORD $0x6e73dc73 // fmul v19.2d, v3.2d, v19.2d
-	FMOVQ 368(R12), F25
-	VBIF V24.B16, V27.B16, V25.B16
-	WORD $0x4ef9d57a // fsub v26.2d, v11.2d, v25.2d
-	WORD $0x4e79d56b // fadd v11.2d, v11.2d, v25.2d
-	WORD $0x6e6bff4b // fdiv v11.2d, v26.2d, v11.2d
-	VAND V5.B16, V19.B16, V25.B16
-	WORD $0x6ee8e529 // fcmgt v9.2d, v9.2d, v8.2d
-	VORR V27.B16, V25.B16, V25.B16
-	FMOVQ 320(R12), F26
-	VBIF V9.B16, V27.B16, V26.B16
-	WORD $0x6e77e72d // fcmge v13.2d, v25.2d, v23.2d
-	WORD $0x6e7add1a // fmul v26.2d, v8.2d, v26.2d
-	FMOVQ 368(R12), F15
-	VBIF V13.B16, V27.B16, V15.B16
-	WORD $0x4eefd732 // fsub v18.2d, v25.2d, v15.2d
-	WORD $0x4e6fd72f // fadd v15.2d, v25.2d, v15.2d
-	WORD $0x6e6ffe4f // fdiv v15.2d, v18.2d, v15.2d
-	WORD $0x6e6bdd72 // fmul v18.2d, v11.2d, v11.2d
-	VAND V5.B16, V26.B16, V5.B16
-	FMOVQ 384(R12), F25
-	FMOVQ 400(R12), F20
-	WORD $0x4e72ce99 // fmla v25.2d, v20.2d, v18.2d
-	VORR V27.B16, V5.B16, V5.B16
-	FMOVQ 416(R12), F17
-	WORD $0x4e72cf31 // fmla v17.2d, v25.2d, v18.2d
-	WORD $0x6e77e4b7 // fcmge v23.2d, v5.2d, v23.2d
-	FMOVQ 432(R12), F25
-	WORD $0x4e72ce39 // fmla v25.2d, v17.2d, v18.2d
-	FMOVQ 448(R12), F17
-	WORD $0x4e72cf31 // fmla v17.2d, v25.2d, v18.2d
-	FMOVQ 464(R12), F25
-	WORD $0x4e72ce39 // fmla v25.2d, v17.2d, v18.2d
-	FMOVQ 480(R12), F17
-	WORD $0x4e72cf31 // fmla v17.2d, v25.2d, v18.2d
-	FMOVQ 496(R12), F25
-	WORD $0x4e72ce39 // fmla v25.2d, v17.2d, v18.2d
-	FMOVQ 368(R12), F17
-	VBIF V23.B16, V27.B16, V17.B16
-	WORD $0x4ef1d4b2 // fsub v18.2d, v5.2d, v17.2d
-	WORD $0x4e71d4a5 // fadd v5.2d, v5.2d, v17.2d
-	WORD $0x6e65fe45 // fdiv v5.2d, v18.2d, v5.2d
-	WORD $0x6e6fddf1 // fmul v17.2d, v15.2d, v15.2d
-	FMOVQ 384(R12), F18
-	WORD $0x4e71ce92 // fmla v18.2d, v20.2d, v17.2d
-	FMOVQ 416(R12), F20
-	WORD $0x4e71ce54 // fmla v20.2d, v18.2d, v17.2d
-	FMOVQ 432(R12), F18
-	WORD $0x4e71ce92 // fmla v18.2d, v20.2d, v17.2d
-	FMOVQ 448(R12), F20
-	WORD $0x4e71ce54 // fmla v20.2d, v18.2d, v17.2d
-	FMOVQ 464(R12), F18
-	WORD $0x4e71ce92 // fmla v18.2d, v20.2d, v17.2d
-	FMOVQ 480(R12), F20
-	WORD $0x4e71ce54 // fmla v20.2d, v18.2d, v17.2d
-	FMOVQ 496(R12), F18
-	WORD $0x4e71ce92 // fmla v18.2d, v20.2d, v17.2d
-	WORD $0x6e65dcb1 // fmul v17.2d, v5.2d, v5.2d
-	VMOV V28.B16, V20.B16
-	WORD $0x4e79cd74 // fmla v20.2d, v11.2d, v25.2d
-	VAND V27.B16, V24.B16, V11.B16
-	VUSHR $52, V6.D2, V6.D2
-	VORR V16.B16, V6.B16, V6.B16
-	FMOVQ 32(R12), F24
-	VBSL V24.B16, V21.B16, V10.B16
-	FMOVQ 384(R12), F25
-	FMOVQ 400(R12), F21
-	WORD $0x4e71ceb9 // fmla v25.2d, v21.2d, v17.2d
-	FMOVQ 416(R12), F21
-	WORD $0x4e71cf35 // fmla v21.2d, v25.2d, v17.2d
-	FMOVQ 432(R12), F25
-	WORD $0x4e71ceb9 // fmla v25.2d, v21.2d, v17.2d
-	FMOVQ 448(R12), F21
-	WORD $0x4e71cf35 // fmla v21.2d, v25.2d, v17.2d
-	FMOVQ 464(R12), F25
-	WORD $0x4e71ceb9 // fmla v25.2d, v21.2d, v17.2d
-	FMOVQ 480(R12), F21
-	WORD $0x4e71cf35 // fmla v21.2d, v25.2d, v17.2d
-	FMOVQ 496(R12), F25
-	WORD $0x4e71ceb9 // fmla v25.2d, v21.2d, v17.2d
-	VMOV V28.B16, V17.B16
-	WORD $0x4e72cdf1 // fmla v17.2d, v15.2d, v18.2d
-	VAND V27.B16, V13.B16, V13.B16
-	VUSHR $52, V19.D2, V15.D2
-	VORR V16.B16, V15.B16, V15.B16
-	FMOVQ 528(R12), F18
-	VBSL V24.B16, V18.B16, V14.B16
-	WORD $0x4eead4c6 // fsub v6.2d, v6.2d, v10.2d
-	WORD $0x4e6bd4c6 // fadd v6.2d, v6.2d, v11.2d
-	WORD $0x4e74d4c6 // fadd v6.2d, v6.2d, v20.2d
-	VMOV V28.B16, V10.B16
-	WORD $0x4e79ccaa // fmla v10.2d, v5.2d, v25.2d
-	VAND V27.B16, V23.B16, V5.B16
-	VUSHR $52, V26.D2, V11.D2
-	VORR V16.B16, V11.B16, V11.B16
-	VBSL V24.B16, V18.B16, V9.B16
-	FMOVQ 288(R12), F16
-	WORD $0x6e70dcc6 // fmul v6.2d, v6.2d, v16.2d
-	WORD $0x4eeed5ee // fsub v14.2d, v15.2d, v14.2d
-	WORD $0x4e6dd5cd // fadd v13.2d, v14.2d, v13.2d
-	WORD $0x4e71d5ad // fadd v13.2d, v13.2d, v17.2d
-	WORD $0x4e7ce40e // fcmeq v14.2d, v0.2d, v28.2d
-	FMOVQ 560(R12), F15
-	FMOVQ 576(R12), F17
-	VBSL V15.B16, V17.B16, V14.B16
-	WORD $0x6efce412 // fcmgt v18.2d, v0.2d, v28.2d
-	VBIF V18.B16, V14.B16, V6.B16
-	WORD $0x6e70ddad // fmul v13.2d, v13.2d, v16.2d
-	WORD $0x4ee9d569 // fsub v9.2d, v11.2d, v9.2d
-	WORD $0x4e65d525 // fadd v5.2d, v9.2d, v5.2d
+	WORD $0x6e6de4e7 // fcmge v7.2d, v7.2d, v13.2d
+	VBSL V24.B16, V23.B16, V7.B16
+	VBSL V7.B16, V5.B16, V4.B16
+	WORD $0x6ee0e745 // fcmgt v5.2d, v26.2d, v0.2d
+	VMOV V5.B16, V7.B16
+	VBSL V22.B16, V27.B16, V7.B16
+	WORD $0x6e67dc07 // fmul v7.2d, v0.2d, v7.2d
+	VAND V28.B16, V7.B16, V8.B16
+	WORD $0x6ee3e749 // fcmgt v9.2d, v26.2d, v3.2d
+	VORR V22.B16, V8.B16, V8.B16
+	VMOV V9.B16, V14.B16
+	VBSL V22.B16, V27.B16, V14.B16
+	WORD $0x6e7de511 // fcmge v17.2d, v8.2d, v29.2d
+	WORD $0x6e6edc6e // fmul v14.2d, v3.2d, v14.2d
+	FMOVQ 368(R12), F19
+	VBIF V17.B16, V22.B16, V19.B16
+	WORD $0x4ef3d514 // fsub v20.2d, v8.2d, v19.2d
+	WORD $0x4e73d508 // fadd v8.2d, v8.2d, v19.2d
+	WORD $0x6e68fe88 // fdiv v8.2d, v20.2d, v8.2d
+	VAND V28.B16, V14.B16, V19.B16
+	VORR V22.B16, V19.B16, V19.B16
+	WORD $0x6e7de674 // fcmge v20.2d, v19.2d, v29.2d
+	FMOVQ 368(R12), F21
+	VBIF V20.B16, V22.B16, V21.B16
+	WORD $0x4ef5d66d // fsub v13.2d, v19.2d, v21.2d
+	WORD $0x4e75d673 // fadd v19.2d, v19.2d, v21.2d
+	WORD $0x6e73fdad // fdiv v13.2d, v13.2d, v19.2d
+	WORD $0x6e68dd13 // fmul v19.2d, v8.2d, v8.2d
+	FMOVQ 384(R12), F21
+	WORD $0x4e73ce15 // fmla v21.2d, v16.2d, v19.2d
+	FMOVQ 416(R12), F10
+	WORD $0x4e73ceaa // fmla v10.2d, v21.2d, v19.2d
+	FMOVQ 432(R12), F21
+	WORD $0x4e73cd55 // fmla v21.2d, v10.2d, v19.2d
+	FMOVQ 448(R12), F10
+	WORD $0x4e73ceaa // fmla v10.2d, v21.2d, v19.2d
+	FMOVQ 464(R12), F21
+	WORD $0x4e73cd55 // fmla v21.2d, v10.2d, v19.2d
+	FMOVQ 480(R12), F10
+	WORD $0x4e73ceaa // fmla v10.2d, v21.2d, v19.2d
+	FMOVQ 496(R12), F21
+	WORD $0x4e73cd55 // fmla v21.2d, v10.2d, v19.2d
+	WORD $0x6e6dddaa // fmul v10.2d, v13.2d, v13.2d
+	FMOVQ 384(R12), F19
+	WORD $0x4e6ace13 // fmla v19.2d, v16.2d, v10.2d
+	FMOVQ 416(R12), F16
+	WORD $0x4e6ace70 // fmla v16.2d, v19.2d, v10.2d
+	FMOVQ 432(R12), F19
+	WORD $0x4e6ace13 // fmla v19.2d, v16.2d, v10.2d
+	FMOVQ 448(R12), F16
+	WORD $0x4e6ace70 // fmla v16.2d, v19.2d, v10.2d
+	FMOVQ 464(R12), F19
+	WORD $0x4e6ace13 // fmla v19.2d, v16.2d, v10.2d
+	FMOVQ 480(R12), F16
+	WORD $0x4e6ace70 // fmla v16.2d, v19.2d, v10.2d
+	FMOVQ 496(R12), F19
+	WORD $0x4e6ace13 // fmla v19.2d, v16.2d, v10.2d
+	VMOV V23.B16, V10.B16
+	WORD $0x4e75cd0a // fmla v10.2d, v8.2d, v21.2d
+	VAND V22.B16, V17.B16, V8.B16
+	VUSHR $52, V7.D2, V7.D2
+	VORR V11.B16, V7.B16, V7.B16
+	VBSL V15.B16, V18.B16, V5.B16
+	VMOV V23.B16, V16.B16
+	WORD $0x4e73cdb0 // fmla v16.2d, v13.2d, v19.2d
+	VAND V22.B16, V20.B16, V13.B16
+	VUSHR $52, V14.D2, V14.D2
+	VORR V11.B16, V14.B16, V11.B16
+	VBSL V15.B16, V18.B16, V9.B16
+	WORD $0x4ee5d4e5 // fsub v5.2d, v7.2d, v5.2d
+	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
 	WORD $0x4e6ad4a5 // fadd v5.2d, v5.2d, v10.2d
-	WORD $0x4e7ce469 // fcmeq v9.2d, v3.2d, v28.2d
-	VBSL V15.B16, V17.B16, V9.B16
-	WORD $0x6e66dc06 // fmul v6.2d, v0.2d, v6.2d
-	WORD $0x6ee0f8c6 // fneg v6.2d, v6.2d
-	FMOVQ 592(R12), F10
-	WORD $0x6e6ae400 // fcmge v0.2d, v0.2d, v10.2d
-	VBSL V17.B16, V28.B16, V0.B16
-	VBSL V0.B16, V6.B16, V18.B16
-	WORD $0x6efce460 // fcmgt v0.2d, v3.2d, v28.2d
-	VBIF V0.B16, V9.B16, V13.B16
-	WORD $0x6e70dca5 // fmul v5.2d, v5.2d, v16.2d
-	WORD $0x4e7ce506 // fcmeq v6.2d, v8.2d, v28.2d
-	VBSL V15.B16, V17.B16, V6.B16
-	WORD $0x6e6ddc69 // fmul v9.2d, v3.2d, v13.2d
-	WORD $0x6ee0f929 // fneg v9.2d, v9.2d
-	WORD $0x6e6ae463 // fcmge v3.2d, v3.2d, v10.2d
-	VBSL V17.B16, V28.B16, V3.B16
-	VBSL V3.B16, V9.B16, V0.B16
-	WORD $0x4e72d6c3 // fadd v3.2d, v22.2d, v18.2d
-	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
-	WORD $0x6efce421 // fcmgt v1.2d, v1.2d, v28.2d
-	VAND V3.B16, V1.B16, V1.B16
-	WORD $0x6efce503 // fcmgt v3.2d, v8.2d, v28.2d
-	VBIF V3.B16, V6.B16, V5.B16
-	WORD $0x6e65dd05 // fmul v5.2d, v8.2d, v5.2d
+	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
+	WORD $0x4ee9d567 // fsub v7.2d, v11.2d, v9.2d
+	WORD $0x4e6dd4e7 // fadd v7.2d, v7.2d, v13.2d
+	WORD $0x4e70d4e7 // fadd v7.2d, v7.2d, v16.2d
+	WORD $0x4e77e408 // fcmeq v8.2d, v0.2d, v23.2d
+	FMOVQ 560(R12), F9
+	VBSL V9.B16, V24.B16, V8.B16
+	WORD $0x6ef7e40a // fcmgt v10.2d, v0.2d, v23.2d
+	VBIF V10.B16, V8.B16, V5.B16
+	WORD $0x6e66dce6 // fmul v6.2d, v7.2d, v6.2d
+	WORD $0x4e77e467 // fcmeq v7.2d, v3.2d, v23.2d
+	VBSL V9.B16, V24.B16, V7.B16
+	WORD $0x6e65dc05 // fmul v5.2d, v0.2d, v5.2d
 	WORD $0x6ee0f8a5 // fneg v5.2d, v5.2d
-	WORD $0x6e6ae506 // fcmge v6.2d, v8.2d, v10.2d
-	VBSL V17.B16, V28.B16, V6.B16
-	VBSL V6.B16, V5.B16, V3.B16
+	FMOVQ 592(R12), F8
+	WORD $0x6e68e400 // fcmge v0.2d, v0.2d, v8.2d
+	VBSL V24.B16, V23.B16, V0.B16
+	VBSL V0.B16, V5.B16, V10.B16
+	WORD $0x6ef7e460 // fcmgt v0.2d, v3.2d, v23.2d
+	VBIF V0.B16, V7.B16, V6.B16
+	WORD $0x6e66dc65 // fmul v5.2d, v3.2d, v6.2d
+	WORD $0x6ee0f8a5 // fneg v5.2d, v5.2d
+	WORD $0x6e68e463 // fcmge v3.2d, v3.2d, v8.2d
+	VBSL V24.B16, V23.B16, V3.B16
+	VBSL V3.B16, V5.B16, V0.B16
+	WORD $0x4e6ad583 // fadd v3.2d, v12.2d, v10.2d
+	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
+	WORD $0x6ef7e421 // fcmgt v1.2d, v1.2d, v23.2d
+	VAND V3.B16, V1.B16, V1.B16
 	WORD $0x4e60d480 // fadd v0.2d, v4.2d, v0.2d
 	WORD $0x6e60dc40 // fmul v0.2d, v2.2d, v0.2d
-	WORD $0x6efce442 // fcmgt v2.2d, v2.2d, v28.2d
+	WORD $0x6ef7e442 // fcmgt v2.2d, v2.2d, v23.2d
 	VAND V0.B16, V2.B16, V0.B16
-	WORD $0x4e61d7bd // fadd v29.2d, v29.2d, v1.2d
-	WORD $0x4e63d581 // fadd v1.2d, v12.2d, v3.2d
-	WORD $0x6e61dce1 // fmul v1.2d, v7.2d, v1.2d
-	WORD $0x6efce4e2 // fcmgt v2.2d, v7.2d, v28.2d
-	VAND V1.B16, V2.B16, V1.B16
-	WORD $0x4e60d7de // fadd v30.2d, v30.2d, v0.2d
-	WORD $0x4e61d7ff // fadd v31.2d, v31.2d, v1.2d
-	ADD $48, R0
-	ADD $48, R1
-	ADD $48, R2
-	SUB $6, R8
-	CMP $6, R8
+	WORD $0x4e61d7de // fadd v30.2d, v30.2d, v1.2d
+	WORD $0x4e60d7ff // fadd v31.2d, v31.2d, v0.2d
+	ADD $32, R0
+	ADD $32, R1
+	ADD $32, R2
+	SUB $4, R8
+	CMP $4, R8
 	BGE unrolled
 	CMP $1, R8
 	BGE tail
 	B done
 
 unusual:
-	MOVD $6, R9
+	MOVD $4, R9
 	B careful
 
 DATA constants<>+0(SB)/8, $0x3fe0000000000000

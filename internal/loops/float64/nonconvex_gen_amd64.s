@@ -3137,66 +3137,17 @@ tail:
 
 careful:
 	SUBQ DX, CX
-	CMPQ DX, $0x00000008
-	JLT  partial
+	CMPQ DX, $0x00000001
+	JGE  part
+	JMP  next
 
-single:
-	VMOVUPD      (R8), Z0
-	VMULPD       64(R13), Z0, Z1
-	VMAXPD.BCST  c0000000000000000x1<>+0(SB), Z1, Z1
-	VMULPD       192(R13), Z1, Z2
-	VCMPPD.BCST  $0x1d, c0010000000000000x1<>+0(SB), Z2, K1
-	VCMPPD.BCST  $0x12, c7fefffffffffffffx1<>+0(SB), Z2, K2
-	KANDW        K2, K1, K1
-	VSQRTPD      Z2, Z2
-	VSQRTPD      Z1, Z3
-	VMULPD       320(R13), Z3, Z3
-	VBLENDMPD    Z2, Z3, K1, Z2
-	VMULPD.BCST  c3fe0000000000000x1<>+0(SB), Z1, Z3
-	VADDPD       256(R13), Z3, Z3
-	VCMPPD       $0x11, 192(R13), Z1, K1
-	VBLENDMPD    Z3, Z2, K1, Z2
-	VCMPPD       $0x11, 128(R13), Z1, K1
-	VADDPD.BCST  c3ff0000000000000x1<>+0(SB), Z1, Z3
-	VBLENDMPD    Z3, Z2, K1, Z2
-	VMULPD       (R13), Z2, Z2
-	VMAXPD.BCST  c0000000000000000x1<>+0(SB), Z2, Z2
-	VMOVUPD      (SI), Z3
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z3, Z4
-	VSUBPD       Z2, Z4, Z5
-	VMOVAPD      128(R13), Z6
-	VSUBPD       Z1, Z6, Z6
-	VDIVPD       Z6, Z1, Z6
-	VBROADCASTSD c43b0000000000000x1<>+0(SB), Z7
-	VBLENDMPD    Z6, Z7, K1, Z6
-	VMULPD       Z6, Z5, Z5
-	VMULPD       (R13), Z1, Z1
-	VMAXPD.BCST  c0000000000000000x1<>+0(SB), Z1, Z1
-	VMINPD.BCST  c7fefffffffffffffx1<>+0(SB), Z1, Z1
-	VRANGEPD     $0x02, Z1, Z3, Z1
-	VSUBPD       Z1, Z3, Z1
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z1, Z6
-	VADDPD       Z5, Z6, Z5
-	VMINPD       Z4, Z5, Z5
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z5, Z5
-	VANDPD.BCST  c8000000000000000x1<>+0(SB), Z3, Z3
-	VORPD        Z3, Z5, Z3
-	VCMPPD       $0x12, Z2, Z4, K1
-	VBLENDMPD    Z1, Z3, K1, Z1
-	VCMPPD.BCST  $0x1d, c0000000000000000x1<>+0(SB), Z0, K1
-	VBROADCASTSD c7ff8000000000000x1<>+0(SB), Z0
-	VBLENDMPD    Z1, Z0, K1, Z0
-	VMOVUPD      Z0, (DI)
-	ADDQ         $0x00000040, DI
-	ADDQ         $0x00000040, SI
-	ADDQ         $0x00000040, R8
-	SUBQ         $0x00000008, DX
-	CMPQ         DX, $0x00000008
-	JGE          single
+more:
+	ADDQ $0x00000040, DI
+	ADDQ $0x00000040, SI
+	ADDQ $0x00000040, R8
+	SUBQ $0x00000008, DX
 
-partial:
-	CMPQ         DX, $0x00000001
-	JLT          next
+part:
 	MOVL         $-1, AX
 	BZHIL        DX, AX, BX
 	KMOVW        BX, K5
@@ -3246,6 +3197,8 @@ partial:
 	VBROADCASTSD c7ff8000000000000x1<>+0(SB), Z0
 	VBLENDMPD    Z1, Z0, K1, Z0
 	VMOVUPD      Z0, K5, (DI)
+	CMPQ         DX, $0x00000009
+	JGE          more
 	LEAQ         (DI)(DX*8), DI
 	LEAQ         (SI)(DX*8), SI
 	LEAQ         (R8)(DX*8), R8
@@ -4481,119 +4434,16 @@ tail:
 
 careful:
 	SUBQ DX, CX
-	CMPQ DX, $0x00000008
-	JLT  partial
+	CMPQ DX, $0x00000001
+	JGE  part
+	JMP  next
 
-single:
-	VMOVUPD          (SI), Z0
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z0, Z1
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z1, Z2
-	VADDPD           64(R13), Z2, Z2
-	VBROADCASTSD     c0010000000000000x1<>+0(SB), Z3
-	VMAXPD           Z2, Z3, Z2
-	VDIVPD           Z2, Z31, Z2
-	VMULPD           (R13), Z2, Z3
-	VSUBPD           Z3, Z31, Z4
-	VADDPD           Z3, Z31, Z5
-	VMULPD           Z5, Z4, Z4
-	VSQRTPD          Z4, Z4
-	VADDPD           Z4, Z31, Z4
-	VDIVPD           Z4, Z3, Z4
-	VMULPD           (R13), Z4, Z4
-	VSUBPD           Z4, Z1, Z5
-	VMAXPD.BCST      c0000000000000000x1<>+0(SB), Z5, Z6
-	VDIVPD           128(R13), Z6, Z7
-	VADDPD           Z7, Z31, Z8
-	VGETMANTPD       $0x04, Z8, Z9
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z9, K1
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z31, K1, Z10
-	VSUBPD           Z10, Z9, Z11
-	VADDPD           Z10, Z9, Z9
-	VDIVPD           Z9, Z11, Z9
-	VMULPD           Z9, Z9, Z10
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z11
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z10, Z11
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z10, Z11
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z10, Z11
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z10, Z11
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z10, Z11
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z10, Z11
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z10, Z11
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z11, Z9
-	VMOVAPD.Z        Z31, K1, Z10
-	VGETEXPPD        Z8, Z11
-	VADDPD           Z10, Z11, Z10
-	VADDPD           Z9, Z10, Z9
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z9, Z9
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z8, K1
-	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z10
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z10, K1, Z11
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z8, K1
-	VBLENDMPD        Z9, Z11, K1, Z9
-	VSUBPD           Z31, Z8, Z11
-	VSUBPD           Z11, Z7, Z11
-	VDIVPD           Z8, Z11, Z8
-	VCMPPD           $0x00, Z8, Z8, K1
-	VMOVAPD.Z        Z8, K1, Z8
-	VADDPD           Z8, Z9, Z8
-	VGETMANTPD       $0x04, Z6, Z9
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z9, K1
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z31, K1, Z11
-	VSUBPD           Z11, Z9, Z12
-	VADDPD           Z11, Z9, Z9
-	VDIVPD           Z9, Z12, Z9
-	VMULPD           Z9, Z9, Z11
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z12
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z11, Z12
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z11, Z12
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z11, Z12
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z11, Z12
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z11, Z12
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z11, Z12
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z11, Z12
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z12, Z9
-	VMOVAPD.Z        Z31, K1, Z11
-	VGETEXPPD        Z6, Z12
-	VADDPD           Z11, Z12, Z11
-	VADDPD           Z9, Z11, Z9
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z9, Z9
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z6, K1
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z10, K1, Z10
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z6, K1
-	VBLENDMPD        Z9, Z10, K1, Z6
-	VSUBPD           192(R13), Z6, Z6
-	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z7, K1
-	VBLENDMPD        Z8, Z6, K1, Z6
-	VMULPD           Z3, Z3, Z7
-	VMULPD           Z6, Z7, Z6
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z5, Z7
-	VSUBPD           Z7, Z1, Z1
-	VMULPD           Z2, Z1, Z1
-	VMULPD           Z2, Z5, Z2
-	VMULPD           Z1, Z2, Z1
-	VCMPPD           $0x12, Z6, Z1, K1
-	VMOVAPD          128(R13), Z1
-	VCMPPD           $0x11, (R13), Z1, K2
-	KANDW            K1, K2, K1
-	VCMPPD.BCST      $0x12, c0000000000000000x1<>+0(SB), Z5, K2
-	VCMPPD           $0x11, Z3, Z31, K3
-	KORW             K2, K3, K2
-	KORW             K1, K2, K1
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z4, Z1
-	VMINPD.BCST      c7fefffffffffffffx1<>+0(SB), Z1, Z1
-	VRANGEPD         $0x02, Z1, Z0, Z1
-	VSUBPD           Z1, Z0, Z0
-	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z0, K1, Z0
-	VMOVUPD          Z0, (DI)
-	ADDQ             $0x00000040, DI
-	ADDQ             $0x00000040, SI
-	SUBQ             $0x00000008, DX
-	CMPQ             DX, $0x00000008
-	JGE              single
+more:
+	ADDQ $0x00000040, DI
+	ADDQ $0x00000040, SI
+	SUBQ $0x00000008, DX
 
-partial:
-	CMPQ             DX, $0x00000001
-	JLT              next
+part:
 	MOVL             $-1, AX
 	BZHIL            DX, AX, BX
 	KMOVW            BX, K5
@@ -4697,6 +4547,8 @@ partial:
 	VSUBPD           Z1, Z0, Z0
 	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z0, K1, Z0
 	VMOVUPD          Z0, K5, (DI)
+	CMPQ             DX, $0x00000009
+	JGE              more
 	LEAQ             (DI)(DX*8), DI
 	LEAQ             (SI)(DX*8), SI
 
@@ -5645,126 +5497,17 @@ tail:
 
 careful:
 	SUBQ DX, CX
-	CMPQ DX, $0x00000008
-	JLT  partial
+	CMPQ DX, $0x00000001
+	JGE  part
+	JMP  next
 
-single:
-	VMOVUPD          (SI), Z0
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z0, Z1
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z1, Z2
-	VADDPD           64(R13), Z2, Z2
-	VBROADCASTSD     c0010000000000000x1<>+0(SB), Z3
-	VMAXPD           Z2, Z3, Z2
-	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z3
-	VDIVPD           Z2, Z3, Z2
-	VMOVUPD          (R8), Z4
-	VMULPD           (R13), Z4, Z5
-	VMAXPD.BCST      c0000000000000000x1<>+0(SB), Z5, Z5
-	VSQRTPD          Z5, Z5
-	VMULPD           Z2, Z5, Z6
-	VSUBPD           Z6, Z3, Z7
-	VADDPD           Z6, Z3, Z8
-	VMULPD           Z8, Z7, Z7
-	VSQRTPD          Z7, Z7
-	VADDPD           Z7, Z3, Z7
-	VDIVPD           Z7, Z6, Z7
-	VMULPD           Z7, Z5, Z7
-	VSUBPD           Z7, Z1, Z8
-	VMAXPD.BCST      c0000000000000000x1<>+0(SB), Z8, Z9
-	VDIVPD           128(R13), Z9, Z10
-	VADDPD           Z10, Z3, Z11
-	VGETMANTPD       $0x04, Z11, Z12
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z12, K1
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z3, K1, Z13
-	VSUBPD           Z13, Z12, Z14
-	VADDPD           Z13, Z12, Z12
-	VDIVPD           Z12, Z14, Z12
-	VMULPD           Z12, Z12, Z13
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z14
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z13, Z14
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z13, Z14
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z13, Z14
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z13, Z14
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z13, Z14
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z13, Z14
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z13, Z14
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z14, Z12
-	VMOVAPD.Z        Z3, K1, Z13
-	VGETEXPPD        Z11, Z14
-	VADDPD           Z13, Z14, Z13
-	VADDPD           Z12, Z13, Z12
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z12, Z12
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z11, K1
-	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z13
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z13, K1, Z14
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z11, K1
-	VBLENDMPD        Z12, Z14, K1, Z12
-	VSUBPD           Z3, Z11, Z14
-	VSUBPD           Z14, Z10, Z14
-	VDIVPD           Z11, Z14, Z11
-	VCMPPD           $0x00, Z11, Z11, K1
-	VMOVAPD.Z        Z11, K1, Z11
-	VADDPD           Z11, Z12, Z11
-	VGETMANTPD       $0x04, Z9, Z12
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z12, K1
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z3, K1, Z14
-	VSUBPD           Z14, Z12, Z15
-	VADDPD           Z14, Z12, Z12
-	VDIVPD           Z12, Z15, Z12
-	VMULPD           Z12, Z12, Z14
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z15
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z14, Z15
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z14, Z15
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z14, Z15
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z14, Z15
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z14, Z15
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z14, Z15
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z14, Z15
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z15, Z12
-	VMOVAPD.Z        Z3, K1, Z14
-	VGETEXPPD        Z9, Z15
-	VADDPD           Z14, Z15, Z14
-	VADDPD           Z12, Z14, Z12
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z12, Z12
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z9, K1
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z13, K1, Z14
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z9, K1
-	VBLENDMPD        Z12, Z14, K1, Z9
-	VSUBPD           192(R13), Z9, Z9
-	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z10, K1
-	VBLENDMPD        Z11, Z9, K1, Z9
-	VMULPD           Z6, Z6, Z10
-	VMULPD           Z9, Z10, Z9
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z8, Z10
-	VSUBPD           Z10, Z1, Z1
-	VMULPD           Z2, Z1, Z1
-	VMULPD           Z2, Z8, Z2
-	VMULPD           Z1, Z2, Z1
-	VCMPPD           $0x12, Z9, Z1, K1
-	VCMPPD           $0x1e, 128(R13), Z5, K2
-	KANDW            K1, K2, K1
-	VCMPPD.BCST      $0x12, c0000000000000000x1<>+0(SB), Z8, K2
-	VCMPPD           $0x11, Z6, Z3, K3
-	KORW             K2, K3, K2
-	KORW             K1, K2, K1
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z7, Z1
-	VMINPD.BCST      c7fefffffffffffffx1<>+0(SB), Z1, Z1
-	VRANGEPD         $0x02, Z1, Z0, Z1
-	VSUBPD           Z1, Z0, Z0
-	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z0, K1, Z0
-	VCMPPD.BCST      $0x1d, c0000000000000000x1<>+0(SB), Z4, K1
-	VBLENDMPD        Z0, Z13, K1, Z0
-	VMOVUPD          Z0, (DI)
-	ADDQ             $0x00000040, DI
-	ADDQ             $0x00000040, SI
-	ADDQ             $0x00000040, R8
-	SUBQ             $0x00000008, DX
-	CMPQ             DX, $0x00000008
-	JGE              single
+more:
+	ADDQ $0x00000040, DI
+	ADDQ $0x00000040, SI
+	ADDQ $0x00000040, R8
+	SUBQ $0x00000008, DX
 
-partial:
-	CMPQ             DX, $0x00000001
-	JLT              next
+part:
 	MOVL             $-1, AX
 	BZHIL            DX, AX, BX
 	KMOVW            BX, K5
@@ -5874,6 +5617,8 @@ partial:
 	VCMPPD.BCST      $0x1d, c0000000000000000x1<>+0(SB), Z4, K1
 	VBLENDMPD        Z0, Z13, K1, Z0
 	VMOVUPD          Z0, K5, (DI)
+	CMPQ             DX, $0x00000009
+	JGE              more
 	LEAQ             (DI)(DX*8), DI
 	LEAQ             (SI)(DX*8), SI
 	LEAQ             (R8)(DX*8), R8

@@ -1187,28 +1187,31 @@ unrolled:
 	B done
 
 // func sCADWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64)
-TEXT ·sCADWeightedNEON(SB), $64-56
+TEXT ·sCADWeightedNEON(SB), $32-56
 	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
-	VMOVI $0, V28.B16
-	FMOVD lambdaArg+32(FP), F30
-	VDUP V30.D[0], V30.D2
-	FMOVD tArg+40(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 16(RSP)
-	FMOVD taperArg+48(FP), F31
-	VDUP V31.D[0], V31.D2
+	VMOVI $0, V20.B16
+	FMOVQ 32(R12), F24
+	FMOVQ 16(R12), F27
+	FMOVQ 96(R12), F28
+	FMOVQ 64(R12), F29
+	FMOVQ 80(R12), F30
+	FMOVQ 112(R12), F31
+	FMOVD lambdaArg+32(FP), F22
+	VDUP V22.D[0], V22.D2
+	FMOVD tArg+40(FP), F25
+	VDUP V25.D[0], V25.D2
+	FMOVD taperArg+48(FP), F23
+	VDUP V23.D[0], V23.D2
 	FMOVQ 0(R12), F0
-	WORD $0x4e60d7fd // fadd v29.2d, v31.2d, v0.2d
-	FMOVQ 96(R12), F0
-	WORD $0x6e60dfa0 // fmul v0.2d, v29.2d, v0.2d
-	FMOVQ F0, 32(RSP)
-	WORD $0x6ee1fba0 // fsqrt v0.2d, v29.2d
-	FMOVQ F0, 48(RSP)
-	CMP $8, R8
+	WORD $0x4e60d6f5 // fadd v21.2d, v23.2d, v0.2d
+	WORD $0x6e7cdeba // fmul v26.2d, v21.2d, v28.2d
+	WORD $0x6ee1faa0 // fsqrt v0.2d, v21.2d
+	FMOVQ F0, 16(RSP)
+	CMP $4, R8
 	BGE long
 
 tail:
@@ -1221,62 +1224,54 @@ careful:
 
 single:
 	FMOVQ 0(R2), F0
-	FMOVQ 16(RSP), F1
-	WORD $0x6e60dc21 // fmul v1.2d, v1.2d, v0.2d
-	WORD $0x6efce422 // fcmgt v2.2d, v1.2d, v28.2d
+	WORD $0x6e60df21 // fmul v1.2d, v25.2d, v0.2d
+	WORD $0x6ef4e422 // fcmgt v2.2d, v1.2d, v20.2d
 	VAND V1.B16, V2.B16, V1.B16
-	WORD $0x6e7ddc22 // fmul v2.2d, v1.2d, v29.2d
-	FMOVQ 16(R12), F3
-	WORD $0x6e63e443 // fcmge v3.2d, v2.2d, v3.2d
-	FMOVQ 32(R12), F4
-	WORD $0x6e62e485 // fcmge v5.2d, v4.2d, v2.2d
-	VAND V5.B16, V3.B16, V3.B16
+	WORD $0x6e75dc22 // fmul v2.2d, v1.2d, v21.2d
+	WORD $0x6e7be443 // fcmge v3.2d, v2.2d, v27.2d
+	WORD $0x6e62e704 // fcmge v4.2d, v24.2d, v2.2d
+	VAND V4.B16, V3.B16, V3.B16
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
-	WORD $0x6ee1f825 // fsqrt v5.2d, v1.2d
-	FMOVQ 48(RSP), F6
-	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
-	VBSL V5.B16, V2.B16, V3.B16
-	FMOVQ 96(R12), F2
-	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
-	FMOVQ 32(RSP), F5
-	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
-	WORD $0x6ee1e7a5 // fcmgt v5.2d, v29.2d, v1.2d
-	VBSL V3.B16, V2.B16, V5.B16
-	WORD $0x6ee1e7e2 // fcmgt v2.2d, v31.2d, v1.2d
-	FMOVQ 64(R12), F3
-	WORD $0x4e61d463 // fadd v3.2d, v3.2d, v1.2d
-	VBIF V2.B16, V5.B16, V3.B16
-	WORD $0x6e63dfc3 // fmul v3.2d, v30.2d, v3.2d
-	WORD $0x6efce465 // fcmgt v5.2d, v3.2d, v28.2d
-	VAND V3.B16, V5.B16, V3.B16
-	FMOVQ 0(R1), F5
-	WORD $0x4ee0f8a6 // fabs v6.2d, v5.2d
-	WORD $0x4ee3d4c7 // fsub v7.2d, v6.2d, v3.2d
-	WORD $0x4ee1d7e8 // fsub v8.2d, v31.2d, v1.2d
-	WORD $0x6e68fc28 // fdiv v8.2d, v1.2d, v8.2d
-	FMOVQ 80(R12), F9
-	VBSL V9.B16, V8.B16, V2.B16
-	WORD $0x6e62dce2 // fmul v2.2d, v7.2d, v2.2d
-	WORD $0x6e7edc21 // fmul v1.2d, v1.2d, v30.2d
-	WORD $0x6efce427 // fcmgt v7.2d, v1.2d, v28.2d
-	VAND V1.B16, V7.B16, V1.B16
-	WORD $0x6ee1e487 // fcmgt v7.2d, v4.2d, v1.2d
-	VBSL V4.B16, V1.B16, V7.B16
-	WORD $0x4ee7f4a1 // fmin v1.2d, v5.2d, v7.2d
-	WORD $0x6ee0f8e4 // fneg v4.2d, v7.2d
-	WORD $0x4e64f421 // fmax v1.2d, v1.2d, v4.2d
-	WORD $0x4ee1d4a1 // fsub v1.2d, v5.2d, v1.2d
-	WORD $0x4ee0f824 // fabs v4.2d, v1.2d
-	WORD $0x4e62d482 // fadd v2.2d, v4.2d, v2.2d
-	WORD $0x6ee2e4c4 // fcmgt v4.2d, v6.2d, v2.2d
-	VBSL V6.B16, V2.B16, V4.B16
-	WORD $0x4ee0f882 // fabs v2.2d, v4.2d
-	FMOVQ 112(R12), F4
-	VAND V4.B16, V5.B16, V4.B16
+	WORD $0x6ee1f824 // fsqrt v4.2d, v1.2d
+	FMOVQ 16(RSP), F5
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
+	VBSL V4.B16, V2.B16, V3.B16
+	WORD $0x6e7cdc22 // fmul v2.2d, v1.2d, v28.2d
+	WORD $0x4e7ad442 // fadd v2.2d, v2.2d, v26.2d
+	WORD $0x6ee1e6a4 // fcmgt v4.2d, v21.2d, v1.2d
+	VBSL V3.B16, V2.B16, V4.B16
+	WORD $0x6ee1e6e2 // fcmgt v2.2d, v23.2d, v1.2d
+	WORD $0x4e61d7a3 // fadd v3.2d, v29.2d, v1.2d
+	VBIF V2.B16, V4.B16, V3.B16
+	WORD $0x6e63dec3 // fmul v3.2d, v22.2d, v3.2d
+	WORD $0x6ef4e464 // fcmgt v4.2d, v3.2d, v20.2d
+	VAND V3.B16, V4.B16, V3.B16
+	FMOVQ 0(R1), F4
+	WORD $0x4ee0f885 // fabs v5.2d, v4.2d
+	WORD $0x4ee3d4a6 // fsub v6.2d, v5.2d, v3.2d
+	WORD $0x4ee1d6e7 // fsub v7.2d, v23.2d, v1.2d
+	WORD $0x6e67fc27 // fdiv v7.2d, v1.2d, v7.2d
+	VBSL V30.B16, V7.B16, V2.B16
+	WORD $0x6e62dcc2 // fmul v2.2d, v6.2d, v2.2d
+	WORD $0x6e76dc21 // fmul v1.2d, v1.2d, v22.2d
+	WORD $0x6ef4e426 // fcmgt v6.2d, v1.2d, v20.2d
+	VAND V1.B16, V6.B16, V1.B16
+	WORD $0x6ee1e706 // fcmgt v6.2d, v24.2d, v1.2d
+	VBSL V24.B16, V1.B16, V6.B16
+	WORD $0x4ee6f481 // fmin v1.2d, v4.2d, v6.2d
+	WORD $0x6ee0f8c6 // fneg v6.2d, v6.2d
+	WORD $0x4e66f421 // fmax v1.2d, v1.2d, v6.2d
+	WORD $0x4ee1d481 // fsub v1.2d, v4.2d, v1.2d
+	WORD $0x4ee0f826 // fabs v6.2d, v1.2d
+	WORD $0x4e62d4c2 // fadd v2.2d, v6.2d, v2.2d
+	WORD $0x6ee2e4a6 // fcmgt v6.2d, v5.2d, v2.2d
+	VBSL V5.B16, V2.B16, V6.B16
+	WORD $0x4ee0f8c2 // fabs v2.2d, v6.2d
+	VAND V31.B16, V4.B16, V4.B16
 	VORR V4.B16, V2.B16, V2.B16
-	WORD $0x6e66e463 // fcmge v3.2d, v3.2d, v6.2d
+	WORD $0x6e65e463 // fcmge v3.2d, v3.2d, v5.2d
 	VBSL V2.B16, V1.B16, V3.B16
-	WORD $0x6e7ce400 // fcmge v0.2d, v0.2d, v28.2d
+	WORD $0x6e74e400 // fcmge v0.2d, v0.2d, v20.2d
 	FMOVQ 48(R12), F1
 	VBSL V1.B16, V3.B16, V0.B16
 	FMOVQ F0, 0(R0)
@@ -1293,62 +1288,54 @@ partial:
 
 part:
 	FMOVD 0(R2), F0
-	FMOVQ 16(RSP), F1
-	WORD $0x6e60dc21 // fmul v1.2d, v1.2d, v0.2d
-	WORD $0x6efce422 // fcmgt v2.2d, v1.2d, v28.2d
+	WORD $0x6e60df21 // fmul v1.2d, v25.2d, v0.2d
+	WORD $0x6ef4e422 // fcmgt v2.2d, v1.2d, v20.2d
 	VAND V1.B16, V2.B16, V1.B16
-	WORD $0x6e7ddc22 // fmul v2.2d, v1.2d, v29.2d
-	FMOVQ 16(R12), F3
-	WORD $0x6e63e443 // fcmge v3.2d, v2.2d, v3.2d
-	FMOVQ 32(R12), F4
-	WORD $0x6e62e485 // fcmge v5.2d, v4.2d, v2.2d
-	VAND V5.B16, V3.B16, V3.B16
+	WORD $0x6e75dc22 // fmul v2.2d, v1.2d, v21.2d
+	WORD $0x6e7be443 // fcmge v3.2d, v2.2d, v27.2d
+	WORD $0x6e62e704 // fcmge v4.2d, v24.2d, v2.2d
+	VAND V4.B16, V3.B16, V3.B16
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
-	WORD $0x6ee1f825 // fsqrt v5.2d, v1.2d
-	FMOVQ 48(RSP), F6
-	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
-	VBSL V5.B16, V2.B16, V3.B16
-	FMOVQ 96(R12), F2
-	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
-	FMOVQ 32(RSP), F5
-	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
-	WORD $0x6ee1e7a5 // fcmgt v5.2d, v29.2d, v1.2d
-	VBSL V3.B16, V2.B16, V5.B16
-	WORD $0x6ee1e7e2 // fcmgt v2.2d, v31.2d, v1.2d
-	FMOVQ 64(R12), F3
-	WORD $0x4e61d463 // fadd v3.2d, v3.2d, v1.2d
-	VBIF V2.B16, V5.B16, V3.B16
-	WORD $0x6e63dfc3 // fmul v3.2d, v30.2d, v3.2d
-	WORD $0x6efce465 // fcmgt v5.2d, v3.2d, v28.2d
-	VAND V3.B16, V5.B16, V3.B16
-	FMOVD 0(R1), F5
-	WORD $0x4ee0f8a6 // fabs v6.2d, v5.2d
-	WORD $0x4ee3d4c7 // fsub v7.2d, v6.2d, v3.2d
-	WORD $0x4ee1d7e8 // fsub v8.2d, v31.2d, v1.2d
-	WORD $0x6e68fc28 // fdiv v8.2d, v1.2d, v8.2d
-	FMOVQ 80(R12), F9
-	VBSL V9.B16, V8.B16, V2.B16
-	WORD $0x6e62dce2 // fmul v2.2d, v7.2d, v2.2d
-	WORD $0x6e7edc21 // fmul v1.2d, v1.2d, v30.2d
-	WORD $0x6efce427 // fcmgt v7.2d, v1.2d, v28.2d
-	VAND V1.B16, V7.B16, V1.B16
-	WORD $0x6ee1e487 // fcmgt v7.2d, v4.2d, v1.2d
-	VBSL V4.B16, V1.B16, V7.B16
-	WORD $0x4ee7f4a1 // fmin v1.2d, v5.2d, v7.2d
-	WORD $0x6ee0f8e4 // fneg v4.2d, v7.2d
-	WORD $0x4e64f421 // fmax v1.2d, v1.2d, v4.2d
-	WORD $0x4ee1d4a1 // fsub v1.2d, v5.2d, v1.2d
-	WORD $0x4ee0f824 // fabs v4.2d, v1.2d
-	WORD $0x4e62d482 // fadd v2.2d, v4.2d, v2.2d
-	WORD $0x6ee2e4c4 // fcmgt v4.2d, v6.2d, v2.2d
-	VBSL V6.B16, V2.B16, V4.B16
-	WORD $0x4ee0f882 // fabs v2.2d, v4.2d
-	FMOVQ 112(R12), F4
-	VAND V4.B16, V5.B16, V4.B16
+	WORD $0x6ee1f824 // fsqrt v4.2d, v1.2d
+	FMOVQ 16(RSP), F5
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
+	VBSL V4.B16, V2.B16, V3.B16
+	WORD $0x6e7cdc22 // fmul v2.2d, v1.2d, v28.2d
+	WORD $0x4e7ad442 // fadd v2.2d, v2.2d, v26.2d
+	WORD $0x6ee1e6a4 // fcmgt v4.2d, v21.2d, v1.2d
+	VBSL V3.B16, V2.B16, V4.B16
+	WORD $0x6ee1e6e2 // fcmgt v2.2d, v23.2d, v1.2d
+	WORD $0x4e61d7a3 // fadd v3.2d, v29.2d, v1.2d
+	VBIF V2.B16, V4.B16, V3.B16
+	WORD $0x6e63dec3 // fmul v3.2d, v22.2d, v3.2d
+	WORD $0x6ef4e464 // fcmgt v4.2d, v3.2d, v20.2d
+	VAND V3.B16, V4.B16, V3.B16
+	FMOVD 0(R1), F4
+	WORD $0x4ee0f885 // fabs v5.2d, v4.2d
+	WORD $0x4ee3d4a6 // fsub v6.2d, v5.2d, v3.2d
+	WORD $0x4ee1d6e7 // fsub v7.2d, v23.2d, v1.2d
+	WORD $0x6e67fc27 // fdiv v7.2d, v1.2d, v7.2d
+	VBSL V30.B16, V7.B16, V2.B16
+	WORD $0x6e62dcc2 // fmul v2.2d, v6.2d, v2.2d
+	WORD $0x6e76dc21 // fmul v1.2d, v1.2d, v22.2d
+	WORD $0x6ef4e426 // fcmgt v6.2d, v1.2d, v20.2d
+	VAND V1.B16, V6.B16, V1.B16
+	WORD $0x6ee1e706 // fcmgt v6.2d, v24.2d, v1.2d
+	VBSL V24.B16, V1.B16, V6.B16
+	WORD $0x4ee6f481 // fmin v1.2d, v4.2d, v6.2d
+	WORD $0x6ee0f8c6 // fneg v6.2d, v6.2d
+	WORD $0x4e66f421 // fmax v1.2d, v1.2d, v6.2d
+	WORD $0x4ee1d481 // fsub v1.2d, v4.2d, v1.2d
+	WORD $0x4ee0f826 // fabs v6.2d, v1.2d
+	WORD $0x4e62d4c2 // fadd v2.2d, v6.2d, v2.2d
+	WORD $0x6ee2e4a6 // fcmgt v6.2d, v5.2d, v2.2d
+	VBSL V5.B16, V2.B16, V6.B16
+	WORD $0x4ee0f8c2 // fabs v2.2d, v6.2d
+	VAND V31.B16, V4.B16, V4.B16
 	VORR V4.B16, V2.B16, V2.B16
-	WORD $0x6e66e463 // fcmge v3.2d, v3.2d, v6.2d
+	WORD $0x6e65e463 // fcmge v3.2d, v3.2d, v5.2d
 	VBSL V2.B16, V1.B16, V3.B16
-	WORD $0x6e7ce400 // fcmge v0.2d, v0.2d, v28.2d
+	WORD $0x6e74e400 // fcmge v0.2d, v0.2d, v20.2d
 	FMOVQ 48(R12), F1
 	VBSL V1.B16, V3.B16, V0.B16
 	FMOVD F0, 0(R0)
@@ -1368,228 +1355,123 @@ done:
 long:
 
 resume:
-	CMP $8, R8
+	CMP $4, R8
 	BLT tail
 
 unrolled:
-	// 4 × 2 elements, 0 spills: 12 abs, 12 add, 4 and, 11 both, 4 div, 8 fetch, 28 less, 16 lesseq, 4 maxornan, 4 minornan, 24 mul, 4 neg, 4 or, 12 orzero, 4 put, 1 require, 24 select, 4 sqrt, 12 sub.
+	// 2 × 2 elements, 0 spills: 6 abs, 6 add, 2 and, 5 both, 2 div, 4 fetch, 14 less, 8 lesseq, 2 maxornan, 2 minornan, 12 mul, 2 neg, 2 or, 6 orzero, 2 put, 1 require, 12 select, 2 sqrt, 6 sub.
 	FMOVQ 0(R2), F0
-	WORD $0x6e7ce401 // fcmge v1.2d, v0.2d, v28.2d
-	FMOVQ 16(RSP), F2
-	WORD $0x6e60dc40 // fmul v0.2d, v2.2d, v0.2d
-	FMOVQ 16(R2), F3
-	WORD $0x6efce404 // fcmgt v4.2d, v0.2d, v28.2d
-	VAND V0.B16, V4.B16, V0.B16
-	WORD $0x6e7ce464 // fcmge v4.2d, v3.2d, v28.2d
+	WORD $0x6e74e401 // fcmge v1.2d, v0.2d, v20.2d
+	WORD $0x6e60df20 // fmul v0.2d, v25.2d, v0.2d
+	FMOVQ 16(R2), F2
+	WORD $0x6ef4e403 // fcmgt v3.2d, v0.2d, v20.2d
+	VAND V0.B16, V3.B16, V0.B16
+	WORD $0x6e74e443 // fcmge v3.2d, v2.2d, v20.2d
+	VAND V3.B16, V1.B16, V1.B16
+	WORD $0x6e75dc03 // fmul v3.2d, v0.2d, v21.2d
+	WORD $0x6e62df22 // fmul v2.2d, v25.2d, v2.2d
+	WORD $0x6e7be464 // fcmge v4.2d, v3.2d, v27.2d
 	VAND V4.B16, V1.B16, V1.B16
-	WORD $0x6e7ddc04 // fmul v4.2d, v0.2d, v29.2d
-	WORD $0x6e63dc43 // fmul v3.2d, v2.2d, v3.2d
-	FMOVQ 16(R12), F5
-	WORD $0x6e65e486 // fcmge v6.2d, v4.2d, v5.2d
-	VAND V6.B16, V1.B16, V1.B16
-	FMOVQ 32(R2), F6
-	WORD $0x6efce467 // fcmgt v7.2d, v3.2d, v28.2d
-	VAND V3.B16, V7.B16, V3.B16
-	WORD $0x6e7ce4c7 // fcmge v7.2d, v6.2d, v28.2d
-	VAND V7.B16, V1.B16, V1.B16
-	FMOVQ 32(R12), F7
-	WORD $0x6e64e4e8 // fcmge v8.2d, v7.2d, v4.2d
-	VAND V8.B16, V1.B16, V1.B16
-	WORD $0x6e7ddc68 // fmul v8.2d, v3.2d, v29.2d
-	WORD $0x6e66dc46 // fmul v6.2d, v2.2d, v6.2d
-	WORD $0x6e65e509 // fcmge v9.2d, v8.2d, v5.2d
-	VAND V9.B16, V1.B16, V1.B16
-	FMOVQ 48(R2), F9
-	WORD $0x6efce4ca // fcmgt v10.2d, v6.2d, v28.2d
-	VAND V6.B16, V10.B16, V6.B16
-	WORD $0x6e7ce52a // fcmge v10.2d, v9.2d, v28.2d
-	VAND V10.B16, V1.B16, V1.B16
-	WORD $0x6e68e4ea // fcmge v10.2d, v7.2d, v8.2d
-	VAND V10.B16, V1.B16, V1.B16
-	WORD $0x6e7ddcca // fmul v10.2d, v6.2d, v29.2d
-	WORD $0x6e69dc42 // fmul v2.2d, v2.2d, v9.2d
-	WORD $0x6e65e549 // fcmge v9.2d, v10.2d, v5.2d
-	VAND V9.B16, V1.B16, V1.B16
-	WORD $0x6efce449 // fcmgt v9.2d, v2.2d, v28.2d
-	VAND V2.B16, V9.B16, V2.B16
-	WORD $0x6e6ae4e9 // fcmge v9.2d, v7.2d, v10.2d
-	VAND V9.B16, V1.B16, V1.B16
-	WORD $0x6e7ddc49 // fmul v9.2d, v2.2d, v29.2d
-	WORD $0x6e65e525 // fcmge v5.2d, v9.2d, v5.2d
+	WORD $0x6ef4e444 // fcmgt v4.2d, v2.2d, v20.2d
+	VAND V2.B16, V4.B16, V2.B16
+	WORD $0x6e63e704 // fcmge v4.2d, v24.2d, v3.2d
+	VAND V4.B16, V1.B16, V1.B16
+	WORD $0x6e75dc44 // fmul v4.2d, v2.2d, v21.2d
+	WORD $0x6e7be485 // fcmge v5.2d, v4.2d, v27.2d
 	VAND V5.B16, V1.B16, V1.B16
-	WORD $0x6e69e4e5 // fcmge v5.2d, v7.2d, v9.2d
+	WORD $0x6e64e705 // fcmge v5.2d, v24.2d, v4.2d
 	VAND V5.B16, V1.B16, V1.B16
 	VMOV V1.D[0], R10
 	VMOV V1.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	WORD $0x6e7edc01 // fmul v1.2d, v0.2d, v30.2d
-	WORD $0x6efce425 // fcmgt v5.2d, v1.2d, v28.2d
+	WORD $0x6e76dc01 // fmul v1.2d, v0.2d, v22.2d
+	WORD $0x6ef4e425 // fcmgt v5.2d, v1.2d, v20.2d
 	VAND V1.B16, V5.B16, V1.B16
-	WORD $0x6ee1e4e5 // fcmgt v5.2d, v7.2d, v1.2d
-	VBSL V7.B16, V1.B16, V5.B16
-	WORD $0x6e7edc61 // fmul v1.2d, v3.2d, v30.2d
-	WORD $0x6efce42b // fcmgt v11.2d, v1.2d, v28.2d
-	VAND V1.B16, V11.B16, V1.B16
-	FMOVQ 0(R1), F11
-	WORD $0x4ee5f56c // fmin v12.2d, v11.2d, v5.2d
+	WORD $0x6ee1e705 // fcmgt v5.2d, v24.2d, v1.2d
+	VBSL V24.B16, V1.B16, V5.B16
+	WORD $0x6e76dc41 // fmul v1.2d, v2.2d, v22.2d
+	WORD $0x6ef4e426 // fcmgt v6.2d, v1.2d, v20.2d
+	VAND V1.B16, V6.B16, V1.B16
+	FMOVQ 0(R1), F6
+	WORD $0x4ee5f4c7 // fmin v7.2d, v6.2d, v5.2d
 	WORD $0x6ee0f8a5 // fneg v5.2d, v5.2d
-	WORD $0x4e65f585 // fmax v5.2d, v12.2d, v5.2d
-	WORD $0x6ee1e4ec // fcmgt v12.2d, v7.2d, v1.2d
-	VBSL V7.B16, V1.B16, V12.B16
-	WORD $0x6e7edcc1 // fmul v1.2d, v6.2d, v30.2d
-	WORD $0x6efce42d // fcmgt v13.2d, v1.2d, v28.2d
-	VAND V1.B16, V13.B16, V1.B16
-	FMOVQ 16(R1), F13
-	WORD $0x4ee5d565 // fsub v5.2d, v11.2d, v5.2d
-	WORD $0x4eecf5ae // fmin v14.2d, v13.2d, v12.2d
-	WORD $0x6ee0f98c // fneg v12.2d, v12.2d
-	WORD $0x4e6cf5cc // fmax v12.2d, v14.2d, v12.2d
-	WORD $0x4ee0f8ae // fabs v14.2d, v5.2d
-	WORD $0x6ee1e4ef // fcmgt v15.2d, v7.2d, v1.2d
-	VBSL V7.B16, V1.B16, V15.B16
-	FMOVQ 96(R12), F1
-	WORD $0x6e61dc10 // fmul v16.2d, v0.2d, v1.2d
-	FMOVQ 32(RSP), F17
-	WORD $0x4e71d610 // fadd v16.2d, v16.2d, v17.2d
+	WORD $0x4e65f4e5 // fmax v5.2d, v7.2d, v5.2d
+	WORD $0x6ee1e707 // fcmgt v7.2d, v24.2d, v1.2d
+	VBSL V24.B16, V1.B16, V7.B16
+	FMOVQ 16(R1), F1
+	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
+	WORD $0x4ee7f428 // fmin v8.2d, v1.2d, v7.2d
+	WORD $0x6ee0f8e7 // fneg v7.2d, v7.2d
+	WORD $0x4e67f507 // fmax v7.2d, v8.2d, v7.2d
+	WORD $0x4ee0f8a8 // fabs v8.2d, v5.2d
+	WORD $0x6e7cdc09 // fmul v9.2d, v0.2d, v28.2d
+	WORD $0x4e7ad529 // fadd v9.2d, v9.2d, v26.2d
+	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
+	WORD $0x6ee0e6aa // fcmgt v10.2d, v21.2d, v0.2d
+	VBSL V3.B16, V9.B16, V10.B16
+	WORD $0x4ee7d423 // fsub v3.2d, v1.2d, v7.2d
+	WORD $0x4ee0f867 // fabs v7.2d, v3.2d
+	WORD $0x6e7cdc49 // fmul v9.2d, v2.2d, v28.2d
+	WORD $0x4e7ad529 // fadd v9.2d, v9.2d, v26.2d
 	WORD $0x6ee1f884 // fsqrt v4.2d, v4.2d
-	WORD $0x6ee0e7b2 // fcmgt v18.2d, v29.2d, v0.2d
-	VBSL V4.B16, V16.B16, V18.B16
-	WORD $0x6e7edc44 // fmul v4.2d, v2.2d, v30.2d
-	WORD $0x6efce490 // fcmgt v16.2d, v4.2d, v28.2d
-	VAND V4.B16, V16.B16, V4.B16
-	FMOVQ 32(R1), F16
-	WORD $0x4eecd5ac // fsub v12.2d, v13.2d, v12.2d
-	WORD $0x4eeff613 // fmin v19.2d, v16.2d, v15.2d
-	WORD $0x6ee0f9ef // fneg v15.2d, v15.2d
-	WORD $0x4e6ff66f // fmax v15.2d, v19.2d, v15.2d
-	WORD $0x4ee0f993 // fabs v19.2d, v12.2d
-	WORD $0x6ee4e4f4 // fcmgt v20.2d, v7.2d, v4.2d
-	VBSL V7.B16, V4.B16, V20.B16
-	WORD $0x6e61dc64 // fmul v4.2d, v3.2d, v1.2d
-	WORD $0x4e71d484 // fadd v4.2d, v4.2d, v17.2d
-	WORD $0x6ee1f907 // fsqrt v7.2d, v8.2d
-	WORD $0x6ee3e7a8 // fcmgt v8.2d, v29.2d, v3.2d
-	VBSL V7.B16, V4.B16, V8.B16
-	WORD $0x6ee0e7e4 // fcmgt v4.2d, v31.2d, v0.2d
-	FMOVQ 48(R1), F7
-	WORD $0x4eefd60f // fsub v15.2d, v16.2d, v15.2d
-	FMOVQ 64(R12), F21
-	WORD $0x4e60d6b6 // fadd v22.2d, v21.2d, v0.2d
-	VBIF V4.B16, V18.B16, V22.B16
-	WORD $0x4ef4f4f2 // fmin v18.2d, v7.2d, v20.2d
-	WORD $0x6ee0fa94 // fneg v20.2d, v20.2d
-	WORD $0x4e74f652 // fmax v18.2d, v18.2d, v20.2d
-	WORD $0x4ee0f9f4 // fabs v20.2d, v15.2d
-	WORD $0x6e61dcd7 // fmul v23.2d, v6.2d, v1.2d
-	WORD $0x4e71d6f7 // fadd v23.2d, v23.2d, v17.2d
-	WORD $0x6ee1f94a // fsqrt v10.2d, v10.2d
-	WORD $0x6ee6e7b8 // fcmgt v24.2d, v29.2d, v6.2d
-	VBSL V10.B16, V23.B16, V24.B16
-	WORD $0x6e76dfca // fmul v10.2d, v30.2d, v22.2d
-	WORD $0x6ee3e7f6 // fcmgt v22.2d, v31.2d, v3.2d
-	WORD $0x6efce557 // fcmgt v23.2d, v10.2d, v28.2d
-	VAND V10.B16, V23.B16, V10.B16
-	WORD $0x4ef2d4f2 // fsub v18.2d, v7.2d, v18.2d
-	WORD $0x4e63d6b7 // fadd v23.2d, v21.2d, v3.2d
-	VBIF V22.B16, V8.B16, V23.B16
-	WORD $0x4ee0fa48 // fabs v8.2d, v18.2d
-	WORD $0x4ee0f979 // fabs v25.2d, v11.2d
-	WORD $0x4eead73a // fsub v26.2d, v25.2d, v10.2d
-	WORD $0x4ee0d7fb // fsub v27.2d, v31.2d, v0.2d
-	WORD $0x6e7bfc00 // fdiv v0.2d, v0.2d, v27.2d
-	FMOVQ 80(R12), F27
-	VBSL V27.B16, V0.B16, V4.B16
-	WORD $0x6e61dc40 // fmul v0.2d, v2.2d, v1.2d
-	WORD $0x4e71d400 // fadd v0.2d, v0.2d, v17.2d
-	WORD $0x6ee1f921 // fsqrt v1.2d, v9.2d
-	WORD $0x6ee2e7a9 // fcmgt v9.2d, v29.2d, v2.2d
-	VBSL V1.B16, V0.B16, V9.B16
-	WORD $0x6e77dfc0 // fmul v0.2d, v30.2d, v23.2d
-	WORD $0x6ee6e7e1 // fcmgt v1.2d, v31.2d, v6.2d
-	WORD $0x6efce411 // fcmgt v17.2d, v0.2d, v28.2d
-	VAND V0.B16, V17.B16, V0.B16
-	WORD $0x4e66d6b1 // fadd v17.2d, v21.2d, v6.2d
-	VBIF V1.B16, V24.B16, V17.B16
-	WORD $0x4ee0f9b7 // fabs v23.2d, v13.2d
-	WORD $0x4ee0d6f8 // fsub v24.2d, v23.2d, v0.2d
-	WORD $0x4ee3d7f5 // fsub v21.2d, v31.2d, v3.2d
-	WORD $0x6e75fc63 // fdiv v3.2d, v3.2d, v21.2d
-	VBSL V27.B16, V3.B16, V22.B16
-	WORD $0x6e71dfc3 // fmul v3.2d, v30.2d, v17.2d
-	WORD $0x6e64df44 // fmul v4.2d, v26.2d, v4.2d
-	WORD $0x4e64d5c4 // fadd v4.2d, v14.2d, v4.2d
-	WORD $0x6ee2e7ee // fcmgt v14.2d, v31.2d, v2.2d
-	WORD $0x6efce471 // fcmgt v17.2d, v3.2d, v28.2d
-	VAND V3.B16, V17.B16, V3.B16
-	FMOVQ 64(R12), F17
-	WORD $0x4e62d631 // fadd v17.2d, v17.2d, v2.2d
-	VBIF V14.B16, V9.B16, V17.B16
-	WORD $0x6ee4e729 // fcmgt v9.2d, v25.2d, v4.2d
-	VBSL V25.B16, V4.B16, V9.B16
-	WORD $0x4ee0f924 // fabs v4.2d, v9.2d
-	FMOVQ 112(R12), F9
-	VAND V9.B16, V11.B16, V11.B16
-	VORR V11.B16, V4.B16, V4.B16
-	WORD $0x4ee0fa0b // fabs v11.2d, v16.2d
-	WORD $0x4ee3d575 // fsub v21.2d, v11.2d, v3.2d
-	WORD $0x4ee6d7fa // fsub v26.2d, v31.2d, v6.2d
-	WORD $0x6e7afcc6 // fdiv v6.2d, v6.2d, v26.2d
-	VBSL V27.B16, V6.B16, V1.B16
-	WORD $0x6e71dfc6 // fmul v6.2d, v30.2d, v17.2d
-	WORD $0x6e76df11 // fmul v17.2d, v24.2d, v22.2d
-	WORD $0x4e71d671 // fadd v17.2d, v19.2d, v17.2d
-	WORD $0x6efce4d3 // fcmgt v19.2d, v6.2d, v28.2d
-	VAND V6.B16, V19.B16, V6.B16
-	WORD $0x6ef1e6f3 // fcmgt v19.2d, v23.2d, v17.2d
-	VBSL V23.B16, V17.B16, V19.B16
-	WORD $0x4ee0fa71 // fabs v17.2d, v19.2d
-	VAND V9.B16, V13.B16, V13.B16
-	VORR V13.B16, V17.B16, V13.B16
-	WORD $0x4ee0f8f1 // fabs v17.2d, v7.2d
-	WORD $0x4ee6d633 // fsub v19.2d, v17.2d, v6.2d
-	WORD $0x4ee2d7f6 // fsub v22.2d, v31.2d, v2.2d
-	WORD $0x6e76fc42 // fdiv v2.2d, v2.2d, v22.2d
-	VBSL V27.B16, V2.B16, V14.B16
-	WORD $0x6e79e542 // fcmge v2.2d, v10.2d, v25.2d
-	VBSL V4.B16, V5.B16, V2.B16
-	FMOVQ F2, 0(R0)
-	WORD $0x6e61dea1 // fmul v1.2d, v21.2d, v1.2d
-	WORD $0x4e61d681 // fadd v1.2d, v20.2d, v1.2d
-	WORD $0x6ee1e562 // fcmgt v2.2d, v11.2d, v1.2d
-	VBSL V11.B16, V1.B16, V2.B16
-	WORD $0x4ee0f841 // fabs v1.2d, v2.2d
-	VAND V9.B16, V16.B16, V2.B16
-	VORR V2.B16, V1.B16, V1.B16
-	WORD $0x6e77e400 // fcmge v0.2d, v0.2d, v23.2d
-	VBSL V13.B16, V12.B16, V0.B16
+	WORD $0x6ee2e6ab // fcmgt v11.2d, v21.2d, v2.2d
+	VBSL V4.B16, V9.B16, V11.B16
+	WORD $0x6ee0e6e4 // fcmgt v4.2d, v23.2d, v0.2d
+	WORD $0x4e60d7a9 // fadd v9.2d, v29.2d, v0.2d
+	VBIF V4.B16, V10.B16, V9.B16
+	WORD $0x6e69dec9 // fmul v9.2d, v22.2d, v9.2d
+	WORD $0x6ee2e6ea // fcmgt v10.2d, v23.2d, v2.2d
+	WORD $0x6ef4e52c // fcmgt v12.2d, v9.2d, v20.2d
+	VAND V9.B16, V12.B16, V9.B16
+	WORD $0x4e62d7ac // fadd v12.2d, v29.2d, v2.2d
+	VBIF V10.B16, V11.B16, V12.B16
+	WORD $0x4ee0f8cb // fabs v11.2d, v6.2d
+	WORD $0x4ee9d56d // fsub v13.2d, v11.2d, v9.2d
+	WORD $0x4ee0d6ee // fsub v14.2d, v23.2d, v0.2d
+	WORD $0x6e6efc00 // fdiv v0.2d, v0.2d, v14.2d
+	VBSL V30.B16, V0.B16, V4.B16
+	WORD $0x6e6cdec0 // fmul v0.2d, v22.2d, v12.2d
+	WORD $0x6ef4e40c // fcmgt v12.2d, v0.2d, v20.2d
+	VAND V0.B16, V12.B16, V0.B16
+	WORD $0x4ee0f82c // fabs v12.2d, v1.2d
+	WORD $0x4ee0d58e // fsub v14.2d, v12.2d, v0.2d
+	WORD $0x4ee2d6ef // fsub v15.2d, v23.2d, v2.2d
+	WORD $0x6e6ffc42 // fdiv v2.2d, v2.2d, v15.2d
+	VBSL V30.B16, V2.B16, V10.B16
+	WORD $0x6e64dda2 // fmul v2.2d, v13.2d, v4.2d
+	WORD $0x4e62d502 // fadd v2.2d, v8.2d, v2.2d
+	WORD $0x6ee2e564 // fcmgt v4.2d, v11.2d, v2.2d
+	VBSL V11.B16, V2.B16, V4.B16
+	WORD $0x4ee0f882 // fabs v2.2d, v4.2d
+	VAND V31.B16, V6.B16, V4.B16
+	VORR V4.B16, V2.B16, V2.B16
+	WORD $0x6e6addc4 // fmul v4.2d, v14.2d, v10.2d
+	WORD $0x4e64d4e4 // fadd v4.2d, v7.2d, v4.2d
+	WORD $0x6ee4e586 // fcmgt v6.2d, v12.2d, v4.2d
+	VBSL V12.B16, V4.B16, V6.B16
+	WORD $0x4ee0f8c4 // fabs v4.2d, v6.2d
+	VAND V31.B16, V1.B16, V1.B16
+	VORR V1.B16, V4.B16, V1.B16
+	WORD $0x6e6be524 // fcmge v4.2d, v9.2d, v11.2d
+	VBSL V2.B16, V5.B16, V4.B16
+	FMOVQ F4, 0(R0)
+	WORD $0x6e6ce400 // fcmge v0.2d, v0.2d, v12.2d
+	VBSL V1.B16, V3.B16, V0.B16
 	FMOVQ F0, 16(R0)
-	WORD $0x6e6ede60 // fmul v0.2d, v19.2d, v14.2d
-	WORD $0x4e60d500 // fadd v0.2d, v8.2d, v0.2d
-	WORD $0x6ee0e622 // fcmgt v2.2d, v17.2d, v0.2d
-	VBSL V17.B16, V0.B16, V2.B16
-	WORD $0x4ee0f840 // fabs v0.2d, v2.2d
-	VAND V9.B16, V7.B16, V2.B16
-	VORR V2.B16, V0.B16, V0.B16
-	WORD $0x6e6be462 // fcmge v2.2d, v3.2d, v11.2d
-	VBSL V1.B16, V15.B16, V2.B16
-	FMOVQ F2, 32(R0)
-	WORD $0x6e71e4c1 // fcmge v1.2d, v6.2d, v17.2d
-	VBSL V0.B16, V18.B16, V1.B16
-	FMOVQ F1, 48(R0)
-	ADD $64, R0
-	ADD $64, R1
-	ADD $64, R2
-	SUB $8, R8
-	CMP $8, R8
+	ADD $32, R0
+	ADD $32, R1
+	ADD $32, R2
+	SUB $4, R8
+	CMP $4, R8
 	BGE unrolled
 	CMP $1, R8
 	BGE tail
 	B done
 
 unusual:
-	MOVD $8, R9
+	MOVD $4, R9
 	B careful
 
 // func sCADValueNEON(xArg *float64, n int, lambdaArg float64, taperArg float64) (sumArg float64)

@@ -575,113 +575,22 @@ TEXT ·segmentsAVX512(SB), $256-88
 tail:
 	MOVQ CX, DX
 	SUBQ DX, CX
-	CMPQ DX, $0x00000008
-	JLT  partial
+	CMPQ DX, $0x00000001
+	JGE  part
+	JMP  next
 
-single:
-	VMOVUPD        (R9), Z0
-	VMOVUPD        (R8), Z1
-	VSUBPD         Z1, Z0, Z0
-	VADDPD         Z0, Z28, Z0
-	VMOVUPD        (R10), Z2
-	VSUBPD         Z1, Z2, Z2
-	VADDPD         Z2, Z0, Z2
-	VMOVUPD        (R11), Z3
-	VSUBPD         Z1, Z3, Z3
-	VADDPD         Z3, Z2, Z3
-	VMOVUPD        (R12), Z4
-	VSUBPD         Z1, Z4, Z4
-	VADDPD         Z4, Z3, Z4
-	VMOVUPD        (R14), Z5
-	VSUBPD         Z1, Z5, Z1
-	VADDPD         Z1, Z4, Z1
-	VADDPD         Z17, Z1, Z5
-	VMULPD         Z22, Z5, Z5
-	VMAXPD         Z5, Z21, Z6
-	VADDPD         Z18, Z1, Z1
-	VMULPD         Z22, Z1, Z1
-	VMINPD         Z1, Z6, Z6
-	VADDPD         Z17, Z4, Z7
-	VMULPD         Z23, Z7, Z7
-	VMAXPD         Z7, Z6, Z8
-	VADDPD         Z18, Z4, Z4
-	VMULPD         Z23, Z4, Z4
-	VMINPD         Z4, Z8, Z8
-	VADDPD         Z17, Z3, Z9
-	VMULPD         Z24, Z9, Z9
-	VMAXPD         Z9, Z8, Z10
-	VADDPD         Z18, Z3, Z3
-	VMULPD         Z24, Z3, Z3
-	VMINPD         Z3, Z10, Z10
-	VADDPD         Z17, Z2, Z11
-	VMULPD         Z25, Z11, Z11
-	VMAXPD         Z11, Z10, Z12
-	VADDPD         Z18, Z2, Z2
-	VMULPD         Z25, Z2, Z2
-	VMINPD         Z2, Z12, Z12
-	VADDPD         Z17, Z0, Z13
-	VMULPD         Z26, Z13, Z13
-	VMAXPD         Z13, Z12, Z14
-	VADDPD         Z18, Z0, Z0
-	VMULPD         Z26, Z0, Z0
-	VMINPD         Z0, Z14, Z14
-	VMAXPD         Z19, Z14, Z15
-	VMINPD         Z20, Z15, Z15
-	VMAXPD         Z5, Z29, Z16
-	VMINPD         Z1, Z16, Z16
-	VMAXPD         Z7, Z16, Z16
-	VMINPD         Z4, Z16, Z16
-	VMAXPD         Z9, Z16, Z16
-	VMINPD         Z3, Z16, Z16
-	VMAXPD         Z11, Z16, Z16
-	VMINPD         Z2, Z16, Z16
-	VMAXPD         Z13, Z16, Z16
-	VMINPD         Z0, Z16, Z16
-	VMAXPD         Z19, Z16, Z16
-	VMINPD         Z20, Z16, Z16
-	VCMPPD         $0x00, Z16, Z15, K1
-	VCMPPD         $0x12, Z14, Z20, K2
-	VCMPPD         $0x12, Z12, Z0, K3
-	VCMPPD         $0x12, Z10, Z2, K4
-	VCMPPD         $0x12, Z8, Z3, K5
-	VCMPPD         $0x12, Z6, Z4, K6
-	VCMPPD         $0x12, Z21, Z1, K7
-	VBLENDMPD      Z30, Z27, K7, Z0
-	VCMPPD         $0x11, Z5, Z21, K7
-	VBLENDMPD      Z31, Z0, K7, Z0
-	VBLENDMPD.BCST c4330000000000105x1<>+0(SB), Z0, K6, Z0
-	VCMPPD         $0x11, Z7, Z6, K6
-	VBLENDMPD.BCST c4330000000000005x1<>+0(SB), Z0, K6, Z0
-	VBLENDMPD.BCST c4330000000000104x1<>+0(SB), Z0, K5, Z0
-	VCMPPD         $0x11, Z9, Z8, K5
-	VBLENDMPD.BCST c4330000000000004x1<>+0(SB), Z0, K5, Z0
-	VBLENDMPD.BCST c4330000000000103x1<>+0(SB), Z0, K4, Z0
-	VCMPPD         $0x11, Z11, Z10, K4
-	VBLENDMPD.BCST c4330000000000003x1<>+0(SB), Z0, K4, Z0
-	VBLENDMPD.BCST c4330000000000102x1<>+0(SB), Z0, K3, Z0
-	VCMPPD         $0x11, Z13, Z12, K3
-	VBLENDMPD.BCST c4330000000000002x1<>+0(SB), Z0, K3, Z0
-	VBLENDMPD.BCST c4330000000000101x1<>+0(SB), Z0, K2, Z0
-	VCMPPD         $0x11, Z19, Z14, K2
-	VBLENDMPD.BCST c4330000000000001x1<>+0(SB), Z0, K2, Z0
-	VBLENDMPD      Z0, Z27, K1, Z0
-	VMOVUPD        Z15, (DI)
-	VMOVUPD        Z0, (SI)
-	ADDQ           $0x00000040, DI
-	ADDQ           $0x00000040, SI
-	ADDQ           $0x00000040, R8
-	ADDQ           $0x00000040, R9
-	ADDQ           $0x00000040, R10
-	ADDQ           $0x00000040, R11
-	ADDQ           $0x00000040, R12
-	ADDQ           $0x00000040, R14
-	SUBQ           $0x00000008, DX
-	CMPQ           DX, $0x00000008
-	JGE            single
+more:
+	ADDQ $0x00000040, DI
+	ADDQ $0x00000040, SI
+	ADDQ $0x00000040, R8
+	ADDQ $0x00000040, R9
+	ADDQ $0x00000040, R10
+	ADDQ $0x00000040, R11
+	ADDQ $0x00000040, R12
+	ADDQ $0x00000040, R14
+	SUBQ $0x00000008, DX
 
-partial:
-	CMPQ           DX, $0x00000001
-	JLT            next
+part:
 	MOVL           $-1, AX
 	BZHIL          DX, AX, BX
 	KMOVW          BX, K5
@@ -779,6 +688,8 @@ partial:
 	VBLENDMPD      Z0, Z27, K1, Z0
 	VMOVUPD        Z15, K5, (DI)
 	VMOVUPD        Z0, K5, (SI)
+	CMPQ           DX, $0x00000009
+	JGE            more
 	LEAQ           (DI)(DX*8), DI
 	LEAQ           (SI)(DX*8), SI
 	LEAQ           (R8)(DX*8), R8
