@@ -129,6 +129,6 @@ func contains[T constraints.Float](planes system, in coordinates, x []T) bool {
 	}
 	copy(misses, planes.b)
 	matrix.Multiply(column(misses), 1, matrix.Plain, planes.a, matrix.Plain, column(y), -factor)
-	size, underflow := norm(y), -4*float64(len(x))*vec.Floor[T](-math.SmallestNonzeroFloat64)
-	return size <= math.MaxFloat64 && vec.Largest(misses) <= (vec.Epsilon[T]()+cancellation*rounding(len(x)))*size+underflow
+	size := norm(y)
+	return size <= math.MaxFloat64 && vec.Largest(misses) <= allowance[T](len(x), size)
 }

@@ -10,15 +10,16 @@ import (
 
 // basis is a convex quadratic in the basis that makes it separable. With ξ = V·y it is
 //
-//	unit²·½·Σ (σᵢ·ξᵢ − βᵢ)² + unit²·⟨slope, y⟩
+//	unit²·½·Σ (σᵢ·ξᵢ − βᵢ)² + unit²·⟨slope, y⟩ + constant
 //
-// up to a constant, where V has orthonormal rows and slope is orthogonal to them. So the
+// where V has orthonormal rows and slope is orthogonal to them. So the
 // prox at step t takes ξᵢ to (ξᵢ + t·σᵢ·βᵢ)/(1 + t·σᵢ²), and moves by −t·slope.
 type basis struct {
 	coordinates
 	v           matrix.Dense[float64]
 	sigma, beta []float64
 	slope       []float64 // nil for 0
+	constant    float64
 	// projects says that the step is infinite, which projects onto σ∘ξ = β.
 	// If the columns are uneven, that is done twice.
 	projects, uneven bool
@@ -52,9 +53,11 @@ func newBasis(s system, c coordinates, tolerance float64) (*basis, error) {
 		copy(v.Row(j), left.Row(i))
 	}
 	beta := multiply(matrix.Transposed, right, multiply(matrix.Transposed, lq.Q, s.b))
+	rest := slices.Clone(s.b)
+	vec.AddScaled(rest, rest, multiply(matrix.Plain, lq.Q, multiply(matrix.Plain, right, beta)), -1)
 	vec.Divide(beta, beta, c.unit)
 	if !finite(beta) {
 		return nil, errRange
 	}
-	return &basis{coordinates: c, v: transposed(v), sigma: slices.Clone(svd.Values[:rank]), beta: beta}, nil
+	return &basis{coordinates: c, v: transposed(v), sigma: slices.Clone(svd.Values[:rank]), beta: beta, constant: norm(rest) * (norm(rest) / 2)}, nil
 }

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/exp/constraints"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/proxkernel/prox/internal/scaling"
 	"github.com/proxkernel/prox/internal/calculus"
 	"github.com/proxkernel/prox/internal/matrix"
 	"github.com/proxkernel/prox/internal/vec"
@@ -159,6 +160,7 @@ func (f *basis) addLinear(linear []float64, factor matrix.Dense[float64]) error 
 	for i, v := range along {
 		f.beta[i] = -v / f.sigma[i]
 	}
+	f.constant = -scaling.Product(f.unit*norm(f.beta), f.unit*norm(f.beta), -1)
 	if !finite(f.beta) || !finite(slope) {
 		return errRange
 	}

@@ -39,6 +39,8 @@ func newRule[T constraints.Float](f *basis) registry.Rule[T] {
 			conjugate.dual = scale
 			return newRule[T](&conjugate), nil
 		}
+	} else {
+		rule.Value = func(x []T) float64 { return conjugateValue(f, x) }
 	}
 	return rule
 }
@@ -173,6 +175,42 @@ func multiplyRows(c, a matrix.Dense[float64], op matrix.Op, b matrix.Dense[float
 	for k := range c.Rows {
 		matrix.Multiply(c.Slice(k, k+1, 0, c.Cols), 1, matrix.Plain, a.Slice(k, k+1, 0, a.Cols), op, b, beta)
 	}
+}
+
+// conjugateValue returns that of dual times the function. With u = V·y/σ it is unit²·Σ (uᵢ·βᵢ + uᵢ²/(2·dual)) − dual·constant,
+// without the square for a projection. It is +Inf unless y − dual·slope is in the span of V, to rounding.
+func conjugateValue[T constraints.Float](f *basis, x []T) float64 {
+	memory, loan := scratch.Get[float64](len(x) + f.v.Rows)
+	defer loan.Return()
+	y, u := memory[:len(x)], memory[len(x):]
+	toCoordinates(y, x, f.coordinates)
+	size := norm(y)
+	if !(size <= math.MaxFloat64) {
+		return size
+	}
+	matrix.Multiply(column(u), 1, matrix.Plain, f.v, matrix.Plain, column(y), 0)
+	if f.v.Rows < f.v.Cols {
+		if matrix.Multiply(column(y), -1, matrix.Transposed, f.v, matrix.Plain, column(u), 1); f.slope != nil {
+			vec.AddScaled(y, y, f.slope, -f.dual)
+		}
+		if norm(y) > allowance[T](len(x), size) {
+			return math.Inf(1)
+		}
+	}
+	for i, sigma := range f.sigma {
+		u[i] = u[i] / sigma * f.unit
+	}
+	value := f.unit * scaling.Inner(u, f.beta, nil)
+	if f.projects {
+		return value
+	}
+	return value + norm(u)/f.dual*(norm(u)/2) - f.dual*f.constant
+}
+
+// allowance returns by how much rounding may take a point of n elements and the given norm off a plane.
+func allowance[T constraints.Float](n int, size float64) float64 {
+	underflow := -4 * float64(n) * vec.Floor[T](-math.SmallestNonzeroFloat64)
+	return (vec.Epsilon[T]()+cancellation*rounding(n))*size + underflow
 }
 
 // halfSquare returns ½·‖s.a·x − s.b‖² + ⟨linear, x⟩, where linear may be nil.
