@@ -24,7 +24,7 @@ def figure(value):
 def against_best(row, without=()):
     """Returns the outcome for prox, the best peer's time over prox's, and that peer."""
     times = row["times"]
-    peers = [name for name in times if name not in NOT_PEERS]
+    peers = [name for name in times if name not in NOT_PEERS] or ["prototype"]
     best = min([name for name in peers if name not in without] or peers, key=times.get)
     ratio = times[best] / times["prox"]
     return "win" if ratio >= TIE else "tie" if ratio > 1 / TIE else "loss", ratio, best

@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"math"
 	"math/cmplx"
+	"slices"
+
+	"github.com/proxkernel/prox/internal/dd"
 )
 
 // Daubechies returns the scaling filter of least phase with k vanishing moments, by spectral
@@ -16,11 +19,11 @@ func Daubechies(k int) []float64 {
 	for j := 1; j < k; j++ {
 		p[j] = p[j-1] * float64(k-1+j) / float64(j)
 	}
-	product := []complex128{1}
+	product := []wide{{re: dd.Of(1)}}
 	addZero := func(z complex128) {
-		product = append(product, 0)
+		product = append(product, wide{})
 		for i := len(product) - 1; i > 0; i-- {
-			product[i] -= z * product[i-1]
+			product[i] = product[i-1].mulAdd(-z, product[i])
 		}
 	}
 	for _, y := range roots(p) {
@@ -36,11 +39,11 @@ func Daubechies(k int) []float64 {
 	}
 	norm := 0.0
 	for _, c := range product {
-		norm = math.Hypot(norm, real(c))
+		norm = math.Hypot(norm, c.re.Hi)
 	}
 	filter := make([]float64, len(product))
 	for i, c := range product {
-		filter[i] = real(c) / norm
+		filter[i] = c.re.Hi / norm
 	}
 	return filter
 }
@@ -55,10 +58,7 @@ func roots(p []float64) []complex128 {
 	const sweeps = 60 // convergence is quadratic
 	for range sweeps {
 		for i, y := range r {
-			value, slope := complex128(0), complex(p[degree], 0)
-			for j := degree; j >= 0; j-- {
-				value = value*y + complex(p[j], 0)
-			}
+			value, slope := evaluate(p, y), complex(p[degree], 0)
 			for j, other := range r {
 				if j != i {
 					slope *= y - other
@@ -68,6 +68,23 @@ func roots(p []float64) []complex128 {
 		}
 	}
 	return r
+}
+
+// wide is a complex number in double-double, for sums whose terms cancel.
+type wide struct{ re, im dd.Float }
+
+// mulAdd returns w·z + c.
+func (w wide) mulAdd(z complex128, c wide) wide {
+	return wide{w.re.Times(real(z)).Sub(w.im.Times(imag(z))).Add(c.re), w.re.Times(imag(z)).Add(w.im.Times(real(z))).Add(c.im)}
+}
+
+// evaluate returns Σ p[j]·y^j by Horner's rule.
+func evaluate(p []float64, y complex128) complex128 {
+	var sum wide
+	for _, c := range slices.Backward(p) {
+		sum = sum.mulAdd(y, wide{re: dd.Of(c)})
+	}
+	return complex(sum.re.Hi, sum.im.Hi)
 }
 
 // checkFilter returns an error unless h has norm 1 and is orthogonal to its even shifts.
