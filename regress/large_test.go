@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/proxkernel/prox"
+	"github.com/proxkernel/prox/internal/testkit"
 	"github.com/proxkernel/prox/penalty"
 	"github.com/proxkernel/prox/regress"
 	"github.com/proxkernel/prox/set"
@@ -92,7 +93,7 @@ func TestTallPathDoesNotCopyItsData(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if share := float64(after.TotalAlloc-before.TotalAlloc) / (8 * n * p); share > 0.5 {
+	if share := float64(after.TotalAlloc-before.TotalAlloc) / (8 * n * p); share > 0.5 && !testkit.Race {
 		t.Errorf("the path allocated %.2f times the data", share)
 	}
 	last := *path.Fits[99]

@@ -115,7 +115,7 @@ func (s *Solver[T]) review(ctx context.Context, stopped, last bool) (action, err
 	}
 	switch {
 	case stopped, p.Updates < m.notBefore && !last:
-	case still, (last || due || at.largestMove/s.step <= m.target) && s.isSmall():
+	case still, (last || (due || at.largestMove/s.step <= m.target) && !s.isEarly()) && s.isSmall():
 		s.momentum.active = false
 		return s.examine(ctx, still, last, due)
 	case due && !last && !s.fixedStep:
@@ -123,6 +123,14 @@ func (s *Solver[T]) review(ctx context.Context, stopped, last bool) (action, err
 		return proceed, err
 	}
 	return proceed, nil
+}
+
+// isEarly reports whether an estimate of the error should wait, though the mapping may be within a loose
+// tolerance. It asks for the gap of a hundredth of the tolerance, so until then it would fail at a cost.
+func (s *Solver[T]) isEarly() bool {
+	const loose = 1e-4
+	tolerance := s.settings.Tolerance
+	return tolerance > loose && s.progress.Mapping > s.progress.Tolerance*max(0.01, loose/tolerance)
 }
 
 // isSmall reports whether the mapping of the exact operator is within the
