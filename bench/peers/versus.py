@@ -26,9 +26,9 @@ def benchmarks(build: Path, *flags: str) -> str:
 
 
 def tables(build: Path) -> dict[str, str]:
-    """Maps each table's title, such as "Lasso paths", to its benchmark."""
+    """Maps each table's title, such as "Small matrices", to its benchmark."""
     names = benchmarks(build, f"-test.list=^{PREFIX}").split()
-    return {" ".join(re.findall("[A-Z][a-z]+|[A-Z]+(?![a-z])", name.removeprefix(PREFIX))).capitalize(): name for name in names}
+    return {re.sub("(?<=[a-z])[A-Z]", lambda start: " " + start[0].lower(), name.removeprefix(PREFIX)): name for name in names}
 
 
 def measure(build: Path, benchmark: str) -> list[Row]:
