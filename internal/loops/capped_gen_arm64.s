@@ -13,7 +13,6 @@ TEXT ·projectCappedSimplicesFloat64NEON(SB), $240-96
 	MOVD n+72(FP), R9
 	MOVD $96, R13
 	MUL R13, R9
-
 tile:
 	FMOVQ 0(R0), F0
 	ADD $40, R1, R11
@@ -40,7 +39,6 @@ tile:
 	FMOVQ F1, 160(RSP)
 	FMOVQ F1, 128(RSP)
 	MOVD $0, R2
-
 loop1:
 	ADD R2, R0, R10
 	FMOVQ 64(R10), F0
@@ -58,7 +56,6 @@ loop1:
 	ADD $96, R2, R2
 	CMP R9, R2
 	BLT loop1
-
 end1:
 	WORD $0x4eeed780 // fsub v0.2d, v28.2d, v14.2d
 	ADD $64, R1, R11
@@ -90,7 +87,6 @@ end1:
 	FMOVQ 16(R12), F25
 	FMOVQ F0, 192(RSP)
 	MOVD $0, R2
-
 loop2:
 	WORD $0x4ee0fac0 // fabs v0.2d, v22.2d
 	FMOVQ 112(RSP), F12
@@ -105,7 +101,6 @@ loop2:
 	FMOVQ F0, 48(RSP)
 	FMOVQ F1, 64(RSP)
 	MOVD $0, R3
-
 loop3:
 	ADD R3, R1, R10
 	ADD $80, R10, R11
@@ -157,7 +152,6 @@ loop3:
 	ADD $96, R3, R3
 	CMP R9, R3
 	BLT loop3
-
 end3:
 	VMOVI $0, V0.B16
 	WORD $0x6ee0e5e1 // fcmgt v1.2d, v15.2d, v0.2d
@@ -243,7 +237,6 @@ end3:
 	MOVD $4608, R11
 	CMP R11, R2
 	BLT loop2
-
 end2:
 	WORD $0x4e7ad6d2 // fadd v18.2d, v22.2d, v26.2d
 	FMOVQ 144(RSP), F12
@@ -254,7 +247,6 @@ end2:
 	VMOVI $0, V15.B16
 	VMOVI $0, V17.B16
 	MOVD $0, R2
-
 loop4:
 	ADD R2, R1, R10
 	ADD $80, R10, R11
@@ -340,7 +332,6 @@ loop4:
 	ADD $96, R2, R2
 	CMP R9, R2
 	BLT loop4
-
 end4:
 	ADD $32, R1, R11
 	VLD1R (R11), [V0.D2]

@@ -13,7 +13,6 @@ TEXT ·projectExponentialConesFloat64NEON(SB), $1872-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	ADD $40, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -907,7 +906,6 @@ tile:
 	FMOVQ F0, 384(RSP)
 	FMOVQ F8, 448(RSP)
 	MOVD $0, R2
-
 loop1:
 	VMOVI $0, V0.B16
 	FMOVQ 432(RSP), F1
@@ -933,7 +931,6 @@ loop1:
 	FMOVQ 400(RSP), F28
 	FMOVQ 416(RSP), F29
 	MOVD $0, R3
-
 loop2:
 	FMOVQ 176(RSP), F0
 	WORD $0x6e60dfc0 // fmul v0.2d, v30.2d, v0.2d
@@ -1479,13 +1476,11 @@ loop2:
 	MOVD $4800, R11
 	CMP R11, R3
 	BLT loop2
-
 end2:
 	ADD $32, R2, R2
 	MOVD $32, R11
 	CMP R11, R2
 	BLT loop1
-
 end1:
 	FMOVQ 880(RSP), F0
 	WORD $0x6e60dfc0 // fmul v0.2d, v30.2d, v0.2d
@@ -1789,7 +1784,6 @@ TEXT ·outsideExponentialConesFloat64NEON(SB), $48-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	ADD $40, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -2111,7 +2105,6 @@ TEXT ·projectPowerConesFloat64NEON(SB), $1232-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	FMOVQ 160(R12), F0
 	FMOVQ 32(R12), F1
@@ -2777,7 +2770,6 @@ tile:
 	FMOVQ F2, 384(RSP)
 	FMOVQ F13, 448(RSP)
 	MOVD $0, R2
-
 loop1:
 	VMOVI $0, V0.B16
 	FMOVQ 432(RSP), F1
@@ -2803,7 +2795,6 @@ loop1:
 	FMOVQ 400(RSP), F30
 	FMOVQ 416(RSP), F31
 	MOVD $0, R3
-
 loop2:
 	FMOVQ 16(RSP), F0
 	FMOVQ 32(R12), F1
@@ -3465,13 +3456,11 @@ loop2:
 	MOVD $4800, R11
 	CMP R11, R3
 	BLT loop2
-
 end2:
 	ADD $32, R2, R2
 	MOVD $32, R11
 	CMP R11, R2
 	BLT loop1
-
 end1:
 	FMOVQ 16(RSP), F0
 	FMOVQ 32(R12), F1
@@ -3700,7 +3689,6 @@ TEXT ·outsidePowerConesFloat64NEON(SB), NOSPLIT, $0-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	FMOVQ 32(R0), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
@@ -4088,7 +4076,6 @@ TEXT ·projectRotatedConesFloat64NEON(SB), $144-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	ADD $40, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -4130,7 +4117,6 @@ tile:
 	MOVD $64, R2
 	CMP R9, R2
 	BGE end1
-
 loop1:
 	ADD R2, R0, R10
 	FMOVQ 32(R10), F0
@@ -4146,7 +4132,6 @@ loop1:
 	ADD $32, R2, R2
 	CMP R9, R2
 	BLT loop1
-
 end1:
 	WORD $0x4e72d640 // fadd v0.2d, v18.2d, v18.2d
 	WORD $0x4e7fcfe0 // fmla v0.2d, v31.2d, v31.2d
@@ -4285,7 +4270,6 @@ end1:
 	MOVD $64, R2
 	CMP R9, R2
 	BGE end2
-
 loop2:
 	ADD R2, R0, R10
 	FMOVQ 32(R10), F0
@@ -4299,7 +4283,6 @@ loop2:
 	ADD $32, R2, R2
 	CMP R9, R2
 	BLT loop2
-
 end2:
 	FMOVQ 0(R1), F0
 	FMOVQ 112(RSP), F1
@@ -4328,12 +4311,10 @@ TEXT ·normalizeFloat64NEON(SB), NOSPLIT, $0-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
 	MOVD $0, R2
-
 loop1:
 	ADD R2, R0, R10
 	FMOVQ 32(R10), F0
@@ -4343,7 +4324,6 @@ loop1:
 	ADD $32, R2, R2
 	CMP R9, R2
 	BLT loop1
-
 end1:
 	WORD $0x6ee1f8c0 // fsqrt v0.2d, v6.2d
 	ADD $40, R1, R11
@@ -4373,7 +4353,6 @@ end1:
 	VBSL V2.B16, V3.B16, V0.B16
 	VMOV V0.B16, V11.B16
 	MOVD $0, R2
-
 loop2:
 	ADD R2, R0, R10
 	FMOVQ 32(R10), F0
@@ -4387,7 +4366,6 @@ loop2:
 	ADD $32, R2, R2
 	CMP R9, R2
 	BLT loop2
-
 end2:
 	FMOVQ 0(R1), F0
 	WORD $0x6ee0e541 // fcmgt v1.2d, v10.2d, v0.2d

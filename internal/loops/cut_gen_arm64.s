@@ -13,7 +13,6 @@ TEXT ·projectSimplicesFloat64NEON(SB), NOSPLIT, $0-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	ADD $32, R1, R11
 	VLD1R (R11), [V12.D2]
@@ -24,7 +23,6 @@ tile:
 	FMOVQ 0(R12), F10
 	VMOVI $0, V11.B16
 	MOVD $0, R2
-
 loop1:
 	ADD R2, R0, R10
 	FMOVQ 32(R10), F0
@@ -40,7 +38,6 @@ loop1:
 	ADD $32, R2, R2
 	CMP R9, R2
 	BLT loop1
-
 end1:
 	ADD $40, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -65,7 +62,6 @@ end1:
 	FMOVQ 16(R12), F21
 	FMOVQ 32(R12), F19
 	MOVD $0, R2
-
 loop2:
 	WORD $0x4e70d5cc // fadd v12.2d, v14.2d, v16.2d
 	VMOVI $0, V8.B16
@@ -74,7 +70,6 @@ loop2:
 	VMOVI $0, V10.B16
 	VMOVI $0, V11.B16
 	MOVD $0, R3
-
 loop3:
 	ADD R3, R0, R10
 	FMOVQ 32(R10), F0
@@ -95,7 +90,6 @@ loop3:
 	ADD $32, R3, R3
 	CMP R9, R3
 	BLT loop3
-
 end3:
 	VMOVI $0, V0.B16
 	WORD $0x6ee0e641 // fcmgt v1.2d, v18.2d, v0.2d
@@ -134,12 +128,10 @@ end3:
 	MOVD $768, R11
 	CMP R11, R2
 	BLT loop2
-
 end2:
 	VMOVI $0, V8.B16
 	VMOVI $0, V9.B16
 	MOVD $0, R2
-
 loop4:
 	ADD R2, R0, R10
 	FMOVQ 32(R10), F0
@@ -160,7 +152,6 @@ loop4:
 	ADD $32, R2, R2
 	CMP R9, R2
 	BLT loop4
-
 end4:
 	ADD $32, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -223,7 +214,6 @@ TEXT ·projectL1BallsFloat64NEON(SB), NOSPLIT, $0-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	ADD $40, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -246,7 +236,6 @@ tile:
 	VMOVI $0, V21.B16
 	VMOV V27.B16, V26.B16
 	MOVD $0, R2
-
 loop1:
 	ADD R2, R0, R10
 	FMOVQ 32(R10), F0
@@ -264,7 +253,6 @@ loop1:
 	ADD $32, R2, R2
 	CMP R9, R2
 	BLT loop1
-
 end1:
 	ADD $40, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -289,7 +277,6 @@ end1:
 	FMOVQ 16(R12), F23
 	FMOVQ 32(R12), F19
 	MOVD $0, R2
-
 loop2:
 	WORD $0x4e70d5cc // fadd v12.2d, v14.2d, v16.2d
 	VMOVI $0, V8.B16
@@ -298,7 +285,6 @@ loop2:
 	VMOVI $0, V10.B16
 	VMOVI $0, V11.B16
 	MOVD $0, R3
-
 loop3:
 	ADD R3, R0, R10
 	FMOVQ 32(R10), F0
@@ -321,7 +307,6 @@ loop3:
 	ADD $32, R3, R3
 	CMP R9, R3
 	BLT loop3
-
 end3:
 	VMOVI $0, V0.B16
 	WORD $0x6ee0e641 // fcmgt v1.2d, v18.2d, v0.2d
@@ -360,7 +345,6 @@ end3:
 	MOVD $768, R11
 	CMP R11, R2
 	BLT loop2
-
 end2:
 	ADD $48, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -394,7 +378,6 @@ end2:
 	VMOV V3.B16, V12.B16
 	VMOV V5.B16, V13.B16
 	MOVD $0, R2
-
 loop4:
 	ADD R2, R0, R10
 	FMOVQ 32(R10), F0
@@ -426,7 +409,6 @@ loop4:
 	ADD $32, R2, R2
 	CMP R9, R2
 	BLT loop4
-
 end4:
 	ADD $32, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -505,7 +487,6 @@ TEXT ·lowerPeaksFloat64NEON(SB), NOSPLIT, $0-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	FMOVQ 0(R0), F0
 	ADD $40, R1, R11
@@ -530,7 +511,6 @@ tile:
 	FMOVQ 0(R12), F8
 	VMOVI $0, V9.B16
 	MOVD $0, R2
-
 loop1:
 	ADD R2, R0, R10
 	FMOVQ 64(R10), F0
@@ -546,7 +526,6 @@ loop1:
 	ADD $32, R2, R2
 	CMP R9, R2
 	BLT loop1
-
 end1:
 	WORD $0x4ef4d4e0 // fsub v0.2d, v7.2d, v20.2d
 	WORD $0x6e6afc00 // fdiv v0.2d, v0.2d, v10.2d
@@ -567,7 +546,6 @@ end1:
 	FMOVQ 16(R12), F19
 	FMOVQ 32(R12), F17
 	MOVD $0, R2
-
 loop2:
 	WORD $0x4e6ed58a // fadd v10.2d, v12.2d, v14.2d
 	VMOVI $0, V6.B16
@@ -576,7 +554,6 @@ loop2:
 	VMOVI $0, V8.B16
 	VMOVI $0, V9.B16
 	MOVD $0, R3
-
 loop3:
 	ADD R3, R0, R10
 	FMOVQ 64(R10), F0
@@ -597,7 +574,6 @@ loop3:
 	ADD $32, R3, R3
 	CMP R9, R3
 	BLT loop3
-
 end3:
 	VMOVI $0, V0.B16
 	WORD $0x6ee0e601 // fcmgt v1.2d, v16.2d, v0.2d
@@ -632,14 +608,12 @@ end3:
 	MOVD $768, R11
 	CMP R11, R2
 	BLT loop2
-
 end2:
 	WORD $0x4e6ed588 // fadd v8.2d, v12.2d, v14.2d
 	VMOVI $0, V6.B16
 	WORD $0x4e6fd5a9 // fadd v9.2d, v13.2d, v15.2d
 	VMOVI $0, V7.B16
 	MOVD $0, R2
-
 loop4:
 	ADD R2, R0, R10
 	FMOVQ 64(R10), F0
@@ -664,7 +638,6 @@ loop4:
 	ADD $32, R2, R2
 	CMP R9, R2
 	BLT loop4
-
 end4:
 	ADD $32, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -723,7 +696,6 @@ TEXT ·lowerModuliFloat64NEON(SB), NOSPLIT, $0-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	FMOVQ 0(R0), F0
 	ADD $40, R1, R11
@@ -753,7 +725,6 @@ tile:
 	VMOV V29.B16, V28.B16
 	VMOV V31.B16, V30.B16
 	MOVD $0, R2
-
 loop1:
 	ADD R2, R0, R10
 	FMOVQ 64(R10), F0
@@ -771,7 +742,6 @@ loop1:
 	ADD $32, R2, R2
 	CMP R9, R2
 	BLT loop1
-
 end1:
 	WORD $0x4efad6c0 // fsub v0.2d, v22.2d, v26.2d
 	WORD $0x6e6cfc00 // fdiv v0.2d, v0.2d, v12.2d
@@ -792,7 +762,6 @@ end1:
 	FMOVQ 16(R12), F25
 	FMOVQ 32(R12), F21
 	MOVD $0, R2
-
 loop2:
 	WORD $0x4e72d60e // fadd v14.2d, v16.2d, v18.2d
 	VMOVI $0, V10.B16
@@ -801,7 +770,6 @@ loop2:
 	VMOVI $0, V12.B16
 	VMOVI $0, V13.B16
 	MOVD $0, R3
-
 loop3:
 	ADD R3, R0, R10
 	FMOVQ 64(R10), F0
@@ -824,7 +792,6 @@ loop3:
 	ADD $32, R3, R3
 	CMP R9, R3
 	BLT loop3
-
 end3:
 	VMOVI $0, V0.B16
 	WORD $0x6ee0e681 // fcmgt v1.2d, v20.2d, v0.2d
@@ -859,7 +826,6 @@ end3:
 	MOVD $768, R11
 	CMP R11, R2
 	BLT loop2
-
 end2:
 	FMOVQ 32(R12), F0
 	VMOVI $0, V1.B16
@@ -892,7 +858,6 @@ end2:
 	VMOV V6.B16, V13.B16
 	VMOV V5.B16, V21.B16
 	MOVD $0, R2
-
 loop4:
 	ADD R2, R0, R10
 	FMOVQ 64(R10), F0
@@ -928,7 +893,6 @@ loop4:
 	ADD $32, R2, R2
 	CMP R9, R2
 	BLT loop4
-
 end4:
 	ADD $32, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -999,7 +963,6 @@ TEXT ·cutWeightedFloat64NEON(SB), $80-96
 	MOVD n+72(FP), R9
 	MOVD $96, R13
 	MUL R13, R9
-
 tile:
 	FMOVQ 0(R0), F0
 	ADD $40, R1, R11
@@ -1036,7 +999,6 @@ tile:
 	FMOVQ F0, 48(RSP)
 	FMOVQ F0, 64(RSP)
 	MOVD $0, R2
-
 loop1:
 	ADD $56, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -1075,7 +1037,6 @@ loop1:
 	ADD $96, R2, R2
 	CMP R9, R2
 	BLT loop1
-
 end1:
 	WORD $0x4efed740 // fsub v0.2d, v26.2d, v30.2d
 	ADD $80, R1, R11
@@ -1100,7 +1061,6 @@ end1:
 	FMOVQ 16(R12), F29
 	FMOVQ 32(R12), F25
 	MOVD $0, R2
-
 loop2:
 	WORD $0x4e75d692 // fadd v18.2d, v20.2d, v21.2d
 	VMOVI $0, V14.B16
@@ -1109,7 +1069,6 @@ loop2:
 	VMOVI $0, V16.B16
 	VMOVI $0, V17.B16
 	MOVD $0, R3
-
 loop3:
 	ADD $56, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -1152,7 +1111,6 @@ loop3:
 	ADD $96, R3, R3
 	CMP R9, R3
 	BLT loop3
-
 end3:
 	VMOVI $0, V0.B16
 	WORD $0x6ee0e701 // fcmgt v1.2d, v24.2d, v0.2d
@@ -1187,7 +1145,6 @@ end3:
 	MOVD $2304, R11
 	CMP R11, R2
 	BLT loop2
-
 end2:
 	ADD $56, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -1225,7 +1182,6 @@ end2:
 	VMOV V6.B16, V17.B16
 	VMOV V5.B16, V25.B16
 	MOVD $0, R2
-
 loop4:
 	ADD $56, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -1312,7 +1268,6 @@ loop4:
 	ADD $96, R2, R2
 	CMP R9, R2
 	BLT loop4
-
 end4:
 	ADD $32, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -1389,14 +1344,12 @@ TEXT ·sumPeaksFloat64NEON(SB), NOSPLIT, $0-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	FMOVQ 0(R12), F8
 	VMOVI $0, V9.B16
 	FMOVQ 0(R12), F10
 	VMOVI $0, V11.B16
 	MOVD $0, R2
-
 loop1:
 	ADD $48, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -1422,7 +1375,6 @@ loop1:
 	ADD $32, R2, R2
 	CMP R9, R2
 	BLT loop1
-
 end1:
 	ADD $40, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -1466,14 +1418,12 @@ TEXT ·outsideLevelsFloat64NEON(SB), NOSPLIT, $0-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	FMOVQ 16(R12), F8
 	VMOVI $0, V9.B16
 	FMOVQ 16(R12), F10
 	VMOVI $0, V11.B16
 	MOVD $0, R2
-
 loop1:
 	ADD R2, R0, R10
 	FMOVQ 64(R10), F0
@@ -1491,7 +1441,6 @@ loop1:
 	ADD $32, R2, R2
 	CMP R9, R2
 	BLT loop1
-
 end1:
 	ADD $40, R1, R11
 	VLD1R (R11), [V0.D2]

@@ -13,7 +13,6 @@ TEXT ·scaleNormsFloat32NEON(SB), NOSPLIT, $0-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	ADD $40, R1, R11
 	VLD1R (R11), [V0.S4]
@@ -30,7 +29,6 @@ tile:
 	VMOVI $0, V12.B16
 	VMOVI $0, V13.B16
 	MOVD $0, R2
-
 loop1:
 	ADD R2, R0, R10
 	FMOVQ 96(R10), F0
@@ -50,7 +48,6 @@ loop1:
 	ADD $32, R2, R2
 	CMP R9, R2
 	BLT loop1
-
 end1:
 	WORD $0x4e2ad560 // fadd v0.4s, v11.4s, v10.4s
 	WORD $0x6ea1f800 // fsqrt v0.4s, v0.4s
@@ -121,7 +118,6 @@ TEXT ·splitEllipsoidsFloat64NEON(SB), NOSPLIT, $0-96
 	MOVD n+72(FP), R9
 	MOVD $96, R13
 	MUL R13, R9
-
 tile:
 	FMOVQ 0(R0), F0
 	ADD $40, R1, R11
@@ -150,7 +146,6 @@ tile:
 	VMOVI $0, V18.B16
 	VMOVI $0, V19.B16
 	MOVD $0, R2
-
 loop1:
 	ADD $56, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -204,14 +199,12 @@ loop1:
 	ADD $96, R2, R2
 	CMP R9, R2
 	BLT loop1
-
 end1:
 	VMOVI $0, V24.B16
 	FMOVQ 48(R12), F20
 	VMOVI $0, V25.B16
 	FMOVQ 48(R12), F21
 	MOVD $0, R2
-
 loop2:
 	FMOVQ 80(R12), F12
 	VMOVI $0, V13.B16
@@ -220,7 +213,6 @@ loop2:
 	VMOVI $0, V16.B16
 	VMOVI $0, V17.B16
 	MOVD $0, R3
-
 loop3:
 	ADD R3, R0, R10
 	FMOVQ 96(R10), F0
@@ -259,7 +251,6 @@ loop3:
 	ADD $96, R3, R3
 	CMP R9, R3
 	BLT loop3
-
 end3:
 	VMOVI $0, V0.B16
 	WORD $0x4e60e641 // fcmeq v1.2d, v18.2d, v0.2d
@@ -344,10 +335,8 @@ end3:
 	MOVD $3840, R11
 	CMP R11, R2
 	BLT loop2
-
 end2:
 	MOVD $0, R2
-
 loop4:
 	ADD $72, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -376,7 +365,6 @@ loop4:
 	ADD $96, R2, R2
 	CMP R9, R2
 	BLT loop4
-
 end4:
 	ADD $48, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -417,7 +405,6 @@ TEXT ·sumNormsFloat64NEON(SB), NOSPLIT, $0-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	FMOVQ 0(R0), F0
 	ADD $40, R1, R11
@@ -432,7 +419,6 @@ tile:
 	VMOVI $0, V10.B16
 	VMOVI $0, V11.B16
 	MOVD $0, R2
-
 loop1:
 	ADD R2, R0, R10
 	FMOVQ 96(R10), F0
@@ -448,7 +434,6 @@ loop1:
 	ADD $32, R2, R2
 	CMP R9, R2
 	BLT loop1
-
 end1:
 	WORD $0x6ee1f900 // fsqrt v0.2d, v8.2d
 	WORD $0x6e6cdc00 // fmul v0.2d, v0.2d, v12.2d
@@ -497,7 +482,6 @@ TEXT ·outsideBallsFloat64NEON(SB), NOSPLIT, $0-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	FMOVQ 0(R0), F0
 	ADD $40, R1, R11
@@ -518,7 +502,6 @@ tile:
 	VMOVI $0, V10.B16
 	VMOVI $0, V11.B16
 	MOVD $0, R2
-
 loop1:
 	ADD R2, R0, R10
 	FMOVQ 96(R10), F0
@@ -534,7 +517,6 @@ loop1:
 	ADD $32, R2, R2
 	CMP R9, R2
 	BLT loop1
-
 end1:
 	WORD $0x6ee1f900 // fsqrt v0.2d, v8.2d
 	WORD $0x6e60e580 // fcmge v0.2d, v12.2d, v0.2d

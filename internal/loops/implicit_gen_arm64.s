@@ -13,7 +13,6 @@ TEXT ·entropyFloat64NEON(SB), $176-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	ADD $40, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -326,7 +325,6 @@ tile:
 	FMOVQ F4, 64(RSP)
 	FMOVQ 112(RSP), F27
 	MOVD $0, R2
-
 loop1:
 	FMOVQ 320(R12), F0
 	WORD $0x6e60df01 // fmul v1.2d, v24.2d, v0.2d
@@ -529,7 +527,6 @@ loop1:
 	MOVD $192, R11
 	CMP R11, R2
 	BLT loop1
-
 end1:
 	FMOVQ 112(R12), F0
 	FMOVQ 32(RSP), F1
@@ -578,7 +575,6 @@ TEXT ·entropyFloat32NEON(SB), $176-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	ADD $36, R1, R11
 	VLD1R (R11), [V0.S4]
@@ -891,7 +887,6 @@ tile:
 	FMOVQ F4, 64(RSP)
 	FMOVQ 112(RSP), F27
 	MOVD $0, R2
-
 loop1:
 	FMOVQ 944(R12), F0
 	WORD $0x6e20df01 // fmul v1.4s, v24.4s, v0.4s
@@ -1072,7 +1067,6 @@ loop1:
 	MOVD $192, R11
 	CMP R11, R2
 	BLT loop1
-
 end1:
 	FMOVQ 736(R12), F0
 	FMOVQ 32(RSP), F1
@@ -1121,7 +1115,6 @@ TEXT ·entropyValueFloat64NEON(SB), NOSPLIT, $0-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	FMOVQ 0(R0), F0
 	FMOVQ 128(R12), F1
@@ -1251,7 +1244,6 @@ TEXT ·entropyConjugateFloat64NEON(SB), $208-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	FMOVQ 32(R0), F0
 	FMOVQ 0(R12), F1
@@ -1576,7 +1568,6 @@ tile:
 	FMOVQ F5, 64(RSP)
 	FMOVQ 112(RSP), F25
 	MOVD $0, R2
-
 loop1:
 	FMOVQ 320(R12), F0
 	WORD $0x6e60de81 // fmul v1.2d, v20.2d, v0.2d
@@ -1758,7 +1749,6 @@ loop1:
 	MOVD $192, R11
 	CMP R11, R2
 	BLT loop1
-
 end1:
 	FMOVQ 112(R12), F0
 	FMOVQ 32(RSP), F1
@@ -1816,7 +1806,6 @@ TEXT ·entropyConjugateValueFloat64NEON(SB), NOSPLIT, $0-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	FMOVQ 32(R0), F0
 	FMOVQ 16(R12), F1
@@ -1992,7 +1981,6 @@ TEXT ·logisticFloat64NEON(SB), $80-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	ADD $40, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -2206,7 +2194,6 @@ tile:
 	VMOV V6.B16, V30.B16
 	VMOV V14.B16, V31.B16
 	MOVD $0, R2
-
 loop1:
 	WORD $0x6ee0fb00 // fneg v0.2d, v24.2d
 	FMOVQ 320(R12), F1
@@ -2398,7 +2385,6 @@ loop1:
 	MOVD $192, R11
 	CMP R11, R2
 	BLT loop1
-
 end1:
 	FMOVQ 32(RSP), F0
 	FMOVQ 1408(R12), F1
@@ -2440,7 +2426,6 @@ TEXT ·logisticFloat32NEON(SB), $80-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	ADD $36, R1, R11
 	VLD1R (R11), [V0.S4]
@@ -2654,7 +2639,6 @@ tile:
 	VMOV V6.B16, V30.B16
 	VMOV V14.B16, V31.B16
 	MOVD $0, R2
-
 loop1:
 	WORD $0x6ea0fb00 // fneg v0.4s, v24.4s
 	FMOVQ 944(R12), F1
@@ -2825,7 +2809,6 @@ loop1:
 	MOVD $192, R11
 	CMP R11, R2
 	BLT loop1
-
 end1:
 	FMOVQ 32(RSP), F0
 	FMOVQ 1488(R12), F1
@@ -2867,7 +2850,6 @@ TEXT ·logisticValueFloat64NEON(SB), NOSPLIT, $0-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	FMOVQ 0(R0), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
@@ -3100,7 +3082,6 @@ TEXT ·logisticConjugateFloat64NEON(SB), $400-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	ADD $40, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -3447,7 +3428,6 @@ tile:
 	VMOV V21.B16, V30.B16
 	VMOV V15.B16, V31.B16
 	MOVD $0, R2
-
 loop1:
 	WORD $0x6ee0fb00 // fneg v0.2d, v24.2d
 	FMOVQ 320(R12), F1
@@ -3639,7 +3619,6 @@ loop1:
 	MOVD $192, R11
 	CMP R11, R2
 	BLT loop1
-
 end1:
 	FMOVQ 160(R12), F0
 	WORD $0x4e79d401 // fadd v1.2d, v0.2d, v25.2d
@@ -3739,7 +3718,6 @@ TEXT ·logisticConjugateValueFloat64NEON(SB), NOSPLIT, $0-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	FMOVQ 32(R0), F0
 	FMOVQ 0(R0), F1
@@ -3999,7 +3977,6 @@ TEXT ·convexPowerFloat64NEON(SB), $240-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	FMOVQ 0(R0), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
@@ -4423,7 +4400,6 @@ tile:
 	FMOVQ F10, 80(RSP)
 	FMOVQ F13, 96(RSP)
 	MOVD $0, R2
-
 loop1:
 	ADD $64, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -4754,7 +4730,6 @@ loop1:
 	MOVD $192, R11
 	CMP R11, R2
 	BLT loop1
-
 end1:
 	WORD $0x6efae760 // fcmgt v0.2d, v27.2d, v26.2d
 	VMOV V0.B16, V1.B16
@@ -4833,7 +4808,6 @@ TEXT ·convexPowerFloat32NEON(SB), $240-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	FMOVQ 0(R0), F0
 	WORD $0x4ea0f800 // fabs v0.4s, v0.4s
@@ -5225,7 +5199,6 @@ tile:
 	FMOVQ F12, 80(RSP)
 	FMOVQ F13, 96(RSP)
 	MOVD $0, R2
-
 loop1:
 	ADD $48, R1, R11
 	VLD1R (R11), [V0.S4]
@@ -5509,7 +5482,6 @@ loop1:
 	MOVD $192, R11
 	CMP R11, R2
 	BLT loop1
-
 end1:
 	WORD $0x6ebae760 // fcmgt v0.4s, v27.4s, v26.4s
 	VMOV V0.B16, V1.B16
@@ -5588,7 +5560,6 @@ TEXT ·convexPowerValueFloat64NEON(SB), NOSPLIT, $0-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	FMOVQ 0(R0), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
@@ -5859,7 +5830,6 @@ TEXT ·convexPowerConjugateFloat64NEON(SB), $336-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	ADD $40, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -6397,7 +6367,6 @@ tile:
 	FMOVQ F10, 80(RSP)
 	FMOVQ F11, 96(RSP)
 	MOVD $0, R2
-
 loop1:
 	ADD $64, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -6728,7 +6697,6 @@ loop1:
 	MOVD $192, R11
 	CMP R11, R2
 	BLT loop1
-
 end1:
 	WORD $0x6efae760 // fcmgt v0.2d, v27.2d, v26.2d
 	VMOV V0.B16, V1.B16
@@ -6813,7 +6781,6 @@ TEXT ·convexPowerConjugateValueFloat64NEON(SB), NOSPLIT, $0-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	FMOVQ 0(R0), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d

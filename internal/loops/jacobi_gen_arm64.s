@@ -12,10 +12,8 @@ TEXT ·addProductFloat64NEON(SB), NOSPLIT, $0-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	MOVD pairs_base+48(FP), R7
-
 entry:
 	MOVWU.P 4(R7), R6
 	MADD R13, R0, R6, R6
@@ -52,10 +50,8 @@ TEXT ·measureMatrixFloat64NEON(SB), NOSPLIT, $0-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	MOVD pairs_base+48(FP), R7
-
 entry:
 	MOVWU.P 4(R7), R6
 	MADD R13, R0, R6, R6
@@ -66,7 +62,6 @@ entry:
 	VMOVI $0, V16.B16
 	VMOVI $0, V17.B16
 	MOVD $0, R2
-
 loop1:
 	ADD R2, R5, R10
 	FMOVQ 0(R10), F0
@@ -84,7 +79,6 @@ loop1:
 	ADD $32, R2, R2
 	CMP R9, R2
 	BLT loop1
-
 end1:
 	FMOVQ 0(R12), F0
 	WORD $0x6e60ddc1 // fmul v1.2d, v14.2d, v0.2d
@@ -144,10 +138,8 @@ TEXT ·normalizeVectorFloat64NEON(SB), NOSPLIT, $0-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	MOVD pairs_base+48(FP), R7
-
 entry:
 	MOVWU.P 4(R7), R6
 	MADD R13, R0, R6, R6
@@ -158,7 +150,6 @@ entry:
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
 	MOVD $0, R2
-
 loop1:
 	ADD R2, R5, R10
 	FMOVQ 0(R10), F0
@@ -168,7 +159,6 @@ loop1:
 	ADD $32, R2, R2
 	CMP R9, R2
 	BLT loop1
-
 end1:
 	FMOVQ 0(R4), F0
 	FMOVQ 96(R12), F1
@@ -189,7 +179,6 @@ end1:
 	FMOVQ F3, 0(R6)
 	FMOVQ F2, 16(R6)
 	MOVD $0, R2
-
 loop2:
 	ADD R2, R5, R10
 	FMOVQ 0(R10), F0
@@ -201,7 +190,6 @@ loop2:
 	ADD $32, R2, R2
 	CMP R9, R2
 	BLT loop2
-
 end2:
 	MOVW (R7), R11
 	TBZ $63, R11, entry
@@ -219,10 +207,8 @@ TEXT ·realDotFloat64NEON(SB), NOSPLIT, $0-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	MOVD pairs_base+48(FP), R7
-
 entry:
 	MOVWU.P 4(R7), R6
 	MADD R13, R0, R6, R6
@@ -233,7 +219,6 @@ entry:
 	VMOVI $0, V4.B16
 	VMOVI $0, V5.B16
 	MOVD $0, R2
-
 loop1:
 	ADD R2, R5, R10
 	FMOVQ 0(R10), F0
@@ -248,7 +233,6 @@ loop1:
 	ADD $32, R2, R2
 	CMP R9, R2
 	BLT loop1
-
 end1:
 	FMOVQ F4, 0(R6)
 	FMOVQ F5, 16(R6)
@@ -268,10 +252,8 @@ TEXT ·realDeflateFloat64NEON(SB), NOSPLIT, $0-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	MOVD pairs_base+48(FP), R7
-
 entry:
 	MOVWU.P 4(R7), R6
 	MADD R13, R0, R6, R6
@@ -282,7 +264,6 @@ entry:
 	VMOVI $0, V4.B16
 	VMOVI $0, V5.B16
 	MOVD $0, R2
-
 loop1:
 	ADD R2, R5, R10
 	FMOVQ 0(R10), F0
@@ -297,14 +278,12 @@ loop1:
 	ADD $32, R2, R2
 	CMP R9, R2
 	BLT loop1
-
 end1:
 	WORD $0x6ee0f886 // fneg v6.2d, v4.2d
 	FMOVQ F4, 0(R6)
 	WORD $0x6ee0f8a7 // fneg v7.2d, v5.2d
 	FMOVQ F5, 16(R6)
 	MOVD $0, R2
-
 loop2:
 	ADD R2, R4, R10
 	FMOVQ 0(R10), F0
@@ -321,7 +300,6 @@ loop2:
 	ADD $32, R2, R2
 	CMP R9, R2
 	BLT loop2
-
 end2:
 	MOVW (R7), R11
 	TBZ $63, R11, entry
@@ -340,10 +318,8 @@ TEXT ·realAngleFloat64NEON(SB), NOSPLIT, $0-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	MOVD pairs_base+48(FP), R7
-
 entry:
 	MOVWU.P 4(R7), R6
 	MADD R13, R0, R6, R6
@@ -360,7 +336,6 @@ entry:
 	VMOVI $0, V20.B16
 	VMOVI $0, V21.B16
 	MOVD $0, R2
-
 loop1:
 	ADD R2, R5, R10
 	FMOVQ 0(R10), F0
@@ -379,7 +354,6 @@ loop1:
 	ADD $32, R2, R2
 	CMP R9, R2
 	BLT loop1
-
 end1:
 	WORD $0x4ef1d600 // fsub v0.2d, v16.2d, v17.2d
 	FMOVQ 112(R12), F1
@@ -495,10 +469,8 @@ TEXT ·realRotateFloat64NEON(SB), NOSPLIT, $0-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	MOVD pairs_base+48(FP), R7
-
 entry:
 	MOVWU.P 4(R7), R6
 	MADD R13, R0, R6, R6
@@ -511,7 +483,6 @@ entry:
 	FMOVQ 16(R6), F8
 	FMOVQ 48(R6), F9
 	MOVD $0, R2
-
 loop1:
 	ADD R2, R5, R10
 	FMOVQ 0(R10), F0
@@ -540,7 +511,6 @@ loop1:
 	ADD $32, R2, R2
 	CMP R9, R2
 	BLT loop1
-
 end1:
 	MOVW (R7), R11
 	TBZ $63, R11, entry
@@ -558,10 +528,8 @@ TEXT ·complexDotFloat64NEON(SB), NOSPLIT, $0-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	MOVD pairs_base+48(FP), R7
-
 entry:
 	MOVWU.P 4(R7), R6
 	MADD R13, R0, R6, R6
@@ -578,7 +546,6 @@ entry:
 	VMOVI $0, V12.B16
 	VMOVI $0, V13.B16
 	MOVD $0, R2
-
 loop1:
 	ADD R2, R5, R10
 	ADD R2, R10, R10
@@ -613,7 +580,6 @@ loop1:
 	ADD $32, R2, R2
 	CMP R9, R2
 	BLT loop1
-
 end1:
 	WORD $0x4e69d4c0 // fadd v0.2d, v6.2d, v9.2d
 	WORD $0x4ee7d501 // fsub v1.2d, v8.2d, v7.2d
@@ -639,10 +605,8 @@ TEXT ·complexDeflateFloat64NEON(SB), NOSPLIT, $0-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	MOVD pairs_base+48(FP), R7
-
 entry:
 	MOVWU.P 4(R7), R6
 	MADD R13, R0, R6, R6
@@ -659,7 +623,6 @@ entry:
 	VMOVI $0, V12.B16
 	VMOVI $0, V13.B16
 	MOVD $0, R2
-
 loop1:
 	ADD R2, R5, R10
 	ADD R2, R10, R10
@@ -694,7 +657,6 @@ loop1:
 	ADD $32, R2, R2
 	CMP R9, R2
 	BLT loop1
-
 end1:
 	WORD $0x4e69d4c0 // fadd v0.2d, v6.2d, v9.2d
 	WORD $0x4ee7d501 // fsub v1.2d, v8.2d, v7.2d
@@ -709,7 +671,6 @@ end1:
 	FMOVQ F2, 16(R6)
 	FMOVQ F0, 48(R6)
 	MOVD $0, R2
-
 loop2:
 	ADD R2, R4, R10
 	ADD R2, R10, R10
@@ -746,7 +707,6 @@ loop2:
 	ADD $32, R2, R2
 	CMP R9, R2
 	BLT loop2
-
 end2:
 	MOVW (R7), R11
 	TBZ $63, R11, entry
@@ -765,10 +725,8 @@ TEXT ·complexAngleFloat64NEON(SB), NOSPLIT, $0-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	MOVD pairs_base+48(FP), R7
-
 entry:
 	MOVWU.P 4(R7), R6
 	MADD R13, R0, R6, R6
@@ -791,7 +749,6 @@ entry:
 	VMOVI $0, V30.B16
 	VMOVI $0, V31.B16
 	MOVD $0, R2
-
 loop1:
 	ADD R2, R5, R10
 	ADD R2, R10, R10
@@ -836,7 +793,6 @@ loop1:
 	ADD $32, R2, R2
 	CMP R9, R2
 	BLT loop1
-
 end1:
 	WORD $0x4e7bd6c0 // fadd v0.2d, v22.2d, v27.2d
 	WORD $0x6e60dc01 // fmul v1.2d, v0.2d, v0.2d
@@ -965,10 +921,8 @@ TEXT ·complexRotateFloat64NEON(SB), NOSPLIT, $0-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	MOVD pairs_base+48(FP), R7
-
 entry:
 	MOVWU.P 4(R7), R6
 	MADD R13, R0, R6, R6
@@ -983,7 +937,6 @@ entry:
 	FMOVQ 16(R6), F16
 	FMOVQ 80(R6), F17
 	MOVD $0, R2
-
 loop1:
 	ADD R2, R5, R10
 	ADD R2, R10, R10
@@ -1048,7 +1001,6 @@ loop1:
 	ADD $32, R2, R2
 	CMP R9, R2
 	BLT loop1
-
 end1:
 	MOVW (R7), R11
 	TBZ $63, R11, entry

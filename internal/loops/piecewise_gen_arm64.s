@@ -13,7 +13,6 @@ TEXT ·squaredHingeConjugateFloat64NEON(SB), NOSPLIT, $0-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	ADD $40, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -100,7 +99,6 @@ TEXT ·squaredHingeConjugateValueFloat64NEON(SB), NOSPLIT, $0-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	FMOVQ 0(R0), F0
 	FMOVQ 32(R0), F1
@@ -147,7 +145,6 @@ TEXT ·mCPEachWeightedFloat64NEON(SB), NOSPLIT, $0-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	ADD $40, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -255,7 +252,6 @@ TEXT ·mCPEachValueFloat64NEON(SB), NOSPLIT, $0-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	ADD $40, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -299,7 +295,6 @@ TEXT ·sCADEachWeightedFloat64NEON(SB), NOSPLIT, $0-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	ADD $40, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -441,7 +436,6 @@ TEXT ·sCADEachValueFloat64NEON(SB), NOSPLIT, $0-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	FMOVQ 0(R0), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d

@@ -13,7 +13,6 @@ TEXT ·projectPlanesFloat64NEON(SB), NOSPLIT, $0-96
 	MOVD n+72(FP), R9
 	MOVD $64, R13
 	MUL R13, R9
-
 tile:
 	ADD $56, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -27,7 +26,6 @@ tile:
 	VMOVI $0, V8.B16
 	VMOVI $0, V9.B16
 	MOVD $0, R2
-
 loop1:
 	ADD R2, R0, R10
 	FMOVQ 32(R10), F0
@@ -50,7 +48,6 @@ loop1:
 	ADD $64, R2, R2
 	CMP R9, R2
 	BLT loop1
-
 end1:
 	ADD $40, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -79,7 +76,6 @@ end1:
 	FMOVQ 0(R12), F10
 	FMOVQ 0(R12), F11
 	MOVD $0, R2
-
 loop2:
 	ADD $64, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -108,7 +104,6 @@ loop2:
 	VMOVI $0, V8.B16
 	VMOVI $0, V9.B16
 	MOVD $0, R3
-
 loop3:
 	ADD R3, R1, R10
 	ADD $88, R10, R11
@@ -150,7 +145,6 @@ loop3:
 	ADD $64, R3, R3
 	CMP R9, R3
 	BLT loop3
-
 end3:
 	ADD $40, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -185,7 +179,6 @@ end3:
 	MOVD $192, R11
 	CMP R11, R2
 	BLT loop2
-
 end2:
 	WORD $0x4ee0f9c0 // fabs v0.2d, v14.2d
 	ADD $64, R1, R11
@@ -239,14 +232,12 @@ TEXT ·outsidePlanesFloat64NEON(SB), NOSPLIT, $0-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	VMOVI $0, V10.B16
 	VMOVI $0, V11.B16
 	VMOVI $0, V12.B16
 	VMOVI $0, V13.B16
 	MOVD $0, R2
-
 loop1:
 	ADD R2, R0, R10
 	FMOVQ 64(R10), F0
@@ -269,7 +260,6 @@ loop1:
 	ADD $32, R2, R2
 	CMP R9, R2
 	BLT loop1
-
 end1:
 	ADD $40, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -345,7 +335,6 @@ TEXT ·normalPartsFloat64NEON(SB), NOSPLIT, $0-96
 	MOVD n+72(FP), R9
 	MOVD $64, R13
 	MUL R13, R9
-
 tile:
 	FMOVQ 0(R0), F0
 	ADD $40, R1, R11
@@ -372,7 +361,6 @@ tile:
 	VMOVI $0, V10.B16
 	VMOVI $0, V11.B16
 	MOVD $0, R2
-
 loop1:
 	ADD R2, R0, R10
 	FMOVQ 64(R10), F0
@@ -395,7 +383,6 @@ loop1:
 	ADD $64, R2, R2
 	CMP R9, R2
 	BLT loop1
-
 end1:
 	WORD $0x6ee8e600 // fcmgt v0.2d, v16.2d, v8.2d
 	VBSL V8.B16, V16.B16, V0.B16
@@ -435,7 +422,6 @@ end1:
 	WORD $0x6e61fc0d // fdiv v13.2d, v0.2d, v1.2d
 	VMOV V2.B16, V21.B16
 	MOVD $0, R2
-
 loop2:
 	ADD R2, R1, R10
 	ADD $88, R10, R11
@@ -455,7 +441,6 @@ loop2:
 	ADD $64, R2, R2
 	CMP R9, R2
 	BLT loop2
-
 end2:
 	FMOVQ 0(R1), F0
 	WORD $0x6ee0e681 // fcmgt v1.2d, v20.2d, v0.2d
@@ -482,14 +467,12 @@ TEXT ·sumNormalPartsFloat64NEON(SB), NOSPLIT, $0-96
 	MOVD n+72(FP), R9
 	MOVD $64, R13
 	MUL R13, R9
-
 tile:
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
 	VMOVI $0, V8.B16
 	VMOVI $0, V9.B16
 	MOVD $0, R2
-
 loop1:
 	ADD R2, R0, R10
 	FMOVQ 64(R10), F0
@@ -512,7 +495,6 @@ loop1:
 	ADD $64, R2, R2
 	CMP R9, R2
 	BLT loop1
-
 end1:
 	VMOVI $0, V0.B16
 	WORD $0x6ee6e401 // fcmgt v1.2d, v0.2d, v6.2d
@@ -559,7 +541,6 @@ end1:
 	VMOV V5.B16, V12.B16
 	VMOV V4.B16, V13.B16
 	MOVD $0, R2
-
 loop2:
 	ADD R2, R1, R10
 	ADD $80, R10, R11
@@ -586,7 +567,6 @@ loop2:
 	ADD $64, R2, R2
 	CMP R9, R2
 	BLT loop2
-
 end2:
 	WORD $0x4ee0f940 // fabs v0.2d, v10.2d
 	WORD $0x6e60e5e0 // fcmge v0.2d, v15.2d, v0.2d
@@ -632,7 +612,6 @@ TEXT ·projectConesFloat64NEON(SB), NOSPLIT, $0-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	VMOVI $0, V18.B16
 	VMOVI $0, V19.B16
@@ -641,7 +620,6 @@ tile:
 	MOVD $32, R2
 	CMP R9, R2
 	BGE end1
-
 loop1:
 	ADD R2, R0, R10
 	FMOVQ 32(R10), F0
@@ -657,7 +635,6 @@ loop1:
 	ADD $32, R2, R2
 	CMP R9, R2
 	BLT loop1
-
 end1:
 	ADD $40, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -754,7 +731,6 @@ end1:
 	MOVD $32, R2
 	CMP R9, R2
 	BGE end2
-
 loop2:
 	ADD R2, R0, R10
 	FMOVQ 32(R10), F0
@@ -769,7 +745,6 @@ loop2:
 	ADD $32, R2, R2
 	CMP R9, R2
 	BLT loop2
-
 end2:
 	FMOVQ 0(R1), F0
 	WORD $0x6ee0e701 // fcmgt v1.2d, v24.2d, v0.2d
@@ -796,7 +771,6 @@ TEXT ·outsideConesFloat64NEON(SB), NOSPLIT, $0-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	VMOVI $0, V12.B16
 	VMOVI $0, V13.B16
@@ -805,7 +779,6 @@ tile:
 	MOVD $32, R2
 	CMP R9, R2
 	BGE end1
-
 loop1:
 	ADD R2, R0, R10
 	FMOVQ 64(R10), F0
@@ -821,7 +794,6 @@ loop1:
 	ADD $32, R2, R2
 	CMP R9, R2
 	BLT loop1
-
 end1:
 	WORD $0x6ee1f980 // fsqrt v0.2d, v12.2d
 	ADD $48, R1, R11

@@ -13,7 +13,6 @@ TEXT ·fitRankedFloat64NEON(SB), $240-96
 	MOVD n+72(FP), R9
 	MOVD $160, R13
 	MUL R13, R9
-
 tile:
 	ADD $48, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -44,7 +43,6 @@ tile:
 	FMOVQ F4, 160(RSP)
 	FMOVQ F5, 32(RSP)
 	MOVD $0, R2
-
 loop1:
 	ADD $48, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -73,11 +71,9 @@ loop1:
 	ADD $160, R2, R2
 	CMP R9, R2
 	BLT loop1
-
 end1:
 	MOVD pairs_base+48(FP), R4
 	B end2
-
 loop2:
 	ADD R3, R0, R10
 	FMOVQ 96(R10), F0
@@ -122,7 +118,6 @@ loop2:
 	FMOVQ F8, 144(R10)
 	ADD R3, R0, R10
 	FMOVQ F3, 144(R10)
-
 end2:
 	MOVWU.P 4(R4), R2
 	MUL R13, R2
@@ -132,7 +127,6 @@ end2:
 	VMOVI $0, V22.B16
 	VMOVI $0, V23.B16
 	MOVD $0, R2
-
 loop3:
 	ADD R2, R0, R10
 	FMOVQ 96(R10), F0
@@ -144,7 +138,6 @@ loop3:
 	ADD $160, R2, R2
 	CMP R9, R2
 	BLT loop3
-
 end3:
 	FMOVQ 32(R12), F0
 	WORD $0x6e60e6c1 // fcmge v1.2d, v22.2d, v0.2d
@@ -206,7 +199,6 @@ end3:
 	FMOVQ F0, 224(RSP)
 	FMOVQ F3, 128(RSP)
 	MOVD $0, R2
-
 loop4:
 	ADD R2, R1, R10
 	ADD $72, R10, R11
@@ -229,14 +221,12 @@ loop4:
 	ADD $160, R2, R2
 	CMP R9, R2
 	BLT loop4
-
 end4:
 	FMOVQ 0(R12), F28
 	FMOVQ 0(R12), F29
 	FMOVQ 0(R12), F30
 	FMOVQ 0(R12), F31
 	ADD $-160, R9, R2
-
 loop5:
 	ADD R2, R0, R10
 	FMOVQ 192(R10), F26
@@ -248,7 +238,6 @@ loop5:
 	ADD $-160, R2, R3
 	CMP ZR, R3
 	BLT end6
-
 loop6:
 	ADD R3, R0, R10
 	FMOVQ 192(R10), F0
@@ -274,7 +263,6 @@ loop6:
 	ADD $-160, R3, R3
 	CMP ZR, R3
 	BGE loop6
-
 end6:
 	WORD $0x4ef6d740 // fsub v0.2d, v26.2d, v22.2d
 	WORD $0x6efce401 // fcmgt v1.2d, v0.2d, v28.2d
@@ -298,7 +286,6 @@ end6:
 	ADD $-160, R2, R2
 	CMP ZR, R2
 	BGE loop5
-
 end5:
 	VMOVI $0, V22.B16
 	VMOVI $0, V23.B16
@@ -309,7 +296,6 @@ end5:
 	FMOVQ 16(R12), F28
 	VMOVI $0, V29.B16
 	MOVD $0, R2
-
 loop7:
 	ADD R2, R0, R10
 	FMOVQ 160(R10), F0
@@ -393,14 +379,12 @@ loop7:
 	ADD $160, R2, R2
 	CMP R9, R2
 	BLT loop7
-
 end7:
 	VMOVI $0, V22.B16
 	FMOVQ 144(RSP), F23
 	VMOVI $0, V24.B16
 	FMOVQ 160(RSP), F25
 	ADD $-160, R9, R2
-
 loop8:
 	ADD R2, R0, R10
 	FMOVQ 160(R10), F0
@@ -466,13 +450,11 @@ loop8:
 	ADD $-160, R2, R2
 	CMP ZR, R2
 	BGE loop8
-
 end8:
 	FMOVQ 16(R12), F0
 	FMOVQ F0, 80(RSP)
 	FMOVQ F0, 96(RSP)
 	MOVD $0, R2
-
 loop9:
 	ADD $56, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -514,7 +496,6 @@ loop9:
 	FMOVQ F0, 48(RSP)
 	FMOVQ F0, 64(RSP)
 	MOVD $0, R3
-
 loop10:
 	ADD R3, R0, R10
 	FMOVQ 96(R10), F0
@@ -640,7 +621,6 @@ loop10:
 	ADD $160, R3, R3
 	CMP R9, R3
 	BLT loop10
-
 end10:
 	FMOVQ 80(RSP), F0
 	VMOVI $0, V1.B16
@@ -657,7 +637,6 @@ end10:
 	MOVD $160, R11
 	CMP R11, R2
 	BLT loop9
-
 end9:
 	VMOVI $0, V0.B16
 	FMOVQ 208(RSP), F1
@@ -671,7 +650,6 @@ end9:
 	VMOV V1.B16, V23.B16
 	MOVD pairs_base+48(FP), R4
 	B end11
-
 loop11:
 	ADD R3, R0, R10
 	FMOVQ 128(R10), F0
@@ -716,7 +694,6 @@ loop11:
 	FMOVQ F8, 112(R10)
 	ADD R3, R0, R10
 	FMOVQ F3, 112(R10)
-
 end11:
 	MOVWU.P 4(R4), R2
 	MUL R13, R2
@@ -724,7 +701,6 @@ end11:
 	MUL R13, R3
 	CBNZ R3, loop11
 	MOVD $0, R2
-
 loop12:
 	ADD R2, R0, R10
 	FMOVQ 96(R10), F0
@@ -756,7 +732,6 @@ loop12:
 	ADD $160, R2, R2
 	CMP R9, R2
 	BLT loop12
-
 end12:
 	FMOVQ 0(R1), F0
 	WORD $0x6ee0e6c1 // fcmgt v1.2d, v22.2d, v0.2d
@@ -783,10 +758,8 @@ TEXT ·sumRankedFloat64NEON(SB), NOSPLIT, $0-96
 	MOVD n+72(FP), R9
 	MOVD $64, R13
 	MUL R13, R9
-
 tile:
 	MOVD $0, R2
-
 loop1:
 	ADD $40, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -808,11 +781,9 @@ loop1:
 	ADD $64, R2, R2
 	CMP R9, R2
 	BLT loop1
-
 end1:
 	MOVD pairs_base+48(FP), R4
 	B end2
-
 loop2:
 	ADD R3, R0, R10
 	FMOVQ 64(R10), F0
@@ -835,7 +806,6 @@ loop2:
 	ADD R3, R0, R10
 	FMOVQ F2, 64(R10)
 	FMOVQ F3, 80(R10)
-
 end2:
 	MOVWU.P 4(R4), R2
 	MUL R13, R2
@@ -849,7 +819,6 @@ end2:
 	MOVD $64, R2
 	CMP R9, R2
 	BGE end3
-
 loop3:
 	ADD R2, R0, R10
 	FMOVQ 64(R10), F0
@@ -880,12 +849,10 @@ loop3:
 	ADD $64, R2, R2
 	CMP R9, R2
 	BLT loop3
-
 end3:
 	VMOV V6.B16, V8.B16
 	VMOV V7.B16, V9.B16
 	MOVD $0, R2
-
 loop4:
 	ADD R2, R0, R10
 	FMOVQ 64(R10), F0
@@ -906,7 +873,6 @@ loop4:
 	ADD $64, R2, R2
 	CMP R9, R2
 	BLT loop4
-
 end4:
 	FMOVQ 144(R12), F0
 	WORD $0x6e68e401 // fcmge v1.2d, v0.2d, v8.2d
@@ -942,10 +908,8 @@ TEXT ·checkRankedSumsFloat64NEON(SB), NOSPLIT, $0-96
 	MOVD n+72(FP), R9
 	MOVD $64, R13
 	MUL R13, R9
-
 tile:
 	MOVD $0, R2
-
 loop1:
 	ADD $40, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -967,11 +931,9 @@ loop1:
 	ADD $64, R2, R2
 	CMP R9, R2
 	BLT loop1
-
 end1:
 	MOVD pairs_base+48(FP), R4
 	B end2
-
 loop2:
 	ADD R3, R0, R10
 	FMOVQ 64(R10), F0
@@ -994,7 +956,6 @@ loop2:
 	ADD R3, R0, R10
 	FMOVQ F2, 64(R10)
 	FMOVQ F3, 80(R10)
-
 end2:
 	MOVWU.P 4(R4), R2
 	MUL R13, R2
@@ -1008,7 +969,6 @@ end2:
 	VMOVI $0, V10.B16
 	VMOVI $0, V11.B16
 	MOVD $0, R2
-
 loop3:
 	ADD R2, R0, R10
 	FMOVQ 64(R10), F0
@@ -1061,7 +1021,6 @@ loop3:
 	ADD $64, R2, R2
 	CMP R9, R2
 	BLT loop3
-
 end3:
 	FMOVQ 32(R12), F0
 	WORD $0x6e60e501 // fcmge v1.2d, v8.2d, v0.2d
@@ -1122,12 +1081,10 @@ TEXT ·keepLargestFloat64NEON(SB), NOSPLIT, $0-96
 	MOVD n+72(FP), R9
 	MOVD $64, R13
 	MUL R13, R9
-
 tile:
 	VMOVI $0, V8.B16
 	VMOVI $0, V9.B16
 	MOVD $0, R2
-
 loop1:
 	ADD R2, R0, R10
 	FMOVQ 32(R10), F0
@@ -1141,7 +1098,6 @@ loop1:
 	ADD $64, R2, R2
 	CMP R9, R2
 	BLT loop1
-
 end1:
 	FMOVQ 144(R12), F0
 	WORD $0x6e68e401 // fcmge v1.2d, v0.2d, v8.2d
@@ -1154,7 +1110,6 @@ end1:
 	VMOV V0.B16, V19.B16
 	MOVD pairs_base+48(FP), R4
 	B end2
-
 loop2:
 	ADD R3, R0, R10
 	FMOVQ 64(R10), F0
@@ -1177,7 +1132,6 @@ loop2:
 	ADD R3, R0, R10
 	FMOVQ F2, 64(R10)
 	FMOVQ F3, 80(R10)
-
 end2:
 	MOVWU.P 4(R4), R2
 	MUL R13, R2
@@ -1199,7 +1153,6 @@ end2:
 	VMOVI $0, V10.B16
 	FMOVQ 0(R12), F11
 	MOVD $0, R2
-
 loop3:
 	VMOVI $0, V0.B16
 	WORD $0x6ee0e581 // fcmgt v1.2d, v12.2d, v0.2d
@@ -1223,7 +1176,6 @@ loop3:
 	ADD $64, R2, R2
 	CMP R9, R2
 	BLT loop3
-
 end3:
 	VMOVI $0, V0.B16
 	WORD $0x4e60e501 // fcmeq v1.2d, v8.2d, v0.2d
@@ -1235,7 +1187,6 @@ end3:
 	VMOV V0.B16, V15.B16
 	VMOV V1.B16, V13.B16
 	MOVD $0, R2
-
 loop4:
 	ADD R2, R0, R10
 	FMOVQ 32(R10), F0
@@ -1256,7 +1207,6 @@ loop4:
 	ADD $64, R2, R2
 	CMP R9, R2
 	BLT loop4
-
 end4:
 	ADD $40, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -1267,7 +1217,6 @@ end4:
 	WORD $0x4ee0d5f1 // fsub v17.2d, v15.2d, v0.2d
 	FMOVQ 16(R12), F11
 	MOVD $0, R2
-
 loop5:
 	ADD $40, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -1293,7 +1242,6 @@ loop5:
 	VMOV V16.B16, V8.B16
 	VMOV V17.B16, V9.B16
 	ADD $-64, R9, R3
-
 loop6:
 	ADD R3, R0, R10
 	FMOVQ 32(R10), F0
@@ -1323,13 +1271,11 @@ loop6:
 	ADD $-64, R3, R3
 	CMP ZR, R3
 	BGE loop6
-
 end6:
 	ADD $64, R2, R2
 	MOVD $64, R11
 	CMP R11, R2
 	BLT loop5
-
 end5:
 	FMOVQ 0(R1), F0
 	WORD $0x6ee0e641 // fcmgt v1.2d, v18.2d, v0.2d
@@ -1356,7 +1302,6 @@ TEXT ·keepLargestSearchingFloat64NEON(SB), $128-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	ADD $40, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -1379,7 +1324,6 @@ tile:
 	VMOVI $0, V31.B16
 	FMOVQ F0, 32(RSP)
 	MOVD $0, R2
-
 loop1:
 	ADD R2, R0, R10
 	FMOVQ 32(R10), F0
@@ -1415,7 +1359,6 @@ loop1:
 	ADD $32, R2, R2
 	CMP R9, R2
 	BLT loop1
-
 end1:
 	ADD $40, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -1433,7 +1376,6 @@ end1:
 	FMOVQ 16(R12), F22
 	FMOVQ 16(R12), F23
 	MOVD $0, R2
-
 loop2:
 	FMOVQ 16(R12), F0
 	WORD $0x4e60d701 // fadd v1.2d, v24.2d, v0.2d
@@ -1463,7 +1405,6 @@ loop2:
 	VMOVI $0, V13.B16
 	VMOV V29.B16, V15.B16
 	MOVD $0, R3
-
 loop3:
 	ADD R3, R0, R10
 	FMOVQ 32(R10), F0
@@ -1480,7 +1421,6 @@ loop3:
 	ADD $32, R3, R3
 	CMP R9, R3
 	BLT loop3
-
 end3:
 	ADD $40, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -1581,7 +1521,6 @@ end3:
 	MOVD $288, R11
 	CMP R11, R2
 	BLT loop2
-
 end2:
 	ADD $40, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -1595,7 +1534,6 @@ end2:
 	VMOV V1.B16, V22.B16
 	VMOV V1.B16, V23.B16
 	MOVD $0, R2
-
 loop4:
 	VMOVI $0, V0.B16
 	WORD $0x4e60e701 // fcmeq v1.2d, v24.2d, v0.2d
@@ -1617,7 +1555,6 @@ loop4:
 	VMOVI $0, V15.B16
 	VMOV V21.B16, V19.B16
 	MOVD $0, R3
-
 loop5:
 	ADD R3, R0, R10
 	FMOVQ 32(R10), F0
@@ -1643,7 +1580,6 @@ loop5:
 	ADD $32, R3, R3
 	CMP R9, R3
 	BLT loop5
-
 end5:
 	ADD $40, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -1677,12 +1613,10 @@ end5:
 	MOVD $640, R11
 	CMP R11, R2
 	BLT loop4
-
 end4:
 	VMOVI $0, V18.B16
 	VMOVI $0, V19.B16
 	MOVD $0, R2
-
 loop6:
 	ADD R2, R0, R10
 	FMOVQ 32(R10), F0
@@ -1703,7 +1637,6 @@ loop6:
 	ADD $32, R2, R2
 	CMP R9, R2
 	BLT loop6
-
 end6:
 	ADD $40, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -1714,7 +1647,6 @@ end6:
 	WORD $0x4ee0d675 // fsub v21.2d, v19.2d, v0.2d
 	FMOVQ 16(R12), F15
 	MOVD $0, R2
-
 loop7:
 	ADD $40, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -1740,7 +1672,6 @@ loop7:
 	VMOV V20.B16, V12.B16
 	VMOV V21.B16, V13.B16
 	ADD $-32, R9, R3
-
 loop8:
 	ADD R3, R0, R10
 	FMOVQ 32(R10), F0
@@ -1770,13 +1701,11 @@ loop8:
 	ADD $-32, R3, R3
 	CMP ZR, R3
 	BGE loop8
-
 end8:
 	ADD $32, R2, R2
 	MOVD $32, R11
 	CMP R11, R2
 	BLT loop7
-
 end7:
 	FMOVQ 144(R12), F0
 	WORD $0x6e7ee401 // fcmge v1.2d, v0.2d, v30.2d
@@ -1814,12 +1743,10 @@ TEXT ·mostNonzerosFloat64NEON(SB), NOSPLIT, $0-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	VMOVI $0, V4.B16
 	VMOVI $0, V5.B16
 	MOVD $0, R2
-
 loop1:
 	ADD R2, R0, R10
 	FMOVQ 32(R10), F0
@@ -1837,7 +1764,6 @@ loop1:
 	ADD $32, R2, R2
 	CMP R9, R2
 	BLT loop1
-
 end1:
 	FMOVQ F4, 0(R0)
 	FMOVQ F5, 16(R0)

@@ -13,12 +13,10 @@ TEXT ·fitRisingFloat64NEON(SB), $112-96
 	MOVD n+72(FP), R9
 	MOVD $96, R13
 	MUL R13, R9
-
 tile:
 	VMOVI $0, V20.B16
 	VMOVI $0, V21.B16
 	MOVD $0, R2
-
 loop1:
 	ADD R2, R0, R10
 	FMOVQ 32(R10), F0
@@ -30,7 +28,6 @@ loop1:
 	ADD $96, R2, R2
 	CMP R9, R2
 	BLT loop1
-
 end1:
 	FMOVQ 0(R12), F0
 	WORD $0x6e60e681 // fcmge v1.2d, v20.2d, v0.2d
@@ -65,7 +62,6 @@ end1:
 	FMOVQ F0, 96(RSP)
 	VMOV V2.B16, V27.B16
 	ADD $-96, R9, R2
-
 loop2:
 	ADD R2, R0, R10
 	FMOVQ 32(R10), F24
@@ -77,7 +73,6 @@ loop2:
 	ADD $-96, R2, R3
 	CMP ZR, R3
 	BLT end3
-
 loop3:
 	ADD R3, R0, R10
 	FMOVQ 32(R10), F0
@@ -103,7 +98,6 @@ loop3:
 	ADD $-96, R3, R3
 	CMP ZR, R3
 	BGE loop3
-
 end3:
 	WORD $0x4ef4d700 // fsub v0.2d, v24.2d, v20.2d
 	WORD $0x6efae401 // fcmgt v1.2d, v0.2d, v26.2d
@@ -119,7 +113,6 @@ end3:
 	ADD $-96, R2, R2
 	CMP ZR, R2
 	BGE loop2
-
 end2:
 	VMOVI $0, V20.B16
 	VMOVI $0, V21.B16
@@ -130,7 +123,6 @@ end2:
 	FMOVQ 32(R12), F26
 	VMOVI $0, V27.B16
 	MOVD $0, R2
-
 loop4:
 	ADD R2, R0, R10
 	FMOVQ 64(R10), F0
@@ -194,14 +186,12 @@ loop4:
 	ADD $96, R2, R2
 	CMP R9, R2
 	BLT loop4
-
 end4:
 	VMOVI $0, V20.B16
 	FMOVQ 48(R12), F21
 	VMOVI $0, V22.B16
 	FMOVQ 48(R12), F23
 	ADD $-96, R9, R2
-
 loop5:
 	ADD R2, R0, R10
 	FMOVQ 64(R10), F0
@@ -271,13 +261,11 @@ loop5:
 	ADD $-96, R2, R2
 	CMP ZR, R2
 	BGE loop5
-
 end5:
 	FMOVQ 32(R12), F0
 	FMOVQ F0, 48(RSP)
 	FMOVQ F0, 64(RSP)
 	MOVD $0, R2
-
 loop6:
 	ADD $40, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -318,7 +306,6 @@ loop6:
 	FMOVQ F0, 16(RSP)
 	FMOVQ F0, 32(RSP)
 	MOVD $0, R3
-
 loop7:
 	ADD R3, R0, R10
 	FMOVQ 32(R10), F0
@@ -417,7 +404,6 @@ loop7:
 	ADD $96, R3, R3
 	CMP R9, R3
 	BLT loop7
-
 end7:
 	FMOVQ 48(RSP), F0
 	VMOVI $0, V1.B16
@@ -434,7 +420,6 @@ end7:
 	MOVD $96, R11
 	CMP R11, R2
 	BLT loop6
-
 end6:
 	VMOVI $0, V0.B16
 	FMOVQ 80(RSP), F1
@@ -469,7 +454,6 @@ TEXT ·fitVariationFloat64NEON(SB), $208-96
 	MOVD n+72(FP), R9
 	MOVD $96, R13
 	MUL R13, R9
-
 tile:
 	FMOVQ 0(R0), F0
 	ADD $40, R1, R11
@@ -482,7 +466,6 @@ tile:
 	WORD $0x6e61dc17 // fmul v23.2d, v0.2d, v1.2d
 	VMOVI $0, V25.B16
 	MOVD $0, R2
-
 loop1:
 	ADD R2, R0, R10
 	FMOVQ 64(R10), F0
@@ -494,7 +477,6 @@ loop1:
 	ADD $96, R2, R2
 	CMP R9, R2
 	BLT loop1
-
 end1:
 	FMOVQ 0(R12), F0
 	WORD $0x6e60e701 // fcmge v1.2d, v24.2d, v0.2d
@@ -527,7 +509,6 @@ end1:
 	FMOVQ F4, 112(R10)
 	FMOVQ F0, 160(RSP)
 	MOVD $0, R2
-
 loop2:
 	VMOVI $0, V0.B16
 	ADD R2, R0, R10
@@ -538,12 +519,10 @@ loop2:
 	ADD $96, R2, R2
 	CMP R9, R2
 	BLT loop2
-
 end2:
 	VMOVI $0, V30.B16
 	VMOVI $0, V31.B16
 	MOVD $0, R2
-
 loop3:
 	ADD R2, R0, R10
 	FMOVQ 64(R10), F26
@@ -555,7 +534,6 @@ loop3:
 	ADD $0, R2, R3
 	CMP R9, R3
 	BGE end4
-
 loop4:
 	ADD R3, R0, R10
 	FMOVQ 64(R10), F0
@@ -630,7 +608,6 @@ loop4:
 	ADD $96, R3, R3
 	CMP R9, R3
 	BLT loop4
-
 end4:
 	ADD R2, R1, R10
 	ADD $64, R10, R11
@@ -642,13 +619,11 @@ end4:
 	ADD $96, R2, R2
 	CMP R9, R2
 	BLT loop3
-
 end3:
 	ADD R9, R0, R10
 	FMOVQ 0(R10), F24
 	FMOVQ 16(R10), F25
 	ADD $-96, R9, R2
-
 loop5:
 	ADD R2, R0, R10
 	FMOVQ 96(R10), F0
@@ -670,7 +645,6 @@ loop5:
 	ADD $-96, R2, R2
 	CMP ZR, R2
 	BGE loop5
-
 end5:
 	VMOVI $0, V24.B16
 	VMOVI $0, V25.B16
@@ -681,7 +655,6 @@ end5:
 	FMOVQ 32(R12), F30
 	VMOVI $0, V31.B16
 	MOVD $0, R2
-
 loop6:
 	ADD R2, R0, R10
 	FMOVQ 96(R10), F0
@@ -761,12 +734,10 @@ loop6:
 	ADD $96, R2, R2
 	CMP R9, R2
 	BLT loop6
-
 end6:
 	VMOVI $0, V24.B16
 	VMOVI $0, V25.B16
 	ADD $-96, R9, R2
-
 loop7:
 	ADD R2, R0, R10
 	FMOVQ 96(R10), F0
@@ -803,13 +774,11 @@ loop7:
 	ADD $-96, R2, R2
 	CMP ZR, R2
 	BGE loop7
-
 end7:
 	FMOVQ 32(R12), F0
 	FMOVQ F0, 112(RSP)
 	FMOVQ F0, 128(RSP)
 	MOVD $0, R2
-
 loop8:
 	ADD $48, R1, R11
 	VLD1R (R11), [V0.D2]
@@ -851,7 +820,6 @@ loop8:
 	FMOVQ F1, 80(RSP)
 	FMOVQ F1, 96(RSP)
 	MOVD $0, R3
-
 loop9:
 	ADD R3, R0, R10
 	FMOVQ 64(R10), F0
@@ -1001,7 +969,6 @@ loop9:
 	ADD $96, R3, R3
 	CMP R9, R3
 	BLT loop9
-
 end9:
 	FMOVQ 112(RSP), F0
 	VMOVI $0, V1.B16
@@ -1018,7 +985,6 @@ end9:
 	MOVD $96, R11
 	CMP R11, R2
 	BLT loop8
-
 end8:
 	VMOVI $0, V0.B16
 	FMOVQ 144(RSP), F1
@@ -1053,7 +1019,6 @@ TEXT ·sumVariationsFloat64NEON(SB), NOSPLIT, $0-96
 	MOVD n+72(FP), R9
 	MOVD $32, R13
 	MUL R13, R9
-
 tile:
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
@@ -1062,7 +1027,6 @@ tile:
 	MOVD $32, R2
 	CMP R9, R2
 	BGE end1
-
 loop1:
 	ADD R2, R0, R10
 	FMOVQ 64(R10), F0
@@ -1093,7 +1057,6 @@ loop1:
 	ADD $32, R2, R2
 	CMP R9, R2
 	BLT loop1
-
 end1:
 	FMOVQ 144(R12), F0
 	WORD $0x6e66e401 // fcmge v1.2d, v0.2d, v6.2d
@@ -1137,7 +1100,6 @@ TEXT ·checkPartialSumsFloat64NEON(SB), NOSPLIT, $0-96
 	MOVD n+72(FP), R9
 	MOVD $64, R13
 	MUL R13, R9
-
 tile:
 	VMOVI $0, V12.B16
 	VMOVI $0, V8.B16
@@ -1146,7 +1108,6 @@ tile:
 	VMOVI $0, V10.B16
 	VMOVI $0, V11.B16
 	MOVD $0, R2
-
 loop1:
 	ADD R2, R0, R10
 	FMOVQ 64(R10), F0
@@ -1199,7 +1160,6 @@ loop1:
 	ADD $64, R2, R2
 	CMP R9, R2
 	BLT loop1
-
 end1:
 	FMOVQ 0(R12), F0
 	WORD $0x6e60e501 // fcmge v1.2d, v8.2d, v0.2d

@@ -64,14 +64,15 @@ func (p *problem) solveMonotone(z []float64) {
 func (p *problem) solve(z []float64) {
 	n := len(p.x)
 	var t table
-	if p.isUniform() && n >= 4*window && kernels.Target() != "portable" {
+	inVectors := p.isUniform() && kernels.Target() != "portable"
+	if inVectors && n >= 4*window {
 		t.open()
 		defer t.loan.Return()
 	}
 	// spent counts all elements that were looked at in vain, and debt how much more the recent
 	// scans cost than a staircase would have.
 	start, u, spent, debt, stairCost := 0, 0.0, 0, 0, generalCost
-	if p.isUniform() {
+	if inVectors {
 		stairCost = uniformCost
 	}
 	for start < n {
@@ -106,7 +107,7 @@ func (p *problem) solve(z []float64) {
 }
 
 // These are in units of the time that a scan takes for an element: what it takes to begin and end
-// a scan, what a noisy staircase takes for an element of a uniform problem and of any other, and what it takes to begin one.
+// a scan, what a noisy staircase takes for an element of a uniform problem in vector code and of any other, and what it takes to begin one.
 const scanCost, uniformCost, generalCost, mostDebt = 20, 9, 24, 100
 
 // scan finds the segment that begins at start, with the dual variable u before it. It

@@ -21,15 +21,12 @@ TEXT ·clipModulusNEON(SB), $32-33
 	WORD $0x4ee0fb7a // fabs v26.2d, v27.2d
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
@@ -123,11 +120,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVQ 0(R1), F0
 	VUZP2 V0.D2, V0.D2, V1.D2
@@ -217,20 +212,15 @@ part:
 	ADD $16, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 7 both, 4 div, 4 equal, 4 even, 8 fetch, 4 less, 8 lesseq, 24 mul, 4 muladd, 4 odd, 4 or, 8 put, 1 require, 12 select, 4 sqrt, 4 ziphigh, 4 ziplow.
 	FMOVQ 0(R1), F0
@@ -357,7 +347,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -379,15 +368,12 @@ TEXT ·clipWeightedNEON(SB), $32-41
 	FMOVQ F0, 16(RSP)
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
@@ -490,11 +476,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVQ 0(R1), F0
 	VUZP2 V0.D2, V0.D2, V1.D2
@@ -593,20 +577,15 @@ part:
 	ADD $8, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 11 both, 4 div, 4 equal, 4 even, 12 fetch, 8 less, 12 lesseq, 28 mul, 4 muladd, 4 odd, 4 or, 4 orzero, 8 put, 1 require, 12 select, 4 sqrt, 4 ziphigh, 4 ziplow.
 	FMOVQ 0(R2), F0
@@ -758,7 +737,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful

@@ -40,15 +40,12 @@ TEXT ·lpNEON(SB), $32-112
 	VDUP V18.D[0], V18.D2
 	CMP $4, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
@@ -201,7 +198,6 @@ single:
 	VMOV V16.B16, V3.B16
 	WORD $0x4efccc23 // fmls v3.2d, v1.2d, v28.2d
 	MOVD RootsArg+72(FP), R11
-
 loop1:
 	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
 	SUBS $1, R11
@@ -211,7 +207,6 @@ loop1:
 	MOVD SeriesArg_base+88(FP), R10
 	MOVD SeriesArg_len+96(FP), R11
 	SUB $1, R11
-
 loop2:
 	ADD $8, R10
 	VLD1R (R10), [V5.D2]
@@ -238,11 +233,9 @@ loop2:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVQ 0(R1), F0
 	VUZP2 V0.D2, V0.D2, V1.D2
@@ -394,7 +387,6 @@ part:
 	VMOV V16.B16, V3.B16
 	WORD $0x4efccc43 // fmls v3.2d, v2.2d, v28.2d
 	MOVD RootsArg+72(FP), R11
-
 loop3:
 	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
 	SUBS $1, R11
@@ -404,7 +396,6 @@ loop3:
 	MOVD SeriesArg_base+88(FP), R10
 	MOVD SeriesArg_len+96(FP), R11
 	SUB $1, R11
-
 loop4:
 	ADD $8, R10
 	VLD1R (R10), [V5.D2]
@@ -428,20 +419,15 @@ loop4:
 	ADD $16, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $4, R8
 	BLT tail
-
 unrolled:
 	// 2 × 2 elements, 0 spills: 6 add, 2 and, 5 both, 2 div, 2 equal, 2 even, 4 fetch, 10 less, 8 lesseq, 10 mul, 44 muladd, 4 negmuladd, 2 odd, 6 or, 2 orzero, 4 put, 1 require, 2 roots, 2 round, 16 select, 2 seriesloop, 2 shiftleft, 2 shiftright, 10 sub, 2 ziphigh, 2 ziplow.
 	FMOVQ 0(R1), F0
@@ -628,7 +614,6 @@ unrolled:
 	VMOV V16.B16, V7.B16
 	WORD $0x4efcccc7 // fmls v7.2d, v6.2d, v28.2d
 	MOVD RootsArg+72(FP), R11
-
 loop5:
 	WORD $0x6ee1f884 // fsqrt v4.2d, v4.2d
 	WORD $0x6ee1f8e7 // fsqrt v7.2d, v7.2d
@@ -641,7 +626,6 @@ loop5:
 	MOVD SeriesArg_base+88(FP), R10
 	MOVD SeriesArg_len+96(FP), R11
 	SUB $1, R11
-
 loop6:
 	ADD $8, R10
 	VLD1R (R10), [V10.D2]
@@ -687,7 +671,6 @@ loop6:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $4, R9
 	B careful
@@ -741,15 +724,12 @@ TEXT ·lpWeightedNEON(SB), $128-136
 	VDUP V20.D[0], V20.D2
 	CMP $4, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
@@ -921,7 +901,6 @@ single:
 	FMOVQ 96(RSP), F7
 	WORD $0x4ee7cca3 // fmls v3.2d, v5.2d, v7.2d
 	MOVD RootsArg+96(FP), R11
-
 loop1:
 	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
 	SUBS $1, R11
@@ -932,7 +911,6 @@ loop1:
 	MOVD SeriesArg_base+112(FP), R10
 	MOVD SeriesArg_len+120(FP), R11
 	SUB $1, R11
-
 loop2:
 	ADD $8, R10
 	VLD1R (R10), [V8.D2]
@@ -967,11 +945,9 @@ loop2:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVQ 0(R1), F0
 	VUZP2 V0.D2, V0.D2, V1.D2
@@ -1142,7 +1118,6 @@ part:
 	FMOVQ 96(RSP), F7
 	WORD $0x4ee7cca3 // fmls v3.2d, v5.2d, v7.2d
 	MOVD RootsArg+96(FP), R11
-
 loop3:
 	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
 	SUBS $1, R11
@@ -1153,7 +1128,6 @@ loop3:
 	MOVD SeriesArg_base+112(FP), R10
 	MOVD SeriesArg_len+120(FP), R11
 	SUB $1, R11
-
 loop4:
 	ADD $8, R10
 	VLD1R (R10), [V8.D2]
@@ -1185,20 +1159,15 @@ loop4:
 	ADD $8, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $4, R8
 	BLT tail
-
 unrolled:
 	// 2 × 2 elements, 0 spills: 8 add, 4 and, 9 both, 2 div, 2 either, 6 equal, 2 even, 6 fetch, 14 less, 12 lesseq, 14 mul, 44 muladd, 8 negmuladd, 2 odd, 10 or, 2 orzero, 4 put, 1 require, 2 roots, 2 round, 24 select, 2 seriesloop, 2 shiftleft, 4 shiftright, 12 sub, 2 ziphigh, 2 ziplow.
 	FMOVQ 0(R2), F0
@@ -1429,7 +1398,6 @@ unrolled:
 	VMOV V18.B16, V6.B16
 	WORD $0x4eeccda6 // fmls v6.2d, v13.2d, v12.2d
 	MOVD RootsArg+96(FP), R11
-
 loop5:
 	WORD $0x6ee1f929 // fsqrt v9.2d, v9.2d
 	WORD $0x6ee1f8c6 // fsqrt v6.2d, v6.2d
@@ -1443,7 +1411,6 @@ loop5:
 	MOVD SeriesArg_base+112(FP), R10
 	MOVD SeriesArg_len+120(FP), R11
 	SUB $1, R11
-
 loop6:
 	ADD $8, R10
 	VLD1R (R10), [V14.D2]
@@ -1499,7 +1466,6 @@ loop6:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $4, R9
 	B careful

@@ -86,15 +86,12 @@ TEXT ·lpResidualNEON(SB), $288-128
 	FMOVQ F0, 272(RSP)
 	CMP $4, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	FMOVQ 16(R0), F1
@@ -405,11 +402,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVQ 0(R0), F0
 	VUZP2 V0.D2, V0.D2, V1.D2
@@ -721,11 +716,9 @@ part:
 	ADD $16, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7df780 // fmax v0.2d, v28.2d, v29.2d
 	VEXT $8, V0.B16, V0.B16, V1.B16
@@ -736,13 +729,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, undecidedArg+120(FP)
 	RET
-
 long:
-
 resume:
 	CMP $4, R8
 	BLT tail
-
 unrolled:
 	// 2 × 2 elements, 0 spills: 12 abs, 12 add, 2 and, 17 both, 4 div, 2 either, 8 equal, 4 even, 8 fetch, 20 less, 16 lesseq, 2 maxornan, 24 mul, 54 muladd, 4 negmuladd, 4 odd, 8 or, 2 orzero, 1 require, 2 round, 32 select, 2 shiftleft, 2 shiftright, 2 sqrt, 12 sub.
 	FMOVQ 0(R1), F0
@@ -1094,7 +1084,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $4, R9
 	B careful
@@ -1166,15 +1155,12 @@ TEXT ·lpResidualWeightedNEON(SB), $320-128
 	FMOVQ F0, 256(RSP)
 	CMP $2, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
@@ -1616,11 +1602,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVQ 0(R1), F0
 	VUZP2 V0.D2, V0.D2, V1.D2
@@ -2063,11 +2047,9 @@ part:
 	ADD $8, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	VEXT $8, V30.B16, V30.B16, V0.B16
 	WORD $0x4e7ef400 // fmax v0.2d, v0.2d, v30.2d
@@ -2076,13 +2058,10 @@ done:
 	WORD $0x4e7fd400 // fadd v0.2d, v0.2d, v31.2d
 	FMOVD F0, undecidedArg+120(FP)
 	RET
-
 long:
-
 resume:
 	CMP $2, R8
 	BLT tail
-
 unrolled:
 	// 1 × 2 elements, 0 spills: 4 abs, 10 add, 3 and, 11 both, 3 div, 1 either, 4 equal, 2 even, 5 fetch, 18 less, 11 lesseq, 1 maxornan, 16 mul, 46 muladd, 4 negmuladd, 2 odd, 8 or, 1 orzero, 1 require, 2 round, 29 select, 2 shiftleft, 3 shiftright, 1 sqrt, 11 sub.
 	FMOVQ 0(R2), F0
@@ -2380,7 +2359,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $2, R9
 	B careful

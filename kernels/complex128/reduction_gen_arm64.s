@@ -15,15 +15,12 @@ TEXT ·innerNEON(SB), NOSPLIT, $0-32
 	VMOVI $0, V31.B16
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	FMOVQ 16(R0), F1
@@ -41,11 +38,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVQ 0(R0), F0
 	VUZP2 V0.D2, V0.D2, V1.D2
@@ -64,11 +59,9 @@ part:
 	ADD $16, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -77,13 +70,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+24(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 add, 8 even, 16 fetch, 4 mul, 4 muladd, 8 odd.
 	FMOVQ 0(R0), F0
@@ -151,15 +141,12 @@ TEXT ·innerWeightedNEON(SB), NOSPLIT, $0-40
 	VMOVI $0, V31.B16
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	FMOVQ 16(R0), F1
@@ -179,11 +166,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVQ 0(R0), F0
 	VUZP2 V0.D2, V0.D2, V1.D2
@@ -205,11 +190,9 @@ part:
 	ADD $8, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -218,13 +201,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+32(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 8 even, 20 fetch, 4 mul, 8 muladd, 8 odd.
 	FMOVQ 0(R0), F0
@@ -302,15 +282,12 @@ TEXT ·sumModulusNEON(SB), $32-24
 	FMOVQ F0, 16(RSP)
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	FMOVQ 16(R0), F1
@@ -385,11 +362,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVQ 0(R0), F0
 	VUZP2 V0.D2, V0.D2, V1.D2
@@ -465,11 +440,9 @@ part:
 	ADD $16, R0
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -478,13 +451,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+16(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 add, 7 both, 4 equal, 4 even, 8 fetch, 8 lesseq, 4 mul, 4 muladd, 4 odd, 4 or, 1 require, 4 select, 4 sqrt.
 	FMOVQ 0(R0), F0
@@ -558,7 +528,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -581,15 +550,12 @@ TEXT ·sumModulusWeightedNEON(SB), $32-32
 	FMOVQ F0, 16(RSP)
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	FMOVQ 16(R0), F1
@@ -666,11 +632,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVQ 0(R0), F0
 	VUZP2 V0.D2, V0.D2, V1.D2
@@ -749,11 +713,9 @@ part:
 	ADD $8, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -762,13 +724,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+24(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 7 both, 4 equal, 4 even, 12 fetch, 8 lesseq, 4 mul, 8 muladd, 4 odd, 4 or, 1 require, 4 select, 4 sqrt.
 	FMOVQ 0(R0), F0
@@ -847,7 +806,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -885,15 +843,12 @@ TEXT ·sumPowerNEON(SB), $32-32
 	VMOV V1.B16, V19.B16
 	CMP $4, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	FMOVQ 16(R0), F1
@@ -1055,11 +1010,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVQ 0(R0), F0
 	VUZP2 V0.D2, V0.D2, V1.D2
@@ -1222,24 +1175,19 @@ part:
 	ADD $16, R0
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7fd7c0 // fadd v0.2d, v30.2d, v31.2d
 	VEXT $8, V0.B16, V0.B16, V1.B16
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+24(FP)
 	RET
-
 long:
-
 resume:
 	CMP $4, R8
 	BLT tail
-
 unrolled:
 	// 2 × 2 elements, 0 spills: 2 abs, 14 add, 2 and, 7 both, 2 div, 2 equal, 2 even, 4 fetch, 6 less, 8 lesseq, 18 mul, 42 muladd, 2 odd, 6 or, 2 orzero, 1 require, 4 round, 10 select, 4 shiftleft, 2 shiftright, 2 sqrt, 8 sub.
 	FMOVQ 0(R0), F0
@@ -1451,7 +1399,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $4, R9
 	B careful
@@ -1490,15 +1437,12 @@ TEXT ·sumPowerWeightedNEON(SB), $32-40
 	VMOV V1.B16, V19.B16
 	CMP $4, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	FMOVQ 16(R0), F1
@@ -1662,11 +1606,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVQ 0(R0), F0
 	VUZP2 V0.D2, V0.D2, V1.D2
@@ -1832,24 +1774,19 @@ part:
 	ADD $8, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7fd7c0 // fadd v0.2d, v30.2d, v31.2d
 	VEXT $8, V0.B16, V0.B16, V1.B16
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+32(FP)
 	RET
-
 long:
-
 resume:
 	CMP $4, R8
 	BLT tail
-
 unrolled:
 	// 2 × 2 elements, 0 spills: 2 abs, 12 add, 2 and, 7 both, 2 div, 2 equal, 2 even, 6 fetch, 6 less, 8 lesseq, 18 mul, 44 muladd, 2 odd, 6 or, 2 orzero, 1 require, 4 round, 10 select, 4 shiftleft, 2 shiftright, 2 sqrt, 8 sub.
 	FMOVQ 0(R0), F0
@@ -2064,7 +2001,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $4, R9
 	B careful
@@ -2091,15 +2027,12 @@ TEXT ·moveNEON(SB), NOSPLIT, $0-56
 	VMOVI $0, V31.B16
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	FMOVQ 16(R0), F1
@@ -2135,11 +2068,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVQ 0(R0), F0
 	VUZP2 V0.D2, V0.D2, V1.D2
@@ -2177,11 +2108,9 @@ part:
 	ADD $16, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e75d680 // fadd v0.2d, v20.2d, v21.2d
 	WORD $0x4e77d6c1 // fadd v1.2d, v22.2d, v23.2d
@@ -2202,13 +2131,10 @@ done:
 	WORD $0x4e60f420 // fmax v0.2d, v1.2d, v0.2d
 	FMOVD F0, largestSquareArg+48(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 8 abs, 12 add, 12 even, 24 fetch, 8 less, 4 maxornan, 8 mul, 8 muladd, 12 odd, 8 select, 8 sub.
 	FMOVQ 0(R0), F0
@@ -2355,15 +2281,12 @@ TEXT ·moveWeightedNEON(SB), NOSPLIT, $0-64
 	VMOVI $0, V31.B16
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	FMOVQ 16(R0), F1
@@ -2402,11 +2325,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVQ 0(R0), F0
 	VUZP2 V0.D2, V0.D2, V1.D2
@@ -2449,11 +2370,9 @@ part:
 	ADD $8, R3
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e75d680 // fadd v0.2d, v20.2d, v21.2d
 	WORD $0x4e77d6c1 // fadd v1.2d, v22.2d, v23.2d
@@ -2474,13 +2393,10 @@ done:
 	WORD $0x4e60f420 // fmax v0.2d, v1.2d, v0.2d
 	FMOVD F0, largestSquareArg+56(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 8 abs, 4 add, 12 even, 28 fetch, 8 less, 4 maxornan, 8 mul, 16 muladd, 12 odd, 8 select, 8 sub.
 	FMOVQ 0(R0), F0
@@ -2628,15 +2544,12 @@ TEXT ·maxModulusNEON(SB), $32-24
 	FMOVQ F0, 16(RSP)
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	FMOVQ 16(R0), F1
@@ -2711,11 +2624,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVQ 0(R0), F0
 	VUZP2 V0.D2, V0.D2, V1.D2
@@ -2791,11 +2702,9 @@ part:
 	ADD $16, R0
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7df780 // fmax v0.2d, v28.2d, v29.2d
 	WORD $0x4e7ff7c1 // fmax v1.2d, v30.2d, v31.2d
@@ -2804,13 +2713,10 @@ done:
 	WORD $0x4e60f420 // fmax v0.2d, v1.2d, v0.2d
 	FMOVD F0, largestArg+16(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 7 both, 4 equal, 4 even, 8 fetch, 8 lesseq, 4 maxornan, 4 mul, 4 muladd, 4 odd, 4 or, 1 require, 4 select, 4 sqrt.
 	FMOVQ 0(R0), F0
@@ -2884,7 +2790,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -2909,15 +2814,12 @@ TEXT ·countBeyondNEON(SB), $32-40
 	VDUP V25.D[0], V25.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	FMOVQ 16(R0), F1
@@ -3000,11 +2902,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVQ 0(R0), F0
 	VUZP2 V0.D2, V0.D2, V1.D2
@@ -3088,11 +2988,9 @@ part:
 	ADD $8, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -3101,13 +2999,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, countArg+32(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 4 add, 7 both, 4 equal, 4 even, 12 fetch, 12 lesseq, 12 mul, 4 muladd, 4 odd, 4 or, 1 require, 8 select.
 	FMOVQ 0(R0), F0
@@ -3202,7 +3097,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful

@@ -13,15 +13,12 @@ TEXT ·subtractProductNEON(SB), NOSPLIT, $0-41
 	MOVD n+32(FP), R8
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R2), F0
 	FMOVQ 16(R2), F1
@@ -47,11 +44,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVQ 0(R2), F0
 	VUZP1 V0.D2, V0.D2, V1.D2
@@ -72,20 +67,15 @@ part:
 	ADD $8, R3
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 8 even, 20 fetch, 8 mul, 8 odd, 8 put, 8 sub, 4 ziphigh, 4 ziplow.
 	FMOVQ 0(R2), F0
@@ -179,15 +169,12 @@ TEXT ·dampWeightedNEON(SB), NOSPLIT, $0-41
 	VDUP V30.D[0], V30.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R2), F0
 	WORD $0x6e60dfc0 // fmul v0.2d, v30.2d, v0.2d
@@ -208,11 +195,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R2), F0
 	WORD $0x6e60dfc0 // fmul v0.2d, v30.2d, v0.2d
@@ -229,20 +214,15 @@ part:
 	ADD $8, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 add, 8 div, 4 even, 12 fetch, 4 mul, 4 odd, 8 put, 4 ziphigh, 4 ziplow.
 	FMOVQ 0(R2), F0

@@ -21,15 +21,12 @@ TEXT ·clipModulusNEON(SB), $32-29
 	WORD $0x4ea0fb7a // fabs v26.4s, v27.4s
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
@@ -123,11 +120,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R1), F0
 	VUZP2 V0.S4, V0.S4, V1.S4
@@ -217,20 +212,15 @@ part:
 	ADD $8, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 4 abs, 7 both, 4 div, 4 equal, 4 even, 8 fetch, 4 less, 8 lesseq, 24 mul, 4 muladd, 4 odd, 4 or, 8 put, 1 require, 12 select, 4 sqrt, 4 ziphigh, 4 ziplow.
 	FMOVQ 0(R1), F0
@@ -357,7 +347,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $16, R9
 	B careful
@@ -379,15 +368,12 @@ TEXT ·clipWeightedNEON(SB), $32-37
 	FMOVQ F0, 16(RSP)
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
@@ -490,11 +476,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R1), F0
 	VUZP2 V0.S4, V0.S4, V1.S4
@@ -593,20 +577,15 @@ part:
 	ADD $4, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 4 abs, 11 both, 4 div, 4 equal, 4 even, 12 fetch, 8 less, 12 lesseq, 28 mul, 4 muladd, 4 odd, 4 or, 4 orzero, 8 put, 1 require, 12 select, 4 sqrt, 4 ziphigh, 4 ziplow.
 	FMOVQ 0(R2), F0
@@ -758,7 +737,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $16, R9
 	B careful

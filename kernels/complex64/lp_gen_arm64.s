@@ -41,15 +41,12 @@ TEXT ·lpNEON(SB), $32-88
 	VDUP V17.S[0], V17.S4
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
@@ -184,7 +181,6 @@ single:
 	VMOV V15.B16, V3.B16
 	WORD $0x4ebbcc23 // fmls v3.4s, v1.4s, v27.4s
 	MOVD RootsArg+48(FP), R11
-
 loop1:
 	WORD $0x6ea1f863 // fsqrt v3.4s, v3.4s
 	SUBS $1, R11
@@ -194,7 +190,6 @@ loop1:
 	MOVD SeriesArg_base+64(FP), R10
 	MOVD SeriesArg_len+72(FP), R11
 	SUB $1, R11
-
 loop2:
 	ADD $4, R10
 	VLD1R (R10), [V5.S4]
@@ -221,11 +216,9 @@ loop2:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R1), F0
 	VUZP2 V0.S4, V0.S4, V1.S4
@@ -359,7 +352,6 @@ part:
 	VMOV V15.B16, V3.B16
 	WORD $0x4ebbcc43 // fmls v3.4s, v2.4s, v27.4s
 	MOVD RootsArg+48(FP), R11
-
 loop3:
 	WORD $0x6ea1f863 // fsqrt v3.4s, v3.4s
 	SUBS $1, R11
@@ -369,7 +361,6 @@ loop3:
 	MOVD SeriesArg_base+64(FP), R10
 	MOVD SeriesArg_len+72(FP), R11
 	SUB $1, R11
-
 loop4:
 	ADD $4, R10
 	VLD1R (R10), [V5.S4]
@@ -393,20 +384,15 @@ loop4:
 	ADD $8, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 2 × 4 elements, 0 spills: 6 add, 2 and, 5 both, 2 div, 2 equal, 2 even, 4 fetch, 10 less, 8 lesseq, 10 mul, 26 muladd, 4 negmuladd, 2 odd, 6 or, 2 orzero, 4 put, 1 require, 2 roots, 2 round, 16 select, 2 seriesloop, 2 shiftleft, 2 shiftright, 10 sub, 2 ziphigh, 2 ziplow.
 	FMOVQ 0(R1), F0
@@ -557,7 +543,6 @@ unrolled:
 	VMOV V15.B16, V7.B16
 	WORD $0x4ebbcc67 // fmls v7.4s, v3.4s, v27.4s
 	MOVD RootsArg+48(FP), R11
-
 loop5:
 	WORD $0x6ea1f8c6 // fsqrt v6.4s, v6.4s
 	WORD $0x6ea1f8e7 // fsqrt v7.4s, v7.4s
@@ -570,7 +555,6 @@ loop5:
 	MOVD SeriesArg_base+64(FP), R10
 	MOVD SeriesArg_len+72(FP), R11
 	SUB $1, R11
-
 loop6:
 	ADD $4, R10
 	VLD1R (R10), [V10.S4]
@@ -616,7 +600,6 @@ loop6:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -671,15 +654,12 @@ TEXT ·lpWeightedNEON(SB), $128-104
 	VDUP V19.S[0], V19.S4
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
@@ -832,7 +812,6 @@ single:
 	FMOVQ 96(RSP), F7
 	WORD $0x4ea7cca3 // fmls v3.4s, v5.4s, v7.4s
 	MOVD RootsArg+64(FP), R11
-
 loop1:
 	WORD $0x6ea1f863 // fsqrt v3.4s, v3.4s
 	SUBS $1, R11
@@ -843,7 +822,6 @@ loop1:
 	MOVD SeriesArg_base+80(FP), R10
 	MOVD SeriesArg_len+88(FP), R11
 	SUB $1, R11
-
 loop2:
 	ADD $4, R10
 	VLD1R (R10), [V9.S4]
@@ -878,11 +856,9 @@ loop2:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R1), F0
 	VUZP2 V0.S4, V0.S4, V1.S4
@@ -1034,7 +1010,6 @@ part:
 	FMOVQ 96(RSP), F7
 	WORD $0x4ea7cca3 // fmls v3.4s, v5.4s, v7.4s
 	MOVD RootsArg+64(FP), R11
-
 loop3:
 	WORD $0x6ea1f863 // fsqrt v3.4s, v3.4s
 	SUBS $1, R11
@@ -1045,7 +1020,6 @@ loop3:
 	MOVD SeriesArg_base+80(FP), R10
 	MOVD SeriesArg_len+88(FP), R11
 	SUB $1, R11
-
 loop4:
 	ADD $4, R10
 	VLD1R (R10), [V9.S4]
@@ -1077,20 +1051,15 @@ loop4:
 	ADD $4, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 2 × 4 elements, 0 spills: 8 add, 4 and, 9 both, 2 div, 2 either, 6 equal, 2 even, 6 fetch, 14 less, 12 lesseq, 14 mul, 26 muladd, 8 negmuladd, 2 odd, 10 or, 2 orzero, 4 put, 1 require, 2 roots, 2 round, 24 select, 2 seriesloop, 2 shiftleft, 4 shiftright, 12 sub, 2 ziphigh, 2 ziplow.
 	FMOVQ 0(R2), F0
@@ -1285,7 +1254,6 @@ unrolled:
 	VMOV V17.B16, V7.B16
 	WORD $0x4eaccda7 // fmls v7.4s, v13.4s, v12.4s
 	MOVD RootsArg+64(FP), R11
-
 loop5:
 	WORD $0x6ea1f929 // fsqrt v9.4s, v9.4s
 	WORD $0x6ea1f8e7 // fsqrt v7.4s, v7.4s
@@ -1299,7 +1267,6 @@ loop5:
 	MOVD SeriesArg_base+80(FP), R10
 	MOVD SeriesArg_len+88(FP), R11
 	SUB $1, R11
-
 loop6:
 	ADD $4, R10
 	VLD1R (R10), [V14.S4]
@@ -1355,7 +1322,6 @@ loop6:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful

@@ -87,15 +87,12 @@ TEXT ·lpResidualNEON(SB), $288-88
 	FMOVQ F0, 272(RSP)
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	FMOVQ 16(R0), F1
@@ -387,11 +384,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R0), F0
 	VUZP2 V0.S4, V0.S4, V1.S4
@@ -684,11 +679,9 @@ part:
 	ADD $8, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e3df780 // fmax v0.4s, v28.4s, v29.4s
 	VEXT $8, V0.B16, V0.B16, V1.B16
@@ -705,13 +698,10 @@ done:
 	FCVTSD F0, F0
 	FMOVD F0, undecidedArg+80(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 2 × 4 elements, 0 spills: 12 abs, 12 add, 2 and, 17 both, 4 div, 2 either, 8 equal, 4 even, 8 fetch, 20 less, 16 lesseq, 2 maxornan, 24 mul, 36 muladd, 4 negmuladd, 4 odd, 8 or, 2 orzero, 1 require, 2 round, 32 select, 2 shiftleft, 2 shiftright, 2 sqrt, 12 sub.
 	FMOVQ 0(R1), F0
@@ -1025,7 +1015,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -1097,15 +1086,12 @@ TEXT ·lpResidualWeightedNEON(SB), $320-88
 	FMOVQ F0, 256(RSP)
 	CMP $4, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
@@ -1511,11 +1497,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R1), F0
 	VUZP2 V0.S4, V0.S4, V1.S4
@@ -1922,11 +1906,9 @@ part:
 	ADD $4, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	VEXT $8, V30.B16, V30.B16, V0.B16
 	WORD $0x4e3ef400 // fmax v0.4s, v0.4s, v30.4s
@@ -1941,13 +1923,10 @@ done:
 	FCVTSD F0, F0
 	FMOVD F0, undecidedArg+80(FP)
 	RET
-
 long:
-
 resume:
 	CMP $4, R8
 	BLT tail
-
 unrolled:
 	// 1 × 4 elements, 0 spills: 4 abs, 10 add, 3 and, 11 both, 3 div, 1 either, 4 equal, 2 even, 5 fetch, 18 less, 11 lesseq, 1 maxornan, 16 mul, 28 muladd, 4 negmuladd, 2 odd, 8 or, 1 orzero, 1 require, 2 round, 29 select, 2 shiftleft, 3 shiftright, 1 sqrt, 11 sub.
 	FMOVQ 0(R2), F0
@@ -2209,7 +2188,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $4, R9
 	B careful

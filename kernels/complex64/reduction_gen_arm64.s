@@ -15,15 +15,12 @@ TEXT ·innerNEON(SB), NOSPLIT, $0-32
 	VMOVI $0, V31.B16
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -45,11 +42,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -70,11 +65,9 @@ part:
 	ADD $8, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -83,13 +76,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+24(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 add, 8 even, 16 fetch, 4 mul, 4 muladd, 8 odd.
 	FMOVD 0(R0), F0
@@ -173,15 +163,12 @@ TEXT ·innerWeightedNEON(SB), NOSPLIT, $0-40
 	VMOVI $0, V31.B16
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -206,11 +193,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -235,11 +220,9 @@ part:
 	ADD $4, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -248,13 +231,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+32(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 8 even, 20 fetch, 4 mul, 8 muladd, 8 odd.
 	FMOVD 0(R0), F0
@@ -352,15 +332,12 @@ TEXT ·sumModulusNEON(SB), $32-24
 	FMOVQ F0, 16(RSP)
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -437,11 +414,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -518,11 +493,9 @@ part:
 	ADD $8, R0
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -531,13 +504,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+16(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 add, 7 both, 4 equal, 4 even, 8 fetch, 8 lesseq, 4 mul, 4 muladd, 4 odd, 4 or, 1 require, 4 select, 4 sqrt.
 	FMOVD 0(R0), F0
@@ -619,7 +589,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -642,15 +611,12 @@ TEXT ·sumModulusWeightedNEON(SB), $32-32
 	FMOVQ F0, 16(RSP)
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -730,11 +696,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -815,11 +779,9 @@ part:
 	ADD $4, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -828,13 +790,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+24(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 7 both, 4 equal, 4 even, 12 fetch, 8 lesseq, 4 mul, 8 muladd, 4 odd, 4 or, 1 require, 4 select, 4 sqrt.
 	FMOVD 0(R0), F0
@@ -925,7 +884,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -963,15 +921,12 @@ TEXT ·sumPowerNEON(SB), $32-32
 	VMOV V1.B16, V19.B16
 	CMP $4, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -1135,11 +1090,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -1303,24 +1256,19 @@ part:
 	ADD $8, R0
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7fd7c0 // fadd v0.2d, v30.2d, v31.2d
 	VEXT $8, V0.B16, V0.B16, V1.B16
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+24(FP)
 	RET
-
 long:
-
 resume:
 	CMP $4, R8
 	BLT tail
-
 unrolled:
 	// 2 × 2 elements, 0 spills: 2 abs, 14 add, 2 and, 7 both, 2 div, 2 equal, 2 even, 4 fetch, 6 less, 8 lesseq, 18 mul, 42 muladd, 2 odd, 6 or, 2 orzero, 1 require, 4 round, 10 select, 4 shiftleft, 2 shiftright, 2 sqrt, 8 sub.
 	FMOVD 0(R0), F0
@@ -1536,7 +1484,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $4, R9
 	B careful
@@ -1575,15 +1522,12 @@ TEXT ·sumPowerWeightedNEON(SB), $32-40
 	VMOV V1.B16, V19.B16
 	CMP $4, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -1750,11 +1694,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -1922,24 +1864,19 @@ part:
 	ADD $4, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7fd7c0 // fadd v0.2d, v30.2d, v31.2d
 	VEXT $8, V0.B16, V0.B16, V1.B16
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+32(FP)
 	RET
-
 long:
-
 resume:
 	CMP $4, R8
 	BLT tail
-
 unrolled:
 	// 2 × 2 elements, 0 spills: 2 abs, 12 add, 2 and, 7 both, 2 div, 2 equal, 2 even, 6 fetch, 6 less, 8 lesseq, 18 mul, 44 muladd, 2 odd, 6 or, 2 orzero, 1 require, 4 round, 10 select, 4 shiftleft, 2 shiftright, 2 sqrt, 8 sub.
 	FMOVD 0(R0), F0
@@ -2160,7 +2097,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $4, R9
 	B careful
@@ -2187,15 +2123,12 @@ TEXT ·moveNEON(SB), NOSPLIT, $0-56
 	VMOVI $0, V31.B16
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -2237,11 +2170,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -2282,11 +2213,9 @@ part:
 	ADD $8, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e75d680 // fadd v0.2d, v20.2d, v21.2d
 	WORD $0x4e77d6c1 // fadd v1.2d, v22.2d, v23.2d
@@ -2307,13 +2236,10 @@ done:
 	WORD $0x4e60f420 // fmax v0.2d, v1.2d, v0.2d
 	FMOVD F0, largestSquareArg+48(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 8 abs, 12 add, 12 even, 24 fetch, 8 less, 4 maxornan, 8 mul, 8 muladd, 12 odd, 8 select, 8 sub.
 	FMOVD 0(R0), F0
@@ -2484,15 +2410,12 @@ TEXT ·moveWeightedNEON(SB), NOSPLIT, $0-64
 	VMOVI $0, V31.B16
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -2538,11 +2461,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -2589,11 +2510,9 @@ part:
 	ADD $4, R3
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e75d680 // fadd v0.2d, v20.2d, v21.2d
 	WORD $0x4e77d6c1 // fadd v1.2d, v22.2d, v23.2d
@@ -2614,13 +2533,10 @@ done:
 	WORD $0x4e60f420 // fmax v0.2d, v1.2d, v0.2d
 	FMOVD F0, largestSquareArg+56(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 8 abs, 4 add, 12 even, 28 fetch, 8 less, 4 maxornan, 8 mul, 16 muladd, 12 odd, 8 select, 8 sub.
 	FMOVD 0(R0), F0
@@ -2796,15 +2712,12 @@ TEXT ·maxModulusNEON(SB), $32-24
 	FMOVQ F0, 16(RSP)
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -2881,11 +2794,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -2962,11 +2873,9 @@ part:
 	ADD $8, R0
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7df780 // fmax v0.2d, v28.2d, v29.2d
 	WORD $0x4e7ff7c1 // fmax v1.2d, v30.2d, v31.2d
@@ -2975,13 +2884,10 @@ done:
 	WORD $0x4e60f420 // fmax v0.2d, v1.2d, v0.2d
 	FMOVD F0, largestArg+16(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 7 both, 4 equal, 4 even, 8 fetch, 8 lesseq, 4 maxornan, 4 mul, 4 muladd, 4 odd, 4 or, 1 require, 4 select, 4 sqrt.
 	FMOVD 0(R0), F0
@@ -3063,7 +2969,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -3088,15 +2993,12 @@ TEXT ·countBeyondNEON(SB), $32-40
 	VDUP V25.D[0], V25.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -3182,11 +3084,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -3272,11 +3172,9 @@ part:
 	ADD $4, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -3285,13 +3183,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, countArg+32(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 4 add, 7 both, 4 equal, 4 even, 12 fetch, 12 lesseq, 12 mul, 4 muladd, 4 odd, 4 or, 1 require, 8 select.
 	FMOVD 0(R0), F0
@@ -3398,7 +3293,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful

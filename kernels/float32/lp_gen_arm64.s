@@ -41,15 +41,12 @@ TEXT ·lpNEON(SB), NOSPLIT, $0-88
 	VDUP V14.S[0], V14.S4
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
@@ -113,7 +110,6 @@ single:
 	VMOV V13.B16, V2.B16
 	WORD $0x4eb9cc22 // fmls v2.4s, v1.4s, v25.4s
 	MOVD RootsArg+48(FP), R11
-
 loop1:
 	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
 	SUBS $1, R11
@@ -123,7 +119,6 @@ loop1:
 	MOVD SeriesArg_base+64(FP), R10
 	MOVD SeriesArg_len+72(FP), R11
 	SUB $1, R11
-
 loop2:
 	ADD $4, R10
 	VLD1R (R10), [V4.S4]
@@ -145,11 +140,9 @@ loop2:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R1), F0
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
@@ -213,7 +206,6 @@ part:
 	VMOV V13.B16, V2.B16
 	WORD $0x4eb9cc22 // fmls v2.4s, v1.4s, v25.4s
 	MOVD RootsArg+48(FP), R11
-
 loop3:
 	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
 	SUBS $1, R11
@@ -223,7 +215,6 @@ loop3:
 	MOVD SeriesArg_base+64(FP), R10
 	MOVD SeriesArg_len+72(FP), R11
 	SUB $1, R11
-
 loop4:
 	ADD $4, R10
 	VLD1R (R10), [V4.S4]
@@ -244,20 +235,15 @@ loop4:
 	ADD $4, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 2 × 4 elements, 0 spills: 2 abs, 6 add, 2 and, 1 both, 2 div, 2 fetch, 10 less, 4 lesseq, 8 mul, 22 muladd, 4 negmuladd, 4 or, 2 orzero, 2 put, 1 require, 2 roots, 2 round, 14 select, 2 seriesloop, 2 shiftleft, 2 shiftright, 10 sub.
 	FMOVQ 0(R1), F0
@@ -383,7 +369,6 @@ unrolled:
 	VMOV V13.B16, V5.B16
 	WORD $0x4eb9cc25 // fmls v5.4s, v1.4s, v25.4s
 	MOVD RootsArg+48(FP), R11
-
 loop5:
 	WORD $0x6ea1f884 // fsqrt v4.4s, v4.4s
 	WORD $0x6ea1f8a5 // fsqrt v5.4s, v5.4s
@@ -396,7 +381,6 @@ loop5:
 	MOVD SeriesArg_base+64(FP), R10
 	MOVD SeriesArg_len+72(FP), R11
 	SUB $1, R11
-
 loop6:
 	ADD $4, R10
 	VLD1R (R10), [V8.S4]
@@ -432,7 +416,6 @@ loop6:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -485,15 +468,12 @@ TEXT ·lpWeightedNEON(SB), $96-104
 	VDUP V17.S[0], V17.S4
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
@@ -578,7 +558,6 @@ single:
 	FMOVQ 64(RSP), F6
 	WORD $0x4ea6cc82 // fmls v2.4s, v4.4s, v6.4s
 	MOVD RootsArg+64(FP), R11
-
 loop1:
 	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
 	SUBS $1, R11
@@ -589,7 +568,6 @@ loop1:
 	MOVD SeriesArg_base+80(FP), R10
 	MOVD SeriesArg_len+88(FP), R11
 	SUB $1, R11
-
 loop2:
 	ADD $4, R10
 	VLD1R (R10), [V7.S4]
@@ -619,11 +597,9 @@ loop2:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R1), F0
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
@@ -708,7 +684,6 @@ part:
 	FMOVQ 64(RSP), F6
 	WORD $0x4ea6cc82 // fmls v2.4s, v4.4s, v6.4s
 	MOVD RootsArg+64(FP), R11
-
 loop3:
 	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
 	SUBS $1, R11
@@ -719,7 +694,6 @@ loop3:
 	MOVD SeriesArg_base+80(FP), R10
 	MOVD SeriesArg_len+88(FP), R11
 	SUB $1, R11
-
 loop4:
 	ADD $4, R10
 	VLD1R (R10), [V7.S4]
@@ -748,20 +722,15 @@ loop4:
 	ADD $4, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 2 × 4 elements, 0 spills: 2 abs, 8 add, 4 and, 5 both, 2 div, 2 either, 4 equal, 4 fetch, 14 less, 8 lesseq, 12 mul, 22 muladd, 8 negmuladd, 8 or, 2 orzero, 2 put, 1 require, 2 roots, 2 round, 22 select, 2 seriesloop, 2 shiftleft, 4 shiftright, 12 sub.
 	FMOVQ 0(R2), F0
@@ -930,7 +899,6 @@ unrolled:
 	VMOV V15.B16, V6.B16
 	WORD $0x4eaacd66 // fmls v6.4s, v11.4s, v10.4s
 	MOVD RootsArg+64(FP), R11
-
 loop5:
 	WORD $0x6ea1f908 // fsqrt v8.4s, v8.4s
 	WORD $0x6ea1f8c6 // fsqrt v6.4s, v6.4s
@@ -944,7 +912,6 @@ loop5:
 	MOVD SeriesArg_base+80(FP), R10
 	MOVD SeriesArg_len+88(FP), R11
 	SUB $1, R11
-
 loop6:
 	ADD $4, R10
 	VLD1R (R10), [V12.S4]
@@ -990,7 +957,6 @@ loop6:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful

@@ -78,15 +78,12 @@ TEXT ·lpResidualNEON(SB), $160-88
 	FMOVQ F0, 144(RSP)
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
@@ -213,11 +210,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R0), F0
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
@@ -347,11 +342,9 @@ part:
 	ADD $4, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e3df780 // fmax v0.4s, v28.4s, v29.4s
 	VEXT $8, V0.B16, V0.B16, V1.B16
@@ -368,13 +361,10 @@ done:
 	FCVTSD F0, F0
 	FMOVD F0, undecidedArg+80(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 2 × 4 elements, 0 spills: 6 abs, 12 add, 2 and, 5 both, 4 div, 2 either, 4 equal, 4 fetch, 14 less, 8 lesseq, 2 maxornan, 14 mul, 28 muladd, 4 negmuladd, 4 or, 2 orzero, 1 require, 2 round, 24 select, 2 shiftleft, 2 shiftright, 10 sub.
 	FMOVQ 0(R1), F0
@@ -596,7 +586,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -667,15 +656,12 @@ TEXT ·lpResidualWeightedNEON(SB), $224-88
 	FMOVQ F0, 208(RSP)
 	CMP $4, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
@@ -895,11 +881,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R1), F0
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
@@ -1122,11 +1106,9 @@ part:
 	ADD $4, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	VEXT $8, V30.B16, V30.B16, V0.B16
 	WORD $0x4e3ef400 // fmax v0.4s, v0.4s, v30.4s
@@ -1141,13 +1123,10 @@ done:
 	FCVTSD F0, F0
 	FMOVD F0, undecidedArg+80(FP)
 	RET
-
 long:
-
 resume:
 	CMP $4, R8
 	BLT tail
-
 unrolled:
 	// 1 × 4 elements, 0 spills: 3 abs, 10 add, 3 and, 5 both, 3 div, 1 either, 3 equal, 3 fetch, 15 less, 7 lesseq, 1 maxornan, 13 mul, 24 muladd, 4 negmuladd, 6 or, 1 orzero, 1 require, 2 round, 25 select, 2 shiftleft, 3 shiftright, 10 sub.
 	FMOVQ 0(R2), F0
@@ -1364,7 +1343,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $4, R9
 	B careful

@@ -15,15 +15,12 @@ TEXT ·innerNEON(SB), NOSPLIT, $0-32
 	VMOVI $0, V31.B16
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -35,11 +32,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD $(1.0), F0
 	VMOVI $0, V1.B16
@@ -55,11 +50,9 @@ part:
 	ADD $4, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -68,13 +61,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+24(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 8 fetch, 4 muladd.
 	FMOVD 0(R0), F0
@@ -118,15 +108,12 @@ TEXT ·innerWeightedNEON(SB), NOSPLIT, $0-40
 	VMOVI $0, V31.B16
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -142,11 +129,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -166,11 +151,9 @@ part:
 	ADD $4, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -179,13 +162,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+32(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 12 fetch, 4 mul, 4 muladd.
 	FMOVD 0(R0), F0
@@ -240,15 +220,12 @@ TEXT ·sumModulusNEON(SB), NOSPLIT, $0-24
 	VMOVI $0, V31.B16
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -258,11 +235,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD $(1.0), F0
 	VMOVI $0, V1.B16
@@ -275,11 +250,9 @@ part:
 	ADD $4, R0
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -288,13 +261,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+16(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 4 add, 4 fetch.
 	FMOVD 0(R0), F0
@@ -332,15 +302,12 @@ TEXT ·sumModulusWeightedNEON(SB), NOSPLIT, $0-32
 	VMOVI $0, V31.B16
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -353,11 +320,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -374,11 +339,9 @@ part:
 	ADD $4, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -387,13 +350,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+24(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 8 fetch, 4 muladd.
 	FMOVD 0(R0), F0
@@ -462,15 +422,12 @@ TEXT ·sumPowerNEON(SB), NOSPLIT, $0-32
 	VMOV V1.B16, V17.B16
 	CMP $4, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -564,11 +521,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -664,24 +619,19 @@ part:
 	ADD $4, R0
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7fd7c0 // fadd v0.2d, v30.2d, v31.2d
 	VEXT $8, V0.B16, V0.B16, V1.B16
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+24(FP)
 	RET
-
 long:
-
 resume:
 	CMP $4, R8
 	BLT tail
-
 unrolled:
 	// 2 × 2 elements, 0 spills: 2 abs, 14 add, 2 and, 3 both, 2 div, 2 fetch, 6 less, 4 lesseq, 14 mul, 40 muladd, 4 or, 2 orzero, 1 require, 4 round, 8 select, 4 shiftleft, 2 shiftright, 8 sub.
 	FMOVD 0(R0), F0
@@ -866,7 +816,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $4, R9
 	B careful
@@ -905,15 +854,12 @@ TEXT ·sumPowerWeightedNEON(SB), NOSPLIT, $0-40
 	VMOV V1.B16, V17.B16
 	CMP $4, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -1010,11 +956,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -1114,24 +1058,19 @@ part:
 	ADD $4, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7fd7c0 // fadd v0.2d, v30.2d, v31.2d
 	VEXT $8, V0.B16, V0.B16, V1.B16
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+32(FP)
 	RET
-
 long:
-
 resume:
 	CMP $4, R8
 	BLT tail
-
 unrolled:
 	// 2 × 2 elements, 0 spills: 2 abs, 12 add, 2 and, 3 both, 2 div, 4 fetch, 6 less, 4 lesseq, 14 mul, 42 muladd, 4 or, 2 orzero, 1 require, 4 round, 8 select, 4 shiftleft, 2 shiftright, 8 sub.
 	FMOVD 0(R0), F0
@@ -1321,7 +1260,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $4, R9
 	B careful
@@ -1348,15 +1286,12 @@ TEXT ·moveNEON(SB), NOSPLIT, $0-56
 	VMOVI $0, V31.B16
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -1380,11 +1315,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -1414,11 +1347,9 @@ part:
 	ADD $4, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e75d680 // fadd v0.2d, v20.2d, v21.2d
 	WORD $0x4e77d6c1 // fadd v1.2d, v22.2d, v23.2d
@@ -1439,13 +1370,10 @@ done:
 	WORD $0x4e60f420 // fmax v0.2d, v1.2d, v0.2d
 	FMOVD F0, largestSquareArg+48(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 12 fetch, 8 less, 4 maxornan, 4 mul, 8 muladd, 8 select, 4 sub.
 	FMOVD 0(R0), F0
@@ -1545,15 +1473,12 @@ TEXT ·moveWeightedNEON(SB), NOSPLIT, $0-64
 	VMOVI $0, V31.B16
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -1581,11 +1506,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -1620,11 +1543,9 @@ part:
 	ADD $4, R3
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e75d680 // fadd v0.2d, v20.2d, v21.2d
 	WORD $0x4e77d6c1 // fadd v1.2d, v22.2d, v23.2d
@@ -1645,13 +1566,10 @@ done:
 	WORD $0x4e60f420 // fmax v0.2d, v1.2d, v0.2d
 	FMOVD F0, largestSquareArg+56(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 16 fetch, 8 less, 4 maxornan, 8 mul, 8 muladd, 8 select, 4 sub.
 	FMOVD 0(R0), F0
@@ -1751,15 +1669,12 @@ TEXT ·maxModulusNEON(SB), NOSPLIT, $0-24
 	VMOVI $0, V31.B16
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -1769,11 +1684,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD $(1.0), F0
 	VMOVI $0, V1.B16
@@ -1786,11 +1699,9 @@ part:
 	ADD $4, R0
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7df780 // fmax v0.2d, v28.2d, v29.2d
 	WORD $0x4e7ff7c1 // fmax v1.2d, v30.2d, v31.2d
@@ -1799,13 +1710,10 @@ done:
 	WORD $0x4e60f420 // fmax v0.2d, v1.2d, v0.2d
 	FMOVD F0, largestArg+16(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 4 fetch, 4 maxornan.
 	FMOVD 0(R0), F0
@@ -1849,15 +1757,12 @@ TEXT ·countOutsideNEON(SB), NOSPLIT, $0-40
 	VDUP V25.D[0], V25.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -1870,11 +1775,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -1889,11 +1792,9 @@ part:
 	ADD $4, R0
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -1902,13 +1803,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, countArg+32(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 add, 4 both, 4 fetch, 8 lesseq, 4 select.
 	FMOVD 0(R0), F0
@@ -1961,15 +1859,12 @@ TEXT ·overshootNEON(SB), NOSPLIT, $0-32
 	VDUP V26.S[0], V26.S4
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	WORD $0x6ea0e741 // fcmgt v1.4s, v26.4s, v0.4s
@@ -1983,11 +1878,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R0), F0
 	WORD $0x6ea0e741 // fcmgt v1.4s, v26.4s, v0.4s
@@ -2004,11 +1897,9 @@ part:
 	ADD $4, R0
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e3df780 // fmax v0.4s, v28.4s, v29.4s
 	WORD $0x4e3ff7c1 // fmax v1.4s, v30.4s, v31.4s
@@ -2020,13 +1911,10 @@ done:
 	FCVTSD F0, F0
 	FMOVD F0, mostArg+24(FP)
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 4 abs, 4 fetch, 8 less, 4 maxornan, 8 select, 4 sub.
 	FMOVQ 0(R0), F0
@@ -2085,15 +1973,12 @@ TEXT ·countBeyondNEON(SB), NOSPLIT, $0-40
 	VDUP V25.D[0], V25.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -2109,11 +1994,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -2131,11 +2014,9 @@ part:
 	ADD $4, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -2144,13 +2025,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, countArg+32(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 4 add, 8 fetch, 4 lesseq, 4 mul, 4 select.
 	FMOVD 0(R0), F0

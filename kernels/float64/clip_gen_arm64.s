@@ -15,15 +15,12 @@ TEXT ·clipNEON(SB), NOSPLIT, $0-41
 	VDUP V30.D[0], V30.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x6ee0e7c1 // fcmgt v1.2d, v30.2d, v0.2d
@@ -36,11 +33,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R1), F0
 	WORD $0x6ee0e7c1 // fcmgt v1.2d, v30.2d, v0.2d
@@ -52,20 +47,15 @@ part:
 	ADD $8, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 fetch, 8 less, 4 put, 8 select.
 	FMOVQ 0(R1), F0
@@ -109,15 +99,12 @@ TEXT ·orthantNEON(SB), NOSPLIT, $0-25
 	VMOVI $0, V31.B16
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x6ee0e7e1 // fcmgt v1.2d, v31.2d, v0.2d
@@ -128,11 +115,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R1), F0
 	WORD $0x6ee0e7e1 // fcmgt v1.2d, v31.2d, v0.2d
@@ -142,20 +127,15 @@ part:
 	ADD $8, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 fetch, 4 less, 4 put, 4 select.
 	FMOVQ 0(R1), F0
@@ -195,15 +175,12 @@ TEXT ·clipModulusNEON(SB), NOSPLIT, $0-33
 	WORD $0x4ee0fbbe // fabs v30.2d, v29.2d
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
@@ -217,11 +194,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
@@ -234,20 +209,15 @@ part:
 	ADD $8, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 4 and, 4 fetch, 4 less, 4 or, 4 put, 4 select.
 	FMOVQ 0(R1), F0
@@ -300,15 +270,12 @@ TEXT ·clipWeightedNEON(SB), NOSPLIT, $0-41
 	VDUP V30.D[0], V30.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R2), F0
 	WORD $0x6e60dfc1 // fmul v1.2d, v30.2d, v0.2d
@@ -331,11 +298,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R2), F0
 	WORD $0x6e60dfc1 // fmul v1.2d, v30.2d, v0.2d
@@ -357,20 +322,15 @@ part:
 	ADD $8, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 8 abs, 4 and, 3 both, 8 fetch, 8 less, 4 lesseq, 4 mul, 4 or, 4 orzero, 4 put, 1 require, 4 select.
 	FMOVQ 0(R2), F0
@@ -442,7 +402,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful

@@ -40,15 +40,12 @@ TEXT ·lpNEON(SB), NOSPLIT, $0-112
 	VDUP V15.D[0], V15.D2
 	CMP $4, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
@@ -131,7 +128,6 @@ single:
 	VMOV V14.B16, V2.B16
 	WORD $0x4efacc22 // fmls v2.2d, v1.2d, v26.2d
 	MOVD RootsArg+72(FP), R11
-
 loop1:
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
 	SUBS $1, R11
@@ -141,7 +137,6 @@ loop1:
 	MOVD SeriesArg_base+88(FP), R10
 	MOVD SeriesArg_len+96(FP), R11
 	SUB $1, R11
-
 loop2:
 	ADD $8, R10
 	VLD1R (R10), [V4.D2]
@@ -163,11 +158,9 @@ loop2:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
@@ -250,7 +243,6 @@ part:
 	VMOV V14.B16, V2.B16
 	WORD $0x4efacc22 // fmls v2.2d, v1.2d, v26.2d
 	MOVD RootsArg+72(FP), R11
-
 loop3:
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
 	SUBS $1, R11
@@ -260,7 +252,6 @@ loop3:
 	MOVD SeriesArg_base+88(FP), R10
 	MOVD SeriesArg_len+96(FP), R11
 	SUB $1, R11
-
 loop4:
 	ADD $8, R10
 	VLD1R (R10), [V4.D2]
@@ -281,20 +272,15 @@ loop4:
 	ADD $8, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $4, R8
 	BLT tail
-
 unrolled:
 	// 2 × 2 elements, 0 spills: 2 abs, 6 add, 2 and, 1 both, 2 div, 2 fetch, 10 less, 4 lesseq, 8 mul, 40 muladd, 4 negmuladd, 4 or, 2 orzero, 2 put, 1 require, 2 roots, 2 round, 14 select, 2 seriesloop, 2 shiftleft, 2 shiftright, 10 sub.
 	FMOVQ 0(R1), F0
@@ -456,7 +442,6 @@ unrolled:
 	VMOV V14.B16, V5.B16
 	WORD $0x4efacc85 // fmls v5.2d, v4.2d, v26.2d
 	MOVD RootsArg+72(FP), R11
-
 loop5:
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
 	WORD $0x6ee1f8a5 // fsqrt v5.2d, v5.2d
@@ -469,7 +454,6 @@ loop5:
 	MOVD SeriesArg_base+88(FP), R10
 	MOVD SeriesArg_len+96(FP), R11
 	SUB $1, R11
-
 loop6:
 	ADD $8, R10
 	VLD1R (R10), [V8.D2]
@@ -505,7 +489,6 @@ loop6:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $4, R9
 	B careful
@@ -559,15 +542,12 @@ TEXT ·lpWeightedNEON(SB), $112-136
 	VDUP V18.D[0], V18.D2
 	CMP $4, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
@@ -671,7 +651,6 @@ single:
 	FMOVQ 80(RSP), F6
 	WORD $0x4ee6cc82 // fmls v2.2d, v4.2d, v6.2d
 	MOVD RootsArg+96(FP), R11
-
 loop1:
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
 	SUBS $1, R11
@@ -682,7 +661,6 @@ loop1:
 	MOVD SeriesArg_base+112(FP), R10
 	MOVD SeriesArg_len+120(FP), R11
 	SUB $1, R11
-
 loop2:
 	ADD $8, R10
 	VLD1R (R10), [V7.D2]
@@ -712,11 +690,9 @@ loop2:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
@@ -820,7 +796,6 @@ part:
 	FMOVQ 80(RSP), F6
 	WORD $0x4ee6cc82 // fmls v2.2d, v4.2d, v6.2d
 	MOVD RootsArg+96(FP), R11
-
 loop3:
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
 	SUBS $1, R11
@@ -831,7 +806,6 @@ loop3:
 	MOVD SeriesArg_base+112(FP), R10
 	MOVD SeriesArg_len+120(FP), R11
 	SUB $1, R11
-
 loop4:
 	ADD $8, R10
 	VLD1R (R10), [V7.D2]
@@ -860,20 +834,15 @@ loop4:
 	ADD $8, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $4, R8
 	BLT tail
-
 unrolled:
 	// 2 × 2 elements, 0 spills: 2 abs, 8 add, 4 and, 5 both, 2 div, 2 either, 4 equal, 4 fetch, 14 less, 8 lesseq, 12 mul, 40 muladd, 8 negmuladd, 8 or, 2 orzero, 2 put, 1 require, 2 roots, 2 round, 22 select, 2 seriesloop, 2 shiftleft, 4 shiftright, 12 sub.
 	FMOVQ 0(R2), F0
@@ -1078,7 +1047,6 @@ unrolled:
 	VMOV V16.B16, V4.B16
 	WORD $0x4eeacd64 // fmls v4.2d, v11.2d, v10.2d
 	MOVD RootsArg+96(FP), R11
-
 loop5:
 	WORD $0x6ee1f8e7 // fsqrt v7.2d, v7.2d
 	WORD $0x6ee1f884 // fsqrt v4.2d, v4.2d
@@ -1092,7 +1060,6 @@ loop5:
 	MOVD SeriesArg_base+112(FP), R10
 	MOVD SeriesArg_len+120(FP), R11
 	SUB $1, R11
-
 loop6:
 	ADD $8, R10
 	VLD1R (R10), [V12.D2]
@@ -1138,7 +1105,6 @@ loop6:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $4, R9
 	B careful

@@ -81,15 +81,12 @@ TEXT ·lpResidualNEON(SB), $208-128
 	FMOVQ F0, 192(RSP)
 	CMP $4, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
@@ -236,11 +233,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R0), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
@@ -390,11 +385,9 @@ part:
 	ADD $8, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7df780 // fmax v0.2d, v28.2d, v29.2d
 	VEXT $8, V0.B16, V0.B16, V1.B16
@@ -405,13 +398,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, undecidedArg+120(FP)
 	RET
-
 long:
-
 resume:
 	CMP $4, R8
 	BLT tail
-
 unrolled:
 	// 2 × 2 elements, 0 spills: 6 abs, 12 add, 2 and, 5 both, 4 div, 2 either, 4 equal, 4 fetch, 14 less, 8 lesseq, 2 maxornan, 14 mul, 46 muladd, 4 negmuladd, 4 or, 2 orzero, 1 require, 2 round, 24 select, 2 shiftleft, 2 shiftright, 10 sub.
 	FMOVQ 0(R1), F0
@@ -670,7 +660,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $4, R9
 	B careful
@@ -741,15 +730,12 @@ TEXT ·lpResidualWeightedNEON(SB), $224-128
 	FMOVQ F0, 208(RSP)
 	CMP $2, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
@@ -1005,11 +991,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
@@ -1268,11 +1252,9 @@ part:
 	ADD $8, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	VEXT $8, V30.B16, V30.B16, V0.B16
 	WORD $0x4e7ef400 // fmax v0.2d, v0.2d, v30.2d
@@ -1281,13 +1263,10 @@ done:
 	WORD $0x4e7fd400 // fadd v0.2d, v0.2d, v31.2d
 	FMOVD F0, undecidedArg+120(FP)
 	RET
-
 long:
-
 resume:
 	CMP $2, R8
 	BLT tail
-
 unrolled:
 	// 1 × 2 elements, 0 spills: 3 abs, 10 add, 3 and, 5 both, 3 div, 1 either, 3 equal, 3 fetch, 15 less, 7 lesseq, 1 maxornan, 13 mul, 42 muladd, 4 negmuladd, 6 or, 1 orzero, 1 require, 2 round, 25 select, 2 shiftleft, 3 shiftright, 10 sub.
 	FMOVQ 0(R2), F0
@@ -1540,7 +1519,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $2, R9
 	B careful

@@ -20,15 +20,12 @@ TEXT ·softThresholdNEON(SB), NOSPLIT, $0-33
 	WORD $0x6ee0f85f // fneg v31.2d, v2.2d
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x4efef401 // fmin v1.2d, v0.2d, v30.2d
@@ -40,11 +37,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R1), F0
 	WORD $0x4efef401 // fmin v1.2d, v0.2d, v30.2d
@@ -55,20 +50,15 @@ part:
 	ADD $8, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 fetch, 4 maxornan, 4 minornan, 4 put, 4 sub.
 	FMOVQ 0(R1), F0
@@ -113,15 +103,12 @@ TEXT ·softThresholdWeightedNEON(SB), NOSPLIT, $0-41
 	VDUP V30.D[0], V30.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R2), F0
 	WORD $0x6e60dfc1 // fmul v1.2d, v30.2d, v0.2d
@@ -144,11 +131,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R2), F0
 	WORD $0x6e60dfc1 // fmul v1.2d, v30.2d, v0.2d
@@ -170,20 +155,15 @@ part:
 	ADD $8, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 3 both, 8 fetch, 8 less, 4 lesseq, 4 maxornan, 4 minornan, 4 mul, 4 neg, 4 orzero, 4 put, 1 require, 4 select, 4 sub.
 	FMOVQ 0(R2), F0
@@ -255,7 +235,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful

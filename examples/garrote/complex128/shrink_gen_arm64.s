@@ -21,15 +21,12 @@ TEXT ·shrinkNEON(SB), $32-33
 	FMOVQ F0, 16(RSP)
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
@@ -153,11 +150,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVQ 0(R1), F0
 	VUZP2 V0.D2, V0.D2, V1.D2
@@ -277,20 +272,15 @@ part:
 	ADD $16, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 8 abs, 11 both, 8 div, 4 equal, 4 even, 8 fetch, 4 less, 12 lesseq, 16 mul, 12 muladd, 4 odd, 4 or, 4 orzero, 8 put, 1 require, 4 select, 8 sqrt, 4 sub, 4 ziphigh, 4 ziplow.
 	FMOVQ 0(R1), F0
@@ -445,7 +435,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -468,15 +457,12 @@ TEXT ·shrinkWeightedNEON(SB), $32-41
 	FMOVQ F0, 16(RSP)
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
@@ -611,11 +597,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVQ 0(R1), F0
 	VUZP2 V0.D2, V0.D2, V1.D2
@@ -746,20 +730,15 @@ part:
 	ADD $8, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 8 abs, 15 both, 8 div, 8 equal, 4 even, 12 fetch, 8 less, 16 lesseq, 20 mul, 12 muladd, 4 odd, 4 or, 8 orzero, 8 put, 1 require, 12 select, 8 sqrt, 4 sub, 4 ziphigh, 4 ziplow.
 	FMOVQ 0(R2), F0
@@ -951,7 +930,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful

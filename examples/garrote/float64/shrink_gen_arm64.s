@@ -13,15 +13,12 @@ TEXT ·shrinkNEON(SB), NOSPLIT, $0-33
 	VDUP V31.D[0], V31.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x6e60ffe1 // fdiv v1.2d, v31.2d, v0.2d
@@ -38,11 +35,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R1), F0
 	WORD $0x6e60ffe1 // fdiv v1.2d, v31.2d, v0.2d
@@ -58,20 +53,15 @@ part:
 	ADD $8, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 3 both, 4 div, 4 equal, 4 fetch, 4 less, 4 mul, 4 orzero, 4 put, 1 require, 4 sub.
 	FMOVQ 0(R1), F0
@@ -126,7 +116,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -143,15 +132,12 @@ TEXT ·shrinkWeightedNEON(SB), NOSPLIT, $0-41
 	VDUP V31.D[0], V31.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R2), F0
 	WORD $0x6e60dfe1 // fmul v1.2d, v31.2d, v0.2d
@@ -178,11 +164,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R2), F0
 	WORD $0x6e60dfe1 // fmul v1.2d, v31.2d, v0.2d
@@ -208,20 +192,15 @@ part:
 	ADD $8, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 7 both, 4 div, 8 equal, 8 fetch, 8 less, 4 lesseq, 8 mul, 8 orzero, 4 put, 1 require, 4 select, 4 sub.
 	FMOVQ 0(R2), F0
@@ -309,7 +288,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful

@@ -115,7 +115,7 @@ func (m *machine) Comment(text string) { m.line("// %s", text) }
 func (m *machine) Jump(label string)   { m.line("B %s", label) }
 
 func (m *machine) Label(name string, _ bool) {
-	m.lines, m.computed = append(m.lines, "", name+":"), dag.Address{}
+	m.lines, m.computed = append(m.lines, name+":"), dag.Address{}
 }
 
 func (m *machine) JumpIfBelow(c vector.Counter, value int, label string) {

@@ -7,9 +7,8 @@ import (
 	"github.com/proxkernel/prox/internal/dag"
 )
 
-// The most copies to interleave of a light body, which needs only to spread the cost of its
-// loop, and of a long one that only sums.
-const lightChains, sumChains = 4, 6
+// lightChains is the most copies of a light body to interleave. It needs only to spread the cost of its loop.
+const lightChains = 4
 
 // shared identifies a constant or a uniform in every body.
 type shared struct {
@@ -114,8 +113,6 @@ func (f *Function) allocate() (blocks, error) {
 	f.chains = f.Target.HeavyChains
 	if lower.IsLight(f.Kernel) {
 		f.chains = lightChains
-	} else if len(f.Outputs()) == 0 { // each chain's total takes a register
-		f.chains = min(f.chains, sumChains)
 	}
 	var best blocks
 	for ; ; f.chains-- {

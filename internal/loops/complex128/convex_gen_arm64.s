@@ -32,15 +32,12 @@ TEXT ·elasticNetNEON(SB), $32-49
 	WORD $0x6e60ff5d // fdiv v29.2d, v26.2d, v0.2d
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
@@ -131,11 +128,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVQ 0(R1), F0
 	VUZP2 V0.D2, V0.D2, V1.D2
@@ -222,20 +217,15 @@ part:
 	ADD $16, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 7 both, 4 div, 4 equal, 4 even, 8 fetch, 4 less, 8 lesseq, 12 mul, 12 muladd, 4 odd, 4 or, 8 put, 1 require, 8 select, 4 sqrt, 4 sub, 4 ziphigh, 4 ziplow.
 	FMOVQ 0(R1), F0
@@ -362,7 +352,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -388,15 +377,12 @@ TEXT ·elasticNetWeightedNEON(SB), $32-57
 	VDUP V29.D[0], V29.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
@@ -504,11 +490,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVQ 0(R1), F0
 	VUZP2 V0.D2, V0.D2, V1.D2
@@ -612,20 +596,15 @@ part:
 	ADD $8, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 add, 11 both, 8 div, 4 equal, 4 even, 12 fetch, 16 less, 12 lesseq, 24 mul, 12 muladd, 4 odd, 4 or, 12 orzero, 8 put, 1 require, 8 select, 4 sqrt, 4 sub, 4 ziphigh, 4 ziplow.
 	FMOVQ 0(R2), F0
@@ -809,7 +788,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -839,15 +817,12 @@ TEXT ·elasticNetValueNEON(SB), $48-40
 	VDUP V21.D[0], V21.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	FMOVQ 16(R0), F1
@@ -990,11 +965,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVQ 0(R0), F0
 	VUZP2 V0.D2, V0.D2, V1.D2
@@ -1138,11 +1111,9 @@ part:
 	ADD $16, R0
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -1151,13 +1122,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+32(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 add, 11 both, 4 equal, 4 even, 8 fetch, 8 less, 8 lesseq, 12 mul, 8 muladd, 4 odd, 4 or, 4 orzero, 1 require, 4 select, 4 sqrt.
 	FMOVQ 0(R0), F0
@@ -1259,7 +1227,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -1282,15 +1249,12 @@ TEXT ·elasticNetConjugateNEON(SB), $32-57
 	VDUP V30.D[0], V30.D2
 	CMP $6, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
@@ -1413,11 +1377,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVQ 0(R1), F0
 	VUZP2 V0.D2, V0.D2, V1.D2
@@ -1536,20 +1498,15 @@ part:
 	ADD $8, R4
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $6, R8
 	BLT tail
-
 unrolled:
 	// 3 × 2 elements, 0 spills: 3 abs, 6 add, 8 both, 6 div, 3 equal, 3 even, 15 fetch, 9 less, 12 lesseq, 21 mul, 9 muladd, 3 odd, 3 or, 3 orzero, 6 put, 1 require, 12 select, 3 sqrt, 3 sub, 3 ziphigh, 3 ziplow.
 	FMOVQ 0(R4), F0
@@ -1710,7 +1667,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $6, R9
 	B careful
@@ -1736,15 +1692,12 @@ TEXT ·elasticNetConjugateValueNEON(SB), $32-48
 	FMOVQ F0, 16(RSP)
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	FMOVQ 16(R0), F1
@@ -1833,11 +1786,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVQ 0(R0), F0
 	VUZP2 V0.D2, V0.D2, V1.D2
@@ -1928,11 +1879,9 @@ part:
 	ADD $8, R3
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -1941,13 +1890,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+40(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 7 both, 4 div, 8 equal, 4 even, 20 fetch, 4 less, 8 lesseq, 12 mul, 8 muladd, 4 odd, 4 or, 1 require, 12 select, 4 sqrt, 4 sub.
 	FMOVQ 0(R0), F0
@@ -2068,7 +2014,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -2098,15 +2043,12 @@ TEXT ·huberNEON(SB), $32-41
 	WORD $0x6e60df3d // fmul v29.2d, v25.2d, v0.2d
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
@@ -2205,11 +2147,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVQ 0(R1), F0
 	VUZP2 V0.D2, V0.D2, V1.D2
@@ -2304,20 +2244,15 @@ part:
 	ADD $16, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 7 both, 4 div, 4 equal, 4 even, 8 fetch, 4 less, 12 lesseq, 12 mul, 12 muladd, 4 odd, 4 or, 8 put, 1 require, 12 select, 4 sqrt, 4 sub, 4 ziphigh, 4 ziplow.
 	FMOVQ 0(R1), F0
@@ -2456,7 +2391,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -2480,15 +2414,12 @@ TEXT ·huberWeightedNEON(SB), $32-49
 	VDUP V29.D[0], V29.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
@@ -2603,11 +2534,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVQ 0(R1), F0
 	VUZP2 V0.D2, V0.D2, V1.D2
@@ -2718,20 +2647,15 @@ part:
 	ADD $8, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 8 add, 11 both, 8 div, 4 equal, 4 even, 12 fetch, 12 less, 16 lesseq, 24 mul, 12 muladd, 4 odd, 4 or, 8 orzero, 8 put, 1 require, 12 select, 4 sqrt, 4 sub, 4 ziphigh, 4 ziplow.
 	FMOVQ 0(R2), F0
@@ -2923,7 +2847,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -2951,15 +2874,12 @@ TEXT ·huberValueNEON(SB), $48-32
 	FMOVQ F0, 32(RSP)
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	FMOVQ 16(R0), F1
@@ -3101,11 +3021,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVQ 0(R0), F0
 	VUZP2 V0.D2, V0.D2, V1.D2
@@ -3248,11 +3166,9 @@ part:
 	ADD $16, R0
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -3261,13 +3177,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+24(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 11 both, 4 equal, 4 even, 8 fetch, 8 less, 8 lesseq, 8 mul, 8 muladd, 4 odd, 4 or, 1 require, 8 select, 4 sqrt, 4 sub.
 	FMOVQ 0(R0), F0
@@ -3365,7 +3278,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -3390,15 +3302,12 @@ TEXT ·huberConjugateNEON(SB), $32-57
 	FMOVQ F0, 16(RSP)
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R4), F0
 	WORD $0x6e60df81 // fmul v1.2d, v28.2d, v0.2d
@@ -3516,11 +3425,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R4), F0
 	WORD $0x6e60df81 // fmul v1.2d, v28.2d, v0.2d
@@ -3634,20 +3541,15 @@ part:
 	ADD $8, R4
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 4 add, 11 both, 8 div, 4 equal, 4 even, 20 fetch, 16 less, 12 lesseq, 44 mul, 4 muladd, 4 odd, 4 or, 4 orzero, 8 put, 1 require, 20 select, 4 sqrt, 4 ziphigh, 4 ziplow.
 	FMOVQ 0(R4), F0
@@ -3849,7 +3751,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -3881,15 +3782,12 @@ TEXT ·huberConjugateValueNEON(SB), $32-64
 	FMOVQ F0, 16(RSP)
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	FMOVQ 16(R0), F1
@@ -3989,11 +3887,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVQ 0(R0), F0
 	VUZP2 V0.D2, V0.D2, V1.D2
@@ -4095,11 +3991,9 @@ part:
 	ADD $8, R3
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -4108,13 +4002,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+56(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 4 add, 7 both, 4 div, 8 equal, 4 even, 20 fetch, 8 less, 8 lesseq, 24 mul, 8 muladd, 4 odd, 4 or, 1 require, 16 select, 4 sqrt.
 	FMOVQ 0(R0), F0
@@ -4259,7 +4150,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful

@@ -28,15 +28,12 @@ TEXT ·scalePairsNEON(SB), $64-72
 	FMOVQ F0, 48(RSP)
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R2), F0
 	FMOVQ 16(R2), F1
@@ -87,11 +84,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVQ 0(R2), F0
 	VUZP1 V0.D2, V0.D2, V1.D2
@@ -141,11 +136,9 @@ part:
 	ADD $8, R3
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -154,13 +147,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+64(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 24 add, 4 both, 4 div, 4 even, 12 fetch, 4 less, 12 lesseq, 28 mul, 4 odd, 4 orzero, 12 put, 12 select, 4 sqrt, 4 ziphigh, 4 ziplow.
 	FMOVQ 0(R2), F0

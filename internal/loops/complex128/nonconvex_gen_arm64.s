@@ -33,15 +33,12 @@ TEXT ·hardThresholdNEON(SB), $32-33
 	VMOV V3.B16, V28.B16
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
@@ -129,11 +126,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVQ 0(R1), F0
 	VUZP2 V0.D2, V0.D2, V1.D2
@@ -217,20 +212,15 @@ part:
 	ADD $16, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 7 both, 4 equal, 4 even, 8 fetch, 12 lesseq, 8 mul, 12 muladd, 4 odd, 4 or, 8 put, 1 require, 8 select, 4 ziphigh, 4 ziplow.
 	FMOVQ 0(R1), F0
@@ -345,7 +335,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -372,15 +361,12 @@ TEXT ·hardThresholdWeightedNEON(SB), $48-41
 	FMOVQ F0, 32(RSP)
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
@@ -484,11 +470,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVQ 0(R1), F0
 	VUZP2 V0.D2, V0.D2, V1.D2
@@ -588,20 +572,15 @@ part:
 	ADD $8, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 19 both, 4 equal, 4 even, 12 fetch, 4 less, 24 lesseq, 16 mul, 12 muladd, 4 odd, 4 or, 4 orzero, 8 put, 1 require, 8 select, 4 sqrt, 4 ziphigh, 4 ziplow.
 	FMOVQ 0(R2), F0
@@ -765,7 +744,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -783,15 +761,12 @@ TEXT ·hardThresholdValueNEON(SB), NOSPLIT, $0-24
 	VMOVI $0, V31.B16
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	FMOVQ 16(R0), F1
@@ -807,11 +782,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVQ 0(R0), F0
 	VUZP1 V0.D2, V0.D2, V1.D2
@@ -828,11 +801,9 @@ part:
 	ADD $16, R0
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -841,13 +812,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+16(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 8 abs, 8 add, 4 even, 8 fetch, 4 less, 4 odd, 4 select.
 	FMOVQ 0(R0), F0
@@ -939,15 +907,12 @@ TEXT ·mCPNEON(SB), $32-48
 	VMOV V2.B16, V29.B16
 	CMP $4, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
@@ -1049,11 +1014,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVQ 0(R1), F0
 	VUZP2 V0.D2, V0.D2, V1.D2
@@ -1151,20 +1114,15 @@ part:
 	ADD $16, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $4, R8
 	BLT tail
-
 unrolled:
 	// 2 × 2 elements, 0 spills: 4 abs, 3 both, 2 div, 2 equal, 2 even, 4 fetch, 4 less, 6 lesseq, 8 mul, 6 muladd, 2 odd, 2 or, 4 put, 1 require, 8 select, 2 sqrt, 2 sub, 2 ziphigh, 2 ziplow.
 	FMOVQ 0(R1), F0
@@ -1249,7 +1207,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $4, R9
 	B careful
@@ -1280,15 +1237,12 @@ TEXT ·mCPWeightedNEON(SB), $48-56
 	FMOVQ F0, 32(RSP)
 	CMP $4, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
@@ -1414,11 +1368,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVQ 0(R1), F0
 	VUZP2 V0.D2, V0.D2, V1.D2
@@ -1540,20 +1492,15 @@ part:
 	ADD $8, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $4, R8
 	BLT tail
-
 unrolled:
 	// 2 × 2 elements, 0 spills: 4 abs, 9 both, 4 div, 2 equal, 2 even, 6 fetch, 10 less, 12 lesseq, 14 mul, 6 muladd, 2 odd, 2 or, 4 orzero, 4 put, 1 require, 12 select, 4 sqrt, 4 sub, 2 ziphigh, 2 ziplow.
 	FMOVQ 0(R2), F0
@@ -1679,7 +1626,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $4, R9
 	B careful
@@ -1709,15 +1655,12 @@ TEXT ·mCPValueNEON(SB), $48-40
 	FMOVQ F0, 32(RSP)
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	FMOVQ 16(R0), F1
@@ -1861,11 +1804,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVQ 0(R0), F0
 	VUZP2 V0.D2, V0.D2, V1.D2
@@ -2010,11 +1951,9 @@ part:
 	ADD $16, R0
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -2023,13 +1962,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+32(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 11 both, 4 div, 4 equal, 4 even, 8 fetch, 8 less, 8 lesseq, 12 mul, 8 muladd, 4 odd, 4 or, 1 require, 8 select, 4 sqrt, 4 sub.
 	FMOVQ 0(R0), F0
@@ -2135,7 +2071,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -2193,15 +2128,12 @@ TEXT ·sCADNEON(SB), $32-48
 	VMOV V3.B16, V29.B16
 	CMP $4, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
@@ -2313,11 +2245,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVQ 0(R1), F0
 	VUZP2 V0.D2, V0.D2, V1.D2
@@ -2425,20 +2355,15 @@ part:
 	ADD $16, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $4, R8
 	BLT tail
-
 unrolled:
 	// 2 × 2 elements, 0 spills: 6 abs, 2 add, 3 both, 2 div, 2 equal, 2 even, 4 fetch, 6 less, 6 lesseq, 10 mul, 6 muladd, 2 odd, 2 or, 4 put, 1 require, 10 select, 2 sqrt, 4 sub, 2 ziphigh, 2 ziplow.
 	FMOVQ 0(R1), F0
@@ -2535,7 +2460,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $4, R9
 	B careful
@@ -2570,15 +2494,12 @@ TEXT ·sCADWeightedNEON(SB), $48-56
 	FMOVQ F0, 32(RSP)
 	CMP $4, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
@@ -2722,11 +2643,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVQ 0(R1), F0
 	VUZP2 V0.D2, V0.D2, V1.D2
@@ -2866,20 +2785,15 @@ part:
 	ADD $8, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $4, R8
 	BLT tail
-
 unrolled:
 	// 2 × 2 elements, 0 spills: 6 abs, 6 add, 9 both, 4 div, 2 equal, 2 even, 6 fetch, 16 less, 12 lesseq, 20 mul, 6 muladd, 2 odd, 2 or, 6 orzero, 4 put, 1 require, 16 select, 4 sqrt, 6 sub, 2 ziphigh, 2 ziplow.
 	FMOVQ 0(R2), F0
@@ -3033,7 +2947,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $4, R9
 	B careful
@@ -3063,15 +2976,12 @@ TEXT ·sCADValueNEON(SB), $48-40
 	VDUP V21.D[0], V21.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	FMOVQ 16(R0), F1
@@ -3222,11 +3132,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVQ 0(R0), F0
 	VUZP2 V0.D2, V0.D2, V1.D2
@@ -3378,11 +3286,9 @@ part:
 	ADD $16, R0
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -3391,13 +3297,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+32(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 8 add, 11 both, 4 div, 4 equal, 4 even, 8 fetch, 16 less, 8 lesseq, 20 mul, 4 muladd, 4 odd, 4 or, 1 require, 16 select, 4 sqrt, 8 sub.
 	FMOVQ 0(R0), F0
@@ -3535,7 +3438,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -3617,15 +3519,12 @@ TEXT ·logSumNEON(SB), $96-40
 	FMOVQ F1, 80(RSP)
 	CMP $4, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
@@ -3869,11 +3768,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVQ 0(R1), F0
 	VUZP2 V0.D2, V0.D2, V1.D2
@@ -4113,20 +4010,15 @@ part:
 	ADD $16, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $4, R8
 	BLT tail
-
 unrolled:
 	// 2 × 2 elements, 0 spills: 2 abs, 16 add, 2 and, 9 both, 12 div, 4 either, 6 equal, 2 even, 4 fetch, 14 less, 14 lesseq, 30 mul, 22 muladd, 2 odd, 6 or, 6 orzero, 4 put, 1 require, 18 select, 2 shiftright, 6 sqrt, 16 sub, 2 ziphigh, 2 ziplow.
 	FMOVQ 0(R1), F0
@@ -4392,7 +4284,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $4, R9
 	B careful
@@ -4471,15 +4362,12 @@ TEXT ·logSumWeightedNEON(SB), $48-48
 	FMOVQ F2, 32(RSP)
 	CMP $2, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
@@ -4734,11 +4622,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVQ 0(R1), F0
 	VUZP2 V0.D2, V0.D2, V1.D2
@@ -4989,20 +4875,15 @@ part:
 	ADD $8, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $2, R8
 	BLT tail
-
 unrolled:
 	// 1 × 2 elements, 0 spills: 1 abs, 8 add, 1 and, 5 both, 6 div, 2 either, 3 equal, 1 even, 3 fetch, 8 less, 8 lesseq, 16 mul, 11 muladd, 1 odd, 3 or, 4 orzero, 2 put, 1 require, 9 select, 1 shiftright, 4 sqrt, 8 sub, 1 ziphigh, 1 ziplow.
 	FMOVQ 0(R2), F0
@@ -5149,7 +5030,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $2, R9
 	B careful
@@ -5182,15 +5062,12 @@ TEXT ·logSumValueNEON(SB), $48-32
 	FMOVQ F0, 32(RSP)
 	CMP $4, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	FMOVQ 16(R0), F1
@@ -5470,11 +5347,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVQ 0(R0), F0
 	VUZP2 V0.D2, V0.D2, V1.D2
@@ -5755,24 +5630,19 @@ part:
 	ADD $16, R0
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7fd7c0 // fadd v0.2d, v30.2d, v31.2d
 	VEXT $8, V0.B16, V0.B16, V1.B16
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+24(FP)
 	RET
-
 long:
-
 resume:
 	CMP $4, R8
 	BLT tail
-
 unrolled:
 	// 2 × 2 elements, 0 spills: 12 add, 2 and, 9 both, 6 div, 6 equal, 2 even, 4 fetch, 6 less, 10 lesseq, 8 mul, 18 muladd, 2 odd, 6 or, 4 orzero, 1 require, 12 select, 2 shiftright, 2 sqrt, 8 sub.
 	FMOVQ 0(R0), F0
@@ -5932,7 +5802,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $4, R9
 	B careful

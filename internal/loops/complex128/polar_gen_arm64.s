@@ -18,15 +18,12 @@ TEXT ·moduliNEON(SB), $32-25
 	FMOVQ F0, 16(RSP)
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
@@ -102,11 +99,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVQ 0(R1), F0
 	VUZP2 V0.D2, V0.D2, V1.D2
@@ -180,20 +175,15 @@ part:
 	ADD $16, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 7 both, 4 equal, 4 even, 8 fetch, 8 lesseq, 4 mul, 4 muladd, 4 odd, 4 or, 4 put, 1 require, 4 select, 4 sqrt.
 	FMOVQ 0(R1), F0
@@ -268,7 +258,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -283,15 +272,12 @@ TEXT ·rephaseNEON(SB), NOSPLIT, $0-41
 	VMOVI $0, V31.B16
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
@@ -320,11 +306,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVQ 0(R1), F0
 	VUZP1 V0.D2, V0.D2, V1.D2
@@ -349,20 +333,15 @@ part:
 	ADD $8, R3
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 8 div, 8 equal, 4 even, 16 fetch, 8 mul, 4 odd, 8 put, 16 select, 4 ziphigh, 4 ziplow.
 	FMOVQ 0(R1), F0

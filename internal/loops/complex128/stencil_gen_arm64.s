@@ -15,15 +15,12 @@ TEXT ·addDiagonalNEON(SB), NOSPLIT, $0-49
 	VDUP V31.D[0], V31.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R2), F0
 	FMOVQ 16(R2), F1
@@ -58,11 +55,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVQ 0(R2), F0
 	VUZP1 V0.D2, V0.D2, V1.D2
@@ -91,20 +86,15 @@ part:
 	ADD $16, R3
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 12 add, 12 even, 24 fetch, 24 mul, 12 odd, 8 put, 4 sub, 4 ziphigh, 4 ziplow.
 	FMOVQ 0(R2), F0

@@ -12,15 +12,12 @@ TEXT ·deinterleaveNEON(SB), NOSPLIT, $0-32
 	MOVD n+24(FP), R8
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R2), F0
 	FMOVQ 16(R2), F1
@@ -34,11 +31,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVQ 0(R2), F0
 	VUZP1 V0.D2, V0.D2, V1.D2
@@ -50,20 +45,15 @@ part:
 	ADD $16, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 even, 8 fetch, 4 odd, 8 put.
 	FMOVQ 0(R2), F0
@@ -108,15 +98,12 @@ TEXT ·interleaveNEON(SB), NOSPLIT, $0-33
 	MOVD n+24(FP), R8
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	FMOVQ 0(R2), F1
@@ -130,11 +117,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R1), F0
 	FMOVD 0(R2), F1
@@ -145,20 +130,15 @@ part:
 	ADD $8, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 8 fetch, 8 put, 4 ziphigh, 4 ziplow.
 	FMOVQ 0(R1), F0

@@ -32,15 +32,12 @@ TEXT ·elasticNetNEON(SB), $32-37
 	WORD $0x6e20ff5d // fdiv v29.4s, v26.4s, v0.4s
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
@@ -131,11 +128,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R1), F0
 	VUZP2 V0.S4, V0.S4, V1.S4
@@ -222,20 +217,15 @@ part:
 	ADD $8, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 7 both, 4 div, 4 equal, 4 even, 8 fetch, 4 less, 8 lesseq, 12 mul, 12 muladd, 4 odd, 4 or, 8 put, 1 require, 8 select, 4 sqrt, 4 sub, 4 ziphigh, 4 ziplow.
 	FMOVQ 0(R1), F0
@@ -362,7 +352,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $16, R9
 	B careful
@@ -388,15 +377,12 @@ TEXT ·elasticNetWeightedNEON(SB), $32-45
 	VDUP V29.S[0], V29.S4
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
@@ -504,11 +490,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R1), F0
 	VUZP2 V0.S4, V0.S4, V1.S4
@@ -612,20 +596,15 @@ part:
 	ADD $4, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 4 add, 11 both, 8 div, 4 equal, 4 even, 12 fetch, 16 less, 12 lesseq, 24 mul, 12 muladd, 4 odd, 4 or, 12 orzero, 8 put, 1 require, 8 select, 4 sqrt, 4 sub, 4 ziphigh, 4 ziplow.
 	FMOVQ 0(R2), F0
@@ -809,7 +788,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $16, R9
 	B careful
@@ -839,15 +817,12 @@ TEXT ·elasticNetValueNEON(SB), $48-40
 	VDUP V21.D[0], V21.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -992,11 +967,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -1141,11 +1114,9 @@ part:
 	ADD $8, R0
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -1154,13 +1125,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+32(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 add, 11 both, 4 equal, 4 even, 8 fetch, 8 less, 8 lesseq, 12 mul, 8 muladd, 4 odd, 4 or, 4 orzero, 1 require, 4 select, 4 sqrt.
 	FMOVD 0(R0), F0
@@ -1270,7 +1238,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -1293,15 +1260,12 @@ TEXT ·elasticNetConjugateNEON(SB), $32-53
 	VDUP V30.S[0], V30.S4
 	CMP $12, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
@@ -1424,11 +1388,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R1), F0
 	VUZP2 V0.S4, V0.S4, V1.S4
@@ -1547,20 +1509,15 @@ part:
 	ADD $4, R4
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $12, R8
 	BLT tail
-
 unrolled:
 	// 3 × 4 elements, 0 spills: 3 abs, 6 add, 8 both, 6 div, 3 equal, 3 even, 15 fetch, 9 less, 12 lesseq, 21 mul, 9 muladd, 3 odd, 3 or, 3 orzero, 6 put, 1 require, 12 select, 3 sqrt, 3 sub, 3 ziphigh, 3 ziplow.
 	FMOVQ 0(R4), F0
@@ -1721,7 +1678,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $12, R9
 	B careful
@@ -1747,15 +1703,12 @@ TEXT ·elasticNetConjugateValueNEON(SB), $32-48
 	FMOVQ F0, 16(RSP)
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -1849,11 +1802,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -1948,11 +1899,9 @@ part:
 	ADD $4, R3
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -1961,13 +1910,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+40(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 7 both, 4 div, 8 equal, 4 even, 20 fetch, 4 less, 8 lesseq, 12 mul, 8 muladd, 4 odd, 4 or, 1 require, 12 select, 4 sqrt, 4 sub.
 	FMOVD 0(R0), F0
@@ -2108,7 +2054,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -2138,15 +2083,12 @@ TEXT ·huberNEON(SB), $32-33
 	WORD $0x6e20df3d // fmul v29.4s, v25.4s, v0.4s
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
@@ -2245,11 +2187,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R1), F0
 	VUZP2 V0.S4, V0.S4, V1.S4
@@ -2344,20 +2284,15 @@ part:
 	ADD $8, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 4 abs, 7 both, 4 div, 4 equal, 4 even, 8 fetch, 4 less, 12 lesseq, 12 mul, 12 muladd, 4 odd, 4 or, 8 put, 1 require, 12 select, 4 sqrt, 4 sub, 4 ziphigh, 4 ziplow.
 	FMOVQ 0(R1), F0
@@ -2496,7 +2431,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $16, R9
 	B careful
@@ -2520,15 +2454,12 @@ TEXT ·huberWeightedNEON(SB), $32-41
 	VDUP V29.S[0], V29.S4
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
@@ -2643,11 +2574,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R1), F0
 	VUZP2 V0.S4, V0.S4, V1.S4
@@ -2758,20 +2687,15 @@ part:
 	ADD $4, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 4 abs, 8 add, 11 both, 8 div, 4 equal, 4 even, 12 fetch, 12 less, 16 lesseq, 24 mul, 12 muladd, 4 odd, 4 or, 8 orzero, 8 put, 1 require, 12 select, 4 sqrt, 4 sub, 4 ziphigh, 4 ziplow.
 	FMOVQ 0(R2), F0
@@ -2963,7 +2887,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $16, R9
 	B careful
@@ -2991,15 +2914,12 @@ TEXT ·huberValueNEON(SB), $48-32
 	FMOVQ F0, 32(RSP)
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -3143,11 +3063,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -3291,11 +3209,9 @@ part:
 	ADD $8, R0
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -3304,13 +3220,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+24(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 11 both, 4 equal, 4 even, 8 fetch, 8 less, 8 lesseq, 8 mul, 8 muladd, 4 odd, 4 or, 1 require, 8 select, 4 sqrt, 4 sub.
 	FMOVD 0(R0), F0
@@ -3416,7 +3329,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -3441,15 +3353,12 @@ TEXT ·huberConjugateNEON(SB), $32-53
 	FMOVQ F0, 16(RSP)
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R4), F0
 	WORD $0x6e20df81 // fmul v1.4s, v28.4s, v0.4s
@@ -3567,11 +3476,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R4), F0
 	WORD $0x6e20df81 // fmul v1.4s, v28.4s, v0.4s
@@ -3685,20 +3592,15 @@ part:
 	ADD $4, R4
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 4 abs, 4 add, 11 both, 8 div, 4 equal, 4 even, 20 fetch, 16 less, 12 lesseq, 44 mul, 4 muladd, 4 odd, 4 or, 4 orzero, 8 put, 1 require, 20 select, 4 sqrt, 4 ziphigh, 4 ziplow.
 	FMOVQ 0(R4), F0
@@ -3900,7 +3802,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $16, R9
 	B careful
@@ -3932,15 +3833,12 @@ TEXT ·huberConjugateValueNEON(SB), $32-64
 	FMOVQ F0, 16(RSP)
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -4045,11 +3943,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -4155,11 +4051,9 @@ part:
 	ADD $4, R3
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -4168,13 +4062,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+56(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 4 add, 7 both, 4 div, 8 equal, 4 even, 20 fetch, 8 less, 8 lesseq, 24 mul, 8 muladd, 4 odd, 4 or, 1 require, 16 select, 4 sqrt.
 	FMOVD 0(R0), F0
@@ -4339,7 +4230,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful

@@ -28,15 +28,12 @@ TEXT ·scalePairsNEON(SB), $64-64
 	FMOVQ F0, 48(RSP)
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R2), F0
 	FMOVQ 16(R2), F1
@@ -87,11 +84,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R2), F0
 	VUZP1 V0.S4, V0.S4, V1.S4
@@ -141,11 +136,9 @@ part:
 	ADD $4, R3
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e3dd780 // fadd v0.4s, v28.4s, v29.4s
 	WORD $0x4e3fd7c1 // fadd v1.4s, v30.4s, v31.4s
@@ -157,13 +150,10 @@ done:
 	FCVTSD F0, F0
 	FMOVD F0, sumArg+56(FP)
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 4 abs, 24 add, 4 both, 4 div, 4 even, 12 fetch, 4 less, 12 lesseq, 28 mul, 4 odd, 4 orzero, 12 put, 12 select, 4 sqrt, 4 ziphigh, 4 ziplow.
 	FMOVQ 0(R2), F0

@@ -15,15 +15,12 @@ TEXT ·addDiagonalNEON(SB), NOSPLIT, $0-45
 	VDUP V31.S[0], V31.S4
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R2), F0
 	FMOVQ 16(R2), F1
@@ -58,11 +55,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R2), F0
 	VUZP1 V0.S4, V0.S4, V1.S4
@@ -91,20 +86,15 @@ part:
 	ADD $8, R3
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 12 add, 12 even, 24 fetch, 24 mul, 12 odd, 8 put, 4 sub, 4 ziphigh, 4 ziplow.
 	FMOVQ 0(R2), F0

@@ -42,15 +42,12 @@ TEXT ·logBarrierNEON(SB), $64-33
 	VDUP V22.S[0], V22.S4
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x6e3cdc01 // fmul v1.4s, v0.4s, v28.4s
@@ -133,11 +130,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R1), F0
 	WORD $0x6e3cdc01 // fmul v1.4s, v0.4s, v28.4s
@@ -219,20 +214,15 @@ part:
 	ADD $4, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 4 abs, 8 add, 7 both, 4 div, 4 equal, 4 fetch, 12 less, 8 lesseq, 8 mul, 4 muladd, 4 or, 4 put, 1 require, 16 select, 4 sqrt, 4 sub.
 	FMOVQ 0(R1), F0
@@ -347,7 +337,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $16, R9
 	B careful
@@ -373,15 +362,12 @@ TEXT ·logBarrierWeightedNEON(SB), $32-41
 	VDUP V27.S[0], V27.S4
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R2), F0
 	WORD $0x6e20df81 // fmul v1.4s, v28.4s, v0.4s
@@ -483,11 +469,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R2), F0
 	WORD $0x6e20df81 // fmul v1.4s, v28.4s, v0.4s
@@ -588,20 +572,15 @@ part:
 	ADD $4, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 4 abs, 8 add, 11 both, 4 div, 4 equal, 8 fetch, 20 less, 12 lesseq, 20 mul, 4 muladd, 4 or, 4 orzero, 4 put, 1 require, 20 select, 8 sqrt, 4 sub.
 	FMOVQ 0(R2), F0
@@ -762,7 +741,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $16, R9
 	B careful
@@ -779,15 +757,12 @@ TEXT ·logBarrierValueNEON(SB), NOSPLIT, $0-24
 	VMOVI $0, V31.B16
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -855,11 +830,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -929,11 +902,9 @@ part:
 	ADD $4, R0
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -942,13 +913,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+16(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 16 add, 4 and, 3 both, 4 div, 4 equal, 4 fetch, 8 less, 12 lesseq, 12 mul, 32 muladd, 4 neg, 8 or, 4 orzero, 1 require, 24 select, 4 shiftright, 8 sub.
 	FMOVD 0(R0), F0
@@ -1172,7 +1140,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -1200,15 +1167,12 @@ TEXT ·logBarrierConjugateNEON(SB), $32-49
 	FMOVQ F0, 16(RSP)
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R3), F0
 	WORD $0x6e20df81 // fmul v1.4s, v28.4s, v0.4s
@@ -1313,11 +1277,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R3), F0
 	WORD $0x6e20df81 // fmul v1.4s, v28.4s, v0.4s
@@ -1421,20 +1383,15 @@ part:
 	ADD $4, R3
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 4 abs, 4 add, 11 both, 4 div, 4 equal, 12 fetch, 20 less, 12 lesseq, 24 mul, 4 muladd, 4 or, 4 orzero, 4 put, 1 require, 20 select, 8 sqrt, 8 sub.
 	FMOVQ 0(R3), F0
@@ -1604,7 +1561,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $16, R9
 	B careful
@@ -1628,15 +1584,12 @@ TEXT ·logBarrierConjugateValueNEON(SB), NOSPLIT, $0-40
 	WORD $0x6e60defc // fmul v28.2d, v23.2d, v0.2d
 	CMP $4, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -1764,11 +1717,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -1899,24 +1850,19 @@ part:
 	ADD $4, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7fd7c0 // fadd v0.2d, v30.2d, v31.2d
 	VEXT $8, V0.B16, V0.B16, V1.B16
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+32(FP)
 	RET
-
 long:
-
 resume:
 	CMP $4, R8
 	BLT tail
-
 unrolled:
 	// 2 × 2 elements, 0 spills: 14 add, 4 and, 5 both, 4 div, 4 equal, 6 fetch, 12 less, 10 lesseq, 20 mul, 34 muladd, 8 or, 6 orzero, 1 require, 26 select, 4 shiftright, 16 sub.
 	FMOVD 0(R1), F0
@@ -2164,7 +2110,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $4, R9
 	B careful
@@ -2194,15 +2139,12 @@ TEXT ·poissonNEON(SB), $64-41
 	FMOVQ F0, 48(RSP)
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R12), F1
@@ -2303,11 +2245,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R1), F0
 	FMOVQ 16(R12), F1
@@ -2407,20 +2347,15 @@ part:
 	ADD $4, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 4 abs, 8 add, 7 both, 4 div, 4 equal, 8 fetch, 16 less, 8 lesseq, 20 mul, 4 muladd, 4 or, 4 orzero, 4 put, 1 require, 16 select, 4 sqrt, 8 sub.
 	FMOVQ 0(R1), F0
@@ -2569,7 +2504,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $16, R9
 	B careful
@@ -2595,15 +2529,12 @@ TEXT ·poissonWeightedNEON(SB), $32-49
 	VDUP V31.S[0], V31.S4
 	CMP $12, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R3), F0
 	WORD $0x6e20df61 // fmul v1.4s, v27.4s, v0.4s
@@ -2711,11 +2642,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R3), F0
 	WORD $0x6e20df61 // fmul v1.4s, v27.4s, v0.4s
@@ -2822,20 +2751,15 @@ part:
 	ADD $4, R3
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $12, R8
 	BLT tail
-
 unrolled:
 	// 3 × 4 elements, 0 spills: 3 abs, 6 add, 8 both, 3 div, 3 equal, 9 fetch, 18 less, 9 lesseq, 21 mul, 3 muladd, 3 or, 6 orzero, 3 put, 1 require, 15 select, 6 sqrt, 6 sub.
 	FMOVQ 0(R3), F0
@@ -2980,7 +2904,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $12, R9
 	B careful
@@ -2997,15 +2920,12 @@ TEXT ·poissonValueNEON(SB), NOSPLIT, $0-32
 	VMOVI $0, V31.B16
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -3083,11 +3003,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -3167,11 +3085,9 @@ part:
 	ADD $4, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -3180,13 +3096,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+24(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 16 add, 4 and, 3 both, 4 div, 4 either, 12 equal, 8 fetch, 12 less, 8 lesseq, 16 mul, 32 muladd, 8 or, 4 orzero, 1 require, 28 select, 4 shiftright, 12 sub.
 	FMOVD 0(R0), F0
@@ -3444,7 +3357,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -3467,15 +3379,12 @@ TEXT ·poissonConjugateNEON(SB), $32-61
 	FMOVQ F0, 16(RSP)
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R5), F0
 	WORD $0x6e20dfe1 // fmul v1.4s, v31.4s, v0.4s
@@ -3587,11 +3496,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R5), F0
 	WORD $0x6e20dfe1 // fmul v1.4s, v31.4s, v0.4s
@@ -3702,20 +3609,15 @@ part:
 	ADD $4, R5
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 4 abs, 4 add, 11 both, 4 div, 4 equal, 20 fetch, 20 less, 12 lesseq, 28 mul, 4 muladd, 4 or, 4 orzero, 4 put, 1 require, 20 select, 8 sqrt, 8 sub.
 	FMOVQ 0(R5), F0
@@ -3901,7 +3803,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $16, R9
 	B careful
@@ -3925,15 +3826,12 @@ TEXT ·poissonConjugateValueNEON(SB), NOSPLIT, $0-48
 	VMOVI $0, V31.B16
 	CMP $4, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVD 0(R1), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -4064,11 +3962,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R1), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -4202,24 +4098,19 @@ part:
 	ADD $4, R3
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7fd7c0 // fadd v0.2d, v30.2d, v31.2d
 	VEXT $8, V0.B16, V0.B16, V1.B16
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+40(FP)
 	RET
-
 long:
-
 resume:
 	CMP $4, R8
 	BLT tail
-
 unrolled:
 	// 2 × 2 elements, 0 spills: 14 add, 4 and, 5 both, 4 div, 4 equal, 8 fetch, 12 less, 10 lesseq, 22 mul, 34 muladd, 8 or, 6 orzero, 1 require, 26 select, 4 shiftright, 16 sub.
 	FMOVD 0(R2), F0
@@ -4473,7 +4364,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $4, R9
 	B careful

@@ -33,15 +33,12 @@ TEXT ·elasticNetNEON(SB), NOSPLIT, $0-37
 	WORD $0x6e20fc3f // fdiv v31.4s, v1.4s, v0.4s
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x4ebdf401 // fmin v1.4s, v0.4s, v29.4s
@@ -54,11 +51,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R1), F0
 	WORD $0x4ebdf401 // fmin v1.4s, v0.4s, v29.4s
@@ -70,20 +65,15 @@ part:
 	ADD $4, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 4 fetch, 4 maxornan, 4 minornan, 4 mul, 4 put, 4 sub.
 	FMOVQ 0(R1), F0
@@ -137,15 +127,12 @@ TEXT ·elasticNetWeightedNEON(SB), NOSPLIT, $0-45
 	VDUP V30.S[0], V30.S4
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R2), F0
 	WORD $0x6e20df61 // fmul v1.4s, v27.4s, v0.4s
@@ -177,11 +164,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R2), F0
 	WORD $0x6e20df61 // fmul v1.4s, v27.4s, v0.4s
@@ -212,20 +197,15 @@ part:
 	ADD $4, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 4 add, 3 both, 4 div, 8 fetch, 16 less, 4 lesseq, 4 maxornan, 4 minornan, 16 mul, 4 neg, 12 orzero, 4 put, 1 require, 4 select, 4 sub.
 	FMOVQ 0(R2), F0
@@ -333,7 +313,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $16, R9
 	B careful
@@ -355,15 +334,12 @@ TEXT ·elasticNetValueNEON(SB), NOSPLIT, $0-40
 	VDUP V24.D[0], V24.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -378,11 +354,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -400,11 +374,9 @@ part:
 	ADD $4, R0
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -413,13 +385,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+32(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 4 add, 4 fetch, 4 less, 8 mul, 4 muladd, 4 orzero.
 	FMOVD 0(R0), F0
@@ -483,15 +452,12 @@ TEXT ·elasticNetConjugateNEON(SB), NOSPLIT, $0-53
 	VDUP V29.S[0], V29.S4
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R4), F0
 	WORD $0x6e20dfa1 // fmul v1.4s, v29.4s, v0.4s
@@ -529,11 +495,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R4), F0
 	WORD $0x6e20dfa1 // fmul v1.4s, v29.4s, v0.4s
@@ -570,20 +534,15 @@ part:
 	ADD $4, R4
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 8 abs, 8 add, 4 and, 3 both, 4 div, 16 fetch, 12 less, 8 lesseq, 16 mul, 4 or, 4 orzero, 4 put, 1 require, 12 select, 4 sub.
 	FMOVQ 0(R4), F0
@@ -709,7 +668,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $16, R9
 	B careful
@@ -730,15 +688,12 @@ TEXT ·elasticNetConjugateValueNEON(SB), NOSPLIT, $0-48
 	VMOVI $0, V31.B16
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -765,11 +720,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -799,11 +752,9 @@ part:
 	ADD $4, R3
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -812,13 +763,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+40(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 4 div, 4 equal, 16 fetch, 4 less, 8 mul, 4 muladd, 8 select, 4 sub.
 	FMOVD 0(R0), F0
@@ -929,15 +877,12 @@ TEXT ·huberNEON(SB), NOSPLIT, $0-33
 	WORD $0x6ea0f83d // fneg v29.4s, v1.4s
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x4ebcf401 // fmin v1.4s, v0.4s, v28.4s
@@ -953,11 +898,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R1), F0
 	WORD $0x4ebcf401 // fmin v1.4s, v0.4s, v28.4s
@@ -972,20 +915,15 @@ part:
 	ADD $4, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 4 abs, 4 fetch, 4 lesseq, 4 maxornan, 4 minornan, 4 mul, 4 put, 4 select, 4 sub.
 	FMOVQ 0(R1), F0
@@ -1049,15 +987,12 @@ TEXT ·huberWeightedNEON(SB), NOSPLIT, $0-41
 	VDUP V29.S[0], V29.S4
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R2), F0
 	WORD $0x6e20dfa1 // fmul v1.4s, v29.4s, v0.4s
@@ -1090,11 +1025,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R2), F0
 	WORD $0x6e20dfa1 // fmul v1.4s, v29.4s, v0.4s
@@ -1126,20 +1059,15 @@ part:
 	ADD $4, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 4 abs, 8 add, 3 both, 4 div, 8 fetch, 12 less, 8 lesseq, 4 maxornan, 4 minornan, 12 mul, 4 neg, 8 orzero, 4 put, 1 require, 8 select, 4 sub.
 	FMOVQ 0(R2), F0
@@ -1251,7 +1179,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $16, R9
 	B careful
@@ -1270,15 +1197,12 @@ TEXT ·huberValueNEON(SB), NOSPLIT, $0-32
 	VDUP V26.D[0], V26.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -1292,11 +1216,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -1314,11 +1236,9 @@ part:
 	ADD $4, R0
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -1327,13 +1247,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+24(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 4 fetch, 4 less, 4 mul, 4 muladd, 4 select, 4 sub.
 	FMOVD 0(R0), F0
@@ -1395,15 +1312,12 @@ TEXT ·huberConjugateNEON(SB), NOSPLIT, $0-57
 	VDUP V29.S[0], V29.S4
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R4), F0
 	WORD $0x6e20dfa1 // fmul v1.4s, v29.4s, v0.4s
@@ -1441,11 +1355,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R4), F0
 	WORD $0x6e20dfa1 // fmul v1.4s, v29.4s, v0.4s
@@ -1482,20 +1394,15 @@ part:
 	ADD $4, R4
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 8 abs, 4 add, 4 and, 3 both, 4 div, 16 fetch, 20 less, 4 lesseq, 16 mul, 4 or, 4 orzero, 4 put, 1 require, 16 select.
 	FMOVQ 0(R4), F0
@@ -1621,7 +1528,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $16, R9
 	B careful
@@ -1645,15 +1551,12 @@ TEXT ·huberConjugateValueNEON(SB), NOSPLIT, $0-56
 	VDUP V24.D[0], V24.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -1681,11 +1584,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -1716,11 +1617,9 @@ part:
 	ADD $4, R3
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -1729,13 +1628,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+48(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 4 div, 4 equal, 16 fetch, 8 less, 8 mul, 4 muladd, 12 select.
 	FMOVD 0(R0), F0
@@ -1836,15 +1732,12 @@ TEXT ·hingeNEON(SB), NOSPLIT, $0-29
 	VDUP V30.S[0], V30.S4
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x4e3ed401 // fadd v1.4s, v0.4s, v30.4s
@@ -1858,11 +1751,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R1), F0
 	WORD $0x4e3ed401 // fadd v1.4s, v0.4s, v30.4s
@@ -1875,20 +1766,15 @@ part:
 	ADD $4, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 4 add, 4 fetch, 8 less, 4 put, 8 select.
 	FMOVQ 0(R1), F0
@@ -1941,15 +1827,12 @@ TEXT ·hingeWeightedNEON(SB), NOSPLIT, $0-37
 	VDUP V30.S[0], V30.S4
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R2), F0
 	WORD $0x6e20dfc1 // fmul v1.4s, v30.4s, v0.4s
@@ -1971,11 +1854,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R2), F0
 	WORD $0x6e20dfc1 // fmul v1.4s, v30.4s, v0.4s
@@ -1996,20 +1877,15 @@ part:
 	ADD $4, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 4 add, 3 both, 8 fetch, 12 less, 4 lesseq, 4 mul, 4 orzero, 4 put, 1 require, 8 select.
 	FMOVQ 0(R2), F0
@@ -2077,7 +1953,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $16, R9
 	B careful
@@ -2095,15 +1970,12 @@ TEXT ·hingeValueNEON(SB), NOSPLIT, $0-24
 	VMOVI $0, V31.B16
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -2115,11 +1987,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -2133,11 +2003,9 @@ part:
 	ADD $4, R0
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -2146,13 +2014,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+16(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 add, 4 fetch, 4 less, 4 select, 4 sub.
 	FMOVD 0(R0), F0
@@ -2201,15 +2066,12 @@ TEXT ·hingeConjugateNEON(SB), NOSPLIT, $0-45
 	VDUP V30.S[0], V30.S4
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R3), F0
 	WORD $0x6e20dfc1 // fmul v1.4s, v30.4s, v0.4s
@@ -2235,11 +2097,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R3), F0
 	WORD $0x6e20dfc1 // fmul v1.4s, v30.4s, v0.4s
@@ -2264,20 +2124,15 @@ part:
 	ADD $4, R3
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 3 both, 12 fetch, 16 less, 4 lesseq, 4 mul, 4 orzero, 4 put, 1 require, 12 select, 4 sub.
 	FMOVQ 0(R3), F0
@@ -2358,7 +2213,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $16, R9
 	B careful
@@ -2378,15 +2232,12 @@ TEXT ·hingeConjugateValueNEON(SB), NOSPLIT, $0-40
 	VMOVI $0, V31.B16
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -2405,11 +2256,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -2431,11 +2280,9 @@ part:
 	ADD $4, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -2444,13 +2291,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+32(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 either, 12 fetch, 8 less, 4 muladd, 4 select.
 	FMOVD 0(R0), F0
@@ -2521,15 +2365,12 @@ TEXT ·descendNEON(SB), NOSPLIT, $0-45
 	VDUP V30.S[0], V30.S4
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R3), F0
 	WORD $0x6e20dfc1 // fmul v1.4s, v30.4s, v0.4s
@@ -2552,11 +2393,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R3), F0
 	WORD $0x6e20dfc1 // fmul v1.4s, v30.4s, v0.4s
@@ -2578,20 +2417,15 @@ part:
 	ADD $4, R3
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 3 both, 12 fetch, 8 less, 4 lesseq, 8 mul, 4 orzero, 4 put, 1 require, 4 select, 4 sub.
 	FMOVQ 0(R3), F0
@@ -2660,7 +2494,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $16, R9
 	B careful

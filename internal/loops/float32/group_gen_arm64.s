@@ -14,15 +14,12 @@ TEXT ·dilateNEON(SB), NOSPLIT, $0-29
 	VDUP V30.S[0], V30.S4
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	VMOV V31.B16, V1.B16
@@ -33,11 +30,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R1), F0
 	VMOV V31.B16, V1.B16
@@ -47,20 +42,15 @@ part:
 	ADD $4, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 4 fetch, 4 muladd, 4 put.
 	FMOVQ 0(R1), F0
@@ -113,15 +103,12 @@ TEXT ·normGainsNEON(SB), NOSPLIT, $0-64
 	VDUP V22.S[0], V22.S4
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R2), F0
 	WORD $0x6ea1f800 // fsqrt v0.4s, v0.4s
@@ -152,11 +139,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R2), F0
 	WORD $0x6ea1f800 // fsqrt v0.4s, v0.4s
@@ -189,11 +174,9 @@ part:
 	ADD $4, R3
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e3dd780 // fadd v0.4s, v28.4s, v29.4s
 	WORD $0x4e3fd7c1 // fadd v1.4s, v30.4s, v31.4s
@@ -205,13 +188,10 @@ done:
 	FCVTSD F0, F0
 	FMOVD F0, sumArg+56(FP)
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 4 abs, 12 add, 4 both, 4 div, 8 fetch, 4 less, 12 lesseq, 12 mul, 4 orzero, 8 put, 12 select, 4 sqrt.
 	FMOVQ 0(R2), F0
@@ -324,15 +304,12 @@ TEXT ·sumRootsNEON(SB), NOSPLIT, $0-32
 	VMOVI $0, V31.B16
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -345,11 +322,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -366,11 +341,9 @@ part:
 	ADD $4, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -379,13 +352,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+24(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 8 fetch, 4 muladd, 4 sqrt.
 	FMOVD 0(R0), F0
@@ -447,15 +417,12 @@ TEXT ·scaleTwoPlanesNEON(SB), $64-80
 	FMOVQ F0, 48(RSP)
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R3), F0
 	WORD $0x6e20dc01 // fmul v1.4s, v0.4s, v0.4s
@@ -504,11 +471,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R3), F0
 	WORD $0x6e20dc01 // fmul v1.4s, v0.4s, v0.4s
@@ -559,11 +524,9 @@ part:
 	ADD $4, R5
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e3dd780 // fadd v0.4s, v28.4s, v29.4s
 	WORD $0x4e3fd7c1 // fadd v1.4s, v30.4s, v31.4s
@@ -575,13 +538,10 @@ done:
 	FCVTSD F0, F0
 	FMOVD F0, sumArg+72(FP)
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 4 abs, 24 add, 4 both, 4 div, 12 fetch, 4 less, 12 lesseq, 28 mul, 4 orzero, 12 put, 12 select, 4 sqrt.
 	FMOVQ 0(R3), F0
@@ -756,15 +716,12 @@ TEXT ·scaleThreePlanesNEON(SB), NOSPLIT, $0-96
 	VDUP V26.S[0], V26.S4
 	CMP $12, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R4), F0
 	WORD $0x6e20dc01 // fmul v1.4s, v0.4s, v0.4s
@@ -816,11 +773,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R4), F0
 	WORD $0x6e20dc01 // fmul v1.4s, v0.4s, v0.4s
@@ -874,11 +829,9 @@ part:
 	ADD $4, R7
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e3ed7a0 // fadd v0.4s, v29.4s, v30.4s
 	WORD $0x4e20d7e0 // fadd v0.4s, v31.4s, v0.4s
@@ -889,13 +842,10 @@ done:
 	FCVTSD F0, F0
 	FMOVD F0, sumArg+88(FP)
 	RET
-
 long:
-
 resume:
 	CMP $12, R8
 	BLT tail
-
 unrolled:
 	// 3 × 4 elements, 0 spills: 3 abs, 24 add, 3 both, 3 div, 12 fetch, 3 less, 9 lesseq, 27 mul, 3 orzero, 12 put, 9 select, 3 sqrt.
 	FMOVQ 0(R4), F0

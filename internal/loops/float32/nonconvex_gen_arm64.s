@@ -28,15 +28,12 @@ TEXT ·hardThresholdNEON(SB), NOSPLIT, $0-29
 	VMOV V3.B16, V30.B16
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
@@ -48,11 +45,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R1), F0
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
@@ -63,20 +58,15 @@ part:
 	ADD $4, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 4 abs, 4 fetch, 4 lesseq, 4 put, 4 select.
 	FMOVQ 0(R1), F0
@@ -125,15 +115,12 @@ TEXT ·hardThresholdWeightedNEON(SB), $32-37
 	FMOVQ F0, 16(RSP)
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R2), F0
 	WORD $0x6e20df81 // fmul v1.4s, v28.4s, v0.4s
@@ -162,11 +149,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R2), F0
 	WORD $0x6e20df81 // fmul v1.4s, v28.4s, v0.4s
@@ -194,20 +179,15 @@ part:
 	ADD $4, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 4 abs, 11 both, 8 fetch, 4 less, 16 lesseq, 8 mul, 4 orzero, 4 put, 1 require, 4 select, 4 sqrt.
 	FMOVQ 0(R2), F0
@@ -291,7 +271,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $16, R9
 	B careful
@@ -309,15 +288,12 @@ TEXT ·hardThresholdValueNEON(SB), NOSPLIT, $0-24
 	VMOVI $0, V31.B16
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -329,11 +305,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -347,11 +321,9 @@ part:
 	ADD $4, R0
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -360,13 +332,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+16(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 4 add, 4 fetch, 4 less, 4 select.
 	FMOVD 0(R0), F0
@@ -441,15 +410,12 @@ TEXT ·mCPNEON(SB), NOSPLIT, $0-37
 	VMOV V2.B16, V31.B16
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x4ebdf401 // fmin v1.4s, v0.4s, v29.4s
@@ -468,11 +434,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R1), F0
 	WORD $0x4ebdf401 // fmin v1.4s, v0.4s, v29.4s
@@ -490,20 +454,15 @@ part:
 	ADD $4, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 4 abs, 4 fetch, 8 less, 4 maxornan, 4 minornan, 4 mul, 4 neg, 4 put, 8 select, 4 sub.
 	FMOVQ 0(R1), F0
@@ -584,15 +543,12 @@ TEXT ·mCPWeightedNEON(SB), $32-45
 	FMOVQ F0, 16(RSP)
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R2), F0
 	WORD $0x6e20df81 // fmul v1.4s, v28.4s, v0.4s
@@ -639,11 +595,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R2), F0
 	WORD $0x6e20df81 // fmul v1.4s, v28.4s, v0.4s
@@ -689,20 +643,15 @@ part:
 	ADD $4, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 4 abs, 11 both, 4 div, 8 fetch, 24 less, 12 lesseq, 4 maxornan, 4 minornan, 16 mul, 8 neg, 8 orzero, 4 put, 1 require, 20 select, 4 sqrt, 8 sub.
 	FMOVQ 0(R2), F0
@@ -858,7 +807,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $16, R9
 	B careful
@@ -880,15 +828,12 @@ TEXT ·mCPValueNEON(SB), NOSPLIT, $0-40
 	WORD $0x6e7adf38 // fmul v24.2d, v25.2d, v26.2d
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -903,11 +848,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -926,11 +869,9 @@ part:
 	ADD $4, R0
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -939,13 +880,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+32(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 4 div, 4 fetch, 4 less, 4 mul, 4 muladd, 4 select, 4 sub.
 	FMOVD 0(R0), F0
@@ -1046,15 +984,12 @@ TEXT ·sCADNEON(SB), NOSPLIT, $0-37
 	VMOV V3.B16, V30.B16
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x4ebcf401 // fmin v1.4s, v0.4s, v28.4s
@@ -1078,11 +1013,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R1), F0
 	WORD $0x4ebcf401 // fmin v1.4s, v0.4s, v28.4s
@@ -1105,20 +1038,15 @@ part:
 	ADD $4, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 12 abs, 4 add, 4 and, 4 fetch, 4 less, 4 lesseq, 4 maxornan, 4 minornan, 4 mul, 4 or, 4 put, 8 select, 8 sub.
 	FMOVQ 0(R1), F0
@@ -1225,15 +1153,12 @@ TEXT ·sCADWeightedNEON(SB), $32-44
 	FMOVQ F0, 16(RSP)
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R2), F0
 	WORD $0x6e20df21 // fmul v1.4s, v25.4s, v0.4s
@@ -1293,11 +1218,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R2), F0
 	WORD $0x6e20df21 // fmul v1.4s, v25.4s, v0.4s
@@ -1356,20 +1279,15 @@ part:
 	ADD $4, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 2 × 4 elements, 0 spills: 6 abs, 6 add, 2 and, 5 both, 2 div, 4 fetch, 14 less, 8 lesseq, 2 maxornan, 2 minornan, 12 mul, 2 neg, 2 or, 6 orzero, 2 put, 1 require, 12 select, 2 sqrt, 6 sub.
 	FMOVQ 0(R2), F0
@@ -1481,7 +1399,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -1504,15 +1421,12 @@ TEXT ·sCADValueNEON(SB), NOSPLIT, $0-40
 	WORD $0x6e77df58 // fmul v24.2d, v26.2d, v23.2d
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -1535,11 +1449,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -1564,11 +1476,9 @@ part:
 	ADD $4, R0
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -1577,13 +1487,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+32(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 8 add, 4 div, 4 fetch, 12 less, 12 mul, 12 select, 8 sub.
 	FMOVD 0(R0), F0
@@ -1727,15 +1634,12 @@ TEXT ·logSumNEON(SB), $48-32
 	FMOVQ F2, 32(RSP)
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
@@ -1877,11 +1781,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R1), F0
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
@@ -2022,20 +1924,15 @@ part:
 	ADD $4, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 2 × 4 elements, 0 spills: 4 abs, 16 add, 2 and, 5 both, 10 div, 4 either, 4 equal, 2 fetch, 14 less, 10 lesseq, 2 maxornan, 2 minornan, 26 mul, 8 muladd, 2 neg, 4 or, 6 orzero, 2 put, 1 require, 16 select, 2 shiftright, 2 sqrt, 16 sub.
 	FMOVQ 0(R1), F0
@@ -2236,7 +2133,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -2307,15 +2203,12 @@ TEXT ·logSumWeightedNEON(SB), $64-40
 	FMOVQ F2, 48(RSP)
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
@@ -2467,11 +2360,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R1), F0
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
@@ -2622,20 +2513,15 @@ part:
 	ADD $4, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 2 × 4 elements, 0 spills: 4 abs, 16 add, 2 and, 7 both, 10 div, 4 either, 4 equal, 4 fetch, 16 less, 12 lesseq, 2 maxornan, 2 minornan, 28 mul, 8 muladd, 2 neg, 4 or, 8 orzero, 2 put, 1 require, 16 select, 2 shiftright, 4 sqrt, 16 sub.
 	FMOVQ 0(R2), F0
@@ -2854,7 +2740,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -2930,15 +2815,12 @@ TEXT ·logSumValueNEON(SB), $48-32
 	FMOVQ F0, 32(RSP)
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -3060,11 +2942,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -3188,11 +3068,9 @@ part:
 	ADD $4, R0
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -3201,13 +3079,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+24(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 24 add, 4 and, 7 both, 12 div, 8 equal, 4 fetch, 8 less, 12 lesseq, 12 mul, 32 muladd, 8 or, 8 orzero, 1 require, 20 select, 4 shiftright, 16 sub.
 	FMOVD 0(R0), F0
@@ -3477,7 +3352,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful

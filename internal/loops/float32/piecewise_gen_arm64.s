@@ -32,15 +32,12 @@ TEXT ·quantileNEON(SB), NOSPLIT, $0-37
 	WORD $0x6ea0f83e // fneg v30.4s, v1.4s
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x6ea0e7c1 // fcmgt v1.4s, v30.4s, v0.4s
@@ -54,11 +51,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R1), F0
 	WORD $0x6ea0e7c1 // fcmgt v1.4s, v30.4s, v0.4s
@@ -71,20 +66,15 @@ part:
 	ADD $4, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 4 fetch, 8 less, 4 put, 8 select, 4 sub.
 	FMOVQ 0(R1), F0
@@ -141,15 +131,12 @@ TEXT ·quantileWeightedNEON(SB), NOSPLIT, $0-45
 	VDUP V30.S[0], V30.S4
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R2), F0
 	WORD $0x6e20dfa1 // fmul v1.4s, v29.4s, v0.4s
@@ -182,11 +169,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R2), F0
 	WORD $0x6e20dfa1 // fmul v1.4s, v29.4s, v0.4s
@@ -218,20 +203,15 @@ part:
 	ADD $4, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 3 both, 8 fetch, 28 less, 4 lesseq, 12 mul, 4 neg, 12 orzero, 4 put, 1 require, 16 select, 4 sub.
 	FMOVQ 0(R2), F0
@@ -343,7 +323,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $16, R9
 	B careful
@@ -363,15 +342,12 @@ TEXT ·quantileValueNEON(SB), NOSPLIT, $0-40
 	VDUP V27.D[0], V27.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -388,11 +364,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -411,11 +385,9 @@ part:
 	ADD $4, R0
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -424,13 +396,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+32(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 4 add, 8 equal, 4 fetch, 4 less, 4 mul, 12 select.
 	FMOVD 0(R0), F0
@@ -504,15 +473,12 @@ TEXT ·squaredHingeNEON(SB), NOSPLIT, $0-29
 	WORD $0x6e21dc5e // fmul v30.4s, v2.4s, v1.4s
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x6e3ddc01 // fmul v1.4s, v0.4s, v29.4s
@@ -527,11 +493,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R1), F0
 	WORD $0x6e3ddc01 // fmul v1.4s, v0.4s, v29.4s
@@ -545,20 +509,15 @@ part:
 	ADD $4, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 4 add, 4 fetch, 8 less, 4 mul, 4 put, 8 select.
 	FMOVQ 0(R1), F0
@@ -617,15 +576,12 @@ TEXT ·squaredHingeWeightedNEON(SB), NOSPLIT, $0-37
 	VDUP V29.S[0], V29.S4
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R2), F0
 	WORD $0x6e20dfa1 // fmul v1.4s, v29.4s, v0.4s
@@ -654,11 +610,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R2), F0
 	WORD $0x6e20dfa1 // fmul v1.4s, v29.4s, v0.4s
@@ -686,20 +640,15 @@ part:
 	ADD $4, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 8 add, 3 both, 4 div, 8 fetch, 16 less, 4 lesseq, 16 mul, 4 orzero, 4 put, 1 require, 12 select.
 	FMOVQ 0(R2), F0
@@ -795,7 +744,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $16, R9
 	B careful
@@ -813,15 +761,12 @@ TEXT ·squaredHingeValueNEON(SB), NOSPLIT, $0-24
 	VMOVI $0, V31.B16
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -833,11 +778,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -852,11 +795,9 @@ part:
 	ADD $4, R0
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -865,13 +806,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+16(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 fetch, 4 less, 4 muladd, 4 select, 4 sub.
 	FMOVD 0(R0), F0
@@ -937,15 +875,12 @@ TEXT ·cappedL1NEON(SB), NOSPLIT, $0-33
 	WORD $0x6ea0f85e // fneg v30.4s, v2.4s
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x4ebdf401 // fmin v1.4s, v0.4s, v29.4s
@@ -960,11 +895,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R1), F0
 	WORD $0x4ebdf401 // fmin v1.4s, v0.4s, v29.4s
@@ -978,20 +911,15 @@ part:
 	ADD $4, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 4 abs, 4 fetch, 4 lesseq, 4 maxornan, 4 minornan, 4 put, 4 select, 4 sub.
 	FMOVQ 0(R1), F0
@@ -1054,15 +982,12 @@ TEXT ·cappedL1WeightedNEON(SB), NOSPLIT, $0-41
 	WORD $0x6ea1fbdd // fsqrt v29.4s, v30.4s
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R2), F0
 	WORD $0x6e20df61 // fmul v1.4s, v27.4s, v0.4s
@@ -1096,11 +1021,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R2), F0
 	WORD $0x6e20df61 // fmul v1.4s, v27.4s, v0.4s
@@ -1133,20 +1056,15 @@ part:
 	ADD $4, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 4 abs, 4 add, 3 both, 8 fetch, 12 less, 12 lesseq, 4 maxornan, 4 minornan, 12 mul, 4 neg, 4 orzero, 4 put, 1 require, 16 select, 4 sqrt, 4 sub.
 	FMOVQ 0(R2), F0
@@ -1262,7 +1180,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $16, R9
 	B careful
@@ -1279,15 +1196,12 @@ TEXT ·cappedL1ValueNEON(SB), NOSPLIT, $0-32
 	VDUP V27.D[0], V27.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -1299,11 +1213,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -1318,11 +1230,9 @@ part:
 	ADD $4, R0
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -1331,13 +1241,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+24(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 4 add, 4 fetch, 4 less, 4 select.
 	FMOVD 0(R0), F0
@@ -1405,15 +1312,12 @@ TEXT ·mCPEachNEON(SB), NOSPLIT, $0-41
 	VMOV V2.B16, V30.B16
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R2), F0
 	WORD $0x6e3cdc00 // fmul v0.4s, v0.4s, v28.4s
@@ -1440,11 +1344,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R2), F0
 	WORD $0x6e3cdc00 // fmul v0.4s, v0.4s, v28.4s
@@ -1470,20 +1372,15 @@ part:
 	ADD $4, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 4 abs, 8 fetch, 16 less, 4 maxornan, 4 minornan, 8 mul, 8 neg, 4 orzero, 4 put, 12 select, 4 sub.
 	FMOVQ 0(R2), F0
@@ -1616,15 +1513,12 @@ TEXT ·sCADEachNEON(SB), NOSPLIT, $0-41
 	VMOV V2.B16, V30.B16
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R2), F0
 	WORD $0x6e20df41 // fmul v1.4s, v26.4s, v0.4s
@@ -1659,11 +1553,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R2), F0
 	WORD $0x6e20df41 // fmul v1.4s, v26.4s, v0.4s
@@ -1697,20 +1589,15 @@ part:
 	ADD $4, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 12 abs, 4 add, 4 and, 8 fetch, 16 less, 4 lesseq, 4 maxornan, 4 minornan, 12 mul, 4 neg, 4 or, 8 orzero, 4 put, 12 select, 8 sub.
 	FMOVQ 0(R2), F0
@@ -1855,15 +1742,12 @@ TEXT ·quantizeNEON(SB), NOSPLIT, $0-65
 	VDUP V25.S[0], V25.S4
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x6e38e401 // fcmge v1.4s, v0.4s, v24.4s
@@ -1882,11 +1766,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R1), F0
 	WORD $0x6e38e401 // fcmge v1.4s, v0.4s, v24.4s
@@ -1904,20 +1786,15 @@ part:
 	ADD $4, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 8 fetch, 16 lesseq, 4 put, 16 select.
 	FMOVQ 0(R1), F0
@@ -1983,15 +1860,12 @@ TEXT ·divideEachNEON(SB), NOSPLIT, $0-33
 	VMOVI $0, V31.B16
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	FMOVQ 0(R2), F1
@@ -2004,11 +1878,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R1), F0
 	FMOVS 0(R2), F1
@@ -2020,20 +1892,15 @@ part:
 	ADD $4, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 4 add, 4 div, 8 fetch, 4 put.
 	FMOVQ 0(R1), F0

@@ -18,15 +18,12 @@ TEXT ·countFromNEON(SB), NOSPLIT, $0-32
 	VDUP V26.S[0], V26.S4
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	WORD $0x4ea0f800 // fabs v0.4s, v0.4s
@@ -37,11 +34,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R0), F0
 	WORD $0x4ea0f800 // fabs v0.4s, v0.4s
@@ -55,11 +50,9 @@ part:
 	ADD $4, R0
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e3dd780 // fadd v0.4s, v28.4s, v29.4s
 	WORD $0x4e3fd7c1 // fadd v1.4s, v30.4s, v31.4s
@@ -71,13 +64,10 @@ done:
 	FCVTSD F0, F0
 	FMOVD F0, countArg+24(FP)
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 4 abs, 4 add, 4 fetch, 4 lesseq, 4 orzero.
 	FMOVQ 0(R0), F0
@@ -127,15 +117,12 @@ TEXT ·countAndNextNEON(SB), NOSPLIT, $0-40
 	VDUP V21.S[0], V21.S4
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	WORD $0x4ea0f800 // fabs v0.4s, v0.4s
@@ -148,11 +135,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R0), F0
 	WORD $0x4ea0f800 // fabs v0.4s, v0.4s
@@ -168,11 +153,9 @@ part:
 	ADD $4, R0
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e39d700 // fadd v0.4s, v24.4s, v25.4s
 	WORD $0x4e3bd741 // fadd v1.4s, v26.4s, v27.4s
@@ -193,13 +176,10 @@ done:
 	FCVTSD F0, F0
 	FMOVD F0, nextArg+32(FP)
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 4 abs, 4 add, 4 fetch, 4 lesseq, 4 maxornan, 4 orzero, 4 select.
 	FMOVQ 0(R0), F0

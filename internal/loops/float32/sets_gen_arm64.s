@@ -13,15 +13,12 @@ TEXT ·clipBetweenNEON(SB), NOSPLIT, $0-41
 	MOVD n+32(FP), R8
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	FMOVQ 0(R2), F1
@@ -38,11 +35,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R1), F0
 	FMOVS 0(R2), F1
@@ -58,20 +53,15 @@ part:
 	ADD $4, R3
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 12 fetch, 8 less, 4 put, 8 select.
 	FMOVQ 0(R1), F0
@@ -132,15 +122,12 @@ TEXT ·clipBetweenValueNEON(SB), NOSPLIT, $0-40
 	VMOVI $0, V31.B16
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVD 0(R1), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -159,11 +146,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R1), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -184,11 +169,9 @@ part:
 	ADD $4, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -197,13 +180,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+32(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 add, 4 both, 12 fetch, 8 lesseq, 4 select.
 	FMOVD 0(R1), F0
@@ -275,15 +255,12 @@ TEXT ·clipBetweenConjugateNEON(SB), NOSPLIT, $0-53
 	VDUP V30.S[0], V30.S4
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R4), F0
 	WORD $0x6e20dfc1 // fmul v1.4s, v30.4s, v0.4s
@@ -316,11 +293,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R4), F0
 	WORD $0x6e20dfc1 // fmul v1.4s, v30.4s, v0.4s
@@ -352,20 +327,15 @@ part:
 	ADD $4, R4
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 3 both, 4 equal, 16 fetch, 16 less, 4 lesseq, 12 mul, 4 orzero, 4 put, 1 require, 16 select, 8 sub.
 	FMOVQ 0(R4), F0
@@ -471,7 +441,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $16, R9
 	B careful
@@ -490,15 +459,12 @@ TEXT ·clipBetweenConjugateValueNEON(SB), NOSPLIT, $0-48
 	VMOVI $0, V31.B16
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -525,11 +491,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -559,11 +523,9 @@ part:
 	ADD $4, R3
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -572,13 +534,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+40(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 either, 12 equal, 16 fetch, 4 less, 4 mul, 4 muladd, 12 select.
 	FMOVD 0(R0), F0
@@ -681,15 +640,12 @@ TEXT ·sumProductsNEON(SB), NOSPLIT, $0-48
 	VDUP V23.D[0], V23.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -705,11 +661,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
@@ -729,11 +683,9 @@ part:
 	ADD $4, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e79d700 // fadd v0.2d, v24.2d, v25.2d
 	WORD $0x4e7bd741 // fadd v1.2d, v26.2d, v27.2d
@@ -748,13 +700,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sizeArg+40(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 4 add, 8 fetch, 8 mul, 4 muladd.
 	FMOVD 0(R0), F0

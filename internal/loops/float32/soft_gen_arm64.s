@@ -16,15 +16,12 @@ TEXT ·softWeightedNEON(SB), NOSPLIT, $0-37
 	VDUP V30.S[0], V30.S4
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R2), F0
 	WORD $0x6e20dfc0 // fmul v0.4s, v30.4s, v0.4s
@@ -45,11 +42,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R2), F0
 	WORD $0x6e20dfc0 // fmul v0.4s, v30.4s, v0.4s
@@ -69,20 +64,15 @@ part:
 	ADD $4, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 4 abs, 8 fetch, 12 less, 4 mul, 4 neg, 4 put, 12 select, 4 sub.
 	FMOVQ 0(R2), F0

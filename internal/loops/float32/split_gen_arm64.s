@@ -15,15 +15,12 @@ TEXT ·extrapolateNEON(SB), NOSPLIT, $0-44
 	VDUP V31.S[0], V31.S4
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R2), F0
 	FMOVQ 0(R3), F1
@@ -39,11 +36,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R2), F0
 	FMOVS 0(R3), F1
@@ -58,20 +53,15 @@ part:
 	ADD $4, R3
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 4 add, 8 fetch, 4 mul, 8 put, 4 sub.
 	FMOVQ 0(R2), F0
@@ -127,15 +117,12 @@ TEXT ·dampAndExtrapolateNEON(SB), NOSPLIT, $0-56
 	VDUP V31.S[0], V31.S4
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R3), F0
 	FMOVQ 0(R2), F1
@@ -156,11 +143,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R3), F0
 	FMOVS 0(R2), F1
@@ -180,20 +165,15 @@ part:
 	ADD $4, R4
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 8 add, 12 fetch, 8 mul, 8 put, 8 sub.
 	FMOVQ 0(R3), F0
@@ -265,15 +245,12 @@ TEXT ·halpernNEON(SB), NOSPLIT, $0-49
 	VDUP V31.S[0], V31.S4
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	FMOVQ 0(R2), F1
@@ -292,11 +269,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R1), F0
 	FMOVS 0(R2), F1
@@ -314,20 +289,15 @@ part:
 	ADD $4, R3
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 8 add, 12 fetch, 8 mul, 4 put, 8 sub.
 	FMOVQ 0(R1), F0
@@ -400,15 +370,12 @@ TEXT ·clipTwoPlanesNEON(SB), $32-44
 	FMOVQ F0, 16(RSP)
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R3), F0
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
@@ -495,11 +462,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R3), F0
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
@@ -585,20 +550,15 @@ part:
 	ADD $4, R3
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 7 both, 4 div, 4 equal, 8 fetch, 4 less, 8 lesseq, 8 mul, 12 muladd, 4 or, 8 put, 1 require, 8 select, 4 sqrt.
 	FMOVQ 0(R2), F0
@@ -703,7 +663,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $16, R9
 	B careful

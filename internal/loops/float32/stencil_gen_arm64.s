@@ -15,15 +15,12 @@ TEXT ·addDifferenceNEON(SB), NOSPLIT, $0-45
 	VDUP V31.S[0], V31.S4
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R2), F0
 	FMOVQ 0(R3), F1
@@ -39,11 +36,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R2), F0
 	FMOVS 0(R3), F1
@@ -58,20 +53,15 @@ part:
 	ADD $4, R3
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 4 add, 12 fetch, 4 mul, 4 put, 4 sub.
 	FMOVQ 0(R2), F0
@@ -127,15 +117,12 @@ TEXT ·addMaskedDifferenceNEON(SB), NOSPLIT, $0-61
 	VDUP V31.S[0], V31.S4
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R3), F0
 	WORD $0x6ebee400 // fcmgt v0.4s, v0.4s, v30.4s
@@ -159,11 +146,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R3), F0
 	WORD $0x6ebee400 // fcmgt v0.4s, v0.4s, v30.4s
@@ -186,20 +171,15 @@ part:
 	ADD $4, R5
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 4 add, 20 fetch, 8 less, 4 mul, 8 orzero, 4 put, 4 sub.
 	FMOVQ 0(R3), F0
@@ -283,15 +263,12 @@ TEXT ·addGradientNEON(SB), NOSPLIT, $0-76
 	VDUP V30.S[0], V30.S4
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R5), F0
 	FMOVQ 0(R4), F1
@@ -320,11 +297,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R5), F0
 	FMOVS 0(R4), F1
@@ -352,20 +327,15 @@ part:
 	ADD $4, R7
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 8 add, 24 fetch, 4 less, 8 mul, 8 put, 4 select, 8 sub.
 	FMOVQ 0(R5), F0
@@ -463,15 +433,12 @@ TEXT ·addDivergenceNEON(SB), NOSPLIT, $0-77
 	VDUP V30.S[0], V30.S4
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R5), F0
 	WORD $0x6ebfe400 // fcmgt v0.4s, v0.4s, v31.4s
@@ -502,11 +469,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R5), F0
 	WORD $0x6ebfe400 // fcmgt v0.4s, v0.4s, v31.4s
@@ -536,20 +501,15 @@ part:
 	ADD $4, R7
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 8 add, 28 fetch, 8 less, 8 mul, 8 orzero, 4 put, 8 sub.
 	FMOVQ 0(R5), F0
@@ -650,15 +610,12 @@ TEXT ·addDiagonalNEON(SB), NOSPLIT, $0-45
 	VDUP V31.S[0], V31.S4
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R2), F0
 	FMOVQ 0(R3), F1
@@ -674,11 +631,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R2), F0
 	FMOVS 0(R3), F1
@@ -693,20 +648,15 @@ part:
 	ADD $4, R3
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 4 add, 12 fetch, 8 mul, 4 put.
 	FMOVQ 0(R2), F0

@@ -33,15 +33,12 @@ TEXT ·addFiltersNEON(SB), NOSPLIT, $0-104
 	VDUP V28.S[0], V28.S4
 	CMP $16, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $4, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R4), F0
 	FMOVQ 0(R2), F1
@@ -70,11 +67,9 @@ single:
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVS 0(R4), F0
 	FMOVS 0(R2), F1
@@ -102,20 +97,15 @@ part:
 	ADD $4, R7
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $16, R8
 	BLT tail
-
 unrolled:
 	// 4 × 4 elements, 0 spills: 24 fetch, 32 muladd, 8 put.
 	FMOVQ 0(R4), F0

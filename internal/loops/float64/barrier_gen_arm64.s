@@ -42,15 +42,12 @@ TEXT ·logBarrierNEON(SB), $64-41
 	VDUP V22.D[0], V22.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x6e7cdc01 // fmul v1.2d, v0.2d, v28.2d
@@ -133,11 +130,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R1), F0
 	WORD $0x6e7cdc01 // fmul v1.2d, v0.2d, v28.2d
@@ -219,20 +214,15 @@ part:
 	ADD $8, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 8 add, 7 both, 4 div, 4 equal, 4 fetch, 12 less, 8 lesseq, 8 mul, 4 muladd, 4 or, 4 put, 1 require, 16 select, 4 sqrt, 4 sub.
 	FMOVQ 0(R1), F0
@@ -347,7 +337,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -373,15 +362,12 @@ TEXT ·logBarrierWeightedNEON(SB), $32-49
 	VDUP V27.D[0], V27.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R2), F0
 	WORD $0x6e60df81 // fmul v1.2d, v28.2d, v0.2d
@@ -483,11 +469,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R2), F0
 	WORD $0x6e60df81 // fmul v1.2d, v28.2d, v0.2d
@@ -588,20 +572,15 @@ part:
 	ADD $8, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 8 add, 11 both, 4 div, 4 equal, 8 fetch, 20 less, 12 lesseq, 20 mul, 4 muladd, 4 or, 4 orzero, 4 put, 1 require, 20 select, 8 sqrt, 4 sub.
 	FMOVQ 0(R2), F0
@@ -762,7 +741,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -779,15 +757,12 @@ TEXT ·logBarrierValueNEON(SB), NOSPLIT, $0-24
 	VMOVI $0, V31.B16
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	FMOVQ 144(R12), F1
@@ -854,11 +829,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R0), F0
 	FMOVQ 144(R12), F1
@@ -927,11 +900,9 @@ part:
 	ADD $8, R0
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -940,13 +911,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+16(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 16 add, 4 and, 3 both, 4 div, 4 equal, 4 fetch, 8 less, 12 lesseq, 12 mul, 32 muladd, 4 neg, 8 or, 4 orzero, 1 require, 24 select, 4 shiftright, 8 sub.
 	FMOVQ 0(R0), F0
@@ -1166,7 +1134,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -1194,15 +1161,12 @@ TEXT ·logBarrierConjugateNEON(SB), $32-57
 	FMOVQ F0, 16(RSP)
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R3), F0
 	WORD $0x6e60df81 // fmul v1.2d, v28.2d, v0.2d
@@ -1307,11 +1271,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R3), F0
 	WORD $0x6e60df81 // fmul v1.2d, v28.2d, v0.2d
@@ -1415,20 +1377,15 @@ part:
 	ADD $8, R3
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 4 add, 11 both, 4 div, 4 equal, 12 fetch, 20 less, 12 lesseq, 24 mul, 4 muladd, 4 or, 4 orzero, 4 put, 1 require, 20 select, 8 sqrt, 8 sub.
 	FMOVQ 0(R3), F0
@@ -1598,7 +1555,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -1622,15 +1578,12 @@ TEXT ·logBarrierConjugateValueNEON(SB), NOSPLIT, $0-40
 	WORD $0x6e60defc // fmul v28.2d, v23.2d, v0.2d
 	CMP $4, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	WORD $0x4ee0d6e1 // fsub v1.2d, v23.2d, v0.2d
@@ -1755,11 +1708,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R0), F0
 	WORD $0x4ee0d6e1 // fsub v1.2d, v23.2d, v0.2d
@@ -1887,24 +1838,19 @@ part:
 	ADD $8, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7fd7c0 // fadd v0.2d, v30.2d, v31.2d
 	VEXT $8, V0.B16, V0.B16, V1.B16
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+32(FP)
 	RET
-
 long:
-
 resume:
 	CMP $4, R8
 	BLT tail
-
 unrolled:
 	// 2 × 2 elements, 0 spills: 14 add, 4 and, 5 both, 4 div, 4 equal, 6 fetch, 12 less, 10 lesseq, 20 mul, 34 muladd, 8 or, 6 orzero, 1 require, 26 select, 4 shiftright, 16 sub.
 	FMOVQ 0(R1), F0
@@ -2146,7 +2092,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $4, R9
 	B careful
@@ -2176,15 +2121,12 @@ TEXT ·poissonNEON(SB), $64-49
 	FMOVQ F0, 48(RSP)
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R12), F1
@@ -2285,11 +2227,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R1), F0
 	FMOVQ 16(R12), F1
@@ -2389,20 +2329,15 @@ part:
 	ADD $8, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 8 add, 7 both, 4 div, 4 equal, 8 fetch, 16 less, 8 lesseq, 20 mul, 4 muladd, 4 or, 4 orzero, 4 put, 1 require, 16 select, 4 sqrt, 8 sub.
 	FMOVQ 0(R1), F0
@@ -2551,7 +2486,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -2577,15 +2511,12 @@ TEXT ·poissonWeightedNEON(SB), $32-57
 	VDUP V31.D[0], V31.D2
 	CMP $6, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R3), F0
 	WORD $0x6e60df61 // fmul v1.2d, v27.2d, v0.2d
@@ -2693,11 +2624,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R3), F0
 	WORD $0x6e60df61 // fmul v1.2d, v27.2d, v0.2d
@@ -2804,20 +2733,15 @@ part:
 	ADD $8, R3
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $6, R8
 	BLT tail
-
 unrolled:
 	// 3 × 2 elements, 0 spills: 3 abs, 6 add, 8 both, 3 div, 3 equal, 9 fetch, 18 less, 9 lesseq, 21 mul, 3 muladd, 3 or, 6 orzero, 3 put, 1 require, 15 select, 6 sqrt, 6 sub.
 	FMOVQ 0(R3), F0
@@ -2962,7 +2886,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $6, R9
 	B careful
@@ -2979,15 +2902,12 @@ TEXT ·poissonValueNEON(SB), NOSPLIT, $0-32
 	VMOVI $0, V31.B16
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	FMOVQ 144(R12), F1
@@ -3063,11 +2983,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R0), F0
 	FMOVQ 144(R12), F1
@@ -3145,11 +3063,9 @@ part:
 	ADD $8, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -3158,13 +3074,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+24(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 16 add, 4 and, 3 both, 4 div, 4 either, 12 equal, 8 fetch, 12 less, 8 lesseq, 16 mul, 32 muladd, 8 or, 4 orzero, 1 require, 28 select, 4 shiftright, 12 sub.
 	FMOVQ 0(R0), F0
@@ -3414,7 +3327,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -3437,15 +3349,12 @@ TEXT ·poissonConjugateNEON(SB), $32-65
 	FMOVQ F0, 16(RSP)
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R5), F0
 	WORD $0x6e60dfe1 // fmul v1.2d, v31.2d, v0.2d
@@ -3557,11 +3466,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R5), F0
 	WORD $0x6e60dfe1 // fmul v1.2d, v31.2d, v0.2d
@@ -3672,20 +3579,15 @@ part:
 	ADD $8, R5
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 4 add, 11 both, 4 div, 4 equal, 20 fetch, 20 less, 12 lesseq, 28 mul, 4 muladd, 4 or, 4 orzero, 4 put, 1 require, 20 select, 8 sqrt, 8 sub.
 	FMOVQ 0(R5), F0
@@ -3871,7 +3773,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -3895,15 +3796,12 @@ TEXT ·poissonConjugateValueNEON(SB), NOSPLIT, $0-48
 	VMOVI $0, V31.B16
 	CMP $4, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	FMOVQ 0(R0), F1
@@ -4030,11 +3928,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R1), F0
 	FMOVD 0(R0), F1
@@ -4164,24 +4060,19 @@ part:
 	ADD $8, R3
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7fd7c0 // fadd v0.2d, v30.2d, v31.2d
 	VEXT $8, V0.B16, V0.B16, V1.B16
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+40(FP)
 	RET
-
 long:
-
 resume:
 	CMP $4, R8
 	BLT tail
-
 unrolled:
 	// 2 × 2 elements, 0 spills: 14 add, 4 and, 5 both, 4 div, 4 equal, 8 fetch, 12 less, 10 lesseq, 22 mul, 34 muladd, 8 or, 6 orzero, 1 require, 26 select, 4 shiftright, 16 sub.
 	FMOVQ 0(R2), F0
@@ -4427,7 +4318,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $4, R9
 	B careful

@@ -29,15 +29,12 @@ TEXT ·sumCappedNEON(SB), NOSPLIT, $0-80
 	VDUP V19.D[0], V19.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x6e60de61 // fmul v1.2d, v19.2d, v0.2d
@@ -64,11 +61,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R1), F0
 	WORD $0x6e60de61 // fmul v1.2d, v19.2d, v0.2d
@@ -100,11 +95,9 @@ part:
 	ADD $8, R3
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e75d680 // fadd v0.2d, v20.2d, v21.2d
 	WORD $0x4e77d6c1 // fadd v1.2d, v22.2d, v23.2d
@@ -125,13 +118,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, slopeArg+72(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 12 add, 4 equal, 16 fetch, 8 less, 12 mul, 4 orzero, 8 select, 4 sub.
 	FMOVQ 0(R1), F0

@@ -33,15 +33,12 @@ TEXT ·elasticNetNEON(SB), NOSPLIT, $0-49
 	WORD $0x6e60fc3f // fdiv v31.2d, v1.2d, v0.2d
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x4efdf401 // fmin v1.2d, v0.2d, v29.2d
@@ -54,11 +51,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R1), F0
 	WORD $0x4efdf401 // fmin v1.2d, v0.2d, v29.2d
@@ -70,20 +65,15 @@ part:
 	ADD $8, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 fetch, 4 maxornan, 4 minornan, 4 mul, 4 put, 4 sub.
 	FMOVQ 0(R1), F0
@@ -137,15 +127,12 @@ TEXT ·elasticNetWeightedNEON(SB), NOSPLIT, $0-57
 	VDUP V30.D[0], V30.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R2), F0
 	WORD $0x6e60df61 // fmul v1.2d, v27.2d, v0.2d
@@ -177,11 +164,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R2), F0
 	WORD $0x6e60df61 // fmul v1.2d, v27.2d, v0.2d
@@ -212,20 +197,15 @@ part:
 	ADD $8, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 add, 3 both, 4 div, 8 fetch, 16 less, 4 lesseq, 4 maxornan, 4 minornan, 16 mul, 4 neg, 12 orzero, 4 put, 1 require, 4 select, 4 sub.
 	FMOVQ 0(R2), F0
@@ -333,7 +313,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -355,15 +334,12 @@ TEXT ·elasticNetValueNEON(SB), NOSPLIT, $0-40
 	VDUP V24.D[0], V24.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
@@ -377,11 +353,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R0), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
@@ -398,11 +372,9 @@ part:
 	ADD $8, R0
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -411,13 +383,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+32(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 4 add, 4 fetch, 4 less, 8 mul, 4 muladd, 4 orzero.
 	FMOVQ 0(R0), F0
@@ -477,15 +446,12 @@ TEXT ·elasticNetConjugateNEON(SB), NOSPLIT, $0-57
 	VDUP V29.D[0], V29.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R4), F0
 	WORD $0x6e60dfa1 // fmul v1.2d, v29.2d, v0.2d
@@ -523,11 +489,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R4), F0
 	WORD $0x6e60dfa1 // fmul v1.2d, v29.2d, v0.2d
@@ -564,20 +528,15 @@ part:
 	ADD $8, R4
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 8 abs, 8 add, 4 and, 3 both, 4 div, 16 fetch, 12 less, 8 lesseq, 16 mul, 4 or, 4 orzero, 4 put, 1 require, 12 select, 4 sub.
 	FMOVQ 0(R4), F0
@@ -703,7 +662,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -724,15 +682,12 @@ TEXT ·elasticNetConjugateValueNEON(SB), NOSPLIT, $0-48
 	VMOVI $0, V31.B16
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
@@ -755,11 +710,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R0), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
@@ -785,11 +738,9 @@ part:
 	ADD $8, R3
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -798,13 +749,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+40(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 4 div, 4 equal, 16 fetch, 4 less, 8 mul, 4 muladd, 8 select, 4 sub.
 	FMOVQ 0(R0), F0
@@ -899,15 +847,12 @@ TEXT ·huberNEON(SB), NOSPLIT, $0-41
 	WORD $0x6ee0f83d // fneg v29.2d, v1.2d
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x4efcf401 // fmin v1.2d, v0.2d, v28.2d
@@ -923,11 +868,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R1), F0
 	WORD $0x4efcf401 // fmin v1.2d, v0.2d, v28.2d
@@ -942,20 +885,15 @@ part:
 	ADD $8, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 4 fetch, 4 lesseq, 4 maxornan, 4 minornan, 4 mul, 4 put, 4 select, 4 sub.
 	FMOVQ 0(R1), F0
@@ -1019,15 +957,12 @@ TEXT ·huberWeightedNEON(SB), NOSPLIT, $0-49
 	VDUP V29.D[0], V29.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R2), F0
 	WORD $0x6e60dfa1 // fmul v1.2d, v29.2d, v0.2d
@@ -1060,11 +995,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R2), F0
 	WORD $0x6e60dfa1 // fmul v1.2d, v29.2d, v0.2d
@@ -1096,20 +1029,15 @@ part:
 	ADD $8, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 8 add, 3 both, 4 div, 8 fetch, 12 less, 8 lesseq, 4 maxornan, 4 minornan, 12 mul, 4 neg, 8 orzero, 4 put, 1 require, 8 select, 4 sub.
 	FMOVQ 0(R2), F0
@@ -1221,7 +1149,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -1240,15 +1167,12 @@ TEXT ·huberValueNEON(SB), NOSPLIT, $0-32
 	VDUP V26.D[0], V26.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
@@ -1261,11 +1185,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R0), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
@@ -1282,11 +1204,9 @@ part:
 	ADD $8, R0
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -1295,13 +1215,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+24(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 4 fetch, 4 less, 4 mul, 4 muladd, 4 select, 4 sub.
 	FMOVQ 0(R0), F0
@@ -1359,15 +1276,12 @@ TEXT ·huberConjugateNEON(SB), NOSPLIT, $0-65
 	VDUP V29.D[0], V29.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R4), F0
 	WORD $0x6e60dfa1 // fmul v1.2d, v29.2d, v0.2d
@@ -1405,11 +1319,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R4), F0
 	WORD $0x6e60dfa1 // fmul v1.2d, v29.2d, v0.2d
@@ -1446,20 +1358,15 @@ part:
 	ADD $8, R4
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 8 abs, 4 add, 4 and, 3 both, 4 div, 16 fetch, 20 less, 4 lesseq, 16 mul, 4 or, 4 orzero, 4 put, 1 require, 16 select.
 	FMOVQ 0(R4), F0
@@ -1585,7 +1492,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -1609,15 +1515,12 @@ TEXT ·huberConjugateValueNEON(SB), NOSPLIT, $0-56
 	VDUP V24.D[0], V24.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
@@ -1641,11 +1544,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R0), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
@@ -1672,11 +1573,9 @@ part:
 	ADD $8, R3
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -1685,13 +1584,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+48(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 4 div, 4 equal, 16 fetch, 8 less, 8 mul, 4 muladd, 12 select.
 	FMOVQ 0(R0), F0
@@ -1776,15 +1672,12 @@ TEXT ·hingeNEON(SB), NOSPLIT, $0-33
 	VDUP V30.D[0], V30.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x4e7ed401 // fadd v1.2d, v0.2d, v30.2d
@@ -1798,11 +1691,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R1), F0
 	WORD $0x4e7ed401 // fadd v1.2d, v0.2d, v30.2d
@@ -1815,20 +1706,15 @@ part:
 	ADD $8, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 add, 4 fetch, 8 less, 4 put, 8 select.
 	FMOVQ 0(R1), F0
@@ -1881,15 +1767,12 @@ TEXT ·hingeWeightedNEON(SB), NOSPLIT, $0-41
 	VDUP V30.D[0], V30.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R2), F0
 	WORD $0x6e60dfc1 // fmul v1.2d, v30.2d, v0.2d
@@ -1911,11 +1794,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R2), F0
 	WORD $0x6e60dfc1 // fmul v1.2d, v30.2d, v0.2d
@@ -1936,20 +1817,15 @@ part:
 	ADD $8, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 add, 3 both, 8 fetch, 12 less, 4 lesseq, 4 mul, 4 orzero, 4 put, 1 require, 8 select.
 	FMOVQ 0(R2), F0
@@ -2017,7 +1893,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -2035,15 +1910,12 @@ TEXT ·hingeValueNEON(SB), NOSPLIT, $0-24
 	VMOVI $0, V31.B16
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	WORD $0x4ee0d760 // fsub v0.2d, v27.2d, v0.2d
@@ -2054,11 +1926,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R0), F0
 	WORD $0x4ee0d760 // fsub v0.2d, v27.2d, v0.2d
@@ -2071,11 +1941,9 @@ part:
 	ADD $8, R0
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -2084,13 +1952,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+16(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 add, 4 fetch, 4 less, 4 select, 4 sub.
 	FMOVQ 0(R0), F0
@@ -2135,15 +2000,12 @@ TEXT ·hingeConjugateNEON(SB), NOSPLIT, $0-49
 	VDUP V30.D[0], V30.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R3), F0
 	WORD $0x6e60dfc1 // fmul v1.2d, v30.2d, v0.2d
@@ -2169,11 +2031,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R3), F0
 	WORD $0x6e60dfc1 // fmul v1.2d, v30.2d, v0.2d
@@ -2198,20 +2058,15 @@ part:
 	ADD $8, R3
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 3 both, 12 fetch, 16 less, 4 lesseq, 4 mul, 4 orzero, 4 put, 1 require, 12 select, 4 sub.
 	FMOVQ 0(R3), F0
@@ -2292,7 +2147,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -2312,15 +2166,12 @@ TEXT ·hingeConjugateValueNEON(SB), NOSPLIT, $0-40
 	VMOVI $0, V31.B16
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	WORD $0x6efae401 // fcmgt v1.2d, v0.2d, v26.2d
@@ -2336,11 +2187,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R0), F0
 	WORD $0x6efae401 // fcmgt v1.2d, v0.2d, v26.2d
@@ -2359,11 +2208,9 @@ part:
 	ADD $8, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -2372,13 +2219,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+32(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 either, 12 fetch, 8 less, 4 muladd, 4 select.
 	FMOVQ 0(R0), F0
@@ -2437,15 +2281,12 @@ TEXT ·descendNEON(SB), NOSPLIT, $0-49
 	VDUP V30.D[0], V30.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R3), F0
 	WORD $0x6e60dfc1 // fmul v1.2d, v30.2d, v0.2d
@@ -2468,11 +2309,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R3), F0
 	WORD $0x6e60dfc1 // fmul v1.2d, v30.2d, v0.2d
@@ -2494,20 +2333,15 @@ part:
 	ADD $8, R3
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 3 both, 12 fetch, 8 less, 4 lesseq, 8 mul, 4 orzero, 4 put, 1 require, 4 select, 4 sub.
 	FMOVQ 0(R3), F0
@@ -2576,7 +2410,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful

@@ -35,15 +35,12 @@ TEXT ·poissonLossNEON(SB), NOSPLIT, $0-56
 	VMOVI $0, V31.B16
 	CMP $4, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x6ee0e581 // fcmgt v1.2d, v12.2d, v0.2d
@@ -133,11 +130,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R1), F0
 	WORD $0x6ee0e581 // fcmgt v1.2d, v12.2d, v0.2d
@@ -229,24 +224,19 @@ part:
 	ADD $8, R4
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7fd7c0 // fadd v0.2d, v30.2d, v31.2d
 	VEXT $8, V0.B16, V0.B16, V1.B16
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, lossArg+48(FP)
 	RET
-
 long:
-
 resume:
 	CMP $4, R8
 	BLT tail
-
 unrolled:
 	// 2 × 2 elements, 0 spills: 2 abs, 8 add, 2 both, 8 fetch, 10 less, 20 mul, 36 muladd, 4 negmuladd, 4 orzero, 2 put, 4 round, 8 select, 4 shiftleft, 8 sub.
 	FMOVQ 0(R1), F0
@@ -436,15 +426,12 @@ TEXT ·countDualNEON(SB), NOSPLIT, $0-40
 	VMOVI $0, V31.B16
 	CMP $4, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	FMOVQ 0(R2), F1
@@ -529,11 +516,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R0), F0
 	FMOVD 0(R2), F1
@@ -620,24 +605,19 @@ part:
 	ADD $8, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7fd7c0 // fadd v0.2d, v30.2d, v31.2d
 	VEXT $8, V0.B16, V0.B16, V1.B16
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, dualArg+32(FP)
 	RET
-
 long:
-
 resume:
 	CMP $4, R8
 	BLT tail
-
 unrolled:
 	// 2 × 2 elements, 0 spills: 10 add, 2 and, 1 both, 6 div, 2 equal, 6 fetch, 8 less, 6 lesseq, 8 mul, 20 muladd, 4 neg, 4 or, 6 orzero, 1 require, 16 select, 2 shiftright, 8 sub.
 	FMOVQ 0(R0), F0
@@ -798,7 +778,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $4, R9
 	B careful
@@ -814,15 +793,12 @@ TEXT ·softmaxTopNEON(SB), NOSPLIT, $0-56
 	MOVD n+48(FP), R8
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R2), F0
 	FMOVQ 0(R4), F1
@@ -842,11 +818,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R2), F0
 	FMOVD 0(R4), F1
@@ -865,20 +839,15 @@ part:
 	ADD $8, R5
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 16 fetch, 4 less, 4 muladd, 8 put, 4 select.
 	FMOVQ 0(R2), F0
@@ -963,15 +932,12 @@ TEXT ·softmaxTermNEON(SB), NOSPLIT, $0-72
 	FMOVQ 48(R12), F31
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R3), F0
 	FMOVQ 0(R5), F1
@@ -1037,11 +1003,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R3), F0
 	FMOVD 0(R5), F1
@@ -1106,20 +1070,15 @@ part:
 	ADD $8, R7
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 16 add, 20 fetch, 8 less, 20 mul, 44 muladd, 12 negmuladd, 12 put, 8 round, 8 select, 8 shiftleft, 8 sub.
 	FMOVQ 0(R3), F0
@@ -1370,15 +1329,12 @@ TEXT ·softmaxLossNEON(SB), NOSPLIT, $0-72
 	VMOVI $0, V31.B16
 	CMP $4, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R6), F0
 	FMOVQ 0(R5), F1
@@ -1466,11 +1422,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R6), F0
 	FMOVD 0(R5), F1
@@ -1560,24 +1514,19 @@ part:
 	ADD $8, R6
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7fd7c0 // fadd v0.2d, v30.2d, v31.2d
 	VEXT $8, V0.B16, V0.B16, V1.B16
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, lossArg+64(FP)
 	RET
-
 long:
-
 resume:
 	CMP $4, R8
 	BLT tail
-
 unrolled:
 	// 2 × 2 elements, 0 spills: 14 add, 2 and, 1 both, 6 div, 4 equal, 10 fetch, 8 less, 4 lesseq, 10 mul, 16 muladd, 4 or, 6 orzero, 4 put, 1 require, 12 select, 2 shiftright, 12 sub.
 	FMOVQ 0(R2), F0
@@ -1742,7 +1691,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $4, R9
 	B careful

@@ -14,15 +14,12 @@ TEXT ·dilateNEON(SB), NOSPLIT, $0-33
 	VDUP V30.D[0], V30.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	VMOV V31.B16, V1.B16
@@ -33,11 +30,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R1), F0
 	VMOV V31.B16, V1.B16
@@ -47,20 +42,15 @@ part:
 	ADD $8, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 fetch, 4 muladd, 4 put.
 	FMOVQ 0(R1), F0
@@ -113,15 +103,12 @@ TEXT ·normGainsNEON(SB), NOSPLIT, $0-72
 	VDUP V22.D[0], V22.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R2), F0
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
@@ -152,11 +139,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R2), F0
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
@@ -189,11 +174,9 @@ part:
 	ADD $8, R3
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -202,13 +185,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+64(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 12 add, 4 both, 4 div, 8 fetch, 4 less, 12 lesseq, 12 mul, 4 orzero, 8 put, 12 select, 4 sqrt.
 	FMOVQ 0(R2), F0
@@ -321,15 +301,12 @@ TEXT ·sumRootsNEON(SB), NOSPLIT, $0-32
 	VMOVI $0, V31.B16
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
@@ -340,11 +317,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R0), F0
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
@@ -359,11 +334,9 @@ part:
 	ADD $8, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -372,13 +345,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+24(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 8 fetch, 4 muladd, 4 sqrt.
 	FMOVQ 0(R0), F0
@@ -432,15 +402,12 @@ TEXT ·scaleTwoPlanesNEON(SB), $64-88
 	FMOVQ F0, 48(RSP)
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R3), F0
 	WORD $0x6e60dc01 // fmul v1.2d, v0.2d, v0.2d
@@ -489,11 +456,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R3), F0
 	WORD $0x6e60dc01 // fmul v1.2d, v0.2d, v0.2d
@@ -544,11 +509,9 @@ part:
 	ADD $8, R5
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -557,13 +520,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+80(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 24 add, 4 both, 4 div, 12 fetch, 4 less, 12 lesseq, 28 mul, 4 orzero, 12 put, 12 select, 4 sqrt.
 	FMOVQ 0(R3), F0
@@ -738,15 +698,12 @@ TEXT ·scaleThreePlanesNEON(SB), NOSPLIT, $0-104
 	VDUP V26.D[0], V26.D2
 	CMP $6, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R4), F0
 	WORD $0x6e60dc01 // fmul v1.2d, v0.2d, v0.2d
@@ -798,11 +755,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R4), F0
 	WORD $0x6e60dc01 // fmul v1.2d, v0.2d, v0.2d
@@ -856,11 +811,9 @@ part:
 	ADD $8, R7
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7ed7a0 // fadd v0.2d, v29.2d, v30.2d
 	WORD $0x4e60d7e0 // fadd v0.2d, v31.2d, v0.2d
@@ -868,13 +821,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+96(FP)
 	RET
-
 long:
-
 resume:
 	CMP $6, R8
 	BLT tail
-
 unrolled:
 	// 3 × 2 elements, 0 spills: 3 abs, 24 add, 3 both, 3 div, 12 fetch, 3 less, 9 lesseq, 27 mul, 3 orzero, 12 put, 9 select, 3 sqrt.
 	FMOVQ 0(R4), F0

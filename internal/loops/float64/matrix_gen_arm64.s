@@ -30,15 +30,12 @@ TEXT ·dot4NEON(SB), NOSPLIT, $0-80
 	VMOVI $0, V31.B16
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	FMOVQ 0(R1), F1
@@ -57,11 +54,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD $(1.0), F0
 	VMOVI $0, V1.B16
@@ -90,11 +85,9 @@ part:
 	ADD $8, R4
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e71d600 // fadd v0.2d, v16.2d, v17.2d
 	WORD $0x4e73d641 // fadd v1.2d, v18.2d, v19.2d
@@ -121,13 +114,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, s3Arg+72(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 20 fetch, 16 muladd.
 	FMOVQ 0(R0), F0
@@ -197,15 +187,12 @@ TEXT ·addScaled4NEON(SB), NOSPLIT, $0-89
 	VDUP V28.D[0], V28.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R2), F0
 	FMOVQ 0(R1), F1
@@ -226,11 +213,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R2), F0
 	FMOVD 0(R1), F1
@@ -250,20 +235,15 @@ part:
 	ADD $8, R5
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 20 fetch, 16 muladd, 4 put.
 	FMOVQ 0(R2), F0
@@ -332,15 +312,12 @@ TEXT ·rotateNEON(SB), NOSPLIT, $0-56
 	VDUP V30.D[0], V30.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R3), F0
 	WORD $0x6e60dfc1 // fmul v1.2d, v30.2d, v0.2d
@@ -357,11 +334,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R3), F0
 	WORD $0x6e60dfc1 // fmul v1.2d, v30.2d, v0.2d
@@ -377,20 +352,15 @@ part:
 	ADD $8, R3
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 8 fetch, 8 mul, 4 muladd, 4 negmuladd, 8 put.
 	FMOVQ 0(R3), F0
@@ -460,15 +430,12 @@ TEXT ·deviationsNEON(SB), NOSPLIT, $0-64
 	VDUP V18.D[0], V18.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	WORD $0x4ef1d400 // fsub v0.2d, v0.2d, v17.2d
@@ -486,11 +453,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R0), F0
 	WORD $0x4ef1d400 // fsub v0.2d, v0.2d, v17.2d
@@ -513,11 +478,9 @@ part:
 	ADD $8, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e75d680 // fadd v0.2d, v20.2d, v21.2d
 	WORD $0x4e77d6c1 // fadd v1.2d, v22.2d, v23.2d
@@ -538,13 +501,10 @@ done:
 	WORD $0x4e60f420 // fmax v0.2d, v1.2d, v0.2d
 	FMOVD F0, reachArg+56(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 8 fetch, 4 less, 4 maxornan, 8 mul, 8 muladd, 4 orzero, 4 sub.
 	FMOVQ 0(R0), F0
@@ -613,15 +573,12 @@ TEXT ·standardizeNEON(SB), NOSPLIT, $0-49
 	VDUP V30.D[0], V30.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x4efdd400 // fsub v0.2d, v0.2d, v29.2d
@@ -636,11 +593,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R1), F0
 	WORD $0x4efdd400 // fsub v0.2d, v0.2d, v29.2d
@@ -654,20 +609,15 @@ part:
 	ADD $8, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 8 fetch, 4 less, 4 mul, 4 orzero, 4 put, 4 sub.
 	FMOVQ 0(R1), F0

@@ -28,15 +28,12 @@ TEXT ·hardThresholdNEON(SB), NOSPLIT, $0-33
 	VMOV V3.B16, V30.B16
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
@@ -48,11 +45,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
@@ -63,20 +58,15 @@ part:
 	ADD $8, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 4 fetch, 4 lesseq, 4 put, 4 select.
 	FMOVQ 0(R1), F0
@@ -125,15 +115,12 @@ TEXT ·hardThresholdWeightedNEON(SB), $32-41
 	FMOVQ F0, 16(RSP)
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R2), F0
 	WORD $0x6e60df81 // fmul v1.2d, v28.2d, v0.2d
@@ -162,11 +149,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R2), F0
 	WORD $0x6e60df81 // fmul v1.2d, v28.2d, v0.2d
@@ -194,20 +179,15 @@ part:
 	ADD $8, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 11 both, 8 fetch, 4 less, 16 lesseq, 8 mul, 4 orzero, 4 put, 1 require, 4 select, 4 sqrt.
 	FMOVQ 0(R2), F0
@@ -291,7 +271,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -309,15 +288,12 @@ TEXT ·hardThresholdValueNEON(SB), NOSPLIT, $0-24
 	VMOVI $0, V31.B16
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
@@ -328,11 +304,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R0), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
@@ -345,11 +319,9 @@ part:
 	ADD $8, R0
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -358,13 +330,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+16(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 4 add, 4 fetch, 4 less, 4 select.
 	FMOVQ 0(R0), F0
@@ -435,15 +404,12 @@ TEXT ·mCPNEON(SB), NOSPLIT, $0-49
 	VMOV V2.B16, V31.B16
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x4efdf401 // fmin v1.2d, v0.2d, v29.2d
@@ -462,11 +428,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R1), F0
 	WORD $0x4efdf401 // fmin v1.2d, v0.2d, v29.2d
@@ -484,20 +448,15 @@ part:
 	ADD $8, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 4 fetch, 8 less, 4 maxornan, 4 minornan, 4 mul, 4 neg, 4 put, 8 select, 4 sub.
 	FMOVQ 0(R1), F0
@@ -578,15 +537,12 @@ TEXT ·mCPWeightedNEON(SB), $32-57
 	FMOVQ F0, 16(RSP)
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R2), F0
 	WORD $0x6e60df81 // fmul v1.2d, v28.2d, v0.2d
@@ -633,11 +589,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R2), F0
 	WORD $0x6e60df81 // fmul v1.2d, v28.2d, v0.2d
@@ -683,20 +637,15 @@ part:
 	ADD $8, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 11 both, 4 div, 8 fetch, 24 less, 12 lesseq, 4 maxornan, 4 minornan, 16 mul, 8 neg, 8 orzero, 4 put, 1 require, 20 select, 4 sqrt, 8 sub.
 	FMOVQ 0(R2), F0
@@ -852,7 +801,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -874,15 +822,12 @@ TEXT ·mCPValueNEON(SB), NOSPLIT, $0-40
 	WORD $0x6e7adf38 // fmul v24.2d, v25.2d, v26.2d
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
@@ -896,11 +841,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R0), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
@@ -918,11 +861,9 @@ part:
 	ADD $8, R0
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -931,13 +872,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+32(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 4 div, 4 fetch, 4 less, 4 mul, 4 muladd, 4 select, 4 sub.
 	FMOVQ 0(R0), F0
@@ -1034,15 +972,12 @@ TEXT ·sCADNEON(SB), NOSPLIT, $0-49
 	VMOV V3.B16, V30.B16
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x4efcf401 // fmin v1.2d, v0.2d, v28.2d
@@ -1066,11 +1001,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R1), F0
 	WORD $0x4efcf401 // fmin v1.2d, v0.2d, v28.2d
@@ -1093,20 +1026,15 @@ part:
 	ADD $8, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 12 abs, 4 add, 4 and, 4 fetch, 4 less, 4 lesseq, 4 maxornan, 4 minornan, 4 mul, 4 or, 4 put, 8 select, 8 sub.
 	FMOVQ 0(R1), F0
@@ -1213,15 +1141,12 @@ TEXT ·sCADWeightedNEON(SB), $32-56
 	FMOVQ F0, 16(RSP)
 	CMP $4, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R2), F0
 	WORD $0x6e60df21 // fmul v1.2d, v25.2d, v0.2d
@@ -1281,11 +1206,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R2), F0
 	WORD $0x6e60df21 // fmul v1.2d, v25.2d, v0.2d
@@ -1344,20 +1267,15 @@ part:
 	ADD $8, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $4, R8
 	BLT tail
-
 unrolled:
 	// 2 × 2 elements, 0 spills: 6 abs, 6 add, 2 and, 5 both, 2 div, 4 fetch, 14 less, 8 lesseq, 2 maxornan, 2 minornan, 12 mul, 2 neg, 2 or, 6 orzero, 2 put, 1 require, 12 select, 2 sqrt, 6 sub.
 	FMOVQ 0(R2), F0
@@ -1469,7 +1387,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $4, R9
 	B careful
@@ -1492,15 +1409,12 @@ TEXT ·sCADValueNEON(SB), NOSPLIT, $0-40
 	WORD $0x6e77df58 // fmul v24.2d, v26.2d, v23.2d
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
@@ -1522,11 +1436,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R0), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
@@ -1550,11 +1462,9 @@ part:
 	ADD $8, R0
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -1563,13 +1473,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+32(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 8 add, 4 div, 4 fetch, 12 less, 12 mul, 12 select, 8 sub.
 	FMOVQ 0(R0), F0
@@ -1717,15 +1624,12 @@ TEXT ·logSumNEON(SB), $48-40
 	FMOVQ F2, 32(RSP)
 	CMP $4, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
@@ -1884,11 +1788,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
@@ -2046,20 +1948,15 @@ part:
 	ADD $8, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $4, R8
 	BLT tail
-
 unrolled:
 	// 2 × 2 elements, 0 spills: 4 abs, 16 add, 2 and, 5 both, 10 div, 4 either, 4 equal, 2 fetch, 14 less, 10 lesseq, 2 maxornan, 2 minornan, 26 mul, 16 muladd, 2 neg, 4 or, 6 orzero, 2 put, 1 require, 16 select, 2 shiftright, 2 sqrt, 16 sub.
 	FMOVQ 0(R1), F0
@@ -2278,7 +2175,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $4, R9
 	B careful
@@ -2358,15 +2254,12 @@ TEXT ·logSumWeightedNEON(SB), $80-48
 	FMOVQ F0, 64(RSP)
 	CMP $4, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
@@ -2535,11 +2428,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
@@ -2707,20 +2598,15 @@ part:
 	ADD $8, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $4, R8
 	BLT tail
-
 unrolled:
 	// 2 × 2 elements, 0 spills: 4 abs, 16 add, 2 and, 7 both, 10 div, 4 either, 4 equal, 4 fetch, 16 less, 12 lesseq, 2 maxornan, 2 minornan, 28 mul, 16 muladd, 2 neg, 4 or, 8 orzero, 2 put, 1 require, 16 select, 2 shiftright, 4 sqrt, 16 sub.
 	FMOVQ 0(R2), F0
@@ -2957,7 +2843,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $4, R9
 	B careful
@@ -3033,15 +2918,12 @@ TEXT ·logSumValueNEON(SB), $48-32
 	FMOVQ F0, 32(RSP)
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
@@ -3162,11 +3044,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R0), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
@@ -3289,11 +3169,9 @@ part:
 	ADD $8, R0
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -3302,13 +3180,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+24(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 24 add, 4 and, 7 both, 12 div, 8 equal, 4 fetch, 8 less, 12 lesseq, 12 mul, 32 muladd, 8 or, 8 orzero, 1 require, 20 select, 4 shiftright, 16 sub.
 	FMOVQ 0(R0), F0
@@ -3574,7 +3449,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful

@@ -32,15 +32,12 @@ TEXT ·quantileNEON(SB), NOSPLIT, $0-49
 	WORD $0x6ee0f83e // fneg v30.2d, v1.2d
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x6ee0e7c1 // fcmgt v1.2d, v30.2d, v0.2d
@@ -54,11 +51,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R1), F0
 	WORD $0x6ee0e7c1 // fcmgt v1.2d, v30.2d, v0.2d
@@ -71,20 +66,15 @@ part:
 	ADD $8, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 fetch, 8 less, 4 put, 8 select, 4 sub.
 	FMOVQ 0(R1), F0
@@ -141,15 +131,12 @@ TEXT ·quantileWeightedNEON(SB), NOSPLIT, $0-57
 	VDUP V30.D[0], V30.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R2), F0
 	WORD $0x6e60dfa1 // fmul v1.2d, v29.2d, v0.2d
@@ -182,11 +169,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R2), F0
 	WORD $0x6e60dfa1 // fmul v1.2d, v29.2d, v0.2d
@@ -218,20 +203,15 @@ part:
 	ADD $8, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 3 both, 8 fetch, 28 less, 4 lesseq, 12 mul, 4 neg, 12 orzero, 4 put, 1 require, 16 select, 4 sub.
 	FMOVQ 0(R2), F0
@@ -343,7 +323,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -363,15 +342,12 @@ TEXT ·quantileValueNEON(SB), NOSPLIT, $0-40
 	VDUP V27.D[0], V27.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	WORD $0x6ef9e401 // fcmgt v1.2d, v0.2d, v25.2d
@@ -387,11 +363,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R0), F0
 	WORD $0x6ef9e401 // fcmgt v1.2d, v0.2d, v25.2d
@@ -409,11 +383,9 @@ part:
 	ADD $8, R0
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -422,13 +394,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+32(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 4 add, 8 equal, 4 fetch, 4 less, 4 mul, 12 select.
 	FMOVQ 0(R0), F0
@@ -498,15 +467,12 @@ TEXT ·squaredHingeNEON(SB), NOSPLIT, $0-33
 	WORD $0x6e61dc5e // fmul v30.2d, v2.2d, v1.2d
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x6e7ddc01 // fmul v1.2d, v0.2d, v29.2d
@@ -521,11 +487,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R1), F0
 	WORD $0x6e7ddc01 // fmul v1.2d, v0.2d, v29.2d
@@ -539,20 +503,15 @@ part:
 	ADD $8, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 add, 4 fetch, 8 less, 4 mul, 4 put, 8 select.
 	FMOVQ 0(R1), F0
@@ -611,15 +570,12 @@ TEXT ·squaredHingeWeightedNEON(SB), NOSPLIT, $0-41
 	VDUP V29.D[0], V29.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R2), F0
 	WORD $0x6e60dfa1 // fmul v1.2d, v29.2d, v0.2d
@@ -648,11 +604,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R2), F0
 	WORD $0x6e60dfa1 // fmul v1.2d, v29.2d, v0.2d
@@ -680,20 +634,15 @@ part:
 	ADD $8, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 8 add, 3 both, 4 div, 8 fetch, 16 less, 4 lesseq, 16 mul, 4 orzero, 4 put, 1 require, 12 select.
 	FMOVQ 0(R2), F0
@@ -789,7 +738,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -807,15 +755,12 @@ TEXT ·squaredHingeValueNEON(SB), NOSPLIT, $0-24
 	VMOVI $0, V31.B16
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	WORD $0x4ee0d760 // fsub v0.2d, v27.2d, v0.2d
@@ -826,11 +771,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R0), F0
 	WORD $0x4ee0d760 // fsub v0.2d, v27.2d, v0.2d
@@ -844,11 +787,9 @@ part:
 	ADD $8, R0
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -857,13 +798,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+16(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 fetch, 4 less, 4 muladd, 4 select, 4 sub.
 	FMOVQ 0(R0), F0
@@ -925,15 +863,12 @@ TEXT ·cappedL1NEON(SB), NOSPLIT, $0-41
 	WORD $0x6ee0f85e // fneg v30.2d, v2.2d
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x4efdf401 // fmin v1.2d, v0.2d, v29.2d
@@ -948,11 +883,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R1), F0
 	WORD $0x4efdf401 // fmin v1.2d, v0.2d, v29.2d
@@ -966,20 +899,15 @@ part:
 	ADD $8, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 4 fetch, 4 lesseq, 4 maxornan, 4 minornan, 4 put, 4 select, 4 sub.
 	FMOVQ 0(R1), F0
@@ -1042,15 +970,12 @@ TEXT ·cappedL1WeightedNEON(SB), NOSPLIT, $0-49
 	WORD $0x6ee1fbdd // fsqrt v29.2d, v30.2d
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R2), F0
 	WORD $0x6e60df61 // fmul v1.2d, v27.2d, v0.2d
@@ -1084,11 +1009,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R2), F0
 	WORD $0x6e60df61 // fmul v1.2d, v27.2d, v0.2d
@@ -1121,20 +1044,15 @@ part:
 	ADD $8, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 4 add, 3 both, 8 fetch, 12 less, 12 lesseq, 4 maxornan, 4 minornan, 12 mul, 4 neg, 4 orzero, 4 put, 1 require, 16 select, 4 sqrt, 4 sub.
 	FMOVQ 0(R2), F0
@@ -1250,7 +1168,6 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
-
 unusual:
 	MOVD $8, R9
 	B careful
@@ -1267,15 +1184,12 @@ TEXT ·cappedL1ValueNEON(SB), NOSPLIT, $0-32
 	VDUP V27.D[0], V27.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
@@ -1286,11 +1200,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R0), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
@@ -1304,11 +1216,9 @@ part:
 	ADD $8, R0
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -1317,13 +1227,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+24(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 4 add, 4 fetch, 4 less, 4 select.
 	FMOVQ 0(R0), F0
@@ -1387,15 +1294,12 @@ TEXT ·mCPEachNEON(SB), NOSPLIT, $0-49
 	VMOV V2.B16, V30.B16
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R2), F0
 	WORD $0x6e7cdc00 // fmul v0.2d, v0.2d, v28.2d
@@ -1422,11 +1326,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R2), F0
 	WORD $0x6e7cdc00 // fmul v0.2d, v0.2d, v28.2d
@@ -1452,20 +1354,15 @@ part:
 	ADD $8, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 8 fetch, 16 less, 4 maxornan, 4 minornan, 8 mul, 8 neg, 4 orzero, 4 put, 12 select, 4 sub.
 	FMOVQ 0(R2), F0
@@ -1598,15 +1495,12 @@ TEXT ·sCADEachNEON(SB), NOSPLIT, $0-49
 	VMOV V2.B16, V30.B16
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R2), F0
 	WORD $0x6e60df41 // fmul v1.2d, v26.2d, v0.2d
@@ -1641,11 +1535,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R2), F0
 	WORD $0x6e60df41 // fmul v1.2d, v26.2d, v0.2d
@@ -1679,20 +1571,15 @@ part:
 	ADD $8, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 12 abs, 4 add, 4 and, 8 fetch, 16 less, 4 lesseq, 4 maxornan, 4 minornan, 12 mul, 4 neg, 4 or, 8 orzero, 4 put, 12 select, 8 sub.
 	FMOVQ 0(R2), F0
@@ -1837,15 +1724,12 @@ TEXT ·quantizeNEON(SB), NOSPLIT, $0-97
 	VDUP V25.D[0], V25.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x6e78e401 // fcmge v1.2d, v0.2d, v24.2d
@@ -1864,11 +1748,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R1), F0
 	WORD $0x6e78e401 // fcmge v1.2d, v0.2d, v24.2d
@@ -1886,20 +1768,15 @@ part:
 	ADD $8, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 8 fetch, 16 lesseq, 4 put, 16 select.
 	FMOVQ 0(R1), F0
@@ -1965,15 +1842,12 @@ TEXT ·divideEachNEON(SB), NOSPLIT, $0-33
 	VMOVI $0, V31.B16
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	FMOVQ 0(R2), F1
@@ -1986,11 +1860,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R1), F0
 	FMOVD 0(R2), F1
@@ -2002,20 +1874,15 @@ part:
 	ADD $8, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 add, 4 div, 8 fetch, 4 put.
 	FMOVQ 0(R1), F0

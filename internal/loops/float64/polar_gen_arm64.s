@@ -11,15 +11,12 @@ TEXT ·moduliNEON(SB), NOSPLIT, $0-25
 	MOVD n+16(FP), R8
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
@@ -29,11 +26,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R1), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
@@ -42,20 +37,15 @@ part:
 	ADD $8, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 4 fetch, 4 put.
 	FMOVQ 0(R1), F0
@@ -91,15 +81,12 @@ TEXT ·rephaseNEON(SB), NOSPLIT, $0-41
 	FMOVQ 0(R12), F31
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R3), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
@@ -119,11 +106,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R3), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
@@ -142,20 +127,15 @@ part:
 	ADD $8, R3
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 4 and, 8 equal, 12 fetch, 4 or, 4 put, 8 select.
 	FMOVQ 0(R3), F0

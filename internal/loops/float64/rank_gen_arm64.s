@@ -18,15 +18,12 @@ TEXT ·countFromNEON(SB), NOSPLIT, $0-32
 	VDUP V26.D[0], V26.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
@@ -37,11 +34,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R0), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
@@ -55,11 +50,9 @@ part:
 	ADD $8, R0
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -68,13 +61,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, countArg+24(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 4 add, 4 fetch, 4 lesseq, 4 orzero.
 	FMOVQ 0(R0), F0
@@ -124,15 +114,12 @@ TEXT ·countAndNextNEON(SB), NOSPLIT, $0-40
 	VDUP V21.D[0], V21.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
@@ -145,11 +132,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R0), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
@@ -165,11 +150,9 @@ part:
 	ADD $8, R0
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e79d700 // fadd v0.2d, v24.2d, v25.2d
 	WORD $0x4e7bd741 // fadd v1.2d, v26.2d, v27.2d
@@ -184,13 +167,10 @@ done:
 	WORD $0x4e60f420 // fmax v0.2d, v1.2d, v0.2d
 	FMOVD F0, nextArg+32(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 4 add, 4 fetch, 4 lesseq, 4 maxornan, 4 orzero, 4 select.
 	FMOVQ 0(R0), F0

@@ -18,15 +18,12 @@ TEXT ·intervalEndsNEON(SB), NOSPLIT, $0-64
 	VDUP V31.D[0], V31.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R3), F0
 	WORD $0x6e7edc00 // fmul v0.2d, v0.2d, v30.2d
@@ -47,11 +44,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R3), F0
 	WORD $0x6e7edc00 // fmul v0.2d, v0.2d, v30.2d
@@ -71,20 +66,15 @@ part:
 	ADD $8, R4
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 8 add, 8 fetch, 8 mul, 12 put, 4 sub.
 	FMOVQ 0(R3), F0

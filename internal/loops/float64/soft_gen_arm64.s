@@ -16,15 +16,12 @@ TEXT ·softWeightedNEON(SB), NOSPLIT, $0-41
 	VDUP V30.D[0], V30.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R2), F0
 	WORD $0x6e60dfc0 // fmul v0.2d, v30.2d, v0.2d
@@ -45,11 +42,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R2), F0
 	WORD $0x6e60dfc0 // fmul v0.2d, v30.2d, v0.2d
@@ -69,20 +64,15 @@ part:
 	ADD $8, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 8 fetch, 12 less, 4 mul, 4 neg, 4 put, 12 select, 4 sub.
 	FMOVQ 0(R2), F0

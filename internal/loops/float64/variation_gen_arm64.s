@@ -15,15 +15,12 @@ TEXT ·jumpsNEON(SB), NOSPLIT, $0-32
 	VMOVI $0, V31.B16
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	FMOVQ 0(R1), F1
@@ -35,11 +32,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R0), F0
 	FMOVD 0(R1), F1
@@ -54,11 +49,9 @@ part:
 	ADD $8, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -67,13 +60,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+24(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 4 add, 8 fetch, 4 sub.
 	FMOVQ 0(R0), F0
@@ -117,15 +107,12 @@ TEXT ·jumpsWeightedNEON(SB), NOSPLIT, $0-40
 	VMOVI $0, V31.B16
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	FMOVQ 0(R1), F1
@@ -139,11 +126,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R0), F0
 	FMOVD 0(R1), F1
@@ -161,11 +146,9 @@ part:
 	ADD $8, R2
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -174,13 +157,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+32(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 12 fetch, 4 muladd, 4 sub.
 	FMOVQ 0(R0), F0
@@ -249,15 +229,12 @@ TEXT ·segmentsNEON(SB), NOSPLIT, $0-88
 	WORD $0x6e61dc16 // fmul v22.2d, v0.2d, v1.2d
 	CMP $2, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R3), F0
 	FMOVQ 0(R2), F1
@@ -394,11 +371,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R3), F0
 	FMOVD 0(R2), F1
@@ -534,20 +509,15 @@ part:
 	ADD $8, R7
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $2, R8
 	BLT tail
-
 unrolled:
 	// 1 × 2 elements, 0 spills: 15 add, 1 equal, 6 fetch, 30 less, 6 lesseq, 10 mul, 2 put, 37 select, 5 sub.
 	FMOVQ 0(R3), F0
@@ -701,15 +671,12 @@ TEXT ·sumDeviationsNEON(SB), NOSPLIT, $0-32
 	VDUP V27.D[0], V27.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R0), F0
 	WORD $0x4efbd400 // fsub v0.2d, v0.2d, v27.2d
@@ -718,11 +685,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD $(1.0), F0
 	VMOVI $0, V1.B16
@@ -734,11 +699,9 @@ part:
 	ADD $8, R0
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
 	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
@@ -747,13 +710,10 @@ done:
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, sumArg+24(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 add, 4 fetch, 4 sub.
 	FMOVQ 0(R0), F0
@@ -791,15 +751,12 @@ TEXT ·recentreNEON(SB), NOSPLIT, $0-48
 	VDUP V27.D[0], V27.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
@@ -812,11 +769,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R1), F0
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
@@ -832,11 +787,9 @@ part:
 	ADD $8, R1
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	WORD $0x4e7df780 // fmax v0.2d, v28.2d, v29.2d
 	WORD $0x4e7ff7c1 // fmax v1.2d, v30.2d, v31.2d
@@ -845,13 +798,10 @@ done:
 	WORD $0x4e60f420 // fmax v0.2d, v1.2d, v0.2d
 	FMOVD F0, sizeArg+40(FP)
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 4 fetch, 4 maxornan, 4 mul, 4 put, 4 sub.
 	FMOVQ 0(R1), F0

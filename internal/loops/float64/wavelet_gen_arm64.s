@@ -33,15 +33,12 @@ TEXT ·addFiltersNEON(SB), NOSPLIT, $0-136
 	VDUP V28.D[0], V28.D2
 	CMP $8, R8
 	BGE long
-
 tail:
 	MOVD R8, R9
-
 careful:
 	SUB R9, R8
 	CMP $2, R9
 	BLT partial
-
 single:
 	FMOVQ 0(R4), F0
 	FMOVQ 0(R2), F1
@@ -70,11 +67,9 @@ single:
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
-
 partial:
 	CMP $1, R9
 	BLT next
-
 part:
 	FMOVD 0(R4), F0
 	FMOVD 0(R2), F1
@@ -102,20 +97,15 @@ part:
 	ADD $8, R7
 	SUB $1, R9
 	CBNZ R9, part
-
 next:
 	CMP $1, R8
 	BGE resume
-
 done:
 	RET
-
 long:
-
 resume:
 	CMP $8, R8
 	BLT tail
-
 unrolled:
 	// 4 × 2 elements, 0 spills: 24 fetch, 32 muladd, 8 put.
 	FMOVQ 0(R4), F0
