@@ -9,9 +9,9 @@ import (
 	"golang.org/x/exp/constraints"
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/proxkernel/prox/internal/scaling"
 	"github.com/proxkernel/prox/internal/calculus"
 	"github.com/proxkernel/prox/internal/matrix"
+	"github.com/proxkernel/prox/internal/scaling"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/registry"
 	"github.com/proxkernel/prox/space"
