@@ -2,5 +2,5 @@
 //
 // Benchmarks are named as key=value pairs, so that benchstat can tabulate them.
 // `make bench` prints a table of the kernels with a column for each
-// implementation, and docs/performance.md has the results.
+// implementation, and docs/timings.md has the results.
 package bench
