@@ -60,22 +60,30 @@ bench:
 	$(TOOL) benchstat -col /impl -row .fullname -filter '.unit:ns/elem' build/bench.txt
 
 # bench-peers rewrites the comparison in docs/comparison.md, or with ROWS, a
-# regular expression, prints only the rows that match. It needs Linux and micromamba.
+# regular expression, prints only the rows that match. With ISA=avx2 it holds prox and
+# every peer to AVX2, and takes only the operators. It needs Linux and micromamba.
 PEERS := $(CURDIR)/build/peers
+ISA ?= native
+BUILT := $(PEERS)/$(ISA)
+CFLAGS_native := -march=native -mprefer-vector-width=512
+CFLAGS_avx2 := -march=native -mno-avx512f
+ENV_avx2 := GODEBUG=cpu.avx512f=off NUMBA_CPU_NAME=znver3 NUMBA_CPU_FEATURES= XLA_FLAGS=--xla_cpu_max_isa=AVX2 \
+	NPY_DISABLE_CPU_FEATURES='X86_V4 AVX512_ICL AVX512_SPR' ATEN_CPU_CAPABILITY=avx2 OPENBLAS_CORETYPE=Haswell
 # malloc keeps what is freed, so that the peers' temporaries cost no page faults.
 IN_PEERS := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE PATH="$(PEERS)/env/bin:$$PATH" \
 	MALLOC_MMAP_MAX_=0 MALLOC_TRIM_THRESHOLD_=17179869184 \
-	PYTHONDONTWRITEBYTECODE=1 TORCHINDUCTOR_CACHE_DIR=$(PEERS)/cache
+	PYTHONDONTWRITEBYTECODE=1 TORCHINDUCTOR_CACHE_DIR=$(BUILT)/cache $(ENV_$(ISA))
 
-bench-peers: $(PEERS)/loops.so $(PEERS)/avx512.so $(PEERS)/batches.so $(PEERS)/variation.so
-	go build -o $(PEERS)/worker ./bench/peers/worker
-	go test -c -o $(PEERS)/bench.test ./bench
-	$(IN_PEERS) python bench/peers/main.py $(PEERS) '$(value ROWS)'
+bench-peers: $(BUILT)/loops.so $(BUILT)/avx512.so $(BUILT)/batches.so $(BUILT)/variation.so
+	go build -o $(BUILT)/worker ./bench/peers/worker
+	go test -c -o $(BUILT)/bench.test ./bench
+	$(IN_PEERS) python bench/peers/main.py $(BUILT) '$(value ROWS)'
 
 $(PEERS)/env/ready: bench/peers/environment.yml
 	micromamba create -qy -p $(@D) -f $<
 	touch $@
 
-$(PEERS)/loops.so $(PEERS)/batches.so: PEER_CFLAGS := -ffast-math -mprefer-vector-width=512
-$(PEERS)/%.so: bench/peers/%.c bench/peers/loops.h $(PEERS)/env/ready
-	$(IN_PEERS) gcc -O3 -march=native $(PEER_CFLAGS) -shared -fPIC -o $@ $< -lm
+$(BUILT)/loops.so $(BUILT)/batches.so: PEER_CFLAGS := -ffast-math
+$(BUILT)/%.so: bench/peers/%.c bench/peers/loops.h $(PEERS)/env/ready
+	mkdir -p $(@D)
+	$(IN_PEERS) gcc -O3 $(CFLAGS_$(ISA)) $(PEER_CFLAGS) -shared -fPIC -o $@ $< -lm

@@ -3,6 +3,8 @@ package templates
 import (
 	"math"
 	"slices"
+
+	"github.com/proxkernel/prox/internal/dag"
 )
 
 // The polynomials are Taylor series economised to a small part of a rounding.
@@ -62,6 +64,10 @@ func Log2Parts(y Expr) (whole, fraction Expr) {
 	return Add(e, Select(upper, 1, 0)), log2Ratio(m, Select(upper, 2, 1), Const(0))
 }
 
+// RoughLog returns ln y within 0.03 for a normal y > 0, in four instructions. It is for the start of an
+// iteration. A smaller y counts as about the least normal number, and +Inf as the largest.
+func RoughLog(y Expr) Expr { return MulAdd(apply(dag.LinearLog, y), math.Ln2, 0.0298) }
+
 // Log returns ln y to a few roundings: −Inf for 0, and NaN for y < 0.
 func Log(y Expr) Expr {
 	return Select(Greater(y, 0), Mul(Add(Log2Parts(y)), math.Ln2), Select(Equal(y, 0), math.Inf(-1), math.NaN()))
@@ -87,8 +93,10 @@ func Exp(a Expr) Expr {
 func ScaledExp(a, n Expr) Expr {
 	f, whole := reduceExp(a)
 	fraction := MulAdd(ByWidth(estrin(f, wideExp2Slope), estrin(f, narrowExp2Slope)), f, 1)
-	reach := ByWidth(1100, 160)
-	return timesPowerOfTwo(fraction, Clamp(Add(whole, n), Neg(reach), reach))
+	if !n.node.IsZero() {
+		whole = Add(whole, n)
+	}
+	return timesPowerOfTwo(fraction, whole)
 }
 
 // reduceExp returns e^a as 2^(f + n), for |f| ≤ ½ and an integer n.
@@ -99,8 +107,5 @@ func reduceExp(a Expr) (f, n Expr) {
 	return Mul(NegMulAdd(n, math.Ln2-head, NegMulAdd(n, head, a)), math.Log2E), n
 }
 
-// timesPowerOfTwo is Scale in two factors, which reach the subnormal numbers and overflow.
-func timesPowerOfTwo(a, n Expr) Expr {
-	half := roundSmall(Mul(n, 0.5))
-	return Scale(Scale(a, half), Sub(n, half))
-}
+// timesPowerOfTwo is Scale for an a from ¼ to 4, and any integer n.
+func timesPowerOfTwo(a, n Expr) Expr { return apply(dag.Ldexp, a, n) }

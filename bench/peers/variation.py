@@ -23,7 +23,7 @@ def objective(u: np.ndarray) -> float:
 
 
 def prototype() -> None:
-    update = ctypes.CDLL(str(Path(__file__).resolve().parents[2] / "build/peers/variation.so")).update
+    update = ctypes.CDLL(str(Path(__file__).resolve().parents[2] / "build/peers/native/variation.so")).update
     side = len(NOISY)
     memory = [np.zeros(NOISY.size + 3 * side) for _ in range(5)]
     planes = [m[side + -m.ctypes.data % 64 // 8 :][: NOISY.size] for m in memory]  # on cache lines

@@ -114,6 +114,11 @@ func Evaluate(n *Node, format Format, in Inputs, a, b, c float64) float64 {
 		return pick(a == 0 || math.IsInf(a, 0), 1, 2*half)
 	case Scale:
 		return a * math.Exp2(b)
+	case Ldexp:
+		return math.Ldexp(a, int(pick(b == b, max(min(b, 4096), -4096), 0)))
+	case LinearLog:
+		whole := int(format) - format.FractionBits()
+		return math.Ldexp(float64(format.Bits(a)>>whole), whole-format.FractionBits()) - float64(format.Bias())
 	case Series:
 		for _, coefficient := range in.Scalars[n.Name] {
 			b = format.Round(in.mulAdd(format, b, a, coefficient))

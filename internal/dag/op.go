@@ -33,6 +33,8 @@ const (
 	Exponent   Op = "exponent"   // ⌊log₂ a⌋ for a > 0; below every such value for 0
 	Mantissa   Op = "mantissa"   // a/2^Exponent(a) for finite a > 0
 	Scale      Op = "scale"      // a·2^b, where 2^b is a normal number
+	Ldexp      Op = "ldexp"      // a·2^b for any integer b, where a is from ¼ to 4
+	LinearLog  Op = "linearlog"  // about log₂ a: the leading bits of a as a fixed-point number, less the bias
 	InvSqrt    Op = "invsqrt"    // 1/√a to about a rounding, for a within float32's normal range
 	Series     Op = "series"     // the polynomial with the coefficients Name, highest first
 	Roots      Op = "roots"      // the square root, taken Name times
@@ -89,6 +91,7 @@ const (
 	Hoist      Op = "hoist"      // computes a before the loop, as uniform Imm
 	Uniform    Op = "uniform"    // the value that Hoist Imm computed
 	OrZero     Op = "orzero"     // b if a, else 0
+	ZeroOr     Op = "zeroor"     // 0 if a, else b
 	LooseLimit Op = "looselimit" // Limit, but any number if a is NaN
 	Cut        Op = "cut"        // LooseLimit, for a finite b
 	MinOrNaN   Op = "minornan"   // Min, but NaN if either argument is

@@ -44,7 +44,7 @@ func findRoot(k *Kernel, needed Cond, start Expr, least, most float64, f func(u 
 			bend, limited := Mul(c, newton), Limit(c, 1)
 			isNear := Less(Abs(bend), 0.3)
 			step := Select(isNear, MulAdd(Mul(newton, bend), Polynomial(bend, -1.0/2, 1.0/3, -1.0/4), newton),
-				Mul(roughLog(Max(MulAdd(limited, newton, 1), 0.01)), Div(1, limited)))
+				Mul(nearLog(Max(MulAdd(limited, newton, 1), 0.01)), Div(1, limited)))
 			next := Clamp(Mul(u, roughExp(step)), Const(least), Const(most))
 			isLast := Both(isNear, Less(Abs(step), 0x1p-18))
 			inBracket := Both(Both(Less(below, next), Less(next, above)), LessEq(turn.Get(), 0))

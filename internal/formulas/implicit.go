@@ -12,14 +12,18 @@ import (
 
 var implicitFamily = Family("implicit", slices.Concat(entropy.Templates(), logistic.Templates(), convexPower.Templates())...)
 
-// schroederSteps bounds a loop whose steps are only the noise of an ill-conditioned root.
-const schroederSteps = 6
+// schroeder returns the root of δ + a·δ² + b·δ³ + … = newton to third order.
+func schroeder(newton, a, b Expr) Expr {
+	return MulAdd(Mul(newton, newton), MulAdd(MulAdd(Add(a, a), a, Neg(b)), newton, Neg(a)), newton)
+}
 
-// schroeder returns the root of δ + a·δ² + b·δ³ + … = newton to third order, and whether
-// it is so long that another must follow.
-func schroeder(newton, a, b Expr) (step Expr, again Cond) {
-	step = MulAdd(Mul(newton, newton), MulAdd(MulAdd(Add(a, a), a, Neg(b)), newton, Neg(a)), newton)
-	return step, Greater(Abs(newton), ByWidth(0x1p-13, 0x1p-6))
+// grownFar returns v·e^step, for a first step. That is less work than a new exponential.
+func grownFar(v, step Expr) Expr {
+	series := []float64{1}
+	for k := 2.0; k <= 10; k++ {
+		series = append(series, series[len(series)-1]/k)
+	}
+	return MulAdd(Mul(v, step), ByWidth(Polynomial(step, series...), Polynomial(step, series[:5]...)), v)
 }
 
 // grown returns v·e^step, for a last step.
@@ -29,8 +33,8 @@ func grown(v, step Expr) Expr {
 
 func tiniest() Expr { return ByWidth(math.SmallestNonzeroFloat64, math.SmallestNonzeroFloat32) }
 
-// roughLog returns ln y within 0.006, for a finite y > 0.
-func roughLog(y Expr) Expr {
+// nearLog returns ln y within 0.006, for a finite y > 0 that may be subnormal.
+func nearLog(y Expr) Expr {
 	return MulAdd(Exponent(y), math.Ln2, Polynomial(Sub(Mantissa(y), 1), 0, 0.9335, -0.24035))
 }
 
@@ -53,20 +57,22 @@ func solveOmega(x, c, d Expr) (y, term Expr) {
 	size := Max(Abs(x), d)
 	shift := Select(Greater(size, ByWidth(0x1p1000, 0x1p100)), -16, Select(Less(size, ByWidth(0x1p-900, 0x1p-80)), 60, 0))
 	x, c, d = Scale(x, shift), Max(tiniest(), finite(c)), Max(tiniest(), Scale(d, shift))
-	logD := roughLog(d)
-	logRatio := Sub(MulAdd(shift, math.Ln2, roughLog(c)), logD)
+	logD := RoughLog(d)
+	logRatio := Sub(MulAdd(shift, math.Ln2, nearLog(c)), logD)
 	u := Add(Div(x, d), Sub(logRatio, 1))
 	overflows := Greater(u, Largest())
-	logU := Sub(roughLog(Select(overflows, x, u)), Select(overflows, logD, 0))
-	mantissa, exponent := Mantissa(c), Add(Exponent(c), shift)
-	last := Iterate(schroederSteps, []Expr{Sub(roughLogOmega(u, logU), logRatio), Const(0)}, func(now []Expr) ([]Expr, Cond) {
-		term := Mul(mantissa, ScaledExp(now[0], exponent))
+	logU := Sub(RoughLog(Select(overflows, x, u)), Select(overflows, logD, 0))
+	start := Sub(roughLogOmega(u, logU), logRatio)
+	step := func(gap, term Expr) Expr {
 		rate := Div(1, Add(d, term))
 		share := Mul(term, rate)
-		step, again := schroeder(Mul(Sub(NegMulAdd(d, Add(now[0], 1), x), term), rate), Mul(share, 0.5), Mul(share, 1.0/6))
-		return []Expr{Add(now[0], step), grown(term, step)}, again
-	})
-	return last[0], Scale(last[1], Neg(shift))
+		return schroeder(Mul(Sub(gap, term), rate), Mul(share, 0.5), Mul(share, 1.0/6))
+	}
+	gap, term := NegMulAdd(d, Add(start, 1), x), Mul(Mantissa(c), ScaledExp(start, Add(Exponent(c), shift)))
+	first := step(gap, term)
+	term = grownFar(term, first)
+	second := step(NegMulAdd(d, first, gap), term)
+	return Add(start, Add(first, second)), Scale(grown(term, second), Neg(shift))
 }
 
 // The conjugate of the entropy is s·exp(p/s − 1).
@@ -93,27 +99,30 @@ var entropy = Operator{
 func solveLogistic(x, t Expr) (z, fraction Expr) {
 	// If z is negative, −z solves the same equation for −x − t.
 	centre := MulAdd(t, 0.5, x)
-	negative := Less(centre, 0)
-	x = Select(negative, Neg(Add(x, t)), x)
+	x = Max(Sub(Neg(t), x), x)
 	// Near 0 the fraction is linear. Further out it is e^(−z − c), where c = ln(1 + e^−z).
-	linear, taper := Mul(Abs(centre), damping(Mul(t, 0.25))), Const(-1.0/3)
-	nearness := Max(0, MulAdd(linear, taper, 1))
-	logT := NegMulAdd(Mul(nearness, nearness), math.Ln2, roughLog(Max(smallestNormal(), t)))
+	linear := Mul(Abs(centre), damping(Mul(t, 0.25)))
+	nearness := Max(0, MulAdd(linear, -1.0/3, 1))
+	logT := NegMulAdd(Mul(nearness, nearness), math.Ln2, RoughLog(t))
 	const reach = 1500 // from which on z is x
 	near := Min(reach, x)
 	u := Sub(logT, near)
-	start := Select(Less(linear, 0.5), linear, Max(near, Sub(logT, roughLogOmega(u, roughLog(u)))))
-	last := Iterate(schroederSteps, []Expr{start, Const(0)}, func(now []Expr) ([]Expr, Cond) {
-		// With no fraction the equation is z − x = e^−z·(t − (z − x)).
-		odds, move := ScaledExp(Neg(now[0]), Const(0)), Sub(now[0], near)
+	start := Select(Less(linear, 0.5), linear, Max(near, Sub(logT, roughLogOmega(u, RoughLog(u)))))
+	// With no fraction the equation is z − x = e^−z·(t − (z − x)). This step is in −z.
+	step := func(move, odds Expr) Expr {
 		left := Sub(t, move)
 		rate := Div(1, MulAdd(odds, Add(left, 1), 1))
 		share := Mul(odds, rate)
-		step, again := schroeder(Mul(MulAdd(odds, left, Neg(move)), rate), Mul(share, MulAdd(left, -0.5, -1)), Mul(share, MulAdd(left, 1.0/6, 0.5)))
-		return []Expr{Add(now[0], step), grown(odds, Neg(step))}, again
-	})
-	z, rest := Select(Greater(x, reach), x, last[0]), damping(last[1])
-	return Select(negative, Neg(z), z), Select(negative, rest, Mul(last[1], rest))
+		return schroeder(Mul(NegMulAdd(odds, left, move), rate), Mul(share, MulAdd(left, 0.5, 1)), Mul(share, MulAdd(left, 1.0/6, 0.5)))
+	}
+	move, odds := Sub(start, near), ScaledExp(Neg(start), Const(0))
+	first := step(move, odds)
+	odds = grownFar(odds, first)
+	second := step(Sub(move, first), odds)
+	odds = grown(odds, second)
+	rest := damping(odds)
+	z = Select(Greater(x, reach), x, Sub(Sub(start, first), second))
+	return CopySign(z, centre), Select(Less(centre, 0), rest, Mul(odds, rest))
 }
 
 // The conjugate of the logistic loss is s·(q·ln q + (1 − q)·ln(1 − q)), for q = −p/s from 0 to 1.
@@ -208,18 +217,19 @@ func splitPower(r Expr, logK logarithm) (base, power Expr) {
 	offset := Min(Mul(inverseM, 2000), Mul(logK.natural(), offsetPerLog))
 	// If the slower part is near 1, the faster is Wright's omega of u, over M.
 	u := Sub(logM, Mul(offset, Precomputed("m", Max(lessOne, Div(1, lessOne)))))
-	start := Min(1.5, Sub(roughLogOmega(u, roughLog(u)), logM))
+	start := Min(1.5, Sub(roughLogOmega(u, nearLog(u)), logM))
 	start = Min(0, NegMulAdd(fourthPower(Max(0, MulAdd(start, 0.2, 1))), 0.35, start))
 	// In these units a part underflows only if it does in the end.
 	shift := Clamp(Exponent(r), Const(0), ByWidth(1000, 110))
 	whole := Scale(1, shift)
-	last := Iterate(schroederSteps, []Expr{start, Const(0), Const(0)}, func(now []Expr) ([]Expr, Cond) {
+	const limit = 6 // later steps are only the noise of an ill-conditioned root
+	last := Iterate(limit, []Expr{start, Const(0), Const(0)}, func(now []Expr) ([]Expr, Cond) {
 		fast, slow := ScaledExp(Max(-2000, now[0]), shift), ScaledExp(Max(-2000, MulAdd(now[0], inverseM, offset)), shift)
 		first := Mul(slow, inverseM)
 		second, rate := Mul(first, inverseM), Div(1, Add(fast, first))
-		step, again := schroeder(Limit(Mul(Sub(Sub(whole, slow), fast), rate), 1),
-			Mul(Add(fast, second), Mul(rate, 0.5)), Mul(MulAdd(second, inverseM, fast), Mul(rate, 1.0/6)))
-		return []Expr{Add(now[0], step), grown(fast, step), grown(slow, Mul(step, inverseM))}, again
+		newton := Limit(Mul(Sub(Sub(whole, slow), fast), rate), 1)
+		step := schroeder(newton, Mul(Add(fast, second), Mul(rate, 0.5)), Mul(MulAdd(second, inverseM, fast), Mul(rate, 1.0/6)))
+		return []Expr{Add(now[0], step), grown(fast, step), grown(slow, Mul(step, inverseM))}, Greater(Abs(newton), ByWidth(0x1p-13, 0x1p-6))
 	})
 	// The larger part is more accurate as what the smaller leaves.
 	fast, slow := last[1], last[2]

@@ -16,16 +16,19 @@ func rootOfProduct(a, b Expr) Expr {
 	return Usually(Both(GreaterEq(ab, smallestNormal()), LessEq(ab, Largest())), Sqrt(ab), Mul(Sqrt(a), Sqrt(b)))
 }
 
+// rootOfTwice is rootOfProduct(a, 2), with one root where that has three.
+func rootOfTwice(a Expr) Expr {
+	large := Greater(a, 1)
+	return Mul(Sqrt(Mul(a, Select(large, 0.5, 2))), Select(large, 2, 1))
+}
+
 // jump is a slope so steep that one rounding of x outweighs x itself.
 const jump = 0x1p60
 
 // ramp returns base(slope·(|x| − knee)) with the sign of x, but never more than x.
-// It is for |x| > knee.
+// It is for the modulus x > knee of a complex element.
 func ramp(x, knee, slope Expr, base func(rise Expr) Expr) Expr {
-	past := Sub(Abs(x), knee)
-	if x.Element().IsComplex() {
-		past = Max(0, past) // a modulus rounds, and the slope may be a jump
-	}
+	past := Max(0, Sub(Abs(x), knee)) // a modulus rounds, and the slope may be a jump
 	return CopySign(Min(base(Mul(past, slope)), Abs(x)), x)
 }
 
@@ -33,7 +36,7 @@ var hardThreshold = Operator{
 	Name:      "HardThreshold",
 	Doc:       "sets dst[i] to 0 if |x[i]| ≤ √(2t), and otherwise to x[i].",
 	Unguarded: true,
-	Prox:      func(x, t Expr) Expr { return Select(LessEq(Abs(x), rootOfProduct(t, Const(2))), 0, x) },
+	Prox:      func(x, t Expr) Expr { return Select(LessEq(Abs(x), rootOfTwice(t)), 0, x) },
 	Value: func(x Expr) Expr {
 		parts := x.Element()
 		size := Abs(parts.Re)
@@ -87,8 +90,15 @@ func scadWith(name string, lambda Expr) Operator {
 			// along a line. For larger t it jumps to x, where the two objectives are equal.
 			continuous, top := Less(t, taper), Add(taper, 2)
 			tie := Select(Less(t, top), Add(Mul(t, 0.5), Mul(top, 0.5)), rootOfProduct(t, top))
-			knee := product(lambda, Select(continuous, Add(1, t), tie))
+			knee := Mul(lambda, Select(continuous, Add(1, t), tie))
 			slope := Select(continuous, Div(t, Sub(taper, t)), jump)
+			if !x.Element().IsComplex() {
+				// A NaN from Inf − Inf or 0·Inf gives way to r.
+				r := Abs(x)
+				size := Add(Max(0, Sub(r, Mul(t, lambda))), Mul(Max(Sub(r, knee), 0), slope))
+				return Add(CopySign(Min(size, r), x), 0)
+			}
+			knee = Max(knee, 0) // for 0·Inf
 			shrunk := soft(x, product(t, lambda))
 			return Select(LessEq(Abs(x), knee), shrunk, ramp(x, knee, slope, func(rise Expr) Expr { return Add(Abs(shrunk), rise) }))
 		},

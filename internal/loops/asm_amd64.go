@@ -40,18 +40,6 @@ func sCADEachValueFloat64AVX512(tile, shared []float64, pairs []int32, n, size, 
 func sCADEachValueFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
-func entropyFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
-
-//go:noescape
-func entropyFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
-
-//go:noescape
-func entropyFloat32AVX512(tile, shared []float32, pairs []int32, n, size, tiles int)
-
-//go:noescape
-func entropyFloat32AVX2(tile, shared []float32, pairs []int32, n, size, tiles int)
-
-//go:noescape
 func entropyValueFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
@@ -68,18 +56,6 @@ func entropyConjugateValueFloat64AVX512(tile, shared []float64, pairs []int32, n
 
 //go:noescape
 func entropyConjugateValueFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
-
-//go:noescape
-func logisticFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)
-
-//go:noescape
-func logisticFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int)
-
-//go:noescape
-func logisticFloat32AVX512(tile, shared []float32, pairs []int32, n, size, tiles int)
-
-//go:noescape
-func logisticFloat32AVX2(tile, shared []float32, pairs []int32, n, size, tiles int)
 
 //go:noescape
 func logisticValueFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int)

@@ -22,12 +22,6 @@ func sCADEachWeightedFloat64NEON(tile, shared []float64, pairs []int32, n, size,
 func sCADEachValueFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
-func entropyFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
-
-//go:noescape
-func entropyFloat32NEON(tile, shared []float32, pairs []int32, n, size, tiles int)
-
-//go:noescape
 func entropyValueFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
@@ -35,12 +29,6 @@ func entropyConjugateFloat64NEON(tile, shared []float64, pairs []int32, n, size,
 
 //go:noescape
 func entropyConjugateValueFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
-
-//go:noescape
-func logisticFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
-
-//go:noescape
-func logisticFloat32NEON(tile, shared []float32, pairs []int32, n, size, tiles int)
 
 //go:noescape
 func logisticValueFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)

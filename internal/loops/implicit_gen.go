@@ -3,6 +3,8 @@
 package loops
 
 import (
+	f32 "github.com/proxkernel/prox/internal/loops/float32"
+	f64 "github.com/proxkernel/prox/internal/loops/float64"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/kernels/points"
 	"github.com/proxkernel/prox/kernels/support"
@@ -14,484 +16,16 @@ import (
 // Entropy sets dst[i] to the z with t·(1 + ln z) + z = x[i]. Element i has
 // t·w[i] in place of t.
 //
-// It panics if a slice has the wrong length, or if an output overlaps another
-// slice in part, or if t is negative or NaN.
-func Entropy[T kernels.Scalar](dst []T, x []T, w kernels.Reals[T], t float64) {
-	if kernels.IsComplex[T]() && !kernels.IsNarrow[T]() {
-		panic("loops.Entropy: it has no kernel for complex128")
-	}
-	if kernels.IsComplex[T]() && kernels.IsNarrow[T]() {
-		panic("loops.Entropy: it has no kernel for complex64")
-	}
-	if !(t >= 0) {
-		panic("loops.Entropy: t is negative or NaN")
-	}
-	var results [0]float64
-	points.Run[T](&entropyProgram, points.Batch{
-		Count:  len(dst),
-		Len:    1,
-		Stride: 1,
-	}, []points.Arg{points.Of(dst), points.Of(x), points.OfReals(w)}, []float64{t}, results[:], nil)
-}
-
-var entropyProgram = points.Kernel{
-	Cells: 3,
-	Float32: points.Bodies[float32]{
-		AVX2:   entropyFloat32AVX2,
-		AVX512: entropyFloat32AVX512,
-		Go:     entropyFloat32Go,
-		NEON:   entropyFloat32NEON,
-	},
-	Float64: points.Bodies[float64]{
-		AVX2:   entropyFloat64AVX2,
-		AVX512: entropyFloat64AVX512,
-		Go:     entropyFloat64Go,
-		NEON:   entropyFloat64NEON,
-	},
-	GiveUp:  -1,
-	MinLen:  1,
-	Name:    "loops.Entropy",
-	Pitch:   1,
-	Results: []points.Result{},
-	Slices: []points.Slice{
-		{Name: "dst", Shape: points.OfElements, Output: true, Slot: 2},
-		{Name: "x", Shape: points.OfElements, Output: false, Slot: 0},
-		{Name: "w", Shape: points.OfElements, Output: false, Slot: 1}},
-	Sorts: false,
-	Work:  []float64{1825.0},
-}
-
-func entropyFloat64Go(tile, shared []float64, pairs []int32, n, size, tiles int) {
-	var s0, s1, s2, s3, s4, s5, s6, s7 float64
-	for at := range tiles {
-		tile := tile[at*size:]
-		v0 := shared[2]
-		v1 := tile[1]
-		v2 := float64(v0 * v1)
-		v3 := math.Float64frombits(uint64(0x0)) < v2
-		v4 := support.Choose(v3, math.Float64bits(v2), uint64(0x0))
-		v5 := float64(1.7976931348623157e+308) < math.Float64frombits(v4)
-		v6 := support.Choose(v5, uint64(0x7fefffffffffffff), v4)
-		v7 := math.Float64frombits(v6) < float64(5e-324)
-		v8 := support.Choose(v7, uint64(0x1), v6)
-		v9 := float64(math.Float64frombits(v8) * float64(1600.0))
-		v10 := float64(1.7976931348623157e+308) < v9
-		v11 := support.Choose(v10, uint64(0x7fefffffffffffff), math.Float64bits(v9))
-		v12 := -math.Float64frombits(v11)
-		v13 := tile[0]
-		v14 := float64(1.7976931348623157e+308) < v13
-		v15 := support.Choose(v14, uint64(0x7fefffffffffffff), math.Float64bits(v13))
-		v16 := math.Float64frombits(v15) < v12
-		v17 := support.Choose(v16, math.Float64bits(v12), v15)
-		v18 := v17 & uint64(0x7fffffffffffffff)
-		v19 := math.Float64frombits(v8) < math.Float64frombits(v18)
-		v20 := support.Choose(v19, v18, v8)
-		v21 := math.Float64frombits(v20) < float64(1.1830521861667747e-271)
-		v22 := support.Choose(v21, uint64(0x404e000000000000), uint64(0x0))
-		v23 := float64(1.0715086071862673e+301) < math.Float64frombits(v20)
-		v24 := support.Choose(v23, uint64(0xc030000000000000), v22)
-		v25 := math.Float64frombits(v24) + float64(4.503599627371519e+15)
-		v26 := math.Float64bits(v25) << 52
-		v27 := float64(math.Float64frombits(v8) * math.Float64frombits(v26))
-		v28 := v27 < float64(5e-324)
-		v29 := support.Choose(v28, uint64(0x1), math.Float64bits(v27))
-		v30 := math.Float64frombits(v29) < float64(2.2250738585072014e-308)
-		v31 := support.Choose(v30, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
-		v32 := float64(math.Float64frombits(v29) * math.Float64frombits(v31))
-		v33 := math.Float64bits(v32) & uint64(0xfffffffffffff)
-		v34 := v33 | uint64(0x3ff0000000000000)
-		v35 := math.Float64frombits(v34) - float64(1.0)
-		v36 := float64(float64(-0.24035)*v35) + float64(0.9335)
-		v37 := float64(v36*v35) + math.Float64frombits(uint64(0x0))
-		v38 := math.Float64bits(v32) >> 52
-		v39 := v38 | uint64(0x4330000000000000)
-		v40 := support.Choose(v30, uint64(0x433000000000043f), uint64(0x43300000000003ff))
-		v41 := math.Float64frombits(v39) - math.Float64frombits(v40)
-		v42 := math.Float64frombits(v29) <= float64(1.7976931348623157e+308)
-		v43 := support.Choose(v42, math.Float64bits(v41), v29)
-		v44 := float64(math.Float64frombits(v43)*float64(0.6931471805599453)) + v37
-		v45 := math.Float64frombits(uint64(0x7fefffffffffffff)) < float64(1.0)
-		v46 := support.Choose(v45, uint64(0x7fefffffffffffff), uint64(0x3ff0000000000000))
-		v47 := math.Float64frombits(v46) < float64(5e-324)
-		v48 := support.Choose(v47, uint64(0x1), v46)
-		v49 := math.Float64frombits(v48) < float64(2.2250738585072014e-308)
-		v50 := support.Choose(v49, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
-		v51 := float64(math.Float64frombits(v48) * math.Float64frombits(v50))
-		v52 := math.Float64bits(v51) & uint64(0xfffffffffffff)
-		v53 := v52 | uint64(0x3ff0000000000000)
-		v54 := math.Float64frombits(v53) - float64(1.0)
-		v55 := float64(float64(-0.24035)*v54) + float64(0.9335)
-		v56 := float64(v55*v54) + math.Float64frombits(uint64(0x0))
-		v57 := math.Float64bits(v51) >> 52
-		v58 := v57 | uint64(0x4330000000000000)
-		v59 := support.Choose(v49, uint64(0x433000000000043f), uint64(0x43300000000003ff))
-		v60 := math.Float64frombits(v58) - math.Float64frombits(v59)
-		v61 := math.Float64frombits(v48) <= float64(1.7976931348623157e+308)
-		v62 := support.Choose(v61, math.Float64bits(v60), v48)
-		v63 := float64(math.Float64frombits(v62)*float64(0.6931471805599453)) + v56
-		v64 := float64(math.Float64frombits(v24)*float64(0.6931471805599453)) + v63
-		v65 := v64 - v44
-		v66 := v65 - float64(1.0)
-		v67 := float64(math.Float64frombits(v17) * math.Float64frombits(v26))
-		v68 := v67 / math.Float64frombits(v29)
-		v69 := v68 + v66
-		v70 := float64(1.7976931348623157e+308) < v69
-		v71 := support.Choose(v70, math.Float64bits(v67), math.Float64bits(v69))
-		v72 := math.Float64frombits(v71) < float64(2.2250738585072014e-308)
-		v73 := support.Choose(v72, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
-		v74 := float64(math.Float64frombits(v71) * math.Float64frombits(v73))
-		v75 := math.Float64bits(v74) & uint64(0xfffffffffffff)
-		v76 := v75 | uint64(0x3ff0000000000000)
-		v77 := math.Float64frombits(v76) - float64(1.0)
-		v78 := float64(float64(-0.24035)*v77) + float64(0.9335)
-		v79 := float64(v78*v77) + math.Float64frombits(uint64(0x0))
-		v80 := math.Float64bits(v74) >> 52
-		v81 := v80 | uint64(0x4330000000000000)
-		v82 := support.Choose(v72, uint64(0x433000000000043f), uint64(0x43300000000003ff))
-		v83 := math.Float64frombits(v81) - math.Float64frombits(v82)
-		v84 := math.Float64frombits(v71) <= float64(1.7976931348623157e+308)
-		v85 := support.Choose(v84, math.Float64bits(v83), v71)
-		v86 := float64(math.Float64frombits(v85)*float64(0.6931471805599453)) + v79
-		v87 := support.Choose(v70, math.Float64bits(v44), uint64(0x0))
-		v88 := v86 - math.Float64frombits(v87)
-		v89 := float64(1.0) + v69
-		v90 := float64(1.0) / v89
-		v91 := v88 - float64(v88*v90)
-		v92 := float64(v69*float64(0.13333333333333333)) + float64(0.8666666666666667)
-		v93 := v92 < math.Float64frombits(uint64(0x0))
-		v94 := support.Choose(v93, uint64(0x0), math.Float64bits(v92))
-		v95 := float64(math.Float64frombits(v94) * math.Float64frombits(v94))
-		v96 := float64(v95 * v95)
-		v97 := v69 - v96
-		v98 := float64(1.0) < v69
-		v99 := support.Choose(v98, math.Float64bits(v91), math.Float64bits(v97))
-		v100 := math.Float64frombits(v99) - v65
-		v101 := float64(math.Float64frombits(v4) * float64(1.1805916207174113e+21))
-		v102 := -math.Float64frombits(v24)
-		v103 := math.Float64frombits(v62) + math.Float64frombits(v24)
-		s0 = v100
-		s1 = math.Float64frombits(uint64(0x0))
-		s2 = float64(1.0)
-		s3 = v101
-		s4 = v102
-		s5 = math.Float64frombits(v29)
-		s6 = v67
-		s7 = v103
-		for i0 := 0; i0 < 6; i0++ {
-			v104 := s0
-			v105 := float64(v104 * float64(1.4426950408889634))
-			v106 := v105 + float64(6.755399441055744e+15)
-			v107 := v106 - float64(6.755399441055744e+15)
-			v108 := s7
-			v109 := v107 + v108
-			v110 := v109 < float64(-1100.0)
-			v111 := support.Choose(v110, uint64(0xc091300000000000), math.Float64bits(v109))
-			v112 := float64(1100.0) < math.Float64frombits(v111)
-			v113 := support.Choose(v112, uint64(0x4091300000000000), v111)
-			v114 := float64(math.Float64frombits(v113) * float64(0.5))
-			v115 := v114 + float64(6.755399441055744e+15)
-			v116 := v115 - float64(6.755399441055744e+15)
-			v117 := v116 + float64(4.503599627371519e+15)
-			v118 := math.Float64bits(v117) << 52
-			v119 := v104 - float64(v107*float64(0.693359375))
-			v120 := v119 - float64(v107*float64(-0.00021219444005469057))
-			v121 := float64(v120 * float64(1.4426950408889634))
-			v122 := float64(v121 * v121)
-			v123 := float64(v122 * v122)
-			v124 := float64(v123 * v123)
-			v125 := float64(float64(1.3215442586429446e-06)*v121) + float64(1.5252733841558449e-05)
-			v126 := float64(float64(0.00015403530441738847)*v121) + float64(0.0013333558146406469)
-			v127 := float64(v125*v122) + v126
-			v128 := float64(float64(0.009618129107606887)*v121) + float64(0.055504108664821625)
-			v129 := float64(float64(0.24022650695910097)*v121) + float64(0.6931471805599453)
-			v130 := float64(v128*v122) + v129
-			v131 := float64(v127*v123) + v130
-			v132 := float64(float64(7.0725862145606216e-09)*v121) + float64(1.0178057086967843e-07)
-			v133 := float64(float64(4.4558180309131894e-10)*v122) + v132
-			v134 := float64(v133*v124) + v131
-			v135 := float64(v134*v121) + float64(1.0)
-			v136 := float64(v135 * math.Float64frombits(v118))
-			v137 := math.Float64frombits(v113) - v116
-			v138 := v137 + float64(4.503599627371519e+15)
-			v139 := math.Float64bits(v138) << 52
-			v140 := float64(v136 * math.Float64frombits(v139))
-			v141 := math.Float64frombits(uint64(0x7fefffffffffffff)) < float64(1.0)
-			v142 := support.Choose(v141, uint64(0x7fefffffffffffff), uint64(0x3ff0000000000000))
-			v143 := math.Float64frombits(v142) < float64(5e-324)
-			v144 := support.Choose(v143, uint64(0x1), v142)
-			v145 := math.Float64frombits(v144) < float64(2.2250738585072014e-308)
-			v146 := support.Choose(v145, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
-			v147 := float64(math.Float64frombits(v144) * math.Float64frombits(v146))
-			v148 := math.Float64bits(v147) & uint64(0xfffffffffffff)
-			v149 := v148 | uint64(0x3ff0000000000000)
-			v150 := float64(math.Float64frombits(v149) * v140)
-			v151 := s5
-			v152 := v151 + v150
-			v153 := float64(1.0) / v152
-			v154 := float64(v150 * v153)
-			v155 := float64(v154 * float64(0.5))
-			v156 := v155 + v155
-			v157 := float64(v154 * float64(0.16666666666666666))
-			v158 := -v157
-			v159 := float64(v156*v155) + v158
-			v160 := -v155
-			v161 := v104 + float64(1.0)
-			v162 := s6
-			v163 := v162 - float64(v151*v161)
-			v164 := v163 - v150
-			v165 := float64(v164 * v153)
-			v166 := float64(v159*v165) + v160
-			v167 := float64(v165 * v165)
-			v168 := float64(v167*v166) + v165
-			v169 := v104 + v168
-			v170 := s2
-			v171 := math.Float64frombits(uint64(0x0)) < v170
-			v172 := support.Choose(v171, math.Float64bits(v169), math.Float64bits(v104))
-			v173 := float64(float64(0.16666666666666666)*v168) + float64(0.5)
-			v174 := float64(v173*v168) + float64(1.0)
-			v175 := float64(v150 * v168)
-			v176 := float64(v175*v174) + v150
-			v177 := s1
-			v178 := support.Choose(v171, math.Float64bits(v176), math.Float64bits(v177))
-			v179 := math.Float64bits(v165) & uint64(0x7fffffffffffffff)
-			v180 := float64(0.0001220703125) < math.Float64frombits(v179)
-			v181 := support.Choose(v180, math.Float64bits(v170), uint64(0x0))
-			s0 = math.Float64frombits(v172)
-			s1 = math.Float64frombits(v178)
-			s2 = math.Float64frombits(v181)
-			if s2 == 0 {
-				break
-			}
-		}
-		v182 := s4
-		v183 := v182 + float64(4.503599627371519e+15)
-		v184 := math.Float64bits(v183) << 52
-		v185 := s1
-		v186 := float64(v185 * math.Float64frombits(v184))
-		v187 := float64(1.7976931348623157e+308) < v186
-		v188 := support.Choose(v187, uint64(0x7fefffffffffffff), math.Float64bits(v186))
-		v189 := s3
-		v190 := tile[0]
-		v191 := v189 < v190
-		v192 := support.Choose(v191, math.Float64bits(v190), v188)
-		v193 := tile[1]
-		v194 := math.Float64frombits(uint64(0x0)) <= v193
-		v195 := support.Choose(v194, v192, uint64(0x7ff8000000000000))
-		tile[2] = math.Float64frombits(v195)
-	}
-}
-
-func entropyFloat32Go(tile, shared []float32, pairs []int32, n, size, tiles int) {
-	var s0, s1, s2, s3, s4, s5, s6, s7 float32
-	for at := range tiles {
-		tile := tile[at*size:]
-		v0 := shared[2]
-		v1 := tile[1]
-		v2 := float32(v0 * v1)
-		v3 := math.Float32frombits(uint32(0x0)) < v2
-		v4 := support.Choose(v3, math.Float32bits(v2), uint32(0x0))
-		v5 := float32(3.4028234663852886e+38) < math.Float32frombits(v4)
-		v6 := support.Choose(v5, uint32(0x7f7fffff), v4)
-		v7 := math.Float32frombits(v6) < float32(1.401298464324817e-45)
-		v8 := support.Choose(v7, uint32(0x1), v6)
-		v9 := float32(math.Float32frombits(v8) * float32(1600.0))
-		v10 := float32(3.4028234663852886e+38) < v9
-		v11 := support.Choose(v10, uint32(0x7f7fffff), math.Float32bits(v9))
-		v12 := -math.Float32frombits(v11)
-		v13 := tile[0]
-		v14 := float32(3.4028234663852886e+38) < v13
-		v15 := support.Choose(v14, uint32(0x7f7fffff), math.Float32bits(v13))
-		v16 := math.Float32frombits(v15) < v12
-		v17 := support.Choose(v16, math.Float32bits(v12), v15)
-		v18 := v17 & uint32(0x7fffffff)
-		v19 := math.Float32frombits(v8) < math.Float32frombits(v18)
-		v20 := support.Choose(v19, v18, v8)
-		v21 := math.Float32frombits(v20) < float32(8.271806125530277e-25)
-		v22 := support.Choose(v21, uint32(0x42700000), uint32(0x0))
-		v23 := float32(1.2676506002282294e+30) < math.Float32frombits(v20)
-		v24 := support.Choose(v23, uint32(0xc1800000), v22)
-		v25 := math.Float32frombits(v24) + float32(8.388735e+06)
-		v26 := math.Float32bits(v25) << 23
-		v27 := float32(math.Float32frombits(v8) * math.Float32frombits(v26))
-		v28 := v27 < float32(1.401298464324817e-45)
-		v29 := support.Choose(v28, uint32(0x1), math.Float32bits(v27))
-		v30 := math.Float32frombits(v29) < float32(1.1754943508222875e-38)
-		v31 := support.Choose(v30, uint32(0x5f800000), uint32(0x3f800000))
-		v32 := float32(math.Float32frombits(v29) * math.Float32frombits(v31))
-		v33 := math.Float32bits(v32) & uint32(0x7fffff)
-		v34 := v33 | uint32(0x3f800000)
-		v35 := math.Float32frombits(v34) - float32(1.0)
-		v36 := float32(float32(-0.24034999310970306)*v35) + float32(0.9334999918937683)
-		v37 := float32(v36*v35) + math.Float32frombits(uint32(0x0))
-		v38 := math.Float32bits(v32) >> 23
-		v39 := v38 | uint32(0x4b000000)
-		v40 := support.Choose(v30, uint32(0x4b0000bf), uint32(0x4b00007f))
-		v41 := math.Float32frombits(v39) - math.Float32frombits(v40)
-		v42 := math.Float32frombits(v29) <= float32(3.4028234663852886e+38)
-		v43 := support.Choose(v42, math.Float32bits(v41), v29)
-		v44 := float32(math.Float32frombits(v43)*float32(0.6931471824645996)) + v37
-		v45 := math.Float32frombits(uint32(0x7f7fffff)) < float32(1.0)
-		v46 := support.Choose(v45, uint32(0x7f7fffff), uint32(0x3f800000))
-		v47 := math.Float32frombits(v46) < float32(1.401298464324817e-45)
-		v48 := support.Choose(v47, uint32(0x1), v46)
-		v49 := math.Float32frombits(v48) < float32(1.1754943508222875e-38)
-		v50 := support.Choose(v49, uint32(0x5f800000), uint32(0x3f800000))
-		v51 := float32(math.Float32frombits(v48) * math.Float32frombits(v50))
-		v52 := math.Float32bits(v51) & uint32(0x7fffff)
-		v53 := v52 | uint32(0x3f800000)
-		v54 := math.Float32frombits(v53) - float32(1.0)
-		v55 := float32(float32(-0.24034999310970306)*v54) + float32(0.9334999918937683)
-		v56 := float32(v55*v54) + math.Float32frombits(uint32(0x0))
-		v57 := math.Float32bits(v51) >> 23
-		v58 := v57 | uint32(0x4b000000)
-		v59 := support.Choose(v49, uint32(0x4b0000bf), uint32(0x4b00007f))
-		v60 := math.Float32frombits(v58) - math.Float32frombits(v59)
-		v61 := math.Float32frombits(v48) <= float32(3.4028234663852886e+38)
-		v62 := support.Choose(v61, math.Float32bits(v60), v48)
-		v63 := float32(math.Float32frombits(v62)*float32(0.6931471824645996)) + v56
-		v64 := float32(math.Float32frombits(v24)*float32(0.6931471824645996)) + v63
-		v65 := v64 - v44
-		v66 := v65 - float32(1.0)
-		v67 := float32(math.Float32frombits(v17) * math.Float32frombits(v26))
-		v68 := v67 / math.Float32frombits(v29)
-		v69 := v68 + v66
-		v70 := float32(3.4028234663852886e+38) < v69
-		v71 := support.Choose(v70, math.Float32bits(v67), math.Float32bits(v69))
-		v72 := math.Float32frombits(v71) < float32(1.1754943508222875e-38)
-		v73 := support.Choose(v72, uint32(0x5f800000), uint32(0x3f800000))
-		v74 := float32(math.Float32frombits(v71) * math.Float32frombits(v73))
-		v75 := math.Float32bits(v74) & uint32(0x7fffff)
-		v76 := v75 | uint32(0x3f800000)
-		v77 := math.Float32frombits(v76) - float32(1.0)
-		v78 := float32(float32(-0.24034999310970306)*v77) + float32(0.9334999918937683)
-		v79 := float32(v78*v77) + math.Float32frombits(uint32(0x0))
-		v80 := math.Float32bits(v74) >> 23
-		v81 := v80 | uint32(0x4b000000)
-		v82 := support.Choose(v72, uint32(0x4b0000bf), uint32(0x4b00007f))
-		v83 := math.Float32frombits(v81) - math.Float32frombits(v82)
-		v84 := math.Float32frombits(v71) <= float32(3.4028234663852886e+38)
-		v85 := support.Choose(v84, math.Float32bits(v83), v71)
-		v86 := float32(math.Float32frombits(v85)*float32(0.6931471824645996)) + v79
-		v87 := support.Choose(v70, math.Float32bits(v44), uint32(0x0))
-		v88 := v86 - math.Float32frombits(v87)
-		v89 := float32(1.0) + v69
-		v90 := float32(1.0) / v89
-		v91 := v88 - float32(v88*v90)
-		v92 := float32(v69*float32(0.13333334028720856)) + float32(0.8666666746139526)
-		v93 := v92 < math.Float32frombits(uint32(0x0))
-		v94 := support.Choose(v93, uint32(0x0), math.Float32bits(v92))
-		v95 := float32(math.Float32frombits(v94) * math.Float32frombits(v94))
-		v96 := float32(v95 * v95)
-		v97 := v69 - v96
-		v98 := float32(1.0) < v69
-		v99 := support.Choose(v98, math.Float32bits(v91), math.Float32bits(v97))
-		v100 := math.Float32frombits(v99) - v65
-		v101 := float32(math.Float32frombits(v4) * float32(1.1805916207174113e+21))
-		v102 := -math.Float32frombits(v24)
-		v103 := math.Float32frombits(v62) + math.Float32frombits(v24)
-		s0 = v100
-		s1 = math.Float32frombits(uint32(0x0))
-		s2 = float32(1.0)
-		s3 = v101
-		s4 = v102
-		s5 = math.Float32frombits(v29)
-		s6 = v67
-		s7 = v103
-		for i0 := 0; i0 < 6; i0++ {
-			v104 := s0
-			v105 := float32(v104 * float32(1.4426950216293335))
-			v106 := v105 + float32(1.2582912e+07)
-			v107 := v106 - float32(1.2582912e+07)
-			v108 := s7
-			v109 := v107 + v108
-			v110 := v109 < float32(-160.0)
-			v111 := support.Choose(v110, uint32(0xc3200000), math.Float32bits(v109))
-			v112 := float32(160.0) < math.Float32frombits(v111)
-			v113 := support.Choose(v112, uint32(0x43200000), v111)
-			v114 := float32(math.Float32frombits(v113) * float32(0.5))
-			v115 := v114 + float32(1.2582912e+07)
-			v116 := v115 - float32(1.2582912e+07)
-			v117 := v116 + float32(8.388735e+06)
-			v118 := math.Float32bits(v117) << 23
-			v119 := v104 - float32(v107*float32(0.693359375))
-			v120 := v119 - float32(v107*float32(-0.00021219444170128554))
-			v121 := float32(v120 * float32(1.4426950216293335))
-			v122 := float32(v121 * v121)
-			v123 := float32(v122 * v122)
-			v124 := float32(float32(0.009618056938052177)*v121) + float32(0.055503569543361664)
-			v125 := float32(float32(0.24022650718688965)*v121) + float32(0.6931471824645996)
-			v126 := float32(v124*v122) + v125
-			v127 := float32(float32(0.00015461447765119374)*v121) + float32(0.0013390866806730628)
-			v128 := float32(v127*v123) + v126
-			v129 := float32(v128*v121) + float32(1.0)
-			v130 := float32(v129 * math.Float32frombits(v118))
-			v131 := math.Float32frombits(v113) - v116
-			v132 := v131 + float32(8.388735e+06)
-			v133 := math.Float32bits(v132) << 23
-			v134 := float32(v130 * math.Float32frombits(v133))
-			v135 := math.Float32frombits(uint32(0x7f7fffff)) < float32(1.0)
-			v136 := support.Choose(v135, uint32(0x7f7fffff), uint32(0x3f800000))
-			v137 := math.Float32frombits(v136) < float32(1.401298464324817e-45)
-			v138 := support.Choose(v137, uint32(0x1), v136)
-			v139 := math.Float32frombits(v138) < float32(1.1754943508222875e-38)
-			v140 := support.Choose(v139, uint32(0x5f800000), uint32(0x3f800000))
-			v141 := float32(math.Float32frombits(v138) * math.Float32frombits(v140))
-			v142 := math.Float32bits(v141) & uint32(0x7fffff)
-			v143 := v142 | uint32(0x3f800000)
-			v144 := float32(math.Float32frombits(v143) * v134)
-			v145 := s5
-			v146 := v145 + v144
-			v147 := float32(1.0) / v146
-			v148 := float32(v144 * v147)
-			v149 := float32(v148 * float32(0.5))
-			v150 := v149 + v149
-			v151 := float32(v148 * float32(0.1666666716337204))
-			v152 := -v151
-			v153 := float32(v150*v149) + v152
-			v154 := -v149
-			v155 := v104 + float32(1.0)
-			v156 := s6
-			v157 := v156 - float32(v145*v155)
-			v158 := v157 - v144
-			v159 := float32(v158 * v147)
-			v160 := float32(v153*v159) + v154
-			v161 := float32(v159 * v159)
-			v162 := float32(v161*v160) + v159
-			v163 := v104 + v162
-			v164 := s2
-			v165 := math.Float32frombits(uint32(0x0)) < v164
-			v166 := support.Choose(v165, math.Float32bits(v163), math.Float32bits(v104))
-			v167 := float32(float32(0.1666666716337204)*v162) + float32(0.5)
-			v168 := float32(v167*v162) + float32(1.0)
-			v169 := float32(v144 * v162)
-			v170 := float32(v169*v168) + v144
-			v171 := s1
-			v172 := support.Choose(v165, math.Float32bits(v170), math.Float32bits(v171))
-			v173 := math.Float32bits(v159) & uint32(0x7fffffff)
-			v174 := float32(0.015625) < math.Float32frombits(v173)
-			v175 := support.Choose(v174, math.Float32bits(v164), uint32(0x0))
-			s0 = math.Float32frombits(v166)
-			s1 = math.Float32frombits(v172)
-			s2 = math.Float32frombits(v175)
-			if s2 == 0 {
-				break
-			}
-		}
-		v176 := s4
-		v177 := v176 + float32(8.388735e+06)
-		v178 := math.Float32bits(v177) << 23
-		v179 := s1
-		v180 := float32(v179 * math.Float32frombits(v178))
-		v181 := float32(3.4028234663852886e+38) < v180
-		v182 := support.Choose(v181, uint32(0x7f7fffff), math.Float32bits(v180))
-		v183 := s3
-		v184 := tile[0]
-		v185 := v183 < v184
-		v186 := support.Choose(v185, math.Float32bits(v184), v182)
-		v187 := tile[1]
-		v188 := math.Float32frombits(uint32(0x0)) <= v187
-		v189 := support.Choose(v188, v186, uint32(0x7fc00000))
-		tile[2] = math.Float32frombits(v189)
+// It panics if the slices differ in length, or if dst overlaps another in part,
+// or if t is negative or NaN.
+func Entropy[T kernels.Scalar](dst, x []T, w kernels.Reals[T], t float64) {
+	switch {
+	case kernels.IsComplex[T]():
+		panic("loops.Entropy: the elements must be real")
+	case kernels.IsNarrow[T]():
+		f32.Entropy(kernels.View[float32](dst), kernels.View[float32](x), w.Float32s(), float32(t))
+	default:
+		f64.Entropy(kernels.View[float64](dst), kernels.View[float64](x), w.Float64s(), t)
 	}
 }
 
@@ -508,7 +42,7 @@ func EntropyElementwise[T kernels.Scalar](l *registry.Layout[T]) (registry.Eleme
 			return EntropyConjugateElementwise(l, s)
 		},
 		Convex:    true,
-		Cost:      5.88,
+		Cost:      1.76,
 		Indicator: false,
 		Prox: func(dst, x []T, at int, t float64) {
 			Entropy(dst, x, ones.Take(at, len(x)), t)
@@ -528,7 +62,7 @@ func EntropyConjugateElementwise[T kernels.Scalar](l *registry.Layout[T], s []fl
 	sStream := bind.NewStream(l, s)
 	ones := bind.Ones[T]()
 	return bind.Reading(registry.Elementwise[T]{
-		Cost: 5.82,
+		Cost: 5.44,
 		Prox: func(dst, x []T, at int, t float64) {
 			EntropyConjugate(dst, x, sStream.Take(at, len(x)), ones.Take(at, len(x)), t)
 		},
@@ -670,11 +204,10 @@ var entropyConjugateProgram = points.Kernel{
 		{Name: "s", Shape: points.OfElements, Output: false, Slot: 1},
 		{Name: "w", Shape: points.OfElements, Output: false, Slot: 2}},
 	Sorts: false,
-	Work:  []float64{1729.0},
+	Work:  []float64{515.0},
 }
 
 func entropyConjugateFloat64Go(tile, shared []float64, pairs []int32, n, size, tiles int) {
-	var s0, s1, s2, s3, s4, s5, s6, s7, s8 float64
 	for at := range tiles {
 		tile := tile[at*size:]
 		v0 := tile[1]
@@ -703,192 +236,160 @@ func entropyConjugateFloat64Go(tile, shared []float64, pairs []int32, n, size, t
 		v23 := float64(math.Float64frombits(v4) * math.Float64frombits(v22))
 		v24 := v23 < float64(5e-324)
 		v25 := support.Choose(v24, uint64(0x1), math.Float64bits(v23))
-		v26 := math.Float64frombits(v25) < float64(2.2250738585072014e-308)
-		v27 := support.Choose(v26, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
-		v28 := float64(math.Float64frombits(v25) * math.Float64frombits(v27))
-		v29 := math.Float64bits(v28) & uint64(0xfffffffffffff)
-		v30 := v29 | uint64(0x3ff0000000000000)
-		v31 := math.Float64frombits(v30) - float64(1.0)
-		v32 := float64(float64(-0.24035)*v31) + float64(0.9335)
-		v33 := float64(v32*v31) + math.Float64frombits(uint64(0x0))
-		v34 := math.Float64bits(v28) >> 52
-		v35 := v34 | uint64(0x4330000000000000)
-		v36 := support.Choose(v26, uint64(0x433000000000043f), uint64(0x43300000000003ff))
-		v37 := math.Float64frombits(v35) - math.Float64frombits(v36)
-		v38 := math.Float64frombits(v25) <= float64(1.7976931348623157e+308)
-		v39 := support.Choose(v38, math.Float64bits(v37), v25)
-		v40 := float64(math.Float64frombits(v39)*float64(0.6931471805599453)) + v33
-		v41 := shared[2]
-		v42 := tile[2]
-		v43 := float64(v41 * v42)
-		v44 := math.Float64frombits(uint64(0x0)) < v43
-		v45 := support.Choose(v44, math.Float64bits(v43), uint64(0x0))
-		v46 := float64(1.7976931348623157e+308) < math.Float64frombits(v45)
-		v47 := support.Choose(v46, uint64(0x7fefffffffffffff), v45)
-		v48 := math.Float64frombits(v47) < float64(5e-324)
-		v49 := support.Choose(v48, uint64(0x1), v47)
-		v50 := math.Float64frombits(v49) < float64(2.2250738585072014e-308)
-		v51 := support.Choose(v50, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
-		v52 := float64(math.Float64frombits(v49) * math.Float64frombits(v51))
-		v53 := math.Float64bits(v52) & uint64(0xfffffffffffff)
-		v54 := v53 | uint64(0x3ff0000000000000)
-		v55 := math.Float64frombits(v54) - float64(1.0)
-		v56 := float64(float64(-0.24035)*v55) + float64(0.9335)
-		v57 := float64(v56*v55) + math.Float64frombits(uint64(0x0))
-		v58 := math.Float64bits(v52) >> 52
-		v59 := v58 | uint64(0x4330000000000000)
-		v60 := support.Choose(v50, uint64(0x433000000000043f), uint64(0x43300000000003ff))
-		v61 := math.Float64frombits(v59) - math.Float64frombits(v60)
-		v62 := math.Float64frombits(v49) <= float64(1.7976931348623157e+308)
-		v63 := support.Choose(v62, math.Float64bits(v61), v49)
-		v64 := float64(math.Float64frombits(v63)*float64(0.6931471805599453)) + v57
-		v65 := float64(math.Float64frombits(v20)*float64(0.6931471805599453)) + v64
-		v66 := v65 - v40
-		v67 := v66 - float64(1.0)
-		v68 := float64(math.Float64frombits(v13) * math.Float64frombits(v22))
-		v69 := v68 / math.Float64frombits(v25)
-		v70 := v69 + v67
-		v71 := float64(1.7976931348623157e+308) < v70
-		v72 := support.Choose(v71, math.Float64bits(v68), math.Float64bits(v70))
-		v73 := math.Float64frombits(v72) < float64(2.2250738585072014e-308)
-		v74 := support.Choose(v73, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
-		v75 := float64(math.Float64frombits(v72) * math.Float64frombits(v74))
-		v76 := math.Float64bits(v75) & uint64(0xfffffffffffff)
-		v77 := v76 | uint64(0x3ff0000000000000)
-		v78 := math.Float64frombits(v77) - float64(1.0)
-		v79 := float64(float64(-0.24035)*v78) + float64(0.9335)
-		v80 := float64(v79*v78) + math.Float64frombits(uint64(0x0))
-		v81 := math.Float64bits(v75) >> 52
-		v82 := v81 | uint64(0x4330000000000000)
-		v83 := support.Choose(v73, uint64(0x433000000000043f), uint64(0x43300000000003ff))
-		v84 := math.Float64frombits(v82) - math.Float64frombits(v83)
-		v85 := math.Float64frombits(v72) <= float64(1.7976931348623157e+308)
-		v86 := support.Choose(v85, math.Float64bits(v84), v72)
-		v87 := float64(math.Float64frombits(v86)*float64(0.6931471805599453)) + v80
-		v88 := support.Choose(v71, math.Float64bits(v40), uint64(0x0))
-		v89 := v87 - math.Float64frombits(v88)
-		v90 := float64(1.0) + v70
-		v91 := float64(1.0) / v90
-		v92 := v89 - float64(v89*v91)
-		v93 := float64(v70*float64(0.13333333333333333)) + float64(0.8666666666666667)
-		v94 := v93 < math.Float64frombits(uint64(0x0))
-		v95 := support.Choose(v94, uint64(0x0), math.Float64bits(v93))
-		v96 := float64(math.Float64frombits(v95) * math.Float64frombits(v95))
+		v26 := v25 >> 12
+		v27 := v26 | uint64(0x40b0000000000000)
+		v28 := math.Float64frombits(v27) - float64(5119.0)
+		v29 := float64(v28*float64(0.6931471805599453)) + float64(0.0298)
+		v30 := shared[2]
+		v31 := tile[2]
+		v32 := float64(v30 * v31)
+		v33 := math.Float64frombits(uint64(0x0)) < v32
+		v34 := support.Choose(v33, math.Float64bits(v32), uint64(0x0))
+		v35 := float64(1.7976931348623157e+308) < math.Float64frombits(v34)
+		v36 := support.Choose(v35, uint64(0x7fefffffffffffff), v34)
+		v37 := math.Float64frombits(v36) < float64(5e-324)
+		v38 := support.Choose(v37, uint64(0x1), v36)
+		v39 := math.Float64frombits(v38) < float64(2.2250738585072014e-308)
+		v40 := support.Choose(v39, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
+		v41 := float64(math.Float64frombits(v38) * math.Float64frombits(v40))
+		v42 := math.Float64bits(v41) & uint64(0xfffffffffffff)
+		v43 := v42 | uint64(0x3ff0000000000000)
+		v44 := math.Float64frombits(v43) - float64(1.0)
+		v45 := float64(float64(-0.24035)*v44) + float64(0.9335)
+		v46 := float64(v45*v44) + math.Float64frombits(uint64(0x0))
+		v47 := math.Float64bits(v41) >> 52
+		v48 := v47 | uint64(0x4330000000000000)
+		v49 := support.Choose(v39, uint64(0x433000000000043f), uint64(0x43300000000003ff))
+		v50 := math.Float64frombits(v48) - math.Float64frombits(v49)
+		v51 := math.Float64frombits(v38) <= float64(1.7976931348623157e+308)
+		v52 := support.Choose(v51, math.Float64bits(v50), v38)
+		v53 := float64(math.Float64frombits(v52)*float64(0.6931471805599453)) + v46
+		v54 := float64(math.Float64frombits(v20)*float64(0.6931471805599453)) + v53
+		v55 := v54 - v29
+		v56 := v55 - float64(1.0)
+		v57 := float64(math.Float64frombits(v13) * math.Float64frombits(v22))
+		v58 := v57 / math.Float64frombits(v25)
+		v59 := v58 + v56
+		v60 := float64(1.7976931348623157e+308) < v59
+		v61 := support.Choose(v60, math.Float64bits(v57), math.Float64bits(v59))
+		v62 := v61 >> 12
+		v63 := v62 | uint64(0x40b0000000000000)
+		v64 := math.Float64frombits(v63) - float64(5119.0)
+		v65 := float64(v64*float64(0.6931471805599453)) + float64(0.0298)
+		v66 := support.Choose(v60, math.Float64bits(v29), uint64(0x0))
+		v67 := v65 - math.Float64frombits(v66)
+		v68 := float64(1.0) + v59
+		v69 := float64(1.0) / v68
+		v70 := v67 - float64(v67*v69)
+		v71 := float64(v59*float64(0.13333333333333333)) + float64(0.8666666666666667)
+		v72 := v71 < math.Float64frombits(uint64(0x0))
+		v73 := support.Choose(v72, uint64(0x0), math.Float64bits(v71))
+		v74 := float64(math.Float64frombits(v73) * math.Float64frombits(v73))
+		v75 := float64(v74 * v74)
+		v76 := v59 - v75
+		v77 := float64(1.0) < v59
+		v78 := support.Choose(v77, math.Float64bits(v70), math.Float64bits(v76))
+		v79 := math.Float64frombits(v78) - v55
+		v80 := float64(v79 * float64(1.4426950408889634))
+		v81 := v80 + float64(6.755399441055744e+15)
+		v82 := v81 - float64(6.755399441055744e+15)
+		v83 := math.Float64frombits(v52) + math.Float64frombits(v20)
+		v84 := v82 + v83
+		v85 := v84 < float64(-1127.0)
+		v86 := support.Choose(v85, uint64(0xc0919c0000000000), math.Float64bits(v84))
+		v87 := float64(1127.0) < math.Float64frombits(v86)
+		v88 := support.Choose(v87, uint64(0x40919c0000000000), v86)
+		v89 := float64(math.Float64frombits(v88) * float64(0.5))
+		v90 := v89 + float64(6.755399441055744e+15)
+		v91 := v90 - float64(6.755399441055744e+15)
+		v92 := v91 + float64(4.503599627371519e+15)
+		v93 := math.Float64bits(v92) << 52
+		v94 := v79 - float64(v82*float64(0.693359375))
+		v95 := v94 - float64(v82*float64(-0.00021219444005469057))
+		v96 := float64(v95 * float64(1.4426950408889634))
 		v97 := float64(v96 * v96)
-		v98 := v70 - v97
-		v99 := float64(1.0) < v70
-		v100 := support.Choose(v99, math.Float64bits(v92), math.Float64bits(v98))
-		v101 := math.Float64frombits(v100) - v66
-		v102 := math.Float64bits(v9) & uint64(0x7fffffffffffffff)
-		v103 := -math.Float64frombits(v20)
-		v104 := math.Float64frombits(v63) + math.Float64frombits(v20)
-		s0 = v101
-		s1 = math.Float64frombits(uint64(0x0))
-		s2 = float64(1.0)
-		s3 = math.Float64frombits(v102)
-		s4 = v103
-		s5 = math.Float64frombits(v25)
-		s6 = v68
-		s7 = math.Float64frombits(v54)
-		s8 = v104
-		for i0 := 0; i0 < 6; i0++ {
-			v105 := s0
-			v106 := float64(v105 * float64(1.4426950408889634))
-			v107 := v106 + float64(6.755399441055744e+15)
-			v108 := v107 - float64(6.755399441055744e+15)
-			v109 := s8
-			v110 := v108 + v109
-			v111 := v110 < float64(-1100.0)
-			v112 := support.Choose(v111, uint64(0xc091300000000000), math.Float64bits(v110))
-			v113 := float64(1100.0) < math.Float64frombits(v112)
-			v114 := support.Choose(v113, uint64(0x4091300000000000), v112)
-			v115 := float64(math.Float64frombits(v114) * float64(0.5))
-			v116 := v115 + float64(6.755399441055744e+15)
-			v117 := v116 - float64(6.755399441055744e+15)
-			v118 := v117 + float64(4.503599627371519e+15)
-			v119 := math.Float64bits(v118) << 52
-			v120 := v105 - float64(v108*float64(0.693359375))
-			v121 := v120 - float64(v108*float64(-0.00021219444005469057))
-			v122 := float64(v121 * float64(1.4426950408889634))
-			v123 := float64(v122 * v122)
-			v124 := float64(v123 * v123)
-			v125 := float64(v124 * v124)
-			v126 := float64(float64(1.3215442586429446e-06)*v122) + float64(1.5252733841558449e-05)
-			v127 := float64(float64(0.00015403530441738847)*v122) + float64(0.0013333558146406469)
-			v128 := float64(v126*v123) + v127
-			v129 := float64(float64(0.009618129107606887)*v122) + float64(0.055504108664821625)
-			v130 := float64(float64(0.24022650695910097)*v122) + float64(0.6931471805599453)
-			v131 := float64(v129*v123) + v130
-			v132 := float64(v128*v124) + v131
-			v133 := float64(float64(7.0725862145606216e-09)*v122) + float64(1.0178057086967843e-07)
-			v134 := float64(float64(4.4558180309131894e-10)*v123) + v133
-			v135 := float64(v134*v125) + v132
-			v136 := float64(v135*v122) + float64(1.0)
-			v137 := float64(v136 * math.Float64frombits(v119))
-			v138 := math.Float64frombits(v114) - v117
-			v139 := v138 + float64(4.503599627371519e+15)
-			v140 := math.Float64bits(v139) << 52
-			v141 := float64(v137 * math.Float64frombits(v140))
-			v142 := s7
-			v143 := float64(v142 * v141)
-			v144 := s5
-			v145 := v144 + v143
-			v146 := float64(1.0) / v145
-			v147 := float64(v143 * v146)
-			v148 := float64(v147 * float64(0.5))
-			v149 := v148 + v148
-			v150 := float64(v147 * float64(0.16666666666666666))
-			v151 := -v150
-			v152 := float64(v149*v148) + v151
-			v153 := -v148
-			v154 := v105 + float64(1.0)
-			v155 := s6
-			v156 := v155 - float64(v144*v154)
-			v157 := v156 - v143
-			v158 := float64(v157 * v146)
-			v159 := float64(v152*v158) + v153
-			v160 := float64(v158 * v158)
-			v161 := float64(v160*v159) + v158
-			v162 := v105 + v161
-			v163 := s2
-			v164 := math.Float64frombits(uint64(0x0)) < v163
-			v165 := support.Choose(v164, math.Float64bits(v162), math.Float64bits(v105))
-			v166 := float64(float64(0.16666666666666666)*v161) + float64(0.5)
-			v167 := float64(v166*v161) + float64(1.0)
-			v168 := float64(v143 * v161)
-			v169 := float64(v168*v167) + v143
-			v170 := s1
-			v171 := support.Choose(v164, math.Float64bits(v169), math.Float64bits(v170))
-			v172 := math.Float64bits(v158) & uint64(0x7fffffffffffffff)
-			v173 := float64(0.0001220703125) < math.Float64frombits(v172)
-			v174 := support.Choose(v173, math.Float64bits(v163), uint64(0x0))
-			s0 = math.Float64frombits(v165)
-			s1 = math.Float64frombits(v171)
-			s2 = math.Float64frombits(v174)
-			if s2 == 0 {
-				break
-			}
-		}
-		v175 := s4
-		v176 := v175 + float64(4.503599627371519e+15)
-		v177 := math.Float64bits(v176) << 52
-		v178 := s1
-		v179 := float64(v178 * math.Float64frombits(v177))
-		v180 := tile[1]
-		v181 := v180 < v179
-		v182 := tile[0]
-		v183 := v182 - v179
-		v184 := s0
-		v185 := v184 + float64(1.0)
-		v186 := float64(v180 * v185)
-		v187 := support.Choose(v181, math.Float64bits(v186), math.Float64bits(v183))
-		v188 := s3
-		v189 := v188 == math.Float64frombits(uint64(0x7ff0000000000000))
-		v190 := support.Choose(v189, math.Float64bits(v182), v187)
-		v191 := tile[2]
-		v192 := math.Float64frombits(uint64(0x0)) <= v191
-		v193 := support.Choose(v192, v190, uint64(0x7ff8000000000000))
-		tile[3] = math.Float64frombits(v193)
+		v98 := float64(v97 * v97)
+		v99 := float64(v98 * v98)
+		v100 := float64(float64(1.3215442586429446e-06)*v96) + float64(1.5252733841558449e-05)
+		v101 := float64(float64(0.00015403530441738847)*v96) + float64(0.0013333558146406469)
+		v102 := float64(v100*v97) + v101
+		v103 := float64(float64(0.009618129107606887)*v96) + float64(0.055504108664821625)
+		v104 := float64(float64(0.24022650695910097)*v96) + float64(0.6931471805599453)
+		v105 := float64(v103*v97) + v104
+		v106 := float64(v102*v98) + v105
+		v107 := float64(float64(7.0725862145606216e-09)*v96) + float64(1.0178057086967843e-07)
+		v108 := float64(float64(4.4558180309131894e-10)*v97) + v107
+		v109 := float64(v108*v99) + v106
+		v110 := float64(v109*v96) + float64(1.0)
+		v111 := float64(v110 * math.Float64frombits(v93))
+		v112 := math.Float64frombits(v88) - v91
+		v113 := v112 + float64(4.503599627371519e+15)
+		v114 := math.Float64bits(v113) << 52
+		v115 := float64(v111 * math.Float64frombits(v114))
+		v116 := float64(math.Float64frombits(v43) * v115)
+		v117 := math.Float64frombits(v25) + v116
+		v118 := float64(1.0) / v117
+		v119 := float64(v116 * v118)
+		v120 := float64(v119 * float64(0.5))
+		v121 := v120 + v120
+		v122 := float64(v119 * float64(0.16666666666666666))
+		v123 := -v122
+		v124 := float64(v121*v120) + v123
+		v125 := -v120
+		v126 := v79 + float64(1.0)
+		v127 := v57 - float64(math.Float64frombits(v25)*v126)
+		v128 := v127 - v116
+		v129 := float64(v128 * v118)
+		v130 := float64(v124*v129) + v125
+		v131 := float64(v129 * v129)
+		v132 := float64(v131*v130) + v129
+		v133 := float64(float64(2.7557319223985894e-07)*v132) + float64(2.7557319223985893e-06)
+		v134 := float64(v133*v132) + float64(2.48015873015873e-05)
+		v135 := float64(v134*v132) + float64(0.0001984126984126984)
+		v136 := float64(v135*v132) + float64(0.001388888888888889)
+		v137 := float64(v136*v132) + float64(0.008333333333333333)
+		v138 := float64(v137*v132) + float64(0.041666666666666664)
+		v139 := float64(v138*v132) + float64(0.16666666666666666)
+		v140 := float64(v139*v132) + float64(0.5)
+		v141 := float64(v140*v132) + float64(1.0)
+		v142 := float64(v116 * v132)
+		v143 := float64(v142*v141) + v116
+		v144 := math.Float64frombits(v25) + v143
+		v145 := float64(1.0) / v144
+		v146 := float64(v143 * v145)
+		v147 := float64(v146 * float64(0.5))
+		v148 := v147 + v147
+		v149 := float64(v146 * float64(0.16666666666666666))
+		v150 := -v149
+		v151 := float64(v148*v147) + v150
+		v152 := -v147
+		v153 := v127 - float64(math.Float64frombits(v25)*v132)
+		v154 := v153 - v143
+		v155 := float64(v154 * v145)
+		v156 := float64(v151*v155) + v152
+		v157 := float64(v155 * v155)
+		v158 := float64(v157*v156) + v155
+		v159 := float64(float64(0.16666666666666666)*v158) + float64(0.5)
+		v160 := float64(v159*v158) + float64(1.0)
+		v161 := float64(v143 * v158)
+		v162 := float64(v161*v160) + v143
+		v163 := -math.Float64frombits(v20)
+		v164 := v163 + float64(4.503599627371519e+15)
+		v165 := math.Float64bits(v164) << 52
+		v166 := float64(v162 * math.Float64frombits(v165))
+		v167 := v0 < v166
+		v168 := v9 - v166
+		v169 := v132 + v158
+		v170 := v79 + v169
+		v171 := v170 + float64(1.0)
+		v172 := float64(v0 * v171)
+		v173 := support.Choose(v167, math.Float64bits(v172), math.Float64bits(v168))
+		v174 := math.Float64bits(v9) & uint64(0x7fffffffffffffff)
+		v175 := math.Float64frombits(v174) == math.Float64frombits(uint64(0x7ff0000000000000))
+		v176 := support.Choose(v175, math.Float64bits(v9), v173)
+		v177 := math.Float64frombits(uint64(0x0)) <= v31
+		v178 := support.Choose(v177, v176, uint64(0x7ff8000000000000))
+		tile[3] = math.Float64frombits(v178)
 	}
 }
 
@@ -931,7 +432,7 @@ var entropyConjugateValueProgram = points.Kernel{
 		{Name: "s", Shape: points.OfElements, Output: false, Slot: 1},
 		{Name: "w", Shape: points.OfElements, Output: false, Slot: 2}},
 	Sorts: false,
-	Work:  []float64{161.0},
+	Work:  []float64{139.0},
 }
 
 func entropyConjugateValueFloat64Go(tile, shared []float64, pairs []int32, n, size, tiles int) {
@@ -964,10 +465,10 @@ func entropyConjugateValueFloat64Go(tile, shared []float64, pairs []int32, n, si
 		v24 := math.Float64frombits(v2) <= float64(1.7976931348623157e+308)
 		v25 := support.Choose(v24, math.Float64bits(v23), v2)
 		v26 := v16 + math.Float64frombits(v25)
-		v27 := v26 < float64(-1100.0)
-		v28 := support.Choose(v27, uint64(0xc091300000000000), math.Float64bits(v26))
-		v29 := float64(1100.0) < math.Float64frombits(v28)
-		v30 := support.Choose(v29, uint64(0x4091300000000000), v28)
+		v27 := v26 < float64(-1127.0)
+		v28 := support.Choose(v27, uint64(0xc0919c0000000000), math.Float64bits(v26))
+		v29 := float64(1127.0) < math.Float64frombits(v28)
+		v30 := support.Choose(v29, uint64(0x40919c0000000000), v28)
 		v31 := float64(math.Float64frombits(v30) * float64(0.5))
 		v32 := v31 + float64(6.755399441055744e+15)
 		v33 := v32 - float64(6.755399441055744e+15)
@@ -1007,406 +508,16 @@ func entropyConjugateValueFloat64Go(tile, shared []float64, pairs []int32, n, si
 // Logistic sets dst[i] to the z with z − t/(1 + e^z) = x[i]. Element i has
 // t·w[i] in place of t.
 //
-// It panics if a slice has the wrong length, or if an output overlaps another
-// slice in part, or if t is negative or NaN.
-func Logistic[T kernels.Scalar](dst []T, x []T, w kernels.Reals[T], t float64) {
-	if kernels.IsComplex[T]() && !kernels.IsNarrow[T]() {
-		panic("loops.Logistic: it has no kernel for complex128")
-	}
-	if kernels.IsComplex[T]() && kernels.IsNarrow[T]() {
-		panic("loops.Logistic: it has no kernel for complex64")
-	}
-	if !(t >= 0) {
-		panic("loops.Logistic: t is negative or NaN")
-	}
-	var results [0]float64
-	points.Run[T](&logisticProgram, points.Batch{
-		Count:  len(dst),
-		Len:    1,
-		Stride: 1,
-	}, []points.Arg{points.Of(dst), points.Of(x), points.OfReals(w)}, []float64{t}, results[:], nil)
-}
-
-var logisticProgram = points.Kernel{
-	Cells: 3,
-	Float32: points.Bodies[float32]{
-		AVX2:   logisticFloat32AVX2,
-		AVX512: logisticFloat32AVX512,
-		Go:     logisticFloat32Go,
-		NEON:   logisticFloat32NEON,
-	},
-	Float64: points.Bodies[float64]{
-		AVX2:   logisticFloat64AVX2,
-		AVX512: logisticFloat64AVX512,
-		Go:     logisticFloat64Go,
-		NEON:   logisticFloat64NEON,
-	},
-	GiveUp:  -1,
-	MinLen:  1,
-	Name:    "loops.Logistic",
-	Pitch:   1,
-	Results: []points.Result{},
-	Slices: []points.Slice{
-		{Name: "dst", Shape: points.OfElements, Output: true, Slot: 2},
-		{Name: "x", Shape: points.OfElements, Output: false, Slot: 0},
-		{Name: "w", Shape: points.OfElements, Output: false, Slot: 1}},
-	Sorts: false,
-	Work:  []float64{1711.0},
-}
-
-func logisticFloat64Go(tile, shared []float64, pairs []int32, n, size, tiles int) {
-	var s0, s1, s2, s3, s4, s5, s6 float64
-	for at := range tiles {
-		tile := tile[at*size:]
-		v0 := shared[2]
-		v1 := tile[1]
-		v2 := float64(v0 * v1)
-		v3 := math.Float64frombits(uint64(0x0)) < v2
-		v4 := support.Choose(v3, math.Float64bits(v2), uint64(0x0))
-		v5 := float64(1.7976931348623157e+308) < math.Float64frombits(v4)
-		v6 := support.Choose(v5, uint64(0x7fefffffffffffff), v4)
-		v7 := math.Float64frombits(v6) < float64(2.2250738585072014e-308)
-		v8 := support.Choose(v7, uint64(0x10000000000000), v6)
-		v9 := math.Float64frombits(v8) < float64(2.2250738585072014e-308)
-		v10 := support.Choose(v9, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
-		v11 := float64(math.Float64frombits(v8) * math.Float64frombits(v10))
-		v12 := math.Float64bits(v11) & uint64(0xfffffffffffff)
-		v13 := v12 | uint64(0x3ff0000000000000)
-		v14 := math.Float64frombits(v13) - float64(1.0)
-		v15 := float64(float64(-0.24035)*v14) + float64(0.9335)
-		v16 := float64(v15*v14) + math.Float64frombits(uint64(0x0))
-		v17 := math.Float64bits(v11) >> 52
-		v18 := v17 | uint64(0x4330000000000000)
-		v19 := support.Choose(v9, uint64(0x433000000000043f), uint64(0x43300000000003ff))
-		v20 := math.Float64frombits(v18) - math.Float64frombits(v19)
-		v21 := math.Float64frombits(v8) <= float64(1.7976931348623157e+308)
-		v22 := support.Choose(v21, math.Float64bits(v20), v8)
-		v23 := float64(math.Float64frombits(v22)*float64(0.6931471805599453)) + v16
-		v24 := float64(math.Float64frombits(v6) * float64(0.25))
-		v25 := float64(1.0) + v24
-		v26 := float64(1.0) / v25
-		v27 := tile[0]
-		v28 := float64(math.Float64frombits(v6)*float64(0.5)) + v27
-		v29 := math.Float64bits(v28) & uint64(0x7fffffffffffffff)
-		v30 := float64(math.Float64frombits(v29) * v26)
-		v31 := float64(v30*float64(-0.3333333333333333)) + float64(1.0)
-		v32 := v31 < math.Float64frombits(uint64(0x0))
-		v33 := support.Choose(v32, uint64(0x0), math.Float64bits(v31))
-		v34 := float64(math.Float64frombits(v33) * math.Float64frombits(v33))
-		v35 := v23 - float64(v34*float64(0.6931471805599453))
-		v36 := v28 < math.Float64frombits(uint64(0x0))
-		v37 := v27 + math.Float64frombits(v6)
-		v38 := -v37
-		v39 := support.Choose(v36, math.Float64bits(v38), math.Float64bits(v27))
-		v40 := float64(1500.0) < math.Float64frombits(v39)
-		v41 := support.Choose(v40, uint64(0x4097700000000000), v39)
-		v42 := v35 - math.Float64frombits(v41)
-		v43 := v42 < float64(2.2250738585072014e-308)
-		v44 := support.Choose(v43, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
-		v45 := float64(v42 * math.Float64frombits(v44))
-		v46 := math.Float64bits(v45) & uint64(0xfffffffffffff)
-		v47 := v46 | uint64(0x3ff0000000000000)
-		v48 := math.Float64frombits(v47) - float64(1.0)
-		v49 := float64(float64(-0.24035)*v48) + float64(0.9335)
-		v50 := float64(v49*v48) + math.Float64frombits(uint64(0x0))
-		v51 := math.Float64bits(v45) >> 52
-		v52 := v51 | uint64(0x4330000000000000)
-		v53 := support.Choose(v43, uint64(0x433000000000043f), uint64(0x43300000000003ff))
-		v54 := math.Float64frombits(v52) - math.Float64frombits(v53)
-		v55 := v42 <= float64(1.7976931348623157e+308)
-		v56 := support.Choose(v55, math.Float64bits(v54), math.Float64bits(v42))
-		v57 := float64(math.Float64frombits(v56)*float64(0.6931471805599453)) + v50
-		v58 := float64(1.0) + v42
-		v59 := float64(1.0) / v58
-		v60 := v57 - float64(v57*v59)
-		v61 := float64(v42*float64(0.13333333333333333)) + float64(0.8666666666666667)
-		v62 := v61 < math.Float64frombits(uint64(0x0))
-		v63 := support.Choose(v62, uint64(0x0), math.Float64bits(v61))
-		v64 := float64(math.Float64frombits(v63) * math.Float64frombits(v63))
-		v65 := float64(v64 * v64)
-		v66 := v42 - v65
-		v67 := float64(1.0) < v42
-		v68 := support.Choose(v67, math.Float64bits(v60), math.Float64bits(v66))
-		v69 := v35 - math.Float64frombits(v68)
-		v70 := v69 < math.Float64frombits(v41)
-		v71 := support.Choose(v70, v41, math.Float64bits(v69))
-		v72 := v30 < float64(0.5)
-		v73 := support.Choose(v72, math.Float64bits(v30), v71)
-		s0 = math.Float64frombits(v73)
-		s1 = math.Float64frombits(uint64(0x0))
-		s2 = float64(1.0)
-		s3 = v28
-		s4 = math.Float64frombits(v39)
-		s5 = math.Float64frombits(v6)
-		s6 = math.Float64frombits(v41)
-		for i0 := 0; i0 < 6; i0++ {
-			v74 := s0
-			v75 := -v74
-			v76 := float64(v75 * float64(1.4426950408889634))
-			v77 := v76 + float64(6.755399441055744e+15)
-			v78 := v77 - float64(6.755399441055744e+15)
-			v79 := v78 + math.Float64frombits(uint64(0x0))
-			v80 := v79 < float64(-1100.0)
-			v81 := support.Choose(v80, uint64(0xc091300000000000), math.Float64bits(v79))
-			v82 := float64(1100.0) < math.Float64frombits(v81)
-			v83 := support.Choose(v82, uint64(0x4091300000000000), v81)
-			v84 := float64(math.Float64frombits(v83) * float64(0.5))
-			v85 := v84 + float64(6.755399441055744e+15)
-			v86 := v85 - float64(6.755399441055744e+15)
-			v87 := v86 + float64(4.503599627371519e+15)
-			v88 := math.Float64bits(v87) << 52
-			v89 := v75 - float64(v78*float64(0.693359375))
-			v90 := v89 - float64(v78*float64(-0.00021219444005469057))
-			v91 := float64(v90 * float64(1.4426950408889634))
-			v92 := float64(v91 * v91)
-			v93 := float64(v92 * v92)
-			v94 := float64(v93 * v93)
-			v95 := float64(float64(1.3215442586429446e-06)*v91) + float64(1.5252733841558449e-05)
-			v96 := float64(float64(0.00015403530441738847)*v91) + float64(0.0013333558146406469)
-			v97 := float64(v95*v92) + v96
-			v98 := float64(float64(0.009618129107606887)*v91) + float64(0.055504108664821625)
-			v99 := float64(float64(0.24022650695910097)*v91) + float64(0.6931471805599453)
-			v100 := float64(v98*v92) + v99
-			v101 := float64(v97*v93) + v100
-			v102 := float64(float64(7.0725862145606216e-09)*v91) + float64(1.0178057086967843e-07)
-			v103 := float64(float64(4.4558180309131894e-10)*v92) + v102
-			v104 := float64(v103*v94) + v101
-			v105 := float64(v104*v91) + float64(1.0)
-			v106 := float64(v105 * math.Float64frombits(v88))
-			v107 := math.Float64frombits(v83) - v86
-			v108 := v107 + float64(4.503599627371519e+15)
-			v109 := math.Float64bits(v108) << 52
-			v110 := float64(v106 * math.Float64frombits(v109))
-			v111 := s6
-			v112 := v74 - v111
-			v113 := s5
-			v114 := v113 - v112
-			v115 := v114 + float64(1.0)
-			v116 := float64(v110*v115) + float64(1.0)
-			v117 := float64(1.0) / v116
-			v118 := float64(v110 * v117)
-			v119 := float64(v114*float64(-0.5)) + float64(-1.0)
-			v120 := float64(v118 * v119)
-			v121 := v120 + v120
-			v122 := float64(v114*float64(0.16666666666666666)) + float64(0.5)
-			v123 := float64(v118 * v122)
-			v124 := -v123
-			v125 := float64(v121*v120) + v124
-			v126 := -v120
-			v127 := -v112
-			v128 := float64(v110*v114) + v127
-			v129 := float64(v128 * v117)
-			v130 := float64(v125*v129) + v126
-			v131 := float64(v129 * v129)
-			v132 := float64(v131*v130) + v129
-			v133 := v74 + v132
-			v134 := s2
-			v135 := math.Float64frombits(uint64(0x0)) < v134
-			v136 := support.Choose(v135, math.Float64bits(v133), math.Float64bits(v74))
-			v137 := -v132
-			v138 := float64(float64(0.16666666666666666)*v137) + float64(0.5)
-			v139 := float64(v138*v137) + float64(1.0)
-			v140 := float64(v110 * v137)
-			v141 := float64(v140*v139) + v110
-			v142 := s1
-			v143 := support.Choose(v135, math.Float64bits(v141), math.Float64bits(v142))
-			v144 := math.Float64bits(v129) & uint64(0x7fffffffffffffff)
-			v145 := float64(0.0001220703125) < math.Float64frombits(v144)
-			v146 := support.Choose(v145, math.Float64bits(v134), uint64(0x0))
-			s0 = math.Float64frombits(v136)
-			s1 = math.Float64frombits(v143)
-			s2 = math.Float64frombits(v146)
-			if s2 == 0 {
-				break
-			}
-		}
-		v147 := s4
-		v148 := float64(1500.0) < v147
-		v149 := s0
-		v150 := support.Choose(v148, math.Float64bits(v147), math.Float64bits(v149))
-		v151 := -math.Float64frombits(v150)
-		v152 := s3
-		v153 := v152 < math.Float64frombits(uint64(0x0))
-		v154 := support.Choose(v153, math.Float64bits(v151), v150)
-		v155 := tile[1]
-		v156 := math.Float64frombits(uint64(0x0)) <= v155
-		v157 := support.Choose(v156, v154, uint64(0x7ff8000000000000))
-		tile[2] = math.Float64frombits(v157)
-	}
-}
-
-func logisticFloat32Go(tile, shared []float32, pairs []int32, n, size, tiles int) {
-	var s0, s1, s2, s3, s4, s5, s6 float32
-	for at := range tiles {
-		tile := tile[at*size:]
-		v0 := shared[2]
-		v1 := tile[1]
-		v2 := float32(v0 * v1)
-		v3 := math.Float32frombits(uint32(0x0)) < v2
-		v4 := support.Choose(v3, math.Float32bits(v2), uint32(0x0))
-		v5 := float32(3.4028234663852886e+38) < math.Float32frombits(v4)
-		v6 := support.Choose(v5, uint32(0x7f7fffff), v4)
-		v7 := math.Float32frombits(v6) < float32(1.1754943508222875e-38)
-		v8 := support.Choose(v7, uint32(0x800000), v6)
-		v9 := math.Float32frombits(v8) < float32(1.1754943508222875e-38)
-		v10 := support.Choose(v9, uint32(0x5f800000), uint32(0x3f800000))
-		v11 := float32(math.Float32frombits(v8) * math.Float32frombits(v10))
-		v12 := math.Float32bits(v11) & uint32(0x7fffff)
-		v13 := v12 | uint32(0x3f800000)
-		v14 := math.Float32frombits(v13) - float32(1.0)
-		v15 := float32(float32(-0.24034999310970306)*v14) + float32(0.9334999918937683)
-		v16 := float32(v15*v14) + math.Float32frombits(uint32(0x0))
-		v17 := math.Float32bits(v11) >> 23
-		v18 := v17 | uint32(0x4b000000)
-		v19 := support.Choose(v9, uint32(0x4b0000bf), uint32(0x4b00007f))
-		v20 := math.Float32frombits(v18) - math.Float32frombits(v19)
-		v21 := math.Float32frombits(v8) <= float32(3.4028234663852886e+38)
-		v22 := support.Choose(v21, math.Float32bits(v20), v8)
-		v23 := float32(math.Float32frombits(v22)*float32(0.6931471824645996)) + v16
-		v24 := float32(math.Float32frombits(v6) * float32(0.25))
-		v25 := float32(1.0) + v24
-		v26 := float32(1.0) / v25
-		v27 := tile[0]
-		v28 := float32(math.Float32frombits(v6)*float32(0.5)) + v27
-		v29 := math.Float32bits(v28) & uint32(0x7fffffff)
-		v30 := float32(math.Float32frombits(v29) * v26)
-		v31 := float32(v30*float32(-0.3333333432674408)) + float32(1.0)
-		v32 := v31 < math.Float32frombits(uint32(0x0))
-		v33 := support.Choose(v32, uint32(0x0), math.Float32bits(v31))
-		v34 := float32(math.Float32frombits(v33) * math.Float32frombits(v33))
-		v35 := v23 - float32(v34*float32(0.6931471824645996))
-		v36 := v28 < math.Float32frombits(uint32(0x0))
-		v37 := v27 + math.Float32frombits(v6)
-		v38 := -v37
-		v39 := support.Choose(v36, math.Float32bits(v38), math.Float32bits(v27))
-		v40 := float32(1500.0) < math.Float32frombits(v39)
-		v41 := support.Choose(v40, uint32(0x44bb8000), v39)
-		v42 := v35 - math.Float32frombits(v41)
-		v43 := v42 < float32(1.1754943508222875e-38)
-		v44 := support.Choose(v43, uint32(0x5f800000), uint32(0x3f800000))
-		v45 := float32(v42 * math.Float32frombits(v44))
-		v46 := math.Float32bits(v45) & uint32(0x7fffff)
-		v47 := v46 | uint32(0x3f800000)
-		v48 := math.Float32frombits(v47) - float32(1.0)
-		v49 := float32(float32(-0.24034999310970306)*v48) + float32(0.9334999918937683)
-		v50 := float32(v49*v48) + math.Float32frombits(uint32(0x0))
-		v51 := math.Float32bits(v45) >> 23
-		v52 := v51 | uint32(0x4b000000)
-		v53 := support.Choose(v43, uint32(0x4b0000bf), uint32(0x4b00007f))
-		v54 := math.Float32frombits(v52) - math.Float32frombits(v53)
-		v55 := v42 <= float32(3.4028234663852886e+38)
-		v56 := support.Choose(v55, math.Float32bits(v54), math.Float32bits(v42))
-		v57 := float32(math.Float32frombits(v56)*float32(0.6931471824645996)) + v50
-		v58 := float32(1.0) + v42
-		v59 := float32(1.0) / v58
-		v60 := v57 - float32(v57*v59)
-		v61 := float32(v42*float32(0.13333334028720856)) + float32(0.8666666746139526)
-		v62 := v61 < math.Float32frombits(uint32(0x0))
-		v63 := support.Choose(v62, uint32(0x0), math.Float32bits(v61))
-		v64 := float32(math.Float32frombits(v63) * math.Float32frombits(v63))
-		v65 := float32(v64 * v64)
-		v66 := v42 - v65
-		v67 := float32(1.0) < v42
-		v68 := support.Choose(v67, math.Float32bits(v60), math.Float32bits(v66))
-		v69 := v35 - math.Float32frombits(v68)
-		v70 := v69 < math.Float32frombits(v41)
-		v71 := support.Choose(v70, v41, math.Float32bits(v69))
-		v72 := v30 < float32(0.5)
-		v73 := support.Choose(v72, math.Float32bits(v30), v71)
-		s0 = math.Float32frombits(v73)
-		s1 = math.Float32frombits(uint32(0x0))
-		s2 = float32(1.0)
-		s3 = v28
-		s4 = math.Float32frombits(v39)
-		s5 = math.Float32frombits(v6)
-		s6 = math.Float32frombits(v41)
-		for i0 := 0; i0 < 6; i0++ {
-			v74 := s0
-			v75 := -v74
-			v76 := float32(v75 * float32(1.4426950216293335))
-			v77 := v76 + float32(1.2582912e+07)
-			v78 := v77 - float32(1.2582912e+07)
-			v79 := v78 + math.Float32frombits(uint32(0x0))
-			v80 := v79 < float32(-160.0)
-			v81 := support.Choose(v80, uint32(0xc3200000), math.Float32bits(v79))
-			v82 := float32(160.0) < math.Float32frombits(v81)
-			v83 := support.Choose(v82, uint32(0x43200000), v81)
-			v84 := float32(math.Float32frombits(v83) * float32(0.5))
-			v85 := v84 + float32(1.2582912e+07)
-			v86 := v85 - float32(1.2582912e+07)
-			v87 := v86 + float32(8.388735e+06)
-			v88 := math.Float32bits(v87) << 23
-			v89 := v75 - float32(v78*float32(0.693359375))
-			v90 := v89 - float32(v78*float32(-0.00021219444170128554))
-			v91 := float32(v90 * float32(1.4426950216293335))
-			v92 := float32(v91 * v91)
-			v93 := float32(v92 * v92)
-			v94 := float32(float32(0.009618056938052177)*v91) + float32(0.055503569543361664)
-			v95 := float32(float32(0.24022650718688965)*v91) + float32(0.6931471824645996)
-			v96 := float32(v94*v92) + v95
-			v97 := float32(float32(0.00015461447765119374)*v91) + float32(0.0013390866806730628)
-			v98 := float32(v97*v93) + v96
-			v99 := float32(v98*v91) + float32(1.0)
-			v100 := float32(v99 * math.Float32frombits(v88))
-			v101 := math.Float32frombits(v83) - v86
-			v102 := v101 + float32(8.388735e+06)
-			v103 := math.Float32bits(v102) << 23
-			v104 := float32(v100 * math.Float32frombits(v103))
-			v105 := s6
-			v106 := v74 - v105
-			v107 := s5
-			v108 := v107 - v106
-			v109 := v108 + float32(1.0)
-			v110 := float32(v104*v109) + float32(1.0)
-			v111 := float32(1.0) / v110
-			v112 := float32(v104 * v111)
-			v113 := float32(v108*float32(-0.5)) + float32(-1.0)
-			v114 := float32(v112 * v113)
-			v115 := v114 + v114
-			v116 := float32(v108*float32(0.1666666716337204)) + float32(0.5)
-			v117 := float32(v112 * v116)
-			v118 := -v117
-			v119 := float32(v115*v114) + v118
-			v120 := -v114
-			v121 := -v106
-			v122 := float32(v104*v108) + v121
-			v123 := float32(v122 * v111)
-			v124 := float32(v119*v123) + v120
-			v125 := float32(v123 * v123)
-			v126 := float32(v125*v124) + v123
-			v127 := v74 + v126
-			v128 := s2
-			v129 := math.Float32frombits(uint32(0x0)) < v128
-			v130 := support.Choose(v129, math.Float32bits(v127), math.Float32bits(v74))
-			v131 := -v126
-			v132 := float32(float32(0.1666666716337204)*v131) + float32(0.5)
-			v133 := float32(v132*v131) + float32(1.0)
-			v134 := float32(v104 * v131)
-			v135 := float32(v134*v133) + v104
-			v136 := s1
-			v137 := support.Choose(v129, math.Float32bits(v135), math.Float32bits(v136))
-			v138 := math.Float32bits(v123) & uint32(0x7fffffff)
-			v139 := float32(0.015625) < math.Float32frombits(v138)
-			v140 := support.Choose(v139, math.Float32bits(v128), uint32(0x0))
-			s0 = math.Float32frombits(v130)
-			s1 = math.Float32frombits(v137)
-			s2 = math.Float32frombits(v140)
-			if s2 == 0 {
-				break
-			}
-		}
-		v141 := s4
-		v142 := float32(1500.0) < v141
-		v143 := s0
-		v144 := support.Choose(v142, math.Float32bits(v141), math.Float32bits(v143))
-		v145 := -math.Float32frombits(v144)
-		v146 := s3
-		v147 := v146 < math.Float32frombits(uint32(0x0))
-		v148 := support.Choose(v147, math.Float32bits(v145), v144)
-		v149 := tile[1]
-		v150 := math.Float32frombits(uint32(0x0)) <= v149
-		v151 := support.Choose(v150, v148, uint32(0x7fc00000))
-		tile[2] = math.Float32frombits(v151)
+// It panics if the slices differ in length, or if dst overlaps another in part,
+// or if t is negative or NaN.
+func Logistic[T kernels.Scalar](dst, x []T, w kernels.Reals[T], t float64) {
+	switch {
+	case kernels.IsComplex[T]():
+		panic("loops.Logistic: the elements must be real")
+	case kernels.IsNarrow[T]():
+		f32.Logistic(kernels.View[float32](dst), kernels.View[float32](x), w.Float32s(), float32(t))
+	default:
+		f64.Logistic(kernels.View[float64](dst), kernels.View[float64](x), w.Float64s(), t)
 	}
 }
 
@@ -1423,7 +534,7 @@ func LogisticElementwise[T kernels.Scalar](l *registry.Layout[T]) (registry.Elem
 			return LogisticConjugateElementwise(l, s)
 		},
 		Convex:    true,
-		Cost:      4.94,
+		Cost:      1.72,
 		Indicator: false,
 		Prox: func(dst, x []T, at int, t float64) {
 			Logistic(dst, x, ones.Take(at, len(x)), t)
@@ -1452,7 +563,7 @@ func LogisticConjugateElementwise[T kernels.Scalar](l *registry.Layout[T], s []f
 	slopesStream := bind.NewStream(l, slopes)
 	ones := bind.Ones[T]()
 	return bind.Reading(registry.Elementwise[T]{
-		Cost: 6.2,
+		Cost: 5.62,
 		Prox: func(dst, x []T, at int, t float64) {
 			LogisticConjugate(dst, x, sStream.Take(at, len(x)), slopesStream.Take(at, len(x)), ones.Take(at, len(x)), t)
 		},
@@ -1504,7 +615,7 @@ var logisticValueProgram = points.Kernel{
 	Slices: []points.Slice{
 		{Name: "x", Shape: points.OfElements, Output: false, Slot: 0}},
 	Sorts: false,
-	Work:  []float64{251.0},
+	Work:  []float64{241.0},
 }
 
 func logisticValueFloat64Go(tile, shared []float64, pairs []int32, n, size, tiles int) {
@@ -1534,61 +645,65 @@ func logisticValueFloat64Go(tile, shared []float64, pairs []int32, n, size, tile
 		v21 := float64(v20*v12) + float64(0.24022650695910097)
 		v22 := float64(v21*v12) + float64(0.6931471805599453)
 		v23 := float64(v22*v12) + float64(1.0)
-		v24 := float64(v9 * float64(0.5))
-		v25 := v24 + float64(6.755399441055744e+15)
-		v26 := v25 - float64(6.755399441055744e+15)
-		v27 := v26 + float64(4.503599627371519e+15)
-		v28 := math.Float64bits(v27) << 52
-		v29 := float64(v23 * math.Float64frombits(v28))
-		v30 := v9 - v26
+		v24 := v9 < float64(-1127.0)
+		v25 := support.Choose(v24, uint64(0xc0919c0000000000), math.Float64bits(v9))
+		v26 := float64(1127.0) < math.Float64frombits(v25)
+		v27 := support.Choose(v26, uint64(0x40919c0000000000), v25)
+		v28 := float64(math.Float64frombits(v27) * float64(0.5))
+		v29 := v28 + float64(6.755399441055744e+15)
+		v30 := v29 - float64(6.755399441055744e+15)
 		v31 := v30 + float64(4.503599627371519e+15)
 		v32 := math.Float64bits(v31) << 52
-		v33 := float64(v29 * math.Float64frombits(v32))
-		v34 := float64(1.0) + v33
-		v35 := v34 < float64(2.2250738585072014e-308)
-		v36 := support.Choose(v35, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
-		v37 := float64(v34 * math.Float64frombits(v36))
-		v38 := math.Float64bits(v37) & uint64(0xfffffffffffff)
-		v39 := v38 | uint64(0x3ff0000000000000)
-		v40 := float64(1.4142135623730951) <= math.Float64frombits(v39)
-		v41 := support.Choose(v40, uint64(0x4000000000000000), uint64(0x3ff0000000000000))
-		v42 := math.Float64frombits(v39) - math.Float64frombits(v41)
-		v43 := math.Float64frombits(v39) + math.Float64frombits(v41)
-		v44 := v42 / v43
-		v45 := float64(v44 * v44)
-		v46 := float64(float64(0.21367048686832518)*v45) + float64(0.22091191235540256)
-		v47 := float64(v46*v45) + float64(0.2623343992838875)
-		v48 := float64(v47*v45) + float64(0.3205985339882558)
-		v49 := float64(v48*v45) + float64(0.41219858585030084)
-		v50 := float64(v49*v45) + float64(0.5770780163454748)
-		v51 := float64(v50*v45) + float64(0.9617966939259898)
-		v52 := float64(v51*v45) + float64(2.8853900817779268)
-		v53 := float64(v44*v52) + math.Float64frombits(uint64(0x0))
-		v54 := math.Float64bits(v37) >> 52
-		v55 := v54 | uint64(0x4330000000000000)
-		v56 := support.Choose(v35, uint64(0x433000000000043f), uint64(0x43300000000003ff))
-		v57 := math.Float64frombits(v55) - math.Float64frombits(v56)
-		v58 := v34 <= float64(1.7976931348623157e+308)
-		v59 := support.Choose(v58, math.Float64bits(v57), math.Float64bits(v34))
-		v60 := support.Choose(v40, uint64(0x3ff0000000000000), uint64(0x0))
-		v61 := math.Float64frombits(v59) + math.Float64frombits(v60)
-		v62 := v61 + v53
-		v63 := float64(v62 * float64(0.6931471805599453))
-		v64 := v34 == math.Float64frombits(uint64(0x0))
-		v65 := support.Choose(v64, uint64(0xfff0000000000000), uint64(0x7ff8000000000000))
-		v66 := math.Float64frombits(uint64(0x0)) < v34
-		v67 := support.Choose(v66, math.Float64bits(v63), v65)
-		v68 := v34 - float64(1.0)
-		v69 := v33 - v68
-		v70 := v69 / v34
-		v71 := v70 == v70
-		v72 := support.Choose(v71, math.Float64bits(v70), uint64(0x0))
-		v73 := math.Float64frombits(v67) + math.Float64frombits(v72)
-		v74 := -v0
-		v75 := v74 < math.Float64frombits(uint64(0x0))
-		v76 := support.Choose(v75, uint64(0x0), math.Float64bits(v74))
-		v77 := math.Float64frombits(v76) + v73
-		tile[1] = v77
+		v33 := float64(v23 * math.Float64frombits(v32))
+		v34 := math.Float64frombits(v27) - v30
+		v35 := v34 + float64(4.503599627371519e+15)
+		v36 := math.Float64bits(v35) << 52
+		v37 := float64(v33 * math.Float64frombits(v36))
+		v38 := float64(1.0) + v37
+		v39 := v38 < float64(2.2250738585072014e-308)
+		v40 := support.Choose(v39, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
+		v41 := float64(v38 * math.Float64frombits(v40))
+		v42 := math.Float64bits(v41) & uint64(0xfffffffffffff)
+		v43 := v42 | uint64(0x3ff0000000000000)
+		v44 := float64(1.4142135623730951) <= math.Float64frombits(v43)
+		v45 := support.Choose(v44, uint64(0x4000000000000000), uint64(0x3ff0000000000000))
+		v46 := math.Float64frombits(v43) - math.Float64frombits(v45)
+		v47 := math.Float64frombits(v43) + math.Float64frombits(v45)
+		v48 := v46 / v47
+		v49 := float64(v48 * v48)
+		v50 := float64(float64(0.21367048686832518)*v49) + float64(0.22091191235540256)
+		v51 := float64(v50*v49) + float64(0.2623343992838875)
+		v52 := float64(v51*v49) + float64(0.3205985339882558)
+		v53 := float64(v52*v49) + float64(0.41219858585030084)
+		v54 := float64(v53*v49) + float64(0.5770780163454748)
+		v55 := float64(v54*v49) + float64(0.9617966939259898)
+		v56 := float64(v55*v49) + float64(2.8853900817779268)
+		v57 := float64(v48*v56) + math.Float64frombits(uint64(0x0))
+		v58 := math.Float64bits(v41) >> 52
+		v59 := v58 | uint64(0x4330000000000000)
+		v60 := support.Choose(v39, uint64(0x433000000000043f), uint64(0x43300000000003ff))
+		v61 := math.Float64frombits(v59) - math.Float64frombits(v60)
+		v62 := v38 <= float64(1.7976931348623157e+308)
+		v63 := support.Choose(v62, math.Float64bits(v61), math.Float64bits(v38))
+		v64 := support.Choose(v44, uint64(0x3ff0000000000000), uint64(0x0))
+		v65 := math.Float64frombits(v63) + math.Float64frombits(v64)
+		v66 := v65 + v57
+		v67 := float64(v66 * float64(0.6931471805599453))
+		v68 := v38 == math.Float64frombits(uint64(0x0))
+		v69 := support.Choose(v68, uint64(0xfff0000000000000), uint64(0x7ff8000000000000))
+		v70 := math.Float64frombits(uint64(0x0)) < v38
+		v71 := support.Choose(v70, math.Float64bits(v67), v69)
+		v72 := v38 - float64(1.0)
+		v73 := v37 - v72
+		v74 := v73 / v38
+		v75 := v74 == v74
+		v76 := support.Choose(v75, math.Float64bits(v74), uint64(0x0))
+		v77 := math.Float64frombits(v71) + math.Float64frombits(v76)
+		v78 := -v0
+		v79 := v78 < math.Float64frombits(uint64(0x0))
+		v80 := support.Choose(v79, uint64(0x0), math.Float64bits(v78))
+		v81 := math.Float64frombits(v80) + v77
+		tile[1] = v81
 	}
 }
 
@@ -1635,11 +750,10 @@ var logisticConjugateProgram = points.Kernel{
 		{Name: "slopes", Shape: points.OfElements, Output: false, Slot: 2},
 		{Name: "w", Shape: points.OfElements, Output: false, Slot: 3}},
 	Sorts: false,
-	Work:  []float64{1837.0},
+	Work:  []float64{533.0},
 }
 
 func logisticConjugateFloat64Go(tile, shared []float64, pairs []int32, n, size, tiles int) {
-	var s0, s1, s2, s3, s4, s5, s6, s7, s8, s9, s10, s11 float64
 	for at := range tiles {
 		tile := tile[at*size:]
 		v0 := shared[2]
@@ -1685,211 +799,172 @@ func logisticConjugateFloat64Go(tile, shared []float64, pairs []int32, n, size, 
 		v40 := v39 | uint64(0x3ff0000000000000)
 		v41 := support.Choose(v32, v40, v8)
 		v42 := math.Float64frombits(v38) / math.Float64frombits(v41)
-		v43 := v42 < float64(2.2250738585072014e-308)
-		v44 := support.Choose(v43, uint64(0x10000000000000), math.Float64bits(v42))
-		v45 := math.Float64frombits(v44) < float64(2.2250738585072014e-308)
-		v46 := support.Choose(v45, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
-		v47 := float64(math.Float64frombits(v44) * math.Float64frombits(v46))
-		v48 := math.Float64bits(v47) & uint64(0xfffffffffffff)
-		v49 := v48 | uint64(0x3ff0000000000000)
-		v50 := math.Float64frombits(v49) - float64(1.0)
-		v51 := float64(float64(-0.24035)*v50) + float64(0.9335)
-		v52 := float64(v51*v50) + math.Float64frombits(uint64(0x0))
-		v53 := math.Float64bits(v47) >> 52
-		v54 := v53 | uint64(0x4330000000000000)
-		v55 := support.Choose(v45, uint64(0x433000000000043f), uint64(0x43300000000003ff))
-		v56 := math.Float64frombits(v54) - math.Float64frombits(v55)
-		v57 := math.Float64frombits(v44) <= float64(1.7976931348623157e+308)
-		v58 := support.Choose(v57, math.Float64bits(v56), v44)
-		v59 := float64(math.Float64frombits(v58)*float64(0.6931471805599453)) + v52
-		v60 := float64(v42 * float64(0.25))
-		v61 := float64(1.0) + v60
-		v62 := float64(1.0) / v61
-		v63 := float64(math.Float64frombits(v31) * float64(0.6931471805599453))
-		v64 := tile[0]
-		v65 := v64 / math.Float64frombits(v8)
-		v66 := v65 - v63
-		v67 := float64(v42*float64(0.5)) + v66
-		v68 := math.Float64bits(v67) & uint64(0x7fffffffffffffff)
-		v69 := float64(math.Float64frombits(v68) * v62)
-		v70 := float64(v69*float64(-0.3333333333333333)) + float64(1.0)
-		v71 := v70 < math.Float64frombits(uint64(0x0))
-		v72 := support.Choose(v71, uint64(0x0), math.Float64bits(v70))
-		v73 := float64(math.Float64frombits(v72) * math.Float64frombits(v72))
-		v74 := v59 - float64(v73*float64(0.6931471805599453))
-		v75 := v67 < math.Float64frombits(uint64(0x0))
-		v76 := v66 + v42
-		v77 := -v76
-		v78 := support.Choose(v75, math.Float64bits(v77), math.Float64bits(v66))
-		v79 := float64(1500.0) < math.Float64frombits(v78)
-		v80 := support.Choose(v79, uint64(0x4097700000000000), v78)
-		v81 := v74 - math.Float64frombits(v80)
-		v82 := v81 < float64(2.2250738585072014e-308)
-		v83 := support.Choose(v82, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
-		v84 := float64(v81 * math.Float64frombits(v83))
-		v85 := math.Float64bits(v84) & uint64(0xfffffffffffff)
-		v86 := v85 | uint64(0x3ff0000000000000)
-		v87 := math.Float64frombits(v86) - float64(1.0)
-		v88 := float64(float64(-0.24035)*v87) + float64(0.9335)
-		v89 := float64(v88*v87) + math.Float64frombits(uint64(0x0))
-		v90 := math.Float64bits(v84) >> 52
-		v91 := v90 | uint64(0x4330000000000000)
-		v92 := support.Choose(v82, uint64(0x433000000000043f), uint64(0x43300000000003ff))
-		v93 := math.Float64frombits(v91) - math.Float64frombits(v92)
-		v94 := v81 <= float64(1.7976931348623157e+308)
-		v95 := support.Choose(v94, math.Float64bits(v93), math.Float64bits(v81))
-		v96 := float64(math.Float64frombits(v95)*float64(0.6931471805599453)) + v89
-		v97 := float64(1.0) + v81
-		v98 := float64(1.0) / v97
-		v99 := v96 - float64(v96*v98)
-		v100 := float64(v81*float64(0.13333333333333333)) + float64(0.8666666666666667)
-		v101 := v100 < math.Float64frombits(uint64(0x0))
-		v102 := support.Choose(v101, uint64(0x0), math.Float64bits(v100))
-		v103 := float64(math.Float64frombits(v102) * math.Float64frombits(v102))
-		v104 := float64(v103 * v103)
-		v105 := v81 - v104
-		v106 := float64(1.0) < v81
-		v107 := support.Choose(v106, math.Float64bits(v99), math.Float64bits(v105))
-		v108 := v74 - math.Float64frombits(v107)
-		v109 := v108 < math.Float64frombits(v80)
-		v110 := support.Choose(v109, v80, math.Float64bits(v108))
-		v111 := v69 < float64(0.5)
-		v112 := support.Choose(v111, math.Float64bits(v69), v110)
-		v113 := float64(v42 * math.Float64frombits(v8))
-		v114 := support.Choose(v32, math.Float64bits(v113), math.Float64bits(v18))
-		s0 = math.Float64frombits(v112)
-		s1 = math.Float64frombits(uint64(0x0))
-		s2 = float64(1.0)
-		s3 = math.Float64frombits(v31)
-		s4 = v65
-		s5 = math.Float64frombits(v8)
-		s6 = math.Float64frombits(v114)
-		s7 = v67
-		s8 = math.Float64frombits(v78)
-		s9 = v63
-		s10 = v42
-		s11 = math.Float64frombits(v80)
-		for i0 := 0; i0 < 6; i0++ {
-			v115 := s0
-			v116 := -v115
-			v117 := float64(v116 * float64(1.4426950408889634))
-			v118 := v117 + float64(6.755399441055744e+15)
-			v119 := v118 - float64(6.755399441055744e+15)
-			v120 := v119 + math.Float64frombits(uint64(0x0))
-			v121 := v120 < float64(-1100.0)
-			v122 := support.Choose(v121, uint64(0xc091300000000000), math.Float64bits(v120))
-			v123 := float64(1100.0) < math.Float64frombits(v122)
-			v124 := support.Choose(v123, uint64(0x4091300000000000), v122)
-			v125 := float64(math.Float64frombits(v124) * float64(0.5))
-			v126 := v125 + float64(6.755399441055744e+15)
-			v127 := v126 - float64(6.755399441055744e+15)
-			v128 := v127 + float64(4.503599627371519e+15)
-			v129 := math.Float64bits(v128) << 52
-			v130 := v116 - float64(v119*float64(0.693359375))
-			v131 := v130 - float64(v119*float64(-0.00021219444005469057))
-			v132 := float64(v131 * float64(1.4426950408889634))
-			v133 := float64(v132 * v132)
-			v134 := float64(v133 * v133)
-			v135 := float64(v134 * v134)
-			v136 := float64(float64(1.3215442586429446e-06)*v132) + float64(1.5252733841558449e-05)
-			v137 := float64(float64(0.00015403530441738847)*v132) + float64(0.0013333558146406469)
-			v138 := float64(v136*v133) + v137
-			v139 := float64(float64(0.009618129107606887)*v132) + float64(0.055504108664821625)
-			v140 := float64(float64(0.24022650695910097)*v132) + float64(0.6931471805599453)
-			v141 := float64(v139*v133) + v140
-			v142 := float64(v138*v134) + v141
-			v143 := float64(float64(7.0725862145606216e-09)*v132) + float64(1.0178057086967843e-07)
-			v144 := float64(float64(4.4558180309131894e-10)*v133) + v143
-			v145 := float64(v144*v135) + v142
-			v146 := float64(v145*v132) + float64(1.0)
-			v147 := float64(v146 * math.Float64frombits(v129))
-			v148 := math.Float64frombits(v124) - v127
-			v149 := v148 + float64(4.503599627371519e+15)
-			v150 := math.Float64bits(v149) << 52
-			v151 := float64(v147 * math.Float64frombits(v150))
-			v152 := s11
-			v153 := v115 - v152
-			v154 := s10
-			v155 := v154 - v153
-			v156 := v155 + float64(1.0)
-			v157 := float64(v151*v156) + float64(1.0)
-			v158 := float64(1.0) / v157
-			v159 := float64(v151 * v158)
-			v160 := float64(v155*float64(-0.5)) + float64(-1.0)
-			v161 := float64(v159 * v160)
-			v162 := v161 + v161
-			v163 := float64(v155*float64(0.16666666666666666)) + float64(0.5)
-			v164 := float64(v159 * v163)
-			v165 := -v164
-			v166 := float64(v162*v161) + v165
-			v167 := -v161
-			v168 := -v153
-			v169 := float64(v151*v155) + v168
-			v170 := float64(v169 * v158)
-			v171 := float64(v166*v170) + v167
-			v172 := float64(v170 * v170)
-			v173 := float64(v172*v171) + v170
-			v174 := v115 + v173
-			v175 := s2
-			v176 := math.Float64frombits(uint64(0x0)) < v175
-			v177 := support.Choose(v176, math.Float64bits(v174), math.Float64bits(v115))
-			v178 := -v173
-			v179 := float64(float64(0.16666666666666666)*v178) + float64(0.5)
-			v180 := float64(v179*v178) + float64(1.0)
-			v181 := float64(v151 * v178)
-			v182 := float64(v181*v180) + v151
-			v183 := s1
-			v184 := support.Choose(v176, math.Float64bits(v182), math.Float64bits(v183))
-			v185 := math.Float64bits(v170) & uint64(0x7fffffffffffffff)
-			v186 := float64(0.0001220703125) < math.Float64frombits(v185)
-			v187 := support.Choose(v186, math.Float64bits(v175), uint64(0x0))
-			s0 = math.Float64frombits(v177)
-			s1 = math.Float64frombits(v184)
-			s2 = math.Float64frombits(v187)
-			if s2 == 0 {
-				break
-			}
-		}
-		v188 := s1
-		v189 := float64(1.0) + v188
-		v190 := float64(1.0) / v189
-		v191 := float64(v188 * v190)
-		v192 := s7
-		v193 := v192 < math.Float64frombits(uint64(0x0))
-		v194 := support.Choose(v193, math.Float64bits(v190), math.Float64bits(v191))
-		v195 := -math.Float64frombits(v194)
-		v196 := s6
-		v197 := float64(v196 * v195)
-		v198 := math.Float64frombits(v194) - float64(1.0)
-		v199 := float64(v197 * v198)
-		v200 := s5
-		v201 := v200 < v199
-		v202 := s8
-		v203 := float64(1500.0) < v202
-		v204 := s0
-		v205 := support.Choose(v203, math.Float64bits(v202), math.Float64bits(v204))
-		v206 := -math.Float64frombits(v205)
-		v207 := support.Choose(v193, math.Float64bits(v206), v205)
-		v208 := s9
-		v209 := math.Float64frombits(v207) + v208
-		v210 := tile[0]
-		v211 := v210 - float64(v200*v209)
-		v212 := support.Choose(v201, math.Float64bits(v211), math.Float64bits(v197))
-		v213 := s3
-		v214 := math.Float64frombits(uint64(0x0)) < v213
-		v215 := s4
-		v216 := v215 < float64(-8.452712498170644e+270)
-		v217 := v214 && v216
-		v218 := support.Choose(v217, math.Float64bits(v210), v212)
-		v219 := tile[2]
-		v220 := math.Float64frombits(v218) < v219
-		v221 := support.Choose(v220, math.Float64bits(v219), v218)
-		v222 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v221)
-		v223 := support.Choose(v222, uint64(0x0), v221)
-		v224 := tile[3]
-		v225 := math.Float64frombits(uint64(0x0)) <= v224
-		v226 := support.Choose(v225, v223, uint64(0x7ff8000000000000))
-		tile[4] = math.Float64frombits(v226)
+		v43 := float64(v42 * float64(0.25))
+		v44 := float64(1.0) + v43
+		v45 := float64(1.0) / v44
+		v46 := float64(math.Float64frombits(v31) * float64(0.6931471805599453))
+		v47 := tile[0]
+		v48 := v47 / math.Float64frombits(v8)
+		v49 := v48 - v46
+		v50 := float64(v42*float64(0.5)) + v49
+		v51 := math.Float64bits(v50) & uint64(0x7fffffffffffffff)
+		v52 := float64(math.Float64frombits(v51) * v45)
+		v53 := float64(v52*float64(-0.3333333333333333)) + float64(1.0)
+		v54 := v53 < math.Float64frombits(uint64(0x0))
+		v55 := support.Choose(v54, uint64(0x0), math.Float64bits(v53))
+		v56 := float64(math.Float64frombits(v55) * math.Float64frombits(v55))
+		v57 := math.Float64bits(v42) >> 12
+		v58 := v57 | uint64(0x40b0000000000000)
+		v59 := math.Float64frombits(v58) - float64(5119.0)
+		v60 := float64(v59*float64(0.6931471805599453)) + float64(0.0298)
+		v61 := v60 - float64(v56*float64(0.6931471805599453))
+		v62 := -v42
+		v63 := v62 - v49
+		v64 := v49 < v63
+		v65 := support.Choose(v64, math.Float64bits(v63), math.Float64bits(v49))
+		v66 := float64(1500.0) < math.Float64frombits(v65)
+		v67 := support.Choose(v66, uint64(0x4097700000000000), v65)
+		v68 := v61 - math.Float64frombits(v67)
+		v69 := float64(v68*float64(0.13333333333333333)) + float64(0.8666666666666667)
+		v70 := v69 < math.Float64frombits(uint64(0x0))
+		v71 := support.Choose(v70, uint64(0x0), math.Float64bits(v69))
+		v72 := float64(math.Float64frombits(v71) * math.Float64frombits(v71))
+		v73 := float64(v72 * v72)
+		v74 := v68 - v73
+		v75 := math.Float64bits(v68) >> 12
+		v76 := v75 | uint64(0x40b0000000000000)
+		v77 := math.Float64frombits(v76) - float64(5119.0)
+		v78 := float64(v77*float64(0.6931471805599453)) + float64(0.0298)
+		v79 := float64(1.0) + v68
+		v80 := float64(1.0) / v79
+		v81 := v78 - float64(v78*v80)
+		v82 := float64(1.0) < v68
+		v83 := support.Choose(v82, math.Float64bits(v81), math.Float64bits(v74))
+		v84 := v61 - math.Float64frombits(v83)
+		v85 := v84 < math.Float64frombits(v67)
+		v86 := support.Choose(v85, v67, math.Float64bits(v84))
+		v87 := v52 < float64(0.5)
+		v88 := support.Choose(v87, math.Float64bits(v52), v86)
+		v89 := -math.Float64frombits(v88)
+		v90 := float64(v89 * float64(1.4426950408889634))
+		v91 := v90 + float64(6.755399441055744e+15)
+		v92 := v91 - float64(6.755399441055744e+15)
+		v93 := v92 < float64(-1127.0)
+		v94 := support.Choose(v93, uint64(0xc0919c0000000000), math.Float64bits(v92))
+		v95 := float64(1127.0) < math.Float64frombits(v94)
+		v96 := support.Choose(v95, uint64(0x40919c0000000000), v94)
+		v97 := float64(math.Float64frombits(v96) * float64(0.5))
+		v98 := v97 + float64(6.755399441055744e+15)
+		v99 := v98 - float64(6.755399441055744e+15)
+		v100 := v99 + float64(4.503599627371519e+15)
+		v101 := math.Float64bits(v100) << 52
+		v102 := v89 - float64(v92*float64(0.693359375))
+		v103 := v102 - float64(v92*float64(-0.00021219444005469057))
+		v104 := float64(v103 * float64(1.4426950408889634))
+		v105 := float64(v104 * v104)
+		v106 := float64(v105 * v105)
+		v107 := float64(v106 * v106)
+		v108 := float64(float64(1.3215442586429446e-06)*v104) + float64(1.5252733841558449e-05)
+		v109 := float64(float64(0.00015403530441738847)*v104) + float64(0.0013333558146406469)
+		v110 := float64(v108*v105) + v109
+		v111 := float64(float64(0.009618129107606887)*v104) + float64(0.055504108664821625)
+		v112 := float64(float64(0.24022650695910097)*v104) + float64(0.6931471805599453)
+		v113 := float64(v111*v105) + v112
+		v114 := float64(v110*v106) + v113
+		v115 := float64(float64(7.0725862145606216e-09)*v104) + float64(1.0178057086967843e-07)
+		v116 := float64(float64(4.4558180309131894e-10)*v105) + v115
+		v117 := float64(v116*v107) + v114
+		v118 := float64(v117*v104) + float64(1.0)
+		v119 := float64(v118 * math.Float64frombits(v101))
+		v120 := math.Float64frombits(v96) - v99
+		v121 := v120 + float64(4.503599627371519e+15)
+		v122 := math.Float64bits(v121) << 52
+		v123 := float64(v119 * math.Float64frombits(v122))
+		v124 := math.Float64frombits(v88) - math.Float64frombits(v67)
+		v125 := v42 - v124
+		v126 := v125 + float64(1.0)
+		v127 := float64(v123*v126) + float64(1.0)
+		v128 := float64(1.0) / v127
+		v129 := float64(v123 * v128)
+		v130 := float64(v125*float64(0.5)) + float64(1.0)
+		v131 := float64(v129 * v130)
+		v132 := v131 + v131
+		v133 := float64(v125*float64(0.16666666666666666)) + float64(0.5)
+		v134 := float64(v129 * v133)
+		v135 := -v134
+		v136 := float64(v132*v131) + v135
+		v137 := -v131
+		v138 := v124 - float64(v123*v125)
+		v139 := float64(v138 * v128)
+		v140 := float64(v136*v139) + v137
+		v141 := float64(v139 * v139)
+		v142 := float64(v141*v140) + v139
+		v143 := float64(float64(2.7557319223985894e-07)*v142) + float64(2.7557319223985893e-06)
+		v144 := float64(v143*v142) + float64(2.48015873015873e-05)
+		v145 := float64(v144*v142) + float64(0.0001984126984126984)
+		v146 := float64(v145*v142) + float64(0.001388888888888889)
+		v147 := float64(v146*v142) + float64(0.008333333333333333)
+		v148 := float64(v147*v142) + float64(0.041666666666666664)
+		v149 := float64(v148*v142) + float64(0.16666666666666666)
+		v150 := float64(v149*v142) + float64(0.5)
+		v151 := float64(v150*v142) + float64(1.0)
+		v152 := float64(v123 * v142)
+		v153 := float64(v152*v151) + v123
+		v154 := v124 - v142
+		v155 := v42 - v154
+		v156 := v155 + float64(1.0)
+		v157 := float64(v153*v156) + float64(1.0)
+		v158 := float64(1.0) / v157
+		v159 := float64(v153 * v158)
+		v160 := float64(v155*float64(0.5)) + float64(1.0)
+		v161 := float64(v159 * v160)
+		v162 := v161 + v161
+		v163 := float64(v155*float64(0.16666666666666666)) + float64(0.5)
+		v164 := float64(v159 * v163)
+		v165 := -v164
+		v166 := float64(v162*v161) + v165
+		v167 := -v161
+		v168 := v154 - float64(v153*v155)
+		v169 := float64(v168 * v158)
+		v170 := float64(v166*v169) + v167
+		v171 := float64(v169 * v169)
+		v172 := float64(v171*v170) + v169
+		v173 := float64(float64(0.16666666666666666)*v172) + float64(0.5)
+		v174 := float64(v173*v172) + float64(1.0)
+		v175 := float64(v153 * v172)
+		v176 := float64(v175*v174) + v153
+		v177 := float64(1.0) + v176
+		v178 := float64(1.0) / v177
+		v179 := float64(v176 * v178)
+		v180 := v50 < math.Float64frombits(uint64(0x0))
+		v181 := support.Choose(v180, math.Float64bits(v178), math.Float64bits(v179))
+		v182 := -math.Float64frombits(v181)
+		v183 := float64(v42 * math.Float64frombits(v8))
+		v184 := support.Choose(v32, math.Float64bits(v183), math.Float64bits(v18))
+		v185 := float64(math.Float64frombits(v184) * v182)
+		v186 := math.Float64frombits(v181) - float64(1.0)
+		v187 := float64(v185 * v186)
+		v188 := math.Float64frombits(v8) < v187
+		v189 := math.Float64frombits(v88) - v142
+		v190 := v189 - v172
+		v191 := support.Choose(v66, v65, math.Float64bits(v190))
+		v192 := v191 & uint64(0x7fffffffffffffff)
+		v193 := math.Float64bits(v50) & uint64(0x8000000000000000)
+		v194 := v192 | v193
+		v195 := math.Float64frombits(v194) + v46
+		v196 := v47 - float64(math.Float64frombits(v8)*v195)
+		v197 := support.Choose(v188, math.Float64bits(v196), math.Float64bits(v185))
+		v198 := v48 < float64(-8.452712498170644e+270)
+		v199 := v32 && v198
+		v200 := support.Choose(v199, math.Float64bits(v47), v197)
+		v201 := tile[2]
+		v202 := math.Float64frombits(v200) < v201
+		v203 := support.Choose(v202, math.Float64bits(v201), v200)
+		v204 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v203)
+		v205 := support.Choose(v204, uint64(0x0), v203)
+		v206 := math.Float64frombits(uint64(0x0)) <= v1
+		v207 := support.Choose(v206, v205, uint64(0x7ff8000000000000))
+		tile[4] = math.Float64frombits(v207)
 	}
 }
 
@@ -2082,7 +1157,7 @@ var convexPowerProgram = points.Kernel{
 		{Name: "x", Shape: points.OfElements, Output: false, Slot: 0},
 		{Name: "w", Shape: points.OfElements, Output: false, Slot: 1}},
 	Sorts: false,
-	Work:  []float64{2905.0},
+	Work:  []float64{2641.0},
 }
 
 func convexPowerFloat64Go(tile, shared []float64, pairs []int32, n, size, tiles int) {
@@ -2261,10 +1336,10 @@ func convexPowerFloat64Go(tile, shared []float64, pairs []int32, n, size, tiles 
 			v157 := v156 - float64(6.755399441055744e+15)
 			v158 := s10
 			v159 := v157 + v158
-			v160 := v159 < float64(-1100.0)
-			v161 := support.Choose(v160, uint64(0xc091300000000000), math.Float64bits(v159))
-			v162 := float64(1100.0) < math.Float64frombits(v161)
-			v163 := support.Choose(v162, uint64(0x4091300000000000), v161)
+			v160 := v159 < float64(-1127.0)
+			v161 := support.Choose(v160, uint64(0xc0919c0000000000), math.Float64bits(v159))
+			v162 := float64(1127.0) < math.Float64frombits(v161)
+			v163 := support.Choose(v162, uint64(0x40919c0000000000), v161)
 			v164 := float64(math.Float64frombits(v163) * float64(0.5))
 			v165 := v164 + float64(6.755399441055744e+15)
 			v166 := v165 - float64(6.755399441055744e+15)
@@ -2299,10 +1374,10 @@ func convexPowerFloat64Go(tile, shared []float64, pairs []int32, n, size, tiles 
 			v195 := v194 + float64(6.755399441055744e+15)
 			v196 := v195 - float64(6.755399441055744e+15)
 			v197 := v196 + v158
-			v198 := v197 < float64(-1100.0)
-			v199 := support.Choose(v198, uint64(0xc091300000000000), math.Float64bits(v197))
-			v200 := float64(1100.0) < math.Float64frombits(v199)
-			v201 := support.Choose(v200, uint64(0x4091300000000000), v199)
+			v198 := v197 < float64(-1127.0)
+			v199 := support.Choose(v198, uint64(0xc0919c0000000000), math.Float64bits(v197))
+			v200 := float64(1127.0) < math.Float64frombits(v199)
+			v201 := support.Choose(v200, uint64(0x40919c0000000000), v199)
 			v202 := float64(math.Float64frombits(v201) * float64(0.5))
 			v203 := v202 + float64(6.755399441055744e+15)
 			v204 := v203 - float64(6.755399441055744e+15)
@@ -2585,10 +1660,10 @@ func convexPowerFloat32Go(tile, shared []float32, pairs []int32, n, size, tiles 
 			v149 := v148 - float32(1.2582912e+07)
 			v150 := s10
 			v151 := v149 + v150
-			v152 := v151 < float32(-160.0)
-			v153 := support.Choose(v152, uint32(0xc3200000), math.Float32bits(v151))
-			v154 := float32(160.0) < math.Float32frombits(v153)
-			v155 := support.Choose(v154, uint32(0x43200000), v153)
+			v152 := v151 < float32(-173.0)
+			v153 := support.Choose(v152, uint32(0xc32d0000), math.Float32bits(v151))
+			v154 := float32(173.0) < math.Float32frombits(v153)
+			v155 := support.Choose(v154, uint32(0x432d0000), v153)
 			v156 := float32(math.Float32frombits(v155) * float32(0.5))
 			v157 := v156 + float32(1.2582912e+07)
 			v158 := v157 - float32(1.2582912e+07)
@@ -2617,10 +1692,10 @@ func convexPowerFloat32Go(tile, shared []float32, pairs []int32, n, size, tiles 
 			v181 := v180 + float32(1.2582912e+07)
 			v182 := v181 - float32(1.2582912e+07)
 			v183 := v182 + v150
-			v184 := v183 < float32(-160.0)
-			v185 := support.Choose(v184, uint32(0xc3200000), math.Float32bits(v183))
-			v186 := float32(160.0) < math.Float32frombits(v185)
-			v187 := support.Choose(v186, uint32(0x43200000), v185)
+			v184 := v183 < float32(-173.0)
+			v185 := support.Choose(v184, uint32(0xc32d0000), math.Float32bits(v183))
+			v186 := float32(173.0) < math.Float32frombits(v185)
+			v187 := support.Choose(v186, uint32(0x432d0000), v185)
 			v188 := float32(math.Float32frombits(v187) * float32(0.5))
 			v189 := v188 + float32(1.2582912e+07)
 			v190 := v189 - float32(1.2582912e+07)
@@ -2935,7 +2010,7 @@ func ConvexPowerElementwise[T kernels.Scalar](l *registry.Layout[T], p float64) 
 			return ConvexPowerConjugateElementwise(l, s, p)
 		},
 		Convex:    true,
-		Cost:      8.98,
+		Cost:      8.54,
 		Indicator: false,
 		Prox: func(dst, x []T, at int, t float64) {
 			ConvexPower(dst, x, ones.Take(at, len(x)), t, offsetPerLog, logM, inverseM, lessTwoHead, lessTwoTail, log2P, m)
@@ -3190,7 +2265,7 @@ func ConvexPowerConjugateElementwise[T kernels.Scalar](l *registry.Layout[T], s 
 	sStream := bind.NewStream(l, s)
 	ones := bind.Ones[T]()
 	return bind.Reading(registry.Elementwise[T]{
-		Cost: 10.14,
+		Cost: 9.7,
 		Prox: func(dst, x []T, at int, t float64) {
 			ConvexPowerConjugate(dst, x, sStream.Take(at, len(x)), ones.Take(at, len(x)), t, offsetPerLog, logM, inverseM, lessTwoHead, lessTwoTail, log2P, m)
 		},
@@ -3243,7 +2318,7 @@ var convexPowerValueProgram = points.Kernel{
 	Slices: []points.Slice{
 		{Name: "x", Shape: points.OfElements, Output: false, Slot: 0}},
 	Sorts: false,
-	Work:  []float64{283.0},
+	Work:  []float64{261.0},
 }
 
 func convexPowerValueFloat64Go(tile, shared []float64, pairs []int32, n, size, tiles int) {
@@ -3320,10 +2395,10 @@ func convexPowerValueFloat64Go(tile, shared []float64, pairs []int32, n, size, t
 		v68 := math.Float64frombits(v64) < math.Float64frombits(v67)
 		v69 := support.Choose(v68, v64, v67)
 		v70 := v61 + math.Float64frombits(v69)
-		v71 := v70 < float64(-1100.0)
-		v72 := support.Choose(v71, uint64(0xc091300000000000), math.Float64bits(v70))
-		v73 := float64(1100.0) < math.Float64frombits(v72)
-		v74 := support.Choose(v73, uint64(0x4091300000000000), v72)
+		v71 := v70 < float64(-1127.0)
+		v72 := support.Choose(v71, uint64(0xc0919c0000000000), math.Float64bits(v70))
+		v73 := float64(1127.0) < math.Float64frombits(v72)
+		v74 := support.Choose(v73, uint64(0x40919c0000000000), v72)
 		v75 := float64(math.Float64frombits(v74) * float64(0.5))
 		v76 := v75 + float64(6.755399441055744e+15)
 		v77 := v76 - float64(6.755399441055744e+15)
@@ -3401,7 +2476,7 @@ var convexPowerConjugateProgram = points.Kernel{
 		{Name: "s", Shape: points.OfElements, Output: false, Slot: 1},
 		{Name: "w", Shape: points.OfElements, Output: false, Slot: 2}},
 	Sorts: false,
-	Work:  []float64{3021.0},
+	Work:  []float64{2757.0},
 }
 
 func convexPowerConjugateFloat64Go(tile, shared []float64, pairs []int32, n, size, tiles int) {
@@ -3616,10 +2691,10 @@ func convexPowerConjugateFloat64Go(tile, shared []float64, pairs []int32, n, siz
 			v193 := v192 - float64(6.755399441055744e+15)
 			v194 := s10
 			v195 := v193 + v194
-			v196 := v195 < float64(-1100.0)
-			v197 := support.Choose(v196, uint64(0xc091300000000000), math.Float64bits(v195))
-			v198 := float64(1100.0) < math.Float64frombits(v197)
-			v199 := support.Choose(v198, uint64(0x4091300000000000), v197)
+			v196 := v195 < float64(-1127.0)
+			v197 := support.Choose(v196, uint64(0xc0919c0000000000), math.Float64bits(v195))
+			v198 := float64(1127.0) < math.Float64frombits(v197)
+			v199 := support.Choose(v198, uint64(0x40919c0000000000), v197)
 			v200 := float64(math.Float64frombits(v199) * float64(0.5))
 			v201 := v200 + float64(6.755399441055744e+15)
 			v202 := v201 - float64(6.755399441055744e+15)
@@ -3654,10 +2729,10 @@ func convexPowerConjugateFloat64Go(tile, shared []float64, pairs []int32, n, siz
 			v231 := v230 + float64(6.755399441055744e+15)
 			v232 := v231 - float64(6.755399441055744e+15)
 			v233 := v232 + v194
-			v234 := v233 < float64(-1100.0)
-			v235 := support.Choose(v234, uint64(0xc091300000000000), math.Float64bits(v233))
-			v236 := float64(1100.0) < math.Float64frombits(v235)
-			v237 := support.Choose(v236, uint64(0x4091300000000000), v235)
+			v234 := v233 < float64(-1127.0)
+			v235 := support.Choose(v234, uint64(0xc0919c0000000000), math.Float64bits(v233))
+			v236 := float64(1127.0) < math.Float64frombits(v235)
+			v237 := support.Choose(v236, uint64(0x40919c0000000000), v235)
 			v238 := float64(math.Float64frombits(v237) * float64(0.5))
 			v239 := v238 + float64(6.755399441055744e+15)
 			v240 := v239 - float64(6.755399441055744e+15)
@@ -3814,7 +2889,7 @@ var convexPowerConjugateValueProgram = points.Kernel{
 		{Name: "s", Shape: points.OfElements, Output: false, Slot: 1},
 		{Name: "w", Shape: points.OfElements, Output: false, Slot: 2}},
 	Sorts: false,
-	Work:  []float64{413.0},
+	Work:  []float64{391.0},
 }
 
 func convexPowerConjugateValueFloat64Go(tile, shared []float64, pairs []int32, n, size, tiles int) {
@@ -3932,10 +3007,10 @@ func convexPowerConjugateValueFloat64Go(tile, shared []float64, pairs []int32, n
 		v109 := math.Float64frombits(v105) < math.Float64frombits(v108)
 		v110 := support.Choose(v109, v105, v108)
 		v111 := v102 + math.Float64frombits(v110)
-		v112 := v111 < float64(-1100.0)
-		v113 := support.Choose(v112, uint64(0xc091300000000000), math.Float64bits(v111))
-		v114 := float64(1100.0) < math.Float64frombits(v113)
-		v115 := support.Choose(v114, uint64(0x4091300000000000), v113)
+		v112 := v111 < float64(-1127.0)
+		v113 := support.Choose(v112, uint64(0xc0919c0000000000), math.Float64bits(v111))
+		v114 := float64(1127.0) < math.Float64frombits(v113)
+		v115 := support.Choose(v114, uint64(0x40919c0000000000), v113)
 		v116 := float64(math.Float64frombits(v115) * float64(0.5))
 		v117 := v116 + float64(6.755399441055744e+15)
 		v118 := v117 - float64(6.755399441055744e+15)

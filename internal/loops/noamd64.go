@@ -51,22 +51,6 @@ func sCADEachValueFloat64AVX2(tile, shared []float64, pairs []int32, n, size, ti
 	panic("unreachable")
 }
 
-func entropyFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
-	panic("unreachable")
-}
-
-func entropyFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
-	panic("unreachable")
-}
-
-func entropyFloat32AVX512(tile, shared []float32, pairs []int32, n, size, tiles int) {
-	panic("unreachable")
-}
-
-func entropyFloat32AVX2(tile, shared []float32, pairs []int32, n, size, tiles int) {
-	panic("unreachable")
-}
-
 func entropyValueFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
 	panic("unreachable")
 }
@@ -88,22 +72,6 @@ func entropyConjugateValueFloat64AVX512(tile, shared []float64, pairs []int32, n
 }
 
 func entropyConjugateValueFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
-	panic("unreachable")
-}
-
-func logisticFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
-	panic("unreachable")
-}
-
-func logisticFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
-	panic("unreachable")
-}
-
-func logisticFloat32AVX512(tile, shared []float32, pairs []int32, n, size, tiles int) {
-	panic("unreachable")
-}
-
-func logisticFloat32AVX2(tile, shared []float32, pairs []int32, n, size, tiles int) {
 	panic("unreachable")
 }
 

@@ -27,14 +27,6 @@ func sCADEachValueFloat64NEON(tile, shared []float64, pairs []int32, n, size, ti
 	panic("unreachable")
 }
 
-func entropyFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
-	panic("unreachable")
-}
-
-func entropyFloat32NEON(tile, shared []float32, pairs []int32, n, size, tiles int) {
-	panic("unreachable")
-}
-
 func entropyValueFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
 	panic("unreachable")
 }
@@ -44,14 +36,6 @@ func entropyConjugateFloat64NEON(tile, shared []float64, pairs []int32, n, size,
 }
 
 func entropyConjugateValueFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
-	panic("unreachable")
-}
-
-func logisticFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
-	panic("unreachable")
-}
-
-func logisticFloat32NEON(tile, shared []float32, pairs []int32, n, size, tiles int) {
 	panic("unreachable")
 }
 

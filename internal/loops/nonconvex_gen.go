@@ -235,7 +235,7 @@ func SCADElementwise[T kernels.Scalar](l *registry.Layout[T], lambda float64, ga
 	taper = l.Scalar(taper)
 	return bind.Reading(registry.Elementwise[T]{
 		Convex:    false,
-		Cost:      0.25,
+		Cost:      0.24,
 		Indicator: false,
 		Prox: func(dst, x []T, at int, t float64) {
 			SCAD(dst, x, t, lambda, taper)

@@ -652,7 +652,7 @@ func SCADEachElementwise[T kernels.Scalar](l *registry.Layout[T], lambdas []floa
 	taper = l.Scalar(taper)
 	return bind.Reading(registry.Elementwise[T]{
 		Convex:    false,
-		Cost:      0.31,
+		Cost:      0.27,
 		Indicator: false,
 		Prox: func(dst, x []T, at int, t float64) {
 			SCADEach(dst, x, lambdasStream.Take(at, len(x)), t, taper)
@@ -709,7 +709,7 @@ var sCADEachWeightedProgram = points.Kernel{
 		{Name: "lambdas", Shape: points.OfElements, Output: false, Slot: 1},
 		{Name: "w", Shape: points.OfElements, Output: false, Slot: 2}},
 	Sorts: false,
-	Work:  []float64{129.0},
+	Work:  []float64{121.0},
 }
 
 func sCADEachWeightedFloat64Go(tile, shared []float64, pairs []int32, n, size, tiles int) {
@@ -741,32 +741,29 @@ func sCADEachWeightedFloat64Go(tile, shared []float64, pairs []int32, n, size, t
 		v23 := support.Choose(v21, math.Float64bits(v22), v20)
 		v24 := tile[1]
 		v25 := float64(v24 * math.Float64frombits(v23))
-		v26 := math.Float64frombits(uint64(0x0)) < v25
-		v27 := support.Choose(v26, math.Float64bits(v25), uint64(0x0))
-		v28 := tile[0]
-		v29 := math.Float64bits(v28) & uint64(0x7fffffffffffffff)
-		v30 := math.Float64frombits(v29) - math.Float64frombits(v27)
+		v26 := tile[0]
+		v27 := math.Float64bits(v26) & uint64(0x7fffffffffffffff)
+		v28 := math.Float64frombits(v27) - v25
+		v29 := math.Float64frombits(uint64(0x0)) < v28
+		v30 := support.Choose(v29, math.Float64bits(v28), uint64(0x0))
 		v31 := v5 - math.Float64frombits(v4)
 		v32 := math.Float64frombits(v4) / v31
 		v33 := support.Choose(v21, math.Float64bits(v32), uint64(0x43b0000000000000))
-		v34 := float64(v30 * math.Float64frombits(v33))
+		v34 := float64(math.Float64frombits(v30) * math.Float64frombits(v33))
 		v35 := float64(math.Float64frombits(v4) * v24)
-		v36 := math.Float64frombits(uint64(0x0)) < v35
-		v37 := support.Choose(v36, math.Float64bits(v35), uint64(0x0))
-		v38 := min(v37&^uint64(0x8000000000000000), uint64(0x7fefffffffffffff), math.Float64bits(v28)&^uint64(0x8000000000000000)) | math.Float64bits(v28)&uint64(0x8000000000000000)
-		v39 := v28 - math.Float64frombits(v38)
-		v40 := math.Float64bits(v39) & uint64(0x7fffffffffffffff)
-		v41 := math.Float64frombits(v40) + v34
-		v42 := v41 < math.Float64frombits(v29)
-		v43 := support.Choose(v42, math.Float64bits(v41), v29)
-		v44 := v43 & uint64(0x7fffffffffffffff)
-		v45 := math.Float64bits(v28) & uint64(0x8000000000000000)
-		v46 := v44 | v45
-		v47 := math.Float64frombits(v29) <= math.Float64frombits(v27)
-		v48 := support.Choose(v47, math.Float64bits(v39), v46)
-		v49 := math.Float64frombits(uint64(0x0)) <= v1
-		v50 := support.Choose(v49, v48, uint64(0x7ff8000000000000))
-		tile[3] = math.Float64frombits(v50)
+		v36 := math.Float64frombits(v27) - v35
+		v37 := v36 < math.Float64frombits(uint64(0x0))
+		v38 := support.Choose(v37, uint64(0x0), math.Float64bits(v36))
+		v39 := math.Float64frombits(v38) + v34
+		v40 := v39 < math.Float64frombits(v27)
+		v41 := support.Choose(v40, math.Float64bits(v39), v27)
+		v42 := v41 & uint64(0x7fffffffffffffff)
+		v43 := math.Float64bits(v26) & uint64(0x8000000000000000)
+		v44 := v42 | v43
+		v45 := math.Float64frombits(v44) + math.Float64frombits(uint64(0x0))
+		v46 := math.Float64frombits(uint64(0x0)) <= v1
+		v47 := support.Choose(v46, math.Float64bits(v45), uint64(0x7ff8000000000000))
+		tile[3] = math.Float64frombits(v47)
 	}
 }
 

@@ -332,16 +332,16 @@ tile:
 	WORD $0x6e6de589 // fcmge v9.2d, v12.2d, v13.2d
 	VAND V9.B16, V8.B16, V8.B16
 	WORD $0x6ee1f9a9 // fsqrt v9.2d, v13.2d
-	WORD $0x6ee1f86d // fsqrt v13.2d, v3.2d
-	WORD $0x6ee1f8ce // fsqrt v14.2d, v6.2d
-	WORD $0x6e6eddad // fmul v13.2d, v13.2d, v14.2d
-	VBSL V13.B16, V9.B16, V8.B16
+	WORD $0x6ee1f86c // fsqrt v12.2d, v3.2d
+	WORD $0x6ee1f8cd // fsqrt v13.2d, v6.2d
+	WORD $0x6e6ddd8c // fmul v12.2d, v12.2d, v13.2d
+	VBSL V12.B16, V9.B16, V8.B16
 	FMOVQ 16(R12), F9
-	WORD $0x6e69dc0d // fmul v13.2d, v0.2d, v9.2d
-	WORD $0x6e69dcee // fmul v14.2d, v7.2d, v9.2d
-	WORD $0x4e6ed5ad // fadd v13.2d, v13.2d, v14.2d
+	WORD $0x6e69dc0c // fmul v12.2d, v0.2d, v9.2d
+	WORD $0x6e69dced // fmul v13.2d, v7.2d, v9.2d
+	WORD $0x4e6dd58c // fadd v12.2d, v12.2d, v13.2d
 	WORD $0x6ee0e4e7 // fcmgt v7.2d, v7.2d, v0.2d
-	VBSL V10.B16, V13.B16, V7.B16
+	VBSL V10.B16, V12.B16, V7.B16
 	WORD $0x6e69dc6a // fmul v10.2d, v3.2d, v9.2d
 	WORD $0x6e69dcc9 // fmul v9.2d, v6.2d, v9.2d
 	WORD $0x4e69d549 // fadd v9.2d, v10.2d, v9.2d
@@ -352,75 +352,61 @@ tile:
 	WORD $0x4e60d52a // fadd v10.2d, v9.2d, v0.2d
 	VBIF V8.B16, V7.B16, V10.B16
 	FMOVQ 32(R0), F7
-	WORD $0x6ee3e56d // fcmgt v13.2d, v11.2d, v3.2d
+	WORD $0x6ee3e56c // fcmgt v12.2d, v11.2d, v3.2d
 	WORD $0x6e6adcea // fmul v10.2d, v7.2d, v10.2d
 	WORD $0x4e63d529 // fadd v9.2d, v9.2d, v3.2d
-	VBIF V13.B16, V6.B16, V9.B16
-	WORD $0x6ee2e546 // fcmgt v6.2d, v10.2d, v2.2d
-	VAND V10.B16, V6.B16, V6.B16
-	FMOVQ 48(R0), F10
-	FMOVQ 0(R0), F14
-	WORD $0x6e69dd49 // fmul v9.2d, v10.2d, v9.2d
-	WORD $0x4ee0f9cf // fabs v15.2d, v14.2d
-	WORD $0x4ee6d5f0 // fsub v16.2d, v15.2d, v6.2d
+	VBIF V12.B16, V6.B16, V9.B16
+	FMOVQ 0(R0), F6
+	WORD $0x4ee0f8cd // fabs v13.2d, v6.2d
+	FMOVQ 48(R0), F14
+	WORD $0x4eead5aa // fsub v10.2d, v13.2d, v10.2d
+	WORD $0x6e69ddc9 // fmul v9.2d, v14.2d, v9.2d
+	WORD $0x6ee2e54f // fcmgt v15.2d, v10.2d, v2.2d
+	VAND V10.B16, V15.B16, V10.B16
 	WORD $0x4ee0d4a5 // fsub v5.2d, v5.2d, v0.2d
 	WORD $0x6e65fc05 // fdiv v5.2d, v0.2d, v5.2d
-	FMOVQ 128(R12), F17
-	VBSL V17.B16, V5.B16, V8.B16
-	WORD $0x6ee2e525 // fcmgt v5.2d, v9.2d, v2.2d
-	VAND V9.B16, V5.B16, V5.B16
-	FMOVQ 16(R0), F9
-	WORD $0x4ee0f932 // fabs v18.2d, v9.2d
-	WORD $0x4ee5d653 // fsub v19.2d, v18.2d, v5.2d
+	FMOVQ 128(R12), F15
+	VBSL V15.B16, V5.B16, V8.B16
+	FMOVQ 16(R0), F5
+	WORD $0x4ee0f8b0 // fabs v16.2d, v5.2d
+	WORD $0x4ee9d609 // fsub v9.2d, v16.2d, v9.2d
+	WORD $0x6ee2e531 // fcmgt v17.2d, v9.2d, v2.2d
+	VAND V9.B16, V17.B16, V9.B16
 	WORD $0x4ee3d56b // fsub v11.2d, v11.2d, v3.2d
 	WORD $0x6e6bfc6b // fdiv v11.2d, v3.2d, v11.2d
-	VBSL V17.B16, V11.B16, V13.B16
-	WORD $0x6e68de08 // fmul v8.2d, v16.2d, v8.2d
+	VBSL V15.B16, V11.B16, V12.B16
+	WORD $0x6e68dd48 // fmul v8.2d, v10.2d, v8.2d
 	WORD $0x6e67dc00 // fmul v0.2d, v0.2d, v7.2d
-	WORD $0x6ee2e407 // fcmgt v7.2d, v0.2d, v2.2d
-	VAND V0.B16, V7.B16, V0.B16
-	WORD $0x6e6dde67 // fmul v7.2d, v19.2d, v13.2d
-	WORD $0x6e6adc63 // fmul v3.2d, v3.2d, v10.2d
-	WORD $0x6ee0e58a // fcmgt v10.2d, v12.2d, v0.2d
-	VBSL V12.B16, V0.B16, V10.B16
-	WORD $0x6ee2e460 // fcmgt v0.2d, v3.2d, v2.2d
-	VAND V3.B16, V0.B16, V0.B16
-	WORD $0x4eeaf5c3 // fmin v3.2d, v14.2d, v10.2d
-	WORD $0x6ee0f94a // fneg v10.2d, v10.2d
-	WORD $0x4e6af463 // fmax v3.2d, v3.2d, v10.2d
-	WORD $0x6ee0e58a // fcmgt v10.2d, v12.2d, v0.2d
-	VBSL V12.B16, V0.B16, V10.B16
-	WORD $0x4ee3d5c0 // fsub v0.2d, v14.2d, v3.2d
-	WORD $0x4eeaf523 // fmin v3.2d, v9.2d, v10.2d
-	WORD $0x6ee0f94a // fneg v10.2d, v10.2d
-	WORD $0x4e6af463 // fmax v3.2d, v3.2d, v10.2d
-	WORD $0x4ee0f80a // fabs v10.2d, v0.2d
-	WORD $0x4e68d548 // fadd v8.2d, v10.2d, v8.2d
-	WORD $0x6ee8e5ea // fcmgt v10.2d, v15.2d, v8.2d
-	VBSL V15.B16, V8.B16, V10.B16
-	WORD $0x4ee0f948 // fabs v8.2d, v10.2d
-	FMOVQ 144(R12), F10
-	VAND V10.B16, V14.B16, V11.B16
-	VORR V11.B16, V8.B16, V8.B16
-	WORD $0x4ee3d523 // fsub v3.2d, v9.2d, v3.2d
-	WORD $0x4ee0f86b // fabs v11.2d, v3.2d
-	WORD $0x4e67d567 // fadd v7.2d, v11.2d, v7.2d
-	WORD $0x6ee7e64b // fcmgt v11.2d, v18.2d, v7.2d
-	VBSL V18.B16, V7.B16, V11.B16
-	WORD $0x4ee0f967 // fabs v7.2d, v11.2d
-	VAND V10.B16, V9.B16, V9.B16
-	VORR V9.B16, V7.B16, V7.B16
-	WORD $0x6e6fe4c6 // fcmge v6.2d, v6.2d, v15.2d
-	VBSL V8.B16, V0.B16, V6.B16
-	WORD $0x6e62e420 // fcmge v0.2d, v1.2d, v2.2d
-	FMOVQ 64(R12), F1
-	VBSL V1.B16, V6.B16, V0.B16
-	FMOVQ F0, 96(R0)
-	WORD $0x6e72e4a0 // fcmge v0.2d, v5.2d, v18.2d
-	VBSL V7.B16, V3.B16, V0.B16
-	WORD $0x6e62e482 // fcmge v2.2d, v4.2d, v2.2d
-	VBSL V1.B16, V0.B16, V2.B16
-	FMOVQ F2, 112(R0)
+	WORD $0x4ee0d5a0 // fsub v0.2d, v13.2d, v0.2d
+	WORD $0x6ee0e447 // fcmgt v7.2d, v2.2d, v0.2d
+	VBSL V0.B16, V2.B16, V7.B16
+	WORD $0x4e68d4e0 // fadd v0.2d, v7.2d, v8.2d
+	WORD $0x6e6cdd27 // fmul v7.2d, v9.2d, v12.2d
+	WORD $0x6e6edc63 // fmul v3.2d, v3.2d, v14.2d
+	WORD $0x4ee3d603 // fsub v3.2d, v16.2d, v3.2d
+	WORD $0x6ee3e448 // fcmgt v8.2d, v2.2d, v3.2d
+	VBSL V3.B16, V2.B16, V8.B16
+	WORD $0x4e67d503 // fadd v3.2d, v8.2d, v7.2d
+	WORD $0x6ee0e5a7 // fcmgt v7.2d, v13.2d, v0.2d
+	VBSL V13.B16, V0.B16, V7.B16
+	WORD $0x4ee0f8e0 // fabs v0.2d, v7.2d
+	FMOVQ 144(R12), F7
+	VAND V7.B16, V6.B16, V6.B16
+	VORR V6.B16, V0.B16, V0.B16
+	WORD $0x6ee3e606 // fcmgt v6.2d, v16.2d, v3.2d
+	VBSL V16.B16, V3.B16, V6.B16
+	WORD $0x4ee0f8c3 // fabs v3.2d, v6.2d
+	VAND V7.B16, V5.B16, V5.B16
+	VORR V5.B16, V3.B16, V3.B16
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x6e62e421 // fcmge v1.2d, v1.2d, v2.2d
+	FMOVQ 64(R12), F5
+	VBSL V5.B16, V0.B16, V1.B16
+	FMOVQ F1, 96(R0)
+	WORD $0x4e62d460 // fadd v0.2d, v3.2d, v2.2d
+	WORD $0x6e62e481 // fcmge v1.2d, v4.2d, v2.2d
+	VBSL V5.B16, V0.B16, V1.B16
+	FMOVQ F1, 112(R0)
 	MOVD size+80(FP), R10
 	ADD R10<<3, R0
 	SUBS $1, R8

@@ -4,17 +4,29 @@
 
 #include "textflag.h"
 
-DATA c3ff0000000000000x1<>+0(SB)/8, $0x3ff0000000000000
-GLOBL c3ff0000000000000x1<>(SB), RODATA|NOPTR, $8
+DATA c3ff0000000000000<>+0(SB)/8, $0x3ff0000000000000
+DATA c3ff0000000000000<>+8(SB)/8, $0x3ff0000000000000
+DATA c3ff0000000000000<>+16(SB)/8, $0x3ff0000000000000
+DATA c3ff0000000000000<>+24(SB)/8, $0x3ff0000000000000
+GLOBL c3ff0000000000000<>(SB), RODATA|NOPTR, $32
 
-DATA c7fffffffffffffffx1<>+0(SB)/8, $0x7fffffffffffffff
-GLOBL c7fffffffffffffffx1<>(SB), RODATA|NOPTR, $8
+DATA c7fffffffffffffff<>+0(SB)/8, $0x7fffffffffffffff
+DATA c7fffffffffffffff<>+8(SB)/8, $0x7fffffffffffffff
+DATA c7fffffffffffffff<>+16(SB)/8, $0x7fffffffffffffff
+DATA c7fffffffffffffff<>+24(SB)/8, $0x7fffffffffffffff
+GLOBL c7fffffffffffffff<>(SB), RODATA|NOPTR, $32
 
-DATA c0000000000000000x1<>+0(SB)/8, $0x0000000000000000
-GLOBL c0000000000000000x1<>(SB), RODATA|NOPTR, $8
+DATA c0000000000000000<>+0(SB)/8, $0x0000000000000000
+DATA c0000000000000000<>+8(SB)/8, $0x0000000000000000
+DATA c0000000000000000<>+16(SB)/8, $0x0000000000000000
+DATA c0000000000000000<>+24(SB)/8, $0x0000000000000000
+GLOBL c0000000000000000<>(SB), RODATA|NOPTR, $32
 
-DATA c7fefffffffffffffx1<>+0(SB)/8, $0x7fefffffffffffff
-GLOBL c7fefffffffffffffx1<>(SB), RODATA|NOPTR, $8
+DATA c7fefffffffffffff<>+0(SB)/8, $0x7fefffffffffffff
+DATA c7fefffffffffffff<>+8(SB)/8, $0x7fefffffffffffff
+DATA c7fefffffffffffff<>+16(SB)/8, $0x7fefffffffffffff
+DATA c7fefffffffffffff<>+24(SB)/8, $0x7fefffffffffffff
+GLOBL c7fefffffffffffff<>(SB), RODATA|NOPTR, $32
 
 // func projectPlanesFloat64AVX512(tile []float64, shared []float64, pairs []int32, n int, size int, tiles int)
 // Requires: AVX, AVX512DQ, AVX512F
@@ -27,7 +39,7 @@ TEXT ·projectPlanesFloat64AVX512(SB), NOSPLIT, $0-96
 
 tile:
 	VBROADCASTSD 152(SI), Z0
-	VBROADCASTSD c3ff0000000000000x1<>+0(SB), Z1
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Z1
 	VDIVPD       Z0, Z1, Z18
 	VXORPD       Z6, Z6, Z6
 	VXORPD       Z7, Z7, Z7
@@ -43,12 +55,12 @@ loop1:
 	VMULPD       Z1, Z0, Z0
 	VMOVUPD      192(DI)(R8*1), Z1
 	VADDPD       Z0, Z6, Z6
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z0, Z0
+	VANDPD.BCST  c7fffffffffffffff<>+0(SB), Z0, Z0
 	VADDPD       Z0, Z7, Z7
 	VBROADCASTSD 176(SI)(R8*1), Z0
 	VMULPD       Z0, Z1, Z0
 	VADDPD       Z0, Z8, Z8
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z0, Z0
+	VANDPD.BCST  c7fffffffffffffff<>+0(SB), Z0, Z0
 	VADDPD       Z0, Z9, Z9
 	LEAQ         256(R8), R8
 	CMPQ         R8, DX
@@ -60,32 +72,32 @@ loop1:
 	VBROADCASTSD 136(SI), Z1
 	VSUBPD       Z0, Z6, Z14
 	VMAXPD       Z8, Z1, Z1
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z0, Z0
+	VANDPD.BCST  c7fffffffffffffff<>+0(SB), Z0, Z0
 	VADDPD       Z0, Z7, Z20
 	VMOVAPD      Z7, Z16
 	VBROADCASTSD 144(SI), Z0
 	VMINPD       Z1, Z0, Z0
 	VSUBPD       Z0, Z8, Z15
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z0, Z0
+	VANDPD.BCST  c7fffffffffffffff<>+0(SB), Z0, Z0
 	VADDPD       Z0, Z9, Z21
 	VMOVAPD      Z9, Z17
-	VBROADCASTSD c3ff0000000000000x1<>+0(SB), Z10
-	VBROADCASTSD c3ff0000000000000x1<>+0(SB), Z11
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Z10
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Z11
 	MOVQ         $+0, R8
 
 loop2:
 	VBROADCASTSD 160(SI), Z0
 	VMULPD       Z16, Z0, Z0
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z14, Z1
+	VANDPD.BCST  c7fffffffffffffff<>+0(SB), Z14, Z1
 	VCMPPD       $0x11, Z1, Z0, K1
 	VMOVAPD.Z    Z10, K1, Z10
 	VBROADCASTSD 160(SI), Z0
 	VMULPD       Z17, Z0, Z0
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z15, Z1
+	VANDPD.BCST  c7fffffffffffffff<>+0(SB), Z15, Z1
 	VCMPPD       $0x11, Z1, Z0, K1
 	VMOVAPD.Z    Z11, K1, Z11
-	VCMPPD.BCST  $0x1e, c0000000000000000x1<>+0(SB), Z10, K1
-	VCMPPD.BCST  $0x1e, c0000000000000000x1<>+0(SB), Z11, K2
+	VCMPPD.BCST  $0x1e, c0000000000000000<>+0(SB), Z10, K1
+	VCMPPD.BCST  $0x1e, c0000000000000000<>+0(SB), Z11, K2
 	KORW         K2, K1, K1
 	KORTESTB     K1, K1
 	JEQ          end2
@@ -104,22 +116,22 @@ loop3:
 	VSUBPD       Z0, Z1, Z0
 	VBROADCASTSD 184(SI)(R9*1), Z2
 	VMULPD       Z2, Z13, Z2
-	VCMPPD.BCST  $0x1e, c0000000000000000x1<>+0(SB), Z10, K1
+	VCMPPD.BCST  $0x1e, c0000000000000000<>+0(SB), Z10, K1
 	VBLENDMPD    Z0, Z1, K1, Z1
 	VMOVUPD      192(DI)(R9*1), Z3
 	VSUBPD       Z2, Z3, Z2
 	VBROADCASTSD 176(SI)(R9*1), Z4
 	VMULPD       Z4, Z0, Z0
-	VCMPPD.BCST  $0x1e, c0000000000000000x1<>+0(SB), Z11, K1
+	VCMPPD.BCST  $0x1e, c0000000000000000<>+0(SB), Z11, K1
 	VBLENDMPD    Z2, Z3, K1, Z3
 	VADDPD       Z0, Z6, Z6
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z0, Z0
+	VANDPD.BCST  c7fffffffffffffff<>+0(SB), Z0, Z0
 	VADDPD       Z0, Z7, Z7
 	VMOVUPD      Z1, 128(DI)(R9*1)
 	VBROADCASTSD 176(SI)(R9*1), Z0
 	VMULPD       Z0, Z2, Z0
 	VADDPD       Z0, Z8, Z8
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z0, Z0
+	VANDPD.BCST  c7fffffffffffffff<>+0(SB), Z0, Z0
 	VADDPD       Z0, Z9, Z9
 	VMOVUPD      Z3, 192(DI)(R9*1)
 	LEAQ         256(R9), R9
@@ -135,10 +147,10 @@ loop3:
 	VBROADCASTSD 144(SI), Z2
 	VMINPD       Z1, Z2, Z1
 	VSUBPD       Z1, Z8, Z1
-	VCMPPD.BCST  $0x1e, c0000000000000000x1<>+0(SB), Z10, K1
+	VCMPPD.BCST  $0x1e, c0000000000000000<>+0(SB), Z10, K1
 	VBLENDMPD    Z0, Z14, K1, Z14
 	VBLENDMPD    Z7, Z16, K1, Z16
-	VCMPPD.BCST  $0x1e, c0000000000000000x1<>+0(SB), Z11, K1
+	VCMPPD.BCST  $0x1e, c0000000000000000<>+0(SB), Z11, K1
 	VBLENDMPD    Z1, Z15, K1, Z15
 	VBLENDMPD    Z9, Z17, K1, Z17
 	LEAQ         256(R8), R8
@@ -146,27 +158,27 @@ loop3:
 	JLT          loop2
 
 end2:
-	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z14, Z0
+	VANDPD.BCST    c7fffffffffffffff<>+0(SB), Z14, Z0
 	VBROADCASTSD   160(SI), Z1
 	VMULPD         Z16, Z1, Z1
-	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z15, Z2
+	VANDPD.BCST    c7fffffffffffffff<>+0(SB), Z15, Z2
 	VCMPPD         $0x12, Z1, Z0, K1
-	VCMPPD.BCST    $0x12, c7fefffffffffffffx1<>+0(SB), Z16, K2
+	VCMPPD.BCST    $0x12, c7fefffffffffffff<>+0(SB), Z16, K2
 	KANDW          K2, K1, K1
 	VBROADCASTSD   160(SI), Z0
 	VMULPD         Z17, Z0, Z0
 	VBROADCASTSD   168(SI), Z1
 	VCMPPD         $0x12, Z1, Z20, K2
 	KANDW          K2, K1, K1
-	VBROADCASTSD   c3ff0000000000000x1<>+0(SB), Z1
-	VBLENDMPD.BCST c0000000000000000x1<>+0(SB), Z1, K1, Z3
+	VBROADCASTSD   c3ff0000000000000<>+0(SB), Z1
+	VBLENDMPD.BCST c0000000000000000<>+0(SB), Z1, K1, Z3
 	VCMPPD         $0x12, Z0, Z2, K1
-	VCMPPD.BCST    $0x12, c7fefffffffffffffx1<>+0(SB), Z17, K2
+	VCMPPD.BCST    $0x12, c7fefffffffffffff<>+0(SB), Z17, K2
 	KANDW          K2, K1, K1
 	VBROADCASTSD   168(SI), Z0
 	VCMPPD         $0x12, Z0, Z21, K2
 	KANDW          K2, K1, K1
-	VBLENDMPD.BCST c0000000000000000x1<>+0(SB), Z1, K1, Z0
+	VBLENDMPD.BCST c0000000000000000<>+0(SB), Z1, K1, Z0
 	VMOVUPD        (SI), Z1
 	VMAXPD         Z1, Z3, Z1
 	VMOVUPD        Z3, (DI)
@@ -182,30 +194,6 @@ end2:
 	VZEROUPPER
 	RET
 
-DATA c3ff0000000000000x4<>+0(SB)/8, $0x3ff0000000000000
-DATA c3ff0000000000000x4<>+8(SB)/8, $0x3ff0000000000000
-DATA c3ff0000000000000x4<>+16(SB)/8, $0x3ff0000000000000
-DATA c3ff0000000000000x4<>+24(SB)/8, $0x3ff0000000000000
-GLOBL c3ff0000000000000x4<>(SB), RODATA|NOPTR, $32
-
-DATA c7fffffffffffffffx4<>+0(SB)/8, $0x7fffffffffffffff
-DATA c7fffffffffffffffx4<>+8(SB)/8, $0x7fffffffffffffff
-DATA c7fffffffffffffffx4<>+16(SB)/8, $0x7fffffffffffffff
-DATA c7fffffffffffffffx4<>+24(SB)/8, $0x7fffffffffffffff
-GLOBL c7fffffffffffffffx4<>(SB), RODATA|NOPTR, $32
-
-DATA c0000000000000000x4<>+0(SB)/8, $0x0000000000000000
-DATA c0000000000000000x4<>+8(SB)/8, $0x0000000000000000
-DATA c0000000000000000x4<>+16(SB)/8, $0x0000000000000000
-DATA c0000000000000000x4<>+24(SB)/8, $0x0000000000000000
-GLOBL c0000000000000000x4<>(SB), RODATA|NOPTR, $32
-
-DATA c7fefffffffffffffx4<>+0(SB)/8, $0x7fefffffffffffff
-DATA c7fefffffffffffffx4<>+8(SB)/8, $0x7fefffffffffffff
-DATA c7fefffffffffffffx4<>+16(SB)/8, $0x7fefffffffffffff
-DATA c7fefffffffffffffx4<>+24(SB)/8, $0x7fefffffffffffff
-GLOBL c7fefffffffffffffx4<>(SB), RODATA|NOPTR, $32
-
 // func projectPlanesFloat64AVX2(tile []float64, shared []float64, pairs []int32, n int, size int, tiles int)
 // Requires: AVX
 TEXT ·projectPlanesFloat64AVX2(SB), $224-96
@@ -219,7 +207,7 @@ TEXT ·projectPlanesFloat64AVX2(SB), $224-96
 
 tile:
 	VBROADCASTSD 88(SI), Y0
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y1
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y1
 	VDIVPD       Y0, Y1, Y0
 	VXORPD       Y6, Y6, Y6
 	VXORPD       Y7, Y7, Y7
@@ -237,12 +225,12 @@ loop1:
 	VMULPD       Y1, Y0, Y0
 	VMOVUPD      96(DI)(R8*1), Y1
 	VADDPD       Y0, Y6, Y6
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
+	VANDPD       c7fffffffffffffff<>+0(SB), Y0, Y0
 	VADDPD       Y0, Y7, Y7
 	VBROADCASTSD 112(SI)(R8*1), Y0
 	VMULPD       Y0, Y1, Y0
 	VADDPD       Y0, Y8, Y8
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
+	VANDPD       c7fffffffffffffff<>+0(SB), Y0, Y0
 	VADDPD       Y0, Y9, Y9
 	LEAQ         128(R8), R8
 	CMPQ         R8, DX
@@ -254,34 +242,34 @@ loop1:
 	VBROADCASTSD 72(SI), Y1
 	VSUBPD       Y0, Y6, Y14
 	VMAXPD       Y8, Y1, Y1
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
+	VANDPD       c7fffffffffffffff<>+0(SB), Y0, Y0
 	VADDPD       Y0, Y7, Y0
 	VMOVAPD      Y7, (R13)
 	VBROADCASTSD 80(SI), Y2
 	VMINPD       Y1, Y2, Y1
 	VSUBPD       Y1, Y8, Y15
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y1
+	VANDPD       c7fffffffffffffff<>+0(SB), Y1, Y1
 	VADDPD       Y1, Y9, Y1
 	VMOVAPD      Y9, 32(R13)
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y10
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y10
 	VMOVAPD      Y0, 128(R13)
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y11
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y11
 	VMOVAPD      Y1, 160(R13)
 	MOVQ         $+0, R8
 
 loop2:
 	VBROADCASTSD 96(SI), Y0
 	VMULPD       (R13), Y0, Y0
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y14, Y1
+	VANDPD       c7fffffffffffffff<>+0(SB), Y14, Y1
 	VCMPPD       $0x11, Y1, Y0, Y0
 	VANDPD       Y10, Y0, Y10
 	VBROADCASTSD 96(SI), Y0
 	VMULPD       32(R13), Y0, Y0
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y15, Y1
+	VANDPD       c7fffffffffffffff<>+0(SB), Y15, Y1
 	VCMPPD       $0x11, Y1, Y0, Y0
 	VANDPD       Y11, Y0, Y11
-	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y10, Y0
-	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y11, Y1
+	VCMPPD       $0x1e, c0000000000000000<>+0(SB), Y10, Y0
+	VCMPPD       $0x1e, c0000000000000000<>+0(SB), Y11, Y1
 	VORPD        Y1, Y0, Y0
 	VPTEST       Y0, Y0
 	JEQ          end2
@@ -300,22 +288,22 @@ loop3:
 	VSUBPD       Y0, Y1, Y0
 	VBROADCASTSD 120(SI)(R9*1), Y2
 	VMULPD       Y2, Y13, Y2
-	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y10, Y3
+	VCMPPD       $0x1e, c0000000000000000<>+0(SB), Y10, Y3
 	VBLENDVPD    Y3, Y0, Y1, Y1
 	VMOVUPD      96(DI)(R9*1), Y3
 	VSUBPD       Y2, Y3, Y2
 	VBROADCASTSD 112(SI)(R9*1), Y4
 	VMULPD       Y4, Y0, Y0
-	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y11, Y4
+	VCMPPD       $0x1e, c0000000000000000<>+0(SB), Y11, Y4
 	VBLENDVPD    Y4, Y2, Y3, Y3
 	VADDPD       Y0, Y6, Y6
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
+	VANDPD       c7fffffffffffffff<>+0(SB), Y0, Y0
 	VADDPD       Y0, Y7, Y7
 	VMOVUPD      Y1, 64(DI)(R9*1)
 	VBROADCASTSD 112(SI)(R9*1), Y0
 	VMULPD       Y0, Y2, Y0
 	VADDPD       Y0, Y8, Y8
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
+	VANDPD       c7fffffffffffffff<>+0(SB), Y0, Y0
 	VADDPD       Y0, Y9, Y9
 	VMOVUPD      Y3, 96(DI)(R9*1)
 	LEAQ         128(R9), R9
@@ -331,11 +319,11 @@ loop3:
 	VBROADCASTSD 80(SI), Y2
 	VMINPD       Y1, Y2, Y1
 	VSUBPD       Y1, Y8, Y1
-	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y10, Y2
+	VCMPPD       $0x1e, c0000000000000000<>+0(SB), Y10, Y2
 	VBLENDVPD    Y2, Y0, Y14, Y14
 	VMOVAPD      (R13), Y0
 	VBLENDVPD    Y2, Y7, Y0, Y0
-	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y11, Y2
+	VCMPPD       $0x1e, c0000000000000000<>+0(SB), Y11, Y2
 	VBLENDVPD    Y2, Y1, Y15, Y15
 	VMOVAPD      32(R13), Y1
 	VBLENDVPD    Y2, Y9, Y1, Y1
@@ -346,29 +334,29 @@ loop3:
 	JLT          loop2
 
 end2:
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y14, Y0
+	VANDPD       c7fffffffffffffff<>+0(SB), Y14, Y0
 	VBROADCASTSD 96(SI), Y1
 	VMULPD       (R13), Y1, Y1
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y15, Y2
+	VANDPD       c7fffffffffffffff<>+0(SB), Y15, Y2
 	VCMPPD       $0x12, Y1, Y0, Y0
 	VMOVAPD      (R13), Y1
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y1, Y1
+	VCMPPD       $0x12, c7fefffffffffffff<>+0(SB), Y1, Y1
 	VANDPD       Y1, Y0, Y0
 	VBROADCASTSD 96(SI), Y1
 	VMULPD       32(R13), Y1, Y1
 	VBROADCASTSD 104(SI), Y3
 	VCMPPD       $0x1d, 128(R13), Y3, Y3
 	VANDPD       Y3, Y0, Y0
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y3
-	VBLENDVPD    Y0, c0000000000000000x4<>+0(SB), Y3, Y0
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y3
+	VANDNPD      Y3, Y0, Y0
 	VCMPPD       $0x12, Y1, Y2, Y1
 	VMOVAPD      32(R13), Y2
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y2, Y2
+	VCMPPD       $0x12, c7fefffffffffffff<>+0(SB), Y2, Y2
 	VANDPD       Y2, Y1, Y1
 	VBROADCASTSD 104(SI), Y2
 	VCMPPD       $0x1d, 160(R13), Y2, Y2
 	VANDPD       Y2, Y1, Y1
-	VBLENDVPD    Y1, c0000000000000000x4<>+0(SB), Y3, Y1
+	VANDNPD      Y3, Y1, Y1
 	VMOVUPD      (SI), Y2
 	VMAXPD       Y2, Y0, Y2
 	VMOVUPD      Y0, (DI)
@@ -406,12 +394,12 @@ loop1:
 	VMULPD         Z1, Z0, Z0
 	VMOVUPD        320(DI)(R8*1), Z1
 	VADDPD         Z0, Z6, Z6
-	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z0, Z0
+	VANDPD.BCST    c7fffffffffffffff<>+0(SB), Z0, Z0
 	VADDPD         Z0, Z7, Z7
 	VBROADCASTSD   168(SI)(R8*1), Z0
 	VMULPD         Z0, Z1, Z0
 	VADDPD         Z0, Z8, Z8
-	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z0, Z0
+	VANDPD.BCST    c7fffffffffffffff<>+0(SB), Z0, Z0
 	VADDPD         Z0, Z9, Z9
 	LEAQ           128(R8), R8
 	CMPQ           R8, DX
@@ -423,37 +411,37 @@ loop1:
 	VBROADCASTSD   136(SI), Z1
 	VSUBPD         Z0, Z6, Z2
 	VMAXPD         Z8, Z1, Z1
-	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z2, Z2
+	VANDPD.BCST    c7fffffffffffffff<>+0(SB), Z2, Z2
 	VBROADCASTSD   144(SI), Z3
 	VMINPD         Z1, Z3, Z1
 	VBROADCASTSD   152(SI), Z3
 	VSUBPD         Z3, Z2, Z2
 	VSUBPD         Z1, Z8, Z3
 	VBROADCASTSD   160(SI), Z4
-	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z3, Z3
+	VANDPD.BCST    c7fffffffffffffff<>+0(SB), Z3, Z3
 	VMULPD         Z7, Z4, Z4
 	VCMPPD         $0x12, Z4, Z2, K1
-	VBROADCASTSD   c3ff0000000000000x1<>+0(SB), Z2
-	VBLENDMPD.BCST c0000000000000000x1<>+0(SB), Z2, K1, Z4
+	VBROADCASTSD   c3ff0000000000000<>+0(SB), Z2
+	VBLENDMPD.BCST c0000000000000000<>+0(SB), Z2, K1, Z4
 	VBROADCASTSD   152(SI), Z5
 	VSUBPD         Z5, Z3, Z3
 	VBROADCASTSD   160(SI), Z5
 	VMULPD         Z9, Z5, Z5
 	VCMPPD         $0x12, Z5, Z3, K1
-	VBLENDMPD.BCST c0000000000000000x1<>+0(SB), Z2, K1, Z3
-	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z0, Z0
+	VBLENDMPD.BCST c0000000000000000<>+0(SB), Z2, K1, Z3
+	VANDPD.BCST    c7fffffffffffffff<>+0(SB), Z0, Z0
 	VADDPD         Z0, Z7, Z0
-	VCMPPD.BCST    $0x12, c7fefffffffffffffx1<>+0(SB), Z0, K1
-	VBLENDMPD.BCST c0000000000000000x1<>+0(SB), Z2, K1, Z0
-	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z1, Z1
+	VCMPPD.BCST    $0x12, c7fefffffffffffff<>+0(SB), Z0, K1
+	VBLENDMPD.BCST c0000000000000000<>+0(SB), Z2, K1, Z0
+	VANDPD.BCST    c7fffffffffffffff<>+0(SB), Z1, Z1
 	VADDPD         Z1, Z9, Z1
 	VMOVUPD        (SI), Z5
 	VMAXPD         Z5, Z0, Z5
 	VMOVUPD        Z4, (DI)
 	VMOVUPD        Z0, 128(DI)
 	VMOVUPD        Z5, (SI)
-	VCMPPD.BCST    $0x12, c7fefffffffffffffx1<>+0(SB), Z1, K1
-	VBLENDMPD.BCST c0000000000000000x1<>+0(SB), Z2, K1, Z0
+	VCMPPD.BCST    $0x12, c7fefffffffffffff<>+0(SB), Z1, K1
+	VBLENDMPD.BCST c0000000000000000<>+0(SB), Z2, K1, Z0
 	VMOVUPD        64(SI), Z1
 	VMAXPD         Z1, Z0, Z1
 	VMOVUPD        Z3, 64(DI)
@@ -488,12 +476,12 @@ loop1:
 	VMULPD       Y1, Y0, Y0
 	VMOVUPD      160(DI)(R8*1), Y1
 	VADDPD       Y0, Y6, Y6
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
+	VANDPD       c7fffffffffffffff<>+0(SB), Y0, Y0
 	VADDPD       Y0, Y7, Y7
 	VBROADCASTSD 104(SI)(R8*1), Y0
 	VMULPD       Y0, Y1, Y0
 	VADDPD       Y0, Y8, Y8
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
+	VANDPD       c7fffffffffffffff<>+0(SB), Y0, Y0
 	VADDPD       Y0, Y9, Y9
 	LEAQ         64(R8), R8
 	CMPQ         R8, DX
@@ -505,37 +493,37 @@ loop1:
 	VBROADCASTSD 72(SI), Y1
 	VSUBPD       Y0, Y6, Y2
 	VMAXPD       Y8, Y1, Y1
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y2
+	VANDPD       c7fffffffffffffff<>+0(SB), Y2, Y2
 	VBROADCASTSD 80(SI), Y3
 	VMINPD       Y1, Y3, Y1
 	VBROADCASTSD 88(SI), Y3
 	VSUBPD       Y3, Y2, Y2
 	VSUBPD       Y1, Y8, Y3
 	VBROADCASTSD 96(SI), Y4
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y3, Y3
+	VANDPD       c7fffffffffffffff<>+0(SB), Y3, Y3
 	VMULPD       Y7, Y4, Y4
 	VCMPPD       $0x12, Y4, Y2, Y2
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y4
-	VBLENDVPD    Y2, c0000000000000000x4<>+0(SB), Y4, Y2
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y4
+	VANDNPD      Y4, Y2, Y2
 	VBROADCASTSD 88(SI), Y5
 	VSUBPD       Y5, Y3, Y3
 	VBROADCASTSD 96(SI), Y5
 	VMULPD       Y9, Y5, Y5
 	VCMPPD       $0x12, Y5, Y3, Y3
-	VBLENDVPD    Y3, c0000000000000000x4<>+0(SB), Y4, Y3
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
+	VANDNPD      Y4, Y3, Y3
+	VANDPD       c7fffffffffffffff<>+0(SB), Y0, Y0
 	VADDPD       Y0, Y7, Y0
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y0, Y0
-	VBLENDVPD    Y0, c0000000000000000x4<>+0(SB), Y4, Y0
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y1
+	VCMPPD       $0x12, c7fefffffffffffff<>+0(SB), Y0, Y0
+	VANDNPD      Y4, Y0, Y0
+	VANDPD       c7fffffffffffffff<>+0(SB), Y1, Y1
 	VADDPD       Y1, Y9, Y1
 	VMOVUPD      (SI), Y5
 	VMAXPD       Y5, Y0, Y5
 	VMOVUPD      Y2, (DI)
 	VMOVUPD      Y0, 64(DI)
 	VMOVUPD      Y5, (SI)
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y1, Y0
-	VBLENDVPD    Y0, c0000000000000000x4<>+0(SB), Y4, Y0
+	VCMPPD       $0x12, c7fefffffffffffff<>+0(SB), Y1, Y0
+	VANDNPD      Y4, Y0, Y0
 	VMOVUPD      32(SI), Y1
 	VMAXPD       Y1, Y0, Y1
 	VMOVUPD      Y3, 32(DI)
@@ -584,35 +572,35 @@ loop1:
 	VMULPD         Z1, Z0, Z0
 	VMOVUPD        320(DI)(R8*1), Z1
 	VADDPD         Z0, Z6, Z6
-	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z0, Z0
+	VANDPD.BCST    c7fffffffffffffff<>+0(SB), Z0, Z0
 	VADDPD         Z0, Z7, Z7
 	VBROADCASTSD   176(SI)(R8*1), Z0
 	VMULPD         Z0, Z1, Z0
 	VADDPD         Z0, Z8, Z8
-	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z0, Z0
+	VANDPD.BCST    c7fffffffffffffff<>+0(SB), Z0, Z0
 	VADDPD         Z0, Z9, Z9
 	LEAQ           256(R8), R8
 	CMPQ           R8, DX
 	JLT            loop1
 	VMAXPD         Z6, Z14, Z0
 	VMINPD         Z0, Z12, Z0
-	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z0, Z1
+	VANDPD.BCST    c7fffffffffffffff<>+0(SB), Z0, Z1
 	VMAXPD         Z8, Z16, Z2
 	VADDPD         Z1, Z7, Z1
 	VMINPD         Z2, Z13, Z2
 	VBROADCASTSD   168(SI), Z3
-	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z2, Z4
+	VANDPD.BCST    c7fffffffffffffff<>+0(SB), Z2, Z4
 	VCMPPD         $0x12, Z3, Z1, K1
-	VCMPPD.BCST    $0x12, c7fefffffffffffffx1<>+0(SB), Z15, K2
+	VCMPPD.BCST    $0x12, c7fefffffffffffff<>+0(SB), Z15, K2
 	KANDW          K2, K1, K1
-	VBROADCASTSD   c3ff0000000000000x1<>+0(SB), Z1
-	VBLENDMPD.BCST c0000000000000000x1<>+0(SB), Z1, K1, Z18
+	VBROADCASTSD   c3ff0000000000000<>+0(SB), Z1
+	VBLENDMPD.BCST c0000000000000000<>+0(SB), Z1, K1, Z18
 	VADDPD         Z4, Z9, Z3
 	VBROADCASTSD   168(SI), Z4
 	VCMPPD         $0x12, Z4, Z3, K1
-	VCMPPD.BCST    $0x12, c7fefffffffffffffx1<>+0(SB), Z17, K2
+	VCMPPD.BCST    $0x12, c7fefffffffffffff<>+0(SB), Z17, K2
 	KANDW          K2, K1, K1
-	VBLENDMPD.BCST c0000000000000000x1<>+0(SB), Z1, K1, Z19
+	VBLENDMPD.BCST c0000000000000000<>+0(SB), Z1, K1, Z19
 	VSUBPD         Z0, Z6, Z0
 	VBROADCASTSD   160(SI), Z1
 	VDIVPD         Z1, Z0, Z10
@@ -624,11 +612,11 @@ loop1:
 loop2:
 	VBROADCASTSD 184(SI)(R8*1), Z0
 	VMULPD       Z0, Z10, Z0
-	VADDPD.BCST  c0000000000000000x1<>+0(SB), Z0, Z0
+	VADDPD.BCST  c0000000000000000<>+0(SB), Z0, Z0
 	VMOVUPD      Z0, 256(DI)(R8*1)
 	VBROADCASTSD 184(SI)(R8*1), Z0
 	VMULPD       Z0, Z11, Z0
-	VADDPD.BCST  c0000000000000000x1<>+0(SB), Z0, Z0
+	VADDPD.BCST  c0000000000000000<>+0(SB), Z0, Z0
 	VMOVUPD      Z0, 320(DI)(R8*1)
 	LEAQ         256(R8), R8
 	CMPQ         R8, DX
@@ -686,37 +674,37 @@ loop1:
 	VMULPD       Y1, Y0, Y0
 	VMOVUPD      160(DI)(R8*1), Y1
 	VADDPD       Y0, Y4, Y4
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
+	VANDPD       c7fffffffffffffff<>+0(SB), Y0, Y0
 	VADDPD       Y0, Y5, Y5
 	VBROADCASTSD 112(SI)(R8*1), Y0
 	VMULPD       Y0, Y1, Y0
 	VADDPD       Y0, Y6, Y6
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
+	VANDPD       c7fffffffffffffff<>+0(SB), Y0, Y0
 	VADDPD       Y0, Y7, Y7
 	LEAQ         128(R8), R8
 	CMPQ         R8, DX
 	JLT          loop1
 	VMAXPD       Y4, Y12, Y0
 	VMINPD       Y0, Y10, Y0
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y1
+	VANDPD       c7fffffffffffffff<>+0(SB), Y0, Y1
 	VMAXPD       Y6, Y14, Y2
 	VADDPD       Y1, Y5, Y1
 	VMINPD       Y2, Y11, Y2
 	VBROADCASTSD 104(SI), Y3
 	VMOVAPD      Y0, 64(R13)
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y0
+	VANDPD       c7fffffffffffffff<>+0(SB), Y2, Y0
 	VCMPPD       $0x12, Y3, Y1, Y1
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y13, Y3
+	VCMPPD       $0x12, c7fefffffffffffff<>+0(SB), Y13, Y3
 	VANDPD       Y3, Y1, Y1
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y3
-	VBLENDVPD    Y1, c0000000000000000x4<>+0(SB), Y3, Y1
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y3
+	VANDNPD      Y3, Y1, Y1
 	VADDPD       Y0, Y7, Y0
 	VBROADCASTSD 104(SI), Y3
 	VCMPPD       $0x12, Y3, Y0, Y0
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y15, Y3
+	VCMPPD       $0x12, c7fefffffffffffff<>+0(SB), Y15, Y3
 	VANDPD       Y3, Y0, Y0
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y3
-	VBLENDVPD    Y0, c0000000000000000x4<>+0(SB), Y3, Y0
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y3
+	VANDNPD      Y3, Y0, Y0
 	VSUBPD       64(R13), Y4, Y3
 	VMOVAPD      Y0, 64(R13)
 	VBROADCASTSD 96(SI), Y0
@@ -732,11 +720,11 @@ loop1:
 loop2:
 	VBROADCASTSD 120(SI)(R8*1), Y0
 	VMULPD       Y0, Y8, Y0
-	VADDPD       c0000000000000000x4<>+0(SB), Y0, Y0
+	VADDPD       c0000000000000000<>+0(SB), Y0, Y0
 	VMOVUPD      Y0, 128(DI)(R8*1)
 	VBROADCASTSD 120(SI)(R8*1), Y0
 	VMULPD       Y0, Y9, Y0
-	VADDPD       c0000000000000000x4<>+0(SB), Y0, Y0
+	VADDPD       c0000000000000000<>+0(SB), Y0, Y0
 	VMOVUPD      Y0, 160(DI)(R8*1)
 	LEAQ         128(R8), R8
 	CMPQ         R8, DX
@@ -758,8 +746,11 @@ loop2:
 	VZEROUPPER
 	RET
 
-DATA c7ff0000000000000x1<>+0(SB)/8, $0x7ff0000000000000
-GLOBL c7ff0000000000000x1<>(SB), RODATA|NOPTR, $8
+DATA c7ff0000000000000<>+0(SB)/8, $0x7ff0000000000000
+DATA c7ff0000000000000<>+8(SB)/8, $0x7ff0000000000000
+DATA c7ff0000000000000<>+16(SB)/8, $0x7ff0000000000000
+DATA c7ff0000000000000<>+24(SB)/8, $0x7ff0000000000000
+GLOBL c7ff0000000000000<>(SB), RODATA|NOPTR, $32
 
 // func sumNormalPartsFloat64AVX512(tile []float64, shared []float64, pairs []int32, n int, size int, tiles int)
 // Requires: AVX, AVX512DQ, AVX512F
@@ -783,43 +774,43 @@ loop1:
 	VMULPD         Z1, Z0, Z0
 	VMOVUPD        320(DI)(R8*1), Z1
 	VADDPD         Z0, Z4, Z4
-	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z0, Z0
+	VANDPD.BCST    c7fffffffffffffff<>+0(SB), Z0, Z0
 	VADDPD         Z0, Z5, Z5
 	VBROADCASTSD   168(SI)(R8*1), Z0
 	VMULPD         Z0, Z1, Z0
 	VADDPD         Z0, Z6, Z6
-	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z0, Z0
+	VANDPD.BCST    c7fffffffffffffff<>+0(SB), Z0, Z0
 	VADDPD         Z0, Z7, Z7
 	LEAQ           256(R8), R8
 	CMPQ           R8, DX
 	JLT            loop1
-	VCMPPD.BCST    $0x11, c0000000000000000x1<>+0(SB), Z4, K1
+	VCMPPD.BCST    $0x11, c0000000000000000<>+0(SB), Z4, K1
 	VBROADCASTSD   136(SI), Z0
 	VBROADCASTSD   144(SI), Z1
 	VBLENDMPD      Z0, Z1, K1, Z0
-	VCMPPD.BCST    $0x11, c0000000000000000x1<>+0(SB), Z6, K1
+	VCMPPD.BCST    $0x11, c0000000000000000<>+0(SB), Z6, K1
 	VBROADCASTSD   136(SI), Z1
 	VBROADCASTSD   144(SI), Z2
 	VBLENDMPD      Z1, Z2, K1, Z1
-	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z0, Z2
-	VCMPPD.BCST    $0x00, c7ff0000000000000x1<>+0(SB), Z2, K1
+	VANDPD.BCST    c7fffffffffffffff<>+0(SB), Z0, Z2
+	VCMPPD.BCST    $0x00, c7ff0000000000000<>+0(SB), Z2, K1
 	VBROADCASTSD   152(SI), Z2
 	VDIVPD         Z2, Z4, Z2
-	VBLENDMPD.BCST c0000000000000000x1<>+0(SB), Z2, K1, Z10
+	VBLENDMPD.BCST c0000000000000000<>+0(SB), Z2, K1, Z10
 	VMULPD         Z0, Z10, Z0
-	VBLENDMPD.BCST c0000000000000000x1<>+0(SB), Z0, K1, Z12
-	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z1, Z0
-	VCMPPD.BCST    $0x00, c7ff0000000000000x1<>+0(SB), Z0, K1
+	VBLENDMPD.BCST c0000000000000000<>+0(SB), Z0, K1, Z12
+	VANDPD.BCST    c7fffffffffffffff<>+0(SB), Z1, Z0
+	VCMPPD.BCST    $0x00, c7ff0000000000000<>+0(SB), Z0, K1
 	VBROADCASTSD   152(SI), Z0
 	VDIVPD         Z0, Z6, Z0
-	VBLENDMPD.BCST c0000000000000000x1<>+0(SB), Z0, K1, Z11
+	VBLENDMPD.BCST c0000000000000000<>+0(SB), Z0, K1, Z11
 	VMULPD         Z1, Z11, Z0
-	VBLENDMPD.BCST c0000000000000000x1<>+0(SB), Z0, K1, Z14
-	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z10, Z16
+	VBLENDMPD.BCST c0000000000000000<>+0(SB), Z0, K1, Z14
+	VANDPD.BCST    c7fffffffffffffff<>+0(SB), Z10, Z16
 	VBROADCASTSD   160(SI), Z0
 	VMULPD         Z16, Z0, Z13
 	VXORPD         Z8, Z8, Z8
-	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z11, Z17
+	VANDPD.BCST    c7fffffffffffffff<>+0(SB), Z11, Z17
 	VBROADCASTSD   160(SI), Z0
 	VMULPD         Z17, Z0, Z15
 	VXORPD         Z9, Z9, Z9
@@ -832,30 +823,30 @@ loop2:
 	VSUBPD         Z0, Z1, Z0
 	VBROADCASTSD   176(SI)(R8*1), Z1
 	VMULPD         Z1, Z11, Z1
-	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z0, Z0
+	VANDPD.BCST    c7fffffffffffffff<>+0(SB), Z0, Z0
 	VMAXPD         Z8, Z0, Z8
 	VMOVUPD        320(DI)(R8*1), Z0
 	VSUBPD         Z1, Z0, Z0
-	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z0, Z0
+	VANDPD.BCST    c7fffffffffffffff<>+0(SB), Z0, Z0
 	VMAXPD         Z9, Z0, Z9
 	LEAQ           256(R8), R8
 	CMPQ           R8, DX
 	JLT            loop2
-	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z8, Z0
+	VANDPD.BCST    c7fffffffffffffff<>+0(SB), Z8, Z0
 	VCMPPD         $0x12, Z13, Z0, K1
-	VCMPPD.BCST    $0x12, c7fefffffffffffffx1<>+0(SB), Z16, K2
+	VCMPPD.BCST    $0x12, c7fefffffffffffff<>+0(SB), Z16, K2
 	KANDW          K2, K1, K1
-	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z9, Z0
+	VANDPD.BCST    c7fffffffffffffff<>+0(SB), Z9, Z0
 	VCMPPD         $0x12, Z15, Z0, K2
-	VCMPPD.BCST    $0x12, c7fefffffffffffffx1<>+0(SB), Z5, K3
+	VCMPPD.BCST    $0x12, c7fefffffffffffff<>+0(SB), Z5, K3
 	KANDW          K3, K1, K1
-	VBROADCASTSD   c3ff0000000000000x1<>+0(SB), Z0
-	VBLENDMPD.BCST c0000000000000000x1<>+0(SB), Z0, K1, Z1
-	VCMPPD.BCST    $0x12, c7fefffffffffffffx1<>+0(SB), Z17, K1
+	VBROADCASTSD   c3ff0000000000000<>+0(SB), Z0
+	VBLENDMPD.BCST c0000000000000000<>+0(SB), Z0, K1, Z1
+	VCMPPD.BCST    $0x12, c7fefffffffffffff<>+0(SB), Z17, K1
 	KANDW          K1, K2, K1
-	VCMPPD.BCST    $0x12, c7fefffffffffffffx1<>+0(SB), Z7, K2
+	VCMPPD.BCST    $0x12, c7fefffffffffffff<>+0(SB), Z7, K2
 	KANDW          K2, K1, K1
-	VBLENDMPD.BCST c0000000000000000x1<>+0(SB), Z0, K1, Z0
+	VBLENDMPD.BCST c0000000000000000<>+0(SB), Z0, K1, Z0
 	VMOVUPD        (SI), Z2
 	VMAXPD         Z2, Z1, Z2
 	VMOVUPD        Z12, (DI)
@@ -872,12 +863,6 @@ loop2:
 	JGT            tile
 	VZEROUPPER
 	RET
-
-DATA c7ff0000000000000x4<>+0(SB)/8, $0x7ff0000000000000
-DATA c7ff0000000000000x4<>+8(SB)/8, $0x7ff0000000000000
-DATA c7ff0000000000000x4<>+16(SB)/8, $0x7ff0000000000000
-DATA c7ff0000000000000x4<>+24(SB)/8, $0x7ff0000000000000
-GLOBL c7ff0000000000000x4<>(SB), RODATA|NOPTR, $32
 
 // func sumNormalPartsFloat64AVX2(tile []float64, shared []float64, pairs []int32, n int, size int, tiles int)
 // Requires: AVX
@@ -903,43 +888,43 @@ loop1:
 	VMULPD       Y1, Y0, Y0
 	VMOVUPD      160(DI)(R8*1), Y1
 	VADDPD       Y0, Y4, Y4
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
+	VANDPD       c7fffffffffffffff<>+0(SB), Y0, Y0
 	VADDPD       Y0, Y5, Y5
 	VBROADCASTSD 104(SI)(R8*1), Y0
 	VMULPD       Y0, Y1, Y0
 	VADDPD       Y0, Y6, Y6
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
+	VANDPD       c7fffffffffffffff<>+0(SB), Y0, Y0
 	VADDPD       Y0, Y7, Y7
 	LEAQ         128(R8), R8
 	CMPQ         R8, DX
 	JLT          loop1
-	VCMPPD       $0x11, c0000000000000000x4<>+0(SB), Y4, Y0
+	VCMPPD       $0x11, c0000000000000000<>+0(SB), Y4, Y0
 	VBROADCASTSD 72(SI), Y1
 	VBROADCASTSD 80(SI), Y2
 	VBLENDVPD    Y0, Y1, Y2, Y0
-	VCMPPD       $0x11, c0000000000000000x4<>+0(SB), Y6, Y1
+	VCMPPD       $0x11, c0000000000000000<>+0(SB), Y6, Y1
 	VBROADCASTSD 72(SI), Y2
 	VBROADCASTSD 80(SI), Y3
 	VBLENDVPD    Y1, Y2, Y3, Y1
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y2
-	VCMPPD       $0x00, c7ff0000000000000x4<>+0(SB), Y2, Y2
+	VANDPD       c7fffffffffffffff<>+0(SB), Y0, Y2
+	VCMPPD       $0x00, c7ff0000000000000<>+0(SB), Y2, Y2
 	VBROADCASTSD 88(SI), Y3
 	VDIVPD       Y3, Y4, Y3
-	VBLENDVPD    Y2, c0000000000000000x4<>+0(SB), Y3, Y10
+	VANDNPD      Y3, Y2, Y10
 	VMULPD       Y0, Y10, Y0
-	VBLENDVPD    Y2, c0000000000000000x4<>+0(SB), Y0, Y12
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y0
-	VCMPPD       $0x00, c7ff0000000000000x4<>+0(SB), Y0, Y0
+	VANDNPD      Y0, Y2, Y12
+	VANDPD       c7fffffffffffffff<>+0(SB), Y1, Y0
+	VCMPPD       $0x00, c7ff0000000000000<>+0(SB), Y0, Y0
 	VBROADCASTSD 88(SI), Y2
 	VDIVPD       Y2, Y6, Y2
-	VBLENDVPD    Y0, c0000000000000000x4<>+0(SB), Y2, Y11
+	VANDNPD      Y2, Y0, Y11
 	VMULPD       Y1, Y11, Y1
-	VBLENDVPD    Y0, c0000000000000000x4<>+0(SB), Y1, Y14
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y10, Y0
+	VANDNPD      Y1, Y0, Y14
+	VANDPD       c7fffffffffffffff<>+0(SB), Y10, Y0
 	VBROADCASTSD 96(SI), Y1
 	VMULPD       Y0, Y1, Y13
 	VXORPD       Y8, Y8, Y8
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y11, Y1
+	VANDPD       c7fffffffffffffff<>+0(SB), Y11, Y1
 	VBROADCASTSD 96(SI), Y2
 	VMULPD       Y1, Y2, Y15
 	VXORPD       Y9, Y9, Y9
@@ -954,32 +939,32 @@ loop2:
 	VSUBPD       Y0, Y1, Y0
 	VBROADCASTSD 112(SI)(R8*1), Y1
 	VMULPD       Y1, Y11, Y1
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
+	VANDPD       c7fffffffffffffff<>+0(SB), Y0, Y0
 	VMAXPD       Y8, Y0, Y8
 	VMOVUPD      160(DI)(R8*1), Y0
 	VSUBPD       Y1, Y0, Y0
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
+	VANDPD       c7fffffffffffffff<>+0(SB), Y0, Y0
 	VMAXPD       Y9, Y0, Y9
 	LEAQ         128(R8), R8
 	CMPQ         R8, DX
 	JLT          loop2
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y8, Y0
+	VANDPD       c7fffffffffffffff<>+0(SB), Y8, Y0
 	VCMPPD       $0x12, Y13, Y0, Y0
 	VMOVAPD      (R13), Y1
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y1, Y1
+	VCMPPD       $0x12, c7fefffffffffffff<>+0(SB), Y1, Y1
 	VANDPD       Y1, Y0, Y0
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y9, Y1
+	VANDPD       c7fffffffffffffff<>+0(SB), Y9, Y1
 	VCMPPD       $0x12, Y15, Y1, Y1
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y5, Y2
+	VCMPPD       $0x12, c7fefffffffffffff<>+0(SB), Y5, Y2
 	VANDPD       Y2, Y0, Y0
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y2
-	VBLENDVPD    Y0, c0000000000000000x4<>+0(SB), Y2, Y0
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y2
+	VANDNPD      Y2, Y0, Y0
 	VMOVAPD      32(R13), Y3
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y3, Y3
+	VCMPPD       $0x12, c7fefffffffffffff<>+0(SB), Y3, Y3
 	VANDPD       Y3, Y1, Y1
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y7, Y3
+	VCMPPD       $0x12, c7fefffffffffffff<>+0(SB), Y7, Y3
 	VANDPD       Y3, Y1, Y1
-	VBLENDVPD    Y1, c0000000000000000x4<>+0(SB), Y2, Y1
+	VANDNPD      Y2, Y1, Y1
 	VMOVUPD      (SI), Y2
 	VMAXPD       Y2, Y0, Y2
 	VMOVUPD      Y12, (DI)
@@ -997,14 +982,23 @@ loop2:
 	VZEROUPPER
 	RET
 
-DATA c3fe0000000000000x1<>+0(SB)/8, $0x3fe0000000000000
-GLOBL c3fe0000000000000x1<>(SB), RODATA|NOPTR, $8
+DATA c3fe0000000000000<>+0(SB)/8, $0x3fe0000000000000
+DATA c3fe0000000000000<>+8(SB)/8, $0x3fe0000000000000
+DATA c3fe0000000000000<>+16(SB)/8, $0x3fe0000000000000
+DATA c3fe0000000000000<>+24(SB)/8, $0x3fe0000000000000
+GLOBL c3fe0000000000000<>(SB), RODATA|NOPTR, $32
 
-DATA c26f0000000000000x1<>+0(SB)/8, $0x26f0000000000000
-GLOBL c26f0000000000000x1<>(SB), RODATA|NOPTR, $8
+DATA c26f0000000000000<>+0(SB)/8, $0x26f0000000000000
+DATA c26f0000000000000<>+8(SB)/8, $0x26f0000000000000
+DATA c26f0000000000000<>+16(SB)/8, $0x26f0000000000000
+DATA c26f0000000000000<>+24(SB)/8, $0x26f0000000000000
+GLOBL c26f0000000000000<>(SB), RODATA|NOPTR, $32
 
-DATA c03f0000000000000x1<>+0(SB)/8, $0x03f0000000000000
-GLOBL c03f0000000000000x1<>(SB), RODATA|NOPTR, $8
+DATA c03f0000000000000<>+0(SB)/8, $0x03f0000000000000
+DATA c03f0000000000000<>+8(SB)/8, $0x03f0000000000000
+DATA c03f0000000000000<>+16(SB)/8, $0x03f0000000000000
+DATA c03f0000000000000<>+24(SB)/8, $0x03f0000000000000
+GLOBL c03f0000000000000<>(SB), RODATA|NOPTR, $32
 
 // func projectConesFloat64AVX512(tile []float64, shared []float64, pairs []int32, n int, size int, tiles int)
 // Requires: AVX, AVX512DQ, AVX512F
@@ -1031,11 +1025,11 @@ loop1:
 	VMULPD      Z0, Z0, Z1
 	VADDPD      Z1, Z10, Z10
 	VMOVUPD     192(DI)(R8*1), Z1
-	VANDPD.BCST c7fffffffffffffffx1<>+0(SB), Z0, Z0
+	VANDPD.BCST c7fffffffffffffff<>+0(SB), Z0, Z0
 	VADDPD      Z0, Z11, Z11
 	VMULPD      Z1, Z1, Z0
 	VADDPD      Z0, Z12, Z12
-	VANDPD.BCST c7fffffffffffffffx1<>+0(SB), Z1, Z0
+	VANDPD.BCST c7fffffffffffffff<>+0(SB), Z1, Z0
 	VADDPD      Z0, Z13, Z13
 	LEAQ        128(R8), R8
 	CMPQ        R8, DX
@@ -1050,20 +1044,20 @@ end1:
 	VMOVUPD        192(DI), Z4
 	VADDPD         Z3, Z1, Z5
 	VMULPD         Z4, Z2, Z4
-	VMULPD.BCST    c3fe0000000000000x1<>+0(SB), Z5, Z5
-	VMAXPD.BCST    c0000000000000000x1<>+0(SB), Z5, Z6
+	VMULPD.BCST    c3fe0000000000000<>+0(SB), Z5, Z5
+	VMAXPD.BCST    c0000000000000000<>+0(SB), Z5, Z6
 	VSQRTPD        Z12, Z7
 	VBROADCASTSD   144(SI), Z8
 	VADDPD         Z7, Z4, Z9
 	VMULPD         Z8, Z3, Z8
-	VMULPD.BCST    c3fe0000000000000x1<>+0(SB), Z9, Z9
+	VMULPD.BCST    c3fe0000000000000<>+0(SB), Z9, Z9
 	VCMPPD         $0x12, Z1, Z8, K1
 	VBLENDMPD      Z1, Z6, K1, Z6
 	VMULPD         Z6, Z0, Z0
-	VMAXPD.BCST    c0000000000000000x1<>+0(SB), Z9, Z6
+	VMAXPD.BCST    c0000000000000000<>+0(SB), Z9, Z6
 	VBROADCASTSD   144(SI), Z8
 	VMULPD         Z8, Z7, Z8
-	VADDPD.BCST    c0000000000000000x1<>+0(SB), Z0, Z0
+	VADDPD.BCST    c0000000000000000<>+0(SB), Z0, Z0
 	VCMPPD         $0x12, Z4, Z8, K2
 	VBLENDMPD      Z4, Z6, K2, Z6
 	VMULPD         Z6, Z2, Z2
@@ -1072,46 +1066,46 @@ end1:
 	VBROADCASTSD   160(SI), Z6
 	VCMPPD         $0x12, Z6, Z5, K4
 	KANDW          K4, K3, K3
-	VADDPD.BCST    c0000000000000000x1<>+0(SB), Z2, Z2
+	VADDPD.BCST    c0000000000000000<>+0(SB), Z2, Z2
 	VBROADCASTSD   152(SI), Z6
 	VCMPPD         $0x12, Z9, Z6, K4
-	VCMPPD.BCST    $0x12, c0000000000000000x1<>+0(SB), Z5, K5
+	VCMPPD.BCST    $0x12, c0000000000000000<>+0(SB), Z5, K5
 	KORW           K3, K5, K3
 	VBROADCASTSD   160(SI), Z6
 	VCMPPD         $0x12, Z6, Z9, K5
 	KANDW          K5, K4, K4
-	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z1, Z1
-	VCMPPD.BCST    $0x1d, c26f0000000000000x1<>+0(SB), Z1, K5
-	VCMPPD.BCST    $0x12, c0000000000000000x1<>+0(SB), Z9, K6
+	VANDPD.BCST    c7fffffffffffffff<>+0(SB), Z1, Z1
+	VCMPPD.BCST    $0x1d, c26f0000000000000<>+0(SB), Z1, K5
+	VCMPPD.BCST    $0x12, c0000000000000000<>+0(SB), Z9, K6
 	KORW           K4, K6, K4
-	VCMPPD.BCST    $0x1d, c03f0000000000000x1<>+0(SB), Z10, K6
-	VCMPPD.BCST    $0x00, c0000000000000000x1<>+0(SB), Z11, K7
+	VCMPPD.BCST    $0x1d, c03f0000000000000<>+0(SB), Z10, K6
+	VCMPPD.BCST    $0x00, c0000000000000000<>+0(SB), Z11, K7
 	KORW           K7, K6, K6
 	KORW           K5, K6, K5
-	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z4, Z4
-	VCMPPD.BCST    $0x1d, c26f0000000000000x1<>+0(SB), Z4, K6
-	VCMPPD.BCST    $0x1d, c03f0000000000000x1<>+0(SB), Z12, K7
+	VANDPD.BCST    c7fffffffffffffff<>+0(SB), Z4, Z4
+	VCMPPD.BCST    $0x1d, c26f0000000000000<>+0(SB), Z4, K6
+	VCMPPD.BCST    $0x1d, c03f0000000000000<>+0(SB), Z12, K7
 	KMOVW          K2, (R13)
-	VCMPPD.BCST    $0x00, c0000000000000000x1<>+0(SB), Z13, K2
+	VCMPPD.BCST    $0x00, c0000000000000000<>+0(SB), Z13, K2
 	KORW           K2, K7, K2
 	KORW           K6, K2, K2
 	VADDPD         Z1, Z10, Z1
-	VCMPPD.BCST    $0x12, c7fefffffffffffffx1<>+0(SB), Z1, K6
+	VCMPPD.BCST    $0x12, c7fefffffffffffff<>+0(SB), Z1, K6
 	KANDW          K6, K5, K5
 	KANDW          K3, K5, K3
-	VBROADCASTSD   c3ff0000000000000x1<>+0(SB), Z1
-	VBLENDMPD.BCST c0000000000000000x1<>+0(SB), Z1, K3, Z16
+	VBROADCASTSD   c3ff0000000000000<>+0(SB), Z1
+	VBLENDMPD.BCST c0000000000000000<>+0(SB), Z1, K3, Z16
 	VADDPD         Z4, Z12, Z4
-	VCMPPD.BCST    $0x12, c7fefffffffffffffx1<>+0(SB), Z4, K3
+	VCMPPD.BCST    $0x12, c7fefffffffffffff<>+0(SB), Z4, K3
 	KANDW          K3, K2, K2
 	KANDW          K4, K2, K2
-	VBLENDMPD.BCST c0000000000000000x1<>+0(SB), Z1, K2, Z17
+	VBLENDMPD.BCST c0000000000000000<>+0(SB), Z1, K2, Z17
 	VDIVPD         Z3, Z5, Z3
-	VMAXPD.BCST    c0000000000000000x1<>+0(SB), Z3, Z3
+	VMAXPD.BCST    c0000000000000000<>+0(SB), Z3, Z3
 	VBLENDMPD      Z1, Z3, K1, Z14
 	VMOVUPD        Z0, 128(DI)
 	VDIVPD         Z7, Z9, Z0
-	VMAXPD.BCST    c0000000000000000x1<>+0(SB), Z0, Z0
+	VMAXPD.BCST    c0000000000000000<>+0(SB), Z0, Z0
 	KMOVW          (R13), K1
 	VBLENDMPD      Z1, Z0, K1, Z15
 	VMOVUPD        Z2, 192(DI)
@@ -1122,11 +1116,11 @@ end1:
 loop2:
 	VMOVUPD     128(DI)(R8*1), Z0
 	VMULPD      Z0, Z14, Z0
-	VADDPD.BCST c0000000000000000x1<>+0(SB), Z0, Z0
+	VADDPD.BCST c0000000000000000<>+0(SB), Z0, Z0
 	VMOVUPD     Z0, 128(DI)(R8*1)
 	VMOVUPD     192(DI)(R8*1), Z0
 	VMULPD      Z0, Z15, Z0
-	VADDPD.BCST c0000000000000000x1<>+0(SB), Z0, Z0
+	VADDPD.BCST c0000000000000000<>+0(SB), Z0, Z0
 	VMOVUPD     Z0, 192(DI)(R8*1)
 	LEAQ        128(R8), R8
 	CMPQ        R8, DX
@@ -1147,24 +1141,6 @@ end2:
 	JGT     tile
 	VZEROUPPER
 	RET
-
-DATA c3fe0000000000000x4<>+0(SB)/8, $0x3fe0000000000000
-DATA c3fe0000000000000x4<>+8(SB)/8, $0x3fe0000000000000
-DATA c3fe0000000000000x4<>+16(SB)/8, $0x3fe0000000000000
-DATA c3fe0000000000000x4<>+24(SB)/8, $0x3fe0000000000000
-GLOBL c3fe0000000000000x4<>(SB), RODATA|NOPTR, $32
-
-DATA c26f0000000000000x4<>+0(SB)/8, $0x26f0000000000000
-DATA c26f0000000000000x4<>+8(SB)/8, $0x26f0000000000000
-DATA c26f0000000000000x4<>+16(SB)/8, $0x26f0000000000000
-DATA c26f0000000000000x4<>+24(SB)/8, $0x26f0000000000000
-GLOBL c26f0000000000000x4<>(SB), RODATA|NOPTR, $32
-
-DATA c03f0000000000000x4<>+0(SB)/8, $0x03f0000000000000
-DATA c03f0000000000000x4<>+8(SB)/8, $0x03f0000000000000
-DATA c03f0000000000000x4<>+16(SB)/8, $0x03f0000000000000
-DATA c03f0000000000000x4<>+24(SB)/8, $0x03f0000000000000
-GLOBL c03f0000000000000x4<>(SB), RODATA|NOPTR, $32
 
 // func projectConesFloat64AVX2(tile []float64, shared []float64, pairs []int32, n int, size int, tiles int)
 // Requires: AVX
@@ -1191,11 +1167,11 @@ loop1:
 	VMULPD  Y0, Y0, Y1
 	VADDPD  Y1, Y10, Y10
 	VMOVUPD 96(DI)(R8*1), Y1
-	VANDPD  c7fffffffffffffffx4<>+0(SB), Y0, Y0
+	VANDPD  c7fffffffffffffff<>+0(SB), Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VMULPD  Y1, Y1, Y0
 	VADDPD  Y0, Y12, Y12
-	VANDPD  c7fffffffffffffffx4<>+0(SB), Y1, Y0
+	VANDPD  c7fffffffffffffff<>+0(SB), Y1, Y0
 	VADDPD  Y0, Y13, Y13
 	LEAQ    64(R8), R8
 	CMPQ    R8, DX
@@ -1210,21 +1186,21 @@ end1:
 	VMOVUPD      96(DI), Y4
 	VADDPD       Y3, Y1, Y5
 	VMULPD       Y4, Y2, Y4
-	VMULPD       c3fe0000000000000x4<>+0(SB), Y5, Y5
-	VMAXPD       c0000000000000000x4<>+0(SB), Y5, Y6
+	VMULPD       c3fe0000000000000<>+0(SB), Y5, Y5
+	VMAXPD       c0000000000000000<>+0(SB), Y5, Y6
 	VSQRTPD      Y12, Y7
 	VBROADCASTSD 80(SI), Y8
 	VADDPD       Y7, Y4, Y9
 	VMULPD       Y8, Y3, Y8
-	VMULPD       c3fe0000000000000x4<>+0(SB), Y9, Y9
+	VMULPD       c3fe0000000000000<>+0(SB), Y9, Y9
 	VCMPPD       $0x12, Y1, Y8, Y8
 	VBLENDVPD    Y8, Y1, Y6, Y6
 	VMULPD       Y6, Y0, Y0
-	VMAXPD       c0000000000000000x4<>+0(SB), Y9, Y6
+	VMAXPD       c0000000000000000<>+0(SB), Y9, Y6
 	VMOVAPD      Y8, 64(R13)
 	VBROADCASTSD 80(SI), Y8
 	VMULPD       Y8, Y7, Y8
-	VADDPD       c0000000000000000x4<>+0(SB), Y0, Y0
+	VADDPD       c0000000000000000<>+0(SB), Y0, Y0
 	VCMPPD       $0x12, Y4, Y8, Y8
 	VBLENDVPD    Y8, Y4, Y6, Y6
 	VMULPD       Y6, Y2, Y2
@@ -1234,45 +1210,45 @@ end1:
 	VBROADCASTSD 96(SI), Y8
 	VCMPPD       $0x12, Y8, Y5, Y8
 	VANDPD       Y8, Y6, Y6
-	VADDPD       c0000000000000000x4<>+0(SB), Y2, Y2
+	VADDPD       c0000000000000000<>+0(SB), Y2, Y2
 	VBROADCASTSD 88(SI), Y8
 	VCMPPD       $0x12, Y9, Y8, Y8
 	VMOVAPD      Y2, 128(R13)
-	VCMPPD       $0x12, c0000000000000000x4<>+0(SB), Y5, Y2
+	VCMPPD       $0x12, c0000000000000000<>+0(SB), Y5, Y2
 	VORPD        Y6, Y2, Y2
 	VBROADCASTSD 96(SI), Y6
 	VCMPPD       $0x12, Y6, Y9, Y6
 	VANDPD       Y6, Y8, Y6
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y1
-	VCMPPD       $0x1d, c26f0000000000000x4<>+0(SB), Y1, Y8
+	VANDPD       c7fffffffffffffff<>+0(SB), Y1, Y1
+	VCMPPD       $0x1d, c26f0000000000000<>+0(SB), Y1, Y8
 	VMOVAPD      Y7, 160(R13)
-	VCMPPD       $0x12, c0000000000000000x4<>+0(SB), Y9, Y7
+	VCMPPD       $0x12, c0000000000000000<>+0(SB), Y9, Y7
 	VORPD        Y6, Y7, Y6
-	VCMPPD       $0x1d, c03f0000000000000x4<>+0(SB), Y10, Y7
+	VCMPPD       $0x1d, c03f0000000000000<>+0(SB), Y10, Y7
 	VMOVAPD      Y9, 192(R13)
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y11, Y9
+	VCMPPD       $0x00, c0000000000000000<>+0(SB), Y11, Y9
 	VORPD        Y9, Y7, Y7
 	VORPD        Y8, Y7, Y7
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y4, Y4
-	VCMPPD       $0x1d, c26f0000000000000x4<>+0(SB), Y4, Y8
-	VCMPPD       $0x1d, c03f0000000000000x4<>+0(SB), Y12, Y9
+	VANDPD       c7fffffffffffffff<>+0(SB), Y4, Y4
+	VCMPPD       $0x1d, c26f0000000000000<>+0(SB), Y4, Y8
+	VCMPPD       $0x1d, c03f0000000000000<>+0(SB), Y12, Y9
 	VMOVAPD      Y0, 224(R13)
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y13, Y0
+	VCMPPD       $0x00, c0000000000000000<>+0(SB), Y13, Y0
 	VORPD        Y0, Y9, Y0
 	VORPD        Y8, Y0, Y0
 	VADDPD       Y1, Y10, Y1
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y1, Y1
+	VCMPPD       $0x12, c7fefffffffffffff<>+0(SB), Y1, Y1
 	VANDPD       Y1, Y7, Y1
 	VANDPD       Y2, Y1, Y1
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y2
-	VBLENDVPD    Y1, c0000000000000000x4<>+0(SB), Y2, Y1
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y2
+	VANDNPD      Y2, Y1, Y1
 	VADDPD       Y4, Y12, Y4
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y4, Y4
+	VCMPPD       $0x12, c7fefffffffffffff<>+0(SB), Y4, Y4
 	VANDPD       Y4, Y0, Y0
 	VANDPD       Y6, Y0, Y0
-	VBLENDVPD    Y0, c0000000000000000x4<>+0(SB), Y2, Y0
+	VANDNPD      Y2, Y0, Y0
 	VDIVPD       Y3, Y5, Y3
-	VMAXPD       c0000000000000000x4<>+0(SB), Y3, Y3
+	VMAXPD       c0000000000000000<>+0(SB), Y3, Y3
 	VMOVAPD      64(R13), Y4
 	VBLENDVPD    Y4, Y2, Y3, Y14
 	VMOVAPD      224(R13), Y3
@@ -1280,7 +1256,7 @@ end1:
 	VMOVAPD      Y1, (R13)
 	VMOVAPD      192(R13), Y1
 	VDIVPD       160(R13), Y1, Y1
-	VMAXPD       c0000000000000000x4<>+0(SB), Y1, Y1
+	VMAXPD       c0000000000000000<>+0(SB), Y1, Y1
 	VMOVAPD      96(R13), Y3
 	VBLENDVPD    Y3, Y2, Y1, Y15
 	VMOVAPD      128(R13), Y1
@@ -1293,11 +1269,11 @@ end1:
 loop2:
 	VMOVUPD 64(DI)(R8*1), Y0
 	VMULPD  Y0, Y14, Y0
-	VADDPD  c0000000000000000x4<>+0(SB), Y0, Y0
+	VADDPD  c0000000000000000<>+0(SB), Y0, Y0
 	VMOVUPD Y0, 64(DI)(R8*1)
 	VMOVUPD 96(DI)(R8*1), Y0
 	VMULPD  Y0, Y15, Y0
-	VADDPD  c0000000000000000x4<>+0(SB), Y0, Y0
+	VADDPD  c0000000000000000<>+0(SB), Y0, Y0
 	VMOVUPD Y0, 96(DI)(R8*1)
 	LEAQ    64(R8), R8
 	CMPQ    R8, DX
@@ -1344,11 +1320,11 @@ loop1:
 	VMULPD      Z0, Z0, Z1
 	VADDPD      Z1, Z6, Z6
 	VMOVUPD     320(DI)(R8*1), Z1
-	VANDPD.BCST c7fffffffffffffffx1<>+0(SB), Z0, Z0
+	VANDPD.BCST c7fffffffffffffff<>+0(SB), Z0, Z0
 	VADDPD      Z0, Z7, Z7
 	VMULPD      Z1, Z1, Z0
 	VADDPD      Z0, Z8, Z8
-	VANDPD.BCST c7fffffffffffffffx1<>+0(SB), Z1, Z0
+	VANDPD.BCST c7fffffffffffffff<>+0(SB), Z1, Z0
 	VADDPD      Z0, Z9, Z9
 	LEAQ        128(R8), R8
 	CMPQ        R8, DX
@@ -1365,33 +1341,33 @@ end1:
 	VBROADCASTSD   144(SI), Z3
 	VMULPD         Z3, Z2, Z2
 	VCMPPD         $0x12, Z1, Z0, K1
-	VBROADCASTSD   c3ff0000000000000x1<>+0(SB), Z0
-	VBLENDMPD.BCST c0000000000000000x1<>+0(SB), Z0, K1, Z3
+	VBROADCASTSD   c3ff0000000000000<>+0(SB), Z0
+	VBLENDMPD.BCST c0000000000000000<>+0(SB), Z0, K1, Z3
 	VBROADCASTSD   136(SI), Z4
 	VMOVUPD        320(DI), Z5
 	VMULPD         Z5, Z4, Z4
-	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z1, Z1
-	VCMPPD.BCST    $0x1d, c26f0000000000000x1<>+0(SB), Z1, K1
+	VANDPD.BCST    c7fffffffffffffff<>+0(SB), Z1, Z1
+	VCMPPD.BCST    $0x1d, c26f0000000000000<>+0(SB), Z1, K1
 	VCMPPD         $0x12, Z4, Z2, K2
-	VBLENDMPD.BCST c0000000000000000x1<>+0(SB), Z0, K2, Z2
-	VCMPPD.BCST    $0x1d, c03f0000000000000x1<>+0(SB), Z6, K2
-	VCMPPD.BCST    $0x00, c0000000000000000x1<>+0(SB), Z7, K3
+	VBLENDMPD.BCST c0000000000000000<>+0(SB), Z0, K2, Z2
+	VCMPPD.BCST    $0x1d, c03f0000000000000<>+0(SB), Z6, K2
+	VCMPPD.BCST    $0x00, c0000000000000000<>+0(SB), Z7, K3
 	KORW           K3, K2, K2
 	KORW           K1, K2, K1
-	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z4, Z4
-	VCMPPD.BCST    $0x1d, c26f0000000000000x1<>+0(SB), Z4, K2
-	VCMPPD.BCST    $0x1d, c03f0000000000000x1<>+0(SB), Z8, K3
-	VCMPPD.BCST    $0x00, c0000000000000000x1<>+0(SB), Z9, K4
+	VANDPD.BCST    c7fffffffffffffff<>+0(SB), Z4, Z4
+	VCMPPD.BCST    $0x1d, c26f0000000000000<>+0(SB), Z4, K2
+	VCMPPD.BCST    $0x1d, c03f0000000000000<>+0(SB), Z8, K3
+	VCMPPD.BCST    $0x00, c0000000000000000<>+0(SB), Z9, K4
 	KORW           K4, K3, K3
 	KORW           K2, K3, K2
 	VADDPD         Z1, Z6, Z1
-	VCMPPD.BCST    $0x12, c7fefffffffffffffx1<>+0(SB), Z1, K3
+	VCMPPD.BCST    $0x12, c7fefffffffffffff<>+0(SB), Z1, K3
 	KANDW          K3, K1, K1
-	VBLENDMPD.BCST c0000000000000000x1<>+0(SB), Z0, K1, Z1
+	VBLENDMPD.BCST c0000000000000000<>+0(SB), Z0, K1, Z1
 	VADDPD         Z4, Z8, Z4
-	VCMPPD.BCST    $0x12, c7fefffffffffffffx1<>+0(SB), Z4, K1
+	VCMPPD.BCST    $0x12, c7fefffffffffffff<>+0(SB), Z4, K1
 	KANDW          K1, K2, K1
-	VBLENDMPD.BCST c0000000000000000x1<>+0(SB), Z0, K1, Z0
+	VBLENDMPD.BCST c0000000000000000<>+0(SB), Z0, K1, Z0
 	VMOVUPD        (SI), Z4
 	VMAXPD         Z4, Z1, Z4
 	VMOVUPD        Z3, (DI)
@@ -1432,11 +1408,11 @@ loop1:
 	VMULPD  Y0, Y0, Y1
 	VADDPD  Y1, Y10, Y10
 	VMOVUPD 160(DI)(R8*1), Y1
-	VANDPD  c7fffffffffffffffx4<>+0(SB), Y0, Y0
+	VANDPD  c7fffffffffffffff<>+0(SB), Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VMULPD  Y1, Y1, Y0
 	VADDPD  Y0, Y12, Y12
-	VANDPD  c7fffffffffffffffx4<>+0(SB), Y1, Y0
+	VANDPD  c7fffffffffffffff<>+0(SB), Y1, Y0
 	VADDPD  Y0, Y13, Y13
 	LEAQ    64(R8), R8
 	CMPQ    R8, DX
@@ -1453,33 +1429,33 @@ end1:
 	VBROADCASTSD 80(SI), Y3
 	VMULPD       Y3, Y2, Y2
 	VCMPPD       $0x12, Y1, Y0, Y0
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y3
-	VBLENDVPD    Y0, c0000000000000000x4<>+0(SB), Y3, Y0
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y3
+	VANDNPD      Y3, Y0, Y0
 	VBROADCASTSD 72(SI), Y4
 	VMOVUPD      160(DI), Y5
 	VMULPD       Y5, Y4, Y4
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y1
-	VCMPPD       $0x1d, c26f0000000000000x4<>+0(SB), Y1, Y5
+	VANDPD       c7fffffffffffffff<>+0(SB), Y1, Y1
+	VCMPPD       $0x1d, c26f0000000000000<>+0(SB), Y1, Y5
 	VCMPPD       $0x12, Y4, Y2, Y2
-	VBLENDVPD    Y2, c0000000000000000x4<>+0(SB), Y3, Y2
-	VCMPPD       $0x1d, c03f0000000000000x4<>+0(SB), Y10, Y6
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y11, Y7
+	VANDNPD      Y3, Y2, Y2
+	VCMPPD       $0x1d, c03f0000000000000<>+0(SB), Y10, Y6
+	VCMPPD       $0x00, c0000000000000000<>+0(SB), Y11, Y7
 	VORPD        Y7, Y6, Y6
 	VORPD        Y5, Y6, Y5
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y4, Y4
-	VCMPPD       $0x1d, c26f0000000000000x4<>+0(SB), Y4, Y6
-	VCMPPD       $0x1d, c03f0000000000000x4<>+0(SB), Y12, Y7
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y13, Y8
+	VANDPD       c7fffffffffffffff<>+0(SB), Y4, Y4
+	VCMPPD       $0x1d, c26f0000000000000<>+0(SB), Y4, Y6
+	VCMPPD       $0x1d, c03f0000000000000<>+0(SB), Y12, Y7
+	VCMPPD       $0x00, c0000000000000000<>+0(SB), Y13, Y8
 	VORPD        Y8, Y7, Y7
 	VORPD        Y6, Y7, Y6
 	VADDPD       Y1, Y10, Y1
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y1, Y1
+	VCMPPD       $0x12, c7fefffffffffffff<>+0(SB), Y1, Y1
 	VANDPD       Y1, Y5, Y1
-	VBLENDVPD    Y1, c0000000000000000x4<>+0(SB), Y3, Y1
+	VANDNPD      Y3, Y1, Y1
 	VADDPD       Y4, Y12, Y4
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y4, Y4
+	VCMPPD       $0x12, c7fefffffffffffff<>+0(SB), Y4, Y4
 	VANDPD       Y4, Y6, Y4
-	VBLENDVPD    Y4, c0000000000000000x4<>+0(SB), Y3, Y3
+	VANDNPD      Y3, Y4, Y3
 	VMOVUPD      (SI), Y4
 	VMAXPD       Y4, Y1, Y4
 	VMOVUPD      Y0, (DI)

@@ -818,13 +818,13 @@ TEXT ·sumPowerNEON(SB), $32-32
 	FMOVQ 0(R12), F16
 	VMOVI $0, V17.B16
 	FMOVQ 96(R12), F18
-	FMOVQ 16(R12), F22
-	FMOVQ 32(R12), F23
-	FMOVQ 128(R12), F24
-	FMOVQ 48(R12), F25
-	FMOVQ 64(R12), F26
-	FMOVQ 208(R12), F27
-	FMOVQ 224(R12), F28
+	FMOVQ 208(R12), F22
+	FMOVQ 224(R12), F23
+	FMOVQ 16(R12), F24
+	FMOVQ 32(R12), F25
+	FMOVQ 128(R12), F26
+	FMOVQ 48(R12), F27
+	FMOVQ 64(R12), F28
 	FMOVQ 240(R12), F29
 	VMOVI $0, V30.B16
 	VMOVI $0, V31.B16
@@ -858,9 +858,9 @@ single:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V3.B16, V1.B16, V4.B16
-	WORD $0x6ee4e725 // fcmgt v5.2d, v25.2d, v4.2d
+	WORD $0x6ee4e765 // fcmgt v5.2d, v27.2d, v4.2d
 	VMOV V5.B16, V6.B16
-	VBSL V16.B16, V26.B16, V6.B16
+	VBSL V16.B16, V28.B16, V6.B16
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
 	VUSHR $52, V6.D2, V6.D2
 	FMOVQ 80(R12), F7
@@ -868,7 +868,7 @@ single:
 	FMOVQ 112(R12), F8
 	VBSL V18.B16, V8.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	WORD $0x6e64e706 // fcmge v6.2d, v24.2d, v4.2d
+	WORD $0x6e64e746 // fcmge v6.2d, v26.2d, v4.2d
 	VBSL V4.B16, V5.B16, V6.B16
 	FMOVQ 144(R12), F4
 	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
@@ -906,8 +906,8 @@ single:
 	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
 	WORD $0x4e60cc02 // fmla v2.2d, v0.2d, v0.2d
 	VBSL V2.B16, V16.B16, V3.B16
-	WORD $0x6e76e460 // fcmge v0.2d, v3.2d, v22.2d
-	WORD $0x6e63e6e3 // fcmge v3.2d, v23.2d, v3.2d
+	WORD $0x6e78e460 // fcmge v0.2d, v3.2d, v24.2d
+	WORD $0x6e63e723 // fcmge v3.2d, v25.2d, v3.2d
 	VAND V3.B16, V0.B16, V0.B16
 	VBIF V0.B16, V1.B16, V2.B16
 	WORD $0x6ee1f841 // fsqrt v1.2d, v2.2d
@@ -915,25 +915,22 @@ single:
 	VSHL $52, V3.D2, V3.D2
 	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
 	VBIF V0.B16, V3.B16, V1.B16
-	WORD $0x6ee1e723 // fcmgt v3.2d, v25.2d, v1.2d
+	WORD $0x6ee1e763 // fcmgt v3.2d, v27.2d, v1.2d
 	VMOV V3.B16, V4.B16
-	VBSL V16.B16, V26.B16, V4.B16
+	VBSL V16.B16, V28.B16, V4.B16
 	WORD $0x6e64dc24 // fmul v4.2d, v1.2d, v4.2d
-	VAND V27.B16, V4.B16, V5.B16
+	VAND V29.B16, V4.B16, V5.B16
 	VORR V16.B16, V5.B16, V5.B16
-	WORD $0x6e7ce4aa // fcmge v10.2d, v5.2d, v28.2d
-	VMOV V10.B16, V11.B16
-	VBSL V16.B16, V29.B16, V11.B16
+	FMOVQ 288(R12), F10
+	WORD $0x6e6ae4aa // fcmge v10.2d, v5.2d, v10.2d
+	FMOVQ 304(R12), F11
+	VBIF V10.B16, V16.B16, V11.B16
 	WORD $0x4eebd4ac // fsub v12.2d, v5.2d, v11.2d
 	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
 	WORD $0x6e65fd85 // fdiv v5.2d, v12.2d, v5.2d
 	WORD $0x6e65dcab // fmul v11.2d, v5.2d, v5.2d
-	FMOVQ 288(R12), F12
-	FMOVQ 304(R12), F13
-	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
-	FMOVQ 320(R12), F13
-	WORD $0x4e6bcd8d // fmla v13.2d, v12.2d, v11.2d
-	FMOVQ 336(R12), F12
+	FMOVQ 320(R12), F12
+	FMOVQ 336(R12), F13
 	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
 	FMOVQ 352(R12), F13
 	WORD $0x4e6bcd8d // fmla v13.2d, v12.2d, v11.2d
@@ -943,6 +940,10 @@ single:
 	WORD $0x4e6bcd8d // fmla v13.2d, v12.2d, v11.2d
 	FMOVQ 400(R12), F12
 	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
+	FMOVQ 416(R12), F13
+	WORD $0x4e6bcd8d // fmla v13.2d, v12.2d, v11.2d
+	FMOVQ 432(R12), F12
+	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
 	VMOV V17.B16, V11.B16
 	WORD $0x4e6cccab // fmla v11.2d, v5.2d, v12.2d
 	WORD $0x6e6bde65 // fmul v5.2d, v19.2d, v11.2d
@@ -950,7 +951,7 @@ single:
 	VORR V7.B16, V4.B16, V4.B16
 	VBSL V18.B16, V8.B16, V3.B16
 	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	WORD $0x6e61e704 // fcmge v4.2d, v24.2d, v1.2d
+	WORD $0x6e61e744 // fcmge v4.2d, v26.2d, v1.2d
 	VBSL V1.B16, V3.B16, V4.B16
 	VAND V16.B16, V10.B16, V3.B16
 	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
@@ -960,12 +961,8 @@ single:
 	WORD $0x4e618884 // frintn v4.2d, v4.2d
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
-	FMOVQ 416(R12), F5
-	FMOVQ 432(R12), F7
-	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
-	FMOVQ 448(R12), F7
-	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
-	FMOVQ 464(R12), F5
+	FMOVQ 448(R12), F5
+	FMOVQ 464(R12), F7
 	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
 	FMOVQ 480(R12), F7
 	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
@@ -981,9 +978,17 @@ single:
 	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
 	FMOVQ 576(R12), F7
 	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
+	FMOVQ 592(R12), F5
+	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
+	FMOVQ 608(R12), F7
+	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
 	VMOV V16.B16, V5.B16
 	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
-	FMOVQ 592(R12), F3
+	WORD $0x6ee4e6c3 // fcmgt v3.2d, v22.2d, v4.2d
+	VBSL V4.B16, V22.B16, V3.B16
+	WORD $0x6ef7e464 // fcmgt v4.2d, v3.2d, v23.2d
+	VBSL V3.B16, V23.B16, V4.B16
+	FMOVQ 624(R12), F3
 	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
 	WORD $0x4e618863 // frintn v3.2d, v3.2d
 	WORD $0x4e72d467 // fadd v7.2d, v3.2d, v18.2d
@@ -1021,9 +1026,9 @@ part:
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
-	WORD $0x6ee4e725 // fcmgt v5.2d, v25.2d, v4.2d
+	WORD $0x6ee4e765 // fcmgt v5.2d, v27.2d, v4.2d
 	VMOV V5.B16, V6.B16
-	VBSL V16.B16, V26.B16, V6.B16
+	VBSL V16.B16, V28.B16, V6.B16
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
 	VUSHR $52, V6.D2, V6.D2
 	FMOVQ 80(R12), F7
@@ -1031,7 +1036,7 @@ part:
 	FMOVQ 112(R12), F8
 	VBSL V18.B16, V8.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	WORD $0x6e64e706 // fcmge v6.2d, v24.2d, v4.2d
+	WORD $0x6e64e746 // fcmge v6.2d, v26.2d, v4.2d
 	VBSL V4.B16, V5.B16, V6.B16
 	FMOVQ 144(R12), F4
 	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
@@ -1069,8 +1074,8 @@ part:
 	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
 	WORD $0x4e60cc01 // fmla v1.2d, v0.2d, v0.2d
 	VBSL V1.B16, V16.B16, V3.B16
-	WORD $0x6e76e460 // fcmge v0.2d, v3.2d, v22.2d
-	WORD $0x6e63e6e3 // fcmge v3.2d, v23.2d, v3.2d
+	WORD $0x6e78e460 // fcmge v0.2d, v3.2d, v24.2d
+	WORD $0x6e63e723 // fcmge v3.2d, v25.2d, v3.2d
 	VAND V3.B16, V0.B16, V0.B16
 	VBIF V0.B16, V2.B16, V1.B16
 	WORD $0x6ee1f822 // fsqrt v2.2d, v1.2d
@@ -1078,25 +1083,22 @@ part:
 	VSHL $52, V3.D2, V3.D2
 	WORD $0x6e63dc43 // fmul v3.2d, v2.2d, v3.2d
 	VBIF V0.B16, V3.B16, V2.B16
-	WORD $0x6ee2e723 // fcmgt v3.2d, v25.2d, v2.2d
+	WORD $0x6ee2e763 // fcmgt v3.2d, v27.2d, v2.2d
 	VMOV V3.B16, V4.B16
-	VBSL V16.B16, V26.B16, V4.B16
+	VBSL V16.B16, V28.B16, V4.B16
 	WORD $0x6e64dc44 // fmul v4.2d, v2.2d, v4.2d
-	VAND V27.B16, V4.B16, V5.B16
+	VAND V29.B16, V4.B16, V5.B16
 	VORR V16.B16, V5.B16, V5.B16
-	WORD $0x6e7ce4aa // fcmge v10.2d, v5.2d, v28.2d
-	VMOV V10.B16, V11.B16
-	VBSL V16.B16, V29.B16, V11.B16
+	FMOVQ 288(R12), F10
+	WORD $0x6e6ae4aa // fcmge v10.2d, v5.2d, v10.2d
+	FMOVQ 304(R12), F11
+	VBIF V10.B16, V16.B16, V11.B16
 	WORD $0x4eebd4ac // fsub v12.2d, v5.2d, v11.2d
 	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
 	WORD $0x6e65fd85 // fdiv v5.2d, v12.2d, v5.2d
 	WORD $0x6e65dcab // fmul v11.2d, v5.2d, v5.2d
-	FMOVQ 288(R12), F12
-	FMOVQ 304(R12), F13
-	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
-	FMOVQ 320(R12), F13
-	WORD $0x4e6bcd8d // fmla v13.2d, v12.2d, v11.2d
-	FMOVQ 336(R12), F12
+	FMOVQ 320(R12), F12
+	FMOVQ 336(R12), F13
 	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
 	FMOVQ 352(R12), F13
 	WORD $0x4e6bcd8d // fmla v13.2d, v12.2d, v11.2d
@@ -1106,6 +1108,10 @@ part:
 	WORD $0x4e6bcd8d // fmla v13.2d, v12.2d, v11.2d
 	FMOVQ 400(R12), F12
 	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
+	FMOVQ 416(R12), F13
+	WORD $0x4e6bcd8d // fmla v13.2d, v12.2d, v11.2d
+	FMOVQ 432(R12), F12
+	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
 	VMOV V17.B16, V11.B16
 	WORD $0x4e6cccab // fmla v11.2d, v5.2d, v12.2d
 	WORD $0x6e6bde65 // fmul v5.2d, v19.2d, v11.2d
@@ -1113,7 +1119,7 @@ part:
 	VORR V7.B16, V4.B16, V4.B16
 	VBSL V18.B16, V8.B16, V3.B16
 	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	WORD $0x6e62e704 // fcmge v4.2d, v24.2d, v2.2d
+	WORD $0x6e62e744 // fcmge v4.2d, v26.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
 	VAND V16.B16, V10.B16, V3.B16
 	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
@@ -1123,12 +1129,8 @@ part:
 	WORD $0x4e618884 // frintn v4.2d, v4.2d
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
-	FMOVQ 416(R12), F5
-	FMOVQ 432(R12), F7
-	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
-	FMOVQ 448(R12), F7
-	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
-	FMOVQ 464(R12), F5
+	FMOVQ 448(R12), F5
+	FMOVQ 464(R12), F7
 	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
 	FMOVQ 480(R12), F7
 	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
@@ -1144,9 +1146,17 @@ part:
 	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
 	FMOVQ 576(R12), F7
 	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
+	FMOVQ 592(R12), F5
+	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
+	FMOVQ 608(R12), F7
+	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
 	VMOV V16.B16, V5.B16
 	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
-	FMOVQ 592(R12), F3
+	WORD $0x6ee4e6c3 // fcmgt v3.2d, v22.2d, v4.2d
+	VBSL V4.B16, V22.B16, V3.B16
+	WORD $0x6ef7e464 // fcmgt v4.2d, v3.2d, v23.2d
+	VBSL V3.B16, V23.B16, V4.B16
+	FMOVQ 624(R12), F3
 	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
 	WORD $0x4e618863 // frintn v3.2d, v3.2d
 	WORD $0x4e72d467 // fadd v7.2d, v3.2d, v18.2d
@@ -1189,7 +1199,7 @@ resume:
 	CMP $4, R8
 	BLT tail
 unrolled:
-	// 2 × 2 elements, 0 spills: 2 abs, 14 add, 2 and, 7 both, 2 div, 2 equal, 2 even, 4 fetch, 6 less, 8 lesseq, 18 mul, 42 muladd, 2 odd, 6 or, 2 orzero, 1 require, 4 round, 10 select, 4 shiftleft, 2 shiftright, 2 sqrt, 8 sub.
+	// 2 × 2 elements, 0 spills: 2 abs, 14 add, 2 and, 7 both, 2 div, 2 equal, 2 even, 4 fetch, 10 less, 8 lesseq, 18 mul, 42 muladd, 2 odd, 6 or, 2 orzero, 1 require, 4 round, 14 select, 4 shiftleft, 2 shiftright, 2 sqrt, 8 sub.
 	FMOVQ 0(R0), F0
 	FMOVQ 16(R0), F1
 	VUZP1 V1.D2, V0.D2, V2.D2
@@ -1208,56 +1218,53 @@ unrolled:
 	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
 	WORD $0x4e64cc81 // fmla v1.2d, v4.2d, v4.2d
 	VBSL V1.B16, V16.B16, V2.B16
-	WORD $0x6e76e464 // fcmge v4.2d, v3.2d, v22.2d
-	WORD $0x6e63e6e3 // fcmge v3.2d, v23.2d, v3.2d
+	WORD $0x6e78e464 // fcmge v4.2d, v3.2d, v24.2d
+	WORD $0x6e63e723 // fcmge v3.2d, v25.2d, v3.2d
 	VAND V3.B16, V4.B16, V3.B16
-	WORD $0x6e76e444 // fcmge v4.2d, v2.2d, v22.2d
+	WORD $0x6e78e444 // fcmge v4.2d, v2.2d, v24.2d
 	VAND V4.B16, V3.B16, V3.B16
-	WORD $0x6e62e6e2 // fcmge v2.2d, v23.2d, v2.2d
+	WORD $0x6e62e722 // fcmge v2.2d, v25.2d, v2.2d
 	VAND V2.B16, V3.B16, V2.B16
 	WORD $0x6ee1f803 // fsqrt v3.2d, v0.2d
-	WORD $0x6e63e704 // fcmge v4.2d, v24.2d, v3.2d
+	WORD $0x6e63e744 // fcmge v4.2d, v26.2d, v3.2d
 	VAND V4.B16, V2.B16, V2.B16
 	WORD $0x6ee1f824 // fsqrt v4.2d, v1.2d
-	WORD $0x6e64e705 // fcmge v5.2d, v24.2d, v4.2d
+	WORD $0x6e64e745 // fcmge v5.2d, v26.2d, v4.2d
 	VAND V5.B16, V2.B16, V2.B16
 	VMOV V2.D[0], R10
 	VMOV V2.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	WORD $0x6ee3e722 // fcmgt v2.2d, v25.2d, v3.2d
+	WORD $0x6ee3e762 // fcmgt v2.2d, v27.2d, v3.2d
 	VMOV V2.B16, V5.B16
-	VBSL V16.B16, V26.B16, V5.B16
+	VBSL V16.B16, V28.B16, V5.B16
 	WORD $0x6e65dc65 // fmul v5.2d, v3.2d, v5.2d
-	VAND V27.B16, V5.B16, V6.B16
-	WORD $0x6ee4e727 // fcmgt v7.2d, v25.2d, v4.2d
+	VAND V29.B16, V5.B16, V6.B16
+	WORD $0x6ee4e767 // fcmgt v7.2d, v27.2d, v4.2d
 	VORR V16.B16, V6.B16, V6.B16
 	VMOV V7.B16, V8.B16
-	VBSL V16.B16, V26.B16, V8.B16
-	WORD $0x6e7ce4c9 // fcmge v9.2d, v6.2d, v28.2d
+	VBSL V16.B16, V28.B16, V8.B16
+	FMOVQ 288(R12), F9
+	WORD $0x6e69e4ca // fcmge v10.2d, v6.2d, v9.2d
 	WORD $0x6e68dc88 // fmul v8.2d, v4.2d, v8.2d
-	VMOV V9.B16, V10.B16
-	VBSL V16.B16, V29.B16, V10.B16
-	WORD $0x4eead4cb // fsub v11.2d, v6.2d, v10.2d
-	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
-	WORD $0x6e66fd66 // fdiv v6.2d, v11.2d, v6.2d
-	VAND V27.B16, V8.B16, V10.B16
-	VORR V16.B16, V10.B16, V10.B16
-	WORD $0x6e7ce54b // fcmge v11.2d, v10.2d, v28.2d
-	VMOV V11.B16, V12.B16
-	VBSL V16.B16, V29.B16, V12.B16
-	WORD $0x4eecd54d // fsub v13.2d, v10.2d, v12.2d
-	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
-	WORD $0x6e6afdaa // fdiv v10.2d, v13.2d, v10.2d
+	FMOVQ 304(R12), F11
+	VBIF V10.B16, V16.B16, V11.B16
+	WORD $0x4eebd4cc // fsub v12.2d, v6.2d, v11.2d
+	WORD $0x4e6bd4c6 // fadd v6.2d, v6.2d, v11.2d
+	WORD $0x6e66fd86 // fdiv v6.2d, v12.2d, v6.2d
+	VAND V29.B16, V8.B16, V11.B16
+	VORR V16.B16, V11.B16, V11.B16
+	WORD $0x6e69e569 // fcmge v9.2d, v11.2d, v9.2d
+	FMOVQ 304(R12), F12
+	VBIF V9.B16, V16.B16, V12.B16
+	WORD $0x4eecd56d // fsub v13.2d, v11.2d, v12.2d
+	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
+	WORD $0x6e6bfdab // fdiv v11.2d, v13.2d, v11.2d
 	WORD $0x6e66dccc // fmul v12.2d, v6.2d, v6.2d
-	FMOVQ 288(R12), F13
-	FMOVQ 304(R12), F14
+	FMOVQ 320(R12), F13
+	FMOVQ 336(R12), F14
 	WORD $0x4e6ccdcd // fmla v13.2d, v14.2d, v12.2d
-	FMOVQ 320(R12), F15
-	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
-	FMOVQ 336(R12), F13
-	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
 	FMOVQ 352(R12), F15
 	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
 	FMOVQ 368(R12), F13
@@ -1266,12 +1273,12 @@ unrolled:
 	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
 	FMOVQ 400(R12), F13
 	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
-	WORD $0x6e6add4c // fmul v12.2d, v10.2d, v10.2d
-	FMOVQ 288(R12), F15
-	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
-	FMOVQ 320(R12), F14
-	WORD $0x4e6ccdee // fmla v14.2d, v15.2d, v12.2d
-	FMOVQ 336(R12), F15
+	FMOVQ 416(R12), F15
+	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
+	FMOVQ 432(R12), F13
+	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
+	WORD $0x6e6bdd6c // fmul v12.2d, v11.2d, v11.2d
+	FMOVQ 320(R12), F15
 	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
 	FMOVQ 352(R12), F14
 	WORD $0x4e6ccdee // fmla v14.2d, v15.2d, v12.2d
@@ -1281,21 +1288,25 @@ unrolled:
 	WORD $0x4e6ccdee // fmla v14.2d, v15.2d, v12.2d
 	FMOVQ 400(R12), F15
 	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
+	FMOVQ 416(R12), F14
+	WORD $0x4e6ccdee // fmla v14.2d, v15.2d, v12.2d
+	FMOVQ 432(R12), F15
+	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
 	VMOV V17.B16, V12.B16
 	WORD $0x4e6dcccc // fmla v12.2d, v6.2d, v13.2d
 	WORD $0x6e6cde66 // fmul v6.2d, v19.2d, v12.2d
-	VAND V16.B16, V9.B16, V9.B16
+	VAND V16.B16, V10.B16, V10.B16
 	VUSHR $52, V5.D2, V5.D2
 	FMOVQ 80(R12), F12
 	VORR V12.B16, V5.B16, V5.B16
 	FMOVQ 112(R12), F13
 	VBSL V18.B16, V13.B16, V2.B16
 	WORD $0x4ee2d4a2 // fsub v2.2d, v5.2d, v2.2d
-	WORD $0x4e69d442 // fadd v2.2d, v2.2d, v9.2d
+	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
 	VMOV V17.B16, V5.B16
-	WORD $0x4e6fcd45 // fmla v5.2d, v10.2d, v15.2d
+	WORD $0x4e6fcd65 // fmla v5.2d, v11.2d, v15.2d
 	WORD $0x6e65de65 // fmul v5.2d, v19.2d, v5.2d
-	VAND V16.B16, V11.B16, V9.B16
+	VAND V16.B16, V9.B16, V9.B16
 	VUSHR $52, V8.D2, V8.D2
 	VORR V12.B16, V8.B16, V8.B16
 	VBSL V18.B16, V13.B16, V7.B16
@@ -1313,41 +1324,37 @@ unrolled:
 	WORD $0x4e6188e7 // frintn v7.2d, v7.2d
 	WORD $0x4ee7d4c6 // fsub v6.2d, v6.2d, v7.2d
 	WORD $0x4e65d4c5 // fadd v5.2d, v6.2d, v5.2d
-	FMOVQ 416(R12), F6
-	FMOVQ 432(R12), F9
+	FMOVQ 448(R12), F6
+	FMOVQ 464(R12), F9
 	WORD $0x4e62cd26 // fmla v6.2d, v9.2d, v2.2d
-	FMOVQ 448(R12), F10
-	WORD $0x4e62ccca // fmla v10.2d, v6.2d, v2.2d
-	FMOVQ 464(R12), F6
-	WORD $0x4e62cd46 // fmla v6.2d, v10.2d, v2.2d
 	FMOVQ 480(R12), F10
 	WORD $0x4e62ccca // fmla v10.2d, v6.2d, v2.2d
-	FMOVQ 416(R12), F6
-	WORD $0x4e65cd26 // fmla v6.2d, v9.2d, v5.2d
-	FMOVQ 496(R12), F9
-	WORD $0x4e62cd49 // fmla v9.2d, v10.2d, v2.2d
-	FMOVQ 448(R12), F10
-	WORD $0x4e65ccca // fmla v10.2d, v6.2d, v5.2d
-	FMOVQ 512(R12), F6
-	WORD $0x4e62cd26 // fmla v6.2d, v9.2d, v2.2d
-	FMOVQ 464(R12), F9
-	WORD $0x4e65cd49 // fmla v9.2d, v10.2d, v5.2d
-	FMOVQ 528(R12), F10
-	WORD $0x4e62ccca // fmla v10.2d, v6.2d, v2.2d
-	FMOVQ 544(R12), F6
+	FMOVQ 496(R12), F6
 	WORD $0x4e62cd46 // fmla v6.2d, v10.2d, v2.2d
+	FMOVQ 512(R12), F10
+	WORD $0x4e62ccca // fmla v10.2d, v6.2d, v2.2d
+	FMOVQ 448(R12), F6
+	WORD $0x4e65cd26 // fmla v6.2d, v9.2d, v5.2d
+	FMOVQ 528(R12), F9
+	WORD $0x4e62cd49 // fmla v9.2d, v10.2d, v2.2d
+	FMOVQ 480(R12), F10
+	WORD $0x4e65ccca // fmla v10.2d, v6.2d, v5.2d
+	FMOVQ 544(R12), F6
+	WORD $0x4e62cd26 // fmla v6.2d, v9.2d, v2.2d
+	FMOVQ 496(R12), F9
+	WORD $0x4e65cd49 // fmla v9.2d, v10.2d, v5.2d
 	FMOVQ 560(R12), F10
 	WORD $0x4e62ccca // fmla v10.2d, v6.2d, v2.2d
 	FMOVQ 576(R12), F6
 	WORD $0x4e62cd46 // fmla v6.2d, v10.2d, v2.2d
+	FMOVQ 592(R12), F10
+	WORD $0x4e62ccca // fmla v10.2d, v6.2d, v2.2d
+	FMOVQ 608(R12), F6
+	WORD $0x4e62cd46 // fmla v6.2d, v10.2d, v2.2d
 	VMOV V16.B16, V10.B16
 	WORD $0x4e62ccca // fmla v10.2d, v6.2d, v2.2d
-	FMOVQ 480(R12), F2
-	WORD $0x4e65cd22 // fmla v2.2d, v9.2d, v5.2d
-	FMOVQ 496(R12), F6
-	WORD $0x4e65cc46 // fmla v6.2d, v2.2d, v5.2d
 	FMOVQ 512(R12), F2
-	WORD $0x4e65ccc2 // fmla v2.2d, v6.2d, v5.2d
+	WORD $0x4e65cd22 // fmla v2.2d, v9.2d, v5.2d
 	FMOVQ 528(R12), F6
 	WORD $0x4e65cc46 // fmla v6.2d, v2.2d, v5.2d
 	FMOVQ 544(R12), F2
@@ -1356,21 +1363,33 @@ unrolled:
 	WORD $0x4e65cc46 // fmla v6.2d, v2.2d, v5.2d
 	FMOVQ 576(R12), F2
 	WORD $0x4e65ccc2 // fmla v2.2d, v6.2d, v5.2d
+	FMOVQ 592(R12), F6
+	WORD $0x4e65cc46 // fmla v6.2d, v2.2d, v5.2d
+	FMOVQ 608(R12), F2
+	WORD $0x4e65ccc2 // fmla v2.2d, v6.2d, v5.2d
 	VMOV V16.B16, V6.B16
 	WORD $0x4e65cc46 // fmla v6.2d, v2.2d, v5.2d
-	FMOVQ 592(R12), F2
-	WORD $0x6e62dd05 // fmul v5.2d, v8.2d, v2.2d
-	WORD $0x4e6188a5 // frintn v5.2d, v5.2d
-	WORD $0x4e72d4a9 // fadd v9.2d, v5.2d, v18.2d
+	WORD $0x6ee8e6c2 // fcmgt v2.2d, v22.2d, v8.2d
+	VBSL V8.B16, V22.B16, V2.B16
+	WORD $0x6ef7e445 // fcmgt v5.2d, v2.2d, v23.2d
+	VBSL V2.B16, V23.B16, V5.B16
+	WORD $0x6ee7e6c2 // fcmgt v2.2d, v22.2d, v7.2d
+	VBSL V7.B16, V22.B16, V2.B16
+	FMOVQ 624(R12), F7
+	WORD $0x6e67dca8 // fmul v8.2d, v5.2d, v7.2d
+	WORD $0x4e618908 // frintn v8.2d, v8.2d
+	WORD $0x4e72d509 // fadd v9.2d, v8.2d, v18.2d
 	VSHL $52, V9.D2, V9.D2
 	WORD $0x6e69dd49 // fmul v9.2d, v10.2d, v9.2d
-	WORD $0x4ee5d505 // fsub v5.2d, v8.2d, v5.2d
-	WORD $0x6e62dce2 // fmul v2.2d, v7.2d, v2.2d
+	WORD $0x4ee8d4a5 // fsub v5.2d, v5.2d, v8.2d
+	WORD $0x6ef7e448 // fcmgt v8.2d, v2.2d, v23.2d
+	VBSL V2.B16, V23.B16, V8.B16
+	WORD $0x6e67dd02 // fmul v2.2d, v8.2d, v7.2d
 	WORD $0x4e618842 // frintn v2.2d, v2.2d
-	WORD $0x4e72d448 // fadd v8.2d, v2.2d, v18.2d
-	VSHL $52, V8.D2, V8.D2
-	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
-	WORD $0x4ee2d4e2 // fsub v2.2d, v7.2d, v2.2d
+	WORD $0x4e72d447 // fadd v7.2d, v2.2d, v18.2d
+	VSHL $52, V7.D2, V7.D2
+	WORD $0x6e67dcc6 // fmul v6.2d, v6.2d, v7.2d
+	WORD $0x4ee2d502 // fsub v2.2d, v8.2d, v2.2d
 	WORD $0x4e72d4a5 // fadd v5.2d, v5.2d, v18.2d
 	VSHL $52, V5.D2, V5.D2
 	WORD $0x6e65dd25 // fmul v5.2d, v9.2d, v5.2d
@@ -1412,13 +1431,13 @@ TEXT ·sumPowerWeightedNEON(SB), $32-40
 	FMOVQ 0(R12), F16
 	VMOVI $0, V17.B16
 	FMOVQ 96(R12), F18
-	FMOVQ 16(R12), F22
-	FMOVQ 32(R12), F23
-	FMOVQ 128(R12), F24
-	FMOVQ 48(R12), F25
-	FMOVQ 64(R12), F26
-	FMOVQ 208(R12), F27
-	FMOVQ 224(R12), F28
+	FMOVQ 208(R12), F22
+	FMOVQ 224(R12), F23
+	FMOVQ 16(R12), F24
+	FMOVQ 32(R12), F25
+	FMOVQ 128(R12), F26
+	FMOVQ 48(R12), F27
+	FMOVQ 64(R12), F28
 	FMOVQ 240(R12), F29
 	VMOVI $0, V30.B16
 	VMOVI $0, V31.B16
@@ -1452,9 +1471,9 @@ single:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V3.B16, V1.B16, V4.B16
-	WORD $0x6ee4e725 // fcmgt v5.2d, v25.2d, v4.2d
+	WORD $0x6ee4e765 // fcmgt v5.2d, v27.2d, v4.2d
 	VMOV V5.B16, V6.B16
-	VBSL V16.B16, V26.B16, V6.B16
+	VBSL V16.B16, V28.B16, V6.B16
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
 	VUSHR $52, V6.D2, V6.D2
 	FMOVQ 80(R12), F7
@@ -1462,7 +1481,7 @@ single:
 	FMOVQ 112(R12), F8
 	VBSL V18.B16, V8.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	WORD $0x6e64e706 // fcmge v6.2d, v24.2d, v4.2d
+	WORD $0x6e64e746 // fcmge v6.2d, v26.2d, v4.2d
 	VBSL V4.B16, V5.B16, V6.B16
 	FMOVQ 144(R12), F4
 	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
@@ -1500,8 +1519,8 @@ single:
 	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
 	WORD $0x4e60cc02 // fmla v2.2d, v0.2d, v0.2d
 	VBSL V2.B16, V16.B16, V3.B16
-	WORD $0x6e76e460 // fcmge v0.2d, v3.2d, v22.2d
-	WORD $0x6e63e6e3 // fcmge v3.2d, v23.2d, v3.2d
+	WORD $0x6e78e460 // fcmge v0.2d, v3.2d, v24.2d
+	WORD $0x6e63e723 // fcmge v3.2d, v25.2d, v3.2d
 	VAND V3.B16, V0.B16, V0.B16
 	VBIF V0.B16, V1.B16, V2.B16
 	WORD $0x6ee1f841 // fsqrt v1.2d, v2.2d
@@ -1509,25 +1528,22 @@ single:
 	VSHL $52, V3.D2, V3.D2
 	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
 	VBIF V0.B16, V3.B16, V1.B16
-	WORD $0x6ee1e723 // fcmgt v3.2d, v25.2d, v1.2d
+	WORD $0x6ee1e763 // fcmgt v3.2d, v27.2d, v1.2d
 	VMOV V3.B16, V4.B16
-	VBSL V16.B16, V26.B16, V4.B16
+	VBSL V16.B16, V28.B16, V4.B16
 	WORD $0x6e64dc24 // fmul v4.2d, v1.2d, v4.2d
-	VAND V27.B16, V4.B16, V5.B16
+	VAND V29.B16, V4.B16, V5.B16
 	VORR V16.B16, V5.B16, V5.B16
-	WORD $0x6e7ce4aa // fcmge v10.2d, v5.2d, v28.2d
-	VMOV V10.B16, V11.B16
-	VBSL V16.B16, V29.B16, V11.B16
+	FMOVQ 288(R12), F10
+	WORD $0x6e6ae4aa // fcmge v10.2d, v5.2d, v10.2d
+	FMOVQ 304(R12), F11
+	VBIF V10.B16, V16.B16, V11.B16
 	WORD $0x4eebd4ac // fsub v12.2d, v5.2d, v11.2d
 	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
 	WORD $0x6e65fd85 // fdiv v5.2d, v12.2d, v5.2d
 	WORD $0x6e65dcab // fmul v11.2d, v5.2d, v5.2d
-	FMOVQ 288(R12), F12
-	FMOVQ 304(R12), F13
-	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
-	FMOVQ 320(R12), F13
-	WORD $0x4e6bcd8d // fmla v13.2d, v12.2d, v11.2d
-	FMOVQ 336(R12), F12
+	FMOVQ 320(R12), F12
+	FMOVQ 336(R12), F13
 	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
 	FMOVQ 352(R12), F13
 	WORD $0x4e6bcd8d // fmla v13.2d, v12.2d, v11.2d
@@ -1537,6 +1553,10 @@ single:
 	WORD $0x4e6bcd8d // fmla v13.2d, v12.2d, v11.2d
 	FMOVQ 400(R12), F12
 	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
+	FMOVQ 416(R12), F13
+	WORD $0x4e6bcd8d // fmla v13.2d, v12.2d, v11.2d
+	FMOVQ 432(R12), F12
+	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
 	VMOV V17.B16, V11.B16
 	WORD $0x4e6cccab // fmla v11.2d, v5.2d, v12.2d
 	WORD $0x6e6bde65 // fmul v5.2d, v19.2d, v11.2d
@@ -1544,7 +1564,7 @@ single:
 	VORR V7.B16, V4.B16, V4.B16
 	VBSL V18.B16, V8.B16, V3.B16
 	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	WORD $0x6e61e704 // fcmge v4.2d, v24.2d, v1.2d
+	WORD $0x6e61e744 // fcmge v4.2d, v26.2d, v1.2d
 	VBSL V1.B16, V3.B16, V4.B16
 	VAND V16.B16, V10.B16, V3.B16
 	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
@@ -1554,12 +1574,8 @@ single:
 	WORD $0x4e618884 // frintn v4.2d, v4.2d
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
-	FMOVQ 416(R12), F5
-	FMOVQ 432(R12), F7
-	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
-	FMOVQ 448(R12), F7
-	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
-	FMOVQ 464(R12), F5
+	FMOVQ 448(R12), F5
+	FMOVQ 464(R12), F7
 	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
 	FMOVQ 480(R12), F7
 	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
@@ -1575,9 +1591,17 @@ single:
 	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
 	FMOVQ 576(R12), F7
 	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
+	FMOVQ 592(R12), F5
+	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
+	FMOVQ 608(R12), F7
+	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
 	VMOV V16.B16, V5.B16
 	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
-	FMOVQ 592(R12), F3
+	WORD $0x6ee4e6c3 // fcmgt v3.2d, v22.2d, v4.2d
+	VBSL V4.B16, V22.B16, V3.B16
+	WORD $0x6ef7e464 // fcmgt v4.2d, v3.2d, v23.2d
+	VBSL V3.B16, V23.B16, V4.B16
+	FMOVQ 624(R12), F3
 	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
 	WORD $0x4e618863 // frintn v3.2d, v3.2d
 	WORD $0x4e72d467 // fadd v7.2d, v3.2d, v18.2d
@@ -1617,9 +1641,9 @@ part:
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
-	WORD $0x6ee4e725 // fcmgt v5.2d, v25.2d, v4.2d
+	WORD $0x6ee4e765 // fcmgt v5.2d, v27.2d, v4.2d
 	VMOV V5.B16, V6.B16
-	VBSL V16.B16, V26.B16, V6.B16
+	VBSL V16.B16, V28.B16, V6.B16
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
 	VUSHR $52, V6.D2, V6.D2
 	FMOVQ 80(R12), F7
@@ -1627,7 +1651,7 @@ part:
 	FMOVQ 112(R12), F8
 	VBSL V18.B16, V8.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	WORD $0x6e64e706 // fcmge v6.2d, v24.2d, v4.2d
+	WORD $0x6e64e746 // fcmge v6.2d, v26.2d, v4.2d
 	VBSL V4.B16, V5.B16, V6.B16
 	FMOVQ 144(R12), F4
 	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
@@ -1665,8 +1689,8 @@ part:
 	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
 	WORD $0x4e60cc01 // fmla v1.2d, v0.2d, v0.2d
 	VBSL V1.B16, V16.B16, V3.B16
-	WORD $0x6e76e460 // fcmge v0.2d, v3.2d, v22.2d
-	WORD $0x6e63e6e3 // fcmge v3.2d, v23.2d, v3.2d
+	WORD $0x6e78e460 // fcmge v0.2d, v3.2d, v24.2d
+	WORD $0x6e63e723 // fcmge v3.2d, v25.2d, v3.2d
 	VAND V3.B16, V0.B16, V0.B16
 	VBIF V0.B16, V2.B16, V1.B16
 	WORD $0x6ee1f822 // fsqrt v2.2d, v1.2d
@@ -1674,25 +1698,22 @@ part:
 	VSHL $52, V3.D2, V3.D2
 	WORD $0x6e63dc43 // fmul v3.2d, v2.2d, v3.2d
 	VBIF V0.B16, V3.B16, V2.B16
-	WORD $0x6ee2e723 // fcmgt v3.2d, v25.2d, v2.2d
+	WORD $0x6ee2e763 // fcmgt v3.2d, v27.2d, v2.2d
 	VMOV V3.B16, V4.B16
-	VBSL V16.B16, V26.B16, V4.B16
+	VBSL V16.B16, V28.B16, V4.B16
 	WORD $0x6e64dc44 // fmul v4.2d, v2.2d, v4.2d
-	VAND V27.B16, V4.B16, V5.B16
+	VAND V29.B16, V4.B16, V5.B16
 	VORR V16.B16, V5.B16, V5.B16
-	WORD $0x6e7ce4aa // fcmge v10.2d, v5.2d, v28.2d
-	VMOV V10.B16, V11.B16
-	VBSL V16.B16, V29.B16, V11.B16
+	FMOVQ 288(R12), F10
+	WORD $0x6e6ae4aa // fcmge v10.2d, v5.2d, v10.2d
+	FMOVQ 304(R12), F11
+	VBIF V10.B16, V16.B16, V11.B16
 	WORD $0x4eebd4ac // fsub v12.2d, v5.2d, v11.2d
 	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
 	WORD $0x6e65fd85 // fdiv v5.2d, v12.2d, v5.2d
 	WORD $0x6e65dcab // fmul v11.2d, v5.2d, v5.2d
-	FMOVQ 288(R12), F12
-	FMOVQ 304(R12), F13
-	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
-	FMOVQ 320(R12), F13
-	WORD $0x4e6bcd8d // fmla v13.2d, v12.2d, v11.2d
-	FMOVQ 336(R12), F12
+	FMOVQ 320(R12), F12
+	FMOVQ 336(R12), F13
 	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
 	FMOVQ 352(R12), F13
 	WORD $0x4e6bcd8d // fmla v13.2d, v12.2d, v11.2d
@@ -1702,6 +1723,10 @@ part:
 	WORD $0x4e6bcd8d // fmla v13.2d, v12.2d, v11.2d
 	FMOVQ 400(R12), F12
 	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
+	FMOVQ 416(R12), F13
+	WORD $0x4e6bcd8d // fmla v13.2d, v12.2d, v11.2d
+	FMOVQ 432(R12), F12
+	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
 	VMOV V17.B16, V11.B16
 	WORD $0x4e6cccab // fmla v11.2d, v5.2d, v12.2d
 	WORD $0x6e6bde65 // fmul v5.2d, v19.2d, v11.2d
@@ -1709,7 +1734,7 @@ part:
 	VORR V7.B16, V4.B16, V4.B16
 	VBSL V18.B16, V8.B16, V3.B16
 	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	WORD $0x6e62e704 // fcmge v4.2d, v24.2d, v2.2d
+	WORD $0x6e62e744 // fcmge v4.2d, v26.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
 	VAND V16.B16, V10.B16, V3.B16
 	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
@@ -1719,12 +1744,8 @@ part:
 	WORD $0x4e618884 // frintn v4.2d, v4.2d
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
-	FMOVQ 416(R12), F5
-	FMOVQ 432(R12), F7
-	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
-	FMOVQ 448(R12), F7
-	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
-	FMOVQ 464(R12), F5
+	FMOVQ 448(R12), F5
+	FMOVQ 464(R12), F7
 	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
 	FMOVQ 480(R12), F7
 	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
@@ -1740,9 +1761,17 @@ part:
 	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
 	FMOVQ 576(R12), F7
 	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
+	FMOVQ 592(R12), F5
+	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
+	FMOVQ 608(R12), F7
+	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
 	VMOV V16.B16, V5.B16
 	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
-	FMOVQ 592(R12), F3
+	WORD $0x6ee4e6c3 // fcmgt v3.2d, v22.2d, v4.2d
+	VBSL V4.B16, V22.B16, V3.B16
+	WORD $0x6ef7e464 // fcmgt v4.2d, v3.2d, v23.2d
+	VBSL V3.B16, V23.B16, V4.B16
+	FMOVQ 624(R12), F3
 	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
 	WORD $0x4e618863 // frintn v3.2d, v3.2d
 	WORD $0x4e72d467 // fadd v7.2d, v3.2d, v18.2d
@@ -1788,7 +1817,7 @@ resume:
 	CMP $4, R8
 	BLT tail
 unrolled:
-	// 2 × 2 elements, 0 spills: 2 abs, 12 add, 2 and, 7 both, 2 div, 2 equal, 2 even, 6 fetch, 6 less, 8 lesseq, 18 mul, 44 muladd, 2 odd, 6 or, 2 orzero, 1 require, 4 round, 10 select, 4 shiftleft, 2 shiftright, 2 sqrt, 8 sub.
+	// 2 × 2 elements, 0 spills: 2 abs, 12 add, 2 and, 7 both, 2 div, 2 equal, 2 even, 6 fetch, 10 less, 8 lesseq, 18 mul, 44 muladd, 2 odd, 6 or, 2 orzero, 1 require, 4 round, 14 select, 4 shiftleft, 2 shiftright, 2 sqrt, 8 sub.
 	FMOVQ 0(R0), F0
 	FMOVQ 16(R0), F1
 	VUZP1 V1.D2, V0.D2, V2.D2
@@ -1807,56 +1836,53 @@ unrolled:
 	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
 	WORD $0x4e64cc81 // fmla v1.2d, v4.2d, v4.2d
 	VBSL V1.B16, V16.B16, V2.B16
-	WORD $0x6e76e464 // fcmge v4.2d, v3.2d, v22.2d
-	WORD $0x6e63e6e3 // fcmge v3.2d, v23.2d, v3.2d
+	WORD $0x6e78e464 // fcmge v4.2d, v3.2d, v24.2d
+	WORD $0x6e63e723 // fcmge v3.2d, v25.2d, v3.2d
 	VAND V3.B16, V4.B16, V3.B16
-	WORD $0x6e76e444 // fcmge v4.2d, v2.2d, v22.2d
+	WORD $0x6e78e444 // fcmge v4.2d, v2.2d, v24.2d
 	VAND V4.B16, V3.B16, V3.B16
-	WORD $0x6e62e6e2 // fcmge v2.2d, v23.2d, v2.2d
+	WORD $0x6e62e722 // fcmge v2.2d, v25.2d, v2.2d
 	VAND V2.B16, V3.B16, V2.B16
 	WORD $0x6ee1f803 // fsqrt v3.2d, v0.2d
-	WORD $0x6e63e704 // fcmge v4.2d, v24.2d, v3.2d
+	WORD $0x6e63e744 // fcmge v4.2d, v26.2d, v3.2d
 	VAND V4.B16, V2.B16, V2.B16
 	WORD $0x6ee1f824 // fsqrt v4.2d, v1.2d
-	WORD $0x6e64e705 // fcmge v5.2d, v24.2d, v4.2d
+	WORD $0x6e64e745 // fcmge v5.2d, v26.2d, v4.2d
 	VAND V5.B16, V2.B16, V2.B16
 	VMOV V2.D[0], R10
 	VMOV V2.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	WORD $0x6ee3e722 // fcmgt v2.2d, v25.2d, v3.2d
+	WORD $0x6ee3e762 // fcmgt v2.2d, v27.2d, v3.2d
 	VMOV V2.B16, V5.B16
-	VBSL V16.B16, V26.B16, V5.B16
+	VBSL V16.B16, V28.B16, V5.B16
 	WORD $0x6e65dc65 // fmul v5.2d, v3.2d, v5.2d
-	VAND V27.B16, V5.B16, V6.B16
-	WORD $0x6ee4e727 // fcmgt v7.2d, v25.2d, v4.2d
+	VAND V29.B16, V5.B16, V6.B16
+	WORD $0x6ee4e767 // fcmgt v7.2d, v27.2d, v4.2d
 	VORR V16.B16, V6.B16, V6.B16
 	VMOV V7.B16, V8.B16
-	VBSL V16.B16, V26.B16, V8.B16
-	WORD $0x6e7ce4c9 // fcmge v9.2d, v6.2d, v28.2d
+	VBSL V16.B16, V28.B16, V8.B16
+	FMOVQ 288(R12), F9
+	WORD $0x6e69e4ca // fcmge v10.2d, v6.2d, v9.2d
 	WORD $0x6e68dc88 // fmul v8.2d, v4.2d, v8.2d
-	VMOV V9.B16, V10.B16
-	VBSL V16.B16, V29.B16, V10.B16
-	WORD $0x4eead4cb // fsub v11.2d, v6.2d, v10.2d
-	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
-	WORD $0x6e66fd66 // fdiv v6.2d, v11.2d, v6.2d
-	VAND V27.B16, V8.B16, V10.B16
-	VORR V16.B16, V10.B16, V10.B16
-	WORD $0x6e7ce54b // fcmge v11.2d, v10.2d, v28.2d
-	VMOV V11.B16, V12.B16
-	VBSL V16.B16, V29.B16, V12.B16
-	WORD $0x4eecd54d // fsub v13.2d, v10.2d, v12.2d
-	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
-	WORD $0x6e6afdaa // fdiv v10.2d, v13.2d, v10.2d
+	FMOVQ 304(R12), F11
+	VBIF V10.B16, V16.B16, V11.B16
+	WORD $0x4eebd4cc // fsub v12.2d, v6.2d, v11.2d
+	WORD $0x4e6bd4c6 // fadd v6.2d, v6.2d, v11.2d
+	WORD $0x6e66fd86 // fdiv v6.2d, v12.2d, v6.2d
+	VAND V29.B16, V8.B16, V11.B16
+	VORR V16.B16, V11.B16, V11.B16
+	WORD $0x6e69e569 // fcmge v9.2d, v11.2d, v9.2d
+	FMOVQ 304(R12), F12
+	VBIF V9.B16, V16.B16, V12.B16
+	WORD $0x4eecd56d // fsub v13.2d, v11.2d, v12.2d
+	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
+	WORD $0x6e6bfdab // fdiv v11.2d, v13.2d, v11.2d
 	WORD $0x6e66dccc // fmul v12.2d, v6.2d, v6.2d
-	FMOVQ 288(R12), F13
-	FMOVQ 304(R12), F14
+	FMOVQ 320(R12), F13
+	FMOVQ 336(R12), F14
 	WORD $0x4e6ccdcd // fmla v13.2d, v14.2d, v12.2d
-	FMOVQ 320(R12), F15
-	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
-	FMOVQ 336(R12), F13
-	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
 	FMOVQ 352(R12), F15
 	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
 	FMOVQ 368(R12), F13
@@ -1865,12 +1891,12 @@ unrolled:
 	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
 	FMOVQ 400(R12), F13
 	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
-	WORD $0x6e6add4c // fmul v12.2d, v10.2d, v10.2d
-	FMOVQ 288(R12), F15
-	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
-	FMOVQ 320(R12), F14
-	WORD $0x4e6ccdee // fmla v14.2d, v15.2d, v12.2d
-	FMOVQ 336(R12), F15
+	FMOVQ 416(R12), F15
+	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
+	FMOVQ 432(R12), F13
+	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
+	WORD $0x6e6bdd6c // fmul v12.2d, v11.2d, v11.2d
+	FMOVQ 320(R12), F15
 	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
 	FMOVQ 352(R12), F14
 	WORD $0x4e6ccdee // fmla v14.2d, v15.2d, v12.2d
@@ -1880,21 +1906,25 @@ unrolled:
 	WORD $0x4e6ccdee // fmla v14.2d, v15.2d, v12.2d
 	FMOVQ 400(R12), F15
 	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
+	FMOVQ 416(R12), F14
+	WORD $0x4e6ccdee // fmla v14.2d, v15.2d, v12.2d
+	FMOVQ 432(R12), F15
+	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
 	VMOV V17.B16, V12.B16
 	WORD $0x4e6dcccc // fmla v12.2d, v6.2d, v13.2d
 	WORD $0x6e6cde66 // fmul v6.2d, v19.2d, v12.2d
-	VAND V16.B16, V9.B16, V9.B16
+	VAND V16.B16, V10.B16, V10.B16
 	VUSHR $52, V5.D2, V5.D2
 	FMOVQ 80(R12), F12
 	VORR V12.B16, V5.B16, V5.B16
 	FMOVQ 112(R12), F13
 	VBSL V18.B16, V13.B16, V2.B16
 	WORD $0x4ee2d4a2 // fsub v2.2d, v5.2d, v2.2d
-	WORD $0x4e69d442 // fadd v2.2d, v2.2d, v9.2d
+	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
 	VMOV V17.B16, V5.B16
-	WORD $0x4e6fcd45 // fmla v5.2d, v10.2d, v15.2d
+	WORD $0x4e6fcd65 // fmla v5.2d, v11.2d, v15.2d
 	WORD $0x6e65de65 // fmul v5.2d, v19.2d, v5.2d
-	VAND V16.B16, V11.B16, V9.B16
+	VAND V16.B16, V9.B16, V9.B16
 	VUSHR $52, V8.D2, V8.D2
 	VORR V12.B16, V8.B16, V8.B16
 	VBSL V18.B16, V13.B16, V7.B16
@@ -1912,41 +1942,37 @@ unrolled:
 	WORD $0x4e6188e7 // frintn v7.2d, v7.2d
 	WORD $0x4ee7d4c6 // fsub v6.2d, v6.2d, v7.2d
 	WORD $0x4e65d4c5 // fadd v5.2d, v6.2d, v5.2d
-	FMOVQ 416(R12), F6
-	FMOVQ 432(R12), F9
+	FMOVQ 448(R12), F6
+	FMOVQ 464(R12), F9
 	WORD $0x4e62cd26 // fmla v6.2d, v9.2d, v2.2d
-	FMOVQ 448(R12), F10
-	WORD $0x4e62ccca // fmla v10.2d, v6.2d, v2.2d
-	FMOVQ 464(R12), F6
-	WORD $0x4e62cd46 // fmla v6.2d, v10.2d, v2.2d
 	FMOVQ 480(R12), F10
 	WORD $0x4e62ccca // fmla v10.2d, v6.2d, v2.2d
-	FMOVQ 416(R12), F6
-	WORD $0x4e65cd26 // fmla v6.2d, v9.2d, v5.2d
-	FMOVQ 496(R12), F9
-	WORD $0x4e62cd49 // fmla v9.2d, v10.2d, v2.2d
-	FMOVQ 448(R12), F10
-	WORD $0x4e65ccca // fmla v10.2d, v6.2d, v5.2d
-	FMOVQ 512(R12), F6
-	WORD $0x4e62cd26 // fmla v6.2d, v9.2d, v2.2d
-	FMOVQ 464(R12), F9
-	WORD $0x4e65cd49 // fmla v9.2d, v10.2d, v5.2d
-	FMOVQ 528(R12), F10
-	WORD $0x4e62ccca // fmla v10.2d, v6.2d, v2.2d
-	FMOVQ 544(R12), F6
+	FMOVQ 496(R12), F6
 	WORD $0x4e62cd46 // fmla v6.2d, v10.2d, v2.2d
+	FMOVQ 512(R12), F10
+	WORD $0x4e62ccca // fmla v10.2d, v6.2d, v2.2d
+	FMOVQ 448(R12), F6
+	WORD $0x4e65cd26 // fmla v6.2d, v9.2d, v5.2d
+	FMOVQ 528(R12), F9
+	WORD $0x4e62cd49 // fmla v9.2d, v10.2d, v2.2d
+	FMOVQ 480(R12), F10
+	WORD $0x4e65ccca // fmla v10.2d, v6.2d, v5.2d
+	FMOVQ 544(R12), F6
+	WORD $0x4e62cd26 // fmla v6.2d, v9.2d, v2.2d
+	FMOVQ 496(R12), F9
+	WORD $0x4e65cd49 // fmla v9.2d, v10.2d, v5.2d
 	FMOVQ 560(R12), F10
 	WORD $0x4e62ccca // fmla v10.2d, v6.2d, v2.2d
 	FMOVQ 576(R12), F6
 	WORD $0x4e62cd46 // fmla v6.2d, v10.2d, v2.2d
+	FMOVQ 592(R12), F10
+	WORD $0x4e62ccca // fmla v10.2d, v6.2d, v2.2d
+	FMOVQ 608(R12), F6
+	WORD $0x4e62cd46 // fmla v6.2d, v10.2d, v2.2d
 	VMOV V16.B16, V10.B16
 	WORD $0x4e62ccca // fmla v10.2d, v6.2d, v2.2d
-	FMOVQ 480(R12), F2
-	WORD $0x4e65cd22 // fmla v2.2d, v9.2d, v5.2d
-	FMOVQ 496(R12), F6
-	WORD $0x4e65cc46 // fmla v6.2d, v2.2d, v5.2d
 	FMOVQ 512(R12), F2
-	WORD $0x4e65ccc2 // fmla v2.2d, v6.2d, v5.2d
+	WORD $0x4e65cd22 // fmla v2.2d, v9.2d, v5.2d
 	FMOVQ 528(R12), F6
 	WORD $0x4e65cc46 // fmla v6.2d, v2.2d, v5.2d
 	FMOVQ 544(R12), F2
@@ -1955,21 +1981,33 @@ unrolled:
 	WORD $0x4e65cc46 // fmla v6.2d, v2.2d, v5.2d
 	FMOVQ 576(R12), F2
 	WORD $0x4e65ccc2 // fmla v2.2d, v6.2d, v5.2d
+	FMOVQ 592(R12), F6
+	WORD $0x4e65cc46 // fmla v6.2d, v2.2d, v5.2d
+	FMOVQ 608(R12), F2
+	WORD $0x4e65ccc2 // fmla v2.2d, v6.2d, v5.2d
 	VMOV V16.B16, V6.B16
 	WORD $0x4e65cc46 // fmla v6.2d, v2.2d, v5.2d
-	FMOVQ 592(R12), F2
-	WORD $0x6e62dd05 // fmul v5.2d, v8.2d, v2.2d
-	WORD $0x4e6188a5 // frintn v5.2d, v5.2d
-	WORD $0x4e72d4a9 // fadd v9.2d, v5.2d, v18.2d
+	WORD $0x6ee8e6c2 // fcmgt v2.2d, v22.2d, v8.2d
+	VBSL V8.B16, V22.B16, V2.B16
+	WORD $0x6ef7e445 // fcmgt v5.2d, v2.2d, v23.2d
+	VBSL V2.B16, V23.B16, V5.B16
+	WORD $0x6ee7e6c2 // fcmgt v2.2d, v22.2d, v7.2d
+	VBSL V7.B16, V22.B16, V2.B16
+	FMOVQ 624(R12), F7
+	WORD $0x6e67dca8 // fmul v8.2d, v5.2d, v7.2d
+	WORD $0x4e618908 // frintn v8.2d, v8.2d
+	WORD $0x4e72d509 // fadd v9.2d, v8.2d, v18.2d
 	VSHL $52, V9.D2, V9.D2
 	WORD $0x6e69dd49 // fmul v9.2d, v10.2d, v9.2d
-	WORD $0x4ee5d505 // fsub v5.2d, v8.2d, v5.2d
-	WORD $0x6e62dce2 // fmul v2.2d, v7.2d, v2.2d
+	WORD $0x4ee8d4a5 // fsub v5.2d, v5.2d, v8.2d
+	WORD $0x6ef7e448 // fcmgt v8.2d, v2.2d, v23.2d
+	VBSL V2.B16, V23.B16, V8.B16
+	WORD $0x6e67dd02 // fmul v2.2d, v8.2d, v7.2d
 	WORD $0x4e618842 // frintn v2.2d, v2.2d
-	WORD $0x4e72d448 // fadd v8.2d, v2.2d, v18.2d
-	VSHL $52, V8.D2, V8.D2
-	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
-	WORD $0x4ee2d4e2 // fsub v2.2d, v7.2d, v2.2d
+	WORD $0x4e72d447 // fadd v7.2d, v2.2d, v18.2d
+	VSHL $52, V7.D2, V7.D2
+	WORD $0x6e67dcc6 // fmul v6.2d, v6.2d, v7.2d
+	WORD $0x4ee2d502 // fsub v2.2d, v8.2d, v2.2d
 	WORD $0x4e72d4a5 // fadd v5.2d, v5.2d, v18.2d
 	VSHL $52, V5.D2, V5.D2
 	WORD $0x6e65dd25 // fmul v5.2d, v9.2d, v5.2d
@@ -2012,7 +2050,7 @@ TEXT ·moveNEON(SB), NOSPLIT, $0-56
 	MOVD xArg+8(FP), R1
 	MOVD gradArg+16(FP), R2
 	MOVD n+24(FP), R8
-	FMOVQ 608(R12), F19
+	FMOVQ 640(R12), F19
 	VMOVI $0, V20.B16
 	VMOVI $0, V21.B16
 	VMOVI $0, V22.B16
@@ -2312,7 +2350,7 @@ single:
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
 	WORD $0x4ee0f841 // fabs v1.2d, v2.2d
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	FMOVQ 608(R12), F1
+	FMOVQ 640(R12), F1
 	WORD $0x6ee0e422 // fcmgt v2.2d, v1.2d, v0.2d
 	VBSL V1.B16, V0.B16, V2.B16
 	WORD $0x6ee5e440 // fcmgt v0.2d, v2.2d, v5.2d
@@ -2357,7 +2395,7 @@ part:
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
 	WORD $0x4ee0f821 // fabs v1.2d, v1.2d
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	FMOVQ 608(R12), F1
+	FMOVQ 640(R12), F1
 	WORD $0x6ee0e422 // fcmgt v2.2d, v1.2d, v0.2d
 	VBSL V1.B16, V0.B16, V2.B16
 	WORD $0x6ee3e440 // fcmgt v0.2d, v2.2d, v3.2d
@@ -2479,7 +2517,7 @@ unrolled:
 	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
 	WORD $0x4e70ce79 // fmla v25.2d, v19.2d, v16.2d
 	FMOVQ 96(R2), F2
-	FMOVQ 608(R12), F12
+	FMOVQ 640(R12), F12
 	WORD $0x6ee0e58d // fcmgt v13.2d, v12.2d, v0.2d
 	VBSL V12.B16, V0.B16, V13.B16
 	WORD $0x6ee7e5a0 // fcmgt v0.2d, v13.2d, v7.2d
@@ -3127,56 +3165,60 @@ DATA constants<>+176(SB)/8, $0x7ff0000000000000
 DATA constants<>+184(SB)/8, $0x7ff0000000000000
 DATA constants<>+192(SB)/8, $0x8000000000000000
 DATA constants<>+200(SB)/8, $0x8000000000000000
-DATA constants<>+208(SB)/8, $0x000fffffffffffff
-DATA constants<>+216(SB)/8, $0x000fffffffffffff
-DATA constants<>+224(SB)/8, $0x3ff6a09e667f3bcd
-DATA constants<>+232(SB)/8, $0x3ff6a09e667f3bcd
-DATA constants<>+240(SB)/8, $0x4000000000000000
-DATA constants<>+248(SB)/8, $0x4000000000000000
+DATA constants<>+208(SB)/8, $0xc0919c0000000000
+DATA constants<>+216(SB)/8, $0xc0919c0000000000
+DATA constants<>+224(SB)/8, $0x40919c0000000000
+DATA constants<>+232(SB)/8, $0x40919c0000000000
+DATA constants<>+240(SB)/8, $0x000fffffffffffff
+DATA constants<>+248(SB)/8, $0x000fffffffffffff
 DATA constants<>+256(SB)/8, $0x40b0000000000000
 DATA constants<>+264(SB)/8, $0x40b0000000000000
 DATA constants<>+272(SB)/8, $0x3f30000000000000
 DATA constants<>+280(SB)/8, $0x3f30000000000000
-DATA constants<>+288(SB)/8, $0x3fcc46d76f6e7fb5
-DATA constants<>+296(SB)/8, $0x3fcc46d76f6e7fb5
-DATA constants<>+304(SB)/8, $0x3fcb598df49c242e
-DATA constants<>+312(SB)/8, $0x3fcb598df49c242e
-DATA constants<>+320(SB)/8, $0x3fd0ca163862910b
-DATA constants<>+328(SB)/8, $0x3fd0ca163862910b
-DATA constants<>+336(SB)/8, $0x3fd484afb6a801b0
-DATA constants<>+344(SB)/8, $0x3fd484afb6a801b0
-DATA constants<>+352(SB)/8, $0x3fda61762d6bceb1
-DATA constants<>+360(SB)/8, $0x3fda61762d6bceb1
-DATA constants<>+368(SB)/8, $0x3fe2776c50ee3843
-DATA constants<>+376(SB)/8, $0x3fe2776c50ee3843
-DATA constants<>+384(SB)/8, $0x3feec709dc3a047d
-DATA constants<>+392(SB)/8, $0x3feec709dc3a047d
-DATA constants<>+400(SB)/8, $0x40071547652b82fe
-DATA constants<>+408(SB)/8, $0x40071547652b82fe
-DATA constants<>+416(SB)/8, $0x3e3e60640a3f3efb
-DATA constants<>+424(SB)/8, $0x3e3e60640a3f3efb
-DATA constants<>+432(SB)/8, $0x3dfe9ec20ad87111
-DATA constants<>+440(SB)/8, $0x3dfe9ec20ad87111
-DATA constants<>+448(SB)/8, $0x3e7b524ebd0ad040
-DATA constants<>+456(SB)/8, $0x3e7b524ebd0ad040
-DATA constants<>+464(SB)/8, $0x3eb62bfd476c729f
-DATA constants<>+472(SB)/8, $0x3eb62bfd476c729f
-DATA constants<>+480(SB)/8, $0x3eeffcbfc6da72ae
-DATA constants<>+488(SB)/8, $0x3eeffcbfc6da72ae
-DATA constants<>+496(SB)/8, $0x3f243091309701a7
-DATA constants<>+504(SB)/8, $0x3f243091309701a7
-DATA constants<>+512(SB)/8, $0x3f55d87fe78a3f9b
-DATA constants<>+520(SB)/8, $0x3f55d87fe78a3f9b
-DATA constants<>+528(SB)/8, $0x3f83b2ab6fba1dd9
-DATA constants<>+536(SB)/8, $0x3f83b2ab6fba1dd9
-DATA constants<>+544(SB)/8, $0x3fac6b08d704a0c6
-DATA constants<>+552(SB)/8, $0x3fac6b08d704a0c6
-DATA constants<>+560(SB)/8, $0x3fcebfbdff82c598
-DATA constants<>+568(SB)/8, $0x3fcebfbdff82c598
-DATA constants<>+576(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+584(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+592(SB)/8, $0x3fe0000000000000
-DATA constants<>+600(SB)/8, $0x3fe0000000000000
-DATA constants<>+608(SB)/8, $0x0170000000000000
-DATA constants<>+616(SB)/8, $0x0170000000000000
-GLOBL constants<>(SB), RODATA|NOPTR, $624
+DATA constants<>+288(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+296(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+304(SB)/8, $0x4000000000000000
+DATA constants<>+312(SB)/8, $0x4000000000000000
+DATA constants<>+320(SB)/8, $0x3fcc46d76f6e7fb5
+DATA constants<>+328(SB)/8, $0x3fcc46d76f6e7fb5
+DATA constants<>+336(SB)/8, $0x3fcb598df49c242e
+DATA constants<>+344(SB)/8, $0x3fcb598df49c242e
+DATA constants<>+352(SB)/8, $0x3fd0ca163862910b
+DATA constants<>+360(SB)/8, $0x3fd0ca163862910b
+DATA constants<>+368(SB)/8, $0x3fd484afb6a801b0
+DATA constants<>+376(SB)/8, $0x3fd484afb6a801b0
+DATA constants<>+384(SB)/8, $0x3fda61762d6bceb1
+DATA constants<>+392(SB)/8, $0x3fda61762d6bceb1
+DATA constants<>+400(SB)/8, $0x3fe2776c50ee3843
+DATA constants<>+408(SB)/8, $0x3fe2776c50ee3843
+DATA constants<>+416(SB)/8, $0x3feec709dc3a047d
+DATA constants<>+424(SB)/8, $0x3feec709dc3a047d
+DATA constants<>+432(SB)/8, $0x40071547652b82fe
+DATA constants<>+440(SB)/8, $0x40071547652b82fe
+DATA constants<>+448(SB)/8, $0x3e3e60640a3f3efb
+DATA constants<>+456(SB)/8, $0x3e3e60640a3f3efb
+DATA constants<>+464(SB)/8, $0x3dfe9ec20ad87111
+DATA constants<>+472(SB)/8, $0x3dfe9ec20ad87111
+DATA constants<>+480(SB)/8, $0x3e7b524ebd0ad040
+DATA constants<>+488(SB)/8, $0x3e7b524ebd0ad040
+DATA constants<>+496(SB)/8, $0x3eb62bfd476c729f
+DATA constants<>+504(SB)/8, $0x3eb62bfd476c729f
+DATA constants<>+512(SB)/8, $0x3eeffcbfc6da72ae
+DATA constants<>+520(SB)/8, $0x3eeffcbfc6da72ae
+DATA constants<>+528(SB)/8, $0x3f243091309701a7
+DATA constants<>+536(SB)/8, $0x3f243091309701a7
+DATA constants<>+544(SB)/8, $0x3f55d87fe78a3f9b
+DATA constants<>+552(SB)/8, $0x3f55d87fe78a3f9b
+DATA constants<>+560(SB)/8, $0x3f83b2ab6fba1dd9
+DATA constants<>+568(SB)/8, $0x3f83b2ab6fba1dd9
+DATA constants<>+576(SB)/8, $0x3fac6b08d704a0c6
+DATA constants<>+584(SB)/8, $0x3fac6b08d704a0c6
+DATA constants<>+592(SB)/8, $0x3fcebfbdff82c598
+DATA constants<>+600(SB)/8, $0x3fcebfbdff82c598
+DATA constants<>+608(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+616(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+624(SB)/8, $0x3fe0000000000000
+DATA constants<>+632(SB)/8, $0x3fe0000000000000
+DATA constants<>+640(SB)/8, $0x0170000000000000
+DATA constants<>+648(SB)/8, $0x0170000000000000
+GLOBL constants<>(SB), RODATA|NOPTR, $656

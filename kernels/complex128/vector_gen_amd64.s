@@ -578,8 +578,11 @@ streaming:
 	JGE       tail
 	JMP       done
 
-DATA c3ff0000000000000x1<>+0(SB)/8, $0x3ff0000000000000
-GLOBL c3ff0000000000000x1<>(SB), RODATA|NOPTR, $8
+DATA c3ff0000000000000<>+0(SB)/8, $0x3ff0000000000000
+DATA c3ff0000000000000<>+8(SB)/8, $0x3ff0000000000000
+DATA c3ff0000000000000<>+16(SB)/8, $0x3ff0000000000000
+DATA c3ff0000000000000<>+24(SB)/8, $0x3ff0000000000000
+GLOBL c3ff0000000000000<>(SB), RODATA|NOPTR, $32
 
 // func dampWeightedAVX512(dstArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, stream bool)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -588,7 +591,7 @@ TEXT ·dampWeightedAVX512(SB), NOSPLIT, $0-41
 	MOVQ         xArg+8(FP), SI
 	MOVQ         wArg+16(FP), R8
 	MOVQ         n+24(FP), CX
-	VBROADCASTSD c3ff0000000000000x1<>+0(SB), Z31
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Z31
 	VBROADCASTSD tArg+32(FP), Z30
 	CMPQ         CX, $0x00000020
 	JGE          long
@@ -835,12 +838,6 @@ streaming:
 	JGE        tail
 	JMP        done
 
-DATA c3ff0000000000000x4<>+0(SB)/8, $0x3ff0000000000000
-DATA c3ff0000000000000x4<>+8(SB)/8, $0x3ff0000000000000
-DATA c3ff0000000000000x4<>+16(SB)/8, $0x3ff0000000000000
-DATA c3ff0000000000000x4<>+24(SB)/8, $0x3ff0000000000000
-GLOBL c3ff0000000000000x4<>(SB), RODATA|NOPTR, $32
-
 // func dampWeightedAVX2(dstArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, stream bool)
 // Requires: AVX, AVX2, MMX+
 TEXT ·dampWeightedAVX2(SB), NOSPLIT, $0-41
@@ -848,7 +845,7 @@ TEXT ·dampWeightedAVX2(SB), NOSPLIT, $0-41
 	MOVQ         xArg+8(FP), SI
 	MOVQ         wArg+16(FP), R8
 	MOVQ         n+24(FP), CX
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y15
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y15
 	VBROADCASTSD tArg+32(FP), Y14
 	CMPQ         CX, $0x00000010
 	JGE          long

@@ -737,26 +737,31 @@ func sumPowerGo(x []complex64, pArg float64) (sum float64) {
 				v44[j] = float64(v54*v37[j]) + float64(1.0)
 			}
 			var v55 [16]float64
+			var v56 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v56 := float64(v38[j] * float64(0.5))
-				v57 := v56 + float64(6.755399441055744e+15)
-				v58 := v57 - float64(6.755399441055744e+15)
-				v59 := v58 + float64(4.503599627371519e+15)
-				v60 := math.Float64bits(v59) << 52
-				v61 := float64(v44[j] * math.Float64frombits(v60))
-				v62 := v38[j] - v58
-				v63 := v62 + float64(4.503599627371519e+15)
-				v64 := math.Float64bits(v63) << 52
-				v55[j] = float64(v61 * math.Float64frombits(v64))
+				v57 := v38[j] < float64(-1127.0)
+				v58 := support.Choose(v57, uint64(0xc0919c0000000000), math.Float64bits(v38[j]))
+				v59 := float64(1127.0) < math.Float64frombits(v58)
+				v60 := support.Choose(v59, uint64(0x40919c0000000000), v58)
+				v61 := float64(math.Float64frombits(v60) * float64(0.5))
+				v62 := v61 + float64(6.755399441055744e+15)
+				v63 := v62 - float64(6.755399441055744e+15)
+				v64 := v63 + float64(4.503599627371519e+15)
+				v65 := math.Float64bits(v64) << 52
+				v56[j] = float64(v44[j] * math.Float64frombits(v65))
+				v55[j] = math.Float64frombits(v60) - v63
 			}
 			for j := 0; j <= 15; j += 1 {
-				v65 := v9[j] < math.Float64frombits(uint64(0x7ff0000000000000))
-				v66 := uint64(0x0) & uint64(0x7fffffffffffffff)
-				v67 := float64(math.Float64frombits(uint64(0x0)) * math.Float64frombits(v66))
-				v68 := v67 < v0[j]
-				v69 := v68 && v65
-				v70 := support.Choose(v69, math.Float64bits(v55[j]), math.Float64bits(v9[j]))
-				sumTotal0 += float64(math.Float64frombits(v70))
+				v66 := v55[j] + float64(4.503599627371519e+15)
+				v67 := math.Float64bits(v66) << 52
+				v68 := float64(v56[j] * math.Float64frombits(v67))
+				v69 := v9[j] < math.Float64frombits(uint64(0x7ff0000000000000))
+				v70 := uint64(0x0) & uint64(0x7fffffffffffffff)
+				v71 := float64(math.Float64frombits(uint64(0x0)) * math.Float64frombits(v70))
+				v72 := v71 < v0[j]
+				v73 := v72 && v69
+				v74 := support.Choose(v73, math.Float64bits(v68), math.Float64bits(v9[j]))
+				sumTotal0 += float64(math.Float64frombits(v74))
 			}
 		}
 		for j := min(i+16, n); i < j; i++ {
@@ -861,29 +866,33 @@ func sumPowerGo(x []complex64, pArg float64) (sum float64) {
 			v98 := float64(v97*v89) + float64(0.24022650695910097)
 			v99 := float64(v98*v89) + float64(0.6931471805599453)
 			v100 := float64(v99*v89) + float64(1.0)
-			v101 := float64(v87 * float64(0.5))
-			v102 := v101 + float64(6.755399441055744e+15)
-			v103 := v102 - float64(6.755399441055744e+15)
-			v104 := v103 + float64(4.503599627371519e+15)
-			v105 := math.Float64bits(v104) << 52
-			v106 := float64(v100 * math.Float64frombits(v105))
-			v107 := v87 - v103
+			v101 := v87 < float64(-1127.0)
+			v102 := support.Choose(v101, uint64(0xc0919c0000000000), math.Float64bits(v87))
+			v103 := float64(1127.0) < math.Float64frombits(v102)
+			v104 := support.Choose(v103, uint64(0x40919c0000000000), v102)
+			v105 := float64(math.Float64frombits(v104) * float64(0.5))
+			v106 := v105 + float64(6.755399441055744e+15)
+			v107 := v106 - float64(6.755399441055744e+15)
 			v108 := v107 + float64(4.503599627371519e+15)
 			v109 := math.Float64bits(v108) << 52
-			v110 := float64(v106 * math.Float64frombits(v109))
-			v111 := math.Float64frombits(v54) < math.Float64frombits(uint64(0x7ff0000000000000))
-			v112 := support.Choose(v48, uint64(0x0), v18)
-			v113 := -math.Float64frombits(v112)
-			v114 := v113 + float64(4.503599627371519e+15)
-			v115 := math.Float64bits(v114) << 52
-			v116 := float64(math.Float64frombits(uint64(0x0)) * math.Float64frombits(v115))
-			v117 := support.Choose(v48, uint64(0x0), math.Float64bits(v116))
-			v118 := v117 & uint64(0x7fffffffffffffff)
-			v119 := float64(math.Float64frombits(v117) * math.Float64frombits(v118))
-			v120 := v119 < math.Float64frombits(v49)
-			v121 := v120 && v111
-			v122 := support.Choose(v121, math.Float64bits(v110), v54)
-			sumTotal0 += float64(math.Float64frombits(v122))
+			v110 := float64(v100 * math.Float64frombits(v109))
+			v111 := math.Float64frombits(v104) - v107
+			v112 := v111 + float64(4.503599627371519e+15)
+			v113 := math.Float64bits(v112) << 52
+			v114 := float64(v110 * math.Float64frombits(v113))
+			v115 := math.Float64frombits(v54) < math.Float64frombits(uint64(0x7ff0000000000000))
+			v116 := support.Choose(v48, uint64(0x0), v18)
+			v117 := -math.Float64frombits(v116)
+			v118 := v117 + float64(4.503599627371519e+15)
+			v119 := math.Float64bits(v118) << 52
+			v120 := float64(math.Float64frombits(uint64(0x0)) * math.Float64frombits(v119))
+			v121 := support.Choose(v48, uint64(0x0), math.Float64bits(v120))
+			v122 := v121 & uint64(0x7fffffffffffffff)
+			v123 := float64(math.Float64frombits(v121) * math.Float64frombits(v122))
+			v124 := v123 < math.Float64frombits(v49)
+			v125 := v124 && v115
+			v126 := support.Choose(v125, math.Float64bits(v114), v54)
+			sumTotal0 += float64(math.Float64frombits(v126))
 		}
 	}
 	return sumTotal0 + sumTotal1 + sumTotal2 + sumTotal3
@@ -1049,28 +1058,33 @@ func sumPowerWeightedGo(x []complex64, w []float32, pArg float64) (sum float64) 
 				v44[j] = float64(v54*v37[j]) + float64(1.0)
 			}
 			var v55 [16]float64
+			var v56 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v56 := float64(v38[j] * float64(0.5))
-				v57 := v56 + float64(6.755399441055744e+15)
-				v58 := v57 - float64(6.755399441055744e+15)
-				v59 := v58 + float64(4.503599627371519e+15)
-				v60 := math.Float64bits(v59) << 52
-				v61 := float64(v44[j] * math.Float64frombits(v60))
-				v62 := v38[j] - v58
-				v63 := v62 + float64(4.503599627371519e+15)
-				v64 := math.Float64bits(v63) << 52
-				v55[j] = float64(v61 * math.Float64frombits(v64))
+				v57 := v38[j] < float64(-1127.0)
+				v58 := support.Choose(v57, uint64(0xc0919c0000000000), math.Float64bits(v38[j]))
+				v59 := float64(1127.0) < math.Float64frombits(v58)
+				v60 := support.Choose(v59, uint64(0x40919c0000000000), v58)
+				v61 := float64(math.Float64frombits(v60) * float64(0.5))
+				v62 := v61 + float64(6.755399441055744e+15)
+				v63 := v62 - float64(6.755399441055744e+15)
+				v64 := v63 + float64(4.503599627371519e+15)
+				v65 := math.Float64bits(v64) << 52
+				v56[j] = float64(v44[j] * math.Float64frombits(v65))
+				v55[j] = math.Float64frombits(v60) - v63
 			}
 			for j := 0; j <= 15; j += 1 {
-				v65 := v9[j] < math.Float64frombits(uint64(0x7ff0000000000000))
-				v66 := uint64(0x0) & uint64(0x7fffffffffffffff)
-				v67 := float64(math.Float64frombits(uint64(0x0)) * math.Float64frombits(v66))
-				v68 := v67 < v0[j]
-				v69 := v68 && v65
-				v70 := support.Choose(v69, math.Float64bits(v55[j]), math.Float64bits(v9[j]))
-				v71 := float64(w[j])
-				v72 := float64(math.Float64frombits(v70) * v71)
-				sumTotal0 += float64(v72)
+				v66 := v55[j] + float64(4.503599627371519e+15)
+				v67 := math.Float64bits(v66) << 52
+				v68 := float64(v56[j] * math.Float64frombits(v67))
+				v69 := v9[j] < math.Float64frombits(uint64(0x7ff0000000000000))
+				v70 := uint64(0x0) & uint64(0x7fffffffffffffff)
+				v71 := float64(math.Float64frombits(uint64(0x0)) * math.Float64frombits(v70))
+				v72 := v71 < v0[j]
+				v73 := v72 && v69
+				v74 := support.Choose(v73, math.Float64bits(v68), math.Float64bits(v9[j]))
+				v75 := float64(w[j])
+				v76 := float64(math.Float64frombits(v74) * v75)
+				sumTotal0 += float64(v76)
 			}
 		}
 		for j := min(i+16, n); i < j; i++ {
@@ -1175,31 +1189,35 @@ func sumPowerWeightedGo(x []complex64, w []float32, pArg float64) (sum float64) 
 			v98 := float64(v97*v89) + float64(0.24022650695910097)
 			v99 := float64(v98*v89) + float64(0.6931471805599453)
 			v100 := float64(v99*v89) + float64(1.0)
-			v101 := float64(v87 * float64(0.5))
-			v102 := v101 + float64(6.755399441055744e+15)
-			v103 := v102 - float64(6.755399441055744e+15)
-			v104 := v103 + float64(4.503599627371519e+15)
-			v105 := math.Float64bits(v104) << 52
-			v106 := float64(v100 * math.Float64frombits(v105))
-			v107 := v87 - v103
+			v101 := v87 < float64(-1127.0)
+			v102 := support.Choose(v101, uint64(0xc0919c0000000000), math.Float64bits(v87))
+			v103 := float64(1127.0) < math.Float64frombits(v102)
+			v104 := support.Choose(v103, uint64(0x40919c0000000000), v102)
+			v105 := float64(math.Float64frombits(v104) * float64(0.5))
+			v106 := v105 + float64(6.755399441055744e+15)
+			v107 := v106 - float64(6.755399441055744e+15)
 			v108 := v107 + float64(4.503599627371519e+15)
 			v109 := math.Float64bits(v108) << 52
-			v110 := float64(v106 * math.Float64frombits(v109))
-			v111 := math.Float64frombits(v54) < math.Float64frombits(uint64(0x7ff0000000000000))
-			v112 := support.Choose(v48, uint64(0x0), v18)
-			v113 := -math.Float64frombits(v112)
-			v114 := v113 + float64(4.503599627371519e+15)
-			v115 := math.Float64bits(v114) << 52
-			v116 := float64(math.Float64frombits(uint64(0x0)) * math.Float64frombits(v115))
-			v117 := support.Choose(v48, uint64(0x0), math.Float64bits(v116))
-			v118 := v117 & uint64(0x7fffffffffffffff)
-			v119 := float64(math.Float64frombits(v117) * math.Float64frombits(v118))
-			v120 := v119 < math.Float64frombits(v49)
-			v121 := v120 && v111
-			v122 := support.Choose(v121, math.Float64bits(v110), v54)
-			v123 := float64(w[i])
-			v124 := float64(math.Float64frombits(v122) * v123)
-			sumTotal0 += float64(v124)
+			v110 := float64(v100 * math.Float64frombits(v109))
+			v111 := math.Float64frombits(v104) - v107
+			v112 := v111 + float64(4.503599627371519e+15)
+			v113 := math.Float64bits(v112) << 52
+			v114 := float64(v110 * math.Float64frombits(v113))
+			v115 := math.Float64frombits(v54) < math.Float64frombits(uint64(0x7ff0000000000000))
+			v116 := support.Choose(v48, uint64(0x0), v18)
+			v117 := -math.Float64frombits(v116)
+			v118 := v117 + float64(4.503599627371519e+15)
+			v119 := math.Float64bits(v118) << 52
+			v120 := float64(math.Float64frombits(uint64(0x0)) * math.Float64frombits(v119))
+			v121 := support.Choose(v48, uint64(0x0), math.Float64bits(v120))
+			v122 := v121 & uint64(0x7fffffffffffffff)
+			v123 := float64(math.Float64frombits(v121) * math.Float64frombits(v122))
+			v124 := v123 < math.Float64frombits(v49)
+			v125 := v124 && v115
+			v126 := support.Choose(v125, math.Float64bits(v114), v54)
+			v127 := float64(w[i])
+			v128 := float64(math.Float64frombits(v126) * v127)
+			sumTotal0 += float64(v128)
 		}
 	}
 	return sumTotal0 + sumTotal1 + sumTotal2 + sumTotal3

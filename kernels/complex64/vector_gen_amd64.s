@@ -575,8 +575,11 @@ streaming:
 	JGE       tail
 	JMP       done
 
-DATA c3f800000x1<>+0(SB)/4, $0x3f800000
-GLOBL c3f800000x1<>(SB), RODATA|NOPTR, $4
+DATA c3f8000003f800000<>+0(SB)/8, $0x3f8000003f800000
+DATA c3f8000003f800000<>+8(SB)/8, $0x3f8000003f800000
+DATA c3f8000003f800000<>+16(SB)/8, $0x3f8000003f800000
+DATA c3f8000003f800000<>+24(SB)/8, $0x3f8000003f800000
+GLOBL c3f8000003f800000<>(SB), RODATA|NOPTR, $32
 
 // func dampWeightedAVX512(dstArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, stream bool)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -585,7 +588,7 @@ TEXT ·dampWeightedAVX512(SB), NOSPLIT, $0-37
 	MOVQ         xArg+8(FP), SI
 	MOVQ         wArg+16(FP), R8
 	MOVQ         n+24(FP), CX
-	VBROADCASTSS c3f800000x1<>+0(SB), Z31
+	VBROADCASTSS c3f8000003f800000<>+0(SB), Z31
 	VBROADCASTSS tArg+32(FP), Z30
 	CMPQ         CX, $0x00000040
 	JGE          long
@@ -830,12 +833,6 @@ streaming:
 	JGE        tail
 	JMP        done
 
-DATA c3f8000003f800000x4<>+0(SB)/8, $0x3f8000003f800000
-DATA c3f8000003f800000x4<>+8(SB)/8, $0x3f8000003f800000
-DATA c3f8000003f800000x4<>+16(SB)/8, $0x3f8000003f800000
-DATA c3f8000003f800000x4<>+24(SB)/8, $0x3f8000003f800000
-GLOBL c3f8000003f800000x4<>(SB), RODATA|NOPTR, $32
-
 // func dampWeightedAVX2(dstArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, stream bool)
 // Requires: AVX, AVX2, MMX+
 TEXT ·dampWeightedAVX2(SB), NOSPLIT, $0-37
@@ -843,7 +840,7 @@ TEXT ·dampWeightedAVX2(SB), NOSPLIT, $0-37
 	MOVQ         xArg+8(FP), SI
 	MOVQ         wArg+16(FP), R8
 	MOVQ         n+24(FP), CX
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y15
+	VBROADCASTSS c3f8000003f800000<>+0(SB), Y15
 	VBROADCASTSS tArg+32(FP), Y14
 	CMPQ         CX, $0x00000020
 	JGE          long

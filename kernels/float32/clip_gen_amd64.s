@@ -512,11 +512,17 @@ streaming:
 	JGE      tail
 	JMP      done
 
-DATA c7fffffffx1<>+0(SB)/4, $0x7fffffff
-GLOBL c7fffffffx1<>(SB), RODATA|NOPTR, $4
+DATA c7fffffff7fffffff<>+0(SB)/8, $0x7fffffff7fffffff
+DATA c7fffffff7fffffff<>+8(SB)/8, $0x7fffffff7fffffff
+DATA c7fffffff7fffffff<>+16(SB)/8, $0x7fffffff7fffffff
+DATA c7fffffff7fffffff<>+24(SB)/8, $0x7fffffff7fffffff
+GLOBL c7fffffff7fffffff<>(SB), RODATA|NOPTR, $32
 
-DATA c80000000x1<>+0(SB)/4, $0x80000000
-GLOBL c80000000x1<>(SB), RODATA|NOPTR, $4
+DATA c8000000080000000<>+0(SB)/8, $0x8000000080000000
+DATA c8000000080000000<>+8(SB)/8, $0x8000000080000000
+DATA c8000000080000000<>+16(SB)/8, $0x8000000080000000
+DATA c8000000080000000<>+24(SB)/8, $0x8000000080000000
+GLOBL c8000000080000000<>(SB), RODATA|NOPTR, $32
 
 // func clipModulusAVX512(dstArg *float32, xArg *float32, n int, tArg float32, stream bool)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
@@ -524,8 +530,8 @@ TEXT ·clipModulusAVX512(SB), NOSPLIT, $0-29
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         n+16(FP), CX
-	VBROADCASTSS c7fffffffx1<>+0(SB), Z30
-	VBROADCASTSS c80000000x1<>+0(SB), Z31
+	VBROADCASTSS c7fffffff7fffffff<>+0(SB), Z30
+	VBROADCASTSS c8000000080000000<>+0(SB), Z31
 	VBROADCASTSS tArg+24(FP), Z28
 	VANDPS       Z30, Z28, Z29
 	CMPQ         CX, $0x00000040
@@ -682,26 +688,14 @@ streaming:
 	JGE       tail
 	JMP       done
 
-DATA c7fffffff7fffffffx4<>+0(SB)/8, $0x7fffffff7fffffff
-DATA c7fffffff7fffffffx4<>+8(SB)/8, $0x7fffffff7fffffff
-DATA c7fffffff7fffffffx4<>+16(SB)/8, $0x7fffffff7fffffff
-DATA c7fffffff7fffffffx4<>+24(SB)/8, $0x7fffffff7fffffff
-GLOBL c7fffffff7fffffffx4<>(SB), RODATA|NOPTR, $32
-
-DATA c8000000080000000x4<>+0(SB)/8, $0x8000000080000000
-DATA c8000000080000000x4<>+8(SB)/8, $0x8000000080000000
-DATA c8000000080000000x4<>+16(SB)/8, $0x8000000080000000
-DATA c8000000080000000x4<>+24(SB)/8, $0x8000000080000000
-GLOBL c8000000080000000x4<>(SB), RODATA|NOPTR, $32
-
 // func clipModulusAVX2(dstArg *float32, xArg *float32, n int, tArg float32, stream bool)
 // Requires: AVX, MMX+
 TEXT ·clipModulusAVX2(SB), NOSPLIT, $0-29
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         n+16(FP), CX
-	VBROADCASTSS c7fffffff7fffffffx4<>+0(SB), Y14
-	VBROADCASTSS c8000000080000000x4<>+0(SB), Y15
+	VBROADCASTSS c7fffffff7fffffff<>+0(SB), Y14
+	VBROADCASTSS c8000000080000000<>+0(SB), Y15
 	VBROADCASTSS tArg+24(FP), Y12
 	VANDPS       Y14, Y12, Y13
 	CMPQ         CX, $0x00000020
@@ -859,8 +853,11 @@ streaming:
 	JGE       tail
 	JMP       done
 
-DATA c7fc00000x1<>+0(SB)/4, $0x7fc00000
-GLOBL c7fc00000x1<>(SB), RODATA|NOPTR, $4
+DATA c7fc000007fc00000<>+0(SB)/8, $0x7fc000007fc00000
+DATA c7fc000007fc00000<>+8(SB)/8, $0x7fc000007fc00000
+DATA c7fc000007fc00000<>+16(SB)/8, $0x7fc000007fc00000
+DATA c7fc000007fc00000<>+24(SB)/8, $0x7fc000007fc00000
+GLOBL c7fc000007fc00000<>(SB), RODATA|NOPTR, $32
 
 // func clipWeightedAVX512(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, stream bool)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
@@ -870,8 +867,8 @@ TEXT ·clipWeightedAVX512(SB), NOSPLIT, $0-37
 	MOVQ         wArg+16(FP), R8
 	MOVQ         n+24(FP), CX
 	VXORPD       Z28, Z28, Z28
-	VBROADCASTSS c7fffffffx1<>+0(SB), Z30
-	VBROADCASTSS c80000000x1<>+0(SB), Z31
+	VBROADCASTSS c7fffffff7fffffff<>+0(SB), Z30
+	VBROADCASTSS c8000000080000000<>+0(SB), Z31
 	VBROADCASTSS tArg+32(FP), Z29
 	CMPQ         CX, $0x00000040
 	JGE          long
@@ -896,7 +893,7 @@ single:
 	VCMPPS       $0x11, Z4, Z1, K1
 	VBLENDMPS    Z2, Z3, K1, Z1
 	VCMPPS       $0x12, Z0, Z28, K1
-	VBROADCASTSS c7fc00000x1<>+0(SB), Z0
+	VBROADCASTSS c7fc000007fc00000<>+0(SB), Z0
 	VBLENDMPS    Z1, Z0, K1, Z0
 	VMOVUPS      Z0, (DI)
 	ADDQ         $0x00000040, DI
@@ -923,7 +920,7 @@ partial:
 	VCMPPS       $0x11, Z4, Z1, K1
 	VBLENDMPS    Z2, Z3, K1, Z1
 	VCMPPS       $0x12, Z0, Z28, K1
-	VBROADCASTSS c7fc00000x1<>+0(SB), Z0
+	VBROADCASTSS c7fc000007fc00000<>+0(SB), Z0
 	VBLENDMPS    Z1, Z0, K1, Z0
 	VMOVUPS      Z0, K5, (DI)
 	LEAQ         (DI)(DX*4), DI
@@ -1093,12 +1090,6 @@ unusual:
 	MOVQ $0x00000040, DX
 	JMP  careful
 
-DATA c7fc000007fc00000x4<>+0(SB)/8, $0x7fc000007fc00000
-DATA c7fc000007fc00000x4<>+8(SB)/8, $0x7fc000007fc00000
-DATA c7fc000007fc00000x4<>+16(SB)/8, $0x7fc000007fc00000
-DATA c7fc000007fc00000x4<>+24(SB)/8, $0x7fc000007fc00000
-GLOBL c7fc000007fc00000x4<>(SB), RODATA|NOPTR, $32
-
 // func clipWeightedAVX2(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, stream bool)
 // Requires: AVX, MMX+
 TEXT ·clipWeightedAVX2(SB), NOSPLIT, $0-37
@@ -1107,8 +1098,8 @@ TEXT ·clipWeightedAVX2(SB), NOSPLIT, $0-37
 	MOVQ         wArg+16(FP), R8
 	MOVQ         n+24(FP), CX
 	VXORPD       Y12, Y12, Y12
-	VBROADCASTSS c7fffffff7fffffffx4<>+0(SB), Y14
-	VBROADCASTSS c8000000080000000x4<>+0(SB), Y15
+	VBROADCASTSS c7fffffff7fffffff<>+0(SB), Y14
+	VBROADCASTSS c8000000080000000<>+0(SB), Y15
 	VBROADCASTSS tArg+32(FP), Y13
 	CMPQ         CX, $0x00000020
 	JGE          long
@@ -1133,7 +1124,7 @@ single:
 	VCMPPS       $0x11, Y4, Y1, Y1
 	VBLENDVPS    Y1, Y2, Y3, Y1
 	VCMPPS       $0x12, Y0, Y12, Y0
-	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y2
+	VBROADCASTSS c7fc000007fc00000<>+0(SB), Y2
 	VBLENDVPS    Y0, Y1, Y2, Y0
 	VMOVUPS      Y0, (DI)
 	ADDQ         $0x00000020, DI
@@ -1159,7 +1150,7 @@ part:
 	VCMPPS       $0x11, Y4, Y1, Y1
 	VBLENDVPS    Y1, Y2, Y3, Y1
 	VCMPPS       $0x12, Y0, Y12, Y0
-	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y2
+	VBROADCASTSS c7fc000007fc00000<>+0(SB), Y2
 	VBLENDVPS    Y0, Y1, Y2, Y0
 	VMOVSS       X0, (DI)
 	ADDQ         $0x00000004, DI

@@ -4,11 +4,17 @@
 
 #include "textflag.h"
 
-DATA c7fffffffx1<>+0(SB)/4, $0x7fffffff
-GLOBL c7fffffffx1<>(SB), RODATA|NOPTR, $4
+DATA c7fffffff7fffffff<>+0(SB)/8, $0x7fffffff7fffffff
+DATA c7fffffff7fffffff<>+8(SB)/8, $0x7fffffff7fffffff
+DATA c7fffffff7fffffff<>+16(SB)/8, $0x7fffffff7fffffff
+DATA c7fffffff7fffffff<>+24(SB)/8, $0x7fffffff7fffffff
+GLOBL c7fffffff7fffffff<>(SB), RODATA|NOPTR, $32
 
-DATA c7f7fffffx1<>+0(SB)/4, $0x7f7fffff
-GLOBL c7f7fffffx1<>(SB), RODATA|NOPTR, $4
+DATA c7f7fffff7f7fffff<>+0(SB)/8, $0x7f7fffff7f7fffff
+DATA c7f7fffff7f7fffff<>+8(SB)/8, $0x7f7fffff7f7fffff
+DATA c7f7fffff7f7fffff<>+16(SB)/8, $0x7f7fffff7f7fffff
+DATA c7f7fffff7f7fffff<>+24(SB)/8, $0x7f7fffff7f7fffff
+GLOBL c7f7fffff7f7fffff<>(SB), RODATA|NOPTR, $32
 
 // func softThresholdAVX512(dstArg *float32, xArg *float32, n int, tArg float32, stream bool)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
@@ -17,8 +23,8 @@ TEXT ·softThresholdAVX512(SB), NOSPLIT, $0-29
 	MOVQ         xArg+8(FP), SI
 	MOVQ         n+16(FP), CX
 	VBROADCASTSS tArg+24(FP), Z0
-	VANDPS.BCST  c7fffffffx1<>+0(SB), Z0, Z0
-	VMINPS.BCST  c7f7fffffx1<>+0(SB), Z0, Z31
+	VANDPS.BCST  c7fffffff7fffffff<>+0(SB), Z0, Z0
+	VMINPS.BCST  c7f7fffff7f7fffff<>+0(SB), Z0, Z31
 	CMPQ         CX, $0x00000040
 	JGE          long
 
@@ -143,29 +149,17 @@ streaming:
 	JGE      tail
 	JMP      done
 
-DATA c3f8000003f800000x4<>+0(SB)/8, $0x3f8000003f800000
-DATA c3f8000003f800000x4<>+8(SB)/8, $0x3f8000003f800000
-DATA c3f8000003f800000x4<>+16(SB)/8, $0x3f8000003f800000
-DATA c3f8000003f800000x4<>+24(SB)/8, $0x3f8000003f800000
-GLOBL c3f8000003f800000x4<>(SB), RODATA|NOPTR, $32
+DATA c3f8000003f800000<>+0(SB)/8, $0x3f8000003f800000
+DATA c3f8000003f800000<>+8(SB)/8, $0x3f8000003f800000
+DATA c3f8000003f800000<>+16(SB)/8, $0x3f8000003f800000
+DATA c3f8000003f800000<>+24(SB)/8, $0x3f8000003f800000
+GLOBL c3f8000003f800000<>(SB), RODATA|NOPTR, $32
 
-DATA c7fffffff7fffffffx4<>+0(SB)/8, $0x7fffffff7fffffff
-DATA c7fffffff7fffffffx4<>+8(SB)/8, $0x7fffffff7fffffff
-DATA c7fffffff7fffffffx4<>+16(SB)/8, $0x7fffffff7fffffff
-DATA c7fffffff7fffffffx4<>+24(SB)/8, $0x7fffffff7fffffff
-GLOBL c7fffffff7fffffffx4<>(SB), RODATA|NOPTR, $32
-
-DATA c7f7fffff7f7fffffx4<>+0(SB)/8, $0x7f7fffff7f7fffff
-DATA c7f7fffff7f7fffffx4<>+8(SB)/8, $0x7f7fffff7f7fffff
-DATA c7f7fffff7f7fffffx4<>+16(SB)/8, $0x7f7fffff7f7fffff
-DATA c7f7fffff7f7fffffx4<>+24(SB)/8, $0x7f7fffff7f7fffff
-GLOBL c7f7fffff7f7fffffx4<>(SB), RODATA|NOPTR, $32
-
-DATA c8000000080000000x4<>+0(SB)/8, $0x8000000080000000
-DATA c8000000080000000x4<>+8(SB)/8, $0x8000000080000000
-DATA c8000000080000000x4<>+16(SB)/8, $0x8000000080000000
-DATA c8000000080000000x4<>+24(SB)/8, $0x8000000080000000
-GLOBL c8000000080000000x4<>(SB), RODATA|NOPTR, $32
+DATA c8000000080000000<>+0(SB)/8, $0x8000000080000000
+DATA c8000000080000000<>+8(SB)/8, $0x8000000080000000
+DATA c8000000080000000<>+16(SB)/8, $0x8000000080000000
+DATA c8000000080000000<>+24(SB)/8, $0x8000000080000000
+GLOBL c8000000080000000<>(SB), RODATA|NOPTR, $32
 
 // func softThresholdAVX2(dstArg *float32, xArg *float32, n int, tArg float32, stream bool)
 // Requires: AVX, FMA3, MMX+
@@ -173,11 +167,11 @@ TEXT ·softThresholdAVX2(SB), NOSPLIT, $0-29
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         n+16(FP), CX
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y15
+	VBROADCASTSS c3f8000003f800000<>+0(SB), Y15
 	VBROADCASTSS tArg+24(FP), Y0
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y0, Y0
-	VMINPS       c7f7fffff7f7fffffx4<>+0(SB), Y0, Y13
-	VXORPS       c8000000080000000x4<>+0(SB), Y13, Y14
+	VANDPS       c7fffffff7fffffff<>+0(SB), Y0, Y0
+	VMINPS       c7f7fffff7f7fffff<>+0(SB), Y0, Y13
+	VXORPS       c8000000080000000<>+0(SB), Y13, Y14
 	CMPQ         CX, $0x00000020
 	JGE          long
 
@@ -313,8 +307,11 @@ streaming:
 	JGE          tail
 	JMP          done
 
-DATA c7fc00000x1<>+0(SB)/4, $0x7fc00000
-GLOBL c7fc00000x1<>(SB), RODATA|NOPTR, $4
+DATA c7fc000007fc00000<>+0(SB)/8, $0x7fc000007fc00000
+DATA c7fc000007fc00000<>+8(SB)/8, $0x7fc000007fc00000
+DATA c7fc000007fc00000<>+16(SB)/8, $0x7fc000007fc00000
+DATA c7fc000007fc00000<>+24(SB)/8, $0x7fc000007fc00000
+GLOBL c7fc000007fc00000<>(SB), RODATA|NOPTR, $32
 
 // func softThresholdWeightedAVX512(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, stream bool)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
@@ -324,7 +321,7 @@ TEXT ·softThresholdWeightedAVX512(SB), NOSPLIT, $0-37
 	MOVQ         wArg+16(FP), R8
 	MOVQ         n+24(FP), CX
 	VXORPD       Z29, Z29, Z29
-	VBROADCASTSS c7f7fffffx1<>+0(SB), Z31
+	VBROADCASTSS c7f7fffff7f7fffff<>+0(SB), Z31
 	VBROADCASTSS tArg+32(FP), Z30
 	CMPQ         CX, $0x00000040
 	JGE          long
@@ -346,7 +343,7 @@ single:
 	VRANGEPS     $0x02, Z1, Z2, Z1
 	VSUBPS       Z1, Z2, Z1
 	VCMPPS       $0x12, Z0, Z29, K1
-	VBROADCASTSS c7fc00000x1<>+0(SB), Z0
+	VBROADCASTSS c7fc000007fc00000<>+0(SB), Z0
 	VBLENDMPS    Z1, Z0, K1, Z0
 	VMOVUPS      Z0, (DI)
 	ADDQ         $0x00000040, DI
@@ -370,7 +367,7 @@ partial:
 	VRANGEPS     $0x02, Z1, Z2, Z1
 	VSUBPS       Z1, Z2, Z1
 	VCMPPS       $0x12, Z0, Z29, K1
-	VBROADCASTSS c7fc00000x1<>+0(SB), Z0
+	VBROADCASTSS c7fc000007fc00000<>+0(SB), Z0
 	VBLENDMPS    Z1, Z0, K1, Z0
 	VMOVUPS      Z0, K5, (DI)
 	LEAQ         (DI)(DX*4), DI
@@ -516,12 +513,6 @@ unusual:
 	MOVQ $0x00000040, DX
 	JMP  careful
 
-DATA c7fc000007fc00000x4<>+0(SB)/8, $0x7fc000007fc00000
-DATA c7fc000007fc00000x4<>+8(SB)/8, $0x7fc000007fc00000
-DATA c7fc000007fc00000x4<>+16(SB)/8, $0x7fc000007fc00000
-DATA c7fc000007fc00000x4<>+24(SB)/8, $0x7fc000007fc00000
-GLOBL c7fc000007fc00000x4<>(SB), RODATA|NOPTR, $32
-
 // func softThresholdWeightedAVX2(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, stream bool)
 // Requires: AVX, FMA3, MMX+
 TEXT ·softThresholdWeightedAVX2(SB), NOSPLIT, $0-37
@@ -530,9 +521,9 @@ TEXT ·softThresholdWeightedAVX2(SB), NOSPLIT, $0-37
 	MOVQ         wArg+16(FP), R8
 	MOVQ         n+24(FP), CX
 	VXORPD       Y11, Y11, Y11
-	VBROADCASTSS c7f7fffff7f7fffffx4<>+0(SB), Y13
-	VBROADCASTSS c8000000080000000x4<>+0(SB), Y14
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y15
+	VBROADCASTSS c7f7fffff7f7fffff<>+0(SB), Y13
+	VBROADCASTSS c8000000080000000<>+0(SB), Y14
+	VBROADCASTSS c3f8000003f800000<>+0(SB), Y15
 	VBROADCASTSS tArg+32(FP), Y12
 	CMPQ         CX, $0x00000020
 	JGE          long
@@ -556,7 +547,7 @@ single:
 	VMAXPS       Y1, Y3, Y1
 	VFNMADD213PS Y2, Y15, Y1
 	VCMPPS       $0x12, Y0, Y11, Y0
-	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y2
+	VBROADCASTSS c7fc000007fc00000<>+0(SB), Y2
 	VBLENDVPS    Y0, Y1, Y2, Y0
 	VMOVUPS      Y0, (DI)
 	ADDQ         $0x00000020, DI
@@ -581,7 +572,7 @@ part:
 	VMAXPS       Y1, Y3, Y1
 	VFNMADD213PS Y2, Y15, Y1
 	VCMPPS       $0x12, Y0, Y11, Y0
-	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y2
+	VBROADCASTSS c7fc000007fc00000<>+0(SB), Y2
 	VBLENDVPS    Y0, Y1, Y2, Y0
 	VMOVSS       X0, (DI)
 	ADDQ         $0x00000004, DI

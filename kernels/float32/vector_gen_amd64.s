@@ -1132,8 +1132,11 @@ streaming:
 	JGE      tail
 	JMP      done
 
-DATA c3f800000x1<>+0(SB)/4, $0x3f800000
-GLOBL c3f800000x1<>(SB), RODATA|NOPTR, $4
+DATA c3f8000003f800000<>+0(SB)/8, $0x3f8000003f800000
+DATA c3f8000003f800000<>+8(SB)/8, $0x3f8000003f800000
+DATA c3f8000003f800000<>+16(SB)/8, $0x3f8000003f800000
+DATA c3f8000003f800000<>+24(SB)/8, $0x3f8000003f800000
+GLOBL c3f8000003f800000<>(SB), RODATA|NOPTR, $32
 
 // func dampWeightedAVX512(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, stream bool)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -1142,7 +1145,7 @@ TEXT ·dampWeightedAVX512(SB), NOSPLIT, $0-37
 	MOVQ         xArg+8(FP), SI
 	MOVQ         wArg+16(FP), R8
 	MOVQ         n+24(FP), CX
-	VBROADCASTSS c3f800000x1<>+0(SB), Z31
+	VBROADCASTSS c3f8000003f800000<>+0(SB), Z31
 	VBROADCASTSS tArg+32(FP), Z30
 	CMPQ         CX, $0x00000040
 	JGE          long
@@ -1292,12 +1295,6 @@ streaming:
 	JGE      tail
 	JMP      done
 
-DATA c3f8000003f800000x4<>+0(SB)/8, $0x3f8000003f800000
-DATA c3f8000003f800000x4<>+8(SB)/8, $0x3f8000003f800000
-DATA c3f8000003f800000x4<>+16(SB)/8, $0x3f8000003f800000
-DATA c3f8000003f800000x4<>+24(SB)/8, $0x3f8000003f800000
-GLOBL c3f8000003f800000x4<>(SB), RODATA|NOPTR, $32
-
 // func dampWeightedAVX2(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, stream bool)
 // Requires: AVX, MMX+
 TEXT ·dampWeightedAVX2(SB), NOSPLIT, $0-37
@@ -1305,7 +1302,7 @@ TEXT ·dampWeightedAVX2(SB), NOSPLIT, $0-37
 	MOVQ         xArg+8(FP), SI
 	MOVQ         wArg+16(FP), R8
 	MOVQ         n+24(FP), CX
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y15
+	VBROADCASTSS c3f8000003f800000<>+0(SB), Y15
 	VBROADCASTSS tArg+32(FP), Y14
 	CMPQ         CX, $0x00000020
 	JGE          long
@@ -1644,7 +1641,7 @@ TEXT ·shiftBackAVX2(SB), NOSPLIT, $0-41
 	MOVQ         xArg+16(FP), R8
 	MOVQ         bArg+24(FP), R9
 	MOVQ         n+32(FP), CX
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y15
+	VBROADCASTSS c3f8000003f800000<>+0(SB), Y15
 	CMPQ         CX, $0x00000020
 	JGE          long
 
@@ -1828,11 +1825,17 @@ streaming:
 	JGE          tail
 	JMP          done
 
-DATA c7fffffffx1<>+0(SB)/4, $0x7fffffff
-GLOBL c7fffffffx1<>(SB), RODATA|NOPTR, $4
+DATA c7fffffff7fffffff<>+0(SB)/8, $0x7fffffff7fffffff
+DATA c7fffffff7fffffff<>+8(SB)/8, $0x7fffffff7fffffff
+DATA c7fffffff7fffffff<>+16(SB)/8, $0x7fffffff7fffffff
+DATA c7fffffff7fffffff<>+24(SB)/8, $0x7fffffff7fffffff
+GLOBL c7fffffff7fffffff<>(SB), RODATA|NOPTR, $32
 
-DATA c7f7fffffx1<>+0(SB)/4, $0x7f7fffff
-GLOBL c7f7fffffx1<>(SB), RODATA|NOPTR, $4
+DATA c7f7fffff7f7fffff<>+0(SB)/8, $0x7f7fffff7f7fffff
+DATA c7f7fffff7f7fffff<>+8(SB)/8, $0x7f7fffff7f7fffff
+DATA c7f7fffff7f7fffff<>+16(SB)/8, $0x7f7fffff7f7fffff
+DATA c7f7fffff7f7fffff<>+24(SB)/8, $0x7f7fffff7f7fffff
+GLOBL c7f7fffff7f7fffff<>(SB), RODATA|NOPTR, $32
 
 // func softThresholdGradAVX512(dstArg *float32, xArg *float32, gradArg *float32, n int, stepArg float32, tArg float32, stream bool)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
@@ -1843,8 +1846,8 @@ TEXT ·softThresholdGradAVX512(SB), NOSPLIT, $0-41
 	MOVQ         n+24(FP), CX
 	VBROADCASTSS stepArg+32(FP), Z30
 	VBROADCASTSS tArg+36(FP), Z0
-	VANDPS.BCST  c7fffffffx1<>+0(SB), Z0, Z0
-	VMINPS.BCST  c7f7fffffx1<>+0(SB), Z0, Z31
+	VANDPS.BCST  c7fffffff7fffffff<>+0(SB), Z0, Z0
+	VMINPS.BCST  c7f7fffff7f7fffff<>+0(SB), Z0, Z31
 	CMPQ         CX, $0x00000040
 	JGE          long
 
@@ -2003,23 +2006,11 @@ streaming:
 	JGE      tail
 	JMP      done
 
-DATA c7fffffff7fffffffx4<>+0(SB)/8, $0x7fffffff7fffffff
-DATA c7fffffff7fffffffx4<>+8(SB)/8, $0x7fffffff7fffffff
-DATA c7fffffff7fffffffx4<>+16(SB)/8, $0x7fffffff7fffffff
-DATA c7fffffff7fffffffx4<>+24(SB)/8, $0x7fffffff7fffffff
-GLOBL c7fffffff7fffffffx4<>(SB), RODATA|NOPTR, $32
-
-DATA c7f7fffff7f7fffffx4<>+0(SB)/8, $0x7f7fffff7f7fffff
-DATA c7f7fffff7f7fffffx4<>+8(SB)/8, $0x7f7fffff7f7fffff
-DATA c7f7fffff7f7fffffx4<>+16(SB)/8, $0x7f7fffff7f7fffff
-DATA c7f7fffff7f7fffffx4<>+24(SB)/8, $0x7f7fffff7f7fffff
-GLOBL c7f7fffff7f7fffffx4<>(SB), RODATA|NOPTR, $32
-
-DATA c8000000080000000x4<>+0(SB)/8, $0x8000000080000000
-DATA c8000000080000000x4<>+8(SB)/8, $0x8000000080000000
-DATA c8000000080000000x4<>+16(SB)/8, $0x8000000080000000
-DATA c8000000080000000x4<>+24(SB)/8, $0x8000000080000000
-GLOBL c8000000080000000x4<>(SB), RODATA|NOPTR, $32
+DATA c8000000080000000<>+0(SB)/8, $0x8000000080000000
+DATA c8000000080000000<>+8(SB)/8, $0x8000000080000000
+DATA c8000000080000000<>+16(SB)/8, $0x8000000080000000
+DATA c8000000080000000<>+24(SB)/8, $0x8000000080000000
+GLOBL c8000000080000000<>(SB), RODATA|NOPTR, $32
 
 // func softThresholdGradAVX2(dstArg *float32, xArg *float32, gradArg *float32, n int, stepArg float32, tArg float32, stream bool)
 // Requires: AVX, FMA3, MMX+
@@ -2028,12 +2019,12 @@ TEXT ·softThresholdGradAVX2(SB), NOSPLIT, $0-41
 	MOVQ         xArg+8(FP), SI
 	MOVQ         gradArg+16(FP), R8
 	MOVQ         n+24(FP), CX
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y15
+	VBROADCASTSS c3f8000003f800000<>+0(SB), Y15
 	VBROADCASTSS stepArg+32(FP), Y12
 	VBROADCASTSS tArg+36(FP), Y0
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y0, Y0
-	VMINPS       c7f7fffff7f7fffffx4<>+0(SB), Y0, Y13
-	VXORPS       c8000000080000000x4<>+0(SB), Y13, Y14
+	VANDPS       c7fffffff7fffffff<>+0(SB), Y0, Y0
+	VMINPS       c7f7fffff7f7fffff<>+0(SB), Y0, Y13
+	VXORPS       c8000000080000000<>+0(SB), Y13, Y14
 	CMPQ         CX, $0x00000020
 	JGE          long
 
@@ -2211,8 +2202,8 @@ TEXT ·softThresholdGradEachAVX512(SB), NOSPLIT, $0-45
 	MOVQ         gradArg+16(FP), R8
 	MOVQ         stepsArg+24(FP), R9
 	MOVQ         n+32(FP), CX
-	VBROADCASTSS c7fffffffx1<>+0(SB), Z30
-	VBROADCASTSS c7f7fffffx1<>+0(SB), Z31
+	VBROADCASTSS c7fffffff7fffffff<>+0(SB), Z30
+	VBROADCASTSS c7f7fffff7f7fffff<>+0(SB), Z31
 	VBROADCASTSS tArg+40(FP), Z29
 	CMPQ         CX, $0x00000040
 	JGE          long
@@ -2424,10 +2415,10 @@ TEXT ·softThresholdGradEachAVX2(SB), NOSPLIT, $0-45
 	MOVQ         gradArg+16(FP), R8
 	MOVQ         stepsArg+24(FP), R9
 	MOVQ         n+32(FP), CX
-	VBROADCASTSS c7fffffff7fffffffx4<>+0(SB), Y12
-	VBROADCASTSS c7f7fffff7f7fffffx4<>+0(SB), Y13
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y14
-	VBROADCASTSS c8000000080000000x4<>+0(SB), Y15
+	VBROADCASTSS c7fffffff7fffffff<>+0(SB), Y12
+	VBROADCASTSS c7f7fffff7f7fffff<>+0(SB), Y13
+	VBROADCASTSS c3f8000003f800000<>+0(SB), Y14
+	VBROADCASTSS c8000000080000000<>+0(SB), Y15
 	VBROADCASTSS tArg+40(FP), Y11
 	CMPQ         CX, $0x00000020
 	JGE          long

@@ -512,11 +512,17 @@ streaming:
 	JGE      tail
 	JMP      done
 
-DATA c7fffffffffffffffx1<>+0(SB)/8, $0x7fffffffffffffff
-GLOBL c7fffffffffffffffx1<>(SB), RODATA|NOPTR, $8
+DATA c7fffffffffffffff<>+0(SB)/8, $0x7fffffffffffffff
+DATA c7fffffffffffffff<>+8(SB)/8, $0x7fffffffffffffff
+DATA c7fffffffffffffff<>+16(SB)/8, $0x7fffffffffffffff
+DATA c7fffffffffffffff<>+24(SB)/8, $0x7fffffffffffffff
+GLOBL c7fffffffffffffff<>(SB), RODATA|NOPTR, $32
 
-DATA c8000000000000000x1<>+0(SB)/8, $0x8000000000000000
-GLOBL c8000000000000000x1<>(SB), RODATA|NOPTR, $8
+DATA c8000000000000000<>+0(SB)/8, $0x8000000000000000
+DATA c8000000000000000<>+8(SB)/8, $0x8000000000000000
+DATA c8000000000000000<>+16(SB)/8, $0x8000000000000000
+DATA c8000000000000000<>+24(SB)/8, $0x8000000000000000
+GLOBL c8000000000000000<>(SB), RODATA|NOPTR, $32
 
 // func clipModulusAVX512(dstArg *float64, xArg *float64, n int, tArg float64, stream bool)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
@@ -524,8 +530,8 @@ TEXT ·clipModulusAVX512(SB), NOSPLIT, $0-33
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         n+16(FP), CX
-	VBROADCASTSD c7fffffffffffffffx1<>+0(SB), Z30
-	VBROADCASTSD c8000000000000000x1<>+0(SB), Z31
+	VBROADCASTSD c7fffffffffffffff<>+0(SB), Z30
+	VBROADCASTSD c8000000000000000<>+0(SB), Z31
 	VBROADCASTSD tArg+24(FP), Z28
 	VANDPD       Z30, Z28, Z29
 	CMPQ         CX, $0x00000020
@@ -682,26 +688,14 @@ streaming:
 	JGE       tail
 	JMP       done
 
-DATA c7fffffffffffffffx4<>+0(SB)/8, $0x7fffffffffffffff
-DATA c7fffffffffffffffx4<>+8(SB)/8, $0x7fffffffffffffff
-DATA c7fffffffffffffffx4<>+16(SB)/8, $0x7fffffffffffffff
-DATA c7fffffffffffffffx4<>+24(SB)/8, $0x7fffffffffffffff
-GLOBL c7fffffffffffffffx4<>(SB), RODATA|NOPTR, $32
-
-DATA c8000000000000000x4<>+0(SB)/8, $0x8000000000000000
-DATA c8000000000000000x4<>+8(SB)/8, $0x8000000000000000
-DATA c8000000000000000x4<>+16(SB)/8, $0x8000000000000000
-DATA c8000000000000000x4<>+24(SB)/8, $0x8000000000000000
-GLOBL c8000000000000000x4<>(SB), RODATA|NOPTR, $32
-
 // func clipModulusAVX2(dstArg *float64, xArg *float64, n int, tArg float64, stream bool)
 // Requires: AVX, MMX+
 TEXT ·clipModulusAVX2(SB), NOSPLIT, $0-33
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         n+16(FP), CX
-	VBROADCASTSD c7fffffffffffffffx4<>+0(SB), Y14
-	VBROADCASTSD c8000000000000000x4<>+0(SB), Y15
+	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y14
+	VBROADCASTSD c8000000000000000<>+0(SB), Y15
 	VBROADCASTSD tArg+24(FP), Y12
 	VANDPD       Y14, Y12, Y13
 	CMPQ         CX, $0x00000010
@@ -859,8 +853,11 @@ streaming:
 	JGE       tail
 	JMP       done
 
-DATA c7ff8000000000000x1<>+0(SB)/8, $0x7ff8000000000000
-GLOBL c7ff8000000000000x1<>(SB), RODATA|NOPTR, $8
+DATA c7ff8000000000000<>+0(SB)/8, $0x7ff8000000000000
+DATA c7ff8000000000000<>+8(SB)/8, $0x7ff8000000000000
+DATA c7ff8000000000000<>+16(SB)/8, $0x7ff8000000000000
+DATA c7ff8000000000000<>+24(SB)/8, $0x7ff8000000000000
+GLOBL c7ff8000000000000<>(SB), RODATA|NOPTR, $32
 
 // func clipWeightedAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, stream bool)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
@@ -870,8 +867,8 @@ TEXT ·clipWeightedAVX512(SB), NOSPLIT, $0-41
 	MOVQ         wArg+16(FP), R8
 	MOVQ         n+24(FP), CX
 	VXORPD       Z28, Z28, Z28
-	VBROADCASTSD c7fffffffffffffffx1<>+0(SB), Z30
-	VBROADCASTSD c8000000000000000x1<>+0(SB), Z31
+	VBROADCASTSD c7fffffffffffffff<>+0(SB), Z30
+	VBROADCASTSD c8000000000000000<>+0(SB), Z31
 	VBROADCASTSD tArg+32(FP), Z29
 	CMPQ         CX, $0x00000020
 	JGE          long
@@ -896,7 +893,7 @@ single:
 	VCMPPD       $0x11, Z4, Z1, K1
 	VBLENDMPD    Z2, Z3, K1, Z1
 	VCMPPD       $0x12, Z0, Z28, K1
-	VBROADCASTSD c7ff8000000000000x1<>+0(SB), Z0
+	VBROADCASTSD c7ff8000000000000<>+0(SB), Z0
 	VBLENDMPD    Z1, Z0, K1, Z0
 	VMOVUPD      Z0, (DI)
 	ADDQ         $0x00000040, DI
@@ -923,7 +920,7 @@ partial:
 	VCMPPD       $0x11, Z4, Z1, K1
 	VBLENDMPD    Z2, Z3, K1, Z1
 	VCMPPD       $0x12, Z0, Z28, K1
-	VBROADCASTSD c7ff8000000000000x1<>+0(SB), Z0
+	VBROADCASTSD c7ff8000000000000<>+0(SB), Z0
 	VBLENDMPD    Z1, Z0, K1, Z0
 	VMOVUPD      Z0, K5, (DI)
 	LEAQ         (DI)(DX*8), DI
@@ -1093,12 +1090,6 @@ unusual:
 	MOVQ $0x00000020, DX
 	JMP  careful
 
-DATA c7ff8000000000000x4<>+0(SB)/8, $0x7ff8000000000000
-DATA c7ff8000000000000x4<>+8(SB)/8, $0x7ff8000000000000
-DATA c7ff8000000000000x4<>+16(SB)/8, $0x7ff8000000000000
-DATA c7ff8000000000000x4<>+24(SB)/8, $0x7ff8000000000000
-GLOBL c7ff8000000000000x4<>(SB), RODATA|NOPTR, $32
-
 // func clipWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, stream bool)
 // Requires: AVX, MMX+
 TEXT ·clipWeightedAVX2(SB), NOSPLIT, $0-41
@@ -1107,8 +1098,8 @@ TEXT ·clipWeightedAVX2(SB), NOSPLIT, $0-41
 	MOVQ         wArg+16(FP), R8
 	MOVQ         n+24(FP), CX
 	VXORPD       Y12, Y12, Y12
-	VBROADCASTSD c7fffffffffffffffx4<>+0(SB), Y14
-	VBROADCASTSD c8000000000000000x4<>+0(SB), Y15
+	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y14
+	VBROADCASTSD c8000000000000000<>+0(SB), Y15
 	VBROADCASTSD tArg+32(FP), Y13
 	CMPQ         CX, $0x00000010
 	JGE          long
@@ -1133,7 +1124,7 @@ single:
 	VCMPPD       $0x11, Y4, Y1, Y1
 	VBLENDVPD    Y1, Y2, Y3, Y1
 	VCMPPD       $0x12, Y0, Y12, Y0
-	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y2
+	VBROADCASTSD c7ff8000000000000<>+0(SB), Y2
 	VBLENDVPD    Y0, Y1, Y2, Y0
 	VMOVUPD      Y0, (DI)
 	ADDQ         $0x00000020, DI
@@ -1159,7 +1150,7 @@ part:
 	VCMPPD       $0x11, Y4, Y1, Y1
 	VBLENDVPD    Y1, Y2, Y3, Y1
 	VCMPPD       $0x12, Y0, Y12, Y0
-	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y2
+	VBROADCASTSD c7ff8000000000000<>+0(SB), Y2
 	VBLENDVPD    Y0, Y1, Y2, Y0
 	VMOVSD       X0, (DI)
 	ADDQ         $0x00000008, DI

@@ -464,24 +464,29 @@ func sumPowerGo(x []float64, pArg float64) (sum float64) {
 				v36[j] = float64(v46*v29[j]) + float64(1.0)
 			}
 			var v47 [16]float64
+			var v48 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v48 := float64(v30[j] * float64(0.5))
-				v49 := v48 + float64(6.755399441055744e+15)
-				v50 := v49 - float64(6.755399441055744e+15)
-				v51 := v50 + float64(4.503599627371519e+15)
-				v52 := math.Float64bits(v51) << 52
-				v53 := float64(v36[j] * math.Float64frombits(v52))
-				v54 := v30[j] - v50
-				v55 := v54 + float64(4.503599627371519e+15)
-				v56 := math.Float64bits(v55) << 52
-				v47[j] = float64(v53 * math.Float64frombits(v56))
+				v49 := v30[j] < float64(-1127.0)
+				v50 := support.Choose(v49, uint64(0xc0919c0000000000), math.Float64bits(v30[j]))
+				v51 := float64(1127.0) < math.Float64frombits(v50)
+				v52 := support.Choose(v51, uint64(0x40919c0000000000), v50)
+				v53 := float64(math.Float64frombits(v52) * float64(0.5))
+				v54 := v53 + float64(6.755399441055744e+15)
+				v55 := v54 - float64(6.755399441055744e+15)
+				v56 := v55 + float64(4.503599627371519e+15)
+				v57 := math.Float64bits(v56) << 52
+				v48[j] = float64(v36[j] * math.Float64frombits(v57))
+				v47[j] = math.Float64frombits(v52) - v55
 			}
 			for j := 0; j <= 15; j += 1 {
-				v57 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v0[j])
-				v58 := math.Float64frombits(v0[j]) < math.Float64frombits(uint64(0x7ff0000000000000))
-				v59 := v57 && v58
-				v60 := support.Choose(v59, math.Float64bits(v47[j]), v0[j])
-				sumTotal0 += float64(math.Float64frombits(v60))
+				v58 := v47[j] + float64(4.503599627371519e+15)
+				v59 := math.Float64bits(v58) << 52
+				v60 := float64(v48[j] * math.Float64frombits(v59))
+				v61 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v0[j])
+				v62 := math.Float64frombits(v0[j]) < math.Float64frombits(uint64(0x7ff0000000000000))
+				v63 := v61 && v62
+				v64 := support.Choose(v63, math.Float64bits(v60), v0[j])
+				sumTotal0 += float64(math.Float64frombits(v64))
 			}
 		}
 		for j := min(i+16, n); i < j; i++ {
@@ -533,21 +538,25 @@ func sumPowerGo(x []float64, pArg float64) (sum float64) {
 			v45 := float64(v44*v36) + float64(0.24022650695910097)
 			v46 := float64(v45*v36) + float64(0.6931471805599453)
 			v47 := float64(v46*v36) + float64(1.0)
-			v48 := float64(v34 * float64(0.5))
-			v49 := v48 + float64(6.755399441055744e+15)
-			v50 := v49 - float64(6.755399441055744e+15)
-			v51 := v50 + float64(4.503599627371519e+15)
-			v52 := math.Float64bits(v51) << 52
-			v53 := float64(v47 * math.Float64frombits(v52))
-			v54 := v34 - v50
+			v48 := v34 < float64(-1127.0)
+			v49 := support.Choose(v48, uint64(0xc0919c0000000000), math.Float64bits(v34))
+			v50 := float64(1127.0) < math.Float64frombits(v49)
+			v51 := support.Choose(v50, uint64(0x40919c0000000000), v49)
+			v52 := float64(math.Float64frombits(v51) * float64(0.5))
+			v53 := v52 + float64(6.755399441055744e+15)
+			v54 := v53 - float64(6.755399441055744e+15)
 			v55 := v54 + float64(4.503599627371519e+15)
 			v56 := math.Float64bits(v55) << 52
-			v57 := float64(v53 * math.Float64frombits(v56))
-			v58 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v1)
-			v59 := math.Float64frombits(v1) < math.Float64frombits(uint64(0x7ff0000000000000))
-			v60 := v58 && v59
-			v61 := support.Choose(v60, math.Float64bits(v57), v1)
-			sumTotal0 += float64(math.Float64frombits(v61))
+			v57 := float64(v47 * math.Float64frombits(v56))
+			v58 := math.Float64frombits(v51) - v54
+			v59 := v58 + float64(4.503599627371519e+15)
+			v60 := math.Float64bits(v59) << 52
+			v61 := float64(v57 * math.Float64frombits(v60))
+			v62 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v1)
+			v63 := math.Float64frombits(v1) < math.Float64frombits(uint64(0x7ff0000000000000))
+			v64 := v62 && v63
+			v65 := support.Choose(v64, math.Float64bits(v61), v1)
+			sumTotal0 += float64(math.Float64frombits(v65))
 		}
 	}
 	return sumTotal0 + sumTotal1 + sumTotal2 + sumTotal3
@@ -694,26 +703,31 @@ func sumPowerWeightedGo(x []float64, w []float64, pArg float64) (sum float64) {
 				v36[j] = float64(v46*v29[j]) + float64(1.0)
 			}
 			var v47 [16]float64
+			var v48 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v48 := float64(v30[j] * float64(0.5))
-				v49 := v48 + float64(6.755399441055744e+15)
-				v50 := v49 - float64(6.755399441055744e+15)
-				v51 := v50 + float64(4.503599627371519e+15)
-				v52 := math.Float64bits(v51) << 52
-				v53 := float64(v36[j] * math.Float64frombits(v52))
-				v54 := v30[j] - v50
-				v55 := v54 + float64(4.503599627371519e+15)
-				v56 := math.Float64bits(v55) << 52
-				v47[j] = float64(v53 * math.Float64frombits(v56))
+				v49 := v30[j] < float64(-1127.0)
+				v50 := support.Choose(v49, uint64(0xc0919c0000000000), math.Float64bits(v30[j]))
+				v51 := float64(1127.0) < math.Float64frombits(v50)
+				v52 := support.Choose(v51, uint64(0x40919c0000000000), v50)
+				v53 := float64(math.Float64frombits(v52) * float64(0.5))
+				v54 := v53 + float64(6.755399441055744e+15)
+				v55 := v54 - float64(6.755399441055744e+15)
+				v56 := v55 + float64(4.503599627371519e+15)
+				v57 := math.Float64bits(v56) << 52
+				v48[j] = float64(v36[j] * math.Float64frombits(v57))
+				v47[j] = math.Float64frombits(v52) - v55
 			}
 			for j := 0; j <= 15; j += 1 {
-				v57 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v0[j])
-				v58 := math.Float64frombits(v0[j]) < math.Float64frombits(uint64(0x7ff0000000000000))
-				v59 := v57 && v58
-				v60 := support.Choose(v59, math.Float64bits(v47[j]), v0[j])
-				v61 := float64(w[j])
-				v62 := float64(math.Float64frombits(v60) * v61)
-				sumTotal0 += float64(v62)
+				v58 := v47[j] + float64(4.503599627371519e+15)
+				v59 := math.Float64bits(v58) << 52
+				v60 := float64(v48[j] * math.Float64frombits(v59))
+				v61 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v0[j])
+				v62 := math.Float64frombits(v0[j]) < math.Float64frombits(uint64(0x7ff0000000000000))
+				v63 := v61 && v62
+				v64 := support.Choose(v63, math.Float64bits(v60), v0[j])
+				v65 := float64(w[j])
+				v66 := float64(math.Float64frombits(v64) * v65)
+				sumTotal0 += float64(v66)
 			}
 		}
 		for j := min(i+16, n); i < j; i++ {
@@ -765,23 +779,27 @@ func sumPowerWeightedGo(x []float64, w []float64, pArg float64) (sum float64) {
 			v45 := float64(v44*v36) + float64(0.24022650695910097)
 			v46 := float64(v45*v36) + float64(0.6931471805599453)
 			v47 := float64(v46*v36) + float64(1.0)
-			v48 := float64(v34 * float64(0.5))
-			v49 := v48 + float64(6.755399441055744e+15)
-			v50 := v49 - float64(6.755399441055744e+15)
-			v51 := v50 + float64(4.503599627371519e+15)
-			v52 := math.Float64bits(v51) << 52
-			v53 := float64(v47 * math.Float64frombits(v52))
-			v54 := v34 - v50
+			v48 := v34 < float64(-1127.0)
+			v49 := support.Choose(v48, uint64(0xc0919c0000000000), math.Float64bits(v34))
+			v50 := float64(1127.0) < math.Float64frombits(v49)
+			v51 := support.Choose(v50, uint64(0x40919c0000000000), v49)
+			v52 := float64(math.Float64frombits(v51) * float64(0.5))
+			v53 := v52 + float64(6.755399441055744e+15)
+			v54 := v53 - float64(6.755399441055744e+15)
 			v55 := v54 + float64(4.503599627371519e+15)
 			v56 := math.Float64bits(v55) << 52
-			v57 := float64(v53 * math.Float64frombits(v56))
-			v58 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v1)
-			v59 := math.Float64frombits(v1) < math.Float64frombits(uint64(0x7ff0000000000000))
-			v60 := v58 && v59
-			v61 := support.Choose(v60, math.Float64bits(v57), v1)
-			v62 := float64(w[i])
-			v63 := float64(math.Float64frombits(v61) * v62)
-			sumTotal0 += float64(v63)
+			v57 := float64(v47 * math.Float64frombits(v56))
+			v58 := math.Float64frombits(v51) - v54
+			v59 := v58 + float64(4.503599627371519e+15)
+			v60 := math.Float64bits(v59) << 52
+			v61 := float64(v57 * math.Float64frombits(v60))
+			v62 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v1)
+			v63 := math.Float64frombits(v1) < math.Float64frombits(uint64(0x7ff0000000000000))
+			v64 := v62 && v63
+			v65 := support.Choose(v64, math.Float64bits(v61), v1)
+			v66 := float64(w[i])
+			v67 := float64(math.Float64frombits(v65) * v66)
+			sumTotal0 += float64(v67)
 		}
 	}
 	return sumTotal0 + sumTotal1 + sumTotal2 + sumTotal3

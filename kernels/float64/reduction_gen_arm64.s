@@ -383,25 +383,21 @@ careful:
 single:
 	FMOVQ 0(R0), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	WORD $0x6ee0e6a1 // fcmgt v1.2d, v21.2d, v0.2d
+	WORD $0x6ee0e6e1 // fcmgt v1.2d, v23.2d, v0.2d
 	VMOV V1.B16, V2.B16
-	VBSL V14.B16, V22.B16, V2.B16
+	VBSL V14.B16, V24.B16, V2.B16
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
-	VAND V23.B16, V2.B16, V3.B16
+	VAND V25.B16, V2.B16, V3.B16
 	VORR V14.B16, V3.B16, V3.B16
-	WORD $0x6e78e464 // fcmge v4.2d, v3.2d, v24.2d
+	WORD $0x6e7ae464 // fcmge v4.2d, v3.2d, v26.2d
 	VMOV V4.B16, V5.B16
-	VBSL V14.B16, V25.B16, V5.B16
+	VBSL V14.B16, V27.B16, V5.B16
 	WORD $0x4ee5d466 // fsub v6.2d, v3.2d, v5.2d
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
 	WORD $0x6e63fcc3 // fdiv v3.2d, v6.2d, v3.2d
 	WORD $0x6e63dc65 // fmul v5.2d, v3.2d, v3.2d
-	VMOV V27.B16, V6.B16
-	WORD $0x4e65cf46 // fmla v6.2d, v26.2d, v5.2d
-	VMOV V28.B16, V7.B16
-	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
 	VMOV V29.B16, V6.B16
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
+	WORD $0x4e65cf86 // fmla v6.2d, v28.2d, v5.2d
 	FMOVQ 224(R12), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
 	FMOVQ 240(R12), F6
@@ -410,16 +406,20 @@ single:
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
 	FMOVQ 272(R12), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
+	FMOVQ 288(R12), F7
+	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
+	FMOVQ 304(R12), F6
+	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
 	VMOV V16.B16, V5.B16
 	WORD $0x4e66cc65 // fmla v5.2d, v3.2d, v6.2d
 	WORD $0x6e65de23 // fmul v3.2d, v17.2d, v5.2d
 	VUSHR $52, V2.D2, V2.D2
-	FMOVQ 288(R12), F5
+	FMOVQ 320(R12), F5
 	VORR V5.B16, V2.B16, V2.B16
-	FMOVQ 304(R12), F5
+	FMOVQ 336(R12), F5
 	VBSL V15.B16, V5.B16, V1.B16
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
-	WORD $0x6e60e682 // fcmge v2.2d, v20.2d, v0.2d
+	WORD $0x6e60e6c2 // fcmge v2.2d, v22.2d, v0.2d
 	VBSL V0.B16, V1.B16, V2.B16
 	VAND V14.B16, V4.B16, V1.B16
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
@@ -429,12 +429,8 @@ single:
 	WORD $0x4e618842 // frintn v2.2d, v2.2d
 	WORD $0x4ee2d421 // fsub v1.2d, v1.2d, v2.2d
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
-	FMOVQ 320(R12), F3
-	FMOVQ 336(R12), F4
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 352(R12), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 368(R12), F3
+	FMOVQ 352(R12), F3
+	FMOVQ 368(R12), F4
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	FMOVQ 384(R12), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
@@ -450,9 +446,17 @@ single:
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	FMOVQ 480(R12), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 496(R12), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 512(R12), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
 	VMOV V14.B16, V3.B16
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 496(R12), F1
+	WORD $0x6ee2e681 // fcmgt v1.2d, v20.2d, v2.2d
+	VBSL V2.B16, V20.B16, V1.B16
+	WORD $0x6ef5e422 // fcmgt v2.2d, v1.2d, v21.2d
+	VBSL V1.B16, V21.B16, V2.B16
+	FMOVQ 528(R12), F1
 	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
 	WORD $0x4e618821 // frintn v1.2d, v1.2d
 	WORD $0x4e6fd424 // fadd v4.2d, v1.2d, v15.2d
@@ -463,7 +467,7 @@ single:
 	VSHL $52, V1.D2, V1.D2
 	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
 	WORD $0x6ef0e402 // fcmgt v2.2d, v0.2d, v16.2d
-	FMOVQ 512(R12), F3
+	FMOVQ 544(R12), F3
 	WORD $0x6ee0e463 // fcmgt v3.2d, v3.2d, v0.2d
 	VAND V3.B16, V2.B16, V2.B16
 	VBSL V0.B16, V1.B16, V2.B16
@@ -478,25 +482,21 @@ partial:
 part:
 	FMOVD 0(R0), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	WORD $0x6ee0e6a1 // fcmgt v1.2d, v21.2d, v0.2d
+	WORD $0x6ee0e6e1 // fcmgt v1.2d, v23.2d, v0.2d
 	VMOV V1.B16, V2.B16
-	VBSL V14.B16, V22.B16, V2.B16
+	VBSL V14.B16, V24.B16, V2.B16
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
-	VAND V23.B16, V2.B16, V3.B16
+	VAND V25.B16, V2.B16, V3.B16
 	VORR V14.B16, V3.B16, V3.B16
-	WORD $0x6e78e464 // fcmge v4.2d, v3.2d, v24.2d
+	WORD $0x6e7ae464 // fcmge v4.2d, v3.2d, v26.2d
 	VMOV V4.B16, V5.B16
-	VBSL V14.B16, V25.B16, V5.B16
+	VBSL V14.B16, V27.B16, V5.B16
 	WORD $0x4ee5d466 // fsub v6.2d, v3.2d, v5.2d
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
 	WORD $0x6e63fcc3 // fdiv v3.2d, v6.2d, v3.2d
 	WORD $0x6e63dc65 // fmul v5.2d, v3.2d, v3.2d
-	VMOV V27.B16, V6.B16
-	WORD $0x4e65cf46 // fmla v6.2d, v26.2d, v5.2d
-	VMOV V28.B16, V7.B16
-	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
 	VMOV V29.B16, V6.B16
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
+	WORD $0x4e65cf86 // fmla v6.2d, v28.2d, v5.2d
 	FMOVQ 224(R12), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
 	FMOVQ 240(R12), F6
@@ -505,16 +505,20 @@ part:
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
 	FMOVQ 272(R12), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
+	FMOVQ 288(R12), F7
+	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
+	FMOVQ 304(R12), F6
+	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
 	VMOV V16.B16, V5.B16
 	WORD $0x4e66cc65 // fmla v5.2d, v3.2d, v6.2d
 	WORD $0x6e65de23 // fmul v3.2d, v17.2d, v5.2d
 	VUSHR $52, V2.D2, V2.D2
-	FMOVQ 288(R12), F5
+	FMOVQ 320(R12), F5
 	VORR V5.B16, V2.B16, V2.B16
-	FMOVQ 304(R12), F5
+	FMOVQ 336(R12), F5
 	VBSL V15.B16, V5.B16, V1.B16
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
-	WORD $0x6e60e682 // fcmge v2.2d, v20.2d, v0.2d
+	WORD $0x6e60e6c2 // fcmge v2.2d, v22.2d, v0.2d
 	VBSL V0.B16, V1.B16, V2.B16
 	VAND V14.B16, V4.B16, V1.B16
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
@@ -524,12 +528,8 @@ part:
 	WORD $0x4e618842 // frintn v2.2d, v2.2d
 	WORD $0x4ee2d421 // fsub v1.2d, v1.2d, v2.2d
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
-	FMOVQ 320(R12), F3
-	FMOVQ 336(R12), F4
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 352(R12), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 368(R12), F3
+	FMOVQ 352(R12), F3
+	FMOVQ 368(R12), F4
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	FMOVQ 384(R12), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
@@ -545,9 +545,17 @@ part:
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	FMOVQ 480(R12), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 496(R12), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 512(R12), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
 	VMOV V14.B16, V3.B16
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 496(R12), F1
+	WORD $0x6ee2e681 // fcmgt v1.2d, v20.2d, v2.2d
+	VBSL V2.B16, V20.B16, V1.B16
+	WORD $0x6ef5e422 // fcmgt v2.2d, v1.2d, v21.2d
+	VBSL V1.B16, V21.B16, V2.B16
+	FMOVQ 528(R12), F1
 	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
 	WORD $0x4e618821 // frintn v1.2d, v1.2d
 	WORD $0x4e6fd424 // fadd v4.2d, v1.2d, v15.2d
@@ -558,7 +566,7 @@ part:
 	VSHL $52, V1.D2, V1.D2
 	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
 	WORD $0x6ef0e402 // fcmgt v2.2d, v0.2d, v16.2d
-	FMOVQ 512(R12), F3
+	FMOVQ 544(R12), F3
 	WORD $0x6ee0e463 // fcmgt v3.2d, v3.2d, v0.2d
 	VAND V3.B16, V2.B16, V2.B16
 	VBSL V0.B16, V1.B16, V2.B16
@@ -583,50 +591,46 @@ resume:
 	CMP $4, R8
 	BLT tail
 unrolled:
-	// 2 × 2 elements, 0 spills: 2 abs, 14 add, 2 and, 3 both, 2 div, 2 fetch, 6 less, 4 lesseq, 14 mul, 40 muladd, 4 or, 2 orzero, 1 require, 4 round, 8 select, 4 shiftleft, 2 shiftright, 8 sub.
+	// 2 × 2 elements, 0 spills: 2 abs, 14 add, 2 and, 3 both, 2 div, 2 fetch, 10 less, 4 lesseq, 14 mul, 40 muladd, 4 or, 2 orzero, 1 require, 4 round, 12 select, 4 shiftleft, 2 shiftright, 8 sub.
 	FMOVQ 0(R0), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	WORD $0x6e60e681 // fcmge v1.2d, v20.2d, v0.2d
+	WORD $0x6e60e6c1 // fcmge v1.2d, v22.2d, v0.2d
 	FMOVQ 16(R0), F2
 	WORD $0x4ee0f842 // fabs v2.2d, v2.2d
-	WORD $0x6e62e683 // fcmge v3.2d, v20.2d, v2.2d
+	WORD $0x6e62e6c3 // fcmge v3.2d, v22.2d, v2.2d
 	VAND V3.B16, V1.B16, V1.B16
 	VMOV V1.D[0], R10
 	VMOV V1.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	WORD $0x6ee0e6a1 // fcmgt v1.2d, v21.2d, v0.2d
+	WORD $0x6ee0e6e1 // fcmgt v1.2d, v23.2d, v0.2d
 	VMOV V1.B16, V3.B16
-	VBSL V14.B16, V22.B16, V3.B16
+	VBSL V14.B16, V24.B16, V3.B16
 	WORD $0x6e63dc03 // fmul v3.2d, v0.2d, v3.2d
-	VAND V23.B16, V3.B16, V4.B16
-	WORD $0x6ee2e6a5 // fcmgt v5.2d, v21.2d, v2.2d
+	VAND V25.B16, V3.B16, V4.B16
+	WORD $0x6ee2e6e5 // fcmgt v5.2d, v23.2d, v2.2d
 	VORR V14.B16, V4.B16, V4.B16
 	VMOV V5.B16, V6.B16
-	VBSL V14.B16, V22.B16, V6.B16
-	WORD $0x6e78e487 // fcmge v7.2d, v4.2d, v24.2d
+	VBSL V14.B16, V24.B16, V6.B16
+	WORD $0x6e7ae487 // fcmge v7.2d, v4.2d, v26.2d
 	WORD $0x6e66dc46 // fmul v6.2d, v2.2d, v6.2d
 	VMOV V7.B16, V8.B16
-	VBSL V14.B16, V25.B16, V8.B16
+	VBSL V14.B16, V27.B16, V8.B16
 	WORD $0x4ee8d489 // fsub v9.2d, v4.2d, v8.2d
 	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
 	WORD $0x6e64fd24 // fdiv v4.2d, v9.2d, v4.2d
-	VAND V23.B16, V6.B16, V8.B16
+	VAND V25.B16, V6.B16, V8.B16
 	VORR V14.B16, V8.B16, V8.B16
-	WORD $0x6e78e509 // fcmge v9.2d, v8.2d, v24.2d
+	WORD $0x6e7ae509 // fcmge v9.2d, v8.2d, v26.2d
 	VMOV V9.B16, V10.B16
-	VBSL V14.B16, V25.B16, V10.B16
+	VBSL V14.B16, V27.B16, V10.B16
 	WORD $0x4eead50b // fsub v11.2d, v8.2d, v10.2d
 	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
 	WORD $0x6e68fd68 // fdiv v8.2d, v11.2d, v8.2d
 	WORD $0x6e64dc8a // fmul v10.2d, v4.2d, v4.2d
-	VMOV V27.B16, V11.B16
-	WORD $0x4e6acf4b // fmla v11.2d, v26.2d, v10.2d
-	VMOV V28.B16, V12.B16
-	WORD $0x4e6acd6c // fmla v12.2d, v11.2d, v10.2d
 	VMOV V29.B16, V11.B16
-	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
+	WORD $0x4e6acf8b // fmla v11.2d, v28.2d, v10.2d
 	FMOVQ 224(R12), F12
 	WORD $0x4e6acd6c // fmla v12.2d, v11.2d, v10.2d
 	FMOVQ 240(R12), F11
@@ -635,13 +639,13 @@ unrolled:
 	WORD $0x4e6acd6c // fmla v12.2d, v11.2d, v10.2d
 	FMOVQ 272(R12), F11
 	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
+	FMOVQ 288(R12), F12
+	WORD $0x4e6acd6c // fmla v12.2d, v11.2d, v10.2d
+	FMOVQ 304(R12), F11
+	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
 	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
-	VMOV V27.B16, V12.B16
-	WORD $0x4e6acf4c // fmla v12.2d, v26.2d, v10.2d
-	VMOV V28.B16, V13.B16
-	WORD $0x4e6acd8d // fmla v13.2d, v12.2d, v10.2d
 	VMOV V29.B16, V12.B16
-	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
+	WORD $0x4e6acf8c // fmla v12.2d, v28.2d, v10.2d
 	FMOVQ 224(R12), F13
 	WORD $0x4e6acd8d // fmla v13.2d, v12.2d, v10.2d
 	FMOVQ 240(R12), F12
@@ -650,14 +654,18 @@ unrolled:
 	WORD $0x4e6acd8d // fmla v13.2d, v12.2d, v10.2d
 	FMOVQ 272(R12), F12
 	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
+	FMOVQ 288(R12), F13
+	WORD $0x4e6acd8d // fmla v13.2d, v12.2d, v10.2d
+	FMOVQ 304(R12), F12
+	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
 	VMOV V16.B16, V10.B16
 	WORD $0x4e6bcc8a // fmla v10.2d, v4.2d, v11.2d
 	WORD $0x6e6ade24 // fmul v4.2d, v17.2d, v10.2d
 	VAND V14.B16, V7.B16, V7.B16
 	VUSHR $52, V3.D2, V3.D2
-	FMOVQ 288(R12), F10
+	FMOVQ 320(R12), F10
 	VORR V10.B16, V3.B16, V3.B16
-	FMOVQ 304(R12), F11
+	FMOVQ 336(R12), F11
 	VBSL V15.B16, V11.B16, V1.B16
 	WORD $0x4ee1d461 // fsub v1.2d, v3.2d, v1.2d
 	WORD $0x4e67d421 // fadd v1.2d, v1.2d, v7.2d
@@ -682,41 +690,37 @@ unrolled:
 	WORD $0x4e6188a5 // frintn v5.2d, v5.2d
 	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
 	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
-	FMOVQ 320(R12), F4
-	FMOVQ 336(R12), F7
+	FMOVQ 352(R12), F4
+	FMOVQ 368(R12), F7
 	WORD $0x4e61cce4 // fmla v4.2d, v7.2d, v1.2d
-	FMOVQ 352(R12), F8
-	WORD $0x4e61cc88 // fmla v8.2d, v4.2d, v1.2d
-	FMOVQ 368(R12), F4
-	WORD $0x4e61cd04 // fmla v4.2d, v8.2d, v1.2d
 	FMOVQ 384(R12), F8
 	WORD $0x4e61cc88 // fmla v8.2d, v4.2d, v1.2d
-	FMOVQ 320(R12), F4
-	WORD $0x4e63cce4 // fmla v4.2d, v7.2d, v3.2d
-	FMOVQ 400(R12), F7
-	WORD $0x4e61cd07 // fmla v7.2d, v8.2d, v1.2d
-	FMOVQ 352(R12), F8
-	WORD $0x4e63cc88 // fmla v8.2d, v4.2d, v3.2d
-	FMOVQ 416(R12), F4
-	WORD $0x4e61cce4 // fmla v4.2d, v7.2d, v1.2d
-	FMOVQ 368(R12), F7
-	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
-	FMOVQ 432(R12), F8
-	WORD $0x4e61cc88 // fmla v8.2d, v4.2d, v1.2d
-	FMOVQ 448(R12), F4
+	FMOVQ 400(R12), F4
 	WORD $0x4e61cd04 // fmla v4.2d, v8.2d, v1.2d
+	FMOVQ 416(R12), F8
+	WORD $0x4e61cc88 // fmla v8.2d, v4.2d, v1.2d
+	FMOVQ 352(R12), F4
+	WORD $0x4e63cce4 // fmla v4.2d, v7.2d, v3.2d
+	FMOVQ 432(R12), F7
+	WORD $0x4e61cd07 // fmla v7.2d, v8.2d, v1.2d
+	FMOVQ 384(R12), F8
+	WORD $0x4e63cc88 // fmla v8.2d, v4.2d, v3.2d
+	FMOVQ 448(R12), F4
+	WORD $0x4e61cce4 // fmla v4.2d, v7.2d, v1.2d
+	FMOVQ 400(R12), F7
+	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
 	FMOVQ 464(R12), F8
 	WORD $0x4e61cc88 // fmla v8.2d, v4.2d, v1.2d
 	FMOVQ 480(R12), F4
 	WORD $0x4e61cd04 // fmla v4.2d, v8.2d, v1.2d
+	FMOVQ 496(R12), F8
+	WORD $0x4e61cc88 // fmla v8.2d, v4.2d, v1.2d
+	FMOVQ 512(R12), F4
+	WORD $0x4e61cd04 // fmla v4.2d, v8.2d, v1.2d
 	VMOV V14.B16, V8.B16
 	WORD $0x4e61cc88 // fmla v8.2d, v4.2d, v1.2d
-	FMOVQ 384(R12), F1
-	WORD $0x4e63cce1 // fmla v1.2d, v7.2d, v3.2d
-	FMOVQ 400(R12), F4
-	WORD $0x4e63cc24 // fmla v4.2d, v1.2d, v3.2d
 	FMOVQ 416(R12), F1
-	WORD $0x4e63cc81 // fmla v1.2d, v4.2d, v3.2d
+	WORD $0x4e63cce1 // fmla v1.2d, v7.2d, v3.2d
 	FMOVQ 432(R12), F4
 	WORD $0x4e63cc24 // fmla v4.2d, v1.2d, v3.2d
 	FMOVQ 448(R12), F1
@@ -725,26 +729,38 @@ unrolled:
 	WORD $0x4e63cc24 // fmla v4.2d, v1.2d, v3.2d
 	FMOVQ 480(R12), F1
 	WORD $0x4e63cc81 // fmla v1.2d, v4.2d, v3.2d
+	FMOVQ 496(R12), F4
+	WORD $0x4e63cc24 // fmla v4.2d, v1.2d, v3.2d
+	FMOVQ 512(R12), F1
+	WORD $0x4e63cc81 // fmla v1.2d, v4.2d, v3.2d
 	VMOV V14.B16, V4.B16
 	WORD $0x4e63cc24 // fmla v4.2d, v1.2d, v3.2d
-	FMOVQ 496(R12), F1
-	WORD $0x6e61dcc3 // fmul v3.2d, v6.2d, v1.2d
-	WORD $0x4e618863 // frintn v3.2d, v3.2d
-	WORD $0x4e6fd467 // fadd v7.2d, v3.2d, v15.2d
+	WORD $0x6ee6e681 // fcmgt v1.2d, v20.2d, v6.2d
+	VBSL V6.B16, V20.B16, V1.B16
+	WORD $0x6ef5e423 // fcmgt v3.2d, v1.2d, v21.2d
+	VBSL V1.B16, V21.B16, V3.B16
+	WORD $0x6ee5e681 // fcmgt v1.2d, v20.2d, v5.2d
+	VBSL V5.B16, V20.B16, V1.B16
+	FMOVQ 528(R12), F5
+	WORD $0x6e65dc66 // fmul v6.2d, v3.2d, v5.2d
+	WORD $0x4e6188c6 // frintn v6.2d, v6.2d
+	WORD $0x4e6fd4c7 // fadd v7.2d, v6.2d, v15.2d
 	VSHL $52, V7.D2, V7.D2
 	WORD $0x6e67dd07 // fmul v7.2d, v8.2d, v7.2d
-	WORD $0x4ee3d4c3 // fsub v3.2d, v6.2d, v3.2d
-	WORD $0x6e61dca1 // fmul v1.2d, v5.2d, v1.2d
+	WORD $0x4ee6d463 // fsub v3.2d, v3.2d, v6.2d
+	WORD $0x6ef5e426 // fcmgt v6.2d, v1.2d, v21.2d
+	VBSL V1.B16, V21.B16, V6.B16
+	WORD $0x6e65dcc1 // fmul v1.2d, v6.2d, v5.2d
 	WORD $0x4e618821 // frintn v1.2d, v1.2d
-	WORD $0x4e6fd426 // fadd v6.2d, v1.2d, v15.2d
-	VSHL $52, V6.D2, V6.D2
-	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
-	WORD $0x4ee1d4a1 // fsub v1.2d, v5.2d, v1.2d
+	WORD $0x4e6fd425 // fadd v5.2d, v1.2d, v15.2d
+	VSHL $52, V5.D2, V5.D2
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
+	WORD $0x4ee1d4c1 // fsub v1.2d, v6.2d, v1.2d
 	WORD $0x4e6fd463 // fadd v3.2d, v3.2d, v15.2d
 	VSHL $52, V3.D2, V3.D2
 	WORD $0x6e63dce3 // fmul v3.2d, v7.2d, v3.2d
 	WORD $0x6ef0e405 // fcmgt v5.2d, v0.2d, v16.2d
-	FMOVQ 512(R12), F6
+	FMOVQ 544(R12), F6
 	WORD $0x6ee0e4c7 // fcmgt v7.2d, v6.2d, v0.2d
 	VAND V7.B16, V5.B16, V5.B16
 	VBSL V0.B16, V3.B16, V5.B16
@@ -811,25 +827,21 @@ careful:
 single:
 	FMOVQ 0(R0), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	WORD $0x6ee0e6a1 // fcmgt v1.2d, v21.2d, v0.2d
+	WORD $0x6ee0e6e1 // fcmgt v1.2d, v23.2d, v0.2d
 	VMOV V1.B16, V2.B16
-	VBSL V14.B16, V22.B16, V2.B16
+	VBSL V14.B16, V24.B16, V2.B16
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
-	VAND V23.B16, V2.B16, V3.B16
+	VAND V25.B16, V2.B16, V3.B16
 	VORR V14.B16, V3.B16, V3.B16
-	WORD $0x6e78e464 // fcmge v4.2d, v3.2d, v24.2d
+	WORD $0x6e7ae464 // fcmge v4.2d, v3.2d, v26.2d
 	VMOV V4.B16, V5.B16
-	VBSL V14.B16, V25.B16, V5.B16
+	VBSL V14.B16, V27.B16, V5.B16
 	WORD $0x4ee5d466 // fsub v6.2d, v3.2d, v5.2d
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
 	WORD $0x6e63fcc3 // fdiv v3.2d, v6.2d, v3.2d
 	WORD $0x6e63dc65 // fmul v5.2d, v3.2d, v3.2d
-	VMOV V27.B16, V6.B16
-	WORD $0x4e65cf46 // fmla v6.2d, v26.2d, v5.2d
-	VMOV V28.B16, V7.B16
-	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
 	VMOV V29.B16, V6.B16
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
+	WORD $0x4e65cf86 // fmla v6.2d, v28.2d, v5.2d
 	FMOVQ 224(R12), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
 	FMOVQ 240(R12), F6
@@ -838,16 +850,20 @@ single:
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
 	FMOVQ 272(R12), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
+	FMOVQ 288(R12), F7
+	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
+	FMOVQ 304(R12), F6
+	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
 	VMOV V16.B16, V5.B16
 	WORD $0x4e66cc65 // fmla v5.2d, v3.2d, v6.2d
 	WORD $0x6e65de23 // fmul v3.2d, v17.2d, v5.2d
 	VUSHR $52, V2.D2, V2.D2
-	FMOVQ 288(R12), F5
+	FMOVQ 320(R12), F5
 	VORR V5.B16, V2.B16, V2.B16
-	FMOVQ 304(R12), F5
+	FMOVQ 336(R12), F5
 	VBSL V15.B16, V5.B16, V1.B16
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
-	WORD $0x6e60e682 // fcmge v2.2d, v20.2d, v0.2d
+	WORD $0x6e60e6c2 // fcmge v2.2d, v22.2d, v0.2d
 	VBSL V0.B16, V1.B16, V2.B16
 	VAND V14.B16, V4.B16, V1.B16
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
@@ -857,12 +873,8 @@ single:
 	WORD $0x4e618842 // frintn v2.2d, v2.2d
 	WORD $0x4ee2d421 // fsub v1.2d, v1.2d, v2.2d
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
-	FMOVQ 320(R12), F3
-	FMOVQ 336(R12), F4
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 352(R12), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 368(R12), F3
+	FMOVQ 352(R12), F3
+	FMOVQ 368(R12), F4
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	FMOVQ 384(R12), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
@@ -878,9 +890,17 @@ single:
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	FMOVQ 480(R12), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 496(R12), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 512(R12), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
 	VMOV V14.B16, V3.B16
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 496(R12), F1
+	WORD $0x6ee2e681 // fcmgt v1.2d, v20.2d, v2.2d
+	VBSL V2.B16, V20.B16, V1.B16
+	WORD $0x6ef5e422 // fcmgt v2.2d, v1.2d, v21.2d
+	VBSL V1.B16, V21.B16, V2.B16
+	FMOVQ 528(R12), F1
 	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
 	WORD $0x4e618821 // frintn v1.2d, v1.2d
 	WORD $0x4e6fd424 // fadd v4.2d, v1.2d, v15.2d
@@ -891,7 +911,7 @@ single:
 	VSHL $52, V1.D2, V1.D2
 	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
 	WORD $0x6ef0e402 // fcmgt v2.2d, v0.2d, v16.2d
-	FMOVQ 512(R12), F3
+	FMOVQ 544(R12), F3
 	WORD $0x6ee0e463 // fcmgt v3.2d, v3.2d, v0.2d
 	VAND V3.B16, V2.B16, V2.B16
 	VBSL V0.B16, V1.B16, V2.B16
@@ -908,25 +928,21 @@ partial:
 part:
 	FMOVD 0(R0), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	WORD $0x6ee0e6a1 // fcmgt v1.2d, v21.2d, v0.2d
+	WORD $0x6ee0e6e1 // fcmgt v1.2d, v23.2d, v0.2d
 	VMOV V1.B16, V2.B16
-	VBSL V14.B16, V22.B16, V2.B16
+	VBSL V14.B16, V24.B16, V2.B16
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
-	VAND V23.B16, V2.B16, V3.B16
+	VAND V25.B16, V2.B16, V3.B16
 	VORR V14.B16, V3.B16, V3.B16
-	WORD $0x6e78e464 // fcmge v4.2d, v3.2d, v24.2d
+	WORD $0x6e7ae464 // fcmge v4.2d, v3.2d, v26.2d
 	VMOV V4.B16, V5.B16
-	VBSL V14.B16, V25.B16, V5.B16
+	VBSL V14.B16, V27.B16, V5.B16
 	WORD $0x4ee5d466 // fsub v6.2d, v3.2d, v5.2d
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
 	WORD $0x6e63fcc3 // fdiv v3.2d, v6.2d, v3.2d
 	WORD $0x6e63dc65 // fmul v5.2d, v3.2d, v3.2d
-	VMOV V27.B16, V6.B16
-	WORD $0x4e65cf46 // fmla v6.2d, v26.2d, v5.2d
-	VMOV V28.B16, V7.B16
-	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
 	VMOV V29.B16, V6.B16
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
+	WORD $0x4e65cf86 // fmla v6.2d, v28.2d, v5.2d
 	FMOVQ 224(R12), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
 	FMOVQ 240(R12), F6
@@ -935,16 +951,20 @@ part:
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
 	FMOVQ 272(R12), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
+	FMOVQ 288(R12), F7
+	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
+	FMOVQ 304(R12), F6
+	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
 	VMOV V16.B16, V5.B16
 	WORD $0x4e66cc65 // fmla v5.2d, v3.2d, v6.2d
 	WORD $0x6e65de23 // fmul v3.2d, v17.2d, v5.2d
 	VUSHR $52, V2.D2, V2.D2
-	FMOVQ 288(R12), F5
+	FMOVQ 320(R12), F5
 	VORR V5.B16, V2.B16, V2.B16
-	FMOVQ 304(R12), F5
+	FMOVQ 336(R12), F5
 	VBSL V15.B16, V5.B16, V1.B16
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
-	WORD $0x6e60e682 // fcmge v2.2d, v20.2d, v0.2d
+	WORD $0x6e60e6c2 // fcmge v2.2d, v22.2d, v0.2d
 	VBSL V0.B16, V1.B16, V2.B16
 	VAND V14.B16, V4.B16, V1.B16
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
@@ -954,12 +974,8 @@ part:
 	WORD $0x4e618842 // frintn v2.2d, v2.2d
 	WORD $0x4ee2d421 // fsub v1.2d, v1.2d, v2.2d
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
-	FMOVQ 320(R12), F3
-	FMOVQ 336(R12), F4
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 352(R12), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 368(R12), F3
+	FMOVQ 352(R12), F3
+	FMOVQ 368(R12), F4
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	FMOVQ 384(R12), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
@@ -975,9 +991,17 @@ part:
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	FMOVQ 480(R12), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 496(R12), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 512(R12), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
 	VMOV V14.B16, V3.B16
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 496(R12), F1
+	WORD $0x6ee2e681 // fcmgt v1.2d, v20.2d, v2.2d
+	VBSL V2.B16, V20.B16, V1.B16
+	WORD $0x6ef5e422 // fcmgt v2.2d, v1.2d, v21.2d
+	VBSL V1.B16, V21.B16, V2.B16
+	FMOVQ 528(R12), F1
 	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
 	WORD $0x4e618821 // frintn v1.2d, v1.2d
 	WORD $0x4e6fd424 // fadd v4.2d, v1.2d, v15.2d
@@ -988,7 +1012,7 @@ part:
 	VSHL $52, V1.D2, V1.D2
 	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
 	WORD $0x6ef0e402 // fcmgt v2.2d, v0.2d, v16.2d
-	FMOVQ 512(R12), F3
+	FMOVQ 544(R12), F3
 	WORD $0x6ee0e463 // fcmgt v3.2d, v3.2d, v0.2d
 	VAND V3.B16, V2.B16, V2.B16
 	VBSL V0.B16, V1.B16, V2.B16
@@ -1016,50 +1040,46 @@ resume:
 	CMP $4, R8
 	BLT tail
 unrolled:
-	// 2 × 2 elements, 0 spills: 2 abs, 12 add, 2 and, 3 both, 2 div, 4 fetch, 6 less, 4 lesseq, 14 mul, 42 muladd, 4 or, 2 orzero, 1 require, 4 round, 8 select, 4 shiftleft, 2 shiftright, 8 sub.
+	// 2 × 2 elements, 0 spills: 2 abs, 12 add, 2 and, 3 both, 2 div, 4 fetch, 10 less, 4 lesseq, 14 mul, 42 muladd, 4 or, 2 orzero, 1 require, 4 round, 12 select, 4 shiftleft, 2 shiftright, 8 sub.
 	FMOVQ 0(R0), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	WORD $0x6e60e681 // fcmge v1.2d, v20.2d, v0.2d
+	WORD $0x6e60e6c1 // fcmge v1.2d, v22.2d, v0.2d
 	FMOVQ 16(R0), F2
 	WORD $0x4ee0f842 // fabs v2.2d, v2.2d
-	WORD $0x6e62e683 // fcmge v3.2d, v20.2d, v2.2d
+	WORD $0x6e62e6c3 // fcmge v3.2d, v22.2d, v2.2d
 	VAND V3.B16, V1.B16, V1.B16
 	VMOV V1.D[0], R10
 	VMOV V1.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	WORD $0x6ee0e6a1 // fcmgt v1.2d, v21.2d, v0.2d
+	WORD $0x6ee0e6e1 // fcmgt v1.2d, v23.2d, v0.2d
 	VMOV V1.B16, V3.B16
-	VBSL V14.B16, V22.B16, V3.B16
+	VBSL V14.B16, V24.B16, V3.B16
 	WORD $0x6e63dc03 // fmul v3.2d, v0.2d, v3.2d
-	VAND V23.B16, V3.B16, V4.B16
-	WORD $0x6ee2e6a5 // fcmgt v5.2d, v21.2d, v2.2d
+	VAND V25.B16, V3.B16, V4.B16
+	WORD $0x6ee2e6e5 // fcmgt v5.2d, v23.2d, v2.2d
 	VORR V14.B16, V4.B16, V4.B16
 	VMOV V5.B16, V6.B16
-	VBSL V14.B16, V22.B16, V6.B16
-	WORD $0x6e78e487 // fcmge v7.2d, v4.2d, v24.2d
+	VBSL V14.B16, V24.B16, V6.B16
+	WORD $0x6e7ae487 // fcmge v7.2d, v4.2d, v26.2d
 	WORD $0x6e66dc46 // fmul v6.2d, v2.2d, v6.2d
 	VMOV V7.B16, V8.B16
-	VBSL V14.B16, V25.B16, V8.B16
+	VBSL V14.B16, V27.B16, V8.B16
 	WORD $0x4ee8d489 // fsub v9.2d, v4.2d, v8.2d
 	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
 	WORD $0x6e64fd24 // fdiv v4.2d, v9.2d, v4.2d
-	VAND V23.B16, V6.B16, V8.B16
+	VAND V25.B16, V6.B16, V8.B16
 	VORR V14.B16, V8.B16, V8.B16
-	WORD $0x6e78e509 // fcmge v9.2d, v8.2d, v24.2d
+	WORD $0x6e7ae509 // fcmge v9.2d, v8.2d, v26.2d
 	VMOV V9.B16, V10.B16
-	VBSL V14.B16, V25.B16, V10.B16
+	VBSL V14.B16, V27.B16, V10.B16
 	WORD $0x4eead50b // fsub v11.2d, v8.2d, v10.2d
 	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
 	WORD $0x6e68fd68 // fdiv v8.2d, v11.2d, v8.2d
 	WORD $0x6e64dc8a // fmul v10.2d, v4.2d, v4.2d
-	VMOV V27.B16, V11.B16
-	WORD $0x4e6acf4b // fmla v11.2d, v26.2d, v10.2d
-	VMOV V28.B16, V12.B16
-	WORD $0x4e6acd6c // fmla v12.2d, v11.2d, v10.2d
 	VMOV V29.B16, V11.B16
-	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
+	WORD $0x4e6acf8b // fmla v11.2d, v28.2d, v10.2d
 	FMOVQ 224(R12), F12
 	WORD $0x4e6acd6c // fmla v12.2d, v11.2d, v10.2d
 	FMOVQ 240(R12), F11
@@ -1068,13 +1088,13 @@ unrolled:
 	WORD $0x4e6acd6c // fmla v12.2d, v11.2d, v10.2d
 	FMOVQ 272(R12), F11
 	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
+	FMOVQ 288(R12), F12
+	WORD $0x4e6acd6c // fmla v12.2d, v11.2d, v10.2d
+	FMOVQ 304(R12), F11
+	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
 	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
-	VMOV V27.B16, V12.B16
-	WORD $0x4e6acf4c // fmla v12.2d, v26.2d, v10.2d
-	VMOV V28.B16, V13.B16
-	WORD $0x4e6acd8d // fmla v13.2d, v12.2d, v10.2d
 	VMOV V29.B16, V12.B16
-	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
+	WORD $0x4e6acf8c // fmla v12.2d, v28.2d, v10.2d
 	FMOVQ 224(R12), F13
 	WORD $0x4e6acd8d // fmla v13.2d, v12.2d, v10.2d
 	FMOVQ 240(R12), F12
@@ -1083,14 +1103,18 @@ unrolled:
 	WORD $0x4e6acd8d // fmla v13.2d, v12.2d, v10.2d
 	FMOVQ 272(R12), F12
 	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
+	FMOVQ 288(R12), F13
+	WORD $0x4e6acd8d // fmla v13.2d, v12.2d, v10.2d
+	FMOVQ 304(R12), F12
+	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
 	VMOV V16.B16, V10.B16
 	WORD $0x4e6bcc8a // fmla v10.2d, v4.2d, v11.2d
 	WORD $0x6e6ade24 // fmul v4.2d, v17.2d, v10.2d
 	VAND V14.B16, V7.B16, V7.B16
 	VUSHR $52, V3.D2, V3.D2
-	FMOVQ 288(R12), F10
+	FMOVQ 320(R12), F10
 	VORR V10.B16, V3.B16, V3.B16
-	FMOVQ 304(R12), F11
+	FMOVQ 336(R12), F11
 	VBSL V15.B16, V11.B16, V1.B16
 	WORD $0x4ee1d461 // fsub v1.2d, v3.2d, v1.2d
 	WORD $0x4e67d421 // fadd v1.2d, v1.2d, v7.2d
@@ -1115,41 +1139,37 @@ unrolled:
 	WORD $0x4e6188a5 // frintn v5.2d, v5.2d
 	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
 	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
-	FMOVQ 320(R12), F4
-	FMOVQ 336(R12), F7
+	FMOVQ 352(R12), F4
+	FMOVQ 368(R12), F7
 	WORD $0x4e61cce4 // fmla v4.2d, v7.2d, v1.2d
-	FMOVQ 352(R12), F8
-	WORD $0x4e61cc88 // fmla v8.2d, v4.2d, v1.2d
-	FMOVQ 368(R12), F4
-	WORD $0x4e61cd04 // fmla v4.2d, v8.2d, v1.2d
 	FMOVQ 384(R12), F8
 	WORD $0x4e61cc88 // fmla v8.2d, v4.2d, v1.2d
-	FMOVQ 320(R12), F4
-	WORD $0x4e63cce4 // fmla v4.2d, v7.2d, v3.2d
-	FMOVQ 400(R12), F7
-	WORD $0x4e61cd07 // fmla v7.2d, v8.2d, v1.2d
-	FMOVQ 352(R12), F8
-	WORD $0x4e63cc88 // fmla v8.2d, v4.2d, v3.2d
-	FMOVQ 416(R12), F4
-	WORD $0x4e61cce4 // fmla v4.2d, v7.2d, v1.2d
-	FMOVQ 368(R12), F7
-	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
-	FMOVQ 432(R12), F8
-	WORD $0x4e61cc88 // fmla v8.2d, v4.2d, v1.2d
-	FMOVQ 448(R12), F4
+	FMOVQ 400(R12), F4
 	WORD $0x4e61cd04 // fmla v4.2d, v8.2d, v1.2d
+	FMOVQ 416(R12), F8
+	WORD $0x4e61cc88 // fmla v8.2d, v4.2d, v1.2d
+	FMOVQ 352(R12), F4
+	WORD $0x4e63cce4 // fmla v4.2d, v7.2d, v3.2d
+	FMOVQ 432(R12), F7
+	WORD $0x4e61cd07 // fmla v7.2d, v8.2d, v1.2d
+	FMOVQ 384(R12), F8
+	WORD $0x4e63cc88 // fmla v8.2d, v4.2d, v3.2d
+	FMOVQ 448(R12), F4
+	WORD $0x4e61cce4 // fmla v4.2d, v7.2d, v1.2d
+	FMOVQ 400(R12), F7
+	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
 	FMOVQ 464(R12), F8
 	WORD $0x4e61cc88 // fmla v8.2d, v4.2d, v1.2d
 	FMOVQ 480(R12), F4
 	WORD $0x4e61cd04 // fmla v4.2d, v8.2d, v1.2d
+	FMOVQ 496(R12), F8
+	WORD $0x4e61cc88 // fmla v8.2d, v4.2d, v1.2d
+	FMOVQ 512(R12), F4
+	WORD $0x4e61cd04 // fmla v4.2d, v8.2d, v1.2d
 	VMOV V14.B16, V8.B16
 	WORD $0x4e61cc88 // fmla v8.2d, v4.2d, v1.2d
-	FMOVQ 384(R12), F1
-	WORD $0x4e63cce1 // fmla v1.2d, v7.2d, v3.2d
-	FMOVQ 400(R12), F4
-	WORD $0x4e63cc24 // fmla v4.2d, v1.2d, v3.2d
 	FMOVQ 416(R12), F1
-	WORD $0x4e63cc81 // fmla v1.2d, v4.2d, v3.2d
+	WORD $0x4e63cce1 // fmla v1.2d, v7.2d, v3.2d
 	FMOVQ 432(R12), F4
 	WORD $0x4e63cc24 // fmla v4.2d, v1.2d, v3.2d
 	FMOVQ 448(R12), F1
@@ -1158,26 +1178,38 @@ unrolled:
 	WORD $0x4e63cc24 // fmla v4.2d, v1.2d, v3.2d
 	FMOVQ 480(R12), F1
 	WORD $0x4e63cc81 // fmla v1.2d, v4.2d, v3.2d
+	FMOVQ 496(R12), F4
+	WORD $0x4e63cc24 // fmla v4.2d, v1.2d, v3.2d
+	FMOVQ 512(R12), F1
+	WORD $0x4e63cc81 // fmla v1.2d, v4.2d, v3.2d
 	VMOV V14.B16, V4.B16
 	WORD $0x4e63cc24 // fmla v4.2d, v1.2d, v3.2d
-	FMOVQ 496(R12), F1
-	WORD $0x6e61dcc3 // fmul v3.2d, v6.2d, v1.2d
-	WORD $0x4e618863 // frintn v3.2d, v3.2d
-	WORD $0x4e6fd467 // fadd v7.2d, v3.2d, v15.2d
+	WORD $0x6ee6e681 // fcmgt v1.2d, v20.2d, v6.2d
+	VBSL V6.B16, V20.B16, V1.B16
+	WORD $0x6ef5e423 // fcmgt v3.2d, v1.2d, v21.2d
+	VBSL V1.B16, V21.B16, V3.B16
+	WORD $0x6ee5e681 // fcmgt v1.2d, v20.2d, v5.2d
+	VBSL V5.B16, V20.B16, V1.B16
+	FMOVQ 528(R12), F5
+	WORD $0x6e65dc66 // fmul v6.2d, v3.2d, v5.2d
+	WORD $0x4e6188c6 // frintn v6.2d, v6.2d
+	WORD $0x4e6fd4c7 // fadd v7.2d, v6.2d, v15.2d
 	VSHL $52, V7.D2, V7.D2
 	WORD $0x6e67dd07 // fmul v7.2d, v8.2d, v7.2d
-	WORD $0x4ee3d4c3 // fsub v3.2d, v6.2d, v3.2d
-	WORD $0x6e61dca1 // fmul v1.2d, v5.2d, v1.2d
+	WORD $0x4ee6d463 // fsub v3.2d, v3.2d, v6.2d
+	WORD $0x6ef5e426 // fcmgt v6.2d, v1.2d, v21.2d
+	VBSL V1.B16, V21.B16, V6.B16
+	WORD $0x6e65dcc1 // fmul v1.2d, v6.2d, v5.2d
 	WORD $0x4e618821 // frintn v1.2d, v1.2d
-	WORD $0x4e6fd426 // fadd v6.2d, v1.2d, v15.2d
-	VSHL $52, V6.D2, V6.D2
-	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
-	WORD $0x4ee1d4a1 // fsub v1.2d, v5.2d, v1.2d
+	WORD $0x4e6fd425 // fadd v5.2d, v1.2d, v15.2d
+	VSHL $52, V5.D2, V5.D2
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
+	WORD $0x4ee1d4c1 // fsub v1.2d, v6.2d, v1.2d
 	WORD $0x4e6fd463 // fadd v3.2d, v3.2d, v15.2d
 	VSHL $52, V3.D2, V3.D2
 	WORD $0x6e63dce3 // fmul v3.2d, v7.2d, v3.2d
 	WORD $0x6ef0e405 // fcmgt v5.2d, v0.2d, v16.2d
-	FMOVQ 512(R12), F6
+	FMOVQ 544(R12), F6
 	WORD $0x6ee0e4c7 // fcmgt v7.2d, v6.2d, v0.2d
 	VAND V7.B16, V5.B16, V5.B16
 	VBSL V0.B16, V3.B16, V5.B16
@@ -1211,7 +1243,7 @@ TEXT ·moveNEON(SB), NOSPLIT, $0-56
 	MOVD xArg+8(FP), R1
 	MOVD gradArg+16(FP), R2
 	MOVD n+24(FP), R8
-	FMOVQ 528(R12), F19
+	FMOVQ 560(R12), F19
 	VMOVI $0, V20.B16
 	VMOVI $0, V21.B16
 	VMOVI $0, V22.B16
@@ -1380,7 +1412,7 @@ TEXT ·moveWeightedNEON(SB), NOSPLIT, $0-64
 	MOVD gradArg+16(FP), R2
 	MOVD wArg+24(FP), R3
 	MOVD n+32(FP), R8
-	FMOVQ 528(R12), F19
+	FMOVQ 560(R12), F19
 	VMOVI $0, V20.B16
 	VMOVI $0, V21.B16
 	VMOVI $0, V22.B16
@@ -1951,68 +1983,72 @@ DATA constants<>+0(SB)/8, $0x3ff0000000000000
 DATA constants<>+8(SB)/8, $0x3ff0000000000000
 DATA constants<>+16(SB)/8, $0x43300000000003ff
 DATA constants<>+24(SB)/8, $0x43300000000003ff
-DATA constants<>+32(SB)/8, $0x7fefffffffffffff
-DATA constants<>+40(SB)/8, $0x7fefffffffffffff
-DATA constants<>+48(SB)/8, $0x0010000000000000
-DATA constants<>+56(SB)/8, $0x0010000000000000
-DATA constants<>+64(SB)/8, $0x43f0000000000000
-DATA constants<>+72(SB)/8, $0x43f0000000000000
-DATA constants<>+80(SB)/8, $0x000fffffffffffff
-DATA constants<>+88(SB)/8, $0x000fffffffffffff
-DATA constants<>+96(SB)/8, $0x3ff6a09e667f3bcd
-DATA constants<>+104(SB)/8, $0x3ff6a09e667f3bcd
-DATA constants<>+112(SB)/8, $0x4000000000000000
-DATA constants<>+120(SB)/8, $0x4000000000000000
-DATA constants<>+128(SB)/8, $0x3fcb598df49c242e
-DATA constants<>+136(SB)/8, $0x3fcb598df49c242e
-DATA constants<>+144(SB)/8, $0x3fcc46d76f6e7fb5
-DATA constants<>+152(SB)/8, $0x3fcc46d76f6e7fb5
-DATA constants<>+160(SB)/8, $0x3fd0ca163862910b
-DATA constants<>+168(SB)/8, $0x3fd0ca163862910b
-DATA constants<>+176(SB)/8, $0x3fd484afb6a801b0
-DATA constants<>+184(SB)/8, $0x3fd484afb6a801b0
+DATA constants<>+32(SB)/8, $0xc0919c0000000000
+DATA constants<>+40(SB)/8, $0xc0919c0000000000
+DATA constants<>+48(SB)/8, $0x40919c0000000000
+DATA constants<>+56(SB)/8, $0x40919c0000000000
+DATA constants<>+64(SB)/8, $0x7fefffffffffffff
+DATA constants<>+72(SB)/8, $0x7fefffffffffffff
+DATA constants<>+80(SB)/8, $0x0010000000000000
+DATA constants<>+88(SB)/8, $0x0010000000000000
+DATA constants<>+96(SB)/8, $0x43f0000000000000
+DATA constants<>+104(SB)/8, $0x43f0000000000000
+DATA constants<>+112(SB)/8, $0x000fffffffffffff
+DATA constants<>+120(SB)/8, $0x000fffffffffffff
+DATA constants<>+128(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+136(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+144(SB)/8, $0x4000000000000000
+DATA constants<>+152(SB)/8, $0x4000000000000000
+DATA constants<>+160(SB)/8, $0x3fcb598df49c242e
+DATA constants<>+168(SB)/8, $0x3fcb598df49c242e
+DATA constants<>+176(SB)/8, $0x3fcc46d76f6e7fb5
+DATA constants<>+184(SB)/8, $0x3fcc46d76f6e7fb5
 DATA constants<>+192(SB)/8, $0x40b0000000000000
 DATA constants<>+200(SB)/8, $0x40b0000000000000
 DATA constants<>+208(SB)/8, $0x3f30000000000000
 DATA constants<>+216(SB)/8, $0x3f30000000000000
-DATA constants<>+224(SB)/8, $0x3fda61762d6bceb1
-DATA constants<>+232(SB)/8, $0x3fda61762d6bceb1
-DATA constants<>+240(SB)/8, $0x3fe2776c50ee3843
-DATA constants<>+248(SB)/8, $0x3fe2776c50ee3843
-DATA constants<>+256(SB)/8, $0x3feec709dc3a047d
-DATA constants<>+264(SB)/8, $0x3feec709dc3a047d
-DATA constants<>+272(SB)/8, $0x40071547652b82fe
-DATA constants<>+280(SB)/8, $0x40071547652b82fe
-DATA constants<>+288(SB)/8, $0x4330000000000000
-DATA constants<>+296(SB)/8, $0x4330000000000000
-DATA constants<>+304(SB)/8, $0x433000000000043f
-DATA constants<>+312(SB)/8, $0x433000000000043f
-DATA constants<>+320(SB)/8, $0x3e3e60640a3f3efb
-DATA constants<>+328(SB)/8, $0x3e3e60640a3f3efb
-DATA constants<>+336(SB)/8, $0x3dfe9ec20ad87111
-DATA constants<>+344(SB)/8, $0x3dfe9ec20ad87111
-DATA constants<>+352(SB)/8, $0x3e7b524ebd0ad040
-DATA constants<>+360(SB)/8, $0x3e7b524ebd0ad040
-DATA constants<>+368(SB)/8, $0x3eb62bfd476c729f
-DATA constants<>+376(SB)/8, $0x3eb62bfd476c729f
-DATA constants<>+384(SB)/8, $0x3eeffcbfc6da72ae
-DATA constants<>+392(SB)/8, $0x3eeffcbfc6da72ae
-DATA constants<>+400(SB)/8, $0x3f243091309701a7
-DATA constants<>+408(SB)/8, $0x3f243091309701a7
-DATA constants<>+416(SB)/8, $0x3f55d87fe78a3f9b
-DATA constants<>+424(SB)/8, $0x3f55d87fe78a3f9b
-DATA constants<>+432(SB)/8, $0x3f83b2ab6fba1dd9
-DATA constants<>+440(SB)/8, $0x3f83b2ab6fba1dd9
-DATA constants<>+448(SB)/8, $0x3fac6b08d704a0c6
-DATA constants<>+456(SB)/8, $0x3fac6b08d704a0c6
-DATA constants<>+464(SB)/8, $0x3fcebfbdff82c598
-DATA constants<>+472(SB)/8, $0x3fcebfbdff82c598
-DATA constants<>+480(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+488(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+496(SB)/8, $0x3fe0000000000000
-DATA constants<>+504(SB)/8, $0x3fe0000000000000
-DATA constants<>+512(SB)/8, $0x7ff0000000000000
-DATA constants<>+520(SB)/8, $0x7ff0000000000000
-DATA constants<>+528(SB)/8, $0x0170000000000000
-DATA constants<>+536(SB)/8, $0x0170000000000000
-GLOBL constants<>(SB), RODATA|NOPTR, $544
+DATA constants<>+224(SB)/8, $0x3fd0ca163862910b
+DATA constants<>+232(SB)/8, $0x3fd0ca163862910b
+DATA constants<>+240(SB)/8, $0x3fd484afb6a801b0
+DATA constants<>+248(SB)/8, $0x3fd484afb6a801b0
+DATA constants<>+256(SB)/8, $0x3fda61762d6bceb1
+DATA constants<>+264(SB)/8, $0x3fda61762d6bceb1
+DATA constants<>+272(SB)/8, $0x3fe2776c50ee3843
+DATA constants<>+280(SB)/8, $0x3fe2776c50ee3843
+DATA constants<>+288(SB)/8, $0x3feec709dc3a047d
+DATA constants<>+296(SB)/8, $0x3feec709dc3a047d
+DATA constants<>+304(SB)/8, $0x40071547652b82fe
+DATA constants<>+312(SB)/8, $0x40071547652b82fe
+DATA constants<>+320(SB)/8, $0x4330000000000000
+DATA constants<>+328(SB)/8, $0x4330000000000000
+DATA constants<>+336(SB)/8, $0x433000000000043f
+DATA constants<>+344(SB)/8, $0x433000000000043f
+DATA constants<>+352(SB)/8, $0x3e3e60640a3f3efb
+DATA constants<>+360(SB)/8, $0x3e3e60640a3f3efb
+DATA constants<>+368(SB)/8, $0x3dfe9ec20ad87111
+DATA constants<>+376(SB)/8, $0x3dfe9ec20ad87111
+DATA constants<>+384(SB)/8, $0x3e7b524ebd0ad040
+DATA constants<>+392(SB)/8, $0x3e7b524ebd0ad040
+DATA constants<>+400(SB)/8, $0x3eb62bfd476c729f
+DATA constants<>+408(SB)/8, $0x3eb62bfd476c729f
+DATA constants<>+416(SB)/8, $0x3eeffcbfc6da72ae
+DATA constants<>+424(SB)/8, $0x3eeffcbfc6da72ae
+DATA constants<>+432(SB)/8, $0x3f243091309701a7
+DATA constants<>+440(SB)/8, $0x3f243091309701a7
+DATA constants<>+448(SB)/8, $0x3f55d87fe78a3f9b
+DATA constants<>+456(SB)/8, $0x3f55d87fe78a3f9b
+DATA constants<>+464(SB)/8, $0x3f83b2ab6fba1dd9
+DATA constants<>+472(SB)/8, $0x3f83b2ab6fba1dd9
+DATA constants<>+480(SB)/8, $0x3fac6b08d704a0c6
+DATA constants<>+488(SB)/8, $0x3fac6b08d704a0c6
+DATA constants<>+496(SB)/8, $0x3fcebfbdff82c598
+DATA constants<>+504(SB)/8, $0x3fcebfbdff82c598
+DATA constants<>+512(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+520(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+528(SB)/8, $0x3fe0000000000000
+DATA constants<>+536(SB)/8, $0x3fe0000000000000
+DATA constants<>+544(SB)/8, $0x7ff0000000000000
+DATA constants<>+552(SB)/8, $0x7ff0000000000000
+DATA constants<>+560(SB)/8, $0x0170000000000000
+DATA constants<>+568(SB)/8, $0x0170000000000000
+GLOBL constants<>(SB), RODATA|NOPTR, $576

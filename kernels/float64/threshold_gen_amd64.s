@@ -4,11 +4,17 @@
 
 #include "textflag.h"
 
-DATA c7fffffffffffffffx1<>+0(SB)/8, $0x7fffffffffffffff
-GLOBL c7fffffffffffffffx1<>(SB), RODATA|NOPTR, $8
+DATA c7fffffffffffffff<>+0(SB)/8, $0x7fffffffffffffff
+DATA c7fffffffffffffff<>+8(SB)/8, $0x7fffffffffffffff
+DATA c7fffffffffffffff<>+16(SB)/8, $0x7fffffffffffffff
+DATA c7fffffffffffffff<>+24(SB)/8, $0x7fffffffffffffff
+GLOBL c7fffffffffffffff<>(SB), RODATA|NOPTR, $32
 
-DATA c7fefffffffffffffx1<>+0(SB)/8, $0x7fefffffffffffff
-GLOBL c7fefffffffffffffx1<>(SB), RODATA|NOPTR, $8
+DATA c7fefffffffffffff<>+0(SB)/8, $0x7fefffffffffffff
+DATA c7fefffffffffffff<>+8(SB)/8, $0x7fefffffffffffff
+DATA c7fefffffffffffff<>+16(SB)/8, $0x7fefffffffffffff
+DATA c7fefffffffffffff<>+24(SB)/8, $0x7fefffffffffffff
+GLOBL c7fefffffffffffff<>(SB), RODATA|NOPTR, $32
 
 // func softThresholdAVX512(dstArg *float64, xArg *float64, n int, tArg float64, stream bool)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
@@ -17,8 +23,8 @@ TEXT ·softThresholdAVX512(SB), NOSPLIT, $0-33
 	MOVQ         xArg+8(FP), SI
 	MOVQ         n+16(FP), CX
 	VBROADCASTSD tArg+24(FP), Z0
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z0, Z0
-	VMINPD.BCST  c7fefffffffffffffx1<>+0(SB), Z0, Z31
+	VANDPD.BCST  c7fffffffffffffff<>+0(SB), Z0, Z0
+	VMINPD.BCST  c7fefffffffffffff<>+0(SB), Z0, Z31
 	CMPQ         CX, $0x00000020
 	JGE          long
 
@@ -143,29 +149,17 @@ streaming:
 	JGE      tail
 	JMP      done
 
-DATA c3ff0000000000000x4<>+0(SB)/8, $0x3ff0000000000000
-DATA c3ff0000000000000x4<>+8(SB)/8, $0x3ff0000000000000
-DATA c3ff0000000000000x4<>+16(SB)/8, $0x3ff0000000000000
-DATA c3ff0000000000000x4<>+24(SB)/8, $0x3ff0000000000000
-GLOBL c3ff0000000000000x4<>(SB), RODATA|NOPTR, $32
+DATA c3ff0000000000000<>+0(SB)/8, $0x3ff0000000000000
+DATA c3ff0000000000000<>+8(SB)/8, $0x3ff0000000000000
+DATA c3ff0000000000000<>+16(SB)/8, $0x3ff0000000000000
+DATA c3ff0000000000000<>+24(SB)/8, $0x3ff0000000000000
+GLOBL c3ff0000000000000<>(SB), RODATA|NOPTR, $32
 
-DATA c7fffffffffffffffx4<>+0(SB)/8, $0x7fffffffffffffff
-DATA c7fffffffffffffffx4<>+8(SB)/8, $0x7fffffffffffffff
-DATA c7fffffffffffffffx4<>+16(SB)/8, $0x7fffffffffffffff
-DATA c7fffffffffffffffx4<>+24(SB)/8, $0x7fffffffffffffff
-GLOBL c7fffffffffffffffx4<>(SB), RODATA|NOPTR, $32
-
-DATA c7fefffffffffffffx4<>+0(SB)/8, $0x7fefffffffffffff
-DATA c7fefffffffffffffx4<>+8(SB)/8, $0x7fefffffffffffff
-DATA c7fefffffffffffffx4<>+16(SB)/8, $0x7fefffffffffffff
-DATA c7fefffffffffffffx4<>+24(SB)/8, $0x7fefffffffffffff
-GLOBL c7fefffffffffffffx4<>(SB), RODATA|NOPTR, $32
-
-DATA c8000000000000000x4<>+0(SB)/8, $0x8000000000000000
-DATA c8000000000000000x4<>+8(SB)/8, $0x8000000000000000
-DATA c8000000000000000x4<>+16(SB)/8, $0x8000000000000000
-DATA c8000000000000000x4<>+24(SB)/8, $0x8000000000000000
-GLOBL c8000000000000000x4<>(SB), RODATA|NOPTR, $32
+DATA c8000000000000000<>+0(SB)/8, $0x8000000000000000
+DATA c8000000000000000<>+8(SB)/8, $0x8000000000000000
+DATA c8000000000000000<>+16(SB)/8, $0x8000000000000000
+DATA c8000000000000000<>+24(SB)/8, $0x8000000000000000
+GLOBL c8000000000000000<>(SB), RODATA|NOPTR, $32
 
 // func softThresholdAVX2(dstArg *float64, xArg *float64, n int, tArg float64, stream bool)
 // Requires: AVX, FMA3, MMX+
@@ -173,11 +167,11 @@ TEXT ·softThresholdAVX2(SB), NOSPLIT, $0-33
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         n+16(FP), CX
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y15
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y15
 	VBROADCASTSD tArg+24(FP), Y0
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
-	VMINPD       c7fefffffffffffffx4<>+0(SB), Y0, Y13
-	VXORPD       c8000000000000000x4<>+0(SB), Y13, Y14
+	VANDPD       c7fffffffffffffff<>+0(SB), Y0, Y0
+	VMINPD       c7fefffffffffffff<>+0(SB), Y0, Y13
+	VXORPD       c8000000000000000<>+0(SB), Y13, Y14
 	CMPQ         CX, $0x00000010
 	JGE          long
 
@@ -313,8 +307,11 @@ streaming:
 	JGE          tail
 	JMP          done
 
-DATA c7ff8000000000000x1<>+0(SB)/8, $0x7ff8000000000000
-GLOBL c7ff8000000000000x1<>(SB), RODATA|NOPTR, $8
+DATA c7ff8000000000000<>+0(SB)/8, $0x7ff8000000000000
+DATA c7ff8000000000000<>+8(SB)/8, $0x7ff8000000000000
+DATA c7ff8000000000000<>+16(SB)/8, $0x7ff8000000000000
+DATA c7ff8000000000000<>+24(SB)/8, $0x7ff8000000000000
+GLOBL c7ff8000000000000<>(SB), RODATA|NOPTR, $32
 
 // func softThresholdWeightedAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, stream bool)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
@@ -324,7 +321,7 @@ TEXT ·softThresholdWeightedAVX512(SB), NOSPLIT, $0-41
 	MOVQ         wArg+16(FP), R8
 	MOVQ         n+24(FP), CX
 	VXORPD       Z29, Z29, Z29
-	VBROADCASTSD c7fefffffffffffffx1<>+0(SB), Z31
+	VBROADCASTSD c7fefffffffffffff<>+0(SB), Z31
 	VBROADCASTSD tArg+32(FP), Z30
 	CMPQ         CX, $0x00000020
 	JGE          long
@@ -346,7 +343,7 @@ single:
 	VRANGEPD     $0x02, Z1, Z2, Z1
 	VSUBPD       Z1, Z2, Z1
 	VCMPPD       $0x12, Z0, Z29, K1
-	VBROADCASTSD c7ff8000000000000x1<>+0(SB), Z0
+	VBROADCASTSD c7ff8000000000000<>+0(SB), Z0
 	VBLENDMPD    Z1, Z0, K1, Z0
 	VMOVUPD      Z0, (DI)
 	ADDQ         $0x00000040, DI
@@ -370,7 +367,7 @@ partial:
 	VRANGEPD     $0x02, Z1, Z2, Z1
 	VSUBPD       Z1, Z2, Z1
 	VCMPPD       $0x12, Z0, Z29, K1
-	VBROADCASTSD c7ff8000000000000x1<>+0(SB), Z0
+	VBROADCASTSD c7ff8000000000000<>+0(SB), Z0
 	VBLENDMPD    Z1, Z0, K1, Z0
 	VMOVUPD      Z0, K5, (DI)
 	LEAQ         (DI)(DX*8), DI
@@ -516,12 +513,6 @@ unusual:
 	MOVQ $0x00000020, DX
 	JMP  careful
 
-DATA c7ff8000000000000x4<>+0(SB)/8, $0x7ff8000000000000
-DATA c7ff8000000000000x4<>+8(SB)/8, $0x7ff8000000000000
-DATA c7ff8000000000000x4<>+16(SB)/8, $0x7ff8000000000000
-DATA c7ff8000000000000x4<>+24(SB)/8, $0x7ff8000000000000
-GLOBL c7ff8000000000000x4<>(SB), RODATA|NOPTR, $32
-
 // func softThresholdWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, stream bool)
 // Requires: AVX, FMA3, MMX+
 TEXT ·softThresholdWeightedAVX2(SB), NOSPLIT, $0-41
@@ -530,9 +521,9 @@ TEXT ·softThresholdWeightedAVX2(SB), NOSPLIT, $0-41
 	MOVQ         wArg+16(FP), R8
 	MOVQ         n+24(FP), CX
 	VXORPD       Y11, Y11, Y11
-	VBROADCASTSD c7fefffffffffffffx4<>+0(SB), Y13
-	VBROADCASTSD c8000000000000000x4<>+0(SB), Y14
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y15
+	VBROADCASTSD c7fefffffffffffff<>+0(SB), Y13
+	VBROADCASTSD c8000000000000000<>+0(SB), Y14
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y15
 	VBROADCASTSD tArg+32(FP), Y12
 	CMPQ         CX, $0x00000010
 	JGE          long
@@ -556,7 +547,7 @@ single:
 	VMAXPD       Y1, Y3, Y1
 	VFNMADD213PD Y2, Y15, Y1
 	VCMPPD       $0x12, Y0, Y11, Y0
-	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y2
+	VBROADCASTSD c7ff8000000000000<>+0(SB), Y2
 	VBLENDVPD    Y0, Y1, Y2, Y0
 	VMOVUPD      Y0, (DI)
 	ADDQ         $0x00000020, DI
@@ -581,7 +572,7 @@ part:
 	VMAXPD       Y1, Y3, Y1
 	VFNMADD213PD Y2, Y15, Y1
 	VCMPPD       $0x12, Y0, Y11, Y0
-	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y2
+	VBROADCASTSD c7ff8000000000000<>+0(SB), Y2
 	VBLENDVPD    Y0, Y1, Y2, Y0
 	VMOVSD       X0, (DI)
 	ADDQ         $0x00000008, DI

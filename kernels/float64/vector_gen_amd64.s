@@ -1132,8 +1132,11 @@ streaming:
 	JGE      tail
 	JMP      done
 
-DATA c3ff0000000000000x1<>+0(SB)/8, $0x3ff0000000000000
-GLOBL c3ff0000000000000x1<>(SB), RODATA|NOPTR, $8
+DATA c3ff0000000000000<>+0(SB)/8, $0x3ff0000000000000
+DATA c3ff0000000000000<>+8(SB)/8, $0x3ff0000000000000
+DATA c3ff0000000000000<>+16(SB)/8, $0x3ff0000000000000
+DATA c3ff0000000000000<>+24(SB)/8, $0x3ff0000000000000
+GLOBL c3ff0000000000000<>(SB), RODATA|NOPTR, $32
 
 // func dampWeightedAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, stream bool)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -1142,7 +1145,7 @@ TEXT ·dampWeightedAVX512(SB), NOSPLIT, $0-41
 	MOVQ         xArg+8(FP), SI
 	MOVQ         wArg+16(FP), R8
 	MOVQ         n+24(FP), CX
-	VBROADCASTSD c3ff0000000000000x1<>+0(SB), Z31
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Z31
 	VBROADCASTSD tArg+32(FP), Z30
 	CMPQ         CX, $0x00000020
 	JGE          long
@@ -1292,12 +1295,6 @@ streaming:
 	JGE      tail
 	JMP      done
 
-DATA c3ff0000000000000x4<>+0(SB)/8, $0x3ff0000000000000
-DATA c3ff0000000000000x4<>+8(SB)/8, $0x3ff0000000000000
-DATA c3ff0000000000000x4<>+16(SB)/8, $0x3ff0000000000000
-DATA c3ff0000000000000x4<>+24(SB)/8, $0x3ff0000000000000
-GLOBL c3ff0000000000000x4<>(SB), RODATA|NOPTR, $32
-
 // func dampWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, stream bool)
 // Requires: AVX, MMX+
 TEXT ·dampWeightedAVX2(SB), NOSPLIT, $0-41
@@ -1305,7 +1302,7 @@ TEXT ·dampWeightedAVX2(SB), NOSPLIT, $0-41
 	MOVQ         xArg+8(FP), SI
 	MOVQ         wArg+16(FP), R8
 	MOVQ         n+24(FP), CX
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y15
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y15
 	VBROADCASTSD tArg+32(FP), Y14
 	CMPQ         CX, $0x00000010
 	JGE          long
@@ -1644,7 +1641,7 @@ TEXT ·shiftBackAVX2(SB), NOSPLIT, $0-41
 	MOVQ         xArg+16(FP), R8
 	MOVQ         bArg+24(FP), R9
 	MOVQ         n+32(FP), CX
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y15
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y15
 	CMPQ         CX, $0x00000010
 	JGE          long
 
@@ -1828,11 +1825,17 @@ streaming:
 	JGE          tail
 	JMP          done
 
-DATA c7fffffffffffffffx1<>+0(SB)/8, $0x7fffffffffffffff
-GLOBL c7fffffffffffffffx1<>(SB), RODATA|NOPTR, $8
+DATA c7fffffffffffffff<>+0(SB)/8, $0x7fffffffffffffff
+DATA c7fffffffffffffff<>+8(SB)/8, $0x7fffffffffffffff
+DATA c7fffffffffffffff<>+16(SB)/8, $0x7fffffffffffffff
+DATA c7fffffffffffffff<>+24(SB)/8, $0x7fffffffffffffff
+GLOBL c7fffffffffffffff<>(SB), RODATA|NOPTR, $32
 
-DATA c7fefffffffffffffx1<>+0(SB)/8, $0x7fefffffffffffff
-GLOBL c7fefffffffffffffx1<>(SB), RODATA|NOPTR, $8
+DATA c7fefffffffffffff<>+0(SB)/8, $0x7fefffffffffffff
+DATA c7fefffffffffffff<>+8(SB)/8, $0x7fefffffffffffff
+DATA c7fefffffffffffff<>+16(SB)/8, $0x7fefffffffffffff
+DATA c7fefffffffffffff<>+24(SB)/8, $0x7fefffffffffffff
+GLOBL c7fefffffffffffff<>(SB), RODATA|NOPTR, $32
 
 // func softThresholdGradAVX512(dstArg *float64, xArg *float64, gradArg *float64, n int, stepArg float64, tArg float64, stream bool)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
@@ -1843,8 +1846,8 @@ TEXT ·softThresholdGradAVX512(SB), NOSPLIT, $0-49
 	MOVQ         n+24(FP), CX
 	VBROADCASTSD stepArg+32(FP), Z30
 	VBROADCASTSD tArg+40(FP), Z0
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z0, Z0
-	VMINPD.BCST  c7fefffffffffffffx1<>+0(SB), Z0, Z31
+	VANDPD.BCST  c7fffffffffffffff<>+0(SB), Z0, Z0
+	VMINPD.BCST  c7fefffffffffffff<>+0(SB), Z0, Z31
 	CMPQ         CX, $0x00000020
 	JGE          long
 
@@ -2003,23 +2006,11 @@ streaming:
 	JGE      tail
 	JMP      done
 
-DATA c7fffffffffffffffx4<>+0(SB)/8, $0x7fffffffffffffff
-DATA c7fffffffffffffffx4<>+8(SB)/8, $0x7fffffffffffffff
-DATA c7fffffffffffffffx4<>+16(SB)/8, $0x7fffffffffffffff
-DATA c7fffffffffffffffx4<>+24(SB)/8, $0x7fffffffffffffff
-GLOBL c7fffffffffffffffx4<>(SB), RODATA|NOPTR, $32
-
-DATA c7fefffffffffffffx4<>+0(SB)/8, $0x7fefffffffffffff
-DATA c7fefffffffffffffx4<>+8(SB)/8, $0x7fefffffffffffff
-DATA c7fefffffffffffffx4<>+16(SB)/8, $0x7fefffffffffffff
-DATA c7fefffffffffffffx4<>+24(SB)/8, $0x7fefffffffffffff
-GLOBL c7fefffffffffffffx4<>(SB), RODATA|NOPTR, $32
-
-DATA c8000000000000000x4<>+0(SB)/8, $0x8000000000000000
-DATA c8000000000000000x4<>+8(SB)/8, $0x8000000000000000
-DATA c8000000000000000x4<>+16(SB)/8, $0x8000000000000000
-DATA c8000000000000000x4<>+24(SB)/8, $0x8000000000000000
-GLOBL c8000000000000000x4<>(SB), RODATA|NOPTR, $32
+DATA c8000000000000000<>+0(SB)/8, $0x8000000000000000
+DATA c8000000000000000<>+8(SB)/8, $0x8000000000000000
+DATA c8000000000000000<>+16(SB)/8, $0x8000000000000000
+DATA c8000000000000000<>+24(SB)/8, $0x8000000000000000
+GLOBL c8000000000000000<>(SB), RODATA|NOPTR, $32
 
 // func softThresholdGradAVX2(dstArg *float64, xArg *float64, gradArg *float64, n int, stepArg float64, tArg float64, stream bool)
 // Requires: AVX, FMA3, MMX+
@@ -2028,12 +2019,12 @@ TEXT ·softThresholdGradAVX2(SB), NOSPLIT, $0-49
 	MOVQ         xArg+8(FP), SI
 	MOVQ         gradArg+16(FP), R8
 	MOVQ         n+24(FP), CX
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y15
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y15
 	VBROADCASTSD stepArg+32(FP), Y12
 	VBROADCASTSD tArg+40(FP), Y0
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
-	VMINPD       c7fefffffffffffffx4<>+0(SB), Y0, Y13
-	VXORPD       c8000000000000000x4<>+0(SB), Y13, Y14
+	VANDPD       c7fffffffffffffff<>+0(SB), Y0, Y0
+	VMINPD       c7fefffffffffffff<>+0(SB), Y0, Y13
+	VXORPD       c8000000000000000<>+0(SB), Y13, Y14
 	CMPQ         CX, $0x00000010
 	JGE          long
 
@@ -2211,8 +2202,8 @@ TEXT ·softThresholdGradEachAVX512(SB), NOSPLIT, $0-49
 	MOVQ         gradArg+16(FP), R8
 	MOVQ         stepsArg+24(FP), R9
 	MOVQ         n+32(FP), CX
-	VBROADCASTSD c7fffffffffffffffx1<>+0(SB), Z30
-	VBROADCASTSD c7fefffffffffffffx1<>+0(SB), Z31
+	VBROADCASTSD c7fffffffffffffff<>+0(SB), Z30
+	VBROADCASTSD c7fefffffffffffff<>+0(SB), Z31
 	VBROADCASTSD tArg+40(FP), Z29
 	CMPQ         CX, $0x00000020
 	JGE          long
@@ -2424,10 +2415,10 @@ TEXT ·softThresholdGradEachAVX2(SB), NOSPLIT, $0-49
 	MOVQ         gradArg+16(FP), R8
 	MOVQ         stepsArg+24(FP), R9
 	MOVQ         n+32(FP), CX
-	VBROADCASTSD c7fffffffffffffffx4<>+0(SB), Y12
-	VBROADCASTSD c7fefffffffffffffx4<>+0(SB), Y13
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y14
-	VBROADCASTSD c8000000000000000x4<>+0(SB), Y15
+	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y12
+	VBROADCASTSD c7fefffffffffffff<>+0(SB), Y13
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y14
+	VBROADCASTSD c8000000000000000<>+0(SB), Y15
 	VBROADCASTSD tArg+40(FP), Y11
 	CMPQ         CX, $0x00000010
 	JGE          long

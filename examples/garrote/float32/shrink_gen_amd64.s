@@ -4,8 +4,11 @@
 
 #include "textflag.h"
 
-DATA c7fffffffx1<>+0(SB)/4, $0x7fffffff
-GLOBL c7fffffffx1<>(SB), RODATA|NOPTR, $4
+DATA c7fffffff7fffffff<>+0(SB)/8, $0x7fffffff7fffffff
+DATA c7fffffff7fffffff<>+8(SB)/8, $0x7fffffff7fffffff
+DATA c7fffffff7fffffff<>+16(SB)/8, $0x7fffffff7fffffff
+DATA c7fffffff7fffffff<>+24(SB)/8, $0x7fffffff7fffffff
+GLOBL c7fffffff7fffffff<>(SB), RODATA|NOPTR, $32
 
 // func shrinkAVX512(dstArg *float32, xArg *float32, n int, tArg float32, stream bool)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
@@ -13,7 +16,7 @@ TEXT ·shrinkAVX512(SB), NOSPLIT, $0-29
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         n+16(FP), CX
-	VBROADCASTSS c7fffffffx1<>+0(SB), Z31
+	VBROADCASTSS c7fffffff7fffffff<>+0(SB), Z31
 	VBROADCASTSS tArg+24(FP), Z30
 	CMPQ         CX, $0x00000040
 	JGE          long
@@ -199,19 +202,13 @@ unusual:
 	MOVQ $0x00000040, DX
 	JMP  careful
 
-DATA c7fffffff7fffffffx4<>+0(SB)/8, $0x7fffffff7fffffff
-DATA c7fffffff7fffffffx4<>+8(SB)/8, $0x7fffffff7fffffff
-DATA c7fffffff7fffffffx4<>+16(SB)/8, $0x7fffffff7fffffff
-DATA c7fffffff7fffffffx4<>+24(SB)/8, $0x7fffffff7fffffff
-GLOBL c7fffffff7fffffffx4<>(SB), RODATA|NOPTR, $32
-
 // func shrinkAVX2(dstArg *float32, xArg *float32, n int, tArg float32, stream bool)
 // Requires: AVX, MMX+
 TEXT ·shrinkAVX2(SB), NOSPLIT, $0-29
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         n+16(FP), CX
-	VBROADCASTSS c7fffffff7fffffffx4<>+0(SB), Y15
+	VBROADCASTSS c7fffffff7fffffff<>+0(SB), Y15
 	VBROADCASTSS tArg+24(FP), Y14
 	CMPQ         CX, $0x00000020
 	JGE          long
@@ -406,8 +403,11 @@ unusual:
 	MOVQ $0x00000020, DX
 	JMP  careful
 
-DATA c7fc00000x1<>+0(SB)/4, $0x7fc00000
-GLOBL c7fc00000x1<>(SB), RODATA|NOPTR, $4
+DATA c7fc000007fc00000<>+0(SB)/8, $0x7fc000007fc00000
+DATA c7fc000007fc00000<>+8(SB)/8, $0x7fc000007fc00000
+DATA c7fc000007fc00000<>+16(SB)/8, $0x7fc000007fc00000
+DATA c7fc000007fc00000<>+24(SB)/8, $0x7fc000007fc00000
+GLOBL c7fc000007fc00000<>(SB), RODATA|NOPTR, $32
 
 // func shrinkWeightedAVX512(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, stream bool)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
@@ -417,7 +417,7 @@ TEXT ·shrinkWeightedAVX512(SB), NOSPLIT, $0-37
 	MOVQ         wArg+16(FP), R8
 	MOVQ         n+24(FP), CX
 	VXORPD       Z29, Z29, Z29
-	VBROADCASTSS c7fffffffx1<>+0(SB), Z31
+	VBROADCASTSS c7fffffff7fffffff<>+0(SB), Z31
 	VBROADCASTSS tArg+32(FP), Z30
 	CMPQ         CX, $0x00000040
 	JGE          long
@@ -446,7 +446,7 @@ single:
 	VCMPPS       $0x00, Z29, Z1, K1
 	VBLENDMPS    Z2, Z3, K1, Z1
 	VCMPPS       $0x12, Z0, Z29, K1
-	VBROADCASTSS c7fc00000x1<>+0(SB), Z0
+	VBROADCASTSS c7fc000007fc00000<>+0(SB), Z0
 	VBLENDMPS    Z1, Z0, K1, Z0
 	VMOVUPS      Z0, (DI)
 	ADDQ         $0x00000040, DI
@@ -477,7 +477,7 @@ partial:
 	VCMPPS       $0x00, Z29, Z1, K1
 	VBLENDMPS    Z2, Z3, K1, Z1
 	VCMPPS       $0x12, Z0, Z29, K1
-	VBROADCASTSS c7fc00000x1<>+0(SB), Z0
+	VBROADCASTSS c7fc000007fc00000<>+0(SB), Z0
 	VBLENDMPS    Z1, Z0, K1, Z0
 	VMOVUPS      Z0, K5, (DI)
 	LEAQ         (DI)(DX*4), DI
@@ -671,12 +671,6 @@ unusual:
 	MOVQ $0x00000040, DX
 	JMP  careful
 
-DATA c7fc000007fc00000x4<>+0(SB)/8, $0x7fc000007fc00000
-DATA c7fc000007fc00000x4<>+8(SB)/8, $0x7fc000007fc00000
-DATA c7fc000007fc00000x4<>+16(SB)/8, $0x7fc000007fc00000
-DATA c7fc000007fc00000x4<>+24(SB)/8, $0x7fc000007fc00000
-GLOBL c7fc000007fc00000x4<>(SB), RODATA|NOPTR, $32
-
 // func shrinkWeightedAVX2(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, stream bool)
 // Requires: AVX, MMX+
 TEXT ·shrinkWeightedAVX2(SB), NOSPLIT, $0-37
@@ -685,7 +679,7 @@ TEXT ·shrinkWeightedAVX2(SB), NOSPLIT, $0-37
 	MOVQ         wArg+16(FP), R8
 	MOVQ         n+24(FP), CX
 	VXORPD       Y13, Y13, Y13
-	VBROADCASTSS c7fffffff7fffffffx4<>+0(SB), Y15
+	VBROADCASTSS c7fffffff7fffffff<>+0(SB), Y15
 	VBROADCASTSS tArg+32(FP), Y14
 	CMPQ         CX, $0x00000020
 	JGE          long
@@ -714,7 +708,7 @@ single:
 	VCMPPS       $0x00, Y13, Y1, Y1
 	VBLENDVPS    Y1, Y2, Y3, Y1
 	VCMPPS       $0x12, Y0, Y13, Y0
-	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y2
+	VBROADCASTSS c7fc000007fc00000<>+0(SB), Y2
 	VBLENDVPS    Y0, Y1, Y2, Y0
 	VMOVUPS      Y0, (DI)
 	ADDQ         $0x00000020, DI
@@ -744,7 +738,7 @@ part:
 	VCMPPS       $0x00, Y13, Y1, Y1
 	VBLENDVPS    Y1, Y2, Y3, Y1
 	VCMPPS       $0x12, Y0, Y13, Y0
-	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y2
+	VBROADCASTSS c7fc000007fc00000<>+0(SB), Y2
 	VBLENDVPS    Y0, Y1, Y2, Y0
 	VMOVSS       X0, (DI)
 	ADDQ         $0x00000004, DI

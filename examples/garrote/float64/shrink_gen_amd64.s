@@ -4,8 +4,11 @@
 
 #include "textflag.h"
 
-DATA c7fffffffffffffffx1<>+0(SB)/8, $0x7fffffffffffffff
-GLOBL c7fffffffffffffffx1<>(SB), RODATA|NOPTR, $8
+DATA c7fffffffffffffff<>+0(SB)/8, $0x7fffffffffffffff
+DATA c7fffffffffffffff<>+8(SB)/8, $0x7fffffffffffffff
+DATA c7fffffffffffffff<>+16(SB)/8, $0x7fffffffffffffff
+DATA c7fffffffffffffff<>+24(SB)/8, $0x7fffffffffffffff
+GLOBL c7fffffffffffffff<>(SB), RODATA|NOPTR, $32
 
 // func shrinkAVX512(dstArg *float64, xArg *float64, n int, tArg float64, stream bool)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
@@ -13,7 +16,7 @@ TEXT ·shrinkAVX512(SB), NOSPLIT, $0-33
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         n+16(FP), CX
-	VBROADCASTSD c7fffffffffffffffx1<>+0(SB), Z31
+	VBROADCASTSD c7fffffffffffffff<>+0(SB), Z31
 	VBROADCASTSD tArg+24(FP), Z30
 	CMPQ         CX, $0x00000020
 	JGE          long
@@ -199,19 +202,13 @@ unusual:
 	MOVQ $0x00000020, DX
 	JMP  careful
 
-DATA c7fffffffffffffffx4<>+0(SB)/8, $0x7fffffffffffffff
-DATA c7fffffffffffffffx4<>+8(SB)/8, $0x7fffffffffffffff
-DATA c7fffffffffffffffx4<>+16(SB)/8, $0x7fffffffffffffff
-DATA c7fffffffffffffffx4<>+24(SB)/8, $0x7fffffffffffffff
-GLOBL c7fffffffffffffffx4<>(SB), RODATA|NOPTR, $32
-
 // func shrinkAVX2(dstArg *float64, xArg *float64, n int, tArg float64, stream bool)
 // Requires: AVX, MMX+
 TEXT ·shrinkAVX2(SB), NOSPLIT, $0-33
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         n+16(FP), CX
-	VBROADCASTSD c7fffffffffffffffx4<>+0(SB), Y15
+	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y15
 	VBROADCASTSD tArg+24(FP), Y14
 	CMPQ         CX, $0x00000010
 	JGE          long
@@ -406,8 +403,11 @@ unusual:
 	MOVQ $0x00000010, DX
 	JMP  careful
 
-DATA c7ff8000000000000x1<>+0(SB)/8, $0x7ff8000000000000
-GLOBL c7ff8000000000000x1<>(SB), RODATA|NOPTR, $8
+DATA c7ff8000000000000<>+0(SB)/8, $0x7ff8000000000000
+DATA c7ff8000000000000<>+8(SB)/8, $0x7ff8000000000000
+DATA c7ff8000000000000<>+16(SB)/8, $0x7ff8000000000000
+DATA c7ff8000000000000<>+24(SB)/8, $0x7ff8000000000000
+GLOBL c7ff8000000000000<>(SB), RODATA|NOPTR, $32
 
 // func shrinkWeightedAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, stream bool)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
@@ -417,7 +417,7 @@ TEXT ·shrinkWeightedAVX512(SB), NOSPLIT, $0-41
 	MOVQ         wArg+16(FP), R8
 	MOVQ         n+24(FP), CX
 	VXORPD       Z29, Z29, Z29
-	VBROADCASTSD c7fffffffffffffffx1<>+0(SB), Z31
+	VBROADCASTSD c7fffffffffffffff<>+0(SB), Z31
 	VBROADCASTSD tArg+32(FP), Z30
 	CMPQ         CX, $0x00000020
 	JGE          long
@@ -446,7 +446,7 @@ single:
 	VCMPPD       $0x00, Z29, Z1, K1
 	VBLENDMPD    Z2, Z3, K1, Z1
 	VCMPPD       $0x12, Z0, Z29, K1
-	VBROADCASTSD c7ff8000000000000x1<>+0(SB), Z0
+	VBROADCASTSD c7ff8000000000000<>+0(SB), Z0
 	VBLENDMPD    Z1, Z0, K1, Z0
 	VMOVUPD      Z0, (DI)
 	ADDQ         $0x00000040, DI
@@ -477,7 +477,7 @@ partial:
 	VCMPPD       $0x00, Z29, Z1, K1
 	VBLENDMPD    Z2, Z3, K1, Z1
 	VCMPPD       $0x12, Z0, Z29, K1
-	VBROADCASTSD c7ff8000000000000x1<>+0(SB), Z0
+	VBROADCASTSD c7ff8000000000000<>+0(SB), Z0
 	VBLENDMPD    Z1, Z0, K1, Z0
 	VMOVUPD      Z0, K5, (DI)
 	LEAQ         (DI)(DX*8), DI
@@ -671,12 +671,6 @@ unusual:
 	MOVQ $0x00000020, DX
 	JMP  careful
 
-DATA c7ff8000000000000x4<>+0(SB)/8, $0x7ff8000000000000
-DATA c7ff8000000000000x4<>+8(SB)/8, $0x7ff8000000000000
-DATA c7ff8000000000000x4<>+16(SB)/8, $0x7ff8000000000000
-DATA c7ff8000000000000x4<>+24(SB)/8, $0x7ff8000000000000
-GLOBL c7ff8000000000000x4<>(SB), RODATA|NOPTR, $32
-
 // func shrinkWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, stream bool)
 // Requires: AVX, MMX+
 TEXT ·shrinkWeightedAVX2(SB), NOSPLIT, $0-41
@@ -685,7 +679,7 @@ TEXT ·shrinkWeightedAVX2(SB), NOSPLIT, $0-41
 	MOVQ         wArg+16(FP), R8
 	MOVQ         n+24(FP), CX
 	VXORPD       Y13, Y13, Y13
-	VBROADCASTSD c7fffffffffffffffx4<>+0(SB), Y15
+	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y15
 	VBROADCASTSD tArg+32(FP), Y14
 	CMPQ         CX, $0x00000010
 	JGE          long
@@ -714,7 +708,7 @@ single:
 	VCMPPD       $0x00, Y13, Y1, Y1
 	VBLENDVPD    Y1, Y2, Y3, Y1
 	VCMPPD       $0x12, Y0, Y13, Y0
-	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y2
+	VBROADCASTSD c7ff8000000000000<>+0(SB), Y2
 	VBLENDVPD    Y0, Y1, Y2, Y0
 	VMOVUPD      Y0, (DI)
 	ADDQ         $0x00000020, DI
@@ -744,7 +738,7 @@ part:
 	VCMPPD       $0x00, Y13, Y1, Y1
 	VBLENDVPD    Y1, Y2, Y3, Y1
 	VCMPPD       $0x12, Y0, Y13, Y0
-	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y2
+	VBROADCASTSD c7ff8000000000000<>+0(SB), Y2
 	VBLENDVPD    Y0, Y1, Y2, Y0
 	VMOVSD       X0, (DI)
 	ADDQ         $0x00000008, DI

@@ -41,18 +41,14 @@ type file struct {
 	constants map[string]*ir.Global
 }
 
-// constant returns the address of copies of a number, laid end to end.
-func (f *file) constant(bits uint64, bytes, copies int) operand.Mem {
-	name := fmt.Sprintf("c%0*xx%d", 2*bytes, bits, copies)
+// constant returns the address of an AVX2 vector of copies of some bits. AVX-512 broadcasts the first.
+func (f *file) constant(bits uint64) operand.Mem {
+	name := fmt.Sprintf("c%016x", bits)
 	if f.constants[name] == nil {
 		g := ir.NewStaticGlobal(name)
 		g.Attributes = attr.RODATA | attr.NOPTR
-		for range copies {
-			if bytes == 4 {
-				g.Append(operand.U32(bits))
-			} else {
-				g.Append(operand.U64(bits))
-			}
+		for range AVX2.Bytes / 8 {
+			g.Append(operand.U64(bits))
 		}
 		f.constants[name] = g
 		f.AddSection(g)

@@ -50,6 +50,7 @@ var spellings = map[dag.Op]spelling{
 	dag.Exponent:   {x86.VGETEXPPD, x86.VGETEXPPS, nil},
 	dag.Mantissa:   {x86.VGETMANTPD, x86.VGETMANTPS, imm(0b0100)}, // positive, in [1, 2)
 	dag.Scale:      {x86.VSCALEFPD, x86.VSCALEFPS, nil},
+	dag.Ldexp:      {x86.VSCALEFPD, x86.VSCALEFPS, nil},
 	dag.ShiftLeft:  {x86.VPSLLQ, x86.VPSLLD, nil},
 	dag.ShiftRight: {x86.VPSRLQ, x86.VPSRLD, nil},
 }
@@ -79,10 +80,7 @@ func (m *machine) operand(p vector.Place) operand.Op {
 	case vector.Slot:
 		return operand.Mem{Base: slotBase, Disp: p.Index * m.Target.Bytes}
 	}
-	if m.masked() {
-		return m.file.constant(p.Bits, m.Format().Bytes(), 1)
-	}
-	return m.file.constant(pick(m, p.Bits, p.Bits<<32|p.Bits), 8, m.Target.Bytes/8)
+	return m.file.constant(pick(m, p.Bits, p.Bits<<32|p.Bits))
 }
 
 // low returns the low 128 bits of a register.
@@ -222,6 +220,8 @@ func (m *machine) emitAVX2(op dag.Op, a, b, c, dst vector.Place) bool {
 	switch op {
 	case dag.Both, dag.OrZero:
 		m.op(x86.VANDPD, nil, b, a, dst)
+	case dag.ZeroOr:
+		m.op(x86.VANDNPD, nil, b, a, dst)
 	case dag.Either:
 		m.op(x86.VORPD, nil, b, a, dst)
 	case dag.Select:

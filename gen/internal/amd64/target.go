@@ -14,7 +14,7 @@ const heavyChains = 8
 var AVX512 = &vector.Target{
 	Name: "AVX512",
 	Target: lower.Target{
-		Native:        []dag.Op{dag.Min, dag.Max, dag.OrZero, dag.Round, dag.Cut, dag.Exponent, dag.Mantissa, dag.Scale, dag.AddWhere},
+		Native:        []dag.Op{dag.Min, dag.Max, dag.OrZero, dag.Round, dag.Cut, dag.Exponent, dag.Mantissa, dag.Scale, dag.Ldexp, dag.AddWhere},
 		EstimateError: 0x1p-14,
 	},
 	Bytes: 64, Block: 16, Registers: 32, Pointers: len(pointers), Masks: 7, PartialMasks: 4,
@@ -26,7 +26,7 @@ var AVX512 = &vector.Target{
 var AVX2 = &vector.Target{
 	Name: "AVX2",
 	Target: lower.Target{
-		Native:        []dag.Op{dag.Min, dag.Max, dag.OrZero, dag.Round},
+		Native:        []dag.Op{dag.Min, dag.Max, dag.OrZero, dag.ZeroOr, dag.Round},
 		EstimateError: 0x1.8p-12,
 	},
 	Bytes: 32, Block: 16, Registers: 16, Pointers: len(pointers),
@@ -45,7 +45,7 @@ func form(op dag.Op) vector.Form {
 	switch op {
 	case dag.Add, dag.Mul, dag.And, dag.Or, dag.Xor, dag.Less, dag.LessEq, dag.Equal, dag.NotEqual:
 		return vector.Form{Memory: []int{0, 1}}
-	case dag.Sub, dag.Div, dag.Min, dag.Max, dag.Cut, dag.Scale, dag.Select:
+	case dag.Sub, dag.Div, dag.Min, dag.Max, dag.Cut, dag.Scale, dag.Ldexp, dag.Select:
 		return vector.Form{Memory: []int{1}}
 	case dag.MulAdd, dag.NegMulAdd:
 		return vector.Form{Memory: []int{0, 1, 2}, Tied: []int{0, 1, 2}}

@@ -75,6 +75,9 @@ func (e expander) expand(n, a, b, c *dag.Node) *dag.Node {
 		if c.IsZero() && e.has(dag.OrZero) {
 			return op(dag.OrZero, a, b)
 		}
+		if b.IsZero() && e.has(dag.ZeroOr) {
+			return op(dag.ZeroOr, a, c)
+		}
 	case dag.AddWhere:
 		return op(dag.Add, b, op(dag.Select, a, c, e.Const(0)))
 	case dag.Round:
@@ -88,6 +91,15 @@ func (e expander) expand(n, a, b, c *dag.Node) *dag.Node {
 		return op(dag.Sub, op(dag.Add, a, e.Const(1.5*integers)), e.Const(1.5*integers))
 	case dag.Scale:
 		return op(dag.Mul, a, e.shift(dag.ShiftLeft, op(dag.Add, b, e.Const(biased))))
+	case dag.Ldexp: // in two factors, which reach the subnormal numbers and overflow
+		reach := e.Const(float64(e.Bias() + 2*e.FractionBits()))
+		n := op(dag.Min, reach, op(dag.Max, e.Const(-e.Value(reach.Imm)), b))
+		half := op(dag.RoundSmall, op(dag.Mul, n, e.Const(0.5)))
+		return op(dag.Scale, op(dag.Scale, a, half), op(dag.Sub, n, half))
+	case dag.LinearLog: // the sign, the exponent and the leading bits become the fraction of a power of two
+		whole := int(e.Format) - e.FractionBits()
+		shifted, power := &dag.Node{Op: dag.ShiftRight, Args: []*dag.Node{a}, Imm: uint64(whole)}, math.Ldexp(1, whole)
+		return op(dag.Sub, op(dag.Or, shifted, e.Const(power)), e.Const(power+float64(e.Bias())))
 	case dag.Exponent:
 		tiny, normal := e.normalise(a)
 		field := op(dag.Or, e.shift(dag.ShiftRight, normal), e.Const(integers))

@@ -65,16 +65,13 @@ func hardThresholdGo(dst []complex128, x []complex128, tArg float64) {
 	v0 := uint64(0x3ff0000000000000) & uint64(0x7fffffffffffffff)
 	u0 := math.Float64frombits(v0)
 	v1 := tArg
-	v2 := float64(v1 * float64(2.0))
-	v3 := float64(2.2250738585072014e-308) <= v2
-	v4 := v2 <= float64(1.7976931348623157e+308)
-	v5 := v3 && v4
-	v6 := float64(math.Sqrt(float64(v2)))
-	v7 := float64(math.Sqrt(float64(v1)))
-	v8 := float64(math.Sqrt(float64(float64(2.0))))
-	v9 := float64(v7 * v8)
-	v10 := support.Choose(v5, math.Float64bits(v6), math.Float64bits(v9))
-	u1 := math.Float64frombits(v10)
+	v2 := float64(1.0) < v1
+	v3 := support.Choose(v2, uint64(0x3fe0000000000000), uint64(0x4000000000000000))
+	v4 := float64(v1 * math.Float64frombits(v3))
+	v5 := float64(math.Sqrt(float64(v4)))
+	v6 := support.Choose(v2, uint64(0x4000000000000000), uint64(0x3ff0000000000000))
+	v7 := float64(v5 * math.Float64frombits(v6))
+	u1 := v7
 	for i := 0; i < n; {
 	usual:
 		for ; i <= n-4; i += 4 {
@@ -304,8 +301,6 @@ func hardThresholdWeightedGo(dst []complex128, x []complex128, w []float64, tArg
 	u0 := math.Float64frombits(v0)
 	v1 := tArg
 	u1 := v1
-	v2 := float64(math.Sqrt(float64(float64(2.0))))
-	u2 := v2
 	for i := 0; i < n; {
 	usual:
 		for ; i <= n-4; i += 4 {
@@ -369,109 +364,93 @@ func hardThresholdWeightedGo(dst []complex128, x []complex128, w []float64, tArg
 			if !v32 {
 				break usual
 			}
-			v33 := float64(u1 * v0)
-			v34 := float64(real(x[3]))
-			v35 := math.Float64frombits(uint64(0x0)) < v33
-			v36 := support.Choose(v35, math.Float64bits(v33), uint64(0x0))
-			v37 := float64(imag(x[3]))
-			v38 := math.Float64bits(v34) | math.Float64bits(v37)
-			v39 := float64(math.Float64frombits(v36) * float64(2.0))
-			v40 := math.Float64frombits(v38) == math.Float64frombits(uint64(0x0))
-			v41 := float64(v37 * v37)
-			v42 := float64(v34*v34) + v41
-			v43 := support.Choose(v40, uint64(0x3ff0000000000000), math.Float64bits(v42))
-			v44 := float64(7.888609052210118e-31) <= math.Float64frombits(v30)
-			if !v44 {
+			v33 := float64(real(x[3]))
+			v34 := float64(imag(x[3]))
+			v35 := math.Float64bits(v33) | math.Float64bits(v34)
+			v36 := math.Float64frombits(v35) == math.Float64frombits(uint64(0x0))
+			v37 := float64(v34 * v34)
+			v38 := float64(v33*v33) + v37
+			v39 := support.Choose(v36, uint64(0x3ff0000000000000), math.Float64bits(v38))
+			v40 := float64(7.888609052210118e-31) <= math.Float64frombits(v30)
+			if !v40 {
 				break usual
 			}
-			v45 := math.Float64frombits(v30) <= float64(8.507059173023462e+37)
-			if !v45 {
+			v41 := math.Float64frombits(v30) <= float64(8.507059173023462e+37)
+			if !v41 {
 				break usual
 			}
-			v46 := float64(u1 * v3)
-			v47 := float64(2.2250738585072014e-308) <= v39
-			if !v47 {
+			v42 := float64(7.888609052210118e-31) <= math.Float64frombits(v39)
+			if !v42 {
 				break usual
 			}
-			v48 := math.Float64frombits(uint64(0x0)) < v46
-			v49 := support.Choose(v48, math.Float64bits(v46), uint64(0x0))
-			v50 := v39 <= float64(1.7976931348623157e+308)
-			if !v50 {
+			v43 := math.Float64frombits(v39) <= float64(8.507059173023462e+37)
+			if !v43 {
 				break usual
 			}
-			v51 := float64(math.Float64frombits(v49) * float64(2.0))
-			v52 := float64(7.888609052210118e-31) <= math.Float64frombits(v43)
-			if !v52 {
-				break usual
-			}
-			v53 := math.Float64frombits(v43) <= float64(8.507059173023462e+37)
-			if !v53 {
-				break usual
-			}
-			v54 := float64(u1 * v12)
-			v55 := float64(2.2250738585072014e-308) <= v51
-			if !v55 {
-				break usual
-			}
-			v56 := math.Float64frombits(uint64(0x0)) < v54
-			v57 := support.Choose(v56, math.Float64bits(v54), uint64(0x0))
-			v58 := v51 <= float64(1.7976931348623157e+308)
-			if !v58 {
-				break usual
-			}
-			v59 := float64(math.Float64frombits(v57) * float64(2.0))
-			v60 := float64(u1 * v23)
-			v61 := float64(2.2250738585072014e-308) <= v59
-			if !v61 {
-				break usual
-			}
-			v62 := math.Float64frombits(uint64(0x0)) < v60
-			v63 := support.Choose(v62, math.Float64bits(v60), uint64(0x0))
-			v64 := v59 <= float64(1.7976931348623157e+308)
-			if !v64 {
-				break usual
-			}
-			v65 := float64(math.Float64frombits(v63) * float64(2.0))
-			v66 := float64(2.2250738585072014e-308) <= v65
-			if !v66 {
-				break usual
-			}
-			v67 := v65 <= float64(1.7976931348623157e+308)
-			if !v67 {
-				break usual
-			}
-			v68 := float64(math.Sqrt(float64(v39)))
-			v69 := math.Float64bits(v68) & uint64(0x7fffffffffffffff)
-			v70 := float64(v68 * math.Float64frombits(v69))
-			v71 := v9 <= v70
-			v72 := support.Choose(v71, uint64(0x0), uint64(0x3ff0000000000000))
-			v73 := float64(math.Sqrt(float64(v51)))
-			v74 := math.Float64bits(v73) & uint64(0x7fffffffffffffff)
-			v75 := float64(v73 * math.Float64frombits(v74))
-			v76 := v18 <= v75
-			v77 := support.Choose(v76, uint64(0x0), uint64(0x3ff0000000000000))
-			v78 := float64(v2*math.Float64frombits(v72)) + math.Float64frombits(uint64(0x0))
-			v79 := float64(v4*math.Float64frombits(v72)) + math.Float64frombits(uint64(0x0))
-			dst[0] = complex(v78, v79)
-			v80 := float64(math.Sqrt(float64(v59)))
-			v81 := math.Float64bits(v80) & uint64(0x7fffffffffffffff)
-			v82 := float64(v80 * math.Float64frombits(v81))
-			v83 := v29 <= v82
-			v84 := support.Choose(v83, uint64(0x0), uint64(0x3ff0000000000000))
-			v85 := float64(v11*math.Float64frombits(v77)) + math.Float64frombits(uint64(0x0))
-			v86 := float64(v13*math.Float64frombits(v77)) + math.Float64frombits(uint64(0x0))
-			dst[1] = complex(v85, v86)
-			v87 := float64(math.Sqrt(float64(v65)))
-			v88 := math.Float64bits(v87) & uint64(0x7fffffffffffffff)
-			v89 := float64(v87 * math.Float64frombits(v88))
-			v90 := v42 <= v89
-			v91 := support.Choose(v90, uint64(0x0), uint64(0x3ff0000000000000))
-			v92 := float64(v22*math.Float64frombits(v84)) + math.Float64frombits(uint64(0x0))
-			v93 := float64(v24*math.Float64frombits(v84)) + math.Float64frombits(uint64(0x0))
-			dst[2] = complex(v92, v93)
-			v94 := float64(v34*math.Float64frombits(v91)) + math.Float64frombits(uint64(0x0))
-			v95 := float64(v37*math.Float64frombits(v91)) + math.Float64frombits(uint64(0x0))
-			dst[3] = complex(v94, v95)
+			v44 := float64(u1 * v0)
+			v45 := math.Float64frombits(uint64(0x0)) < v44
+			v46 := support.Choose(v45, math.Float64bits(v44), uint64(0x0))
+			v47 := float64(1.0) < math.Float64frombits(v46)
+			v48 := support.Choose(v47, uint64(0x3fe0000000000000), uint64(0x4000000000000000))
+			v49 := float64(math.Float64frombits(v46) * math.Float64frombits(v48))
+			v50 := float64(math.Sqrt(float64(v49)))
+			v51 := support.Choose(v47, uint64(0x4000000000000000), uint64(0x3ff0000000000000))
+			v52 := float64(u1 * v3)
+			v53 := math.Float64frombits(uint64(0x0)) < v52
+			v54 := support.Choose(v53, math.Float64bits(v52), uint64(0x0))
+			v55 := float64(1.0) < math.Float64frombits(v54)
+			v56 := support.Choose(v55, uint64(0x3fe0000000000000), uint64(0x4000000000000000))
+			v57 := float64(math.Float64frombits(v54) * math.Float64frombits(v56))
+			v58 := float64(math.Sqrt(float64(v57)))
+			v59 := support.Choose(v55, uint64(0x4000000000000000), uint64(0x3ff0000000000000))
+			v60 := float64(u1 * v12)
+			v61 := float64(v50 * math.Float64frombits(v51))
+			v62 := math.Float64bits(v61) & uint64(0x7fffffffffffffff)
+			v63 := float64(v61 * math.Float64frombits(v62))
+			v64 := v9 <= v63
+			v65 := support.Choose(v64, uint64(0x0), uint64(0x3ff0000000000000))
+			v66 := math.Float64frombits(uint64(0x0)) < v60
+			v67 := support.Choose(v66, math.Float64bits(v60), uint64(0x0))
+			v68 := float64(1.0) < math.Float64frombits(v67)
+			v69 := support.Choose(v68, uint64(0x3fe0000000000000), uint64(0x4000000000000000))
+			v70 := float64(math.Float64frombits(v67) * math.Float64frombits(v69))
+			v71 := float64(math.Sqrt(float64(v70)))
+			v72 := support.Choose(v68, uint64(0x4000000000000000), uint64(0x3ff0000000000000))
+			v73 := float64(u1 * v23)
+			v74 := float64(v58 * math.Float64frombits(v59))
+			v75 := math.Float64bits(v74) & uint64(0x7fffffffffffffff)
+			v76 := float64(v74 * math.Float64frombits(v75))
+			v77 := v18 <= v76
+			v78 := support.Choose(v77, uint64(0x0), uint64(0x3ff0000000000000))
+			v79 := math.Float64frombits(uint64(0x0)) < v73
+			v80 := support.Choose(v79, math.Float64bits(v73), uint64(0x0))
+			v81 := float64(v2*math.Float64frombits(v65)) + math.Float64frombits(uint64(0x0))
+			v82 := float64(v4*math.Float64frombits(v65)) + math.Float64frombits(uint64(0x0))
+			dst[0] = complex(v81, v82)
+			v83 := float64(1.0) < math.Float64frombits(v80)
+			v84 := support.Choose(v83, uint64(0x3fe0000000000000), uint64(0x4000000000000000))
+			v85 := float64(math.Float64frombits(v80) * math.Float64frombits(v84))
+			v86 := float64(math.Sqrt(float64(v85)))
+			v87 := support.Choose(v83, uint64(0x4000000000000000), uint64(0x3ff0000000000000))
+			v88 := float64(v71 * math.Float64frombits(v72))
+			v89 := math.Float64bits(v88) & uint64(0x7fffffffffffffff)
+			v90 := float64(v88 * math.Float64frombits(v89))
+			v91 := v29 <= v90
+			v92 := support.Choose(v91, uint64(0x0), uint64(0x3ff0000000000000))
+			v93 := float64(v11*math.Float64frombits(v78)) + math.Float64frombits(uint64(0x0))
+			v94 := float64(v13*math.Float64frombits(v78)) + math.Float64frombits(uint64(0x0))
+			dst[1] = complex(v93, v94)
+			v95 := float64(v86 * math.Float64frombits(v87))
+			v96 := math.Float64bits(v95) & uint64(0x7fffffffffffffff)
+			v97 := float64(v95 * math.Float64frombits(v96))
+			v98 := v38 <= v97
+			v99 := support.Choose(v98, uint64(0x0), uint64(0x3ff0000000000000))
+			v100 := float64(v22*math.Float64frombits(v92)) + math.Float64frombits(uint64(0x0))
+			v101 := float64(v24*math.Float64frombits(v92)) + math.Float64frombits(uint64(0x0))
+			dst[2] = complex(v100, v101)
+			v102 := float64(v33*math.Float64frombits(v99)) + math.Float64frombits(uint64(0x0))
+			v103 := float64(v34*math.Float64frombits(v99)) + math.Float64frombits(uint64(0x0))
+			dst[3] = complex(v102, v103)
 		}
 		for j := min(i+4, n); i < j; i++ {
 			v0 := float64(imag(x[i]))
@@ -532,26 +511,24 @@ func hardThresholdWeightedGo(dst []complex128, x []complex128, w []float64, tArg
 			v55 := float64(u1 * v54)
 			v56 := math.Float64frombits(uint64(0x0)) < v55
 			v57 := support.Choose(v56, math.Float64bits(v55), uint64(0x0))
-			v58 := float64(math.Float64frombits(v57) * float64(2.0))
-			v59 := float64(2.2250738585072014e-308) <= v58
-			v60 := v58 <= float64(1.7976931348623157e+308)
-			v61 := v59 && v60
-			v62 := float64(math.Sqrt(float64(v58)))
-			v63 := float64(math.Sqrt(float64(math.Float64frombits(v57))))
-			v64 := float64(v63 * u2)
-			v65 := support.Choose(v61, math.Float64bits(v62), math.Float64bits(v64))
-			v66 := float64(math.Float64frombits(v65) * math.Float64frombits(v53))
-			v67 := support.Choose(v48, v65, math.Float64bits(v66))
-			v68 := v67 & uint64(0x7fffffffffffffff)
-			v69 := float64(math.Float64frombits(v67) * math.Float64frombits(v68))
-			v70 := math.Float64frombits(v49) <= v69
-			v71 := support.Choose(v70, uint64(0x0), uint64(0x3ff0000000000000))
-			v72 := float64(v2*math.Float64frombits(v71)) + math.Float64frombits(uint64(0x0))
-			v73 := math.Float64frombits(uint64(0x0)) <= v54
-			v74 := support.Choose(v73, math.Float64bits(v72), uint64(0x7ff8000000000000))
-			v75 := float64(v0*math.Float64frombits(v71)) + math.Float64frombits(uint64(0x0))
-			v76 := support.Choose(v73, math.Float64bits(v75), uint64(0x7ff8000000000000))
-			dst[i] = complex(math.Float64frombits(v74), math.Float64frombits(v76))
+			v58 := float64(1.0) < math.Float64frombits(v57)
+			v59 := support.Choose(v58, uint64(0x3fe0000000000000), uint64(0x4000000000000000))
+			v60 := float64(math.Float64frombits(v57) * math.Float64frombits(v59))
+			v61 := float64(math.Sqrt(float64(v60)))
+			v62 := support.Choose(v58, uint64(0x4000000000000000), uint64(0x3ff0000000000000))
+			v63 := float64(v61 * math.Float64frombits(v62))
+			v64 := float64(v63 * math.Float64frombits(v53))
+			v65 := support.Choose(v48, math.Float64bits(v63), math.Float64bits(v64))
+			v66 := v65 & uint64(0x7fffffffffffffff)
+			v67 := float64(math.Float64frombits(v65) * math.Float64frombits(v66))
+			v68 := math.Float64frombits(v49) <= v67
+			v69 := support.Choose(v68, uint64(0x0), uint64(0x3ff0000000000000))
+			v70 := float64(v2*math.Float64frombits(v69)) + math.Float64frombits(uint64(0x0))
+			v71 := math.Float64frombits(uint64(0x0)) <= v54
+			v72 := support.Choose(v71, math.Float64bits(v70), uint64(0x7ff8000000000000))
+			v73 := float64(v0*math.Float64frombits(v69)) + math.Float64frombits(uint64(0x0))
+			v74 := support.Choose(v71, math.Float64bits(v73), uint64(0x7ff8000000000000))
+			dst[i] = complex(math.Float64frombits(v72), math.Float64frombits(v74))
 		}
 	}
 }

@@ -18,19 +18,14 @@ TEXT ·hardThresholdNEON(SB), $32-33
 	FMOVQ F0, 16(RSP)
 	FMOVD tArg+24(FP), F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 48(R12), F1
-	WORD $0x6e61dc02 // fmul v2.2d, v0.2d, v1.2d
+	WORD $0x6efde401 // fcmgt v1.2d, v0.2d, v29.2d
+	FMOVQ 48(R12), F2
 	FMOVQ 64(R12), F3
-	WORD $0x6e63e443 // fcmge v3.2d, v2.2d, v3.2d
-	FMOVQ 80(R12), F4
-	WORD $0x6e62e484 // fcmge v4.2d, v4.2d, v2.2d
-	VAND V4.B16, V3.B16, V3.B16
-	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
+	VBIF V1.B16, V3.B16, V2.B16
+	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
-	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	VBSL V0.B16, V2.B16, V3.B16
-	VMOV V3.B16, V28.B16
+	VBSL V29.B16, V3.B16, V1.B16
+	WORD $0x6e61dc1c // fmul v28.2d, v0.2d, v1.2d
 	CMP $8, R8
 	BGE long
 tail:
@@ -48,7 +43,7 @@ single:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 64(R12), F5
+	FMOVQ 80(R12), F5
 	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
 	FMOVQ 96(R12), F6
 	VBIF V5.B16, V29.B16, V6.B16
@@ -60,24 +55,24 @@ single:
 	FMOVQ 144(R12), F8
 	VBSL V7.B16, V8.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	FMOVQ 80(R12), F6
+	FMOVQ 160(R12), F6
 	WORD $0x6e64e4c6 // fcmge v6.2d, v6.2d, v4.2d
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 160(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 192(R12), F4
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
 	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc45 // fmul v5.2d, v2.2d, v4.2d
-	FMOVQ 192(R12), F8
+	FMOVQ 208(R12), F8
 	WORD $0x4e68e421 // fcmeq v1.2d, v1.2d, v8.2d
 	WORD $0x4e68e463 // fcmeq v3.2d, v3.2d, v8.2d
 	VORR V3.B16, V1.B16, V9.B16
-	FMOVQ 208(R12), F10
+	FMOVQ 224(R12), F10
 	VAND V10.B16, V2.B16, V11.B16
 	FMOVQ 16(RSP), F12
 	VORR V11.B16, V12.B16, V11.B16
@@ -137,7 +132,7 @@ part:
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 64(R12), F5
+	FMOVQ 80(R12), F5
 	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
 	FMOVQ 96(R12), F6
 	VBIF V5.B16, V29.B16, V6.B16
@@ -149,24 +144,24 @@ part:
 	FMOVQ 144(R12), F8
 	VBSL V7.B16, V8.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	FMOVQ 80(R12), F6
+	FMOVQ 160(R12), F6
 	WORD $0x6e64e4c6 // fcmge v6.2d, v6.2d, v4.2d
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 160(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 192(R12), F4
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
 	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc25 // fmul v5.2d, v1.2d, v4.2d
-	FMOVQ 192(R12), F8
+	FMOVQ 208(R12), F8
 	WORD $0x4e68e463 // fcmeq v3.2d, v3.2d, v8.2d
 	WORD $0x4e68e442 // fcmeq v2.2d, v2.2d, v8.2d
 	VORR V2.B16, V3.B16, V9.B16
-	FMOVQ 208(R12), F10
+	FMOVQ 224(R12), F10
 	VAND V10.B16, V1.B16, V11.B16
 	FMOVQ 16(RSP), F12
 	VORR V11.B16, V12.B16, V11.B16
@@ -340,25 +335,22 @@ unusual:
 	B careful
 
 // func hardThresholdWeightedNEON(dstArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, stream bool)
-TEXT ·hardThresholdWeightedNEON(SB), $48-41
+TEXT ·hardThresholdWeightedNEON(SB), $32-41
 	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
-	VMOVI $0, V24.B16
-	FMOVQ 0(R12), F25
-	FMOVQ 16(R12), F27
-	FMOVQ 32(R12), F28
-	FMOVQ 48(R12), F29
-	FMOVQ 64(R12), F30
-	FMOVQ 80(R12), F31
-	WORD $0x4ee0fb20 // fabs v0.2d, v25.2d
+	VMOVI $0, V25.B16
+	FMOVQ 0(R12), F26
+	FMOVQ 64(R12), F28
+	FMOVQ 16(R12), F29
+	FMOVQ 32(R12), F30
+	FMOVQ 48(R12), F31
+	WORD $0x4ee0fb40 // fabs v0.2d, v26.2d
 	FMOVQ F0, 16(RSP)
-	FMOVD tArg+32(FP), F26
-	VDUP V26.D[0], V26.D2
-	WORD $0x6ee1fba0 // fsqrt v0.2d, v29.2d
-	FMOVQ F0, 32(RSP)
+	FMOVD tArg+32(FP), F27
+	VDUP V27.D[0], V27.D2
 	CMP $8, R8
 	BGE long
 tail:
@@ -376,9 +368,10 @@ single:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V3.B16, V1.B16, V4.B16
-	WORD $0x6ee4e7c5 // fcmgt v5.2d, v30.2d, v4.2d
+	FMOVQ 80(R12), F5
+	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
 	FMOVQ 96(R12), F6
-	VBIF V5.B16, V25.B16, V6.B16
+	VBIF V5.B16, V26.B16, V6.B16
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
 	VUSHR $52, V6.D2, V6.D2
 	FMOVQ 112(R12), F7
@@ -387,77 +380,76 @@ single:
 	FMOVQ 144(R12), F8
 	VBSL V7.B16, V8.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	WORD $0x6e64e7e6 // fcmge v6.2d, v31.2d, v4.2d
+	FMOVQ 160(R12), F6
+	WORD $0x6e64e4c6 // fcmge v6.2d, v6.2d, v4.2d
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 160(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 192(R12), F4
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
 	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc45 // fmul v5.2d, v2.2d, v4.2d
-	FMOVQ 192(R12), F8
+	FMOVQ 208(R12), F8
 	WORD $0x4e68e421 // fcmeq v1.2d, v1.2d, v8.2d
 	WORD $0x4e68e463 // fcmeq v3.2d, v3.2d, v8.2d
 	VORR V3.B16, V1.B16, V9.B16
-	FMOVQ 208(R12), F10
+	FMOVQ 224(R12), F10
 	VAND V10.B16, V2.B16, V11.B16
 	FMOVQ 16(RSP), F12
 	VORR V11.B16, V12.B16, V11.B16
-	WORD $0x6e78dc4d // fmul v13.2d, v2.2d, v24.2d
+	WORD $0x6e79dc4d // fmul v13.2d, v2.2d, v25.2d
 	VBSL V13.B16, V11.B16, V3.B16
 	VBIF V9.B16, V5.B16, V3.B16
 	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
 	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
 	VAND V10.B16, V0.B16, V5.B16
 	VORR V5.B16, V12.B16, V5.B16
-	WORD $0x6e78dc0a // fmul v10.2d, v0.2d, v24.2d
+	WORD $0x6e79dc0a // fmul v10.2d, v0.2d, v25.2d
 	VBSL V10.B16, V5.B16, V1.B16
 	VBIF V9.B16, V4.B16, V1.B16
 	WORD $0x4e61cc23 // fmla v3.2d, v1.2d, v1.2d
-	VBSL V25.B16, V8.B16, V9.B16
+	VBSL V26.B16, V8.B16, V9.B16
 	WORD $0x6e69dc61 // fmul v1.2d, v3.2d, v9.2d
 	VORR V2.B16, V0.B16, V3.B16
-	WORD $0x4e78e463 // fcmeq v3.2d, v3.2d, v24.2d
+	WORD $0x4e79e463 // fcmeq v3.2d, v3.2d, v25.2d
 	WORD $0x6e62dc44 // fmul v4.2d, v2.2d, v2.2d
 	WORD $0x4e60cc04 // fmla v4.2d, v0.2d, v0.2d
-	VBSL V4.B16, V25.B16, V3.B16
-	WORD $0x6e7be465 // fcmge v5.2d, v3.2d, v27.2d
-	WORD $0x6e63e783 // fcmge v3.2d, v28.2d, v3.2d
+	VBSL V4.B16, V26.B16, V3.B16
+	WORD $0x6e7de465 // fcmge v5.2d, v3.2d, v29.2d
+	WORD $0x6e63e7c3 // fcmge v3.2d, v30.2d, v3.2d
 	VAND V3.B16, V5.B16, V3.B16
 	VBIF V3.B16, V1.B16, V4.B16
-	VBIT V3.B16, V24.B16, V6.B16
+	VBIT V3.B16, V25.B16, V6.B16
 	WORD $0x6ee0f8c1 // fneg v1.2d, v6.2d
 	WORD $0x4e67d421 // fadd v1.2d, v1.2d, v7.2d
 	VSHL $52, V1.D2, V1.D2
 	FMOVQ 0(R2), F5
-	WORD $0x6e65df46 // fmul v6.2d, v26.2d, v5.2d
-	WORD $0x6ef8e4c7 // fcmgt v7.2d, v6.2d, v24.2d
+	WORD $0x6e65df66 // fmul v6.2d, v27.2d, v5.2d
+	WORD $0x6ef9e4c7 // fcmgt v7.2d, v6.2d, v25.2d
 	VAND V6.B16, V7.B16, V6.B16
-	WORD $0x6e7ddcc7 // fmul v7.2d, v6.2d, v29.2d
-	WORD $0x6e7ee4e8 // fcmge v8.2d, v7.2d, v30.2d
-	WORD $0x6e67e7e9 // fcmge v9.2d, v31.2d, v7.2d
-	VAND V9.B16, V8.B16, V8.B16
-	WORD $0x6ee1f8e7 // fsqrt v7.2d, v7.2d
+	WORD $0x6efae4c7 // fcmgt v7.2d, v6.2d, v26.2d
+	VMOV V7.B16, V8.B16
+	VBSL V28.B16, V31.B16, V8.B16
+	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
 	WORD $0x6ee1f8c6 // fsqrt v6.2d, v6.2d
-	FMOVQ 32(RSP), F9
-	WORD $0x6e69dcc6 // fmul v6.2d, v6.2d, v9.2d
-	VBSL V6.B16, V7.B16, V8.B16
-	WORD $0x6e61dd01 // fmul v1.2d, v8.2d, v1.2d
-	VBSL V1.B16, V8.B16, V3.B16
+	VBSL V26.B16, V28.B16, V7.B16
+	WORD $0x6e67dcc6 // fmul v6.2d, v6.2d, v7.2d
+	WORD $0x6e61dcc1 // fmul v1.2d, v6.2d, v1.2d
+	VBSL V1.B16, V6.B16, V3.B16
 	WORD $0x4ee0f861 // fabs v1.2d, v3.2d
 	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
 	WORD $0x6e64e421 // fcmge v1.2d, v1.2d, v4.2d
-	VBSL V25.B16, V24.B16, V1.B16
-	VMOV V24.B16, V3.B16
+	VBSL V26.B16, V25.B16, V1.B16
+	VMOV V25.B16, V3.B16
 	WORD $0x4e61cc03 // fmla v3.2d, v0.2d, v1.2d
-	WORD $0x6e78e4a0 // fcmge v0.2d, v5.2d, v24.2d
-	FMOVQ 224(R12), F4
+	WORD $0x6e79e4a0 // fcmge v0.2d, v5.2d, v25.2d
+	FMOVQ 240(R12), F4
 	VBIF V0.B16, V4.B16, V3.B16
-	VMOV V24.B16, V5.B16
+	VMOV V25.B16, V5.B16
 	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
 	VBSL V4.B16, V5.B16, V0.B16
 	VZIP1 V0.D2, V3.D2, V1.D2
@@ -481,9 +473,10 @@ part:
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
-	WORD $0x6ee4e7c5 // fcmgt v5.2d, v30.2d, v4.2d
+	FMOVQ 80(R12), F5
+	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
 	FMOVQ 96(R12), F6
-	VBIF V5.B16, V25.B16, V6.B16
+	VBIF V5.B16, V26.B16, V6.B16
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
 	VUSHR $52, V6.D2, V6.D2
 	FMOVQ 112(R12), F7
@@ -492,77 +485,76 @@ part:
 	FMOVQ 144(R12), F8
 	VBSL V7.B16, V8.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	WORD $0x6e64e7e6 // fcmge v6.2d, v31.2d, v4.2d
+	FMOVQ 160(R12), F6
+	WORD $0x6e64e4c6 // fcmge v6.2d, v6.2d, v4.2d
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 160(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 192(R12), F4
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
 	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc25 // fmul v5.2d, v1.2d, v4.2d
-	FMOVQ 192(R12), F8
+	FMOVQ 208(R12), F8
 	WORD $0x4e68e463 // fcmeq v3.2d, v3.2d, v8.2d
 	WORD $0x4e68e442 // fcmeq v2.2d, v2.2d, v8.2d
 	VORR V2.B16, V3.B16, V9.B16
-	FMOVQ 208(R12), F10
+	FMOVQ 224(R12), F10
 	VAND V10.B16, V1.B16, V11.B16
 	FMOVQ 16(RSP), F12
 	VORR V11.B16, V12.B16, V11.B16
-	WORD $0x6e78dc2d // fmul v13.2d, v1.2d, v24.2d
+	WORD $0x6e79dc2d // fmul v13.2d, v1.2d, v25.2d
 	VBSL V13.B16, V11.B16, V2.B16
 	VBIF V9.B16, V5.B16, V2.B16
 	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
 	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
 	VAND V10.B16, V0.B16, V5.B16
 	VORR V5.B16, V12.B16, V5.B16
-	WORD $0x6e78dc0a // fmul v10.2d, v0.2d, v24.2d
+	WORD $0x6e79dc0a // fmul v10.2d, v0.2d, v25.2d
 	VBSL V10.B16, V5.B16, V3.B16
 	VBIF V9.B16, V4.B16, V3.B16
 	WORD $0x4e63cc62 // fmla v2.2d, v3.2d, v3.2d
-	VBSL V25.B16, V8.B16, V9.B16
+	VBSL V26.B16, V8.B16, V9.B16
 	WORD $0x6e69dc42 // fmul v2.2d, v2.2d, v9.2d
 	VORR V1.B16, V0.B16, V3.B16
-	WORD $0x4e78e463 // fcmeq v3.2d, v3.2d, v24.2d
+	WORD $0x4e79e463 // fcmeq v3.2d, v3.2d, v25.2d
 	WORD $0x6e61dc24 // fmul v4.2d, v1.2d, v1.2d
 	WORD $0x4e60cc04 // fmla v4.2d, v0.2d, v0.2d
-	VBSL V4.B16, V25.B16, V3.B16
-	WORD $0x6e7be465 // fcmge v5.2d, v3.2d, v27.2d
-	WORD $0x6e63e783 // fcmge v3.2d, v28.2d, v3.2d
+	VBSL V4.B16, V26.B16, V3.B16
+	WORD $0x6e7de465 // fcmge v5.2d, v3.2d, v29.2d
+	WORD $0x6e63e7c3 // fcmge v3.2d, v30.2d, v3.2d
 	VAND V3.B16, V5.B16, V3.B16
 	VBIF V3.B16, V2.B16, V4.B16
-	VBIT V3.B16, V24.B16, V6.B16
+	VBIT V3.B16, V25.B16, V6.B16
 	WORD $0x6ee0f8c2 // fneg v2.2d, v6.2d
 	WORD $0x4e67d442 // fadd v2.2d, v2.2d, v7.2d
 	VSHL $52, V2.D2, V2.D2
 	FMOVD 0(R2), F5
-	WORD $0x6e65df46 // fmul v6.2d, v26.2d, v5.2d
-	WORD $0x6ef8e4c7 // fcmgt v7.2d, v6.2d, v24.2d
+	WORD $0x6e65df66 // fmul v6.2d, v27.2d, v5.2d
+	WORD $0x6ef9e4c7 // fcmgt v7.2d, v6.2d, v25.2d
 	VAND V6.B16, V7.B16, V6.B16
-	WORD $0x6e7ddcc7 // fmul v7.2d, v6.2d, v29.2d
-	WORD $0x6e7ee4e8 // fcmge v8.2d, v7.2d, v30.2d
-	WORD $0x6e67e7e9 // fcmge v9.2d, v31.2d, v7.2d
-	VAND V9.B16, V8.B16, V8.B16
-	WORD $0x6ee1f8e7 // fsqrt v7.2d, v7.2d
+	WORD $0x6efae4c7 // fcmgt v7.2d, v6.2d, v26.2d
+	VMOV V7.B16, V8.B16
+	VBSL V28.B16, V31.B16, V8.B16
+	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
 	WORD $0x6ee1f8c6 // fsqrt v6.2d, v6.2d
-	FMOVQ 32(RSP), F9
-	WORD $0x6e69dcc6 // fmul v6.2d, v6.2d, v9.2d
-	VBSL V6.B16, V7.B16, V8.B16
-	WORD $0x6e62dd02 // fmul v2.2d, v8.2d, v2.2d
-	VBSL V2.B16, V8.B16, V3.B16
+	VBSL V26.B16, V28.B16, V7.B16
+	WORD $0x6e67dcc6 // fmul v6.2d, v6.2d, v7.2d
+	WORD $0x6e62dcc2 // fmul v2.2d, v6.2d, v2.2d
+	VBSL V2.B16, V6.B16, V3.B16
 	WORD $0x4ee0f862 // fabs v2.2d, v3.2d
 	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
 	WORD $0x6e64e442 // fcmge v2.2d, v2.2d, v4.2d
-	VBSL V25.B16, V24.B16, V2.B16
-	VMOV V24.B16, V3.B16
+	VBSL V26.B16, V25.B16, V2.B16
+	VMOV V25.B16, V3.B16
 	WORD $0x4e62cc03 // fmla v3.2d, v0.2d, v2.2d
-	WORD $0x6e78e4a0 // fcmge v0.2d, v5.2d, v24.2d
-	FMOVQ 224(R12), F4
+	WORD $0x6e79e4a0 // fcmge v0.2d, v5.2d, v25.2d
+	FMOVQ 240(R12), F4
 	VBIF V0.B16, V4.B16, V3.B16
-	VMOV V24.B16, V5.B16
+	VMOV V25.B16, V5.B16
 	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
 	VBSL V4.B16, V5.B16, V0.B16
 	VZIP1 V0.D2, V3.D2, V0.D2
@@ -582,13 +574,13 @@ resume:
 	CMP $8, R8
 	BLT tail
 unrolled:
-	// 4 × 2 elements, 0 spills: 4 abs, 19 both, 4 equal, 4 even, 12 fetch, 4 less, 24 lesseq, 16 mul, 12 muladd, 4 odd, 4 or, 4 orzero, 8 put, 1 require, 8 select, 4 sqrt, 4 ziphigh, 4 ziplow.
+	// 4 × 2 elements, 0 spills: 4 abs, 11 both, 4 equal, 4 even, 12 fetch, 8 less, 16 lesseq, 20 mul, 12 muladd, 4 odd, 4 or, 4 orzero, 8 put, 1 require, 16 select, 4 sqrt, 4 ziphigh, 4 ziplow.
 	FMOVQ 0(R2), F0
-	WORD $0x6e78e401 // fcmge v1.2d, v0.2d, v24.2d
+	WORD $0x6e79e401 // fcmge v1.2d, v0.2d, v25.2d
 	FMOVQ 0(R1), F2
 	FMOVQ 16(R2), F3
 	FMOVQ 16(R1), F4
-	WORD $0x6e78e465 // fcmge v5.2d, v3.2d, v24.2d
+	WORD $0x6e79e465 // fcmge v5.2d, v3.2d, v25.2d
 	VAND V5.B16, V1.B16, V1.B16
 	VUZP1 V4.D2, V2.D2, V5.D2
 	VUZP2 V4.D2, V2.D2, V2.D2
@@ -596,11 +588,11 @@ unrolled:
 	VORR V2.B16, V5.B16, V6.B16
 	FMOVQ 32(R2), F7
 	FMOVQ 48(R1), F8
-	WORD $0x4e78e4c6 // fcmeq v6.2d, v6.2d, v24.2d
+	WORD $0x4e79e4c6 // fcmeq v6.2d, v6.2d, v25.2d
 	WORD $0x6e62dc49 // fmul v9.2d, v2.2d, v2.2d
 	WORD $0x4e65cca9 // fmla v9.2d, v5.2d, v5.2d
-	VBSL V9.B16, V25.B16, V6.B16
-	WORD $0x6e78e4ea // fcmge v10.2d, v7.2d, v24.2d
+	VBSL V9.B16, V26.B16, V6.B16
+	WORD $0x6e79e4ea // fcmge v10.2d, v7.2d, v25.2d
 	VAND V10.B16, V1.B16, V1.B16
 	VUZP1 V8.D2, V4.D2, V10.D2
 	VUZP2 V8.D2, V4.D2, V4.D2
@@ -608,133 +600,137 @@ unrolled:
 	VORR V4.B16, V10.B16, V11.B16
 	FMOVQ 48(R2), F12
 	FMOVQ 80(R1), F13
-	WORD $0x4e78e56b // fcmeq v11.2d, v11.2d, v24.2d
+	WORD $0x4e79e56b // fcmeq v11.2d, v11.2d, v25.2d
 	WORD $0x6e64dc8e // fmul v14.2d, v4.2d, v4.2d
 	WORD $0x4e6acd4e // fmla v14.2d, v10.2d, v10.2d
-	VBSL V14.B16, V25.B16, V11.B16
-	WORD $0x6e7be4cf // fcmge v15.2d, v6.2d, v27.2d
+	VBSL V14.B16, V26.B16, V11.B16
+	WORD $0x6e7de4cf // fcmge v15.2d, v6.2d, v29.2d
 	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6e66e786 // fcmge v6.2d, v28.2d, v6.2d
+	WORD $0x6e66e7c6 // fcmge v6.2d, v30.2d, v6.2d
 	VAND V6.B16, V1.B16, V1.B16
-	WORD $0x6e78e586 // fcmge v6.2d, v12.2d, v24.2d
+	WORD $0x6e79e586 // fcmge v6.2d, v12.2d, v25.2d
 	VAND V6.B16, V1.B16, V1.B16
 	VUZP1 V13.D2, V8.D2, V6.D2
 	VUZP2 V13.D2, V8.D2, V8.D2
 	FMOVQ 96(R1), F13
 	VORR V8.B16, V6.B16, V15.B16
 	FMOVQ 112(R1), F16
-	WORD $0x4e78e5ef // fcmeq v15.2d, v15.2d, v24.2d
+	WORD $0x4e79e5ef // fcmeq v15.2d, v15.2d, v25.2d
 	WORD $0x6e68dd11 // fmul v17.2d, v8.2d, v8.2d
 	WORD $0x4e66ccd1 // fmla v17.2d, v6.2d, v6.2d
-	VBSL V17.B16, V25.B16, V15.B16
-	WORD $0x6e7be572 // fcmge v18.2d, v11.2d, v27.2d
+	VBSL V17.B16, V26.B16, V15.B16
+	WORD $0x6e7de572 // fcmge v18.2d, v11.2d, v29.2d
 	VAND V18.B16, V1.B16, V1.B16
-	WORD $0x6e6be78b // fcmge v11.2d, v28.2d, v11.2d
+	WORD $0x6e6be7cb // fcmge v11.2d, v30.2d, v11.2d
 	VAND V11.B16, V1.B16, V1.B16
-	WORD $0x6e60df40 // fmul v0.2d, v26.2d, v0.2d
 	VUZP1 V16.D2, V13.D2, V11.D2
 	VUZP2 V16.D2, V13.D2, V13.D2
-	WORD $0x6ef8e410 // fcmgt v16.2d, v0.2d, v24.2d
-	VAND V0.B16, V16.B16, V0.B16
 	VORR V13.B16, V11.B16, V16.B16
-	WORD $0x6e7ddc00 // fmul v0.2d, v0.2d, v29.2d
-	WORD $0x4e78e610 // fcmeq v16.2d, v16.2d, v24.2d
+	WORD $0x4e79e610 // fcmeq v16.2d, v16.2d, v25.2d
 	WORD $0x6e6dddb2 // fmul v18.2d, v13.2d, v13.2d
 	WORD $0x4e6bcd72 // fmla v18.2d, v11.2d, v11.2d
-	VBSL V18.B16, V25.B16, V16.B16
-	WORD $0x6e7be5f3 // fcmge v19.2d, v15.2d, v27.2d
+	VBSL V18.B16, V26.B16, V16.B16
+	WORD $0x6e7de5f3 // fcmge v19.2d, v15.2d, v29.2d
 	VAND V19.B16, V1.B16, V1.B16
-	WORD $0x6e6fe78f // fcmge v15.2d, v28.2d, v15.2d
+	WORD $0x6e6fe7cf // fcmge v15.2d, v30.2d, v15.2d
 	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6e63df43 // fmul v3.2d, v26.2d, v3.2d
-	WORD $0x6e7ee40f // fcmge v15.2d, v0.2d, v30.2d
+	WORD $0x6e7de60f // fcmge v15.2d, v16.2d, v29.2d
 	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6ef8e46f // fcmgt v15.2d, v3.2d, v24.2d
-	VAND V3.B16, V15.B16, V3.B16
-	WORD $0x6e60e7ef // fcmge v15.2d, v31.2d, v0.2d
-	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6e7ddc63 // fmul v3.2d, v3.2d, v29.2d
-	WORD $0x6e7be60f // fcmge v15.2d, v16.2d, v27.2d
-	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6e70e78f // fcmge v15.2d, v28.2d, v16.2d
-	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6e67df47 // fmul v7.2d, v26.2d, v7.2d
-	WORD $0x6e7ee46f // fcmge v15.2d, v3.2d, v30.2d
-	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6ef8e4ef // fcmgt v15.2d, v7.2d, v24.2d
-	VAND V7.B16, V15.B16, V7.B16
-	WORD $0x6e63e7ef // fcmge v15.2d, v31.2d, v3.2d
-	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6e7ddce7 // fmul v7.2d, v7.2d, v29.2d
-	WORD $0x6e6cdf4c // fmul v12.2d, v26.2d, v12.2d
-	WORD $0x6e7ee4ef // fcmge v15.2d, v7.2d, v30.2d
-	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6ef8e58f // fcmgt v15.2d, v12.2d, v24.2d
-	VAND V12.B16, V15.B16, V12.B16
-	WORD $0x6e67e7ef // fcmge v15.2d, v31.2d, v7.2d
-	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6e7ddd8c // fmul v12.2d, v12.2d, v29.2d
-	WORD $0x6e7ee58f // fcmge v15.2d, v12.2d, v30.2d
-	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6e6ce7ef // fcmge v15.2d, v31.2d, v12.2d
+	WORD $0x6e70e7cf // fcmge v15.2d, v30.2d, v16.2d
 	VAND V15.B16, V1.B16, V1.B16
 	VMOV V1.D[0], R10
 	VMOV V1.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
+	WORD $0x6e60df60 // fmul v0.2d, v27.2d, v0.2d
+	WORD $0x6ef9e401 // fcmgt v1.2d, v0.2d, v25.2d
+	VAND V0.B16, V1.B16, V0.B16
+	WORD $0x6efae401 // fcmgt v1.2d, v0.2d, v26.2d
+	VMOV V1.B16, V15.B16
+	VBSL V28.B16, V31.B16, V15.B16
+	WORD $0x6e6fdc00 // fmul v0.2d, v0.2d, v15.2d
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
+	VBSL V26.B16, V28.B16, V1.B16
+	WORD $0x6e63df63 // fmul v3.2d, v27.2d, v3.2d
+	WORD $0x6ef9e46f // fcmgt v15.2d, v3.2d, v25.2d
+	VAND V3.B16, V15.B16, V3.B16
+	WORD $0x6efae46f // fcmgt v15.2d, v3.2d, v26.2d
+	VMOV V15.B16, V16.B16
+	VBSL V28.B16, V31.B16, V16.B16
+	WORD $0x6e70dc63 // fmul v3.2d, v3.2d, v16.2d
+	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
+	VBSL V26.B16, V28.B16, V15.B16
+	WORD $0x6e67df67 // fmul v7.2d, v27.2d, v7.2d
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	WORD $0x6e69e400 // fcmge v0.2d, v0.2d, v9.2d
-	VBSL V25.B16, V24.B16, V0.B16
-	WORD $0x6ee1f861 // fsqrt v1.2d, v3.2d
-	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
-	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	WORD $0x6e6ee421 // fcmge v1.2d, v1.2d, v14.2d
-	VBSL V25.B16, V24.B16, V1.B16
-	VMOV V24.B16, V3.B16
-	WORD $0x4e60cca3 // fmla v3.2d, v5.2d, v0.2d
-	VMOV V24.B16, V5.B16
+	VBSL V26.B16, V25.B16, V0.B16
+	WORD $0x6ef9e4e1 // fcmgt v1.2d, v7.2d, v25.2d
+	VAND V7.B16, V1.B16, V1.B16
+	WORD $0x6efae427 // fcmgt v7.2d, v1.2d, v26.2d
+	VMOV V7.B16, V9.B16
+	VBSL V28.B16, V31.B16, V9.B16
+	WORD $0x6e69dc21 // fmul v1.2d, v1.2d, v9.2d
+	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
+	VBSL V26.B16, V28.B16, V7.B16
+	WORD $0x6e6cdf69 // fmul v9.2d, v27.2d, v12.2d
+	WORD $0x6e6fdc63 // fmul v3.2d, v3.2d, v15.2d
+	WORD $0x4ee0f86c // fabs v12.2d, v3.2d
+	WORD $0x6e6cdc63 // fmul v3.2d, v3.2d, v12.2d
+	WORD $0x6e6ee463 // fcmge v3.2d, v3.2d, v14.2d
+	VBSL V26.B16, V25.B16, V3.B16
+	WORD $0x6ef9e52c // fcmgt v12.2d, v9.2d, v25.2d
+	VAND V9.B16, V12.B16, V9.B16
+	VMOV V25.B16, V12.B16
+	WORD $0x4e60ccac // fmla v12.2d, v5.2d, v0.2d
+	VMOV V25.B16, V5.B16
 	WORD $0x4e60cc45 // fmla v5.2d, v2.2d, v0.2d
-	VZIP1 V5.D2, V3.D2, V0.D2
-	VZIP2 V5.D2, V3.D2, V2.D2
+	VZIP1 V5.D2, V12.D2, V0.D2
+	VZIP2 V5.D2, V12.D2, V2.D2
 	FMOVQ F0, 0(R0)
-	WORD $0x6ee1f8e0 // fsqrt v0.2d, v7.2d
-	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
-	WORD $0x6e63dc00 // fmul v0.2d, v0.2d, v3.2d
-	WORD $0x6e71e400 // fcmge v0.2d, v0.2d, v17.2d
-	VBSL V25.B16, V24.B16, V0.B16
-	VMOV V24.B16, V3.B16
-	WORD $0x4e61cd43 // fmla v3.2d, v10.2d, v1.2d
-	VMOV V24.B16, V5.B16
-	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	VZIP1 V5.D2, V3.D2, V1.D2
-	VZIP2 V5.D2, V3.D2, V3.D2
-	FMOVQ F1, 32(R0)
+	WORD $0x6efae520 // fcmgt v0.2d, v9.2d, v26.2d
+	VMOV V0.B16, V5.B16
+	VBSL V28.B16, V31.B16, V5.B16
+	WORD $0x6e65dd25 // fmul v5.2d, v9.2d, v5.2d
+	WORD $0x6ee1f8a5 // fsqrt v5.2d, v5.2d
+	VBSL V26.B16, V28.B16, V0.B16
+	WORD $0x6e67dc21 // fmul v1.2d, v1.2d, v7.2d
+	WORD $0x4ee0f827 // fabs v7.2d, v1.2d
+	WORD $0x6e67dc21 // fmul v1.2d, v1.2d, v7.2d
+	WORD $0x6e71e421 // fcmge v1.2d, v1.2d, v17.2d
+	VBSL V26.B16, V25.B16, V1.B16
+	VMOV V25.B16, V7.B16
+	WORD $0x4e63cd47 // fmla v7.2d, v10.2d, v3.2d
+	VMOV V25.B16, V9.B16
+	WORD $0x4e63cc89 // fmla v9.2d, v4.2d, v3.2d
+	VZIP1 V9.D2, V7.D2, V3.D2
+	VZIP2 V9.D2, V7.D2, V4.D2
+	FMOVQ F3, 32(R0)
 	FMOVQ F2, 16(R0)
-	WORD $0x6ee1f981 // fsqrt v1.2d, v12.2d
-	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
-	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
-	WORD $0x6e72e421 // fcmge v1.2d, v1.2d, v18.2d
-	VBSL V25.B16, V24.B16, V1.B16
-	VMOV V24.B16, V2.B16
-	WORD $0x4e60ccc2 // fmla v2.2d, v6.2d, v0.2d
-	VMOV V24.B16, V4.B16
-	WORD $0x4e60cd04 // fmla v4.2d, v8.2d, v0.2d
-	VZIP1 V4.D2, V2.D2, V0.D2
-	VZIP2 V4.D2, V2.D2, V2.D2
-	FMOVQ F0, 64(R0)
-	FMOVQ F3, 48(R0)
-	VMOV V24.B16, V0.B16
-	WORD $0x4e61cd60 // fmla v0.2d, v11.2d, v1.2d
-	VMOV V24.B16, V3.B16
-	WORD $0x4e61cda3 // fmla v3.2d, v13.2d, v1.2d
-	VZIP1 V3.D2, V0.D2, V1.D2
-	VZIP2 V3.D2, V0.D2, V0.D2
-	FMOVQ F1, 96(R0)
+	WORD $0x6e60dca0 // fmul v0.2d, v5.2d, v0.2d
+	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
+	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
+	WORD $0x6e72e400 // fcmge v0.2d, v0.2d, v18.2d
+	VBSL V26.B16, V25.B16, V0.B16
+	VMOV V25.B16, V2.B16
+	WORD $0x4e61ccc2 // fmla v2.2d, v6.2d, v1.2d
+	VMOV V25.B16, V3.B16
+	WORD $0x4e61cd03 // fmla v3.2d, v8.2d, v1.2d
+	VZIP1 V3.D2, V2.D2, V1.D2
+	VZIP2 V3.D2, V2.D2, V2.D2
+	FMOVQ F1, 64(R0)
+	FMOVQ F4, 48(R0)
+	VMOV V25.B16, V1.B16
+	WORD $0x4e60cd61 // fmla v1.2d, v11.2d, v0.2d
+	VMOV V25.B16, V3.B16
+	WORD $0x4e60cda3 // fmla v3.2d, v13.2d, v0.2d
+	VZIP1 V3.D2, V1.D2, V0.D2
+	VZIP2 V3.D2, V1.D2, V1.D2
+	FMOVQ F0, 96(R0)
 	FMOVQ F2, 80(R0)
-	FMOVQ F0, 112(R0)
+	FMOVQ F1, 112(R0)
 	ADD $128, R0
 	ADD $128, R1
 	ADD $64, R2
@@ -883,9 +879,9 @@ TEXT ·mCPNEON(SB), $32-48
 	FMOVD gammaArg+40(FP), F1
 	VDUP V1.D[0], V1.D2
 	WORD $0x6e61dc02 // fmul v2.2d, v0.2d, v1.2d
-	FMOVQ 64(R12), F3
+	FMOVQ 80(R12), F3
 	WORD $0x6e63e443 // fcmge v3.2d, v2.2d, v3.2d
-	FMOVQ 80(R12), F4
+	FMOVQ 160(R12), F4
 	WORD $0x6e62e484 // fcmge v4.2d, v4.2d, v2.2d
 	VAND V4.B16, V3.B16, V3.B16
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
@@ -902,7 +898,7 @@ TEXT ·mCPNEON(SB), $32-48
 	VAND V3.B16, V4.B16, V27.B16
 	WORD $0x4ee0d420 // fsub v0.2d, v1.2d, v0.2d
 	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
-	FMOVQ 240(R12), F1
+	FMOVQ 256(R12), F1
 	VBSL V1.B16, V0.B16, V2.B16
 	VMOV V2.B16, V29.B16
 	CMP $4, R8
@@ -922,7 +918,7 @@ single:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 64(R12), F5
+	FMOVQ 80(R12), F5
 	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
 	FMOVQ 96(R12), F6
 	VBIF V5.B16, V28.B16, V6.B16
@@ -934,24 +930,24 @@ single:
 	FMOVQ 144(R12), F8
 	VBSL V7.B16, V8.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	FMOVQ 80(R12), F6
+	FMOVQ 160(R12), F6
 	WORD $0x6e64e4c6 // fcmge v6.2d, v6.2d, v4.2d
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 160(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 192(R12), F4
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
 	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc45 // fmul v5.2d, v2.2d, v4.2d
-	FMOVQ 192(R12), F8
+	FMOVQ 208(R12), F8
 	WORD $0x4e68e421 // fcmeq v1.2d, v1.2d, v8.2d
 	WORD $0x4e68e463 // fcmeq v3.2d, v3.2d, v8.2d
 	VORR V3.B16, V1.B16, V9.B16
-	FMOVQ 208(R12), F10
+	FMOVQ 224(R12), F10
 	VAND V10.B16, V2.B16, V11.B16
 	FMOVQ 16(RSP), F12
 	VORR V11.B16, V12.B16, V11.B16
@@ -1025,7 +1021,7 @@ part:
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 64(R12), F5
+	FMOVQ 80(R12), F5
 	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
 	FMOVQ 96(R12), F6
 	VBIF V5.B16, V28.B16, V6.B16
@@ -1037,24 +1033,24 @@ part:
 	FMOVQ 144(R12), F8
 	VBSL V7.B16, V8.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	FMOVQ 80(R12), F6
+	FMOVQ 160(R12), F6
 	WORD $0x6e64e4c6 // fcmge v6.2d, v6.2d, v4.2d
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 160(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 192(R12), F4
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
 	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc25 // fmul v5.2d, v1.2d, v4.2d
-	FMOVQ 192(R12), F8
+	FMOVQ 208(R12), F8
 	WORD $0x4e68e463 // fcmeq v3.2d, v3.2d, v8.2d
 	WORD $0x4e68e442 // fcmeq v2.2d, v2.2d, v8.2d
 	VORR V2.B16, V3.B16, V9.B16
-	FMOVQ 208(R12), F10
+	FMOVQ 224(R12), F10
 	VAND V10.B16, V1.B16, V11.B16
 	FMOVQ 16(RSP), F12
 	VORR V11.B16, V12.B16, V11.B16
@@ -1222,9 +1218,9 @@ TEXT ·mCPWeightedNEON(SB), $48-56
 	FMOVQ 0(R12), F24
 	FMOVQ 16(R12), F27
 	FMOVQ 32(R12), F28
-	FMOVQ 64(R12), F29
-	FMOVQ 80(R12), F30
-	FMOVQ 240(R12), F31
+	FMOVQ 80(R12), F29
+	FMOVQ 160(R12), F30
+	FMOVQ 256(R12), F31
 	WORD $0x4ee0fb00 // fabs v0.2d, v24.2d
 	FMOVQ F0, 16(RSP)
 	FMOVD lambdaArg+32(FP), F26
@@ -1265,21 +1261,21 @@ single:
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
 	WORD $0x6e64e7c6 // fcmge v6.2d, v30.2d, v4.2d
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 160(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 192(R12), F4
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
 	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc45 // fmul v5.2d, v2.2d, v4.2d
-	FMOVQ 192(R12), F8
+	FMOVQ 208(R12), F8
 	WORD $0x4e68e421 // fcmeq v1.2d, v1.2d, v8.2d
 	WORD $0x4e68e463 // fcmeq v3.2d, v3.2d, v8.2d
 	VORR V3.B16, V1.B16, V9.B16
-	FMOVQ 208(R12), F10
+	FMOVQ 224(R12), F10
 	VAND V10.B16, V2.B16, V11.B16
 	FMOVQ 16(RSP), F12
 	VORR V11.B16, V12.B16, V11.B16
@@ -1353,7 +1349,7 @@ single:
 	VMOV V22.B16, V1.B16
 	WORD $0x4e63cc01 // fmla v1.2d, v0.2d, v3.2d
 	WORD $0x6e76e4e0 // fcmge v0.2d, v7.2d, v22.2d
-	FMOVQ 224(R12), F4
+	FMOVQ 240(R12), F4
 	VBIF V0.B16, V4.B16, V1.B16
 	VMOV V22.B16, V5.B16
 	WORD $0x4e63cc45 // fmla v5.2d, v2.2d, v3.2d
@@ -1392,21 +1388,21 @@ part:
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
 	WORD $0x6e64e7c6 // fcmge v6.2d, v30.2d, v4.2d
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 160(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 192(R12), F4
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
 	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc25 // fmul v5.2d, v1.2d, v4.2d
-	FMOVQ 192(R12), F8
+	FMOVQ 208(R12), F8
 	WORD $0x4e68e463 // fcmeq v3.2d, v3.2d, v8.2d
 	WORD $0x4e68e442 // fcmeq v2.2d, v2.2d, v8.2d
 	VORR V2.B16, V3.B16, V9.B16
-	FMOVQ 208(R12), F10
+	FMOVQ 224(R12), F10
 	VAND V10.B16, V1.B16, V11.B16
 	FMOVQ 16(RSP), F12
 	VORR V11.B16, V12.B16, V11.B16
@@ -1480,7 +1476,7 @@ part:
 	VMOV V22.B16, V3.B16
 	WORD $0x4e62cc03 // fmla v3.2d, v0.2d, v2.2d
 	WORD $0x6e76e4e0 // fcmge v0.2d, v7.2d, v22.2d
-	FMOVQ 224(R12), F4
+	FMOVQ 240(R12), F4
 	VBIF V0.B16, V4.B16, V3.B16
 	VMOV V22.B16, V5.B16
 	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
@@ -1635,12 +1631,12 @@ TEXT ·mCPValueNEON(SB), $48-40
 	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
-	FMOVQ 192(R12), F22
+	FMOVQ 208(R12), F22
 	VMOVI $0, V23.B16
 	FMOVQ 0(R12), F24
 	FMOVQ 16(R12), F25
 	FMOVQ 32(R12), F26
-	FMOVQ 256(R12), F27
+	FMOVQ 48(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
@@ -1670,7 +1666,7 @@ single:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 64(R12), F5
+	FMOVQ 80(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	FMOVQ 96(R12), F7
 	VBIF V6.B16, V24.B16, V7.B16
@@ -1682,13 +1678,13 @@ single:
 	FMOVQ 144(R12), F10
 	VBSL V9.B16, V10.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 80(R12), F7
+	FMOVQ 160(R12), F7
 	WORD $0x6e64e4eb // fcmge v11.2d, v7.2d, v4.2d
 	VBSL V4.B16, V6.B16, V11.B16
-	FMOVQ 160(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6eebe486 // fcmgt v6.2d, v4.2d, v11.2d
 	VBSL V11.B16, V4.B16, V6.B16
-	FMOVQ 176(R12), F11
+	FMOVQ 192(R12), F11
 	WORD $0x6eebe4cc // fcmgt v12.2d, v6.2d, v11.2d
 	VBSL V6.B16, V11.B16, V12.B16
 	WORD $0x6ee0f986 // fneg v6.2d, v12.2d
@@ -1698,7 +1694,7 @@ single:
 	WORD $0x4e76e421 // fcmeq v1.2d, v1.2d, v22.2d
 	WORD $0x4e76e463 // fcmeq v3.2d, v3.2d, v22.2d
 	VORR V3.B16, V1.B16, V14.B16
-	FMOVQ 208(R12), F15
+	FMOVQ 224(R12), F15
 	VAND V15.B16, V2.B16, V16.B16
 	FMOVQ 16(RSP), F17
 	VORR V16.B16, V17.B16, V16.B16
@@ -1815,7 +1811,7 @@ part:
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 64(R12), F5
+	FMOVQ 80(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	FMOVQ 96(R12), F7
 	VBIF V6.B16, V24.B16, V7.B16
@@ -1827,13 +1823,13 @@ part:
 	FMOVQ 144(R12), F10
 	VBSL V9.B16, V10.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 80(R12), F7
+	FMOVQ 160(R12), F7
 	WORD $0x6e64e4eb // fcmge v11.2d, v7.2d, v4.2d
 	VBSL V4.B16, V6.B16, V11.B16
-	FMOVQ 160(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6eebe486 // fcmgt v6.2d, v4.2d, v11.2d
 	VBSL V11.B16, V4.B16, V6.B16
-	FMOVQ 176(R12), F11
+	FMOVQ 192(R12), F11
 	WORD $0x6eebe4cc // fcmgt v12.2d, v6.2d, v11.2d
 	VBSL V6.B16, V11.B16, V12.B16
 	WORD $0x6ee0f986 // fneg v6.2d, v12.2d
@@ -1843,7 +1839,7 @@ part:
 	WORD $0x4e76e463 // fcmeq v3.2d, v3.2d, v22.2d
 	WORD $0x4e76e442 // fcmeq v2.2d, v2.2d, v22.2d
 	VORR V2.B16, V3.B16, V14.B16
-	FMOVQ 208(R12), F15
+	FMOVQ 224(R12), F15
 	VAND V15.B16, V1.B16, V16.B16
 	FMOVQ 16(RSP), F17
 	VORR V16.B16, V17.B16, V16.B16
@@ -2089,14 +2085,14 @@ TEXT ·sCADNEON(SB), $32-48
 	FMOVQ F0, 16(RSP)
 	FMOVD taperArg+40(FP), F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 48(R12), F1
+	FMOVQ 64(R12), F1
 	WORD $0x4e61d401 // fadd v1.2d, v0.2d, v1.2d
 	FMOVD tArg+32(FP), F2
 	VDUP V2.D[0], V2.D2
 	WORD $0x6e61dc43 // fmul v3.2d, v2.2d, v1.2d
-	FMOVQ 64(R12), F4
+	FMOVQ 80(R12), F4
 	WORD $0x6e64e464 // fcmge v4.2d, v3.2d, v4.2d
-	FMOVQ 80(R12), F5
+	FMOVQ 160(R12), F5
 	WORD $0x6e63e4a5 // fcmge v5.2d, v5.2d, v3.2d
 	VAND V5.B16, V4.B16, V4.B16
 	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
@@ -2104,7 +2100,7 @@ TEXT ·sCADNEON(SB), $32-48
 	WORD $0x6ee1f846 // fsqrt v6.2d, v2.2d
 	WORD $0x6e65dcc5 // fmul v5.2d, v6.2d, v5.2d
 	VBSL V5.B16, V3.B16, V4.B16
-	FMOVQ 256(R12), F3
+	FMOVQ 48(R12), F3
 	WORD $0x6e63dc25 // fmul v5.2d, v1.2d, v3.2d
 	WORD $0x6e63dc43 // fmul v3.2d, v2.2d, v3.2d
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
@@ -2123,7 +2119,7 @@ TEXT ·sCADNEON(SB), $32-48
 	VAND V1.B16, V4.B16, V28.B16
 	WORD $0x4ee2d400 // fsub v0.2d, v0.2d, v2.2d
 	WORD $0x6e60fc40 // fdiv v0.2d, v2.2d, v0.2d
-	FMOVQ 240(R12), F1
+	FMOVQ 256(R12), F1
 	VBSL V1.B16, V0.B16, V3.B16
 	VMOV V3.B16, V29.B16
 	CMP $4, R8
@@ -2143,7 +2139,7 @@ single:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 64(R12), F5
+	FMOVQ 80(R12), F5
 	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
 	FMOVQ 96(R12), F6
 	VBIF V5.B16, V25.B16, V6.B16
@@ -2155,24 +2151,24 @@ single:
 	FMOVQ 144(R12), F8
 	VBSL V7.B16, V8.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	FMOVQ 80(R12), F6
+	FMOVQ 160(R12), F6
 	WORD $0x6e64e4c6 // fcmge v6.2d, v6.2d, v4.2d
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 160(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 192(R12), F4
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
 	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc45 // fmul v5.2d, v2.2d, v4.2d
-	FMOVQ 192(R12), F8
+	FMOVQ 208(R12), F8
 	WORD $0x4e68e421 // fcmeq v1.2d, v1.2d, v8.2d
 	WORD $0x4e68e463 // fcmeq v3.2d, v3.2d, v8.2d
 	VORR V3.B16, V1.B16, V9.B16
-	FMOVQ 208(R12), F10
+	FMOVQ 224(R12), F10
 	VAND V10.B16, V2.B16, V11.B16
 	FMOVQ 16(RSP), F12
 	VORR V11.B16, V12.B16, V11.B16
@@ -2256,7 +2252,7 @@ part:
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 64(R12), F5
+	FMOVQ 80(R12), F5
 	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
 	FMOVQ 96(R12), F6
 	VBIF V5.B16, V25.B16, V6.B16
@@ -2268,24 +2264,24 @@ part:
 	FMOVQ 144(R12), F8
 	VBSL V7.B16, V8.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	FMOVQ 80(R12), F6
+	FMOVQ 160(R12), F6
 	WORD $0x6e64e4c6 // fcmge v6.2d, v6.2d, v4.2d
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 160(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 192(R12), F4
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
 	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc25 // fmul v5.2d, v1.2d, v4.2d
-	FMOVQ 192(R12), F8
+	FMOVQ 208(R12), F8
 	WORD $0x4e68e463 // fcmeq v3.2d, v3.2d, v8.2d
 	WORD $0x4e68e442 // fcmeq v2.2d, v2.2d, v8.2d
 	VORR V2.B16, V3.B16, V9.B16
-	FMOVQ 208(R12), F10
+	FMOVQ 224(R12), F10
 	VAND V10.B16, V1.B16, V11.B16
 	FMOVQ 16(RSP), F12
 	VORR V11.B16, V12.B16, V11.B16
@@ -2475,10 +2471,10 @@ TEXT ·sCADWeightedNEON(SB), $48-56
 	FMOVQ 0(R12), F20
 	FMOVQ 16(R12), F26
 	FMOVQ 32(R12), F27
-	FMOVQ 64(R12), F28
-	FMOVQ 80(R12), F29
-	FMOVQ 256(R12), F30
-	FMOVQ 240(R12), F31
+	FMOVQ 80(R12), F28
+	FMOVQ 160(R12), F29
+	FMOVQ 48(R12), F30
+	FMOVQ 256(R12), F31
 	WORD $0x4ee0fa80 // fabs v0.2d, v20.2d
 	FMOVQ F0, 16(RSP)
 	FMOVD lambdaArg+32(FP), F23
@@ -2487,7 +2483,7 @@ TEXT ·sCADWeightedNEON(SB), $48-56
 	VDUP V24.D[0], V24.D2
 	FMOVD taperArg+48(FP), F22
 	VDUP V22.D[0], V22.D2
-	FMOVQ 48(R12), F0
+	FMOVQ 64(R12), F0
 	WORD $0x4e60d6d5 // fadd v21.2d, v22.2d, v0.2d
 	WORD $0x6e7edeb9 // fmul v25.2d, v21.2d, v30.2d
 	WORD $0x6ee1faa0 // fsqrt v0.2d, v21.2d
@@ -2522,21 +2518,21 @@ single:
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
 	WORD $0x6e64e7a6 // fcmge v6.2d, v29.2d, v4.2d
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 160(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 192(R12), F4
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
 	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc45 // fmul v5.2d, v2.2d, v4.2d
-	FMOVQ 192(R12), F8
+	FMOVQ 208(R12), F8
 	WORD $0x4e68e421 // fcmeq v1.2d, v1.2d, v8.2d
 	WORD $0x4e68e463 // fcmeq v3.2d, v3.2d, v8.2d
 	VORR V3.B16, V1.B16, V9.B16
-	FMOVQ 208(R12), F10
+	FMOVQ 224(R12), F10
 	VAND V10.B16, V2.B16, V11.B16
 	FMOVQ 16(RSP), F12
 	VORR V11.B16, V12.B16, V11.B16
@@ -2628,7 +2624,7 @@ single:
 	VMOV V19.B16, V1.B16
 	WORD $0x4e63cc01 // fmla v1.2d, v0.2d, v3.2d
 	WORD $0x6e73e4e0 // fcmge v0.2d, v7.2d, v19.2d
-	FMOVQ 224(R12), F4
+	FMOVQ 240(R12), F4
 	VBIF V0.B16, V4.B16, V1.B16
 	VMOV V19.B16, V5.B16
 	WORD $0x4e63cc45 // fmla v5.2d, v2.2d, v3.2d
@@ -2667,21 +2663,21 @@ part:
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
 	WORD $0x6e64e7a6 // fcmge v6.2d, v29.2d, v4.2d
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 160(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 192(R12), F4
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
 	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc25 // fmul v5.2d, v1.2d, v4.2d
-	FMOVQ 192(R12), F8
+	FMOVQ 208(R12), F8
 	WORD $0x4e68e463 // fcmeq v3.2d, v3.2d, v8.2d
 	WORD $0x4e68e442 // fcmeq v2.2d, v2.2d, v8.2d
 	VORR V2.B16, V3.B16, V9.B16
-	FMOVQ 208(R12), F10
+	FMOVQ 224(R12), F10
 	VAND V10.B16, V1.B16, V11.B16
 	FMOVQ 16(RSP), F12
 	VORR V11.B16, V12.B16, V11.B16
@@ -2773,7 +2769,7 @@ part:
 	VMOV V19.B16, V3.B16
 	WORD $0x4e62cc03 // fmla v3.2d, v0.2d, v2.2d
 	WORD $0x6e73e4e0 // fcmge v0.2d, v7.2d, v19.2d
-	FMOVQ 224(R12), F4
+	FMOVQ 240(R12), F4
 	VBIF V0.B16, V4.B16, V3.B16
 	VMOV V19.B16, V5.B16
 	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
@@ -2957,11 +2953,11 @@ TEXT ·sCADValueNEON(SB), $48-40
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
 	VMOVI $0, V22.B16
-	FMOVQ 192(R12), F23
+	FMOVQ 208(R12), F23
 	FMOVQ 0(R12), F24
 	FMOVQ 16(R12), F25
 	FMOVQ 32(R12), F26
-	FMOVQ 256(R12), F27
+	FMOVQ 48(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
@@ -2991,7 +2987,7 @@ single:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 64(R12), F5
+	FMOVQ 80(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	FMOVQ 96(R12), F7
 	VBIF V6.B16, V24.B16, V7.B16
@@ -3003,13 +2999,13 @@ single:
 	FMOVQ 144(R12), F10
 	VBSL V9.B16, V10.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 80(R12), F7
+	FMOVQ 160(R12), F7
 	WORD $0x6e64e4eb // fcmge v11.2d, v7.2d, v4.2d
 	VBSL V4.B16, V6.B16, V11.B16
-	FMOVQ 160(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6eebe486 // fcmgt v6.2d, v4.2d, v11.2d
 	VBSL V11.B16, V4.B16, V6.B16
-	FMOVQ 176(R12), F11
+	FMOVQ 192(R12), F11
 	WORD $0x6eebe4cc // fcmgt v12.2d, v6.2d, v11.2d
 	VBSL V6.B16, V11.B16, V12.B16
 	WORD $0x6ee0f986 // fneg v6.2d, v12.2d
@@ -3019,7 +3015,7 @@ single:
 	WORD $0x4e77e421 // fcmeq v1.2d, v1.2d, v23.2d
 	WORD $0x4e77e463 // fcmeq v3.2d, v3.2d, v23.2d
 	VORR V3.B16, V1.B16, V14.B16
-	FMOVQ 208(R12), F15
+	FMOVQ 224(R12), F15
 	VAND V15.B16, V2.B16, V16.B16
 	FMOVQ 16(RSP), F17
 	VORR V16.B16, V17.B16, V16.B16
@@ -3143,7 +3139,7 @@ part:
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 64(R12), F5
+	FMOVQ 80(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	FMOVQ 96(R12), F7
 	VBIF V6.B16, V24.B16, V7.B16
@@ -3155,13 +3151,13 @@ part:
 	FMOVQ 144(R12), F10
 	VBSL V9.B16, V10.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 80(R12), F7
+	FMOVQ 160(R12), F7
 	WORD $0x6e64e4eb // fcmge v11.2d, v7.2d, v4.2d
 	VBSL V4.B16, V6.B16, V11.B16
-	FMOVQ 160(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6eebe486 // fcmgt v6.2d, v4.2d, v11.2d
 	VBSL V11.B16, V4.B16, V6.B16
-	FMOVQ 176(R12), F11
+	FMOVQ 192(R12), F11
 	WORD $0x6eebe4cc // fcmgt v12.2d, v6.2d, v11.2d
 	VBSL V6.B16, V11.B16, V12.B16
 	WORD $0x6ee0f986 // fneg v6.2d, v12.2d
@@ -3171,7 +3167,7 @@ part:
 	WORD $0x4e77e463 // fcmeq v3.2d, v3.2d, v23.2d
 	WORD $0x4e77e442 // fcmeq v2.2d, v2.2d, v23.2d
 	VORR V2.B16, V3.B16, V14.B16
-	FMOVQ 208(R12), F15
+	FMOVQ 224(R12), F15
 	VAND V15.B16, V1.B16, V16.B16
 	FMOVQ 16(RSP), F17
 	VORR V16.B16, V17.B16, V16.B16
@@ -3457,11 +3453,11 @@ TEXT ·logSumNEON(SB), $96-40
 	FMOVQ F1, 32(RSP)
 	FMOVD epsArg+32(FP), F1
 	VDUP V1.D[0], V1.D2
-	FMOVQ 256(R12), F2
+	FMOVQ 48(R12), F2
 	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
 	FMOVQ F2, 48(RSP)
 	FMOVQ F1, 64(RSP)
-	FMOVQ 64(R12), F2
+	FMOVQ 80(R12), F2
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
 	FMOVQ 96(R12), F3
 	VBIF V2.B16, V0.B16, V3.B16
@@ -3471,7 +3467,7 @@ TEXT ·logSumNEON(SB), $96-40
 	VORR V0.B16, V4.B16, V4.B16
 	FMOVQ 304(R12), F5
 	WORD $0x6e65e485 // fcmge v5.2d, v4.2d, v5.2d
-	FMOVQ 48(R12), F6
+	FMOVQ 64(R12), F6
 	VBIF V5.B16, V0.B16, V6.B16
 	WORD $0x4ee6d487 // fsub v7.2d, v4.2d, v6.2d
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
@@ -3501,7 +3497,7 @@ TEXT ·logSumNEON(SB), $96-40
 	FMOVQ 144(R12), F7
 	VBSL V4.B16, V7.B16, V2.B16
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 80(R12), F3
+	FMOVQ 160(R12), F3
 	WORD $0x6e61e463 // fcmge v3.2d, v3.2d, v1.2d
 	VBSL V1.B16, V2.B16, V3.B16
 	VAND V0.B16, V5.B16, V0.B16
@@ -3511,7 +3507,7 @@ TEXT ·logSumNEON(SB), $96-40
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	VMOVI $0, V2.B16
 	WORD $0x4e62e423 // fcmeq v3.2d, v1.2d, v2.2d
-	FMOVQ 224(R12), F4
+	FMOVQ 240(R12), F4
 	FMOVQ 464(R12), F5
 	VBSL V4.B16, V5.B16, V3.B16
 	WORD $0x6ee2e421 // fcmgt v1.2d, v1.2d, v2.2d
@@ -3534,7 +3530,7 @@ single:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 64(R12), F5
+	FMOVQ 80(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	FMOVQ 96(R12), F7
 	FMOVQ 0(R12), F8
@@ -3547,24 +3543,24 @@ single:
 	FMOVQ 144(R12), F11
 	VBSL V10.B16, V11.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 80(R12), F7
+	FMOVQ 160(R12), F7
 	WORD $0x6e64e4ec // fcmge v12.2d, v7.2d, v4.2d
 	VBSL V4.B16, V6.B16, V12.B16
-	FMOVQ 160(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6eece486 // fcmgt v6.2d, v4.2d, v12.2d
 	VBSL V12.B16, V4.B16, V6.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 192(R12), F4
 	WORD $0x6ee4e4cc // fcmgt v12.2d, v6.2d, v4.2d
 	VBSL V6.B16, V4.B16, V12.B16
 	WORD $0x6ee0f984 // fneg v4.2d, v12.2d
 	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc46 // fmul v6.2d, v2.2d, v4.2d
-	FMOVQ 192(R12), F13
+	FMOVQ 208(R12), F13
 	WORD $0x4e6de421 // fcmeq v1.2d, v1.2d, v13.2d
 	WORD $0x4e6de463 // fcmeq v3.2d, v3.2d, v13.2d
 	VORR V3.B16, V1.B16, V14.B16
-	FMOVQ 208(R12), F15
+	FMOVQ 224(R12), F15
 	VAND V15.B16, V2.B16, V16.B16
 	FMOVQ 32(RSP), F17
 	VORR V16.B16, V17.B16, V16.B16
@@ -3598,7 +3594,7 @@ single:
 	VSHL $52, V6.D2, V6.D2
 	WORD $0x6e66dc26 // fmul v6.2d, v1.2d, v6.2d
 	VBIF V13.B16, V6.B16, V1.B16
-	FMOVQ 256(R12), F6
+	FMOVQ 48(R12), F6
 	WORD $0x6e66dc2f // fmul v15.2d, v1.2d, v6.2d
 	FMOVQ 48(RSP), F16
 	WORD $0x4e70d5ef // fadd v15.2d, v15.2d, v16.2d
@@ -3629,7 +3625,7 @@ single:
 	VORR V8.B16, V28.B16, V28.B16
 	FMOVQ 304(R12), F29
 	WORD $0x6e7de79e // fcmge v30.2d, v28.2d, v29.2d
-	FMOVQ 48(R12), F31
+	FMOVQ 64(R12), F31
 	VBIF V30.B16, V8.B16, V31.B16
 	WORD $0x4effd790 // fsub v16.2d, v28.2d, v31.2d
 	WORD $0x4e7fd79c // fadd v28.2d, v28.2d, v31.2d
@@ -3664,7 +3660,7 @@ single:
 	FMOVQ 448(R12), F16
 	WORD $0x6e70dcc6 // fmul v6.2d, v6.2d, v16.2d
 	WORD $0x4e72e719 // fcmeq v25.2d, v24.2d, v18.2d
-	FMOVQ 224(R12), F26
+	FMOVQ 240(R12), F26
 	FMOVQ 464(R12), F28
 	VBSL V26.B16, V28.B16, V25.B16
 	WORD $0x6ef2e71e // fcmgt v30.2d, v24.2d, v18.2d
@@ -3682,7 +3678,7 @@ single:
 	VAND V27.B16, V24.B16, V25.B16
 	VORR V8.B16, V25.B16, V25.B16
 	WORD $0x6e7de73b // fcmge v27.2d, v25.2d, v29.2d
-	FMOVQ 48(R12), F29
+	FMOVQ 64(R12), F29
 	VBIF V27.B16, V8.B16, V29.B16
 	WORD $0x4efdd73e // fsub v30.2d, v25.2d, v29.2d
 	WORD $0x4e7dd739 // fadd v25.2d, v25.2d, v29.2d
@@ -3724,7 +3720,7 @@ single:
 	VBSL V5.B16, V6.B16, V7.B16
 	WORD $0x6e71de25 // fmul v5.2d, v17.2d, v17.2d
 	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
-	FMOVQ 256(R12), F6
+	FMOVQ 48(R12), F6
 	WORD $0x6e66de86 // fmul v6.2d, v20.2d, v6.2d
 	WORD $0x4ee6d421 // fsub v1.2d, v1.2d, v6.2d
 	WORD $0x6e6fdc21 // fmul v1.2d, v1.2d, v15.2d
@@ -3779,7 +3775,7 @@ part:
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 64(R12), F5
+	FMOVQ 80(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	FMOVQ 96(R12), F7
 	FMOVQ 0(R12), F8
@@ -3792,24 +3788,24 @@ part:
 	FMOVQ 144(R12), F11
 	VBSL V10.B16, V11.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 80(R12), F7
+	FMOVQ 160(R12), F7
 	WORD $0x6e64e4ec // fcmge v12.2d, v7.2d, v4.2d
 	VBSL V4.B16, V6.B16, V12.B16
-	FMOVQ 160(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6eece486 // fcmgt v6.2d, v4.2d, v12.2d
 	VBSL V12.B16, V4.B16, V6.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 192(R12), F4
 	WORD $0x6ee4e4cc // fcmgt v12.2d, v6.2d, v4.2d
 	VBSL V6.B16, V4.B16, V12.B16
 	WORD $0x6ee0f984 // fneg v4.2d, v12.2d
 	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc26 // fmul v6.2d, v1.2d, v4.2d
-	FMOVQ 192(R12), F13
+	FMOVQ 208(R12), F13
 	WORD $0x4e6de463 // fcmeq v3.2d, v3.2d, v13.2d
 	WORD $0x4e6de442 // fcmeq v2.2d, v2.2d, v13.2d
 	VORR V2.B16, V3.B16, V14.B16
-	FMOVQ 208(R12), F15
+	FMOVQ 224(R12), F15
 	VAND V15.B16, V1.B16, V16.B16
 	FMOVQ 32(RSP), F17
 	VORR V16.B16, V17.B16, V16.B16
@@ -3843,7 +3839,7 @@ part:
 	VSHL $52, V6.D2, V6.D2
 	WORD $0x6e66dc66 // fmul v6.2d, v3.2d, v6.2d
 	VBIF V13.B16, V6.B16, V3.B16
-	FMOVQ 256(R12), F6
+	FMOVQ 48(R12), F6
 	WORD $0x6e66dc6f // fmul v15.2d, v3.2d, v6.2d
 	FMOVQ 48(RSP), F16
 	WORD $0x4e70d5ef // fadd v15.2d, v15.2d, v16.2d
@@ -3874,7 +3870,7 @@ part:
 	VORR V8.B16, V28.B16, V28.B16
 	FMOVQ 304(R12), F29
 	WORD $0x6e7de79e // fcmge v30.2d, v28.2d, v29.2d
-	FMOVQ 48(R12), F31
+	FMOVQ 64(R12), F31
 	VBIF V30.B16, V8.B16, V31.B16
 	WORD $0x4effd790 // fsub v16.2d, v28.2d, v31.2d
 	WORD $0x4e7fd79c // fadd v28.2d, v28.2d, v31.2d
@@ -3909,7 +3905,7 @@ part:
 	FMOVQ 448(R12), F16
 	WORD $0x6e70dcc6 // fmul v6.2d, v6.2d, v16.2d
 	WORD $0x4e72e719 // fcmeq v25.2d, v24.2d, v18.2d
-	FMOVQ 224(R12), F26
+	FMOVQ 240(R12), F26
 	FMOVQ 464(R12), F28
 	VBSL V26.B16, V28.B16, V25.B16
 	WORD $0x6ef2e71e // fcmgt v30.2d, v24.2d, v18.2d
@@ -3927,7 +3923,7 @@ part:
 	VAND V27.B16, V24.B16, V25.B16
 	VORR V8.B16, V25.B16, V25.B16
 	WORD $0x6e7de73b // fcmge v27.2d, v25.2d, v29.2d
-	FMOVQ 48(R12), F29
+	FMOVQ 64(R12), F29
 	VBIF V27.B16, V8.B16, V29.B16
 	WORD $0x4efdd73e // fsub v30.2d, v25.2d, v29.2d
 	WORD $0x4e7dd739 // fadd v25.2d, v25.2d, v29.2d
@@ -3969,7 +3965,7 @@ part:
 	VBSL V5.B16, V6.B16, V7.B16
 	WORD $0x6e71de25 // fmul v5.2d, v17.2d, v17.2d
 	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
-	FMOVQ 256(R12), F6
+	FMOVQ 48(R12), F6
 	WORD $0x6e66de86 // fmul v6.2d, v20.2d, v6.2d
 	WORD $0x4ee6d463 // fsub v3.2d, v3.2d, v6.2d
 	WORD $0x6e6fdc63 // fmul v3.2d, v3.2d, v15.2d
@@ -4049,13 +4045,13 @@ unrolled:
 	WORD $0x6e6ae48a // fcmge v10.2d, v4.2d, v10.2d
 	VAND V10.B16, V11.B16, V10.B16
 	WORD $0x6ee1f8c6 // fsqrt v6.2d, v6.2d
-	FMOVQ 256(R12), F11
+	FMOVQ 48(R12), F11
 	WORD $0x6e6bdccd // fmul v13.2d, v6.2d, v11.2d
 	WORD $0x6e64e58c // fcmge v12.2d, v12.2d, v4.2d
 	VAND V12.B16, V10.B16, V10.B16
 	FMOVQ 48(RSP), F12
 	WORD $0x4e6cd5ad // fadd v13.2d, v13.2d, v12.2d
-	FMOVQ 64(R12), F14
+	FMOVQ 80(R12), F14
 	WORD $0x6eede5cf // fcmgt v15.2d, v14.2d, v13.2d
 	VBSL V13.B16, V14.B16, V15.B16
 	WORD $0x6ee1f929 // fsqrt v9.2d, v9.2d
@@ -4088,7 +4084,7 @@ unrolled:
 	FMOVQ 64(RSP), F22
 	WORD $0x6e76feb5 // fdiv v21.2d, v21.2d, v22.2d
 	WORD $0x4ef3d537 // fsub v23.2d, v9.2d, v19.2d
-	FMOVQ 80(R12), F24
+	FMOVQ 160(R12), F24
 	WORD $0x6e75e719 // fcmge v25.2d, v24.2d, v21.2d
 	VAND V25.B16, V10.B16, V10.B16
 	WORD $0x6ee5e6f9 // fcmgt v25.2d, v23.2d, v5.2d
@@ -4120,7 +4116,7 @@ unrolled:
 	FMOVQ 304(R12), F31
 	WORD $0x6e7fe7ad // fcmge v13.2d, v29.2d, v31.2d
 	WORD $0x6e7edf7e // fmul v30.2d, v27.2d, v30.2d
-	FMOVQ 48(R12), F22
+	FMOVQ 64(R12), F22
 	VBIF V13.B16, V7.B16, V22.B16
 	WORD $0x4ef6d7ab // fsub v11.2d, v29.2d, v22.2d
 	WORD $0x4e76d7b6 // fadd v22.2d, v29.2d, v22.2d
@@ -4128,7 +4124,7 @@ unrolled:
 	VAND V28.B16, V30.B16, V22.B16
 	VORR V7.B16, V22.B16, V22.B16
 	WORD $0x6e7fe6dc // fcmge v28.2d, v22.2d, v31.2d
-	FMOVQ 48(R12), F29
+	FMOVQ 64(R12), F29
 	VBIF V28.B16, V7.B16, V29.B16
 	WORD $0x4efdd6df // fsub v31.2d, v22.2d, v29.2d
 	WORD $0x4e7dd6d6 // fadd v22.2d, v22.2d, v29.2d
@@ -4192,7 +4188,7 @@ unrolled:
 	WORD $0x4e78d56b // fadd v11.2d, v11.2d, v24.2d
 	VMOVI $0, V13.B16
 	WORD $0x4e6de74e // fcmeq v14.2d, v26.2d, v13.2d
-	FMOVQ 224(R12), F22
+	FMOVQ 240(R12), F22
 	FMOVQ 464(R12), F24
 	VBSL V22.B16, V24.B16, V14.B16
 	WORD $0x6eede75c // fcmgt v28.2d, v26.2d, v13.2d
@@ -4216,7 +4212,7 @@ unrolled:
 	WORD $0x4e6ae54e // fcmeq v14.2d, v10.2d, v10.2d
 	VAND V10.B16, V14.B16, V10.B16
 	WORD $0x4e6ad56a // fadd v10.2d, v11.2d, v10.2d
-	FMOVQ 256(R12), F11
+	FMOVQ 48(R12), F11
 	WORD $0x6e6bde8e // fmul v14.2d, v20.2d, v11.2d
 	WORD $0x4eeed4c6 // fsub v6.2d, v6.2d, v14.2d
 	WORD $0x6e6fdcc6 // fmul v6.2d, v6.2d, v15.2d
@@ -4297,9 +4293,9 @@ TEXT ·logSumWeightedNEON(SB), $48-48
 	MOVD n+24(FP), R8
 	FMOVQ 0(R12), F24
 	VMOVI $0, V25.B16
-	FMOVQ 64(R12), F27
-	FMOVQ 256(R12), F28
-	FMOVQ 80(R12), F31
+	FMOVQ 80(R12), F27
+	FMOVQ 48(R12), F28
+	FMOVQ 160(R12), F31
 	FMOVD tArg+32(FP), F30
 	VDUP V30.D[0], V30.D2
 	WORD $0x4ee0fb00 // fabs v0.2d, v24.2d
@@ -4316,7 +4312,7 @@ TEXT ·logSumWeightedNEON(SB), $48-48
 	VORR V24.B16, V2.B16, V2.B16
 	FMOVQ 304(R12), F3
 	WORD $0x6e63e443 // fcmge v3.2d, v2.2d, v3.2d
-	FMOVQ 48(R12), F4
+	FMOVQ 64(R12), F4
 	VBIF V3.B16, V24.B16, V4.B16
 	WORD $0x4ee4d445 // fsub v5.2d, v2.2d, v4.2d
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
@@ -4354,7 +4350,7 @@ TEXT ·logSumWeightedNEON(SB), $48-48
 	FMOVQ 448(R12), F1
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	WORD $0x4e79e741 // fcmeq v1.2d, v26.2d, v25.2d
-	FMOVQ 224(R12), F2
+	FMOVQ 240(R12), F2
 	FMOVQ 464(R12), F3
 	VBSL V2.B16, V3.B16, V1.B16
 	WORD $0x6ef9e742 // fcmgt v2.2d, v26.2d, v25.2d
@@ -4390,21 +4386,21 @@ single:
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
 	WORD $0x6e64e7e6 // fcmge v6.2d, v31.2d, v4.2d
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 160(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 192(R12), F4
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
 	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc45 // fmul v5.2d, v2.2d, v4.2d
-	FMOVQ 192(R12), F10
+	FMOVQ 208(R12), F10
 	WORD $0x4e6ae421 // fcmeq v1.2d, v1.2d, v10.2d
 	WORD $0x4e6ae463 // fcmeq v3.2d, v3.2d, v10.2d
 	VORR V3.B16, V1.B16, V11.B16
-	FMOVQ 208(R12), F12
+	FMOVQ 224(R12), F12
 	VAND V12.B16, V2.B16, V13.B16
 	FMOVQ 16(RSP), F14
 	VORR V13.B16, V14.B16, V13.B16
@@ -4469,7 +4465,7 @@ single:
 	VORR V24.B16, V23.B16, V23.B16
 	FMOVQ 304(R12), F22
 	WORD $0x6e76e6e8 // fcmge v8.2d, v23.2d, v22.2d
-	FMOVQ 48(R12), F22
+	FMOVQ 64(R12), F22
 	VBIF V8.B16, V24.B16, V22.B16
 	WORD $0x4ef6d6e9 // fsub v9.2d, v23.2d, v22.2d
 	WORD $0x4e76d6f6 // fadd v22.2d, v23.2d, v22.2d
@@ -4507,7 +4503,7 @@ single:
 	FMOVQ 448(R12), F8
 	WORD $0x6e68dce7 // fmul v7.2d, v7.2d, v8.2d
 	WORD $0x4e79e669 // fcmeq v9.2d, v19.2d, v25.2d
-	FMOVQ 224(R12), F20
+	FMOVQ 240(R12), F20
 	FMOVQ 464(R12), F8
 	VBSL V20.B16, V8.B16, V9.B16
 	WORD $0x6ef9e668 // fcmgt v8.2d, v19.2d, v25.2d
@@ -4527,7 +4523,7 @@ single:
 	VORR V24.B16, V19.B16, V19.B16
 	FMOVQ 304(R12), F20
 	WORD $0x6e74e674 // fcmge v20.2d, v19.2d, v20.2d
-	FMOVQ 48(R12), F22
+	FMOVQ 64(R12), F22
 	VBIF V20.B16, V24.B16, V22.B16
 	WORD $0x4ef6d677 // fsub v23.2d, v19.2d, v22.2d
 	WORD $0x4e76d673 // fadd v19.2d, v19.2d, v22.2d
@@ -4565,7 +4561,7 @@ single:
 	FMOVQ 448(R12), F9
 	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
 	WORD $0x4e79e629 // fcmeq v9.2d, v17.2d, v25.2d
-	FMOVQ 224(R12), F20
+	FMOVQ 240(R12), F20
 	FMOVQ 464(R12), F21
 	VBSL V20.B16, V21.B16, V9.B16
 	WORD $0x6ef9e631 // fcmgt v17.2d, v17.2d, v25.2d
@@ -4646,21 +4642,21 @@ part:
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
 	WORD $0x6e64e7e6 // fcmge v6.2d, v31.2d, v4.2d
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 160(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 192(R12), F4
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
 	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc25 // fmul v5.2d, v1.2d, v4.2d
-	FMOVQ 192(R12), F10
+	FMOVQ 208(R12), F10
 	WORD $0x4e6ae463 // fcmeq v3.2d, v3.2d, v10.2d
 	WORD $0x4e6ae442 // fcmeq v2.2d, v2.2d, v10.2d
 	VORR V2.B16, V3.B16, V11.B16
-	FMOVQ 208(R12), F12
+	FMOVQ 224(R12), F12
 	VAND V12.B16, V1.B16, V13.B16
 	FMOVQ 16(RSP), F14
 	VORR V13.B16, V14.B16, V13.B16
@@ -4725,7 +4721,7 @@ part:
 	VORR V24.B16, V23.B16, V23.B16
 	FMOVQ 304(R12), F22
 	WORD $0x6e76e6e8 // fcmge v8.2d, v23.2d, v22.2d
-	FMOVQ 48(R12), F22
+	FMOVQ 64(R12), F22
 	VBIF V8.B16, V24.B16, V22.B16
 	WORD $0x4ef6d6e9 // fsub v9.2d, v23.2d, v22.2d
 	WORD $0x4e76d6f6 // fadd v22.2d, v23.2d, v22.2d
@@ -4763,7 +4759,7 @@ part:
 	FMOVQ 448(R12), F8
 	WORD $0x6e68dce7 // fmul v7.2d, v7.2d, v8.2d
 	WORD $0x4e79e669 // fcmeq v9.2d, v19.2d, v25.2d
-	FMOVQ 224(R12), F20
+	FMOVQ 240(R12), F20
 	FMOVQ 464(R12), F8
 	VBSL V20.B16, V8.B16, V9.B16
 	WORD $0x6ef9e668 // fcmgt v8.2d, v19.2d, v25.2d
@@ -4783,7 +4779,7 @@ part:
 	VORR V24.B16, V19.B16, V19.B16
 	FMOVQ 304(R12), F20
 	WORD $0x6e74e674 // fcmge v20.2d, v19.2d, v20.2d
-	FMOVQ 48(R12), F22
+	FMOVQ 64(R12), F22
 	VBIF V20.B16, V24.B16, V22.B16
 	WORD $0x4ef6d677 // fsub v23.2d, v19.2d, v22.2d
 	WORD $0x4e76d673 // fadd v19.2d, v19.2d, v22.2d
@@ -4821,7 +4817,7 @@ part:
 	FMOVQ 448(R12), F9
 	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
 	WORD $0x4e79e629 // fcmeq v9.2d, v17.2d, v25.2d
-	FMOVQ 224(R12), F20
+	FMOVQ 240(R12), F20
 	FMOVQ 464(R12), F21
 	VBSL V20.B16, V21.B16, V9.B16
 	WORD $0x6ef9e631 // fcmgt v17.2d, v17.2d, v25.2d
@@ -4944,7 +4940,7 @@ unrolled:
 	VORR V24.B16, V13.B16, V13.B16
 	FMOVQ 304(R12), F14
 	WORD $0x6e6ee5ae // fcmge v14.2d, v13.2d, v14.2d
-	FMOVQ 48(R12), F15
+	FMOVQ 64(R12), F15
 	VBIF V14.B16, V24.B16, V15.B16
 	WORD $0x4eefd5b0 // fsub v16.2d, v13.2d, v15.2d
 	WORD $0x4e6fd5ad // fadd v13.2d, v13.2d, v15.2d
@@ -4980,7 +4976,7 @@ unrolled:
 	FMOVQ 448(R12), F12
 	WORD $0x6e6cdc21 // fmul v1.2d, v1.2d, v12.2d
 	WORD $0x4e79e56c // fcmeq v12.2d, v11.2d, v25.2d
-	FMOVQ 224(R12), F13
+	FMOVQ 240(R12), F13
 	FMOVQ 464(R12), F14
 	VBSL V13.B16, V14.B16, V12.B16
 	WORD $0x6ef9e56d // fcmgt v13.2d, v11.2d, v25.2d
@@ -5041,15 +5037,15 @@ TEXT ·logSumValueNEON(SB), $48-32
 	MOVD n+8(FP), R8
 	FMOVQ 0(R12), F17
 	VMOVI $0, V18.B16
-	FMOVQ 80(R12), F20
-	FMOVQ 192(R12), F21
+	FMOVQ 160(R12), F20
+	FMOVQ 208(R12), F21
 	FMOVQ 16(R12), F22
 	FMOVQ 32(R12), F23
-	FMOVQ 64(R12), F24
+	FMOVQ 80(R12), F24
 	FMOVQ 96(R12), F25
 	FMOVQ 288(R12), F26
 	FMOVQ 304(R12), F27
-	FMOVQ 48(R12), F28
+	FMOVQ 64(R12), F28
 	FMOVQ 336(R12), F29
 	VMOVI $0, V30.B16
 	VMOVI $0, V31.B16
@@ -5057,7 +5053,7 @@ TEXT ·logSumValueNEON(SB), $48-32
 	FMOVQ F0, 16(RSP)
 	FMOVD epsArg+16(FP), F19
 	VDUP V19.D[0], V19.D2
-	FMOVQ 256(R12), F0
+	FMOVQ 48(R12), F0
 	WORD $0x6e60de60 // fmul v0.2d, v19.2d, v0.2d
 	FMOVQ F0, 32(RSP)
 	CMP $4, R8
@@ -5090,10 +5086,10 @@ single:
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
 	WORD $0x6e64e686 // fcmge v6.2d, v20.2d, v4.2d
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 160(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 176(R12), F6
+	FMOVQ 192(R12), F6
 	WORD $0x6ee6e4aa // fcmgt v10.2d, v5.2d, v6.2d
 	VBSL V5.B16, V6.B16, V10.B16
 	WORD $0x6ee0f945 // fneg v5.2d, v10.2d
@@ -5103,7 +5099,7 @@ single:
 	WORD $0x4e75e421 // fcmeq v1.2d, v1.2d, v21.2d
 	WORD $0x4e75e463 // fcmeq v3.2d, v3.2d, v21.2d
 	VORR V3.B16, V1.B16, V12.B16
-	FMOVQ 208(R12), F13
+	FMOVQ 224(R12), F13
 	VAND V13.B16, V2.B16, V14.B16
 	FMOVQ 16(RSP), F15
 	VORR V14.B16, V15.B16, V14.B16
@@ -5135,7 +5131,7 @@ single:
 	WORD $0x6e65dc25 // fmul v5.2d, v1.2d, v5.2d
 	VBSL V5.B16, V1.B16, V3.B16
 	WORD $0x6ee3e6a1 // fcmgt v1.2d, v21.2d, v3.2d
-	FMOVQ 256(R12), F5
+	FMOVQ 48(R12), F5
 	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
 	WORD $0x4ee0f84a // fabs v10.2d, v2.2d
 	WORD $0x6e65dc00 // fmul v0.2d, v0.2d, v5.2d
@@ -5238,7 +5234,7 @@ single:
 	FMOVQ 448(R12), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
 	WORD $0x4e72e48a // fcmeq v10.2d, v4.2d, v18.2d
-	FMOVQ 224(R12), F11
+	FMOVQ 240(R12), F11
 	FMOVQ 464(R12), F12
 	VBSL V11.B16, V12.B16, V10.B16
 	WORD $0x6ef2e48d // fcmgt v13.2d, v4.2d, v18.2d
@@ -5289,7 +5285,7 @@ single:
 	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
 	WORD $0x4e72e46a // fcmeq v10.2d, v3.2d, v18.2d
-	FMOVQ 224(R12), F11
+	FMOVQ 240(R12), F11
 	VBSL V11.B16, V12.B16, V10.B16
 	WORD $0x6ef2e463 // fcmgt v3.2d, v3.2d, v18.2d
 	VBSL V10.B16, V5.B16, V3.B16
@@ -5333,7 +5329,7 @@ single:
 	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
 	WORD $0x4e72e406 // fcmeq v6.2d, v0.2d, v18.2d
-	FMOVQ 224(R12), F7
+	FMOVQ 240(R12), F7
 	VBSL V7.B16, V12.B16, V6.B16
 	WORD $0x6ef2e400 // fcmgt v0.2d, v0.2d, v18.2d
 	VBSL V6.B16, V5.B16, V0.B16
@@ -5371,10 +5367,10 @@ part:
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
 	WORD $0x6e64e686 // fcmge v6.2d, v20.2d, v4.2d
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 160(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 176(R12), F6
+	FMOVQ 192(R12), F6
 	WORD $0x6ee6e4aa // fcmgt v10.2d, v5.2d, v6.2d
 	VBSL V5.B16, V6.B16, V10.B16
 	WORD $0x6ee0f945 // fneg v5.2d, v10.2d
@@ -5384,7 +5380,7 @@ part:
 	WORD $0x4e75e463 // fcmeq v3.2d, v3.2d, v21.2d
 	WORD $0x4e75e442 // fcmeq v2.2d, v2.2d, v21.2d
 	VORR V2.B16, V3.B16, V12.B16
-	FMOVQ 208(R12), F13
+	FMOVQ 224(R12), F13
 	VAND V13.B16, V1.B16, V14.B16
 	FMOVQ 16(RSP), F15
 	VORR V14.B16, V15.B16, V14.B16
@@ -5416,7 +5412,7 @@ part:
 	WORD $0x6e65dc45 // fmul v5.2d, v2.2d, v5.2d
 	VBSL V5.B16, V2.B16, V3.B16
 	WORD $0x6ee3e6a2 // fcmgt v2.2d, v21.2d, v3.2d
-	FMOVQ 256(R12), F5
+	FMOVQ 48(R12), F5
 	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
 	WORD $0x4ee0f82a // fabs v10.2d, v1.2d
 	WORD $0x6e65dc00 // fmul v0.2d, v0.2d, v5.2d
@@ -5519,7 +5515,7 @@ part:
 	FMOVQ 448(R12), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
 	WORD $0x4e72e48a // fcmeq v10.2d, v4.2d, v18.2d
-	FMOVQ 224(R12), F11
+	FMOVQ 240(R12), F11
 	FMOVQ 464(R12), F12
 	VBSL V11.B16, V12.B16, V10.B16
 	WORD $0x6ef2e48d // fcmgt v13.2d, v4.2d, v18.2d
@@ -5570,7 +5566,7 @@ part:
 	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
 	WORD $0x4e72e46a // fcmeq v10.2d, v3.2d, v18.2d
-	FMOVQ 224(R12), F11
+	FMOVQ 240(R12), F11
 	VBSL V11.B16, V12.B16, V10.B16
 	WORD $0x6ef2e463 // fcmgt v3.2d, v3.2d, v18.2d
 	VBSL V10.B16, V5.B16, V3.B16
@@ -5614,7 +5610,7 @@ part:
 	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
 	WORD $0x4e72e406 // fcmeq v6.2d, v0.2d, v18.2d
-	FMOVQ 224(R12), F7
+	FMOVQ 240(R12), F7
 	VBSL V7.B16, V12.B16, V6.B16
 	WORD $0x6ef2e400 // fcmgt v0.2d, v0.2d, v18.2d
 	VBSL V6.B16, V5.B16, V0.B16
@@ -5771,7 +5767,7 @@ unrolled:
 	WORD $0x4e6ad4a5 // fadd v5.2d, v5.2d, v10.2d
 	WORD $0x4e70d4a5 // fadd v5.2d, v5.2d, v16.2d
 	WORD $0x4e72e427 // fcmeq v7.2d, v1.2d, v18.2d
-	FMOVQ 224(R12), F8
+	FMOVQ 240(R12), F8
 	FMOVQ 464(R12), F9
 	VBSL V8.B16, V9.B16, V7.B16
 	WORD $0x6ef2e42a // fcmgt v10.2d, v1.2d, v18.2d
@@ -5812,12 +5808,12 @@ DATA constants<>+16(SB)/8, $0x39b0000000000000
 DATA constants<>+24(SB)/8, $0x39b0000000000000
 DATA constants<>+32(SB)/8, $0x47d0000000000000
 DATA constants<>+40(SB)/8, $0x47d0000000000000
-DATA constants<>+48(SB)/8, $0x4000000000000000
-DATA constants<>+56(SB)/8, $0x4000000000000000
-DATA constants<>+64(SB)/8, $0x0010000000000000
-DATA constants<>+72(SB)/8, $0x0010000000000000
-DATA constants<>+80(SB)/8, $0x7fefffffffffffff
-DATA constants<>+88(SB)/8, $0x7fefffffffffffff
+DATA constants<>+48(SB)/8, $0x3fe0000000000000
+DATA constants<>+56(SB)/8, $0x3fe0000000000000
+DATA constants<>+64(SB)/8, $0x4000000000000000
+DATA constants<>+72(SB)/8, $0x4000000000000000
+DATA constants<>+80(SB)/8, $0x0010000000000000
+DATA constants<>+88(SB)/8, $0x0010000000000000
 DATA constants<>+96(SB)/8, $0x43f0000000000000
 DATA constants<>+104(SB)/8, $0x43f0000000000000
 DATA constants<>+112(SB)/8, $0x4330000000000000
@@ -5826,20 +5822,20 @@ DATA constants<>+128(SB)/8, $0x43300000000003ff
 DATA constants<>+136(SB)/8, $0x43300000000003ff
 DATA constants<>+144(SB)/8, $0x433000000000043f
 DATA constants<>+152(SB)/8, $0x433000000000043f
-DATA constants<>+160(SB)/8, $0xc08ff00000000000
-DATA constants<>+168(SB)/8, $0xc08ff00000000000
-DATA constants<>+176(SB)/8, $0x408ff00000000000
-DATA constants<>+184(SB)/8, $0x408ff00000000000
-DATA constants<>+192(SB)/8, $0x7ff0000000000000
-DATA constants<>+200(SB)/8, $0x7ff0000000000000
-DATA constants<>+208(SB)/8, $0x8000000000000000
-DATA constants<>+216(SB)/8, $0x8000000000000000
-DATA constants<>+224(SB)/8, $0x7ff8000000000000
-DATA constants<>+232(SB)/8, $0x7ff8000000000000
-DATA constants<>+240(SB)/8, $0x43b0000000000000
-DATA constants<>+248(SB)/8, $0x43b0000000000000
-DATA constants<>+256(SB)/8, $0x3fe0000000000000
-DATA constants<>+264(SB)/8, $0x3fe0000000000000
+DATA constants<>+160(SB)/8, $0x7fefffffffffffff
+DATA constants<>+168(SB)/8, $0x7fefffffffffffff
+DATA constants<>+176(SB)/8, $0xc08ff00000000000
+DATA constants<>+184(SB)/8, $0xc08ff00000000000
+DATA constants<>+192(SB)/8, $0x408ff00000000000
+DATA constants<>+200(SB)/8, $0x408ff00000000000
+DATA constants<>+208(SB)/8, $0x7ff0000000000000
+DATA constants<>+216(SB)/8, $0x7ff0000000000000
+DATA constants<>+224(SB)/8, $0x8000000000000000
+DATA constants<>+232(SB)/8, $0x8000000000000000
+DATA constants<>+240(SB)/8, $0x7ff8000000000000
+DATA constants<>+248(SB)/8, $0x7ff8000000000000
+DATA constants<>+256(SB)/8, $0x43b0000000000000
+DATA constants<>+264(SB)/8, $0x43b0000000000000
 DATA constants<>+272(SB)/8, $0x4010000000000000
 DATA constants<>+280(SB)/8, $0x4010000000000000
 DATA constants<>+288(SB)/8, $0x000fffffffffffff

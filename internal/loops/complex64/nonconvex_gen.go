@@ -65,16 +65,13 @@ func hardThresholdGo(dst []complex64, x []complex64, tArg float32) {
 	v0 := uint32(0x3f800000) & uint32(0x7fffffff)
 	u0 := math.Float32frombits(v0)
 	v1 := tArg
-	v2 := float32(v1 * float32(2.0))
-	v3 := float32(1.1754943508222875e-38) <= v2
-	v4 := v2 <= float32(3.4028234663852886e+38)
-	v5 := v3 && v4
-	v6 := float32(math.Sqrt(float64(v2)))
-	v7 := float32(math.Sqrt(float64(v1)))
-	v8 := float32(math.Sqrt(float64(float32(2.0))))
-	v9 := float32(v7 * v8)
-	v10 := support.Choose(v5, math.Float32bits(v6), math.Float32bits(v9))
-	u1 := math.Float32frombits(v10)
+	v2 := float32(1.0) < v1
+	v3 := support.Choose(v2, uint32(0x3f000000), uint32(0x40000000))
+	v4 := float32(v1 * math.Float32frombits(v3))
+	v5 := float32(math.Sqrt(float64(v4)))
+	v6 := support.Choose(v2, uint32(0x40000000), uint32(0x3f800000))
+	v7 := float32(v5 * math.Float32frombits(v6))
+	u1 := v7
 	for i := 0; i < n; {
 	usual:
 		for ; i <= n-4; i += 4 {
@@ -304,8 +301,6 @@ func hardThresholdWeightedGo(dst []complex64, x []complex64, w []float32, tArg f
 	u0 := math.Float32frombits(v0)
 	v1 := tArg
 	u1 := v1
-	v2 := float32(math.Sqrt(float64(float32(2.0))))
-	u2 := v2
 	for i := 0; i < n; {
 	usual:
 		for ; i <= n-4; i += 4 {
@@ -369,109 +364,93 @@ func hardThresholdWeightedGo(dst []complex64, x []complex64, w []float32, tArg f
 			if !v32 {
 				break usual
 			}
-			v33 := float32(u1 * v0)
-			v34 := float32(real(x[3]))
-			v35 := math.Float32frombits(uint32(0x0)) < v33
-			v36 := support.Choose(v35, math.Float32bits(v33), uint32(0x0))
-			v37 := float32(imag(x[3]))
-			v38 := math.Float32bits(v34) | math.Float32bits(v37)
-			v39 := float32(math.Float32frombits(v36) * float32(2.0))
-			v40 := math.Float32frombits(v38) == math.Float32frombits(uint32(0x0))
-			v41 := float32(v37 * v37)
-			v42 := float32(v34*v34) + v41
-			v43 := support.Choose(v40, uint32(0x3f800000), math.Float32bits(v42))
-			v44 := float32(7.888609052210118e-31) <= math.Float32frombits(v30)
-			if !v44 {
+			v33 := float32(real(x[3]))
+			v34 := float32(imag(x[3]))
+			v35 := math.Float32bits(v33) | math.Float32bits(v34)
+			v36 := math.Float32frombits(v35) == math.Float32frombits(uint32(0x0))
+			v37 := float32(v34 * v34)
+			v38 := float32(v33*v33) + v37
+			v39 := support.Choose(v36, uint32(0x3f800000), math.Float32bits(v38))
+			v40 := float32(7.888609052210118e-31) <= math.Float32frombits(v30)
+			if !v40 {
 				break usual
 			}
-			v45 := math.Float32frombits(v30) <= float32(8.507059173023462e+37)
-			if !v45 {
+			v41 := math.Float32frombits(v30) <= float32(8.507059173023462e+37)
+			if !v41 {
 				break usual
 			}
-			v46 := float32(u1 * v3)
-			v47 := float32(1.1754943508222875e-38) <= v39
-			if !v47 {
+			v42 := float32(7.888609052210118e-31) <= math.Float32frombits(v39)
+			if !v42 {
 				break usual
 			}
-			v48 := math.Float32frombits(uint32(0x0)) < v46
-			v49 := support.Choose(v48, math.Float32bits(v46), uint32(0x0))
-			v50 := v39 <= float32(3.4028234663852886e+38)
-			if !v50 {
+			v43 := math.Float32frombits(v39) <= float32(8.507059173023462e+37)
+			if !v43 {
 				break usual
 			}
-			v51 := float32(math.Float32frombits(v49) * float32(2.0))
-			v52 := float32(7.888609052210118e-31) <= math.Float32frombits(v43)
-			if !v52 {
-				break usual
-			}
-			v53 := math.Float32frombits(v43) <= float32(8.507059173023462e+37)
-			if !v53 {
-				break usual
-			}
-			v54 := float32(u1 * v12)
-			v55 := float32(1.1754943508222875e-38) <= v51
-			if !v55 {
-				break usual
-			}
-			v56 := math.Float32frombits(uint32(0x0)) < v54
-			v57 := support.Choose(v56, math.Float32bits(v54), uint32(0x0))
-			v58 := v51 <= float32(3.4028234663852886e+38)
-			if !v58 {
-				break usual
-			}
-			v59 := float32(math.Float32frombits(v57) * float32(2.0))
-			v60 := float32(u1 * v23)
-			v61 := float32(1.1754943508222875e-38) <= v59
-			if !v61 {
-				break usual
-			}
-			v62 := math.Float32frombits(uint32(0x0)) < v60
-			v63 := support.Choose(v62, math.Float32bits(v60), uint32(0x0))
-			v64 := v59 <= float32(3.4028234663852886e+38)
-			if !v64 {
-				break usual
-			}
-			v65 := float32(math.Float32frombits(v63) * float32(2.0))
-			v66 := float32(1.1754943508222875e-38) <= v65
-			if !v66 {
-				break usual
-			}
-			v67 := v65 <= float32(3.4028234663852886e+38)
-			if !v67 {
-				break usual
-			}
-			v68 := float32(math.Sqrt(float64(v39)))
-			v69 := math.Float32bits(v68) & uint32(0x7fffffff)
-			v70 := float32(v68 * math.Float32frombits(v69))
-			v71 := v9 <= v70
-			v72 := support.Choose(v71, uint32(0x0), uint32(0x3f800000))
-			v73 := float32(math.Sqrt(float64(v51)))
-			v74 := math.Float32bits(v73) & uint32(0x7fffffff)
-			v75 := float32(v73 * math.Float32frombits(v74))
-			v76 := v18 <= v75
-			v77 := support.Choose(v76, uint32(0x0), uint32(0x3f800000))
-			v78 := float32(v2*math.Float32frombits(v72)) + math.Float32frombits(uint32(0x0))
-			v79 := float32(v4*math.Float32frombits(v72)) + math.Float32frombits(uint32(0x0))
-			dst[0] = complex(v78, v79)
-			v80 := float32(math.Sqrt(float64(v59)))
-			v81 := math.Float32bits(v80) & uint32(0x7fffffff)
-			v82 := float32(v80 * math.Float32frombits(v81))
-			v83 := v29 <= v82
-			v84 := support.Choose(v83, uint32(0x0), uint32(0x3f800000))
-			v85 := float32(v11*math.Float32frombits(v77)) + math.Float32frombits(uint32(0x0))
-			v86 := float32(v13*math.Float32frombits(v77)) + math.Float32frombits(uint32(0x0))
-			dst[1] = complex(v85, v86)
-			v87 := float32(math.Sqrt(float64(v65)))
-			v88 := math.Float32bits(v87) & uint32(0x7fffffff)
-			v89 := float32(v87 * math.Float32frombits(v88))
-			v90 := v42 <= v89
-			v91 := support.Choose(v90, uint32(0x0), uint32(0x3f800000))
-			v92 := float32(v22*math.Float32frombits(v84)) + math.Float32frombits(uint32(0x0))
-			v93 := float32(v24*math.Float32frombits(v84)) + math.Float32frombits(uint32(0x0))
-			dst[2] = complex(v92, v93)
-			v94 := float32(v34*math.Float32frombits(v91)) + math.Float32frombits(uint32(0x0))
-			v95 := float32(v37*math.Float32frombits(v91)) + math.Float32frombits(uint32(0x0))
-			dst[3] = complex(v94, v95)
+			v44 := float32(u1 * v0)
+			v45 := math.Float32frombits(uint32(0x0)) < v44
+			v46 := support.Choose(v45, math.Float32bits(v44), uint32(0x0))
+			v47 := float32(1.0) < math.Float32frombits(v46)
+			v48 := support.Choose(v47, uint32(0x3f000000), uint32(0x40000000))
+			v49 := float32(math.Float32frombits(v46) * math.Float32frombits(v48))
+			v50 := float32(math.Sqrt(float64(v49)))
+			v51 := support.Choose(v47, uint32(0x40000000), uint32(0x3f800000))
+			v52 := float32(u1 * v3)
+			v53 := math.Float32frombits(uint32(0x0)) < v52
+			v54 := support.Choose(v53, math.Float32bits(v52), uint32(0x0))
+			v55 := float32(1.0) < math.Float32frombits(v54)
+			v56 := support.Choose(v55, uint32(0x3f000000), uint32(0x40000000))
+			v57 := float32(math.Float32frombits(v54) * math.Float32frombits(v56))
+			v58 := float32(math.Sqrt(float64(v57)))
+			v59 := support.Choose(v55, uint32(0x40000000), uint32(0x3f800000))
+			v60 := float32(u1 * v12)
+			v61 := float32(v50 * math.Float32frombits(v51))
+			v62 := math.Float32bits(v61) & uint32(0x7fffffff)
+			v63 := float32(v61 * math.Float32frombits(v62))
+			v64 := v9 <= v63
+			v65 := support.Choose(v64, uint32(0x0), uint32(0x3f800000))
+			v66 := math.Float32frombits(uint32(0x0)) < v60
+			v67 := support.Choose(v66, math.Float32bits(v60), uint32(0x0))
+			v68 := float32(1.0) < math.Float32frombits(v67)
+			v69 := support.Choose(v68, uint32(0x3f000000), uint32(0x40000000))
+			v70 := float32(math.Float32frombits(v67) * math.Float32frombits(v69))
+			v71 := float32(math.Sqrt(float64(v70)))
+			v72 := support.Choose(v68, uint32(0x40000000), uint32(0x3f800000))
+			v73 := float32(u1 * v23)
+			v74 := float32(v58 * math.Float32frombits(v59))
+			v75 := math.Float32bits(v74) & uint32(0x7fffffff)
+			v76 := float32(v74 * math.Float32frombits(v75))
+			v77 := v18 <= v76
+			v78 := support.Choose(v77, uint32(0x0), uint32(0x3f800000))
+			v79 := math.Float32frombits(uint32(0x0)) < v73
+			v80 := support.Choose(v79, math.Float32bits(v73), uint32(0x0))
+			v81 := float32(v2*math.Float32frombits(v65)) + math.Float32frombits(uint32(0x0))
+			v82 := float32(v4*math.Float32frombits(v65)) + math.Float32frombits(uint32(0x0))
+			dst[0] = complex(v81, v82)
+			v83 := float32(1.0) < math.Float32frombits(v80)
+			v84 := support.Choose(v83, uint32(0x3f000000), uint32(0x40000000))
+			v85 := float32(math.Float32frombits(v80) * math.Float32frombits(v84))
+			v86 := float32(math.Sqrt(float64(v85)))
+			v87 := support.Choose(v83, uint32(0x40000000), uint32(0x3f800000))
+			v88 := float32(v71 * math.Float32frombits(v72))
+			v89 := math.Float32bits(v88) & uint32(0x7fffffff)
+			v90 := float32(v88 * math.Float32frombits(v89))
+			v91 := v29 <= v90
+			v92 := support.Choose(v91, uint32(0x0), uint32(0x3f800000))
+			v93 := float32(v11*math.Float32frombits(v78)) + math.Float32frombits(uint32(0x0))
+			v94 := float32(v13*math.Float32frombits(v78)) + math.Float32frombits(uint32(0x0))
+			dst[1] = complex(v93, v94)
+			v95 := float32(v86 * math.Float32frombits(v87))
+			v96 := math.Float32bits(v95) & uint32(0x7fffffff)
+			v97 := float32(v95 * math.Float32frombits(v96))
+			v98 := v38 <= v97
+			v99 := support.Choose(v98, uint32(0x0), uint32(0x3f800000))
+			v100 := float32(v22*math.Float32frombits(v92)) + math.Float32frombits(uint32(0x0))
+			v101 := float32(v24*math.Float32frombits(v92)) + math.Float32frombits(uint32(0x0))
+			dst[2] = complex(v100, v101)
+			v102 := float32(v33*math.Float32frombits(v99)) + math.Float32frombits(uint32(0x0))
+			v103 := float32(v34*math.Float32frombits(v99)) + math.Float32frombits(uint32(0x0))
+			dst[3] = complex(v102, v103)
 		}
 		for j := min(i+4, n); i < j; i++ {
 			v0 := float32(imag(x[i]))
@@ -532,26 +511,24 @@ func hardThresholdWeightedGo(dst []complex64, x []complex64, w []float32, tArg f
 			v55 := float32(u1 * v54)
 			v56 := math.Float32frombits(uint32(0x0)) < v55
 			v57 := support.Choose(v56, math.Float32bits(v55), uint32(0x0))
-			v58 := float32(math.Float32frombits(v57) * float32(2.0))
-			v59 := float32(1.1754943508222875e-38) <= v58
-			v60 := v58 <= float32(3.4028234663852886e+38)
-			v61 := v59 && v60
-			v62 := float32(math.Sqrt(float64(v58)))
-			v63 := float32(math.Sqrt(float64(math.Float32frombits(v57))))
-			v64 := float32(v63 * u2)
-			v65 := support.Choose(v61, math.Float32bits(v62), math.Float32bits(v64))
-			v66 := float32(math.Float32frombits(v65) * math.Float32frombits(v53))
-			v67 := support.Choose(v48, v65, math.Float32bits(v66))
-			v68 := v67 & uint32(0x7fffffff)
-			v69 := float32(math.Float32frombits(v67) * math.Float32frombits(v68))
-			v70 := math.Float32frombits(v49) <= v69
-			v71 := support.Choose(v70, uint32(0x0), uint32(0x3f800000))
-			v72 := float32(v2*math.Float32frombits(v71)) + math.Float32frombits(uint32(0x0))
-			v73 := math.Float32frombits(uint32(0x0)) <= v54
-			v74 := support.Choose(v73, math.Float32bits(v72), uint32(0x7fc00000))
-			v75 := float32(v0*math.Float32frombits(v71)) + math.Float32frombits(uint32(0x0))
-			v76 := support.Choose(v73, math.Float32bits(v75), uint32(0x7fc00000))
-			dst[i] = complex(math.Float32frombits(v74), math.Float32frombits(v76))
+			v58 := float32(1.0) < math.Float32frombits(v57)
+			v59 := support.Choose(v58, uint32(0x3f000000), uint32(0x40000000))
+			v60 := float32(math.Float32frombits(v57) * math.Float32frombits(v59))
+			v61 := float32(math.Sqrt(float64(v60)))
+			v62 := support.Choose(v58, uint32(0x40000000), uint32(0x3f800000))
+			v63 := float32(v61 * math.Float32frombits(v62))
+			v64 := float32(v63 * math.Float32frombits(v53))
+			v65 := support.Choose(v48, math.Float32bits(v63), math.Float32bits(v64))
+			v66 := v65 & uint32(0x7fffffff)
+			v67 := float32(math.Float32frombits(v65) * math.Float32frombits(v66))
+			v68 := math.Float32frombits(v49) <= v67
+			v69 := support.Choose(v68, uint32(0x0), uint32(0x3f800000))
+			v70 := float32(v2*math.Float32frombits(v69)) + math.Float32frombits(uint32(0x0))
+			v71 := math.Float32frombits(uint32(0x0)) <= v54
+			v72 := support.Choose(v71, math.Float32bits(v70), uint32(0x7fc00000))
+			v73 := float32(v0*math.Float32frombits(v69)) + math.Float32frombits(uint32(0x0))
+			v74 := support.Choose(v71, math.Float32bits(v73), uint32(0x7fc00000))
+			dst[i] = complex(math.Float32frombits(v72), math.Float32frombits(v74))
 		}
 	}
 }

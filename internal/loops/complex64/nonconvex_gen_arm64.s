@@ -18,19 +18,14 @@ TEXT ·hardThresholdNEON(SB), $32-29
 	FMOVQ F0, 16(RSP)
 	FMOVS tArg+24(FP), F0
 	VDUP V0.S[0], V0.S4
-	FMOVQ 48(R12), F1
-	WORD $0x6e21dc02 // fmul v2.4s, v0.4s, v1.4s
+	WORD $0x6ebde401 // fcmgt v1.4s, v0.4s, v29.4s
+	FMOVQ 48(R12), F2
 	FMOVQ 64(R12), F3
-	WORD $0x6e23e443 // fcmge v3.4s, v2.4s, v3.4s
-	FMOVQ 80(R12), F4
-	WORD $0x6e22e484 // fcmge v4.4s, v4.4s, v2.4s
-	VAND V4.B16, V3.B16, V3.B16
-	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
+	VBIF V1.B16, V3.B16, V2.B16
+	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
 	WORD $0x6ea1f800 // fsqrt v0.4s, v0.4s
-	WORD $0x6ea1f821 // fsqrt v1.4s, v1.4s
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	VBSL V0.B16, V2.B16, V3.B16
-	VMOV V3.B16, V28.B16
+	VBSL V29.B16, V3.B16, V1.B16
+	WORD $0x6e21dc1c // fmul v28.4s, v0.4s, v1.4s
 	CMP $16, R8
 	BGE long
 tail:
@@ -48,7 +43,7 @@ single:
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
 	WORD $0x6ea3e424 // fcmgt v4.4s, v1.4s, v3.4s
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 64(R12), F5
+	FMOVQ 80(R12), F5
 	WORD $0x6ea4e4a5 // fcmgt v5.4s, v5.4s, v4.4s
 	FMOVQ 96(R12), F6
 	VBIF V5.B16, V29.B16, V6.B16
@@ -60,24 +55,24 @@ single:
 	FMOVQ 144(R12), F8
 	VBSL V7.B16, V8.B16, V5.B16
 	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
-	FMOVQ 80(R12), F6
+	FMOVQ 160(R12), F6
 	WORD $0x6e24e4c6 // fcmge v6.4s, v6.4s, v4.4s
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 160(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ea6e485 // fcmgt v5.4s, v4.4s, v6.4s
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 192(R12), F4
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ea0f8c4 // fneg v4.4s, v6.4s
 	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
 	VSHL $23, V4.S4, V4.S4
 	WORD $0x6e24dc45 // fmul v5.4s, v2.4s, v4.4s
-	FMOVQ 192(R12), F8
+	FMOVQ 208(R12), F8
 	WORD $0x4e28e421 // fcmeq v1.4s, v1.4s, v8.4s
 	WORD $0x4e28e463 // fcmeq v3.4s, v3.4s, v8.4s
 	VORR V3.B16, V1.B16, V9.B16
-	FMOVQ 208(R12), F10
+	FMOVQ 224(R12), F10
 	VAND V10.B16, V2.B16, V11.B16
 	FMOVQ 16(RSP), F12
 	VORR V11.B16, V12.B16, V11.B16
@@ -137,7 +132,7 @@ part:
 	WORD $0x4ea0f803 // fabs v3.4s, v0.4s
 	WORD $0x6ea2e464 // fcmgt v4.4s, v3.4s, v2.4s
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 64(R12), F5
+	FMOVQ 80(R12), F5
 	WORD $0x6ea4e4a5 // fcmgt v5.4s, v5.4s, v4.4s
 	FMOVQ 96(R12), F6
 	VBIF V5.B16, V29.B16, V6.B16
@@ -149,24 +144,24 @@ part:
 	FMOVQ 144(R12), F8
 	VBSL V7.B16, V8.B16, V5.B16
 	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
-	FMOVQ 80(R12), F6
+	FMOVQ 160(R12), F6
 	WORD $0x6e24e4c6 // fcmge v6.4s, v6.4s, v4.4s
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 160(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ea6e485 // fcmgt v5.4s, v4.4s, v6.4s
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 192(R12), F4
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ea0f8c4 // fneg v4.4s, v6.4s
 	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
 	VSHL $23, V4.S4, V4.S4
 	WORD $0x6e24dc25 // fmul v5.4s, v1.4s, v4.4s
-	FMOVQ 192(R12), F8
+	FMOVQ 208(R12), F8
 	WORD $0x4e28e463 // fcmeq v3.4s, v3.4s, v8.4s
 	WORD $0x4e28e442 // fcmeq v2.4s, v2.4s, v8.4s
 	VORR V2.B16, V3.B16, V9.B16
-	FMOVQ 208(R12), F10
+	FMOVQ 224(R12), F10
 	VAND V10.B16, V1.B16, V11.B16
 	FMOVQ 16(RSP), F12
 	VORR V11.B16, V12.B16, V11.B16
@@ -340,25 +335,22 @@ unusual:
 	B careful
 
 // func hardThresholdWeightedNEON(dstArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, stream bool)
-TEXT ·hardThresholdWeightedNEON(SB), $48-37
+TEXT ·hardThresholdWeightedNEON(SB), $32-37
 	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
-	VMOVI $0, V24.B16
-	FMOVQ 0(R12), F25
-	FMOVQ 16(R12), F27
-	FMOVQ 32(R12), F28
-	FMOVQ 48(R12), F29
-	FMOVQ 64(R12), F30
-	FMOVQ 80(R12), F31
-	WORD $0x4ea0fb20 // fabs v0.4s, v25.4s
+	VMOVI $0, V25.B16
+	FMOVQ 0(R12), F26
+	FMOVQ 64(R12), F28
+	FMOVQ 16(R12), F29
+	FMOVQ 32(R12), F30
+	FMOVQ 48(R12), F31
+	WORD $0x4ea0fb40 // fabs v0.4s, v26.4s
 	FMOVQ F0, 16(RSP)
-	FMOVS tArg+32(FP), F26
-	VDUP V26.S[0], V26.S4
-	WORD $0x6ea1fba0 // fsqrt v0.4s, v29.4s
-	FMOVQ F0, 32(RSP)
+	FMOVS tArg+32(FP), F27
+	VDUP V27.S[0], V27.S4
 	CMP $16, R8
 	BGE long
 tail:
@@ -376,9 +368,10 @@ single:
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
 	WORD $0x6ea3e424 // fcmgt v4.4s, v1.4s, v3.4s
 	VBSL V3.B16, V1.B16, V4.B16
-	WORD $0x6ea4e7c5 // fcmgt v5.4s, v30.4s, v4.4s
+	FMOVQ 80(R12), F5
+	WORD $0x6ea4e4a5 // fcmgt v5.4s, v5.4s, v4.4s
 	FMOVQ 96(R12), F6
-	VBIF V5.B16, V25.B16, V6.B16
+	VBIF V5.B16, V26.B16, V6.B16
 	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
 	VUSHR $23, V6.S4, V6.S4
 	FMOVQ 112(R12), F7
@@ -387,77 +380,76 @@ single:
 	FMOVQ 144(R12), F8
 	VBSL V7.B16, V8.B16, V5.B16
 	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
-	WORD $0x6e24e7e6 // fcmge v6.4s, v31.4s, v4.4s
+	FMOVQ 160(R12), F6
+	WORD $0x6e24e4c6 // fcmge v6.4s, v6.4s, v4.4s
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 160(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ea6e485 // fcmgt v5.4s, v4.4s, v6.4s
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 192(R12), F4
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ea0f8c4 // fneg v4.4s, v6.4s
 	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
 	VSHL $23, V4.S4, V4.S4
 	WORD $0x6e24dc45 // fmul v5.4s, v2.4s, v4.4s
-	FMOVQ 192(R12), F8
+	FMOVQ 208(R12), F8
 	WORD $0x4e28e421 // fcmeq v1.4s, v1.4s, v8.4s
 	WORD $0x4e28e463 // fcmeq v3.4s, v3.4s, v8.4s
 	VORR V3.B16, V1.B16, V9.B16
-	FMOVQ 208(R12), F10
+	FMOVQ 224(R12), F10
 	VAND V10.B16, V2.B16, V11.B16
 	FMOVQ 16(RSP), F12
 	VORR V11.B16, V12.B16, V11.B16
-	WORD $0x6e38dc4d // fmul v13.4s, v2.4s, v24.4s
+	WORD $0x6e39dc4d // fmul v13.4s, v2.4s, v25.4s
 	VBSL V13.B16, V11.B16, V3.B16
 	VBIF V9.B16, V5.B16, V3.B16
 	WORD $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
 	WORD $0x6e24dc04 // fmul v4.4s, v0.4s, v4.4s
 	VAND V10.B16, V0.B16, V5.B16
 	VORR V5.B16, V12.B16, V5.B16
-	WORD $0x6e38dc0a // fmul v10.4s, v0.4s, v24.4s
+	WORD $0x6e39dc0a // fmul v10.4s, v0.4s, v25.4s
 	VBSL V10.B16, V5.B16, V1.B16
 	VBIF V9.B16, V4.B16, V1.B16
 	WORD $0x4e21cc23 // fmla v3.4s, v1.4s, v1.4s
-	VBSL V25.B16, V8.B16, V9.B16
+	VBSL V26.B16, V8.B16, V9.B16
 	WORD $0x6e29dc61 // fmul v1.4s, v3.4s, v9.4s
 	VORR V2.B16, V0.B16, V3.B16
-	WORD $0x4e38e463 // fcmeq v3.4s, v3.4s, v24.4s
+	WORD $0x4e39e463 // fcmeq v3.4s, v3.4s, v25.4s
 	WORD $0x6e22dc44 // fmul v4.4s, v2.4s, v2.4s
 	WORD $0x4e20cc04 // fmla v4.4s, v0.4s, v0.4s
-	VBSL V4.B16, V25.B16, V3.B16
-	WORD $0x6e3be465 // fcmge v5.4s, v3.4s, v27.4s
-	WORD $0x6e23e783 // fcmge v3.4s, v28.4s, v3.4s
+	VBSL V4.B16, V26.B16, V3.B16
+	WORD $0x6e3de465 // fcmge v5.4s, v3.4s, v29.4s
+	WORD $0x6e23e7c3 // fcmge v3.4s, v30.4s, v3.4s
 	VAND V3.B16, V5.B16, V3.B16
 	VBIF V3.B16, V1.B16, V4.B16
-	VBIT V3.B16, V24.B16, V6.B16
+	VBIT V3.B16, V25.B16, V6.B16
 	WORD $0x6ea0f8c1 // fneg v1.4s, v6.4s
 	WORD $0x4e27d421 // fadd v1.4s, v1.4s, v7.4s
 	VSHL $23, V1.S4, V1.S4
 	FMOVQ 0(R2), F5
-	WORD $0x6e25df46 // fmul v6.4s, v26.4s, v5.4s
-	WORD $0x6eb8e4c7 // fcmgt v7.4s, v6.4s, v24.4s
+	WORD $0x6e25df66 // fmul v6.4s, v27.4s, v5.4s
+	WORD $0x6eb9e4c7 // fcmgt v7.4s, v6.4s, v25.4s
 	VAND V6.B16, V7.B16, V6.B16
-	WORD $0x6e3ddcc7 // fmul v7.4s, v6.4s, v29.4s
-	WORD $0x6e3ee4e8 // fcmge v8.4s, v7.4s, v30.4s
-	WORD $0x6e27e7e9 // fcmge v9.4s, v31.4s, v7.4s
-	VAND V9.B16, V8.B16, V8.B16
-	WORD $0x6ea1f8e7 // fsqrt v7.4s, v7.4s
+	WORD $0x6ebae4c7 // fcmgt v7.4s, v6.4s, v26.4s
+	VMOV V7.B16, V8.B16
+	VBSL V28.B16, V31.B16, V8.B16
+	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
 	WORD $0x6ea1f8c6 // fsqrt v6.4s, v6.4s
-	FMOVQ 32(RSP), F9
-	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
-	VBSL V6.B16, V7.B16, V8.B16
-	WORD $0x6e21dd01 // fmul v1.4s, v8.4s, v1.4s
-	VBSL V1.B16, V8.B16, V3.B16
+	VBSL V26.B16, V28.B16, V7.B16
+	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
+	WORD $0x6e21dcc1 // fmul v1.4s, v6.4s, v1.4s
+	VBSL V1.B16, V6.B16, V3.B16
 	WORD $0x4ea0f861 // fabs v1.4s, v3.4s
 	WORD $0x6e21dc61 // fmul v1.4s, v3.4s, v1.4s
 	WORD $0x6e24e421 // fcmge v1.4s, v1.4s, v4.4s
-	VBSL V25.B16, V24.B16, V1.B16
-	VMOV V24.B16, V3.B16
+	VBSL V26.B16, V25.B16, V1.B16
+	VMOV V25.B16, V3.B16
 	WORD $0x4e21cc03 // fmla v3.4s, v0.4s, v1.4s
-	WORD $0x6e38e4a0 // fcmge v0.4s, v5.4s, v24.4s
-	FMOVQ 224(R12), F4
+	WORD $0x6e39e4a0 // fcmge v0.4s, v5.4s, v25.4s
+	FMOVQ 240(R12), F4
 	VBIF V0.B16, V4.B16, V3.B16
-	VMOV V24.B16, V5.B16
+	VMOV V25.B16, V5.B16
 	WORD $0x4e21cc45 // fmla v5.4s, v2.4s, v1.4s
 	VBSL V4.B16, V5.B16, V0.B16
 	VZIP1 V0.S4, V3.S4, V1.S4
@@ -481,9 +473,10 @@ part:
 	WORD $0x4ea0f803 // fabs v3.4s, v0.4s
 	WORD $0x6ea2e464 // fcmgt v4.4s, v3.4s, v2.4s
 	VBSL V2.B16, V3.B16, V4.B16
-	WORD $0x6ea4e7c5 // fcmgt v5.4s, v30.4s, v4.4s
+	FMOVQ 80(R12), F5
+	WORD $0x6ea4e4a5 // fcmgt v5.4s, v5.4s, v4.4s
 	FMOVQ 96(R12), F6
-	VBIF V5.B16, V25.B16, V6.B16
+	VBIF V5.B16, V26.B16, V6.B16
 	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
 	VUSHR $23, V6.S4, V6.S4
 	FMOVQ 112(R12), F7
@@ -492,77 +485,76 @@ part:
 	FMOVQ 144(R12), F8
 	VBSL V7.B16, V8.B16, V5.B16
 	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
-	WORD $0x6e24e7e6 // fcmge v6.4s, v31.4s, v4.4s
+	FMOVQ 160(R12), F6
+	WORD $0x6e24e4c6 // fcmge v6.4s, v6.4s, v4.4s
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 160(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ea6e485 // fcmgt v5.4s, v4.4s, v6.4s
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 192(R12), F4
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ea0f8c4 // fneg v4.4s, v6.4s
 	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
 	VSHL $23, V4.S4, V4.S4
 	WORD $0x6e24dc25 // fmul v5.4s, v1.4s, v4.4s
-	FMOVQ 192(R12), F8
+	FMOVQ 208(R12), F8
 	WORD $0x4e28e463 // fcmeq v3.4s, v3.4s, v8.4s
 	WORD $0x4e28e442 // fcmeq v2.4s, v2.4s, v8.4s
 	VORR V2.B16, V3.B16, V9.B16
-	FMOVQ 208(R12), F10
+	FMOVQ 224(R12), F10
 	VAND V10.B16, V1.B16, V11.B16
 	FMOVQ 16(RSP), F12
 	VORR V11.B16, V12.B16, V11.B16
-	WORD $0x6e38dc2d // fmul v13.4s, v1.4s, v24.4s
+	WORD $0x6e39dc2d // fmul v13.4s, v1.4s, v25.4s
 	VBSL V13.B16, V11.B16, V2.B16
 	VBIF V9.B16, V5.B16, V2.B16
 	WORD $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
 	WORD $0x6e24dc04 // fmul v4.4s, v0.4s, v4.4s
 	VAND V10.B16, V0.B16, V5.B16
 	VORR V5.B16, V12.B16, V5.B16
-	WORD $0x6e38dc0a // fmul v10.4s, v0.4s, v24.4s
+	WORD $0x6e39dc0a // fmul v10.4s, v0.4s, v25.4s
 	VBSL V10.B16, V5.B16, V3.B16
 	VBIF V9.B16, V4.B16, V3.B16
 	WORD $0x4e23cc62 // fmla v2.4s, v3.4s, v3.4s
-	VBSL V25.B16, V8.B16, V9.B16
+	VBSL V26.B16, V8.B16, V9.B16
 	WORD $0x6e29dc42 // fmul v2.4s, v2.4s, v9.4s
 	VORR V1.B16, V0.B16, V3.B16
-	WORD $0x4e38e463 // fcmeq v3.4s, v3.4s, v24.4s
+	WORD $0x4e39e463 // fcmeq v3.4s, v3.4s, v25.4s
 	WORD $0x6e21dc24 // fmul v4.4s, v1.4s, v1.4s
 	WORD $0x4e20cc04 // fmla v4.4s, v0.4s, v0.4s
-	VBSL V4.B16, V25.B16, V3.B16
-	WORD $0x6e3be465 // fcmge v5.4s, v3.4s, v27.4s
-	WORD $0x6e23e783 // fcmge v3.4s, v28.4s, v3.4s
+	VBSL V4.B16, V26.B16, V3.B16
+	WORD $0x6e3de465 // fcmge v5.4s, v3.4s, v29.4s
+	WORD $0x6e23e7c3 // fcmge v3.4s, v30.4s, v3.4s
 	VAND V3.B16, V5.B16, V3.B16
 	VBIF V3.B16, V2.B16, V4.B16
-	VBIT V3.B16, V24.B16, V6.B16
+	VBIT V3.B16, V25.B16, V6.B16
 	WORD $0x6ea0f8c2 // fneg v2.4s, v6.4s
 	WORD $0x4e27d442 // fadd v2.4s, v2.4s, v7.4s
 	VSHL $23, V2.S4, V2.S4
 	FMOVS 0(R2), F5
-	WORD $0x6e25df46 // fmul v6.4s, v26.4s, v5.4s
-	WORD $0x6eb8e4c7 // fcmgt v7.4s, v6.4s, v24.4s
+	WORD $0x6e25df66 // fmul v6.4s, v27.4s, v5.4s
+	WORD $0x6eb9e4c7 // fcmgt v7.4s, v6.4s, v25.4s
 	VAND V6.B16, V7.B16, V6.B16
-	WORD $0x6e3ddcc7 // fmul v7.4s, v6.4s, v29.4s
-	WORD $0x6e3ee4e8 // fcmge v8.4s, v7.4s, v30.4s
-	WORD $0x6e27e7e9 // fcmge v9.4s, v31.4s, v7.4s
-	VAND V9.B16, V8.B16, V8.B16
-	WORD $0x6ea1f8e7 // fsqrt v7.4s, v7.4s
+	WORD $0x6ebae4c7 // fcmgt v7.4s, v6.4s, v26.4s
+	VMOV V7.B16, V8.B16
+	VBSL V28.B16, V31.B16, V8.B16
+	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
 	WORD $0x6ea1f8c6 // fsqrt v6.4s, v6.4s
-	FMOVQ 32(RSP), F9
-	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
-	VBSL V6.B16, V7.B16, V8.B16
-	WORD $0x6e22dd02 // fmul v2.4s, v8.4s, v2.4s
-	VBSL V2.B16, V8.B16, V3.B16
+	VBSL V26.B16, V28.B16, V7.B16
+	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
+	WORD $0x6e22dcc2 // fmul v2.4s, v6.4s, v2.4s
+	VBSL V2.B16, V6.B16, V3.B16
 	WORD $0x4ea0f862 // fabs v2.4s, v3.4s
 	WORD $0x6e22dc62 // fmul v2.4s, v3.4s, v2.4s
 	WORD $0x6e24e442 // fcmge v2.4s, v2.4s, v4.4s
-	VBSL V25.B16, V24.B16, V2.B16
-	VMOV V24.B16, V3.B16
+	VBSL V26.B16, V25.B16, V2.B16
+	VMOV V25.B16, V3.B16
 	WORD $0x4e22cc03 // fmla v3.4s, v0.4s, v2.4s
-	WORD $0x6e38e4a0 // fcmge v0.4s, v5.4s, v24.4s
-	FMOVQ 224(R12), F4
+	WORD $0x6e39e4a0 // fcmge v0.4s, v5.4s, v25.4s
+	FMOVQ 240(R12), F4
 	VBIF V0.B16, V4.B16, V3.B16
-	VMOV V24.B16, V5.B16
+	VMOV V25.B16, V5.B16
 	WORD $0x4e22cc25 // fmla v5.4s, v1.4s, v2.4s
 	VBSL V4.B16, V5.B16, V0.B16
 	VZIP1 V0.S4, V3.S4, V0.S4
@@ -582,13 +574,13 @@ resume:
 	CMP $16, R8
 	BLT tail
 unrolled:
-	// 4 × 4 elements, 0 spills: 4 abs, 19 both, 4 equal, 4 even, 12 fetch, 4 less, 24 lesseq, 16 mul, 12 muladd, 4 odd, 4 or, 4 orzero, 8 put, 1 require, 8 select, 4 sqrt, 4 ziphigh, 4 ziplow.
+	// 4 × 4 elements, 0 spills: 4 abs, 11 both, 4 equal, 4 even, 12 fetch, 8 less, 16 lesseq, 20 mul, 12 muladd, 4 odd, 4 or, 4 orzero, 8 put, 1 require, 16 select, 4 sqrt, 4 ziphigh, 4 ziplow.
 	FMOVQ 0(R2), F0
-	WORD $0x6e38e401 // fcmge v1.4s, v0.4s, v24.4s
+	WORD $0x6e39e401 // fcmge v1.4s, v0.4s, v25.4s
 	FMOVQ 0(R1), F2
 	FMOVQ 16(R2), F3
 	FMOVQ 16(R1), F4
-	WORD $0x6e38e465 // fcmge v5.4s, v3.4s, v24.4s
+	WORD $0x6e39e465 // fcmge v5.4s, v3.4s, v25.4s
 	VAND V5.B16, V1.B16, V1.B16
 	VUZP1 V4.S4, V2.S4, V5.S4
 	VUZP2 V4.S4, V2.S4, V2.S4
@@ -596,11 +588,11 @@ unrolled:
 	VORR V2.B16, V5.B16, V6.B16
 	FMOVQ 32(R2), F7
 	FMOVQ 48(R1), F8
-	WORD $0x4e38e4c6 // fcmeq v6.4s, v6.4s, v24.4s
+	WORD $0x4e39e4c6 // fcmeq v6.4s, v6.4s, v25.4s
 	WORD $0x6e22dc49 // fmul v9.4s, v2.4s, v2.4s
 	WORD $0x4e25cca9 // fmla v9.4s, v5.4s, v5.4s
-	VBSL V9.B16, V25.B16, V6.B16
-	WORD $0x6e38e4ea // fcmge v10.4s, v7.4s, v24.4s
+	VBSL V9.B16, V26.B16, V6.B16
+	WORD $0x6e39e4ea // fcmge v10.4s, v7.4s, v25.4s
 	VAND V10.B16, V1.B16, V1.B16
 	VUZP1 V8.S4, V4.S4, V10.S4
 	VUZP2 V8.S4, V4.S4, V4.S4
@@ -608,133 +600,137 @@ unrolled:
 	VORR V4.B16, V10.B16, V11.B16
 	FMOVQ 48(R2), F12
 	FMOVQ 80(R1), F13
-	WORD $0x4e38e56b // fcmeq v11.4s, v11.4s, v24.4s
+	WORD $0x4e39e56b // fcmeq v11.4s, v11.4s, v25.4s
 	WORD $0x6e24dc8e // fmul v14.4s, v4.4s, v4.4s
 	WORD $0x4e2acd4e // fmla v14.4s, v10.4s, v10.4s
-	VBSL V14.B16, V25.B16, V11.B16
-	WORD $0x6e3be4cf // fcmge v15.4s, v6.4s, v27.4s
+	VBSL V14.B16, V26.B16, V11.B16
+	WORD $0x6e3de4cf // fcmge v15.4s, v6.4s, v29.4s
 	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6e26e786 // fcmge v6.4s, v28.4s, v6.4s
+	WORD $0x6e26e7c6 // fcmge v6.4s, v30.4s, v6.4s
 	VAND V6.B16, V1.B16, V1.B16
-	WORD $0x6e38e586 // fcmge v6.4s, v12.4s, v24.4s
+	WORD $0x6e39e586 // fcmge v6.4s, v12.4s, v25.4s
 	VAND V6.B16, V1.B16, V1.B16
 	VUZP1 V13.S4, V8.S4, V6.S4
 	VUZP2 V13.S4, V8.S4, V8.S4
 	FMOVQ 96(R1), F13
 	VORR V8.B16, V6.B16, V15.B16
 	FMOVQ 112(R1), F16
-	WORD $0x4e38e5ef // fcmeq v15.4s, v15.4s, v24.4s
+	WORD $0x4e39e5ef // fcmeq v15.4s, v15.4s, v25.4s
 	WORD $0x6e28dd11 // fmul v17.4s, v8.4s, v8.4s
 	WORD $0x4e26ccd1 // fmla v17.4s, v6.4s, v6.4s
-	VBSL V17.B16, V25.B16, V15.B16
-	WORD $0x6e3be572 // fcmge v18.4s, v11.4s, v27.4s
+	VBSL V17.B16, V26.B16, V15.B16
+	WORD $0x6e3de572 // fcmge v18.4s, v11.4s, v29.4s
 	VAND V18.B16, V1.B16, V1.B16
-	WORD $0x6e2be78b // fcmge v11.4s, v28.4s, v11.4s
+	WORD $0x6e2be7cb // fcmge v11.4s, v30.4s, v11.4s
 	VAND V11.B16, V1.B16, V1.B16
-	WORD $0x6e20df40 // fmul v0.4s, v26.4s, v0.4s
 	VUZP1 V16.S4, V13.S4, V11.S4
 	VUZP2 V16.S4, V13.S4, V13.S4
-	WORD $0x6eb8e410 // fcmgt v16.4s, v0.4s, v24.4s
-	VAND V0.B16, V16.B16, V0.B16
 	VORR V13.B16, V11.B16, V16.B16
-	WORD $0x6e3ddc00 // fmul v0.4s, v0.4s, v29.4s
-	WORD $0x4e38e610 // fcmeq v16.4s, v16.4s, v24.4s
+	WORD $0x4e39e610 // fcmeq v16.4s, v16.4s, v25.4s
 	WORD $0x6e2dddb2 // fmul v18.4s, v13.4s, v13.4s
 	WORD $0x4e2bcd72 // fmla v18.4s, v11.4s, v11.4s
-	VBSL V18.B16, V25.B16, V16.B16
-	WORD $0x6e3be5f3 // fcmge v19.4s, v15.4s, v27.4s
+	VBSL V18.B16, V26.B16, V16.B16
+	WORD $0x6e3de5f3 // fcmge v19.4s, v15.4s, v29.4s
 	VAND V19.B16, V1.B16, V1.B16
-	WORD $0x6e2fe78f // fcmge v15.4s, v28.4s, v15.4s
+	WORD $0x6e2fe7cf // fcmge v15.4s, v30.4s, v15.4s
 	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6e23df43 // fmul v3.4s, v26.4s, v3.4s
-	WORD $0x6e3ee40f // fcmge v15.4s, v0.4s, v30.4s
+	WORD $0x6e3de60f // fcmge v15.4s, v16.4s, v29.4s
 	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6eb8e46f // fcmgt v15.4s, v3.4s, v24.4s
-	VAND V3.B16, V15.B16, V3.B16
-	WORD $0x6e20e7ef // fcmge v15.4s, v31.4s, v0.4s
-	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6e3ddc63 // fmul v3.4s, v3.4s, v29.4s
-	WORD $0x6e3be60f // fcmge v15.4s, v16.4s, v27.4s
-	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6e30e78f // fcmge v15.4s, v28.4s, v16.4s
-	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6e27df47 // fmul v7.4s, v26.4s, v7.4s
-	WORD $0x6e3ee46f // fcmge v15.4s, v3.4s, v30.4s
-	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6eb8e4ef // fcmgt v15.4s, v7.4s, v24.4s
-	VAND V7.B16, V15.B16, V7.B16
-	WORD $0x6e23e7ef // fcmge v15.4s, v31.4s, v3.4s
-	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6e3ddce7 // fmul v7.4s, v7.4s, v29.4s
-	WORD $0x6e2cdf4c // fmul v12.4s, v26.4s, v12.4s
-	WORD $0x6e3ee4ef // fcmge v15.4s, v7.4s, v30.4s
-	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6eb8e58f // fcmgt v15.4s, v12.4s, v24.4s
-	VAND V12.B16, V15.B16, V12.B16
-	WORD $0x6e27e7ef // fcmge v15.4s, v31.4s, v7.4s
-	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6e3ddd8c // fmul v12.4s, v12.4s, v29.4s
-	WORD $0x6e3ee58f // fcmge v15.4s, v12.4s, v30.4s
-	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6e2ce7ef // fcmge v15.4s, v31.4s, v12.4s
+	WORD $0x6e30e7cf // fcmge v15.4s, v30.4s, v16.4s
 	VAND V15.B16, V1.B16, V1.B16
 	VMOV V1.D[0], R10
 	VMOV V1.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
+	WORD $0x6e20df60 // fmul v0.4s, v27.4s, v0.4s
+	WORD $0x6eb9e401 // fcmgt v1.4s, v0.4s, v25.4s
+	VAND V0.B16, V1.B16, V0.B16
+	WORD $0x6ebae401 // fcmgt v1.4s, v0.4s, v26.4s
+	VMOV V1.B16, V15.B16
+	VBSL V28.B16, V31.B16, V15.B16
+	WORD $0x6e2fdc00 // fmul v0.4s, v0.4s, v15.4s
 	WORD $0x6ea1f800 // fsqrt v0.4s, v0.4s
+	VBSL V26.B16, V28.B16, V1.B16
+	WORD $0x6e23df63 // fmul v3.4s, v27.4s, v3.4s
+	WORD $0x6eb9e46f // fcmgt v15.4s, v3.4s, v25.4s
+	VAND V3.B16, V15.B16, V3.B16
+	WORD $0x6ebae46f // fcmgt v15.4s, v3.4s, v26.4s
+	VMOV V15.B16, V16.B16
+	VBSL V28.B16, V31.B16, V16.B16
+	WORD $0x6e30dc63 // fmul v3.4s, v3.4s, v16.4s
+	WORD $0x6ea1f863 // fsqrt v3.4s, v3.4s
+	VBSL V26.B16, V28.B16, V15.B16
+	WORD $0x6e27df67 // fmul v7.4s, v27.4s, v7.4s
+	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
 	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	WORD $0x6e29e400 // fcmge v0.4s, v0.4s, v9.4s
-	VBSL V25.B16, V24.B16, V0.B16
-	WORD $0x6ea1f861 // fsqrt v1.4s, v3.4s
-	WORD $0x4ea0f823 // fabs v3.4s, v1.4s
-	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	WORD $0x6e2ee421 // fcmge v1.4s, v1.4s, v14.4s
-	VBSL V25.B16, V24.B16, V1.B16
-	VMOV V24.B16, V3.B16
-	WORD $0x4e20cca3 // fmla v3.4s, v5.4s, v0.4s
-	VMOV V24.B16, V5.B16
+	VBSL V26.B16, V25.B16, V0.B16
+	WORD $0x6eb9e4e1 // fcmgt v1.4s, v7.4s, v25.4s
+	VAND V7.B16, V1.B16, V1.B16
+	WORD $0x6ebae427 // fcmgt v7.4s, v1.4s, v26.4s
+	VMOV V7.B16, V9.B16
+	VBSL V28.B16, V31.B16, V9.B16
+	WORD $0x6e29dc21 // fmul v1.4s, v1.4s, v9.4s
+	WORD $0x6ea1f821 // fsqrt v1.4s, v1.4s
+	VBSL V26.B16, V28.B16, V7.B16
+	WORD $0x6e2cdf69 // fmul v9.4s, v27.4s, v12.4s
+	WORD $0x6e2fdc63 // fmul v3.4s, v3.4s, v15.4s
+	WORD $0x4ea0f86c // fabs v12.4s, v3.4s
+	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
+	WORD $0x6e2ee463 // fcmge v3.4s, v3.4s, v14.4s
+	VBSL V26.B16, V25.B16, V3.B16
+	WORD $0x6eb9e52c // fcmgt v12.4s, v9.4s, v25.4s
+	VAND V9.B16, V12.B16, V9.B16
+	VMOV V25.B16, V12.B16
+	WORD $0x4e20ccac // fmla v12.4s, v5.4s, v0.4s
+	VMOV V25.B16, V5.B16
 	WORD $0x4e20cc45 // fmla v5.4s, v2.4s, v0.4s
-	VZIP1 V5.S4, V3.S4, V0.S4
-	VZIP2 V5.S4, V3.S4, V2.S4
+	VZIP1 V5.S4, V12.S4, V0.S4
+	VZIP2 V5.S4, V12.S4, V2.S4
 	FMOVQ F0, 0(R0)
-	WORD $0x6ea1f8e0 // fsqrt v0.4s, v7.4s
-	WORD $0x4ea0f803 // fabs v3.4s, v0.4s
-	WORD $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
-	WORD $0x6e31e400 // fcmge v0.4s, v0.4s, v17.4s
-	VBSL V25.B16, V24.B16, V0.B16
-	VMOV V24.B16, V3.B16
-	WORD $0x4e21cd43 // fmla v3.4s, v10.4s, v1.4s
-	VMOV V24.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	VZIP1 V5.S4, V3.S4, V1.S4
-	VZIP2 V5.S4, V3.S4, V3.S4
-	FMOVQ F1, 32(R0)
+	WORD $0x6ebae520 // fcmgt v0.4s, v9.4s, v26.4s
+	VMOV V0.B16, V5.B16
+	VBSL V28.B16, V31.B16, V5.B16
+	WORD $0x6e25dd25 // fmul v5.4s, v9.4s, v5.4s
+	WORD $0x6ea1f8a5 // fsqrt v5.4s, v5.4s
+	VBSL V26.B16, V28.B16, V0.B16
+	WORD $0x6e27dc21 // fmul v1.4s, v1.4s, v7.4s
+	WORD $0x4ea0f827 // fabs v7.4s, v1.4s
+	WORD $0x6e27dc21 // fmul v1.4s, v1.4s, v7.4s
+	WORD $0x6e31e421 // fcmge v1.4s, v1.4s, v17.4s
+	VBSL V26.B16, V25.B16, V1.B16
+	VMOV V25.B16, V7.B16
+	WORD $0x4e23cd47 // fmla v7.4s, v10.4s, v3.4s
+	VMOV V25.B16, V9.B16
+	WORD $0x4e23cc89 // fmla v9.4s, v4.4s, v3.4s
+	VZIP1 V9.S4, V7.S4, V3.S4
+	VZIP2 V9.S4, V7.S4, V4.S4
+	FMOVQ F3, 32(R0)
 	FMOVQ F2, 16(R0)
-	WORD $0x6ea1f981 // fsqrt v1.4s, v12.4s
-	WORD $0x4ea0f822 // fabs v2.4s, v1.4s
-	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	WORD $0x6e32e421 // fcmge v1.4s, v1.4s, v18.4s
-	VBSL V25.B16, V24.B16, V1.B16
-	VMOV V24.B16, V2.B16
-	WORD $0x4e20ccc2 // fmla v2.4s, v6.4s, v0.4s
-	VMOV V24.B16, V4.B16
-	WORD $0x4e20cd04 // fmla v4.4s, v8.4s, v0.4s
-	VZIP1 V4.S4, V2.S4, V0.S4
-	VZIP2 V4.S4, V2.S4, V2.S4
-	FMOVQ F0, 64(R0)
-	FMOVQ F3, 48(R0)
-	VMOV V24.B16, V0.B16
-	WORD $0x4e21cd60 // fmla v0.4s, v11.4s, v1.4s
-	VMOV V24.B16, V3.B16
-	WORD $0x4e21cda3 // fmla v3.4s, v13.4s, v1.4s
-	VZIP1 V3.S4, V0.S4, V1.S4
-	VZIP2 V3.S4, V0.S4, V0.S4
-	FMOVQ F1, 96(R0)
+	WORD $0x6e20dca0 // fmul v0.4s, v5.4s, v0.4s
+	WORD $0x4ea0f802 // fabs v2.4s, v0.4s
+	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
+	WORD $0x6e32e400 // fcmge v0.4s, v0.4s, v18.4s
+	VBSL V26.B16, V25.B16, V0.B16
+	VMOV V25.B16, V2.B16
+	WORD $0x4e21ccc2 // fmla v2.4s, v6.4s, v1.4s
+	VMOV V25.B16, V3.B16
+	WORD $0x4e21cd03 // fmla v3.4s, v8.4s, v1.4s
+	VZIP1 V3.S4, V2.S4, V1.S4
+	VZIP2 V3.S4, V2.S4, V2.S4
+	FMOVQ F1, 64(R0)
+	FMOVQ F4, 48(R0)
+	VMOV V25.B16, V1.B16
+	WORD $0x4e20cd61 // fmla v1.4s, v11.4s, v0.4s
+	VMOV V25.B16, V3.B16
+	WORD $0x4e20cda3 // fmla v3.4s, v13.4s, v0.4s
+	VZIP1 V3.S4, V1.S4, V0.S4
+	VZIP2 V3.S4, V1.S4, V1.S4
+	FMOVQ F0, 96(R0)
 	FMOVQ F2, 80(R0)
-	FMOVQ F0, 112(R0)
+	FMOVQ F1, 112(R0)
 	ADD $128, R0
 	ADD $128, R1
 	ADD $64, R2
@@ -754,7 +750,7 @@ TEXT ·hardThresholdValueNEON(SB), NOSPLIT, $0-24
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
 	VMOVI $0, V26.B16
-	FMOVQ 240(R12), F27
+	FMOVQ 256(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
@@ -894,9 +890,9 @@ TEXT ·mCPNEON(SB), $32-36
 	FMOVS gammaArg+32(FP), F1
 	VDUP V1.S[0], V1.S4
 	WORD $0x6e21dc02 // fmul v2.4s, v0.4s, v1.4s
-	FMOVQ 64(R12), F3
+	FMOVQ 80(R12), F3
 	WORD $0x6e23e443 // fcmge v3.4s, v2.4s, v3.4s
-	FMOVQ 80(R12), F4
+	FMOVQ 160(R12), F4
 	WORD $0x6e22e484 // fcmge v4.4s, v4.4s, v2.4s
 	VAND V4.B16, V3.B16, V3.B16
 	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
@@ -913,7 +909,7 @@ TEXT ·mCPNEON(SB), $32-36
 	VAND V3.B16, V4.B16, V27.B16
 	WORD $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
 	WORD $0x6e20fc20 // fdiv v0.4s, v1.4s, v0.4s
-	FMOVQ 256(R12), F1
+	FMOVQ 272(R12), F1
 	VBSL V1.B16, V0.B16, V2.B16
 	VMOV V2.B16, V29.B16
 	CMP $8, R8
@@ -933,7 +929,7 @@ single:
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
 	WORD $0x6ea3e424 // fcmgt v4.4s, v1.4s, v3.4s
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 64(R12), F5
+	FMOVQ 80(R12), F5
 	WORD $0x6ea4e4a5 // fcmgt v5.4s, v5.4s, v4.4s
 	FMOVQ 96(R12), F6
 	VBIF V5.B16, V28.B16, V6.B16
@@ -945,24 +941,24 @@ single:
 	FMOVQ 144(R12), F8
 	VBSL V7.B16, V8.B16, V5.B16
 	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
-	FMOVQ 80(R12), F6
+	FMOVQ 160(R12), F6
 	WORD $0x6e24e4c6 // fcmge v6.4s, v6.4s, v4.4s
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 160(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ea6e485 // fcmgt v5.4s, v4.4s, v6.4s
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 192(R12), F4
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ea0f8c4 // fneg v4.4s, v6.4s
 	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
 	VSHL $23, V4.S4, V4.S4
 	WORD $0x6e24dc45 // fmul v5.4s, v2.4s, v4.4s
-	FMOVQ 192(R12), F8
+	FMOVQ 208(R12), F8
 	WORD $0x4e28e421 // fcmeq v1.4s, v1.4s, v8.4s
 	WORD $0x4e28e463 // fcmeq v3.4s, v3.4s, v8.4s
 	VORR V3.B16, V1.B16, V9.B16
-	FMOVQ 208(R12), F10
+	FMOVQ 224(R12), F10
 	VAND V10.B16, V2.B16, V11.B16
 	FMOVQ 16(RSP), F12
 	VORR V11.B16, V12.B16, V11.B16
@@ -1036,7 +1032,7 @@ part:
 	WORD $0x4ea0f803 // fabs v3.4s, v0.4s
 	WORD $0x6ea2e464 // fcmgt v4.4s, v3.4s, v2.4s
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 64(R12), F5
+	FMOVQ 80(R12), F5
 	WORD $0x6ea4e4a5 // fcmgt v5.4s, v5.4s, v4.4s
 	FMOVQ 96(R12), F6
 	VBIF V5.B16, V28.B16, V6.B16
@@ -1048,24 +1044,24 @@ part:
 	FMOVQ 144(R12), F8
 	VBSL V7.B16, V8.B16, V5.B16
 	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
-	FMOVQ 80(R12), F6
+	FMOVQ 160(R12), F6
 	WORD $0x6e24e4c6 // fcmge v6.4s, v6.4s, v4.4s
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 160(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ea6e485 // fcmgt v5.4s, v4.4s, v6.4s
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 192(R12), F4
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ea0f8c4 // fneg v4.4s, v6.4s
 	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
 	VSHL $23, V4.S4, V4.S4
 	WORD $0x6e24dc25 // fmul v5.4s, v1.4s, v4.4s
-	FMOVQ 192(R12), F8
+	FMOVQ 208(R12), F8
 	WORD $0x4e28e463 // fcmeq v3.4s, v3.4s, v8.4s
 	WORD $0x4e28e442 // fcmeq v2.4s, v2.4s, v8.4s
 	VORR V2.B16, V3.B16, V9.B16
-	FMOVQ 208(R12), F10
+	FMOVQ 224(R12), F10
 	VAND V10.B16, V1.B16, V11.B16
 	FMOVQ 16(RSP), F12
 	VORR V11.B16, V12.B16, V11.B16
@@ -1233,9 +1229,9 @@ TEXT ·mCPWeightedNEON(SB), $48-44
 	FMOVQ 0(R12), F24
 	FMOVQ 16(R12), F27
 	FMOVQ 32(R12), F28
-	FMOVQ 64(R12), F29
-	FMOVQ 80(R12), F30
-	FMOVQ 256(R12), F31
+	FMOVQ 80(R12), F29
+	FMOVQ 160(R12), F30
+	FMOVQ 272(R12), F31
 	WORD $0x4ea0fb00 // fabs v0.4s, v24.4s
 	FMOVQ F0, 16(RSP)
 	FMOVS lambdaArg+32(FP), F26
@@ -1276,21 +1272,21 @@ single:
 	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
 	WORD $0x6e24e7c6 // fcmge v6.4s, v30.4s, v4.4s
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 160(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ea6e485 // fcmgt v5.4s, v4.4s, v6.4s
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 192(R12), F4
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ea0f8c4 // fneg v4.4s, v6.4s
 	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
 	VSHL $23, V4.S4, V4.S4
 	WORD $0x6e24dc45 // fmul v5.4s, v2.4s, v4.4s
-	FMOVQ 192(R12), F8
+	FMOVQ 208(R12), F8
 	WORD $0x4e28e421 // fcmeq v1.4s, v1.4s, v8.4s
 	WORD $0x4e28e463 // fcmeq v3.4s, v3.4s, v8.4s
 	VORR V3.B16, V1.B16, V9.B16
-	FMOVQ 208(R12), F10
+	FMOVQ 224(R12), F10
 	VAND V10.B16, V2.B16, V11.B16
 	FMOVQ 16(RSP), F12
 	VORR V11.B16, V12.B16, V11.B16
@@ -1364,7 +1360,7 @@ single:
 	VMOV V22.B16, V1.B16
 	WORD $0x4e23cc01 // fmla v1.4s, v0.4s, v3.4s
 	WORD $0x6e36e4e0 // fcmge v0.4s, v7.4s, v22.4s
-	FMOVQ 224(R12), F4
+	FMOVQ 240(R12), F4
 	VBIF V0.B16, V4.B16, V1.B16
 	VMOV V22.B16, V5.B16
 	WORD $0x4e23cc45 // fmla v5.4s, v2.4s, v3.4s
@@ -1403,21 +1399,21 @@ part:
 	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
 	WORD $0x6e24e7c6 // fcmge v6.4s, v30.4s, v4.4s
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 160(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ea6e485 // fcmgt v5.4s, v4.4s, v6.4s
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 192(R12), F4
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ea0f8c4 // fneg v4.4s, v6.4s
 	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
 	VSHL $23, V4.S4, V4.S4
 	WORD $0x6e24dc25 // fmul v5.4s, v1.4s, v4.4s
-	FMOVQ 192(R12), F8
+	FMOVQ 208(R12), F8
 	WORD $0x4e28e463 // fcmeq v3.4s, v3.4s, v8.4s
 	WORD $0x4e28e442 // fcmeq v2.4s, v2.4s, v8.4s
 	VORR V2.B16, V3.B16, V9.B16
-	FMOVQ 208(R12), F10
+	FMOVQ 224(R12), F10
 	VAND V10.B16, V1.B16, V11.B16
 	FMOVQ 16(RSP), F12
 	VORR V11.B16, V12.B16, V11.B16
@@ -1491,7 +1487,7 @@ part:
 	VMOV V22.B16, V3.B16
 	WORD $0x4e22cc03 // fmla v3.4s, v0.4s, v2.4s
 	WORD $0x6e36e4e0 // fcmge v0.4s, v7.4s, v22.4s
-	FMOVQ 224(R12), F4
+	FMOVQ 240(R12), F4
 	VBIF V0.B16, V4.B16, V3.B16
 	VMOV V22.B16, V5.B16
 	WORD $0x4e22cc25 // fmla v5.4s, v1.4s, v2.4s
@@ -1646,12 +1642,12 @@ TEXT ·mCPValueNEON(SB), $48-40
 	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
-	FMOVQ 272(R12), F22
+	FMOVQ 288(R12), F22
 	VMOVI $0, V23.B16
-	FMOVQ 240(R12), F24
-	FMOVQ 288(R12), F25
-	FMOVQ 304(R12), F26
-	FMOVQ 320(R12), F27
+	FMOVQ 256(R12), F24
+	FMOVQ 304(R12), F25
+	FMOVQ 320(R12), F26
+	FMOVQ 336(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
@@ -1683,25 +1679,25 @@ single:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 336(R12), F5
+	FMOVQ 352(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 352(R12), F7
+	FMOVQ 368(R12), F7
 	VBIF V6.B16, V24.B16, V7.B16
 	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 368(R12), F8
+	FMOVQ 384(R12), F8
 	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 384(R12), F9
-	FMOVQ 400(R12), F10
+	FMOVQ 400(R12), F9
+	FMOVQ 416(R12), F10
 	VBSL V9.B16, V10.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 416(R12), F7
+	FMOVQ 432(R12), F7
 	WORD $0x6e64e4eb // fcmge v11.2d, v7.2d, v4.2d
 	VBSL V4.B16, V6.B16, V11.B16
-	FMOVQ 432(R12), F4
+	FMOVQ 448(R12), F4
 	WORD $0x6eebe486 // fcmgt v6.2d, v4.2d, v11.2d
 	VBSL V11.B16, V4.B16, V6.B16
-	FMOVQ 448(R12), F11
+	FMOVQ 464(R12), F11
 	WORD $0x6eebe4cc // fcmgt v12.2d, v6.2d, v11.2d
 	VBSL V6.B16, V11.B16, V12.B16
 	WORD $0x6ee0f986 // fneg v6.2d, v12.2d
@@ -1711,7 +1707,7 @@ single:
 	WORD $0x4e76e421 // fcmeq v1.2d, v1.2d, v22.2d
 	WORD $0x4e76e463 // fcmeq v3.2d, v3.2d, v22.2d
 	VORR V3.B16, V1.B16, V14.B16
-	FMOVQ 464(R12), F15
+	FMOVQ 480(R12), F15
 	VAND V15.B16, V2.B16, V16.B16
 	FMOVQ 16(RSP), F17
 	VORR V16.B16, V17.B16, V16.B16
@@ -1753,7 +1749,7 @@ single:
 	WORD $0x6eede5d0 // fcmgt v16.2d, v14.2d, v13.2d
 	VBSL V13.B16, V14.B16, V16.B16
 	WORD $0x6ef0e4a5 // fcmgt v5.2d, v5.2d, v16.2d
-	FMOVQ 352(R12), F18
+	FMOVQ 368(R12), F18
 	VBIF V5.B16, V24.B16, V18.B16
 	WORD $0x6e72de12 // fmul v18.2d, v16.2d, v18.2d
 	VUSHR $52, V18.D2, V18.D2
@@ -1809,7 +1805,7 @@ single:
 	WORD $0x6e7bdc42 // fmul v2.2d, v2.2d, v27.2d
 	WORD $0x4ee2d4c2 // fsub v2.2d, v6.2d, v2.2d
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	FMOVQ 480(R12), F2
+	FMOVQ 496(R12), F2
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
 	VBSL V2.B16, V0.B16, V1.B16
 	WORD $0x4e7cd43c // fadd v28.2d, v1.2d, v28.2d
@@ -1829,25 +1825,25 @@ part:
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 336(R12), F5
+	FMOVQ 352(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 352(R12), F7
+	FMOVQ 368(R12), F7
 	VBIF V6.B16, V24.B16, V7.B16
 	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 368(R12), F8
+	FMOVQ 384(R12), F8
 	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 384(R12), F9
-	FMOVQ 400(R12), F10
+	FMOVQ 400(R12), F9
+	FMOVQ 416(R12), F10
 	VBSL V9.B16, V10.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 416(R12), F7
+	FMOVQ 432(R12), F7
 	WORD $0x6e64e4eb // fcmge v11.2d, v7.2d, v4.2d
 	VBSL V4.B16, V6.B16, V11.B16
-	FMOVQ 432(R12), F4
+	FMOVQ 448(R12), F4
 	WORD $0x6eebe486 // fcmgt v6.2d, v4.2d, v11.2d
 	VBSL V11.B16, V4.B16, V6.B16
-	FMOVQ 448(R12), F11
+	FMOVQ 464(R12), F11
 	WORD $0x6eebe4cc // fcmgt v12.2d, v6.2d, v11.2d
 	VBSL V6.B16, V11.B16, V12.B16
 	WORD $0x6ee0f986 // fneg v6.2d, v12.2d
@@ -1857,7 +1853,7 @@ part:
 	WORD $0x4e76e463 // fcmeq v3.2d, v3.2d, v22.2d
 	WORD $0x4e76e442 // fcmeq v2.2d, v2.2d, v22.2d
 	VORR V2.B16, V3.B16, V14.B16
-	FMOVQ 464(R12), F15
+	FMOVQ 480(R12), F15
 	VAND V15.B16, V1.B16, V16.B16
 	FMOVQ 16(RSP), F17
 	VORR V16.B16, V17.B16, V16.B16
@@ -1899,7 +1895,7 @@ part:
 	WORD $0x6eede5d0 // fcmgt v16.2d, v14.2d, v13.2d
 	VBSL V13.B16, V14.B16, V16.B16
 	WORD $0x6ef0e4a5 // fcmgt v5.2d, v5.2d, v16.2d
-	FMOVQ 352(R12), F18
+	FMOVQ 368(R12), F18
 	VBIF V5.B16, V24.B16, V18.B16
 	WORD $0x6e72de12 // fmul v18.2d, v16.2d, v18.2d
 	VUSHR $52, V18.D2, V18.D2
@@ -1955,7 +1951,7 @@ part:
 	WORD $0x6e7bdc21 // fmul v1.2d, v1.2d, v27.2d
 	WORD $0x4ee1d4c1 // fsub v1.2d, v6.2d, v1.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	FMOVQ 480(R12), F1
+	FMOVQ 496(R12), F1
 	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
 	VBSL V1.B16, V0.B16, V2.B16
 	FMOVD $(1.0), F0
@@ -2111,14 +2107,14 @@ TEXT ·sCADNEON(SB), $32-36
 	FMOVQ F0, 16(RSP)
 	FMOVS taperArg+32(FP), F0
 	VDUP V0.S[0], V0.S4
-	FMOVQ 48(R12), F1
+	FMOVQ 64(R12), F1
 	WORD $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
 	FMOVS tArg+28(FP), F2
 	VDUP V2.S[0], V2.S4
 	WORD $0x6e21dc43 // fmul v3.4s, v2.4s, v1.4s
-	FMOVQ 64(R12), F4
+	FMOVQ 80(R12), F4
 	WORD $0x6e24e464 // fcmge v4.4s, v3.4s, v4.4s
-	FMOVQ 80(R12), F5
+	FMOVQ 160(R12), F5
 	WORD $0x6e23e4a5 // fcmge v5.4s, v5.4s, v3.4s
 	VAND V5.B16, V4.B16, V4.B16
 	WORD $0x6ea1f863 // fsqrt v3.4s, v3.4s
@@ -2126,7 +2122,7 @@ TEXT ·sCADNEON(SB), $32-36
 	WORD $0x6ea1f846 // fsqrt v6.4s, v2.4s
 	WORD $0x6e25dcc5 // fmul v5.4s, v6.4s, v5.4s
 	VBSL V5.B16, V3.B16, V4.B16
-	FMOVQ 496(R12), F3
+	FMOVQ 48(R12), F3
 	WORD $0x6e23dc25 // fmul v5.4s, v1.4s, v3.4s
 	WORD $0x6e23dc43 // fmul v3.4s, v2.4s, v3.4s
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
@@ -2145,7 +2141,7 @@ TEXT ·sCADNEON(SB), $32-36
 	VAND V1.B16, V4.B16, V28.B16
 	WORD $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
 	WORD $0x6e20fc40 // fdiv v0.4s, v2.4s, v0.4s
-	FMOVQ 256(R12), F1
+	FMOVQ 272(R12), F1
 	VBSL V1.B16, V0.B16, V3.B16
 	VMOV V3.B16, V29.B16
 	CMP $8, R8
@@ -2165,7 +2161,7 @@ single:
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
 	WORD $0x6ea3e424 // fcmgt v4.4s, v1.4s, v3.4s
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 64(R12), F5
+	FMOVQ 80(R12), F5
 	WORD $0x6ea4e4a5 // fcmgt v5.4s, v5.4s, v4.4s
 	FMOVQ 96(R12), F6
 	VBIF V5.B16, V25.B16, V6.B16
@@ -2177,24 +2173,24 @@ single:
 	FMOVQ 144(R12), F8
 	VBSL V7.B16, V8.B16, V5.B16
 	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
-	FMOVQ 80(R12), F6
+	FMOVQ 160(R12), F6
 	WORD $0x6e24e4c6 // fcmge v6.4s, v6.4s, v4.4s
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 160(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ea6e485 // fcmgt v5.4s, v4.4s, v6.4s
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 192(R12), F4
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ea0f8c4 // fneg v4.4s, v6.4s
 	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
 	VSHL $23, V4.S4, V4.S4
 	WORD $0x6e24dc45 // fmul v5.4s, v2.4s, v4.4s
-	FMOVQ 192(R12), F8
+	FMOVQ 208(R12), F8
 	WORD $0x4e28e421 // fcmeq v1.4s, v1.4s, v8.4s
 	WORD $0x4e28e463 // fcmeq v3.4s, v3.4s, v8.4s
 	VORR V3.B16, V1.B16, V9.B16
-	FMOVQ 208(R12), F10
+	FMOVQ 224(R12), F10
 	VAND V10.B16, V2.B16, V11.B16
 	FMOVQ 16(RSP), F12
 	VORR V11.B16, V12.B16, V11.B16
@@ -2278,7 +2274,7 @@ part:
 	WORD $0x4ea0f803 // fabs v3.4s, v0.4s
 	WORD $0x6ea2e464 // fcmgt v4.4s, v3.4s, v2.4s
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 64(R12), F5
+	FMOVQ 80(R12), F5
 	WORD $0x6ea4e4a5 // fcmgt v5.4s, v5.4s, v4.4s
 	FMOVQ 96(R12), F6
 	VBIF V5.B16, V25.B16, V6.B16
@@ -2290,24 +2286,24 @@ part:
 	FMOVQ 144(R12), F8
 	VBSL V7.B16, V8.B16, V5.B16
 	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
-	FMOVQ 80(R12), F6
+	FMOVQ 160(R12), F6
 	WORD $0x6e24e4c6 // fcmge v6.4s, v6.4s, v4.4s
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 160(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ea6e485 // fcmgt v5.4s, v4.4s, v6.4s
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 192(R12), F4
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ea0f8c4 // fneg v4.4s, v6.4s
 	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
 	VSHL $23, V4.S4, V4.S4
 	WORD $0x6e24dc25 // fmul v5.4s, v1.4s, v4.4s
-	FMOVQ 192(R12), F8
+	FMOVQ 208(R12), F8
 	WORD $0x4e28e463 // fcmeq v3.4s, v3.4s, v8.4s
 	WORD $0x4e28e442 // fcmeq v2.4s, v2.4s, v8.4s
 	VORR V2.B16, V3.B16, V9.B16
-	FMOVQ 208(R12), F10
+	FMOVQ 224(R12), F10
 	VAND V10.B16, V1.B16, V11.B16
 	FMOVQ 16(RSP), F12
 	VORR V11.B16, V12.B16, V11.B16
@@ -2497,10 +2493,10 @@ TEXT ·sCADWeightedNEON(SB), $48-44
 	FMOVQ 0(R12), F20
 	FMOVQ 16(R12), F26
 	FMOVQ 32(R12), F27
-	FMOVQ 64(R12), F28
-	FMOVQ 80(R12), F29
-	FMOVQ 496(R12), F30
-	FMOVQ 256(R12), F31
+	FMOVQ 80(R12), F28
+	FMOVQ 160(R12), F29
+	FMOVQ 48(R12), F30
+	FMOVQ 272(R12), F31
 	WORD $0x4ea0fa80 // fabs v0.4s, v20.4s
 	FMOVQ F0, 16(RSP)
 	FMOVS lambdaArg+32(FP), F23
@@ -2509,7 +2505,7 @@ TEXT ·sCADWeightedNEON(SB), $48-44
 	VDUP V24.S[0], V24.S4
 	FMOVS taperArg+40(FP), F22
 	VDUP V22.S[0], V22.S4
-	FMOVQ 48(R12), F0
+	FMOVQ 64(R12), F0
 	WORD $0x4e20d6d5 // fadd v21.4s, v22.4s, v0.4s
 	WORD $0x6e3edeb9 // fmul v25.4s, v21.4s, v30.4s
 	WORD $0x6ea1faa0 // fsqrt v0.4s, v21.4s
@@ -2544,21 +2540,21 @@ single:
 	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
 	WORD $0x6e24e7a6 // fcmge v6.4s, v29.4s, v4.4s
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 160(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ea6e485 // fcmgt v5.4s, v4.4s, v6.4s
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 192(R12), F4
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ea0f8c4 // fneg v4.4s, v6.4s
 	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
 	VSHL $23, V4.S4, V4.S4
 	WORD $0x6e24dc45 // fmul v5.4s, v2.4s, v4.4s
-	FMOVQ 192(R12), F8
+	FMOVQ 208(R12), F8
 	WORD $0x4e28e421 // fcmeq v1.4s, v1.4s, v8.4s
 	WORD $0x4e28e463 // fcmeq v3.4s, v3.4s, v8.4s
 	VORR V3.B16, V1.B16, V9.B16
-	FMOVQ 208(R12), F10
+	FMOVQ 224(R12), F10
 	VAND V10.B16, V2.B16, V11.B16
 	FMOVQ 16(RSP), F12
 	VORR V11.B16, V12.B16, V11.B16
@@ -2650,7 +2646,7 @@ single:
 	VMOV V19.B16, V1.B16
 	WORD $0x4e23cc01 // fmla v1.4s, v0.4s, v3.4s
 	WORD $0x6e33e4e0 // fcmge v0.4s, v7.4s, v19.4s
-	FMOVQ 224(R12), F4
+	FMOVQ 240(R12), F4
 	VBIF V0.B16, V4.B16, V1.B16
 	VMOV V19.B16, V5.B16
 	WORD $0x4e23cc45 // fmla v5.4s, v2.4s, v3.4s
@@ -2689,21 +2685,21 @@ part:
 	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
 	WORD $0x6e24e7a6 // fcmge v6.4s, v29.4s, v4.4s
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 160(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ea6e485 // fcmgt v5.4s, v4.4s, v6.4s
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 192(R12), F4
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ea0f8c4 // fneg v4.4s, v6.4s
 	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
 	VSHL $23, V4.S4, V4.S4
 	WORD $0x6e24dc25 // fmul v5.4s, v1.4s, v4.4s
-	FMOVQ 192(R12), F8
+	FMOVQ 208(R12), F8
 	WORD $0x4e28e463 // fcmeq v3.4s, v3.4s, v8.4s
 	WORD $0x4e28e442 // fcmeq v2.4s, v2.4s, v8.4s
 	VORR V2.B16, V3.B16, V9.B16
-	FMOVQ 208(R12), F10
+	FMOVQ 224(R12), F10
 	VAND V10.B16, V1.B16, V11.B16
 	FMOVQ 16(RSP), F12
 	VORR V11.B16, V12.B16, V11.B16
@@ -2795,7 +2791,7 @@ part:
 	VMOV V19.B16, V3.B16
 	WORD $0x4e22cc03 // fmla v3.4s, v0.4s, v2.4s
 	WORD $0x6e33e4e0 // fcmge v0.4s, v7.4s, v19.4s
-	FMOVQ 224(R12), F4
+	FMOVQ 240(R12), F4
 	VBIF V0.B16, V4.B16, V3.B16
 	VMOV V19.B16, V5.B16
 	WORD $0x4e22cc25 // fmla v5.4s, v1.4s, v2.4s
@@ -2979,11 +2975,11 @@ TEXT ·sCADValueNEON(SB), $48-40
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
 	VMOVI $0, V22.B16
-	FMOVQ 272(R12), F23
-	FMOVQ 240(R12), F24
-	FMOVQ 288(R12), F25
-	FMOVQ 304(R12), F26
-	FMOVQ 320(R12), F27
+	FMOVQ 288(R12), F23
+	FMOVQ 256(R12), F24
+	FMOVQ 304(R12), F25
+	FMOVQ 320(R12), F26
+	FMOVQ 336(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
@@ -3015,25 +3011,25 @@ single:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 336(R12), F5
+	FMOVQ 352(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 352(R12), F7
+	FMOVQ 368(R12), F7
 	VBIF V6.B16, V24.B16, V7.B16
 	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 368(R12), F8
+	FMOVQ 384(R12), F8
 	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 384(R12), F9
-	FMOVQ 400(R12), F10
+	FMOVQ 400(R12), F9
+	FMOVQ 416(R12), F10
 	VBSL V9.B16, V10.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 416(R12), F7
+	FMOVQ 432(R12), F7
 	WORD $0x6e64e4eb // fcmge v11.2d, v7.2d, v4.2d
 	VBSL V4.B16, V6.B16, V11.B16
-	FMOVQ 432(R12), F4
+	FMOVQ 448(R12), F4
 	WORD $0x6eebe486 // fcmgt v6.2d, v4.2d, v11.2d
 	VBSL V11.B16, V4.B16, V6.B16
-	FMOVQ 448(R12), F11
+	FMOVQ 464(R12), F11
 	WORD $0x6eebe4cc // fcmgt v12.2d, v6.2d, v11.2d
 	VBSL V6.B16, V11.B16, V12.B16
 	WORD $0x6ee0f986 // fneg v6.2d, v12.2d
@@ -3043,7 +3039,7 @@ single:
 	WORD $0x4e77e421 // fcmeq v1.2d, v1.2d, v23.2d
 	WORD $0x4e77e463 // fcmeq v3.2d, v3.2d, v23.2d
 	VORR V3.B16, V1.B16, V14.B16
-	FMOVQ 464(R12), F15
+	FMOVQ 480(R12), F15
 	VAND V15.B16, V2.B16, V16.B16
 	FMOVQ 16(RSP), F17
 	VORR V16.B16, V17.B16, V16.B16
@@ -3082,7 +3078,7 @@ single:
 	WORD $0x6ee6e58d // fcmgt v13.2d, v12.2d, v6.2d
 	VBSL V6.B16, V12.B16, V13.B16
 	WORD $0x6eede4a5 // fcmgt v5.2d, v5.2d, v13.2d
-	FMOVQ 352(R12), F14
+	FMOVQ 368(R12), F14
 	VBIF V5.B16, V24.B16, V14.B16
 	WORD $0x6e6eddae // fmul v14.2d, v13.2d, v14.2d
 	VUSHR $52, V14.D2, V14.D2
@@ -3148,7 +3144,7 @@ single:
 	VBSL V3.B16, V0.B16, V4.B16
 	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
 	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
-	FMOVQ 480(R12), F2
+	FMOVQ 496(R12), F2
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
 	VBSL V2.B16, V0.B16, V1.B16
 	WORD $0x4e7cd43c // fadd v28.2d, v1.2d, v28.2d
@@ -3168,25 +3164,25 @@ part:
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 336(R12), F5
+	FMOVQ 352(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 352(R12), F7
+	FMOVQ 368(R12), F7
 	VBIF V6.B16, V24.B16, V7.B16
 	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 368(R12), F8
+	FMOVQ 384(R12), F8
 	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 384(R12), F9
-	FMOVQ 400(R12), F10
+	FMOVQ 400(R12), F9
+	FMOVQ 416(R12), F10
 	VBSL V9.B16, V10.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 416(R12), F7
+	FMOVQ 432(R12), F7
 	WORD $0x6e64e4eb // fcmge v11.2d, v7.2d, v4.2d
 	VBSL V4.B16, V6.B16, V11.B16
-	FMOVQ 432(R12), F4
+	FMOVQ 448(R12), F4
 	WORD $0x6eebe486 // fcmgt v6.2d, v4.2d, v11.2d
 	VBSL V11.B16, V4.B16, V6.B16
-	FMOVQ 448(R12), F11
+	FMOVQ 464(R12), F11
 	WORD $0x6eebe4cc // fcmgt v12.2d, v6.2d, v11.2d
 	VBSL V6.B16, V11.B16, V12.B16
 	WORD $0x6ee0f986 // fneg v6.2d, v12.2d
@@ -3196,7 +3192,7 @@ part:
 	WORD $0x4e77e463 // fcmeq v3.2d, v3.2d, v23.2d
 	WORD $0x4e77e442 // fcmeq v2.2d, v2.2d, v23.2d
 	VORR V2.B16, V3.B16, V14.B16
-	FMOVQ 464(R12), F15
+	FMOVQ 480(R12), F15
 	VAND V15.B16, V1.B16, V16.B16
 	FMOVQ 16(RSP), F17
 	VORR V16.B16, V17.B16, V16.B16
@@ -3235,7 +3231,7 @@ part:
 	WORD $0x6ee6e58d // fcmgt v13.2d, v12.2d, v6.2d
 	VBSL V6.B16, V12.B16, V13.B16
 	WORD $0x6eede4a5 // fcmgt v5.2d, v5.2d, v13.2d
-	FMOVQ 352(R12), F14
+	FMOVQ 368(R12), F14
 	VBIF V5.B16, V24.B16, V14.B16
 	WORD $0x6e6eddae // fmul v14.2d, v13.2d, v14.2d
 	VUSHR $52, V14.D2, V14.D2
@@ -3301,7 +3297,7 @@ part:
 	VBSL V3.B16, V0.B16, V4.B16
 	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	FMOVQ 480(R12), F1
+	FMOVQ 496(R12), F1
 	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
 	VBSL V1.B16, V0.B16, V2.B16
 	FMOVD $(1.0), F0
@@ -3490,11 +3486,11 @@ TEXT ·logSumNEON(SB), $96-32
 	FMOVQ F0, 32(RSP)
 	FMOVS epsArg+28(FP), F0
 	VDUP V0.S[0], V0.S4
-	FMOVQ 496(R12), F1
+	FMOVQ 48(R12), F1
 	WORD $0x6e21dc01 // fmul v1.4s, v0.4s, v1.4s
 	FMOVQ F1, 48(RSP)
 	FMOVQ F0, 64(RSP)
-	FMOVQ 64(R12), F1
+	FMOVQ 80(R12), F1
 	WORD $0x6ea0e421 // fcmgt v1.4s, v1.4s, v0.4s
 	FMOVQ 96(R12), F2
 	VBIF V1.B16, V31.B16, V2.B16
@@ -3504,7 +3500,7 @@ TEXT ·logSumNEON(SB), $96-32
 	VORR V31.B16, V3.B16, V3.B16
 	FMOVQ 528(R12), F4
 	WORD $0x6e24e464 // fcmge v4.4s, v3.4s, v4.4s
-	FMOVQ 48(R12), F5
+	FMOVQ 64(R12), F5
 	VBIF V4.B16, V31.B16, V5.B16
 	WORD $0x4ea5d466 // fsub v6.4s, v3.4s, v5.4s
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
@@ -3526,7 +3522,7 @@ TEXT ·logSumNEON(SB), $96-32
 	FMOVQ 144(R12), F6
 	VBSL V3.B16, V6.B16, V1.B16
 	WORD $0x4ea1d441 // fsub v1.4s, v2.4s, v1.4s
-	FMOVQ 80(R12), F2
+	FMOVQ 160(R12), F2
 	WORD $0x6e20e442 // fcmge v2.4s, v2.4s, v0.4s
 	VBSL V0.B16, V1.B16, V2.B16
 	VAND V31.B16, V4.B16, V1.B16
@@ -3536,7 +3532,7 @@ TEXT ·logSumNEON(SB), $96-32
 	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
 	VMOVI $0, V2.B16
 	WORD $0x4e22e403 // fcmeq v3.4s, v0.4s, v2.4s
-	FMOVQ 224(R12), F4
+	FMOVQ 240(R12), F4
 	FMOVQ 624(R12), F5
 	VBSL V4.B16, V5.B16, V3.B16
 	WORD $0x6ea2e400 // fcmgt v0.4s, v0.4s, v2.4s
@@ -3559,7 +3555,7 @@ single:
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
 	WORD $0x6ea3e424 // fcmgt v4.4s, v1.4s, v3.4s
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 64(R12), F5
+	FMOVQ 80(R12), F5
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
 	FMOVQ 96(R12), F7
 	VBIF V6.B16, V31.B16, V7.B16
@@ -3571,24 +3567,24 @@ single:
 	FMOVQ 144(R12), F10
 	VBSL V9.B16, V10.B16, V6.B16
 	WORD $0x4ea6d4e6 // fsub v6.4s, v7.4s, v6.4s
-	FMOVQ 80(R12), F7
+	FMOVQ 160(R12), F7
 	WORD $0x6e24e4eb // fcmge v11.4s, v7.4s, v4.4s
 	VBSL V4.B16, V6.B16, V11.B16
-	FMOVQ 160(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6eabe486 // fcmgt v6.4s, v4.4s, v11.4s
 	VBSL V11.B16, V4.B16, V6.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 192(R12), F4
 	WORD $0x6ea4e4cb // fcmgt v11.4s, v6.4s, v4.4s
 	VBSL V6.B16, V4.B16, V11.B16
 	WORD $0x6ea0f964 // fneg v4.4s, v11.4s
 	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
 	VSHL $23, V4.S4, V4.S4
 	WORD $0x6e24dc46 // fmul v6.4s, v2.4s, v4.4s
-	FMOVQ 192(R12), F12
+	FMOVQ 208(R12), F12
 	WORD $0x4e2ce421 // fcmeq v1.4s, v1.4s, v12.4s
 	WORD $0x4e2ce463 // fcmeq v3.4s, v3.4s, v12.4s
 	VORR V3.B16, V1.B16, V13.B16
-	FMOVQ 208(R12), F14
+	FMOVQ 224(R12), F14
 	VAND V14.B16, V2.B16, V15.B16
 	FMOVQ 32(RSP), F16
 	VORR V15.B16, V16.B16, V15.B16
@@ -3622,7 +3618,7 @@ single:
 	VSHL $23, V6.S4, V6.S4
 	WORD $0x6e26dc26 // fmul v6.4s, v1.4s, v6.4s
 	VBIF V12.B16, V6.B16, V1.B16
-	FMOVQ 496(R12), F6
+	FMOVQ 48(R12), F6
 	WORD $0x6e26dc2e // fmul v14.4s, v1.4s, v6.4s
 	FMOVQ 48(RSP), F15
 	WORD $0x4e2fd5ce // fadd v14.4s, v14.4s, v15.4s
@@ -3653,7 +3649,7 @@ single:
 	VORR V31.B16, V27.B16, V27.B16
 	FMOVQ 528(R12), F28
 	WORD $0x6e3ce77d // fcmge v29.4s, v27.4s, v28.4s
-	FMOVQ 48(R12), F30
+	FMOVQ 64(R12), F30
 	VBIF V29.B16, V31.B16, V30.B16
 	WORD $0x4ebed76f // fsub v15.4s, v27.4s, v30.4s
 	WORD $0x4e3ed77b // fadd v27.4s, v27.4s, v30.4s
@@ -3680,7 +3676,7 @@ single:
 	FMOVQ 608(R12), F15
 	WORD $0x6e2fdcc6 // fmul v6.4s, v6.4s, v15.4s
 	WORD $0x4e31e6f8 // fcmeq v24.4s, v23.4s, v17.4s
-	FMOVQ 224(R12), F25
+	FMOVQ 240(R12), F25
 	FMOVQ 624(R12), F27
 	VBSL V25.B16, V27.B16, V24.B16
 	WORD $0x6eb1e6fd // fcmgt v29.4s, v23.4s, v17.4s
@@ -3698,7 +3694,7 @@ single:
 	VAND V26.B16, V23.B16, V24.B16
 	VORR V31.B16, V24.B16, V24.B16
 	WORD $0x6e3ce71a // fcmge v26.4s, v24.4s, v28.4s
-	FMOVQ 48(R12), F28
+	FMOVQ 64(R12), F28
 	VBIF V26.B16, V31.B16, V28.B16
 	WORD $0x4ebcd71d // fsub v29.4s, v24.4s, v28.4s
 	WORD $0x4e3cd718 // fadd v24.4s, v24.4s, v28.4s
@@ -3732,7 +3728,7 @@ single:
 	VBSL V5.B16, V6.B16, V7.B16
 	WORD $0x6e30de05 // fmul v5.4s, v16.4s, v16.4s
 	WORD $0x6e27dca5 // fmul v5.4s, v5.4s, v7.4s
-	FMOVQ 496(R12), F6
+	FMOVQ 48(R12), F6
 	WORD $0x6e26de66 // fmul v6.4s, v19.4s, v6.4s
 	WORD $0x4ea6d421 // fsub v1.4s, v1.4s, v6.4s
 	WORD $0x6e2edc21 // fmul v1.4s, v1.4s, v14.4s
@@ -3787,7 +3783,7 @@ part:
 	WORD $0x4ea0f803 // fabs v3.4s, v0.4s
 	WORD $0x6ea2e464 // fcmgt v4.4s, v3.4s, v2.4s
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 64(R12), F5
+	FMOVQ 80(R12), F5
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
 	FMOVQ 96(R12), F7
 	VBIF V6.B16, V31.B16, V7.B16
@@ -3799,24 +3795,24 @@ part:
 	FMOVQ 144(R12), F10
 	VBSL V9.B16, V10.B16, V6.B16
 	WORD $0x4ea6d4e6 // fsub v6.4s, v7.4s, v6.4s
-	FMOVQ 80(R12), F7
+	FMOVQ 160(R12), F7
 	WORD $0x6e24e4eb // fcmge v11.4s, v7.4s, v4.4s
 	VBSL V4.B16, V6.B16, V11.B16
-	FMOVQ 160(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6eabe486 // fcmgt v6.4s, v4.4s, v11.4s
 	VBSL V11.B16, V4.B16, V6.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 192(R12), F4
 	WORD $0x6ea4e4cb // fcmgt v11.4s, v6.4s, v4.4s
 	VBSL V6.B16, V4.B16, V11.B16
 	WORD $0x6ea0f964 // fneg v4.4s, v11.4s
 	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
 	VSHL $23, V4.S4, V4.S4
 	WORD $0x6e24dc26 // fmul v6.4s, v1.4s, v4.4s
-	FMOVQ 192(R12), F12
+	FMOVQ 208(R12), F12
 	WORD $0x4e2ce463 // fcmeq v3.4s, v3.4s, v12.4s
 	WORD $0x4e2ce442 // fcmeq v2.4s, v2.4s, v12.4s
 	VORR V2.B16, V3.B16, V13.B16
-	FMOVQ 208(R12), F14
+	FMOVQ 224(R12), F14
 	VAND V14.B16, V1.B16, V15.B16
 	FMOVQ 32(RSP), F16
 	VORR V15.B16, V16.B16, V15.B16
@@ -3850,7 +3846,7 @@ part:
 	VSHL $23, V6.S4, V6.S4
 	WORD $0x6e26dc66 // fmul v6.4s, v3.4s, v6.4s
 	VBIF V12.B16, V6.B16, V3.B16
-	FMOVQ 496(R12), F6
+	FMOVQ 48(R12), F6
 	WORD $0x6e26dc6e // fmul v14.4s, v3.4s, v6.4s
 	FMOVQ 48(RSP), F15
 	WORD $0x4e2fd5ce // fadd v14.4s, v14.4s, v15.4s
@@ -3881,7 +3877,7 @@ part:
 	VORR V31.B16, V27.B16, V27.B16
 	FMOVQ 528(R12), F28
 	WORD $0x6e3ce77d // fcmge v29.4s, v27.4s, v28.4s
-	FMOVQ 48(R12), F30
+	FMOVQ 64(R12), F30
 	VBIF V29.B16, V31.B16, V30.B16
 	WORD $0x4ebed76f // fsub v15.4s, v27.4s, v30.4s
 	WORD $0x4e3ed77b // fadd v27.4s, v27.4s, v30.4s
@@ -3908,7 +3904,7 @@ part:
 	FMOVQ 608(R12), F15
 	WORD $0x6e2fdcc6 // fmul v6.4s, v6.4s, v15.4s
 	WORD $0x4e31e6f8 // fcmeq v24.4s, v23.4s, v17.4s
-	FMOVQ 224(R12), F25
+	FMOVQ 240(R12), F25
 	FMOVQ 624(R12), F27
 	VBSL V25.B16, V27.B16, V24.B16
 	WORD $0x6eb1e6fd // fcmgt v29.4s, v23.4s, v17.4s
@@ -3926,7 +3922,7 @@ part:
 	VAND V26.B16, V23.B16, V24.B16
 	VORR V31.B16, V24.B16, V24.B16
 	WORD $0x6e3ce71a // fcmge v26.4s, v24.4s, v28.4s
-	FMOVQ 48(R12), F28
+	FMOVQ 64(R12), F28
 	VBIF V26.B16, V31.B16, V28.B16
 	WORD $0x4ebcd71d // fsub v29.4s, v24.4s, v28.4s
 	WORD $0x4e3cd718 // fadd v24.4s, v24.4s, v28.4s
@@ -3960,7 +3956,7 @@ part:
 	VBSL V5.B16, V6.B16, V7.B16
 	WORD $0x6e30de05 // fmul v5.4s, v16.4s, v16.4s
 	WORD $0x6e27dca5 // fmul v5.4s, v5.4s, v7.4s
-	FMOVQ 496(R12), F6
+	FMOVQ 48(R12), F6
 	WORD $0x6e26de66 // fmul v6.4s, v19.4s, v6.4s
 	WORD $0x4ea6d463 // fsub v3.4s, v3.4s, v6.4s
 	WORD $0x6e2edc63 // fmul v3.4s, v3.4s, v14.4s
@@ -4039,13 +4035,13 @@ unrolled:
 	WORD $0x6e29e489 // fcmge v9.4s, v4.4s, v9.4s
 	VAND V9.B16, V10.B16, V9.B16
 	WORD $0x6ea1f8c6 // fsqrt v6.4s, v6.4s
-	FMOVQ 496(R12), F10
+	FMOVQ 48(R12), F10
 	WORD $0x6e2adccc // fmul v12.4s, v6.4s, v10.4s
 	WORD $0x6e24e56b // fcmge v11.4s, v11.4s, v4.4s
 	VAND V11.B16, V9.B16, V9.B16
 	FMOVQ 48(RSP), F11
 	WORD $0x4e2bd58c // fadd v12.4s, v12.4s, v11.4s
-	FMOVQ 64(R12), F13
+	FMOVQ 80(R12), F13
 	WORD $0x6eace5ae // fcmgt v14.4s, v13.4s, v12.4s
 	VBSL V12.B16, V13.B16, V14.B16
 	WORD $0x6ea1f908 // fsqrt v8.4s, v8.4s
@@ -4078,7 +4074,7 @@ unrolled:
 	FMOVQ 64(RSP), F21
 	WORD $0x6e35fe94 // fdiv v20.4s, v20.4s, v21.4s
 	WORD $0x4eb2d516 // fsub v22.4s, v8.4s, v18.4s
-	FMOVQ 80(R12), F23
+	FMOVQ 160(R12), F23
 	WORD $0x6e34e6f8 // fcmge v24.4s, v23.4s, v20.4s
 	VAND V24.B16, V9.B16, V9.B16
 	WORD $0x6ea5e6d8 // fcmgt v24.4s, v22.4s, v5.4s
@@ -4110,7 +4106,7 @@ unrolled:
 	FMOVQ 528(R12), F30
 	WORD $0x6e3ee78c // fcmge v12.4s, v28.4s, v30.4s
 	WORD $0x6e3ddf5d // fmul v29.4s, v26.4s, v29.4s
-	FMOVQ 48(R12), F21
+	FMOVQ 64(R12), F21
 	VBIF V12.B16, V31.B16, V21.B16
 	WORD $0x4eb5d78a // fsub v10.4s, v28.4s, v21.4s
 	WORD $0x4e35d795 // fadd v21.4s, v28.4s, v21.4s
@@ -4118,7 +4114,7 @@ unrolled:
 	VAND V27.B16, V29.B16, V21.B16
 	VORR V31.B16, V21.B16, V21.B16
 	WORD $0x6e3ee6bb // fcmge v27.4s, v21.4s, v30.4s
-	FMOVQ 48(R12), F28
+	FMOVQ 64(R12), F28
 	VBIF V27.B16, V31.B16, V28.B16
 	WORD $0x4ebcd6be // fsub v30.4s, v21.4s, v28.4s
 	WORD $0x4e3cd6b5 // fadd v21.4s, v21.4s, v28.4s
@@ -4162,7 +4158,7 @@ unrolled:
 	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	VMOVI $0, V12.B16
 	WORD $0x4e2ce737 // fcmeq v23.4s, v25.4s, v12.4s
-	FMOVQ 224(R12), F27
+	FMOVQ 240(R12), F27
 	FMOVQ 624(R12), F28
 	VBSL V27.B16, V28.B16, V23.B16
 	WORD $0x6eace73d // fcmgt v29.4s, v25.4s, v12.4s
@@ -4188,7 +4184,7 @@ unrolled:
 	WORD $0x4e29e52d // fcmeq v13.4s, v9.4s, v9.4s
 	VAND V9.B16, V13.B16, V9.B16
 	WORD $0x4e29d549 // fadd v9.4s, v10.4s, v9.4s
-	FMOVQ 496(R12), F10
+	FMOVQ 48(R12), F10
 	WORD $0x6e2ade6d // fmul v13.4s, v19.4s, v10.4s
 	WORD $0x4eadd4c6 // fsub v6.4s, v6.4s, v13.4s
 	WORD $0x6e2edcc6 // fmul v6.4s, v6.4s, v14.4s
@@ -4269,9 +4265,9 @@ TEXT ·logSumWeightedNEON(SB), $48-40
 	MOVD n+24(FP), R8
 	FMOVQ 0(R12), F24
 	VMOVI $0, V25.B16
-	FMOVQ 64(R12), F27
-	FMOVQ 496(R12), F28
-	FMOVQ 80(R12), F31
+	FMOVQ 80(R12), F27
+	FMOVQ 48(R12), F28
+	FMOVQ 160(R12), F31
 	FMOVS tArg+32(FP), F30
 	VDUP V30.S[0], V30.S4
 	WORD $0x4ea0fb00 // fabs v0.4s, v24.4s
@@ -4288,7 +4284,7 @@ TEXT ·logSumWeightedNEON(SB), $48-40
 	VORR V24.B16, V2.B16, V2.B16
 	FMOVQ 528(R12), F3
 	WORD $0x6e23e443 // fcmge v3.4s, v2.4s, v3.4s
-	FMOVQ 48(R12), F4
+	FMOVQ 64(R12), F4
 	VBIF V3.B16, V24.B16, V4.B16
 	WORD $0x4ea4d445 // fsub v5.4s, v2.4s, v4.4s
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
@@ -4318,7 +4314,7 @@ TEXT ·logSumWeightedNEON(SB), $48-40
 	FMOVQ 608(R12), F1
 	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	WORD $0x4e39e741 // fcmeq v1.4s, v26.4s, v25.4s
-	FMOVQ 224(R12), F2
+	FMOVQ 240(R12), F2
 	FMOVQ 624(R12), F3
 	VBSL V2.B16, V3.B16, V1.B16
 	WORD $0x6eb9e742 // fcmgt v2.4s, v26.4s, v25.4s
@@ -4354,21 +4350,21 @@ single:
 	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
 	WORD $0x6e24e7e6 // fcmge v6.4s, v31.4s, v4.4s
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 160(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ea6e485 // fcmgt v5.4s, v4.4s, v6.4s
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 192(R12), F4
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ea0f8c4 // fneg v4.4s, v6.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
 	VSHL $23, V4.S4, V4.S4
 	WORD $0x6e24dc45 // fmul v5.4s, v2.4s, v4.4s
-	FMOVQ 192(R12), F10
+	FMOVQ 208(R12), F10
 	WORD $0x4e2ae421 // fcmeq v1.4s, v1.4s, v10.4s
 	WORD $0x4e2ae463 // fcmeq v3.4s, v3.4s, v10.4s
 	VORR V3.B16, V1.B16, V11.B16
-	FMOVQ 208(R12), F12
+	FMOVQ 224(R12), F12
 	VAND V12.B16, V2.B16, V13.B16
 	FMOVQ 16(RSP), F14
 	VORR V13.B16, V14.B16, V13.B16
@@ -4433,7 +4429,7 @@ single:
 	VORR V24.B16, V23.B16, V23.B16
 	FMOVQ 528(R12), F22
 	WORD $0x6e36e6e8 // fcmge v8.4s, v23.4s, v22.4s
-	FMOVQ 48(R12), F22
+	FMOVQ 64(R12), F22
 	VBIF V8.B16, V24.B16, V22.B16
 	WORD $0x4eb6d6e9 // fsub v9.4s, v23.4s, v22.4s
 	WORD $0x4e36d6f6 // fadd v22.4s, v23.4s, v22.4s
@@ -4463,7 +4459,7 @@ single:
 	FMOVQ 608(R12), F8
 	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
 	WORD $0x4e39e669 // fcmeq v9.4s, v19.4s, v25.4s
-	FMOVQ 224(R12), F20
+	FMOVQ 240(R12), F20
 	FMOVQ 624(R12), F8
 	VBSL V20.B16, V8.B16, V9.B16
 	WORD $0x6eb9e668 // fcmgt v8.4s, v19.4s, v25.4s
@@ -4483,7 +4479,7 @@ single:
 	VORR V24.B16, V19.B16, V19.B16
 	FMOVQ 528(R12), F20
 	WORD $0x6e34e674 // fcmge v20.4s, v19.4s, v20.4s
-	FMOVQ 48(R12), F22
+	FMOVQ 64(R12), F22
 	VBIF V20.B16, V24.B16, V22.B16
 	WORD $0x4eb6d677 // fsub v23.4s, v19.4s, v22.4s
 	WORD $0x4e36d673 // fadd v19.4s, v19.4s, v22.4s
@@ -4513,7 +4509,7 @@ single:
 	FMOVQ 608(R12), F9
 	WORD $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
 	WORD $0x4e39e629 // fcmeq v9.4s, v17.4s, v25.4s
-	FMOVQ 224(R12), F20
+	FMOVQ 240(R12), F20
 	FMOVQ 624(R12), F21
 	VBSL V20.B16, V21.B16, V9.B16
 	WORD $0x6eb9e631 // fcmgt v17.4s, v17.4s, v25.4s
@@ -4594,21 +4590,21 @@ part:
 	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
 	WORD $0x6e24e7e6 // fcmge v6.4s, v31.4s, v4.4s
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 160(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ea6e485 // fcmgt v5.4s, v4.4s, v6.4s
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 192(R12), F4
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ea0f8c4 // fneg v4.4s, v6.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
 	VSHL $23, V4.S4, V4.S4
 	WORD $0x6e24dc25 // fmul v5.4s, v1.4s, v4.4s
-	FMOVQ 192(R12), F10
+	FMOVQ 208(R12), F10
 	WORD $0x4e2ae463 // fcmeq v3.4s, v3.4s, v10.4s
 	WORD $0x4e2ae442 // fcmeq v2.4s, v2.4s, v10.4s
 	VORR V2.B16, V3.B16, V11.B16
-	FMOVQ 208(R12), F12
+	FMOVQ 224(R12), F12
 	VAND V12.B16, V1.B16, V13.B16
 	FMOVQ 16(RSP), F14
 	VORR V13.B16, V14.B16, V13.B16
@@ -4673,7 +4669,7 @@ part:
 	VORR V24.B16, V23.B16, V23.B16
 	FMOVQ 528(R12), F22
 	WORD $0x6e36e6e8 // fcmge v8.4s, v23.4s, v22.4s
-	FMOVQ 48(R12), F22
+	FMOVQ 64(R12), F22
 	VBIF V8.B16, V24.B16, V22.B16
 	WORD $0x4eb6d6e9 // fsub v9.4s, v23.4s, v22.4s
 	WORD $0x4e36d6f6 // fadd v22.4s, v23.4s, v22.4s
@@ -4703,7 +4699,7 @@ part:
 	FMOVQ 608(R12), F8
 	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
 	WORD $0x4e39e669 // fcmeq v9.4s, v19.4s, v25.4s
-	FMOVQ 224(R12), F20
+	FMOVQ 240(R12), F20
 	FMOVQ 624(R12), F8
 	VBSL V20.B16, V8.B16, V9.B16
 	WORD $0x6eb9e668 // fcmgt v8.4s, v19.4s, v25.4s
@@ -4723,7 +4719,7 @@ part:
 	VORR V24.B16, V19.B16, V19.B16
 	FMOVQ 528(R12), F20
 	WORD $0x6e34e674 // fcmge v20.4s, v19.4s, v20.4s
-	FMOVQ 48(R12), F22
+	FMOVQ 64(R12), F22
 	VBIF V20.B16, V24.B16, V22.B16
 	WORD $0x4eb6d677 // fsub v23.4s, v19.4s, v22.4s
 	WORD $0x4e36d673 // fadd v19.4s, v19.4s, v22.4s
@@ -4753,7 +4749,7 @@ part:
 	FMOVQ 608(R12), F9
 	WORD $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
 	WORD $0x4e39e629 // fcmeq v9.4s, v17.4s, v25.4s
-	FMOVQ 224(R12), F20
+	FMOVQ 240(R12), F20
 	FMOVQ 624(R12), F21
 	VBSL V20.B16, V21.B16, V9.B16
 	WORD $0x6eb9e631 // fcmgt v17.4s, v17.4s, v25.4s
@@ -4876,7 +4872,7 @@ unrolled:
 	VORR V24.B16, V13.B16, V13.B16
 	FMOVQ 528(R12), F14
 	WORD $0x6e2ee5ae // fcmge v14.4s, v13.4s, v14.4s
-	FMOVQ 48(R12), F15
+	FMOVQ 64(R12), F15
 	VBIF V14.B16, V24.B16, V15.B16
 	WORD $0x4eafd5b0 // fsub v16.4s, v13.4s, v15.4s
 	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
@@ -4904,7 +4900,7 @@ unrolled:
 	FMOVQ 608(R12), F12
 	WORD $0x6e2cdc21 // fmul v1.4s, v1.4s, v12.4s
 	WORD $0x4e39e56c // fcmeq v12.4s, v11.4s, v25.4s
-	FMOVQ 224(R12), F13
+	FMOVQ 240(R12), F13
 	FMOVQ 624(R12), F14
 	VBSL V13.B16, V14.B16, V12.B16
 	WORD $0x6eb9e56d // fcmgt v13.4s, v11.4s, v25.4s
@@ -4963,14 +4959,14 @@ TEXT ·logSumValueNEON(SB), $48-32
 	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
-	FMOVQ 240(R12), F17
+	FMOVQ 256(R12), F17
 	VMOVI $0, V18.B16
-	FMOVQ 416(R12), F20
-	FMOVQ 272(R12), F21
-	FMOVQ 288(R12), F22
-	FMOVQ 304(R12), F23
-	FMOVQ 336(R12), F24
-	FMOVQ 352(R12), F25
+	FMOVQ 432(R12), F20
+	FMOVQ 288(R12), F21
+	FMOVQ 304(R12), F22
+	FMOVQ 320(R12), F23
+	FMOVQ 352(R12), F24
+	FMOVQ 368(R12), F25
 	FMOVQ 640(R12), F26
 	FMOVQ 656(R12), F27
 	FMOVQ 672(R12), F28
@@ -4981,7 +4977,7 @@ TEXT ·logSumValueNEON(SB), $48-32
 	FMOVQ F0, 16(RSP)
 	FMOVD epsArg+16(FP), F19
 	VDUP V19.D[0], V19.D2
-	FMOVQ 320(R12), F0
+	FMOVQ 336(R12), F0
 	WORD $0x6e60de60 // fmul v0.2d, v19.2d, v0.2d
 	FMOVQ F0, 32(RSP)
 	CMP $4, R8
@@ -5008,18 +5004,18 @@ single:
 	VBSL V17.B16, V25.B16, V6.B16
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
 	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 368(R12), F7
+	FMOVQ 384(R12), F7
 	VORR V7.B16, V6.B16, V6.B16
-	FMOVQ 384(R12), F8
-	FMOVQ 400(R12), F9
+	FMOVQ 400(R12), F8
+	FMOVQ 416(R12), F9
 	VBSL V8.B16, V9.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
 	WORD $0x6e64e686 // fcmge v6.2d, v20.2d, v4.2d
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 432(R12), F4
+	FMOVQ 448(R12), F4
 	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 448(R12), F6
+	FMOVQ 464(R12), F6
 	WORD $0x6ee6e4aa // fcmgt v10.2d, v5.2d, v6.2d
 	VBSL V5.B16, V6.B16, V10.B16
 	WORD $0x6ee0f945 // fneg v5.2d, v10.2d
@@ -5029,7 +5025,7 @@ single:
 	WORD $0x4e75e421 // fcmeq v1.2d, v1.2d, v21.2d
 	WORD $0x4e75e463 // fcmeq v3.2d, v3.2d, v21.2d
 	VORR V3.B16, V1.B16, V12.B16
-	FMOVQ 464(R12), F13
+	FMOVQ 480(R12), F13
 	VAND V13.B16, V2.B16, V14.B16
 	FMOVQ 16(RSP), F15
 	VORR V14.B16, V15.B16, V14.B16
@@ -5061,7 +5057,7 @@ single:
 	WORD $0x6e65dc25 // fmul v5.2d, v1.2d, v5.2d
 	VBSL V5.B16, V1.B16, V3.B16
 	WORD $0x6ee3e6a1 // fcmgt v1.2d, v21.2d, v3.2d
-	FMOVQ 320(R12), F5
+	FMOVQ 336(R12), F5
 	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
 	WORD $0x4ee0f84a // fabs v10.2d, v2.2d
 	WORD $0x6e65dc00 // fmul v0.2d, v0.2d, v5.2d
@@ -5290,18 +5286,18 @@ part:
 	VBSL V17.B16, V25.B16, V6.B16
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
 	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 368(R12), F7
+	FMOVQ 384(R12), F7
 	VORR V7.B16, V6.B16, V6.B16
-	FMOVQ 384(R12), F8
-	FMOVQ 400(R12), F9
+	FMOVQ 400(R12), F8
+	FMOVQ 416(R12), F9
 	VBSL V8.B16, V9.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
 	WORD $0x6e64e686 // fcmge v6.2d, v20.2d, v4.2d
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 432(R12), F4
+	FMOVQ 448(R12), F4
 	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 448(R12), F6
+	FMOVQ 464(R12), F6
 	WORD $0x6ee6e4aa // fcmgt v10.2d, v5.2d, v6.2d
 	VBSL V5.B16, V6.B16, V10.B16
 	WORD $0x6ee0f945 // fneg v5.2d, v10.2d
@@ -5311,7 +5307,7 @@ part:
 	WORD $0x4e75e463 // fcmeq v3.2d, v3.2d, v21.2d
 	WORD $0x4e75e442 // fcmeq v2.2d, v2.2d, v21.2d
 	VORR V2.B16, V3.B16, V12.B16
-	FMOVQ 464(R12), F13
+	FMOVQ 480(R12), F13
 	VAND V13.B16, V1.B16, V14.B16
 	FMOVQ 16(RSP), F15
 	VORR V14.B16, V15.B16, V14.B16
@@ -5343,7 +5339,7 @@ part:
 	WORD $0x6e65dc45 // fmul v5.2d, v2.2d, v5.2d
 	VBSL V5.B16, V2.B16, V3.B16
 	WORD $0x6ee3e6a2 // fcmgt v2.2d, v21.2d, v3.2d
-	FMOVQ 320(R12), F5
+	FMOVQ 336(R12), F5
 	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
 	WORD $0x4ee0f82a // fabs v10.2d, v1.2d
 	WORD $0x6e65dc00 // fmul v0.2d, v0.2d, v5.2d
@@ -5682,10 +5678,10 @@ unrolled:
 	WORD $0x4e6dccac // fmla v12.2d, v5.2d, v13.2d
 	VAND V17.B16, V9.B16, V5.B16
 	VUSHR $52, V4.D2, V4.D2
-	FMOVQ 368(R12), F9
+	FMOVQ 384(R12), F9
 	VORR V9.B16, V4.B16, V4.B16
-	FMOVQ 384(R12), F13
-	FMOVQ 400(R12), F15
+	FMOVQ 400(R12), F13
+	FMOVQ 416(R12), F15
 	VBSL V13.B16, V15.B16, V0.B16
 	VMOV V18.B16, V16.B16
 	WORD $0x4e6ecd50 // fmla v16.2d, v10.2d, v14.2d
@@ -5743,12 +5739,12 @@ DATA constants<>+16(SB)/8, $0x0d8000000d800000
 DATA constants<>+24(SB)/8, $0x0d8000000d800000
 DATA constants<>+32(SB)/8, $0x7e8000007e800000
 DATA constants<>+40(SB)/8, $0x7e8000007e800000
-DATA constants<>+48(SB)/8, $0x4000000040000000
-DATA constants<>+56(SB)/8, $0x4000000040000000
-DATA constants<>+64(SB)/8, $0x0080000000800000
-DATA constants<>+72(SB)/8, $0x0080000000800000
-DATA constants<>+80(SB)/8, $0x7f7fffff7f7fffff
-DATA constants<>+88(SB)/8, $0x7f7fffff7f7fffff
+DATA constants<>+48(SB)/8, $0x3f0000003f000000
+DATA constants<>+56(SB)/8, $0x3f0000003f000000
+DATA constants<>+64(SB)/8, $0x4000000040000000
+DATA constants<>+72(SB)/8, $0x4000000040000000
+DATA constants<>+80(SB)/8, $0x0080000000800000
+DATA constants<>+88(SB)/8, $0x0080000000800000
 DATA constants<>+96(SB)/8, $0x5f8000005f800000
 DATA constants<>+104(SB)/8, $0x5f8000005f800000
 DATA constants<>+112(SB)/8, $0x4b0000004b000000
@@ -5757,50 +5753,50 @@ DATA constants<>+128(SB)/8, $0x4b00007f4b00007f
 DATA constants<>+136(SB)/8, $0x4b00007f4b00007f
 DATA constants<>+144(SB)/8, $0x4b0000bf4b0000bf
 DATA constants<>+152(SB)/8, $0x4b0000bf4b0000bf
-DATA constants<>+160(SB)/8, $0xc2fc0000c2fc0000
-DATA constants<>+168(SB)/8, $0xc2fc0000c2fc0000
-DATA constants<>+176(SB)/8, $0x42fc000042fc0000
-DATA constants<>+184(SB)/8, $0x42fc000042fc0000
-DATA constants<>+192(SB)/8, $0x7f8000007f800000
-DATA constants<>+200(SB)/8, $0x7f8000007f800000
-DATA constants<>+208(SB)/8, $0x8000000080000000
-DATA constants<>+216(SB)/8, $0x8000000080000000
-DATA constants<>+224(SB)/8, $0x7fc000007fc00000
-DATA constants<>+232(SB)/8, $0x7fc000007fc00000
-DATA constants<>+240(SB)/8, $0x3ff0000000000000
-DATA constants<>+248(SB)/8, $0x3ff0000000000000
-DATA constants<>+256(SB)/8, $0x5d8000005d800000
-DATA constants<>+264(SB)/8, $0x5d8000005d800000
-DATA constants<>+272(SB)/8, $0x7ff0000000000000
-DATA constants<>+280(SB)/8, $0x7ff0000000000000
-DATA constants<>+288(SB)/8, $0x39b0000000000000
-DATA constants<>+296(SB)/8, $0x39b0000000000000
-DATA constants<>+304(SB)/8, $0x47d0000000000000
-DATA constants<>+312(SB)/8, $0x47d0000000000000
-DATA constants<>+320(SB)/8, $0x3fe0000000000000
-DATA constants<>+328(SB)/8, $0x3fe0000000000000
-DATA constants<>+336(SB)/8, $0x0010000000000000
-DATA constants<>+344(SB)/8, $0x0010000000000000
-DATA constants<>+352(SB)/8, $0x43f0000000000000
-DATA constants<>+360(SB)/8, $0x43f0000000000000
-DATA constants<>+368(SB)/8, $0x4330000000000000
-DATA constants<>+376(SB)/8, $0x4330000000000000
-DATA constants<>+384(SB)/8, $0x43300000000003ff
-DATA constants<>+392(SB)/8, $0x43300000000003ff
-DATA constants<>+400(SB)/8, $0x433000000000043f
-DATA constants<>+408(SB)/8, $0x433000000000043f
-DATA constants<>+416(SB)/8, $0x7fefffffffffffff
-DATA constants<>+424(SB)/8, $0x7fefffffffffffff
-DATA constants<>+432(SB)/8, $0xc08ff00000000000
-DATA constants<>+440(SB)/8, $0xc08ff00000000000
-DATA constants<>+448(SB)/8, $0x408ff00000000000
-DATA constants<>+456(SB)/8, $0x408ff00000000000
-DATA constants<>+464(SB)/8, $0x8000000000000000
-DATA constants<>+472(SB)/8, $0x8000000000000000
-DATA constants<>+480(SB)/8, $0x4010000000000000
-DATA constants<>+488(SB)/8, $0x4010000000000000
-DATA constants<>+496(SB)/8, $0x3f0000003f000000
-DATA constants<>+504(SB)/8, $0x3f0000003f000000
+DATA constants<>+160(SB)/8, $0x7f7fffff7f7fffff
+DATA constants<>+168(SB)/8, $0x7f7fffff7f7fffff
+DATA constants<>+176(SB)/8, $0xc2fc0000c2fc0000
+DATA constants<>+184(SB)/8, $0xc2fc0000c2fc0000
+DATA constants<>+192(SB)/8, $0x42fc000042fc0000
+DATA constants<>+200(SB)/8, $0x42fc000042fc0000
+DATA constants<>+208(SB)/8, $0x7f8000007f800000
+DATA constants<>+216(SB)/8, $0x7f8000007f800000
+DATA constants<>+224(SB)/8, $0x8000000080000000
+DATA constants<>+232(SB)/8, $0x8000000080000000
+DATA constants<>+240(SB)/8, $0x7fc000007fc00000
+DATA constants<>+248(SB)/8, $0x7fc000007fc00000
+DATA constants<>+256(SB)/8, $0x3ff0000000000000
+DATA constants<>+264(SB)/8, $0x3ff0000000000000
+DATA constants<>+272(SB)/8, $0x5d8000005d800000
+DATA constants<>+280(SB)/8, $0x5d8000005d800000
+DATA constants<>+288(SB)/8, $0x7ff0000000000000
+DATA constants<>+296(SB)/8, $0x7ff0000000000000
+DATA constants<>+304(SB)/8, $0x39b0000000000000
+DATA constants<>+312(SB)/8, $0x39b0000000000000
+DATA constants<>+320(SB)/8, $0x47d0000000000000
+DATA constants<>+328(SB)/8, $0x47d0000000000000
+DATA constants<>+336(SB)/8, $0x3fe0000000000000
+DATA constants<>+344(SB)/8, $0x3fe0000000000000
+DATA constants<>+352(SB)/8, $0x0010000000000000
+DATA constants<>+360(SB)/8, $0x0010000000000000
+DATA constants<>+368(SB)/8, $0x43f0000000000000
+DATA constants<>+376(SB)/8, $0x43f0000000000000
+DATA constants<>+384(SB)/8, $0x4330000000000000
+DATA constants<>+392(SB)/8, $0x4330000000000000
+DATA constants<>+400(SB)/8, $0x43300000000003ff
+DATA constants<>+408(SB)/8, $0x43300000000003ff
+DATA constants<>+416(SB)/8, $0x433000000000043f
+DATA constants<>+424(SB)/8, $0x433000000000043f
+DATA constants<>+432(SB)/8, $0x7fefffffffffffff
+DATA constants<>+440(SB)/8, $0x7fefffffffffffff
+DATA constants<>+448(SB)/8, $0xc08ff00000000000
+DATA constants<>+456(SB)/8, $0xc08ff00000000000
+DATA constants<>+464(SB)/8, $0x408ff00000000000
+DATA constants<>+472(SB)/8, $0x408ff00000000000
+DATA constants<>+480(SB)/8, $0x8000000000000000
+DATA constants<>+488(SB)/8, $0x8000000000000000
+DATA constants<>+496(SB)/8, $0x4010000000000000
+DATA constants<>+504(SB)/8, $0x4010000000000000
 DATA constants<>+512(SB)/8, $0x007fffff007fffff
 DATA constants<>+520(SB)/8, $0x007fffff007fffff
 DATA constants<>+528(SB)/8, $0x3fb504f33fb504f3

@@ -136,16 +136,16 @@ func mCPValueAVX512(xArg *float32, n int, gammaArg float64, lambdaArg float64) (
 func mCPValueAVX2(xArg *float32, n int, gammaArg float64, lambdaArg float64) (sumArg float64)
 
 //go:noescape
-func sCADAVX512(dstArg *float32, xArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32, stream bool)
+func sCADAVX512(dstArg *float32, xArg *float32, n int, tArg float32, lambdaArg float32, taperArg float32, stream bool)
 
 //go:noescape
-func sCADAVX2(dstArg *float32, xArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32, stream bool)
+func sCADAVX2(dstArg *float32, xArg *float32, n int, tArg float32, lambdaArg float32, taperArg float32, stream bool)
 
 //go:noescape
-func sCADWeightedAVX512(dstArg *float32, xArg *float32, wArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32)
+func sCADWeightedAVX512(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, lambdaArg float32, taperArg float32, stream bool)
 
 //go:noescape
-func sCADWeightedAVX2(dstArg *float32, xArg *float32, wArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32)
+func sCADWeightedAVX2(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, lambdaArg float32, taperArg float32, stream bool)
 
 //go:noescape
 func sCADValueAVX512(xArg *float32, n int, lambdaArg float64, taperArg float64) (sumArg float64)
@@ -308,6 +308,18 @@ func divideEachAVX512(dstArg *float32, xArg *float32, dArg *float32, n int, stre
 
 //go:noescape
 func divideEachAVX2(dstArg *float32, xArg *float32, dArg *float32, n int, stream bool)
+
+//go:noescape
+func entropyAVX512(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32)
+
+//go:noescape
+func entropyAVX2(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32)
+
+//go:noescape
+func logisticAVX512(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32)
+
+//go:noescape
+func logisticAVX2(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32)
 
 //go:noescape
 func clipBetweenAVX512(dstArg *float32, xArg *float32, lowerArg *float32, upperArg *float32, n int, stream bool)

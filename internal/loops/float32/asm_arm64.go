@@ -70,10 +70,10 @@ func mCPWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, lambd
 func mCPValueNEON(xArg *float32, n int, gammaArg float64, lambdaArg float64) (sumArg float64)
 
 //go:noescape
-func sCADNEON(dstArg *float32, xArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32, stream bool)
+func sCADNEON(dstArg *float32, xArg *float32, n int, tArg float32, lambdaArg float32, taperArg float32, stream bool)
 
 //go:noescape
-func sCADWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32)
+func sCADWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, lambdaArg float32, taperArg float32, stream bool)
 
 //go:noescape
 func sCADValueNEON(xArg *float32, n int, lambdaArg float64, taperArg float64) (sumArg float64)
@@ -155,6 +155,12 @@ func quantizeNEON(dstArg *float32, xArg *float32, belowArg *float32, n int, edge
 
 //go:noescape
 func divideEachNEON(dstArg *float32, xArg *float32, dArg *float32, n int, stream bool)
+
+//go:noescape
+func entropyNEON(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32)
+
+//go:noescape
+func logisticNEON(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32)
 
 //go:noescape
 func clipBetweenNEON(dstArg *float32, xArg *float32, lowerArg *float32, upperArg *float32, n int, stream bool)

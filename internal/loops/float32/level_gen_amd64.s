@@ -4,11 +4,17 @@
 
 #include "textflag.h"
 
-DATA c3ff0000000000000x1<>+0(SB)/8, $0x3ff0000000000000
-GLOBL c3ff0000000000000x1<>(SB), RODATA|NOPTR, $8
+DATA c3ff0000000000000<>+0(SB)/8, $0x3ff0000000000000
+DATA c3ff0000000000000<>+8(SB)/8, $0x3ff0000000000000
+DATA c3ff0000000000000<>+16(SB)/8, $0x3ff0000000000000
+DATA c3ff0000000000000<>+24(SB)/8, $0x3ff0000000000000
+GLOBL c3ff0000000000000<>(SB), RODATA|NOPTR, $32
 
-DATA c0000000000000000x1<>+0(SB)/8, $0x0000000000000000
-GLOBL c0000000000000000x1<>(SB), RODATA|NOPTR, $8
+DATA c0000000000000000<>+0(SB)/8, $0x0000000000000000
+DATA c0000000000000000<>+8(SB)/8, $0x0000000000000000
+DATA c0000000000000000<>+16(SB)/8, $0x0000000000000000
+DATA c0000000000000000<>+24(SB)/8, $0x0000000000000000
+GLOBL c0000000000000000<>(SB), RODATA|NOPTR, $32
 
 // func peakAVX512(xArg *float32, n int, baseArg float64) (heightArg float64)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
@@ -46,8 +52,8 @@ partial:
 	MOVL           $-1, AX
 	BZHIL          DX, AX, BX
 	KMOVW          BX, K5
-	VBROADCASTSD.Z c3ff0000000000000x1<>+0(SB), K5, Z0
-	VCMPPD.BCST    $0x1e, c0000000000000000x1<>+0(SB), Z0, K1
+	VBROADCASTSD.Z c3ff0000000000000<>+0(SB), K5, Z0
+	VCMPPD.BCST    $0x1e, c0000000000000000<>+0(SB), Z0, K1
 	VCVTPS2PD.Z    (DI), K5, Z0
 	VSUBPD         Z27, Z0, Z0
 	VMOVAPD.Z      Z0, K1, Z0
@@ -122,24 +128,12 @@ unrolled:
 	JGE       tail
 	JMP       done
 
-DATA c3ff0000000000000x4<>+0(SB)/8, $0x3ff0000000000000
-DATA c3ff0000000000000x4<>+8(SB)/8, $0x3ff0000000000000
-DATA c3ff0000000000000x4<>+16(SB)/8, $0x3ff0000000000000
-DATA c3ff0000000000000x4<>+24(SB)/8, $0x3ff0000000000000
-GLOBL c3ff0000000000000x4<>(SB), RODATA|NOPTR, $32
-
-DATA c0000000000000000x4<>+0(SB)/8, $0x0000000000000000
-DATA c0000000000000000x4<>+8(SB)/8, $0x0000000000000000
-DATA c0000000000000000x4<>+16(SB)/8, $0x0000000000000000
-DATA c0000000000000000x4<>+24(SB)/8, $0x0000000000000000
-GLOBL c0000000000000000x4<>(SB), RODATA|NOPTR, $32
-
 // func peakAVX2(xArg *float32, n int, baseArg float64) (heightArg float64)
 // Requires: AVX, AVX2, FMA3
 TEXT ·peakAVX2(SB), NOSPLIT, $0-32
 	MOVQ         xArg+0(FP), DI
 	MOVQ         n+8(FP), CX
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y11
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y11
 	VXORPD       Y12, Y12, Y12
 	VXORPD       Y13, Y13, Y13
 	VXORPD       Y14, Y14, Y14
@@ -170,8 +164,8 @@ partial:
 	JLT  next
 
 part:
-	VMOVSD       c3ff0000000000000x4<>+0(SB), X0
-	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y0, Y0
+	VMOVSD       c3ff0000000000000<>+0(SB), X0
+	VCMPPD       $0x1e, c0000000000000000<>+0(SB), Y0, Y0
 	VMOVSS       (DI), X1
 	VCVTPS2PD    X1, Y1
 	VFNMADD231PD Y11, Y10, Y1
@@ -251,7 +245,7 @@ TEXT ·excessAVX512(SB), NOSPLIT, $0-48
 	MOVQ         xArg+0(FP), DI
 	MOVQ         n+8(FP), CX
 	VXORPD       Z22, Z22, Z22
-	VBROADCASTSD c3ff0000000000000x1<>+0(SB), Z23
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Z23
 	VXORPD       Z24, Z24, Z24
 	VXORPD       Z25, Z25, Z25
 	VXORPD       Z26, Z26, Z26
@@ -294,7 +288,7 @@ partial:
 	VSUBPD         Z21, Z0, Z0
 	VCMPPD         $0x11, Z0, Z22, K1
 	VMOVAPD.Z      Z0, K1, Z0
-	VBROADCASTSD.Z c3ff0000000000000x1<>+0(SB), K5, Z1
+	VBROADCASTSD.Z c3ff0000000000000<>+0(SB), K5, Z1
 	VCMPPD         $0x11, Z1, Z22, K2
 	VMOVAPD.Z      Z0, K2, Z0
 	VADDPD         Z24, Z0, Z24
@@ -376,7 +370,7 @@ unrolled:
 TEXT ·excessAVX2(SB), NOSPLIT, $0-48
 	MOVQ         xArg+0(FP), DI
 	MOVQ         n+8(FP), CX
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y4
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y4
 	VXORPD       Y7, Y7, Y7
 	VXORPD       Y8, Y8, Y8
 	VXORPD       Y9, Y9, Y9
@@ -422,7 +416,7 @@ part:
 	VFNMADD231PD Y4, Y6, Y0
 	VCMPPD       $0x11, Y0, Y7, Y1
 	VANDPD       Y0, Y1, Y0
-	VMOVSD       c3ff0000000000000x4<>+0(SB), X2
+	VMOVSD       c3ff0000000000000<>+0(SB), X2
 	VCMPPD       $0x11, Y2, Y7, Y2
 	VANDPD       Y0, Y2, Y0
 	VADDPD       Y8, Y0, Y8
@@ -505,16 +499,19 @@ unrolled:
 	JGE          tail
 	JMP          done
 
-DATA c7fffffffffffffffx1<>+0(SB)/8, $0x7fffffffffffffff
-GLOBL c7fffffffffffffffx1<>(SB), RODATA|NOPTR, $8
+DATA c7fffffffffffffff<>+0(SB)/8, $0x7fffffffffffffff
+DATA c7fffffffffffffff<>+8(SB)/8, $0x7fffffffffffffff
+DATA c7fffffffffffffff<>+16(SB)/8, $0x7fffffffffffffff
+DATA c7fffffffffffffff<>+24(SB)/8, $0x7fffffffffffffff
+GLOBL c7fffffffffffffff<>(SB), RODATA|NOPTR, $32
 
 // func excessModulusAVX512(xArg *float32, n int, loArg float64, hiArg float64) (sumArg float64, slopeArg float64)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
 TEXT ·excessModulusAVX512(SB), NOSPLIT, $0-48
 	MOVQ         xArg+0(FP), DI
 	MOVQ         n+8(FP), CX
-	VBROADCASTSD c7fffffffffffffffx1<>+0(SB), Z22
-	VBROADCASTSD c3ff0000000000000x1<>+0(SB), Z23
+	VBROADCASTSD c7fffffffffffffff<>+0(SB), Z22
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Z23
 	VXORPD       Z24, Z24, Z24
 	VXORPD       Z25, Z25, Z25
 	VXORPD       Z26, Z26, Z26
@@ -557,8 +554,8 @@ partial:
 	VSUBPD         Z20, Z0, Z0
 	VCMPPD         $0x11, Z0, Z21, K1
 	VMOVAPD.Z      Z0, K1, Z0
-	VBROADCASTSD.Z c3ff0000000000000x1<>+0(SB), K5, Z1
-	VCMPPD.BCST    $0x1e, c0000000000000000x1<>+0(SB), Z1, K2
+	VBROADCASTSD.Z c3ff0000000000000<>+0(SB), K5, Z1
+	VCMPPD.BCST    $0x1e, c0000000000000000<>+0(SB), Z1, K2
 	VMOVAPD.Z      Z0, K2, Z0
 	VADDPD         Z24, Z0, Z24
 	VMOVAPD.Z      Z23, K1, Z0
@@ -634,19 +631,13 @@ unrolled:
 	JGE       tail
 	JMP       done
 
-DATA c7fffffffffffffffx4<>+0(SB)/8, $0x7fffffffffffffff
-DATA c7fffffffffffffffx4<>+8(SB)/8, $0x7fffffffffffffff
-DATA c7fffffffffffffffx4<>+16(SB)/8, $0x7fffffffffffffff
-DATA c7fffffffffffffffx4<>+24(SB)/8, $0x7fffffffffffffff
-GLOBL c7fffffffffffffffx4<>(SB), RODATA|NOPTR, $32
-
 // func excessModulusAVX2(xArg *float32, n int, loArg float64, hiArg float64) (sumArg float64, slopeArg float64)
 // Requires: AVX, AVX2, FMA3
 TEXT ·excessModulusAVX2(SB), NOSPLIT, $0-48
 	MOVQ         xArg+0(FP), DI
 	MOVQ         n+8(FP), CX
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y5
-	VBROADCASTSD c7fffffffffffffffx4<>+0(SB), Y7
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y5
+	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y7
 	VXORPD       Y8, Y8, Y8
 	VXORPD       Y9, Y9, Y9
 	VXORPD       Y10, Y10, Y10
@@ -691,8 +682,8 @@ part:
 	VFNMADD231PD Y5, Y4, Y0
 	VCMPPD       $0x11, Y0, Y6, Y1
 	VANDPD       Y0, Y1, Y0
-	VMOVSD       c3ff0000000000000x4<>+0(SB), X2
-	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y2, Y2
+	VMOVSD       c3ff0000000000000<>+0(SB), X2
+	VCMPPD       $0x1e, c0000000000000000<>+0(SB), Y2, Y2
 	VANDPD       Y0, Y2, Y0
 	VADDPD       Y8, Y0, Y8
 	VANDPD       Y5, Y1, Y0
@@ -917,11 +908,11 @@ streaming:
 	JGE      tail
 	JMP      done
 
-DATA c3f8000003f800000x4<>+0(SB)/8, $0x3f8000003f800000
-DATA c3f8000003f800000x4<>+8(SB)/8, $0x3f8000003f800000
-DATA c3f8000003f800000x4<>+16(SB)/8, $0x3f8000003f800000
-DATA c3f8000003f800000x4<>+24(SB)/8, $0x3f8000003f800000
-GLOBL c3f8000003f800000x4<>(SB), RODATA|NOPTR, $32
+DATA c3f8000003f800000<>+0(SB)/8, $0x3f8000003f800000
+DATA c3f8000003f800000<>+8(SB)/8, $0x3f8000003f800000
+DATA c3f8000003f800000<>+16(SB)/8, $0x3f8000003f800000
+DATA c3f8000003f800000<>+24(SB)/8, $0x3f8000003f800000
+GLOBL c3f8000003f800000<>(SB), RODATA|NOPTR, $32
 
 // func surplusAVX2(dstArg *float32, xArg *float32, n int, hiArg float32, loArg float32, stream bool)
 // Requires: AVX, FMA3, MMX+
@@ -929,7 +920,7 @@ TEXT ·surplusAVX2(SB), NOSPLIT, $0-33
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         n+16(FP), CX
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y14
+	VBROADCASTSS c3f8000003f800000<>+0(SB), Y14
 	VXORPD       Y15, Y15, Y15
 	VBROADCASTSS hiArg+24(FP), Y12
 	VBROADCASTSS loArg+28(FP), Y13
@@ -1068,11 +1059,17 @@ streaming:
 	JGE          tail
 	JMP          done
 
-DATA c7fffffffx1<>+0(SB)/4, $0x7fffffff
-GLOBL c7fffffffx1<>(SB), RODATA|NOPTR, $4
+DATA c7fffffff7fffffff<>+0(SB)/8, $0x7fffffff7fffffff
+DATA c7fffffff7fffffff<>+8(SB)/8, $0x7fffffff7fffffff
+DATA c7fffffff7fffffff<>+16(SB)/8, $0x7fffffff7fffffff
+DATA c7fffffff7fffffff<>+24(SB)/8, $0x7fffffff7fffffff
+GLOBL c7fffffff7fffffff<>(SB), RODATA|NOPTR, $32
 
-DATA c80000000x1<>+0(SB)/4, $0x80000000
-GLOBL c80000000x1<>(SB), RODATA|NOPTR, $4
+DATA c8000000080000000<>+0(SB)/8, $0x8000000080000000
+DATA c8000000080000000<>+8(SB)/8, $0x8000000080000000
+DATA c8000000080000000<>+16(SB)/8, $0x8000000080000000
+DATA c8000000080000000<>+24(SB)/8, $0x8000000080000000
+GLOBL c8000000080000000<>(SB), RODATA|NOPTR, $32
 
 // func surplusModulusAVX512(dstArg *float32, xArg *float32, n int, hiArg float32, loArg float32, stream bool)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
@@ -1080,8 +1077,8 @@ TEXT ·surplusModulusAVX512(SB), NOSPLIT, $0-33
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         n+16(FP), CX
-	VBROADCASTSS c7fffffffx1<>+0(SB), Z27
-	VBROADCASTSS c80000000x1<>+0(SB), Z30
+	VBROADCASTSS c7fffffff7fffffff<>+0(SB), Z27
+	VBROADCASTSS c8000000080000000<>+0(SB), Z30
 	VXORPD       Z31, Z31, Z31
 	VBROADCASTSS hiArg+24(FP), Z28
 	VBROADCASTSS loArg+28(FP), Z29
@@ -1269,27 +1266,15 @@ streaming:
 	JGE       tail
 	JMP       done
 
-DATA c7fffffff7fffffffx4<>+0(SB)/8, $0x7fffffff7fffffff
-DATA c7fffffff7fffffffx4<>+8(SB)/8, $0x7fffffff7fffffff
-DATA c7fffffff7fffffffx4<>+16(SB)/8, $0x7fffffff7fffffff
-DATA c7fffffff7fffffffx4<>+24(SB)/8, $0x7fffffff7fffffff
-GLOBL c7fffffff7fffffffx4<>(SB), RODATA|NOPTR, $32
-
-DATA c8000000080000000x4<>+0(SB)/8, $0x8000000080000000
-DATA c8000000080000000x4<>+8(SB)/8, $0x8000000080000000
-DATA c8000000080000000x4<>+16(SB)/8, $0x8000000080000000
-DATA c8000000080000000x4<>+24(SB)/8, $0x8000000080000000
-GLOBL c8000000080000000x4<>(SB), RODATA|NOPTR, $32
-
 // func surplusModulusAVX2(dstArg *float32, xArg *float32, n int, hiArg float32, loArg float32, stream bool)
 // Requires: AVX, FMA3, MMX+
 TEXT ·surplusModulusAVX2(SB), NOSPLIT, $0-33
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         n+16(FP), CX
-	VBROADCASTSS c7fffffff7fffffffx4<>+0(SB), Y10
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y13
-	VBROADCASTSS c8000000080000000x4<>+0(SB), Y14
+	VBROADCASTSS c7fffffff7fffffff<>+0(SB), Y10
+	VBROADCASTSS c3f8000003f800000<>+0(SB), Y13
+	VBROADCASTSS c8000000080000000<>+0(SB), Y14
 	VXORPD       Y15, Y15, Y15
 	VBROADCASTSS hiArg+24(FP), Y11
 	VBROADCASTSS loArg+28(FP), Y12
@@ -1484,7 +1469,7 @@ TEXT ·keepAVX512(SB), NOSPLIT, $0-29
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         n+16(FP), CX
-	VBROADCASTSS c7fffffffx1<>+0(SB), Z31
+	VBROADCASTSS c7fffffff7fffffff<>+0(SB), Z31
 	VBROADCASTSS leastArg+24(FP), Z30
 	CMPQ         CX, $0x00000040
 	JGE          long
@@ -1626,7 +1611,7 @@ TEXT ·keepAVX2(SB), NOSPLIT, $0-29
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         n+16(FP), CX
-	VBROADCASTSS c7fffffff7fffffffx4<>+0(SB), Y15
+	VBROADCASTSS c7fffffff7fffffff<>+0(SB), Y15
 	VBROADCASTSS leastArg+24(FP), Y14
 	CMPQ         CX, $0x00000020
 	JGE          long

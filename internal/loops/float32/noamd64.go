@@ -179,19 +179,19 @@ func mCPValueAVX2(xArg *float32, n int, gammaArg float64, lambdaArg float64) (su
 	panic("unreachable")
 }
 
-func sCADAVX512(dstArg *float32, xArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32, stream bool) {
+func sCADAVX512(dstArg *float32, xArg *float32, n int, tArg float32, lambdaArg float32, taperArg float32, stream bool) {
 	panic("unreachable")
 }
 
-func sCADAVX2(dstArg *float32, xArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32, stream bool) {
+func sCADAVX2(dstArg *float32, xArg *float32, n int, tArg float32, lambdaArg float32, taperArg float32, stream bool) {
 	panic("unreachable")
 }
 
-func sCADWeightedAVX512(dstArg *float32, xArg *float32, wArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32) {
+func sCADWeightedAVX512(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, lambdaArg float32, taperArg float32, stream bool) {
 	panic("unreachable")
 }
 
-func sCADWeightedAVX2(dstArg *float32, xArg *float32, wArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32) {
+func sCADWeightedAVX2(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, lambdaArg float32, taperArg float32, stream bool) {
 	panic("unreachable")
 }
 
@@ -408,6 +408,22 @@ func divideEachAVX512(dstArg *float32, xArg *float32, dArg *float32, n int, stre
 }
 
 func divideEachAVX2(dstArg *float32, xArg *float32, dArg *float32, n int, stream bool) {
+	panic("unreachable")
+}
+
+func entropyAVX512(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32) {
+	panic("unreachable")
+}
+
+func entropyAVX2(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32) {
+	panic("unreachable")
+}
+
+func logisticAVX512(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32) {
+	panic("unreachable")
+}
+
+func logisticAVX2(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32) {
 	panic("unreachable")
 }
 

@@ -91,11 +91,11 @@ func mCPValueNEON(xArg *float32, n int, gammaArg float64, lambdaArg float64) (su
 	panic("unreachable")
 }
 
-func sCADNEON(dstArg *float32, xArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32, stream bool) {
+func sCADNEON(dstArg *float32, xArg *float32, n int, tArg float32, lambdaArg float32, taperArg float32, stream bool) {
 	panic("unreachable")
 }
 
-func sCADWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32) {
+func sCADWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, lambdaArg float32, taperArg float32, stream bool) {
 	panic("unreachable")
 }
 
@@ -204,6 +204,14 @@ func quantizeNEON(dstArg *float32, xArg *float32, belowArg *float32, n int, edge
 }
 
 func divideEachNEON(dstArg *float32, xArg *float32, dArg *float32, n int, stream bool) {
+	panic("unreachable")
+}
+
+func entropyNEON(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32) {
+	panic("unreachable")
+}
+
+func logisticNEON(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32) {
 	panic("unreachable")
 }
 

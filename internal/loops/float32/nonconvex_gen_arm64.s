@@ -14,18 +14,14 @@ TEXT ·hardThresholdNEON(SB), NOSPLIT, $0-29
 	FMOVS tArg+24(FP), F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 0(R12), F1
-	WORD $0x6e21dc02 // fmul v2.4s, v0.4s, v1.4s
+	WORD $0x6ea1e402 // fcmgt v2.4s, v0.4s, v1.4s
 	FMOVQ 16(R12), F3
-	WORD $0x6e23e443 // fcmge v3.4s, v2.4s, v3.4s
 	FMOVQ 32(R12), F4
-	WORD $0x6e22e484 // fcmge v4.4s, v4.4s, v2.4s
-	VAND V4.B16, V3.B16, V3.B16
-	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
+	VBIF V2.B16, V4.B16, V3.B16
+	WORD $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
 	WORD $0x6ea1f800 // fsqrt v0.4s, v0.4s
-	WORD $0x6ea1f821 // fsqrt v1.4s, v1.4s
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	VBSL V0.B16, V2.B16, V3.B16
-	VMOV V3.B16, V30.B16
+	VBSL V1.B16, V4.B16, V2.B16
+	WORD $0x6e22dc1e // fmul v30.4s, v0.4s, v2.4s
 	CMP $16, R8
 	BGE long
 tail:
@@ -99,7 +95,7 @@ unrolled:
 	B done
 
 // func hardThresholdWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, stream bool)
-TEXT ·hardThresholdWeightedNEON(SB), $32-37
+TEXT ·hardThresholdWeightedNEON(SB), NOSPLIT, $0-37
 	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
@@ -107,12 +103,10 @@ TEXT ·hardThresholdWeightedNEON(SB), $32-37
 	MOVD n+24(FP), R8
 	VMOVI $0, V27.B16
 	FMOVQ 0(R12), F29
-	FMOVQ 16(R12), F30
-	FMOVQ 32(R12), F31
+	FMOVQ 32(R12), F30
+	FMOVQ 16(R12), F31
 	FMOVS tArg+32(FP), F28
 	VDUP V28.S[0], V28.S4
-	WORD $0x6ea1fba0 // fsqrt v0.4s, v29.4s
-	FMOVQ F0, 16(RSP)
 	CMP $16, R8
 	BGE long
 tail:
@@ -126,22 +120,20 @@ single:
 	WORD $0x6e20df81 // fmul v1.4s, v28.4s, v0.4s
 	WORD $0x6ebbe422 // fcmgt v2.4s, v1.4s, v27.4s
 	VAND V1.B16, V2.B16, V1.B16
-	WORD $0x6e3ddc22 // fmul v2.4s, v1.4s, v29.4s
-	WORD $0x6e3ee443 // fcmge v3.4s, v2.4s, v30.4s
-	WORD $0x6e22e7e4 // fcmge v4.4s, v31.4s, v2.4s
-	VAND V4.B16, V3.B16, V3.B16
-	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
+	WORD $0x6ebde422 // fcmgt v2.4s, v1.4s, v29.4s
+	VMOV V2.B16, V3.B16
+	VBSL V30.B16, V31.B16, V3.B16
+	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
 	WORD $0x6ea1f821 // fsqrt v1.4s, v1.4s
-	FMOVQ 16(RSP), F4
-	WORD $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
-	VBSL V1.B16, V2.B16, V3.B16
-	FMOVQ 0(R1), F1
-	WORD $0x4ea0f822 // fabs v2.4s, v1.4s
-	WORD $0x6e22e462 // fcmge v2.4s, v3.4s, v2.4s
-	VBSL V1.B16, V27.B16, V2.B16
+	VBSL V29.B16, V30.B16, V2.B16
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	FMOVQ 0(R1), F2
+	WORD $0x4ea0f843 // fabs v3.4s, v2.4s
+	WORD $0x6e23e421 // fcmge v1.4s, v1.4s, v3.4s
+	VBSL V2.B16, V27.B16, V1.B16
 	WORD $0x6e3be400 // fcmge v0.4s, v0.4s, v27.4s
-	FMOVQ 48(R12), F1
-	VBSL V1.B16, V2.B16, V0.B16
+	FMOVQ 48(R12), F2
+	VBSL V2.B16, V1.B16, V0.B16
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
 	ADD $16, R1
@@ -157,22 +149,20 @@ part:
 	WORD $0x6e20df81 // fmul v1.4s, v28.4s, v0.4s
 	WORD $0x6ebbe422 // fcmgt v2.4s, v1.4s, v27.4s
 	VAND V1.B16, V2.B16, V1.B16
-	WORD $0x6e3ddc22 // fmul v2.4s, v1.4s, v29.4s
-	WORD $0x6e3ee443 // fcmge v3.4s, v2.4s, v30.4s
-	WORD $0x6e22e7e4 // fcmge v4.4s, v31.4s, v2.4s
-	VAND V4.B16, V3.B16, V3.B16
-	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
+	WORD $0x6ebde422 // fcmgt v2.4s, v1.4s, v29.4s
+	VMOV V2.B16, V3.B16
+	VBSL V30.B16, V31.B16, V3.B16
+	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
 	WORD $0x6ea1f821 // fsqrt v1.4s, v1.4s
-	FMOVQ 16(RSP), F4
-	WORD $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
-	VBSL V1.B16, V2.B16, V3.B16
-	FMOVS 0(R1), F1
-	WORD $0x4ea0f822 // fabs v2.4s, v1.4s
-	WORD $0x6e22e462 // fcmge v2.4s, v3.4s, v2.4s
-	VBSL V1.B16, V27.B16, V2.B16
+	VBSL V29.B16, V30.B16, V2.B16
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	FMOVS 0(R1), F2
+	WORD $0x4ea0f843 // fabs v3.4s, v2.4s
+	WORD $0x6e23e421 // fcmge v1.4s, v1.4s, v3.4s
+	VBSL V2.B16, V27.B16, V1.B16
 	WORD $0x6e3be400 // fcmge v0.4s, v0.4s, v27.4s
-	FMOVQ 48(R12), F1
-	VBSL V1.B16, V2.B16, V0.B16
+	FMOVQ 48(R12), F2
+	VBSL V2.B16, V1.B16, V0.B16
 	FMOVS F0, 0(R0)
 	ADD $4, R0
 	ADD $4, R1
@@ -189,74 +179,78 @@ resume:
 	CMP $16, R8
 	BLT tail
 unrolled:
-	// 4 × 4 elements, 0 spills: 4 abs, 11 both, 8 fetch, 4 less, 16 lesseq, 8 mul, 4 orzero, 4 put, 1 require, 4 select, 4 sqrt.
+	// 4 × 4 elements, 0 spills: 4 abs, 3 both, 8 fetch, 8 less, 8 lesseq, 12 mul, 4 orzero, 4 put, 1 require, 12 select, 4 sqrt.
 	FMOVQ 0(R2), F0
 	WORD $0x6e3be401 // fcmge v1.4s, v0.4s, v27.4s
-	WORD $0x6e20df80 // fmul v0.4s, v28.4s, v0.4s
 	FMOVQ 16(R2), F2
-	WORD $0x6ebbe403 // fcmgt v3.4s, v0.4s, v27.4s
-	VAND V0.B16, V3.B16, V0.B16
 	WORD $0x6e3be443 // fcmge v3.4s, v2.4s, v27.4s
 	VAND V3.B16, V1.B16, V1.B16
-	WORD $0x6e3ddc00 // fmul v0.4s, v0.4s, v29.4s
-	WORD $0x6e22df82 // fmul v2.4s, v28.4s, v2.4s
-	WORD $0x6e3ee403 // fcmge v3.4s, v0.4s, v30.4s
-	VAND V3.B16, V1.B16, V1.B16
 	FMOVQ 32(R2), F3
-	WORD $0x6ebbe444 // fcmgt v4.4s, v2.4s, v27.4s
-	VAND V2.B16, V4.B16, V2.B16
 	WORD $0x6e3be464 // fcmge v4.4s, v3.4s, v27.4s
 	VAND V4.B16, V1.B16, V1.B16
-	WORD $0x6e20e7e4 // fcmge v4.4s, v31.4s, v0.4s
-	VAND V4.B16, V1.B16, V1.B16
-	WORD $0x6e3ddc42 // fmul v2.4s, v2.4s, v29.4s
-	WORD $0x6e23df83 // fmul v3.4s, v28.4s, v3.4s
-	WORD $0x6e3ee444 // fcmge v4.4s, v2.4s, v30.4s
-	VAND V4.B16, V1.B16, V1.B16
 	FMOVQ 48(R2), F4
-	WORD $0x6ebbe465 // fcmgt v5.4s, v3.4s, v27.4s
-	VAND V3.B16, V5.B16, V3.B16
 	WORD $0x6e3be485 // fcmge v5.4s, v4.4s, v27.4s
-	VAND V5.B16, V1.B16, V1.B16
-	WORD $0x6e22e7e5 // fcmge v5.4s, v31.4s, v2.4s
-	VAND V5.B16, V1.B16, V1.B16
-	WORD $0x6e3ddc63 // fmul v3.4s, v3.4s, v29.4s
-	WORD $0x6e24df84 // fmul v4.4s, v28.4s, v4.4s
-	WORD $0x6e3ee465 // fcmge v5.4s, v3.4s, v30.4s
-	VAND V5.B16, V1.B16, V1.B16
-	WORD $0x6ebbe485 // fcmgt v5.4s, v4.4s, v27.4s
-	VAND V4.B16, V5.B16, V4.B16
-	WORD $0x6e23e7e5 // fcmge v5.4s, v31.4s, v3.4s
-	VAND V5.B16, V1.B16, V1.B16
-	WORD $0x6e3ddc84 // fmul v4.4s, v4.4s, v29.4s
-	WORD $0x6e3ee485 // fcmge v5.4s, v4.4s, v30.4s
-	VAND V5.B16, V1.B16, V1.B16
-	WORD $0x6e24e7e5 // fcmge v5.4s, v31.4s, v4.4s
 	VAND V5.B16, V1.B16, V1.B16
 	VMOV V1.D[0], R10
 	VMOV V1.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
+	WORD $0x6e20df80 // fmul v0.4s, v28.4s, v0.4s
+	WORD $0x6ebbe401 // fcmgt v1.4s, v0.4s, v27.4s
+	VAND V0.B16, V1.B16, V0.B16
+	WORD $0x6ebde401 // fcmgt v1.4s, v0.4s, v29.4s
+	VMOV V1.B16, V5.B16
+	VBSL V30.B16, V31.B16, V5.B16
+	WORD $0x6e25dc00 // fmul v0.4s, v0.4s, v5.4s
 	WORD $0x6ea1f800 // fsqrt v0.4s, v0.4s
-	FMOVQ 0(R1), F1
-	WORD $0x4ea0f825 // fabs v5.4s, v1.4s
-	WORD $0x6e25e400 // fcmge v0.4s, v0.4s, v5.4s
-	VBSL V1.B16, V27.B16, V0.B16
+	VBSL V29.B16, V30.B16, V1.B16
+	WORD $0x6e22df82 // fmul v2.4s, v28.4s, v2.4s
+	WORD $0x6ebbe445 // fcmgt v5.4s, v2.4s, v27.4s
+	VAND V2.B16, V5.B16, V2.B16
+	WORD $0x6ebde445 // fcmgt v5.4s, v2.4s, v29.4s
+	VMOV V5.B16, V6.B16
+	VBSL V30.B16, V31.B16, V6.B16
+	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
+	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
+	VBSL V29.B16, V30.B16, V5.B16
+	WORD $0x6e23df83 // fmul v3.4s, v28.4s, v3.4s
+	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	WORD $0x6ebbe461 // fcmgt v1.4s, v3.4s, v27.4s
+	VAND V3.B16, V1.B16, V1.B16
+	FMOVQ 0(R1), F3
+	WORD $0x4ea0f866 // fabs v6.4s, v3.4s
+	WORD $0x6e26e400 // fcmge v0.4s, v0.4s, v6.4s
+	VBSL V3.B16, V27.B16, V0.B16
 	FMOVQ F0, 0(R0)
-	WORD $0x6ea1f840 // fsqrt v0.4s, v2.4s
-	FMOVQ 16(R1), F1
-	WORD $0x4ea0f822 // fabs v2.4s, v1.4s
-	WORD $0x6e22e400 // fcmge v0.4s, v0.4s, v2.4s
-	VBSL V1.B16, V27.B16, V0.B16
-	FMOVQ F0, 16(R0)
-	WORD $0x6ea1f860 // fsqrt v0.4s, v3.4s
+	WORD $0x6ebde420 // fcmgt v0.4s, v1.4s, v29.4s
+	VMOV V0.B16, V3.B16
+	VBSL V30.B16, V31.B16, V3.B16
+	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD $0x6ea1f821 // fsqrt v1.4s, v1.4s
+	VBSL V29.B16, V30.B16, V0.B16
+	WORD $0x6e24df83 // fmul v3.4s, v28.4s, v4.4s
+	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	WORD $0x6ebbe464 // fcmgt v4.4s, v3.4s, v27.4s
+	VAND V3.B16, V4.B16, V3.B16
+	FMOVQ 16(R1), F4
+	WORD $0x4ea0f885 // fabs v5.4s, v4.4s
+	WORD $0x6e25e442 // fcmge v2.4s, v2.4s, v5.4s
+	VBSL V4.B16, V27.B16, V2.B16
+	FMOVQ F2, 16(R0)
+	WORD $0x6ebde462 // fcmgt v2.4s, v3.4s, v29.4s
+	VMOV V2.B16, V4.B16
+	VBSL V30.B16, V31.B16, V4.B16
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD $0x6ea1f863 // fsqrt v3.4s, v3.4s
+	VBSL V29.B16, V30.B16, V2.B16
+	WORD $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
 	FMOVQ 32(R1), F1
-	WORD $0x4ea0f822 // fabs v2.4s, v1.4s
-	WORD $0x6e22e400 // fcmge v0.4s, v0.4s, v2.4s
+	WORD $0x4ea0f824 // fabs v4.4s, v1.4s
+	WORD $0x6e24e400 // fcmge v0.4s, v0.4s, v4.4s
 	VBSL V1.B16, V27.B16, V0.B16
 	FMOVQ F0, 32(R0)
-	WORD $0x6ea1f880 // fsqrt v0.4s, v4.4s
+	WORD $0x6e22dc60 // fmul v0.4s, v3.4s, v2.4s
 	FMOVQ 48(R1), F1
 	WORD $0x4ea0f822 // fabs v2.4s, v1.4s
 	WORD $0x6e22e400 // fcmge v0.4s, v0.4s, v2.4s
@@ -381,9 +375,9 @@ TEXT ·mCPNEON(SB), NOSPLIT, $0-37
 	FMOVS gammaArg+32(FP), F1
 	VDUP V1.S[0], V1.S4
 	WORD $0x6e21dc02 // fmul v2.4s, v0.4s, v1.4s
-	FMOVQ 16(R12), F3
+	FMOVQ 80(R12), F3
 	WORD $0x6e23e443 // fcmge v3.4s, v2.4s, v3.4s
-	FMOVQ 32(R12), F4
+	FMOVQ 96(R12), F4
 	WORD $0x6e22e485 // fcmge v5.4s, v4.4s, v2.4s
 	VAND V5.B16, V3.B16, V3.B16
 	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
@@ -405,7 +399,7 @@ TEXT ·mCPNEON(SB), NOSPLIT, $0-37
 	WORD $0x6ea0f8be // fneg v30.4s, v5.4s
 	WORD $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
 	WORD $0x6e20fc20 // fdiv v0.4s, v1.4s, v0.4s
-	FMOVQ 80(R12), F1
+	FMOVQ 112(R12), F1
 	VBSL V1.B16, V0.B16, V2.B16
 	VMOV V2.B16, V31.B16
 	CMP $16, R8
@@ -530,9 +524,9 @@ TEXT ·mCPWeightedNEON(SB), $32-45
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
 	VMOVI $0, V26.B16
-	FMOVQ 32(R12), F27
-	FMOVQ 16(R12), F30
-	FMOVQ 80(R12), F31
+	FMOVQ 96(R12), F27
+	FMOVQ 80(R12), F30
+	FMOVQ 112(R12), F31
 	FMOVS lambdaArg+32(FP), F29
 	VDUP V29.S[0], V29.S4
 	FMOVS tArg+36(FP), F28
@@ -816,7 +810,7 @@ TEXT ·mCPValueNEON(SB), NOSPLIT, $0-40
 	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
-	FMOVQ 96(R12), F27
+	FMOVQ 128(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
@@ -930,58 +924,50 @@ unrolled:
 	BGE tail
 	B done
 
-// func sCADNEON(dstArg *float32, xArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32, stream bool)
+// func sCADNEON(dstArg *float32, xArg *float32, n int, tArg float32, lambdaArg float32, taperArg float32, stream bool)
 TEXT ·sCADNEON(SB), NOSPLIT, $0-37
 	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
-	FMOVQ 112(R12), F31
-	FMOVS taperArg+32(FP), F0
+	VMOVI $0, V27.B16
+	FMOVQ 144(R12), F31
+	FMOVS tArg+24(FP), F0
 	VDUP V0.S[0], V0.S4
-	FMOVQ 0(R12), F1
-	WORD $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
-	FMOVS tArg+28(FP), F2
-	VDUP V2.S[0], V2.S4
-	WORD $0x6e21dc43 // fmul v3.4s, v2.4s, v1.4s
-	FMOVQ 16(R12), F4
-	WORD $0x6e24e464 // fcmge v4.4s, v3.4s, v4.4s
-	FMOVQ 32(R12), F5
-	WORD $0x6e23e4a6 // fcmge v6.4s, v5.4s, v3.4s
-	VAND V6.B16, V4.B16, V4.B16
-	WORD $0x6ea1f863 // fsqrt v3.4s, v3.4s
-	WORD $0x6ea1f826 // fsqrt v6.4s, v1.4s
-	WORD $0x6ea1f847 // fsqrt v7.4s, v2.4s
-	WORD $0x6e26dce6 // fmul v6.4s, v7.4s, v6.4s
-	VBSL V6.B16, V3.B16, V4.B16
-	FMOVQ 128(R12), F3
-	WORD $0x6e23dc26 // fmul v6.4s, v1.4s, v3.4s
-	WORD $0x6e23dc43 // fmul v3.4s, v2.4s, v3.4s
-	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
-	WORD $0x6ea2e421 // fcmgt v1.4s, v1.4s, v2.4s
-	VBSL V4.B16, V3.B16, V1.B16
-	WORD $0x6ea2e403 // fcmgt v3.4s, v0.4s, v2.4s
-	FMOVQ 144(R12), F4
-	WORD $0x4e22d484 // fadd v4.4s, v4.4s, v2.4s
-	VBIF V3.B16, V1.B16, V4.B16
-	FMOVS lambdaArg+24(FP), F1
+	FMOVS lambdaArg+28(FP), F1
 	VDUP V1.S[0], V1.S4
-	WORD $0x6e24dc24 // fmul v4.4s, v1.4s, v4.4s
-	VMOVI $0, V6.B16
-	WORD $0x6ea6e487 // fcmgt v7.4s, v4.4s, v6.4s
-	VAND V4.B16, V7.B16, V27.B16
-	WORD $0x6e21dc41 // fmul v1.4s, v2.4s, v1.4s
-	WORD $0x6ea6e424 // fcmgt v4.4s, v1.4s, v6.4s
-	VAND V1.B16, V4.B16, V1.B16
-	WORD $0x6ea1e4a4 // fcmgt v4.4s, v5.4s, v1.4s
-	VBSL V5.B16, V1.B16, V4.B16
-	VMOV V4.B16, V28.B16
-	WORD $0x6ea0f89d // fneg v29.4s, v4.4s
-	WORD $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
-	WORD $0x6e20fc40 // fdiv v0.4s, v2.4s, v0.4s
-	FMOVQ 80(R12), F1
-	VBSL V1.B16, V0.B16, V3.B16
-	VMOV V3.B16, V30.B16
+	WORD $0x6e21dc1e // fmul v30.4s, v0.4s, v1.4s
+	FMOVS taperArg+32(FP), F2
+	VDUP V2.S[0], V2.S4
+	FMOVQ 32(R12), F3
+	WORD $0x4e23d443 // fadd v3.4s, v2.4s, v3.4s
+	WORD $0x6e23dc04 // fmul v4.4s, v0.4s, v3.4s
+	FMOVQ 80(R12), F5
+	WORD $0x6e25e485 // fcmge v5.4s, v4.4s, v5.4s
+	FMOVQ 96(R12), F6
+	WORD $0x6e24e4c6 // fcmge v6.4s, v6.4s, v4.4s
+	VAND V6.B16, V5.B16, V5.B16
+	WORD $0x6ea1f884 // fsqrt v4.4s, v4.4s
+	WORD $0x6ea1f866 // fsqrt v6.4s, v3.4s
+	WORD $0x6ea1f807 // fsqrt v7.4s, v0.4s
+	WORD $0x6e26dce6 // fmul v6.4s, v7.4s, v6.4s
+	VBSL V6.B16, V4.B16, V5.B16
+	FMOVQ 16(R12), F4
+	WORD $0x6e24dc66 // fmul v6.4s, v3.4s, v4.4s
+	WORD $0x6e24dc04 // fmul v4.4s, v0.4s, v4.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x6ea0e463 // fcmgt v3.4s, v3.4s, v0.4s
+	VBSL V5.B16, V4.B16, V3.B16
+	WORD $0x6ea0e444 // fcmgt v4.4s, v2.4s, v0.4s
+	FMOVQ 0(R12), F5
+	WORD $0x4e20d4a5 // fadd v5.4s, v5.4s, v0.4s
+	VBIF V4.B16, V3.B16, V5.B16
+	WORD $0x6e25dc3c // fmul v28.4s, v1.4s, v5.4s
+	WORD $0x4ea0d441 // fsub v1.4s, v2.4s, v0.4s
+	WORD $0x6e21fc00 // fdiv v0.4s, v0.4s, v1.4s
+	FMOVQ 112(R12), F1
+	VBSL V1.B16, V0.B16, V4.B16
+	VMOV V4.B16, V29.B16
 	CMP $16, R8
 	BGE long
 tail:
@@ -992,22 +978,22 @@ careful:
 	BLT partial
 single:
 	FMOVQ 0(R1), F0
-	WORD $0x4ebcf401 // fmin v1.4s, v0.4s, v28.4s
-	WORD $0x4e3df421 // fmax v1.4s, v1.4s, v29.4s
-	WORD $0x4ea1d401 // fsub v1.4s, v0.4s, v1.4s
-	WORD $0x4ea0f822 // fabs v2.4s, v1.4s
-	WORD $0x4ea0f803 // fabs v3.4s, v0.4s
-	WORD $0x4ebbd464 // fsub v4.4s, v3.4s, v27.4s
-	WORD $0x6e3edc84 // fmul v4.4s, v4.4s, v30.4s
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	WORD $0x6ea2e464 // fcmgt v4.4s, v3.4s, v2.4s
-	VBSL V3.B16, V2.B16, V4.B16
-	WORD $0x4ea0f882 // fabs v2.4s, v4.4s
+	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
+	WORD $0x4ebcd422 // fsub v2.4s, v1.4s, v28.4s
+	WORD $0x6ebbe443 // fcmgt v3.4s, v2.4s, v27.4s
+	VAND V2.B16, V3.B16, V2.B16
+	WORD $0x6e3ddc42 // fmul v2.4s, v2.4s, v29.4s
+	WORD $0x4ebed423 // fsub v3.4s, v1.4s, v30.4s
+	WORD $0x6ea3e764 // fcmgt v4.4s, v27.4s, v3.4s
+	VBSL V3.B16, V27.B16, V4.B16
+	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
+	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
+	VBSL V1.B16, V2.B16, V3.B16
+	WORD $0x4ea0f861 // fabs v1.4s, v3.4s
 	VAND V31.B16, V0.B16, V0.B16
-	VORR V0.B16, V2.B16, V0.B16
-	WORD $0x6e23e762 // fcmge v2.4s, v27.4s, v3.4s
-	VBSL V0.B16, V1.B16, V2.B16
-	FMOVQ F2, 0(R0)
+	VORR V0.B16, V1.B16, V0.B16
+	WORD $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
+	FMOVQ F0, 0(R0)
 	ADD $16, R0
 	ADD $16, R1
 	SUB $4, R9
@@ -1018,22 +1004,22 @@ partial:
 	BLT next
 part:
 	FMOVS 0(R1), F0
-	WORD $0x4ebcf401 // fmin v1.4s, v0.4s, v28.4s
-	WORD $0x4e3df421 // fmax v1.4s, v1.4s, v29.4s
-	WORD $0x4ea1d401 // fsub v1.4s, v0.4s, v1.4s
-	WORD $0x4ea0f822 // fabs v2.4s, v1.4s
-	WORD $0x4ea0f803 // fabs v3.4s, v0.4s
-	WORD $0x4ebbd464 // fsub v4.4s, v3.4s, v27.4s
-	WORD $0x6e3edc84 // fmul v4.4s, v4.4s, v30.4s
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	WORD $0x6ea2e464 // fcmgt v4.4s, v3.4s, v2.4s
-	VBSL V3.B16, V2.B16, V4.B16
-	WORD $0x4ea0f882 // fabs v2.4s, v4.4s
+	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
+	WORD $0x4ebcd422 // fsub v2.4s, v1.4s, v28.4s
+	WORD $0x6ebbe443 // fcmgt v3.4s, v2.4s, v27.4s
+	VAND V2.B16, V3.B16, V2.B16
+	WORD $0x6e3ddc42 // fmul v2.4s, v2.4s, v29.4s
+	WORD $0x4ebed423 // fsub v3.4s, v1.4s, v30.4s
+	WORD $0x6ea3e764 // fcmgt v4.4s, v27.4s, v3.4s
+	VBSL V3.B16, V27.B16, V4.B16
+	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
+	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
+	VBSL V1.B16, V2.B16, V3.B16
+	WORD $0x4ea0f861 // fabs v1.4s, v3.4s
 	VAND V31.B16, V0.B16, V0.B16
-	VORR V0.B16, V2.B16, V0.B16
-	WORD $0x6e23e762 // fcmge v2.4s, v27.4s, v3.4s
-	VBSL V0.B16, V1.B16, V2.B16
-	FMOVS F2, 0(R0)
+	VORR V0.B16, V1.B16, V0.B16
+	WORD $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
+	FMOVS F0, 0(R0)
 	ADD $4, R0
 	ADD $4, R1
 	SUB $1, R9
@@ -1048,75 +1034,75 @@ resume:
 	CMP $16, R8
 	BLT tail
 unrolled:
-	// 4 × 4 elements, 0 spills: 12 abs, 4 add, 4 and, 4 fetch, 4 less, 4 lesseq, 4 maxornan, 4 minornan, 4 mul, 4 or, 4 put, 8 select, 8 sub.
+	// 4 × 4 elements, 0 spills: 8 abs, 8 add, 4 and, 4 fetch, 12 less, 4 mul, 4 or, 4 orzero, 4 put, 8 select, 8 sub.
 	FMOVQ 0(R1), F0
-	WORD $0x4ebcf401 // fmin v1.4s, v0.4s, v28.4s
-	WORD $0x4e3df421 // fmax v1.4s, v1.4s, v29.4s
-	WORD $0x4ea1d401 // fsub v1.4s, v0.4s, v1.4s
-	FMOVQ 16(R1), F2
-	WORD $0x4ea0f823 // fabs v3.4s, v1.4s
-	WORD $0x4ebcf444 // fmin v4.4s, v2.4s, v28.4s
-	WORD $0x4ea0f805 // fabs v5.4s, v0.4s
-	WORD $0x4e3df484 // fmax v4.4s, v4.4s, v29.4s
-	WORD $0x4ebbd4a6 // fsub v6.4s, v5.4s, v27.4s
-	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
-	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
-	WORD $0x4ea4d444 // fsub v4.4s, v2.4s, v4.4s
-	FMOVQ 32(R1), F6
-	WORD $0x4ea0f887 // fabs v7.4s, v4.4s
-	WORD $0x4ebcf4c8 // fmin v8.4s, v6.4s, v28.4s
-	WORD $0x4ea0f849 // fabs v9.4s, v2.4s
-	WORD $0x6ea3e4aa // fcmgt v10.4s, v5.4s, v3.4s
-	VBSL V5.B16, V3.B16, V10.B16
-	WORD $0x4ea0f943 // fabs v3.4s, v10.4s
-	VAND V31.B16, V0.B16, V0.B16
-	VORR V0.B16, V3.B16, V0.B16
-	WORD $0x4e3df503 // fmax v3.4s, v8.4s, v29.4s
-	WORD $0x4ebbd528 // fsub v8.4s, v9.4s, v27.4s
-	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
-	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-	WORD $0x4ea3d4c3 // fsub v3.4s, v6.4s, v3.4s
-	FMOVQ 48(R1), F8
-	WORD $0x4ea0f86a // fabs v10.4s, v3.4s
-	WORD $0x4ebcf50b // fmin v11.4s, v8.4s, v28.4s
-	WORD $0x4ea0f8cc // fabs v12.4s, v6.4s
-	WORD $0x6ea7e52d // fcmgt v13.4s, v9.4s, v7.4s
-	VBSL V9.B16, V7.B16, V13.B16
-	WORD $0x4ea0f9a7 // fabs v7.4s, v13.4s
-	VAND V31.B16, V2.B16, V2.B16
-	VORR V2.B16, V7.B16, V2.B16
-	WORD $0x4e3df567 // fmax v7.4s, v11.4s, v29.4s
-	WORD $0x4ebbd58b // fsub v11.4s, v12.4s, v27.4s
-	WORD $0x6e3edd6b // fmul v11.4s, v11.4s, v30.4s
-	WORD $0x4e2bd54a // fadd v10.4s, v10.4s, v11.4s
-	WORD $0x6e25e765 // fcmge v5.4s, v27.4s, v5.4s
-	VBSL V0.B16, V1.B16, V5.B16
-	FMOVQ F5, 0(R0)
-	WORD $0x4ea7d500 // fsub v0.4s, v8.4s, v7.4s
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	WORD $0x4ea0f905 // fabs v5.4s, v8.4s
-	WORD $0x6eaae587 // fcmgt v7.4s, v12.4s, v10.4s
-	VBSL V12.B16, V10.B16, V7.B16
-	WORD $0x4ea0f8e7 // fabs v7.4s, v7.4s
-	VAND V31.B16, V6.B16, V6.B16
-	VORR V6.B16, V7.B16, V6.B16
-	WORD $0x4ebbd4a7 // fsub v7.4s, v5.4s, v27.4s
-	WORD $0x6e3edce7 // fmul v7.4s, v7.4s, v30.4s
-	WORD $0x4e27d421 // fadd v1.4s, v1.4s, v7.4s
-	WORD $0x6e29e767 // fcmge v7.4s, v27.4s, v9.4s
-	VBSL V2.B16, V4.B16, V7.B16
-	FMOVQ F7, 16(R0)
-	WORD $0x6ea1e4a2 // fcmgt v2.4s, v5.4s, v1.4s
-	VBSL V5.B16, V1.B16, V2.B16
-	WORD $0x4ea0f841 // fabs v1.4s, v2.4s
-	VAND V31.B16, V8.B16, V2.B16
-	VORR V2.B16, V1.B16, V1.B16
-	WORD $0x6e2ce762 // fcmge v2.4s, v27.4s, v12.4s
-	VBSL V6.B16, V3.B16, V2.B16
-	FMOVQ F2, 32(R0)
-	WORD $0x6e25e762 // fcmge v2.4s, v27.4s, v5.4s
-	VBSL V1.B16, V0.B16, V2.B16
-	FMOVQ F2, 48(R0)
+	WORD $0x4ebcd422 // fsub v2.4s, v1.4s, v28.4s
+	WORD $0x6ebbe443 // fcmgt v3.4s, v2.4s, v27.4s
+	VAND V2.B16, V3.B16, V2.B16
+	FMOVQ 16(R1), F3
+	WORD $0x4ea0f864 // fabs v4.4s, v3.4s
+	WORD $0x6e3ddc42 // fmul v2.4s, v2.4s, v29.4s
+	WORD $0x4ebcd485 // fsub v5.4s, v4.4s, v28.4s
+	WORD $0x4ebed426 // fsub v6.4s, v1.4s, v30.4s
+	WORD $0x6ea6e767 // fcmgt v7.4s, v27.4s, v6.4s
+	VBSL V6.B16, V27.B16, V7.B16
+	WORD $0x4e22d4e2 // fadd v2.4s, v7.4s, v2.4s
+	WORD $0x6ebbe4a6 // fcmgt v6.4s, v5.4s, v27.4s
+	VAND V5.B16, V6.B16, V5.B16
+	FMOVQ 32(R1), F6
+	WORD $0x4ea0f8c7 // fabs v7.4s, v6.4s
+	WORD $0x6e3ddca5 // fmul v5.4s, v5.4s, v29.4s
+	WORD $0x4ebcd4e8 // fsub v8.4s, v7.4s, v28.4s
+	WORD $0x4ebed489 // fsub v9.4s, v4.4s, v30.4s
+	WORD $0x6ea9e76a // fcmgt v10.4s, v27.4s, v9.4s
+	VBSL V9.B16, V27.B16, V10.B16
+	WORD $0x4e25d545 // fadd v5.4s, v10.4s, v5.4s
+	WORD $0x6ea2e429 // fcmgt v9.4s, v1.4s, v2.4s
+	VBSL V1.B16, V2.B16, V9.B16
+	WORD $0x4ea0f921 // fabs v1.4s, v9.4s
+	VAND V31.B16, V0.B16, V0.B16
+	VORR V0.B16, V1.B16, V0.B16
+	WORD $0x6ebbe501 // fcmgt v1.4s, v8.4s, v27.4s
+	VAND V8.B16, V1.B16, V1.B16
+	FMOVQ 48(R1), F2
+	WORD $0x4ea0f848 // fabs v8.4s, v2.4s
+	WORD $0x6e3ddc21 // fmul v1.4s, v1.4s, v29.4s
+	WORD $0x4ebcd509 // fsub v9.4s, v8.4s, v28.4s
+	WORD $0x4ebed4ea // fsub v10.4s, v7.4s, v30.4s
+	WORD $0x6eaae76b // fcmgt v11.4s, v27.4s, v10.4s
+	VBSL V10.B16, V27.B16, V11.B16
+	WORD $0x4e21d561 // fadd v1.4s, v11.4s, v1.4s
+	WORD $0x6ea5e48a // fcmgt v10.4s, v4.4s, v5.4s
+	VBSL V4.B16, V5.B16, V10.B16
+	WORD $0x4ea0f944 // fabs v4.4s, v10.4s
+	VAND V31.B16, V3.B16, V3.B16
+	VORR V3.B16, V4.B16, V3.B16
+	WORD $0x6ebbe524 // fcmgt v4.4s, v9.4s, v27.4s
+	VAND V9.B16, V4.B16, V4.B16
+	WORD $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
+	FMOVQ F0, 0(R0)
+	WORD $0x6e3ddc80 // fmul v0.4s, v4.4s, v29.4s
+	WORD $0x4ebed504 // fsub v4.4s, v8.4s, v30.4s
+	WORD $0x6ea4e765 // fcmgt v5.4s, v27.4s, v4.4s
+	VBSL V4.B16, V27.B16, V5.B16
+	WORD $0x4e20d4a0 // fadd v0.4s, v5.4s, v0.4s
+	WORD $0x6ea1e4e4 // fcmgt v4.4s, v7.4s, v1.4s
+	VBSL V7.B16, V1.B16, V4.B16
+	WORD $0x4ea0f881 // fabs v1.4s, v4.4s
+	VAND V31.B16, V6.B16, V4.B16
+	VORR V4.B16, V1.B16, V1.B16
+	WORD $0x4e3bd463 // fadd v3.4s, v3.4s, v27.4s
+	FMOVQ F3, 16(R0)
+	WORD $0x6ea0e503 // fcmgt v3.4s, v8.4s, v0.4s
+	VBSL V8.B16, V0.B16, V3.B16
+	WORD $0x4ea0f860 // fabs v0.4s, v3.4s
+	VAND V31.B16, V2.B16, V2.B16
+	VORR V2.B16, V0.B16, V0.B16
+	WORD $0x4e3bd421 // fadd v1.4s, v1.4s, v27.4s
+	FMOVQ F1, 32(R0)
+	WORD $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
+	FMOVQ F0, 48(R0)
 	ADD $64, R0
 	ADD $64, R1
 	SUB $16, R8
@@ -1126,32 +1112,32 @@ unrolled:
 	BGE tail
 	B done
 
-// func sCADWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32)
-TEXT ·sCADWeightedNEON(SB), $32-44
+// func sCADWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, lambdaArg float32, taperArg float32, stream bool)
+TEXT ·sCADWeightedNEON(SB), $32-45
 	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
 	VMOVI $0, V20.B16
-	FMOVQ 32(R12), F24
-	FMOVQ 16(R12), F27
-	FMOVQ 128(R12), F28
-	FMOVQ 144(R12), F29
-	FMOVQ 80(R12), F30
-	FMOVQ 112(R12), F31
-	FMOVS lambdaArg+32(FP), F22
-	VDUP V22.S[0], V22.S4
-	FMOVS tArg+36(FP), F25
-	VDUP V25.S[0], V25.S4
-	FMOVS taperArg+40(FP), F23
+	FMOVQ 80(R12), F26
+	FMOVQ 96(R12), F27
+	FMOVQ 16(R12), F28
+	FMOVQ 0(R12), F29
+	FMOVQ 112(R12), F30
+	FMOVQ 144(R12), F31
+	FMOVS tArg+32(FP), F24
+	VDUP V24.S[0], V24.S4
+	FMOVS lambdaArg+36(FP), F23
 	VDUP V23.S[0], V23.S4
-	FMOVQ 0(R12), F0
-	WORD $0x4e20d6f5 // fadd v21.4s, v23.4s, v0.4s
-	WORD $0x6e3cdeba // fmul v26.4s, v21.4s, v28.4s
+	FMOVS taperArg+40(FP), F22
+	VDUP V22.S[0], V22.S4
+	FMOVQ 32(R12), F0
+	WORD $0x4e20d6d5 // fadd v21.4s, v22.4s, v0.4s
+	WORD $0x6e3cdeb9 // fmul v25.4s, v21.4s, v28.4s
 	WORD $0x6ea1faa0 // fsqrt v0.4s, v21.4s
 	FMOVQ F0, 16(RSP)
-	CMP $8, R8
+	CMP $16, R8
 	BGE long
 tail:
 	MOVD R8, R9
@@ -1161,12 +1147,12 @@ careful:
 	BLT partial
 single:
 	FMOVQ 0(R2), F0
-	WORD $0x6e20df21 // fmul v1.4s, v25.4s, v0.4s
+	WORD $0x6e20df01 // fmul v1.4s, v24.4s, v0.4s
 	WORD $0x6eb4e422 // fcmgt v2.4s, v1.4s, v20.4s
 	VAND V1.B16, V2.B16, V1.B16
 	WORD $0x6e35dc22 // fmul v2.4s, v1.4s, v21.4s
-	WORD $0x6e3be443 // fcmge v3.4s, v2.4s, v27.4s
-	WORD $0x6e22e704 // fcmge v4.4s, v24.4s, v2.4s
+	WORD $0x6e3ae443 // fcmge v3.4s, v2.4s, v26.4s
+	WORD $0x6e22e764 // fcmge v4.4s, v27.4s, v2.4s
 	VAND V4.B16, V3.B16, V3.B16
 	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
 	WORD $0x6ea1f824 // fsqrt v4.4s, v1.4s
@@ -1174,43 +1160,36 @@ single:
 	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
 	VBSL V4.B16, V2.B16, V3.B16
 	WORD $0x6e3cdc22 // fmul v2.4s, v1.4s, v28.4s
-	WORD $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
+	WORD $0x4e39d442 // fadd v2.4s, v2.4s, v25.4s
 	WORD $0x6ea1e6a4 // fcmgt v4.4s, v21.4s, v1.4s
 	VBSL V3.B16, V2.B16, V4.B16
-	WORD $0x6ea1e6e2 // fcmgt v2.4s, v23.4s, v1.4s
+	WORD $0x6ea1e6c2 // fcmgt v2.4s, v22.4s, v1.4s
 	WORD $0x4e21d7a3 // fadd v3.4s, v29.4s, v1.4s
 	VBIF V2.B16, V4.B16, V3.B16
-	WORD $0x6e23dec3 // fmul v3.4s, v22.4s, v3.4s
-	WORD $0x6eb4e464 // fcmgt v4.4s, v3.4s, v20.4s
-	VAND V3.B16, V4.B16, V3.B16
+	WORD $0x6e23dee3 // fmul v3.4s, v23.4s, v3.4s
 	FMOVQ 0(R1), F4
 	WORD $0x4ea0f885 // fabs v5.4s, v4.4s
-	WORD $0x4ea3d4a6 // fsub v6.4s, v5.4s, v3.4s
-	WORD $0x4ea1d6e7 // fsub v7.4s, v23.4s, v1.4s
-	WORD $0x6e27fc27 // fdiv v7.4s, v1.4s, v7.4s
-	VBSL V30.B16, V7.B16, V2.B16
-	WORD $0x6e22dcc2 // fmul v2.4s, v6.4s, v2.4s
-	WORD $0x6e36dc21 // fmul v1.4s, v1.4s, v22.4s
-	WORD $0x6eb4e426 // fcmgt v6.4s, v1.4s, v20.4s
-	VAND V1.B16, V6.B16, V1.B16
-	WORD $0x6ea1e706 // fcmgt v6.4s, v24.4s, v1.4s
-	VBSL V24.B16, V1.B16, V6.B16
-	WORD $0x4ea6f481 // fmin v1.4s, v4.4s, v6.4s
-	WORD $0x6ea0f8c6 // fneg v6.4s, v6.4s
-	WORD $0x4e26f421 // fmax v1.4s, v1.4s, v6.4s
-	WORD $0x4ea1d481 // fsub v1.4s, v4.4s, v1.4s
-	WORD $0x4ea0f826 // fabs v6.4s, v1.4s
-	WORD $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
-	WORD $0x6ea2e4a6 // fcmgt v6.4s, v5.4s, v2.4s
-	VBSL V5.B16, V2.B16, V6.B16
-	WORD $0x4ea0f8c2 // fabs v2.4s, v6.4s
-	VAND V31.B16, V4.B16, V4.B16
-	VORR V4.B16, V2.B16, V2.B16
-	WORD $0x6e25e463 // fcmge v3.4s, v3.4s, v5.4s
-	VBSL V2.B16, V1.B16, V3.B16
+	WORD $0x4ea3d4a3 // fsub v3.4s, v5.4s, v3.4s
+	WORD $0x6eb4e466 // fcmgt v6.4s, v3.4s, v20.4s
+	VAND V3.B16, V6.B16, V3.B16
+	WORD $0x4ea1d6c6 // fsub v6.4s, v22.4s, v1.4s
+	WORD $0x6e26fc26 // fdiv v6.4s, v1.4s, v6.4s
+	VBSL V30.B16, V6.B16, V2.B16
+	WORD $0x6e22dc62 // fmul v2.4s, v3.4s, v2.4s
+	WORD $0x6e37dc21 // fmul v1.4s, v1.4s, v23.4s
+	WORD $0x4ea1d4a1 // fsub v1.4s, v5.4s, v1.4s
+	WORD $0x6ea1e683 // fcmgt v3.4s, v20.4s, v1.4s
+	VBSL V1.B16, V20.B16, V3.B16
+	WORD $0x4e22d461 // fadd v1.4s, v3.4s, v2.4s
+	WORD $0x6ea1e4a2 // fcmgt v2.4s, v5.4s, v1.4s
+	VBSL V5.B16, V1.B16, V2.B16
+	WORD $0x4ea0f841 // fabs v1.4s, v2.4s
+	VAND V31.B16, V4.B16, V2.B16
+	VORR V2.B16, V1.B16, V1.B16
+	WORD $0x4e34d421 // fadd v1.4s, v1.4s, v20.4s
 	WORD $0x6e34e400 // fcmge v0.4s, v0.4s, v20.4s
-	FMOVQ 48(R12), F1
-	VBSL V1.B16, V3.B16, V0.B16
+	FMOVQ 48(R12), F2
+	VBSL V2.B16, V1.B16, V0.B16
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
 	ADD $16, R1
@@ -1223,12 +1202,12 @@ partial:
 	BLT next
 part:
 	FMOVS 0(R2), F0
-	WORD $0x6e20df21 // fmul v1.4s, v25.4s, v0.4s
+	WORD $0x6e20df01 // fmul v1.4s, v24.4s, v0.4s
 	WORD $0x6eb4e422 // fcmgt v2.4s, v1.4s, v20.4s
 	VAND V1.B16, V2.B16, V1.B16
 	WORD $0x6e35dc22 // fmul v2.4s, v1.4s, v21.4s
-	WORD $0x6e3be443 // fcmge v3.4s, v2.4s, v27.4s
-	WORD $0x6e22e704 // fcmge v4.4s, v24.4s, v2.4s
+	WORD $0x6e3ae443 // fcmge v3.4s, v2.4s, v26.4s
+	WORD $0x6e22e764 // fcmge v4.4s, v27.4s, v2.4s
 	VAND V4.B16, V3.B16, V3.B16
 	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
 	WORD $0x6ea1f824 // fsqrt v4.4s, v1.4s
@@ -1236,43 +1215,36 @@ part:
 	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
 	VBSL V4.B16, V2.B16, V3.B16
 	WORD $0x6e3cdc22 // fmul v2.4s, v1.4s, v28.4s
-	WORD $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
+	WORD $0x4e39d442 // fadd v2.4s, v2.4s, v25.4s
 	WORD $0x6ea1e6a4 // fcmgt v4.4s, v21.4s, v1.4s
 	VBSL V3.B16, V2.B16, V4.B16
-	WORD $0x6ea1e6e2 // fcmgt v2.4s, v23.4s, v1.4s
+	WORD $0x6ea1e6c2 // fcmgt v2.4s, v22.4s, v1.4s
 	WORD $0x4e21d7a3 // fadd v3.4s, v29.4s, v1.4s
 	VBIF V2.B16, V4.B16, V3.B16
-	WORD $0x6e23dec3 // fmul v3.4s, v22.4s, v3.4s
-	WORD $0x6eb4e464 // fcmgt v4.4s, v3.4s, v20.4s
-	VAND V3.B16, V4.B16, V3.B16
+	WORD $0x6e23dee3 // fmul v3.4s, v23.4s, v3.4s
 	FMOVS 0(R1), F4
 	WORD $0x4ea0f885 // fabs v5.4s, v4.4s
-	WORD $0x4ea3d4a6 // fsub v6.4s, v5.4s, v3.4s
-	WORD $0x4ea1d6e7 // fsub v7.4s, v23.4s, v1.4s
-	WORD $0x6e27fc27 // fdiv v7.4s, v1.4s, v7.4s
-	VBSL V30.B16, V7.B16, V2.B16
-	WORD $0x6e22dcc2 // fmul v2.4s, v6.4s, v2.4s
-	WORD $0x6e36dc21 // fmul v1.4s, v1.4s, v22.4s
-	WORD $0x6eb4e426 // fcmgt v6.4s, v1.4s, v20.4s
-	VAND V1.B16, V6.B16, V1.B16
-	WORD $0x6ea1e706 // fcmgt v6.4s, v24.4s, v1.4s
-	VBSL V24.B16, V1.B16, V6.B16
-	WORD $0x4ea6f481 // fmin v1.4s, v4.4s, v6.4s
-	WORD $0x6ea0f8c6 // fneg v6.4s, v6.4s
-	WORD $0x4e26f421 // fmax v1.4s, v1.4s, v6.4s
-	WORD $0x4ea1d481 // fsub v1.4s, v4.4s, v1.4s
-	WORD $0x4ea0f826 // fabs v6.4s, v1.4s
-	WORD $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
-	WORD $0x6ea2e4a6 // fcmgt v6.4s, v5.4s, v2.4s
-	VBSL V5.B16, V2.B16, V6.B16
-	WORD $0x4ea0f8c2 // fabs v2.4s, v6.4s
-	VAND V31.B16, V4.B16, V4.B16
-	VORR V4.B16, V2.B16, V2.B16
-	WORD $0x6e25e463 // fcmge v3.4s, v3.4s, v5.4s
-	VBSL V2.B16, V1.B16, V3.B16
+	WORD $0x4ea3d4a3 // fsub v3.4s, v5.4s, v3.4s
+	WORD $0x6eb4e466 // fcmgt v6.4s, v3.4s, v20.4s
+	VAND V3.B16, V6.B16, V3.B16
+	WORD $0x4ea1d6c6 // fsub v6.4s, v22.4s, v1.4s
+	WORD $0x6e26fc26 // fdiv v6.4s, v1.4s, v6.4s
+	VBSL V30.B16, V6.B16, V2.B16
+	WORD $0x6e22dc62 // fmul v2.4s, v3.4s, v2.4s
+	WORD $0x6e37dc21 // fmul v1.4s, v1.4s, v23.4s
+	WORD $0x4ea1d4a1 // fsub v1.4s, v5.4s, v1.4s
+	WORD $0x6ea1e683 // fcmgt v3.4s, v20.4s, v1.4s
+	VBSL V1.B16, V20.B16, V3.B16
+	WORD $0x4e22d461 // fadd v1.4s, v3.4s, v2.4s
+	WORD $0x6ea1e4a2 // fcmgt v2.4s, v5.4s, v1.4s
+	VBSL V5.B16, V1.B16, V2.B16
+	WORD $0x4ea0f841 // fabs v1.4s, v2.4s
+	VAND V31.B16, V4.B16, V2.B16
+	VORR V2.B16, V1.B16, V1.B16
+	WORD $0x4e34d421 // fadd v1.4s, v1.4s, v20.4s
 	WORD $0x6e34e400 // fcmge v0.4s, v0.4s, v20.4s
-	FMOVQ 48(R12), F1
-	VBSL V1.B16, V3.B16, V0.B16
+	FMOVQ 48(R12), F2
+	VBSL V2.B16, V1.B16, V0.B16
 	FMOVS F0, 0(R0)
 	ADD $4, R0
 	ADD $4, R1
@@ -1286,121 +1258,189 @@ done:
 	RET
 long:
 resume:
-	CMP $8, R8
+	CMP $16, R8
 	BLT tail
 unrolled:
-	// 2 × 4 elements, 0 spills: 6 abs, 6 add, 2 and, 5 both, 2 div, 4 fetch, 14 less, 8 lesseq, 2 maxornan, 2 minornan, 12 mul, 2 neg, 2 or, 6 orzero, 2 put, 1 require, 12 select, 2 sqrt, 6 sub.
+	// 4 × 4 elements, 0 spills: 8 abs, 16 add, 4 and, 11 both, 4 div, 8 fetch, 24 less, 12 lesseq, 24 mul, 4 or, 8 orzero, 4 put, 1 require, 20 select, 4 sqrt, 12 sub.
 	FMOVQ 0(R2), F0
 	WORD $0x6e34e401 // fcmge v1.4s, v0.4s, v20.4s
-	WORD $0x6e20df20 // fmul v0.4s, v25.4s, v0.4s
+	WORD $0x6e20df00 // fmul v0.4s, v24.4s, v0.4s
 	FMOVQ 16(R2), F2
 	WORD $0x6eb4e403 // fcmgt v3.4s, v0.4s, v20.4s
 	VAND V0.B16, V3.B16, V0.B16
 	WORD $0x6e34e443 // fcmge v3.4s, v2.4s, v20.4s
 	VAND V3.B16, V1.B16, V1.B16
 	WORD $0x6e35dc03 // fmul v3.4s, v0.4s, v21.4s
-	WORD $0x6e22df22 // fmul v2.4s, v25.4s, v2.4s
-	WORD $0x6e3be464 // fcmge v4.4s, v3.4s, v27.4s
+	WORD $0x6e22df02 // fmul v2.4s, v24.4s, v2.4s
+	WORD $0x6e3ae464 // fcmge v4.4s, v3.4s, v26.4s
 	VAND V4.B16, V1.B16, V1.B16
-	WORD $0x6eb4e444 // fcmgt v4.4s, v2.4s, v20.4s
-	VAND V2.B16, V4.B16, V2.B16
-	WORD $0x6e23e704 // fcmge v4.4s, v24.4s, v3.4s
-	VAND V4.B16, V1.B16, V1.B16
-	WORD $0x6e35dc44 // fmul v4.4s, v2.4s, v21.4s
-	WORD $0x6e3be485 // fcmge v5.4s, v4.4s, v27.4s
+	FMOVQ 32(R2), F4
+	WORD $0x6eb4e445 // fcmgt v5.4s, v2.4s, v20.4s
+	VAND V2.B16, V5.B16, V2.B16
+	WORD $0x6e34e485 // fcmge v5.4s, v4.4s, v20.4s
 	VAND V5.B16, V1.B16, V1.B16
-	WORD $0x6e24e705 // fcmge v5.4s, v24.4s, v4.4s
+	WORD $0x6e23e765 // fcmge v5.4s, v27.4s, v3.4s
 	VAND V5.B16, V1.B16, V1.B16
+	WORD $0x6e35dc45 // fmul v5.4s, v2.4s, v21.4s
+	WORD $0x6e24df04 // fmul v4.4s, v24.4s, v4.4s
+	WORD $0x6e3ae4a6 // fcmge v6.4s, v5.4s, v26.4s
+	VAND V6.B16, V1.B16, V1.B16
+	FMOVQ 48(R2), F6
+	WORD $0x6eb4e487 // fcmgt v7.4s, v4.4s, v20.4s
+	VAND V4.B16, V7.B16, V4.B16
+	WORD $0x6e34e4c7 // fcmge v7.4s, v6.4s, v20.4s
+	VAND V7.B16, V1.B16, V1.B16
+	WORD $0x6e25e767 // fcmge v7.4s, v27.4s, v5.4s
+	VAND V7.B16, V1.B16, V1.B16
+	WORD $0x6e35dc87 // fmul v7.4s, v4.4s, v21.4s
+	WORD $0x6e26df06 // fmul v6.4s, v24.4s, v6.4s
+	WORD $0x6e3ae4e8 // fcmge v8.4s, v7.4s, v26.4s
+	VAND V8.B16, V1.B16, V1.B16
+	WORD $0x6eb4e4c8 // fcmgt v8.4s, v6.4s, v20.4s
+	VAND V6.B16, V8.B16, V6.B16
+	WORD $0x6e27e768 // fcmge v8.4s, v27.4s, v7.4s
+	VAND V8.B16, V1.B16, V1.B16
+	WORD $0x6e35dcc8 // fmul v8.4s, v6.4s, v21.4s
+	WORD $0x6e3ae509 // fcmge v9.4s, v8.4s, v26.4s
+	VAND V9.B16, V1.B16, V1.B16
+	WORD $0x6e28e769 // fcmge v9.4s, v27.4s, v8.4s
+	VAND V9.B16, V1.B16, V1.B16
 	VMOV V1.D[0], R10
 	VMOV V1.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	WORD $0x6e36dc01 // fmul v1.4s, v0.4s, v22.4s
-	WORD $0x6eb4e425 // fcmgt v5.4s, v1.4s, v20.4s
-	VAND V1.B16, V5.B16, V1.B16
-	WORD $0x6ea1e705 // fcmgt v5.4s, v24.4s, v1.4s
-	VBSL V24.B16, V1.B16, V5.B16
-	WORD $0x6e36dc41 // fmul v1.4s, v2.4s, v22.4s
-	WORD $0x6eb4e426 // fcmgt v6.4s, v1.4s, v20.4s
-	VAND V1.B16, V6.B16, V1.B16
-	FMOVQ 0(R1), F6
-	WORD $0x4ea5f4c7 // fmin v7.4s, v6.4s, v5.4s
-	WORD $0x6ea0f8a5 // fneg v5.4s, v5.4s
-	WORD $0x4e25f4e5 // fmax v5.4s, v7.4s, v5.4s
-	WORD $0x6ea1e707 // fcmgt v7.4s, v24.4s, v1.4s
-	VBSL V24.B16, V1.B16, V7.B16
-	FMOVQ 16(R1), F1
-	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
-	WORD $0x4ea7f428 // fmin v8.4s, v1.4s, v7.4s
-	WORD $0x6ea0f8e7 // fneg v7.4s, v7.4s
-	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
-	WORD $0x4ea0f8a8 // fabs v8.4s, v5.4s
-	WORD $0x6e3cdc09 // fmul v9.4s, v0.4s, v28.4s
-	WORD $0x4e3ad529 // fadd v9.4s, v9.4s, v26.4s
+	WORD $0x6e3cdc01 // fmul v1.4s, v0.4s, v28.4s
+	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
 	WORD $0x6ea1f863 // fsqrt v3.4s, v3.4s
-	WORD $0x6ea0e6aa // fcmgt v10.4s, v21.4s, v0.4s
-	VBSL V3.B16, V9.B16, V10.B16
-	WORD $0x4ea7d423 // fsub v3.4s, v1.4s, v7.4s
-	WORD $0x4ea0f867 // fabs v7.4s, v3.4s
-	WORD $0x6e3cdc49 // fmul v9.4s, v2.4s, v28.4s
-	WORD $0x4e3ad529 // fadd v9.4s, v9.4s, v26.4s
-	WORD $0x6ea1f884 // fsqrt v4.4s, v4.4s
-	WORD $0x6ea2e6ab // fcmgt v11.4s, v21.4s, v2.4s
-	VBSL V4.B16, V9.B16, V11.B16
-	WORD $0x6ea0e6e4 // fcmgt v4.4s, v23.4s, v0.4s
-	WORD $0x4e20d7a9 // fadd v9.4s, v29.4s, v0.4s
-	VBIF V4.B16, V10.B16, V9.B16
-	WORD $0x6e29dec9 // fmul v9.4s, v22.4s, v9.4s
-	WORD $0x6ea2e6ea // fcmgt v10.4s, v23.4s, v2.4s
-	WORD $0x6eb4e52c // fcmgt v12.4s, v9.4s, v20.4s
-	VAND V9.B16, V12.B16, V9.B16
-	WORD $0x4e22d7ac // fadd v12.4s, v29.4s, v2.4s
-	VBIF V10.B16, V11.B16, V12.B16
-	WORD $0x4ea0f8cb // fabs v11.4s, v6.4s
-	WORD $0x4ea9d56d // fsub v13.4s, v11.4s, v9.4s
-	WORD $0x4ea0d6ee // fsub v14.4s, v23.4s, v0.4s
-	WORD $0x6e2efc00 // fdiv v0.4s, v0.4s, v14.4s
-	VBSL V30.B16, V0.B16, V4.B16
-	WORD $0x6e2cdec0 // fmul v0.4s, v22.4s, v12.4s
-	WORD $0x6eb4e40c // fcmgt v12.4s, v0.4s, v20.4s
-	VAND V0.B16, V12.B16, V0.B16
-	WORD $0x4ea0f82c // fabs v12.4s, v1.4s
-	WORD $0x4ea0d58e // fsub v14.4s, v12.4s, v0.4s
-	WORD $0x4ea2d6ef // fsub v15.4s, v23.4s, v2.4s
-	WORD $0x6e2ffc42 // fdiv v2.4s, v2.4s, v15.4s
-	VBSL V30.B16, V2.B16, V10.B16
-	WORD $0x6e24dda2 // fmul v2.4s, v13.4s, v4.4s
-	WORD $0x4e22d502 // fadd v2.4s, v8.4s, v2.4s
-	WORD $0x6ea2e564 // fcmgt v4.4s, v11.4s, v2.4s
-	VBSL V11.B16, V2.B16, V4.B16
+	WORD $0x6ea0e6a9 // fcmgt v9.4s, v21.4s, v0.4s
+	VBSL V3.B16, V1.B16, V9.B16
+	WORD $0x6e3cdc41 // fmul v1.4s, v2.4s, v28.4s
+	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
+	WORD $0x6ea1f8a3 // fsqrt v3.4s, v5.4s
+	WORD $0x6ea2e6a5 // fcmgt v5.4s, v21.4s, v2.4s
+	VBSL V3.B16, V1.B16, V5.B16
+	WORD $0x6ea0e6c1 // fcmgt v1.4s, v22.4s, v0.4s
+	WORD $0x4e20d7a3 // fadd v3.4s, v29.4s, v0.4s
+	VBIF V1.B16, V9.B16, V3.B16
+	WORD $0x6e3cdc89 // fmul v9.4s, v4.4s, v28.4s
+	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
+	WORD $0x6ea1f8e7 // fsqrt v7.4s, v7.4s
+	WORD $0x6ea4e6aa // fcmgt v10.4s, v21.4s, v4.4s
+	VBSL V7.B16, V9.B16, V10.B16
+	WORD $0x6e23dee3 // fmul v3.4s, v23.4s, v3.4s
+	WORD $0x6ea2e6c7 // fcmgt v7.4s, v22.4s, v2.4s
+	FMOVQ 0(R1), F9
+	WORD $0x4e22d7ab // fadd v11.4s, v29.4s, v2.4s
+	VBIF V7.B16, V5.B16, V11.B16
+	WORD $0x4ea0f925 // fabs v5.4s, v9.4s
+	WORD $0x4ea3d4a3 // fsub v3.4s, v5.4s, v3.4s
+	WORD $0x6e3cdccc // fmul v12.4s, v6.4s, v28.4s
+	WORD $0x4e39d58c // fadd v12.4s, v12.4s, v25.4s
+	WORD $0x6ea1f908 // fsqrt v8.4s, v8.4s
+	WORD $0x6ea6e6ad // fcmgt v13.4s, v21.4s, v6.4s
+	VBSL V8.B16, V12.B16, V13.B16
+	WORD $0x6e2bdee8 // fmul v8.4s, v23.4s, v11.4s
+	WORD $0x6eb4e46b // fcmgt v11.4s, v3.4s, v20.4s
+	VAND V3.B16, V11.B16, V3.B16
+	WORD $0x4ea0d6cb // fsub v11.4s, v22.4s, v0.4s
+	WORD $0x6e2bfc0b // fdiv v11.4s, v0.4s, v11.4s
+	VBSL V30.B16, V11.B16, V1.B16
+	WORD $0x6ea4e6cb // fcmgt v11.4s, v22.4s, v4.4s
+	FMOVQ 16(R1), F12
+	WORD $0x4e24d7ae // fadd v14.4s, v29.4s, v4.4s
+	VBIF V11.B16, V10.B16, V14.B16
+	WORD $0x4ea0f98a // fabs v10.4s, v12.4s
+	WORD $0x4ea8d548 // fsub v8.4s, v10.4s, v8.4s
+	WORD $0x6e2edeee // fmul v14.4s, v23.4s, v14.4s
+	WORD $0x6eb4e50f // fcmgt v15.4s, v8.4s, v20.4s
+	VAND V8.B16, V15.B16, V8.B16
+	WORD $0x4ea2d6cf // fsub v15.4s, v22.4s, v2.4s
+	WORD $0x6e2ffc4f // fdiv v15.4s, v2.4s, v15.4s
+	VBSL V30.B16, V15.B16, V7.B16
+	WORD $0x6ea6e6cf // fcmgt v15.4s, v22.4s, v6.4s
+	FMOVQ 32(R1), F16
+	WORD $0x6e21dc61 // fmul v1.4s, v3.4s, v1.4s
+	WORD $0x4e26d7a3 // fadd v3.4s, v29.4s, v6.4s
+	VBIF V15.B16, V13.B16, V3.B16
+	WORD $0x4ea0fa0d // fabs v13.4s, v16.4s
+	WORD $0x6e37dc00 // fmul v0.4s, v0.4s, v23.4s
+	WORD $0x4ea0d4a0 // fsub v0.4s, v5.4s, v0.4s
+	WORD $0x6ea0e691 // fcmgt v17.4s, v20.4s, v0.4s
+	VBSL V0.B16, V20.B16, V17.B16
+	WORD $0x4e21d620 // fadd v0.4s, v17.4s, v1.4s
+	WORD $0x4eaed5a1 // fsub v1.4s, v13.4s, v14.4s
+	WORD $0x6e23dee3 // fmul v3.4s, v23.4s, v3.4s
+	WORD $0x6eb4e42e // fcmgt v14.4s, v1.4s, v20.4s
+	VAND V1.B16, V14.B16, V1.B16
+	WORD $0x4ea4d6ce // fsub v14.4s, v22.4s, v4.4s
+	WORD $0x6e2efc8e // fdiv v14.4s, v4.4s, v14.4s
+	VBSL V30.B16, V14.B16, V11.B16
+	FMOVQ 48(R1), F14
+	WORD $0x6e27dd07 // fmul v7.4s, v8.4s, v7.4s
+	WORD $0x4ea0f9c8 // fabs v8.4s, v14.4s
+	WORD $0x6e37dc42 // fmul v2.4s, v2.4s, v23.4s
+	WORD $0x4ea2d542 // fsub v2.4s, v10.4s, v2.4s
+	WORD $0x6ea2e691 // fcmgt v17.4s, v20.4s, v2.4s
+	VBSL V2.B16, V20.B16, V17.B16
+	WORD $0x4e27d622 // fadd v2.4s, v17.4s, v7.4s
+	WORD $0x4ea3d503 // fsub v3.4s, v8.4s, v3.4s
+	WORD $0x6ea0e4a7 // fcmgt v7.4s, v5.4s, v0.4s
+	VBSL V5.B16, V0.B16, V7.B16
+	WORD $0x4ea0f8e0 // fabs v0.4s, v7.4s
+	VAND V31.B16, V9.B16, V5.B16
+	VORR V5.B16, V0.B16, V0.B16
+	WORD $0x6eb4e465 // fcmgt v5.4s, v3.4s, v20.4s
+	VAND V3.B16, V5.B16, V3.B16
+	WORD $0x4ea6d6c5 // fsub v5.4s, v22.4s, v6.4s
+	WORD $0x6e25fcc5 // fdiv v5.4s, v6.4s, v5.4s
+	VBSL V30.B16, V5.B16, V15.B16
+	WORD $0x6e2bdc21 // fmul v1.4s, v1.4s, v11.4s
+	WORD $0x6e37dc84 // fmul v4.4s, v4.4s, v23.4s
+	WORD $0x4ea4d5a4 // fsub v4.4s, v13.4s, v4.4s
+	WORD $0x6ea4e685 // fcmgt v5.4s, v20.4s, v4.4s
+	VBSL V4.B16, V20.B16, V5.B16
+	WORD $0x4e21d4a1 // fadd v1.4s, v5.4s, v1.4s
+	WORD $0x6ea2e544 // fcmgt v4.4s, v10.4s, v2.4s
+	VBSL V10.B16, V2.B16, V4.B16
 	WORD $0x4ea0f882 // fabs v2.4s, v4.4s
-	VAND V31.B16, V6.B16, V4.B16
+	VAND V31.B16, V12.B16, V4.B16
 	VORR V4.B16, V2.B16, V2.B16
-	WORD $0x6e2addc4 // fmul v4.4s, v14.4s, v10.4s
-	WORD $0x4e24d4e4 // fadd v4.4s, v7.4s, v4.4s
-	WORD $0x6ea4e586 // fcmgt v6.4s, v12.4s, v4.4s
-	VBSL V12.B16, V4.B16, V6.B16
-	WORD $0x4ea0f8c4 // fabs v4.4s, v6.4s
-	VAND V31.B16, V1.B16, V1.B16
-	VORR V1.B16, V4.B16, V1.B16
-	WORD $0x6e2be524 // fcmge v4.4s, v9.4s, v11.4s
-	VBSL V2.B16, V5.B16, V4.B16
-	FMOVQ F4, 0(R0)
-	WORD $0x6e2ce400 // fcmge v0.4s, v0.4s, v12.4s
-	VBSL V1.B16, V3.B16, V0.B16
-	FMOVQ F0, 16(R0)
-	ADD $32, R0
-	ADD $32, R1
-	ADD $32, R2
-	SUB $8, R8
-	CMP $8, R8
+	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
+	FMOVQ F0, 0(R0)
+	WORD $0x6e2fdc60 // fmul v0.4s, v3.4s, v15.4s
+	WORD $0x6e37dcc3 // fmul v3.4s, v6.4s, v23.4s
+	WORD $0x4ea3d503 // fsub v3.4s, v8.4s, v3.4s
+	WORD $0x6ea3e684 // fcmgt v4.4s, v20.4s, v3.4s
+	VBSL V3.B16, V20.B16, V4.B16
+	WORD $0x4e20d480 // fadd v0.4s, v4.4s, v0.4s
+	WORD $0x6ea1e5a3 // fcmgt v3.4s, v13.4s, v1.4s
+	VBSL V13.B16, V1.B16, V3.B16
+	WORD $0x4ea0f861 // fabs v1.4s, v3.4s
+	VAND V31.B16, V16.B16, V3.B16
+	VORR V3.B16, V1.B16, V1.B16
+	WORD $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
+	FMOVQ F2, 16(R0)
+	WORD $0x6ea0e502 // fcmgt v2.4s, v8.4s, v0.4s
+	VBSL V8.B16, V0.B16, V2.B16
+	WORD $0x4ea0f840 // fabs v0.4s, v2.4s
+	VAND V31.B16, V14.B16, V2.B16
+	VORR V2.B16, V0.B16, V0.B16
+	WORD $0x4e34d421 // fadd v1.4s, v1.4s, v20.4s
+	FMOVQ F1, 32(R0)
+	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
+	FMOVQ F0, 48(R0)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R2
+	SUB $16, R8
+	CMP $16, R8
 	BGE unrolled
 	CMP $1, R8
 	BGE tail
 	B done
 unusual:
-	MOVD $8, R9
+	MOVD $16, R9
 	B careful
 
 // func sCADValueNEON(xArg *float32, n int, lambdaArg float64, taperArg float64) (sumArg float64)
@@ -1409,7 +1449,7 @@ TEXT ·sCADValueNEON(SB), NOSPLIT, $0-40
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
 	VMOVI $0, V25.B16
-	FMOVQ 96(R12), F27
+	FMOVQ 128(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
@@ -1575,18 +1615,18 @@ TEXT ·logSumNEON(SB), $48-32
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
-	FMOVQ 144(R12), F27
+	FMOVQ 0(R12), F27
 	VMOVI $0, V29.B16
-	FMOVQ 32(R12), F31
+	FMOVQ 96(R12), F31
 	FMOVS tArg+24(FP), F0
 	VDUP V0.S[0], V0.S4
 	WORD $0x6ea1f81c // fsqrt v28.4s, v0.4s
 	FMOVS epsArg+28(FP), F30
 	VDUP V30.S[0], V30.S4
-	FMOVQ 128(R12), F0
+	FMOVQ 16(R12), F0
 	WORD $0x6e20dfc0 // fmul v0.4s, v30.4s, v0.4s
 	FMOVQ F0, 16(RSP)
-	FMOVQ 16(R12), F0
+	FMOVQ 80(R12), F0
 	WORD $0x6ebee400 // fcmgt v0.4s, v0.4s, v30.4s
 	FMOVQ 160(R12), F1
 	VBIF V0.B16, V27.B16, V1.B16
@@ -1596,7 +1636,7 @@ TEXT ·logSumNEON(SB), $48-32
 	VORR V27.B16, V2.B16, V2.B16
 	FMOVQ 192(R12), F3
 	WORD $0x6e23e443 // fcmge v3.4s, v2.4s, v3.4s
-	FMOVQ 0(R12), F4
+	FMOVQ 32(R12), F4
 	VBIF V3.B16, V27.B16, V4.B16
 	WORD $0x4ea4d445 // fsub v5.4s, v2.4s, v4.4s
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
@@ -1643,11 +1683,11 @@ careful:
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	FMOVQ 128(R12), F2
+	FMOVQ 16(R12), F2
 	WORD $0x6e22dc23 // fmul v3.4s, v1.4s, v2.4s
 	FMOVQ 16(RSP), F4
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	FMOVQ 16(R12), F4
+	FMOVQ 80(R12), F4
 	WORD $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
 	VBSL V3.B16, V4.B16, V5.B16
 	WORD $0x6e25ff63 // fdiv v3.4s, v27.4s, v5.4s
@@ -1673,7 +1713,7 @@ single:
 	VORR V27.B16, V14.B16, V14.B16
 	FMOVQ 192(R12), F15
 	WORD $0x6e2fe5d0 // fcmge v16.4s, v14.4s, v15.4s
-	FMOVQ 0(R12), F17
+	FMOVQ 32(R12), F17
 	VBIF V16.B16, V27.B16, V17.B16
 	WORD $0x4eb1d5d2 // fsub v18.4s, v14.4s, v17.4s
 	WORD $0x4e31d5ce // fadd v14.4s, v14.4s, v17.4s
@@ -1721,7 +1761,7 @@ single:
 	VAND V13.B16, V11.B16, V13.B16
 	VORR V27.B16, V13.B16, V13.B16
 	WORD $0x6e2fe5af // fcmge v15.4s, v13.4s, v15.4s
-	FMOVQ 0(R12), F16
+	FMOVQ 32(R12), F16
 	VBIF V15.B16, V27.B16, V16.B16
 	WORD $0x4eb0d5b6 // fsub v22.4s, v13.4s, v16.4s
 	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
@@ -1787,11 +1827,11 @@ partial:
 part:
 	FMOVS 0(R1), F0
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	FMOVQ 128(R12), F2
+	FMOVQ 16(R12), F2
 	WORD $0x6e22dc23 // fmul v3.4s, v1.4s, v2.4s
 	FMOVQ 16(RSP), F4
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	FMOVQ 16(R12), F4
+	FMOVQ 80(R12), F4
 	WORD $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
 	VBSL V3.B16, V4.B16, V5.B16
 	WORD $0x6e25ff63 // fdiv v3.4s, v27.4s, v5.4s
@@ -1817,7 +1857,7 @@ part:
 	VORR V27.B16, V14.B16, V14.B16
 	FMOVQ 192(R12), F15
 	WORD $0x6e2fe5d0 // fcmge v16.4s, v14.4s, v15.4s
-	FMOVQ 0(R12), F17
+	FMOVQ 32(R12), F17
 	VBIF V16.B16, V27.B16, V17.B16
 	WORD $0x4eb1d5d2 // fsub v18.4s, v14.4s, v17.4s
 	WORD $0x4e31d5ce // fadd v14.4s, v14.4s, v17.4s
@@ -1865,7 +1905,7 @@ part:
 	VAND V13.B16, V11.B16, V13.B16
 	VORR V27.B16, V13.B16, V13.B16
 	WORD $0x6e2fe5af // fcmge v15.4s, v13.4s, v15.4s
-	FMOVQ 0(R12), F16
+	FMOVQ 32(R12), F16
 	VBIF V15.B16, V27.B16, V16.B16
 	WORD $0x4eb0d5b6 // fsub v22.4s, v13.4s, v16.4s
 	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
@@ -1937,12 +1977,12 @@ unrolled:
 	// 2 × 4 elements, 0 spills: 4 abs, 16 add, 2 and, 5 both, 10 div, 4 either, 4 equal, 2 fetch, 14 less, 10 lesseq, 2 maxornan, 2 minornan, 26 mul, 8 muladd, 2 neg, 4 or, 6 orzero, 2 put, 1 require, 16 select, 2 shiftright, 2 sqrt, 16 sub.
 	FMOVQ 0(R1), F0
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	FMOVQ 128(R12), F2
+	FMOVQ 16(R12), F2
 	WORD $0x6e22dc23 // fmul v3.4s, v1.4s, v2.4s
 	FMOVQ 16(RSP), F4
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	FMOVQ 16(R1), F5
-	FMOVQ 16(R12), F6
+	FMOVQ 80(R12), F6
 	WORD $0x6ea3e4c7 // fcmgt v7.4s, v6.4s, v3.4s
 	VBSL V3.B16, V6.B16, V7.B16
 	WORD $0x4ea0f8a3 // fabs v3.4s, v5.4s
@@ -2003,7 +2043,7 @@ unrolled:
 	FMOVQ 192(R12), F23
 	WORD $0x6e37e6b8 // fcmge v24.4s, v21.4s, v23.4s
 	WORD $0x6e36de56 // fmul v22.4s, v18.4s, v22.4s
-	FMOVQ 0(R12), F25
+	FMOVQ 32(R12), F25
 	VBIF V24.B16, V27.B16, V25.B16
 	WORD $0x4eb9d6ba // fsub v26.4s, v21.4s, v25.4s
 	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
@@ -2011,7 +2051,7 @@ unrolled:
 	VAND V20.B16, V22.B16, V20.B16
 	VORR V27.B16, V20.B16, V20.B16
 	WORD $0x6e37e697 // fcmge v23.4s, v20.4s, v23.4s
-	FMOVQ 0(R12), F25
+	FMOVQ 32(R12), F25
 	VBIF V23.B16, V27.B16, V25.B16
 	WORD $0x4eb9d69a // fsub v26.4s, v20.4s, v25.4s
 	WORD $0x4e39d694 // fadd v20.4s, v20.4s, v25.4s
@@ -2080,7 +2120,7 @@ unrolled:
 	WORD $0x4e26e4cd // fcmeq v13.4s, v6.4s, v6.4s
 	VAND V6.B16, V13.B16, V6.B16
 	WORD $0x4e26d5e6 // fadd v6.4s, v15.4s, v6.4s
-	FMOVQ 128(R12), F13
+	FMOVQ 16(R12), F13
 	WORD $0x6e2ddd8f // fmul v15.4s, v12.4s, v13.4s
 	WORD $0x4eafd421 // fsub v1.4s, v1.4s, v15.4s
 	WORD $0x6e27dc21 // fmul v1.4s, v1.4s, v7.4s
@@ -2144,17 +2184,17 @@ TEXT ·logSumWeightedNEON(SB), $64-40
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
-	FMOVQ 144(R12), F29
+	FMOVQ 0(R12), F29
 	VMOVI $0, V30.B16
 	FMOVS tArg+32(FP), F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ F0, 16(RSP)
 	FMOVS epsArg+36(FP), F31
 	VDUP V31.S[0], V31.S4
-	FMOVQ 128(R12), F0
+	FMOVQ 16(R12), F0
 	WORD $0x6e20dfe0 // fmul v0.4s, v31.4s, v0.4s
 	FMOVQ F0, 32(RSP)
-	FMOVQ 16(R12), F0
+	FMOVQ 80(R12), F0
 	WORD $0x6ebfe400 // fcmgt v0.4s, v0.4s, v31.4s
 	FMOVQ 160(R12), F1
 	VBIF V0.B16, V29.B16, V1.B16
@@ -2164,7 +2204,7 @@ TEXT ·logSumWeightedNEON(SB), $64-40
 	VORR V29.B16, V2.B16, V2.B16
 	FMOVQ 192(R12), F3
 	WORD $0x6e23e443 // fcmge v3.4s, v2.4s, v3.4s
-	FMOVQ 0(R12), F4
+	FMOVQ 32(R12), F4
 	VBIF V3.B16, V29.B16, V4.B16
 	WORD $0x4ea4d445 // fsub v5.4s, v2.4s, v4.4s
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
@@ -2186,7 +2226,7 @@ TEXT ·logSumWeightedNEON(SB), $64-40
 	FMOVQ 304(R12), F5
 	VBSL V2.B16, V5.B16, V0.B16
 	WORD $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
-	FMOVQ 32(R12), F1
+	FMOVQ 96(R12), F1
 	WORD $0x6e3fe421 // fcmge v1.4s, v1.4s, v31.4s
 	VBSL V31.B16, V0.B16, V1.B16
 	VAND V29.B16, V3.B16, V0.B16
@@ -2212,11 +2252,11 @@ careful:
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	FMOVQ 128(R12), F2
+	FMOVQ 16(R12), F2
 	WORD $0x6e22dc23 // fmul v3.4s, v1.4s, v2.4s
 	FMOVQ 32(RSP), F4
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	FMOVQ 16(R12), F4
+	FMOVQ 80(R12), F4
 	WORD $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
 	VBSL V3.B16, V4.B16, V5.B16
 	WORD $0x6e25ffa3 // fdiv v3.4s, v29.4s, v5.4s
@@ -2248,7 +2288,7 @@ single:
 	VORR V29.B16, V16.B16, V16.B16
 	FMOVQ 192(R12), F17
 	WORD $0x6e31e612 // fcmge v18.4s, v16.4s, v17.4s
-	FMOVQ 0(R12), F19
+	FMOVQ 32(R12), F19
 	VBIF V18.B16, V29.B16, V19.B16
 	WORD $0x4eb3d614 // fsub v20.4s, v16.4s, v19.4s
 	WORD $0x4e33d610 // fadd v16.4s, v16.4s, v19.4s
@@ -2270,7 +2310,7 @@ single:
 	FMOVQ 304(R12), F22
 	VBSL V20.B16, V22.B16, V13.B16
 	WORD $0x4eadd5cd // fsub v13.4s, v14.4s, v13.4s
-	FMOVQ 32(R12), F14
+	FMOVQ 96(R12), F14
 	WORD $0x6e2ce5d7 // fcmge v23.4s, v14.4s, v12.4s
 	VBSL V12.B16, V13.B16, V23.B16
 	VAND V29.B16, V18.B16, V13.B16
@@ -2297,7 +2337,7 @@ single:
 	VAND V15.B16, V13.B16, V15.B16
 	VORR V29.B16, V15.B16, V15.B16
 	WORD $0x6e31e5f1 // fcmge v17.4s, v15.4s, v17.4s
-	FMOVQ 0(R12), F19
+	FMOVQ 32(R12), F19
 	VBIF V17.B16, V29.B16, V19.B16
 	WORD $0x4eb3d5f9 // fsub v25.4s, v15.4s, v19.4s
 	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
@@ -2366,11 +2406,11 @@ partial:
 part:
 	FMOVS 0(R1), F0
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	FMOVQ 128(R12), F2
+	FMOVQ 16(R12), F2
 	WORD $0x6e22dc23 // fmul v3.4s, v1.4s, v2.4s
 	FMOVQ 32(RSP), F4
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	FMOVQ 16(R12), F4
+	FMOVQ 80(R12), F4
 	WORD $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
 	VBSL V3.B16, V4.B16, V5.B16
 	WORD $0x6e25ffa3 // fdiv v3.4s, v29.4s, v5.4s
@@ -2402,7 +2442,7 @@ part:
 	VORR V29.B16, V16.B16, V16.B16
 	FMOVQ 192(R12), F17
 	WORD $0x6e31e612 // fcmge v18.4s, v16.4s, v17.4s
-	FMOVQ 0(R12), F19
+	FMOVQ 32(R12), F19
 	VBIF V18.B16, V29.B16, V19.B16
 	WORD $0x4eb3d614 // fsub v20.4s, v16.4s, v19.4s
 	WORD $0x4e33d610 // fadd v16.4s, v16.4s, v19.4s
@@ -2424,7 +2464,7 @@ part:
 	FMOVQ 304(R12), F22
 	VBSL V20.B16, V22.B16, V13.B16
 	WORD $0x4eadd5cd // fsub v13.4s, v14.4s, v13.4s
-	FMOVQ 32(R12), F14
+	FMOVQ 96(R12), F14
 	WORD $0x6e2ce5d7 // fcmge v23.4s, v14.4s, v12.4s
 	VBSL V12.B16, V13.B16, V23.B16
 	VAND V29.B16, V18.B16, V13.B16
@@ -2451,7 +2491,7 @@ part:
 	VAND V15.B16, V13.B16, V15.B16
 	VORR V29.B16, V15.B16, V15.B16
 	WORD $0x6e31e5f1 // fcmge v17.4s, v15.4s, v17.4s
-	FMOVQ 0(R12), F19
+	FMOVQ 32(R12), F19
 	VBIF V17.B16, V29.B16, V19.B16
 	WORD $0x4eb3d5f9 // fsub v25.4s, v15.4s, v19.4s
 	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
@@ -2531,12 +2571,12 @@ unrolled:
 	WORD $0x4ea0f844 // fabs v4.4s, v2.4s
 	WORD $0x6e3ee465 // fcmge v5.4s, v3.4s, v30.4s
 	VAND V5.B16, V1.B16, V1.B16
-	FMOVQ 128(R12), F5
+	FMOVQ 16(R12), F5
 	WORD $0x6e25dc86 // fmul v6.4s, v4.4s, v5.4s
 	FMOVQ 32(RSP), F7
 	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
 	FMOVQ 16(R1), F8
-	FMOVQ 16(R12), F9
+	FMOVQ 80(R12), F9
 	WORD $0x6ea6e52a // fcmgt v10.4s, v9.4s, v6.4s
 	VBSL V6.B16, V9.B16, V10.B16
 	WORD $0x4ea0f906 // fabs v6.4s, v8.4s
@@ -2576,7 +2616,7 @@ unrolled:
 	WORD $0x6e2edc6e // fmul v14.4s, v3.4s, v14.4s
 	WORD $0x6e3ffe10 // fdiv v16.4s, v16.4s, v31.4s
 	WORD $0x4eaed4d1 // fsub v17.4s, v6.4s, v14.4s
-	FMOVQ 32(R12), F18
+	FMOVQ 96(R12), F18
 	WORD $0x6e30e653 // fcmge v19.4s, v18.4s, v16.4s
 	VAND V19.B16, V1.B16, V1.B16
 	WORD $0x6ebee633 // fcmgt v19.4s, v17.4s, v30.4s
@@ -2608,7 +2648,7 @@ unrolled:
 	FMOVQ 192(R12), F26
 	WORD $0x6e3ae71b // fcmge v27.4s, v24.4s, v26.4s
 	WORD $0x6e39deb9 // fmul v25.4s, v21.4s, v25.4s
-	FMOVQ 0(R12), F28
+	FMOVQ 32(R12), F28
 	VBIF V27.B16, V29.B16, V28.B16
 	WORD $0x4ebcd712 // fsub v18.4s, v24.4s, v28.4s
 	WORD $0x4e3cd718 // fadd v24.4s, v24.4s, v28.4s
@@ -2616,7 +2656,7 @@ unrolled:
 	VAND V23.B16, V25.B16, V23.B16
 	VORR V29.B16, V23.B16, V23.B16
 	WORD $0x6e3ae6f8 // fcmge v24.4s, v23.4s, v26.4s
-	FMOVQ 0(R12), F26
+	FMOVQ 32(R12), F26
 	VBIF V24.B16, V29.B16, V26.B16
 	WORD $0x4ebad6fc // fsub v28.4s, v23.4s, v26.4s
 	WORD $0x4e3ad6f7 // fadd v23.4s, v23.4s, v26.4s
@@ -2685,7 +2725,7 @@ unrolled:
 	WORD $0x4e25e4b0 // fcmeq v16.4s, v5.4s, v5.4s
 	VAND V5.B16, V16.B16, V5.B16
 	WORD $0x4e25d525 // fadd v5.4s, v9.4s, v5.4s
-	FMOVQ 128(R12), F9
+	FMOVQ 16(R12), F9
 	WORD $0x6e29ddf0 // fmul v16.4s, v15.4s, v9.4s
 	WORD $0x4eb0d484 // fsub v4.4s, v4.4s, v16.4s
 	WORD $0x6e2adc84 // fmul v4.4s, v4.4s, v10.4s
@@ -2713,7 +2753,7 @@ unrolled:
 	VORR V3.B16, V4.B16, V3.B16
 	VORR V1.B16, V3.B16, V1.B16
 	WORD $0x4ea0f983 // fabs v3.4s, v12.4s
-	FMOVQ 32(R12), F4
+	FMOVQ 96(R12), F4
 	WORD $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
 	VBSL V4.B16, V3.B16, V5.B16
 	WORD $0x4ea5f443 // fmin v3.4s, v2.4s, v5.4s
@@ -3356,26 +3396,26 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA constants<>+0(SB)/8, $0x4000000040000000
-DATA constants<>+8(SB)/8, $0x4000000040000000
-DATA constants<>+16(SB)/8, $0x0080000000800000
-DATA constants<>+24(SB)/8, $0x0080000000800000
-DATA constants<>+32(SB)/8, $0x7f7fffff7f7fffff
-DATA constants<>+40(SB)/8, $0x7f7fffff7f7fffff
+DATA constants<>+0(SB)/8, $0x3f8000003f800000
+DATA constants<>+8(SB)/8, $0x3f8000003f800000
+DATA constants<>+16(SB)/8, $0x3f0000003f000000
+DATA constants<>+24(SB)/8, $0x3f0000003f000000
+DATA constants<>+32(SB)/8, $0x4000000040000000
+DATA constants<>+40(SB)/8, $0x4000000040000000
 DATA constants<>+48(SB)/8, $0x7fc000007fc00000
 DATA constants<>+56(SB)/8, $0x7fc000007fc00000
 DATA constants<>+64(SB)/8, $0x3ff0000000000000
 DATA constants<>+72(SB)/8, $0x3ff0000000000000
-DATA constants<>+80(SB)/8, $0x5d8000005d800000
-DATA constants<>+88(SB)/8, $0x5d8000005d800000
-DATA constants<>+96(SB)/8, $0x3fe0000000000000
-DATA constants<>+104(SB)/8, $0x3fe0000000000000
-DATA constants<>+112(SB)/8, $0x8000000080000000
-DATA constants<>+120(SB)/8, $0x8000000080000000
-DATA constants<>+128(SB)/8, $0x3f0000003f000000
-DATA constants<>+136(SB)/8, $0x3f0000003f000000
-DATA constants<>+144(SB)/8, $0x3f8000003f800000
-DATA constants<>+152(SB)/8, $0x3f8000003f800000
+DATA constants<>+80(SB)/8, $0x0080000000800000
+DATA constants<>+88(SB)/8, $0x0080000000800000
+DATA constants<>+96(SB)/8, $0x7f7fffff7f7fffff
+DATA constants<>+104(SB)/8, $0x7f7fffff7f7fffff
+DATA constants<>+112(SB)/8, $0x5d8000005d800000
+DATA constants<>+120(SB)/8, $0x5d8000005d800000
+DATA constants<>+128(SB)/8, $0x3fe0000000000000
+DATA constants<>+136(SB)/8, $0x3fe0000000000000
+DATA constants<>+144(SB)/8, $0x8000000080000000
+DATA constants<>+152(SB)/8, $0x8000000080000000
 DATA constants<>+160(SB)/8, $0x5f8000005f800000
 DATA constants<>+168(SB)/8, $0x5f8000005f800000
 DATA constants<>+176(SB)/8, $0x007fffff007fffff

@@ -1477,40 +1477,40 @@ TEXT ·sCADEachNEON(SB), NOSPLIT, $0-41
 	MOVD lambdasArg+16(FP), R2
 	MOVD n+24(FP), R8
 	VMOVI $0, V27.B16
-	FMOVQ 0(R12), F28
 	FMOVQ 128(R12), F31
+	FMOVS tArg+32(FP), F30
+	VDUP V30.S[0], V30.S4
 	FMOVS taperArg+36(FP), F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 80(R12), F1
 	WORD $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
-	FMOVS tArg+32(FP), F26
-	VDUP V26.S[0], V26.S4
-	WORD $0x6e21df42 // fmul v2.4s, v26.4s, v1.4s
+	WORD $0x6e21dfc2 // fmul v2.4s, v30.4s, v1.4s
 	FMOVQ 96(R12), F3
 	WORD $0x6e23e443 // fcmge v3.4s, v2.4s, v3.4s
-	WORD $0x6e22e784 // fcmge v4.4s, v28.4s, v2.4s
+	FMOVQ 0(R12), F4
+	WORD $0x6e22e484 // fcmge v4.4s, v4.4s, v2.4s
 	VAND V4.B16, V3.B16, V3.B16
 	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
 	WORD $0x6ea1f824 // fsqrt v4.4s, v1.4s
-	WORD $0x6ea1fb45 // fsqrt v5.4s, v26.4s
+	WORD $0x6ea1fbc5 // fsqrt v5.4s, v30.4s
 	WORD $0x6e24dca4 // fmul v4.4s, v5.4s, v4.4s
 	VBSL V4.B16, V2.B16, V3.B16
 	FMOVQ 48(R12), F2
 	WORD $0x6e22dc24 // fmul v4.4s, v1.4s, v2.4s
-	WORD $0x6e22df42 // fmul v2.4s, v26.4s, v2.4s
+	WORD $0x6e22dfc2 // fmul v2.4s, v30.4s, v2.4s
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	WORD $0x6ebae421 // fcmgt v1.4s, v1.4s, v26.4s
+	WORD $0x6ebee421 // fcmgt v1.4s, v1.4s, v30.4s
 	VBSL V3.B16, V2.B16, V1.B16
-	WORD $0x6ebae402 // fcmgt v2.4s, v0.4s, v26.4s
+	WORD $0x6ebee402 // fcmgt v2.4s, v0.4s, v30.4s
 	FMOVQ 32(R12), F3
-	WORD $0x4e3ad463 // fadd v3.4s, v3.4s, v26.4s
+	WORD $0x4e3ed463 // fadd v3.4s, v3.4s, v30.4s
 	VBIF V2.B16, V1.B16, V3.B16
-	VMOV V3.B16, V29.B16
-	WORD $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
-	WORD $0x6e20ff40 // fdiv v0.4s, v26.4s, v0.4s
+	VMOV V3.B16, V28.B16
+	WORD $0x4ebed400 // fsub v0.4s, v0.4s, v30.4s
+	WORD $0x6e20ffc0 // fdiv v0.4s, v30.4s, v0.4s
 	FMOVQ 112(R12), F1
 	VBSL V1.B16, V0.B16, V2.B16
-	VMOV V2.B16, V30.B16
+	VMOV V2.B16, V29.B16
 	CMP $16, R8
 	BGE long
 tail:
@@ -1520,32 +1520,25 @@ careful:
 	CMP $4, R9
 	BLT partial
 single:
-	FMOVQ 0(R2), F0
-	WORD $0x6e20df41 // fmul v1.4s, v26.4s, v0.4s
-	WORD $0x6ebbe422 // fcmgt v2.4s, v1.4s, v27.4s
-	VAND V1.B16, V2.B16, V1.B16
-	WORD $0x6ea1e782 // fcmgt v2.4s, v28.4s, v1.4s
-	VBSL V28.B16, V1.B16, V2.B16
-	FMOVQ 0(R1), F1
-	WORD $0x4ea2f423 // fmin v3.4s, v1.4s, v2.4s
-	WORD $0x6ea0f842 // fneg v2.4s, v2.4s
-	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+	FMOVQ 0(R1), F0
+	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
+	FMOVQ 0(R2), F2
+	WORD $0x6e3cdc43 // fmul v3.4s, v2.4s, v28.4s
+	WORD $0x4ea3d423 // fsub v3.4s, v1.4s, v3.4s
+	WORD $0x6ebbe464 // fcmgt v4.4s, v3.4s, v27.4s
+	VAND V3.B16, V4.B16, V3.B16
+	WORD $0x6e3ddc63 // fmul v3.4s, v3.4s, v29.4s
+	WORD $0x6e22dfc2 // fmul v2.4s, v30.4s, v2.4s
 	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
-	WORD $0x4ea0f843 // fabs v3.4s, v2.4s
-	WORD $0x6e3ddc00 // fmul v0.4s, v0.4s, v29.4s
-	WORD $0x6ebbe404 // fcmgt v4.4s, v0.4s, v27.4s
-	VAND V0.B16, V4.B16, V0.B16
-	WORD $0x4ea0f824 // fabs v4.4s, v1.4s
-	WORD $0x4ea0d485 // fsub v5.4s, v4.4s, v0.4s
-	WORD $0x6e3edca5 // fmul v5.4s, v5.4s, v30.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
-	VBSL V4.B16, V3.B16, V5.B16
-	WORD $0x4ea0f8a3 // fabs v3.4s, v5.4s
-	VAND V31.B16, V1.B16, V1.B16
-	VORR V1.B16, V3.B16, V1.B16
-	WORD $0x6e24e400 // fcmge v0.4s, v0.4s, v4.4s
-	VBSL V1.B16, V2.B16, V0.B16
+	WORD $0x6ea2e764 // fcmgt v4.4s, v27.4s, v2.4s
+	VBSL V2.B16, V27.B16, V4.B16
+	WORD $0x4e23d482 // fadd v2.4s, v4.4s, v3.4s
+	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
+	VBSL V1.B16, V2.B16, V3.B16
+	WORD $0x4ea0f861 // fabs v1.4s, v3.4s
+	VAND V31.B16, V0.B16, V0.B16
+	VORR V0.B16, V1.B16, V0.B16
+	WORD $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
 	ADD $16, R1
@@ -1557,32 +1550,25 @@ partial:
 	CMP $1, R9
 	BLT next
 part:
-	FMOVS 0(R2), F0
-	WORD $0x6e20df41 // fmul v1.4s, v26.4s, v0.4s
-	WORD $0x6ebbe422 // fcmgt v2.4s, v1.4s, v27.4s
-	VAND V1.B16, V2.B16, V1.B16
-	WORD $0x6ea1e782 // fcmgt v2.4s, v28.4s, v1.4s
-	VBSL V28.B16, V1.B16, V2.B16
-	FMOVS 0(R1), F1
-	WORD $0x4ea2f423 // fmin v3.4s, v1.4s, v2.4s
-	WORD $0x6ea0f842 // fneg v2.4s, v2.4s
-	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+	FMOVS 0(R1), F0
+	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
+	FMOVS 0(R2), F2
+	WORD $0x6e3cdc43 // fmul v3.4s, v2.4s, v28.4s
+	WORD $0x4ea3d423 // fsub v3.4s, v1.4s, v3.4s
+	WORD $0x6ebbe464 // fcmgt v4.4s, v3.4s, v27.4s
+	VAND V3.B16, V4.B16, V3.B16
+	WORD $0x6e3ddc63 // fmul v3.4s, v3.4s, v29.4s
+	WORD $0x6e22dfc2 // fmul v2.4s, v30.4s, v2.4s
 	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
-	WORD $0x4ea0f843 // fabs v3.4s, v2.4s
-	WORD $0x6e3ddc00 // fmul v0.4s, v0.4s, v29.4s
-	WORD $0x6ebbe404 // fcmgt v4.4s, v0.4s, v27.4s
-	VAND V0.B16, V4.B16, V0.B16
-	WORD $0x4ea0f824 // fabs v4.4s, v1.4s
-	WORD $0x4ea0d485 // fsub v5.4s, v4.4s, v0.4s
-	WORD $0x6e3edca5 // fmul v5.4s, v5.4s, v30.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
-	VBSL V4.B16, V3.B16, V5.B16
-	WORD $0x4ea0f8a3 // fabs v3.4s, v5.4s
-	VAND V31.B16, V1.B16, V1.B16
-	VORR V1.B16, V3.B16, V1.B16
-	WORD $0x6e24e400 // fcmge v0.4s, v0.4s, v4.4s
-	VBSL V1.B16, V2.B16, V0.B16
+	WORD $0x6ea2e764 // fcmgt v4.4s, v27.4s, v2.4s
+	VBSL V2.B16, V27.B16, V4.B16
+	WORD $0x4e23d482 // fadd v2.4s, v4.4s, v3.4s
+	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
+	VBSL V1.B16, V2.B16, V3.B16
+	WORD $0x4ea0f861 // fabs v1.4s, v3.4s
+	VAND V31.B16, V0.B16, V0.B16
+	VORR V0.B16, V1.B16, V0.B16
+	WORD $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
 	FMOVS F0, 0(R0)
 	ADD $4, R0
 	ADD $4, R1
@@ -1599,114 +1585,86 @@ resume:
 	CMP $16, R8
 	BLT tail
 unrolled:
-	// 4 × 4 elements, 0 spills: 12 abs, 4 add, 4 and, 8 fetch, 16 less, 4 lesseq, 4 maxornan, 4 minornan, 12 mul, 4 neg, 4 or, 8 orzero, 4 put, 12 select, 8 sub.
-	FMOVQ 0(R2), F0
-	WORD $0x6e20df41 // fmul v1.4s, v26.4s, v0.4s
-	WORD $0x6ebbe422 // fcmgt v2.4s, v1.4s, v27.4s
-	VAND V1.B16, V2.B16, V1.B16
-	FMOVQ 16(R2), F2
-	WORD $0x6ea1e783 // fcmgt v3.4s, v28.4s, v1.4s
-	VBSL V28.B16, V1.B16, V3.B16
-	WORD $0x6e22df41 // fmul v1.4s, v26.4s, v2.4s
-	WORD $0x6ebbe424 // fcmgt v4.4s, v1.4s, v27.4s
-	VAND V1.B16, V4.B16, V1.B16
-	FMOVQ 0(R1), F4
-	WORD $0x4ea3f485 // fmin v5.4s, v4.4s, v3.4s
-	WORD $0x6ea0f863 // fneg v3.4s, v3.4s
-	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
-	FMOVQ 32(R2), F5
-	WORD $0x6ea1e786 // fcmgt v6.4s, v28.4s, v1.4s
-	VBSL V28.B16, V1.B16, V6.B16
-	WORD $0x6e25df41 // fmul v1.4s, v26.4s, v5.4s
-	WORD $0x6ebbe427 // fcmgt v7.4s, v1.4s, v27.4s
-	VAND V1.B16, V7.B16, V1.B16
-	FMOVQ 16(R1), F7
-	WORD $0x4ea3d483 // fsub v3.4s, v4.4s, v3.4s
-	WORD $0x4ea6f4e8 // fmin v8.4s, v7.4s, v6.4s
-	WORD $0x6ea0f8c6 // fneg v6.4s, v6.4s
-	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
-	WORD $0x4ea0f868 // fabs v8.4s, v3.4s
-	FMOVQ 48(R2), F9
-	WORD $0x6ea1e78a // fcmgt v10.4s, v28.4s, v1.4s
-	VBSL V28.B16, V1.B16, V10.B16
-	WORD $0x6e3ddc00 // fmul v0.4s, v0.4s, v29.4s
-	WORD $0x6e29df41 // fmul v1.4s, v26.4s, v9.4s
-	WORD $0x6ebbe40b // fcmgt v11.4s, v0.4s, v27.4s
-	VAND V0.B16, V11.B16, V0.B16
-	WORD $0x6ebbe42b // fcmgt v11.4s, v1.4s, v27.4s
-	VAND V1.B16, V11.B16, V1.B16
-	FMOVQ 32(R1), F11
-	WORD $0x4ea6d4e6 // fsub v6.4s, v7.4s, v6.4s
-	WORD $0x4eaaf56c // fmin v12.4s, v11.4s, v10.4s
-	WORD $0x6ea0f94a // fneg v10.4s, v10.4s
-	WORD $0x4e2af58a // fmax v10.4s, v12.4s, v10.4s
-	WORD $0x4ea0f8cc // fabs v12.4s, v6.4s
-	WORD $0x4ea0f88d // fabs v13.4s, v4.4s
-	WORD $0x6ea1e78e // fcmgt v14.4s, v28.4s, v1.4s
-	VBSL V28.B16, V1.B16, V14.B16
-	WORD $0x6e3ddc41 // fmul v1.4s, v2.4s, v29.4s
-	WORD $0x4ea0d5a2 // fsub v2.4s, v13.4s, v0.4s
-	WORD $0x6e3edc42 // fmul v2.4s, v2.4s, v30.4s
-	WORD $0x4e22d502 // fadd v2.4s, v8.4s, v2.4s
-	WORD $0x6ebbe428 // fcmgt v8.4s, v1.4s, v27.4s
-	VAND V1.B16, V8.B16, V1.B16
-	FMOVQ 48(R1), F8
-	WORD $0x4eaad56a // fsub v10.4s, v11.4s, v10.4s
-	WORD $0x4eaef50f // fmin v15.4s, v8.4s, v14.4s
-	WORD $0x6ea0f9ce // fneg v14.4s, v14.4s
-	WORD $0x4e2ef5ee // fmax v14.4s, v15.4s, v14.4s
-	WORD $0x4ea0f94f // fabs v15.4s, v10.4s
-	WORD $0x4ea0f8f0 // fabs v16.4s, v7.4s
-	WORD $0x6ea2e5b1 // fcmgt v17.4s, v13.4s, v2.4s
-	VBSL V13.B16, V2.B16, V17.B16
-	WORD $0x4ea0fa22 // fabs v2.4s, v17.4s
+	// 4 × 4 elements, 0 spills: 8 abs, 8 add, 4 and, 8 fetch, 12 less, 12 mul, 4 or, 4 orzero, 4 put, 8 select, 8 sub.
+	FMOVQ 0(R1), F0
+	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
+	FMOVQ 0(R2), F2
+	WORD $0x6e3cdc43 // fmul v3.4s, v2.4s, v28.4s
+	FMOVQ 16(R1), F4
+	WORD $0x4ea3d423 // fsub v3.4s, v1.4s, v3.4s
+	WORD $0x4ea0f885 // fabs v5.4s, v4.4s
+	WORD $0x6ebbe466 // fcmgt v6.4s, v3.4s, v27.4s
+	VAND V3.B16, V6.B16, V3.B16
+	FMOVQ 16(R2), F6
+	WORD $0x6e3cdcc7 // fmul v7.4s, v6.4s, v28.4s
+	WORD $0x6e3ddc63 // fmul v3.4s, v3.4s, v29.4s
+	FMOVQ 32(R1), F8
+	WORD $0x4ea7d4a7 // fsub v7.4s, v5.4s, v7.4s
+	WORD $0x6e22dfc2 // fmul v2.4s, v30.4s, v2.4s
+	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
+	WORD $0x6ea2e769 // fcmgt v9.4s, v27.4s, v2.4s
+	VBSL V2.B16, V27.B16, V9.B16
+	WORD $0x4e23d522 // fadd v2.4s, v9.4s, v3.4s
+	WORD $0x4ea0f903 // fabs v3.4s, v8.4s
+	WORD $0x6ebbe4e9 // fcmgt v9.4s, v7.4s, v27.4s
+	VAND V7.B16, V9.B16, V7.B16
+	FMOVQ 32(R2), F9
+	WORD $0x6e3cdd2a // fmul v10.4s, v9.4s, v28.4s
+	WORD $0x6e3ddce7 // fmul v7.4s, v7.4s, v29.4s
+	FMOVQ 48(R1), F11
+	WORD $0x4eaad46a // fsub v10.4s, v3.4s, v10.4s
+	WORD $0x6e26dfc6 // fmul v6.4s, v30.4s, v6.4s
+	WORD $0x4ea6d4a6 // fsub v6.4s, v5.4s, v6.4s
+	WORD $0x6ea6e76c // fcmgt v12.4s, v27.4s, v6.4s
+	VBSL V6.B16, V27.B16, V12.B16
+	WORD $0x4e27d586 // fadd v6.4s, v12.4s, v7.4s
+	WORD $0x4ea0f967 // fabs v7.4s, v11.4s
+	WORD $0x6ebbe54c // fcmgt v12.4s, v10.4s, v27.4s
+	VAND V10.B16, V12.B16, V10.B16
+	WORD $0x6ea2e42c // fcmgt v12.4s, v1.4s, v2.4s
+	VBSL V1.B16, V2.B16, V12.B16
+	WORD $0x4ea0f981 // fabs v1.4s, v12.4s
+	VAND V31.B16, V0.B16, V0.B16
+	VORR V0.B16, V1.B16, V0.B16
+	FMOVQ 48(R2), F1
+	WORD $0x6e3cdc22 // fmul v2.4s, v1.4s, v28.4s
+	WORD $0x6e3ddd4a // fmul v10.4s, v10.4s, v29.4s
+	WORD $0x4ea2d4e2 // fsub v2.4s, v7.4s, v2.4s
+	WORD $0x6e29dfc9 // fmul v9.4s, v30.4s, v9.4s
+	WORD $0x4ea9d469 // fsub v9.4s, v3.4s, v9.4s
+	WORD $0x6ea9e76c // fcmgt v12.4s, v27.4s, v9.4s
+	VBSL V9.B16, V27.B16, V12.B16
+	WORD $0x4e2ad589 // fadd v9.4s, v12.4s, v10.4s
+	WORD $0x6ebbe44a // fcmgt v10.4s, v2.4s, v27.4s
+	VAND V2.B16, V10.B16, V2.B16
+	WORD $0x6ea6e4aa // fcmgt v10.4s, v5.4s, v6.4s
+	VBSL V5.B16, V6.B16, V10.B16
+	WORD $0x4ea0f945 // fabs v5.4s, v10.4s
 	VAND V31.B16, V4.B16, V4.B16
-	VORR V4.B16, V2.B16, V2.B16
-	WORD $0x6e3ddca4 // fmul v4.4s, v5.4s, v29.4s
-	WORD $0x4ea1d605 // fsub v5.4s, v16.4s, v1.4s
-	WORD $0x6e3edca5 // fmul v5.4s, v5.4s, v30.4s
-	WORD $0x4e25d585 // fadd v5.4s, v12.4s, v5.4s
-	WORD $0x6ebbe48c // fcmgt v12.4s, v4.4s, v27.4s
-	VAND V4.B16, V12.B16, V4.B16
-	WORD $0x4eaed50c // fsub v12.4s, v8.4s, v14.4s
-	WORD $0x4ea0f98e // fabs v14.4s, v12.4s
-	WORD $0x4ea0f971 // fabs v17.4s, v11.4s
-	WORD $0x6ea5e612 // fcmgt v18.4s, v16.4s, v5.4s
-	VBSL V16.B16, V5.B16, V18.B16
-	WORD $0x4ea0fa45 // fabs v5.4s, v18.4s
-	VAND V31.B16, V7.B16, V7.B16
-	VORR V7.B16, V5.B16, V5.B16
-	WORD $0x6e3ddd27 // fmul v7.4s, v9.4s, v29.4s
-	WORD $0x4ea4d629 // fsub v9.4s, v17.4s, v4.4s
-	WORD $0x6e3edd29 // fmul v9.4s, v9.4s, v30.4s
-	WORD $0x4e29d5e9 // fadd v9.4s, v15.4s, v9.4s
-	WORD $0x6e2de400 // fcmge v0.4s, v0.4s, v13.4s
-	VBSL V2.B16, V3.B16, V0.B16
+	VORR V4.B16, V5.B16, V4.B16
+	WORD $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
 	FMOVQ F0, 0(R0)
-	WORD $0x6ebbe4e0 // fcmgt v0.4s, v7.4s, v27.4s
-	VAND V7.B16, V0.B16, V0.B16
-	WORD $0x4ea0f902 // fabs v2.4s, v8.4s
-	WORD $0x6ea9e623 // fcmgt v3.4s, v17.4s, v9.4s
-	VBSL V17.B16, V9.B16, V3.B16
-	WORD $0x4ea0f863 // fabs v3.4s, v3.4s
-	VAND V31.B16, V11.B16, V7.B16
-	VORR V7.B16, V3.B16, V3.B16
-	WORD $0x4ea0d447 // fsub v7.4s, v2.4s, v0.4s
-	WORD $0x6e3edce7 // fmul v7.4s, v7.4s, v30.4s
-	WORD $0x4e27d5c7 // fadd v7.4s, v14.4s, v7.4s
-	WORD $0x6e30e421 // fcmge v1.4s, v1.4s, v16.4s
-	VBSL V5.B16, V6.B16, V1.B16
-	FMOVQ F1, 16(R0)
-	WORD $0x6ea7e441 // fcmgt v1.4s, v2.4s, v7.4s
-	VBSL V2.B16, V7.B16, V1.B16
+	WORD $0x6e3ddc40 // fmul v0.4s, v2.4s, v29.4s
+	WORD $0x6e21dfc1 // fmul v1.4s, v30.4s, v1.4s
+	WORD $0x4ea1d4e1 // fsub v1.4s, v7.4s, v1.4s
+	WORD $0x6ea1e762 // fcmgt v2.4s, v27.4s, v1.4s
+	VBSL V1.B16, V27.B16, V2.B16
+	WORD $0x4e20d440 // fadd v0.4s, v2.4s, v0.4s
+	WORD $0x6ea9e461 // fcmgt v1.4s, v3.4s, v9.4s
+	VBSL V3.B16, V9.B16, V1.B16
 	WORD $0x4ea0f821 // fabs v1.4s, v1.4s
-	VAND V31.B16, V8.B16, V5.B16
-	VORR V5.B16, V1.B16, V1.B16
-	WORD $0x6e31e484 // fcmge v4.4s, v4.4s, v17.4s
-	VBSL V3.B16, V10.B16, V4.B16
-	FMOVQ F4, 32(R0)
-	WORD $0x6e22e400 // fcmge v0.4s, v0.4s, v2.4s
-	VBSL V1.B16, V12.B16, V0.B16
+	VAND V31.B16, V8.B16, V2.B16
+	VORR V2.B16, V1.B16, V1.B16
+	WORD $0x4e3bd482 // fadd v2.4s, v4.4s, v27.4s
+	FMOVQ F2, 16(R0)
+	WORD $0x6ea0e4e2 // fcmgt v2.4s, v7.4s, v0.4s
+	VBSL V7.B16, V0.B16, V2.B16
+	WORD $0x4ea0f840 // fabs v0.4s, v2.4s
+	VAND V31.B16, V11.B16, V2.B16
+	VORR V2.B16, V0.B16, V0.B16
+	WORD $0x4e3bd421 // fadd v1.4s, v1.4s, v27.4s
+	FMOVQ F1, 32(R0)
+	WORD $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
 	FMOVQ F0, 48(R0)
 	ADD $64, R0
 	ADD $64, R1

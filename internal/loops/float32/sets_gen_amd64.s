@@ -325,11 +325,17 @@ streaming:
 	JGE      tail
 	JMP      done
 
-DATA c7ff0000000000000x1<>+0(SB)/8, $0x7ff0000000000000
-GLOBL c7ff0000000000000x1<>(SB), RODATA|NOPTR, $8
+DATA c7ff0000000000000<>+0(SB)/8, $0x7ff0000000000000
+DATA c7ff0000000000000<>+8(SB)/8, $0x7ff0000000000000
+DATA c7ff0000000000000<>+16(SB)/8, $0x7ff0000000000000
+DATA c7ff0000000000000<>+24(SB)/8, $0x7ff0000000000000
+GLOBL c7ff0000000000000<>(SB), RODATA|NOPTR, $32
 
-DATA c3ff0000000000000x1<>+0(SB)/8, $0x3ff0000000000000
-GLOBL c3ff0000000000000x1<>(SB), RODATA|NOPTR, $8
+DATA c3ff0000000000000<>+0(SB)/8, $0x3ff0000000000000
+DATA c3ff0000000000000<>+8(SB)/8, $0x3ff0000000000000
+DATA c3ff0000000000000<>+16(SB)/8, $0x3ff0000000000000
+DATA c3ff0000000000000<>+24(SB)/8, $0x3ff0000000000000
+GLOBL c3ff0000000000000<>(SB), RODATA|NOPTR, $32
 
 // func clipBetweenValueAVX512(xArg *float32, lowerArg *float32, upperArg *float32, n int) (sumArg float64)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
@@ -339,7 +345,7 @@ TEXT ·clipBetweenValueAVX512(SB), NOSPLIT, $0-40
 	MOVQ         upperArg+16(FP), R8
 	MOVQ         n+24(FP), CX
 	VXORPD       Z26, Z26, Z26
-	VBROADCASTSD c7ff0000000000000x1<>+0(SB), Z27
+	VBROADCASTSD c7ff0000000000000<>+0(SB), Z27
 	VXORPD       Z28, Z28, Z28
 	VXORPD       Z29, Z29, Z29
 	VXORPD       Z30, Z30, Z30
@@ -382,7 +388,7 @@ partial:
 	VCMPPD         $0x12, Z0, Z1, K2
 	KANDW          K2, K1, K1
 	VBLENDMPD      Z26, Z27, K1, Z0
-	VBROADCASTSD.Z c3ff0000000000000x1<>+0(SB), K5, Z1
+	VBROADCASTSD.Z c3ff0000000000000<>+0(SB), K5, Z1
 	VCMPPD         $0x11, Z1, Z26, K1
 	VMOVAPD.Z      Z0, K1, Z0
 	VADDPD         Z28, Z0, Z28
@@ -458,17 +464,11 @@ unrolled:
 	JGE       tail
 	JMP       done
 
-DATA c7ff0000000000000x4<>+0(SB)/8, $0x7ff0000000000000
-DATA c7ff0000000000000x4<>+8(SB)/8, $0x7ff0000000000000
-DATA c7ff0000000000000x4<>+16(SB)/8, $0x7ff0000000000000
-DATA c7ff0000000000000x4<>+24(SB)/8, $0x7ff0000000000000
-GLOBL c7ff0000000000000x4<>(SB), RODATA|NOPTR, $32
-
-DATA c3ff0000000000000x4<>+0(SB)/8, $0x3ff0000000000000
-DATA c3ff0000000000000x4<>+8(SB)/8, $0x3ff0000000000000
-DATA c3ff0000000000000x4<>+16(SB)/8, $0x3ff0000000000000
-DATA c3ff0000000000000x4<>+24(SB)/8, $0x3ff0000000000000
-GLOBL c3ff0000000000000x4<>(SB), RODATA|NOPTR, $32
+DATA c0000000000000000<>+0(SB)/8, $0x0000000000000000
+DATA c0000000000000000<>+8(SB)/8, $0x0000000000000000
+DATA c0000000000000000<>+16(SB)/8, $0x0000000000000000
+DATA c0000000000000000<>+24(SB)/8, $0x0000000000000000
+GLOBL c0000000000000000<>(SB), RODATA|NOPTR, $32
 
 // func clipBetweenValueAVX2(xArg *float32, lowerArg *float32, upperArg *float32, n int) (sumArg float64)
 // Requires: AVX, AVX2
@@ -477,8 +477,7 @@ TEXT ·clipBetweenValueAVX2(SB), NOSPLIT, $0-40
 	MOVQ         lowerArg+8(FP), SI
 	MOVQ         upperArg+16(FP), R8
 	MOVQ         n+24(FP), CX
-	VXORPD       Y10, Y10, Y10
-	VBROADCASTSD c7ff0000000000000x4<>+0(SB), Y11
+	VBROADCASTSD c7ff0000000000000<>+0(SB), Y11
 	VXORPD       Y12, Y12, Y12
 	VXORPD       Y13, Y13, Y13
 	VXORPD       Y14, Y14, Y14
@@ -499,7 +498,7 @@ single:
 	VCVTPS2PD (R8), Y2
 	VCMPPD    $0x12, Y2, Y1, Y1
 	VANDPD    Y1, Y0, Y0
-	VBLENDVPD Y0, Y10, Y11, Y0
+	VANDNPD   Y11, Y0, Y0
 	VADDPD    Y12, Y0, Y12
 	ADDQ      $0x00000010, DI
 	ADDQ      $0x00000010, SI
@@ -522,9 +521,9 @@ part:
 	VCVTPS2PD X2, Y2
 	VCMPPD    $0x12, Y2, Y1, Y1
 	VANDPD    Y1, Y0, Y0
-	VBLENDVPD Y0, Y10, Y11, Y0
-	VMOVSD    c3ff0000000000000x4<>+0(SB), X1
-	VCMPPD    $0x11, Y1, Y10, Y1
+	VANDNPD   Y11, Y0, Y0
+	VMOVSD    c3ff0000000000000<>+0(SB), X1
+	VCMPPD    $0x1e, c0000000000000000<>+0(SB), Y1, Y1
 	VANDPD    Y0, Y1, Y0
 	VADDPD    Y12, Y0, Y12
 	ADDQ      $0x00000004, DI
@@ -556,21 +555,21 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 4 elements, 0 spills: 4 add, 4 both, 12 fetch, 8 lesseq, 4 select.
+	// 4 × 4 elements, 0 spills: 4 add, 4 both, 12 fetch, 8 lesseq, 4 zeroor.
 	VCVTPS2PD (SI), Y0
 	VCVTPS2PD (DI), Y1
 	VCMPPD    $0x12, Y1, Y0, Y0
 	VCVTPS2PD (R8), Y2
 	VCMPPD    $0x12, Y2, Y1, Y1
 	VANDPD    Y1, Y0, Y0
-	VBLENDVPD Y0, Y10, Y11, Y0
+	VANDNPD   Y11, Y0, Y0
 	VCVTPS2PD 16(SI), Y1
 	VCVTPS2PD 16(DI), Y2
 	VCMPPD    $0x12, Y2, Y1, Y1
 	VCVTPS2PD 16(R8), Y3
 	VCMPPD    $0x12, Y3, Y2, Y2
 	VANDPD    Y2, Y1, Y1
-	VBLENDVPD Y1, Y10, Y11, Y1
+	VANDNPD   Y11, Y1, Y1
 	VADDPD    Y12, Y0, Y12
 	VCVTPS2PD 32(SI), Y0
 	VCVTPS2PD 32(DI), Y2
@@ -578,7 +577,7 @@ unrolled:
 	VCVTPS2PD 32(R8), Y3
 	VCMPPD    $0x12, Y3, Y2, Y2
 	VANDPD    Y2, Y0, Y0
-	VBLENDVPD Y0, Y10, Y11, Y0
+	VANDNPD   Y11, Y0, Y0
 	VADDPD    Y13, Y1, Y13
 	VCVTPS2PD 48(SI), Y1
 	VCVTPS2PD 48(DI), Y2
@@ -586,7 +585,7 @@ unrolled:
 	VCVTPS2PD 48(R8), Y3
 	VCMPPD    $0x12, Y3, Y2, Y2
 	VANDPD    Y2, Y1, Y1
-	VBLENDVPD Y1, Y10, Y11, Y1
+	VANDNPD   Y11, Y1, Y1
 	VADDPD    Y14, Y0, Y14
 	VADDPD    Y15, Y1, Y15
 	ADDQ      $0x00000040, DI
@@ -599,11 +598,17 @@ unrolled:
 	JGE       tail
 	JMP       done
 
-DATA c7f7fffffx1<>+0(SB)/4, $0x7f7fffff
-GLOBL c7f7fffffx1<>(SB), RODATA|NOPTR, $4
+DATA c7f7fffff7f7fffff<>+0(SB)/8, $0x7f7fffff7f7fffff
+DATA c7f7fffff7f7fffff<>+8(SB)/8, $0x7f7fffff7f7fffff
+DATA c7f7fffff7f7fffff<>+16(SB)/8, $0x7f7fffff7f7fffff
+DATA c7f7fffff7f7fffff<>+24(SB)/8, $0x7f7fffff7f7fffff
+GLOBL c7f7fffff7f7fffff<>(SB), RODATA|NOPTR, $32
 
-DATA c7fc00000x1<>+0(SB)/4, $0x7fc00000
-GLOBL c7fc00000x1<>(SB), RODATA|NOPTR, $4
+DATA c7fc000007fc00000<>+0(SB)/8, $0x7fc000007fc00000
+DATA c7fc000007fc00000<>+8(SB)/8, $0x7fc000007fc00000
+DATA c7fc000007fc00000<>+16(SB)/8, $0x7fc000007fc00000
+DATA c7fc000007fc00000<>+24(SB)/8, $0x7fc000007fc00000
+GLOBL c7fc000007fc00000<>(SB), RODATA|NOPTR, $32
 
 // func clipBetweenConjugateAVX512(dstArg *float32, xArg *float32, lowerArg *float32, upperArg *float32, wArg *float32, n int, tArg float32, stream bool)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
@@ -615,7 +620,7 @@ TEXT ·clipBetweenConjugateAVX512(SB), NOSPLIT, $0-53
 	MOVQ         wArg+32(FP), R10
 	MOVQ         n+40(FP), CX
 	VXORPD       Z29, Z29, Z29
-	VBROADCASTSS c7f7fffffx1<>+0(SB), Z31
+	VBROADCASTSS c7f7fffff7f7fffff<>+0(SB), Z31
 	VBROADCASTSS tArg+48(FP), Z30
 	CMPQ         CX, $0x00000040
 	JGE          long
@@ -647,7 +652,7 @@ single:
 	VSUBPS       Z1, Z3, Z1
 	VBLENDMPS    Z1, Z2, K1, Z1
 	VCMPPS       $0x12, Z0, Z29, K1
-	VBROADCASTSS c7fc00000x1<>+0(SB), Z0
+	VBROADCASTSS c7fc000007fc00000<>+0(SB), Z0
 	VBLENDMPS    Z1, Z0, K1, Z0
 	VMOVUPS      Z0, (DI)
 	ADDQ         $0x00000040, DI
@@ -683,7 +688,7 @@ partial:
 	VSUBPS       Z1, Z3, Z1
 	VBLENDMPS    Z1, Z2, K1, Z1
 	VCMPPS       $0x12, Z0, Z29, K1
-	VBROADCASTSS c7fc00000x1<>+0(SB), Z0
+	VBROADCASTSS c7fc000007fc00000<>+0(SB), Z0
 	VBLENDMPS    Z1, Z0, K1, Z0
 	VMOVUPS      Z0, K5, (DI)
 	LEAQ         (DI)(DX*4), DI
@@ -915,18 +920,6 @@ unusual:
 	MOVQ $0x00000040, DX
 	JMP  careful
 
-DATA c7f7fffff7f7fffffx4<>+0(SB)/8, $0x7f7fffff7f7fffff
-DATA c7f7fffff7f7fffffx4<>+8(SB)/8, $0x7f7fffff7f7fffff
-DATA c7f7fffff7f7fffffx4<>+16(SB)/8, $0x7f7fffff7f7fffff
-DATA c7f7fffff7f7fffffx4<>+24(SB)/8, $0x7f7fffff7f7fffff
-GLOBL c7f7fffff7f7fffffx4<>(SB), RODATA|NOPTR, $32
-
-DATA c7fc000007fc00000x4<>+0(SB)/8, $0x7fc000007fc00000
-DATA c7fc000007fc00000x4<>+8(SB)/8, $0x7fc000007fc00000
-DATA c7fc000007fc00000x4<>+16(SB)/8, $0x7fc000007fc00000
-DATA c7fc000007fc00000x4<>+24(SB)/8, $0x7fc000007fc00000
-GLOBL c7fc000007fc00000x4<>(SB), RODATA|NOPTR, $32
-
 // func clipBetweenConjugateAVX2(dstArg *float32, xArg *float32, lowerArg *float32, upperArg *float32, wArg *float32, n int, tArg float32, stream bool)
 // Requires: AVX, MMX+
 TEXT ·clipBetweenConjugateAVX2(SB), NOSPLIT, $0-53
@@ -937,7 +930,7 @@ TEXT ·clipBetweenConjugateAVX2(SB), NOSPLIT, $0-53
 	MOVQ         wArg+32(FP), R10
 	MOVQ         n+40(FP), CX
 	VXORPD       Y13, Y13, Y13
-	VBROADCASTSS c7f7fffff7f7fffffx4<>+0(SB), Y15
+	VBROADCASTSS c7f7fffff7f7fffff<>+0(SB), Y15
 	VBROADCASTSS tArg+48(FP), Y14
 	CMPQ         CX, $0x00000020
 	JGE          long
@@ -961,7 +954,7 @@ single:
 	VCMPPS       $0x11, Y2, Y3, Y4
 	VSUBPS       Y2, Y3, Y2
 	VCMPPS       $0x00, Y3, Y3, Y5
-	VBLENDVPS    Y5, Y13, Y3, Y5
+	VANDNPD      Y3, Y5, Y5
 	VBLENDVPS    Y4, Y2, Y5, Y2
 	VMOVUPS      (R9), Y4
 	VMULPS       Y4, Y1, Y1
@@ -969,7 +962,7 @@ single:
 	VSUBPS       Y1, Y3, Y1
 	VBLENDVPS    Y4, Y1, Y2, Y1
 	VCMPPS       $0x12, Y0, Y13, Y0
-	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y2
+	VBROADCASTSS c7fc000007fc00000<>+0(SB), Y2
 	VBLENDVPS    Y0, Y1, Y2, Y0
 	VMOVUPS      Y0, (DI)
 	ADDQ         $0x00000020, DI
@@ -996,7 +989,7 @@ part:
 	VCMPPS       $0x11, Y2, Y3, Y4
 	VSUBPS       Y2, Y3, Y2
 	VCMPPS       $0x00, Y3, Y3, Y5
-	VBLENDVPS    Y5, Y13, Y3, Y5
+	VANDNPD      Y3, Y5, Y5
 	VBLENDVPS    Y4, Y2, Y5, Y2
 	VMOVSS       (R9), X4
 	VMULPS       Y4, Y1, Y1
@@ -1004,7 +997,7 @@ part:
 	VSUBPS       Y1, Y3, Y1
 	VBLENDVPS    Y4, Y1, Y2, Y1
 	VCMPPS       $0x12, Y0, Y13, Y0
-	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y2
+	VBROADCASTSS c7fc000007fc00000<>+0(SB), Y2
 	VBLENDVPS    Y0, Y1, Y2, Y0
 	VMOVSS       X0, (DI)
 	ADDQ         $0x00000004, DI
@@ -1051,7 +1044,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 8 elements, 0 spills: 3 both, 4 equal, 16 fetch, 8 less, 4 lesseq, 4 max, 4 min, 12 mul, 4 put, 1 require, 12 select, 8 sub.
+	// 4 × 8 elements, 0 spills: 3 both, 4 equal, 16 fetch, 8 less, 4 lesseq, 4 max, 4 min, 12 mul, 4 put, 1 require, 8 select, 8 sub, 4 zeroor.
 	VMOVUPS   (R10), Y0
 	VCMPPS    $0x12, Y0, Y13, Y1
 	VMOVUPS   32(R10), Y2
@@ -1078,7 +1071,7 @@ unrolled:
 	VCMPPS    $0x11, Y1, Y5, Y6
 	VSUBPS    Y1, Y5, Y1
 	VCMPPS    $0x00, Y5, Y5, Y7
-	VBLENDVPS Y7, Y13, Y5, Y7
+	VANDNPD   Y5, Y7, Y7
 	VBLENDVPS Y6, Y1, Y7, Y1
 	VMOVUPS   32(R8), Y6
 	VMULPS    Y3, Y14, Y3
@@ -1089,7 +1082,7 @@ unrolled:
 	VCMPPS    $0x11, Y6, Y7, Y8
 	VSUBPS    Y6, Y7, Y6
 	VCMPPS    $0x00, Y7, Y7, Y9
-	VBLENDVPS Y9, Y13, Y7, Y9
+	VANDNPD   Y7, Y9, Y9
 	VBLENDVPS Y8, Y6, Y9, Y6
 	VMOVUPS   64(R8), Y8
 	VMOVUPS   (R9), Y9
@@ -1105,7 +1098,7 @@ unrolled:
 	VCMPPS    $0x11, Y4, Y5, Y8
 	VSUBPS    Y4, Y5, Y4
 	VCMPPS    $0x00, Y5, Y5, Y9
-	VBLENDVPS Y9, Y13, Y5, Y9
+	VANDNPD   Y5, Y9, Y9
 	VBLENDVPS Y8, Y4, Y9, Y4
 	VMOVUPS   96(R8), Y8
 	VMOVUPS   32(R9), Y9
@@ -1119,7 +1112,7 @@ unrolled:
 	VCMPPS    $0x11, Y6, Y0, Y7
 	VSUBPS    Y6, Y0, Y6
 	VCMPPS    $0x00, Y0, Y0, Y8
-	VBLENDVPS Y8, Y13, Y0, Y8
+	VANDNPD   Y0, Y8, Y8
 	VBLENDVPS Y7, Y6, Y8, Y6
 	VMOVUPS   64(R9), Y7
 	VMULPS    Y7, Y3, Y3
@@ -1147,7 +1140,7 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 3 both, 4 equal, 16 fetch, 8 less, 4 lesseq, 4 max, 4 min, 12 mul, 4 put, 1 require, 12 select, 8 sub.
+	// 4 × 8 elements, 0 spills: 3 both, 4 equal, 16 fetch, 8 less, 4 lesseq, 4 max, 4 min, 12 mul, 4 put, 1 require, 8 select, 8 sub, 4 zeroor.
 	VMOVUPS   (R10), Y0
 	VCMPPS    $0x12, Y0, Y13, Y1
 	VMOVUPS   32(R10), Y2
@@ -1174,7 +1167,7 @@ streaming:
 	VCMPPS    $0x11, Y1, Y5, Y6
 	VSUBPS    Y1, Y5, Y1
 	VCMPPS    $0x00, Y5, Y5, Y7
-	VBLENDVPS Y7, Y13, Y5, Y7
+	VANDNPD   Y5, Y7, Y7
 	VBLENDVPS Y6, Y1, Y7, Y1
 	VMOVUPS   32(R8), Y6
 	VMULPS    Y3, Y14, Y3
@@ -1185,7 +1178,7 @@ streaming:
 	VCMPPS    $0x11, Y6, Y7, Y8
 	VSUBPS    Y6, Y7, Y6
 	VCMPPS    $0x00, Y7, Y7, Y9
-	VBLENDVPS Y9, Y13, Y7, Y9
+	VANDNPD   Y7, Y9, Y9
 	VBLENDVPS Y8, Y6, Y9, Y6
 	VMOVUPS   64(R8), Y8
 	VMOVUPS   (R9), Y9
@@ -1201,7 +1194,7 @@ streaming:
 	VCMPPS    $0x11, Y4, Y5, Y8
 	VSUBPS    Y4, Y5, Y4
 	VCMPPS    $0x00, Y5, Y5, Y9
-	VBLENDVPS Y9, Y13, Y5, Y9
+	VANDNPD   Y5, Y9, Y9
 	VBLENDVPS Y8, Y4, Y9, Y4
 	VMOVUPS   96(R8), Y8
 	VMOVUPS   32(R9), Y9
@@ -1215,7 +1208,7 @@ streaming:
 	VCMPPS    $0x11, Y6, Y0, Y7
 	VSUBPS    Y6, Y0, Y6
 	VCMPPS    $0x00, Y0, Y0, Y8
-	VBLENDVPS Y8, Y13, Y0, Y8
+	VANDNPD   Y0, Y8, Y8
 	VBLENDVPS Y7, Y6, Y8, Y6
 	VMOVUPS   64(R9), Y7
 	VMULPS    Y7, Y3, Y3
@@ -1312,7 +1305,7 @@ partial:
 	VBLENDMPD      Z0, Z1, K1, Z0
 	VCVTPS2PD.Z    (R9), K5, Z1
 	VMULPD         Z1, Z0, Z0
-	VBROADCASTSD.Z c3ff0000000000000x1<>+0(SB), K5, Z1
+	VBROADCASTSD.Z c3ff0000000000000<>+0(SB), K5, Z1
 	VCMPPD         $0x11, Z1, Z27, K1
 	VMOVAPD.Z      Z0, K1, Z0
 	VADDPD         Z28, Z0, Z28
@@ -1451,7 +1444,7 @@ single:
 	VORPD       Y2, Y3, Y2
 	VMULPD      Y1, Y0, Y1
 	VCMPPD      $0x00, Y0, Y0, Y3
-	VBLENDVPD   Y3, Y11, Y0, Y0
+	VANDNPD     Y0, Y3, Y0
 	VBLENDVPD   Y2, Y0, Y1, Y0
 	VCVTPS2PD   (R9), Y1
 	VFMADD213PD Y12, Y1, Y0
@@ -1482,12 +1475,12 @@ part:
 	VORPD     Y2, Y3, Y2
 	VMULPD    Y1, Y0, Y1
 	VCMPPD    $0x00, Y0, Y0, Y3
-	VBLENDVPD Y3, Y11, Y0, Y0
+	VANDNPD   Y0, Y3, Y0
 	VBLENDVPD Y2, Y0, Y1, Y0
 	VMOVSS    (R9), X1
 	VCVTPS2PD X1, Y1
 	VMULPD    Y1, Y0, Y0
-	VMOVSD    c3ff0000000000000x4<>+0(SB), X1
+	VMOVSD    c3ff0000000000000<>+0(SB), X1
 	VCMPPD    $0x11, Y1, Y11, Y1
 	VANDPD    Y0, Y1, Y0
 	VADDPD    Y12, Y0, Y12
@@ -1521,7 +1514,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 4 elements, 0 spills: 4 either, 12 equal, 16 fetch, 4 less, 4 mul, 4 muladd, 12 select.
+	// 4 × 4 elements, 0 spills: 4 either, 12 equal, 16 fetch, 4 less, 4 mul, 4 muladd, 8 select, 4 zeroor.
 	VCVTPS2PD   (DI), Y0
 	VCMPPD      $0x11, Y0, Y11, Y1
 	VCVTPS2PD   (R8), Y2
@@ -1538,7 +1531,7 @@ unrolled:
 	VCVTPS2PD   32(DI), Y5
 	VMULPD      Y1, Y0, Y1
 	VCMPPD      $0x00, Y0, Y0, Y6
-	VBLENDVPD   Y6, Y11, Y0, Y0
+	VANDNPD     Y0, Y6, Y0
 	VBLENDVPD   Y4, Y0, Y1, Y0
 	VCMPPD      $0x11, Y5, Y11, Y1
 	VCVTPS2PD   32(R8), Y4
@@ -1550,7 +1543,7 @@ unrolled:
 	VCVTPS2PD   48(DI), Y6
 	VMULPD      Y3, Y2, Y3
 	VCMPPD      $0x00, Y2, Y2, Y7
-	VBLENDVPD   Y7, Y11, Y2, Y2
+	VANDNPD     Y2, Y7, Y2
 	VBLENDVPD   Y4, Y2, Y3, Y2
 	VCVTPS2PD   (R9), Y3
 	VFMADD213PD Y12, Y3, Y0
@@ -1564,7 +1557,7 @@ unrolled:
 	VORPD       Y3, Y4, Y3
 	VMULPD      Y1, Y5, Y1
 	VCMPPD      $0x00, Y5, Y5, Y4
-	VBLENDVPD   Y4, Y11, Y5, Y4
+	VANDNPD     Y5, Y4, Y4
 	VBLENDVPD   Y3, Y4, Y1, Y1
 	VCVTPS2PD   16(R9), Y3
 	VFMADD213PD Y13, Y3, Y2
@@ -1574,7 +1567,7 @@ unrolled:
 	VORPD       Y2, Y3, Y2
 	VMULPD      Y0, Y6, Y0
 	VCMPPD      $0x00, Y6, Y6, Y3
-	VBLENDVPD   Y3, Y11, Y6, Y3
+	VANDNPD     Y6, Y3, Y3
 	VBLENDVPD   Y2, Y3, Y0, Y0
 	VCVTPS2PD   32(R9), Y2
 	VFMADD213PD Y14, Y2, Y1
@@ -1593,11 +1586,11 @@ unrolled:
 	JGE         tail
 	JMP         done
 
-DATA c7fffffffffffffffx1<>+0(SB)/8, $0x7fffffffffffffff
-GLOBL c7fffffffffffffffx1<>(SB), RODATA|NOPTR, $8
-
-DATA c0000000000000000x1<>+0(SB)/8, $0x0000000000000000
-GLOBL c0000000000000000x1<>(SB), RODATA|NOPTR, $8
+DATA c7fffffffffffffff<>+0(SB)/8, $0x7fffffffffffffff
+DATA c7fffffffffffffff<>+8(SB)/8, $0x7fffffffffffffff
+DATA c7fffffffffffffff<>+16(SB)/8, $0x7fffffffffffffff
+DATA c7fffffffffffffff<>+24(SB)/8, $0x7fffffffffffffff
+GLOBL c7fffffffffffffff<>(SB), RODATA|NOPTR, $32
 
 // func sumProductsAVX512(xArg *float32, yArg *float32, n int, aArg float64) (sumArg float64, sizeArg float64)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
@@ -1605,7 +1598,7 @@ TEXT ·sumProductsAVX512(SB), NOSPLIT, $0-48
 	MOVQ         xArg+0(FP), DI
 	MOVQ         yArg+8(FP), SI
 	MOVQ         n+16(FP), CX
-	VBROADCASTSD c7fffffffffffffffx1<>+0(SB), Z23
+	VBROADCASTSD c7fffffffffffffff<>+0(SB), Z23
 	VXORPD       Z24, Z24, Z24
 	VXORPD       Z25, Z25, Z25
 	VXORPD       Z26, Z26, Z26
@@ -1648,8 +1641,8 @@ partial:
 	VMULPD         Z0, Z22, Z0
 	VCVTPS2PD.Z    (SI), K5, Z1
 	VMULPD         Z1, Z0, Z0
-	VBROADCASTSD.Z c3ff0000000000000x1<>+0(SB), K5, Z1
-	VCMPPD.BCST    $0x1e, c0000000000000000x1<>+0(SB), Z1, K1
+	VBROADCASTSD.Z c3ff0000000000000<>+0(SB), K5, Z1
+	VCMPPD.BCST    $0x1e, c0000000000000000<>+0(SB), Z1, K1
 	VMOVAPD.Z      Z0, K1, Z1
 	VADDPD         Z24, Z1, Z24
 	VANDPD         Z23, Z0, Z0
@@ -1731,25 +1724,13 @@ unrolled:
 	JGE         tail
 	JMP         done
 
-DATA c7fffffffffffffffx4<>+0(SB)/8, $0x7fffffffffffffff
-DATA c7fffffffffffffffx4<>+8(SB)/8, $0x7fffffffffffffff
-DATA c7fffffffffffffffx4<>+16(SB)/8, $0x7fffffffffffffff
-DATA c7fffffffffffffffx4<>+24(SB)/8, $0x7fffffffffffffff
-GLOBL c7fffffffffffffffx4<>(SB), RODATA|NOPTR, $32
-
-DATA c0000000000000000x4<>+0(SB)/8, $0x0000000000000000
-DATA c0000000000000000x4<>+8(SB)/8, $0x0000000000000000
-DATA c0000000000000000x4<>+16(SB)/8, $0x0000000000000000
-DATA c0000000000000000x4<>+24(SB)/8, $0x0000000000000000
-GLOBL c0000000000000000x4<>(SB), RODATA|NOPTR, $32
-
 // func sumProductsAVX2(xArg *float32, yArg *float32, n int, aArg float64) (sumArg float64, sizeArg float64)
 // Requires: AVX, AVX2, FMA3
 TEXT ·sumProductsAVX2(SB), NOSPLIT, $0-48
 	MOVQ         xArg+0(FP), DI
 	MOVQ         yArg+8(FP), SI
 	MOVQ         n+16(FP), CX
-	VBROADCASTSD c7fffffffffffffffx4<>+0(SB), Y7
+	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y7
 	VXORPD       Y8, Y8, Y8
 	VXORPD       Y9, Y9, Y9
 	VXORPD       Y10, Y10, Y10
@@ -1793,8 +1774,8 @@ part:
 	VMOVSS    (SI), X1
 	VCVTPS2PD X1, Y1
 	VMULPD    Y1, Y0, Y0
-	VMOVSD    c3ff0000000000000x4<>+0(SB), X1
-	VCMPPD    $0x1e, c0000000000000000x4<>+0(SB), Y1, Y1
+	VMOVSD    c3ff0000000000000<>+0(SB), X1
+	VCMPPD    $0x1e, c0000000000000000<>+0(SB), Y1, Y1
 	VANDPD    Y0, Y1, Y2
 	VADDPD    Y8, Y2, Y8
 	VANDPD    Y7, Y0, Y0

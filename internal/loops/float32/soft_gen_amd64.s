@@ -4,8 +4,11 @@
 
 #include "textflag.h"
 
-DATA c7f7fffffx1<>+0(SB)/4, $0x7f7fffff
-GLOBL c7f7fffffx1<>(SB), RODATA|NOPTR, $4
+DATA c7f7fffff7f7fffff<>+0(SB)/8, $0x7f7fffff7f7fffff
+DATA c7f7fffff7f7fffff<>+8(SB)/8, $0x7f7fffff7f7fffff
+DATA c7f7fffff7f7fffff<>+16(SB)/8, $0x7f7fffff7f7fffff
+DATA c7f7fffff7f7fffff<>+24(SB)/8, $0x7f7fffff7f7fffff
+GLOBL c7f7fffff7f7fffff<>(SB), RODATA|NOPTR, $32
 
 // func softWeightedAVX512(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, stream bool)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
@@ -14,7 +17,7 @@ TEXT ·softWeightedAVX512(SB), NOSPLIT, $0-37
 	MOVQ         xArg+8(FP), SI
 	MOVQ         wArg+16(FP), R8
 	MOVQ         n+24(FP), CX
-	VBROADCASTSS c7f7fffffx1<>+0(SB), Z31
+	VBROADCASTSS c7f7fffff7f7fffff<>+0(SB), Z31
 	VBROADCASTSS tArg+32(FP), Z30
 	CMPQ         CX, $0x00000040
 	JGE          long
@@ -174,29 +177,23 @@ streaming:
 	JGE      tail
 	JMP      done
 
-DATA c7f7fffff7f7fffffx4<>+0(SB)/8, $0x7f7fffff7f7fffff
-DATA c7f7fffff7f7fffffx4<>+8(SB)/8, $0x7f7fffff7f7fffff
-DATA c7f7fffff7f7fffffx4<>+16(SB)/8, $0x7f7fffff7f7fffff
-DATA c7f7fffff7f7fffffx4<>+24(SB)/8, $0x7f7fffff7f7fffff
-GLOBL c7f7fffff7f7fffffx4<>(SB), RODATA|NOPTR, $32
+DATA c7fffffff7fffffff<>+0(SB)/8, $0x7fffffff7fffffff
+DATA c7fffffff7fffffff<>+8(SB)/8, $0x7fffffff7fffffff
+DATA c7fffffff7fffffff<>+16(SB)/8, $0x7fffffff7fffffff
+DATA c7fffffff7fffffff<>+24(SB)/8, $0x7fffffff7fffffff
+GLOBL c7fffffff7fffffff<>(SB), RODATA|NOPTR, $32
 
-DATA c7fffffff7fffffffx4<>+0(SB)/8, $0x7fffffff7fffffff
-DATA c7fffffff7fffffffx4<>+8(SB)/8, $0x7fffffff7fffffff
-DATA c7fffffff7fffffffx4<>+16(SB)/8, $0x7fffffff7fffffff
-DATA c7fffffff7fffffffx4<>+24(SB)/8, $0x7fffffff7fffffff
-GLOBL c7fffffff7fffffffx4<>(SB), RODATA|NOPTR, $32
+DATA c8000000080000000<>+0(SB)/8, $0x8000000080000000
+DATA c8000000080000000<>+8(SB)/8, $0x8000000080000000
+DATA c8000000080000000<>+16(SB)/8, $0x8000000080000000
+DATA c8000000080000000<>+24(SB)/8, $0x8000000080000000
+GLOBL c8000000080000000<>(SB), RODATA|NOPTR, $32
 
-DATA c8000000080000000x4<>+0(SB)/8, $0x8000000080000000
-DATA c8000000080000000x4<>+8(SB)/8, $0x8000000080000000
-DATA c8000000080000000x4<>+16(SB)/8, $0x8000000080000000
-DATA c8000000080000000x4<>+24(SB)/8, $0x8000000080000000
-GLOBL c8000000080000000x4<>(SB), RODATA|NOPTR, $32
-
-DATA c3f8000003f800000x4<>+0(SB)/8, $0x3f8000003f800000
-DATA c3f8000003f800000x4<>+8(SB)/8, $0x3f8000003f800000
-DATA c3f8000003f800000x4<>+16(SB)/8, $0x3f8000003f800000
-DATA c3f8000003f800000x4<>+24(SB)/8, $0x3f8000003f800000
-GLOBL c3f8000003f800000x4<>(SB), RODATA|NOPTR, $32
+DATA c3f8000003f800000<>+0(SB)/8, $0x3f8000003f800000
+DATA c3f8000003f800000<>+8(SB)/8, $0x3f8000003f800000
+DATA c3f8000003f800000<>+16(SB)/8, $0x3f8000003f800000
+DATA c3f8000003f800000<>+24(SB)/8, $0x3f8000003f800000
+GLOBL c3f8000003f800000<>(SB), RODATA|NOPTR, $32
 
 // func softWeightedAVX2(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, stream bool)
 // Requires: AVX, FMA3, MMX+
@@ -205,10 +202,10 @@ TEXT ·softWeightedAVX2(SB), NOSPLIT, $0-37
 	MOVQ         xArg+8(FP), SI
 	MOVQ         wArg+16(FP), R8
 	MOVQ         n+24(FP), CX
-	VBROADCASTSS c7f7fffff7f7fffffx4<>+0(SB), Y12
-	VBROADCASTSS c7fffffff7fffffffx4<>+0(SB), Y13
-	VBROADCASTSS c8000000080000000x4<>+0(SB), Y14
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y15
+	VBROADCASTSS c7f7fffff7f7fffff<>+0(SB), Y12
+	VBROADCASTSS c7fffffff7fffffff<>+0(SB), Y13
+	VBROADCASTSS c8000000080000000<>+0(SB), Y14
+	VBROADCASTSS c3f8000003f800000<>+0(SB), Y15
 	VBROADCASTSS tArg+32(FP), Y11
 	CMPQ         CX, $0x00000020
 	JGE          long

@@ -136,16 +136,16 @@ func mCPValueAVX512(xArg *float64, n int, gammaArg float64, lambdaArg float64) (
 func mCPValueAVX2(xArg *float64, n int, gammaArg float64, lambdaArg float64) (sumArg float64)
 
 //go:noescape
-func sCADAVX512(dstArg *float64, xArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64, stream bool)
+func sCADAVX512(dstArg *float64, xArg *float64, n int, tArg float64, lambdaArg float64, taperArg float64, stream bool)
 
 //go:noescape
-func sCADAVX2(dstArg *float64, xArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64, stream bool)
+func sCADAVX2(dstArg *float64, xArg *float64, n int, tArg float64, lambdaArg float64, taperArg float64, stream bool)
 
 //go:noescape
-func sCADWeightedAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64)
+func sCADWeightedAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, lambdaArg float64, taperArg float64, stream bool)
 
 //go:noescape
-func sCADWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64)
+func sCADWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, lambdaArg float64, taperArg float64, stream bool)
 
 //go:noescape
 func sCADValueAVX512(xArg *float64, n int, lambdaArg float64, taperArg float64) (sumArg float64)
@@ -308,6 +308,18 @@ func divideEachAVX512(dstArg *float64, xArg *float64, dArg *float64, n int, stre
 
 //go:noescape
 func divideEachAVX2(dstArg *float64, xArg *float64, dArg *float64, n int, stream bool)
+
+//go:noescape
+func entropyAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64)
+
+//go:noescape
+func entropyAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64)
+
+//go:noescape
+func logisticAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64)
+
+//go:noescape
+func logisticAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64)
 
 //go:noescape
 func sumCappedAVX512(xArg *float64, ratesArg *float64, lowerArg *float64, upperArg *float64, n int, tArg float64, levelArg float64) (sumArg float64, sizeArg float64, slopeArg float64)

@@ -70,10 +70,10 @@ func mCPWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, lambd
 func mCPValueNEON(xArg *float64, n int, gammaArg float64, lambdaArg float64) (sumArg float64)
 
 //go:noescape
-func sCADNEON(dstArg *float64, xArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64, stream bool)
+func sCADNEON(dstArg *float64, xArg *float64, n int, tArg float64, lambdaArg float64, taperArg float64, stream bool)
 
 //go:noescape
-func sCADWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64)
+func sCADWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, lambdaArg float64, taperArg float64, stream bool)
 
 //go:noescape
 func sCADValueNEON(xArg *float64, n int, lambdaArg float64, taperArg float64) (sumArg float64)
@@ -155,6 +155,12 @@ func quantizeNEON(dstArg *float64, xArg *float64, belowArg *float64, n int, edge
 
 //go:noescape
 func divideEachNEON(dstArg *float64, xArg *float64, dArg *float64, n int, stream bool)
+
+//go:noescape
+func entropyNEON(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64)
+
+//go:noescape
+func logisticNEON(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64)
 
 //go:noescape
 func sumCappedNEON(xArg *float64, ratesArg *float64, lowerArg *float64, upperArg *float64, n int, tArg float64, levelArg float64) (sumArg float64, sizeArg float64, slopeArg float64)

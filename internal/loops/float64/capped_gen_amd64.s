@@ -4,14 +4,23 @@
 
 #include "textflag.h"
 
-DATA c7fffffffffffffffx1<>+0(SB)/8, $0x7fffffffffffffff
-GLOBL c7fffffffffffffffx1<>(SB), RODATA|NOPTR, $8
+DATA c7fffffffffffffff<>+0(SB)/8, $0x7fffffffffffffff
+DATA c7fffffffffffffff<>+8(SB)/8, $0x7fffffffffffffff
+DATA c7fffffffffffffff<>+16(SB)/8, $0x7fffffffffffffff
+DATA c7fffffffffffffff<>+24(SB)/8, $0x7fffffffffffffff
+GLOBL c7fffffffffffffff<>(SB), RODATA|NOPTR, $32
 
-DATA c3ff0000000000000x1<>+0(SB)/8, $0x3ff0000000000000
-GLOBL c3ff0000000000000x1<>(SB), RODATA|NOPTR, $8
+DATA c3ff0000000000000<>+0(SB)/8, $0x3ff0000000000000
+DATA c3ff0000000000000<>+8(SB)/8, $0x3ff0000000000000
+DATA c3ff0000000000000<>+16(SB)/8, $0x3ff0000000000000
+DATA c3ff0000000000000<>+24(SB)/8, $0x3ff0000000000000
+GLOBL c3ff0000000000000<>(SB), RODATA|NOPTR, $32
 
-DATA c0000000000000000x1<>+0(SB)/8, $0x0000000000000000
-GLOBL c0000000000000000x1<>(SB), RODATA|NOPTR, $8
+DATA c0000000000000000<>+0(SB)/8, $0x0000000000000000
+DATA c0000000000000000<>+8(SB)/8, $0x0000000000000000
+DATA c0000000000000000<>+16(SB)/8, $0x0000000000000000
+DATA c0000000000000000<>+24(SB)/8, $0x0000000000000000
+GLOBL c0000000000000000<>(SB), RODATA|NOPTR, $32
 
 // func sumCappedAVX512(xArg *float64, ratesArg *float64, lowerArg *float64, upperArg *float64, n int, tArg float64, levelArg float64) (sumArg float64, sizeArg float64, slopeArg float64)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
@@ -21,7 +30,7 @@ TEXT ·sumCappedAVX512(SB), NOSPLIT, $0-80
 	MOVQ         lowerArg+16(FP), R8
 	MOVQ         upperArg+24(FP), R9
 	MOVQ         n+32(FP), CX
-	VBROADCASTSD c7fffffffffffffffx1<>+0(SB), Z19
+	VBROADCASTSD c7fffffffffffffff<>+0(SB), Z19
 	VXORPD       Z20, Z20, Z20
 	VXORPD       Z21, Z21, Z21
 	VXORPD       Z22, Z22, Z22
@@ -85,8 +94,8 @@ partial:
 	VMOVUPD.Z      (R9), K5, Z3
 	VMULPD         Z3, Z17, Z3
 	VMINPD         Z2, Z3, Z2
-	VBROADCASTSD.Z c3ff0000000000000x1<>+0(SB), K5, Z3
-	VCMPPD.BCST    $0x1e, c0000000000000000x1<>+0(SB), Z3, K1
+	VBROADCASTSD.Z c3ff0000000000000<>+0(SB), K5, Z3
+	VCMPPD.BCST    $0x1e, c0000000000000000<>+0(SB), Z3, K1
 	VMOVAPD.Z      Z2, K1, Z3
 	VADDPD         Z20, Z3, Z20
 	VANDPD         Z19, Z2, Z3
@@ -218,24 +227,6 @@ unrolled:
 	JGE     tail
 	JMP     done
 
-DATA c3ff0000000000000x4<>+0(SB)/8, $0x3ff0000000000000
-DATA c3ff0000000000000x4<>+8(SB)/8, $0x3ff0000000000000
-DATA c3ff0000000000000x4<>+16(SB)/8, $0x3ff0000000000000
-DATA c3ff0000000000000x4<>+24(SB)/8, $0x3ff0000000000000
-GLOBL c3ff0000000000000x4<>(SB), RODATA|NOPTR, $32
-
-DATA c7fffffffffffffffx4<>+0(SB)/8, $0x7fffffffffffffff
-DATA c7fffffffffffffffx4<>+8(SB)/8, $0x7fffffffffffffff
-DATA c7fffffffffffffffx4<>+16(SB)/8, $0x7fffffffffffffff
-DATA c7fffffffffffffffx4<>+24(SB)/8, $0x7fffffffffffffff
-GLOBL c7fffffffffffffffx4<>(SB), RODATA|NOPTR, $32
-
-DATA c0000000000000000x4<>+0(SB)/8, $0x0000000000000000
-DATA c0000000000000000x4<>+8(SB)/8, $0x0000000000000000
-DATA c0000000000000000x4<>+16(SB)/8, $0x0000000000000000
-DATA c0000000000000000x4<>+24(SB)/8, $0x0000000000000000
-GLOBL c0000000000000000x4<>(SB), RODATA|NOPTR, $32
-
 // func sumCappedAVX2(xArg *float64, ratesArg *float64, lowerArg *float64, upperArg *float64, n int, tArg float64, levelArg float64) (sumArg float64, sizeArg float64, slopeArg float64)
 // Requires: AVX, AVX2, FMA3
 TEXT ·sumCappedAVX2(SB), $192-80
@@ -272,7 +263,7 @@ single:
 	VMOVUPD      (SI), Y0
 	VMULPD       32(R13), Y0, Y1
 	VMOVUPD      (DI), Y2
-	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y2, Y1
+	VFNMADD132PD c3ff0000000000000<>+0(SB), Y2, Y1
 	VMOVUPD      (R8), Y2
 	VMULPD       (R13), Y2, Y2
 	VMAXPD       Y1, Y2, Y2
@@ -280,7 +271,7 @@ single:
 	VMULPD       (R13), Y3, Y3
 	VMINPD       Y2, Y3, Y2
 	VADDPD       Y7, Y2, Y7
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y3
+	VANDPD       c7fffffffffffffff<>+0(SB), Y2, Y3
 	VADDPD       Y10, Y3, Y10
 	VCMPPD       $0x00, Y1, Y2, Y1
 	VANDPD       Y0, Y1, Y0
@@ -301,18 +292,18 @@ part:
 	VMOVSD       (SI), X0
 	VMULPD       32(R13), Y0, Y1
 	VMOVSD       (DI), X2
-	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y2, Y1
+	VFNMADD132PD c3ff0000000000000<>+0(SB), Y2, Y1
 	VMOVSD       (R8), X2
 	VMULPD       (R13), Y2, Y2
 	VMAXPD       Y1, Y2, Y2
 	VMOVSD       (R9), X3
 	VMULPD       (R13), Y3, Y3
 	VMINPD       Y2, Y3, Y2
-	VMOVSD       c3ff0000000000000x4<>+0(SB), X3
-	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y3, Y3
+	VMOVSD       c3ff0000000000000<>+0(SB), X3
+	VCMPPD       $0x1e, c0000000000000000<>+0(SB), Y3, Y3
 	VANDPD       Y2, Y3, Y4
 	VADDPD       Y7, Y4, Y7
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y4
+	VANDPD       c7fffffffffffffff<>+0(SB), Y2, Y4
 	VANDPD       Y4, Y3, Y4
 	VADDPD       Y10, Y4, Y10
 	VCMPPD       $0x00, Y1, Y2, Y1
@@ -366,13 +357,13 @@ unrolled:
 	VMOVUPD      (SI), Y0
 	VMULPD       32(R13), Y0, Y1
 	VMOVUPD      (DI), Y2
-	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y2, Y1
+	VFNMADD132PD c3ff0000000000000<>+0(SB), Y2, Y1
 	VMOVUPD      32(SI), Y2
 	VMOVUPD      (R8), Y3
 	VMULPD       32(R13), Y2, Y4
 	VMULPD       (R13), Y3, Y3
 	VMOVUPD      32(DI), Y5
-	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y5, Y4
+	VFNMADD132PD c3ff0000000000000<>+0(SB), Y5, Y4
 	VMAXPD       Y1, Y3, Y3
 	VMOVUPD      (R9), Y5
 	VMULPD       (R13), Y5, Y5
@@ -384,7 +375,7 @@ unrolled:
 	VMULPD       (R13), Y6, Y6
 	VMOVAPD      Y5, 96(R13)
 	VMOVUPD      64(DI), Y5
-	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y5, Y2
+	VFNMADD132PD c3ff0000000000000<>+0(SB), Y5, Y2
 	VMAXPD       Y4, Y6, Y5
 	VADDPD       Y7, Y3, Y7
 	VMOVUPD      32(R9), Y6
@@ -393,20 +384,20 @@ unrolled:
 	VMOVUPD      64(R8), Y6
 	VMULPD       (R13), Y6, Y6
 	VMOVAPD      Y4, 128(R13)
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y3, Y4
+	VANDPD       c7fffffffffffffff<>+0(SB), Y3, Y4
 	VADDPD       Y10, Y4, Y10
 	VMAXPD       Y2, Y6, Y4
 	VADDPD       Y8, Y5, Y8
 	VMOVUPD      64(R9), Y6
 	VMULPD       (R13), Y6, Y6
 	VMINPD       Y4, Y6, Y4
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y5, Y6
+	VANDPD       c7fffffffffffffff<>+0(SB), Y5, Y6
 	VADDPD       Y11, Y6, Y11
 	VCMPPD       $0x00, Y1, Y3, Y1
 	VANDPD       Y0, Y1, Y0
 	VADDPD       Y0, Y13, Y13
 	VADDPD       Y9, Y4, Y9
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y4, Y0
+	VANDPD       c7fffffffffffffff<>+0(SB), Y4, Y0
 	VADDPD       Y12, Y0, Y12
 	VCMPPD       $0x00, 128(R13), Y5, Y0
 	VMOVAPD      64(R13), Y1

@@ -18,9 +18,9 @@ TEXT ·poissonLossNEON(SB), NOSPLIT, $0-56
 	FMOVQ 32(R12), F14
 	FMOVQ 48(R12), F15
 	FMOVQ 64(R12), F16
-	VMOVI $0, V17.B16
-	FMOVQ 80(R12), F18
-	FMOVQ 96(R12), F19
+	FMOVQ 80(R12), F17
+	FMOVQ 96(R12), F18
+	VMOVI $0, V19.B16
 	FMOVQ 112(R12), F20
 	FMOVQ 128(R12), F21
 	FMOVQ 144(R12), F22
@@ -49,15 +49,11 @@ single:
 	VBSL V1.B16, V13.B16, V2.B16
 	WORD $0x6e6edc41 // fmul v1.2d, v2.2d, v14.2d
 	WORD $0x4e618821 // frintn v1.2d, v1.2d
-	WORD $0x4ef2cc22 // fmls v2.2d, v1.2d, v18.2d
-	WORD $0x4ef3cc22 // fmls v2.2d, v1.2d, v19.2d
+	WORD $0x4ef4cc22 // fmls v2.2d, v1.2d, v20.2d
+	WORD $0x4ef5cc22 // fmls v2.2d, v1.2d, v21.2d
 	WORD $0x6e6edc42 // fmul v2.2d, v2.2d, v14.2d
-	VMOV V21.B16, V3.B16
-	WORD $0x4e62ce83 // fmla v3.2d, v20.2d, v2.2d
-	VMOV V22.B16, V4.B16
-	WORD $0x4e62cc64 // fmla v4.2d, v3.2d, v2.2d
 	VMOV V23.B16, V3.B16
-	WORD $0x4e62cc83 // fmla v3.2d, v4.2d, v2.2d
+	WORD $0x4e62cec3 // fmla v3.2d, v22.2d, v2.2d
 	VMOV V24.B16, V4.B16
 	WORD $0x4e62cc64 // fmla v4.2d, v3.2d, v2.2d
 	VMOV V25.B16, V3.B16
@@ -74,25 +70,29 @@ single:
 	WORD $0x4e62cc64 // fmla v4.2d, v3.2d, v2.2d
 	FMOVQ 288(R12), F3
 	WORD $0x4e62cc83 // fmla v3.2d, v4.2d, v2.2d
-	WORD $0x6e6fdc22 // fmul v2.2d, v1.2d, v15.2d
+	FMOVQ 304(R12), F4
+	WORD $0x4e62cc64 // fmla v4.2d, v3.2d, v2.2d
+	FMOVQ 320(R12), F3
+	WORD $0x4e62cc83 // fmla v3.2d, v4.2d, v2.2d
+	WORD $0x6ee1e5e2 // fcmgt v2.2d, v15.2d, v1.2d
+	VBSL V1.B16, V15.B16, V2.B16
+	WORD $0x6ef0e441 // fcmgt v1.2d, v2.2d, v16.2d
+	VBSL V2.B16, V16.B16, V1.B16
+	WORD $0x6e71dc22 // fmul v2.2d, v1.2d, v17.2d
 	WORD $0x4e618842 // frintn v2.2d, v2.2d
-	WORD $0x4e70d444 // fadd v4.2d, v2.2d, v16.2d
+	WORD $0x4e72d444 // fadd v4.2d, v2.2d, v18.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
 	WORD $0x4ee2d421 // fsub v1.2d, v1.2d, v2.2d
-	WORD $0x4e70d421 // fadd v1.2d, v1.2d, v16.2d
+	WORD $0x4e72d421 // fadd v1.2d, v1.2d, v18.2d
 	VSHL $52, V1.D2, V1.D2
 	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
 	FMOVQ 0(R2), F2
 	WORD $0x4ee2d421 // fsub v1.2d, v1.2d, v2.2d
 	FMOVQ 0(R3), F3
 	WORD $0x4ee3d400 // fsub v0.2d, v0.2d, v3.2d
-	FMOVQ 304(R12), F3
-	FMOVQ 320(R12), F4
-	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
-	FMOVQ 336(R12), F4
-	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
-	FMOVQ 352(R12), F3
+	FMOVQ 336(R12), F3
+	FMOVQ 352(R12), F4
 	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
 	FMOVQ 368(R12), F4
 	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
@@ -100,21 +100,25 @@ single:
 	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
 	FMOVQ 400(R12), F4
 	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
-	VMOV V15.B16, V3.B16
+	FMOVQ 416(R12), F3
+	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
+	FMOVQ 432(R12), F4
+	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
+	VMOV V17.B16, V3.B16
 	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
 	WORD $0x6e60dc44 // fmul v4.2d, v2.2d, v0.2d
 	WORD $0x6e60dc85 // fmul v5.2d, v4.2d, v0.2d
 	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
 	WORD $0x4e63d485 // fadd v5.2d, v4.2d, v3.2d
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 416(R12), F6
+	FMOVQ 448(R12), F6
 	WORD $0x6ee0e4c0 // fcmgt v0.2d, v6.2d, v0.2d
-	WORD $0x6ef1e442 // fcmgt v2.2d, v2.2d, v17.2d
+	WORD $0x6ef3e442 // fcmgt v2.2d, v2.2d, v19.2d
 	VAND V0.B16, V2.B16, V0.B16
 	VBIF V0.B16, V1.B16, V5.B16
 	FMOVQ 0(R4), F2
 	WORD $0x6e65dc45 // fmul v5.2d, v2.2d, v5.2d
-	WORD $0x6ef1e446 // fcmgt v6.2d, v2.2d, v17.2d
+	WORD $0x6ef3e446 // fcmgt v6.2d, v2.2d, v19.2d
 	VAND V5.B16, V6.B16, V5.B16
 	WORD $0x4ee4d421 // fsub v1.2d, v1.2d, v4.2d
 	VBSL V1.B16, V3.B16, V0.B16
@@ -141,15 +145,11 @@ part:
 	VBSL V1.B16, V13.B16, V2.B16
 	WORD $0x6e6edc41 // fmul v1.2d, v2.2d, v14.2d
 	WORD $0x4e618821 // frintn v1.2d, v1.2d
-	WORD $0x4ef2cc22 // fmls v2.2d, v1.2d, v18.2d
-	WORD $0x4ef3cc22 // fmls v2.2d, v1.2d, v19.2d
+	WORD $0x4ef4cc22 // fmls v2.2d, v1.2d, v20.2d
+	WORD $0x4ef5cc22 // fmls v2.2d, v1.2d, v21.2d
 	WORD $0x6e6edc42 // fmul v2.2d, v2.2d, v14.2d
-	VMOV V21.B16, V3.B16
-	WORD $0x4e62ce83 // fmla v3.2d, v20.2d, v2.2d
-	VMOV V22.B16, V4.B16
-	WORD $0x4e62cc64 // fmla v4.2d, v3.2d, v2.2d
 	VMOV V23.B16, V3.B16
-	WORD $0x4e62cc83 // fmla v3.2d, v4.2d, v2.2d
+	WORD $0x4e62cec3 // fmla v3.2d, v22.2d, v2.2d
 	VMOV V24.B16, V4.B16
 	WORD $0x4e62cc64 // fmla v4.2d, v3.2d, v2.2d
 	VMOV V25.B16, V3.B16
@@ -166,25 +166,29 @@ part:
 	WORD $0x4e62cc64 // fmla v4.2d, v3.2d, v2.2d
 	FMOVQ 288(R12), F3
 	WORD $0x4e62cc83 // fmla v3.2d, v4.2d, v2.2d
-	WORD $0x6e6fdc22 // fmul v2.2d, v1.2d, v15.2d
+	FMOVQ 304(R12), F4
+	WORD $0x4e62cc64 // fmla v4.2d, v3.2d, v2.2d
+	FMOVQ 320(R12), F3
+	WORD $0x4e62cc83 // fmla v3.2d, v4.2d, v2.2d
+	WORD $0x6ee1e5e2 // fcmgt v2.2d, v15.2d, v1.2d
+	VBSL V1.B16, V15.B16, V2.B16
+	WORD $0x6ef0e441 // fcmgt v1.2d, v2.2d, v16.2d
+	VBSL V2.B16, V16.B16, V1.B16
+	WORD $0x6e71dc22 // fmul v2.2d, v1.2d, v17.2d
 	WORD $0x4e618842 // frintn v2.2d, v2.2d
-	WORD $0x4e70d444 // fadd v4.2d, v2.2d, v16.2d
+	WORD $0x4e72d444 // fadd v4.2d, v2.2d, v18.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
 	WORD $0x4ee2d421 // fsub v1.2d, v1.2d, v2.2d
-	WORD $0x4e70d421 // fadd v1.2d, v1.2d, v16.2d
+	WORD $0x4e72d421 // fadd v1.2d, v1.2d, v18.2d
 	VSHL $52, V1.D2, V1.D2
 	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
 	FMOVD 0(R2), F2
 	WORD $0x4ee2d421 // fsub v1.2d, v1.2d, v2.2d
 	FMOVD 0(R3), F3
 	WORD $0x4ee3d400 // fsub v0.2d, v0.2d, v3.2d
-	FMOVQ 304(R12), F3
-	FMOVQ 320(R12), F4
-	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
-	FMOVQ 336(R12), F4
-	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
-	FMOVQ 352(R12), F3
+	FMOVQ 336(R12), F3
+	FMOVQ 352(R12), F4
 	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
 	FMOVQ 368(R12), F4
 	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
@@ -192,28 +196,32 @@ part:
 	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
 	FMOVQ 400(R12), F4
 	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
-	VMOV V15.B16, V3.B16
+	FMOVQ 416(R12), F3
+	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
+	FMOVQ 432(R12), F4
+	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
+	VMOV V17.B16, V3.B16
 	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
 	WORD $0x6e60dc44 // fmul v4.2d, v2.2d, v0.2d
 	WORD $0x6e60dc85 // fmul v5.2d, v4.2d, v0.2d
 	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
 	WORD $0x4e63d485 // fadd v5.2d, v4.2d, v3.2d
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 416(R12), F6
+	FMOVQ 448(R12), F6
 	WORD $0x6ee0e4c0 // fcmgt v0.2d, v6.2d, v0.2d
-	WORD $0x6ef1e442 // fcmgt v2.2d, v2.2d, v17.2d
+	WORD $0x6ef3e442 // fcmgt v2.2d, v2.2d, v19.2d
 	VAND V0.B16, V2.B16, V0.B16
 	VBIF V0.B16, V1.B16, V5.B16
 	FMOVD 0(R4), F2
 	WORD $0x6e65dc45 // fmul v5.2d, v2.2d, v5.2d
-	WORD $0x6ef1e446 // fcmgt v6.2d, v2.2d, v17.2d
+	WORD $0x6ef3e446 // fcmgt v6.2d, v2.2d, v19.2d
 	VAND V5.B16, V6.B16, V5.B16
 	WORD $0x4ee4d421 // fsub v1.2d, v1.2d, v4.2d
 	VBSL V1.B16, V3.B16, V0.B16
 	WORD $0x6e60dc40 // fmul v0.2d, v2.2d, v0.2d
 	VAND V0.B16, V6.B16, V0.B16
 	FMOVD $(1.0), F1
-	WORD $0x6ef1e421 // fcmgt v1.2d, v1.2d, v17.2d
+	WORD $0x6ef3e421 // fcmgt v1.2d, v1.2d, v19.2d
 	VAND V0.B16, V1.B16, V0.B16
 	WORD $0x4e7ed41e // fadd v30.2d, v0.2d, v30.2d
 	FMOVD F5, 0(R0)
@@ -238,7 +246,7 @@ resume:
 	CMP $4, R8
 	BLT tail
 unrolled:
-	// 2 × 2 elements, 0 spills: 2 abs, 8 add, 2 both, 8 fetch, 10 less, 20 mul, 36 muladd, 4 negmuladd, 4 orzero, 2 put, 4 round, 8 select, 4 shiftleft, 8 sub.
+	// 2 × 2 elements, 0 spills: 2 abs, 8 add, 2 both, 8 fetch, 14 less, 20 mul, 36 muladd, 4 negmuladd, 4 orzero, 2 put, 4 round, 12 select, 4 shiftleft, 8 sub.
 	FMOVQ 0(R1), F0
 	WORD $0x6ee0e581 // fcmgt v1.2d, v12.2d, v0.2d
 	VBSL V0.B16, V12.B16, V1.B16
@@ -251,48 +259,44 @@ unrolled:
 	WORD $0x4e618884 // frintn v4.2d, v4.2d
 	WORD $0x6eede465 // fcmgt v5.2d, v3.2d, v13.2d
 	VBSL V3.B16, V13.B16, V5.B16
-	WORD $0x4ef2cc82 // fmls v2.2d, v4.2d, v18.2d
-	WORD $0x4ef3cc82 // fmls v2.2d, v4.2d, v19.2d
+	WORD $0x4ef4cc82 // fmls v2.2d, v4.2d, v20.2d
+	WORD $0x4ef5cc82 // fmls v2.2d, v4.2d, v21.2d
 	WORD $0x6e6edca3 // fmul v3.2d, v5.2d, v14.2d
 	WORD $0x6e6edc42 // fmul v2.2d, v2.2d, v14.2d
 	WORD $0x4e618863 // frintn v3.2d, v3.2d
-	VMOV V21.B16, V6.B16
-	WORD $0x4e62ce86 // fmla v6.2d, v20.2d, v2.2d
-	WORD $0x4ef2cc65 // fmls v5.2d, v3.2d, v18.2d
-	VMOV V22.B16, V7.B16
-	WORD $0x4e62ccc7 // fmla v7.2d, v6.2d, v2.2d
-	WORD $0x4ef3cc65 // fmls v5.2d, v3.2d, v19.2d
 	VMOV V23.B16, V6.B16
-	WORD $0x4e62cce6 // fmla v6.2d, v7.2d, v2.2d
-	WORD $0x6e6edca5 // fmul v5.2d, v5.2d, v14.2d
+	WORD $0x4e62cec6 // fmla v6.2d, v22.2d, v2.2d
+	WORD $0x4ef4cc65 // fmls v5.2d, v3.2d, v20.2d
 	VMOV V24.B16, V7.B16
 	WORD $0x4e62ccc7 // fmla v7.2d, v6.2d, v2.2d
-	VMOV V21.B16, V6.B16
-	WORD $0x4e65ce86 // fmla v6.2d, v20.2d, v5.2d
-	VMOV V25.B16, V8.B16
-	WORD $0x4e62cce8 // fmla v8.2d, v7.2d, v2.2d
-	VMOV V22.B16, V7.B16
-	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	VMOV V26.B16, V6.B16
-	WORD $0x4e62cd06 // fmla v6.2d, v8.2d, v2.2d
-	VMOV V23.B16, V8.B16
-	WORD $0x4e65cce8 // fmla v8.2d, v7.2d, v5.2d
-	VMOV V27.B16, V7.B16
-	WORD $0x4e62ccc7 // fmla v7.2d, v6.2d, v2.2d
-	VMOV V28.B16, V6.B16
+	WORD $0x4ef5cc65 // fmls v5.2d, v3.2d, v21.2d
+	VMOV V25.B16, V6.B16
 	WORD $0x4e62cce6 // fmla v6.2d, v7.2d, v2.2d
+	WORD $0x6e6edca5 // fmul v5.2d, v5.2d, v14.2d
+	VMOV V26.B16, V7.B16
+	WORD $0x4e62ccc7 // fmla v7.2d, v6.2d, v2.2d
+	VMOV V23.B16, V6.B16
+	WORD $0x4e65cec6 // fmla v6.2d, v22.2d, v5.2d
+	VMOV V27.B16, V8.B16
+	WORD $0x4e62cce8 // fmla v8.2d, v7.2d, v2.2d
+	VMOV V24.B16, V7.B16
+	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
+	VMOV V28.B16, V6.B16
+	WORD $0x4e62cd06 // fmla v6.2d, v8.2d, v2.2d
+	VMOV V25.B16, V8.B16
+	WORD $0x4e65cce8 // fmla v8.2d, v7.2d, v5.2d
 	VMOV V29.B16, V7.B16
 	WORD $0x4e62ccc7 // fmla v7.2d, v6.2d, v2.2d
 	FMOVQ 272(R12), F6
 	WORD $0x4e62cce6 // fmla v6.2d, v7.2d, v2.2d
 	FMOVQ 288(R12), F7
 	WORD $0x4e62ccc7 // fmla v7.2d, v6.2d, v2.2d
-	VMOV V24.B16, V2.B16
-	WORD $0x4e65cd02 // fmla v2.2d, v8.2d, v5.2d
-	VMOV V25.B16, V6.B16
-	WORD $0x4e65cc46 // fmla v6.2d, v2.2d, v5.2d
+	FMOVQ 304(R12), F6
+	WORD $0x4e62cce6 // fmla v6.2d, v7.2d, v2.2d
+	FMOVQ 320(R12), F7
+	WORD $0x4e62ccc7 // fmla v7.2d, v6.2d, v2.2d
 	VMOV V26.B16, V2.B16
-	WORD $0x4e65ccc2 // fmla v2.2d, v6.2d, v5.2d
+	WORD $0x4e65cd02 // fmla v2.2d, v8.2d, v5.2d
 	VMOV V27.B16, V6.B16
 	WORD $0x4e65cc46 // fmla v6.2d, v2.2d, v5.2d
 	VMOV V28.B16, V2.B16
@@ -303,96 +307,108 @@ unrolled:
 	WORD $0x4e65ccc2 // fmla v2.2d, v6.2d, v5.2d
 	FMOVQ 288(R12), F6
 	WORD $0x4e65cc46 // fmla v6.2d, v2.2d, v5.2d
-	WORD $0x6e6fdc82 // fmul v2.2d, v4.2d, v15.2d
-	WORD $0x4e618842 // frintn v2.2d, v2.2d
-	WORD $0x4e70d445 // fadd v5.2d, v2.2d, v16.2d
+	FMOVQ 304(R12), F2
+	WORD $0x4e65ccc2 // fmla v2.2d, v6.2d, v5.2d
+	FMOVQ 320(R12), F6
+	WORD $0x4e65cc46 // fmla v6.2d, v2.2d, v5.2d
+	WORD $0x6ee4e5e2 // fcmgt v2.2d, v15.2d, v4.2d
+	VBSL V4.B16, V15.B16, V2.B16
+	WORD $0x6ef0e444 // fcmgt v4.2d, v2.2d, v16.2d
+	VBSL V2.B16, V16.B16, V4.B16
+	WORD $0x6ee3e5e2 // fcmgt v2.2d, v15.2d, v3.2d
+	VBSL V3.B16, V15.B16, V2.B16
+	WORD $0x6e71dc83 // fmul v3.2d, v4.2d, v17.2d
+	WORD $0x4e618863 // frintn v3.2d, v3.2d
+	WORD $0x4e72d465 // fadd v5.2d, v3.2d, v18.2d
 	VSHL $52, V5.D2, V5.D2
 	WORD $0x6e65dce5 // fmul v5.2d, v7.2d, v5.2d
-	WORD $0x4ee2d482 // fsub v2.2d, v4.2d, v2.2d
-	WORD $0x6e6fdc64 // fmul v4.2d, v3.2d, v15.2d
-	WORD $0x4e618884 // frintn v4.2d, v4.2d
-	WORD $0x4e70d487 // fadd v7.2d, v4.2d, v16.2d
+	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
+	WORD $0x6ef0e444 // fcmgt v4.2d, v2.2d, v16.2d
+	VBSL V2.B16, V16.B16, V4.B16
+	WORD $0x6e71dc82 // fmul v2.2d, v4.2d, v17.2d
+	WORD $0x4e618842 // frintn v2.2d, v2.2d
+	WORD $0x4e72d447 // fadd v7.2d, v2.2d, v18.2d
 	VSHL $52, V7.D2, V7.D2
 	WORD $0x6e67dcc6 // fmul v6.2d, v6.2d, v7.2d
-	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	WORD $0x4e70d442 // fadd v2.2d, v2.2d, v16.2d
-	VSHL $52, V2.D2, V2.D2
-	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
-	FMOVQ 0(R2), F4
-	WORD $0x4e70d463 // fadd v3.2d, v3.2d, v16.2d
+	WORD $0x4ee2d482 // fsub v2.2d, v4.2d, v2.2d
+	WORD $0x4e72d463 // fadd v3.2d, v3.2d, v18.2d
 	VSHL $52, V3.D2, V3.D2
-	WORD $0x6e63dcc3 // fmul v3.2d, v6.2d, v3.2d
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
+	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
+	FMOVQ 0(R2), F4
+	WORD $0x4e72d442 // fadd v2.2d, v2.2d, v18.2d
+	VSHL $52, V2.D2, V2.D2
+	WORD $0x6e62dcc2 // fmul v2.2d, v6.2d, v2.2d
+	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
 	FMOVQ 0(R3), F5
 	WORD $0x4ee5d400 // fsub v0.2d, v0.2d, v5.2d
 	FMOVQ 16(R2), F5
-	FMOVQ 304(R12), F6
-	FMOVQ 320(R12), F7
+	FMOVQ 336(R12), F6
+	FMOVQ 352(R12), F7
 	WORD $0x4e60cce6 // fmla v6.2d, v7.2d, v0.2d
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
-	FMOVQ 336(R12), F8
+	WORD $0x4ee5d442 // fsub v2.2d, v2.2d, v5.2d
+	FMOVQ 368(R12), F8
 	WORD $0x4e60ccc8 // fmla v8.2d, v6.2d, v0.2d
 	FMOVQ 16(R3), F6
 	WORD $0x4ee6d421 // fsub v1.2d, v1.2d, v6.2d
-	FMOVQ 352(R12), F6
+	FMOVQ 384(R12), F6
 	WORD $0x4e60cd06 // fmla v6.2d, v8.2d, v0.2d
-	FMOVQ 368(R12), F8
+	FMOVQ 400(R12), F8
 	WORD $0x4e60ccc8 // fmla v8.2d, v6.2d, v0.2d
-	FMOVQ 304(R12), F6
+	FMOVQ 336(R12), F6
 	WORD $0x4e61cce6 // fmla v6.2d, v7.2d, v1.2d
-	FMOVQ 384(R12), F7
+	FMOVQ 416(R12), F7
 	WORD $0x4e60cd07 // fmla v7.2d, v8.2d, v0.2d
-	FMOVQ 336(R12), F8
+	FMOVQ 368(R12), F8
 	WORD $0x4e61ccc8 // fmla v8.2d, v6.2d, v1.2d
-	FMOVQ 400(R12), F6
+	FMOVQ 432(R12), F6
 	WORD $0x4e60cce6 // fmla v6.2d, v7.2d, v0.2d
-	FMOVQ 352(R12), F7
+	FMOVQ 384(R12), F7
 	WORD $0x4e61cd07 // fmla v7.2d, v8.2d, v1.2d
-	VMOV V15.B16, V8.B16
+	VMOV V17.B16, V8.B16
 	WORD $0x4e60ccc8 // fmla v8.2d, v6.2d, v0.2d
-	FMOVQ 368(R12), F6
+	FMOVQ 400(R12), F6
 	WORD $0x4e61cce6 // fmla v6.2d, v7.2d, v1.2d
 	WORD $0x6e60dc87 // fmul v7.2d, v4.2d, v0.2d
-	FMOVQ 384(R12), F9
+	FMOVQ 416(R12), F9
 	WORD $0x4e61ccc9 // fmla v9.2d, v6.2d, v1.2d
 	WORD $0x6e60dce6 // fmul v6.2d, v7.2d, v0.2d
 	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
-	FMOVQ 400(R12), F8
+	FMOVQ 432(R12), F8
 	WORD $0x4e61cd28 // fmla v8.2d, v9.2d, v1.2d
-	VMOV V15.B16, V9.B16
+	VMOV V17.B16, V9.B16
 	WORD $0x4e61cd09 // fmla v9.2d, v8.2d, v1.2d
 	WORD $0x4e66d4e8 // fadd v8.2d, v7.2d, v6.2d
 	WORD $0x6e61dcaa // fmul v10.2d, v5.2d, v1.2d
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
 	WORD $0x6e61dd4b // fmul v11.2d, v10.2d, v1.2d
 	WORD $0x6e69dd69 // fmul v9.2d, v11.2d, v9.2d
-	FMOVQ 416(R12), F11
+	FMOVQ 448(R12), F11
 	WORD $0x6ee0e560 // fcmgt v0.2d, v11.2d, v0.2d
-	WORD $0x6ef1e484 // fcmgt v4.2d, v4.2d, v17.2d
+	WORD $0x6ef3e484 // fcmgt v4.2d, v4.2d, v19.2d
 	VAND V0.B16, V4.B16, V0.B16
 	WORD $0x4e69d544 // fadd v4.2d, v10.2d, v9.2d
 	WORD $0x4ee0f821 // fabs v1.2d, v1.2d
-	VBIF V0.B16, V2.B16, V8.B16
+	VBIF V0.B16, V3.B16, V8.B16
 	WORD $0x6ee1e561 // fcmgt v1.2d, v11.2d, v1.2d
-	WORD $0x6ef1e4a5 // fcmgt v5.2d, v5.2d, v17.2d
+	WORD $0x6ef3e4a5 // fcmgt v5.2d, v5.2d, v19.2d
 	VAND V1.B16, V5.B16, V1.B16
 	FMOVQ 0(R4), F5
 	WORD $0x6e68dca8 // fmul v8.2d, v5.2d, v8.2d
-	WORD $0x6ef1e4ab // fcmgt v11.2d, v5.2d, v17.2d
+	WORD $0x6ef3e4ab // fcmgt v11.2d, v5.2d, v19.2d
 	VAND V8.B16, V11.B16, V8.B16
-	WORD $0x4ee7d442 // fsub v2.2d, v2.2d, v7.2d
-	VBSL V2.B16, V6.B16, V0.B16
-	VBIF V1.B16, V3.B16, V4.B16
-	FMOVQ 16(R4), F2
-	WORD $0x6e64dc44 // fmul v4.2d, v2.2d, v4.2d
-	WORD $0x6ef1e446 // fcmgt v6.2d, v2.2d, v17.2d
+	WORD $0x4ee7d463 // fsub v3.2d, v3.2d, v7.2d
+	VBSL V3.B16, V6.B16, V0.B16
+	VBIF V1.B16, V2.B16, V4.B16
+	FMOVQ 16(R4), F3
+	WORD $0x6e64dc64 // fmul v4.2d, v3.2d, v4.2d
+	WORD $0x6ef3e466 // fcmgt v6.2d, v3.2d, v19.2d
 	VAND V4.B16, V6.B16, V4.B16
-	WORD $0x4eead463 // fsub v3.2d, v3.2d, v10.2d
-	VBSL V3.B16, V9.B16, V1.B16
+	WORD $0x4eead442 // fsub v2.2d, v2.2d, v10.2d
+	VBSL V2.B16, V9.B16, V1.B16
 	WORD $0x6e60dca0 // fmul v0.2d, v5.2d, v0.2d
 	VAND V0.B16, V11.B16, V0.B16
 	WORD $0x4e60d7de // fadd v30.2d, v30.2d, v0.2d
-	WORD $0x6e61dc40 // fmul v0.2d, v2.2d, v1.2d
+	WORD $0x6e61dc60 // fmul v0.2d, v3.2d, v1.2d
 	VAND V0.B16, V6.B16, V0.B16
 	WORD $0x4e60d7ff // fadd v31.2d, v31.2d, v0.2d
 	FMOVQ F8, 0(R0)
@@ -417,11 +433,11 @@ TEXT ·countDualNEON(SB), NOSPLIT, $0-40
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
 	VMOVI $0, V24.B16
-	FMOVQ 288(R12), F25
-	FMOVQ 432(R12), F26
-	FMOVQ 448(R12), F27
-	FMOVQ 464(R12), F28
-	FMOVQ 480(R12), F29
+	FMOVQ 320(R12), F25
+	FMOVQ 464(R12), F26
+	FMOVQ 480(R12), F27
+	FMOVQ 496(R12), F28
+	FMOVQ 512(R12), F29
 	VMOVI $0, V30.B16
 	VMOVI $0, V31.B16
 	CMP $4, R8
@@ -448,20 +464,16 @@ single:
 	WORD $0x6e67dca7 // fmul v7.2d, v5.2d, v7.2d
 	VAND V29.B16, V7.B16, V8.B16
 	VORR V25.B16, V8.B16, V8.B16
-	FMOVQ 496(R12), F9
+	FMOVQ 528(R12), F9
 	WORD $0x6e69e509 // fcmge v9.2d, v8.2d, v9.2d
-	FMOVQ 512(R12), F10
+	FMOVQ 544(R12), F10
 	VBIF V9.B16, V25.B16, V10.B16
 	WORD $0x4eead50b // fsub v11.2d, v8.2d, v10.2d
 	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
 	WORD $0x6e68fd68 // fdiv v8.2d, v11.2d, v8.2d
 	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
-	FMOVQ 528(R12), F11
-	FMOVQ 544(R12), F12
-	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
-	FMOVQ 560(R12), F12
-	WORD $0x4e6acd6c // fmla v12.2d, v11.2d, v10.2d
-	FMOVQ 576(R12), F11
+	FMOVQ 560(R12), F11
+	FMOVQ 576(R12), F12
 	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
 	FMOVQ 592(R12), F12
 	WORD $0x4e6acd6c // fmla v12.2d, v11.2d, v10.2d
@@ -471,13 +483,17 @@ single:
 	WORD $0x4e6acd6c // fmla v12.2d, v11.2d, v10.2d
 	FMOVQ 640(R12), F11
 	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
+	FMOVQ 656(R12), F12
+	WORD $0x4e6acd6c // fmla v12.2d, v11.2d, v10.2d
+	FMOVQ 672(R12), F11
+	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
 	VMOV V24.B16, V10.B16
 	WORD $0x4e6bcd0a // fmla v10.2d, v8.2d, v11.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 656(R12), F8
+	FMOVQ 688(R12), F8
 	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 64(R12), F8
-	FMOVQ 672(R12), F11
+	FMOVQ 96(R12), F8
+	FMOVQ 704(R12), F11
 	VBSL V8.B16, V11.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
 	WORD $0x6e65e747 // fcmge v7.2d, v26.2d, v5.2d
@@ -485,11 +501,11 @@ single:
 	VAND V25.B16, V9.B16, V6.B16
 	WORD $0x4e66d4e6 // fadd v6.2d, v7.2d, v6.2d
 	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
-	FMOVQ 272(R12), F7
+	FMOVQ 304(R12), F7
 	WORD $0x6e67dcc6 // fmul v6.2d, v6.2d, v7.2d
 	WORD $0x4e78e4a7 // fcmeq v7.2d, v5.2d, v24.2d
-	FMOVQ 688(R12), F8
-	FMOVQ 704(R12), F9
+	FMOVQ 720(R12), F8
+	FMOVQ 736(R12), F9
 	VBSL V8.B16, V9.B16, V7.B16
 	WORD $0x6ef8e4a8 // fcmgt v8.2d, v5.2d, v24.2d
 	VBIF V8.B16, V7.B16, V6.B16
@@ -499,9 +515,9 @@ single:
 	WORD $0x6ee0f922 // fneg v2.2d, v9.2d
 	VAND V2.B16, V4.B16, V2.B16
 	WORD $0x4e66cc62 // fmla v2.2d, v3.2d, v6.2d
-	FMOVQ 720(R12), F3
+	FMOVQ 752(R12), F3
 	WORD $0x6e63e4a3 // fcmge v3.2d, v5.2d, v3.2d
-	FMOVQ 736(R12), F4
+	FMOVQ 768(R12), F4
 	VBSL V4.B16, V24.B16, V3.B16
 	VBSL V3.B16, V2.B16, V8.B16
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
@@ -535,20 +551,16 @@ part:
 	WORD $0x6e67dca7 // fmul v7.2d, v5.2d, v7.2d
 	VAND V29.B16, V7.B16, V8.B16
 	VORR V25.B16, V8.B16, V8.B16
-	FMOVQ 496(R12), F9
+	FMOVQ 528(R12), F9
 	WORD $0x6e69e509 // fcmge v9.2d, v8.2d, v9.2d
-	FMOVQ 512(R12), F10
+	FMOVQ 544(R12), F10
 	VBIF V9.B16, V25.B16, V10.B16
 	WORD $0x4eead50b // fsub v11.2d, v8.2d, v10.2d
 	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
 	WORD $0x6e68fd68 // fdiv v8.2d, v11.2d, v8.2d
 	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
-	FMOVQ 528(R12), F11
-	FMOVQ 544(R12), F12
-	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
-	FMOVQ 560(R12), F12
-	WORD $0x4e6acd6c // fmla v12.2d, v11.2d, v10.2d
-	FMOVQ 576(R12), F11
+	FMOVQ 560(R12), F11
+	FMOVQ 576(R12), F12
 	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
 	FMOVQ 592(R12), F12
 	WORD $0x4e6acd6c // fmla v12.2d, v11.2d, v10.2d
@@ -558,13 +570,17 @@ part:
 	WORD $0x4e6acd6c // fmla v12.2d, v11.2d, v10.2d
 	FMOVQ 640(R12), F11
 	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
+	FMOVQ 656(R12), F12
+	WORD $0x4e6acd6c // fmla v12.2d, v11.2d, v10.2d
+	FMOVQ 672(R12), F11
+	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
 	VMOV V24.B16, V10.B16
 	WORD $0x4e6bcd0a // fmla v10.2d, v8.2d, v11.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 656(R12), F8
+	FMOVQ 688(R12), F8
 	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 64(R12), F8
-	FMOVQ 672(R12), F11
+	FMOVQ 96(R12), F8
+	FMOVQ 704(R12), F11
 	VBSL V8.B16, V11.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
 	WORD $0x6e65e747 // fcmge v7.2d, v26.2d, v5.2d
@@ -572,11 +588,11 @@ part:
 	VAND V25.B16, V9.B16, V6.B16
 	WORD $0x4e66d4e6 // fadd v6.2d, v7.2d, v6.2d
 	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
-	FMOVQ 272(R12), F7
+	FMOVQ 304(R12), F7
 	WORD $0x6e67dcc6 // fmul v6.2d, v6.2d, v7.2d
 	WORD $0x4e78e4a7 // fcmeq v7.2d, v5.2d, v24.2d
-	FMOVQ 688(R12), F8
-	FMOVQ 704(R12), F9
+	FMOVQ 720(R12), F8
+	FMOVQ 736(R12), F9
 	VBSL V8.B16, V9.B16, V7.B16
 	WORD $0x6ef8e4a8 // fcmgt v8.2d, v5.2d, v24.2d
 	VBIF V8.B16, V7.B16, V6.B16
@@ -586,9 +602,9 @@ part:
 	WORD $0x6ee0f922 // fneg v2.2d, v9.2d
 	VAND V2.B16, V4.B16, V2.B16
 	WORD $0x4e66cc62 // fmla v2.2d, v3.2d, v6.2d
-	FMOVQ 720(R12), F3
+	FMOVQ 752(R12), F3
 	WORD $0x6e63e4a3 // fcmge v3.2d, v5.2d, v3.2d
-	FMOVQ 736(R12), F4
+	FMOVQ 768(R12), F4
 	VBSL V4.B16, V24.B16, V3.B16
 	VBSL V3.B16, V2.B16, V8.B16
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
@@ -655,10 +671,10 @@ unrolled:
 	VORR V25.B16, V14.B16, V14.B16
 	VMOV V15.B16, V16.B16
 	VBSL V25.B16, V28.B16, V16.B16
-	FMOVQ 496(R12), F17
+	FMOVQ 528(R12), F17
 	WORD $0x6e71e5d2 // fcmge v18.2d, v14.2d, v17.2d
 	WORD $0x6e70dd90 // fmul v16.2d, v12.2d, v16.2d
-	FMOVQ 512(R12), F19
+	FMOVQ 544(R12), F19
 	VBIF V18.B16, V25.B16, V19.B16
 	WORD $0x4ef3d5d4 // fsub v20.2d, v14.2d, v19.2d
 	WORD $0x4e73d5ce // fadd v14.2d, v14.2d, v19.2d
@@ -666,19 +682,15 @@ unrolled:
 	VAND V29.B16, V16.B16, V19.B16
 	VORR V25.B16, V19.B16, V19.B16
 	WORD $0x6e71e671 // fcmge v17.2d, v19.2d, v17.2d
-	FMOVQ 512(R12), F20
+	FMOVQ 544(R12), F20
 	VBIF V17.B16, V25.B16, V20.B16
 	WORD $0x4ef4d675 // fsub v21.2d, v19.2d, v20.2d
 	WORD $0x4e74d673 // fadd v19.2d, v19.2d, v20.2d
 	WORD $0x6e73feb3 // fdiv v19.2d, v21.2d, v19.2d
 	WORD $0x6e6eddd4 // fmul v20.2d, v14.2d, v14.2d
-	FMOVQ 528(R12), F21
-	FMOVQ 544(R12), F22
+	FMOVQ 560(R12), F21
+	FMOVQ 576(R12), F22
 	WORD $0x4e74ced5 // fmla v21.2d, v22.2d, v20.2d
-	FMOVQ 560(R12), F23
-	WORD $0x4e74ceb7 // fmla v23.2d, v21.2d, v20.2d
-	FMOVQ 576(R12), F21
-	WORD $0x4e74cef5 // fmla v21.2d, v23.2d, v20.2d
 	FMOVQ 592(R12), F23
 	WORD $0x4e74ceb7 // fmla v23.2d, v21.2d, v20.2d
 	FMOVQ 608(R12), F21
@@ -687,12 +699,12 @@ unrolled:
 	WORD $0x4e74ceb7 // fmla v23.2d, v21.2d, v20.2d
 	FMOVQ 640(R12), F21
 	WORD $0x4e74cef5 // fmla v21.2d, v23.2d, v20.2d
+	FMOVQ 656(R12), F23
+	WORD $0x4e74ceb7 // fmla v23.2d, v21.2d, v20.2d
+	FMOVQ 672(R12), F21
+	WORD $0x4e74cef5 // fmla v21.2d, v23.2d, v20.2d
 	WORD $0x6e73de74 // fmul v20.2d, v19.2d, v19.2d
-	FMOVQ 528(R12), F23
-	WORD $0x4e74ced7 // fmla v23.2d, v22.2d, v20.2d
-	FMOVQ 560(R12), F22
-	WORD $0x4e74cef6 // fmla v22.2d, v23.2d, v20.2d
-	FMOVQ 576(R12), F23
+	FMOVQ 560(R12), F23
 	WORD $0x4e74ced7 // fmla v23.2d, v22.2d, v20.2d
 	FMOVQ 592(R12), F22
 	WORD $0x4e74cef6 // fmla v22.2d, v23.2d, v20.2d
@@ -702,33 +714,37 @@ unrolled:
 	WORD $0x4e74cef6 // fmla v22.2d, v23.2d, v20.2d
 	FMOVQ 640(R12), F23
 	WORD $0x4e74ced7 // fmla v23.2d, v22.2d, v20.2d
+	FMOVQ 656(R12), F22
+	WORD $0x4e74cef6 // fmla v22.2d, v23.2d, v20.2d
+	FMOVQ 672(R12), F23
+	WORD $0x4e74ced7 // fmla v23.2d, v22.2d, v20.2d
 	VMOV V24.B16, V20.B16
 	WORD $0x4e75cdd4 // fmla v20.2d, v14.2d, v21.2d
 	VAND V25.B16, V18.B16, V14.B16
 	VUSHR $52, V13.D2, V13.D2
-	FMOVQ 656(R12), F18
+	FMOVQ 688(R12), F18
 	VORR V18.B16, V13.B16, V13.B16
-	FMOVQ 64(R12), F21
-	FMOVQ 672(R12), F22
+	FMOVQ 96(R12), F21
+	FMOVQ 704(R12), F22
 	VBSL V21.B16, V22.B16, V10.B16
 	VMOV V24.B16, V21.B16
 	WORD $0x4e77ce75 // fmla v21.2d, v19.2d, v23.2d
 	VAND V25.B16, V17.B16, V17.B16
 	VUSHR $52, V16.D2, V16.D2
 	VORR V18.B16, V16.B16, V16.B16
-	FMOVQ 64(R12), F18
+	FMOVQ 96(R12), F18
 	VBSL V18.B16, V22.B16, V15.B16
 	WORD $0x4eead5aa // fsub v10.2d, v13.2d, v10.2d
 	WORD $0x4e6ed54a // fadd v10.2d, v10.2d, v14.2d
 	WORD $0x4e74d54a // fadd v10.2d, v10.2d, v20.2d
-	FMOVQ 272(R12), F13
+	FMOVQ 304(R12), F13
 	WORD $0x6e6ddd4a // fmul v10.2d, v10.2d, v13.2d
 	WORD $0x4eefd60e // fsub v14.2d, v16.2d, v15.2d
 	WORD $0x4e71d5ce // fadd v14.2d, v14.2d, v17.2d
 	WORD $0x4e75d5ce // fadd v14.2d, v14.2d, v21.2d
 	WORD $0x4e78e4ef // fcmeq v15.2d, v7.2d, v24.2d
-	FMOVQ 688(R12), F16
-	FMOVQ 704(R12), F17
+	FMOVQ 720(R12), F16
+	FMOVQ 736(R12), F17
 	VBSL V16.B16, V17.B16, V15.B16
 	WORD $0x6ef8e4f2 // fcmgt v18.2d, v7.2d, v24.2d
 	VBIF V18.B16, V15.B16, V10.B16
@@ -749,9 +765,9 @@ unrolled:
 	WORD $0x6ee0f946 // fneg v6.2d, v10.2d
 	VAND V6.B16, V11.B16, V6.B16
 	WORD $0x4e6dcd26 // fmla v6.2d, v9.2d, v13.2d
-	FMOVQ 720(R12), F8
+	FMOVQ 752(R12), F8
 	WORD $0x6e68e4e7 // fcmge v7.2d, v7.2d, v8.2d
-	FMOVQ 736(R12), F9
+	FMOVQ 768(R12), F9
 	VBSL V9.B16, V24.B16, V7.B16
 	VBSL V7.B16, V2.B16, V18.B16
 	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
@@ -911,25 +927,27 @@ TEXT ·softmaxTermNEON(SB), NOSPLIT, $0-72
 	MOVD restArg+48(FP), R6
 	MOVD totalArg+56(FP), R7
 	MOVD n+64(FP), R8
-	FMOVQ 0(R12), F13
-	FMOVQ 16(R12), F14
-	FMOVQ 32(R12), F15
-	FMOVQ 64(R12), F16
-	FMOVQ 80(R12), F17
-	FMOVQ 96(R12), F18
-	FMOVQ 112(R12), F19
-	FMOVQ 128(R12), F20
-	FMOVQ 144(R12), F21
-	FMOVQ 160(R12), F22
-	FMOVQ 176(R12), F23
-	FMOVQ 192(R12), F24
-	FMOVQ 208(R12), F25
-	FMOVQ 224(R12), F26
-	FMOVQ 240(R12), F27
-	FMOVQ 256(R12), F28
-	FMOVQ 272(R12), F29
-	FMOVQ 288(R12), F30
-	FMOVQ 48(R12), F31
+	FMOVQ 0(R12), F11
+	FMOVQ 16(R12), F12
+	FMOVQ 32(R12), F13
+	FMOVQ 48(R12), F14
+	FMOVQ 64(R12), F15
+	FMOVQ 96(R12), F16
+	FMOVQ 112(R12), F17
+	FMOVQ 128(R12), F18
+	FMOVQ 144(R12), F19
+	FMOVQ 160(R12), F20
+	FMOVQ 176(R12), F21
+	FMOVQ 192(R12), F22
+	FMOVQ 208(R12), F23
+	FMOVQ 224(R12), F24
+	FMOVQ 240(R12), F25
+	FMOVQ 256(R12), F26
+	FMOVQ 272(R12), F27
+	FMOVQ 288(R12), F28
+	FMOVQ 304(R12), F29
+	FMOVQ 320(R12), F30
+	FMOVQ 80(R12), F31
 	CMP $8, R8
 	BGE long
 tail:
@@ -942,15 +960,15 @@ single:
 	FMOVQ 0(R3), F0
 	FMOVQ 0(R5), F1
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
-	WORD $0x6ee0e5a1 // fcmgt v1.2d, v13.2d, v0.2d
-	VBSL V0.B16, V13.B16, V1.B16
-	WORD $0x6eeee420 // fcmgt v0.2d, v1.2d, v14.2d
-	VBSL V1.B16, V14.B16, V0.B16
-	WORD $0x6e6fdc01 // fmul v1.2d, v0.2d, v15.2d
+	WORD $0x6ee0e561 // fcmgt v1.2d, v11.2d, v0.2d
+	VBSL V0.B16, V11.B16, V1.B16
+	WORD $0x6eece420 // fcmgt v0.2d, v1.2d, v12.2d
+	VBSL V1.B16, V12.B16, V0.B16
+	WORD $0x6e6ddc01 // fmul v1.2d, v0.2d, v13.2d
 	WORD $0x4e618821 // frintn v1.2d, v1.2d
 	WORD $0x4ef1cc20 // fmls v0.2d, v1.2d, v17.2d
 	WORD $0x4ef2cc20 // fmls v0.2d, v1.2d, v18.2d
-	WORD $0x6e6fdc00 // fmul v0.2d, v0.2d, v15.2d
+	WORD $0x6e6ddc00 // fmul v0.2d, v0.2d, v13.2d
 	VMOV V20.B16, V2.B16
 	WORD $0x4e60ce62 // fmla v2.2d, v19.2d, v0.2d
 	VMOV V21.B16, V3.B16
@@ -973,6 +991,10 @@ single:
 	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
 	VMOV V30.B16, V2.B16
 	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
+	WORD $0x6ee1e5c0 // fcmgt v0.2d, v14.2d, v1.2d
+	VBSL V1.B16, V14.B16, V0.B16
+	WORD $0x6eefe401 // fcmgt v1.2d, v0.2d, v15.2d
+	VBSL V0.B16, V15.B16, V1.B16
 	WORD $0x6e7fdc20 // fmul v0.2d, v1.2d, v31.2d
 	WORD $0x4e618800 // frintn v0.2d, v0.2d
 	WORD $0x4e70d403 // fadd v3.2d, v0.2d, v16.2d
@@ -1010,15 +1032,15 @@ part:
 	FMOVD 0(R3), F0
 	FMOVD 0(R5), F1
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
-	WORD $0x6ee0e5a1 // fcmgt v1.2d, v13.2d, v0.2d
-	VBSL V0.B16, V13.B16, V1.B16
-	WORD $0x6eeee420 // fcmgt v0.2d, v1.2d, v14.2d
-	VBSL V1.B16, V14.B16, V0.B16
-	WORD $0x6e6fdc01 // fmul v1.2d, v0.2d, v15.2d
+	WORD $0x6ee0e561 // fcmgt v1.2d, v11.2d, v0.2d
+	VBSL V0.B16, V11.B16, V1.B16
+	WORD $0x6eece420 // fcmgt v0.2d, v1.2d, v12.2d
+	VBSL V1.B16, V12.B16, V0.B16
+	WORD $0x6e6ddc01 // fmul v1.2d, v0.2d, v13.2d
 	WORD $0x4e618821 // frintn v1.2d, v1.2d
 	WORD $0x4ef1cc20 // fmls v0.2d, v1.2d, v17.2d
 	WORD $0x4ef2cc20 // fmls v0.2d, v1.2d, v18.2d
-	WORD $0x6e6fdc00 // fmul v0.2d, v0.2d, v15.2d
+	WORD $0x6e6ddc00 // fmul v0.2d, v0.2d, v13.2d
 	VMOV V20.B16, V2.B16
 	WORD $0x4e60ce62 // fmla v2.2d, v19.2d, v0.2d
 	VMOV V21.B16, V3.B16
@@ -1041,6 +1063,10 @@ part:
 	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
 	VMOV V30.B16, V2.B16
 	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
+	WORD $0x6ee1e5c0 // fcmgt v0.2d, v14.2d, v1.2d
+	VBSL V1.B16, V14.B16, V0.B16
+	WORD $0x6eefe401 // fcmgt v1.2d, v0.2d, v15.2d
+	VBSL V0.B16, V15.B16, V1.B16
 	WORD $0x6e7fdc20 // fmul v0.2d, v1.2d, v31.2d
 	WORD $0x4e618800 // frintn v0.2d, v0.2d
 	WORD $0x4e70d403 // fadd v3.2d, v0.2d, v16.2d
@@ -1080,50 +1106,50 @@ resume:
 	CMP $8, R8
 	BLT tail
 unrolled:
-	// 4 × 2 elements, 0 spills: 16 add, 20 fetch, 8 less, 20 mul, 44 muladd, 12 negmuladd, 12 put, 8 round, 8 select, 8 shiftleft, 8 sub.
+	// 4 × 2 elements, 0 spills: 16 add, 20 fetch, 16 less, 20 mul, 44 muladd, 12 negmuladd, 12 put, 8 round, 16 select, 8 shiftleft, 8 sub.
 	FMOVQ 0(R3), F0
 	FMOVQ 0(R5), F1
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
-	WORD $0x6ee0e5a1 // fcmgt v1.2d, v13.2d, v0.2d
-	VBSL V0.B16, V13.B16, V1.B16
+	WORD $0x6ee0e561 // fcmgt v1.2d, v11.2d, v0.2d
+	VBSL V0.B16, V11.B16, V1.B16
 	FMOVQ 16(R3), F0
 	FMOVQ 16(R5), F2
 	WORD $0x4ee2d400 // fsub v0.2d, v0.2d, v2.2d
-	WORD $0x6eeee422 // fcmgt v2.2d, v1.2d, v14.2d
-	VBSL V1.B16, V14.B16, V2.B16
-	WORD $0x6ee0e5a1 // fcmgt v1.2d, v13.2d, v0.2d
-	VBSL V0.B16, V13.B16, V1.B16
-	WORD $0x6e6fdc40 // fmul v0.2d, v2.2d, v15.2d
+	WORD $0x6eece422 // fcmgt v2.2d, v1.2d, v12.2d
+	VBSL V1.B16, V12.B16, V2.B16
+	WORD $0x6ee0e561 // fcmgt v1.2d, v11.2d, v0.2d
+	VBSL V0.B16, V11.B16, V1.B16
+	WORD $0x6e6ddc40 // fmul v0.2d, v2.2d, v13.2d
 	FMOVQ 32(R3), F3
 	WORD $0x4e618800 // frintn v0.2d, v0.2d
 	FMOVQ 32(R5), F4
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	WORD $0x6eeee424 // fcmgt v4.2d, v1.2d, v14.2d
-	VBSL V1.B16, V14.B16, V4.B16
+	WORD $0x6eece424 // fcmgt v4.2d, v1.2d, v12.2d
+	VBSL V1.B16, V12.B16, V4.B16
 	WORD $0x4ef1cc02 // fmls v2.2d, v0.2d, v17.2d
 	WORD $0x4ef2cc02 // fmls v2.2d, v0.2d, v18.2d
-	WORD $0x6ee3e5a1 // fcmgt v1.2d, v13.2d, v3.2d
-	VBSL V3.B16, V13.B16, V1.B16
-	WORD $0x6e6fdc83 // fmul v3.2d, v4.2d, v15.2d
-	WORD $0x6e6fdc42 // fmul v2.2d, v2.2d, v15.2d
+	WORD $0x6ee3e561 // fcmgt v1.2d, v11.2d, v3.2d
+	VBSL V3.B16, V11.B16, V1.B16
+	WORD $0x6e6ddc83 // fmul v3.2d, v4.2d, v13.2d
+	WORD $0x6e6ddc42 // fmul v2.2d, v2.2d, v13.2d
 	FMOVQ 48(R3), F5
 	WORD $0x4e618863 // frintn v3.2d, v3.2d
 	VMOV V20.B16, V6.B16
 	WORD $0x4e62ce66 // fmla v6.2d, v19.2d, v2.2d
 	FMOVQ 48(R5), F7
 	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
-	WORD $0x6eeee427 // fcmgt v7.2d, v1.2d, v14.2d
-	VBSL V1.B16, V14.B16, V7.B16
+	WORD $0x6eece427 // fcmgt v7.2d, v1.2d, v12.2d
+	VBSL V1.B16, V12.B16, V7.B16
 	WORD $0x4ef1cc64 // fmls v4.2d, v3.2d, v17.2d
 	VMOV V21.B16, V1.B16
 	WORD $0x4e62ccc1 // fmla v1.2d, v6.2d, v2.2d
 	WORD $0x4ef2cc64 // fmls v4.2d, v3.2d, v18.2d
 	VMOV V22.B16, V6.B16
 	WORD $0x4e62cc26 // fmla v6.2d, v1.2d, v2.2d
-	WORD $0x6ee5e5a1 // fcmgt v1.2d, v13.2d, v5.2d
-	VBSL V5.B16, V13.B16, V1.B16
-	WORD $0x6e6fdce5 // fmul v5.2d, v7.2d, v15.2d
-	WORD $0x6e6fdc84 // fmul v4.2d, v4.2d, v15.2d
+	WORD $0x6ee5e561 // fcmgt v1.2d, v11.2d, v5.2d
+	VBSL V5.B16, V11.B16, V1.B16
+	WORD $0x6e6ddce5 // fmul v5.2d, v7.2d, v13.2d
+	WORD $0x6e6ddc84 // fmul v4.2d, v4.2d, v13.2d
 	VMOV V23.B16, V8.B16
 	WORD $0x4e62ccc8 // fmla v8.2d, v6.2d, v2.2d
 	WORD $0x4e6188a5 // frintn v5.2d, v5.2d
@@ -1131,8 +1157,8 @@ unrolled:
 	WORD $0x4e64ce66 // fmla v6.2d, v19.2d, v4.2d
 	VMOV V24.B16, V9.B16
 	WORD $0x4e62cd09 // fmla v9.2d, v8.2d, v2.2d
-	WORD $0x6eeee428 // fcmgt v8.2d, v1.2d, v14.2d
-	VBSL V1.B16, V14.B16, V8.B16
+	WORD $0x6eece428 // fcmgt v8.2d, v1.2d, v12.2d
+	VBSL V1.B16, V12.B16, V8.B16
 	WORD $0x4ef1cca7 // fmls v7.2d, v5.2d, v17.2d
 	VMOV V21.B16, V1.B16
 	WORD $0x4e64ccc1 // fmla v1.2d, v6.2d, v4.2d
@@ -1151,8 +1177,8 @@ unrolled:
 	WORD $0x4e62cc26 // fmla v6.2d, v1.2d, v2.2d
 	VMOV V30.B16, V1.B16
 	WORD $0x4e62ccc1 // fmla v1.2d, v6.2d, v2.2d
-	WORD $0x6e6fdd02 // fmul v2.2d, v8.2d, v15.2d
-	WORD $0x6e6fdce6 // fmul v6.2d, v7.2d, v15.2d
+	WORD $0x6e6ddd02 // fmul v2.2d, v8.2d, v13.2d
+	WORD $0x6e6ddce6 // fmul v6.2d, v7.2d, v13.2d
 	VMOV V23.B16, V7.B16
 	WORD $0x4e64cd27 // fmla v7.2d, v9.2d, v4.2d
 	WORD $0x4e618842 // frintn v2.2d, v2.2d
@@ -1178,121 +1204,137 @@ unrolled:
 	WORD $0x4e64cce9 // fmla v9.2d, v7.2d, v4.2d
 	VMOV V30.B16, V7.B16
 	WORD $0x4e64cd27 // fmla v7.2d, v9.2d, v4.2d
-	WORD $0x6e6fdd04 // fmul v4.2d, v8.2d, v15.2d
+	WORD $0x6e6ddd04 // fmul v4.2d, v8.2d, v13.2d
 	VMOV V23.B16, V8.B16
 	WORD $0x4e66cd48 // fmla v8.2d, v10.2d, v6.2d
-	WORD $0x6e7fdc09 // fmul v9.2d, v0.2d, v31.2d
-	VMOV V20.B16, V10.B16
-	WORD $0x4e64ce6a // fmla v10.2d, v19.2d, v4.2d
-	VMOV V24.B16, V11.B16
-	WORD $0x4e66cd0b // fmla v11.2d, v8.2d, v6.2d
-	WORD $0x4e618928 // frintn v8.2d, v9.2d
-	WORD $0x4e70d509 // fadd v9.2d, v8.2d, v16.2d
-	VSHL $52, V9.D2, V9.D2
-	WORD $0x6e69dc21 // fmul v1.2d, v1.2d, v9.2d
-	WORD $0x4ee8d400 // fsub v0.2d, v0.2d, v8.2d
-	VMOV V21.B16, V8.B16
-	WORD $0x4e64cd48 // fmla v8.2d, v10.2d, v4.2d
-	VMOV V25.B16, V9.B16
-	WORD $0x4e66cd69 // fmla v9.2d, v11.2d, v6.2d
-	VMOV V22.B16, V10.B16
-	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
-	VMOV V26.B16, V8.B16
-	WORD $0x4e66cd28 // fmla v8.2d, v9.2d, v6.2d
-	VMOV V27.B16, V9.B16
-	WORD $0x4e66cd09 // fmla v9.2d, v8.2d, v6.2d
-	VMOV V28.B16, V8.B16
-	WORD $0x4e66cd28 // fmla v8.2d, v9.2d, v6.2d
-	VMOV V29.B16, V9.B16
-	WORD $0x4e66cd09 // fmla v9.2d, v8.2d, v6.2d
-	VMOV V30.B16, V8.B16
-	WORD $0x4e66cd28 // fmla v8.2d, v9.2d, v6.2d
-	VMOV V23.B16, V6.B16
-	WORD $0x4e64cd46 // fmla v6.2d, v10.2d, v4.2d
-	WORD $0x6e7fdc69 // fmul v9.2d, v3.2d, v31.2d
+	WORD $0x6ee0e5c9 // fcmgt v9.2d, v14.2d, v0.2d
+	VBSL V0.B16, V14.B16, V9.B16
+	VMOV V20.B16, V0.B16
+	WORD $0x4e64ce60 // fmla v0.2d, v19.2d, v4.2d
 	VMOV V24.B16, V10.B16
-	WORD $0x4e64ccca // fmla v10.2d, v6.2d, v4.2d
-	WORD $0x4e618926 // frintn v6.2d, v9.2d
-	WORD $0x4e70d4c9 // fadd v9.2d, v6.2d, v16.2d
-	VSHL $52, V9.D2, V9.D2
-	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
-	WORD $0x4ee6d463 // fsub v3.2d, v3.2d, v6.2d
-	VMOV V25.B16, V6.B16
-	WORD $0x4e64cd46 // fmla v6.2d, v10.2d, v4.2d
+	WORD $0x4e66cd0a // fmla v10.2d, v8.2d, v6.2d
+	VMOV V21.B16, V8.B16
+	WORD $0x4e64cc08 // fmla v8.2d, v0.2d, v4.2d
+	VMOV V25.B16, V0.B16
+	WORD $0x4e66cd40 // fmla v0.2d, v10.2d, v6.2d
+	WORD $0x6eefe52a // fcmgt v10.2d, v9.2d, v15.2d
+	VBSL V9.B16, V15.B16, V10.B16
+	VMOV V22.B16, V9.B16
+	WORD $0x4e64cd09 // fmla v9.2d, v8.2d, v4.2d
+	VMOV V26.B16, V8.B16
+	WORD $0x4e66cc08 // fmla v8.2d, v0.2d, v6.2d
+	VMOV V27.B16, V0.B16
+	WORD $0x4e66cd00 // fmla v0.2d, v8.2d, v6.2d
+	VMOV V28.B16, V8.B16
+	WORD $0x4e66cc08 // fmla v8.2d, v0.2d, v6.2d
+	VMOV V29.B16, V0.B16
+	WORD $0x4e66cd00 // fmla v0.2d, v8.2d, v6.2d
+	VMOV V30.B16, V8.B16
+	WORD $0x4e66cc08 // fmla v8.2d, v0.2d, v6.2d
+	VMOV V23.B16, V0.B16
+	WORD $0x4e64cd20 // fmla v0.2d, v9.2d, v4.2d
+	WORD $0x6ee3e5c6 // fcmgt v6.2d, v14.2d, v3.2d
+	VBSL V3.B16, V14.B16, V6.B16
+	WORD $0x6e7fdd43 // fmul v3.2d, v10.2d, v31.2d
+	VMOV V24.B16, V9.B16
+	WORD $0x4e64cc09 // fmla v9.2d, v0.2d, v4.2d
+	WORD $0x4e618860 // frintn v0.2d, v3.2d
+	WORD $0x4e70d403 // fadd v3.2d, v0.2d, v16.2d
+	VSHL $52, V3.D2, V3.D2
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	WORD $0x4ee0d540 // fsub v0.2d, v10.2d, v0.2d
+	VMOV V25.B16, V3.B16
+	WORD $0x4e64cd23 // fmla v3.2d, v9.2d, v4.2d
+	WORD $0x6eefe4c9 // fcmgt v9.2d, v6.2d, v15.2d
+	VBSL V6.B16, V15.B16, V9.B16
+	VMOV V26.B16, V6.B16
+	WORD $0x4e64cc66 // fmla v6.2d, v3.2d, v4.2d
+	VMOV V27.B16, V3.B16
+	WORD $0x4e64ccc3 // fmla v3.2d, v6.2d, v4.2d
+	VMOV V28.B16, V6.B16
+	WORD $0x4e64cc66 // fmla v6.2d, v3.2d, v4.2d
+	VMOV V29.B16, V3.B16
+	WORD $0x4e64ccc3 // fmla v3.2d, v6.2d, v4.2d
+	VMOV V30.B16, V6.B16
+	WORD $0x4e64cc66 // fmla v6.2d, v3.2d, v4.2d
+	WORD $0x6ee5e5c3 // fcmgt v3.2d, v14.2d, v5.2d
+	VBSL V5.B16, V14.B16, V3.B16
+	WORD $0x6e7fdd24 // fmul v4.2d, v9.2d, v31.2d
+	WORD $0x4e618884 // frintn v4.2d, v4.2d
+	WORD $0x4e70d485 // fadd v5.2d, v4.2d, v16.2d
+	VSHL $52, V5.D2, V5.D2
+	WORD $0x6e65dce5 // fmul v5.2d, v7.2d, v5.2d
+	WORD $0x4ee4d524 // fsub v4.2d, v9.2d, v4.2d
+	WORD $0x6eefe467 // fcmgt v7.2d, v3.2d, v15.2d
+	VBSL V3.B16, V15.B16, V7.B16
 	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
 	VSHL $52, V0.D2, V0.D2
 	WORD $0x6e60dc20 // fmul v0.2d, v1.2d, v0.2d
-	VMOV V26.B16, V1.B16
-	WORD $0x4e64ccc1 // fmla v1.2d, v6.2d, v4.2d
-	VMOV V27.B16, V6.B16
-	WORD $0x4e64cc26 // fmla v6.2d, v1.2d, v4.2d
-	VMOV V28.B16, V1.B16
-	WORD $0x4e64ccc1 // fmla v1.2d, v6.2d, v4.2d
-	VMOV V29.B16, V6.B16
-	WORD $0x4e64cc26 // fmla v6.2d, v1.2d, v4.2d
-	VMOV V30.B16, V1.B16
-	WORD $0x4e64ccc1 // fmla v1.2d, v6.2d, v4.2d
-	WORD $0x6e7fdca4 // fmul v4.2d, v5.2d, v31.2d
-	WORD $0x4e618884 // frintn v4.2d, v4.2d
-	WORD $0x4e70d486 // fadd v6.2d, v4.2d, v16.2d
-	VSHL $52, V6.D2, V6.D2
-	WORD $0x6e66dd06 // fmul v6.2d, v8.2d, v6.2d
-	WORD $0x4ee4d4a4 // fsub v4.2d, v5.2d, v4.2d
-	FMOVQ 0(R4), F5
-	WORD $0x4e70d463 // fadd v3.2d, v3.2d, v16.2d
+	WORD $0x6ee2e5c1 // fcmgt v1.2d, v14.2d, v2.2d
+	VBSL V2.B16, V14.B16, V1.B16
+	WORD $0x6e7fdce2 // fmul v2.2d, v7.2d, v31.2d
+	WORD $0x4e618842 // frintn v2.2d, v2.2d
+	WORD $0x4e70d443 // fadd v3.2d, v2.2d, v16.2d
 	VSHL $52, V3.D2, V3.D2
-	WORD $0x6e63dce3 // fmul v3.2d, v7.2d, v3.2d
-	VMOV V0.B16, V7.B16
-	WORD $0x4ee0cca7 // fmls v7.2d, v5.2d, v0.2d
+	WORD $0x6e63dd03 // fmul v3.2d, v8.2d, v3.2d
+	WORD $0x4ee2d4e2 // fsub v2.2d, v7.2d, v2.2d
+	FMOVQ 0(R4), F7
+	WORD $0x6eefe428 // fcmgt v8.2d, v1.2d, v15.2d
+	VBSL V1.B16, V15.B16, V8.B16
+	WORD $0x4e70d481 // fadd v1.2d, v4.2d, v16.2d
+	VSHL $52, V1.D2, V1.D2
+	WORD $0x6e61dca1 // fmul v1.2d, v5.2d, v1.2d
+	VMOV V0.B16, V4.B16
+	WORD $0x4ee0cce4 // fmls v4.2d, v7.2d, v0.2d
 	FMOVQ 0(R6), F5
-	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
-	FMOVQ 0(R7), F8
-	WORD $0x4e60d500 // fadd v0.2d, v8.2d, v0.2d
-	FMOVQ F7, 0(R0)
-	WORD $0x6e7fdc47 // fmul v7.2d, v2.2d, v31.2d
-	WORD $0x4e6188e7 // frintn v7.2d, v7.2d
-	WORD $0x4e70d4e8 // fadd v8.2d, v7.2d, v16.2d
-	VSHL $52, V8.D2, V8.D2
-	WORD $0x6e68dc21 // fmul v1.2d, v1.2d, v8.2d
-	WORD $0x4ee7d442 // fsub v2.2d, v2.2d, v7.2d
+	WORD $0x4e64d4a5 // fadd v5.2d, v5.2d, v4.2d
+	FMOVQ 0(R7), F7
+	WORD $0x4e60d4e0 // fadd v0.2d, v7.2d, v0.2d
+	FMOVQ F4, 0(R0)
+	WORD $0x6e7fdd04 // fmul v4.2d, v8.2d, v31.2d
+	WORD $0x4e618884 // frintn v4.2d, v4.2d
+	WORD $0x4e70d487 // fadd v7.2d, v4.2d, v16.2d
+	VSHL $52, V7.D2, V7.D2
+	WORD $0x6e67dcc6 // fmul v6.2d, v6.2d, v7.2d
+	WORD $0x4ee4d504 // fsub v4.2d, v8.2d, v4.2d
 	FMOVQ 16(R4), F7
-	WORD $0x4e70d484 // fadd v4.2d, v4.2d, v16.2d
-	VSHL $52, V4.D2, V4.D2
-	WORD $0x6e64dcc4 // fmul v4.2d, v6.2d, v4.2d
-	VMOV V3.B16, V6.B16
-	WORD $0x4ee3cce6 // fmls v6.2d, v7.2d, v3.2d
+	WORD $0x4e70d442 // fadd v2.2d, v2.2d, v16.2d
+	VSHL $52, V2.D2, V2.D2
+	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
+	VMOV V1.B16, V3.B16
+	WORD $0x4ee1cce3 // fmls v3.2d, v7.2d, v1.2d
 	FMOVQ 16(R6), F7
-	WORD $0x4e66d4e7 // fadd v7.2d, v7.2d, v6.2d
+	WORD $0x4e63d4e7 // fadd v7.2d, v7.2d, v3.2d
 	FMOVQ 16(R7), F8
-	WORD $0x4e63d503 // fadd v3.2d, v8.2d, v3.2d
-	FMOVQ F6, 16(R0)
+	WORD $0x4e61d501 // fadd v1.2d, v8.2d, v1.2d
+	FMOVQ F3, 16(R0)
 	FMOVQ F5, 0(R1)
 	FMOVQ F0, 0(R2)
 	FMOVQ 32(R4), F0
-	WORD $0x4e70d442 // fadd v2.2d, v2.2d, v16.2d
-	VSHL $52, V2.D2, V2.D2
-	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
-	VMOV V4.B16, V2.B16
-	WORD $0x4ee4cc02 // fmls v2.2d, v0.2d, v4.2d
+	WORD $0x4e70d483 // fadd v3.2d, v4.2d, v16.2d
+	VSHL $52, V3.D2, V3.D2
+	WORD $0x6e63dcc3 // fmul v3.2d, v6.2d, v3.2d
+	VMOV V2.B16, V4.B16
+	WORD $0x4ee2cc04 // fmls v4.2d, v0.2d, v2.2d
 	FMOVQ 32(R6), F0
-	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
 	FMOVQ 32(R7), F5
-	WORD $0x4e64d4a4 // fadd v4.2d, v5.2d, v4.2d
-	FMOVQ F2, 32(R0)
+	WORD $0x4e62d4a2 // fadd v2.2d, v5.2d, v2.2d
+	FMOVQ F4, 32(R0)
 	FMOVQ F7, 16(R1)
-	FMOVQ F3, 16(R2)
-	FMOVQ 48(R4), F2
-	VMOV V1.B16, V3.B16
-	WORD $0x4ee1cc43 // fmls v3.2d, v2.2d, v1.2d
-	FMOVQ 48(R6), F2
-	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	FMOVQ F1, 16(R2)
+	FMOVQ 48(R4), F1
+	VMOV V3.B16, V4.B16
+	WORD $0x4ee3cc24 // fmls v4.2d, v1.2d, v3.2d
+	FMOVQ 48(R6), F1
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
 	FMOVQ 48(R7), F5
-	WORD $0x4e61d4a1 // fadd v1.2d, v5.2d, v1.2d
-	FMOVQ F3, 48(R0)
+	WORD $0x4e63d4a3 // fadd v3.2d, v5.2d, v3.2d
+	FMOVQ F4, 48(R0)
 	FMOVQ F0, 32(R1)
-	FMOVQ F4, 32(R2)
-	FMOVQ F2, 48(R1)
-	FMOVQ F1, 48(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F1, 48(R1)
+	FMOVQ F3, 48(R2)
 	ADD $64, R0
 	ADD $64, R1
 	ADD $64, R2
@@ -1319,12 +1361,12 @@ TEXT ·softmaxLossNEON(SB), NOSPLIT, $0-72
 	MOVD totalArg+40(FP), R5
 	MOVD wArg+48(FP), R6
 	MOVD n+56(FP), R8
-	FMOVQ 288(R12), F24
+	FMOVQ 320(R12), F24
 	VMOVI $0, V25.B16
-	FMOVQ 432(R12), F26
-	FMOVQ 448(R12), F27
-	FMOVQ 464(R12), F28
-	FMOVQ 480(R12), F29
+	FMOVQ 464(R12), F26
+	FMOVQ 480(R12), F27
+	FMOVQ 496(R12), F28
+	FMOVQ 512(R12), F29
 	VMOVI $0, V30.B16
 	VMOVI $0, V31.B16
 	CMP $4, R8
@@ -1354,20 +1396,16 @@ single:
 	WORD $0x6e67dc27 // fmul v7.2d, v1.2d, v7.2d
 	VAND V29.B16, V7.B16, V8.B16
 	VORR V24.B16, V8.B16, V8.B16
-	FMOVQ 496(R12), F9
+	FMOVQ 528(R12), F9
 	WORD $0x6e69e509 // fcmge v9.2d, v8.2d, v9.2d
-	FMOVQ 512(R12), F10
+	FMOVQ 544(R12), F10
 	VBIF V9.B16, V24.B16, V10.B16
 	WORD $0x4eead50b // fsub v11.2d, v8.2d, v10.2d
 	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
 	WORD $0x6e68fd68 // fdiv v8.2d, v11.2d, v8.2d
 	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
-	FMOVQ 528(R12), F11
-	FMOVQ 544(R12), F12
-	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
-	FMOVQ 560(R12), F12
-	WORD $0x4e6acd6c // fmla v12.2d, v11.2d, v10.2d
-	FMOVQ 576(R12), F11
+	FMOVQ 560(R12), F11
+	FMOVQ 576(R12), F12
 	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
 	FMOVQ 592(R12), F12
 	WORD $0x4e6acd6c // fmla v12.2d, v11.2d, v10.2d
@@ -1377,13 +1415,17 @@ single:
 	WORD $0x4e6acd6c // fmla v12.2d, v11.2d, v10.2d
 	FMOVQ 640(R12), F11
 	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
+	FMOVQ 656(R12), F12
+	WORD $0x4e6acd6c // fmla v12.2d, v11.2d, v10.2d
+	FMOVQ 672(R12), F11
+	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
 	VMOV V25.B16, V10.B16
 	WORD $0x4e6bcd0a // fmla v10.2d, v8.2d, v11.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 656(R12), F8
+	FMOVQ 688(R12), F8
 	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 64(R12), F8
-	FMOVQ 672(R12), F11
+	FMOVQ 96(R12), F8
+	FMOVQ 704(R12), F11
 	VBSL V8.B16, V11.B16, V3.B16
 	WORD $0x4ee3d4e3 // fsub v3.2d, v7.2d, v3.2d
 	WORD $0x6e61e747 // fcmge v7.2d, v26.2d, v1.2d
@@ -1391,11 +1433,11 @@ single:
 	VAND V24.B16, V9.B16, V3.B16
 	WORD $0x4e63d4e3 // fadd v3.2d, v7.2d, v3.2d
 	WORD $0x4e6ad463 // fadd v3.2d, v3.2d, v10.2d
-	FMOVQ 272(R12), F7
+	FMOVQ 304(R12), F7
 	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
 	WORD $0x4e79e427 // fcmeq v7.2d, v1.2d, v25.2d
-	FMOVQ 688(R12), F8
-	FMOVQ 704(R12), F9
+	FMOVQ 720(R12), F8
+	FMOVQ 736(R12), F9
 	VBSL V8.B16, V9.B16, V7.B16
 	WORD $0x6ef9e428 // fcmgt v8.2d, v1.2d, v25.2d
 	VBSL V7.B16, V3.B16, V8.B16
@@ -1444,20 +1486,16 @@ part:
 	WORD $0x6e67dc27 // fmul v7.2d, v1.2d, v7.2d
 	VAND V29.B16, V7.B16, V8.B16
 	VORR V24.B16, V8.B16, V8.B16
-	FMOVQ 496(R12), F9
+	FMOVQ 528(R12), F9
 	WORD $0x6e69e509 // fcmge v9.2d, v8.2d, v9.2d
-	FMOVQ 512(R12), F10
+	FMOVQ 544(R12), F10
 	VBIF V9.B16, V24.B16, V10.B16
 	WORD $0x4eead50b // fsub v11.2d, v8.2d, v10.2d
 	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
 	WORD $0x6e68fd68 // fdiv v8.2d, v11.2d, v8.2d
 	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
-	FMOVQ 528(R12), F11
-	FMOVQ 544(R12), F12
-	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
-	FMOVQ 560(R12), F12
-	WORD $0x4e6acd6c // fmla v12.2d, v11.2d, v10.2d
-	FMOVQ 576(R12), F11
+	FMOVQ 560(R12), F11
+	FMOVQ 576(R12), F12
 	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
 	FMOVQ 592(R12), F12
 	WORD $0x4e6acd6c // fmla v12.2d, v11.2d, v10.2d
@@ -1467,13 +1505,17 @@ part:
 	WORD $0x4e6acd6c // fmla v12.2d, v11.2d, v10.2d
 	FMOVQ 640(R12), F11
 	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
+	FMOVQ 656(R12), F12
+	WORD $0x4e6acd6c // fmla v12.2d, v11.2d, v10.2d
+	FMOVQ 672(R12), F11
+	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
 	VMOV V25.B16, V10.B16
 	WORD $0x4e6bcd0a // fmla v10.2d, v8.2d, v11.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 656(R12), F8
+	FMOVQ 688(R12), F8
 	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 64(R12), F8
-	FMOVQ 672(R12), F11
+	FMOVQ 96(R12), F8
+	FMOVQ 704(R12), F11
 	VBSL V8.B16, V11.B16, V3.B16
 	WORD $0x4ee3d4e3 // fsub v3.2d, v7.2d, v3.2d
 	WORD $0x6e61e747 // fcmge v7.2d, v26.2d, v1.2d
@@ -1481,11 +1523,11 @@ part:
 	VAND V24.B16, V9.B16, V3.B16
 	WORD $0x4e63d4e3 // fadd v3.2d, v7.2d, v3.2d
 	WORD $0x4e6ad463 // fadd v3.2d, v3.2d, v10.2d
-	FMOVQ 272(R12), F7
+	FMOVQ 304(R12), F7
 	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
 	WORD $0x4e79e427 // fcmeq v7.2d, v1.2d, v25.2d
-	FMOVQ 688(R12), F8
-	FMOVQ 704(R12), F9
+	FMOVQ 720(R12), F8
+	FMOVQ 736(R12), F9
 	VBSL V8.B16, V9.B16, V7.B16
 	WORD $0x6ef9e428 // fcmgt v8.2d, v1.2d, v25.2d
 	VBSL V7.B16, V3.B16, V8.B16
@@ -1570,10 +1612,10 @@ unrolled:
 	VORR V24.B16, V14.B16, V14.B16
 	VMOV V15.B16, V16.B16
 	VBSL V24.B16, V28.B16, V16.B16
-	FMOVQ 496(R12), F17
+	FMOVQ 528(R12), F17
 	WORD $0x6e71e5d2 // fcmge v18.2d, v14.2d, v17.2d
 	WORD $0x6e70dd50 // fmul v16.2d, v10.2d, v16.2d
-	FMOVQ 512(R12), F19
+	FMOVQ 544(R12), F19
 	VBIF V18.B16, V24.B16, V19.B16
 	WORD $0x4ef3d5d4 // fsub v20.2d, v14.2d, v19.2d
 	WORD $0x4e73d5ce // fadd v14.2d, v14.2d, v19.2d
@@ -1581,19 +1623,15 @@ unrolled:
 	VAND V29.B16, V16.B16, V19.B16
 	VORR V24.B16, V19.B16, V19.B16
 	WORD $0x6e71e671 // fcmge v17.2d, v19.2d, v17.2d
-	FMOVQ 512(R12), F20
+	FMOVQ 544(R12), F20
 	VBIF V17.B16, V24.B16, V20.B16
 	WORD $0x4ef4d675 // fsub v21.2d, v19.2d, v20.2d
 	WORD $0x4e74d673 // fadd v19.2d, v19.2d, v20.2d
 	WORD $0x6e73feb3 // fdiv v19.2d, v21.2d, v19.2d
 	WORD $0x6e6eddd4 // fmul v20.2d, v14.2d, v14.2d
-	FMOVQ 528(R12), F21
-	FMOVQ 544(R12), F22
+	FMOVQ 560(R12), F21
+	FMOVQ 576(R12), F22
 	WORD $0x4e74ced5 // fmla v21.2d, v22.2d, v20.2d
-	FMOVQ 560(R12), F23
-	WORD $0x4e74ceb7 // fmla v23.2d, v21.2d, v20.2d
-	FMOVQ 576(R12), F21
-	WORD $0x4e74cef5 // fmla v21.2d, v23.2d, v20.2d
 	FMOVQ 592(R12), F23
 	WORD $0x4e74ceb7 // fmla v23.2d, v21.2d, v20.2d
 	FMOVQ 608(R12), F21
@@ -1602,12 +1640,12 @@ unrolled:
 	WORD $0x4e74ceb7 // fmla v23.2d, v21.2d, v20.2d
 	FMOVQ 640(R12), F21
 	WORD $0x4e74cef5 // fmla v21.2d, v23.2d, v20.2d
+	FMOVQ 656(R12), F23
+	WORD $0x4e74ceb7 // fmla v23.2d, v21.2d, v20.2d
+	FMOVQ 672(R12), F21
+	WORD $0x4e74cef5 // fmla v21.2d, v23.2d, v20.2d
 	WORD $0x6e73de74 // fmul v20.2d, v19.2d, v19.2d
-	FMOVQ 528(R12), F23
-	WORD $0x4e74ced7 // fmla v23.2d, v22.2d, v20.2d
-	FMOVQ 560(R12), F22
-	WORD $0x4e74cef6 // fmla v22.2d, v23.2d, v20.2d
-	FMOVQ 576(R12), F23
+	FMOVQ 560(R12), F23
 	WORD $0x4e74ced7 // fmla v23.2d, v22.2d, v20.2d
 	FMOVQ 592(R12), F22
 	WORD $0x4e74cef6 // fmla v22.2d, v23.2d, v20.2d
@@ -1617,33 +1655,37 @@ unrolled:
 	WORD $0x4e74cef6 // fmla v22.2d, v23.2d, v20.2d
 	FMOVQ 640(R12), F23
 	WORD $0x4e74ced7 // fmla v23.2d, v22.2d, v20.2d
+	FMOVQ 656(R12), F22
+	WORD $0x4e74cef6 // fmla v22.2d, v23.2d, v20.2d
+	FMOVQ 672(R12), F23
+	WORD $0x4e74ced7 // fmla v23.2d, v22.2d, v20.2d
 	VMOV V25.B16, V20.B16
 	WORD $0x4e75cdd4 // fmla v20.2d, v14.2d, v21.2d
 	VAND V24.B16, V18.B16, V14.B16
 	VUSHR $52, V13.D2, V13.D2
-	FMOVQ 656(R12), F18
+	FMOVQ 688(R12), F18
 	VORR V18.B16, V13.B16, V13.B16
-	FMOVQ 64(R12), F21
-	FMOVQ 672(R12), F22
+	FMOVQ 96(R12), F21
+	FMOVQ 704(R12), F22
 	VBSL V21.B16, V22.B16, V11.B16
 	VMOV V25.B16, V21.B16
 	WORD $0x4e77ce75 // fmla v21.2d, v19.2d, v23.2d
 	VAND V24.B16, V17.B16, V17.B16
 	VUSHR $52, V16.D2, V16.D2
 	VORR V18.B16, V16.B16, V16.B16
-	FMOVQ 64(R12), F18
+	FMOVQ 96(R12), F18
 	VBSL V18.B16, V22.B16, V15.B16
 	WORD $0x4eebd5ab // fsub v11.2d, v13.2d, v11.2d
 	WORD $0x4e6ed56b // fadd v11.2d, v11.2d, v14.2d
 	WORD $0x4e74d56b // fadd v11.2d, v11.2d, v20.2d
-	FMOVQ 272(R12), F13
+	FMOVQ 304(R12), F13
 	WORD $0x6e6ddd6b // fmul v11.2d, v11.2d, v13.2d
 	WORD $0x4eefd60e // fsub v14.2d, v16.2d, v15.2d
 	WORD $0x4e71d5ce // fadd v14.2d, v14.2d, v17.2d
 	WORD $0x4e75d5ce // fadd v14.2d, v14.2d, v21.2d
 	WORD $0x4e79e4ef // fcmeq v15.2d, v7.2d, v25.2d
-	FMOVQ 688(R12), F16
-	FMOVQ 704(R12), F17
+	FMOVQ 720(R12), F16
+	FMOVQ 736(R12), F17
 	VBSL V16.B16, V17.B16, V15.B16
 	WORD $0x6ef9e4f2 // fcmgt v18.2d, v7.2d, v25.2d
 	VBSL V15.B16, V11.B16, V18.B16
@@ -1701,92 +1743,96 @@ DATA constants<>+16(SB)/8, $0x4087700000000000
 DATA constants<>+24(SB)/8, $0x4087700000000000
 DATA constants<>+32(SB)/8, $0x3ff71547652b82fe
 DATA constants<>+40(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+48(SB)/8, $0x3fe0000000000000
-DATA constants<>+56(SB)/8, $0x3fe0000000000000
-DATA constants<>+64(SB)/8, $0x43300000000003ff
-DATA constants<>+72(SB)/8, $0x43300000000003ff
-DATA constants<>+80(SB)/8, $0x3fe6300000000000
-DATA constants<>+88(SB)/8, $0x3fe6300000000000
-DATA constants<>+96(SB)/8, $0xbf2bd0105c610ca8
-DATA constants<>+104(SB)/8, $0xbf2bd0105c610ca8
-DATA constants<>+112(SB)/8, $0x3dfe9ec20ad87111
-DATA constants<>+120(SB)/8, $0x3dfe9ec20ad87111
-DATA constants<>+128(SB)/8, $0x3e3e60640a3f3efb
-DATA constants<>+136(SB)/8, $0x3e3e60640a3f3efb
-DATA constants<>+144(SB)/8, $0x3e7b524ebd0ad040
-DATA constants<>+152(SB)/8, $0x3e7b524ebd0ad040
-DATA constants<>+160(SB)/8, $0x3eb62bfd476c729f
-DATA constants<>+168(SB)/8, $0x3eb62bfd476c729f
-DATA constants<>+176(SB)/8, $0x3eeffcbfc6da72ae
-DATA constants<>+184(SB)/8, $0x3eeffcbfc6da72ae
-DATA constants<>+192(SB)/8, $0x3f243091309701a7
-DATA constants<>+200(SB)/8, $0x3f243091309701a7
-DATA constants<>+208(SB)/8, $0x3f55d87fe78a3f9b
-DATA constants<>+216(SB)/8, $0x3f55d87fe78a3f9b
-DATA constants<>+224(SB)/8, $0x3f83b2ab6fba1dd9
-DATA constants<>+232(SB)/8, $0x3f83b2ab6fba1dd9
-DATA constants<>+240(SB)/8, $0x3fac6b08d704a0c6
-DATA constants<>+248(SB)/8, $0x3fac6b08d704a0c6
-DATA constants<>+256(SB)/8, $0x3fcebfbdff82c598
-DATA constants<>+264(SB)/8, $0x3fcebfbdff82c598
-DATA constants<>+272(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+280(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+288(SB)/8, $0x3ff0000000000000
-DATA constants<>+296(SB)/8, $0x3ff0000000000000
-DATA constants<>+304(SB)/8, $0x3efa01a01a01a01a
-DATA constants<>+312(SB)/8, $0x3efa01a01a01a01a
-DATA constants<>+320(SB)/8, $0x3ec71de3a556c734
-DATA constants<>+328(SB)/8, $0x3ec71de3a556c734
-DATA constants<>+336(SB)/8, $0x3f2a01a01a01a01a
-DATA constants<>+344(SB)/8, $0x3f2a01a01a01a01a
-DATA constants<>+352(SB)/8, $0x3f56c16c16c16c17
-DATA constants<>+360(SB)/8, $0x3f56c16c16c16c17
-DATA constants<>+368(SB)/8, $0x3f81111111111111
-DATA constants<>+376(SB)/8, $0x3f81111111111111
-DATA constants<>+384(SB)/8, $0x3fa5555555555555
-DATA constants<>+392(SB)/8, $0x3fa5555555555555
-DATA constants<>+400(SB)/8, $0x3fc5555555555555
-DATA constants<>+408(SB)/8, $0x3fc5555555555555
-DATA constants<>+416(SB)/8, $0x3fb0000000000000
-DATA constants<>+424(SB)/8, $0x3fb0000000000000
-DATA constants<>+432(SB)/8, $0x7fefffffffffffff
-DATA constants<>+440(SB)/8, $0x7fefffffffffffff
-DATA constants<>+448(SB)/8, $0x0010000000000000
-DATA constants<>+456(SB)/8, $0x0010000000000000
-DATA constants<>+464(SB)/8, $0x43f0000000000000
-DATA constants<>+472(SB)/8, $0x43f0000000000000
-DATA constants<>+480(SB)/8, $0x000fffffffffffff
-DATA constants<>+488(SB)/8, $0x000fffffffffffff
-DATA constants<>+496(SB)/8, $0x3ff6a09e667f3bcd
-DATA constants<>+504(SB)/8, $0x3ff6a09e667f3bcd
-DATA constants<>+512(SB)/8, $0x4000000000000000
-DATA constants<>+520(SB)/8, $0x4000000000000000
-DATA constants<>+528(SB)/8, $0x3fcc46d76f6e7fb5
-DATA constants<>+536(SB)/8, $0x3fcc46d76f6e7fb5
-DATA constants<>+544(SB)/8, $0x3fcb598df49c242e
-DATA constants<>+552(SB)/8, $0x3fcb598df49c242e
-DATA constants<>+560(SB)/8, $0x3fd0ca163862910b
-DATA constants<>+568(SB)/8, $0x3fd0ca163862910b
-DATA constants<>+576(SB)/8, $0x3fd484afb6a801b0
-DATA constants<>+584(SB)/8, $0x3fd484afb6a801b0
-DATA constants<>+592(SB)/8, $0x3fda61762d6bceb1
-DATA constants<>+600(SB)/8, $0x3fda61762d6bceb1
-DATA constants<>+608(SB)/8, $0x3fe2776c50ee3843
-DATA constants<>+616(SB)/8, $0x3fe2776c50ee3843
-DATA constants<>+624(SB)/8, $0x3feec709dc3a047d
-DATA constants<>+632(SB)/8, $0x3feec709dc3a047d
-DATA constants<>+640(SB)/8, $0x40071547652b82fe
-DATA constants<>+648(SB)/8, $0x40071547652b82fe
-DATA constants<>+656(SB)/8, $0x4330000000000000
-DATA constants<>+664(SB)/8, $0x4330000000000000
-DATA constants<>+672(SB)/8, $0x433000000000043f
-DATA constants<>+680(SB)/8, $0x433000000000043f
-DATA constants<>+688(SB)/8, $0x7ff8000000000000
-DATA constants<>+696(SB)/8, $0x7ff8000000000000
-DATA constants<>+704(SB)/8, $0xfff0000000000000
-DATA constants<>+712(SB)/8, $0xfff0000000000000
-DATA constants<>+720(SB)/8, $0xbcd0000000000000
-DATA constants<>+728(SB)/8, $0xbcd0000000000000
-DATA constants<>+736(SB)/8, $0x7ff0000000000000
-DATA constants<>+744(SB)/8, $0x7ff0000000000000
-GLOBL constants<>(SB), RODATA|NOPTR, $752
+DATA constants<>+48(SB)/8, $0xc0919c0000000000
+DATA constants<>+56(SB)/8, $0xc0919c0000000000
+DATA constants<>+64(SB)/8, $0x40919c0000000000
+DATA constants<>+72(SB)/8, $0x40919c0000000000
+DATA constants<>+80(SB)/8, $0x3fe0000000000000
+DATA constants<>+88(SB)/8, $0x3fe0000000000000
+DATA constants<>+96(SB)/8, $0x43300000000003ff
+DATA constants<>+104(SB)/8, $0x43300000000003ff
+DATA constants<>+112(SB)/8, $0x3fe6300000000000
+DATA constants<>+120(SB)/8, $0x3fe6300000000000
+DATA constants<>+128(SB)/8, $0xbf2bd0105c610ca8
+DATA constants<>+136(SB)/8, $0xbf2bd0105c610ca8
+DATA constants<>+144(SB)/8, $0x3dfe9ec20ad87111
+DATA constants<>+152(SB)/8, $0x3dfe9ec20ad87111
+DATA constants<>+160(SB)/8, $0x3e3e60640a3f3efb
+DATA constants<>+168(SB)/8, $0x3e3e60640a3f3efb
+DATA constants<>+176(SB)/8, $0x3e7b524ebd0ad040
+DATA constants<>+184(SB)/8, $0x3e7b524ebd0ad040
+DATA constants<>+192(SB)/8, $0x3eb62bfd476c729f
+DATA constants<>+200(SB)/8, $0x3eb62bfd476c729f
+DATA constants<>+208(SB)/8, $0x3eeffcbfc6da72ae
+DATA constants<>+216(SB)/8, $0x3eeffcbfc6da72ae
+DATA constants<>+224(SB)/8, $0x3f243091309701a7
+DATA constants<>+232(SB)/8, $0x3f243091309701a7
+DATA constants<>+240(SB)/8, $0x3f55d87fe78a3f9b
+DATA constants<>+248(SB)/8, $0x3f55d87fe78a3f9b
+DATA constants<>+256(SB)/8, $0x3f83b2ab6fba1dd9
+DATA constants<>+264(SB)/8, $0x3f83b2ab6fba1dd9
+DATA constants<>+272(SB)/8, $0x3fac6b08d704a0c6
+DATA constants<>+280(SB)/8, $0x3fac6b08d704a0c6
+DATA constants<>+288(SB)/8, $0x3fcebfbdff82c598
+DATA constants<>+296(SB)/8, $0x3fcebfbdff82c598
+DATA constants<>+304(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+312(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+320(SB)/8, $0x3ff0000000000000
+DATA constants<>+328(SB)/8, $0x3ff0000000000000
+DATA constants<>+336(SB)/8, $0x3efa01a01a01a01a
+DATA constants<>+344(SB)/8, $0x3efa01a01a01a01a
+DATA constants<>+352(SB)/8, $0x3ec71de3a556c734
+DATA constants<>+360(SB)/8, $0x3ec71de3a556c734
+DATA constants<>+368(SB)/8, $0x3f2a01a01a01a01a
+DATA constants<>+376(SB)/8, $0x3f2a01a01a01a01a
+DATA constants<>+384(SB)/8, $0x3f56c16c16c16c17
+DATA constants<>+392(SB)/8, $0x3f56c16c16c16c17
+DATA constants<>+400(SB)/8, $0x3f81111111111111
+DATA constants<>+408(SB)/8, $0x3f81111111111111
+DATA constants<>+416(SB)/8, $0x3fa5555555555555
+DATA constants<>+424(SB)/8, $0x3fa5555555555555
+DATA constants<>+432(SB)/8, $0x3fc5555555555555
+DATA constants<>+440(SB)/8, $0x3fc5555555555555
+DATA constants<>+448(SB)/8, $0x3fb0000000000000
+DATA constants<>+456(SB)/8, $0x3fb0000000000000
+DATA constants<>+464(SB)/8, $0x7fefffffffffffff
+DATA constants<>+472(SB)/8, $0x7fefffffffffffff
+DATA constants<>+480(SB)/8, $0x0010000000000000
+DATA constants<>+488(SB)/8, $0x0010000000000000
+DATA constants<>+496(SB)/8, $0x43f0000000000000
+DATA constants<>+504(SB)/8, $0x43f0000000000000
+DATA constants<>+512(SB)/8, $0x000fffffffffffff
+DATA constants<>+520(SB)/8, $0x000fffffffffffff
+DATA constants<>+528(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+536(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+544(SB)/8, $0x4000000000000000
+DATA constants<>+552(SB)/8, $0x4000000000000000
+DATA constants<>+560(SB)/8, $0x3fcc46d76f6e7fb5
+DATA constants<>+568(SB)/8, $0x3fcc46d76f6e7fb5
+DATA constants<>+576(SB)/8, $0x3fcb598df49c242e
+DATA constants<>+584(SB)/8, $0x3fcb598df49c242e
+DATA constants<>+592(SB)/8, $0x3fd0ca163862910b
+DATA constants<>+600(SB)/8, $0x3fd0ca163862910b
+DATA constants<>+608(SB)/8, $0x3fd484afb6a801b0
+DATA constants<>+616(SB)/8, $0x3fd484afb6a801b0
+DATA constants<>+624(SB)/8, $0x3fda61762d6bceb1
+DATA constants<>+632(SB)/8, $0x3fda61762d6bceb1
+DATA constants<>+640(SB)/8, $0x3fe2776c50ee3843
+DATA constants<>+648(SB)/8, $0x3fe2776c50ee3843
+DATA constants<>+656(SB)/8, $0x3feec709dc3a047d
+DATA constants<>+664(SB)/8, $0x3feec709dc3a047d
+DATA constants<>+672(SB)/8, $0x40071547652b82fe
+DATA constants<>+680(SB)/8, $0x40071547652b82fe
+DATA constants<>+688(SB)/8, $0x4330000000000000
+DATA constants<>+696(SB)/8, $0x4330000000000000
+DATA constants<>+704(SB)/8, $0x433000000000043f
+DATA constants<>+712(SB)/8, $0x433000000000043f
+DATA constants<>+720(SB)/8, $0x7ff8000000000000
+DATA constants<>+728(SB)/8, $0x7ff8000000000000
+DATA constants<>+736(SB)/8, $0xfff0000000000000
+DATA constants<>+744(SB)/8, $0xfff0000000000000
+DATA constants<>+752(SB)/8, $0xbcd0000000000000
+DATA constants<>+760(SB)/8, $0xbcd0000000000000
+DATA constants<>+768(SB)/8, $0x7ff0000000000000
+DATA constants<>+776(SB)/8, $0x7ff0000000000000
+GLOBL constants<>(SB), RODATA|NOPTR, $784

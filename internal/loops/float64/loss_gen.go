@@ -354,101 +354,107 @@ func logisticLossGo(slope []float64, eta []float64, y []float64, w []float64) (l
 				v13[j] = float64(v23*v7[j]) + float64(1.0)
 			}
 			var v24 [16]float64
+			var v25 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v25 := float64(v8[j] * float64(0.5))
-				v26 := v25 + float64(6.755399441055744e+15)
-				v27 := v26 - float64(6.755399441055744e+15)
-				v28 := v27 + float64(4.503599627371519e+15)
-				v29 := math.Float64bits(v28) << 52
-				v30 := float64(v13[j] * math.Float64frombits(v29))
-				v31 := v8[j] - v27
-				v32 := v31 + float64(4.503599627371519e+15)
-				v33 := math.Float64bits(v32) << 52
-				v24[j] = float64(v30 * math.Float64frombits(v33))
+				v26 := v8[j] < float64(-1127.0)
+				v27 := support.Choose(v26, uint64(0xc0919c0000000000), math.Float64bits(v8[j]))
+				v28 := float64(1127.0) < math.Float64frombits(v27)
+				v29 := support.Choose(v28, uint64(0x40919c0000000000), v27)
+				v30 := float64(math.Float64frombits(v29) * float64(0.5))
+				v31 := v30 + float64(6.755399441055744e+15)
+				v32 := v31 - float64(6.755399441055744e+15)
+				v33 := v32 + float64(4.503599627371519e+15)
+				v34 := math.Float64bits(v33) << 52
+				v25[j] = float64(v13[j] * math.Float64frombits(v34))
+				v24[j] = math.Float64frombits(v29) - v32
 			}
-			var v34 [16]float64
+			var v35 [16]float64
+			var v36 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v34[j] = float64(1.0) + v24[j]
-				v35 := v34[j] <= float64(1.7976931348623157e+308)
-				if !v35 {
+				v37 := v24[j] + float64(4.503599627371519e+15)
+				v38 := math.Float64bits(v37) << 52
+				v35[j] = float64(v25[j] * math.Float64frombits(v38))
+				v36[j] = float64(1.0) + v35[j]
+				v39 := v36[j] <= float64(1.7976931348623157e+308)
+				if !v39 {
 					break usual
 				}
 			}
-			var v36 [16]uint64
-			var v37 [16]float64
-			var v38 [16]uint64
+			var v40 [16]uint64
+			var v41 [16]float64
+			var v42 [16]uint64
 			for j := 0; j <= 15; j += 1 {
-				v39 := v24[j] / v34[j]
-				v40 := math.Float64frombits(uint64(0x0)) < v1[j]
-				v41 := float64(y[j])
-				v42 := float64(1.0) - v41
-				v36[j] = support.Choose(v40, math.Float64bits(v42), math.Float64bits(v41))
-				v43 := v39 - math.Float64frombits(v36[j])
-				v37[j] = float64(w[j])
-				v44 := float64(v37[j] * v43)
-				v45 := -v44
-				v38[j] = support.Choose(v40, math.Float64bits(v45), math.Float64bits(v44))
+				v43 := v35[j] / v36[j]
+				v44 := math.Float64frombits(uint64(0x0)) < v1[j]
+				v45 := float64(y[j])
+				v46 := float64(1.0) - v45
+				v40[j] = support.Choose(v44, math.Float64bits(v46), math.Float64bits(v45))
+				v47 := v43 - math.Float64frombits(v40[j])
+				v41[j] = float64(w[j])
+				v48 := float64(v41[j] * v47)
+				v49 := -v48
+				v42[j] = support.Choose(v44, math.Float64bits(v49), math.Float64bits(v48))
 			}
-			var v46 [16]bool
-			var v47 [16]uint64
-			var v48 [16]float64
-			var v49 [16]bool
-			for j := 0; j <= 15; j += 1 {
-				v49[j] = v34[j] < float64(2.2250738585072014e-308)
-				v50 := support.Choose(v49[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
-				v48[j] = float64(v34[j] * math.Float64frombits(v50))
-				v51 := math.Float64bits(v48[j]) & uint64(0xfffffffffffff)
-				v47[j] = v51 | uint64(0x3ff0000000000000)
-				v46[j] = float64(1.4142135623730951) <= math.Float64frombits(v47[j])
-			}
+			var v50 [16]bool
+			var v51 [16]uint64
 			var v52 [16]float64
-			var v53 [16]float64
+			var v53 [16]bool
 			for j := 0; j <= 15; j += 1 {
-				v54 := support.Choose(v46[j], uint64(0x4000000000000000), uint64(0x3ff0000000000000))
-				v55 := math.Float64frombits(v47[j]) - math.Float64frombits(v54)
-				v56 := math.Float64frombits(v47[j]) + math.Float64frombits(v54)
-				v52[j] = v55 / v56
-				v57 := float64(v52[j] * v52[j])
-				v58 := float64(float64(0.21367048686832518)*v57) + float64(0.22091191235540256)
-				v59 := float64(v58*v57) + float64(0.2623343992838875)
-				v60 := float64(v59*v57) + float64(0.3205985339882558)
-				v61 := float64(v60*v57) + float64(0.41219858585030084)
-				v62 := float64(v61*v57) + float64(0.5770780163454748)
-				v63 := float64(v62*v57) + float64(0.9617966939259898)
-				v53[j] = float64(v63*v57) + float64(2.8853900817779268)
+				v53[j] = v36[j] < float64(2.2250738585072014e-308)
+				v54 := support.Choose(v53[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
+				v52[j] = float64(v36[j] * math.Float64frombits(v54))
+				v55 := math.Float64bits(v52[j]) & uint64(0xfffffffffffff)
+				v51[j] = v55 | uint64(0x3ff0000000000000)
+				v50[j] = float64(1.4142135623730951) <= math.Float64frombits(v51[j])
 			}
-			var v64 [16]float64
+			var v56 [16]float64
+			var v57 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v65 := float64(v52[j]*v53[j]) + math.Float64frombits(uint64(0x0))
-				v66 := support.Choose(v46[j], uint64(0x3ff0000000000000), uint64(0x0))
-				v67 := math.Float64bits(v48[j]) >> 52
-				v68 := v67 | uint64(0x4330000000000000)
-				v69 := support.Choose(v49[j], uint64(0x433000000000043f), uint64(0x43300000000003ff))
-				v70 := math.Float64frombits(v68) - math.Float64frombits(v69)
-				v71 := v70 + math.Float64frombits(v66)
-				v64[j] = v71 + v65
+				v58 := support.Choose(v50[j], uint64(0x4000000000000000), uint64(0x3ff0000000000000))
+				v59 := math.Float64frombits(v51[j]) - math.Float64frombits(v58)
+				v60 := math.Float64frombits(v51[j]) + math.Float64frombits(v58)
+				v56[j] = v59 / v60
+				v61 := float64(v56[j] * v56[j])
+				v62 := float64(float64(0.21367048686832518)*v61) + float64(0.22091191235540256)
+				v63 := float64(v62*v61) + float64(0.2623343992838875)
+				v64 := float64(v63*v61) + float64(0.3205985339882558)
+				v65 := float64(v64*v61) + float64(0.41219858585030084)
+				v66 := float64(v65*v61) + float64(0.5770780163454748)
+				v67 := float64(v66*v61) + float64(0.9617966939259898)
+				v57[j] = float64(v67*v61) + float64(2.8853900817779268)
 			}
-			var v72 [16]float64
-			var v73 [16]float64
+			var v68 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v74 := float64(v64[j] * float64(0.6931471805599453))
-				v75 := v34[j] == math.Float64frombits(uint64(0x0))
-				v76 := support.Choose(v75, uint64(0xfff0000000000000), uint64(0x7ff8000000000000))
-				v77 := math.Float64frombits(uint64(0x0)) < v34[j]
-				v78 := support.Choose(v77, math.Float64bits(v74), v76)
-				v79 := v34[j] - float64(1.0)
-				v80 := v24[j] - v79
-				v81 := v80 / v34[j]
-				v82 := v81 == v81
-				v83 := support.Choose(v82, math.Float64bits(v81), uint64(0x0))
-				v73[j] = math.Float64frombits(v78) + math.Float64frombits(v83)
-				v72[j] = float64(math.Float64frombits(v36[j]) * math.Float64frombits(v2[j]))
+				v69 := float64(v56[j]*v57[j]) + math.Float64frombits(uint64(0x0))
+				v70 := support.Choose(v50[j], uint64(0x3ff0000000000000), uint64(0x0))
+				v71 := math.Float64bits(v52[j]) >> 52
+				v72 := v71 | uint64(0x4330000000000000)
+				v73 := support.Choose(v53[j], uint64(0x433000000000043f), uint64(0x43300000000003ff))
+				v74 := math.Float64frombits(v72) - math.Float64frombits(v73)
+				v75 := v74 + math.Float64frombits(v70)
+				v68[j] = v75 + v69
+			}
+			var v76 [16]float64
+			var v77 [16]float64
+			for j := 0; j <= 15; j += 1 {
+				v78 := float64(v68[j] * float64(0.6931471805599453))
+				v79 := v36[j] == math.Float64frombits(uint64(0x0))
+				v80 := support.Choose(v79, uint64(0xfff0000000000000), uint64(0x7ff8000000000000))
+				v81 := math.Float64frombits(uint64(0x0)) < v36[j]
+				v82 := support.Choose(v81, math.Float64bits(v78), v80)
+				v83 := v36[j] - float64(1.0)
+				v84 := v35[j] - v83
+				v85 := v84 / v36[j]
+				v86 := v85 == v85
+				v87 := support.Choose(v86, math.Float64bits(v85), uint64(0x0))
+				v77[j] = math.Float64frombits(v82) + math.Float64frombits(v87)
+				v76[j] = float64(math.Float64frombits(v40[j]) * math.Float64frombits(v2[j]))
 			}
 			for j := 0; j <= 15; j += 1 {
-				v84 := v72[j] + v73[j]
-				v85 := float64(v37[j] * v84)
-				lossTotal0 += float64(v85)
-				slope[j] = math.Float64frombits(v38[j])
+				v88 := v76[j] + v77[j]
+				v89 := float64(v41[j] * v88)
+				lossTotal0 += float64(v89)
+				slope[j] = math.Float64frombits(v42[j])
 			}
 		}
 		for j := min(i+16, n); i < j; i++ {
@@ -476,71 +482,75 @@ func logisticLossGo(slope []float64, eta []float64, y []float64, w []float64) (l
 			v21 := float64(v20*v12) + float64(0.24022650695910097)
 			v22 := float64(v21*v12) + float64(0.6931471805599453)
 			v23 := float64(v22*v12) + float64(1.0)
-			v24 := float64(v9 * float64(0.5))
-			v25 := v24 + float64(6.755399441055744e+15)
-			v26 := v25 - float64(6.755399441055744e+15)
-			v27 := v26 + float64(4.503599627371519e+15)
-			v28 := math.Float64bits(v27) << 52
-			v29 := float64(v23 * math.Float64frombits(v28))
-			v30 := v9 - v26
+			v24 := v9 < float64(-1127.0)
+			v25 := support.Choose(v24, uint64(0xc0919c0000000000), math.Float64bits(v9))
+			v26 := float64(1127.0) < math.Float64frombits(v25)
+			v27 := support.Choose(v26, uint64(0x40919c0000000000), v25)
+			v28 := float64(math.Float64frombits(v27) * float64(0.5))
+			v29 := v28 + float64(6.755399441055744e+15)
+			v30 := v29 - float64(6.755399441055744e+15)
 			v31 := v30 + float64(4.503599627371519e+15)
 			v32 := math.Float64bits(v31) << 52
-			v33 := float64(v29 * math.Float64frombits(v32))
-			v34 := float64(1.0) + v33
-			v35 := v33 / v34
-			v36 := math.Float64frombits(uint64(0x0)) < v0
-			v37 := float64(y[i])
-			v38 := float64(1.0) - v37
-			v39 := support.Choose(v36, math.Float64bits(v38), math.Float64bits(v37))
-			v40 := v35 - math.Float64frombits(v39)
-			v41 := float64(w[i])
-			v42 := float64(v41 * v40)
-			v43 := -v42
-			v44 := support.Choose(v36, math.Float64bits(v43), math.Float64bits(v42))
-			v45 := v34 < float64(2.2250738585072014e-308)
-			v46 := support.Choose(v45, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
-			v47 := float64(v34 * math.Float64frombits(v46))
-			v48 := math.Float64bits(v47) & uint64(0xfffffffffffff)
-			v49 := v48 | uint64(0x3ff0000000000000)
-			v50 := float64(1.4142135623730951) <= math.Float64frombits(v49)
-			v51 := support.Choose(v50, uint64(0x4000000000000000), uint64(0x3ff0000000000000))
-			v52 := math.Float64frombits(v49) - math.Float64frombits(v51)
-			v53 := math.Float64frombits(v49) + math.Float64frombits(v51)
-			v54 := v52 / v53
-			v55 := float64(v54 * v54)
-			v56 := float64(float64(0.21367048686832518)*v55) + float64(0.22091191235540256)
-			v57 := float64(v56*v55) + float64(0.2623343992838875)
-			v58 := float64(v57*v55) + float64(0.3205985339882558)
-			v59 := float64(v58*v55) + float64(0.41219858585030084)
-			v60 := float64(v59*v55) + float64(0.5770780163454748)
-			v61 := float64(v60*v55) + float64(0.9617966939259898)
-			v62 := float64(v61*v55) + float64(2.8853900817779268)
-			v63 := float64(v54*v62) + math.Float64frombits(uint64(0x0))
-			v64 := math.Float64bits(v47) >> 52
-			v65 := v64 | uint64(0x4330000000000000)
-			v66 := support.Choose(v45, uint64(0x433000000000043f), uint64(0x43300000000003ff))
-			v67 := math.Float64frombits(v65) - math.Float64frombits(v66)
-			v68 := v34 <= float64(1.7976931348623157e+308)
-			v69 := support.Choose(v68, math.Float64bits(v67), math.Float64bits(v34))
-			v70 := support.Choose(v50, uint64(0x3ff0000000000000), uint64(0x0))
-			v71 := math.Float64frombits(v69) + math.Float64frombits(v70)
-			v72 := v71 + v63
-			v73 := float64(v72 * float64(0.6931471805599453))
-			v74 := v34 == math.Float64frombits(uint64(0x0))
-			v75 := support.Choose(v74, uint64(0xfff0000000000000), uint64(0x7ff8000000000000))
-			v76 := math.Float64frombits(uint64(0x0)) < v34
-			v77 := support.Choose(v76, math.Float64bits(v73), v75)
-			v78 := v34 - float64(1.0)
-			v79 := v33 - v78
-			v80 := v79 / v34
-			v81 := v80 == v80
-			v82 := support.Choose(v81, math.Float64bits(v80), uint64(0x0))
-			v83 := math.Float64frombits(v77) + math.Float64frombits(v82)
-			v84 := float64(math.Float64frombits(v39) * math.Float64frombits(v1))
-			v85 := v84 + v83
-			v86 := float64(v41 * v85)
-			lossTotal0 += float64(v86)
-			slope[i] = math.Float64frombits(v44)
+			v33 := float64(v23 * math.Float64frombits(v32))
+			v34 := math.Float64frombits(v27) - v30
+			v35 := v34 + float64(4.503599627371519e+15)
+			v36 := math.Float64bits(v35) << 52
+			v37 := float64(v33 * math.Float64frombits(v36))
+			v38 := float64(1.0) + v37
+			v39 := v37 / v38
+			v40 := math.Float64frombits(uint64(0x0)) < v0
+			v41 := float64(y[i])
+			v42 := float64(1.0) - v41
+			v43 := support.Choose(v40, math.Float64bits(v42), math.Float64bits(v41))
+			v44 := v39 - math.Float64frombits(v43)
+			v45 := float64(w[i])
+			v46 := float64(v45 * v44)
+			v47 := -v46
+			v48 := support.Choose(v40, math.Float64bits(v47), math.Float64bits(v46))
+			v49 := v38 < float64(2.2250738585072014e-308)
+			v50 := support.Choose(v49, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
+			v51 := float64(v38 * math.Float64frombits(v50))
+			v52 := math.Float64bits(v51) & uint64(0xfffffffffffff)
+			v53 := v52 | uint64(0x3ff0000000000000)
+			v54 := float64(1.4142135623730951) <= math.Float64frombits(v53)
+			v55 := support.Choose(v54, uint64(0x4000000000000000), uint64(0x3ff0000000000000))
+			v56 := math.Float64frombits(v53) - math.Float64frombits(v55)
+			v57 := math.Float64frombits(v53) + math.Float64frombits(v55)
+			v58 := v56 / v57
+			v59 := float64(v58 * v58)
+			v60 := float64(float64(0.21367048686832518)*v59) + float64(0.22091191235540256)
+			v61 := float64(v60*v59) + float64(0.2623343992838875)
+			v62 := float64(v61*v59) + float64(0.3205985339882558)
+			v63 := float64(v62*v59) + float64(0.41219858585030084)
+			v64 := float64(v63*v59) + float64(0.5770780163454748)
+			v65 := float64(v64*v59) + float64(0.9617966939259898)
+			v66 := float64(v65*v59) + float64(2.8853900817779268)
+			v67 := float64(v58*v66) + math.Float64frombits(uint64(0x0))
+			v68 := math.Float64bits(v51) >> 52
+			v69 := v68 | uint64(0x4330000000000000)
+			v70 := support.Choose(v49, uint64(0x433000000000043f), uint64(0x43300000000003ff))
+			v71 := math.Float64frombits(v69) - math.Float64frombits(v70)
+			v72 := v38 <= float64(1.7976931348623157e+308)
+			v73 := support.Choose(v72, math.Float64bits(v71), math.Float64bits(v38))
+			v74 := support.Choose(v54, uint64(0x3ff0000000000000), uint64(0x0))
+			v75 := math.Float64frombits(v73) + math.Float64frombits(v74)
+			v76 := v75 + v67
+			v77 := float64(v76 * float64(0.6931471805599453))
+			v78 := v38 == math.Float64frombits(uint64(0x0))
+			v79 := support.Choose(v78, uint64(0xfff0000000000000), uint64(0x7ff8000000000000))
+			v80 := math.Float64frombits(uint64(0x0)) < v38
+			v81 := support.Choose(v80, math.Float64bits(v77), v79)
+			v82 := v38 - float64(1.0)
+			v83 := v37 - v82
+			v84 := v83 / v38
+			v85 := v84 == v84
+			v86 := support.Choose(v85, math.Float64bits(v84), uint64(0x0))
+			v87 := math.Float64frombits(v81) + math.Float64frombits(v86)
+			v88 := float64(math.Float64frombits(v43) * math.Float64frombits(v1))
+			v89 := v88 + v87
+			v90 := float64(v45 * v89)
+			lossTotal0 += float64(v90)
+			slope[i] = math.Float64frombits(v48)
 		}
 	}
 	return lossTotal0 + lossTotal1 + lossTotal2 + lossTotal3
@@ -686,92 +696,108 @@ func logisticCurvatureGo(dst []float64, eta []float64, w []float64) {
 			v75 := float64(v74*v42) + float64(1.0)
 			v76 := float64(v69 * float64(1.4426950408889634))
 			v77 := float64(v70*v61) + float64(1.5252733841558449e-05)
-			v78 := float64(v18 * float64(0.5))
-			v79 := float64(float64(4.4558180309131894e-10)*v76) + float64(7.0725862145606216e-09)
-			v80 := float64(v77*v61) + float64(0.00015403530441738847)
-			v81 := v78 + float64(6.755399441055744e+15)
-			v82 := float64(v79*v76) + float64(1.0178057086967843e-07)
-			v83 := float64(v80*v61) + float64(0.0013333558146406469)
-			v84 := v81 - float64(6.755399441055744e+15)
-			v85 := v84 + float64(4.503599627371519e+15)
-			v86 := math.Float64bits(v85) << 52
-			v87 := float64(v59 * math.Float64frombits(v86))
-			v88 := v18 - v84
-			v89 := float64(v82*v76) + float64(1.3215442586429446e-06)
-			v90 := float64(v83*v61) + float64(0.009618129107606887)
-			v91 := float64(v90*v61) + float64(0.055504108664821625)
-			v92 := float64(v91*v61) + float64(0.24022650695910097)
-			v93 := float64(v92*v61) + float64(0.6931471805599453)
-			v94 := float64(v93*v61) + float64(1.0)
-			v95 := float64(v89*v76) + float64(1.5252733841558449e-05)
-			v96 := float64(v31 * float64(0.5))
-			v97 := float64(v95*v76) + float64(0.00015403530441738847)
-			v98 := v96 + float64(6.755399441055744e+15)
-			v99 := float64(v97*v76) + float64(0.0013333558146406469)
-			v100 := v98 - float64(6.755399441055744e+15)
-			v101 := v100 + float64(4.503599627371519e+15)
-			v102 := math.Float64bits(v101) << 52
-			v103 := float64(v75 * math.Float64frombits(v102))
-			v104 := v31 - v100
-			v105 := float64(v99*v76) + float64(0.009618129107606887)
-			v106 := float64(v105*v76) + float64(0.055504108664821625)
-			v107 := float64(v106*v76) + float64(0.24022650695910097)
-			v108 := float64(v107*v76) + float64(0.6931471805599453)
-			v109 := float64(v108*v76) + float64(1.0)
-			v110 := v88 + float64(4.503599627371519e+15)
-			v111 := math.Float64bits(v110) << 52
-			v112 := float64(v87 * math.Float64frombits(v111))
-			v113 := float64(v46 * float64(0.5))
+			v78 := v18 < float64(-1127.0)
+			v79 := support.Choose(v78, uint64(0xc0919c0000000000), math.Float64bits(v18))
+			v80 := float64(float64(4.4558180309131894e-10)*v76) + float64(7.0725862145606216e-09)
+			v81 := float64(v77*v61) + float64(0.00015403530441738847)
+			v82 := float64(v80*v76) + float64(1.0178057086967843e-07)
+			v83 := float64(v81*v61) + float64(0.0013333558146406469)
+			v84 := float64(1127.0) < math.Float64frombits(v79)
+			v85 := support.Choose(v84, uint64(0x40919c0000000000), v79)
+			v86 := float64(v82*v76) + float64(1.3215442586429446e-06)
+			v87 := float64(v83*v61) + float64(0.009618129107606887)
+			v88 := float64(v87*v61) + float64(0.055504108664821625)
+			v89 := float64(v88*v61) + float64(0.24022650695910097)
+			v90 := float64(v89*v61) + float64(0.6931471805599453)
+			v91 := float64(v90*v61) + float64(1.0)
+			v92 := float64(v86*v76) + float64(1.5252733841558449e-05)
+			v93 := v31 < float64(-1127.0)
+			v94 := support.Choose(v93, uint64(0xc0919c0000000000), math.Float64bits(v31))
+			v95 := float64(math.Float64frombits(v85) * float64(0.5))
+			v96 := float64(v92*v76) + float64(0.00015403530441738847)
+			v97 := v95 + float64(6.755399441055744e+15)
+			v98 := float64(v96*v76) + float64(0.0013333558146406469)
+			v99 := float64(1127.0) < math.Float64frombits(v94)
+			v100 := support.Choose(v99, uint64(0x40919c0000000000), v94)
+			v101 := v97 - float64(6.755399441055744e+15)
+			v102 := v101 + float64(4.503599627371519e+15)
+			v103 := math.Float64bits(v102) << 52
+			v104 := float64(v59 * math.Float64frombits(v103))
+			v105 := math.Float64frombits(v85) - v101
+			v106 := float64(v98*v76) + float64(0.009618129107606887)
+			v107 := float64(v106*v76) + float64(0.055504108664821625)
+			v108 := float64(v107*v76) + float64(0.24022650695910097)
+			v109 := float64(v108*v76) + float64(0.6931471805599453)
+			v110 := float64(v109*v76) + float64(1.0)
+			v111 := v46 < float64(-1127.0)
+			v112 := support.Choose(v111, uint64(0xc0919c0000000000), math.Float64bits(v46))
+			v113 := float64(math.Float64frombits(v100) * float64(0.5))
 			v114 := v113 + float64(6.755399441055744e+15)
-			v115 := v114 - float64(6.755399441055744e+15)
-			v116 := v115 + float64(4.503599627371519e+15)
-			v117 := math.Float64bits(v116) << 52
-			v118 := float64(v94 * math.Float64frombits(v117))
-			v119 := v46 - v115
-			v120 := float64(1.0) + v112
-			v121 := v112 / v120
-			v122 := v104 + float64(4.503599627371519e+15)
+			v115 := float64(1127.0) < math.Float64frombits(v112)
+			v116 := support.Choose(v115, uint64(0x40919c0000000000), v112)
+			v117 := v114 - float64(6.755399441055744e+15)
+			v118 := v117 + float64(4.503599627371519e+15)
+			v119 := math.Float64bits(v118) << 52
+			v120 := float64(v75 * math.Float64frombits(v119))
+			v121 := math.Float64frombits(v100) - v117
+			v122 := v105 + float64(4.503599627371519e+15)
 			v123 := math.Float64bits(v122) << 52
-			v124 := float64(v103 * math.Float64frombits(v123))
-			v125 := float64(v63 * float64(0.5))
-			v126 := float64(1.0) - v121
-			v127 := float64(v121 * v126)
-			v128 := float64(w[0])
-			v129 := float64(v128 * v127)
-			dst[0] = v129
-			v130 := v125 + float64(6.755399441055744e+15)
-			v131 := v130 - float64(6.755399441055744e+15)
+			v124 := float64(v104 * math.Float64frombits(v123))
+			v125 := v63 < float64(-1127.0)
+			v126 := support.Choose(v125, uint64(0xc0919c0000000000), math.Float64bits(v63))
+			v127 := float64(math.Float64frombits(v116) * float64(0.5))
+			v128 := v127 + float64(6.755399441055744e+15)
+			v129 := float64(1127.0) < math.Float64frombits(v126)
+			v130 := support.Choose(v129, uint64(0x40919c0000000000), v126)
+			v131 := v128 - float64(6.755399441055744e+15)
 			v132 := v131 + float64(4.503599627371519e+15)
 			v133 := math.Float64bits(v132) << 52
-			v134 := float64(v109 * math.Float64frombits(v133))
-			v135 := v63 - v131
+			v134 := float64(v91 * math.Float64frombits(v133))
+			v135 := math.Float64frombits(v116) - v131
 			v136 := float64(1.0) + v124
 			v137 := v124 / v136
-			v138 := v119 + float64(4.503599627371519e+15)
+			v138 := v121 + float64(4.503599627371519e+15)
 			v139 := math.Float64bits(v138) << 52
-			v140 := float64(v118 * math.Float64frombits(v139))
-			v141 := float64(1.0) - v137
-			v142 := float64(v137 * v141)
-			v143 := float64(w[1])
-			v144 := float64(v143 * v142)
-			dst[1] = v144
-			v145 := float64(1.0) + v140
-			v146 := v140 / v145
-			v147 := v135 + float64(4.503599627371519e+15)
-			v148 := math.Float64bits(v147) << 52
-			v149 := float64(v134 * math.Float64frombits(v148))
-			v150 := float64(1.0) - v146
-			v151 := float64(v146 * v150)
-			v152 := float64(w[2])
-			v153 := float64(v152 * v151)
-			dst[2] = v153
-			v154 := float64(1.0) + v149
-			v155 := v149 / v154
-			v156 := float64(1.0) - v155
-			v157 := float64(v155 * v156)
-			v158 := float64(w[3])
-			v159 := float64(v158 * v157)
-			dst[3] = v159
+			v140 := float64(v120 * math.Float64frombits(v139))
+			v141 := float64(math.Float64frombits(v130) * float64(0.5))
+			v142 := float64(1.0) - v137
+			v143 := float64(v137 * v142)
+			v144 := float64(w[0])
+			v145 := float64(v144 * v143)
+			dst[0] = v145
+			v146 := v141 + float64(6.755399441055744e+15)
+			v147 := v146 - float64(6.755399441055744e+15)
+			v148 := v147 + float64(4.503599627371519e+15)
+			v149 := math.Float64bits(v148) << 52
+			v150 := float64(v110 * math.Float64frombits(v149))
+			v151 := math.Float64frombits(v130) - v147
+			v152 := float64(1.0) + v140
+			v153 := v140 / v152
+			v154 := v135 + float64(4.503599627371519e+15)
+			v155 := math.Float64bits(v154) << 52
+			v156 := float64(v134 * math.Float64frombits(v155))
+			v157 := float64(1.0) - v153
+			v158 := float64(v153 * v157)
+			v159 := float64(w[1])
+			v160 := float64(v159 * v158)
+			dst[1] = v160
+			v161 := float64(1.0) + v156
+			v162 := v156 / v161
+			v163 := v151 + float64(4.503599627371519e+15)
+			v164 := math.Float64bits(v163) << 52
+			v165 := float64(v150 * math.Float64frombits(v164))
+			v166 := float64(1.0) - v162
+			v167 := float64(v162 * v166)
+			v168 := float64(w[2])
+			v169 := float64(v168 * v167)
+			dst[2] = v169
+			v170 := float64(1.0) + v165
+			v171 := v165 / v170
+			v172 := float64(1.0) - v171
+			v173 := float64(v171 * v172)
+			v174 := float64(w[3])
+			v175 := float64(v174 * v173)
+			dst[3] = v175
 		}
 		for j := min(i+4, n); i < j; i++ {
 			v0 := float64(eta[i])
@@ -798,23 +824,27 @@ func logisticCurvatureGo(dst []float64, eta []float64, w []float64) {
 			v21 := float64(v20*v12) + float64(0.24022650695910097)
 			v22 := float64(v21*v12) + float64(0.6931471805599453)
 			v23 := float64(v22*v12) + float64(1.0)
-			v24 := float64(v9 * float64(0.5))
-			v25 := v24 + float64(6.755399441055744e+15)
-			v26 := v25 - float64(6.755399441055744e+15)
-			v27 := v26 + float64(4.503599627371519e+15)
-			v28 := math.Float64bits(v27) << 52
-			v29 := float64(v23 * math.Float64frombits(v28))
-			v30 := v9 - v26
+			v24 := v9 < float64(-1127.0)
+			v25 := support.Choose(v24, uint64(0xc0919c0000000000), math.Float64bits(v9))
+			v26 := float64(1127.0) < math.Float64frombits(v25)
+			v27 := support.Choose(v26, uint64(0x40919c0000000000), v25)
+			v28 := float64(math.Float64frombits(v27) * float64(0.5))
+			v29 := v28 + float64(6.755399441055744e+15)
+			v30 := v29 - float64(6.755399441055744e+15)
 			v31 := v30 + float64(4.503599627371519e+15)
 			v32 := math.Float64bits(v31) << 52
-			v33 := float64(v29 * math.Float64frombits(v32))
-			v34 := float64(1.0) + v33
-			v35 := v33 / v34
-			v36 := float64(1.0) - v35
-			v37 := float64(v35 * v36)
-			v38 := float64(w[i])
-			v39 := float64(v38 * v37)
-			dst[i] = v39
+			v33 := float64(v23 * math.Float64frombits(v32))
+			v34 := math.Float64frombits(v27) - v30
+			v35 := v34 + float64(4.503599627371519e+15)
+			v36 := math.Float64bits(v35) << 52
+			v37 := float64(v33 * math.Float64frombits(v36))
+			v38 := float64(1.0) + v37
+			v39 := v37 / v38
+			v40 := float64(1.0) - v39
+			v41 := float64(v39 * v40)
+			v42 := float64(w[i])
+			v43 := float64(v42 * v41)
+			dst[i] = v43
 		}
 	}
 }

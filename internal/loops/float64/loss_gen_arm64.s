@@ -313,6 +313,12 @@ single:
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
 	VMOV V24.B16, V4.B16
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	FMOVQ 304(R12), F2
+	WORD $0x6ee3e445 // fcmgt v5.2d, v2.2d, v3.2d
+	VBSL V3.B16, V2.B16, V5.B16
+	FMOVQ 320(R12), F2
+	WORD $0x6ee2e4a3 // fcmgt v3.2d, v5.2d, v2.2d
+	VBSL V5.B16, V2.B16, V3.B16
 	FMOVQ 0(R12), F2
 	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
 	WORD $0x4e618842 // frintn v2.2d, v2.2d
@@ -334,28 +340,24 @@ single:
 	WORD $0x6e64dca4 // fmul v4.2d, v5.2d, v4.2d
 	WORD $0x6ee0f887 // fneg v7.2d, v4.2d
 	VBSL V4.B16, V7.B16, V0.B16
-	FMOVQ 304(R12), F4
+	FMOVQ 336(R12), F4
 	WORD $0x6ee3e484 // fcmgt v4.2d, v4.2d, v3.2d
-	FMOVQ 320(R12), F7
+	FMOVQ 352(R12), F7
 	VBIF V4.B16, V24.B16, V7.B16
 	WORD $0x6e67dc67 // fmul v7.2d, v3.2d, v7.2d
-	FMOVQ 336(R12), F8
+	FMOVQ 368(R12), F8
 	VAND V8.B16, V7.B16, V8.B16
 	VORR V24.B16, V8.B16, V8.B16
-	FMOVQ 352(R12), F9
+	FMOVQ 384(R12), F9
 	WORD $0x6e69e509 // fcmge v9.2d, v8.2d, v9.2d
-	FMOVQ 368(R12), F10
+	FMOVQ 400(R12), F10
 	VBIF V9.B16, V24.B16, V10.B16
 	WORD $0x4eead50b // fsub v11.2d, v8.2d, v10.2d
 	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
 	WORD $0x6e68fd68 // fdiv v8.2d, v11.2d, v8.2d
 	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
-	FMOVQ 384(R12), F11
-	FMOVQ 400(R12), F12
-	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
-	FMOVQ 416(R12), F12
-	WORD $0x4e6acd6c // fmla v12.2d, v11.2d, v10.2d
-	FMOVQ 432(R12), F11
+	FMOVQ 416(R12), F11
+	FMOVQ 432(R12), F12
 	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
 	FMOVQ 448(R12), F12
 	WORD $0x4e6acd6c // fmla v12.2d, v11.2d, v10.2d
@@ -365,15 +367,19 @@ single:
 	WORD $0x4e6acd6c // fmla v12.2d, v11.2d, v10.2d
 	FMOVQ 496(R12), F11
 	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
+	FMOVQ 512(R12), F12
+	WORD $0x4e6acd6c // fmla v12.2d, v11.2d, v10.2d
+	FMOVQ 528(R12), F11
+	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
 	VMOV V25.B16, V10.B16
 	WORD $0x4e6bcd0a // fmla v10.2d, v8.2d, v11.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 512(R12), F8
+	FMOVQ 544(R12), F8
 	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 528(R12), F8
+	FMOVQ 560(R12), F8
 	VBSL V26.B16, V8.B16, V4.B16
 	WORD $0x4ee4d4e4 // fsub v4.2d, v7.2d, v4.2d
-	FMOVQ 544(R12), F7
+	FMOVQ 576(R12), F7
 	WORD $0x6e63e4e7 // fcmge v7.2d, v7.2d, v3.2d
 	VBSL V3.B16, V4.B16, V7.B16
 	VAND V24.B16, V9.B16, V4.B16
@@ -382,8 +388,8 @@ single:
 	FMOVQ 288(R12), F7
 	WORD $0x6e67dc84 // fmul v4.2d, v4.2d, v7.2d
 	WORD $0x4e79e467 // fcmeq v7.2d, v3.2d, v25.2d
-	FMOVQ 560(R12), F8
-	FMOVQ 576(R12), F9
+	FMOVQ 592(R12), F8
+	FMOVQ 608(R12), F9
 	VBSL V8.B16, V9.B16, V7.B16
 	WORD $0x6ef9e468 // fcmgt v8.2d, v3.2d, v25.2d
 	VBSL V7.B16, V4.B16, V8.B16
@@ -445,6 +451,12 @@ part:
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
 	VMOV V24.B16, V4.B16
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	FMOVQ 304(R12), F2
+	WORD $0x6ee3e445 // fcmgt v5.2d, v2.2d, v3.2d
+	VBSL V3.B16, V2.B16, V5.B16
+	FMOVQ 320(R12), F2
+	WORD $0x6ee2e4a3 // fcmgt v3.2d, v5.2d, v2.2d
+	VBSL V5.B16, V2.B16, V3.B16
 	FMOVQ 0(R12), F2
 	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
 	WORD $0x4e618842 // frintn v2.2d, v2.2d
@@ -466,28 +478,24 @@ part:
 	WORD $0x6e64dca4 // fmul v4.2d, v5.2d, v4.2d
 	WORD $0x6ee0f887 // fneg v7.2d, v4.2d
 	VBSL V4.B16, V7.B16, V0.B16
-	FMOVQ 304(R12), F4
+	FMOVQ 336(R12), F4
 	WORD $0x6ee3e484 // fcmgt v4.2d, v4.2d, v3.2d
-	FMOVQ 320(R12), F7
+	FMOVQ 352(R12), F7
 	VBIF V4.B16, V24.B16, V7.B16
 	WORD $0x6e67dc67 // fmul v7.2d, v3.2d, v7.2d
-	FMOVQ 336(R12), F8
+	FMOVQ 368(R12), F8
 	VAND V8.B16, V7.B16, V8.B16
 	VORR V24.B16, V8.B16, V8.B16
-	FMOVQ 352(R12), F9
+	FMOVQ 384(R12), F9
 	WORD $0x6e69e509 // fcmge v9.2d, v8.2d, v9.2d
-	FMOVQ 368(R12), F10
+	FMOVQ 400(R12), F10
 	VBIF V9.B16, V24.B16, V10.B16
 	WORD $0x4eead50b // fsub v11.2d, v8.2d, v10.2d
 	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
 	WORD $0x6e68fd68 // fdiv v8.2d, v11.2d, v8.2d
 	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
-	FMOVQ 384(R12), F11
-	FMOVQ 400(R12), F12
-	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
-	FMOVQ 416(R12), F12
-	WORD $0x4e6acd6c // fmla v12.2d, v11.2d, v10.2d
-	FMOVQ 432(R12), F11
+	FMOVQ 416(R12), F11
+	FMOVQ 432(R12), F12
 	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
 	FMOVQ 448(R12), F12
 	WORD $0x4e6acd6c // fmla v12.2d, v11.2d, v10.2d
@@ -497,15 +505,19 @@ part:
 	WORD $0x4e6acd6c // fmla v12.2d, v11.2d, v10.2d
 	FMOVQ 496(R12), F11
 	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
+	FMOVQ 512(R12), F12
+	WORD $0x4e6acd6c // fmla v12.2d, v11.2d, v10.2d
+	FMOVQ 528(R12), F11
+	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
 	VMOV V25.B16, V10.B16
 	WORD $0x4e6bcd0a // fmla v10.2d, v8.2d, v11.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 512(R12), F8
+	FMOVQ 544(R12), F8
 	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 528(R12), F8
+	FMOVQ 560(R12), F8
 	VBSL V26.B16, V8.B16, V4.B16
 	WORD $0x4ee4d4e4 // fsub v4.2d, v7.2d, v4.2d
-	FMOVQ 544(R12), F7
+	FMOVQ 576(R12), F7
 	WORD $0x6e63e4e7 // fcmge v7.2d, v7.2d, v3.2d
 	VBSL V3.B16, V4.B16, V7.B16
 	VAND V24.B16, V9.B16, V4.B16
@@ -514,8 +526,8 @@ part:
 	FMOVQ 288(R12), F7
 	WORD $0x6e67dc84 // fmul v4.2d, v4.2d, v7.2d
 	WORD $0x4e79e467 // fcmeq v7.2d, v3.2d, v25.2d
-	FMOVQ 560(R12), F8
-	FMOVQ 576(R12), F9
+	FMOVQ 592(R12), F8
+	FMOVQ 608(R12), F9
 	VBSL V8.B16, V9.B16, V7.B16
 	WORD $0x6ef9e468 // fcmgt v8.2d, v3.2d, v25.2d
 	VBSL V7.B16, V4.B16, V8.B16
@@ -553,7 +565,7 @@ resume:
 	CMP $4, R8
 	BLT tail
 unrolled:
-	// 2 × 2 elements, 0 spills: 2 abs, 16 add, 2 and, 1 both, 6 div, 4 equal, 6 fetch, 10 less, 4 lesseq, 20 mul, 40 muladd, 4 neg, 4 negmuladd, 4 or, 4 orzero, 2 put, 1 require, 4 round, 18 select, 4 shiftleft, 2 shiftright, 14 sub.
+	// 2 × 2 elements, 0 spills: 2 abs, 16 add, 2 and, 1 both, 6 div, 4 equal, 6 fetch, 14 less, 4 lesseq, 20 mul, 40 muladd, 4 neg, 4 negmuladd, 4 or, 4 orzero, 2 put, 1 require, 4 round, 22 select, 4 shiftleft, 2 shiftright, 14 sub.
 	FMOVQ 0(R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6ee0f822 // fneg v2.2d, v1.2d
@@ -625,71 +637,81 @@ unrolled:
 	WORD $0x4e66cd05 // fmla v5.2d, v8.2d, v6.2d
 	VMOV V24.B16, V8.B16
 	WORD $0x4e66cca8 // fmla v8.2d, v5.2d, v6.2d
+	FMOVQ 304(R12), F5
+	WORD $0x6ee3e4a6 // fcmgt v6.2d, v5.2d, v3.2d
+	VBSL V3.B16, V5.B16, V6.B16
+	FMOVQ 320(R12), F3
+	WORD $0x6ee3e4ca // fcmgt v10.2d, v6.2d, v3.2d
+	VBSL V6.B16, V3.B16, V10.B16
+	WORD $0x6ee9e4a6 // fcmgt v6.2d, v5.2d, v9.2d
+	VBSL V9.B16, V5.B16, V6.B16
 	FMOVQ 0(R12), F5
-	WORD $0x6e65dc66 // fmul v6.2d, v3.2d, v5.2d
-	WORD $0x4e6188c6 // frintn v6.2d, v6.2d
-	WORD $0x4e7ad4ca // fadd v10.2d, v6.2d, v26.2d
-	VSHL $52, V10.D2, V10.D2
-	WORD $0x6e6adce7 // fmul v7.2d, v7.2d, v10.2d
-	WORD $0x4ee6d463 // fsub v3.2d, v3.2d, v6.2d
-	WORD $0x6e65dd25 // fmul v5.2d, v9.2d, v5.2d
-	WORD $0x4e6188a5 // frintn v5.2d, v5.2d
-	WORD $0x4e7ad4a6 // fadd v6.2d, v5.2d, v26.2d
+	WORD $0x6e65dd49 // fmul v9.2d, v10.2d, v5.2d
+	WORD $0x4e618929 // frintn v9.2d, v9.2d
+	WORD $0x4e7ad52b // fadd v11.2d, v9.2d, v26.2d
+	VSHL $52, V11.D2, V11.D2
+	WORD $0x6e6bdce7 // fmul v7.2d, v7.2d, v11.2d
+	WORD $0x4ee9d549 // fsub v9.2d, v10.2d, v9.2d
+	WORD $0x6ee3e4ca // fcmgt v10.2d, v6.2d, v3.2d
+	VBSL V6.B16, V3.B16, V10.B16
+	WORD $0x6e65dd43 // fmul v3.2d, v10.2d, v5.2d
+	WORD $0x4e618863 // frintn v3.2d, v3.2d
+	WORD $0x4e7ad465 // fadd v5.2d, v3.2d, v26.2d
+	VSHL $52, V5.D2, V5.D2
+	WORD $0x6e65dd05 // fmul v5.2d, v8.2d, v5.2d
+	WORD $0x4ee3d543 // fsub v3.2d, v10.2d, v3.2d
+	WORD $0x4e7ad526 // fadd v6.2d, v9.2d, v26.2d
 	VSHL $52, V6.D2, V6.D2
-	WORD $0x6e66dd06 // fmul v6.2d, v8.2d, v6.2d
-	WORD $0x4ee5d525 // fsub v5.2d, v9.2d, v5.2d
+	WORD $0x6e66dce6 // fmul v6.2d, v7.2d, v6.2d
+	WORD $0x4e66d707 // fadd v7.2d, v24.2d, v6.2d
 	WORD $0x4e7ad463 // fadd v3.2d, v3.2d, v26.2d
 	VSHL $52, V3.D2, V3.D2
-	WORD $0x6e63dce3 // fmul v3.2d, v7.2d, v3.2d
-	WORD $0x4e63d707 // fadd v7.2d, v24.2d, v3.2d
-	WORD $0x4e7ad4a5 // fadd v5.2d, v5.2d, v26.2d
-	VSHL $52, V5.D2, V5.D2
-	WORD $0x6e65dcc5 // fmul v5.2d, v6.2d, v5.2d
-	FMOVQ 544(R12), F6
-	WORD $0x6e67e4c8 // fcmge v8.2d, v6.2d, v7.2d
-	WORD $0x4e65d709 // fadd v9.2d, v24.2d, v5.2d
-	WORD $0x6e69e4c6 // fcmge v6.2d, v6.2d, v9.2d
-	VAND V6.B16, V8.B16, V6.B16
-	VMOV V6.D[0], R10
-	VMOV V6.D[1], R11
+	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
+	FMOVQ 576(R12), F5
+	WORD $0x6e67e4a8 // fcmge v8.2d, v5.2d, v7.2d
+	WORD $0x4e63d709 // fadd v9.2d, v24.2d, v3.2d
+	WORD $0x6e69e4a5 // fcmge v5.2d, v5.2d, v9.2d
+	VAND V5.B16, V8.B16, V5.B16
+	VMOV V5.D[0], R10
+	VMOV V5.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	WORD $0x6e67fc66 // fdiv v6.2d, v3.2d, v7.2d
+	WORD $0x6e67fcc5 // fdiv v5.2d, v6.2d, v7.2d
 	WORD $0x6ef9e400 // fcmgt v0.2d, v0.2d, v25.2d
 	FMOVQ 0(R2), F8
 	WORD $0x4ee8d70a // fsub v10.2d, v24.2d, v8.2d
 	VBIF V0.B16, V8.B16, V10.B16
-	WORD $0x6e69fca8 // fdiv v8.2d, v5.2d, v9.2d
+	WORD $0x6e69fc68 // fdiv v8.2d, v3.2d, v9.2d
 	WORD $0x6ef9e442 // fcmgt v2.2d, v2.2d, v25.2d
-	WORD $0x4eead4c6 // fsub v6.2d, v6.2d, v10.2d
+	WORD $0x4eead4a5 // fsub v5.2d, v5.2d, v10.2d
 	FMOVQ 0(R3), F11
-	WORD $0x6e66dd66 // fmul v6.2d, v11.2d, v6.2d
-	WORD $0x6ee0f8cc // fneg v12.2d, v6.2d
-	VBSL V6.B16, V12.B16, V0.B16
-	FMOVQ 16(R2), F6
-	WORD $0x4ee6d70c // fsub v12.2d, v24.2d, v6.2d
-	VBIF V2.B16, V6.B16, V12.B16
-	WORD $0x4eecd506 // fsub v6.2d, v8.2d, v12.2d
+	WORD $0x6e65dd65 // fmul v5.2d, v11.2d, v5.2d
+	WORD $0x6ee0f8ac // fneg v12.2d, v5.2d
+	VBSL V5.B16, V12.B16, V0.B16
+	FMOVQ 16(R2), F5
+	WORD $0x4ee5d70c // fsub v12.2d, v24.2d, v5.2d
+	VBIF V2.B16, V5.B16, V12.B16
+	WORD $0x4eecd505 // fsub v5.2d, v8.2d, v12.2d
 	FMOVQ 16(R3), F8
-	WORD $0x6e66dd06 // fmul v6.2d, v8.2d, v6.2d
-	WORD $0x6ee0f8cd // fneg v13.2d, v6.2d
-	VBSL V6.B16, V13.B16, V2.B16
-	FMOVQ 304(R12), F6
-	WORD $0x6ee7e4cd // fcmgt v13.2d, v6.2d, v7.2d
-	FMOVQ 320(R12), F14
+	WORD $0x6e65dd05 // fmul v5.2d, v8.2d, v5.2d
+	WORD $0x6ee0f8ad // fneg v13.2d, v5.2d
+	VBSL V5.B16, V13.B16, V2.B16
+	FMOVQ 336(R12), F5
+	WORD $0x6ee7e4ad // fcmgt v13.2d, v5.2d, v7.2d
+	FMOVQ 352(R12), F14
 	VBIF V13.B16, V24.B16, V14.B16
 	WORD $0x6e6edcee // fmul v14.2d, v7.2d, v14.2d
-	FMOVQ 336(R12), F15
+	FMOVQ 368(R12), F15
 	VAND V15.B16, V14.B16, V16.B16
-	WORD $0x6ee9e4c6 // fcmgt v6.2d, v6.2d, v9.2d
+	WORD $0x6ee9e4a5 // fcmgt v5.2d, v5.2d, v9.2d
 	VORR V24.B16, V16.B16, V16.B16
-	FMOVQ 320(R12), F17
-	VBIF V6.B16, V24.B16, V17.B16
-	FMOVQ 352(R12), F18
+	FMOVQ 352(R12), F17
+	VBIF V5.B16, V24.B16, V17.B16
+	FMOVQ 384(R12), F18
 	WORD $0x6e72e613 // fcmge v19.2d, v16.2d, v18.2d
 	WORD $0x6e71dd31 // fmul v17.2d, v9.2d, v17.2d
-	FMOVQ 368(R12), F20
+	FMOVQ 400(R12), F20
 	VBIF V19.B16, V24.B16, V20.B16
 	WORD $0x4ef4d615 // fsub v21.2d, v16.2d, v20.2d
 	WORD $0x4e74d610 // fadd v16.2d, v16.2d, v20.2d
@@ -697,19 +719,15 @@ unrolled:
 	VAND V15.B16, V17.B16, V15.B16
 	VORR V24.B16, V15.B16, V15.B16
 	WORD $0x6e72e5f2 // fcmge v18.2d, v15.2d, v18.2d
-	FMOVQ 368(R12), F20
+	FMOVQ 400(R12), F20
 	VBIF V18.B16, V24.B16, V20.B16
 	WORD $0x4ef4d5f5 // fsub v21.2d, v15.2d, v20.2d
 	WORD $0x4e74d5ef // fadd v15.2d, v15.2d, v20.2d
 	WORD $0x6e6ffeaf // fdiv v15.2d, v21.2d, v15.2d
 	WORD $0x6e70de14 // fmul v20.2d, v16.2d, v16.2d
-	FMOVQ 384(R12), F21
-	FMOVQ 400(R12), F22
+	FMOVQ 416(R12), F21
+	FMOVQ 432(R12), F22
 	WORD $0x4e74ced5 // fmla v21.2d, v22.2d, v20.2d
-	FMOVQ 416(R12), F23
-	WORD $0x4e74ceb7 // fmla v23.2d, v21.2d, v20.2d
-	FMOVQ 432(R12), F21
-	WORD $0x4e74cef5 // fmla v21.2d, v23.2d, v20.2d
 	FMOVQ 448(R12), F23
 	WORD $0x4e74ceb7 // fmla v23.2d, v21.2d, v20.2d
 	FMOVQ 464(R12), F21
@@ -718,12 +736,12 @@ unrolled:
 	WORD $0x4e74ceb7 // fmla v23.2d, v21.2d, v20.2d
 	FMOVQ 496(R12), F21
 	WORD $0x4e74cef5 // fmla v21.2d, v23.2d, v20.2d
+	FMOVQ 512(R12), F23
+	WORD $0x4e74ceb7 // fmla v23.2d, v21.2d, v20.2d
+	FMOVQ 528(R12), F21
+	WORD $0x4e74cef5 // fmla v21.2d, v23.2d, v20.2d
 	WORD $0x6e6fddf4 // fmul v20.2d, v15.2d, v15.2d
-	FMOVQ 384(R12), F23
-	WORD $0x4e74ced7 // fmla v23.2d, v22.2d, v20.2d
-	FMOVQ 416(R12), F22
-	WORD $0x4e74cef6 // fmla v22.2d, v23.2d, v20.2d
-	FMOVQ 432(R12), F23
+	FMOVQ 416(R12), F23
 	WORD $0x4e74ced7 // fmla v23.2d, v22.2d, v20.2d
 	FMOVQ 448(R12), F22
 	WORD $0x4e74cef6 // fmla v22.2d, v23.2d, v20.2d
@@ -733,49 +751,53 @@ unrolled:
 	WORD $0x4e74cef6 // fmla v22.2d, v23.2d, v20.2d
 	FMOVQ 496(R12), F23
 	WORD $0x4e74ced7 // fmla v23.2d, v22.2d, v20.2d
+	FMOVQ 512(R12), F22
+	WORD $0x4e74cef6 // fmla v22.2d, v23.2d, v20.2d
+	FMOVQ 528(R12), F23
+	WORD $0x4e74ced7 // fmla v23.2d, v22.2d, v20.2d
 	VMOV V25.B16, V20.B16
 	WORD $0x4e75ce14 // fmla v20.2d, v16.2d, v21.2d
 	VAND V24.B16, V19.B16, V16.B16
 	VUSHR $52, V14.D2, V14.D2
-	FMOVQ 512(R12), F19
+	FMOVQ 544(R12), F19
 	VORR V19.B16, V14.B16, V14.B16
-	FMOVQ 528(R12), F21
+	FMOVQ 560(R12), F21
 	VBSL V26.B16, V21.B16, V13.B16
 	VMOV V25.B16, V22.B16
 	WORD $0x4e77cdf6 // fmla v22.2d, v15.2d, v23.2d
 	VAND V24.B16, V18.B16, V15.B16
 	VUSHR $52, V17.D2, V17.D2
 	VORR V19.B16, V17.B16, V17.B16
-	VBSL V26.B16, V21.B16, V6.B16
+	VBSL V26.B16, V21.B16, V5.B16
 	WORD $0x4eedd5cd // fsub v13.2d, v14.2d, v13.2d
 	WORD $0x4e70d5ad // fadd v13.2d, v13.2d, v16.2d
 	WORD $0x4e74d5ad // fadd v13.2d, v13.2d, v20.2d
 	FMOVQ 288(R12), F14
 	WORD $0x6e6eddad // fmul v13.2d, v13.2d, v14.2d
-	WORD $0x4ee6d626 // fsub v6.2d, v17.2d, v6.2d
-	WORD $0x4e6fd4c6 // fadd v6.2d, v6.2d, v15.2d
-	WORD $0x4e76d4c6 // fadd v6.2d, v6.2d, v22.2d
+	WORD $0x4ee5d625 // fsub v5.2d, v17.2d, v5.2d
+	WORD $0x4e6fd4a5 // fadd v5.2d, v5.2d, v15.2d
+	WORD $0x4e76d4a5 // fadd v5.2d, v5.2d, v22.2d
 	WORD $0x4e79e4ef // fcmeq v15.2d, v7.2d, v25.2d
-	FMOVQ 560(R12), F16
-	FMOVQ 576(R12), F17
+	FMOVQ 592(R12), F16
+	FMOVQ 608(R12), F17
 	VBSL V16.B16, V17.B16, V15.B16
 	WORD $0x6ef9e4f2 // fcmgt v18.2d, v7.2d, v25.2d
 	VBSL V15.B16, V13.B16, V18.B16
-	WORD $0x6e6edcc6 // fmul v6.2d, v6.2d, v14.2d
+	WORD $0x6e6edca5 // fmul v5.2d, v5.2d, v14.2d
 	WORD $0x4e79e52d // fcmeq v13.2d, v9.2d, v25.2d
 	VBSL V16.B16, V17.B16, V13.B16
 	WORD $0x6ef9e52e // fcmgt v14.2d, v9.2d, v25.2d
-	VBSL V13.B16, V6.B16, V14.B16
-	WORD $0x4ef8d4e6 // fsub v6.2d, v7.2d, v24.2d
-	WORD $0x4ee6d463 // fsub v3.2d, v3.2d, v6.2d
-	WORD $0x6e67fc63 // fdiv v3.2d, v3.2d, v7.2d
-	WORD $0x4e63e466 // fcmeq v6.2d, v3.2d, v3.2d
-	VAND V3.B16, V6.B16, V3.B16
-	WORD $0x4e63d643 // fadd v3.2d, v18.2d, v3.2d
+	VBSL V13.B16, V5.B16, V14.B16
+	WORD $0x4ef8d4e5 // fsub v5.2d, v7.2d, v24.2d
+	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
+	WORD $0x6e67fca5 // fdiv v5.2d, v5.2d, v7.2d
+	WORD $0x4e65e4a6 // fcmeq v6.2d, v5.2d, v5.2d
+	VAND V5.B16, V6.B16, V5.B16
+	WORD $0x4e65d645 // fadd v5.2d, v18.2d, v5.2d
 	WORD $0x6e61dd41 // fmul v1.2d, v10.2d, v1.2d
-	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
-	WORD $0x4ef8d523 // fsub v3.2d, v9.2d, v24.2d
-	WORD $0x4ee3d4a3 // fsub v3.2d, v5.2d, v3.2d
+	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
+	WORD $0x4ef8d525 // fsub v5.2d, v9.2d, v24.2d
+	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
 	WORD $0x6e69fc63 // fdiv v3.2d, v3.2d, v9.2d
 	WORD $0x4e63e465 // fcmeq v5.2d, v3.2d, v3.2d
 	VAND V3.B16, V5.B16, V3.B16
@@ -807,10 +829,12 @@ TEXT ·logisticCurvatureNEON(SB), NOSPLIT, $0-33
 	MOVD etaArg+8(FP), R1
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
-	FMOVQ 16(R12), F13
-	FMOVQ 48(R12), F14
-	FMOVQ 64(R12), F15
-	FMOVQ 80(R12), F16
+	FMOVQ 16(R12), F11
+	FMOVQ 48(R12), F12
+	FMOVQ 64(R12), F13
+	FMOVQ 80(R12), F14
+	FMOVQ 304(R12), F15
+	FMOVQ 320(R12), F16
 	FMOVQ 32(R12), F17
 	FMOVQ 96(R12), F18
 	FMOVQ 112(R12), F19
@@ -838,15 +862,15 @@ single:
 	FMOVQ 0(R1), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
 	WORD $0x6ee0f800 // fneg v0.2d, v0.2d
-	WORD $0x6ee0e5c1 // fcmgt v1.2d, v14.2d, v0.2d
-	VBSL V0.B16, V14.B16, V1.B16
-	WORD $0x6eefe420 // fcmgt v0.2d, v1.2d, v15.2d
-	VBSL V1.B16, V15.B16, V0.B16
-	WORD $0x6e70dc01 // fmul v1.2d, v0.2d, v16.2d
+	WORD $0x6ee0e581 // fcmgt v1.2d, v12.2d, v0.2d
+	VBSL V0.B16, V12.B16, V1.B16
+	WORD $0x6eede420 // fcmgt v0.2d, v1.2d, v13.2d
+	VBSL V1.B16, V13.B16, V0.B16
+	WORD $0x6e6edc01 // fmul v1.2d, v0.2d, v14.2d
 	WORD $0x4e618821 // frintn v1.2d, v1.2d
 	WORD $0x4ef2cc20 // fmls v0.2d, v1.2d, v18.2d
 	WORD $0x4ef3cc20 // fmls v0.2d, v1.2d, v19.2d
-	WORD $0x6e70dc00 // fmul v0.2d, v0.2d, v16.2d
+	WORD $0x6e6edc00 // fmul v0.2d, v0.2d, v14.2d
 	VMOV V21.B16, V2.B16
 	WORD $0x4e60ce82 // fmla v2.2d, v20.2d, v0.2d
 	VMOV V22.B16, V3.B16
@@ -867,8 +891,12 @@ single:
 	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
 	VMOV V30.B16, V3.B16
 	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	VMOV V13.B16, V2.B16
+	VMOV V11.B16, V2.B16
 	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
+	WORD $0x6ee1e5e0 // fcmgt v0.2d, v15.2d, v1.2d
+	VBSL V1.B16, V15.B16, V0.B16
+	WORD $0x6ef0e401 // fcmgt v1.2d, v0.2d, v16.2d
+	VBSL V0.B16, V16.B16, V1.B16
 	WORD $0x6e7fdc20 // fmul v0.2d, v1.2d, v31.2d
 	WORD $0x4e618800 // frintn v0.2d, v0.2d
 	WORD $0x4e71d403 // fadd v3.2d, v0.2d, v17.2d
@@ -878,9 +906,9 @@ single:
 	WORD $0x4e71d400 // fadd v0.2d, v0.2d, v17.2d
 	VSHL $52, V0.D2, V0.D2
 	WORD $0x6e60dc40 // fmul v0.2d, v2.2d, v0.2d
-	WORD $0x4e60d5a1 // fadd v1.2d, v13.2d, v0.2d
+	WORD $0x4e60d561 // fadd v1.2d, v11.2d, v0.2d
 	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
-	WORD $0x4ee0d5a1 // fsub v1.2d, v13.2d, v0.2d
+	WORD $0x4ee0d561 // fsub v1.2d, v11.2d, v0.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	FMOVQ 0(R2), F1
 	WORD $0x6e60dc20 // fmul v0.2d, v1.2d, v0.2d
@@ -898,15 +926,15 @@ part:
 	FMOVD 0(R1), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
 	WORD $0x6ee0f800 // fneg v0.2d, v0.2d
-	WORD $0x6ee0e5c1 // fcmgt v1.2d, v14.2d, v0.2d
-	VBSL V0.B16, V14.B16, V1.B16
-	WORD $0x6eefe420 // fcmgt v0.2d, v1.2d, v15.2d
-	VBSL V1.B16, V15.B16, V0.B16
-	WORD $0x6e70dc01 // fmul v1.2d, v0.2d, v16.2d
+	WORD $0x6ee0e581 // fcmgt v1.2d, v12.2d, v0.2d
+	VBSL V0.B16, V12.B16, V1.B16
+	WORD $0x6eede420 // fcmgt v0.2d, v1.2d, v13.2d
+	VBSL V1.B16, V13.B16, V0.B16
+	WORD $0x6e6edc01 // fmul v1.2d, v0.2d, v14.2d
 	WORD $0x4e618821 // frintn v1.2d, v1.2d
 	WORD $0x4ef2cc20 // fmls v0.2d, v1.2d, v18.2d
 	WORD $0x4ef3cc20 // fmls v0.2d, v1.2d, v19.2d
-	WORD $0x6e70dc00 // fmul v0.2d, v0.2d, v16.2d
+	WORD $0x6e6edc00 // fmul v0.2d, v0.2d, v14.2d
 	VMOV V21.B16, V2.B16
 	WORD $0x4e60ce82 // fmla v2.2d, v20.2d, v0.2d
 	VMOV V22.B16, V3.B16
@@ -927,8 +955,12 @@ part:
 	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
 	VMOV V30.B16, V3.B16
 	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	VMOV V13.B16, V2.B16
+	VMOV V11.B16, V2.B16
 	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
+	WORD $0x6ee1e5e0 // fcmgt v0.2d, v15.2d, v1.2d
+	VBSL V1.B16, V15.B16, V0.B16
+	WORD $0x6ef0e401 // fcmgt v1.2d, v0.2d, v16.2d
+	VBSL V0.B16, V16.B16, V1.B16
 	WORD $0x6e7fdc20 // fmul v0.2d, v1.2d, v31.2d
 	WORD $0x4e618800 // frintn v0.2d, v0.2d
 	WORD $0x4e71d403 // fadd v3.2d, v0.2d, v17.2d
@@ -938,9 +970,9 @@ part:
 	WORD $0x4e71d400 // fadd v0.2d, v0.2d, v17.2d
 	VSHL $52, V0.D2, V0.D2
 	WORD $0x6e60dc40 // fmul v0.2d, v2.2d, v0.2d
-	WORD $0x4e60d5a1 // fadd v1.2d, v13.2d, v0.2d
+	WORD $0x4e60d561 // fadd v1.2d, v11.2d, v0.2d
 	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
-	WORD $0x4ee0d5a1 // fsub v1.2d, v13.2d, v0.2d
+	WORD $0x4ee0d561 // fsub v1.2d, v11.2d, v0.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	FMOVD 0(R2), F1
 	WORD $0x6e60dc20 // fmul v0.2d, v1.2d, v0.2d
@@ -960,39 +992,39 @@ resume:
 	CMP $8, R8
 	BLT tail
 unrolled:
-	// 4 × 2 elements, 0 spills: 4 abs, 12 add, 4 div, 8 fetch, 8 less, 28 mul, 44 muladd, 4 neg, 8 negmuladd, 4 put, 8 round, 8 select, 8 shiftleft, 8 sub.
+	// 4 × 2 elements, 0 spills: 4 abs, 12 add, 4 div, 8 fetch, 16 less, 28 mul, 44 muladd, 4 neg, 8 negmuladd, 4 put, 8 round, 16 select, 8 shiftleft, 8 sub.
 	FMOVQ 0(R1), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
 	WORD $0x6ee0f800 // fneg v0.2d, v0.2d
-	WORD $0x6ee0e5c1 // fcmgt v1.2d, v14.2d, v0.2d
-	VBSL V0.B16, V14.B16, V1.B16
+	WORD $0x6ee0e581 // fcmgt v1.2d, v12.2d, v0.2d
+	VBSL V0.B16, V12.B16, V1.B16
 	FMOVQ 16(R1), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	WORD $0x6eefe422 // fcmgt v2.2d, v1.2d, v15.2d
-	VBSL V1.B16, V15.B16, V2.B16
+	WORD $0x6eede422 // fcmgt v2.2d, v1.2d, v13.2d
+	VBSL V1.B16, V13.B16, V2.B16
 	WORD $0x6ee0f800 // fneg v0.2d, v0.2d
-	WORD $0x6ee0e5c1 // fcmgt v1.2d, v14.2d, v0.2d
-	VBSL V0.B16, V14.B16, V1.B16
-	WORD $0x6e70dc40 // fmul v0.2d, v2.2d, v16.2d
+	WORD $0x6ee0e581 // fcmgt v1.2d, v12.2d, v0.2d
+	VBSL V0.B16, V12.B16, V1.B16
+	WORD $0x6e6edc40 // fmul v0.2d, v2.2d, v14.2d
 	FMOVQ 32(R1), F3
 	WORD $0x4e618800 // frintn v0.2d, v0.2d
 	WORD $0x4ee0f863 // fabs v3.2d, v3.2d
-	WORD $0x6eefe424 // fcmgt v4.2d, v1.2d, v15.2d
-	VBSL V1.B16, V15.B16, V4.B16
+	WORD $0x6eede424 // fcmgt v4.2d, v1.2d, v13.2d
+	VBSL V1.B16, V13.B16, V4.B16
 	WORD $0x4ef2cc02 // fmls v2.2d, v0.2d, v18.2d
 	WORD $0x6ee0f861 // fneg v1.2d, v3.2d
 	WORD $0x4ef3cc02 // fmls v2.2d, v0.2d, v19.2d
-	WORD $0x6ee1e5c3 // fcmgt v3.2d, v14.2d, v1.2d
-	VBSL V1.B16, V14.B16, V3.B16
-	WORD $0x6e70dc81 // fmul v1.2d, v4.2d, v16.2d
-	WORD $0x6e70dc42 // fmul v2.2d, v2.2d, v16.2d
+	WORD $0x6ee1e583 // fcmgt v3.2d, v12.2d, v1.2d
+	VBSL V1.B16, V12.B16, V3.B16
+	WORD $0x6e6edc81 // fmul v1.2d, v4.2d, v14.2d
+	WORD $0x6e6edc42 // fmul v2.2d, v2.2d, v14.2d
 	FMOVQ 48(R1), F5
 	WORD $0x4e618821 // frintn v1.2d, v1.2d
 	VMOV V21.B16, V6.B16
 	WORD $0x4e62ce86 // fmla v6.2d, v20.2d, v2.2d
 	WORD $0x4ee0f8a5 // fabs v5.2d, v5.2d
-	WORD $0x6eefe467 // fcmgt v7.2d, v3.2d, v15.2d
-	VBSL V3.B16, V15.B16, V7.B16
+	WORD $0x6eede467 // fcmgt v7.2d, v3.2d, v13.2d
+	VBSL V3.B16, V13.B16, V7.B16
 	WORD $0x4ef2cc24 // fmls v4.2d, v1.2d, v18.2d
 	VMOV V22.B16, V3.B16
 	WORD $0x4e62ccc3 // fmla v3.2d, v6.2d, v2.2d
@@ -1000,10 +1032,10 @@ unrolled:
 	WORD $0x4ef3cc24 // fmls v4.2d, v1.2d, v19.2d
 	VMOV V23.B16, V6.B16
 	WORD $0x4e62cc66 // fmla v6.2d, v3.2d, v2.2d
-	WORD $0x6ee5e5c3 // fcmgt v3.2d, v14.2d, v5.2d
-	VBSL V5.B16, V14.B16, V3.B16
-	WORD $0x6e70dce5 // fmul v5.2d, v7.2d, v16.2d
-	WORD $0x6e70dc84 // fmul v4.2d, v4.2d, v16.2d
+	WORD $0x6ee5e583 // fcmgt v3.2d, v12.2d, v5.2d
+	VBSL V5.B16, V12.B16, V3.B16
+	WORD $0x6e6edce5 // fmul v5.2d, v7.2d, v14.2d
+	WORD $0x6e6edc84 // fmul v4.2d, v4.2d, v14.2d
 	VMOV V24.B16, V8.B16
 	WORD $0x4e62ccc8 // fmla v8.2d, v6.2d, v2.2d
 	WORD $0x4e6188a5 // frintn v5.2d, v5.2d
@@ -1011,8 +1043,8 @@ unrolled:
 	WORD $0x4e64ce86 // fmla v6.2d, v20.2d, v4.2d
 	VMOV V25.B16, V9.B16
 	WORD $0x4e62cd09 // fmla v9.2d, v8.2d, v2.2d
-	WORD $0x6eefe468 // fcmgt v8.2d, v3.2d, v15.2d
-	VBSL V3.B16, V15.B16, V8.B16
+	WORD $0x6eede468 // fcmgt v8.2d, v3.2d, v13.2d
+	VBSL V3.B16, V13.B16, V8.B16
 	WORD $0x4ef2cca7 // fmls v7.2d, v5.2d, v18.2d
 	VMOV V22.B16, V3.B16
 	WORD $0x4e64ccc3 // fmla v3.2d, v6.2d, v4.2d
@@ -1029,10 +1061,10 @@ unrolled:
 	WORD $0x4e62ccc3 // fmla v3.2d, v6.2d, v2.2d
 	VMOV V30.B16, V6.B16
 	WORD $0x4e62cc66 // fmla v6.2d, v3.2d, v2.2d
-	VMOV V13.B16, V3.B16
+	VMOV V11.B16, V3.B16
 	WORD $0x4e62ccc3 // fmla v3.2d, v6.2d, v2.2d
-	WORD $0x6e70dd02 // fmul v2.2d, v8.2d, v16.2d
-	WORD $0x6e70dce6 // fmul v6.2d, v7.2d, v16.2d
+	WORD $0x6e6edd02 // fmul v2.2d, v8.2d, v14.2d
+	WORD $0x6e6edce6 // fmul v6.2d, v7.2d, v14.2d
 	VMOV V24.B16, V7.B16
 	WORD $0x4e64cd27 // fmla v7.2d, v9.2d, v4.2d
 	WORD $0x4e618842 // frintn v2.2d, v2.2d
@@ -1056,107 +1088,123 @@ unrolled:
 	WORD $0x4e64cd27 // fmla v7.2d, v9.2d, v4.2d
 	VMOV V30.B16, V9.B16
 	WORD $0x4e64cce9 // fmla v9.2d, v7.2d, v4.2d
-	VMOV V13.B16, V7.B16
+	VMOV V11.B16, V7.B16
 	WORD $0x4e64cd27 // fmla v7.2d, v9.2d, v4.2d
-	WORD $0x6e70dd04 // fmul v4.2d, v8.2d, v16.2d
+	WORD $0x6e6edd04 // fmul v4.2d, v8.2d, v14.2d
 	VMOV V24.B16, V8.B16
 	WORD $0x4e66cd48 // fmla v8.2d, v10.2d, v6.2d
-	WORD $0x6e7fdc09 // fmul v9.2d, v0.2d, v31.2d
-	VMOV V21.B16, V10.B16
-	WORD $0x4e64ce8a // fmla v10.2d, v20.2d, v4.2d
-	VMOV V25.B16, V11.B16
-	WORD $0x4e66cd0b // fmla v11.2d, v8.2d, v6.2d
-	WORD $0x4e618928 // frintn v8.2d, v9.2d
-	WORD $0x4e71d509 // fadd v9.2d, v8.2d, v17.2d
-	VSHL $52, V9.D2, V9.D2
-	WORD $0x6e69dc63 // fmul v3.2d, v3.2d, v9.2d
-	WORD $0x4ee8d400 // fsub v0.2d, v0.2d, v8.2d
-	VMOV V22.B16, V8.B16
-	WORD $0x4e64cd48 // fmla v8.2d, v10.2d, v4.2d
-	VMOV V26.B16, V9.B16
-	WORD $0x4e66cd69 // fmla v9.2d, v11.2d, v6.2d
-	VMOV V23.B16, V10.B16
-	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
-	VMOV V27.B16, V8.B16
-	WORD $0x4e66cd28 // fmla v8.2d, v9.2d, v6.2d
-	VMOV V28.B16, V9.B16
-	WORD $0x4e66cd09 // fmla v9.2d, v8.2d, v6.2d
-	VMOV V29.B16, V8.B16
-	WORD $0x4e66cd28 // fmla v8.2d, v9.2d, v6.2d
-	VMOV V30.B16, V9.B16
-	WORD $0x4e66cd09 // fmla v9.2d, v8.2d, v6.2d
-	VMOV V13.B16, V8.B16
-	WORD $0x4e66cd28 // fmla v8.2d, v9.2d, v6.2d
-	VMOV V24.B16, V6.B16
-	WORD $0x4e64cd46 // fmla v6.2d, v10.2d, v4.2d
-	WORD $0x6e7fdc29 // fmul v9.2d, v1.2d, v31.2d
+	WORD $0x6ee0e5e9 // fcmgt v9.2d, v15.2d, v0.2d
+	VBSL V0.B16, V15.B16, V9.B16
+	VMOV V21.B16, V0.B16
+	WORD $0x4e64ce80 // fmla v0.2d, v20.2d, v4.2d
 	VMOV V25.B16, V10.B16
-	WORD $0x4e64ccca // fmla v10.2d, v6.2d, v4.2d
-	WORD $0x4e618926 // frintn v6.2d, v9.2d
-	WORD $0x4e71d4c9 // fadd v9.2d, v6.2d, v17.2d
-	VSHL $52, V9.D2, V9.D2
-	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
-	WORD $0x4ee6d421 // fsub v1.2d, v1.2d, v6.2d
-	VMOV V26.B16, V6.B16
-	WORD $0x4e64cd46 // fmla v6.2d, v10.2d, v4.2d
+	WORD $0x4e66cd0a // fmla v10.2d, v8.2d, v6.2d
+	VMOV V22.B16, V8.B16
+	WORD $0x4e64cc08 // fmla v8.2d, v0.2d, v4.2d
+	VMOV V26.B16, V0.B16
+	WORD $0x4e66cd40 // fmla v0.2d, v10.2d, v6.2d
+	WORD $0x6ef0e52a // fcmgt v10.2d, v9.2d, v16.2d
+	VBSL V9.B16, V16.B16, V10.B16
+	VMOV V23.B16, V9.B16
+	WORD $0x4e64cd09 // fmla v9.2d, v8.2d, v4.2d
+	VMOV V27.B16, V8.B16
+	WORD $0x4e66cc08 // fmla v8.2d, v0.2d, v6.2d
+	VMOV V28.B16, V0.B16
+	WORD $0x4e66cd00 // fmla v0.2d, v8.2d, v6.2d
+	VMOV V29.B16, V8.B16
+	WORD $0x4e66cc08 // fmla v8.2d, v0.2d, v6.2d
+	VMOV V30.B16, V0.B16
+	WORD $0x4e66cd00 // fmla v0.2d, v8.2d, v6.2d
+	VMOV V11.B16, V8.B16
+	WORD $0x4e66cc08 // fmla v8.2d, v0.2d, v6.2d
+	VMOV V24.B16, V0.B16
+	WORD $0x4e64cd20 // fmla v0.2d, v9.2d, v4.2d
+	WORD $0x6ee1e5e6 // fcmgt v6.2d, v15.2d, v1.2d
+	VBSL V1.B16, V15.B16, V6.B16
+	WORD $0x6e7fdd41 // fmul v1.2d, v10.2d, v31.2d
+	VMOV V25.B16, V9.B16
+	WORD $0x4e64cc09 // fmla v9.2d, v0.2d, v4.2d
+	WORD $0x4e618820 // frintn v0.2d, v1.2d
+	WORD $0x4e71d401 // fadd v1.2d, v0.2d, v17.2d
+	VSHL $52, V1.D2, V1.D2
+	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
+	WORD $0x4ee0d540 // fsub v0.2d, v10.2d, v0.2d
+	VMOV V26.B16, V3.B16
+	WORD $0x4e64cd23 // fmla v3.2d, v9.2d, v4.2d
+	WORD $0x6ef0e4c9 // fcmgt v9.2d, v6.2d, v16.2d
+	VBSL V6.B16, V16.B16, V9.B16
+	VMOV V27.B16, V6.B16
+	WORD $0x4e64cc66 // fmla v6.2d, v3.2d, v4.2d
+	VMOV V28.B16, V3.B16
+	WORD $0x4e64ccc3 // fmla v3.2d, v6.2d, v4.2d
+	VMOV V29.B16, V6.B16
+	WORD $0x4e64cc66 // fmla v6.2d, v3.2d, v4.2d
+	VMOV V30.B16, V3.B16
+	WORD $0x4e64ccc3 // fmla v3.2d, v6.2d, v4.2d
+	VMOV V11.B16, V6.B16
+	WORD $0x4e64cc66 // fmla v6.2d, v3.2d, v4.2d
+	WORD $0x6ee5e5e3 // fcmgt v3.2d, v15.2d, v5.2d
+	VBSL V5.B16, V15.B16, V3.B16
+	WORD $0x6e7fdd24 // fmul v4.2d, v9.2d, v31.2d
+	WORD $0x4e618884 // frintn v4.2d, v4.2d
+	WORD $0x4e71d485 // fadd v5.2d, v4.2d, v17.2d
+	VSHL $52, V5.D2, V5.D2
+	WORD $0x6e65dce5 // fmul v5.2d, v7.2d, v5.2d
+	WORD $0x4ee4d524 // fsub v4.2d, v9.2d, v4.2d
+	WORD $0x6ef0e467 // fcmgt v7.2d, v3.2d, v16.2d
+	VBSL V3.B16, V16.B16, V7.B16
 	WORD $0x4e71d400 // fadd v0.2d, v0.2d, v17.2d
 	VSHL $52, V0.D2, V0.D2
-	WORD $0x6e60dc60 // fmul v0.2d, v3.2d, v0.2d
-	VMOV V27.B16, V3.B16
-	WORD $0x4e64ccc3 // fmla v3.2d, v6.2d, v4.2d
-	VMOV V28.B16, V6.B16
-	WORD $0x4e64cc66 // fmla v6.2d, v3.2d, v4.2d
-	VMOV V29.B16, V3.B16
-	WORD $0x4e64ccc3 // fmla v3.2d, v6.2d, v4.2d
-	VMOV V30.B16, V6.B16
-	WORD $0x4e64cc66 // fmla v6.2d, v3.2d, v4.2d
-	VMOV V13.B16, V3.B16
-	WORD $0x4e64ccc3 // fmla v3.2d, v6.2d, v4.2d
-	WORD $0x6e7fdca4 // fmul v4.2d, v5.2d, v31.2d
-	WORD $0x4e618884 // frintn v4.2d, v4.2d
-	WORD $0x4e71d486 // fadd v6.2d, v4.2d, v17.2d
-	VSHL $52, V6.D2, V6.D2
-	WORD $0x6e66dd06 // fmul v6.2d, v8.2d, v6.2d
-	WORD $0x4ee4d4a4 // fsub v4.2d, v5.2d, v4.2d
-	WORD $0x4e60d5a5 // fadd v5.2d, v13.2d, v0.2d
-	WORD $0x6e65fc00 // fdiv v0.2d, v0.2d, v5.2d
-	WORD $0x4e71d421 // fadd v1.2d, v1.2d, v17.2d
+	WORD $0x6e60dc20 // fmul v0.2d, v1.2d, v0.2d
+	WORD $0x6ee2e5e1 // fcmgt v1.2d, v15.2d, v2.2d
+	VBSL V2.B16, V15.B16, V1.B16
+	WORD $0x6e7fdce2 // fmul v2.2d, v7.2d, v31.2d
+	WORD $0x4e618842 // frintn v2.2d, v2.2d
+	WORD $0x4e71d443 // fadd v3.2d, v2.2d, v17.2d
+	VSHL $52, V3.D2, V3.D2
+	WORD $0x6e63dd03 // fmul v3.2d, v8.2d, v3.2d
+	WORD $0x4ee2d4e2 // fsub v2.2d, v7.2d, v2.2d
+	WORD $0x4e60d567 // fadd v7.2d, v11.2d, v0.2d
+	WORD $0x6e67fc00 // fdiv v0.2d, v0.2d, v7.2d
+	WORD $0x6ef0e427 // fcmgt v7.2d, v1.2d, v16.2d
+	VBSL V1.B16, V16.B16, V7.B16
+	WORD $0x4e71d481 // fadd v1.2d, v4.2d, v17.2d
 	VSHL $52, V1.D2, V1.D2
-	WORD $0x6e61dce1 // fmul v1.2d, v7.2d, v1.2d
-	WORD $0x4ee0d5a5 // fsub v5.2d, v13.2d, v0.2d
-	WORD $0x6e65dc00 // fmul v0.2d, v0.2d, v5.2d
-	FMOVQ 0(R2), F5
-	WORD $0x6e60dca0 // fmul v0.2d, v5.2d, v0.2d
+	WORD $0x6e61dca1 // fmul v1.2d, v5.2d, v1.2d
+	WORD $0x4ee0d564 // fsub v4.2d, v11.2d, v0.2d
+	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
+	FMOVQ 0(R2), F4
+	WORD $0x6e60dc80 // fmul v0.2d, v4.2d, v0.2d
 	FMOVQ F0, 0(R0)
-	WORD $0x6e7fdc40 // fmul v0.2d, v2.2d, v31.2d
+	WORD $0x6e7fdce0 // fmul v0.2d, v7.2d, v31.2d
 	WORD $0x4e618800 // frintn v0.2d, v0.2d
-	WORD $0x4e71d405 // fadd v5.2d, v0.2d, v17.2d
-	VSHL $52, V5.D2, V5.D2
-	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
-	WORD $0x4ee0d440 // fsub v0.2d, v2.2d, v0.2d
-	WORD $0x4e61d5a2 // fadd v2.2d, v13.2d, v1.2d
-	WORD $0x6e62fc21 // fdiv v1.2d, v1.2d, v2.2d
-	WORD $0x4e71d482 // fadd v2.2d, v4.2d, v17.2d
+	WORD $0x4e71d404 // fadd v4.2d, v0.2d, v17.2d
+	VSHL $52, V4.D2, V4.D2
+	WORD $0x6e64dcc4 // fmul v4.2d, v6.2d, v4.2d
+	WORD $0x4ee0d4e0 // fsub v0.2d, v7.2d, v0.2d
+	WORD $0x4e61d565 // fadd v5.2d, v11.2d, v1.2d
+	WORD $0x6e65fc21 // fdiv v1.2d, v1.2d, v5.2d
+	WORD $0x4e71d442 // fadd v2.2d, v2.2d, v17.2d
 	VSHL $52, V2.D2, V2.D2
-	WORD $0x6e62dcc2 // fmul v2.2d, v6.2d, v2.2d
-	WORD $0x4ee1d5a4 // fsub v4.2d, v13.2d, v1.2d
-	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
-	FMOVQ 16(R2), F4
-	WORD $0x6e61dc81 // fmul v1.2d, v4.2d, v1.2d
+	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
+	WORD $0x4ee1d563 // fsub v3.2d, v11.2d, v1.2d
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	FMOVQ 16(R2), F3
+	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
 	FMOVQ F1, 16(R0)
-	WORD $0x4e62d5a1 // fadd v1.2d, v13.2d, v2.2d
+	WORD $0x4e62d561 // fadd v1.2d, v11.2d, v2.2d
 	WORD $0x6e61fc41 // fdiv v1.2d, v2.2d, v1.2d
 	WORD $0x4e71d400 // fadd v0.2d, v0.2d, v17.2d
 	VSHL $52, V0.D2, V0.D2
-	WORD $0x6e60dc60 // fmul v0.2d, v3.2d, v0.2d
-	WORD $0x4ee1d5a2 // fsub v2.2d, v13.2d, v1.2d
+	WORD $0x6e60dc80 // fmul v0.2d, v4.2d, v0.2d
+	WORD $0x4ee1d562 // fsub v2.2d, v11.2d, v1.2d
 	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
 	FMOVQ 32(R2), F2
 	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
 	FMOVQ F1, 32(R0)
-	WORD $0x4e60d5a1 // fadd v1.2d, v13.2d, v0.2d
+	WORD $0x4e60d561 // fadd v1.2d, v11.2d, v0.2d
 	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
-	WORD $0x4ee0d5a1 // fsub v1.2d, v13.2d, v0.2d
+	WORD $0x4ee0d561 // fsub v1.2d, v11.2d, v0.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	FMOVQ 48(R2), F1
 	WORD $0x6e60dc20 // fmul v0.2d, v1.2d, v0.2d
@@ -1180,12 +1228,12 @@ TEXT ·logisticDualNEON(SB), NOSPLIT, $0-40
 	MOVD n+24(FP), R8
 	FMOVQ 16(R12), F22
 	VMOVI $0, V23.B16
-	FMOVQ 576(R12), F24
-	FMOVQ 544(R12), F25
-	FMOVQ 304(R12), F26
-	FMOVQ 320(R12), F27
-	FMOVQ 336(R12), F28
-	FMOVQ 352(R12), F29
+	FMOVQ 608(R12), F24
+	FMOVQ 576(R12), F25
+	FMOVQ 336(R12), F26
+	FMOVQ 352(R12), F27
+	FMOVQ 368(R12), F28
+	FMOVQ 384(R12), F29
 	VMOVI $0, V30.B16
 	VMOVI $0, V31.B16
 	CMP $4, R8
@@ -1209,19 +1257,15 @@ single:
 	VAND V28.B16, V5.B16, V6.B16
 	VORR V22.B16, V6.B16, V6.B16
 	WORD $0x6e7de4c7 // fcmge v7.2d, v6.2d, v29.2d
-	FMOVQ 368(R12), F8
+	FMOVQ 400(R12), F8
 	VBIF V7.B16, V22.B16, V8.B16
 	WORD $0x4ee8d4c9 // fsub v9.2d, v6.2d, v8.2d
 	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
 	WORD $0x6e66fd26 // fdiv v6.2d, v9.2d, v6.2d
 	WORD $0x6e66dcc8 // fmul v8.2d, v6.2d, v6.2d
-	FMOVQ 384(R12), F9
-	FMOVQ 400(R12), F10
+	FMOVQ 416(R12), F9
+	FMOVQ 432(R12), F10
 	WORD $0x4e68cd49 // fmla v9.2d, v10.2d, v8.2d
-	FMOVQ 416(R12), F11
-	WORD $0x4e68cd2b // fmla v11.2d, v9.2d, v8.2d
-	FMOVQ 432(R12), F9
-	WORD $0x4e68cd69 // fmla v9.2d, v11.2d, v8.2d
 	FMOVQ 448(R12), F11
 	WORD $0x4e68cd2b // fmla v11.2d, v9.2d, v8.2d
 	FMOVQ 464(R12), F9
@@ -1230,13 +1274,17 @@ single:
 	WORD $0x4e68cd2b // fmla v11.2d, v9.2d, v8.2d
 	FMOVQ 496(R12), F9
 	WORD $0x4e68cd69 // fmla v9.2d, v11.2d, v8.2d
+	FMOVQ 512(R12), F11
+	WORD $0x4e68cd2b // fmla v11.2d, v9.2d, v8.2d
+	FMOVQ 528(R12), F9
+	WORD $0x4e68cd69 // fmla v9.2d, v11.2d, v8.2d
 	VMOV V23.B16, V8.B16
 	WORD $0x4e69ccc8 // fmla v8.2d, v6.2d, v9.2d
 	VUSHR $52, V5.D2, V5.D2
-	FMOVQ 512(R12), F6
+	FMOVQ 544(R12), F6
 	VORR V6.B16, V5.B16, V5.B16
 	FMOVQ 32(R12), F9
-	FMOVQ 528(R12), F11
+	FMOVQ 560(R12), F11
 	VBSL V9.B16, V11.B16, V4.B16
 	WORD $0x4ee4d4a4 // fsub v4.2d, v5.2d, v4.2d
 	WORD $0x6e63e725 // fcmge v5.2d, v25.2d, v3.2d
@@ -1247,13 +1295,13 @@ single:
 	FMOVQ 288(R12), F5
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
 	WORD $0x4e77e467 // fcmeq v7.2d, v3.2d, v23.2d
-	FMOVQ 560(R12), F8
+	FMOVQ 592(R12), F8
 	VBSL V8.B16, V24.B16, V7.B16
 	WORD $0x6ef7e46c // fcmgt v12.2d, v3.2d, v23.2d
 	VBIF V12.B16, V7.B16, V4.B16
 	WORD $0x6e64dc64 // fmul v4.2d, v3.2d, v4.2d
 	WORD $0x6ee0f884 // fneg v4.2d, v4.2d
-	FMOVQ 592(R12), F7
+	FMOVQ 624(R12), F7
 	WORD $0x6e67e463 // fcmge v3.2d, v3.2d, v7.2d
 	VBSL V24.B16, V23.B16, V3.B16
 	VBSL V3.B16, V4.B16, V12.B16
@@ -1266,17 +1314,13 @@ single:
 	VAND V28.B16, V3.B16, V4.B16
 	VORR V22.B16, V4.B16, V4.B16
 	WORD $0x6e7de48d // fcmge v13.2d, v4.2d, v29.2d
-	FMOVQ 368(R12), F14
+	FMOVQ 400(R12), F14
 	VBIF V13.B16, V22.B16, V14.B16
 	WORD $0x4eeed48f // fsub v15.2d, v4.2d, v14.2d
 	WORD $0x4e6ed484 // fadd v4.2d, v4.2d, v14.2d
 	WORD $0x6e64fde4 // fdiv v4.2d, v15.2d, v4.2d
 	WORD $0x6e64dc8e // fmul v14.2d, v4.2d, v4.2d
-	FMOVQ 384(R12), F15
-	WORD $0x4e6ecd4f // fmla v15.2d, v10.2d, v14.2d
-	FMOVQ 416(R12), F10
-	WORD $0x4e6ecdea // fmla v10.2d, v15.2d, v14.2d
-	FMOVQ 432(R12), F15
+	FMOVQ 416(R12), F15
 	WORD $0x4e6ecd4f // fmla v15.2d, v10.2d, v14.2d
 	FMOVQ 448(R12), F10
 	WORD $0x4e6ecdea // fmla v10.2d, v15.2d, v14.2d
@@ -1285,6 +1329,10 @@ single:
 	FMOVQ 480(R12), F10
 	WORD $0x4e6ecdea // fmla v10.2d, v15.2d, v14.2d
 	FMOVQ 496(R12), F15
+	WORD $0x4e6ecd4f // fmla v15.2d, v10.2d, v14.2d
+	FMOVQ 512(R12), F10
+	WORD $0x4e6ecdea // fmla v10.2d, v15.2d, v14.2d
+	FMOVQ 528(R12), F15
 	WORD $0x4e6ecd4f // fmla v15.2d, v10.2d, v14.2d
 	VMOV V23.B16, V10.B16
 	WORD $0x4e6fcc8a // fmla v10.2d, v4.2d, v15.2d
@@ -1334,19 +1382,15 @@ part:
 	VAND V28.B16, V5.B16, V6.B16
 	VORR V22.B16, V6.B16, V6.B16
 	WORD $0x6e7de4c7 // fcmge v7.2d, v6.2d, v29.2d
-	FMOVQ 368(R12), F8
+	FMOVQ 400(R12), F8
 	VBIF V7.B16, V22.B16, V8.B16
 	WORD $0x4ee8d4c9 // fsub v9.2d, v6.2d, v8.2d
 	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
 	WORD $0x6e66fd26 // fdiv v6.2d, v9.2d, v6.2d
 	WORD $0x6e66dcc8 // fmul v8.2d, v6.2d, v6.2d
-	FMOVQ 384(R12), F9
-	FMOVQ 400(R12), F10
+	FMOVQ 416(R12), F9
+	FMOVQ 432(R12), F10
 	WORD $0x4e68cd49 // fmla v9.2d, v10.2d, v8.2d
-	FMOVQ 416(R12), F11
-	WORD $0x4e68cd2b // fmla v11.2d, v9.2d, v8.2d
-	FMOVQ 432(R12), F9
-	WORD $0x4e68cd69 // fmla v9.2d, v11.2d, v8.2d
 	FMOVQ 448(R12), F11
 	WORD $0x4e68cd2b // fmla v11.2d, v9.2d, v8.2d
 	FMOVQ 464(R12), F9
@@ -1355,13 +1399,17 @@ part:
 	WORD $0x4e68cd2b // fmla v11.2d, v9.2d, v8.2d
 	FMOVQ 496(R12), F9
 	WORD $0x4e68cd69 // fmla v9.2d, v11.2d, v8.2d
+	FMOVQ 512(R12), F11
+	WORD $0x4e68cd2b // fmla v11.2d, v9.2d, v8.2d
+	FMOVQ 528(R12), F9
+	WORD $0x4e68cd69 // fmla v9.2d, v11.2d, v8.2d
 	VMOV V23.B16, V8.B16
 	WORD $0x4e69ccc8 // fmla v8.2d, v6.2d, v9.2d
 	VUSHR $52, V5.D2, V5.D2
-	FMOVQ 512(R12), F6
+	FMOVQ 544(R12), F6
 	VORR V6.B16, V5.B16, V5.B16
 	FMOVQ 32(R12), F9
-	FMOVQ 528(R12), F11
+	FMOVQ 560(R12), F11
 	VBSL V9.B16, V11.B16, V4.B16
 	WORD $0x4ee4d4a4 // fsub v4.2d, v5.2d, v4.2d
 	WORD $0x6e63e725 // fcmge v5.2d, v25.2d, v3.2d
@@ -1372,13 +1420,13 @@ part:
 	FMOVQ 288(R12), F5
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
 	WORD $0x4e77e467 // fcmeq v7.2d, v3.2d, v23.2d
-	FMOVQ 560(R12), F8
+	FMOVQ 592(R12), F8
 	VBSL V8.B16, V24.B16, V7.B16
 	WORD $0x6ef7e46c // fcmgt v12.2d, v3.2d, v23.2d
 	VBIF V12.B16, V7.B16, V4.B16
 	WORD $0x6e64dc64 // fmul v4.2d, v3.2d, v4.2d
 	WORD $0x6ee0f884 // fneg v4.2d, v4.2d
-	FMOVQ 592(R12), F7
+	FMOVQ 624(R12), F7
 	WORD $0x6e67e463 // fcmge v3.2d, v3.2d, v7.2d
 	VBSL V24.B16, V23.B16, V3.B16
 	VBSL V3.B16, V4.B16, V12.B16
@@ -1391,17 +1439,13 @@ part:
 	VAND V28.B16, V3.B16, V4.B16
 	VORR V22.B16, V4.B16, V4.B16
 	WORD $0x6e7de48d // fcmge v13.2d, v4.2d, v29.2d
-	FMOVQ 368(R12), F14
+	FMOVQ 400(R12), F14
 	VBIF V13.B16, V22.B16, V14.B16
 	WORD $0x4eeed48f // fsub v15.2d, v4.2d, v14.2d
 	WORD $0x4e6ed484 // fadd v4.2d, v4.2d, v14.2d
 	WORD $0x6e64fde4 // fdiv v4.2d, v15.2d, v4.2d
 	WORD $0x6e64dc8e // fmul v14.2d, v4.2d, v4.2d
-	FMOVQ 384(R12), F15
-	WORD $0x4e6ecd4f // fmla v15.2d, v10.2d, v14.2d
-	FMOVQ 416(R12), F10
-	WORD $0x4e6ecdea // fmla v10.2d, v15.2d, v14.2d
-	FMOVQ 432(R12), F15
+	FMOVQ 416(R12), F15
 	WORD $0x4e6ecd4f // fmla v15.2d, v10.2d, v14.2d
 	FMOVQ 448(R12), F10
 	WORD $0x4e6ecdea // fmla v10.2d, v15.2d, v14.2d
@@ -1410,6 +1454,10 @@ part:
 	FMOVQ 480(R12), F10
 	WORD $0x4e6ecdea // fmla v10.2d, v15.2d, v14.2d
 	FMOVQ 496(R12), F15
+	WORD $0x4e6ecd4f // fmla v15.2d, v10.2d, v14.2d
+	FMOVQ 512(R12), F10
+	WORD $0x4e6ecdea // fmla v10.2d, v15.2d, v14.2d
+	FMOVQ 528(R12), F15
 	WORD $0x4e6ecd4f // fmla v15.2d, v10.2d, v14.2d
 	VMOV V23.B16, V10.B16
 	WORD $0x4e6fcc8a // fmla v10.2d, v4.2d, v15.2d
@@ -1497,7 +1545,7 @@ unrolled:
 	VBSL V22.B16, V27.B16, V10.B16
 	WORD $0x6e7de50b // fcmge v11.2d, v8.2d, v29.2d
 	WORD $0x6e6adcea // fmul v10.2d, v7.2d, v10.2d
-	FMOVQ 368(R12), F12
+	FMOVQ 400(R12), F12
 	VBIF V11.B16, V22.B16, V12.B16
 	WORD $0x4eecd50d // fsub v13.2d, v8.2d, v12.2d
 	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
@@ -1505,19 +1553,15 @@ unrolled:
 	VAND V28.B16, V10.B16, V12.B16
 	VORR V22.B16, V12.B16, V12.B16
 	WORD $0x6e7de58d // fcmge v13.2d, v12.2d, v29.2d
-	FMOVQ 368(R12), F14
+	FMOVQ 400(R12), F14
 	VBIF V13.B16, V22.B16, V14.B16
 	WORD $0x4eeed58f // fsub v15.2d, v12.2d, v14.2d
 	WORD $0x4e6ed58c // fadd v12.2d, v12.2d, v14.2d
 	WORD $0x6e6cfdec // fdiv v12.2d, v15.2d, v12.2d
 	WORD $0x6e68dd0e // fmul v14.2d, v8.2d, v8.2d
-	FMOVQ 384(R12), F15
-	FMOVQ 400(R12), F16
+	FMOVQ 416(R12), F15
+	FMOVQ 432(R12), F16
 	WORD $0x4e6ece0f // fmla v15.2d, v16.2d, v14.2d
-	FMOVQ 416(R12), F17
-	WORD $0x4e6ecdf1 // fmla v17.2d, v15.2d, v14.2d
-	FMOVQ 432(R12), F15
-	WORD $0x4e6ece2f // fmla v15.2d, v17.2d, v14.2d
 	FMOVQ 448(R12), F17
 	WORD $0x4e6ecdf1 // fmla v17.2d, v15.2d, v14.2d
 	FMOVQ 464(R12), F15
@@ -1526,13 +1570,13 @@ unrolled:
 	WORD $0x4e6ecdf1 // fmla v17.2d, v15.2d, v14.2d
 	FMOVQ 496(R12), F15
 	WORD $0x4e6ece2f // fmla v15.2d, v17.2d, v14.2d
+	FMOVQ 512(R12), F17
+	WORD $0x4e6ecdf1 // fmla v17.2d, v15.2d, v14.2d
+	FMOVQ 528(R12), F15
+	WORD $0x4e6ece2f // fmla v15.2d, v17.2d, v14.2d
 	WORD $0x6e6cdd8e // fmul v14.2d, v12.2d, v12.2d
-	FMOVQ 384(R12), F17
+	FMOVQ 416(R12), F17
 	WORD $0x4e6ece11 // fmla v17.2d, v16.2d, v14.2d
-	FMOVQ 416(R12), F18
-	WORD $0x4e6ece32 // fmla v18.2d, v17.2d, v14.2d
-	FMOVQ 432(R12), F17
-	WORD $0x4e6ece51 // fmla v17.2d, v18.2d, v14.2d
 	FMOVQ 448(R12), F18
 	WORD $0x4e6ece32 // fmla v18.2d, v17.2d, v14.2d
 	FMOVQ 464(R12), F17
@@ -1541,14 +1585,18 @@ unrolled:
 	WORD $0x4e6ece32 // fmla v18.2d, v17.2d, v14.2d
 	FMOVQ 496(R12), F17
 	WORD $0x4e6ece51 // fmla v17.2d, v18.2d, v14.2d
+	FMOVQ 512(R12), F18
+	WORD $0x4e6ece32 // fmla v18.2d, v17.2d, v14.2d
+	FMOVQ 528(R12), F17
+	WORD $0x4e6ece51 // fmla v17.2d, v18.2d, v14.2d
 	VMOV V23.B16, V14.B16
 	WORD $0x4e6fcd0e // fmla v14.2d, v8.2d, v15.2d
 	VAND V22.B16, V11.B16, V8.B16
 	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 512(R12), F11
+	FMOVQ 544(R12), F11
 	VORR V11.B16, V6.B16, V6.B16
 	FMOVQ 32(R12), F15
-	FMOVQ 528(R12), F18
+	FMOVQ 560(R12), F18
 	VBSL V15.B16, V18.B16, V5.B16
 	VMOV V23.B16, V19.B16
 	WORD $0x4e71cd93 // fmla v19.2d, v12.2d, v17.2d
@@ -1565,7 +1613,7 @@ unrolled:
 	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
 	WORD $0x4e73d508 // fadd v8.2d, v8.2d, v19.2d
 	WORD $0x4e77e489 // fcmeq v9.2d, v4.2d, v23.2d
-	FMOVQ 560(R12), F10
+	FMOVQ 592(R12), F10
 	VBSL V10.B16, V24.B16, V9.B16
 	WORD $0x6ef7e48c // fcmgt v12.2d, v4.2d, v23.2d
 	VBIF V12.B16, V9.B16, V5.B16
@@ -1574,7 +1622,7 @@ unrolled:
 	VBSL V10.B16, V24.B16, V9.B16
 	WORD $0x6e65dc85 // fmul v5.2d, v4.2d, v5.2d
 	WORD $0x6ee0f8a5 // fneg v5.2d, v5.2d
-	FMOVQ 592(R12), F13
+	FMOVQ 624(R12), F13
 	WORD $0x6e6de484 // fcmge v4.2d, v4.2d, v13.2d
 	VBSL V24.B16, V23.B16, V4.B16
 	VBSL V4.B16, V5.B16, V12.B16
@@ -1596,7 +1644,7 @@ unrolled:
 	VBSL V22.B16, V27.B16, V14.B16
 	WORD $0x6e7de511 // fcmge v17.2d, v8.2d, v29.2d
 	WORD $0x6e6edc6e // fmul v14.2d, v3.2d, v14.2d
-	FMOVQ 368(R12), F19
+	FMOVQ 400(R12), F19
 	VBIF V17.B16, V22.B16, V19.B16
 	WORD $0x4ef3d514 // fsub v20.2d, v8.2d, v19.2d
 	WORD $0x4e73d508 // fadd v8.2d, v8.2d, v19.2d
@@ -1604,18 +1652,14 @@ unrolled:
 	VAND V28.B16, V14.B16, V19.B16
 	VORR V22.B16, V19.B16, V19.B16
 	WORD $0x6e7de674 // fcmge v20.2d, v19.2d, v29.2d
-	FMOVQ 368(R12), F21
+	FMOVQ 400(R12), F21
 	VBIF V20.B16, V22.B16, V21.B16
 	WORD $0x4ef5d66d // fsub v13.2d, v19.2d, v21.2d
 	WORD $0x4e75d673 // fadd v19.2d, v19.2d, v21.2d
 	WORD $0x6e73fdad // fdiv v13.2d, v13.2d, v19.2d
 	WORD $0x6e68dd13 // fmul v19.2d, v8.2d, v8.2d
-	FMOVQ 384(R12), F21
+	FMOVQ 416(R12), F21
 	WORD $0x4e73ce15 // fmla v21.2d, v16.2d, v19.2d
-	FMOVQ 416(R12), F10
-	WORD $0x4e73ceaa // fmla v10.2d, v21.2d, v19.2d
-	FMOVQ 432(R12), F21
-	WORD $0x4e73cd55 // fmla v21.2d, v10.2d, v19.2d
 	FMOVQ 448(R12), F10
 	WORD $0x4e73ceaa // fmla v10.2d, v21.2d, v19.2d
 	FMOVQ 464(R12), F21
@@ -1624,12 +1668,12 @@ unrolled:
 	WORD $0x4e73ceaa // fmla v10.2d, v21.2d, v19.2d
 	FMOVQ 496(R12), F21
 	WORD $0x4e73cd55 // fmla v21.2d, v10.2d, v19.2d
+	FMOVQ 512(R12), F10
+	WORD $0x4e73ceaa // fmla v10.2d, v21.2d, v19.2d
+	FMOVQ 528(R12), F21
+	WORD $0x4e73cd55 // fmla v21.2d, v10.2d, v19.2d
 	WORD $0x6e6dddaa // fmul v10.2d, v13.2d, v13.2d
-	FMOVQ 384(R12), F19
-	WORD $0x4e6ace13 // fmla v19.2d, v16.2d, v10.2d
-	FMOVQ 416(R12), F16
-	WORD $0x4e6ace70 // fmla v16.2d, v19.2d, v10.2d
-	FMOVQ 432(R12), F19
+	FMOVQ 416(R12), F19
 	WORD $0x4e6ace13 // fmla v19.2d, v16.2d, v10.2d
 	FMOVQ 448(R12), F16
 	WORD $0x4e6ace70 // fmla v16.2d, v19.2d, v10.2d
@@ -1638,6 +1682,10 @@ unrolled:
 	FMOVQ 480(R12), F16
 	WORD $0x4e6ace70 // fmla v16.2d, v19.2d, v10.2d
 	FMOVQ 496(R12), F19
+	WORD $0x4e6ace13 // fmla v19.2d, v16.2d, v10.2d
+	FMOVQ 512(R12), F16
+	WORD $0x4e6ace70 // fmla v16.2d, v19.2d, v10.2d
+	FMOVQ 528(R12), F19
 	WORD $0x4e6ace13 // fmla v19.2d, v16.2d, v10.2d
 	VMOV V23.B16, V10.B16
 	WORD $0x4e75cd0a // fmla v10.2d, v8.2d, v21.2d
@@ -1659,7 +1707,7 @@ unrolled:
 	WORD $0x4e6dd4e7 // fadd v7.2d, v7.2d, v13.2d
 	WORD $0x4e70d4e7 // fadd v7.2d, v7.2d, v16.2d
 	WORD $0x4e77e408 // fcmeq v8.2d, v0.2d, v23.2d
-	FMOVQ 560(R12), F9
+	FMOVQ 592(R12), F9
 	VBSL V9.B16, V24.B16, V8.B16
 	WORD $0x6ef7e40a // fcmgt v10.2d, v0.2d, v23.2d
 	VBIF V10.B16, V8.B16, V5.B16
@@ -1668,7 +1716,7 @@ unrolled:
 	VBSL V9.B16, V24.B16, V7.B16
 	WORD $0x6e65dc05 // fmul v5.2d, v0.2d, v5.2d
 	WORD $0x6ee0f8a5 // fneg v5.2d, v5.2d
-	FMOVQ 592(R12), F8
+	FMOVQ 624(R12), F8
 	WORD $0x6e68e400 // fcmge v0.2d, v0.2d, v8.2d
 	VBSL V24.B16, V23.B16, V0.B16
 	VBSL V0.B16, V5.B16, V10.B16
@@ -1740,42 +1788,46 @@ DATA constants<>+272(SB)/8, $0x3fcebfbdff82c598
 DATA constants<>+280(SB)/8, $0x3fcebfbdff82c598
 DATA constants<>+288(SB)/8, $0x3fe62e42fefa39ef
 DATA constants<>+296(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+304(SB)/8, $0x0010000000000000
-DATA constants<>+312(SB)/8, $0x0010000000000000
-DATA constants<>+320(SB)/8, $0x43f0000000000000
-DATA constants<>+328(SB)/8, $0x43f0000000000000
-DATA constants<>+336(SB)/8, $0x000fffffffffffff
-DATA constants<>+344(SB)/8, $0x000fffffffffffff
-DATA constants<>+352(SB)/8, $0x3ff6a09e667f3bcd
-DATA constants<>+360(SB)/8, $0x3ff6a09e667f3bcd
-DATA constants<>+368(SB)/8, $0x4000000000000000
-DATA constants<>+376(SB)/8, $0x4000000000000000
-DATA constants<>+384(SB)/8, $0x3fcc46d76f6e7fb5
-DATA constants<>+392(SB)/8, $0x3fcc46d76f6e7fb5
-DATA constants<>+400(SB)/8, $0x3fcb598df49c242e
-DATA constants<>+408(SB)/8, $0x3fcb598df49c242e
-DATA constants<>+416(SB)/8, $0x3fd0ca163862910b
-DATA constants<>+424(SB)/8, $0x3fd0ca163862910b
-DATA constants<>+432(SB)/8, $0x3fd484afb6a801b0
-DATA constants<>+440(SB)/8, $0x3fd484afb6a801b0
-DATA constants<>+448(SB)/8, $0x3fda61762d6bceb1
-DATA constants<>+456(SB)/8, $0x3fda61762d6bceb1
-DATA constants<>+464(SB)/8, $0x3fe2776c50ee3843
-DATA constants<>+472(SB)/8, $0x3fe2776c50ee3843
-DATA constants<>+480(SB)/8, $0x3feec709dc3a047d
-DATA constants<>+488(SB)/8, $0x3feec709dc3a047d
-DATA constants<>+496(SB)/8, $0x40071547652b82fe
-DATA constants<>+504(SB)/8, $0x40071547652b82fe
-DATA constants<>+512(SB)/8, $0x4330000000000000
-DATA constants<>+520(SB)/8, $0x4330000000000000
-DATA constants<>+528(SB)/8, $0x433000000000043f
-DATA constants<>+536(SB)/8, $0x433000000000043f
-DATA constants<>+544(SB)/8, $0x7fefffffffffffff
-DATA constants<>+552(SB)/8, $0x7fefffffffffffff
-DATA constants<>+560(SB)/8, $0x7ff8000000000000
-DATA constants<>+568(SB)/8, $0x7ff8000000000000
-DATA constants<>+576(SB)/8, $0xfff0000000000000
-DATA constants<>+584(SB)/8, $0xfff0000000000000
-DATA constants<>+592(SB)/8, $0xbcd0000000000000
-DATA constants<>+600(SB)/8, $0xbcd0000000000000
-GLOBL constants<>(SB), RODATA|NOPTR, $608
+DATA constants<>+304(SB)/8, $0xc0919c0000000000
+DATA constants<>+312(SB)/8, $0xc0919c0000000000
+DATA constants<>+320(SB)/8, $0x40919c0000000000
+DATA constants<>+328(SB)/8, $0x40919c0000000000
+DATA constants<>+336(SB)/8, $0x0010000000000000
+DATA constants<>+344(SB)/8, $0x0010000000000000
+DATA constants<>+352(SB)/8, $0x43f0000000000000
+DATA constants<>+360(SB)/8, $0x43f0000000000000
+DATA constants<>+368(SB)/8, $0x000fffffffffffff
+DATA constants<>+376(SB)/8, $0x000fffffffffffff
+DATA constants<>+384(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+392(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+400(SB)/8, $0x4000000000000000
+DATA constants<>+408(SB)/8, $0x4000000000000000
+DATA constants<>+416(SB)/8, $0x3fcc46d76f6e7fb5
+DATA constants<>+424(SB)/8, $0x3fcc46d76f6e7fb5
+DATA constants<>+432(SB)/8, $0x3fcb598df49c242e
+DATA constants<>+440(SB)/8, $0x3fcb598df49c242e
+DATA constants<>+448(SB)/8, $0x3fd0ca163862910b
+DATA constants<>+456(SB)/8, $0x3fd0ca163862910b
+DATA constants<>+464(SB)/8, $0x3fd484afb6a801b0
+DATA constants<>+472(SB)/8, $0x3fd484afb6a801b0
+DATA constants<>+480(SB)/8, $0x3fda61762d6bceb1
+DATA constants<>+488(SB)/8, $0x3fda61762d6bceb1
+DATA constants<>+496(SB)/8, $0x3fe2776c50ee3843
+DATA constants<>+504(SB)/8, $0x3fe2776c50ee3843
+DATA constants<>+512(SB)/8, $0x3feec709dc3a047d
+DATA constants<>+520(SB)/8, $0x3feec709dc3a047d
+DATA constants<>+528(SB)/8, $0x40071547652b82fe
+DATA constants<>+536(SB)/8, $0x40071547652b82fe
+DATA constants<>+544(SB)/8, $0x4330000000000000
+DATA constants<>+552(SB)/8, $0x4330000000000000
+DATA constants<>+560(SB)/8, $0x433000000000043f
+DATA constants<>+568(SB)/8, $0x433000000000043f
+DATA constants<>+576(SB)/8, $0x7fefffffffffffff
+DATA constants<>+584(SB)/8, $0x7fefffffffffffff
+DATA constants<>+592(SB)/8, $0x7ff8000000000000
+DATA constants<>+600(SB)/8, $0x7ff8000000000000
+DATA constants<>+608(SB)/8, $0xfff0000000000000
+DATA constants<>+616(SB)/8, $0xfff0000000000000
+DATA constants<>+624(SB)/8, $0xbcd0000000000000
+DATA constants<>+632(SB)/8, $0xbcd0000000000000
+GLOBL constants<>(SB), RODATA|NOPTR, $640

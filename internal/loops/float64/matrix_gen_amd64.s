@@ -4,11 +4,17 @@
 
 #include "textflag.h"
 
-DATA c3ff0000000000000x1<>+0(SB)/8, $0x3ff0000000000000
-GLOBL c3ff0000000000000x1<>(SB), RODATA|NOPTR, $8
+DATA c3ff0000000000000<>+0(SB)/8, $0x3ff0000000000000
+DATA c3ff0000000000000<>+8(SB)/8, $0x3ff0000000000000
+DATA c3ff0000000000000<>+16(SB)/8, $0x3ff0000000000000
+DATA c3ff0000000000000<>+24(SB)/8, $0x3ff0000000000000
+GLOBL c3ff0000000000000<>(SB), RODATA|NOPTR, $32
 
-DATA c0000000000000000x1<>+0(SB)/8, $0x0000000000000000
-GLOBL c0000000000000000x1<>(SB), RODATA|NOPTR, $8
+DATA c0000000000000000<>+0(SB)/8, $0x0000000000000000
+DATA c0000000000000000<>+8(SB)/8, $0x0000000000000000
+DATA c0000000000000000<>+16(SB)/8, $0x0000000000000000
+DATA c0000000000000000<>+24(SB)/8, $0x0000000000000000
+GLOBL c0000000000000000<>(SB), RODATA|NOPTR, $32
 
 // func dot4AVX512(rArg *float64, x0Arg *float64, x1Arg *float64, x2Arg *float64, x3Arg *float64, n int) (s0Arg float64, s1Arg float64, s2Arg float64, s3Arg float64)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
@@ -73,8 +79,8 @@ partial:
 	MOVL           $-1, AX
 	BZHIL          DX, AX, BX
 	KMOVW          BX, K5
-	VBROADCASTSD.Z c3ff0000000000000x1<>+0(SB), K5, Z0
-	VCMPPD.BCST    $0x1e, c0000000000000000x1<>+0(SB), Z0, K1
+	VBROADCASTSD.Z c3ff0000000000000<>+0(SB), K5, Z0
+	VCMPPD.BCST    $0x1e, c0000000000000000<>+0(SB), Z0, K1
 	VMOVUPD.Z      (DI), K5, Z0
 	VMOVUPD.Z      (SI), K5, Z1
 	VMULPD         Z1, Z0, Z1
@@ -218,18 +224,6 @@ unrolled:
 	JGE         tail
 	JMP         done
 
-DATA c3ff0000000000000x4<>+0(SB)/8, $0x3ff0000000000000
-DATA c3ff0000000000000x4<>+8(SB)/8, $0x3ff0000000000000
-DATA c3ff0000000000000x4<>+16(SB)/8, $0x3ff0000000000000
-DATA c3ff0000000000000x4<>+24(SB)/8, $0x3ff0000000000000
-GLOBL c3ff0000000000000x4<>(SB), RODATA|NOPTR, $32
-
-DATA c0000000000000000x4<>+0(SB)/8, $0x0000000000000000
-DATA c0000000000000000x4<>+8(SB)/8, $0x0000000000000000
-DATA c0000000000000000x4<>+16(SB)/8, $0x0000000000000000
-DATA c0000000000000000x4<>+24(SB)/8, $0x0000000000000000
-GLOBL c0000000000000000x4<>(SB), RODATA|NOPTR, $32
-
 // func dot4AVX2(rArg *float64, x0Arg *float64, x1Arg *float64, x2Arg *float64, x3Arg *float64, n int) (s0Arg float64, s1Arg float64, s2Arg float64, s3Arg float64)
 // Requires: AVX, AVX2, FMA3
 TEXT ·dot4AVX2(SB), NOSPLIT, $0-80
@@ -288,8 +282,8 @@ partial:
 	JLT  next
 
 part:
-	VMOVSD c3ff0000000000000x4<>+0(SB), X0
-	VCMPPD $0x1e, c0000000000000000x4<>+0(SB), Y0, Y0
+	VMOVSD c3ff0000000000000<>+0(SB), X0
+	VCMPPD $0x1e, c0000000000000000<>+0(SB), Y0, Y0
 	VMOVSD (DI), X1
 	VMOVSD (SI), X2
 	VMULPD Y2, Y1, Y2
@@ -1068,8 +1062,11 @@ unrolled:
 	JGE          tail
 	JMP          done
 
-DATA c7fffffffffffffffx1<>+0(SB)/8, $0x7fffffffffffffff
-GLOBL c7fffffffffffffffx1<>(SB), RODATA|NOPTR, $8
+DATA c7fffffffffffffff<>+0(SB)/8, $0x7fffffffffffffff
+DATA c7fffffffffffffff<>+8(SB)/8, $0x7fffffffffffffff
+DATA c7fffffffffffffff<>+16(SB)/8, $0x7fffffffffffffff
+DATA c7fffffffffffffff<>+24(SB)/8, $0x7fffffffffffffff
+GLOBL c7fffffffffffffff<>(SB), RODATA|NOPTR, $32
 
 // func deviationsAVX512(xArg *float64, wArg *float64, n int, shiftArg float64, factorArg float64) (firstArg float64, secondArg float64, reachArg float64)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
@@ -1078,7 +1075,7 @@ TEXT ·deviationsAVX512(SB), NOSPLIT, $0-64
 	MOVQ         wArg+8(FP), SI
 	MOVQ         n+16(FP), CX
 	VXORPD       Z18, Z18, Z18
-	VBROADCASTSD c7fffffffffffffffx1<>+0(SB), Z19
+	VBROADCASTSD c7fffffffffffffff<>+0(SB), Z19
 	VXORPD       Z20, Z20, Z20
 	VXORPD       Z21, Z21, Z21
 	VXORPD       Z22, Z22, Z22
@@ -1136,7 +1133,7 @@ partial:
 	VCMPPD         $0x11, Z1, Z18, K1
 	VMOVAPD.Z      Z0, K1, Z0
 	VMULPD         Z0, Z1, Z1
-	VBROADCASTSD.Z c3ff0000000000000x1<>+0(SB), K5, Z2
+	VBROADCASTSD.Z c3ff0000000000000<>+0(SB), K5, Z2
 	VCMPPD         $0x11, Z2, Z18, K1
 	VMOVAPD.Z      Z1, K1, Z2
 	VADDPD         Z20, Z2, Z20
@@ -1274,12 +1271,6 @@ unrolled:
 	JGE         tail
 	JMP         done
 
-DATA c7fffffffffffffffx4<>+0(SB)/8, $0x7fffffffffffffff
-DATA c7fffffffffffffffx4<>+8(SB)/8, $0x7fffffffffffffff
-DATA c7fffffffffffffffx4<>+16(SB)/8, $0x7fffffffffffffff
-DATA c7fffffffffffffffx4<>+24(SB)/8, $0x7fffffffffffffff
-GLOBL c7fffffffffffffffx4<>(SB), RODATA|NOPTR, $32
-
 // func deviationsAVX2(xArg *float64, wArg *float64, n int, shiftArg float64, factorArg float64) (firstArg float64, secondArg float64, reachArg float64)
 // Requires: AVX, AVX2, FMA3
 TEXT ·deviationsAVX2(SB), $64-64
@@ -1314,13 +1305,13 @@ single:
 	VSUBPD      Y6, Y0, Y0
 	VMULPD      (R13), Y0, Y0
 	VMOVUPD     (SI), Y1
-	VCMPPD      $0x1e, c0000000000000000x4<>+0(SB), Y1, Y2
+	VCMPPD      $0x1e, c0000000000000000<>+0(SB), Y1, Y2
 	VANDPD      Y0, Y2, Y0
 	VFMADD231PD Y0, Y1, Y7
 	VMULPD      Y0, Y1, Y1
 	VFMADD213PD Y10, Y0, Y1
 	VMOVAPD     Y1, Y10
-	VANDPD      c7fffffffffffffffx4<>+0(SB), Y0, Y0
+	VANDPD      c7fffffffffffffff<>+0(SB), Y0, Y0
 	VCMPPD      $0x04, Y0, Y0, Y1
 	VMAXPD      Y13, Y0, Y2
 	VBLENDVPD   Y1, Y0, Y2, Y13
@@ -1339,17 +1330,17 @@ part:
 	VSUBPD    Y6, Y0, Y0
 	VMULPD    (R13), Y0, Y0
 	VMOVSD    (SI), X1
-	VCMPPD    $0x1e, c0000000000000000x4<>+0(SB), Y1, Y2
+	VCMPPD    $0x1e, c0000000000000000<>+0(SB), Y1, Y2
 	VANDPD    Y0, Y2, Y0
 	VMULPD    Y0, Y1, Y1
-	VMOVSD    c3ff0000000000000x4<>+0(SB), X2
-	VCMPPD    $0x1e, c0000000000000000x4<>+0(SB), Y2, Y2
+	VMOVSD    c3ff0000000000000<>+0(SB), X2
+	VCMPPD    $0x1e, c0000000000000000<>+0(SB), Y2, Y2
 	VANDPD    Y1, Y2, Y3
 	VADDPD    Y7, Y3, Y7
 	VMULPD    Y0, Y1, Y1
 	VANDPD    Y1, Y2, Y1
 	VADDPD    Y10, Y1, Y10
-	VANDPD    c7fffffffffffffffx4<>+0(SB), Y0, Y0
+	VANDPD    c7fffffffffffffff<>+0(SB), Y0, Y0
 	VANDPD    Y0, Y2, Y0
 	VCMPPD    $0x04, Y0, Y0, Y1
 	VMAXPD    Y13, Y0, Y2
@@ -1409,14 +1400,14 @@ unrolled:
 	VMULPD      (R13), Y0, Y0
 	VMOVUPD     (SI), Y1
 	VMOVUPD     32(DI), Y2
-	VCMPPD      $0x1e, c0000000000000000x4<>+0(SB), Y1, Y3
+	VCMPPD      $0x1e, c0000000000000000<>+0(SB), Y1, Y3
 	VANDPD      Y0, Y3, Y0
 	VSUBPD      Y6, Y2, Y2
 	VMULPD      (R13), Y2, Y2
 	VFMADD231PD Y0, Y1, Y7
 	VMOVUPD     32(SI), Y3
 	VMOVUPD     64(DI), Y4
-	VCMPPD      $0x1e, c0000000000000000x4<>+0(SB), Y3, Y5
+	VCMPPD      $0x1e, c0000000000000000<>+0(SB), Y3, Y5
 	VANDPD      Y2, Y5, Y2
 	VSUBPD      Y6, Y4, Y4
 	VMULPD      Y0, Y1, Y1
@@ -1425,12 +1416,12 @@ unrolled:
 	VMULPD      (R13), Y4, Y1
 	VFMADD231PD Y2, Y3, Y8
 	VMOVUPD     64(SI), Y4
-	VCMPPD      $0x1e, c0000000000000000x4<>+0(SB), Y4, Y5
+	VCMPPD      $0x1e, c0000000000000000<>+0(SB), Y4, Y5
 	VANDPD      Y1, Y5, Y1
 	VMULPD      Y2, Y3, Y3
 	VFMADD213PD Y11, Y2, Y3
 	VMOVAPD     Y3, Y11
-	VANDPD      c7fffffffffffffffx4<>+0(SB), Y0, Y0
+	VANDPD      c7fffffffffffffff<>+0(SB), Y0, Y0
 	VFMADD231PD Y1, Y4, Y9
 	VCMPPD      $0x04, Y0, Y0, Y3
 	VMAXPD      Y13, Y0, Y5
@@ -1438,11 +1429,11 @@ unrolled:
 	VMULPD      Y1, Y4, Y0
 	VFMADD213PD Y12, Y1, Y0
 	VMOVAPD     Y0, Y12
-	VANDPD      c7fffffffffffffffx4<>+0(SB), Y2, Y0
+	VANDPD      c7fffffffffffffff<>+0(SB), Y2, Y0
 	VCMPPD      $0x04, Y0, Y0, Y2
 	VMAXPD      Y14, Y0, Y3
 	VBLENDVPD   Y2, Y0, Y3, Y14
-	VANDPD      c7fffffffffffffffx4<>+0(SB), Y1, Y0
+	VANDPD      c7fffffffffffffff<>+0(SB), Y1, Y0
 	VCMPPD      $0x04, Y0, Y0, Y1
 	VMAXPD      Y15, Y0, Y2
 	VBLENDVPD   Y1, Y0, Y2, Y15

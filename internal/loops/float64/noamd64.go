@@ -179,19 +179,19 @@ func mCPValueAVX2(xArg *float64, n int, gammaArg float64, lambdaArg float64) (su
 	panic("unreachable")
 }
 
-func sCADAVX512(dstArg *float64, xArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64, stream bool) {
+func sCADAVX512(dstArg *float64, xArg *float64, n int, tArg float64, lambdaArg float64, taperArg float64, stream bool) {
 	panic("unreachable")
 }
 
-func sCADAVX2(dstArg *float64, xArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64, stream bool) {
+func sCADAVX2(dstArg *float64, xArg *float64, n int, tArg float64, lambdaArg float64, taperArg float64, stream bool) {
 	panic("unreachable")
 }
 
-func sCADWeightedAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64) {
+func sCADWeightedAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, lambdaArg float64, taperArg float64, stream bool) {
 	panic("unreachable")
 }
 
-func sCADWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64) {
+func sCADWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, lambdaArg float64, taperArg float64, stream bool) {
 	panic("unreachable")
 }
 
@@ -408,6 +408,22 @@ func divideEachAVX512(dstArg *float64, xArg *float64, dArg *float64, n int, stre
 }
 
 func divideEachAVX2(dstArg *float64, xArg *float64, dArg *float64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func entropyAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64) {
+	panic("unreachable")
+}
+
+func entropyAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64) {
+	panic("unreachable")
+}
+
+func logisticAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64) {
+	panic("unreachable")
+}
+
+func logisticAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64) {
 	panic("unreachable")
 }
 

@@ -91,11 +91,11 @@ func mCPValueNEON(xArg *float64, n int, gammaArg float64, lambdaArg float64) (su
 	panic("unreachable")
 }
 
-func sCADNEON(dstArg *float64, xArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64, stream bool) {
+func sCADNEON(dstArg *float64, xArg *float64, n int, tArg float64, lambdaArg float64, taperArg float64, stream bool) {
 	panic("unreachable")
 }
 
-func sCADWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64) {
+func sCADWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, lambdaArg float64, taperArg float64, stream bool) {
 	panic("unreachable")
 }
 
@@ -204,6 +204,14 @@ func quantizeNEON(dstArg *float64, xArg *float64, belowArg *float64, n int, edge
 }
 
 func divideEachNEON(dstArg *float64, xArg *float64, dArg *float64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func entropyNEON(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64) {
+	panic("unreachable")
+}
+
+func logisticNEON(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64) {
 	panic("unreachable")
 }
 

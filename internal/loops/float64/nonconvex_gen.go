@@ -63,16 +63,13 @@ func hardThresholdGo(dst []float64, x []float64, tArg float64) {
 	n := len(dst)
 	x = x[:n]
 	v0 := tArg
-	v1 := float64(v0 * float64(2.0))
-	v2 := float64(2.2250738585072014e-308) <= v1
-	v3 := v1 <= float64(1.7976931348623157e+308)
-	v4 := v2 && v3
-	v5 := float64(math.Sqrt(float64(v1)))
-	v6 := float64(math.Sqrt(float64(v0)))
-	v7 := float64(math.Sqrt(float64(float64(2.0))))
-	v8 := float64(v6 * v7)
-	v9 := support.Choose(v4, math.Float64bits(v5), math.Float64bits(v8))
-	u0 := math.Float64frombits(v9)
+	v1 := float64(1.0) < v0
+	v2 := support.Choose(v1, uint64(0x3fe0000000000000), uint64(0x4000000000000000))
+	v3 := float64(v0 * math.Float64frombits(v2))
+	v4 := float64(math.Sqrt(float64(v3)))
+	v5 := support.Choose(v1, uint64(0x4000000000000000), uint64(0x3ff0000000000000))
+	v6 := float64(v4 * math.Float64frombits(v5))
+	u0 := v6
 	for i := 0; i < n; {
 		for ; i <= n-4; i += 4 {
 			dst := dst[i : i+4 : i+4]
@@ -173,8 +170,6 @@ func hardThresholdWeightedGo(dst []float64, x []float64, w []float64, tArg float
 	w = w[:n]
 	v0 := tArg
 	u0 := v0
-	v1 := float64(math.Sqrt(float64(float64(2.0))))
-	u1 := v1
 	for i := 0; i < n; {
 	usual:
 		for ; i <= n-4; i += 4 {
@@ -186,114 +181,96 @@ func hardThresholdWeightedGo(dst []float64, x []float64, w []float64, tArg float
 			if !v1 {
 				break usual
 			}
-			v2 := float64(u0 * v0)
-			v3 := float64(w[1])
-			v4 := math.Float64frombits(uint64(0x0)) < v2
-			v5 := support.Choose(v4, math.Float64bits(v2), uint64(0x0))
-			v6 := math.Float64frombits(uint64(0x0)) <= v3
-			if !v6 {
+			v2 := float64(w[1])
+			v3 := math.Float64frombits(uint64(0x0)) <= v2
+			if !v3 {
 				break usual
 			}
-			v7 := float64(math.Float64frombits(v5) * float64(2.0))
-			v8 := float64(u0 * v3)
-			v9 := float64(2.2250738585072014e-308) <= v7
-			if !v9 {
+			v4 := float64(w[2])
+			v5 := math.Float64frombits(uint64(0x0)) <= v4
+			if !v5 {
 				break usual
 			}
-			v10 := float64(w[2])
-			v11 := math.Float64frombits(uint64(0x0)) < v8
-			v12 := support.Choose(v11, math.Float64bits(v8), uint64(0x0))
-			v13 := math.Float64frombits(uint64(0x0)) <= v10
-			if !v13 {
+			v6 := float64(w[3])
+			v7 := math.Float64frombits(uint64(0x0)) <= v6
+			if !v7 {
 				break usual
 			}
-			v14 := v7 <= float64(1.7976931348623157e+308)
-			if !v14 {
-				break usual
-			}
-			v15 := float64(math.Float64frombits(v12) * float64(2.0))
-			v16 := float64(u0 * v10)
-			v17 := float64(2.2250738585072014e-308) <= v15
-			if !v17 {
-				break usual
-			}
-			v18 := float64(w[3])
-			v19 := math.Float64frombits(uint64(0x0)) < v16
-			v20 := support.Choose(v19, math.Float64bits(v16), uint64(0x0))
-			v21 := math.Float64frombits(uint64(0x0)) <= v18
-			if !v21 {
-				break usual
-			}
-			v22 := v15 <= float64(1.7976931348623157e+308)
-			if !v22 {
-				break usual
-			}
-			v23 := float64(math.Float64frombits(v20) * float64(2.0))
-			v24 := float64(u0 * v18)
-			v25 := float64(2.2250738585072014e-308) <= v23
-			if !v25 {
-				break usual
-			}
+			v8 := float64(u0 * v0)
+			v9 := math.Float64frombits(uint64(0x0)) < v8
+			v10 := support.Choose(v9, math.Float64bits(v8), uint64(0x0))
+			v11 := float64(1.0) < math.Float64frombits(v10)
+			v12 := support.Choose(v11, uint64(0x3fe0000000000000), uint64(0x4000000000000000))
+			v13 := float64(math.Float64frombits(v10) * math.Float64frombits(v12))
+			v14 := float64(math.Sqrt(float64(v13)))
+			v15 := support.Choose(v11, uint64(0x4000000000000000), uint64(0x3ff0000000000000))
+			v16 := float64(u0 * v2)
+			v17 := math.Float64frombits(uint64(0x0)) < v16
+			v18 := support.Choose(v17, math.Float64bits(v16), uint64(0x0))
+			v19 := float64(1.0) < math.Float64frombits(v18)
+			v20 := support.Choose(v19, uint64(0x3fe0000000000000), uint64(0x4000000000000000))
+			v21 := float64(math.Float64frombits(v18) * math.Float64frombits(v20))
+			v22 := float64(math.Sqrt(float64(v21)))
+			v23 := support.Choose(v19, uint64(0x4000000000000000), uint64(0x3ff0000000000000))
+			v24 := float64(u0 * v4)
+			v25 := float64(v14 * math.Float64frombits(v15))
 			v26 := math.Float64frombits(uint64(0x0)) < v24
 			v27 := support.Choose(v26, math.Float64bits(v24), uint64(0x0))
-			v28 := v23 <= float64(1.7976931348623157e+308)
-			if !v28 {
-				break usual
-			}
-			v29 := float64(math.Float64frombits(v27) * float64(2.0))
-			v30 := float64(2.2250738585072014e-308) <= v29
-			if !v30 {
-				break usual
-			}
-			v31 := v29 <= float64(1.7976931348623157e+308)
-			if !v31 {
-				break usual
-			}
-			v32 := float64(math.Sqrt(float64(v7)))
-			v33 := float64(x[0])
-			v34 := math.Float64bits(v33) & uint64(0x7fffffffffffffff)
-			v35 := math.Float64frombits(v34) <= v32
-			v36 := support.Choose(v35, uint64(0x0), math.Float64bits(v33))
-			dst[0] = math.Float64frombits(v36)
-			v37 := float64(math.Sqrt(float64(v15)))
-			v38 := float64(x[1])
-			v39 := math.Float64bits(v38) & uint64(0x7fffffffffffffff)
-			v40 := math.Float64frombits(v39) <= v37
-			v41 := support.Choose(v40, uint64(0x0), math.Float64bits(v38))
-			dst[1] = math.Float64frombits(v41)
-			v42 := float64(math.Sqrt(float64(v23)))
-			v43 := float64(x[2])
-			v44 := math.Float64bits(v43) & uint64(0x7fffffffffffffff)
-			v45 := math.Float64frombits(v44) <= v42
-			v46 := support.Choose(v45, uint64(0x0), math.Float64bits(v43))
-			dst[2] = math.Float64frombits(v46)
-			v47 := float64(math.Sqrt(float64(v29)))
-			v48 := float64(x[3])
-			v49 := math.Float64bits(v48) & uint64(0x7fffffffffffffff)
-			v50 := math.Float64frombits(v49) <= v47
-			v51 := support.Choose(v50, uint64(0x0), math.Float64bits(v48))
-			dst[3] = math.Float64frombits(v51)
+			v28 := float64(x[0])
+			v29 := math.Float64bits(v28) & uint64(0x7fffffffffffffff)
+			v30 := math.Float64frombits(v29) <= v25
+			v31 := support.Choose(v30, uint64(0x0), math.Float64bits(v28))
+			dst[0] = math.Float64frombits(v31)
+			v32 := float64(1.0) < math.Float64frombits(v27)
+			v33 := support.Choose(v32, uint64(0x3fe0000000000000), uint64(0x4000000000000000))
+			v34 := float64(math.Float64frombits(v27) * math.Float64frombits(v33))
+			v35 := float64(math.Sqrt(float64(v34)))
+			v36 := support.Choose(v32, uint64(0x4000000000000000), uint64(0x3ff0000000000000))
+			v37 := float64(u0 * v6)
+			v38 := float64(v22 * math.Float64frombits(v23))
+			v39 := math.Float64frombits(uint64(0x0)) < v37
+			v40 := support.Choose(v39, math.Float64bits(v37), uint64(0x0))
+			v41 := float64(x[1])
+			v42 := math.Float64bits(v41) & uint64(0x7fffffffffffffff)
+			v43 := math.Float64frombits(v42) <= v38
+			v44 := support.Choose(v43, uint64(0x0), math.Float64bits(v41))
+			dst[1] = math.Float64frombits(v44)
+			v45 := float64(1.0) < math.Float64frombits(v40)
+			v46 := support.Choose(v45, uint64(0x3fe0000000000000), uint64(0x4000000000000000))
+			v47 := float64(math.Float64frombits(v40) * math.Float64frombits(v46))
+			v48 := float64(math.Sqrt(float64(v47)))
+			v49 := support.Choose(v45, uint64(0x4000000000000000), uint64(0x3ff0000000000000))
+			v50 := float64(v35 * math.Float64frombits(v36))
+			v51 := float64(x[2])
+			v52 := math.Float64bits(v51) & uint64(0x7fffffffffffffff)
+			v53 := math.Float64frombits(v52) <= v50
+			v54 := support.Choose(v53, uint64(0x0), math.Float64bits(v51))
+			dst[2] = math.Float64frombits(v54)
+			v55 := float64(v48 * math.Float64frombits(v49))
+			v56 := float64(x[3])
+			v57 := math.Float64bits(v56) & uint64(0x7fffffffffffffff)
+			v58 := math.Float64frombits(v57) <= v55
+			v59 := support.Choose(v58, uint64(0x0), math.Float64bits(v56))
+			dst[3] = math.Float64frombits(v59)
 		}
 		for j := min(i+4, n); i < j; i++ {
 			v0 := float64(w[i])
 			v1 := float64(u0 * v0)
 			v2 := math.Float64frombits(uint64(0x0)) < v1
 			v3 := support.Choose(v2, math.Float64bits(v1), uint64(0x0))
-			v4 := float64(math.Float64frombits(v3) * float64(2.0))
-			v5 := float64(2.2250738585072014e-308) <= v4
-			v6 := v4 <= float64(1.7976931348623157e+308)
-			v7 := v5 && v6
-			v8 := float64(math.Sqrt(float64(v4)))
-			v9 := float64(math.Sqrt(float64(math.Float64frombits(v3))))
-			v10 := float64(v9 * u1)
-			v11 := support.Choose(v7, math.Float64bits(v8), math.Float64bits(v10))
-			v12 := float64(x[i])
-			v13 := math.Float64bits(v12) & uint64(0x7fffffffffffffff)
-			v14 := math.Float64frombits(v13) <= math.Float64frombits(v11)
-			v15 := support.Choose(v14, uint64(0x0), math.Float64bits(v12))
-			v16 := math.Float64frombits(uint64(0x0)) <= v0
-			v17 := support.Choose(v16, v15, uint64(0x7ff8000000000000))
-			dst[i] = math.Float64frombits(v17)
+			v4 := float64(1.0) < math.Float64frombits(v3)
+			v5 := support.Choose(v4, uint64(0x3fe0000000000000), uint64(0x4000000000000000))
+			v6 := float64(math.Float64frombits(v3) * math.Float64frombits(v5))
+			v7 := float64(math.Sqrt(float64(v6)))
+			v8 := support.Choose(v4, uint64(0x4000000000000000), uint64(0x3ff0000000000000))
+			v9 := float64(v7 * math.Float64frombits(v8))
+			v10 := float64(x[i])
+			v11 := math.Float64bits(v10) & uint64(0x7fffffffffffffff)
+			v12 := math.Float64frombits(v11) <= v9
+			v13 := support.Choose(v12, uint64(0x0), math.Float64bits(v10))
+			v14 := math.Float64frombits(uint64(0x0)) <= v0
+			v15 := support.Choose(v14, v13, uint64(0x7ff8000000000000))
+			dst[i] = math.Float64frombits(v15)
 		}
 	}
 }
@@ -923,164 +900,165 @@ func SCAD(dst, x []float64, t, lambda, taper float64) {
 		panic("f64.SCAD: lambda is negative or NaN")
 	}
 	if len(dst) > support.Chunk {
-		sCADChunks(dst, x, lambda, t, taper, support.Stream(dst, x))
+		sCADChunks(dst, x, t, lambda, taper, support.Stream(dst, x))
 		return
 	}
 	switch {
 	case support.AVX512():
-		sCADAVX512(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), lambda, t, taper, false)
+		sCADAVX512(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), t, lambda, taper, false)
 	case support.AVX2():
-		sCADAVX2(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), lambda, t, taper, false)
+		sCADAVX2(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), t, lambda, taper, false)
 	case support.NEON():
-		sCADNEON(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), lambda, t, taper, false)
+		sCADNEON(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), t, lambda, taper, false)
 	default:
-		sCADGo(dst, x, lambda, t, taper)
+		sCADGo(dst, x, t, lambda, taper)
 	}
 }
 
 // sCADChunks halves the slices down to a chunk. Each call lets the garbage
 // collector in.
-func sCADChunks(dst []float64, x []float64, lambdaArg float64, tArg float64, taperArg float64, stream bool) {
+func sCADChunks(dst []float64, x []float64, tArg float64, lambdaArg float64, taperArg float64, stream bool) {
 	if len(dst) > support.Chunk {
 		i := support.Half(len(dst), support.Chunk)
-		sCADChunks(dst[:i], x[:i], lambdaArg, tArg, taperArg, stream)
-		sCADChunks(dst[i:], x[i:], lambdaArg, tArg, taperArg, stream)
+		sCADChunks(dst[:i], x[:i], tArg, lambdaArg, taperArg, stream)
+		sCADChunks(dst[i:], x[i:], tArg, lambdaArg, taperArg, stream)
 		return
 	}
 	switch {
 	case support.AVX512():
-		sCADAVX512(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), lambdaArg, tArg, taperArg, stream)
+		sCADAVX512(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), tArg, lambdaArg, taperArg, stream)
 	case support.AVX2():
-		sCADAVX2(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), lambdaArg, tArg, taperArg, stream)
+		sCADAVX2(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), tArg, lambdaArg, taperArg, stream)
 	case support.NEON():
-		sCADNEON(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), lambdaArg, tArg, taperArg, stream)
+		sCADNEON(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), tArg, lambdaArg, taperArg, stream)
 	default:
-		sCADGo(dst, x, lambdaArg, tArg, taperArg)
+		sCADGo(dst, x, tArg, lambdaArg, taperArg)
 	}
 }
 
-func sCADGo(dst []float64, x []float64, lambdaArg float64, tArg float64, taperArg float64) {
+func sCADGo(dst []float64, x []float64, tArg float64, lambdaArg float64, taperArg float64) {
 	n := len(dst)
 	x = x[:n]
-	v0 := taperArg
-	v1 := v0 + float64(2.0)
-	v2 := tArg
-	v3 := float64(v2 * v1)
-	v4 := float64(2.2250738585072014e-308) <= v3
-	v5 := v3 <= float64(1.7976931348623157e+308)
-	v6 := v4 && v5
-	v7 := float64(math.Sqrt(float64(v3)))
-	v8 := float64(math.Sqrt(float64(v1)))
-	v9 := float64(math.Sqrt(float64(v2)))
-	v10 := float64(v9 * v8)
-	v11 := support.Choose(v6, math.Float64bits(v7), math.Float64bits(v10))
-	v12 := float64(v1 * float64(0.5))
-	v13 := float64(v2 * float64(0.5))
-	v14 := v13 + v12
-	v15 := v2 < v1
-	v16 := support.Choose(v15, math.Float64bits(v14), v11)
-	v17 := v2 < v0
-	v18 := float64(1.0) + v2
-	v19 := support.Choose(v17, math.Float64bits(v18), v16)
-	v20 := lambdaArg
-	v21 := float64(v20 * math.Float64frombits(v19))
-	v22 := math.Float64frombits(uint64(0x0)) < v21
-	v23 := support.Choose(v22, math.Float64bits(v21), uint64(0x0))
-	u0 := math.Float64frombits(v23)
-	v24 := float64(v2 * v20)
-	v25 := math.Float64frombits(uint64(0x0)) < v24
-	v26 := support.Choose(v25, math.Float64bits(v24), uint64(0x0))
-	u1 := math.Float64frombits(v26)
-	v27 := v0 - v2
-	v28 := v2 / v27
-	v29 := support.Choose(v17, math.Float64bits(v28), uint64(0x43b0000000000000))
-	u2 := math.Float64frombits(v29)
+	v0 := tArg
+	v1 := lambdaArg
+	v2 := float64(v0 * v1)
+	u0 := v2
+	v3 := taperArg
+	v4 := v3 + float64(2.0)
+	v5 := float64(v0 * v4)
+	v6 := float64(2.2250738585072014e-308) <= v5
+	v7 := v5 <= float64(1.7976931348623157e+308)
+	v8 := v6 && v7
+	v9 := float64(math.Sqrt(float64(v5)))
+	v10 := float64(math.Sqrt(float64(v4)))
+	v11 := float64(math.Sqrt(float64(v0)))
+	v12 := float64(v11 * v10)
+	v13 := support.Choose(v8, math.Float64bits(v9), math.Float64bits(v12))
+	v14 := float64(v4 * float64(0.5))
+	v15 := float64(v0 * float64(0.5))
+	v16 := v15 + v14
+	v17 := v0 < v4
+	v18 := support.Choose(v17, math.Float64bits(v16), v13)
+	v19 := v0 < v3
+	v20 := float64(1.0) + v0
+	v21 := support.Choose(v19, math.Float64bits(v20), v18)
+	v22 := float64(v1 * math.Float64frombits(v21))
+	u1 := v22
+	v23 := v3 - v0
+	v24 := v0 / v23
+	v25 := support.Choose(v19, math.Float64bits(v24), uint64(0x43b0000000000000))
+	u2 := math.Float64frombits(v25)
 	for i := 0; i < n; {
 		for ; i <= n-4; i += 4 {
 			dst := dst[i : i+4 : i+4]
 			x := x[i : i+4 : i+4]
 			v0 := float64(x[0])
-			v1 := min(math.Float64bits(u1)&^uint64(0x8000000000000000), uint64(0x7fefffffffffffff), math.Float64bits(v0)&^uint64(0x8000000000000000)) | math.Float64bits(v0)&uint64(0x8000000000000000)
-			v2 := v0 - math.Float64frombits(v1)
-			v3 := math.Float64bits(v2) & uint64(0x7fffffffffffffff)
-			v4 := float64(x[1])
-			v5 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
-			v6 := min(math.Float64bits(u1)&^uint64(0x8000000000000000), uint64(0x7fefffffffffffff), math.Float64bits(v4)&^uint64(0x8000000000000000)) | math.Float64bits(v4)&uint64(0x8000000000000000)
-			v7 := math.Float64frombits(v5) - u0
-			v8 := float64(v7 * u2)
-			v9 := math.Float64frombits(v3) + v8
-			v10 := v4 - math.Float64frombits(v6)
-			v11 := math.Float64bits(v10) & uint64(0x7fffffffffffffff)
-			v12 := float64(x[2])
-			v13 := math.Float64bits(v4) & uint64(0x7fffffffffffffff)
-			v14 := v9 < math.Float64frombits(v5)
-			v15 := support.Choose(v14, math.Float64bits(v9), v5)
-			v16 := v15 & uint64(0x7fffffffffffffff)
-			v17 := math.Float64bits(v0) & uint64(0x8000000000000000)
-			v18 := v16 | v17
-			v19 := min(math.Float64bits(u1)&^uint64(0x8000000000000000), uint64(0x7fefffffffffffff), math.Float64bits(v12)&^uint64(0x8000000000000000)) | math.Float64bits(v12)&uint64(0x8000000000000000)
-			v20 := math.Float64frombits(v13) - u0
-			v21 := float64(v20 * u2)
-			v22 := math.Float64frombits(v11) + v21
-			v23 := v12 - math.Float64frombits(v19)
-			v24 := math.Float64bits(v23) & uint64(0x7fffffffffffffff)
-			v25 := float64(x[3])
-			v26 := math.Float64bits(v12) & uint64(0x7fffffffffffffff)
-			v27 := v22 < math.Float64frombits(v13)
-			v28 := support.Choose(v27, math.Float64bits(v22), v13)
-			v29 := v28 & uint64(0x7fffffffffffffff)
-			v30 := math.Float64bits(v4) & uint64(0x8000000000000000)
-			v31 := v29 | v30
-			v32 := min(math.Float64bits(u1)&^uint64(0x8000000000000000), uint64(0x7fefffffffffffff), math.Float64bits(v25)&^uint64(0x8000000000000000)) | math.Float64bits(v25)&uint64(0x8000000000000000)
-			v33 := math.Float64frombits(v26) - u0
-			v34 := float64(v33 * u2)
-			v35 := math.Float64frombits(v24) + v34
-			v36 := math.Float64frombits(v5) <= u0
-			v37 := support.Choose(v36, math.Float64bits(v2), v18)
-			dst[0] = math.Float64frombits(v37)
-			v38 := v25 - math.Float64frombits(v32)
-			v39 := math.Float64bits(v38) & uint64(0x7fffffffffffffff)
-			v40 := math.Float64bits(v25) & uint64(0x7fffffffffffffff)
-			v41 := v35 < math.Float64frombits(v26)
-			v42 := support.Choose(v41, math.Float64bits(v35), v26)
-			v43 := v42 & uint64(0x7fffffffffffffff)
-			v44 := math.Float64bits(v12) & uint64(0x8000000000000000)
-			v45 := v43 | v44
-			v46 := math.Float64frombits(v40) - u0
-			v47 := float64(v46 * u2)
-			v48 := math.Float64frombits(v39) + v47
-			v49 := math.Float64frombits(v13) <= u0
-			v50 := support.Choose(v49, math.Float64bits(v10), v31)
-			dst[1] = math.Float64frombits(v50)
-			v51 := v48 < math.Float64frombits(v40)
-			v52 := support.Choose(v51, math.Float64bits(v48), v40)
+			v1 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
+			v2 := math.Float64frombits(v1) - u1
+			v3 := math.Float64frombits(uint64(0x0)) < v2
+			v4 := support.Choose(v3, math.Float64bits(v2), uint64(0x0))
+			v5 := float64(x[1])
+			v6 := math.Float64bits(v5) & uint64(0x7fffffffffffffff)
+			v7 := float64(math.Float64frombits(v4) * u2)
+			v8 := math.Float64frombits(v6) - u1
+			v9 := math.Float64frombits(v1) - u0
+			v10 := v9 < math.Float64frombits(uint64(0x0))
+			v11 := support.Choose(v10, uint64(0x0), math.Float64bits(v9))
+			v12 := math.Float64frombits(v11) + v7
+			v13 := math.Float64frombits(uint64(0x0)) < v8
+			v14 := support.Choose(v13, math.Float64bits(v8), uint64(0x0))
+			v15 := float64(x[2])
+			v16 := math.Float64bits(v15) & uint64(0x7fffffffffffffff)
+			v17 := float64(math.Float64frombits(v14) * u2)
+			v18 := math.Float64frombits(v16) - u1
+			v19 := math.Float64frombits(v6) - u0
+			v20 := v19 < math.Float64frombits(uint64(0x0))
+			v21 := support.Choose(v20, uint64(0x0), math.Float64bits(v19))
+			v22 := math.Float64frombits(v21) + v17
+			v23 := v12 < math.Float64frombits(v1)
+			v24 := support.Choose(v23, math.Float64bits(v12), v1)
+			v25 := v24 & uint64(0x7fffffffffffffff)
+			v26 := math.Float64bits(v0) & uint64(0x8000000000000000)
+			v27 := v25 | v26
+			v28 := math.Float64frombits(uint64(0x0)) < v18
+			v29 := support.Choose(v28, math.Float64bits(v18), uint64(0x0))
+			v30 := float64(x[3])
+			v31 := math.Float64bits(v30) & uint64(0x7fffffffffffffff)
+			v32 := float64(math.Float64frombits(v29) * u2)
+			v33 := math.Float64frombits(v31) - u1
+			v34 := math.Float64frombits(v16) - u0
+			v35 := v34 < math.Float64frombits(uint64(0x0))
+			v36 := support.Choose(v35, uint64(0x0), math.Float64bits(v34))
+			v37 := math.Float64frombits(v36) + v32
+			v38 := v22 < math.Float64frombits(v6)
+			v39 := support.Choose(v38, math.Float64bits(v22), v6)
+			v40 := v39 & uint64(0x7fffffffffffffff)
+			v41 := math.Float64bits(v5) & uint64(0x8000000000000000)
+			v42 := v40 | v41
+			v43 := math.Float64frombits(uint64(0x0)) < v33
+			v44 := support.Choose(v43, math.Float64bits(v33), uint64(0x0))
+			v45 := math.Float64frombits(v27) + math.Float64frombits(uint64(0x0))
+			dst[0] = v45
+			v46 := float64(math.Float64frombits(v44) * u2)
+			v47 := math.Float64frombits(v31) - u0
+			v48 := v47 < math.Float64frombits(uint64(0x0))
+			v49 := support.Choose(v48, uint64(0x0), math.Float64bits(v47))
+			v50 := math.Float64frombits(v49) + v46
+			v51 := v37 < math.Float64frombits(v16)
+			v52 := support.Choose(v51, math.Float64bits(v37), v16)
 			v53 := v52 & uint64(0x7fffffffffffffff)
-			v54 := math.Float64bits(v25) & uint64(0x8000000000000000)
+			v54 := math.Float64bits(v15) & uint64(0x8000000000000000)
 			v55 := v53 | v54
-			v56 := math.Float64frombits(v26) <= u0
-			v57 := support.Choose(v56, math.Float64bits(v23), v45)
-			dst[2] = math.Float64frombits(v57)
-			v58 := math.Float64frombits(v40) <= u0
-			v59 := support.Choose(v58, math.Float64bits(v38), v55)
-			dst[3] = math.Float64frombits(v59)
+			v56 := math.Float64frombits(v42) + math.Float64frombits(uint64(0x0))
+			dst[1] = v56
+			v57 := v50 < math.Float64frombits(v31)
+			v58 := support.Choose(v57, math.Float64bits(v50), v31)
+			v59 := v58 & uint64(0x7fffffffffffffff)
+			v60 := math.Float64bits(v30) & uint64(0x8000000000000000)
+			v61 := v59 | v60
+			v62 := math.Float64frombits(v55) + math.Float64frombits(uint64(0x0))
+			dst[2] = v62
+			v63 := math.Float64frombits(v61) + math.Float64frombits(uint64(0x0))
+			dst[3] = v63
 		}
 		for j := min(i+4, n); i < j; i++ {
 			v0 := float64(x[i])
-			v1 := min(math.Float64bits(u1)&^uint64(0x8000000000000000), uint64(0x7fefffffffffffff), math.Float64bits(v0)&^uint64(0x8000000000000000)) | math.Float64bits(v0)&uint64(0x8000000000000000)
-			v2 := v0 - math.Float64frombits(v1)
-			v3 := math.Float64bits(v2) & uint64(0x7fffffffffffffff)
-			v4 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
-			v5 := math.Float64frombits(v4) - u0
-			v6 := float64(v5 * u2)
-			v7 := math.Float64frombits(v3) + v6
-			v8 := v7 < math.Float64frombits(v4)
-			v9 := support.Choose(v8, math.Float64bits(v7), v4)
-			v10 := v9 & uint64(0x7fffffffffffffff)
-			v11 := math.Float64bits(v0) & uint64(0x8000000000000000)
-			v12 := v10 | v11
-			v13 := math.Float64frombits(v4) <= u0
-			v14 := support.Choose(v13, math.Float64bits(v2), v12)
-			dst[i] = math.Float64frombits(v14)
+			v1 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
+			v2 := math.Float64frombits(v1) - u1
+			v3 := math.Float64frombits(uint64(0x0)) < v2
+			v4 := support.Choose(v3, math.Float64bits(v2), uint64(0x0))
+			v5 := float64(math.Float64frombits(v4) * u2)
+			v6 := math.Float64frombits(v1) - u0
+			v7 := v6 < math.Float64frombits(uint64(0x0))
+			v8 := support.Choose(v7, uint64(0x0), math.Float64bits(v6))
+			v9 := math.Float64frombits(v8) + v5
+			v10 := v9 < math.Float64frombits(v1)
+			v11 := support.Choose(v10, math.Float64bits(v9), v1)
+			v12 := v11 & uint64(0x7fffffffffffffff)
+			v13 := math.Float64bits(v0) & uint64(0x8000000000000000)
+			v14 := v12 | v13
+			v15 := math.Float64frombits(v14) + math.Float64frombits(uint64(0x0))
+			dst[i] = v15
 		}
 	}
 }
@@ -1110,49 +1088,49 @@ func SCADWeighted(dst, x, w []float64, t, lambda, taper float64) {
 		panic("f64.SCADWeighted: lambda is negative or NaN")
 	}
 	if len(dst) > support.Chunk {
-		sCADWeightedChunks(dst, x, w, lambda, t, taper)
+		sCADWeightedChunks(dst, x, w, t, lambda, taper, support.Stream(dst, x))
 		return
 	}
 	switch {
 	case support.AVX512():
-		sCADWeightedAVX512(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), lambda, t, taper)
+		sCADWeightedAVX512(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), t, lambda, taper, false)
 	case support.AVX2():
-		sCADWeightedAVX2(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), lambda, t, taper)
+		sCADWeightedAVX2(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), t, lambda, taper, false)
 	case support.NEON():
-		sCADWeightedNEON(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), lambda, t, taper)
+		sCADWeightedNEON(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), t, lambda, taper, false)
 	default:
-		sCADWeightedGo(dst, x, w, lambda, t, taper)
+		sCADWeightedGo(dst, x, w, t, lambda, taper)
 	}
 }
 
 // sCADWeightedChunks halves the slices down to a chunk. Each call lets the
 // garbage collector in.
-func sCADWeightedChunks(dst []float64, x []float64, w []float64, lambdaArg float64, tArg float64, taperArg float64) {
+func sCADWeightedChunks(dst []float64, x []float64, w []float64, tArg float64, lambdaArg float64, taperArg float64, stream bool) {
 	if len(dst) > support.Chunk {
 		i := support.Half(len(dst), support.Chunk)
-		sCADWeightedChunks(dst[:i], x[:i], w[:i], lambdaArg, tArg, taperArg)
-		sCADWeightedChunks(dst[i:], x[i:], w[i:], lambdaArg, tArg, taperArg)
+		sCADWeightedChunks(dst[:i], x[:i], w[:i], tArg, lambdaArg, taperArg, stream)
+		sCADWeightedChunks(dst[i:], x[i:], w[i:], tArg, lambdaArg, taperArg, stream)
 		return
 	}
 	switch {
 	case support.AVX512():
-		sCADWeightedAVX512(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), lambdaArg, tArg, taperArg)
+		sCADWeightedAVX512(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), tArg, lambdaArg, taperArg, stream)
 	case support.AVX2():
-		sCADWeightedAVX2(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), lambdaArg, tArg, taperArg)
+		sCADWeightedAVX2(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), tArg, lambdaArg, taperArg, stream)
 	case support.NEON():
-		sCADWeightedNEON(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), lambdaArg, tArg, taperArg)
+		sCADWeightedNEON(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), tArg, lambdaArg, taperArg, stream)
 	default:
-		sCADWeightedGo(dst, x, w, lambdaArg, tArg, taperArg)
+		sCADWeightedGo(dst, x, w, tArg, lambdaArg, taperArg)
 	}
 }
 
-func sCADWeightedGo(dst []float64, x []float64, w []float64, lambdaArg float64, tArg float64, taperArg float64) {
+func sCADWeightedGo(dst []float64, x []float64, w []float64, tArg float64, lambdaArg float64, taperArg float64) {
 	n := len(dst)
 	x = x[:n]
 	w = w[:n]
-	v0 := lambdaArg
+	v0 := tArg
 	u0 := v0
-	v1 := tArg
+	v1 := lambdaArg
 	u1 := v1
 	v2 := taperArg
 	u2 := v2
@@ -1164,86 +1142,202 @@ func sCADWeightedGo(dst []float64, x []float64, w []float64, lambdaArg float64, 
 	u5 := v5
 	for i := 0; i < n; {
 	usual:
-		for ; i <= n-16; i += 16 {
-			dst := dst[i : i+16 : i+16]
-			x := x[i : i+16 : i+16]
-			w := w[i : i+16 : i+16]
-			var v0 [16]uint64
-			for j := 0; j <= 15; j += 1 {
-				v1 := float64(w[j])
-				v2 := math.Float64frombits(uint64(0x0)) <= v1
-				if !v2 {
-					break usual
-				}
-				v3 := float64(u1 * v1)
-				v4 := math.Float64frombits(uint64(0x0)) < v3
-				v0[j] = support.Choose(v4, math.Float64bits(v3), uint64(0x0))
+		for ; i <= n-4; i += 4 {
+			dst := dst[i : i+4 : i+4]
+			x := x[i : i+4 : i+4]
+			w := w[i : i+4 : i+4]
+			v0 := float64(w[0])
+			v1 := math.Float64frombits(uint64(0x0)) <= v0
+			if !v1 {
+				break usual
 			}
-			var v5 [16]float64
-			for j := 0; j <= 15; j += 1 {
-				v5[j] = float64(math.Float64frombits(v0[j]) * u3)
-				v6 := float64(2.2250738585072014e-308) <= v5[j]
-				if !v6 {
-					break usual
-				}
-				v7 := v5[j] <= float64(1.7976931348623157e+308)
-				if !v7 {
-					break usual
-				}
+			v2 := float64(u0 * v0)
+			v3 := float64(w[1])
+			v4 := math.Float64frombits(uint64(0x0)) < v2
+			v5 := support.Choose(v4, math.Float64bits(v2), uint64(0x0))
+			v6 := math.Float64frombits(uint64(0x0)) <= v3
+			if !v6 {
+				break usual
 			}
-			var v8 [16]bool
-			var v9 [16]uint64
-			for j := 0; j <= 15; j += 1 {
-				v10 := float64(math.Float64frombits(v0[j]) * float64(0.5))
-				v11 := v10 + u4
-				v12 := float64(math.Sqrt(float64(v5[j])))
-				v13 := math.Float64frombits(v0[j]) < u3
-				v9[j] = support.Choose(v13, math.Float64bits(v11), math.Float64bits(v12))
-				v8[j] = math.Float64frombits(v0[j]) < u2
+			v7 := float64(math.Float64frombits(v5) * u3)
+			v8 := float64(u0 * v3)
+			v9 := float64(2.2250738585072014e-308) <= v7
+			if !v9 {
+				break usual
 			}
-			var v14 [16]float64
-			var v15 [16]float64
-			var v16 [16]uint64
-			var v17 [16]uint64
-			for j := 0; j <= 15; j += 1 {
-				v18 := float64(1.0) + math.Float64frombits(v0[j])
-				v19 := support.Choose(v8[j], math.Float64bits(v18), v9[j])
-				v20 := float64(u0 * math.Float64frombits(v19))
-				v21 := math.Float64frombits(uint64(0x0)) < v20
-				v17[j] = support.Choose(v21, math.Float64bits(v20), uint64(0x0))
-				v14[j] = float64(x[j])
-				v16[j] = math.Float64bits(v14[j]) & uint64(0x7fffffffffffffff)
-				v22 := math.Float64frombits(v16[j]) - math.Float64frombits(v17[j])
-				v23 := u2 - math.Float64frombits(v0[j])
-				v24 := math.Float64frombits(v0[j]) / v23
-				v25 := support.Choose(v8[j], math.Float64bits(v24), uint64(0x43b0000000000000))
-				v15[j] = float64(v22 * math.Float64frombits(v25))
+			v10 := float64(w[2])
+			v11 := math.Float64frombits(uint64(0x0)) < v8
+			v12 := support.Choose(v11, math.Float64bits(v8), uint64(0x0))
+			v13 := math.Float64frombits(uint64(0x0)) <= v10
+			if !v13 {
+				break usual
 			}
-			var v26 [16]float64
-			var v27 [16]uint64
-			for j := 0; j <= 15; j += 1 {
-				v28 := float64(math.Float64frombits(v0[j]) * u0)
-				v29 := math.Float64frombits(uint64(0x0)) < v28
-				v30 := support.Choose(v29, math.Float64bits(v28), uint64(0x0))
-				v31 := min(v30&^uint64(0x8000000000000000), uint64(0x7fefffffffffffff), math.Float64bits(v14[j])&^uint64(0x8000000000000000)) | math.Float64bits(v14[j])&uint64(0x8000000000000000)
-				v26[j] = v14[j] - math.Float64frombits(v31)
-				v32 := math.Float64bits(v26[j]) & uint64(0x7fffffffffffffff)
-				v33 := math.Float64frombits(v32) + v15[j]
-				v34 := v33 < math.Float64frombits(v16[j])
-				v35 := support.Choose(v34, math.Float64bits(v33), v16[j])
-				v36 := v35 & uint64(0x7fffffffffffffff)
-				v37 := math.Float64bits(v14[j]) & uint64(0x8000000000000000)
-				v27[j] = v36 | v37
+			v14 := v7 <= float64(1.7976931348623157e+308)
+			if !v14 {
+				break usual
 			}
-			for j := 0; j <= 15; j += 1 {
-				v38 := math.Float64frombits(v16[j]) <= math.Float64frombits(v17[j])
-				v39 := support.Choose(v38, math.Float64bits(v26[j]), v27[j])
-				dst[j] = math.Float64frombits(v39)
+			v15 := float64(math.Float64frombits(v12) * u3)
+			v16 := float64(u0 * v10)
+			v17 := float64(2.2250738585072014e-308) <= v15
+			if !v17 {
+				break usual
 			}
+			v18 := float64(w[3])
+			v19 := math.Float64frombits(uint64(0x0)) < v16
+			v20 := support.Choose(v19, math.Float64bits(v16), uint64(0x0))
+			v21 := math.Float64frombits(uint64(0x0)) <= v18
+			if !v21 {
+				break usual
+			}
+			v22 := v15 <= float64(1.7976931348623157e+308)
+			if !v22 {
+				break usual
+			}
+			v23 := float64(math.Float64frombits(v20) * u3)
+			v24 := float64(u0 * v18)
+			v25 := float64(2.2250738585072014e-308) <= v23
+			if !v25 {
+				break usual
+			}
+			v26 := math.Float64frombits(uint64(0x0)) < v24
+			v27 := support.Choose(v26, math.Float64bits(v24), uint64(0x0))
+			v28 := v23 <= float64(1.7976931348623157e+308)
+			if !v28 {
+				break usual
+			}
+			v29 := float64(math.Float64frombits(v27) * u3)
+			v30 := float64(2.2250738585072014e-308) <= v29
+			if !v30 {
+				break usual
+			}
+			v31 := v29 <= float64(1.7976931348623157e+308)
+			if !v31 {
+				break usual
+			}
+			v32 := float64(math.Float64frombits(v5) * float64(0.5))
+			v33 := v32 + u4
+			v34 := float64(math.Sqrt(float64(v7)))
+			v35 := math.Float64frombits(v5) < u3
+			v36 := support.Choose(v35, math.Float64bits(v33), math.Float64bits(v34))
+			v37 := float64(math.Float64frombits(v12) * float64(0.5))
+			v38 := v37 + u4
+			v39 := float64(math.Sqrt(float64(v15)))
+			v40 := math.Float64frombits(v12) < u3
+			v41 := support.Choose(v40, math.Float64bits(v38), math.Float64bits(v39))
+			v42 := math.Float64frombits(v5) < u2
+			v43 := float64(1.0) + math.Float64frombits(v5)
+			v44 := support.Choose(v42, math.Float64bits(v43), v36)
+			v45 := float64(math.Float64frombits(v20) * float64(0.5))
+			v46 := v45 + u4
+			v47 := float64(math.Sqrt(float64(v23)))
+			v48 := math.Float64frombits(v20) < u3
+			v49 := support.Choose(v48, math.Float64bits(v46), math.Float64bits(v47))
+			v50 := float64(u1 * math.Float64frombits(v44))
+			v51 := math.Float64frombits(v12) < u2
+			v52 := float64(x[0])
+			v53 := float64(1.0) + math.Float64frombits(v12)
+			v54 := support.Choose(v51, math.Float64bits(v53), v41)
+			v55 := math.Float64bits(v52) & uint64(0x7fffffffffffffff)
+			v56 := math.Float64frombits(v55) - v50
+			v57 := float64(math.Float64frombits(v27) * float64(0.5))
+			v58 := v57 + u4
+			v59 := float64(math.Sqrt(float64(v29)))
+			v60 := math.Float64frombits(v27) < u3
+			v61 := support.Choose(v60, math.Float64bits(v58), math.Float64bits(v59))
+			v62 := float64(u1 * math.Float64frombits(v54))
+			v63 := math.Float64frombits(uint64(0x0)) < v56
+			v64 := support.Choose(v63, math.Float64bits(v56), uint64(0x0))
+			v65 := u2 - math.Float64frombits(v5)
+			v66 := math.Float64frombits(v5) / v65
+			v67 := support.Choose(v42, math.Float64bits(v66), uint64(0x43b0000000000000))
+			v68 := math.Float64frombits(v20) < u2
+			v69 := float64(x[1])
+			v70 := float64(1.0) + math.Float64frombits(v20)
+			v71 := support.Choose(v68, math.Float64bits(v70), v49)
+			v72 := math.Float64bits(v69) & uint64(0x7fffffffffffffff)
+			v73 := math.Float64frombits(v72) - v62
+			v74 := float64(u1 * math.Float64frombits(v71))
+			v75 := math.Float64frombits(uint64(0x0)) < v73
+			v76 := support.Choose(v75, math.Float64bits(v73), uint64(0x0))
+			v77 := u2 - math.Float64frombits(v12)
+			v78 := math.Float64frombits(v12) / v77
+			v79 := support.Choose(v51, math.Float64bits(v78), uint64(0x43b0000000000000))
+			v80 := math.Float64frombits(v27) < u2
+			v81 := float64(x[2])
+			v82 := float64(math.Float64frombits(v64) * math.Float64frombits(v67))
+			v83 := float64(1.0) + math.Float64frombits(v27)
+			v84 := support.Choose(v80, math.Float64bits(v83), v61)
+			v85 := math.Float64bits(v81) & uint64(0x7fffffffffffffff)
+			v86 := float64(math.Float64frombits(v5) * u1)
+			v87 := math.Float64frombits(v55) - v86
+			v88 := v87 < math.Float64frombits(uint64(0x0))
+			v89 := support.Choose(v88, uint64(0x0), math.Float64bits(v87))
+			v90 := math.Float64frombits(v89) + v82
+			v91 := math.Float64frombits(v85) - v74
+			v92 := float64(u1 * math.Float64frombits(v84))
+			v93 := math.Float64frombits(uint64(0x0)) < v91
+			v94 := support.Choose(v93, math.Float64bits(v91), uint64(0x0))
+			v95 := u2 - math.Float64frombits(v20)
+			v96 := math.Float64frombits(v20) / v95
+			v97 := support.Choose(v68, math.Float64bits(v96), uint64(0x43b0000000000000))
+			v98 := float64(x[3])
+			v99 := float64(math.Float64frombits(v76) * math.Float64frombits(v79))
+			v100 := math.Float64bits(v98) & uint64(0x7fffffffffffffff)
+			v101 := float64(math.Float64frombits(v12) * u1)
+			v102 := math.Float64frombits(v72) - v101
+			v103 := v102 < math.Float64frombits(uint64(0x0))
+			v104 := support.Choose(v103, uint64(0x0), math.Float64bits(v102))
+			v105 := math.Float64frombits(v104) + v99
+			v106 := math.Float64frombits(v100) - v92
+			v107 := v90 < math.Float64frombits(v55)
+			v108 := support.Choose(v107, math.Float64bits(v90), v55)
+			v109 := v108 & uint64(0x7fffffffffffffff)
+			v110 := math.Float64bits(v52) & uint64(0x8000000000000000)
+			v111 := v109 | v110
+			v112 := math.Float64frombits(uint64(0x0)) < v106
+			v113 := support.Choose(v112, math.Float64bits(v106), uint64(0x0))
+			v114 := u2 - math.Float64frombits(v27)
+			v115 := math.Float64frombits(v27) / v114
+			v116 := support.Choose(v80, math.Float64bits(v115), uint64(0x43b0000000000000))
+			v117 := float64(math.Float64frombits(v94) * math.Float64frombits(v97))
+			v118 := float64(math.Float64frombits(v20) * u1)
+			v119 := math.Float64frombits(v85) - v118
+			v120 := v119 < math.Float64frombits(uint64(0x0))
+			v121 := support.Choose(v120, uint64(0x0), math.Float64bits(v119))
+			v122 := math.Float64frombits(v121) + v117
+			v123 := v105 < math.Float64frombits(v72)
+			v124 := support.Choose(v123, math.Float64bits(v105), v72)
+			v125 := v124 & uint64(0x7fffffffffffffff)
+			v126 := math.Float64bits(v69) & uint64(0x8000000000000000)
+			v127 := v125 | v126
+			v128 := math.Float64frombits(v111) + math.Float64frombits(uint64(0x0))
+			dst[0] = v128
+			v129 := float64(math.Float64frombits(v113) * math.Float64frombits(v116))
+			v130 := float64(math.Float64frombits(v27) * u1)
+			v131 := math.Float64frombits(v100) - v130
+			v132 := v131 < math.Float64frombits(uint64(0x0))
+			v133 := support.Choose(v132, uint64(0x0), math.Float64bits(v131))
+			v134 := math.Float64frombits(v133) + v129
+			v135 := v122 < math.Float64frombits(v85)
+			v136 := support.Choose(v135, math.Float64bits(v122), v85)
+			v137 := v136 & uint64(0x7fffffffffffffff)
+			v138 := math.Float64bits(v81) & uint64(0x8000000000000000)
+			v139 := v137 | v138
+			v140 := math.Float64frombits(v127) + math.Float64frombits(uint64(0x0))
+			dst[1] = v140
+			v141 := v134 < math.Float64frombits(v100)
+			v142 := support.Choose(v141, math.Float64bits(v134), v100)
+			v143 := v142 & uint64(0x7fffffffffffffff)
+			v144 := math.Float64bits(v98) & uint64(0x8000000000000000)
+			v145 := v143 | v144
+			v146 := math.Float64frombits(v139) + math.Float64frombits(uint64(0x0))
+			dst[2] = v146
+			v147 := math.Float64frombits(v145) + math.Float64frombits(uint64(0x0))
+			dst[3] = v147
 		}
-		for j := min(i+16, n); i < j; i++ {
+		for j := min(i+4, n); i < j; i++ {
 			v0 := float64(w[i])
-			v1 := float64(u1 * v0)
+			v1 := float64(u0 * v0)
 			v2 := math.Float64frombits(uint64(0x0)) < v1
 			v3 := support.Choose(v2, math.Float64bits(v1), uint64(0x0))
 			v4 := float64(math.Float64frombits(v3) * u3)
@@ -1261,33 +1355,30 @@ func sCADWeightedGo(dst []float64, x []float64, w []float64, lambdaArg float64, 
 			v16 := math.Float64frombits(v3) < u2
 			v17 := float64(1.0) + math.Float64frombits(v3)
 			v18 := support.Choose(v16, math.Float64bits(v17), v15)
-			v19 := float64(u0 * math.Float64frombits(v18))
-			v20 := math.Float64frombits(uint64(0x0)) < v19
-			v21 := support.Choose(v20, math.Float64bits(v19), uint64(0x0))
-			v22 := float64(x[i])
-			v23 := math.Float64bits(v22) & uint64(0x7fffffffffffffff)
-			v24 := math.Float64frombits(v23) - math.Float64frombits(v21)
+			v19 := float64(u1 * math.Float64frombits(v18))
+			v20 := float64(x[i])
+			v21 := math.Float64bits(v20) & uint64(0x7fffffffffffffff)
+			v22 := math.Float64frombits(v21) - v19
+			v23 := math.Float64frombits(uint64(0x0)) < v22
+			v24 := support.Choose(v23, math.Float64bits(v22), uint64(0x0))
 			v25 := u2 - math.Float64frombits(v3)
 			v26 := math.Float64frombits(v3) / v25
 			v27 := support.Choose(v16, math.Float64bits(v26), uint64(0x43b0000000000000))
-			v28 := float64(v24 * math.Float64frombits(v27))
-			v29 := float64(math.Float64frombits(v3) * u0)
-			v30 := math.Float64frombits(uint64(0x0)) < v29
-			v31 := support.Choose(v30, math.Float64bits(v29), uint64(0x0))
-			v32 := min(v31&^uint64(0x8000000000000000), uint64(0x7fefffffffffffff), math.Float64bits(v22)&^uint64(0x8000000000000000)) | math.Float64bits(v22)&uint64(0x8000000000000000)
-			v33 := v22 - math.Float64frombits(v32)
-			v34 := math.Float64bits(v33) & uint64(0x7fffffffffffffff)
-			v35 := math.Float64frombits(v34) + v28
-			v36 := v35 < math.Float64frombits(v23)
-			v37 := support.Choose(v36, math.Float64bits(v35), v23)
-			v38 := v37 & uint64(0x7fffffffffffffff)
-			v39 := math.Float64bits(v22) & uint64(0x8000000000000000)
-			v40 := v38 | v39
-			v41 := math.Float64frombits(v23) <= math.Float64frombits(v21)
-			v42 := support.Choose(v41, math.Float64bits(v33), v40)
-			v43 := math.Float64frombits(uint64(0x0)) <= v0
-			v44 := support.Choose(v43, v42, uint64(0x7ff8000000000000))
-			dst[i] = math.Float64frombits(v44)
+			v28 := float64(math.Float64frombits(v24) * math.Float64frombits(v27))
+			v29 := float64(math.Float64frombits(v3) * u1)
+			v30 := math.Float64frombits(v21) - v29
+			v31 := v30 < math.Float64frombits(uint64(0x0))
+			v32 := support.Choose(v31, uint64(0x0), math.Float64bits(v30))
+			v33 := math.Float64frombits(v32) + v28
+			v34 := v33 < math.Float64frombits(v21)
+			v35 := support.Choose(v34, math.Float64bits(v33), v21)
+			v36 := v35 & uint64(0x7fffffffffffffff)
+			v37 := math.Float64bits(v20) & uint64(0x8000000000000000)
+			v38 := v36 | v37
+			v39 := math.Float64frombits(v38) + math.Float64frombits(uint64(0x0))
+			v40 := math.Float64frombits(uint64(0x0)) <= v0
+			v41 := support.Choose(v40, math.Float64bits(v39), uint64(0x7ff8000000000000))
+			dst[i] = math.Float64frombits(v41)
 		}
 	}
 }

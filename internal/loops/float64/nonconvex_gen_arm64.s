@@ -14,18 +14,14 @@ TEXT ·hardThresholdNEON(SB), NOSPLIT, $0-33
 	FMOVD tArg+24(FP), F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 0(R12), F1
-	WORD $0x6e61dc02 // fmul v2.2d, v0.2d, v1.2d
+	WORD $0x6ee1e402 // fcmgt v2.2d, v0.2d, v1.2d
 	FMOVQ 16(R12), F3
-	WORD $0x6e63e443 // fcmge v3.2d, v2.2d, v3.2d
 	FMOVQ 32(R12), F4
-	WORD $0x6e62e484 // fcmge v4.2d, v4.2d, v2.2d
-	VAND V4.B16, V3.B16, V3.B16
-	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
+	VBIF V2.B16, V4.B16, V3.B16
+	WORD $0x6e63dc00 // fmul v0.2d, v0.2d, v3.2d
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
-	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	VBSL V0.B16, V2.B16, V3.B16
-	VMOV V3.B16, V30.B16
+	VBSL V1.B16, V4.B16, V2.B16
+	WORD $0x6e62dc1e // fmul v30.2d, v0.2d, v2.2d
 	CMP $8, R8
 	BGE long
 tail:
@@ -99,7 +95,7 @@ unrolled:
 	B done
 
 // func hardThresholdWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, stream bool)
-TEXT ·hardThresholdWeightedNEON(SB), $32-41
+TEXT ·hardThresholdWeightedNEON(SB), NOSPLIT, $0-41
 	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
@@ -107,12 +103,10 @@ TEXT ·hardThresholdWeightedNEON(SB), $32-41
 	MOVD n+24(FP), R8
 	VMOVI $0, V27.B16
 	FMOVQ 0(R12), F29
-	FMOVQ 16(R12), F30
-	FMOVQ 32(R12), F31
+	FMOVQ 32(R12), F30
+	FMOVQ 16(R12), F31
 	FMOVD tArg+32(FP), F28
 	VDUP V28.D[0], V28.D2
-	WORD $0x6ee1fba0 // fsqrt v0.2d, v29.2d
-	FMOVQ F0, 16(RSP)
 	CMP $8, R8
 	BGE long
 tail:
@@ -126,22 +120,20 @@ single:
 	WORD $0x6e60df81 // fmul v1.2d, v28.2d, v0.2d
 	WORD $0x6efbe422 // fcmgt v2.2d, v1.2d, v27.2d
 	VAND V1.B16, V2.B16, V1.B16
-	WORD $0x6e7ddc22 // fmul v2.2d, v1.2d, v29.2d
-	WORD $0x6e7ee443 // fcmge v3.2d, v2.2d, v30.2d
-	WORD $0x6e62e7e4 // fcmge v4.2d, v31.2d, v2.2d
-	VAND V4.B16, V3.B16, V3.B16
-	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
+	WORD $0x6efde422 // fcmgt v2.2d, v1.2d, v29.2d
+	VMOV V2.B16, V3.B16
+	VBSL V30.B16, V31.B16, V3.B16
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
-	FMOVQ 16(RSP), F4
-	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
-	VBSL V1.B16, V2.B16, V3.B16
-	FMOVQ 0(R1), F1
-	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
-	WORD $0x6e62e462 // fcmge v2.2d, v3.2d, v2.2d
-	VBSL V1.B16, V27.B16, V2.B16
+	VBSL V29.B16, V30.B16, V2.B16
+	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
+	FMOVQ 0(R1), F2
+	WORD $0x4ee0f843 // fabs v3.2d, v2.2d
+	WORD $0x6e63e421 // fcmge v1.2d, v1.2d, v3.2d
+	VBSL V2.B16, V27.B16, V1.B16
 	WORD $0x6e7be400 // fcmge v0.2d, v0.2d, v27.2d
-	FMOVQ 48(R12), F1
-	VBSL V1.B16, V2.B16, V0.B16
+	FMOVQ 48(R12), F2
+	VBSL V2.B16, V1.B16, V0.B16
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
 	ADD $16, R1
@@ -157,22 +149,20 @@ part:
 	WORD $0x6e60df81 // fmul v1.2d, v28.2d, v0.2d
 	WORD $0x6efbe422 // fcmgt v2.2d, v1.2d, v27.2d
 	VAND V1.B16, V2.B16, V1.B16
-	WORD $0x6e7ddc22 // fmul v2.2d, v1.2d, v29.2d
-	WORD $0x6e7ee443 // fcmge v3.2d, v2.2d, v30.2d
-	WORD $0x6e62e7e4 // fcmge v4.2d, v31.2d, v2.2d
-	VAND V4.B16, V3.B16, V3.B16
-	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
+	WORD $0x6efde422 // fcmgt v2.2d, v1.2d, v29.2d
+	VMOV V2.B16, V3.B16
+	VBSL V30.B16, V31.B16, V3.B16
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
-	FMOVQ 16(RSP), F4
-	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
-	VBSL V1.B16, V2.B16, V3.B16
-	FMOVD 0(R1), F1
-	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
-	WORD $0x6e62e462 // fcmge v2.2d, v3.2d, v2.2d
-	VBSL V1.B16, V27.B16, V2.B16
+	VBSL V29.B16, V30.B16, V2.B16
+	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
+	FMOVD 0(R1), F2
+	WORD $0x4ee0f843 // fabs v3.2d, v2.2d
+	WORD $0x6e63e421 // fcmge v1.2d, v1.2d, v3.2d
+	VBSL V2.B16, V27.B16, V1.B16
 	WORD $0x6e7be400 // fcmge v0.2d, v0.2d, v27.2d
-	FMOVQ 48(R12), F1
-	VBSL V1.B16, V2.B16, V0.B16
+	FMOVQ 48(R12), F2
+	VBSL V2.B16, V1.B16, V0.B16
 	FMOVD F0, 0(R0)
 	ADD $8, R0
 	ADD $8, R1
@@ -189,74 +179,78 @@ resume:
 	CMP $8, R8
 	BLT tail
 unrolled:
-	// 4 × 2 elements, 0 spills: 4 abs, 11 both, 8 fetch, 4 less, 16 lesseq, 8 mul, 4 orzero, 4 put, 1 require, 4 select, 4 sqrt.
+	// 4 × 2 elements, 0 spills: 4 abs, 3 both, 8 fetch, 8 less, 8 lesseq, 12 mul, 4 orzero, 4 put, 1 require, 12 select, 4 sqrt.
 	FMOVQ 0(R2), F0
 	WORD $0x6e7be401 // fcmge v1.2d, v0.2d, v27.2d
-	WORD $0x6e60df80 // fmul v0.2d, v28.2d, v0.2d
 	FMOVQ 16(R2), F2
-	WORD $0x6efbe403 // fcmgt v3.2d, v0.2d, v27.2d
-	VAND V0.B16, V3.B16, V0.B16
 	WORD $0x6e7be443 // fcmge v3.2d, v2.2d, v27.2d
 	VAND V3.B16, V1.B16, V1.B16
-	WORD $0x6e7ddc00 // fmul v0.2d, v0.2d, v29.2d
-	WORD $0x6e62df82 // fmul v2.2d, v28.2d, v2.2d
-	WORD $0x6e7ee403 // fcmge v3.2d, v0.2d, v30.2d
-	VAND V3.B16, V1.B16, V1.B16
 	FMOVQ 32(R2), F3
-	WORD $0x6efbe444 // fcmgt v4.2d, v2.2d, v27.2d
-	VAND V2.B16, V4.B16, V2.B16
 	WORD $0x6e7be464 // fcmge v4.2d, v3.2d, v27.2d
 	VAND V4.B16, V1.B16, V1.B16
-	WORD $0x6e60e7e4 // fcmge v4.2d, v31.2d, v0.2d
-	VAND V4.B16, V1.B16, V1.B16
-	WORD $0x6e7ddc42 // fmul v2.2d, v2.2d, v29.2d
-	WORD $0x6e63df83 // fmul v3.2d, v28.2d, v3.2d
-	WORD $0x6e7ee444 // fcmge v4.2d, v2.2d, v30.2d
-	VAND V4.B16, V1.B16, V1.B16
 	FMOVQ 48(R2), F4
-	WORD $0x6efbe465 // fcmgt v5.2d, v3.2d, v27.2d
-	VAND V3.B16, V5.B16, V3.B16
 	WORD $0x6e7be485 // fcmge v5.2d, v4.2d, v27.2d
-	VAND V5.B16, V1.B16, V1.B16
-	WORD $0x6e62e7e5 // fcmge v5.2d, v31.2d, v2.2d
-	VAND V5.B16, V1.B16, V1.B16
-	WORD $0x6e7ddc63 // fmul v3.2d, v3.2d, v29.2d
-	WORD $0x6e64df84 // fmul v4.2d, v28.2d, v4.2d
-	WORD $0x6e7ee465 // fcmge v5.2d, v3.2d, v30.2d
-	VAND V5.B16, V1.B16, V1.B16
-	WORD $0x6efbe485 // fcmgt v5.2d, v4.2d, v27.2d
-	VAND V4.B16, V5.B16, V4.B16
-	WORD $0x6e63e7e5 // fcmge v5.2d, v31.2d, v3.2d
-	VAND V5.B16, V1.B16, V1.B16
-	WORD $0x6e7ddc84 // fmul v4.2d, v4.2d, v29.2d
-	WORD $0x6e7ee485 // fcmge v5.2d, v4.2d, v30.2d
-	VAND V5.B16, V1.B16, V1.B16
-	WORD $0x6e64e7e5 // fcmge v5.2d, v31.2d, v4.2d
 	VAND V5.B16, V1.B16, V1.B16
 	VMOV V1.D[0], R10
 	VMOV V1.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
+	WORD $0x6e60df80 // fmul v0.2d, v28.2d, v0.2d
+	WORD $0x6efbe401 // fcmgt v1.2d, v0.2d, v27.2d
+	VAND V0.B16, V1.B16, V0.B16
+	WORD $0x6efde401 // fcmgt v1.2d, v0.2d, v29.2d
+	VMOV V1.B16, V5.B16
+	VBSL V30.B16, V31.B16, V5.B16
+	WORD $0x6e65dc00 // fmul v0.2d, v0.2d, v5.2d
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
-	FMOVQ 0(R1), F1
-	WORD $0x4ee0f825 // fabs v5.2d, v1.2d
-	WORD $0x6e65e400 // fcmge v0.2d, v0.2d, v5.2d
-	VBSL V1.B16, V27.B16, V0.B16
+	VBSL V29.B16, V30.B16, V1.B16
+	WORD $0x6e62df82 // fmul v2.2d, v28.2d, v2.2d
+	WORD $0x6efbe445 // fcmgt v5.2d, v2.2d, v27.2d
+	VAND V2.B16, V5.B16, V2.B16
+	WORD $0x6efde445 // fcmgt v5.2d, v2.2d, v29.2d
+	VMOV V5.B16, V6.B16
+	VBSL V30.B16, V31.B16, V6.B16
+	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
+	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
+	VBSL V29.B16, V30.B16, V5.B16
+	WORD $0x6e63df83 // fmul v3.2d, v28.2d, v3.2d
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	WORD $0x6efbe461 // fcmgt v1.2d, v3.2d, v27.2d
+	VAND V3.B16, V1.B16, V1.B16
+	FMOVQ 0(R1), F3
+	WORD $0x4ee0f866 // fabs v6.2d, v3.2d
+	WORD $0x6e66e400 // fcmge v0.2d, v0.2d, v6.2d
+	VBSL V3.B16, V27.B16, V0.B16
 	FMOVQ F0, 0(R0)
-	WORD $0x6ee1f840 // fsqrt v0.2d, v2.2d
-	FMOVQ 16(R1), F1
-	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
-	WORD $0x6e62e400 // fcmge v0.2d, v0.2d, v2.2d
-	VBSL V1.B16, V27.B16, V0.B16
-	FMOVQ F0, 16(R0)
-	WORD $0x6ee1f860 // fsqrt v0.2d, v3.2d
+	WORD $0x6efde420 // fcmgt v0.2d, v1.2d, v29.2d
+	VMOV V0.B16, V3.B16
+	VBSL V30.B16, V31.B16, V3.B16
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
+	VBSL V29.B16, V30.B16, V0.B16
+	WORD $0x6e64df83 // fmul v3.2d, v28.2d, v4.2d
+	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
+	WORD $0x6efbe464 // fcmgt v4.2d, v3.2d, v27.2d
+	VAND V3.B16, V4.B16, V3.B16
+	FMOVQ 16(R1), F4
+	WORD $0x4ee0f885 // fabs v5.2d, v4.2d
+	WORD $0x6e65e442 // fcmge v2.2d, v2.2d, v5.2d
+	VBSL V4.B16, V27.B16, V2.B16
+	FMOVQ F2, 16(R0)
+	WORD $0x6efde462 // fcmgt v2.2d, v3.2d, v29.2d
+	VMOV V2.B16, V4.B16
+	VBSL V30.B16, V31.B16, V4.B16
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
+	VBSL V29.B16, V30.B16, V2.B16
+	WORD $0x6e60dc20 // fmul v0.2d, v1.2d, v0.2d
 	FMOVQ 32(R1), F1
-	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
-	WORD $0x6e62e400 // fcmge v0.2d, v0.2d, v2.2d
+	WORD $0x4ee0f824 // fabs v4.2d, v1.2d
+	WORD $0x6e64e400 // fcmge v0.2d, v0.2d, v4.2d
 	VBSL V1.B16, V27.B16, V0.B16
 	FMOVQ F0, 32(R0)
-	WORD $0x6ee1f880 // fsqrt v0.2d, v4.2d
+	WORD $0x6e62dc60 // fmul v0.2d, v3.2d, v2.2d
 	FMOVQ 48(R1), F1
 	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
 	WORD $0x6e62e400 // fcmge v0.2d, v0.2d, v2.2d
@@ -281,7 +275,7 @@ TEXT ·hardThresholdValueNEON(SB), NOSPLIT, $0-24
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
 	VMOVI $0, V26.B16
-	FMOVQ 64(R12), F27
+	FMOVQ 0(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
@@ -375,9 +369,9 @@ TEXT ·mCPNEON(SB), NOSPLIT, $0-49
 	FMOVD gammaArg+40(FP), F1
 	VDUP V1.D[0], V1.D2
 	WORD $0x6e61dc02 // fmul v2.2d, v0.2d, v1.2d
-	FMOVQ 16(R12), F3
+	FMOVQ 64(R12), F3
 	WORD $0x6e63e443 // fcmge v3.2d, v2.2d, v3.2d
-	FMOVQ 32(R12), F4
+	FMOVQ 80(R12), F4
 	WORD $0x6e62e485 // fcmge v5.2d, v4.2d, v2.2d
 	VAND V5.B16, V3.B16, V3.B16
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
@@ -399,7 +393,7 @@ TEXT ·mCPNEON(SB), NOSPLIT, $0-49
 	WORD $0x6ee0f8be // fneg v30.2d, v5.2d
 	WORD $0x4ee0d420 // fsub v0.2d, v1.2d, v0.2d
 	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
-	FMOVQ 80(R12), F1
+	FMOVQ 96(R12), F1
 	VBSL V1.B16, V0.B16, V2.B16
 	VMOV V2.B16, V31.B16
 	CMP $8, R8
@@ -524,9 +518,9 @@ TEXT ·mCPWeightedNEON(SB), $32-57
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
 	VMOVI $0, V26.B16
-	FMOVQ 32(R12), F27
-	FMOVQ 16(R12), F30
-	FMOVQ 80(R12), F31
+	FMOVQ 80(R12), F27
+	FMOVQ 64(R12), F30
+	FMOVQ 96(R12), F31
 	FMOVD lambdaArg+32(FP), F29
 	VDUP V29.D[0], V29.D2
 	FMOVD tArg+40(FP), F28
@@ -810,7 +804,7 @@ TEXT ·mCPValueNEON(SB), NOSPLIT, $0-40
 	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
-	FMOVQ 96(R12), F27
+	FMOVQ 16(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
@@ -918,58 +912,50 @@ unrolled:
 	BGE tail
 	B done
 
-// func sCADNEON(dstArg *float64, xArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64, stream bool)
+// func sCADNEON(dstArg *float64, xArg *float64, n int, tArg float64, lambdaArg float64, taperArg float64, stream bool)
 TEXT ·sCADNEON(SB), NOSPLIT, $0-49
 	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
+	VMOVI $0, V27.B16
 	FMOVQ 112(R12), F31
-	FMOVD taperArg+40(FP), F0
+	FMOVD tArg+24(FP), F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 0(R12), F1
-	WORD $0x4e61d401 // fadd v1.2d, v0.2d, v1.2d
-	FMOVD tArg+32(FP), F2
-	VDUP V2.D[0], V2.D2
-	WORD $0x6e61dc43 // fmul v3.2d, v2.2d, v1.2d
-	FMOVQ 16(R12), F4
-	WORD $0x6e64e464 // fcmge v4.2d, v3.2d, v4.2d
-	FMOVQ 32(R12), F5
-	WORD $0x6e63e4a6 // fcmge v6.2d, v5.2d, v3.2d
-	VAND V6.B16, V4.B16, V4.B16
-	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
-	WORD $0x6ee1f826 // fsqrt v6.2d, v1.2d
-	WORD $0x6ee1f847 // fsqrt v7.2d, v2.2d
-	WORD $0x6e66dce6 // fmul v6.2d, v7.2d, v6.2d
-	VBSL V6.B16, V3.B16, V4.B16
-	FMOVQ 96(R12), F3
-	WORD $0x6e63dc26 // fmul v6.2d, v1.2d, v3.2d
-	WORD $0x6e63dc43 // fmul v3.2d, v2.2d, v3.2d
-	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
-	WORD $0x6ee2e421 // fcmgt v1.2d, v1.2d, v2.2d
-	VBSL V4.B16, V3.B16, V1.B16
-	WORD $0x6ee2e403 // fcmgt v3.2d, v0.2d, v2.2d
-	FMOVQ 64(R12), F4
-	WORD $0x4e62d484 // fadd v4.2d, v4.2d, v2.2d
-	VBIF V3.B16, V1.B16, V4.B16
-	FMOVD lambdaArg+24(FP), F1
+	FMOVD lambdaArg+32(FP), F1
 	VDUP V1.D[0], V1.D2
-	WORD $0x6e64dc24 // fmul v4.2d, v1.2d, v4.2d
-	VMOVI $0, V6.B16
-	WORD $0x6ee6e487 // fcmgt v7.2d, v4.2d, v6.2d
-	VAND V4.B16, V7.B16, V27.B16
-	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
-	WORD $0x6ee6e424 // fcmgt v4.2d, v1.2d, v6.2d
-	VAND V1.B16, V4.B16, V1.B16
-	WORD $0x6ee1e4a4 // fcmgt v4.2d, v5.2d, v1.2d
-	VBSL V5.B16, V1.B16, V4.B16
-	VMOV V4.B16, V28.B16
-	WORD $0x6ee0f89d // fneg v29.2d, v4.2d
-	WORD $0x4ee2d400 // fsub v0.2d, v0.2d, v2.2d
-	WORD $0x6e60fc40 // fdiv v0.2d, v2.2d, v0.2d
-	FMOVQ 80(R12), F1
-	VBSL V1.B16, V0.B16, V3.B16
-	VMOV V3.B16, V30.B16
+	WORD $0x6e61dc1e // fmul v30.2d, v0.2d, v1.2d
+	FMOVD taperArg+40(FP), F2
+	VDUP V2.D[0], V2.D2
+	FMOVQ 32(R12), F3
+	WORD $0x4e63d443 // fadd v3.2d, v2.2d, v3.2d
+	WORD $0x6e63dc04 // fmul v4.2d, v0.2d, v3.2d
+	FMOVQ 64(R12), F5
+	WORD $0x6e65e485 // fcmge v5.2d, v4.2d, v5.2d
+	FMOVQ 80(R12), F6
+	WORD $0x6e64e4c6 // fcmge v6.2d, v6.2d, v4.2d
+	VAND V6.B16, V5.B16, V5.B16
+	WORD $0x6ee1f884 // fsqrt v4.2d, v4.2d
+	WORD $0x6ee1f866 // fsqrt v6.2d, v3.2d
+	WORD $0x6ee1f807 // fsqrt v7.2d, v0.2d
+	WORD $0x6e66dce6 // fmul v6.2d, v7.2d, v6.2d
+	VBSL V6.B16, V4.B16, V5.B16
+	FMOVQ 16(R12), F4
+	WORD $0x6e64dc66 // fmul v6.2d, v3.2d, v4.2d
+	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	WORD $0x6ee0e463 // fcmgt v3.2d, v3.2d, v0.2d
+	VBSL V5.B16, V4.B16, V3.B16
+	WORD $0x6ee0e444 // fcmgt v4.2d, v2.2d, v0.2d
+	FMOVQ 0(R12), F5
+	WORD $0x4e60d4a5 // fadd v5.2d, v5.2d, v0.2d
+	VBIF V4.B16, V3.B16, V5.B16
+	WORD $0x6e65dc3c // fmul v28.2d, v1.2d, v5.2d
+	WORD $0x4ee0d441 // fsub v1.2d, v2.2d, v0.2d
+	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
+	FMOVQ 96(R12), F1
+	VBSL V1.B16, V0.B16, V4.B16
+	VMOV V4.B16, V29.B16
 	CMP $8, R8
 	BGE long
 tail:
@@ -980,22 +966,22 @@ careful:
 	BLT partial
 single:
 	FMOVQ 0(R1), F0
-	WORD $0x4efcf401 // fmin v1.2d, v0.2d, v28.2d
-	WORD $0x4e7df421 // fmax v1.2d, v1.2d, v29.2d
-	WORD $0x4ee1d401 // fsub v1.2d, v0.2d, v1.2d
-	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
-	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
-	WORD $0x4efbd464 // fsub v4.2d, v3.2d, v27.2d
-	WORD $0x6e7edc84 // fmul v4.2d, v4.2d, v30.2d
-	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
-	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
-	VBSL V3.B16, V2.B16, V4.B16
-	WORD $0x4ee0f882 // fabs v2.2d, v4.2d
+	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
+	WORD $0x4efcd422 // fsub v2.2d, v1.2d, v28.2d
+	WORD $0x6efbe443 // fcmgt v3.2d, v2.2d, v27.2d
+	VAND V2.B16, V3.B16, V2.B16
+	WORD $0x6e7ddc42 // fmul v2.2d, v2.2d, v29.2d
+	WORD $0x4efed423 // fsub v3.2d, v1.2d, v30.2d
+	WORD $0x6ee3e764 // fcmgt v4.2d, v27.2d, v3.2d
+	VBSL V3.B16, V27.B16, V4.B16
+	WORD $0x4e62d482 // fadd v2.2d, v4.2d, v2.2d
+	WORD $0x6ee2e423 // fcmgt v3.2d, v1.2d, v2.2d
+	VBSL V1.B16, V2.B16, V3.B16
+	WORD $0x4ee0f861 // fabs v1.2d, v3.2d
 	VAND V31.B16, V0.B16, V0.B16
-	VORR V0.B16, V2.B16, V0.B16
-	WORD $0x6e63e762 // fcmge v2.2d, v27.2d, v3.2d
-	VBSL V0.B16, V1.B16, V2.B16
-	FMOVQ F2, 0(R0)
+	VORR V0.B16, V1.B16, V0.B16
+	WORD $0x4e7bd400 // fadd v0.2d, v0.2d, v27.2d
+	FMOVQ F0, 0(R0)
 	ADD $16, R0
 	ADD $16, R1
 	SUB $2, R9
@@ -1006,22 +992,22 @@ partial:
 	BLT next
 part:
 	FMOVD 0(R1), F0
-	WORD $0x4efcf401 // fmin v1.2d, v0.2d, v28.2d
-	WORD $0x4e7df421 // fmax v1.2d, v1.2d, v29.2d
-	WORD $0x4ee1d401 // fsub v1.2d, v0.2d, v1.2d
-	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
-	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
-	WORD $0x4efbd464 // fsub v4.2d, v3.2d, v27.2d
-	WORD $0x6e7edc84 // fmul v4.2d, v4.2d, v30.2d
-	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
-	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
-	VBSL V3.B16, V2.B16, V4.B16
-	WORD $0x4ee0f882 // fabs v2.2d, v4.2d
+	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
+	WORD $0x4efcd422 // fsub v2.2d, v1.2d, v28.2d
+	WORD $0x6efbe443 // fcmgt v3.2d, v2.2d, v27.2d
+	VAND V2.B16, V3.B16, V2.B16
+	WORD $0x6e7ddc42 // fmul v2.2d, v2.2d, v29.2d
+	WORD $0x4efed423 // fsub v3.2d, v1.2d, v30.2d
+	WORD $0x6ee3e764 // fcmgt v4.2d, v27.2d, v3.2d
+	VBSL V3.B16, V27.B16, V4.B16
+	WORD $0x4e62d482 // fadd v2.2d, v4.2d, v2.2d
+	WORD $0x6ee2e423 // fcmgt v3.2d, v1.2d, v2.2d
+	VBSL V1.B16, V2.B16, V3.B16
+	WORD $0x4ee0f861 // fabs v1.2d, v3.2d
 	VAND V31.B16, V0.B16, V0.B16
-	VORR V0.B16, V2.B16, V0.B16
-	WORD $0x6e63e762 // fcmge v2.2d, v27.2d, v3.2d
-	VBSL V0.B16, V1.B16, V2.B16
-	FMOVD F2, 0(R0)
+	VORR V0.B16, V1.B16, V0.B16
+	WORD $0x4e7bd400 // fadd v0.2d, v0.2d, v27.2d
+	FMOVD F0, 0(R0)
 	ADD $8, R0
 	ADD $8, R1
 	SUB $1, R9
@@ -1036,75 +1022,75 @@ resume:
 	CMP $8, R8
 	BLT tail
 unrolled:
-	// 4 × 2 elements, 0 spills: 12 abs, 4 add, 4 and, 4 fetch, 4 less, 4 lesseq, 4 maxornan, 4 minornan, 4 mul, 4 or, 4 put, 8 select, 8 sub.
+	// 4 × 2 elements, 0 spills: 8 abs, 8 add, 4 and, 4 fetch, 12 less, 4 mul, 4 or, 4 orzero, 4 put, 8 select, 8 sub.
 	FMOVQ 0(R1), F0
-	WORD $0x4efcf401 // fmin v1.2d, v0.2d, v28.2d
-	WORD $0x4e7df421 // fmax v1.2d, v1.2d, v29.2d
-	WORD $0x4ee1d401 // fsub v1.2d, v0.2d, v1.2d
-	FMOVQ 16(R1), F2
-	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
-	WORD $0x4efcf444 // fmin v4.2d, v2.2d, v28.2d
-	WORD $0x4ee0f805 // fabs v5.2d, v0.2d
-	WORD $0x4e7df484 // fmax v4.2d, v4.2d, v29.2d
-	WORD $0x4efbd4a6 // fsub v6.2d, v5.2d, v27.2d
-	WORD $0x6e7edcc6 // fmul v6.2d, v6.2d, v30.2d
-	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
-	WORD $0x4ee4d444 // fsub v4.2d, v2.2d, v4.2d
-	FMOVQ 32(R1), F6
-	WORD $0x4ee0f887 // fabs v7.2d, v4.2d
-	WORD $0x4efcf4c8 // fmin v8.2d, v6.2d, v28.2d
-	WORD $0x4ee0f849 // fabs v9.2d, v2.2d
-	WORD $0x6ee3e4aa // fcmgt v10.2d, v5.2d, v3.2d
-	VBSL V5.B16, V3.B16, V10.B16
-	WORD $0x4ee0f943 // fabs v3.2d, v10.2d
-	VAND V31.B16, V0.B16, V0.B16
-	VORR V0.B16, V3.B16, V0.B16
-	WORD $0x4e7df503 // fmax v3.2d, v8.2d, v29.2d
-	WORD $0x4efbd528 // fsub v8.2d, v9.2d, v27.2d
-	WORD $0x6e7edd08 // fmul v8.2d, v8.2d, v30.2d
-	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
-	WORD $0x4ee3d4c3 // fsub v3.2d, v6.2d, v3.2d
-	FMOVQ 48(R1), F8
-	WORD $0x4ee0f86a // fabs v10.2d, v3.2d
-	WORD $0x4efcf50b // fmin v11.2d, v8.2d, v28.2d
-	WORD $0x4ee0f8cc // fabs v12.2d, v6.2d
-	WORD $0x6ee7e52d // fcmgt v13.2d, v9.2d, v7.2d
-	VBSL V9.B16, V7.B16, V13.B16
-	WORD $0x4ee0f9a7 // fabs v7.2d, v13.2d
-	VAND V31.B16, V2.B16, V2.B16
-	VORR V2.B16, V7.B16, V2.B16
-	WORD $0x4e7df567 // fmax v7.2d, v11.2d, v29.2d
-	WORD $0x4efbd58b // fsub v11.2d, v12.2d, v27.2d
-	WORD $0x6e7edd6b // fmul v11.2d, v11.2d, v30.2d
-	WORD $0x4e6bd54a // fadd v10.2d, v10.2d, v11.2d
-	WORD $0x6e65e765 // fcmge v5.2d, v27.2d, v5.2d
-	VBSL V0.B16, V1.B16, V5.B16
-	FMOVQ F5, 0(R0)
-	WORD $0x4ee7d500 // fsub v0.2d, v8.2d, v7.2d
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	WORD $0x4ee0f905 // fabs v5.2d, v8.2d
-	WORD $0x6eeae587 // fcmgt v7.2d, v12.2d, v10.2d
-	VBSL V12.B16, V10.B16, V7.B16
-	WORD $0x4ee0f8e7 // fabs v7.2d, v7.2d
-	VAND V31.B16, V6.B16, V6.B16
-	VORR V6.B16, V7.B16, V6.B16
-	WORD $0x4efbd4a7 // fsub v7.2d, v5.2d, v27.2d
-	WORD $0x6e7edce7 // fmul v7.2d, v7.2d, v30.2d
-	WORD $0x4e67d421 // fadd v1.2d, v1.2d, v7.2d
-	WORD $0x6e69e767 // fcmge v7.2d, v27.2d, v9.2d
-	VBSL V2.B16, V4.B16, V7.B16
-	FMOVQ F7, 16(R0)
-	WORD $0x6ee1e4a2 // fcmgt v2.2d, v5.2d, v1.2d
-	VBSL V5.B16, V1.B16, V2.B16
-	WORD $0x4ee0f841 // fabs v1.2d, v2.2d
-	VAND V31.B16, V8.B16, V2.B16
-	VORR V2.B16, V1.B16, V1.B16
-	WORD $0x6e6ce762 // fcmge v2.2d, v27.2d, v12.2d
-	VBSL V6.B16, V3.B16, V2.B16
-	FMOVQ F2, 32(R0)
-	WORD $0x6e65e762 // fcmge v2.2d, v27.2d, v5.2d
-	VBSL V1.B16, V0.B16, V2.B16
-	FMOVQ F2, 48(R0)
+	WORD $0x4efcd422 // fsub v2.2d, v1.2d, v28.2d
+	WORD $0x6efbe443 // fcmgt v3.2d, v2.2d, v27.2d
+	VAND V2.B16, V3.B16, V2.B16
+	FMOVQ 16(R1), F3
+	WORD $0x4ee0f864 // fabs v4.2d, v3.2d
+	WORD $0x6e7ddc42 // fmul v2.2d, v2.2d, v29.2d
+	WORD $0x4efcd485 // fsub v5.2d, v4.2d, v28.2d
+	WORD $0x4efed426 // fsub v6.2d, v1.2d, v30.2d
+	WORD $0x6ee6e767 // fcmgt v7.2d, v27.2d, v6.2d
+	VBSL V6.B16, V27.B16, V7.B16
+	WORD $0x4e62d4e2 // fadd v2.2d, v7.2d, v2.2d
+	WORD $0x6efbe4a6 // fcmgt v6.2d, v5.2d, v27.2d
+	VAND V5.B16, V6.B16, V5.B16
+	FMOVQ 32(R1), F6
+	WORD $0x4ee0f8c7 // fabs v7.2d, v6.2d
+	WORD $0x6e7ddca5 // fmul v5.2d, v5.2d, v29.2d
+	WORD $0x4efcd4e8 // fsub v8.2d, v7.2d, v28.2d
+	WORD $0x4efed489 // fsub v9.2d, v4.2d, v30.2d
+	WORD $0x6ee9e76a // fcmgt v10.2d, v27.2d, v9.2d
+	VBSL V9.B16, V27.B16, V10.B16
+	WORD $0x4e65d545 // fadd v5.2d, v10.2d, v5.2d
+	WORD $0x6ee2e429 // fcmgt v9.2d, v1.2d, v2.2d
+	VBSL V1.B16, V2.B16, V9.B16
+	WORD $0x4ee0f921 // fabs v1.2d, v9.2d
+	VAND V31.B16, V0.B16, V0.B16
+	VORR V0.B16, V1.B16, V0.B16
+	WORD $0x6efbe501 // fcmgt v1.2d, v8.2d, v27.2d
+	VAND V8.B16, V1.B16, V1.B16
+	FMOVQ 48(R1), F2
+	WORD $0x4ee0f848 // fabs v8.2d, v2.2d
+	WORD $0x6e7ddc21 // fmul v1.2d, v1.2d, v29.2d
+	WORD $0x4efcd509 // fsub v9.2d, v8.2d, v28.2d
+	WORD $0x4efed4ea // fsub v10.2d, v7.2d, v30.2d
+	WORD $0x6eeae76b // fcmgt v11.2d, v27.2d, v10.2d
+	VBSL V10.B16, V27.B16, V11.B16
+	WORD $0x4e61d561 // fadd v1.2d, v11.2d, v1.2d
+	WORD $0x6ee5e48a // fcmgt v10.2d, v4.2d, v5.2d
+	VBSL V4.B16, V5.B16, V10.B16
+	WORD $0x4ee0f944 // fabs v4.2d, v10.2d
+	VAND V31.B16, V3.B16, V3.B16
+	VORR V3.B16, V4.B16, V3.B16
+	WORD $0x6efbe524 // fcmgt v4.2d, v9.2d, v27.2d
+	VAND V9.B16, V4.B16, V4.B16
+	WORD $0x4e7bd400 // fadd v0.2d, v0.2d, v27.2d
+	FMOVQ F0, 0(R0)
+	WORD $0x6e7ddc80 // fmul v0.2d, v4.2d, v29.2d
+	WORD $0x4efed504 // fsub v4.2d, v8.2d, v30.2d
+	WORD $0x6ee4e765 // fcmgt v5.2d, v27.2d, v4.2d
+	VBSL V4.B16, V27.B16, V5.B16
+	WORD $0x4e60d4a0 // fadd v0.2d, v5.2d, v0.2d
+	WORD $0x6ee1e4e4 // fcmgt v4.2d, v7.2d, v1.2d
+	VBSL V7.B16, V1.B16, V4.B16
+	WORD $0x4ee0f881 // fabs v1.2d, v4.2d
+	VAND V31.B16, V6.B16, V4.B16
+	VORR V4.B16, V1.B16, V1.B16
+	WORD $0x4e7bd463 // fadd v3.2d, v3.2d, v27.2d
+	FMOVQ F3, 16(R0)
+	WORD $0x6ee0e503 // fcmgt v3.2d, v8.2d, v0.2d
+	VBSL V8.B16, V0.B16, V3.B16
+	WORD $0x4ee0f860 // fabs v0.2d, v3.2d
+	VAND V31.B16, V2.B16, V2.B16
+	VORR V2.B16, V0.B16, V0.B16
+	WORD $0x4e7bd421 // fadd v1.2d, v1.2d, v27.2d
+	FMOVQ F1, 32(R0)
+	WORD $0x4e7bd400 // fadd v0.2d, v0.2d, v27.2d
+	FMOVQ F0, 48(R0)
 	ADD $64, R0
 	ADD $64, R1
 	SUB $8, R8
@@ -1114,32 +1100,32 @@ unrolled:
 	BGE tail
 	B done
 
-// func sCADWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64)
-TEXT ·sCADWeightedNEON(SB), $32-56
+// func sCADWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, lambdaArg float64, taperArg float64, stream bool)
+TEXT ·sCADWeightedNEON(SB), $32-57
 	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
 	VMOVI $0, V20.B16
-	FMOVQ 32(R12), F24
-	FMOVQ 16(R12), F27
-	FMOVQ 96(R12), F28
-	FMOVQ 64(R12), F29
-	FMOVQ 80(R12), F30
+	FMOVQ 64(R12), F26
+	FMOVQ 80(R12), F27
+	FMOVQ 16(R12), F28
+	FMOVQ 0(R12), F29
+	FMOVQ 96(R12), F30
 	FMOVQ 112(R12), F31
-	FMOVD lambdaArg+32(FP), F22
-	VDUP V22.D[0], V22.D2
-	FMOVD tArg+40(FP), F25
-	VDUP V25.D[0], V25.D2
-	FMOVD taperArg+48(FP), F23
+	FMOVD tArg+32(FP), F24
+	VDUP V24.D[0], V24.D2
+	FMOVD lambdaArg+40(FP), F23
 	VDUP V23.D[0], V23.D2
-	FMOVQ 0(R12), F0
-	WORD $0x4e60d6f5 // fadd v21.2d, v23.2d, v0.2d
-	WORD $0x6e7cdeba // fmul v26.2d, v21.2d, v28.2d
+	FMOVD taperArg+48(FP), F22
+	VDUP V22.D[0], V22.D2
+	FMOVQ 32(R12), F0
+	WORD $0x4e60d6d5 // fadd v21.2d, v22.2d, v0.2d
+	WORD $0x6e7cdeb9 // fmul v25.2d, v21.2d, v28.2d
 	WORD $0x6ee1faa0 // fsqrt v0.2d, v21.2d
 	FMOVQ F0, 16(RSP)
-	CMP $4, R8
+	CMP $8, R8
 	BGE long
 tail:
 	MOVD R8, R9
@@ -1149,12 +1135,12 @@ careful:
 	BLT partial
 single:
 	FMOVQ 0(R2), F0
-	WORD $0x6e60df21 // fmul v1.2d, v25.2d, v0.2d
+	WORD $0x6e60df01 // fmul v1.2d, v24.2d, v0.2d
 	WORD $0x6ef4e422 // fcmgt v2.2d, v1.2d, v20.2d
 	VAND V1.B16, V2.B16, V1.B16
 	WORD $0x6e75dc22 // fmul v2.2d, v1.2d, v21.2d
-	WORD $0x6e7be443 // fcmge v3.2d, v2.2d, v27.2d
-	WORD $0x6e62e704 // fcmge v4.2d, v24.2d, v2.2d
+	WORD $0x6e7ae443 // fcmge v3.2d, v2.2d, v26.2d
+	WORD $0x6e62e764 // fcmge v4.2d, v27.2d, v2.2d
 	VAND V4.B16, V3.B16, V3.B16
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
 	WORD $0x6ee1f824 // fsqrt v4.2d, v1.2d
@@ -1162,43 +1148,36 @@ single:
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
 	VBSL V4.B16, V2.B16, V3.B16
 	WORD $0x6e7cdc22 // fmul v2.2d, v1.2d, v28.2d
-	WORD $0x4e7ad442 // fadd v2.2d, v2.2d, v26.2d
+	WORD $0x4e79d442 // fadd v2.2d, v2.2d, v25.2d
 	WORD $0x6ee1e6a4 // fcmgt v4.2d, v21.2d, v1.2d
 	VBSL V3.B16, V2.B16, V4.B16
-	WORD $0x6ee1e6e2 // fcmgt v2.2d, v23.2d, v1.2d
+	WORD $0x6ee1e6c2 // fcmgt v2.2d, v22.2d, v1.2d
 	WORD $0x4e61d7a3 // fadd v3.2d, v29.2d, v1.2d
 	VBIF V2.B16, V4.B16, V3.B16
-	WORD $0x6e63dec3 // fmul v3.2d, v22.2d, v3.2d
-	WORD $0x6ef4e464 // fcmgt v4.2d, v3.2d, v20.2d
-	VAND V3.B16, V4.B16, V3.B16
+	WORD $0x6e63dee3 // fmul v3.2d, v23.2d, v3.2d
 	FMOVQ 0(R1), F4
 	WORD $0x4ee0f885 // fabs v5.2d, v4.2d
-	WORD $0x4ee3d4a6 // fsub v6.2d, v5.2d, v3.2d
-	WORD $0x4ee1d6e7 // fsub v7.2d, v23.2d, v1.2d
-	WORD $0x6e67fc27 // fdiv v7.2d, v1.2d, v7.2d
-	VBSL V30.B16, V7.B16, V2.B16
-	WORD $0x6e62dcc2 // fmul v2.2d, v6.2d, v2.2d
-	WORD $0x6e76dc21 // fmul v1.2d, v1.2d, v22.2d
-	WORD $0x6ef4e426 // fcmgt v6.2d, v1.2d, v20.2d
-	VAND V1.B16, V6.B16, V1.B16
-	WORD $0x6ee1e706 // fcmgt v6.2d, v24.2d, v1.2d
-	VBSL V24.B16, V1.B16, V6.B16
-	WORD $0x4ee6f481 // fmin v1.2d, v4.2d, v6.2d
-	WORD $0x6ee0f8c6 // fneg v6.2d, v6.2d
-	WORD $0x4e66f421 // fmax v1.2d, v1.2d, v6.2d
-	WORD $0x4ee1d481 // fsub v1.2d, v4.2d, v1.2d
-	WORD $0x4ee0f826 // fabs v6.2d, v1.2d
-	WORD $0x4e62d4c2 // fadd v2.2d, v6.2d, v2.2d
-	WORD $0x6ee2e4a6 // fcmgt v6.2d, v5.2d, v2.2d
-	VBSL V5.B16, V2.B16, V6.B16
-	WORD $0x4ee0f8c2 // fabs v2.2d, v6.2d
-	VAND V31.B16, V4.B16, V4.B16
-	VORR V4.B16, V2.B16, V2.B16
-	WORD $0x6e65e463 // fcmge v3.2d, v3.2d, v5.2d
-	VBSL V2.B16, V1.B16, V3.B16
+	WORD $0x4ee3d4a3 // fsub v3.2d, v5.2d, v3.2d
+	WORD $0x6ef4e466 // fcmgt v6.2d, v3.2d, v20.2d
+	VAND V3.B16, V6.B16, V3.B16
+	WORD $0x4ee1d6c6 // fsub v6.2d, v22.2d, v1.2d
+	WORD $0x6e66fc26 // fdiv v6.2d, v1.2d, v6.2d
+	VBSL V30.B16, V6.B16, V2.B16
+	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
+	WORD $0x6e77dc21 // fmul v1.2d, v1.2d, v23.2d
+	WORD $0x4ee1d4a1 // fsub v1.2d, v5.2d, v1.2d
+	WORD $0x6ee1e683 // fcmgt v3.2d, v20.2d, v1.2d
+	VBSL V1.B16, V20.B16, V3.B16
+	WORD $0x4e62d461 // fadd v1.2d, v3.2d, v2.2d
+	WORD $0x6ee1e4a2 // fcmgt v2.2d, v5.2d, v1.2d
+	VBSL V5.B16, V1.B16, V2.B16
+	WORD $0x4ee0f841 // fabs v1.2d, v2.2d
+	VAND V31.B16, V4.B16, V2.B16
+	VORR V2.B16, V1.B16, V1.B16
+	WORD $0x4e74d421 // fadd v1.2d, v1.2d, v20.2d
 	WORD $0x6e74e400 // fcmge v0.2d, v0.2d, v20.2d
-	FMOVQ 48(R12), F1
-	VBSL V1.B16, V3.B16, V0.B16
+	FMOVQ 48(R12), F2
+	VBSL V2.B16, V1.B16, V0.B16
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
 	ADD $16, R1
@@ -1211,12 +1190,12 @@ partial:
 	BLT next
 part:
 	FMOVD 0(R2), F0
-	WORD $0x6e60df21 // fmul v1.2d, v25.2d, v0.2d
+	WORD $0x6e60df01 // fmul v1.2d, v24.2d, v0.2d
 	WORD $0x6ef4e422 // fcmgt v2.2d, v1.2d, v20.2d
 	VAND V1.B16, V2.B16, V1.B16
 	WORD $0x6e75dc22 // fmul v2.2d, v1.2d, v21.2d
-	WORD $0x6e7be443 // fcmge v3.2d, v2.2d, v27.2d
-	WORD $0x6e62e704 // fcmge v4.2d, v24.2d, v2.2d
+	WORD $0x6e7ae443 // fcmge v3.2d, v2.2d, v26.2d
+	WORD $0x6e62e764 // fcmge v4.2d, v27.2d, v2.2d
 	VAND V4.B16, V3.B16, V3.B16
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
 	WORD $0x6ee1f824 // fsqrt v4.2d, v1.2d
@@ -1224,43 +1203,36 @@ part:
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
 	VBSL V4.B16, V2.B16, V3.B16
 	WORD $0x6e7cdc22 // fmul v2.2d, v1.2d, v28.2d
-	WORD $0x4e7ad442 // fadd v2.2d, v2.2d, v26.2d
+	WORD $0x4e79d442 // fadd v2.2d, v2.2d, v25.2d
 	WORD $0x6ee1e6a4 // fcmgt v4.2d, v21.2d, v1.2d
 	VBSL V3.B16, V2.B16, V4.B16
-	WORD $0x6ee1e6e2 // fcmgt v2.2d, v23.2d, v1.2d
+	WORD $0x6ee1e6c2 // fcmgt v2.2d, v22.2d, v1.2d
 	WORD $0x4e61d7a3 // fadd v3.2d, v29.2d, v1.2d
 	VBIF V2.B16, V4.B16, V3.B16
-	WORD $0x6e63dec3 // fmul v3.2d, v22.2d, v3.2d
-	WORD $0x6ef4e464 // fcmgt v4.2d, v3.2d, v20.2d
-	VAND V3.B16, V4.B16, V3.B16
+	WORD $0x6e63dee3 // fmul v3.2d, v23.2d, v3.2d
 	FMOVD 0(R1), F4
 	WORD $0x4ee0f885 // fabs v5.2d, v4.2d
-	WORD $0x4ee3d4a6 // fsub v6.2d, v5.2d, v3.2d
-	WORD $0x4ee1d6e7 // fsub v7.2d, v23.2d, v1.2d
-	WORD $0x6e67fc27 // fdiv v7.2d, v1.2d, v7.2d
-	VBSL V30.B16, V7.B16, V2.B16
-	WORD $0x6e62dcc2 // fmul v2.2d, v6.2d, v2.2d
-	WORD $0x6e76dc21 // fmul v1.2d, v1.2d, v22.2d
-	WORD $0x6ef4e426 // fcmgt v6.2d, v1.2d, v20.2d
-	VAND V1.B16, V6.B16, V1.B16
-	WORD $0x6ee1e706 // fcmgt v6.2d, v24.2d, v1.2d
-	VBSL V24.B16, V1.B16, V6.B16
-	WORD $0x4ee6f481 // fmin v1.2d, v4.2d, v6.2d
-	WORD $0x6ee0f8c6 // fneg v6.2d, v6.2d
-	WORD $0x4e66f421 // fmax v1.2d, v1.2d, v6.2d
-	WORD $0x4ee1d481 // fsub v1.2d, v4.2d, v1.2d
-	WORD $0x4ee0f826 // fabs v6.2d, v1.2d
-	WORD $0x4e62d4c2 // fadd v2.2d, v6.2d, v2.2d
-	WORD $0x6ee2e4a6 // fcmgt v6.2d, v5.2d, v2.2d
-	VBSL V5.B16, V2.B16, V6.B16
-	WORD $0x4ee0f8c2 // fabs v2.2d, v6.2d
-	VAND V31.B16, V4.B16, V4.B16
-	VORR V4.B16, V2.B16, V2.B16
-	WORD $0x6e65e463 // fcmge v3.2d, v3.2d, v5.2d
-	VBSL V2.B16, V1.B16, V3.B16
+	WORD $0x4ee3d4a3 // fsub v3.2d, v5.2d, v3.2d
+	WORD $0x6ef4e466 // fcmgt v6.2d, v3.2d, v20.2d
+	VAND V3.B16, V6.B16, V3.B16
+	WORD $0x4ee1d6c6 // fsub v6.2d, v22.2d, v1.2d
+	WORD $0x6e66fc26 // fdiv v6.2d, v1.2d, v6.2d
+	VBSL V30.B16, V6.B16, V2.B16
+	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
+	WORD $0x6e77dc21 // fmul v1.2d, v1.2d, v23.2d
+	WORD $0x4ee1d4a1 // fsub v1.2d, v5.2d, v1.2d
+	WORD $0x6ee1e683 // fcmgt v3.2d, v20.2d, v1.2d
+	VBSL V1.B16, V20.B16, V3.B16
+	WORD $0x4e62d461 // fadd v1.2d, v3.2d, v2.2d
+	WORD $0x6ee1e4a2 // fcmgt v2.2d, v5.2d, v1.2d
+	VBSL V5.B16, V1.B16, V2.B16
+	WORD $0x4ee0f841 // fabs v1.2d, v2.2d
+	VAND V31.B16, V4.B16, V2.B16
+	VORR V2.B16, V1.B16, V1.B16
+	WORD $0x4e74d421 // fadd v1.2d, v1.2d, v20.2d
 	WORD $0x6e74e400 // fcmge v0.2d, v0.2d, v20.2d
-	FMOVQ 48(R12), F1
-	VBSL V1.B16, V3.B16, V0.B16
+	FMOVQ 48(R12), F2
+	VBSL V2.B16, V1.B16, V0.B16
 	FMOVD F0, 0(R0)
 	ADD $8, R0
 	ADD $8, R1
@@ -1274,121 +1246,189 @@ done:
 	RET
 long:
 resume:
-	CMP $4, R8
+	CMP $8, R8
 	BLT tail
 unrolled:
-	// 2 × 2 elements, 0 spills: 6 abs, 6 add, 2 and, 5 both, 2 div, 4 fetch, 14 less, 8 lesseq, 2 maxornan, 2 minornan, 12 mul, 2 neg, 2 or, 6 orzero, 2 put, 1 require, 12 select, 2 sqrt, 6 sub.
+	// 4 × 2 elements, 0 spills: 8 abs, 16 add, 4 and, 11 both, 4 div, 8 fetch, 24 less, 12 lesseq, 24 mul, 4 or, 8 orzero, 4 put, 1 require, 20 select, 4 sqrt, 12 sub.
 	FMOVQ 0(R2), F0
 	WORD $0x6e74e401 // fcmge v1.2d, v0.2d, v20.2d
-	WORD $0x6e60df20 // fmul v0.2d, v25.2d, v0.2d
+	WORD $0x6e60df00 // fmul v0.2d, v24.2d, v0.2d
 	FMOVQ 16(R2), F2
 	WORD $0x6ef4e403 // fcmgt v3.2d, v0.2d, v20.2d
 	VAND V0.B16, V3.B16, V0.B16
 	WORD $0x6e74e443 // fcmge v3.2d, v2.2d, v20.2d
 	VAND V3.B16, V1.B16, V1.B16
 	WORD $0x6e75dc03 // fmul v3.2d, v0.2d, v21.2d
-	WORD $0x6e62df22 // fmul v2.2d, v25.2d, v2.2d
-	WORD $0x6e7be464 // fcmge v4.2d, v3.2d, v27.2d
+	WORD $0x6e62df02 // fmul v2.2d, v24.2d, v2.2d
+	WORD $0x6e7ae464 // fcmge v4.2d, v3.2d, v26.2d
 	VAND V4.B16, V1.B16, V1.B16
-	WORD $0x6ef4e444 // fcmgt v4.2d, v2.2d, v20.2d
-	VAND V2.B16, V4.B16, V2.B16
-	WORD $0x6e63e704 // fcmge v4.2d, v24.2d, v3.2d
-	VAND V4.B16, V1.B16, V1.B16
-	WORD $0x6e75dc44 // fmul v4.2d, v2.2d, v21.2d
-	WORD $0x6e7be485 // fcmge v5.2d, v4.2d, v27.2d
+	FMOVQ 32(R2), F4
+	WORD $0x6ef4e445 // fcmgt v5.2d, v2.2d, v20.2d
+	VAND V2.B16, V5.B16, V2.B16
+	WORD $0x6e74e485 // fcmge v5.2d, v4.2d, v20.2d
 	VAND V5.B16, V1.B16, V1.B16
-	WORD $0x6e64e705 // fcmge v5.2d, v24.2d, v4.2d
+	WORD $0x6e63e765 // fcmge v5.2d, v27.2d, v3.2d
 	VAND V5.B16, V1.B16, V1.B16
+	WORD $0x6e75dc45 // fmul v5.2d, v2.2d, v21.2d
+	WORD $0x6e64df04 // fmul v4.2d, v24.2d, v4.2d
+	WORD $0x6e7ae4a6 // fcmge v6.2d, v5.2d, v26.2d
+	VAND V6.B16, V1.B16, V1.B16
+	FMOVQ 48(R2), F6
+	WORD $0x6ef4e487 // fcmgt v7.2d, v4.2d, v20.2d
+	VAND V4.B16, V7.B16, V4.B16
+	WORD $0x6e74e4c7 // fcmge v7.2d, v6.2d, v20.2d
+	VAND V7.B16, V1.B16, V1.B16
+	WORD $0x6e65e767 // fcmge v7.2d, v27.2d, v5.2d
+	VAND V7.B16, V1.B16, V1.B16
+	WORD $0x6e75dc87 // fmul v7.2d, v4.2d, v21.2d
+	WORD $0x6e66df06 // fmul v6.2d, v24.2d, v6.2d
+	WORD $0x6e7ae4e8 // fcmge v8.2d, v7.2d, v26.2d
+	VAND V8.B16, V1.B16, V1.B16
+	WORD $0x6ef4e4c8 // fcmgt v8.2d, v6.2d, v20.2d
+	VAND V6.B16, V8.B16, V6.B16
+	WORD $0x6e67e768 // fcmge v8.2d, v27.2d, v7.2d
+	VAND V8.B16, V1.B16, V1.B16
+	WORD $0x6e75dcc8 // fmul v8.2d, v6.2d, v21.2d
+	WORD $0x6e7ae509 // fcmge v9.2d, v8.2d, v26.2d
+	VAND V9.B16, V1.B16, V1.B16
+	WORD $0x6e68e769 // fcmge v9.2d, v27.2d, v8.2d
+	VAND V9.B16, V1.B16, V1.B16
 	VMOV V1.D[0], R10
 	VMOV V1.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	WORD $0x6e76dc01 // fmul v1.2d, v0.2d, v22.2d
-	WORD $0x6ef4e425 // fcmgt v5.2d, v1.2d, v20.2d
-	VAND V1.B16, V5.B16, V1.B16
-	WORD $0x6ee1e705 // fcmgt v5.2d, v24.2d, v1.2d
-	VBSL V24.B16, V1.B16, V5.B16
-	WORD $0x6e76dc41 // fmul v1.2d, v2.2d, v22.2d
-	WORD $0x6ef4e426 // fcmgt v6.2d, v1.2d, v20.2d
-	VAND V1.B16, V6.B16, V1.B16
-	FMOVQ 0(R1), F6
-	WORD $0x4ee5f4c7 // fmin v7.2d, v6.2d, v5.2d
-	WORD $0x6ee0f8a5 // fneg v5.2d, v5.2d
-	WORD $0x4e65f4e5 // fmax v5.2d, v7.2d, v5.2d
-	WORD $0x6ee1e707 // fcmgt v7.2d, v24.2d, v1.2d
-	VBSL V24.B16, V1.B16, V7.B16
-	FMOVQ 16(R1), F1
-	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	WORD $0x4ee7f428 // fmin v8.2d, v1.2d, v7.2d
-	WORD $0x6ee0f8e7 // fneg v7.2d, v7.2d
-	WORD $0x4e67f507 // fmax v7.2d, v8.2d, v7.2d
-	WORD $0x4ee0f8a8 // fabs v8.2d, v5.2d
-	WORD $0x6e7cdc09 // fmul v9.2d, v0.2d, v28.2d
-	WORD $0x4e7ad529 // fadd v9.2d, v9.2d, v26.2d
+	WORD $0x6e7cdc01 // fmul v1.2d, v0.2d, v28.2d
+	WORD $0x4e79d421 // fadd v1.2d, v1.2d, v25.2d
 	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
-	WORD $0x6ee0e6aa // fcmgt v10.2d, v21.2d, v0.2d
-	VBSL V3.B16, V9.B16, V10.B16
-	WORD $0x4ee7d423 // fsub v3.2d, v1.2d, v7.2d
-	WORD $0x4ee0f867 // fabs v7.2d, v3.2d
-	WORD $0x6e7cdc49 // fmul v9.2d, v2.2d, v28.2d
-	WORD $0x4e7ad529 // fadd v9.2d, v9.2d, v26.2d
-	WORD $0x6ee1f884 // fsqrt v4.2d, v4.2d
-	WORD $0x6ee2e6ab // fcmgt v11.2d, v21.2d, v2.2d
-	VBSL V4.B16, V9.B16, V11.B16
-	WORD $0x6ee0e6e4 // fcmgt v4.2d, v23.2d, v0.2d
-	WORD $0x4e60d7a9 // fadd v9.2d, v29.2d, v0.2d
-	VBIF V4.B16, V10.B16, V9.B16
-	WORD $0x6e69dec9 // fmul v9.2d, v22.2d, v9.2d
-	WORD $0x6ee2e6ea // fcmgt v10.2d, v23.2d, v2.2d
-	WORD $0x6ef4e52c // fcmgt v12.2d, v9.2d, v20.2d
-	VAND V9.B16, V12.B16, V9.B16
-	WORD $0x4e62d7ac // fadd v12.2d, v29.2d, v2.2d
-	VBIF V10.B16, V11.B16, V12.B16
-	WORD $0x4ee0f8cb // fabs v11.2d, v6.2d
-	WORD $0x4ee9d56d // fsub v13.2d, v11.2d, v9.2d
-	WORD $0x4ee0d6ee // fsub v14.2d, v23.2d, v0.2d
-	WORD $0x6e6efc00 // fdiv v0.2d, v0.2d, v14.2d
-	VBSL V30.B16, V0.B16, V4.B16
-	WORD $0x6e6cdec0 // fmul v0.2d, v22.2d, v12.2d
-	WORD $0x6ef4e40c // fcmgt v12.2d, v0.2d, v20.2d
-	VAND V0.B16, V12.B16, V0.B16
-	WORD $0x4ee0f82c // fabs v12.2d, v1.2d
-	WORD $0x4ee0d58e // fsub v14.2d, v12.2d, v0.2d
-	WORD $0x4ee2d6ef // fsub v15.2d, v23.2d, v2.2d
-	WORD $0x6e6ffc42 // fdiv v2.2d, v2.2d, v15.2d
-	VBSL V30.B16, V2.B16, V10.B16
-	WORD $0x6e64dda2 // fmul v2.2d, v13.2d, v4.2d
-	WORD $0x4e62d502 // fadd v2.2d, v8.2d, v2.2d
-	WORD $0x6ee2e564 // fcmgt v4.2d, v11.2d, v2.2d
-	VBSL V11.B16, V2.B16, V4.B16
+	WORD $0x6ee0e6a9 // fcmgt v9.2d, v21.2d, v0.2d
+	VBSL V3.B16, V1.B16, V9.B16
+	WORD $0x6e7cdc41 // fmul v1.2d, v2.2d, v28.2d
+	WORD $0x4e79d421 // fadd v1.2d, v1.2d, v25.2d
+	WORD $0x6ee1f8a3 // fsqrt v3.2d, v5.2d
+	WORD $0x6ee2e6a5 // fcmgt v5.2d, v21.2d, v2.2d
+	VBSL V3.B16, V1.B16, V5.B16
+	WORD $0x6ee0e6c1 // fcmgt v1.2d, v22.2d, v0.2d
+	WORD $0x4e60d7a3 // fadd v3.2d, v29.2d, v0.2d
+	VBIF V1.B16, V9.B16, V3.B16
+	WORD $0x6e7cdc89 // fmul v9.2d, v4.2d, v28.2d
+	WORD $0x4e79d529 // fadd v9.2d, v9.2d, v25.2d
+	WORD $0x6ee1f8e7 // fsqrt v7.2d, v7.2d
+	WORD $0x6ee4e6aa // fcmgt v10.2d, v21.2d, v4.2d
+	VBSL V7.B16, V9.B16, V10.B16
+	WORD $0x6e63dee3 // fmul v3.2d, v23.2d, v3.2d
+	WORD $0x6ee2e6c7 // fcmgt v7.2d, v22.2d, v2.2d
+	FMOVQ 0(R1), F9
+	WORD $0x4e62d7ab // fadd v11.2d, v29.2d, v2.2d
+	VBIF V7.B16, V5.B16, V11.B16
+	WORD $0x4ee0f925 // fabs v5.2d, v9.2d
+	WORD $0x4ee3d4a3 // fsub v3.2d, v5.2d, v3.2d
+	WORD $0x6e7cdccc // fmul v12.2d, v6.2d, v28.2d
+	WORD $0x4e79d58c // fadd v12.2d, v12.2d, v25.2d
+	WORD $0x6ee1f908 // fsqrt v8.2d, v8.2d
+	WORD $0x6ee6e6ad // fcmgt v13.2d, v21.2d, v6.2d
+	VBSL V8.B16, V12.B16, V13.B16
+	WORD $0x6e6bdee8 // fmul v8.2d, v23.2d, v11.2d
+	WORD $0x6ef4e46b // fcmgt v11.2d, v3.2d, v20.2d
+	VAND V3.B16, V11.B16, V3.B16
+	WORD $0x4ee0d6cb // fsub v11.2d, v22.2d, v0.2d
+	WORD $0x6e6bfc0b // fdiv v11.2d, v0.2d, v11.2d
+	VBSL V30.B16, V11.B16, V1.B16
+	WORD $0x6ee4e6cb // fcmgt v11.2d, v22.2d, v4.2d
+	FMOVQ 16(R1), F12
+	WORD $0x4e64d7ae // fadd v14.2d, v29.2d, v4.2d
+	VBIF V11.B16, V10.B16, V14.B16
+	WORD $0x4ee0f98a // fabs v10.2d, v12.2d
+	WORD $0x4ee8d548 // fsub v8.2d, v10.2d, v8.2d
+	WORD $0x6e6edeee // fmul v14.2d, v23.2d, v14.2d
+	WORD $0x6ef4e50f // fcmgt v15.2d, v8.2d, v20.2d
+	VAND V8.B16, V15.B16, V8.B16
+	WORD $0x4ee2d6cf // fsub v15.2d, v22.2d, v2.2d
+	WORD $0x6e6ffc4f // fdiv v15.2d, v2.2d, v15.2d
+	VBSL V30.B16, V15.B16, V7.B16
+	WORD $0x6ee6e6cf // fcmgt v15.2d, v22.2d, v6.2d
+	FMOVQ 32(R1), F16
+	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
+	WORD $0x4e66d7a3 // fadd v3.2d, v29.2d, v6.2d
+	VBIF V15.B16, V13.B16, V3.B16
+	WORD $0x4ee0fa0d // fabs v13.2d, v16.2d
+	WORD $0x6e77dc00 // fmul v0.2d, v0.2d, v23.2d
+	WORD $0x4ee0d4a0 // fsub v0.2d, v5.2d, v0.2d
+	WORD $0x6ee0e691 // fcmgt v17.2d, v20.2d, v0.2d
+	VBSL V0.B16, V20.B16, V17.B16
+	WORD $0x4e61d620 // fadd v0.2d, v17.2d, v1.2d
+	WORD $0x4eeed5a1 // fsub v1.2d, v13.2d, v14.2d
+	WORD $0x6e63dee3 // fmul v3.2d, v23.2d, v3.2d
+	WORD $0x6ef4e42e // fcmgt v14.2d, v1.2d, v20.2d
+	VAND V1.B16, V14.B16, V1.B16
+	WORD $0x4ee4d6ce // fsub v14.2d, v22.2d, v4.2d
+	WORD $0x6e6efc8e // fdiv v14.2d, v4.2d, v14.2d
+	VBSL V30.B16, V14.B16, V11.B16
+	FMOVQ 48(R1), F14
+	WORD $0x6e67dd07 // fmul v7.2d, v8.2d, v7.2d
+	WORD $0x4ee0f9c8 // fabs v8.2d, v14.2d
+	WORD $0x6e77dc42 // fmul v2.2d, v2.2d, v23.2d
+	WORD $0x4ee2d542 // fsub v2.2d, v10.2d, v2.2d
+	WORD $0x6ee2e691 // fcmgt v17.2d, v20.2d, v2.2d
+	VBSL V2.B16, V20.B16, V17.B16
+	WORD $0x4e67d622 // fadd v2.2d, v17.2d, v7.2d
+	WORD $0x4ee3d503 // fsub v3.2d, v8.2d, v3.2d
+	WORD $0x6ee0e4a7 // fcmgt v7.2d, v5.2d, v0.2d
+	VBSL V5.B16, V0.B16, V7.B16
+	WORD $0x4ee0f8e0 // fabs v0.2d, v7.2d
+	VAND V31.B16, V9.B16, V5.B16
+	VORR V5.B16, V0.B16, V0.B16
+	WORD $0x6ef4e465 // fcmgt v5.2d, v3.2d, v20.2d
+	VAND V3.B16, V5.B16, V3.B16
+	WORD $0x4ee6d6c5 // fsub v5.2d, v22.2d, v6.2d
+	WORD $0x6e65fcc5 // fdiv v5.2d, v6.2d, v5.2d
+	VBSL V30.B16, V5.B16, V15.B16
+	WORD $0x6e6bdc21 // fmul v1.2d, v1.2d, v11.2d
+	WORD $0x6e77dc84 // fmul v4.2d, v4.2d, v23.2d
+	WORD $0x4ee4d5a4 // fsub v4.2d, v13.2d, v4.2d
+	WORD $0x6ee4e685 // fcmgt v5.2d, v20.2d, v4.2d
+	VBSL V4.B16, V20.B16, V5.B16
+	WORD $0x4e61d4a1 // fadd v1.2d, v5.2d, v1.2d
+	WORD $0x6ee2e544 // fcmgt v4.2d, v10.2d, v2.2d
+	VBSL V10.B16, V2.B16, V4.B16
 	WORD $0x4ee0f882 // fabs v2.2d, v4.2d
-	VAND V31.B16, V6.B16, V4.B16
+	VAND V31.B16, V12.B16, V4.B16
 	VORR V4.B16, V2.B16, V2.B16
-	WORD $0x6e6addc4 // fmul v4.2d, v14.2d, v10.2d
-	WORD $0x4e64d4e4 // fadd v4.2d, v7.2d, v4.2d
-	WORD $0x6ee4e586 // fcmgt v6.2d, v12.2d, v4.2d
-	VBSL V12.B16, V4.B16, V6.B16
-	WORD $0x4ee0f8c4 // fabs v4.2d, v6.2d
-	VAND V31.B16, V1.B16, V1.B16
-	VORR V1.B16, V4.B16, V1.B16
-	WORD $0x6e6be524 // fcmge v4.2d, v9.2d, v11.2d
-	VBSL V2.B16, V5.B16, V4.B16
-	FMOVQ F4, 0(R0)
-	WORD $0x6e6ce400 // fcmge v0.2d, v0.2d, v12.2d
-	VBSL V1.B16, V3.B16, V0.B16
-	FMOVQ F0, 16(R0)
-	ADD $32, R0
-	ADD $32, R1
-	ADD $32, R2
-	SUB $4, R8
-	CMP $4, R8
+	WORD $0x4e74d400 // fadd v0.2d, v0.2d, v20.2d
+	FMOVQ F0, 0(R0)
+	WORD $0x6e6fdc60 // fmul v0.2d, v3.2d, v15.2d
+	WORD $0x6e77dcc3 // fmul v3.2d, v6.2d, v23.2d
+	WORD $0x4ee3d503 // fsub v3.2d, v8.2d, v3.2d
+	WORD $0x6ee3e684 // fcmgt v4.2d, v20.2d, v3.2d
+	VBSL V3.B16, V20.B16, V4.B16
+	WORD $0x4e60d480 // fadd v0.2d, v4.2d, v0.2d
+	WORD $0x6ee1e5a3 // fcmgt v3.2d, v13.2d, v1.2d
+	VBSL V13.B16, V1.B16, V3.B16
+	WORD $0x4ee0f861 // fabs v1.2d, v3.2d
+	VAND V31.B16, V16.B16, V3.B16
+	VORR V3.B16, V1.B16, V1.B16
+	WORD $0x4e74d442 // fadd v2.2d, v2.2d, v20.2d
+	FMOVQ F2, 16(R0)
+	WORD $0x6ee0e502 // fcmgt v2.2d, v8.2d, v0.2d
+	VBSL V8.B16, V0.B16, V2.B16
+	WORD $0x4ee0f840 // fabs v0.2d, v2.2d
+	VAND V31.B16, V14.B16, V2.B16
+	VORR V2.B16, V0.B16, V0.B16
+	WORD $0x4e74d421 // fadd v1.2d, v1.2d, v20.2d
+	FMOVQ F1, 32(R0)
+	WORD $0x4e74d400 // fadd v0.2d, v0.2d, v20.2d
+	FMOVQ F0, 48(R0)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R2
+	SUB $8, R8
+	CMP $8, R8
 	BGE unrolled
 	CMP $1, R8
 	BGE tail
 	B done
 unusual:
-	MOVD $4, R9
+	MOVD $8, R9
 	B careful
 
 // func sCADValueNEON(xArg *float64, n int, lambdaArg float64, taperArg float64) (sumArg float64)
@@ -1397,7 +1437,7 @@ TEXT ·sCADValueNEON(SB), NOSPLIT, $0-40
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
 	VMOVI $0, V25.B16
-	FMOVQ 96(R12), F27
+	FMOVQ 16(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
@@ -1557,17 +1597,17 @@ TEXT ·logSumNEON(SB), $48-40
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
-	FMOVQ 64(R12), F28
+	FMOVQ 0(R12), F28
 	VMOVI $0, V30.B16
 	FMOVD tArg+24(FP), F0
 	VDUP V0.D[0], V0.D2
 	WORD $0x6ee1f81d // fsqrt v29.2d, v0.2d
 	FMOVD epsArg+32(FP), F31
 	VDUP V31.D[0], V31.D2
-	FMOVQ 96(R12), F0
+	FMOVQ 16(R12), F0
 	WORD $0x6e60dfe0 // fmul v0.2d, v31.2d, v0.2d
 	FMOVQ F0, 16(RSP)
-	FMOVQ 16(R12), F0
+	FMOVQ 64(R12), F0
 	WORD $0x6effe400 // fcmgt v0.2d, v0.2d, v31.2d
 	FMOVQ 128(R12), F1
 	VBIF V0.B16, V28.B16, V1.B16
@@ -1577,7 +1617,7 @@ TEXT ·logSumNEON(SB), $48-40
 	VORR V28.B16, V2.B16, V2.B16
 	FMOVQ 160(R12), F3
 	WORD $0x6e63e443 // fcmge v3.2d, v2.2d, v3.2d
-	FMOVQ 0(R12), F4
+	FMOVQ 32(R12), F4
 	VBIF V3.B16, V28.B16, V4.B16
 	WORD $0x4ee4d445 // fsub v5.2d, v2.2d, v4.2d
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
@@ -1607,7 +1647,7 @@ TEXT ·logSumNEON(SB), $48-40
 	FMOVQ 336(R12), F5
 	VBSL V2.B16, V5.B16, V0.B16
 	WORD $0x4ee0d420 // fsub v0.2d, v1.2d, v0.2d
-	FMOVQ 32(R12), F1
+	FMOVQ 80(R12), F1
 	WORD $0x6e7fe421 // fcmge v1.2d, v1.2d, v31.2d
 	VBSL V31.B16, V0.B16, V1.B16
 	VAND V28.B16, V3.B16, V0.B16
@@ -1633,11 +1673,11 @@ careful:
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 96(R12), F2
+	FMOVQ 16(R12), F2
 	WORD $0x6e62dc23 // fmul v3.2d, v1.2d, v2.2d
 	FMOVQ 16(RSP), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	FMOVQ 16(R12), F4
+	FMOVQ 64(R12), F4
 	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
 	VBSL V3.B16, V4.B16, V5.B16
 	WORD $0x6e65ff83 // fdiv v3.2d, v28.2d, v5.2d
@@ -1663,7 +1703,7 @@ single:
 	VORR V28.B16, V14.B16, V14.B16
 	FMOVQ 160(R12), F15
 	WORD $0x6e6fe5d0 // fcmge v16.2d, v14.2d, v15.2d
-	FMOVQ 0(R12), F17
+	FMOVQ 32(R12), F17
 	VBIF V16.B16, V28.B16, V17.B16
 	WORD $0x4ef1d5d2 // fsub v18.2d, v14.2d, v17.2d
 	WORD $0x4e71d5ce // fadd v14.2d, v14.2d, v17.2d
@@ -1693,7 +1733,7 @@ single:
 	FMOVQ 336(R12), F20
 	VBSL V18.B16, V20.B16, V11.B16
 	WORD $0x4eebd58b // fsub v11.2d, v12.2d, v11.2d
-	FMOVQ 32(R12), F12
+	FMOVQ 80(R12), F12
 	WORD $0x6e6ae595 // fcmge v21.2d, v12.2d, v10.2d
 	VBSL V10.B16, V11.B16, V21.B16
 	VAND V28.B16, V16.B16, V11.B16
@@ -1720,7 +1760,7 @@ single:
 	VAND V13.B16, V11.B16, V13.B16
 	VORR V28.B16, V13.B16, V13.B16
 	WORD $0x6e6fe5af // fcmge v15.2d, v13.2d, v15.2d
-	FMOVQ 0(R12), F17
+	FMOVQ 32(R12), F17
 	VBIF V15.B16, V28.B16, V17.B16
 	WORD $0x4ef1d5b7 // fsub v23.2d, v13.2d, v17.2d
 	WORD $0x4e71d5ad // fadd v13.2d, v13.2d, v17.2d
@@ -1794,11 +1834,11 @@ partial:
 part:
 	FMOVD 0(R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 96(R12), F2
+	FMOVQ 16(R12), F2
 	WORD $0x6e62dc23 // fmul v3.2d, v1.2d, v2.2d
 	FMOVQ 16(RSP), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	FMOVQ 16(R12), F4
+	FMOVQ 64(R12), F4
 	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
 	VBSL V3.B16, V4.B16, V5.B16
 	WORD $0x6e65ff83 // fdiv v3.2d, v28.2d, v5.2d
@@ -1824,7 +1864,7 @@ part:
 	VORR V28.B16, V14.B16, V14.B16
 	FMOVQ 160(R12), F15
 	WORD $0x6e6fe5d0 // fcmge v16.2d, v14.2d, v15.2d
-	FMOVQ 0(R12), F17
+	FMOVQ 32(R12), F17
 	VBIF V16.B16, V28.B16, V17.B16
 	WORD $0x4ef1d5d2 // fsub v18.2d, v14.2d, v17.2d
 	WORD $0x4e71d5ce // fadd v14.2d, v14.2d, v17.2d
@@ -1854,7 +1894,7 @@ part:
 	FMOVQ 336(R12), F20
 	VBSL V18.B16, V20.B16, V11.B16
 	WORD $0x4eebd58b // fsub v11.2d, v12.2d, v11.2d
-	FMOVQ 32(R12), F12
+	FMOVQ 80(R12), F12
 	WORD $0x6e6ae595 // fcmge v21.2d, v12.2d, v10.2d
 	VBSL V10.B16, V11.B16, V21.B16
 	VAND V28.B16, V16.B16, V11.B16
@@ -1881,7 +1921,7 @@ part:
 	VAND V13.B16, V11.B16, V13.B16
 	VORR V28.B16, V13.B16, V13.B16
 	WORD $0x6e6fe5af // fcmge v15.2d, v13.2d, v15.2d
-	FMOVQ 0(R12), F17
+	FMOVQ 32(R12), F17
 	VBIF V15.B16, V28.B16, V17.B16
 	WORD $0x4ef1d5b7 // fsub v23.2d, v13.2d, v17.2d
 	WORD $0x4e71d5ad // fadd v13.2d, v13.2d, v17.2d
@@ -1961,12 +2001,12 @@ unrolled:
 	// 2 × 2 elements, 0 spills: 4 abs, 16 add, 2 and, 5 both, 10 div, 4 either, 4 equal, 2 fetch, 14 less, 10 lesseq, 2 maxornan, 2 minornan, 26 mul, 16 muladd, 2 neg, 4 or, 6 orzero, 2 put, 1 require, 16 select, 2 shiftright, 2 sqrt, 16 sub.
 	FMOVQ 0(R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 96(R12), F2
+	FMOVQ 16(R12), F2
 	WORD $0x6e62dc23 // fmul v3.2d, v1.2d, v2.2d
 	FMOVQ 16(RSP), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
 	FMOVQ 16(R1), F5
-	FMOVQ 16(R12), F6
+	FMOVQ 64(R12), F6
 	WORD $0x6ee3e4c7 // fcmgt v7.2d, v6.2d, v3.2d
 	VBSL V3.B16, V6.B16, V7.B16
 	WORD $0x4ee0f8a3 // fabs v3.2d, v5.2d
@@ -1997,7 +2037,7 @@ unrolled:
 	WORD $0x6e6bdfab // fmul v11.2d, v29.2d, v11.2d
 	WORD $0x6e7ffdad // fdiv v13.2d, v13.2d, v31.2d
 	WORD $0x4eebd46e // fsub v14.2d, v3.2d, v11.2d
-	FMOVQ 32(R12), F15
+	FMOVQ 80(R12), F15
 	WORD $0x6e6de5f0 // fcmge v16.2d, v15.2d, v13.2d
 	WORD $0x6efee5d1 // fcmgt v17.2d, v14.2d, v30.2d
 	VAND V14.B16, V17.B16, V17.B16
@@ -2028,7 +2068,7 @@ unrolled:
 	FMOVQ 160(R12), F24
 	WORD $0x6e78e6d9 // fcmge v25.2d, v22.2d, v24.2d
 	WORD $0x6e77de77 // fmul v23.2d, v19.2d, v23.2d
-	FMOVQ 0(R12), F26
+	FMOVQ 32(R12), F26
 	VBIF V25.B16, V28.B16, V26.B16
 	WORD $0x4efad6db // fsub v27.2d, v22.2d, v26.2d
 	WORD $0x4e7ad6d6 // fadd v22.2d, v22.2d, v26.2d
@@ -2036,7 +2076,7 @@ unrolled:
 	VAND V21.B16, V23.B16, V21.B16
 	VORR V28.B16, V21.B16, V21.B16
 	WORD $0x6e78e6b8 // fcmge v24.2d, v21.2d, v24.2d
-	FMOVQ 0(R12), F26
+	FMOVQ 32(R12), F26
 	VBIF V24.B16, V28.B16, V26.B16
 	WORD $0x4efad6bb // fsub v27.2d, v21.2d, v26.2d
 	WORD $0x4e7ad6b5 // fadd v21.2d, v21.2d, v26.2d
@@ -2121,7 +2161,7 @@ unrolled:
 	WORD $0x4e66e4cd // fcmeq v13.2d, v6.2d, v6.2d
 	VAND V6.B16, V13.B16, V6.B16
 	WORD $0x4e66d5e6 // fadd v6.2d, v15.2d, v6.2d
-	FMOVQ 96(R12), F13
+	FMOVQ 16(R12), F13
 	WORD $0x6e6ddd8f // fmul v15.2d, v12.2d, v13.2d
 	WORD $0x4eefd421 // fsub v1.2d, v1.2d, v15.2d
 	WORD $0x6e67dc21 // fmul v1.2d, v1.2d, v7.2d
@@ -2149,7 +2189,7 @@ unrolled:
 	VORR V3.B16, V6.B16, V3.B16
 	VORR V2.B16, V3.B16, V2.B16
 	WORD $0x4ee0f883 // fabs v3.2d, v4.2d
-	FMOVQ 32(R12), F4
+	FMOVQ 80(R12), F4
 	WORD $0x6ee3e486 // fcmgt v6.2d, v4.2d, v3.2d
 	VBSL V4.B16, V3.B16, V6.B16
 	WORD $0x4ee6f403 // fmin v3.2d, v0.2d, v6.2d
@@ -2186,18 +2226,18 @@ TEXT ·logSumWeightedNEON(SB), $80-48
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
-	FMOVQ 64(R12), F30
+	FMOVQ 0(R12), F30
 	VMOVI $0, V31.B16
 	FMOVD tArg+32(FP), F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ F0, 16(RSP)
 	FMOVD epsArg+40(FP), F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 96(R12), F1
+	FMOVQ 16(R12), F1
 	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
 	FMOVQ F1, 32(RSP)
 	FMOVQ F0, 48(RSP)
-	FMOVQ 16(R12), F1
+	FMOVQ 64(R12), F1
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
 	FMOVQ 128(R12), F2
 	VBIF V1.B16, V30.B16, V2.B16
@@ -2207,7 +2247,7 @@ TEXT ·logSumWeightedNEON(SB), $80-48
 	VORR V30.B16, V3.B16, V3.B16
 	FMOVQ 160(R12), F4
 	WORD $0x6e64e464 // fcmge v4.2d, v3.2d, v4.2d
-	FMOVQ 0(R12), F5
+	FMOVQ 32(R12), F5
 	VBIF V4.B16, V30.B16, V5.B16
 	WORD $0x4ee5d466 // fsub v6.2d, v3.2d, v5.2d
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
@@ -2237,7 +2277,7 @@ TEXT ·logSumWeightedNEON(SB), $80-48
 	FMOVQ 336(R12), F6
 	VBSL V3.B16, V6.B16, V1.B16
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
-	FMOVQ 32(R12), F2
+	FMOVQ 80(R12), F2
 	WORD $0x6e60e442 // fcmge v2.2d, v2.2d, v0.2d
 	VBSL V0.B16, V1.B16, V2.B16
 	VAND V30.B16, V4.B16, V1.B16
@@ -2263,11 +2303,11 @@ careful:
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 96(R12), F2
+	FMOVQ 16(R12), F2
 	WORD $0x6e62dc23 // fmul v3.2d, v1.2d, v2.2d
 	FMOVQ 32(RSP), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	FMOVQ 16(R12), F4
+	FMOVQ 64(R12), F4
 	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
 	VBSL V3.B16, V4.B16, V5.B16
 	WORD $0x6e65ffc3 // fdiv v3.2d, v30.2d, v5.2d
@@ -2300,7 +2340,7 @@ single:
 	VORR V30.B16, V17.B16, V17.B16
 	FMOVQ 160(R12), F18
 	WORD $0x6e72e633 // fcmge v19.2d, v17.2d, v18.2d
-	FMOVQ 0(R12), F20
+	FMOVQ 32(R12), F20
 	VBIF V19.B16, V30.B16, V20.B16
 	WORD $0x4ef4d635 // fsub v21.2d, v17.2d, v20.2d
 	WORD $0x4e74d631 // fadd v17.2d, v17.2d, v20.2d
@@ -2330,7 +2370,7 @@ single:
 	FMOVQ 336(R12), F23
 	VBSL V21.B16, V23.B16, V14.B16
 	WORD $0x4eeed5ee // fsub v14.2d, v15.2d, v14.2d
-	FMOVQ 32(R12), F15
+	FMOVQ 80(R12), F15
 	WORD $0x6e6de5f8 // fcmge v24.2d, v15.2d, v13.2d
 	VBSL V13.B16, V14.B16, V24.B16
 	VAND V30.B16, V19.B16, V14.B16
@@ -2357,7 +2397,7 @@ single:
 	VAND V16.B16, V14.B16, V16.B16
 	VORR V30.B16, V16.B16, V16.B16
 	WORD $0x6e72e612 // fcmge v18.2d, v16.2d, v18.2d
-	FMOVQ 0(R12), F20
+	FMOVQ 32(R12), F20
 	VBIF V18.B16, V30.B16, V20.B16
 	WORD $0x4ef4d61a // fsub v26.2d, v16.2d, v20.2d
 	WORD $0x4e74d610 // fadd v16.2d, v16.2d, v20.2d
@@ -2434,11 +2474,11 @@ partial:
 part:
 	FMOVD 0(R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 96(R12), F2
+	FMOVQ 16(R12), F2
 	WORD $0x6e62dc23 // fmul v3.2d, v1.2d, v2.2d
 	FMOVQ 32(RSP), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	FMOVQ 16(R12), F4
+	FMOVQ 64(R12), F4
 	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
 	VBSL V3.B16, V4.B16, V5.B16
 	WORD $0x6e65ffc3 // fdiv v3.2d, v30.2d, v5.2d
@@ -2471,7 +2511,7 @@ part:
 	VORR V30.B16, V17.B16, V17.B16
 	FMOVQ 160(R12), F18
 	WORD $0x6e72e633 // fcmge v19.2d, v17.2d, v18.2d
-	FMOVQ 0(R12), F20
+	FMOVQ 32(R12), F20
 	VBIF V19.B16, V30.B16, V20.B16
 	WORD $0x4ef4d635 // fsub v21.2d, v17.2d, v20.2d
 	WORD $0x4e74d631 // fadd v17.2d, v17.2d, v20.2d
@@ -2501,7 +2541,7 @@ part:
 	FMOVQ 336(R12), F23
 	VBSL V21.B16, V23.B16, V14.B16
 	WORD $0x4eeed5ee // fsub v14.2d, v15.2d, v14.2d
-	FMOVQ 32(R12), F15
+	FMOVQ 80(R12), F15
 	WORD $0x6e6de5f8 // fcmge v24.2d, v15.2d, v13.2d
 	VBSL V13.B16, V14.B16, V24.B16
 	VAND V30.B16, V19.B16, V14.B16
@@ -2528,7 +2568,7 @@ part:
 	VAND V16.B16, V14.B16, V16.B16
 	VORR V30.B16, V16.B16, V16.B16
 	WORD $0x6e72e612 // fcmge v18.2d, v16.2d, v18.2d
-	FMOVQ 0(R12), F20
+	FMOVQ 32(R12), F20
 	VBIF V18.B16, V30.B16, V20.B16
 	WORD $0x4ef4d61a // fsub v26.2d, v16.2d, v20.2d
 	WORD $0x4e74d610 // fadd v16.2d, v16.2d, v20.2d
@@ -2616,12 +2656,12 @@ unrolled:
 	WORD $0x4ee0f844 // fabs v4.2d, v2.2d
 	WORD $0x6e7fe465 // fcmge v5.2d, v3.2d, v31.2d
 	VAND V5.B16, V1.B16, V1.B16
-	FMOVQ 96(R12), F5
+	FMOVQ 16(R12), F5
 	WORD $0x6e65dc86 // fmul v6.2d, v4.2d, v5.2d
 	FMOVQ 32(RSP), F7
 	WORD $0x4e67d4c6 // fadd v6.2d, v6.2d, v7.2d
 	FMOVQ 16(R1), F8
-	FMOVQ 16(R12), F9
+	FMOVQ 64(R12), F9
 	WORD $0x6ee6e52a // fcmgt v10.2d, v9.2d, v6.2d
 	VBSL V6.B16, V9.B16, V10.B16
 	WORD $0x4ee0f906 // fabs v6.2d, v8.2d
@@ -2662,7 +2702,7 @@ unrolled:
 	FMOVQ 48(RSP), F17
 	WORD $0x6e71fe10 // fdiv v16.2d, v16.2d, v17.2d
 	WORD $0x4eeed4d2 // fsub v18.2d, v6.2d, v14.2d
-	FMOVQ 32(R12), F19
+	FMOVQ 80(R12), F19
 	WORD $0x6e70e674 // fcmge v20.2d, v19.2d, v16.2d
 	VAND V20.B16, V1.B16, V1.B16
 	WORD $0x6effe654 // fcmgt v20.2d, v18.2d, v31.2d
@@ -2694,7 +2734,7 @@ unrolled:
 	FMOVQ 160(R12), F27
 	WORD $0x6e7be73c // fcmge v28.2d, v25.2d, v27.2d
 	WORD $0x6e7adeda // fmul v26.2d, v22.2d, v26.2d
-	FMOVQ 0(R12), F29
+	FMOVQ 32(R12), F29
 	VBIF V28.B16, V30.B16, V29.B16
 	WORD $0x4efdd733 // fsub v19.2d, v25.2d, v29.2d
 	WORD $0x4e7dd739 // fadd v25.2d, v25.2d, v29.2d
@@ -2702,7 +2742,7 @@ unrolled:
 	VAND V24.B16, V26.B16, V24.B16
 	VORR V30.B16, V24.B16, V24.B16
 	WORD $0x6e7be719 // fcmge v25.2d, v24.2d, v27.2d
-	FMOVQ 0(R12), F27
+	FMOVQ 32(R12), F27
 	VBIF V25.B16, V30.B16, V27.B16
 	WORD $0x4efbd71d // fsub v29.2d, v24.2d, v27.2d
 	WORD $0x4e7bd718 // fadd v24.2d, v24.2d, v27.2d
@@ -2787,7 +2827,7 @@ unrolled:
 	WORD $0x4e65e4b0 // fcmeq v16.2d, v5.2d, v5.2d
 	VAND V5.B16, V16.B16, V5.B16
 	WORD $0x4e65d525 // fadd v5.2d, v9.2d, v5.2d
-	FMOVQ 96(R12), F9
+	FMOVQ 16(R12), F9
 	WORD $0x6e69ddf0 // fmul v16.2d, v15.2d, v9.2d
 	WORD $0x4ef0d484 // fsub v4.2d, v4.2d, v16.2d
 	WORD $0x6e6adc84 // fmul v4.2d, v4.2d, v10.2d
@@ -2816,7 +2856,7 @@ unrolled:
 	VORR V3.B16, V4.B16, V3.B16
 	VORR V1.B16, V3.B16, V1.B16
 	WORD $0x4ee0f983 // fabs v3.2d, v12.2d
-	FMOVQ 32(R12), F4
+	FMOVQ 80(R12), F4
 	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
 	VBSL V4.B16, V3.B16, V5.B16
 	WORD $0x4ee5f443 // fmin v3.2d, v2.2d, v5.2d
@@ -2859,10 +2899,10 @@ TEXT ·logSumValueNEON(SB), $48-32
 	FMOVD epsArg+16(FP), F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ F0, 16(RSP)
-	FMOVQ 16(R12), F1
+	FMOVQ 64(R12), F1
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
 	FMOVQ 128(R12), F2
-	FMOVQ 64(R12), F3
+	FMOVQ 0(R12), F3
 	VBIF V1.B16, V3.B16, V2.B16
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
 	FMOVQ 144(R12), F4
@@ -2870,7 +2910,7 @@ TEXT ·logSumValueNEON(SB), $48-32
 	VORR V3.B16, V4.B16, V4.B16
 	FMOVQ 160(R12), F5
 	WORD $0x6e65e485 // fcmge v5.2d, v4.2d, v5.2d
-	FMOVQ 0(R12), F6
+	FMOVQ 32(R12), F6
 	VBIF V5.B16, V3.B16, V6.B16
 	WORD $0x4ee6d487 // fsub v7.2d, v4.2d, v6.2d
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
@@ -2900,7 +2940,7 @@ TEXT ·logSumValueNEON(SB), $48-32
 	FMOVQ 336(R12), F7
 	VBSL V4.B16, V7.B16, V1.B16
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
-	FMOVQ 32(R12), F2
+	FMOVQ 80(R12), F2
 	WORD $0x6e60e442 // fcmge v2.2d, v2.2d, v0.2d
 	VBSL V0.B16, V1.B16, V2.B16
 	VAND V3.B16, V5.B16, V1.B16
@@ -2929,9 +2969,9 @@ single:
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
 	FMOVQ 16(RSP), F1
 	WORD $0x6e61fc01 // fdiv v1.2d, v0.2d, v1.2d
-	FMOVQ 64(R12), F2
+	FMOVQ 0(R12), F2
 	WORD $0x4e61d443 // fadd v3.2d, v2.2d, v1.2d
-	FMOVQ 16(R12), F4
+	FMOVQ 64(R12), F4
 	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
 	FMOVQ 128(R12), F6
 	VBIF V5.B16, V2.B16, V6.B16
@@ -2941,7 +2981,7 @@ single:
 	VORR V2.B16, V8.B16, V8.B16
 	FMOVQ 160(R12), F9
 	WORD $0x6e69e50a // fcmge v10.2d, v8.2d, v9.2d
-	FMOVQ 0(R12), F11
+	FMOVQ 32(R12), F11
 	VBIF V10.B16, V2.B16, V11.B16
 	WORD $0x4eebd50c // fsub v12.2d, v8.2d, v11.2d
 	WORD $0x4e6bd508 // fadd v8.2d, v8.2d, v11.2d
@@ -2971,7 +3011,7 @@ single:
 	FMOVQ 336(R12), F14
 	VBSL V12.B16, V14.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	FMOVQ 32(R12), F6
+	FMOVQ 80(R12), F6
 	WORD $0x6e63e4cf // fcmge v15.2d, v6.2d, v3.2d
 	VBSL V3.B16, V5.B16, V15.B16
 	VAND V2.B16, V10.B16, V5.B16
@@ -2999,7 +3039,7 @@ single:
 	VAND V7.B16, V5.B16, V7.B16
 	VORR V2.B16, V7.B16, V7.B16
 	WORD $0x6e69e4e9 // fcmge v9.2d, v7.2d, v9.2d
-	FMOVQ 0(R12), F15
+	FMOVQ 32(R12), F15
 	VBIF V9.B16, V2.B16, V15.B16
 	WORD $0x4eefd4f2 // fsub v18.2d, v7.2d, v15.2d
 	WORD $0x4e6fd4e7 // fadd v7.2d, v7.2d, v15.2d
@@ -3052,9 +3092,9 @@ part:
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
 	FMOVQ 16(RSP), F1
 	WORD $0x6e61fc01 // fdiv v1.2d, v0.2d, v1.2d
-	FMOVQ 64(R12), F2
+	FMOVQ 0(R12), F2
 	WORD $0x4e61d443 // fadd v3.2d, v2.2d, v1.2d
-	FMOVQ 16(R12), F4
+	FMOVQ 64(R12), F4
 	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
 	FMOVQ 128(R12), F6
 	VBIF V5.B16, V2.B16, V6.B16
@@ -3064,7 +3104,7 @@ part:
 	VORR V2.B16, V8.B16, V8.B16
 	FMOVQ 160(R12), F9
 	WORD $0x6e69e50a // fcmge v10.2d, v8.2d, v9.2d
-	FMOVQ 0(R12), F11
+	FMOVQ 32(R12), F11
 	VBIF V10.B16, V2.B16, V11.B16
 	WORD $0x4eebd50c // fsub v12.2d, v8.2d, v11.2d
 	WORD $0x4e6bd508 // fadd v8.2d, v8.2d, v11.2d
@@ -3094,7 +3134,7 @@ part:
 	FMOVQ 336(R12), F14
 	VBSL V12.B16, V14.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	FMOVQ 32(R12), F6
+	FMOVQ 80(R12), F6
 	WORD $0x6e63e4cf // fcmge v15.2d, v6.2d, v3.2d
 	VBSL V3.B16, V5.B16, V15.B16
 	VAND V2.B16, V10.B16, V5.B16
@@ -3122,7 +3162,7 @@ part:
 	VAND V7.B16, V5.B16, V7.B16
 	VORR V2.B16, V7.B16, V7.B16
 	WORD $0x6e69e4e9 // fcmge v9.2d, v7.2d, v9.2d
-	FMOVQ 0(R12), F15
+	FMOVQ 32(R12), F15
 	VBIF V9.B16, V2.B16, V15.B16
 	WORD $0x4eefd4f2 // fsub v18.2d, v7.2d, v15.2d
 	WORD $0x4e6fd4e7 // fadd v7.2d, v7.2d, v15.2d
@@ -3190,11 +3230,11 @@ unrolled:
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
 	FMOVQ 16(RSP), F1
 	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
-	FMOVQ 32(R12), F2
+	FMOVQ 80(R12), F2
 	WORD $0x6e60e443 // fcmge v3.2d, v2.2d, v0.2d
 	FMOVQ 16(R0), F4
 	WORD $0x4ee0f884 // fabs v4.2d, v4.2d
-	FMOVQ 64(R12), F5
+	FMOVQ 0(R12), F5
 	WORD $0x4e60d4a6 // fadd v6.2d, v5.2d, v0.2d
 	WORD $0x6e61fc84 // fdiv v4.2d, v4.2d, v1.2d
 	WORD $0x6e66e447 // fcmge v7.2d, v2.2d, v6.2d
@@ -3225,7 +3265,7 @@ unrolled:
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 16(R12), F2
+	FMOVQ 64(R12), F2
 	WORD $0x6ee6e443 // fcmgt v3.2d, v2.2d, v6.2d
 	FMOVQ 128(R12), F11
 	VBIF V3.B16, V5.B16, V11.B16
@@ -3239,7 +3279,7 @@ unrolled:
 	FMOVQ 160(R12), F16
 	WORD $0x6e70e5b1 // fcmge v17.2d, v13.2d, v16.2d
 	WORD $0x6e6fdd0f // fmul v15.2d, v8.2d, v15.2d
-	FMOVQ 0(R12), F18
+	FMOVQ 32(R12), F18
 	VBIF V17.B16, V5.B16, V18.B16
 	WORD $0x4ef2d5b3 // fsub v19.2d, v13.2d, v18.2d
 	WORD $0x4e72d5ad // fadd v13.2d, v13.2d, v18.2d
@@ -3251,7 +3291,7 @@ unrolled:
 	VBIF V19.B16, V5.B16, V20.B16
 	WORD $0x6e70e655 // fcmge v21.2d, v18.2d, v16.2d
 	WORD $0x6e74dd54 // fmul v20.2d, v10.2d, v20.2d
-	FMOVQ 0(R12), F22
+	FMOVQ 32(R12), F22
 	VBIF V21.B16, V5.B16, V22.B16
 	WORD $0x4ef6d657 // fsub v23.2d, v18.2d, v22.2d
 	WORD $0x4e76d652 // fadd v18.2d, v18.2d, v22.2d
@@ -3279,7 +3319,7 @@ unrolled:
 	FMOVQ 288(R12), F16
 	WORD $0x4e76cf50 // fmla v16.2d, v26.2d, v22.2d
 	WORD $0x6e78dd36 // fmul v22.2d, v9.2d, v24.2d
-	FMOVQ 0(R12), F24
+	FMOVQ 32(R12), F24
 	VBIF V27.B16, V5.B16, V24.B16
 	WORD $0x4ef8d6fa // fsub v26.2d, v23.2d, v24.2d
 	WORD $0x4e78d6f7 // fadd v23.2d, v23.2d, v24.2d
@@ -3303,8 +3343,8 @@ unrolled:
 	WORD $0x4e78ccb9 // fmla v25.2d, v5.2d, v24.2d
 	FMOVQ 288(R12), F5
 	WORD $0x4e78cf25 // fmla v5.2d, v25.2d, v24.2d
-	FMOVQ 0(R12), F24
-	FMOVQ 64(R12), F25
+	FMOVQ 32(R12), F24
+	FMOVQ 0(R12), F25
 	VBIF V26.B16, V25.B16, V24.B16
 	WORD $0x4ef8d599 // fsub v25.2d, v12.2d, v24.2d
 	WORD $0x4e78d58c // fadd v12.2d, v12.2d, v24.2d
@@ -3312,7 +3352,7 @@ unrolled:
 	WORD $0x6e77def8 // fmul v24.2d, v23.2d, v23.2d
 	VMOVI $0, V25.B16
 	WORD $0x4e70cdb9 // fmla v25.2d, v13.2d, v16.2d
-	FMOVQ 64(R12), F13
+	FMOVQ 0(R12), F13
 	VAND V13.B16, V17.B16, V16.B16
 	VUSHR $52, V11.D2, V11.D2
 	FMOVQ 304(R12), F17
@@ -3338,7 +3378,7 @@ unrolled:
 	WORD $0x6e6cdd91 // fmul v17.2d, v12.2d, v12.2d
 	VMOVI $0, V24.B16
 	WORD $0x4e65ce58 // fmla v24.2d, v18.2d, v5.2d
-	FMOVQ 64(R12), F5
+	FMOVQ 0(R12), F5
 	VAND V5.B16, V21.B16, V18.B16
 	VUSHR $52, V15.D2, V15.D2
 	FMOVQ 304(R12), F21
@@ -3366,7 +3406,7 @@ unrolled:
 	WORD $0x4e71cd65 // fmla v5.2d, v11.2d, v17.2d
 	VMOVI $0, V11.B16
 	WORD $0x4e6dceeb // fmla v11.2d, v23.2d, v13.2d
-	FMOVQ 64(R12), F13
+	FMOVQ 0(R12), F13
 	VAND V13.B16, V27.B16, V16.B16
 	VUSHR $52, V20.D2, V17.D2
 	FMOVQ 304(R12), F20
@@ -3453,20 +3493,20 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA constants<>+0(SB)/8, $0x4000000000000000
-DATA constants<>+8(SB)/8, $0x4000000000000000
-DATA constants<>+16(SB)/8, $0x0010000000000000
-DATA constants<>+24(SB)/8, $0x0010000000000000
-DATA constants<>+32(SB)/8, $0x7fefffffffffffff
-DATA constants<>+40(SB)/8, $0x7fefffffffffffff
+DATA constants<>+0(SB)/8, $0x3ff0000000000000
+DATA constants<>+8(SB)/8, $0x3ff0000000000000
+DATA constants<>+16(SB)/8, $0x3fe0000000000000
+DATA constants<>+24(SB)/8, $0x3fe0000000000000
+DATA constants<>+32(SB)/8, $0x4000000000000000
+DATA constants<>+40(SB)/8, $0x4000000000000000
 DATA constants<>+48(SB)/8, $0x7ff8000000000000
 DATA constants<>+56(SB)/8, $0x7ff8000000000000
-DATA constants<>+64(SB)/8, $0x3ff0000000000000
-DATA constants<>+72(SB)/8, $0x3ff0000000000000
-DATA constants<>+80(SB)/8, $0x43b0000000000000
-DATA constants<>+88(SB)/8, $0x43b0000000000000
-DATA constants<>+96(SB)/8, $0x3fe0000000000000
-DATA constants<>+104(SB)/8, $0x3fe0000000000000
+DATA constants<>+64(SB)/8, $0x0010000000000000
+DATA constants<>+72(SB)/8, $0x0010000000000000
+DATA constants<>+80(SB)/8, $0x7fefffffffffffff
+DATA constants<>+88(SB)/8, $0x7fefffffffffffff
+DATA constants<>+96(SB)/8, $0x43b0000000000000
+DATA constants<>+104(SB)/8, $0x43b0000000000000
 DATA constants<>+112(SB)/8, $0x8000000000000000
 DATA constants<>+120(SB)/8, $0x8000000000000000
 DATA constants<>+128(SB)/8, $0x43f0000000000000

@@ -1459,40 +1459,40 @@ TEXT ·sCADEachNEON(SB), NOSPLIT, $0-49
 	MOVD lambdasArg+16(FP), R2
 	MOVD n+24(FP), R8
 	VMOVI $0, V27.B16
-	FMOVQ 0(R12), F28
 	FMOVQ 112(R12), F31
+	FMOVD tArg+32(FP), F30
+	VDUP V30.D[0], V30.D2
 	FMOVD taperArg+40(FP), F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 64(R12), F1
 	WORD $0x4e61d401 // fadd v1.2d, v0.2d, v1.2d
-	FMOVD tArg+32(FP), F26
-	VDUP V26.D[0], V26.D2
-	WORD $0x6e61df42 // fmul v2.2d, v26.2d, v1.2d
+	WORD $0x6e61dfc2 // fmul v2.2d, v30.2d, v1.2d
 	FMOVQ 80(R12), F3
 	WORD $0x6e63e443 // fcmge v3.2d, v2.2d, v3.2d
-	WORD $0x6e62e784 // fcmge v4.2d, v28.2d, v2.2d
+	FMOVQ 0(R12), F4
+	WORD $0x6e62e484 // fcmge v4.2d, v4.2d, v2.2d
 	VAND V4.B16, V3.B16, V3.B16
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
 	WORD $0x6ee1f824 // fsqrt v4.2d, v1.2d
-	WORD $0x6ee1fb45 // fsqrt v5.2d, v26.2d
+	WORD $0x6ee1fbc5 // fsqrt v5.2d, v30.2d
 	WORD $0x6e64dca4 // fmul v4.2d, v5.2d, v4.2d
 	VBSL V4.B16, V2.B16, V3.B16
 	FMOVQ 48(R12), F2
 	WORD $0x6e62dc24 // fmul v4.2d, v1.2d, v2.2d
-	WORD $0x6e62df42 // fmul v2.2d, v26.2d, v2.2d
+	WORD $0x6e62dfc2 // fmul v2.2d, v30.2d, v2.2d
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
-	WORD $0x6efae421 // fcmgt v1.2d, v1.2d, v26.2d
+	WORD $0x6efee421 // fcmgt v1.2d, v1.2d, v30.2d
 	VBSL V3.B16, V2.B16, V1.B16
-	WORD $0x6efae402 // fcmgt v2.2d, v0.2d, v26.2d
+	WORD $0x6efee402 // fcmgt v2.2d, v0.2d, v30.2d
 	FMOVQ 32(R12), F3
-	WORD $0x4e7ad463 // fadd v3.2d, v3.2d, v26.2d
+	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
 	VBIF V2.B16, V1.B16, V3.B16
-	VMOV V3.B16, V29.B16
-	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
-	WORD $0x6e60ff40 // fdiv v0.2d, v26.2d, v0.2d
+	VMOV V3.B16, V28.B16
+	WORD $0x4efed400 // fsub v0.2d, v0.2d, v30.2d
+	WORD $0x6e60ffc0 // fdiv v0.2d, v30.2d, v0.2d
 	FMOVQ 96(R12), F1
 	VBSL V1.B16, V0.B16, V2.B16
-	VMOV V2.B16, V30.B16
+	VMOV V2.B16, V29.B16
 	CMP $8, R8
 	BGE long
 tail:
@@ -1502,32 +1502,25 @@ careful:
 	CMP $2, R9
 	BLT partial
 single:
-	FMOVQ 0(R2), F0
-	WORD $0x6e60df41 // fmul v1.2d, v26.2d, v0.2d
-	WORD $0x6efbe422 // fcmgt v2.2d, v1.2d, v27.2d
-	VAND V1.B16, V2.B16, V1.B16
-	WORD $0x6ee1e782 // fcmgt v2.2d, v28.2d, v1.2d
-	VBSL V28.B16, V1.B16, V2.B16
-	FMOVQ 0(R1), F1
-	WORD $0x4ee2f423 // fmin v3.2d, v1.2d, v2.2d
-	WORD $0x6ee0f842 // fneg v2.2d, v2.2d
-	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	FMOVQ 0(R1), F0
+	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
+	FMOVQ 0(R2), F2
+	WORD $0x6e7cdc43 // fmul v3.2d, v2.2d, v28.2d
+	WORD $0x4ee3d423 // fsub v3.2d, v1.2d, v3.2d
+	WORD $0x6efbe464 // fcmgt v4.2d, v3.2d, v27.2d
+	VAND V3.B16, V4.B16, V3.B16
+	WORD $0x6e7ddc63 // fmul v3.2d, v3.2d, v29.2d
+	WORD $0x6e62dfc2 // fmul v2.2d, v30.2d, v2.2d
 	WORD $0x4ee2d422 // fsub v2.2d, v1.2d, v2.2d
-	WORD $0x4ee0f843 // fabs v3.2d, v2.2d
-	WORD $0x6e7ddc00 // fmul v0.2d, v0.2d, v29.2d
-	WORD $0x6efbe404 // fcmgt v4.2d, v0.2d, v27.2d
-	VAND V0.B16, V4.B16, V0.B16
-	WORD $0x4ee0f824 // fabs v4.2d, v1.2d
-	WORD $0x4ee0d485 // fsub v5.2d, v4.2d, v0.2d
-	WORD $0x6e7edca5 // fmul v5.2d, v5.2d, v30.2d
-	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
-	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
-	VBSL V4.B16, V3.B16, V5.B16
-	WORD $0x4ee0f8a3 // fabs v3.2d, v5.2d
-	VAND V31.B16, V1.B16, V1.B16
-	VORR V1.B16, V3.B16, V1.B16
-	WORD $0x6e64e400 // fcmge v0.2d, v0.2d, v4.2d
-	VBSL V1.B16, V2.B16, V0.B16
+	WORD $0x6ee2e764 // fcmgt v4.2d, v27.2d, v2.2d
+	VBSL V2.B16, V27.B16, V4.B16
+	WORD $0x4e63d482 // fadd v2.2d, v4.2d, v3.2d
+	WORD $0x6ee2e423 // fcmgt v3.2d, v1.2d, v2.2d
+	VBSL V1.B16, V2.B16, V3.B16
+	WORD $0x4ee0f861 // fabs v1.2d, v3.2d
+	VAND V31.B16, V0.B16, V0.B16
+	VORR V0.B16, V1.B16, V0.B16
+	WORD $0x4e7bd400 // fadd v0.2d, v0.2d, v27.2d
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
 	ADD $16, R1
@@ -1539,32 +1532,25 @@ partial:
 	CMP $1, R9
 	BLT next
 part:
-	FMOVD 0(R2), F0
-	WORD $0x6e60df41 // fmul v1.2d, v26.2d, v0.2d
-	WORD $0x6efbe422 // fcmgt v2.2d, v1.2d, v27.2d
-	VAND V1.B16, V2.B16, V1.B16
-	WORD $0x6ee1e782 // fcmgt v2.2d, v28.2d, v1.2d
-	VBSL V28.B16, V1.B16, V2.B16
-	FMOVD 0(R1), F1
-	WORD $0x4ee2f423 // fmin v3.2d, v1.2d, v2.2d
-	WORD $0x6ee0f842 // fneg v2.2d, v2.2d
-	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	FMOVD 0(R1), F0
+	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
+	FMOVD 0(R2), F2
+	WORD $0x6e7cdc43 // fmul v3.2d, v2.2d, v28.2d
+	WORD $0x4ee3d423 // fsub v3.2d, v1.2d, v3.2d
+	WORD $0x6efbe464 // fcmgt v4.2d, v3.2d, v27.2d
+	VAND V3.B16, V4.B16, V3.B16
+	WORD $0x6e7ddc63 // fmul v3.2d, v3.2d, v29.2d
+	WORD $0x6e62dfc2 // fmul v2.2d, v30.2d, v2.2d
 	WORD $0x4ee2d422 // fsub v2.2d, v1.2d, v2.2d
-	WORD $0x4ee0f843 // fabs v3.2d, v2.2d
-	WORD $0x6e7ddc00 // fmul v0.2d, v0.2d, v29.2d
-	WORD $0x6efbe404 // fcmgt v4.2d, v0.2d, v27.2d
-	VAND V0.B16, V4.B16, V0.B16
-	WORD $0x4ee0f824 // fabs v4.2d, v1.2d
-	WORD $0x4ee0d485 // fsub v5.2d, v4.2d, v0.2d
-	WORD $0x6e7edca5 // fmul v5.2d, v5.2d, v30.2d
-	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
-	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
-	VBSL V4.B16, V3.B16, V5.B16
-	WORD $0x4ee0f8a3 // fabs v3.2d, v5.2d
-	VAND V31.B16, V1.B16, V1.B16
-	VORR V1.B16, V3.B16, V1.B16
-	WORD $0x6e64e400 // fcmge v0.2d, v0.2d, v4.2d
-	VBSL V1.B16, V2.B16, V0.B16
+	WORD $0x6ee2e764 // fcmgt v4.2d, v27.2d, v2.2d
+	VBSL V2.B16, V27.B16, V4.B16
+	WORD $0x4e63d482 // fadd v2.2d, v4.2d, v3.2d
+	WORD $0x6ee2e423 // fcmgt v3.2d, v1.2d, v2.2d
+	VBSL V1.B16, V2.B16, V3.B16
+	WORD $0x4ee0f861 // fabs v1.2d, v3.2d
+	VAND V31.B16, V0.B16, V0.B16
+	VORR V0.B16, V1.B16, V0.B16
+	WORD $0x4e7bd400 // fadd v0.2d, v0.2d, v27.2d
 	FMOVD F0, 0(R0)
 	ADD $8, R0
 	ADD $8, R1
@@ -1581,114 +1567,86 @@ resume:
 	CMP $8, R8
 	BLT tail
 unrolled:
-	// 4 × 2 elements, 0 spills: 12 abs, 4 add, 4 and, 8 fetch, 16 less, 4 lesseq, 4 maxornan, 4 minornan, 12 mul, 4 neg, 4 or, 8 orzero, 4 put, 12 select, 8 sub.
-	FMOVQ 0(R2), F0
-	WORD $0x6e60df41 // fmul v1.2d, v26.2d, v0.2d
-	WORD $0x6efbe422 // fcmgt v2.2d, v1.2d, v27.2d
-	VAND V1.B16, V2.B16, V1.B16
-	FMOVQ 16(R2), F2
-	WORD $0x6ee1e783 // fcmgt v3.2d, v28.2d, v1.2d
-	VBSL V28.B16, V1.B16, V3.B16
-	WORD $0x6e62df41 // fmul v1.2d, v26.2d, v2.2d
-	WORD $0x6efbe424 // fcmgt v4.2d, v1.2d, v27.2d
-	VAND V1.B16, V4.B16, V1.B16
-	FMOVQ 0(R1), F4
-	WORD $0x4ee3f485 // fmin v5.2d, v4.2d, v3.2d
-	WORD $0x6ee0f863 // fneg v3.2d, v3.2d
-	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
-	FMOVQ 32(R2), F5
-	WORD $0x6ee1e786 // fcmgt v6.2d, v28.2d, v1.2d
-	VBSL V28.B16, V1.B16, V6.B16
-	WORD $0x6e65df41 // fmul v1.2d, v26.2d, v5.2d
-	WORD $0x6efbe427 // fcmgt v7.2d, v1.2d, v27.2d
-	VAND V1.B16, V7.B16, V1.B16
-	FMOVQ 16(R1), F7
-	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	WORD $0x4ee6f4e8 // fmin v8.2d, v7.2d, v6.2d
-	WORD $0x6ee0f8c6 // fneg v6.2d, v6.2d
-	WORD $0x4e66f506 // fmax v6.2d, v8.2d, v6.2d
-	WORD $0x4ee0f868 // fabs v8.2d, v3.2d
-	FMOVQ 48(R2), F9
-	WORD $0x6ee1e78a // fcmgt v10.2d, v28.2d, v1.2d
-	VBSL V28.B16, V1.B16, V10.B16
-	WORD $0x6e7ddc00 // fmul v0.2d, v0.2d, v29.2d
-	WORD $0x6e69df41 // fmul v1.2d, v26.2d, v9.2d
-	WORD $0x6efbe40b // fcmgt v11.2d, v0.2d, v27.2d
-	VAND V0.B16, V11.B16, V0.B16
-	WORD $0x6efbe42b // fcmgt v11.2d, v1.2d, v27.2d
-	VAND V1.B16, V11.B16, V1.B16
-	FMOVQ 32(R1), F11
-	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	WORD $0x4eeaf56c // fmin v12.2d, v11.2d, v10.2d
-	WORD $0x6ee0f94a // fneg v10.2d, v10.2d
-	WORD $0x4e6af58a // fmax v10.2d, v12.2d, v10.2d
-	WORD $0x4ee0f8cc // fabs v12.2d, v6.2d
-	WORD $0x4ee0f88d // fabs v13.2d, v4.2d
-	WORD $0x6ee1e78e // fcmgt v14.2d, v28.2d, v1.2d
-	VBSL V28.B16, V1.B16, V14.B16
-	WORD $0x6e7ddc41 // fmul v1.2d, v2.2d, v29.2d
-	WORD $0x4ee0d5a2 // fsub v2.2d, v13.2d, v0.2d
-	WORD $0x6e7edc42 // fmul v2.2d, v2.2d, v30.2d
-	WORD $0x4e62d502 // fadd v2.2d, v8.2d, v2.2d
-	WORD $0x6efbe428 // fcmgt v8.2d, v1.2d, v27.2d
-	VAND V1.B16, V8.B16, V1.B16
-	FMOVQ 48(R1), F8
-	WORD $0x4eead56a // fsub v10.2d, v11.2d, v10.2d
-	WORD $0x4eeef50f // fmin v15.2d, v8.2d, v14.2d
-	WORD $0x6ee0f9ce // fneg v14.2d, v14.2d
-	WORD $0x4e6ef5ee // fmax v14.2d, v15.2d, v14.2d
-	WORD $0x4ee0f94f // fabs v15.2d, v10.2d
-	WORD $0x4ee0f8f0 // fabs v16.2d, v7.2d
-	WORD $0x6ee2e5b1 // fcmgt v17.2d, v13.2d, v2.2d
-	VBSL V13.B16, V2.B16, V17.B16
-	WORD $0x4ee0fa22 // fabs v2.2d, v17.2d
+	// 4 × 2 elements, 0 spills: 8 abs, 8 add, 4 and, 8 fetch, 12 less, 12 mul, 4 or, 4 orzero, 4 put, 8 select, 8 sub.
+	FMOVQ 0(R1), F0
+	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
+	FMOVQ 0(R2), F2
+	WORD $0x6e7cdc43 // fmul v3.2d, v2.2d, v28.2d
+	FMOVQ 16(R1), F4
+	WORD $0x4ee3d423 // fsub v3.2d, v1.2d, v3.2d
+	WORD $0x4ee0f885 // fabs v5.2d, v4.2d
+	WORD $0x6efbe466 // fcmgt v6.2d, v3.2d, v27.2d
+	VAND V3.B16, V6.B16, V3.B16
+	FMOVQ 16(R2), F6
+	WORD $0x6e7cdcc7 // fmul v7.2d, v6.2d, v28.2d
+	WORD $0x6e7ddc63 // fmul v3.2d, v3.2d, v29.2d
+	FMOVQ 32(R1), F8
+	WORD $0x4ee7d4a7 // fsub v7.2d, v5.2d, v7.2d
+	WORD $0x6e62dfc2 // fmul v2.2d, v30.2d, v2.2d
+	WORD $0x4ee2d422 // fsub v2.2d, v1.2d, v2.2d
+	WORD $0x6ee2e769 // fcmgt v9.2d, v27.2d, v2.2d
+	VBSL V2.B16, V27.B16, V9.B16
+	WORD $0x4e63d522 // fadd v2.2d, v9.2d, v3.2d
+	WORD $0x4ee0f903 // fabs v3.2d, v8.2d
+	WORD $0x6efbe4e9 // fcmgt v9.2d, v7.2d, v27.2d
+	VAND V7.B16, V9.B16, V7.B16
+	FMOVQ 32(R2), F9
+	WORD $0x6e7cdd2a // fmul v10.2d, v9.2d, v28.2d
+	WORD $0x6e7ddce7 // fmul v7.2d, v7.2d, v29.2d
+	FMOVQ 48(R1), F11
+	WORD $0x4eead46a // fsub v10.2d, v3.2d, v10.2d
+	WORD $0x6e66dfc6 // fmul v6.2d, v30.2d, v6.2d
+	WORD $0x4ee6d4a6 // fsub v6.2d, v5.2d, v6.2d
+	WORD $0x6ee6e76c // fcmgt v12.2d, v27.2d, v6.2d
+	VBSL V6.B16, V27.B16, V12.B16
+	WORD $0x4e67d586 // fadd v6.2d, v12.2d, v7.2d
+	WORD $0x4ee0f967 // fabs v7.2d, v11.2d
+	WORD $0x6efbe54c // fcmgt v12.2d, v10.2d, v27.2d
+	VAND V10.B16, V12.B16, V10.B16
+	WORD $0x6ee2e42c // fcmgt v12.2d, v1.2d, v2.2d
+	VBSL V1.B16, V2.B16, V12.B16
+	WORD $0x4ee0f981 // fabs v1.2d, v12.2d
+	VAND V31.B16, V0.B16, V0.B16
+	VORR V0.B16, V1.B16, V0.B16
+	FMOVQ 48(R2), F1
+	WORD $0x6e7cdc22 // fmul v2.2d, v1.2d, v28.2d
+	WORD $0x6e7ddd4a // fmul v10.2d, v10.2d, v29.2d
+	WORD $0x4ee2d4e2 // fsub v2.2d, v7.2d, v2.2d
+	WORD $0x6e69dfc9 // fmul v9.2d, v30.2d, v9.2d
+	WORD $0x4ee9d469 // fsub v9.2d, v3.2d, v9.2d
+	WORD $0x6ee9e76c // fcmgt v12.2d, v27.2d, v9.2d
+	VBSL V9.B16, V27.B16, V12.B16
+	WORD $0x4e6ad589 // fadd v9.2d, v12.2d, v10.2d
+	WORD $0x6efbe44a // fcmgt v10.2d, v2.2d, v27.2d
+	VAND V2.B16, V10.B16, V2.B16
+	WORD $0x6ee6e4aa // fcmgt v10.2d, v5.2d, v6.2d
+	VBSL V5.B16, V6.B16, V10.B16
+	WORD $0x4ee0f945 // fabs v5.2d, v10.2d
 	VAND V31.B16, V4.B16, V4.B16
-	VORR V4.B16, V2.B16, V2.B16
-	WORD $0x6e7ddca4 // fmul v4.2d, v5.2d, v29.2d
-	WORD $0x4ee1d605 // fsub v5.2d, v16.2d, v1.2d
-	WORD $0x6e7edca5 // fmul v5.2d, v5.2d, v30.2d
-	WORD $0x4e65d585 // fadd v5.2d, v12.2d, v5.2d
-	WORD $0x6efbe48c // fcmgt v12.2d, v4.2d, v27.2d
-	VAND V4.B16, V12.B16, V4.B16
-	WORD $0x4eeed50c // fsub v12.2d, v8.2d, v14.2d
-	WORD $0x4ee0f98e // fabs v14.2d, v12.2d
-	WORD $0x4ee0f971 // fabs v17.2d, v11.2d
-	WORD $0x6ee5e612 // fcmgt v18.2d, v16.2d, v5.2d
-	VBSL V16.B16, V5.B16, V18.B16
-	WORD $0x4ee0fa45 // fabs v5.2d, v18.2d
-	VAND V31.B16, V7.B16, V7.B16
-	VORR V7.B16, V5.B16, V5.B16
-	WORD $0x6e7ddd27 // fmul v7.2d, v9.2d, v29.2d
-	WORD $0x4ee4d629 // fsub v9.2d, v17.2d, v4.2d
-	WORD $0x6e7edd29 // fmul v9.2d, v9.2d, v30.2d
-	WORD $0x4e69d5e9 // fadd v9.2d, v15.2d, v9.2d
-	WORD $0x6e6de400 // fcmge v0.2d, v0.2d, v13.2d
-	VBSL V2.B16, V3.B16, V0.B16
+	VORR V4.B16, V5.B16, V4.B16
+	WORD $0x4e7bd400 // fadd v0.2d, v0.2d, v27.2d
 	FMOVQ F0, 0(R0)
-	WORD $0x6efbe4e0 // fcmgt v0.2d, v7.2d, v27.2d
-	VAND V7.B16, V0.B16, V0.B16
-	WORD $0x4ee0f902 // fabs v2.2d, v8.2d
-	WORD $0x6ee9e623 // fcmgt v3.2d, v17.2d, v9.2d
-	VBSL V17.B16, V9.B16, V3.B16
-	WORD $0x4ee0f863 // fabs v3.2d, v3.2d
-	VAND V31.B16, V11.B16, V7.B16
-	VORR V7.B16, V3.B16, V3.B16
-	WORD $0x4ee0d447 // fsub v7.2d, v2.2d, v0.2d
-	WORD $0x6e7edce7 // fmul v7.2d, v7.2d, v30.2d
-	WORD $0x4e67d5c7 // fadd v7.2d, v14.2d, v7.2d
-	WORD $0x6e70e421 // fcmge v1.2d, v1.2d, v16.2d
-	VBSL V5.B16, V6.B16, V1.B16
-	FMOVQ F1, 16(R0)
-	WORD $0x6ee7e441 // fcmgt v1.2d, v2.2d, v7.2d
-	VBSL V2.B16, V7.B16, V1.B16
+	WORD $0x6e7ddc40 // fmul v0.2d, v2.2d, v29.2d
+	WORD $0x6e61dfc1 // fmul v1.2d, v30.2d, v1.2d
+	WORD $0x4ee1d4e1 // fsub v1.2d, v7.2d, v1.2d
+	WORD $0x6ee1e762 // fcmgt v2.2d, v27.2d, v1.2d
+	VBSL V1.B16, V27.B16, V2.B16
+	WORD $0x4e60d440 // fadd v0.2d, v2.2d, v0.2d
+	WORD $0x6ee9e461 // fcmgt v1.2d, v3.2d, v9.2d
+	VBSL V3.B16, V9.B16, V1.B16
 	WORD $0x4ee0f821 // fabs v1.2d, v1.2d
-	VAND V31.B16, V8.B16, V5.B16
-	VORR V5.B16, V1.B16, V1.B16
-	WORD $0x6e71e484 // fcmge v4.2d, v4.2d, v17.2d
-	VBSL V3.B16, V10.B16, V4.B16
-	FMOVQ F4, 32(R0)
-	WORD $0x6e62e400 // fcmge v0.2d, v0.2d, v2.2d
-	VBSL V1.B16, V12.B16, V0.B16
+	VAND V31.B16, V8.B16, V2.B16
+	VORR V2.B16, V1.B16, V1.B16
+	WORD $0x4e7bd482 // fadd v2.2d, v4.2d, v27.2d
+	FMOVQ F2, 16(R0)
+	WORD $0x6ee0e4e2 // fcmgt v2.2d, v7.2d, v0.2d
+	VBSL V7.B16, V0.B16, V2.B16
+	WORD $0x4ee0f840 // fabs v0.2d, v2.2d
+	VAND V31.B16, V11.B16, V2.B16
+	VORR V2.B16, V0.B16, V0.B16
+	WORD $0x4e7bd421 // fadd v1.2d, v1.2d, v27.2d
+	FMOVQ F1, 32(R0)
+	WORD $0x4e7bd400 // fadd v0.2d, v0.2d, v27.2d
 	FMOVQ F0, 48(R0)
 	ADD $64, R0
 	ADD $64, R1

@@ -4,8 +4,11 @@
 
 #include "textflag.h"
 
-DATA c7fffffffffffffffx1<>+0(SB)/8, $0x7fffffffffffffff
-GLOBL c7fffffffffffffffx1<>(SB), RODATA|NOPTR, $8
+DATA c7fffffffffffffff<>+0(SB)/8, $0x7fffffffffffffff
+DATA c7fffffffffffffff<>+8(SB)/8, $0x7fffffffffffffff
+DATA c7fffffffffffffff<>+16(SB)/8, $0x7fffffffffffffff
+DATA c7fffffffffffffff<>+24(SB)/8, $0x7fffffffffffffff
+GLOBL c7fffffffffffffff<>(SB), RODATA|NOPTR, $32
 
 // func moduliAVX512(dstArg *float64, xArg *float64, n int, stream bool)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
@@ -13,7 +16,7 @@ TEXT ·moduliAVX512(SB), NOSPLIT, $0-25
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         n+16(FP), CX
-	VBROADCASTSD c7fffffffffffffffx1<>+0(SB), Z31
+	VBROADCASTSD c7fffffffffffffff<>+0(SB), Z31
 	CMPQ         CX, $0x00000020
 	JGE          long
 
@@ -128,19 +131,13 @@ streaming:
 	JGE      tail
 	JMP      done
 
-DATA c7fffffffffffffffx4<>+0(SB)/8, $0x7fffffffffffffff
-DATA c7fffffffffffffffx4<>+8(SB)/8, $0x7fffffffffffffff
-DATA c7fffffffffffffffx4<>+16(SB)/8, $0x7fffffffffffffff
-DATA c7fffffffffffffffx4<>+24(SB)/8, $0x7fffffffffffffff
-GLOBL c7fffffffffffffffx4<>(SB), RODATA|NOPTR, $32
-
 // func moduliAVX2(dstArg *float64, xArg *float64, n int, stream bool)
 // Requires: AVX, MMX+
 TEXT ·moduliAVX2(SB), NOSPLIT, $0-25
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         n+16(FP), CX
-	VBROADCASTSD c7fffffffffffffffx4<>+0(SB), Y15
+	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y15
 	CMPQ         CX, $0x00000010
 	JGE          long
 
@@ -256,8 +253,11 @@ streaming:
 	JGE      tail
 	JMP      done
 
-DATA c8000000000000000x1<>+0(SB)/8, $0x8000000000000000
-GLOBL c8000000000000000x1<>(SB), RODATA|NOPTR, $8
+DATA c8000000000000000<>+0(SB)/8, $0x8000000000000000
+DATA c8000000000000000<>+8(SB)/8, $0x8000000000000000
+DATA c8000000000000000<>+16(SB)/8, $0x8000000000000000
+DATA c8000000000000000<>+24(SB)/8, $0x8000000000000000
+GLOBL c8000000000000000<>(SB), RODATA|NOPTR, $32
 
 // func rephaseAVX512(dstArg *float64, xArg *float64, fromArg *float64, toArg *float64, n int, stream bool)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
@@ -268,8 +268,8 @@ TEXT ·rephaseAVX512(SB), NOSPLIT, $0-41
 	MOVQ         toArg+24(FP), R9
 	MOVQ         n+32(FP), CX
 	VXORPD       Z29, Z29, Z29
-	VBROADCASTSD c7fffffffffffffffx1<>+0(SB), Z30
-	VBROADCASTSD c8000000000000000x1<>+0(SB), Z31
+	VBROADCASTSD c7fffffffffffffff<>+0(SB), Z30
+	VBROADCASTSD c8000000000000000<>+0(SB), Z31
 	CMPQ         CX, $0x00000020
 	JGE          long
 
@@ -472,12 +472,6 @@ streaming:
 	JGE       tail
 	JMP       done
 
-DATA c8000000000000000x4<>+0(SB)/8, $0x8000000000000000
-DATA c8000000000000000x4<>+8(SB)/8, $0x8000000000000000
-DATA c8000000000000000x4<>+16(SB)/8, $0x8000000000000000
-DATA c8000000000000000x4<>+24(SB)/8, $0x8000000000000000
-GLOBL c8000000000000000x4<>(SB), RODATA|NOPTR, $32
-
 // func rephaseAVX2(dstArg *float64, xArg *float64, fromArg *float64, toArg *float64, n int, stream bool)
 // Requires: AVX, MMX+
 TEXT ·rephaseAVX2(SB), NOSPLIT, $0-41
@@ -486,9 +480,9 @@ TEXT ·rephaseAVX2(SB), NOSPLIT, $0-41
 	MOVQ         fromArg+16(FP), R8
 	MOVQ         toArg+24(FP), R9
 	MOVQ         n+32(FP), CX
-	VXORPD       Y13, Y13, Y13
-	VBROADCASTSD c7fffffffffffffffx4<>+0(SB), Y14
-	VBROADCASTSD c8000000000000000x4<>+0(SB), Y15
+	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y13
+	VBROADCASTSD c8000000000000000<>+0(SB), Y14
+	VXORPD       Y15, Y15, Y15
 	CMPQ         CX, $0x00000010
 	JGE          long
 
@@ -502,15 +496,15 @@ careful:
 
 single:
 	VMOVUPD   (R9), Y0
-	VANDPD    Y14, Y0, Y1
+	VANDPD    Y13, Y0, Y1
 	VMOVUPD   (SI), Y2
-	VANDPD    Y15, Y2, Y3
+	VANDPD    Y14, Y2, Y3
 	VORPD     Y3, Y1, Y1
 	VMOVUPD   (R8), Y3
 	VCMPPD    $0x00, Y3, Y0, Y3
 	VBLENDVPD Y3, Y2, Y1, Y1
-	VCMPPD    $0x00, Y13, Y0, Y0
-	VBLENDVPD Y0, Y13, Y1, Y0
+	VCMPPD    $0x00, Y15, Y0, Y0
+	VANDNPD   Y1, Y0, Y0
 	VMOVUPD   Y0, (DI)
 	ADDQ      $0x00000020, DI
 	ADDQ      $0x00000020, SI
@@ -526,15 +520,15 @@ partial:
 
 part:
 	VMOVSD    (R9), X0
-	VANDPD    Y14, Y0, Y1
+	VANDPD    Y13, Y0, Y1
 	VMOVSD    (SI), X2
-	VANDPD    Y15, Y2, Y3
+	VANDPD    Y14, Y2, Y3
 	VORPD     Y3, Y1, Y1
 	VMOVSD    (R8), X3
 	VCMPPD    $0x00, Y3, Y0, Y3
 	VBLENDVPD Y3, Y2, Y1, Y1
-	VCMPPD    $0x00, Y13, Y0, Y0
-	VBLENDVPD Y0, Y13, Y1, Y0
+	VCMPPD    $0x00, Y15, Y0, Y0
+	VANDNPD   Y1, Y0, Y0
 	VMOVSD    X0, (DI)
 	ADDQ      $0x00000008, DI
 	ADDQ      $0x00000008, SI
@@ -579,50 +573,50 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 4 elements, 0 spills: 8 and, 8 equal, 12 fetch, 4 or, 4 put, 8 select.
+	// 4 × 4 elements, 0 spills: 8 and, 8 equal, 12 fetch, 4 or, 4 put, 4 select, 4 zeroor.
 	VMOVUPD   (R9), Y0
-	VANDPD    Y14, Y0, Y1
+	VANDPD    Y13, Y0, Y1
 	VMOVUPD   (SI), Y2
-	VANDPD    Y15, Y2, Y3
+	VANDPD    Y14, Y2, Y3
 	VORPD     Y3, Y1, Y1
 	VMOVUPD   (R8), Y3
 	VCMPPD    $0x00, Y3, Y0, Y3
 	VBLENDVPD Y3, Y2, Y1, Y1
 	VMOVUPD   32(R9), Y2
-	VANDPD    Y14, Y2, Y3
+	VANDPD    Y13, Y2, Y3
 	VMOVUPD   32(SI), Y4
-	VANDPD    Y15, Y4, Y5
+	VANDPD    Y14, Y4, Y5
 	VORPD     Y5, Y3, Y3
 	VMOVUPD   32(R8), Y5
 	VCMPPD    $0x00, Y5, Y2, Y5
 	VBLENDVPD Y5, Y4, Y3, Y3
 	VMOVUPD   64(R9), Y4
-	VCMPPD    $0x00, Y13, Y0, Y0
-	VBLENDVPD Y0, Y13, Y1, Y0
+	VCMPPD    $0x00, Y15, Y0, Y0
+	VANDNPD   Y1, Y0, Y0
 	VMOVUPD   Y0, (DI)
-	VANDPD    Y14, Y4, Y0
+	VANDPD    Y13, Y4, Y0
 	VMOVUPD   64(SI), Y1
-	VANDPD    Y15, Y1, Y5
+	VANDPD    Y14, Y1, Y5
 	VORPD     Y5, Y0, Y0
 	VMOVUPD   64(R8), Y5
 	VCMPPD    $0x00, Y5, Y4, Y5
 	VBLENDVPD Y5, Y1, Y0, Y0
 	VMOVUPD   96(R9), Y1
-	VCMPPD    $0x00, Y13, Y2, Y2
-	VBLENDVPD Y2, Y13, Y3, Y2
+	VCMPPD    $0x00, Y15, Y2, Y2
+	VANDNPD   Y3, Y2, Y2
 	VMOVUPD   Y2, 32(DI)
-	VANDPD    Y14, Y1, Y2
+	VANDPD    Y13, Y1, Y2
 	VMOVUPD   96(SI), Y3
-	VANDPD    Y15, Y3, Y5
+	VANDPD    Y14, Y3, Y5
 	VORPD     Y5, Y2, Y2
 	VMOVUPD   96(R8), Y5
 	VCMPPD    $0x00, Y5, Y1, Y5
 	VBLENDVPD Y5, Y3, Y2, Y2
-	VCMPPD    $0x00, Y13, Y4, Y3
-	VBLENDVPD Y3, Y13, Y0, Y0
+	VCMPPD    $0x00, Y15, Y4, Y3
+	VANDNPD   Y0, Y3, Y0
 	VMOVUPD   Y0, 64(DI)
-	VCMPPD    $0x00, Y13, Y1, Y0
-	VBLENDVPD Y0, Y13, Y2, Y0
+	VCMPPD    $0x00, Y15, Y1, Y0
+	VANDNPD   Y2, Y0, Y0
 	VMOVUPD   Y0, 96(DI)
 	ADDQ      $0x00000080, DI
 	ADDQ      $0x00000080, SI
@@ -636,50 +630,50 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 8 and, 8 equal, 12 fetch, 4 or, 4 put, 8 select.
+	// 4 × 4 elements, 0 spills: 8 and, 8 equal, 12 fetch, 4 or, 4 put, 4 select, 4 zeroor.
 	VMOVUPD   (R9), Y0
-	VANDPD    Y14, Y0, Y1
+	VANDPD    Y13, Y0, Y1
 	VMOVUPD   (SI), Y2
-	VANDPD    Y15, Y2, Y3
+	VANDPD    Y14, Y2, Y3
 	VORPD     Y3, Y1, Y1
 	VMOVUPD   (R8), Y3
 	VCMPPD    $0x00, Y3, Y0, Y3
 	VBLENDVPD Y3, Y2, Y1, Y1
 	VMOVUPD   32(R9), Y2
-	VANDPD    Y14, Y2, Y3
+	VANDPD    Y13, Y2, Y3
 	VMOVUPD   32(SI), Y4
-	VANDPD    Y15, Y4, Y5
+	VANDPD    Y14, Y4, Y5
 	VORPD     Y5, Y3, Y3
 	VMOVUPD   32(R8), Y5
 	VCMPPD    $0x00, Y5, Y2, Y5
 	VBLENDVPD Y5, Y4, Y3, Y3
 	VMOVUPD   64(R9), Y4
-	VCMPPD    $0x00, Y13, Y0, Y0
-	VBLENDVPD Y0, Y13, Y1, Y0
+	VCMPPD    $0x00, Y15, Y0, Y0
+	VANDNPD   Y1, Y0, Y0
 	VMOVNTPD  Y0, (DI)
-	VANDPD    Y14, Y4, Y0
+	VANDPD    Y13, Y4, Y0
 	VMOVUPD   64(SI), Y1
-	VANDPD    Y15, Y1, Y5
+	VANDPD    Y14, Y1, Y5
 	VORPD     Y5, Y0, Y0
 	VMOVUPD   64(R8), Y5
 	VCMPPD    $0x00, Y5, Y4, Y5
 	VBLENDVPD Y5, Y1, Y0, Y0
 	VMOVUPD   96(R9), Y1
-	VCMPPD    $0x00, Y13, Y2, Y2
-	VBLENDVPD Y2, Y13, Y3, Y2
+	VCMPPD    $0x00, Y15, Y2, Y2
+	VANDNPD   Y3, Y2, Y2
 	VMOVNTPD  Y2, 32(DI)
-	VANDPD    Y14, Y1, Y2
+	VANDPD    Y13, Y1, Y2
 	VMOVUPD   96(SI), Y3
-	VANDPD    Y15, Y3, Y5
+	VANDPD    Y14, Y3, Y5
 	VORPD     Y5, Y2, Y2
 	VMOVUPD   96(R8), Y5
 	VCMPPD    $0x00, Y5, Y1, Y5
 	VBLENDVPD Y5, Y3, Y2, Y2
-	VCMPPD    $0x00, Y13, Y4, Y3
-	VBLENDVPD Y3, Y13, Y0, Y0
+	VCMPPD    $0x00, Y15, Y4, Y3
+	VANDNPD   Y0, Y3, Y0
 	VMOVNTPD  Y0, 64(DI)
-	VCMPPD    $0x00, Y13, Y1, Y0
-	VBLENDVPD Y0, Y13, Y2, Y0
+	VCMPPD    $0x00, Y15, Y1, Y0
+	VANDNPD   Y2, Y0, Y0
 	VMOVNTPD  Y0, 96(DI)
 	ADDQ      $0x00000080, DI
 	ADDQ      $0x00000080, SI

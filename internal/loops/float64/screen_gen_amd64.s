@@ -4,8 +4,11 @@
 
 #include "textflag.h"
 
-DATA c7fffffffffffffffx1<>+0(SB)/8, $0x7fffffffffffffff
-GLOBL c7fffffffffffffffx1<>(SB), RODATA|NOPTR, $8
+DATA c7fffffffffffffff<>+0(SB)/8, $0x7fffffffffffffff
+DATA c7fffffffffffffff<>+8(SB)/8, $0x7fffffffffffffff
+DATA c7fffffffffffffff<>+16(SB)/8, $0x7fffffffffffffff
+DATA c7fffffffffffffff<>+24(SB)/8, $0x7fffffffffffffff
+GLOBL c7fffffffffffffff<>(SB), RODATA|NOPTR, $32
 
 // func intervalEndsAVX512(lowerArg *float64, upperArg *float64, fartherArg *float64, gArg *float64, reachArg *float64, n int, shrinkArg float64, radiusArg float64)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
@@ -16,7 +19,7 @@ TEXT ·intervalEndsAVX512(SB), NOSPLIT, $0-64
 	MOVQ         gArg+24(FP), R9
 	MOVQ         reachArg+32(FP), R10
 	MOVQ         n+40(FP), CX
-	VBROADCASTSD c7fffffffffffffffx1<>+0(SB), Z31
+	VBROADCASTSD c7fffffffffffffff<>+0(SB), Z31
 	VBROADCASTSD shrinkArg+48(FP), Z29
 	VBROADCASTSD radiusArg+56(FP), Z30
 	CMPQ         CX, $0x00000020
@@ -144,12 +147,6 @@ unrolled:
 	JGE     tail
 	JMP     done
 
-DATA c7fffffffffffffffx4<>+0(SB)/8, $0x7fffffffffffffff
-DATA c7fffffffffffffffx4<>+8(SB)/8, $0x7fffffffffffffff
-DATA c7fffffffffffffffx4<>+16(SB)/8, $0x7fffffffffffffff
-DATA c7fffffffffffffffx4<>+24(SB)/8, $0x7fffffffffffffff
-GLOBL c7fffffffffffffffx4<>(SB), RODATA|NOPTR, $32
-
 // func intervalEndsAVX2(lowerArg *float64, upperArg *float64, fartherArg *float64, gArg *float64, reachArg *float64, n int, shrinkArg float64, radiusArg float64)
 // Requires: AVX
 TEXT ·intervalEndsAVX2(SB), NOSPLIT, $0-64
@@ -159,7 +156,7 @@ TEXT ·intervalEndsAVX2(SB), NOSPLIT, $0-64
 	MOVQ         gArg+24(FP), R9
 	MOVQ         reachArg+32(FP), R10
 	MOVQ         n+40(FP), CX
-	VBROADCASTSD c7fffffffffffffffx4<>+0(SB), Y15
+	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y15
 	VBROADCASTSD shrinkArg+48(FP), Y13
 	VBROADCASTSD radiusArg+56(FP), Y14
 	CMPQ         CX, $0x00000010

@@ -325,11 +325,17 @@ streaming:
 	JGE      tail
 	JMP      done
 
-DATA c7ff0000000000000x1<>+0(SB)/8, $0x7ff0000000000000
-GLOBL c7ff0000000000000x1<>(SB), RODATA|NOPTR, $8
+DATA c7ff0000000000000<>+0(SB)/8, $0x7ff0000000000000
+DATA c7ff0000000000000<>+8(SB)/8, $0x7ff0000000000000
+DATA c7ff0000000000000<>+16(SB)/8, $0x7ff0000000000000
+DATA c7ff0000000000000<>+24(SB)/8, $0x7ff0000000000000
+GLOBL c7ff0000000000000<>(SB), RODATA|NOPTR, $32
 
-DATA c3ff0000000000000x1<>+0(SB)/8, $0x3ff0000000000000
-GLOBL c3ff0000000000000x1<>(SB), RODATA|NOPTR, $8
+DATA c3ff0000000000000<>+0(SB)/8, $0x3ff0000000000000
+DATA c3ff0000000000000<>+8(SB)/8, $0x3ff0000000000000
+DATA c3ff0000000000000<>+16(SB)/8, $0x3ff0000000000000
+DATA c3ff0000000000000<>+24(SB)/8, $0x3ff0000000000000
+GLOBL c3ff0000000000000<>(SB), RODATA|NOPTR, $32
 
 // func clipBetweenValueAVX512(xArg *float64, lowerArg *float64, upperArg *float64, n int) (sumArg float64)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
@@ -339,7 +345,7 @@ TEXT ·clipBetweenValueAVX512(SB), NOSPLIT, $0-40
 	MOVQ         upperArg+16(FP), R8
 	MOVQ         n+24(FP), CX
 	VXORPD       Z26, Z26, Z26
-	VBROADCASTSD c7ff0000000000000x1<>+0(SB), Z27
+	VBROADCASTSD c7ff0000000000000<>+0(SB), Z27
 	VXORPD       Z28, Z28, Z28
 	VXORPD       Z29, Z29, Z29
 	VXORPD       Z30, Z30, Z30
@@ -382,7 +388,7 @@ partial:
 	VCMPPD         $0x12, Z0, Z1, K2
 	KANDW          K2, K1, K1
 	VBLENDMPD      Z26, Z27, K1, Z0
-	VBROADCASTSD.Z c3ff0000000000000x1<>+0(SB), K5, Z1
+	VBROADCASTSD.Z c3ff0000000000000<>+0(SB), K5, Z1
 	VCMPPD         $0x11, Z1, Z26, K1
 	VMOVAPD.Z      Z0, K1, Z0
 	VADDPD         Z28, Z0, Z28
@@ -458,17 +464,11 @@ unrolled:
 	JGE       tail
 	JMP       done
 
-DATA c7ff0000000000000x4<>+0(SB)/8, $0x7ff0000000000000
-DATA c7ff0000000000000x4<>+8(SB)/8, $0x7ff0000000000000
-DATA c7ff0000000000000x4<>+16(SB)/8, $0x7ff0000000000000
-DATA c7ff0000000000000x4<>+24(SB)/8, $0x7ff0000000000000
-GLOBL c7ff0000000000000x4<>(SB), RODATA|NOPTR, $32
-
-DATA c3ff0000000000000x4<>+0(SB)/8, $0x3ff0000000000000
-DATA c3ff0000000000000x4<>+8(SB)/8, $0x3ff0000000000000
-DATA c3ff0000000000000x4<>+16(SB)/8, $0x3ff0000000000000
-DATA c3ff0000000000000x4<>+24(SB)/8, $0x3ff0000000000000
-GLOBL c3ff0000000000000x4<>(SB), RODATA|NOPTR, $32
+DATA c0000000000000000<>+0(SB)/8, $0x0000000000000000
+DATA c0000000000000000<>+8(SB)/8, $0x0000000000000000
+DATA c0000000000000000<>+16(SB)/8, $0x0000000000000000
+DATA c0000000000000000<>+24(SB)/8, $0x0000000000000000
+GLOBL c0000000000000000<>(SB), RODATA|NOPTR, $32
 
 // func clipBetweenValueAVX2(xArg *float64, lowerArg *float64, upperArg *float64, n int) (sumArg float64)
 // Requires: AVX, AVX2
@@ -477,8 +477,7 @@ TEXT ·clipBetweenValueAVX2(SB), NOSPLIT, $0-40
 	MOVQ         lowerArg+8(FP), SI
 	MOVQ         upperArg+16(FP), R8
 	MOVQ         n+24(FP), CX
-	VXORPD       Y10, Y10, Y10
-	VBROADCASTSD c7ff0000000000000x4<>+0(SB), Y11
+	VBROADCASTSD c7ff0000000000000<>+0(SB), Y11
 	VXORPD       Y12, Y12, Y12
 	VXORPD       Y13, Y13, Y13
 	VXORPD       Y14, Y14, Y14
@@ -493,42 +492,42 @@ tail:
 	JLT  partial
 
 single:
-	VMOVUPD   (SI), Y0
-	VMOVUPD   (DI), Y1
-	VCMPPD    $0x12, Y1, Y0, Y0
-	VMOVUPD   (R8), Y2
-	VCMPPD    $0x12, Y2, Y1, Y1
-	VANDPD    Y1, Y0, Y0
-	VBLENDVPD Y0, Y10, Y11, Y0
-	VADDPD    Y12, Y0, Y12
-	ADDQ      $0x00000020, DI
-	ADDQ      $0x00000020, SI
-	ADDQ      $0x00000020, R8
-	SUBQ      $0x00000004, DX
-	CMPQ      DX, $0x00000004
-	JGE       single
+	VMOVUPD (SI), Y0
+	VMOVUPD (DI), Y1
+	VCMPPD  $0x12, Y1, Y0, Y0
+	VMOVUPD (R8), Y2
+	VCMPPD  $0x12, Y2, Y1, Y1
+	VANDPD  Y1, Y0, Y0
+	VANDNPD Y11, Y0, Y0
+	VADDPD  Y12, Y0, Y12
+	ADDQ    $0x00000020, DI
+	ADDQ    $0x00000020, SI
+	ADDQ    $0x00000020, R8
+	SUBQ    $0x00000004, DX
+	CMPQ    DX, $0x00000004
+	JGE     single
 
 partial:
 	CMPQ DX, $0x00000001
 	JLT  next
 
 part:
-	VMOVSD    (SI), X0
-	VMOVSD    (DI), X1
-	VCMPPD    $0x12, Y1, Y0, Y0
-	VMOVSD    (R8), X2
-	VCMPPD    $0x12, Y2, Y1, Y1
-	VANDPD    Y1, Y0, Y0
-	VBLENDVPD Y0, Y10, Y11, Y0
-	VMOVSD    c3ff0000000000000x4<>+0(SB), X1
-	VCMPPD    $0x11, Y1, Y10, Y1
-	VANDPD    Y0, Y1, Y0
-	VADDPD    Y12, Y0, Y12
-	ADDQ      $0x00000008, DI
-	ADDQ      $0x00000008, SI
-	ADDQ      $0x00000008, R8
-	SUBQ      $0x00000001, DX
-	JNE       part
+	VMOVSD  (SI), X0
+	VMOVSD  (DI), X1
+	VCMPPD  $0x12, Y1, Y0, Y0
+	VMOVSD  (R8), X2
+	VCMPPD  $0x12, Y2, Y1, Y1
+	VANDPD  Y1, Y0, Y0
+	VANDNPD Y11, Y0, Y0
+	VMOVSD  c3ff0000000000000<>+0(SB), X1
+	VCMPPD  $0x1e, c0000000000000000<>+0(SB), Y1, Y1
+	VANDPD  Y0, Y1, Y0
+	VADDPD  Y12, Y0, Y12
+	ADDQ    $0x00000008, DI
+	ADDQ    $0x00000008, SI
+	ADDQ    $0x00000008, R8
+	SUBQ    $0x00000001, DX
+	JNE     part
 
 next:
 	CMPQ CX, $0x00000001
@@ -553,54 +552,60 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 4 elements, 0 spills: 4 add, 4 both, 12 fetch, 8 lesseq, 4 select.
-	VMOVUPD   (SI), Y0
-	VMOVUPD   (DI), Y1
-	VCMPPD    $0x12, Y1, Y0, Y0
-	VMOVUPD   (R8), Y2
-	VCMPPD    $0x12, Y2, Y1, Y1
-	VANDPD    Y1, Y0, Y0
-	VBLENDVPD Y0, Y10, Y11, Y0
-	VMOVUPD   32(SI), Y1
-	VMOVUPD   32(DI), Y2
-	VCMPPD    $0x12, Y2, Y1, Y1
-	VMOVUPD   32(R8), Y3
-	VCMPPD    $0x12, Y3, Y2, Y2
-	VANDPD    Y2, Y1, Y1
-	VBLENDVPD Y1, Y10, Y11, Y1
-	VADDPD    Y12, Y0, Y12
-	VMOVUPD   64(SI), Y0
-	VMOVUPD   64(DI), Y2
-	VCMPPD    $0x12, Y2, Y0, Y0
-	VMOVUPD   64(R8), Y3
-	VCMPPD    $0x12, Y3, Y2, Y2
-	VANDPD    Y2, Y0, Y0
-	VBLENDVPD Y0, Y10, Y11, Y0
-	VADDPD    Y13, Y1, Y13
-	VMOVUPD   96(SI), Y1
-	VMOVUPD   96(DI), Y2
-	VCMPPD    $0x12, Y2, Y1, Y1
-	VMOVUPD   96(R8), Y3
-	VCMPPD    $0x12, Y3, Y2, Y2
-	VANDPD    Y2, Y1, Y1
-	VBLENDVPD Y1, Y10, Y11, Y1
-	VADDPD    Y14, Y0, Y14
-	VADDPD    Y15, Y1, Y15
-	ADDQ      $0x00000080, DI
-	ADDQ      $0x00000080, SI
-	ADDQ      $0x00000080, R8
-	SUBQ      $0x00000010, CX
-	CMPQ      CX, $0x00000010
-	JGE       unrolled
-	CMPQ      CX, $0x00000001
-	JGE       tail
-	JMP       done
+	// 4 × 4 elements, 0 spills: 4 add, 4 both, 12 fetch, 8 lesseq, 4 zeroor.
+	VMOVUPD (SI), Y0
+	VMOVUPD (DI), Y1
+	VCMPPD  $0x12, Y1, Y0, Y0
+	VMOVUPD (R8), Y2
+	VCMPPD  $0x12, Y2, Y1, Y1
+	VANDPD  Y1, Y0, Y0
+	VANDNPD Y11, Y0, Y0
+	VMOVUPD 32(SI), Y1
+	VMOVUPD 32(DI), Y2
+	VCMPPD  $0x12, Y2, Y1, Y1
+	VMOVUPD 32(R8), Y3
+	VCMPPD  $0x12, Y3, Y2, Y2
+	VANDPD  Y2, Y1, Y1
+	VANDNPD Y11, Y1, Y1
+	VADDPD  Y12, Y0, Y12
+	VMOVUPD 64(SI), Y0
+	VMOVUPD 64(DI), Y2
+	VCMPPD  $0x12, Y2, Y0, Y0
+	VMOVUPD 64(R8), Y3
+	VCMPPD  $0x12, Y3, Y2, Y2
+	VANDPD  Y2, Y0, Y0
+	VANDNPD Y11, Y0, Y0
+	VADDPD  Y13, Y1, Y13
+	VMOVUPD 96(SI), Y1
+	VMOVUPD 96(DI), Y2
+	VCMPPD  $0x12, Y2, Y1, Y1
+	VMOVUPD 96(R8), Y3
+	VCMPPD  $0x12, Y3, Y2, Y2
+	VANDPD  Y2, Y1, Y1
+	VANDNPD Y11, Y1, Y1
+	VADDPD  Y14, Y0, Y14
+	VADDPD  Y15, Y1, Y15
+	ADDQ    $0x00000080, DI
+	ADDQ    $0x00000080, SI
+	ADDQ    $0x00000080, R8
+	SUBQ    $0x00000010, CX
+	CMPQ    CX, $0x00000010
+	JGE     unrolled
+	CMPQ    CX, $0x00000001
+	JGE     tail
+	JMP     done
 
-DATA c7fefffffffffffffx1<>+0(SB)/8, $0x7fefffffffffffff
-GLOBL c7fefffffffffffffx1<>(SB), RODATA|NOPTR, $8
+DATA c7fefffffffffffff<>+0(SB)/8, $0x7fefffffffffffff
+DATA c7fefffffffffffff<>+8(SB)/8, $0x7fefffffffffffff
+DATA c7fefffffffffffff<>+16(SB)/8, $0x7fefffffffffffff
+DATA c7fefffffffffffff<>+24(SB)/8, $0x7fefffffffffffff
+GLOBL c7fefffffffffffff<>(SB), RODATA|NOPTR, $32
 
-DATA c7ff8000000000000x1<>+0(SB)/8, $0x7ff8000000000000
-GLOBL c7ff8000000000000x1<>(SB), RODATA|NOPTR, $8
+DATA c7ff8000000000000<>+0(SB)/8, $0x7ff8000000000000
+DATA c7ff8000000000000<>+8(SB)/8, $0x7ff8000000000000
+DATA c7ff8000000000000<>+16(SB)/8, $0x7ff8000000000000
+DATA c7ff8000000000000<>+24(SB)/8, $0x7ff8000000000000
+GLOBL c7ff8000000000000<>(SB), RODATA|NOPTR, $32
 
 // func clipBetweenConjugateAVX512(dstArg *float64, xArg *float64, lowerArg *float64, upperArg *float64, wArg *float64, n int, tArg float64, stream bool)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
@@ -612,7 +617,7 @@ TEXT ·clipBetweenConjugateAVX512(SB), NOSPLIT, $0-57
 	MOVQ         wArg+32(FP), R10
 	MOVQ         n+40(FP), CX
 	VXORPD       Z29, Z29, Z29
-	VBROADCASTSD c7fefffffffffffffx1<>+0(SB), Z31
+	VBROADCASTSD c7fefffffffffffff<>+0(SB), Z31
 	VBROADCASTSD tArg+48(FP), Z30
 	CMPQ         CX, $0x00000020
 	JGE          long
@@ -644,7 +649,7 @@ single:
 	VSUBPD       Z1, Z3, Z1
 	VBLENDMPD    Z1, Z2, K1, Z1
 	VCMPPD       $0x12, Z0, Z29, K1
-	VBROADCASTSD c7ff8000000000000x1<>+0(SB), Z0
+	VBROADCASTSD c7ff8000000000000<>+0(SB), Z0
 	VBLENDMPD    Z1, Z0, K1, Z0
 	VMOVUPD      Z0, (DI)
 	ADDQ         $0x00000040, DI
@@ -680,7 +685,7 @@ partial:
 	VSUBPD       Z1, Z3, Z1
 	VBLENDMPD    Z1, Z2, K1, Z1
 	VCMPPD       $0x12, Z0, Z29, K1
-	VBROADCASTSD c7ff8000000000000x1<>+0(SB), Z0
+	VBROADCASTSD c7ff8000000000000<>+0(SB), Z0
 	VBLENDMPD    Z1, Z0, K1, Z0
 	VMOVUPD      Z0, K5, (DI)
 	LEAQ         (DI)(DX*8), DI
@@ -912,18 +917,6 @@ unusual:
 	MOVQ $0x00000020, DX
 	JMP  careful
 
-DATA c7fefffffffffffffx4<>+0(SB)/8, $0x7fefffffffffffff
-DATA c7fefffffffffffffx4<>+8(SB)/8, $0x7fefffffffffffff
-DATA c7fefffffffffffffx4<>+16(SB)/8, $0x7fefffffffffffff
-DATA c7fefffffffffffffx4<>+24(SB)/8, $0x7fefffffffffffff
-GLOBL c7fefffffffffffffx4<>(SB), RODATA|NOPTR, $32
-
-DATA c7ff8000000000000x4<>+0(SB)/8, $0x7ff8000000000000
-DATA c7ff8000000000000x4<>+8(SB)/8, $0x7ff8000000000000
-DATA c7ff8000000000000x4<>+16(SB)/8, $0x7ff8000000000000
-DATA c7ff8000000000000x4<>+24(SB)/8, $0x7ff8000000000000
-GLOBL c7ff8000000000000x4<>(SB), RODATA|NOPTR, $32
-
 // func clipBetweenConjugateAVX2(dstArg *float64, xArg *float64, lowerArg *float64, upperArg *float64, wArg *float64, n int, tArg float64, stream bool)
 // Requires: AVX, MMX+
 TEXT ·clipBetweenConjugateAVX2(SB), NOSPLIT, $0-57
@@ -934,7 +927,7 @@ TEXT ·clipBetweenConjugateAVX2(SB), NOSPLIT, $0-57
 	MOVQ         wArg+32(FP), R10
 	MOVQ         n+40(FP), CX
 	VXORPD       Y13, Y13, Y13
-	VBROADCASTSD c7fefffffffffffffx4<>+0(SB), Y15
+	VBROADCASTSD c7fefffffffffffff<>+0(SB), Y15
 	VBROADCASTSD tArg+48(FP), Y14
 	CMPQ         CX, $0x00000010
 	JGE          long
@@ -958,7 +951,7 @@ single:
 	VCMPPD       $0x11, Y2, Y3, Y4
 	VSUBPD       Y2, Y3, Y2
 	VCMPPD       $0x00, Y3, Y3, Y5
-	VBLENDVPD    Y5, Y13, Y3, Y5
+	VANDNPD      Y3, Y5, Y5
 	VBLENDVPD    Y4, Y2, Y5, Y2
 	VMOVUPD      (R9), Y4
 	VMULPD       Y4, Y1, Y1
@@ -966,7 +959,7 @@ single:
 	VSUBPD       Y1, Y3, Y1
 	VBLENDVPD    Y4, Y1, Y2, Y1
 	VCMPPD       $0x12, Y0, Y13, Y0
-	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y2
+	VBROADCASTSD c7ff8000000000000<>+0(SB), Y2
 	VBLENDVPD    Y0, Y1, Y2, Y0
 	VMOVUPD      Y0, (DI)
 	ADDQ         $0x00000020, DI
@@ -993,7 +986,7 @@ part:
 	VCMPPD       $0x11, Y2, Y3, Y4
 	VSUBPD       Y2, Y3, Y2
 	VCMPPD       $0x00, Y3, Y3, Y5
-	VBLENDVPD    Y5, Y13, Y3, Y5
+	VANDNPD      Y3, Y5, Y5
 	VBLENDVPD    Y4, Y2, Y5, Y2
 	VMOVSD       (R9), X4
 	VMULPD       Y4, Y1, Y1
@@ -1001,7 +994,7 @@ part:
 	VSUBPD       Y1, Y3, Y1
 	VBLENDVPD    Y4, Y1, Y2, Y1
 	VCMPPD       $0x12, Y0, Y13, Y0
-	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y2
+	VBROADCASTSD c7ff8000000000000<>+0(SB), Y2
 	VBLENDVPD    Y0, Y1, Y2, Y0
 	VMOVSD       X0, (DI)
 	ADDQ         $0x00000008, DI
@@ -1048,7 +1041,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 4 elements, 0 spills: 3 both, 4 equal, 16 fetch, 8 less, 4 lesseq, 4 max, 4 min, 12 mul, 4 put, 1 require, 12 select, 8 sub.
+	// 4 × 4 elements, 0 spills: 3 both, 4 equal, 16 fetch, 8 less, 4 lesseq, 4 max, 4 min, 12 mul, 4 put, 1 require, 8 select, 8 sub, 4 zeroor.
 	VMOVUPD   (R10), Y0
 	VCMPPD    $0x12, Y0, Y13, Y1
 	VMOVUPD   32(R10), Y2
@@ -1075,7 +1068,7 @@ unrolled:
 	VCMPPD    $0x11, Y1, Y5, Y6
 	VSUBPD    Y1, Y5, Y1
 	VCMPPD    $0x00, Y5, Y5, Y7
-	VBLENDVPD Y7, Y13, Y5, Y7
+	VANDNPD   Y5, Y7, Y7
 	VBLENDVPD Y6, Y1, Y7, Y1
 	VMOVUPD   32(R8), Y6
 	VMULPD    Y3, Y14, Y3
@@ -1086,7 +1079,7 @@ unrolled:
 	VCMPPD    $0x11, Y6, Y7, Y8
 	VSUBPD    Y6, Y7, Y6
 	VCMPPD    $0x00, Y7, Y7, Y9
-	VBLENDVPD Y9, Y13, Y7, Y9
+	VANDNPD   Y7, Y9, Y9
 	VBLENDVPD Y8, Y6, Y9, Y6
 	VMOVUPD   64(R8), Y8
 	VMOVUPD   (R9), Y9
@@ -1102,7 +1095,7 @@ unrolled:
 	VCMPPD    $0x11, Y4, Y5, Y8
 	VSUBPD    Y4, Y5, Y4
 	VCMPPD    $0x00, Y5, Y5, Y9
-	VBLENDVPD Y9, Y13, Y5, Y9
+	VANDNPD   Y5, Y9, Y9
 	VBLENDVPD Y8, Y4, Y9, Y4
 	VMOVUPD   96(R8), Y8
 	VMOVUPD   32(R9), Y9
@@ -1116,7 +1109,7 @@ unrolled:
 	VCMPPD    $0x11, Y6, Y0, Y7
 	VSUBPD    Y6, Y0, Y6
 	VCMPPD    $0x00, Y0, Y0, Y8
-	VBLENDVPD Y8, Y13, Y0, Y8
+	VANDNPD   Y0, Y8, Y8
 	VBLENDVPD Y7, Y6, Y8, Y6
 	VMOVUPD   64(R9), Y7
 	VMULPD    Y7, Y3, Y3
@@ -1144,7 +1137,7 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 3 both, 4 equal, 16 fetch, 8 less, 4 lesseq, 4 max, 4 min, 12 mul, 4 put, 1 require, 12 select, 8 sub.
+	// 4 × 4 elements, 0 spills: 3 both, 4 equal, 16 fetch, 8 less, 4 lesseq, 4 max, 4 min, 12 mul, 4 put, 1 require, 8 select, 8 sub, 4 zeroor.
 	VMOVUPD   (R10), Y0
 	VCMPPD    $0x12, Y0, Y13, Y1
 	VMOVUPD   32(R10), Y2
@@ -1171,7 +1164,7 @@ streaming:
 	VCMPPD    $0x11, Y1, Y5, Y6
 	VSUBPD    Y1, Y5, Y1
 	VCMPPD    $0x00, Y5, Y5, Y7
-	VBLENDVPD Y7, Y13, Y5, Y7
+	VANDNPD   Y5, Y7, Y7
 	VBLENDVPD Y6, Y1, Y7, Y1
 	VMOVUPD   32(R8), Y6
 	VMULPD    Y3, Y14, Y3
@@ -1182,7 +1175,7 @@ streaming:
 	VCMPPD    $0x11, Y6, Y7, Y8
 	VSUBPD    Y6, Y7, Y6
 	VCMPPD    $0x00, Y7, Y7, Y9
-	VBLENDVPD Y9, Y13, Y7, Y9
+	VANDNPD   Y7, Y9, Y9
 	VBLENDVPD Y8, Y6, Y9, Y6
 	VMOVUPD   64(R8), Y8
 	VMOVUPD   (R9), Y9
@@ -1198,7 +1191,7 @@ streaming:
 	VCMPPD    $0x11, Y4, Y5, Y8
 	VSUBPD    Y4, Y5, Y4
 	VCMPPD    $0x00, Y5, Y5, Y9
-	VBLENDVPD Y9, Y13, Y5, Y9
+	VANDNPD   Y5, Y9, Y9
 	VBLENDVPD Y8, Y4, Y9, Y4
 	VMOVUPD   96(R8), Y8
 	VMOVUPD   32(R9), Y9
@@ -1212,7 +1205,7 @@ streaming:
 	VCMPPD    $0x11, Y6, Y0, Y7
 	VSUBPD    Y6, Y0, Y6
 	VCMPPD    $0x00, Y0, Y0, Y8
-	VBLENDVPD Y8, Y13, Y0, Y8
+	VANDNPD   Y0, Y8, Y8
 	VBLENDVPD Y7, Y6, Y8, Y6
 	VMOVUPD   64(R9), Y7
 	VMULPD    Y7, Y3, Y3
@@ -1309,7 +1302,7 @@ partial:
 	VBLENDMPD      Z0, Z1, K1, Z0
 	VMOVUPD.Z      (R9), K5, Z1
 	VMULPD         Z1, Z0, Z0
-	VBROADCASTSD.Z c3ff0000000000000x1<>+0(SB), K5, Z1
+	VBROADCASTSD.Z c3ff0000000000000<>+0(SB), K5, Z1
 	VCMPPD         $0x11, Z1, Z27, K1
 	VMOVAPD.Z      Z0, K1, Z0
 	VADDPD         Z28, Z0, Z28
@@ -1448,7 +1441,7 @@ single:
 	VORPD       Y2, Y3, Y2
 	VMULPD      Y1, Y0, Y1
 	VCMPPD      $0x00, Y0, Y0, Y3
-	VBLENDVPD   Y3, Y11, Y0, Y0
+	VANDNPD     Y0, Y3, Y0
 	VBLENDVPD   Y2, Y0, Y1, Y0
 	VMOVUPD     (R9), Y1
 	VFMADD213PD Y12, Y1, Y0
@@ -1476,11 +1469,11 @@ part:
 	VORPD     Y2, Y3, Y2
 	VMULPD    Y1, Y0, Y1
 	VCMPPD    $0x00, Y0, Y0, Y3
-	VBLENDVPD Y3, Y11, Y0, Y0
+	VANDNPD   Y0, Y3, Y0
 	VBLENDVPD Y2, Y0, Y1, Y0
 	VMOVSD    (R9), X1
 	VMULPD    Y1, Y0, Y0
-	VMOVSD    c3ff0000000000000x4<>+0(SB), X1
+	VMOVSD    c3ff0000000000000<>+0(SB), X1
 	VCMPPD    $0x11, Y1, Y11, Y1
 	VANDPD    Y0, Y1, Y0
 	VADDPD    Y12, Y0, Y12
@@ -1514,7 +1507,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 4 elements, 0 spills: 4 either, 12 equal, 16 fetch, 4 less, 4 mul, 4 muladd, 12 select.
+	// 4 × 4 elements, 0 spills: 4 either, 12 equal, 16 fetch, 4 less, 4 mul, 4 muladd, 8 select, 4 zeroor.
 	VMOVUPD     (DI), Y0
 	VCMPPD      $0x11, Y0, Y11, Y1
 	VMOVUPD     (R8), Y2
@@ -1531,7 +1524,7 @@ unrolled:
 	VMOVUPD     64(DI), Y5
 	VMULPD      Y1, Y0, Y1
 	VCMPPD      $0x00, Y0, Y0, Y6
-	VBLENDVPD   Y6, Y11, Y0, Y0
+	VANDNPD     Y0, Y6, Y0
 	VBLENDVPD   Y4, Y0, Y1, Y0
 	VCMPPD      $0x11, Y5, Y11, Y1
 	VMOVUPD     64(R8), Y4
@@ -1543,7 +1536,7 @@ unrolled:
 	VMOVUPD     96(DI), Y6
 	VMULPD      Y3, Y2, Y3
 	VCMPPD      $0x00, Y2, Y2, Y7
-	VBLENDVPD   Y7, Y11, Y2, Y2
+	VANDNPD     Y2, Y7, Y2
 	VBLENDVPD   Y4, Y2, Y3, Y2
 	VMOVUPD     (R9), Y3
 	VFMADD213PD Y12, Y3, Y0
@@ -1557,7 +1550,7 @@ unrolled:
 	VORPD       Y3, Y4, Y3
 	VMULPD      Y1, Y5, Y1
 	VCMPPD      $0x00, Y5, Y5, Y4
-	VBLENDVPD   Y4, Y11, Y5, Y4
+	VANDNPD     Y5, Y4, Y4
 	VBLENDVPD   Y3, Y4, Y1, Y1
 	VMOVUPD     32(R9), Y3
 	VFMADD213PD Y13, Y3, Y2
@@ -1567,7 +1560,7 @@ unrolled:
 	VORPD       Y2, Y3, Y2
 	VMULPD      Y0, Y6, Y0
 	VCMPPD      $0x00, Y6, Y6, Y3
-	VBLENDVPD   Y3, Y11, Y6, Y3
+	VANDNPD     Y6, Y3, Y3
 	VBLENDVPD   Y2, Y3, Y0, Y0
 	VMOVUPD     64(R9), Y2
 	VFMADD213PD Y14, Y2, Y1
@@ -1586,11 +1579,11 @@ unrolled:
 	JGE         tail
 	JMP         done
 
-DATA c7fffffffffffffffx1<>+0(SB)/8, $0x7fffffffffffffff
-GLOBL c7fffffffffffffffx1<>(SB), RODATA|NOPTR, $8
-
-DATA c0000000000000000x1<>+0(SB)/8, $0x0000000000000000
-GLOBL c0000000000000000x1<>(SB), RODATA|NOPTR, $8
+DATA c7fffffffffffffff<>+0(SB)/8, $0x7fffffffffffffff
+DATA c7fffffffffffffff<>+8(SB)/8, $0x7fffffffffffffff
+DATA c7fffffffffffffff<>+16(SB)/8, $0x7fffffffffffffff
+DATA c7fffffffffffffff<>+24(SB)/8, $0x7fffffffffffffff
+GLOBL c7fffffffffffffff<>(SB), RODATA|NOPTR, $32
 
 // func sumProductsAVX512(xArg *float64, yArg *float64, n int, aArg float64) (sumArg float64, sizeArg float64)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
@@ -1598,7 +1591,7 @@ TEXT ·sumProductsAVX512(SB), NOSPLIT, $0-48
 	MOVQ         xArg+0(FP), DI
 	MOVQ         yArg+8(FP), SI
 	MOVQ         n+16(FP), CX
-	VBROADCASTSD c7fffffffffffffffx1<>+0(SB), Z23
+	VBROADCASTSD c7fffffffffffffff<>+0(SB), Z23
 	VXORPD       Z24, Z24, Z24
 	VXORPD       Z25, Z25, Z25
 	VXORPD       Z26, Z26, Z26
@@ -1641,8 +1634,8 @@ partial:
 	VMULPD         Z0, Z22, Z0
 	VMOVUPD.Z      (SI), K5, Z1
 	VMULPD         Z1, Z0, Z0
-	VBROADCASTSD.Z c3ff0000000000000x1<>+0(SB), K5, Z1
-	VCMPPD.BCST    $0x1e, c0000000000000000x1<>+0(SB), Z1, K1
+	VBROADCASTSD.Z c3ff0000000000000<>+0(SB), K5, Z1
+	VCMPPD.BCST    $0x1e, c0000000000000000<>+0(SB), Z1, K1
 	VMOVAPD.Z      Z0, K1, Z1
 	VADDPD         Z24, Z1, Z24
 	VANDPD         Z23, Z0, Z0
@@ -1724,25 +1717,13 @@ unrolled:
 	JGE         tail
 	JMP         done
 
-DATA c7fffffffffffffffx4<>+0(SB)/8, $0x7fffffffffffffff
-DATA c7fffffffffffffffx4<>+8(SB)/8, $0x7fffffffffffffff
-DATA c7fffffffffffffffx4<>+16(SB)/8, $0x7fffffffffffffff
-DATA c7fffffffffffffffx4<>+24(SB)/8, $0x7fffffffffffffff
-GLOBL c7fffffffffffffffx4<>(SB), RODATA|NOPTR, $32
-
-DATA c0000000000000000x4<>+0(SB)/8, $0x0000000000000000
-DATA c0000000000000000x4<>+8(SB)/8, $0x0000000000000000
-DATA c0000000000000000x4<>+16(SB)/8, $0x0000000000000000
-DATA c0000000000000000x4<>+24(SB)/8, $0x0000000000000000
-GLOBL c0000000000000000x4<>(SB), RODATA|NOPTR, $32
-
 // func sumProductsAVX2(xArg *float64, yArg *float64, n int, aArg float64) (sumArg float64, sizeArg float64)
 // Requires: AVX, AVX2, FMA3
 TEXT ·sumProductsAVX2(SB), NOSPLIT, $0-48
 	MOVQ         xArg+0(FP), DI
 	MOVQ         yArg+8(FP), SI
 	MOVQ         n+16(FP), CX
-	VBROADCASTSD c7fffffffffffffffx4<>+0(SB), Y7
+	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y7
 	VXORPD       Y8, Y8, Y8
 	VXORPD       Y9, Y9, Y9
 	VXORPD       Y10, Y10, Y10
@@ -1784,8 +1765,8 @@ part:
 	VMULPD Y0, Y6, Y0
 	VMOVSD (SI), X1
 	VMULPD Y1, Y0, Y0
-	VMOVSD c3ff0000000000000x4<>+0(SB), X1
-	VCMPPD $0x1e, c0000000000000000x4<>+0(SB), Y1, Y1
+	VMOVSD c3ff0000000000000<>+0(SB), X1
+	VCMPPD $0x1e, c0000000000000000<>+0(SB), Y1, Y1
 	VANDPD Y0, Y1, Y2
 	VADDPD Y8, Y2, Y8
 	VANDPD Y7, Y0, Y0

@@ -4,8 +4,11 @@
 
 #include "textflag.h"
 
-DATA c7fefffffffffffffx1<>+0(SB)/8, $0x7fefffffffffffff
-GLOBL c7fefffffffffffffx1<>(SB), RODATA|NOPTR, $8
+DATA c7fefffffffffffff<>+0(SB)/8, $0x7fefffffffffffff
+DATA c7fefffffffffffff<>+8(SB)/8, $0x7fefffffffffffff
+DATA c7fefffffffffffff<>+16(SB)/8, $0x7fefffffffffffff
+DATA c7fefffffffffffff<>+24(SB)/8, $0x7fefffffffffffff
+GLOBL c7fefffffffffffff<>(SB), RODATA|NOPTR, $32
 
 // func softWeightedAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, stream bool)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
@@ -14,7 +17,7 @@ TEXT ·softWeightedAVX512(SB), NOSPLIT, $0-41
 	MOVQ         xArg+8(FP), SI
 	MOVQ         wArg+16(FP), R8
 	MOVQ         n+24(FP), CX
-	VBROADCASTSD c7fefffffffffffffx1<>+0(SB), Z31
+	VBROADCASTSD c7fefffffffffffff<>+0(SB), Z31
 	VBROADCASTSD tArg+32(FP), Z30
 	CMPQ         CX, $0x00000020
 	JGE          long
@@ -174,29 +177,23 @@ streaming:
 	JGE      tail
 	JMP      done
 
-DATA c7fefffffffffffffx4<>+0(SB)/8, $0x7fefffffffffffff
-DATA c7fefffffffffffffx4<>+8(SB)/8, $0x7fefffffffffffff
-DATA c7fefffffffffffffx4<>+16(SB)/8, $0x7fefffffffffffff
-DATA c7fefffffffffffffx4<>+24(SB)/8, $0x7fefffffffffffff
-GLOBL c7fefffffffffffffx4<>(SB), RODATA|NOPTR, $32
+DATA c7fffffffffffffff<>+0(SB)/8, $0x7fffffffffffffff
+DATA c7fffffffffffffff<>+8(SB)/8, $0x7fffffffffffffff
+DATA c7fffffffffffffff<>+16(SB)/8, $0x7fffffffffffffff
+DATA c7fffffffffffffff<>+24(SB)/8, $0x7fffffffffffffff
+GLOBL c7fffffffffffffff<>(SB), RODATA|NOPTR, $32
 
-DATA c7fffffffffffffffx4<>+0(SB)/8, $0x7fffffffffffffff
-DATA c7fffffffffffffffx4<>+8(SB)/8, $0x7fffffffffffffff
-DATA c7fffffffffffffffx4<>+16(SB)/8, $0x7fffffffffffffff
-DATA c7fffffffffffffffx4<>+24(SB)/8, $0x7fffffffffffffff
-GLOBL c7fffffffffffffffx4<>(SB), RODATA|NOPTR, $32
+DATA c8000000000000000<>+0(SB)/8, $0x8000000000000000
+DATA c8000000000000000<>+8(SB)/8, $0x8000000000000000
+DATA c8000000000000000<>+16(SB)/8, $0x8000000000000000
+DATA c8000000000000000<>+24(SB)/8, $0x8000000000000000
+GLOBL c8000000000000000<>(SB), RODATA|NOPTR, $32
 
-DATA c8000000000000000x4<>+0(SB)/8, $0x8000000000000000
-DATA c8000000000000000x4<>+8(SB)/8, $0x8000000000000000
-DATA c8000000000000000x4<>+16(SB)/8, $0x8000000000000000
-DATA c8000000000000000x4<>+24(SB)/8, $0x8000000000000000
-GLOBL c8000000000000000x4<>(SB), RODATA|NOPTR, $32
-
-DATA c3ff0000000000000x4<>+0(SB)/8, $0x3ff0000000000000
-DATA c3ff0000000000000x4<>+8(SB)/8, $0x3ff0000000000000
-DATA c3ff0000000000000x4<>+16(SB)/8, $0x3ff0000000000000
-DATA c3ff0000000000000x4<>+24(SB)/8, $0x3ff0000000000000
-GLOBL c3ff0000000000000x4<>(SB), RODATA|NOPTR, $32
+DATA c3ff0000000000000<>+0(SB)/8, $0x3ff0000000000000
+DATA c3ff0000000000000<>+8(SB)/8, $0x3ff0000000000000
+DATA c3ff0000000000000<>+16(SB)/8, $0x3ff0000000000000
+DATA c3ff0000000000000<>+24(SB)/8, $0x3ff0000000000000
+GLOBL c3ff0000000000000<>(SB), RODATA|NOPTR, $32
 
 // func softWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, stream bool)
 // Requires: AVX, FMA3, MMX+
@@ -205,10 +202,10 @@ TEXT ·softWeightedAVX2(SB), NOSPLIT, $0-41
 	MOVQ         xArg+8(FP), SI
 	MOVQ         wArg+16(FP), R8
 	MOVQ         n+24(FP), CX
-	VBROADCASTSD c7fefffffffffffffx4<>+0(SB), Y12
-	VBROADCASTSD c7fffffffffffffffx4<>+0(SB), Y13
-	VBROADCASTSD c8000000000000000x4<>+0(SB), Y14
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y15
+	VBROADCASTSD c7fefffffffffffff<>+0(SB), Y12
+	VBROADCASTSD c7fffffffffffffff<>+0(SB), Y13
+	VBROADCASTSD c8000000000000000<>+0(SB), Y14
+	VBROADCASTSD c3ff0000000000000<>+0(SB), Y15
 	VBROADCASTSD tArg+32(FP), Y11
 	CMPQ         CX, $0x00000010
 	JGE          long
