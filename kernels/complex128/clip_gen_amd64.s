@@ -439,7 +439,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 and, 4 equal, 4 estimate, 4 even, 8 fetch, 4 less, 8 lesseq, 32 mul, 16 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 12 select, 4 ziphigh, 4 ziplow.
 	VMOVUPD      (SI), Z0
 	VMOVUPD      64(SI), Z1
 	VSHUFPD      $0x00, Z1, Z0, Z2
@@ -1048,7 +1047,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 4 spills: 4 and, 7 both, 4 equal, 4 estimate, 4 even, 8 fetch, 4 less, 8 lesseq, 32 mul, 20 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 12 select, 4 ziphigh, 4 ziplow.
 	VMOVUPD      (SI), Y0
 	VMOVUPD      32(SI), Y1
 	VSHUFPD      $0x00, Y1, Y0, Y2
@@ -1639,7 +1637,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 and, 4 equal, 4 estimate, 4 even, 12 fetch, 4 less, 12 lesseq, 4 max, 36 mul, 16 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 12 select, 8 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPD      (R8), Z0
 	VSHUFF64X2   $0xd8, Z0, Z0, Z0
 	VPERMPD      $0xd8, Z0, Z0
@@ -2271,7 +2268,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 8 spills: 4 and, 11 both, 4 equal, 4 estimate, 4 even, 12 fetch, 4 less, 12 lesseq, 4 max, 36 mul, 20 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 12 select, 4 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPD      (R8), Y0
 	VPERMPD      $0xd8, Y0, Y0
 	VCMPPD       $0x1d, c0000000000000000<>+0(SB), Y0, Y1

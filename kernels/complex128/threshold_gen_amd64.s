@@ -408,7 +408,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 equal, 4 estimate, 4 even, 8 fetch, 8 lesseq, 4 min, 16 mul, 24 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 4 select, 4 sub, 4 ziphigh, 4 ziplow.
 	VMOVUPD      (SI), Z0
 	VMOVUPD      64(SI), Z1
 	VSHUFPD      $0x00, Z1, Z0, Z2
@@ -955,7 +954,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 7 both, 4 equal, 4 estimate, 4 even, 8 fetch, 8 lesseq, 4 min, 16 mul, 28 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 4 select, 4 sub, 4 ziphigh, 4 ziplow.
 	VMOVUPD      (SI), Y0
 	VMOVUPD      32(SI), Y1
 	VSHUFPD      $0x00, Y1, Y0, Y2
@@ -1492,7 +1490,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 equal, 4 estimate, 4 even, 12 fetch, 12 lesseq, 4 max, 4 min, 20 mul, 24 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 4 select, 4 sub, 8 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPD      (R8), Z0
 	VSHUFF64X2   $0xd8, Z0, Z0, Z0
 	VPERMPD      $0xd8, Z0, Z0
@@ -2076,7 +2073,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 2 spills: 11 both, 4 equal, 4 estimate, 4 even, 12 fetch, 12 lesseq, 4 max, 4 min, 20 mul, 28 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 4 select, 4 sub, 4 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPD      (R8), Y0
 	VPERMPD      $0xd8, Y0, Y0
 	VCMPPD       $0x1d, c0000000000000000<>+0(SB), Y0, Y1

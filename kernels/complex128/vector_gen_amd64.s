@@ -214,7 +214,6 @@ unrolled:
 	JMP        done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 8 even, 20 fetch, 8 mul, 8 odd, 8 put, 8 sub, 8 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPD    (R9), Z0
 	VSHUFF64X2 $0xd8, Z0, Z0, Z0
 	VPERMPD    $0xd8, Z0, Z0
@@ -494,7 +493,6 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 8 even, 20 fetch, 8 mul, 8 odd, 8 put, 8 sub, 4 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPD   (R9), Y0
 	VPERMPD   $0xd8, Y0, Y0
 	VMOVUPD   (R8), Y1
@@ -767,7 +765,6 @@ unrolled:
 	JMP        done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 add, 8 div, 4 even, 12 fetch, 4 mul, 4 odd, 8 put, 8 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPD    (R8), Z0
 	VSHUFF64X2 $0xd8, Z0, Z0, Z0
 	VPERMPD    $0xd8, Z0, Z0
@@ -1005,7 +1002,6 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 4 add, 8 div, 4 even, 12 fetch, 4 mul, 4 odd, 8 put, 4 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPD   (R8), Y0
 	VPERMPD   $0xd8, Y0, Y0
 	VMULPD    Y0, Y14, Y0

@@ -405,7 +405,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 4 and, 4 equal, 4 estimate, 4 even, 8 fetch, 4 less, 8 lesseq, 32 mul, 8 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 12 select, 4 ziphigh, 4 ziplow.
 	VMOVUPS      (SI), Z0
 	VMOVUPS      64(SI), Z1
 	VSHUFPS      $0x88, Z1, Z0, Z2
@@ -978,7 +977,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 5 spills: 4 and, 7 both, 4 equal, 4 estimate, 4 even, 8 fetch, 4 less, 8 lesseq, 32 mul, 12 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 12 select, 4 ziphigh, 4 ziplow.
 	VMOVUPS      (SI), Y0
 	VMOVUPS      32(SI), Y1
 	VSHUFPS      $0x88, Y1, Y0, Y2
@@ -1532,7 +1530,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 4 and, 4 equal, 4 estimate, 4 even, 12 fetch, 4 less, 12 lesseq, 4 max, 36 mul, 8 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 12 select, 8 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPS      (R8), Z0
 	VSHUFF64X2   $0xd8, Z0, Z0, Z0
 	VPERMPD      $0xd8, Z0, Z0
@@ -2126,7 +2123,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 8 spills: 4 and, 11 both, 4 equal, 4 estimate, 4 even, 12 fetch, 4 less, 12 lesseq, 4 max, 36 mul, 12 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 12 select, 4 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPS      (R8), Y0
 	VPERMPD      $0xd8, Y0, Y0
 	VCMPPS       $0x1d, c0000000000000000<>+0(SB), Y0, Y1

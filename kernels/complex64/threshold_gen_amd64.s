@@ -374,7 +374,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 4 equal, 4 estimate, 4 even, 8 fetch, 8 lesseq, 4 min, 16 mul, 16 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 4 select, 4 sub, 4 ziphigh, 4 ziplow.
 	VMOVUPS      (SI), Z0
 	VMOVUPS      64(SI), Z1
 	VSHUFPS      $0x88, Z1, Z0, Z2
@@ -887,7 +886,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 7 both, 4 equal, 4 estimate, 4 even, 8 fetch, 8 lesseq, 4 min, 16 mul, 20 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 4 select, 4 sub, 4 ziphigh, 4 ziplow.
 	VMOVUPS      (SI), Y0
 	VMOVUPS      32(SI), Y1
 	VSHUFPS      $0x88, Y1, Y0, Y2
@@ -1383,7 +1381,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 4 equal, 4 estimate, 4 even, 12 fetch, 12 lesseq, 4 max, 4 min, 20 mul, 16 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 4 select, 4 sub, 8 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPS      (R8), Z0
 	VSHUFF64X2   $0xd8, Z0, Z0, Z0
 	VPERMPD      $0xd8, Z0, Z0
@@ -1924,7 +1921,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 3 spills: 11 both, 4 equal, 4 estimate, 4 even, 12 fetch, 12 lesseq, 4 max, 4 min, 20 mul, 20 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 4 select, 4 sub, 4 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPS      (R8), Y0
 	VPERMPD      $0xd8, Y0, Y0
 	VCMPPS       $0x1d, c0000000000000000<>+0(SB), Y0, Y1

@@ -110,7 +110,6 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 4 fetch, 4 max, 4 min, 4 put.
 	VMOVUPS  (SI), Z0
 	VMAXPS   Z0, Z30, Z0
 	VMINPS   Z0, Z31, Z0
@@ -119,17 +118,9 @@ streaming:
 	VMAXPS   Z0, Z30, Z0
 	VMINPS   Z0, Z31, Z0
 	VMOVNTPD Z0, 64(DI)
-	VMOVUPS  128(SI), Z0
-	VMAXPS   Z0, Z30, Z0
-	VMINPS   Z0, Z31, Z0
-	VMOVNTPD Z0, 128(DI)
-	VMOVUPS  192(SI), Z0
-	VMAXPS   Z0, Z30, Z0
-	VMINPS   Z0, Z31, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	SUBQ     $0x00000040, CX
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	SUBQ     $0x00000020, CX
 	CMPQ     CX, $0x00000040
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -243,7 +234,6 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 fetch, 4 max, 4 min, 4 put.
 	VMOVUPS  (SI), Y0
 	VMAXPS   Y0, Y14, Y0
 	VMINPS   Y0, Y15, Y0
@@ -252,17 +242,9 @@ streaming:
 	VMAXPS   Y0, Y14, Y0
 	VMINPS   Y0, Y15, Y0
 	VMOVNTPD Y0, 32(DI)
-	VMOVUPS  64(SI), Y0
-	VMAXPS   Y0, Y14, Y0
-	VMINPS   Y0, Y15, Y0
-	VMOVNTPD Y0, 64(DI)
-	VMOVUPS  96(SI), Y0
-	VMAXPS   Y0, Y14, Y0
-	VMINPS   Y0, Y15, Y0
-	VMOVNTPD Y0, 96(DI)
-	ADDQ     $0x00000080, DI
-	ADDQ     $0x00000080, SI
-	SUBQ     $0x00000020, CX
+	ADDQ     $0x00000040, DI
+	ADDQ     $0x00000040, SI
+	SUBQ     $0x00000010, CX
 	CMPQ     CX, $0x00000020
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -368,22 +350,15 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 4 fetch, 4 max, 4 put.
 	VMOVUPS  (SI), Z0
 	VMAXPS   Z0, Z31, Z0
 	VMOVNTPD Z0, (DI)
 	VMOVUPS  64(SI), Z0
 	VMAXPS   Z0, Z31, Z0
 	VMOVNTPD Z0, 64(DI)
-	VMOVUPS  128(SI), Z0
-	VMAXPS   Z0, Z31, Z0
-	VMOVNTPD Z0, 128(DI)
-	VMOVUPS  192(SI), Z0
-	VMAXPS   Z0, Z31, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	SUBQ     $0x00000040, CX
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	SUBQ     $0x00000020, CX
 	CMPQ     CX, $0x00000040
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -490,22 +465,15 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 fetch, 4 max, 4 put.
 	VMOVUPS  (SI), Y0
 	VMAXPS   Y0, Y15, Y0
 	VMOVNTPD Y0, (DI)
 	VMOVUPS  32(SI), Y0
 	VMAXPS   Y0, Y15, Y0
 	VMOVNTPD Y0, 32(DI)
-	VMOVUPS  64(SI), Y0
-	VMAXPS   Y0, Y15, Y0
-	VMOVNTPD Y0, 64(DI)
-	VMOVUPS  96(SI), Y0
-	VMAXPS   Y0, Y15, Y0
-	VMOVNTPD Y0, 96(DI)
-	ADDQ     $0x00000080, DI
-	ADDQ     $0x00000080, SI
-	SUBQ     $0x00000020, CX
+	ADDQ     $0x00000040, DI
+	ADDQ     $0x00000040, SI
+	SUBQ     $0x00000010, CX
 	CMPQ     CX, $0x00000020
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -650,7 +618,6 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 8 and, 4 fetch, 4 less, 4 or, 4 put, 4 select.
 	VMOVUPS   (SI), Z0
 	VANDPS    Z30, Z0, Z1
 	VCMPPS    $0x11, Z1, Z28, K1
@@ -664,24 +631,10 @@ streaming:
 	VORPS     Z2, Z29, Z2
 	VBLENDMPS Z2, Z1, K1, Z1
 	VMOVNTPD  Z0, (DI)
-	VMOVUPS   128(SI), Z0
-	VANDPS    Z30, Z0, Z2
-	VCMPPS    $0x11, Z2, Z28, K1
-	VANDPS    Z31, Z0, Z2
-	VORPS     Z2, Z29, Z2
-	VBLENDMPS Z2, Z0, K1, Z0
 	VMOVNTPD  Z1, 64(DI)
-	VMOVUPS   192(SI), Z1
-	VANDPS    Z30, Z1, Z2
-	VCMPPS    $0x11, Z2, Z28, K1
-	VANDPS    Z31, Z1, Z2
-	VORPS     Z2, Z29, Z2
-	VBLENDMPS Z2, Z1, K1, Z1
-	VMOVNTPD  Z0, 128(DI)
-	VMOVNTPD  Z1, 192(DI)
-	ADDQ      $0x00000100, DI
-	ADDQ      $0x00000100, SI
-	SUBQ      $0x00000040, CX
+	ADDQ      $0x00000080, DI
+	ADDQ      $0x00000080, SI
+	SUBQ      $0x00000020, CX
 	CMPQ      CX, $0x00000040
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -815,7 +768,6 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 8 and, 4 fetch, 4 less, 4 or, 4 put, 4 select.
 	VMOVUPS   (SI), Y0
 	VANDPS    Y14, Y0, Y1
 	VCMPPS    $0x11, Y1, Y12, Y1
@@ -829,24 +781,10 @@ streaming:
 	VORPS     Y3, Y13, Y3
 	VBLENDVPS Y2, Y3, Y1, Y1
 	VMOVNTPD  Y0, (DI)
-	VMOVUPS   64(SI), Y0
-	VANDPS    Y14, Y0, Y2
-	VCMPPS    $0x11, Y2, Y12, Y2
-	VANDPS    Y15, Y0, Y3
-	VORPS     Y3, Y13, Y3
-	VBLENDVPS Y2, Y3, Y0, Y0
 	VMOVNTPD  Y1, 32(DI)
-	VMOVUPS   96(SI), Y1
-	VANDPS    Y14, Y1, Y2
-	VCMPPS    $0x11, Y2, Y12, Y2
-	VANDPS    Y15, Y1, Y3
-	VORPS     Y3, Y13, Y3
-	VBLENDVPS Y2, Y3, Y1, Y1
-	VMOVNTPD  Y0, 64(DI)
-	VMOVNTPD  Y1, 96(DI)
-	ADDQ      $0x00000080, DI
-	ADDQ      $0x00000080, SI
-	SUBQ      $0x00000020, CX
+	ADDQ      $0x00000040, DI
+	ADDQ      $0x00000040, SI
+	SUBQ      $0x00000010, CX
 	CMPQ      CX, $0x00000020
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -1025,61 +963,36 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 12 and, 8 fetch, 4 less, 4 lesseq, 4 max, 4 mul, 4 or, 4 put, 1 require, 4 select.
 	VMOVUPS   (R8), Z0
 	VCMPPS    $0x12, Z0, Z28, K1
 	VMOVUPS   64(R8), Z1
 	VCMPPS    $0x12, Z1, Z28, K1, K1
-	VMOVUPS   128(R8), Z2
-	VCMPPS    $0x12, Z2, Z28, K1, K1
-	VMOVUPS   192(R8), Z3
-	VCMPPS    $0x12, Z3, Z28, K1, K1
 	KORTESTW  K1, K1
 	JCC       unusual
 	VMULPS    Z0, Z29, Z0
 	VMAXPS    Z28, Z0, Z0
-	VANDPS    Z30, Z0, Z4
-	VMOVUPS   (SI), Z5
+	VANDPS    Z30, Z0, Z2
+	VMOVUPS   (SI), Z3
 	VMULPS    Z1, Z29, Z1
-	VANDPS    Z31, Z5, Z6
-	VORPS     Z6, Z4, Z4
-	VANDPS    Z30, Z5, Z6
-	VCMPPS    $0x11, Z6, Z0, K1
-	VBLENDMPS Z4, Z5, K1, Z0
-	VMAXPS    Z28, Z1, Z1
-	VANDPS    Z30, Z1, Z4
-	VMOVUPS   64(SI), Z5
-	VMULPS    Z2, Z29, Z2
-	VANDPS    Z31, Z5, Z6
-	VORPS     Z6, Z4, Z4
-	VANDPS    Z30, Z5, Z6
-	VCMPPS    $0x11, Z6, Z1, K1
-	VBLENDMPS Z4, Z5, K1, Z1
-	VMAXPS    Z28, Z2, Z2
-	VMOVNTPD  Z0, (DI)
-	VANDPS    Z30, Z2, Z0
-	VMOVUPS   128(SI), Z4
-	VMULPS    Z3, Z29, Z3
-	VANDPS    Z31, Z4, Z5
-	VORPS     Z5, Z0, Z0
-	VANDPS    Z30, Z4, Z5
-	VCMPPS    $0x11, Z5, Z2, K1
-	VBLENDMPS Z0, Z4, K1, Z0
-	VMAXPS    Z28, Z3, Z2
-	VMOVNTPD  Z1, 64(DI)
-	VANDPS    Z30, Z2, Z1
-	VMOVUPS   192(SI), Z3
 	VANDPS    Z31, Z3, Z4
-	VORPS     Z4, Z1, Z1
+	VORPS     Z4, Z2, Z2
 	VANDPS    Z30, Z3, Z4
-	VCMPPS    $0x11, Z4, Z2, K1
-	VBLENDMPS Z1, Z3, K1, Z1
-	VMOVNTPD  Z0, 128(DI)
-	VMOVNTPD  Z1, 192(DI)
-	ADDQ      $0x00000100, DI
-	ADDQ      $0x00000100, SI
-	ADDQ      $0x00000100, R8
-	SUBQ      $0x00000040, CX
+	VCMPPS    $0x11, Z4, Z0, K1
+	VBLENDMPS Z2, Z3, K1, Z0
+	VMAXPS    Z28, Z1, Z1
+	VANDPS    Z30, Z1, Z2
+	VMOVUPS   64(SI), Z3
+	VANDPS    Z31, Z3, Z4
+	VORPS     Z4, Z2, Z2
+	VANDPS    Z30, Z3, Z4
+	VCMPPS    $0x11, Z4, Z1, K1
+	VBLENDMPS Z2, Z3, K1, Z1
+	VMOVNTPD  Z0, (DI)
+	VMOVNTPD  Z1, 64(DI)
+	ADDQ      $0x00000080, DI
+	ADDQ      $0x00000080, SI
+	ADDQ      $0x00000080, R8
+	SUBQ      $0x00000020, CX
 	CMPQ      CX, $0x00000040
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -1261,65 +1174,38 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 12 and, 3 both, 8 fetch, 4 less, 4 lesseq, 4 max, 4 mul, 4 or, 4 put, 1 require, 4 select.
 	VMOVUPS   (R8), Y0
 	VCMPPS    $0x12, Y0, Y12, Y1
 	VMOVUPS   32(R8), Y2
 	VCMPPS    $0x12, Y2, Y12, Y3
 	VANDPD    Y3, Y1, Y1
-	VMOVUPS   64(R8), Y3
-	VCMPPS    $0x12, Y3, Y12, Y4
-	VANDPD    Y4, Y1, Y1
-	VMOVUPS   96(R8), Y4
-	VCMPPS    $0x12, Y4, Y12, Y5
-	VANDPD    Y5, Y1, Y1
 	VMOVMSKPS Y1, AX
 	CMPL      AX, $0x000000ff
 	JNE       unusual
 	VMULPS    Y0, Y13, Y0
 	VMAXPS    Y12, Y0, Y0
 	VANDPS    Y14, Y0, Y1
-	VMOVUPS   (SI), Y5
+	VMOVUPS   (SI), Y3
 	VMULPS    Y2, Y13, Y2
-	VANDPS    Y15, Y5, Y6
-	VORPS     Y6, Y1, Y1
-	VANDPS    Y14, Y5, Y6
-	VCMPPS    $0x11, Y6, Y0, Y0
-	VBLENDVPS Y0, Y1, Y5, Y0
-	VMAXPS    Y12, Y2, Y1
-	VANDPS    Y14, Y1, Y2
-	VMOVUPS   32(SI), Y5
-	VMULPS    Y3, Y13, Y3
-	VANDPS    Y15, Y5, Y6
-	VORPS     Y6, Y2, Y2
-	VANDPS    Y14, Y5, Y6
-	VCMPPS    $0x11, Y6, Y1, Y1
-	VBLENDVPS Y1, Y2, Y5, Y1
-	VMAXPS    Y12, Y3, Y2
-	VMOVNTPD  Y0, (DI)
-	VANDPS    Y14, Y2, Y0
-	VMOVUPS   64(SI), Y3
-	VMULPS    Y4, Y13, Y4
-	VANDPS    Y15, Y3, Y5
-	VORPS     Y5, Y0, Y0
-	VANDPS    Y14, Y3, Y5
-	VCMPPS    $0x11, Y5, Y2, Y2
-	VBLENDVPS Y2, Y0, Y3, Y0
-	VMAXPS    Y12, Y4, Y2
-	VMOVNTPD  Y1, 32(DI)
-	VANDPS    Y14, Y2, Y1
-	VMOVUPS   96(SI), Y3
 	VANDPS    Y15, Y3, Y4
 	VORPS     Y4, Y1, Y1
 	VANDPS    Y14, Y3, Y4
-	VCMPPS    $0x11, Y4, Y2, Y2
-	VBLENDVPS Y2, Y1, Y3, Y1
-	VMOVNTPD  Y0, 64(DI)
-	VMOVNTPD  Y1, 96(DI)
-	ADDQ      $0x00000080, DI
-	ADDQ      $0x00000080, SI
-	ADDQ      $0x00000080, R8
-	SUBQ      $0x00000020, CX
+	VCMPPS    $0x11, Y4, Y0, Y0
+	VBLENDVPS Y0, Y1, Y3, Y0
+	VMAXPS    Y12, Y2, Y1
+	VANDPS    Y14, Y1, Y2
+	VMOVUPS   32(SI), Y3
+	VANDPS    Y15, Y3, Y4
+	VORPS     Y4, Y2, Y2
+	VANDPS    Y14, Y3, Y4
+	VCMPPS    $0x11, Y4, Y1, Y1
+	VBLENDVPS Y1, Y2, Y3, Y1
+	VMOVNTPD  Y0, (DI)
+	VMOVNTPD  Y1, 32(DI)
+	ADDQ      $0x00000040, DI
+	ADDQ      $0x00000040, SI
+	ADDQ      $0x00000040, R8
+	SUBQ      $0x00000010, CX
 	CMPQ      CX, $0x00000020
 	JGE       streaming
 	CMPQ      CX, $0x00000001

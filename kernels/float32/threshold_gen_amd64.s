@@ -123,7 +123,6 @@ unrolled:
 	JMP      done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 4 cut, 4 fetch, 4 put, 4 sub.
 	VMOVUPS  (SI), Z0
 	VRANGEPS $0x02, Z31, Z0, Z1
 	VSUBPS   Z1, Z0, Z0
@@ -132,17 +131,9 @@ streaming:
 	VRANGEPS $0x02, Z31, Z0, Z1
 	VSUBPS   Z1, Z0, Z0
 	VMOVNTPD Z0, 64(DI)
-	VMOVUPS  128(SI), Z0
-	VRANGEPS $0x02, Z31, Z0, Z1
-	VSUBPS   Z1, Z0, Z0
-	VMOVNTPD Z0, 128(DI)
-	VMOVUPS  192(SI), Z0
-	VRANGEPS $0x02, Z31, Z0, Z1
-	VSUBPS   Z1, Z0, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	SUBQ     $0x00000040, CX
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	SUBQ     $0x00000020, CX
 	CMPQ     CX, $0x00000040
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -277,7 +268,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 fetch, 4 max, 4 min, 4 negmuladd, 4 put.
 	VMOVUPS      (SI), Y0
 	VMINPS       Y13, Y0, Y1
 	VMAXPS       Y14, Y1, Y1
@@ -288,19 +278,9 @@ streaming:
 	VMAXPS       Y14, Y1, Y1
 	VFNMADD213PS Y0, Y15, Y1
 	VMOVNTPD     Y1, 32(DI)
-	VMOVUPS      64(SI), Y0
-	VMINPS       Y13, Y0, Y1
-	VMAXPS       Y14, Y1, Y1
-	VFNMADD213PS Y0, Y15, Y1
-	VMOVNTPD     Y1, 64(DI)
-	VMOVUPS      96(SI), Y0
-	VMINPS       Y13, Y0, Y1
-	VMAXPS       Y14, Y1, Y1
-	VFNMADD213PS Y0, Y15, Y1
-	VMOVNTPD     Y1, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	SUBQ         $0x00000020, CX
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	SUBQ         $0x00000010, CX
 	CMPQ         CX, $0x00000020
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -460,23 +440,18 @@ unrolled:
 	JMP      done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 4 cut, 8 fetch, 4 lesseq, 4 max, 4 min, 4 mul, 4 put, 1 require, 4 sub.
 	VMOVUPS  (R8), Z0
 	VCMPPS   $0x12, Z0, Z29, K1
 	VMOVUPS  64(R8), Z1
 	VCMPPS   $0x12, Z1, Z29, K1, K1
-	VMOVUPS  128(R8), Z2
-	VCMPPS   $0x12, Z2, Z29, K1, K1
-	VMOVUPS  192(R8), Z3
-	VCMPPS   $0x12, Z3, Z29, K1, K1
 	KORTESTW K1, K1
 	JCC      unusual
 	VMULPS   Z0, Z30, Z0
 	VMAXPS   Z29, Z0, Z0
 	VMINPS   Z31, Z0, Z0
-	VMOVUPS  (SI), Z4
-	VRANGEPS $0x02, Z0, Z4, Z0
-	VSUBPS   Z0, Z4, Z0
+	VMOVUPS  (SI), Z2
+	VRANGEPS $0x02, Z0, Z2, Z0
+	VSUBPS   Z0, Z2, Z0
 	VMOVNTPD Z0, (DI)
 	VMULPS   Z1, Z30, Z0
 	VMAXPS   Z29, Z0, Z0
@@ -485,24 +460,10 @@ streaming:
 	VRANGEPS $0x02, Z0, Z1, Z0
 	VSUBPS   Z0, Z1, Z0
 	VMOVNTPD Z0, 64(DI)
-	VMULPS   Z2, Z30, Z0
-	VMAXPS   Z29, Z0, Z0
-	VMINPS   Z31, Z0, Z0
-	VMOVUPS  128(SI), Z1
-	VRANGEPS $0x02, Z0, Z1, Z0
-	VSUBPS   Z0, Z1, Z0
-	VMOVNTPD Z0, 128(DI)
-	VMULPS   Z3, Z30, Z0
-	VMAXPS   Z29, Z0, Z0
-	VMINPS   Z31, Z0, Z0
-	VMOVUPS  192(SI), Z1
-	VRANGEPS $0x02, Z0, Z1, Z0
-	VSUBPS   Z0, Z1, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	ADDQ     $0x00000100, R8
-	SUBQ     $0x00000040, CX
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	ADDQ     $0x00000080, R8
+	SUBQ     $0x00000020, CX
 	CMPQ     CX, $0x00000040
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -679,18 +640,11 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 3 both, 8 fetch, 4 lesseq, 8 max, 8 min, 4 mul, 4 negmuladd, 4 put, 1 require, 4 xor.
 	VMOVUPS      (R8), Y0
 	VCMPPS       $0x12, Y0, Y11, Y1
 	VMOVUPS      32(R8), Y2
 	VCMPPS       $0x12, Y2, Y11, Y3
 	VANDPD       Y3, Y1, Y1
-	VMOVUPS      64(R8), Y3
-	VCMPPS       $0x12, Y3, Y11, Y4
-	VANDPD       Y4, Y1, Y1
-	VMOVUPS      96(R8), Y4
-	VCMPPS       $0x12, Y4, Y11, Y5
-	VANDPD       Y5, Y1, Y1
 	VMOVMSKPS    Y1, AX
 	CMPL         AX, $0x000000ff
 	JNE          unusual
@@ -698,42 +652,24 @@ streaming:
 	VMAXPS       Y11, Y0, Y0
 	VMINPS       Y13, Y0, Y0
 	VMOVUPS      (SI), Y1
-	VMINPS       Y0, Y1, Y5
+	VMINPS       Y0, Y1, Y3
 	VXORPS       Y14, Y0, Y0
-	VMAXPS       Y0, Y5, Y0
+	VMAXPS       Y0, Y3, Y0
 	VFNMADD213PS Y1, Y15, Y0
 	VMULPS       Y2, Y12, Y1
 	VMAXPS       Y11, Y1, Y1
 	VMINPS       Y13, Y1, Y1
 	VMOVUPS      32(SI), Y2
-	VMINPS       Y1, Y2, Y5
-	VXORPS       Y14, Y1, Y1
-	VMAXPS       Y1, Y5, Y1
-	VFNMADD213PS Y2, Y15, Y1
-	VMULPS       Y3, Y12, Y2
-	VMOVNTPD     Y0, (DI)
-	VMAXPS       Y11, Y2, Y0
-	VMINPS       Y13, Y0, Y0
-	VMOVUPS      64(SI), Y2
-	VMINPS       Y0, Y2, Y3
-	VXORPS       Y14, Y0, Y0
-	VMAXPS       Y0, Y3, Y0
-	VFNMADD213PS Y2, Y15, Y0
-	VMULPS       Y4, Y12, Y2
-	VMOVNTPD     Y1, 32(DI)
-	VMAXPS       Y11, Y2, Y1
-	VMINPS       Y13, Y1, Y1
-	VMOVUPS      96(SI), Y2
 	VMINPS       Y1, Y2, Y3
 	VXORPS       Y14, Y1, Y1
 	VMAXPS       Y1, Y3, Y1
 	VFNMADD213PS Y2, Y15, Y1
-	VMOVNTPD     Y0, 64(DI)
-	VMOVNTPD     Y1, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	ADDQ         $0x00000080, R8
-	SUBQ         $0x00000020, CX
+	VMOVNTPD     Y0, (DI)
+	VMOVNTPD     Y1, 32(DI)
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, R8
+	SUBQ         $0x00000010, CX
 	CMPQ         CX, $0x00000020
 	JGE          streaming
 	CMPQ         CX, $0x00000001

@@ -119,7 +119,6 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 4 add, 8 fetch, 4 mul, 4 put.
 	VMOVUPS  (R8), Z0
 	VMULPS   Z0, Z31, Z0
 	VMOVUPS  (SI), Z1
@@ -130,20 +129,10 @@ streaming:
 	VMOVUPS  64(SI), Z1
 	VADDPS   Z0, Z1, Z0
 	VMOVNTPD Z0, 64(DI)
-	VMOVUPS  128(R8), Z0
-	VMULPS   Z0, Z31, Z0
-	VMOVUPS  128(SI), Z1
-	VADDPS   Z0, Z1, Z0
-	VMOVNTPD Z0, 128(DI)
-	VMOVUPS  192(R8), Z0
-	VMULPS   Z0, Z31, Z0
-	VMOVUPS  192(SI), Z1
-	VADDPS   Z0, Z1, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	ADDQ     $0x00000100, R8
-	SUBQ     $0x00000040, CX
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	ADDQ     $0x00000080, R8
+	SUBQ     $0x00000020, CX
 	CMPQ     CX, $0x00000040
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -266,7 +255,6 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 add, 8 fetch, 4 mul, 4 put.
 	VMOVUPS  (R8), Y0
 	VMULPS   Y0, Y15, Y0
 	VMOVUPS  (SI), Y1
@@ -277,20 +265,10 @@ streaming:
 	VMOVUPS  32(SI), Y1
 	VADDPS   Y0, Y1, Y0
 	VMOVNTPD Y0, 32(DI)
-	VMOVUPS  64(R8), Y0
-	VMULPS   Y0, Y15, Y0
-	VMOVUPS  64(SI), Y1
-	VADDPS   Y0, Y1, Y0
-	VMOVNTPD Y0, 64(DI)
-	VMOVUPS  96(R8), Y0
-	VMULPS   Y0, Y15, Y0
-	VMOVUPS  96(SI), Y1
-	VADDPS   Y0, Y1, Y0
-	VMOVNTPD Y0, 96(DI)
-	ADDQ     $0x00000080, DI
-	ADDQ     $0x00000080, SI
-	ADDQ     $0x00000080, R8
-	SUBQ     $0x00000020, CX
+	ADDQ     $0x00000040, DI
+	ADDQ     $0x00000040, SI
+	ADDQ     $0x00000040, R8
+	SUBQ     $0x00000010, CX
 	CMPQ     CX, $0x00000020
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -421,7 +399,6 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 12 fetch, 4 mul, 4 put, 4 sub.
 	VMOVUPS  (R9), Z0
 	VMOVUPS  (R8), Z1
 	VMULPS   Z1, Z0, Z0
@@ -434,23 +411,11 @@ streaming:
 	VMOVUPS  64(SI), Z1
 	VSUBPS   Z0, Z1, Z0
 	VMOVNTPD Z0, 64(DI)
-	VMOVUPS  128(R9), Z0
-	VMOVUPS  128(R8), Z1
-	VMULPS   Z1, Z0, Z0
-	VMOVUPS  128(SI), Z1
-	VSUBPS   Z0, Z1, Z0
-	VMOVNTPD Z0, 128(DI)
-	VMOVUPS  192(R9), Z0
-	VMOVUPS  192(R8), Z1
-	VMULPS   Z1, Z0, Z0
-	VMOVUPS  192(SI), Z1
-	VSUBPS   Z0, Z1, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	ADDQ     $0x00000100, R8
-	ADDQ     $0x00000100, R9
-	SUBQ     $0x00000040, CX
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	ADDQ     $0x00000080, R8
+	ADDQ     $0x00000080, R9
+	SUBQ     $0x00000020, CX
 	CMPQ     CX, $0x00000040
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -582,7 +547,6 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 12 fetch, 4 mul, 4 put, 4 sub.
 	VMOVUPS  (R9), Y0
 	VMOVUPS  (R8), Y1
 	VMULPS   Y1, Y0, Y0
@@ -595,23 +559,11 @@ streaming:
 	VMOVUPS  32(SI), Y1
 	VSUBPS   Y0, Y1, Y0
 	VMOVNTPD Y0, 32(DI)
-	VMOVUPS  64(R9), Y0
-	VMOVUPS  64(R8), Y1
-	VMULPS   Y1, Y0, Y0
-	VMOVUPS  64(SI), Y1
-	VSUBPS   Y0, Y1, Y0
-	VMOVNTPD Y0, 64(DI)
-	VMOVUPS  96(R9), Y0
-	VMOVUPS  96(R8), Y1
-	VMULPS   Y1, Y0, Y0
-	VMOVUPS  96(SI), Y1
-	VSUBPS   Y0, Y1, Y0
-	VMOVNTPD Y0, 96(DI)
-	ADDQ     $0x00000080, DI
-	ADDQ     $0x00000080, SI
-	ADDQ     $0x00000080, R8
-	ADDQ     $0x00000080, R9
-	SUBQ     $0x00000020, CX
+	ADDQ     $0x00000040, DI
+	ADDQ     $0x00000040, SI
+	ADDQ     $0x00000040, R8
+	ADDQ     $0x00000040, R9
+	SUBQ     $0x00000010, CX
 	CMPQ     CX, $0x00000020
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -726,7 +678,6 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 8 fetch, 4 mul, 4 put.
 	VMOVUPS  (SI), Z0
 	VMOVUPS  (R8), Z1
 	VMULPS   Z1, Z0, Z0
@@ -735,18 +686,10 @@ streaming:
 	VMOVUPS  64(R8), Z1
 	VMULPS   Z1, Z0, Z0
 	VMOVNTPD Z0, 64(DI)
-	VMOVUPS  128(SI), Z0
-	VMOVUPS  128(R8), Z1
-	VMULPS   Z1, Z0, Z0
-	VMOVNTPD Z0, 128(DI)
-	VMOVUPS  192(SI), Z0
-	VMOVUPS  192(R8), Z1
-	VMULPS   Z1, Z0, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	ADDQ     $0x00000100, R8
-	SUBQ     $0x00000040, CX
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	ADDQ     $0x00000080, R8
+	SUBQ     $0x00000020, CX
 	CMPQ     CX, $0x00000040
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -862,7 +805,6 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 8 fetch, 4 mul, 4 put.
 	VMOVUPS  (SI), Y0
 	VMOVUPS  (R8), Y1
 	VMULPS   Y1, Y0, Y0
@@ -871,18 +813,10 @@ streaming:
 	VMOVUPS  32(R8), Y1
 	VMULPS   Y1, Y0, Y0
 	VMOVNTPD Y0, 32(DI)
-	VMOVUPS  64(SI), Y0
-	VMOVUPS  64(R8), Y1
-	VMULPS   Y1, Y0, Y0
-	VMOVNTPD Y0, 64(DI)
-	VMOVUPS  96(SI), Y0
-	VMOVUPS  96(R8), Y1
-	VMULPS   Y1, Y0, Y0
-	VMOVNTPD Y0, 96(DI)
-	ADDQ     $0x00000080, DI
-	ADDQ     $0x00000080, SI
-	ADDQ     $0x00000080, R8
-	SUBQ     $0x00000020, CX
+	ADDQ     $0x00000040, DI
+	ADDQ     $0x00000040, SI
+	ADDQ     $0x00000040, R8
+	SUBQ     $0x00000010, CX
 	CMPQ     CX, $0x00000020
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -988,22 +922,15 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 4 div, 4 fetch, 4 put.
 	VMOVUPS  (SI), Z0
 	VDIVPS   Z31, Z0, Z0
 	VMOVNTPD Z0, (DI)
 	VMOVUPS  64(SI), Z0
 	VDIVPS   Z31, Z0, Z0
 	VMOVNTPD Z0, 64(DI)
-	VMOVUPS  128(SI), Z0
-	VDIVPS   Z31, Z0, Z0
-	VMOVNTPD Z0, 128(DI)
-	VMOVUPS  192(SI), Z0
-	VDIVPS   Z31, Z0, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	SUBQ     $0x00000040, CX
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	SUBQ     $0x00000020, CX
 	CMPQ     CX, $0x00000040
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -1110,22 +1037,15 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 div, 4 fetch, 4 put.
 	VMOVUPS  (SI), Y0
 	VDIVPS   Y15, Y0, Y0
 	VMOVNTPD Y0, (DI)
 	VMOVUPS  32(SI), Y0
 	VDIVPS   Y15, Y0, Y0
 	VMOVNTPD Y0, 32(DI)
-	VMOVUPS  64(SI), Y0
-	VDIVPS   Y15, Y0, Y0
-	VMOVNTPD Y0, 64(DI)
-	VMOVUPS  96(SI), Y0
-	VDIVPS   Y15, Y0, Y0
-	VMOVNTPD Y0, 96(DI)
-	ADDQ     $0x00000080, DI
-	ADDQ     $0x00000080, SI
-	SUBQ     $0x00000020, CX
+	ADDQ     $0x00000040, DI
+	ADDQ     $0x00000040, SI
+	SUBQ     $0x00000010, CX
 	CMPQ     CX, $0x00000020
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -1260,7 +1180,6 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 4 add, 4 div, 8 fetch, 4 mul, 4 put.
 	VMOVUPS  (R8), Z0
 	VMULPS   Z0, Z30, Z0
 	VADDPS   Z0, Z31, Z0
@@ -1273,22 +1192,10 @@ streaming:
 	VMOVUPS  64(SI), Z1
 	VDIVPS   Z0, Z1, Z0
 	VMOVNTPD Z0, 64(DI)
-	VMOVUPS  128(R8), Z0
-	VMULPS   Z0, Z30, Z0
-	VADDPS   Z0, Z31, Z0
-	VMOVUPS  128(SI), Z1
-	VDIVPS   Z0, Z1, Z0
-	VMOVNTPD Z0, 128(DI)
-	VMOVUPS  192(R8), Z0
-	VMULPS   Z0, Z30, Z0
-	VADDPS   Z0, Z31, Z0
-	VMOVUPS  192(SI), Z1
-	VDIVPS   Z0, Z1, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	ADDQ     $0x00000100, R8
-	SUBQ     $0x00000040, CX
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	ADDQ     $0x00000080, R8
+	SUBQ     $0x00000020, CX
 	CMPQ     CX, $0x00000040
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -1418,7 +1325,6 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 add, 4 div, 8 fetch, 4 mul, 4 put.
 	VMOVUPS  (R8), Y0
 	VMULPS   Y0, Y14, Y0
 	VADDPS   Y0, Y15, Y0
@@ -1431,22 +1337,10 @@ streaming:
 	VMOVUPS  32(SI), Y1
 	VDIVPS   Y0, Y1, Y0
 	VMOVNTPD Y0, 32(DI)
-	VMOVUPS  64(R8), Y0
-	VMULPS   Y0, Y14, Y0
-	VADDPS   Y0, Y15, Y0
-	VMOVUPS  64(SI), Y1
-	VDIVPS   Y0, Y1, Y0
-	VMOVNTPD Y0, 64(DI)
-	VMOVUPS  96(R8), Y0
-	VMULPS   Y0, Y14, Y0
-	VADDPS   Y0, Y15, Y0
-	VMOVUPS  96(SI), Y1
-	VDIVPS   Y0, Y1, Y0
-	VMOVNTPD Y0, 96(DI)
-	ADDQ     $0x00000080, DI
-	ADDQ     $0x00000080, SI
-	ADDQ     $0x00000080, R8
-	SUBQ     $0x00000020, CX
+	ADDQ     $0x00000040, DI
+	ADDQ     $0x00000040, SI
+	ADDQ     $0x00000040, R8
+	SUBQ     $0x00000010, CX
 	CMPQ     CX, $0x00000020
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -1589,7 +1483,6 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 4 add, 4 equal, 12 fetch, 4 put, 4 select, 4 sub.
 	VMOVUPS   (R8), Z0
 	VMOVUPS   (R9), Z1
 	VSUBPS    Z1, Z0, Z2
@@ -1605,28 +1498,12 @@ streaming:
 	VADDPS    Z2, Z4, Z2
 	VBLENDMPS Z1, Z2, K1, Z1
 	VMOVNTPD  Z0, (DI)
-	VMOVUPS   128(R8), Z0
-	VMOVUPS   128(R9), Z2
-	VSUBPS    Z2, Z0, Z3
-	VMOVUPS   128(SI), Z4
-	VCMPPS    $0x00, Z3, Z4, K1
-	VADDPS    Z2, Z4, Z2
-	VBLENDMPS Z0, Z2, K1, Z0
 	VMOVNTPD  Z1, 64(DI)
-	VMOVUPS   192(R8), Z1
-	VMOVUPS   192(R9), Z2
-	VSUBPS    Z2, Z1, Z3
-	VMOVUPS   192(SI), Z4
-	VCMPPS    $0x00, Z3, Z4, K1
-	VADDPS    Z2, Z4, Z2
-	VBLENDMPS Z1, Z2, K1, Z1
-	VMOVNTPD  Z0, 128(DI)
-	VMOVNTPD  Z1, 192(DI)
-	ADDQ      $0x00000100, DI
-	ADDQ      $0x00000100, SI
-	ADDQ      $0x00000100, R8
-	ADDQ      $0x00000100, R9
-	SUBQ      $0x00000040, CX
+	ADDQ      $0x00000080, DI
+	ADDQ      $0x00000080, SI
+	ADDQ      $0x00000080, R8
+	ADDQ      $0x00000080, R9
+	SUBQ      $0x00000020, CX
 	CMPQ      CX, $0x00000040
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -1777,7 +1654,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 add, 4 equal, 12 fetch, 4 negmuladd, 4 put, 4 select.
 	VMOVUPS      (R9), Y0
 	VMOVUPS      (R8), Y1
 	VMOVAPD      Y0, Y2
@@ -1795,30 +1671,12 @@ streaming:
 	VADDPS       Y1, Y4, Y1
 	VBLENDVPS    Y3, Y2, Y1, Y1
 	VMOVNTPD     Y0, (DI)
-	VMOVUPS      64(R9), Y0
-	VMOVUPS      64(R8), Y2
-	VMOVAPD      Y0, Y3
-	VFNMADD213PS Y2, Y15, Y3
-	VMOVUPS      64(SI), Y4
-	VCMPPS       $0x00, Y3, Y4, Y3
-	VADDPS       Y0, Y4, Y0
-	VBLENDVPS    Y3, Y2, Y0, Y0
 	VMOVNTPD     Y1, 32(DI)
-	VMOVUPS      96(R9), Y1
-	VMOVUPS      96(R8), Y2
-	VMOVAPD      Y1, Y3
-	VFNMADD213PS Y2, Y15, Y3
-	VMOVUPS      96(SI), Y4
-	VCMPPS       $0x00, Y3, Y4, Y3
-	VADDPS       Y1, Y4, Y1
-	VBLENDVPS    Y3, Y2, Y1, Y1
-	VMOVNTPD     Y0, 64(DI)
-	VMOVNTPD     Y1, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	ADDQ         $0x00000080, R8
-	ADDQ         $0x00000080, R9
-	SUBQ         $0x00000020, CX
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, R8
+	ADDQ         $0x00000040, R9
+	SUBQ         $0x00000010, CX
 	CMPQ         CX, $0x00000020
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -1967,7 +1825,6 @@ unrolled:
 	JMP      done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 4 cut, 8 fetch, 4 mul, 4 put, 8 sub.
 	VMOVUPS  (R8), Z0
 	VMULPS   Z0, Z30, Z0
 	VMOVUPS  (SI), Z1
@@ -1982,24 +1839,10 @@ streaming:
 	VRANGEPS $0x02, Z31, Z0, Z1
 	VSUBPS   Z1, Z0, Z0
 	VMOVNTPD Z0, 64(DI)
-	VMOVUPS  128(R8), Z0
-	VMULPS   Z0, Z30, Z0
-	VMOVUPS  128(SI), Z1
-	VSUBPS   Z0, Z1, Z0
-	VRANGEPS $0x02, Z31, Z0, Z1
-	VSUBPS   Z1, Z0, Z0
-	VMOVNTPD Z0, 128(DI)
-	VMOVUPS  192(R8), Z0
-	VMULPS   Z0, Z30, Z0
-	VMOVUPS  192(SI), Z1
-	VSUBPS   Z0, Z1, Z0
-	VRANGEPS $0x02, Z31, Z0, Z1
-	VSUBPS   Z1, Z0, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	ADDQ     $0x00000100, R8
-	SUBQ     $0x00000040, CX
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	ADDQ     $0x00000080, R8
+	SUBQ     $0x00000020, CX
 	CMPQ     CX, $0x00000040
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -2151,7 +1994,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 8 fetch, 4 max, 4 min, 4 mul, 4 negmuladd, 4 put, 4 sub.
 	VMOVUPS      (R8), Y0
 	VMULPS       Y0, Y12, Y0
 	VMOVUPS      (SI), Y1
@@ -2164,30 +2006,14 @@ streaming:
 	VMULPS       Y1, Y12, Y0
 	VMOVUPS      32(SI), Y1
 	VFNMADD213PS Y1, Y15, Y0
-	VMOVUPS      64(R8), Y1
-	VMINPS       Y13, Y0, Y2
-	VMAXPS       Y14, Y2, Y2
-	VSUBPS       Y2, Y0, Y0
-	VMOVNTPD     Y0, 32(DI)
-	VMULPS       Y1, Y12, Y0
-	VMOVUPS      64(SI), Y1
-	VFNMADD213PS Y1, Y15, Y0
-	VMOVUPS      96(R8), Y1
-	VMINPS       Y13, Y0, Y2
-	VMAXPS       Y14, Y2, Y2
-	VSUBPS       Y2, Y0, Y0
-	VMOVNTPD     Y0, 64(DI)
-	VMULPS       Y1, Y12, Y0
-	VMOVUPS      96(SI), Y1
-	VFNMADD213PS Y1, Y15, Y0
 	VMINPS       Y13, Y0, Y1
 	VMAXPS       Y14, Y1, Y1
 	VSUBPS       Y1, Y0, Y0
-	VMOVNTPD     Y0, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	ADDQ         $0x00000080, R8
-	SUBQ         $0x00000020, CX
+	VMOVNTPD     Y0, 32(DI)
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, R8
+	SUBQ         $0x00000010, CX
 	CMPQ         CX, $0x00000020
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -2351,7 +2177,6 @@ unrolled:
 	JMP      done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 4 and, 4 cut, 12 fetch, 4 min, 8 mul, 4 put, 8 sub.
 	VMOVUPS  (R9), Z0
 	VMULPS   Z0, Z29, Z1
 	VANDPS   Z30, Z1, Z1
@@ -2367,40 +2192,18 @@ streaming:
 	VSUBPS   Z1, Z0, Z0
 	VMOVNTPD Z0, (DI)
 	VMINPS   Z31, Z3, Z0
-	VMOVUPS  128(R9), Z1
-	VMOVUPS  64(R8), Z3
-	VMULPS   Z3, Z2, Z2
-	VMULPS   Z1, Z29, Z3
-	VANDPS   Z30, Z3, Z3
-	VMOVUPS  64(SI), Z4
-	VSUBPS   Z2, Z4, Z2
-	VRANGEPS $0x02, Z0, Z2, Z0
-	VSUBPS   Z0, Z2, Z0
-	VMOVNTPD Z0, 64(DI)
-	VMINPS   Z31, Z3, Z0
-	VMOVUPS  192(R9), Z2
-	VMOVUPS  128(R8), Z3
-	VMULPS   Z3, Z1, Z1
-	VMULPS   Z2, Z29, Z3
-	VANDPS   Z30, Z3, Z3
-	VMOVUPS  128(SI), Z4
-	VSUBPS   Z1, Z4, Z1
-	VRANGEPS $0x02, Z0, Z1, Z0
-	VSUBPS   Z0, Z1, Z0
-	VMOVNTPD Z0, 128(DI)
-	VMINPS   Z31, Z3, Z0
-	VMOVUPS  192(R8), Z1
+	VMOVUPS  64(R8), Z1
 	VMULPS   Z1, Z2, Z1
-	VMOVUPS  192(SI), Z2
+	VMOVUPS  64(SI), Z2
 	VSUBPS   Z1, Z2, Z1
 	VRANGEPS $0x02, Z0, Z1, Z0
 	VSUBPS   Z0, Z1, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	ADDQ     $0x00000100, R8
-	ADDQ     $0x00000100, R9
-	SUBQ     $0x00000040, CX
+	VMOVNTPD Z0, 64(DI)
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	ADDQ     $0x00000080, R8
+	ADDQ     $0x00000080, R9
+	SUBQ     $0x00000020, CX
 	CMPQ     CX, $0x00000040
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -2579,7 +2382,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 and, 12 fetch, 4 max, 8 min, 8 mul, 4 negmuladd, 4 put, 4 sub, 4 xor.
 	VMOVUPS      (R9), Y0
 	VMULPS       Y0, Y11, Y1
 	VANDPS       Y12, Y1, Y1
@@ -2592,51 +2394,25 @@ streaming:
 	VMOVUPS      (SI), Y4
 	VFNMADD213PS Y4, Y14, Y0
 	VMINPS       Y13, Y3, Y3
-	VMOVUPS      64(R9), Y4
-	VMOVUPS      32(R8), Y5
-	VMULPS       Y5, Y2, Y2
-	VMINPS       Y1, Y0, Y5
+	VMOVUPS      32(R8), Y4
+	VMULPS       Y4, Y2, Y2
+	VMINPS       Y1, Y0, Y4
 	VXORPS       Y15, Y1, Y1
-	VMAXPS       Y1, Y5, Y1
+	VMAXPS       Y1, Y4, Y1
 	VSUBPS       Y1, Y0, Y0
 	VMOVNTPD     Y0, (DI)
-	VMULPS       Y4, Y11, Y0
-	VANDPS       Y12, Y0, Y0
-	VMOVUPS      32(SI), Y1
-	VFNMADD213PS Y1, Y14, Y2
-	VMINPS       Y13, Y0, Y0
-	VMOVUPS      96(R9), Y1
-	VMOVUPS      64(R8), Y5
-	VMULPS       Y5, Y4, Y4
-	VMINPS       Y3, Y2, Y5
-	VXORPS       Y15, Y3, Y3
-	VMAXPS       Y3, Y5, Y3
-	VSUBPS       Y3, Y2, Y2
-	VMOVNTPD     Y2, 32(DI)
-	VMULPS       Y1, Y11, Y2
-	VANDPS       Y12, Y2, Y2
-	VMOVUPS      64(SI), Y3
-	VFNMADD213PS Y3, Y14, Y4
-	VMINPS       Y13, Y2, Y2
-	VMOVUPS      96(R8), Y3
-	VMULPS       Y3, Y1, Y1
-	VMINPS       Y0, Y4, Y3
-	VXORPS       Y15, Y0, Y0
-	VMAXPS       Y0, Y3, Y0
-	VSUBPS       Y0, Y4, Y0
-	VMOVNTPD     Y0, 64(DI)
-	VMOVUPS      96(SI), Y0
-	VFNMADD213PS Y0, Y14, Y1
-	VMINPS       Y2, Y1, Y0
-	VXORPS       Y15, Y2, Y2
-	VMAXPS       Y2, Y0, Y0
-	VSUBPS       Y0, Y1, Y0
-	VMOVNTPD     Y0, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	ADDQ         $0x00000080, R8
-	ADDQ         $0x00000080, R9
-	SUBQ         $0x00000020, CX
+	VMOVUPS      32(SI), Y0
+	VFNMADD213PS Y0, Y14, Y2
+	VMINPS       Y3, Y2, Y0
+	VXORPS       Y15, Y3, Y1
+	VMAXPS       Y1, Y0, Y0
+	VSUBPS       Y0, Y2, Y0
+	VMOVNTPD     Y0, 32(DI)
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, R8
+	ADDQ         $0x00000040, R9
+	SUBQ         $0x00000010, CX
 	CMPQ         CX, $0x00000020
 	JGE          streaming
 	CMPQ         CX, $0x00000001

@@ -110,7 +110,6 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 fetch, 4 max, 4 min, 4 put.
 	VMOVUPD  (SI), Z0
 	VMAXPD   Z0, Z30, Z0
 	VMINPD   Z0, Z31, Z0
@@ -119,17 +118,9 @@ streaming:
 	VMAXPD   Z0, Z30, Z0
 	VMINPD   Z0, Z31, Z0
 	VMOVNTPD Z0, 64(DI)
-	VMOVUPD  128(SI), Z0
-	VMAXPD   Z0, Z30, Z0
-	VMINPD   Z0, Z31, Z0
-	VMOVNTPD Z0, 128(DI)
-	VMOVUPD  192(SI), Z0
-	VMAXPD   Z0, Z30, Z0
-	VMINPD   Z0, Z31, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	SUBQ     $0x00000020, CX
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	SUBQ     $0x00000010, CX
 	CMPQ     CX, $0x00000020
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -243,7 +234,6 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 4 fetch, 4 max, 4 min, 4 put.
 	VMOVUPD  (SI), Y0
 	VMAXPD   Y0, Y14, Y0
 	VMINPD   Y0, Y15, Y0
@@ -252,17 +242,9 @@ streaming:
 	VMAXPD   Y0, Y14, Y0
 	VMINPD   Y0, Y15, Y0
 	VMOVNTPD Y0, 32(DI)
-	VMOVUPD  64(SI), Y0
-	VMAXPD   Y0, Y14, Y0
-	VMINPD   Y0, Y15, Y0
-	VMOVNTPD Y0, 64(DI)
-	VMOVUPD  96(SI), Y0
-	VMAXPD   Y0, Y14, Y0
-	VMINPD   Y0, Y15, Y0
-	VMOVNTPD Y0, 96(DI)
-	ADDQ     $0x00000080, DI
-	ADDQ     $0x00000080, SI
-	SUBQ     $0x00000010, CX
+	ADDQ     $0x00000040, DI
+	ADDQ     $0x00000040, SI
+	SUBQ     $0x00000008, CX
 	CMPQ     CX, $0x00000010
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -368,22 +350,15 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 fetch, 4 max, 4 put.
 	VMOVUPD  (SI), Z0
 	VMAXPD   Z0, Z31, Z0
 	VMOVNTPD Z0, (DI)
 	VMOVUPD  64(SI), Z0
 	VMAXPD   Z0, Z31, Z0
 	VMOVNTPD Z0, 64(DI)
-	VMOVUPD  128(SI), Z0
-	VMAXPD   Z0, Z31, Z0
-	VMOVNTPD Z0, 128(DI)
-	VMOVUPD  192(SI), Z0
-	VMAXPD   Z0, Z31, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	SUBQ     $0x00000020, CX
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	SUBQ     $0x00000010, CX
 	CMPQ     CX, $0x00000020
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -490,22 +465,15 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 4 fetch, 4 max, 4 put.
 	VMOVUPD  (SI), Y0
 	VMAXPD   Y0, Y15, Y0
 	VMOVNTPD Y0, (DI)
 	VMOVUPD  32(SI), Y0
 	VMAXPD   Y0, Y15, Y0
 	VMOVNTPD Y0, 32(DI)
-	VMOVUPD  64(SI), Y0
-	VMAXPD   Y0, Y15, Y0
-	VMOVNTPD Y0, 64(DI)
-	VMOVUPD  96(SI), Y0
-	VMAXPD   Y0, Y15, Y0
-	VMOVNTPD Y0, 96(DI)
-	ADDQ     $0x00000080, DI
-	ADDQ     $0x00000080, SI
-	SUBQ     $0x00000010, CX
+	ADDQ     $0x00000040, DI
+	ADDQ     $0x00000040, SI
+	SUBQ     $0x00000008, CX
 	CMPQ     CX, $0x00000010
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -650,7 +618,6 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 8 and, 4 fetch, 4 less, 4 or, 4 put, 4 select.
 	VMOVUPD   (SI), Z0
 	VANDPD    Z30, Z0, Z1
 	VCMPPD    $0x11, Z1, Z28, K1
@@ -664,24 +631,10 @@ streaming:
 	VORPD     Z2, Z29, Z2
 	VBLENDMPD Z2, Z1, K1, Z1
 	VMOVNTPD  Z0, (DI)
-	VMOVUPD   128(SI), Z0
-	VANDPD    Z30, Z0, Z2
-	VCMPPD    $0x11, Z2, Z28, K1
-	VANDPD    Z31, Z0, Z2
-	VORPD     Z2, Z29, Z2
-	VBLENDMPD Z2, Z0, K1, Z0
 	VMOVNTPD  Z1, 64(DI)
-	VMOVUPD   192(SI), Z1
-	VANDPD    Z30, Z1, Z2
-	VCMPPD    $0x11, Z2, Z28, K1
-	VANDPD    Z31, Z1, Z2
-	VORPD     Z2, Z29, Z2
-	VBLENDMPD Z2, Z1, K1, Z1
-	VMOVNTPD  Z0, 128(DI)
-	VMOVNTPD  Z1, 192(DI)
-	ADDQ      $0x00000100, DI
-	ADDQ      $0x00000100, SI
-	SUBQ      $0x00000020, CX
+	ADDQ      $0x00000080, DI
+	ADDQ      $0x00000080, SI
+	SUBQ      $0x00000010, CX
 	CMPQ      CX, $0x00000020
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -815,7 +768,6 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 8 and, 4 fetch, 4 less, 4 or, 4 put, 4 select.
 	VMOVUPD   (SI), Y0
 	VANDPD    Y14, Y0, Y1
 	VCMPPD    $0x11, Y1, Y12, Y1
@@ -829,24 +781,10 @@ streaming:
 	VORPD     Y3, Y13, Y3
 	VBLENDVPD Y2, Y3, Y1, Y1
 	VMOVNTPD  Y0, (DI)
-	VMOVUPD   64(SI), Y0
-	VANDPD    Y14, Y0, Y2
-	VCMPPD    $0x11, Y2, Y12, Y2
-	VANDPD    Y15, Y0, Y3
-	VORPD     Y3, Y13, Y3
-	VBLENDVPD Y2, Y3, Y0, Y0
 	VMOVNTPD  Y1, 32(DI)
-	VMOVUPD   96(SI), Y1
-	VANDPD    Y14, Y1, Y2
-	VCMPPD    $0x11, Y2, Y12, Y2
-	VANDPD    Y15, Y1, Y3
-	VORPD     Y3, Y13, Y3
-	VBLENDVPD Y2, Y3, Y1, Y1
-	VMOVNTPD  Y0, 64(DI)
-	VMOVNTPD  Y1, 96(DI)
-	ADDQ      $0x00000080, DI
-	ADDQ      $0x00000080, SI
-	SUBQ      $0x00000010, CX
+	ADDQ      $0x00000040, DI
+	ADDQ      $0x00000040, SI
+	SUBQ      $0x00000008, CX
 	CMPQ      CX, $0x00000010
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -1025,61 +963,36 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 12 and, 8 fetch, 4 less, 4 lesseq, 4 max, 4 mul, 4 or, 4 put, 1 require, 4 select.
 	VMOVUPD   (R8), Z0
 	VCMPPD    $0x12, Z0, Z28, K1
 	VMOVUPD   64(R8), Z1
 	VCMPPD    $0x12, Z1, Z28, K1, K1
-	VMOVUPD   128(R8), Z2
-	VCMPPD    $0x12, Z2, Z28, K1, K1
-	VMOVUPD   192(R8), Z3
-	VCMPPD    $0x12, Z3, Z28, K1, K1
 	KORTESTB  K1, K1
 	JCC       unusual
 	VMULPD    Z0, Z29, Z0
 	VMAXPD    Z28, Z0, Z0
-	VANDPD    Z30, Z0, Z4
-	VMOVUPD   (SI), Z5
+	VANDPD    Z30, Z0, Z2
+	VMOVUPD   (SI), Z3
 	VMULPD    Z1, Z29, Z1
-	VANDPD    Z31, Z5, Z6
-	VORPD     Z6, Z4, Z4
-	VANDPD    Z30, Z5, Z6
-	VCMPPD    $0x11, Z6, Z0, K1
-	VBLENDMPD Z4, Z5, K1, Z0
-	VMAXPD    Z28, Z1, Z1
-	VANDPD    Z30, Z1, Z4
-	VMOVUPD   64(SI), Z5
-	VMULPD    Z2, Z29, Z2
-	VANDPD    Z31, Z5, Z6
-	VORPD     Z6, Z4, Z4
-	VANDPD    Z30, Z5, Z6
-	VCMPPD    $0x11, Z6, Z1, K1
-	VBLENDMPD Z4, Z5, K1, Z1
-	VMAXPD    Z28, Z2, Z2
-	VMOVNTPD  Z0, (DI)
-	VANDPD    Z30, Z2, Z0
-	VMOVUPD   128(SI), Z4
-	VMULPD    Z3, Z29, Z3
-	VANDPD    Z31, Z4, Z5
-	VORPD     Z5, Z0, Z0
-	VANDPD    Z30, Z4, Z5
-	VCMPPD    $0x11, Z5, Z2, K1
-	VBLENDMPD Z0, Z4, K1, Z0
-	VMAXPD    Z28, Z3, Z2
-	VMOVNTPD  Z1, 64(DI)
-	VANDPD    Z30, Z2, Z1
-	VMOVUPD   192(SI), Z3
 	VANDPD    Z31, Z3, Z4
-	VORPD     Z4, Z1, Z1
+	VORPD     Z4, Z2, Z2
 	VANDPD    Z30, Z3, Z4
-	VCMPPD    $0x11, Z4, Z2, K1
-	VBLENDMPD Z1, Z3, K1, Z1
-	VMOVNTPD  Z0, 128(DI)
-	VMOVNTPD  Z1, 192(DI)
-	ADDQ      $0x00000100, DI
-	ADDQ      $0x00000100, SI
-	ADDQ      $0x00000100, R8
-	SUBQ      $0x00000020, CX
+	VCMPPD    $0x11, Z4, Z0, K1
+	VBLENDMPD Z2, Z3, K1, Z0
+	VMAXPD    Z28, Z1, Z1
+	VANDPD    Z30, Z1, Z2
+	VMOVUPD   64(SI), Z3
+	VANDPD    Z31, Z3, Z4
+	VORPD     Z4, Z2, Z2
+	VANDPD    Z30, Z3, Z4
+	VCMPPD    $0x11, Z4, Z1, K1
+	VBLENDMPD Z2, Z3, K1, Z1
+	VMOVNTPD  Z0, (DI)
+	VMOVNTPD  Z1, 64(DI)
+	ADDQ      $0x00000080, DI
+	ADDQ      $0x00000080, SI
+	ADDQ      $0x00000080, R8
+	SUBQ      $0x00000010, CX
 	CMPQ      CX, $0x00000020
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -1261,65 +1174,38 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 12 and, 3 both, 8 fetch, 4 less, 4 lesseq, 4 max, 4 mul, 4 or, 4 put, 1 require, 4 select.
 	VMOVUPD   (R8), Y0
 	VCMPPD    $0x12, Y0, Y12, Y1
 	VMOVUPD   32(R8), Y2
 	VCMPPD    $0x12, Y2, Y12, Y3
 	VANDPD    Y3, Y1, Y1
-	VMOVUPD   64(R8), Y3
-	VCMPPD    $0x12, Y3, Y12, Y4
-	VANDPD    Y4, Y1, Y1
-	VMOVUPD   96(R8), Y4
-	VCMPPD    $0x12, Y4, Y12, Y5
-	VANDPD    Y5, Y1, Y1
 	VMOVMSKPD Y1, AX
 	CMPL      AX, $0x0000000f
 	JNE       unusual
 	VMULPD    Y0, Y13, Y0
 	VMAXPD    Y12, Y0, Y0
 	VANDPD    Y14, Y0, Y1
-	VMOVUPD   (SI), Y5
+	VMOVUPD   (SI), Y3
 	VMULPD    Y2, Y13, Y2
-	VANDPD    Y15, Y5, Y6
-	VORPD     Y6, Y1, Y1
-	VANDPD    Y14, Y5, Y6
-	VCMPPD    $0x11, Y6, Y0, Y0
-	VBLENDVPD Y0, Y1, Y5, Y0
-	VMAXPD    Y12, Y2, Y1
-	VANDPD    Y14, Y1, Y2
-	VMOVUPD   32(SI), Y5
-	VMULPD    Y3, Y13, Y3
-	VANDPD    Y15, Y5, Y6
-	VORPD     Y6, Y2, Y2
-	VANDPD    Y14, Y5, Y6
-	VCMPPD    $0x11, Y6, Y1, Y1
-	VBLENDVPD Y1, Y2, Y5, Y1
-	VMAXPD    Y12, Y3, Y2
-	VMOVNTPD  Y0, (DI)
-	VANDPD    Y14, Y2, Y0
-	VMOVUPD   64(SI), Y3
-	VMULPD    Y4, Y13, Y4
-	VANDPD    Y15, Y3, Y5
-	VORPD     Y5, Y0, Y0
-	VANDPD    Y14, Y3, Y5
-	VCMPPD    $0x11, Y5, Y2, Y2
-	VBLENDVPD Y2, Y0, Y3, Y0
-	VMAXPD    Y12, Y4, Y2
-	VMOVNTPD  Y1, 32(DI)
-	VANDPD    Y14, Y2, Y1
-	VMOVUPD   96(SI), Y3
 	VANDPD    Y15, Y3, Y4
 	VORPD     Y4, Y1, Y1
 	VANDPD    Y14, Y3, Y4
-	VCMPPD    $0x11, Y4, Y2, Y2
-	VBLENDVPD Y2, Y1, Y3, Y1
-	VMOVNTPD  Y0, 64(DI)
-	VMOVNTPD  Y1, 96(DI)
-	ADDQ      $0x00000080, DI
-	ADDQ      $0x00000080, SI
-	ADDQ      $0x00000080, R8
-	SUBQ      $0x00000010, CX
+	VCMPPD    $0x11, Y4, Y0, Y0
+	VBLENDVPD Y0, Y1, Y3, Y0
+	VMAXPD    Y12, Y2, Y1
+	VANDPD    Y14, Y1, Y2
+	VMOVUPD   32(SI), Y3
+	VANDPD    Y15, Y3, Y4
+	VORPD     Y4, Y2, Y2
+	VANDPD    Y14, Y3, Y4
+	VCMPPD    $0x11, Y4, Y1, Y1
+	VBLENDVPD Y1, Y2, Y3, Y1
+	VMOVNTPD  Y0, (DI)
+	VMOVNTPD  Y1, 32(DI)
+	ADDQ      $0x00000040, DI
+	ADDQ      $0x00000040, SI
+	ADDQ      $0x00000040, R8
+	SUBQ      $0x00000008, CX
 	CMPQ      CX, $0x00000010
 	JGE       streaming
 	CMPQ      CX, $0x00000001

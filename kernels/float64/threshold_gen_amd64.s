@@ -123,7 +123,6 @@ unrolled:
 	JMP      done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 cut, 4 fetch, 4 put, 4 sub.
 	VMOVUPD  (SI), Z0
 	VRANGEPD $0x02, Z31, Z0, Z1
 	VSUBPD   Z1, Z0, Z0
@@ -132,17 +131,9 @@ streaming:
 	VRANGEPD $0x02, Z31, Z0, Z1
 	VSUBPD   Z1, Z0, Z0
 	VMOVNTPD Z0, 64(DI)
-	VMOVUPD  128(SI), Z0
-	VRANGEPD $0x02, Z31, Z0, Z1
-	VSUBPD   Z1, Z0, Z0
-	VMOVNTPD Z0, 128(DI)
-	VMOVUPD  192(SI), Z0
-	VRANGEPD $0x02, Z31, Z0, Z1
-	VSUBPD   Z1, Z0, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	SUBQ     $0x00000020, CX
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	SUBQ     $0x00000010, CX
 	CMPQ     CX, $0x00000020
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -277,7 +268,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 4 fetch, 4 max, 4 min, 4 negmuladd, 4 put.
 	VMOVUPD      (SI), Y0
 	VMINPD       Y13, Y0, Y1
 	VMAXPD       Y14, Y1, Y1
@@ -288,19 +278,9 @@ streaming:
 	VMAXPD       Y14, Y1, Y1
 	VFNMADD213PD Y0, Y15, Y1
 	VMOVNTPD     Y1, 32(DI)
-	VMOVUPD      64(SI), Y0
-	VMINPD       Y13, Y0, Y1
-	VMAXPD       Y14, Y1, Y1
-	VFNMADD213PD Y0, Y15, Y1
-	VMOVNTPD     Y1, 64(DI)
-	VMOVUPD      96(SI), Y0
-	VMINPD       Y13, Y0, Y1
-	VMAXPD       Y14, Y1, Y1
-	VFNMADD213PD Y0, Y15, Y1
-	VMOVNTPD     Y1, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	SUBQ         $0x00000010, CX
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	SUBQ         $0x00000008, CX
 	CMPQ         CX, $0x00000010
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -460,23 +440,18 @@ unrolled:
 	JMP      done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 cut, 8 fetch, 4 lesseq, 4 max, 4 min, 4 mul, 4 put, 1 require, 4 sub.
 	VMOVUPD  (R8), Z0
 	VCMPPD   $0x12, Z0, Z29, K1
 	VMOVUPD  64(R8), Z1
 	VCMPPD   $0x12, Z1, Z29, K1, K1
-	VMOVUPD  128(R8), Z2
-	VCMPPD   $0x12, Z2, Z29, K1, K1
-	VMOVUPD  192(R8), Z3
-	VCMPPD   $0x12, Z3, Z29, K1, K1
 	KORTESTB K1, K1
 	JCC      unusual
 	VMULPD   Z0, Z30, Z0
 	VMAXPD   Z29, Z0, Z0
 	VMINPD   Z31, Z0, Z0
-	VMOVUPD  (SI), Z4
-	VRANGEPD $0x02, Z0, Z4, Z0
-	VSUBPD   Z0, Z4, Z0
+	VMOVUPD  (SI), Z2
+	VRANGEPD $0x02, Z0, Z2, Z0
+	VSUBPD   Z0, Z2, Z0
 	VMOVNTPD Z0, (DI)
 	VMULPD   Z1, Z30, Z0
 	VMAXPD   Z29, Z0, Z0
@@ -485,24 +460,10 @@ streaming:
 	VRANGEPD $0x02, Z0, Z1, Z0
 	VSUBPD   Z0, Z1, Z0
 	VMOVNTPD Z0, 64(DI)
-	VMULPD   Z2, Z30, Z0
-	VMAXPD   Z29, Z0, Z0
-	VMINPD   Z31, Z0, Z0
-	VMOVUPD  128(SI), Z1
-	VRANGEPD $0x02, Z0, Z1, Z0
-	VSUBPD   Z0, Z1, Z0
-	VMOVNTPD Z0, 128(DI)
-	VMULPD   Z3, Z30, Z0
-	VMAXPD   Z29, Z0, Z0
-	VMINPD   Z31, Z0, Z0
-	VMOVUPD  192(SI), Z1
-	VRANGEPD $0x02, Z0, Z1, Z0
-	VSUBPD   Z0, Z1, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	ADDQ     $0x00000100, R8
-	SUBQ     $0x00000020, CX
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	ADDQ     $0x00000080, R8
+	SUBQ     $0x00000010, CX
 	CMPQ     CX, $0x00000020
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -679,18 +640,11 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 3 both, 8 fetch, 4 lesseq, 8 max, 8 min, 4 mul, 4 negmuladd, 4 put, 1 require, 4 xor.
 	VMOVUPD      (R8), Y0
 	VCMPPD       $0x12, Y0, Y11, Y1
 	VMOVUPD      32(R8), Y2
 	VCMPPD       $0x12, Y2, Y11, Y3
 	VANDPD       Y3, Y1, Y1
-	VMOVUPD      64(R8), Y3
-	VCMPPD       $0x12, Y3, Y11, Y4
-	VANDPD       Y4, Y1, Y1
-	VMOVUPD      96(R8), Y4
-	VCMPPD       $0x12, Y4, Y11, Y5
-	VANDPD       Y5, Y1, Y1
 	VMOVMSKPD    Y1, AX
 	CMPL         AX, $0x0000000f
 	JNE          unusual
@@ -698,42 +652,24 @@ streaming:
 	VMAXPD       Y11, Y0, Y0
 	VMINPD       Y13, Y0, Y0
 	VMOVUPD      (SI), Y1
-	VMINPD       Y0, Y1, Y5
+	VMINPD       Y0, Y1, Y3
 	VXORPD       Y14, Y0, Y0
-	VMAXPD       Y0, Y5, Y0
+	VMAXPD       Y0, Y3, Y0
 	VFNMADD213PD Y1, Y15, Y0
 	VMULPD       Y2, Y12, Y1
 	VMAXPD       Y11, Y1, Y1
 	VMINPD       Y13, Y1, Y1
 	VMOVUPD      32(SI), Y2
-	VMINPD       Y1, Y2, Y5
-	VXORPD       Y14, Y1, Y1
-	VMAXPD       Y1, Y5, Y1
-	VFNMADD213PD Y2, Y15, Y1
-	VMULPD       Y3, Y12, Y2
-	VMOVNTPD     Y0, (DI)
-	VMAXPD       Y11, Y2, Y0
-	VMINPD       Y13, Y0, Y0
-	VMOVUPD      64(SI), Y2
-	VMINPD       Y0, Y2, Y3
-	VXORPD       Y14, Y0, Y0
-	VMAXPD       Y0, Y3, Y0
-	VFNMADD213PD Y2, Y15, Y0
-	VMULPD       Y4, Y12, Y2
-	VMOVNTPD     Y1, 32(DI)
-	VMAXPD       Y11, Y2, Y1
-	VMINPD       Y13, Y1, Y1
-	VMOVUPD      96(SI), Y2
 	VMINPD       Y1, Y2, Y3
 	VXORPD       Y14, Y1, Y1
 	VMAXPD       Y1, Y3, Y1
 	VFNMADD213PD Y2, Y15, Y1
-	VMOVNTPD     Y0, 64(DI)
-	VMOVNTPD     Y1, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	ADDQ         $0x00000080, R8
-	SUBQ         $0x00000010, CX
+	VMOVNTPD     Y0, (DI)
+	VMOVNTPD     Y1, 32(DI)
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, R8
+	SUBQ         $0x00000008, CX
 	CMPQ         CX, $0x00000010
 	JGE          streaming
 	CMPQ         CX, $0x00000001

@@ -119,7 +119,6 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 add, 8 fetch, 4 mul, 4 put.
 	VMOVUPD  (R8), Z0
 	VMULPD   Z0, Z31, Z0
 	VMOVUPD  (SI), Z1
@@ -130,20 +129,10 @@ streaming:
 	VMOVUPD  64(SI), Z1
 	VADDPD   Z0, Z1, Z0
 	VMOVNTPD Z0, 64(DI)
-	VMOVUPD  128(R8), Z0
-	VMULPD   Z0, Z31, Z0
-	VMOVUPD  128(SI), Z1
-	VADDPD   Z0, Z1, Z0
-	VMOVNTPD Z0, 128(DI)
-	VMOVUPD  192(R8), Z0
-	VMULPD   Z0, Z31, Z0
-	VMOVUPD  192(SI), Z1
-	VADDPD   Z0, Z1, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	ADDQ     $0x00000100, R8
-	SUBQ     $0x00000020, CX
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	ADDQ     $0x00000080, R8
+	SUBQ     $0x00000010, CX
 	CMPQ     CX, $0x00000020
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -266,7 +255,6 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 4 add, 8 fetch, 4 mul, 4 put.
 	VMOVUPD  (R8), Y0
 	VMULPD   Y0, Y15, Y0
 	VMOVUPD  (SI), Y1
@@ -277,20 +265,10 @@ streaming:
 	VMOVUPD  32(SI), Y1
 	VADDPD   Y0, Y1, Y0
 	VMOVNTPD Y0, 32(DI)
-	VMOVUPD  64(R8), Y0
-	VMULPD   Y0, Y15, Y0
-	VMOVUPD  64(SI), Y1
-	VADDPD   Y0, Y1, Y0
-	VMOVNTPD Y0, 64(DI)
-	VMOVUPD  96(R8), Y0
-	VMULPD   Y0, Y15, Y0
-	VMOVUPD  96(SI), Y1
-	VADDPD   Y0, Y1, Y0
-	VMOVNTPD Y0, 96(DI)
-	ADDQ     $0x00000080, DI
-	ADDQ     $0x00000080, SI
-	ADDQ     $0x00000080, R8
-	SUBQ     $0x00000010, CX
+	ADDQ     $0x00000040, DI
+	ADDQ     $0x00000040, SI
+	ADDQ     $0x00000040, R8
+	SUBQ     $0x00000008, CX
 	CMPQ     CX, $0x00000010
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -421,7 +399,6 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 12 fetch, 4 mul, 4 put, 4 sub.
 	VMOVUPD  (R9), Z0
 	VMOVUPD  (R8), Z1
 	VMULPD   Z1, Z0, Z0
@@ -434,23 +411,11 @@ streaming:
 	VMOVUPD  64(SI), Z1
 	VSUBPD   Z0, Z1, Z0
 	VMOVNTPD Z0, 64(DI)
-	VMOVUPD  128(R9), Z0
-	VMOVUPD  128(R8), Z1
-	VMULPD   Z1, Z0, Z0
-	VMOVUPD  128(SI), Z1
-	VSUBPD   Z0, Z1, Z0
-	VMOVNTPD Z0, 128(DI)
-	VMOVUPD  192(R9), Z0
-	VMOVUPD  192(R8), Z1
-	VMULPD   Z1, Z0, Z0
-	VMOVUPD  192(SI), Z1
-	VSUBPD   Z0, Z1, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	ADDQ     $0x00000100, R8
-	ADDQ     $0x00000100, R9
-	SUBQ     $0x00000020, CX
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	ADDQ     $0x00000080, R8
+	ADDQ     $0x00000080, R9
+	SUBQ     $0x00000010, CX
 	CMPQ     CX, $0x00000020
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -582,7 +547,6 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 12 fetch, 4 mul, 4 put, 4 sub.
 	VMOVUPD  (R9), Y0
 	VMOVUPD  (R8), Y1
 	VMULPD   Y1, Y0, Y0
@@ -595,23 +559,11 @@ streaming:
 	VMOVUPD  32(SI), Y1
 	VSUBPD   Y0, Y1, Y0
 	VMOVNTPD Y0, 32(DI)
-	VMOVUPD  64(R9), Y0
-	VMOVUPD  64(R8), Y1
-	VMULPD   Y1, Y0, Y0
-	VMOVUPD  64(SI), Y1
-	VSUBPD   Y0, Y1, Y0
-	VMOVNTPD Y0, 64(DI)
-	VMOVUPD  96(R9), Y0
-	VMOVUPD  96(R8), Y1
-	VMULPD   Y1, Y0, Y0
-	VMOVUPD  96(SI), Y1
-	VSUBPD   Y0, Y1, Y0
-	VMOVNTPD Y0, 96(DI)
-	ADDQ     $0x00000080, DI
-	ADDQ     $0x00000080, SI
-	ADDQ     $0x00000080, R8
-	ADDQ     $0x00000080, R9
-	SUBQ     $0x00000010, CX
+	ADDQ     $0x00000040, DI
+	ADDQ     $0x00000040, SI
+	ADDQ     $0x00000040, R8
+	ADDQ     $0x00000040, R9
+	SUBQ     $0x00000008, CX
 	CMPQ     CX, $0x00000010
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -726,7 +678,6 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 8 fetch, 4 mul, 4 put.
 	VMOVUPD  (SI), Z0
 	VMOVUPD  (R8), Z1
 	VMULPD   Z1, Z0, Z0
@@ -735,18 +686,10 @@ streaming:
 	VMOVUPD  64(R8), Z1
 	VMULPD   Z1, Z0, Z0
 	VMOVNTPD Z0, 64(DI)
-	VMOVUPD  128(SI), Z0
-	VMOVUPD  128(R8), Z1
-	VMULPD   Z1, Z0, Z0
-	VMOVNTPD Z0, 128(DI)
-	VMOVUPD  192(SI), Z0
-	VMOVUPD  192(R8), Z1
-	VMULPD   Z1, Z0, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	ADDQ     $0x00000100, R8
-	SUBQ     $0x00000020, CX
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	ADDQ     $0x00000080, R8
+	SUBQ     $0x00000010, CX
 	CMPQ     CX, $0x00000020
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -862,7 +805,6 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 8 fetch, 4 mul, 4 put.
 	VMOVUPD  (SI), Y0
 	VMOVUPD  (R8), Y1
 	VMULPD   Y1, Y0, Y0
@@ -871,18 +813,10 @@ streaming:
 	VMOVUPD  32(R8), Y1
 	VMULPD   Y1, Y0, Y0
 	VMOVNTPD Y0, 32(DI)
-	VMOVUPD  64(SI), Y0
-	VMOVUPD  64(R8), Y1
-	VMULPD   Y1, Y0, Y0
-	VMOVNTPD Y0, 64(DI)
-	VMOVUPD  96(SI), Y0
-	VMOVUPD  96(R8), Y1
-	VMULPD   Y1, Y0, Y0
-	VMOVNTPD Y0, 96(DI)
-	ADDQ     $0x00000080, DI
-	ADDQ     $0x00000080, SI
-	ADDQ     $0x00000080, R8
-	SUBQ     $0x00000010, CX
+	ADDQ     $0x00000040, DI
+	ADDQ     $0x00000040, SI
+	ADDQ     $0x00000040, R8
+	SUBQ     $0x00000008, CX
 	CMPQ     CX, $0x00000010
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -988,22 +922,15 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 div, 4 fetch, 4 put.
 	VMOVUPD  (SI), Z0
 	VDIVPD   Z31, Z0, Z0
 	VMOVNTPD Z0, (DI)
 	VMOVUPD  64(SI), Z0
 	VDIVPD   Z31, Z0, Z0
 	VMOVNTPD Z0, 64(DI)
-	VMOVUPD  128(SI), Z0
-	VDIVPD   Z31, Z0, Z0
-	VMOVNTPD Z0, 128(DI)
-	VMOVUPD  192(SI), Z0
-	VDIVPD   Z31, Z0, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	SUBQ     $0x00000020, CX
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	SUBQ     $0x00000010, CX
 	CMPQ     CX, $0x00000020
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -1110,22 +1037,15 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 4 div, 4 fetch, 4 put.
 	VMOVUPD  (SI), Y0
 	VDIVPD   Y15, Y0, Y0
 	VMOVNTPD Y0, (DI)
 	VMOVUPD  32(SI), Y0
 	VDIVPD   Y15, Y0, Y0
 	VMOVNTPD Y0, 32(DI)
-	VMOVUPD  64(SI), Y0
-	VDIVPD   Y15, Y0, Y0
-	VMOVNTPD Y0, 64(DI)
-	VMOVUPD  96(SI), Y0
-	VDIVPD   Y15, Y0, Y0
-	VMOVNTPD Y0, 96(DI)
-	ADDQ     $0x00000080, DI
-	ADDQ     $0x00000080, SI
-	SUBQ     $0x00000010, CX
+	ADDQ     $0x00000040, DI
+	ADDQ     $0x00000040, SI
+	SUBQ     $0x00000008, CX
 	CMPQ     CX, $0x00000010
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -1260,7 +1180,6 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 add, 4 div, 8 fetch, 4 mul, 4 put.
 	VMOVUPD  (R8), Z0
 	VMULPD   Z0, Z30, Z0
 	VADDPD   Z0, Z31, Z0
@@ -1273,22 +1192,10 @@ streaming:
 	VMOVUPD  64(SI), Z1
 	VDIVPD   Z0, Z1, Z0
 	VMOVNTPD Z0, 64(DI)
-	VMOVUPD  128(R8), Z0
-	VMULPD   Z0, Z30, Z0
-	VADDPD   Z0, Z31, Z0
-	VMOVUPD  128(SI), Z1
-	VDIVPD   Z0, Z1, Z0
-	VMOVNTPD Z0, 128(DI)
-	VMOVUPD  192(R8), Z0
-	VMULPD   Z0, Z30, Z0
-	VADDPD   Z0, Z31, Z0
-	VMOVUPD  192(SI), Z1
-	VDIVPD   Z0, Z1, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	ADDQ     $0x00000100, R8
-	SUBQ     $0x00000020, CX
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	ADDQ     $0x00000080, R8
+	SUBQ     $0x00000010, CX
 	CMPQ     CX, $0x00000020
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -1418,7 +1325,6 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 4 add, 4 div, 8 fetch, 4 mul, 4 put.
 	VMOVUPD  (R8), Y0
 	VMULPD   Y0, Y14, Y0
 	VADDPD   Y0, Y15, Y0
@@ -1431,22 +1337,10 @@ streaming:
 	VMOVUPD  32(SI), Y1
 	VDIVPD   Y0, Y1, Y0
 	VMOVNTPD Y0, 32(DI)
-	VMOVUPD  64(R8), Y0
-	VMULPD   Y0, Y14, Y0
-	VADDPD   Y0, Y15, Y0
-	VMOVUPD  64(SI), Y1
-	VDIVPD   Y0, Y1, Y0
-	VMOVNTPD Y0, 64(DI)
-	VMOVUPD  96(R8), Y0
-	VMULPD   Y0, Y14, Y0
-	VADDPD   Y0, Y15, Y0
-	VMOVUPD  96(SI), Y1
-	VDIVPD   Y0, Y1, Y0
-	VMOVNTPD Y0, 96(DI)
-	ADDQ     $0x00000080, DI
-	ADDQ     $0x00000080, SI
-	ADDQ     $0x00000080, R8
-	SUBQ     $0x00000010, CX
+	ADDQ     $0x00000040, DI
+	ADDQ     $0x00000040, SI
+	ADDQ     $0x00000040, R8
+	SUBQ     $0x00000008, CX
 	CMPQ     CX, $0x00000010
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -1589,7 +1483,6 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 add, 4 equal, 12 fetch, 4 put, 4 select, 4 sub.
 	VMOVUPD   (R8), Z0
 	VMOVUPD   (R9), Z1
 	VSUBPD    Z1, Z0, Z2
@@ -1605,28 +1498,12 @@ streaming:
 	VADDPD    Z2, Z4, Z2
 	VBLENDMPD Z1, Z2, K1, Z1
 	VMOVNTPD  Z0, (DI)
-	VMOVUPD   128(R8), Z0
-	VMOVUPD   128(R9), Z2
-	VSUBPD    Z2, Z0, Z3
-	VMOVUPD   128(SI), Z4
-	VCMPPD    $0x00, Z3, Z4, K1
-	VADDPD    Z2, Z4, Z2
-	VBLENDMPD Z0, Z2, K1, Z0
 	VMOVNTPD  Z1, 64(DI)
-	VMOVUPD   192(R8), Z1
-	VMOVUPD   192(R9), Z2
-	VSUBPD    Z2, Z1, Z3
-	VMOVUPD   192(SI), Z4
-	VCMPPD    $0x00, Z3, Z4, K1
-	VADDPD    Z2, Z4, Z2
-	VBLENDMPD Z1, Z2, K1, Z1
-	VMOVNTPD  Z0, 128(DI)
-	VMOVNTPD  Z1, 192(DI)
-	ADDQ      $0x00000100, DI
-	ADDQ      $0x00000100, SI
-	ADDQ      $0x00000100, R8
-	ADDQ      $0x00000100, R9
-	SUBQ      $0x00000020, CX
+	ADDQ      $0x00000080, DI
+	ADDQ      $0x00000080, SI
+	ADDQ      $0x00000080, R8
+	ADDQ      $0x00000080, R9
+	SUBQ      $0x00000010, CX
 	CMPQ      CX, $0x00000020
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -1777,7 +1654,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 4 add, 4 equal, 12 fetch, 4 negmuladd, 4 put, 4 select.
 	VMOVUPD      (R9), Y0
 	VMOVUPD      (R8), Y1
 	VMOVAPD      Y0, Y2
@@ -1795,30 +1671,12 @@ streaming:
 	VADDPD       Y1, Y4, Y1
 	VBLENDVPD    Y3, Y2, Y1, Y1
 	VMOVNTPD     Y0, (DI)
-	VMOVUPD      64(R9), Y0
-	VMOVUPD      64(R8), Y2
-	VMOVAPD      Y0, Y3
-	VFNMADD213PD Y2, Y15, Y3
-	VMOVUPD      64(SI), Y4
-	VCMPPD       $0x00, Y3, Y4, Y3
-	VADDPD       Y0, Y4, Y0
-	VBLENDVPD    Y3, Y2, Y0, Y0
 	VMOVNTPD     Y1, 32(DI)
-	VMOVUPD      96(R9), Y1
-	VMOVUPD      96(R8), Y2
-	VMOVAPD      Y1, Y3
-	VFNMADD213PD Y2, Y15, Y3
-	VMOVUPD      96(SI), Y4
-	VCMPPD       $0x00, Y3, Y4, Y3
-	VADDPD       Y1, Y4, Y1
-	VBLENDVPD    Y3, Y2, Y1, Y1
-	VMOVNTPD     Y0, 64(DI)
-	VMOVNTPD     Y1, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	ADDQ         $0x00000080, R8
-	ADDQ         $0x00000080, R9
-	SUBQ         $0x00000010, CX
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, R8
+	ADDQ         $0x00000040, R9
+	SUBQ         $0x00000008, CX
 	CMPQ         CX, $0x00000010
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -1967,7 +1825,6 @@ unrolled:
 	JMP      done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 cut, 8 fetch, 4 mul, 4 put, 8 sub.
 	VMOVUPD  (R8), Z0
 	VMULPD   Z0, Z30, Z0
 	VMOVUPD  (SI), Z1
@@ -1982,24 +1839,10 @@ streaming:
 	VRANGEPD $0x02, Z31, Z0, Z1
 	VSUBPD   Z1, Z0, Z0
 	VMOVNTPD Z0, 64(DI)
-	VMOVUPD  128(R8), Z0
-	VMULPD   Z0, Z30, Z0
-	VMOVUPD  128(SI), Z1
-	VSUBPD   Z0, Z1, Z0
-	VRANGEPD $0x02, Z31, Z0, Z1
-	VSUBPD   Z1, Z0, Z0
-	VMOVNTPD Z0, 128(DI)
-	VMOVUPD  192(R8), Z0
-	VMULPD   Z0, Z30, Z0
-	VMOVUPD  192(SI), Z1
-	VSUBPD   Z0, Z1, Z0
-	VRANGEPD $0x02, Z31, Z0, Z1
-	VSUBPD   Z1, Z0, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	ADDQ     $0x00000100, R8
-	SUBQ     $0x00000020, CX
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	ADDQ     $0x00000080, R8
+	SUBQ     $0x00000010, CX
 	CMPQ     CX, $0x00000020
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -2151,7 +1994,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 8 fetch, 4 max, 4 min, 4 mul, 4 negmuladd, 4 put, 4 sub.
 	VMOVUPD      (R8), Y0
 	VMULPD       Y0, Y12, Y0
 	VMOVUPD      (SI), Y1
@@ -2164,30 +2006,14 @@ streaming:
 	VMULPD       Y1, Y12, Y0
 	VMOVUPD      32(SI), Y1
 	VFNMADD213PD Y1, Y15, Y0
-	VMOVUPD      64(R8), Y1
-	VMINPD       Y13, Y0, Y2
-	VMAXPD       Y14, Y2, Y2
-	VSUBPD       Y2, Y0, Y0
-	VMOVNTPD     Y0, 32(DI)
-	VMULPD       Y1, Y12, Y0
-	VMOVUPD      64(SI), Y1
-	VFNMADD213PD Y1, Y15, Y0
-	VMOVUPD      96(R8), Y1
-	VMINPD       Y13, Y0, Y2
-	VMAXPD       Y14, Y2, Y2
-	VSUBPD       Y2, Y0, Y0
-	VMOVNTPD     Y0, 64(DI)
-	VMULPD       Y1, Y12, Y0
-	VMOVUPD      96(SI), Y1
-	VFNMADD213PD Y1, Y15, Y0
 	VMINPD       Y13, Y0, Y1
 	VMAXPD       Y14, Y1, Y1
 	VSUBPD       Y1, Y0, Y0
-	VMOVNTPD     Y0, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	ADDQ         $0x00000080, R8
-	SUBQ         $0x00000010, CX
+	VMOVNTPD     Y0, 32(DI)
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, R8
+	SUBQ         $0x00000008, CX
 	CMPQ         CX, $0x00000010
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -2351,7 +2177,6 @@ unrolled:
 	JMP      done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 and, 4 cut, 12 fetch, 4 min, 8 mul, 4 put, 8 sub.
 	VMOVUPD  (R9), Z0
 	VMULPD   Z0, Z29, Z1
 	VANDPD   Z30, Z1, Z1
@@ -2367,40 +2192,18 @@ streaming:
 	VSUBPD   Z1, Z0, Z0
 	VMOVNTPD Z0, (DI)
 	VMINPD   Z31, Z3, Z0
-	VMOVUPD  128(R9), Z1
-	VMOVUPD  64(R8), Z3
-	VMULPD   Z3, Z2, Z2
-	VMULPD   Z1, Z29, Z3
-	VANDPD   Z30, Z3, Z3
-	VMOVUPD  64(SI), Z4
-	VSUBPD   Z2, Z4, Z2
-	VRANGEPD $0x02, Z0, Z2, Z0
-	VSUBPD   Z0, Z2, Z0
-	VMOVNTPD Z0, 64(DI)
-	VMINPD   Z31, Z3, Z0
-	VMOVUPD  192(R9), Z2
-	VMOVUPD  128(R8), Z3
-	VMULPD   Z3, Z1, Z1
-	VMULPD   Z2, Z29, Z3
-	VANDPD   Z30, Z3, Z3
-	VMOVUPD  128(SI), Z4
-	VSUBPD   Z1, Z4, Z1
-	VRANGEPD $0x02, Z0, Z1, Z0
-	VSUBPD   Z0, Z1, Z0
-	VMOVNTPD Z0, 128(DI)
-	VMINPD   Z31, Z3, Z0
-	VMOVUPD  192(R8), Z1
+	VMOVUPD  64(R8), Z1
 	VMULPD   Z1, Z2, Z1
-	VMOVUPD  192(SI), Z2
+	VMOVUPD  64(SI), Z2
 	VSUBPD   Z1, Z2, Z1
 	VRANGEPD $0x02, Z0, Z1, Z0
 	VSUBPD   Z0, Z1, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	ADDQ     $0x00000100, R8
-	ADDQ     $0x00000100, R9
-	SUBQ     $0x00000020, CX
+	VMOVNTPD Z0, 64(DI)
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	ADDQ     $0x00000080, R8
+	ADDQ     $0x00000080, R9
+	SUBQ     $0x00000010, CX
 	CMPQ     CX, $0x00000020
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -2579,7 +2382,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 4 and, 12 fetch, 4 max, 8 min, 8 mul, 4 negmuladd, 4 put, 4 sub, 4 xor.
 	VMOVUPD      (R9), Y0
 	VMULPD       Y0, Y11, Y1
 	VANDPD       Y12, Y1, Y1
@@ -2592,51 +2394,25 @@ streaming:
 	VMOVUPD      (SI), Y4
 	VFNMADD213PD Y4, Y14, Y0
 	VMINPD       Y13, Y3, Y3
-	VMOVUPD      64(R9), Y4
-	VMOVUPD      32(R8), Y5
-	VMULPD       Y5, Y2, Y2
-	VMINPD       Y1, Y0, Y5
+	VMOVUPD      32(R8), Y4
+	VMULPD       Y4, Y2, Y2
+	VMINPD       Y1, Y0, Y4
 	VXORPD       Y15, Y1, Y1
-	VMAXPD       Y1, Y5, Y1
+	VMAXPD       Y1, Y4, Y1
 	VSUBPD       Y1, Y0, Y0
 	VMOVNTPD     Y0, (DI)
-	VMULPD       Y4, Y11, Y0
-	VANDPD       Y12, Y0, Y0
-	VMOVUPD      32(SI), Y1
-	VFNMADD213PD Y1, Y14, Y2
-	VMINPD       Y13, Y0, Y0
-	VMOVUPD      96(R9), Y1
-	VMOVUPD      64(R8), Y5
-	VMULPD       Y5, Y4, Y4
-	VMINPD       Y3, Y2, Y5
-	VXORPD       Y15, Y3, Y3
-	VMAXPD       Y3, Y5, Y3
-	VSUBPD       Y3, Y2, Y2
-	VMOVNTPD     Y2, 32(DI)
-	VMULPD       Y1, Y11, Y2
-	VANDPD       Y12, Y2, Y2
-	VMOVUPD      64(SI), Y3
-	VFNMADD213PD Y3, Y14, Y4
-	VMINPD       Y13, Y2, Y2
-	VMOVUPD      96(R8), Y3
-	VMULPD       Y3, Y1, Y1
-	VMINPD       Y0, Y4, Y3
-	VXORPD       Y15, Y0, Y0
-	VMAXPD       Y0, Y3, Y0
-	VSUBPD       Y0, Y4, Y0
-	VMOVNTPD     Y0, 64(DI)
-	VMOVUPD      96(SI), Y0
-	VFNMADD213PD Y0, Y14, Y1
-	VMINPD       Y2, Y1, Y0
-	VXORPD       Y15, Y2, Y2
-	VMAXPD       Y2, Y0, Y0
-	VSUBPD       Y0, Y1, Y0
-	VMOVNTPD     Y0, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	ADDQ         $0x00000080, R8
-	ADDQ         $0x00000080, R9
-	SUBQ         $0x00000010, CX
+	VMOVUPD      32(SI), Y0
+	VFNMADD213PD Y0, Y14, Y2
+	VMINPD       Y3, Y2, Y0
+	VXORPD       Y15, Y3, Y1
+	VMAXPD       Y1, Y0, Y0
+	VSUBPD       Y0, Y2, Y0
+	VMOVNTPD     Y0, 32(DI)
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, R8
+	ADDQ         $0x00000040, R9
+	SUBQ         $0x00000008, CX
 	CMPQ         CX, $0x00000010
 	JGE          streaming
 	CMPQ         CX, $0x00000001

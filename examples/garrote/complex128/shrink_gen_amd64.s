@@ -521,7 +521,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 8 and, 4 div, 4 equal, 4 estimate, 4 even, 8 fetch, 4 less, 12 lesseq, 24 mul, 24 muladd, 4 negmuladd, 4 odd, 4 or, 4 orzero, 8 put, 1 require, 4 select, 4 sqrt, 4 sub, 4 ziphigh, 4 ziplow.
 	VMOVUPD      (SI), Z0
 	VMOVUPD      64(SI), Z1
 	VSHUFPD      $0x00, Z1, Z0, Z2
@@ -1217,7 +1216,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 4 spills: 8 and, 11 both, 4 div, 4 equal, 4 estimate, 4 even, 8 fetch, 4 less, 12 lesseq, 24 mul, 28 muladd, 4 negmuladd, 4 odd, 4 or, 4 orzero, 8 put, 1 require, 4 select, 4 sqrt, 4 sub, 4 ziphigh, 4 ziplow.
 	VMOVUPD      (SI), Y0
 	VMOVUPD      32(SI), Y1
 	VSHUFPD      $0x00, Y1, Y0, Y2
@@ -1918,7 +1916,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 8 and, 4 div, 8 equal, 4 estimate, 4 even, 12 fetch, 4 less, 16 lesseq, 4 max, 28 mul, 24 muladd, 4 negmuladd, 4 odd, 4 or, 4 orzero, 8 put, 1 require, 12 select, 4 sqrt, 4 sub, 8 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPD      (R8), Z0
 	VSHUFF64X2   $0xd8, Z0, Z0, Z0
 	VPERMPD      $0xd8, Z0, Z0
@@ -2680,7 +2677,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 7 spills: 8 and, 15 both, 4 div, 8 equal, 4 estimate, 4 even, 12 fetch, 4 less, 16 lesseq, 4 max, 28 mul, 28 muladd, 4 negmuladd, 4 odd, 4 or, 4 orzero, 8 put, 1 require, 12 select, 4 sqrt, 4 sub, 4 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPD      (R8), Y0
 	VPERMPD      $0xd8, Y0, Y0
 	VCMPPD       $0x1d, c0000000000000000<>+0(SB), Y0, Y1

@@ -487,7 +487,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 8 and, 4 div, 4 equal, 4 estimate, 4 even, 8 fetch, 4 less, 12 lesseq, 24 mul, 16 muladd, 4 negmuladd, 4 odd, 4 or, 4 orzero, 8 put, 1 require, 4 select, 4 sqrt, 4 sub, 4 ziphigh, 4 ziplow.
 	VMOVUPS      (SI), Z0
 	VMOVUPS      64(SI), Z1
 	VSHUFPS      $0x88, Z1, Z0, Z2
@@ -1151,7 +1150,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 4 spills: 8 and, 11 both, 4 div, 4 equal, 4 estimate, 4 even, 8 fetch, 4 less, 12 lesseq, 24 mul, 20 muladd, 4 negmuladd, 4 odd, 4 or, 4 orzero, 8 put, 1 require, 4 select, 4 sqrt, 4 sub, 4 ziphigh, 4 ziplow.
 	VMOVUPS      (SI), Y0
 	VMOVUPS      32(SI), Y1
 	VSHUFPS      $0x88, Y1, Y0, Y2
@@ -1815,7 +1813,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 8 and, 4 div, 8 equal, 4 estimate, 4 even, 12 fetch, 4 less, 16 lesseq, 4 max, 28 mul, 16 muladd, 4 negmuladd, 4 odd, 4 or, 4 orzero, 8 put, 1 require, 12 select, 4 sqrt, 4 sub, 8 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPS      (R8), Z0
 	VSHUFF64X2   $0xd8, Z0, Z0, Z0
 	VPERMPD      $0xd8, Z0, Z0
@@ -2542,7 +2539,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 8 spills: 8 and, 15 both, 4 div, 8 equal, 4 estimate, 4 even, 12 fetch, 4 less, 16 lesseq, 4 max, 28 mul, 20 muladd, 4 negmuladd, 4 odd, 4 or, 4 orzero, 8 put, 1 require, 12 select, 4 sqrt, 4 sub, 4 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPS      (R8), Y0
 	VPERMPD      $0xd8, Y0, Y0
 	VCMPPS       $0x1d, c0000000000000000<>+0(SB), Y0, Y1

@@ -150,48 +150,29 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 4 and, 4 div, 4 equal, 4 fetch, 4 less, 4 mul, 4 orzero, 4 put, 1 require, 4 sub.
 	VMOVUPS   (SI), Z0
 	VCMPPS    $0x00, Z0, Z0, K1
 	VMOVUPS   64(SI), Z1
 	VCMPPS    $0x00, Z1, Z1, K1, K1
-	VMOVUPS   128(SI), Z2
-	VCMPPS    $0x00, Z2, Z2, K1, K1
-	VMOVUPS   192(SI), Z3
-	VCMPPS    $0x00, Z3, Z3, K1, K1
 	KORTESTW  K1, K1
 	JCC       unusual
-	VDIVPS    Z0, Z30, Z4
-	VMULPS    Z4, Z30, Z4
-	VSUBPS    Z4, Z0, Z4
+	VDIVPS    Z0, Z30, Z2
+	VMULPS    Z2, Z30, Z2
+	VSUBPS    Z2, Z0, Z2
 	VANDPS    Z31, Z0, Z0
 	VCMPPS    $0x11, Z0, Z30, K1
-	VMOVAPS.Z Z4, K1, Z0
-	VDIVPS    Z1, Z30, Z4
-	VMULPS    Z4, Z30, Z4
-	VSUBPS    Z4, Z1, Z4
+	VMOVAPS.Z Z2, K1, Z0
+	VDIVPS    Z1, Z30, Z2
+	VMULPS    Z2, Z30, Z2
+	VSUBPS    Z2, Z1, Z2
 	VANDPS    Z31, Z1, Z1
 	VCMPPS    $0x11, Z1, Z30, K1
-	VMOVAPS.Z Z4, K1, Z1
+	VMOVAPS.Z Z2, K1, Z1
 	VMOVNTPD  Z0, (DI)
-	VDIVPS    Z2, Z30, Z0
-	VMULPS    Z0, Z30, Z0
-	VSUBPS    Z0, Z2, Z0
-	VANDPS    Z31, Z2, Z2
-	VCMPPS    $0x11, Z2, Z30, K1
-	VMOVAPS.Z Z0, K1, Z0
 	VMOVNTPD  Z1, 64(DI)
-	VDIVPS    Z3, Z30, Z1
-	VMULPS    Z1, Z30, Z1
-	VSUBPS    Z1, Z3, Z1
-	VANDPS    Z31, Z3, Z2
-	VCMPPS    $0x11, Z2, Z30, K1
-	VMOVAPS.Z Z1, K1, Z1
-	VMOVNTPD  Z0, 128(DI)
-	VMOVNTPD  Z1, 192(DI)
-	ADDQ      $0x00000100, DI
-	ADDQ      $0x00000100, SI
-	SUBQ      $0x00000040, CX
+	ADDQ      $0x00000080, DI
+	ADDQ      $0x00000080, SI
+	SUBQ      $0x00000020, CX
 	CMPQ      CX, $0x00000040
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -347,18 +328,11 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 and, 3 both, 4 div, 4 equal, 4 fetch, 4 less, 4 mul, 4 orzero, 4 put, 1 require, 4 sub.
 	VMOVUPS   (SI), Y0
 	VCMPPS    $0x00, Y0, Y0, Y1
 	VMOVUPS   32(SI), Y2
 	VCMPPS    $0x00, Y2, Y2, Y3
 	VANDPD    Y3, Y1, Y1
-	VMOVUPS   64(SI), Y3
-	VCMPPS    $0x00, Y3, Y3, Y4
-	VANDPD    Y4, Y1, Y1
-	VMOVUPS   96(SI), Y4
-	VCMPPS    $0x00, Y4, Y4, Y5
-	VANDPD    Y5, Y1, Y1
 	VMOVMSKPS Y1, AX
 	CMPL      AX, $0x000000ff
 	JNE       unusual
@@ -375,24 +349,10 @@ streaming:
 	VCMPPS    $0x11, Y2, Y14, Y2
 	VANDPD    Y1, Y2, Y1
 	VMOVNTPD  Y0, (DI)
-	VDIVPS    Y3, Y14, Y0
-	VMULPS    Y0, Y14, Y0
-	VSUBPS    Y0, Y3, Y0
-	VANDPS    Y15, Y3, Y2
-	VCMPPS    $0x11, Y2, Y14, Y2
-	VANDPD    Y0, Y2, Y0
 	VMOVNTPD  Y1, 32(DI)
-	VDIVPS    Y4, Y14, Y1
-	VMULPS    Y1, Y14, Y1
-	VSUBPS    Y1, Y4, Y1
-	VANDPS    Y15, Y4, Y2
-	VCMPPS    $0x11, Y2, Y14, Y2
-	VANDPD    Y1, Y2, Y1
-	VMOVNTPD  Y0, 64(DI)
-	VMOVNTPD  Y1, 96(DI)
-	ADDQ      $0x00000080, DI
-	ADDQ      $0x00000080, SI
-	SUBQ      $0x00000020, CX
+	ADDQ      $0x00000040, DI
+	ADDQ      $0x00000040, SI
+	SUBQ      $0x00000010, CX
 	CMPQ      CX, $0x00000020
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -594,7 +554,6 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 4 and, 4 div, 8 equal, 8 fetch, 4 less, 4 lesseq, 4 max, 8 mul, 4 orzero, 4 put, 1 require, 4 select, 4 sub.
 	VMOVUPS   (R8), Z0
 	VCMPPS    $0x12, Z0, Z29, K1
 	VMOVUPS   (SI), Z1
@@ -602,65 +561,35 @@ streaming:
 	VCMPPS    $0x00, Z1, Z1, K1, K1
 	VCMPPS    $0x12, Z2, Z29, K1, K1
 	VMOVUPS   64(SI), Z3
-	VMOVUPS   128(R8), Z4
 	VCMPPS    $0x00, Z3, Z3, K1, K1
-	VCMPPS    $0x12, Z4, Z29, K1, K1
-	VMOVUPS   128(SI), Z5
-	VMOVUPS   192(R8), Z6
-	VCMPPS    $0x00, Z5, Z5, K1, K1
-	VCMPPS    $0x12, Z6, Z29, K1, K1
-	VMOVUPS   192(SI), Z7
-	VCMPPS    $0x00, Z7, Z7, K1, K1
 	KORTESTW  K1, K1
 	JCC       unusual
 	VMULPS    Z0, Z30, Z0
 	VMAXPS    Z29, Z0, Z0
-	VDIVPS    Z1, Z0, Z8
-	VMULPS    Z8, Z0, Z8
+	VDIVPS    Z1, Z0, Z4
+	VMULPS    Z4, Z0, Z4
 	VMULPS    Z2, Z30, Z2
-	VSUBPS    Z8, Z1, Z8
+	VSUBPS    Z4, Z1, Z4
 	VMAXPS    Z29, Z2, Z2
-	VANDPS    Z31, Z1, Z9
-	VCMPPS    $0x11, Z9, Z0, K1
-	VMOVAPS.Z Z8, K1, Z8
+	VANDPS    Z31, Z1, Z5
+	VCMPPS    $0x11, Z5, Z0, K1
+	VMOVAPS.Z Z4, K1, Z4
 	VCMPPS    $0x00, Z29, Z0, K1
-	VBLENDMPS Z1, Z8, K1, Z0
+	VBLENDMPS Z1, Z4, K1, Z0
 	VDIVPS    Z3, Z2, Z1
 	VMULPS    Z1, Z2, Z1
-	VMULPS    Z4, Z30, Z4
 	VSUBPS    Z1, Z3, Z1
-	VMAXPS    Z29, Z4, Z4
-	VANDPS    Z31, Z3, Z8
-	VCMPPS    $0x11, Z8, Z2, K1
+	VANDPS    Z31, Z3, Z4
+	VCMPPS    $0x11, Z4, Z2, K1
 	VMOVAPS.Z Z1, K1, Z1
 	VCMPPS    $0x00, Z29, Z2, K1
 	VBLENDMPS Z3, Z1, K1, Z1
-	VDIVPS    Z5, Z4, Z2
 	VMOVNTPD  Z0, (DI)
-	VMULPS    Z2, Z4, Z0
-	VMULPS    Z6, Z30, Z2
-	VSUBPS    Z0, Z5, Z0
-	VMAXPS    Z29, Z2, Z2
-	VANDPS    Z31, Z5, Z3
-	VCMPPS    $0x11, Z3, Z4, K1
-	VMOVAPS.Z Z0, K1, Z0
-	VCMPPS    $0x00, Z29, Z4, K1
-	VBLENDMPS Z5, Z0, K1, Z0
-	VDIVPS    Z7, Z2, Z3
 	VMOVNTPD  Z1, 64(DI)
-	VMULPS    Z3, Z2, Z1
-	VSUBPS    Z1, Z7, Z1
-	VANDPS    Z31, Z7, Z3
-	VCMPPS    $0x11, Z3, Z2, K1
-	VMOVAPS.Z Z1, K1, Z1
-	VCMPPS    $0x00, Z29, Z2, K1
-	VBLENDMPS Z7, Z1, K1, Z1
-	VMOVNTPD  Z0, 128(DI)
-	VMOVNTPD  Z1, 192(DI)
-	ADDQ      $0x00000100, DI
-	ADDQ      $0x00000100, SI
-	ADDQ      $0x00000100, R8
-	SUBQ      $0x00000040, CX
+	ADDQ      $0x00000080, DI
+	ADDQ      $0x00000080, SI
+	ADDQ      $0x00000080, R8
+	SUBQ      $0x00000020, CX
 	CMPQ      CX, $0x00000040
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -865,7 +794,6 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 and, 7 both, 4 div, 8 equal, 8 fetch, 4 less, 4 lesseq, 4 max, 8 mul, 4 orzero, 4 put, 1 require, 4 select, 4 sub.
 	VMOVUPS   (R8), Y0
 	VCMPPS    $0x12, Y0, Y13, Y1
 	VMOVUPS   (SI), Y2
@@ -875,20 +803,8 @@ streaming:
 	VCMPPS    $0x12, Y3, Y13, Y4
 	VANDPD    Y4, Y1, Y1
 	VMOVUPS   32(SI), Y4
-	VMOVUPS   64(R8), Y5
-	VCMPPS    $0x00, Y4, Y4, Y6
-	VANDPD    Y6, Y1, Y1
-	VCMPPS    $0x12, Y5, Y13, Y6
-	VANDPD    Y6, Y1, Y1
-	VMOVUPS   64(SI), Y6
-	VMOVUPS   96(R8), Y7
-	VCMPPS    $0x00, Y6, Y6, Y8
-	VANDPD    Y8, Y1, Y1
-	VCMPPS    $0x12, Y7, Y13, Y8
-	VANDPD    Y8, Y1, Y1
-	VMOVUPS   96(SI), Y8
-	VCMPPS    $0x00, Y8, Y8, Y9
-	VANDPD    Y9, Y1, Y1
+	VCMPPS    $0x00, Y4, Y4, Y5
+	VANDPD    Y5, Y1, Y1
 	VMOVMSKPS Y1, AX
 	CMPL      AX, $0x000000ff
 	JNE       unusual
@@ -899,47 +815,25 @@ streaming:
 	VMULPS    Y3, Y14, Y3
 	VSUBPS    Y1, Y2, Y1
 	VMAXPS    Y13, Y3, Y3
-	VANDPS    Y15, Y2, Y9
-	VCMPPS    $0x11, Y9, Y0, Y9
-	VANDPD    Y1, Y9, Y1
+	VANDPS    Y15, Y2, Y5
+	VCMPPS    $0x11, Y5, Y0, Y5
+	VANDPD    Y1, Y5, Y1
 	VCMPPS    $0x00, Y13, Y0, Y0
 	VBLENDVPS Y0, Y2, Y1, Y0
 	VDIVPS    Y4, Y3, Y1
 	VMULPS    Y1, Y3, Y1
-	VMULPS    Y5, Y14, Y2
 	VSUBPS    Y1, Y4, Y1
-	VMAXPS    Y13, Y2, Y2
-	VANDPS    Y15, Y4, Y5
-	VCMPPS    $0x11, Y5, Y3, Y5
-	VANDPD    Y1, Y5, Y1
-	VCMPPS    $0x00, Y13, Y3, Y3
-	VBLENDVPS Y3, Y4, Y1, Y1
-	VDIVPS    Y6, Y2, Y3
-	VMOVNTPD  Y0, (DI)
-	VMULPS    Y3, Y2, Y0
-	VMULPS    Y7, Y14, Y3
-	VSUBPS    Y0, Y6, Y0
-	VMAXPS    Y13, Y3, Y3
-	VANDPS    Y15, Y6, Y4
-	VCMPPS    $0x11, Y4, Y2, Y4
-	VANDPD    Y0, Y4, Y0
-	VCMPPS    $0x00, Y13, Y2, Y2
-	VBLENDVPS Y2, Y6, Y0, Y0
-	VDIVPS    Y8, Y3, Y2
-	VMOVNTPD  Y1, 32(DI)
-	VMULPS    Y2, Y3, Y1
-	VSUBPS    Y1, Y8, Y1
-	VANDPS    Y15, Y8, Y2
+	VANDPS    Y15, Y4, Y2
 	VCMPPS    $0x11, Y2, Y3, Y2
 	VANDPD    Y1, Y2, Y1
 	VCMPPS    $0x00, Y13, Y3, Y2
-	VBLENDVPS Y2, Y8, Y1, Y1
-	VMOVNTPD  Y0, 64(DI)
-	VMOVNTPD  Y1, 96(DI)
-	ADDQ      $0x00000080, DI
-	ADDQ      $0x00000080, SI
-	ADDQ      $0x00000080, R8
-	SUBQ      $0x00000020, CX
+	VBLENDVPS Y2, Y4, Y1, Y1
+	VMOVNTPD  Y0, (DI)
+	VMOVNTPD  Y1, 32(DI)
+	ADDQ      $0x00000040, DI
+	ADDQ      $0x00000040, SI
+	ADDQ      $0x00000040, R8
+	SUBQ      $0x00000010, CX
 	CMPQ      CX, $0x00000020
 	JGE       streaming
 	CMPQ      CX, $0x00000001

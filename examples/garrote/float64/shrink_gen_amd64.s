@@ -150,48 +150,29 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 and, 4 div, 4 equal, 4 fetch, 4 less, 4 mul, 4 orzero, 4 put, 1 require, 4 sub.
 	VMOVUPD   (SI), Z0
 	VCMPPD    $0x00, Z0, Z0, K1
 	VMOVUPD   64(SI), Z1
 	VCMPPD    $0x00, Z1, Z1, K1, K1
-	VMOVUPD   128(SI), Z2
-	VCMPPD    $0x00, Z2, Z2, K1, K1
-	VMOVUPD   192(SI), Z3
-	VCMPPD    $0x00, Z3, Z3, K1, K1
 	KORTESTB  K1, K1
 	JCC       unusual
-	VDIVPD    Z0, Z30, Z4
-	VMULPD    Z4, Z30, Z4
-	VSUBPD    Z4, Z0, Z4
+	VDIVPD    Z0, Z30, Z2
+	VMULPD    Z2, Z30, Z2
+	VSUBPD    Z2, Z0, Z2
 	VANDPD    Z31, Z0, Z0
 	VCMPPD    $0x11, Z0, Z30, K1
-	VMOVAPD.Z Z4, K1, Z0
-	VDIVPD    Z1, Z30, Z4
-	VMULPD    Z4, Z30, Z4
-	VSUBPD    Z4, Z1, Z4
+	VMOVAPD.Z Z2, K1, Z0
+	VDIVPD    Z1, Z30, Z2
+	VMULPD    Z2, Z30, Z2
+	VSUBPD    Z2, Z1, Z2
 	VANDPD    Z31, Z1, Z1
 	VCMPPD    $0x11, Z1, Z30, K1
-	VMOVAPD.Z Z4, K1, Z1
+	VMOVAPD.Z Z2, K1, Z1
 	VMOVNTPD  Z0, (DI)
-	VDIVPD    Z2, Z30, Z0
-	VMULPD    Z0, Z30, Z0
-	VSUBPD    Z0, Z2, Z0
-	VANDPD    Z31, Z2, Z2
-	VCMPPD    $0x11, Z2, Z30, K1
-	VMOVAPD.Z Z0, K1, Z0
 	VMOVNTPD  Z1, 64(DI)
-	VDIVPD    Z3, Z30, Z1
-	VMULPD    Z1, Z30, Z1
-	VSUBPD    Z1, Z3, Z1
-	VANDPD    Z31, Z3, Z2
-	VCMPPD    $0x11, Z2, Z30, K1
-	VMOVAPD.Z Z1, K1, Z1
-	VMOVNTPD  Z0, 128(DI)
-	VMOVNTPD  Z1, 192(DI)
-	ADDQ      $0x00000100, DI
-	ADDQ      $0x00000100, SI
-	SUBQ      $0x00000020, CX
+	ADDQ      $0x00000080, DI
+	ADDQ      $0x00000080, SI
+	SUBQ      $0x00000010, CX
 	CMPQ      CX, $0x00000020
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -347,18 +328,11 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 4 and, 3 both, 4 div, 4 equal, 4 fetch, 4 less, 4 mul, 4 orzero, 4 put, 1 require, 4 sub.
 	VMOVUPD   (SI), Y0
 	VCMPPD    $0x00, Y0, Y0, Y1
 	VMOVUPD   32(SI), Y2
 	VCMPPD    $0x00, Y2, Y2, Y3
 	VANDPD    Y3, Y1, Y1
-	VMOVUPD   64(SI), Y3
-	VCMPPD    $0x00, Y3, Y3, Y4
-	VANDPD    Y4, Y1, Y1
-	VMOVUPD   96(SI), Y4
-	VCMPPD    $0x00, Y4, Y4, Y5
-	VANDPD    Y5, Y1, Y1
 	VMOVMSKPD Y1, AX
 	CMPL      AX, $0x0000000f
 	JNE       unusual
@@ -375,24 +349,10 @@ streaming:
 	VCMPPD    $0x11, Y2, Y14, Y2
 	VANDPD    Y1, Y2, Y1
 	VMOVNTPD  Y0, (DI)
-	VDIVPD    Y3, Y14, Y0
-	VMULPD    Y0, Y14, Y0
-	VSUBPD    Y0, Y3, Y0
-	VANDPD    Y15, Y3, Y2
-	VCMPPD    $0x11, Y2, Y14, Y2
-	VANDPD    Y0, Y2, Y0
 	VMOVNTPD  Y1, 32(DI)
-	VDIVPD    Y4, Y14, Y1
-	VMULPD    Y1, Y14, Y1
-	VSUBPD    Y1, Y4, Y1
-	VANDPD    Y15, Y4, Y2
-	VCMPPD    $0x11, Y2, Y14, Y2
-	VANDPD    Y1, Y2, Y1
-	VMOVNTPD  Y0, 64(DI)
-	VMOVNTPD  Y1, 96(DI)
-	ADDQ      $0x00000080, DI
-	ADDQ      $0x00000080, SI
-	SUBQ      $0x00000010, CX
+	ADDQ      $0x00000040, DI
+	ADDQ      $0x00000040, SI
+	SUBQ      $0x00000008, CX
 	CMPQ      CX, $0x00000010
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -594,7 +554,6 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 and, 4 div, 8 equal, 8 fetch, 4 less, 4 lesseq, 4 max, 8 mul, 4 orzero, 4 put, 1 require, 4 select, 4 sub.
 	VMOVUPD   (R8), Z0
 	VCMPPD    $0x12, Z0, Z29, K1
 	VMOVUPD   (SI), Z1
@@ -602,65 +561,35 @@ streaming:
 	VCMPPD    $0x00, Z1, Z1, K1, K1
 	VCMPPD    $0x12, Z2, Z29, K1, K1
 	VMOVUPD   64(SI), Z3
-	VMOVUPD   128(R8), Z4
 	VCMPPD    $0x00, Z3, Z3, K1, K1
-	VCMPPD    $0x12, Z4, Z29, K1, K1
-	VMOVUPD   128(SI), Z5
-	VMOVUPD   192(R8), Z6
-	VCMPPD    $0x00, Z5, Z5, K1, K1
-	VCMPPD    $0x12, Z6, Z29, K1, K1
-	VMOVUPD   192(SI), Z7
-	VCMPPD    $0x00, Z7, Z7, K1, K1
 	KORTESTB  K1, K1
 	JCC       unusual
 	VMULPD    Z0, Z30, Z0
 	VMAXPD    Z29, Z0, Z0
-	VDIVPD    Z1, Z0, Z8
-	VMULPD    Z8, Z0, Z8
+	VDIVPD    Z1, Z0, Z4
+	VMULPD    Z4, Z0, Z4
 	VMULPD    Z2, Z30, Z2
-	VSUBPD    Z8, Z1, Z8
+	VSUBPD    Z4, Z1, Z4
 	VMAXPD    Z29, Z2, Z2
-	VANDPD    Z31, Z1, Z9
-	VCMPPD    $0x11, Z9, Z0, K1
-	VMOVAPD.Z Z8, K1, Z8
+	VANDPD    Z31, Z1, Z5
+	VCMPPD    $0x11, Z5, Z0, K1
+	VMOVAPD.Z Z4, K1, Z4
 	VCMPPD    $0x00, Z29, Z0, K1
-	VBLENDMPD Z1, Z8, K1, Z0
+	VBLENDMPD Z1, Z4, K1, Z0
 	VDIVPD    Z3, Z2, Z1
 	VMULPD    Z1, Z2, Z1
-	VMULPD    Z4, Z30, Z4
 	VSUBPD    Z1, Z3, Z1
-	VMAXPD    Z29, Z4, Z4
-	VANDPD    Z31, Z3, Z8
-	VCMPPD    $0x11, Z8, Z2, K1
+	VANDPD    Z31, Z3, Z4
+	VCMPPD    $0x11, Z4, Z2, K1
 	VMOVAPD.Z Z1, K1, Z1
 	VCMPPD    $0x00, Z29, Z2, K1
 	VBLENDMPD Z3, Z1, K1, Z1
-	VDIVPD    Z5, Z4, Z2
 	VMOVNTPD  Z0, (DI)
-	VMULPD    Z2, Z4, Z0
-	VMULPD    Z6, Z30, Z2
-	VSUBPD    Z0, Z5, Z0
-	VMAXPD    Z29, Z2, Z2
-	VANDPD    Z31, Z5, Z3
-	VCMPPD    $0x11, Z3, Z4, K1
-	VMOVAPD.Z Z0, K1, Z0
-	VCMPPD    $0x00, Z29, Z4, K1
-	VBLENDMPD Z5, Z0, K1, Z0
-	VDIVPD    Z7, Z2, Z3
 	VMOVNTPD  Z1, 64(DI)
-	VMULPD    Z3, Z2, Z1
-	VSUBPD    Z1, Z7, Z1
-	VANDPD    Z31, Z7, Z3
-	VCMPPD    $0x11, Z3, Z2, K1
-	VMOVAPD.Z Z1, K1, Z1
-	VCMPPD    $0x00, Z29, Z2, K1
-	VBLENDMPD Z7, Z1, K1, Z1
-	VMOVNTPD  Z0, 128(DI)
-	VMOVNTPD  Z1, 192(DI)
-	ADDQ      $0x00000100, DI
-	ADDQ      $0x00000100, SI
-	ADDQ      $0x00000100, R8
-	SUBQ      $0x00000020, CX
+	ADDQ      $0x00000080, DI
+	ADDQ      $0x00000080, SI
+	ADDQ      $0x00000080, R8
+	SUBQ      $0x00000010, CX
 	CMPQ      CX, $0x00000020
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -865,7 +794,6 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 4 and, 7 both, 4 div, 8 equal, 8 fetch, 4 less, 4 lesseq, 4 max, 8 mul, 4 orzero, 4 put, 1 require, 4 select, 4 sub.
 	VMOVUPD   (R8), Y0
 	VCMPPD    $0x12, Y0, Y13, Y1
 	VMOVUPD   (SI), Y2
@@ -875,20 +803,8 @@ streaming:
 	VCMPPD    $0x12, Y3, Y13, Y4
 	VANDPD    Y4, Y1, Y1
 	VMOVUPD   32(SI), Y4
-	VMOVUPD   64(R8), Y5
-	VCMPPD    $0x00, Y4, Y4, Y6
-	VANDPD    Y6, Y1, Y1
-	VCMPPD    $0x12, Y5, Y13, Y6
-	VANDPD    Y6, Y1, Y1
-	VMOVUPD   64(SI), Y6
-	VMOVUPD   96(R8), Y7
-	VCMPPD    $0x00, Y6, Y6, Y8
-	VANDPD    Y8, Y1, Y1
-	VCMPPD    $0x12, Y7, Y13, Y8
-	VANDPD    Y8, Y1, Y1
-	VMOVUPD   96(SI), Y8
-	VCMPPD    $0x00, Y8, Y8, Y9
-	VANDPD    Y9, Y1, Y1
+	VCMPPD    $0x00, Y4, Y4, Y5
+	VANDPD    Y5, Y1, Y1
 	VMOVMSKPD Y1, AX
 	CMPL      AX, $0x0000000f
 	JNE       unusual
@@ -899,47 +815,25 @@ streaming:
 	VMULPD    Y3, Y14, Y3
 	VSUBPD    Y1, Y2, Y1
 	VMAXPD    Y13, Y3, Y3
-	VANDPD    Y15, Y2, Y9
-	VCMPPD    $0x11, Y9, Y0, Y9
-	VANDPD    Y1, Y9, Y1
+	VANDPD    Y15, Y2, Y5
+	VCMPPD    $0x11, Y5, Y0, Y5
+	VANDPD    Y1, Y5, Y1
 	VCMPPD    $0x00, Y13, Y0, Y0
 	VBLENDVPD Y0, Y2, Y1, Y0
 	VDIVPD    Y4, Y3, Y1
 	VMULPD    Y1, Y3, Y1
-	VMULPD    Y5, Y14, Y2
 	VSUBPD    Y1, Y4, Y1
-	VMAXPD    Y13, Y2, Y2
-	VANDPD    Y15, Y4, Y5
-	VCMPPD    $0x11, Y5, Y3, Y5
-	VANDPD    Y1, Y5, Y1
-	VCMPPD    $0x00, Y13, Y3, Y3
-	VBLENDVPD Y3, Y4, Y1, Y1
-	VDIVPD    Y6, Y2, Y3
-	VMOVNTPD  Y0, (DI)
-	VMULPD    Y3, Y2, Y0
-	VMULPD    Y7, Y14, Y3
-	VSUBPD    Y0, Y6, Y0
-	VMAXPD    Y13, Y3, Y3
-	VANDPD    Y15, Y6, Y4
-	VCMPPD    $0x11, Y4, Y2, Y4
-	VANDPD    Y0, Y4, Y0
-	VCMPPD    $0x00, Y13, Y2, Y2
-	VBLENDVPD Y2, Y6, Y0, Y0
-	VDIVPD    Y8, Y3, Y2
-	VMOVNTPD  Y1, 32(DI)
-	VMULPD    Y2, Y3, Y1
-	VSUBPD    Y1, Y8, Y1
-	VANDPD    Y15, Y8, Y2
+	VANDPD    Y15, Y4, Y2
 	VCMPPD    $0x11, Y2, Y3, Y2
 	VANDPD    Y1, Y2, Y1
 	VCMPPD    $0x00, Y13, Y3, Y2
-	VBLENDVPD Y2, Y8, Y1, Y1
-	VMOVNTPD  Y0, 64(DI)
-	VMOVNTPD  Y1, 96(DI)
-	ADDQ      $0x00000080, DI
-	ADDQ      $0x00000080, SI
-	ADDQ      $0x00000080, R8
-	SUBQ      $0x00000010, CX
+	VBLENDVPD Y2, Y4, Y1, Y1
+	VMOVNTPD  Y0, (DI)
+	VMOVNTPD  Y1, 32(DI)
+	ADDQ      $0x00000040, DI
+	ADDQ      $0x00000040, SI
+	ADDQ      $0x00000040, R8
+	SUBQ      $0x00000008, CX
 	CMPQ      CX, $0x00000010
 	JGE       streaming
 	CMPQ      CX, $0x00000001

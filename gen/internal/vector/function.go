@@ -128,7 +128,7 @@ func (f *Function) Write(m Machine) error {
 	}
 	width := f.Lanes() * f.chains
 
-	w.Enter(max(b.prologue.slots, b.unrolled.slots, b.single.slots, b.partial.slots, b.epilogue.slots))
+	w.Enter(max(b.prologue.slots, b.unrolled.slots, b.streaming.slots, b.single.slots, b.partial.slots, b.epilogue.slots))
 	w.block(b.prologue, Whole)
 	w.JumpIfAtLeast(Remaining, width, "long")
 	w.Label("tail", false)
@@ -155,9 +155,9 @@ func (f *Function) Write(m Machine) error {
 	if streams {
 		streamer.JumpIfStreaming("streaming")
 	}
-	w.unrolled("unrolled", Whole)
+	w.unrolled("unrolled", b.unrolled, f.chains, Whole)
 	if streams {
-		w.unrolled("streaming", Streaming)
+		w.unrolled("streaming", b.streaming, f.streamingChains(), Streaming)
 	}
 	if f.program.HasRequire() {
 		w.Label("unusual", false)
@@ -197,13 +197,13 @@ func (w *writer) careful() {
 	w.EndPartial("part")
 }
 
-func (w *writer) unrolled(label string, access Access) {
-	width := w.Lanes() * w.chains
-	w.Label(label, access == Whole)
-	w.Comment(w.summary())
-	w.block(w.blocks.unrolled, access)
-	w.Advance(Remaining, width)
-	w.JumpIfAtLeast(Remaining, width, label)
+func (w *writer) unrolled(label string, body block, chains int, access Access) {
+	if w.Label(label, access == Whole); access == Whole {
+		w.Comment(w.summary())
+	}
+	w.block(body, access)
+	w.Advance(Remaining, w.Lanes()*chains)
+	w.JumpIfAtLeast(Remaining, w.Lanes()*w.chains, label) // an unusual block has that many
 	w.JumpIfAtLeast(Remaining, 1, "tail")
 	w.Jump("done")
 }

@@ -40,6 +40,15 @@ func (f *Function) newPlacement(pinned []shared) *placement {
 	return l
 }
 
+// streamingChains returns the copies in the body that writes past the cache. On real elements
+// memory limits that one, so it needs only to fill a cache line.
+func (f *Function) streamingChains() int {
+	if f.Element.Complex {
+		return f.chains
+	}
+	return min(f.chains, 2)
+}
+
 func (f *Function) totals() int { return f.chains * len(f.Reductions()) }
 
 // kind returns the kind of register that holds the result of op.
@@ -76,7 +85,7 @@ func isKept(op dag.Op) bool { return op == dag.Total || op == dag.Get }
 // blocks are the allocated parts of a function.
 type blocks struct {
 	*placement
-	prologue, unrolled, single, partial, epilogue block
+	prologue, unrolled, streaming, single, partial, epilogue block
 }
 
 // allocate chooses the most chains whose spills the target accepts, and then
@@ -85,7 +94,7 @@ func (f *Function) allocate() (blocks, error) {
 	usual := f.pack(f.program.Usual, Whole)
 	single := lower.Schedule(f.pack(f.program.Careful, Whole), 1)
 	partial := lower.Schedule(f.pack(f.program.Careful, Partial), 1)
-	var unrolled []*dag.Node
+	var unrolled, streaming []*dag.Node
 
 	try := func(pinned []shared) (b blocks, err error) {
 		b.placement = f.newPlacement(pinned)
@@ -98,6 +107,7 @@ func (f *Function) allocate() (blocks, error) {
 			masks int
 		}{
 			{&b.unrolled, unrolled, f.Target.Masks},
+			{&b.streaming, streaming, f.Target.Masks},
 			{&b.single, single, f.Target.Masks},
 			{&b.partial, partial, f.Target.PartialMasks},
 			{&b.prologue, lower.Schedule(f.program.Prologue, 1), f.Target.Masks},
@@ -117,6 +127,9 @@ func (f *Function) allocate() (blocks, error) {
 	var best blocks
 	for ; ; f.chains-- {
 		unrolled = joinRequires(lower.Schedule(usual, f.chains), f.Target.Masks > 0)
+		if lower.CanStream(f.Kernel) {
+			streaming = joinRequires(lower.Schedule(usual, f.streamingChains()), f.Target.Masks > 0)
+		}
 		var err error
 		best, err = try(nil)
 		if err == nil && (f.chains == 1 || float64(best.unrolled.spills) <= f.Target.SpillShare*float64(len(unrolled))) {

@@ -61,6 +61,7 @@ func (b *blocks) verify() error {
 	return cmp.Or(
 		b.trace("prologue", b.prologue, nil, initial),
 		b.trace("unrolled body", b.unrolled, lasting, lasting),
+		b.trace("streaming body", b.streaming, lasting, lasting),
 		b.trace("body for one vector", b.single, lasting, lasting),
 		b.trace("body for part of a vector", b.partial, lasting, lasting),
 		b.trace("epilogue", b.epilogue, lasting, nil),

@@ -421,7 +421,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 equal, 4 estimate, 4 even, 8 fetch, 8 lesseq, 4 min, 20 mul, 24 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 4 select, 4 sub, 4 ziphigh, 4 ziplow.
 	VMOVUPD      (SI), Z0
 	VMOVUPD      64(SI), Z1
 	VSHUFPD      $0x00, Z1, Z0, Z2
@@ -986,7 +985,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 7 both, 4 equal, 4 estimate, 4 even, 8 fetch, 8 lesseq, 4 min, 20 mul, 28 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 4 select, 4 sub, 4 ziphigh, 4 ziplow.
 	VMOVUPD      (SI), Y0
 	VMOVUPD      32(SI), Y1
 	VSHUFPD      $0x00, Y1, Y0, Y2
@@ -1571,7 +1569,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 add, 4 div, 4 equal, 4 estimate, 4 even, 12 fetch, 12 lesseq, 12 max, 4 min, 32 mul, 24 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 4 select, 4 sub, 8 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPD      (R8), Z0
 	VSHUFF64X2   $0xd8, Z0, Z0, Z0
 	VPERMPD      $0xd8, Z0, Z0
@@ -2231,7 +2228,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 2 spills: 4 add, 11 both, 4 div, 4 equal, 4 estimate, 4 even, 12 fetch, 12 lesseq, 12 max, 4 min, 32 mul, 28 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 4 select, 4 sub, 4 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPD      (R8), Y0
 	VPERMPD      $0xd8, Y0, Y0
 	VCMPPD       $0x1d, c0000000000000000<>+0(SB), Y0, Y1
@@ -3753,7 +3749,6 @@ unrolled:
 	JMP               done
 
 streaming:
-	// 4 × 8 elements, 3 spills: 8 add, 4 and, 4 div, 4 equal, 4 estimate, 4 even, 20 fetch, 4 less, 16 lesseq, 4 max, 4 min, 36 mul, 24 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 12 select, 4 sub, 24 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPD           (R10), Z0
 	VSHUFF64X2        $0xd8, Z0, Z0, Z0
 	VPERMPD           $0xd8, Z0, Z0
@@ -4491,7 +4486,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 3 × 4 elements, 12 spills: 6 add, 3 and, 8 both, 3 div, 3 equal, 3 estimate, 3 even, 15 fetch, 3 less, 12 lesseq, 3 max, 3 min, 27 mul, 21 muladd, 3 negmuladd, 3 odd, 3 or, 6 put, 1 require, 9 select, 3 sub, 9 transpose, 3 ziphigh, 3 ziplow.
 	VMOVUPD      (R10), Y0
 	VPERMPD      $0xd8, Y0, Y0
 	VCMPPD       $0x1d, c0000000000000000<>+0(SB), Y0, Y1
@@ -5779,7 +5773,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 and, 4 equal, 4 estimate, 4 even, 8 fetch, 12 lesseq, 4 min, 20 mul, 24 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 8 select, 4 sub, 4 ziphigh, 4 ziplow.
 	VMOVUPD      (SI), Z0
 	VMOVUPD      64(SI), Z1
 	VSHUFPD      $0x00, Z1, Z0, Z2
@@ -6352,7 +6345,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 3 spills: 4 and, 7 both, 4 equal, 4 estimate, 4 even, 8 fetch, 12 lesseq, 4 min, 20 mul, 28 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 8 select, 4 sub, 4 ziphigh, 4 ziplow.
 	VMOVUPD      (SI), Y0
 	VMOVUPD      32(SI), Y1
 	VSHUFPD      $0x00, Y1, Y0, Y2
@@ -6978,7 +6970,6 @@ unrolled:
 	JMP              done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 8 add, 4 and, 4 div, 4 equal, 4 estimate, 4 even, 12 fetch, 16 lesseq, 8 max, 4 min, 32 mul, 24 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 8 select, 4 sub, 8 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPD          (R8), Z0
 	VSHUFF64X2       $0xd8, Z0, Z0, Z0
 	VPERMPD          $0xd8, Z0, Z0
@@ -7681,7 +7672,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 8 spills: 8 add, 4 and, 11 both, 4 div, 4 equal, 4 estimate, 4 even, 12 fetch, 16 lesseq, 8 max, 4 min, 32 mul, 28 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 8 select, 4 sub, 4 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPD      (R8), Y0
 	VPERMPD      $0xd8, Y0, Y0
 	VCMPPD       $0x1d, c0000000000000000<>+0(SB), Y0, Y1
@@ -9209,7 +9199,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 add, 4 and, 4 div, 4 equal, 4 estimate, 4 even, 20 fetch, 8 less, 12 lesseq, 4 max, 4 min, 52 mul, 16 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 16 select, 24 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPD      (R10), Z0
 	VSHUFF64X2   $0xd8, Z0, Z0, Z0
 	VPERMPD      $0xd8, Z0, Z0
@@ -9987,7 +9976,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 6 spills: 4 add, 4 and, 11 both, 4 div, 4 equal, 4 estimate, 4 even, 20 fetch, 8 less, 12 lesseq, 4 max, 4 min, 52 mul, 20 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 16 select, 12 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPD      (R10), Y0
 	VPERMPD      $0xd8, Y0, Y0
 	VCMPPD       $0x1d, c0000000000000000<>+0(SB), Y0, Y1

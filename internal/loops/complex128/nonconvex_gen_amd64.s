@@ -364,7 +364,6 @@ unrolled:
 	JMP         done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 and, 4 equal, 4 even, 8 fetch, 12 lesseq, 8 mul, 12 muladd, 4 odd, 4 or, 8 put, 1 require, 8 select, 4 ziphigh, 4 ziplow.
 	VMOVUPD     (SI), Z0
 	VMOVUPD     64(SI), Z1
 	VSHUFPD     $0x00, Z1, Z0, Z2
@@ -832,7 +831,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 4 and, 7 both, 4 equal, 4 even, 8 fetch, 12 lesseq, 8 mul, 12 muladd, 4 odd, 4 or, 8 put, 1 require, 4 select, 4 zeroor, 4 ziphigh, 4 ziplow.
 	VMOVUPD      (SI), Y0
 	VMOVUPD      32(SI), Y1
 	VSHUFPD      $0x00, Y1, Y0, Y2
@@ -1325,7 +1323,6 @@ unrolled:
 	JMP         done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 and, 4 equal, 4 even, 12 fetch, 4 less, 16 lesseq, 4 max, 20 mul, 12 muladd, 4 odd, 4 or, 8 put, 1 require, 16 select, 4 sqrt, 8 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPD     (R8), Z0
 	VSHUFF64X2  $0xd8, Z0, Z0, Z0
 	VPERMPD     $0xd8, Z0, Z0
@@ -1883,7 +1880,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 4 spills: 4 and, 11 both, 4 equal, 4 even, 12 fetch, 4 less, 16 lesseq, 4 max, 20 mul, 12 muladd, 4 odd, 4 or, 8 put, 1 require, 12 select, 4 sqrt, 4 transpose, 4 zeroor, 4 ziphigh, 4 ziplow.
 	VMOVUPD      (R8), Y0
 	VPERMPD      $0xd8, Y0, Y0
 	VCMPPD       $0x1d, c0000000000000000<>+0(SB), Y0, Y1

@@ -302,7 +302,6 @@ unrolled:
 	JMP         done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 equal, 4 even, 8 fetch, 8 lesseq, 4 mul, 4 muladd, 4 odd, 4 or, 4 put, 1 require, 4 select, 4 sqrt, 8 transpose.
 	VMOVUPD     (SI), Z0
 	VMOVUPD     64(SI), Z1
 	VSHUFPD     $0x00, Z1, Z0, Z2
@@ -685,7 +684,6 @@ unrolled:
 	JMP         done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 7 both, 4 equal, 4 even, 8 fetch, 8 lesseq, 4 mul, 4 muladd, 4 odd, 4 or, 4 put, 1 require, 4 select, 4 sqrt, 4 transpose.
 	VMOVUPD     (SI), Y0
 	VMOVUPD     32(SI), Y1
 	VSHUFPD     $0x00, Y1, Y0, Y2
@@ -1005,7 +1003,6 @@ unrolled:
 	JMP        done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 8 div, 8 equal, 4 even, 16 fetch, 8 mul, 4 odd, 8 put, 16 select, 16 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPD    (R8), Z0
 	VSHUFF64X2 $0xd8, Z0, Z0, Z0
 	VPERMPD    $0xd8, Z0, Z0
@@ -1348,7 +1345,6 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 4 elements, 6 spills: 8 div, 8 equal, 4 even, 16 fetch, 8 mul, 4 odd, 8 put, 8 select, 8 transpose, 8 zeroor, 4 ziphigh, 4 ziplow.
 	VMOVUPD   (SI), Y0
 	VMOVUPD   32(SI), Y1
 	VSHUFPD   $0x00, Y1, Y0, Y2

@@ -258,7 +258,6 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 12 add, 12 even, 24 fetch, 24 mul, 12 odd, 8 put, 4 sub, 4 ziphigh, 4 ziplow.
 	VMOVUPD   (R8), Z0
 	VMOVUPD   64(R8), Z1
 	VSHUFPD   $0x00, Z1, Z0, Z2
@@ -594,7 +593,6 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 3 × 4 elements, 2 spills: 9 add, 9 even, 18 fetch, 18 mul, 9 odd, 6 put, 3 sub, 3 ziphigh, 3 ziplow.
 	VMOVUPD   (R8), Y0
 	VMOVUPD   32(R8), Y1
 	VSHUFPD   $0x00, Y1, Y0, Y2

@@ -386,7 +386,6 @@ unrolled:
 	JMP        done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 8 fetch, 8 put, 16 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPD    (SI), Z0
 	VSHUFF64X2 $0xd8, Z0, Z0, Z0
 	VPERMPD    $0xd8, Z0, Z0
@@ -566,7 +565,6 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 8 fetch, 8 put, 8 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPD   (SI), Y0
 	VPERMPD   $0xd8, Y0, Y0
 	VMOVUPD   (R8), Y1

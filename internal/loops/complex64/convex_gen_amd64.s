@@ -387,7 +387,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 4 equal, 4 estimate, 4 even, 8 fetch, 8 lesseq, 4 min, 20 mul, 16 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 4 select, 4 sub, 4 ziphigh, 4 ziplow.
 	VMOVUPS      (SI), Z0
 	VMOVUPS      64(SI), Z1
 	VSHUFPS      $0x88, Z1, Z0, Z2
@@ -918,7 +917,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 7 both, 4 equal, 4 estimate, 4 even, 8 fetch, 8 lesseq, 4 min, 20 mul, 20 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 4 select, 4 sub, 4 ziphigh, 4 ziplow.
 	VMOVUPS      (SI), Y0
 	VMOVUPS      32(SI), Y1
 	VSHUFPS      $0x88, Y1, Y0, Y2
@@ -1462,7 +1460,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 4 add, 4 div, 4 equal, 4 estimate, 4 even, 12 fetch, 12 lesseq, 12 max, 4 min, 32 mul, 16 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 4 select, 4 sub, 8 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPS      (R8), Z0
 	VSHUFF64X2   $0xd8, Z0, Z0, Z0
 	VPERMPD      $0xd8, Z0, Z0
@@ -2079,7 +2076,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 3 spills: 4 add, 11 both, 4 div, 4 equal, 4 estimate, 4 even, 12 fetch, 12 lesseq, 12 max, 4 min, 32 mul, 20 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 4 select, 4 sub, 4 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPS      (R8), Y0
 	VPERMPD      $0xd8, Y0, Y0
 	VCMPPS       $0x1d, c0000000000000000<>+0(SB), Y0, Y1
@@ -3654,7 +3650,6 @@ unrolled:
 	JMP               done
 
 streaming:
-	// 4 × 16 elements, 3 spills: 8 add, 4 and, 4 div, 4 equal, 4 estimate, 4 even, 20 fetch, 4 less, 16 lesseq, 4 max, 4 min, 36 mul, 16 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 12 select, 4 sub, 24 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPS           (R10), Z0
 	VSHUFF64X2        $0xd8, Z0, Z0, Z0
 	VPERMPD           $0xd8, Z0, Z0
@@ -4359,7 +4354,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 3 × 8 elements, 12 spills: 6 add, 3 and, 8 both, 3 div, 3 equal, 3 estimate, 3 even, 15 fetch, 3 less, 12 lesseq, 3 max, 3 min, 27 mul, 15 muladd, 3 negmuladd, 3 odd, 3 or, 6 put, 1 require, 9 select, 3 sub, 9 transpose, 3 ziphigh, 3 ziplow.
 	VMOVUPS      (R10), Y0
 	VPERMPD      $0xd8, Y0, Y0
 	VCMPPS       $0x1d, c0000000000000000<>+0(SB), Y0, Y1
@@ -5615,7 +5609,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 4 and, 4 equal, 4 estimate, 4 even, 8 fetch, 12 lesseq, 4 min, 20 mul, 16 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 8 select, 4 sub, 4 ziphigh, 4 ziplow.
 	VMOVUPS      (SI), Z0
 	VMOVUPS      64(SI), Z1
 	VSHUFPS      $0x88, Z1, Z0, Z2
@@ -6151,7 +6144,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 3 spills: 4 and, 7 both, 4 equal, 4 estimate, 4 even, 8 fetch, 12 lesseq, 4 min, 20 mul, 20 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 8 select, 4 sub, 4 ziphigh, 4 ziplow.
 	VMOVUPS      (SI), Y0
 	VMOVUPS      32(SI), Y1
 	VSHUFPS      $0x88, Y1, Y0, Y2
@@ -6740,7 +6732,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 8 add, 4 and, 4 div, 4 equal, 4 estimate, 4 even, 12 fetch, 16 lesseq, 8 max, 4 min, 32 mul, 16 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 8 select, 4 sub, 8 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPS      (R8), Z0
 	VSHUFF64X2   $0xd8, Z0, Z0, Z0
 	VPERMPD      $0xd8, Z0, Z0
@@ -7406,7 +7397,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 9 spills: 8 add, 4 and, 11 both, 4 div, 4 equal, 4 estimate, 4 even, 12 fetch, 16 lesseq, 8 max, 4 min, 32 mul, 20 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 8 select, 4 sub, 4 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPS      (R8), Y0
 	VPERMPD      $0xd8, Y0, Y0
 	VCMPPS       $0x1d, c0000000000000000<>+0(SB), Y0, Y1
@@ -8895,7 +8885,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 4 add, 4 and, 4 div, 4 equal, 4 estimate, 4 even, 20 fetch, 8 less, 12 lesseq, 4 max, 4 min, 52 mul, 8 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 16 select, 24 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPS      (R10), Z0
 	VSHUFF64X2   $0xd8, Z0, Z0, Z0
 	VPERMPD      $0xd8, Z0, Z0
@@ -9634,7 +9623,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 5 spills: 4 add, 4 and, 11 both, 4 div, 4 equal, 4 estimate, 4 even, 20 fetch, 8 less, 12 lesseq, 4 max, 4 min, 52 mul, 12 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 16 select, 12 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPS      (R10), Y0
 	VPERMPD      $0xd8, Y0, Y0
 	VCMPPS       $0x1d, c0000000000000000<>+0(SB), Y0, Y1

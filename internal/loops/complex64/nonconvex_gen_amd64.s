@@ -362,7 +362,6 @@ unrolled:
 	JMP         done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 4 and, 4 equal, 4 even, 8 fetch, 12 lesseq, 8 mul, 12 muladd, 4 odd, 4 or, 8 put, 1 require, 8 select, 4 ziphigh, 4 ziplow.
 	VMOVUPS     (SI), Z0
 	VMOVUPS     64(SI), Z1
 	VSHUFPS     $0x88, Z1, Z0, Z2
@@ -830,7 +829,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 and, 7 both, 4 equal, 4 even, 8 fetch, 12 lesseq, 8 mul, 12 muladd, 4 odd, 4 or, 8 put, 1 require, 4 select, 4 zeroor, 4 ziphigh, 4 ziplow.
 	VMOVUPS      (SI), Y0
 	VMOVUPS      32(SI), Y1
 	VSHUFPS      $0x88, Y1, Y0, Y2
@@ -1321,7 +1319,6 @@ unrolled:
 	JMP         done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 4 and, 4 equal, 4 even, 12 fetch, 4 less, 16 lesseq, 4 max, 20 mul, 12 muladd, 4 odd, 4 or, 8 put, 1 require, 16 select, 4 sqrt, 8 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPS     (R8), Z0
 	VSHUFF64X2  $0xd8, Z0, Z0, Z0
 	VPERMPD     $0xd8, Z0, Z0
@@ -1879,7 +1876,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 4 spills: 4 and, 11 both, 4 equal, 4 even, 12 fetch, 4 less, 16 lesseq, 4 max, 20 mul, 12 muladd, 4 odd, 4 or, 8 put, 1 require, 12 select, 4 sqrt, 4 transpose, 4 zeroor, 4 ziphigh, 4 ziplow.
 	VMOVUPS      (R8), Y0
 	VPERMPD      $0xd8, Y0, Y0
 	VCMPPS       $0x1d, c0000000000000000<>+0(SB), Y0, Y1

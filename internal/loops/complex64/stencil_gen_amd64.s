@@ -254,7 +254,6 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 12 add, 12 even, 24 fetch, 24 mul, 12 odd, 8 put, 4 sub, 4 ziphigh, 4 ziplow.
 	VMOVUPS   (R8), Z0
 	VMOVUPS   64(R8), Z1
 	VSHUFPS   $0x88, Z1, Z0, Z2
@@ -590,7 +589,6 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 3 × 8 elements, 2 spills: 9 add, 9 even, 18 fetch, 18 mul, 9 odd, 6 put, 3 sub, 3 ziphigh, 3 ziplow.
 	VMOVUPS   (R8), Y0
 	VMOVUPS   32(R8), Y1
 	VSHUFPS   $0x88, Y1, Y0, Y2

@@ -384,7 +384,6 @@ unrolled:
 	JMP        done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 8 fetch, 8 put, 16 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPS    (SI), Z0
 	VSHUFF64X2 $0xd8, Z0, Z0, Z0
 	VPERMPD    $0xd8, Z0, Z0
@@ -564,7 +563,6 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 8 fetch, 8 put, 8 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPS   (SI), Y0
 	VPERMPD   $0xd8, Y0, Y0
 	VMOVUPS   (R8), Y1

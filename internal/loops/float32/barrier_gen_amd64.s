@@ -361,7 +361,6 @@ unrolled:
 	JMP         done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 8 add, 4 and, 4 div, 4 equal, 4 fetch, 8 lesseq, 12 max, 8 mul, 4 muladd, 4 or, 4 put, 1 require, 4 select, 4 sqrt, 4 sub.
 	VMOVUPS     (SI), Z0
 	VMULPS      Z26, Z0, Z1
 	VSUBPS      Z21, Z1, Z1
@@ -375,37 +374,15 @@ streaming:
 	VBLENDMPS   Z28, Z3, K1, Z5
 	VSUBPS      Z21, Z4, Z4
 	VANDPS      Z27, Z4, Z4
-	VMOVUPS     128(SI), Z6
-	VORPS       Z20, Z4, Z7
+	VORPS       Z20, Z4, Z6
 	VCMPPS      $0x12, Z5, Z29, K1
 	VCMPPS      $0x12, Z30, Z5, K1, K1
-	VMULPS      Z26, Z6, Z5
-	VCMPPS      $0x00, Z22, Z7, K2
-	VMOVAPD     Z4, Z7
-	VFMADD213PS Z23, Z4, Z7
-	VBLENDMPS   Z28, Z7, K2, Z8
-	VSUBPS      Z21, Z5, Z5
-	VANDPS      Z27, Z5, Z5
-	VMOVUPS     192(SI), Z9
-	VORPS       Z20, Z5, Z10
-	VCMPPS      $0x12, Z8, Z29, K1, K1
-	VCMPPS      $0x12, Z30, Z8, K1, K1
-	VMULPS      Z26, Z9, Z8
-	VCMPPS      $0x00, Z22, Z10, K2
-	VMOVAPD     Z5, Z10
-	VFMADD213PS Z23, Z5, Z10
-	VBLENDMPS   Z28, Z10, K2, Z11
-	VSUBPS      Z21, Z8, Z8
-	VANDPS      Z27, Z8, Z8
-	VORPS       Z20, Z8, Z12
-	VCMPPS      $0x12, Z11, Z29, K1, K1
-	VCMPPS      $0x12, Z30, Z11, K1, K1
-	VCMPPS      $0x00, Z22, Z12, K2
-	VMOVAPD     Z8, Z11
-	VFMADD213PS Z23, Z8, Z11
-	VBLENDMPS   Z28, Z11, K2, Z12
-	VCMPPS      $0x12, Z12, Z29, K1, K1
-	VCMPPS      $0x12, Z30, Z12, K1, K1
+	VCMPPS      $0x00, Z22, Z6, K2
+	VMOVAPD     Z4, Z5
+	VFMADD213PS Z23, Z4, Z5
+	VBLENDMPS   Z28, Z5, K2, Z6
+	VCMPPS      $0x12, Z6, Z29, K1, K1
+	VCMPPS      $0x12, Z30, Z6, K1, K1
 	KORTESTW    K1, K1
 	JCC         unusual
 	VSQRTPS     Z3, Z3
@@ -415,7 +392,7 @@ streaming:
 	VMULPS      Z1, Z24, Z1
 	VMAXPS      Z0, Z22, Z0
 	VADDPS      Z1, Z0, Z0
-	VSQRTPS     Z7, Z1
+	VSQRTPS     Z5, Z1
 	VADDPS      Z1, Z4, Z1
 	VMAXPS      Z1, Z31, Z1
 	VDIVPS      Z1, Z20, Z1
@@ -424,29 +401,11 @@ streaming:
 	VADDPS      Z1, Z2, Z1
 	VMAXPS      Z0, Z25, Z0
 	VMOVNTPD    Z0, (DI)
-	VSQRTPS     Z10, Z0
-	VADDPS      Z0, Z5, Z0
-	VMAXPS      Z0, Z31, Z0
-	VDIVPS      Z0, Z20, Z0
-	VMULPS      Z0, Z24, Z0
-	VMAXPS      Z6, Z22, Z2
-	VADDPS      Z0, Z2, Z0
-	VMAXPS      Z1, Z25, Z1
-	VMOVNTPD    Z1, 64(DI)
-	VSQRTPS     Z11, Z1
-	VADDPS      Z1, Z8, Z1
-	VMAXPS      Z1, Z31, Z1
-	VDIVPS      Z1, Z20, Z1
-	VMULPS      Z1, Z24, Z1
-	VMAXPS      Z9, Z22, Z2
-	VADDPS      Z1, Z2, Z1
-	VMAXPS      Z0, Z25, Z0
-	VMOVNTPD    Z0, 128(DI)
 	VMAXPS      Z1, Z25, Z0
-	VMOVNTPD    Z0, 192(DI)
-	ADDQ        $0x00000100, DI
-	ADDQ        $0x00000100, SI
-	SUBQ        $0x00000040, CX
+	VMOVNTPD    Z0, 64(DI)
+	ADDQ        $0x00000080, DI
+	ADDQ        $0x00000080, SI
+	SUBQ        $0x00000020, CX
 	CMPQ        CX, $0x00000040
 	JGE         streaming
 	CMPQ        CX, $0x00000001
@@ -824,7 +783,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 8 add, 4 and, 7 both, 4 div, 4 equal, 4 fetch, 8 lesseq, 12 max, 8 mul, 4 muladd, 4 negmuladd, 4 or, 4 put, 1 require, 4 select, 4 sqrt.
 	VMOVUPS      (SI), Y0
 	VMULPS       c3e8000003e800000<>+0(SB), Y0, Y1
 	VMOVAPD      64(R13), Y2
@@ -837,46 +795,20 @@ streaming:
 	VMOVAPD      96(R13), Y6
 	VFMADD231PS  Y1, Y1, Y6
 	VBLENDVPS    Y4, c3f8000003f800000<>+0(SB), Y6, Y4
-	VFNMADD231PS c3f8000003f800000<>+0(SB), Y2, Y5
-	VANDPS       c7fffffff7fffffff<>+0(SB), Y5, Y5
-	VMOVUPS      64(SI), Y7
-	VORPS        Y15, Y5, Y8
-	VCMPPS       $0x1d, c0d8000000d800000<>+0(SB), Y4, Y9
-	VCMPPS       $0x12, c7e8000007e800000<>+0(SB), Y4, Y4
-	VANDPD       Y4, Y9, Y4
-	VMULPS       c3e8000003e800000<>+0(SB), Y7, Y9
-	VCMPPS       $0x00, c0000000000000000<>+0(SB), Y8, Y8
-	VMOVAPD      96(R13), Y10
-	VFMADD231PS  Y5, Y5, Y10
-	VBLENDVPS    Y8, c3f8000003f800000<>+0(SB), Y10, Y8
-	VFNMADD231PS c3f8000003f800000<>+0(SB), Y2, Y9
-	VANDPS       c7fffffff7fffffff<>+0(SB), Y9, Y9
-	VMOVUPS      96(SI), Y11
-	VORPS        Y15, Y9, Y12
-	VCMPPS       $0x1d, c0d8000000d800000<>+0(SB), Y8, Y13
-	VANDPD       Y13, Y4, Y4
-	VCMPPS       $0x12, c7e8000007e800000<>+0(SB), Y8, Y8
-	VANDPD       Y8, Y4, Y4
-	VMULPS       c3e8000003e800000<>+0(SB), Y11, Y8
-	VCMPPS       $0x00, c0000000000000000<>+0(SB), Y12, Y12
-	VMOVAPD      96(R13), Y13
-	VFMADD231PS  Y9, Y9, Y13
-	VBLENDVPS    Y12, c3f8000003f800000<>+0(SB), Y13, Y12
-	VFNMADD132PS c3f8000003f800000<>+0(SB), Y8, Y2
+	VFNMADD132PS c3f8000003f800000<>+0(SB), Y5, Y2
 	VANDPS       c7fffffff7fffffff<>+0(SB), Y2, Y2
-	VORPS        Y15, Y2, Y8
-	VCMPPS       $0x1d, c0d8000000d800000<>+0(SB), Y12, Y14
-	VANDPD       Y14, Y4, Y4
-	VCMPPS       $0x12, c7e8000007e800000<>+0(SB), Y12, Y12
-	VANDPD       Y12, Y4, Y4
-	VCMPPS       $0x00, c0000000000000000<>+0(SB), Y8, Y8
-	VMOVAPD      96(R13), Y12
-	VFMADD231PS  Y2, Y2, Y12
-	VBLENDVPS    Y8, c3f8000003f800000<>+0(SB), Y12, Y8
-	VCMPPS       $0x1d, c0d8000000d800000<>+0(SB), Y8, Y14
-	VANDPD       Y14, Y4, Y4
-	VCMPPS       $0x12, c7e8000007e800000<>+0(SB), Y8, Y8
+	VORPS        Y15, Y2, Y5
+	VCMPPS       $0x1d, c0d8000000d800000<>+0(SB), Y4, Y7
+	VCMPPS       $0x12, c7e8000007e800000<>+0(SB), Y4, Y4
+	VANDPD       Y4, Y7, Y4
+	VCMPPS       $0x00, c0000000000000000<>+0(SB), Y5, Y5
+	VMOVAPD      96(R13), Y7
+	VFMADD231PS  Y2, Y2, Y7
+	VBLENDVPS    Y5, c3f8000003f800000<>+0(SB), Y7, Y5
+	VCMPPS       $0x1d, c0d8000000d800000<>+0(SB), Y5, Y8
 	VANDPD       Y8, Y4, Y4
+	VCMPPS       $0x12, c7e8000007e800000<>+0(SB), Y5, Y5
+	VANDPD       Y5, Y4, Y4
 	VMOVMSKPS    Y4, AX
 	CMPL         AX, $0x000000ff
 	JNE          unusual
@@ -886,42 +818,24 @@ streaming:
 	VMAXPS       Y1, Y4, Y1
 	VDIVPS       Y1, Y15, Y1
 	VMULPS       32(R13), Y1, Y1
-	VXORPD       Y6, Y6, Y6
-	VMAXPS       Y0, Y6, Y0
+	VXORPD       Y5, Y5, Y5
+	VMAXPS       Y0, Y5, Y0
 	VADDPS       Y1, Y0, Y0
-	VSQRTPS      Y10, Y1
-	VADDPS       Y1, Y5, Y1
+	VSQRTPS      Y7, Y1
+	VADDPS       Y1, Y2, Y1
 	VMAXPS       Y1, Y4, Y1
 	VDIVPS       Y1, Y15, Y1
 	VMULPS       32(R13), Y1, Y1
-	VMAXPS       Y3, Y6, Y3
-	VADDPS       Y1, Y3, Y1
-	VMOVAPD      (R13), Y3
-	VMAXPS       Y0, Y3, Y0
+	VMAXPS       Y3, Y5, Y2
+	VADDPS       Y1, Y2, Y1
+	VMOVAPD      (R13), Y2
+	VMAXPS       Y0, Y2, Y0
 	VMOVNTPD     Y0, (DI)
-	VSQRTPS      Y13, Y0
-	VADDPS       Y0, Y9, Y0
-	VMAXPS       Y0, Y4, Y0
-	VDIVPS       Y0, Y15, Y0
-	VMULPS       32(R13), Y0, Y0
-	VMAXPS       Y7, Y6, Y5
-	VADDPS       Y0, Y5, Y0
-	VMAXPS       Y1, Y3, Y1
-	VMOVNTPD     Y1, 32(DI)
-	VSQRTPS      Y12, Y1
-	VADDPS       Y1, Y2, Y1
-	VMAXPS       Y1, Y4, Y1
-	VDIVPS       Y1, Y15, Y1
-	VMULPS       32(R13), Y1, Y1
-	VMAXPS       Y11, Y6, Y2
-	VADDPS       Y1, Y2, Y1
-	VMAXPS       Y0, Y3, Y0
-	VMOVNTPD     Y0, 64(DI)
-	VMAXPS       Y1, Y3, Y0
-	VMOVNTPD     Y0, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	SUBQ         $0x00000020, CX
+	VMAXPS       Y1, Y2, Y0
+	VMOVNTPD     Y0, 32(DI)
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	SUBQ         $0x00000010, CX
 	CMPQ         CX, $0x00000020
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -1271,7 +1185,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 8 add, 4 and, 4 div, 4 equal, 8 fetch, 12 lesseq, 16 max, 4 min, 20 mul, 4 muladd, 4 or, 4 put, 1 require, 4 select, 8 sqrt, 4 sub.
 	VMOVUPS      (R8), Z0
 	VCMPPS       $0x12, Z0, Z22, K1
 	VMULPS       Z0, Z23, Z0
@@ -1282,111 +1195,57 @@ streaming:
 	VSQRTPS      Z0, Z0
 	VMULPS       Z1, Z23, Z1
 	VMULPS       Z27, Z0, Z2
-	VMOVUPS      128(R8), Z3
 	VMAXPS       Z22, Z1, Z1
-	VMOVUPS      (SI), Z4
-	VCMPPS       $0x12, Z3, Z22, K1, K1
+	VMOVUPS      (SI), Z3
 	VMINPS       Z1, Z26, Z1
-	VMULPS       Z28, Z4, Z5
+	VMULPS       Z28, Z3, Z4
 	VSQRTPS      Z1, Z1
-	VSUBPS       Z24, Z5, Z5
-	VMULPS       Z3, Z23, Z3
-	VMULPS       Z27, Z1, Z6
-	VANDPS       Z29, Z5, Z5
-	VMOVUPS      192(R8), Z7
-	VMAXPS       Z22, Z3, Z3
-	VMOVUPS      64(SI), Z8
-	VORPS        Z2, Z5, Z9
-	VCMPPS       $0x12, Z7, Z22, K1, K1
-	VMINPS       Z3, Z26, Z3
-	VMULPS       Z28, Z8, Z10
-	VCMPPS       $0x00, Z22, Z9, K2
-	VMULPS       Z2, Z2, Z9
-	VFMADD231PS  Z5, Z5, Z9
-	VBLENDMPS    Z30, Z9, K2, Z11
-	VSQRTPS      Z3, Z3
-	VSUBPS       Z24, Z10, Z10
-	VMULPS       Z7, Z23, Z7
-	VMULPS       Z27, Z3, Z12
-	VANDPS       Z29, Z10, Z10
-	VMAXPS       Z22, Z7, Z7
-	VMOVUPS      128(SI), Z13
-	VORPS        Z6, Z10, Z14
-	VMINPS       Z7, Z26, Z7
-	VMULPS       Z28, Z13, Z15
-	VCMPPS       $0x00, Z22, Z14, K2
-	VMULPS       Z6, Z6, Z14
-	VFMADD231PS  Z10, Z10, Z14
-	VBLENDMPS    Z30, Z14, K2, Z16
+	VSUBPS       Z24, Z4, Z4
+	VMULPS       Z27, Z1, Z5
+	VANDPS       Z29, Z4, Z4
+	VMOVUPS      64(SI), Z6
+	VORPS        Z2, Z4, Z7
+	VMULPS       Z28, Z6, Z8
+	VCMPPS       $0x00, Z22, Z7, K2
+	VMULPS       Z2, Z2, Z7
+	VFMADD231PS  Z4, Z4, Z7
+	VBLENDMPS    Z30, Z7, K2, Z9
+	VSUBPS       Z24, Z8, Z8
+	VANDPS       Z29, Z8, Z8
+	VORPS        Z5, Z8, Z10
+	VCMPPS       $0x00, Z22, Z10, K2
+	VMULPS       Z5, Z5, Z10
+	VFMADD231PS  Z8, Z8, Z10
+	VBLENDMPS    Z30, Z10, K2, Z11
+	VCMPPS       $0x12, Z9, Z31, K1, K1
+	VCMPPS.BCST  $0x12, c7e8000007e800000<>+0(SB), Z9, K1, K1
 	VCMPPS       $0x12, Z11, Z31, K1, K1
 	VCMPPS.BCST  $0x12, c7e8000007e800000<>+0(SB), Z11, K1, K1
-	VSQRTPS      Z7, Z7
-	VSUBPS       Z24, Z15, Z11
-	VMULPS       Z27, Z7, Z15
-	VANDPS       Z29, Z11, Z11
-	VMOVUPS      192(SI), Z17
-	VORPS        Z12, Z11, Z18
-	VMULPS       Z28, Z17, Z19
-	VCMPPS       $0x00, Z22, Z18, K2
-	VMULPS       Z12, Z12, Z18
-	VFMADD231PS  Z11, Z11, Z18
-	VBLENDMPS    Z30, Z18, K2, Z20
-	VCMPPS       $0x12, Z16, Z31, K1, K1
-	VCMPPS.BCST  $0x12, c7e8000007e800000<>+0(SB), Z16, K1, K1
-	VSUBPS       Z24, Z19, Z16
-	VANDPS       Z29, Z16, Z16
-	VORPS        Z15, Z16, Z19
-	VCMPPS       $0x00, Z22, Z19, K2
-	VMULPS       Z15, Z15, Z19
-	VFMADD231PS  Z16, Z16, Z19
-	VBLENDMPS    Z30, Z19, K2, Z21
-	VCMPPS       $0x12, Z20, Z31, K1, K1
-	VCMPPS.BCST  $0x12, c7e8000007e800000<>+0(SB), Z20, K1, K1
-	VCMPPS       $0x12, Z21, Z31, K1, K1
-	VCMPPS.BCST  $0x12, c7e8000007e800000<>+0(SB), Z21, K1, K1
 	KORTESTW     K1, K1
 	JCC          unusual
-	VSQRTPS      Z9, Z9
-	VADDPS       Z9, Z5, Z5
-	VBROADCASTSS c0000000100000001<>+0(SB), Z9
-	VMAXPS       Z5, Z9, Z5
-	VDIVPS       Z5, Z2, Z2
+	VSQRTPS      Z7, Z7
+	VADDPS       Z7, Z4, Z4
+	VBROADCASTSS c0000000100000001<>+0(SB), Z7
+	VMAXPS       Z4, Z7, Z4
+	VDIVPS       Z4, Z2, Z2
 	VMULPS       Z2, Z0, Z0
-	VSQRTPS      Z14, Z2
-	VADDPS       Z2, Z10, Z2
-	VMAXPS       Z2, Z9, Z2
-	VDIVPS       Z2, Z6, Z2
+	VSQRTPS      Z10, Z2
+	VADDPS       Z2, Z8, Z2
+	VMAXPS       Z2, Z7, Z2
+	VDIVPS       Z2, Z5, Z2
 	VMULPS       Z2, Z1, Z1
-	VMAXPS       Z4, Z22, Z2
+	VMAXPS       Z3, Z22, Z2
 	VADDPS       Z0, Z2, Z0
 	VMAXPS       Z0, Z25, Z0
 	VMOVNTPD     Z0, (DI)
-	VSQRTPS      Z18, Z0
-	VADDPS       Z0, Z11, Z0
-	VMAXPS       Z0, Z9, Z0
-	VDIVPS       Z0, Z12, Z0
-	VMULPS       Z0, Z3, Z0
-	VMAXPS       Z8, Z22, Z2
-	VADDPS       Z1, Z2, Z1
-	VMAXPS       Z1, Z25, Z1
-	VMOVNTPD     Z1, 64(DI)
-	VSQRTPS      Z19, Z1
-	VADDPS       Z1, Z16, Z1
-	VMAXPS       Z1, Z9, Z1
-	VDIVPS       Z1, Z15, Z1
-	VMULPS       Z1, Z7, Z1
-	VMAXPS       Z13, Z22, Z2
-	VADDPS       Z0, Z2, Z0
-	VMAXPS       Z0, Z25, Z0
-	VMOVNTPD     Z0, 128(DI)
-	VMAXPS       Z17, Z22, Z0
+	VMAXPS       Z6, Z22, Z0
 	VADDPS       Z1, Z0, Z0
 	VMAXPS       Z0, Z25, Z0
-	VMOVNTPD     Z0, 192(DI)
-	ADDQ         $0x00000100, DI
-	ADDQ         $0x00000100, SI
-	ADDQ         $0x00000100, R8
-	SUBQ         $0x00000040, CX
+	VMOVNTPD     Z0, 64(DI)
+	ADDQ         $0x00000080, DI
+	ADDQ         $0x00000080, SI
+	ADDQ         $0x00000080, R8
+	SUBQ         $0x00000020, CX
 	CMPQ         CX, $0x00000040
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -1792,7 +1651,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 8 spills: 8 add, 4 and, 11 both, 4 div, 4 equal, 8 fetch, 12 lesseq, 16 max, 4 min, 20 mul, 4 muladd, 4 negmuladd, 4 or, 4 put, 1 require, 4 select, 8 sqrt.
 	VMOVUPS      (R8), Y0
 	VCMPPS       $0x1d, c0000000000000000<>+0(SB), Y0, Y1
 	VMULPS       32(R13), Y0, Y0
@@ -1805,138 +1663,65 @@ streaming:
 	VSQRTPS      Y0, Y0
 	VMULPS       32(R13), Y2, Y2
 	VMULPS       c3f0000003f000000<>+0(SB), Y0, Y4
-	VMOVUPS      64(R8), Y5
 	VMAXPS       c0000000000000000<>+0(SB), Y2, Y2
-	VMOVUPS      (SI), Y6
-	VCMPPS       $0x1d, c0000000000000000<>+0(SB), Y5, Y7
-	VANDPD       Y7, Y1, Y1
+	VMOVUPS      (SI), Y5
 	VMINPS       Y2, Y3, Y2
-	VMULPS       c3e8000003e800000<>+0(SB), Y6, Y7
+	VMULPS       c3e8000003e800000<>+0(SB), Y5, Y3
 	VSQRTPS      Y2, Y2
-	VMOVAPD      64(R13), Y8
-	VFNMADD231PS c3f8000003f800000<>+0(SB), Y8, Y7
-	VMULPS       32(R13), Y5, Y5
-	VMULPS       c3f0000003f000000<>+0(SB), Y2, Y9
-	VANDPS       c7fffffff7fffffff<>+0(SB), Y7, Y7
-	VMOVUPS      96(R8), Y10
-	VMAXPS       c0000000000000000<>+0(SB), Y5, Y5
-	VMOVUPS      32(SI), Y11
-	VORPS        Y4, Y7, Y12
-	VCMPPS       $0x1d, c0000000000000000<>+0(SB), Y10, Y13
+	VMOVAPD      64(R13), Y6
+	VFNMADD231PS c3f8000003f800000<>+0(SB), Y6, Y3
+	VMULPS       c3f0000003f000000<>+0(SB), Y2, Y7
+	VANDPS       c7fffffff7fffffff<>+0(SB), Y3, Y3
+	VMOVUPS      32(SI), Y8
+	VORPS        Y4, Y3, Y9
+	VMULPS       c3e8000003e800000<>+0(SB), Y8, Y10
+	VCMPPS       $0x00, c0000000000000000<>+0(SB), Y9, Y9
+	VMULPS       Y4, Y4, Y11
+	VFMADD231PS  Y3, Y3, Y11
+	VBLENDVPS    Y9, c3f8000003f800000<>+0(SB), Y11, Y9
+	VFNMADD132PS c3f8000003f800000<>+0(SB), Y10, Y6
+	VANDPS       c7fffffff7fffffff<>+0(SB), Y6, Y6
+	VORPS        Y7, Y6, Y10
+	VCMPPS       $0x00, c0000000000000000<>+0(SB), Y10, Y10
+	VMULPS       Y7, Y7, Y12
+	VFMADD231PS  Y6, Y6, Y12
+	VBLENDVPS    Y10, c3f8000003f800000<>+0(SB), Y12, Y10
+	VCMPPS       $0x1d, c0d8000000d800000<>+0(SB), Y9, Y13
 	VANDPD       Y13, Y1, Y1
-	VMINPS       Y5, Y3, Y5
-	VMULPS       c3e8000003e800000<>+0(SB), Y11, Y13
-	VCMPPS       $0x00, c0000000000000000<>+0(SB), Y12, Y12
-	VMULPS       Y4, Y4, Y14
-	VFMADD231PS  Y7, Y7, Y14
-	VBLENDVPS    Y12, c3f8000003f800000<>+0(SB), Y14, Y12
-	VSQRTPS      Y5, Y5
-	VFNMADD231PS c3f8000003f800000<>+0(SB), Y8, Y13
-	VMULPS       32(R13), Y10, Y10
-	VMULPS       c3f0000003f000000<>+0(SB), Y5, Y15
-	VANDPS       c7fffffff7fffffff<>+0(SB), Y13, Y13
-	VMAXPS       c0000000000000000<>+0(SB), Y10, Y10
-	VMOVUPS      64(SI), Y8
-	VORPS        Y9, Y13, Y3
-	VMOVAPD      Y11, 128(R13)
-	VBROADCASTSS c7f7fffff7f7fffff<>+0(SB), Y11
-	VMINPS       Y10, Y11, Y10
-	VMULPS       c3e8000003e800000<>+0(SB), Y8, Y11
-	VCMPPS       $0x00, c0000000000000000<>+0(SB), Y3, Y3
-	VMOVAPD      Y8, 160(R13)
-	VMULPS       Y9, Y9, Y8
-	VFMADD231PS  Y13, Y13, Y8
-	VBLENDVPS    Y3, c3f8000003f800000<>+0(SB), Y8, Y3
-	VMOVAPD      Y5, 192(R13)
-	VCMPPS       $0x1d, c0d8000000d800000<>+0(SB), Y12, Y5
-	VANDPD       Y5, Y1, Y1
-	VCMPPS       $0x12, c7e8000007e800000<>+0(SB), Y12, Y5
-	VANDPD       Y5, Y1, Y1
-	VSQRTPS      Y10, Y5
-	VMOVAPD      64(R13), Y10
-	VFNMADD231PS c3f8000003f800000<>+0(SB), Y10, Y11
-	VMULPS       c3f0000003f000000<>+0(SB), Y5, Y12
-	VANDPS       c7fffffff7fffffff<>+0(SB), Y11, Y11
-	VMOVUPS      96(SI), Y10
-	VMOVAPD      Y5, 224(R13)
-	VORPS        Y15, Y11, Y5
-	VMOVAPD      Y6, 256(R13)
-	VMULPS       c3e8000003e800000<>+0(SB), Y10, Y6
-	VCMPPS       $0x00, c0000000000000000<>+0(SB), Y5, Y5
-	VMOVAPD      Y10, 288(R13)
-	VMULPS       Y15, Y15, Y10
-	VFMADD231PS  Y11, Y11, Y10
-	VBLENDVPS    Y5, c3f8000003f800000<>+0(SB), Y10, Y5
-	VMOVAPD      Y15, 320(R13)
-	VCMPPS       $0x1d, c0d8000000d800000<>+0(SB), Y3, Y15
-	VANDPD       Y15, Y1, Y1
-	VCMPPS       $0x12, c7e8000007e800000<>+0(SB), Y3, Y3
-	VANDPD       Y3, Y1, Y1
-	VMOVAPD      64(R13), Y3
-	VFNMADD231PS c3f8000003f800000<>+0(SB), Y3, Y6
-	VANDPS       c7fffffff7fffffff<>+0(SB), Y6, Y3
-	VORPS        Y12, Y3, Y6
-	VCMPPS       $0x00, c0000000000000000<>+0(SB), Y6, Y6
-	VMULPS       Y12, Y12, Y15
-	VFMADD231PS  Y3, Y3, Y15
-	VBLENDVPS    Y6, c3f8000003f800000<>+0(SB), Y15, Y6
-	VMOVAPD      Y12, 352(R13)
-	VCMPPS       $0x1d, c0d8000000d800000<>+0(SB), Y5, Y12
-	VANDPD       Y12, Y1, Y1
-	VCMPPS       $0x12, c7e8000007e800000<>+0(SB), Y5, Y5
-	VANDPD       Y5, Y1, Y1
-	VCMPPS       $0x1d, c0d8000000d800000<>+0(SB), Y6, Y5
-	VANDPD       Y5, Y1, Y1
-	VCMPPS       $0x12, c7e8000007e800000<>+0(SB), Y6, Y5
-	VANDPD       Y5, Y1, Y1
+	VCMPPS       $0x12, c7e8000007e800000<>+0(SB), Y9, Y9
+	VANDPD       Y9, Y1, Y1
+	VCMPPS       $0x1d, c0d8000000d800000<>+0(SB), Y10, Y9
+	VANDPD       Y9, Y1, Y1
+	VCMPPS       $0x12, c7e8000007e800000<>+0(SB), Y10, Y9
+	VANDPD       Y9, Y1, Y1
 	VMOVMSKPS    Y1, AX
 	CMPL         AX, $0x000000ff
 	JNE          unusual
-	VSQRTPS      Y14, Y1
-	VADDPS       Y1, Y7, Y1
-	VBROADCASTSS c0000000100000001<>+0(SB), Y5
-	VMAXPS       Y1, Y5, Y1
+	VSQRTPS      Y11, Y1
+	VADDPS       Y1, Y3, Y1
+	VBROADCASTSS c0000000100000001<>+0(SB), Y3
+	VMAXPS       Y1, Y3, Y1
 	VDIVPS       Y1, Y4, Y1
 	VMULPS       Y1, Y0, Y0
-	VSQRTPS      Y8, Y1
-	VADDPS       Y1, Y13, Y1
-	VMAXPS       Y1, Y5, Y1
-	VDIVPS       Y1, Y9, Y1
+	VSQRTPS      Y12, Y1
+	VADDPS       Y1, Y6, Y1
+	VMAXPS       Y1, Y3, Y1
+	VDIVPS       Y1, Y7, Y1
 	VMULPS       Y1, Y2, Y1
 	VXORPD       Y2, Y2, Y2
-	VMAXPS       256(R13), Y2, Y4
-	VADDPS       Y0, Y4, Y0
-	VMOVAPD      (R13), Y4
-	VMAXPS       Y0, Y4, Y0
-	VMOVNTPD     Y0, (DI)
-	VSQRTPS      Y10, Y0
-	VADDPS       Y0, Y11, Y0
-	VMAXPS       Y0, Y5, Y0
-	VMOVAPD      320(R13), Y6
-	VDIVPS       Y0, Y6, Y0
-	VMULPS       192(R13), Y0, Y0
-	VMAXPS       128(R13), Y2, Y6
-	VADDPS       Y1, Y6, Y1
-	VMAXPS       Y1, Y4, Y1
-	VMOVNTPD     Y1, 32(DI)
-	VSQRTPS      Y15, Y1
-	VADDPS       Y1, Y3, Y1
-	VMAXPS       Y1, Y5, Y1
-	VMOVAPD      352(R13), Y3
-	VDIVPS       Y1, Y3, Y1
-	VMULPS       224(R13), Y1, Y1
-	VMAXPS       160(R13), Y2, Y3
+	VMAXPS       Y5, Y2, Y3
 	VADDPS       Y0, Y3, Y0
-	VMAXPS       Y0, Y4, Y0
-	VMOVNTPD     Y0, 64(DI)
-	VMAXPS       288(R13), Y2, Y0
+	VMOVAPD      (R13), Y3
+	VMAXPS       Y0, Y3, Y0
+	VMOVNTPD     Y0, (DI)
+	VMAXPS       Y8, Y2, Y0
 	VADDPS       Y1, Y0, Y0
-	VMAXPS       Y0, Y4, Y0
-	VMOVNTPD     Y0, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	ADDQ         $0x00000080, R8
-	SUBQ         $0x00000020, CX
+	VMAXPS       Y0, Y3, Y0
+	VMOVNTPD     Y0, 32(DI)
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, R8
+	SUBQ         $0x00000010, CX
 	CMPQ         CX, $0x00000020
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -2996,7 +2781,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 4 add, 4 and, 4 div, 4 equal, 12 fetch, 12 lesseq, 8 max, 12 min, 24 mul, 4 muladd, 4 or, 4 put, 1 require, 4 select, 8 sqrt, 8 sub.
 	VMOVUPS      (R9), Z0
 	VCMPPS       $0x12, Z0, Z22, K1
 	VMULPS       Z0, Z23, Z0
@@ -3008,119 +2792,61 @@ streaming:
 	VMULPS       Z1, Z23, Z1
 	VMOVUPS      (R8), Z2
 	VMULPS       Z2, Z0, Z0
-	VMOVUPS      128(R9), Z2
 	VMAXPS       Z22, Z1, Z1
-	VCMPPS       $0x12, Z2, Z22, K1, K1
 	VMINPS       Z1, Z26, Z1
-	VMULPS       Z27, Z0, Z3
+	VMULPS       Z27, Z0, Z2
 	VSQRTPS      Z1, Z1
-	VMOVUPS      (SI), Z4
-	VMULPS       Z2, Z23, Z2
-	VMOVUPS      64(R8), Z5
-	VMULPS       Z5, Z1, Z1
-	VMULPS       Z28, Z4, Z5
-	VMOVUPS      192(R9), Z6
-	VMAXPS       Z22, Z2, Z2
-	VSUBPS       Z24, Z5, Z5
-	VCMPPS       $0x12, Z6, Z22, K1, K1
-	VMINPS       Z2, Z26, Z2
-	VMULPS       Z27, Z1, Z7
-	VANDPS       Z29, Z5, Z5
-	VSQRTPS      Z2, Z2
-	VMOVUPS      64(SI), Z8
-	VORPS        Z3, Z5, Z9
-	VMULPS       Z6, Z23, Z6
-	VMOVUPS      128(R8), Z10
-	VMULPS       Z10, Z2, Z2
-	VMULPS       Z28, Z8, Z10
-	VCMPPS       $0x00, Z22, Z9, K2
-	VMULPS       Z3, Z3, Z9
-	VFMADD231PS  Z5, Z5, Z9
-	VBLENDMPS    Z30, Z9, K2, Z11
-	VMAXPS       Z22, Z6, Z6
-	VSUBPS       Z24, Z10, Z10
-	VMINPS       Z6, Z26, Z6
-	VMULPS       Z27, Z2, Z12
-	VANDPS       Z29, Z10, Z10
-	VSQRTPS      Z6, Z6
-	VMOVUPS      128(SI), Z13
-	VORPS        Z7, Z10, Z14
-	VMOVUPS      192(R8), Z15
-	VMULPS       Z15, Z6, Z6
-	VMULPS       Z28, Z13, Z15
-	VCMPPS       $0x00, Z22, Z14, K2
-	VMULPS       Z7, Z7, Z14
-	VFMADD231PS  Z10, Z10, Z14
-	VBLENDMPS    Z30, Z14, K2, Z16
+	VMOVUPS      (SI), Z3
+	VMOVUPS      64(R8), Z4
+	VMULPS       Z4, Z1, Z1
+	VMULPS       Z28, Z3, Z4
+	VSUBPS       Z24, Z4, Z4
+	VMULPS       Z27, Z1, Z5
+	VANDPS       Z29, Z4, Z4
+	VMOVUPS      64(SI), Z6
+	VORPS        Z2, Z4, Z7
+	VMULPS       Z28, Z6, Z8
+	VCMPPS       $0x00, Z22, Z7, K2
+	VMULPS       Z2, Z2, Z7
+	VFMADD231PS  Z4, Z4, Z7
+	VBLENDMPS    Z30, Z7, K2, Z9
+	VSUBPS       Z24, Z8, Z8
+	VANDPS       Z29, Z8, Z8
+	VORPS        Z5, Z8, Z10
+	VCMPPS       $0x00, Z22, Z10, K2
+	VMULPS       Z5, Z5, Z10
+	VFMADD231PS  Z8, Z8, Z10
+	VBLENDMPS    Z30, Z10, K2, Z11
+	VCMPPS       $0x12, Z9, Z31, K1, K1
+	VCMPPS.BCST  $0x12, c7e8000007e800000<>+0(SB), Z9, K1, K1
 	VCMPPS       $0x12, Z11, Z31, K1, K1
 	VCMPPS.BCST  $0x12, c7e8000007e800000<>+0(SB), Z11, K1, K1
-	VSUBPS       Z24, Z15, Z11
-	VMULPS       Z27, Z6, Z15
-	VANDPS       Z29, Z11, Z11
-	VMOVUPS      192(SI), Z17
-	VORPS        Z12, Z11, Z18
-	VMULPS       Z28, Z17, Z19
-	VCMPPS       $0x00, Z22, Z18, K2
-	VMULPS       Z12, Z12, Z18
-	VFMADD231PS  Z11, Z11, Z18
-	VBLENDMPS    Z30, Z18, K2, Z20
-	VCMPPS       $0x12, Z16, Z31, K1, K1
-	VCMPPS.BCST  $0x12, c7e8000007e800000<>+0(SB), Z16, K1, K1
-	VSUBPS       Z24, Z19, Z16
-	VANDPS       Z29, Z16, Z16
-	VORPS        Z15, Z16, Z19
-	VCMPPS       $0x00, Z22, Z19, K2
-	VMULPS       Z15, Z15, Z19
-	VFMADD231PS  Z16, Z16, Z19
-	VBLENDMPS    Z30, Z19, K2, Z21
-	VCMPPS       $0x12, Z20, Z31, K1, K1
-	VCMPPS.BCST  $0x12, c7e8000007e800000<>+0(SB), Z20, K1, K1
-	VCMPPS       $0x12, Z21, Z31, K1, K1
-	VCMPPS.BCST  $0x12, c7e8000007e800000<>+0(SB), Z21, K1, K1
 	KORTESTW     K1, K1
 	JCC          unusual
-	VSQRTPS      Z9, Z9
-	VADDPS       Z9, Z5, Z5
-	VBROADCASTSS c0000000100000001<>+0(SB), Z9
-	VMAXPS       Z5, Z9, Z5
-	VDIVPS       Z5, Z3, Z3
-	VMULPS       Z3, Z0, Z0
-	VSQRTPS      Z14, Z3
-	VADDPS       Z3, Z10, Z3
-	VMAXPS       Z3, Z9, Z3
-	VDIVPS       Z3, Z7, Z3
-	VMULPS       Z3, Z1, Z1
-	VMINPS       Z4, Z22, Z3
-	VSUBPS       Z0, Z3, Z0
-	VMINPS       Z0, Z25, Z0
-	VMOVNTPD     Z0, (DI)
-	VSQRTPS      Z18, Z0
-	VADDPS       Z0, Z11, Z0
-	VMAXPS       Z0, Z9, Z0
-	VDIVPS       Z0, Z12, Z0
-	VMULPS       Z0, Z2, Z0
-	VMINPS       Z8, Z22, Z2
-	VSUBPS       Z1, Z2, Z1
-	VMINPS       Z1, Z25, Z1
-	VMOVNTPD     Z1, 64(DI)
-	VSQRTPS      Z19, Z1
-	VADDPS       Z1, Z16, Z1
-	VMAXPS       Z1, Z9, Z1
-	VDIVPS       Z1, Z15, Z1
-	VMULPS       Z1, Z6, Z1
-	VMINPS       Z13, Z22, Z2
+	VSQRTPS      Z7, Z7
+	VADDPS       Z7, Z4, Z4
+	VBROADCASTSS c0000000100000001<>+0(SB), Z7
+	VMAXPS       Z4, Z7, Z4
+	VDIVPS       Z4, Z2, Z2
+	VMULPS       Z2, Z0, Z0
+	VSQRTPS      Z10, Z2
+	VADDPS       Z2, Z8, Z2
+	VMAXPS       Z2, Z7, Z2
+	VDIVPS       Z2, Z5, Z2
+	VMULPS       Z2, Z1, Z1
+	VMINPS       Z3, Z22, Z2
 	VSUBPS       Z0, Z2, Z0
 	VMINPS       Z0, Z25, Z0
-	VMOVNTPD     Z0, 128(DI)
-	VMINPS       Z17, Z22, Z0
+	VMOVNTPD     Z0, (DI)
+	VMINPS       Z6, Z22, Z0
 	VSUBPS       Z1, Z0, Z0
 	VMINPS       Z0, Z25, Z0
-	VMOVNTPD     Z0, 192(DI)
-	ADDQ         $0x00000100, DI
-	ADDQ         $0x00000100, SI
-	ADDQ         $0x00000100, R8
-	ADDQ         $0x00000100, R9
-	SUBQ         $0x00000040, CX
+	VMOVNTPD     Z0, 64(DI)
+	ADDQ         $0x00000080, DI
+	ADDQ         $0x00000080, SI
+	ADDQ         $0x00000080, R8
+	ADDQ         $0x00000080, R9
+	SUBQ         $0x00000020, CX
 	CMPQ         CX, $0x00000040
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -3539,7 +3265,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 8 spills: 4 add, 4 and, 11 both, 4 div, 4 equal, 12 fetch, 12 lesseq, 8 max, 12 min, 24 mul, 4 muladd, 4 or, 4 put, 1 require, 4 select, 8 sqrt, 8 sub.
 	VMOVUPS      (R9), Y0
 	VCMPPS       $0x1d, c0000000000000000<>+0(SB), Y0, Y1
 	VMULPS       32(R13), Y0, Y0
@@ -3553,142 +3278,68 @@ streaming:
 	VMULPS       32(R13), Y2, Y2
 	VMOVUPS      (R8), Y4
 	VMULPS       Y4, Y0, Y0
-	VMOVUPS      64(R9), Y4
 	VMAXPS       c0000000000000000<>+0(SB), Y2, Y2
-	VCMPPS       $0x1d, c0000000000000000<>+0(SB), Y4, Y5
-	VANDPD       Y5, Y1, Y1
 	VMINPS       Y2, Y3, Y2
-	VMULPS       c3f0000003f000000<>+0(SB), Y0, Y5
+	VMULPS       c3f0000003f000000<>+0(SB), Y0, Y3
 	VSQRTPS      Y2, Y2
-	VMOVUPS      (SI), Y6
-	VMULPS       32(R13), Y4, Y4
-	VMOVUPS      32(R8), Y7
-	VMULPS       Y7, Y2, Y2
-	VMULPS       c3e8000003e800000<>+0(SB), Y6, Y7
-	VMOVUPS      96(R9), Y8
-	VMAXPS       c0000000000000000<>+0(SB), Y4, Y4
-	VSUBPS       64(R13), Y7, Y7
-	VCMPPS       $0x1d, c0000000000000000<>+0(SB), Y8, Y9
-	VANDPD       Y9, Y1, Y1
-	VMINPS       Y4, Y3, Y4
-	VMULPS       c3f0000003f000000<>+0(SB), Y2, Y9
-	VANDPS       c7fffffff7fffffff<>+0(SB), Y7, Y7
-	VSQRTPS      Y4, Y4
-	VMOVUPS      32(SI), Y10
-	VORPS        Y5, Y7, Y11
-	VMULPS       32(R13), Y8, Y8
-	VMOVUPS      64(R8), Y12
-	VMULPS       Y12, Y4, Y4
-	VMULPS       c3e8000003e800000<>+0(SB), Y10, Y12
-	VCMPPS       $0x00, c0000000000000000<>+0(SB), Y11, Y11
-	VMULPS       Y5, Y5, Y13
-	VFMADD231PS  Y7, Y7, Y13
-	VBLENDVPS    Y11, c3f8000003f800000<>+0(SB), Y13, Y11
-	VMAXPS       c0000000000000000<>+0(SB), Y8, Y8
-	VSUBPS       64(R13), Y12, Y12
-	VMINPS       Y8, Y3, Y3
-	VMULPS       c3f0000003f000000<>+0(SB), Y4, Y8
-	VANDPS       c7fffffff7fffffff<>+0(SB), Y12, Y12
-	VSQRTPS      Y3, Y3
-	VMOVUPS      64(SI), Y14
-	VORPS        Y9, Y12, Y15
-	VMOVAPD      Y10, 128(R13)
-	VMOVUPS      96(R8), Y10
-	VMULPS       Y10, Y3, Y3
-	VMULPS       c3e8000003e800000<>+0(SB), Y14, Y10
-	VCMPPS       $0x00, c0000000000000000<>+0(SB), Y15, Y15
-	VMOVAPD      Y14, 160(R13)
-	VMULPS       Y9, Y9, Y14
-	VFMADD231PS  Y12, Y12, Y14
-	VBLENDVPS    Y15, c3f8000003f800000<>+0(SB), Y14, Y15
-	VMOVAPD      Y4, 192(R13)
-	VCMPPS       $0x1d, c0d8000000d800000<>+0(SB), Y11, Y4
-	VANDPD       Y4, Y1, Y1
-	VCMPPS       $0x12, c7e8000007e800000<>+0(SB), Y11, Y4
-	VANDPD       Y4, Y1, Y1
-	VSUBPS       64(R13), Y10, Y4
-	VMULPS       c3f0000003f000000<>+0(SB), Y3, Y10
-	VANDPS       c7fffffff7fffffff<>+0(SB), Y4, Y4
-	VMOVUPS      96(SI), Y11
-	VMOVAPD      Y3, 224(R13)
-	VORPS        Y8, Y4, Y3
-	VMOVAPD      Y6, 256(R13)
-	VMULPS       c3e8000003e800000<>+0(SB), Y11, Y6
-	VCMPPS       $0x00, c0000000000000000<>+0(SB), Y3, Y3
-	VMOVAPD      Y11, 288(R13)
-	VMULPS       Y8, Y8, Y11
-	VFMADD231PS  Y4, Y4, Y11
-	VBLENDVPS    Y3, c3f8000003f800000<>+0(SB), Y11, Y3
-	VMOVAPD      Y8, 320(R13)
-	VCMPPS       $0x1d, c0d8000000d800000<>+0(SB), Y15, Y8
-	VANDPD       Y8, Y1, Y1
-	VCMPPS       $0x12, c7e8000007e800000<>+0(SB), Y15, Y8
-	VANDPD       Y8, Y1, Y1
-	VSUBPS       64(R13), Y6, Y6
-	VANDPS       c7fffffff7fffffff<>+0(SB), Y6, Y6
-	VORPS        Y10, Y6, Y8
+	VMOVUPS      (SI), Y4
+	VMOVUPS      32(R8), Y5
+	VMULPS       Y5, Y2, Y2
+	VMULPS       c3e8000003e800000<>+0(SB), Y4, Y5
+	VSUBPS       64(R13), Y5, Y5
+	VMULPS       c3f0000003f000000<>+0(SB), Y2, Y6
+	VANDPS       c7fffffff7fffffff<>+0(SB), Y5, Y5
+	VMOVUPS      32(SI), Y7
+	VORPS        Y3, Y5, Y8
+	VMULPS       c3e8000003e800000<>+0(SB), Y7, Y9
 	VCMPPS       $0x00, c0000000000000000<>+0(SB), Y8, Y8
-	VMULPS       Y10, Y10, Y15
-	VFMADD231PS  Y6, Y6, Y15
-	VBLENDVPS    Y8, c3f8000003f800000<>+0(SB), Y15, Y8
-	VMOVAPD      Y10, 352(R13)
-	VCMPPS       $0x1d, c0d8000000d800000<>+0(SB), Y3, Y10
-	VANDPD       Y10, Y1, Y1
-	VCMPPS       $0x12, c7e8000007e800000<>+0(SB), Y3, Y3
-	VANDPD       Y3, Y1, Y1
-	VCMPPS       $0x1d, c0d8000000d800000<>+0(SB), Y8, Y3
-	VANDPD       Y3, Y1, Y1
-	VCMPPS       $0x12, c7e8000007e800000<>+0(SB), Y8, Y3
-	VANDPD       Y3, Y1, Y1
+	VMULPS       Y3, Y3, Y10
+	VFMADD231PS  Y5, Y5, Y10
+	VBLENDVPS    Y8, c3f8000003f800000<>+0(SB), Y10, Y8
+	VSUBPS       64(R13), Y9, Y9
+	VANDPS       c7fffffff7fffffff<>+0(SB), Y9, Y9
+	VORPS        Y6, Y9, Y11
+	VCMPPS       $0x00, c0000000000000000<>+0(SB), Y11, Y11
+	VMULPS       Y6, Y6, Y12
+	VFMADD231PS  Y9, Y9, Y12
+	VBLENDVPS    Y11, c3f8000003f800000<>+0(SB), Y12, Y11
+	VCMPPS       $0x1d, c0d8000000d800000<>+0(SB), Y8, Y13
+	VANDPD       Y13, Y1, Y1
+	VCMPPS       $0x12, c7e8000007e800000<>+0(SB), Y8, Y8
+	VANDPD       Y8, Y1, Y1
+	VCMPPS       $0x1d, c0d8000000d800000<>+0(SB), Y11, Y8
+	VANDPD       Y8, Y1, Y1
+	VCMPPS       $0x12, c7e8000007e800000<>+0(SB), Y11, Y8
+	VANDPD       Y8, Y1, Y1
 	VMOVMSKPS    Y1, AX
 	CMPL         AX, $0x000000ff
 	JNE          unusual
-	VSQRTPS      Y13, Y1
-	VADDPS       Y1, Y7, Y1
-	VBROADCASTSS c0000000100000001<>+0(SB), Y3
-	VMAXPS       Y1, Y3, Y1
-	VDIVPS       Y1, Y5, Y1
+	VSQRTPS      Y10, Y1
+	VADDPS       Y1, Y5, Y1
+	VBROADCASTSS c0000000100000001<>+0(SB), Y5
+	VMAXPS       Y1, Y5, Y1
+	VDIVPS       Y1, Y3, Y1
 	VMULPS       Y1, Y0, Y0
-	VSQRTPS      Y14, Y1
-	VADDPS       Y1, Y12, Y1
-	VMAXPS       Y1, Y3, Y1
-	VDIVPS       Y1, Y9, Y1
+	VSQRTPS      Y12, Y1
+	VADDPS       Y1, Y9, Y1
+	VMAXPS       Y1, Y5, Y1
+	VDIVPS       Y1, Y6, Y1
 	VMULPS       Y1, Y2, Y1
 	VXORPD       Y2, Y2, Y2
-	VMINPS       256(R13), Y2, Y5
-	VSUBPS       Y0, Y5, Y0
-	VMOVAPD      (R13), Y5
-	VMINPS       Y0, Y5, Y0
-	VMOVNTPD     Y0, (DI)
-	VSQRTPS      Y11, Y0
-	VADDPS       Y0, Y4, Y0
-	VMAXPS       Y0, Y3, Y0
-	VMOVAPD      320(R13), Y4
-	VDIVPS       Y0, Y4, Y0
-	VMULPS       192(R13), Y0, Y0
-	VMINPS       128(R13), Y2, Y4
-	VSUBPS       Y1, Y4, Y1
-	VMINPS       Y1, Y5, Y1
-	VMOVNTPD     Y1, 32(DI)
-	VSQRTPS      Y15, Y1
-	VADDPS       Y1, Y6, Y1
-	VMAXPS       Y1, Y3, Y1
-	VMOVAPD      352(R13), Y3
-	VDIVPS       Y1, Y3, Y1
-	VMULPS       224(R13), Y1, Y1
-	VMINPS       160(R13), Y2, Y3
+	VMINPS       Y4, Y2, Y3
 	VSUBPS       Y0, Y3, Y0
-	VMINPS       Y0, Y5, Y0
-	VMOVNTPD     Y0, 64(DI)
-	VMINPS       288(R13), Y2, Y0
+	VMOVAPD      (R13), Y3
+	VMINPS       Y0, Y3, Y0
+	VMOVNTPD     Y0, (DI)
+	VMINPS       Y7, Y2, Y0
 	VSUBPS       Y1, Y0, Y0
-	VMINPS       Y0, Y5, Y0
-	VMOVNTPD     Y0, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	ADDQ         $0x00000080, R8
-	ADDQ         $0x00000080, R9
-	SUBQ         $0x00000020, CX
+	VMINPS       Y0, Y3, Y0
+	VMOVNTPD     Y0, 32(DI)
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, R8
+	ADDQ         $0x00000040, R9
+	SUBQ         $0x00000010, CX
 	CMPQ         CX, $0x00000020
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -5439,7 +5090,6 @@ unrolled:
 	JMP            done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 8 add, 4 and, 4 div, 4 equal, 8 fetch, 4 less, 8 lesseq, 12 max, 20 mul, 4 muladd, 4 or, 4 orzero, 4 put, 1 require, 4 select, 4 sqrt, 8 sub.
 	VMOVUPS        (SI), Z0
 	VMULPS         Z31, Z0, Z1
 	VSUBPS         Z27, Z1, Z1
@@ -5452,50 +5102,22 @@ streaming:
 	VMULPS.BCST    c3f0000003f000000<>+0(SB), Z5, Z6
 	VANDPS.BCST    c7fffffff7fffffff<>+0(SB), Z4, Z4
 	VORPS          Z6, Z1, Z7
-	VMOVUPS        128(SI), Z8
-	VMOVUPS        64(R8), Z9
+	VMOVUPS        64(R8), Z8
 	VCMPPS         $0x00, Z26, Z7, K1
 	VMULPS         Z6, Z6, Z7
 	VFMADD231PS    Z1, Z1, Z7
-	VBLENDMPS.BCST c3f8000003f800000<>+0(SB), Z7, K1, Z10
-	VMULPS         Z31, Z8, Z11
-	VMULPS         Z9, Z28, Z12
-	VSUBPS         Z27, Z11, Z11
-	VMULPS.BCST    c3f0000003f000000<>+0(SB), Z12, Z13
-	VANDPS.BCST    c7fffffff7fffffff<>+0(SB), Z11, Z11
-	VORPS          Z13, Z4, Z14
-	VMOVUPS        192(SI), Z15
-	VMOVUPS        128(R8), Z16
-	VCMPPS         $0x00, Z26, Z14, K1
-	VMULPS         Z13, Z13, Z14
-	VFMADD231PS    Z4, Z4, Z14
-	VBLENDMPS.BCST c3f8000003f800000<>+0(SB), Z14, K1, Z17
-	VCMPPS.BCST    $0x1d, c0d8000000d800000<>+0(SB), Z10, K1
-	VCMPPS.BCST    $0x12, c7e8000007e800000<>+0(SB), Z10, K1, K1
-	VMULPS         Z31, Z15, Z10
-	VMULPS         Z16, Z28, Z18
-	VSUBPS         Z27, Z10, Z10
-	VMULPS.BCST    c3f0000003f000000<>+0(SB), Z18, Z19
-	VANDPS.BCST    c7fffffff7fffffff<>+0(SB), Z10, Z10
-	VORPS          Z19, Z11, Z20
-	VMOVUPS        192(R8), Z21
-	VCMPPS         $0x00, Z26, Z20, K2
-	VMULPS         Z19, Z19, Z20
-	VFMADD231PS    Z11, Z11, Z20
-	VBLENDMPS.BCST c3f8000003f800000<>+0(SB), Z20, K2, Z22
-	VCMPPS.BCST    $0x1d, c0d8000000d800000<>+0(SB), Z17, K1, K1
-	VCMPPS.BCST    $0x12, c7e8000007e800000<>+0(SB), Z17, K1, K1
-	VMULPS         Z21, Z28, Z17
-	VMULPS.BCST    c3f0000003f000000<>+0(SB), Z17, Z23
-	VORPS          Z23, Z10, Z24
-	VCMPPS         $0x00, Z26, Z24, K2
-	VMULPS         Z23, Z23, Z24
-	VFMADD231PS    Z10, Z10, Z24
-	VBLENDMPS.BCST c3f8000003f800000<>+0(SB), Z24, K2, Z25
-	VCMPPS.BCST    $0x1d, c0d8000000d800000<>+0(SB), Z22, K1, K1
-	VCMPPS.BCST    $0x12, c7e8000007e800000<>+0(SB), Z22, K1, K1
-	VCMPPS.BCST    $0x1d, c0d8000000d800000<>+0(SB), Z25, K1, K1
-	VCMPPS.BCST    $0x12, c7e8000007e800000<>+0(SB), Z25, K1, K1
+	VBLENDMPS.BCST c3f8000003f800000<>+0(SB), Z7, K1, Z9
+	VMULPS         Z8, Z28, Z10
+	VMULPS.BCST    c3f0000003f000000<>+0(SB), Z10, Z11
+	VORPS          Z11, Z4, Z12
+	VCMPPS         $0x00, Z26, Z12, K1
+	VMULPS         Z11, Z11, Z12
+	VFMADD231PS    Z4, Z4, Z12
+	VBLENDMPS.BCST c3f8000003f800000<>+0(SB), Z12, K1, Z13
+	VCMPPS.BCST    $0x1d, c0d8000000d800000<>+0(SB), Z9, K1
+	VCMPPS.BCST    $0x12, c7e8000007e800000<>+0(SB), Z9, K1, K1
+	VCMPPS.BCST    $0x1d, c0d8000000d800000<>+0(SB), Z13, K1, K1
+	VCMPPS.BCST    $0x12, c7e8000007e800000<>+0(SB), Z13, K1, K1
 	KORTESTW       K1, K1
 	JCC            unusual
 	VSQRTPS        Z7, Z7
@@ -5504,53 +5126,29 @@ streaming:
 	VMAXPS         Z1, Z7, Z1
 	VDIVPS         Z1, Z6, Z1
 	VMULPS         Z1, Z5, Z1
-	VSQRTPS        Z14, Z5
+	VSQRTPS        Z12, Z5
 	VADDPS         Z5, Z4, Z4
 	VMAXPS         Z4, Z7, Z4
-	VDIVPS         Z4, Z13, Z4
-	VMULPS         Z4, Z12, Z4
+	VDIVPS         Z4, Z11, Z4
+	VMULPS         Z4, Z10, Z4
 	VSUBPS         Z29, Z0, Z0
 	VMAXPS         Z0, Z26, Z0
 	VADDPS         Z1, Z0, Z0
-	VSQRTPS        Z20, Z1
-	VADDPS         Z1, Z11, Z1
-	VMAXPS         Z1, Z7, Z1
-	VDIVPS         Z1, Z19, Z1
-	VMULPS         Z1, Z18, Z1
 	VCMPPS         $0x11, Z3, Z26, K1
-	VMOVAPS.Z      Z30, K1, Z3
-	VMAXPS         Z0, Z3, Z0
+	VMOVAPS.Z      Z30, K1, Z1
+	VMAXPS         Z0, Z1, Z0
 	VMOVNTPD       Z0, (DI)
 	VSUBPS         Z29, Z2, Z0
 	VMAXPS         Z0, Z26, Z0
 	VADDPS         Z4, Z0, Z0
-	VSQRTPS        Z24, Z2
-	VADDPS         Z2, Z10, Z2
-	VMAXPS         Z2, Z7, Z2
-	VDIVPS         Z2, Z23, Z2
-	VMULPS         Z2, Z17, Z2
-	VCMPPS         $0x11, Z9, Z26, K1
-	VMOVAPS.Z      Z30, K1, Z3
-	VMAXPS         Z0, Z3, Z0
+	VCMPPS         $0x11, Z8, Z26, K1
+	VMOVAPS.Z      Z30, K1, Z1
+	VMAXPS         Z0, Z1, Z0
 	VMOVNTPD       Z0, 64(DI)
-	VSUBPS         Z29, Z8, Z0
-	VMAXPS         Z0, Z26, Z0
-	VADDPS         Z1, Z0, Z0
-	VCMPPS         $0x11, Z16, Z26, K1
-	VMOVAPS.Z      Z30, K1, Z1
-	VMAXPS         Z0, Z1, Z0
-	VMOVNTPD       Z0, 128(DI)
-	VSUBPS         Z29, Z15, Z0
-	VMAXPS         Z0, Z26, Z0
-	VADDPS         Z2, Z0, Z0
-	VCMPPS         $0x11, Z21, Z26, K1
-	VMOVAPS.Z      Z30, K1, Z1
-	VMAXPS         Z0, Z1, Z0
-	VMOVNTPD       Z0, 192(DI)
-	ADDQ           $0x00000100, DI
-	ADDQ           $0x00000100, SI
-	ADDQ           $0x00000100, R8
-	SUBQ           $0x00000040, CX
+	ADDQ           $0x00000080, DI
+	ADDQ           $0x00000080, SI
+	ADDQ           $0x00000080, R8
+	SUBQ           $0x00000020, CX
 	CMPQ           CX, $0x00000040
 	JGE            streaming
 	CMPQ           CX, $0x00000001
@@ -5908,7 +5506,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 3 × 8 elements, 6 spills: 6 add, 3 and, 5 both, 3 div, 3 equal, 6 fetch, 3 less, 6 lesseq, 9 max, 15 mul, 3 muladd, 3 or, 3 orzero, 3 put, 1 require, 3 select, 3 sqrt, 6 sub.
 	VMOVUPS      (SI), Y0
 	VMULPS       c3e8000003e800000<>+0(SB), Y0, Y1
 	VSUBPS       96(R13), Y1, Y1
@@ -5921,95 +5518,59 @@ streaming:
 	VMULPS       c3f0000003f000000<>+0(SB), Y5, Y6
 	VANDPS       c7fffffff7fffffff<>+0(SB), Y4, Y4
 	VORPS        Y6, Y1, Y7
-	VMOVUPS      64(SI), Y8
-	VMOVUPS      32(R8), Y9
+	VMOVUPS      32(R8), Y8
 	VCMPPS       $0x00, c0000000000000000<>+0(SB), Y7, Y7
-	VMULPS       Y6, Y6, Y10
-	VFMADD231PS  Y1, Y1, Y10
-	VBLENDVPS    Y7, c3f8000003f800000<>+0(SB), Y10, Y7
-	VMULPS       c3e8000003e800000<>+0(SB), Y8, Y11
-	VMULPS       64(R13), Y9, Y12
-	VSUBPS       96(R13), Y11, Y11
-	VMULPS       c3f0000003f000000<>+0(SB), Y12, Y13
-	VANDPS       c7fffffff7fffffff<>+0(SB), Y11, Y11
-	VORPS        Y13, Y4, Y14
-	VMOVUPS      64(R8), Y15
-	VCMPPS       $0x00, c0000000000000000<>+0(SB), Y14, Y14
-	VMOVAPD      Y8, 160(R13)
-	VMULPS       Y13, Y13, Y8
-	VFMADD231PS  Y4, Y4, Y8
-	VBLENDVPS    Y14, c3f8000003f800000<>+0(SB), Y8, Y14
-	VMOVAPD      Y9, 192(R13)
-	VCMPPS       $0x1d, c0d8000000d800000<>+0(SB), Y7, Y9
+	VMULPS       Y6, Y6, Y9
+	VFMADD231PS  Y1, Y1, Y9
+	VBLENDVPS    Y7, c3f8000003f800000<>+0(SB), Y9, Y7
+	VMULPS       64(R13), Y8, Y10
+	VMULPS       c3f0000003f000000<>+0(SB), Y10, Y11
+	VORPS        Y11, Y4, Y12
+	VCMPPS       $0x00, c0000000000000000<>+0(SB), Y12, Y12
+	VMULPS       Y11, Y11, Y13
+	VFMADD231PS  Y4, Y4, Y13
+	VBLENDVPS    Y12, c3f8000003f800000<>+0(SB), Y13, Y12
+	VCMPPS       $0x1d, c0d8000000d800000<>+0(SB), Y7, Y14
 	VCMPPS       $0x12, c7e8000007e800000<>+0(SB), Y7, Y7
-	VANDPD       Y7, Y9, Y7
-	VMULPS       64(R13), Y15, Y9
-	VMOVAPD      Y15, 224(R13)
-	VMULPS       c3f0000003f000000<>+0(SB), Y9, Y15
-	VMOVAPD      Y2, 256(R13)
-	VORPS        Y15, Y11, Y2
-	VCMPPS       $0x00, c0000000000000000<>+0(SB), Y2, Y2
-	VMOVAPD      Y3, 288(R13)
-	VMULPS       Y15, Y15, Y3
-	VFMADD231PS  Y11, Y11, Y3
-	VBLENDVPS    Y2, c3f8000003f800000<>+0(SB), Y3, Y2
-	VMOVAPD      Y9, 320(R13)
-	VCMPPS       $0x1d, c0d8000000d800000<>+0(SB), Y14, Y9
-	VANDPD       Y9, Y7, Y7
-	VCMPPS       $0x12, c7e8000007e800000<>+0(SB), Y14, Y9
-	VANDPD       Y9, Y7, Y7
-	VCMPPS       $0x1d, c0d8000000d800000<>+0(SB), Y2, Y9
-	VANDPD       Y9, Y7, Y7
-	VCMPPS       $0x12, c7e8000007e800000<>+0(SB), Y2, Y2
-	VANDPD       Y2, Y7, Y2
-	VMOVMSKPS    Y2, AX
+	VANDPD       Y7, Y14, Y7
+	VCMPPS       $0x1d, c0d8000000d800000<>+0(SB), Y12, Y14
+	VANDPD       Y14, Y7, Y7
+	VCMPPS       $0x12, c7e8000007e800000<>+0(SB), Y12, Y12
+	VANDPD       Y12, Y7, Y7
+	VMOVMSKPS    Y7, AX
 	CMPL         AX, $0x000000ff
 	JNE          unusual
-	VSQRTPS      Y10, Y2
-	VADDPS       Y2, Y1, Y1
-	VBROADCASTSS c0000000100000001<>+0(SB), Y2
-	VMAXPS       Y1, Y2, Y1
+	VSQRTPS      Y9, Y7
+	VADDPS       Y7, Y1, Y1
+	VBROADCASTSS c0000000100000001<>+0(SB), Y7
+	VMAXPS       Y1, Y7, Y1
 	VDIVPS       Y1, Y6, Y1
 	VMULPS       Y1, Y5, Y1
-	VSQRTPS      Y8, Y5
+	VSQRTPS      Y13, Y5
 	VADDPS       Y5, Y4, Y4
-	VMAXPS       Y4, Y2, Y4
-	VDIVPS       Y4, Y13, Y4
-	VMULPS       Y4, Y12, Y4
+	VMAXPS       Y4, Y7, Y4
+	VDIVPS       Y4, Y11, Y4
+	VMULPS       Y4, Y10, Y4
 	VSUBPS       32(R13), Y0, Y0
 	VXORPD       Y5, Y5, Y5
 	VMAXPS       Y0, Y5, Y0
 	VADDPS       Y1, Y0, Y0
-	VSQRTPS      Y3, Y1
-	VADDPS       Y1, Y11, Y1
-	VMAXPS       Y1, Y2, Y1
-	VDIVPS       Y1, Y15, Y1
-	VMULPS       320(R13), Y1, Y1
-	VCMPPS       $0x11, 288(R13), Y5, Y2
+	VCMPPS       $0x11, Y3, Y5, Y1
 	VMOVAPD      (R13), Y3
-	VANDPD       Y3, Y2, Y2
-	VMAXPS       Y0, Y2, Y0
-	VMOVNTPD     Y0, (DI)
-	VMOVAPD      256(R13), Y0
-	VSUBPS       32(R13), Y0, Y0
-	VMAXPS       Y0, Y5, Y0
-	VADDPS       Y4, Y0, Y0
-	VCMPPS       $0x11, 192(R13), Y5, Y2
-	VANDPD       Y3, Y2, Y2
-	VMAXPS       Y0, Y2, Y0
-	VMOVNTPD     Y0, 32(DI)
-	VMOVAPD      160(R13), Y0
-	VSUBPS       32(R13), Y0, Y0
-	VMAXPS       Y0, Y5, Y0
-	VADDPS       Y1, Y0, Y0
-	VCMPPS       $0x11, 224(R13), Y5, Y1
 	VANDPD       Y3, Y1, Y1
 	VMAXPS       Y0, Y1, Y0
-	VMOVNTPD     Y0, 64(DI)
-	ADDQ         $0x00000060, DI
-	ADDQ         $0x00000060, SI
-	ADDQ         $0x00000060, R8
-	SUBQ         $0x00000018, CX
+	VMOVNTPD     Y0, (DI)
+	VSUBPS       32(R13), Y2, Y0
+	VMAXPS       Y0, Y5, Y0
+	VADDPS       Y4, Y0, Y0
+	VCMPPS       $0x11, Y8, Y5, Y1
+	VANDPD       Y3, Y1, Y1
+	VMAXPS       Y0, Y1, Y0
+	VMOVNTPD     Y0, 32(DI)
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, R8
+	SUBQ         $0x00000010, CX
 	CMPQ         CX, $0x00000018
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -6396,7 +5957,6 @@ unrolled:
 	JMP            done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 8 add, 4 and, 4 div, 4 equal, 12 fetch, 4 less, 12 lesseq, 16 max, 4 min, 28 mul, 4 muladd, 4 or, 4 orzero, 4 put, 1 require, 4 select, 8 sqrt, 8 sub.
 	VMOVUPS        (R9), Z0
 	VCMPPS         $0x12, Z0, Z30, K1
 	VMULPS         Z0, Z31, Z0
@@ -6408,137 +5968,71 @@ streaming:
 	VMULPS.BCST    c3e8000003e800000<>+0(SB), Z0, Z3
 	VMULPS         Z1, Z31, Z1
 	VMOVUPS        (SI), Z4
-	VMOVUPS        128(R9), Z5
 	VMAXPS         Z30, Z1, Z1
-	VMULPS.BCST    c3e8000003e800000<>+0(SB), Z4, Z6
-	VSUBPS         Z3, Z6, Z3
-	VCMPPS         $0x12, Z5, Z30, K1, K1
+	VMULPS.BCST    c3e8000003e800000<>+0(SB), Z4, Z5
+	VSUBPS         Z3, Z5, Z3
 	VMINPS         Z1, Z2, Z1
-	VMULPS.BCST    c3e8000003e800000<>+0(SB), Z1, Z6
+	VMULPS.BCST    c3e8000003e800000<>+0(SB), Z1, Z2
 	VANDPS.BCST    c7fffffff7fffffff<>+0(SB), Z3, Z3
-	VMULPS         Z5, Z31, Z5
-	VMOVUPS        64(SI), Z7
-	VSQRTPS        Z0, Z8
-	VMOVUPS        192(R9), Z9
-	VMAXPS         Z30, Z5, Z5
-	VMULPS.BCST    c3e8000003e800000<>+0(SB), Z7, Z10
-	VSUBPS         Z6, Z10, Z6
-	VMOVUPS        (R8), Z10
-	VCMPPS         $0x12, Z9, Z30, K1, K1
-	VMINPS         Z5, Z2, Z5
-	VMULPS         Z10, Z8, Z8
-	VMULPS.BCST    c3e8000003e800000<>+0(SB), Z5, Z11
-	VANDPS.BCST    c7fffffff7fffffff<>+0(SB), Z6, Z6
-	VMULPS.BCST    c3f0000003f000000<>+0(SB), Z8, Z12
-	VMULPS         Z9, Z31, Z9
-	VMOVUPS        128(SI), Z13
-	VSQRTPS        Z1, Z14
-	VORPS          Z12, Z3, Z15
-	VMAXPS         Z30, Z9, Z9
-	VMULPS.BCST    c3e8000003e800000<>+0(SB), Z13, Z16
-	VSUBPS         Z11, Z16, Z11
-	VMOVUPS        64(R8), Z16
-	VCMPPS         $0x00, Z30, Z15, K2
-	VMULPS         Z12, Z12, Z15
-	VFMADD231PS    Z3, Z3, Z15
-	VBLENDMPS.BCST c3f8000003f800000<>+0(SB), Z15, K2, Z17
-	VMINPS         Z9, Z2, Z2
-	VMULPS         Z16, Z14, Z9
-	VMULPS.BCST    c3e8000003e800000<>+0(SB), Z2, Z14
-	VANDPS.BCST    c7fffffff7fffffff<>+0(SB), Z11, Z11
-	VMULPS.BCST    c3f0000003f000000<>+0(SB), Z9, Z18
-	VMOVUPS        192(SI), Z19
-	VSQRTPS        Z5, Z20
-	VORPS          Z18, Z6, Z21
-	VMULPS.BCST    c3e8000003e800000<>+0(SB), Z19, Z22
-	VSUBPS         Z14, Z22, Z14
-	VMOVUPS        128(R8), Z22
-	VCMPPS         $0x00, Z30, Z21, K2
-	VMULPS         Z18, Z18, Z21
-	VFMADD231PS    Z6, Z6, Z21
-	VBLENDMPS.BCST c3f8000003f800000<>+0(SB), Z21, K2, Z23
-	VCMPPS.BCST    $0x1d, c0d8000000d800000<>+0(SB), Z17, K1, K1
-	VCMPPS.BCST    $0x12, c7e8000007e800000<>+0(SB), Z17, K1, K1
-	VMULPS         Z22, Z20, Z17
-	VANDPS.BCST    c7fffffff7fffffff<>+0(SB), Z14, Z14
-	VMULPS.BCST    c3f0000003f000000<>+0(SB), Z17, Z20
-	VSQRTPS        Z2, Z24
-	VORPS          Z20, Z11, Z25
-	VMOVUPS        192(R8), Z26
-	VCMPPS         $0x00, Z30, Z25, K2
-	VMULPS         Z20, Z20, Z25
-	VFMADD231PS    Z11, Z11, Z25
-	VBLENDMPS.BCST c3f8000003f800000<>+0(SB), Z25, K2, Z27
-	VCMPPS.BCST    $0x1d, c0d8000000d800000<>+0(SB), Z23, K1, K1
-	VCMPPS.BCST    $0x12, c7e8000007e800000<>+0(SB), Z23, K1, K1
-	VMULPS         Z26, Z24, Z23
-	VMULPS.BCST    c3f0000003f000000<>+0(SB), Z23, Z24
-	VORPS          Z24, Z14, Z28
-	VCMPPS         $0x00, Z30, Z28, K2
-	VMULPS         Z24, Z24, Z28
-	VFMADD231PS    Z14, Z14, Z28
-	VBLENDMPS.BCST c3f8000003f800000<>+0(SB), Z28, K2, Z29
-	VCMPPS.BCST    $0x1d, c0d8000000d800000<>+0(SB), Z27, K1, K1
-	VCMPPS.BCST    $0x12, c7e8000007e800000<>+0(SB), Z27, K1, K1
-	VCMPPS.BCST    $0x1d, c0d8000000d800000<>+0(SB), Z29, K1, K1
-	VCMPPS.BCST    $0x12, c7e8000007e800000<>+0(SB), Z29, K1, K1
+	VMOVUPS        64(SI), Z5
+	VSQRTPS        Z0, Z6
+	VMULPS.BCST    c3e8000003e800000<>+0(SB), Z5, Z7
+	VSUBPS         Z2, Z7, Z2
+	VMOVUPS        (R8), Z7
+	VMULPS         Z7, Z6, Z6
+	VANDPS.BCST    c7fffffff7fffffff<>+0(SB), Z2, Z2
+	VMULPS.BCST    c3f0000003f000000<>+0(SB), Z6, Z8
+	VSQRTPS        Z1, Z9
+	VORPS          Z8, Z3, Z10
+	VMOVUPS        64(R8), Z11
+	VCMPPS         $0x00, Z30, Z10, K2
+	VMULPS         Z8, Z8, Z10
+	VFMADD231PS    Z3, Z3, Z10
+	VBLENDMPS.BCST c3f8000003f800000<>+0(SB), Z10, K2, Z12
+	VMULPS         Z11, Z9, Z9
+	VMULPS.BCST    c3f0000003f000000<>+0(SB), Z9, Z13
+	VORPS          Z13, Z2, Z14
+	VCMPPS         $0x00, Z30, Z14, K2
+	VMULPS         Z13, Z13, Z14
+	VFMADD231PS    Z2, Z2, Z14
+	VBLENDMPS.BCST c3f8000003f800000<>+0(SB), Z14, K2, Z15
+	VCMPPS.BCST    $0x1d, c0d8000000d800000<>+0(SB), Z12, K1, K1
+	VCMPPS.BCST    $0x12, c7e8000007e800000<>+0(SB), Z12, K1, K1
+	VCMPPS.BCST    $0x1d, c0d8000000d800000<>+0(SB), Z15, K1, K1
+	VCMPPS.BCST    $0x12, c7e8000007e800000<>+0(SB), Z15, K1, K1
 	KORTESTW       K1, K1
 	JCC            unusual
-	VSQRTPS        Z15, Z15
-	VADDPS         Z15, Z3, Z3
-	VBROADCASTSS   c0000000100000001<>+0(SB), Z15
-	VMAXPS         Z3, Z15, Z3
-	VDIVPS         Z3, Z12, Z3
-	VMULPS         Z3, Z8, Z3
-	VSQRTPS        Z21, Z8
-	VADDPS         Z8, Z6, Z6
-	VMAXPS         Z6, Z15, Z6
-	VDIVPS         Z6, Z18, Z6
-	VMULPS         Z6, Z9, Z6
+	VSQRTPS        Z10, Z10
+	VADDPS         Z10, Z3, Z3
+	VBROADCASTSS   c0000000100000001<>+0(SB), Z10
+	VMAXPS         Z3, Z10, Z3
+	VDIVPS         Z3, Z8, Z3
+	VMULPS         Z3, Z6, Z3
+	VSQRTPS        Z14, Z6
+	VADDPS         Z6, Z2, Z2
+	VMAXPS         Z2, Z10, Z2
+	VDIVPS         Z2, Z13, Z2
+	VMULPS         Z2, Z9, Z2
 	VSUBPS         Z0, Z4, Z0
 	VMAXPS         Z0, Z30, Z0
 	VADDPS         Z3, Z0, Z0
-	VSQRTPS        Z25, Z3
-	VADDPS         Z3, Z11, Z3
-	VMAXPS         Z3, Z15, Z3
-	VDIVPS         Z3, Z20, Z3
-	VMULPS         Z3, Z17, Z3
-	VCMPPS         $0x11, Z10, Z30, K1
-	VMOVAPD        (R13), Z4
-	VMOVAPS.Z      Z4, K1, Z8
-	VMAXPS         Z0, Z8, Z0
+	VCMPPS         $0x11, Z7, Z30, K1
+	VMOVAPD        (R13), Z3
+	VMOVAPS.Z      Z3, K1, Z4
+	VMAXPS         Z0, Z4, Z0
 	VMOVNTPD       Z0, (DI)
-	VSUBPS         Z1, Z7, Z0
+	VSUBPS         Z1, Z5, Z0
 	VMAXPS         Z0, Z30, Z0
-	VADDPS         Z6, Z0, Z0
-	VSQRTPS        Z28, Z1
-	VADDPS         Z1, Z14, Z1
-	VMAXPS         Z1, Z15, Z1
-	VDIVPS         Z1, Z24, Z1
-	VMULPS         Z1, Z23, Z1
-	VCMPPS         $0x11, Z16, Z30, K1
-	VMOVAPS.Z      Z4, K1, Z6
-	VMAXPS         Z0, Z6, Z0
-	VMOVNTPD       Z0, 64(DI)
-	VSUBPS         Z5, Z13, Z0
-	VMAXPS         Z0, Z30, Z0
-	VADDPS         Z3, Z0, Z0
-	VCMPPS         $0x11, Z22, Z30, K1
-	VMOVAPS.Z      Z4, K1, Z3
-	VMAXPS         Z0, Z3, Z0
-	VMOVNTPD       Z0, 128(DI)
-	VSUBPS         Z2, Z19, Z0
-	VMAXPS         Z0, Z30, Z0
-	VADDPS         Z1, Z0, Z0
-	VCMPPS         $0x11, Z26, Z30, K1
-	VMOVAPS.Z      Z4, K1, Z1
+	VADDPS         Z2, Z0, Z0
+	VCMPPS         $0x11, Z11, Z30, K1
+	VMOVAPS.Z      Z3, K1, Z1
 	VMAXPS         Z0, Z1, Z0
-	VMOVNTPD       Z0, 192(DI)
-	ADDQ           $0x00000100, DI
-	ADDQ           $0x00000100, SI
-	ADDQ           $0x00000100, R8
-	ADDQ           $0x00000100, R9
-	SUBQ           $0x00000040, CX
+	VMOVNTPD       Z0, 64(DI)
+	ADDQ           $0x00000080, DI
+	ADDQ           $0x00000080, SI
+	ADDQ           $0x00000080, R8
+	ADDQ           $0x00000080, R9
+	SUBQ           $0x00000020, CX
 	CMPQ           CX, $0x00000040
 	JGE            streaming
 	CMPQ           CX, $0x00000001
@@ -6897,7 +6391,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 2 × 8 elements, 2 spills: 4 add, 2 and, 5 both, 2 div, 2 equal, 6 fetch, 2 less, 6 lesseq, 8 max, 2 min, 14 mul, 2 muladd, 2 or, 2 orzero, 2 put, 1 require, 2 select, 4 sqrt, 4 sub.
 	VMOVUPS      (R9), Y0
 	VCMPPS       $0x1d, c0000000000000000<>+0(SB), Y0, Y1
 	VMULPS       32(R13), Y0, Y0
@@ -8090,7 +7583,6 @@ unrolled:
 	JMP            done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 4 add, 4 and, 4 div, 4 equal, 20 fetch, 12 lesseq, 8 max, 12 min, 28 mul, 4 muladd, 4 or, 4 put, 1 require, 4 select, 8 sqrt, 8 sub.
 	VMOVUPS        (R11), Z0
 	VCMPPS         $0x12, Z0, Z26, K1
 	VMULPS         Z0, Z27, Z0
@@ -8102,133 +7594,69 @@ streaming:
 	VMULPS         Z1, Z27, Z1
 	VMOVUPS        (R10), Z2
 	VMULPS         Z2, Z0, Z0
-	VMOVUPS        128(R11), Z2
 	VMAXPS         Z26, Z1, Z1
-	VCMPPS         $0x12, Z2, Z26, K1, K1
 	VMINPS         Z1, Z29, Z1
-	VMULPS         Z30, Z0, Z3
+	VMULPS         Z30, Z0, Z2
 	VSQRTPS        Z1, Z1
-	VMOVUPS        (SI), Z4
-	VMULPS         Z2, Z27, Z2
-	VMOVUPS        64(R10), Z5
-	VMULPS         Z5, Z1, Z1
-	VMULPS         Z28, Z4, Z5
-	VMOVUPS        192(R11), Z6
-	VMAXPS         Z26, Z2, Z2
-	VMOVUPS        (R8), Z7
-	VCMPPS         $0x12, Z6, Z26, K1, K1
-	VMINPS         Z2, Z29, Z2
-	VMULPS         Z30, Z1, Z8
-	VMULPS         Z28, Z7, Z9
-	VSUBPS         Z9, Z5, Z5
-	VSQRTPS        Z2, Z2
-	VMOVUPS        64(SI), Z9
-	VMULPS         Z6, Z27, Z6
-	VMOVUPS        128(R10), Z10
-	VMULPS         Z10, Z2, Z2
-	VMULPS         Z28, Z9, Z10
-	VANDPS         Z31, Z5, Z5
-	VMAXPS         Z26, Z6, Z6
-	VMOVUPS        64(R8), Z11
-	VORPS          Z3, Z5, Z12
-	VMINPS         Z6, Z29, Z6
-	VMULPS         Z30, Z2, Z13
-	VMULPS         Z28, Z11, Z14
-	VSUBPS         Z14, Z10, Z10
+	VMOVUPS        (SI), Z3
+	VMOVUPS        64(R10), Z4
+	VMULPS         Z4, Z1, Z1
+	VMULPS         Z28, Z3, Z4
+	VMOVUPS        (R8), Z5
+	VMULPS         Z30, Z1, Z6
+	VMULPS         Z28, Z5, Z7
+	VSUBPS         Z7, Z4, Z4
+	VMOVUPS        64(SI), Z7
+	VMULPS         Z28, Z7, Z8
+	VANDPS         Z31, Z4, Z4
+	VMOVUPS        64(R8), Z9
+	VORPS          Z2, Z4, Z10
+	VMULPS         Z28, Z9, Z11
+	VSUBPS         Z11, Z8, Z8
+	VCMPPS         $0x00, Z26, Z10, K2
+	VMULPS         Z2, Z2, Z10
+	VFMADD231PS    Z4, Z4, Z10
+	VBLENDMPS.BCST c3f8000003f800000<>+0(SB), Z10, K2, Z11
+	VANDPS         Z31, Z8, Z8
+	VORPS          Z6, Z8, Z12
 	VCMPPS         $0x00, Z26, Z12, K2
-	VMULPS         Z3, Z3, Z12
-	VFMADD231PS    Z5, Z5, Z12
-	VBLENDMPS.BCST c3f8000003f800000<>+0(SB), Z12, K2, Z14
-	VSQRTPS        Z6, Z6
-	VMOVUPS        128(SI), Z15
-	VMOVUPS        192(R10), Z16
-	VMULPS         Z16, Z6, Z6
-	VMULPS         Z28, Z15, Z16
-	VANDPS         Z31, Z10, Z10
-	VMOVUPS        128(R8), Z17
-	VORPS          Z8, Z10, Z18
-	VMULPS         Z30, Z6, Z19
-	VMULPS         Z28, Z17, Z20
-	VSUBPS         Z20, Z16, Z16
-	VCMPPS         $0x00, Z26, Z18, K2
-	VMULPS         Z8, Z8, Z18
-	VFMADD231PS    Z10, Z10, Z18
-	VBLENDMPS.BCST c3f8000003f800000<>+0(SB), Z18, K2, Z20
-	VCMPPS.BCST    $0x1d, c0d8000000d800000<>+0(SB), Z14, K1, K1
-	VCMPPS.BCST    $0x12, c7e8000007e800000<>+0(SB), Z14, K1, K1
-	VMOVUPS        192(SI), Z14
-	VMULPS         Z28, Z14, Z21
-	VANDPS         Z31, Z16, Z16
-	VMOVUPS        192(R8), Z22
-	VORPS          Z13, Z16, Z23
-	VMULPS         Z28, Z22, Z24
-	VSUBPS         Z24, Z21, Z21
-	VCMPPS         $0x00, Z26, Z23, K2
-	VMULPS         Z13, Z13, Z23
-	VFMADD231PS    Z16, Z16, Z23
-	VBLENDMPS.BCST c3f8000003f800000<>+0(SB), Z23, K2, Z24
-	VCMPPS.BCST    $0x1d, c0d8000000d800000<>+0(SB), Z20, K1, K1
-	VCMPPS.BCST    $0x12, c7e8000007e800000<>+0(SB), Z20, K1, K1
-	VANDPS         Z31, Z21, Z20
-	VORPS          Z19, Z20, Z21
-	VCMPPS         $0x00, Z26, Z21, K2
-	VMULPS         Z19, Z19, Z21
-	VFMADD231PS    Z20, Z20, Z21
-	VBLENDMPS.BCST c3f8000003f800000<>+0(SB), Z21, K2, Z25
-	VCMPPS.BCST    $0x1d, c0d8000000d800000<>+0(SB), Z24, K1, K1
-	VCMPPS.BCST    $0x12, c7e8000007e800000<>+0(SB), Z24, K1, K1
-	VCMPPS.BCST    $0x1d, c0d8000000d800000<>+0(SB), Z25, K1, K1
-	VCMPPS.BCST    $0x12, c7e8000007e800000<>+0(SB), Z25, K1, K1
+	VMULPS         Z6, Z6, Z12
+	VFMADD231PS    Z8, Z8, Z12
+	VBLENDMPS.BCST c3f8000003f800000<>+0(SB), Z12, K2, Z13
+	VCMPPS.BCST    $0x1d, c0d8000000d800000<>+0(SB), Z11, K1, K1
+	VCMPPS.BCST    $0x12, c7e8000007e800000<>+0(SB), Z11, K1, K1
+	VCMPPS.BCST    $0x1d, c0d8000000d800000<>+0(SB), Z13, K1, K1
+	VCMPPS.BCST    $0x12, c7e8000007e800000<>+0(SB), Z13, K1, K1
 	KORTESTW       K1, K1
 	JCC            unusual
-	VSQRTPS        Z12, Z12
-	VADDPS         Z12, Z5, Z5
-	VBROADCASTSS   c0000000100000001<>+0(SB), Z12
-	VMAXPS         Z5, Z12, Z5
-	VDIVPS         Z5, Z3, Z3
-	VMULPS         Z3, Z0, Z0
-	VSQRTPS        Z18, Z3
-	VADDPS         Z3, Z10, Z3
-	VMAXPS         Z3, Z12, Z3
-	VDIVPS         Z3, Z8, Z3
-	VMULPS         Z3, Z1, Z1
-	VMINPS         Z4, Z7, Z3
-	VSUBPS         Z0, Z3, Z0
-	VMOVUPS        (R9), Z3
-	VMINPS         Z0, Z3, Z0
-	VMOVNTPD       Z0, (DI)
-	VSQRTPS        Z23, Z0
-	VADDPS         Z0, Z16, Z0
-	VMAXPS         Z0, Z12, Z0
-	VDIVPS         Z0, Z13, Z0
-	VMULPS         Z0, Z2, Z0
-	VMINPS         Z9, Z11, Z2
-	VSUBPS         Z1, Z2, Z1
-	VMOVUPS        64(R9), Z2
-	VMINPS         Z1, Z2, Z1
-	VMOVNTPD       Z1, 64(DI)
-	VSQRTPS        Z21, Z1
-	VADDPS         Z1, Z20, Z1
-	VMAXPS         Z1, Z12, Z1
-	VDIVPS         Z1, Z19, Z1
-	VMULPS         Z1, Z6, Z1
-	VMINPS         Z15, Z17, Z2
+	VSQRTPS        Z10, Z10
+	VADDPS         Z10, Z4, Z4
+	VBROADCASTSS   c0000000100000001<>+0(SB), Z10
+	VMAXPS         Z4, Z10, Z4
+	VDIVPS         Z4, Z2, Z2
+	VMULPS         Z2, Z0, Z0
+	VSQRTPS        Z12, Z2
+	VADDPS         Z2, Z8, Z2
+	VMAXPS         Z2, Z10, Z2
+	VDIVPS         Z2, Z6, Z2
+	VMULPS         Z2, Z1, Z1
+	VMINPS         Z3, Z5, Z2
 	VSUBPS         Z0, Z2, Z0
-	VMOVUPS        128(R9), Z2
+	VMOVUPS        (R9), Z2
 	VMINPS         Z0, Z2, Z0
-	VMOVNTPD       Z0, 128(DI)
-	VMINPS         Z14, Z22, Z0
+	VMOVNTPD       Z0, (DI)
+	VMINPS         Z7, Z9, Z0
 	VSUBPS         Z1, Z0, Z0
-	VMOVUPS        192(R9), Z1
+	VMOVUPS        64(R9), Z1
 	VMINPS         Z0, Z1, Z0
-	VMOVNTPD       Z0, 192(DI)
-	ADDQ           $0x00000100, DI
-	ADDQ           $0x00000100, SI
-	ADDQ           $0x00000100, R8
-	ADDQ           $0x00000100, R9
-	ADDQ           $0x00000100, R10
-	ADDQ           $0x00000100, R11
-	SUBQ           $0x00000040, CX
+	VMOVNTPD       Z0, 64(DI)
+	ADDQ           $0x00000080, DI
+	ADDQ           $0x00000080, SI
+	ADDQ           $0x00000080, R8
+	ADDQ           $0x00000080, R9
+	ADDQ           $0x00000080, R10
+	ADDQ           $0x00000080, R11
+	SUBQ           $0x00000020, CX
 	CMPQ           CX, $0x00000040
 	JGE            streaming
 	CMPQ           CX, $0x00000001
@@ -8625,7 +8053,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 3 × 8 elements, 6 spills: 3 add, 3 and, 8 both, 3 div, 3 equal, 15 fetch, 9 lesseq, 6 max, 9 min, 21 mul, 3 muladd, 3 or, 3 put, 1 require, 3 select, 6 sqrt, 6 sub.
 	VMOVUPS      (R11), Y0
 	VCMPPS       $0x1d, c0000000000000000<>+0(SB), Y0, Y1
 	VMULPS       (R13), Y0, Y0
@@ -8639,118 +8066,74 @@ streaming:
 	VMULPS       (R13), Y2, Y2
 	VMOVUPS      (R10), Y4
 	VMULPS       Y4, Y0, Y0
-	VMOVUPS      64(R11), Y4
 	VMAXPS       c0000000000000000<>+0(SB), Y2, Y2
-	VCMPPS       $0x1d, c0000000000000000<>+0(SB), Y4, Y5
-	VANDPD       Y5, Y1, Y1
 	VMINPS       Y2, Y3, Y2
-	VMULPS       c3f0000003f000000<>+0(SB), Y0, Y5
+	VMULPS       c3f0000003f000000<>+0(SB), Y0, Y3
 	VSQRTPS      Y2, Y2
-	VMOVUPS      (SI), Y6
-	VMULPS       (R13), Y4, Y4
-	VMOVUPS      32(R10), Y7
-	VMULPS       Y7, Y2, Y2
-	VMULPS       c3e8000003e800000<>+0(SB), Y6, Y7
-	VMAXPS       c0000000000000000<>+0(SB), Y4, Y4
-	VMOVUPS      (R8), Y8
-	VMINPS       Y4, Y3, Y3
-	VMULPS       c3f0000003f000000<>+0(SB), Y2, Y4
+	VMOVUPS      (SI), Y4
+	VMOVUPS      32(R10), Y5
+	VMULPS       Y5, Y2, Y2
+	VMULPS       c3e8000003e800000<>+0(SB), Y4, Y5
+	VMOVUPS      (R8), Y6
+	VMULPS       c3f0000003f000000<>+0(SB), Y2, Y7
+	VMULPS       c3e8000003e800000<>+0(SB), Y6, Y8
+	VSUBPS       Y8, Y5, Y5
+	VMOVUPS      32(SI), Y8
 	VMULPS       c3e8000003e800000<>+0(SB), Y8, Y9
-	VSUBPS       Y9, Y7, Y7
-	VSQRTPS      Y3, Y3
-	VMOVUPS      32(SI), Y9
-	VMOVUPS      64(R10), Y10
-	VMULPS       Y10, Y3, Y3
-	VMULPS       c3e8000003e800000<>+0(SB), Y9, Y10
-	VANDPS       c7fffffff7fffffff<>+0(SB), Y7, Y7
-	VMOVUPS      32(R8), Y11
-	VORPS        Y5, Y7, Y12
-	VMULPS       c3f0000003f000000<>+0(SB), Y3, Y13
-	VMULPS       c3e8000003e800000<>+0(SB), Y11, Y14
-	VSUBPS       Y14, Y10, Y10
-	VCMPPS       $0x00, c0000000000000000<>+0(SB), Y12, Y12
-	VMULPS       Y5, Y5, Y14
-	VFMADD231PS  Y7, Y7, Y14
-	VBLENDVPS    Y12, c3f8000003f800000<>+0(SB), Y14, Y12
-	VMOVUPS      64(SI), Y15
-	VMOVAPD      Y9, 64(R13)
-	VMULPS       c3e8000003e800000<>+0(SB), Y15, Y9
-	VANDPS       c7fffffff7fffffff<>+0(SB), Y10, Y10
-	VMOVAPD      Y15, 96(R13)
-	VMOVUPS      64(R8), Y15
-	VMOVAPD      Y11, 128(R13)
-	VORPS        Y4, Y10, Y11
-	VMOVAPD      Y3, 160(R13)
-	VMULPS       c3e8000003e800000<>+0(SB), Y15, Y3
-	VSUBPS       Y3, Y9, Y3
-	VCMPPS       $0x00, c0000000000000000<>+0(SB), Y11, Y9
-	VMULPS       Y4, Y4, Y11
-	VFMADD231PS  Y10, Y10, Y11
-	VBLENDVPS    Y9, c3f8000003f800000<>+0(SB), Y11, Y9
-	VMOVAPD      Y15, 192(R13)
-	VCMPPS       $0x1d, c0d8000000d800000<>+0(SB), Y12, Y15
+	VANDPS       c7fffffff7fffffff<>+0(SB), Y5, Y5
+	VMOVUPS      32(R8), Y10
+	VORPS        Y3, Y5, Y11
+	VMULPS       c3e8000003e800000<>+0(SB), Y10, Y12
+	VSUBPS       Y12, Y9, Y9
+	VCMPPS       $0x00, c0000000000000000<>+0(SB), Y11, Y11
+	VMULPS       Y3, Y3, Y12
+	VFMADD231PS  Y5, Y5, Y12
+	VBLENDVPS    Y11, c3f8000003f800000<>+0(SB), Y12, Y11
+	VANDPS       c7fffffff7fffffff<>+0(SB), Y9, Y9
+	VORPS        Y7, Y9, Y13
+	VCMPPS       $0x00, c0000000000000000<>+0(SB), Y13, Y13
+	VMULPS       Y7, Y7, Y14
+	VFMADD231PS  Y9, Y9, Y14
+	VBLENDVPS    Y13, c3f8000003f800000<>+0(SB), Y14, Y13
+	VCMPPS       $0x1d, c0d8000000d800000<>+0(SB), Y11, Y15
 	VANDPD       Y15, Y1, Y1
-	VCMPPS       $0x12, c7e8000007e800000<>+0(SB), Y12, Y12
-	VANDPD       Y12, Y1, Y1
-	VANDPS       c7fffffff7fffffff<>+0(SB), Y3, Y3
-	VORPS        Y13, Y3, Y12
-	VCMPPS       $0x00, c0000000000000000<>+0(SB), Y12, Y12
-	VMULPS       Y13, Y13, Y15
-	VFMADD231PS  Y3, Y3, Y15
-	VBLENDVPS    Y12, c3f8000003f800000<>+0(SB), Y15, Y12
-	VMOVAPD      Y13, 224(R13)
-	VCMPPS       $0x1d, c0d8000000d800000<>+0(SB), Y9, Y13
-	VANDPD       Y13, Y1, Y1
-	VCMPPS       $0x12, c7e8000007e800000<>+0(SB), Y9, Y9
-	VANDPD       Y9, Y1, Y1
-	VCMPPS       $0x1d, c0d8000000d800000<>+0(SB), Y12, Y9
-	VANDPD       Y9, Y1, Y1
-	VCMPPS       $0x12, c7e8000007e800000<>+0(SB), Y12, Y9
-	VANDPD       Y9, Y1, Y1
+	VCMPPS       $0x12, c7e8000007e800000<>+0(SB), Y11, Y11
+	VANDPD       Y11, Y1, Y1
+	VCMPPS       $0x1d, c0d8000000d800000<>+0(SB), Y13, Y11
+	VANDPD       Y11, Y1, Y1
+	VCMPPS       $0x12, c7e8000007e800000<>+0(SB), Y13, Y11
+	VANDPD       Y11, Y1, Y1
 	VMOVMSKPS    Y1, AX
 	CMPL         AX, $0x000000ff
 	JNE          unusual
-	VSQRTPS      Y14, Y1
-	VADDPS       Y1, Y7, Y1
-	VBROADCASTSS c0000000100000001<>+0(SB), Y7
-	VMAXPS       Y1, Y7, Y1
-	VDIVPS       Y1, Y5, Y1
+	VSQRTPS      Y12, Y1
+	VADDPS       Y1, Y5, Y1
+	VBROADCASTSS c0000000100000001<>+0(SB), Y5
+	VMAXPS       Y1, Y5, Y1
+	VDIVPS       Y1, Y3, Y1
 	VMULPS       Y1, Y0, Y0
-	VSQRTPS      Y11, Y1
-	VADDPS       Y1, Y10, Y1
-	VMAXPS       Y1, Y7, Y1
-	VDIVPS       Y1, Y4, Y1
+	VSQRTPS      Y14, Y1
+	VADDPS       Y1, Y9, Y1
+	VMAXPS       Y1, Y5, Y1
+	VDIVPS       Y1, Y7, Y1
 	VMULPS       Y1, Y2, Y1
-	VMINPS       Y6, Y8, Y2
+	VMINPS       Y4, Y6, Y2
 	VSUBPS       Y0, Y2, Y0
 	VMOVUPS      (R9), Y2
 	VMINPS       Y0, Y2, Y0
 	VMOVNTPD     Y0, (DI)
-	VSQRTPS      Y15, Y0
-	VADDPS       Y0, Y3, Y0
-	VMAXPS       Y0, Y7, Y0
-	VMOVAPD      224(R13), Y2
-	VDIVPS       Y0, Y2, Y0
-	VMULPS       160(R13), Y0, Y0
-	VMOVAPD      128(R13), Y2
-	VMINPS       64(R13), Y2, Y2
-	VSUBPS       Y1, Y2, Y1
-	VMOVUPS      32(R9), Y2
-	VMINPS       Y1, Y2, Y1
-	VMOVNTPD     Y1, 32(DI)
-	VMOVAPD      192(R13), Y1
-	VMINPS       96(R13), Y1, Y1
-	VSUBPS       Y0, Y1, Y0
-	VMOVUPS      64(R9), Y1
+	VMINPS       Y8, Y10, Y0
+	VSUBPS       Y1, Y0, Y0
+	VMOVUPS      32(R9), Y1
 	VMINPS       Y0, Y1, Y0
-	VMOVNTPD     Y0, 64(DI)
-	ADDQ         $0x00000060, DI
-	ADDQ         $0x00000060, SI
-	ADDQ         $0x00000060, R8
-	ADDQ         $0x00000060, R9
-	ADDQ         $0x00000060, R10
-	ADDQ         $0x00000060, R11
-	SUBQ         $0x00000018, CX
+	VMOVNTPD     Y0, 32(DI)
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, R8
+	ADDQ         $0x00000040, R9
+	ADDQ         $0x00000040, R10
+	ADDQ         $0x00000040, R11
+	SUBQ         $0x00000010, CX
 	CMPQ         CX, $0x00000018
 	JGE          streaming
 	CMPQ         CX, $0x00000001

@@ -143,7 +143,6 @@ unrolled:
 	JMP      done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 4 cut, 4 fetch, 4 mul, 4 put, 4 sub.
 	VMOVUPS  (SI), Z0
 	VRANGEPS $0x02, Z30, Z0, Z1
 	VSUBPS   Z1, Z0, Z0
@@ -154,19 +153,9 @@ streaming:
 	VSUBPS   Z1, Z0, Z0
 	VMULPS   Z31, Z0, Z0
 	VMOVNTPD Z0, 64(DI)
-	VMOVUPS  128(SI), Z0
-	VRANGEPS $0x02, Z30, Z0, Z1
-	VSUBPS   Z1, Z0, Z0
-	VMULPS   Z31, Z0, Z0
-	VMOVNTPD Z0, 128(DI)
-	VMOVUPS  192(SI), Z0
-	VRANGEPS $0x02, Z30, Z0, Z1
-	VSUBPS   Z1, Z0, Z0
-	VMULPS   Z31, Z0, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	SUBQ     $0x00000040, CX
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	SUBQ     $0x00000020, CX
 	CMPQ     CX, $0x00000040
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -308,7 +297,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 fetch, 4 max, 4 min, 4 mul, 4 negmuladd, 4 put.
 	VMOVUPS      (SI), Y0
 	VMINPS       Y12, Y0, Y1
 	VMAXPS       Y13, Y1, Y1
@@ -321,21 +309,9 @@ streaming:
 	VFNMADD213PS Y0, Y15, Y1
 	VMULPS       Y14, Y1, Y0
 	VMOVNTPD     Y0, 32(DI)
-	VMOVUPS      64(SI), Y0
-	VMINPS       Y12, Y0, Y1
-	VMAXPS       Y13, Y1, Y1
-	VFNMADD213PS Y0, Y15, Y1
-	VMULPS       Y14, Y1, Y0
-	VMOVNTPD     Y0, 64(DI)
-	VMOVUPS      96(SI), Y0
-	VMINPS       Y12, Y0, Y1
-	VMAXPS       Y13, Y1, Y1
-	VFNMADD213PS Y0, Y15, Y1
-	VMULPS       Y14, Y1, Y0
-	VMOVNTPD     Y0, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	SUBQ         $0x00000020, CX
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	SUBQ         $0x00000010, CX
 	CMPQ         CX, $0x00000020
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -540,77 +516,44 @@ unrolled:
 	JMP      done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 4 add, 4 cut, 4 div, 8 fetch, 4 lesseq, 12 max, 4 min, 16 mul, 4 put, 1 require, 4 sub.
 	VMOVUPS  (R8), Z0
 	VCMPPS   $0x12, Z0, Z26, K1
 	VMOVUPS  64(R8), Z1
 	VCMPPS   $0x12, Z1, Z26, K1, K1
-	VMOVUPS  128(R8), Z2
-	VCMPPS   $0x12, Z2, Z26, K1, K1
-	VMOVUPS  192(R8), Z3
-	VCMPPS   $0x12, Z3, Z26, K1, K1
 	KORTESTW K1, K1
 	JCC      unusual
 	VMULPS   Z0, Z27, Z0
 	VMAXPS   Z26, Z0, Z0
-	VMULPS   Z28, Z0, Z4
-	VMAXPS   Z26, Z4, Z4
+	VMULPS   Z28, Z0, Z2
+	VMAXPS   Z26, Z2, Z2
 	VMULPS   Z1, Z27, Z1
-	VMINPS   Z31, Z4, Z4
+	VMINPS   Z31, Z2, Z2
 	VMAXPS   Z26, Z1, Z1
-	VMOVUPS  (SI), Z5
-	VRANGEPS $0x02, Z4, Z5, Z4
-	VSUBPS   Z4, Z5, Z4
-	VMULPS   Z28, Z1, Z5
-	VMAXPS   Z26, Z5, Z5
-	VMULPS   Z2, Z27, Z2
-	VMINPS   Z31, Z5, Z5
+	VMOVUPS  (SI), Z3
+	VRANGEPS $0x02, Z2, Z3, Z2
+	VSUBPS   Z2, Z3, Z2
+	VMULPS   Z28, Z1, Z3
+	VMAXPS   Z26, Z3, Z3
+	VMINPS   Z31, Z3, Z3
 	VMULPS   Z29, Z0, Z0
 	VMAXPS   Z26, Z0, Z0
 	VADDPS   Z0, Z30, Z0
 	VDIVPS   Z0, Z30, Z0
-	VMULPS   Z0, Z4, Z0
-	VMAXPS   Z26, Z2, Z2
-	VMOVUPS  64(SI), Z4
-	VRANGEPS $0x02, Z5, Z4, Z5
-	VSUBPS   Z5, Z4, Z4
-	VMULPS   Z28, Z2, Z5
-	VMAXPS   Z26, Z5, Z5
-	VMULPS   Z3, Z27, Z3
-	VMINPS   Z31, Z5, Z5
+	VMULPS   Z0, Z2, Z0
+	VMOVUPS  64(SI), Z2
+	VRANGEPS $0x02, Z3, Z2, Z3
+	VSUBPS   Z3, Z2, Z2
 	VMULPS   Z29, Z1, Z1
 	VMAXPS   Z26, Z1, Z1
 	VADDPS   Z1, Z30, Z1
 	VDIVPS   Z1, Z30, Z1
-	VMULPS   Z1, Z4, Z1
-	VMAXPS   Z26, Z3, Z3
-	VMOVUPS  128(SI), Z4
-	VRANGEPS $0x02, Z5, Z4, Z5
-	VSUBPS   Z5, Z4, Z4
+	VMULPS   Z1, Z2, Z1
 	VMOVNTPD Z0, (DI)
-	VMULPS   Z28, Z3, Z0
-	VMAXPS   Z26, Z0, Z0
-	VMINPS   Z31, Z0, Z0
-	VMULPS   Z29, Z2, Z2
-	VMAXPS   Z26, Z2, Z2
-	VADDPS   Z2, Z30, Z2
-	VDIVPS   Z2, Z30, Z2
-	VMULPS   Z2, Z4, Z2
-	VMOVUPS  192(SI), Z4
-	VRANGEPS $0x02, Z0, Z4, Z0
-	VSUBPS   Z0, Z4, Z0
 	VMOVNTPD Z1, 64(DI)
-	VMULPS   Z29, Z3, Z1
-	VMAXPS   Z26, Z1, Z1
-	VADDPS   Z1, Z30, Z1
-	VDIVPS   Z1, Z30, Z1
-	VMULPS   Z1, Z0, Z0
-	VMOVNTPD Z2, 128(DI)
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	ADDQ     $0x00000100, R8
-	SUBQ     $0x00000040, CX
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	ADDQ     $0x00000080, R8
+	SUBQ     $0x00000020, CX
 	CMPQ     CX, $0x00000040
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -831,18 +774,11 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 add, 3 both, 4 div, 8 fetch, 4 lesseq, 16 max, 8 min, 16 mul, 4 negmuladd, 4 put, 1 require, 4 xor.
 	VMOVUPS      (R8), Y0
 	VCMPPS       $0x12, Y0, Y9, Y1
 	VMOVUPS      32(R8), Y2
 	VCMPPS       $0x12, Y2, Y9, Y3
 	VANDPD       Y3, Y1, Y1
-	VMOVUPS      64(R8), Y3
-	VCMPPS       $0x12, Y3, Y9, Y4
-	VANDPD       Y4, Y1, Y1
-	VMOVUPS      96(R8), Y4
-	VCMPPS       $0x12, Y4, Y9, Y5
-	VANDPD       Y5, Y1, Y1
 	VMOVMSKPS    Y1, AX
 	CMPL         AX, $0x000000ff
 	JNE          unusual
@@ -853,67 +789,35 @@ streaming:
 	VMULPS       Y2, Y11, Y2
 	VMINPS       Y14, Y1, Y1
 	VMAXPS       Y9, Y2, Y2
-	VMOVUPS      (SI), Y5
-	VMINPS       Y1, Y5, Y6
+	VMOVUPS      (SI), Y3
+	VMINPS       Y1, Y3, Y4
 	VXORPS       Y15, Y1, Y1
-	VMAXPS       Y1, Y6, Y1
-	VFNMADD213PS Y5, Y10, Y1
-	VMULPS       Y12, Y2, Y5
-	VMAXPS       Y9, Y5, Y5
-	VMULPS       Y3, Y11, Y3
-	VMINPS       Y14, Y5, Y5
+	VMAXPS       Y1, Y4, Y1
+	VFNMADD213PS Y3, Y10, Y1
+	VMULPS       Y12, Y2, Y3
 	VMAXPS       Y9, Y3, Y3
-	VMOVUPS      32(SI), Y6
-	VMINPS       Y5, Y6, Y7
-	VXORPS       Y15, Y5, Y5
-	VMAXPS       Y5, Y7, Y5
-	VFNMADD213PS Y6, Y10, Y5
-	VMULPS       Y12, Y3, Y6
+	VMINPS       Y14, Y3, Y3
+	VMOVUPS      32(SI), Y4
+	VMINPS       Y3, Y4, Y5
+	VXORPS       Y15, Y3, Y3
+	VMAXPS       Y3, Y5, Y3
+	VFNMADD213PS Y4, Y10, Y3
 	VMULPS       Y13, Y0, Y0
 	VMAXPS       Y9, Y0, Y0
 	VADDPS       Y0, Y10, Y0
 	VDIVPS       Y0, Y10, Y0
 	VMULPS       Y0, Y1, Y0
-	VMAXPS       Y9, Y6, Y1
-	VMULPS       Y4, Y11, Y4
-	VMINPS       Y14, Y1, Y1
-	VMAXPS       Y9, Y4, Y4
-	VMOVUPS      64(SI), Y6
-	VMINPS       Y1, Y6, Y7
-	VXORPS       Y15, Y1, Y1
-	VMAXPS       Y1, Y7, Y1
-	VFNMADD213PS Y6, Y10, Y1
-	VMULPS       Y12, Y4, Y6
-	VMULPS       Y13, Y2, Y2
-	VMAXPS       Y9, Y2, Y2
-	VADDPS       Y2, Y10, Y2
-	VDIVPS       Y2, Y10, Y2
-	VMULPS       Y2, Y5, Y2
-	VMAXPS       Y9, Y6, Y5
+	VMULPS       Y13, Y2, Y1
+	VMAXPS       Y9, Y1, Y1
+	VADDPS       Y1, Y10, Y1
+	VDIVPS       Y1, Y10, Y1
+	VMULPS       Y1, Y3, Y1
 	VMOVNTPD     Y0, (DI)
-	VMINPS       Y14, Y5, Y0
-	VMOVUPS      96(SI), Y5
-	VMINPS       Y0, Y5, Y6
-	VXORPS       Y15, Y0, Y0
-	VMAXPS       Y0, Y6, Y0
-	VFNMADD213PS Y5, Y10, Y0
-	VMULPS       Y13, Y3, Y3
-	VMAXPS       Y9, Y3, Y3
-	VADDPS       Y3, Y10, Y3
-	VDIVPS       Y3, Y10, Y3
-	VMULPS       Y3, Y1, Y1
-	VMOVNTPD     Y2, 32(DI)
-	VMULPS       Y13, Y4, Y2
-	VMAXPS       Y9, Y2, Y2
-	VADDPS       Y2, Y10, Y2
-	VDIVPS       Y2, Y10, Y2
-	VMULPS       Y2, Y0, Y0
-	VMOVNTPD     Y1, 64(DI)
-	VMOVNTPD     Y0, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	ADDQ         $0x00000080, R8
-	SUBQ         $0x00000020, CX
+	VMOVNTPD     Y1, 32(DI)
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, R8
+	SUBQ         $0x00000010, CX
 	CMPQ         CX, $0x00000020
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -1446,111 +1350,62 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 8 add, 12 and, 4 div, 16 fetch, 4 less, 8 lesseq, 4 max, 4 min, 16 mul, 4 or, 4 put, 1 require, 8 select, 4 sub.
 	VMOVUPS   (R10), Z0
 	VCMPPS    $0x12, Z0, Z27, K1
 	VMOVUPS   64(R10), Z1
 	VCMPPS    $0x12, Z1, Z27, K1, K1
-	VMOVUPS   128(R10), Z2
-	VCMPPS    $0x12, Z2, Z27, K1, K1
-	VMOVUPS   192(R10), Z3
-	VCMPPS    $0x12, Z3, Z27, K1, K1
 	KORTESTW  K1, K1
 	JCC       unusual
-	VMOVUPS   (R9), Z4
-	VCMPPS    $0x11, Z4, Z26, K1
-	VBLENDMPS Z30, Z26, K1, Z5
-	VMULPS    Z5, Z4, Z4
+	VMOVUPS   (R9), Z2
+	VCMPPS    $0x11, Z2, Z26, K1
+	VBLENDMPS Z30, Z26, K1, Z3
+	VMULPS    Z3, Z2, Z2
 	VMULPS    Z0, Z28, Z0
 	VMAXPS    Z27, Z0, Z0
-	VMULPS    Z5, Z0, Z0
-	VMOVUPS   64(R9), Z5
-	VCMPPS    $0x11, Z5, Z26, K1
-	VBLENDMPS Z30, Z26, K1, Z6
-	VMULPS    Z6, Z5, Z5
+	VMULPS    Z3, Z0, Z0
+	VMOVUPS   64(R9), Z3
+	VCMPPS    $0x11, Z3, Z26, K1
+	VBLENDMPS Z30, Z26, K1, Z4
+	VMULPS    Z4, Z3, Z3
 	VMULPS    Z1, Z28, Z1
 	VMAXPS    Z27, Z1, Z1
-	VMULPS    Z6, Z1, Z1
-	VADDPS    Z0, Z4, Z0
-	VDIVPS    Z0, Z4, Z0
-	VMOVUPS   128(R9), Z4
-	VCMPPS    $0x11, Z4, Z26, K1
-	VBLENDMPS Z30, Z26, K1, Z6
+	VMULPS    Z4, Z1, Z1
+	VADDPS    Z0, Z2, Z0
+	VDIVPS    Z0, Z2, Z0
 	VMINPS    Z26, Z0, Z0
-	VMOVUPS   (R8), Z7
-	VMULPS    Z6, Z4, Z4
-	VMULPS    Z2, Z28, Z2
-	VMAXPS    Z27, Z2, Z2
-	VMULPS    Z6, Z2, Z2
-	VADDPS    Z1, Z5, Z1
-	VDIVPS    Z1, Z5, Z1
-	VANDPS    Z29, Z7, Z5
-	VMOVUPS   192(R9), Z6
-	VMOVUPS   (SI), Z8
-	VCMPPS    $0x11, Z6, Z26, K1
-	VBLENDMPS Z30, Z26, K1, Z9
+	VMOVUPS   (R8), Z2
+	VADDPS    Z1, Z3, Z1
+	VDIVPS    Z1, Z3, Z1
+	VANDPS    Z29, Z2, Z3
+	VMOVUPS   (SI), Z4
 	VMINPS    Z26, Z1, Z1
-	VANDPS    Z31, Z8, Z10
-	VORPS     Z10, Z5, Z5
-	VSUBPS    Z5, Z8, Z10
-	VMULPS    Z0, Z10, Z0
-	VADDPS    Z0, Z5, Z0
-	VMOVUPS   64(R8), Z5
-	VMULPS    Z9, Z6, Z6
-	VMULPS    Z3, Z28, Z3
-	VMAXPS    Z27, Z3, Z3
-	VMULPS    Z9, Z3, Z3
-	VADDPS    Z2, Z4, Z2
-	VDIVPS    Z2, Z4, Z2
-	VANDPS    Z29, Z5, Z4
-	VMOVUPS   64(SI), Z9
-	VMINPS    Z26, Z2, Z2
-	VANDPS    Z31, Z9, Z10
-	VORPS     Z10, Z4, Z4
-	VSUBPS    Z4, Z9, Z10
-	VMULPS    Z1, Z10, Z1
-	VADDPS    Z1, Z4, Z1
-	VMOVUPS   128(R8), Z4
-	VANDPS    Z29, Z8, Z10
-	VCMPPS    $0x12, Z7, Z10, K1
-	VBLENDMPS Z8, Z0, K1, Z0
-	VMOVNTPD  Z0, (DI)
-	VADDPS    Z3, Z6, Z0
-	VDIVPS    Z0, Z6, Z0
-	VANDPS    Z29, Z4, Z3
-	VMOVUPS   128(SI), Z6
-	VMINPS    Z26, Z0, Z0
+	VANDPS    Z31, Z4, Z5
+	VORPS     Z5, Z3, Z3
+	VSUBPS    Z3, Z4, Z5
+	VMULPS    Z0, Z5, Z0
+	VADDPS    Z0, Z3, Z0
+	VMOVUPS   64(R8), Z3
+	VANDPS    Z29, Z3, Z5
+	VMOVUPS   64(SI), Z6
 	VANDPS    Z31, Z6, Z7
-	VORPS     Z7, Z3, Z3
-	VSUBPS    Z3, Z6, Z7
-	VMULPS    Z2, Z7, Z2
-	VADDPS    Z2, Z3, Z2
-	VMOVUPS   192(R8), Z3
-	VANDPS    Z29, Z9, Z7
-	VCMPPS    $0x12, Z5, Z7, K1
-	VBLENDMPS Z9, Z1, K1, Z1
-	VMOVNTPD  Z1, 64(DI)
-	VANDPS    Z29, Z3, Z1
-	VMOVUPS   192(SI), Z5
-	VANDPS    Z31, Z5, Z7
-	VORPS     Z7, Z1, Z1
-	VSUBPS    Z1, Z5, Z7
-	VMULPS    Z0, Z7, Z0
-	VADDPS    Z0, Z1, Z0
-	VANDPS    Z29, Z6, Z1
-	VCMPPS    $0x12, Z4, Z1, K1
-	VBLENDMPS Z6, Z2, K1, Z1
-	VMOVNTPD  Z1, 128(DI)
-	VANDPS    Z29, Z5, Z1
-	VCMPPS    $0x12, Z3, Z1, K1
-	VBLENDMPS Z5, Z0, K1, Z0
-	VMOVNTPD  Z0, 192(DI)
-	ADDQ      $0x00000100, DI
-	ADDQ      $0x00000100, SI
-	ADDQ      $0x00000100, R8
-	ADDQ      $0x00000100, R9
-	ADDQ      $0x00000100, R10
-	SUBQ      $0x00000040, CX
+	VORPS     Z7, Z5, Z5
+	VSUBPS    Z5, Z6, Z7
+	VMULPS    Z1, Z7, Z1
+	VADDPS    Z1, Z5, Z1
+	VANDPS    Z29, Z4, Z5
+	VCMPPS    $0x12, Z2, Z5, K1
+	VBLENDMPS Z4, Z0, K1, Z0
+	VMOVNTPD  Z0, (DI)
+	VANDPS    Z29, Z6, Z0
+	VCMPPS    $0x12, Z3, Z0, K1
+	VBLENDMPS Z6, Z1, K1, Z0
+	VMOVNTPD  Z0, 64(DI)
+	ADDQ      $0x00000080, DI
+	ADDQ      $0x00000080, SI
+	ADDQ      $0x00000080, R8
+	ADDQ      $0x00000080, R9
+	ADDQ      $0x00000080, R10
+	SUBQ      $0x00000020, CX
 	CMPQ      CX, $0x00000040
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -1813,115 +1668,64 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 8 add, 12 and, 3 both, 4 div, 16 fetch, 4 less, 8 lesseq, 4 max, 4 min, 16 mul, 4 or, 4 put, 1 require, 8 select, 4 sub.
 	VMOVUPS   (R10), Y0
 	VCMPPS    $0x12, Y0, Y12, Y1
 	VMOVUPS   32(R10), Y2
 	VCMPPS    $0x12, Y2, Y12, Y3
 	VANDPD    Y3, Y1, Y1
-	VMOVUPS   64(R10), Y3
-	VCMPPS    $0x12, Y3, Y12, Y4
-	VANDPD    Y4, Y1, Y1
-	VMOVUPS   96(R10), Y4
-	VCMPPS    $0x12, Y4, Y12, Y5
-	VANDPD    Y5, Y1, Y1
 	VMOVMSKPS Y1, AX
 	CMPL      AX, $0x000000ff
 	JNE       unusual
 	VMOVUPS   (R9), Y1
-	VCMPPS    $0x11, Y1, Y11, Y5
-	VBLENDVPS Y5, Y15, Y11, Y5
-	VMULPS    Y5, Y1, Y1
+	VCMPPS    $0x11, Y1, Y11, Y3
+	VBLENDVPS Y3, Y15, Y11, Y3
+	VMULPS    Y3, Y1, Y1
 	VMULPS    Y0, Y13, Y0
 	VMAXPS    Y12, Y0, Y0
-	VMULPS    Y5, Y0, Y0
-	VMOVUPS   32(R9), Y5
-	VCMPPS    $0x11, Y5, Y11, Y6
-	VBLENDVPS Y6, Y15, Y11, Y6
-	VMULPS    Y6, Y5, Y5
+	VMULPS    Y3, Y0, Y0
+	VMOVUPS   32(R9), Y3
+	VCMPPS    $0x11, Y3, Y11, Y4
+	VBLENDVPS Y4, Y15, Y11, Y4
+	VMULPS    Y4, Y3, Y3
 	VMULPS    Y2, Y13, Y2
 	VMAXPS    Y12, Y2, Y2
-	VMULPS    Y6, Y2, Y2
+	VMULPS    Y4, Y2, Y2
 	VADDPS    Y0, Y1, Y0
 	VDIVPS    Y0, Y1, Y0
-	VMOVUPS   64(R9), Y1
-	VCMPPS    $0x11, Y1, Y11, Y6
-	VBLENDVPS Y6, Y15, Y11, Y6
 	VMINPS    Y11, Y0, Y0
-	VMOVUPS   (R8), Y7
-	VMULPS    Y6, Y1, Y1
-	VMULPS    Y3, Y13, Y3
-	VMAXPS    Y12, Y3, Y3
-	VMULPS    Y6, Y3, Y3
-	VADDPS    Y2, Y5, Y2
-	VDIVPS    Y2, Y5, Y2
-	VANDPS    Y14, Y7, Y5
-	VMOVUPS   96(R9), Y6
-	VMOVUPS   (SI), Y8
-	VCMPPS    $0x11, Y6, Y11, Y9
-	VBLENDVPS Y9, Y15, Y11, Y9
-	VMINPS    Y11, Y2, Y2
-	VANDPS    c8000000080000000<>+0(SB), Y8, Y10
-	VORPS     Y10, Y5, Y5
-	VSUBPS    Y5, Y8, Y10
-	VMULPS    Y0, Y10, Y0
-	VADDPS    Y0, Y5, Y0
-	VMOVUPS   32(R8), Y5
-	VMULPS    Y9, Y6, Y6
-	VMULPS    Y4, Y13, Y4
-	VMAXPS    Y12, Y4, Y4
-	VMULPS    Y9, Y4, Y4
-	VADDPS    Y3, Y1, Y3
-	VDIVPS    Y3, Y1, Y1
-	VANDPS    Y14, Y5, Y3
-	VMOVUPS   32(SI), Y9
-	VMINPS    Y11, Y1, Y1
-	VANDPS    c8000000080000000<>+0(SB), Y9, Y10
-	VORPS     Y10, Y3, Y3
-	VSUBPS    Y3, Y9, Y10
-	VMULPS    Y2, Y10, Y2
+	VMOVUPS   (R8), Y1
 	VADDPS    Y2, Y3, Y2
-	VMOVUPS   64(R8), Y3
-	VANDPS    Y14, Y8, Y10
-	VCMPPS    $0x12, Y7, Y10, Y7
-	VBLENDVPS Y7, Y8, Y0, Y0
-	VMOVNTPD  Y0, (DI)
-	VADDPS    Y4, Y6, Y0
-	VDIVPS    Y0, Y6, Y0
-	VANDPS    Y14, Y3, Y4
-	VMOVUPS   64(SI), Y6
-	VMINPS    Y11, Y0, Y0
+	VDIVPS    Y2, Y3, Y2
+	VANDPS    Y14, Y1, Y3
+	VMOVUPS   (SI), Y4
+	VMINPS    Y11, Y2, Y2
+	VANDPS    c8000000080000000<>+0(SB), Y4, Y5
+	VORPS     Y5, Y3, Y3
+	VSUBPS    Y3, Y4, Y5
+	VMULPS    Y0, Y5, Y0
+	VADDPS    Y0, Y3, Y0
+	VMOVUPS   32(R8), Y3
+	VANDPS    Y14, Y3, Y5
+	VMOVUPS   32(SI), Y6
 	VANDPS    c8000000080000000<>+0(SB), Y6, Y7
-	VORPS     Y7, Y4, Y4
-	VSUBPS    Y4, Y6, Y7
-	VMULPS    Y1, Y7, Y1
-	VADDPS    Y1, Y4, Y1
-	VMOVUPS   96(R8), Y4
-	VANDPS    Y14, Y9, Y7
-	VCMPPS    $0x12, Y5, Y7, Y5
-	VBLENDVPS Y5, Y9, Y2, Y2
-	VMOVNTPD  Y2, 32(DI)
-	VANDPS    Y14, Y4, Y2
-	VMOVUPS   96(SI), Y5
-	VANDPS    c8000000080000000<>+0(SB), Y5, Y7
-	VORPS     Y7, Y2, Y2
-	VSUBPS    Y2, Y5, Y7
-	VMULPS    Y0, Y7, Y0
-	VADDPS    Y0, Y2, Y0
-	VANDPS    Y14, Y6, Y2
-	VCMPPS    $0x12, Y3, Y2, Y2
-	VBLENDVPS Y2, Y6, Y1, Y1
-	VMOVNTPD  Y1, 64(DI)
-	VANDPS    Y14, Y5, Y1
-	VCMPPS    $0x12, Y4, Y1, Y1
-	VBLENDVPS Y1, Y5, Y0, Y0
-	VMOVNTPD  Y0, 96(DI)
-	ADDQ      $0x00000080, DI
-	ADDQ      $0x00000080, SI
-	ADDQ      $0x00000080, R8
-	ADDQ      $0x00000080, R9
-	ADDQ      $0x00000080, R10
-	SUBQ      $0x00000020, CX
+	VORPS     Y7, Y5, Y5
+	VSUBPS    Y5, Y6, Y7
+	VMULPS    Y2, Y7, Y2
+	VADDPS    Y2, Y5, Y2
+	VANDPS    Y14, Y4, Y5
+	VCMPPS    $0x12, Y1, Y5, Y1
+	VBLENDVPS Y1, Y4, Y0, Y0
+	VMOVNTPD  Y0, (DI)
+	VANDPS    Y14, Y6, Y0
+	VCMPPS    $0x12, Y3, Y0, Y0
+	VBLENDVPS Y0, Y6, Y2, Y0
+	VMOVNTPD  Y0, 32(DI)
+	ADDQ      $0x00000040, DI
+	ADDQ      $0x00000040, SI
+	ADDQ      $0x00000040, R8
+	ADDQ      $0x00000040, R9
+	ADDQ      $0x00000040, R10
+	SUBQ      $0x00000010, CX
 	CMPQ      CX, $0x00000020
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -2409,7 +2213,6 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 4 and, 4 cut, 4 fetch, 4 lesseq, 4 mul, 4 put, 4 select, 4 sub.
 	VMOVUPS   (SI), Z0
 	VANDPS    Z31, Z0, Z1
 	VCMPPS    $0x12, Z28, Z1, K1
@@ -2425,26 +2228,10 @@ streaming:
 	VMULPS    Z30, Z1, Z1
 	VBLENDMPS Z1, Z2, K1, Z1
 	VMOVNTPD  Z0, (DI)
-	VMOVUPS   128(SI), Z0
-	VANDPS    Z31, Z0, Z2
-	VCMPPS    $0x12, Z28, Z2, K1
-	VRANGEPS  $0x02, Z29, Z0, Z2
-	VSUBPS    Z2, Z0, Z2
-	VMULPS    Z30, Z0, Z0
-	VBLENDMPS Z0, Z2, K1, Z0
 	VMOVNTPD  Z1, 64(DI)
-	VMOVUPS   192(SI), Z1
-	VANDPS    Z31, Z1, Z2
-	VCMPPS    $0x12, Z28, Z2, K1
-	VRANGEPS  $0x02, Z29, Z1, Z2
-	VSUBPS    Z2, Z1, Z2
-	VMULPS    Z30, Z1, Z1
-	VBLENDMPS Z1, Z2, K1, Z1
-	VMOVNTPD  Z0, 128(DI)
-	VMOVNTPD  Z1, 192(DI)
-	ADDQ      $0x00000100, DI
-	ADDQ      $0x00000100, SI
-	SUBQ      $0x00000040, CX
+	ADDQ      $0x00000080, DI
+	ADDQ      $0x00000080, SI
+	SUBQ      $0x00000020, CX
 	CMPQ      CX, $0x00000040
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -2597,7 +2384,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 and, 4 fetch, 4 lesseq, 4 max, 4 min, 4 mul, 4 negmuladd, 4 put, 4 select.
 	VMOVUPS      (SI), Y0
 	VMINPS       Y10, Y0, Y1
 	VMAXPS       Y11, Y1, Y1
@@ -2614,29 +2400,11 @@ streaming:
 	VCMPPS       $0x12, Y12, Y3, Y3
 	VMULPS       Y13, Y1, Y1
 	VBLENDVPS    Y3, Y1, Y2, Y1
-	VMOVUPS      64(SI), Y2
 	VMOVNTPD     Y0, (DI)
-	VMINPS       Y10, Y2, Y0
-	VMAXPS       Y11, Y0, Y0
-	VFNMADD213PS Y2, Y14, Y0
-	VANDPS       Y15, Y2, Y3
-	VCMPPS       $0x12, Y12, Y3, Y3
-	VMULPS       Y13, Y2, Y2
-	VBLENDVPS    Y3, Y2, Y0, Y0
-	VMOVUPS      96(SI), Y2
 	VMOVNTPD     Y1, 32(DI)
-	VMINPS       Y10, Y2, Y1
-	VMAXPS       Y11, Y1, Y1
-	VFNMADD213PS Y2, Y14, Y1
-	VANDPS       Y15, Y2, Y3
-	VCMPPS       $0x12, Y12, Y3, Y3
-	VMULPS       Y13, Y2, Y2
-	VBLENDVPS    Y3, Y2, Y1, Y1
-	VMOVNTPD     Y0, 64(DI)
-	VMOVNTPD     Y1, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	SUBQ         $0x00000020, CX
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	SUBQ         $0x00000010, CX
 	CMPQ         CX, $0x00000020
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -2847,85 +2615,48 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 8 add, 4 and, 4 cut, 4 div, 8 fetch, 8 lesseq, 8 max, 4 min, 12 mul, 4 put, 1 require, 4 select, 4 sub.
 	VMOVUPS   (R8), Z0
 	VCMPPS    $0x12, Z0, Z27, K1
 	VMOVUPS   64(R8), Z1
 	VCMPPS    $0x12, Z1, Z27, K1, K1
-	VMOVUPS   128(R8), Z2
-	VCMPPS    $0x12, Z2, Z27, K1, K1
-	VMOVUPS   192(R8), Z3
-	VCMPPS    $0x12, Z3, Z27, K1, K1
 	KORTESTW  K1, K1
 	JCC       unusual
 	VMULPS    Z0, Z28, Z0
 	VMAXPS    Z27, Z0, Z0
-	VMULPS    Z26, Z0, Z4
-	VMAXPS    Z27, Z4, Z4
-	VMULPS    Z1, Z28, Z1
-	VMINPS    Z30, Z4, Z5
-	VMAXPS    Z27, Z1, Z1
-	VMOVUPS   (SI), Z6
-	VMULPS    Z26, Z1, Z7
-	VRANGEPS  $0x02, Z5, Z6, Z5
-	VMAXPS    Z27, Z7, Z7
-	VSUBPS    Z5, Z6, Z5
-	VMULPS    Z2, Z28, Z2
-	VMINPS    Z30, Z7, Z8
-	VADDPS    Z4, Z26, Z4
+	VMULPS    Z26, Z0, Z2
 	VMAXPS    Z27, Z2, Z2
-	VMOVUPS   64(SI), Z9
-	VANDPS    Z31, Z6, Z10
-	VMULPS    Z26, Z2, Z11
-	VRANGEPS  $0x02, Z8, Z9, Z8
-	VCMPPS    $0x12, Z4, Z10, K1
+	VMULPS    Z1, Z28, Z1
+	VMINPS    Z30, Z2, Z3
+	VMAXPS    Z27, Z1, Z1
+	VMOVUPS   (SI), Z4
+	VMULPS    Z26, Z1, Z5
+	VRANGEPS  $0x02, Z3, Z4, Z3
+	VMAXPS    Z27, Z5, Z5
+	VSUBPS    Z3, Z4, Z3
+	VMINPS    Z30, Z5, Z6
+	VADDPS    Z2, Z26, Z2
+	VMOVUPS   64(SI), Z7
+	VANDPS    Z31, Z4, Z8
+	VRANGEPS  $0x02, Z6, Z7, Z6
+	VCMPPS    $0x12, Z2, Z8, K1
 	VADDPS    Z0, Z29, Z0
 	VDIVPS    Z0, Z29, Z0
-	VMULPS    Z0, Z6, Z0
-	VBLENDMPS Z0, Z5, K1, Z0
-	VMAXPS    Z27, Z11, Z4
-	VSUBPS    Z8, Z9, Z5
-	VMULPS    Z3, Z28, Z3
-	VMINPS    Z30, Z4, Z6
-	VADDPS    Z7, Z26, Z7
-	VMAXPS    Z27, Z3, Z3
-	VMOVUPS   128(SI), Z8
-	VANDPS    Z31, Z9, Z10
-	VMULPS    Z26, Z3, Z11
-	VRANGEPS  $0x02, Z6, Z8, Z6
-	VCMPPS    $0x12, Z7, Z10, K1
+	VMULPS    Z0, Z4, Z0
+	VBLENDMPS Z0, Z3, K1, Z0
+	VSUBPS    Z6, Z7, Z2
+	VADDPS    Z5, Z26, Z3
+	VANDPS    Z31, Z7, Z4
+	VCMPPS    $0x12, Z3, Z4, K1
 	VADDPS    Z1, Z29, Z1
 	VDIVPS    Z1, Z29, Z1
-	VMULPS    Z1, Z9, Z1
-	VBLENDMPS Z1, Z5, K1, Z1
-	VMAXPS    Z27, Z11, Z5
-	VSUBPS    Z6, Z8, Z6
-	VMOVNTPD  Z0, (DI)
-	VMINPS    Z30, Z5, Z0
-	VADDPS    Z4, Z26, Z4
-	VMOVUPS   192(SI), Z7
-	VANDPS    Z31, Z8, Z9
-	VRANGEPS  $0x02, Z0, Z7, Z0
-	VCMPPS    $0x12, Z4, Z9, K1
-	VADDPS    Z2, Z29, Z2
-	VDIVPS    Z2, Z29, Z2
-	VMULPS    Z2, Z8, Z2
-	VBLENDMPS Z2, Z6, K1, Z2
-	VSUBPS    Z0, Z7, Z0
-	VMOVNTPD  Z1, 64(DI)
-	VADDPS    Z5, Z26, Z1
-	VANDPS    Z31, Z7, Z4
-	VCMPPS    $0x12, Z1, Z4, K1
-	VADDPS    Z3, Z29, Z1
-	VDIVPS    Z1, Z29, Z1
 	VMULPS    Z1, Z7, Z1
-	VBLENDMPS Z1, Z0, K1, Z0
-	VMOVNTPD  Z2, 128(DI)
-	VMOVNTPD  Z0, 192(DI)
-	ADDQ      $0x00000100, DI
-	ADDQ      $0x00000100, SI
-	ADDQ      $0x00000100, R8
-	SUBQ      $0x00000040, CX
+	VBLENDMPS Z1, Z2, K1, Z1
+	VMOVNTPD  Z0, (DI)
+	VMOVNTPD  Z1, 64(DI)
+	ADDQ      $0x00000080, DI
+	ADDQ      $0x00000080, SI
+	ADDQ      $0x00000080, R8
+	SUBQ      $0x00000020, CX
 	CMPQ      CX, $0x00000040
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -3158,18 +2889,11 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 8 add, 4 and, 3 both, 4 div, 8 fetch, 8 lesseq, 12 max, 8 min, 12 mul, 4 negmuladd, 4 put, 1 require, 4 select, 4 xor.
 	VMOVUPS      (R8), Y0
 	VCMPPS       $0x12, Y0, Y14, Y1
 	VMOVUPS      32(R8), Y2
 	VCMPPS       $0x12, Y2, Y14, Y3
 	VANDPD       Y3, Y1, Y1
-	VMOVUPS      64(R8), Y3
-	VCMPPS       $0x12, Y3, Y14, Y4
-	VANDPD       Y4, Y1, Y1
-	VMOVUPS      96(R8), Y4
-	VCMPPS       $0x12, Y4, Y14, Y5
-	VANDPD       Y5, Y1, Y1
 	VMOVMSKPS    Y1, AX
 	CMPL         AX, $0x000000ff
 	JNE          unusual
@@ -3178,77 +2902,41 @@ streaming:
 	VMULPS       Y13, Y0, Y1
 	VMAXPS       Y14, Y1, Y1
 	VMULPS       (R13), Y2, Y2
-	VMINPS       c7f7fffff7f7fffff<>+0(SB), Y1, Y5
+	VMINPS       c7f7fffff7f7fffff<>+0(SB), Y1, Y3
 	VMAXPS       Y14, Y2, Y2
-	VMOVUPS      (SI), Y6
-	VMULPS       Y13, Y2, Y7
-	VMINPS       Y5, Y6, Y8
-	VXORPS       c8000000080000000<>+0(SB), Y5, Y5
-	VMAXPS       Y5, Y8, Y5
-	VMAXPS       Y14, Y7, Y7
-	VMULPS       (R13), Y3, Y3
-	VMINPS       c7f7fffff7f7fffff<>+0(SB), Y7, Y8
-	VMAXPS       Y14, Y3, Y3
-	VMOVUPS      32(SI), Y9
-	VFNMADD213PS Y6, Y15, Y5
-	VMULPS       Y13, Y3, Y10
-	VMINPS       Y8, Y9, Y11
-	VXORPS       c8000000080000000<>+0(SB), Y8, Y8
-	VMAXPS       Y8, Y11, Y8
+	VMOVUPS      (SI), Y4
+	VMULPS       Y13, Y2, Y5
+	VMINPS       Y3, Y4, Y6
+	VXORPS       c8000000080000000<>+0(SB), Y3, Y3
+	VMAXPS       Y3, Y6, Y3
+	VMAXPS       Y14, Y5, Y5
+	VMINPS       c7f7fffff7f7fffff<>+0(SB), Y5, Y6
+	VMOVUPS      32(SI), Y7
+	VFNMADD213PS Y4, Y15, Y3
+	VMINPS       Y6, Y7, Y8
+	VXORPS       c8000000080000000<>+0(SB), Y6, Y6
+	VMAXPS       Y6, Y8, Y6
 	VADDPS       Y1, Y13, Y1
-	VMAXPS       Y14, Y10, Y10
-	VANDPS       c7fffffff7fffffff<>+0(SB), Y6, Y11
-	VMULPS       (R13), Y4, Y4
-	VMINPS       c7f7fffff7f7fffff<>+0(SB), Y10, Y12
-	VCMPPS       $0x12, Y1, Y11, Y1
+	VANDPS       c7fffffff7fffffff<>+0(SB), Y4, Y8
+	VCMPPS       $0x12, Y1, Y8, Y1
 	VADDPS       Y0, Y15, Y0
 	VDIVPS       Y0, Y15, Y0
-	VMULPS       Y0, Y6, Y0
-	VBLENDVPS    Y1, Y0, Y5, Y0
-	VMAXPS       Y14, Y4, Y1
-	VMOVUPS      64(SI), Y4
-	VFNMADD213PS Y9, Y15, Y8
-	VMULPS       Y13, Y1, Y5
-	VMINPS       Y12, Y4, Y6
-	VXORPS       c8000000080000000<>+0(SB), Y12, Y11
-	VMAXPS       Y11, Y6, Y6
-	VADDPS       Y7, Y13, Y7
-	VMAXPS       Y14, Y5, Y5
-	VANDPS       c7fffffff7fffffff<>+0(SB), Y9, Y11
-	VMINPS       c7f7fffff7f7fffff<>+0(SB), Y5, Y12
-	VCMPPS       $0x12, Y7, Y11, Y7
+	VMULPS       Y0, Y4, Y0
+	VBLENDVPS    Y1, Y0, Y3, Y0
+	VFNMADD213PS Y7, Y15, Y6
+	VADDPS       Y5, Y13, Y1
+	VANDPS       c7fffffff7fffffff<>+0(SB), Y7, Y3
+	VCMPPS       $0x12, Y1, Y3, Y1
 	VADDPS       Y2, Y15, Y2
 	VDIVPS       Y2, Y15, Y2
-	VMULPS       Y2, Y9, Y2
-	VBLENDVPS    Y7, Y2, Y8, Y2
-	VMOVUPS      96(SI), Y7
-	VFNMADD213PS Y4, Y15, Y6
+	VMULPS       Y2, Y7, Y2
+	VBLENDVPS    Y1, Y2, Y6, Y1
 	VMOVNTPD     Y0, (DI)
-	VMINPS       Y12, Y7, Y0
-	VXORPS       c8000000080000000<>+0(SB), Y12, Y8
-	VMAXPS       Y8, Y0, Y0
-	VADDPS       Y10, Y13, Y8
-	VANDPS       c7fffffff7fffffff<>+0(SB), Y4, Y9
-	VCMPPS       $0x12, Y8, Y9, Y8
-	VADDPS       Y3, Y15, Y3
-	VDIVPS       Y3, Y15, Y3
-	VMULPS       Y3, Y4, Y3
-	VBLENDVPS    Y8, Y3, Y6, Y3
-	VFNMADD213PS Y7, Y15, Y0
-	VMOVNTPD     Y2, 32(DI)
-	VADDPS       Y5, Y13, Y2
-	VANDPS       c7fffffff7fffffff<>+0(SB), Y7, Y4
-	VCMPPS       $0x12, Y2, Y4, Y2
-	VADDPS       Y1, Y15, Y1
-	VDIVPS       Y1, Y15, Y1
-	VMULPS       Y1, Y7, Y1
-	VBLENDVPS    Y2, Y1, Y0, Y0
-	VMOVNTPD     Y3, 64(DI)
-	VMOVNTPD     Y0, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	ADDQ         $0x00000080, R8
-	SUBQ         $0x00000020, CX
+	VMOVNTPD     Y1, 32(DI)
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, R8
+	SUBQ         $0x00000010, CX
 	CMPQ         CX, $0x00000020
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -3730,107 +3418,60 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 4 add, 12 and, 4 div, 16 fetch, 8 less, 4 lesseq, 4 max, 8 min, 16 mul, 4 or, 4 put, 1 require, 8 select.
 	VMOVUPS   (R10), Z0
 	VCMPPS    $0x12, Z0, Z26, K1
 	VMOVUPS   64(R10), Z1
 	VCMPPS    $0x12, Z1, Z26, K1, K1
-	VMOVUPS   128(R10), Z2
-	VCMPPS    $0x12, Z2, Z26, K1, K1
-	VMOVUPS   192(R10), Z3
-	VCMPPS    $0x12, Z3, Z26, K1, K1
 	KORTESTW  K1, K1
 	JCC       unusual
-	VMOVUPS   (R8), Z4
-	VCMPPS    $0x11, Z4, Z25, K1
-	VBLENDMPS Z30, Z25, K1, Z5
-	VMULPS    Z5, Z4, Z4
+	VMOVUPS   (R8), Z2
+	VCMPPS    $0x11, Z2, Z25, K1
+	VBLENDMPS Z30, Z25, K1, Z3
+	VMULPS    Z3, Z2, Z2
 	VMULPS    Z0, Z27, Z0
 	VMAXPS    Z26, Z0, Z0
-	VMULPS    Z5, Z0, Z0
-	VMOVUPS   64(R8), Z5
-	VCMPPS    $0x11, Z5, Z25, K1
-	VBLENDMPS Z30, Z25, K1, Z6
-	VMULPS    Z6, Z5, Z5
+	VMULPS    Z3, Z0, Z0
+	VMOVUPS   64(R8), Z3
+	VCMPPS    $0x11, Z3, Z25, K1
+	VBLENDMPS Z30, Z25, K1, Z4
+	VMULPS    Z4, Z3, Z3
 	VMULPS    Z1, Z27, Z1
 	VMAXPS    Z26, Z1, Z1
-	VMULPS    Z6, Z1, Z1
-	VADDPS    Z0, Z4, Z0
-	VDIVPS    Z0, Z4, Z0
-	VMOVUPS   128(R8), Z4
-	VCMPPS    $0x11, Z4, Z25, K1
-	VBLENDMPS Z30, Z25, K1, Z6
+	VMULPS    Z4, Z1, Z1
+	VADDPS    Z0, Z2, Z0
+	VDIVPS    Z0, Z2, Z0
 	VMINPS    Z25, Z0, Z0
-	VMOVUPS   (SI), Z7
-	VMULPS    Z0, Z7, Z0
-	VMULPS    Z6, Z4, Z4
-	VMULPS    Z2, Z27, Z2
-	VMAXPS    Z26, Z2, Z2
-	VMULPS    Z6, Z2, Z2
-	VADDPS    Z1, Z5, Z1
-	VDIVPS    Z1, Z5, Z1
-	VMOVUPS   192(R8), Z5
-	VANDPS    Z28, Z0, Z6
-	VCMPPS    $0x11, Z5, Z25, K1
-	VBLENDMPS Z30, Z25, K1, Z7
+	VMOVUPS   (SI), Z2
+	VMULPS    Z0, Z2, Z0
+	VADDPS    Z1, Z3, Z1
+	VDIVPS    Z1, Z3, Z1
+	VANDPS    Z28, Z0, Z2
 	VMINPS    Z25, Z1, Z1
-	VMOVUPS   (R9), Z8
-	VMOVUPS   64(SI), Z9
-	VMULPS    Z1, Z9, Z1
-	VMINPS    Z8, Z29, Z8
-	VMULPS    Z7, Z5, Z5
-	VMULPS    Z3, Z27, Z3
-	VMAXPS    Z26, Z3, Z3
-	VMULPS    Z7, Z3, Z3
-	VADDPS    Z2, Z4, Z2
-	VDIVPS    Z2, Z4, Z2
-	VCMPPS    $0x11, Z6, Z8, K1
-	VANDPS    Z31, Z0, Z4
-	VANDPS    Z28, Z8, Z6
-	VORPS     Z4, Z6, Z4
-	VBLENDMPS Z4, Z0, K1, Z0
-	VANDPS    Z28, Z1, Z4
-	VMINPS    Z25, Z2, Z2
-	VMOVUPS   64(R9), Z6
-	VMOVUPS   128(SI), Z7
-	VMULPS    Z2, Z7, Z2
-	VMINPS    Z6, Z29, Z6
-	VADDPS    Z3, Z5, Z3
-	VDIVPS    Z3, Z5, Z3
-	VCMPPS    $0x11, Z4, Z6, K1
-	VANDPS    Z31, Z1, Z4
-	VANDPS    Z28, Z6, Z5
-	VORPS     Z4, Z5, Z4
-	VBLENDMPS Z4, Z1, K1, Z1
-	VANDPS    Z28, Z2, Z4
-	VMOVNTPD  Z0, (DI)
-	VMINPS    Z25, Z3, Z0
-	VMOVUPS   128(R9), Z3
-	VMOVUPS   192(SI), Z5
-	VMULPS    Z0, Z5, Z0
+	VMOVUPS   (R9), Z3
+	VMOVUPS   64(SI), Z4
+	VMULPS    Z1, Z4, Z1
 	VMINPS    Z3, Z29, Z3
-	VCMPPS    $0x11, Z4, Z3, K1
-	VANDPS    Z31, Z2, Z4
+	VCMPPS    $0x11, Z2, Z3, K1
+	VANDPS    Z31, Z0, Z2
 	VANDPS    Z28, Z3, Z3
-	VORPS     Z4, Z3, Z3
-	VBLENDMPS Z3, Z2, K1, Z2
-	VANDPS    Z28, Z0, Z3
+	VORPS     Z2, Z3, Z2
+	VBLENDMPS Z2, Z0, K1, Z0
+	VANDPS    Z28, Z1, Z2
+	VMOVUPS   64(R9), Z3
+	VMINPS    Z3, Z29, Z3
+	VCMPPS    $0x11, Z2, Z3, K1
+	VANDPS    Z31, Z1, Z2
+	VANDPS    Z28, Z3, Z3
+	VORPS     Z2, Z3, Z2
+	VBLENDMPS Z2, Z1, K1, Z1
+	VMOVNTPD  Z0, (DI)
 	VMOVNTPD  Z1, 64(DI)
-	VMOVUPS   192(R9), Z1
-	VMINPS    Z1, Z29, Z1
-	VCMPPS    $0x11, Z3, Z1, K1
-	VANDPS    Z31, Z0, Z3
-	VANDPS    Z28, Z1, Z1
-	VORPS     Z3, Z1, Z1
-	VBLENDMPS Z1, Z0, K1, Z0
-	VMOVNTPD  Z2, 128(DI)
-	VMOVNTPD  Z0, 192(DI)
-	ADDQ      $0x00000100, DI
-	ADDQ      $0x00000100, SI
-	ADDQ      $0x00000100, R8
-	ADDQ      $0x00000100, R9
-	ADDQ      $0x00000100, R10
-	SUBQ      $0x00000040, CX
+	ADDQ      $0x00000080, DI
+	ADDQ      $0x00000080, SI
+	ADDQ      $0x00000080, R8
+	ADDQ      $0x00000080, R9
+	ADDQ      $0x00000080, R10
+	SUBQ      $0x00000020, CX
 	CMPQ      CX, $0x00000040
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -4088,111 +3729,62 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 add, 12 and, 3 both, 4 div, 16 fetch, 8 less, 4 lesseq, 4 max, 8 min, 16 mul, 4 or, 4 put, 1 require, 8 select.
 	VMOVUPS   (R10), Y0
 	VCMPPS    $0x12, Y0, Y11, Y1
 	VMOVUPS   32(R10), Y2
 	VCMPPS    $0x12, Y2, Y11, Y3
 	VANDPD    Y3, Y1, Y1
-	VMOVUPS   64(R10), Y3
-	VCMPPS    $0x12, Y3, Y11, Y4
-	VANDPD    Y4, Y1, Y1
-	VMOVUPS   96(R10), Y4
-	VCMPPS    $0x12, Y4, Y11, Y5
-	VANDPD    Y5, Y1, Y1
 	VMOVMSKPS Y1, AX
 	CMPL      AX, $0x000000ff
 	JNE       unusual
 	VMOVUPS   (R8), Y1
-	VCMPPS    $0x11, Y1, Y10, Y5
-	VBLENDVPS Y5, Y15, Y10, Y5
-	VMULPS    Y5, Y1, Y1
+	VCMPPS    $0x11, Y1, Y10, Y3
+	VBLENDVPS Y3, Y15, Y10, Y3
+	VMULPS    Y3, Y1, Y1
 	VMULPS    Y0, Y12, Y0
 	VMAXPS    Y11, Y0, Y0
-	VMULPS    Y5, Y0, Y0
-	VMOVUPS   32(R8), Y5
-	VCMPPS    $0x11, Y5, Y10, Y6
-	VBLENDVPS Y6, Y15, Y10, Y6
-	VMULPS    Y6, Y5, Y5
+	VMULPS    Y3, Y0, Y0
+	VMOVUPS   32(R8), Y3
+	VCMPPS    $0x11, Y3, Y10, Y4
+	VBLENDVPS Y4, Y15, Y10, Y4
+	VMULPS    Y4, Y3, Y3
 	VMULPS    Y2, Y12, Y2
 	VMAXPS    Y11, Y2, Y2
-	VMULPS    Y6, Y2, Y2
+	VMULPS    Y4, Y2, Y2
 	VADDPS    Y0, Y1, Y0
 	VDIVPS    Y0, Y1, Y0
-	VMOVUPS   64(R8), Y1
-	VCMPPS    $0x11, Y1, Y10, Y6
-	VBLENDVPS Y6, Y15, Y10, Y6
 	VMINPS    Y10, Y0, Y0
-	VMOVUPS   (SI), Y7
-	VMULPS    Y0, Y7, Y0
-	VMULPS    Y6, Y1, Y1
-	VMULPS    Y3, Y12, Y3
-	VMAXPS    Y11, Y3, Y3
-	VMULPS    Y6, Y3, Y3
-	VADDPS    Y2, Y5, Y2
-	VDIVPS    Y2, Y5, Y2
-	VMOVUPS   96(R8), Y5
-	VANDPS    Y13, Y0, Y6
-	VCMPPS    $0x11, Y5, Y10, Y7
-	VBLENDVPS Y7, Y15, Y10, Y7
-	VMINPS    Y10, Y2, Y2
-	VMOVUPS   (R9), Y8
-	VMOVUPS   32(SI), Y9
-	VMULPS    Y2, Y9, Y2
-	VMINPS    Y8, Y14, Y8
-	VMULPS    Y7, Y5, Y5
-	VMULPS    Y4, Y12, Y4
-	VMAXPS    Y11, Y4, Y4
-	VMULPS    Y7, Y4, Y4
-	VADDPS    Y3, Y1, Y3
-	VDIVPS    Y3, Y1, Y1
-	VCMPPS    $0x11, Y6, Y8, Y3
-	VANDPS    c8000000080000000<>+0(SB), Y0, Y6
-	VANDPS    Y13, Y8, Y7
-	VORPS     Y6, Y7, Y6
-	VBLENDVPS Y3, Y6, Y0, Y0
-	VANDPS    Y13, Y2, Y3
+	VMOVUPS   (SI), Y1
+	VMULPS    Y0, Y1, Y0
+	VADDPS    Y2, Y3, Y1
+	VDIVPS    Y1, Y3, Y1
+	VANDPS    Y13, Y0, Y2
 	VMINPS    Y10, Y1, Y1
-	VMOVUPS   32(R9), Y6
-	VMOVUPS   64(SI), Y7
-	VMULPS    Y1, Y7, Y1
-	VMINPS    Y6, Y14, Y6
-	VADDPS    Y4, Y5, Y4
-	VDIVPS    Y4, Y5, Y4
-	VCMPPS    $0x11, Y3, Y6, Y3
-	VANDPS    c8000000080000000<>+0(SB), Y2, Y5
-	VANDPS    Y13, Y6, Y6
-	VORPS     Y5, Y6, Y5
-	VBLENDVPS Y3, Y5, Y2, Y2
-	VANDPS    Y13, Y1, Y3
-	VMOVNTPD  Y0, (DI)
-	VMINPS    Y10, Y4, Y0
-	VMOVUPS   64(R9), Y4
-	VMOVUPS   96(SI), Y5
-	VMULPS    Y0, Y5, Y0
-	VMINPS    Y4, Y14, Y4
-	VCMPPS    $0x11, Y3, Y4, Y3
-	VANDPS    c8000000080000000<>+0(SB), Y1, Y5
-	VANDPS    Y13, Y4, Y4
-	VORPS     Y5, Y4, Y4
-	VBLENDVPS Y3, Y4, Y1, Y1
-	VANDPS    Y13, Y0, Y3
-	VMOVNTPD  Y2, 32(DI)
-	VMOVUPS   96(R9), Y2
-	VMINPS    Y2, Y14, Y2
-	VCMPPS    $0x11, Y3, Y2, Y3
+	VMOVUPS   (R9), Y3
+	VMOVUPS   32(SI), Y4
+	VMULPS    Y1, Y4, Y1
+	VMINPS    Y3, Y14, Y3
+	VCMPPS    $0x11, Y2, Y3, Y2
 	VANDPS    c8000000080000000<>+0(SB), Y0, Y4
-	VANDPS    Y13, Y2, Y2
-	VORPS     Y4, Y2, Y2
-	VBLENDVPS Y3, Y2, Y0, Y0
-	VMOVNTPD  Y1, 64(DI)
-	VMOVNTPD  Y0, 96(DI)
-	ADDQ      $0x00000080, DI
-	ADDQ      $0x00000080, SI
-	ADDQ      $0x00000080, R8
-	ADDQ      $0x00000080, R9
-	ADDQ      $0x00000080, R10
-	SUBQ      $0x00000020, CX
+	VANDPS    Y13, Y3, Y3
+	VORPS     Y4, Y3, Y3
+	VBLENDVPS Y2, Y3, Y0, Y0
+	VANDPS    Y13, Y1, Y2
+	VMOVUPS   32(R9), Y3
+	VMINPS    Y3, Y14, Y3
+	VCMPPS    $0x11, Y2, Y3, Y2
+	VANDPS    c8000000080000000<>+0(SB), Y1, Y4
+	VANDPS    Y13, Y3, Y3
+	VORPS     Y4, Y3, Y3
+	VBLENDVPS Y2, Y3, Y1, Y1
+	VMOVNTPD  Y0, (DI)
+	VMOVNTPD  Y1, 32(DI)
+	ADDQ      $0x00000040, DI
+	ADDQ      $0x00000040, SI
+	ADDQ      $0x00000040, R8
+	ADDQ      $0x00000040, R9
+	ADDQ      $0x00000040, R10
+	SUBQ      $0x00000010, CX
 	CMPQ      CX, $0x00000020
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -4676,7 +4268,6 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 4 add, 4 fetch, 4 max, 4 min, 4 put.
 	VMOVUPS  (SI), Z0
 	VADDPS   Z30, Z0, Z1
 	VMINPS   Z1, Z31, Z1
@@ -4687,19 +4278,9 @@ streaming:
 	VMINPS   Z1, Z31, Z1
 	VMAXPS   Z0, Z1, Z0
 	VMOVNTPD Z0, 64(DI)
-	VMOVUPS  128(SI), Z0
-	VADDPS   Z30, Z0, Z1
-	VMINPS   Z1, Z31, Z1
-	VMAXPS   Z0, Z1, Z0
-	VMOVNTPD Z0, 128(DI)
-	VMOVUPS  192(SI), Z0
-	VADDPS   Z30, Z0, Z1
-	VMINPS   Z1, Z31, Z1
-	VMAXPS   Z0, Z1, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	SUBQ     $0x00000040, CX
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	SUBQ     $0x00000020, CX
 	CMPQ     CX, $0x00000040
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -4819,7 +4400,6 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 add, 4 fetch, 4 max, 4 min, 4 put.
 	VMOVUPS  (SI), Y0
 	VADDPS   Y14, Y0, Y1
 	VMINPS   Y1, Y15, Y1
@@ -4830,19 +4410,9 @@ streaming:
 	VMINPS   Y1, Y15, Y1
 	VMAXPS   Y0, Y1, Y0
 	VMOVNTPD Y0, 32(DI)
-	VMOVUPS  64(SI), Y0
-	VADDPS   Y14, Y0, Y1
-	VMINPS   Y1, Y15, Y1
-	VMAXPS   Y0, Y1, Y0
-	VMOVNTPD Y0, 64(DI)
-	VMOVUPS  96(SI), Y0
-	VADDPS   Y14, Y0, Y1
-	VMINPS   Y1, Y15, Y1
-	VMAXPS   Y0, Y1, Y0
-	VMOVNTPD Y0, 96(DI)
-	ADDQ     $0x00000080, DI
-	ADDQ     $0x00000080, SI
-	SUBQ     $0x00000020, CX
+	ADDQ     $0x00000040, DI
+	ADDQ     $0x00000040, SI
+	SUBQ     $0x00000010, CX
 	CMPQ     CX, $0x00000020
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -4996,23 +4566,18 @@ unrolled:
 	JMP      done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 4 add, 8 fetch, 4 lesseq, 8 max, 4 min, 4 mul, 4 put, 1 require.
 	VMOVUPS  (R8), Z0
 	VCMPPS   $0x12, Z0, Z29, K1
 	VMOVUPS  64(R8), Z1
 	VCMPPS   $0x12, Z1, Z29, K1, K1
-	VMOVUPS  128(R8), Z2
-	VCMPPS   $0x12, Z2, Z29, K1, K1
-	VMOVUPS  192(R8), Z3
-	VCMPPS   $0x12, Z3, Z29, K1, K1
 	KORTESTW K1, K1
 	JCC      unusual
 	VMULPS   Z0, Z30, Z0
 	VMAXPS   Z29, Z0, Z0
-	VMOVUPS  (SI), Z4
-	VADDPS   Z0, Z4, Z0
+	VMOVUPS  (SI), Z2
+	VADDPS   Z0, Z2, Z0
 	VMINPS   Z0, Z31, Z0
-	VMAXPS   Z4, Z0, Z0
+	VMAXPS   Z2, Z0, Z0
 	VMOVNTPD Z0, (DI)
 	VMULPS   Z1, Z30, Z0
 	VMAXPS   Z29, Z0, Z0
@@ -5021,24 +4586,10 @@ streaming:
 	VMINPS   Z0, Z31, Z0
 	VMAXPS   Z1, Z0, Z0
 	VMOVNTPD Z0, 64(DI)
-	VMULPS   Z2, Z30, Z0
-	VMAXPS   Z29, Z0, Z0
-	VMOVUPS  128(SI), Z1
-	VADDPS   Z0, Z1, Z0
-	VMINPS   Z0, Z31, Z0
-	VMAXPS   Z1, Z0, Z0
-	VMOVNTPD Z0, 128(DI)
-	VMULPS   Z3, Z30, Z0
-	VMAXPS   Z29, Z0, Z0
-	VMOVUPS  192(SI), Z1
-	VADDPS   Z0, Z1, Z0
-	VMINPS   Z0, Z31, Z0
-	VMAXPS   Z1, Z0, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	ADDQ     $0x00000100, R8
-	SUBQ     $0x00000040, CX
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	ADDQ     $0x00000080, R8
+	SUBQ     $0x00000020, CX
 	CMPQ     CX, $0x00000040
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -5201,18 +4752,11 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 add, 3 both, 8 fetch, 4 lesseq, 8 max, 4 min, 4 mul, 4 put, 1 require.
 	VMOVUPS   (R8), Y0
 	VCMPPS    $0x12, Y0, Y13, Y1
 	VMOVUPS   32(R8), Y2
 	VCMPPS    $0x12, Y2, Y13, Y3
 	VANDPD    Y3, Y1, Y1
-	VMOVUPS   64(R8), Y3
-	VCMPPS    $0x12, Y3, Y13, Y4
-	VANDPD    Y4, Y1, Y1
-	VMOVUPS   96(R8), Y4
-	VCMPPS    $0x12, Y4, Y13, Y5
-	VANDPD    Y5, Y1, Y1
 	VMOVMSKPS Y1, AX
 	CMPL      AX, $0x000000ff
 	JNE       unusual
@@ -5230,24 +4774,10 @@ streaming:
 	VMINPS    Y0, Y15, Y0
 	VMAXPS    Y1, Y0, Y0
 	VMOVNTPD  Y0, 32(DI)
-	VMULPS    Y3, Y14, Y0
-	VMAXPS    Y13, Y0, Y0
-	VMOVUPS   64(SI), Y1
-	VADDPS    Y0, Y1, Y0
-	VMINPS    Y0, Y15, Y0
-	VMAXPS    Y1, Y0, Y0
-	VMOVNTPD  Y0, 64(DI)
-	VMULPS    Y4, Y14, Y0
-	VMAXPS    Y13, Y0, Y0
-	VMOVUPS   96(SI), Y1
-	VADDPS    Y0, Y1, Y0
-	VMINPS    Y0, Y15, Y0
-	VMAXPS    Y1, Y0, Y0
-	VMOVNTPD  Y0, 96(DI)
-	ADDQ      $0x00000080, DI
-	ADDQ      $0x00000080, SI
-	ADDQ      $0x00000080, R8
-	SUBQ      $0x00000020, CX
+	ADDQ      $0x00000040, DI
+	ADDQ      $0x00000040, SI
+	ADDQ      $0x00000040, R8
+	SUBQ      $0x00000010, CX
 	CMPQ      CX, $0x00000020
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -5611,58 +5141,35 @@ unrolled:
 	JMP      done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 12 fetch, 4 lesseq, 8 max, 8 min, 4 mul, 4 put, 1 require, 4 sub.
 	VMOVUPS  (R9), Z0
 	VCMPPS   $0x12, Z0, Z29, K1
 	VMOVUPS  64(R9), Z1
 	VCMPPS   $0x12, Z1, Z29, K1, K1
-	VMOVUPS  128(R9), Z2
-	VCMPPS   $0x12, Z2, Z29, K1, K1
-	VMOVUPS  192(R9), Z3
-	VCMPPS   $0x12, Z3, Z29, K1, K1
 	KORTESTW K1, K1
 	JCC      unusual
 	VMULPS   Z0, Z30, Z0
 	VMAXPS   Z29, Z0, Z0
 	VMINPS   Z0, Z31, Z0
-	VMOVUPS  (SI), Z4
-	VSUBPS   Z0, Z4, Z0
+	VMOVUPS  (SI), Z2
+	VSUBPS   Z0, Z2, Z0
 	VMULPS   Z1, Z30, Z1
 	VMAXPS   Z29, Z1, Z1
-	VMOVUPS  (R8), Z4
-	VMAXPS   Z0, Z4, Z0
+	VMOVUPS  (R8), Z2
+	VMAXPS   Z0, Z2, Z0
 	VMINPS   Z0, Z29, Z0
 	VMOVNTPD Z0, (DI)
 	VMINPS   Z1, Z31, Z0
 	VMOVUPS  64(SI), Z1
 	VSUBPS   Z0, Z1, Z0
-	VMULPS   Z2, Z30, Z1
-	VMAXPS   Z29, Z1, Z1
-	VMOVUPS  64(R8), Z2
-	VMAXPS   Z0, Z2, Z0
-	VMINPS   Z0, Z29, Z0
-	VMOVNTPD Z0, 64(DI)
-	VMINPS   Z1, Z31, Z0
-	VMOVUPS  128(SI), Z1
-	VSUBPS   Z0, Z1, Z0
-	VMULPS   Z3, Z30, Z1
-	VMAXPS   Z29, Z1, Z1
-	VMOVUPS  128(R8), Z2
-	VMAXPS   Z0, Z2, Z0
-	VMINPS   Z0, Z29, Z0
-	VMOVNTPD Z0, 128(DI)
-	VMINPS   Z1, Z31, Z0
-	VMOVUPS  192(SI), Z1
-	VSUBPS   Z0, Z1, Z0
-	VMOVUPS  192(R8), Z1
+	VMOVUPS  64(R8), Z1
 	VMAXPS   Z0, Z1, Z0
 	VMINPS   Z0, Z29, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	ADDQ     $0x00000100, R8
-	ADDQ     $0x00000100, R9
-	SUBQ     $0x00000040, CX
+	VMOVNTPD Z0, 64(DI)
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	ADDQ     $0x00000080, R8
+	ADDQ     $0x00000080, R9
+	SUBQ     $0x00000020, CX
 	CMPQ     CX, $0x00000040
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -5842,18 +5349,11 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 3 both, 12 fetch, 4 lesseq, 8 max, 8 min, 4 mul, 4 negmuladd, 4 put, 1 require.
 	VMOVUPS      (R9), Y0
 	VCMPPS       $0x12, Y0, Y12, Y1
 	VMOVUPS      32(R9), Y2
 	VCMPPS       $0x12, Y2, Y12, Y3
 	VANDPD       Y3, Y1, Y1
-	VMOVUPS      64(R9), Y3
-	VCMPPS       $0x12, Y3, Y12, Y4
-	VANDPD       Y4, Y1, Y1
-	VMOVUPS      96(R9), Y4
-	VCMPPS       $0x12, Y4, Y12, Y5
-	VANDPD       Y5, Y1, Y1
 	VMOVMSKPS    Y1, AX
 	CMPL         AX, $0x000000ff
 	JNE          unusual
@@ -5871,33 +5371,15 @@ streaming:
 	VMINPS       Y1, Y14, Y0
 	VMOVUPS      32(SI), Y1
 	VFNMADD213PS Y1, Y15, Y0
-	VMULPS       Y3, Y13, Y1
-	VMAXPS       Y12, Y1, Y1
-	VMOVUPS      32(R8), Y2
-	VMAXPS       Y0, Y2, Y0
-	VMINPS       Y0, Y12, Y0
-	VMOVNTPD     Y0, 32(DI)
-	VMINPS       Y1, Y14, Y0
-	VMOVUPS      64(SI), Y1
-	VFNMADD213PS Y1, Y15, Y0
-	VMULPS       Y4, Y13, Y1
-	VMAXPS       Y12, Y1, Y1
-	VMOVUPS      64(R8), Y2
-	VMAXPS       Y0, Y2, Y0
-	VMINPS       Y0, Y12, Y0
-	VMOVNTPD     Y0, 64(DI)
-	VMINPS       Y1, Y14, Y0
-	VMOVUPS      96(SI), Y1
-	VFNMADD213PS Y1, Y15, Y0
-	VMOVUPS      96(R8), Y1
+	VMOVUPS      32(R8), Y1
 	VMAXPS       Y0, Y1, Y0
 	VMINPS       Y0, Y12, Y0
-	VMOVNTPD     Y0, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	ADDQ         $0x00000080, R8
-	ADDQ         $0x00000080, R9
-	SUBQ         $0x00000020, CX
+	VMOVNTPD     Y0, 32(DI)
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, R8
+	ADDQ         $0x00000040, R9
+	SUBQ         $0x00000010, CX
 	CMPQ         CX, $0x00000020
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -6333,24 +5815,19 @@ unrolled:
 	JMP      done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 12 fetch, 4 lesseq, 4 max, 4 min, 8 mul, 4 put, 1 require, 4 sub.
 	VMOVUPS  (R9), Z0
 	VCMPPS   $0x12, Z0, Z29, K1
 	VMOVUPS  64(R9), Z1
 	VCMPPS   $0x12, Z1, Z29, K1, K1
-	VMOVUPS  128(R9), Z2
-	VCMPPS   $0x12, Z2, Z29, K1, K1
-	VMOVUPS  192(R9), Z3
-	VCMPPS   $0x12, Z3, Z29, K1, K1
 	KORTESTW K1, K1
 	JCC      unusual
 	VMULPS   Z0, Z30, Z0
 	VMAXPS   Z29, Z0, Z0
 	VMINPS   Z0, Z31, Z0
-	VMOVUPS  (R8), Z4
-	VMULPS   Z4, Z0, Z0
-	VMOVUPS  (SI), Z4
-	VSUBPS   Z0, Z4, Z0
+	VMOVUPS  (R8), Z2
+	VMULPS   Z2, Z0, Z0
+	VMOVUPS  (SI), Z2
+	VSUBPS   Z0, Z2, Z0
 	VMOVNTPD Z0, (DI)
 	VMULPS   Z1, Z30, Z0
 	VMAXPS   Z29, Z0, Z0
@@ -6360,27 +5837,11 @@ streaming:
 	VMOVUPS  64(SI), Z1
 	VSUBPS   Z0, Z1, Z0
 	VMOVNTPD Z0, 64(DI)
-	VMULPS   Z2, Z30, Z0
-	VMAXPS   Z29, Z0, Z0
-	VMINPS   Z0, Z31, Z0
-	VMOVUPS  128(R8), Z1
-	VMULPS   Z1, Z0, Z0
-	VMOVUPS  128(SI), Z1
-	VSUBPS   Z0, Z1, Z0
-	VMOVNTPD Z0, 128(DI)
-	VMULPS   Z3, Z30, Z0
-	VMAXPS   Z29, Z0, Z0
-	VMINPS   Z0, Z31, Z0
-	VMOVUPS  192(R8), Z1
-	VMULPS   Z1, Z0, Z0
-	VMOVUPS  192(SI), Z1
-	VSUBPS   Z0, Z1, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	ADDQ     $0x00000100, R8
-	ADDQ     $0x00000100, R9
-	SUBQ     $0x00000040, CX
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	ADDQ     $0x00000080, R8
+	ADDQ     $0x00000080, R9
+	SUBQ     $0x00000020, CX
 	CMPQ     CX, $0x00000040
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -6553,18 +6014,11 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 3 both, 12 fetch, 4 lesseq, 4 max, 4 min, 8 mul, 4 put, 1 require, 4 sub.
 	VMOVUPS   (R9), Y0
 	VCMPPS    $0x12, Y0, Y13, Y1
 	VMOVUPS   32(R9), Y2
 	VCMPPS    $0x12, Y2, Y13, Y3
 	VANDPD    Y3, Y1, Y1
-	VMOVUPS   64(R9), Y3
-	VCMPPS    $0x12, Y3, Y13, Y4
-	VANDPD    Y4, Y1, Y1
-	VMOVUPS   96(R9), Y4
-	VCMPPS    $0x12, Y4, Y13, Y5
-	VANDPD    Y5, Y1, Y1
 	VMOVMSKPS Y1, AX
 	CMPL      AX, $0x000000ff
 	JNE       unusual
@@ -6584,27 +6038,11 @@ streaming:
 	VMOVUPS   32(SI), Y1
 	VSUBPS    Y0, Y1, Y0
 	VMOVNTPD  Y0, 32(DI)
-	VMULPS    Y3, Y14, Y0
-	VMAXPS    Y13, Y0, Y0
-	VMINPS    Y0, Y15, Y0
-	VMOVUPS   64(R8), Y1
-	VMULPS    Y1, Y0, Y0
-	VMOVUPS   64(SI), Y1
-	VSUBPS    Y0, Y1, Y0
-	VMOVNTPD  Y0, 64(DI)
-	VMULPS    Y4, Y14, Y0
-	VMAXPS    Y13, Y0, Y0
-	VMINPS    Y0, Y15, Y0
-	VMOVUPS   96(R8), Y1
-	VMULPS    Y1, Y0, Y0
-	VMOVUPS   96(SI), Y1
-	VSUBPS    Y0, Y1, Y0
-	VMOVNTPD  Y0, 96(DI)
-	ADDQ      $0x00000080, DI
-	ADDQ      $0x00000080, SI
-	ADDQ      $0x00000080, R8
-	ADDQ      $0x00000080, R9
-	SUBQ      $0x00000020, CX
+	ADDQ      $0x00000040, DI
+	ADDQ      $0x00000040, SI
+	ADDQ      $0x00000040, R8
+	ADDQ      $0x00000040, R9
+	SUBQ      $0x00000010, CX
 	CMPQ      CX, $0x00000020
 	JGE       streaming
 	CMPQ      CX, $0x00000001

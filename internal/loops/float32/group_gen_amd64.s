@@ -104,22 +104,15 @@ unrolled:
 	JMP         done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 4 fetch, 4 muladd, 4 put.
 	VMOVUPS     (SI), Z0
 	VFMADD213PS Z31, Z30, Z0
 	VMOVNTPD    Z0, (DI)
 	VMOVUPS     64(SI), Z0
 	VFMADD213PS Z31, Z30, Z0
 	VMOVNTPD    Z0, 64(DI)
-	VMOVUPS     128(SI), Z0
-	VFMADD213PS Z31, Z30, Z0
-	VMOVNTPD    Z0, 128(DI)
-	VMOVUPS     192(SI), Z0
-	VFMADD213PS Z31, Z30, Z0
-	VMOVNTPD    Z0, 192(DI)
-	ADDQ        $0x00000100, DI
-	ADDQ        $0x00000100, SI
-	SUBQ        $0x00000040, CX
+	ADDQ        $0x00000080, DI
+	ADDQ        $0x00000080, SI
+	SUBQ        $0x00000020, CX
 	CMPQ        CX, $0x00000040
 	JGE         streaming
 	CMPQ        CX, $0x00000001
@@ -227,22 +220,15 @@ unrolled:
 	JMP         done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 fetch, 4 muladd, 4 put.
 	VMOVUPS     (SI), Y0
 	VFMADD213PS Y15, Y14, Y0
 	VMOVNTPD    Y0, (DI)
 	VMOVUPS     32(SI), Y0
 	VFMADD213PS Y15, Y14, Y0
 	VMOVNTPD    Y0, 32(DI)
-	VMOVUPS     64(SI), Y0
-	VFMADD213PS Y15, Y14, Y0
-	VMOVNTPD    Y0, 64(DI)
-	VMOVUPS     96(SI), Y0
-	VFMADD213PS Y15, Y14, Y0
-	VMOVNTPD    Y0, 96(DI)
-	ADDQ        $0x00000080, DI
-	ADDQ        $0x00000080, SI
-	SUBQ        $0x00000020, CX
+	ADDQ        $0x00000040, DI
+	ADDQ        $0x00000040, SI
+	SUBQ        $0x00000010, CX
 	CMPQ        CX, $0x00000020
 	JGE         streaming
 	CMPQ        CX, $0x00000001

@@ -878,7 +878,6 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 4 fetch, 4 max, 4 put, 8 sub.
 	VMOVUPS  (SI), Z0
 	VSUBPS   Z29, Z0, Z0
 	VSUBPS   Z30, Z0, Z0
@@ -889,19 +888,9 @@ streaming:
 	VSUBPS   Z30, Z0, Z0
 	VMAXPS   Z31, Z0, Z0
 	VMOVNTPD Z0, 64(DI)
-	VMOVUPS  128(SI), Z0
-	VSUBPS   Z29, Z0, Z0
-	VSUBPS   Z30, Z0, Z0
-	VMAXPS   Z31, Z0, Z0
-	VMOVNTPD Z0, 128(DI)
-	VMOVUPS  192(SI), Z0
-	VSUBPS   Z29, Z0, Z0
-	VSUBPS   Z30, Z0, Z0
-	VMAXPS   Z31, Z0, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	SUBQ     $0x00000040, CX
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	SUBQ     $0x00000020, CX
 	CMPQ     CX, $0x00000040
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -1029,7 +1018,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 fetch, 4 max, 4 negmuladd, 4 put, 4 sub.
 	VMOVUPS      (SI), Y0
 	VFNMADD231PS Y14, Y12, Y0
 	VSUBPS       Y13, Y0, Y0
@@ -1040,19 +1028,9 @@ streaming:
 	VSUBPS       Y13, Y0, Y0
 	VMAXPS       Y15, Y0, Y0
 	VMOVNTPD     Y0, 32(DI)
-	VMOVUPS      64(SI), Y0
-	VFNMADD231PS Y14, Y12, Y0
-	VSUBPS       Y13, Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VMOVNTPD     Y0, 64(DI)
-	VMOVUPS      96(SI), Y0
-	VFNMADD231PS Y14, Y12, Y0
-	VSUBPS       Y13, Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VMOVNTPD     Y0, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	SUBQ         $0x00000020, CX
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	SUBQ         $0x00000010, CX
 	CMPQ         CX, $0x00000020
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -1216,7 +1194,6 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 12 and, 4 fetch, 4 less, 4 or, 4 orzero, 4 put, 8 sub.
 	VMOVUPS   (SI), Z0
 	VANDPS    Z27, Z0, Z1
 	VSUBPS    Z28, Z1, Z1
@@ -1230,36 +1207,16 @@ streaming:
 	VANDPS    Z27, Z2, Z1
 	VSUBPS    Z28, Z1, Z1
 	VSUBPS    Z29, Z1, Z1
-	VMOVUPS   128(SI), Z3
-	VANDPS    Z27, Z1, Z4
-	VANDPS    Z30, Z2, Z2
-	VORPS     Z2, Z4, Z2
-	VCMPPS    $0x11, Z1, Z31, K1
-	VMOVAPS.Z Z2, K1, Z1
-	VANDPS    Z27, Z3, Z2
-	VMOVNTPD  Z0, (DI)
-	VSUBPS    Z28, Z2, Z0
-	VSUBPS    Z29, Z0, Z0
-	VMOVUPS   192(SI), Z2
-	VANDPS    Z27, Z0, Z4
-	VANDPS    Z30, Z3, Z3
-	VORPS     Z3, Z4, Z3
-	VCMPPS    $0x11, Z0, Z31, K1
-	VMOVAPS.Z Z3, K1, Z0
-	VANDPS    Z27, Z2, Z3
-	VMOVNTPD  Z1, 64(DI)
-	VSUBPS    Z28, Z3, Z1
-	VSUBPS    Z29, Z1, Z1
 	VANDPS    Z27, Z1, Z3
 	VANDPS    Z30, Z2, Z2
 	VORPS     Z2, Z3, Z2
 	VCMPPS    $0x11, Z1, Z31, K1
 	VMOVAPS.Z Z2, K1, Z1
-	VMOVNTPD  Z0, 128(DI)
-	VMOVNTPD  Z1, 192(DI)
-	ADDQ      $0x00000100, DI
-	ADDQ      $0x00000100, SI
-	SUBQ      $0x00000040, CX
+	VMOVNTPD  Z0, (DI)
+	VMOVNTPD  Z1, 64(DI)
+	ADDQ      $0x00000080, DI
+	ADDQ      $0x00000080, SI
+	SUBQ      $0x00000020, CX
 	CMPQ      CX, $0x00000040
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -1413,7 +1370,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 12 and, 4 fetch, 4 less, 4 negmuladd, 4 or, 4 orzero, 4 put, 4 sub.
 	VMOVUPS      (SI), Y0
 	VANDPS       Y10, Y0, Y1
 	VFNMADD231PS Y13, Y11, Y1
@@ -1427,36 +1383,16 @@ streaming:
 	VANDPS       Y10, Y2, Y1
 	VFNMADD231PS Y13, Y11, Y1
 	VSUBPS       Y12, Y1, Y1
-	VMOVUPS      64(SI), Y3
-	VANDPS       Y10, Y1, Y4
-	VANDPS       Y14, Y2, Y2
-	VORPS        Y2, Y4, Y2
-	VCMPPS       $0x11, Y1, Y15, Y1
-	VANDPD       Y2, Y1, Y1
-	VANDPS       Y10, Y3, Y2
-	VMOVNTPD     Y0, (DI)
-	VFNMADD231PS Y13, Y11, Y2
-	VSUBPS       Y12, Y2, Y0
-	VMOVUPS      96(SI), Y2
-	VANDPS       Y10, Y0, Y4
-	VANDPS       Y14, Y3, Y3
-	VORPS        Y3, Y4, Y3
-	VCMPPS       $0x11, Y0, Y15, Y0
-	VANDPD       Y3, Y0, Y0
-	VANDPS       Y10, Y2, Y3
-	VMOVNTPD     Y1, 32(DI)
-	VFNMADD231PS Y13, Y11, Y3
-	VSUBPS       Y12, Y3, Y1
 	VANDPS       Y10, Y1, Y3
 	VANDPS       Y14, Y2, Y2
 	VORPS        Y2, Y3, Y2
 	VCMPPS       $0x11, Y1, Y15, Y1
 	VANDPD       Y2, Y1, Y1
-	VMOVNTPD     Y0, 64(DI)
-	VMOVNTPD     Y1, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	SUBQ         $0x00000020, CX
+	VMOVNTPD     Y0, (DI)
+	VMOVNTPD     Y1, 32(DI)
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	SUBQ         $0x00000010, CX
 	CMPQ         CX, $0x00000020
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -1575,7 +1511,6 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 4 and, 4 fetch, 4 lesseq, 4 orzero, 4 put.
 	VMOVUPS   (SI), Z0
 	VANDPS    Z31, Z0, Z1
 	VCMPPS    $0x12, Z1, Z30, K1
@@ -1586,19 +1521,9 @@ streaming:
 	VCMPPS    $0x12, Z1, Z30, K1
 	VMOVAPS.Z Z0, K1, Z0
 	VMOVNTPD  Z0, 64(DI)
-	VMOVUPS   128(SI), Z0
-	VANDPS    Z31, Z0, Z1
-	VCMPPS    $0x12, Z1, Z30, K1
-	VMOVAPS.Z Z0, K1, Z0
-	VMOVNTPD  Z0, 128(DI)
-	VMOVUPS   192(SI), Z0
-	VANDPS    Z31, Z0, Z1
-	VCMPPS    $0x12, Z1, Z30, K1
-	VMOVAPS.Z Z0, K1, Z0
-	VMOVNTPD  Z0, 192(DI)
-	ADDQ      $0x00000100, DI
-	ADDQ      $0x00000100, SI
-	SUBQ      $0x00000040, CX
+	ADDQ      $0x00000080, DI
+	ADDQ      $0x00000080, SI
+	SUBQ      $0x00000020, CX
 	CMPQ      CX, $0x00000040
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -1718,7 +1643,6 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 and, 4 fetch, 4 lesseq, 4 orzero, 4 put.
 	VMOVUPS  (SI), Y0
 	VANDPS   Y15, Y0, Y1
 	VCMPPS   $0x12, Y1, Y14, Y1
@@ -1729,19 +1653,9 @@ streaming:
 	VCMPPS   $0x12, Y1, Y14, Y1
 	VANDPD   Y0, Y1, Y0
 	VMOVNTPD Y0, 32(DI)
-	VMOVUPS  64(SI), Y0
-	VANDPS   Y15, Y0, Y1
-	VCMPPS   $0x12, Y1, Y14, Y1
-	VANDPD   Y0, Y1, Y0
-	VMOVNTPD Y0, 64(DI)
-	VMOVUPS  96(SI), Y0
-	VANDPS   Y15, Y0, Y1
-	VCMPPS   $0x12, Y1, Y14, Y1
-	VANDPD   Y0, Y1, Y0
-	VMOVNTPD Y0, 96(DI)
-	ADDQ     $0x00000080, DI
-	ADDQ     $0x00000080, SI
-	SUBQ     $0x00000020, CX
+	ADDQ     $0x00000040, DI
+	ADDQ     $0x00000040, SI
+	SUBQ     $0x00000010, CX
 	CMPQ     CX, $0x00000020
 	JGE      streaming
 	CMPQ     CX, $0x00000001

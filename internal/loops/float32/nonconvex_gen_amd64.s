@@ -149,7 +149,6 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 4 and, 4 fetch, 4 lesseq, 4 put, 4 select.
 	VMOVUPS   (SI), Z0
 	VANDPS    Z30, Z0, Z1
 	VCMPPS    $0x12, Z29, Z1, K1
@@ -160,19 +159,9 @@ streaming:
 	VCMPPS    $0x12, Z29, Z1, K1
 	VBLENDMPS Z31, Z0, K1, Z0
 	VMOVNTPD  Z0, 64(DI)
-	VMOVUPS   128(SI), Z0
-	VANDPS    Z30, Z0, Z1
-	VCMPPS    $0x12, Z29, Z1, K1
-	VBLENDMPS Z31, Z0, K1, Z0
-	VMOVNTPD  Z0, 128(DI)
-	VMOVUPS   192(SI), Z0
-	VANDPS    Z30, Z0, Z1
-	VCMPPS    $0x12, Z29, Z1, K1
-	VBLENDMPS Z31, Z0, K1, Z0
-	VMOVNTPD  Z0, 192(DI)
-	ADDQ      $0x00000100, DI
-	ADDQ      $0x00000100, SI
-	SUBQ      $0x00000040, CX
+	ADDQ      $0x00000080, DI
+	ADDQ      $0x00000080, SI
+	SUBQ      $0x00000020, CX
 	CMPQ      CX, $0x00000040
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -300,7 +289,6 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 and, 4 fetch, 4 lesseq, 4 put, 4 zeroor.
 	VMOVUPS  (SI), Y0
 	VANDPS   Y15, Y0, Y1
 	VCMPPS   $0x12, Y14, Y1, Y1
@@ -311,19 +299,9 @@ streaming:
 	VCMPPS   $0x12, Y14, Y1, Y1
 	VANDNPD  Y0, Y1, Y0
 	VMOVNTPD Y0, 32(DI)
-	VMOVUPS  64(SI), Y0
-	VANDPS   Y15, Y0, Y1
-	VCMPPS   $0x12, Y14, Y1, Y1
-	VANDNPD  Y0, Y1, Y0
-	VMOVNTPD Y0, 64(DI)
-	VMOVUPS  96(SI), Y0
-	VANDPS   Y15, Y0, Y1
-	VCMPPS   $0x12, Y14, Y1, Y1
-	VANDNPD  Y0, Y1, Y0
-	VMOVNTPD Y0, 96(DI)
-	ADDQ     $0x00000080, DI
-	ADDQ     $0x00000080, SI
-	SUBQ     $0x00000020, CX
+	ADDQ     $0x00000040, DI
+	ADDQ     $0x00000040, SI
+	SUBQ     $0x00000010, CX
 	CMPQ     CX, $0x00000020
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -522,73 +500,42 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 4 and, 8 fetch, 4 less, 8 lesseq, 4 max, 12 mul, 4 put, 1 require, 12 select, 4 sqrt.
 	VMOVUPS   (R8), Z0
 	VCMPPS    $0x12, Z0, Z26, K1
 	VMOVUPS   64(R8), Z1
 	VCMPPS    $0x12, Z1, Z26, K1, K1
-	VMOVUPS   128(R8), Z2
-	VCMPPS    $0x12, Z2, Z26, K1, K1
-	VMOVUPS   192(R8), Z3
-	VCMPPS    $0x12, Z3, Z26, K1, K1
 	KORTESTW  K1, K1
 	JCC       unusual
 	VMULPS    Z0, Z27, Z0
 	VMAXPS    Z26, Z0, Z0
 	VCMPPS    $0x11, Z0, Z28, K1
-	VBLENDMPS Z30, Z29, K1, Z4
-	VMULPS    Z4, Z0, Z0
-	VSQRTPS   Z0, Z0
-	VBLENDMPS Z29, Z28, K1, Z4
-	VMULPS    Z1, Z27, Z1
-	VMAXPS    Z26, Z1, Z1
-	VCMPPS    $0x11, Z1, Z28, K1
-	VBLENDMPS Z30, Z29, K1, Z5
-	VMULPS    Z5, Z1, Z1
-	VSQRTPS   Z1, Z1
-	VBLENDMPS Z29, Z28, K1, Z5
-	VMULPS    Z4, Z0, Z0
-	VMULPS    Z2, Z27, Z2
-	VMOVUPS   (SI), Z4
-	VANDPS    Z31, Z4, Z6
-	VCMPPS    $0x12, Z0, Z6, K1
-	VBLENDMPS Z26, Z4, K1, Z0
-	VMOVNTPD  Z0, (DI)
-	VMAXPS    Z26, Z2, Z0
-	VCMPPS    $0x11, Z0, Z28, K1
 	VBLENDMPS Z30, Z29, K1, Z2
 	VMULPS    Z2, Z0, Z0
 	VSQRTPS   Z0, Z0
 	VBLENDMPS Z29, Z28, K1, Z2
-	VMULPS    Z5, Z1, Z1
-	VMULPS    Z3, Z27, Z3
-	VMOVUPS   64(SI), Z4
-	VANDPS    Z31, Z4, Z5
-	VCMPPS    $0x12, Z1, Z5, K1
-	VBLENDMPS Z26, Z4, K1, Z1
-	VMOVNTPD  Z1, 64(DI)
-	VMAXPS    Z26, Z3, Z1
+	VMULPS    Z1, Z27, Z1
+	VMAXPS    Z26, Z1, Z1
 	VCMPPS    $0x11, Z1, Z28, K1
 	VBLENDMPS Z30, Z29, K1, Z3
 	VMULPS    Z3, Z1, Z1
 	VSQRTPS   Z1, Z1
 	VBLENDMPS Z29, Z28, K1, Z3
 	VMULPS    Z2, Z0, Z0
-	VMOVUPS   128(SI), Z2
+	VMOVUPS   (SI), Z2
 	VANDPS    Z31, Z2, Z4
 	VCMPPS    $0x12, Z0, Z4, K1
 	VBLENDMPS Z26, Z2, K1, Z0
-	VMOVNTPD  Z0, 128(DI)
+	VMOVNTPD  Z0, (DI)
 	VMULPS    Z3, Z1, Z0
-	VMOVUPS   192(SI), Z1
+	VMOVUPS   64(SI), Z1
 	VANDPS    Z31, Z1, Z2
 	VCMPPS    $0x12, Z0, Z2, K1
 	VBLENDMPS Z26, Z1, K1, Z0
-	VMOVNTPD  Z0, 192(DI)
-	ADDQ      $0x00000100, DI
-	ADDQ      $0x00000100, SI
-	ADDQ      $0x00000100, R8
-	SUBQ      $0x00000040, CX
+	VMOVNTPD  Z0, 64(DI)
+	ADDQ      $0x00000080, DI
+	ADDQ      $0x00000080, SI
+	ADDQ      $0x00000080, R8
+	SUBQ      $0x00000020, CX
 	CMPQ      CX, $0x00000040
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -790,77 +737,44 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 and, 3 both, 8 fetch, 4 less, 8 lesseq, 4 max, 12 mul, 4 put, 1 require, 8 select, 4 sqrt, 4 zeroor.
 	VMOVUPS   (R8), Y0
 	VCMPPS    $0x12, Y0, Y10, Y1
 	VMOVUPS   32(R8), Y2
 	VCMPPS    $0x12, Y2, Y10, Y3
 	VANDPD    Y3, Y1, Y1
-	VMOVUPS   64(R8), Y3
-	VCMPPS    $0x12, Y3, Y10, Y4
-	VANDPD    Y4, Y1, Y1
-	VMOVUPS   96(R8), Y4
-	VCMPPS    $0x12, Y4, Y10, Y5
-	VANDPD    Y5, Y1, Y1
 	VMOVMSKPS Y1, AX
 	CMPL      AX, $0x000000ff
 	JNE       unusual
 	VMULPS    Y0, Y11, Y0
 	VMAXPS    Y10, Y0, Y0
 	VCMPPS    $0x11, Y0, Y12, Y1
-	VBLENDVPS Y1, Y14, Y13, Y5
-	VMULPS    Y5, Y0, Y0
-	VSQRTPS   Y0, Y0
-	VBLENDVPS Y1, Y13, Y12, Y1
-	VMULPS    Y2, Y11, Y2
-	VMAXPS    Y10, Y2, Y2
-	VCMPPS    $0x11, Y2, Y12, Y5
-	VBLENDVPS Y5, Y14, Y13, Y6
-	VMULPS    Y6, Y2, Y2
-	VSQRTPS   Y2, Y2
-	VBLENDVPS Y5, Y13, Y12, Y5
-	VMULPS    Y1, Y0, Y0
-	VMULPS    Y3, Y11, Y1
-	VMOVUPS   (SI), Y3
-	VANDPS    Y15, Y3, Y6
-	VCMPPS    $0x12, Y0, Y6, Y0
-	VANDNPD   Y3, Y0, Y0
-	VMOVNTPD  Y0, (DI)
-	VMAXPS    Y10, Y1, Y0
-	VCMPPS    $0x11, Y0, Y12, Y1
 	VBLENDVPS Y1, Y14, Y13, Y3
 	VMULPS    Y3, Y0, Y0
 	VSQRTPS   Y0, Y0
 	VBLENDVPS Y1, Y13, Y12, Y1
-	VMULPS    Y5, Y2, Y2
-	VMULPS    Y4, Y11, Y3
-	VMOVUPS   32(SI), Y4
-	VANDPS    Y15, Y4, Y5
-	VCMPPS    $0x12, Y2, Y5, Y2
-	VANDNPD   Y4, Y2, Y2
-	VMOVNTPD  Y2, 32(DI)
-	VMAXPS    Y10, Y3, Y2
+	VMULPS    Y2, Y11, Y2
+	VMAXPS    Y10, Y2, Y2
 	VCMPPS    $0x11, Y2, Y12, Y3
 	VBLENDVPS Y3, Y14, Y13, Y4
 	VMULPS    Y4, Y2, Y2
 	VSQRTPS   Y2, Y2
 	VBLENDVPS Y3, Y13, Y12, Y3
 	VMULPS    Y1, Y0, Y0
-	VMOVUPS   64(SI), Y1
+	VMOVUPS   (SI), Y1
 	VANDPS    Y15, Y1, Y4
 	VCMPPS    $0x12, Y0, Y4, Y0
 	VANDNPD   Y1, Y0, Y0
-	VMOVNTPD  Y0, 64(DI)
+	VMOVNTPD  Y0, (DI)
 	VMULPS    Y3, Y2, Y0
-	VMOVUPS   96(SI), Y1
+	VMOVUPS   32(SI), Y1
 	VANDPS    Y15, Y1, Y2
 	VCMPPS    $0x12, Y0, Y2, Y0
 	VANDNPD   Y1, Y0, Y0
-	VMOVNTPD  Y0, 96(DI)
-	ADDQ      $0x00000080, DI
-	ADDQ      $0x00000080, SI
-	ADDQ      $0x00000080, R8
-	SUBQ      $0x00000020, CX
+	VMOVNTPD  Y0, 32(DI)
+	ADDQ      $0x00000040, DI
+	ADDQ      $0x00000040, SI
+	ADDQ      $0x00000040, R8
+	SUBQ      $0x00000010, CX
 	CMPQ      CX, $0x00000020
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -1248,7 +1162,6 @@ unrolled:
 	JMP      done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 8 cut, 4 fetch, 4 mul, 4 put, 4 sub.
 	VMOVUPS  (SI), Z0
 	VRANGEPS $0x02, Z30, Z0, Z1
 	VSUBPS   Z1, Z0, Z1
@@ -1261,21 +1174,9 @@ streaming:
 	VMULPS   Z31, Z1, Z1
 	VRANGEPS $0x02, Z0, Z1, Z0
 	VMOVNTPD Z0, 64(DI)
-	VMOVUPS  128(SI), Z0
-	VRANGEPS $0x02, Z30, Z0, Z1
-	VSUBPS   Z1, Z0, Z1
-	VMULPS   Z31, Z1, Z1
-	VRANGEPS $0x02, Z0, Z1, Z0
-	VMOVNTPD Z0, 128(DI)
-	VMOVUPS  192(SI), Z0
-	VRANGEPS $0x02, Z30, Z0, Z1
-	VSUBPS   Z1, Z0, Z1
-	VMULPS   Z31, Z1, Z1
-	VRANGEPS $0x02, Z0, Z1, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	SUBQ     $0x00000040, CX
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	SUBQ     $0x00000020, CX
 	CMPQ     CX, $0x00000040
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -1454,7 +1355,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 and, 4 fetch, 8 max, 8 min, 4 mul, 4 negmuladd, 4 put, 4 xor.
 	VMOVUPS      (SI), Y0
 	VMINPS       Y10, Y0, Y1
 	VMAXPS       Y11, Y1, Y1
@@ -1468,36 +1368,16 @@ streaming:
 	VMINPS       Y10, Y2, Y1
 	VMAXPS       Y11, Y1, Y1
 	VFNMADD213PS Y2, Y13, Y1
-	VMOVUPS      64(SI), Y3
-	VMULPS       Y12, Y1, Y1
-	VANDPS       Y14, Y2, Y2
-	VXORPS       Y15, Y2, Y4
-	VMAXPS       Y1, Y4, Y1
-	VMINPS       Y1, Y2, Y1
-	VMINPS       Y10, Y3, Y2
-	VMOVNTPD     Y0, (DI)
-	VMAXPS       Y11, Y2, Y0
-	VFNMADD213PS Y3, Y13, Y0
-	VMOVUPS      96(SI), Y2
-	VMULPS       Y12, Y0, Y0
-	VANDPS       Y14, Y3, Y3
-	VXORPS       Y15, Y3, Y4
-	VMAXPS       Y0, Y4, Y0
-	VMINPS       Y0, Y3, Y0
-	VMINPS       Y10, Y2, Y3
-	VMOVNTPD     Y1, 32(DI)
-	VMAXPS       Y11, Y3, Y1
-	VFNMADD213PS Y2, Y13, Y1
 	VMULPS       Y12, Y1, Y1
 	VANDPS       Y14, Y2, Y2
 	VXORPS       Y15, Y2, Y3
 	VMAXPS       Y1, Y3, Y1
 	VMINPS       Y1, Y2, Y1
-	VMOVNTPD     Y0, 64(DI)
-	VMOVNTPD     Y1, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	SUBQ         $0x00000020, CX
+	VMOVNTPD     Y0, (DI)
+	VMOVNTPD     Y1, 32(DI)
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	SUBQ         $0x00000010, CX
 	CMPQ         CX, $0x00000020
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -1745,7 +1625,6 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 8 cut, 4 div, 8 fetch, 4 less, 12 lesseq, 8 max, 4 min, 16 mul, 4 put, 1 require, 8 select, 4 sqrt, 8 sub.
 	VMOVUPS   (R8), Z0
 	VCMPPS    $0x12, Z0, Z26, K1
 	VMULPS    Z0, Z27, Z0
@@ -1755,91 +1634,47 @@ streaming:
 	VMULPS    Z25, Z0, Z2
 	VCMPPS    $0x12, Z2, Z30, K1, K1
 	VMULPS    Z1, Z27, Z1
-	VMOVUPS   128(R8), Z3
 	VMAXPS    Z26, Z1, Z1
 	VCMPPS    $0x12, Z28, Z2, K1, K1
-	VCMPPS    $0x12, Z3, Z26, K1, K1
-	VMULPS    Z25, Z1, Z4
-	VCMPPS    $0x12, Z4, Z30, K1, K1
-	VMULPS    Z3, Z27, Z3
-	VMOVUPS   192(R8), Z5
-	VMAXPS    Z26, Z3, Z3
-	VCMPPS    $0x12, Z28, Z4, K1, K1
-	VCMPPS    $0x12, Z5, Z26, K1, K1
-	VMULPS    Z25, Z3, Z6
-	VCMPPS    $0x12, Z6, Z30, K1, K1
-	VMULPS    Z5, Z27, Z5
-	VMAXPS    Z26, Z5, Z5
-	VCMPPS    $0x12, Z28, Z6, K1, K1
-	VMULPS    Z25, Z5, Z7
-	VCMPPS    $0x12, Z7, Z30, K1, K1
-	VCMPPS    $0x12, Z28, Z7, K1, K1
+	VMULPS    Z25, Z1, Z3
+	VCMPPS    $0x12, Z3, Z30, K1, K1
+	VCMPPS    $0x12, Z28, Z3, K1, K1
 	KORTESTW  K1, K1
 	JCC       unusual
 	VSQRTPS   Z2, Z2
 	VCMPPS    $0x11, Z25, Z0, K1
 	VBLENDMPS Z0, Z2, K1, Z2
 	VMULPS    Z2, Z29, Z2
-	VSQRTPS   Z4, Z4
+	VSQRTPS   Z3, Z3
 	VMAXPS    Z26, Z2, Z2
 	VCMPPS    $0x11, Z25, Z1, K2
 	VMINPS    Z28, Z2, Z2
-	VBLENDMPS Z1, Z4, K2, Z4
-	VMOVUPS   (SI), Z8
-	VMULPS    Z4, Z29, Z4
-	VRANGEPS  $0x02, Z2, Z8, Z2
-	VSUBPS    Z2, Z8, Z2
+	VBLENDMPS Z1, Z3, K2, Z3
+	VMOVUPS   (SI), Z4
+	VMULPS    Z3, Z29, Z3
+	VRANGEPS  $0x02, Z2, Z4, Z2
+	VSUBPS    Z2, Z4, Z2
 	VSUBPS    Z0, Z25, Z0
 	VDIVPS    Z0, Z25, Z0
 	VBLENDMPS Z0, Z31, K1, Z0
-	VSQRTPS   Z6, Z6
-	VMAXPS    Z26, Z4, Z4
-	VCMPPS    $0x11, Z25, Z3, K1
-	VMINPS    Z28, Z4, Z4
-	VBLENDMPS Z3, Z6, K1, Z6
-	VMOVUPS   64(SI), Z9
-	VMULPS    Z6, Z29, Z6
-	VRANGEPS  $0x02, Z4, Z9, Z4
-	VSUBPS    Z4, Z9, Z4
+	VMAXPS    Z26, Z3, Z3
+	VMINPS    Z28, Z3, Z3
+	VMOVUPS   64(SI), Z5
+	VRANGEPS  $0x02, Z3, Z5, Z3
+	VSUBPS    Z3, Z5, Z3
 	VSUBPS    Z1, Z25, Z1
 	VDIVPS    Z1, Z25, Z1
 	VBLENDMPS Z1, Z31, K2, Z1
-	VSQRTPS   Z7, Z7
-	VMAXPS    Z26, Z6, Z6
 	VMULPS    Z0, Z2, Z0
-	VRANGEPS  $0x02, Z8, Z0, Z0
+	VRANGEPS  $0x02, Z4, Z0, Z0
 	VMOVNTPD  Z0, (DI)
-	VCMPPS    $0x11, Z25, Z5, K2
-	VMINPS    Z28, Z6, Z0
-	VBLENDMPS Z5, Z7, K2, Z2
-	VMOVUPS   128(SI), Z6
-	VMULPS    Z2, Z29, Z2
-	VRANGEPS  $0x02, Z0, Z6, Z0
-	VSUBPS    Z0, Z6, Z0
-	VSUBPS    Z3, Z25, Z3
-	VDIVPS    Z3, Z25, Z3
-	VBLENDMPS Z3, Z31, K1, Z3
-	VMAXPS    Z26, Z2, Z2
-	VMULPS    Z1, Z4, Z1
-	VRANGEPS  $0x02, Z9, Z1, Z1
-	VMOVNTPD  Z1, 64(DI)
-	VMINPS    Z28, Z2, Z1
-	VMOVUPS   192(SI), Z2
-	VRANGEPS  $0x02, Z1, Z2, Z1
-	VSUBPS    Z1, Z2, Z1
-	VSUBPS    Z5, Z25, Z4
-	VDIVPS    Z4, Z25, Z4
-	VBLENDMPS Z4, Z31, K2, Z4
-	VMULPS    Z3, Z0, Z0
-	VRANGEPS  $0x02, Z6, Z0, Z0
-	VMOVNTPD  Z0, 128(DI)
-	VMULPS    Z4, Z1, Z0
-	VRANGEPS  $0x02, Z2, Z0, Z0
-	VMOVNTPD  Z0, 192(DI)
-	ADDQ      $0x00000100, DI
-	ADDQ      $0x00000100, SI
-	ADDQ      $0x00000100, R8
-	SUBQ      $0x00000040, CX
+	VMULPS    Z1, Z3, Z0
+	VRANGEPS  $0x02, Z5, Z0, Z0
+	VMOVNTPD  Z0, 64(DI)
+	ADDQ      $0x00000080, DI
+	ADDQ      $0x00000080, SI
+	ADDQ      $0x00000080, R8
+	SUBQ      $0x00000020, CX
 	CMPQ      CX, $0x00000040
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -2136,7 +1971,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 and, 11 both, 4 div, 8 fetch, 4 less, 12 lesseq, 16 max, 12 min, 16 mul, 8 negmuladd, 4 put, 1 require, 8 select, 4 sqrt, 8 xor.
 	VMOVUPS      (R8), Y0
 	VCMPPS       $0x12, Y0, Y15, Y1
 	VMULPS       32(R13), Y0, Y0
@@ -2148,34 +1982,14 @@ streaming:
 	VCMPPS       $0x1d, c0080000000800000<>+0(SB), Y3, Y4
 	VANDPD       Y4, Y1, Y1
 	VMULPS       32(R13), Y2, Y2
-	VMOVUPS      64(R8), Y4
 	VMAXPS       Y15, Y2, Y2
-	VCMPPS       $0x12, c7f7fffff7f7fffff<>+0(SB), Y3, Y5
+	VCMPPS       $0x12, c7f7fffff7f7fffff<>+0(SB), Y3, Y4
+	VANDPD       Y4, Y1, Y1
+	VMULPS       Y14, Y2, Y4
+	VCMPPS       $0x1d, c0080000000800000<>+0(SB), Y4, Y5
 	VANDPD       Y5, Y1, Y1
-	VCMPPS       $0x12, Y4, Y15, Y5
+	VCMPPS       $0x12, c7f7fffff7f7fffff<>+0(SB), Y4, Y5
 	VANDPD       Y5, Y1, Y1
-	VMULPS       Y14, Y2, Y5
-	VCMPPS       $0x1d, c0080000000800000<>+0(SB), Y5, Y6
-	VANDPD       Y6, Y1, Y1
-	VMULPS       32(R13), Y4, Y4
-	VMOVUPS      96(R8), Y6
-	VMAXPS       Y15, Y4, Y4
-	VCMPPS       $0x12, c7f7fffff7f7fffff<>+0(SB), Y5, Y7
-	VANDPD       Y7, Y1, Y1
-	VCMPPS       $0x12, Y6, Y15, Y7
-	VANDPD       Y7, Y1, Y1
-	VMULPS       Y14, Y4, Y7
-	VCMPPS       $0x1d, c0080000000800000<>+0(SB), Y7, Y8
-	VANDPD       Y8, Y1, Y1
-	VMULPS       32(R13), Y6, Y6
-	VMAXPS       Y15, Y6, Y6
-	VCMPPS       $0x12, c7f7fffff7f7fffff<>+0(SB), Y7, Y8
-	VANDPD       Y8, Y1, Y1
-	VMULPS       Y14, Y6, Y8
-	VCMPPS       $0x1d, c0080000000800000<>+0(SB), Y8, Y9
-	VANDPD       Y9, Y1, Y1
-	VCMPPS       $0x12, c7f7fffff7f7fffff<>+0(SB), Y8, Y9
-	VANDPD       Y9, Y1, Y1
 	VMOVMSKPS    Y1, AX
 	CMPL         AX, $0x000000ff
 	JNE          unusual
@@ -2183,87 +1997,47 @@ streaming:
 	VCMPPS       $0x11, Y14, Y0, Y3
 	VBLENDVPS    Y3, Y0, Y1, Y1
 	VMULPS       (R13), Y1, Y1
-	VSQRTPS      Y5, Y5
+	VSQRTPS      Y4, Y4
 	VMAXPS       Y15, Y1, Y1
-	VCMPPS       $0x11, Y14, Y2, Y9
+	VCMPPS       $0x11, Y14, Y2, Y5
 	VMINPS       c7f7fffff7f7fffff<>+0(SB), Y1, Y1
-	VBLENDVPS    Y9, Y2, Y5, Y5
-	VMOVUPS      (SI), Y10
-	VMULPS       (R13), Y5, Y5
-	VMINPS       Y1, Y10, Y11
+	VBLENDVPS    Y5, Y2, Y4, Y4
+	VMOVUPS      (SI), Y6
+	VMULPS       (R13), Y4, Y4
+	VMINPS       Y1, Y6, Y7
 	VXORPS       c8000000080000000<>+0(SB), Y1, Y1
-	VMAXPS       Y1, Y11, Y1
-	VSQRTPS      Y7, Y7
-	VMAXPS       Y15, Y5, Y5
-	VCMPPS       $0x11, Y14, Y4, Y11
-	VMINPS       c7f7fffff7f7fffff<>+0(SB), Y5, Y5
-	VBLENDVPS    Y11, Y4, Y7, Y7
-	VMOVUPS      32(SI), Y12
-	VFNMADD132PS c3f8000003f800000<>+0(SB), Y10, Y1
+	VMAXPS       Y1, Y7, Y1
+	VMAXPS       Y15, Y4, Y4
+	VMINPS       c7f7fffff7f7fffff<>+0(SB), Y4, Y4
+	VMOVUPS      32(SI), Y7
+	VFNMADD132PS c3f8000003f800000<>+0(SB), Y6, Y1
 	VFNMADD132PS c3f8000003f800000<>+0(SB), Y14, Y0
 	VDIVPS       Y0, Y14, Y0
-	VBROADCASTSS c5d8000005d800000<>+0(SB), Y13
-	VBLENDVPS    Y3, Y0, Y13, Y0
+	VBROADCASTSS c5d8000005d800000<>+0(SB), Y8
+	VBLENDVPS    Y3, Y0, Y8, Y0
 	VMULPS       Y0, Y1, Y0
-	VMULPS       (R13), Y7, Y1
-	VMINPS       Y5, Y12, Y3
-	VXORPS       c8000000080000000<>+0(SB), Y5, Y5
-	VMAXPS       Y5, Y3, Y3
-	VSQRTPS      Y8, Y5
-	VMAXPS       Y15, Y1, Y1
-	VCMPPS       $0x11, Y14, Y6, Y7
-	VMINPS       c7f7fffff7f7fffff<>+0(SB), Y1, Y1
-	VBLENDVPS    Y7, Y6, Y5, Y5
-	VMOVUPS      64(SI), Y8
-	VFNMADD132PS c3f8000003f800000<>+0(SB), Y12, Y3
+	VMINPS       Y4, Y7, Y1
+	VXORPS       c8000000080000000<>+0(SB), Y4, Y3
+	VMAXPS       Y3, Y1, Y1
+	VFNMADD132PS c3f8000003f800000<>+0(SB), Y7, Y1
 	VFNMADD132PS c3f8000003f800000<>+0(SB), Y14, Y2
 	VDIVPS       Y2, Y14, Y2
-	VBLENDVPS    Y9, Y2, Y13, Y2
-	VMULPS       Y2, Y3, Y2
-	VMULPS       (R13), Y5, Y3
-	VMINPS       Y1, Y8, Y5
-	VXORPS       c8000000080000000<>+0(SB), Y1, Y1
-	VMAXPS       Y1, Y5, Y1
-	VANDPS       c7fffffff7fffffff<>+0(SB), Y10, Y5
-	VXORPS       c8000000080000000<>+0(SB), Y5, Y9
-	VMAXPS       Y0, Y9, Y0
-	VMINPS       Y0, Y5, Y0
+	VBLENDVPS    Y5, Y2, Y8, Y2
+	VMULPS       Y2, Y1, Y1
+	VANDPS       c7fffffff7fffffff<>+0(SB), Y6, Y2
+	VXORPS       c8000000080000000<>+0(SB), Y2, Y3
+	VMAXPS       Y0, Y3, Y0
+	VMINPS       Y0, Y2, Y0
 	VMOVNTPD     Y0, (DI)
-	VMAXPS       Y15, Y3, Y0
-	VMINPS       c7f7fffff7f7fffff<>+0(SB), Y0, Y0
-	VMOVUPS      96(SI), Y3
-	VFNMADD132PS c3f8000003f800000<>+0(SB), Y8, Y1
-	VFNMADD132PS c3f8000003f800000<>+0(SB), Y14, Y4
-	VDIVPS       Y4, Y14, Y4
-	VBLENDVPS    Y11, Y4, Y13, Y4
-	VMULPS       Y4, Y1, Y1
-	VMINPS       Y0, Y3, Y4
-	VXORPS       c8000000080000000<>+0(SB), Y0, Y0
-	VMAXPS       Y0, Y4, Y0
-	VANDPS       c7fffffff7fffffff<>+0(SB), Y12, Y4
-	VXORPS       c8000000080000000<>+0(SB), Y4, Y5
-	VMAXPS       Y2, Y5, Y2
-	VMINPS       Y2, Y4, Y2
-	VMOVNTPD     Y2, 32(DI)
-	VFNMADD132PS c3f8000003f800000<>+0(SB), Y3, Y0
-	VFNMADD132PS c3f8000003f800000<>+0(SB), Y14, Y6
-	VDIVPS       Y6, Y14, Y2
-	VBLENDVPS    Y7, Y2, Y13, Y2
-	VMULPS       Y2, Y0, Y0
-	VANDPS       c7fffffff7fffffff<>+0(SB), Y8, Y2
-	VXORPS       c8000000080000000<>+0(SB), Y2, Y4
-	VMAXPS       Y1, Y4, Y1
-	VMINPS       Y1, Y2, Y1
-	VMOVNTPD     Y1, 64(DI)
-	VANDPS       c7fffffff7fffffff<>+0(SB), Y3, Y1
-	VXORPS       c8000000080000000<>+0(SB), Y1, Y2
-	VMAXPS       Y0, Y2, Y0
-	VMINPS       Y0, Y1, Y0
-	VMOVNTPD     Y0, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	ADDQ         $0x00000080, R8
-	SUBQ         $0x00000020, CX
+	VANDPS       c7fffffff7fffffff<>+0(SB), Y7, Y0
+	VXORPS       c8000000080000000<>+0(SB), Y0, Y2
+	VMAXPS       Y1, Y2, Y1
+	VMINPS       Y1, Y0, Y0
+	VMOVNTPD     Y0, 32(DI)
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, R8
+	SUBQ         $0x00000010, CX
 	CMPQ         CX, $0x00000020
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -2718,7 +2492,6 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 8 add, 12 and, 4 fetch, 8 max, 4 min, 4 mul, 4 or, 4 put, 8 sub.
 	VMOVUPS  (SI), Z0
 	VANDPS   Z27, Z0, Z1
 	VSUBPS   Z28, Z1, Z2
@@ -2732,52 +2505,24 @@ streaming:
 	VANDPS   Z27, Z3, Z2
 	VSUBPS   Z28, Z2, Z4
 	VMAXPS   Z26, Z4, Z4
-	VMOVUPS  128(SI), Z5
 	VMULPS   Z29, Z4, Z4
-	VSUBPS   Z30, Z2, Z6
-	VMAXPS   Z6, Z26, Z6
-	VADDPS   Z4, Z6, Z4
+	VSUBPS   Z30, Z2, Z5
+	VMAXPS   Z5, Z26, Z5
+	VADDPS   Z4, Z5, Z4
 	VMINPS   Z2, Z4, Z2
-	VANDPS   Z27, Z5, Z4
 	VANDPS   Z27, Z1, Z1
 	VANDPS   Z31, Z0, Z0
 	VORPS    Z0, Z1, Z0
 	VADDPS   Z26, Z0, Z0
 	VMOVNTPD Z0, (DI)
-	VSUBPS   Z28, Z4, Z0
-	VMAXPS   Z26, Z0, Z0
-	VMOVUPS  192(SI), Z1
-	VMULPS   Z29, Z0, Z0
-	VSUBPS   Z30, Z4, Z6
-	VMAXPS   Z6, Z26, Z6
-	VADDPS   Z0, Z6, Z0
-	VMINPS   Z4, Z0, Z0
-	VANDPS   Z27, Z1, Z4
-	VANDPS   Z27, Z2, Z2
-	VANDPS   Z31, Z3, Z3
-	VORPS    Z3, Z2, Z2
-	VADDPS   Z26, Z2, Z2
-	VMOVNTPD Z2, 64(DI)
-	VSUBPS   Z28, Z4, Z2
-	VMAXPS   Z26, Z2, Z2
-	VMULPS   Z29, Z2, Z2
-	VSUBPS   Z30, Z4, Z3
-	VMAXPS   Z3, Z26, Z3
-	VADDPS   Z2, Z3, Z2
-	VMINPS   Z4, Z2, Z2
-	VANDPS   Z27, Z0, Z0
-	VANDPS   Z31, Z5, Z3
-	VORPS    Z3, Z0, Z0
-	VADDPS   Z26, Z0, Z0
-	VMOVNTPD Z0, 128(DI)
 	VANDPS   Z27, Z2, Z0
-	VANDPS   Z31, Z1, Z1
+	VANDPS   Z31, Z3, Z1
 	VORPS    Z1, Z0, Z0
 	VADDPS   Z26, Z0, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	SUBQ     $0x00000040, CX
+	VMOVNTPD Z0, 64(DI)
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	SUBQ     $0x00000020, CX
 	CMPQ     CX, $0x00000040
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -2992,7 +2737,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 8 add, 12 and, 4 fetch, 8 max, 4 min, 4 mul, 8 negmuladd, 4 or, 4 put.
 	VMOVUPS      (SI), Y0
 	VANDPS       Y10, Y0, Y1
 	VMOVAPD      Y11, Y2
@@ -3009,57 +2753,25 @@ streaming:
 	VMOVAPD      Y11, Y4
 	VFNMADD213PS Y2, Y12, Y4
 	VMAXPS       Y9, Y4, Y4
-	VMOVUPS      64(SI), Y5
 	VMULPS       Y13, Y4, Y4
-	VMOVAPD      Y14, Y6
-	VFNMADD213PS Y2, Y12, Y6
-	VMAXPS       Y6, Y9, Y6
-	VADDPS       Y4, Y6, Y4
+	VMOVAPD      Y14, Y5
+	VFNMADD213PS Y2, Y12, Y5
+	VMAXPS       Y5, Y9, Y5
+	VADDPS       Y4, Y5, Y4
 	VMINPS       Y2, Y4, Y2
-	VANDPS       Y10, Y5, Y4
 	VANDPS       Y10, Y1, Y1
 	VANDPS       Y15, Y0, Y0
 	VORPS        Y0, Y1, Y0
 	VADDPS       Y9, Y0, Y0
 	VMOVNTPD     Y0, (DI)
-	VMOVAPD      Y11, Y0
-	VFNMADD213PS Y4, Y12, Y0
-	VMAXPS       Y9, Y0, Y0
-	VMOVUPS      96(SI), Y1
-	VMULPS       Y13, Y0, Y0
-	VMOVAPD      Y14, Y6
-	VFNMADD213PS Y4, Y12, Y6
-	VMAXPS       Y6, Y9, Y6
-	VADDPS       Y0, Y6, Y0
-	VMINPS       Y4, Y0, Y0
-	VANDPS       Y10, Y1, Y4
-	VANDPS       Y10, Y2, Y2
-	VANDPS       Y15, Y3, Y3
-	VORPS        Y3, Y2, Y2
-	VADDPS       Y9, Y2, Y2
-	VMOVNTPD     Y2, 32(DI)
-	VMOVAPD      Y11, Y2
-	VFNMADD213PS Y4, Y12, Y2
-	VMAXPS       Y9, Y2, Y2
-	VMULPS       Y13, Y2, Y2
-	VMOVAPD      Y14, Y3
-	VFNMADD213PS Y4, Y12, Y3
-	VMAXPS       Y3, Y9, Y3
-	VADDPS       Y2, Y3, Y2
-	VMINPS       Y4, Y2, Y2
-	VANDPS       Y10, Y0, Y0
-	VANDPS       Y15, Y5, Y3
-	VORPS        Y3, Y0, Y0
-	VADDPS       Y9, Y0, Y0
-	VMOVNTPD     Y0, 64(DI)
 	VANDPS       Y10, Y2, Y0
-	VANDPS       Y15, Y1, Y1
+	VANDPS       Y15, Y3, Y1
 	VORPS        Y1, Y0, Y0
 	VADDPS       Y9, Y0, Y0
-	VMOVNTPD     Y0, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	SUBQ         $0x00000020, CX
+	VMOVNTPD     Y0, 32(DI)
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	SUBQ         $0x00000010, CX
 	CMPQ         CX, $0x00000020
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -3385,7 +3097,6 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 16 add, 12 and, 4 div, 8 fetch, 8 less, 12 lesseq, 12 max, 4 min, 24 mul, 4 or, 4 put, 1 require, 12 select, 4 sqrt, 12 sub.
 	VMOVUPS   (R8), Z0
 	VCMPPS    $0x12, Z0, Z19, K1
 	VMULPS    Z0, Z23, Z0
@@ -3395,139 +3106,71 @@ streaming:
 	VMULPS    Z20, Z0, Z2
 	VCMPPS    $0x12, Z2, Z26, K1, K1
 	VMULPS    Z1, Z23, Z1
-	VMOVUPS   128(R8), Z3
 	VMAXPS    Z19, Z1, Z1
 	VCMPPS    $0x12, Z27, Z2, K1, K1
-	VCMPPS    $0x12, Z3, Z19, K1, K1
-	VMULPS    Z20, Z1, Z4
-	VCMPPS    $0x12, Z4, Z26, K1, K1
-	VMULPS    Z3, Z23, Z3
-	VMOVUPS   192(R8), Z5
-	VMAXPS    Z19, Z3, Z3
-	VCMPPS    $0x12, Z27, Z4, K1, K1
-	VCMPPS    $0x12, Z5, Z19, K1, K1
-	VMULPS    Z20, Z3, Z6
-	VCMPPS    $0x12, Z6, Z26, K1, K1
-	VMULPS    Z5, Z23, Z5
-	VMAXPS    Z19, Z5, Z5
-	VCMPPS    $0x12, Z27, Z6, K1, K1
-	VMULPS    Z20, Z5, Z7
-	VCMPPS    $0x12, Z7, Z26, K1, K1
-	VCMPPS    $0x12, Z27, Z7, K1, K1
+	VMULPS    Z20, Z1, Z3
+	VCMPPS    $0x12, Z3, Z26, K1, K1
+	VCMPPS    $0x12, Z27, Z3, K1, K1
 	KORTESTW  K1, K1
 	JCC       unusual
-	VMULPS    Z28, Z0, Z8
-	VADDPS    Z24, Z8, Z8
+	VMULPS    Z28, Z0, Z4
+	VADDPS    Z24, Z4, Z4
 	VSQRTPS   Z2, Z2
 	VCMPPS    $0x11, Z20, Z0, K1
-	VBLENDMPS Z8, Z2, K1, Z2
-	VMULPS    Z28, Z1, Z8
-	VADDPS    Z24, Z8, Z8
-	VSQRTPS   Z4, Z4
+	VBLENDMPS Z4, Z2, K1, Z2
+	VMULPS    Z28, Z1, Z4
+	VADDPS    Z24, Z4, Z4
+	VSQRTPS   Z3, Z3
 	VCMPPS    $0x11, Z20, Z1, K1
-	VBLENDMPS Z8, Z4, K1, Z4
+	VBLENDMPS Z4, Z3, K1, Z3
 	VCMPPS    $0x11, Z21, Z0, K1
-	VADDPS    Z0, Z29, Z8
-	VBLENDMPS Z8, Z2, K1, Z2
-	VMULPS    Z28, Z3, Z8
-	VADDPS    Z24, Z8, Z8
-	VSQRTPS   Z6, Z6
-	VCMPPS    $0x11, Z20, Z3, K2
-	VBLENDMPS Z8, Z6, K2, Z6
+	VADDPS    Z0, Z29, Z4
+	VBLENDMPS Z4, Z2, K1, Z2
 	VMULPS    Z2, Z22, Z2
 	VCMPPS    $0x11, Z21, Z1, K2
-	VMOVUPS   (SI), Z8
-	VADDPS    Z1, Z29, Z9
-	VBLENDMPS Z9, Z4, K2, Z4
-	VANDPS    Z25, Z8, Z9
-	VSUBPS    Z2, Z9, Z2
+	VMOVUPS   (SI), Z4
+	VADDPS    Z1, Z29, Z5
+	VBLENDMPS Z5, Z3, K2, Z3
+	VANDPS    Z25, Z4, Z5
+	VSUBPS    Z2, Z5, Z2
 	VMAXPS    Z19, Z2, Z2
-	VSUBPS    Z0, Z21, Z10
-	VDIVPS    Z10, Z0, Z10
-	VBLENDMPS Z10, Z30, K1, Z10
-	VMULPS    Z28, Z5, Z11
-	VADDPS    Z24, Z11, Z11
-	VSQRTPS   Z7, Z7
-	VCMPPS    $0x11, Z20, Z5, K1
-	VBLENDMPS Z11, Z7, K1, Z7
-	VMULPS    Z4, Z22, Z4
-	VCMPPS    $0x11, Z21, Z3, K1
-	VMOVUPS   64(SI), Z11
-	VADDPS    Z3, Z29, Z12
-	VBLENDMPS Z12, Z6, K1, Z6
-	VANDPS    Z25, Z11, Z12
-	VSUBPS    Z4, Z12, Z4
-	VMAXPS    Z19, Z4, Z4
-	VSUBPS    Z1, Z21, Z13
-	VDIVPS    Z13, Z1, Z13
-	VBLENDMPS Z13, Z30, K2, Z13
-	VMULPS    Z6, Z22, Z6
-	VMULPS    Z10, Z2, Z2
+	VSUBPS    Z0, Z21, Z6
+	VDIVPS    Z6, Z0, Z6
+	VBLENDMPS Z6, Z30, K1, Z6
+	VMULPS    Z3, Z22, Z3
+	VMOVUPS   64(SI), Z7
+	VANDPS    Z25, Z7, Z8
+	VSUBPS    Z3, Z8, Z3
+	VMAXPS    Z19, Z3, Z3
+	VSUBPS    Z1, Z21, Z9
+	VDIVPS    Z9, Z1, Z9
+	VBLENDMPS Z9, Z30, K2, Z9
+	VMULPS    Z6, Z2, Z2
 	VMULPS    Z22, Z0, Z0
-	VSUBPS    Z0, Z9, Z0
+	VSUBPS    Z0, Z5, Z0
 	VMAXPS    Z0, Z19, Z0
 	VADDPS    Z2, Z0, Z0
-	VCMPPS    $0x11, Z21, Z5, K2
-	VMOVUPS   128(SI), Z2
-	VADDPS    Z5, Z29, Z10
-	VBLENDMPS Z10, Z7, K2, Z7
-	VANDPS    Z25, Z2, Z10
-	VSUBPS    Z6, Z10, Z6
-	VMAXPS    Z19, Z6, Z6
-	VSUBPS    Z3, Z21, Z14
-	VDIVPS    Z14, Z3, Z14
-	VBLENDMPS Z14, Z30, K1, Z14
-	VMULPS    Z7, Z22, Z7
-	VMULPS    Z13, Z4, Z4
+	VMULPS    Z9, Z3, Z2
 	VMULPS    Z22, Z1, Z1
-	VSUBPS    Z1, Z12, Z1
+	VSUBPS    Z1, Z8, Z1
 	VMAXPS    Z1, Z19, Z1
-	VADDPS    Z4, Z1, Z1
-	VMOVUPS   192(SI), Z4
-	VMINPS    Z9, Z0, Z0
+	VADDPS    Z2, Z1, Z1
+	VMINPS    Z5, Z0, Z0
 	VANDPS    Z25, Z0, Z0
-	VANDPS    Z31, Z8, Z8
-	VORPS     Z8, Z0, Z0
-	VANDPS    Z25, Z4, Z8
-	VSUBPS    Z7, Z8, Z7
-	VMAXPS    Z19, Z7, Z7
-	VSUBPS    Z5, Z21, Z9
-	VDIVPS    Z9, Z5, Z9
-	VBLENDMPS Z9, Z30, K2, Z9
-	VMULPS    Z14, Z6, Z6
-	VMULPS    Z22, Z3, Z3
-	VSUBPS    Z3, Z10, Z3
-	VMAXPS    Z3, Z19, Z3
-	VADDPS    Z6, Z3, Z3
-	VMINPS    Z12, Z1, Z1
+	VANDPS    Z31, Z4, Z2
+	VORPS     Z2, Z0, Z0
+	VMINPS    Z8, Z1, Z1
 	VANDPS    Z25, Z1, Z1
-	VANDPS    Z31, Z11, Z6
-	VORPS     Z6, Z1, Z1
+	VANDPS    Z31, Z7, Z2
+	VORPS     Z2, Z1, Z1
 	VADDPS    Z19, Z0, Z0
 	VMOVNTPD  Z0, (DI)
-	VMULPS    Z9, Z7, Z0
-	VMULPS    Z22, Z5, Z5
-	VSUBPS    Z5, Z8, Z5
-	VMAXPS    Z5, Z19, Z5
-	VADDPS    Z0, Z5, Z0
-	VMINPS    Z10, Z3, Z3
-	VANDPS    Z25, Z3, Z3
-	VANDPS    Z31, Z2, Z2
-	VORPS     Z2, Z3, Z2
-	VADDPS    Z19, Z1, Z1
-	VMOVNTPD  Z1, 64(DI)
-	VMINPS    Z8, Z0, Z0
-	VANDPS    Z25, Z0, Z0
-	VANDPS    Z31, Z4, Z1
-	VORPS     Z1, Z0, Z0
-	VADDPS    Z19, Z2, Z1
-	VMOVNTPD  Z1, 128(DI)
-	VADDPS    Z19, Z0, Z0
-	VMOVNTPD  Z0, 192(DI)
-	ADDQ      $0x00000100, DI
-	ADDQ      $0x00000100, SI
-	ADDQ      $0x00000100, R8
-	SUBQ      $0x00000040, CX
+	VADDPS    Z19, Z1, Z0
+	VMOVNTPD  Z0, 64(DI)
+	ADDQ      $0x00000080, DI
+	ADDQ      $0x00000080, SI
+	ADDQ      $0x00000080, R8
+	SUBQ      $0x00000020, CX
 	CMPQ      CX, $0x00000040
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -3885,7 +3528,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 2 spills: 16 add, 12 and, 11 both, 4 div, 8 fetch, 8 less, 12 lesseq, 12 max, 4 min, 24 mul, 8 negmuladd, 4 or, 4 put, 1 require, 12 select, 4 sqrt, 4 sub.
 	VMOVUPS      (R8), Y0
 	VCMPPS       $0x1d, c0000000000000000<>+0(SB), Y0, Y1
 	VMULPS       (R13), Y0, Y0
@@ -3897,161 +3539,78 @@ streaming:
 	VCMPPS       $0x1d, c0080000000800000<>+0(SB), Y3, Y4
 	VANDPD       Y4, Y1, Y1
 	VMULPS       (R13), Y2, Y2
-	VMOVUPS      64(R8), Y4
 	VMAXPS       c0000000000000000<>+0(SB), Y2, Y2
-	VCMPPS       $0x12, c7f7fffff7f7fffff<>+0(SB), Y3, Y5
+	VCMPPS       $0x12, c7f7fffff7f7fffff<>+0(SB), Y3, Y4
+	VANDPD       Y4, Y1, Y1
+	VMULPS       96(R13), Y2, Y4
+	VCMPPS       $0x1d, c0080000000800000<>+0(SB), Y4, Y5
 	VANDPD       Y5, Y1, Y1
-	VCMPPS       $0x1d, c0000000000000000<>+0(SB), Y4, Y5
+	VCMPPS       $0x12, c7f7fffff7f7fffff<>+0(SB), Y4, Y5
 	VANDPD       Y5, Y1, Y1
-	VMULPS       96(R13), Y2, Y5
-	VCMPPS       $0x1d, c0080000000800000<>+0(SB), Y5, Y6
-	VANDPD       Y6, Y1, Y1
-	VMULPS       (R13), Y4, Y4
-	VMOVUPS      96(R8), Y6
-	VMAXPS       c0000000000000000<>+0(SB), Y4, Y4
-	VCMPPS       $0x12, c7f7fffff7f7fffff<>+0(SB), Y5, Y7
-	VANDPD       Y7, Y1, Y1
-	VCMPPS       $0x1d, c0000000000000000<>+0(SB), Y6, Y7
-	VANDPD       Y7, Y1, Y1
-	VMULPS       96(R13), Y4, Y7
-	VCMPPS       $0x1d, c0080000000800000<>+0(SB), Y7, Y8
-	VANDPD       Y8, Y1, Y1
-	VMULPS       (R13), Y6, Y6
-	VMAXPS       c0000000000000000<>+0(SB), Y6, Y6
-	VCMPPS       $0x12, c7f7fffff7f7fffff<>+0(SB), Y7, Y8
-	VANDPD       Y8, Y1, Y1
-	VMULPS       96(R13), Y6, Y8
-	VCMPPS       $0x1d, c0080000000800000<>+0(SB), Y8, Y9
-	VANDPD       Y9, Y1, Y1
-	VCMPPS       $0x12, c7f7fffff7f7fffff<>+0(SB), Y8, Y9
-	VANDPD       Y9, Y1, Y1
 	VMOVMSKPS    Y1, AX
 	CMPL         AX, $0x000000ff
 	JNE          unusual
 	VMULPS       c3f0000003f000000<>+0(SB), Y0, Y1
 	VADDPS       128(R13), Y1, Y1
 	VSQRTPS      Y3, Y3
-	VCMPPS       $0x11, 96(R13), Y0, Y9
-	VBLENDVPS    Y9, Y1, Y3, Y1
+	VCMPPS       $0x11, 96(R13), Y0, Y5
+	VBLENDVPS    Y5, Y1, Y3, Y1
 	VMULPS       c3f0000003f000000<>+0(SB), Y2, Y3
 	VADDPS       128(R13), Y3, Y3
-	VSQRTPS      Y5, Y5
-	VCMPPS       $0x11, 96(R13), Y2, Y9
-	VBLENDVPS    Y9, Y3, Y5, Y3
-	VCMPPS       $0x11, 64(R13), Y0, Y5
-	VADDPS       c3f8000003f800000<>+0(SB), Y0, Y9
-	VBLENDVPS    Y5, Y9, Y1, Y1
-	VMULPS       c3f0000003f000000<>+0(SB), Y4, Y9
-	VADDPS       128(R13), Y9, Y9
-	VSQRTPS      Y7, Y7
-	VCMPPS       $0x11, 96(R13), Y4, Y10
-	VBLENDVPS    Y10, Y9, Y7, Y7
+	VSQRTPS      Y4, Y4
+	VCMPPS       $0x11, 96(R13), Y2, Y5
+	VBLENDVPS    Y5, Y3, Y4, Y3
+	VCMPPS       $0x11, 64(R13), Y0, Y4
+	VADDPS       c3f8000003f800000<>+0(SB), Y0, Y5
+	VBLENDVPS    Y4, Y5, Y1, Y1
 	VMULPS       32(R13), Y1, Y1
-	VCMPPS       $0x11, 64(R13), Y2, Y9
-	VMOVUPS      (SI), Y10
-	VADDPS       c3f8000003f800000<>+0(SB), Y2, Y11
-	VBLENDVPS    Y9, Y11, Y3, Y3
-	VANDPS       c7fffffff7fffffff<>+0(SB), Y10, Y11
-	VFNMADD132PS c3f8000003f800000<>+0(SB), Y11, Y1
+	VCMPPS       $0x11, 64(R13), Y2, Y5
+	VMOVUPS      (SI), Y6
+	VADDPS       c3f8000003f800000<>+0(SB), Y2, Y7
+	VBLENDVPS    Y5, Y7, Y3, Y3
+	VANDPS       c7fffffff7fffffff<>+0(SB), Y6, Y7
+	VFNMADD132PS c3f8000003f800000<>+0(SB), Y7, Y1
 	VMAXPS       c0000000000000000<>+0(SB), Y1, Y1
-	VMOVAPD      64(R13), Y12
-	VSUBPS       Y0, Y12, Y13
-	VDIVPS       Y13, Y0, Y13
-	VBROADCASTSS c5d8000005d800000<>+0(SB), Y14
-	VBLENDVPS    Y5, Y13, Y14, Y5
-	VMULPS       c3f0000003f000000<>+0(SB), Y6, Y13
-	VADDPS       128(R13), Y13, Y13
-	VSQRTPS      Y8, Y8
-	VCMPPS       $0x11, 96(R13), Y6, Y15
-	VBLENDVPS    Y15, Y13, Y8, Y8
+	VMOVAPD      64(R13), Y8
+	VSUBPS       Y0, Y8, Y9
+	VDIVPS       Y9, Y0, Y9
+	VBROADCASTSS c5d8000005d800000<>+0(SB), Y10
+	VBLENDVPS    Y4, Y9, Y10, Y4
 	VMULPS       32(R13), Y3, Y3
-	VCMPPS       $0x11, Y12, Y4, Y13
-	VMOVUPS      32(SI), Y15
-	VADDPS       c3f8000003f800000<>+0(SB), Y4, Y14
-	VBLENDVPS    Y13, Y14, Y7, Y7
-	VANDPS       c7fffffff7fffffff<>+0(SB), Y15, Y14
-	VFNMADD132PS c3f8000003f800000<>+0(SB), Y14, Y3
+	VMOVUPS      32(SI), Y9
+	VANDPS       c7fffffff7fffffff<>+0(SB), Y9, Y11
+	VFNMADD132PS c3f8000003f800000<>+0(SB), Y11, Y3
 	VMAXPS       c0000000000000000<>+0(SB), Y3, Y3
-	VMOVAPD      Y15, 192(R13)
-	VSUBPS       Y2, Y12, Y15
-	VDIVPS       Y15, Y2, Y15
-	VBROADCASTSS c5d8000005d800000<>+0(SB), Y12
-	VBLENDVPS    Y9, Y15, Y12, Y9
-	VMULPS       32(R13), Y7, Y7
-	VMULPS       Y5, Y1, Y1
+	VSUBPS       Y2, Y8, Y8
+	VDIVPS       Y8, Y2, Y8
+	VBLENDVPS    Y5, Y8, Y10, Y5
+	VMULPS       Y4, Y1, Y1
 	VMULPS       32(R13), Y0, Y0
-	VFNMADD132PS c3f8000003f800000<>+0(SB), Y11, Y0
-	VXORPD       Y5, Y5, Y5
-	VMAXPS       Y0, Y5, Y0
+	VFNMADD132PS c3f8000003f800000<>+0(SB), Y7, Y0
+	VXORPD       Y4, Y4, Y4
+	VMAXPS       Y0, Y4, Y0
 	VADDPS       Y1, Y0, Y0
-	VCMPPS       $0x11, 64(R13), Y6, Y1
-	VMOVUPS      64(SI), Y15
-	VADDPS       c3f8000003f800000<>+0(SB), Y6, Y12
-	VBLENDVPS    Y1, Y12, Y8, Y8
-	VANDPS       c7fffffff7fffffff<>+0(SB), Y15, Y12
-	VFNMADD132PS c3f8000003f800000<>+0(SB), Y12, Y7
-	VMAXPS       Y5, Y7, Y7
-	VMOVAPD      64(R13), Y5
-	VMOVAPD      Y15, 224(R13)
-	VSUBPS       Y4, Y5, Y15
-	VDIVPS       Y15, Y4, Y15
-	VBROADCASTSS c5d8000005d800000<>+0(SB), Y5
-	VBLENDVPS    Y13, Y15, Y5, Y13
-	VMULPS       32(R13), Y8, Y8
-	VMULPS       Y9, Y3, Y3
+	VMULPS       Y5, Y3, Y1
 	VMULPS       32(R13), Y2, Y2
-	VFNMADD132PS c3f8000003f800000<>+0(SB), Y14, Y2
-	VXORPD       Y9, Y9, Y9
-	VMAXPS       Y2, Y9, Y2
-	VADDPS       Y3, Y2, Y2
-	VMOVUPS      96(SI), Y3
-	VMINPS       Y11, Y0, Y0
+	VFNMADD132PS c3f8000003f800000<>+0(SB), Y11, Y2
+	VMAXPS       Y2, Y4, Y2
+	VADDPS       Y1, Y2, Y1
+	VMINPS       Y7, Y0, Y0
 	VANDPS       c7fffffff7fffffff<>+0(SB), Y0, Y0
-	VANDPS       c8000000080000000<>+0(SB), Y10, Y10
-	VORPS        Y10, Y0, Y0
-	VANDPS       c7fffffff7fffffff<>+0(SB), Y3, Y10
-	VFNMADD132PS c3f8000003f800000<>+0(SB), Y10, Y8
-	VMAXPS       Y9, Y8, Y8
-	VMOVAPD      64(R13), Y11
-	VSUBPS       Y6, Y11, Y11
-	VDIVPS       Y11, Y6, Y11
-	VBLENDVPS    Y1, Y11, Y5, Y1
-	VMULPS       Y13, Y7, Y5
-	VMULPS       32(R13), Y4, Y4
-	VFNMADD132PS c3f8000003f800000<>+0(SB), Y12, Y4
-	VMAXPS       Y4, Y9, Y4
-	VADDPS       Y5, Y4, Y4
-	VMINPS       Y14, Y2, Y2
-	VANDPS       c7fffffff7fffffff<>+0(SB), Y2, Y2
-	VMOVAPD      192(R13), Y5
-	VANDPS       c8000000080000000<>+0(SB), Y5, Y5
-	VORPS        Y5, Y2, Y2
-	VADDPS       Y9, Y0, Y0
-	VMOVNTPD     Y0, (DI)
-	VMULPS       Y1, Y8, Y0
-	VMULPS       32(R13), Y6, Y1
-	VFNMADD132PS c3f8000003f800000<>+0(SB), Y10, Y1
-	VMAXPS       Y1, Y9, Y1
-	VADDPS       Y0, Y1, Y0
-	VMINPS       Y12, Y4, Y1
-	VANDPS       c7fffffff7fffffff<>+0(SB), Y1, Y1
-	VMOVAPD      224(R13), Y4
-	VANDPS       c8000000080000000<>+0(SB), Y4, Y4
-	VORPS        Y4, Y1, Y1
-	VADDPS       Y9, Y2, Y2
-	VMOVNTPD     Y2, 32(DI)
-	VMINPS       Y10, Y0, Y0
-	VANDPS       c7fffffff7fffffff<>+0(SB), Y0, Y0
-	VANDPS       c8000000080000000<>+0(SB), Y3, Y2
+	VANDPS       c8000000080000000<>+0(SB), Y6, Y2
 	VORPS        Y2, Y0, Y0
-	VADDPS       Y9, Y1, Y1
-	VMOVNTPD     Y1, 64(DI)
-	VADDPS       Y9, Y0, Y0
-	VMOVNTPD     Y0, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	ADDQ         $0x00000080, R8
-	SUBQ         $0x00000020, CX
+	VMINPS       Y11, Y1, Y1
+	VANDPS       c7fffffff7fffffff<>+0(SB), Y1, Y1
+	VANDPS       c8000000080000000<>+0(SB), Y9, Y2
+	VORPS        Y2, Y1, Y1
+	VADDPS       Y4, Y0, Y0
+	VMOVNTPD     Y0, (DI)
+	VADDPS       Y4, Y1, Y0
+	VMOVNTPD     Y0, 32(DI)
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, R8
+	SUBQ         $0x00000010, CX
 	CMPQ         CX, $0x00000020
 	JGE          streaming
 	CMPQ         CX, $0x00000001

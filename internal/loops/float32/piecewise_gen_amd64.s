@@ -143,7 +143,6 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 4 fetch, 4 max, 4 min, 4 put, 4 sub.
 	VMOVUPS  (SI), Z0
 	VMAXPS   Z0, Z30, Z1
 	VMINPS   Z1, Z31, Z1
@@ -154,19 +153,9 @@ streaming:
 	VMINPS   Z1, Z31, Z1
 	VSUBPS   Z1, Z0, Z0
 	VMOVNTPD Z0, 64(DI)
-	VMOVUPS  128(SI), Z0
-	VMAXPS   Z0, Z30, Z1
-	VMINPS   Z1, Z31, Z1
-	VSUBPS   Z1, Z0, Z0
-	VMOVNTPD Z0, 128(DI)
-	VMOVUPS  192(SI), Z0
-	VMAXPS   Z0, Z30, Z1
-	VMINPS   Z1, Z31, Z1
-	VSUBPS   Z1, Z0, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	SUBQ     $0x00000040, CX
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	SUBQ     $0x00000020, CX
 	CMPQ     CX, $0x00000040
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -302,7 +291,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 fetch, 4 max, 4 min, 4 negmuladd, 4 put.
 	VMOVUPS      (SI), Y0
 	VMAXPS       Y0, Y13, Y1
 	VMINPS       Y1, Y14, Y1
@@ -313,19 +301,9 @@ streaming:
 	VMINPS       Y1, Y14, Y1
 	VFNMADD213PS Y0, Y15, Y1
 	VMOVNTPD     Y1, 32(DI)
-	VMOVUPS      64(SI), Y0
-	VMAXPS       Y0, Y13, Y1
-	VMINPS       Y1, Y14, Y1
-	VFNMADD213PS Y0, Y15, Y1
-	VMOVNTPD     Y1, 64(DI)
-	VMOVUPS      96(SI), Y0
-	VMAXPS       Y0, Y13, Y1
-	VMINPS       Y1, Y14, Y1
-	VFNMADD213PS Y0, Y15, Y1
-	VMOVNTPD     Y1, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	SUBQ         $0x00000020, CX
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	SUBQ         $0x00000010, CX
 	CMPQ         CX, $0x00000020
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -530,77 +508,44 @@ unrolled:
 	JMP      done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 8 fetch, 4 lesseq, 16 max, 12 min, 12 mul, 4 put, 1 require, 4 sub, 4 xor.
 	VMOVUPS  (R8), Z0
 	VCMPPS   $0x12, Z0, Z26, K1
 	VMOVUPS  64(R8), Z1
 	VCMPPS   $0x12, Z1, Z26, K1, K1
-	VMOVUPS  128(R8), Z2
-	VCMPPS   $0x12, Z2, Z26, K1, K1
-	VMOVUPS  192(R8), Z3
-	VCMPPS   $0x12, Z3, Z26, K1, K1
 	KORTESTW K1, K1
 	JCC      unusual
 	VMULPS   Z0, Z27, Z0
 	VMAXPS   Z26, Z0, Z0
-	VMULPS   Z28, Z0, Z4
-	VMAXPS   Z26, Z4, Z4
+	VMULPS   Z28, Z0, Z2
+	VMAXPS   Z26, Z2, Z2
 	VMULPS   Z1, Z27, Z1
-	VMINPS   Z4, Z29, Z4
+	VMINPS   Z2, Z29, Z2
 	VMAXPS   Z26, Z1, Z1
-	VXORPS   Z31, Z4, Z4
-	VMULPS   Z28, Z1, Z5
-	VMOVUPS  (SI), Z6
-	VMAXPS   Z26, Z5, Z5
-	VMAXPS   Z6, Z4, Z4
+	VXORPS   Z31, Z2, Z2
+	VMULPS   Z28, Z1, Z3
+	VMOVUPS  (SI), Z4
+	VMAXPS   Z26, Z3, Z3
+	VMAXPS   Z4, Z2, Z2
 	VMULPS   Z30, Z0, Z0
 	VMAXPS   Z26, Z0, Z0
 	VMINPS   Z0, Z29, Z0
-	VMINPS   Z4, Z0, Z0
-	VMULPS   Z2, Z27, Z2
-	VMINPS   Z5, Z29, Z4
-	VMAXPS   Z26, Z2, Z2
-	VXORPS   Z31, Z4, Z4
-	VMULPS   Z28, Z2, Z5
-	VMOVUPS  64(SI), Z7
-	VMAXPS   Z26, Z5, Z5
-	VMAXPS   Z7, Z4, Z4
+	VMINPS   Z2, Z0, Z0
+	VMINPS   Z3, Z29, Z2
+	VXORPS   Z31, Z2, Z2
+	VMOVUPS  64(SI), Z3
+	VMAXPS   Z3, Z2, Z2
 	VMULPS   Z30, Z1, Z1
 	VMAXPS   Z26, Z1, Z1
 	VMINPS   Z1, Z29, Z1
-	VMINPS   Z4, Z1, Z1
-	VMULPS   Z3, Z27, Z3
-	VMINPS   Z5, Z29, Z4
-	VSUBPS   Z0, Z6, Z0
+	VMINPS   Z2, Z1, Z1
+	VSUBPS   Z0, Z4, Z0
 	VMOVNTPD Z0, (DI)
-	VMAXPS   Z26, Z3, Z0
-	VXORPS   Z31, Z4, Z3
-	VMULPS   Z28, Z0, Z4
-	VMOVUPS  128(SI), Z5
-	VMAXPS   Z26, Z4, Z4
-	VMAXPS   Z5, Z3, Z3
-	VMULPS   Z30, Z2, Z2
-	VMAXPS   Z26, Z2, Z2
-	VMINPS   Z2, Z29, Z2
-	VMINPS   Z3, Z2, Z2
-	VMINPS   Z4, Z29, Z3
-	VSUBPS   Z1, Z7, Z1
-	VMOVNTPD Z1, 64(DI)
-	VXORPS   Z31, Z3, Z1
-	VMOVUPS  192(SI), Z3
-	VMAXPS   Z3, Z1, Z1
-	VMULPS   Z30, Z0, Z0
-	VMAXPS   Z26, Z0, Z0
-	VMINPS   Z0, Z29, Z0
-	VMINPS   Z1, Z0, Z0
-	VSUBPS   Z2, Z5, Z1
-	VMOVNTPD Z1, 128(DI)
-	VSUBPS   Z0, Z3, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	ADDQ     $0x00000100, R8
-	SUBQ     $0x00000040, CX
+	VSUBPS   Z1, Z3, Z0
+	VMOVNTPD Z0, 64(DI)
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	ADDQ     $0x00000080, R8
+	SUBQ     $0x00000020, CX
 	CMPQ     CX, $0x00000040
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -809,18 +754,11 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 3 both, 8 fetch, 4 lesseq, 16 max, 12 min, 12 mul, 4 negmuladd, 4 put, 1 require, 4 xor.
 	VMOVUPS      (R8), Y0
 	VCMPPS       $0x12, Y0, Y9, Y1
 	VMOVUPS      32(R8), Y2
 	VCMPPS       $0x12, Y2, Y9, Y3
 	VANDPD       Y3, Y1, Y1
-	VMOVUPS      64(R8), Y3
-	VCMPPS       $0x12, Y3, Y9, Y4
-	VANDPD       Y4, Y1, Y1
-	VMOVUPS      96(R8), Y4
-	VCMPPS       $0x12, Y4, Y9, Y5
-	VANDPD       Y5, Y1, Y1
 	VMOVMSKPS    Y1, AX
 	CMPL         AX, $0x000000ff
 	JNE          unusual
@@ -832,58 +770,30 @@ streaming:
 	VMINPS       Y1, Y12, Y1
 	VMAXPS       Y9, Y2, Y2
 	VXORPS       Y14, Y1, Y1
-	VMULPS       Y11, Y2, Y5
-	VMOVUPS      (SI), Y6
-	VMAXPS       Y9, Y5, Y5
-	VMAXPS       Y6, Y1, Y1
+	VMULPS       Y11, Y2, Y3
+	VMOVUPS      (SI), Y4
+	VMAXPS       Y9, Y3, Y3
+	VMAXPS       Y4, Y1, Y1
 	VMULPS       Y13, Y0, Y0
 	VMAXPS       Y9, Y0, Y0
 	VMINPS       Y0, Y12, Y0
 	VMINPS       Y1, Y0, Y0
-	VMULPS       Y3, Y10, Y1
-	VMINPS       Y5, Y12, Y3
-	VMAXPS       Y9, Y1, Y1
-	VXORPS       Y14, Y3, Y3
-	VMULPS       Y11, Y1, Y5
-	VMOVUPS      32(SI), Y7
-	VMAXPS       Y9, Y5, Y5
-	VMAXPS       Y7, Y3, Y3
+	VMINPS       Y3, Y12, Y1
+	VXORPS       Y14, Y1, Y1
+	VMOVUPS      32(SI), Y3
+	VMAXPS       Y3, Y1, Y1
 	VMULPS       Y13, Y2, Y2
 	VMAXPS       Y9, Y2, Y2
 	VMINPS       Y2, Y12, Y2
-	VMINPS       Y3, Y2, Y2
-	VMULPS       Y4, Y10, Y3
-	VMINPS       Y5, Y12, Y4
-	VFNMADD213PS Y6, Y15, Y0
+	VMINPS       Y1, Y2, Y1
+	VFNMADD213PS Y4, Y15, Y0
 	VMOVNTPD     Y0, (DI)
-	VMAXPS       Y9, Y3, Y0
-	VXORPS       Y14, Y4, Y3
-	VMULPS       Y11, Y0, Y4
-	VMOVUPS      64(SI), Y5
-	VMAXPS       Y9, Y4, Y4
-	VMAXPS       Y5, Y3, Y3
-	VMULPS       Y13, Y1, Y1
-	VMAXPS       Y9, Y1, Y1
-	VMINPS       Y1, Y12, Y1
-	VMINPS       Y3, Y1, Y1
-	VMINPS       Y4, Y12, Y3
-	VFNMADD213PS Y7, Y15, Y2
-	VMOVNTPD     Y2, 32(DI)
-	VXORPS       Y14, Y3, Y2
-	VMOVUPS      96(SI), Y3
-	VMAXPS       Y3, Y2, Y2
-	VMULPS       Y13, Y0, Y0
-	VMAXPS       Y9, Y0, Y0
-	VMINPS       Y0, Y12, Y0
-	VMINPS       Y2, Y0, Y0
-	VFNMADD213PS Y5, Y15, Y1
-	VMOVNTPD     Y1, 64(DI)
-	VFNMADD213PS Y3, Y15, Y0
-	VMOVNTPD     Y0, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	ADDQ         $0x00000080, R8
-	SUBQ         $0x00000020, CX
+	VFNMADD213PS Y3, Y15, Y1
+	VMOVNTPD     Y1, 32(DI)
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, R8
+	SUBQ         $0x00000010, CX
 	CMPQ         CX, $0x00000020
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -1302,7 +1212,6 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 4 add, 4 fetch, 4 max, 4 min, 4 mul, 4 put.
 	VMOVUPS  (SI), Z0
 	VMULPS   Z29, Z0, Z1
 	VADDPS   Z30, Z1, Z1
@@ -1315,21 +1224,9 @@ streaming:
 	VMINPS   Z1, Z31, Z1
 	VMAXPS   Z0, Z1, Z0
 	VMOVNTPD Z0, 64(DI)
-	VMOVUPS  128(SI), Z0
-	VMULPS   Z29, Z0, Z1
-	VADDPS   Z30, Z1, Z1
-	VMINPS   Z1, Z31, Z1
-	VMAXPS   Z0, Z1, Z0
-	VMOVNTPD Z0, 128(DI)
-	VMOVUPS  192(SI), Z0
-	VMULPS   Z29, Z0, Z1
-	VADDPS   Z30, Z1, Z1
-	VMINPS   Z1, Z31, Z1
-	VMAXPS   Z0, Z1, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	SUBQ     $0x00000040, CX
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	SUBQ     $0x00000020, CX
 	CMPQ     CX, $0x00000040
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -1461,7 +1358,6 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 add, 4 fetch, 4 max, 4 min, 4 mul, 4 put.
 	VMOVUPS  (SI), Y0
 	VMULPS   Y13, Y0, Y1
 	VADDPS   Y14, Y1, Y1
@@ -1474,21 +1370,9 @@ streaming:
 	VMINPS   Y1, Y15, Y1
 	VMAXPS   Y0, Y1, Y0
 	VMOVNTPD Y0, 32(DI)
-	VMOVUPS  64(SI), Y0
-	VMULPS   Y13, Y0, Y1
-	VADDPS   Y14, Y1, Y1
-	VMINPS   Y1, Y15, Y1
-	VMAXPS   Y0, Y1, Y0
-	VMOVNTPD Y0, 64(DI)
-	VMOVUPS  96(SI), Y0
-	VMULPS   Y13, Y0, Y1
-	VADDPS   Y14, Y1, Y1
-	VMINPS   Y1, Y15, Y1
-	VMAXPS   Y0, Y1, Y0
-	VMOVNTPD Y0, 96(DI)
-	ADDQ     $0x00000080, DI
-	ADDQ     $0x00000080, SI
-	SUBQ     $0x00000020, CX
+	ADDQ     $0x00000040, DI
+	ADDQ     $0x00000040, SI
+	SUBQ     $0x00000010, CX
 	CMPQ     CX, $0x00000020
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -1680,73 +1564,42 @@ unrolled:
 	JMP      done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 8 add, 4 div, 8 fetch, 4 lesseq, 8 max, 8 min, 16 mul, 4 put, 1 require.
 	VMOVUPS  (R8), Z0
 	VCMPPS   $0x12, Z0, Z27, K1
 	VMOVUPS  64(R8), Z1
 	VCMPPS   $0x12, Z1, Z27, K1, K1
-	VMOVUPS  128(R8), Z2
-	VCMPPS   $0x12, Z2, Z27, K1, K1
-	VMOVUPS  192(R8), Z3
-	VCMPPS   $0x12, Z3, Z27, K1, K1
 	KORTESTW K1, K1
 	JCC      unusual
 	VMULPS   Z0, Z28, Z0
 	VMAXPS   Z27, Z0, Z0
 	VMINPS   Z0, Z31, Z0
-	VADDPS   Z29, Z0, Z4
+	VADDPS   Z29, Z0, Z2
 	VMULPS   Z1, Z28, Z1
-	VDIVPS   Z4, Z30, Z4
+	VDIVPS   Z2, Z30, Z2
 	VMAXPS   Z27, Z1, Z1
-	VMULPS   Z29, Z4, Z5
-	VMOVUPS  (SI), Z6
-	VMULPS   Z5, Z6, Z5
-	VMULPS   Z4, Z0, Z0
-	VADDPS   Z0, Z5, Z0
-	VMINPS   Z1, Z31, Z1
-	VADDPS   Z29, Z1, Z4
-	VMULPS   Z2, Z28, Z2
-	VDIVPS   Z4, Z30, Z4
-	VMAXPS   Z27, Z2, Z2
-	VMULPS   Z29, Z4, Z5
-	VMOVUPS  64(SI), Z7
-	VMULPS   Z5, Z7, Z5
-	VMULPS   Z4, Z1, Z1
-	VADDPS   Z1, Z5, Z1
-	VMINPS   Z2, Z31, Z2
-	VMINPS   Z0, Z30, Z0
-	VMAXPS   Z6, Z0, Z0
-	VMOVNTPD Z0, (DI)
-	VADDPS   Z29, Z2, Z0
-	VMULPS   Z3, Z28, Z3
-	VDIVPS   Z0, Z30, Z0
-	VMAXPS   Z27, Z3, Z3
-	VMULPS   Z29, Z0, Z4
-	VMOVUPS  128(SI), Z5
-	VMULPS   Z4, Z5, Z4
-	VMULPS   Z0, Z2, Z0
-	VADDPS   Z0, Z4, Z0
-	VMINPS   Z3, Z31, Z2
-	VMINPS   Z1, Z30, Z1
-	VMAXPS   Z7, Z1, Z1
-	VMOVNTPD Z1, 64(DI)
-	VADDPS   Z29, Z2, Z1
-	VDIVPS   Z1, Z30, Z1
-	VMULPS   Z29, Z1, Z3
-	VMOVUPS  192(SI), Z4
+	VMULPS   Z29, Z2, Z3
+	VMOVUPS  (SI), Z4
 	VMULPS   Z3, Z4, Z3
-	VMULPS   Z1, Z2, Z1
+	VMULPS   Z2, Z0, Z0
+	VADDPS   Z0, Z3, Z0
+	VMINPS   Z1, Z31, Z1
+	VADDPS   Z29, Z1, Z2
+	VDIVPS   Z2, Z30, Z2
+	VMULPS   Z29, Z2, Z3
+	VMOVUPS  64(SI), Z5
+	VMULPS   Z3, Z5, Z3
+	VMULPS   Z2, Z1, Z1
 	VADDPS   Z1, Z3, Z1
 	VMINPS   Z0, Z30, Z0
-	VMAXPS   Z5, Z0, Z0
-	VMOVNTPD Z0, 128(DI)
-	VMINPS   Z1, Z30, Z0
 	VMAXPS   Z4, Z0, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	ADDQ     $0x00000100, R8
-	SUBQ     $0x00000040, CX
+	VMOVNTPD Z0, (DI)
+	VMINPS   Z1, Z30, Z0
+	VMAXPS   Z5, Z0, Z0
+	VMOVNTPD Z0, 64(DI)
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	ADDQ     $0x00000080, R8
+	SUBQ     $0x00000020, CX
 	CMPQ     CX, $0x00000040
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -1947,18 +1800,11 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 8 add, 3 both, 4 div, 8 fetch, 4 lesseq, 8 max, 8 min, 16 mul, 4 put, 1 require.
 	VMOVUPS   (R8), Y0
 	VCMPPS    $0x12, Y0, Y11, Y1
 	VMOVUPS   32(R8), Y2
 	VCMPPS    $0x12, Y2, Y11, Y3
 	VANDPD    Y3, Y1, Y1
-	VMOVUPS   64(R8), Y3
-	VCMPPS    $0x12, Y3, Y11, Y4
-	VANDPD    Y4, Y1, Y1
-	VMOVUPS   96(R8), Y4
-	VCMPPS    $0x12, Y4, Y11, Y5
-	VANDPD    Y5, Y1, Y1
 	VMOVMSKPS Y1, AX
 	CMPL      AX, $0x000000ff
 	JNE       unusual
@@ -1969,55 +1815,29 @@ streaming:
 	VMULPS    Y2, Y12, Y2
 	VDIVPS    Y1, Y14, Y1
 	VMAXPS    Y11, Y2, Y2
-	VMULPS    Y13, Y1, Y5
-	VMOVUPS   (SI), Y6
-	VMULPS    Y5, Y6, Y5
+	VMULPS    Y13, Y1, Y3
+	VMOVUPS   (SI), Y4
+	VMULPS    Y3, Y4, Y3
 	VMULPS    Y1, Y0, Y0
-	VADDPS    Y0, Y5, Y0
+	VADDPS    Y0, Y3, Y0
 	VMINPS    Y2, Y15, Y1
 	VADDPS    Y13, Y1, Y2
-	VMULPS    Y3, Y12, Y3
 	VDIVPS    Y2, Y14, Y2
-	VMAXPS    Y11, Y3, Y3
-	VMULPS    Y13, Y2, Y5
-	VMOVUPS   32(SI), Y7
-	VMULPS    Y5, Y7, Y5
+	VMULPS    Y13, Y2, Y3
+	VMOVUPS   32(SI), Y5
+	VMULPS    Y3, Y5, Y3
 	VMULPS    Y2, Y1, Y1
-	VADDPS    Y1, Y5, Y1
-	VMINPS    Y3, Y15, Y2
-	VMINPS    Y0, Y14, Y0
-	VMAXPS    Y6, Y0, Y0
-	VMOVNTPD  Y0, (DI)
-	VADDPS    Y13, Y2, Y0
-	VMULPS    Y4, Y12, Y3
-	VDIVPS    Y0, Y14, Y0
-	VMAXPS    Y11, Y3, Y3
-	VMULPS    Y13, Y0, Y4
-	VMOVUPS   64(SI), Y5
-	VMULPS    Y4, Y5, Y4
-	VMULPS    Y0, Y2, Y0
-	VADDPS    Y0, Y4, Y0
-	VMINPS    Y3, Y15, Y2
-	VMINPS    Y1, Y14, Y1
-	VMAXPS    Y7, Y1, Y1
-	VMOVNTPD  Y1, 32(DI)
-	VADDPS    Y13, Y2, Y1
-	VDIVPS    Y1, Y14, Y1
-	VMULPS    Y13, Y1, Y3
-	VMOVUPS   96(SI), Y4
-	VMULPS    Y3, Y4, Y3
-	VMULPS    Y1, Y2, Y1
 	VADDPS    Y1, Y3, Y1
 	VMINPS    Y0, Y14, Y0
-	VMAXPS    Y5, Y0, Y0
-	VMOVNTPD  Y0, 64(DI)
-	VMINPS    Y1, Y14, Y0
 	VMAXPS    Y4, Y0, Y0
-	VMOVNTPD  Y0, 96(DI)
-	ADDQ      $0x00000080, DI
-	ADDQ      $0x00000080, SI
-	ADDQ      $0x00000080, R8
-	SUBQ      $0x00000020, CX
+	VMOVNTPD  Y0, (DI)
+	VMINPS    Y1, Y14, Y0
+	VMAXPS    Y5, Y0, Y0
+	VMOVNTPD  Y0, 32(DI)
+	ADDQ      $0x00000040, DI
+	ADDQ      $0x00000040, SI
+	ADDQ      $0x00000040, R8
+	SUBQ      $0x00000010, CX
 	CMPQ      CX, $0x00000020
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -2378,7 +2198,6 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 4 and, 4 cut, 4 fetch, 4 lesseq, 4 put, 4 select, 4 sub.
 	VMOVUPS   (SI), Z0
 	VANDPS    Z31, Z0, Z1
 	VCMPPS    $0x12, Z29, Z1, K1
@@ -2392,24 +2211,10 @@ streaming:
 	VSUBPS    Z2, Z1, Z2
 	VBLENDMPS Z2, Z1, K1, Z1
 	VMOVNTPD  Z0, (DI)
-	VMOVUPS   128(SI), Z0
-	VANDPS    Z31, Z0, Z2
-	VCMPPS    $0x12, Z29, Z2, K1
-	VRANGEPS  $0x02, Z30, Z0, Z2
-	VSUBPS    Z2, Z0, Z2
-	VBLENDMPS Z2, Z0, K1, Z0
 	VMOVNTPD  Z1, 64(DI)
-	VMOVUPS   192(SI), Z1
-	VANDPS    Z31, Z1, Z2
-	VCMPPS    $0x12, Z29, Z2, K1
-	VRANGEPS  $0x02, Z30, Z1, Z2
-	VSUBPS    Z2, Z1, Z2
-	VBLENDMPS Z2, Z1, K1, Z1
-	VMOVNTPD  Z0, 128(DI)
-	VMOVNTPD  Z1, 192(DI)
-	ADDQ      $0x00000100, DI
-	ADDQ      $0x00000100, SI
-	SUBQ      $0x00000040, CX
+	ADDQ      $0x00000080, DI
+	ADDQ      $0x00000080, SI
+	SUBQ      $0x00000020, CX
 	CMPQ      CX, $0x00000040
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -2561,7 +2366,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 and, 4 fetch, 4 lesseq, 4 max, 4 min, 4 negmuladd, 4 put, 4 select.
 	VMOVUPS      (SI), Y0
 	VMINPS       Y11, Y0, Y1
 	VMAXPS       Y12, Y1, Y1
@@ -2577,26 +2381,10 @@ streaming:
 	VCMPPS       $0x12, Y13, Y3, Y3
 	VBLENDVPS    Y3, Y2, Y1, Y1
 	VMOVNTPD     Y0, (DI)
-	VMOVUPS      64(SI), Y0
-	VMINPS       Y11, Y0, Y2
-	VMAXPS       Y12, Y2, Y2
-	VFNMADD213PS Y0, Y14, Y2
-	VANDPS       Y15, Y0, Y3
-	VCMPPS       $0x12, Y13, Y3, Y3
-	VBLENDVPS    Y3, Y2, Y0, Y0
 	VMOVNTPD     Y1, 32(DI)
-	VMOVUPS      96(SI), Y1
-	VMINPS       Y11, Y1, Y2
-	VMAXPS       Y12, Y2, Y2
-	VFNMADD213PS Y1, Y14, Y2
-	VANDPS       Y15, Y1, Y3
-	VCMPPS       $0x12, Y13, Y3, Y3
-	VBLENDVPS    Y3, Y2, Y1, Y1
-	VMOVNTPD     Y0, 64(DI)
-	VMOVNTPD     Y1, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	SUBQ         $0x00000020, CX
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	SUBQ         $0x00000010, CX
 	CMPQ         CX, $0x00000020
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -2815,89 +2603,50 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 4 add, 4 and, 4 cut, 8 fetch, 12 lesseq, 4 max, 8 min, 12 mul, 4 put, 1 require, 8 select, 4 sqrt, 4 sub.
 	VMOVUPS   (R8), Z0
 	VCMPPS    $0x12, Z0, Z24, K1
 	VMOVUPS   64(R8), Z1
 	VCMPPS    $0x12, Z1, Z24, K1, K1
-	VMOVUPS   128(R8), Z2
-	VCMPPS    $0x12, Z2, Z24, K1, K1
-	VMOVUPS   192(R8), Z3
-	VCMPPS    $0x12, Z3, Z24, K1, K1
 	KORTESTW  K1, K1
 	JCC       unusual
 	VMULPS    Z0, Z25, Z0
 	VMAXPS    Z24, Z0, Z0
-	VMULPS    Z30, Z0, Z4
-	VADDPS    Z4, Z26, Z4
+	VMULPS    Z30, Z0, Z2
+	VADDPS    Z2, Z26, Z2
 	VMULPS    Z1, Z25, Z1
-	VSQRTPS   Z0, Z5
-	VMULPS    Z27, Z5, Z5
+	VSQRTPS   Z0, Z3
+	VMULPS    Z27, Z3, Z3
 	VCMPPS    $0x12, Z28, Z0, K1
-	VBLENDMPS Z4, Z5, K1, Z4
+	VBLENDMPS Z2, Z3, K1, Z2
 	VMAXPS    Z24, Z1, Z1
-	VMULPS    Z30, Z1, Z5
-	VADDPS    Z5, Z26, Z5
-	VMULPS    Z2, Z25, Z2
-	VSQRTPS   Z1, Z6
-	VMULPS    Z27, Z6, Z6
-	VCMPPS    $0x12, Z28, Z1, K1
-	VBLENDMPS Z5, Z6, K1, Z5
-	VMINPS    Z29, Z4, Z4
-	VMAXPS    Z24, Z2, Z2
-	VMOVUPS   (SI), Z6
-	VMULPS    Z30, Z2, Z7
-	VANDPS    Z31, Z6, Z8
-	VADDPS    Z7, Z26, Z7
-	VCMPPS    $0x12, Z4, Z8, K1
-	VMINPS    Z29, Z0, Z0
-	VRANGEPS  $0x02, Z0, Z6, Z0
-	VSUBPS    Z0, Z6, Z0
-	VBLENDMPS Z0, Z6, K1, Z0
-	VMULPS    Z3, Z25, Z3
-	VSQRTPS   Z2, Z4
+	VMULPS    Z30, Z1, Z3
+	VADDPS    Z3, Z26, Z3
+	VSQRTPS   Z1, Z4
 	VMULPS    Z27, Z4, Z4
-	VCMPPS    $0x12, Z28, Z2, K1
-	VBLENDMPS Z7, Z4, K1, Z4
-	VMINPS    Z29, Z5, Z5
-	VMAXPS    Z24, Z3, Z3
-	VMOVUPS   64(SI), Z6
-	VMULPS    Z30, Z3, Z7
-	VANDPS    Z31, Z6, Z8
-	VADDPS    Z7, Z26, Z7
-	VCMPPS    $0x12, Z5, Z8, K1
-	VMINPS    Z29, Z1, Z1
-	VRANGEPS  $0x02, Z1, Z6, Z1
-	VSUBPS    Z1, Z6, Z1
-	VBLENDMPS Z1, Z6, K1, Z1
-	VSQRTPS   Z3, Z5
-	VMULPS    Z27, Z5, Z5
-	VCMPPS    $0x12, Z28, Z3, K1
-	VBLENDMPS Z7, Z5, K1, Z5
-	VMINPS    Z29, Z4, Z4
-	VMOVNTPD  Z0, (DI)
-	VMOVUPS   128(SI), Z0
-	VANDPS    Z31, Z0, Z6
-	VCMPPS    $0x12, Z4, Z6, K1
+	VCMPPS    $0x12, Z28, Z1, K1
+	VBLENDMPS Z3, Z4, K1, Z3
 	VMINPS    Z29, Z2, Z2
-	VRANGEPS  $0x02, Z2, Z0, Z2
-	VSUBPS    Z2, Z0, Z2
-	VBLENDMPS Z2, Z0, K1, Z0
-	VMINPS    Z29, Z5, Z2
-	VMOVNTPD  Z1, 64(DI)
-	VMOVUPS   192(SI), Z1
-	VANDPS    Z31, Z1, Z4
-	VCMPPS    $0x12, Z2, Z4, K1
+	VMOVUPS   (SI), Z4
+	VANDPS    Z31, Z4, Z5
+	VCMPPS    $0x12, Z2, Z5, K1
+	VMINPS    Z29, Z0, Z0
+	VRANGEPS  $0x02, Z0, Z4, Z0
+	VSUBPS    Z0, Z4, Z0
+	VBLENDMPS Z0, Z4, K1, Z0
 	VMINPS    Z29, Z3, Z2
-	VRANGEPS  $0x02, Z2, Z1, Z2
-	VSUBPS    Z2, Z1, Z2
-	VBLENDMPS Z2, Z1, K1, Z1
-	VMOVNTPD  Z0, 128(DI)
-	VMOVNTPD  Z1, 192(DI)
-	ADDQ      $0x00000100, DI
-	ADDQ      $0x00000100, SI
-	ADDQ      $0x00000100, R8
-	SUBQ      $0x00000040, CX
+	VMOVUPS   64(SI), Z3
+	VANDPS    Z31, Z3, Z4
+	VCMPPS    $0x12, Z2, Z4, K1
+	VMINPS    Z29, Z1, Z1
+	VRANGEPS  $0x02, Z1, Z3, Z1
+	VSUBPS    Z1, Z3, Z1
+	VBLENDMPS Z1, Z3, K1, Z1
+	VMOVNTPD  Z0, (DI)
+	VMOVNTPD  Z1, 64(DI)
+	ADDQ      $0x00000080, DI
+	ADDQ      $0x00000080, SI
+	ADDQ      $0x00000080, R8
+	SUBQ      $0x00000020, CX
 	CMPQ      CX, $0x00000040
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -3135,18 +2884,11 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 add, 4 and, 3 both, 8 fetch, 12 lesseq, 8 max, 12 min, 12 mul, 4 negmuladd, 4 put, 1 require, 8 select, 4 sqrt, 4 xor.
 	VMOVUPS      (R8), Y0
 	VCMPPS       $0x12, Y0, Y10, Y1
 	VMOVUPS      32(R8), Y2
 	VCMPPS       $0x12, Y2, Y10, Y3
 	VANDPD       Y3, Y1, Y1
-	VMOVUPS      64(R8), Y3
-	VCMPPS       $0x12, Y3, Y10, Y4
-	VANDPD       Y4, Y1, Y1
-	VMOVUPS      96(R8), Y4
-	VCMPPS       $0x12, Y4, Y10, Y5
-	VANDPD       Y5, Y1, Y1
 	VMOVMSKPS    Y1, AX
 	CMPL         AX, $0x000000ff
 	JNE          unusual
@@ -3155,81 +2897,43 @@ streaming:
 	VMULPS       c3f0000003f000000<>+0(SB), Y0, Y1
 	VADDPS       Y1, Y12, Y1
 	VMULPS       Y2, Y11, Y2
-	VSQRTPS      Y0, Y5
-	VMULPS       Y13, Y5, Y5
-	VCMPPS       $0x12, Y14, Y0, Y6
-	VBLENDVPS    Y6, Y1, Y5, Y1
+	VSQRTPS      Y0, Y3
+	VMULPS       Y13, Y3, Y3
+	VCMPPS       $0x12, Y14, Y0, Y4
+	VBLENDVPS    Y4, Y1, Y3, Y1
 	VMAXPS       Y10, Y2, Y2
-	VMULPS       c3f0000003f000000<>+0(SB), Y2, Y5
-	VADDPS       Y5, Y12, Y5
-	VMULPS       Y3, Y11, Y3
-	VSQRTPS      Y2, Y6
-	VMULPS       Y13, Y6, Y6
-	VCMPPS       $0x12, Y14, Y2, Y7
-	VBLENDVPS    Y7, Y5, Y6, Y5
+	VMULPS       c3f0000003f000000<>+0(SB), Y2, Y3
+	VADDPS       Y3, Y12, Y3
+	VSQRTPS      Y2, Y4
+	VMULPS       Y13, Y4, Y4
+	VCMPPS       $0x12, Y14, Y2, Y5
+	VBLENDVPS    Y5, Y3, Y4, Y3
 	VMINPS       Y15, Y1, Y1
-	VMAXPS       Y10, Y3, Y3
-	VMOVUPS      (SI), Y6
-	VMULPS       c3f0000003f000000<>+0(SB), Y3, Y7
-	VANDPS       c7fffffff7fffffff<>+0(SB), Y6, Y8
-	VADDPS       Y7, Y12, Y7
-	VCMPPS       $0x12, Y1, Y8, Y1
-	VMULPS       Y4, Y11, Y4
-	VSQRTPS      Y3, Y8
-	VMULPS       Y13, Y8, Y8
-	VCMPPS       $0x12, Y14, Y3, Y9
-	VBLENDVPS    Y9, Y7, Y8, Y7
-	VMINPS       Y15, Y5, Y5
-	VMINPS       Y15, Y0, Y0
-	VMAXPS       Y10, Y4, Y4
-	VMOVUPS      32(SI), Y8
-	VMINPS       Y0, Y6, Y9
-	VXORPS       c8000000080000000<>+0(SB), Y0, Y0
-	VMAXPS       Y0, Y9, Y0
-	VFNMADD132PS c3f8000003f800000<>+0(SB), Y6, Y0
-	VBLENDVPS    Y1, Y0, Y6, Y0
-	VMULPS       c3f0000003f000000<>+0(SB), Y4, Y1
-	VANDPS       c7fffffff7fffffff<>+0(SB), Y8, Y6
-	VADDPS       Y1, Y12, Y1
-	VCMPPS       $0x12, Y5, Y6, Y5
-	VSQRTPS      Y4, Y6
-	VMULPS       Y13, Y6, Y6
-	VCMPPS       $0x12, Y14, Y4, Y9
-	VBLENDVPS    Y9, Y1, Y6, Y1
-	VMINPS       Y15, Y7, Y6
-	VMINPS       Y15, Y2, Y2
-	VMOVUPS      64(SI), Y7
-	VMINPS       Y2, Y8, Y9
-	VXORPS       c8000000080000000<>+0(SB), Y2, Y2
-	VMAXPS       Y2, Y9, Y2
-	VFNMADD132PS c3f8000003f800000<>+0(SB), Y8, Y2
-	VBLENDVPS    Y5, Y2, Y8, Y2
-	VANDPS       c7fffffff7fffffff<>+0(SB), Y7, Y5
-	VMOVNTPD     Y0, (DI)
-	VCMPPS       $0x12, Y6, Y5, Y0
-	VMINPS       Y15, Y1, Y1
+	VMOVUPS      (SI), Y4
+	VANDPS       c7fffffff7fffffff<>+0(SB), Y4, Y5
+	VCMPPS       $0x12, Y1, Y5, Y1
 	VMINPS       Y15, Y3, Y3
-	VMOVUPS      96(SI), Y5
-	VMINPS       Y3, Y7, Y6
-	VXORPS       c8000000080000000<>+0(SB), Y3, Y3
-	VMAXPS       Y3, Y6, Y3
-	VFNMADD132PS c3f8000003f800000<>+0(SB), Y7, Y3
-	VBLENDVPS    Y0, Y3, Y7, Y0
-	VANDPS       c7fffffff7fffffff<>+0(SB), Y5, Y3
-	VMOVNTPD     Y2, 32(DI)
-	VCMPPS       $0x12, Y1, Y3, Y1
-	VMINPS       Y15, Y4, Y2
+	VMINPS       Y15, Y0, Y0
+	VMOVUPS      32(SI), Y5
+	VMINPS       Y0, Y4, Y6
+	VXORPS       c8000000080000000<>+0(SB), Y0, Y0
+	VMAXPS       Y0, Y6, Y0
+	VFNMADD132PS c3f8000003f800000<>+0(SB), Y4, Y0
+	VBLENDVPS    Y1, Y0, Y4, Y0
+	VANDPS       c7fffffff7fffffff<>+0(SB), Y5, Y1
+	VCMPPS       $0x12, Y3, Y1, Y1
+	VMINPS       Y15, Y2, Y2
 	VMINPS       Y2, Y5, Y3
 	VXORPS       c8000000080000000<>+0(SB), Y2, Y2
 	VMAXPS       Y2, Y3, Y2
 	VFNMADD132PS c3f8000003f800000<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y5, Y1
-	VMOVNTPD     Y0, 64(DI)
-	VMOVNTPD     Y1, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	ADDQ         $0x00000080, R8
-	SUBQ         $0x00000020, CX
+	VMOVNTPD     Y0, (DI)
+	VMOVNTPD     Y1, 32(DI)
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, R8
+	SUBQ         $0x00000010, CX
 	CMPQ         CX, $0x00000020
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -3605,7 +3309,6 @@ unrolled:
 	JMP      done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 8 cut, 8 fetch, 4 max, 4 min, 8 mul, 4 put, 4 sub.
 	VMOVUPS  (R8), Z0
 	VMULPS   Z28, Z0, Z0
 	VMAXPS   Z30, Z0, Z0
@@ -3619,37 +3322,17 @@ streaming:
 	VMULPS   Z28, Z1, Z1
 	VMAXPS   Z30, Z1, Z1
 	VMINPS   Z31, Z1, Z1
-	VMOVUPS  128(R8), Z2
-	VMOVUPS  64(SI), Z3
-	VRANGEPS $0x02, Z1, Z3, Z1
-	VSUBPS   Z1, Z3, Z1
-	VMULPS   Z29, Z1, Z1
-	VRANGEPS $0x02, Z3, Z1, Z1
-	VMULPS   Z28, Z2, Z2
-	VMOVNTPD Z0, (DI)
-	VMAXPS   Z30, Z2, Z0
-	VMINPS   Z31, Z0, Z0
-	VMOVUPS  192(R8), Z2
-	VMOVUPS  128(SI), Z3
-	VRANGEPS $0x02, Z0, Z3, Z0
-	VSUBPS   Z0, Z3, Z0
-	VMULPS   Z29, Z0, Z0
-	VRANGEPS $0x02, Z3, Z0, Z0
-	VMULPS   Z28, Z2, Z2
-	VMOVNTPD Z1, 64(DI)
-	VMAXPS   Z30, Z2, Z1
-	VMINPS   Z31, Z1, Z1
-	VMOVUPS  192(SI), Z2
+	VMOVUPS  64(SI), Z2
 	VRANGEPS $0x02, Z1, Z2, Z1
 	VSUBPS   Z1, Z2, Z1
 	VMULPS   Z29, Z1, Z1
 	VRANGEPS $0x02, Z2, Z1, Z1
-	VMOVNTPD Z0, 128(DI)
-	VMOVNTPD Z1, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	ADDQ     $0x00000100, R8
-	SUBQ     $0x00000040, CX
+	VMOVNTPD Z0, (DI)
+	VMOVNTPD Z1, 64(DI)
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	ADDQ     $0x00000080, R8
+	SUBQ     $0x00000020, CX
 	CMPQ     CX, $0x00000040
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -3853,7 +3536,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 and, 8 fetch, 12 max, 12 min, 8 mul, 4 negmuladd, 4 put, 8 xor.
 	VMOVUPS      (R8), Y0
 	VMULPS       Y9, Y0, Y0
 	VMAXPS       Y12, Y0, Y0
@@ -3866,58 +3548,28 @@ streaming:
 	VMAXPS       Y0, Y3, Y0
 	VMAXPS       Y12, Y1, Y1
 	VMINPS       Y13, Y1, Y1
-	VMOVUPS      64(R8), Y3
-	VMOVUPS      32(SI), Y4
+	VMOVUPS      32(SI), Y3
 	VFNMADD213PS Y2, Y14, Y0
-	VMULPS       Y9, Y3, Y3
-	VMINPS       Y1, Y4, Y5
+	VMINPS       Y1, Y3, Y4
 	VXORPS       Y10, Y1, Y1
-	VMAXPS       Y1, Y5, Y1
+	VMAXPS       Y1, Y4, Y1
 	VMULPS       Y11, Y0, Y0
 	VANDPS       Y15, Y2, Y2
-	VXORPS       Y10, Y2, Y5
-	VMAXPS       Y0, Y5, Y0
-	VMINPS       Y0, Y2, Y0
-	VMAXPS       Y12, Y3, Y2
-	VMINPS       Y13, Y2, Y2
-	VMOVUPS      96(R8), Y3
-	VMOVUPS      64(SI), Y5
-	VFNMADD213PS Y4, Y14, Y1
-	VMULPS       Y9, Y3, Y3
-	VMINPS       Y2, Y5, Y6
-	VXORPS       Y10, Y2, Y2
-	VMAXPS       Y2, Y6, Y2
-	VMULPS       Y11, Y1, Y1
-	VANDPS       Y15, Y4, Y4
-	VXORPS       Y10, Y4, Y6
-	VMAXPS       Y1, Y6, Y1
-	VMINPS       Y1, Y4, Y1
-	VMAXPS       Y12, Y3, Y3
-	VMOVNTPD     Y0, (DI)
-	VMINPS       Y13, Y3, Y0
-	VMOVUPS      96(SI), Y3
-	VFNMADD213PS Y5, Y14, Y2
-	VMINPS       Y0, Y3, Y4
-	VXORPS       Y10, Y0, Y0
+	VXORPS       Y10, Y2, Y4
 	VMAXPS       Y0, Y4, Y0
-	VMULPS       Y11, Y2, Y2
-	VANDPS       Y15, Y5, Y4
-	VXORPS       Y10, Y4, Y5
-	VMAXPS       Y2, Y5, Y2
-	VMINPS       Y2, Y4, Y2
+	VMINPS       Y0, Y2, Y0
+	VFNMADD213PS Y3, Y14, Y1
+	VMULPS       Y11, Y1, Y1
+	VANDPS       Y15, Y3, Y2
+	VXORPS       Y10, Y2, Y3
+	VMAXPS       Y1, Y3, Y1
+	VMINPS       Y1, Y2, Y1
+	VMOVNTPD     Y0, (DI)
 	VMOVNTPD     Y1, 32(DI)
-	VFNMADD213PS Y3, Y14, Y0
-	VMULPS       Y11, Y0, Y0
-	VANDPS       Y15, Y3, Y1
-	VXORPS       Y10, Y1, Y3
-	VMAXPS       Y0, Y3, Y0
-	VMINPS       Y0, Y1, Y0
-	VMOVNTPD     Y2, 64(DI)
-	VMOVNTPD     Y0, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	ADDQ         $0x00000080, R8
-	SUBQ         $0x00000020, CX
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, R8
+	SUBQ         $0x00000010, CX
 	CMPQ         CX, $0x00000020
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -4137,7 +3789,6 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 8 add, 12 and, 8 fetch, 8 max, 4 min, 12 mul, 4 or, 4 put, 8 sub.
 	VMOVUPS  (SI), Z0
 	VANDPS   Z27, Z0, Z1
 	VMOVUPS  (R8), Z2
@@ -4153,63 +3804,29 @@ streaming:
 	VMAXPS   Z2, Z26, Z2
 	VADDPS   Z3, Z2, Z2
 	VMULPS   Z28, Z6, Z3
-	VMOVUPS  128(SI), Z7
 	VSUBPS   Z3, Z5, Z3
-	VANDPS   Z27, Z7, Z8
 	VMAXPS   Z26, Z3, Z3
-	VMOVUPS  128(R8), Z9
 	VMULPS   Z29, Z3, Z3
 	VMULPS   Z6, Z30, Z6
 	VSUBPS   Z6, Z5, Z6
 	VMAXPS   Z6, Z26, Z6
 	VADDPS   Z3, Z6, Z3
-	VMULPS   Z28, Z9, Z6
 	VMINPS   Z1, Z2, Z1
 	VANDPS   Z27, Z1, Z1
 	VANDPS   Z31, Z0, Z0
 	VORPS    Z0, Z1, Z0
-	VMOVUPS  192(SI), Z1
-	VSUBPS   Z6, Z8, Z2
-	VANDPS   Z27, Z1, Z6
-	VMAXPS   Z26, Z2, Z2
-	VMOVUPS  192(R8), Z10
-	VMULPS   Z29, Z2, Z2
-	VMULPS   Z9, Z30, Z9
-	VSUBPS   Z9, Z8, Z9
-	VMAXPS   Z9, Z26, Z9
-	VADDPS   Z2, Z9, Z2
-	VMULPS   Z28, Z10, Z9
-	VMINPS   Z5, Z3, Z3
-	VANDPS   Z27, Z3, Z3
-	VANDPS   Z31, Z4, Z4
-	VORPS    Z4, Z3, Z3
+	VMINPS   Z5, Z3, Z1
+	VANDPS   Z27, Z1, Z1
+	VANDPS   Z31, Z4, Z2
+	VORPS    Z2, Z1, Z1
 	VADDPS   Z26, Z0, Z0
 	VMOVNTPD Z0, (DI)
-	VSUBPS   Z9, Z6, Z0
-	VMAXPS   Z26, Z0, Z0
-	VMULPS   Z29, Z0, Z0
-	VMULPS   Z10, Z30, Z4
-	VSUBPS   Z4, Z6, Z4
-	VMAXPS   Z4, Z26, Z4
-	VADDPS   Z0, Z4, Z0
-	VMINPS   Z8, Z2, Z2
-	VANDPS   Z27, Z2, Z2
-	VANDPS   Z31, Z7, Z4
-	VORPS    Z4, Z2, Z2
-	VADDPS   Z26, Z3, Z3
-	VMOVNTPD Z3, 64(DI)
-	VMINPS   Z6, Z0, Z0
-	VANDPS   Z27, Z0, Z0
-	VANDPS   Z31, Z1, Z1
-	VORPS    Z1, Z0, Z0
-	VADDPS   Z26, Z2, Z1
-	VMOVNTPD Z1, 128(DI)
-	VADDPS   Z26, Z0, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	ADDQ     $0x00000100, R8
-	SUBQ     $0x00000040, CX
+	VADDPS   Z26, Z1, Z0
+	VMOVNTPD Z0, 64(DI)
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	ADDQ     $0x00000080, R8
+	SUBQ     $0x00000020, CX
 	CMPQ     CX, $0x00000040
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -4433,7 +4050,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 8 add, 12 and, 8 fetch, 8 max, 4 min, 12 mul, 8 negmuladd, 4 or, 4 put.
 	VMOVUPS      (R8), Y0
 	VMULPS       Y12, Y0, Y1
 	VMOVUPS      (SI), Y2
@@ -4449,63 +4065,29 @@ streaming:
 	VMAXPS       Y0, Y11, Y0
 	VADDPS       Y1, Y0, Y0
 	VANDPS       Y13, Y6, Y1
-	VMOVUPS      64(R8), Y7
 	VFNMADD213PS Y1, Y14, Y5
-	VMULPS       Y12, Y7, Y8
 	VMAXPS       Y11, Y5, Y5
-	VMOVUPS      64(SI), Y9
 	VMULPS       Y15, Y5, Y5
 	VMULPS       (R13), Y4, Y4
 	VFNMADD213PS Y1, Y14, Y4
 	VMAXPS       Y4, Y11, Y4
 	VADDPS       Y5, Y4, Y4
-	VANDPS       Y13, Y9, Y5
 	VMINPS       Y3, Y0, Y0
 	VANDPS       Y13, Y0, Y0
 	VANDPS       c8000000080000000<>+0(SB), Y2, Y2
 	VORPS        Y2, Y0, Y0
-	VMOVUPS      96(R8), Y2
-	VFNMADD213PS Y5, Y14, Y8
-	VMULPS       Y12, Y2, Y3
-	VMAXPS       Y11, Y8, Y8
-	VMOVUPS      96(SI), Y10
-	VMULPS       Y15, Y8, Y8
-	VMULPS       (R13), Y7, Y7
-	VFNMADD213PS Y5, Y14, Y7
-	VMAXPS       Y7, Y11, Y7
-	VADDPS       Y8, Y7, Y7
-	VANDPS       Y13, Y10, Y8
 	VMINPS       Y1, Y4, Y1
 	VANDPS       Y13, Y1, Y1
-	VANDPS       c8000000080000000<>+0(SB), Y6, Y4
-	VORPS        Y4, Y1, Y1
+	VANDPS       c8000000080000000<>+0(SB), Y6, Y2
+	VORPS        Y2, Y1, Y1
 	VADDPS       Y11, Y0, Y0
 	VMOVNTPD     Y0, (DI)
-	VFNMADD213PS Y8, Y14, Y3
-	VMAXPS       Y11, Y3, Y0
-	VMULPS       Y15, Y0, Y0
-	VMULPS       (R13), Y2, Y2
-	VFNMADD213PS Y8, Y14, Y2
-	VMAXPS       Y2, Y11, Y2
-	VADDPS       Y0, Y2, Y0
-	VMINPS       Y5, Y7, Y2
-	VANDPS       Y13, Y2, Y2
-	VANDPS       c8000000080000000<>+0(SB), Y9, Y3
-	VORPS        Y3, Y2, Y2
-	VADDPS       Y11, Y1, Y1
-	VMOVNTPD     Y1, 32(DI)
-	VMINPS       Y8, Y0, Y0
-	VANDPS       Y13, Y0, Y0
-	VANDPS       c8000000080000000<>+0(SB), Y10, Y1
-	VORPS        Y1, Y0, Y0
-	VADDPS       Y11, Y2, Y1
-	VMOVNTPD     Y1, 64(DI)
-	VADDPS       Y11, Y0, Y0
-	VMOVNTPD     Y0, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	ADDQ         $0x00000080, R8
-	SUBQ         $0x00000020, CX
+	VADDPS       Y11, Y1, Y0
+	VMOVNTPD     Y0, 32(DI)
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, R8
+	SUBQ         $0x00000010, CX
 	CMPQ         CX, $0x00000020
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -4670,7 +4252,6 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 8 fetch, 16 lesseq, 4 put, 16 select.
 	VMOVUPS   (SI), Z0
 	VCMPPS    $0x12, Z0, Z24, K1
 	VMOVUPS   (R8), Z1
@@ -4686,39 +4267,17 @@ streaming:
 	VCMPPS    $0x12, Z0, Z30, K1
 	VBLENDMPS Z31, Z1, K1, Z0
 	VMOVNTPD  Z0, (DI)
-	VMOVUPS   128(SI), Z0
 	VCMPPS    $0x12, Z2, Z26, K1
-	VBLENDMPS Z27, Z3, K1, Z1
-	VCMPPS    $0x12, Z0, Z24, K1
-	VMOVUPS   128(R8), Z3
-	VBLENDMPS Z25, Z3, K1, Z3
-	VCMPPS    $0x12, Z2, Z28, K1
-	VBLENDMPS Z29, Z1, K1, Z1
-	VCMPPS    $0x12, Z2, Z30, K1
-	VBLENDMPS Z31, Z1, K1, Z1
-	VMOVNTPD  Z1, 64(DI)
-	VMOVUPS   192(SI), Z1
-	VCMPPS    $0x12, Z0, Z26, K1
-	VBLENDMPS Z27, Z3, K1, Z2
-	VCMPPS    $0x12, Z1, Z24, K1
-	VMOVUPS   192(R8), Z3
-	VBLENDMPS Z25, Z3, K1, Z3
-	VCMPPS    $0x12, Z0, Z28, K1
-	VBLENDMPS Z29, Z2, K1, Z2
-	VCMPPS    $0x12, Z0, Z30, K1
-	VBLENDMPS Z31, Z2, K1, Z0
-	VMOVNTPD  Z0, 128(DI)
-	VCMPPS    $0x12, Z1, Z26, K1
 	VBLENDMPS Z27, Z3, K1, Z0
-	VCMPPS    $0x12, Z1, Z28, K1
+	VCMPPS    $0x12, Z2, Z28, K1
 	VBLENDMPS Z29, Z0, K1, Z0
-	VCMPPS    $0x12, Z1, Z30, K1
+	VCMPPS    $0x12, Z2, Z30, K1
 	VBLENDMPS Z31, Z0, K1, Z0
-	VMOVNTPD  Z0, 192(DI)
-	ADDQ      $0x00000100, DI
-	ADDQ      $0x00000100, SI
-	ADDQ      $0x00000100, R8
-	SUBQ      $0x00000040, CX
+	VMOVNTPD  Z0, 64(DI)
+	ADDQ      $0x00000080, DI
+	ADDQ      $0x00000080, SI
+	ADDQ      $0x00000080, R8
+	SUBQ      $0x00000020, CX
 	CMPQ      CX, $0x00000040
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -4884,7 +4443,6 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 8 fetch, 16 lesseq, 4 put, 16 select.
 	VMOVUPS   (SI), Y0
 	VCMPPS    $0x12, Y0, Y8, Y1
 	VMOVUPS   (R8), Y2
@@ -4900,39 +4458,17 @@ streaming:
 	VCMPPS    $0x12, Y0, Y14, Y0
 	VBLENDVPS Y0, Y15, Y1, Y0
 	VMOVNTPD  Y0, (DI)
-	VMOVUPS   64(SI), Y0
-	VCMPPS    $0x12, Y2, Y10, Y1
-	VBLENDVPS Y1, Y11, Y3, Y1
-	VCMPPS    $0x12, Y0, Y8, Y3
-	VMOVUPS   64(R8), Y4
-	VBLENDVPS Y3, Y9, Y4, Y3
-	VCMPPS    $0x12, Y2, Y12, Y4
-	VBLENDVPS Y4, Y13, Y1, Y1
-	VCMPPS    $0x12, Y2, Y14, Y2
-	VBLENDVPS Y2, Y15, Y1, Y1
-	VMOVNTPD  Y1, 32(DI)
-	VMOVUPS   96(SI), Y1
-	VCMPPS    $0x12, Y0, Y10, Y2
-	VBLENDVPS Y2, Y11, Y3, Y2
-	VCMPPS    $0x12, Y1, Y8, Y3
-	VMOVUPS   96(R8), Y4
-	VBLENDVPS Y3, Y9, Y4, Y3
-	VCMPPS    $0x12, Y0, Y12, Y4
-	VBLENDVPS Y4, Y13, Y2, Y2
-	VCMPPS    $0x12, Y0, Y14, Y0
-	VBLENDVPS Y0, Y15, Y2, Y0
-	VMOVNTPD  Y0, 64(DI)
-	VCMPPS    $0x12, Y1, Y10, Y0
+	VCMPPS    $0x12, Y2, Y10, Y0
 	VBLENDVPS Y0, Y11, Y3, Y0
-	VCMPPS    $0x12, Y1, Y12, Y2
-	VBLENDVPS Y2, Y13, Y0, Y0
-	VCMPPS    $0x12, Y1, Y14, Y1
+	VCMPPS    $0x12, Y2, Y12, Y1
+	VBLENDVPS Y1, Y13, Y0, Y0
+	VCMPPS    $0x12, Y2, Y14, Y1
 	VBLENDVPS Y1, Y15, Y0, Y0
-	VMOVNTPD  Y0, 96(DI)
-	ADDQ      $0x00000080, DI
-	ADDQ      $0x00000080, SI
-	ADDQ      $0x00000080, R8
-	SUBQ      $0x00000020, CX
+	VMOVNTPD  Y0, 32(DI)
+	ADDQ      $0x00000040, DI
+	ADDQ      $0x00000040, SI
+	ADDQ      $0x00000040, R8
+	SUBQ      $0x00000010, CX
 	CMPQ      CX, $0x00000020
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -5054,7 +4590,6 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 4 add, 4 div, 8 fetch, 4 put.
 	VMOVUPS  (SI), Z0
 	VMOVUPS  (R8), Z1
 	VDIVPS   Z1, Z0, Z0
@@ -5065,20 +4600,10 @@ streaming:
 	VDIVPS   Z1, Z0, Z0
 	VADDPS   Z31, Z0, Z0
 	VMOVNTPD Z0, 64(DI)
-	VMOVUPS  128(SI), Z0
-	VMOVUPS  128(R8), Z1
-	VDIVPS   Z1, Z0, Z0
-	VADDPS   Z31, Z0, Z0
-	VMOVNTPD Z0, 128(DI)
-	VMOVUPS  192(SI), Z0
-	VMOVUPS  192(R8), Z1
-	VDIVPS   Z1, Z0, Z0
-	VADDPS   Z31, Z0, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	ADDQ     $0x00000100, R8
-	SUBQ     $0x00000040, CX
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	ADDQ     $0x00000080, R8
+	SUBQ     $0x00000020, CX
 	CMPQ     CX, $0x00000040
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -5201,7 +4726,6 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 add, 4 div, 8 fetch, 4 put.
 	VMOVUPS  (SI), Y0
 	VMOVUPS  (R8), Y1
 	VDIVPS   Y1, Y0, Y0
@@ -5212,20 +4736,10 @@ streaming:
 	VDIVPS   Y1, Y0, Y0
 	VADDPS   Y15, Y0, Y0
 	VMOVNTPD Y0, 32(DI)
-	VMOVUPS  64(SI), Y0
-	VMOVUPS  64(R8), Y1
-	VDIVPS   Y1, Y0, Y0
-	VADDPS   Y15, Y0, Y0
-	VMOVNTPD Y0, 64(DI)
-	VMOVUPS  96(SI), Y0
-	VMOVUPS  96(R8), Y1
-	VDIVPS   Y1, Y0, Y0
-	VADDPS   Y15, Y0, Y0
-	VMOVNTPD Y0, 96(DI)
-	ADDQ     $0x00000080, DI
-	ADDQ     $0x00000080, SI
-	ADDQ     $0x00000080, R8
-	SUBQ     $0x00000020, CX
+	ADDQ     $0x00000040, DI
+	ADDQ     $0x00000040, SI
+	ADDQ     $0x00000040, R8
+	SUBQ     $0x00000010, CX
 	CMPQ     CX, $0x00000020
 	JGE      streaming
 	CMPQ     CX, $0x00000001

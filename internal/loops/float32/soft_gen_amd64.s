@@ -138,7 +138,6 @@ unrolled:
 	JMP      done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 4 cut, 8 fetch, 4 min, 4 mul, 4 put, 4 sub.
 	VMOVUPS  (R8), Z0
 	VMULPS   Z0, Z30, Z0
 	VMINPS   Z31, Z0, Z0
@@ -153,24 +152,10 @@ streaming:
 	VRANGEPS $0x02, Z0, Z1, Z0
 	VSUBPS   Z0, Z1, Z0
 	VMOVNTPD Z0, 64(DI)
-	VMOVUPS  128(R8), Z0
-	VMULPS   Z0, Z30, Z0
-	VMINPS   Z31, Z0, Z0
-	VMOVUPS  128(SI), Z1
-	VRANGEPS $0x02, Z0, Z1, Z0
-	VSUBPS   Z0, Z1, Z0
-	VMOVNTPD Z0, 128(DI)
-	VMOVUPS  192(R8), Z0
-	VMULPS   Z0, Z30, Z0
-	VMINPS   Z31, Z0, Z0
-	VMOVUPS  192(SI), Z1
-	VRANGEPS $0x02, Z0, Z1, Z0
-	VSUBPS   Z0, Z1, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	ADDQ     $0x00000100, R8
-	SUBQ     $0x00000040, CX
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	ADDQ     $0x00000080, R8
+	SUBQ     $0x00000020, CX
 	CMPQ     CX, $0x00000040
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -345,7 +330,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 and, 8 fetch, 4 max, 8 min, 4 mul, 4 negmuladd, 4 put, 4 xor.
 	VMOVUPS      (R8), Y0
 	VMULPS       Y0, Y11, Y0
 	VMINPS       Y12, Y0, Y0
@@ -359,37 +343,17 @@ streaming:
 	VMULPS       Y1, Y11, Y1
 	VMINPS       Y12, Y1, Y1
 	VANDPS       Y13, Y1, Y1
-	VMOVUPS      64(R8), Y2
-	VXORPS       Y14, Y1, Y3
-	VMOVUPS      32(SI), Y4
-	VMAXPS       Y4, Y3, Y3
-	VMINPS       Y3, Y1, Y1
-	VFNMADD213PS Y4, Y15, Y1
-	VMULPS       Y2, Y11, Y2
-	VMOVNTPD     Y0, (DI)
-	VMINPS       Y12, Y2, Y0
-	VANDPS       Y13, Y0, Y0
-	VMOVUPS      96(R8), Y2
-	VXORPS       Y14, Y0, Y3
-	VMOVUPS      64(SI), Y4
-	VMAXPS       Y4, Y3, Y3
-	VMINPS       Y3, Y0, Y0
-	VFNMADD213PS Y4, Y15, Y0
-	VMULPS       Y2, Y11, Y2
-	VMOVNTPD     Y1, 32(DI)
-	VMINPS       Y12, Y2, Y1
-	VANDPS       Y13, Y1, Y1
 	VXORPS       Y14, Y1, Y2
-	VMOVUPS      96(SI), Y3
+	VMOVUPS      32(SI), Y3
 	VMAXPS       Y3, Y2, Y2
 	VMINPS       Y2, Y1, Y1
 	VFNMADD213PS Y3, Y15, Y1
-	VMOVNTPD     Y0, 64(DI)
-	VMOVNTPD     Y1, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	ADDQ         $0x00000080, R8
-	SUBQ         $0x00000020, CX
+	VMOVNTPD     Y0, (DI)
+	VMOVNTPD     Y1, 32(DI)
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, R8
+	SUBQ         $0x00000010, CX
 	CMPQ         CX, $0x00000020
 	JGE          streaming
 	CMPQ         CX, $0x00000001

@@ -649,7 +649,6 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 8 add, 12 fetch, 8 mul, 4 put, 8 sub.
 	VMOVUPS  (SI), Z0
 	VMOVUPS  (R8), Z1
 	VSUBPS   Z1, Z0, Z1
@@ -663,38 +662,18 @@ streaming:
 	VMOVUPS  64(R8), Z1
 	VSUBPS   Z1, Z2, Z1
 	VMULPS   Z1, Z30, Z1
-	VMOVUPS  128(SI), Z3
-	VMOVUPS  64(R9), Z4
-	VSUBPS   Z2, Z4, Z4
-	VMULPS   Z4, Z31, Z4
-	VADDPS   Z4, Z1, Z1
-	VADDPS   Z1, Z2, Z1
-	VMOVUPS  128(R8), Z2
-	VMOVNTPD Z0, (DI)
-	VSUBPS   Z2, Z3, Z0
-	VMULPS   Z0, Z30, Z0
-	VMOVUPS  192(SI), Z2
-	VMOVUPS  128(R9), Z4
-	VSUBPS   Z3, Z4, Z4
-	VMULPS   Z4, Z31, Z4
-	VADDPS   Z4, Z0, Z0
-	VADDPS   Z0, Z3, Z0
-	VMOVUPS  192(R8), Z3
-	VMOVNTPD Z1, 64(DI)
-	VSUBPS   Z3, Z2, Z1
-	VMULPS   Z1, Z30, Z1
-	VMOVUPS  192(R9), Z3
+	VMOVUPS  64(R9), Z3
 	VSUBPS   Z2, Z3, Z3
 	VMULPS   Z3, Z31, Z3
 	VADDPS   Z3, Z1, Z1
 	VADDPS   Z1, Z2, Z1
-	VMOVNTPD Z0, 128(DI)
-	VMOVNTPD Z1, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	ADDQ     $0x00000100, R8
-	ADDQ     $0x00000100, R9
-	SUBQ     $0x00000040, CX
+	VMOVNTPD Z0, (DI)
+	VMOVNTPD Z1, 64(DI)
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	ADDQ     $0x00000080, R8
+	ADDQ     $0x00000080, R9
+	SUBQ     $0x00000020, CX
 	CMPQ     CX, $0x00000040
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -853,7 +832,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 8 add, 12 fetch, 8 mul, 4 negmuladd, 4 put, 4 sub.
 	VMOVUPS      (R8), Y0
 	VMOVUPS      (SI), Y1
 	VFNMADD213PS Y1, Y15, Y0
@@ -867,38 +845,18 @@ streaming:
 	VMOVUPS      32(SI), Y1
 	VFNMADD213PS Y1, Y15, Y2
 	VMULPS       Y2, Y13, Y2
-	VMOVUPS      64(R8), Y3
-	VMOVUPS      32(R9), Y4
-	VSUBPS       Y1, Y4, Y4
-	VMULPS       Y4, Y14, Y4
-	VADDPS       Y4, Y2, Y2
-	VADDPS       Y2, Y1, Y1
-	VMOVUPS      64(SI), Y2
-	VMOVNTPD     Y0, (DI)
-	VFNMADD213PS Y2, Y15, Y3
-	VMULPS       Y3, Y13, Y0
-	VMOVUPS      96(R8), Y3
-	VMOVUPS      64(R9), Y4
-	VSUBPS       Y2, Y4, Y4
-	VMULPS       Y4, Y14, Y4
-	VADDPS       Y4, Y0, Y0
-	VADDPS       Y0, Y2, Y0
-	VMOVUPS      96(SI), Y2
-	VMOVNTPD     Y1, 32(DI)
-	VFNMADD213PS Y2, Y15, Y3
-	VMULPS       Y3, Y13, Y1
-	VMOVUPS      96(R9), Y3
-	VSUBPS       Y2, Y3, Y3
+	VMOVUPS      32(R9), Y3
+	VSUBPS       Y1, Y3, Y3
 	VMULPS       Y3, Y14, Y3
-	VADDPS       Y3, Y1, Y1
-	VADDPS       Y1, Y2, Y1
-	VMOVNTPD     Y0, 64(DI)
-	VMOVNTPD     Y1, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	ADDQ         $0x00000080, R8
-	ADDQ         $0x00000080, R9
-	SUBQ         $0x00000020, CX
+	VADDPS       Y3, Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	VMOVNTPD     Y0, (DI)
+	VMOVNTPD     Y1, 32(DI)
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, R8
+	ADDQ         $0x00000040, R9
+	SUBQ         $0x00000010, CX
 	CMPQ         CX, $0x00000020
 	JGE          streaming
 	CMPQ         CX, $0x00000001

@@ -361,7 +361,6 @@ unrolled:
 	JMP         done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 8 add, 4 and, 4 div, 4 equal, 4 fetch, 8 lesseq, 12 max, 8 mul, 4 muladd, 4 or, 4 put, 1 require, 4 select, 4 sqrt, 4 sub.
 	VMOVUPD     (SI), Z0
 	VMULPD      Z26, Z0, Z1
 	VSUBPD      Z21, Z1, Z1
@@ -375,37 +374,15 @@ streaming:
 	VBLENDMPD   Z28, Z3, K1, Z5
 	VSUBPD      Z21, Z4, Z4
 	VANDPD      Z27, Z4, Z4
-	VMOVUPD     128(SI), Z6
-	VORPD       Z20, Z4, Z7
+	VORPD       Z20, Z4, Z6
 	VCMPPD      $0x12, Z5, Z29, K1
 	VCMPPD      $0x12, Z30, Z5, K1, K1
-	VMULPD      Z26, Z6, Z5
-	VCMPPD      $0x00, Z22, Z7, K2
-	VMOVAPD     Z4, Z7
-	VFMADD213PD Z23, Z4, Z7
-	VBLENDMPD   Z28, Z7, K2, Z8
-	VSUBPD      Z21, Z5, Z5
-	VANDPD      Z27, Z5, Z5
-	VMOVUPD     192(SI), Z9
-	VORPD       Z20, Z5, Z10
-	VCMPPD      $0x12, Z8, Z29, K1, K1
-	VCMPPD      $0x12, Z30, Z8, K1, K1
-	VMULPD      Z26, Z9, Z8
-	VCMPPD      $0x00, Z22, Z10, K2
-	VMOVAPD     Z5, Z10
-	VFMADD213PD Z23, Z5, Z10
-	VBLENDMPD   Z28, Z10, K2, Z11
-	VSUBPD      Z21, Z8, Z8
-	VANDPD      Z27, Z8, Z8
-	VORPD       Z20, Z8, Z12
-	VCMPPD      $0x12, Z11, Z29, K1, K1
-	VCMPPD      $0x12, Z30, Z11, K1, K1
-	VCMPPD      $0x00, Z22, Z12, K2
-	VMOVAPD     Z8, Z11
-	VFMADD213PD Z23, Z8, Z11
-	VBLENDMPD   Z28, Z11, K2, Z12
-	VCMPPD      $0x12, Z12, Z29, K1, K1
-	VCMPPD      $0x12, Z30, Z12, K1, K1
+	VCMPPD      $0x00, Z22, Z6, K2
+	VMOVAPD     Z4, Z5
+	VFMADD213PD Z23, Z4, Z5
+	VBLENDMPD   Z28, Z5, K2, Z6
+	VCMPPD      $0x12, Z6, Z29, K1, K1
+	VCMPPD      $0x12, Z30, Z6, K1, K1
 	KORTESTB    K1, K1
 	JCC         unusual
 	VSQRTPD     Z3, Z3
@@ -415,7 +392,7 @@ streaming:
 	VMULPD      Z1, Z24, Z1
 	VMAXPD      Z0, Z22, Z0
 	VADDPD      Z1, Z0, Z0
-	VSQRTPD     Z7, Z1
+	VSQRTPD     Z5, Z1
 	VADDPD      Z1, Z4, Z1
 	VMAXPD      Z1, Z31, Z1
 	VDIVPD      Z1, Z20, Z1
@@ -424,29 +401,11 @@ streaming:
 	VADDPD      Z1, Z2, Z1
 	VMAXPD      Z0, Z25, Z0
 	VMOVNTPD    Z0, (DI)
-	VSQRTPD     Z10, Z0
-	VADDPD      Z0, Z5, Z0
-	VMAXPD      Z0, Z31, Z0
-	VDIVPD      Z0, Z20, Z0
-	VMULPD      Z0, Z24, Z0
-	VMAXPD      Z6, Z22, Z2
-	VADDPD      Z0, Z2, Z0
-	VMAXPD      Z1, Z25, Z1
-	VMOVNTPD    Z1, 64(DI)
-	VSQRTPD     Z11, Z1
-	VADDPD      Z1, Z8, Z1
-	VMAXPD      Z1, Z31, Z1
-	VDIVPD      Z1, Z20, Z1
-	VMULPD      Z1, Z24, Z1
-	VMAXPD      Z9, Z22, Z2
-	VADDPD      Z1, Z2, Z1
-	VMAXPD      Z0, Z25, Z0
-	VMOVNTPD    Z0, 128(DI)
 	VMAXPD      Z1, Z25, Z0
-	VMOVNTPD    Z0, 192(DI)
-	ADDQ        $0x00000100, DI
-	ADDQ        $0x00000100, SI
-	SUBQ        $0x00000020, CX
+	VMOVNTPD    Z0, 64(DI)
+	ADDQ        $0x00000080, DI
+	ADDQ        $0x00000080, SI
+	SUBQ        $0x00000010, CX
 	CMPQ        CX, $0x00000020
 	JGE         streaming
 	CMPQ        CX, $0x00000001
@@ -824,7 +783,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 8 add, 4 and, 7 both, 4 div, 4 equal, 4 fetch, 8 lesseq, 12 max, 8 mul, 4 muladd, 4 negmuladd, 4 or, 4 put, 1 require, 4 select, 4 sqrt.
 	VMOVUPD      (SI), Y0
 	VMULPD       c3fd0000000000000<>+0(SB), Y0, Y1
 	VMOVAPD      64(R13), Y2
@@ -837,46 +795,20 @@ streaming:
 	VMOVAPD      96(R13), Y6
 	VFMADD231PD  Y1, Y1, Y6
 	VBLENDVPD    Y4, c3ff0000000000000<>+0(SB), Y6, Y4
-	VFNMADD231PD c3ff0000000000000<>+0(SB), Y2, Y5
-	VANDPD       c7fffffffffffffff<>+0(SB), Y5, Y5
-	VMOVUPD      64(SI), Y7
-	VORPD        Y15, Y5, Y8
-	VCMPPD       $0x1d, c39b0000000000000<>+0(SB), Y4, Y9
-	VCMPPD       $0x12, c47d0000000000000<>+0(SB), Y4, Y4
-	VANDPD       Y4, Y9, Y4
-	VMULPD       c3fd0000000000000<>+0(SB), Y7, Y9
-	VCMPPD       $0x00, c0000000000000000<>+0(SB), Y8, Y8
-	VMOVAPD      96(R13), Y10
-	VFMADD231PD  Y5, Y5, Y10
-	VBLENDVPD    Y8, c3ff0000000000000<>+0(SB), Y10, Y8
-	VFNMADD231PD c3ff0000000000000<>+0(SB), Y2, Y9
-	VANDPD       c7fffffffffffffff<>+0(SB), Y9, Y9
-	VMOVUPD      96(SI), Y11
-	VORPD        Y15, Y9, Y12
-	VCMPPD       $0x1d, c39b0000000000000<>+0(SB), Y8, Y13
-	VANDPD       Y13, Y4, Y4
-	VCMPPD       $0x12, c47d0000000000000<>+0(SB), Y8, Y8
-	VANDPD       Y8, Y4, Y4
-	VMULPD       c3fd0000000000000<>+0(SB), Y11, Y8
-	VCMPPD       $0x00, c0000000000000000<>+0(SB), Y12, Y12
-	VMOVAPD      96(R13), Y13
-	VFMADD231PD  Y9, Y9, Y13
-	VBLENDVPD    Y12, c3ff0000000000000<>+0(SB), Y13, Y12
-	VFNMADD132PD c3ff0000000000000<>+0(SB), Y8, Y2
+	VFNMADD132PD c3ff0000000000000<>+0(SB), Y5, Y2
 	VANDPD       c7fffffffffffffff<>+0(SB), Y2, Y2
-	VORPD        Y15, Y2, Y8
-	VCMPPD       $0x1d, c39b0000000000000<>+0(SB), Y12, Y14
-	VANDPD       Y14, Y4, Y4
-	VCMPPD       $0x12, c47d0000000000000<>+0(SB), Y12, Y12
-	VANDPD       Y12, Y4, Y4
-	VCMPPD       $0x00, c0000000000000000<>+0(SB), Y8, Y8
-	VMOVAPD      96(R13), Y12
-	VFMADD231PD  Y2, Y2, Y12
-	VBLENDVPD    Y8, c3ff0000000000000<>+0(SB), Y12, Y8
-	VCMPPD       $0x1d, c39b0000000000000<>+0(SB), Y8, Y14
-	VANDPD       Y14, Y4, Y4
-	VCMPPD       $0x12, c47d0000000000000<>+0(SB), Y8, Y8
+	VORPD        Y15, Y2, Y5
+	VCMPPD       $0x1d, c39b0000000000000<>+0(SB), Y4, Y7
+	VCMPPD       $0x12, c47d0000000000000<>+0(SB), Y4, Y4
+	VANDPD       Y4, Y7, Y4
+	VCMPPD       $0x00, c0000000000000000<>+0(SB), Y5, Y5
+	VMOVAPD      96(R13), Y7
+	VFMADD231PD  Y2, Y2, Y7
+	VBLENDVPD    Y5, c3ff0000000000000<>+0(SB), Y7, Y5
+	VCMPPD       $0x1d, c39b0000000000000<>+0(SB), Y5, Y8
 	VANDPD       Y8, Y4, Y4
+	VCMPPD       $0x12, c47d0000000000000<>+0(SB), Y5, Y5
+	VANDPD       Y5, Y4, Y4
 	VMOVMSKPD    Y4, AX
 	CMPL         AX, $0x0000000f
 	JNE          unusual
@@ -886,42 +818,24 @@ streaming:
 	VMAXPD       Y1, Y4, Y1
 	VDIVPD       Y1, Y15, Y1
 	VMULPD       32(R13), Y1, Y1
-	VXORPD       Y6, Y6, Y6
-	VMAXPD       Y0, Y6, Y0
+	VXORPD       Y5, Y5, Y5
+	VMAXPD       Y0, Y5, Y0
 	VADDPD       Y1, Y0, Y0
-	VSQRTPD      Y10, Y1
-	VADDPD       Y1, Y5, Y1
+	VSQRTPD      Y7, Y1
+	VADDPD       Y1, Y2, Y1
 	VMAXPD       Y1, Y4, Y1
 	VDIVPD       Y1, Y15, Y1
 	VMULPD       32(R13), Y1, Y1
-	VMAXPD       Y3, Y6, Y3
-	VADDPD       Y1, Y3, Y1
-	VMOVAPD      (R13), Y3
-	VMAXPD       Y0, Y3, Y0
+	VMAXPD       Y3, Y5, Y2
+	VADDPD       Y1, Y2, Y1
+	VMOVAPD      (R13), Y2
+	VMAXPD       Y0, Y2, Y0
 	VMOVNTPD     Y0, (DI)
-	VSQRTPD      Y13, Y0
-	VADDPD       Y0, Y9, Y0
-	VMAXPD       Y0, Y4, Y0
-	VDIVPD       Y0, Y15, Y0
-	VMULPD       32(R13), Y0, Y0
-	VMAXPD       Y7, Y6, Y5
-	VADDPD       Y0, Y5, Y0
-	VMAXPD       Y1, Y3, Y1
-	VMOVNTPD     Y1, 32(DI)
-	VSQRTPD      Y12, Y1
-	VADDPD       Y1, Y2, Y1
-	VMAXPD       Y1, Y4, Y1
-	VDIVPD       Y1, Y15, Y1
-	VMULPD       32(R13), Y1, Y1
-	VMAXPD       Y11, Y6, Y2
-	VADDPD       Y1, Y2, Y1
-	VMAXPD       Y0, Y3, Y0
-	VMOVNTPD     Y0, 64(DI)
-	VMAXPD       Y1, Y3, Y0
-	VMOVNTPD     Y0, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	SUBQ         $0x00000010, CX
+	VMAXPD       Y1, Y2, Y0
+	VMOVNTPD     Y0, 32(DI)
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	SUBQ         $0x00000008, CX
 	CMPQ         CX, $0x00000010
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -1271,7 +1185,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 8 add, 4 and, 4 div, 4 equal, 8 fetch, 12 lesseq, 16 max, 4 min, 20 mul, 4 muladd, 4 or, 4 put, 1 require, 4 select, 8 sqrt, 4 sub.
 	VMOVUPD      (R8), Z0
 	VCMPPD       $0x12, Z0, Z22, K1
 	VMULPD       Z0, Z23, Z0
@@ -1282,111 +1195,57 @@ streaming:
 	VSQRTPD      Z0, Z0
 	VMULPD       Z1, Z23, Z1
 	VMULPD       Z27, Z0, Z2
-	VMOVUPD      128(R8), Z3
 	VMAXPD       Z22, Z1, Z1
-	VMOVUPD      (SI), Z4
-	VCMPPD       $0x12, Z3, Z22, K1, K1
+	VMOVUPD      (SI), Z3
 	VMINPD       Z1, Z26, Z1
-	VMULPD       Z28, Z4, Z5
+	VMULPD       Z28, Z3, Z4
 	VSQRTPD      Z1, Z1
-	VSUBPD       Z24, Z5, Z5
-	VMULPD       Z3, Z23, Z3
-	VMULPD       Z27, Z1, Z6
-	VANDPD       Z29, Z5, Z5
-	VMOVUPD      192(R8), Z7
-	VMAXPD       Z22, Z3, Z3
-	VMOVUPD      64(SI), Z8
-	VORPD        Z2, Z5, Z9
-	VCMPPD       $0x12, Z7, Z22, K1, K1
-	VMINPD       Z3, Z26, Z3
-	VMULPD       Z28, Z8, Z10
-	VCMPPD       $0x00, Z22, Z9, K2
-	VMULPD       Z2, Z2, Z9
-	VFMADD231PD  Z5, Z5, Z9
-	VBLENDMPD    Z30, Z9, K2, Z11
-	VSQRTPD      Z3, Z3
-	VSUBPD       Z24, Z10, Z10
-	VMULPD       Z7, Z23, Z7
-	VMULPD       Z27, Z3, Z12
-	VANDPD       Z29, Z10, Z10
-	VMAXPD       Z22, Z7, Z7
-	VMOVUPD      128(SI), Z13
-	VORPD        Z6, Z10, Z14
-	VMINPD       Z7, Z26, Z7
-	VMULPD       Z28, Z13, Z15
-	VCMPPD       $0x00, Z22, Z14, K2
-	VMULPD       Z6, Z6, Z14
-	VFMADD231PD  Z10, Z10, Z14
-	VBLENDMPD    Z30, Z14, K2, Z16
+	VSUBPD       Z24, Z4, Z4
+	VMULPD       Z27, Z1, Z5
+	VANDPD       Z29, Z4, Z4
+	VMOVUPD      64(SI), Z6
+	VORPD        Z2, Z4, Z7
+	VMULPD       Z28, Z6, Z8
+	VCMPPD       $0x00, Z22, Z7, K2
+	VMULPD       Z2, Z2, Z7
+	VFMADD231PD  Z4, Z4, Z7
+	VBLENDMPD    Z30, Z7, K2, Z9
+	VSUBPD       Z24, Z8, Z8
+	VANDPD       Z29, Z8, Z8
+	VORPD        Z5, Z8, Z10
+	VCMPPD       $0x00, Z22, Z10, K2
+	VMULPD       Z5, Z5, Z10
+	VFMADD231PD  Z8, Z8, Z10
+	VBLENDMPD    Z30, Z10, K2, Z11
+	VCMPPD       $0x12, Z9, Z31, K1, K1
+	VCMPPD.BCST  $0x12, c47d0000000000000<>+0(SB), Z9, K1, K1
 	VCMPPD       $0x12, Z11, Z31, K1, K1
 	VCMPPD.BCST  $0x12, c47d0000000000000<>+0(SB), Z11, K1, K1
-	VSQRTPD      Z7, Z7
-	VSUBPD       Z24, Z15, Z11
-	VMULPD       Z27, Z7, Z15
-	VANDPD       Z29, Z11, Z11
-	VMOVUPD      192(SI), Z17
-	VORPD        Z12, Z11, Z18
-	VMULPD       Z28, Z17, Z19
-	VCMPPD       $0x00, Z22, Z18, K2
-	VMULPD       Z12, Z12, Z18
-	VFMADD231PD  Z11, Z11, Z18
-	VBLENDMPD    Z30, Z18, K2, Z20
-	VCMPPD       $0x12, Z16, Z31, K1, K1
-	VCMPPD.BCST  $0x12, c47d0000000000000<>+0(SB), Z16, K1, K1
-	VSUBPD       Z24, Z19, Z16
-	VANDPD       Z29, Z16, Z16
-	VORPD        Z15, Z16, Z19
-	VCMPPD       $0x00, Z22, Z19, K2
-	VMULPD       Z15, Z15, Z19
-	VFMADD231PD  Z16, Z16, Z19
-	VBLENDMPD    Z30, Z19, K2, Z21
-	VCMPPD       $0x12, Z20, Z31, K1, K1
-	VCMPPD.BCST  $0x12, c47d0000000000000<>+0(SB), Z20, K1, K1
-	VCMPPD       $0x12, Z21, Z31, K1, K1
-	VCMPPD.BCST  $0x12, c47d0000000000000<>+0(SB), Z21, K1, K1
 	KORTESTB     K1, K1
 	JCC          unusual
-	VSQRTPD      Z9, Z9
-	VADDPD       Z9, Z5, Z5
-	VBROADCASTSD c0000000000000001<>+0(SB), Z9
-	VMAXPD       Z5, Z9, Z5
-	VDIVPD       Z5, Z2, Z2
+	VSQRTPD      Z7, Z7
+	VADDPD       Z7, Z4, Z4
+	VBROADCASTSD c0000000000000001<>+0(SB), Z7
+	VMAXPD       Z4, Z7, Z4
+	VDIVPD       Z4, Z2, Z2
 	VMULPD       Z2, Z0, Z0
-	VSQRTPD      Z14, Z2
-	VADDPD       Z2, Z10, Z2
-	VMAXPD       Z2, Z9, Z2
-	VDIVPD       Z2, Z6, Z2
+	VSQRTPD      Z10, Z2
+	VADDPD       Z2, Z8, Z2
+	VMAXPD       Z2, Z7, Z2
+	VDIVPD       Z2, Z5, Z2
 	VMULPD       Z2, Z1, Z1
-	VMAXPD       Z4, Z22, Z2
+	VMAXPD       Z3, Z22, Z2
 	VADDPD       Z0, Z2, Z0
 	VMAXPD       Z0, Z25, Z0
 	VMOVNTPD     Z0, (DI)
-	VSQRTPD      Z18, Z0
-	VADDPD       Z0, Z11, Z0
-	VMAXPD       Z0, Z9, Z0
-	VDIVPD       Z0, Z12, Z0
-	VMULPD       Z0, Z3, Z0
-	VMAXPD       Z8, Z22, Z2
-	VADDPD       Z1, Z2, Z1
-	VMAXPD       Z1, Z25, Z1
-	VMOVNTPD     Z1, 64(DI)
-	VSQRTPD      Z19, Z1
-	VADDPD       Z1, Z16, Z1
-	VMAXPD       Z1, Z9, Z1
-	VDIVPD       Z1, Z15, Z1
-	VMULPD       Z1, Z7, Z1
-	VMAXPD       Z13, Z22, Z2
-	VADDPD       Z0, Z2, Z0
-	VMAXPD       Z0, Z25, Z0
-	VMOVNTPD     Z0, 128(DI)
-	VMAXPD       Z17, Z22, Z0
+	VMAXPD       Z6, Z22, Z0
 	VADDPD       Z1, Z0, Z0
 	VMAXPD       Z0, Z25, Z0
-	VMOVNTPD     Z0, 192(DI)
-	ADDQ         $0x00000100, DI
-	ADDQ         $0x00000100, SI
-	ADDQ         $0x00000100, R8
-	SUBQ         $0x00000020, CX
+	VMOVNTPD     Z0, 64(DI)
+	ADDQ         $0x00000080, DI
+	ADDQ         $0x00000080, SI
+	ADDQ         $0x00000080, R8
+	SUBQ         $0x00000010, CX
 	CMPQ         CX, $0x00000020
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -1792,7 +1651,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 8 spills: 8 add, 4 and, 11 both, 4 div, 4 equal, 8 fetch, 12 lesseq, 16 max, 4 min, 20 mul, 4 muladd, 4 negmuladd, 4 or, 4 put, 1 require, 4 select, 8 sqrt.
 	VMOVUPD      (R8), Y0
 	VCMPPD       $0x1d, c0000000000000000<>+0(SB), Y0, Y1
 	VMULPD       32(R13), Y0, Y0
@@ -1805,138 +1663,65 @@ streaming:
 	VSQRTPD      Y0, Y0
 	VMULPD       32(R13), Y2, Y2
 	VMULPD       c3fe0000000000000<>+0(SB), Y0, Y4
-	VMOVUPD      64(R8), Y5
 	VMAXPD       c0000000000000000<>+0(SB), Y2, Y2
-	VMOVUPD      (SI), Y6
-	VCMPPD       $0x1d, c0000000000000000<>+0(SB), Y5, Y7
-	VANDPD       Y7, Y1, Y1
+	VMOVUPD      (SI), Y5
 	VMINPD       Y2, Y3, Y2
-	VMULPD       c3fd0000000000000<>+0(SB), Y6, Y7
+	VMULPD       c3fd0000000000000<>+0(SB), Y5, Y3
 	VSQRTPD      Y2, Y2
-	VMOVAPD      64(R13), Y8
-	VFNMADD231PD c3ff0000000000000<>+0(SB), Y8, Y7
-	VMULPD       32(R13), Y5, Y5
-	VMULPD       c3fe0000000000000<>+0(SB), Y2, Y9
-	VANDPD       c7fffffffffffffff<>+0(SB), Y7, Y7
-	VMOVUPD      96(R8), Y10
-	VMAXPD       c0000000000000000<>+0(SB), Y5, Y5
-	VMOVUPD      32(SI), Y11
-	VORPD        Y4, Y7, Y12
-	VCMPPD       $0x1d, c0000000000000000<>+0(SB), Y10, Y13
+	VMOVAPD      64(R13), Y6
+	VFNMADD231PD c3ff0000000000000<>+0(SB), Y6, Y3
+	VMULPD       c3fe0000000000000<>+0(SB), Y2, Y7
+	VANDPD       c7fffffffffffffff<>+0(SB), Y3, Y3
+	VMOVUPD      32(SI), Y8
+	VORPD        Y4, Y3, Y9
+	VMULPD       c3fd0000000000000<>+0(SB), Y8, Y10
+	VCMPPD       $0x00, c0000000000000000<>+0(SB), Y9, Y9
+	VMULPD       Y4, Y4, Y11
+	VFMADD231PD  Y3, Y3, Y11
+	VBLENDVPD    Y9, c3ff0000000000000<>+0(SB), Y11, Y9
+	VFNMADD132PD c3ff0000000000000<>+0(SB), Y10, Y6
+	VANDPD       c7fffffffffffffff<>+0(SB), Y6, Y6
+	VORPD        Y7, Y6, Y10
+	VCMPPD       $0x00, c0000000000000000<>+0(SB), Y10, Y10
+	VMULPD       Y7, Y7, Y12
+	VFMADD231PD  Y6, Y6, Y12
+	VBLENDVPD    Y10, c3ff0000000000000<>+0(SB), Y12, Y10
+	VCMPPD       $0x1d, c39b0000000000000<>+0(SB), Y9, Y13
 	VANDPD       Y13, Y1, Y1
-	VMINPD       Y5, Y3, Y5
-	VMULPD       c3fd0000000000000<>+0(SB), Y11, Y13
-	VCMPPD       $0x00, c0000000000000000<>+0(SB), Y12, Y12
-	VMULPD       Y4, Y4, Y14
-	VFMADD231PD  Y7, Y7, Y14
-	VBLENDVPD    Y12, c3ff0000000000000<>+0(SB), Y14, Y12
-	VSQRTPD      Y5, Y5
-	VFNMADD231PD c3ff0000000000000<>+0(SB), Y8, Y13
-	VMULPD       32(R13), Y10, Y10
-	VMULPD       c3fe0000000000000<>+0(SB), Y5, Y15
-	VANDPD       c7fffffffffffffff<>+0(SB), Y13, Y13
-	VMAXPD       c0000000000000000<>+0(SB), Y10, Y10
-	VMOVUPD      64(SI), Y8
-	VORPD        Y9, Y13, Y3
-	VMOVAPD      Y11, 128(R13)
-	VBROADCASTSD c7fefffffffffffff<>+0(SB), Y11
-	VMINPD       Y10, Y11, Y10
-	VMULPD       c3fd0000000000000<>+0(SB), Y8, Y11
-	VCMPPD       $0x00, c0000000000000000<>+0(SB), Y3, Y3
-	VMOVAPD      Y8, 160(R13)
-	VMULPD       Y9, Y9, Y8
-	VFMADD231PD  Y13, Y13, Y8
-	VBLENDVPD    Y3, c3ff0000000000000<>+0(SB), Y8, Y3
-	VMOVAPD      Y5, 192(R13)
-	VCMPPD       $0x1d, c39b0000000000000<>+0(SB), Y12, Y5
-	VANDPD       Y5, Y1, Y1
-	VCMPPD       $0x12, c47d0000000000000<>+0(SB), Y12, Y5
-	VANDPD       Y5, Y1, Y1
-	VSQRTPD      Y10, Y5
-	VMOVAPD      64(R13), Y10
-	VFNMADD231PD c3ff0000000000000<>+0(SB), Y10, Y11
-	VMULPD       c3fe0000000000000<>+0(SB), Y5, Y12
-	VANDPD       c7fffffffffffffff<>+0(SB), Y11, Y11
-	VMOVUPD      96(SI), Y10
-	VMOVAPD      Y5, 224(R13)
-	VORPD        Y15, Y11, Y5
-	VMOVAPD      Y6, 256(R13)
-	VMULPD       c3fd0000000000000<>+0(SB), Y10, Y6
-	VCMPPD       $0x00, c0000000000000000<>+0(SB), Y5, Y5
-	VMOVAPD      Y10, 288(R13)
-	VMULPD       Y15, Y15, Y10
-	VFMADD231PD  Y11, Y11, Y10
-	VBLENDVPD    Y5, c3ff0000000000000<>+0(SB), Y10, Y5
-	VMOVAPD      Y15, 320(R13)
-	VCMPPD       $0x1d, c39b0000000000000<>+0(SB), Y3, Y15
-	VANDPD       Y15, Y1, Y1
-	VCMPPD       $0x12, c47d0000000000000<>+0(SB), Y3, Y3
-	VANDPD       Y3, Y1, Y1
-	VMOVAPD      64(R13), Y3
-	VFNMADD231PD c3ff0000000000000<>+0(SB), Y3, Y6
-	VANDPD       c7fffffffffffffff<>+0(SB), Y6, Y3
-	VORPD        Y12, Y3, Y6
-	VCMPPD       $0x00, c0000000000000000<>+0(SB), Y6, Y6
-	VMULPD       Y12, Y12, Y15
-	VFMADD231PD  Y3, Y3, Y15
-	VBLENDVPD    Y6, c3ff0000000000000<>+0(SB), Y15, Y6
-	VMOVAPD      Y12, 352(R13)
-	VCMPPD       $0x1d, c39b0000000000000<>+0(SB), Y5, Y12
-	VANDPD       Y12, Y1, Y1
-	VCMPPD       $0x12, c47d0000000000000<>+0(SB), Y5, Y5
-	VANDPD       Y5, Y1, Y1
-	VCMPPD       $0x1d, c39b0000000000000<>+0(SB), Y6, Y5
-	VANDPD       Y5, Y1, Y1
-	VCMPPD       $0x12, c47d0000000000000<>+0(SB), Y6, Y5
-	VANDPD       Y5, Y1, Y1
+	VCMPPD       $0x12, c47d0000000000000<>+0(SB), Y9, Y9
+	VANDPD       Y9, Y1, Y1
+	VCMPPD       $0x1d, c39b0000000000000<>+0(SB), Y10, Y9
+	VANDPD       Y9, Y1, Y1
+	VCMPPD       $0x12, c47d0000000000000<>+0(SB), Y10, Y9
+	VANDPD       Y9, Y1, Y1
 	VMOVMSKPD    Y1, AX
 	CMPL         AX, $0x0000000f
 	JNE          unusual
-	VSQRTPD      Y14, Y1
-	VADDPD       Y1, Y7, Y1
-	VBROADCASTSD c0000000000000001<>+0(SB), Y5
-	VMAXPD       Y1, Y5, Y1
+	VSQRTPD      Y11, Y1
+	VADDPD       Y1, Y3, Y1
+	VBROADCASTSD c0000000000000001<>+0(SB), Y3
+	VMAXPD       Y1, Y3, Y1
 	VDIVPD       Y1, Y4, Y1
 	VMULPD       Y1, Y0, Y0
-	VSQRTPD      Y8, Y1
-	VADDPD       Y1, Y13, Y1
-	VMAXPD       Y1, Y5, Y1
-	VDIVPD       Y1, Y9, Y1
+	VSQRTPD      Y12, Y1
+	VADDPD       Y1, Y6, Y1
+	VMAXPD       Y1, Y3, Y1
+	VDIVPD       Y1, Y7, Y1
 	VMULPD       Y1, Y2, Y1
 	VXORPD       Y2, Y2, Y2
-	VMAXPD       256(R13), Y2, Y4
-	VADDPD       Y0, Y4, Y0
-	VMOVAPD      (R13), Y4
-	VMAXPD       Y0, Y4, Y0
-	VMOVNTPD     Y0, (DI)
-	VSQRTPD      Y10, Y0
-	VADDPD       Y0, Y11, Y0
-	VMAXPD       Y0, Y5, Y0
-	VMOVAPD      320(R13), Y6
-	VDIVPD       Y0, Y6, Y0
-	VMULPD       192(R13), Y0, Y0
-	VMAXPD       128(R13), Y2, Y6
-	VADDPD       Y1, Y6, Y1
-	VMAXPD       Y1, Y4, Y1
-	VMOVNTPD     Y1, 32(DI)
-	VSQRTPD      Y15, Y1
-	VADDPD       Y1, Y3, Y1
-	VMAXPD       Y1, Y5, Y1
-	VMOVAPD      352(R13), Y3
-	VDIVPD       Y1, Y3, Y1
-	VMULPD       224(R13), Y1, Y1
-	VMAXPD       160(R13), Y2, Y3
+	VMAXPD       Y5, Y2, Y3
 	VADDPD       Y0, Y3, Y0
-	VMAXPD       Y0, Y4, Y0
-	VMOVNTPD     Y0, 64(DI)
-	VMAXPD       288(R13), Y2, Y0
+	VMOVAPD      (R13), Y3
+	VMAXPD       Y0, Y3, Y0
+	VMOVNTPD     Y0, (DI)
+	VMAXPD       Y8, Y2, Y0
 	VADDPD       Y1, Y0, Y0
-	VMAXPD       Y0, Y4, Y0
-	VMOVNTPD     Y0, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	ADDQ         $0x00000080, R8
-	SUBQ         $0x00000010, CX
+	VMAXPD       Y0, Y3, Y0
+	VMOVNTPD     Y0, 32(DI)
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, R8
+	SUBQ         $0x00000008, CX
 	CMPQ         CX, $0x00000010
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -2935,7 +2720,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 add, 4 and, 4 div, 4 equal, 12 fetch, 12 lesseq, 8 max, 12 min, 24 mul, 4 muladd, 4 or, 4 put, 1 require, 4 select, 8 sqrt, 8 sub.
 	VMOVUPD      (R9), Z0
 	VCMPPD       $0x12, Z0, Z22, K1
 	VMULPD       Z0, Z23, Z0
@@ -2947,119 +2731,61 @@ streaming:
 	VMULPD       Z1, Z23, Z1
 	VMOVUPD      (R8), Z2
 	VMULPD       Z2, Z0, Z0
-	VMOVUPD      128(R9), Z2
 	VMAXPD       Z22, Z1, Z1
-	VCMPPD       $0x12, Z2, Z22, K1, K1
 	VMINPD       Z1, Z26, Z1
-	VMULPD       Z27, Z0, Z3
+	VMULPD       Z27, Z0, Z2
 	VSQRTPD      Z1, Z1
-	VMOVUPD      (SI), Z4
-	VMULPD       Z2, Z23, Z2
-	VMOVUPD      64(R8), Z5
-	VMULPD       Z5, Z1, Z1
-	VMULPD       Z28, Z4, Z5
-	VMOVUPD      192(R9), Z6
-	VMAXPD       Z22, Z2, Z2
-	VSUBPD       Z24, Z5, Z5
-	VCMPPD       $0x12, Z6, Z22, K1, K1
-	VMINPD       Z2, Z26, Z2
-	VMULPD       Z27, Z1, Z7
-	VANDPD       Z29, Z5, Z5
-	VSQRTPD      Z2, Z2
-	VMOVUPD      64(SI), Z8
-	VORPD        Z3, Z5, Z9
-	VMULPD       Z6, Z23, Z6
-	VMOVUPD      128(R8), Z10
-	VMULPD       Z10, Z2, Z2
-	VMULPD       Z28, Z8, Z10
-	VCMPPD       $0x00, Z22, Z9, K2
-	VMULPD       Z3, Z3, Z9
-	VFMADD231PD  Z5, Z5, Z9
-	VBLENDMPD    Z30, Z9, K2, Z11
-	VMAXPD       Z22, Z6, Z6
-	VSUBPD       Z24, Z10, Z10
-	VMINPD       Z6, Z26, Z6
-	VMULPD       Z27, Z2, Z12
-	VANDPD       Z29, Z10, Z10
-	VSQRTPD      Z6, Z6
-	VMOVUPD      128(SI), Z13
-	VORPD        Z7, Z10, Z14
-	VMOVUPD      192(R8), Z15
-	VMULPD       Z15, Z6, Z6
-	VMULPD       Z28, Z13, Z15
-	VCMPPD       $0x00, Z22, Z14, K2
-	VMULPD       Z7, Z7, Z14
-	VFMADD231PD  Z10, Z10, Z14
-	VBLENDMPD    Z30, Z14, K2, Z16
+	VMOVUPD      (SI), Z3
+	VMOVUPD      64(R8), Z4
+	VMULPD       Z4, Z1, Z1
+	VMULPD       Z28, Z3, Z4
+	VSUBPD       Z24, Z4, Z4
+	VMULPD       Z27, Z1, Z5
+	VANDPD       Z29, Z4, Z4
+	VMOVUPD      64(SI), Z6
+	VORPD        Z2, Z4, Z7
+	VMULPD       Z28, Z6, Z8
+	VCMPPD       $0x00, Z22, Z7, K2
+	VMULPD       Z2, Z2, Z7
+	VFMADD231PD  Z4, Z4, Z7
+	VBLENDMPD    Z30, Z7, K2, Z9
+	VSUBPD       Z24, Z8, Z8
+	VANDPD       Z29, Z8, Z8
+	VORPD        Z5, Z8, Z10
+	VCMPPD       $0x00, Z22, Z10, K2
+	VMULPD       Z5, Z5, Z10
+	VFMADD231PD  Z8, Z8, Z10
+	VBLENDMPD    Z30, Z10, K2, Z11
+	VCMPPD       $0x12, Z9, Z31, K1, K1
+	VCMPPD.BCST  $0x12, c47d0000000000000<>+0(SB), Z9, K1, K1
 	VCMPPD       $0x12, Z11, Z31, K1, K1
 	VCMPPD.BCST  $0x12, c47d0000000000000<>+0(SB), Z11, K1, K1
-	VSUBPD       Z24, Z15, Z11
-	VMULPD       Z27, Z6, Z15
-	VANDPD       Z29, Z11, Z11
-	VMOVUPD      192(SI), Z17
-	VORPD        Z12, Z11, Z18
-	VMULPD       Z28, Z17, Z19
-	VCMPPD       $0x00, Z22, Z18, K2
-	VMULPD       Z12, Z12, Z18
-	VFMADD231PD  Z11, Z11, Z18
-	VBLENDMPD    Z30, Z18, K2, Z20
-	VCMPPD       $0x12, Z16, Z31, K1, K1
-	VCMPPD.BCST  $0x12, c47d0000000000000<>+0(SB), Z16, K1, K1
-	VSUBPD       Z24, Z19, Z16
-	VANDPD       Z29, Z16, Z16
-	VORPD        Z15, Z16, Z19
-	VCMPPD       $0x00, Z22, Z19, K2
-	VMULPD       Z15, Z15, Z19
-	VFMADD231PD  Z16, Z16, Z19
-	VBLENDMPD    Z30, Z19, K2, Z21
-	VCMPPD       $0x12, Z20, Z31, K1, K1
-	VCMPPD.BCST  $0x12, c47d0000000000000<>+0(SB), Z20, K1, K1
-	VCMPPD       $0x12, Z21, Z31, K1, K1
-	VCMPPD.BCST  $0x12, c47d0000000000000<>+0(SB), Z21, K1, K1
 	KORTESTB     K1, K1
 	JCC          unusual
-	VSQRTPD      Z9, Z9
-	VADDPD       Z9, Z5, Z5
-	VBROADCASTSD c0000000000000001<>+0(SB), Z9
-	VMAXPD       Z5, Z9, Z5
-	VDIVPD       Z5, Z3, Z3
-	VMULPD       Z3, Z0, Z0
-	VSQRTPD      Z14, Z3
-	VADDPD       Z3, Z10, Z3
-	VMAXPD       Z3, Z9, Z3
-	VDIVPD       Z3, Z7, Z3
-	VMULPD       Z3, Z1, Z1
-	VMINPD       Z4, Z22, Z3
-	VSUBPD       Z0, Z3, Z0
-	VMINPD       Z0, Z25, Z0
-	VMOVNTPD     Z0, (DI)
-	VSQRTPD      Z18, Z0
-	VADDPD       Z0, Z11, Z0
-	VMAXPD       Z0, Z9, Z0
-	VDIVPD       Z0, Z12, Z0
-	VMULPD       Z0, Z2, Z0
-	VMINPD       Z8, Z22, Z2
-	VSUBPD       Z1, Z2, Z1
-	VMINPD       Z1, Z25, Z1
-	VMOVNTPD     Z1, 64(DI)
-	VSQRTPD      Z19, Z1
-	VADDPD       Z1, Z16, Z1
-	VMAXPD       Z1, Z9, Z1
-	VDIVPD       Z1, Z15, Z1
-	VMULPD       Z1, Z6, Z1
-	VMINPD       Z13, Z22, Z2
+	VSQRTPD      Z7, Z7
+	VADDPD       Z7, Z4, Z4
+	VBROADCASTSD c0000000000000001<>+0(SB), Z7
+	VMAXPD       Z4, Z7, Z4
+	VDIVPD       Z4, Z2, Z2
+	VMULPD       Z2, Z0, Z0
+	VSQRTPD      Z10, Z2
+	VADDPD       Z2, Z8, Z2
+	VMAXPD       Z2, Z7, Z2
+	VDIVPD       Z2, Z5, Z2
+	VMULPD       Z2, Z1, Z1
+	VMINPD       Z3, Z22, Z2
 	VSUBPD       Z0, Z2, Z0
 	VMINPD       Z0, Z25, Z0
-	VMOVNTPD     Z0, 128(DI)
-	VMINPD       Z17, Z22, Z0
+	VMOVNTPD     Z0, (DI)
+	VMINPD       Z6, Z22, Z0
 	VSUBPD       Z1, Z0, Z0
 	VMINPD       Z0, Z25, Z0
-	VMOVNTPD     Z0, 192(DI)
-	ADDQ         $0x00000100, DI
-	ADDQ         $0x00000100, SI
-	ADDQ         $0x00000100, R8
-	ADDQ         $0x00000100, R9
-	SUBQ         $0x00000020, CX
+	VMOVNTPD     Z0, 64(DI)
+	ADDQ         $0x00000080, DI
+	ADDQ         $0x00000080, SI
+	ADDQ         $0x00000080, R8
+	ADDQ         $0x00000080, R9
+	SUBQ         $0x00000010, CX
 	CMPQ         CX, $0x00000020
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -3478,7 +3204,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 8 spills: 4 add, 4 and, 11 both, 4 div, 4 equal, 12 fetch, 12 lesseq, 8 max, 12 min, 24 mul, 4 muladd, 4 or, 4 put, 1 require, 4 select, 8 sqrt, 8 sub.
 	VMOVUPD      (R9), Y0
 	VCMPPD       $0x1d, c0000000000000000<>+0(SB), Y0, Y1
 	VMULPD       32(R13), Y0, Y0
@@ -3492,142 +3217,68 @@ streaming:
 	VMULPD       32(R13), Y2, Y2
 	VMOVUPD      (R8), Y4
 	VMULPD       Y4, Y0, Y0
-	VMOVUPD      64(R9), Y4
 	VMAXPD       c0000000000000000<>+0(SB), Y2, Y2
-	VCMPPD       $0x1d, c0000000000000000<>+0(SB), Y4, Y5
-	VANDPD       Y5, Y1, Y1
 	VMINPD       Y2, Y3, Y2
-	VMULPD       c3fe0000000000000<>+0(SB), Y0, Y5
+	VMULPD       c3fe0000000000000<>+0(SB), Y0, Y3
 	VSQRTPD      Y2, Y2
-	VMOVUPD      (SI), Y6
-	VMULPD       32(R13), Y4, Y4
-	VMOVUPD      32(R8), Y7
-	VMULPD       Y7, Y2, Y2
-	VMULPD       c3fd0000000000000<>+0(SB), Y6, Y7
-	VMOVUPD      96(R9), Y8
-	VMAXPD       c0000000000000000<>+0(SB), Y4, Y4
-	VSUBPD       64(R13), Y7, Y7
-	VCMPPD       $0x1d, c0000000000000000<>+0(SB), Y8, Y9
-	VANDPD       Y9, Y1, Y1
-	VMINPD       Y4, Y3, Y4
-	VMULPD       c3fe0000000000000<>+0(SB), Y2, Y9
-	VANDPD       c7fffffffffffffff<>+0(SB), Y7, Y7
-	VSQRTPD      Y4, Y4
-	VMOVUPD      32(SI), Y10
-	VORPD        Y5, Y7, Y11
-	VMULPD       32(R13), Y8, Y8
-	VMOVUPD      64(R8), Y12
-	VMULPD       Y12, Y4, Y4
-	VMULPD       c3fd0000000000000<>+0(SB), Y10, Y12
-	VCMPPD       $0x00, c0000000000000000<>+0(SB), Y11, Y11
-	VMULPD       Y5, Y5, Y13
-	VFMADD231PD  Y7, Y7, Y13
-	VBLENDVPD    Y11, c3ff0000000000000<>+0(SB), Y13, Y11
-	VMAXPD       c0000000000000000<>+0(SB), Y8, Y8
-	VSUBPD       64(R13), Y12, Y12
-	VMINPD       Y8, Y3, Y3
-	VMULPD       c3fe0000000000000<>+0(SB), Y4, Y8
-	VANDPD       c7fffffffffffffff<>+0(SB), Y12, Y12
-	VSQRTPD      Y3, Y3
-	VMOVUPD      64(SI), Y14
-	VORPD        Y9, Y12, Y15
-	VMOVAPD      Y10, 128(R13)
-	VMOVUPD      96(R8), Y10
-	VMULPD       Y10, Y3, Y3
-	VMULPD       c3fd0000000000000<>+0(SB), Y14, Y10
-	VCMPPD       $0x00, c0000000000000000<>+0(SB), Y15, Y15
-	VMOVAPD      Y14, 160(R13)
-	VMULPD       Y9, Y9, Y14
-	VFMADD231PD  Y12, Y12, Y14
-	VBLENDVPD    Y15, c3ff0000000000000<>+0(SB), Y14, Y15
-	VMOVAPD      Y4, 192(R13)
-	VCMPPD       $0x1d, c39b0000000000000<>+0(SB), Y11, Y4
-	VANDPD       Y4, Y1, Y1
-	VCMPPD       $0x12, c47d0000000000000<>+0(SB), Y11, Y4
-	VANDPD       Y4, Y1, Y1
-	VSUBPD       64(R13), Y10, Y4
-	VMULPD       c3fe0000000000000<>+0(SB), Y3, Y10
-	VANDPD       c7fffffffffffffff<>+0(SB), Y4, Y4
-	VMOVUPD      96(SI), Y11
-	VMOVAPD      Y3, 224(R13)
-	VORPD        Y8, Y4, Y3
-	VMOVAPD      Y6, 256(R13)
-	VMULPD       c3fd0000000000000<>+0(SB), Y11, Y6
-	VCMPPD       $0x00, c0000000000000000<>+0(SB), Y3, Y3
-	VMOVAPD      Y11, 288(R13)
-	VMULPD       Y8, Y8, Y11
-	VFMADD231PD  Y4, Y4, Y11
-	VBLENDVPD    Y3, c3ff0000000000000<>+0(SB), Y11, Y3
-	VMOVAPD      Y8, 320(R13)
-	VCMPPD       $0x1d, c39b0000000000000<>+0(SB), Y15, Y8
-	VANDPD       Y8, Y1, Y1
-	VCMPPD       $0x12, c47d0000000000000<>+0(SB), Y15, Y8
-	VANDPD       Y8, Y1, Y1
-	VSUBPD       64(R13), Y6, Y6
-	VANDPD       c7fffffffffffffff<>+0(SB), Y6, Y6
-	VORPD        Y10, Y6, Y8
+	VMOVUPD      (SI), Y4
+	VMOVUPD      32(R8), Y5
+	VMULPD       Y5, Y2, Y2
+	VMULPD       c3fd0000000000000<>+0(SB), Y4, Y5
+	VSUBPD       64(R13), Y5, Y5
+	VMULPD       c3fe0000000000000<>+0(SB), Y2, Y6
+	VANDPD       c7fffffffffffffff<>+0(SB), Y5, Y5
+	VMOVUPD      32(SI), Y7
+	VORPD        Y3, Y5, Y8
+	VMULPD       c3fd0000000000000<>+0(SB), Y7, Y9
 	VCMPPD       $0x00, c0000000000000000<>+0(SB), Y8, Y8
-	VMULPD       Y10, Y10, Y15
-	VFMADD231PD  Y6, Y6, Y15
-	VBLENDVPD    Y8, c3ff0000000000000<>+0(SB), Y15, Y8
-	VMOVAPD      Y10, 352(R13)
-	VCMPPD       $0x1d, c39b0000000000000<>+0(SB), Y3, Y10
-	VANDPD       Y10, Y1, Y1
-	VCMPPD       $0x12, c47d0000000000000<>+0(SB), Y3, Y3
-	VANDPD       Y3, Y1, Y1
-	VCMPPD       $0x1d, c39b0000000000000<>+0(SB), Y8, Y3
-	VANDPD       Y3, Y1, Y1
-	VCMPPD       $0x12, c47d0000000000000<>+0(SB), Y8, Y3
-	VANDPD       Y3, Y1, Y1
+	VMULPD       Y3, Y3, Y10
+	VFMADD231PD  Y5, Y5, Y10
+	VBLENDVPD    Y8, c3ff0000000000000<>+0(SB), Y10, Y8
+	VSUBPD       64(R13), Y9, Y9
+	VANDPD       c7fffffffffffffff<>+0(SB), Y9, Y9
+	VORPD        Y6, Y9, Y11
+	VCMPPD       $0x00, c0000000000000000<>+0(SB), Y11, Y11
+	VMULPD       Y6, Y6, Y12
+	VFMADD231PD  Y9, Y9, Y12
+	VBLENDVPD    Y11, c3ff0000000000000<>+0(SB), Y12, Y11
+	VCMPPD       $0x1d, c39b0000000000000<>+0(SB), Y8, Y13
+	VANDPD       Y13, Y1, Y1
+	VCMPPD       $0x12, c47d0000000000000<>+0(SB), Y8, Y8
+	VANDPD       Y8, Y1, Y1
+	VCMPPD       $0x1d, c39b0000000000000<>+0(SB), Y11, Y8
+	VANDPD       Y8, Y1, Y1
+	VCMPPD       $0x12, c47d0000000000000<>+0(SB), Y11, Y8
+	VANDPD       Y8, Y1, Y1
 	VMOVMSKPD    Y1, AX
 	CMPL         AX, $0x0000000f
 	JNE          unusual
-	VSQRTPD      Y13, Y1
-	VADDPD       Y1, Y7, Y1
-	VBROADCASTSD c0000000000000001<>+0(SB), Y3
-	VMAXPD       Y1, Y3, Y1
-	VDIVPD       Y1, Y5, Y1
+	VSQRTPD      Y10, Y1
+	VADDPD       Y1, Y5, Y1
+	VBROADCASTSD c0000000000000001<>+0(SB), Y5
+	VMAXPD       Y1, Y5, Y1
+	VDIVPD       Y1, Y3, Y1
 	VMULPD       Y1, Y0, Y0
-	VSQRTPD      Y14, Y1
-	VADDPD       Y1, Y12, Y1
-	VMAXPD       Y1, Y3, Y1
-	VDIVPD       Y1, Y9, Y1
+	VSQRTPD      Y12, Y1
+	VADDPD       Y1, Y9, Y1
+	VMAXPD       Y1, Y5, Y1
+	VDIVPD       Y1, Y6, Y1
 	VMULPD       Y1, Y2, Y1
 	VXORPD       Y2, Y2, Y2
-	VMINPD       256(R13), Y2, Y5
-	VSUBPD       Y0, Y5, Y0
-	VMOVAPD      (R13), Y5
-	VMINPD       Y0, Y5, Y0
-	VMOVNTPD     Y0, (DI)
-	VSQRTPD      Y11, Y0
-	VADDPD       Y0, Y4, Y0
-	VMAXPD       Y0, Y3, Y0
-	VMOVAPD      320(R13), Y4
-	VDIVPD       Y0, Y4, Y0
-	VMULPD       192(R13), Y0, Y0
-	VMINPD       128(R13), Y2, Y4
-	VSUBPD       Y1, Y4, Y1
-	VMINPD       Y1, Y5, Y1
-	VMOVNTPD     Y1, 32(DI)
-	VSQRTPD      Y15, Y1
-	VADDPD       Y1, Y6, Y1
-	VMAXPD       Y1, Y3, Y1
-	VMOVAPD      352(R13), Y3
-	VDIVPD       Y1, Y3, Y1
-	VMULPD       224(R13), Y1, Y1
-	VMINPD       160(R13), Y2, Y3
+	VMINPD       Y4, Y2, Y3
 	VSUBPD       Y0, Y3, Y0
-	VMINPD       Y0, Y5, Y0
-	VMOVNTPD     Y0, 64(DI)
-	VMINPD       288(R13), Y2, Y0
+	VMOVAPD      (R13), Y3
+	VMINPD       Y0, Y3, Y0
+	VMOVNTPD     Y0, (DI)
+	VMINPD       Y7, Y2, Y0
 	VSUBPD       Y1, Y0, Y0
-	VMINPD       Y0, Y5, Y0
-	VMOVNTPD     Y0, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	ADDQ         $0x00000080, R8
-	ADDQ         $0x00000080, R9
-	SUBQ         $0x00000010, CX
+	VMINPD       Y0, Y3, Y0
+	VMOVNTPD     Y0, 32(DI)
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, R8
+	ADDQ         $0x00000040, R9
+	SUBQ         $0x00000008, CX
 	CMPQ         CX, $0x00000010
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -5369,7 +5020,6 @@ unrolled:
 	JMP            done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 8 add, 4 and, 4 div, 4 equal, 8 fetch, 4 less, 8 lesseq, 12 max, 20 mul, 4 muladd, 4 or, 4 orzero, 4 put, 1 require, 4 select, 4 sqrt, 8 sub.
 	VMOVUPD        (SI), Z0
 	VMULPD         Z31, Z0, Z1
 	VSUBPD         Z27, Z1, Z1
@@ -5382,50 +5032,22 @@ streaming:
 	VMULPD.BCST    c3fe0000000000000<>+0(SB), Z5, Z6
 	VANDPD.BCST    c7fffffffffffffff<>+0(SB), Z4, Z4
 	VORPD          Z6, Z1, Z7
-	VMOVUPD        128(SI), Z8
-	VMOVUPD        64(R8), Z9
+	VMOVUPD        64(R8), Z8
 	VCMPPD         $0x00, Z26, Z7, K1
 	VMULPD         Z6, Z6, Z7
 	VFMADD231PD    Z1, Z1, Z7
-	VBLENDMPD.BCST c3ff0000000000000<>+0(SB), Z7, K1, Z10
-	VMULPD         Z31, Z8, Z11
-	VMULPD         Z9, Z28, Z12
-	VSUBPD         Z27, Z11, Z11
-	VMULPD.BCST    c3fe0000000000000<>+0(SB), Z12, Z13
-	VANDPD.BCST    c7fffffffffffffff<>+0(SB), Z11, Z11
-	VORPD          Z13, Z4, Z14
-	VMOVUPD        192(SI), Z15
-	VMOVUPD        128(R8), Z16
-	VCMPPD         $0x00, Z26, Z14, K1
-	VMULPD         Z13, Z13, Z14
-	VFMADD231PD    Z4, Z4, Z14
-	VBLENDMPD.BCST c3ff0000000000000<>+0(SB), Z14, K1, Z17
-	VCMPPD.BCST    $0x1d, c39b0000000000000<>+0(SB), Z10, K1
-	VCMPPD.BCST    $0x12, c47d0000000000000<>+0(SB), Z10, K1, K1
-	VMULPD         Z31, Z15, Z10
-	VMULPD         Z16, Z28, Z18
-	VSUBPD         Z27, Z10, Z10
-	VMULPD.BCST    c3fe0000000000000<>+0(SB), Z18, Z19
-	VANDPD.BCST    c7fffffffffffffff<>+0(SB), Z10, Z10
-	VORPD          Z19, Z11, Z20
-	VMOVUPD        192(R8), Z21
-	VCMPPD         $0x00, Z26, Z20, K2
-	VMULPD         Z19, Z19, Z20
-	VFMADD231PD    Z11, Z11, Z20
-	VBLENDMPD.BCST c3ff0000000000000<>+0(SB), Z20, K2, Z22
-	VCMPPD.BCST    $0x1d, c39b0000000000000<>+0(SB), Z17, K1, K1
-	VCMPPD.BCST    $0x12, c47d0000000000000<>+0(SB), Z17, K1, K1
-	VMULPD         Z21, Z28, Z17
-	VMULPD.BCST    c3fe0000000000000<>+0(SB), Z17, Z23
-	VORPD          Z23, Z10, Z24
-	VCMPPD         $0x00, Z26, Z24, K2
-	VMULPD         Z23, Z23, Z24
-	VFMADD231PD    Z10, Z10, Z24
-	VBLENDMPD.BCST c3ff0000000000000<>+0(SB), Z24, K2, Z25
-	VCMPPD.BCST    $0x1d, c39b0000000000000<>+0(SB), Z22, K1, K1
-	VCMPPD.BCST    $0x12, c47d0000000000000<>+0(SB), Z22, K1, K1
-	VCMPPD.BCST    $0x1d, c39b0000000000000<>+0(SB), Z25, K1, K1
-	VCMPPD.BCST    $0x12, c47d0000000000000<>+0(SB), Z25, K1, K1
+	VBLENDMPD.BCST c3ff0000000000000<>+0(SB), Z7, K1, Z9
+	VMULPD         Z8, Z28, Z10
+	VMULPD.BCST    c3fe0000000000000<>+0(SB), Z10, Z11
+	VORPD          Z11, Z4, Z12
+	VCMPPD         $0x00, Z26, Z12, K1
+	VMULPD         Z11, Z11, Z12
+	VFMADD231PD    Z4, Z4, Z12
+	VBLENDMPD.BCST c3ff0000000000000<>+0(SB), Z12, K1, Z13
+	VCMPPD.BCST    $0x1d, c39b0000000000000<>+0(SB), Z9, K1
+	VCMPPD.BCST    $0x12, c47d0000000000000<>+0(SB), Z9, K1, K1
+	VCMPPD.BCST    $0x1d, c39b0000000000000<>+0(SB), Z13, K1, K1
+	VCMPPD.BCST    $0x12, c47d0000000000000<>+0(SB), Z13, K1, K1
 	KORTESTB       K1, K1
 	JCC            unusual
 	VSQRTPD        Z7, Z7
@@ -5434,53 +5056,29 @@ streaming:
 	VMAXPD         Z1, Z7, Z1
 	VDIVPD         Z1, Z6, Z1
 	VMULPD         Z1, Z5, Z1
-	VSQRTPD        Z14, Z5
+	VSQRTPD        Z12, Z5
 	VADDPD         Z5, Z4, Z4
 	VMAXPD         Z4, Z7, Z4
-	VDIVPD         Z4, Z13, Z4
-	VMULPD         Z4, Z12, Z4
+	VDIVPD         Z4, Z11, Z4
+	VMULPD         Z4, Z10, Z4
 	VSUBPD         Z29, Z0, Z0
 	VMAXPD         Z0, Z26, Z0
 	VADDPD         Z1, Z0, Z0
-	VSQRTPD        Z20, Z1
-	VADDPD         Z1, Z11, Z1
-	VMAXPD         Z1, Z7, Z1
-	VDIVPD         Z1, Z19, Z1
-	VMULPD         Z1, Z18, Z1
 	VCMPPD         $0x11, Z3, Z26, K1
-	VMOVAPD.Z      Z30, K1, Z3
-	VMAXPD         Z0, Z3, Z0
+	VMOVAPD.Z      Z30, K1, Z1
+	VMAXPD         Z0, Z1, Z0
 	VMOVNTPD       Z0, (DI)
 	VSUBPD         Z29, Z2, Z0
 	VMAXPD         Z0, Z26, Z0
 	VADDPD         Z4, Z0, Z0
-	VSQRTPD        Z24, Z2
-	VADDPD         Z2, Z10, Z2
-	VMAXPD         Z2, Z7, Z2
-	VDIVPD         Z2, Z23, Z2
-	VMULPD         Z2, Z17, Z2
-	VCMPPD         $0x11, Z9, Z26, K1
-	VMOVAPD.Z      Z30, K1, Z3
-	VMAXPD         Z0, Z3, Z0
+	VCMPPD         $0x11, Z8, Z26, K1
+	VMOVAPD.Z      Z30, K1, Z1
+	VMAXPD         Z0, Z1, Z0
 	VMOVNTPD       Z0, 64(DI)
-	VSUBPD         Z29, Z8, Z0
-	VMAXPD         Z0, Z26, Z0
-	VADDPD         Z1, Z0, Z0
-	VCMPPD         $0x11, Z16, Z26, K1
-	VMOVAPD.Z      Z30, K1, Z1
-	VMAXPD         Z0, Z1, Z0
-	VMOVNTPD       Z0, 128(DI)
-	VSUBPD         Z29, Z15, Z0
-	VMAXPD         Z0, Z26, Z0
-	VADDPD         Z2, Z0, Z0
-	VCMPPD         $0x11, Z21, Z26, K1
-	VMOVAPD.Z      Z30, K1, Z1
-	VMAXPD         Z0, Z1, Z0
-	VMOVNTPD       Z0, 192(DI)
-	ADDQ           $0x00000100, DI
-	ADDQ           $0x00000100, SI
-	ADDQ           $0x00000100, R8
-	SUBQ           $0x00000020, CX
+	ADDQ           $0x00000080, DI
+	ADDQ           $0x00000080, SI
+	ADDQ           $0x00000080, R8
+	SUBQ           $0x00000010, CX
 	CMPQ           CX, $0x00000020
 	JGE            streaming
 	CMPQ           CX, $0x00000001
@@ -5838,7 +5436,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 3 × 4 elements, 6 spills: 6 add, 3 and, 5 both, 3 div, 3 equal, 6 fetch, 3 less, 6 lesseq, 9 max, 15 mul, 3 muladd, 3 or, 3 orzero, 3 put, 1 require, 3 select, 3 sqrt, 6 sub.
 	VMOVUPD      (SI), Y0
 	VMULPD       c3fd0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       96(R13), Y1, Y1
@@ -5851,95 +5448,59 @@ streaming:
 	VMULPD       c3fe0000000000000<>+0(SB), Y5, Y6
 	VANDPD       c7fffffffffffffff<>+0(SB), Y4, Y4
 	VORPD        Y6, Y1, Y7
-	VMOVUPD      64(SI), Y8
-	VMOVUPD      32(R8), Y9
+	VMOVUPD      32(R8), Y8
 	VCMPPD       $0x00, c0000000000000000<>+0(SB), Y7, Y7
-	VMULPD       Y6, Y6, Y10
-	VFMADD231PD  Y1, Y1, Y10
-	VBLENDVPD    Y7, c3ff0000000000000<>+0(SB), Y10, Y7
-	VMULPD       c3fd0000000000000<>+0(SB), Y8, Y11
-	VMULPD       64(R13), Y9, Y12
-	VSUBPD       96(R13), Y11, Y11
-	VMULPD       c3fe0000000000000<>+0(SB), Y12, Y13
-	VANDPD       c7fffffffffffffff<>+0(SB), Y11, Y11
-	VORPD        Y13, Y4, Y14
-	VMOVUPD      64(R8), Y15
-	VCMPPD       $0x00, c0000000000000000<>+0(SB), Y14, Y14
-	VMOVAPD      Y8, 160(R13)
-	VMULPD       Y13, Y13, Y8
-	VFMADD231PD  Y4, Y4, Y8
-	VBLENDVPD    Y14, c3ff0000000000000<>+0(SB), Y8, Y14
-	VMOVAPD      Y9, 192(R13)
-	VCMPPD       $0x1d, c39b0000000000000<>+0(SB), Y7, Y9
+	VMULPD       Y6, Y6, Y9
+	VFMADD231PD  Y1, Y1, Y9
+	VBLENDVPD    Y7, c3ff0000000000000<>+0(SB), Y9, Y7
+	VMULPD       64(R13), Y8, Y10
+	VMULPD       c3fe0000000000000<>+0(SB), Y10, Y11
+	VORPD        Y11, Y4, Y12
+	VCMPPD       $0x00, c0000000000000000<>+0(SB), Y12, Y12
+	VMULPD       Y11, Y11, Y13
+	VFMADD231PD  Y4, Y4, Y13
+	VBLENDVPD    Y12, c3ff0000000000000<>+0(SB), Y13, Y12
+	VCMPPD       $0x1d, c39b0000000000000<>+0(SB), Y7, Y14
 	VCMPPD       $0x12, c47d0000000000000<>+0(SB), Y7, Y7
-	VANDPD       Y7, Y9, Y7
-	VMULPD       64(R13), Y15, Y9
-	VMOVAPD      Y15, 224(R13)
-	VMULPD       c3fe0000000000000<>+0(SB), Y9, Y15
-	VMOVAPD      Y2, 256(R13)
-	VORPD        Y15, Y11, Y2
-	VCMPPD       $0x00, c0000000000000000<>+0(SB), Y2, Y2
-	VMOVAPD      Y3, 288(R13)
-	VMULPD       Y15, Y15, Y3
-	VFMADD231PD  Y11, Y11, Y3
-	VBLENDVPD    Y2, c3ff0000000000000<>+0(SB), Y3, Y2
-	VMOVAPD      Y9, 320(R13)
-	VCMPPD       $0x1d, c39b0000000000000<>+0(SB), Y14, Y9
-	VANDPD       Y9, Y7, Y7
-	VCMPPD       $0x12, c47d0000000000000<>+0(SB), Y14, Y9
-	VANDPD       Y9, Y7, Y7
-	VCMPPD       $0x1d, c39b0000000000000<>+0(SB), Y2, Y9
-	VANDPD       Y9, Y7, Y7
-	VCMPPD       $0x12, c47d0000000000000<>+0(SB), Y2, Y2
-	VANDPD       Y2, Y7, Y2
-	VMOVMSKPD    Y2, AX
+	VANDPD       Y7, Y14, Y7
+	VCMPPD       $0x1d, c39b0000000000000<>+0(SB), Y12, Y14
+	VANDPD       Y14, Y7, Y7
+	VCMPPD       $0x12, c47d0000000000000<>+0(SB), Y12, Y12
+	VANDPD       Y12, Y7, Y7
+	VMOVMSKPD    Y7, AX
 	CMPL         AX, $0x0000000f
 	JNE          unusual
-	VSQRTPD      Y10, Y2
-	VADDPD       Y2, Y1, Y1
-	VBROADCASTSD c0000000000000001<>+0(SB), Y2
-	VMAXPD       Y1, Y2, Y1
+	VSQRTPD      Y9, Y7
+	VADDPD       Y7, Y1, Y1
+	VBROADCASTSD c0000000000000001<>+0(SB), Y7
+	VMAXPD       Y1, Y7, Y1
 	VDIVPD       Y1, Y6, Y1
 	VMULPD       Y1, Y5, Y1
-	VSQRTPD      Y8, Y5
+	VSQRTPD      Y13, Y5
 	VADDPD       Y5, Y4, Y4
-	VMAXPD       Y4, Y2, Y4
-	VDIVPD       Y4, Y13, Y4
-	VMULPD       Y4, Y12, Y4
+	VMAXPD       Y4, Y7, Y4
+	VDIVPD       Y4, Y11, Y4
+	VMULPD       Y4, Y10, Y4
 	VSUBPD       32(R13), Y0, Y0
 	VXORPD       Y5, Y5, Y5
 	VMAXPD       Y0, Y5, Y0
 	VADDPD       Y1, Y0, Y0
-	VSQRTPD      Y3, Y1
-	VADDPD       Y1, Y11, Y1
-	VMAXPD       Y1, Y2, Y1
-	VDIVPD       Y1, Y15, Y1
-	VMULPD       320(R13), Y1, Y1
-	VCMPPD       $0x11, 288(R13), Y5, Y2
+	VCMPPD       $0x11, Y3, Y5, Y1
 	VMOVAPD      (R13), Y3
-	VANDPD       Y3, Y2, Y2
-	VMAXPD       Y0, Y2, Y0
-	VMOVNTPD     Y0, (DI)
-	VMOVAPD      256(R13), Y0
-	VSUBPD       32(R13), Y0, Y0
-	VMAXPD       Y0, Y5, Y0
-	VADDPD       Y4, Y0, Y0
-	VCMPPD       $0x11, 192(R13), Y5, Y2
-	VANDPD       Y3, Y2, Y2
-	VMAXPD       Y0, Y2, Y0
-	VMOVNTPD     Y0, 32(DI)
-	VMOVAPD      160(R13), Y0
-	VSUBPD       32(R13), Y0, Y0
-	VMAXPD       Y0, Y5, Y0
-	VADDPD       Y1, Y0, Y0
-	VCMPPD       $0x11, 224(R13), Y5, Y1
 	VANDPD       Y3, Y1, Y1
 	VMAXPD       Y0, Y1, Y0
-	VMOVNTPD     Y0, 64(DI)
-	ADDQ         $0x00000060, DI
-	ADDQ         $0x00000060, SI
-	ADDQ         $0x00000060, R8
-	SUBQ         $0x0000000c, CX
+	VMOVNTPD     Y0, (DI)
+	VSUBPD       32(R13), Y2, Y0
+	VMAXPD       Y0, Y5, Y0
+	VADDPD       Y4, Y0, Y0
+	VCMPPD       $0x11, Y8, Y5, Y1
+	VANDPD       Y3, Y1, Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVNTPD     Y0, 32(DI)
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, R8
+	SUBQ         $0x00000008, CX
 	CMPQ         CX, $0x0000000c
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -6326,7 +5887,6 @@ unrolled:
 	JMP            done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 8 add, 4 and, 4 div, 4 equal, 12 fetch, 4 less, 12 lesseq, 16 max, 4 min, 28 mul, 4 muladd, 4 or, 4 orzero, 4 put, 1 require, 4 select, 8 sqrt, 8 sub.
 	VMOVUPD        (R9), Z0
 	VCMPPD         $0x12, Z0, Z30, K1
 	VMULPD         Z0, Z31, Z0
@@ -6338,137 +5898,71 @@ streaming:
 	VMULPD.BCST    c3fd0000000000000<>+0(SB), Z0, Z3
 	VMULPD         Z1, Z31, Z1
 	VMOVUPD        (SI), Z4
-	VMOVUPD        128(R9), Z5
 	VMAXPD         Z30, Z1, Z1
-	VMULPD.BCST    c3fd0000000000000<>+0(SB), Z4, Z6
-	VSUBPD         Z3, Z6, Z3
-	VCMPPD         $0x12, Z5, Z30, K1, K1
+	VMULPD.BCST    c3fd0000000000000<>+0(SB), Z4, Z5
+	VSUBPD         Z3, Z5, Z3
 	VMINPD         Z1, Z2, Z1
-	VMULPD.BCST    c3fd0000000000000<>+0(SB), Z1, Z6
+	VMULPD.BCST    c3fd0000000000000<>+0(SB), Z1, Z2
 	VANDPD.BCST    c7fffffffffffffff<>+0(SB), Z3, Z3
-	VMULPD         Z5, Z31, Z5
-	VMOVUPD        64(SI), Z7
-	VSQRTPD        Z0, Z8
-	VMOVUPD        192(R9), Z9
-	VMAXPD         Z30, Z5, Z5
-	VMULPD.BCST    c3fd0000000000000<>+0(SB), Z7, Z10
-	VSUBPD         Z6, Z10, Z6
-	VMOVUPD        (R8), Z10
-	VCMPPD         $0x12, Z9, Z30, K1, K1
-	VMINPD         Z5, Z2, Z5
-	VMULPD         Z10, Z8, Z8
-	VMULPD.BCST    c3fd0000000000000<>+0(SB), Z5, Z11
-	VANDPD.BCST    c7fffffffffffffff<>+0(SB), Z6, Z6
-	VMULPD.BCST    c3fe0000000000000<>+0(SB), Z8, Z12
-	VMULPD         Z9, Z31, Z9
-	VMOVUPD        128(SI), Z13
-	VSQRTPD        Z1, Z14
-	VORPD          Z12, Z3, Z15
-	VMAXPD         Z30, Z9, Z9
-	VMULPD.BCST    c3fd0000000000000<>+0(SB), Z13, Z16
-	VSUBPD         Z11, Z16, Z11
-	VMOVUPD        64(R8), Z16
-	VCMPPD         $0x00, Z30, Z15, K2
-	VMULPD         Z12, Z12, Z15
-	VFMADD231PD    Z3, Z3, Z15
-	VBLENDMPD.BCST c3ff0000000000000<>+0(SB), Z15, K2, Z17
-	VMINPD         Z9, Z2, Z2
-	VMULPD         Z16, Z14, Z9
-	VMULPD.BCST    c3fd0000000000000<>+0(SB), Z2, Z14
-	VANDPD.BCST    c7fffffffffffffff<>+0(SB), Z11, Z11
-	VMULPD.BCST    c3fe0000000000000<>+0(SB), Z9, Z18
-	VMOVUPD        192(SI), Z19
-	VSQRTPD        Z5, Z20
-	VORPD          Z18, Z6, Z21
-	VMULPD.BCST    c3fd0000000000000<>+0(SB), Z19, Z22
-	VSUBPD         Z14, Z22, Z14
-	VMOVUPD        128(R8), Z22
-	VCMPPD         $0x00, Z30, Z21, K2
-	VMULPD         Z18, Z18, Z21
-	VFMADD231PD    Z6, Z6, Z21
-	VBLENDMPD.BCST c3ff0000000000000<>+0(SB), Z21, K2, Z23
-	VCMPPD.BCST    $0x1d, c39b0000000000000<>+0(SB), Z17, K1, K1
-	VCMPPD.BCST    $0x12, c47d0000000000000<>+0(SB), Z17, K1, K1
-	VMULPD         Z22, Z20, Z17
-	VANDPD.BCST    c7fffffffffffffff<>+0(SB), Z14, Z14
-	VMULPD.BCST    c3fe0000000000000<>+0(SB), Z17, Z20
-	VSQRTPD        Z2, Z24
-	VORPD          Z20, Z11, Z25
-	VMOVUPD        192(R8), Z26
-	VCMPPD         $0x00, Z30, Z25, K2
-	VMULPD         Z20, Z20, Z25
-	VFMADD231PD    Z11, Z11, Z25
-	VBLENDMPD.BCST c3ff0000000000000<>+0(SB), Z25, K2, Z27
-	VCMPPD.BCST    $0x1d, c39b0000000000000<>+0(SB), Z23, K1, K1
-	VCMPPD.BCST    $0x12, c47d0000000000000<>+0(SB), Z23, K1, K1
-	VMULPD         Z26, Z24, Z23
-	VMULPD.BCST    c3fe0000000000000<>+0(SB), Z23, Z24
-	VORPD          Z24, Z14, Z28
-	VCMPPD         $0x00, Z30, Z28, K2
-	VMULPD         Z24, Z24, Z28
-	VFMADD231PD    Z14, Z14, Z28
-	VBLENDMPD.BCST c3ff0000000000000<>+0(SB), Z28, K2, Z29
-	VCMPPD.BCST    $0x1d, c39b0000000000000<>+0(SB), Z27, K1, K1
-	VCMPPD.BCST    $0x12, c47d0000000000000<>+0(SB), Z27, K1, K1
-	VCMPPD.BCST    $0x1d, c39b0000000000000<>+0(SB), Z29, K1, K1
-	VCMPPD.BCST    $0x12, c47d0000000000000<>+0(SB), Z29, K1, K1
+	VMOVUPD        64(SI), Z5
+	VSQRTPD        Z0, Z6
+	VMULPD.BCST    c3fd0000000000000<>+0(SB), Z5, Z7
+	VSUBPD         Z2, Z7, Z2
+	VMOVUPD        (R8), Z7
+	VMULPD         Z7, Z6, Z6
+	VANDPD.BCST    c7fffffffffffffff<>+0(SB), Z2, Z2
+	VMULPD.BCST    c3fe0000000000000<>+0(SB), Z6, Z8
+	VSQRTPD        Z1, Z9
+	VORPD          Z8, Z3, Z10
+	VMOVUPD        64(R8), Z11
+	VCMPPD         $0x00, Z30, Z10, K2
+	VMULPD         Z8, Z8, Z10
+	VFMADD231PD    Z3, Z3, Z10
+	VBLENDMPD.BCST c3ff0000000000000<>+0(SB), Z10, K2, Z12
+	VMULPD         Z11, Z9, Z9
+	VMULPD.BCST    c3fe0000000000000<>+0(SB), Z9, Z13
+	VORPD          Z13, Z2, Z14
+	VCMPPD         $0x00, Z30, Z14, K2
+	VMULPD         Z13, Z13, Z14
+	VFMADD231PD    Z2, Z2, Z14
+	VBLENDMPD.BCST c3ff0000000000000<>+0(SB), Z14, K2, Z15
+	VCMPPD.BCST    $0x1d, c39b0000000000000<>+0(SB), Z12, K1, K1
+	VCMPPD.BCST    $0x12, c47d0000000000000<>+0(SB), Z12, K1, K1
+	VCMPPD.BCST    $0x1d, c39b0000000000000<>+0(SB), Z15, K1, K1
+	VCMPPD.BCST    $0x12, c47d0000000000000<>+0(SB), Z15, K1, K1
 	KORTESTB       K1, K1
 	JCC            unusual
-	VSQRTPD        Z15, Z15
-	VADDPD         Z15, Z3, Z3
-	VBROADCASTSD   c0000000000000001<>+0(SB), Z15
-	VMAXPD         Z3, Z15, Z3
-	VDIVPD         Z3, Z12, Z3
-	VMULPD         Z3, Z8, Z3
-	VSQRTPD        Z21, Z8
-	VADDPD         Z8, Z6, Z6
-	VMAXPD         Z6, Z15, Z6
-	VDIVPD         Z6, Z18, Z6
-	VMULPD         Z6, Z9, Z6
+	VSQRTPD        Z10, Z10
+	VADDPD         Z10, Z3, Z3
+	VBROADCASTSD   c0000000000000001<>+0(SB), Z10
+	VMAXPD         Z3, Z10, Z3
+	VDIVPD         Z3, Z8, Z3
+	VMULPD         Z3, Z6, Z3
+	VSQRTPD        Z14, Z6
+	VADDPD         Z6, Z2, Z2
+	VMAXPD         Z2, Z10, Z2
+	VDIVPD         Z2, Z13, Z2
+	VMULPD         Z2, Z9, Z2
 	VSUBPD         Z0, Z4, Z0
 	VMAXPD         Z0, Z30, Z0
 	VADDPD         Z3, Z0, Z0
-	VSQRTPD        Z25, Z3
-	VADDPD         Z3, Z11, Z3
-	VMAXPD         Z3, Z15, Z3
-	VDIVPD         Z3, Z20, Z3
-	VMULPD         Z3, Z17, Z3
-	VCMPPD         $0x11, Z10, Z30, K1
-	VMOVAPD        (R13), Z4
-	VMOVAPD.Z      Z4, K1, Z8
-	VMAXPD         Z0, Z8, Z0
+	VCMPPD         $0x11, Z7, Z30, K1
+	VMOVAPD        (R13), Z3
+	VMOVAPD.Z      Z3, K1, Z4
+	VMAXPD         Z0, Z4, Z0
 	VMOVNTPD       Z0, (DI)
-	VSUBPD         Z1, Z7, Z0
+	VSUBPD         Z1, Z5, Z0
 	VMAXPD         Z0, Z30, Z0
-	VADDPD         Z6, Z0, Z0
-	VSQRTPD        Z28, Z1
-	VADDPD         Z1, Z14, Z1
-	VMAXPD         Z1, Z15, Z1
-	VDIVPD         Z1, Z24, Z1
-	VMULPD         Z1, Z23, Z1
-	VCMPPD         $0x11, Z16, Z30, K1
-	VMOVAPD.Z      Z4, K1, Z6
-	VMAXPD         Z0, Z6, Z0
-	VMOVNTPD       Z0, 64(DI)
-	VSUBPD         Z5, Z13, Z0
-	VMAXPD         Z0, Z30, Z0
-	VADDPD         Z3, Z0, Z0
-	VCMPPD         $0x11, Z22, Z30, K1
-	VMOVAPD.Z      Z4, K1, Z3
-	VMAXPD         Z0, Z3, Z0
-	VMOVNTPD       Z0, 128(DI)
-	VSUBPD         Z2, Z19, Z0
-	VMAXPD         Z0, Z30, Z0
-	VADDPD         Z1, Z0, Z0
-	VCMPPD         $0x11, Z26, Z30, K1
-	VMOVAPD.Z      Z4, K1, Z1
+	VADDPD         Z2, Z0, Z0
+	VCMPPD         $0x11, Z11, Z30, K1
+	VMOVAPD.Z      Z3, K1, Z1
 	VMAXPD         Z0, Z1, Z0
-	VMOVNTPD       Z0, 192(DI)
-	ADDQ           $0x00000100, DI
-	ADDQ           $0x00000100, SI
-	ADDQ           $0x00000100, R8
-	ADDQ           $0x00000100, R9
-	SUBQ           $0x00000020, CX
+	VMOVNTPD       Z0, 64(DI)
+	ADDQ           $0x00000080, DI
+	ADDQ           $0x00000080, SI
+	ADDQ           $0x00000080, R8
+	ADDQ           $0x00000080, R9
+	SUBQ           $0x00000010, CX
 	CMPQ           CX, $0x00000020
 	JGE            streaming
 	CMPQ           CX, $0x00000001
@@ -6827,7 +6321,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 2 × 4 elements, 2 spills: 4 add, 2 and, 5 both, 2 div, 2 equal, 6 fetch, 2 less, 6 lesseq, 8 max, 2 min, 14 mul, 2 muladd, 2 or, 2 orzero, 2 put, 1 require, 2 select, 4 sqrt, 4 sub.
 	VMOVUPD      (R9), Y0
 	VCMPPD       $0x1d, c0000000000000000<>+0(SB), Y0, Y1
 	VMULPD       32(R13), Y0, Y0
@@ -8012,7 +7505,6 @@ unrolled:
 	JMP            done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 add, 4 and, 4 div, 4 equal, 20 fetch, 12 lesseq, 8 max, 12 min, 28 mul, 4 muladd, 4 or, 4 put, 1 require, 4 select, 8 sqrt, 8 sub.
 	VMOVUPD        (R11), Z0
 	VCMPPD         $0x12, Z0, Z26, K1
 	VMULPD         Z0, Z27, Z0
@@ -8024,133 +7516,69 @@ streaming:
 	VMULPD         Z1, Z27, Z1
 	VMOVUPD        (R10), Z2
 	VMULPD         Z2, Z0, Z0
-	VMOVUPD        128(R11), Z2
 	VMAXPD         Z26, Z1, Z1
-	VCMPPD         $0x12, Z2, Z26, K1, K1
 	VMINPD         Z1, Z29, Z1
-	VMULPD         Z30, Z0, Z3
+	VMULPD         Z30, Z0, Z2
 	VSQRTPD        Z1, Z1
-	VMOVUPD        (SI), Z4
-	VMULPD         Z2, Z27, Z2
-	VMOVUPD        64(R10), Z5
-	VMULPD         Z5, Z1, Z1
-	VMULPD         Z28, Z4, Z5
-	VMOVUPD        192(R11), Z6
-	VMAXPD         Z26, Z2, Z2
-	VMOVUPD        (R8), Z7
-	VCMPPD         $0x12, Z6, Z26, K1, K1
-	VMINPD         Z2, Z29, Z2
-	VMULPD         Z30, Z1, Z8
-	VMULPD         Z28, Z7, Z9
-	VSUBPD         Z9, Z5, Z5
-	VSQRTPD        Z2, Z2
-	VMOVUPD        64(SI), Z9
-	VMULPD         Z6, Z27, Z6
-	VMOVUPD        128(R10), Z10
-	VMULPD         Z10, Z2, Z2
-	VMULPD         Z28, Z9, Z10
-	VANDPD         Z31, Z5, Z5
-	VMAXPD         Z26, Z6, Z6
-	VMOVUPD        64(R8), Z11
-	VORPD          Z3, Z5, Z12
-	VMINPD         Z6, Z29, Z6
-	VMULPD         Z30, Z2, Z13
-	VMULPD         Z28, Z11, Z14
-	VSUBPD         Z14, Z10, Z10
+	VMOVUPD        (SI), Z3
+	VMOVUPD        64(R10), Z4
+	VMULPD         Z4, Z1, Z1
+	VMULPD         Z28, Z3, Z4
+	VMOVUPD        (R8), Z5
+	VMULPD         Z30, Z1, Z6
+	VMULPD         Z28, Z5, Z7
+	VSUBPD         Z7, Z4, Z4
+	VMOVUPD        64(SI), Z7
+	VMULPD         Z28, Z7, Z8
+	VANDPD         Z31, Z4, Z4
+	VMOVUPD        64(R8), Z9
+	VORPD          Z2, Z4, Z10
+	VMULPD         Z28, Z9, Z11
+	VSUBPD         Z11, Z8, Z8
+	VCMPPD         $0x00, Z26, Z10, K2
+	VMULPD         Z2, Z2, Z10
+	VFMADD231PD    Z4, Z4, Z10
+	VBLENDMPD.BCST c3ff0000000000000<>+0(SB), Z10, K2, Z11
+	VANDPD         Z31, Z8, Z8
+	VORPD          Z6, Z8, Z12
 	VCMPPD         $0x00, Z26, Z12, K2
-	VMULPD         Z3, Z3, Z12
-	VFMADD231PD    Z5, Z5, Z12
-	VBLENDMPD.BCST c3ff0000000000000<>+0(SB), Z12, K2, Z14
-	VSQRTPD        Z6, Z6
-	VMOVUPD        128(SI), Z15
-	VMOVUPD        192(R10), Z16
-	VMULPD         Z16, Z6, Z6
-	VMULPD         Z28, Z15, Z16
-	VANDPD         Z31, Z10, Z10
-	VMOVUPD        128(R8), Z17
-	VORPD          Z8, Z10, Z18
-	VMULPD         Z30, Z6, Z19
-	VMULPD         Z28, Z17, Z20
-	VSUBPD         Z20, Z16, Z16
-	VCMPPD         $0x00, Z26, Z18, K2
-	VMULPD         Z8, Z8, Z18
-	VFMADD231PD    Z10, Z10, Z18
-	VBLENDMPD.BCST c3ff0000000000000<>+0(SB), Z18, K2, Z20
-	VCMPPD.BCST    $0x1d, c39b0000000000000<>+0(SB), Z14, K1, K1
-	VCMPPD.BCST    $0x12, c47d0000000000000<>+0(SB), Z14, K1, K1
-	VMOVUPD        192(SI), Z14
-	VMULPD         Z28, Z14, Z21
-	VANDPD         Z31, Z16, Z16
-	VMOVUPD        192(R8), Z22
-	VORPD          Z13, Z16, Z23
-	VMULPD         Z28, Z22, Z24
-	VSUBPD         Z24, Z21, Z21
-	VCMPPD         $0x00, Z26, Z23, K2
-	VMULPD         Z13, Z13, Z23
-	VFMADD231PD    Z16, Z16, Z23
-	VBLENDMPD.BCST c3ff0000000000000<>+0(SB), Z23, K2, Z24
-	VCMPPD.BCST    $0x1d, c39b0000000000000<>+0(SB), Z20, K1, K1
-	VCMPPD.BCST    $0x12, c47d0000000000000<>+0(SB), Z20, K1, K1
-	VANDPD         Z31, Z21, Z20
-	VORPD          Z19, Z20, Z21
-	VCMPPD         $0x00, Z26, Z21, K2
-	VMULPD         Z19, Z19, Z21
-	VFMADD231PD    Z20, Z20, Z21
-	VBLENDMPD.BCST c3ff0000000000000<>+0(SB), Z21, K2, Z25
-	VCMPPD.BCST    $0x1d, c39b0000000000000<>+0(SB), Z24, K1, K1
-	VCMPPD.BCST    $0x12, c47d0000000000000<>+0(SB), Z24, K1, K1
-	VCMPPD.BCST    $0x1d, c39b0000000000000<>+0(SB), Z25, K1, K1
-	VCMPPD.BCST    $0x12, c47d0000000000000<>+0(SB), Z25, K1, K1
+	VMULPD         Z6, Z6, Z12
+	VFMADD231PD    Z8, Z8, Z12
+	VBLENDMPD.BCST c3ff0000000000000<>+0(SB), Z12, K2, Z13
+	VCMPPD.BCST    $0x1d, c39b0000000000000<>+0(SB), Z11, K1, K1
+	VCMPPD.BCST    $0x12, c47d0000000000000<>+0(SB), Z11, K1, K1
+	VCMPPD.BCST    $0x1d, c39b0000000000000<>+0(SB), Z13, K1, K1
+	VCMPPD.BCST    $0x12, c47d0000000000000<>+0(SB), Z13, K1, K1
 	KORTESTB       K1, K1
 	JCC            unusual
-	VSQRTPD        Z12, Z12
-	VADDPD         Z12, Z5, Z5
-	VBROADCASTSD   c0000000000000001<>+0(SB), Z12
-	VMAXPD         Z5, Z12, Z5
-	VDIVPD         Z5, Z3, Z3
-	VMULPD         Z3, Z0, Z0
-	VSQRTPD        Z18, Z3
-	VADDPD         Z3, Z10, Z3
-	VMAXPD         Z3, Z12, Z3
-	VDIVPD         Z3, Z8, Z3
-	VMULPD         Z3, Z1, Z1
-	VMINPD         Z4, Z7, Z3
-	VSUBPD         Z0, Z3, Z0
-	VMOVUPD        (R9), Z3
-	VMINPD         Z0, Z3, Z0
-	VMOVNTPD       Z0, (DI)
-	VSQRTPD        Z23, Z0
-	VADDPD         Z0, Z16, Z0
-	VMAXPD         Z0, Z12, Z0
-	VDIVPD         Z0, Z13, Z0
-	VMULPD         Z0, Z2, Z0
-	VMINPD         Z9, Z11, Z2
-	VSUBPD         Z1, Z2, Z1
-	VMOVUPD        64(R9), Z2
-	VMINPD         Z1, Z2, Z1
-	VMOVNTPD       Z1, 64(DI)
-	VSQRTPD        Z21, Z1
-	VADDPD         Z1, Z20, Z1
-	VMAXPD         Z1, Z12, Z1
-	VDIVPD         Z1, Z19, Z1
-	VMULPD         Z1, Z6, Z1
-	VMINPD         Z15, Z17, Z2
+	VSQRTPD        Z10, Z10
+	VADDPD         Z10, Z4, Z4
+	VBROADCASTSD   c0000000000000001<>+0(SB), Z10
+	VMAXPD         Z4, Z10, Z4
+	VDIVPD         Z4, Z2, Z2
+	VMULPD         Z2, Z0, Z0
+	VSQRTPD        Z12, Z2
+	VADDPD         Z2, Z8, Z2
+	VMAXPD         Z2, Z10, Z2
+	VDIVPD         Z2, Z6, Z2
+	VMULPD         Z2, Z1, Z1
+	VMINPD         Z3, Z5, Z2
 	VSUBPD         Z0, Z2, Z0
-	VMOVUPD        128(R9), Z2
+	VMOVUPD        (R9), Z2
 	VMINPD         Z0, Z2, Z0
-	VMOVNTPD       Z0, 128(DI)
-	VMINPD         Z14, Z22, Z0
+	VMOVNTPD       Z0, (DI)
+	VMINPD         Z7, Z9, Z0
 	VSUBPD         Z1, Z0, Z0
-	VMOVUPD        192(R9), Z1
+	VMOVUPD        64(R9), Z1
 	VMINPD         Z0, Z1, Z0
-	VMOVNTPD       Z0, 192(DI)
-	ADDQ           $0x00000100, DI
-	ADDQ           $0x00000100, SI
-	ADDQ           $0x00000100, R8
-	ADDQ           $0x00000100, R9
-	ADDQ           $0x00000100, R10
-	ADDQ           $0x00000100, R11
-	SUBQ           $0x00000020, CX
+	VMOVNTPD       Z0, 64(DI)
+	ADDQ           $0x00000080, DI
+	ADDQ           $0x00000080, SI
+	ADDQ           $0x00000080, R8
+	ADDQ           $0x00000080, R9
+	ADDQ           $0x00000080, R10
+	ADDQ           $0x00000080, R11
+	SUBQ           $0x00000010, CX
 	CMPQ           CX, $0x00000020
 	JGE            streaming
 	CMPQ           CX, $0x00000001
@@ -8547,7 +7975,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 3 × 4 elements, 6 spills: 3 add, 3 and, 8 both, 3 div, 3 equal, 15 fetch, 9 lesseq, 6 max, 9 min, 21 mul, 3 muladd, 3 or, 3 put, 1 require, 3 select, 6 sqrt, 6 sub.
 	VMOVUPD      (R11), Y0
 	VCMPPD       $0x1d, c0000000000000000<>+0(SB), Y0, Y1
 	VMULPD       (R13), Y0, Y0
@@ -8561,118 +7988,74 @@ streaming:
 	VMULPD       (R13), Y2, Y2
 	VMOVUPD      (R10), Y4
 	VMULPD       Y4, Y0, Y0
-	VMOVUPD      64(R11), Y4
 	VMAXPD       c0000000000000000<>+0(SB), Y2, Y2
-	VCMPPD       $0x1d, c0000000000000000<>+0(SB), Y4, Y5
-	VANDPD       Y5, Y1, Y1
 	VMINPD       Y2, Y3, Y2
-	VMULPD       c3fe0000000000000<>+0(SB), Y0, Y5
+	VMULPD       c3fe0000000000000<>+0(SB), Y0, Y3
 	VSQRTPD      Y2, Y2
-	VMOVUPD      (SI), Y6
-	VMULPD       (R13), Y4, Y4
-	VMOVUPD      32(R10), Y7
-	VMULPD       Y7, Y2, Y2
-	VMULPD       c3fd0000000000000<>+0(SB), Y6, Y7
-	VMAXPD       c0000000000000000<>+0(SB), Y4, Y4
-	VMOVUPD      (R8), Y8
-	VMINPD       Y4, Y3, Y3
-	VMULPD       c3fe0000000000000<>+0(SB), Y2, Y4
+	VMOVUPD      (SI), Y4
+	VMOVUPD      32(R10), Y5
+	VMULPD       Y5, Y2, Y2
+	VMULPD       c3fd0000000000000<>+0(SB), Y4, Y5
+	VMOVUPD      (R8), Y6
+	VMULPD       c3fe0000000000000<>+0(SB), Y2, Y7
+	VMULPD       c3fd0000000000000<>+0(SB), Y6, Y8
+	VSUBPD       Y8, Y5, Y5
+	VMOVUPD      32(SI), Y8
 	VMULPD       c3fd0000000000000<>+0(SB), Y8, Y9
-	VSUBPD       Y9, Y7, Y7
-	VSQRTPD      Y3, Y3
-	VMOVUPD      32(SI), Y9
-	VMOVUPD      64(R10), Y10
-	VMULPD       Y10, Y3, Y3
-	VMULPD       c3fd0000000000000<>+0(SB), Y9, Y10
-	VANDPD       c7fffffffffffffff<>+0(SB), Y7, Y7
-	VMOVUPD      32(R8), Y11
-	VORPD        Y5, Y7, Y12
-	VMULPD       c3fe0000000000000<>+0(SB), Y3, Y13
-	VMULPD       c3fd0000000000000<>+0(SB), Y11, Y14
-	VSUBPD       Y14, Y10, Y10
-	VCMPPD       $0x00, c0000000000000000<>+0(SB), Y12, Y12
-	VMULPD       Y5, Y5, Y14
-	VFMADD231PD  Y7, Y7, Y14
-	VBLENDVPD    Y12, c3ff0000000000000<>+0(SB), Y14, Y12
-	VMOVUPD      64(SI), Y15
-	VMOVAPD      Y9, 64(R13)
-	VMULPD       c3fd0000000000000<>+0(SB), Y15, Y9
-	VANDPD       c7fffffffffffffff<>+0(SB), Y10, Y10
-	VMOVAPD      Y15, 96(R13)
-	VMOVUPD      64(R8), Y15
-	VMOVAPD      Y11, 128(R13)
-	VORPD        Y4, Y10, Y11
-	VMOVAPD      Y3, 160(R13)
-	VMULPD       c3fd0000000000000<>+0(SB), Y15, Y3
-	VSUBPD       Y3, Y9, Y3
-	VCMPPD       $0x00, c0000000000000000<>+0(SB), Y11, Y9
-	VMULPD       Y4, Y4, Y11
-	VFMADD231PD  Y10, Y10, Y11
-	VBLENDVPD    Y9, c3ff0000000000000<>+0(SB), Y11, Y9
-	VMOVAPD      Y15, 192(R13)
-	VCMPPD       $0x1d, c39b0000000000000<>+0(SB), Y12, Y15
+	VANDPD       c7fffffffffffffff<>+0(SB), Y5, Y5
+	VMOVUPD      32(R8), Y10
+	VORPD        Y3, Y5, Y11
+	VMULPD       c3fd0000000000000<>+0(SB), Y10, Y12
+	VSUBPD       Y12, Y9, Y9
+	VCMPPD       $0x00, c0000000000000000<>+0(SB), Y11, Y11
+	VMULPD       Y3, Y3, Y12
+	VFMADD231PD  Y5, Y5, Y12
+	VBLENDVPD    Y11, c3ff0000000000000<>+0(SB), Y12, Y11
+	VANDPD       c7fffffffffffffff<>+0(SB), Y9, Y9
+	VORPD        Y7, Y9, Y13
+	VCMPPD       $0x00, c0000000000000000<>+0(SB), Y13, Y13
+	VMULPD       Y7, Y7, Y14
+	VFMADD231PD  Y9, Y9, Y14
+	VBLENDVPD    Y13, c3ff0000000000000<>+0(SB), Y14, Y13
+	VCMPPD       $0x1d, c39b0000000000000<>+0(SB), Y11, Y15
 	VANDPD       Y15, Y1, Y1
-	VCMPPD       $0x12, c47d0000000000000<>+0(SB), Y12, Y12
-	VANDPD       Y12, Y1, Y1
-	VANDPD       c7fffffffffffffff<>+0(SB), Y3, Y3
-	VORPD        Y13, Y3, Y12
-	VCMPPD       $0x00, c0000000000000000<>+0(SB), Y12, Y12
-	VMULPD       Y13, Y13, Y15
-	VFMADD231PD  Y3, Y3, Y15
-	VBLENDVPD    Y12, c3ff0000000000000<>+0(SB), Y15, Y12
-	VMOVAPD      Y13, 224(R13)
-	VCMPPD       $0x1d, c39b0000000000000<>+0(SB), Y9, Y13
-	VANDPD       Y13, Y1, Y1
-	VCMPPD       $0x12, c47d0000000000000<>+0(SB), Y9, Y9
-	VANDPD       Y9, Y1, Y1
-	VCMPPD       $0x1d, c39b0000000000000<>+0(SB), Y12, Y9
-	VANDPD       Y9, Y1, Y1
-	VCMPPD       $0x12, c47d0000000000000<>+0(SB), Y12, Y9
-	VANDPD       Y9, Y1, Y1
+	VCMPPD       $0x12, c47d0000000000000<>+0(SB), Y11, Y11
+	VANDPD       Y11, Y1, Y1
+	VCMPPD       $0x1d, c39b0000000000000<>+0(SB), Y13, Y11
+	VANDPD       Y11, Y1, Y1
+	VCMPPD       $0x12, c47d0000000000000<>+0(SB), Y13, Y11
+	VANDPD       Y11, Y1, Y1
 	VMOVMSKPD    Y1, AX
 	CMPL         AX, $0x0000000f
 	JNE          unusual
-	VSQRTPD      Y14, Y1
-	VADDPD       Y1, Y7, Y1
-	VBROADCASTSD c0000000000000001<>+0(SB), Y7
-	VMAXPD       Y1, Y7, Y1
-	VDIVPD       Y1, Y5, Y1
+	VSQRTPD      Y12, Y1
+	VADDPD       Y1, Y5, Y1
+	VBROADCASTSD c0000000000000001<>+0(SB), Y5
+	VMAXPD       Y1, Y5, Y1
+	VDIVPD       Y1, Y3, Y1
 	VMULPD       Y1, Y0, Y0
-	VSQRTPD      Y11, Y1
-	VADDPD       Y1, Y10, Y1
-	VMAXPD       Y1, Y7, Y1
-	VDIVPD       Y1, Y4, Y1
+	VSQRTPD      Y14, Y1
+	VADDPD       Y1, Y9, Y1
+	VMAXPD       Y1, Y5, Y1
+	VDIVPD       Y1, Y7, Y1
 	VMULPD       Y1, Y2, Y1
-	VMINPD       Y6, Y8, Y2
+	VMINPD       Y4, Y6, Y2
 	VSUBPD       Y0, Y2, Y0
 	VMOVUPD      (R9), Y2
 	VMINPD       Y0, Y2, Y0
 	VMOVNTPD     Y0, (DI)
-	VSQRTPD      Y15, Y0
-	VADDPD       Y0, Y3, Y0
-	VMAXPD       Y0, Y7, Y0
-	VMOVAPD      224(R13), Y2
-	VDIVPD       Y0, Y2, Y0
-	VMULPD       160(R13), Y0, Y0
-	VMOVAPD      128(R13), Y2
-	VMINPD       64(R13), Y2, Y2
-	VSUBPD       Y1, Y2, Y1
-	VMOVUPD      32(R9), Y2
-	VMINPD       Y1, Y2, Y1
-	VMOVNTPD     Y1, 32(DI)
-	VMOVAPD      192(R13), Y1
-	VMINPD       96(R13), Y1, Y1
-	VSUBPD       Y0, Y1, Y0
-	VMOVUPD      64(R9), Y1
+	VMINPD       Y8, Y10, Y0
+	VSUBPD       Y1, Y0, Y0
+	VMOVUPD      32(R9), Y1
 	VMINPD       Y0, Y1, Y0
-	VMOVNTPD     Y0, 64(DI)
-	ADDQ         $0x00000060, DI
-	ADDQ         $0x00000060, SI
-	ADDQ         $0x00000060, R8
-	ADDQ         $0x00000060, R9
-	ADDQ         $0x00000060, R10
-	ADDQ         $0x00000060, R11
-	SUBQ         $0x0000000c, CX
+	VMOVNTPD     Y0, 32(DI)
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, R8
+	ADDQ         $0x00000040, R9
+	ADDQ         $0x00000040, R10
+	ADDQ         $0x00000040, R11
+	SUBQ         $0x00000008, CX
 	CMPQ         CX, $0x0000000c
 	JGE          streaming
 	CMPQ         CX, $0x00000001

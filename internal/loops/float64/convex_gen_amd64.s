@@ -143,7 +143,6 @@ unrolled:
 	JMP      done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 cut, 4 fetch, 4 mul, 4 put, 4 sub.
 	VMOVUPD  (SI), Z0
 	VRANGEPD $0x02, Z30, Z0, Z1
 	VSUBPD   Z1, Z0, Z0
@@ -154,19 +153,9 @@ streaming:
 	VSUBPD   Z1, Z0, Z0
 	VMULPD   Z31, Z0, Z0
 	VMOVNTPD Z0, 64(DI)
-	VMOVUPD  128(SI), Z0
-	VRANGEPD $0x02, Z30, Z0, Z1
-	VSUBPD   Z1, Z0, Z0
-	VMULPD   Z31, Z0, Z0
-	VMOVNTPD Z0, 128(DI)
-	VMOVUPD  192(SI), Z0
-	VRANGEPD $0x02, Z30, Z0, Z1
-	VSUBPD   Z1, Z0, Z0
-	VMULPD   Z31, Z0, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	SUBQ     $0x00000020, CX
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	SUBQ     $0x00000010, CX
 	CMPQ     CX, $0x00000020
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -308,7 +297,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 4 fetch, 4 max, 4 min, 4 mul, 4 negmuladd, 4 put.
 	VMOVUPD      (SI), Y0
 	VMINPD       Y12, Y0, Y1
 	VMAXPD       Y13, Y1, Y1
@@ -321,21 +309,9 @@ streaming:
 	VFNMADD213PD Y0, Y15, Y1
 	VMULPD       Y14, Y1, Y0
 	VMOVNTPD     Y0, 32(DI)
-	VMOVUPD      64(SI), Y0
-	VMINPD       Y12, Y0, Y1
-	VMAXPD       Y13, Y1, Y1
-	VFNMADD213PD Y0, Y15, Y1
-	VMULPD       Y14, Y1, Y0
-	VMOVNTPD     Y0, 64(DI)
-	VMOVUPD      96(SI), Y0
-	VMINPD       Y12, Y0, Y1
-	VMAXPD       Y13, Y1, Y1
-	VFNMADD213PD Y0, Y15, Y1
-	VMULPD       Y14, Y1, Y0
-	VMOVNTPD     Y0, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	SUBQ         $0x00000010, CX
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	SUBQ         $0x00000008, CX
 	CMPQ         CX, $0x00000010
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -540,77 +516,44 @@ unrolled:
 	JMP      done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 add, 4 cut, 4 div, 8 fetch, 4 lesseq, 12 max, 4 min, 16 mul, 4 put, 1 require, 4 sub.
 	VMOVUPD  (R8), Z0
 	VCMPPD   $0x12, Z0, Z26, K1
 	VMOVUPD  64(R8), Z1
 	VCMPPD   $0x12, Z1, Z26, K1, K1
-	VMOVUPD  128(R8), Z2
-	VCMPPD   $0x12, Z2, Z26, K1, K1
-	VMOVUPD  192(R8), Z3
-	VCMPPD   $0x12, Z3, Z26, K1, K1
 	KORTESTB K1, K1
 	JCC      unusual
 	VMULPD   Z0, Z27, Z0
 	VMAXPD   Z26, Z0, Z0
-	VMULPD   Z28, Z0, Z4
-	VMAXPD   Z26, Z4, Z4
+	VMULPD   Z28, Z0, Z2
+	VMAXPD   Z26, Z2, Z2
 	VMULPD   Z1, Z27, Z1
-	VMINPD   Z31, Z4, Z4
+	VMINPD   Z31, Z2, Z2
 	VMAXPD   Z26, Z1, Z1
-	VMOVUPD  (SI), Z5
-	VRANGEPD $0x02, Z4, Z5, Z4
-	VSUBPD   Z4, Z5, Z4
-	VMULPD   Z28, Z1, Z5
-	VMAXPD   Z26, Z5, Z5
-	VMULPD   Z2, Z27, Z2
-	VMINPD   Z31, Z5, Z5
+	VMOVUPD  (SI), Z3
+	VRANGEPD $0x02, Z2, Z3, Z2
+	VSUBPD   Z2, Z3, Z2
+	VMULPD   Z28, Z1, Z3
+	VMAXPD   Z26, Z3, Z3
+	VMINPD   Z31, Z3, Z3
 	VMULPD   Z29, Z0, Z0
 	VMAXPD   Z26, Z0, Z0
 	VADDPD   Z0, Z30, Z0
 	VDIVPD   Z0, Z30, Z0
-	VMULPD   Z0, Z4, Z0
-	VMAXPD   Z26, Z2, Z2
-	VMOVUPD  64(SI), Z4
-	VRANGEPD $0x02, Z5, Z4, Z5
-	VSUBPD   Z5, Z4, Z4
-	VMULPD   Z28, Z2, Z5
-	VMAXPD   Z26, Z5, Z5
-	VMULPD   Z3, Z27, Z3
-	VMINPD   Z31, Z5, Z5
+	VMULPD   Z0, Z2, Z0
+	VMOVUPD  64(SI), Z2
+	VRANGEPD $0x02, Z3, Z2, Z3
+	VSUBPD   Z3, Z2, Z2
 	VMULPD   Z29, Z1, Z1
 	VMAXPD   Z26, Z1, Z1
 	VADDPD   Z1, Z30, Z1
 	VDIVPD   Z1, Z30, Z1
-	VMULPD   Z1, Z4, Z1
-	VMAXPD   Z26, Z3, Z3
-	VMOVUPD  128(SI), Z4
-	VRANGEPD $0x02, Z5, Z4, Z5
-	VSUBPD   Z5, Z4, Z4
+	VMULPD   Z1, Z2, Z1
 	VMOVNTPD Z0, (DI)
-	VMULPD   Z28, Z3, Z0
-	VMAXPD   Z26, Z0, Z0
-	VMINPD   Z31, Z0, Z0
-	VMULPD   Z29, Z2, Z2
-	VMAXPD   Z26, Z2, Z2
-	VADDPD   Z2, Z30, Z2
-	VDIVPD   Z2, Z30, Z2
-	VMULPD   Z2, Z4, Z2
-	VMOVUPD  192(SI), Z4
-	VRANGEPD $0x02, Z0, Z4, Z0
-	VSUBPD   Z0, Z4, Z0
 	VMOVNTPD Z1, 64(DI)
-	VMULPD   Z29, Z3, Z1
-	VMAXPD   Z26, Z1, Z1
-	VADDPD   Z1, Z30, Z1
-	VDIVPD   Z1, Z30, Z1
-	VMULPD   Z1, Z0, Z0
-	VMOVNTPD Z2, 128(DI)
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	ADDQ     $0x00000100, R8
-	SUBQ     $0x00000020, CX
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	ADDQ     $0x00000080, R8
+	SUBQ     $0x00000010, CX
 	CMPQ     CX, $0x00000020
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -831,18 +774,11 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 4 add, 3 both, 4 div, 8 fetch, 4 lesseq, 16 max, 8 min, 16 mul, 4 negmuladd, 4 put, 1 require, 4 xor.
 	VMOVUPD      (R8), Y0
 	VCMPPD       $0x12, Y0, Y9, Y1
 	VMOVUPD      32(R8), Y2
 	VCMPPD       $0x12, Y2, Y9, Y3
 	VANDPD       Y3, Y1, Y1
-	VMOVUPD      64(R8), Y3
-	VCMPPD       $0x12, Y3, Y9, Y4
-	VANDPD       Y4, Y1, Y1
-	VMOVUPD      96(R8), Y4
-	VCMPPD       $0x12, Y4, Y9, Y5
-	VANDPD       Y5, Y1, Y1
 	VMOVMSKPD    Y1, AX
 	CMPL         AX, $0x0000000f
 	JNE          unusual
@@ -853,67 +789,35 @@ streaming:
 	VMULPD       Y2, Y11, Y2
 	VMINPD       Y14, Y1, Y1
 	VMAXPD       Y9, Y2, Y2
-	VMOVUPD      (SI), Y5
-	VMINPD       Y1, Y5, Y6
+	VMOVUPD      (SI), Y3
+	VMINPD       Y1, Y3, Y4
 	VXORPD       Y15, Y1, Y1
-	VMAXPD       Y1, Y6, Y1
-	VFNMADD213PD Y5, Y10, Y1
-	VMULPD       Y12, Y2, Y5
-	VMAXPD       Y9, Y5, Y5
-	VMULPD       Y3, Y11, Y3
-	VMINPD       Y14, Y5, Y5
+	VMAXPD       Y1, Y4, Y1
+	VFNMADD213PD Y3, Y10, Y1
+	VMULPD       Y12, Y2, Y3
 	VMAXPD       Y9, Y3, Y3
-	VMOVUPD      32(SI), Y6
-	VMINPD       Y5, Y6, Y7
-	VXORPD       Y15, Y5, Y5
-	VMAXPD       Y5, Y7, Y5
-	VFNMADD213PD Y6, Y10, Y5
-	VMULPD       Y12, Y3, Y6
+	VMINPD       Y14, Y3, Y3
+	VMOVUPD      32(SI), Y4
+	VMINPD       Y3, Y4, Y5
+	VXORPD       Y15, Y3, Y3
+	VMAXPD       Y3, Y5, Y3
+	VFNMADD213PD Y4, Y10, Y3
 	VMULPD       Y13, Y0, Y0
 	VMAXPD       Y9, Y0, Y0
 	VADDPD       Y0, Y10, Y0
 	VDIVPD       Y0, Y10, Y0
 	VMULPD       Y0, Y1, Y0
-	VMAXPD       Y9, Y6, Y1
-	VMULPD       Y4, Y11, Y4
-	VMINPD       Y14, Y1, Y1
-	VMAXPD       Y9, Y4, Y4
-	VMOVUPD      64(SI), Y6
-	VMINPD       Y1, Y6, Y7
-	VXORPD       Y15, Y1, Y1
-	VMAXPD       Y1, Y7, Y1
-	VFNMADD213PD Y6, Y10, Y1
-	VMULPD       Y12, Y4, Y6
-	VMULPD       Y13, Y2, Y2
-	VMAXPD       Y9, Y2, Y2
-	VADDPD       Y2, Y10, Y2
-	VDIVPD       Y2, Y10, Y2
-	VMULPD       Y2, Y5, Y2
-	VMAXPD       Y9, Y6, Y5
+	VMULPD       Y13, Y2, Y1
+	VMAXPD       Y9, Y1, Y1
+	VADDPD       Y1, Y10, Y1
+	VDIVPD       Y1, Y10, Y1
+	VMULPD       Y1, Y3, Y1
 	VMOVNTPD     Y0, (DI)
-	VMINPD       Y14, Y5, Y0
-	VMOVUPD      96(SI), Y5
-	VMINPD       Y0, Y5, Y6
-	VXORPD       Y15, Y0, Y0
-	VMAXPD       Y0, Y6, Y0
-	VFNMADD213PD Y5, Y10, Y0
-	VMULPD       Y13, Y3, Y3
-	VMAXPD       Y9, Y3, Y3
-	VADDPD       Y3, Y10, Y3
-	VDIVPD       Y3, Y10, Y3
-	VMULPD       Y3, Y1, Y1
-	VMOVNTPD     Y2, 32(DI)
-	VMULPD       Y13, Y4, Y2
-	VMAXPD       Y9, Y2, Y2
-	VADDPD       Y2, Y10, Y2
-	VDIVPD       Y2, Y10, Y2
-	VMULPD       Y2, Y0, Y0
-	VMOVNTPD     Y1, 64(DI)
-	VMOVNTPD     Y0, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	ADDQ         $0x00000080, R8
-	SUBQ         $0x00000010, CX
+	VMOVNTPD     Y1, 32(DI)
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, R8
+	SUBQ         $0x00000008, CX
 	CMPQ         CX, $0x00000010
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -1427,111 +1331,62 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 8 add, 12 and, 4 div, 16 fetch, 4 less, 8 lesseq, 4 max, 4 min, 16 mul, 4 or, 4 put, 1 require, 8 select, 4 sub.
 	VMOVUPD   (R10), Z0
 	VCMPPD    $0x12, Z0, Z27, K1
 	VMOVUPD   64(R10), Z1
 	VCMPPD    $0x12, Z1, Z27, K1, K1
-	VMOVUPD   128(R10), Z2
-	VCMPPD    $0x12, Z2, Z27, K1, K1
-	VMOVUPD   192(R10), Z3
-	VCMPPD    $0x12, Z3, Z27, K1, K1
 	KORTESTB  K1, K1
 	JCC       unusual
-	VMOVUPD   (R9), Z4
-	VCMPPD    $0x11, Z4, Z26, K1
-	VBLENDMPD Z30, Z26, K1, Z5
-	VMULPD    Z5, Z4, Z4
+	VMOVUPD   (R9), Z2
+	VCMPPD    $0x11, Z2, Z26, K1
+	VBLENDMPD Z30, Z26, K1, Z3
+	VMULPD    Z3, Z2, Z2
 	VMULPD    Z0, Z28, Z0
 	VMAXPD    Z27, Z0, Z0
-	VMULPD    Z5, Z0, Z0
-	VMOVUPD   64(R9), Z5
-	VCMPPD    $0x11, Z5, Z26, K1
-	VBLENDMPD Z30, Z26, K1, Z6
-	VMULPD    Z6, Z5, Z5
+	VMULPD    Z3, Z0, Z0
+	VMOVUPD   64(R9), Z3
+	VCMPPD    $0x11, Z3, Z26, K1
+	VBLENDMPD Z30, Z26, K1, Z4
+	VMULPD    Z4, Z3, Z3
 	VMULPD    Z1, Z28, Z1
 	VMAXPD    Z27, Z1, Z1
-	VMULPD    Z6, Z1, Z1
-	VADDPD    Z0, Z4, Z0
-	VDIVPD    Z0, Z4, Z0
-	VMOVUPD   128(R9), Z4
-	VCMPPD    $0x11, Z4, Z26, K1
-	VBLENDMPD Z30, Z26, K1, Z6
+	VMULPD    Z4, Z1, Z1
+	VADDPD    Z0, Z2, Z0
+	VDIVPD    Z0, Z2, Z0
 	VMINPD    Z26, Z0, Z0
-	VMOVUPD   (R8), Z7
-	VMULPD    Z6, Z4, Z4
-	VMULPD    Z2, Z28, Z2
-	VMAXPD    Z27, Z2, Z2
-	VMULPD    Z6, Z2, Z2
-	VADDPD    Z1, Z5, Z1
-	VDIVPD    Z1, Z5, Z1
-	VANDPD    Z29, Z7, Z5
-	VMOVUPD   192(R9), Z6
-	VMOVUPD   (SI), Z8
-	VCMPPD    $0x11, Z6, Z26, K1
-	VBLENDMPD Z30, Z26, K1, Z9
+	VMOVUPD   (R8), Z2
+	VADDPD    Z1, Z3, Z1
+	VDIVPD    Z1, Z3, Z1
+	VANDPD    Z29, Z2, Z3
+	VMOVUPD   (SI), Z4
 	VMINPD    Z26, Z1, Z1
-	VANDPD    Z31, Z8, Z10
-	VORPD     Z10, Z5, Z5
-	VSUBPD    Z5, Z8, Z10
-	VMULPD    Z0, Z10, Z0
-	VADDPD    Z0, Z5, Z0
-	VMOVUPD   64(R8), Z5
-	VMULPD    Z9, Z6, Z6
-	VMULPD    Z3, Z28, Z3
-	VMAXPD    Z27, Z3, Z3
-	VMULPD    Z9, Z3, Z3
-	VADDPD    Z2, Z4, Z2
-	VDIVPD    Z2, Z4, Z2
-	VANDPD    Z29, Z5, Z4
-	VMOVUPD   64(SI), Z9
-	VMINPD    Z26, Z2, Z2
-	VANDPD    Z31, Z9, Z10
-	VORPD     Z10, Z4, Z4
-	VSUBPD    Z4, Z9, Z10
-	VMULPD    Z1, Z10, Z1
-	VADDPD    Z1, Z4, Z1
-	VMOVUPD   128(R8), Z4
-	VANDPD    Z29, Z8, Z10
-	VCMPPD    $0x12, Z7, Z10, K1
-	VBLENDMPD Z8, Z0, K1, Z0
-	VMOVNTPD  Z0, (DI)
-	VADDPD    Z3, Z6, Z0
-	VDIVPD    Z0, Z6, Z0
-	VANDPD    Z29, Z4, Z3
-	VMOVUPD   128(SI), Z6
-	VMINPD    Z26, Z0, Z0
+	VANDPD    Z31, Z4, Z5
+	VORPD     Z5, Z3, Z3
+	VSUBPD    Z3, Z4, Z5
+	VMULPD    Z0, Z5, Z0
+	VADDPD    Z0, Z3, Z0
+	VMOVUPD   64(R8), Z3
+	VANDPD    Z29, Z3, Z5
+	VMOVUPD   64(SI), Z6
 	VANDPD    Z31, Z6, Z7
-	VORPD     Z7, Z3, Z3
-	VSUBPD    Z3, Z6, Z7
-	VMULPD    Z2, Z7, Z2
-	VADDPD    Z2, Z3, Z2
-	VMOVUPD   192(R8), Z3
-	VANDPD    Z29, Z9, Z7
-	VCMPPD    $0x12, Z5, Z7, K1
-	VBLENDMPD Z9, Z1, K1, Z1
-	VMOVNTPD  Z1, 64(DI)
-	VANDPD    Z29, Z3, Z1
-	VMOVUPD   192(SI), Z5
-	VANDPD    Z31, Z5, Z7
-	VORPD     Z7, Z1, Z1
-	VSUBPD    Z1, Z5, Z7
-	VMULPD    Z0, Z7, Z0
-	VADDPD    Z0, Z1, Z0
-	VANDPD    Z29, Z6, Z1
-	VCMPPD    $0x12, Z4, Z1, K1
-	VBLENDMPD Z6, Z2, K1, Z1
-	VMOVNTPD  Z1, 128(DI)
-	VANDPD    Z29, Z5, Z1
-	VCMPPD    $0x12, Z3, Z1, K1
-	VBLENDMPD Z5, Z0, K1, Z0
-	VMOVNTPD  Z0, 192(DI)
-	ADDQ      $0x00000100, DI
-	ADDQ      $0x00000100, SI
-	ADDQ      $0x00000100, R8
-	ADDQ      $0x00000100, R9
-	ADDQ      $0x00000100, R10
-	SUBQ      $0x00000020, CX
+	VORPD     Z7, Z5, Z5
+	VSUBPD    Z5, Z6, Z7
+	VMULPD    Z1, Z7, Z1
+	VADDPD    Z1, Z5, Z1
+	VANDPD    Z29, Z4, Z5
+	VCMPPD    $0x12, Z2, Z5, K1
+	VBLENDMPD Z4, Z0, K1, Z0
+	VMOVNTPD  Z0, (DI)
+	VANDPD    Z29, Z6, Z0
+	VCMPPD    $0x12, Z3, Z0, K1
+	VBLENDMPD Z6, Z1, K1, Z0
+	VMOVNTPD  Z0, 64(DI)
+	ADDQ      $0x00000080, DI
+	ADDQ      $0x00000080, SI
+	ADDQ      $0x00000080, R8
+	ADDQ      $0x00000080, R9
+	ADDQ      $0x00000080, R10
+	SUBQ      $0x00000010, CX
 	CMPQ      CX, $0x00000020
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -1794,115 +1649,64 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 8 add, 12 and, 3 both, 4 div, 16 fetch, 4 less, 8 lesseq, 4 max, 4 min, 16 mul, 4 or, 4 put, 1 require, 8 select, 4 sub.
 	VMOVUPD   (R10), Y0
 	VCMPPD    $0x12, Y0, Y12, Y1
 	VMOVUPD   32(R10), Y2
 	VCMPPD    $0x12, Y2, Y12, Y3
 	VANDPD    Y3, Y1, Y1
-	VMOVUPD   64(R10), Y3
-	VCMPPD    $0x12, Y3, Y12, Y4
-	VANDPD    Y4, Y1, Y1
-	VMOVUPD   96(R10), Y4
-	VCMPPD    $0x12, Y4, Y12, Y5
-	VANDPD    Y5, Y1, Y1
 	VMOVMSKPD Y1, AX
 	CMPL      AX, $0x0000000f
 	JNE       unusual
 	VMOVUPD   (R9), Y1
-	VCMPPD    $0x11, Y1, Y11, Y5
-	VBLENDVPD Y5, Y15, Y11, Y5
-	VMULPD    Y5, Y1, Y1
+	VCMPPD    $0x11, Y1, Y11, Y3
+	VBLENDVPD Y3, Y15, Y11, Y3
+	VMULPD    Y3, Y1, Y1
 	VMULPD    Y0, Y13, Y0
 	VMAXPD    Y12, Y0, Y0
-	VMULPD    Y5, Y0, Y0
-	VMOVUPD   32(R9), Y5
-	VCMPPD    $0x11, Y5, Y11, Y6
-	VBLENDVPD Y6, Y15, Y11, Y6
-	VMULPD    Y6, Y5, Y5
+	VMULPD    Y3, Y0, Y0
+	VMOVUPD   32(R9), Y3
+	VCMPPD    $0x11, Y3, Y11, Y4
+	VBLENDVPD Y4, Y15, Y11, Y4
+	VMULPD    Y4, Y3, Y3
 	VMULPD    Y2, Y13, Y2
 	VMAXPD    Y12, Y2, Y2
-	VMULPD    Y6, Y2, Y2
+	VMULPD    Y4, Y2, Y2
 	VADDPD    Y0, Y1, Y0
 	VDIVPD    Y0, Y1, Y0
-	VMOVUPD   64(R9), Y1
-	VCMPPD    $0x11, Y1, Y11, Y6
-	VBLENDVPD Y6, Y15, Y11, Y6
 	VMINPD    Y11, Y0, Y0
-	VMOVUPD   (R8), Y7
-	VMULPD    Y6, Y1, Y1
-	VMULPD    Y3, Y13, Y3
-	VMAXPD    Y12, Y3, Y3
-	VMULPD    Y6, Y3, Y3
-	VADDPD    Y2, Y5, Y2
-	VDIVPD    Y2, Y5, Y2
-	VANDPD    Y14, Y7, Y5
-	VMOVUPD   96(R9), Y6
-	VMOVUPD   (SI), Y8
-	VCMPPD    $0x11, Y6, Y11, Y9
-	VBLENDVPD Y9, Y15, Y11, Y9
-	VMINPD    Y11, Y2, Y2
-	VANDPD    c8000000000000000<>+0(SB), Y8, Y10
-	VORPD     Y10, Y5, Y5
-	VSUBPD    Y5, Y8, Y10
-	VMULPD    Y0, Y10, Y0
-	VADDPD    Y0, Y5, Y0
-	VMOVUPD   32(R8), Y5
-	VMULPD    Y9, Y6, Y6
-	VMULPD    Y4, Y13, Y4
-	VMAXPD    Y12, Y4, Y4
-	VMULPD    Y9, Y4, Y4
-	VADDPD    Y3, Y1, Y3
-	VDIVPD    Y3, Y1, Y1
-	VANDPD    Y14, Y5, Y3
-	VMOVUPD   32(SI), Y9
-	VMINPD    Y11, Y1, Y1
-	VANDPD    c8000000000000000<>+0(SB), Y9, Y10
-	VORPD     Y10, Y3, Y3
-	VSUBPD    Y3, Y9, Y10
-	VMULPD    Y2, Y10, Y2
+	VMOVUPD   (R8), Y1
 	VADDPD    Y2, Y3, Y2
-	VMOVUPD   64(R8), Y3
-	VANDPD    Y14, Y8, Y10
-	VCMPPD    $0x12, Y7, Y10, Y7
-	VBLENDVPD Y7, Y8, Y0, Y0
-	VMOVNTPD  Y0, (DI)
-	VADDPD    Y4, Y6, Y0
-	VDIVPD    Y0, Y6, Y0
-	VANDPD    Y14, Y3, Y4
-	VMOVUPD   64(SI), Y6
-	VMINPD    Y11, Y0, Y0
+	VDIVPD    Y2, Y3, Y2
+	VANDPD    Y14, Y1, Y3
+	VMOVUPD   (SI), Y4
+	VMINPD    Y11, Y2, Y2
+	VANDPD    c8000000000000000<>+0(SB), Y4, Y5
+	VORPD     Y5, Y3, Y3
+	VSUBPD    Y3, Y4, Y5
+	VMULPD    Y0, Y5, Y0
+	VADDPD    Y0, Y3, Y0
+	VMOVUPD   32(R8), Y3
+	VANDPD    Y14, Y3, Y5
+	VMOVUPD   32(SI), Y6
 	VANDPD    c8000000000000000<>+0(SB), Y6, Y7
-	VORPD     Y7, Y4, Y4
-	VSUBPD    Y4, Y6, Y7
-	VMULPD    Y1, Y7, Y1
-	VADDPD    Y1, Y4, Y1
-	VMOVUPD   96(R8), Y4
-	VANDPD    Y14, Y9, Y7
-	VCMPPD    $0x12, Y5, Y7, Y5
-	VBLENDVPD Y5, Y9, Y2, Y2
-	VMOVNTPD  Y2, 32(DI)
-	VANDPD    Y14, Y4, Y2
-	VMOVUPD   96(SI), Y5
-	VANDPD    c8000000000000000<>+0(SB), Y5, Y7
-	VORPD     Y7, Y2, Y2
-	VSUBPD    Y2, Y5, Y7
-	VMULPD    Y0, Y7, Y0
-	VADDPD    Y0, Y2, Y0
-	VANDPD    Y14, Y6, Y2
-	VCMPPD    $0x12, Y3, Y2, Y2
-	VBLENDVPD Y2, Y6, Y1, Y1
-	VMOVNTPD  Y1, 64(DI)
-	VANDPD    Y14, Y5, Y1
-	VCMPPD    $0x12, Y4, Y1, Y1
-	VBLENDVPD Y1, Y5, Y0, Y0
-	VMOVNTPD  Y0, 96(DI)
-	ADDQ      $0x00000080, DI
-	ADDQ      $0x00000080, SI
-	ADDQ      $0x00000080, R8
-	ADDQ      $0x00000080, R9
-	ADDQ      $0x00000080, R10
-	SUBQ      $0x00000010, CX
+	VORPD     Y7, Y5, Y5
+	VSUBPD    Y5, Y6, Y7
+	VMULPD    Y2, Y7, Y2
+	VADDPD    Y2, Y5, Y2
+	VANDPD    Y14, Y4, Y5
+	VCMPPD    $0x12, Y1, Y5, Y1
+	VBLENDVPD Y1, Y4, Y0, Y0
+	VMOVNTPD  Y0, (DI)
+	VANDPD    Y14, Y6, Y0
+	VCMPPD    $0x12, Y3, Y0, Y0
+	VBLENDVPD Y0, Y6, Y2, Y0
+	VMOVNTPD  Y0, 32(DI)
+	ADDQ      $0x00000040, DI
+	ADDQ      $0x00000040, SI
+	ADDQ      $0x00000040, R8
+	ADDQ      $0x00000040, R9
+	ADDQ      $0x00000040, R10
+	SUBQ      $0x00000008, CX
 	CMPQ      CX, $0x00000010
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -2386,7 +2190,6 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 and, 4 cut, 4 fetch, 4 lesseq, 4 mul, 4 put, 4 select, 4 sub.
 	VMOVUPD   (SI), Z0
 	VANDPD    Z31, Z0, Z1
 	VCMPPD    $0x12, Z28, Z1, K1
@@ -2402,26 +2205,10 @@ streaming:
 	VMULPD    Z30, Z1, Z1
 	VBLENDMPD Z1, Z2, K1, Z1
 	VMOVNTPD  Z0, (DI)
-	VMOVUPD   128(SI), Z0
-	VANDPD    Z31, Z0, Z2
-	VCMPPD    $0x12, Z28, Z2, K1
-	VRANGEPD  $0x02, Z29, Z0, Z2
-	VSUBPD    Z2, Z0, Z2
-	VMULPD    Z30, Z0, Z0
-	VBLENDMPD Z0, Z2, K1, Z0
 	VMOVNTPD  Z1, 64(DI)
-	VMOVUPD   192(SI), Z1
-	VANDPD    Z31, Z1, Z2
-	VCMPPD    $0x12, Z28, Z2, K1
-	VRANGEPD  $0x02, Z29, Z1, Z2
-	VSUBPD    Z2, Z1, Z2
-	VMULPD    Z30, Z1, Z1
-	VBLENDMPD Z1, Z2, K1, Z1
-	VMOVNTPD  Z0, 128(DI)
-	VMOVNTPD  Z1, 192(DI)
-	ADDQ      $0x00000100, DI
-	ADDQ      $0x00000100, SI
-	SUBQ      $0x00000020, CX
+	ADDQ      $0x00000080, DI
+	ADDQ      $0x00000080, SI
+	SUBQ      $0x00000010, CX
 	CMPQ      CX, $0x00000020
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -2574,7 +2361,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 4 and, 4 fetch, 4 lesseq, 4 max, 4 min, 4 mul, 4 negmuladd, 4 put, 4 select.
 	VMOVUPD      (SI), Y0
 	VMINPD       Y10, Y0, Y1
 	VMAXPD       Y11, Y1, Y1
@@ -2591,29 +2377,11 @@ streaming:
 	VCMPPD       $0x12, Y12, Y3, Y3
 	VMULPD       Y13, Y1, Y1
 	VBLENDVPD    Y3, Y1, Y2, Y1
-	VMOVUPD      64(SI), Y2
 	VMOVNTPD     Y0, (DI)
-	VMINPD       Y10, Y2, Y0
-	VMAXPD       Y11, Y0, Y0
-	VFNMADD213PD Y2, Y14, Y0
-	VANDPD       Y15, Y2, Y3
-	VCMPPD       $0x12, Y12, Y3, Y3
-	VMULPD       Y13, Y2, Y2
-	VBLENDVPD    Y3, Y2, Y0, Y0
-	VMOVUPD      96(SI), Y2
 	VMOVNTPD     Y1, 32(DI)
-	VMINPD       Y10, Y2, Y1
-	VMAXPD       Y11, Y1, Y1
-	VFNMADD213PD Y2, Y14, Y1
-	VANDPD       Y15, Y2, Y3
-	VCMPPD       $0x12, Y12, Y3, Y3
-	VMULPD       Y13, Y2, Y2
-	VBLENDVPD    Y3, Y2, Y1, Y1
-	VMOVNTPD     Y0, 64(DI)
-	VMOVNTPD     Y1, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	SUBQ         $0x00000010, CX
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	SUBQ         $0x00000008, CX
 	CMPQ         CX, $0x00000010
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -2824,85 +2592,48 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 8 add, 4 and, 4 cut, 4 div, 8 fetch, 8 lesseq, 8 max, 4 min, 12 mul, 4 put, 1 require, 4 select, 4 sub.
 	VMOVUPD   (R8), Z0
 	VCMPPD    $0x12, Z0, Z27, K1
 	VMOVUPD   64(R8), Z1
 	VCMPPD    $0x12, Z1, Z27, K1, K1
-	VMOVUPD   128(R8), Z2
-	VCMPPD    $0x12, Z2, Z27, K1, K1
-	VMOVUPD   192(R8), Z3
-	VCMPPD    $0x12, Z3, Z27, K1, K1
 	KORTESTB  K1, K1
 	JCC       unusual
 	VMULPD    Z0, Z28, Z0
 	VMAXPD    Z27, Z0, Z0
-	VMULPD    Z26, Z0, Z4
-	VMAXPD    Z27, Z4, Z4
-	VMULPD    Z1, Z28, Z1
-	VMINPD    Z30, Z4, Z5
-	VMAXPD    Z27, Z1, Z1
-	VMOVUPD   (SI), Z6
-	VMULPD    Z26, Z1, Z7
-	VRANGEPD  $0x02, Z5, Z6, Z5
-	VMAXPD    Z27, Z7, Z7
-	VSUBPD    Z5, Z6, Z5
-	VMULPD    Z2, Z28, Z2
-	VMINPD    Z30, Z7, Z8
-	VADDPD    Z4, Z26, Z4
+	VMULPD    Z26, Z0, Z2
 	VMAXPD    Z27, Z2, Z2
-	VMOVUPD   64(SI), Z9
-	VANDPD    Z31, Z6, Z10
-	VMULPD    Z26, Z2, Z11
-	VRANGEPD  $0x02, Z8, Z9, Z8
-	VCMPPD    $0x12, Z4, Z10, K1
+	VMULPD    Z1, Z28, Z1
+	VMINPD    Z30, Z2, Z3
+	VMAXPD    Z27, Z1, Z1
+	VMOVUPD   (SI), Z4
+	VMULPD    Z26, Z1, Z5
+	VRANGEPD  $0x02, Z3, Z4, Z3
+	VMAXPD    Z27, Z5, Z5
+	VSUBPD    Z3, Z4, Z3
+	VMINPD    Z30, Z5, Z6
+	VADDPD    Z2, Z26, Z2
+	VMOVUPD   64(SI), Z7
+	VANDPD    Z31, Z4, Z8
+	VRANGEPD  $0x02, Z6, Z7, Z6
+	VCMPPD    $0x12, Z2, Z8, K1
 	VADDPD    Z0, Z29, Z0
 	VDIVPD    Z0, Z29, Z0
-	VMULPD    Z0, Z6, Z0
-	VBLENDMPD Z0, Z5, K1, Z0
-	VMAXPD    Z27, Z11, Z4
-	VSUBPD    Z8, Z9, Z5
-	VMULPD    Z3, Z28, Z3
-	VMINPD    Z30, Z4, Z6
-	VADDPD    Z7, Z26, Z7
-	VMAXPD    Z27, Z3, Z3
-	VMOVUPD   128(SI), Z8
-	VANDPD    Z31, Z9, Z10
-	VMULPD    Z26, Z3, Z11
-	VRANGEPD  $0x02, Z6, Z8, Z6
-	VCMPPD    $0x12, Z7, Z10, K1
+	VMULPD    Z0, Z4, Z0
+	VBLENDMPD Z0, Z3, K1, Z0
+	VSUBPD    Z6, Z7, Z2
+	VADDPD    Z5, Z26, Z3
+	VANDPD    Z31, Z7, Z4
+	VCMPPD    $0x12, Z3, Z4, K1
 	VADDPD    Z1, Z29, Z1
 	VDIVPD    Z1, Z29, Z1
-	VMULPD    Z1, Z9, Z1
-	VBLENDMPD Z1, Z5, K1, Z1
-	VMAXPD    Z27, Z11, Z5
-	VSUBPD    Z6, Z8, Z6
-	VMOVNTPD  Z0, (DI)
-	VMINPD    Z30, Z5, Z0
-	VADDPD    Z4, Z26, Z4
-	VMOVUPD   192(SI), Z7
-	VANDPD    Z31, Z8, Z9
-	VRANGEPD  $0x02, Z0, Z7, Z0
-	VCMPPD    $0x12, Z4, Z9, K1
-	VADDPD    Z2, Z29, Z2
-	VDIVPD    Z2, Z29, Z2
-	VMULPD    Z2, Z8, Z2
-	VBLENDMPD Z2, Z6, K1, Z2
-	VSUBPD    Z0, Z7, Z0
-	VMOVNTPD  Z1, 64(DI)
-	VADDPD    Z5, Z26, Z1
-	VANDPD    Z31, Z7, Z4
-	VCMPPD    $0x12, Z1, Z4, K1
-	VADDPD    Z3, Z29, Z1
-	VDIVPD    Z1, Z29, Z1
 	VMULPD    Z1, Z7, Z1
-	VBLENDMPD Z1, Z0, K1, Z0
-	VMOVNTPD  Z2, 128(DI)
-	VMOVNTPD  Z0, 192(DI)
-	ADDQ      $0x00000100, DI
-	ADDQ      $0x00000100, SI
-	ADDQ      $0x00000100, R8
-	SUBQ      $0x00000020, CX
+	VBLENDMPD Z1, Z2, K1, Z1
+	VMOVNTPD  Z0, (DI)
+	VMOVNTPD  Z1, 64(DI)
+	ADDQ      $0x00000080, DI
+	ADDQ      $0x00000080, SI
+	ADDQ      $0x00000080, R8
+	SUBQ      $0x00000010, CX
 	CMPQ      CX, $0x00000020
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -3135,18 +2866,11 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 8 add, 4 and, 3 both, 4 div, 8 fetch, 8 lesseq, 12 max, 8 min, 12 mul, 4 negmuladd, 4 put, 1 require, 4 select, 4 xor.
 	VMOVUPD      (R8), Y0
 	VCMPPD       $0x12, Y0, Y14, Y1
 	VMOVUPD      32(R8), Y2
 	VCMPPD       $0x12, Y2, Y14, Y3
 	VANDPD       Y3, Y1, Y1
-	VMOVUPD      64(R8), Y3
-	VCMPPD       $0x12, Y3, Y14, Y4
-	VANDPD       Y4, Y1, Y1
-	VMOVUPD      96(R8), Y4
-	VCMPPD       $0x12, Y4, Y14, Y5
-	VANDPD       Y5, Y1, Y1
 	VMOVMSKPD    Y1, AX
 	CMPL         AX, $0x0000000f
 	JNE          unusual
@@ -3155,77 +2879,41 @@ streaming:
 	VMULPD       Y13, Y0, Y1
 	VMAXPD       Y14, Y1, Y1
 	VMULPD       (R13), Y2, Y2
-	VMINPD       c7fefffffffffffff<>+0(SB), Y1, Y5
+	VMINPD       c7fefffffffffffff<>+0(SB), Y1, Y3
 	VMAXPD       Y14, Y2, Y2
-	VMOVUPD      (SI), Y6
-	VMULPD       Y13, Y2, Y7
-	VMINPD       Y5, Y6, Y8
-	VXORPD       c8000000000000000<>+0(SB), Y5, Y5
-	VMAXPD       Y5, Y8, Y5
-	VMAXPD       Y14, Y7, Y7
-	VMULPD       (R13), Y3, Y3
-	VMINPD       c7fefffffffffffff<>+0(SB), Y7, Y8
-	VMAXPD       Y14, Y3, Y3
-	VMOVUPD      32(SI), Y9
-	VFNMADD213PD Y6, Y15, Y5
-	VMULPD       Y13, Y3, Y10
-	VMINPD       Y8, Y9, Y11
-	VXORPD       c8000000000000000<>+0(SB), Y8, Y8
-	VMAXPD       Y8, Y11, Y8
+	VMOVUPD      (SI), Y4
+	VMULPD       Y13, Y2, Y5
+	VMINPD       Y3, Y4, Y6
+	VXORPD       c8000000000000000<>+0(SB), Y3, Y3
+	VMAXPD       Y3, Y6, Y3
+	VMAXPD       Y14, Y5, Y5
+	VMINPD       c7fefffffffffffff<>+0(SB), Y5, Y6
+	VMOVUPD      32(SI), Y7
+	VFNMADD213PD Y4, Y15, Y3
+	VMINPD       Y6, Y7, Y8
+	VXORPD       c8000000000000000<>+0(SB), Y6, Y6
+	VMAXPD       Y6, Y8, Y6
 	VADDPD       Y1, Y13, Y1
-	VMAXPD       Y14, Y10, Y10
-	VANDPD       c7fffffffffffffff<>+0(SB), Y6, Y11
-	VMULPD       (R13), Y4, Y4
-	VMINPD       c7fefffffffffffff<>+0(SB), Y10, Y12
-	VCMPPD       $0x12, Y1, Y11, Y1
+	VANDPD       c7fffffffffffffff<>+0(SB), Y4, Y8
+	VCMPPD       $0x12, Y1, Y8, Y1
 	VADDPD       Y0, Y15, Y0
 	VDIVPD       Y0, Y15, Y0
-	VMULPD       Y0, Y6, Y0
-	VBLENDVPD    Y1, Y0, Y5, Y0
-	VMAXPD       Y14, Y4, Y1
-	VMOVUPD      64(SI), Y4
-	VFNMADD213PD Y9, Y15, Y8
-	VMULPD       Y13, Y1, Y5
-	VMINPD       Y12, Y4, Y6
-	VXORPD       c8000000000000000<>+0(SB), Y12, Y11
-	VMAXPD       Y11, Y6, Y6
-	VADDPD       Y7, Y13, Y7
-	VMAXPD       Y14, Y5, Y5
-	VANDPD       c7fffffffffffffff<>+0(SB), Y9, Y11
-	VMINPD       c7fefffffffffffff<>+0(SB), Y5, Y12
-	VCMPPD       $0x12, Y7, Y11, Y7
+	VMULPD       Y0, Y4, Y0
+	VBLENDVPD    Y1, Y0, Y3, Y0
+	VFNMADD213PD Y7, Y15, Y6
+	VADDPD       Y5, Y13, Y1
+	VANDPD       c7fffffffffffffff<>+0(SB), Y7, Y3
+	VCMPPD       $0x12, Y1, Y3, Y1
 	VADDPD       Y2, Y15, Y2
 	VDIVPD       Y2, Y15, Y2
-	VMULPD       Y2, Y9, Y2
-	VBLENDVPD    Y7, Y2, Y8, Y2
-	VMOVUPD      96(SI), Y7
-	VFNMADD213PD Y4, Y15, Y6
+	VMULPD       Y2, Y7, Y2
+	VBLENDVPD    Y1, Y2, Y6, Y1
 	VMOVNTPD     Y0, (DI)
-	VMINPD       Y12, Y7, Y0
-	VXORPD       c8000000000000000<>+0(SB), Y12, Y8
-	VMAXPD       Y8, Y0, Y0
-	VADDPD       Y10, Y13, Y8
-	VANDPD       c7fffffffffffffff<>+0(SB), Y4, Y9
-	VCMPPD       $0x12, Y8, Y9, Y8
-	VADDPD       Y3, Y15, Y3
-	VDIVPD       Y3, Y15, Y3
-	VMULPD       Y3, Y4, Y3
-	VBLENDVPD    Y8, Y3, Y6, Y3
-	VFNMADD213PD Y7, Y15, Y0
-	VMOVNTPD     Y2, 32(DI)
-	VADDPD       Y5, Y13, Y2
-	VANDPD       c7fffffffffffffff<>+0(SB), Y7, Y4
-	VCMPPD       $0x12, Y2, Y4, Y2
-	VADDPD       Y1, Y15, Y1
-	VDIVPD       Y1, Y15, Y1
-	VMULPD       Y1, Y7, Y1
-	VBLENDVPD    Y2, Y1, Y0, Y0
-	VMOVNTPD     Y3, 64(DI)
-	VMOVNTPD     Y0, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	ADDQ         $0x00000080, R8
-	SUBQ         $0x00000010, CX
+	VMOVNTPD     Y1, 32(DI)
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, R8
+	SUBQ         $0x00000008, CX
 	CMPQ         CX, $0x00000010
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -3706,107 +3394,60 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 add, 12 and, 4 div, 16 fetch, 8 less, 4 lesseq, 4 max, 8 min, 16 mul, 4 or, 4 put, 1 require, 8 select.
 	VMOVUPD   (R10), Z0
 	VCMPPD    $0x12, Z0, Z26, K1
 	VMOVUPD   64(R10), Z1
 	VCMPPD    $0x12, Z1, Z26, K1, K1
-	VMOVUPD   128(R10), Z2
-	VCMPPD    $0x12, Z2, Z26, K1, K1
-	VMOVUPD   192(R10), Z3
-	VCMPPD    $0x12, Z3, Z26, K1, K1
 	KORTESTB  K1, K1
 	JCC       unusual
-	VMOVUPD   (R8), Z4
-	VCMPPD    $0x11, Z4, Z25, K1
-	VBLENDMPD Z30, Z25, K1, Z5
-	VMULPD    Z5, Z4, Z4
+	VMOVUPD   (R8), Z2
+	VCMPPD    $0x11, Z2, Z25, K1
+	VBLENDMPD Z30, Z25, K1, Z3
+	VMULPD    Z3, Z2, Z2
 	VMULPD    Z0, Z27, Z0
 	VMAXPD    Z26, Z0, Z0
-	VMULPD    Z5, Z0, Z0
-	VMOVUPD   64(R8), Z5
-	VCMPPD    $0x11, Z5, Z25, K1
-	VBLENDMPD Z30, Z25, K1, Z6
-	VMULPD    Z6, Z5, Z5
+	VMULPD    Z3, Z0, Z0
+	VMOVUPD   64(R8), Z3
+	VCMPPD    $0x11, Z3, Z25, K1
+	VBLENDMPD Z30, Z25, K1, Z4
+	VMULPD    Z4, Z3, Z3
 	VMULPD    Z1, Z27, Z1
 	VMAXPD    Z26, Z1, Z1
-	VMULPD    Z6, Z1, Z1
-	VADDPD    Z0, Z4, Z0
-	VDIVPD    Z0, Z4, Z0
-	VMOVUPD   128(R8), Z4
-	VCMPPD    $0x11, Z4, Z25, K1
-	VBLENDMPD Z30, Z25, K1, Z6
+	VMULPD    Z4, Z1, Z1
+	VADDPD    Z0, Z2, Z0
+	VDIVPD    Z0, Z2, Z0
 	VMINPD    Z25, Z0, Z0
-	VMOVUPD   (SI), Z7
-	VMULPD    Z0, Z7, Z0
-	VMULPD    Z6, Z4, Z4
-	VMULPD    Z2, Z27, Z2
-	VMAXPD    Z26, Z2, Z2
-	VMULPD    Z6, Z2, Z2
-	VADDPD    Z1, Z5, Z1
-	VDIVPD    Z1, Z5, Z1
-	VMOVUPD   192(R8), Z5
-	VANDPD    Z28, Z0, Z6
-	VCMPPD    $0x11, Z5, Z25, K1
-	VBLENDMPD Z30, Z25, K1, Z7
+	VMOVUPD   (SI), Z2
+	VMULPD    Z0, Z2, Z0
+	VADDPD    Z1, Z3, Z1
+	VDIVPD    Z1, Z3, Z1
+	VANDPD    Z28, Z0, Z2
 	VMINPD    Z25, Z1, Z1
-	VMOVUPD   (R9), Z8
-	VMOVUPD   64(SI), Z9
-	VMULPD    Z1, Z9, Z1
-	VMINPD    Z8, Z29, Z8
-	VMULPD    Z7, Z5, Z5
-	VMULPD    Z3, Z27, Z3
-	VMAXPD    Z26, Z3, Z3
-	VMULPD    Z7, Z3, Z3
-	VADDPD    Z2, Z4, Z2
-	VDIVPD    Z2, Z4, Z2
-	VCMPPD    $0x11, Z6, Z8, K1
-	VANDPD    Z31, Z0, Z4
-	VANDPD    Z28, Z8, Z6
-	VORPD     Z4, Z6, Z4
-	VBLENDMPD Z4, Z0, K1, Z0
-	VANDPD    Z28, Z1, Z4
-	VMINPD    Z25, Z2, Z2
-	VMOVUPD   64(R9), Z6
-	VMOVUPD   128(SI), Z7
-	VMULPD    Z2, Z7, Z2
-	VMINPD    Z6, Z29, Z6
-	VADDPD    Z3, Z5, Z3
-	VDIVPD    Z3, Z5, Z3
-	VCMPPD    $0x11, Z4, Z6, K1
-	VANDPD    Z31, Z1, Z4
-	VANDPD    Z28, Z6, Z5
-	VORPD     Z4, Z5, Z4
-	VBLENDMPD Z4, Z1, K1, Z1
-	VANDPD    Z28, Z2, Z4
-	VMOVNTPD  Z0, (DI)
-	VMINPD    Z25, Z3, Z0
-	VMOVUPD   128(R9), Z3
-	VMOVUPD   192(SI), Z5
-	VMULPD    Z0, Z5, Z0
+	VMOVUPD   (R9), Z3
+	VMOVUPD   64(SI), Z4
+	VMULPD    Z1, Z4, Z1
 	VMINPD    Z3, Z29, Z3
-	VCMPPD    $0x11, Z4, Z3, K1
-	VANDPD    Z31, Z2, Z4
+	VCMPPD    $0x11, Z2, Z3, K1
+	VANDPD    Z31, Z0, Z2
 	VANDPD    Z28, Z3, Z3
-	VORPD     Z4, Z3, Z3
-	VBLENDMPD Z3, Z2, K1, Z2
-	VANDPD    Z28, Z0, Z3
+	VORPD     Z2, Z3, Z2
+	VBLENDMPD Z2, Z0, K1, Z0
+	VANDPD    Z28, Z1, Z2
+	VMOVUPD   64(R9), Z3
+	VMINPD    Z3, Z29, Z3
+	VCMPPD    $0x11, Z2, Z3, K1
+	VANDPD    Z31, Z1, Z2
+	VANDPD    Z28, Z3, Z3
+	VORPD     Z2, Z3, Z2
+	VBLENDMPD Z2, Z1, K1, Z1
+	VMOVNTPD  Z0, (DI)
 	VMOVNTPD  Z1, 64(DI)
-	VMOVUPD   192(R9), Z1
-	VMINPD    Z1, Z29, Z1
-	VCMPPD    $0x11, Z3, Z1, K1
-	VANDPD    Z31, Z0, Z3
-	VANDPD    Z28, Z1, Z1
-	VORPD     Z3, Z1, Z1
-	VBLENDMPD Z1, Z0, K1, Z0
-	VMOVNTPD  Z2, 128(DI)
-	VMOVNTPD  Z0, 192(DI)
-	ADDQ      $0x00000100, DI
-	ADDQ      $0x00000100, SI
-	ADDQ      $0x00000100, R8
-	ADDQ      $0x00000100, R9
-	ADDQ      $0x00000100, R10
-	SUBQ      $0x00000020, CX
+	ADDQ      $0x00000080, DI
+	ADDQ      $0x00000080, SI
+	ADDQ      $0x00000080, R8
+	ADDQ      $0x00000080, R9
+	ADDQ      $0x00000080, R10
+	SUBQ      $0x00000010, CX
 	CMPQ      CX, $0x00000020
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -4064,111 +3705,62 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 4 add, 12 and, 3 both, 4 div, 16 fetch, 8 less, 4 lesseq, 4 max, 8 min, 16 mul, 4 or, 4 put, 1 require, 8 select.
 	VMOVUPD   (R10), Y0
 	VCMPPD    $0x12, Y0, Y11, Y1
 	VMOVUPD   32(R10), Y2
 	VCMPPD    $0x12, Y2, Y11, Y3
 	VANDPD    Y3, Y1, Y1
-	VMOVUPD   64(R10), Y3
-	VCMPPD    $0x12, Y3, Y11, Y4
-	VANDPD    Y4, Y1, Y1
-	VMOVUPD   96(R10), Y4
-	VCMPPD    $0x12, Y4, Y11, Y5
-	VANDPD    Y5, Y1, Y1
 	VMOVMSKPD Y1, AX
 	CMPL      AX, $0x0000000f
 	JNE       unusual
 	VMOVUPD   (R8), Y1
-	VCMPPD    $0x11, Y1, Y10, Y5
-	VBLENDVPD Y5, Y15, Y10, Y5
-	VMULPD    Y5, Y1, Y1
+	VCMPPD    $0x11, Y1, Y10, Y3
+	VBLENDVPD Y3, Y15, Y10, Y3
+	VMULPD    Y3, Y1, Y1
 	VMULPD    Y0, Y12, Y0
 	VMAXPD    Y11, Y0, Y0
-	VMULPD    Y5, Y0, Y0
-	VMOVUPD   32(R8), Y5
-	VCMPPD    $0x11, Y5, Y10, Y6
-	VBLENDVPD Y6, Y15, Y10, Y6
-	VMULPD    Y6, Y5, Y5
+	VMULPD    Y3, Y0, Y0
+	VMOVUPD   32(R8), Y3
+	VCMPPD    $0x11, Y3, Y10, Y4
+	VBLENDVPD Y4, Y15, Y10, Y4
+	VMULPD    Y4, Y3, Y3
 	VMULPD    Y2, Y12, Y2
 	VMAXPD    Y11, Y2, Y2
-	VMULPD    Y6, Y2, Y2
+	VMULPD    Y4, Y2, Y2
 	VADDPD    Y0, Y1, Y0
 	VDIVPD    Y0, Y1, Y0
-	VMOVUPD   64(R8), Y1
-	VCMPPD    $0x11, Y1, Y10, Y6
-	VBLENDVPD Y6, Y15, Y10, Y6
 	VMINPD    Y10, Y0, Y0
-	VMOVUPD   (SI), Y7
-	VMULPD    Y0, Y7, Y0
-	VMULPD    Y6, Y1, Y1
-	VMULPD    Y3, Y12, Y3
-	VMAXPD    Y11, Y3, Y3
-	VMULPD    Y6, Y3, Y3
-	VADDPD    Y2, Y5, Y2
-	VDIVPD    Y2, Y5, Y2
-	VMOVUPD   96(R8), Y5
-	VANDPD    Y13, Y0, Y6
-	VCMPPD    $0x11, Y5, Y10, Y7
-	VBLENDVPD Y7, Y15, Y10, Y7
-	VMINPD    Y10, Y2, Y2
-	VMOVUPD   (R9), Y8
-	VMOVUPD   32(SI), Y9
-	VMULPD    Y2, Y9, Y2
-	VMINPD    Y8, Y14, Y8
-	VMULPD    Y7, Y5, Y5
-	VMULPD    Y4, Y12, Y4
-	VMAXPD    Y11, Y4, Y4
-	VMULPD    Y7, Y4, Y4
-	VADDPD    Y3, Y1, Y3
-	VDIVPD    Y3, Y1, Y1
-	VCMPPD    $0x11, Y6, Y8, Y3
-	VANDPD    c8000000000000000<>+0(SB), Y0, Y6
-	VANDPD    Y13, Y8, Y7
-	VORPD     Y6, Y7, Y6
-	VBLENDVPD Y3, Y6, Y0, Y0
-	VANDPD    Y13, Y2, Y3
+	VMOVUPD   (SI), Y1
+	VMULPD    Y0, Y1, Y0
+	VADDPD    Y2, Y3, Y1
+	VDIVPD    Y1, Y3, Y1
+	VANDPD    Y13, Y0, Y2
 	VMINPD    Y10, Y1, Y1
-	VMOVUPD   32(R9), Y6
-	VMOVUPD   64(SI), Y7
-	VMULPD    Y1, Y7, Y1
-	VMINPD    Y6, Y14, Y6
-	VADDPD    Y4, Y5, Y4
-	VDIVPD    Y4, Y5, Y4
-	VCMPPD    $0x11, Y3, Y6, Y3
-	VANDPD    c8000000000000000<>+0(SB), Y2, Y5
-	VANDPD    Y13, Y6, Y6
-	VORPD     Y5, Y6, Y5
-	VBLENDVPD Y3, Y5, Y2, Y2
-	VANDPD    Y13, Y1, Y3
-	VMOVNTPD  Y0, (DI)
-	VMINPD    Y10, Y4, Y0
-	VMOVUPD   64(R9), Y4
-	VMOVUPD   96(SI), Y5
-	VMULPD    Y0, Y5, Y0
-	VMINPD    Y4, Y14, Y4
-	VCMPPD    $0x11, Y3, Y4, Y3
-	VANDPD    c8000000000000000<>+0(SB), Y1, Y5
-	VANDPD    Y13, Y4, Y4
-	VORPD     Y5, Y4, Y4
-	VBLENDVPD Y3, Y4, Y1, Y1
-	VANDPD    Y13, Y0, Y3
-	VMOVNTPD  Y2, 32(DI)
-	VMOVUPD   96(R9), Y2
-	VMINPD    Y2, Y14, Y2
-	VCMPPD    $0x11, Y3, Y2, Y3
+	VMOVUPD   (R9), Y3
+	VMOVUPD   32(SI), Y4
+	VMULPD    Y1, Y4, Y1
+	VMINPD    Y3, Y14, Y3
+	VCMPPD    $0x11, Y2, Y3, Y2
 	VANDPD    c8000000000000000<>+0(SB), Y0, Y4
-	VANDPD    Y13, Y2, Y2
-	VORPD     Y4, Y2, Y2
-	VBLENDVPD Y3, Y2, Y0, Y0
-	VMOVNTPD  Y1, 64(DI)
-	VMOVNTPD  Y0, 96(DI)
-	ADDQ      $0x00000080, DI
-	ADDQ      $0x00000080, SI
-	ADDQ      $0x00000080, R8
-	ADDQ      $0x00000080, R9
-	ADDQ      $0x00000080, R10
-	SUBQ      $0x00000010, CX
+	VANDPD    Y13, Y3, Y3
+	VORPD     Y4, Y3, Y3
+	VBLENDVPD Y2, Y3, Y0, Y0
+	VANDPD    Y13, Y1, Y2
+	VMOVUPD   32(R9), Y3
+	VMINPD    Y3, Y14, Y3
+	VCMPPD    $0x11, Y2, Y3, Y2
+	VANDPD    c8000000000000000<>+0(SB), Y1, Y4
+	VANDPD    Y13, Y3, Y3
+	VORPD     Y4, Y3, Y3
+	VBLENDVPD Y2, Y3, Y1, Y1
+	VMOVNTPD  Y0, (DI)
+	VMOVNTPD  Y1, 32(DI)
+	ADDQ      $0x00000040, DI
+	ADDQ      $0x00000040, SI
+	ADDQ      $0x00000040, R8
+	ADDQ      $0x00000040, R9
+	ADDQ      $0x00000040, R10
+	SUBQ      $0x00000008, CX
 	CMPQ      CX, $0x00000010
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -4648,7 +4240,6 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 add, 4 fetch, 4 max, 4 min, 4 put.
 	VMOVUPD  (SI), Z0
 	VADDPD   Z30, Z0, Z1
 	VMINPD   Z1, Z31, Z1
@@ -4659,19 +4250,9 @@ streaming:
 	VMINPD   Z1, Z31, Z1
 	VMAXPD   Z0, Z1, Z0
 	VMOVNTPD Z0, 64(DI)
-	VMOVUPD  128(SI), Z0
-	VADDPD   Z30, Z0, Z1
-	VMINPD   Z1, Z31, Z1
-	VMAXPD   Z0, Z1, Z0
-	VMOVNTPD Z0, 128(DI)
-	VMOVUPD  192(SI), Z0
-	VADDPD   Z30, Z0, Z1
-	VMINPD   Z1, Z31, Z1
-	VMAXPD   Z0, Z1, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	SUBQ     $0x00000020, CX
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	SUBQ     $0x00000010, CX
 	CMPQ     CX, $0x00000020
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -4791,7 +4372,6 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 4 add, 4 fetch, 4 max, 4 min, 4 put.
 	VMOVUPD  (SI), Y0
 	VADDPD   Y14, Y0, Y1
 	VMINPD   Y1, Y15, Y1
@@ -4802,19 +4382,9 @@ streaming:
 	VMINPD   Y1, Y15, Y1
 	VMAXPD   Y0, Y1, Y0
 	VMOVNTPD Y0, 32(DI)
-	VMOVUPD  64(SI), Y0
-	VADDPD   Y14, Y0, Y1
-	VMINPD   Y1, Y15, Y1
-	VMAXPD   Y0, Y1, Y0
-	VMOVNTPD Y0, 64(DI)
-	VMOVUPD  96(SI), Y0
-	VADDPD   Y14, Y0, Y1
-	VMINPD   Y1, Y15, Y1
-	VMAXPD   Y0, Y1, Y0
-	VMOVNTPD Y0, 96(DI)
-	ADDQ     $0x00000080, DI
-	ADDQ     $0x00000080, SI
-	SUBQ     $0x00000010, CX
+	ADDQ     $0x00000040, DI
+	ADDQ     $0x00000040, SI
+	SUBQ     $0x00000008, CX
 	CMPQ     CX, $0x00000010
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -4968,23 +4538,18 @@ unrolled:
 	JMP      done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 add, 8 fetch, 4 lesseq, 8 max, 4 min, 4 mul, 4 put, 1 require.
 	VMOVUPD  (R8), Z0
 	VCMPPD   $0x12, Z0, Z29, K1
 	VMOVUPD  64(R8), Z1
 	VCMPPD   $0x12, Z1, Z29, K1, K1
-	VMOVUPD  128(R8), Z2
-	VCMPPD   $0x12, Z2, Z29, K1, K1
-	VMOVUPD  192(R8), Z3
-	VCMPPD   $0x12, Z3, Z29, K1, K1
 	KORTESTB K1, K1
 	JCC      unusual
 	VMULPD   Z0, Z30, Z0
 	VMAXPD   Z29, Z0, Z0
-	VMOVUPD  (SI), Z4
-	VADDPD   Z0, Z4, Z0
+	VMOVUPD  (SI), Z2
+	VADDPD   Z0, Z2, Z0
 	VMINPD   Z0, Z31, Z0
-	VMAXPD   Z4, Z0, Z0
+	VMAXPD   Z2, Z0, Z0
 	VMOVNTPD Z0, (DI)
 	VMULPD   Z1, Z30, Z0
 	VMAXPD   Z29, Z0, Z0
@@ -4993,24 +4558,10 @@ streaming:
 	VMINPD   Z0, Z31, Z0
 	VMAXPD   Z1, Z0, Z0
 	VMOVNTPD Z0, 64(DI)
-	VMULPD   Z2, Z30, Z0
-	VMAXPD   Z29, Z0, Z0
-	VMOVUPD  128(SI), Z1
-	VADDPD   Z0, Z1, Z0
-	VMINPD   Z0, Z31, Z0
-	VMAXPD   Z1, Z0, Z0
-	VMOVNTPD Z0, 128(DI)
-	VMULPD   Z3, Z30, Z0
-	VMAXPD   Z29, Z0, Z0
-	VMOVUPD  192(SI), Z1
-	VADDPD   Z0, Z1, Z0
-	VMINPD   Z0, Z31, Z0
-	VMAXPD   Z1, Z0, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	ADDQ     $0x00000100, R8
-	SUBQ     $0x00000020, CX
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	ADDQ     $0x00000080, R8
+	SUBQ     $0x00000010, CX
 	CMPQ     CX, $0x00000020
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -5173,18 +4724,11 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 4 add, 3 both, 8 fetch, 4 lesseq, 8 max, 4 min, 4 mul, 4 put, 1 require.
 	VMOVUPD   (R8), Y0
 	VCMPPD    $0x12, Y0, Y13, Y1
 	VMOVUPD   32(R8), Y2
 	VCMPPD    $0x12, Y2, Y13, Y3
 	VANDPD    Y3, Y1, Y1
-	VMOVUPD   64(R8), Y3
-	VCMPPD    $0x12, Y3, Y13, Y4
-	VANDPD    Y4, Y1, Y1
-	VMOVUPD   96(R8), Y4
-	VCMPPD    $0x12, Y4, Y13, Y5
-	VANDPD    Y5, Y1, Y1
 	VMOVMSKPD Y1, AX
 	CMPL      AX, $0x0000000f
 	JNE       unusual
@@ -5202,24 +4746,10 @@ streaming:
 	VMINPD    Y0, Y15, Y0
 	VMAXPD    Y1, Y0, Y0
 	VMOVNTPD  Y0, 32(DI)
-	VMULPD    Y3, Y14, Y0
-	VMAXPD    Y13, Y0, Y0
-	VMOVUPD   64(SI), Y1
-	VADDPD    Y0, Y1, Y0
-	VMINPD    Y0, Y15, Y0
-	VMAXPD    Y1, Y0, Y0
-	VMOVNTPD  Y0, 64(DI)
-	VMULPD    Y4, Y14, Y0
-	VMAXPD    Y13, Y0, Y0
-	VMOVUPD   96(SI), Y1
-	VADDPD    Y0, Y1, Y0
-	VMINPD    Y0, Y15, Y0
-	VMAXPD    Y1, Y0, Y0
-	VMOVNTPD  Y0, 96(DI)
-	ADDQ      $0x00000080, DI
-	ADDQ      $0x00000080, SI
-	ADDQ      $0x00000080, R8
-	SUBQ      $0x00000010, CX
+	ADDQ      $0x00000040, DI
+	ADDQ      $0x00000040, SI
+	ADDQ      $0x00000040, R8
+	SUBQ      $0x00000008, CX
 	CMPQ      CX, $0x00000010
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -5582,58 +5112,35 @@ unrolled:
 	JMP      done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 12 fetch, 4 lesseq, 8 max, 8 min, 4 mul, 4 put, 1 require, 4 sub.
 	VMOVUPD  (R9), Z0
 	VCMPPD   $0x12, Z0, Z29, K1
 	VMOVUPD  64(R9), Z1
 	VCMPPD   $0x12, Z1, Z29, K1, K1
-	VMOVUPD  128(R9), Z2
-	VCMPPD   $0x12, Z2, Z29, K1, K1
-	VMOVUPD  192(R9), Z3
-	VCMPPD   $0x12, Z3, Z29, K1, K1
 	KORTESTB K1, K1
 	JCC      unusual
 	VMULPD   Z0, Z30, Z0
 	VMAXPD   Z29, Z0, Z0
 	VMINPD   Z0, Z31, Z0
-	VMOVUPD  (SI), Z4
-	VSUBPD   Z0, Z4, Z0
+	VMOVUPD  (SI), Z2
+	VSUBPD   Z0, Z2, Z0
 	VMULPD   Z1, Z30, Z1
 	VMAXPD   Z29, Z1, Z1
-	VMOVUPD  (R8), Z4
-	VMAXPD   Z0, Z4, Z0
+	VMOVUPD  (R8), Z2
+	VMAXPD   Z0, Z2, Z0
 	VMINPD   Z0, Z29, Z0
 	VMOVNTPD Z0, (DI)
 	VMINPD   Z1, Z31, Z0
 	VMOVUPD  64(SI), Z1
 	VSUBPD   Z0, Z1, Z0
-	VMULPD   Z2, Z30, Z1
-	VMAXPD   Z29, Z1, Z1
-	VMOVUPD  64(R8), Z2
-	VMAXPD   Z0, Z2, Z0
-	VMINPD   Z0, Z29, Z0
-	VMOVNTPD Z0, 64(DI)
-	VMINPD   Z1, Z31, Z0
-	VMOVUPD  128(SI), Z1
-	VSUBPD   Z0, Z1, Z0
-	VMULPD   Z3, Z30, Z1
-	VMAXPD   Z29, Z1, Z1
-	VMOVUPD  128(R8), Z2
-	VMAXPD   Z0, Z2, Z0
-	VMINPD   Z0, Z29, Z0
-	VMOVNTPD Z0, 128(DI)
-	VMINPD   Z1, Z31, Z0
-	VMOVUPD  192(SI), Z1
-	VSUBPD   Z0, Z1, Z0
-	VMOVUPD  192(R8), Z1
+	VMOVUPD  64(R8), Z1
 	VMAXPD   Z0, Z1, Z0
 	VMINPD   Z0, Z29, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	ADDQ     $0x00000100, R8
-	ADDQ     $0x00000100, R9
-	SUBQ     $0x00000020, CX
+	VMOVNTPD Z0, 64(DI)
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	ADDQ     $0x00000080, R8
+	ADDQ     $0x00000080, R9
+	SUBQ     $0x00000010, CX
 	CMPQ     CX, $0x00000020
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -5813,18 +5320,11 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 3 both, 12 fetch, 4 lesseq, 8 max, 8 min, 4 mul, 4 negmuladd, 4 put, 1 require.
 	VMOVUPD      (R9), Y0
 	VCMPPD       $0x12, Y0, Y12, Y1
 	VMOVUPD      32(R9), Y2
 	VCMPPD       $0x12, Y2, Y12, Y3
 	VANDPD       Y3, Y1, Y1
-	VMOVUPD      64(R9), Y3
-	VCMPPD       $0x12, Y3, Y12, Y4
-	VANDPD       Y4, Y1, Y1
-	VMOVUPD      96(R9), Y4
-	VCMPPD       $0x12, Y4, Y12, Y5
-	VANDPD       Y5, Y1, Y1
 	VMOVMSKPD    Y1, AX
 	CMPL         AX, $0x0000000f
 	JNE          unusual
@@ -5842,33 +5342,15 @@ streaming:
 	VMINPD       Y1, Y14, Y0
 	VMOVUPD      32(SI), Y1
 	VFNMADD213PD Y1, Y15, Y0
-	VMULPD       Y3, Y13, Y1
-	VMAXPD       Y12, Y1, Y1
-	VMOVUPD      32(R8), Y2
-	VMAXPD       Y0, Y2, Y0
-	VMINPD       Y0, Y12, Y0
-	VMOVNTPD     Y0, 32(DI)
-	VMINPD       Y1, Y14, Y0
-	VMOVUPD      64(SI), Y1
-	VFNMADD213PD Y1, Y15, Y0
-	VMULPD       Y4, Y13, Y1
-	VMAXPD       Y12, Y1, Y1
-	VMOVUPD      64(R8), Y2
-	VMAXPD       Y0, Y2, Y0
-	VMINPD       Y0, Y12, Y0
-	VMOVNTPD     Y0, 64(DI)
-	VMINPD       Y1, Y14, Y0
-	VMOVUPD      96(SI), Y1
-	VFNMADD213PD Y1, Y15, Y0
-	VMOVUPD      96(R8), Y1
+	VMOVUPD      32(R8), Y1
 	VMAXPD       Y0, Y1, Y0
 	VMINPD       Y0, Y12, Y0
-	VMOVNTPD     Y0, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	ADDQ         $0x00000080, R8
-	ADDQ         $0x00000080, R9
-	SUBQ         $0x00000010, CX
+	VMOVNTPD     Y0, 32(DI)
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, R8
+	ADDQ         $0x00000040, R9
+	SUBQ         $0x00000008, CX
 	CMPQ         CX, $0x00000010
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -6301,24 +5783,19 @@ unrolled:
 	JMP      done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 12 fetch, 4 lesseq, 4 max, 4 min, 8 mul, 4 put, 1 require, 4 sub.
 	VMOVUPD  (R9), Z0
 	VCMPPD   $0x12, Z0, Z29, K1
 	VMOVUPD  64(R9), Z1
 	VCMPPD   $0x12, Z1, Z29, K1, K1
-	VMOVUPD  128(R9), Z2
-	VCMPPD   $0x12, Z2, Z29, K1, K1
-	VMOVUPD  192(R9), Z3
-	VCMPPD   $0x12, Z3, Z29, K1, K1
 	KORTESTB K1, K1
 	JCC      unusual
 	VMULPD   Z0, Z30, Z0
 	VMAXPD   Z29, Z0, Z0
 	VMINPD   Z0, Z31, Z0
-	VMOVUPD  (R8), Z4
-	VMULPD   Z4, Z0, Z0
-	VMOVUPD  (SI), Z4
-	VSUBPD   Z0, Z4, Z0
+	VMOVUPD  (R8), Z2
+	VMULPD   Z2, Z0, Z0
+	VMOVUPD  (SI), Z2
+	VSUBPD   Z0, Z2, Z0
 	VMOVNTPD Z0, (DI)
 	VMULPD   Z1, Z30, Z0
 	VMAXPD   Z29, Z0, Z0
@@ -6328,27 +5805,11 @@ streaming:
 	VMOVUPD  64(SI), Z1
 	VSUBPD   Z0, Z1, Z0
 	VMOVNTPD Z0, 64(DI)
-	VMULPD   Z2, Z30, Z0
-	VMAXPD   Z29, Z0, Z0
-	VMINPD   Z0, Z31, Z0
-	VMOVUPD  128(R8), Z1
-	VMULPD   Z1, Z0, Z0
-	VMOVUPD  128(SI), Z1
-	VSUBPD   Z0, Z1, Z0
-	VMOVNTPD Z0, 128(DI)
-	VMULPD   Z3, Z30, Z0
-	VMAXPD   Z29, Z0, Z0
-	VMINPD   Z0, Z31, Z0
-	VMOVUPD  192(R8), Z1
-	VMULPD   Z1, Z0, Z0
-	VMOVUPD  192(SI), Z1
-	VSUBPD   Z0, Z1, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	ADDQ     $0x00000100, R8
-	ADDQ     $0x00000100, R9
-	SUBQ     $0x00000020, CX
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	ADDQ     $0x00000080, R8
+	ADDQ     $0x00000080, R9
+	SUBQ     $0x00000010, CX
 	CMPQ     CX, $0x00000020
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -6521,18 +5982,11 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 3 both, 12 fetch, 4 lesseq, 4 max, 4 min, 8 mul, 4 put, 1 require, 4 sub.
 	VMOVUPD   (R9), Y0
 	VCMPPD    $0x12, Y0, Y13, Y1
 	VMOVUPD   32(R9), Y2
 	VCMPPD    $0x12, Y2, Y13, Y3
 	VANDPD    Y3, Y1, Y1
-	VMOVUPD   64(R9), Y3
-	VCMPPD    $0x12, Y3, Y13, Y4
-	VANDPD    Y4, Y1, Y1
-	VMOVUPD   96(R9), Y4
-	VCMPPD    $0x12, Y4, Y13, Y5
-	VANDPD    Y5, Y1, Y1
 	VMOVMSKPD Y1, AX
 	CMPL      AX, $0x0000000f
 	JNE       unusual
@@ -6552,27 +6006,11 @@ streaming:
 	VMOVUPD   32(SI), Y1
 	VSUBPD    Y0, Y1, Y0
 	VMOVNTPD  Y0, 32(DI)
-	VMULPD    Y3, Y14, Y0
-	VMAXPD    Y13, Y0, Y0
-	VMINPD    Y0, Y15, Y0
-	VMOVUPD   64(R8), Y1
-	VMULPD    Y1, Y0, Y0
-	VMOVUPD   64(SI), Y1
-	VSUBPD    Y0, Y1, Y0
-	VMOVNTPD  Y0, 64(DI)
-	VMULPD    Y4, Y14, Y0
-	VMAXPD    Y13, Y0, Y0
-	VMINPD    Y0, Y15, Y0
-	VMOVUPD   96(R8), Y1
-	VMULPD    Y1, Y0, Y0
-	VMOVUPD   96(SI), Y1
-	VSUBPD    Y0, Y1, Y0
-	VMOVNTPD  Y0, 96(DI)
-	ADDQ      $0x00000080, DI
-	ADDQ      $0x00000080, SI
-	ADDQ      $0x00000080, R8
-	ADDQ      $0x00000080, R9
-	SUBQ      $0x00000010, CX
+	ADDQ      $0x00000040, DI
+	ADDQ      $0x00000040, SI
+	ADDQ      $0x00000040, R8
+	ADDQ      $0x00000040, R9
+	SUBQ      $0x00000008, CX
 	CMPQ      CX, $0x00000010
 	JGE       streaming
 	CMPQ      CX, $0x00000001

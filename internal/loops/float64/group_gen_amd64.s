@@ -104,22 +104,15 @@ unrolled:
 	JMP         done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 fetch, 4 muladd, 4 put.
 	VMOVUPD     (SI), Z0
 	VFMADD213PD Z31, Z30, Z0
 	VMOVNTPD    Z0, (DI)
 	VMOVUPD     64(SI), Z0
 	VFMADD213PD Z31, Z30, Z0
 	VMOVNTPD    Z0, 64(DI)
-	VMOVUPD     128(SI), Z0
-	VFMADD213PD Z31, Z30, Z0
-	VMOVNTPD    Z0, 128(DI)
-	VMOVUPD     192(SI), Z0
-	VFMADD213PD Z31, Z30, Z0
-	VMOVNTPD    Z0, 192(DI)
-	ADDQ        $0x00000100, DI
-	ADDQ        $0x00000100, SI
-	SUBQ        $0x00000020, CX
+	ADDQ        $0x00000080, DI
+	ADDQ        $0x00000080, SI
+	SUBQ        $0x00000010, CX
 	CMPQ        CX, $0x00000020
 	JGE         streaming
 	CMPQ        CX, $0x00000001
@@ -227,22 +220,15 @@ unrolled:
 	JMP         done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 4 fetch, 4 muladd, 4 put.
 	VMOVUPD     (SI), Y0
 	VFMADD213PD Y15, Y14, Y0
 	VMOVNTPD    Y0, (DI)
 	VMOVUPD     32(SI), Y0
 	VFMADD213PD Y15, Y14, Y0
 	VMOVNTPD    Y0, 32(DI)
-	VMOVUPD     64(SI), Y0
-	VFMADD213PD Y15, Y14, Y0
-	VMOVNTPD    Y0, 64(DI)
-	VMOVUPD     96(SI), Y0
-	VFMADD213PD Y15, Y14, Y0
-	VMOVNTPD    Y0, 96(DI)
-	ADDQ        $0x00000080, DI
-	ADDQ        $0x00000080, SI
-	SUBQ        $0x00000010, CX
+	ADDQ        $0x00000040, DI
+	ADDQ        $0x00000040, SI
+	SUBQ        $0x00000008, CX
 	CMPQ        CX, $0x00000010
 	JGE         streaming
 	CMPQ        CX, $0x00000001

@@ -1168,7 +1168,6 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 fetch, 4 max, 4 put, 8 sub.
 	VMOVUPD  (SI), Z0
 	VSUBPD   Z29, Z0, Z0
 	VSUBPD   Z30, Z0, Z0
@@ -1179,19 +1178,9 @@ streaming:
 	VSUBPD   Z30, Z0, Z0
 	VMAXPD   Z31, Z0, Z0
 	VMOVNTPD Z0, 64(DI)
-	VMOVUPD  128(SI), Z0
-	VSUBPD   Z29, Z0, Z0
-	VSUBPD   Z30, Z0, Z0
-	VMAXPD   Z31, Z0, Z0
-	VMOVNTPD Z0, 128(DI)
-	VMOVUPD  192(SI), Z0
-	VSUBPD   Z29, Z0, Z0
-	VSUBPD   Z30, Z0, Z0
-	VMAXPD   Z31, Z0, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	SUBQ     $0x00000020, CX
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	SUBQ     $0x00000010, CX
 	CMPQ     CX, $0x00000020
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -1313,7 +1302,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 4 fetch, 4 max, 4 negmuladd, 4 put, 4 sub.
 	VMOVUPD      (SI), Y0
 	VFNMADD231PD Y14, Y12, Y0
 	VSUBPD       Y13, Y0, Y0
@@ -1324,19 +1312,9 @@ streaming:
 	VSUBPD       Y13, Y0, Y0
 	VMAXPD       Y15, Y0, Y0
 	VMOVNTPD     Y0, 32(DI)
-	VMOVUPD      64(SI), Y0
-	VFNMADD231PD Y14, Y12, Y0
-	VSUBPD       Y13, Y0, Y0
-	VMAXPD       Y15, Y0, Y0
-	VMOVNTPD     Y0, 64(DI)
-	VMOVUPD      96(SI), Y0
-	VFNMADD231PD Y14, Y12, Y0
-	VSUBPD       Y13, Y0, Y0
-	VMAXPD       Y15, Y0, Y0
-	VMOVNTPD     Y0, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	SUBQ         $0x00000010, CX
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	SUBQ         $0x00000008, CX
 	CMPQ         CX, $0x00000010
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -1494,7 +1472,6 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 12 and, 4 fetch, 4 less, 4 or, 4 orzero, 4 put, 8 sub.
 	VMOVUPD   (SI), Z0
 	VANDPD    Z27, Z0, Z1
 	VSUBPD    Z28, Z1, Z1
@@ -1508,36 +1485,16 @@ streaming:
 	VANDPD    Z27, Z2, Z1
 	VSUBPD    Z28, Z1, Z1
 	VSUBPD    Z29, Z1, Z1
-	VMOVUPD   128(SI), Z3
-	VANDPD    Z27, Z1, Z4
-	VANDPD    Z30, Z2, Z2
-	VORPD     Z2, Z4, Z2
-	VCMPPD    $0x11, Z1, Z31, K1
-	VMOVAPD.Z Z2, K1, Z1
-	VANDPD    Z27, Z3, Z2
-	VMOVNTPD  Z0, (DI)
-	VSUBPD    Z28, Z2, Z0
-	VSUBPD    Z29, Z0, Z0
-	VMOVUPD   192(SI), Z2
-	VANDPD    Z27, Z0, Z4
-	VANDPD    Z30, Z3, Z3
-	VORPD     Z3, Z4, Z3
-	VCMPPD    $0x11, Z0, Z31, K1
-	VMOVAPD.Z Z3, K1, Z0
-	VANDPD    Z27, Z2, Z3
-	VMOVNTPD  Z1, 64(DI)
-	VSUBPD    Z28, Z3, Z1
-	VSUBPD    Z29, Z1, Z1
 	VANDPD    Z27, Z1, Z3
 	VANDPD    Z30, Z2, Z2
 	VORPD     Z2, Z3, Z2
 	VCMPPD    $0x11, Z1, Z31, K1
 	VMOVAPD.Z Z2, K1, Z1
-	VMOVNTPD  Z0, 128(DI)
-	VMOVNTPD  Z1, 192(DI)
-	ADDQ      $0x00000100, DI
-	ADDQ      $0x00000100, SI
-	SUBQ      $0x00000020, CX
+	VMOVNTPD  Z0, (DI)
+	VMOVNTPD  Z1, 64(DI)
+	ADDQ      $0x00000080, DI
+	ADDQ      $0x00000080, SI
+	SUBQ      $0x00000010, CX
 	CMPQ      CX, $0x00000020
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -1691,7 +1648,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 12 and, 4 fetch, 4 less, 4 negmuladd, 4 or, 4 orzero, 4 put, 4 sub.
 	VMOVUPD      (SI), Y0
 	VANDPD       Y10, Y0, Y1
 	VFNMADD231PD Y13, Y11, Y1
@@ -1705,36 +1661,16 @@ streaming:
 	VANDPD       Y10, Y2, Y1
 	VFNMADD231PD Y13, Y11, Y1
 	VSUBPD       Y12, Y1, Y1
-	VMOVUPD      64(SI), Y3
-	VANDPD       Y10, Y1, Y4
-	VANDPD       Y14, Y2, Y2
-	VORPD        Y2, Y4, Y2
-	VCMPPD       $0x11, Y1, Y15, Y1
-	VANDPD       Y2, Y1, Y1
-	VANDPD       Y10, Y3, Y2
-	VMOVNTPD     Y0, (DI)
-	VFNMADD231PD Y13, Y11, Y2
-	VSUBPD       Y12, Y2, Y0
-	VMOVUPD      96(SI), Y2
-	VANDPD       Y10, Y0, Y4
-	VANDPD       Y14, Y3, Y3
-	VORPD        Y3, Y4, Y3
-	VCMPPD       $0x11, Y0, Y15, Y0
-	VANDPD       Y3, Y0, Y0
-	VANDPD       Y10, Y2, Y3
-	VMOVNTPD     Y1, 32(DI)
-	VFNMADD231PD Y13, Y11, Y3
-	VSUBPD       Y12, Y3, Y1
 	VANDPD       Y10, Y1, Y3
 	VANDPD       Y14, Y2, Y2
 	VORPD        Y2, Y3, Y2
 	VCMPPD       $0x11, Y1, Y15, Y1
 	VANDPD       Y2, Y1, Y1
-	VMOVNTPD     Y0, 64(DI)
-	VMOVNTPD     Y1, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	SUBQ         $0x00000010, CX
+	VMOVNTPD     Y0, (DI)
+	VMOVNTPD     Y1, 32(DI)
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	SUBQ         $0x00000008, CX
 	CMPQ         CX, $0x00000010
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -1853,7 +1789,6 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 and, 4 fetch, 4 lesseq, 4 orzero, 4 put.
 	VMOVUPD   (SI), Z0
 	VANDPD    Z31, Z0, Z1
 	VCMPPD    $0x12, Z1, Z30, K1
@@ -1864,19 +1799,9 @@ streaming:
 	VCMPPD    $0x12, Z1, Z30, K1
 	VMOVAPD.Z Z0, K1, Z0
 	VMOVNTPD  Z0, 64(DI)
-	VMOVUPD   128(SI), Z0
-	VANDPD    Z31, Z0, Z1
-	VCMPPD    $0x12, Z1, Z30, K1
-	VMOVAPD.Z Z0, K1, Z0
-	VMOVNTPD  Z0, 128(DI)
-	VMOVUPD   192(SI), Z0
-	VANDPD    Z31, Z0, Z1
-	VCMPPD    $0x12, Z1, Z30, K1
-	VMOVAPD.Z Z0, K1, Z0
-	VMOVNTPD  Z0, 192(DI)
-	ADDQ      $0x00000100, DI
-	ADDQ      $0x00000100, SI
-	SUBQ      $0x00000020, CX
+	ADDQ      $0x00000080, DI
+	ADDQ      $0x00000080, SI
+	SUBQ      $0x00000010, CX
 	CMPQ      CX, $0x00000020
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -1996,7 +1921,6 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 4 and, 4 fetch, 4 lesseq, 4 orzero, 4 put.
 	VMOVUPD  (SI), Y0
 	VANDPD   Y15, Y0, Y1
 	VCMPPD   $0x12, Y1, Y14, Y1
@@ -2007,19 +1931,9 @@ streaming:
 	VCMPPD   $0x12, Y1, Y14, Y1
 	VANDPD   Y0, Y1, Y0
 	VMOVNTPD Y0, 32(DI)
-	VMOVUPD  64(SI), Y0
-	VANDPD   Y15, Y0, Y1
-	VCMPPD   $0x12, Y1, Y14, Y1
-	VANDPD   Y0, Y1, Y0
-	VMOVNTPD Y0, 64(DI)
-	VMOVUPD  96(SI), Y0
-	VANDPD   Y15, Y0, Y1
-	VCMPPD   $0x12, Y1, Y14, Y1
-	VANDPD   Y0, Y1, Y0
-	VMOVNTPD Y0, 96(DI)
-	ADDQ     $0x00000080, DI
-	ADDQ     $0x00000080, SI
-	SUBQ     $0x00000010, CX
+	ADDQ     $0x00000040, DI
+	ADDQ     $0x00000040, SI
+	SUBQ     $0x00000008, CX
 	CMPQ     CX, $0x00000010
 	JGE      streaming
 	CMPQ     CX, $0x00000001

@@ -149,7 +149,6 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 and, 4 fetch, 4 lesseq, 4 put, 4 select.
 	VMOVUPD   (SI), Z0
 	VANDPD    Z30, Z0, Z1
 	VCMPPD    $0x12, Z29, Z1, K1
@@ -160,19 +159,9 @@ streaming:
 	VCMPPD    $0x12, Z29, Z1, K1
 	VBLENDMPD Z31, Z0, K1, Z0
 	VMOVNTPD  Z0, 64(DI)
-	VMOVUPD   128(SI), Z0
-	VANDPD    Z30, Z0, Z1
-	VCMPPD    $0x12, Z29, Z1, K1
-	VBLENDMPD Z31, Z0, K1, Z0
-	VMOVNTPD  Z0, 128(DI)
-	VMOVUPD   192(SI), Z0
-	VANDPD    Z30, Z0, Z1
-	VCMPPD    $0x12, Z29, Z1, K1
-	VBLENDMPD Z31, Z0, K1, Z0
-	VMOVNTPD  Z0, 192(DI)
-	ADDQ      $0x00000100, DI
-	ADDQ      $0x00000100, SI
-	SUBQ      $0x00000020, CX
+	ADDQ      $0x00000080, DI
+	ADDQ      $0x00000080, SI
+	SUBQ      $0x00000010, CX
 	CMPQ      CX, $0x00000020
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -300,7 +289,6 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 4 and, 4 fetch, 4 lesseq, 4 put, 4 zeroor.
 	VMOVUPD  (SI), Y0
 	VANDPD   Y15, Y0, Y1
 	VCMPPD   $0x12, Y14, Y1, Y1
@@ -311,19 +299,9 @@ streaming:
 	VCMPPD   $0x12, Y14, Y1, Y1
 	VANDNPD  Y0, Y1, Y0
 	VMOVNTPD Y0, 32(DI)
-	VMOVUPD  64(SI), Y0
-	VANDPD   Y15, Y0, Y1
-	VCMPPD   $0x12, Y14, Y1, Y1
-	VANDNPD  Y0, Y1, Y0
-	VMOVNTPD Y0, 64(DI)
-	VMOVUPD  96(SI), Y0
-	VANDPD   Y15, Y0, Y1
-	VCMPPD   $0x12, Y14, Y1, Y1
-	VANDNPD  Y0, Y1, Y0
-	VMOVNTPD Y0, 96(DI)
-	ADDQ     $0x00000080, DI
-	ADDQ     $0x00000080, SI
-	SUBQ     $0x00000010, CX
+	ADDQ     $0x00000040, DI
+	ADDQ     $0x00000040, SI
+	SUBQ     $0x00000008, CX
 	CMPQ     CX, $0x00000010
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -522,73 +500,42 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 and, 8 fetch, 4 less, 8 lesseq, 4 max, 12 mul, 4 put, 1 require, 12 select, 4 sqrt.
 	VMOVUPD   (R8), Z0
 	VCMPPD    $0x12, Z0, Z26, K1
 	VMOVUPD   64(R8), Z1
 	VCMPPD    $0x12, Z1, Z26, K1, K1
-	VMOVUPD   128(R8), Z2
-	VCMPPD    $0x12, Z2, Z26, K1, K1
-	VMOVUPD   192(R8), Z3
-	VCMPPD    $0x12, Z3, Z26, K1, K1
 	KORTESTB  K1, K1
 	JCC       unusual
 	VMULPD    Z0, Z27, Z0
 	VMAXPD    Z26, Z0, Z0
 	VCMPPD    $0x11, Z0, Z28, K1
-	VBLENDMPD Z30, Z29, K1, Z4
-	VMULPD    Z4, Z0, Z0
-	VSQRTPD   Z0, Z0
-	VBLENDMPD Z29, Z28, K1, Z4
-	VMULPD    Z1, Z27, Z1
-	VMAXPD    Z26, Z1, Z1
-	VCMPPD    $0x11, Z1, Z28, K1
-	VBLENDMPD Z30, Z29, K1, Z5
-	VMULPD    Z5, Z1, Z1
-	VSQRTPD   Z1, Z1
-	VBLENDMPD Z29, Z28, K1, Z5
-	VMULPD    Z4, Z0, Z0
-	VMULPD    Z2, Z27, Z2
-	VMOVUPD   (SI), Z4
-	VANDPD    Z31, Z4, Z6
-	VCMPPD    $0x12, Z0, Z6, K1
-	VBLENDMPD Z26, Z4, K1, Z0
-	VMOVNTPD  Z0, (DI)
-	VMAXPD    Z26, Z2, Z0
-	VCMPPD    $0x11, Z0, Z28, K1
 	VBLENDMPD Z30, Z29, K1, Z2
 	VMULPD    Z2, Z0, Z0
 	VSQRTPD   Z0, Z0
 	VBLENDMPD Z29, Z28, K1, Z2
-	VMULPD    Z5, Z1, Z1
-	VMULPD    Z3, Z27, Z3
-	VMOVUPD   64(SI), Z4
-	VANDPD    Z31, Z4, Z5
-	VCMPPD    $0x12, Z1, Z5, K1
-	VBLENDMPD Z26, Z4, K1, Z1
-	VMOVNTPD  Z1, 64(DI)
-	VMAXPD    Z26, Z3, Z1
+	VMULPD    Z1, Z27, Z1
+	VMAXPD    Z26, Z1, Z1
 	VCMPPD    $0x11, Z1, Z28, K1
 	VBLENDMPD Z30, Z29, K1, Z3
 	VMULPD    Z3, Z1, Z1
 	VSQRTPD   Z1, Z1
 	VBLENDMPD Z29, Z28, K1, Z3
 	VMULPD    Z2, Z0, Z0
-	VMOVUPD   128(SI), Z2
+	VMOVUPD   (SI), Z2
 	VANDPD    Z31, Z2, Z4
 	VCMPPD    $0x12, Z0, Z4, K1
 	VBLENDMPD Z26, Z2, K1, Z0
-	VMOVNTPD  Z0, 128(DI)
+	VMOVNTPD  Z0, (DI)
 	VMULPD    Z3, Z1, Z0
-	VMOVUPD   192(SI), Z1
+	VMOVUPD   64(SI), Z1
 	VANDPD    Z31, Z1, Z2
 	VCMPPD    $0x12, Z0, Z2, K1
 	VBLENDMPD Z26, Z1, K1, Z0
-	VMOVNTPD  Z0, 192(DI)
-	ADDQ      $0x00000100, DI
-	ADDQ      $0x00000100, SI
-	ADDQ      $0x00000100, R8
-	SUBQ      $0x00000020, CX
+	VMOVNTPD  Z0, 64(DI)
+	ADDQ      $0x00000080, DI
+	ADDQ      $0x00000080, SI
+	ADDQ      $0x00000080, R8
+	SUBQ      $0x00000010, CX
 	CMPQ      CX, $0x00000020
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -790,77 +737,44 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 4 and, 3 both, 8 fetch, 4 less, 8 lesseq, 4 max, 12 mul, 4 put, 1 require, 8 select, 4 sqrt, 4 zeroor.
 	VMOVUPD   (R8), Y0
 	VCMPPD    $0x12, Y0, Y10, Y1
 	VMOVUPD   32(R8), Y2
 	VCMPPD    $0x12, Y2, Y10, Y3
 	VANDPD    Y3, Y1, Y1
-	VMOVUPD   64(R8), Y3
-	VCMPPD    $0x12, Y3, Y10, Y4
-	VANDPD    Y4, Y1, Y1
-	VMOVUPD   96(R8), Y4
-	VCMPPD    $0x12, Y4, Y10, Y5
-	VANDPD    Y5, Y1, Y1
 	VMOVMSKPD Y1, AX
 	CMPL      AX, $0x0000000f
 	JNE       unusual
 	VMULPD    Y0, Y11, Y0
 	VMAXPD    Y10, Y0, Y0
 	VCMPPD    $0x11, Y0, Y12, Y1
-	VBLENDVPD Y1, Y14, Y13, Y5
-	VMULPD    Y5, Y0, Y0
-	VSQRTPD   Y0, Y0
-	VBLENDVPD Y1, Y13, Y12, Y1
-	VMULPD    Y2, Y11, Y2
-	VMAXPD    Y10, Y2, Y2
-	VCMPPD    $0x11, Y2, Y12, Y5
-	VBLENDVPD Y5, Y14, Y13, Y6
-	VMULPD    Y6, Y2, Y2
-	VSQRTPD   Y2, Y2
-	VBLENDVPD Y5, Y13, Y12, Y5
-	VMULPD    Y1, Y0, Y0
-	VMULPD    Y3, Y11, Y1
-	VMOVUPD   (SI), Y3
-	VANDPD    Y15, Y3, Y6
-	VCMPPD    $0x12, Y0, Y6, Y0
-	VANDNPD   Y3, Y0, Y0
-	VMOVNTPD  Y0, (DI)
-	VMAXPD    Y10, Y1, Y0
-	VCMPPD    $0x11, Y0, Y12, Y1
 	VBLENDVPD Y1, Y14, Y13, Y3
 	VMULPD    Y3, Y0, Y0
 	VSQRTPD   Y0, Y0
 	VBLENDVPD Y1, Y13, Y12, Y1
-	VMULPD    Y5, Y2, Y2
-	VMULPD    Y4, Y11, Y3
-	VMOVUPD   32(SI), Y4
-	VANDPD    Y15, Y4, Y5
-	VCMPPD    $0x12, Y2, Y5, Y2
-	VANDNPD   Y4, Y2, Y2
-	VMOVNTPD  Y2, 32(DI)
-	VMAXPD    Y10, Y3, Y2
+	VMULPD    Y2, Y11, Y2
+	VMAXPD    Y10, Y2, Y2
 	VCMPPD    $0x11, Y2, Y12, Y3
 	VBLENDVPD Y3, Y14, Y13, Y4
 	VMULPD    Y4, Y2, Y2
 	VSQRTPD   Y2, Y2
 	VBLENDVPD Y3, Y13, Y12, Y3
 	VMULPD    Y1, Y0, Y0
-	VMOVUPD   64(SI), Y1
+	VMOVUPD   (SI), Y1
 	VANDPD    Y15, Y1, Y4
 	VCMPPD    $0x12, Y0, Y4, Y0
 	VANDNPD   Y1, Y0, Y0
-	VMOVNTPD  Y0, 64(DI)
+	VMOVNTPD  Y0, (DI)
 	VMULPD    Y3, Y2, Y0
-	VMOVUPD   96(SI), Y1
+	VMOVUPD   32(SI), Y1
 	VANDPD    Y15, Y1, Y2
 	VCMPPD    $0x12, Y0, Y2, Y0
 	VANDNPD   Y1, Y0, Y0
-	VMOVNTPD  Y0, 96(DI)
-	ADDQ      $0x00000080, DI
-	ADDQ      $0x00000080, SI
-	ADDQ      $0x00000080, R8
-	SUBQ      $0x00000010, CX
+	VMOVNTPD  Y0, 32(DI)
+	ADDQ      $0x00000040, DI
+	ADDQ      $0x00000040, SI
+	ADDQ      $0x00000040, R8
+	SUBQ      $0x00000008, CX
 	CMPQ      CX, $0x00000010
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -1235,7 +1149,6 @@ unrolled:
 	JMP      done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 8 cut, 4 fetch, 4 mul, 4 put, 4 sub.
 	VMOVUPD  (SI), Z0
 	VRANGEPD $0x02, Z30, Z0, Z1
 	VSUBPD   Z1, Z0, Z1
@@ -1248,21 +1161,9 @@ streaming:
 	VMULPD   Z31, Z1, Z1
 	VRANGEPD $0x02, Z0, Z1, Z0
 	VMOVNTPD Z0, 64(DI)
-	VMOVUPD  128(SI), Z0
-	VRANGEPD $0x02, Z30, Z0, Z1
-	VSUBPD   Z1, Z0, Z1
-	VMULPD   Z31, Z1, Z1
-	VRANGEPD $0x02, Z0, Z1, Z0
-	VMOVNTPD Z0, 128(DI)
-	VMOVUPD  192(SI), Z0
-	VRANGEPD $0x02, Z30, Z0, Z1
-	VSUBPD   Z1, Z0, Z1
-	VMULPD   Z31, Z1, Z1
-	VRANGEPD $0x02, Z0, Z1, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	SUBQ     $0x00000020, CX
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	SUBQ     $0x00000010, CX
 	CMPQ     CX, $0x00000020
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -1441,7 +1342,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 4 and, 4 fetch, 8 max, 8 min, 4 mul, 4 negmuladd, 4 put, 4 xor.
 	VMOVUPD      (SI), Y0
 	VMINPD       Y10, Y0, Y1
 	VMAXPD       Y11, Y1, Y1
@@ -1455,36 +1355,16 @@ streaming:
 	VMINPD       Y10, Y2, Y1
 	VMAXPD       Y11, Y1, Y1
 	VFNMADD213PD Y2, Y13, Y1
-	VMOVUPD      64(SI), Y3
-	VMULPD       Y12, Y1, Y1
-	VANDPD       Y14, Y2, Y2
-	VXORPD       Y15, Y2, Y4
-	VMAXPD       Y1, Y4, Y1
-	VMINPD       Y1, Y2, Y1
-	VMINPD       Y10, Y3, Y2
-	VMOVNTPD     Y0, (DI)
-	VMAXPD       Y11, Y2, Y0
-	VFNMADD213PD Y3, Y13, Y0
-	VMOVUPD      96(SI), Y2
-	VMULPD       Y12, Y0, Y0
-	VANDPD       Y14, Y3, Y3
-	VXORPD       Y15, Y3, Y4
-	VMAXPD       Y0, Y4, Y0
-	VMINPD       Y0, Y3, Y0
-	VMINPD       Y10, Y2, Y3
-	VMOVNTPD     Y1, 32(DI)
-	VMAXPD       Y11, Y3, Y1
-	VFNMADD213PD Y2, Y13, Y1
 	VMULPD       Y12, Y1, Y1
 	VANDPD       Y14, Y2, Y2
 	VXORPD       Y15, Y2, Y3
 	VMAXPD       Y1, Y3, Y1
 	VMINPD       Y1, Y2, Y1
-	VMOVNTPD     Y0, 64(DI)
-	VMOVNTPD     Y1, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	SUBQ         $0x00000010, CX
+	VMOVNTPD     Y0, (DI)
+	VMOVNTPD     Y1, 32(DI)
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	SUBQ         $0x00000008, CX
 	CMPQ         CX, $0x00000010
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -1732,7 +1612,6 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 8 cut, 4 div, 8 fetch, 4 less, 12 lesseq, 8 max, 4 min, 16 mul, 4 put, 1 require, 8 select, 4 sqrt, 8 sub.
 	VMOVUPD   (R8), Z0
 	VCMPPD    $0x12, Z0, Z26, K1
 	VMULPD    Z0, Z27, Z0
@@ -1742,91 +1621,47 @@ streaming:
 	VMULPD    Z25, Z0, Z2
 	VCMPPD    $0x12, Z2, Z30, K1, K1
 	VMULPD    Z1, Z27, Z1
-	VMOVUPD   128(R8), Z3
 	VMAXPD    Z26, Z1, Z1
 	VCMPPD    $0x12, Z28, Z2, K1, K1
-	VCMPPD    $0x12, Z3, Z26, K1, K1
-	VMULPD    Z25, Z1, Z4
-	VCMPPD    $0x12, Z4, Z30, K1, K1
-	VMULPD    Z3, Z27, Z3
-	VMOVUPD   192(R8), Z5
-	VMAXPD    Z26, Z3, Z3
-	VCMPPD    $0x12, Z28, Z4, K1, K1
-	VCMPPD    $0x12, Z5, Z26, K1, K1
-	VMULPD    Z25, Z3, Z6
-	VCMPPD    $0x12, Z6, Z30, K1, K1
-	VMULPD    Z5, Z27, Z5
-	VMAXPD    Z26, Z5, Z5
-	VCMPPD    $0x12, Z28, Z6, K1, K1
-	VMULPD    Z25, Z5, Z7
-	VCMPPD    $0x12, Z7, Z30, K1, K1
-	VCMPPD    $0x12, Z28, Z7, K1, K1
+	VMULPD    Z25, Z1, Z3
+	VCMPPD    $0x12, Z3, Z30, K1, K1
+	VCMPPD    $0x12, Z28, Z3, K1, K1
 	KORTESTB  K1, K1
 	JCC       unusual
 	VSQRTPD   Z2, Z2
 	VCMPPD    $0x11, Z25, Z0, K1
 	VBLENDMPD Z0, Z2, K1, Z2
 	VMULPD    Z2, Z29, Z2
-	VSQRTPD   Z4, Z4
+	VSQRTPD   Z3, Z3
 	VMAXPD    Z26, Z2, Z2
 	VCMPPD    $0x11, Z25, Z1, K2
 	VMINPD    Z28, Z2, Z2
-	VBLENDMPD Z1, Z4, K2, Z4
-	VMOVUPD   (SI), Z8
-	VMULPD    Z4, Z29, Z4
-	VRANGEPD  $0x02, Z2, Z8, Z2
-	VSUBPD    Z2, Z8, Z2
+	VBLENDMPD Z1, Z3, K2, Z3
+	VMOVUPD   (SI), Z4
+	VMULPD    Z3, Z29, Z3
+	VRANGEPD  $0x02, Z2, Z4, Z2
+	VSUBPD    Z2, Z4, Z2
 	VSUBPD    Z0, Z25, Z0
 	VDIVPD    Z0, Z25, Z0
 	VBLENDMPD Z0, Z31, K1, Z0
-	VSQRTPD   Z6, Z6
-	VMAXPD    Z26, Z4, Z4
-	VCMPPD    $0x11, Z25, Z3, K1
-	VMINPD    Z28, Z4, Z4
-	VBLENDMPD Z3, Z6, K1, Z6
-	VMOVUPD   64(SI), Z9
-	VMULPD    Z6, Z29, Z6
-	VRANGEPD  $0x02, Z4, Z9, Z4
-	VSUBPD    Z4, Z9, Z4
+	VMAXPD    Z26, Z3, Z3
+	VMINPD    Z28, Z3, Z3
+	VMOVUPD   64(SI), Z5
+	VRANGEPD  $0x02, Z3, Z5, Z3
+	VSUBPD    Z3, Z5, Z3
 	VSUBPD    Z1, Z25, Z1
 	VDIVPD    Z1, Z25, Z1
 	VBLENDMPD Z1, Z31, K2, Z1
-	VSQRTPD   Z7, Z7
-	VMAXPD    Z26, Z6, Z6
 	VMULPD    Z0, Z2, Z0
-	VRANGEPD  $0x02, Z8, Z0, Z0
+	VRANGEPD  $0x02, Z4, Z0, Z0
 	VMOVNTPD  Z0, (DI)
-	VCMPPD    $0x11, Z25, Z5, K2
-	VMINPD    Z28, Z6, Z0
-	VBLENDMPD Z5, Z7, K2, Z2
-	VMOVUPD   128(SI), Z6
-	VMULPD    Z2, Z29, Z2
-	VRANGEPD  $0x02, Z0, Z6, Z0
-	VSUBPD    Z0, Z6, Z0
-	VSUBPD    Z3, Z25, Z3
-	VDIVPD    Z3, Z25, Z3
-	VBLENDMPD Z3, Z31, K1, Z3
-	VMAXPD    Z26, Z2, Z2
-	VMULPD    Z1, Z4, Z1
-	VRANGEPD  $0x02, Z9, Z1, Z1
-	VMOVNTPD  Z1, 64(DI)
-	VMINPD    Z28, Z2, Z1
-	VMOVUPD   192(SI), Z2
-	VRANGEPD  $0x02, Z1, Z2, Z1
-	VSUBPD    Z1, Z2, Z1
-	VSUBPD    Z5, Z25, Z4
-	VDIVPD    Z4, Z25, Z4
-	VBLENDMPD Z4, Z31, K2, Z4
-	VMULPD    Z3, Z0, Z0
-	VRANGEPD  $0x02, Z6, Z0, Z0
-	VMOVNTPD  Z0, 128(DI)
-	VMULPD    Z4, Z1, Z0
-	VRANGEPD  $0x02, Z2, Z0, Z0
-	VMOVNTPD  Z0, 192(DI)
-	ADDQ      $0x00000100, DI
-	ADDQ      $0x00000100, SI
-	ADDQ      $0x00000100, R8
-	SUBQ      $0x00000020, CX
+	VMULPD    Z1, Z3, Z0
+	VRANGEPD  $0x02, Z5, Z0, Z0
+	VMOVNTPD  Z0, 64(DI)
+	ADDQ      $0x00000080, DI
+	ADDQ      $0x00000080, SI
+	ADDQ      $0x00000080, R8
+	SUBQ      $0x00000010, CX
 	CMPQ      CX, $0x00000020
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -2123,7 +1958,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 4 and, 11 both, 4 div, 8 fetch, 4 less, 12 lesseq, 16 max, 12 min, 16 mul, 8 negmuladd, 4 put, 1 require, 8 select, 4 sqrt, 8 xor.
 	VMOVUPD      (R8), Y0
 	VCMPPD       $0x12, Y0, Y15, Y1
 	VMULPD       32(R13), Y0, Y0
@@ -2135,34 +1969,14 @@ streaming:
 	VCMPPD       $0x1d, c0010000000000000<>+0(SB), Y3, Y4
 	VANDPD       Y4, Y1, Y1
 	VMULPD       32(R13), Y2, Y2
-	VMOVUPD      64(R8), Y4
 	VMAXPD       Y15, Y2, Y2
-	VCMPPD       $0x12, c7fefffffffffffff<>+0(SB), Y3, Y5
+	VCMPPD       $0x12, c7fefffffffffffff<>+0(SB), Y3, Y4
+	VANDPD       Y4, Y1, Y1
+	VMULPD       Y14, Y2, Y4
+	VCMPPD       $0x1d, c0010000000000000<>+0(SB), Y4, Y5
 	VANDPD       Y5, Y1, Y1
-	VCMPPD       $0x12, Y4, Y15, Y5
+	VCMPPD       $0x12, c7fefffffffffffff<>+0(SB), Y4, Y5
 	VANDPD       Y5, Y1, Y1
-	VMULPD       Y14, Y2, Y5
-	VCMPPD       $0x1d, c0010000000000000<>+0(SB), Y5, Y6
-	VANDPD       Y6, Y1, Y1
-	VMULPD       32(R13), Y4, Y4
-	VMOVUPD      96(R8), Y6
-	VMAXPD       Y15, Y4, Y4
-	VCMPPD       $0x12, c7fefffffffffffff<>+0(SB), Y5, Y7
-	VANDPD       Y7, Y1, Y1
-	VCMPPD       $0x12, Y6, Y15, Y7
-	VANDPD       Y7, Y1, Y1
-	VMULPD       Y14, Y4, Y7
-	VCMPPD       $0x1d, c0010000000000000<>+0(SB), Y7, Y8
-	VANDPD       Y8, Y1, Y1
-	VMULPD       32(R13), Y6, Y6
-	VMAXPD       Y15, Y6, Y6
-	VCMPPD       $0x12, c7fefffffffffffff<>+0(SB), Y7, Y8
-	VANDPD       Y8, Y1, Y1
-	VMULPD       Y14, Y6, Y8
-	VCMPPD       $0x1d, c0010000000000000<>+0(SB), Y8, Y9
-	VANDPD       Y9, Y1, Y1
-	VCMPPD       $0x12, c7fefffffffffffff<>+0(SB), Y8, Y9
-	VANDPD       Y9, Y1, Y1
 	VMOVMSKPD    Y1, AX
 	CMPL         AX, $0x0000000f
 	JNE          unusual
@@ -2170,87 +1984,47 @@ streaming:
 	VCMPPD       $0x11, Y14, Y0, Y3
 	VBLENDVPD    Y3, Y0, Y1, Y1
 	VMULPD       (R13), Y1, Y1
-	VSQRTPD      Y5, Y5
+	VSQRTPD      Y4, Y4
 	VMAXPD       Y15, Y1, Y1
-	VCMPPD       $0x11, Y14, Y2, Y9
+	VCMPPD       $0x11, Y14, Y2, Y5
 	VMINPD       c7fefffffffffffff<>+0(SB), Y1, Y1
-	VBLENDVPD    Y9, Y2, Y5, Y5
-	VMOVUPD      (SI), Y10
-	VMULPD       (R13), Y5, Y5
-	VMINPD       Y1, Y10, Y11
+	VBLENDVPD    Y5, Y2, Y4, Y4
+	VMOVUPD      (SI), Y6
+	VMULPD       (R13), Y4, Y4
+	VMINPD       Y1, Y6, Y7
 	VXORPD       c8000000000000000<>+0(SB), Y1, Y1
-	VMAXPD       Y1, Y11, Y1
-	VSQRTPD      Y7, Y7
-	VMAXPD       Y15, Y5, Y5
-	VCMPPD       $0x11, Y14, Y4, Y11
-	VMINPD       c7fefffffffffffff<>+0(SB), Y5, Y5
-	VBLENDVPD    Y11, Y4, Y7, Y7
-	VMOVUPD      32(SI), Y12
-	VFNMADD132PD c3ff0000000000000<>+0(SB), Y10, Y1
+	VMAXPD       Y1, Y7, Y1
+	VMAXPD       Y15, Y4, Y4
+	VMINPD       c7fefffffffffffff<>+0(SB), Y4, Y4
+	VMOVUPD      32(SI), Y7
+	VFNMADD132PD c3ff0000000000000<>+0(SB), Y6, Y1
 	VFNMADD132PD c3ff0000000000000<>+0(SB), Y14, Y0
 	VDIVPD       Y0, Y14, Y0
-	VBROADCASTSD c43b0000000000000<>+0(SB), Y13
-	VBLENDVPD    Y3, Y0, Y13, Y0
+	VBROADCASTSD c43b0000000000000<>+0(SB), Y8
+	VBLENDVPD    Y3, Y0, Y8, Y0
 	VMULPD       Y0, Y1, Y0
-	VMULPD       (R13), Y7, Y1
-	VMINPD       Y5, Y12, Y3
-	VXORPD       c8000000000000000<>+0(SB), Y5, Y5
-	VMAXPD       Y5, Y3, Y3
-	VSQRTPD      Y8, Y5
-	VMAXPD       Y15, Y1, Y1
-	VCMPPD       $0x11, Y14, Y6, Y7
-	VMINPD       c7fefffffffffffff<>+0(SB), Y1, Y1
-	VBLENDVPD    Y7, Y6, Y5, Y5
-	VMOVUPD      64(SI), Y8
-	VFNMADD132PD c3ff0000000000000<>+0(SB), Y12, Y3
+	VMINPD       Y4, Y7, Y1
+	VXORPD       c8000000000000000<>+0(SB), Y4, Y3
+	VMAXPD       Y3, Y1, Y1
+	VFNMADD132PD c3ff0000000000000<>+0(SB), Y7, Y1
 	VFNMADD132PD c3ff0000000000000<>+0(SB), Y14, Y2
 	VDIVPD       Y2, Y14, Y2
-	VBLENDVPD    Y9, Y2, Y13, Y2
-	VMULPD       Y2, Y3, Y2
-	VMULPD       (R13), Y5, Y3
-	VMINPD       Y1, Y8, Y5
-	VXORPD       c8000000000000000<>+0(SB), Y1, Y1
-	VMAXPD       Y1, Y5, Y1
-	VANDPD       c7fffffffffffffff<>+0(SB), Y10, Y5
-	VXORPD       c8000000000000000<>+0(SB), Y5, Y9
-	VMAXPD       Y0, Y9, Y0
-	VMINPD       Y0, Y5, Y0
+	VBLENDVPD    Y5, Y2, Y8, Y2
+	VMULPD       Y2, Y1, Y1
+	VANDPD       c7fffffffffffffff<>+0(SB), Y6, Y2
+	VXORPD       c8000000000000000<>+0(SB), Y2, Y3
+	VMAXPD       Y0, Y3, Y0
+	VMINPD       Y0, Y2, Y0
 	VMOVNTPD     Y0, (DI)
-	VMAXPD       Y15, Y3, Y0
-	VMINPD       c7fefffffffffffff<>+0(SB), Y0, Y0
-	VMOVUPD      96(SI), Y3
-	VFNMADD132PD c3ff0000000000000<>+0(SB), Y8, Y1
-	VFNMADD132PD c3ff0000000000000<>+0(SB), Y14, Y4
-	VDIVPD       Y4, Y14, Y4
-	VBLENDVPD    Y11, Y4, Y13, Y4
-	VMULPD       Y4, Y1, Y1
-	VMINPD       Y0, Y3, Y4
-	VXORPD       c8000000000000000<>+0(SB), Y0, Y0
-	VMAXPD       Y0, Y4, Y0
-	VANDPD       c7fffffffffffffff<>+0(SB), Y12, Y4
-	VXORPD       c8000000000000000<>+0(SB), Y4, Y5
-	VMAXPD       Y2, Y5, Y2
-	VMINPD       Y2, Y4, Y2
-	VMOVNTPD     Y2, 32(DI)
-	VFNMADD132PD c3ff0000000000000<>+0(SB), Y3, Y0
-	VFNMADD132PD c3ff0000000000000<>+0(SB), Y14, Y6
-	VDIVPD       Y6, Y14, Y2
-	VBLENDVPD    Y7, Y2, Y13, Y2
-	VMULPD       Y2, Y0, Y0
-	VANDPD       c7fffffffffffffff<>+0(SB), Y8, Y2
-	VXORPD       c8000000000000000<>+0(SB), Y2, Y4
-	VMAXPD       Y1, Y4, Y1
-	VMINPD       Y1, Y2, Y1
-	VMOVNTPD     Y1, 64(DI)
-	VANDPD       c7fffffffffffffff<>+0(SB), Y3, Y1
-	VXORPD       c8000000000000000<>+0(SB), Y1, Y2
-	VMAXPD       Y0, Y2, Y0
-	VMINPD       Y0, Y1, Y0
-	VMOVNTPD     Y0, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	ADDQ         $0x00000080, R8
-	SUBQ         $0x00000010, CX
+	VANDPD       c7fffffffffffffff<>+0(SB), Y7, Y0
+	VXORPD       c8000000000000000<>+0(SB), Y0, Y2
+	VMAXPD       Y1, Y2, Y1
+	VMINPD       Y1, Y0, Y0
+	VMOVNTPD     Y0, 32(DI)
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, R8
+	SUBQ         $0x00000008, CX
 	CMPQ         CX, $0x00000010
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -2698,7 +2472,6 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 8 add, 12 and, 4 fetch, 8 max, 4 min, 4 mul, 4 or, 4 put, 8 sub.
 	VMOVUPD  (SI), Z0
 	VANDPD   Z27, Z0, Z1
 	VSUBPD   Z28, Z1, Z2
@@ -2712,52 +2485,24 @@ streaming:
 	VANDPD   Z27, Z3, Z2
 	VSUBPD   Z28, Z2, Z4
 	VMAXPD   Z26, Z4, Z4
-	VMOVUPD  128(SI), Z5
 	VMULPD   Z29, Z4, Z4
-	VSUBPD   Z30, Z2, Z6
-	VMAXPD   Z6, Z26, Z6
-	VADDPD   Z4, Z6, Z4
+	VSUBPD   Z30, Z2, Z5
+	VMAXPD   Z5, Z26, Z5
+	VADDPD   Z4, Z5, Z4
 	VMINPD   Z2, Z4, Z2
-	VANDPD   Z27, Z5, Z4
 	VANDPD   Z27, Z1, Z1
 	VANDPD   Z31, Z0, Z0
 	VORPD    Z0, Z1, Z0
 	VADDPD   Z26, Z0, Z0
 	VMOVNTPD Z0, (DI)
-	VSUBPD   Z28, Z4, Z0
-	VMAXPD   Z26, Z0, Z0
-	VMOVUPD  192(SI), Z1
-	VMULPD   Z29, Z0, Z0
-	VSUBPD   Z30, Z4, Z6
-	VMAXPD   Z6, Z26, Z6
-	VADDPD   Z0, Z6, Z0
-	VMINPD   Z4, Z0, Z0
-	VANDPD   Z27, Z1, Z4
-	VANDPD   Z27, Z2, Z2
-	VANDPD   Z31, Z3, Z3
-	VORPD    Z3, Z2, Z2
-	VADDPD   Z26, Z2, Z2
-	VMOVNTPD Z2, 64(DI)
-	VSUBPD   Z28, Z4, Z2
-	VMAXPD   Z26, Z2, Z2
-	VMULPD   Z29, Z2, Z2
-	VSUBPD   Z30, Z4, Z3
-	VMAXPD   Z3, Z26, Z3
-	VADDPD   Z2, Z3, Z2
-	VMINPD   Z4, Z2, Z2
-	VANDPD   Z27, Z0, Z0
-	VANDPD   Z31, Z5, Z3
-	VORPD    Z3, Z0, Z0
-	VADDPD   Z26, Z0, Z0
-	VMOVNTPD Z0, 128(DI)
 	VANDPD   Z27, Z2, Z0
-	VANDPD   Z31, Z1, Z1
+	VANDPD   Z31, Z3, Z1
 	VORPD    Z1, Z0, Z0
 	VADDPD   Z26, Z0, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	SUBQ     $0x00000020, CX
+	VMOVNTPD Z0, 64(DI)
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	SUBQ     $0x00000010, CX
 	CMPQ     CX, $0x00000020
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -2972,7 +2717,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 8 add, 12 and, 4 fetch, 8 max, 4 min, 4 mul, 8 negmuladd, 4 or, 4 put.
 	VMOVUPD      (SI), Y0
 	VANDPD       Y10, Y0, Y1
 	VMOVAPD      Y11, Y2
@@ -2989,57 +2733,25 @@ streaming:
 	VMOVAPD      Y11, Y4
 	VFNMADD213PD Y2, Y12, Y4
 	VMAXPD       Y9, Y4, Y4
-	VMOVUPD      64(SI), Y5
 	VMULPD       Y13, Y4, Y4
-	VMOVAPD      Y14, Y6
-	VFNMADD213PD Y2, Y12, Y6
-	VMAXPD       Y6, Y9, Y6
-	VADDPD       Y4, Y6, Y4
+	VMOVAPD      Y14, Y5
+	VFNMADD213PD Y2, Y12, Y5
+	VMAXPD       Y5, Y9, Y5
+	VADDPD       Y4, Y5, Y4
 	VMINPD       Y2, Y4, Y2
-	VANDPD       Y10, Y5, Y4
 	VANDPD       Y10, Y1, Y1
 	VANDPD       Y15, Y0, Y0
 	VORPD        Y0, Y1, Y0
 	VADDPD       Y9, Y0, Y0
 	VMOVNTPD     Y0, (DI)
-	VMOVAPD      Y11, Y0
-	VFNMADD213PD Y4, Y12, Y0
-	VMAXPD       Y9, Y0, Y0
-	VMOVUPD      96(SI), Y1
-	VMULPD       Y13, Y0, Y0
-	VMOVAPD      Y14, Y6
-	VFNMADD213PD Y4, Y12, Y6
-	VMAXPD       Y6, Y9, Y6
-	VADDPD       Y0, Y6, Y0
-	VMINPD       Y4, Y0, Y0
-	VANDPD       Y10, Y1, Y4
-	VANDPD       Y10, Y2, Y2
-	VANDPD       Y15, Y3, Y3
-	VORPD        Y3, Y2, Y2
-	VADDPD       Y9, Y2, Y2
-	VMOVNTPD     Y2, 32(DI)
-	VMOVAPD      Y11, Y2
-	VFNMADD213PD Y4, Y12, Y2
-	VMAXPD       Y9, Y2, Y2
-	VMULPD       Y13, Y2, Y2
-	VMOVAPD      Y14, Y3
-	VFNMADD213PD Y4, Y12, Y3
-	VMAXPD       Y3, Y9, Y3
-	VADDPD       Y2, Y3, Y2
-	VMINPD       Y4, Y2, Y2
-	VANDPD       Y10, Y0, Y0
-	VANDPD       Y15, Y5, Y3
-	VORPD        Y3, Y0, Y0
-	VADDPD       Y9, Y0, Y0
-	VMOVNTPD     Y0, 64(DI)
 	VANDPD       Y10, Y2, Y0
-	VANDPD       Y15, Y1, Y1
+	VANDPD       Y15, Y3, Y1
 	VORPD        Y1, Y0, Y0
 	VADDPD       Y9, Y0, Y0
-	VMOVNTPD     Y0, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	SUBQ         $0x00000010, CX
+	VMOVNTPD     Y0, 32(DI)
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	SUBQ         $0x00000008, CX
 	CMPQ         CX, $0x00000010
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -3365,7 +3077,6 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 16 add, 12 and, 4 div, 8 fetch, 8 less, 12 lesseq, 12 max, 4 min, 24 mul, 4 or, 4 put, 1 require, 12 select, 4 sqrt, 12 sub.
 	VMOVUPD   (R8), Z0
 	VCMPPD    $0x12, Z0, Z19, K1
 	VMULPD    Z0, Z23, Z0
@@ -3375,139 +3086,71 @@ streaming:
 	VMULPD    Z20, Z0, Z2
 	VCMPPD    $0x12, Z2, Z26, K1, K1
 	VMULPD    Z1, Z23, Z1
-	VMOVUPD   128(R8), Z3
 	VMAXPD    Z19, Z1, Z1
 	VCMPPD    $0x12, Z27, Z2, K1, K1
-	VCMPPD    $0x12, Z3, Z19, K1, K1
-	VMULPD    Z20, Z1, Z4
-	VCMPPD    $0x12, Z4, Z26, K1, K1
-	VMULPD    Z3, Z23, Z3
-	VMOVUPD   192(R8), Z5
-	VMAXPD    Z19, Z3, Z3
-	VCMPPD    $0x12, Z27, Z4, K1, K1
-	VCMPPD    $0x12, Z5, Z19, K1, K1
-	VMULPD    Z20, Z3, Z6
-	VCMPPD    $0x12, Z6, Z26, K1, K1
-	VMULPD    Z5, Z23, Z5
-	VMAXPD    Z19, Z5, Z5
-	VCMPPD    $0x12, Z27, Z6, K1, K1
-	VMULPD    Z20, Z5, Z7
-	VCMPPD    $0x12, Z7, Z26, K1, K1
-	VCMPPD    $0x12, Z27, Z7, K1, K1
+	VMULPD    Z20, Z1, Z3
+	VCMPPD    $0x12, Z3, Z26, K1, K1
+	VCMPPD    $0x12, Z27, Z3, K1, K1
 	KORTESTB  K1, K1
 	JCC       unusual
-	VMULPD    Z28, Z0, Z8
-	VADDPD    Z24, Z8, Z8
+	VMULPD    Z28, Z0, Z4
+	VADDPD    Z24, Z4, Z4
 	VSQRTPD   Z2, Z2
 	VCMPPD    $0x11, Z20, Z0, K1
-	VBLENDMPD Z8, Z2, K1, Z2
-	VMULPD    Z28, Z1, Z8
-	VADDPD    Z24, Z8, Z8
-	VSQRTPD   Z4, Z4
+	VBLENDMPD Z4, Z2, K1, Z2
+	VMULPD    Z28, Z1, Z4
+	VADDPD    Z24, Z4, Z4
+	VSQRTPD   Z3, Z3
 	VCMPPD    $0x11, Z20, Z1, K1
-	VBLENDMPD Z8, Z4, K1, Z4
+	VBLENDMPD Z4, Z3, K1, Z3
 	VCMPPD    $0x11, Z21, Z0, K1
-	VADDPD    Z0, Z29, Z8
-	VBLENDMPD Z8, Z2, K1, Z2
-	VMULPD    Z28, Z3, Z8
-	VADDPD    Z24, Z8, Z8
-	VSQRTPD   Z6, Z6
-	VCMPPD    $0x11, Z20, Z3, K2
-	VBLENDMPD Z8, Z6, K2, Z6
+	VADDPD    Z0, Z29, Z4
+	VBLENDMPD Z4, Z2, K1, Z2
 	VMULPD    Z2, Z22, Z2
 	VCMPPD    $0x11, Z21, Z1, K2
-	VMOVUPD   (SI), Z8
-	VADDPD    Z1, Z29, Z9
-	VBLENDMPD Z9, Z4, K2, Z4
-	VANDPD    Z25, Z8, Z9
-	VSUBPD    Z2, Z9, Z2
+	VMOVUPD   (SI), Z4
+	VADDPD    Z1, Z29, Z5
+	VBLENDMPD Z5, Z3, K2, Z3
+	VANDPD    Z25, Z4, Z5
+	VSUBPD    Z2, Z5, Z2
 	VMAXPD    Z19, Z2, Z2
-	VSUBPD    Z0, Z21, Z10
-	VDIVPD    Z10, Z0, Z10
-	VBLENDMPD Z10, Z30, K1, Z10
-	VMULPD    Z28, Z5, Z11
-	VADDPD    Z24, Z11, Z11
-	VSQRTPD   Z7, Z7
-	VCMPPD    $0x11, Z20, Z5, K1
-	VBLENDMPD Z11, Z7, K1, Z7
-	VMULPD    Z4, Z22, Z4
-	VCMPPD    $0x11, Z21, Z3, K1
-	VMOVUPD   64(SI), Z11
-	VADDPD    Z3, Z29, Z12
-	VBLENDMPD Z12, Z6, K1, Z6
-	VANDPD    Z25, Z11, Z12
-	VSUBPD    Z4, Z12, Z4
-	VMAXPD    Z19, Z4, Z4
-	VSUBPD    Z1, Z21, Z13
-	VDIVPD    Z13, Z1, Z13
-	VBLENDMPD Z13, Z30, K2, Z13
-	VMULPD    Z6, Z22, Z6
-	VMULPD    Z10, Z2, Z2
+	VSUBPD    Z0, Z21, Z6
+	VDIVPD    Z6, Z0, Z6
+	VBLENDMPD Z6, Z30, K1, Z6
+	VMULPD    Z3, Z22, Z3
+	VMOVUPD   64(SI), Z7
+	VANDPD    Z25, Z7, Z8
+	VSUBPD    Z3, Z8, Z3
+	VMAXPD    Z19, Z3, Z3
+	VSUBPD    Z1, Z21, Z9
+	VDIVPD    Z9, Z1, Z9
+	VBLENDMPD Z9, Z30, K2, Z9
+	VMULPD    Z6, Z2, Z2
 	VMULPD    Z22, Z0, Z0
-	VSUBPD    Z0, Z9, Z0
+	VSUBPD    Z0, Z5, Z0
 	VMAXPD    Z0, Z19, Z0
 	VADDPD    Z2, Z0, Z0
-	VCMPPD    $0x11, Z21, Z5, K2
-	VMOVUPD   128(SI), Z2
-	VADDPD    Z5, Z29, Z10
-	VBLENDMPD Z10, Z7, K2, Z7
-	VANDPD    Z25, Z2, Z10
-	VSUBPD    Z6, Z10, Z6
-	VMAXPD    Z19, Z6, Z6
-	VSUBPD    Z3, Z21, Z14
-	VDIVPD    Z14, Z3, Z14
-	VBLENDMPD Z14, Z30, K1, Z14
-	VMULPD    Z7, Z22, Z7
-	VMULPD    Z13, Z4, Z4
+	VMULPD    Z9, Z3, Z2
 	VMULPD    Z22, Z1, Z1
-	VSUBPD    Z1, Z12, Z1
+	VSUBPD    Z1, Z8, Z1
 	VMAXPD    Z1, Z19, Z1
-	VADDPD    Z4, Z1, Z1
-	VMOVUPD   192(SI), Z4
-	VMINPD    Z9, Z0, Z0
+	VADDPD    Z2, Z1, Z1
+	VMINPD    Z5, Z0, Z0
 	VANDPD    Z25, Z0, Z0
-	VANDPD    Z31, Z8, Z8
-	VORPD     Z8, Z0, Z0
-	VANDPD    Z25, Z4, Z8
-	VSUBPD    Z7, Z8, Z7
-	VMAXPD    Z19, Z7, Z7
-	VSUBPD    Z5, Z21, Z9
-	VDIVPD    Z9, Z5, Z9
-	VBLENDMPD Z9, Z30, K2, Z9
-	VMULPD    Z14, Z6, Z6
-	VMULPD    Z22, Z3, Z3
-	VSUBPD    Z3, Z10, Z3
-	VMAXPD    Z3, Z19, Z3
-	VADDPD    Z6, Z3, Z3
-	VMINPD    Z12, Z1, Z1
+	VANDPD    Z31, Z4, Z2
+	VORPD     Z2, Z0, Z0
+	VMINPD    Z8, Z1, Z1
 	VANDPD    Z25, Z1, Z1
-	VANDPD    Z31, Z11, Z6
-	VORPD     Z6, Z1, Z1
+	VANDPD    Z31, Z7, Z2
+	VORPD     Z2, Z1, Z1
 	VADDPD    Z19, Z0, Z0
 	VMOVNTPD  Z0, (DI)
-	VMULPD    Z9, Z7, Z0
-	VMULPD    Z22, Z5, Z5
-	VSUBPD    Z5, Z8, Z5
-	VMAXPD    Z5, Z19, Z5
-	VADDPD    Z0, Z5, Z0
-	VMINPD    Z10, Z3, Z3
-	VANDPD    Z25, Z3, Z3
-	VANDPD    Z31, Z2, Z2
-	VORPD     Z2, Z3, Z2
-	VADDPD    Z19, Z1, Z1
-	VMOVNTPD  Z1, 64(DI)
-	VMINPD    Z8, Z0, Z0
-	VANDPD    Z25, Z0, Z0
-	VANDPD    Z31, Z4, Z1
-	VORPD     Z1, Z0, Z0
-	VADDPD    Z19, Z2, Z1
-	VMOVNTPD  Z1, 128(DI)
-	VADDPD    Z19, Z0, Z0
-	VMOVNTPD  Z0, 192(DI)
-	ADDQ      $0x00000100, DI
-	ADDQ      $0x00000100, SI
-	ADDQ      $0x00000100, R8
-	SUBQ      $0x00000020, CX
+	VADDPD    Z19, Z1, Z0
+	VMOVNTPD  Z0, 64(DI)
+	ADDQ      $0x00000080, DI
+	ADDQ      $0x00000080, SI
+	ADDQ      $0x00000080, R8
+	SUBQ      $0x00000010, CX
 	CMPQ      CX, $0x00000020
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -3865,7 +3508,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 2 spills: 16 add, 12 and, 11 both, 4 div, 8 fetch, 8 less, 12 lesseq, 12 max, 4 min, 24 mul, 8 negmuladd, 4 or, 4 put, 1 require, 12 select, 4 sqrt, 4 sub.
 	VMOVUPD      (R8), Y0
 	VCMPPD       $0x1d, c0000000000000000<>+0(SB), Y0, Y1
 	VMULPD       (R13), Y0, Y0
@@ -3877,161 +3519,78 @@ streaming:
 	VCMPPD       $0x1d, c0010000000000000<>+0(SB), Y3, Y4
 	VANDPD       Y4, Y1, Y1
 	VMULPD       (R13), Y2, Y2
-	VMOVUPD      64(R8), Y4
 	VMAXPD       c0000000000000000<>+0(SB), Y2, Y2
-	VCMPPD       $0x12, c7fefffffffffffff<>+0(SB), Y3, Y5
+	VCMPPD       $0x12, c7fefffffffffffff<>+0(SB), Y3, Y4
+	VANDPD       Y4, Y1, Y1
+	VMULPD       96(R13), Y2, Y4
+	VCMPPD       $0x1d, c0010000000000000<>+0(SB), Y4, Y5
 	VANDPD       Y5, Y1, Y1
-	VCMPPD       $0x1d, c0000000000000000<>+0(SB), Y4, Y5
+	VCMPPD       $0x12, c7fefffffffffffff<>+0(SB), Y4, Y5
 	VANDPD       Y5, Y1, Y1
-	VMULPD       96(R13), Y2, Y5
-	VCMPPD       $0x1d, c0010000000000000<>+0(SB), Y5, Y6
-	VANDPD       Y6, Y1, Y1
-	VMULPD       (R13), Y4, Y4
-	VMOVUPD      96(R8), Y6
-	VMAXPD       c0000000000000000<>+0(SB), Y4, Y4
-	VCMPPD       $0x12, c7fefffffffffffff<>+0(SB), Y5, Y7
-	VANDPD       Y7, Y1, Y1
-	VCMPPD       $0x1d, c0000000000000000<>+0(SB), Y6, Y7
-	VANDPD       Y7, Y1, Y1
-	VMULPD       96(R13), Y4, Y7
-	VCMPPD       $0x1d, c0010000000000000<>+0(SB), Y7, Y8
-	VANDPD       Y8, Y1, Y1
-	VMULPD       (R13), Y6, Y6
-	VMAXPD       c0000000000000000<>+0(SB), Y6, Y6
-	VCMPPD       $0x12, c7fefffffffffffff<>+0(SB), Y7, Y8
-	VANDPD       Y8, Y1, Y1
-	VMULPD       96(R13), Y6, Y8
-	VCMPPD       $0x1d, c0010000000000000<>+0(SB), Y8, Y9
-	VANDPD       Y9, Y1, Y1
-	VCMPPD       $0x12, c7fefffffffffffff<>+0(SB), Y8, Y9
-	VANDPD       Y9, Y1, Y1
 	VMOVMSKPD    Y1, AX
 	CMPL         AX, $0x0000000f
 	JNE          unusual
 	VMULPD       c3fe0000000000000<>+0(SB), Y0, Y1
 	VADDPD       128(R13), Y1, Y1
 	VSQRTPD      Y3, Y3
-	VCMPPD       $0x11, 96(R13), Y0, Y9
-	VBLENDVPD    Y9, Y1, Y3, Y1
+	VCMPPD       $0x11, 96(R13), Y0, Y5
+	VBLENDVPD    Y5, Y1, Y3, Y1
 	VMULPD       c3fe0000000000000<>+0(SB), Y2, Y3
 	VADDPD       128(R13), Y3, Y3
-	VSQRTPD      Y5, Y5
-	VCMPPD       $0x11, 96(R13), Y2, Y9
-	VBLENDVPD    Y9, Y3, Y5, Y3
-	VCMPPD       $0x11, 64(R13), Y0, Y5
-	VADDPD       c3ff0000000000000<>+0(SB), Y0, Y9
-	VBLENDVPD    Y5, Y9, Y1, Y1
-	VMULPD       c3fe0000000000000<>+0(SB), Y4, Y9
-	VADDPD       128(R13), Y9, Y9
-	VSQRTPD      Y7, Y7
-	VCMPPD       $0x11, 96(R13), Y4, Y10
-	VBLENDVPD    Y10, Y9, Y7, Y7
+	VSQRTPD      Y4, Y4
+	VCMPPD       $0x11, 96(R13), Y2, Y5
+	VBLENDVPD    Y5, Y3, Y4, Y3
+	VCMPPD       $0x11, 64(R13), Y0, Y4
+	VADDPD       c3ff0000000000000<>+0(SB), Y0, Y5
+	VBLENDVPD    Y4, Y5, Y1, Y1
 	VMULPD       32(R13), Y1, Y1
-	VCMPPD       $0x11, 64(R13), Y2, Y9
-	VMOVUPD      (SI), Y10
-	VADDPD       c3ff0000000000000<>+0(SB), Y2, Y11
-	VBLENDVPD    Y9, Y11, Y3, Y3
-	VANDPD       c7fffffffffffffff<>+0(SB), Y10, Y11
-	VFNMADD132PD c3ff0000000000000<>+0(SB), Y11, Y1
+	VCMPPD       $0x11, 64(R13), Y2, Y5
+	VMOVUPD      (SI), Y6
+	VADDPD       c3ff0000000000000<>+0(SB), Y2, Y7
+	VBLENDVPD    Y5, Y7, Y3, Y3
+	VANDPD       c7fffffffffffffff<>+0(SB), Y6, Y7
+	VFNMADD132PD c3ff0000000000000<>+0(SB), Y7, Y1
 	VMAXPD       c0000000000000000<>+0(SB), Y1, Y1
-	VMOVAPD      64(R13), Y12
-	VSUBPD       Y0, Y12, Y13
-	VDIVPD       Y13, Y0, Y13
-	VBROADCASTSD c43b0000000000000<>+0(SB), Y14
-	VBLENDVPD    Y5, Y13, Y14, Y5
-	VMULPD       c3fe0000000000000<>+0(SB), Y6, Y13
-	VADDPD       128(R13), Y13, Y13
-	VSQRTPD      Y8, Y8
-	VCMPPD       $0x11, 96(R13), Y6, Y15
-	VBLENDVPD    Y15, Y13, Y8, Y8
+	VMOVAPD      64(R13), Y8
+	VSUBPD       Y0, Y8, Y9
+	VDIVPD       Y9, Y0, Y9
+	VBROADCASTSD c43b0000000000000<>+0(SB), Y10
+	VBLENDVPD    Y4, Y9, Y10, Y4
 	VMULPD       32(R13), Y3, Y3
-	VCMPPD       $0x11, Y12, Y4, Y13
-	VMOVUPD      32(SI), Y15
-	VADDPD       c3ff0000000000000<>+0(SB), Y4, Y14
-	VBLENDVPD    Y13, Y14, Y7, Y7
-	VANDPD       c7fffffffffffffff<>+0(SB), Y15, Y14
-	VFNMADD132PD c3ff0000000000000<>+0(SB), Y14, Y3
+	VMOVUPD      32(SI), Y9
+	VANDPD       c7fffffffffffffff<>+0(SB), Y9, Y11
+	VFNMADD132PD c3ff0000000000000<>+0(SB), Y11, Y3
 	VMAXPD       c0000000000000000<>+0(SB), Y3, Y3
-	VMOVAPD      Y15, 192(R13)
-	VSUBPD       Y2, Y12, Y15
-	VDIVPD       Y15, Y2, Y15
-	VBROADCASTSD c43b0000000000000<>+0(SB), Y12
-	VBLENDVPD    Y9, Y15, Y12, Y9
-	VMULPD       32(R13), Y7, Y7
-	VMULPD       Y5, Y1, Y1
+	VSUBPD       Y2, Y8, Y8
+	VDIVPD       Y8, Y2, Y8
+	VBLENDVPD    Y5, Y8, Y10, Y5
+	VMULPD       Y4, Y1, Y1
 	VMULPD       32(R13), Y0, Y0
-	VFNMADD132PD c3ff0000000000000<>+0(SB), Y11, Y0
-	VXORPD       Y5, Y5, Y5
-	VMAXPD       Y0, Y5, Y0
+	VFNMADD132PD c3ff0000000000000<>+0(SB), Y7, Y0
+	VXORPD       Y4, Y4, Y4
+	VMAXPD       Y0, Y4, Y0
 	VADDPD       Y1, Y0, Y0
-	VCMPPD       $0x11, 64(R13), Y6, Y1
-	VMOVUPD      64(SI), Y15
-	VADDPD       c3ff0000000000000<>+0(SB), Y6, Y12
-	VBLENDVPD    Y1, Y12, Y8, Y8
-	VANDPD       c7fffffffffffffff<>+0(SB), Y15, Y12
-	VFNMADD132PD c3ff0000000000000<>+0(SB), Y12, Y7
-	VMAXPD       Y5, Y7, Y7
-	VMOVAPD      64(R13), Y5
-	VMOVAPD      Y15, 224(R13)
-	VSUBPD       Y4, Y5, Y15
-	VDIVPD       Y15, Y4, Y15
-	VBROADCASTSD c43b0000000000000<>+0(SB), Y5
-	VBLENDVPD    Y13, Y15, Y5, Y13
-	VMULPD       32(R13), Y8, Y8
-	VMULPD       Y9, Y3, Y3
+	VMULPD       Y5, Y3, Y1
 	VMULPD       32(R13), Y2, Y2
-	VFNMADD132PD c3ff0000000000000<>+0(SB), Y14, Y2
-	VXORPD       Y9, Y9, Y9
-	VMAXPD       Y2, Y9, Y2
-	VADDPD       Y3, Y2, Y2
-	VMOVUPD      96(SI), Y3
-	VMINPD       Y11, Y0, Y0
+	VFNMADD132PD c3ff0000000000000<>+0(SB), Y11, Y2
+	VMAXPD       Y2, Y4, Y2
+	VADDPD       Y1, Y2, Y1
+	VMINPD       Y7, Y0, Y0
 	VANDPD       c7fffffffffffffff<>+0(SB), Y0, Y0
-	VANDPD       c8000000000000000<>+0(SB), Y10, Y10
-	VORPD        Y10, Y0, Y0
-	VANDPD       c7fffffffffffffff<>+0(SB), Y3, Y10
-	VFNMADD132PD c3ff0000000000000<>+0(SB), Y10, Y8
-	VMAXPD       Y9, Y8, Y8
-	VMOVAPD      64(R13), Y11
-	VSUBPD       Y6, Y11, Y11
-	VDIVPD       Y11, Y6, Y11
-	VBLENDVPD    Y1, Y11, Y5, Y1
-	VMULPD       Y13, Y7, Y5
-	VMULPD       32(R13), Y4, Y4
-	VFNMADD132PD c3ff0000000000000<>+0(SB), Y12, Y4
-	VMAXPD       Y4, Y9, Y4
-	VADDPD       Y5, Y4, Y4
-	VMINPD       Y14, Y2, Y2
-	VANDPD       c7fffffffffffffff<>+0(SB), Y2, Y2
-	VMOVAPD      192(R13), Y5
-	VANDPD       c8000000000000000<>+0(SB), Y5, Y5
-	VORPD        Y5, Y2, Y2
-	VADDPD       Y9, Y0, Y0
-	VMOVNTPD     Y0, (DI)
-	VMULPD       Y1, Y8, Y0
-	VMULPD       32(R13), Y6, Y1
-	VFNMADD132PD c3ff0000000000000<>+0(SB), Y10, Y1
-	VMAXPD       Y1, Y9, Y1
-	VADDPD       Y0, Y1, Y0
-	VMINPD       Y12, Y4, Y1
-	VANDPD       c7fffffffffffffff<>+0(SB), Y1, Y1
-	VMOVAPD      224(R13), Y4
-	VANDPD       c8000000000000000<>+0(SB), Y4, Y4
-	VORPD        Y4, Y1, Y1
-	VADDPD       Y9, Y2, Y2
-	VMOVNTPD     Y2, 32(DI)
-	VMINPD       Y10, Y0, Y0
-	VANDPD       c7fffffffffffffff<>+0(SB), Y0, Y0
-	VANDPD       c8000000000000000<>+0(SB), Y3, Y2
+	VANDPD       c8000000000000000<>+0(SB), Y6, Y2
 	VORPD        Y2, Y0, Y0
-	VADDPD       Y9, Y1, Y1
-	VMOVNTPD     Y1, 64(DI)
-	VADDPD       Y9, Y0, Y0
-	VMOVNTPD     Y0, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	ADDQ         $0x00000080, R8
-	SUBQ         $0x00000010, CX
+	VMINPD       Y11, Y1, Y1
+	VANDPD       c7fffffffffffffff<>+0(SB), Y1, Y1
+	VANDPD       c8000000000000000<>+0(SB), Y9, Y2
+	VORPD        Y2, Y1, Y1
+	VADDPD       Y4, Y0, Y0
+	VMOVNTPD     Y0, (DI)
+	VADDPD       Y4, Y1, Y0
+	VMOVNTPD     Y0, 32(DI)
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, R8
+	SUBQ         $0x00000008, CX
 	CMPQ         CX, $0x00000010
 	JGE          streaming
 	CMPQ         CX, $0x00000001

@@ -143,7 +143,6 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 fetch, 4 max, 4 min, 4 put, 4 sub.
 	VMOVUPD  (SI), Z0
 	VMAXPD   Z0, Z30, Z1
 	VMINPD   Z1, Z31, Z1
@@ -154,19 +153,9 @@ streaming:
 	VMINPD   Z1, Z31, Z1
 	VSUBPD   Z1, Z0, Z0
 	VMOVNTPD Z0, 64(DI)
-	VMOVUPD  128(SI), Z0
-	VMAXPD   Z0, Z30, Z1
-	VMINPD   Z1, Z31, Z1
-	VSUBPD   Z1, Z0, Z0
-	VMOVNTPD Z0, 128(DI)
-	VMOVUPD  192(SI), Z0
-	VMAXPD   Z0, Z30, Z1
-	VMINPD   Z1, Z31, Z1
-	VSUBPD   Z1, Z0, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	SUBQ     $0x00000020, CX
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	SUBQ     $0x00000010, CX
 	CMPQ     CX, $0x00000020
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -302,7 +291,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 4 fetch, 4 max, 4 min, 4 negmuladd, 4 put.
 	VMOVUPD      (SI), Y0
 	VMAXPD       Y0, Y13, Y1
 	VMINPD       Y1, Y14, Y1
@@ -313,19 +301,9 @@ streaming:
 	VMINPD       Y1, Y14, Y1
 	VFNMADD213PD Y0, Y15, Y1
 	VMOVNTPD     Y1, 32(DI)
-	VMOVUPD      64(SI), Y0
-	VMAXPD       Y0, Y13, Y1
-	VMINPD       Y1, Y14, Y1
-	VFNMADD213PD Y0, Y15, Y1
-	VMOVNTPD     Y1, 64(DI)
-	VMOVUPD      96(SI), Y0
-	VMAXPD       Y0, Y13, Y1
-	VMINPD       Y1, Y14, Y1
-	VFNMADD213PD Y0, Y15, Y1
-	VMOVNTPD     Y1, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	SUBQ         $0x00000010, CX
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	SUBQ         $0x00000008, CX
 	CMPQ         CX, $0x00000010
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -530,77 +508,44 @@ unrolled:
 	JMP      done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 8 fetch, 4 lesseq, 16 max, 12 min, 12 mul, 4 put, 1 require, 4 sub, 4 xor.
 	VMOVUPD  (R8), Z0
 	VCMPPD   $0x12, Z0, Z26, K1
 	VMOVUPD  64(R8), Z1
 	VCMPPD   $0x12, Z1, Z26, K1, K1
-	VMOVUPD  128(R8), Z2
-	VCMPPD   $0x12, Z2, Z26, K1, K1
-	VMOVUPD  192(R8), Z3
-	VCMPPD   $0x12, Z3, Z26, K1, K1
 	KORTESTB K1, K1
 	JCC      unusual
 	VMULPD   Z0, Z27, Z0
 	VMAXPD   Z26, Z0, Z0
-	VMULPD   Z28, Z0, Z4
-	VMAXPD   Z26, Z4, Z4
+	VMULPD   Z28, Z0, Z2
+	VMAXPD   Z26, Z2, Z2
 	VMULPD   Z1, Z27, Z1
-	VMINPD   Z4, Z29, Z4
+	VMINPD   Z2, Z29, Z2
 	VMAXPD   Z26, Z1, Z1
-	VXORPD   Z31, Z4, Z4
-	VMULPD   Z28, Z1, Z5
-	VMOVUPD  (SI), Z6
-	VMAXPD   Z26, Z5, Z5
-	VMAXPD   Z6, Z4, Z4
+	VXORPD   Z31, Z2, Z2
+	VMULPD   Z28, Z1, Z3
+	VMOVUPD  (SI), Z4
+	VMAXPD   Z26, Z3, Z3
+	VMAXPD   Z4, Z2, Z2
 	VMULPD   Z30, Z0, Z0
 	VMAXPD   Z26, Z0, Z0
 	VMINPD   Z0, Z29, Z0
-	VMINPD   Z4, Z0, Z0
-	VMULPD   Z2, Z27, Z2
-	VMINPD   Z5, Z29, Z4
-	VMAXPD   Z26, Z2, Z2
-	VXORPD   Z31, Z4, Z4
-	VMULPD   Z28, Z2, Z5
-	VMOVUPD  64(SI), Z7
-	VMAXPD   Z26, Z5, Z5
-	VMAXPD   Z7, Z4, Z4
+	VMINPD   Z2, Z0, Z0
+	VMINPD   Z3, Z29, Z2
+	VXORPD   Z31, Z2, Z2
+	VMOVUPD  64(SI), Z3
+	VMAXPD   Z3, Z2, Z2
 	VMULPD   Z30, Z1, Z1
 	VMAXPD   Z26, Z1, Z1
 	VMINPD   Z1, Z29, Z1
-	VMINPD   Z4, Z1, Z1
-	VMULPD   Z3, Z27, Z3
-	VMINPD   Z5, Z29, Z4
-	VSUBPD   Z0, Z6, Z0
+	VMINPD   Z2, Z1, Z1
+	VSUBPD   Z0, Z4, Z0
 	VMOVNTPD Z0, (DI)
-	VMAXPD   Z26, Z3, Z0
-	VXORPD   Z31, Z4, Z3
-	VMULPD   Z28, Z0, Z4
-	VMOVUPD  128(SI), Z5
-	VMAXPD   Z26, Z4, Z4
-	VMAXPD   Z5, Z3, Z3
-	VMULPD   Z30, Z2, Z2
-	VMAXPD   Z26, Z2, Z2
-	VMINPD   Z2, Z29, Z2
-	VMINPD   Z3, Z2, Z2
-	VMINPD   Z4, Z29, Z3
-	VSUBPD   Z1, Z7, Z1
-	VMOVNTPD Z1, 64(DI)
-	VXORPD   Z31, Z3, Z1
-	VMOVUPD  192(SI), Z3
-	VMAXPD   Z3, Z1, Z1
-	VMULPD   Z30, Z0, Z0
-	VMAXPD   Z26, Z0, Z0
-	VMINPD   Z0, Z29, Z0
-	VMINPD   Z1, Z0, Z0
-	VSUBPD   Z2, Z5, Z1
-	VMOVNTPD Z1, 128(DI)
-	VSUBPD   Z0, Z3, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	ADDQ     $0x00000100, R8
-	SUBQ     $0x00000020, CX
+	VSUBPD   Z1, Z3, Z0
+	VMOVNTPD Z0, 64(DI)
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	ADDQ     $0x00000080, R8
+	SUBQ     $0x00000010, CX
 	CMPQ     CX, $0x00000020
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -809,18 +754,11 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 3 both, 8 fetch, 4 lesseq, 16 max, 12 min, 12 mul, 4 negmuladd, 4 put, 1 require, 4 xor.
 	VMOVUPD      (R8), Y0
 	VCMPPD       $0x12, Y0, Y9, Y1
 	VMOVUPD      32(R8), Y2
 	VCMPPD       $0x12, Y2, Y9, Y3
 	VANDPD       Y3, Y1, Y1
-	VMOVUPD      64(R8), Y3
-	VCMPPD       $0x12, Y3, Y9, Y4
-	VANDPD       Y4, Y1, Y1
-	VMOVUPD      96(R8), Y4
-	VCMPPD       $0x12, Y4, Y9, Y5
-	VANDPD       Y5, Y1, Y1
 	VMOVMSKPD    Y1, AX
 	CMPL         AX, $0x0000000f
 	JNE          unusual
@@ -832,58 +770,30 @@ streaming:
 	VMINPD       Y1, Y12, Y1
 	VMAXPD       Y9, Y2, Y2
 	VXORPD       Y14, Y1, Y1
-	VMULPD       Y11, Y2, Y5
-	VMOVUPD      (SI), Y6
-	VMAXPD       Y9, Y5, Y5
-	VMAXPD       Y6, Y1, Y1
+	VMULPD       Y11, Y2, Y3
+	VMOVUPD      (SI), Y4
+	VMAXPD       Y9, Y3, Y3
+	VMAXPD       Y4, Y1, Y1
 	VMULPD       Y13, Y0, Y0
 	VMAXPD       Y9, Y0, Y0
 	VMINPD       Y0, Y12, Y0
 	VMINPD       Y1, Y0, Y0
-	VMULPD       Y3, Y10, Y1
-	VMINPD       Y5, Y12, Y3
-	VMAXPD       Y9, Y1, Y1
-	VXORPD       Y14, Y3, Y3
-	VMULPD       Y11, Y1, Y5
-	VMOVUPD      32(SI), Y7
-	VMAXPD       Y9, Y5, Y5
-	VMAXPD       Y7, Y3, Y3
+	VMINPD       Y3, Y12, Y1
+	VXORPD       Y14, Y1, Y1
+	VMOVUPD      32(SI), Y3
+	VMAXPD       Y3, Y1, Y1
 	VMULPD       Y13, Y2, Y2
 	VMAXPD       Y9, Y2, Y2
 	VMINPD       Y2, Y12, Y2
-	VMINPD       Y3, Y2, Y2
-	VMULPD       Y4, Y10, Y3
-	VMINPD       Y5, Y12, Y4
-	VFNMADD213PD Y6, Y15, Y0
+	VMINPD       Y1, Y2, Y1
+	VFNMADD213PD Y4, Y15, Y0
 	VMOVNTPD     Y0, (DI)
-	VMAXPD       Y9, Y3, Y0
-	VXORPD       Y14, Y4, Y3
-	VMULPD       Y11, Y0, Y4
-	VMOVUPD      64(SI), Y5
-	VMAXPD       Y9, Y4, Y4
-	VMAXPD       Y5, Y3, Y3
-	VMULPD       Y13, Y1, Y1
-	VMAXPD       Y9, Y1, Y1
-	VMINPD       Y1, Y12, Y1
-	VMINPD       Y3, Y1, Y1
-	VMINPD       Y4, Y12, Y3
-	VFNMADD213PD Y7, Y15, Y2
-	VMOVNTPD     Y2, 32(DI)
-	VXORPD       Y14, Y3, Y2
-	VMOVUPD      96(SI), Y3
-	VMAXPD       Y3, Y2, Y2
-	VMULPD       Y13, Y0, Y0
-	VMAXPD       Y9, Y0, Y0
-	VMINPD       Y0, Y12, Y0
-	VMINPD       Y2, Y0, Y0
-	VFNMADD213PD Y5, Y15, Y1
-	VMOVNTPD     Y1, 64(DI)
-	VFNMADD213PD Y3, Y15, Y0
-	VMOVNTPD     Y0, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	ADDQ         $0x00000080, R8
-	SUBQ         $0x00000010, CX
+	VFNMADD213PD Y3, Y15, Y1
+	VMOVNTPD     Y1, 32(DI)
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, R8
+	SUBQ         $0x00000008, CX
 	CMPQ         CX, $0x00000010
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -1295,7 +1205,6 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 add, 4 fetch, 4 max, 4 min, 4 mul, 4 put.
 	VMOVUPD  (SI), Z0
 	VMULPD   Z29, Z0, Z1
 	VADDPD   Z30, Z1, Z1
@@ -1308,21 +1217,9 @@ streaming:
 	VMINPD   Z1, Z31, Z1
 	VMAXPD   Z0, Z1, Z0
 	VMOVNTPD Z0, 64(DI)
-	VMOVUPD  128(SI), Z0
-	VMULPD   Z29, Z0, Z1
-	VADDPD   Z30, Z1, Z1
-	VMINPD   Z1, Z31, Z1
-	VMAXPD   Z0, Z1, Z0
-	VMOVNTPD Z0, 128(DI)
-	VMOVUPD  192(SI), Z0
-	VMULPD   Z29, Z0, Z1
-	VADDPD   Z30, Z1, Z1
-	VMINPD   Z1, Z31, Z1
-	VMAXPD   Z0, Z1, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	SUBQ     $0x00000020, CX
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	SUBQ     $0x00000010, CX
 	CMPQ     CX, $0x00000020
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -1454,7 +1351,6 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 4 add, 4 fetch, 4 max, 4 min, 4 mul, 4 put.
 	VMOVUPD  (SI), Y0
 	VMULPD   Y13, Y0, Y1
 	VADDPD   Y14, Y1, Y1
@@ -1467,21 +1363,9 @@ streaming:
 	VMINPD   Y1, Y15, Y1
 	VMAXPD   Y0, Y1, Y0
 	VMOVNTPD Y0, 32(DI)
-	VMOVUPD  64(SI), Y0
-	VMULPD   Y13, Y0, Y1
-	VADDPD   Y14, Y1, Y1
-	VMINPD   Y1, Y15, Y1
-	VMAXPD   Y0, Y1, Y0
-	VMOVNTPD Y0, 64(DI)
-	VMOVUPD  96(SI), Y0
-	VMULPD   Y13, Y0, Y1
-	VADDPD   Y14, Y1, Y1
-	VMINPD   Y1, Y15, Y1
-	VMAXPD   Y0, Y1, Y0
-	VMOVNTPD Y0, 96(DI)
-	ADDQ     $0x00000080, DI
-	ADDQ     $0x00000080, SI
-	SUBQ     $0x00000010, CX
+	ADDQ     $0x00000040, DI
+	ADDQ     $0x00000040, SI
+	SUBQ     $0x00000008, CX
 	CMPQ     CX, $0x00000010
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -1673,73 +1557,42 @@ unrolled:
 	JMP      done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 8 add, 4 div, 8 fetch, 4 lesseq, 8 max, 8 min, 16 mul, 4 put, 1 require.
 	VMOVUPD  (R8), Z0
 	VCMPPD   $0x12, Z0, Z27, K1
 	VMOVUPD  64(R8), Z1
 	VCMPPD   $0x12, Z1, Z27, K1, K1
-	VMOVUPD  128(R8), Z2
-	VCMPPD   $0x12, Z2, Z27, K1, K1
-	VMOVUPD  192(R8), Z3
-	VCMPPD   $0x12, Z3, Z27, K1, K1
 	KORTESTB K1, K1
 	JCC      unusual
 	VMULPD   Z0, Z28, Z0
 	VMAXPD   Z27, Z0, Z0
 	VMINPD   Z0, Z31, Z0
-	VADDPD   Z29, Z0, Z4
+	VADDPD   Z29, Z0, Z2
 	VMULPD   Z1, Z28, Z1
-	VDIVPD   Z4, Z30, Z4
+	VDIVPD   Z2, Z30, Z2
 	VMAXPD   Z27, Z1, Z1
-	VMULPD   Z29, Z4, Z5
-	VMOVUPD  (SI), Z6
-	VMULPD   Z5, Z6, Z5
-	VMULPD   Z4, Z0, Z0
-	VADDPD   Z0, Z5, Z0
-	VMINPD   Z1, Z31, Z1
-	VADDPD   Z29, Z1, Z4
-	VMULPD   Z2, Z28, Z2
-	VDIVPD   Z4, Z30, Z4
-	VMAXPD   Z27, Z2, Z2
-	VMULPD   Z29, Z4, Z5
-	VMOVUPD  64(SI), Z7
-	VMULPD   Z5, Z7, Z5
-	VMULPD   Z4, Z1, Z1
-	VADDPD   Z1, Z5, Z1
-	VMINPD   Z2, Z31, Z2
-	VMINPD   Z0, Z30, Z0
-	VMAXPD   Z6, Z0, Z0
-	VMOVNTPD Z0, (DI)
-	VADDPD   Z29, Z2, Z0
-	VMULPD   Z3, Z28, Z3
-	VDIVPD   Z0, Z30, Z0
-	VMAXPD   Z27, Z3, Z3
-	VMULPD   Z29, Z0, Z4
-	VMOVUPD  128(SI), Z5
-	VMULPD   Z4, Z5, Z4
-	VMULPD   Z0, Z2, Z0
-	VADDPD   Z0, Z4, Z0
-	VMINPD   Z3, Z31, Z2
-	VMINPD   Z1, Z30, Z1
-	VMAXPD   Z7, Z1, Z1
-	VMOVNTPD Z1, 64(DI)
-	VADDPD   Z29, Z2, Z1
-	VDIVPD   Z1, Z30, Z1
-	VMULPD   Z29, Z1, Z3
-	VMOVUPD  192(SI), Z4
+	VMULPD   Z29, Z2, Z3
+	VMOVUPD  (SI), Z4
 	VMULPD   Z3, Z4, Z3
-	VMULPD   Z1, Z2, Z1
+	VMULPD   Z2, Z0, Z0
+	VADDPD   Z0, Z3, Z0
+	VMINPD   Z1, Z31, Z1
+	VADDPD   Z29, Z1, Z2
+	VDIVPD   Z2, Z30, Z2
+	VMULPD   Z29, Z2, Z3
+	VMOVUPD  64(SI), Z5
+	VMULPD   Z3, Z5, Z3
+	VMULPD   Z2, Z1, Z1
 	VADDPD   Z1, Z3, Z1
 	VMINPD   Z0, Z30, Z0
-	VMAXPD   Z5, Z0, Z0
-	VMOVNTPD Z0, 128(DI)
-	VMINPD   Z1, Z30, Z0
 	VMAXPD   Z4, Z0, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	ADDQ     $0x00000100, R8
-	SUBQ     $0x00000020, CX
+	VMOVNTPD Z0, (DI)
+	VMINPD   Z1, Z30, Z0
+	VMAXPD   Z5, Z0, Z0
+	VMOVNTPD Z0, 64(DI)
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	ADDQ     $0x00000080, R8
+	SUBQ     $0x00000010, CX
 	CMPQ     CX, $0x00000020
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -1940,18 +1793,11 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 8 add, 3 both, 4 div, 8 fetch, 4 lesseq, 8 max, 8 min, 16 mul, 4 put, 1 require.
 	VMOVUPD   (R8), Y0
 	VCMPPD    $0x12, Y0, Y11, Y1
 	VMOVUPD   32(R8), Y2
 	VCMPPD    $0x12, Y2, Y11, Y3
 	VANDPD    Y3, Y1, Y1
-	VMOVUPD   64(R8), Y3
-	VCMPPD    $0x12, Y3, Y11, Y4
-	VANDPD    Y4, Y1, Y1
-	VMOVUPD   96(R8), Y4
-	VCMPPD    $0x12, Y4, Y11, Y5
-	VANDPD    Y5, Y1, Y1
 	VMOVMSKPD Y1, AX
 	CMPL      AX, $0x0000000f
 	JNE       unusual
@@ -1962,55 +1808,29 @@ streaming:
 	VMULPD    Y2, Y12, Y2
 	VDIVPD    Y1, Y14, Y1
 	VMAXPD    Y11, Y2, Y2
-	VMULPD    Y13, Y1, Y5
-	VMOVUPD   (SI), Y6
-	VMULPD    Y5, Y6, Y5
+	VMULPD    Y13, Y1, Y3
+	VMOVUPD   (SI), Y4
+	VMULPD    Y3, Y4, Y3
 	VMULPD    Y1, Y0, Y0
-	VADDPD    Y0, Y5, Y0
+	VADDPD    Y0, Y3, Y0
 	VMINPD    Y2, Y15, Y1
 	VADDPD    Y13, Y1, Y2
-	VMULPD    Y3, Y12, Y3
 	VDIVPD    Y2, Y14, Y2
-	VMAXPD    Y11, Y3, Y3
-	VMULPD    Y13, Y2, Y5
-	VMOVUPD   32(SI), Y7
-	VMULPD    Y5, Y7, Y5
+	VMULPD    Y13, Y2, Y3
+	VMOVUPD   32(SI), Y5
+	VMULPD    Y3, Y5, Y3
 	VMULPD    Y2, Y1, Y1
-	VADDPD    Y1, Y5, Y1
-	VMINPD    Y3, Y15, Y2
-	VMINPD    Y0, Y14, Y0
-	VMAXPD    Y6, Y0, Y0
-	VMOVNTPD  Y0, (DI)
-	VADDPD    Y13, Y2, Y0
-	VMULPD    Y4, Y12, Y3
-	VDIVPD    Y0, Y14, Y0
-	VMAXPD    Y11, Y3, Y3
-	VMULPD    Y13, Y0, Y4
-	VMOVUPD   64(SI), Y5
-	VMULPD    Y4, Y5, Y4
-	VMULPD    Y0, Y2, Y0
-	VADDPD    Y0, Y4, Y0
-	VMINPD    Y3, Y15, Y2
-	VMINPD    Y1, Y14, Y1
-	VMAXPD    Y7, Y1, Y1
-	VMOVNTPD  Y1, 32(DI)
-	VADDPD    Y13, Y2, Y1
-	VDIVPD    Y1, Y14, Y1
-	VMULPD    Y13, Y1, Y3
-	VMOVUPD   96(SI), Y4
-	VMULPD    Y3, Y4, Y3
-	VMULPD    Y1, Y2, Y1
 	VADDPD    Y1, Y3, Y1
 	VMINPD    Y0, Y14, Y0
-	VMAXPD    Y5, Y0, Y0
-	VMOVNTPD  Y0, 64(DI)
-	VMINPD    Y1, Y14, Y0
 	VMAXPD    Y4, Y0, Y0
-	VMOVNTPD  Y0, 96(DI)
-	ADDQ      $0x00000080, DI
-	ADDQ      $0x00000080, SI
-	ADDQ      $0x00000080, R8
-	SUBQ      $0x00000010, CX
+	VMOVNTPD  Y0, (DI)
+	VMINPD    Y1, Y14, Y0
+	VMAXPD    Y5, Y0, Y0
+	VMOVNTPD  Y0, 32(DI)
+	ADDQ      $0x00000040, DI
+	ADDQ      $0x00000040, SI
+	ADDQ      $0x00000040, R8
+	SUBQ      $0x00000008, CX
 	CMPQ      CX, $0x00000010
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -2364,7 +2184,6 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 and, 4 cut, 4 fetch, 4 lesseq, 4 put, 4 select, 4 sub.
 	VMOVUPD   (SI), Z0
 	VANDPD    Z31, Z0, Z1
 	VCMPPD    $0x12, Z29, Z1, K1
@@ -2378,24 +2197,10 @@ streaming:
 	VSUBPD    Z2, Z1, Z2
 	VBLENDMPD Z2, Z1, K1, Z1
 	VMOVNTPD  Z0, (DI)
-	VMOVUPD   128(SI), Z0
-	VANDPD    Z31, Z0, Z2
-	VCMPPD    $0x12, Z29, Z2, K1
-	VRANGEPD  $0x02, Z30, Z0, Z2
-	VSUBPD    Z2, Z0, Z2
-	VBLENDMPD Z2, Z0, K1, Z0
 	VMOVNTPD  Z1, 64(DI)
-	VMOVUPD   192(SI), Z1
-	VANDPD    Z31, Z1, Z2
-	VCMPPD    $0x12, Z29, Z2, K1
-	VRANGEPD  $0x02, Z30, Z1, Z2
-	VSUBPD    Z2, Z1, Z2
-	VBLENDMPD Z2, Z1, K1, Z1
-	VMOVNTPD  Z0, 128(DI)
-	VMOVNTPD  Z1, 192(DI)
-	ADDQ      $0x00000100, DI
-	ADDQ      $0x00000100, SI
-	SUBQ      $0x00000020, CX
+	ADDQ      $0x00000080, DI
+	ADDQ      $0x00000080, SI
+	SUBQ      $0x00000010, CX
 	CMPQ      CX, $0x00000020
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -2547,7 +2352,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 4 and, 4 fetch, 4 lesseq, 4 max, 4 min, 4 negmuladd, 4 put, 4 select.
 	VMOVUPD      (SI), Y0
 	VMINPD       Y11, Y0, Y1
 	VMAXPD       Y12, Y1, Y1
@@ -2563,26 +2367,10 @@ streaming:
 	VCMPPD       $0x12, Y13, Y3, Y3
 	VBLENDVPD    Y3, Y2, Y1, Y1
 	VMOVNTPD     Y0, (DI)
-	VMOVUPD      64(SI), Y0
-	VMINPD       Y11, Y0, Y2
-	VMAXPD       Y12, Y2, Y2
-	VFNMADD213PD Y0, Y14, Y2
-	VANDPD       Y15, Y0, Y3
-	VCMPPD       $0x12, Y13, Y3, Y3
-	VBLENDVPD    Y3, Y2, Y0, Y0
 	VMOVNTPD     Y1, 32(DI)
-	VMOVUPD      96(SI), Y1
-	VMINPD       Y11, Y1, Y2
-	VMAXPD       Y12, Y2, Y2
-	VFNMADD213PD Y1, Y14, Y2
-	VANDPD       Y15, Y1, Y3
-	VCMPPD       $0x12, Y13, Y3, Y3
-	VBLENDVPD    Y3, Y2, Y1, Y1
-	VMOVNTPD     Y0, 64(DI)
-	VMOVNTPD     Y1, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	SUBQ         $0x00000010, CX
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	SUBQ         $0x00000008, CX
 	CMPQ         CX, $0x00000010
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -2801,89 +2589,50 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 add, 4 and, 4 cut, 8 fetch, 12 lesseq, 4 max, 8 min, 12 mul, 4 put, 1 require, 8 select, 4 sqrt, 4 sub.
 	VMOVUPD   (R8), Z0
 	VCMPPD    $0x12, Z0, Z24, K1
 	VMOVUPD   64(R8), Z1
 	VCMPPD    $0x12, Z1, Z24, K1, K1
-	VMOVUPD   128(R8), Z2
-	VCMPPD    $0x12, Z2, Z24, K1, K1
-	VMOVUPD   192(R8), Z3
-	VCMPPD    $0x12, Z3, Z24, K1, K1
 	KORTESTB  K1, K1
 	JCC       unusual
 	VMULPD    Z0, Z25, Z0
 	VMAXPD    Z24, Z0, Z0
-	VMULPD    Z30, Z0, Z4
-	VADDPD    Z4, Z26, Z4
+	VMULPD    Z30, Z0, Z2
+	VADDPD    Z2, Z26, Z2
 	VMULPD    Z1, Z25, Z1
-	VSQRTPD   Z0, Z5
-	VMULPD    Z27, Z5, Z5
+	VSQRTPD   Z0, Z3
+	VMULPD    Z27, Z3, Z3
 	VCMPPD    $0x12, Z28, Z0, K1
-	VBLENDMPD Z4, Z5, K1, Z4
+	VBLENDMPD Z2, Z3, K1, Z2
 	VMAXPD    Z24, Z1, Z1
-	VMULPD    Z30, Z1, Z5
-	VADDPD    Z5, Z26, Z5
-	VMULPD    Z2, Z25, Z2
-	VSQRTPD   Z1, Z6
-	VMULPD    Z27, Z6, Z6
-	VCMPPD    $0x12, Z28, Z1, K1
-	VBLENDMPD Z5, Z6, K1, Z5
-	VMINPD    Z29, Z4, Z4
-	VMAXPD    Z24, Z2, Z2
-	VMOVUPD   (SI), Z6
-	VMULPD    Z30, Z2, Z7
-	VANDPD    Z31, Z6, Z8
-	VADDPD    Z7, Z26, Z7
-	VCMPPD    $0x12, Z4, Z8, K1
-	VMINPD    Z29, Z0, Z0
-	VRANGEPD  $0x02, Z0, Z6, Z0
-	VSUBPD    Z0, Z6, Z0
-	VBLENDMPD Z0, Z6, K1, Z0
-	VMULPD    Z3, Z25, Z3
-	VSQRTPD   Z2, Z4
+	VMULPD    Z30, Z1, Z3
+	VADDPD    Z3, Z26, Z3
+	VSQRTPD   Z1, Z4
 	VMULPD    Z27, Z4, Z4
-	VCMPPD    $0x12, Z28, Z2, K1
-	VBLENDMPD Z7, Z4, K1, Z4
-	VMINPD    Z29, Z5, Z5
-	VMAXPD    Z24, Z3, Z3
-	VMOVUPD   64(SI), Z6
-	VMULPD    Z30, Z3, Z7
-	VANDPD    Z31, Z6, Z8
-	VADDPD    Z7, Z26, Z7
-	VCMPPD    $0x12, Z5, Z8, K1
-	VMINPD    Z29, Z1, Z1
-	VRANGEPD  $0x02, Z1, Z6, Z1
-	VSUBPD    Z1, Z6, Z1
-	VBLENDMPD Z1, Z6, K1, Z1
-	VSQRTPD   Z3, Z5
-	VMULPD    Z27, Z5, Z5
-	VCMPPD    $0x12, Z28, Z3, K1
-	VBLENDMPD Z7, Z5, K1, Z5
-	VMINPD    Z29, Z4, Z4
-	VMOVNTPD  Z0, (DI)
-	VMOVUPD   128(SI), Z0
-	VANDPD    Z31, Z0, Z6
-	VCMPPD    $0x12, Z4, Z6, K1
+	VCMPPD    $0x12, Z28, Z1, K1
+	VBLENDMPD Z3, Z4, K1, Z3
 	VMINPD    Z29, Z2, Z2
-	VRANGEPD  $0x02, Z2, Z0, Z2
-	VSUBPD    Z2, Z0, Z2
-	VBLENDMPD Z2, Z0, K1, Z0
-	VMINPD    Z29, Z5, Z2
-	VMOVNTPD  Z1, 64(DI)
-	VMOVUPD   192(SI), Z1
-	VANDPD    Z31, Z1, Z4
-	VCMPPD    $0x12, Z2, Z4, K1
+	VMOVUPD   (SI), Z4
+	VANDPD    Z31, Z4, Z5
+	VCMPPD    $0x12, Z2, Z5, K1
+	VMINPD    Z29, Z0, Z0
+	VRANGEPD  $0x02, Z0, Z4, Z0
+	VSUBPD    Z0, Z4, Z0
+	VBLENDMPD Z0, Z4, K1, Z0
 	VMINPD    Z29, Z3, Z2
-	VRANGEPD  $0x02, Z2, Z1, Z2
-	VSUBPD    Z2, Z1, Z2
-	VBLENDMPD Z2, Z1, K1, Z1
-	VMOVNTPD  Z0, 128(DI)
-	VMOVNTPD  Z1, 192(DI)
-	ADDQ      $0x00000100, DI
-	ADDQ      $0x00000100, SI
-	ADDQ      $0x00000100, R8
-	SUBQ      $0x00000020, CX
+	VMOVUPD   64(SI), Z3
+	VANDPD    Z31, Z3, Z4
+	VCMPPD    $0x12, Z2, Z4, K1
+	VMINPD    Z29, Z1, Z1
+	VRANGEPD  $0x02, Z1, Z3, Z1
+	VSUBPD    Z1, Z3, Z1
+	VBLENDMPD Z1, Z3, K1, Z1
+	VMOVNTPD  Z0, (DI)
+	VMOVNTPD  Z1, 64(DI)
+	ADDQ      $0x00000080, DI
+	ADDQ      $0x00000080, SI
+	ADDQ      $0x00000080, R8
+	SUBQ      $0x00000010, CX
 	CMPQ      CX, $0x00000020
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -3121,18 +2870,11 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 4 add, 4 and, 3 both, 8 fetch, 12 lesseq, 8 max, 12 min, 12 mul, 4 negmuladd, 4 put, 1 require, 8 select, 4 sqrt, 4 xor.
 	VMOVUPD      (R8), Y0
 	VCMPPD       $0x12, Y0, Y10, Y1
 	VMOVUPD      32(R8), Y2
 	VCMPPD       $0x12, Y2, Y10, Y3
 	VANDPD       Y3, Y1, Y1
-	VMOVUPD      64(R8), Y3
-	VCMPPD       $0x12, Y3, Y10, Y4
-	VANDPD       Y4, Y1, Y1
-	VMOVUPD      96(R8), Y4
-	VCMPPD       $0x12, Y4, Y10, Y5
-	VANDPD       Y5, Y1, Y1
 	VMOVMSKPD    Y1, AX
 	CMPL         AX, $0x0000000f
 	JNE          unusual
@@ -3141,81 +2883,43 @@ streaming:
 	VMULPD       c3fe0000000000000<>+0(SB), Y0, Y1
 	VADDPD       Y1, Y12, Y1
 	VMULPD       Y2, Y11, Y2
-	VSQRTPD      Y0, Y5
-	VMULPD       Y13, Y5, Y5
-	VCMPPD       $0x12, Y14, Y0, Y6
-	VBLENDVPD    Y6, Y1, Y5, Y1
+	VSQRTPD      Y0, Y3
+	VMULPD       Y13, Y3, Y3
+	VCMPPD       $0x12, Y14, Y0, Y4
+	VBLENDVPD    Y4, Y1, Y3, Y1
 	VMAXPD       Y10, Y2, Y2
-	VMULPD       c3fe0000000000000<>+0(SB), Y2, Y5
-	VADDPD       Y5, Y12, Y5
-	VMULPD       Y3, Y11, Y3
-	VSQRTPD      Y2, Y6
-	VMULPD       Y13, Y6, Y6
-	VCMPPD       $0x12, Y14, Y2, Y7
-	VBLENDVPD    Y7, Y5, Y6, Y5
+	VMULPD       c3fe0000000000000<>+0(SB), Y2, Y3
+	VADDPD       Y3, Y12, Y3
+	VSQRTPD      Y2, Y4
+	VMULPD       Y13, Y4, Y4
+	VCMPPD       $0x12, Y14, Y2, Y5
+	VBLENDVPD    Y5, Y3, Y4, Y3
 	VMINPD       Y15, Y1, Y1
-	VMAXPD       Y10, Y3, Y3
-	VMOVUPD      (SI), Y6
-	VMULPD       c3fe0000000000000<>+0(SB), Y3, Y7
-	VANDPD       c7fffffffffffffff<>+0(SB), Y6, Y8
-	VADDPD       Y7, Y12, Y7
-	VCMPPD       $0x12, Y1, Y8, Y1
-	VMULPD       Y4, Y11, Y4
-	VSQRTPD      Y3, Y8
-	VMULPD       Y13, Y8, Y8
-	VCMPPD       $0x12, Y14, Y3, Y9
-	VBLENDVPD    Y9, Y7, Y8, Y7
-	VMINPD       Y15, Y5, Y5
-	VMINPD       Y15, Y0, Y0
-	VMAXPD       Y10, Y4, Y4
-	VMOVUPD      32(SI), Y8
-	VMINPD       Y0, Y6, Y9
-	VXORPD       c8000000000000000<>+0(SB), Y0, Y0
-	VMAXPD       Y0, Y9, Y0
-	VFNMADD132PD c3ff0000000000000<>+0(SB), Y6, Y0
-	VBLENDVPD    Y1, Y0, Y6, Y0
-	VMULPD       c3fe0000000000000<>+0(SB), Y4, Y1
-	VANDPD       c7fffffffffffffff<>+0(SB), Y8, Y6
-	VADDPD       Y1, Y12, Y1
-	VCMPPD       $0x12, Y5, Y6, Y5
-	VSQRTPD      Y4, Y6
-	VMULPD       Y13, Y6, Y6
-	VCMPPD       $0x12, Y14, Y4, Y9
-	VBLENDVPD    Y9, Y1, Y6, Y1
-	VMINPD       Y15, Y7, Y6
-	VMINPD       Y15, Y2, Y2
-	VMOVUPD      64(SI), Y7
-	VMINPD       Y2, Y8, Y9
-	VXORPD       c8000000000000000<>+0(SB), Y2, Y2
-	VMAXPD       Y2, Y9, Y2
-	VFNMADD132PD c3ff0000000000000<>+0(SB), Y8, Y2
-	VBLENDVPD    Y5, Y2, Y8, Y2
-	VANDPD       c7fffffffffffffff<>+0(SB), Y7, Y5
-	VMOVNTPD     Y0, (DI)
-	VCMPPD       $0x12, Y6, Y5, Y0
-	VMINPD       Y15, Y1, Y1
+	VMOVUPD      (SI), Y4
+	VANDPD       c7fffffffffffffff<>+0(SB), Y4, Y5
+	VCMPPD       $0x12, Y1, Y5, Y1
 	VMINPD       Y15, Y3, Y3
-	VMOVUPD      96(SI), Y5
-	VMINPD       Y3, Y7, Y6
-	VXORPD       c8000000000000000<>+0(SB), Y3, Y3
-	VMAXPD       Y3, Y6, Y3
-	VFNMADD132PD c3ff0000000000000<>+0(SB), Y7, Y3
-	VBLENDVPD    Y0, Y3, Y7, Y0
-	VANDPD       c7fffffffffffffff<>+0(SB), Y5, Y3
-	VMOVNTPD     Y2, 32(DI)
-	VCMPPD       $0x12, Y1, Y3, Y1
-	VMINPD       Y15, Y4, Y2
+	VMINPD       Y15, Y0, Y0
+	VMOVUPD      32(SI), Y5
+	VMINPD       Y0, Y4, Y6
+	VXORPD       c8000000000000000<>+0(SB), Y0, Y0
+	VMAXPD       Y0, Y6, Y0
+	VFNMADD132PD c3ff0000000000000<>+0(SB), Y4, Y0
+	VBLENDVPD    Y1, Y0, Y4, Y0
+	VANDPD       c7fffffffffffffff<>+0(SB), Y5, Y1
+	VCMPPD       $0x12, Y3, Y1, Y1
+	VMINPD       Y15, Y2, Y2
 	VMINPD       Y2, Y5, Y3
 	VXORPD       c8000000000000000<>+0(SB), Y2, Y2
 	VMAXPD       Y2, Y3, Y2
 	VFNMADD132PD c3ff0000000000000<>+0(SB), Y5, Y2
 	VBLENDVPD    Y1, Y2, Y5, Y1
-	VMOVNTPD     Y0, 64(DI)
-	VMOVNTPD     Y1, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	ADDQ         $0x00000080, R8
-	SUBQ         $0x00000010, CX
+	VMOVNTPD     Y0, (DI)
+	VMOVNTPD     Y1, 32(DI)
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, R8
+	SUBQ         $0x00000008, CX
 	CMPQ         CX, $0x00000010
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -3590,7 +3294,6 @@ unrolled:
 	JMP      done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 8 cut, 8 fetch, 4 max, 4 min, 8 mul, 4 put, 4 sub.
 	VMOVUPD  (R8), Z0
 	VMULPD   Z28, Z0, Z0
 	VMAXPD   Z30, Z0, Z0
@@ -3604,37 +3307,17 @@ streaming:
 	VMULPD   Z28, Z1, Z1
 	VMAXPD   Z30, Z1, Z1
 	VMINPD   Z31, Z1, Z1
-	VMOVUPD  128(R8), Z2
-	VMOVUPD  64(SI), Z3
-	VRANGEPD $0x02, Z1, Z3, Z1
-	VSUBPD   Z1, Z3, Z1
-	VMULPD   Z29, Z1, Z1
-	VRANGEPD $0x02, Z3, Z1, Z1
-	VMULPD   Z28, Z2, Z2
-	VMOVNTPD Z0, (DI)
-	VMAXPD   Z30, Z2, Z0
-	VMINPD   Z31, Z0, Z0
-	VMOVUPD  192(R8), Z2
-	VMOVUPD  128(SI), Z3
-	VRANGEPD $0x02, Z0, Z3, Z0
-	VSUBPD   Z0, Z3, Z0
-	VMULPD   Z29, Z0, Z0
-	VRANGEPD $0x02, Z3, Z0, Z0
-	VMULPD   Z28, Z2, Z2
-	VMOVNTPD Z1, 64(DI)
-	VMAXPD   Z30, Z2, Z1
-	VMINPD   Z31, Z1, Z1
-	VMOVUPD  192(SI), Z2
+	VMOVUPD  64(SI), Z2
 	VRANGEPD $0x02, Z1, Z2, Z1
 	VSUBPD   Z1, Z2, Z1
 	VMULPD   Z29, Z1, Z1
 	VRANGEPD $0x02, Z2, Z1, Z1
-	VMOVNTPD Z0, 128(DI)
-	VMOVNTPD Z1, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	ADDQ     $0x00000100, R8
-	SUBQ     $0x00000020, CX
+	VMOVNTPD Z0, (DI)
+	VMOVNTPD Z1, 64(DI)
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	ADDQ     $0x00000080, R8
+	SUBQ     $0x00000010, CX
 	CMPQ     CX, $0x00000020
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -3838,7 +3521,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 4 and, 8 fetch, 12 max, 12 min, 8 mul, 4 negmuladd, 4 put, 8 xor.
 	VMOVUPD      (R8), Y0
 	VMULPD       Y9, Y0, Y0
 	VMAXPD       Y12, Y0, Y0
@@ -3851,58 +3533,28 @@ streaming:
 	VMAXPD       Y0, Y3, Y0
 	VMAXPD       Y12, Y1, Y1
 	VMINPD       Y13, Y1, Y1
-	VMOVUPD      64(R8), Y3
-	VMOVUPD      32(SI), Y4
+	VMOVUPD      32(SI), Y3
 	VFNMADD213PD Y2, Y14, Y0
-	VMULPD       Y9, Y3, Y3
-	VMINPD       Y1, Y4, Y5
+	VMINPD       Y1, Y3, Y4
 	VXORPD       Y10, Y1, Y1
-	VMAXPD       Y1, Y5, Y1
+	VMAXPD       Y1, Y4, Y1
 	VMULPD       Y11, Y0, Y0
 	VANDPD       Y15, Y2, Y2
-	VXORPD       Y10, Y2, Y5
-	VMAXPD       Y0, Y5, Y0
-	VMINPD       Y0, Y2, Y0
-	VMAXPD       Y12, Y3, Y2
-	VMINPD       Y13, Y2, Y2
-	VMOVUPD      96(R8), Y3
-	VMOVUPD      64(SI), Y5
-	VFNMADD213PD Y4, Y14, Y1
-	VMULPD       Y9, Y3, Y3
-	VMINPD       Y2, Y5, Y6
-	VXORPD       Y10, Y2, Y2
-	VMAXPD       Y2, Y6, Y2
-	VMULPD       Y11, Y1, Y1
-	VANDPD       Y15, Y4, Y4
-	VXORPD       Y10, Y4, Y6
-	VMAXPD       Y1, Y6, Y1
-	VMINPD       Y1, Y4, Y1
-	VMAXPD       Y12, Y3, Y3
-	VMOVNTPD     Y0, (DI)
-	VMINPD       Y13, Y3, Y0
-	VMOVUPD      96(SI), Y3
-	VFNMADD213PD Y5, Y14, Y2
-	VMINPD       Y0, Y3, Y4
-	VXORPD       Y10, Y0, Y0
+	VXORPD       Y10, Y2, Y4
 	VMAXPD       Y0, Y4, Y0
-	VMULPD       Y11, Y2, Y2
-	VANDPD       Y15, Y5, Y4
-	VXORPD       Y10, Y4, Y5
-	VMAXPD       Y2, Y5, Y2
-	VMINPD       Y2, Y4, Y2
+	VMINPD       Y0, Y2, Y0
+	VFNMADD213PD Y3, Y14, Y1
+	VMULPD       Y11, Y1, Y1
+	VANDPD       Y15, Y3, Y2
+	VXORPD       Y10, Y2, Y3
+	VMAXPD       Y1, Y3, Y1
+	VMINPD       Y1, Y2, Y1
+	VMOVNTPD     Y0, (DI)
 	VMOVNTPD     Y1, 32(DI)
-	VFNMADD213PD Y3, Y14, Y0
-	VMULPD       Y11, Y0, Y0
-	VANDPD       Y15, Y3, Y1
-	VXORPD       Y10, Y1, Y3
-	VMAXPD       Y0, Y3, Y0
-	VMINPD       Y0, Y1, Y0
-	VMOVNTPD     Y2, 64(DI)
-	VMOVNTPD     Y0, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	ADDQ         $0x00000080, R8
-	SUBQ         $0x00000010, CX
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, R8
+	SUBQ         $0x00000008, CX
 	CMPQ         CX, $0x00000010
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -4122,7 +3774,6 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 8 add, 12 and, 8 fetch, 8 max, 4 min, 12 mul, 4 or, 4 put, 8 sub.
 	VMOVUPD  (SI), Z0
 	VANDPD   Z27, Z0, Z1
 	VMOVUPD  (R8), Z2
@@ -4138,63 +3789,29 @@ streaming:
 	VMAXPD   Z2, Z26, Z2
 	VADDPD   Z3, Z2, Z2
 	VMULPD   Z28, Z6, Z3
-	VMOVUPD  128(SI), Z7
 	VSUBPD   Z3, Z5, Z3
-	VANDPD   Z27, Z7, Z8
 	VMAXPD   Z26, Z3, Z3
-	VMOVUPD  128(R8), Z9
 	VMULPD   Z29, Z3, Z3
 	VMULPD   Z6, Z30, Z6
 	VSUBPD   Z6, Z5, Z6
 	VMAXPD   Z6, Z26, Z6
 	VADDPD   Z3, Z6, Z3
-	VMULPD   Z28, Z9, Z6
 	VMINPD   Z1, Z2, Z1
 	VANDPD   Z27, Z1, Z1
 	VANDPD   Z31, Z0, Z0
 	VORPD    Z0, Z1, Z0
-	VMOVUPD  192(SI), Z1
-	VSUBPD   Z6, Z8, Z2
-	VANDPD   Z27, Z1, Z6
-	VMAXPD   Z26, Z2, Z2
-	VMOVUPD  192(R8), Z10
-	VMULPD   Z29, Z2, Z2
-	VMULPD   Z9, Z30, Z9
-	VSUBPD   Z9, Z8, Z9
-	VMAXPD   Z9, Z26, Z9
-	VADDPD   Z2, Z9, Z2
-	VMULPD   Z28, Z10, Z9
-	VMINPD   Z5, Z3, Z3
-	VANDPD   Z27, Z3, Z3
-	VANDPD   Z31, Z4, Z4
-	VORPD    Z4, Z3, Z3
+	VMINPD   Z5, Z3, Z1
+	VANDPD   Z27, Z1, Z1
+	VANDPD   Z31, Z4, Z2
+	VORPD    Z2, Z1, Z1
 	VADDPD   Z26, Z0, Z0
 	VMOVNTPD Z0, (DI)
-	VSUBPD   Z9, Z6, Z0
-	VMAXPD   Z26, Z0, Z0
-	VMULPD   Z29, Z0, Z0
-	VMULPD   Z10, Z30, Z4
-	VSUBPD   Z4, Z6, Z4
-	VMAXPD   Z4, Z26, Z4
-	VADDPD   Z0, Z4, Z0
-	VMINPD   Z8, Z2, Z2
-	VANDPD   Z27, Z2, Z2
-	VANDPD   Z31, Z7, Z4
-	VORPD    Z4, Z2, Z2
-	VADDPD   Z26, Z3, Z3
-	VMOVNTPD Z3, 64(DI)
-	VMINPD   Z6, Z0, Z0
-	VANDPD   Z27, Z0, Z0
-	VANDPD   Z31, Z1, Z1
-	VORPD    Z1, Z0, Z0
-	VADDPD   Z26, Z2, Z1
-	VMOVNTPD Z1, 128(DI)
-	VADDPD   Z26, Z0, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	ADDQ     $0x00000100, R8
-	SUBQ     $0x00000020, CX
+	VADDPD   Z26, Z1, Z0
+	VMOVNTPD Z0, 64(DI)
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	ADDQ     $0x00000080, R8
+	SUBQ     $0x00000010, CX
 	CMPQ     CX, $0x00000020
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -4418,7 +4035,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 8 add, 12 and, 8 fetch, 8 max, 4 min, 12 mul, 8 negmuladd, 4 or, 4 put.
 	VMOVUPD      (R8), Y0
 	VMULPD       Y12, Y0, Y1
 	VMOVUPD      (SI), Y2
@@ -4434,63 +4050,29 @@ streaming:
 	VMAXPD       Y0, Y11, Y0
 	VADDPD       Y1, Y0, Y0
 	VANDPD       Y13, Y6, Y1
-	VMOVUPD      64(R8), Y7
 	VFNMADD213PD Y1, Y14, Y5
-	VMULPD       Y12, Y7, Y8
 	VMAXPD       Y11, Y5, Y5
-	VMOVUPD      64(SI), Y9
 	VMULPD       Y15, Y5, Y5
 	VMULPD       (R13), Y4, Y4
 	VFNMADD213PD Y1, Y14, Y4
 	VMAXPD       Y4, Y11, Y4
 	VADDPD       Y5, Y4, Y4
-	VANDPD       Y13, Y9, Y5
 	VMINPD       Y3, Y0, Y0
 	VANDPD       Y13, Y0, Y0
 	VANDPD       c8000000000000000<>+0(SB), Y2, Y2
 	VORPD        Y2, Y0, Y0
-	VMOVUPD      96(R8), Y2
-	VFNMADD213PD Y5, Y14, Y8
-	VMULPD       Y12, Y2, Y3
-	VMAXPD       Y11, Y8, Y8
-	VMOVUPD      96(SI), Y10
-	VMULPD       Y15, Y8, Y8
-	VMULPD       (R13), Y7, Y7
-	VFNMADD213PD Y5, Y14, Y7
-	VMAXPD       Y7, Y11, Y7
-	VADDPD       Y8, Y7, Y7
-	VANDPD       Y13, Y10, Y8
 	VMINPD       Y1, Y4, Y1
 	VANDPD       Y13, Y1, Y1
-	VANDPD       c8000000000000000<>+0(SB), Y6, Y4
-	VORPD        Y4, Y1, Y1
+	VANDPD       c8000000000000000<>+0(SB), Y6, Y2
+	VORPD        Y2, Y1, Y1
 	VADDPD       Y11, Y0, Y0
 	VMOVNTPD     Y0, (DI)
-	VFNMADD213PD Y8, Y14, Y3
-	VMAXPD       Y11, Y3, Y0
-	VMULPD       Y15, Y0, Y0
-	VMULPD       (R13), Y2, Y2
-	VFNMADD213PD Y8, Y14, Y2
-	VMAXPD       Y2, Y11, Y2
-	VADDPD       Y0, Y2, Y0
-	VMINPD       Y5, Y7, Y2
-	VANDPD       Y13, Y2, Y2
-	VANDPD       c8000000000000000<>+0(SB), Y9, Y3
-	VORPD        Y3, Y2, Y2
-	VADDPD       Y11, Y1, Y1
-	VMOVNTPD     Y1, 32(DI)
-	VMINPD       Y8, Y0, Y0
-	VANDPD       Y13, Y0, Y0
-	VANDPD       c8000000000000000<>+0(SB), Y10, Y1
-	VORPD        Y1, Y0, Y0
-	VADDPD       Y11, Y2, Y1
-	VMOVNTPD     Y1, 64(DI)
-	VADDPD       Y11, Y0, Y0
-	VMOVNTPD     Y0, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	ADDQ         $0x00000080, R8
-	SUBQ         $0x00000010, CX
+	VADDPD       Y11, Y1, Y0
+	VMOVNTPD     Y0, 32(DI)
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, R8
+	SUBQ         $0x00000008, CX
 	CMPQ         CX, $0x00000010
 	JGE          streaming
 	CMPQ         CX, $0x00000001
@@ -4655,7 +4237,6 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 8 fetch, 16 lesseq, 4 put, 16 select.
 	VMOVUPD   (SI), Z0
 	VCMPPD    $0x12, Z0, Z24, K1
 	VMOVUPD   (R8), Z1
@@ -4671,39 +4252,17 @@ streaming:
 	VCMPPD    $0x12, Z0, Z30, K1
 	VBLENDMPD Z31, Z1, K1, Z0
 	VMOVNTPD  Z0, (DI)
-	VMOVUPD   128(SI), Z0
 	VCMPPD    $0x12, Z2, Z26, K1
-	VBLENDMPD Z27, Z3, K1, Z1
-	VCMPPD    $0x12, Z0, Z24, K1
-	VMOVUPD   128(R8), Z3
-	VBLENDMPD Z25, Z3, K1, Z3
-	VCMPPD    $0x12, Z2, Z28, K1
-	VBLENDMPD Z29, Z1, K1, Z1
-	VCMPPD    $0x12, Z2, Z30, K1
-	VBLENDMPD Z31, Z1, K1, Z1
-	VMOVNTPD  Z1, 64(DI)
-	VMOVUPD   192(SI), Z1
-	VCMPPD    $0x12, Z0, Z26, K1
-	VBLENDMPD Z27, Z3, K1, Z2
-	VCMPPD    $0x12, Z1, Z24, K1
-	VMOVUPD   192(R8), Z3
-	VBLENDMPD Z25, Z3, K1, Z3
-	VCMPPD    $0x12, Z0, Z28, K1
-	VBLENDMPD Z29, Z2, K1, Z2
-	VCMPPD    $0x12, Z0, Z30, K1
-	VBLENDMPD Z31, Z2, K1, Z0
-	VMOVNTPD  Z0, 128(DI)
-	VCMPPD    $0x12, Z1, Z26, K1
 	VBLENDMPD Z27, Z3, K1, Z0
-	VCMPPD    $0x12, Z1, Z28, K1
+	VCMPPD    $0x12, Z2, Z28, K1
 	VBLENDMPD Z29, Z0, K1, Z0
-	VCMPPD    $0x12, Z1, Z30, K1
+	VCMPPD    $0x12, Z2, Z30, K1
 	VBLENDMPD Z31, Z0, K1, Z0
-	VMOVNTPD  Z0, 192(DI)
-	ADDQ      $0x00000100, DI
-	ADDQ      $0x00000100, SI
-	ADDQ      $0x00000100, R8
-	SUBQ      $0x00000020, CX
+	VMOVNTPD  Z0, 64(DI)
+	ADDQ      $0x00000080, DI
+	ADDQ      $0x00000080, SI
+	ADDQ      $0x00000080, R8
+	SUBQ      $0x00000010, CX
 	CMPQ      CX, $0x00000020
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -4869,7 +4428,6 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 8 fetch, 16 lesseq, 4 put, 16 select.
 	VMOVUPD   (SI), Y0
 	VCMPPD    $0x12, Y0, Y8, Y1
 	VMOVUPD   (R8), Y2
@@ -4885,39 +4443,17 @@ streaming:
 	VCMPPD    $0x12, Y0, Y14, Y0
 	VBLENDVPD Y0, Y15, Y1, Y0
 	VMOVNTPD  Y0, (DI)
-	VMOVUPD   64(SI), Y0
-	VCMPPD    $0x12, Y2, Y10, Y1
-	VBLENDVPD Y1, Y11, Y3, Y1
-	VCMPPD    $0x12, Y0, Y8, Y3
-	VMOVUPD   64(R8), Y4
-	VBLENDVPD Y3, Y9, Y4, Y3
-	VCMPPD    $0x12, Y2, Y12, Y4
-	VBLENDVPD Y4, Y13, Y1, Y1
-	VCMPPD    $0x12, Y2, Y14, Y2
-	VBLENDVPD Y2, Y15, Y1, Y1
-	VMOVNTPD  Y1, 32(DI)
-	VMOVUPD   96(SI), Y1
-	VCMPPD    $0x12, Y0, Y10, Y2
-	VBLENDVPD Y2, Y11, Y3, Y2
-	VCMPPD    $0x12, Y1, Y8, Y3
-	VMOVUPD   96(R8), Y4
-	VBLENDVPD Y3, Y9, Y4, Y3
-	VCMPPD    $0x12, Y0, Y12, Y4
-	VBLENDVPD Y4, Y13, Y2, Y2
-	VCMPPD    $0x12, Y0, Y14, Y0
-	VBLENDVPD Y0, Y15, Y2, Y0
-	VMOVNTPD  Y0, 64(DI)
-	VCMPPD    $0x12, Y1, Y10, Y0
+	VCMPPD    $0x12, Y2, Y10, Y0
 	VBLENDVPD Y0, Y11, Y3, Y0
-	VCMPPD    $0x12, Y1, Y12, Y2
-	VBLENDVPD Y2, Y13, Y0, Y0
-	VCMPPD    $0x12, Y1, Y14, Y1
+	VCMPPD    $0x12, Y2, Y12, Y1
+	VBLENDVPD Y1, Y13, Y0, Y0
+	VCMPPD    $0x12, Y2, Y14, Y1
 	VBLENDVPD Y1, Y15, Y0, Y0
-	VMOVNTPD  Y0, 96(DI)
-	ADDQ      $0x00000080, DI
-	ADDQ      $0x00000080, SI
-	ADDQ      $0x00000080, R8
-	SUBQ      $0x00000010, CX
+	VMOVNTPD  Y0, 32(DI)
+	ADDQ      $0x00000040, DI
+	ADDQ      $0x00000040, SI
+	ADDQ      $0x00000040, R8
+	SUBQ      $0x00000008, CX
 	CMPQ      CX, $0x00000010
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -5039,7 +4575,6 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 add, 4 div, 8 fetch, 4 put.
 	VMOVUPD  (SI), Z0
 	VMOVUPD  (R8), Z1
 	VDIVPD   Z1, Z0, Z0
@@ -5050,20 +4585,10 @@ streaming:
 	VDIVPD   Z1, Z0, Z0
 	VADDPD   Z31, Z0, Z0
 	VMOVNTPD Z0, 64(DI)
-	VMOVUPD  128(SI), Z0
-	VMOVUPD  128(R8), Z1
-	VDIVPD   Z1, Z0, Z0
-	VADDPD   Z31, Z0, Z0
-	VMOVNTPD Z0, 128(DI)
-	VMOVUPD  192(SI), Z0
-	VMOVUPD  192(R8), Z1
-	VDIVPD   Z1, Z0, Z0
-	VADDPD   Z31, Z0, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	ADDQ     $0x00000100, R8
-	SUBQ     $0x00000020, CX
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	ADDQ     $0x00000080, R8
+	SUBQ     $0x00000010, CX
 	CMPQ     CX, $0x00000020
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -5186,7 +4711,6 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 4 add, 4 div, 8 fetch, 4 put.
 	VMOVUPD  (SI), Y0
 	VMOVUPD  (R8), Y1
 	VDIVPD   Y1, Y0, Y0
@@ -5197,20 +4721,10 @@ streaming:
 	VDIVPD   Y1, Y0, Y0
 	VADDPD   Y15, Y0, Y0
 	VMOVNTPD Y0, 32(DI)
-	VMOVUPD  64(SI), Y0
-	VMOVUPD  64(R8), Y1
-	VDIVPD   Y1, Y0, Y0
-	VADDPD   Y15, Y0, Y0
-	VMOVNTPD Y0, 64(DI)
-	VMOVUPD  96(SI), Y0
-	VMOVUPD  96(R8), Y1
-	VDIVPD   Y1, Y0, Y0
-	VADDPD   Y15, Y0, Y0
-	VMOVNTPD Y0, 96(DI)
-	ADDQ     $0x00000080, DI
-	ADDQ     $0x00000080, SI
-	ADDQ     $0x00000080, R8
-	SUBQ     $0x00000010, CX
+	ADDQ     $0x00000040, DI
+	ADDQ     $0x00000040, SI
+	ADDQ     $0x00000040, R8
+	SUBQ     $0x00000008, CX
 	CMPQ     CX, $0x00000010
 	JGE      streaming
 	CMPQ     CX, $0x00000001

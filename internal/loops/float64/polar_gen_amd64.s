@@ -109,22 +109,15 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 and, 4 fetch, 4 put.
 	VMOVUPD  (SI), Z0
 	VANDPD   Z31, Z0, Z0
 	VMOVNTPD Z0, (DI)
 	VMOVUPD  64(SI), Z0
 	VANDPD   Z31, Z0, Z0
 	VMOVNTPD Z0, 64(DI)
-	VMOVUPD  128(SI), Z0
-	VANDPD   Z31, Z0, Z0
-	VMOVNTPD Z0, 128(DI)
-	VMOVUPD  192(SI), Z0
-	VANDPD   Z31, Z0, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	SUBQ     $0x00000020, CX
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	SUBQ     $0x00000010, CX
 	CMPQ     CX, $0x00000020
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -231,22 +224,15 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 4 and, 4 fetch, 4 put.
 	VMOVUPD  (SI), Y0
 	VANDPD   Y15, Y0, Y0
 	VMOVNTPD Y0, (DI)
 	VMOVUPD  32(SI), Y0
 	VANDPD   Y15, Y0, Y0
 	VMOVNTPD Y0, 32(DI)
-	VMOVUPD  64(SI), Y0
-	VANDPD   Y15, Y0, Y0
-	VMOVNTPD Y0, 64(DI)
-	VMOVUPD  96(SI), Y0
-	VANDPD   Y15, Y0, Y0
-	VMOVNTPD Y0, 96(DI)
-	ADDQ     $0x00000080, DI
-	ADDQ     $0x00000080, SI
-	SUBQ     $0x00000010, CX
+	ADDQ     $0x00000040, DI
+	ADDQ     $0x00000040, SI
+	SUBQ     $0x00000008, CX
 	CMPQ     CX, $0x00000010
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -416,7 +402,6 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 8 and, 8 equal, 12 fetch, 4 or, 4 put, 8 select.
 	VMOVUPD   (R9), Z0
 	VANDPD    Z30, Z0, Z1
 	VMOVUPD   (SI), Z2
@@ -433,39 +418,17 @@ streaming:
 	VMOVUPD   64(R8), Z5
 	VCMPPD    $0x00, Z5, Z2, K1
 	VBLENDMPD Z4, Z3, K1, Z3
-	VMOVUPD   128(R9), Z4
 	VCMPPD    $0x00, Z29, Z0, K1
 	VBLENDMPD Z29, Z1, K1, Z0
 	VMOVNTPD  Z0, (DI)
-	VANDPD    Z30, Z4, Z0
-	VMOVUPD   128(SI), Z1
-	VANDPD    Z31, Z1, Z5
-	VORPD     Z5, Z0, Z0
-	VMOVUPD   128(R8), Z5
-	VCMPPD    $0x00, Z5, Z4, K1
-	VBLENDMPD Z1, Z0, K1, Z0
-	VMOVUPD   192(R9), Z1
 	VCMPPD    $0x00, Z29, Z2, K1
-	VBLENDMPD Z29, Z3, K1, Z2
-	VMOVNTPD  Z2, 64(DI)
-	VANDPD    Z30, Z1, Z2
-	VMOVUPD   192(SI), Z3
-	VANDPD    Z31, Z3, Z5
-	VORPD     Z5, Z2, Z2
-	VMOVUPD   192(R8), Z5
-	VCMPPD    $0x00, Z5, Z1, K1
-	VBLENDMPD Z3, Z2, K1, Z2
-	VCMPPD    $0x00, Z29, Z4, K1
-	VBLENDMPD Z29, Z0, K1, Z0
-	VMOVNTPD  Z0, 128(DI)
-	VCMPPD    $0x00, Z29, Z1, K1
-	VBLENDMPD Z29, Z2, K1, Z0
-	VMOVNTPD  Z0, 192(DI)
-	ADDQ      $0x00000100, DI
-	ADDQ      $0x00000100, SI
-	ADDQ      $0x00000100, R8
-	ADDQ      $0x00000100, R9
-	SUBQ      $0x00000020, CX
+	VBLENDMPD Z29, Z3, K1, Z0
+	VMOVNTPD  Z0, 64(DI)
+	ADDQ      $0x00000080, DI
+	ADDQ      $0x00000080, SI
+	ADDQ      $0x00000080, R8
+	ADDQ      $0x00000080, R9
+	SUBQ      $0x00000010, CX
 	CMPQ      CX, $0x00000020
 	JGE       streaming
 	CMPQ      CX, $0x00000001
@@ -630,7 +593,6 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 8 and, 8 equal, 12 fetch, 4 or, 4 put, 4 select, 4 zeroor.
 	VMOVUPD   (R9), Y0
 	VANDPD    Y13, Y0, Y1
 	VMOVUPD   (SI), Y2
@@ -647,39 +609,17 @@ streaming:
 	VMOVUPD   32(R8), Y5
 	VCMPPD    $0x00, Y5, Y2, Y5
 	VBLENDVPD Y5, Y4, Y3, Y3
-	VMOVUPD   64(R9), Y4
 	VCMPPD    $0x00, Y15, Y0, Y0
 	VANDNPD   Y1, Y0, Y0
 	VMOVNTPD  Y0, (DI)
-	VANDPD    Y13, Y4, Y0
-	VMOVUPD   64(SI), Y1
-	VANDPD    Y14, Y1, Y5
-	VORPD     Y5, Y0, Y0
-	VMOVUPD   64(R8), Y5
-	VCMPPD    $0x00, Y5, Y4, Y5
-	VBLENDVPD Y5, Y1, Y0, Y0
-	VMOVUPD   96(R9), Y1
-	VCMPPD    $0x00, Y15, Y2, Y2
-	VANDNPD   Y3, Y2, Y2
-	VMOVNTPD  Y2, 32(DI)
-	VANDPD    Y13, Y1, Y2
-	VMOVUPD   96(SI), Y3
-	VANDPD    Y14, Y3, Y5
-	VORPD     Y5, Y2, Y2
-	VMOVUPD   96(R8), Y5
-	VCMPPD    $0x00, Y5, Y1, Y5
-	VBLENDVPD Y5, Y3, Y2, Y2
-	VCMPPD    $0x00, Y15, Y4, Y3
-	VANDNPD   Y0, Y3, Y0
-	VMOVNTPD  Y0, 64(DI)
-	VCMPPD    $0x00, Y15, Y1, Y0
-	VANDNPD   Y2, Y0, Y0
-	VMOVNTPD  Y0, 96(DI)
-	ADDQ      $0x00000080, DI
-	ADDQ      $0x00000080, SI
-	ADDQ      $0x00000080, R8
-	ADDQ      $0x00000080, R9
-	SUBQ      $0x00000010, CX
+	VCMPPD    $0x00, Y15, Y2, Y0
+	VANDNPD   Y3, Y0, Y0
+	VMOVNTPD  Y0, 32(DI)
+	ADDQ      $0x00000040, DI
+	ADDQ      $0x00000040, SI
+	ADDQ      $0x00000040, R8
+	ADDQ      $0x00000040, R9
+	SUBQ      $0x00000008, CX
 	CMPQ      CX, $0x00000010
 	JGE       streaming
 	CMPQ      CX, $0x00000001

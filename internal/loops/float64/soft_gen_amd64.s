@@ -138,7 +138,6 @@ unrolled:
 	JMP      done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 cut, 8 fetch, 4 min, 4 mul, 4 put, 4 sub.
 	VMOVUPD  (R8), Z0
 	VMULPD   Z0, Z30, Z0
 	VMINPD   Z31, Z0, Z0
@@ -153,24 +152,10 @@ streaming:
 	VRANGEPD $0x02, Z0, Z1, Z0
 	VSUBPD   Z0, Z1, Z0
 	VMOVNTPD Z0, 64(DI)
-	VMOVUPD  128(R8), Z0
-	VMULPD   Z0, Z30, Z0
-	VMINPD   Z31, Z0, Z0
-	VMOVUPD  128(SI), Z1
-	VRANGEPD $0x02, Z0, Z1, Z0
-	VSUBPD   Z0, Z1, Z0
-	VMOVNTPD Z0, 128(DI)
-	VMOVUPD  192(R8), Z0
-	VMULPD   Z0, Z30, Z0
-	VMINPD   Z31, Z0, Z0
-	VMOVUPD  192(SI), Z1
-	VRANGEPD $0x02, Z0, Z1, Z0
-	VSUBPD   Z0, Z1, Z0
-	VMOVNTPD Z0, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	ADDQ     $0x00000100, R8
-	SUBQ     $0x00000020, CX
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	ADDQ     $0x00000080, R8
+	SUBQ     $0x00000010, CX
 	CMPQ     CX, $0x00000020
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -345,7 +330,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 4 and, 8 fetch, 4 max, 8 min, 4 mul, 4 negmuladd, 4 put, 4 xor.
 	VMOVUPD      (R8), Y0
 	VMULPD       Y0, Y11, Y0
 	VMINPD       Y12, Y0, Y0
@@ -359,37 +343,17 @@ streaming:
 	VMULPD       Y1, Y11, Y1
 	VMINPD       Y12, Y1, Y1
 	VANDPD       Y13, Y1, Y1
-	VMOVUPD      64(R8), Y2
-	VXORPD       Y14, Y1, Y3
-	VMOVUPD      32(SI), Y4
-	VMAXPD       Y4, Y3, Y3
-	VMINPD       Y3, Y1, Y1
-	VFNMADD213PD Y4, Y15, Y1
-	VMULPD       Y2, Y11, Y2
-	VMOVNTPD     Y0, (DI)
-	VMINPD       Y12, Y2, Y0
-	VANDPD       Y13, Y0, Y0
-	VMOVUPD      96(R8), Y2
-	VXORPD       Y14, Y0, Y3
-	VMOVUPD      64(SI), Y4
-	VMAXPD       Y4, Y3, Y3
-	VMINPD       Y3, Y0, Y0
-	VFNMADD213PD Y4, Y15, Y0
-	VMULPD       Y2, Y11, Y2
-	VMOVNTPD     Y1, 32(DI)
-	VMINPD       Y12, Y2, Y1
-	VANDPD       Y13, Y1, Y1
 	VXORPD       Y14, Y1, Y2
-	VMOVUPD      96(SI), Y3
+	VMOVUPD      32(SI), Y3
 	VMAXPD       Y3, Y2, Y2
 	VMINPD       Y2, Y1, Y1
 	VFNMADD213PD Y3, Y15, Y1
-	VMOVNTPD     Y0, 64(DI)
-	VMOVNTPD     Y1, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	ADDQ         $0x00000080, R8
-	SUBQ         $0x00000010, CX
+	VMOVNTPD     Y0, (DI)
+	VMOVNTPD     Y1, 32(DI)
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, R8
+	SUBQ         $0x00000008, CX
 	CMPQ         CX, $0x00000010
 	JGE          streaming
 	CMPQ         CX, $0x00000001

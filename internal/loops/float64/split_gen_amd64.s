@@ -649,7 +649,6 @@ unrolled:
 	JMP     done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 8 add, 12 fetch, 8 mul, 4 put, 8 sub.
 	VMOVUPD  (SI), Z0
 	VMOVUPD  (R8), Z1
 	VSUBPD   Z1, Z0, Z1
@@ -663,38 +662,18 @@ streaming:
 	VMOVUPD  64(R8), Z1
 	VSUBPD   Z1, Z2, Z1
 	VMULPD   Z1, Z30, Z1
-	VMOVUPD  128(SI), Z3
-	VMOVUPD  64(R9), Z4
-	VSUBPD   Z2, Z4, Z4
-	VMULPD   Z4, Z31, Z4
-	VADDPD   Z4, Z1, Z1
-	VADDPD   Z1, Z2, Z1
-	VMOVUPD  128(R8), Z2
-	VMOVNTPD Z0, (DI)
-	VSUBPD   Z2, Z3, Z0
-	VMULPD   Z0, Z30, Z0
-	VMOVUPD  192(SI), Z2
-	VMOVUPD  128(R9), Z4
-	VSUBPD   Z3, Z4, Z4
-	VMULPD   Z4, Z31, Z4
-	VADDPD   Z4, Z0, Z0
-	VADDPD   Z0, Z3, Z0
-	VMOVUPD  192(R8), Z3
-	VMOVNTPD Z1, 64(DI)
-	VSUBPD   Z3, Z2, Z1
-	VMULPD   Z1, Z30, Z1
-	VMOVUPD  192(R9), Z3
+	VMOVUPD  64(R9), Z3
 	VSUBPD   Z2, Z3, Z3
 	VMULPD   Z3, Z31, Z3
 	VADDPD   Z3, Z1, Z1
 	VADDPD   Z1, Z2, Z1
-	VMOVNTPD Z0, 128(DI)
-	VMOVNTPD Z1, 192(DI)
-	ADDQ     $0x00000100, DI
-	ADDQ     $0x00000100, SI
-	ADDQ     $0x00000100, R8
-	ADDQ     $0x00000100, R9
-	SUBQ     $0x00000020, CX
+	VMOVNTPD Z0, (DI)
+	VMOVNTPD Z1, 64(DI)
+	ADDQ     $0x00000080, DI
+	ADDQ     $0x00000080, SI
+	ADDQ     $0x00000080, R8
+	ADDQ     $0x00000080, R9
+	SUBQ     $0x00000010, CX
 	CMPQ     CX, $0x00000020
 	JGE      streaming
 	CMPQ     CX, $0x00000001
@@ -853,7 +832,6 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 8 add, 12 fetch, 8 mul, 4 negmuladd, 4 put, 4 sub.
 	VMOVUPD      (R8), Y0
 	VMOVUPD      (SI), Y1
 	VFNMADD213PD Y1, Y15, Y0
@@ -867,38 +845,18 @@ streaming:
 	VMOVUPD      32(SI), Y1
 	VFNMADD213PD Y1, Y15, Y2
 	VMULPD       Y2, Y13, Y2
-	VMOVUPD      64(R8), Y3
-	VMOVUPD      32(R9), Y4
-	VSUBPD       Y1, Y4, Y4
-	VMULPD       Y4, Y14, Y4
-	VADDPD       Y4, Y2, Y2
-	VADDPD       Y2, Y1, Y1
-	VMOVUPD      64(SI), Y2
-	VMOVNTPD     Y0, (DI)
-	VFNMADD213PD Y2, Y15, Y3
-	VMULPD       Y3, Y13, Y0
-	VMOVUPD      96(R8), Y3
-	VMOVUPD      64(R9), Y4
-	VSUBPD       Y2, Y4, Y4
-	VMULPD       Y4, Y14, Y4
-	VADDPD       Y4, Y0, Y0
-	VADDPD       Y0, Y2, Y0
-	VMOVUPD      96(SI), Y2
-	VMOVNTPD     Y1, 32(DI)
-	VFNMADD213PD Y2, Y15, Y3
-	VMULPD       Y3, Y13, Y1
-	VMOVUPD      96(R9), Y3
-	VSUBPD       Y2, Y3, Y3
+	VMOVUPD      32(R9), Y3
+	VSUBPD       Y1, Y3, Y3
 	VMULPD       Y3, Y14, Y3
-	VADDPD       Y3, Y1, Y1
-	VADDPD       Y1, Y2, Y1
-	VMOVNTPD     Y0, 64(DI)
-	VMOVNTPD     Y1, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	ADDQ         $0x00000080, R8
-	ADDQ         $0x00000080, R9
-	SUBQ         $0x00000010, CX
+	VADDPD       Y3, Y2, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVNTPD     Y0, (DI)
+	VMOVNTPD     Y1, 32(DI)
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, R8
+	ADDQ         $0x00000040, R9
+	SUBQ         $0x00000008, CX
 	CMPQ         CX, $0x00000010
 	JGE          streaming
 	CMPQ         CX, $0x00000001
