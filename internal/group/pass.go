@@ -47,7 +47,8 @@ func (s *pass[F, T]) begin(p *partition[T], x []T, r radii) *scratch.Loan {
 	if p.isPlanes() {
 		levels = bits.Len(uint((p.Len - 1) / planesAtOnce))
 	}
-	memory, loan := scratch.Get[F]((4 + levels) * pitch)
+	memory, loan := scratch.Get[F](tile.NormMemory + (4+levels)*pitch)
+	s.Memory, memory = memory[:tile.NormMemory], memory[tile.NormMemory:]
 	s.squares, s.radii, s.gains, s.lengths, s.spare = memory, memory[pitch:], memory[2*pitch:], memory[3*pitch:], memory[4*pitch:]
 	return loan
 }

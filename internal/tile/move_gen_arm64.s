@@ -1857,6 +1857,47 @@ cached:
 	FMOVQ 64(R0), F0
 	MOVD R5, R9
 	MOVD R8, R12
+	CMP $4, R9
+	BLT four0Rest
+
+four0:
+	FMOVQ 0(R12), F1
+	VTBL V1.B16, [V0.B16], V1.B16
+	ADD R7, R11, R13
+	FMOVQ 0(R13), F2
+	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 0(R11)
+	FMOVQ 16(R12), F1
+	VTBL V1.B16, [V0.B16], V1.B16
+	ADD R7, R11, R13
+	FMOVQ 16(R13), F2
+	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 16(R11)
+	FMOVQ 32(R12), F1
+	VTBL V1.B16, [V0.B16], V1.B16
+	ADD R7, R11, R13
+	FMOVQ 32(R13), F2
+	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 32(R11)
+	FMOVQ 48(R12), F1
+	VTBL V1.B16, [V0.B16], V1.B16
+	ADD R7, R11, R13
+	FMOVQ 48(R13), F2
+	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 48(R11)
+	ADD $64, R11
+	ADD $64, R12
+	ADD $-4, R9
+	CMP $4, R9
+	BGE four0
+	CMP $1, R9
+	BLT cachedEnd0
+
+four0Rest:
 
 cached0:
 	FMOVQ 0(R12), F1
@@ -1870,9 +1911,52 @@ cached0:
 	ADD $16, R12
 	SUBS $1, R9
 	BGT cached0
+
+cachedEnd0:
 	FMOVQ 80(R0), F0
 	MOVD R5, R9
 	MOVD R8, R12
+	CMP $4, R9
+	BLT four1Rest
+
+four1:
+	FMOVQ 0(R12), F1
+	VTBL V1.B16, [V0.B16], V1.B16
+	ADD R7, R11, R13
+	FMOVQ 0(R13), F2
+	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 0(R11)
+	FMOVQ 16(R12), F1
+	VTBL V1.B16, [V0.B16], V1.B16
+	ADD R7, R11, R13
+	FMOVQ 16(R13), F2
+	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 16(R11)
+	FMOVQ 32(R12), F1
+	VTBL V1.B16, [V0.B16], V1.B16
+	ADD R7, R11, R13
+	FMOVQ 32(R13), F2
+	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 32(R11)
+	FMOVQ 48(R12), F1
+	VTBL V1.B16, [V0.B16], V1.B16
+	ADD R7, R11, R13
+	FMOVQ 48(R13), F2
+	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 48(R11)
+	ADD $64, R11
+	ADD $64, R12
+	ADD $-4, R9
+	CMP $4, R9
+	BGE four1
+	CMP $1, R9
+	BLT cachedEnd1
+
+four1Rest:
 
 cached1:
 	FMOVQ 0(R12), F1
@@ -1886,6 +1970,8 @@ cached1:
 	ADD $16, R12
 	SUBS $1, R9
 	BGT cached1
+
+cachedEnd1:
 	ADD R4<<0, R1, R1
 	SUBS $1, R10
 	BGT cached
@@ -1909,6 +1995,8 @@ stream0:
 	ADD $16, R12
 	SUBS $1, R9
 	BGT stream0
+
+streamEnd0:
 	FMOVQ 80(R0), F0
 	MOVD R5, R9
 	MOVD R8, R12
@@ -1925,6 +2013,8 @@ stream1:
 	ADD $16, R12
 	SUBS $1, R9
 	BGT stream1
+
+streamEnd1:
 	ADD R4<<0, R1, R1
 	SUBS $1, R10
 	BGT stream
@@ -2183,6 +2273,47 @@ cached:
 	FMOVQ 64(R0), F0
 	MOVD R5, R9
 	MOVD R8, R12
+	CMP $4, R9
+	BLT four0Rest
+
+four0:
+	FMOVQ 0(R12), F1
+	VTBL V1.B16, [V0.B16], V1.B16
+	ADD R7, R11, R13
+	FMOVQ 0(R13), F2
+	WORD $0x6e61dc42 // fmul v2.2d, v2.2d, v1.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	FMOVQ F2, 0(R11)
+	FMOVQ 16(R12), F1
+	VTBL V1.B16, [V0.B16], V1.B16
+	ADD R7, R11, R13
+	FMOVQ 16(R13), F2
+	WORD $0x6e61dc42 // fmul v2.2d, v2.2d, v1.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	FMOVQ F2, 16(R11)
+	FMOVQ 32(R12), F1
+	VTBL V1.B16, [V0.B16], V1.B16
+	ADD R7, R11, R13
+	FMOVQ 32(R13), F2
+	WORD $0x6e61dc42 // fmul v2.2d, v2.2d, v1.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	FMOVQ F2, 32(R11)
+	FMOVQ 48(R12), F1
+	VTBL V1.B16, [V0.B16], V1.B16
+	ADD R7, R11, R13
+	FMOVQ 48(R13), F2
+	WORD $0x6e61dc42 // fmul v2.2d, v2.2d, v1.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	FMOVQ F2, 48(R11)
+	ADD $64, R11
+	ADD $64, R12
+	ADD $-4, R9
+	CMP $4, R9
+	BGE four0
+	CMP $1, R9
+	BLT cachedEnd0
+
+four0Rest:
 
 cached0:
 	FMOVQ 0(R12), F1
@@ -2196,9 +2327,52 @@ cached0:
 	ADD $16, R12
 	SUBS $1, R9
 	BGT cached0
+
+cachedEnd0:
 	FMOVQ 80(R0), F0
 	MOVD R5, R9
 	MOVD R8, R12
+	CMP $4, R9
+	BLT four1Rest
+
+four1:
+	FMOVQ 0(R12), F1
+	VTBL V1.B16, [V0.B16], V1.B16
+	ADD R7, R11, R13
+	FMOVQ 0(R13), F2
+	WORD $0x6e61dc42 // fmul v2.2d, v2.2d, v1.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	FMOVQ F2, 0(R11)
+	FMOVQ 16(R12), F1
+	VTBL V1.B16, [V0.B16], V1.B16
+	ADD R7, R11, R13
+	FMOVQ 16(R13), F2
+	WORD $0x6e61dc42 // fmul v2.2d, v2.2d, v1.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	FMOVQ F2, 16(R11)
+	FMOVQ 32(R12), F1
+	VTBL V1.B16, [V0.B16], V1.B16
+	ADD R7, R11, R13
+	FMOVQ 32(R13), F2
+	WORD $0x6e61dc42 // fmul v2.2d, v2.2d, v1.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	FMOVQ F2, 32(R11)
+	FMOVQ 48(R12), F1
+	VTBL V1.B16, [V0.B16], V1.B16
+	ADD R7, R11, R13
+	FMOVQ 48(R13), F2
+	WORD $0x6e61dc42 // fmul v2.2d, v2.2d, v1.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	FMOVQ F2, 48(R11)
+	ADD $64, R11
+	ADD $64, R12
+	ADD $-4, R9
+	CMP $4, R9
+	BGE four1
+	CMP $1, R9
+	BLT cachedEnd1
+
+four1Rest:
 
 cached1:
 	FMOVQ 0(R12), F1
@@ -2212,6 +2386,8 @@ cached1:
 	ADD $16, R12
 	SUBS $1, R9
 	BGT cached1
+
+cachedEnd1:
 	ADD R4<<0, R1, R1
 	SUBS $1, R10
 	BGT cached
@@ -2235,6 +2411,8 @@ stream0:
 	ADD $16, R12
 	SUBS $1, R9
 	BGT stream0
+
+streamEnd0:
 	FMOVQ 80(R0), F0
 	MOVD R5, R9
 	MOVD R8, R12
@@ -2251,6 +2429,8 @@ stream1:
 	ADD $16, R12
 	SUBS $1, R9
 	BGT stream1
+
+streamEnd1:
 	ADD R4<<0, R1, R1
 	SUBS $1, R10
 	BGT stream
@@ -2967,6 +3147,8 @@ cached0:
 	ADD $16, R12
 	SUBS $1, R9
 	BGT cached0
+
+cachedEnd0:
 	FMOVQ 80(R0), F0
 	MOVD R5, R9
 	MOVD R8, R12
@@ -2983,6 +3165,8 @@ cached1:
 	ADD $16, R12
 	SUBS $1, R9
 	BGT cached1
+
+cachedEnd1:
 	ADD R4<<0, R1, R1
 	SUBS $1, R10
 	BGT cached
@@ -3006,6 +3190,8 @@ stream0:
 	ADD $16, R12
 	SUBS $1, R9
 	BGT stream0
+
+streamEnd0:
 	FMOVQ 80(R0), F0
 	MOVD R5, R9
 	MOVD R8, R12
@@ -3022,6 +3208,8 @@ stream1:
 	ADD $16, R12
 	SUBS $1, R9
 	BGT stream1
+
+streamEnd1:
 	ADD R4<<0, R1, R1
 	SUBS $1, R10
 	BGT stream
@@ -3222,6 +3410,8 @@ cached0:
 	ADD $16, R12
 	SUBS $1, R9
 	BGT cached0
+
+cachedEnd0:
 	FMOVQ 80(R0), F0
 	MOVD R5, R9
 	MOVD R8, R12
@@ -3238,6 +3428,8 @@ cached1:
 	ADD $16, R12
 	SUBS $1, R9
 	BGT cached1
+
+cachedEnd1:
 	ADD R4<<0, R1, R1
 	SUBS $1, R10
 	BGT cached
@@ -3261,6 +3453,8 @@ stream0:
 	ADD $16, R12
 	SUBS $1, R9
 	BGT stream0
+
+streamEnd0:
 	FMOVQ 80(R0), F0
 	MOVD R5, R9
 	MOVD R8, R12
@@ -3277,6 +3471,8 @@ stream1:
 	ADD $16, R12
 	SUBS $1, R9
 	BGT stream1
+
+streamEnd1:
 	ADD R4<<0, R1, R1
 	SUBS $1, R10
 	BGT stream

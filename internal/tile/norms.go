@@ -1,10 +1,6 @@
 package tile
 
-import (
-	"unsafe"
-
-	"github.com/proxkernel/prox/internal/scratch"
-)
+import "unsafe"
 
 // Norms scales points by the gains of loops.NormGains, in one loop. It gives the same bits as
 // Squares, that kernel and Scale in turn.
@@ -16,6 +12,8 @@ type Norms[F Float] struct {
 	Scalars [3]F
 	// PastCache allows writing as Stream does.
 	PastCache bool
+	// Memory is working space for NormMemory numbers.
+	Memory []F
 }
 
 // normPass is the arguments of the assembly. Strides and distances are in bytes.
@@ -30,6 +28,9 @@ type normPass struct {
 
 // The rows of the kernel's tile, and of its shared numbers.
 const normCells, normShared = 4, 3
+
+// NormMemory is enough for the widest tile.
+const NormMemory = (normCells + normShared) * 32
 
 // Apply takes at most len(lengths) points, in whole tiles, and returns how many. Unless each has
 // its own, radii is one tile's worth of the same number. It sets the lengths, and reports
@@ -55,8 +56,7 @@ func (s *Norms[F]) Apply(dst, x, lengths, radii []F, eachOwn bool) (done int, un
 	if done == 0 {
 		return 0, false
 	}
-	memory, loan := scratch.Get[F]((normCells + normShared) * width)
-	defer loan.Return()
+	memory := s.Memory[:(normCells+normShared)*width]
 	// The row for flags holds the sum of the lengths, and the scalars follow the length of a point.
 	shared := memory[normCells*width:]
 	clear(shared[:lanes])

@@ -49,6 +49,16 @@ func (m x86) jumpUnlessLess(a, b int, label string) {
 	m.line("JGE %s", label)
 }
 
+func (m x86) jumpIfBelow(a, value int, label string) {
+	m.line("CMPQ %s, $%d", x86Registers[a], value)
+	m.line("JLT %s", label)
+}
+
+func (m x86) jumpUnlessBelow(a, value int, label string) {
+	m.line("CMPQ %s, $%d", x86Registers[a], value)
+	m.line("JGE %s", label)
+}
+
 func (m x86) countDown(a int, label string) {
 	m.line("DECQ %s", x86Registers[a])
 	m.line("JGT %s", label)
@@ -146,8 +156,8 @@ func (m x86) arithmetic(op operation, v, a, bytes int) {
 	m.line("%s %s, %s, %[3]s", m.spell(op, bytes), m.part(a, m.size), m.part(v, m.size))
 }
 
-func (m x86) arithmeticFrom(op operation, v, a, base, index, bytes int) {
-	m.line("%s %s, %s, %s", m.spell(op, bytes), m.address(base, index), m.part(a, m.size), m.part(v, m.size))
+func (m x86) arithmeticFrom(op operation, v, a, base, index, offset, bytes int) {
+	m.line("%s %d%s, %s, %s", m.spell(op, bytes), offset, m.address(base, index), m.part(a, m.size), m.part(v, m.size))
 }
 
 func (m x86) root(v, bytes int) {
@@ -204,6 +214,16 @@ func (m neon) jumpUnlessLess(a, b int, label string) {
 	m.line("BGE %s", label)
 }
 
+func (m neon) jumpIfBelow(a, value int, label string) {
+	m.line("CMP $%d, R%d", value, a)
+	m.line("BLT %s", label)
+}
+
+func (m neon) jumpUnlessBelow(a, value int, label string) {
+	m.line("CMP $%d, R%d", value, a)
+	m.line("BGE %s", label)
+}
+
 func (m neon) countDown(a int, label string) {
 	m.line("SUBS $1, R%d", a)
 	m.line("BGT %s", label)
@@ -256,16 +276,19 @@ func (m neon) subtract(dst, a int) { m.line("SUB R%d, R%d", a, dst) }
 func (m neon) clear(v int)         { m.line("VMOVI $0, V%d.B16", v) }
 func (m neon) shuffle(v, a int)    { m.line("VTBL V%d.B16, [V%d.B16], V%[1]d.B16", v, a) }
 
-func (m neon) loadIndexed(v, base, index int) {
-	if index != none {
-		m.line("ADD R%d, R%d, R%d", index, base, spare+1)
-		base = spare + 1
+// indexed returns a register that holds base + index.
+func (m neon) indexed(base, index int) int {
+	if index == none {
+		return base
 	}
-	m.move(false, v, base, 0)
+	m.line("ADD R%d, R%d, R%d", index, base, spare+1)
+	return spare + 1
 }
 
-func (m neon) arithmeticFrom(op operation, v, a, base, index, bytes int) {
-	m.loadIndexed(v, base, index)
+func (m neon) loadIndexed(v, base, index int) { m.move(false, v, m.indexed(base, index), 0) }
+
+func (m neon) arithmeticFrom(op operation, v, a, base, index, offset, bytes int) {
+	m.move(false, v, m.indexed(base, index), offset)
 	m.arithmetic(op, v, a, bytes)
 }
 

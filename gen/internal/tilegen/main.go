@@ -257,6 +257,8 @@ type machine interface {
 	jump(label string)
 	jumpIfLess(a, b int, label string)
 	jumpUnlessLess(a, b int, label string)
+	jumpIfBelow(a, value int, label string)
+	jumpUnlessBelow(a, value int, label string)
 	// countDown subtracts 1 from a, and jumps unless that was the last.
 	countDown(a int, label string)
 
@@ -282,8 +284,8 @@ type machine interface {
 	// shuffle replaces the indices in v by those lanes of a.
 	shuffle(v, a int)
 	arithmetic(op operation, v, a, bytes int) // v = v op a
-	// arithmeticFrom sets v to a op the memory at base + index.
-	arithmeticFrom(op operation, v, a, base, index, bytes int)
+	// arithmeticFrom sets v to a op the memory at base + index + offset.
+	arithmeticFrom(op operation, v, a, base, index, offset, bytes int)
 	root(v, bytes int)
 	addSquare(v, a, bytes int) // v += a², rounded once
 	// unzip takes the even or the odd runs of span bytes, of a and then of b. Runs that are

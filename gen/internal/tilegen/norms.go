@@ -33,7 +33,7 @@ func sumPoints(r routine, m machine, suffix string, prefetch bool) {
 		for k, sum := range holder {
 			index, to := either(k%2 == 1, none, stride), either(first, data, sum)
 			if last {
-				m.arithmeticFrom(and, to, mask, cursor, index, r.flatBytes)
+				m.arithmeticFrom(and, to, mask, cursor, index, 0, r.flatBytes)
 			} else {
 				m.loadIndexed(to, cursor, index)
 			}
@@ -178,6 +178,7 @@ func scale(r routine, m machine) {
 			m.copy(column, n)
 			m.limit(column, tiles, 0)
 			m.subtract(tiles, column)
+			m.copy(spare, table)
 			spreadFactors(m, fmt.Sprint("vector", vector), func(v int) { scaleVector(r, m, v, 2*nextTiles) })
 			m.jumpUnlessLess(column, tiles, "next")
 		}
@@ -187,10 +188,9 @@ func scale(r routine, m machine) {
 	})
 }
 
-// spreadFactors calls use with so many shuffles of register 0 as column says, from the table.
+// spreadFactors calls use with so many shuffles of register 0 as column says, from the table at spare.
 func spreadFactors(m machine, label string, use func(v int)) {
 	const spread = 1
-	m.copy(spare, table)
 	m.label(label)
 	m.move(false, spread, spare, 0)
 	m.shuffle(spread, 0)
@@ -229,7 +229,7 @@ func eachRun(m machine, body func()) {
 
 // scaleVector does the vector at cursor. If it writes past the cache, it asks for the source so many bytes ahead.
 func scaleVector(r routine, m machine, factors, ahead int) {
-	m.arithmeticFrom(multiply, scaled, factors, cursor, source, r.rowBytes)
+	m.arithmeticFrom(multiply, scaled, factors, cursor, source, 0, r.rowBytes)
 	m.arithmetic(add, scaled, zero, r.rowBytes)
 	if r.store {
 		m.prefetchIndexed(cursor, source, ahead, 2)

@@ -81,10 +81,16 @@ func normPass(r routine, m machine, spreads bool, sum func(save func(v, vector i
 			}
 			if cell(false, 0, "gains", vector); !spreads {
 				use(0)
-			} else {
-				m.copy(column, n)
-				spreadFactors(m, fmt.Sprint(label, vector), use)
+				continue
 			}
+			m.copy(column, n)
+			m.copy(spare, table)
+			end := fmt.Sprint(label, "End", vector)
+			if !r.store && r.flatBytes == r.rowBytes {
+				scaleFours(r, m, fmt.Sprint("four", vector), end)
+			}
+			spreadFactors(m, fmt.Sprint(label, vector), use)
+			m.label(end)
 		}
 		m.addScaled(flat, flat, stride, 1)
 		m.countDown(row, label)
@@ -114,4 +120,29 @@ func normPass(r routine, m machine, spreads bool, sum func(save func(v, vector i
 	m.jumpIfLess(count, spare, "tile")
 	m.jump("scale")
 	m.label("done")
+}
+
+// scaleFours does the work of spreadFactors and scaleVector four vectors at a time, since the loop
+// would be half their instructions. It jumps to end if none is left.
+func scaleFours(r routine, m machine, label, end string) {
+	const spread, factors, count = 1, 0, 4
+	m.jumpIfBelow(column, count, label+"Rest")
+	m.label(label)
+	for i := range count {
+		at := i * m.bytes()
+		if at%line == 0 {
+			m.prefetchIndexed(cursor, pitch, at, 1)
+		}
+		m.move(false, spread, spare, at)
+		m.shuffle(spread, factors)
+		m.arithmeticFrom(multiply, scaled, spread, cursor, source, at, r.rowBytes)
+		m.arithmetic(add, scaled, zero, r.rowBytes)
+		m.move(true, scaled, cursor, at)
+	}
+	m.add(cursor, count*m.bytes())
+	m.add(spare, count*m.bytes())
+	m.add(column, -count)
+	m.jumpUnlessBelow(column, count, label)
+	m.jumpIfBelow(column, 1, end)
+	m.label(label + "Rest")
 }
