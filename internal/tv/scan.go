@@ -10,6 +10,7 @@ import (
 	"math"
 
 	"github.com/proxkernel/prox/internal/isotonic"
+	"github.com/proxkernel/prox/internal/order"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
 )
@@ -72,11 +73,12 @@ func (p *problem) solve(z []float64) {
 	// spent counts all elements that were looked at in vain, and debt how much more the recent
 	// scans cost than a staircase would have.
 	start, u, spent, debt, stairCost := 0, 0.0, 0, 0, generalCost
+	singles := 0 // how many scans in a row have looked far for a single element, as on a smooth slope
 	if inVectors {
 		stairCost = uniformCost
 	}
 	for start < n {
-		if t.loan != nil && start > 0 {
+		if t.loan != nil && start > 0 && (t.live || start >= t.end) {
 			from := start
 			start, u = t.follow(z, p, start, u)
 			debt = max(debt-stairCost*(start-from), 0)
@@ -95,20 +97,22 @@ func (p *problem) solve(z []float64) {
 		out := sign * p.strength(end-1)
 		p.write(z, start, end, offset, u, out)
 		spent, debt = spent+seen-end, max(debt+scanCost+(seen-start)-stairCost*(end-start), 0)
+		t.found += order.Bit(seen-start <= window)
+		singles = (singles + 1) * order.Bit(end == start+1) * order.Bit(seen-end >= window)
 		if start, u = end, out; sign == 0 {
 			continue
 		}
-		if debt > mostDebt || seen-start >= window && p.isSmooth(start, -sign) {
+		if debt > mostDebt || singles > 1 && p.isSmooth(start, -sign) {
 			start = p.copyRun(z, start, -sign)
 			start, seen = p.staircase(z, start, max(seen, start), -sign)
-			u, spent, debt = sign*p.strength(start-1), spent+seen-start, 0
+			u, spent, debt, singles = sign*p.strength(start-1), spent+seen-start, 0, 0
 		}
 	}
 }
 
 // These are in units of the time that a scan takes for an element: what it takes to begin and end
 // a scan, what a noisy staircase takes for an element of a uniform problem in vector code and of any other, and what it takes to begin one.
-const scanCost, uniformCost, generalCost, mostDebt = 20, 9, 24, 100
+const scanCost, uniformCost, generalCost, mostDebt = 20, 9, 24, 600
 
 // scan finds the segment that begins at start, with the dual variable u before it. It
 // returns its end, how far it had to look, its level less x[start], and the sign of u after it.
@@ -155,38 +159,55 @@ func (p *problem) scan(start int, u float64) (end, seen int, offset, sign float6
 // the level is at least x[start]. So its bounds are not negative, and compare as their bits do.
 func (p *problem) scanUniform(start int, u float64) (end, seen int, offset, sign float64) {
 	x, turn := p.x[start:], math.Copysign(1, u)
-	floor, ceiling, floorAt, ceilingAt, k, sum := narrow(x[:len(x)-1], turn, 2*p.uniform)
-	falls := floorAt < ceilingAt
-	if floor <= ceiling { // the last element decides
+	b, k, sum := narrow(x[:len(x)-1], turn, 2*p.uniform)
+	falls := order.Bit(b.floorAt < b.ceilingAt)
+	if b.floor <= b.ceiling { // the last element decides
 		level := (sum + turn*(x[k]-x[0]) + p.uniform) / float64(k+1)
-		if k, falls = k+1, level < math.Float64frombits(uint64(floor)); k == 1 || !falls && level <= math.Float64frombits(uint64(ceiling)) {
+		k, falls = k+1, order.Bit(level < math.Float64frombits(uint64(b.floor)))
+		if k == 1 || falls == 0 && level <= math.Float64frombits(uint64(b.ceiling)) {
 			return start + k, start + k, turn * level, 0
 		}
 	}
-	if falls {
-		return start + floorAt + 1, start + k, turn * math.Float64frombits(uint64(floor)), turn
-	}
-	return start + ceilingAt + 1, start + k, turn * math.Float64frombits(uint64(ceiling)), -turn
+	// A branch on which bound holds would be mispredicted half of the time.
+	last, level := b.ceilingAt^(b.ceilingAt^b.floorAt)&-falls, b.ceiling^(b.ceiling^b.floor)&-int64(falls)
+	return start + last + 1, start + k, turn * math.Float64frombits(uint64(level)), turn * signs[falls&1]
+}
+
+var signs = [2]float64{-1, 1}
+
+// bracket is the bits of the bounds on a level, and the elements that set them.
+type bracket struct {
+	floor, ceiling     int64
+	floorAt, ceilingAt int
 }
 
 // narrow is the loop of scanUniform, in a function of its own so that its values stay in registers.
 // Go has conditional moves only for integers.
-func narrow(x []float64, turn, width float64) (floor, ceiling int64, floorAt, ceilingAt, k int, sum float64) {
-	ceiling = math.MaxInt64
-	for ; k < len(x) && floor <= ceiling; k++ {
-		sum += turn * (x[k] - x[0])
-		share := shares[uint(k)%uint(len(shares))]
-		if k >= len(shares) {
-			share = 1 / float64(k+1)
-		}
-		if low := int64(math.Float64bits(sum * share)); low >= floor {
-			floor, floorAt = low, k
-		}
-		if high := int64(math.Float64bits((sum + width) * share)); high <= ceiling {
-			ceiling, ceilingAt = high, k
+func narrow(x []float64, turn, width float64) (b bracket, k int, sum float64) {
+	b.ceiling = math.MaxInt64
+	for near := x[:min(len(x), len(shares))]; k < len(near); {
+		sum += turn * (near[k] - near[0])
+		if b, k = b.with(k, sum*shares[k], (sum+width)*shares[k]), k+1; b.floor > b.ceiling {
+			return b, k, sum
 		}
 	}
-	return floor, ceiling, floorAt, ceilingAt, k, sum
+	for ; k < len(x) && b.floor <= b.ceiling; k++ {
+		sum += turn * (x[k] - x[0])
+		share := 1 / float64(k+1)
+		b = b.with(k, sum*share, (sum+width)*share)
+	}
+	return b, k, sum
+}
+
+// with returns b after element k, which bounds the level by low and high.
+func (b bracket) with(k int, low, high float64) bracket {
+	if bits := int64(math.Float64bits(low)); bits >= b.floor {
+		b.floor, b.floorAt = bits, k
+	}
+	if bits := int64(math.Float64bits(high)); bits <= b.ceiling {
+		b.ceiling, b.ceilingAt = bits, k
+	}
+	return b
 }
 
 // shares[i] is 1/(i + 1), since a division would be the slowest part of that loop.

@@ -42,6 +42,9 @@ type stairs struct {
 	// errors are below margin, and waiting for that much more does no harm.
 	weight, excess, margin float64
 
+	// brief is 4 while blocks are so seldom longer that a branch on that is predicted, and otherwise 0.
+	brief int
+
 	room     *room
 	roomLoan *scratch.Loan
 }
@@ -175,6 +178,7 @@ func (s *stairs) pushNoisy(start, end int) bool {
 	}
 	// Once one of these blocks is in order with the staircase, so are the rest.
 	blocks, origin := isotonic.PoolPlain(s.room.stack[:], y, nil), s.direction*centre
+	s.brief = 4 * order.Bit(2*len(blocks) > len(y))
 	for from, pooled := start, true; pooled && len(blocks) > 0; blocks = blocks[1:] {
 		before, b := s.len(), &blocks[0]
 		s.push(isotonic.Run{Origin: origin, Sum: b.Sum, Weight: b.Weight}, from, start+b.End)
@@ -262,13 +266,17 @@ func (s *stairs) writeSmall(z []float64, start, end int) bool {
 		return false
 	}
 	x, within := (*[short]float64)(s.x[start:]), (*[short]float64)(leading[short-length:])
-	a, b, c, d := (x[1]-x[0])*within[1], (x[2]-x[0])*within[2], (x[3]-x[0])*within[3], (x[4]-x[0])*within[4]
-	e, f, g := (x[5]-x[0])*within[5], (x[6]-x[0])*within[6], (x[7]-x[0])*within[7]
+	a, b, c := (x[1]-x[0])*within[1], (x[2]-x[0])*within[2], (x[3]-x[0])*within[3]
+	sum, square := a+b+c, a*a+b*b+c*c
+	if length > s.brief {
+		d, e, f, g := (x[4]-x[0])*within[4], (x[5]-x[0])*within[5], (x[6]-x[0])*within[6], (x[7]-x[0])*within[7]
+		sum, square = sum+(d+e)+(f+g), square+(d*d+e*e)+(f*f+g*g)
+	}
 	// No partial sum about the level exceeds |a| + … + |g|, which is then below 2t.
-	if (a*a+b*b+c*c)+(d*d+e*e)+(f*f+g*g) >= s.uniform*s.uniform/2 {
+	if square >= s.uniform*s.uniform/2 {
 		return false
 	}
-	if offset := ((a + b + c) + (d + e) + (f + g)) / float64(length); s.conjugate {
+	if offset := sum / float64(length); s.conjugate {
 		subtractShort((*[short]float64)(z[start:]), x, offset)
 	} else {
 		fillShort((*[short]float64)(z[start:]), x[0]+offset)

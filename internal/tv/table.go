@@ -14,6 +14,8 @@ const (
 	side = 256
 	// stretch is how many starts a table covers. No segment ends past its side.
 	stretch = side - 8
+	// A table pays if it decides a segment in so many elements.
+	sparsest = 8
 )
 
 // table speeds up the prox of noisy data, whose segments are short.
@@ -27,7 +29,7 @@ type table struct {
 	// The stretch is from base up to end, and is filled if live.
 	base, end int
 	live      bool
-	// found counts the segments that began in the stretch.
+	// found counts the segments that began in the stretch, and that a table would decide.
 	found int
 }
 
@@ -43,7 +45,7 @@ func (t *table) open() {
 // last one were too long for that to pay.
 func (t *table) move(p *problem, start int) {
 	n := min(stretch, len(p.x)-window-start)
-	t.live = n > 0 && (t.end == 0 || window*t.found >= start-t.base)
+	t.live = n > 0 && (t.end == 0 || sparsest*t.found >= start-t.base)
 	t.base, t.end, t.found = start, start+max(n, 1), 0
 	if !t.live {
 		return
@@ -63,14 +65,12 @@ func (t *table) follow(z []float64, p *problem, start int, u float64) (int, floa
 			t.move(p, start)
 		}
 		if !t.live {
-			t.found++
 			return start, u
 		}
 		n, i := uint32(t.end-t.base), uint32(start-t.base)+side*uint32(math.Float64bits(u)>>63)
 		i, found := t.entries.walk(z[t.base:], p.x[t.base:], i, n, p.conjugate)
 		start, u, t.found = t.base+int(i%side), (1-float64(i/side*2))*p.uniform, t.found+found
 		if i%side < n {
-			t.found++
 			return start, u
 		}
 	}

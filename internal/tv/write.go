@@ -28,13 +28,16 @@ func (p *problem) write(z []float64, start, end int, offset, in, out float64) {
 // it digits: if the first element is far off, and the segment is long or that element may be light.
 func (p *problem) fill(z []float64, start, end int, level, in, out float64) {
 	far, size := math.Abs(level-p.x[start]), math.Abs(level)
-	if end-start > short && float64(end-start)*far > 128*size || p.metric != nil && far > 4*size {
+	if float64(end-start)*far > 128*size && end-start > short || p.metric != nil && far > 4*size {
 		level += p.correction(start, end, level, in, out)
 	}
-	if end-start <= short && start+short <= len(z) {
-		fillShort((*[short]float64)(z[start:]), level)
-	} else {
+	if end-start > 8*short || end+2*short > len(z) {
 		vec.Fill(z[start:end], level)
+		return
+	}
+	for ; start < end; start += 2 * short {
+		fillShort((*[short]float64)(z[start:]), level)
+		fillShort((*[short]float64)(z[start+short:]), level)
 	}
 }
 
