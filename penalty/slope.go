@@ -100,14 +100,21 @@ func (s *sortedL1[T]) apply(dst, x []T, t float64, conjugate bool) {
 	from, to := memory[:len(x)], memory[len(x):]
 	scaling.Moduli[T](from, point.Parts)
 
-	// Of m moduli, those within the m-th threshold go to 0 and do not affect the
-	// rest. Dropping them raises that threshold, so repeat while it pays.
-	l := order.Above(from, point.Strength(t, s.weights[len(x)-1]))
-	defer l.Release()
-	for before := len(x); len(l.Values) > 0 && len(l.Values) < before-before/4; {
-		before = len(l.Values)
-		l.Keep(point.Strength(t, s.weights[before-1]))
+	// Of m moduli, those within the m-th threshold go to 0 and do not affect the rest. Dropping
+	// them raises that threshold, and counting is so much quicker than sorting that it pays to repeat.
+	floor := point.Strength(t, s.weights[len(x)-1])
+	for before := len(x); len(x) > vec.Short; {
+		left := int(kernels.CountOutside(kernels.Parts(from), 0, floor))
+		if left > 0 {
+			floor = point.Strength(t, s.weights[left-1])
+		}
+		if left == 0 || before-left <= len(x)/64 {
+			break
+		}
+		before = left
 	}
+	l := order.Above(from, floor)
+	defer l.Release()
 	l.Sort()
 	thresholds, thresholdsLoan := scratch.Get[float64](len(l.Values))
 	defer thresholdsLoan.Return()

@@ -48,16 +48,6 @@ func Above(values []float64, floor float64) List {
 	return l
 }
 
-// Keep drops the values that do not exceed floor.
-func (l *List) Keep(floor float64) {
-	values, places, n := l.Values, l.Places[:len(l.Values)], 0
-	for i, v := range values {
-		values[n], places[n] = v, places[i]
-		n += Bit(v > floor)
-	}
-	l.Values, l.Places = values[:n], places[:n]
-}
-
 // Release gives the list's memory back.
 func (l *List) Release() {
 	l.loans[0].Return()
