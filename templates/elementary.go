@@ -46,14 +46,27 @@ func estrin(x Expr, c []float64) Expr {
 
 // log2Ratio returns log₂(a/b) + offset, for a/b between √½ and √2. The
 // difference a − b is exact, so a ratio near 1 keeps its relative accuracy.
-func log2Ratio(a, b, offset Expr) Expr {
+func log2Ratio(a, b, offset Expr) Expr { return log2RatioBy(horner, a, b, offset) }
+
+func horner(x Expr, c []float64) Expr { return Polynomial(x, c...) }
+
+func log2RatioBy(polynomial func(Expr, []float64) Expr, a, b, offset Expr) Expr {
 	s := Div(Sub(a, b), Add(a, b))
 	square := Mul(s, s)
 	return MulAdd(s, ByWidth(
-		Polynomial(square, 2.8853900817779268, 0.9617966939259898, 0.5770780163454748, 0.41219858585030084,
-			0.3205985339882558, 0.2623343992838875, 0.22091191235540256, 0.21367048686832518),
-		Polynomial(square, 2.8853900797904473, 0.9617988468627975, 0.5767144407437708, 0.43173490636466755),
+		polynomial(square, []float64{2.8853900817779268, 0.9617966939259898, 0.5770780163454748, 0.41219858585030084,
+			0.3205985339882558, 0.2623343992838875, 0.22091191235540256, 0.21367048686832518}),
+		polynomial(square, []float64{2.8853900797904473, 0.9617988468627975, 0.5767144407437708, 0.43173490636466755}),
 	), offset)
+}
+
+// Log2Quotient returns log₂(a/b) to a few roundings, for finite a, b > 0. The quotient need not be in
+// range. It has its result sooner than a division and Log, which counts in a loop.
+func Log2Quotient(a, b Expr) Expr {
+	top, bottom := Mantissa(a), Mantissa(b)
+	above, below := Greater(top, Mul(bottom, math.Sqrt2)), Greater(bottom, Mul(top, math.Sqrt2))
+	whole := Add(Sub(Exponent(a), Exponent(b)), Select(above, 1, Select(below, -1, 0)))
+	return log2RatioBy(estrin, Select(below, Add(top, top), top), Select(above, Add(bottom, bottom), bottom), whole)
 }
 
 // Log2Parts returns an integer and a fraction of at most ½ that add up to

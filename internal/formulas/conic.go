@@ -12,7 +12,7 @@ var conicFamily = Family("conic", projectExponentialCones, outsideExponentialCon
 type jet struct{ value, slope, curvature Expr }
 
 const (
-	// rootSteps is the limit of findRoot, which usually takes 3 to 5.
+	// rootSteps is the limit of findRoot, which usually takes 3 or 4.
 	rootSteps = 150
 	// patience is the number of steps after which every second one is a bisection.
 	patience = 24
@@ -22,7 +22,9 @@ const (
 func roughExp(a Expr) Expr {
 	a = Clamp(a, Const(-600), Const(600))
 	n := Round(Mul(a, math.Log2E))
-	return Scale(Polynomial(NegMulAdd(n, math.Ln2, a), 1, 1, 1.0/2, 1.0/6, 1.0/24), n)
+	f := NegMulAdd(n, math.Ln2, a)
+	square := Mul(f, f)
+	return Scale(MulAdd(square, MulAdd(square, 1.0/24, MulAdd(f, 1.0/6, 0.5)), Add(f, 1)), n)
 }
 
 // findRoot returns the u from least to most at which a rising function is 0 to within its noise, or the
@@ -115,15 +117,16 @@ func (c exponential) arrange(x triple) triple {
 	return choose(Less(c.sign, 0), triple{x[1], x[0], Neg(x[2])}, x)
 }
 
-func (c exponential) contains(p triple) Cond {
+// contains also returns by how much the logarithm of the left side exceeds that of the right, if s and t are positive.
+func (c exponential) contains(p triple) (inside Cond, excess Expr) {
 	r, s, t := p[0], p[1], p[2]
 	rho := Mul(Div(r, s), c.rate)
 	// This is about least/s. It matters only for a tiny s, and subnormal arithmetic is slow.
 	underflow := Mul(Div(c.coarse, Min(s, Mul(c.coarse, 0x1p200))), 0.7*0x1p-100)
 	rounding := Add(underflow, c.rounding)
-	excess := Add(NegMulAdd(Abs(rho), rounding, rho), Sub(log2(s).minus(log2(t)).natural(), c.offset))
-	inside := Both(Greater(s, 0), LessEq(excess, MulAdd(underflow, c.rate, MulAdd(rounding, 2, c.slack))))
-	return Both(Either(inside, Both(Equal(s, 0), LessEq(r, 0))), Between(t, p.zeroOrNaN(), Largest()))
+	excess = Add(NegMulAdd(Abs(rho), rounding, rho), MulAdd(Log2Quotient(s, Max(tiniest(), t)), math.Ln2, Neg(c.offset)))
+	inside = Both(Greater(s, 0), LessEq(excess, MulAdd(underflow, c.rate, MulAdd(rounding, 2, c.slack))))
+	return Both(Either(inside, Both(Equal(s, 0), LessEq(r, 0))), Between(t, p.zeroOrNaN(), Largest())), excess
 }
 
 // moreau finds the parts of the point (1, y, z), with y ≤ 1, in the cone s·exp(a·r/s) ≤ e^b·t and in
@@ -142,21 +145,32 @@ type rays struct{ rho, complement, s, lambda, top, bottom Expr }
 // start returns the ρ at u = 0.
 func (m moreau) start() Expr { return NegMulAdd(m.a, m.y, 1) }
 
+// guess returns a u from which three steps usually do. Near the cone u is about the inverse of the
+// excess over it, and near the polar about the excess over that. The constants are fitted.
+func (m moreau) guess(overCone, overPolar Expr) Expr {
+	up, down := Max(m.z, 0), MulAdd(Max(Neg(m.z), 0), 0.6, 1)
+	u := Div(Mul(roughExp(Sub(m.b, m.start())), MulAdd(up, down, 0.4)), Mul(down, MulAdd(Max(Neg(m.y), 0), 0.5, 1)))
+	overCone = Select(Greater(Min(m.y, m.z), 0), Min(Max(overCone, 0x1p-60), 0x1p60), 0x1p60)
+	overPolar = Select(Less(m.z, 0), Min(Max(overPolar, 0x1p-60), 0x1p60), 0x1p60)
+	return Mul(Min(u, 4), Div(Mul(Add(overCone, 1.5), overPolar), Mul(Add(overPolar, 1.3), overCone)))
+}
+
 // at returns the parts, and ln(s·E/top), which is 0 at the answer.
 func (m moreau) at(u Expr) (rays, jet) {
 	c := Div(1, m.a)
 	cy := Mul(c, m.y)
 	speed := MulAdd(m.y, m.y, Sub(1, cy))
-	near, pull := damping(Mul(u, Max(cy, 0))), Mul(u, Max(Neg(cy), 0))
-	rho := Mul(MulAdd(u, Select(Greater(m.y, 0), 1, speed), m.start()), near)
+	far, pull := MulAdd(u, Max(cy, 0), 1), Mul(u, Max(Neg(cy), 0))
+	near, farRho := Div(1, far), MulAdd(u, Select(Greater(m.y, 0), 1, speed), m.start())
+	rho := Mul(farRho, near)
 	complement := Mul(MulAdd(u, Select(Greater(m.y, 0), Sub(cy, 1), Neg(speed)), Mul(m.a, m.y)), near)
 	uc := Mul(u, c)
-	unit := Div(1, MulAdd(uc, rho, MulAdd(m.a, pull, m.a)))
+	unit := Div(far, MulAdd(uc, farRho, Mul(m.a, Add(far, pull)))) // either far is 1 or pull is 0
 	s, lambda := Mul(u, unit), MulAdd(pull, unit, unit)
 	top, bottom, sum, larger := split(m.z, Mul(s, lambda))
 	// As top·bottom = s·λ, the ratio s/top is also bottom/λ.
 	isUp := Greater(m.z, 0)
-	logRatio := Mul(Add(Log2Parts(Div(Select(isUp, s, larger), Select(isUp, larger, lambda)))), math.Ln2)
+	log2Ratio := Log2Quotient(Select(isUp, s, larger), Select(isUp, larger, lambda))
 
 	rho1 := Mul(Mul(Mul(u, near), speed), near)
 	rho2 := Mul(rho1, MulAdd(near, 2, -1))
@@ -167,7 +181,7 @@ func (m moreau) at(u Expr) (rays, jet) {
 	share, product1 := Div(bottom, sum), Add(NegMulAdd(unit1, 2, 1), pull1)
 	product2 := NegMulAdd(unit2, 2, NegMulAdd(pull1, pull1, pull1))
 	return rays{rho, complement, s, lambda, top, bottom}, jet{
-		value:     Add(Sub(rho, m.b), logRatio),
+		value:     MulAdd(log2Ratio, math.Ln2, Sub(rho, m.b)),
 		slope:     NegMulAdd(share, product1, Add(rho1, Sub(1, unit1))),
 		curvature: NegMulAdd(splitCurvature(share), Mul(product1, product1), NegMulAdd(share, product2, Sub(rho2, unit2))),
 	}
@@ -191,11 +205,12 @@ var projectExponentialCones = realKernel("ProjectExponentialCones", "projects ea
 		m := moreau{Div(y, size), Div(z, size), a, Select(exchange, polarB, b)}
 
 		// The point is in the polar if s'·exp(a·r'/s') ≤ e^polarB·t', for (r', s', t') = (s, r, −t).
-		opposite := Both(Both(Greater(r, 0), Less(t, 0)), LessEq(MulAdd(a, Div(s, r), Mul(Add(Log2Parts(Div(r, Neg(t)))), math.Ln2)), polarB))
-		inside, onFace := cone.contains(p), LessEq(Max(r, s), 0)
+		overPolar := Sub(MulAdd(a, Div(s, r), Mul(Log2Quotient(r, Neg(t)), math.Ln2)), polarB)
+		opposite, onFace := Both(Both(Greater(r, 0), Less(t, 0)), LessEq(overPolar, 0)), LessEq(Max(r, s), 0)
+		inside, overCone := cone.contains(p)
 		isKnown := Select(Either(Either(inside, opposite), onFace), 1, p.zeroOrNaN())
-		guess := Mul(roughExp(Sub(m.b, m.start())), Add(Max(m.z, 0), Div(0.5, Add(1, Max(Neg(m.z), 0)))))
-		u := findRoot(k, Equal(isKnown, 0), Min(guess, 1), leastU, mostU, func(u Expr) (jet, Expr) {
+		guess := m.guess(Select(exchange, overPolar, overCone), Select(exchange, overCone, overPolar))
+		u := findRoot(k, Equal(isKnown, 0), guess, leastU, mostU, func(u Expr) (jet, Expr) {
 			parts, equation := m.at(u)
 			return equation, MulAdd(Abs(parts.rho), 0x1p-52, 0x1p-52)
 		})
@@ -214,7 +229,8 @@ var projectExponentialCones = realKernel("ProjectExponentialCones", "projects ea
 
 var outsideExponentialCones = realKernel("OutsideExponentialCones", "returns how many points are outside an exponential cone.", func(k *Kernel) {
 	x, cone := k.InPoint("x"), newExponential(k)
-	countOutside(k, cone.contains(cone.arrange(tripleOf(x))))
+	inside, _ := cone.contains(cone.arrange(tripleOf(x)))
+	countOutside(k, inside)
 })
 
 // powerCone is |x₂| ≤ e^offset·(sign·x₀)^alpha·(sign·x₁)^(1 − alpha), where slack allows for rounding in the logarithm.

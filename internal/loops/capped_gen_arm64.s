@@ -5,7 +5,7 @@
 #include "textflag.h"
 
 // func projectCappedSimplicesFloat64NEON(tile []float64, shared []float64, pairs []int32, n int, size int, tiles int)
-TEXT ·projectCappedSimplicesFloat64NEON(SB), $240-96
+TEXT ·projectCappedSimplicesFloat64NEON(SB), $304-96
 	MOVD $constants<>(SB), R12
 	MOVD tile_base+0(FP), R0
 	MOVD shared_base+24(FP), R1
@@ -251,84 +251,92 @@ loop4:
 	ADD R2, R1, R10
 	ADD $80, R10, R11
 	VLD1R (R11), [V0.D2]
-	WORD $0x6e60dec1 // fmul v1.2d, v22.2d, v0.2d
 	ADD R2, R0, R10
-	FMOVQ 64(R10), F2
-	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
+	FMOVQ 64(R10), F1
 	ADD R2, R1, R10
+	ADD $88, R10, R11
+	VLD1R (R11), [V2.D2]
 	ADD $80, R10, R11
 	VLD1R (R11), [V3.D2]
-	WORD $0x6e60df44 // fmul v4.2d, v26.2d, v0.2d
-	WORD $0x4ee4d421 // fsub v1.2d, v1.2d, v4.2d
-	WORD $0x6e63dee4 // fmul v4.2d, v23.2d, v3.2d
+	WORD $0x6e60dec4 // fmul v4.2d, v22.2d, v0.2d
 	ADD R2, R0, R10
 	FMOVQ 80(R10), F5
-	WORD $0x4ee4d4a4 // fsub v4.2d, v5.2d, v4.2d
-	WORD $0x6e63df66 // fmul v6.2d, v27.2d, v3.2d
-	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
+	WORD $0x6e60df46 // fmul v6.2d, v26.2d, v0.2d
 	ADD R2, R1, R10
 	ADD $88, R10, R11
-	VLD1R (R11), [V6.D2]
-	WORD $0x6e66de86 // fmul v6.2d, v20.2d, v6.2d
-	WORD $0x6ee1e4c7 // fcmgt v7.2d, v6.2d, v1.2d
-	VBSL V1.B16, V6.B16, V7.B16
-	ADD $88, R10, R11
-	VLD1R (R11), [V8.D2]
+	VLD1R (R11), [V7.D2]
+	WORD $0x6e63dee8 // fmul v8.2d, v23.2d, v3.2d
 	ADD $96, R10, R11
 	VLD1R (R11), [V9.D2]
-	WORD $0x6e69de89 // fmul v9.2d, v20.2d, v9.2d
-	WORD $0x6e68dea8 // fmul v8.2d, v21.2d, v8.2d
-	WORD $0x6ee4e50a // fcmgt v10.2d, v8.2d, v4.2d
-	VBSL V4.B16, V8.B16, V10.B16
-	WORD $0x6ee9e4eb // fcmgt v11.2d, v7.2d, v9.2d
-	VBSL V7.B16, V9.B16, V11.B16
+	WORD $0x4ee4d424 // fsub v4.2d, v1.2d, v4.2d
+	WORD $0x6e62de82 // fmul v2.2d, v20.2d, v2.2d
+	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
+	WORD $0x6e63df66 // fmul v6.2d, v27.2d, v3.2d
 	ADD $96, R10, R11
-	VLD1R (R11), [V7.D2]
+	VLD1R (R11), [V10.D2]
+	WORD $0x4ee8d4a8 // fsub v8.2d, v5.2d, v8.2d
 	WORD $0x6e67dea7 // fmul v7.2d, v21.2d, v7.2d
-	WORD $0x4ee9d449 // fsub v9.2d, v2.2d, v9.2d
-	FMOVQ F4, 208(RSP)
-	WORD $0x6e60de44 // fmul v4.2d, v18.2d, v0.2d
-	FMOVQ F0, 224(RSP)
-	WORD $0x6ee4e520 // fcmgt v0.2d, v9.2d, v4.2d
-	VBSL V4.B16, V9.B16, V0.B16
-	WORD $0x4ee6d442 // fsub v2.2d, v2.2d, v6.2d
-	WORD $0x6ee7e544 // fcmgt v4.2d, v10.2d, v7.2d
-	VBSL V10.B16, V7.B16, V4.B16
-	WORD $0x4ee7d4a6 // fsub v6.2d, v5.2d, v7.2d
-	WORD $0x6e63de67 // fmul v7.2d, v19.2d, v3.2d
-	WORD $0x6ee7e4c9 // fcmgt v9.2d, v6.2d, v7.2d
-	VBSL V7.B16, V6.B16, V9.B16
-	WORD $0x4ee8d4a5 // fsub v5.2d, v5.2d, v8.2d
-	WORD $0x6ee2e406 // fcmgt v6.2d, v0.2d, v2.2d
-	VBSL V0.B16, V2.B16, V6.B16
+	WORD $0x4ee6d506 // fsub v6.2d, v8.2d, v6.2d
+	WORD $0x6ee4e448 // fcmgt v8.2d, v2.2d, v4.2d
+	WORD $0x6e69de89 // fmul v9.2d, v20.2d, v9.2d
+	WORD $0x6e60de4b // fmul v11.2d, v18.2d, v0.2d
+	VBSL V4.B16, V2.B16, V8.B16
+	FMOVQ F0, 208(RSP)
+	WORD $0x6ee6e4e0 // fcmgt v0.2d, v7.2d, v6.2d
+	WORD $0x6e6adeaa // fmul v10.2d, v21.2d, v10.2d
+	FMOVQ F4, 224(RSP)
+	WORD $0x6e63de64 // fmul v4.2d, v19.2d, v3.2d
+	VBSL V6.B16, V7.B16, V0.B16
+	FMOVQ F3, 240(RSP)
+	WORD $0x4ee9d423 // fsub v3.2d, v1.2d, v9.2d
+	FMOVQ F6, 256(RSP)
+	WORD $0x6ee9e506 // fcmgt v6.2d, v8.2d, v9.2d
+	FMOVQ F7, 272(RSP)
+	WORD $0x6eebe467 // fcmgt v7.2d, v3.2d, v11.2d
+	FMOVQ F1, 288(RSP)
 	ADD $72, R1, R11
-	VLD1R (R11), [V0.D2]
-	VMOVI $0, V2.B16
-	WORD $0x6ee2e400 // fcmgt v0.2d, v0.2d, v2.2d
-	VBSL V11.B16, V6.B16, V0.B16
-	WORD $0x6ee5e526 // fcmgt v6.2d, v9.2d, v5.2d
-	VBSL V9.B16, V5.B16, V6.B16
+	VLD1R (R11), [V1.D2]
+	VBSL V8.B16, V9.B16, V6.B16
+	VBSL V11.B16, V3.B16, V7.B16
+	WORD $0x4eead4a3 // fsub v3.2d, v5.2d, v10.2d
+	WORD $0x6eeae408 // fcmgt v8.2d, v0.2d, v10.2d
+	WORD $0x6ee4e469 // fcmgt v9.2d, v3.2d, v4.2d
 	ADD $72, R1, R11
-	VLD1R (R11), [V5.D2]
-	WORD $0x6ee2e4a2 // fcmgt v2.2d, v5.2d, v2.2d
-	VBSL V4.B16, V6.B16, V2.B16
-	WORD $0x4e6bd58c // fadd v12.2d, v12.2d, v11.2d
-	WORD $0x4ee0f965 // fabs v5.2d, v11.2d
-	WORD $0x4e65d5ce // fadd v14.2d, v14.2d, v5.2d
-	WORD $0x4e61e561 // fcmeq v1.2d, v11.2d, v1.2d
-	FMOVQ 224(RSP), F5
-	VAND V5.B16, V1.B16, V1.B16
-	WORD $0x4e64d5ad // fadd v13.2d, v13.2d, v4.2d
-	WORD $0x4ee0f885 // fabs v5.2d, v4.2d
-	WORD $0x4e65d5ef // fadd v15.2d, v15.2d, v5.2d
-	FMOVQ 208(RSP), F5
-	WORD $0x4e65e484 // fcmeq v4.2d, v4.2d, v5.2d
-	VAND V3.B16, V4.B16, V3.B16
-	WORD $0x4e61d610 // fadd v16.2d, v16.2d, v1.2d
+	VLD1R (R11), [V11.D2]
+	VBSL V0.B16, V10.B16, V8.B16
+	VBSL V4.B16, V3.B16, V9.B16
+	FMOVQ 288(RSP), F0
+	WORD $0x4ee2d400 // fsub v0.2d, v0.2d, v2.2d
+	WORD $0x6ee0e4e2 // fcmgt v2.2d, v7.2d, v0.2d
+	FMOVQ 224(RSP), F3
+	WORD $0x4e63e4c3 // fcmeq v3.2d, v6.2d, v3.2d
+	VMOVI $0, V4.B16
+	WORD $0x6ee4e421 // fcmgt v1.2d, v1.2d, v4.2d
+	VBSL V7.B16, V0.B16, V2.B16
+	FMOVQ 272(RSP), F0
+	WORD $0x4ee0d4a0 // fsub v0.2d, v5.2d, v0.2d
+	WORD $0x6ee0e525 // fcmgt v5.2d, v9.2d, v0.2d
+	WORD $0x4ee0f8c7 // fabs v7.2d, v6.2d
+	FMOVQ 208(RSP), F10
+	VAND V10.B16, V3.B16, V3.B16
+	FMOVQ 256(RSP), F10
+	WORD $0x4e6ae50a // fcmeq v10.2d, v8.2d, v10.2d
+	WORD $0x6ee4e564 // fcmgt v4.2d, v11.2d, v4.2d
+	VBSL V9.B16, V0.B16, V5.B16
+	WORD $0x4ee0f900 // fabs v0.2d, v8.2d
+	FMOVQ 240(RSP), F9
+	VAND V9.B16, V10.B16, V9.B16
+	VBSL V6.B16, V2.B16, V1.B16
+	WORD $0x4e66d58c // fadd v12.2d, v12.2d, v6.2d
+	WORD $0x4e67d5ce // fadd v14.2d, v14.2d, v7.2d
+	WORD $0x4e63d610 // fadd v16.2d, v16.2d, v3.2d
+	VBSL V8.B16, V5.B16, V4.B16
+	WORD $0x4e68d5ad // fadd v13.2d, v13.2d, v8.2d
+	WORD $0x4e60d5ef // fadd v15.2d, v15.2d, v0.2d
+	WORD $0x4e69d631 // fadd v17.2d, v17.2d, v9.2d
 	ADD R2, R0, R10
-	FMOVQ F0, 64(R10)
-	WORD $0x4e63d631 // fadd v17.2d, v17.2d, v3.2d
-	FMOVQ F2, 80(R10)
+	FMOVQ F1, 64(R10)
+	FMOVQ F4, 80(R10)
 	ADD $96, R2, R2
 	CMP R9, R2
 	BLT loop4

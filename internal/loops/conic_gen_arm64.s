@@ -5,7 +5,7 @@
 #include "textflag.h"
 
 // func projectExponentialConesFloat64NEON(tile []float64, shared []float64, pairs []int32, n int, size int, tiles int)
-TEXT ·projectExponentialConesFloat64NEON(SB), $1872-96
+TEXT ·projectExponentialConesFloat64NEON(SB), $2400-96
 	MOVD $constants<>(SB), R12
 	MOVD tile_base+0(FP), R0
 	MOVD shared_base+24(FP), R1
@@ -16,40 +16,40 @@ TEXT ·projectExponentialConesFloat64NEON(SB), $1872-96
 tile:
 	ADD $40, R1, R11
 	VLD1R (R11), [V0.D2]
-	VMOVI $0, V1.B16
-	WORD $0x6ee0e420 // fcmgt v0.2d, v1.2d, v0.2d
-	FMOVQ 0(R0), F2
-	FMOVQ 32(R0), F3
+	FMOVQ 0(R0), F1
+	FMOVQ 32(R0), F2
+	VMOVI $0, V3.B16
+	WORD $0x6ee0e460 // fcmgt v0.2d, v3.2d, v0.2d
 	ADD $40, R1, R11
 	VLD1R (R11), [V4.D2]
-	VMOV V0.B16, V5.B16
-	VBSL V3.B16, V2.B16, V5.B16
-	WORD $0x6ee4e424 // fcmgt v4.2d, v1.2d, v4.2d
+	FMOVQ 64(R0), F5
+	FMOVQ 16(R0), F6
+	VMOV V0.B16, V7.B16
+	VBSL V2.B16, V1.B16, V7.B16
+	VBIF V0.B16, V1.B16, V2.B16
+	FMOVQ 48(R0), F1
+	WORD $0x6ee4e464 // fcmgt v4.2d, v3.2d, v4.2d
+	WORD $0x4ee0f8e8 // fabs v8.2d, v7.2d
+	FMOVQ 80(R0), F9
+	WORD $0x4ee0f84a // fabs v10.2d, v2.2d
+	WORD $0x6ee8e54b // fcmgt v11.2d, v10.2d, v8.2d
+	WORD $0x6ee0f8ac // fneg v12.2d, v5.2d
+	VBSL V5.B16, V12.B16, V0.B16
+	VBSL V8.B16, V10.B16, V11.B16
+	VMOV V4.B16, V5.B16
+	VBSL V1.B16, V6.B16, V5.B16
+	VBIF V4.B16, V6.B16, V1.B16
 	WORD $0x4ee0f8a6 // fabs v6.2d, v5.2d
-	VBIF V0.B16, V2.B16, V3.B16
-	FMOVQ 16(R0), F2
-	FMOVQ 48(R0), F7
-	WORD $0x4ee0f868 // fabs v8.2d, v3.2d
-	WORD $0x6ee6e509 // fcmgt v9.2d, v8.2d, v6.2d
-	VBSL V6.B16, V8.B16, V9.B16
-	VMOV V4.B16, V6.B16
-	VBSL V7.B16, V2.B16, V6.B16
-	WORD $0x4ee0f8c8 // fabs v8.2d, v6.2d
-	VBIF V4.B16, V2.B16, V7.B16
-	FMOVQ 64(R0), F2
-	WORD $0x6ee0f84a // fneg v10.2d, v2.2d
-	VBSL V2.B16, V10.B16, V0.B16
-	WORD $0x4ee0f8e2 // fabs v2.2d, v7.2d
-	WORD $0x6ee8e44a // fcmgt v10.2d, v2.2d, v8.2d
-	VBSL V8.B16, V2.B16, V10.B16
-	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
-	WORD $0x6ee2e528 // fcmgt v8.2d, v9.2d, v2.2d
-	VBSL V2.B16, V9.B16, V8.B16
-	FMOVQ 80(R0), F2
-	WORD $0x6ee0f849 // fneg v9.2d, v2.2d
-	VBSL V2.B16, V9.B16, V4.B16
-	FMOVQ 0(R12), F2
-	WORD $0x6ee8e449 // fcmgt v9.2d, v2.2d, v8.2d
+	WORD $0x4ee0f828 // fabs v8.2d, v1.2d
+	WORD $0x6ee6e50a // fcmgt v10.2d, v8.2d, v6.2d
+	WORD $0x6ee0f92c // fneg v12.2d, v9.2d
+	VBSL V9.B16, V12.B16, V4.B16
+	VBSL V6.B16, V8.B16, V10.B16
+	WORD $0x4ee0f806 // fabs v6.2d, v0.2d
+	WORD $0x6ee6e568 // fcmgt v8.2d, v11.2d, v6.2d
+	VBSL V6.B16, V11.B16, V8.B16
+	FMOVQ 0(R12), F6
+	WORD $0x6ee8e4c9 // fcmgt v9.2d, v6.2d, v8.2d
 	WORD $0x4ee0f88b // fabs v11.2d, v4.2d
 	WORD $0x6eebe54c // fcmgt v12.2d, v10.2d, v11.2d
 	VBSL V11.B16, V10.B16, V12.B16
@@ -63,1411 +63,1693 @@ tile:
 	FMOVQ 64(R12), F14
 	FMOVQ 80(R12), F15
 	VBSL V14.B16, V15.B16, V9.B16
-	WORD $0x6eece450 // fcmgt v16.2d, v2.2d, v12.2d
+	WORD $0x6eece4d0 // fcmgt v16.2d, v6.2d, v12.2d
 	FMOVQ 16(R12), F17
 	VBIF V16.B16, V11.B16, V17.B16
 	WORD $0x6e71dd91 // fmul v17.2d, v12.2d, v17.2d
 	VUSHR $52, V17.D2, V17.D2
 	VORR V13.B16, V17.B16, V17.B16
 	VBSL V14.B16, V15.B16, V16.B16
+	FMOVQ 96(R12), F18
+	WORD $0x6e68e653 // fcmge v19.2d, v18.2d, v8.2d
 	WORD $0x4ee9d549 // fsub v9.2d, v10.2d, v9.2d
-	FMOVQ 96(R12), F10
-	WORD $0x6e68e552 // fcmge v18.2d, v10.2d, v8.2d
-	VBSL V8.B16, V9.B16, V18.B16
+	VBSL V8.B16, V9.B16, V19.B16
 	FMOVQ 112(R12), F8
-	WORD $0x6ef2e509 // fcmgt v9.2d, v8.2d, v18.2d
-	VBSL V18.B16, V8.B16, V9.B16
+	WORD $0x6ef3e509 // fcmgt v9.2d, v8.2d, v19.2d
+	VBSL V19.B16, V8.B16, V9.B16
+	WORD $0x6e6ce64a // fcmge v10.2d, v18.2d, v12.2d
 	WORD $0x4ef0d630 // fsub v16.2d, v17.2d, v16.2d
-	WORD $0x6e6ce551 // fcmge v17.2d, v10.2d, v12.2d
-	VBSL V12.B16, V16.B16, V17.B16
+	VBSL V12.B16, V16.B16, V10.B16
 	FMOVQ 128(R12), F12
 	WORD $0x6eece530 // fcmgt v16.2d, v9.2d, v12.2d
 	VBSL V9.B16, V12.B16, V16.B16
-	WORD $0x6ef1e509 // fcmgt v9.2d, v8.2d, v17.2d
-	VBSL V17.B16, V8.B16, V9.B16
+	WORD $0x6eeae509 // fcmgt v9.2d, v8.2d, v10.2d
+	VBSL V10.B16, V8.B16, V9.B16
 	WORD $0x6ee0fa08 // fneg v8.2d, v16.2d
 	WORD $0x4e6ed508 // fadd v8.2d, v8.2d, v14.2d
-	WORD $0x6eece531 // fcmgt v17.2d, v9.2d, v12.2d
-	VBSL V9.B16, V12.B16, V17.B16
+	WORD $0x6eece52a // fcmgt v10.2d, v9.2d, v12.2d
+	VBSL V9.B16, V12.B16, V10.B16
+	ADD $96, R1, R11
+	VLD1R (R11), [V9.D2]
 	VSHL $52, V8.D2, V8.D2
-	WORD $0x6e68dc69 // fmul v9.2d, v3.2d, v8.2d
-	WORD $0x6ee0fa2c // fneg v12.2d, v17.2d
-	ADD $88, R1, R11
-	VLD1R (R11), [V18.D2]
-	WORD $0x4e6ed58c // fadd v12.2d, v12.2d, v14.2d
-	WORD $0x6e72dd29 // fmul v9.2d, v9.2d, v18.2d
-	VSHL $52, V12.D2, V12.D2
-	WORD $0x6e68dcb3 // fmul v19.2d, v5.2d, v8.2d
-	WORD $0x6e6cdcf4 // fmul v20.2d, v7.2d, v12.2d
-	WORD $0x6ee9e675 // fcmgt v21.2d, v19.2d, v9.2d
-	ADD $88, R1, R11
-	VLD1R (R11), [V22.D2]
-	WORD $0x6e68dc08 // fmul v8.2d, v0.2d, v8.2d
-	WORD $0x6e76de94 // fmul v20.2d, v20.2d, v22.2d
-	ADD $96, R1, R11
-	VLD1R (R11), [V23.D2]
-	WORD $0x6e77dd08 // fmul v8.2d, v8.2d, v23.2d
-	WORD $0x6e6cdcd7 // fmul v23.2d, v6.2d, v12.2d
-	WORD $0x6ef4e6f8 // fcmgt v24.2d, v23.2d, v20.2d
-	WORD $0x6ee0f919 // fneg v25.2d, v8.2d
-	WORD $0x6e6cdc8c // fmul v12.2d, v4.2d, v12.2d
-	VMOV V21.B16, V26.B16
-	VBSL V8.B16, V25.B16, V26.B16
-	ADD $96, R1, R11
-	VLD1R (R11), [V27.D2]
-	WORD $0x6e7bdd8c // fmul v12.2d, v12.2d, v27.2d
-	WORD $0x4ee0fb5b // fabs v27.2d, v26.2d
-	FMOVQ 144(R12), F15
-	WORD $0x6e6fdf7b // fmul v27.2d, v27.2d, v15.2d
-	WORD $0x6ee0f98d // fneg v13.2d, v12.2d
-	VMOV V21.B16, V2.B16
-	VBSL V19.B16, V9.B16, V2.B16
-	VMOV V24.B16, V10.B16
-	VBSL V12.B16, V13.B16, V10.B16
-	WORD $0x4ee0f841 // fabs v1.2d, v2.2d
-	FMOVQ 160(R12), F14
-	WORD $0x6e6edc21 // fmul v1.2d, v1.2d, v14.2d
-	WORD $0x6efbe42b // fcmgt v11.2d, v1.2d, v27.2d
-	VBSL V27.B16, V1.B16, V11.B16
-	WORD $0x4ee0f941 // fabs v1.2d, v10.2d
-	WORD $0x6e6fdc21 // fmul v1.2d, v1.2d, v15.2d
-	VMOV V24.B16, V15.B16
-	VBSL V23.B16, V20.B16, V15.B16
-	WORD $0x4ee0f9fb // fabs v27.2d, v15.2d
-	WORD $0x6e6edf6e // fmul v14.2d, v27.2d, v14.2d
-	WORD $0x6ee1e5db // fcmgt v27.2d, v14.2d, v1.2d
-	VBSL V1.B16, V14.B16, V27.B16
-	WORD $0x6ef3e521 // fcmgt v1.2d, v9.2d, v19.2d
-	VBSL V19.B16, V9.B16, V1.B16
-	WORD $0x6eebe42e // fcmgt v14.2d, v1.2d, v11.2d
-	VBSL V11.B16, V1.B16, V14.B16
-	WORD $0x6ef7e68b // fcmgt v11.2d, v20.2d, v23.2d
-	VBSL V23.B16, V20.B16, V11.B16
-	WORD $0x6e6efc42 // fdiv v2.2d, v2.2d, v14.2d
-	FMOVQ F17, 1296(RSP)
-	ADD $104, R1, R11
-	VLD1R (R11), [V17.D2]
-	FMOVQ F16, 1312(RSP)
-	WORD $0x6efbe570 // fcmgt v16.2d, v11.2d, v27.2d
-	VBSL V27.B16, V11.B16, V16.B16
-	FMOVQ 32(R12), F27
-	WORD $0x4ee2ce3b // fmls v27.2d, v17.2d, v2.2d
-	FMOVQ F11, 1328(RSP)
-	ADD $120, R1, R11
-	VLD1R (R11), [V11.D2]
-	FMOVQ F1, 1344(RSP)
-	ADD $112, R1, R11
-	VLD1R (R11), [V1.D2]
-	VBSL V1.B16, V11.B16, V21.B16
-	WORD $0x6e70fde1 // fdiv v1.2d, v15.2d, v16.2d
-	ADD $104, R1, R11
-	VLD1R (R11), [V15.D2]
-	FMOVQ F12, 1360(RSP)
-	FMOVQ 32(R12), F12
-	WORD $0x4ee1cdec // fmls v12.2d, v15.2d, v1.2d
-	FMOVQ F8, 1376(RSP)
-	ADD $120, R1, R11
-	VLD1R (R11), [V8.D2]
-	FMOVQ F11, 1392(RSP)
-	ADD $112, R1, R11
-	VLD1R (R11), [V11.D2]
-	VBSL V11.B16, V8.B16, V24.B16
-	WORD $0x4efbd6ab // fsub v11.2d, v21.2d, v27.2d
-	FMOVQ F21, 1408(RSP)
-	FMOVQ 176(R12), F21
-	FMOVQ F27, 1424(RSP)
-	WORD $0x6eebe6bb // fcmgt v27.2d, v21.2d, v11.2d
-	VBSL V11.B16, V21.B16, V27.B16
-	FMOVQ 192(R12), F11
-	WORD $0x6eebe775 // fcmgt v21.2d, v27.2d, v11.2d
-	VBSL V27.B16, V11.B16, V21.B16
-	WORD $0x4eecd71b // fsub v27.2d, v24.2d, v12.2d
-	FMOVQ 176(R12), F11
-	FMOVQ F24, 1440(RSP)
-	WORD $0x6efbe578 // fcmgt v24.2d, v11.2d, v27.2d
-	VBSL V27.B16, V11.B16, V24.B16
-	FMOVQ 208(R12), F11
-	WORD $0x6e6bdebb // fmul v27.2d, v21.2d, v11.2d
-	WORD $0x4e618b7b // frintn v27.2d, v27.2d
-	FMOVQ 192(R12), F11
-	FMOVQ F12, 1456(RSP)
-	WORD $0x6eebe70c // fcmgt v12.2d, v24.2d, v11.2d
-	VBSL V24.B16, V11.B16, V12.B16
-	FMOVQ 224(R12), F11
-	WORD $0x4eebcf75 // fmls v21.2d, v27.2d, v11.2d
-	FMOVQ 240(R12), F24
-	FMOVQ 256(R12), F11
-	WORD $0x4e75cd78 // fmla v24.2d, v11.2d, v21.2d
-	FMOVQ 272(R12), F11
-	WORD $0x4e75cf0b // fmla v11.2d, v24.2d, v21.2d
-	FMOVQ 32(R12), F24
-	WORD $0x4e75cd78 // fmla v24.2d, v11.2d, v21.2d
-	FMOVQ 32(R12), F11
-	WORD $0x4e75cf0b // fmla v11.2d, v24.2d, v21.2d
-	FMOVQ 208(R12), F21
-	WORD $0x6e75dd95 // fmul v21.2d, v12.2d, v21.2d
-	WORD $0x4e618ab5 // frintn v21.2d, v21.2d
-	FMOVQ 224(R12), F24
-	WORD $0x4ef8ceac // fmls v12.2d, v21.2d, v24.2d
-	FMOVQ 240(R12), F24
-	FMOVQ F8, 1472(RSP)
-	FMOVQ 256(R12), F8
-	WORD $0x4e6ccd18 // fmla v24.2d, v8.2d, v12.2d
-	FMOVQ 272(R12), F8
-	WORD $0x4e6ccf08 // fmla v8.2d, v24.2d, v12.2d
-	FMOVQ 32(R12), F24
-	WORD $0x4e6ccd18 // fmla v24.2d, v8.2d, v12.2d
-	FMOVQ 32(R12), F8
-	WORD $0x4e6ccf08 // fmla v8.2d, v24.2d, v12.2d
-	FMOVQ 64(R12), F12
-	WORD $0x4e6cd778 // fadd v24.2d, v27.2d, v12.2d
-	VSHL $52, V24.D2, V24.D2
-	WORD $0x6e78dd6b // fmul v11.2d, v11.2d, v24.2d
-	WORD $0x6e6eff58 // fdiv v24.2d, v26.2d, v14.2d
-	WORD $0x4e6cd6b5 // fadd v21.2d, v21.2d, v12.2d
-	VSHL $52, V21.D2, V21.D2
-	WORD $0x6e75dd08 // fmul v8.2d, v8.2d, v21.2d
-	WORD $0x6ee0fb15 // fneg v21.2d, v24.2d
-	VMOVI $0, V26.B16
-	WORD $0x6efae6bb // fcmgt v27.2d, v21.2d, v26.2d
-	VAND V21.B16, V27.B16, V21.B16
-	WORD $0x6e70fd4a // fdiv v10.2d, v10.2d, v16.2d
-	FMOVQ 32(R12), F27
-	WORD $0x4e75d775 // fadd v21.2d, v27.2d, v21.2d
 	WORD $0x6ee0f94c // fneg v12.2d, v10.2d
-	FMOVQ 272(R12), F27
-	WORD $0x6e75ff75 // fdiv v21.2d, v27.2d, v21.2d
-	WORD $0x6efae71b // fcmgt v27.2d, v24.2d, v26.2d
-	VAND V24.B16, V27.B16, V27.B16
-	WORD $0x4e75d775 // fadd v21.2d, v27.2d, v21.2d
-	WORD $0x6e75dd6b // fmul v11.2d, v11.2d, v21.2d
-	WORD $0x6efae595 // fcmgt v21.2d, v12.2d, v26.2d
-	VAND V12.B16, V21.B16, V12.B16
-	FMOVQ 32(R12), F21
-	WORD $0x4e6cd6ac // fadd v12.2d, v21.2d, v12.2d
-	FMOVQ 272(R12), F27
-	WORD $0x6e6cff6c // fdiv v12.2d, v27.2d, v12.2d
-	WORD $0x6efae55b // fcmgt v27.2d, v10.2d, v26.2d
-	VAND V10.B16, V27.B16, V27.B16
-	WORD $0x4e6cd76c // fadd v12.2d, v27.2d, v12.2d
-	WORD $0x6e6cdd08 // fmul v8.2d, v8.2d, v12.2d
-	WORD $0x6eebe6ac // fcmgt v12.2d, v21.2d, v11.2d
-	VBSL V21.B16, V11.B16, V12.B16
-	FMOVQ 288(R12), F11
-	WORD $0x6eece57b // fcmgt v27.2d, v11.2d, v12.2d
-	VBSL V12.B16, V11.B16, V27.B16
-	WORD $0x6ee8e6ac // fcmgt v12.2d, v21.2d, v8.2d
-	VBSL V21.B16, V8.B16, V12.B16
-	FMOVQ 304(R12), F8
-	WORD $0x6ee8e77a // fcmgt v26.2d, v27.2d, v8.2d
-	VBSL V27.B16, V8.B16, V26.B16
-	WORD $0x6eece57b // fcmgt v27.2d, v11.2d, v12.2d
-	VBSL V12.B16, V11.B16, V27.B16
-	FMOVQ 96(R12), F11
-	WORD $0x6eebe4ac // fcmgt v12.2d, v5.2d, v11.2d
-	VBSL V5.B16, V11.B16, V12.B16
-	WORD $0x6ee8e775 // fcmgt v21.2d, v27.2d, v8.2d
-	VBSL V27.B16, V8.B16, V21.B16
-	FMOVQ 320(R12), F27
-	WORD $0x6eece768 // fcmgt v8.2d, v27.2d, v12.2d
-	VBSL V12.B16, V27.B16, V8.B16
-	WORD $0x6eebe4cc // fcmgt v12.2d, v6.2d, v11.2d
-	VBSL V6.B16, V11.B16, V12.B16
-	FMOVQ 0(R12), F11
-	WORD $0x6ee8e57b // fcmgt v27.2d, v11.2d, v8.2d
-	FMOVQ 16(R12), F11
-	FMOVQ F16, 1488(RSP)
-	FMOVQ 32(R12), F16
-	VBIF V27.B16, V16.B16, V11.B16
-	FMOVQ 320(R12), F16
-	FMOVQ F14, 1504(RSP)
-	WORD $0x6eece60e // fcmgt v14.2d, v16.2d, v12.2d
-	VBSL V12.B16, V16.B16, V14.B16
-	WORD $0x6e6bdd0b // fmul v11.2d, v8.2d, v11.2d
-	FMOVQ 336(R12), F12
-	VAND V12.B16, V11.B16, V16.B16
-	FMOVQ 0(R12), F12
-	FMOVQ F21, 1520(RSP)
-	WORD $0x6eeee595 // fcmgt v21.2d, v12.2d, v14.2d
-	FMOVQ 32(R12), F12
-	VORR V12.B16, V16.B16, V16.B16
-	FMOVQ F26, 1536(RSP)
-	FMOVQ 16(R12), F26
-	VBIF V21.B16, V12.B16, V26.B16
-	FMOVQ 352(R12), F12
-	FMOVQ F10, 1552(RSP)
-	WORD $0x6e6ce60a // fcmge v10.2d, v16.2d, v12.2d
-	WORD $0x6e7addda // fmul v26.2d, v14.2d, v26.2d
-	FMOVQ 368(R12), F12
-	FMOVQ F24, 1568(RSP)
-	FMOVQ 32(R12), F24
-	VBIF V10.B16, V24.B16, V12.B16
-	WORD $0x4eecd618 // fsub v24.2d, v16.2d, v12.2d
-	WORD $0x4e6cd60c // fadd v12.2d, v16.2d, v12.2d
-	WORD $0x6e6cff0c // fdiv v12.2d, v24.2d, v12.2d
-	FMOVQ 336(R12), F16
-	VAND V16.B16, V26.B16, V24.B16
-	FMOVQ 32(R12), F16
-	VORR V16.B16, V24.B16, V24.B16
-	FMOVQ 352(R12), F16
-	FMOVQ F22, 1584(RSP)
-	WORD $0x6e70e716 // fcmge v22.2d, v24.2d, v16.2d
-	FMOVQ 368(R12), F16
-	FMOVQ F18, 1600(RSP)
-	FMOVQ 32(R12), F18
-	VBIF V22.B16, V18.B16, V16.B16
-	WORD $0x4ef0d712 // fsub v18.2d, v24.2d, v16.2d
-	WORD $0x4e70d710 // fadd v16.2d, v24.2d, v16.2d
-	WORD $0x6e70fe50 // fdiv v16.2d, v18.2d, v16.2d
-	WORD $0x6e6cdd92 // fmul v18.2d, v12.2d, v12.2d
-	FMOVQ 384(R12), F24
-	FMOVQ F1, 1616(RSP)
-	FMOVQ 400(R12), F1
-	WORD $0x4e72cc38 // fmla v24.2d, v1.2d, v18.2d
-	FMOVQ 416(R12), F1
-	WORD $0x4e72cf01 // fmla v1.2d, v24.2d, v18.2d
-	FMOVQ 432(R12), F24
-	WORD $0x4e72cc38 // fmla v24.2d, v1.2d, v18.2d
-	FMOVQ 448(R12), F1
-	WORD $0x4e72cf01 // fmla v1.2d, v24.2d, v18.2d
-	FMOVQ 464(R12), F24
-	WORD $0x4e72cc38 // fmla v24.2d, v1.2d, v18.2d
-	FMOVQ 480(R12), F1
-	WORD $0x4e72cf01 // fmla v1.2d, v24.2d, v18.2d
-	FMOVQ 496(R12), F24
-	WORD $0x4e72cc38 // fmla v24.2d, v1.2d, v18.2d
-	WORD $0x6e70de01 // fmul v1.2d, v16.2d, v16.2d
-	FMOVQ 384(R12), F18
-	FMOVQ F15, 1632(RSP)
-	FMOVQ 400(R12), F15
-	WORD $0x4e61cdf2 // fmla v18.2d, v15.2d, v1.2d
-	FMOVQ 416(R12), F15
-	WORD $0x4e61ce4f // fmla v15.2d, v18.2d, v1.2d
-	FMOVQ 432(R12), F18
-	WORD $0x4e61cdf2 // fmla v18.2d, v15.2d, v1.2d
-	FMOVQ 448(R12), F15
-	WORD $0x4e61ce4f // fmla v15.2d, v18.2d, v1.2d
-	FMOVQ 464(R12), F18
-	WORD $0x4e61cdf2 // fmla v18.2d, v15.2d, v1.2d
-	FMOVQ 480(R12), F15
-	WORD $0x4e61ce4f // fmla v15.2d, v18.2d, v1.2d
-	FMOVQ 496(R12), F18
-	WORD $0x4e61cdf2 // fmla v18.2d, v15.2d, v1.2d
-	VMOVI $0, V1.B16
-	WORD $0x4e78cd81 // fmla v1.2d, v12.2d, v24.2d
-	FMOVQ 96(R12), F12
-	WORD $0x6eece40f // fcmgt v15.2d, v0.2d, v12.2d
-	VBSL V0.B16, V12.B16, V15.B16
-	FMOVQ 320(R12), F24
-	WORD $0x6eefe70c // fcmgt v12.2d, v24.2d, v15.2d
-	VBSL V15.B16, V24.B16, V12.B16
-	VMOVI $0, V15.B16
-	WORD $0x4e72ce0f // fmla v15.2d, v16.2d, v18.2d
-	FMOVQ 96(R12), F16
-	WORD $0x6ef0e492 // fcmgt v18.2d, v4.2d, v16.2d
-	VBSL V4.B16, V16.B16, V18.B16
-	FMOVQ 0(R12), F16
-	WORD $0x6eece618 // fcmgt v24.2d, v16.2d, v12.2d
+	ADD $88, R1, R11
+	VLD1R (R11), [V17.D2]
+	WORD $0x4e6ed58c // fadd v12.2d, v12.2d, v14.2d
+	WORD $0x6e68dc13 // fmul v19.2d, v0.2d, v8.2d
+	ADD $96, R1, R11
+	VLD1R (R11), [V20.D2]
+	WORD $0x6e68dc55 // fmul v21.2d, v2.2d, v8.2d
+	WORD $0x6e69de69 // fmul v9.2d, v19.2d, v9.2d
+	VSHL $52, V12.D2, V12.D2
+	ADD $88, R1, R11
+	VLD1R (R11), [V19.D2]
+	WORD $0x6e71deb5 // fmul v21.2d, v21.2d, v17.2d
+	WORD $0x6e6cdc96 // fmul v22.2d, v4.2d, v12.2d
+	WORD $0x6e68dce8 // fmul v8.2d, v7.2d, v8.2d
+	WORD $0x6e6cdc37 // fmul v23.2d, v1.2d, v12.2d
+	WORD $0x6e74ded4 // fmul v20.2d, v22.2d, v20.2d
+	FMOVQ 144(R12), F22
+	WORD $0x6ee0e6d8 // fcmgt v24.2d, v22.2d, v0.2d
+	WORD $0x6ee0f939 // fneg v25.2d, v9.2d
+	WORD $0x6e73def7 // fmul v23.2d, v23.2d, v19.2d
+	WORD $0x6ef5e51a // fcmgt v26.2d, v8.2d, v21.2d
+	WORD $0x6e6cdcac // fmul v12.2d, v5.2d, v12.2d
+	WORD $0x6ef9e4db // fcmgt v27.2d, v6.2d, v25.2d
+	WORD $0x6ee4e6dc // fcmgt v28.2d, v22.2d, v4.2d
+	WORD $0x6ef5e4dd // fcmgt v29.2d, v6.2d, v21.2d
+	VBSL V0.B16, V22.B16, V24.B16
+	WORD $0x6ee0fa9e // fneg v30.2d, v20.2d
+	WORD $0x6ef7e59f // fcmgt v31.2d, v12.2d, v23.2d
+	WORD $0x6ef8e4c3 // fcmgt v3.2d, v6.2d, v24.2d
+	WORD $0x6efee4d2 // fcmgt v18.2d, v6.2d, v30.2d
+	WORD $0x6ee7e4ce // fcmgt v14.2d, v6.2d, v7.2d
+	WORD $0x6ef7e4cf // fcmgt v15.2d, v6.2d, v23.2d
+	VBSL V4.B16, V22.B16, V28.B16
+	VMOV V26.B16, V22.B16
+	VBSL V9.B16, V25.B16, V22.B16
+	VMOV V26.B16, V13.B16
+	VBSL V8.B16, V21.B16, V13.B16
+	WORD $0x6efce4cb // fcmgt v11.2d, v6.2d, v28.2d
+	FMOVQ 16(R12), F6
+	FMOVQ F10, 1360(RSP)
+	FMOVQ 32(R12), F10
+	VBIF V27.B16, V10.B16, V6.B16
+	FMOVQ 0(R12), F10
+	WORD $0x6ee5e54a // fcmgt v10.2d, v10.2d, v5.2d
+	FMOVQ F16, 1376(RSP)
 	FMOVQ 16(R12), F16
-	FMOVQ F23, 1648(RSP)
-	FMOVQ 32(R12), F23
-	VBIF V24.B16, V23.B16, V16.B16
-	FMOVQ 320(R12), F23
-	FMOVQ F2, 1664(RSP)
-	WORD $0x6ef2e6e2 // fcmgt v2.2d, v23.2d, v18.2d
-	VBSL V18.B16, V23.B16, V2.B16
-	WORD $0x6e70dd90 // fmul v16.2d, v12.2d, v16.2d
-	FMOVQ 336(R12), F18
-	VAND V18.B16, V16.B16, V23.B16
-	FMOVQ 0(R12), F18
-	FMOVQ F17, 1680(RSP)
-	WORD $0x6ee2e651 // fcmgt v17.2d, v18.2d, v2.2d
-	FMOVQ 32(R12), F18
-	VORR V18.B16, V23.B16, V23.B16
-	FMOVQ F19, 1696(RSP)
+	FMOVQ F19, 1392(RSP)
+	FMOVQ 32(R12), F19
+	VBIF V29.B16, V19.B16, V16.B16
+	VMOV V31.B16, V19.B16
+	VBSL V20.B16, V30.B16, V19.B16
+	FMOVQ F17, 1408(RSP)
+	WORD $0x4ee0fad1 // fabs v17.2d, v22.2d
+	FMOVQ F20, 1424(RSP)
+	VMOV V31.B16, V20.B16
+	VBSL V12.B16, V23.B16, V20.B16
+	FMOVQ F9, 1440(RSP)
+	WORD $0x4ee0f9a9 // fabs v9.2d, v13.2d
+	FMOVQ F4, 1456(RSP)
+	FMOVQ 16(R12), F4
+	FMOVQ F0, 1472(RSP)
+	FMOVQ 32(R12), F0
+	VBIF V18.B16, V0.B16, V4.B16
+	WORD $0x6e66df26 // fmul v6.2d, v25.2d, v6.2d
+	FMOVQ F22, 1488(RSP)
+	FMOVQ 16(R12), F22
+	VBIF V15.B16, V0.B16, V22.B16
+	WORD $0x6e70deb0 // fmul v16.2d, v21.2d, v16.2d
+	WORD $0x4ee0fa60 // fabs v0.2d, v19.2d
+	FMOVQ F19, 1504(RSP)
 	FMOVQ 16(R12), F19
-	VBIF V17.B16, V18.B16, V19.B16
-	FMOVQ 352(R12), F18
-	FMOVQ F13, 1712(RSP)
-	WORD $0x6e72e6ed // fcmge v13.2d, v23.2d, v18.2d
-	WORD $0x6e73dc53 // fmul v19.2d, v2.2d, v19.2d
-	FMOVQ 368(R12), F18
-	FMOVQ F20, 1728(RSP)
-	FMOVQ 32(R12), F20
-	VBIF V13.B16, V20.B16, V18.B16
-	WORD $0x4ef2d6f4 // fsub v20.2d, v23.2d, v18.2d
-	WORD $0x4e72d6f2 // fadd v18.2d, v23.2d, v18.2d
-	WORD $0x6e72fe92 // fdiv v18.2d, v20.2d, v18.2d
-	FMOVQ 336(R12), F20
-	VAND V20.B16, V19.B16, V23.B16
-	FMOVQ 32(R12), F20
-	VORR V20.B16, V23.B16, V23.B16
-	FMOVQ 352(R12), F20
-	FMOVQ F4, 1744(RSP)
-	WORD $0x6e74e6e4 // fcmge v4.2d, v23.2d, v20.2d
+	FMOVQ F15, 1520(RSP)
+	FMOVQ 32(R12), F15
+	VBIF V3.B16, V15.B16, V19.B16
+	WORD $0x4ee0fa8f // fabs v15.2d, v20.2d
+	FMOVQ F3, 1536(RSP)
+	FMOVQ 16(R12), F3
+	FMOVQ F18, 1552(RSP)
+	FMOVQ 32(R12), F18
+	VBIF V14.B16, V18.B16, V3.B16
+	WORD $0x6e64dfc4 // fmul v4.2d, v30.2d, v4.2d
+	FMOVQ 160(R12), F18
+	WORD $0x6e72de31 // fmul v17.2d, v17.2d, v18.2d
+	WORD $0x6e76def6 // fmul v22.2d, v23.2d, v22.2d
+	FMOVQ 176(R12), F18
+	WORD $0x6e72dd29 // fmul v9.2d, v9.2d, v18.2d
+	FMOVQ 16(R12), F18
+	FMOVQ F14, 1568(RSP)
+	FMOVQ 32(R12), F14
+	VBIF V11.B16, V14.B16, V18.B16
+	FMOVQ 192(R12), F14
+	FMOVQ F11, 1584(RSP)
+	VAND V14.B16, V6.B16, V11.B16
+	FMOVQ 16(R12), F14
+	FMOVQ F30, 1600(RSP)
+	FMOVQ 32(R12), F30
+	VBIF V10.B16, V30.B16, V14.B16
+	FMOVQ 192(R12), F30
+	FMOVQ F10, 1616(RSP)
+	VAND V30.B16, V16.B16, V10.B16
+	FMOVQ 160(R12), F30
+	WORD $0x6e7edc00 // fmul v0.2d, v0.2d, v30.2d
+	WORD $0x6e73df13 // fmul v19.2d, v24.2d, v19.2d
+	FMOVQ 176(R12), F30
+	WORD $0x6e7eddef // fmul v15.2d, v15.2d, v30.2d
+	WORD $0x6e63dce3 // fmul v3.2d, v7.2d, v3.2d
+	FMOVQ 192(R12), F30
+	FMOVQ F24, 1632(RSP)
+	VAND V30.B16, V4.B16, V24.B16
+	WORD $0x6ef1e53e // fcmgt v30.2d, v9.2d, v17.2d
+	FMOVQ F29, 1648(RSP)
+	FMOVQ 192(R12), F29
+	FMOVQ F25, 1664(RSP)
+	VAND V29.B16, V22.B16, V25.B16
+	WORD $0x6ee8e6bd // fcmgt v29.2d, v21.2d, v8.2d
+	WORD $0x6e72df92 // fmul v18.2d, v28.2d, v18.2d
+	FMOVQ F28, 1680(RSP)
+	FMOVQ 32(R12), F28
+	VORR V28.B16, V11.B16, V11.B16
+	WORD $0x6e6edcae // fmul v14.2d, v5.2d, v14.2d
+	VORR V28.B16, V10.B16, V10.B16
+	WORD $0x6ee0e5fc // fcmgt v28.2d, v15.2d, v0.2d
+	FMOVQ F1, 1696(RSP)
+	FMOVQ 192(R12), F1
+	FMOVQ F27, 1712(RSP)
+	VAND V1.B16, V19.B16, V27.B16
+	WORD $0x6eece6e1 // fcmgt v1.2d, v23.2d, v12.2d
+	FMOVQ F19, 1728(RSP)
+	FMOVQ 192(R12), F19
+	FMOVQ F22, 1744(RSP)
+	VAND V19.B16, V3.B16, V22.B16
+	FMOVQ 32(R12), F19
+	VORR V19.B16, V24.B16, V24.B16
+	FMOVQ 208(R12), F19
+	FMOVQ F3, 1760(RSP)
+	WORD $0x6e73dd63 // fmul v3.2d, v11.2d, v19.2d
+	FMOVQ F2, 1776(RSP)
+	WORD $0x6e73dd42 // fmul v2.2d, v10.2d, v19.2d
+	FMOVQ 32(R12), F19
+	VORR V19.B16, V27.B16, V27.B16
+	VORR V19.B16, V22.B16, V22.B16
+	VBSL V17.B16, V9.B16, V30.B16
+	VORR V19.B16, V25.B16, V9.B16
+	FMOVQ 192(R12), F17
+	VAND V17.B16, V18.B16, V25.B16
+	VAND V17.B16, V14.B16, V17.B16
+	FMOVQ 208(R12), F19
+	FMOVQ F14, 1792(RSP)
+	WORD $0x6e73df0e // fmul v14.2d, v24.2d, v19.2d
+	FMOVQ F18, 1808(RSP)
+	WORD $0x6e73dd32 // fmul v18.2d, v9.2d, v19.2d
+	FMOVQ 32(R12), F19
+	VORR V19.B16, V25.B16, V25.B16
+	VORR V19.B16, V17.B16, V17.B16
+	VBSL V0.B16, V15.B16, V28.B16
+	VBSL V8.B16, V21.B16, V29.B16
+	WORD $0x6ee3e540 // fcmgt v0.2d, v10.2d, v3.2d
+	WORD $0x6ee2e562 // fcmgt v2.2d, v11.2d, v2.2d
+	FMOVQ 208(R12), F3
+	WORD $0x6e63df6f // fmul v15.2d, v27.2d, v3.2d
+	VBSL V12.B16, V23.B16, V1.B16
+	WORD $0x6e63ded3 // fmul v19.2d, v22.2d, v3.2d
+	WORD $0x6eeee52e // fcmgt v14.2d, v9.2d, v14.2d
+	WORD $0x6efee7a3 // fcmgt v3.2d, v29.2d, v30.2d
+	WORD $0x6ef2e712 // fcmgt v18.2d, v24.2d, v18.2d
+	FMOVQ F12, 1824(RSP)
+	WORD $0x4e6bd56c // fadd v12.2d, v11.2d, v11.2d
+	FMOVQ F8, 1840(RSP)
+	FMOVQ 208(R12), F8
+	FMOVQ F23, 1856(RSP)
+	WORD $0x6e68df37 // fmul v23.2d, v25.2d, v8.2d
+	WORD $0x4e6ad548 // fadd v8.2d, v10.2d, v10.2d
+	FMOVQ F21, 1872(RSP)
+	FMOVQ 208(R12), F21
+	WORD $0x6e75de35 // fmul v21.2d, v17.2d, v21.2d
+	WORD $0x6eefe6cf // fcmgt v15.2d, v22.2d, v15.2d
+	WORD $0x6ef3e773 // fcmgt v19.2d, v27.2d, v19.2d
+	VBIF V0.B16, V11.B16, V12.B16
+	VBIF V2.B16, V10.B16, V8.B16
+	VBSL V30.B16, V29.B16, V3.B16
+	WORD $0x6efce42a // fcmgt v10.2d, v1.2d, v28.2d
+	WORD $0x4e78d70b // fadd v11.2d, v24.2d, v24.2d
+	WORD $0x4e69d53e // fadd v30.2d, v9.2d, v9.2d
+	WORD $0x6ef7e637 // fcmgt v23.2d, v17.2d, v23.2d
+	WORD $0x6ef5e735 // fcmgt v21.2d, v25.2d, v21.2d
+	VBIF V14.B16, V24.B16, V11.B16
+	VBIF V18.B16, V9.B16, V30.B16
+	VBSL V28.B16, V1.B16, V10.B16
+	WORD $0x4e7bd769 // fadd v9.2d, v27.2d, v27.2d
+	WORD $0x4e76d6d8 // fadd v24.2d, v22.2d, v22.2d
+	WORD $0x4eecd51c // fsub v28.2d, v8.2d, v12.2d
+	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
+	WORD $0x6e63fdac // fdiv v12.2d, v13.2d, v3.2d
+	VBIF V15.B16, V27.B16, V9.B16
+	WORD $0x4e79d72d // fadd v13.2d, v25.2d, v25.2d
+	WORD $0x4e71d63b // fadd v27.2d, v17.2d, v17.2d
+	FMOVQ F1, 1888(RSP)
+	WORD $0x4eebd7c1 // fsub v1.2d, v30.2d, v11.2d
+	WORD $0x4e6bd7cb // fadd v11.2d, v30.2d, v11.2d
+	WORD $0x6e6afe94 // fdiv v20.2d, v20.2d, v10.2d
+	VBIF V23.B16, V25.B16, V13.B16
+	VBIF V19.B16, V22.B16, V24.B16
+	WORD $0x6e68ff88 // fdiv v8.2d, v28.2d, v8.2d
+	WORD $0x4ee9d716 // fsub v22.2d, v24.2d, v9.2d
+	WORD $0x4e69d709 // fadd v9.2d, v24.2d, v9.2d
+	VBIF V21.B16, V17.B16, V27.B16
+	WORD $0x6e6bfc21 // fdiv v1.2d, v1.2d, v11.2d
+	ADD $72, R1, R11
+	VLD1R (R11), [V11.D2]
+	WORD $0x6e69fec9 // fdiv v9.2d, v22.2d, v9.2d
+	WORD $0x4eedd771 // fsub v17.2d, v27.2d, v13.2d
+	WORD $0x4e6dd76d // fadd v13.2d, v27.2d, v13.2d
+	ADD $104, R1, R11
+	VLD1R (R11), [V22.D2]
+	ADD $120, R1, R11
+	VLD1R (R11), [V24.D2]
+	ADD $72, R1, R11
+	VLD1R (R11), [V25.D2]
+	WORD $0x6e6dfe2d // fdiv v13.2d, v17.2d, v13.2d
+	FMOVQ 224(R12), F17
+	WORD $0x6e71dd7b // fmul v27.2d, v11.2d, v17.2d
+	ADD $112, R1, R11
+	VLD1R (R11), [V28.D2]
+	ADD $104, R1, R11
+	VLD1R (R11), [V30.D2]
+	WORD $0x6ee7e771 // fcmgt v17.2d, v27.2d, v7.2d
+	FMOVQ F29, 1904(RSP)
+	FMOVQ 32(R12), F29
+	WORD $0x4eeccedd // fmls v29.2d, v22.2d, v12.2d
+	FMOVQ F12, 1920(RSP)
+	WORD $0x6e68dd0c // fmul v12.2d, v8.2d, v8.2d
+	VBIT V26.B16, V24.B16, V28.B16
+	VBSL V27.B16, V7.B16, V17.B16
+	ADD $120, R1, R11
+	VLD1R (R11), [V27.D2]
+	FMOVQ F26, 1936(RSP)
+	FMOVQ 224(R12), F26
+	FMOVQ F24, 1952(RSP)
+	WORD $0x6e7adf38 // fmul v24.2d, v25.2d, v26.2d
+	ADD $112, R1, R11
+	VLD1R (R11), [V26.D2]
+	FMOVQ F22, 1968(RSP)
+	WORD $0x6ee5e716 // fcmgt v22.2d, v24.2d, v5.2d
+	FMOVQ F8, 1984(RSP)
+	FMOVQ 32(R12), F8
+	WORD $0x4ef4cfc8 // fmls v8.2d, v30.2d, v20.2d
+	FMOVQ F20, 2000(RSP)
+	WORD $0x6e61dc34 // fmul v20.2d, v1.2d, v1.2d
+	VBIT V31.B16, V27.B16, V26.B16
+	VBSL V24.B16, V5.B16, V22.B16
+	WORD $0x4efdd798 // fsub v24.2d, v28.2d, v29.2d
+	FMOVQ F28, 2016(RSP)
+	FMOVQ 240(R12), F28
+	FMOVQ F29, 2032(RSP)
+	FMOVQ 256(R12), F29
+	WORD $0x4e6ccfbc // fmla v28.2d, v29.2d, v12.2d
+	FMOVQ 272(R12), F29
+	FMOVQ F31, 2048(RSP)
+	FMOVQ 288(R12), F31
+	WORD $0x4e6ccffd // fmla v29.2d, v31.2d, v12.2d
+	FMOVQ 304(R12), F31
+	FMOVQ F27, 2064(RSP)
+	FMOVQ 320(R12), F27
+	WORD $0x4e6ccf7f // fmla v31.2d, v27.2d, v12.2d
+	WORD $0x4ee8d75b // fsub v27.2d, v26.2d, v8.2d
+	FMOVQ F26, 2080(RSP)
+	FMOVQ 336(R12), F26
+	FMOVQ F8, 2096(RSP)
+	FMOVQ 352(R12), F8
+	WORD $0x4e6ccd1a // fmla v26.2d, v8.2d, v12.2d
+	FMOVQ 240(R12), F8
+	FMOVQ F30, 2112(RSP)
+	FMOVQ 256(R12), F30
+	WORD $0x4e74cfc8 // fmla v8.2d, v30.2d, v20.2d
+	VUSHR $52, V6.D2, V6.D2
+	FMOVQ 272(R12), F30
+	FMOVQ F1, 2128(RSP)
+	FMOVQ 288(R12), F1
+	WORD $0x4e74cc3e // fmla v30.2d, v1.2d, v20.2d
+	VUSHR $52, V16.D2, V16.D2
+	FMOVQ 304(R12), F1
+	FMOVQ F23, 2144(RSP)
+	FMOVQ 320(R12), F23
+	WORD $0x4e74cee1 // fmla v1.2d, v23.2d, v20.2d
+	WORD $0x6e69dd37 // fmul v23.2d, v9.2d, v9.2d
+	WORD $0x6e71fd6b // fdiv v11.2d, v11.2d, v17.2d
+	FMOVQ 336(R12), F17
+	FMOVQ F9, 2160(RSP)
+	FMOVQ 352(R12), F9
+	WORD $0x4e74cd31 // fmla v17.2d, v9.2d, v20.2d
+	VUSHR $52, V4.D2, V4.D2
+	FMOVQ 1776(RSP), F9
+	FMOVQ F11, 2176(RSP)
+	WORD $0x6e67fd2b // fdiv v11.2d, v9.2d, v7.2d
+	FMOVQ 1744(RSP), F9
+	VUSHR $52, V9.D2, V9.D2
+	WORD $0x6e6cdd8c // fmul v12.2d, v12.2d, v12.2d
+	FMOVQ F11, 1744(RSP)
+	WORD $0x6e6dddab // fmul v11.2d, v13.2d, v13.2d
+	WORD $0x6e76ff36 // fdiv v22.2d, v25.2d, v22.2d
+	FMOVQ 368(R12), F25
+	FMOVQ F13, 2192(RSP)
+	WORD $0x6ef8e72d // fcmgt v13.2d, v25.2d, v24.2d
+	FMOVQ 48(R12), F25
+	VORR V25.B16, V6.B16, V6.B16
+	FMOVQ 1712(RSP), F25
+	FMOVQ F22, 2208(RSP)
+	FMOVQ 64(R12), F22
+	FMOVQ F15, 2224(RSP)
+	FMOVQ 80(R12), F15
+	VBSL V22.B16, V15.B16, V25.B16
+	FMOVQ 1696(RSP), F15
+	WORD $0x6e65fdf6 // fdiv v22.2d, v15.2d, v5.2d
+	WORD $0x6e74de94 // fmul v20.2d, v20.2d, v20.2d
+	FMOVQ 96(R12), F15
+	FMOVQ F22, 1712(RSP)
+	FMOVQ 1664(RSP), F22
+	FMOVQ F21, 2240(RSP)
+	WORD $0x6e76e5f5 // fcmge v21.2d, v15.2d, v22.2d
+	FMOVQ 48(R12), F22
+	VORR V22.B16, V16.B16, V16.B16
+	FMOVQ 1648(RSP), F15
+	FMOVQ 64(R12), F22
+	FMOVQ F19, 2256(RSP)
+	FMOVQ 80(R12), F19
+	VBSL V22.B16, V19.B16, V15.B16
+	FMOVQ 368(R12), F19
+	WORD $0x6efbe676 // fcmgt v22.2d, v19.2d, v27.2d
+	FMOVQ 48(R12), F19
+	VORR V19.B16, V4.B16, V4.B16
+	FMOVQ 1552(RSP), F19
+	FMOVQ F14, 1648(RSP)
+	FMOVQ 64(R12), F14
+	FMOVQ F10, 2272(RSP)
+	FMOVQ 80(R12), F10
+	VBSL V14.B16, V10.B16, V19.B16
+	FMOVQ 96(R12), F10
+	FMOVQ 1872(RSP), F14
+	FMOVQ F0, 1552(RSP)
+	WORD $0x6e6ee540 // fcmge v0.2d, v10.2d, v14.2d
+	FMOVQ 1600(RSP), F14
+	FMOVQ F3, 2288(RSP)
+	WORD $0x6e6ee543 // fcmge v3.2d, v10.2d, v14.2d
+	FMOVQ 48(R12), F14
+	VORR V14.B16, V9.B16, V9.B16
+	FMOVQ 1520(RSP), F14
+	FMOVQ 64(R12), F10
+	FMOVQ F18, 2304(RSP)
+	FMOVQ 80(R12), F18
+	VBSL V10.B16, V18.B16, V14.B16
+	FMOVQ 240(R12), F10
+	FMOVQ 256(R12), F18
+	WORD $0x4e77ce4a // fmla v10.2d, v18.2d, v23.2d
+	FMOVQ 272(R12), F18
+	FMOVQ F10, 1520(RSP)
+	FMOVQ 288(R12), F10
+	WORD $0x4e77cd52 // fmla v18.2d, v10.2d, v23.2d
+	FMOVQ 304(R12), F10
+	FMOVQ F18, 2320(RSP)
+	FMOVQ 320(R12), F18
+	WORD $0x4e77ce4a // fmla v10.2d, v18.2d, v23.2d
+	FMOVQ 96(R12), F18
+	FMOVQ F10, 2336(RSP)
+	FMOVQ 1856(RSP), F10
+	FMOVQ F3, 2352(RSP)
+	WORD $0x6e6ae643 // fcmge v3.2d, v18.2d, v10.2d
+	FMOVQ 336(R12), F18
+	FMOVQ 352(R12), F10
+	WORD $0x4e77cd52 // fmla v18.2d, v10.2d, v23.2d
+	FMOVQ 1728(RSP), F10
+	VUSHR $52, V10.D2, V10.D2
+	FMOVQ F18, 1728(RSP)
+	FMOVQ 1760(RSP), F18
+	VUSHR $52, V18.D2, V18.D2
+	WORD $0x4e6ccf9d // fmla v29.2d, v28.2d, v12.2d
+	WORD $0x4e6ccffa // fmla v26.2d, v31.2d, v12.2d
+	FMOVQ 240(R12), F28
+	FMOVQ 256(R12), F31
+	WORD $0x4e6bcffc // fmla v28.2d, v31.2d, v11.2d
+	FMOVQ 272(R12), F31
+	FMOVQ F26, 1760(RSP)
+	FMOVQ 288(R12), F26
+	WORD $0x4e6bcf5f // fmla v31.2d, v26.2d, v11.2d
+	FMOVQ 304(R12), F26
+	FMOVQ F29, 2368(RSP)
+	FMOVQ 320(R12), F29
+	WORD $0x4e6bcfba // fmla v26.2d, v29.2d, v11.2d
+	FMOVQ 336(R12), F29
+	FMOVQ F26, 2384(RSP)
+	FMOVQ 352(R12), F26
+	WORD $0x4e6bcf5d // fmla v29.2d, v26.2d, v11.2d
+	FMOVQ 1808(RSP), F26
+	VUSHR $52, V26.D2, V26.D2
+	FMOVQ F29, 1808(RSP)
+	FMOVQ 1792(RSP), F29
+	VUSHR $52, V29.D2, V29.D2
+	WORD $0x4e74cd1e // fmla v30.2d, v8.2d, v20.2d
+	WORD $0x4e74cc31 // fmla v17.2d, v1.2d, v20.2d
+	WORD $0x4ef9d4c1 // fsub v1.2d, v6.2d, v25.2d
+	WORD $0x4eefd606 // fsub v6.2d, v16.2d, v15.2d
+	WORD $0x6e77dee8 // fmul v8.2d, v23.2d, v23.2d
+	WORD $0x6e6cdd8c // fmul v12.2d, v12.2d, v12.2d
+	FMOVQ 1872(RSP), F15
+	FMOVQ 1840(RSP), F16
+	WORD $0x6e6ffe17 // fdiv v23.2d, v16.2d, v15.2d
+	FMOVQ 48(R12), F25
+	VORR V25.B16, V10.B16, V10.B16
+	FMOVQ 1536(RSP), F16
+	FMOVQ 64(R12), F15
+	FMOVQ 80(R12), F25
+	VBSL V15.B16, V25.B16, V16.B16
+	WORD $0x4ef3d484 // fsub v4.2d, v4.2d, v19.2d
+	WORD $0x4eeed529 // fsub v9.2d, v9.2d, v14.2d
+	WORD $0x6e6bdd6b // fmul v11.2d, v11.2d, v11.2d
+	WORD $0x6e74de8e // fmul v14.2d, v20.2d, v20.2d
+	FMOVQ 1856(RSP), F19
+	FMOVQ 1824(RSP), F20
+	WORD $0x6e73fe8f // fdiv v15.2d, v20.2d, v19.2d
+	FMOVQ 48(R12), F20
+	VORR V20.B16, V26.B16, V26.B16
+	FMOVQ 1584(RSP), F19
+	FMOVQ 64(R12), F20
+	VBSL V20.B16, V25.B16, V19.B16
+	FMOVQ 96(R12), F20
+	FMOVQ 1632(RSP), F25
+	FMOVQ F15, 1792(RSP)
+	WORD $0x6e79e68f // fcmge v15.2d, v20.2d, v25.2d
+	FMOVQ 48(R12), F25
+	VORR V25.B16, V18.B16, V18.B16
+	FMOVQ 1568(RSP), F25
+	FMOVQ 64(R12), F20
+	FMOVQ F23, 1536(RSP)
+	FMOVQ 80(R12), F23
+	VBSL V20.B16, V23.B16, V25.B16
+	FMOVQ 96(R12), F20
+	WORD $0x6e67e697 // fcmge v23.2d, v20.2d, v7.2d
 	FMOVQ 368(R12), F20
-	FMOVQ F9, 1760(RSP)
-	FMOVQ 32(R12), F9
-	VBIF V4.B16, V9.B16, V20.B16
-	WORD $0x4ef4d6e9 // fsub v9.2d, v23.2d, v20.2d
-	WORD $0x4e74d6f4 // fadd v20.2d, v23.2d, v20.2d
-	WORD $0x6e74fd29 // fdiv v9.2d, v9.2d, v20.2d
-	WORD $0x6e72de54 // fmul v20.2d, v18.2d, v18.2d
-	FMOVQ 384(R12), F23
-	FMOVQ F25, 1776(RSP)
-	FMOVQ 400(R12), F25
-	WORD $0x4e74cf37 // fmla v23.2d, v25.2d, v20.2d
-	FMOVQ 416(R12), F25
-	WORD $0x4e74cef9 // fmla v25.2d, v23.2d, v20.2d
-	FMOVQ 432(R12), F23
-	WORD $0x4e74cf37 // fmla v23.2d, v25.2d, v20.2d
-	FMOVQ 448(R12), F25
-	WORD $0x4e74cef9 // fmla v25.2d, v23.2d, v20.2d
-	FMOVQ 464(R12), F23
-	WORD $0x4e74cf37 // fmla v23.2d, v25.2d, v20.2d
-	FMOVQ 480(R12), F25
-	WORD $0x4e74cef9 // fmla v25.2d, v23.2d, v20.2d
-	FMOVQ 496(R12), F23
-	WORD $0x4e74cf37 // fmla v23.2d, v25.2d, v20.2d
-	WORD $0x6e69dd34 // fmul v20.2d, v9.2d, v9.2d
-	FMOVQ 384(R12), F25
-	FMOVQ F0, 1792(RSP)
-	FMOVQ 400(R12), F0
-	WORD $0x4e74cc19 // fmla v25.2d, v0.2d, v20.2d
-	FMOVQ 416(R12), F0
-	WORD $0x4e74cf20 // fmla v0.2d, v25.2d, v20.2d
-	FMOVQ 432(R12), F25
-	WORD $0x4e74cc19 // fmla v25.2d, v0.2d, v20.2d
-	FMOVQ 448(R12), F0
-	WORD $0x4e74cf20 // fmla v0.2d, v25.2d, v20.2d
-	FMOVQ 464(R12), F25
-	WORD $0x4e74cc19 // fmla v25.2d, v0.2d, v20.2d
-	FMOVQ 480(R12), F0
-	WORD $0x4e74cf20 // fmla v0.2d, v25.2d, v20.2d
-	FMOVQ 496(R12), F25
-	WORD $0x4e74cc19 // fmla v25.2d, v0.2d, v20.2d
-	VMOVI $0, V0.B16
-	WORD $0x4e77ce40 // fmla v0.2d, v18.2d, v23.2d
-	WORD $0x4ee0d420 // fsub v0.2d, v1.2d, v0.2d
-	VUSHR $52, V11.D2, V1.D2
-	FMOVQ 48(R12), F11
-	VORR V11.B16, V1.B16, V1.B16
-	FMOVQ 64(R12), F18
-	FMOVQ 80(R12), F20
-	VBSL V18.B16, V20.B16, V27.B16
-	VMOVI $0, V23.B16
-	WORD $0x4e79cd37 // fmla v23.2d, v9.2d, v25.2d
-	WORD $0x4ef7d5e9 // fsub v9.2d, v15.2d, v23.2d
-	VUSHR $52, V26.D2, V15.D2
-	VORR V11.B16, V15.B16, V15.B16
-	VBSL V18.B16, V20.B16, V21.B16
-	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
-	FMOVQ 96(R12), F23
-	WORD $0x6e68e6f9 // fcmge v25.2d, v23.2d, v8.2d
-	VBSL V8.B16, V1.B16, V25.B16
-	FMOVQ 32(R12), F1
-	VAND V1.B16, V10.B16, V8.B16
-	WORD $0x4e68d728 // fadd v8.2d, v25.2d, v8.2d
-	WORD $0x4ef5d5ea // fsub v10.2d, v15.2d, v21.2d
-	WORD $0x6e6ee6ef // fcmge v15.2d, v23.2d, v14.2d
-	VBSL V14.B16, V10.B16, V15.B16
-	VAND V1.B16, V22.B16, V10.B16
-	WORD $0x4e6ad5ea // fadd v10.2d, v15.2d, v10.2d
-	VUSHR $52, V16.D2, V14.D2
-	VORR V11.B16, V14.B16, V14.B16
-	VBSL V18.B16, V20.B16, V24.B16
-	WORD $0x4ef8d5ce // fsub v14.2d, v14.2d, v24.2d
-	VUSHR $52, V19.D2, V15.D2
-	VORR V11.B16, V15.B16, V15.B16
-	VBSL V18.B16, V20.B16, V17.B16
-	WORD $0x4ef1d5ef // fsub v15.2d, v15.2d, v17.2d
-	WORD $0x6e6ce6f0 // fcmge v16.2d, v23.2d, v12.2d
-	VBSL V12.B16, V14.B16, V16.B16
-	VAND V1.B16, V13.B16, V12.B16
-	WORD $0x4e6cd60c // fadd v12.2d, v16.2d, v12.2d
-	WORD $0x4eecd508 // fsub v8.2d, v8.2d, v12.2d
-	WORD $0x6e62e6ec // fcmge v12.2d, v23.2d, v2.2d
-	VBSL V2.B16, V15.B16, V12.B16
-	VAND V1.B16, V4.B16, V2.B16
-	WORD $0x4e62d582 // fadd v2.2d, v12.2d, v2.2d
-	WORD $0x4ee2d542 // fsub v2.2d, v10.2d, v2.2d
-	WORD $0x4e60d500 // fadd v0.2d, v8.2d, v0.2d
-	FMOVQ 224(R12), F4
-	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
-	ADD $56, R1, R11
-	VLD1R (R11), [V8.D2]
-	WORD $0x4ee8d400 // fsub v0.2d, v0.2d, v8.2d
-	WORD $0x4e69d442 // fadd v2.2d, v2.2d, v9.2d
-	ADD $72, R1, R11
-	VLD1R (R11), [V8.D2]
-	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
-	FMOVQ 304(R12), F9
-	WORD $0x6e69dd0a // fmul v10.2d, v8.2d, v9.2d
-	WORD $0x6ee5e54c // fcmgt v12.2d, v10.2d, v5.2d
-	VBSL V10.B16, V5.B16, V12.B16
-	WORD $0x6e6cfd08 // fdiv v8.2d, v8.2d, v12.2d
-	ADD $56, R1, R11
-	VLD1R (R11), [V10.D2]
-	WORD $0x4eead442 // fsub v2.2d, v2.2d, v10.2d
-	ADD $72, R1, R11
-	VLD1R (R11), [V10.D2]
-	WORD $0x6e69dd49 // fmul v9.2d, v10.2d, v9.2d
-	WORD $0x6ee6e52c // fcmgt v12.2d, v9.2d, v6.2d
-	VBSL V9.B16, V6.B16, V12.B16
-	WORD $0x6e6cfd49 // fdiv v9.2d, v10.2d, v12.2d
-	FMOVQ 512(R12), F10
-	WORD $0x6e6add08 // fmul v8.2d, v8.2d, v10.2d
-	ADD $64, R1, R11
-	VLD1R (R11), [V12.D2]
-	WORD $0x4e6cd50c // fadd v12.2d, v8.2d, v12.2d
-	WORD $0x6e65fc6d // fdiv v13.2d, v3.2d, v5.2d
-	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	VBSL V24.B16, V20.B16, V13.B16
+	FMOVQ 1664(RSP), F24
+	VBSL V24.B16, V1.B16, V21.B16
+	FMOVQ 1872(RSP), F1
+	VBSL V1.B16, V6.B16, V0.B16
+	FMOVQ 384(R12), F6
+	VAND V6.B16, V2.B16, V2.B16
+	FMOVQ 96(R12), F24
+	FMOVQ 1680(RSP), F1
+	WORD $0x6e61e706 // fcmge v6.2d, v24.2d, v1.2d
+	FMOVQ 48(R12), F1
+	VORR V1.B16, V29.B16, V1.B16
+	FMOVQ 1616(RSP), F29
+	FMOVQ 64(R12), F20
+	FMOVQ 80(R12), F24
+	VBSL V20.B16, V24.B16, V29.B16
+	FMOVQ 96(R12), F24
+	WORD $0x6e65e714 // fcmge v20.2d, v24.2d, v5.2d
+	FMOVQ 368(R12), F24
+	VBSL V27.B16, V24.B16, V22.B16
+	FMOVQ 1600(RSP), F24
+	FMOVQ 2352(RSP), F27
+	VBIF V27.B16, V24.B16, V4.B16
+	FMOVQ 1856(RSP), F24
+	VBSL V24.B16, V9.B16, V3.B16
+	FMOVQ 384(R12), F9
+	FMOVQ 2304(RSP), F27
+	VAND V9.B16, V27.B16, V27.B16
+	FMOVQ 2320(RSP), F24
+	FMOVQ 1520(RSP), F9
+	WORD $0x4e68cd38 // fmla v24.2d, v9.2d, v8.2d
+	FMOVQ 1728(RSP), F9
+	FMOVQ F24, 1584(RSP)
+	FMOVQ 2336(RSP), F24
+	WORD $0x4e68cf09 // fmla v9.2d, v24.2d, v8.2d
+	WORD $0x4ef0d54a // fsub v10.2d, v10.2d, v16.2d
+	WORD $0x4ef9d650 // fsub v16.2d, v18.2d, v25.2d
+	WORD $0x4e6bcf9f // fmla v31.2d, v28.2d, v11.2d
+	FMOVQ 1808(RSP), F18
+	FMOVQ 2384(RSP), F24
+	WORD $0x4e6bcf12 // fmla v18.2d, v24.2d, v11.2d
+	WORD $0x4ef3d753 // fsub v19.2d, v26.2d, v19.2d
+	WORD $0x4efdd421 // fsub v1.2d, v1.2d, v29.2d
+	FMOVQ 2288(RSP), F24
+	FMOVQ 1488(RSP), F25
+	WORD $0x6e78ff39 // fdiv v25.2d, v25.2d, v24.2d
+	FMOVQ 400(R12), F26
+	WORD $0x6efae5bc // fcmgt v28.2d, v13.2d, v26.2d
+	FMOVQ 1760(RSP), F29
+	FMOVQ 2368(RSP), F24
+	WORD $0x4e6ccf1d // fmla v29.2d, v24.2d, v12.2d
+	WORD $0x4ef5d400 // fsub v0.2d, v0.2d, v21.2d
+	FMOVQ 32(R12), F12
+	FMOVQ 1552(RSP), F21
+	VBIT V21.B16, V12.B16, V2.B16
+	FMOVQ 2272(RSP), F21
+	FMOVQ 1504(RSP), F24
+	WORD $0x6e75ff18 // fdiv v24.2d, v24.2d, v21.2d
+	WORD $0x6efae6d5 // fcmgt v21.2d, v22.2d, v26.2d
+	WORD $0x4e6ecfd1 // fmla v17.2d, v30.2d, v14.2d
+	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
+	FMOVQ 1648(RSP), F4
+	VBIT V4.B16, V12.B16, V27.B16
+	WORD $0x6e68dd04 // fmul v4.2d, v8.2d, v8.2d
 	ADD $48, R1, R11
+	VLD1R (R11), [V8.D2]
+	FMOVQ 1632(RSP), F14
+	VBSL V14.B16, V10.B16, V15.B16
+	VBSL V7.B16, V16.B16, V23.B16
+	FMOVQ 384(R12), F10
+	FMOVQ 2256(RSP), F14
+	VAND V10.B16, V14.B16, V14.B16
+	WORD $0x6e6bdd6b // fmul v11.2d, v11.2d, v11.2d
+	ADD $48, R1, R11
+	VLD1R (R11), [V16.D2]
+	FMOVQ 1680(RSP), F30
+	VBSL V30.B16, V19.B16, V6.B16
+	VBSL V5.B16, V1.B16, V20.B16
+	FMOVQ 2240(RSP), F1
+	VAND V10.B16, V1.B16, V1.B16
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	FMOVQ 1584(RSP), F2
+	WORD $0x4e64cc49 // fmla v9.2d, v2.2d, v4.2d
+	WORD $0x4eefd6e2 // fsub v2.2d, v23.2d, v15.2d
+	FMOVQ 2224(RSP), F4
+	VBIT V4.B16, V12.B16, V14.B16
+	WORD $0x4e7bd463 // fadd v3.2d, v3.2d, v27.2d
+	WORD $0x4e6bcff2 // fmla v18.2d, v31.2d, v11.2d
+	WORD $0x4ee6d684 // fsub v4.2d, v20.2d, v6.2d
+	FMOVQ 2144(RSP), F6
+	VBIT V6.B16, V12.B16, V1.B16
+	ADD $56, R1, R11
+	VLD1R (R11), [V6.D2]
+	ADD $64, R1, R11
 	VLD1R (R11), [V10.D2]
-	WORD $0x6e6addad // fmul v13.2d, v13.2d, v10.2d
-	WORD $0x4ee0f9ae // fabs v14.2d, v13.2d
-	WORD $0x4eeccdcd // fmls v13.2d, v14.2d, v12.2d
-	WORD $0x4e60d5a0 // fadd v0.2d, v13.2d, v0.2d
+	VBSL V13.B16, V26.B16, V28.B16
+	FMOVQ 1984(RSP), F11
+	WORD $0x4e7dcd60 // fmla v0.2d, v11.2d, v29.2d
+	WORD $0x4e6ed442 // fadd v2.2d, v2.2d, v14.2d
+	ADD $56, R1, R11
+	VLD1R (R11), [V11.D2]
 	ADD $64, R1, R11
 	VLD1R (R11), [V13.D2]
-	WORD $0x4e6dd52d // fadd v13.2d, v9.2d, v13.2d
-	WORD $0x6e66fcee // fdiv v14.2d, v7.2d, v6.2d
-	ADD $48, R1, R11
-	VLD1R (R11), [V15.D2]
-	WORD $0x6e6fddce // fmul v14.2d, v14.2d, v15.2d
-	WORD $0x4ee0f9d0 // fabs v16.2d, v14.2d
-	WORD $0x4eedce0e // fmls v14.2d, v16.2d, v13.2d
-	WORD $0x4e62d5c2 // fadd v2.2d, v14.2d, v2.2d
-	ADD $80, R1, R11
-	VLD1R (R11), [V14.D2]
-	FMOVQ 368(R12), F16
-	WORD $0x4e70cd8e // fmla v14.2d, v12.2d, v16.2d
-	WORD $0x4e6acd0e // fmla v14.2d, v8.2d, v10.2d
-	VMOVI $0, V8.B16
-	WORD $0x6e68dc6a // fmul v10.2d, v3.2d, v8.2d
-	ADD $80, R1, R11
-	VLD1R (R11), [V12.D2]
-	WORD $0x4e70cdac // fmla v12.2d, v13.2d, v16.2d
-	WORD $0x4e6fcd2c // fmla v12.2d, v9.2d, v15.2d
-	WORD $0x6e68dca9 // fmul v9.2d, v5.2d, v8.2d
-	WORD $0x4e69d549 // fadd v9.2d, v10.2d, v9.2d
-	FMOVQ 1792(RSP), F10
-	WORD $0x6e68dd4d // fmul v13.2d, v10.2d, v8.2d
-	WORD $0x4e68d5ad // fadd v13.2d, v13.2d, v8.2d
-	WORD $0x4e6dd529 // fadd v9.2d, v9.2d, v13.2d
-	WORD $0x6e68dced // fmul v13.2d, v7.2d, v8.2d
-	WORD $0x6e68dccf // fmul v15.2d, v6.2d, v8.2d
-	WORD $0x4e6fd5ad // fadd v13.2d, v13.2d, v15.2d
-	FMOVQ 1776(RSP), F15
-	FMOVQ 1760(RSP), F17
-	WORD $0x6e6ffe2f // fdiv v15.2d, v17.2d, v15.2d
+	VBSL V22.B16, V26.B16, V21.B16
+	FMOVQ 2128(RSP), F14
+	WORD $0x4e71cdc3 // fmla v3.2d, v14.2d, v17.2d
+	WORD $0x4e61d481 // fadd v1.2d, v4.2d, v1.2d
+	FMOVQ 416(R12), F4
+	WORD $0x6e64df8e // fmul v14.2d, v28.2d, v4.2d
+	FMOVQ 432(R12), F15
+	FMOVQ 2176(RSP), F17
+	WORD $0x6e6fde31 // fmul v17.2d, v17.2d, v15.2d
 	FMOVQ 1744(RSP), F19
-	WORD $0x6e68de75 // fmul v21.2d, v19.2d, v8.2d
-	WORD $0x4e68d6b5 // fadd v21.2d, v21.2d, v8.2d
-	WORD $0x4e75d5ad // fadd v13.2d, v13.2d, v21.2d
-	FMOVQ 0(R12), F21
-	WORD $0x6eefe6b6 // fcmgt v22.2d, v21.2d, v15.2d
-	FMOVQ 16(R12), F24
-	VBIF V22.B16, V1.B16, V24.B16
-	WORD $0x6e78ddf8 // fmul v24.2d, v15.2d, v24.2d
-	FMOVQ 1712(RSP), F25
-	FMOVQ 1728(RSP), F26
-	WORD $0x6e79ff59 // fdiv v25.2d, v26.2d, v25.2d
-	FMOVQ 336(R12), F27
-	VAND V27.B16, V24.B16, V19.B16
-	WORD $0x6ef9e6b5 // fcmgt v21.2d, v21.2d, v25.2d
-	VORR V1.B16, V19.B16, V19.B16
-	FMOVQ 16(R12), F10
-	VBIF V21.B16, V1.B16, V10.B16
-	FMOVQ 352(R12), F26
-	WORD $0x6e7ae671 // fcmge v17.2d, v19.2d, v26.2d
-	WORD $0x6e6adf2a // fmul v10.2d, v25.2d, v10.2d
-	VMOV V17.B16, V4.B16
-	VBSL V1.B16, V16.B16, V4.B16
-	WORD $0x4ee4d677 // fsub v23.2d, v19.2d, v4.2d
-	WORD $0x4e64d664 // fadd v4.2d, v19.2d, v4.2d
-	WORD $0x6e64fee4 // fdiv v4.2d, v23.2d, v4.2d
-	VAND V27.B16, V10.B16, V19.B16
-	VORR V1.B16, V19.B16, V19.B16
-	WORD $0x6e7ae677 // fcmge v23.2d, v19.2d, v26.2d
-	VBIF V23.B16, V1.B16, V16.B16
-	WORD $0x4ef0d67a // fsub v26.2d, v19.2d, v16.2d
-	WORD $0x4e70d670 // fadd v16.2d, v19.2d, v16.2d
-	WORD $0x6e70ff50 // fdiv v16.2d, v26.2d, v16.2d
-	WORD $0x6e64dc93 // fmul v19.2d, v4.2d, v4.2d
-	FMOVQ 384(R12), F26
-	FMOVQ 400(R12), F27
-	WORD $0x4e73cf7a // fmla v26.2d, v27.2d, v19.2d
-	FMOVQ 416(R12), F1
-	WORD $0x4e73cf41 // fmla v1.2d, v26.2d, v19.2d
-	FMOVQ 432(R12), F26
-	WORD $0x4e73cc3a // fmla v26.2d, v1.2d, v19.2d
-	FMOVQ 448(R12), F1
-	WORD $0x4e73cf41 // fmla v1.2d, v26.2d, v19.2d
-	FMOVQ 464(R12), F26
-	WORD $0x4e73cc3a // fmla v26.2d, v1.2d, v19.2d
-	FMOVQ 480(R12), F1
-	WORD $0x4e73cf41 // fmla v1.2d, v26.2d, v19.2d
-	FMOVQ 496(R12), F26
-	WORD $0x4e73cc3a // fmla v26.2d, v1.2d, v19.2d
-	WORD $0x6e70de01 // fmul v1.2d, v16.2d, v16.2d
-	FMOVQ 384(R12), F19
-	WORD $0x4e61cf73 // fmla v19.2d, v27.2d, v1.2d
-	FMOVQ 416(R12), F27
-	WORD $0x4e61ce7b // fmla v27.2d, v19.2d, v1.2d
-	FMOVQ 432(R12), F19
-	WORD $0x4e61cf73 // fmla v19.2d, v27.2d, v1.2d
-	FMOVQ 448(R12), F27
-	WORD $0x4e61ce7b // fmla v27.2d, v19.2d, v1.2d
+	WORD $0x6e68de73 // fmul v19.2d, v19.2d, v8.2d
+	FMOVQ 2160(RSP), F20
+	WORD $0x4e69ce82 // fmla v2.2d, v20.2d, v9.2d
+	WORD $0x6e64dea4 // fmul v4.2d, v21.2d, v4.2d
+	FMOVQ 2208(RSP), F9
+	WORD $0x6e6fdd29 // fmul v9.2d, v9.2d, v15.2d
+	FMOVQ 1712(RSP), F15
+	WORD $0x6e70ddef // fmul v15.2d, v15.2d, v16.2d
+	FMOVQ 2192(RSP), F20
+	WORD $0x4e72ce81 // fmla v1.2d, v20.2d, v18.2d
+	FMOVQ 448(R12), F18
+	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
+	WORD $0x4e6189ce // frintn v14.2d, v14.2d
+	WORD $0x6ee0f8c6 // fneg v6.2d, v6.2d
+	WORD $0x4e6ad62a // fadd v10.2d, v17.2d, v10.2d
+	WORD $0x4ee0fa74 // fabs v20.2d, v19.2d
+	WORD $0x4ef2cddc // fmls v28.2d, v14.2d, v18.2d
+	FMOVQ 1536(RSP), F22
+	FMOVQ 1968(RSP), F23
+	WORD $0x4e76cee0 // fmla v0.2d, v23.2d, v22.2d
+	WORD $0x4e72cc46 // fmla v6.2d, v2.2d, v18.2d
+	WORD $0x6e72dc62 // fmul v2.2d, v3.2d, v18.2d
+	WORD $0x4e618883 // frintn v3.2d, v4.2d
+	WORD $0x6ee0f964 // fneg v4.2d, v11.2d
+	WORD $0x4e6dd52b // fadd v11.2d, v9.2d, v13.2d
+	WORD $0x4ee0f9ed // fabs v13.2d, v15.2d
+	WORD $0x4ef2cc75 // fmls v21.2d, v3.2d, v18.2d
+	FMOVQ 1792(RSP), F22
+	FMOVQ 2112(RSP), F26
+	WORD $0x4e76cf42 // fmla v2.2d, v26.2d, v22.2d
+	WORD $0x4e72cc24 // fmla v4.2d, v1.2d, v18.2d
+	WORD $0x4eeace93 // fmls v19.2d, v20.2d, v10.2d
+	WORD $0x6ee0fb21 // fneg v1.2d, v25.2d
+	FMOVQ 464(R12), F18
+	FMOVQ 480(R12), F20
+	WORD $0x4e74cf92 // fmla v18.2d, v28.2d, v20.2d
+	FMOVQ 1952(RSP), F22
+	WORD $0x4ef6d400 // fsub v0.2d, v0.2d, v22.2d
+	WORD $0x4e66d666 // fadd v6.2d, v19.2d, v6.2d
+	WORD $0x4eebcdaf // fmls v15.2d, v13.2d, v11.2d
+	WORD $0x6ee0fb0d // fneg v13.2d, v24.2d
 	FMOVQ 464(R12), F19
-	WORD $0x4e61cf73 // fmla v19.2d, v27.2d, v1.2d
-	FMOVQ 480(R12), F27
-	WORD $0x4e61ce7b // fmla v27.2d, v19.2d, v1.2d
-	FMOVQ 496(R12), F19
-	WORD $0x4e61cf73 // fmla v19.2d, v27.2d, v1.2d
-	VMOV V8.B16, V1.B16
-	WORD $0x4e7acc81 // fmla v1.2d, v4.2d, v26.2d
-	VUSHR $52, V24.D2, V4.D2
-	VORR V11.B16, V4.B16, V4.B16
-	VBSL V18.B16, V20.B16, V22.B16
-	WORD $0x4ef6d484 // fsub v4.2d, v4.2d, v22.2d
-	VMOV V8.B16, V22.B16
-	WORD $0x4e73ce16 // fmla v22.2d, v16.2d, v19.2d
-	VUSHR $52, V10.D2, V10.D2
-	VORR V11.B16, V10.B16, V10.B16
-	VBSL V18.B16, V20.B16, V21.B16
-	WORD $0x4ef5d54a // fsub v10.2d, v10.2d, v21.2d
-	FMOVQ 96(R12), F11
-	WORD $0x6e6fe570 // fcmge v16.2d, v11.2d, v15.2d
-	VBSL V15.B16, V4.B16, V16.B16
-	FMOVQ 32(R12), F4
-	VAND V4.B16, V17.B16, V15.B16
-	WORD $0x4e6fd60f // fadd v15.2d, v16.2d, v15.2d
-	WORD $0x4e61d5e1 // fadd v1.2d, v15.2d, v1.2d
-	WORD $0x6e79e56f // fcmge v15.2d, v11.2d, v25.2d
-	VBSL V25.B16, V10.B16, V15.B16
-	VAND V4.B16, V23.B16, V10.B16
-	WORD $0x4e6ad5ea // fadd v10.2d, v15.2d, v10.2d
-	WORD $0x4e76d54a // fadd v10.2d, v10.2d, v22.2d
-	FMOVQ 224(R12), F15
-	WORD $0x6e6fdc21 // fmul v1.2d, v1.2d, v15.2d
-	FMOVQ 1760(RSP), F16
-	FMOVQ 1696(RSP), F17
-	WORD $0x6e70fe32 // fdiv v18.2d, v17.2d, v16.2d
-	FMOVQ 1680(RSP), F19
-	WORD $0x4e72ce61 // fmla v1.2d, v19.2d, v18.2d
-	WORD $0x6e73fc92 // fdiv v18.2d, v4.2d, v19.2d
-	WORD $0x6e6fdd4a // fmul v10.2d, v10.2d, v15.2d
-	FMOVQ 1664(RSP), F15
-	WORD $0x6e6fde54 // fmul v20.2d, v18.2d, v15.2d
-	FMOVQ 1728(RSP), F21
-	FMOVQ 1648(RSP), F22
-	WORD $0x6e75fed7 // fdiv v23.2d, v22.2d, v21.2d
-	FMOVQ 1632(RSP), F24
-	WORD $0x4e77cf0a // fmla v10.2d, v24.2d, v23.2d
-	WORD $0x6ee0fa97 // fneg v23.2d, v20.2d
-	WORD $0x6ee8e6f9 // fcmgt v25.2d, v23.2d, v8.2d
-	VAND V23.B16, V25.B16, V23.B16
-	WORD $0x6e78fc99 // fdiv v25.2d, v4.2d, v24.2d
-	FMOVQ 1616(RSP), F26
-	WORD $0x6e7adf3b // fmul v27.2d, v25.2d, v26.2d
-	WORD $0x4ef4d496 // fsub v22.2d, v4.2d, v20.2d
-	WORD $0x6ee0fb71 // fneg v17.2d, v27.2d
-	WORD $0x4e6fcdf6 // fmla v22.2d, v15.2d, v15.2d
-	WORD $0x6ee8e62b // fcmgt v11.2d, v17.2d, v8.2d
-	VAND V17.B16, V11.B16, V11.B16
-	WORD $0x6ee8e5f1 // fcmgt v17.2d, v15.2d, v8.2d
-	VMOV V17.B16, V21.B16
-	VBSL V22.B16, V4.B16, V21.B16
-	WORD $0x4efbd490 // fsub v16.2d, v4.2d, v27.2d
-	WORD $0x6ee8e698 // fcmgt v24.2d, v20.2d, v8.2d
-	VAND V20.B16, V24.B16, V24.B16
-	WORD $0x4e7acf50 // fmla v16.2d, v26.2d, v26.2d
-	WORD $0x6ee8e74f // fcmgt v15.2d, v26.2d, v8.2d
-	WORD $0x6ee3e51a // fcmgt v26.2d, v8.2d, v3.2d
-	VAND V3.B16, V26.B16, V26.B16
-	WORD $0x6ee0fad3 // fneg v19.2d, v22.2d
-	WORD $0x4ee4d694 // fsub v20.2d, v20.2d, v4.2d
-	VBSL V19.B16, V20.B16, V17.B16
-	VMOV V15.B16, V19.B16
-	VBSL V16.B16, V4.B16, V19.B16
-	WORD $0x6ee8e774 // fcmgt v20.2d, v27.2d, v8.2d
-	VAND V27.B16, V20.B16, V20.B16
-	WORD $0x6ee7e504 // fcmgt v4.2d, v8.2d, v7.2d
-	VAND V7.B16, V4.B16, V4.B16
-	WORD $0x6ee0fa08 // fneg v8.2d, v16.2d
-	FMOVQ F16, 1776(RSP)
-	FMOVQ 32(R12), F16
-	WORD $0x4ef0d77b // fsub v27.2d, v27.2d, v16.2d
-	VBSL V8.B16, V27.B16, V15.B16
-	FMOVQ 1664(RSP), F8
-	FMOVQ 1680(RSP), F27
-	WORD $0x6e68df68 // fmul v8.2d, v27.2d, v8.2d
-	FMOVQ 1600(RSP), F16
-	WORD $0x6e70df70 // fmul v16.2d, v27.2d, v16.2d
-	FMOVQ 1792(RSP), F27
-	FMOVQ F22, 1712(RSP)
+	WORD $0x4e74ceb3 // fmla v19.2d, v21.2d, v20.2d
+	FMOVQ 2064(RSP), F20
+	WORD $0x4ef4d442 // fsub v2.2d, v2.2d, v20.2d
+	WORD $0x4e64d5e4 // fadd v4.2d, v15.2d, v4.2d
+	WORD $0x6e7cdf8f // fmul v15.2d, v28.2d, v28.2d
+	VMOVI $0, V20.B16
+	WORD $0x6ef4e436 // fcmgt v22.2d, v1.2d, v20.2d
+	FMOVQ 1936(RSP), F27
+	VBSL V6.B16, V0.B16, V27.B16
+	FMOVQ 1936(RSP), F29
+	VBSL V0.B16, V6.B16, V29.B16
+	WORD $0x6e75debe // fmul v30.2d, v21.2d, v21.2d
+	FMOVQ 1920(RSP), F31
+	WORD $0x6ee0fbfa // fneg v26.2d, v31.2d
+	WORD $0x6ef4e5b7 // fcmgt v23.2d, v13.2d, v20.2d
+	FMOVQ 2048(RSP), F31
+	VBSL V4.B16, V2.B16, V31.B16
+	FMOVQ 2048(RSP), F12
+	VBSL V2.B16, V4.B16, V12.B16
+	FMOVQ 496(R12), F20
+	WORD $0x4e74cdf2 // fmla v18.2d, v15.2d, v20.2d
+	FMOVQ 512(R12), F20
+	FMOVQ F2, 1568(RSP)
+	WORD $0x6ef4e762 // fcmgt v2.2d, v27.2d, v20.2d
+	FMOVQ F0, 1664(RSP)
+	WORD $0x6ef4e7a0 // fcmgt v0.2d, v29.2d, v20.2d
+	VAND V1.B16, V22.B16, V1.B16
+	FMOVQ 2000(RSP), F22
+	WORD $0x6ee0fad4 // fneg v20.2d, v22.2d
+	FMOVQ 496(R12), F22
+	WORD $0x4e76cfd3 // fmla v19.2d, v30.2d, v22.2d
 	VMOVI $0, V22.B16
-	FMOVQ F15, 1664(RSP)
-	WORD $0x6ef6e76f // fcmgt v15.2d, v27.2d, v22.2d
-	VAND V27.B16, V15.B16, V15.B16
-	FMOVQ 1616(RSP), F27
-	FMOVQ 1632(RSP), F22
-	WORD $0x6e7bdedb // fmul v27.2d, v22.2d, v27.2d
-	FMOVQ F15, 1680(RSP)
-	FMOVQ 1584(RSP), F15
-	WORD $0x6e6fdecf // fmul v15.2d, v22.2d, v15.2d
-	FMOVQ 1568(RSP), F22
-	FMOVQ F15, 1600(RSP)
-	WORD $0x4ee0facf // fabs v15.2d, v22.2d
-	FMOVQ 1392(RSP), F22
-	WORD $0x6e61e6d6 // fcmge v22.2d, v22.2d, v1.2d
-	FMOVQ F15, 1616(RSP)
-	FMOVQ 1744(RSP), F15
-	FMOVQ F27, 1632(RSP)
-	VMOVI $0, V27.B16
-	FMOVQ F4, 1584(RSP)
-	WORD $0x6efbe5e4 // fcmgt v4.2d, v15.2d, v27.2d
-	VAND V15.B16, V4.B16, V4.B16
-	FMOVQ 1760(RSP), F15
-	FMOVQ F4, 1392(RSP)
-	WORD $0x6efbe5e4 // fcmgt v4.2d, v15.2d, v27.2d
-	FMOVQ 1376(RSP), F15
-	FMOVQ F16, 1808(RSP)
-	WORD $0x6eefe770 // fcmgt v16.2d, v27.2d, v15.2d
-	VAND V16.B16, V4.B16, V4.B16
-	VAND V22.B16, V4.B16, V4.B16
-	FMOVQ 1552(RSP), F16
-	WORD $0x4ee0fa16 // fabs v22.2d, v16.2d
-	FMOVQ 1472(RSP), F16
-	WORD $0x6e6ae610 // fcmge v16.2d, v16.2d, v10.2d
-	FMOVQ 1728(RSP), F15
-	FMOVQ F22, 1472(RSP)
-	WORD $0x6efbe5f6 // fcmgt v22.2d, v15.2d, v27.2d
-	FMOVQ 1360(RSP), F15
-	FMOVQ F8, 1824(RSP)
-	WORD $0x6eefe768 // fcmgt v8.2d, v27.2d, v15.2d
-	VAND V8.B16, V22.B16, V8.B16
-	VAND V16.B16, V8.B16, V8.B16
-	WORD $0x6e60e5d0 // fcmge v16.2d, v14.2d, v0.2d
-	WORD $0x6efbe4b6 // fcmgt v22.2d, v5.2d, v27.2d
-	VAND V16.B16, V22.B16, V16.B16
-	WORD $0x4e7be4b6 // fcmeq v22.2d, v5.2d, v27.2d
-	WORD $0x6e63e76f // fcmge v15.2d, v27.2d, v3.2d
+	FMOVQ F4, 1616(RSP)
+	WORD $0x6ef6e724 // fcmgt v4.2d, v25.2d, v22.2d
+	FMOVQ 512(R12), F22
+	FMOVQ F6, 2352(RSP)
+	WORD $0x6ef6e7e6 // fcmgt v6.2d, v31.2d, v22.2d
+	VMOVI $0, V22.B16
+	FMOVQ F9, 1600(RSP)
+	WORD $0x6ef6e749 // fcmgt v9.2d, v26.2d, v22.2d
+	FMOVQ 512(R12), F22
+	FMOVQ F16, 2304(RSP)
+	WORD $0x6ef6e590 // fcmgt v16.2d, v12.2d, v22.2d
+	VAND V13.B16, V23.B16, V13.B16
+	FMOVQ 32(R12), F23
+	WORD $0x4e77d79c // fadd v28.2d, v28.2d, v23.2d
+	FMOVQ 1920(RSP), F22
+	WORD $0x6ef6e737 // fcmgt v23.2d, v25.2d, v22.2d
+	FMOVQ 32(R12), F22
+	FMOVQ F5, 1520(RSP)
+	FMOVQ 528(R12), F5
+	WORD $0x4e65cc36 // fmla v22.2d, v1.2d, v5.2d
+	WORD $0x4e72cdfc // fmla v28.2d, v15.2d, v18.2d
+	FMOVQ 64(R12), F1
+	WORD $0x4e61d5ce // fadd v14.2d, v14.2d, v1.2d
+	FMOVQ 512(R12), F15
+	VBSL V15.B16, V27.B16, V2.B16
+	VMOVI $0, V18.B16
+	WORD $0x6ef2e71b // fcmgt v27.2d, v24.2d, v18.2d
+	WORD $0x6ef2e68f // fcmgt v15.2d, v20.2d, v18.2d
+	FMOVQ 32(R12), F18
+	WORD $0x4e72d6b5 // fadd v21.2d, v21.2d, v18.2d
+	FMOVQ 2000(RSP), F1
+	WORD $0x6ee1e705 // fcmgt v5.2d, v24.2d, v1.2d
+	VMOV V18.B16, V1.B16
+	FMOVQ F11, 2320(RSP)
+	FMOVQ 528(R12), F11
+	WORD $0x4e6bcda1 // fmla v1.2d, v13.2d, v11.2d
+	WORD $0x4e73cfd5 // fmla v21.2d, v30.2d, v19.2d
+	FMOVQ 64(R12), F11
+	WORD $0x4e6bd463 // fadd v3.2d, v3.2d, v11.2d
+	FMOVQ 512(R12), F11
+	VBSL V11.B16, V31.B16, V6.B16
+	VBSL V11.B16, V29.B16, V0.B16
+	VAND V25.B16, V4.B16, V4.B16
+	VAND V26.B16, V9.B16, V9.B16
+	VSHL $52, V14.D2, V13.D2
+	VBSL V11.B16, V12.B16, V16.B16
+	VAND V24.B16, V27.B16, V11.B16
+	VAND V20.B16, V15.B16, V12.B16
+	FMOVQ 544(R12), F14
+	WORD $0x6ee2e5cf // fcmgt v15.2d, v14.2d, v2.2d
+	FMOVQ 1920(RSP), F19
+	VBSL V25.B16, V19.B16, V23.B16
+	WORD $0x6ee0e5d4 // fcmgt v20.2d, v14.2d, v0.2d
+	FMOVQ 560(R12), F26
+	WORD $0x4e76cc9a // fmla v26.2d, v4.2d, v22.2d
+	VMOV V18.B16, V4.B16
+	FMOVQ 464(R12), F27
+	WORD $0x4e7bcd24 // fmla v4.2d, v9.2d, v27.2d
+	WORD $0x6e6ddf89 // fmul v9.2d, v28.2d, v13.2d
+	VSHL $52, V3.D2, V3.D2
+	WORD $0x6ee6e5cd // fcmgt v13.2d, v14.2d, v6.2d
+	FMOVQ 2000(RSP), F28
+	VBSL V24.B16, V28.B16, V5.B16
+	WORD $0x6ef0e5dd // fcmgt v29.2d, v14.2d, v16.2d
+	FMOVQ 560(R12), F30
+	WORD $0x4e61cd7e // fmla v30.2d, v11.2d, v1.2d
+	VMOV V18.B16, V11.B16
+	WORD $0x4e7bcd8b // fmla v11.2d, v12.2d, v27.2d
+	WORD $0x6e63dea3 // fmul v3.2d, v21.2d, v3.2d
+	VMOVI $0, V12.B16
+	WORD $0x6eece6f5 // fcmgt v21.2d, v23.2d, v12.2d
+	WORD $0x6ef9e597 // fcmgt v23.2d, v12.2d, v25.2d
+	VBSL V14.B16, V2.B16, V15.B16
+	VBSL V14.B16, V0.B16, V20.B16
+	WORD $0x6e7add20 // fmul v0.2d, v9.2d, v26.2d
+	WORD $0x6eece4a2 // fcmgt v2.2d, v5.2d, v12.2d
+	WORD $0x6ef8e585 // fcmgt v5.2d, v12.2d, v24.2d
+	VBSL V14.B16, V6.B16, V13.B16
+	VBSL V14.B16, V16.B16, V29.B16
+	WORD $0x6e7edc63 // fmul v3.2d, v3.2d, v30.2d
+	WORD $0x6e64dec4 // fmul v4.2d, v22.2d, v4.2d
+	VBSL V14.B16, V15.B16, V21.B16
+	VBSL V14.B16, V20.B16, V23.B16
+	WORD $0x6e64fc00 // fdiv v0.2d, v0.2d, v4.2d
+	WORD $0x6e6bdc21 // fmul v1.2d, v1.2d, v11.2d
+	VBSL V14.B16, V13.B16, V2.B16
+	VBSL V14.B16, V29.B16, V5.B16
+	WORD $0x6e61fc61 // fdiv v1.2d, v3.2d, v1.2d
+	FMOVQ 576(R12), F3
+	WORD $0x4e63d6a4 // fadd v4.2d, v21.2d, v3.2d
+	FMOVQ 592(R12), F6
+	WORD $0x4e66d6e9 // fadd v9.2d, v23.2d, v6.2d
+	WORD $0x6e77dc84 // fmul v4.2d, v4.2d, v23.2d
+	WORD $0x6e75dd29 // fmul v9.2d, v9.2d, v21.2d
+	WORD $0x4e63d443 // fadd v3.2d, v2.2d, v3.2d
+	WORD $0x4e66d4a6 // fadd v6.2d, v5.2d, v6.2d
+	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
+	WORD $0x6e62dcc2 // fmul v2.2d, v6.2d, v2.2d
+	ADD $80, R1, R11
+	VLD1R (R11), [V5.D2]
+	WORD $0x6e69fc84 // fdiv v4.2d, v4.2d, v9.2d
+	FMOVQ 1968(RSP), F6
+	WORD $0x6e66fe49 // fdiv v9.2d, v18.2d, v6.2d
+	FMOVQ 608(R12), F11
+	WORD $0x4e6bcd45 // fmla v5.2d, v10.2d, v11.2d
+	ADD $80, R1, R11
+	VLD1R (R11), [V10.D2]
+	WORD $0x6e62fc62 // fdiv v2.2d, v3.2d, v2.2d
+	FMOVQ 624(R12), F3
+	WORD $0x6ee0e46d // fcmgt v13.2d, v3.2d, v0.2d
+	FMOVQ 1776(RSP), F14
+	WORD $0x6e6cddcf // fmul v15.2d, v14.2d, v12.2d
+	WORD $0x6e6cdcf0 // fmul v16.2d, v7.2d, v12.2d
+	FMOVQ 1472(RSP), F20
+	WORD $0x6e6cde95 // fmul v21.2d, v20.2d, v12.2d
+	WORD $0x4e68ce25 // fmla v5.2d, v17.2d, v8.2d
+	WORD $0x4e70d5e8 // fadd v8.2d, v15.2d, v16.2d
+	FMOVQ 2112(RSP), F15
+	WORD $0x6e6ffe50 // fdiv v16.2d, v18.2d, v15.2d
+	FMOVQ 2320(RSP), F17
+	WORD $0x4e6bce2a // fmla v10.2d, v17.2d, v11.2d
+	WORD $0x6ee1e46b // fcmgt v11.2d, v3.2d, v1.2d
+	FMOVQ 1696(RSP), F17
+	WORD $0x6e6cde36 // fmul v22.2d, v17.2d, v12.2d
+	FMOVQ 1520(RSP), F23
+	WORD $0x6e6cdefa // fmul v26.2d, v23.2d, v12.2d
+	FMOVQ 1456(RSP), F27
+	WORD $0x6e6cdf7d // fmul v29.2d, v27.2d, v12.2d
+	FMOVQ 2304(RSP), F30
+	FMOVQ 1600(RSP), F31
+	WORD $0x4e7ecfea // fmla v10.2d, v31.2d, v30.2d
+	WORD $0x4e7ad6d6 // fadd v22.2d, v22.2d, v26.2d
+	WORD $0x4e6cd6b5 // fadd v21.2d, v21.2d, v12.2d
+	VBSL V3.B16, V0.B16, V13.B16
+	WORD $0x4e75d500 // fadd v0.2d, v8.2d, v21.2d
+	FMOVQ 2352(RSP), F8
+	WORD $0x6e68e4b5 // fcmge v21.2d, v5.2d, v8.2d
+	WORD $0x4e6cd7ba // fadd v26.2d, v29.2d, v12.2d
+	VBSL V3.B16, V1.B16, V11.B16
+	WORD $0x4e7ad6c1 // fadd v1.2d, v22.2d, v26.2d
+	WORD $0x6eece4e3 // fcmgt v3.2d, v7.2d, v12.2d
+	WORD $0x4e6ce4f6 // fcmeq v22.2d, v7.2d, v12.2d
+	WORD $0x6e6ee59a // fcmge v26.2d, v12.2d, v14.2d
+	WORD $0x6e64dda4 // fmul v4.2d, v13.2d, v4.2d
+	FMOVQ 1616(RSP), F13
+	WORD $0x6e6de55d // fcmge v29.2d, v10.2d, v13.2d
+	WORD $0x6eece6fe // fcmgt v30.2d, v23.2d, v12.2d
+	FMOVQ 1872(RSP), F31
+	WORD $0x6eece7ed // fcmgt v13.2d, v31.2d, v12.2d
+	WORD $0x4e6ce6ff // fcmeq v31.2d, v23.2d, v12.2d
+	FMOVQ 1440(RSP), F8
+	WORD $0x6ee8e597 // fcmgt v23.2d, v12.2d, v8.2d
+	WORD $0x6e71e588 // fcmge v8.2d, v12.2d, v17.2d
+	WORD $0x6e62dd62 // fmul v2.2d, v11.2d, v2.2d
+	WORD $0x6e60e68b // fcmge v11.2d, v20.2d, v0.2d
+	FMOVQ 96(R12), F15
+	WORD $0x6e74e5e6 // fcmge v6.2d, v15.2d, v20.2d
+	FMOVQ 1856(RSP), F17
+	WORD $0x6eece634 // fcmgt v20.2d, v17.2d, v12.2d
+	WORD $0x6e73dd31 // fmul v17.2d, v9.2d, v19.2d
+	FMOVQ 1424(RSP), F14
+	WORD $0x6eeee593 // fcmgt v19.2d, v12.2d, v14.2d
+	FMOVQ 640(R12), F14
+	WORD $0x6ee4e5d2 // fcmgt v18.2d, v14.2d, v4.2d
+	FMOVQ 1664(RSP), F14
+	WORD $0x6e6ee59c // fcmge v28.2d, v12.2d, v14.2d
+	VAND V21.B16, V3.B16, V3.B16
+	VAND V26.B16, V22.B16, V21.B16
+	WORD $0x6e61e776 // fcmge v22.2d, v27.2d, v1.2d
+	WORD $0x6e7be5ef // fcmge v15.2d, v15.2d, v27.2d
+	FMOVQ 2000(RSP), F26
+	WORD $0x6e7ade0e // fmul v14.2d, v16.2d, v26.2d
+	FMOVQ 640(R12), F27
+	WORD $0x6ee2e77a // fcmgt v26.2d, v27.2d, v2.2d
+	FMOVQ 1568(RSP), F27
+	FMOVQ F16, 2336(RSP)
+	WORD $0x6e7be590 // fcmge v16.2d, v12.2d, v27.2d
+	VAND V29.B16, V30.B16, V29.B16
+	VAND V8.B16, V31.B16, V8.B16
+	FMOVQ 32(R12), F30
+	WORD $0x4ef1d7df // fsub v31.2d, v30.2d, v17.2d
+	VAND V23.B16, V13.B16, V13.B16
+	VORR V21.B16, V3.B16, V3.B16
+	VAND V6.B16, V11.B16, V6.B16
+	FMOVQ 640(R12), F11
+	VBSL V4.B16, V11.B16, V18.B16
+	WORD $0x4eeed7c4 // fsub v4.2d, v30.2d, v14.2d
+	VAND V19.B16, V20.B16, V19.B16
+	VORR V8.B16, V29.B16, V8.B16
 	VAND V15.B16, V22.B16, V15.B16
-	VORR V15.B16, V16.B16, V15.B16
-	WORD $0x6e62e590 // fcmge v16.2d, v12.2d, v2.2d
-	WORD $0x6efbe4d6 // fcmgt v22.2d, v6.2d, v27.2d
-	VAND V16.B16, V22.B16, V16.B16
-	WORD $0x4e7be4d6 // fcmeq v22.2d, v6.2d, v27.2d
-	FMOVQ F17, 1840(RSP)
-	WORD $0x6e67e771 // fcmge v17.2d, v27.2d, v7.2d
-	VAND V17.B16, V22.B16, V17.B16
-	VORR V17.B16, V16.B16, V16.B16
-	FMOVQ 1792(RSP), F17
-	WORD $0x6e69e636 // fcmge v22.2d, v17.2d, v9.2d
-	FMOVQ 96(R12), F27
-	FMOVQ F26, 1856(RSP)
-	WORD $0x6e71e77a // fcmge v26.2d, v27.2d, v17.2d
-	VAND V26.B16, V22.B16, V22.B16
-	VAND V22.B16, V15.B16, V15.B16
-	VORR V4.B16, V15.B16, V4.B16
-	FMOVQ 1744(RSP), F15
-	WORD $0x6e6de5f6 // fcmge v22.2d, v15.2d, v13.2d
-	WORD $0x6e6fe77a // fcmge v26.2d, v27.2d, v15.2d
-	VAND V26.B16, V22.B16, V22.B16
-	VAND V22.B16, V16.B16, V16.B16
-	VORR V8.B16, V16.B16, V8.B16
-	VMOVI $0, V16.B16
-	FMOVQ 1344(RSP), F22
-	WORD $0x6e76e61a // fcmge v26.2d, v16.2d, v22.2d
-	VORR V26.B16, V4.B16, V4.B16
-	FMOVQ 32(R12), F26
-	VBSL V9.B16, V26.B16, V4.B16
-	FMOVQ 1536(RSP), F30
-	FMOVQ 1328(RSP), F27
-	WORD $0x6e7be610 // fcmge v16.2d, v16.2d, v27.2d
+	VBSL V2.B16, V11.B16, V26.B16
+	WORD $0x6ee0fa22 // fneg v2.2d, v17.2d
+	FMOVQ 1920(RSP), F11
+	WORD $0x4e6bcd7f // fmla v31.2d, v11.2d, v11.2d
+	VAND V28.B16, V13.B16, V13.B16
+	VAND V6.B16, V3.B16, V3.B16
+	WORD $0x6ee0f9c6 // fneg v6.2d, v14.2d
+	FMOVQ 2000(RSP), F20
+	WORD $0x4e74ce84 // fmla v4.2d, v20.2d, v20.2d
+	VAND V16.B16, V19.B16, V16.B16
+	VAND V15.B16, V8.B16, V8.B16
+	FMOVQ 1904(RSP), F15
+	WORD $0x6e6fe593 // fcmge v19.2d, v12.2d, v15.2d
+	FMOVQ 224(R12), F21
+	WORD $0x6ef5e656 // fcmgt v22.2d, v18.2d, v21.2d
+	WORD $0x6eece457 // fcmgt v23.2d, v2.2d, v12.2d
+	WORD $0x6eece63c // fcmgt v28.2d, v17.2d, v12.2d
+	FMOVQ 1888(RSP), F29
+	WORD $0x6e7de59b // fcmge v27.2d, v12.2d, v29.2d
+	WORD $0x6eece57d // fcmgt v29.2d, v11.2d, v12.2d
+	WORD $0x6ef5e74f // fcmgt v15.2d, v26.2d, v21.2d
+	FMOVQ 1776(RSP), F21
+	WORD $0x6ef5e58b // fcmgt v11.2d, v12.2d, v21.2d
+	WORD $0x6eece4d5 // fcmgt v21.2d, v6.2d, v12.2d
+	FMOVQ 1472(RSP), F20
+	WORD $0x6eece69e // fcmgt v30.2d, v20.2d, v12.2d
+	VORR V13.B16, V3.B16, V3.B16
+	WORD $0x6ee0fbed // fneg v13.2d, v31.2d
+	FMOVQ 32(R12), F20
+	WORD $0x4ef4d62c // fsub v12.2d, v17.2d, v20.2d
+	VORR V19.B16, V3.B16, V3.B16
+	VMOVI $0, V19.B16
+	WORD $0x6ef3e5d4 // fcmgt v20.2d, v14.2d, v19.2d
+	FMOVQ F9, 1728(RSP)
+	FMOVQ 2000(RSP), F9
+	FMOVQ F10, 2384(RSP)
+	WORD $0x6ef3e52a // fcmgt v10.2d, v9.2d, v19.2d
+	FMOVQ 1696(RSP), F9
+	FMOVQ F5, 1808(RSP)
+	WORD $0x6ee9e665 // fcmgt v5.2d, v19.2d, v9.2d
+	FMOVQ 1456(RSP), F9
+	WORD $0x6ef3e533 // fcmgt v19.2d, v9.2d, v19.2d
 	VORR V16.B16, V8.B16, V8.B16
-	VBSL V13.B16, V26.B16, V8.B16
-	FMOVQ 1520(RSP), F31
-	FMOVQ 528(R12), F16
-	FMOVQ F16, 16(RSP)
-	FMOVQ 544(R12), F27
-	FMOVQ F27, 32(RSP)
-	FMOVQ 560(R12), F22
-	FMOVQ F22, 48(RSP)
-	FMOVQ F26, 400(RSP)
-	FMOVQ F5, 464(RSP)
-	FMOVQ F16, 64(RSP)
-	FMOVQ F27, 80(RSP)
-	FMOVQ F22, 96(RSP)
-	FMOVQ F26, 416(RSP)
-	FMOVQ F6, 480(RSP)
-	FMOVQ F0, 496(RSP)
-	FMOVQ F14, 512(RSP)
-	FMOVQ F3, 528(RSP)
-	FMOVQ F9, 544(RSP)
-	FMOVQ F17, 560(RSP)
-	FMOVQ F2, 576(RSP)
-	FMOVQ F12, 592(RSP)
-	FMOVQ F7, 608(RSP)
-	FMOVQ F13, 624(RSP)
-	FMOVQ F15, 640(RSP)
-	FMOVQ 1344(RSP), F0
-	FMOVQ F0, 656(RSP)
-	FMOVQ 1760(RSP), F0
-	FMOVQ F0, 672(RSP)
-	FMOVQ 1376(RSP), F0
-	FMOVQ F0, 688(RSP)
-	FMOVQ F1, 704(RSP)
-	FMOVQ 1696(RSP), F0
-	FMOVQ F0, 720(RSP)
-	FMOVQ 1328(RSP), F0
-	FMOVQ F0, 736(RSP)
-	FMOVQ 1728(RSP), F0
-	FMOVQ F0, 752(RSP)
-	FMOVQ 1360(RSP), F0
-	FMOVQ F0, 768(RSP)
-	FMOVQ F10, 784(RSP)
-	FMOVQ 1648(RSP), F0
-	FMOVQ F0, 800(RSP)
-	FMOVQ F23, 816(RSP)
-	FMOVQ F18, 832(RSP)
-	FMOVQ F21, 848(RSP)
-	FMOVQ 1424(RSP), F0
-	FMOVQ F0, 864(RSP)
-	FMOVQ F24, 880(RSP)
-	FMOVQ 1504(RSP), F1
-	FMOVQ F1, 896(RSP)
-	FMOVQ F11, 912(RSP)
-	FMOVQ F25, 928(RSP)
-	FMOVQ F19, 944(RSP)
+	WORD $0x6ee0f890 // fneg v16.2d, v4.2d
+	FMOVQ 32(R12), F9
+	FMOVQ F1, 1488(RSP)
+	WORD $0x4ee9d5c1 // fsub v1.2d, v14.2d, v9.2d
+	VORR V27.B16, V8.B16, V8.B16
+	FMOVQ 1920(RSP), F27
+	FMOVQ 1968(RSP), F9
+	WORD $0x6e7bdd3b // fmul v27.2d, v9.2d, v27.2d
+	FMOVQ F27, 2368(RSP)
+	FMOVQ 1408(RSP), F27
+	WORD $0x6e7bdd29 // fmul v9.2d, v9.2d, v27.2d
+	FMOVQ 224(R12), F27
+	VBSL V18.B16, V27.B16, V22.B16
+	VAND V2.B16, V23.B16, V2.B16
+	VAND V17.B16, V28.B16, V17.B16
+	FMOVQ 2000(RSP), F18
+	FMOVQ 2112(RSP), F23
+	WORD $0x6e72def2 // fmul v18.2d, v23.2d, v18.2d
+	FMOVQ 1392(RSP), F28
+	WORD $0x6e7cdef7 // fmul v23.2d, v23.2d, v28.2d
+	VBSL V26.B16, V27.B16, V15.B16
+	VAND V6.B16, V21.B16, V6.B16
+	VAND V14.B16, V20.B16, V14.B16
+	FMOVQ 32(R12), F20
+	VBIF V29.B16, V31.B16, V20.B16
+	FMOVQ 1776(RSP), F21
+	VAND V21.B16, V11.B16, V11.B16
+	VBSL V13.B16, V12.B16, V29.B16
+	FMOVQ 1472(RSP), F12
+	VAND V12.B16, V30.B16, V13.B16
+	FMOVQ 32(R12), F26
+	VBIF V10.B16, V4.B16, V26.B16
+	FMOVQ 1696(RSP), F27
+	VAND V27.B16, V5.B16, V5.B16
+	VBSL V16.B16, V1.B16, V10.B16
 	FMOVQ 1456(RSP), F1
-	FMOVQ F1, 960(RSP)
-	FMOVQ F20, 976(RSP)
-	FMOVQ 1488(RSP), F2
-	FMOVQ F2, 992(RSP)
-	FMOVQ 1312(RSP), F2
-	FMOVQ F2, 1008(RSP)
-	FMOVQ 1856(RSP), F2
-	FMOVQ F2, 1024(RSP)
-	FMOVQ 1840(RSP), F2
-	FMOVQ F2, 1040(RSP)
-	FMOVQ 1824(RSP), F2
-	FMOVQ F2, 1056(RSP)
-	FMOVQ 1808(RSP), F2
-	FMOVQ F2, 1072(RSP)
-	FMOVQ 1296(RSP), F2
-	FMOVQ F2, 1088(RSP)
-	FMOVQ 1584(RSP), F2
-	FMOVQ F2, 1104(RSP)
-	FMOVQ 1664(RSP), F2
-	FMOVQ F2, 1120(RSP)
-	FMOVQ 1632(RSP), F2
-	FMOVQ F2, 1136(RSP)
-	FMOVQ 1600(RSP), F2
-	FMOVQ F2, 1152(RSP)
-	FMOVQ F9, 1168(RSP)
-	FMOVQ 1680(RSP), F2
-	FMOVQ F2, 1184(RSP)
-	FMOVQ F2, 1200(RSP)
-	FMOVQ 1568(RSP), F2
-	FMOVQ F2, 112(RSP)
-	FMOVQ F13, 1216(RSP)
-	FMOVQ 1392(RSP), F2
-	FMOVQ F2, 1232(RSP)
-	FMOVQ F2, 1248(RSP)
-	FMOVQ 1552(RSP), F2
-	FMOVQ F2, 128(RSP)
-	FMOVQ 1616(RSP), F2
-	FMOVQ F2, 1264(RSP)
-	FMOVQ F21, 144(RSP)
-	FMOVQ F0, 160(RSP)
-	FMOVQ F24, 176(RSP)
-	FMOVQ 1408(RSP), F0
-	FMOVQ F0, 192(RSP)
-	FMOVQ 1472(RSP), F0
-	FMOVQ F0, 1280(RSP)
-	FMOVQ F19, 208(RSP)
-	FMOVQ F1, 224(RSP)
-	FMOVQ F20, 240(RSP)
+	VAND V1.B16, V19.B16, V16.B16
+	WORD $0x4ee0fb33 // fabs v19.2d, v25.2d
+	FMOVQ 32(R12), F28
+	VBSL V0.B16, V28.B16, V3.B16
+	FMOVQ F22, 48(RSP)
+	FMOVQ 656(R12), F22
+	FMOVQ F22, 80(RSP)
+	FMOVQ 672(R12), F30
+	FMOVQ F30, 96(RSP)
+	FMOVQ 688(R12), F1
+	FMOVQ F1, 112(RSP)
+	FMOVQ F28, 464(RSP)
+	FMOVQ F7, 528(RSP)
+	WORD $0x4ee0fb07 // fabs v7.2d, v24.2d
+	FMOVQ 1488(RSP), F27
+	VBSL V27.B16, V28.B16, V8.B16
+	FMOVQ F15, 64(RSP)
+	FMOVQ F22, 128(RSP)
+	FMOVQ F30, 144(RSP)
+	FMOVQ F1, 160(RSP)
+	FMOVQ F28, 480(RSP)
+	FMOVQ 1520(RSP), F1
+	FMOVQ F1, 544(RSP)
+	FMOVQ 2352(RSP), F1
+	FMOVQ F1, 560(RSP)
+	FMOVQ 1808(RSP), F1
+	FMOVQ F1, 576(RSP)
+	FMOVQ F21, 592(RSP)
+	FMOVQ F0, 608(RSP)
+	FMOVQ F12, 624(RSP)
+	FMOVQ 1616(RSP), F1
+	FMOVQ F1, 640(RSP)
+	FMOVQ 2384(RSP), F1
+	FMOVQ F1, 656(RSP)
+	FMOVQ 1696(RSP), F1
+	FMOVQ F1, 672(RSP)
+	FMOVQ F27, 688(RSP)
+	FMOVQ 1456(RSP), F1
+	FMOVQ F1, 704(RSP)
+	FMOVQ 1904(RSP), F1
+	FMOVQ F1, 720(RSP)
+	FMOVQ 1872(RSP), F1
+	FMOVQ F1, 736(RSP)
 	FMOVQ 1440(RSP), F1
+	FMOVQ F1, 752(RSP)
+	FMOVQ 1664(RSP), F1
+	FMOVQ F1, 768(RSP)
+	FMOVQ 1840(RSP), F1
+	FMOVQ F1, 784(RSP)
+	FMOVQ 1888(RSP), F1
+	FMOVQ F1, 800(RSP)
+	FMOVQ 1856(RSP), F1
+	FMOVQ F1, 816(RSP)
+	FMOVQ 1424(RSP), F1
+	FMOVQ F1, 832(RSP)
+	FMOVQ 1568(RSP), F1
+	FMOVQ F1, 848(RSP)
+	FMOVQ 1824(RSP), F1
+	FMOVQ F1, 864(RSP)
+	FMOVQ F2, 880(RSP)
+	FMOVQ F17, 896(RSP)
+	FMOVQ 1728(RSP), F1
+	FMOVQ F1, 912(RSP)
+	FMOVQ F20, 928(RSP)
+	FMOVQ 2032(RSP), F12
+	FMOVQ F12, 944(RSP)
+	FMOVQ 2288(RSP), F15
+	FMOVQ F15, 960(RSP)
+	FMOVQ F6, 976(RSP)
+	FMOVQ F14, 992(RSP)
+	FMOVQ 2336(RSP), F15
+	FMOVQ F15, 1008(RSP)
+	FMOVQ F26, 1024(RSP)
+	FMOVQ 2096(RSP), F21
+	FMOVQ F21, 1040(RSP)
+	FMOVQ 2272(RSP), F22
+	FMOVQ F22, 1056(RSP)
+	FMOVQ 1376(RSP), F22
+	FMOVQ F22, 1072(RSP)
+	FMOVQ F11, 1088(RSP)
+	FMOVQ F29, 1104(RSP)
+	FMOVQ 2368(RSP), F11
+	FMOVQ F11, 1120(RSP)
+	FMOVQ F9, 1136(RSP)
+	FMOVQ 1360(RSP), F9
+	FMOVQ F9, 1152(RSP)
+	FMOVQ F5, 1168(RSP)
+	FMOVQ F10, 1184(RSP)
+	FMOVQ F18, 1200(RSP)
+	FMOVQ F23, 1216(RSP)
+	FMOVQ F0, 1232(RSP)
+	FMOVQ F13, 1248(RSP)
+	FMOVQ F13, 1264(RSP)
+	FMOVQ F25, 176(RSP)
+	FMOVQ F27, 1280(RSP)
+	FMOVQ F16, 1296(RSP)
+	FMOVQ F16, 1312(RSP)
+	FMOVQ F24, 192(RSP)
+	FMOVQ F19, 1328(RSP)
+	FMOVQ F20, 208(RSP)
+	FMOVQ F12, 224(RSP)
+	FMOVQ F17, 240(RSP)
 	FMOVQ F1, 256(RSP)
-	FMOVQ F18, 272(RSP)
-	FMOVQ F23, 288(RSP)
-	FMOVQ F2, 304(RSP)
-	FMOVQ 1712(RSP), F1
-	FMOVQ F1, 320(RSP)
-	FMOVQ F4, 432(RSP)
-	FMOVQ F25, 336(RSP)
-	FMOVQ F11, 352(RSP)
+	FMOVQ F7, 1344(RSP)
+	FMOVQ F26, 272(RSP)
+	FMOVQ F21, 288(RSP)
+	FMOVQ F14, 304(RSP)
+	FMOVQ F15, 320(RSP)
+	FMOVQ F2, 336(RSP)
+	FMOVQ F19, 352(RSP)
+	FMOVQ 2016(RSP), F0
 	FMOVQ F0, 368(RSP)
-	FMOVQ 1776(RSP), F0
-	FMOVQ F0, 384(RSP)
-	FMOVQ F8, 448(RSP)
+	FMOVQ F31, 384(RSP)
+	FMOVQ F3, 496(RSP)
+	FMOVQ F6, 400(RSP)
+	FMOVQ F7, 416(RSP)
+	FMOVQ 2080(RSP), F0
+	FMOVQ F0, 432(RSP)
+	FMOVQ F4, 448(RSP)
+	FMOVQ F8, 512(RSP)
 	MOVD $0, R2
 loop1:
 	VMOVI $0, V0.B16
-	FMOVQ 432(RSP), F1
+	FMOVQ 496(RSP), F1
 	WORD $0x4e60e421 // fcmeq v1.2d, v1.2d, v0.2d
-	FMOVQ 400(RSP), F2
+	FMOVQ 464(RSP), F2
 	VAND V2.B16, V1.B16, V1.B16
-	FMOVQ F1, 400(RSP)
-	FMOVQ 448(RSP), F1
+	FMOVQ F1, 464(RSP)
+	FMOVQ 512(RSP), F1
 	WORD $0x4e60e420 // fcmeq v0.2d, v1.2d, v0.2d
-	FMOVQ 416(RSP), F1
+	FMOVQ 480(RSP), F1
 	VAND V1.B16, V0.B16, V0.B16
-	FMOVQ F0, 416(RSP)
-	FMOVQ 400(RSP), F0
+	FMOVQ F0, 480(RSP)
+	FMOVQ 464(RSP), F0
 	VMOVI $0, V1.B16
 	WORD $0x6ee1e400 // fcmgt v0.2d, v0.2d, v1.2d
-	FMOVQ 416(RSP), F2
+	FMOVQ 480(RSP), F2
 	WORD $0x6ee1e441 // fcmgt v1.2d, v2.2d, v1.2d
 	VORR V1.B16, V0.B16, V0.B16
 	VMOV V0.D[0], R11
 	VMOV V0.D[1], R14
 	ORR R14, R11
 	CBZ R11, end1
-	FMOVQ 400(RSP), F28
-	FMOVQ 416(RSP), F29
+	FMOVQ 464(RSP), F0
+	FMOVQ F0, 16(RSP)
+	FMOVQ 480(RSP), F0
+	FMOVQ F0, 32(RSP)
 	MOVD $0, R3
 loop2:
-	FMOVQ 176(RSP), F0
-	WORD $0x6e60dfc0 // fmul v0.2d, v30.2d, v0.2d
-	FMOVQ 32(R12), F1
-	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
-	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
-	FMOVQ 240(RSP), F2
-	WORD $0x6e62dfe2 // fmul v2.2d, v31.2d, v2.2d
-	FMOVQ 160(RSP), F3
-	FMOVQ 144(RSP), F4
-	WORD $0x4e64cfc3 // fmla v3.2d, v30.2d, v4.2d
-	WORD $0x4e62d422 // fadd v2.2d, v1.2d, v2.2d
-	WORD $0x6e62fc22 // fdiv v2.2d, v1.2d, v2.2d
-	WORD $0x6e60dc63 // fmul v3.2d, v3.2d, v0.2d
-	FMOVQ 224(RSP), F4
-	FMOVQ 208(RSP), F5
-	WORD $0x4e65cfe4 // fmla v4.2d, v31.2d, v5.2d
-	FMOVQ 288(RSP), F5
-	WORD $0x6e65dfc5 // fmul v5.2d, v30.2d, v5.2d
+	FMOVQ 32(R12), F0
+	FMOVQ 240(RSP), F1
+	FMOVQ 48(RSP), F2
+	WORD $0x4e61cc40 // fmla v0.2d, v2.2d, v1.2d
 	ADD $104, R1, R11
-	VLD1R (R11), [V6.D2]
-	WORD $0x6e62dc84 // fmul v4.2d, v4.2d, v2.2d
-	VMOV V6.B16, V7.B16
-	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 352(RSP), F8
-	WORD $0x6e68dfe8 // fmul v8.2d, v31.2d, v8.2d
-	FMOVQ 272(RSP), F9
-	WORD $0x6e69dfc9 // fmul v9.2d, v30.2d, v9.2d
+	VLD1R (R11), [V1.D2]
+	FMOVQ 336(RSP), F3
+	WORD $0x6e63dc43 // fmul v3.2d, v2.2d, v3.2d
+	FMOVQ 32(R12), F4
+	FMOVQ 304(RSP), F5
+	FMOVQ 64(RSP), F6
+	WORD $0x4e65ccc4 // fmla v4.2d, v6.2d, v5.2d
 	ADD $104, R1, R11
-	VLD1R (R11), [V10.D2]
-	WORD $0x4e63cd27 // fmla v7.2d, v9.2d, v3.2d
-	VMOV V10.B16, V11.B16
-	WORD $0x4e68cd4b // fmla v11.2d, v10.2d, v8.2d
-	WORD $0x6e67fc27 // fdiv v7.2d, v1.2d, v7.2d
-	WORD $0x6e67dfcc // fmul v12.2d, v30.2d, v7.2d
-	FMOVQ 336(RSP), F13
-	WORD $0x6e6ddfed // fmul v13.2d, v31.2d, v13.2d
-	VMOV V7.B16, V14.B16
-	WORD $0x4e67ccae // fmla v14.2d, v5.2d, v7.2d
-	WORD $0x4e64cdab // fmla v11.2d, v13.2d, v4.2d
-	WORD $0x6e6edd8f // fmul v15.2d, v12.2d, v14.2d
-	WORD $0x6e6bfc2b // fdiv v11.2d, v1.2d, v11.2d
-	FMOVQ 576(R12), F16
-	FMOVQ 592(R12), F17
-	WORD $0x4e71cdf0 // fmla v16.2d, v15.2d, v17.2d
-	WORD $0x6e6bdff2 // fmul v18.2d, v31.2d, v11.2d
-	VMOV V11.B16, V19.B16
-	WORD $0x4e6bcd13 // fmla v19.2d, v8.2d, v11.2d
-	FMOVQ 112(RSP), F20
-	WORD $0x4e74ce90 // fmla v16.2d, v20.2d, v20.2d
-	WORD $0x6e73de55 // fmul v21.2d, v18.2d, v19.2d
-	WORD $0x6ee1fa10 // fsqrt v16.2d, v16.2d
-	FMOVQ 576(R12), F22
-	WORD $0x4e71ceb6 // fmla v22.2d, v21.2d, v17.2d
-	FMOVQ 304(RSP), F17
-	WORD $0x4e71d611 // fadd v17.2d, v16.2d, v17.2d
-	FMOVQ 128(RSP), F23
-	WORD $0x4e77cef6 // fmla v22.2d, v23.2d, v23.2d
-	FMOVQ 272(R12), F24
-	WORD $0x6e78de31 // fmul v17.2d, v17.2d, v24.2d
-	WORD $0x6ee1fad6 // fsqrt v22.2d, v22.2d
-	VMOVI $0, V25.B16
-	WORD $0x6ef9e694 // fcmgt v20.2d, v20.2d, v25.2d
-	VBIF V20.B16, V17.B16, V12.B16
-	VBIT V20.B16, V17.B16, V14.B16
-	WORD $0x6e6efd8c // fdiv v12.2d, v12.2d, v14.2d
-	FMOVQ 368(RSP), F14
-	WORD $0x4e6ed6ce // fadd v14.2d, v22.2d, v14.2d
-	WORD $0x6e78ddce // fmul v14.2d, v14.2d, v24.2d
-	WORD $0x6ef9e6f7 // fcmgt v23.2d, v23.2d, v25.2d
-	VBIF V23.B16, V14.B16, V18.B16
-	VBIT V23.B16, V14.B16, V19.B16
-	WORD $0x6e73fe52 // fdiv v18.2d, v18.2d, v19.2d
-	FMOVQ 0(R12), F19
-	WORD $0x6eece67a // fcmgt v26.2d, v19.2d, v12.2d
-	FMOVQ 16(R12), F27
-	VBIF V26.B16, V1.B16, V27.B16
-	WORD $0x6e7bdd9b // fmul v27.2d, v12.2d, v27.2d
-	FMOVQ 336(R12), F24
-	VAND V24.B16, V27.B16, V25.B16
-	WORD $0x6ef2e678 // fcmgt v24.2d, v19.2d, v18.2d
-	VORR V1.B16, V25.B16, V25.B16
-	FMOVQ 16(R12), F19
-	VBIF V24.B16, V1.B16, V19.B16
-	FMOVQ 352(R12), F1
-	FMOVQ F11, 1296(RSP)
-	WORD $0x6e61e72b // fcmge v11.2d, v25.2d, v1.2d
-	WORD $0x6e73de53 // fmul v19.2d, v18.2d, v19.2d
-	FMOVQ 368(R12), F1
-	FMOVQ F13, 1312(RSP)
-	FMOVQ 32(R12), F13
-	VBIF V11.B16, V13.B16, V1.B16
-	WORD $0x4ee1d72d // fsub v13.2d, v25.2d, v1.2d
-	WORD $0x4e61d721 // fadd v1.2d, v25.2d, v1.2d
-	WORD $0x6e61fda1 // fdiv v1.2d, v13.2d, v1.2d
-	FMOVQ 336(R12), F13
-	VAND V13.B16, V19.B16, V25.B16
-	FMOVQ 32(R12), F13
-	VORR V13.B16, V25.B16, V25.B16
-	FMOVQ 352(R12), F13
-	WORD $0x6e6de72d // fcmge v13.2d, v25.2d, v13.2d
-	FMOVQ F8, 1328(RSP)
-	FMOVQ 368(R12), F8
-	FMOVQ F10, 1344(RSP)
-	FMOVQ 32(R12), F10
-	VBIF V13.B16, V10.B16, V8.B16
-	WORD $0x4ee8d72a // fsub v10.2d, v25.2d, v8.2d
-	WORD $0x4e68d728 // fadd v8.2d, v25.2d, v8.2d
-	WORD $0x6e68fd48 // fdiv v8.2d, v10.2d, v8.2d
-	WORD $0x6e61dc2a // fmul v10.2d, v1.2d, v1.2d
-	FMOVQ 384(R12), F25
-	FMOVQ F7, 1360(RSP)
-	FMOVQ 400(R12), F7
-	WORD $0x4e6accf9 // fmla v25.2d, v7.2d, v10.2d
-	FMOVQ 416(R12), F7
-	WORD $0x4e6acf27 // fmla v7.2d, v25.2d, v10.2d
-	FMOVQ 432(R12), F25
-	WORD $0x4e6accf9 // fmla v25.2d, v7.2d, v10.2d
-	FMOVQ 448(R12), F7
-	WORD $0x4e6acf27 // fmla v7.2d, v25.2d, v10.2d
-	FMOVQ 464(R12), F25
-	WORD $0x4e6accf9 // fmla v25.2d, v7.2d, v10.2d
-	FMOVQ 480(R12), F7
-	WORD $0x4e6acf27 // fmla v7.2d, v25.2d, v10.2d
-	FMOVQ 496(R12), F25
-	WORD $0x4e6accf9 // fmla v25.2d, v7.2d, v10.2d
-	WORD $0x6e68dd07 // fmul v7.2d, v8.2d, v8.2d
-	FMOVQ 384(R12), F10
-	FMOVQ F9, 1376(RSP)
-	FMOVQ 400(R12), F9
-	WORD $0x4e67cd2a // fmla v10.2d, v9.2d, v7.2d
-	FMOVQ 416(R12), F9
-	WORD $0x4e67cd49 // fmla v9.2d, v10.2d, v7.2d
-	FMOVQ 432(R12), F10
-	WORD $0x4e67cd2a // fmla v10.2d, v9.2d, v7.2d
-	FMOVQ 448(R12), F9
-	WORD $0x4e67cd49 // fmla v9.2d, v10.2d, v7.2d
-	FMOVQ 464(R12), F10
-	WORD $0x4e67cd2a // fmla v10.2d, v9.2d, v7.2d
-	FMOVQ 480(R12), F9
-	WORD $0x4e67cd49 // fmla v9.2d, v10.2d, v7.2d
-	FMOVQ 496(R12), F10
-	WORD $0x4e67cd2a // fmla v10.2d, v9.2d, v7.2d
-	VMOVI $0, V7.B16
-	WORD $0x4e79cc27 // fmla v7.2d, v1.2d, v25.2d
-	VUSHR $52, V27.D2, V1.D2
-	FMOVQ 48(R12), F9
-	VORR V9.B16, V1.B16, V1.B16
-	FMOVQ 64(R12), F25
-	FMOVQ 80(R12), F27
-	VBSL V25.B16, V27.B16, V26.B16
-	WORD $0x4efad421 // fsub v1.2d, v1.2d, v26.2d
-	VMOVI $0, V26.B16
-	WORD $0x4e6acd1a // fmla v26.2d, v8.2d, v10.2d
-	VUSHR $52, V19.D2, V8.D2
-	VORR V9.B16, V8.B16, V8.B16
-	VBSL V25.B16, V27.B16, V24.B16
-	WORD $0x4ef8d508 // fsub v8.2d, v8.2d, v24.2d
-	FMOVQ 96(R12), F10
-	WORD $0x6e6ce553 // fcmge v19.2d, v10.2d, v12.2d
-	VBSL V12.B16, V1.B16, V19.B16
-	FMOVQ 32(R12), F1
-	VAND V1.B16, V11.B16, V11.B16
-	WORD $0x4e6bd66b // fadd v11.2d, v19.2d, v11.2d
-	WORD $0x4e67d567 // fadd v7.2d, v11.2d, v7.2d
-	WORD $0x6e72e54b // fcmge v11.2d, v10.2d, v18.2d
-	VBSL V18.B16, V8.B16, V11.B16
-	VAND V1.B16, V13.B16, V8.B16
-	WORD $0x4e68d568 // fadd v8.2d, v11.2d, v8.2d
-	WORD $0x4e7ad508 // fadd v8.2d, v8.2d, v26.2d
-	FMOVQ 224(R12), F11
-	WORD $0x6e6bdce7 // fmul v7.2d, v7.2d, v11.2d
-	FMOVQ 192(RSP), F12
-	WORD $0x4eecd46c // fsub v12.2d, v3.2d, v12.2d
-	WORD $0x4e67d587 // fadd v7.2d, v12.2d, v7.2d
-	WORD $0x6e71fdec // fdiv v12.2d, v15.2d, v17.2d
-	VBSL V17.B16, V12.B16, V20.B16
-	WORD $0x6e6bdd08 // fmul v8.2d, v8.2d, v11.2d
-	FMOVQ 256(RSP), F12
-	WORD $0x4eecd48c // fsub v12.2d, v4.2d, v12.2d
-	WORD $0x4e68d588 // fadd v8.2d, v12.2d, v8.2d
-	WORD $0x6e6efeac // fdiv v12.2d, v21.2d, v14.2d
-	VBSL V14.B16, V12.B16, V23.B16
-	WORD $0x6e70fe8c // fdiv v12.2d, v20.2d, v16.2d
-	WORD $0x6e60dfcd // fmul v13.2d, v30.2d, v0.2d
+	VLD1R (R11), [V5.D2]
+	WORD $0x4e63d407 // fadd v7.2d, v0.2d, v3.2d
+	FMOVQ 400(RSP), F8
+	WORD $0x6e68dcc8 // fmul v8.2d, v6.2d, v8.2d
+	FMOVQ 224(RSP), F9
+	FMOVQ 208(RSP), F10
+	WORD $0x4e6acc49 // fmla v9.2d, v2.2d, v10.2d
+	WORD $0x6e67dc27 // fmul v7.2d, v1.2d, v7.2d
+	WORD $0x4e68d48a // fadd v10.2d, v4.2d, v8.2d
+	FMOVQ 256(RSP), F11
+	WORD $0x6e6bdc4b // fmul v11.2d, v2.2d, v11.2d
+	FMOVQ 288(RSP), F12
+	FMOVQ 272(RSP), F13
+	WORD $0x4e6dcccc // fmla v12.2d, v6.2d, v13.2d
+	WORD $0x4e69cd67 // fmla v7.2d, v11.2d, v9.2d
+	WORD $0x6e67fc07 // fdiv v7.2d, v0.2d, v7.2d
+	WORD $0x6e6adcaa // fmul v10.2d, v5.2d, v10.2d
+	VMOV V7.B16, V13.B16
+	WORD $0x4e67cc6d // fmla v13.2d, v3.2d, v7.2d
 	FMOVQ 320(RSP), F14
-	WORD $0x6e6eddad // fmul v13.2d, v13.2d, v14.2d
-	WORD $0x6e76feee // fdiv v14.2d, v23.2d, v22.2d
-	WORD $0x6e60ddad // fmul v13.2d, v13.2d, v0.2d
-	WORD $0x6e62dfef // fmul v15.2d, v31.2d, v2.2d
-	WORD $0x4e6dd470 // fadd v16.2d, v3.2d, v13.2d
-	WORD $0x6e65dcc6 // fmul v6.2d, v6.2d, v5.2d
-	FMOVQ 1376(RSP), F17
-	WORD $0x4e70ce26 // fmla v6.2d, v17.2d, v16.2d
-	FMOVQ 384(RSP), F16
-	WORD $0x6e70ddef // fmul v15.2d, v15.2d, v16.2d
-	WORD $0x6e62ddef // fmul v15.2d, v15.2d, v2.2d
-	FMOVQ 1360(RSP), F16
-	WORD $0x6e70dcc6 // fmul v6.2d, v6.2d, v16.2d
-	WORD $0x4e6fd492 // fadd v18.2d, v4.2d, v15.2d
-	FMOVQ 1328(RSP), F19
-	FMOVQ 1344(RSP), F20
-	WORD $0x6e73de94 // fmul v20.2d, v20.2d, v19.2d
-	FMOVQ 1312(RSP), F21
-	WORD $0x4e72ceb4 // fmla v20.2d, v21.2d, v18.2d
-	VMOV V1.B16, V18.B16
-	FMOVQ 368(R12), F22
-	WORD $0x4ef6ccd2 // fmls v18.2d, v6.2d, v22.2d
-	WORD $0x4e65d437 // fadd v23.2d, v1.2d, v5.2d
-	WORD $0x6e77fca5 // fdiv v5.2d, v5.2d, v23.2d
-	FMOVQ 1296(RSP), F23
-	WORD $0x6e77de94 // fmul v20.2d, v20.2d, v23.2d
-	WORD $0x4e65d652 // fadd v18.2d, v18.2d, v5.2d
-	VMOV V1.B16, V24.B16
-	WORD $0x4ef6ce98 // fmls v24.2d, v20.2d, v22.2d
-	WORD $0x4ee6d43a // fsub v26.2d, v1.2d, v6.2d
-	WORD $0x4e73d42b // fadd v11.2d, v1.2d, v19.2d
-	WORD $0x6e6bfe6b // fdiv v11.2d, v19.2d, v11.2d
-	WORD $0x4e7ad5b3 // fadd v19.2d, v13.2d, v26.2d
-	WORD $0x4ef2cd93 // fmls v19.2d, v12.2d, v18.2d
-	WORD $0x4e6bd718 // fadd v24.2d, v24.2d, v11.2d
-	FMOVQ 608(R12), F26
-	WORD $0x6efae679 // fcmgt v25.2d, v19.2d, v26.2d
-	VBSL V26.B16, V19.B16, V25.B16
-	WORD $0x4ef4d433 // fsub v19.2d, v1.2d, v20.2d
-	WORD $0x4e73d5f3 // fadd v19.2d, v15.2d, v19.2d
-	WORD $0x6e79fc39 // fdiv v25.2d, v1.2d, v25.2d
-	WORD $0x4ef8cdd3 // fmls v19.2d, v14.2d, v24.2d
-	WORD $0x6e79dcfb // fmul v27.2d, v7.2d, v25.2d
-	WORD $0x6efae669 // fcmgt v9.2d, v19.2d, v26.2d
-	VBSL V26.B16, V19.B16, V9.B16
-	WORD $0x6ee0fb73 // fneg v19.2d, v27.2d
-	VMOV V12.B16, V26.B16
-	WORD $0x4eeccd9a // fmls v26.2d, v12.2d, v12.2d
-	WORD $0x6e69fc29 // fdiv v9.2d, v1.2d, v9.2d
-	VMOV V1.B16, V27.B16
-	WORD $0x4ef6cd9b // fmls v27.2d, v12.2d, v22.2d
-	WORD $0x6e7bdf5a // fmul v26.2d, v26.2d, v27.2d
-	WORD $0x6e69dd1b // fmul v27.2d, v8.2d, v9.2d
-	WORD $0x6ee0fb7b // fneg v27.2d, v27.2d
-	FMOVQ 624(R12), F10
-	WORD $0x4e76cc0a // fmla v10.2d, v0.2d, v22.2d
-	WORD $0x6e6adda0 // fmul v0.2d, v13.2d, v10.2d
-	WORD $0x4e60d5aa // fadd v10.2d, v13.2d, v0.2d
-	WORD $0x6e70de2d // fmul v13.2d, v17.2d, v16.2d
-	VMOV V6.B16, V16.B16
-	WORD $0x4e6acdb0 // fmla v16.2d, v13.2d, v10.2d
-	VMOV V14.B16, V10.B16
-	WORD $0x4eeecdca // fmls v10.2d, v14.2d, v14.2d
-	VMOV V1.B16, V13.B16
-	WORD $0x4ef6cdcd // fmls v13.2d, v14.2d, v22.2d
-	WORD $0x6e6ddd4a // fmul v10.2d, v10.2d, v13.2d
-	FMOVQ 624(R12), F13
-	WORD $0x4e76cc4d // fmla v13.2d, v2.2d, v22.2d
-	WORD $0x6e6ddde2 // fmul v2.2d, v15.2d, v13.2d
-	WORD $0x4e62d5ed // fadd v13.2d, v15.2d, v2.2d
-	WORD $0x6e77deaf // fmul v15.2d, v21.2d, v23.2d
-	VMOV V20.B16, V17.B16
-	WORD $0x4e6dcdf1 // fmla v17.2d, v15.2d, v13.2d
-	WORD $0x4ee6ccd0 // fmls v16.2d, v6.2d, v6.2d
-	WORD $0x4ee5cca5 // fmls v5.2d, v5.2d, v5.2d
-	WORD $0x4ef6ce05 // fmls v5.2d, v16.2d, v22.2d
-	WORD $0x4ef0d400 // fsub v0.2d, v0.2d, v16.2d
-	WORD $0x4ee5cd80 // fmls v0.2d, v12.2d, v5.2d
-	WORD $0x4ef4ce91 // fmls v17.2d, v20.2d, v20.2d
-	WORD $0x4eebcd6b // fmls v11.2d, v11.2d, v11.2d
-	WORD $0x4ef6ce2b // fmls v11.2d, v17.2d, v22.2d
-	WORD $0x4ef1d442 // fsub v2.2d, v2.2d, v17.2d
-	WORD $0x4eebcdc2 // fmls v2.2d, v14.2d, v11.2d
-	WORD $0x6e72de45 // fmul v5.2d, v18.2d, v18.2d
-	WORD $0x4ee5cf40 // fmls v0.2d, v26.2d, v5.2d
-	WORD $0x6e79dc00 // fmul v0.2d, v0.2d, v25.2d
-	WORD $0x4ee0f825 // fabs v5.2d, v1.2d
-	WORD $0x6e78df06 // fmul v6.2d, v24.2d, v24.2d
-	WORD $0x4ee6cd42 // fmls v2.2d, v10.2d, v6.2d
-	WORD $0x6e69dc42 // fmul v2.2d, v2.2d, v9.2d
-	FMOVQ 96(R12), F6
-	WORD $0x6ee5e4c9 // fcmgt v9.2d, v6.2d, v5.2d
-	VBSL V6.B16, V5.B16, V9.B16
-	WORD $0x6ee0f925 // fneg v5.2d, v9.2d
-	WORD $0x6ee0e4aa // fcmgt v10.2d, v5.2d, v0.2d
-	VBSL V0.B16, V5.B16, V10.B16
-	WORD $0x6ee9e545 // fcmgt v5.2d, v10.2d, v9.2d
-	VBSL V10.B16, V9.B16, V5.B16
-	WORD $0x4ee0f829 // fabs v9.2d, v1.2d
-	WORD $0x6ee9e4ca // fcmgt v10.2d, v6.2d, v9.2d
-	VBSL V6.B16, V9.B16, V10.B16
-	WORD $0x6ee0f949 // fneg v9.2d, v10.2d
-	WORD $0x6ee2e52b // fcmgt v11.2d, v9.2d, v2.2d
-	VBSL V2.B16, V9.B16, V11.B16
-	WORD $0x6eeae569 // fcmgt v9.2d, v11.2d, v10.2d
-	VBSL V11.B16, V10.B16, V9.B16
-	VMOV V1.B16, V10.B16
-	WORD $0x4e73ccaa // fmla v10.2d, v5.2d, v19.2d
-	FMOVQ 640(R12), F11
-	WORD $0x6eebe54c // fcmgt v12.2d, v10.2d, v11.2d
-	VBSL V11.B16, V10.B16, V12.B16
-	FMOVQ 0(R12), F10
-	WORD $0x6eece54d // fcmgt v13.2d, v10.2d, v12.2d
-	VMOV V1.B16, V14.B16
-	WORD $0x4e7bcd2e // fmla v14.2d, v9.2d, v27.2d
-	FMOVQ 16(R12), F15
-	VBIF V13.B16, V1.B16, V15.B16
-	WORD $0x6eebe5d0 // fcmgt v16.2d, v14.2d, v11.2d
-	VBSL V11.B16, V14.B16, V16.B16
-	WORD $0x6e6fdd8b // fmul v11.2d, v12.2d, v15.2d
-	FMOVQ 336(R12), F14
-	VAND V14.B16, V11.B16, V15.B16
-	WORD $0x6ef0e54a // fcmgt v10.2d, v10.2d, v16.2d
-	VORR V1.B16, V15.B16, V15.B16
-	FMOVQ 16(R12), F17
-	VBIF V10.B16, V1.B16, V17.B16
-	WORD $0x4ee1d5ef // fsub v15.2d, v15.2d, v1.2d
-	WORD $0x6e71de11 // fmul v17.2d, v16.2d, v17.2d
-	FMOVQ 656(R12), F18
-	FMOVQ 672(R12), F20
-	WORD $0x4e6fce92 // fmla v18.2d, v20.2d, v15.2d
-	VMOVI $0, V21.B16
-	WORD $0x4e6fce55 // fmla v21.2d, v18.2d, v15.2d
-	VUSHR $52, V11.D2, V11.D2
-	FMOVQ 48(R12), F15
-	VORR V15.B16, V11.B16, V11.B16
-	FMOVQ 64(R12), F18
-	FMOVQ 80(R12), F22
-	VBSL V18.B16, V22.B16, V13.B16
-	VAND V14.B16, V17.B16, V14.B16
-	VORR V1.B16, V14.B16, V14.B16
-	WORD $0x4ee1d5ce // fsub v14.2d, v14.2d, v1.2d
-	FMOVQ 656(R12), F23
-	WORD $0x4e6ece97 // fmla v23.2d, v20.2d, v14.2d
-	VMOVI $0, V20.B16
-	WORD $0x4e6ecef4 // fmla v20.2d, v23.2d, v14.2d
-	VUSHR $52, V17.D2, V14.D2
-	VORR V15.B16, V14.B16, V14.B16
-	VBSL V18.B16, V22.B16, V10.B16
-	WORD $0x4eedd56b // fsub v11.2d, v11.2d, v13.2d
-	WORD $0x6e6ce4cd // fcmge v13.2d, v6.2d, v12.2d
-	VBSL V12.B16, V11.B16, V13.B16
-	FMOVQ 224(R12), F11
-	WORD $0x4e6bcdb5 // fmla v21.2d, v13.2d, v11.2d
-	WORD $0x4eead5ca // fsub v10.2d, v14.2d, v10.2d
-	WORD $0x6e70e4c6 // fcmge v6.2d, v6.2d, v16.2d
-	VBSL V16.B16, V10.B16, V6.B16
-	WORD $0x4e6bccd4 // fmla v20.2d, v6.2d, v11.2d
-	WORD $0x6e65fc25 // fdiv v5.2d, v1.2d, v5.2d
-	WORD $0x6e65dea5 // fmul v5.2d, v21.2d, v5.2d
-	WORD $0x6e73dc00 // fmul v0.2d, v0.2d, v19.2d
-	FMOVQ 688(R12), F6
-	FMOVQ 704(R12), F10
-	WORD $0x4e60cd46 // fmla v6.2d, v10.2d, v0.2d
-	FMOVQ 720(R12), F12
-	WORD $0x4e60cccc // fmla v12.2d, v6.2d, v0.2d
-	WORD $0x6e60de66 // fmul v6.2d, v19.2d, v0.2d
-	WORD $0x4e6cccd3 // fmla v19.2d, v6.2d, v12.2d
-	WORD $0x6e69fc26 // fdiv v6.2d, v1.2d, v9.2d
-	WORD $0x6e66de86 // fmul v6.2d, v20.2d, v6.2d
-	WORD $0x6e7bdc42 // fmul v2.2d, v2.2d, v27.2d
-	FMOVQ 688(R12), F9
-	WORD $0x4e62cd49 // fmla v9.2d, v10.2d, v2.2d
-	FMOVQ 720(R12), F10
-	WORD $0x4e62cd2a // fmla v10.2d, v9.2d, v2.2d
-	WORD $0x6e62df69 // fmul v9.2d, v27.2d, v2.2d
-	WORD $0x4e6acd3b // fmla v27.2d, v9.2d, v10.2d
-	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 736(R12), F9
-	WORD $0x6ee0e520 // fcmgt v0.2d, v9.2d, v0.2d
-	VBIF V0.B16, V5.B16, V19.B16
-	FMOVQ 176(R12), F5
-	WORD $0x6ef3e4aa // fcmgt v10.2d, v5.2d, v19.2d
-	VBSL V19.B16, V5.B16, V10.B16
-	WORD $0x4ee0f842 // fabs v2.2d, v2.2d
-	WORD $0x6ee2e522 // fcmgt v2.2d, v9.2d, v2.2d
-	VBIF V2.B16, V6.B16, V27.B16
-	FMOVQ 192(R12), F6
-	WORD $0x6ee6e549 // fcmgt v9.2d, v10.2d, v6.2d
-	VBSL V10.B16, V6.B16, V9.B16
-	WORD $0x6efbe4aa // fcmgt v10.2d, v5.2d, v27.2d
-	VBSL V27.B16, V5.B16, V10.B16
-	FMOVQ 208(R12), F5
-	WORD $0x6e65dd2c // fmul v12.2d, v9.2d, v5.2d
-	WORD $0x4e61898c // frintn v12.2d, v12.2d
-	WORD $0x6ee6e54d // fcmgt v13.2d, v10.2d, v6.2d
-	VBSL V10.B16, V6.B16, V13.B16
-	WORD $0x4eebcd89 // fmls v9.2d, v12.2d, v11.2d
-	FMOVQ 240(R12), F6
-	FMOVQ 256(R12), F10
-	WORD $0x4e69cd46 // fmla v6.2d, v10.2d, v9.2d
-	FMOVQ 272(R12), F14
-	WORD $0x4e69ccce // fmla v14.2d, v6.2d, v9.2d
-	VMOV V1.B16, V6.B16
-	WORD $0x4e69cdc6 // fmla v6.2d, v14.2d, v9.2d
-	VMOV V1.B16, V14.B16
-	WORD $0x4e69ccce // fmla v14.2d, v6.2d, v9.2d
-	WORD $0x6e65dda5 // fmul v5.2d, v13.2d, v5.2d
-	WORD $0x4e6188a5 // frintn v5.2d, v5.2d
-	WORD $0x4eebccad // fmls v13.2d, v5.2d, v11.2d
-	FMOVQ 240(R12), F6
-	WORD $0x4e6dcd46 // fmla v6.2d, v10.2d, v13.2d
-	FMOVQ 272(R12), F9
-	WORD $0x4e6dccc9 // fmla v9.2d, v6.2d, v13.2d
-	VMOV V1.B16, V6.B16
-	WORD $0x4e6dcd26 // fmla v6.2d, v9.2d, v13.2d
-	VMOV V1.B16, V9.B16
-	WORD $0x4e6dccc9 // fmla v9.2d, v6.2d, v13.2d
-	WORD $0x4e72d586 // fadd v6.2d, v12.2d, v18.2d
-	VSHL $52, V6.D2, V6.D2
-	WORD $0x6e66ddc6 // fmul v6.2d, v14.2d, v6.2d
-	WORD $0x6e66dfc6 // fmul v6.2d, v30.2d, v6.2d
-	WORD $0x4e72d4a5 // fadd v5.2d, v5.2d, v18.2d
-	VSHL $52, V5.D2, V5.D2
-	WORD $0x6e65dd25 // fmul v5.2d, v9.2d, v5.2d
-	FMOVQ 288(R12), F9
-	WORD $0x6ee6e52a // fcmgt v10.2d, v9.2d, v6.2d
-	VBSL V6.B16, V9.B16, V10.B16
-	FMOVQ 304(R12), F6
-	WORD $0x6ee6e54b // fcmgt v11.2d, v10.2d, v6.2d
-	VBSL V10.B16, V6.B16, V11.B16
-	WORD $0x6e65dfe5 // fmul v5.2d, v31.2d, v5.2d
-	WORD $0x6ee5e52a // fcmgt v10.2d, v9.2d, v5.2d
-	VBSL V5.B16, V9.B16, V10.B16
-	VMOVI $0, V5.B16
-	WORD $0x6ee7e4a9 // fcmgt v9.2d, v5.2d, v7.2d
-	WORD $0x6ee6e54c // fcmgt v12.2d, v10.2d, v6.2d
-	VBSL V10.B16, V6.B16, V12.B16
-	FMOVQ 16(RSP), F6
-	VBIT V9.B16, V30.B16, V6.B16
-	WORD $0x6ee6e56a // fcmgt v10.2d, v11.2d, v6.2d
-	FMOVQ 32(RSP), F13
-	VBSL V30.B16, V13.B16, V9.B16
-	WORD $0x6ee8e4ae // fcmgt v14.2d, v5.2d, v8.2d
-	FMOVQ 64(RSP), F15
-	VBIT V14.B16, V31.B16, V15.B16
-	WORD $0x6eebe530 // fcmgt v16.2d, v9.2d, v11.2d
-	VAND V16.B16, V10.B16, V10.B16
-	WORD $0x6eefe590 // fcmgt v16.2d, v12.2d, v15.2d
-	FMOVQ 80(RSP), F17
-	VBSL V31.B16, V17.B16, V14.B16
-	FMOVQ 48(RSP), F18
-	WORD $0x6e72e4b4 // fcmge v20.2d, v5.2d, v18.2d
-	VAND V20.B16, V10.B16, V10.B16
-	WORD $0x4ee0fa73 // fabs v19.2d, v19.2d
-	FMOVQ 752(R12), F20
-	WORD $0x6ef3e693 // fcmgt v19.2d, v20.2d, v19.2d
-	VAND V19.B16, V0.B16, V0.B16
-	WORD $0x6eece5d3 // fcmgt v19.2d, v14.2d, v12.2d
-	VAND V19.B16, V16.B16, V16.B16
-	FMOVQ 96(RSP), F19
-	WORD $0x6e73e4b5 // fcmge v21.2d, v5.2d, v19.2d
-	VAND V21.B16, V16.B16, V16.B16
-	WORD $0x4ee0fb75 // fabs v21.2d, v27.2d
-	WORD $0x6ef5e694 // fcmgt v20.2d, v20.2d, v21.2d
-	VAND V20.B16, V2.B16, V2.B16
-	VORR V10.B16, V0.B16, V10.B16
-	WORD $0x4e7ee574 // fcmeq v20.2d, v11.2d, v30.2d
-	VORR V20.B16, V10.B16, V10.B16
-	FMOVQ 768(R12), F20
-	WORD $0x6e74dcd5 // fmul v21.2d, v6.2d, v20.2d
-	VORR V16.B16, V2.B16, V16.B16
-	WORD $0x6e69deb5 // fmul v21.2d, v21.2d, v9.2d
-	WORD $0x4e7fe596 // fcmeq v22.2d, v12.2d, v31.2d
-	VORR V22.B16, V16.B16, V16.B16
-	WORD $0x6ee1fab5 // fsqrt v21.2d, v21.2d
-	FMOVQ 784(R12), F22
-	WORD $0x6ef5e6d7 // fcmgt v23.2d, v22.2d, v21.2d
-	VBSL V21.B16, V22.B16, V23.B16
-	WORD $0x6e74ddf4 // fmul v20.2d, v15.2d, v20.2d
-	WORD $0x6e6ede94 // fmul v20.2d, v20.2d, v14.2d
-	FMOVQ 800(R12), F21
-	WORD $0x6ef5e6f8 // fcmgt v24.2d, v23.2d, v21.2d
-	VBSL V23.B16, V21.B16, V24.B16
-	FMOVQ 816(R12), F23
-	WORD $0x6e77df18 // fmul v24.2d, v24.2d, v23.2d
-	VBSL V24.B16, V11.B16, V10.B16
-	WORD $0x6ee1fa8b // fsqrt v11.2d, v20.2d
-	WORD $0x6eebe6d4 // fcmgt v20.2d, v22.2d, v11.2d
-	VBSL V11.B16, V22.B16, V20.B16
-	WORD $0x6ef5e68b // fcmgt v11.2d, v20.2d, v21.2d
-	VBSL V20.B16, V21.B16, V11.B16
-	WORD $0x6e77dd6b // fmul v11.2d, v11.2d, v23.2d
-	VBSL V11.B16, V12.B16, V16.B16
+	WORD $0x6e6edcce // fmul v14.2d, v6.2d, v14.2d
+	WORD $0x6e67dc4f // fmul v15.2d, v2.2d, v7.2d
+	WORD $0x4e6ccdca // fmla v10.2d, v14.2d, v12.2d
+	WORD $0x6e6dddf0 // fmul v16.2d, v15.2d, v13.2d
+	WORD $0x6e6afc8a // fdiv v10.2d, v4.2d, v10.2d
+	FMOVQ 704(R12), F17
+	FMOVQ 624(R12), F18
+	WORD $0x4e72ce11 // fmla v17.2d, v16.2d, v18.2d
+	VMOV V10.B16, V19.B16
+	WORD $0x4e6acd13 // fmla v19.2d, v8.2d, v10.2d
+	WORD $0x6e6adcd4 // fmul v20.2d, v6.2d, v10.2d
+	FMOVQ 176(RSP), F21
+	WORD $0x4e75ceb1 // fmla v17.2d, v21.2d, v21.2d
+	WORD $0x6e73de96 // fmul v22.2d, v20.2d, v19.2d
+	WORD $0x6ee1fa31 // fsqrt v17.2d, v17.2d
+	FMOVQ 704(R12), F23
+	WORD $0x4e72ced7 // fmla v23.2d, v22.2d, v18.2d
+	FMOVQ 32(R12), F18
+	WORD $0x6e60fe40 // fdiv v0.2d, v18.2d, v0.2d
+	FMOVQ 192(RSP), F24
+	WORD $0x4e78cf17 // fmla v23.2d, v24.2d, v24.2d
+	FMOVQ 352(RSP), F25
+	WORD $0x4e79d639 // fadd v25.2d, v17.2d, v25.2d
+	WORD $0x6ee1faf7 // fsqrt v23.2d, v23.2d
+	FMOVQ 464(R12), F26
+	WORD $0x6e7adf39 // fmul v25.2d, v25.2d, v26.2d
+	WORD $0x6e64fe44 // fdiv v4.2d, v18.2d, v4.2d
+	VMOVI $0, V27.B16
+	WORD $0x6efbe6b5 // fcmgt v21.2d, v21.2d, v27.2d
+	WORD $0x6e79fe10 // fdiv v16.2d, v16.2d, v25.2d
+	FMOVQ 416(RSP), F28
+	WORD $0x4e7cd6fc // fadd v28.2d, v23.2d, v28.2d
+	VBIF V21.B16, V25.B16, V15.B16
+	WORD $0x6e7adf9c // fmul v28.2d, v28.2d, v26.2d
+	VBIT V21.B16, V25.B16, V13.B16
+	WORD $0x6efbe718 // fcmgt v24.2d, v24.2d, v27.2d
+	FMOVQ 0(R12), F29
+	WORD $0x6eefe7be // fcmgt v30.2d, v29.2d, v15.2d
+	WORD $0x6e7cfed6 // fdiv v22.2d, v22.2d, v28.2d
+	WORD $0x6eede7bf // fcmgt v31.2d, v29.2d, v13.2d
+	VBIF V24.B16, V28.B16, V20.B16
+	WORD $0x6e60dc5a // fmul v26.2d, v2.2d, v0.2d
+	VBIT V24.B16, V28.B16, V19.B16
+	FMOVQ 16(R12), F2
+	VBIF V30.B16, V18.B16, V2.B16
+	WORD $0x6ef4e7bb // fcmgt v27.2d, v29.2d, v20.2d
+	FMOVQ 16(R12), F6
+	VBIF V31.B16, V18.B16, V6.B16
+	WORD $0x6ef3e7b2 // fcmgt v18.2d, v29.2d, v19.2d
+	WORD $0x6e62dde2 // fmul v2.2d, v15.2d, v2.2d
+	WORD $0x6e66dda6 // fmul v6.2d, v13.2d, v6.2d
+	FMOVQ 384(RSP), F29
+	WORD $0x6e7ddf5a // fmul v26.2d, v26.2d, v29.2d
+	FMOVQ 64(RSP), F29
+	FMOVQ F13, 1360(RSP)
+	WORD $0x6e64dfad // fmul v13.2d, v29.2d, v4.2d
+	FMOVQ 16(R12), F29
+	FMOVQ F31, 1376(RSP)
+	FMOVQ 32(R12), F31
+	VBIF V27.B16, V31.B16, V29.B16
+	FMOVQ F27, 1392(RSP)
+	FMOVQ 16(R12), F27
+	VBIF V18.B16, V31.B16, V27.B16
+	WORD $0x6e7dde9d // fmul v29.2d, v20.2d, v29.2d
+	WORD $0x6e7bde7b // fmul v27.2d, v19.2d, v27.2d
+	FMOVQ 448(RSP), F31
+	WORD $0x6e7fddad // fmul v13.2d, v13.2d, v31.2d
+	FMOVQ 192(R12), F31
+	FMOVQ F19, 1408(RSP)
+	VAND V31.B16, V2.B16, V19.B16
+	FMOVQ F18, 1424(RSP)
+	VAND V31.B16, V6.B16, V18.B16
+	WORD $0x6e60dd29 // fmul v9.2d, v9.2d, v0.2d
+	WORD $0x6e60df5a // fmul v26.2d, v26.2d, v0.2d
+	FMOVQ 32(R12), F31
+	FMOVQ F20, 1440(RSP)
+	WORD $0x4e63d7f4 // fadd v20.2d, v31.2d, v3.2d
+	VORR V31.B16, V19.B16, V19.B16
+	VORR V31.B16, V18.B16, V18.B16
+	VBSL V25.B16, V16.B16, V21.B16
+	FMOVQ 192(R12), F16
+	VAND V16.B16, V29.B16, V25.B16
+	VAND V16.B16, V27.B16, V31.B16
+	WORD $0x6e64dd8c // fmul v12.2d, v12.2d, v4.2d
+	WORD $0x6e64ddad // fmul v13.2d, v13.2d, v4.2d
+	FMOVQ 32(R12), F16
+	FMOVQ F15, 1456(RSP)
+	WORD $0x4e68d60f // fadd v15.2d, v16.2d, v8.2d
+	VORR V16.B16, V25.B16, V25.B16
+	VORR V16.B16, V31.B16, V31.B16
+	VBSL V28.B16, V22.B16, V24.B16
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	WORD $0x6e74fc63 // fdiv v3.2d, v3.2d, v20.2d
+	WORD $0x4e7ad534 // fadd v20.2d, v9.2d, v26.2d
+	FMOVQ 208(R12), F22
+	WORD $0x6e76de7c // fmul v28.2d, v19.2d, v22.2d
+	WORD $0x6e76de50 // fmul v16.2d, v18.2d, v22.2d
+	WORD $0x6e71feb1 // fdiv v17.2d, v21.2d, v17.2d
+	WORD $0x4e74cd61 // fmla v1.2d, v11.2d, v20.2d
+	WORD $0x6e68dca5 // fmul v5.2d, v5.2d, v8.2d
+	WORD $0x6e6ffd08 // fdiv v8.2d, v8.2d, v15.2d
+	WORD $0x4e6dd58f // fadd v15.2d, v12.2d, v13.2d
+	WORD $0x6e76df34 // fmul v20.2d, v25.2d, v22.2d
+	WORD $0x6e76dff5 // fmul v21.2d, v31.2d, v22.2d
+	WORD $0x6e77ff16 // fdiv v22.2d, v24.2d, v23.2d
+	WORD $0x4e6fcdc5 // fmla v5.2d, v14.2d, v15.2d
+	WORD $0x6efce64f // fcmgt v15.2d, v18.2d, v28.2d
+	WORD $0x6ef0e670 // fcmgt v16.2d, v19.2d, v16.2d
+	WORD $0x4e73d677 // fadd v23.2d, v19.2d, v19.2d
+	WORD $0x4e72d658 // fadd v24.2d, v18.2d, v18.2d
+	WORD $0x6e67dc21 // fmul v1.2d, v1.2d, v7.2d
+	VBIF V15.B16, V19.B16, V23.B16
+	VBIF V16.B16, V18.B16, V24.B16
+	WORD $0x6ef4e7f2 // fcmgt v18.2d, v31.2d, v20.2d
+	WORD $0x6ef5e733 // fcmgt v19.2d, v25.2d, v21.2d
+	WORD $0x4e79d734 // fadd v20.2d, v25.2d, v25.2d
+	WORD $0x4e7fd7f5 // fadd v21.2d, v31.2d, v31.2d
+	WORD $0x6e6adca5 // fmul v5.2d, v5.2d, v10.2d
+	VBIF V18.B16, V25.B16, V20.B16
+	VBIF V19.B16, V31.B16, V21.B16
+	FMOVQ 32(R12), F25
+	FMOVQ 608(R12), F28
+	WORD $0x4efccc39 // fmls v25.2d, v1.2d, v28.2d
+	WORD $0x4ef8d6ff // fsub v31.2d, v23.2d, v24.2d
+	WORD $0x4e78d6f7 // fadd v23.2d, v23.2d, v24.2d
+	FMOVQ 384(R12), F24
+	WORD $0x4e7ccc18 // fmla v24.2d, v0.2d, v28.2d
+	FMOVQ 32(R12), F0
+	WORD $0x4efccca0 // fmls v0.2d, v5.2d, v28.2d
+	FMOVQ 32(R12), F28
+	FMOVQ F12, 1472(RSP)
+	WORD $0x4ee1d78c // fsub v12.2d, v28.2d, v1.2d
+	WORD $0x6e77fff7 // fdiv v23.2d, v31.2d, v23.2d
+	WORD $0x4ef5d69f // fsub v31.2d, v20.2d, v21.2d
+	WORD $0x4e75d694 // fadd v20.2d, v20.2d, v21.2d
+	WORD $0x4e63d735 // fadd v21.2d, v25.2d, v3.2d
+	WORD $0x4e6cd74c // fadd v12.2d, v26.2d, v12.2d
+	WORD $0x6e78df58 // fmul v24.2d, v26.2d, v24.2d
+	WORD $0x4ef5ce2c // fmls v12.2d, v17.2d, v21.2d
+	WORD $0x6e67dd67 // fmul v7.2d, v11.2d, v7.2d
+	FMOVQ 384(R12), F11
+	FMOVQ 608(R12), F25
+	WORD $0x4e79cc8b // fmla v11.2d, v4.2d, v25.2d
+	WORD $0x4ee5d784 // fsub v4.2d, v28.2d, v5.2d
+	WORD $0x6e74fff4 // fdiv v20.2d, v31.2d, v20.2d
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	WORD $0x4e64d5a4 // fadd v4.2d, v13.2d, v4.2d
+	WORD $0x6e6bddab // fmul v11.2d, v13.2d, v11.2d
+	WORD $0x4ee0cec4 // fmls v4.2d, v22.2d, v0.2d
+	WORD $0x6e6addca // fmul v10.2d, v14.2d, v10.2d
+	WORD $0x4e78d74e // fadd v14.2d, v26.2d, v24.2d
+	FMOVQ 720(R12), F26
+	WORD $0x6efae59f // fcmgt v31.2d, v12.2d, v26.2d
+	VMOV V1.B16, V25.B16
+	WORD $0x4e6eccf9 // fmla v25.2d, v7.2d, v14.2d
+	VBSL V26.B16, V12.B16, V31.B16
+	WORD $0x4ee1cc39 // fmls v25.2d, v1.2d, v1.2d
+	WORD $0x4e6bd5a1 // fadd v1.2d, v13.2d, v11.2d
+	WORD $0x6efae487 // fcmgt v7.2d, v4.2d, v26.2d
+	VMOV V5.B16, V12.B16
+	WORD $0x4e61cd4c // fmla v12.2d, v10.2d, v1.2d
+	VBSL V26.B16, V4.B16, V7.B16
+	WORD $0x4ee5ccac // fmls v12.2d, v5.2d, v5.2d
+	WORD $0x4ee3cc63 // fmls v3.2d, v3.2d, v3.2d
+	WORD $0x6e7fff81 // fdiv v1.2d, v28.2d, v31.2d
+	WORD $0x6e77dee4 // fmul v4.2d, v23.2d, v23.2d
+	FMOVQ 608(R12), F5
+	WORD $0x4ee5cf23 // fmls v3.2d, v25.2d, v5.2d
+	WORD $0x4ee8cd08 // fmls v8.2d, v8.2d, v8.2d
+	VMOV V17.B16, V10.B16
+	WORD $0x4ef1ce2a // fmls v10.2d, v17.2d, v17.2d
+	WORD $0x6e67ff87 // fdiv v7.2d, v28.2d, v7.2d
+	VMOV V28.B16, V13.B16
+	WORD $0x4ee5ce2d // fmls v13.2d, v17.2d, v5.2d
+	WORD $0x6e74de8e // fmul v14.2d, v20.2d, v20.2d
+	FMOVQ 240(R12), F26
+	FMOVQ 256(R12), F31
+	WORD $0x4e64cffa // fmla v26.2d, v31.2d, v4.2d
+	WORD $0x4ee5cd88 // fmls v8.2d, v12.2d, v5.2d
+	FMOVQ 272(R12), F31
+	FMOVQ 288(R12), F5
+	WORD $0x4e64ccbf // fmla v31.2d, v5.2d, v4.2d
+	VMOV V22.B16, V5.B16
+	WORD $0x4ef6cec5 // fmls v5.2d, v22.2d, v22.2d
+	FMOVQ 304(R12), F28
+	FMOVQ F9, 1488(RSP)
+	FMOVQ 320(R12), F9
+	WORD $0x4e64cd3c // fmla v28.2d, v9.2d, v4.2d
+	FMOVQ 32(R12), F9
+	FMOVQ F20, 1504(RSP)
+	FMOVQ 608(R12), F20
+	WORD $0x4ef4cec9 // fmls v9.2d, v22.2d, v20.2d
+	FMOVQ 336(R12), F20
+	FMOVQ F7, 1520(RSP)
+	FMOVQ 352(R12), F7
+	WORD $0x4e64ccf4 // fmla v20.2d, v7.2d, v4.2d
+	VUSHR $52, V2.D2, V2.D2
+	VUSHR $52, V6.D2, V6.D2
+	WORD $0x4ef9d718 // fsub v24.2d, v24.2d, v25.2d
+	FMOVQ 240(R12), F25
+	FMOVQ 256(R12), F7
+	WORD $0x4e6eccf9 // fmla v25.2d, v7.2d, v14.2d
+	FMOVQ 272(R12), F7
+	FMOVQ F23, 1536(RSP)
+	FMOVQ 288(R12), F23
+	WORD $0x4e6ecee7 // fmla v7.2d, v23.2d, v14.2d
+	FMOVQ 304(R12), F23
+	FMOVQ F1, 1552(RSP)
+	FMOVQ 320(R12), F1
+	WORD $0x4e6ecc37 // fmla v23.2d, v1.2d, v14.2d
+	FMOVQ 336(R12), F1
+	FMOVQ F19, 1568(RSP)
+	FMOVQ 352(R12), F19
+	WORD $0x4e6ece61 // fmla v1.2d, v19.2d, v14.2d
+	VUSHR $52, V29.D2, V19.D2
+	VUSHR $52, V27.D2, V27.D2
+	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
+	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
+	FMOVQ 48(R12), F12
+	VORR V12.B16, V2.B16, V2.B16
+	FMOVQ 64(R12), F29
+	FMOVQ 80(R12), F12
+	VBSL V29.B16, V12.B16, V30.B16
+	FMOVQ 96(R12), F12
+	FMOVQ 1456(RSP), F29
+	FMOVQ F16, 1584(RSP)
+	WORD $0x6e7de590 // fcmge v16.2d, v12.2d, v29.2d
+	FMOVQ 48(R12), F29
+	VORR V29.B16, V6.B16, V6.B16
+	FMOVQ 1376(RSP), F12
+	FMOVQ 64(R12), F29
+	FMOVQ F18, 1600(RSP)
+	FMOVQ 80(R12), F18
+	VBSL V29.B16, V18.B16, V12.B16
+	WORD $0x6e6eddce // fmul v14.2d, v14.2d, v14.2d
+	FMOVQ 48(R12), F18
+	VORR V18.B16, V19.B16, V19.B16
+	FMOVQ 1392(RSP), F18
+	FMOVQ F16, 1376(RSP)
+	FMOVQ 80(R12), F16
+	VBSL V29.B16, V16.B16, V18.B16
+	FMOVQ 96(R12), F16
+	FMOVQ 1360(RSP), F29
+	FMOVQ F15, 1392(RSP)
+	WORD $0x6e7de60f // fcmge v15.2d, v16.2d, v29.2d
+	WORD $0x4ee3ce38 // fmls v24.2d, v17.2d, v3.2d
+	WORD $0x6e6ddd43 // fmul v3.2d, v10.2d, v13.2d
+	FMOVQ 1440(RSP), F10
+	WORD $0x6e6ae60d // fcmge v13.2d, v16.2d, v10.2d
+	FMOVQ 48(R12), F17
+	VORR V17.B16, V27.B16, V27.B16
+	FMOVQ 1424(RSP), F17
+	FMOVQ 64(R12), F29
+	FMOVQ 80(R12), F10
+	VBSL V29.B16, V10.B16, V17.B16
+	WORD $0x6e75deb5 // fmul v21.2d, v21.2d, v21.2d
+	FMOVQ 32(R12), F10
+	WORD $0x4ee0f95d // fabs v29.2d, v10.2d
+	WORD $0x4e64cf5f // fmla v31.2d, v26.2d, v4.2d
+	WORD $0x4e64cf94 // fmla v20.2d, v28.2d, v4.2d
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	FMOVQ 1408(RSP), F26
+	WORD $0x6e7ae61c // fcmge v28.2d, v16.2d, v26.2d
+	WORD $0x4ee8cecb // fmls v11.2d, v22.2d, v8.2d
+	WORD $0x6e69dca5 // fmul v5.2d, v5.2d, v9.2d
+	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
+	WORD $0x4ee0f948 // fabs v8.2d, v10.2d
+	WORD $0x4e6ecf27 // fmla v7.2d, v25.2d, v14.2d
+	WORD $0x4e6ecee1 // fmla v1.2d, v23.2d, v14.2d
+	WORD $0x4ef2d669 // fsub v9.2d, v19.2d, v18.2d
+	WORD $0x4eecd4c6 // fsub v6.2d, v6.2d, v12.2d
+	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
+	WORD $0x6efde60c // fcmgt v12.2d, v16.2d, v29.2d
+	FMOVQ 384(R12), F18
+	FMOVQ 1392(RSP), F19
+	VAND V18.B16, V19.B16, V19.B16
+	FMOVQ 1456(RSP), F22
+	FMOVQ 1376(RSP), F23
+	VBIF V23.B16, V22.B16, V2.B16
+	WORD $0x4ef1d771 // fsub v17.2d, v27.2d, v17.2d
+	WORD $0x6e6eddce // fmul v14.2d, v14.2d, v14.2d
+	WORD $0x6ee8e616 // fcmgt v22.2d, v16.2d, v8.2d
+	FMOVQ 1600(RSP), F23
+	VAND V18.B16, V23.B16, V18.B16
+	FMOVQ 1440(RSP), F23
+	VBSL V23.B16, V9.B16, V13.B16
+	FMOVQ 1360(RSP), F9
+	VBSL V9.B16, V6.B16, V15.B16
+	WORD $0x4ef5cc78 // fmls v24.2d, v3.2d, v21.2d
+	WORD $0x4e64cff4 // fmla v20.2d, v31.2d, v4.2d
+	FMOVQ 1584(RSP), F3
+	VBIT V3.B16, V10.B16, V19.B16
+	WORD $0x4eefd442 // fsub v2.2d, v2.2d, v15.2d
+	VBSL V26.B16, V17.B16, V28.B16
+	WORD $0x4ee0ccab // fmls v11.2d, v5.2d, v0.2d
+	WORD $0x4e6ecce1 // fmla v1.2d, v7.2d, v14.2d
+	FMOVQ 1568(RSP), F0
+	VBIT V0.B16, V10.B16, V18.B16
+	WORD $0x4efcd5a0 // fsub v0.2d, v13.2d, v28.2d
+	VBSL V16.B16, V29.B16, V12.B16
+	WORD $0x4e73d442 // fadd v2.2d, v2.2d, v19.2d
+	FMOVQ 1552(RSP), F3
+	WORD $0x6e63df04 // fmul v4.2d, v24.2d, v3.2d
+	WORD $0x6ee0f985 // fneg v5.2d, v12.2d
+	FMOVQ 1536(RSP), F6
+	WORD $0x4e74ccc2 // fmla v2.2d, v6.2d, v20.2d
+	VBSL V16.B16, V8.B16, V22.B16
+	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
+	FMOVQ 1520(RSP), F6
+	WORD $0x6e66dd67 // fmul v7.2d, v11.2d, v6.2d
+	WORD $0x6ee0fac8 // fneg v8.2d, v22.2d
+	FMOVQ 1504(RSP), F9
+	WORD $0x4e61cd20 // fmla v0.2d, v9.2d, v1.2d
+	WORD $0x6ee4e4a1 // fcmgt v1.2d, v5.2d, v4.2d
+	FMOVQ 368(RSP), F9
+	FMOVQ 1488(RSP), F11
+	WORD $0x4ee9d569 // fsub v9.2d, v11.2d, v9.2d
+	FMOVQ 448(R12), F13
+	WORD $0x4e6dcc49 // fmla v9.2d, v2.2d, v13.2d
+	VBSL V4.B16, V5.B16, V1.B16
+	WORD $0x6ee7e502 // fcmgt v2.2d, v8.2d, v7.2d
+	FMOVQ 432(RSP), F5
+	FMOVQ 1472(RSP), F14
+	WORD $0x4ee5d5c5 // fsub v5.2d, v14.2d, v5.2d
+	WORD $0x4e6dcc05 // fmla v5.2d, v0.2d, v13.2d
+	VBSL V7.B16, V8.B16, V2.B16
+	WORD $0x6eece420 // fcmgt v0.2d, v1.2d, v12.2d
+	WORD $0x6e63dd23 // fmul v3.2d, v9.2d, v3.2d
+	WORD $0x6ee0f863 // fneg v3.2d, v3.2d
+	VBSL V1.B16, V12.B16, V0.B16
+	WORD $0x6ef6e441 // fcmgt v1.2d, v2.2d, v22.2d
+	WORD $0x6e66dca6 // fmul v6.2d, v5.2d, v6.2d
+	WORD $0x6ee0f8c6 // fneg v6.2d, v6.2d
+	VBSL V2.B16, V22.B16, V1.B16
+	VMOV V10.B16, V2.B16
+	WORD $0x4e63cc02 // fmla v2.2d, v0.2d, v3.2d
+	FMOVQ 736(R12), F8
+	WORD $0x6ee8e44c // fcmgt v12.2d, v2.2d, v8.2d
+	VBSL V8.B16, V2.B16, V12.B16
+	FMOVQ 0(R12), F2
+	WORD $0x6eece44f // fcmgt v15.2d, v2.2d, v12.2d
+	VMOV V10.B16, V17.B16
+	WORD $0x4e66cc31 // fmla v17.2d, v1.2d, v6.2d
+	FMOVQ 16(R12), F18
+	VBIF V15.B16, V10.B16, V18.B16
+	WORD $0x6ee8e633 // fcmgt v19.2d, v17.2d, v8.2d
+	VBSL V8.B16, V17.B16, V19.B16
+	WORD $0x6e72dd88 // fmul v8.2d, v12.2d, v18.2d
+	FMOVQ 192(R12), F17
+	VAND V17.B16, V8.B16, V18.B16
+	WORD $0x6ef3e442 // fcmgt v2.2d, v2.2d, v19.2d
+	VORR V10.B16, V18.B16, V18.B16
+	FMOVQ 16(R12), F20
+	VBIF V2.B16, V10.B16, V20.B16
+	WORD $0x4eead652 // fsub v18.2d, v18.2d, v10.2d
+	WORD $0x6e74de74 // fmul v20.2d, v19.2d, v20.2d
+	WORD $0x6e60fd40 // fdiv v0.2d, v10.2d, v0.2d
+	VAND V17.B16, V20.B16, V17.B16
+	FMOVQ 752(R12), F21
+	FMOVQ 768(R12), F22
+	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
+	VUSHR $52, V8.D2, V8.D2
+	WORD $0x6e63dc84 // fmul v4.2d, v4.2d, v3.2d
+	FMOVQ 48(R12), F23
+	VORR V23.B16, V8.B16, V8.B16
+	FMOVQ 64(R12), F24
+	FMOVQ 80(R12), F25
+	VBSL V24.B16, V25.B16, V15.B16
+	VORR V10.B16, V17.B16, V17.B16
+	WORD $0x4eead631 // fsub v17.2d, v17.2d, v10.2d
+	WORD $0x6e61fd41 // fdiv v1.2d, v10.2d, v1.2d
+	FMOVQ 752(R12), F26
+	WORD $0x4e71ceda // fmla v26.2d, v22.2d, v17.2d
+	VUSHR $52, V20.D2, V20.D2
+	WORD $0x6e66dce7 // fmul v7.2d, v7.2d, v6.2d
+	VORR V23.B16, V20.B16, V20.B16
+	VBSL V24.B16, V25.B16, V2.B16
+	WORD $0x6e6ce616 // fcmge v22.2d, v16.2d, v12.2d
+	FMOVQ 784(R12), F23
+	FMOVQ 800(R12), F25
+	WORD $0x4e64cf37 // fmla v23.2d, v25.2d, v4.2d
+	VMOVI $0, V27.B16
+	WORD $0x4e72cebb // fmla v27.2d, v21.2d, v18.2d
+	WORD $0x4eefd508 // fsub v8.2d, v8.2d, v15.2d
+	VBSL V12.B16, V8.B16, V22.B16
+	WORD $0x6e73e608 // fcmge v8.2d, v16.2d, v19.2d
+	FMOVQ 784(R12), F12
+	WORD $0x4e67cf2c // fmla v12.2d, v25.2d, v7.2d
+	VMOVI $0, V15.B16
+	WORD $0x4e71cf4f // fmla v15.2d, v26.2d, v17.2d
+	WORD $0x4ee2d682 // fsub v2.2d, v20.2d, v2.2d
+	VBSL V19.B16, V2.B16, V8.B16
+	FMOVQ 816(R12), F2
+	WORD $0x4e64cee2 // fmla v2.2d, v23.2d, v4.2d
+	WORD $0x4e6dcedb // fmla v27.2d, v22.2d, v13.2d
+	WORD $0x6e64dc70 // fmul v16.2d, v3.2d, v4.2d
+	WORD $0x4ee0f884 // fabs v4.2d, v4.2d
+	WORD $0x4e62ce03 // fmla v3.2d, v16.2d, v2.2d
+	FMOVQ 816(R12), F2
+	WORD $0x4e67cd82 // fmla v2.2d, v12.2d, v7.2d
+	WORD $0x4e6dcd0f // fmla v15.2d, v8.2d, v13.2d
+	WORD $0x6e67dcc8 // fmul v8.2d, v6.2d, v7.2d
 	WORD $0x4ee0f8e7 // fabs v7.2d, v7.2d
+	WORD $0x4e62cd06 // fmla v6.2d, v8.2d, v2.2d
+	FMOVQ 832(R12), F2
+	WORD $0x6ee4e444 // fcmgt v4.2d, v2.2d, v4.2d
+	WORD $0x6e60df60 // fmul v0.2d, v27.2d, v0.2d
+	VBIF V4.B16, V0.B16, V3.B16
+	FMOVQ 368(R12), F0
+	WORD $0x6ee3e408 // fcmgt v8.2d, v0.2d, v3.2d
+	VBSL V3.B16, V0.B16, V8.B16
+	WORD $0x6ee7e442 // fcmgt v2.2d, v2.2d, v7.2d
+	WORD $0x6e61dde1 // fmul v1.2d, v15.2d, v1.2d
+	VBIF V2.B16, V1.B16, V6.B16
+	FMOVQ 400(R12), F1
+	WORD $0x6ee1e507 // fcmgt v7.2d, v8.2d, v1.2d
+	VBSL V8.B16, V1.B16, V7.B16
+	WORD $0x6ee6e408 // fcmgt v8.2d, v0.2d, v6.2d
+	VBSL V6.B16, V0.B16, V8.B16
+	FMOVQ 416(R12), F0
+	WORD $0x6e60dcec // fmul v12.2d, v7.2d, v0.2d
+	WORD $0x4e61898c // frintn v12.2d, v12.2d
+	WORD $0x6ee1e50f // fcmgt v15.2d, v8.2d, v1.2d
+	VBSL V8.B16, V1.B16, V15.B16
+	VMOVI $0, V1.B16
+	WORD $0x6ee9e428 // fcmgt v8.2d, v1.2d, v9.2d
+	WORD $0x4eedcd87 // fmls v7.2d, v12.2d, v13.2d
+	WORD $0x6e60dde0 // fmul v0.2d, v15.2d, v0.2d
+	WORD $0x4e618800 // frintn v0.2d, v0.2d
+	FMOVQ 48(RSP), F16
+	FMOVQ 80(RSP), F17
+	VBIF V8.B16, V17.B16, V16.B16
+	WORD $0x6ee5e432 // fcmgt v18.2d, v1.2d, v5.2d
+	FMOVQ 464(R12), F19
+	FMOVQ 480(R12), F20
+	WORD $0x4e74ccf3 // fmla v19.2d, v7.2d, v20.2d
+	WORD $0x4eedcc0f // fmls v15.2d, v0.2d, v13.2d
+	WORD $0x6e67dced // fmul v13.2d, v7.2d, v7.2d
+	FMOVQ 848(R12), F21
+	WORD $0x6e75de16 // fmul v22.2d, v16.2d, v21.2d
+	FMOVQ 48(RSP), F23
+	FMOVQ 96(RSP), F25
+	VBSL V23.B16, V25.B16, V8.B16
+	FMOVQ 64(RSP), F26
+	FMOVQ 128(RSP), F27
+	VBIF V18.B16, V27.B16, V26.B16
+	FMOVQ 464(R12), F28
+	WORD $0x4e74cdfc // fmla v28.2d, v15.2d, v20.2d
+	FMOVQ 496(R12), F20
+	WORD $0x4e74cdb3 // fmla v19.2d, v13.2d, v20.2d
+	WORD $0x6e68ded6 // fmul v22.2d, v22.2d, v8.2d
+	WORD $0x4e6ad4e7 // fadd v7.2d, v7.2d, v10.2d
+	WORD $0x6ee1fad6 // fsqrt v22.2d, v22.2d
+	WORD $0x4e73cda7 // fmla v7.2d, v13.2d, v19.2d
+	WORD $0x6e6fdded // fmul v13.2d, v15.2d, v15.2d
+	WORD $0x6e75df53 // fmul v19.2d, v26.2d, v21.2d
+	FMOVQ 64(RSP), F21
+	FMOVQ 144(RSP), F29
+	VBSL V21.B16, V29.B16, V18.B16
+	WORD $0x4e74cdbc // fmla v28.2d, v13.2d, v20.2d
+	WORD $0x6e72de73 // fmul v19.2d, v19.2d, v18.2d
+	WORD $0x4e6ad5ef // fadd v15.2d, v15.2d, v10.2d
+	WORD $0x6ee1fa73 // fsqrt v19.2d, v19.2d
+	WORD $0x4e7ccdaf // fmla v15.2d, v13.2d, v28.2d
+	WORD $0x4e78d58c // fadd v12.2d, v12.2d, v24.2d
+	VSHL $52, V12.D2, V12.D2
+	WORD $0x6e6cdce7 // fmul v7.2d, v7.2d, v12.2d
+	WORD $0x6e67dee7 // fmul v7.2d, v23.2d, v7.2d
+	WORD $0x4e78d400 // fadd v0.2d, v0.2d, v24.2d
+	VSHL $52, V0.D2, V0.D2
+	WORD $0x6e60dde0 // fmul v0.2d, v15.2d, v0.2d
+	FMOVQ 640(R12), F12
+	WORD $0x6ee7e58d // fcmgt v13.2d, v12.2d, v7.2d
+	VBSL V7.B16, V12.B16, V13.B16
+	FMOVQ 224(R12), F7
+	WORD $0x6ee7e5af // fcmgt v15.2d, v13.2d, v7.2d
+	WORD $0x6e60dea0 // fmul v0.2d, v21.2d, v0.2d
+	FMOVQ 864(R12), F20
+	WORD $0x6ef6e698 // fcmgt v24.2d, v20.2d, v22.2d
+	VBSL V13.B16, V7.B16, V15.B16
+	WORD $0x6ee0e58d // fcmgt v13.2d, v12.2d, v0.2d
+	VBSL V0.B16, V12.B16, V13.B16
+	WORD $0x6ef0e5e0 // fcmgt v0.2d, v15.2d, v16.2d
+	WORD $0x6ee7e5ac // fcmgt v12.2d, v13.2d, v7.2d
+	WORD $0x6eefe51c // fcmgt v28.2d, v8.2d, v15.2d
 	WORD $0x4ee0f863 // fabs v3.2d, v3.2d
-	FMOVQ 832(R12), F11
-	FMOVQ 832(R12), F12
-	WORD $0x4e6ccc6b // fmla v11.2d, v3.2d, v12.2d
-	WORD $0x6eebe4e3 // fcmgt v3.2d, v7.2d, v11.2d
-	VBSL V30.B16, V10.B16, V3.B16
-	WORD $0x4ee0f907 // fabs v7.2d, v8.2d
-	WORD $0x4ee0f884 // fabs v4.2d, v4.2d
-	WORD $0x4e6ccc8c // fmla v12.2d, v4.2d, v12.2d
-	WORD $0x6eece4e4 // fcmgt v4.2d, v7.2d, v12.2d
-	VBSL V31.B16, V16.B16, V4.B16
-	WORD $0x6ee5e787 // fcmgt v7.2d, v28.2d, v5.2d
-	VMOV V7.B16, V8.B16
-	VBSL V30.B16, V3.B16, V8.B16
-	FMOVQ 16(RSP), F10
-	VBIF V7.B16, V10.B16, V6.B16
-	VBIF V7.B16, V13.B16, V9.B16
-	WORD $0x6ee5e7aa // fcmgt v10.2d, v29.2d, v5.2d
-	VMOV V10.B16, V11.B16
-	VBSL V31.B16, V4.B16, V11.B16
-	FMOVQ 64(RSP), F12
-	VBIF V10.B16, V12.B16, V15.B16
-	VBIF V10.B16, V17.B16, V14.B16
-	WORD $0x6ee5e64c // fcmgt v12.2d, v18.2d, v5.2d
-	WORD $0x4e61d64d // fadd v13.2d, v18.2d, v1.2d
-	VBSL V13.B16, V5.B16, V12.B16
-	VBSL V18.B16, V12.B16, V7.B16
-	WORD $0x6ee5e66c // fcmgt v12.2d, v19.2d, v5.2d
-	WORD $0x4e61d66d // fadd v13.2d, v19.2d, v1.2d
-	VBSL V13.B16, V5.B16, V12.B16
-	VBSL V19.B16, V12.B16, V10.B16
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	WORD $0x4ee0f863 // fabs v3.2d, v3.2d
-	FMOVQ 848(R12), F5
-	VBSL V5.B16, V1.B16, V0.B16
-	WORD $0x6e60dfc0 // fmul v0.2d, v30.2d, v0.2d
-	WORD $0x4effd484 // fsub v4.2d, v4.2d, v31.2d
-	WORD $0x4ee0f884 // fabs v4.2d, v4.2d
-	VBSL V5.B16, V1.B16, V2.B16
-	WORD $0x6e62dfe1 // fmul v1.2d, v31.2d, v2.2d
-	WORD $0x6ee0e460 // fcmgt v0.2d, v3.2d, v0.2d
-	VAND V28.B16, V0.B16, V28.B16
-	VMOV V8.B16, V30.B16
-	FMOVQ F6, 16(RSP)
-	FMOVQ F9, 32(RSP)
-	WORD $0x6ee1e480 // fcmgt v0.2d, v4.2d, v1.2d
-	VAND V29.B16, V0.B16, V29.B16
-	VMOV V11.B16, V31.B16
-	FMOVQ F15, 64(RSP)
-	FMOVQ F14, 80(RSP)
-	FMOVQ F7, 48(RSP)
-	FMOVQ F10, 96(RSP)
-	VMOVI $0, V0.B16
-	WORD $0x6ee0e781 // fcmgt v1.2d, v28.2d, v0.2d
-	WORD $0x6ee0e7a0 // fcmgt v0.2d, v29.2d, v0.2d
-	VORR V0.B16, V1.B16, V0.B16
+	VBSL V22.B16, V20.B16, V24.B16
+	WORD $0x6ef3e696 // fcmgt v22.2d, v20.2d, v19.2d
+	VBSL V13.B16, V7.B16, V12.B16
+	WORD $0x6efae587 // fcmgt v7.2d, v12.2d, v26.2d
+	WORD $0x6eece64d // fcmgt v13.2d, v18.2d, v12.2d
+	WORD $0x4ee0f8c6 // fabs v6.2d, v6.2d
+	VBSL V19.B16, V20.B16, V22.B16
+	FMOVQ 112(RSP), F19
+	WORD $0x6e73e434 // fcmge v20.2d, v1.2d, v19.2d
+	FMOVQ 880(R12), F30
+	WORD $0x6ee3e7c3 // fcmgt v3.2d, v30.2d, v3.2d
+	FMOVQ 896(R12), F31
+	WORD $0x6effe71d // fcmgt v29.2d, v24.2d, v31.2d
+	VAND V28.B16, V0.B16, V0.B16
+	WORD $0x4ee0f96b // fabs v11.2d, v11.2d
+	VAND V20.B16, V0.B16, V0.B16
+	FMOVQ 160(RSP), F20
+	WORD $0x6e74e43c // fcmge v28.2d, v1.2d, v20.2d
+	WORD $0x6ee6e7c6 // fcmgt v6.2d, v30.2d, v6.2d
+	WORD $0x6effe6de // fcmgt v30.2d, v22.2d, v31.2d
+	VAND V13.B16, V7.B16, V7.B16
+	WORD $0x4ee0f9cd // fabs v13.2d, v14.2d
+	VAND V28.B16, V7.B16, V7.B16
+	VAND V3.B16, V4.B16, V3.B16
+	WORD $0x4e77e5e4 // fcmeq v4.2d, v15.2d, v23.2d
+	FMOVQ 912(R12), F14
+	FMOVQ 912(R12), F28
+	WORD $0x4e7ccd6e // fmla v14.2d, v11.2d, v28.2d
+	VBSL V24.B16, V31.B16, V29.B16
+	VAND V6.B16, V2.B16, V2.B16
+	VORR V0.B16, V3.B16, V0.B16
+	WORD $0x4ee0f926 // fabs v6.2d, v9.2d
+	FMOVQ 928(R12), F9
+	WORD $0x6e69dfab // fmul v11.2d, v29.2d, v9.2d
+	VORR V4.B16, V0.B16, V0.B16
+	WORD $0x4e75e584 // fcmeq v4.2d, v12.2d, v21.2d
+	WORD $0x4e7ccdbc // fmla v28.2d, v13.2d, v28.2d
+	VBSL V22.B16, V31.B16, V30.B16
+	VORR V7.B16, V2.B16, V7.B16
+	WORD $0x4ee0f8a5 // fabs v5.2d, v5.2d
+	WORD $0x6e69dfc9 // fmul v9.2d, v30.2d, v9.2d
+	VORR V4.B16, V7.B16, V4.B16
+	WORD $0x6eeee4c6 // fcmgt v6.2d, v6.2d, v14.2d
+	VBSL V11.B16, V15.B16, V0.B16
+	VBSL V23.B16, V0.B16, V6.B16
+	FMOVQ 944(R12), F0
+	VBSL V0.B16, V10.B16, V3.B16
+	WORD $0x6efce4a5 // fcmgt v5.2d, v5.2d, v28.2d
+	VBSL V9.B16, V12.B16, V4.B16
+	VBSL V21.B16, V4.B16, V5.B16
+	VBSL V0.B16, V10.B16, V2.B16
+	WORD $0x4ef7d4c0 // fsub v0.2d, v6.2d, v23.2d
+	WORD $0x6e63dee3 // fmul v3.2d, v23.2d, v3.2d
+	WORD $0x6ee1e664 // fcmgt v4.2d, v19.2d, v1.2d
+	WORD $0x4ef5d4a7 // fsub v7.2d, v5.2d, v21.2d
+	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
+	WORD $0x6e62dea2 // fmul v2.2d, v21.2d, v2.2d
+	FMOVQ 16(RSP), F9
+	WORD $0x6ee1e52b // fcmgt v11.2d, v9.2d, v1.2d
+	WORD $0x4e6ad66c // fadd v12.2d, v19.2d, v10.2d
+	WORD $0x6ee3e400 // fcmgt v0.2d, v0.2d, v3.2d
+	VBSL V12.B16, V1.B16, V4.B16
+	VBIF V11.B16, V23.B16, V6.B16
+	WORD $0x6ee1e683 // fcmgt v3.2d, v20.2d, v1.2d
+	WORD $0x4ee0f8e7 // fabs v7.2d, v7.2d
+	FMOVQ 32(RSP), F12
+	WORD $0x6ee1e58d // fcmgt v13.2d, v12.2d, v1.2d
+	WORD $0x4e6ad68a // fadd v10.2d, v20.2d, v10.2d
+	WORD $0x6ee2e4e2 // fcmgt v2.2d, v7.2d, v2.2d
+	VBSL V10.B16, V1.B16, V3.B16
+	VBIF V13.B16, V21.B16, V5.B16
+	VBIF V11.B16, V17.B16, V16.B16
+	VBIF V11.B16, V25.B16, V8.B16
+	VBSL V19.B16, V4.B16, V11.B16
+	VAND V9.B16, V0.B16, V0.B16
+	FMOVQ F6, 48(RSP)
+	VBIF V13.B16, V27.B16, V26.B16
+	FMOVQ 144(RSP), F1
+	VBIF V13.B16, V1.B16, V18.B16
+	VBSL V20.B16, V3.B16, V13.B16
+	VAND V12.B16, V2.B16, V1.B16
+	FMOVQ F5, 64(RSP)
+	FMOVQ F16, 80(RSP)
+	FMOVQ F8, 96(RSP)
+	FMOVQ F11, 112(RSP)
+	FMOVQ F0, 16(RSP)
+	FMOVQ F26, 128(RSP)
+	FMOVQ F18, 144(RSP)
+	FMOVQ F13, 160(RSP)
+	FMOVQ F1, 32(RSP)
+	FMOVQ 16(RSP), F0
+	VMOVI $0, V1.B16
+	WORD $0x6ee1e400 // fcmgt v0.2d, v0.2d, v1.2d
+	FMOVQ 32(RSP), F2
+	WORD $0x6ee1e441 // fcmgt v1.2d, v2.2d, v1.2d
+	VORR V1.B16, V0.B16, V0.B16
 	VMOV V0.D[0], R11
 	VMOV V0.D[1], R14
 	ORR R14, R11
@@ -1482,293 +1764,277 @@ end2:
 	CMP R11, R2
 	BLT loop1
 end1:
-	FMOVQ 880(RSP), F0
-	WORD $0x6e60dfc0 // fmul v0.2d, v30.2d, v0.2d
-	FMOVQ 32(R12), F1
-	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
-	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
-	FMOVQ 976(RSP), F2
-	WORD $0x6e62dfe2 // fmul v2.2d, v31.2d, v2.2d
-	FMOVQ 864(RSP), F3
-	FMOVQ 848(RSP), F4
-	WORD $0x4e64cfc3 // fmla v3.2d, v30.2d, v4.2d
-	WORD $0x4e62d422 // fadd v2.2d, v1.2d, v2.2d
-	WORD $0x6e62fc22 // fdiv v2.2d, v1.2d, v2.2d
-	WORD $0x6e60dc63 // fmul v3.2d, v3.2d, v0.2d
-	FMOVQ 960(RSP), F4
-	FMOVQ 944(RSP), F5
-	WORD $0x4e65cfe4 // fmla v4.2d, v31.2d, v5.2d
-	FMOVQ 816(RSP), F5
-	WORD $0x6e65dfc5 // fmul v5.2d, v30.2d, v5.2d
-	ADD $104, R1, R11
-	VLD1R (R11), [V6.D2]
-	WORD $0x6e62dc84 // fmul v4.2d, v4.2d, v2.2d
-	VMOV V6.B16, V7.B16
-	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 832(RSP), F8
-	WORD $0x6e68dfc8 // fmul v8.2d, v30.2d, v8.2d
-	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
-	FMOVQ 912(RSP), F8
-	WORD $0x6e68dfe8 // fmul v8.2d, v31.2d, v8.2d
-	ADD $104, R1, R11
-	VLD1R (R11), [V9.D2]
-	VMOV V9.B16, V10.B16
-	WORD $0x4e68cd2a // fmla v10.2d, v9.2d, v8.2d
-	WORD $0x6e67fc27 // fdiv v7.2d, v1.2d, v7.2d
-	FMOVQ 928(RSP), F11
-	WORD $0x6e6bdfeb // fmul v11.2d, v31.2d, v11.2d
-	WORD $0x4e64cd6a // fmla v10.2d, v11.2d, v4.2d
-	VMOV V7.B16, V11.B16
-	WORD $0x4e67ccab // fmla v11.2d, v5.2d, v7.2d
-	WORD $0x6e66dd65 // fmul v5.2d, v11.2d, v6.2d
-	FMOVQ 304(R12), F6
-	WORD $0x6efee4cc // fcmgt v12.2d, v6.2d, v30.2d
-	VAND V5.B16, V12.B16, V5.B16
-	WORD $0x6e6afc21 // fdiv v1.2d, v1.2d, v10.2d
-	VMOV V1.B16, V10.B16
-	WORD $0x4e61cd0a // fmla v10.2d, v8.2d, v1.2d
-	WORD $0x6e67dfc7 // fmul v7.2d, v30.2d, v7.2d
-	WORD $0x6e69dd48 // fmul v8.2d, v10.2d, v9.2d
-	FMOVQ 288(R12), F9
-	WORD $0x6ee9e7cc // fcmgt v12.2d, v30.2d, v9.2d
-	VAND V7.B16, V12.B16, V12.B16
-	WORD $0x6effe4c6 // fcmgt v6.2d, v6.2d, v31.2d
-	VAND V8.B16, V6.B16, V6.B16
-	WORD $0x6e61dfe1 // fmul v1.2d, v31.2d, v1.2d
-	WORD $0x6ee9e7e8 // fcmgt v8.2d, v31.2d, v9.2d
-	VAND V1.B16, V8.B16, V8.B16
-	FMOVQ 720(RSP), F9
-	FMOVQ 672(RSP), F13
-	WORD $0x6eede529 // fcmgt v9.2d, v9.2d, v13.2d
-	VBIF V9.B16, V12.B16, V5.B16
-	FMOVQ 896(RSP), F12
-	WORD $0x6e6cdca5 // fmul v5.2d, v5.2d, v12.2d
-	FMOVQ 1056(RSP), F14
-	FMOVQ 1040(RSP), F15
-	WORD $0x4e6fcfce // fmla v14.2d, v30.2d, v15.2d
-	WORD $0x6e60ddc0 // fmul v0.2d, v14.2d, v0.2d
-	FMOVQ 800(RSP), F14
-	FMOVQ 752(RSP), F15
-	WORD $0x6eefe5ce // fcmgt v14.2d, v14.2d, v15.2d
-	VBIF V14.B16, V8.B16, V6.B16
-	FMOVQ 992(RSP), F8
-	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
-	FMOVQ 1136(RSP), F16
-	FMOVQ 1120(RSP), F17
-	WORD $0x4e71cff0 // fmla v16.2d, v31.2d, v17.2d
-	WORD $0x6e62de02 // fmul v2.2d, v16.2d, v2.2d
-	VBIF V9.B16, V3.B16, V0.B16
-	WORD $0x6e60dca0 // fmul v0.2d, v5.2d, v0.2d
-	FMOVQ 1072(RSP), F3
-	WORD $0x6e63fc00 // fdiv v0.2d, v0.2d, v3.2d
-	VBIF V14.B16, V4.B16, V2.B16
-	WORD $0x6e62dcc2 // fmul v2.2d, v6.2d, v2.2d
-	FMOVQ 64(R12), F3
-	FMOVQ 1008(RSP), F4
-	WORD $0x4e63d484 // fadd v4.2d, v4.2d, v3.2d
-	FMOVQ 1152(RSP), F16
-	WORD $0x6e70fc42 // fdiv v2.2d, v2.2d, v16.2d
-	VSHL $52, V4.D2, V4.D2
-	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
-	VMOVI $0, V16.B16
-	WORD $0x6ee0e611 // fcmgt v17.2d, v16.2d, v0.2d
-	VAND V0.B16, V17.B16, V17.B16
-	FMOVQ 1088(RSP), F18
-	WORD $0x4e63d643 // fadd v3.2d, v18.2d, v3.2d
-	VSHL $52, V3.D2, V3.D2
-	WORD $0x6e64dcb2 // fmul v18.2d, v5.2d, v4.2d
-	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
-	ADD $128, R1, R11
-	VLD1R (R11), [V19.D2]
-	WORD $0x6ee2e614 // fcmgt v20.2d, v16.2d, v2.2d
-	VAND V2.B16, V20.B16, V20.B16
-	WORD $0x6ef2e675 // fcmgt v21.2d, v19.2d, v18.2d
-	VBIF V21.B16, V0.B16, V17.B16
-	WORD $0x6e63dcc0 // fmul v0.2d, v6.2d, v3.2d
-	WORD $0x6ef0e5ad // fcmgt v13.2d, v13.2d, v16.2d
-	ADD $128, R1, R11
-	VLD1R (R11), [V22.D2]
-	FMOVQ 688(RSP), F23
-	WORD $0x6ef7e617 // fcmgt v23.2d, v16.2d, v23.2d
-	VAND V23.B16, V13.B16, V13.B16
-	WORD $0x6ee0e6d7 // fcmgt v23.2d, v22.2d, v0.2d
-	VBIF V23.B16, V2.B16, V20.B16
-	WORD $0x6ef0e5e2 // fcmgt v2.2d, v15.2d, v16.2d
-	ADD $120, R1, R11
-	VLD1R (R11), [V15.D2]
-	FMOVQ 704(RSP), F24
-	WORD $0x6e78e5ef // fcmge v15.2d, v15.2d, v24.2d
-	VAND V15.B16, V13.B16, V13.B16
-	FMOVQ 768(RSP), F15
-	WORD $0x6eefe60f // fcmgt v15.2d, v16.2d, v15.2d
-	VAND V15.B16, V2.B16, V2.B16
-	ADD $120, R1, R11
-	VLD1R (R11), [V15.D2]
-	FMOVQ 784(RSP), F24
-	WORD $0x6e78e5ef // fcmge v15.2d, v15.2d, v24.2d
-	VAND V15.B16, V2.B16, V2.B16
-	VBIT V13.B16, V16.B16, V17.B16
-	FMOVQ 656(RSP), F15
-	WORD $0x6e6fe60f // fcmge v15.2d, v16.2d, v15.2d
-	FMOVQ 1024(RSP), F24
-	VBIT V15.B16, V24.B16, V17.B16
-	VBIT V2.B16, V16.B16, V20.B16
-	FMOVQ 736(RSP), F24
-	WORD $0x6e78e618 // fcmge v24.2d, v16.2d, v24.2d
-	FMOVQ 464(RSP), F25
-	WORD $0x6ef0e73a // fcmgt v26.2d, v25.2d, v16.2d
-	FMOVQ 1104(RSP), F27
-	VBIT V24.B16, V27.B16, V20.B16
-	FMOVQ 512(RSP), F27
-	FMOVQ 496(RSP), F8
-	WORD $0x6e68e768 // fcmge v8.2d, v27.2d, v8.2d
-	VAND V8.B16, V26.B16, V8.B16
-	FMOVQ 480(RSP), F26
-	WORD $0x6ef0e75b // fcmgt v27.2d, v26.2d, v16.2d
-	FMOVQ 592(RSP), F12
-	FMOVQ 576(RSP), F26
-	WORD $0x6e7ae58c // fcmge v12.2d, v12.2d, v26.2d
-	VAND V12.B16, V27.B16, V12.B16
-	WORD $0x4e70e73a // fcmeq v26.2d, v25.2d, v16.2d
-	FMOVQ 528(RSP), F27
-	WORD $0x6e7be619 // fcmge v25.2d, v16.2d, v27.2d
-	VAND V25.B16, V26.B16, V25.B16
-	VORR V25.B16, V8.B16, V8.B16
-	FMOVQ 480(RSP), F25
-	WORD $0x4e70e73a // fcmeq v26.2d, v25.2d, v16.2d
-	FMOVQ 608(RSP), F25
-	WORD $0x6e79e61b // fcmge v27.2d, v16.2d, v25.2d
-	VAND V27.B16, V26.B16, V26.B16
-	VORR V26.B16, V12.B16, V12.B16
-	FMOVQ 560(RSP), F26
-	FMOVQ 544(RSP), F27
-	WORD $0x6e7be75b // fcmge v27.2d, v26.2d, v27.2d
-	FMOVQ 96(R12), F25
-	WORD $0x6e7ae730 // fcmge v16.2d, v25.2d, v26.2d
-	VAND V16.B16, V27.B16, V16.B16
-	VAND V16.B16, V8.B16, V8.B16
-	FMOVQ 640(RSP), F16
-	FMOVQ 624(RSP), F27
-	WORD $0x6e7be61b // fcmge v27.2d, v16.2d, v27.2d
-	WORD $0x6e70e739 // fcmge v25.2d, v25.2d, v16.2d
-	VAND V25.B16, V27.B16, V25.B16
-	VAND V25.B16, V12.B16, V12.B16
-	FMOVQ 528(RSP), F25
-	VBIT V8.B16, V25.B16, V17.B16
-	VMOVI $0, V25.B16
-	VBIT V21.B16, V25.B16, V18.B16
-	VBIT V13.B16, V25.B16, V18.B16
-	VBIT V15.B16, V25.B16, V18.B16
-	FMOVQ 464(RSP), F27
-	VBIT V8.B16, V27.B16, V18.B16
-	FMOVQ 608(RSP), F27
-	VBIT V12.B16, V27.B16, V20.B16
-	VBIT V23.B16, V25.B16, V0.B16
-	VBIT V2.B16, V25.B16, V0.B16
-	VBIT V24.B16, V25.B16, V0.B16
-	FMOVQ 480(RSP), F27
-	VBIT V12.B16, V27.B16, V0.B16
-	ADD $40, R1, R11
-	VLD1R (R11), [V27.D2]
-	WORD $0x6efbe73b // fcmgt v27.2d, v25.2d, v27.2d
-	VMOV V27.B16, V16.B16
-	VBSL V17.B16, V18.B16, V16.B16
-	FMOVQ 1168(RSP), F26
-	WORD $0x4e7ad610 // fadd v16.2d, v16.2d, v26.2d
-	VBIF V27.B16, V18.B16, V17.B16
-	WORD $0x4e7ad631 // fadd v17.2d, v17.2d, v26.2d
-	WORD $0x6e6bdce7 // fmul v7.2d, v7.2d, v11.2d
-	ADD $40, R1, R11
-	VLD1R (R11), [V11.D2]
-	WORD $0x6eebe72b // fcmgt v11.2d, v25.2d, v11.2d
-	VMOV V11.B16, V18.B16
-	VBSL V20.B16, V0.B16, V18.B16
-	FMOVQ 1216(RSP), F26
-	WORD $0x4e7ad652 // fadd v18.2d, v18.2d, v26.2d
-	VBIF V11.B16, V0.B16, V20.B16
-	WORD $0x4e7ad680 // fadd v0.2d, v20.2d, v26.2d
-	WORD $0x6e6adc21 // fmul v1.2d, v1.2d, v10.2d
-	FMOVQ 576(R12), F10
-	FMOVQ 592(R12), F20
-	WORD $0x4e74ccea // fmla v10.2d, v7.2d, v20.2d
-	FMOVQ 112(RSP), F26
-	WORD $0x4e7acf4a // fmla v10.2d, v26.2d, v26.2d
-	WORD $0x6ee1f94a // fsqrt v10.2d, v10.2d
-	FMOVQ 576(R12), F25
-	WORD $0x4e74cc39 // fmla v25.2d, v1.2d, v20.2d
-	FMOVQ 1264(RSP), F20
-	WORD $0x4e74d54a // fadd v10.2d, v10.2d, v20.2d
-	FMOVQ 128(RSP), F20
-	WORD $0x4e74ce99 // fmla v25.2d, v20.2d, v20.2d
-	FMOVQ 272(R12), F20
-	WORD $0x6e74dd4a // fmul v10.2d, v10.2d, v20.2d
-	WORD $0x6e6afce7 // fdiv v7.2d, v7.2d, v10.2d
-	VMOVI $0, V20.B16
-	WORD $0x6ef4e75a // fcmgt v26.2d, v26.2d, v20.2d
-	VMOV V26.B16, V20.B16
-	VBSL V10.B16, V7.B16, V20.B16
-	VBSL V7.B16, V10.B16, V26.B16
-	WORD $0x6ee1fb27 // fsqrt v7.2d, v25.2d
-	FMOVQ 1280(RSP), F10
-	WORD $0x4e6ad4e7 // fadd v7.2d, v7.2d, v10.2d
-	FMOVQ 272(R12), F10
-	WORD $0x6e6adce7 // fmul v7.2d, v7.2d, v10.2d
-	WORD $0x6e67fc21 // fdiv v1.2d, v1.2d, v7.2d
-	FMOVQ 128(RSP), F10
-	VMOVI $0, V25.B16
-	WORD $0x6ef9e54a // fcmgt v10.2d, v10.2d, v25.2d
-	VMOV V10.B16, V25.B16
-	VBSL V7.B16, V1.B16, V25.B16
-	VBSL V1.B16, V7.B16, V10.B16
-	VBSL V26.B16, V20.B16, V9.B16
+	FMOVQ 32(R12), F0
 	FMOVQ 896(RSP), F1
-	WORD $0x6e61dd21 // fmul v1.2d, v9.2d, v1.2d
+	FMOVQ 48(RSP), F2
+	WORD $0x4e61cc40 // fmla v0.2d, v2.2d, v1.2d
+	ADD $104, R1, R11
+	VLD1R (R11), [V1.D2]
+	FMOVQ 880(RSP), F3
+	WORD $0x6e63dc43 // fmul v3.2d, v2.2d, v3.2d
+	FMOVQ 32(R12), F4
+	FMOVQ 992(RSP), F5
+	FMOVQ 64(RSP), F6
+	WORD $0x4e65ccc4 // fmla v4.2d, v6.2d, v5.2d
+	ADD $104, R1, R11
+	VLD1R (R11), [V5.D2]
+	WORD $0x4e63d407 // fadd v7.2d, v0.2d, v3.2d
+	FMOVQ 976(RSP), F8
+	WORD $0x6e68dcc8 // fmul v8.2d, v6.2d, v8.2d
+	FMOVQ 944(RSP), F9
+	FMOVQ 928(RSP), F10
+	WORD $0x4e6acc49 // fmla v9.2d, v2.2d, v10.2d
+	WORD $0x6e67dc27 // fmul v7.2d, v1.2d, v7.2d
+	FMOVQ 912(RSP), F10
+	WORD $0x6e6adc4a // fmul v10.2d, v2.2d, v10.2d
+	WORD $0x4e69cd47 // fmla v7.2d, v10.2d, v9.2d
+	WORD $0x4e68d48a // fadd v10.2d, v4.2d, v8.2d
+	FMOVQ 1040(RSP), F11
+	FMOVQ 1024(RSP), F12
+	WORD $0x4e6ccccb // fmla v11.2d, v6.2d, v12.2d
+	WORD $0x6e6adcaa // fmul v10.2d, v5.2d, v10.2d
+	FMOVQ 1008(RSP), F12
+	WORD $0x6e6cdccc // fmul v12.2d, v6.2d, v12.2d
+	WORD $0x4e6bcd8a // fmla v10.2d, v12.2d, v11.2d
+	WORD $0x6e67fc07 // fdiv v7.2d, v0.2d, v7.2d
+	VMOV V7.B16, V12.B16
+	WORD $0x4e67cc6c // fmla v12.2d, v3.2d, v7.2d
+	WORD $0x6e67dc43 // fmul v3.2d, v2.2d, v7.2d
+	WORD $0x6e6cdc67 // fmul v7.2d, v3.2d, v12.2d
+	WORD $0x6e6afc8a // fdiv v10.2d, v4.2d, v10.2d
+	FMOVQ 704(R12), F13
+	FMOVQ 624(R12), F14
+	WORD $0x4e6ecced // fmla v13.2d, v7.2d, v14.2d
+	VMOV V10.B16, V15.B16
+	WORD $0x4e6acd0f // fmla v15.2d, v8.2d, v10.2d
+	WORD $0x6e6adcc8 // fmul v8.2d, v6.2d, v10.2d
+	FMOVQ 176(RSP), F10
+	WORD $0x4e6acd4d // fmla v13.2d, v10.2d, v10.2d
+	WORD $0x6e6fdd10 // fmul v16.2d, v8.2d, v15.2d
+	WORD $0x6ee1f9ad // fsqrt v13.2d, v13.2d
+	FMOVQ 704(R12), F17
+	WORD $0x4e6ece11 // fmla v17.2d, v16.2d, v14.2d
+	FMOVQ 1328(RSP), F14
+	WORD $0x4e6ed5ad // fadd v13.2d, v13.2d, v14.2d
+	FMOVQ 192(RSP), F14
+	WORD $0x4e6ecdd1 // fmla v17.2d, v14.2d, v14.2d
+	FMOVQ 464(R12), F18
+	WORD $0x6e72ddad // fmul v13.2d, v13.2d, v18.2d
+	WORD $0x6ee1fa31 // fsqrt v17.2d, v17.2d
+	FMOVQ 32(R12), F19
+	WORD $0x6e60fe60 // fdiv v0.2d, v19.2d, v0.2d
+	FMOVQ 1344(RSP), F20
+	WORD $0x4e74d631 // fadd v17.2d, v17.2d, v20.2d
+	WORD $0x6e6dfce7 // fdiv v7.2d, v7.2d, v13.2d
+	FMOVQ 224(R12), F20
+	WORD $0x6ee2e695 // fcmgt v21.2d, v20.2d, v2.2d
+	WORD $0x6e72de31 // fmul v17.2d, v17.2d, v18.2d
+	FMOVQ 640(R12), F18
+	WORD $0x6ef2e456 // fcmgt v22.2d, v2.2d, v18.2d
+	WORD $0x6e64fe64 // fdiv v4.2d, v19.2d, v4.2d
+	WORD $0x6e71fe10 // fdiv v16.2d, v16.2d, v17.2d
+	WORD $0x6ee6e693 // fcmgt v19.2d, v20.2d, v6.2d
+	WORD $0x6ef2e4d2 // fcmgt v18.2d, v6.2d, v18.2d
+	WORD $0x6e61dd81 // fmul v1.2d, v12.2d, v1.2d
+	FMOVQ 784(RSP), F12
+	FMOVQ 736(RSP), F20
+	WORD $0x6ef4e58c // fcmgt v12.2d, v12.2d, v20.2d
+	FMOVQ 1120(RSP), F23
+	FMOVQ 1104(RSP), F24
+	WORD $0x4e78cc57 // fmla v23.2d, v2.2d, v24.2d
+	VMOVI $0, V2.B16
+	WORD $0x6ee2e54a // fcmgt v10.2d, v10.2d, v2.2d
+	VAND V1.B16, V21.B16, V1.B16
+	VAND V3.B16, V22.B16, V3.B16
+	WORD $0x6e65dde5 // fmul v5.2d, v15.2d, v5.2d
+	FMOVQ 864(RSP), F15
+	FMOVQ 816(RSP), F21
+	WORD $0x6ef5e5ef // fcmgt v15.2d, v15.2d, v21.2d
+	FMOVQ 1200(RSP), F22
+	FMOVQ 1184(RSP), F24
+	WORD $0x4e78ccd6 // fmla v22.2d, v6.2d, v24.2d
+	WORD $0x6ee2e5c6 // fcmgt v6.2d, v14.2d, v2.2d
+	VAND V5.B16, V19.B16, V5.B16
+	VAND V8.B16, V18.B16, V8.B16
+	VBIF V12.B16, V3.B16, V1.B16
+	WORD $0x6e60dee3 // fmul v3.2d, v23.2d, v0.2d
+	WORD $0x6e60dd20 // fmul v0.2d, v9.2d, v0.2d
+	VMOV V10.B16, V9.B16
+	VBSL V13.B16, V7.B16, V9.B16
+	VBSL V7.B16, V13.B16, V10.B16
+	VBIF V15.B16, V8.B16, V5.B16
+	WORD $0x6e64dec7 // fmul v7.2d, v22.2d, v4.2d
+	WORD $0x6e64dd64 // fmul v4.2d, v11.2d, v4.2d
+	VMOV V6.B16, V8.B16
+	VBSL V17.B16, V16.B16, V8.B16
+	VBSL V16.B16, V17.B16, V6.B16
+	FMOVQ 960(RSP), F11
+	WORD $0x6e6bdc21 // fmul v1.2d, v1.2d, v11.2d
 	ADD $96, R1, R11
-	VLD1R (R11), [V7.D2]
-	WORD $0x6e67fc21 // fdiv v1.2d, v1.2d, v7.2d
-	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
-	VBSL V10.B16, V25.B16, V14.B16
-	FMOVQ 992(RSP), F4
-	WORD $0x6e64ddc4 // fmul v4.2d, v14.2d, v4.2d
+	VLD1R (R11), [V13.D2]
+	VBIF V12.B16, V0.B16, V3.B16
+	VBSL V10.B16, V9.B16, V12.B16
+	FMOVQ 1056(RSP), F0
+	WORD $0x6e60dca5 // fmul v5.2d, v5.2d, v0.2d
 	ADD $96, R1, R11
-	VLD1R (R11), [V7.D2]
-	WORD $0x6e67fc84 // fdiv v4.2d, v4.2d, v7.2d
-	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
-	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
-	VMOVI $0, V4.B16
-	WORD $0x4e64e4a5 // fcmeq v5.2d, v5.2d, v4.2d
-	FMOVQ 1200(RSP), F7
-	VBSL V1.B16, V7.B16, V5.B16
-	VBSL V5.B16, V5.B16, V21.B16
-	WORD $0x4e76d461 // fadd v1.2d, v3.2d, v22.2d
-	WORD $0x4e64e4c3 // fcmeq v3.2d, v6.2d, v4.2d
-	FMOVQ 1248(RSP), F5
-	VBSL V1.B16, V5.B16, V3.B16
-	VBSL V3.B16, V3.B16, V23.B16
-	VBSL V21.B16, V4.B16, V13.B16
-	FMOVQ 1184(RSP), F1
-	VBSL V13.B16, V1.B16, V15.B16
-	FMOVQ 560(RSP), F1
-	VBSL V15.B16, V1.B16, V8.B16
-	VBSL V23.B16, V4.B16, V2.B16
-	FMOVQ 1232(RSP), F1
-	VBSL V2.B16, V1.B16, V24.B16
-	FMOVQ 640(RSP), F1
-	VBSL V24.B16, V1.B16, V12.B16
-	WORD $0x6ee0f901 // fneg v1.2d, v8.2d
-	VBSL V8.B16, V1.B16, V27.B16
-	FMOVQ 1168(RSP), F1
-	WORD $0x4e61d761 // fadd v1.2d, v27.2d, v1.2d
-	FMOVQ F16, 0(R0)
-	FMOVQ F17, 32(R0)
-	WORD $0x6ee0f982 // fneg v2.2d, v12.2d
-	VBSL V12.B16, V2.B16, V11.B16
-	FMOVQ 1216(RSP), F2
-	WORD $0x4e62d562 // fadd v2.2d, v11.2d, v2.2d
-	FMOVQ F18, 16(R0)
+	VLD1R (R11), [V9.D2]
+	VBIF V15.B16, V4.B16, V7.B16
+	VBSL V6.B16, V8.B16, V15.B16
+	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
+	WORD $0x6e6bdd84 // fmul v4.2d, v12.2d, v11.2d
+	FMOVQ 1136(RSP), F6
+	WORD $0x6e66fc63 // fdiv v3.2d, v3.2d, v6.2d
+	WORD $0x6e6dfc84 // fdiv v4.2d, v4.2d, v13.2d
+	WORD $0x6e67dca6 // fmul v6.2d, v5.2d, v7.2d
+	WORD $0x6e60dde0 // fmul v0.2d, v15.2d, v0.2d
+	FMOVQ 1216(RSP), F7
+	WORD $0x6e67fcc6 // fdiv v6.2d, v6.2d, v7.2d
+	WORD $0x6e69fc00 // fdiv v0.2d, v0.2d, v9.2d
+	FMOVQ 64(R12), F7
+	FMOVQ 1072(RSP), F8
+	WORD $0x4e67d508 // fadd v8.2d, v8.2d, v7.2d
+	ADD $128, R1, R11
+	VLD1R (R11), [V9.D2]
+	VSHL $52, V8.D2, V8.D2
+	FMOVQ 1152(RSP), F10
+	WORD $0x4e67d547 // fadd v7.2d, v10.2d, v7.2d
+	WORD $0x6e68dc63 // fmul v3.2d, v3.2d, v8.2d
+	ADD $128, R1, R11
+	VLD1R (R11), [V10.D2]
+	WORD $0x6e68dc2b // fmul v11.2d, v1.2d, v8.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	VSHL $52, V7.D2, V7.D2
+	WORD $0x6ee2e688 // fcmgt v8.2d, v20.2d, v2.2d
+	WORD $0x6e67dcc6 // fmul v6.2d, v6.2d, v7.2d
+	FMOVQ 752(RSP), F12
+	WORD $0x6eece44c // fcmgt v12.2d, v2.2d, v12.2d
+	WORD $0x6e67dcad // fmul v13.2d, v5.2d, v7.2d
+	WORD $0x6e67dc00 // fmul v0.2d, v0.2d, v7.2d
+	WORD $0x6ee2e6a7 // fcmgt v7.2d, v21.2d, v2.2d
+	FMOVQ 832(RSP), F14
+	WORD $0x6eeee44e // fcmgt v14.2d, v2.2d, v14.2d
+	WORD $0x4e62e421 // fcmeq v1.2d, v1.2d, v2.2d
+	WORD $0x6ee3e44f // fcmgt v15.2d, v2.2d, v3.2d
+	WORD $0x6eebe530 // fcmgt v16.2d, v9.2d, v11.2d
+	FMOVQ 768(RSP), F17
+	WORD $0x6e71e451 // fcmge v17.2d, v2.2d, v17.2d
+	WORD $0x4e62e4a5 // fcmeq v5.2d, v5.2d, v2.2d
+	FMOVQ 528(RSP), F18
+	WORD $0x6ee2e653 // fcmgt v19.2d, v18.2d, v2.2d
+	WORD $0x6ee6e454 // fcmgt v20.2d, v2.2d, v6.2d
+	FMOVQ 576(RSP), F21
+	FMOVQ 560(RSP), F22
+	WORD $0x6e76e6b5 // fcmge v21.2d, v21.2d, v22.2d
+	WORD $0x6eede556 // fcmgt v22.2d, v10.2d, v13.2d
+	WORD $0x4e62e657 // fcmeq v23.2d, v18.2d, v2.2d
+	FMOVQ 848(RSP), F24
+	WORD $0x6e78e458 // fcmge v24.2d, v2.2d, v24.2d
+	FMOVQ 592(RSP), F25
+	WORD $0x6e79e45a // fcmge v26.2d, v2.2d, v25.2d
+	FMOVQ 544(RSP), F27
+	WORD $0x6ee2e77c // fcmgt v28.2d, v27.2d, v2.2d
+	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
+	VAND V12.B16, V8.B16, V8.B16
+	FMOVQ 656(RSP), F9
+	FMOVQ 640(RSP), F12
+	WORD $0x6e6ce529 // fcmge v9.2d, v9.2d, v12.2d
+	WORD $0x4e62e76c // fcmeq v12.2d, v27.2d, v2.2d
+	FMOVQ 672(RSP), F29
+	WORD $0x6e7de45e // fcmge v30.2d, v2.2d, v29.2d
+	WORD $0x4e6ad400 // fadd v0.2d, v0.2d, v10.2d
+	VAND V14.B16, V7.B16, V7.B16
+	FMOVQ 624(RSP), F10
+	FMOVQ 608(RSP), F14
+	WORD $0x6e6ee54e // fcmge v14.2d, v10.2d, v14.2d
+	FMOVQ 96(R12), F31
+	WORD $0x6e6ae7fb // fcmge v27.2d, v31.2d, v10.2d
+	FMOVQ 1264(RSP), F29
+	VBSL V4.B16, V29.B16, V1.B16
+	VAND V3.B16, V15.B16, V4.B16
+	FMOVQ 704(RSP), F15
+	FMOVQ 688(RSP), F29
+	WORD $0x6e7de5fd // fcmge v29.2d, v15.2d, v29.2d
+	WORD $0x6e6fe7ff // fcmge v31.2d, v31.2d, v15.2d
+	FMOVQ 1312(RSP), F15
+	VBSL V0.B16, V15.B16, V5.B16
+	VAND V6.B16, V20.B16, V0.B16
+	VAND V17.B16, V8.B16, V8.B16
+	FMOVQ 720(RSP), F15
+	WORD $0x6e6fe44f // fcmge v15.2d, v2.2d, v15.2d
+	VAND V21.B16, V19.B16, V17.B16
+	VAND V26.B16, V23.B16, V19.B16
+	VAND V24.B16, V7.B16, V7.B16
+	FMOVQ 800(RSP), F20
+	WORD $0x6e74e454 // fcmge v20.2d, v2.2d, v20.2d
+	VAND V9.B16, V28.B16, V9.B16
+	VAND V30.B16, V12.B16, V12.B16
+	ADD $40, R1, R11
+	VLD1R (R11), [V21.D2]
+	VBIF V16.B16, V1.B16, V1.B16
+	VBIF V16.B16, V3.B16, V4.B16
+	VORR V19.B16, V17.B16, V3.B16
+	VAND V27.B16, V14.B16, V14.B16
+	ADD $40, R1, R11
+	VLD1R (R11), [V17.D2]
+	VBIF V22.B16, V5.B16, V5.B16
+	VBIF V22.B16, V6.B16, V0.B16
+	VORR V12.B16, V9.B16, V6.B16
+	VAND V31.B16, V29.B16, V9.B16
+	VBSL V11.B16, V2.B16, V16.B16
+	VBIT V8.B16, V2.B16, V1.B16
+	VBIT V8.B16, V2.B16, V4.B16
+	VAND V14.B16, V3.B16, V3.B16
+	VBSL V13.B16, V2.B16, V22.B16
+	VBIT V7.B16, V2.B16, V5.B16
+	VBIT V7.B16, V2.B16, V0.B16
+	VAND V9.B16, V6.B16, V6.B16
+	VBSL V16.B16, V2.B16, V8.B16
+	FMOVQ 1248(RSP), F9
+	VBIT V15.B16, V9.B16, V1.B16
+	FMOVQ 1088(RSP), F9
+	VBIT V15.B16, V9.B16, V4.B16
+	VBSL V8.B16, V2.B16, V15.B16
+	VBSL V22.B16, V2.B16, V7.B16
+	FMOVQ 1296(RSP), F8
+	VBIT V20.B16, V8.B16, V5.B16
+	FMOVQ 1168(RSP), F8
+	VBIT V20.B16, V8.B16, V0.B16
+	VBSL V7.B16, V2.B16, V20.B16
+	WORD $0x6ef5e447 // fcmgt v7.2d, v2.2d, v21.2d
+	VBIF V3.B16, V1.B16, V10.B16
+	VBIF V3.B16, V4.B16, V25.B16
+	VBSL V15.B16, V18.B16, V3.B16
+	WORD $0x6ef1e441 // fcmgt v1.2d, v2.2d, v17.2d
+	FMOVQ 704(RSP), F2
+	VBIT V6.B16, V2.B16, V5.B16
+	FMOVQ 672(RSP), F2
+	VBIT V6.B16, V2.B16, V0.B16
+	FMOVQ 544(RSP), F2
+	VBSL V20.B16, V2.B16, V6.B16
+	WORD $0x6ee0f942 // fneg v2.2d, v10.2d
+	VMOV V7.B16, V4.B16
+	VBSL V25.B16, V3.B16, V4.B16
+	VBIF V7.B16, V3.B16, V25.B16
+	VBSL V10.B16, V2.B16, V7.B16
+	WORD $0x6ee0f8a2 // fneg v2.2d, v5.2d
+	VMOV V1.B16, V3.B16
+	VBSL V0.B16, V6.B16, V3.B16
+	VBIF V1.B16, V6.B16, V0.B16
+	VBSL V5.B16, V2.B16, V1.B16
+	FMOVQ 1232(RSP), F2
+	WORD $0x4e62d484 // fadd v4.2d, v4.2d, v2.2d
+	WORD $0x4e62d725 // fadd v5.2d, v25.2d, v2.2d
+	WORD $0x4e62d4e2 // fadd v2.2d, v7.2d, v2.2d
+	FMOVQ F4, 0(R0)
+	FMOVQ F5, 32(R0)
+	FMOVQ 1280(RSP), F4
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	FMOVQ F3, 16(R0)
 	FMOVQ F0, 48(R0)
-	FMOVQ F1, 64(R0)
-	FMOVQ F2, 80(R0)
+	FMOVQ F2, 64(R0)
+	FMOVQ F1, 80(R0)
 	MOVD size+80(FP), R10
 	ADD R10<<3, R0
 	SUBS $1, R8
@@ -1776,7 +2042,7 @@ end1:
 	RET
 
 // func outsideExponentialConesFloat64NEON(tile []float64, shared []float64, pairs []int32, n int, size int, tiles int)
-TEXT ·outsideExponentialConesFloat64NEON(SB), $48-96
+TEXT ·outsideExponentialConesFloat64NEON(SB), $128-96
 	MOVD $constants<>(SB), R12
 	MOVD tile_base+0(FP), R0
 	MOVD shared_base+24(FP), R1
@@ -1787,308 +2053,274 @@ TEXT ·outsideExponentialConesFloat64NEON(SB), $48-96
 tile:
 	ADD $40, R1, R11
 	VLD1R (R11), [V0.D2]
-	VMOVI $0, V1.B16
-	WORD $0x6ee0e420 // fcmgt v0.2d, v1.2d, v0.2d
-	FMOVQ 32(R0), F2
-	FMOVQ 64(R0), F3
+	FMOVQ 96(R0), F1
+	VMOVI $0, V2.B16
+	WORD $0x6ee0e440 // fcmgt v0.2d, v2.2d, v0.2d
+	WORD $0x6ee0f823 // fneg v3.2d, v1.2d
+	VBIF V0.B16, V1.B16, V3.B16
 	ADD $40, R1, R11
-	VLD1R (R11), [V4.D2]
-	VMOV V0.B16, V5.B16
-	VBSL V3.B16, V2.B16, V5.B16
-	WORD $0x6ee4e424 // fcmgt v4.2d, v1.2d, v4.2d
-	FMOVQ 96(R12), F6
-	WORD $0x6ee6e4a7 // fcmgt v7.2d, v5.2d, v6.2d
-	VBSL V5.B16, V6.B16, V7.B16
-	FMOVQ 48(R0), F8
-	FMOVQ 80(R0), F9
-	FMOVQ 320(R12), F10
-	WORD $0x6ee7e54b // fcmgt v11.2d, v10.2d, v7.2d
-	VBSL V7.B16, V10.B16, V11.B16
-	VMOV V4.B16, V7.B16
-	VBSL V9.B16, V8.B16, V7.B16
-	WORD $0x6ee6e4ec // fcmgt v12.2d, v7.2d, v6.2d
-	VBSL V7.B16, V6.B16, V12.B16
-	FMOVQ 0(R12), F13
-	WORD $0x6eebe5ae // fcmgt v14.2d, v13.2d, v11.2d
+	VLD1R (R11), [V1.D2]
+	FMOVQ 112(R0), F4
+	FMOVQ 32(R0), F5
+	WORD $0x6ee1e441 // fcmgt v1.2d, v2.2d, v1.2d
+	FMOVQ 64(R0), F6
+	WORD $0x6ee0f887 // fneg v7.2d, v4.2d
+	VBIF V1.B16, V4.B16, V7.B16
+	FMOVQ 144(R12), F4
+	WORD $0x6ee3e488 // fcmgt v8.2d, v4.2d, v3.2d
+	VBSL V3.B16, V4.B16, V8.B16
+	FMOVQ 48(R0), F9
+	VMOV V0.B16, V10.B16
+	VBSL V6.B16, V5.B16, V10.B16
+	FMOVQ 80(R0), F11
+	FMOVQ 0(R12), F12
+	WORD $0x6ee8e58d // fcmgt v13.2d, v12.2d, v8.2d
+	WORD $0x6ee7e48e // fcmgt v14.2d, v4.2d, v7.2d
+	VBSL V7.B16, V4.B16, V14.B16
+	WORD $0x6eeae584 // fcmgt v4.2d, v12.2d, v10.2d
 	FMOVQ 16(R12), F15
 	FMOVQ 32(R12), F16
-	VBIF V14.B16, V16.B16, V15.B16
-	WORD $0x6eece551 // fcmgt v17.2d, v10.2d, v12.2d
-	VBSL V12.B16, V10.B16, V17.B16
-	WORD $0x6e6fdd6c // fmul v12.2d, v11.2d, v15.2d
-	FMOVQ 336(R12), F15
-	VAND V15.B16, V12.B16, V18.B16
-	WORD $0x6ef1e5b3 // fcmgt v19.2d, v13.2d, v17.2d
-	VORR V16.B16, V18.B16, V18.B16
+	VBIF V13.B16, V16.B16, V15.B16
+	VMOV V1.B16, V17.B16
+	VBSL V11.B16, V9.B16, V17.B16
+	FMOVQ 16(R12), F18
+	VBIF V4.B16, V16.B16, V18.B16
+	WORD $0x6eeee593 // fcmgt v19.2d, v12.2d, v14.2d
+	WORD $0x6e6fdd0f // fmul v15.2d, v8.2d, v15.2d
+	WORD $0x6ef1e58c // fcmgt v12.2d, v12.2d, v17.2d
+	WORD $0x6e72dd52 // fmul v18.2d, v10.2d, v18.2d
 	FMOVQ 16(R12), F20
 	VBIF V19.B16, V16.B16, V20.B16
-	FMOVQ 352(R12), F21
-	WORD $0x6e75e656 // fcmge v22.2d, v18.2d, v21.2d
-	WORD $0x6e74de34 // fmul v20.2d, v17.2d, v20.2d
-	FMOVQ 368(R12), F23
-	VBIF V22.B16, V16.B16, V23.B16
-	WORD $0x4ef7d658 // fsub v24.2d, v18.2d, v23.2d
-	WORD $0x4e77d652 // fadd v18.2d, v18.2d, v23.2d
-	WORD $0x6e72ff12 // fdiv v18.2d, v24.2d, v18.2d
-	VAND V15.B16, V20.B16, V23.B16
-	VORR V16.B16, V23.B16, V23.B16
-	WORD $0x6e75e6f8 // fcmge v24.2d, v23.2d, v21.2d
-	FMOVQ 368(R12), F25
-	VBIF V24.B16, V16.B16, V25.B16
-	WORD $0x4ef9d6fa // fsub v26.2d, v23.2d, v25.2d
-	WORD $0x4e79d6f7 // fadd v23.2d, v23.2d, v25.2d
-	WORD $0x6e77ff57 // fdiv v23.2d, v26.2d, v23.2d
-	WORD $0x6e72de59 // fmul v25.2d, v18.2d, v18.2d
-	FMOVQ 384(R12), F26
-	FMOVQ 400(R12), F27
-	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
-	FMOVQ 416(R12), F28
-	WORD $0x4e79cf5c // fmla v28.2d, v26.2d, v25.2d
-	FMOVQ 432(R12), F26
-	WORD $0x4e79cf9a // fmla v26.2d, v28.2d, v25.2d
-	FMOVQ 448(R12), F28
-	WORD $0x4e79cf5c // fmla v28.2d, v26.2d, v25.2d
-	FMOVQ 464(R12), F26
-	WORD $0x4e79cf9a // fmla v26.2d, v28.2d, v25.2d
-	FMOVQ 480(R12), F28
-	WORD $0x4e79cf5c // fmla v28.2d, v26.2d, v25.2d
-	FMOVQ 496(R12), F26
-	WORD $0x4e79cf9a // fmla v26.2d, v28.2d, v25.2d
-	WORD $0x6e77def9 // fmul v25.2d, v23.2d, v23.2d
-	FMOVQ 384(R12), F28
-	WORD $0x4e79cf7c // fmla v28.2d, v27.2d, v25.2d
-	FMOVQ 416(R12), F29
-	WORD $0x4e79cf9d // fmla v29.2d, v28.2d, v25.2d
-	FMOVQ 432(R12), F28
-	WORD $0x4e79cfbc // fmla v28.2d, v29.2d, v25.2d
-	FMOVQ 448(R12), F29
-	WORD $0x4e79cf9d // fmla v29.2d, v28.2d, v25.2d
-	FMOVQ 464(R12), F28
-	WORD $0x4e79cfbc // fmla v28.2d, v29.2d, v25.2d
-	FMOVQ 480(R12), F29
-	WORD $0x4e79cf9d // fmla v29.2d, v28.2d, v25.2d
-	FMOVQ 496(R12), F28
-	WORD $0x4e79cfbc // fmla v28.2d, v29.2d, v25.2d
-	VMOV V1.B16, V25.B16
-	WORD $0x4e7ace59 // fmla v25.2d, v18.2d, v26.2d
-	FMOVQ 96(R0), F18
-	WORD $0x6ee0fa5a // fneg v26.2d, v18.2d
-	VBIF V0.B16, V18.B16, V26.B16
-	VMOV V1.B16, V18.B16
-	WORD $0x4e7ccef2 // fmla v18.2d, v23.2d, v28.2d
-	WORD $0x6ee6e757 // fcmgt v23.2d, v26.2d, v6.2d
-	VBSL V26.B16, V6.B16, V23.B16
-	FMOVQ 112(R0), F28
-	WORD $0x6ee0fb9d // fneg v29.2d, v28.2d
-	VBIF V4.B16, V28.B16, V29.B16
-	WORD $0x6ef7e55c // fcmgt v28.2d, v10.2d, v23.2d
-	VBSL V23.B16, V10.B16, V28.B16
-	WORD $0x6ee6e7b7 // fcmgt v23.2d, v29.2d, v6.2d
-	VBSL V29.B16, V6.B16, V23.B16
-	WORD $0x6efce5be // fcmgt v30.2d, v13.2d, v28.2d
-	FMOVQ 16(R12), F31
-	VBIF V30.B16, V16.B16, V31.B16
-	WORD $0x6ef7e546 // fcmgt v6.2d, v10.2d, v23.2d
-	VBSL V23.B16, V10.B16, V6.B16
-	WORD $0x6e7fdf8a // fmul v10.2d, v28.2d, v31.2d
-	VAND V15.B16, V10.B16, V23.B16
-	WORD $0x6ee6e5ad // fcmgt v13.2d, v13.2d, v6.2d
-	VORR V16.B16, V23.B16, V23.B16
-	FMOVQ 16(R12), F31
-	VBIF V13.B16, V16.B16, V31.B16
-	WORD $0x6e75e6e1 // fcmge v1.2d, v23.2d, v21.2d
-	WORD $0x6e7fdcdf // fmul v31.2d, v6.2d, v31.2d
-	FMOVQ 368(R12), F27
-	VBIF V1.B16, V16.B16, V27.B16
-	WORD $0x4efbd6f5 // fsub v21.2d, v23.2d, v27.2d
-	WORD $0x4e7bd6f7 // fadd v23.2d, v23.2d, v27.2d
-	WORD $0x6e77feb5 // fdiv v21.2d, v21.2d, v23.2d
-	VAND V15.B16, V31.B16, V15.B16
-	VORR V16.B16, V15.B16, V15.B16
-	FMOVQ 352(R12), F23
-	WORD $0x6e77e5f7 // fcmge v23.2d, v15.2d, v23.2d
-	FMOVQ 368(R12), F27
-	VBIF V23.B16, V16.B16, V27.B16
-	WORD $0x4efbd5f0 // fsub v16.2d, v15.2d, v27.2d
-	WORD $0x4e7bd5ef // fadd v15.2d, v15.2d, v27.2d
-	WORD $0x6e6ffe0f // fdiv v15.2d, v16.2d, v15.2d
-	WORD $0x6e75deb0 // fmul v16.2d, v21.2d, v21.2d
-	FMOVQ 384(R12), F27
-	FMOVQ F29, 16(RSP)
-	FMOVQ 400(R12), F29
-	WORD $0x4e70cfbb // fmla v27.2d, v29.2d, v16.2d
-	FMOVQ 416(R12), F29
-	WORD $0x4e70cf7d // fmla v29.2d, v27.2d, v16.2d
-	FMOVQ 432(R12), F27
-	WORD $0x4e70cfbb // fmla v27.2d, v29.2d, v16.2d
-	FMOVQ 448(R12), F29
-	WORD $0x4e70cf7d // fmla v29.2d, v27.2d, v16.2d
-	FMOVQ 464(R12), F27
-	WORD $0x4e70cfbb // fmla v27.2d, v29.2d, v16.2d
-	FMOVQ 480(R12), F29
-	WORD $0x4e70cf7d // fmla v29.2d, v27.2d, v16.2d
-	FMOVQ 496(R12), F27
-	WORD $0x4e70cfbb // fmla v27.2d, v29.2d, v16.2d
-	WORD $0x6e6fddf0 // fmul v16.2d, v15.2d, v15.2d
-	FMOVQ 384(R12), F29
-	FMOVQ F26, 32(RSP)
-	FMOVQ 400(R12), F26
-	WORD $0x4e70cf5d // fmla v29.2d, v26.2d, v16.2d
-	FMOVQ 416(R12), F26
-	WORD $0x4e70cfba // fmla v26.2d, v29.2d, v16.2d
-	FMOVQ 432(R12), F29
-	WORD $0x4e70cf5d // fmla v29.2d, v26.2d, v16.2d
-	FMOVQ 448(R12), F26
-	WORD $0x4e70cfba // fmla v26.2d, v29.2d, v16.2d
-	FMOVQ 464(R12), F29
-	WORD $0x4e70cf5d // fmla v29.2d, v26.2d, v16.2d
-	FMOVQ 480(R12), F26
-	WORD $0x4e70cfba // fmla v26.2d, v29.2d, v16.2d
-	FMOVQ 496(R12), F29
-	WORD $0x4e70cf5d // fmla v29.2d, v26.2d, v16.2d
-	VMOVI $0, V16.B16
-	WORD $0x4e7bceb0 // fmla v16.2d, v21.2d, v27.2d
-	WORD $0x4ef0d730 // fsub v16.2d, v25.2d, v16.2d
-	VUSHR $52, V12.D2, V12.D2
-	FMOVQ 48(R12), F21
-	VORR V21.B16, V12.B16, V12.B16
-	FMOVQ 64(R12), F25
-	FMOVQ 80(R12), F26
-	VBSL V25.B16, V26.B16, V14.B16
-	VMOVI $0, V27.B16
-	WORD $0x4e7dcdfb // fmla v27.2d, v15.2d, v29.2d
-	WORD $0x4efbd64f // fsub v15.2d, v18.2d, v27.2d
-	VUSHR $52, V20.D2, V18.D2
-	VORR V21.B16, V18.B16, V18.B16
-	VBSL V25.B16, V26.B16, V19.B16
-	WORD $0x4eeed58c // fsub v12.2d, v12.2d, v14.2d
-	FMOVQ 96(R12), F14
-	WORD $0x6e6be5d4 // fcmge v20.2d, v14.2d, v11.2d
-	VBSL V11.B16, V12.B16, V20.B16
-	FMOVQ 32(R12), F11
-	VAND V11.B16, V22.B16, V12.B16
-	WORD $0x4e6cd68c // fadd v12.2d, v20.2d, v12.2d
-	WORD $0x4ef3d652 // fsub v18.2d, v18.2d, v19.2d
-	WORD $0x6e71e5d3 // fcmge v19.2d, v14.2d, v17.2d
-	VBSL V17.B16, V18.B16, V19.B16
-	VAND V11.B16, V24.B16, V17.B16
-	WORD $0x4e71d671 // fadd v17.2d, v19.2d, v17.2d
-	VUSHR $52, V10.D2, V10.D2
-	VORR V21.B16, V10.B16, V10.B16
-	VBSL V25.B16, V26.B16, V30.B16
-	WORD $0x4efed54a // fsub v10.2d, v10.2d, v30.2d
-	VUSHR $52, V31.D2, V18.D2
-	VORR V21.B16, V18.B16, V18.B16
-	VBSL V25.B16, V26.B16, V13.B16
-	WORD $0x4eedd64d // fsub v13.2d, v18.2d, v13.2d
-	WORD $0x6e7ce5d2 // fcmge v18.2d, v14.2d, v28.2d
-	VBSL V28.B16, V10.B16, V18.B16
-	VAND V11.B16, V1.B16, V1.B16
-	WORD $0x4e61d641 // fadd v1.2d, v18.2d, v1.2d
-	WORD $0x4ee1d581 // fsub v1.2d, v12.2d, v1.2d
-	WORD $0x6e66e5ca // fcmge v10.2d, v14.2d, v6.2d
-	VBSL V6.B16, V13.B16, V10.B16
-	VAND V11.B16, V23.B16, V6.B16
-	WORD $0x4e66d546 // fadd v6.2d, v10.2d, v6.2d
-	WORD $0x4ee6d626 // fsub v6.2d, v17.2d, v6.2d
-	WORD $0x4e70d421 // fadd v1.2d, v1.2d, v16.2d
-	FMOVQ 224(R12), F10
-	WORD $0x6e6adc21 // fmul v1.2d, v1.2d, v10.2d
-	ADD $56, R1, R11
-	VLD1R (R11), [V12.D2]
-	WORD $0x4eecd421 // fsub v1.2d, v1.2d, v12.2d
-	WORD $0x4e6fd4c6 // fadd v6.2d, v6.2d, v15.2d
+	FMOVQ 192(R12), F21
+	VAND V21.B16, V15.B16, V22.B16
+	FMOVQ 16(R12), F23
+	VBIF V12.B16, V16.B16, V23.B16
+	VAND V21.B16, V18.B16, V24.B16
+	WORD $0x6e74ddd4 // fmul v20.2d, v14.2d, v20.2d
+	VORR V16.B16, V22.B16, V22.B16
+	WORD $0x6e77de37 // fmul v23.2d, v17.2d, v23.2d
+	VORR V16.B16, V24.B16, V24.B16
+	VAND V21.B16, V20.B16, V25.B16
+	FMOVQ 208(R12), F26
+	WORD $0x6e7adedb // fmul v27.2d, v22.2d, v26.2d
+	VAND V21.B16, V23.B16, V21.B16
+	WORD $0x6e7adf1c // fmul v28.2d, v24.2d, v26.2d
+	VORR V16.B16, V25.B16, V25.B16
+	WORD $0x6efbe71b // fcmgt v27.2d, v24.2d, v27.2d
+	VORR V16.B16, V21.B16, V21.B16
+	WORD $0x6efce6dc // fcmgt v28.2d, v22.2d, v28.2d
+	WORD $0x6e7adf3d // fmul v29.2d, v25.2d, v26.2d
+	WORD $0x4e76d6de // fadd v30.2d, v22.2d, v22.2d
+	WORD $0x4e78d71f // fadd v31.2d, v24.2d, v24.2d
+	VBIF V27.B16, V22.B16, V30.B16
+	VBIF V28.B16, V24.B16, V31.B16
+	WORD $0x6e7adeb6 // fmul v22.2d, v21.2d, v26.2d
+	WORD $0x6efde6b8 // fcmgt v24.2d, v21.2d, v29.2d
+	WORD $0x6ef6e736 // fcmgt v22.2d, v25.2d, v22.2d
+	WORD $0x4e79d73a // fadd v26.2d, v25.2d, v25.2d
+	WORD $0x4e75d6bd // fadd v29.2d, v21.2d, v21.2d
+	VBIF V24.B16, V25.B16, V26.B16
+	VBIF V22.B16, V21.B16, V29.B16
 	ADD $72, R1, R11
-	VLD1R (R11), [V12.D2]
-	WORD $0x6e6adcc6 // fmul v6.2d, v6.2d, v10.2d
-	FMOVQ 304(R12), F10
-	WORD $0x6e6add8d // fmul v13.2d, v12.2d, v10.2d
-	WORD $0x6ee5e5af // fcmgt v15.2d, v13.2d, v5.2d
-	VBSL V13.B16, V5.B16, V15.B16
-	WORD $0x6e6ffd8c // fdiv v12.2d, v12.2d, v15.2d
-	ADD $56, R1, R11
-	VLD1R (R11), [V13.D2]
-	WORD $0x4eedd4c6 // fsub v6.2d, v6.2d, v13.2d
+	VLD1R (R11), [V21.D2]
+	WORD $0x4efed7f9 // fsub v25.2d, v31.2d, v30.2d
+	WORD $0x4e7ed7fe // fadd v30.2d, v31.2d, v30.2d
+	WORD $0x6e7eff39 // fdiv v25.2d, v25.2d, v30.2d
 	ADD $72, R1, R11
+	VLD1R (R11), [V30.D2]
+	WORD $0x4efad7bf // fsub v31.2d, v29.2d, v26.2d
+	WORD $0x4e7ad7ba // fadd v26.2d, v29.2d, v26.2d
+	WORD $0x6e7afffa // fdiv v26.2d, v31.2d, v26.2d
+	FMOVQ 224(R12), F29
+	WORD $0x6e7ddebf // fmul v31.2d, v21.2d, v29.2d
+	WORD $0x6eeae7e2 // fcmgt v2.2d, v31.2d, v10.2d
+	VBSL V31.B16, V10.B16, V2.B16
+	WORD $0x6e62fea2 // fdiv v2.2d, v21.2d, v2.2d
+	VBSL V5.B16, V6.B16, V0.B16
+	WORD $0x6e7ddfc5 // fmul v5.2d, v30.2d, v29.2d
+	WORD $0x6ef1e4a6 // fcmgt v6.2d, v5.2d, v17.2d
+	VBSL V5.B16, V17.B16, V6.B16
+	WORD $0x6e66ffc5 // fdiv v5.2d, v30.2d, v6.2d
+	VBSL V9.B16, V11.B16, V1.B16
+	WORD $0x6e79df26 // fmul v6.2d, v25.2d, v25.2d
+	WORD $0x6e6afc09 // fdiv v9.2d, v0.2d, v10.2d
+	FMOVQ 240(R12), F11
+	FMOVQ 256(R12), F21
+	WORD $0x4e66ceab // fmla v11.2d, v21.2d, v6.2d
+	FMOVQ 272(R12), F29
+	FMOVQ 288(R12), F30
+	WORD $0x4e66cfdd // fmla v29.2d, v30.2d, v6.2d
+	WORD $0x6e7adf5f // fmul v31.2d, v26.2d, v26.2d
+	FMOVQ 304(R12), F16
+	FMOVQ 320(R12), F30
+	WORD $0x4e66cfd0 // fmla v16.2d, v30.2d, v6.2d
+	WORD $0x6e71fc3e // fdiv v30.2d, v1.2d, v17.2d
+	FMOVQ 336(R12), F21
+	FMOVQ F7, 16(RSP)
+	FMOVQ 352(R12), F7
+	WORD $0x4e66ccf5 // fmla v21.2d, v7.2d, v6.2d
+	FMOVQ 240(R12), F7
+	FMOVQ F1, 32(RSP)
+	FMOVQ 256(R12), F1
+	WORD $0x4e7fcc27 // fmla v7.2d, v1.2d, v31.2d
+	VUSHR $52, V15.D2, V1.D2
+	VUSHR $52, V18.D2, V15.D2
+	WORD $0x6e66dcc6 // fmul v6.2d, v6.2d, v6.2d
+	FMOVQ 48(R12), F18
+	VORR V18.B16, V1.B16, V1.B16
+	FMOVQ 64(R12), F18
+	FMOVQ F3, 48(RSP)
+	FMOVQ 80(R12), F3
+	VBSL V18.B16, V3.B16, V13.B16
+	FMOVQ 272(R12), F3
+	FMOVQ 288(R12), F18
+	WORD $0x4e7fce43 // fmla v3.2d, v18.2d, v31.2d
+	FMOVQ 304(R12), F18
+	FMOVQ F0, 64(RSP)
+	FMOVQ 320(R12), F0
+	WORD $0x4e7fcc12 // fmla v18.2d, v0.2d, v31.2d
+	FMOVQ 336(R12), F0
+	FMOVQ F26, 80(RSP)
+	FMOVQ 352(R12), F26
+	WORD $0x4e7fcf40 // fmla v0.2d, v26.2d, v31.2d
+	VUSHR $52, V20.D2, V20.D2
+	VUSHR $52, V23.D2, V23.D2
+	WORD $0x6e7fdffa // fmul v26.2d, v31.2d, v31.2d
+	FMOVQ 48(R12), F31
+	VORR V31.B16, V20.B16, V20.B16
+	FMOVQ 64(R12), F31
+	FMOVQ F30, 96(RSP)
+	FMOVQ 80(R12), F30
+	VBSL V31.B16, V30.B16, V19.B16
+	FMOVQ 96(R12), F30
+	WORD $0x6e68e7df // fcmge v31.2d, v30.2d, v8.2d
+	FMOVQ 48(R12), F30
+	VORR V30.B16, V15.B16, V15.B16
+	FMOVQ 64(R12), F30
+	FMOVQ F5, 112(RSP)
+	FMOVQ 80(R12), F5
+	VBSL V30.B16, V5.B16, V4.B16
+	FMOVQ 96(R12), F5
+	WORD $0x6e6ae4be // fcmge v30.2d, v5.2d, v10.2d
+	WORD $0x4e66cd7d // fmla v29.2d, v11.2d, v6.2d
+	WORD $0x4e66ce15 // fmla v21.2d, v16.2d, v6.2d
+	WORD $0x4eedd421 // fsub v1.2d, v1.2d, v13.2d
+	WORD $0x4ee4d5e4 // fsub v4.2d, v15.2d, v4.2d
+	WORD $0x6e6ee4ab // fcmge v11.2d, v5.2d, v14.2d
+	FMOVQ 48(R12), F13
+	VORR V13.B16, V23.B16, V13.B16
+	FMOVQ 64(R12), F15
+	FMOVQ 80(R12), F16
+	VBSL V15.B16, V16.B16, V12.B16
+	WORD $0x6e71e4af // fcmge v15.2d, v5.2d, v17.2d
+	WORD $0x4e7acce3 // fmla v3.2d, v7.2d, v26.2d
+	WORD $0x4e7ace40 // fmla v0.2d, v18.2d, v26.2d
+	WORD $0x4ef3d687 // fsub v7.2d, v20.2d, v19.2d
+	WORD $0x4eecd5ac // fsub v12.2d, v13.2d, v12.2d
+	WORD $0x6e66dcc6 // fmul v6.2d, v6.2d, v6.2d
+	ADD $48, R1, R11
 	VLD1R (R11), [V13.D2]
-	WORD $0x6e6addaa // fmul v10.2d, v13.2d, v10.2d
-	WORD $0x6ee7e54f // fcmgt v15.2d, v10.2d, v7.2d
-	VBSL V10.B16, V7.B16, V15.B16
-	WORD $0x6e6ffdaa // fdiv v10.2d, v13.2d, v15.2d
-	FMOVQ 512(R12), F13
-	WORD $0x6e6ddd8c // fmul v12.2d, v12.2d, v13.2d
+	VBSL V8.B16, V1.B16, V31.B16
+	VBSL V10.B16, V4.B16, V30.B16
+	FMOVQ 384(R12), F1
+	VAND V1.B16, V28.B16, V4.B16
+	WORD $0x6e7adf48 // fmul v8.2d, v26.2d, v26.2d
+	ADD $48, R1, R11
+	VLD1R (R11), [V16.D2]
+	VBSL V14.B16, V7.B16, V11.B16
+	VBSL V17.B16, V12.B16, V15.B16
+	VAND V1.B16, V22.B16, V1.B16
 	ADD $64, R1, R11
+	VLD1R (R11), [V7.D2]
+	WORD $0x4e66cfb5 // fmla v21.2d, v29.2d, v6.2d
+	WORD $0x4effd7c6 // fsub v6.2d, v30.2d, v31.2d
+	FMOVQ 32(R12), F12
+	VBSL V4.B16, V12.B16, V27.B16
+	ADD $64, R1, R11
+	VLD1R (R11), [V4.D2]
+	WORD $0x4e68cc60 // fmla v0.2d, v3.2d, v8.2d
+	WORD $0x4eebd5e3 // fsub v3.2d, v15.2d, v11.2d
+	VBSL V1.B16, V12.B16, V24.B16
+	ADD $56, R1, R11
+	VLD1R (R11), [V1.D2]
+	ADD $80, R1, R11
+	VLD1R (R11), [V8.D2]
+	FMOVQ 432(R12), F11
+	WORD $0x6e6bdc42 // fmul v2.2d, v2.2d, v11.2d
+	WORD $0x4e7bd4c6 // fadd v6.2d, v6.2d, v27.2d
+	WORD $0x6e6ddd29 // fmul v9.2d, v9.2d, v13.2d
+	WORD $0x4e75cf26 // fmla v6.2d, v25.2d, v21.2d
+	ADD $56, R1, R11
+	VLD1R (R11), [V14.D2]
+	ADD $80, R1, R11
 	VLD1R (R11), [V15.D2]
-	WORD $0x4e6fd58f // fadd v15.2d, v12.2d, v15.2d
-	VBSL V2.B16, V3.B16, V0.B16
-	WORD $0x6e6ddd42 // fmul v2.2d, v10.2d, v13.2d
-	ADD $64, R1, R11
-	VLD1R (R11), [V3.D2]
-	WORD $0x4e63d443 // fadd v3.2d, v2.2d, v3.2d
-	VBSL V8.B16, V9.B16, V4.B16
-	WORD $0x6e65fc08 // fdiv v8.2d, v0.2d, v5.2d
-	ADD $48, R1, R11
-	VLD1R (R11), [V9.D2]
-	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
-	WORD $0x4ee0f90a // fabs v10.2d, v8.2d
-	WORD $0x4eefcd48 // fmls v8.2d, v10.2d, v15.2d
-	WORD $0x4e61d501 // fadd v1.2d, v8.2d, v1.2d
-	WORD $0x6e67fc88 // fdiv v8.2d, v4.2d, v7.2d
-	ADD $48, R1, R11
-	VLD1R (R11), [V10.D2]
-	WORD $0x6e6add08 // fmul v8.2d, v8.2d, v10.2d
-	WORD $0x4ee0f90d // fabs v13.2d, v8.2d
-	WORD $0x4ee3cda8 // fmls v8.2d, v13.2d, v3.2d
-	WORD $0x4e66d506 // fadd v6.2d, v8.2d, v6.2d
-	ADD $80, R1, R11
-	VLD1R (R11), [V8.D2]
-	FMOVQ 368(R12), F13
-	WORD $0x4e6dcde8 // fmla v8.2d, v15.2d, v13.2d
-	WORD $0x4e69cd88 // fmla v8.2d, v12.2d, v9.2d
+	FMOVQ 112(RSP), F18
+	WORD $0x6e6bde4b // fmul v11.2d, v18.2d, v11.2d
+	WORD $0x4e78d463 // fadd v3.2d, v3.2d, v24.2d
+	FMOVQ 96(RSP), F18
+	WORD $0x6e70de52 // fmul v18.2d, v18.2d, v16.2d
+	FMOVQ 80(RSP), F19
+	WORD $0x4e60ce63 // fmla v3.2d, v19.2d, v0.2d
+	WORD $0x4e67d440 // fadd v0.2d, v2.2d, v7.2d
+	WORD $0x6ee0f821 // fneg v1.2d, v1.2d
+	WORD $0x4ee0f927 // fabs v7.2d, v9.2d
+	FMOVQ 608(R12), F19
+	WORD $0x4e73cc08 // fmla v8.2d, v0.2d, v19.2d
+	FMOVQ 448(R12), F20
+	WORD $0x4e74ccc1 // fmla v1.2d, v6.2d, v20.2d
+	WORD $0x4ee0cce9 // fmls v9.2d, v7.2d, v0.2d
+	WORD $0x4e64d560 // fadd v0.2d, v11.2d, v4.2d
+	WORD $0x6ee0f9c4 // fneg v4.2d, v14.2d
+	WORD $0x4ee0fa46 // fabs v6.2d, v18.2d
+	WORD $0x4e73cc0f // fmla v15.2d, v0.2d, v19.2d
+	WORD $0x4e74cc64 // fmla v4.2d, v3.2d, v20.2d
+	WORD $0x4ee0ccd2 // fmls v18.2d, v6.2d, v0.2d
+	VMOVI $0, V0.B16
+	FMOVQ 64(RSP), F3
+	WORD $0x6e60dc66 // fmul v6.2d, v3.2d, v0.2d
+	WORD $0x6e60dd47 // fmul v7.2d, v10.2d, v0.2d
+	FMOVQ 48(RSP), F14
+	WORD $0x6e60ddd3 // fmul v19.2d, v14.2d, v0.2d
+	WORD $0x4e6dcc48 // fmla v8.2d, v2.2d, v13.2d
+	WORD $0x4e61d521 // fadd v1.2d, v9.2d, v1.2d
+	FMOVQ 32(RSP), F2
+	WORD $0x6e60dc49 // fmul v9.2d, v2.2d, v0.2d
+	WORD $0x6e60de2d // fmul v13.2d, v17.2d, v0.2d
+	FMOVQ 16(RSP), F20
+	WORD $0x6e60de95 // fmul v21.2d, v20.2d, v0.2d
+	WORD $0x4e70cd6f // fmla v15.2d, v11.2d, v16.2d
+	WORD $0x4e64d644 // fadd v4.2d, v18.2d, v4.2d
+	WORD $0x4e67d4c6 // fadd v6.2d, v6.2d, v7.2d
+	WORD $0x4e60d667 // fadd v7.2d, v19.2d, v0.2d
 	WORD $0x6e61e501 // fcmge v1.2d, v8.2d, v1.2d
-	ADD $80, R1, R11
-	VLD1R (R11), [V8.D2]
-	WORD $0x4e6dcc68 // fmla v8.2d, v3.2d, v13.2d
-	WORD $0x4e6acc48 // fmla v8.2d, v2.2d, v10.2d
-	VMOVI $0, V2.B16
-	WORD $0x6ee2e4a3 // fcmgt v3.2d, v5.2d, v2.2d
-	VAND V1.B16, V3.B16, V1.B16
-	WORD $0x4e62e4a3 // fcmeq v3.2d, v5.2d, v2.2d
-	WORD $0x6e60e449 // fcmge v9.2d, v2.2d, v0.2d
-	VAND V9.B16, V3.B16, V3.B16
+	WORD $0x6ee0e548 // fcmgt v8.2d, v10.2d, v0.2d
+	WORD $0x4e6dd529 // fadd v9.2d, v9.2d, v13.2d
+	WORD $0x4e60e54a // fcmeq v10.2d, v10.2d, v0.2d
+	WORD $0x4e60d6ab // fadd v11.2d, v21.2d, v0.2d
+	WORD $0x6e63e403 // fcmge v3.2d, v0.2d, v3.2d
+	WORD $0x4e67d4c6 // fadd v6.2d, v6.2d, v7.2d
+	WORD $0x6e64e5e4 // fcmge v4.2d, v15.2d, v4.2d
+	WORD $0x6ee0e627 // fcmgt v7.2d, v17.2d, v0.2d
+	WORD $0x6e66e5c6 // fcmge v6.2d, v14.2d, v6.2d
+	WORD $0x6e6ee4ad // fcmge v13.2d, v5.2d, v14.2d
+	VAND V1.B16, V8.B16, V1.B16
+	VAND V3.B16, V10.B16, V3.B16
 	VORR V3.B16, V1.B16, V1.B16
-	WORD $0x6e66e503 // fcmge v3.2d, v8.2d, v6.2d
-	WORD $0x6ee2e4e6 // fcmgt v6.2d, v7.2d, v2.2d
-	VAND V3.B16, V6.B16, V3.B16
-	WORD $0x4e62e4e6 // fcmeq v6.2d, v7.2d, v2.2d
-	WORD $0x6e64e448 // fcmge v8.2d, v2.2d, v4.2d
-	VAND V8.B16, V6.B16, V6.B16
-	VORR V6.B16, V3.B16, V3.B16
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
-	WORD $0x4e65d400 // fadd v0.2d, v0.2d, v5.2d
-	FMOVQ 32(RSP), F5
-	WORD $0x6e62dca6 // fmul v6.2d, v5.2d, v2.2d
-	WORD $0x4e62d4c6 // fadd v6.2d, v6.2d, v2.2d
-	WORD $0x4e66d400 // fadd v0.2d, v0.2d, v6.2d
-	WORD $0x6e62dc84 // fmul v4.2d, v4.2d, v2.2d
-	WORD $0x6e62dce6 // fmul v6.2d, v7.2d, v2.2d
-	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
-	WORD $0x6e60e4a0 // fcmge v0.2d, v5.2d, v0.2d
-	WORD $0x6e65e5c5 // fcmge v5.2d, v14.2d, v5.2d
-	VAND V5.B16, V0.B16, V0.B16
-	VAND V0.B16, V1.B16, V0.B16
-	VBSL V11.B16, V2.B16, V0.B16
-	FMOVQ 16(RSP), F1
-	WORD $0x6e62dc25 // fmul v5.2d, v1.2d, v2.2d
-	WORD $0x4e62d4a5 // fadd v5.2d, v5.2d, v2.2d
-	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
-	WORD $0x6e64e424 // fcmge v4.2d, v1.2d, v4.2d
-	WORD $0x6e61e5c1 // fcmge v1.2d, v14.2d, v1.2d
-	VAND V1.B16, V4.B16, V1.B16
-	VAND V1.B16, V3.B16, V1.B16
-	VBSL V11.B16, V2.B16, V1.B16
-	FMOVQ F0, 0(R0)
+	WORD $0x4e60e623 // fcmeq v3.2d, v17.2d, v0.2d
+	WORD $0x6e62e402 // fcmge v2.2d, v0.2d, v2.2d
+	WORD $0x4e6bd528 // fadd v8.2d, v9.2d, v11.2d
+	WORD $0x6e68e688 // fcmge v8.2d, v20.2d, v8.2d
+	WORD $0x6e74e4a5 // fcmge v5.2d, v5.2d, v20.2d
+	VAND V4.B16, V7.B16, V4.B16
+	VAND V2.B16, V3.B16, V2.B16
+	VORR V2.B16, V4.B16, V2.B16
+	VAND V13.B16, V6.B16, V3.B16
+	VAND V3.B16, V1.B16, V1.B16
+	VBSL V12.B16, V0.B16, V1.B16
+	FMOVQ F1, 0(R0)
+	VAND V5.B16, V8.B16, V1.B16
+	VAND V1.B16, V2.B16, V1.B16
+	VBSL V12.B16, V0.B16, V1.B16
 	FMOVQ F1, 16(R0)
 	MOVD size+80(FP), R10
 	ADD R10<<3, R0
@@ -2097,7 +2329,7 @@ tile:
 	RET
 
 // func projectPowerConesFloat64NEON(tile []float64, shared []float64, pairs []int32, n int, size int, tiles int)
-TEXT ·projectPowerConesFloat64NEON(SB), $1232-96
+TEXT ·projectPowerConesFloat64NEON(SB), $1360-96
 	MOVD $constants<>(SB), R12
 	MOVD tile_base+0(FP), R0
 	MOVD shared_base+24(FP), R1
@@ -2106,1348 +2338,1395 @@ TEXT ·projectPowerConesFloat64NEON(SB), $1232-96
 	MOVD $32, R13
 	MUL R13, R9
 tile:
-	FMOVQ 160(R12), F0
-	FMOVQ 32(R12), F1
-	WORD $0x6ee1e402 // fcmgt v2.2d, v0.2d, v1.2d
-	VBSL V1.B16, V0.B16, V2.B16
-	FMOVQ 304(R12), F3
-	WORD $0x6ee3e444 // fcmgt v4.2d, v2.2d, v3.2d
-	VBSL V2.B16, V3.B16, V4.B16
-	WORD $0x6ee1e402 // fcmgt v2.2d, v0.2d, v1.2d
-	VBSL V1.B16, V0.B16, V2.B16
 	FMOVQ 0(R0), F0
-	ADD $40, R1, R11
-	VLD1R (R11), [V5.D2]
-	WORD $0x6ee3e446 // fcmgt v6.2d, v2.2d, v3.2d
-	VBSL V2.B16, V3.B16, V6.B16
-	WORD $0x6e65dc02 // fmul v2.2d, v0.2d, v5.2d
-	FMOVQ 32(R0), F3
-	FMOVQ 16(R0), F7
-	WORD $0x6e65dc68 // fmul v8.2d, v3.2d, v5.2d
-	ADD $40, R1, R11
-	VLD1R (R11), [V9.D2]
-	WORD $0x6ee2e50a // fcmgt v10.2d, v8.2d, v2.2d
-	VBSL V8.B16, V2.B16, V10.B16
-	WORD $0x6e69dceb // fmul v11.2d, v7.2d, v9.2d
-	FMOVQ 48(R0), F12
-	VMOVI $0, V13.B16
-	WORD $0x6e6ddc0e // fmul v14.2d, v0.2d, v13.2d
-	WORD $0x6e69dd8f // fmul v15.2d, v12.2d, v9.2d
-	WORD $0x6e6ddc70 // fmul v16.2d, v3.2d, v13.2d
-	WORD $0x4e70d5ce // fadd v14.2d, v14.2d, v16.2d
-	WORD $0x6eebe5f0 // fcmgt v16.2d, v15.2d, v11.2d
-	VBSL V15.B16, V11.B16, V16.B16
-	FMOVQ 64(R0), F17
-	WORD $0x6e6ddcf2 // fmul v18.2d, v7.2d, v13.2d
-	WORD $0x6e6dde33 // fmul v19.2d, v17.2d, v13.2d
-	WORD $0x4e6dd673 // fadd v19.2d, v19.2d, v13.2d
-	WORD $0x4e73d5ce // fadd v14.2d, v14.2d, v19.2d
-	WORD $0x6e6ddd93 // fmul v19.2d, v12.2d, v13.2d
-	WORD $0x4e73d652 // fadd v18.2d, v18.2d, v19.2d
-	FMOVQ 80(R0), F19
-	WORD $0x4e6ed54a // fadd v10.2d, v10.2d, v14.2d
-	WORD $0x6e6dde74 // fmul v20.2d, v19.2d, v13.2d
-	WORD $0x4e6dd694 // fadd v20.2d, v20.2d, v13.2d
-	WORD $0x4e74d652 // fadd v18.2d, v18.2d, v20.2d
-	WORD $0x4ee0f814 // fabs v20.2d, v0.2d
-	FMOVQ 96(R12), F21
-	WORD $0x6ef5e696 // fcmgt v22.2d, v20.2d, v21.2d
-	VBSL V20.B16, V21.B16, V22.B16
-	WORD $0x4e72d610 // fadd v16.2d, v16.2d, v18.2d
-	FMOVQ 320(R12), F23
-	WORD $0x6ef6e6f8 // fcmgt v24.2d, v23.2d, v22.2d
-	VBSL V22.B16, V23.B16, V24.B16
-	WORD $0x4ee0f8f6 // fabs v22.2d, v7.2d
-	WORD $0x6ef5e6d9 // fcmgt v25.2d, v22.2d, v21.2d
-	VBSL V22.B16, V21.B16, V25.B16
-	FMOVQ 0(R12), F26
-	WORD $0x6ef8e75b // fcmgt v27.2d, v26.2d, v24.2d
-	FMOVQ 16(R12), F28
-	VBIF V27.B16, V1.B16, V28.B16
-	WORD $0x6ef9e6fd // fcmgt v29.2d, v23.2d, v25.2d
-	VBSL V25.B16, V23.B16, V29.B16
-	WORD $0x6e7cdf19 // fmul v25.2d, v24.2d, v28.2d
-	FMOVQ 336(R12), F28
-	VAND V28.B16, V25.B16, V23.B16
-	WORD $0x6efde755 // fcmgt v21.2d, v26.2d, v29.2d
-	VORR V1.B16, V23.B16, V23.B16
+	FMOVQ 32(R0), F1
+	FMOVQ 64(R0), F2
+	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
+	FMOVQ 16(R0), F4
+	WORD $0x4ee0f845 // fabs v5.2d, v2.2d
+	FMOVQ 48(R0), F6
+	WORD $0x4ee0f827 // fabs v7.2d, v1.2d
+	FMOVQ 80(R0), F8
+	FMOVQ 96(R12), F9
+	WORD $0x6ee9e46a // fcmgt v10.2d, v3.2d, v9.2d
+	WORD $0x4ee0f88b // fabs v11.2d, v4.2d
+	WORD $0x6ee9e4ac // fcmgt v12.2d, v5.2d, v9.2d
+	WORD $0x6ee9e4ed // fcmgt v13.2d, v7.2d, v9.2d
+	VBSL V3.B16, V9.B16, V10.B16
+	VBSL V5.B16, V9.B16, V12.B16
+	VBSL V7.B16, V9.B16, V13.B16
+	WORD $0x4ee0f90e // fabs v14.2d, v8.2d
+	WORD $0x4ee0f8cf // fabs v15.2d, v6.2d
+	WORD $0x6ee9e570 // fcmgt v16.2d, v11.2d, v9.2d
+	WORD $0x6ee9e5d1 // fcmgt v17.2d, v14.2d, v9.2d
+	WORD $0x6ee9e5f2 // fcmgt v18.2d, v15.2d, v9.2d
+	VBSL V11.B16, V9.B16, V16.B16
+	VBSL V14.B16, V9.B16, V17.B16
+	VBSL V15.B16, V9.B16, V18.B16
+	FMOVQ 144(R12), F19
+	WORD $0x6eeae674 // fcmgt v20.2d, v19.2d, v10.2d
+	WORD $0x6eece675 // fcmgt v21.2d, v19.2d, v12.2d
+	WORD $0x6eede676 // fcmgt v22.2d, v19.2d, v13.2d
+	VBSL V10.B16, V19.B16, V20.B16
+	VBSL V12.B16, V19.B16, V21.B16
+	VBSL V13.B16, V19.B16, V22.B16
+	WORD $0x6ef0e66a // fcmgt v10.2d, v19.2d, v16.2d
+	WORD $0x6ef1e66c // fcmgt v12.2d, v19.2d, v17.2d
+	WORD $0x6ef2e66d // fcmgt v13.2d, v19.2d, v18.2d
+	VBSL V16.B16, V19.B16, V10.B16
+	VBSL V17.B16, V19.B16, V12.B16
+	VBSL V18.B16, V19.B16, V13.B16
+	FMOVQ 0(R12), F16
+	WORD $0x6ef4e611 // fcmgt v17.2d, v16.2d, v20.2d
+	WORD $0x6ef5e612 // fcmgt v18.2d, v16.2d, v21.2d
+	WORD $0x6ef6e613 // fcmgt v19.2d, v16.2d, v22.2d
+	FMOVQ 16(R12), F23
+	FMOVQ 32(R12), F24
+	VBIF V17.B16, V24.B16, V23.B16
+	WORD $0x6eeae619 // fcmgt v25.2d, v16.2d, v10.2d
 	FMOVQ 16(R12), F26
-	VBIF V21.B16, V1.B16, V26.B16
-	FMOVQ 352(R12), F13
-	WORD $0x6e6de6fc // fcmge v28.2d, v23.2d, v13.2d
-	WORD $0x6e7adfba // fmul v26.2d, v29.2d, v26.2d
-	FMOVQ 368(R12), F13
-	VBIF V28.B16, V1.B16, V13.B16
-	WORD $0x4eedd6e1 // fsub v1.2d, v23.2d, v13.2d
-	WORD $0x4e6dd6ed // fadd v13.2d, v23.2d, v13.2d
-	WORD $0x6e6dfc21 // fdiv v1.2d, v1.2d, v13.2d
-	FMOVQ 336(R12), F13
-	VAND V13.B16, V26.B16, V23.B16
-	FMOVQ 32(R12), F13
-	VORR V13.B16, V23.B16, V23.B16
-	FMOVQ 352(R12), F13
-	FMOVQ F6, 944(RSP)
-	WORD $0x6e6de6e6 // fcmge v6.2d, v23.2d, v13.2d
-	FMOVQ 368(R12), F13
-	FMOVQ F4, 960(RSP)
-	FMOVQ 32(R12), F4
-	VBIF V6.B16, V4.B16, V13.B16
-	WORD $0x4eedd6e4 // fsub v4.2d, v23.2d, v13.2d
-	WORD $0x4e6dd6ed // fadd v13.2d, v23.2d, v13.2d
-	WORD $0x6e6dfc84 // fdiv v4.2d, v4.2d, v13.2d
-	WORD $0x6e61dc2d // fmul v13.2d, v1.2d, v1.2d
-	FMOVQ 384(R12), F23
-	FMOVQ F16, 976(RSP)
-	FMOVQ 400(R12), F16
-	WORD $0x4e6dce17 // fmla v23.2d, v16.2d, v13.2d
-	FMOVQ 416(R12), F16
-	WORD $0x4e6dcef0 // fmla v16.2d, v23.2d, v13.2d
-	FMOVQ 432(R12), F23
-	WORD $0x4e6dce17 // fmla v23.2d, v16.2d, v13.2d
-	FMOVQ 448(R12), F16
-	WORD $0x4e6dcef0 // fmla v16.2d, v23.2d, v13.2d
-	FMOVQ 464(R12), F23
-	WORD $0x4e6dce17 // fmla v23.2d, v16.2d, v13.2d
-	FMOVQ 480(R12), F16
-	WORD $0x4e6dcef0 // fmla v16.2d, v23.2d, v13.2d
-	FMOVQ 496(R12), F23
-	WORD $0x4e6dce17 // fmla v23.2d, v16.2d, v13.2d
-	WORD $0x6e64dc8d // fmul v13.2d, v4.2d, v4.2d
-	FMOVQ 384(R12), F16
-	FMOVQ F10, 992(RSP)
-	FMOVQ 400(R12), F10
-	WORD $0x4e6dcd50 // fmla v16.2d, v10.2d, v13.2d
-	FMOVQ 416(R12), F10
-	WORD $0x4e6dce0a // fmla v10.2d, v16.2d, v13.2d
-	FMOVQ 432(R12), F16
-	WORD $0x4e6dcd50 // fmla v16.2d, v10.2d, v13.2d
-	FMOVQ 448(R12), F10
-	WORD $0x4e6dce0a // fmla v10.2d, v16.2d, v13.2d
-	FMOVQ 464(R12), F16
-	WORD $0x4e6dcd50 // fmla v16.2d, v10.2d, v13.2d
-	FMOVQ 480(R12), F10
-	WORD $0x4e6dce0a // fmla v10.2d, v16.2d, v13.2d
-	FMOVQ 496(R12), F16
-	WORD $0x4e6dcd50 // fmla v16.2d, v10.2d, v13.2d
-	VMOVI $0, V10.B16
-	WORD $0x4e77cc2a // fmla v10.2d, v1.2d, v23.2d
-	WORD $0x4ee0fa21 // fabs v1.2d, v17.2d
-	FMOVQ 96(R12), F13
-	WORD $0x6eede437 // fcmgt v23.2d, v1.2d, v13.2d
-	VBSL V1.B16, V13.B16, V23.B16
-	VMOVI $0, V13.B16
-	WORD $0x4e70cc8d // fmla v13.2d, v4.2d, v16.2d
-	FMOVQ 320(R12), F4
-	WORD $0x6ef7e490 // fcmgt v16.2d, v4.2d, v23.2d
-	VBSL V23.B16, V4.B16, V16.B16
-	WORD $0x4ee0fa77 // fabs v23.2d, v19.2d
-	FMOVQ 96(R12), F4
-	FMOVQ F15, 1008(RSP)
-	WORD $0x6ee4e6ef // fcmgt v15.2d, v23.2d, v4.2d
-	VBSL V23.B16, V4.B16, V15.B16
-	FMOVQ 0(R12), F4
-	FMOVQ F8, 1024(RSP)
-	WORD $0x6ef0e488 // fcmgt v8.2d, v4.2d, v16.2d
-	FMOVQ 16(R12), F4
-	FMOVQ F11, 1040(RSP)
-	FMOVQ 32(R12), F11
-	VBIF V8.B16, V11.B16, V4.B16
-	FMOVQ 320(R12), F11
-	FMOVQ F19, 1056(RSP)
-	WORD $0x6eefe573 // fcmgt v19.2d, v11.2d, v15.2d
-	VBSL V15.B16, V11.B16, V19.B16
-	WORD $0x6e64de04 // fmul v4.2d, v16.2d, v4.2d
-	FMOVQ 336(R12), F15
-	VAND V15.B16, V4.B16, V11.B16
-	FMOVQ 0(R12), F15
-	FMOVQ F2, 1072(RSP)
-	WORD $0x6ef3e5e2 // fcmgt v2.2d, v15.2d, v19.2d
-	FMOVQ 32(R12), F15
-	VORR V15.B16, V11.B16, V11.B16
-	FMOVQ F17, 1088(RSP)
-	FMOVQ 16(R12), F17
-	VBIF V2.B16, V15.B16, V17.B16
-	FMOVQ 352(R12), F15
-	FMOVQ F23, 1104(RSP)
-	WORD $0x6e6fe577 // fcmge v23.2d, v11.2d, v15.2d
-	WORD $0x6e71de71 // fmul v17.2d, v19.2d, v17.2d
-	FMOVQ 368(R12), F15
-	FMOVQ F1, 1120(RSP)
-	FMOVQ 32(R12), F1
-	VBIF V23.B16, V1.B16, V15.B16
-	WORD $0x4eefd561 // fsub v1.2d, v11.2d, v15.2d
-	WORD $0x4e6fd56b // fadd v11.2d, v11.2d, v15.2d
-	WORD $0x6e6bfc21 // fdiv v1.2d, v1.2d, v11.2d
-	FMOVQ 336(R12), F11
-	VAND V11.B16, V17.B16, V15.B16
-	FMOVQ 32(R12), F11
-	VORR V11.B16, V15.B16, V15.B16
-	FMOVQ 352(R12), F11
-	FMOVQ F22, 1136(RSP)
-	WORD $0x6e6be5f6 // fcmge v22.2d, v15.2d, v11.2d
-	FMOVQ 368(R12), F11
-	FMOVQ F18, 1152(RSP)
-	FMOVQ 32(R12), F18
-	VBIF V22.B16, V18.B16, V11.B16
-	WORD $0x4eebd5f2 // fsub v18.2d, v15.2d, v11.2d
-	WORD $0x4e6bd5eb // fadd v11.2d, v15.2d, v11.2d
-	WORD $0x6e6bfe4b // fdiv v11.2d, v18.2d, v11.2d
-	WORD $0x6e61dc2f // fmul v15.2d, v1.2d, v1.2d
-	FMOVQ 384(R12), F18
-	FMOVQ F20, 1168(RSP)
-	FMOVQ 400(R12), F20
-	WORD $0x4e6fce92 // fmla v18.2d, v20.2d, v15.2d
-	FMOVQ 416(R12), F20
-	WORD $0x4e6fce54 // fmla v20.2d, v18.2d, v15.2d
-	FMOVQ 432(R12), F18
-	WORD $0x4e6fce92 // fmla v18.2d, v20.2d, v15.2d
-	FMOVQ 448(R12), F20
-	WORD $0x4e6fce54 // fmla v20.2d, v18.2d, v15.2d
-	FMOVQ 464(R12), F18
-	WORD $0x4e6fce92 // fmla v18.2d, v20.2d, v15.2d
-	FMOVQ 480(R12), F20
-	WORD $0x4e6fce54 // fmla v20.2d, v18.2d, v15.2d
-	FMOVQ 496(R12), F18
-	WORD $0x4e6fce92 // fmla v18.2d, v20.2d, v15.2d
-	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
-	FMOVQ 384(R12), F20
-	FMOVQ F14, 1184(RSP)
-	FMOVQ 400(R12), F14
-	WORD $0x4e6fcdd4 // fmla v20.2d, v14.2d, v15.2d
-	FMOVQ 416(R12), F14
-	WORD $0x4e6fce8e // fmla v14.2d, v20.2d, v15.2d
-	FMOVQ 432(R12), F20
-	WORD $0x4e6fcdd4 // fmla v20.2d, v14.2d, v15.2d
-	FMOVQ 448(R12), F14
-	WORD $0x4e6fce8e // fmla v14.2d, v20.2d, v15.2d
-	FMOVQ 464(R12), F20
-	WORD $0x4e6fcdd4 // fmla v20.2d, v14.2d, v15.2d
-	FMOVQ 480(R12), F14
-	WORD $0x4e6fce8e // fmla v14.2d, v20.2d, v15.2d
-	FMOVQ 496(R12), F20
-	WORD $0x4e6fcdd4 // fmla v20.2d, v14.2d, v15.2d
-	VMOVI $0, V14.B16
-	WORD $0x4e72cc2e // fmla v14.2d, v1.2d, v18.2d
-	WORD $0x4eeed541 // fsub v1.2d, v10.2d, v14.2d
-	VUSHR $52, V25.D2, V10.D2
-	FMOVQ 48(R12), F15
-	VORR V15.B16, V10.B16, V10.B16
-	FMOVQ 64(R12), F18
-	FMOVQ 80(R12), F25
-	VBSL V18.B16, V25.B16, V27.B16
-	VMOVI $0, V18.B16
-	WORD $0x4e74cd72 // fmla v18.2d, v11.2d, v20.2d
-	WORD $0x4ef2d5ab // fsub v11.2d, v13.2d, v18.2d
-	VUSHR $52, V26.D2, V13.D2
-	VORR V15.B16, V13.B16, V13.B16
-	FMOVQ 64(R12), F20
-	VBSL V20.B16, V25.B16, V21.B16
-	WORD $0x4efbd54a // fsub v10.2d, v10.2d, v27.2d
-	FMOVQ 96(R12), F26
-	WORD $0x6e78e75b // fcmge v27.2d, v26.2d, v24.2d
-	VBSL V24.B16, V10.B16, V27.B16
-	FMOVQ 32(R12), F10
-	VAND V10.B16, V28.B16, V24.B16
-	WORD $0x4e78d778 // fadd v24.2d, v27.2d, v24.2d
-	WORD $0x4ef5d5ad // fsub v13.2d, v13.2d, v21.2d
-	WORD $0x6e7de755 // fcmge v21.2d, v26.2d, v29.2d
-	VBSL V29.B16, V13.B16, V21.B16
-	VAND V10.B16, V6.B16, V6.B16
-	WORD $0x4e66d6a6 // fadd v6.2d, v21.2d, v6.2d
-	VUSHR $52, V4.D2, V4.D2
-	VORR V15.B16, V4.B16, V4.B16
-	VBSL V20.B16, V25.B16, V8.B16
-	WORD $0x4ee8d484 // fsub v4.2d, v4.2d, v8.2d
-	VUSHR $52, V17.D2, V8.D2
-	VORR V15.B16, V8.B16, V8.B16
-	VBSL V20.B16, V25.B16, V2.B16
-	WORD $0x4ee2d502 // fsub v2.2d, v8.2d, v2.2d
-	WORD $0x6e70e748 // fcmge v8.2d, v26.2d, v16.2d
-	VBSL V16.B16, V4.B16, V8.B16
-	VAND V10.B16, V23.B16, V4.B16
-	WORD $0x4e64d504 // fadd v4.2d, v8.2d, v4.2d
-	WORD $0x6e73e748 // fcmge v8.2d, v26.2d, v19.2d
-	VBSL V19.B16, V2.B16, V8.B16
-	VAND V10.B16, V22.B16, V2.B16
-	WORD $0x4e62d502 // fadd v2.2d, v8.2d, v2.2d
-	WORD $0x4ee4d708 // fsub v8.2d, v24.2d, v4.2d
-	WORD $0x4e61d501 // fadd v1.2d, v8.2d, v1.2d
-	FMOVQ 224(R12), F8
-	WORD $0x6e68dc21 // fmul v1.2d, v1.2d, v8.2d
-	ADD $48, R1, R11
-	VLD1R (R11), [V13.D2]
-	WORD $0x4ee2d4c6 // fsub v6.2d, v6.2d, v2.2d
-	WORD $0x4e6bd4c6 // fadd v6.2d, v6.2d, v11.2d
-	WORD $0x6e61dda1 // fmul v1.2d, v13.2d, v1.2d
-	WORD $0x4ee0f82b // fabs v11.2d, v1.2d
-	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
-	WORD $0x4ee0f870 // fabs v16.2d, v3.2d
-	ADD $48, R1, R11
-	VLD1R (R11), [V17.D2]
-	WORD $0x6efae613 // fcmgt v19.2d, v16.2d, v26.2d
-	VBSL V16.B16, V26.B16, V19.B16
-	WORD $0x6e66de26 // fmul v6.2d, v17.2d, v6.2d
-	WORD $0x4ee0f8d5 // fabs v21.2d, v6.2d
-	FMOVQ 320(R12), F22
-	WORD $0x6ef3e6d7 // fcmgt v23.2d, v22.2d, v19.2d
-	VBSL V19.B16, V22.B16, V23.B16
-	WORD $0x4ee0f993 // fabs v19.2d, v12.2d
-	WORD $0x6efae678 // fcmgt v24.2d, v19.2d, v26.2d
-	VBSL V19.B16, V26.B16, V24.B16
-	FMOVQ 0(R12), F27
-	WORD $0x6ef7e77c // fcmgt v28.2d, v27.2d, v23.2d
-	FMOVQ 16(R12), F29
-	VBIF V28.B16, V10.B16, V29.B16
-	WORD $0x6ef8e6c8 // fcmgt v8.2d, v22.2d, v24.2d
-	VBSL V24.B16, V22.B16, V8.B16
-	WORD $0x6e7ddef6 // fmul v22.2d, v23.2d, v29.2d
-	FMOVQ 336(R12), F24
-	VAND V24.B16, V22.B16, V29.B16
-	WORD $0x6ee8e77a // fcmgt v26.2d, v27.2d, v8.2d
-	VORR V10.B16, V29.B16, V29.B16
-	FMOVQ 16(R12), F27
-	VBIF V26.B16, V10.B16, V27.B16
-	FMOVQ 352(R12), F20
-	WORD $0x6e74e7b9 // fcmge v25.2d, v29.2d, v20.2d
-	WORD $0x6e7bdd1b // fmul v27.2d, v8.2d, v27.2d
-	FMOVQ 368(R12), F15
-	VBIF V25.B16, V10.B16, V15.B16
-	WORD $0x4eefd7b4 // fsub v20.2d, v29.2d, v15.2d
-	WORD $0x4e6fd7af // fadd v15.2d, v29.2d, v15.2d
-	WORD $0x6e6ffe8f // fdiv v15.2d, v20.2d, v15.2d
-	VAND V24.B16, V27.B16, V20.B16
-	VORR V10.B16, V20.B16, V20.B16
-	FMOVQ 352(R12), F24
-	WORD $0x6e78e698 // fcmge v24.2d, v20.2d, v24.2d
-	FMOVQ 368(R12), F29
-	VBIF V24.B16, V10.B16, V29.B16
-	WORD $0x4efdd68a // fsub v10.2d, v20.2d, v29.2d
-	WORD $0x4e7dd694 // fadd v20.2d, v20.2d, v29.2d
-	WORD $0x6e74fd4a // fdiv v10.2d, v10.2d, v20.2d
-	WORD $0x6e6fddf4 // fmul v20.2d, v15.2d, v15.2d
-	FMOVQ 384(R12), F29
-	FMOVQ F19, 1200(RSP)
-	FMOVQ 400(R12), F19
-	WORD $0x4e74ce7d // fmla v29.2d, v19.2d, v20.2d
-	FMOVQ 416(R12), F19
-	WORD $0x4e74cfb3 // fmla v19.2d, v29.2d, v20.2d
-	FMOVQ 432(R12), F29
-	WORD $0x4e74ce7d // fmla v29.2d, v19.2d, v20.2d
-	FMOVQ 448(R12), F19
-	WORD $0x4e74cfb3 // fmla v19.2d, v29.2d, v20.2d
-	FMOVQ 464(R12), F29
-	WORD $0x4e74ce7d // fmla v29.2d, v19.2d, v20.2d
-	FMOVQ 480(R12), F19
-	WORD $0x4e74cfb3 // fmla v19.2d, v29.2d, v20.2d
-	FMOVQ 496(R12), F29
-	WORD $0x4e74ce7d // fmla v29.2d, v19.2d, v20.2d
-	WORD $0x6e6add53 // fmul v19.2d, v10.2d, v10.2d
-	FMOVQ 384(R12), F20
-	FMOVQ F16, 1216(RSP)
-	FMOVQ 400(R12), F16
-	WORD $0x4e73ce14 // fmla v20.2d, v16.2d, v19.2d
-	FMOVQ 416(R12), F16
-	WORD $0x4e73ce90 // fmla v16.2d, v20.2d, v19.2d
-	FMOVQ 432(R12), F20
-	WORD $0x4e73ce14 // fmla v20.2d, v16.2d, v19.2d
-	FMOVQ 448(R12), F16
-	WORD $0x4e73ce90 // fmla v16.2d, v20.2d, v19.2d
-	FMOVQ 464(R12), F20
-	WORD $0x4e73ce14 // fmla v20.2d, v16.2d, v19.2d
-	FMOVQ 480(R12), F16
-	WORD $0x4e73ce90 // fmla v16.2d, v20.2d, v19.2d
-	FMOVQ 496(R12), F20
-	WORD $0x4e73ce14 // fmla v20.2d, v16.2d, v19.2d
-	VMOVI $0, V16.B16
-	WORD $0x4e7dcdf0 // fmla v16.2d, v15.2d, v29.2d
-	WORD $0x4eeed60e // fsub v14.2d, v16.2d, v14.2d
-	VUSHR $52, V22.D2, V15.D2
-	FMOVQ 48(R12), F16
-	VORR V16.B16, V15.B16, V15.B16
-	FMOVQ 64(R12), F19
-	FMOVQ 80(R12), F22
-	VBSL V19.B16, V22.B16, V28.B16
-	VMOVI $0, V29.B16
-	WORD $0x4e74cd5d // fmla v29.2d, v10.2d, v20.2d
-	WORD $0x4ef2d7aa // fsub v10.2d, v29.2d, v18.2d
-	VUSHR $52, V27.D2, V18.D2
-	VORR V16.B16, V18.B16, V18.B16
-	VBSL V19.B16, V22.B16, V26.B16
-	WORD $0x4efcd5ef // fsub v15.2d, v15.2d, v28.2d
-	FMOVQ 96(R12), F20
-	WORD $0x6e77e69b // fcmge v27.2d, v20.2d, v23.2d
-	VBSL V23.B16, V15.B16, V27.B16
-	FMOVQ 32(R12), F15
-	VAND V15.B16, V25.B16, V23.B16
-	WORD $0x4e77d777 // fadd v23.2d, v27.2d, v23.2d
-	WORD $0x4efad652 // fsub v18.2d, v18.2d, v26.2d
-	WORD $0x6e68e699 // fcmge v25.2d, v20.2d, v8.2d
-	VBSL V8.B16, V18.B16, V25.B16
-	VAND V15.B16, V24.B16, V8.B16
-	WORD $0x4e68d728 // fadd v8.2d, v25.2d, v8.2d
-	WORD $0x4ee4d6e4 // fsub v4.2d, v23.2d, v4.2d
-	WORD $0x4e6ed484 // fadd v4.2d, v4.2d, v14.2d
-	FMOVQ 224(R12), F14
-	WORD $0x6e6edc84 // fmul v4.2d, v4.2d, v14.2d
-	WORD $0x4eedd5f2 // fsub v18.2d, v15.2d, v13.2d
-	WORD $0x4ee2d502 // fsub v2.2d, v8.2d, v2.2d
-	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
-	WORD $0x6e64de44 // fmul v4.2d, v18.2d, v4.2d
-	WORD $0x4ee0f888 // fabs v8.2d, v4.2d
-	WORD $0x4e68d568 // fadd v8.2d, v11.2d, v8.2d
-	ADD $64, R1, R11
-	VLD1R (R11), [V10.D2]
-	FMOVQ 848(R12), F11
-	WORD $0x4e6bcd0a // fmla v10.2d, v8.2d, v11.2d
-	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
-	WORD $0x6e6edc42 // fmul v2.2d, v2.2d, v14.2d
-	WORD $0x4ef1d5e4 // fsub v4.2d, v15.2d, v17.2d
-	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
-	WORD $0x4ee0f848 // fabs v8.2d, v2.2d
-	WORD $0x4e68d6a8 // fadd v8.2d, v21.2d, v8.2d
-	ADD $64, R1, R11
-	VLD1R (R11), [V21.D2]
-	WORD $0x4e6bcd15 // fmla v21.2d, v8.2d, v11.2d
-	WORD $0x4e62d4c2 // fadd v2.2d, v6.2d, v2.2d
-	WORD $0x4e6ad421 // fadd v1.2d, v1.2d, v10.2d
-	ADD $56, R1, R11
-	VLD1R (R11), [V6.D2]
-	WORD $0x4e66d426 // fadd v6.2d, v1.2d, v6.2d
-	WORD $0x6ee0f8a8 // fneg v8.2d, v5.2d
-	WORD $0x4e75d442 // fadd v2.2d, v2.2d, v21.2d
-	WORD $0x6e68dc0a // fmul v10.2d, v0.2d, v8.2d
-	WORD $0x6e68dc68 // fmul v8.2d, v3.2d, v8.2d
-	WORD $0x6eeae50b // fcmgt v11.2d, v8.2d, v10.2d
-	VBSL V8.B16, V10.B16, V11.B16
-	ADD $56, R1, R11
-	VLD1R (R11), [V8.D2]
-	WORD $0x4e68d448 // fadd v8.2d, v2.2d, v8.2d
-	WORD $0x6ee0f92a // fneg v10.2d, v9.2d
-	WORD $0x6e6adcf5 // fmul v21.2d, v7.2d, v10.2d
-	WORD $0x6e6add8a // fmul v10.2d, v12.2d, v10.2d
-	WORD $0x6ef5e557 // fcmgt v23.2d, v10.2d, v21.2d
-	VBSL V10.B16, V21.B16, V23.B16
-	FMOVQ 1184(RSP), F10
-	WORD $0x4e6ad56b // fadd v11.2d, v11.2d, v10.2d
-	ADD $96, R1, R11
-	VLD1R (R11), [V21.D2]
-	WORD $0x4e75d421 // fadd v1.2d, v1.2d, v21.2d
-	FMOVQ 1168(RSP), F21
-	FMOVQ 1216(RSP), F24
-	WORD $0x6ef8e6b9 // fcmgt v25.2d, v21.2d, v24.2d
-	VBSL V24.B16, V21.B16, V25.B16
-	FMOVQ 1152(RSP), F21
-	WORD $0x4e75d6f7 // fadd v23.2d, v23.2d, v21.2d
-	ADD $96, R1, R11
-	VLD1R (R11), [V24.D2]
-	WORD $0x4e78d442 // fadd v2.2d, v2.2d, v24.2d
-	FMOVQ 1136(RSP), F24
-	FMOVQ 1200(RSP), F26
-	WORD $0x6efae71b // fcmgt v27.2d, v24.2d, v26.2d
-	VBSL V26.B16, V24.B16, V27.B16
-	FMOVQ 1120(RSP), F24
-	WORD $0x6ef8e73a // fcmgt v26.2d, v25.2d, v24.2d
-	VBSL V24.B16, V25.B16, V26.B16
-	FMOVQ 0(R12), F24
-	WORD $0x6efae719 // fcmgt v25.2d, v24.2d, v26.2d
+	VBIF V18.B16, V24.B16, V26.B16
+	WORD $0x6eece61b // fcmgt v27.2d, v16.2d, v12.2d
 	FMOVQ 16(R12), F28
-	VBIF V25.B16, V15.B16, V28.B16
-	WORD $0x6e7cdf5c // fmul v28.2d, v26.2d, v28.2d
-	VUSHR $52, V28.D2, V28.D2
-	VORR V16.B16, V28.B16, V28.B16
-	VBSL V19.B16, V22.B16, V25.B16
-	FMOVQ 1104(RSP), F29
-	WORD $0x6efde775 // fcmgt v21.2d, v27.2d, v29.2d
-	VBSL V29.B16, V27.B16, V21.B16
-	WORD $0x6ef5e718 // fcmgt v24.2d, v24.2d, v21.2d
-	FMOVQ 16(R12), F27
-	VBIF V24.B16, V15.B16, V27.B16
-	WORD $0x6e7bdebb // fmul v27.2d, v21.2d, v27.2d
-	VUSHR $52, V27.D2, V27.D2
-	VORR V16.B16, V27.B16, V16.B16
-	VBSL V19.B16, V22.B16, V24.B16
-	WORD $0x4ef9d796 // fsub v22.2d, v28.2d, v25.2d
-	WORD $0x6e7ae699 // fcmge v25.2d, v20.2d, v26.2d
-	VBSL V26.B16, V22.B16, V25.B16
-	FMOVQ 112(R12), F22
-	WORD $0x6ef9e6da // fcmgt v26.2d, v22.2d, v25.2d
-	VBSL V25.B16, V22.B16, V26.B16
-	WORD $0x4ef8d610 // fsub v16.2d, v16.2d, v24.2d
-	WORD $0x6e75e694 // fcmge v20.2d, v20.2d, v21.2d
-	VBSL V21.B16, V16.B16, V20.B16
-	FMOVQ 128(R12), F16
-	WORD $0x6ef0e755 // fcmgt v21.2d, v26.2d, v16.2d
-	VBSL V26.B16, V16.B16, V21.B16
-	WORD $0x6ef4e6d8 // fcmgt v24.2d, v22.2d, v20.2d
-	VBSL V20.B16, V22.B16, V24.B16
-	WORD $0x6ee0fab4 // fneg v20.2d, v21.2d
-	WORD $0x4e73d694 // fadd v20.2d, v20.2d, v19.2d
-	WORD $0x6ef0e716 // fcmgt v22.2d, v24.2d, v16.2d
-	VBSL V24.B16, V16.B16, V22.B16
-	VSHL $52, V20.D2, V16.D2
-	FMOVQ 1088(RSP), F20
-	WORD $0x6e70de98 // fmul v24.2d, v20.2d, v16.2d
-	WORD $0x6ee0fad9 // fneg v25.2d, v22.2d
-	WORD $0x4ee0fb18 // fabs v24.2d, v24.2d
-	WORD $0x4e73d733 // fadd v19.2d, v25.2d, v19.2d
-	FMOVQ 1072(RSP), F25
-	VMOVI $0, V26.B16
-	WORD $0x6efae73b // fcmgt v27.2d, v25.2d, v26.2d
-	VAND V25.B16, V27.B16, V25.B16
-	VSHL $52, V19.D2, V19.D2
-	FMOVQ 1056(RSP), F27
-	WORD $0x6e73df7c // fmul v28.2d, v27.2d, v19.2d
-	WORD $0x6e70dc1d // fmul v29.2d, v0.2d, v16.2d
-	WORD $0x4ee0fb9c // fabs v28.2d, v28.2d
+	VBIF V19.B16, V24.B16, V28.B16
+	WORD $0x6eede61d // fcmgt v29.2d, v16.2d, v13.2d
+	WORD $0x6e77de97 // fmul v23.2d, v20.2d, v23.2d
+	FMOVQ 16(R12), F30
+	VBIF V25.B16, V24.B16, V30.B16
+	WORD $0x6e7adeba // fmul v26.2d, v21.2d, v26.2d
+	FMOVQ 16(R12), F31
+	VBIF V27.B16, V24.B16, V31.B16
+	WORD $0x6e7cdedc // fmul v28.2d, v22.2d, v28.2d
+	FMOVQ 16(R12), F9
+	VBIF V29.B16, V24.B16, V9.B16
+	FMOVQ 192(R12), F16
+	VAND V16.B16, V23.B16, V24.B16
+	WORD $0x6e7edd5e // fmul v30.2d, v10.2d, v30.2d
+	FMOVQ F8, 976(RSP)
+	VAND V16.B16, V26.B16, V8.B16
+	WORD $0x6e7fdd9f // fmul v31.2d, v12.2d, v31.2d
+	FMOVQ F2, 992(RSP)
+	VAND V16.B16, V28.B16, V2.B16
+	WORD $0x6e69dda9 // fmul v9.2d, v13.2d, v9.2d
+	FMOVQ 32(R12), F16
+	VORR V16.B16, V24.B16, V24.B16
+	FMOVQ 192(R12), F16
+	FMOVQ F6, 1008(RSP)
+	VAND V16.B16, V30.B16, V6.B16
+	FMOVQ 32(R12), F16
+	VORR V16.B16, V8.B16, V8.B16
+	FMOVQ 192(R12), F16
+	FMOVQ F4, 1024(RSP)
+	VAND V16.B16, V31.B16, V4.B16
+	FMOVQ 32(R12), F16
+	VORR V16.B16, V2.B16, V2.B16
+	FMOVQ 192(R12), F16
+	VAND V16.B16, V9.B16, V16.B16
+	FMOVQ F1, 1040(RSP)
+	FMOVQ 208(R12), F1
+	FMOVQ F0, 1056(RSP)
+	WORD $0x6e61e700 // fcmge v0.2d, v24.2d, v1.2d
+	FMOVQ 32(R12), F1
+	VORR V1.B16, V6.B16, V6.B16
+	FMOVQ 208(R12), F1
+	FMOVQ F13, 1072(RSP)
+	WORD $0x6e61e50d // fcmge v13.2d, v8.2d, v1.2d
+	FMOVQ 32(R12), F1
+	VORR V1.B16, V4.B16, V4.B16
+	FMOVQ 208(R12), F1
+	FMOVQ F22, 1088(RSP)
+	WORD $0x6e61e456 // fcmge v22.2d, v2.2d, v1.2d
+	FMOVQ 32(R12), F1
+	VORR V1.B16, V16.B16, V16.B16
+	FMOVQ F29, 1104(RSP)
+	FMOVQ 608(R12), F29
+	VBIF V0.B16, V1.B16, V29.B16
+	FMOVQ 208(R12), F1
+	FMOVQ F0, 1120(RSP)
+	WORD $0x6e61e4c0 // fcmge v0.2d, v6.2d, v1.2d
+	FMOVQ 608(R12), F1
+	FMOVQ F12, 1136(RSP)
+	FMOVQ 32(R12), F12
+	VBIF V13.B16, V12.B16, V1.B16
+	FMOVQ 208(R12), F12
+	FMOVQ F13, 1152(RSP)
+	WORD $0x6e6ce48d // fcmge v13.2d, v4.2d, v12.2d
+	FMOVQ 608(R12), F12
+	FMOVQ F27, 1168(RSP)
+	FMOVQ 32(R12), F27
+	VBIF V22.B16, V27.B16, V12.B16
+	FMOVQ 208(R12), F27
+	WORD $0x6e7be61b // fcmge v27.2d, v16.2d, v27.2d
+	FMOVQ F22, 1184(RSP)
+	WORD $0x4efdd716 // fsub v22.2d, v24.2d, v29.2d
+	WORD $0x4e7dd718 // fadd v24.2d, v24.2d, v29.2d
+	FMOVQ 608(R12), F29
+	FMOVQ F10, 1200(RSP)
+	FMOVQ 32(R12), F10
+	VBIF V0.B16, V10.B16, V29.B16
+	FMOVQ F0, 1216(RSP)
+	FMOVQ 608(R12), F0
+	VBIF V13.B16, V10.B16, V0.B16
+	WORD $0x4ee1d50a // fsub v10.2d, v8.2d, v1.2d
+	WORD $0x4e61d501 // fadd v1.2d, v8.2d, v1.2d
+	WORD $0x4eecd448 // fsub v8.2d, v2.2d, v12.2d
+	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
+	WORD $0x6e78fecc // fdiv v12.2d, v22.2d, v24.2d
+	FMOVQ 608(R12), F22
+	FMOVQ 32(R12), F24
+	VBIF V27.B16, V24.B16, V22.B16
+	WORD $0x4efdd4d8 // fsub v24.2d, v6.2d, v29.2d
+	WORD $0x4e7dd4c6 // fadd v6.2d, v6.2d, v29.2d
+	WORD $0x4ee0d49d // fsub v29.2d, v4.2d, v0.2d
+	WORD $0x4e60d480 // fadd v0.2d, v4.2d, v0.2d
+	WORD $0x4ef6d604 // fsub v4.2d, v16.2d, v22.2d
+	WORD $0x4e76d610 // fadd v16.2d, v16.2d, v22.2d
+	WORD $0x6e66ff06 // fdiv v6.2d, v24.2d, v6.2d
+	WORD $0x6e61fd41 // fdiv v1.2d, v10.2d, v1.2d
+	WORD $0x6e62fd02 // fdiv v2.2d, v8.2d, v2.2d
+	WORD $0x6e6cdd88 // fmul v8.2d, v12.2d, v12.2d
+	WORD $0x6e61dc2a // fmul v10.2d, v1.2d, v1.2d
+	WORD $0x6e60ffa0 // fdiv v0.2d, v29.2d, v0.2d
+	WORD $0x6e70fc84 // fdiv v4.2d, v4.2d, v16.2d
+	WORD $0x6e62dc50 // fmul v16.2d, v2.2d, v2.2d
+	FMOVQ 240(R12), F22
+	FMOVQ 256(R12), F24
+	WORD $0x4e68cf16 // fmla v22.2d, v24.2d, v8.2d
+	WORD $0x6e66dcdd // fmul v29.2d, v6.2d, v6.2d
+	FMOVQ F27, 1232(RSP)
+	FMOVQ 240(R12), F27
+	WORD $0x4e6acf1b // fmla v27.2d, v24.2d, v10.2d
+	WORD $0x6e60dc18 // fmul v24.2d, v0.2d, v0.2d
+	FMOVQ F13, 1248(RSP)
+	FMOVQ 240(R12), F13
+	FMOVQ F2, 1264(RSP)
+	FMOVQ 256(R12), F2
+	WORD $0x4e70cc4d // fmla v13.2d, v2.2d, v16.2d
+	WORD $0x6e64dc82 // fmul v2.2d, v4.2d, v4.2d
+	FMOVQ F4, 1280(RSP)
+	FMOVQ 288(R12), F4
+	WORD $0x4e68cec4 // fmla v4.2d, v22.2d, v8.2d
+	FMOVQ 240(R12), F22
+	FMOVQ F0, 1296(RSP)
+	FMOVQ 256(R12), F0
+	WORD $0x4e7dcc16 // fmla v22.2d, v0.2d, v29.2d
+	FMOVQ 288(R12), F0
+	WORD $0x4e6acf60 // fmla v0.2d, v27.2d, v10.2d
+	FMOVQ 240(R12), F27
+	FMOVQ F6, 1312(RSP)
+	FMOVQ 256(R12), F6
+	WORD $0x4e78ccdb // fmla v27.2d, v6.2d, v24.2d
+	FMOVQ 288(R12), F6
+	WORD $0x4e70cda6 // fmla v6.2d, v13.2d, v16.2d
+	FMOVQ 240(R12), F13
+	FMOVQ F1, 1328(RSP)
+	FMOVQ 256(R12), F1
+	WORD $0x4e62cc2d // fmla v13.2d, v1.2d, v2.2d
+	FMOVQ 272(R12), F1
+	WORD $0x4e68cc81 // fmla v1.2d, v4.2d, v8.2d
+	FMOVQ 288(R12), F4
+	WORD $0x4e7dcec4 // fmla v4.2d, v22.2d, v29.2d
+	FMOVQ 272(R12), F22
+	WORD $0x4e6acc16 // fmla v22.2d, v0.2d, v10.2d
+	FMOVQ 288(R12), F0
+	WORD $0x4e78cf60 // fmla v0.2d, v27.2d, v24.2d
+	FMOVQ 272(R12), F27
+	WORD $0x4e70ccdb // fmla v27.2d, v6.2d, v16.2d
+	FMOVQ 288(R12), F6
+	WORD $0x4e62cda6 // fmla v6.2d, v13.2d, v2.2d
+	WORD $0x6ee7e46d // fcmgt v13.2d, v3.2d, v7.2d
+	FMOVQ F12, 1344(RSP)
+	FMOVQ 320(R12), F12
+	WORD $0x4e68cc2c // fmla v12.2d, v1.2d, v8.2d
+	FMOVQ 320(R12), F1
+	WORD $0x4e6acec1 // fmla v1.2d, v22.2d, v10.2d
+	FMOVQ 320(R12), F22
+	WORD $0x4e70cf76 // fmla v22.2d, v27.2d, v16.2d
+	VBSL V7.B16, V3.B16, V13.B16
+	FMOVQ 272(R12), F3
+	WORD $0x4e7dcc83 // fmla v3.2d, v4.2d, v29.2d
+	FMOVQ 272(R12), F4
+	WORD $0x4e78cc04 // fmla v4.2d, v0.2d, v24.2d
+	FMOVQ 272(R12), F0
+	WORD $0x4e62ccc0 // fmla v0.2d, v6.2d, v2.2d
+	WORD $0x6eefe566 // fcmgt v6.2d, v11.2d, v15.2d
+	FMOVQ 320(R12), F7
+	WORD $0x4e7dcc67 // fmla v7.2d, v3.2d, v29.2d
+	FMOVQ 320(R12), F3
+	WORD $0x4e78cc83 // fmla v3.2d, v4.2d, v24.2d
+	FMOVQ 320(R12), F4
+	WORD $0x4e62cc04 // fmla v4.2d, v0.2d, v2.2d
+	VBSL V15.B16, V11.B16, V6.B16
+	WORD $0x6ee5e5a0 // fcmgt v0.2d, v13.2d, v5.2d
+	FMOVQ 304(R12), F11
+	WORD $0x4e68cd8b // fmla v11.2d, v12.2d, v8.2d
+	FMOVQ 304(R12), F12
+	WORD $0x4e6acc2c // fmla v12.2d, v1.2d, v10.2d
+	FMOVQ 304(R12), F1
+	WORD $0x4e70cec1 // fmla v1.2d, v22.2d, v16.2d
+	VBSL V5.B16, V13.B16, V0.B16
+	WORD $0x6eeee4c5 // fcmgt v5.2d, v6.2d, v14.2d
+	FMOVQ 304(R12), F13
+	WORD $0x4e7dcced // fmla v13.2d, v7.2d, v29.2d
+	FMOVQ 304(R12), F7
+	WORD $0x4e78cc67 // fmla v7.2d, v3.2d, v24.2d
+	FMOVQ 304(R12), F3
+	WORD $0x4e62cc83 // fmla v3.2d, v4.2d, v2.2d
+	VBSL V14.B16, V6.B16, V5.B16
+	FMOVQ 352(R12), F4
+	WORD $0x4e68cd64 // fmla v4.2d, v11.2d, v8.2d
+	FMOVQ 352(R12), F6
+	WORD $0x4e6acd86 // fmla v6.2d, v12.2d, v10.2d
+	FMOVQ 352(R12), F11
+	WORD $0x4e70cc2b // fmla v11.2d, v1.2d, v16.2d
+	FMOVQ 0(R12), F1
+	WORD $0x6ee0e42c // fcmgt v12.2d, v1.2d, v0.2d
+	VUSHR $52, V23.D2, V14.D2
+	VUSHR $52, V26.D2, V15.D2
+	VUSHR $52, V28.D2, V22.D2
+	FMOVQ 336(R12), F23
+	WORD $0x4e68cc97 // fmla v23.2d, v4.2d, v8.2d
+	FMOVQ 352(R12), F4
+	WORD $0x4e7dcda4 // fmla v4.2d, v13.2d, v29.2d
+	FMOVQ 352(R12), F8
+	WORD $0x4e78cce8 // fmla v8.2d, v7.2d, v24.2d
+	FMOVQ 352(R12), F7
+	WORD $0x4e62cc67 // fmla v7.2d, v3.2d, v2.2d
+	WORD $0x6ee5e421 // fcmgt v1.2d, v1.2d, v5.2d
+	VUSHR $52, V30.D2, V3.D2
+	VUSHR $52, V31.D2, V13.D2
+	VUSHR $52, V9.D2, V9.D2
+	FMOVQ 336(R12), F26
+	WORD $0x4e7dcc9a // fmla v26.2d, v4.2d, v29.2d
+	FMOVQ 336(R12), F4
+	WORD $0x4e6accc4 // fmla v4.2d, v6.2d, v10.2d
+	FMOVQ 48(R12), F6
+	VORR V6.B16, V14.B16, V10.B16
+	FMOVQ 64(R12), F14
+	FMOVQ 80(R12), F27
+	VBSL V14.B16, V27.B16, V17.B16
+	FMOVQ 96(R12), F28
+	WORD $0x6e74e79d // fcmge v29.2d, v28.2d, v20.2d
+	VORR V6.B16, V15.B16, V15.B16
+	VBSL V14.B16, V27.B16, V18.B16
+	FMOVQ 336(R12), F30
+	WORD $0x4e78cd1e // fmla v30.2d, v8.2d, v24.2d
+	VORR V6.B16, V3.B16, V3.B16
+	VBSL V14.B16, V27.B16, V25.B16
+	WORD $0x6e75e788 // fcmge v8.2d, v28.2d, v21.2d
+	FMOVQ 336(R12), F24
+	WORD $0x4e70cd78 // fmla v24.2d, v11.2d, v16.2d
+	VORR V6.B16, V22.B16, V11.B16
+	VBSL V14.B16, V27.B16, V19.B16
+	FMOVQ 1200(RSP), F16
+	WORD $0x6e70e796 // fcmge v22.2d, v28.2d, v16.2d
+	VORR V6.B16, V13.B16, V13.B16
+	FMOVQ 1168(RSP), F31
+	VBSL V14.B16, V27.B16, V31.B16
+	FMOVQ 1136(RSP), F16
+	WORD $0x6e70e78e // fcmge v14.2d, v28.2d, v16.2d
+	FMOVQ 336(R12), F16
+	WORD $0x4e62ccf0 // fmla v16.2d, v7.2d, v2.2d
+	VORR V6.B16, V9.B16, V2.B16
+	FMOVQ 1104(RSP), F7
+	FMOVQ 64(R12), F9
+	VBSL V9.B16, V27.B16, V7.B16
+	FMOVQ 1088(RSP), F9
+	WORD $0x6e69e79b // fcmge v27.2d, v28.2d, v9.2d
+	FMOVQ 16(R12), F6
+	FMOVQ 32(R12), F9
+	VBIF V12.B16, V9.B16, V6.B16
+	WORD $0x4ef1d54a // fsub v10.2d, v10.2d, v17.2d
+	WORD $0x4ef2d5ef // fsub v15.2d, v15.2d, v18.2d
+	WORD $0x4ef3d56b // fsub v11.2d, v11.2d, v19.2d
+	FMOVQ 1072(RSP), F17
+	WORD $0x6e71e792 // fcmge v18.2d, v28.2d, v17.2d
+	FMOVQ 16(R12), F19
+	VBIF V1.B16, V9.B16, V19.B16
+	WORD $0x4ef9d463 // fsub v3.2d, v3.2d, v25.2d
+	WORD $0x4effd5ad // fsub v13.2d, v13.2d, v31.2d
+	WORD $0x4ee7d442 // fsub v2.2d, v2.2d, v7.2d
+	WORD $0x6e66dc06 // fmul v6.2d, v0.2d, v6.2d
+	VMOVI $0, V7.B16
+	FMOVQ 1344(RSP), F25
+	WORD $0x4e77cf27 // fmla v7.2d, v25.2d, v23.2d
+	VMOVI $0, V23.B16
+	FMOVQ 1328(RSP), F25
+	WORD $0x4e64cf37 // fmla v23.2d, v25.2d, v4.2d
+	VBSL V20.B16, V10.B16, V29.B16
+	FMOVQ 1120(RSP), F4
+	VAND V9.B16, V4.B16, V4.B16
+	WORD $0x6e73dcaa // fmul v10.2d, v5.2d, v19.2d
+	VMOVI $0, V19.B16
+	FMOVQ 1312(RSP), F20
+	WORD $0x4e7ace93 // fmla v19.2d, v20.2d, v26.2d
+	VMOVI $0, V20.B16
+	FMOVQ 1296(RSP), F25
+	WORD $0x4e7ecf34 // fmla v20.2d, v25.2d, v30.2d
+	FMOVQ 1200(RSP), F25
+	VBSL V25.B16, V3.B16, V22.B16
+	FMOVQ 1216(RSP), F3
+	VAND V9.B16, V3.B16, V3.B16
+	VBSL V21.B16, V15.B16, V8.B16
+	FMOVQ 1152(RSP), F15
+	VAND V9.B16, V15.B16, V15.B16
+	VMOVI $0, V21.B16
+	FMOVQ 1264(RSP), F25
+	WORD $0x4e78cf35 // fmla v21.2d, v25.2d, v24.2d
+	FMOVQ 1088(RSP), F24
+	VBSL V24.B16, V11.B16, V27.B16
+	FMOVQ 1184(RSP), F11
+	VAND V9.B16, V11.B16, V11.B16
+	FMOVQ 1136(RSP), F24
+	VBSL V24.B16, V13.B16, V14.B16
+	FMOVQ 1248(RSP), F13
+	VAND V9.B16, V13.B16, V13.B16
+	VMOVI $0, V24.B16
+	FMOVQ 1280(RSP), F25
+	WORD $0x4e70cf38 // fmla v24.2d, v25.2d, v16.2d
+	VBSL V17.B16, V2.B16, V18.B16
+	FMOVQ 1232(RSP), F2
+	VAND V9.B16, V2.B16, V2.B16
+	VUSHR $52, V6.D2, V6.D2
+	WORD $0x4e64d7a4 // fadd v4.2d, v29.2d, v4.2d
+	WORD $0x4e6fd508 // fadd v8.2d, v8.2d, v15.2d
+	WORD $0x4e6bd76b // fadd v11.2d, v27.2d, v11.2d
+	VUSHR $52, V10.D2, V10.D2
+	WORD $0x4e63d6c3 // fadd v3.2d, v22.2d, v3.2d
+	WORD $0x4e6dd5cd // fadd v13.2d, v14.2d, v13.2d
+	WORD $0x4e62d642 // fadd v2.2d, v18.2d, v2.2d
+	ADD $48, R1, R11
+	VLD1R (R11), [V14.D2]
+	FMOVQ 48(R12), F15
+	VORR V15.B16, V6.B16, V6.B16
+	FMOVQ 64(R12), F16
+	FMOVQ 80(R12), F17
+	VBSL V16.B16, V17.B16, V12.B16
+	WORD $0x6e60e792 // fcmge v18.2d, v28.2d, v0.2d
+	WORD $0x4ef7d4e7 // fsub v7.2d, v7.2d, v23.2d
+	WORD $0x4ee8d484 // fsub v4.2d, v4.2d, v8.2d
+	WORD $0x4ef7d6b5 // fsub v21.2d, v21.2d, v23.2d
+	WORD $0x4ee8d568 // fsub v8.2d, v11.2d, v8.2d
+	ADD $48, R1, R11
+	VLD1R (R11), [V11.D2]
+	VORR V15.B16, V10.B16, V10.B16
+	VBSL V16.B16, V17.B16, V1.B16
+	WORD $0x6e65e78f // fcmge v15.2d, v28.2d, v5.2d
+	WORD $0x4ef4d671 // fsub v17.2d, v19.2d, v20.2d
+	WORD $0x4eedd463 // fsub v3.2d, v3.2d, v13.2d
+	WORD $0x4ef4d713 // fsub v19.2d, v24.2d, v20.2d
+	WORD $0x4eedd442 // fsub v2.2d, v2.2d, v13.2d
+	WORD $0x4eecd4c6 // fsub v6.2d, v6.2d, v12.2d
+	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
+	WORD $0x4e75d507 // fadd v7.2d, v8.2d, v21.2d
+	ADD $40, R1, R11
+	VLD1R (R11), [V8.D2]
+	VBSL V0.B16, V6.B16, V18.B16
+	WORD $0x4ee1d540 // fsub v0.2d, v10.2d, v1.2d
+	WORD $0x4e71d461 // fadd v1.2d, v3.2d, v17.2d
+	WORD $0x4e73d442 // fadd v2.2d, v2.2d, v19.2d
+	ADD $40, R1, R11
+	VLD1R (R11), [V3.D2]
+	VBSL V5.B16, V0.B16, V15.B16
+	FMOVQ 448(R12), F0
+	WORD $0x6e60dc84 // fmul v4.2d, v4.2d, v0.2d
+	WORD $0x6e60dce5 // fmul v5.2d, v7.2d, v0.2d
+	WORD $0x4eeed526 // fsub v6.2d, v9.2d, v14.2d
+	FMOVQ 112(R12), F7
+	WORD $0x6ef2e4ea // fcmgt v10.2d, v7.2d, v18.2d
+	WORD $0x6e60dc21 // fmul v1.2d, v1.2d, v0.2d
+	WORD $0x6e64ddc4 // fmul v4.2d, v14.2d, v4.2d
+	WORD $0x6e65dcc5 // fmul v5.2d, v6.2d, v5.2d
+	ADD $64, R1, R11
+	VLD1R (R11), [V12.D2]
+	WORD $0x6ee0f90d // fneg v13.2d, v8.2d
+	VBSL V18.B16, V7.B16, V10.B16
+	WORD $0x6e60dc42 // fmul v2.2d, v2.2d, v0.2d
+	WORD $0x4eebd531 // fsub v17.2d, v9.2d, v11.2d
+	WORD $0x6eefe4f2 // fcmgt v18.2d, v7.2d, v15.2d
+	WORD $0x6e61dd61 // fmul v1.2d, v11.2d, v1.2d
+	WORD $0x6e62de22 // fmul v2.2d, v17.2d, v2.2d
+	ADD $64, R1, R11
+	VLD1R (R11), [V19.D2]
+	WORD $0x6ee0f874 // fneg v20.2d, v3.2d
+	VBSL V15.B16, V7.B16, V18.B16
+	WORD $0x4ee0f887 // fabs v7.2d, v4.2d
+	WORD $0x4ee0f8af // fabs v15.2d, v5.2d
+	FMOVQ 1056(RSP), F21
+	WORD $0x6e68deb6 // fmul v22.2d, v21.2d, v8.2d
+	FMOVQ 1040(RSP), F23
+	WORD $0x6e68def8 // fmul v24.2d, v23.2d, v8.2d
+	WORD $0x4ee0f839 // fabs v25.2d, v1.2d
+	WORD $0x6e6ddeba // fmul v26.2d, v21.2d, v13.2d
+	WORD $0x4ee0f85b // fabs v27.2d, v2.2d
+	WORD $0x6e6ddeed // fmul v13.2d, v23.2d, v13.2d
+	FMOVQ 1024(RSP), F28
+	WORD $0x6e63df9d // fmul v29.2d, v28.2d, v3.2d
+	FMOVQ 128(R12), F30
+	WORD $0x6efee55f // fcmgt v31.2d, v10.2d, v30.2d
+	WORD $0x4e6fd4e7 // fadd v7.2d, v7.2d, v15.2d
+	FMOVQ 1008(RSP), F15
+	WORD $0x6e63dde0 // fmul v0.2d, v15.2d, v3.2d
+	WORD $0x6e74df89 // fmul v9.2d, v28.2d, v20.2d
+	VMOVI $0, V16.B16
+	WORD $0x6e70debc // fmul v28.2d, v21.2d, v16.2d
+	WORD $0x6e74ddf4 // fmul v20.2d, v15.2d, v20.2d
+	WORD $0x6e70def5 // fmul v21.2d, v23.2d, v16.2d
+	WORD $0x6efee657 // fcmgt v23.2d, v18.2d, v30.2d
+	WORD $0x4e7bd739 // fadd v25.2d, v25.2d, v27.2d
+	FMOVQ 992(RSP), F27
+	WORD $0x6e70df7e // fmul v30.2d, v27.2d, v16.2d
+	WORD $0x6ef6e71b // fcmgt v27.2d, v24.2d, v22.2d
+	FMOVQ 944(R12), F15
+	WORD $0x4e6fccec // fmla v12.2d, v7.2d, v15.2d
+	FMOVQ 1024(RSP), F7
+	WORD $0x6e70dcef // fmul v15.2d, v7.2d, v16.2d
+	FMOVQ 1008(RSP), F7
+	FMOVQ F17, 1168(RSP)
+	WORD $0x6e70dcf1 // fmul v17.2d, v7.2d, v16.2d
+	ADD $56, R1, R11
+	VLD1R (R11), [V7.D2]
+	FMOVQ F11, 1104(RSP)
+	FMOVQ 976(RSP), F11
+	FMOVQ F6, 1344(RSP)
+	WORD $0x6e70dd66 // fmul v6.2d, v11.2d, v16.2d
+	WORD $0x6efae5ab // fcmgt v11.2d, v13.2d, v26.2d
+	ADD $96, R1, R11
+	VLD1R (R11), [V16.D2]
+	FMOVQ F14, 1328(RSP)
+	FMOVQ 128(R12), F14
+	VBSL V10.B16, V14.B16, V31.B16
+	WORD $0x4e75d78a // fadd v10.2d, v28.2d, v21.2d
+	WORD $0x6efde415 // fcmgt v21.2d, v0.2d, v29.2d
+	FMOVQ 944(R12), F28
+	WORD $0x4e7ccf33 // fmla v19.2d, v25.2d, v28.2d
+	ADD $56, R1, R11
+	VLD1R (R11), [V25.D2]
+	WORD $0x6ee9e69c // fcmgt v28.2d, v20.2d, v9.2d
+	ADD $96, R1, R11
+	VLD1R (R11), [V14.D2]
+	FMOVQ F3, 1120(RSP)
+	FMOVQ 128(R12), F3
+	VBSL V18.B16, V3.B16, V23.B16
+	WORD $0x4e71d5e3 // fadd v3.2d, v15.2d, v17.2d
+	VMOVI $0, V15.B16
+	WORD $0x4e6fd7d1 // fadd v17.2d, v30.2d, v15.2d
+	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
+	WORD $0x6ee0fbe5 // fneg v5.2d, v31.2d
+	VBSL V24.B16, V22.B16, V27.B16
+	WORD $0x4e71d54a // fadd v10.2d, v10.2d, v17.2d
+	WORD $0x4e6fd4c6 // fadd v6.2d, v6.2d, v15.2d
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+	WORD $0x6ee0fae2 // fneg v2.2d, v23.2d
+	VBSL V0.B16, V29.B16, V21.B16
+	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
+	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
+	VBSL V13.B16, V26.B16, V11.B16
+	FMOVQ 64(R12), F6
+	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
+	WORD $0x4e6ad76c // fadd v12.2d, v27.2d, v10.2d
+	WORD $0x4e67d487 // fadd v7.2d, v4.2d, v7.2d
+	WORD $0x4e6ad56b // fadd v11.2d, v11.2d, v10.2d
+	WORD $0x4e70d484 // fadd v4.2d, v4.2d, v16.2d
+	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
+	VBSL V20.B16, V9.B16, V28.B16
+	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
+	WORD $0x4e63d6a6 // fadd v6.2d, v21.2d, v3.2d
+	WORD $0x4e79d429 // fadd v9.2d, v1.2d, v25.2d
+	WORD $0x4e63d78d // fadd v13.2d, v28.2d, v3.2d
+	WORD $0x4e6ed421 // fadd v1.2d, v1.2d, v14.2d
+	VSHL $52, V5.D2, V5.D2
 	ADD $72, R1, R11
-	VLD1R (R11), [V10.D2]
-	WORD $0x6e65dd4a // fmul v10.2d, v10.2d, v5.2d
-	WORD $0x6e6adfaa // fmul v10.2d, v29.2d, v10.2d
-	FMOVQ 1040(RSP), F29
-	WORD $0x6efae7af // fcmgt v15.2d, v29.2d, v26.2d
-	VAND V29.B16, V15.B16, V15.B16
-	WORD $0x6e73dcfd // fmul v29.2d, v7.2d, v19.2d
-	WORD $0x4ee0f95b // fabs v27.2d, v10.2d
+	VLD1R (R11), [V14.D2]
+	ADD $80, R1, R11
+	VLD1R (R11), [V16.D2]
+	WORD $0x6e6fe4f1 // fcmge v17.2d, v7.2d, v15.2d
+	VSHL $52, V2.D2, V2.D2
+	WORD $0x6eefe592 // fcmgt v18.2d, v12.2d, v15.2d
 	ADD $72, R1, R11
-	VLD1R (R11), [V20.D2]
-	WORD $0x6e69de94 // fmul v20.2d, v20.2d, v9.2d
-	WORD $0x6e74dfb4 // fmul v20.2d, v29.2d, v20.2d
-	FMOVQ 1024(RSP), F29
-	WORD $0x6efae7ae // fcmgt v14.2d, v29.2d, v26.2d
-	VAND V29.B16, V14.B16, V14.B16
-	WORD $0x6e70dc70 // fmul v16.2d, v3.2d, v16.2d
+	VLD1R (R11), [V19.D2]
+	WORD $0x6e6fe594 // fcmge v20.2d, v12.2d, v15.2d
 	ADD $80, R1, R11
-	VLD1R (R11), [V29.D2]
-	WORD $0x6e65dfa5 // fmul v5.2d, v29.2d, v5.2d
-	WORD $0x6e65de05 // fmul v5.2d, v16.2d, v5.2d
-	WORD $0x4ee0fa90 // fabs v16.2d, v20.2d
-	FMOVQ 1008(RSP), F29
-	FMOVQ F14, 1168(RSP)
-	WORD $0x6efae7ae // fcmgt v14.2d, v29.2d, v26.2d
-	VAND V29.B16, V14.B16, V14.B16
-	WORD $0x6e73dd93 // fmul v19.2d, v12.2d, v19.2d
-	ADD $80, R1, R11
-	VLD1R (R11), [V29.D2]
-	WORD $0x6e69dfa9 // fmul v9.2d, v29.2d, v9.2d
-	WORD $0x6e69de69 // fmul v9.2d, v19.2d, v9.2d
-	WORD $0x4ee0f8b3 // fabs v19.2d, v5.2d
-	FMOVQ 224(R12), F29
-	WORD $0x6e7dddad // fmul v13.2d, v13.2d, v29.2d
-	WORD $0x6e7dde5a // fmul v26.2d, v18.2d, v29.2d
-	VMOVI $0, V29.B16
-	FMOVQ F26, 1216(RSP)
-	WORD $0x6e7de4da // fcmge v26.2d, v6.2d, v29.2d
-	WORD $0x4ee0f93d // fabs v29.2d, v9.2d
-	FMOVQ F29, 1136(RSP)
-	FMOVQ 992(RSP), F29
-	FMOVQ F13, 1200(RSP)
-	VMOVI $0, V13.B16
-	FMOVQ F19, 1120(RSP)
-	WORD $0x6eede7b3 // fcmgt v19.2d, v29.2d, v13.2d
-	VAND V26.B16, V19.B16, V19.B16
-	FMOVQ 224(R12), F26
-	WORD $0x6e7ade31 // fmul v17.2d, v17.2d, v26.2d
-	WORD $0x6e7adc9a // fmul v26.2d, v4.2d, v26.2d
-	FMOVQ F26, 1104(RSP)
-	WORD $0x6e6de7ba // fcmge v26.2d, v29.2d, v13.2d
-	WORD $0x6e6de51d // fcmge v29.2d, v8.2d, v13.2d
-	FMOVQ F17, 1072(RSP)
-	FMOVQ 1088(RSP), F17
-	FMOVQ F4, 1040(RSP)
-	WORD $0x4e6de624 // fcmeq v4.2d, v17.2d, v13.2d
-	VAND V4.B16, V26.B16, V26.B16
-	VORR V19.B16, V26.B16, V19.B16
-	FMOVQ 976(RSP), F26
-	WORD $0x6eede751 // fcmgt v17.2d, v26.2d, v13.2d
-	VAND V29.B16, V17.B16, V17.B16
-	WORD $0x6e6de75d // fcmge v29.2d, v26.2d, v13.2d
-	WORD $0x6e6de43a // fcmge v26.2d, v1.2d, v13.2d
-	FMOVQ F9, 1024(RSP)
-	FMOVQ 1056(RSP), F9
-	FMOVQ F14, 1008(RSP)
-	WORD $0x4e6de52e // fcmeq v14.2d, v9.2d, v13.2d
-	VAND V14.B16, V29.B16, V29.B16
-	VORR V17.B16, V29.B16, V17.B16
-	WORD $0x6eede57d // fcmgt v29.2d, v11.2d, v13.2d
-	VAND V26.B16, V29.B16, V26.B16
-	WORD $0x6e6de57d // fcmge v29.2d, v11.2d, v13.2d
-	VAND V4.B16, V29.B16, V4.B16
-	VORR V26.B16, V4.B16, V4.B16
-	WORD $0x6e6de45a // fcmge v26.2d, v2.2d, v13.2d
-	WORD $0x6eede6fd // fcmgt v29.2d, v23.2d, v13.2d
-	VAND V26.B16, V29.B16, V26.B16
-	WORD $0x6e6de6ed // fcmge v13.2d, v23.2d, v13.2d
-	VAND V14.B16, V13.B16, V13.B16
-	VORR V26.B16, V13.B16, V13.B16
-	VORR V4.B16, V19.B16, V4.B16
-	FMOVQ 144(R12), F14
-	WORD $0x6ef8e5d3 // fcmgt v19.2d, v14.2d, v24.2d
-	VORR V19.B16, V4.B16, V4.B16
-	FMOVQ 1184(RSP), F19
-	FMOVQ 32(R12), F26
-	VBSL V19.B16, V26.B16, V4.B16
-	FMOVQ 960(RSP), F29
-	FMOVQ F29, 16(RSP)
-	VORR V13.B16, V17.B16, V13.B16
-	WORD $0x6efce5ce // fcmgt v14.2d, v14.2d, v28.2d
-	VORR V14.B16, V13.B16, V13.B16
-	FMOVQ 1152(RSP), F14
-	VBSL V14.B16, V26.B16, V13.B16
-	FMOVQ 944(RSP), F17
-	FMOVQ F17, 32(RSP)
-	FMOVQ 864(R12), F17
-	FMOVQ F17, 48(RSP)
-	FMOVQ 544(R12), F29
-	FMOVQ F29, 64(RSP)
-	FMOVQ 560(R12), F14
-	FMOVQ F14, 80(RSP)
-	FMOVQ F26, 400(RSP)
-	FMOVQ 992(RSP), F19
-	FMOVQ F19, 464(RSP)
-	FMOVQ F17, 96(RSP)
-	FMOVQ F29, 112(RSP)
-	FMOVQ F14, 128(RSP)
-	FMOVQ F26, 416(RSP)
-	FMOVQ 976(RSP), F14
-	FMOVQ F14, 480(RSP)
-	FMOVQ 1088(RSP), F14
-	FMOVQ F14, 496(RSP)
-	FMOVQ F6, 512(RSP)
-	FMOVQ F0, 528(RSP)
-	FMOVQ F11, 544(RSP)
-	FMOVQ F1, 560(RSP)
-	FMOVQ F9, 576(RSP)
-	FMOVQ F8, 592(RSP)
-	FMOVQ F7, 608(RSP)
-	FMOVQ F23, 624(RSP)
-	FMOVQ F2, 640(RSP)
-	FMOVQ F24, 144(RSP)
-	FMOVQ F25, 656(RSP)
-	FMOVQ F10, 672(RSP)
-	FMOVQ F27, 688(RSP)
-	FMOVQ F21, 704(RSP)
+	VLD1R (R11), [V21.D2]
+	FMOVQ 992(RSP), F25
+	WORD $0x4e6fe73a // fcmeq v26.2d, v25.2d, v15.2d
+	WORD $0x6e6fe53b // fcmge v27.2d, v9.2d, v15.2d
+	WORD $0x6e6fe49c // fcmge v28.2d, v4.2d, v15.2d
+	WORD $0x6eefe4de // fcmgt v30.2d, v6.2d, v15.2d
+	WORD $0x6eefe579 // fcmgt v25.2d, v11.2d, v15.2d
+	FMOVQ F23, 1312(RSP)
+	WORD $0x6e6fe4d7 // fcmge v23.2d, v6.2d, v15.2d
+	FMOVQ F31, 1296(RSP)
+	WORD $0x6e6fe57f // fcmge v31.2d, v11.2d, v15.2d
+	FMOVQ F9, 1200(RSP)
+	FMOVQ 976(RSP), F9
+	FMOVQ F4, 1216(RSP)
+	WORD $0x4e6fe524 // fcmeq v4.2d, v9.2d, v15.2d
+	FMOVQ 992(RSP), F9
+	WORD $0x6e65dd2f // fmul v15.2d, v9.2d, v5.2d
+	VMOVI $0, V9.B16
+	FMOVQ F11, 1152(RSP)
+	WORD $0x6e69e42b // fcmge v11.2d, v1.2d, v9.2d
+	FMOVQ 176(R12), F9
+	FMOVQ F1, 1264(RSP)
+	FMOVQ 32(R12), F1
+	FMOVQ F7, 1088(RSP)
+	WORD $0x6ee1e527 // fcmgt v7.2d, v9.2d, v1.2d
+	WORD $0x4ee0f9ef // fabs v15.2d, v15.2d
+	VAND V17.B16, V18.B16, V17.B16
+	VAND V26.B16, V20.B16, V18.B16
+	VAND V28.B16, V25.B16, V20.B16
+	VMOVI $0, V25.B16
+	WORD $0x6ef9e5bc // fcmgt v28.2d, v13.2d, v25.2d
+	WORD $0x6e79e5a1 // fcmge v1.2d, v13.2d, v25.2d
+	FMOVQ 976(RSP), F25
+	WORD $0x6e62df29 // fmul v9.2d, v25.2d, v2.2d
+	FMOVQ 176(R12), F25
+	FMOVQ F13, 1184(RSP)
+	FMOVQ 32(R12), F13
+	FMOVQ F6, 1136(RSP)
+	WORD $0x6eede726 // fcmgt v6.2d, v25.2d, v13.2d
+	WORD $0x4ee0f929 // fabs v9.2d, v9.2d
+	VAND V27.B16, V30.B16, V27.B16
+	VAND V4.B16, V23.B16, V23.B16
+	VAND V11.B16, V28.B16, V11.B16
+	VAND V26.B16, V31.B16, V26.B16
+	VBSL V13.B16, V25.B16, V7.B16
+	FMOVQ 1056(RSP), F28
+	WORD $0x6e65df9e // fmul v30.2d, v28.2d, v5.2d
+	WORD $0x6e68ddce // fmul v14.2d, v14.2d, v8.2d
+	FMOVQ 1040(RSP), F31
+	WORD $0x6e65dfe5 // fmul v5.2d, v31.2d, v5.2d
+	WORD $0x6e68de08 // fmul v8.2d, v16.2d, v8.2d
+	VORR V17.B16, V18.B16, V16.B16
+	VAND V4.B16, V1.B16, V1.B16
+	VBSL V13.B16, V25.B16, V6.B16
+	FMOVQ 1024(RSP), F4
+	WORD $0x6e62dc91 // fmul v17.2d, v4.2d, v2.2d
+	FMOVQ 1120(RSP), F18
+	WORD $0x6e72de73 // fmul v19.2d, v19.2d, v18.2d
+	FMOVQ 1008(RSP), F25
+	WORD $0x6e62df22 // fmul v2.2d, v25.2d, v2.2d
+	WORD $0x6e72deb2 // fmul v18.2d, v21.2d, v18.2d
+	VORR V27.B16, V23.B16, V21.B16
+	VORR V20.B16, V26.B16, V20.B16
+	FMOVQ 160(R12), F23
+	WORD $0x6eefe6fa // fcmgt v26.2d, v23.2d, v15.2d
+	FMOVQ 224(R12), F27
+	WORD $0x6efbe4f9 // fcmgt v25.2d, v7.2d, v27.2d
+	VMOVI $0, V31.B16
+	WORD $0x6effe6c4 // fcmgt v4.2d, v22.2d, v31.2d
+	WORD $0x6effe71c // fcmgt v28.2d, v24.2d, v31.2d
+	VORR V20.B16, V16.B16, V16.B16
+	WORD $0x6e6edfce // fmul v14.2d, v30.2d, v14.2d
+	WORD $0x6e68dca5 // fmul v5.2d, v5.2d, v8.2d
+	VORR V11.B16, V1.B16, V1.B16
+	WORD $0x6ee9e6e8 // fcmgt v8.2d, v23.2d, v9.2d
+	WORD $0x6efbe4cb // fcmgt v11.2d, v6.2d, v27.2d
+	WORD $0x6effe7b4 // fcmgt v20.2d, v29.2d, v31.2d
+	WORD $0x6effe417 // fcmgt v23.2d, v0.2d, v31.2d
+	VORR V1.B16, V21.B16, V1.B16
+	WORD $0x6e73de31 // fmul v17.2d, v17.2d, v19.2d
+	WORD $0x6e72dc42 // fmul v2.2d, v2.2d, v18.2d
+	VORR V26.B16, V16.B16, V16.B16
+	FMOVQ 448(R12), F18
+	FMOVQ 1328(RSP), F19
+	WORD $0x6e72de73 // fmul v19.2d, v19.2d, v18.2d
+	FMOVQ 1344(RSP), F21
+	WORD $0x6e72deba // fmul v26.2d, v21.2d, v18.2d
+	VBSL V7.B16, V27.B16, V25.B16
+	VAND V22.B16, V4.B16, V4.B16
+	VORR V8.B16, V1.B16, V1.B16
+	FMOVQ 1104(RSP), F7
+	WORD $0x6e72dce7 // fmul v7.2d, v7.2d, v18.2d
+	FMOVQ 1168(RSP), F8
+	WORD $0x6e72dd12 // fmul v18.2d, v8.2d, v18.2d
+	VBSL V6.B16, V27.B16, V11.B16
+	VAND V29.B16, V20.B16, V6.B16
+	WORD $0x4ee0f9d4 // fabs v20.2d, v14.2d
+	VAND V24.B16, V28.B16, V22.B16
+	WORD $0x4ee0f8b8 // fabs v24.2d, v5.2d
+	VBSL V10.B16, V13.B16, V16.B16
+	FMOVQ F25, 48(RSP)
+	WORD $0x4ee0fa39 // fabs v25.2d, v17.2d
+	VAND V0.B16, V23.B16, V0.B16
+	WORD $0x4ee0f857 // fabs v23.2d, v2.2d
+	VBSL V3.B16, V13.B16, V1.B16
+	FMOVQ F11, 64(RSP)
+	FMOVQ 960(R12), F11
+	FMOVQ F11, 80(RSP)
+	FMOVQ 672(R12), F27
+	FMOVQ F27, 96(RSP)
+	FMOVQ 688(R12), F28
+	FMOVQ F28, 112(RSP)
+	FMOVQ F13, 432(RSP)
+	FMOVQ F12, 496(RSP)
+	FMOVQ F11, 128(RSP)
+	FMOVQ F27, 144(RSP)
 	FMOVQ F28, 160(RSP)
-	FMOVQ F15, 720(RSP)
-	FMOVQ F20, 736(RSP)
-	FMOVQ F16, 752(RSP)
-	FMOVQ F22, 768(RSP)
-	FMOVQ 1184(RSP), F0
-	FMOVQ F0, 784(RSP)
-	FMOVQ F3, 800(RSP)
-	FMOVQ 1168(RSP), F0
-	FMOVQ F0, 816(RSP)
-	FMOVQ F5, 832(RSP)
-	FMOVQ F18, 176(RSP)
-	FMOVQ 1152(RSP), F0
-	FMOVQ F0, 848(RSP)
-	FMOVQ F12, 864(RSP)
-	FMOVQ 1008(RSP), F0
-	FMOVQ F0, 880(RSP)
-	FMOVQ 1024(RSP), F0
-	FMOVQ F0, 896(RSP)
-	FMOVQ 1040(RSP), F1
-	FMOVQ F1, 192(RSP)
-	FMOVQ 1120(RSP), F1
-	FMOVQ F1, 912(RSP)
-	FMOVQ 1200(RSP), F2
-	FMOVQ F2, 208(RSP)
-	FMOVQ F10, 224(RSP)
-	FMOVQ F27, 240(RSP)
-	FMOVQ 1216(RSP), F2
-	FMOVQ F2, 256(RSP)
-	FMOVQ 1136(RSP), F2
-	FMOVQ F2, 928(RSP)
-	FMOVQ 1072(RSP), F3
-	FMOVQ F3, 272(RSP)
-	FMOVQ F20, 288(RSP)
-	FMOVQ F16, 304(RSP)
-	FMOVQ 1104(RSP), F3
-	FMOVQ F3, 320(RSP)
-	FMOVQ F5, 336(RSP)
-	FMOVQ F1, 352(RSP)
-	FMOVQ F4, 432(RSP)
-	FMOVQ F0, 368(RSP)
-	FMOVQ F2, 384(RSP)
 	FMOVQ F13, 448(RSP)
+	FMOVQ 1136(RSP), F11
+	FMOVQ F11, 512(RSP)
+	FMOVQ 992(RSP), F11
+	FMOVQ F11, 528(RSP)
+	FMOVQ 1088(RSP), F11
+	FMOVQ F11, 544(RSP)
+	FMOVQ 1056(RSP), F11
+	FMOVQ F11, 560(RSP)
+	FMOVQ 1152(RSP), F11
+	FMOVQ F11, 576(RSP)
+	FMOVQ 1216(RSP), F11
+	FMOVQ F11, 592(RSP)
+	FMOVQ 976(RSP), F11
+	FMOVQ F11, 608(RSP)
+	FMOVQ 1200(RSP), F11
+	FMOVQ F11, 624(RSP)
+	FMOVQ 1024(RSP), F11
+	FMOVQ F11, 640(RSP)
+	FMOVQ 1184(RSP), F11
+	FMOVQ F11, 656(RSP)
+	FMOVQ 1264(RSP), F11
+	FMOVQ F11, 672(RSP)
+	FMOVQ F15, 176(RSP)
+	FMOVQ F4, 688(RSP)
+	FMOVQ F14, 704(RSP)
+	FMOVQ F20, 720(RSP)
+	FMOVQ 1296(RSP), F4
+	FMOVQ F4, 736(RSP)
+	FMOVQ F9, 192(RSP)
+	FMOVQ F6, 752(RSP)
+	FMOVQ F17, 768(RSP)
+	FMOVQ F25, 784(RSP)
+	FMOVQ 1312(RSP), F4
+	FMOVQ F4, 800(RSP)
+	FMOVQ F10, 816(RSP)
+	FMOVQ 1040(RSP), F4
+	FMOVQ F4, 832(RSP)
+	FMOVQ F22, 848(RSP)
+	FMOVQ F5, 864(RSP)
+	FMOVQ F21, 208(RSP)
+	FMOVQ F3, 880(RSP)
+	FMOVQ 1008(RSP), F3
+	FMOVQ F3, 896(RSP)
+	FMOVQ F0, 912(RSP)
+	FMOVQ F2, 928(RSP)
+	FMOVQ F8, 224(RSP)
+	FMOVQ F24, 944(RSP)
+	FMOVQ F19, 240(RSP)
+	FMOVQ F14, 256(RSP)
+	FMOVQ F20, 272(RSP)
+	FMOVQ F26, 288(RSP)
+	FMOVQ F23, 960(RSP)
+	FMOVQ F7, 304(RSP)
+	FMOVQ F17, 320(RSP)
+	FMOVQ F25, 336(RSP)
+	FMOVQ F18, 352(RSP)
+	FMOVQ F5, 368(RSP)
+	FMOVQ F24, 384(RSP)
+	FMOVQ F16, 464(RSP)
+	FMOVQ F2, 400(RSP)
+	FMOVQ F23, 416(RSP)
+	FMOVQ F1, 480(RSP)
 	MOVD $0, R2
 loop1:
 	VMOVI $0, V0.B16
-	FMOVQ 432(RSP), F1
+	FMOVQ 464(RSP), F1
 	WORD $0x4e60e421 // fcmeq v1.2d, v1.2d, v0.2d
-	FMOVQ 400(RSP), F2
+	FMOVQ 432(RSP), F2
 	VAND V2.B16, V1.B16, V1.B16
-	FMOVQ F1, 400(RSP)
-	FMOVQ 448(RSP), F1
+	FMOVQ F1, 432(RSP)
+	FMOVQ 480(RSP), F1
 	WORD $0x4e60e420 // fcmeq v0.2d, v1.2d, v0.2d
-	FMOVQ 416(RSP), F1
+	FMOVQ 448(RSP), F1
 	VAND V1.B16, V0.B16, V0.B16
-	FMOVQ F0, 416(RSP)
-	FMOVQ 400(RSP), F0
+	FMOVQ F0, 448(RSP)
+	FMOVQ 432(RSP), F0
 	VMOVI $0, V1.B16
 	WORD $0x6ee1e400 // fcmgt v0.2d, v0.2d, v1.2d
-	FMOVQ 416(RSP), F2
+	FMOVQ 448(RSP), F2
 	WORD $0x6ee1e441 // fcmgt v1.2d, v2.2d, v1.2d
 	VORR V1.B16, V0.B16, V0.B16
 	VMOV V0.D[0], R11
 	VMOV V0.D[1], R14
 	ORR R14, R11
 	CBZ R11, end1
-	FMOVQ 400(RSP), F30
-	FMOVQ 416(RSP), F31
+	FMOVQ 432(RSP), F0
+	FMOVQ F0, 16(RSP)
+	FMOVQ 448(RSP), F0
+	FMOVQ F0, 32(RSP)
 	MOVD $0, R3
 loop2:
-	FMOVQ 16(RSP), F0
+	FMOVQ 48(RSP), F0
 	FMOVQ 32(R12), F1
 	WORD $0x4e60d422 // fadd v2.2d, v1.2d, v0.2d
 	WORD $0x6e62fc22 // fdiv v2.2d, v1.2d, v2.2d
 	WORD $0x6e62dc03 // fmul v3.2d, v0.2d, v2.2d
-	FMOVQ 32(RSP), F4
+	FMOVQ 64(RSP), F4
 	WORD $0x4e64d425 // fadd v5.2d, v1.2d, v4.2d
-	FMOVQ 144(RSP), F6
+	FMOVQ 176(RSP), F6
 	WORD $0x6e63dcc7 // fmul v7.2d, v6.2d, v3.2d
 	WORD $0x6e65fc25 // fdiv v5.2d, v1.2d, v5.2d
 	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
 	WORD $0x6e65dc88 // fmul v8.2d, v4.2d, v5.2d
-	WORD $0x6e66dce6 // fmul v6.2d, v7.2d, v6.2d
 	ADD $48, R1, R11
 	VLD1R (R11), [V9.D2]
-	FMOVQ 160(RSP), F10
+	WORD $0x6e66dce6 // fmul v6.2d, v7.2d, v6.2d
+	FMOVQ 192(RSP), F10
 	WORD $0x6e68dd4b // fmul v11.2d, v10.2d, v8.2d
 	WORD $0x6e69dccc // fmul v12.2d, v6.2d, v9.2d
 	WORD $0x6e65dd4a // fmul v10.2d, v10.2d, v5.2d
-	FMOVQ 576(R12), F13
-	FMOVQ 592(R12), F14
-	WORD $0x4e6ecd8d // fmla v13.2d, v12.2d, v14.2d
-	WORD $0x6e6add6a // fmul v10.2d, v11.2d, v10.2d
 	ADD $48, R1, R11
-	VLD1R (R11), [V15.D2]
-	FMOVQ 224(RSP), F16
-	WORD $0x4e70ce0d // fmla v13.2d, v16.2d, v16.2d
-	WORD $0x6e6fdd51 // fmul v17.2d, v10.2d, v15.2d
-	WORD $0x6ee1f9ad // fsqrt v13.2d, v13.2d
-	FMOVQ 576(R12), F18
-	WORD $0x4e6ece32 // fmla v18.2d, v17.2d, v14.2d
-	FMOVQ 240(RSP), F19
-	WORD $0x4e73d5b3 // fadd v19.2d, v13.2d, v19.2d
-	FMOVQ 288(RSP), F20
-	WORD $0x4e74ce92 // fmla v18.2d, v20.2d, v20.2d
-	FMOVQ 272(R12), F21
-	WORD $0x6e75de73 // fmul v19.2d, v19.2d, v21.2d
+	VLD1R (R11), [V13.D2]
+	FMOVQ 208(RSP), F14
+	WORD $0x6e6edcc6 // fmul v6.2d, v6.2d, v14.2d
+	WORD $0x6e6add6a // fmul v10.2d, v11.2d, v10.2d
+	FMOVQ 704(R12), F15
+	FMOVQ 624(R12), F16
+	WORD $0x4e70cd8f // fmla v15.2d, v12.2d, v16.2d
+	WORD $0x6e6ddd51 // fmul v17.2d, v10.2d, v13.2d
+	FMOVQ 704(R12), F18
+	WORD $0x4e70ccd2 // fmla v18.2d, v6.2d, v16.2d
+	FMOVQ 224(RSP), F19
+	WORD $0x6e73dd4a // fmul v10.2d, v10.2d, v19.2d
+	FMOVQ 256(RSP), F20
+	WORD $0x4e74ce8f // fmla v15.2d, v20.2d, v20.2d
+	FMOVQ 704(R12), F21
+	WORD $0x4e70ce35 // fmla v21.2d, v17.2d, v16.2d
+	FMOVQ 368(RSP), F22
+	WORD $0x4e76ced2 // fmla v18.2d, v22.2d, v22.2d
+	FMOVQ 704(R12), F23
+	WORD $0x4e70cd57 // fmla v23.2d, v10.2d, v16.2d
+	WORD $0x6ee1f9ef // fsqrt v15.2d, v15.2d
+	FMOVQ 320(RSP), F16
+	WORD $0x4e70ce15 // fmla v21.2d, v16.2d, v16.2d
 	WORD $0x6ee1fa52 // fsqrt v18.2d, v18.2d
-	WORD $0x6e73fd8c // fdiv v12.2d, v12.2d, v19.2d
-	VMOVI $0, V22.B16
-	WORD $0x6ef6e610 // fcmgt v16.2d, v16.2d, v22.2d
-	FMOVQ 304(RSP), F23
-	WORD $0x4e77d657 // fadd v23.2d, v18.2d, v23.2d
-	VMOV V16.B16, V24.B16
-	VBSL V12.B16, V19.B16, V24.B16
-	WORD $0x6e75def7 // fmul v23.2d, v23.2d, v21.2d
-	WORD $0x6e67ff18 // fdiv v24.2d, v24.2d, v7.2d
-	WORD $0x6e77fe31 // fdiv v17.2d, v17.2d, v23.2d
-	FMOVQ 576(R12), F25
-	WORD $0x6ef9e71a // fcmgt v26.2d, v24.2d, v25.2d
-	VBSL V25.B16, V24.B16, V26.B16
-	WORD $0x6ef6e694 // fcmgt v20.2d, v20.2d, v22.2d
-	VMOV V20.B16, V24.B16
-	VBSL V17.B16, V23.B16, V24.B16
-	FMOVQ 0(R12), F27
-	WORD $0x6efae77c // fcmgt v28.2d, v27.2d, v26.2d
-	WORD $0x6e6bff18 // fdiv v24.2d, v24.2d, v11.2d
-	FMOVQ 16(R12), F29
-	VBIF V28.B16, V1.B16, V29.B16
-	WORD $0x6ef9e704 // fcmgt v4.2d, v24.2d, v25.2d
-	VBSL V25.B16, V24.B16, V4.B16
-	WORD $0x6e7ddf58 // fmul v24.2d, v26.2d, v29.2d
-	FMOVQ 336(R12), F29
-	VAND V29.B16, V24.B16, V0.B16
-	WORD $0x6ee4e775 // fcmgt v21.2d, v27.2d, v4.2d
-	VORR V1.B16, V0.B16, V0.B16
-	FMOVQ 16(R12), F27
-	VBIF V21.B16, V1.B16, V27.B16
-	FMOVQ 352(R12), F14
-	WORD $0x6e6ee419 // fcmge v25.2d, v0.2d, v14.2d
-	WORD $0x6e7bdc9b // fmul v27.2d, v4.2d, v27.2d
-	FMOVQ 368(R12), F22
-	VBIF V25.B16, V1.B16, V22.B16
-	WORD $0x4ef6d40e // fsub v14.2d, v0.2d, v22.2d
-	WORD $0x4e76d400 // fadd v0.2d, v0.2d, v22.2d
-	WORD $0x6e60fdc0 // fdiv v0.2d, v14.2d, v0.2d
-	VAND V29.B16, V27.B16, V14.B16
-	VORR V1.B16, V14.B16, V14.B16
-	FMOVQ 352(R12), F22
-	WORD $0x6e76e5dd // fcmge v29.2d, v14.2d, v22.2d
-	FMOVQ 368(R12), F22
-	VBIF V29.B16, V1.B16, V22.B16
-	WORD $0x4ef6d5c1 // fsub v1.2d, v14.2d, v22.2d
-	WORD $0x4e76d5ce // fadd v14.2d, v14.2d, v22.2d
-	WORD $0x6e6efc21 // fdiv v1.2d, v1.2d, v14.2d
-	WORD $0x6e60dc0e // fmul v14.2d, v0.2d, v0.2d
-	FMOVQ 384(R12), F22
-	FMOVQ F5, 944(RSP)
-	FMOVQ 400(R12), F5
-	WORD $0x4e6eccb6 // fmla v22.2d, v5.2d, v14.2d
-	FMOVQ 416(R12), F5
-	WORD $0x4e6ecec5 // fmla v5.2d, v22.2d, v14.2d
-	FMOVQ 432(R12), F22
-	WORD $0x4e6eccb6 // fmla v22.2d, v5.2d, v14.2d
-	FMOVQ 448(R12), F5
-	WORD $0x4e6ecec5 // fmla v5.2d, v22.2d, v14.2d
-	FMOVQ 464(R12), F22
-	WORD $0x4e6eccb6 // fmla v22.2d, v5.2d, v14.2d
-	FMOVQ 480(R12), F5
-	WORD $0x4e6ecec5 // fmla v5.2d, v22.2d, v14.2d
-	FMOVQ 496(R12), F22
-	WORD $0x4e6eccb6 // fmla v22.2d, v5.2d, v14.2d
-	WORD $0x6e61dc25 // fmul v5.2d, v1.2d, v1.2d
-	FMOVQ 384(R12), F14
-	FMOVQ F8, 960(RSP)
-	FMOVQ 400(R12), F8
-	WORD $0x4e65cd0e // fmla v14.2d, v8.2d, v5.2d
-	FMOVQ 416(R12), F8
-	WORD $0x4e65cdc8 // fmla v8.2d, v14.2d, v5.2d
-	FMOVQ 432(R12), F14
-	WORD $0x4e65cd0e // fmla v14.2d, v8.2d, v5.2d
-	FMOVQ 448(R12), F8
-	WORD $0x4e65cdc8 // fmla v8.2d, v14.2d, v5.2d
-	FMOVQ 464(R12), F14
-	WORD $0x4e65cd0e // fmla v14.2d, v8.2d, v5.2d
-	FMOVQ 480(R12), F8
-	WORD $0x4e65cdc8 // fmla v8.2d, v14.2d, v5.2d
-	FMOVQ 496(R12), F14
-	WORD $0x4e65cd0e // fmla v14.2d, v8.2d, v5.2d
-	VMOVI $0, V5.B16
-	WORD $0x4e76cc05 // fmla v5.2d, v0.2d, v22.2d
-	VUSHR $52, V24.D2, V0.D2
-	FMOVQ 48(R12), F8
-	VORR V8.B16, V0.B16, V0.B16
-	FMOVQ 64(R12), F22
-	FMOVQ 80(R12), F24
-	VBSL V22.B16, V24.B16, V28.B16
-	WORD $0x4efcd400 // fsub v0.2d, v0.2d, v28.2d
-	VMOVI $0, V28.B16
-	WORD $0x4e6ecc3c // fmla v28.2d, v1.2d, v14.2d
-	VUSHR $52, V27.D2, V1.D2
-	VORR V8.B16, V1.B16, V1.B16
-	VBSL V22.B16, V24.B16, V21.B16
-	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
-	FMOVQ 96(R12), F14
-	WORD $0x6e7ae5d5 // fcmge v21.2d, v14.2d, v26.2d
-	VBSL V26.B16, V0.B16, V21.B16
-	FMOVQ 32(R12), F0
-	VAND V0.B16, V25.B16, V25.B16
-	WORD $0x4e79d6b5 // fadd v21.2d, v21.2d, v25.2d
-	WORD $0x4e65d6a5 // fadd v5.2d, v21.2d, v5.2d
-	WORD $0x6e64e5d5 // fcmge v21.2d, v14.2d, v4.2d
-	VBSL V4.B16, V1.B16, V21.B16
-	VAND V0.B16, V29.B16, V1.B16
-	WORD $0x4e61d6a1 // fadd v1.2d, v21.2d, v1.2d
-	WORD $0x4e7cd421 // fadd v1.2d, v1.2d, v28.2d
-	FMOVQ 208(RSP), F4
-	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
-	ADD $88, R1, R11
-	VLD1R (R11), [V5.D2]
-	WORD $0x4e64d4a5 // fadd v5.2d, v5.2d, v4.2d
-	FMOVQ 272(RSP), F21
-	WORD $0x6e61dea1 // fmul v1.2d, v21.2d, v1.2d
-	FMOVQ 176(RSP), F21
-	WORD $0x6e75dcc6 // fmul v6.2d, v6.2d, v21.2d
-	ADD $88, R1, R11
-	VLD1R (R11), [V25.D2]
-	FMOVQ 576(R12), F26
-	FMOVQ 592(R12), F27
-	WORD $0x4e7bccda // fmla v26.2d, v6.2d, v27.2d
-	WORD $0x4e61d739 // fadd v25.2d, v25.2d, v1.2d
+	FMOVQ 400(RSP), F24
+	WORD $0x4e78cf17 // fmla v23.2d, v24.2d, v24.2d
+	FMOVQ 272(RSP), F25
+	WORD $0x4e79d5f9 // fadd v25.2d, v15.2d, v25.2d
+	WORD $0x6ee1fab5 // fsqrt v21.2d, v21.2d
+	WORD $0x6ee1faf7 // fsqrt v23.2d, v23.2d
+	FMOVQ 464(R12), F26
+	WORD $0x6e7adf39 // fmul v25.2d, v25.2d, v26.2d
+	FMOVQ 384(RSP), F27
+	WORD $0x4e7bd65b // fadd v27.2d, v18.2d, v27.2d
 	FMOVQ 336(RSP), F28
-	WORD $0x4e7ccf9a // fmla v26.2d, v28.2d, v28.2d
-	FMOVQ 192(RSP), F29
-	WORD $0x6e7ddd4a // fmul v10.2d, v10.2d, v29.2d
-	WORD $0x6ee1fb5a // fsqrt v26.2d, v26.2d
-	FMOVQ 576(R12), F29
-	WORD $0x4e7bcd5d // fmla v29.2d, v10.2d, v27.2d
-	FMOVQ 352(RSP), F27
-	WORD $0x4e7bd75b // fadd v27.2d, v26.2d, v27.2d
-	FMOVQ 368(RSP), F21
-	WORD $0x4e75cebd // fmla v29.2d, v21.2d, v21.2d
-	FMOVQ 272(R12), F14
-	WORD $0x6e6edf7b // fmul v27.2d, v27.2d, v14.2d
-	WORD $0x6ee1fbbd // fsqrt v29.2d, v29.2d
+	WORD $0x4e7cd6bc // fadd v28.2d, v21.2d, v28.2d
+	WORD $0x6e7adf7b // fmul v27.2d, v27.2d, v26.2d
+	WORD $0x6e79fd8c // fdiv v12.2d, v12.2d, v25.2d
+	WORD $0x6e7adf9c // fmul v28.2d, v28.2d, v26.2d
 	WORD $0x6e7bfcc6 // fdiv v6.2d, v6.2d, v27.2d
-	VMOVI $0, V22.B16
-	WORD $0x6ef6e79c // fcmgt v28.2d, v28.2d, v22.2d
-	FMOVQ 384(RSP), F24
-	WORD $0x4e78d7b8 // fadd v24.2d, v29.2d, v24.2d
-	VMOV V28.B16, V8.B16
-	VBSL V6.B16, V27.B16, V8.B16
-	WORD $0x6e67fd07 // fdiv v7.2d, v8.2d, v7.2d
-	WORD $0x6e6edf08 // fmul v8.2d, v24.2d, v14.2d
-	WORD $0x6e68fd4a // fdiv v10.2d, v10.2d, v8.2d
-	FMOVQ 576(R12), F24
-	WORD $0x6ef8e4ee // fcmgt v14.2d, v7.2d, v24.2d
-	VBSL V24.B16, V7.B16, V14.B16
-	WORD $0x6ef6e6a7 // fcmgt v7.2d, v21.2d, v22.2d
-	VMOV V7.B16, V21.B16
-	VBSL V10.B16, V8.B16, V21.B16
-	WORD $0x6e6bfeab // fdiv v11.2d, v21.2d, v11.2d
-	FMOVQ 0(R12), F21
-	WORD $0x6eeee6b6 // fcmgt v22.2d, v21.2d, v14.2d
-	FMOVQ 16(R12), F21
-	VBIF V22.B16, V0.B16, V21.B16
-	WORD $0x6ef8e560 // fcmgt v0.2d, v11.2d, v24.2d
-	VBSL V24.B16, V11.B16, V0.B16
-	WORD $0x6e75ddcb // fmul v11.2d, v14.2d, v21.2d
-	FMOVQ 336(R12), F21
-	VAND V21.B16, V11.B16, V24.B16
-	FMOVQ 0(R12), F21
-	FMOVQ F1, 976(RSP)
-	WORD $0x6ee0e6a1 // fcmgt v1.2d, v21.2d, v0.2d
-	FMOVQ 32(R12), F21
-	VORR V21.B16, V24.B16, V24.B16
-	FMOVQ F4, 992(RSP)
+	FMOVQ 416(RSP), F29
+	WORD $0x4e7dd6fd // fadd v29.2d, v23.2d, v29.2d
+	VMOVI $0, V30.B16
+	WORD $0x6efee694 // fcmgt v20.2d, v20.2d, v30.2d
+	WORD $0x6e7adfbd // fmul v29.2d, v29.2d, v26.2d
+	WORD $0x6efee6d6 // fcmgt v22.2d, v22.2d, v30.2d
+	WORD $0x6e7cfe31 // fdiv v17.2d, v17.2d, v28.2d
+	VMOV V20.B16, V31.B16
+	VBSL V12.B16, V25.B16, V31.B16
+	WORD $0x6e7dfd4a // fdiv v10.2d, v10.2d, v29.2d
+	WORD $0x6e67ffff // fdiv v31.2d, v31.2d, v7.2d
+	WORD $0x6efee610 // fcmgt v16.2d, v16.2d, v30.2d
+	VMOV V22.B16, V4.B16
+	VBSL V6.B16, V27.B16, V4.B16
+	WORD $0x6e67fc84 // fdiv v4.2d, v4.2d, v7.2d
+	WORD $0x6efee707 // fcmgt v7.2d, v24.2d, v30.2d
+	VMOV V16.B16, V24.B16
+	VBSL V17.B16, V28.B16, V24.B16
+	FMOVQ 704(R12), F26
+	WORD $0x6efae7e0 // fcmgt v0.2d, v31.2d, v26.2d
+	WORD $0x6e6bff18 // fdiv v24.2d, v24.2d, v11.2d
+	WORD $0x6efae493 // fcmgt v19.2d, v4.2d, v26.2d
+	VBSL V26.B16, V31.B16, V0.B16
+	VMOV V7.B16, V31.B16
+	VBSL V10.B16, V29.B16, V31.B16
+	WORD $0x6e6bffeb // fdiv v11.2d, v31.2d, v11.2d
+	FMOVQ 0(R12), F31
+	WORD $0x6ee0e7ee // fcmgt v14.2d, v31.2d, v0.2d
+	VBSL V26.B16, V4.B16, V19.B16
+	WORD $0x6efae704 // fcmgt v4.2d, v24.2d, v26.2d
+	WORD $0x6efae57e // fcmgt v30.2d, v11.2d, v26.2d
+	VBSL V26.B16, V24.B16, V4.B16
+	WORD $0x6ef3e7f8 // fcmgt v24.2d, v31.2d, v19.2d
+	FMOVQ 16(R12), F26
+	VBIF V14.B16, V1.B16, V26.B16
+	WORD $0x6ee4e7e1 // fcmgt v1.2d, v31.2d, v4.2d
+	FMOVQ 704(R12), F31
+	VBSL V31.B16, V11.B16, V30.B16
+	WORD $0x6e7adc0b // fmul v11.2d, v0.2d, v26.2d
+	FMOVQ 16(R12), F26
+	FMOVQ 32(R12), F31
+	VBIF V24.B16, V31.B16, V26.B16
+	FMOVQ 0(R12), F31
+	FMOVQ F24, 976(RSP)
+	WORD $0x6efee7f8 // fcmgt v24.2d, v31.2d, v30.2d
+	WORD $0x6e7ade7a // fmul v26.2d, v19.2d, v26.2d
+	FMOVQ 16(R12), F31
+	FMOVQ F19, 992(RSP)
+	FMOVQ 32(R12), F19
+	VBIF V1.B16, V19.B16, V31.B16
+	FMOVQ 192(R12), F19
+	FMOVQ F1, 1008(RSP)
+	VAND V19.B16, V11.B16, V1.B16
+	WORD $0x6e7fdc9f // fmul v31.2d, v4.2d, v31.2d
+	FMOVQ 32(R12), F19
+	VORR V19.B16, V1.B16, V1.B16
+	FMOVQ F4, 1024(RSP)
 	FMOVQ 16(R12), F4
-	VBIF V1.B16, V21.B16, V4.B16
-	FMOVQ 352(R12), F21
-	FMOVQ F2, 1008(RSP)
-	WORD $0x6e75e702 // fcmge v2.2d, v24.2d, v21.2d
-	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
-	FMOVQ 368(R12), F21
-	FMOVQ F3, 1024(RSP)
-	FMOVQ 32(R12), F3
-	VBIF V2.B16, V3.B16, V21.B16
-	WORD $0x4ef5d703 // fsub v3.2d, v24.2d, v21.2d
-	WORD $0x4e75d715 // fadd v21.2d, v24.2d, v21.2d
-	WORD $0x6e75fc63 // fdiv v3.2d, v3.2d, v21.2d
-	FMOVQ 336(R12), F21
-	VAND V21.B16, V4.B16, V24.B16
-	FMOVQ 32(R12), F21
-	VORR V21.B16, V24.B16, V24.B16
-	FMOVQ 352(R12), F21
-	WORD $0x6e75e715 // fcmge v21.2d, v24.2d, v21.2d
-	FMOVQ F29, 1040(RSP)
-	FMOVQ 368(R12), F29
-	FMOVQ F7, 1056(RSP)
-	FMOVQ 32(R12), F7
-	VBIF V21.B16, V7.B16, V29.B16
-	WORD $0x4efdd707 // fsub v7.2d, v24.2d, v29.2d
-	WORD $0x4e7dd718 // fadd v24.2d, v24.2d, v29.2d
-	WORD $0x6e78fce7 // fdiv v7.2d, v7.2d, v24.2d
-	WORD $0x6e63dc78 // fmul v24.2d, v3.2d, v3.2d
-	FMOVQ 384(R12), F29
-	FMOVQ F8, 1072(RSP)
-	FMOVQ 400(R12), F8
-	WORD $0x4e78cd1d // fmla v29.2d, v8.2d, v24.2d
-	FMOVQ 416(R12), F8
-	WORD $0x4e78cfa8 // fmla v8.2d, v29.2d, v24.2d
-	FMOVQ 432(R12), F29
-	WORD $0x4e78cd1d // fmla v29.2d, v8.2d, v24.2d
-	FMOVQ 448(R12), F8
-	WORD $0x4e78cfa8 // fmla v8.2d, v29.2d, v24.2d
-	FMOVQ 464(R12), F29
-	WORD $0x4e78cd1d // fmla v29.2d, v8.2d, v24.2d
-	FMOVQ 480(R12), F8
-	WORD $0x4e78cfa8 // fmla v8.2d, v29.2d, v24.2d
-	FMOVQ 496(R12), F29
-	WORD $0x4e78cd1d // fmla v29.2d, v8.2d, v24.2d
-	WORD $0x6e67dce8 // fmul v8.2d, v7.2d, v7.2d
-	FMOVQ 384(R12), F24
-	FMOVQ F10, 1088(RSP)
-	FMOVQ 400(R12), F10
-	WORD $0x4e68cd58 // fmla v24.2d, v10.2d, v8.2d
-	FMOVQ 416(R12), F10
-	WORD $0x4e68cf0a // fmla v10.2d, v24.2d, v8.2d
-	FMOVQ 432(R12), F24
-	WORD $0x4e68cd58 // fmla v24.2d, v10.2d, v8.2d
-	FMOVQ 448(R12), F10
-	WORD $0x4e68cf0a // fmla v10.2d, v24.2d, v8.2d
-	FMOVQ 464(R12), F24
-	WORD $0x4e68cd58 // fmla v24.2d, v10.2d, v8.2d
-	FMOVQ 480(R12), F10
-	WORD $0x4e68cf0a // fmla v10.2d, v24.2d, v8.2d
-	FMOVQ 496(R12), F24
-	WORD $0x4e68cd58 // fmla v24.2d, v10.2d, v8.2d
-	VMOVI $0, V8.B16
-	WORD $0x4e7dcc68 // fmla v8.2d, v3.2d, v29.2d
-	VUSHR $52, V11.D2, V3.D2
-	FMOVQ 48(R12), F10
-	VORR V10.B16, V3.B16, V3.B16
-	FMOVQ 64(R12), F11
-	FMOVQ 80(R12), F29
-	VBSL V11.B16, V29.B16, V22.B16
-	WORD $0x4ef6d463 // fsub v3.2d, v3.2d, v22.2d
-	VMOVI $0, V22.B16
-	WORD $0x4e78ccf6 // fmla v22.2d, v7.2d, v24.2d
-	VUSHR $52, V4.D2, V4.D2
-	VORR V10.B16, V4.B16, V4.B16
-	VBSL V11.B16, V29.B16, V1.B16
-	WORD $0x4ee1d481 // fsub v1.2d, v4.2d, v1.2d
-	FMOVQ 96(R12), F4
-	WORD $0x6e6ee487 // fcmge v7.2d, v4.2d, v14.2d
-	VBSL V14.B16, V3.B16, V7.B16
-	FMOVQ 32(R12), F3
-	VAND V3.B16, V2.B16, V2.B16
-	WORD $0x4e62d4e2 // fadd v2.2d, v7.2d, v2.2d
-	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
-	WORD $0x6e60e487 // fcmge v7.2d, v4.2d, v0.2d
-	VBSL V0.B16, V1.B16, V7.B16
-	VAND V3.B16, V21.B16, V0.B16
-	WORD $0x4e60d4e0 // fadd v0.2d, v7.2d, v0.2d
-	WORD $0x4e76d400 // fadd v0.2d, v0.2d, v22.2d
-	FMOVQ 256(RSP), F1
-	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
-	WORD $0x4e61d4a2 // fadd v2.2d, v5.2d, v1.2d
-	WORD $0x6ee0f842 // fneg v2.2d, v2.2d
-	VBSL V19.B16, V12.B16, V16.B16
-	FMOVQ 320(RSP), F5
-	WORD $0x6e60dca0 // fmul v0.2d, v5.2d, v0.2d
-	WORD $0x4e60d725 // fadd v5.2d, v25.2d, v0.2d
-	WORD $0x6ee0f8a5 // fneg v5.2d, v5.2d
-	VBSL V23.B16, V17.B16, V20.B16
-	WORD $0x6e6dfe07 // fdiv v7.2d, v16.2d, v13.2d
-	VMOVI $0, V8.B16
-	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
-	VBSL V27.B16, V6.B16, V28.B16
-	WORD $0x6e7aff86 // fdiv v6.2d, v28.2d, v26.2d
-	WORD $0x6e72fe8c // fdiv v12.2d, v20.2d, v18.2d
-	VMOVI $0, V13.B16
-	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
-	FMOVQ 1056(RSP), F14
-	FMOVQ 1072(RSP), F16
-	FMOVQ 1088(RSP), F17
-	VBSL V16.B16, V17.B16, V14.B16
-	FMOVQ 1040(RSP), F16
-	WORD $0x6e70fdce // fdiv v14.2d, v14.2d, v16.2d
-	FMOVQ 176(RSP), F16
-	WORD $0x4e66ce08 // fmla v8.2d, v16.2d, v6.2d
-	FMOVQ 1024(RSP), F17
-	FMOVQ 1008(RSP), F18
-	WORD $0x4ef1d653 // fsub v19.2d, v18.2d, v17.2d
-	VMOV V18.B16, V20.B16
-	WORD $0x4ef3cd14 // fmls v20.2d, v8.2d, v19.2d
-	FMOVQ 608(R12), F21
-	WORD $0x6ef5e696 // fcmgt v22.2d, v20.2d, v21.2d
-	VBSL V21.B16, V20.B16, V22.B16
-	FMOVQ 192(RSP), F20
-	WORD $0x4e6ece8d // fmla v13.2d, v20.2d, v14.2d
-	FMOVQ 960(RSP), F23
-	FMOVQ 944(RSP), F24
-	WORD $0x4ef7d719 // fsub v25.2d, v24.2d, v23.2d
-	WORD $0x6e76fc76 // fdiv v22.2d, v3.2d, v22.2d
-	VMOV V24.B16, V26.B16
-	WORD $0x4ef9cdba // fmls v26.2d, v13.2d, v25.2d
-	WORD $0x6e76dc5b // fmul v27.2d, v2.2d, v22.2d
-	WORD $0x6ef5e75c // fcmgt v28.2d, v26.2d, v21.2d
-	VBSL V21.B16, V26.B16, V28.B16
-	WORD $0x6ee0fb75 // fneg v21.2d, v27.2d
-	VMOV V7.B16, V26.B16
-	WORD $0x4ee7ccfa // fmls v26.2d, v7.2d, v7.2d
-	VMOV V3.B16, V27.B16
-	FMOVQ 368(R12), F11
-	WORD $0x4eebccfb // fmls v27.2d, v7.2d, v11.2d
-	WORD $0x6e7bdf47 // fmul v7.2d, v26.2d, v27.2d
-	VMOVI $0, V26.B16
-	WORD $0x4e67cd3a // fmla v26.2d, v9.2d, v7.2d
-	WORD $0x6e7cfc67 // fdiv v7.2d, v3.2d, v28.2d
-	WORD $0x6e67dca9 // fmul v9.2d, v5.2d, v7.2d
-	WORD $0x6ee0f929 // fneg v9.2d, v9.2d
-	VMOV V12.B16, V27.B16
-	WORD $0x4eeccd9b // fmls v27.2d, v12.2d, v12.2d
-	VMOV V3.B16, V28.B16
-	WORD $0x4eebcd9c // fmls v28.2d, v12.2d, v11.2d
-	WORD $0x6e7cdf6c // fmul v12.2d, v27.2d, v28.2d
+	VBIF V24.B16, V19.B16, V4.B16
+	FMOVQ 192(R12), F19
+	FMOVQ F24, 1040(RSP)
+	VAND V19.B16, V26.B16, V24.B16
+	WORD $0x6e64dfc4 // fmul v4.2d, v30.2d, v4.2d
+	FMOVQ 208(R12), F19
+	FMOVQ F30, 1056(RSP)
+	WORD $0x6e73e43e // fcmge v30.2d, v1.2d, v19.2d
+	FMOVQ 192(R12), F19
+	FMOVQ F26, 1072(RSP)
+	VAND V19.B16, V31.B16, V26.B16
+	FMOVQ 32(R12), F19
+	VORR V19.B16, V24.B16, V24.B16
+	VORR V19.B16, V26.B16, V26.B16
+	FMOVQ 208(R12), F19
+	FMOVQ F0, 1088(RSP)
+	WORD $0x6e73e700 // fcmge v0.2d, v24.2d, v19.2d
+	FMOVQ 192(R12), F19
+	FMOVQ F14, 1104(RSP)
+	VAND V19.B16, V4.B16, V14.B16
+	FMOVQ 608(R12), F19
+	FMOVQ F4, 1120(RSP)
+	FMOVQ 32(R12), F4
+	VBIF V30.B16, V4.B16, V19.B16
+	FMOVQ 208(R12), F4
+	FMOVQ F30, 1136(RSP)
+	WORD $0x6e64e75e // fcmge v30.2d, v26.2d, v4.2d
+	WORD $0x4ef3d424 // fsub v4.2d, v1.2d, v19.2d
+	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
+	FMOVQ 32(R12), F19
+	VORR V19.B16, V14.B16, V14.B16
+	FMOVQ 208(R12), F19
+	WORD $0x6e73e5d3 // fcmge v19.2d, v14.2d, v19.2d
+	FMOVQ F31, 1152(RSP)
+	FMOVQ 608(R12), F31
+	FMOVQ F11, 1168(RSP)
+	FMOVQ 32(R12), F11
+	VBIF V0.B16, V11.B16, V31.B16
+	WORD $0x6e61fc81 // fdiv v1.2d, v4.2d, v1.2d
+	WORD $0x4effd704 // fsub v4.2d, v24.2d, v31.2d
+	WORD $0x4e7fd718 // fadd v24.2d, v24.2d, v31.2d
+	WORD $0x6e78fc84 // fdiv v4.2d, v4.2d, v24.2d
+	FMOVQ 608(R12), F24
+	VBIF V30.B16, V11.B16, V24.B16
+	WORD $0x4ef8d75f // fsub v31.2d, v26.2d, v24.2d
+	WORD $0x4e78d758 // fadd v24.2d, v26.2d, v24.2d
+	FMOVQ 608(R12), F26
+	VBIF V19.B16, V11.B16, V26.B16
+	WORD $0x6e78fff8 // fdiv v24.2d, v31.2d, v24.2d
+	WORD $0x4efad5df // fsub v31.2d, v14.2d, v26.2d
+	WORD $0x4e7ad5ce // fadd v14.2d, v14.2d, v26.2d
+	WORD $0x6e6effee // fdiv v14.2d, v31.2d, v14.2d
+	VBSL V25.B16, V12.B16, V20.B16
+	WORD $0x6e6ffe8c // fdiv v12.2d, v20.2d, v15.2d
+	VBSL V27.B16, V6.B16, V22.B16
+	WORD $0x6e72fec6 // fdiv v6.2d, v22.2d, v18.2d
+	VBSL V28.B16, V17.B16, V16.B16
+	WORD $0x6e75fe0f // fdiv v15.2d, v16.2d, v21.2d
+	VBSL V29.B16, V10.B16, V7.B16
+	WORD $0x6e77fce7 // fdiv v7.2d, v7.2d, v23.2d
+	WORD $0x6e61dc2a // fmul v10.2d, v1.2d, v1.2d
+	WORD $0x6e64dc90 // fmul v16.2d, v4.2d, v4.2d
+	FMOVQ 240(R12), F17
+	FMOVQ 256(R12), F18
+	WORD $0x4e6ace51 // fmla v17.2d, v18.2d, v10.2d
+	VMOVI $0, V20.B16
+	WORD $0x4e6ccd34 // fmla v20.2d, v9.2d, v12.2d
+	WORD $0x6e78df15 // fmul v21.2d, v24.2d, v24.2d
+	FMOVQ 240(R12), F22
+	WORD $0x4e70ce56 // fmla v22.2d, v18.2d, v16.2d
+	WORD $0x6e6eddd7 // fmul v23.2d, v14.2d, v14.2d
+	FMOVQ 288(R12), F25
+	WORD $0x4e6ace39 // fmla v25.2d, v17.2d, v10.2d
+	FMOVQ 240(R12), F17
+	WORD $0x4e75ce51 // fmla v17.2d, v18.2d, v21.2d
+	FMOVQ 208(RSP), F26
+	WORD $0x4e66cf54 // fmla v20.2d, v26.2d, v6.2d
 	VMOVI $0, V27.B16
-	WORD $0x4e6ccdfb // fmla v27.2d, v15.2d, v12.2d
-	VMOV V6.B16, V12.B16
-	WORD $0x4ee6cccc // fmls v12.2d, v6.2d, v6.2d
-	VMOV V3.B16, V15.B16
-	WORD $0x4eebcccf // fmls v15.2d, v6.2d, v11.2d
-	WORD $0x6e6fdd86 // fmul v6.2d, v12.2d, v15.2d
-	WORD $0x4e66ce1a // fmla v26.2d, v16.2d, v6.2d
-	VMOV V14.B16, V6.B16
-	WORD $0x4eeecdc6 // fmls v6.2d, v14.2d, v14.2d
-	VMOV V3.B16, V12.B16
-	WORD $0x4eebcdcc // fmls v12.2d, v14.2d, v11.2d
-	WORD $0x6e6cdcc6 // fmul v6.2d, v6.2d, v12.2d
-	WORD $0x4e66ce9b // fmla v27.2d, v20.2d, v6.2d
-	FMOVQ 624(R12), F6
-	WORD $0x4e6bcd06 // fmla v6.2d, v8.2d, v11.2d
-	WORD $0x6e72de28 // fmul v8.2d, v17.2d, v18.2d
-	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
-	WORD $0x6e73de68 // fmul v8.2d, v19.2d, v19.2d
-	WORD $0x4ee8cf46 // fmls v6.2d, v26.2d, v8.2d
-	FMOVQ 624(R12), F8
-	WORD $0x4e6bcda8 // fmla v8.2d, v13.2d, v11.2d
-	WORD $0x6e78deeb // fmul v11.2d, v23.2d, v24.2d
-	WORD $0x6e6bdd08 // fmul v8.2d, v8.2d, v11.2d
-	WORD $0x6e79df2b // fmul v11.2d, v25.2d, v25.2d
-	WORD $0x4eebcf68 // fmls v8.2d, v27.2d, v11.2d
-	WORD $0x6e76dcc6 // fmul v6.2d, v6.2d, v22.2d
-	WORD $0x4ee0f86b // fabs v11.2d, v3.2d
-	WORD $0x6eebe48c // fcmgt v12.2d, v4.2d, v11.2d
-	VBSL V4.B16, V11.B16, V12.B16
-	WORD $0x6e67dd07 // fmul v7.2d, v8.2d, v7.2d
-	WORD $0x6ee0f988 // fneg v8.2d, v12.2d
-	WORD $0x6ee6e50b // fcmgt v11.2d, v8.2d, v6.2d
-	VBSL V6.B16, V8.B16, V11.B16
-	WORD $0x6eece568 // fcmgt v8.2d, v11.2d, v12.2d
-	VBSL V11.B16, V12.B16, V8.B16
-	WORD $0x4ee0f86b // fabs v11.2d, v3.2d
-	WORD $0x6eebe48c // fcmgt v12.2d, v4.2d, v11.2d
-	VBSL V4.B16, V11.B16, V12.B16
-	WORD $0x6ee0f98b // fneg v11.2d, v12.2d
-	WORD $0x6ee7e56d // fcmgt v13.2d, v11.2d, v7.2d
-	VBSL V7.B16, V11.B16, V13.B16
-	WORD $0x6eece5ab // fcmgt v11.2d, v13.2d, v12.2d
-	VBSL V13.B16, V12.B16, V11.B16
-	VMOV V3.B16, V12.B16
-	WORD $0x4e75cd0c // fmla v12.2d, v8.2d, v21.2d
-	FMOVQ 640(R12), F13
+	WORD $0x4e6fcdbb // fmla v27.2d, v13.2d, v15.2d
+	FMOVQ 288(R12), F28
+	WORD $0x4e70cedc // fmla v28.2d, v22.2d, v16.2d
+	FMOVQ 240(R12), F22
+	WORD $0x4e77ce56 // fmla v22.2d, v18.2d, v23.2d
+	WORD $0x4ee3d452 // fsub v18.2d, v2.2d, v3.2d
+	FMOVQ 288(R12), F29
+	WORD $0x4e75ce3d // fmla v29.2d, v17.2d, v21.2d
+	FMOVQ 272(R12), F17
+	WORD $0x4e6acf31 // fmla v17.2d, v25.2d, v10.2d
+	FMOVQ 224(RSP), F25
+	WORD $0x4e67cf3b // fmla v27.2d, v25.2d, v7.2d
+	VMOV V2.B16, V31.B16
+	WORD $0x4ef2ce9f // fmls v31.2d, v20.2d, v18.2d
+	FMOVQ 288(R12), F25
+	WORD $0x4e77ced9 // fmla v25.2d, v22.2d, v23.2d
+	FMOVQ 272(R12), F22
+	WORD $0x4e70cf96 // fmla v22.2d, v28.2d, v16.2d
+	WORD $0x4ee8d4bc // fsub v28.2d, v5.2d, v8.2d
+	FMOVQ 320(R12), F26
+	WORD $0x4e6ace3a // fmla v26.2d, v17.2d, v10.2d
+	FMOVQ 272(R12), F17
+	WORD $0x4e75cfb1 // fmla v17.2d, v29.2d, v21.2d
+	FMOVQ 720(R12), F29
+	WORD $0x6efde7eb // fcmgt v11.2d, v31.2d, v29.2d
+	VMOV V5.B16, V29.B16
+	WORD $0x4efccf7d // fmls v29.2d, v27.2d, v28.2d
+	FMOVQ F19, 1184(RSP)
+	FMOVQ 320(R12), F19
+	WORD $0x4e70ced3 // fmla v19.2d, v22.2d, v16.2d
+	VMOV V12.B16, V22.B16
+	WORD $0x4eeccd96 // fmls v22.2d, v12.2d, v12.2d
+	FMOVQ F0, 1200(RSP)
+	FMOVQ 32(R12), F0
+	FMOVQ F14, 1216(RSP)
+	FMOVQ 608(R12), F14
+	WORD $0x4eeecd80 // fmls v0.2d, v12.2d, v14.2d
+	FMOVQ 304(R12), F12
+	WORD $0x4e6acf4c // fmla v12.2d, v26.2d, v10.2d
+	FMOVQ 720(R12), F26
+	VBSL V26.B16, V31.B16, V11.B16
+	FMOVQ 272(R12), F31
+	WORD $0x4e77cf3f // fmla v31.2d, v25.2d, v23.2d
+	FMOVQ 320(R12), F25
+	WORD $0x4e75ce39 // fmla v25.2d, v17.2d, v21.2d
+	WORD $0x6efae7b1 // fcmgt v17.2d, v29.2d, v26.2d
+	FMOVQ 320(R12), F26
+	WORD $0x4e77cffa // fmla v26.2d, v31.2d, v23.2d
+	VMOV V15.B16, V31.B16
+	WORD $0x4eefcdff // fmls v31.2d, v15.2d, v15.2d
+	FMOVQ F4, 1232(RSP)
+	FMOVQ 32(R12), F4
+	WORD $0x4eeecde4 // fmls v4.2d, v15.2d, v14.2d
+	FMOVQ 304(R12), F15
+	WORD $0x4e75cf2f // fmla v15.2d, v25.2d, v21.2d
+	FMOVQ 720(R12), F25
+	VBSL V25.B16, V29.B16, V17.B16
+	FMOVQ 304(R12), F25
+	WORD $0x4e70ce79 // fmla v25.2d, v19.2d, v16.2d
+	WORD $0x6e60dec0 // fmul v0.2d, v22.2d, v0.2d
+	VMOV V6.B16, V19.B16
+	WORD $0x4ee6ccd3 // fmls v19.2d, v6.2d, v6.2d
+	FMOVQ 32(R12), F22
+	WORD $0x4eeeccd6 // fmls v22.2d, v6.2d, v14.2d
+	FMOVQ 32(R12), F6
+	WORD $0x6e6bfccb // fdiv v11.2d, v6.2d, v11.2d
+	FMOVQ 352(R12), F29
+	WORD $0x4e6acd9d // fmla v29.2d, v12.2d, v10.2d
+	VMOVI $0, V12.B16
+	WORD $0x4e60cd2c // fmla v12.2d, v9.2d, v0.2d
+	FMOVQ 304(R12), F0
+	WORD $0x4e77cf40 // fmla v0.2d, v26.2d, v23.2d
+	WORD $0x6e64dfe4 // fmul v4.2d, v31.2d, v4.2d
+	VMOV V7.B16, V9.B16
+	WORD $0x4ee7cce9 // fmls v9.2d, v7.2d, v7.2d
+	VMOV V6.B16, V26.B16
+	WORD $0x4eeeccfa // fmls v26.2d, v7.2d, v14.2d
+	WORD $0x6e71fcc7 // fdiv v7.2d, v6.2d, v17.2d
+	FMOVQ 352(R12), F17
+	WORD $0x4e75cdf1 // fmla v17.2d, v15.2d, v21.2d
+	VMOVI $0, V15.B16
+	WORD $0x4e64cdaf // fmla v15.2d, v13.2d, v4.2d
+	FMOVQ 1168(RSP), F4
+	VUSHR $52, V4.D2, V4.D2
+	FMOVQ 352(R12), F13
+	WORD $0x4e70cf2d // fmla v13.2d, v25.2d, v16.2d
+	WORD $0x6e76de73 // fmul v19.2d, v19.2d, v22.2d
+	FMOVQ 384(R12), F22
+	WORD $0x4e6ece96 // fmla v22.2d, v20.2d, v14.2d
+	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
+	FMOVQ 1152(RSP), F3
+	VUSHR $52, V3.D2, V3.D2
+	FMOVQ 352(R12), F20
+	WORD $0x4e77cc14 // fmla v20.2d, v0.2d, v23.2d
+	WORD $0x6e7add20 // fmul v0.2d, v9.2d, v26.2d
+	FMOVQ 384(R12), F9
+	WORD $0x4e6ecf69 // fmla v9.2d, v27.2d, v14.2d
+	WORD $0x6e65dd05 // fmul v5.2d, v8.2d, v5.2d
+	FMOVQ 336(R12), F8
+	WORD $0x4e6acfa8 // fmla v8.2d, v29.2d, v10.2d
+	FMOVQ 48(R12), F10
+	VORR V10.B16, V4.B16, V4.B16
+	FMOVQ 1104(RSP), F14
+	FMOVQ 64(R12), F25
+	FMOVQ 80(R12), F26
+	VBSL V25.B16, V26.B16, V14.B16
+	FMOVQ 96(R12), F27
+	FMOVQ 1088(RSP), F29
+	WORD $0x6e7de77f // fcmge v31.2d, v27.2d, v29.2d
+	FMOVQ 1072(RSP), F29
+	VUSHR $52, V29.D2, V29.D2
+	FMOVQ 208(RSP), F6
+	WORD $0x4e73cccc // fmla v12.2d, v6.2d, v19.2d
+	WORD $0x4eeed484 // fsub v4.2d, v4.2d, v14.2d
+	FMOVQ 336(R12), F6
+	WORD $0x4e70cda6 // fmla v6.2d, v13.2d, v16.2d
+	FMOVQ 336(R12), F13
+	WORD $0x4e75ce2d // fmla v13.2d, v17.2d, v21.2d
+	VORR V10.B16, V3.B16, V3.B16
+	FMOVQ 1008(RSP), F14
+	VBSL V25.B16, V26.B16, V14.B16
+	FMOVQ 1024(RSP), F16
+	WORD $0x6e70e771 // fcmge v17.2d, v27.2d, v16.2d
+	FMOVQ 1120(RSP), F19
+	VUSHR $52, V19.D2, V19.D2
+	FMOVQ 224(RSP), F21
+	WORD $0x4e60ceaf // fmla v15.2d, v21.2d, v0.2d
+	WORD $0x4eeed460 // fsub v0.2d, v3.2d, v14.2d
+	FMOVQ 336(R12), F3
+	WORD $0x4e77ce83 // fmla v3.2d, v20.2d, v23.2d
+	VORR V10.B16, V29.B16, V14.B16
+	FMOVQ 976(RSP), F20
+	VBSL V25.B16, V26.B16, V20.B16
+	FMOVQ 992(RSP), F21
+	WORD $0x6e75e777 // fcmge v23.2d, v27.2d, v21.2d
+	WORD $0x6e62dec2 // fmul v2.2d, v22.2d, v2.2d
+	VORR V10.B16, V19.B16, V19.B16
+	FMOVQ 1040(RSP), F22
+	VBSL V25.B16, V26.B16, V22.B16
+	WORD $0x6e72de52 // fmul v18.2d, v18.2d, v18.2d
+	FMOVQ 32(R12), F29
+	WORD $0x4ee0fbb9 // fabs v25.2d, v29.2d
+	VMOVI $0, V26.B16
+	WORD $0x4e68cc3a // fmla v26.2d, v1.2d, v8.2d
+	FMOVQ 1088(RSP), F1
+	VBSL V1.B16, V4.B16, V31.B16
+	FMOVQ 1136(RSP), F1
+	VAND V29.B16, V1.B16, V1.B16
+	FMOVQ 1056(RSP), F4
+	WORD $0x6e64e768 // fcmge v8.2d, v27.2d, v4.2d
+	WORD $0x6e65dd25 // fmul v5.2d, v9.2d, v5.2d
+	WORD $0x6e7cdf89 // fmul v9.2d, v28.2d, v28.2d
+	WORD $0x4ee0fbbc // fabs v28.2d, v29.2d
+	VMOVI $0, V10.B16
+	WORD $0x4e6dcf0a // fmla v10.2d, v24.2d, v13.2d
+	VBSL V16.B16, V0.B16, V17.B16
+	VAND V29.B16, V30.B16, V0.B16
+	WORD $0x4ef4d5cd // fsub v13.2d, v14.2d, v20.2d
+	WORD $0x6ef9e76e // fcmgt v14.2d, v27.2d, v25.2d
+	WORD $0x4ef2cd82 // fmls v2.2d, v12.2d, v18.2d
+	WORD $0x4e61d7e1 // fadd v1.2d, v31.2d, v1.2d
+	VMOVI $0, V12.B16
+	FMOVQ 1232(RSP), F16
+	WORD $0x4e66ce0c // fmla v12.2d, v16.2d, v6.2d
+	WORD $0x4ef6d666 // fsub v6.2d, v19.2d, v22.2d
+	WORD $0x6efce770 // fcmgt v16.2d, v27.2d, v28.2d
+	WORD $0x4ee9cde5 // fmls v5.2d, v15.2d, v9.2d
+	WORD $0x4e60d620 // fadd v0.2d, v17.2d, v0.2d
+	VMOVI $0, V9.B16
+	FMOVQ 1216(RSP), F15
+	WORD $0x4e63cde9 // fmla v9.2d, v15.2d, v3.2d
+	VBSL V21.B16, V13.B16, V23.B16
+	FMOVQ 1200(RSP), F3
+	VAND V29.B16, V3.B16, V3.B16
+	ADD $88, R1, R11
+	VLD1R (R11), [V13.D2]
+	WORD $0x4e7ad421 // fadd v1.2d, v1.2d, v26.2d
+	WORD $0x4e63d6e3 // fadd v3.2d, v23.2d, v3.2d
+	VBSL V27.B16, V25.B16, V14.B16
+	VBSL V4.B16, V6.B16, V8.B16
+	FMOVQ 1184(RSP), F4
+	VAND V29.B16, V4.B16, V4.B16
+	ADD $88, R1, R11
+	VLD1R (R11), [V6.D2]
+	WORD $0x4e6ad400 // fadd v0.2d, v0.2d, v10.2d
+	WORD $0x4e64d504 // fadd v4.2d, v8.2d, v4.2d
+	VBSL V27.B16, V28.B16, V16.B16
+	WORD $0x6e6bdc42 // fmul v2.2d, v2.2d, v11.2d
+	FMOVQ 240(RSP), F8
+	WORD $0x6e61dd01 // fmul v1.2d, v8.2d, v1.2d
+	WORD $0x4e6cd463 // fadd v3.2d, v3.2d, v12.2d
+	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
+	FMOVQ 304(RSP), F8
+	WORD $0x6e60dd00 // fmul v0.2d, v8.2d, v0.2d
+	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
+	WORD $0x6ee0f9c8 // fneg v8.2d, v14.2d
+	FMOVQ 288(RSP), F9
+	WORD $0x6e63dd23 // fmul v3.2d, v9.2d, v3.2d
+	WORD $0x6ee2e509 // fcmgt v9.2d, v8.2d, v2.2d
+	WORD $0x4e61d5aa // fadd v10.2d, v13.2d, v1.2d
+	WORD $0x4e63d54a // fadd v10.2d, v10.2d, v3.2d
+	VBSL V2.B16, V8.B16, V9.B16
+	WORD $0x6ee0fa08 // fneg v8.2d, v16.2d
+	FMOVQ 352(RSP), F12
+	WORD $0x6e64dd84 // fmul v4.2d, v12.2d, v4.2d
+	WORD $0x6ee5e50c // fcmgt v12.2d, v8.2d, v5.2d
+	WORD $0x4e60d4c6 // fadd v6.2d, v6.2d, v0.2d
+	WORD $0x4e64d4c6 // fadd v6.2d, v6.2d, v4.2d
+	VBSL V5.B16, V8.B16, V12.B16
+	WORD $0x6ee0f948 // fneg v8.2d, v10.2d
+	WORD $0x6eeee52a // fcmgt v10.2d, v9.2d, v14.2d
+	WORD $0x6e6bdd0b // fmul v11.2d, v8.2d, v11.2d
+	WORD $0x6ee0f96b // fneg v11.2d, v11.2d
+	VBSL V9.B16, V14.B16, V10.B16
+	WORD $0x6ee0f8c6 // fneg v6.2d, v6.2d
+	WORD $0x6ef0e589 // fcmgt v9.2d, v12.2d, v16.2d
+	WORD $0x6e67dcc7 // fmul v7.2d, v6.2d, v7.2d
+	WORD $0x6ee0f8e7 // fneg v7.2d, v7.2d
+	VBSL V12.B16, V16.B16, V9.B16
+	VMOV V29.B16, V12.B16
+	WORD $0x4e6bcd4c // fmla v12.2d, v10.2d, v11.2d
+	FMOVQ 736(R12), F13
 	WORD $0x6eede58e // fcmgt v14.2d, v12.2d, v13.2d
 	VBSL V13.B16, V12.B16, V14.B16
 	FMOVQ 0(R12), F12
 	WORD $0x6eeee58f // fcmgt v15.2d, v12.2d, v14.2d
-	VMOV V3.B16, V16.B16
-	WORD $0x4e69cd70 // fmla v16.2d, v11.2d, v9.2d
+	VMOV V29.B16, V16.B16
+	WORD $0x4e67cd30 // fmla v16.2d, v9.2d, v7.2d
 	FMOVQ 16(R12), F17
-	VBIF V15.B16, V3.B16, V17.B16
+	VBIF V15.B16, V29.B16, V17.B16
 	WORD $0x6eede612 // fcmgt v18.2d, v16.2d, v13.2d
 	VBSL V13.B16, V16.B16, V18.B16
 	WORD $0x6e71ddcd // fmul v13.2d, v14.2d, v17.2d
-	FMOVQ 336(R12), F16
+	FMOVQ 192(R12), F16
 	VAND V16.B16, V13.B16, V17.B16
 	WORD $0x6ef2e58c // fcmgt v12.2d, v12.2d, v18.2d
-	VORR V3.B16, V17.B16, V17.B16
+	VORR V29.B16, V17.B16, V17.B16
 	FMOVQ 16(R12), F19
-	VBIF V12.B16, V3.B16, V19.B16
-	WORD $0x4ee3d631 // fsub v17.2d, v17.2d, v3.2d
+	VBIF V12.B16, V29.B16, V19.B16
+	WORD $0x4efdd631 // fsub v17.2d, v17.2d, v29.2d
 	WORD $0x6e73de53 // fmul v19.2d, v18.2d, v19.2d
-	FMOVQ 656(R12), F20
-	FMOVQ 672(R12), F22
-	WORD $0x4e71ced4 // fmla v20.2d, v22.2d, v17.2d
-	VMOVI $0, V23.B16
-	WORD $0x4e71ce97 // fmla v23.2d, v20.2d, v17.2d
-	VUSHR $52, V13.D2, V13.D2
-	VORR V10.B16, V13.B16, V13.B16
-	FMOVQ 64(R12), F17
-	VBSL V17.B16, V29.B16, V15.B16
+	WORD $0x6e6affaa // fdiv v10.2d, v29.2d, v10.2d
 	VAND V16.B16, V19.B16, V16.B16
-	VORR V3.B16, V16.B16, V16.B16
-	WORD $0x4ee3d610 // fsub v16.2d, v16.2d, v3.2d
-	FMOVQ 656(R12), F20
-	WORD $0x4e70ced4 // fmla v20.2d, v22.2d, v16.2d
-	VMOVI $0, V22.B16
-	WORD $0x4e70ce96 // fmla v22.2d, v20.2d, v16.2d
-	VUSHR $52, V19.D2, V16.D2
-	VORR V10.B16, V16.B16, V10.B16
-	VBSL V17.B16, V29.B16, V12.B16
+	FMOVQ 752(R12), F20
+	FMOVQ 768(R12), F21
+	WORD $0x4e71ceb4 // fmla v20.2d, v21.2d, v17.2d
+	VUSHR $52, V13.D2, V13.D2
+	WORD $0x6e6bdc42 // fmul v2.2d, v2.2d, v11.2d
+	FMOVQ 48(R12), F22
+	VORR V22.B16, V13.B16, V13.B16
+	FMOVQ 64(R12), F23
+	FMOVQ 80(R12), F24
+	VBSL V23.B16, V24.B16, V15.B16
+	VORR V29.B16, V16.B16, V16.B16
+	WORD $0x4efdd610 // fsub v16.2d, v16.2d, v29.2d
+	WORD $0x6e69ffa9 // fdiv v9.2d, v29.2d, v9.2d
+	FMOVQ 752(R12), F25
+	WORD $0x4e70ceb9 // fmla v25.2d, v21.2d, v16.2d
+	VUSHR $52, V19.D2, V19.D2
+	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
+	VORR V22.B16, V19.B16, V19.B16
+	VBSL V23.B16, V24.B16, V12.B16
+	WORD $0x6e6ee775 // fcmge v21.2d, v27.2d, v14.2d
+	FMOVQ 784(R12), F22
+	FMOVQ 800(R12), F24
+	WORD $0x4e62cf16 // fmla v22.2d, v24.2d, v2.2d
+	VMOVI $0, V26.B16
+	WORD $0x4e71ce9a // fmla v26.2d, v20.2d, v17.2d
 	WORD $0x4eefd5ad // fsub v13.2d, v13.2d, v15.2d
-	WORD $0x6e6ee48f // fcmge v15.2d, v4.2d, v14.2d
-	VBSL V14.B16, V13.B16, V15.B16
-	FMOVQ 224(R12), F13
-	WORD $0x4e6dcdf7 // fmla v23.2d, v15.2d, v13.2d
-	WORD $0x4eecd54a // fsub v10.2d, v10.2d, v12.2d
-	WORD $0x6e72e484 // fcmge v4.2d, v4.2d, v18.2d
-	VBSL V18.B16, V10.B16, V4.B16
-	WORD $0x4e6dcc96 // fmla v22.2d, v4.2d, v13.2d
-	WORD $0x6e68fc64 // fdiv v4.2d, v3.2d, v8.2d
-	WORD $0x6e64dee4 // fmul v4.2d, v23.2d, v4.2d
-	WORD $0x6e75dcc6 // fmul v6.2d, v6.2d, v21.2d
-	FMOVQ 688(R12), F8
-	FMOVQ 704(R12), F10
-	WORD $0x4e66cd48 // fmla v8.2d, v10.2d, v6.2d
-	FMOVQ 720(R12), F12
-	WORD $0x4e66cd0c // fmla v12.2d, v8.2d, v6.2d
-	WORD $0x6e66dea8 // fmul v8.2d, v21.2d, v6.2d
-	WORD $0x4e6ccd15 // fmla v21.2d, v8.2d, v12.2d
-	WORD $0x6e6bfc68 // fdiv v8.2d, v3.2d, v11.2d
-	WORD $0x6e68dec8 // fmul v8.2d, v22.2d, v8.2d
-	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
-	FMOVQ 688(R12), F11
-	WORD $0x4e67cd4b // fmla v11.2d, v10.2d, v7.2d
-	FMOVQ 720(R12), F10
-	WORD $0x4e67cd6a // fmla v10.2d, v11.2d, v7.2d
-	WORD $0x6e67dd2b // fmul v11.2d, v9.2d, v7.2d
-	WORD $0x4e6acd69 // fmla v9.2d, v11.2d, v10.2d
-	WORD $0x4ee0f8c6 // fabs v6.2d, v6.2d
-	FMOVQ 736(R12), F10
-	WORD $0x6ee6e546 // fcmgt v6.2d, v10.2d, v6.2d
-	VBIF V6.B16, V4.B16, V21.B16
-	FMOVQ 176(R12), F4
-	WORD $0x6ef5e48b // fcmgt v11.2d, v4.2d, v21.2d
-	VBSL V21.B16, V4.B16, V11.B16
-	WORD $0x4ee0f8e7 // fabs v7.2d, v7.2d
-	WORD $0x6ee7e547 // fcmgt v7.2d, v10.2d, v7.2d
-	VBIF V7.B16, V8.B16, V9.B16
-	FMOVQ 192(R12), F8
-	WORD $0x6ee8e56a // fcmgt v10.2d, v11.2d, v8.2d
-	VBSL V11.B16, V8.B16, V10.B16
-	WORD $0x6ee9e48b // fcmgt v11.2d, v4.2d, v9.2d
-	VBSL V9.B16, V4.B16, V11.B16
-	FMOVQ 208(R12), F4
-	WORD $0x6e64dd4c // fmul v12.2d, v10.2d, v4.2d
-	WORD $0x4e61898c // frintn v12.2d, v12.2d
-	WORD $0x6ee8e56e // fcmgt v14.2d, v11.2d, v8.2d
-	VBSL V11.B16, V8.B16, V14.B16
-	WORD $0x4eedcd8a // fmls v10.2d, v12.2d, v13.2d
-	FMOVQ 240(R12), F8
-	FMOVQ 256(R12), F11
-	WORD $0x4e6acd68 // fmla v8.2d, v11.2d, v10.2d
-	FMOVQ 272(R12), F15
-	WORD $0x4e6acd0f // fmla v15.2d, v8.2d, v10.2d
-	VMOV V3.B16, V8.B16
-	WORD $0x4e6acde8 // fmla v8.2d, v15.2d, v10.2d
-	VMOV V3.B16, V15.B16
-	WORD $0x4e6acd0f // fmla v15.2d, v8.2d, v10.2d
-	WORD $0x6e64ddc4 // fmul v4.2d, v14.2d, v4.2d
-	WORD $0x4e618884 // frintn v4.2d, v4.2d
-	WORD $0x4eedcc8e // fmls v14.2d, v4.2d, v13.2d
-	FMOVQ 240(R12), F8
-	WORD $0x4e6ecd68 // fmla v8.2d, v11.2d, v14.2d
-	FMOVQ 272(R12), F10
-	WORD $0x4e6ecd0a // fmla v10.2d, v8.2d, v14.2d
-	VMOV V3.B16, V8.B16
-	WORD $0x4e6ecd48 // fmla v8.2d, v10.2d, v14.2d
-	VMOV V3.B16, V10.B16
-	WORD $0x4e6ecd0a // fmla v10.2d, v8.2d, v14.2d
-	WORD $0x4e71d588 // fadd v8.2d, v12.2d, v17.2d
-	VSHL $52, V8.D2, V8.D2
-	WORD $0x6e68dde8 // fmul v8.2d, v15.2d, v8.2d
-	FMOVQ 16(RSP), F11
-	WORD $0x6e68dd68 // fmul v8.2d, v11.2d, v8.2d
-	WORD $0x4e71d484 // fadd v4.2d, v4.2d, v17.2d
-	VSHL $52, V4.D2, V4.D2
-	WORD $0x6e64dd44 // fmul v4.2d, v10.2d, v4.2d
-	FMOVQ 160(R12), F10
-	WORD $0x6ee8e54c // fcmgt v12.2d, v10.2d, v8.2d
-	VBSL V8.B16, V10.B16, V12.B16
-	FMOVQ 304(R12), F8
-	WORD $0x6ee8e58d // fcmgt v13.2d, v12.2d, v8.2d
-	VBSL V12.B16, V8.B16, V13.B16
-	FMOVQ 32(RSP), F12
-	WORD $0x6e64dd84 // fmul v4.2d, v12.2d, v4.2d
-	WORD $0x6ee4e54e // fcmgt v14.2d, v10.2d, v4.2d
-	VBSL V4.B16, V10.B16, V14.B16
-	VMOVI $0, V4.B16
-	WORD $0x6ee2e48a // fcmgt v10.2d, v4.2d, v2.2d
-	WORD $0x6ee8e5cf // fcmgt v15.2d, v14.2d, v8.2d
-	VBSL V14.B16, V8.B16, V15.B16
-	FMOVQ 48(RSP), F8
-	VBIT V10.B16, V11.B16, V8.B16
-	WORD $0x6ee8e5ae // fcmgt v14.2d, v13.2d, v8.2d
-	FMOVQ 64(RSP), F16
-	VBSL V11.B16, V16.B16, V10.B16
-	WORD $0x6ee5e491 // fcmgt v17.2d, v4.2d, v5.2d
-	FMOVQ 96(RSP), F18
-	VBIT V17.B16, V12.B16, V18.B16
-	WORD $0x6eede553 // fcmgt v19.2d, v10.2d, v13.2d
-	VAND V19.B16, V14.B16, V14.B16
-	WORD $0x6ef2e5f3 // fcmgt v19.2d, v15.2d, v18.2d
-	FMOVQ 112(RSP), F20
-	VBSL V12.B16, V20.B16, V17.B16
-	FMOVQ 80(RSP), F22
-	WORD $0x6e76e497 // fcmge v23.2d, v4.2d, v22.2d
-	VAND V23.B16, V14.B16, V14.B16
-	WORD $0x4ee0fab5 // fabs v21.2d, v21.2d
-	FMOVQ 752(R12), F23
-	WORD $0x6ef5e6f5 // fcmgt v21.2d, v23.2d, v21.2d
-	VAND V21.B16, V6.B16, V6.B16
-	WORD $0x6eefe635 // fcmgt v21.2d, v17.2d, v15.2d
-	VAND V21.B16, V19.B16, V19.B16
-	FMOVQ 128(RSP), F21
-	WORD $0x6e75e498 // fcmge v24.2d, v4.2d, v21.2d
-	VAND V24.B16, V19.B16, V19.B16
-	WORD $0x4ee0f929 // fabs v9.2d, v9.2d
-	WORD $0x6ee9e6e9 // fcmgt v9.2d, v23.2d, v9.2d
-	VAND V9.B16, V7.B16, V7.B16
-	VORR V14.B16, V6.B16, V9.B16
-	WORD $0x4e6be5ae // fcmeq v14.2d, v13.2d, v11.2d
-	VORR V14.B16, V9.B16, V9.B16
-	FMOVQ 768(R12), F14
-	WORD $0x6e6edd17 // fmul v23.2d, v8.2d, v14.2d
-	VORR V19.B16, V7.B16, V19.B16
-	WORD $0x6e6adef7 // fmul v23.2d, v23.2d, v10.2d
-	WORD $0x4e6ce5f8 // fcmeq v24.2d, v15.2d, v12.2d
-	VORR V24.B16, V19.B16, V19.B16
-	WORD $0x6ee1faf7 // fsqrt v23.2d, v23.2d
-	FMOVQ 848(R12), F24
-	WORD $0x6ef7e719 // fcmgt v25.2d, v24.2d, v23.2d
-	VBSL V23.B16, V24.B16, V25.B16
-	WORD $0x6e6ede4e // fmul v14.2d, v18.2d, v14.2d
-	WORD $0x6e71ddce // fmul v14.2d, v14.2d, v17.2d
-	FMOVQ 800(R12), F23
-	WORD $0x6ef7e73a // fcmgt v26.2d, v25.2d, v23.2d
-	VBSL V25.B16, V23.B16, V26.B16
-	FMOVQ 816(R12), F25
-	WORD $0x6e79df5a // fmul v26.2d, v26.2d, v25.2d
-	VBSL V26.B16, V13.B16, V9.B16
-	WORD $0x6ee1f9cd // fsqrt v13.2d, v14.2d
-	WORD $0x6eede70e // fcmgt v14.2d, v24.2d, v13.2d
-	VBSL V13.B16, V24.B16, V14.B16
-	WORD $0x6ef7e5cd // fcmgt v13.2d, v14.2d, v23.2d
-	VBSL V14.B16, V23.B16, V13.B16
-	WORD $0x6e79ddad // fmul v13.2d, v13.2d, v25.2d
-	VBSL V13.B16, V15.B16, V19.B16
-	FMOVQ 992(RSP), F13
-	WORD $0x4ee0f9ad // fabs v13.2d, v13.2d
-	WORD $0x4e6dd46d // fadd v13.2d, v3.2d, v13.2d
-	WORD $0x4ee0f821 // fabs v1.2d, v1.2d
-	WORD $0x4e61d5a1 // fadd v1.2d, v13.2d, v1.2d
-	FMOVQ 976(RSP), F13
-	WORD $0x4ee0f9ad // fabs v13.2d, v13.2d
-	WORD $0x4e6dd46d // fadd v13.2d, v3.2d, v13.2d
-	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	WORD $0x4e60d5a0 // fadd v0.2d, v13.2d, v0.2d
-	FMOVQ 832(R12), F13
-	WORD $0x6e6ddc21 // fmul v1.2d, v1.2d, v13.2d
+	VBSL V14.B16, V13.B16, V21.B16
+	WORD $0x6e72e76d // fcmge v13.2d, v27.2d, v18.2d
+	FMOVQ 784(R12), F14
+	WORD $0x4e65cf0e // fmla v14.2d, v24.2d, v5.2d
+	VMOVI $0, V15.B16
+	WORD $0x4e70cf2f // fmla v15.2d, v25.2d, v16.2d
+	WORD $0x4eecd66c // fsub v12.2d, v19.2d, v12.2d
+	VBSL V18.B16, V12.B16, V13.B16
+	FMOVQ 816(R12), F12
+	WORD $0x4e62cecc // fmla v12.2d, v22.2d, v2.2d
+	FMOVQ 448(R12), F16
+	WORD $0x4e70ceba // fmla v26.2d, v21.2d, v16.2d
+	WORD $0x6e62dd71 // fmul v17.2d, v11.2d, v2.2d
 	WORD $0x4ee0f842 // fabs v2.2d, v2.2d
-	WORD $0x6ee1e441 // fcmgt v1.2d, v2.2d, v1.2d
-	VBSL V11.B16, V9.B16, V1.B16
-	WORD $0x6e6ddc00 // fmul v0.2d, v0.2d, v13.2d
-	WORD $0x4ee0f8a2 // fabs v2.2d, v5.2d
-	WORD $0x6ee0e440 // fcmgt v0.2d, v2.2d, v0.2d
-	VBSL V12.B16, V19.B16, V0.B16
-	WORD $0x6ee4e7c2 // fcmgt v2.2d, v30.2d, v4.2d
-	VMOV V2.B16, V5.B16
-	VBSL V11.B16, V1.B16, V5.B16
-	FMOVQ 48(RSP), F9
-	VBIF V2.B16, V9.B16, V8.B16
-	VBIF V2.B16, V16.B16, V10.B16
-	WORD $0x6ee4e7e9 // fcmgt v9.2d, v31.2d, v4.2d
-	VMOV V9.B16, V13.B16
-	VBSL V12.B16, V0.B16, V13.B16
-	FMOVQ 96(RSP), F14
-	VBIF V9.B16, V14.B16, V18.B16
-	VBIF V9.B16, V20.B16, V17.B16
-	WORD $0x6ee4e6ce // fcmgt v14.2d, v22.2d, v4.2d
-	WORD $0x4e63d6cf // fadd v15.2d, v22.2d, v3.2d
-	VBSL V15.B16, V4.B16, V14.B16
-	VBSL V22.B16, V14.B16, V2.B16
-	WORD $0x6ee4e6ae // fcmgt v14.2d, v21.2d, v4.2d
-	WORD $0x4e63d6af // fadd v15.2d, v21.2d, v3.2d
-	VBSL V15.B16, V4.B16, V14.B16
-	VBSL V21.B16, V14.B16, V9.B16
-	WORD $0x4eebd421 // fsub v1.2d, v1.2d, v11.2d
+	WORD $0x4e6cce2b // fmla v11.2d, v17.2d, v12.2d
+	FMOVQ 816(R12), F12
+	WORD $0x4e65cdcc // fmla v12.2d, v14.2d, v5.2d
+	WORD $0x4e70cdaf // fmla v15.2d, v13.2d, v16.2d
+	WORD $0x6e65dced // fmul v13.2d, v7.2d, v5.2d
+	WORD $0x4ee0f8a5 // fabs v5.2d, v5.2d
+	WORD $0x4e6ccda7 // fmla v7.2d, v13.2d, v12.2d
+	FMOVQ 832(R12), F12
+	WORD $0x6ee2e582 // fcmgt v2.2d, v12.2d, v2.2d
+	WORD $0x6e6adf4a // fmul v10.2d, v26.2d, v10.2d
+	VBIF V2.B16, V10.B16, V11.B16
+	FMOVQ 368(R12), F10
+	WORD $0x6eebe54d // fcmgt v13.2d, v10.2d, v11.2d
+	VBSL V11.B16, V10.B16, V13.B16
+	WORD $0x6ee5e585 // fcmgt v5.2d, v12.2d, v5.2d
+	WORD $0x6e69dde9 // fmul v9.2d, v15.2d, v9.2d
+	VBIF V5.B16, V9.B16, V7.B16
+	FMOVQ 400(R12), F9
+	WORD $0x6ee9e5ac // fcmgt v12.2d, v13.2d, v9.2d
+	VBSL V13.B16, V9.B16, V12.B16
+	WORD $0x6ee7e54d // fcmgt v13.2d, v10.2d, v7.2d
+	VBSL V7.B16, V10.B16, V13.B16
+	FMOVQ 416(R12), F10
+	WORD $0x6e6add8e // fmul v14.2d, v12.2d, v10.2d
+	WORD $0x4e6189ce // frintn v14.2d, v14.2d
+	WORD $0x6ee9e5af // fcmgt v15.2d, v13.2d, v9.2d
+	VBSL V13.B16, V9.B16, V15.B16
+	VMOVI $0, V9.B16
+	WORD $0x6ee8e52d // fcmgt v13.2d, v9.2d, v8.2d
+	WORD $0x4ef0cdcc // fmls v12.2d, v14.2d, v16.2d
+	WORD $0x6e6addea // fmul v10.2d, v15.2d, v10.2d
+	WORD $0x4e61894a // frintn v10.2d, v10.2d
+	FMOVQ 48(RSP), F17
+	FMOVQ 80(RSP), F18
+	VBIF V13.B16, V18.B16, V17.B16
+	WORD $0x6ee6e533 // fcmgt v19.2d, v9.2d, v6.2d
+	FMOVQ 464(R12), F20
+	FMOVQ 480(R12), F21
+	WORD $0x4e75cd94 // fmla v20.2d, v12.2d, v21.2d
+	WORD $0x4ef0cd4f // fmls v15.2d, v10.2d, v16.2d
+	WORD $0x6e6cdd90 // fmul v16.2d, v12.2d, v12.2d
+	FMOVQ 848(R12), F22
+	WORD $0x6e76de38 // fmul v24.2d, v17.2d, v22.2d
+	FMOVQ 48(RSP), F25
+	FMOVQ 96(RSP), F26
+	VBSL V25.B16, V26.B16, V13.B16
+	FMOVQ 64(RSP), F27
+	FMOVQ 128(RSP), F28
+	VBIF V19.B16, V28.B16, V27.B16
+	FMOVQ 464(R12), F30
+	WORD $0x4e75cdfe // fmla v30.2d, v15.2d, v21.2d
+	FMOVQ 496(R12), F21
+	WORD $0x4e75ce14 // fmla v20.2d, v16.2d, v21.2d
+	WORD $0x6e6ddf18 // fmul v24.2d, v24.2d, v13.2d
+	WORD $0x4e7dd58c // fadd v12.2d, v12.2d, v29.2d
+	WORD $0x6ee1fb18 // fsqrt v24.2d, v24.2d
+	WORD $0x4e74ce0c // fmla v12.2d, v16.2d, v20.2d
+	WORD $0x6e6fddf0 // fmul v16.2d, v15.2d, v15.2d
+	WORD $0x6e76df74 // fmul v20.2d, v27.2d, v22.2d
+	FMOVQ 64(RSP), F22
+	FMOVQ 144(RSP), F31
+	VBSL V22.B16, V31.B16, V19.B16
+	WORD $0x4e75ce1e // fmla v30.2d, v16.2d, v21.2d
+	WORD $0x6e73de94 // fmul v20.2d, v20.2d, v19.2d
+	WORD $0x4e7dd5ef // fadd v15.2d, v15.2d, v29.2d
+	WORD $0x6ee1fa94 // fsqrt v20.2d, v20.2d
+	WORD $0x4e7ece0f // fmla v15.2d, v16.2d, v30.2d
+	WORD $0x4e77d5ce // fadd v14.2d, v14.2d, v23.2d
+	VSHL $52, V14.D2, V14.D2
+	WORD $0x6e6edd8c // fmul v12.2d, v12.2d, v14.2d
+	WORD $0x6e6cdf2c // fmul v12.2d, v25.2d, v12.2d
+	WORD $0x4e77d54a // fadd v10.2d, v10.2d, v23.2d
+	VSHL $52, V10.D2, V10.D2
+	WORD $0x6e6addea // fmul v10.2d, v15.2d, v10.2d
+	FMOVQ 176(R12), F14
+	WORD $0x6eece5cf // fcmgt v15.2d, v14.2d, v12.2d
+	VBSL V12.B16, V14.B16, V15.B16
+	FMOVQ 224(R12), F12
+	WORD $0x6eece5f0 // fcmgt v16.2d, v15.2d, v12.2d
+	WORD $0x6e6adeca // fmul v10.2d, v22.2d, v10.2d
+	FMOVQ 944(R12), F21
+	WORD $0x6ef8e6b7 // fcmgt v23.2d, v21.2d, v24.2d
+	VBSL V15.B16, V12.B16, V16.B16
+	WORD $0x6eeae5cf // fcmgt v15.2d, v14.2d, v10.2d
+	VBSL V10.B16, V14.B16, V15.B16
+	WORD $0x6ef1e60a // fcmgt v10.2d, v16.2d, v17.2d
+	WORD $0x6eece5ee // fcmgt v14.2d, v15.2d, v12.2d
+	WORD $0x6ef0e5be // fcmgt v30.2d, v13.2d, v16.2d
+	WORD $0x4ee0f96b // fabs v11.2d, v11.2d
+	VBSL V24.B16, V21.B16, V23.B16
+	WORD $0x6ef4e6b8 // fcmgt v24.2d, v21.2d, v20.2d
+	VBSL V15.B16, V12.B16, V14.B16
+	WORD $0x6efbe5cc // fcmgt v12.2d, v14.2d, v27.2d
+	WORD $0x6eeee66f // fcmgt v15.2d, v19.2d, v14.2d
+	WORD $0x4ee0f8e7 // fabs v7.2d, v7.2d
+	VBSL V20.B16, V21.B16, V24.B16
 	WORD $0x4ee0f821 // fabs v1.2d, v1.2d
-	VBSL V24.B16, V3.B16, V6.B16
-	WORD $0x6e66dd64 // fmul v4.2d, v11.2d, v6.2d
-	WORD $0x4eecd400 // fsub v0.2d, v0.2d, v12.2d
+	FMOVQ 112(RSP), F20
+	WORD $0x6e74e53f // fcmge v31.2d, v9.2d, v20.2d
+	FMOVQ 880(R12), F28
+	WORD $0x6eebe78b // fcmgt v11.2d, v28.2d, v11.2d
+	FMOVQ 896(R12), F26
+	WORD $0x6efae6f2 // fcmgt v18.2d, v23.2d, v26.2d
+	WORD $0x4e61d7a1 // fadd v1.2d, v29.2d, v1.2d
+	WORD $0x4ee0f863 // fabs v3.2d, v3.2d
+	VAND V30.B16, V10.B16, V10.B16
+	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	VBSL V24.B16, V3.B16, V7.B16
-	WORD $0x6e67dd83 // fmul v3.2d, v12.2d, v7.2d
-	WORD $0x6ee4e421 // fcmgt v1.2d, v1.2d, v4.2d
-	VAND V30.B16, V1.B16, V30.B16
-	FMOVQ F5, 16(RSP)
-	FMOVQ F8, 48(RSP)
-	FMOVQ F10, 64(RSP)
-	WORD $0x6ee3e400 // fcmgt v0.2d, v0.2d, v3.2d
-	VAND V31.B16, V0.B16, V31.B16
-	FMOVQ F13, 32(RSP)
-	FMOVQ F18, 96(RSP)
-	FMOVQ F17, 112(RSP)
-	FMOVQ F2, 80(RSP)
-	FMOVQ F9, 128(RSP)
-	VMOVI $0, V0.B16
-	WORD $0x6ee0e7c1 // fcmgt v1.2d, v30.2d, v0.2d
-	WORD $0x6ee0e7e0 // fcmgt v0.2d, v31.2d, v0.2d
-	VORR V0.B16, V1.B16, V0.B16
+	FMOVQ 160(RSP), F3
+	WORD $0x6e63e53e // fcmge v30.2d, v9.2d, v3.2d
+	WORD $0x6ee7e787 // fcmgt v7.2d, v28.2d, v7.2d
+	WORD $0x6efae71c // fcmgt v28.2d, v24.2d, v26.2d
+	WORD $0x4e60d7a0 // fadd v0.2d, v29.2d, v0.2d
+	WORD $0x4ee0f884 // fabs v4.2d, v4.2d
+	VAND V15.B16, V12.B16, V12.B16
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	VAND V31.B16, V10.B16, V4.B16
+	VAND V11.B16, V2.B16, V2.B16
+	WORD $0x4e79e60a // fcmeq v10.2d, v16.2d, v25.2d
+	VBSL V23.B16, V26.B16, V18.B16
+	VAND V30.B16, V12.B16, V11.B16
+	VAND V7.B16, V5.B16, V5.B16
+	FMOVQ 912(R12), F7
+	WORD $0x6e67dc21 // fmul v1.2d, v1.2d, v7.2d
+	VORR V4.B16, V2.B16, V4.B16
+	WORD $0x4ee0f908 // fabs v8.2d, v8.2d
+	FMOVQ 928(R12), F12
+	WORD $0x6e6cde4f // fmul v15.2d, v18.2d, v12.2d
+	VORR V10.B16, V4.B16, V4.B16
+	WORD $0x4e76e5ca // fcmeq v10.2d, v14.2d, v22.2d
+	VBSL V24.B16, V26.B16, V28.B16
+	WORD $0x6e67dc00 // fmul v0.2d, v0.2d, v7.2d
+	VORR V11.B16, V5.B16, V7.B16
+	WORD $0x4ee0f8c6 // fabs v6.2d, v6.2d
+	WORD $0x6e6cdf8b // fmul v11.2d, v28.2d, v12.2d
+	VORR V10.B16, V7.B16, V7.B16
+	WORD $0x6ee1e501 // fcmgt v1.2d, v8.2d, v1.2d
+	VBSL V15.B16, V16.B16, V4.B16
+	VBSL V25.B16, V4.B16, V1.B16
+	VBSL V21.B16, V29.B16, V2.B16
+	WORD $0x6ee0e4c0 // fcmgt v0.2d, v6.2d, v0.2d
+	VBSL V11.B16, V14.B16, V7.B16
+	VBSL V22.B16, V7.B16, V0.B16
+	VBSL V21.B16, V29.B16, V5.B16
+	WORD $0x4ef9d424 // fsub v4.2d, v1.2d, v25.2d
+	WORD $0x6e62df22 // fmul v2.2d, v25.2d, v2.2d
+	WORD $0x6ee9e686 // fcmgt v6.2d, v20.2d, v9.2d
+	WORD $0x4ef6d407 // fsub v7.2d, v0.2d, v22.2d
+	WORD $0x4ee0f884 // fabs v4.2d, v4.2d
+	WORD $0x6e65dec5 // fmul v5.2d, v22.2d, v5.2d
+	FMOVQ 16(RSP), F8
+	WORD $0x6ee9e50a // fcmgt v10.2d, v8.2d, v9.2d
+	WORD $0x4e7dd68b // fadd v11.2d, v20.2d, v29.2d
+	WORD $0x6ee2e482 // fcmgt v2.2d, v4.2d, v2.2d
+	VBSL V11.B16, V9.B16, V6.B16
+	VBIF V10.B16, V25.B16, V1.B16
+	WORD $0x6ee9e464 // fcmgt v4.2d, v3.2d, v9.2d
+	WORD $0x4ee0f8e7 // fabs v7.2d, v7.2d
+	FMOVQ 32(RSP), F11
+	WORD $0x6ee9e56c // fcmgt v12.2d, v11.2d, v9.2d
+	WORD $0x4e7dd46e // fadd v14.2d, v3.2d, v29.2d
+	WORD $0x6ee5e4e5 // fcmgt v5.2d, v7.2d, v5.2d
+	VBSL V14.B16, V9.B16, V4.B16
+	VBIF V12.B16, V22.B16, V0.B16
+	FMOVQ 80(RSP), F7
+	VBIF V10.B16, V7.B16, V17.B16
+	FMOVQ 96(RSP), F7
+	VBIF V10.B16, V7.B16, V13.B16
+	VBSL V20.B16, V6.B16, V10.B16
+	VAND V8.B16, V2.B16, V2.B16
+	FMOVQ F1, 48(RSP)
+	FMOVQ 128(RSP), F1
+	VBIF V12.B16, V1.B16, V27.B16
+	FMOVQ 144(RSP), F1
+	VBIF V12.B16, V1.B16, V19.B16
+	VBSL V3.B16, V4.B16, V12.B16
+	VAND V11.B16, V5.B16, V1.B16
+	FMOVQ F0, 64(RSP)
+	FMOVQ F17, 80(RSP)
+	FMOVQ F13, 96(RSP)
+	FMOVQ F10, 112(RSP)
+	FMOVQ F2, 16(RSP)
+	FMOVQ F27, 128(RSP)
+	FMOVQ F19, 144(RSP)
+	FMOVQ F12, 160(RSP)
+	FMOVQ F1, 32(RSP)
+	FMOVQ 16(RSP), F0
+	VMOVI $0, V1.B16
+	WORD $0x6ee1e400 // fcmgt v0.2d, v0.2d, v1.2d
+	FMOVQ 32(RSP), F2
+	WORD $0x6ee1e441 // fcmgt v1.2d, v2.2d, v1.2d
+	VORR V1.B16, V0.B16, V0.B16
 	VMOV V0.D[0], R11
 	VMOV V0.D[1], R14
 	ORR R14, R11
@@ -3462,218 +3741,218 @@ end2:
 	CMP R11, R2
 	BLT loop1
 end1:
-	FMOVQ 16(RSP), F0
+	FMOVQ 48(RSP), F0
 	FMOVQ 32(R12), F1
 	WORD $0x4e60d422 // fadd v2.2d, v1.2d, v0.2d
 	WORD $0x6e62fc22 // fdiv v2.2d, v1.2d, v2.2d
 	WORD $0x6e62dc03 // fmul v3.2d, v0.2d, v2.2d
-	FMOVQ 32(RSP), F4
+	FMOVQ 64(RSP), F4
 	WORD $0x4e64d425 // fadd v5.2d, v1.2d, v4.2d
-	FMOVQ 144(RSP), F6
+	FMOVQ 176(RSP), F6
 	WORD $0x6e63dcc3 // fmul v3.2d, v6.2d, v3.2d
 	WORD $0x6e65fc21 // fdiv v1.2d, v1.2d, v5.2d
 	WORD $0x6e62dcc2 // fmul v2.2d, v6.2d, v2.2d
 	WORD $0x6e61dc85 // fmul v5.2d, v4.2d, v1.2d
-	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
 	ADD $48, R1, R11
 	VLD1R (R11), [V7.D2]
-	FMOVQ 160(RSP), F8
+	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
+	FMOVQ 192(RSP), F8
 	WORD $0x6e65dd05 // fmul v5.2d, v8.2d, v5.2d
 	WORD $0x6e67dc47 // fmul v7.2d, v2.2d, v7.2d
+	FMOVQ 208(RSP), F9
+	WORD $0x6e69dc42 // fmul v2.2d, v2.2d, v9.2d
 	WORD $0x6e61dd01 // fmul v1.2d, v8.2d, v1.2d
-	FMOVQ 576(R12), F9
-	FMOVQ 592(R12), F10
-	WORD $0x4e6acce9 // fmla v9.2d, v7.2d, v10.2d
-	WORD $0x6e61dca1 // fmul v1.2d, v5.2d, v1.2d
 	ADD $48, R1, R11
-	VLD1R (R11), [V11.D2]
-	FMOVQ 672(RSP), F12
-	WORD $0x4e6ccd89 // fmla v9.2d, v12.2d, v12.2d
-	WORD $0x6e6bdc2b // fmul v11.2d, v1.2d, v11.2d
-	WORD $0x6ee1f929 // fsqrt v9.2d, v9.2d
-	FMOVQ 576(R12), F13
-	WORD $0x4e6acd6d // fmla v13.2d, v11.2d, v10.2d
-	FMOVQ 688(RSP), F14
-	WORD $0x4e6ed529 // fadd v9.2d, v9.2d, v14.2d
-	FMOVQ 736(RSP), F14
-	WORD $0x4e6ecdcd // fmla v13.2d, v14.2d, v14.2d
-	FMOVQ 272(R12), F15
-	WORD $0x6e6fdd29 // fmul v9.2d, v9.2d, v15.2d
-	WORD $0x6e69fce7 // fdiv v7.2d, v7.2d, v9.2d
-	VMOVI $0, V16.B16
-	WORD $0x6ef0e58c // fcmgt v12.2d, v12.2d, v16.2d
-	VBSL V7.B16, V9.B16, V12.B16
-	WORD $0x6ee1f9a7 // fsqrt v7.2d, v13.2d
-	FMOVQ 752(RSP), F9
-	WORD $0x4e69d4e7 // fadd v7.2d, v7.2d, v9.2d
-	WORD $0x6e6fdce7 // fmul v7.2d, v7.2d, v15.2d
-	WORD $0x6e67fd69 // fdiv v9.2d, v11.2d, v7.2d
-	WORD $0x6ef0e5cb // fcmgt v11.2d, v14.2d, v16.2d
-	VBSL V9.B16, V7.B16, V11.B16
+	VLD1R (R11), [V9.D2]
+	WORD $0x6e61dca1 // fmul v1.2d, v5.2d, v1.2d
+	FMOVQ 704(R12), F10
+	FMOVQ 624(R12), F11
+	WORD $0x4e6bccea // fmla v10.2d, v7.2d, v11.2d
+	WORD $0x6e69dc29 // fmul v9.2d, v1.2d, v9.2d
+	FMOVQ 224(RSP), F12
+	WORD $0x6e6cdc21 // fmul v1.2d, v1.2d, v12.2d
+	FMOVQ 704(R12), F12
+	WORD $0x4e6bcc4c // fmla v12.2d, v2.2d, v11.2d
+	FMOVQ 704(R12), F13
+	WORD $0x4e6bcd2d // fmla v13.2d, v9.2d, v11.2d
+	FMOVQ 704(RSP), F14
+	WORD $0x4e6ecdca // fmla v10.2d, v14.2d, v14.2d
+	FMOVQ 704(R12), F15
+	WORD $0x4e6bcc2f // fmla v15.2d, v1.2d, v11.2d
+	FMOVQ 864(RSP), F11
+	WORD $0x4e6bcd6c // fmla v12.2d, v11.2d, v11.2d
+	WORD $0x6ee1f94a // fsqrt v10.2d, v10.2d
+	WORD $0x6ee1f98c // fsqrt v12.2d, v12.2d
+	FMOVQ 768(RSP), F16
+	WORD $0x4e70ce0d // fmla v13.2d, v16.2d, v16.2d
+	FMOVQ 720(RSP), F17
+	WORD $0x4e71d54a // fadd v10.2d, v10.2d, v17.2d
+	FMOVQ 944(RSP), F17
+	WORD $0x4e71d58c // fadd v12.2d, v12.2d, v17.2d
+	FMOVQ 928(RSP), F17
+	WORD $0x4e71ce2f // fmla v15.2d, v17.2d, v17.2d
+	WORD $0x6ee1f9ad // fsqrt v13.2d, v13.2d
+	WORD $0x6ee1f9ef // fsqrt v15.2d, v15.2d
+	FMOVQ 784(RSP), F18
+	WORD $0x4e72d5ad // fadd v13.2d, v13.2d, v18.2d
+	FMOVQ 960(RSP), F18
+	WORD $0x4e72d5ef // fadd v15.2d, v15.2d, v18.2d
+	FMOVQ 464(R12), F18
+	WORD $0x6e72dd4a // fmul v10.2d, v10.2d, v18.2d
+	WORD $0x6e72dd8c // fmul v12.2d, v12.2d, v18.2d
+	WORD $0x6e6afce7 // fdiv v7.2d, v7.2d, v10.2d
+	WORD $0x6e6cfc42 // fdiv v2.2d, v2.2d, v12.2d
+	WORD $0x6e72ddad // fmul v13.2d, v13.2d, v18.2d
+	VMOVI $0, V19.B16
+	WORD $0x6ef3e5ce // fcmgt v14.2d, v14.2d, v19.2d
+	WORD $0x6e72ddef // fmul v15.2d, v15.2d, v18.2d
 	ADD $72, R1, R11
-	VLD1R (R11), [V7.D2]
-	WORD $0x6e67fd87 // fdiv v7.2d, v12.2d, v7.2d
-	FMOVQ 64(R12), F9
-	FMOVQ 704(RSP), F12
-	WORD $0x4e69d58c // fadd v12.2d, v12.2d, v9.2d
-	ADD $72, R1, R11
-	VLD1R (R11), [V13.D2]
-	WORD $0x6e6dfd6b // fdiv v11.2d, v11.2d, v13.2d
-	VSHL $52, V12.D2, V12.D2
-	WORD $0x6e6cdce7 // fmul v7.2d, v7.2d, v12.2d
-	ADD $104, R1, R11
-	VLD1R (R11), [V13.D2]
-	FMOVQ 768(RSP), F14
-	WORD $0x4e69d5c9 // fadd v9.2d, v14.2d, v9.2d
-	WORD $0x4e6dd4e7 // fadd v7.2d, v7.2d, v13.2d
-	VSHL $52, V9.D2, V9.D2
-	FMOVQ 144(R12), F14
-	WORD $0x6ee6e5c6 // fcmgt v6.2d, v14.2d, v6.2d
-	WORD $0x6e69dd6b // fmul v11.2d, v11.2d, v9.2d
-	FMOVQ 656(RSP), F17
-	VBIT V6.B16, V17.B16, V7.B16
-	ADD $104, R1, R11
-	VLD1R (R11), [V17.D2]
-	WORD $0x4e71d56b // fadd v11.2d, v11.2d, v17.2d
-	ADD $40, R1, R11
 	VLD1R (R11), [V18.D2]
+	WORD $0x6ef3e56b // fcmgt v11.2d, v11.2d, v19.2d
+	ADD $80, R1, R11
+	VLD1R (R11), [V20.D2]
+	VBSL V7.B16, V10.B16, V14.B16
+	VBSL V2.B16, V12.B16, V11.B16
+	WORD $0x6e6dfd22 // fdiv v2.2d, v9.2d, v13.2d
+	WORD $0x6e6ffc21 // fdiv v1.2d, v1.2d, v15.2d
+	WORD $0x6ef3e607 // fcmgt v7.2d, v16.2d, v19.2d
+	ADD $72, R1, R11
+	VLD1R (R11), [V9.D2]
+	WORD $0x6ef3e62a // fcmgt v10.2d, v17.2d, v19.2d
+	ADD $80, R1, R11
+	VLD1R (R11), [V12.D2]
+	VBSL V2.B16, V13.B16, V7.B16
+	VBSL V1.B16, V15.B16, V10.B16
+	WORD $0x6e72fdc1 // fdiv v1.2d, v14.2d, v18.2d
+	WORD $0x6e74fd62 // fdiv v2.2d, v11.2d, v20.2d
+	FMOVQ 64(R12), F11
+	FMOVQ 736(RSP), F13
+	WORD $0x4e6bd5ad // fadd v13.2d, v13.2d, v11.2d
+	WORD $0x6e69fce7 // fdiv v7.2d, v7.2d, v9.2d
+	WORD $0x6e6cfd49 // fdiv v9.2d, v10.2d, v12.2d
+	ADD $104, R1, R11
+	VLD1R (R11), [V10.D2]
+	VSHL $52, V13.D2, V12.D2
+	WORD $0x6e6cdc63 // fmul v3.2d, v3.2d, v12.2d
+	FMOVQ 800(RSP), F13
+	WORD $0x4e6bd5ab // fadd v11.2d, v13.2d, v11.2d
+	WORD $0x4eead463 // fsub v3.2d, v3.2d, v10.2d
+	ADD $104, R1, R11
+	VLD1R (R11), [V13.D2]
+	FMOVQ 160(R12), F14
+	WORD $0x6ee6e5c6 // fcmgt v6.2d, v14.2d, v6.2d
+	VSHL $52, V11.D2, V11.D2
+	WORD $0x6ef3e46f // fcmgt v15.2d, v3.2d, v19.2d
+	WORD $0x6e6bdca5 // fmul v5.2d, v5.2d, v11.2d
+	FMOVQ 176(R12), F16
+	WORD $0x6e60e600 // fcmge v0.2d, v16.2d, v0.2d
+	WORD $0x4eedd4a5 // fsub v5.2d, v5.2d, v13.2d
+	WORD $0x6e6cdc21 // fmul v1.2d, v1.2d, v12.2d
 	WORD $0x6ee8e5c8 // fcmgt v8.2d, v14.2d, v8.2d
-	WORD $0x6e67de47 // fmul v7.2d, v18.2d, v7.2d
-	FMOVQ 720(RSP), F14
-	VBIT V8.B16, V14.B16, V11.B16
-	FMOVQ 544(RSP), F14
-	WORD $0x6e70e5d3 // fcmge v19.2d, v14.2d, v16.2d
+	WORD $0x6ef3e4ae // fcmgt v14.2d, v5.2d, v19.2d
+	WORD $0x6e64e604 // fcmge v4.2d, v16.2d, v4.2d
+	WORD $0x6e6cdc42 // fmul v2.2d, v2.2d, v12.2d
+	WORD $0x6e6bdce7 // fmul v7.2d, v7.2d, v11.2d
+	ADD $40, R1, R11
+	VLD1R (R11), [V12.D2]
+	FMOVQ 576(RSP), F16
+	WORD $0x6e73e611 // fcmge v17.2d, v16.2d, v19.2d
+	WORD $0x6e6bdd29 // fmul v9.2d, v9.2d, v11.2d
+	FMOVQ 528(RSP), F11
+	WORD $0x4e73e572 // fcmeq v18.2d, v11.2d, v19.2d
+	WORD $0x6ef3e610 // fcmgt v16.2d, v16.2d, v19.2d
 	ADD $40, R1, R11
 	VLD1R (R11), [V20.D2]
-	WORD $0x6e6bde8b // fmul v11.2d, v20.2d, v11.2d
-	FMOVQ 496(RSP), F21
-	WORD $0x4e70e6b6 // fcmeq v22.2d, v21.2d, v16.2d
-	VAND V22.B16, V19.B16, V19.B16
-	FMOVQ 624(RSP), F23
-	WORD $0x6e70e6f8 // fcmge v24.2d, v23.2d, v16.2d
-	WORD $0x6ef0e5ce // fcmgt v14.2d, v14.2d, v16.2d
-	FMOVQ 560(RSP), F25
-	WORD $0x6e70e739 // fcmge v25.2d, v25.2d, v16.2d
-	VAND V25.B16, V14.B16, V14.B16
-	VORR V14.B16, V19.B16, V14.B16
-	FMOVQ 576(RSP), F19
-	WORD $0x4e70e679 // fcmeq v25.2d, v19.2d, v16.2d
-	VAND V25.B16, V24.B16, V24.B16
-	WORD $0x6ef0e6f7 // fcmgt v23.2d, v23.2d, v16.2d
-	FMOVQ 640(RSP), F26
-	WORD $0x6e70e75a // fcmge v26.2d, v26.2d, v16.2d
-	VAND V26.B16, V23.B16, V23.B16
-	VORR V23.B16, V24.B16, V23.B16
-	VBIT V14.B16, V16.B16, V7.B16
-	FMOVQ 464(RSP), F24
-	WORD $0x6e70e71a // fcmge v26.2d, v24.2d, v16.2d
-	VAND V22.B16, V26.B16, V22.B16
-	VBIT V23.B16, V16.B16, V11.B16
-	WORD $0x6ef0e718 // fcmgt v24.2d, v24.2d, v16.2d
-	FMOVQ 512(RSP), F26
-	WORD $0x6e70e75a // fcmge v26.2d, v26.2d, v16.2d
-	VAND V26.B16, V24.B16, V24.B16
-	VORR V24.B16, V22.B16, V22.B16
-	FMOVQ 480(RSP), F24
-	WORD $0x6e70e71a // fcmge v26.2d, v24.2d, v16.2d
-	VAND V25.B16, V26.B16, V25.B16
-	WORD $0x6ef0e718 // fcmgt v24.2d, v24.2d, v16.2d
-	FMOVQ 592(RSP), F26
-	WORD $0x6e70e75a // fcmge v26.2d, v26.2d, v16.2d
-	VAND V26.B16, V24.B16, V24.B16
-	VORR V24.B16, V25.B16, V24.B16
-	FMOVQ 528(RSP), F25
-	VBIT V22.B16, V25.B16, V7.B16
-	FMOVQ 784(RSP), F25
-	WORD $0x4e79d4e7 // fadd v7.2d, v7.2d, v25.2d
-	FMOVQ 608(RSP), F26
-	VBIT V24.B16, V26.B16, V11.B16
-	FMOVQ 176(RSP), F26
-	WORD $0x6e7adc42 // fmul v2.2d, v2.2d, v26.2d
-	FMOVQ 576(R12), F26
-	WORD $0x4e6acc5a // fmla v26.2d, v2.2d, v10.2d
-	FMOVQ 848(RSP), F27
-	WORD $0x4e7bd56b // fadd v11.2d, v11.2d, v27.2d
-	FMOVQ 192(RSP), F28
-	WORD $0x6e7cdc21 // fmul v1.2d, v1.2d, v28.2d
-	FMOVQ 832(RSP), F28
-	WORD $0x4e7ccf9a // fmla v26.2d, v28.2d, v28.2d
-	WORD $0x6ee1fb5a // fsqrt v26.2d, v26.2d
-	FMOVQ 576(R12), F29
-	WORD $0x4e6acc3d // fmla v29.2d, v1.2d, v10.2d
-	FMOVQ 912(RSP), F10
-	WORD $0x4e6ad74a // fadd v10.2d, v26.2d, v10.2d
-	FMOVQ 896(RSP), F26
-	WORD $0x4e7acf5d // fmla v29.2d, v26.2d, v26.2d
-	WORD $0x6e6fdd4a // fmul v10.2d, v10.2d, v15.2d
-	WORD $0x6e6afc42 // fdiv v2.2d, v2.2d, v10.2d
-	WORD $0x6ef0e79c // fcmgt v28.2d, v28.2d, v16.2d
-	VBSL V2.B16, V10.B16, V28.B16
-	WORD $0x6ee1fba2 // fsqrt v2.2d, v29.2d
-	FMOVQ 928(RSP), F10
-	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
-	WORD $0x6e6fdc42 // fmul v2.2d, v2.2d, v15.2d
-	WORD $0x6e62fc21 // fdiv v1.2d, v1.2d, v2.2d
-	WORD $0x6ef0e74a // fcmgt v10.2d, v26.2d, v16.2d
-	VBSL V1.B16, V2.B16, V10.B16
-	ADD $80, R1, R11
-	VLD1R (R11), [V1.D2]
-	WORD $0x6e61ff81 // fdiv v1.2d, v28.2d, v1.2d
-	WORD $0x6e6cdc21 // fmul v1.2d, v1.2d, v12.2d
-	WORD $0x4e6dd421 // fadd v1.2d, v1.2d, v13.2d
-	FMOVQ 816(RSP), F2
-	VBIT V6.B16, V2.B16, V1.B16
-	WORD $0x6e61de41 // fmul v1.2d, v18.2d, v1.2d
-	ADD $80, R1, R11
-	VLD1R (R11), [V2.D2]
-	WORD $0x6e62fd42 // fdiv v2.2d, v10.2d, v2.2d
-	WORD $0x6e69dc42 // fmul v2.2d, v2.2d, v9.2d
-	WORD $0x4e71d442 // fadd v2.2d, v2.2d, v17.2d
-	FMOVQ 880(RSP), F10
-	VBIT V8.B16, V10.B16, V2.B16
-	WORD $0x6e62de82 // fmul v2.2d, v20.2d, v2.2d
-	VBIT V14.B16, V16.B16, V1.B16
-	FMOVQ 800(RSP), F10
-	VBIT V22.B16, V10.B16, V1.B16
-	WORD $0x4e79d421 // fadd v1.2d, v1.2d, v25.2d
-	WORD $0x6e6cdc63 // fmul v3.2d, v3.2d, v12.2d
-	VBIT V23.B16, V16.B16, V2.B16
-	FMOVQ 864(RSP), F10
-	VBIT V24.B16, V10.B16, V2.B16
-	WORD $0x4e7bd442 // fadd v2.2d, v2.2d, v27.2d
-	WORD $0x6e69dca5 // fmul v5.2d, v5.2d, v9.2d
-	WORD $0x4eedd463 // fsub v3.2d, v3.2d, v13.2d
-	WORD $0x6ef0e469 // fcmgt v9.2d, v3.2d, v16.2d
-	VAND V3.B16, V9.B16, V3.B16
-	FMOVQ 160(R12), F9
-	WORD $0x6e60e520 // fcmge v0.2d, v9.2d, v0.2d
+	FMOVQ 592(RSP), F21
+	WORD $0x6e73e6b5 // fcmge v21.2d, v21.2d, v19.2d
+	VAND V3.B16, V15.B16, V3.B16
+	FMOVQ 656(RSP), F15
+	WORD $0x6e73e5f6 // fcmge v22.2d, v15.2d, v19.2d
+	FMOVQ 608(RSP), F23
+	WORD $0x4e73e6f8 // fcmeq v24.2d, v23.2d, v19.2d
+	WORD $0x6ef3e5ef // fcmgt v15.2d, v15.2d, v19.2d
+	FMOVQ 672(RSP), F25
+	WORD $0x6e73e739 // fcmge v25.2d, v25.2d, v19.2d
+	VAND V5.B16, V14.B16, V5.B16
 	VORR V0.B16, V6.B16, V0.B16
-	WORD $0x4ef1d4a5 // fsub v5.2d, v5.2d, v17.2d
-	WORD $0x6ef0e4a6 // fcmgt v6.2d, v5.2d, v16.2d
-	VAND V5.B16, V6.B16, V5.B16
-	WORD $0x6e64e524 // fcmge v4.2d, v9.2d, v4.2d
+	WORD $0x4e6ad421 // fadd v1.2d, v1.2d, v10.2d
+	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
 	VORR V4.B16, V8.B16, V4.B16
-	VBSL V3.B16, V16.B16, V0.B16
+	WORD $0x4e6dd4e7 // fadd v7.2d, v7.2d, v13.2d
+	FMOVQ 496(RSP), F10
+	WORD $0x6e73e54e // fcmge v14.2d, v10.2d, v19.2d
+	WORD $0x4e6dd529 // fadd v9.2d, v9.2d, v13.2d
+	WORD $0x6ef3e54a // fcmgt v10.2d, v10.2d, v19.2d
+	FMOVQ 544(RSP), F13
+	WORD $0x6e73e5ad // fcmge v13.2d, v13.2d, v19.2d
+	VBSL V3.B16, V19.B16, V0.B16
+	FMOVQ 688(RSP), F3
+	VBIT V6.B16, V3.B16, V1.B16
+	FMOVQ 848(RSP), F3
+	VBSL V2.B16, V3.B16, V6.B16
+	FMOVQ 512(RSP), F2
+	WORD $0x6e73e443 // fcmge v3.2d, v2.2d, v19.2d
+	WORD $0x6ef3e442 // fcmgt v2.2d, v2.2d, v19.2d
+	FMOVQ 624(RSP), F26
+	WORD $0x6e73e75a // fcmge v26.2d, v26.2d, v19.2d
+	VBSL V5.B16, V19.B16, V4.B16
+	FMOVQ 752(RSP), F5
+	VBIT V8.B16, V5.B16, V7.B16
+	FMOVQ 912(RSP), F5
+	VBSL V9.B16, V5.B16, V8.B16
+	VAND V18.B16, V17.B16, V5.B16
+	VAND V21.B16, V16.B16, V9.B16
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 880(R12), F3
-	VAND V3.B16, V21.B16, V6.B16
-	VORR V6.B16, V0.B16, V0.B16
-	VBSL V0.B16, V16.B16, V14.B16
-	VBSL V5.B16, V16.B16, V4.B16
-	WORD $0x4ee0f880 // fabs v0.2d, v4.2d
-	VAND V3.B16, V19.B16, V3.B16
-	VORR V3.B16, V0.B16, V0.B16
-	VBSL V0.B16, V16.B16, V23.B16
-	VBSL V14.B16, V21.B16, V22.B16
-	WORD $0x4e79d6c0 // fadd v0.2d, v22.2d, v25.2d
-	FMOVQ F7, 0(R0)
-	FMOVQ F1, 32(R0)
+	FMOVQ 976(R12), F16
+	VAND V16.B16, V11.B16, V17.B16
+	WORD $0x6e61dd81 // fmul v1.2d, v12.2d, v1.2d
+	WORD $0x6e66dd86 // fmul v6.2d, v12.2d, v6.2d
+	VORR V9.B16, V5.B16, V5.B16
+	VAND V24.B16, V22.B16, V9.B16
+	VAND V25.B16, V15.B16, V12.B16
+	WORD $0x4ee0f884 // fabs v4.2d, v4.2d
+	VAND V16.B16, V23.B16, V15.B16
+	WORD $0x6e67de87 // fmul v7.2d, v20.2d, v7.2d
+	WORD $0x6e68de88 // fmul v8.2d, v20.2d, v8.2d
+	VORR V12.B16, V9.B16, V9.B16
+	VAND V18.B16, V14.B16, V12.B16
+	VAND V13.B16, V10.B16, V10.B16
+	VORR V17.B16, V0.B16, V0.B16
+	VBIT V5.B16, V19.B16, V1.B16
+	VORR V10.B16, V12.B16, V10.B16
+	VAND V24.B16, V3.B16, V3.B16
+	VAND V26.B16, V2.B16, V2.B16
+	VORR V15.B16, V4.B16, V4.B16
+	VBIT V9.B16, V19.B16, V7.B16
+	VORR V2.B16, V3.B16, V2.B16
+	VBIT V5.B16, V19.B16, V6.B16
+	VBSL V0.B16, V19.B16, V5.B16
+	FMOVQ 560(RSP), F0
+	VBIT V10.B16, V0.B16, V1.B16
+	VBIT V9.B16, V19.B16, V8.B16
+	VBSL V4.B16, V19.B16, V9.B16
+	FMOVQ 640(RSP), F0
+	VBIT V2.B16, V0.B16, V7.B16
+	FMOVQ 832(RSP), F0
+	VBIT V10.B16, V0.B16, V6.B16
+	VBSL V5.B16, V11.B16, V10.B16
+	FMOVQ 816(RSP), F0
+	WORD $0x4e60d421 // fadd v1.2d, v1.2d, v0.2d
+	WORD $0x4e60d4c3 // fadd v3.2d, v6.2d, v0.2d
+	WORD $0x4e60d540 // fadd v0.2d, v10.2d, v0.2d
+	FMOVQ F1, 0(R0)
+	FMOVQ F3, 32(R0)
+	FMOVQ 896(RSP), F1
+	VBIT V2.B16, V1.B16, V8.B16
+	VBSL V9.B16, V23.B16, V2.B16
+	FMOVQ 880(RSP), F1
+	WORD $0x4e61d4e3 // fadd v3.2d, v7.2d, v1.2d
+	WORD $0x4e61d504 // fadd v4.2d, v8.2d, v1.2d
+	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
+	FMOVQ F3, 16(R0)
+	FMOVQ F4, 48(R0)
 	FMOVQ F0, 64(R0)
-	VBSL V23.B16, V19.B16, V24.B16
-	WORD $0x4e7bd700 // fadd v0.2d, v24.2d, v27.2d
-	FMOVQ F11, 16(R0)
-	FMOVQ F2, 48(R0)
-	FMOVQ F0, 80(R0)
+	FMOVQ F1, 80(R0)
 	MOVD size+80(FP), R10
 	ADD R10<<3, R0
 	SUBS $1, R8
@@ -3681,7 +3960,7 @@ end1:
 	RET
 
 // func outsidePowerConesFloat64NEON(tile []float64, shared []float64, pairs []int32, n int, size int, tiles int)
-TEXT ·outsidePowerConesFloat64NEON(SB), NOSPLIT, $0-96
+TEXT ·outsidePowerConesFloat64NEON(SB), $288-96
 	MOVD $constants<>(SB), R12
 	MOVD tile_base+0(FP), R0
 	MOVD shared_base+24(FP), R1
@@ -3691,376 +3970,429 @@ TEXT ·outsidePowerConesFloat64NEON(SB), NOSPLIT, $0-96
 	MUL R13, R9
 tile:
 	FMOVQ 32(R0), F0
-	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 96(R12), F2
-	WORD $0x6ee2e423 // fcmgt v3.2d, v1.2d, v2.2d
-	VBSL V1.B16, V2.B16, V3.B16
-	FMOVQ 48(R0), F1
-	FMOVQ 320(R12), F4
-	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
-	VBSL V3.B16, V4.B16, V5.B16
-	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
-	WORD $0x6ee2e466 // fcmgt v6.2d, v3.2d, v2.2d
-	VBSL V3.B16, V2.B16, V6.B16
+	FMOVQ 96(R0), F1
+	FMOVQ 64(R0), F2
+	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
+	FMOVQ 48(R0), F4
+	WORD $0x4ee0f825 // fabs v5.2d, v1.2d
+	FMOVQ 112(R0), F6
+	WORD $0x4ee0f847 // fabs v7.2d, v2.2d
+	FMOVQ 80(R0), F8
+	FMOVQ 96(R12), F9
+	WORD $0x6ee9e46a // fcmgt v10.2d, v3.2d, v9.2d
+	WORD $0x4ee0f88b // fabs v11.2d, v4.2d
+	WORD $0x6ee9e4ac // fcmgt v12.2d, v5.2d, v9.2d
+	WORD $0x6ee9e4ed // fcmgt v13.2d, v7.2d, v9.2d
+	VBSL V3.B16, V9.B16, V10.B16
+	VBSL V5.B16, V9.B16, V12.B16
+	VBSL V7.B16, V9.B16, V13.B16
+	WORD $0x4ee0f8c3 // fabs v3.2d, v6.2d
+	WORD $0x4ee0f905 // fabs v5.2d, v8.2d
+	WORD $0x6ee9e567 // fcmgt v7.2d, v11.2d, v9.2d
+	WORD $0x6ee9e46e // fcmgt v14.2d, v3.2d, v9.2d
+	WORD $0x6ee9e4af // fcmgt v15.2d, v5.2d, v9.2d
+	VBSL V11.B16, V9.B16, V7.B16
+	VBSL V3.B16, V9.B16, V14.B16
+	VBSL V5.B16, V9.B16, V15.B16
+	FMOVQ 144(R12), F3
+	WORD $0x6eeae465 // fcmgt v5.2d, v3.2d, v10.2d
+	WORD $0x6eece46b // fcmgt v11.2d, v3.2d, v12.2d
+	WORD $0x6eede470 // fcmgt v16.2d, v3.2d, v13.2d
+	VBSL V10.B16, V3.B16, V5.B16
+	VBSL V12.B16, V3.B16, V11.B16
+	VBSL V13.B16, V3.B16, V16.B16
+	WORD $0x6ee7e46a // fcmgt v10.2d, v3.2d, v7.2d
+	WORD $0x6eeee46c // fcmgt v12.2d, v3.2d, v14.2d
+	WORD $0x6eefe46d // fcmgt v13.2d, v3.2d, v15.2d
+	VBSL V7.B16, V3.B16, V10.B16
+	VBSL V14.B16, V3.B16, V12.B16
+	VBSL V15.B16, V3.B16, V13.B16
 	FMOVQ 0(R12), F3
 	WORD $0x6ee5e467 // fcmgt v7.2d, v3.2d, v5.2d
-	FMOVQ 16(R12), F8
-	FMOVQ 32(R12), F9
-	VBIF V7.B16, V9.B16, V8.B16
-	WORD $0x6ee6e48a // fcmgt v10.2d, v4.2d, v6.2d
-	VBSL V6.B16, V4.B16, V10.B16
-	WORD $0x6e68dca6 // fmul v6.2d, v5.2d, v8.2d
-	FMOVQ 336(R12), F8
-	VAND V8.B16, V6.B16, V11.B16
-	WORD $0x6eeae46c // fcmgt v12.2d, v3.2d, v10.2d
-	VORR V9.B16, V11.B16, V11.B16
-	FMOVQ 16(R12), F13
-	VBIF V12.B16, V9.B16, V13.B16
-	FMOVQ 352(R12), F14
-	WORD $0x6e6ee56f // fcmge v15.2d, v11.2d, v14.2d
-	WORD $0x6e6ddd4d // fmul v13.2d, v10.2d, v13.2d
-	FMOVQ 368(R12), F16
-	VBIF V15.B16, V9.B16, V16.B16
-	WORD $0x4ef0d571 // fsub v17.2d, v11.2d, v16.2d
-	WORD $0x4e70d56b // fadd v11.2d, v11.2d, v16.2d
-	WORD $0x6e6bfe2b // fdiv v11.2d, v17.2d, v11.2d
-	VAND V8.B16, V13.B16, V16.B16
-	VORR V9.B16, V16.B16, V16.B16
-	WORD $0x6e6ee611 // fcmge v17.2d, v16.2d, v14.2d
-	FMOVQ 368(R12), F18
-	VBIF V17.B16, V9.B16, V18.B16
-	WORD $0x4ef2d613 // fsub v19.2d, v16.2d, v18.2d
-	WORD $0x4e72d610 // fadd v16.2d, v16.2d, v18.2d
-	WORD $0x6e70fe70 // fdiv v16.2d, v19.2d, v16.2d
-	WORD $0x6e6bdd72 // fmul v18.2d, v11.2d, v11.2d
-	FMOVQ 384(R12), F19
-	FMOVQ 400(R12), F20
-	WORD $0x4e72ce93 // fmla v19.2d, v20.2d, v18.2d
-	FMOVQ 416(R12), F21
-	WORD $0x4e72ce75 // fmla v21.2d, v19.2d, v18.2d
-	FMOVQ 432(R12), F19
-	WORD $0x4e72ceb3 // fmla v19.2d, v21.2d, v18.2d
-	FMOVQ 448(R12), F21
-	WORD $0x4e72ce75 // fmla v21.2d, v19.2d, v18.2d
-	FMOVQ 464(R12), F19
-	WORD $0x4e72ceb3 // fmla v19.2d, v21.2d, v18.2d
-	FMOVQ 480(R12), F21
-	WORD $0x4e72ce75 // fmla v21.2d, v19.2d, v18.2d
-	FMOVQ 496(R12), F19
-	WORD $0x4e72ceb3 // fmla v19.2d, v21.2d, v18.2d
-	WORD $0x6e70de12 // fmul v18.2d, v16.2d, v16.2d
-	FMOVQ 384(R12), F21
-	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
-	FMOVQ 416(R12), F22
-	WORD $0x4e72ceb6 // fmla v22.2d, v21.2d, v18.2d
-	FMOVQ 432(R12), F21
-	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
-	FMOVQ 448(R12), F22
-	WORD $0x4e72ceb6 // fmla v22.2d, v21.2d, v18.2d
-	FMOVQ 464(R12), F21
-	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
-	FMOVQ 480(R12), F22
-	WORD $0x4e72ceb6 // fmla v22.2d, v21.2d, v18.2d
-	FMOVQ 496(R12), F21
-	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
-	VMOVI $0, V18.B16
-	WORD $0x4e73cd72 // fmla v18.2d, v11.2d, v19.2d
-	FMOVQ 96(R0), F11
-	WORD $0x4ee0f973 // fabs v19.2d, v11.2d
-	WORD $0x6ee2e676 // fcmgt v22.2d, v19.2d, v2.2d
-	VBSL V19.B16, V2.B16, V22.B16
-	VMOVI $0, V19.B16
-	WORD $0x4e75ce13 // fmla v19.2d, v16.2d, v21.2d
-	FMOVQ 112(R0), F16
-	WORD $0x6ef6e495 // fcmgt v21.2d, v4.2d, v22.2d
-	VBSL V22.B16, V4.B16, V21.B16
-	WORD $0x4ee0fa16 // fabs v22.2d, v16.2d
-	WORD $0x6ee2e6d7 // fcmgt v23.2d, v22.2d, v2.2d
-	VBSL V22.B16, V2.B16, V23.B16
-	WORD $0x6ef5e476 // fcmgt v22.2d, v3.2d, v21.2d
+	WORD $0x6eebe46e // fcmgt v14.2d, v3.2d, v11.2d
+	WORD $0x6ef0e46f // fcmgt v15.2d, v3.2d, v16.2d
+	FMOVQ 16(R12), F17
+	FMOVQ 32(R12), F18
+	VBIF V7.B16, V18.B16, V17.B16
+	WORD $0x6eeae473 // fcmgt v19.2d, v3.2d, v10.2d
+	FMOVQ 16(R12), F20
+	VBIF V14.B16, V18.B16, V20.B16
+	WORD $0x6eece475 // fcmgt v21.2d, v3.2d, v12.2d
+	FMOVQ 16(R12), F22
+	VBIF V15.B16, V18.B16, V22.B16
+	WORD $0x6eede463 // fcmgt v3.2d, v3.2d, v13.2d
+	WORD $0x6e71dcb1 // fmul v17.2d, v5.2d, v17.2d
+	FMOVQ 16(R12), F23
+	VBIF V19.B16, V18.B16, V23.B16
+	WORD $0x6e74dd74 // fmul v20.2d, v11.2d, v20.2d
 	FMOVQ 16(R12), F24
-	VBIF V22.B16, V9.B16, V24.B16
-	WORD $0x6ef7e499 // fcmgt v25.2d, v4.2d, v23.2d
-	VBSL V23.B16, V4.B16, V25.B16
-	WORD $0x6e78deb7 // fmul v23.2d, v21.2d, v24.2d
-	VAND V8.B16, V23.B16, V24.B16
-	WORD $0x6ef9e47a // fcmgt v26.2d, v3.2d, v25.2d
-	VORR V9.B16, V24.B16, V24.B16
-	FMOVQ 16(R12), F27
-	VBIF V26.B16, V9.B16, V27.B16
-	WORD $0x6e6ee71c // fcmge v28.2d, v24.2d, v14.2d
-	WORD $0x6e7bdf3b // fmul v27.2d, v25.2d, v27.2d
-	FMOVQ 368(R12), F29
-	VBIF V28.B16, V9.B16, V29.B16
-	WORD $0x4efdd71e // fsub v30.2d, v24.2d, v29.2d
-	WORD $0x4e7dd718 // fadd v24.2d, v24.2d, v29.2d
-	WORD $0x6e78ffd8 // fdiv v24.2d, v30.2d, v24.2d
-	VAND V8.B16, V27.B16, V29.B16
-	VORR V9.B16, V29.B16, V29.B16
-	WORD $0x6e6ee7be // fcmge v30.2d, v29.2d, v14.2d
-	FMOVQ 368(R12), F31
-	VBIF V30.B16, V9.B16, V31.B16
-	WORD $0x4effd7ae // fsub v14.2d, v29.2d, v31.2d
-	WORD $0x4e7fd7bd // fadd v29.2d, v29.2d, v31.2d
-	WORD $0x6e7dfdce // fdiv v14.2d, v14.2d, v29.2d
-	WORD $0x6e78df1d // fmul v29.2d, v24.2d, v24.2d
-	FMOVQ 384(R12), F31
-	WORD $0x4e7dce9f // fmla v31.2d, v20.2d, v29.2d
-	FMOVQ 416(R12), F8
-	WORD $0x4e7dcfe8 // fmla v8.2d, v31.2d, v29.2d
-	FMOVQ 432(R12), F31
-	WORD $0x4e7dcd1f // fmla v31.2d, v8.2d, v29.2d
-	FMOVQ 448(R12), F8
-	WORD $0x4e7dcfe8 // fmla v8.2d, v31.2d, v29.2d
-	FMOVQ 464(R12), F31
-	WORD $0x4e7dcd1f // fmla v31.2d, v8.2d, v29.2d
-	FMOVQ 480(R12), F8
-	WORD $0x4e7dcfe8 // fmla v8.2d, v31.2d, v29.2d
-	FMOVQ 496(R12), F31
-	WORD $0x4e7dcd1f // fmla v31.2d, v8.2d, v29.2d
-	WORD $0x6e6eddc8 // fmul v8.2d, v14.2d, v14.2d
-	FMOVQ 384(R12), F29
-	WORD $0x4e68ce9d // fmla v29.2d, v20.2d, v8.2d
-	FMOVQ 416(R12), F20
-	WORD $0x4e68cfb4 // fmla v20.2d, v29.2d, v8.2d
-	FMOVQ 432(R12), F29
-	WORD $0x4e68ce9d // fmla v29.2d, v20.2d, v8.2d
-	FMOVQ 448(R12), F20
-	WORD $0x4e68cfb4 // fmla v20.2d, v29.2d, v8.2d
-	FMOVQ 464(R12), F29
-	WORD $0x4e68ce9d // fmla v29.2d, v20.2d, v8.2d
-	FMOVQ 480(R12), F20
-	WORD $0x4e68cfb4 // fmla v20.2d, v29.2d, v8.2d
-	FMOVQ 496(R12), F29
-	WORD $0x4e68ce9d // fmla v29.2d, v20.2d, v8.2d
-	VMOVI $0, V8.B16
-	WORD $0x4e7fcf08 // fmla v8.2d, v24.2d, v31.2d
-	WORD $0x4ee8d652 // fsub v18.2d, v18.2d, v8.2d
-	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 48(R12), F20
-	VORR V20.B16, V6.B16, V6.B16
-	FMOVQ 64(R12), F24
-	FMOVQ 80(R12), F31
-	VBSL V24.B16, V31.B16, V7.B16
-	VMOVI $0, V3.B16
-	WORD $0x4e7dcdc3 // fmla v3.2d, v14.2d, v29.2d
-	WORD $0x4ee3d66e // fsub v14.2d, v19.2d, v3.2d
-	VUSHR $52, V13.D2, V13.D2
-	VORR V20.B16, V13.B16, V13.B16
-	VBSL V24.B16, V31.B16, V12.B16
-	WORD $0x4ee7d4c6 // fsub v6.2d, v6.2d, v7.2d
-	WORD $0x6e65e447 // fcmge v7.2d, v2.2d, v5.2d
-	VBSL V5.B16, V6.B16, V7.B16
-	VAND V9.B16, V15.B16, V5.B16
-	WORD $0x4e65d4e5 // fadd v5.2d, v7.2d, v5.2d
-	WORD $0x4eecd5a6 // fsub v6.2d, v13.2d, v12.2d
-	WORD $0x6e6ae447 // fcmge v7.2d, v2.2d, v10.2d
-	VBSL V10.B16, V6.B16, V7.B16
-	VAND V9.B16, V17.B16, V6.B16
-	WORD $0x4e66d4e6 // fadd v6.2d, v7.2d, v6.2d
-	VUSHR $52, V23.D2, V7.D2
-	VORR V20.B16, V7.B16, V7.B16
-	VBSL V24.B16, V31.B16, V22.B16
-	WORD $0x4ef6d4e7 // fsub v7.2d, v7.2d, v22.2d
-	VUSHR $52, V27.D2, V10.D2
-	VORR V20.B16, V10.B16, V10.B16
-	VBSL V24.B16, V31.B16, V26.B16
-	WORD $0x4efad54a // fsub v10.2d, v10.2d, v26.2d
-	WORD $0x6e75e44c // fcmge v12.2d, v2.2d, v21.2d
-	VBSL V21.B16, V7.B16, V12.B16
-	VAND V9.B16, V28.B16, V7.B16
-	WORD $0x4e67d587 // fadd v7.2d, v12.2d, v7.2d
-	WORD $0x6e79e44c // fcmge v12.2d, v2.2d, v25.2d
-	VBSL V25.B16, V10.B16, V12.B16
-	VAND V9.B16, V30.B16, V10.B16
-	WORD $0x4e6ad58a // fadd v10.2d, v12.2d, v10.2d
-	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
-	WORD $0x4e72d4a5 // fadd v5.2d, v5.2d, v18.2d
-	FMOVQ 224(R12), F12
-	WORD $0x6e6cdca5 // fmul v5.2d, v5.2d, v12.2d
-	ADD $48, R1, R11
-	VLD1R (R11), [V13.D2]
-	WORD $0x4eead4c6 // fsub v6.2d, v6.2d, v10.2d
-	WORD $0x4e6ed4c6 // fadd v6.2d, v6.2d, v14.2d
-	WORD $0x6e65dda5 // fmul v5.2d, v13.2d, v5.2d
-	WORD $0x4ee0f8ae // fabs v14.2d, v5.2d
-	WORD $0x6e6cdcc6 // fmul v6.2d, v6.2d, v12.2d
-	FMOVQ 64(R0), F15
-	ADD $48, R1, R11
-	VLD1R (R11), [V17.D2]
-	WORD $0x4ee0f9f2 // fabs v18.2d, v15.2d
-	WORD $0x6e66de26 // fmul v6.2d, v17.2d, v6.2d
-	WORD $0x6ee2e653 // fcmgt v19.2d, v18.2d, v2.2d
-	VBSL V18.B16, V2.B16, V19.B16
-	WORD $0x4ee0f8d2 // fabs v18.2d, v6.2d
-	FMOVQ 80(R0), F21
-	WORD $0x6ef3e496 // fcmgt v22.2d, v4.2d, v19.2d
-	VBSL V19.B16, V4.B16, V22.B16
-	WORD $0x4ee0fab3 // fabs v19.2d, v21.2d
-	WORD $0x6ee2e677 // fcmgt v23.2d, v19.2d, v2.2d
-	VBSL V19.B16, V2.B16, V23.B16
-	FMOVQ 0(R12), F19
-	WORD $0x6ef6e679 // fcmgt v25.2d, v19.2d, v22.2d
-	FMOVQ 16(R12), F26
-	VBIF V25.B16, V9.B16, V26.B16
-	WORD $0x6ef7e49b // fcmgt v27.2d, v4.2d, v23.2d
-	VBSL V23.B16, V4.B16, V27.B16
-	WORD $0x6e7adec4 // fmul v4.2d, v22.2d, v26.2d
-	FMOVQ 336(R12), F23
-	VAND V23.B16, V4.B16, V26.B16
-	WORD $0x6efbe673 // fcmgt v19.2d, v19.2d, v27.2d
+	VBIF V21.B16, V18.B16, V24.B16
+	WORD $0x6e76de16 // fmul v22.2d, v16.2d, v22.2d
+	FMOVQ 16(R12), F25
+	VBIF V3.B16, V18.B16, V25.B16
+	FMOVQ 192(R12), F26
+	VAND V26.B16, V17.B16, V27.B16
+	WORD $0x6e77dd57 // fmul v23.2d, v10.2d, v23.2d
+	VAND V26.B16, V20.B16, V28.B16
+	WORD $0x6e78dd98 // fmul v24.2d, v12.2d, v24.2d
+	VAND V26.B16, V22.B16, V29.B16
+	WORD $0x6e79ddb9 // fmul v25.2d, v13.2d, v25.2d
+	VORR V18.B16, V27.B16, V27.B16
+	VAND V26.B16, V23.B16, V30.B16
+	VORR V18.B16, V28.B16, V28.B16
+	VAND V26.B16, V24.B16, V31.B16
+	VORR V18.B16, V29.B16, V29.B16
+	VAND V26.B16, V25.B16, V26.B16
+	FMOVQ 208(R12), F9
+	WORD $0x6e69e772 // fcmge v18.2d, v27.2d, v9.2d
+	FMOVQ 32(R12), F9
+	VORR V9.B16, V30.B16, V30.B16
+	FMOVQ 208(R12), F9
+	FMOVQ F6, 16(RSP)
+	WORD $0x6e69e786 // fcmge v6.2d, v28.2d, v9.2d
+	FMOVQ 32(R12), F9
+	VORR V9.B16, V31.B16, V31.B16
+	FMOVQ 208(R12), F9
+	FMOVQ F1, 32(RSP)
+	WORD $0x6e69e7a1 // fcmge v1.2d, v29.2d, v9.2d
+	FMOVQ 32(R12), F9
 	VORR V9.B16, V26.B16, V26.B16
-	FMOVQ 16(R12), F28
-	VBIF V19.B16, V9.B16, V28.B16
-	FMOVQ 352(R12), F29
-	WORD $0x6e7de75e // fcmge v30.2d, v26.2d, v29.2d
-	WORD $0x6e7cdf7c // fmul v28.2d, v27.2d, v28.2d
-	FMOVQ 368(R12), F12
-	VBIF V30.B16, V9.B16, V12.B16
-	WORD $0x4eecd742 // fsub v2.2d, v26.2d, v12.2d
-	WORD $0x4e6cd74c // fadd v12.2d, v26.2d, v12.2d
-	WORD $0x6e6cfc42 // fdiv v2.2d, v2.2d, v12.2d
-	VAND V23.B16, V28.B16, V12.B16
-	VORR V9.B16, V12.B16, V12.B16
-	WORD $0x6e7de597 // fcmge v23.2d, v12.2d, v29.2d
-	FMOVQ 368(R12), F26
-	VBIF V23.B16, V9.B16, V26.B16
-	WORD $0x4efad59d // fsub v29.2d, v12.2d, v26.2d
-	WORD $0x4e7ad58c // fadd v12.2d, v12.2d, v26.2d
-	WORD $0x6e6cffac // fdiv v12.2d, v29.2d, v12.2d
-	WORD $0x6e62dc5a // fmul v26.2d, v2.2d, v2.2d
-	FMOVQ 384(R12), F29
-	FMOVQ 400(R12), F9
-	WORD $0x4e7acd3d // fmla v29.2d, v9.2d, v26.2d
-	FMOVQ 416(R12), F24
-	WORD $0x4e7acfb8 // fmla v24.2d, v29.2d, v26.2d
-	FMOVQ 432(R12), F29
-	WORD $0x4e7acf1d // fmla v29.2d, v24.2d, v26.2d
-	FMOVQ 448(R12), F24
-	WORD $0x4e7acfb8 // fmla v24.2d, v29.2d, v26.2d
-	FMOVQ 464(R12), F29
-	WORD $0x4e7acf1d // fmla v29.2d, v24.2d, v26.2d
-	FMOVQ 480(R12), F24
-	WORD $0x4e7acfb8 // fmla v24.2d, v29.2d, v26.2d
-	FMOVQ 496(R12), F29
-	WORD $0x4e7acf1d // fmla v29.2d, v24.2d, v26.2d
-	WORD $0x6e6cdd98 // fmul v24.2d, v12.2d, v12.2d
-	FMOVQ 384(R12), F26
-	WORD $0x4e78cd3a // fmla v26.2d, v9.2d, v24.2d
-	FMOVQ 416(R12), F9
-	WORD $0x4e78cf49 // fmla v9.2d, v26.2d, v24.2d
-	FMOVQ 432(R12), F26
-	WORD $0x4e78cd3a // fmla v26.2d, v9.2d, v24.2d
-	FMOVQ 448(R12), F9
-	WORD $0x4e78cf49 // fmla v9.2d, v26.2d, v24.2d
-	FMOVQ 464(R12), F26
-	WORD $0x4e78cd3a // fmla v26.2d, v9.2d, v24.2d
-	FMOVQ 480(R12), F9
-	WORD $0x4e78cf49 // fmla v9.2d, v26.2d, v24.2d
-	FMOVQ 496(R12), F26
-	WORD $0x4e78cd3a // fmla v26.2d, v9.2d, v24.2d
-	VMOVI $0, V9.B16
-	WORD $0x4e7dcc49 // fmla v9.2d, v2.2d, v29.2d
-	WORD $0x4ee8d522 // fsub v2.2d, v9.2d, v8.2d
-	VUSHR $52, V4.D2, V4.D2
-	VORR V20.B16, V4.B16, V4.B16
-	FMOVQ 64(R12), F8
-	VBSL V8.B16, V31.B16, V25.B16
-	VMOVI $0, V9.B16
-	WORD $0x4e7acd89 // fmla v9.2d, v12.2d, v26.2d
-	WORD $0x4ee3d523 // fsub v3.2d, v9.2d, v3.2d
-	VUSHR $52, V28.D2, V9.D2
-	VORR V20.B16, V9.B16, V9.B16
-	VBSL V8.B16, V31.B16, V19.B16
-	WORD $0x4ef9d484 // fsub v4.2d, v4.2d, v25.2d
-	FMOVQ 96(R12), F8
-	WORD $0x6e76e50c // fcmge v12.2d, v8.2d, v22.2d
-	VBSL V22.B16, V4.B16, V12.B16
+	FMOVQ F8, 48(RSP)
+	FMOVQ 608(R12), F8
+	VBIF V18.B16, V9.B16, V8.B16
+	FMOVQ 208(R12), F9
+	FMOVQ F4, 64(RSP)
+	WORD $0x6e69e7c4 // fcmge v4.2d, v30.2d, v9.2d
+	FMOVQ 608(R12), F9
+	FMOVQ F2, 80(RSP)
+	FMOVQ 32(R12), F2
+	VBIF V6.B16, V2.B16, V9.B16
+	FMOVQ 208(R12), F2
+	FMOVQ F0, 96(RSP)
+	WORD $0x6e62e7e0 // fcmge v0.2d, v31.2d, v2.2d
+	FMOVQ 608(R12), F2
+	FMOVQ F6, 112(RSP)
+	FMOVQ 32(R12), F6
+	VBIF V1.B16, V6.B16, V2.B16
+	FMOVQ 208(R12), F6
+	WORD $0x6e66e746 // fcmge v6.2d, v26.2d, v6.2d
+	FMOVQ F1, 128(RSP)
+	WORD $0x4ee8d761 // fsub v1.2d, v27.2d, v8.2d
+	WORD $0x4e68d768 // fadd v8.2d, v27.2d, v8.2d
+	FMOVQ 608(R12), F27
+	FMOVQ F18, 144(RSP)
+	FMOVQ 32(R12), F18
+	VBIF V4.B16, V18.B16, V27.B16
+	FMOVQ F4, 160(RSP)
+	FMOVQ 608(R12), F4
+	VBIF V0.B16, V18.B16, V4.B16
+	WORD $0x4ee9d792 // fsub v18.2d, v28.2d, v9.2d
+	WORD $0x4e69d789 // fadd v9.2d, v28.2d, v9.2d
+	WORD $0x4ee2d7bc // fsub v28.2d, v29.2d, v2.2d
+	WORD $0x4e62d7a2 // fadd v2.2d, v29.2d, v2.2d
+	WORD $0x6e68fc21 // fdiv v1.2d, v1.2d, v8.2d
+	FMOVQ 608(R12), F8
+	FMOVQ 32(R12), F29
+	VBIF V6.B16, V29.B16, V8.B16
+	WORD $0x4efbd7dd // fsub v29.2d, v30.2d, v27.2d
+	WORD $0x4e7bd7db // fadd v27.2d, v30.2d, v27.2d
+	WORD $0x4ee4d7fe // fsub v30.2d, v31.2d, v4.2d
+	WORD $0x4e64d7e4 // fadd v4.2d, v31.2d, v4.2d
+	WORD $0x4ee8d75f // fsub v31.2d, v26.2d, v8.2d
+	WORD $0x4e68d748 // fadd v8.2d, v26.2d, v8.2d
+	WORD $0x6e7bffba // fdiv v26.2d, v29.2d, v27.2d
+	WORD $0x6e69fe49 // fdiv v9.2d, v18.2d, v9.2d
+	WORD $0x6e62ff82 // fdiv v2.2d, v28.2d, v2.2d
+	WORD $0x6e61dc32 // fmul v18.2d, v1.2d, v1.2d
+	WORD $0x6e69dd3b // fmul v27.2d, v9.2d, v9.2d
+	WORD $0x6e64ffc4 // fdiv v4.2d, v30.2d, v4.2d
+	WORD $0x6e68ffe8 // fdiv v8.2d, v31.2d, v8.2d
+	WORD $0x6e62dc5c // fmul v28.2d, v2.2d, v2.2d
+	FMOVQ 240(R12), F29
+	FMOVQ 256(R12), F30
+	WORD $0x4e72cfdd // fmla v29.2d, v30.2d, v18.2d
+	WORD $0x6e7adf5f // fmul v31.2d, v26.2d, v26.2d
+	FMOVQ F6, 176(RSP)
+	FMOVQ 240(R12), F6
+	WORD $0x4e7bcfc6 // fmla v6.2d, v30.2d, v27.2d
+	WORD $0x6e64dc9e // fmul v30.2d, v4.2d, v4.2d
+	FMOVQ F2, 192(RSP)
+	FMOVQ 240(R12), F2
+	FMOVQ F0, 208(RSP)
+	FMOVQ 256(R12), F0
+	WORD $0x4e7ccc02 // fmla v2.2d, v0.2d, v28.2d
+	WORD $0x6e68dd00 // fmul v0.2d, v8.2d, v8.2d
+	FMOVQ F8, 224(RSP)
+	FMOVQ 288(R12), F8
+	WORD $0x4e72cfa8 // fmla v8.2d, v29.2d, v18.2d
+	FMOVQ 240(R12), F29
+	FMOVQ F4, 240(RSP)
+	FMOVQ 256(R12), F4
+	WORD $0x4e7fcc9d // fmla v29.2d, v4.2d, v31.2d
+	FMOVQ 288(R12), F4
+	WORD $0x4e7bccc4 // fmla v4.2d, v6.2d, v27.2d
+	FMOVQ 240(R12), F6
+	FMOVQ F9, 256(RSP)
+	FMOVQ 256(R12), F9
+	WORD $0x4e7ecd26 // fmla v6.2d, v9.2d, v30.2d
+	FMOVQ 288(R12), F9
+	WORD $0x4e7ccc49 // fmla v9.2d, v2.2d, v28.2d
+	FMOVQ 240(R12), F2
+	FMOVQ F26, 272(RSP)
+	FMOVQ 256(R12), F26
+	WORD $0x4e60cf42 // fmla v2.2d, v26.2d, v0.2d
+	FMOVQ 272(R12), F26
+	WORD $0x4e72cd1a // fmla v26.2d, v8.2d, v18.2d
+	FMOVQ 288(R12), F8
+	WORD $0x4e7fcfa8 // fmla v8.2d, v29.2d, v31.2d
+	FMOVQ 272(R12), F29
+	WORD $0x4e7bcc9d // fmla v29.2d, v4.2d, v27.2d
+	FMOVQ 288(R12), F4
+	WORD $0x4e7eccc4 // fmla v4.2d, v6.2d, v30.2d
+	FMOVQ 272(R12), F6
+	WORD $0x4e7ccd26 // fmla v6.2d, v9.2d, v28.2d
+	FMOVQ 288(R12), F9
+	WORD $0x4e60cc49 // fmla v9.2d, v2.2d, v0.2d
+	FMOVQ 320(R12), F2
+	WORD $0x4e72cf42 // fmla v2.2d, v26.2d, v18.2d
+	FMOVQ 272(R12), F26
+	WORD $0x4e7fcd1a // fmla v26.2d, v8.2d, v31.2d
+	FMOVQ 320(R12), F8
+	WORD $0x4e7bcfa8 // fmla v8.2d, v29.2d, v27.2d
+	FMOVQ 272(R12), F29
+	WORD $0x4e7ecc9d // fmla v29.2d, v4.2d, v30.2d
+	FMOVQ 320(R12), F4
+	WORD $0x4e7cccc4 // fmla v4.2d, v6.2d, v28.2d
+	FMOVQ 272(R12), F6
+	WORD $0x4e60cd26 // fmla v6.2d, v9.2d, v0.2d
+	FMOVQ 304(R12), F9
+	WORD $0x4e72cc49 // fmla v9.2d, v2.2d, v18.2d
+	FMOVQ 320(R12), F2
+	WORD $0x4e7fcf42 // fmla v2.2d, v26.2d, v31.2d
+	FMOVQ 304(R12), F26
+	WORD $0x4e7bcd1a // fmla v26.2d, v8.2d, v27.2d
+	FMOVQ 320(R12), F8
+	WORD $0x4e7ecfa8 // fmla v8.2d, v29.2d, v30.2d
+	FMOVQ 304(R12), F29
+	WORD $0x4e7ccc9d // fmla v29.2d, v4.2d, v28.2d
+	FMOVQ 320(R12), F4
+	WORD $0x4e60ccc4 // fmla v4.2d, v6.2d, v0.2d
+	FMOVQ 352(R12), F6
+	WORD $0x4e72cd26 // fmla v6.2d, v9.2d, v18.2d
+	FMOVQ 304(R12), F9
+	WORD $0x4e7fcc49 // fmla v9.2d, v2.2d, v31.2d
+	FMOVQ 352(R12), F2
+	WORD $0x4e7bcf42 // fmla v2.2d, v26.2d, v27.2d
+	FMOVQ 304(R12), F26
+	WORD $0x4e7ecd1a // fmla v26.2d, v8.2d, v30.2d
+	FMOVQ 352(R12), F8
+	WORD $0x4e7ccfa8 // fmla v8.2d, v29.2d, v28.2d
+	VUSHR $52, V17.D2, V17.D2
+	VUSHR $52, V20.D2, V20.D2
+	VUSHR $52, V22.D2, V22.D2
+	FMOVQ 336(R12), F29
+	WORD $0x4e72ccdd // fmla v29.2d, v6.2d, v18.2d
+	FMOVQ 304(R12), F6
+	WORD $0x4e60cc86 // fmla v6.2d, v4.2d, v0.2d
+	FMOVQ 352(R12), F4
+	WORD $0x4e7fcd24 // fmla v4.2d, v9.2d, v31.2d
+	FMOVQ 352(R12), F9
+	WORD $0x4e7ecf49 // fmla v9.2d, v26.2d, v30.2d
+	FMOVQ 352(R12), F18
+	WORD $0x4e60ccd2 // fmla v18.2d, v6.2d, v0.2d
+	VUSHR $52, V23.D2, V6.D2
+	VUSHR $52, V24.D2, V23.D2
+	VUSHR $52, V25.D2, V24.D2
+	FMOVQ 336(R12), F25
+	WORD $0x4e7fcc99 // fmla v25.2d, v4.2d, v31.2d
+	FMOVQ 336(R12), F4
+	WORD $0x4e7bcc44 // fmla v4.2d, v2.2d, v27.2d
+	FMOVQ 48(R12), F2
+	VORR V2.B16, V17.B16, V17.B16
+	FMOVQ 64(R12), F26
+	FMOVQ 80(R12), F27
+	VBSL V26.B16, V27.B16, V7.B16
+	FMOVQ 96(R12), F31
+	WORD $0x6e65e7fa // fcmge v26.2d, v31.2d, v5.2d
+	VORR V2.B16, V20.B16, V20.B16
+	FMOVQ 64(R12), F31
+	VBSL V31.B16, V27.B16, V14.B16
+	FMOVQ 336(R12), F27
+	WORD $0x4e7ecd3b // fmla v27.2d, v9.2d, v30.2d
+	VORR V2.B16, V6.B16, V6.B16
+	FMOVQ 80(R12), F9
+	VBSL V31.B16, V9.B16, V19.B16
+	FMOVQ 96(R12), F30
+	WORD $0x6e6be7c9 // fcmge v9.2d, v30.2d, v11.2d
+	FMOVQ 336(R12), F30
+	WORD $0x4e7ccd1e // fmla v30.2d, v8.2d, v28.2d
+	VORR V2.B16, V22.B16, V8.B16
+	FMOVQ 80(R12), F22
+	VBSL V31.B16, V22.B16, V15.B16
+	FMOVQ 96(R12), F28
+	WORD $0x6e6ae796 // fcmge v22.2d, v28.2d, v10.2d
+	VORR V2.B16, V23.B16, V23.B16
+	FMOVQ 80(R12), F2
+	VBSL V31.B16, V2.B16, V21.B16
+	WORD $0x6e6ce782 // fcmge v2.2d, v28.2d, v12.2d
+	FMOVQ 336(R12), F28
+	WORD $0x4e60ce5c // fmla v28.2d, v18.2d, v0.2d
+	FMOVQ 48(R12), F0
+	VORR V0.B16, V24.B16, V0.B16
+	FMOVQ 80(R12), F18
+	VBSL V31.B16, V18.B16, V3.B16
+	FMOVQ 96(R12), F18
+	WORD $0x6e70e658 // fcmge v24.2d, v18.2d, v16.2d
+	WORD $0x4ee7d627 // fsub v7.2d, v17.2d, v7.2d
+	WORD $0x4eeed68e // fsub v14.2d, v20.2d, v14.2d
+	WORD $0x4eefd508 // fsub v8.2d, v8.2d, v15.2d
+	VMOVI $0, V15.B16
+	WORD $0x4e7dcc2f // fmla v15.2d, v1.2d, v29.2d
+	WORD $0x6e6de641 // fcmge v1.2d, v18.2d, v13.2d
+	WORD $0x4ef3d4c6 // fsub v6.2d, v6.2d, v19.2d
+	WORD $0x4ef5d6f1 // fsub v17.2d, v23.2d, v21.2d
+	WORD $0x4ee3d400 // fsub v0.2d, v0.2d, v3.2d
+	VMOVI $0, V3.B16
+	FMOVQ 272(RSP), F18
+	WORD $0x4e79ce43 // fmla v3.2d, v18.2d, v25.2d
+	VMOVI $0, V18.B16
+	FMOVQ 256(RSP), F19
+	WORD $0x4e64ce72 // fmla v18.2d, v19.2d, v4.2d
+	VBSL V5.B16, V7.B16, V26.B16
 	FMOVQ 32(R12), F4
-	VAND V4.B16, V30.B16, V20.B16
-	WORD $0x4e74d58c // fadd v12.2d, v12.2d, v20.2d
-	WORD $0x4ef3d529 // fsub v9.2d, v9.2d, v19.2d
-	WORD $0x6e7be508 // fcmge v8.2d, v8.2d, v27.2d
-	VBSL V27.B16, V9.B16, V8.B16
-	VAND V4.B16, V23.B16, V9.B16
-	WORD $0x4e69d508 // fadd v8.2d, v8.2d, v9.2d
-	WORD $0x4ee7d587 // fsub v7.2d, v12.2d, v7.2d
-	WORD $0x4e62d4e2 // fadd v2.2d, v7.2d, v2.2d
-	FMOVQ 224(R12), F7
+	FMOVQ 144(RSP), F5
+	VAND V4.B16, V5.B16, V5.B16
+	VBSL V11.B16, V14.B16, V9.B16
+	FMOVQ 112(RSP), F7
+	VAND V4.B16, V7.B16, V7.B16
+	VMOVI $0, V11.B16
+	FMOVQ 240(RSP), F14
+	WORD $0x4e7bcdcb // fmla v11.2d, v14.2d, v27.2d
+	VBSL V10.B16, V6.B16, V22.B16
+	FMOVQ 160(RSP), F6
+	VAND V4.B16, V6.B16, V6.B16
+	VBSL V12.B16, V17.B16, V2.B16
+	FMOVQ 208(RSP), F10
+	VAND V4.B16, V10.B16, V10.B16
+	VMOVI $0, V12.B16
+	FMOVQ 192(RSP), F14
+	WORD $0x4e7ecdcc // fmla v12.2d, v14.2d, v30.2d
+	VBSL V16.B16, V8.B16, V24.B16
+	FMOVQ 128(RSP), F8
+	VAND V4.B16, V8.B16, V8.B16
+	WORD $0x4e65d745 // fadd v5.2d, v26.2d, v5.2d
+	WORD $0x4e67d527 // fadd v7.2d, v9.2d, v7.2d
+	VMOVI $0, V9.B16
+	FMOVQ 224(RSP), F14
+	WORD $0x4e7ccdc9 // fmla v9.2d, v14.2d, v28.2d
+	VBSL V13.B16, V0.B16, V1.B16
+	FMOVQ 176(RSP), F0
+	VAND V4.B16, V0.B16, V0.B16
+	WORD $0x4e66d6c6 // fadd v6.2d, v22.2d, v6.2d
+	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
+	WORD $0x4e68d708 // fadd v8.2d, v24.2d, v8.2d
+	ADD $48, R1, R11
+	VLD1R (R11), [V10.D2]
+	WORD $0x4ef2d5ed // fsub v13.2d, v15.2d, v18.2d
+	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
+	WORD $0x4ef2d58c // fsub v12.2d, v12.2d, v18.2d
+	WORD $0x4ee7d507 // fsub v7.2d, v8.2d, v7.2d
+	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
+	ADD $48, R1, R11
+	VLD1R (R11), [V1.D2]
+	WORD $0x4eebd463 // fsub v3.2d, v3.2d, v11.2d
+	WORD $0x4ee2d4c6 // fsub v6.2d, v6.2d, v2.2d
+	WORD $0x4eebd528 // fsub v8.2d, v9.2d, v11.2d
+	WORD $0x4ee2d400 // fsub v0.2d, v0.2d, v2.2d
+	WORD $0x4e6dd4a2 // fadd v2.2d, v5.2d, v13.2d
+	WORD $0x4e6cd4e5 // fadd v5.2d, v7.2d, v12.2d
+	FMOVQ 448(R12), F7
 	WORD $0x6e67dc42 // fmul v2.2d, v2.2d, v7.2d
-	WORD $0x4eedd489 // fsub v9.2d, v4.2d, v13.2d
-	WORD $0x6e62dd22 // fmul v2.2d, v9.2d, v2.2d
-	WORD $0x4eead508 // fsub v8.2d, v8.2d, v10.2d
-	WORD $0x4e63d503 // fadd v3.2d, v8.2d, v3.2d
-	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
-	WORD $0x4ef1d487 // fsub v7.2d, v4.2d, v17.2d
-	WORD $0x6e63dce3 // fmul v3.2d, v7.2d, v3.2d
-	WORD $0x4ee0f847 // fabs v7.2d, v2.2d
-	WORD $0x4e67d5c7 // fadd v7.2d, v14.2d, v7.2d
-	ADD $64, R1, R11
-	VLD1R (R11), [V8.D2]
-	FMOVQ 848(R12), F9
-	WORD $0x4e69cce8 // fmla v8.2d, v7.2d, v9.2d
-	WORD $0x4e62d4a2 // fadd v2.2d, v5.2d, v2.2d
-	WORD $0x4ee0f865 // fabs v5.2d, v3.2d
-	WORD $0x4e65d645 // fadd v5.2d, v18.2d, v5.2d
-	ADD $64, R1, R11
-	VLD1R (R11), [V7.D2]
-	WORD $0x4e69cca7 // fmla v7.2d, v5.2d, v9.2d
+	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
 	WORD $0x4e63d4c3 // fadd v3.2d, v6.2d, v3.2d
-	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
-	ADD $56, R1, R11
-	VLD1R (R11), [V5.D2]
-	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
-	VMOVI $0, V5.B16
-	WORD $0x6e65e442 // fcmge v2.2d, v2.2d, v5.2d
-	WORD $0x4e67d463 // fadd v3.2d, v3.2d, v7.2d
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	WORD $0x4eead486 // fsub v6.2d, v4.2d, v10.2d
 	ADD $40, R1, R11
-	VLD1R (R11), [V6.D2]
-	ADD $56, R1, R11
+	VLD1R (R11), [V8.D2]
+	WORD $0x6e62dd42 // fmul v2.2d, v10.2d, v2.2d
+	WORD $0x6e65dcc5 // fmul v5.2d, v6.2d, v5.2d
+	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
+	WORD $0x6e67dc00 // fmul v0.2d, v0.2d, v7.2d
+	WORD $0x4ee1d486 // fsub v6.2d, v4.2d, v1.2d
+	ADD $40, R1, R11
 	VLD1R (R11), [V7.D2]
-	WORD $0x4e67d463 // fadd v3.2d, v3.2d, v7.2d
-	WORD $0x6e66dc07 // fmul v7.2d, v0.2d, v6.2d
-	WORD $0x6e66dde6 // fmul v6.2d, v15.2d, v6.2d
-	WORD $0x6ee7e4c8 // fcmgt v8.2d, v6.2d, v7.2d
-	VBSL V6.B16, V7.B16, V8.B16
-	WORD $0x6e65e463 // fcmge v3.2d, v3.2d, v5.2d
-	ADD $40, R1, R11
-	VLD1R (R11), [V6.D2]
-	WORD $0x6e66dc27 // fmul v7.2d, v1.2d, v6.2d
-	WORD $0x6e66dea6 // fmul v6.2d, v21.2d, v6.2d
-	WORD $0x6ee7e4c9 // fcmgt v9.2d, v6.2d, v7.2d
-	VBSL V6.B16, V7.B16, V9.B16
-	WORD $0x6e65dc00 // fmul v0.2d, v0.2d, v5.2d
-	WORD $0x6e65dde6 // fmul v6.2d, v15.2d, v5.2d
-	WORD $0x4e66d400 // fadd v0.2d, v0.2d, v6.2d
-	WORD $0x6e65dd66 // fmul v6.2d, v11.2d, v5.2d
-	WORD $0x4e65d4c6 // fadd v6.2d, v6.2d, v5.2d
-	WORD $0x4e66d400 // fadd v0.2d, v0.2d, v6.2d
-	WORD $0x4e60d500 // fadd v0.2d, v8.2d, v0.2d
-	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
-	WORD $0x6e65dea6 // fmul v6.2d, v21.2d, v5.2d
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	WORD $0x6e60dcc0 // fmul v0.2d, v6.2d, v0.2d
+	ADD $64, R1, R11
+	VLD1R (R11), [V3.D2]
+	WORD $0x4ee0f846 // fabs v6.2d, v2.2d
+	WORD $0x4ee0f8a9 // fabs v9.2d, v5.2d
+	FMOVQ 96(RSP), F10
+	WORD $0x6e68dd4b // fmul v11.2d, v10.2d, v8.2d
+	FMOVQ 80(RSP), F12
+	WORD $0x6e68dd88 // fmul v8.2d, v12.2d, v8.2d
+	WORD $0x4e69d4c6 // fadd v6.2d, v6.2d, v9.2d
+	ADD $64, R1, R11
+	VLD1R (R11), [V9.D2]
+	WORD $0x4ee0f82d // fabs v13.2d, v1.2d
+	WORD $0x4ee0f80e // fabs v14.2d, v0.2d
+	VMOVI $0, V15.B16
+	WORD $0x6e6fdd4a // fmul v10.2d, v10.2d, v15.2d
+	FMOVQ 64(RSP), F16
+	WORD $0x6e67de11 // fmul v17.2d, v16.2d, v7.2d
+	FMOVQ 48(RSP), F18
+	WORD $0x6e67de47 // fmul v7.2d, v18.2d, v7.2d
+	WORD $0x4e6ed5ad // fadd v13.2d, v13.2d, v14.2d
+	WORD $0x6e6fdd8c // fmul v12.2d, v12.2d, v15.2d
+	FMOVQ 32(RSP), F14
+	WORD $0x6e6fddd3 // fmul v19.2d, v14.2d, v15.2d
+	FMOVQ 944(R12), F20
+	WORD $0x4e74ccc3 // fmla v3.2d, v6.2d, v20.2d
+	WORD $0x6e6fde06 // fmul v6.2d, v16.2d, v15.2d
+	ADD $56, R1, R11
+	VLD1R (R11), [V16.D2]
+	WORD $0x6e6fde52 // fmul v18.2d, v18.2d, v15.2d
+	WORD $0x6eebe515 // fcmgt v21.2d, v8.2d, v11.2d
+	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
+	WORD $0x4e6cd545 // fadd v5.2d, v10.2d, v12.2d
+	WORD $0x4e6fd66a // fadd v10.2d, v19.2d, v15.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	FMOVQ 16(RSP), F3
+	WORD $0x6e6fdc6c // fmul v12.2d, v3.2d, v15.2d
+	WORD $0x4e74cda9 // fmla v9.2d, v13.2d, v20.2d
+	ADD $56, R1, R11
+	VLD1R (R11), [V13.D2]
+	WORD $0x6ef1e4f3 // fcmgt v19.2d, v7.2d, v17.2d
+	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
+	WORD $0x4e72d4c1 // fadd v1.2d, v6.2d, v18.2d
+	WORD $0x4e6fd586 // fadd v6.2d, v12.2d, v15.2d
+	WORD $0x4e69d400 // fadd v0.2d, v0.2d, v9.2d
+	VBSL V8.B16, V11.B16, V21.B16
+	WORD $0x4e6ad4a5 // fadd v5.2d, v5.2d, v10.2d
+	WORD $0x4e70d442 // fadd v2.2d, v2.2d, v16.2d
+	WORD $0x4e65d6a5 // fadd v5.2d, v21.2d, v5.2d
+	VBSL V7.B16, V17.B16, V19.B16
 	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
-	WORD $0x6e65de06 // fmul v6.2d, v16.2d, v5.2d
-	WORD $0x4e65d4c6 // fadd v6.2d, v6.2d, v5.2d
-	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
-	WORD $0x4e61d521 // fadd v1.2d, v9.2d, v1.2d
-	WORD $0x6ee5e406 // fcmgt v6.2d, v0.2d, v5.2d
+	WORD $0x4e6dd400 // fadd v0.2d, v0.2d, v13.2d
+	WORD $0x4e61d661 // fadd v1.2d, v19.2d, v1.2d
+	WORD $0x6e6fe442 // fcmge v2.2d, v2.2d, v15.2d
+	WORD $0x6eefe4a6 // fcmgt v6.2d, v5.2d, v15.2d
+	WORD $0x6e6fe4a5 // fcmge v5.2d, v5.2d, v15.2d
+	WORD $0x4e6fe5c7 // fcmeq v7.2d, v14.2d, v15.2d
 	VAND V2.B16, V6.B16, V2.B16
-	WORD $0x6e65e400 // fcmge v0.2d, v0.2d, v5.2d
-	WORD $0x4e65e566 // fcmeq v6.2d, v11.2d, v5.2d
-	VAND V6.B16, V0.B16, V0.B16
-	VORR V2.B16, V0.B16, V0.B16
-	VBSL V4.B16, V5.B16, V0.B16
-	WORD $0x6ee5e422 // fcmgt v2.2d, v1.2d, v5.2d
-	VAND V3.B16, V2.B16, V2.B16
-	WORD $0x6e65e421 // fcmge v1.2d, v1.2d, v5.2d
-	WORD $0x4e65e603 // fcmeq v3.2d, v16.2d, v5.2d
+	VAND V7.B16, V5.B16, V5.B16
+	WORD $0x6e6fe400 // fcmge v0.2d, v0.2d, v15.2d
+	WORD $0x6eefe426 // fcmgt v6.2d, v1.2d, v15.2d
+	WORD $0x6e6fe421 // fcmge v1.2d, v1.2d, v15.2d
+	WORD $0x4e6fe463 // fcmeq v3.2d, v3.2d, v15.2d
+	VAND V0.B16, V6.B16, V0.B16
 	VAND V3.B16, V1.B16, V1.B16
-	VORR V2.B16, V1.B16, V1.B16
-	VBSL V4.B16, V5.B16, V1.B16
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
+	VORR V2.B16, V5.B16, V2.B16
+	VBSL V4.B16, V15.B16, V2.B16
+	FMOVQ F2, 0(R0)
+	VORR V0.B16, V1.B16, V0.B16
+	VBSL V4.B16, V15.B16, V0.B16
+	FMOVQ F0, 16(R0)
 	MOVD size+80(FP), R10
 	ADD R10<<3, R0
 	SUBS $1, R8
@@ -4068,7 +4400,7 @@ tile:
 	RET
 
 // func projectRotatedConesFloat64NEON(tile []float64, shared []float64, pairs []int32, n int, size int, tiles int)
-TEXT ·projectRotatedConesFloat64NEON(SB), $144-96
+TEXT ·projectRotatedConesFloat64NEON(SB), $288-96
 	MOVD $constants<>(SB), R12
 	MOVD tile_base+0(FP), R0
 	MOVD shared_base+24(FP), R1
@@ -4080,40 +4412,42 @@ tile:
 	ADD $40, R1, R11
 	VLD1R (R11), [V0.D2]
 	FMOVQ 32(R0), F1
-	WORD $0x6e61dc1d // fmul v29.2d, v0.2d, v1.2d
-	WORD $0x4e7dd7b8 // fadd v24.2d, v29.2d, v29.2d
+	WORD $0x6e61dc1f // fmul v31.2d, v0.2d, v1.2d
+	WORD $0x4e7fd7fa // fadd v26.2d, v31.2d, v31.2d
 	ADD $40, R1, R11
 	VLD1R (R11), [V1.D2]
 	FMOVQ 64(R0), F2
-	WORD $0x6e62dc19 // fmul v25.2d, v0.2d, v2.2d
+	WORD $0x6e62dc1b // fmul v27.2d, v0.2d, v2.2d
 	FMOVQ 48(R0), F0
 	WORD $0x6e60dc20 // fmul v0.2d, v1.2d, v0.2d
-	WORD $0x6efde722 // fcmgt v2.2d, v25.2d, v29.2d
-	VBSL V25.B16, V29.B16, V2.B16
-	WORD $0x4e60d41a // fadd v26.2d, v0.2d, v0.2d
+	WORD $0x6effe762 // fcmgt v2.2d, v27.2d, v31.2d
+	VBSL V27.B16, V31.B16, V2.B16
+	WORD $0x4e60d41c // fadd v28.2d, v0.2d, v0.2d
 	FMOVQ 80(R0), F3
-	WORD $0x6e63dc3b // fmul v27.2d, v1.2d, v3.2d
-	WORD $0x4e79d7be // fadd v30.2d, v29.2d, v25.2d
-	WORD $0x4ef9d7a1 // fsub v1.2d, v29.2d, v25.2d
-	WORD $0x6ee0e763 // fcmgt v3.2d, v27.2d, v0.2d
-	VBSL V27.B16, V0.B16, V3.B16
-	WORD $0x4ee0f83f // fabs v31.2d, v1.2d
-	WORD $0x4ee0fbc1 // fabs v1.2d, v30.2d
-	VMOVI $0, V18.B16
-	VMOVI $0, V19.B16
-	WORD $0x4e7bd404 // fadd v4.2d, v0.2d, v27.2d
-	WORD $0x4efbd405 // fsub v5.2d, v0.2d, v27.2d
-	WORD $0x4ee0f8a5 // fabs v5.2d, v5.2d
-	WORD $0x4ee0f886 // fabs v6.2d, v4.2d
+	WORD $0x6e63dc3d // fmul v29.2d, v1.2d, v3.2d
+	WORD $0x4e7bd7e1 // fadd v1.2d, v31.2d, v27.2d
+	WORD $0x4efbd7e3 // fsub v3.2d, v31.2d, v27.2d
+	WORD $0x6ee0e7a4 // fcmgt v4.2d, v29.2d, v0.2d
+	VBSL V29.B16, V0.B16, V4.B16
+	WORD $0x4ee0f863 // fabs v3.2d, v3.2d
+	WORD $0x4ee0f825 // fabs v5.2d, v1.2d
 	VMOVI $0, V20.B16
 	VMOVI $0, V21.B16
-	VMOV V2.B16, V28.B16
+	WORD $0x4e7dd406 // fadd v6.2d, v0.2d, v29.2d
+	WORD $0x4efdd407 // fsub v7.2d, v0.2d, v29.2d
+	WORD $0x4ee0f8e7 // fabs v7.2d, v7.2d
+	WORD $0x4ee0f8c8 // fabs v8.2d, v6.2d
+	VMOVI $0, V22.B16
+	VMOVI $0, V23.B16
+	VMOV V2.B16, V30.B16
 	FMOVQ F1, 16(RSP)
 	FMOVQ F3, 32(RSP)
-	FMOVQ F0, 48(RSP)
+	FMOVQ F5, 48(RSP)
 	FMOVQ F4, 64(RSP)
-	FMOVQ F5, 80(RSP)
+	FMOVQ F0, 80(RSP)
 	FMOVQ F6, 96(RSP)
+	FMOVQ F7, 112(RSP)
+	FMOVQ F8, 128(RSP)
 	MOVD $64, R2
 	CMP R9, R2
 	BGE end1
@@ -4121,152 +4455,175 @@ loop1:
 	ADD R2, R0, R10
 	FMOVQ 32(R10), F0
 	WORD $0x6e60dc01 // fmul v1.2d, v0.2d, v0.2d
-	WORD $0x4e61d652 // fadd v18.2d, v18.2d, v1.2d
+	WORD $0x4e61d694 // fadd v20.2d, v20.2d, v1.2d
 	FMOVQ 48(R10), F1
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	WORD $0x4e60d673 // fadd v19.2d, v19.2d, v0.2d
-	WORD $0x6e61dc20 // fmul v0.2d, v1.2d, v1.2d
-	WORD $0x4e60d694 // fadd v20.2d, v20.2d, v0.2d
-	WORD $0x4ee0f820 // fabs v0.2d, v1.2d
 	WORD $0x4e60d6b5 // fadd v21.2d, v21.2d, v0.2d
+	WORD $0x6e61dc20 // fmul v0.2d, v1.2d, v1.2d
+	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
+	WORD $0x4ee0f820 // fabs v0.2d, v1.2d
+	WORD $0x4e60d6f7 // fadd v23.2d, v23.2d, v0.2d
 	ADD $32, R2, R2
 	CMP R9, R2
 	BLT loop1
 end1:
-	WORD $0x4e72d640 // fadd v0.2d, v18.2d, v18.2d
-	WORD $0x4e7fcfe0 // fmla v0.2d, v31.2d, v31.2d
+	WORD $0x4e74d680 // fadd v0.2d, v20.2d, v20.2d
+	FMOVQ 32(RSP), F1
+	WORD $0x4e61cc20 // fmla v0.2d, v1.2d, v1.2d
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
-	WORD $0x4e74d681 // fadd v1.2d, v20.2d, v20.2d
-	WORD $0x4efed402 // fsub v2.2d, v0.2d, v30.2d
-	FMOVQ 80(RSP), F3
-	WORD $0x4e63cc61 // fmla v1.2d, v3.2d, v3.2d
-	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
-	VMOV V18.B16, V4.B16
-	WORD $0x4ef9cf04 // fmls v4.2d, v24.2d, v25.2d
-	FMOVQ 64(RSP), F5
-	WORD $0x4ee5d426 // fsub v6.2d, v1.2d, v5.2d
-	WORD $0x6e62fc82 // fdiv v2.2d, v4.2d, v2.2d
-	WORD $0x4e60d7c7 // fadd v7.2d, v30.2d, v0.2d
-	FMOVQ 272(R12), F8
-	WORD $0x6e68dce7 // fmul v7.2d, v7.2d, v8.2d
-	VMOVI $0, V9.B16
-	WORD $0x6efee52a // fcmgt v10.2d, v9.2d, v30.2d
-	VBSL V7.B16, V2.B16, V10.B16
-	VMOV V20.B16, V2.B16
-	WORD $0x4efbcf42 // fmls v2.2d, v26.2d, v27.2d
-	WORD $0x6e66fc46 // fdiv v6.2d, v2.2d, v6.2d
-	WORD $0x4e61d4a7 // fadd v7.2d, v5.2d, v1.2d
-	WORD $0x6e68dce7 // fmul v7.2d, v7.2d, v8.2d
-	WORD $0x6ee5e525 // fcmgt v5.2d, v9.2d, v5.2d
+	WORD $0x4e76d6c2 // fadd v2.2d, v22.2d, v22.2d
+	FMOVQ 112(RSP), F3
+	WORD $0x4e63cc62 // fmla v2.2d, v3.2d, v3.2d
+	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
+	VMOV V20.B16, V4.B16
+	WORD $0x4efbcf44 // fmls v4.2d, v26.2d, v27.2d
+	FMOVQ 16(RSP), F5
+	WORD $0x4ee5d406 // fsub v6.2d, v0.2d, v5.2d
+	WORD $0x6e66fc86 // fdiv v6.2d, v4.2d, v6.2d
+	WORD $0x4e60d4a7 // fadd v7.2d, v5.2d, v0.2d
+	VMOVI $0, V8.B16
+	WORD $0x6ee5e505 // fcmgt v5.2d, v8.2d, v5.2d
+	FMOVQ 464(R12), F9
+	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
 	VBSL V7.B16, V6.B16, V5.B16
-	WORD $0x6e60fd46 // fdiv v6.2d, v10.2d, v0.2d
-	WORD $0x6ee9e4c7 // fcmgt v7.2d, v6.2d, v9.2d
-	VAND V6.B16, V7.B16, V6.B16
-	WORD $0x4e7fd407 // fadd v7.2d, v0.2d, v31.2d
-	WORD $0x6e61fca5 // fdiv v5.2d, v5.2d, v1.2d
-	WORD $0x6e67fe4a // fdiv v10.2d, v18.2d, v7.2d
-	WORD $0x6ee9e4ab // fcmgt v11.2d, v5.2d, v9.2d
-	VAND V5.B16, V11.B16, V5.B16
-	WORD $0x6ee9e54b // fcmgt v11.2d, v10.2d, v9.2d
-	VAND V10.B16, V11.B16, V10.B16
-	WORD $0x4e63d423 // fadd v3.2d, v1.2d, v3.2d
-	WORD $0x6e6adcca // fmul v10.2d, v6.2d, v10.2d
-	WORD $0x6e63fe8b // fdiv v11.2d, v20.2d, v3.2d
-	WORD $0x6e68dce7 // fmul v7.2d, v7.2d, v8.2d
-	WORD $0x6ee9e56c // fcmgt v12.2d, v11.2d, v9.2d
-	VAND V11.B16, V12.B16, V11.B16
-	WORD $0x6e67dcc7 // fmul v7.2d, v6.2d, v7.2d
-	WORD $0x6e6bdcab // fmul v11.2d, v5.2d, v11.2d
-	WORD $0x6efde72c // fcmgt v12.2d, v25.2d, v29.2d
-	WORD $0x6e68dc63 // fmul v3.2d, v3.2d, v8.2d
-	VMOV V12.B16, V8.B16
-	VBSL V7.B16, V10.B16, V8.B16
-	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
-	WORD $0x6e64e524 // fcmge v4.2d, v9.2d, v4.2d
-	WORD $0x6e69e78d // fcmge v13.2d, v28.2d, v9.2d
-	VAND V13.B16, V4.B16, V4.B16
-	VBIT V4.B16, V29.B16, V8.B16
-	FMOVQ 48(RSP), F13
-	WORD $0x6eede76e // fcmgt v14.2d, v27.2d, v13.2d
-	VMOV V14.B16, V15.B16
-	VBSL V3.B16, V11.B16, V15.B16
-	WORD $0x6e62e522 // fcmge v2.2d, v9.2d, v2.2d
-	FMOVQ 32(RSP), F16
-	WORD $0x6e69e610 // fcmge v16.2d, v16.2d, v9.2d
-	VAND V16.B16, V2.B16, V2.B16
-	VBIF V2.B16, V15.B16, V13.B16
-	ADD $40, R1, R11
+	VMOV V22.B16, V6.B16
+	WORD $0x4efdcf86 // fmls v6.2d, v28.2d, v29.2d
+	FMOVQ 96(RSP), F7
+	WORD $0x4ee7d44a // fsub v10.2d, v2.2d, v7.2d
+	WORD $0x6e6afcca // fdiv v10.2d, v6.2d, v10.2d
+	WORD $0x4e62d4eb // fadd v11.2d, v7.2d, v2.2d
+	WORD $0x6ee7e507 // fcmgt v7.2d, v8.2d, v7.2d
+	WORD $0x6e69dd6b // fmul v11.2d, v11.2d, v9.2d
+	VBSL V11.B16, V10.B16, V7.B16
+	WORD $0x4e61d401 // fadd v1.2d, v0.2d, v1.2d
+	WORD $0x6e60fca5 // fdiv v5.2d, v5.2d, v0.2d
+	WORD $0x6e61fe8a // fdiv v10.2d, v20.2d, v1.2d
+	WORD $0x6ee8e4ab // fcmgt v11.2d, v5.2d, v8.2d
+	WORD $0x4e63d443 // fadd v3.2d, v2.2d, v3.2d
+	WORD $0x6ee8e54c // fcmgt v12.2d, v10.2d, v8.2d
+	WORD $0x6e62fce7 // fdiv v7.2d, v7.2d, v2.2d
+	WORD $0x6e69dc21 // fmul v1.2d, v1.2d, v9.2d
+	WORD $0x6e63fecd // fdiv v13.2d, v22.2d, v3.2d
+	ADD $48, R1, R11
+	VLD1R (R11), [V14.D2]
+	ADD $56, R1, R11
 	VLD1R (R11), [V15.D2]
-	VMOV V9.B16, V16.B16
-	WORD $0x4e68cdf0 // fmla v16.2d, v15.2d, v8.2d
-	VBSL V10.B16, V7.B16, V12.B16
-	VBIT V4.B16, V25.B16, V12.B16
-	VMOV V9.B16, V8.B16
-	WORD $0x4e6ccde8 // fmla v8.2d, v15.2d, v12.2d
+	VAND V5.B16, V11.B16, V5.B16
+	VAND V10.B16, V12.B16, V10.B16
+	WORD $0x6ee8e4eb // fcmgt v11.2d, v7.2d, v8.2d
+	WORD $0x6ee8e5ac // fcmgt v12.2d, v13.2d, v8.2d
+	WORD $0x6e69dc63 // fmul v3.2d, v3.2d, v9.2d
+	ADD $48, R1, R11
+	VLD1R (R11), [V9.D2]
+	ADD $56, R1, R11
+	VLD1R (R11), [V16.D2]
+	VAND V7.B16, V11.B16, V7.B16
+	VAND V13.B16, V12.B16, V11.B16
+	FMOVQ 48(RSP), F12
+	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
+	WORD $0x6e6adcaa // fmul v10.2d, v5.2d, v10.2d
+	FMOVQ 128(RSP), F12
+	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
+	WORD $0x6e61dca1 // fmul v1.2d, v5.2d, v1.2d
+	WORD $0x6effe76c // fcmgt v12.2d, v27.2d, v31.2d
+	WORD $0x6e64e504 // fcmge v4.2d, v8.2d, v4.2d
+	WORD $0x6e6bdceb // fmul v11.2d, v7.2d, v11.2d
+	WORD $0x6e68e7cd // fcmge v13.2d, v30.2d, v8.2d
+	WORD $0x6e63dce3 // fmul v3.2d, v7.2d, v3.2d
+	FMOVQ 992(R12), F17
+	WORD $0x6e71e412 // fcmge v18.2d, v0.2d, v17.2d
+	FMOVQ 80(RSP), F19
+	WORD $0x6ef3e7b1 // fcmgt v17.2d, v29.2d, v19.2d
+	FMOVQ 1008(R12), F19
+	WORD $0x6e60e660 // fcmge v0.2d, v19.2d, v0.2d
+	WORD $0x6e66e506 // fcmge v6.2d, v8.2d, v6.2d
+	WORD $0x4e68e6b3 // fcmeq v19.2d, v21.2d, v8.2d
+	FMOVQ F19, 176(RSP)
+	FMOVQ 64(RSP), F19
+	WORD $0x6e68e673 // fcmge v19.2d, v19.2d, v8.2d
+	FMOVQ 1024(R12), F8
+	FMOVQ F0, 192(RSP)
+	WORD $0x6e68e680 // fcmge v0.2d, v20.2d, v8.2d
+	FMOVQ 992(R12), F8
+	WORD $0x6e68e448 // fcmge v8.2d, v2.2d, v8.2d
+	FMOVQ F8, 208(RSP)
 	ADD $40, R1, R11
-	VLD1R (R11), [V12.D2]
-	VMOV V9.B16, V15.B16
-	WORD $0x4e6dcd8f // fmla v15.2d, v12.2d, v13.2d
-	VBSL V11.B16, V3.B16, V14.B16
-	VBIT V2.B16, V27.B16, V14.B16
-	VMOV V9.B16, V13.B16
-	WORD $0x4e6ecd8d // fmla v13.2d, v12.2d, v14.2d
-	ADD $48, R1, R11
-	VLD1R (R11), [V12.D2]
-	WORD $0x6e6ce54a // fcmge v10.2d, v10.2d, v12.2d
-	ADD $56, R1, R11
-	VLD1R (R11), [V12.D2]
-	WORD $0x6e67e587 // fcmge v7.2d, v12.2d, v7.2d
-	VAND V7.B16, V10.B16, V7.B16
-	ADD $48, R1, R11
+	VLD1R (R11), [V8.D2]
+	FMOVQ F8, 224(RSP)
+	FMOVQ 1008(R12), F8
+	WORD $0x6e62e502 // fcmge v2.2d, v8.2d, v2.2d
+	WORD $0x6e6ee548 // fcmge v8.2d, v10.2d, v14.2d
+	VMOVI $0, V14.B16
+	FMOVQ F2, 240(RSP)
+	WORD $0x4e6ee6e2 // fcmeq v2.2d, v23.2d, v14.2d
+	WORD $0x6e61e5ef // fcmge v15.2d, v15.2d, v1.2d
+	FMOVQ F2, 256(RSP)
+	WORD $0x4e6ee4a2 // fcmeq v2.2d, v5.2d, v14.2d
+	VMOV V12.B16, V14.B16
+	VBSL V1.B16, V10.B16, V14.B16
+	VAND V13.B16, V4.B16, V4.B16
+	VBSL V10.B16, V1.B16, V12.B16
+	FMOVQ 1024(R12), F1
+	WORD $0x6e61e6c1 // fcmge v1.2d, v22.2d, v1.2d
+	ADD $40, R1, R11
 	VLD1R (R11), [V10.D2]
-	WORD $0x6e6ae56a // fcmge v10.2d, v11.2d, v10.2d
-	ADD $56, R1, R11
-	VLD1R (R11), [V11.D2]
-	WORD $0x6e63e563 // fcmge v3.2d, v11.2d, v3.2d
-	VAND V3.B16, V10.B16, V3.B16
-	WORD $0x4e69e4ca // fcmeq v10.2d, v6.2d, v9.2d
-	VORR V10.B16, V4.B16, V10.B16
-	VORR V7.B16, V10.B16, V7.B16
-	FMOVQ 16(RSP), F10
-	WORD $0x4e6ad400 // fadd v0.2d, v0.2d, v10.2d
-	WORD $0x4e69e4aa // fcmeq v10.2d, v5.2d, v9.2d
-	VORR V10.B16, V2.B16, V10.B16
-	VORR V3.B16, V10.B16, V3.B16
-	FMOVQ 896(R12), F10
-	WORD $0x6e6ae40b // fcmge v11.2d, v0.2d, v10.2d
-	FMOVQ 912(R12), F12
-	WORD $0x6e60e580 // fcmge v0.2d, v12.2d, v0.2d
-	VAND V0.B16, V11.B16, V0.B16
-	FMOVQ 96(RSP), F11
-	WORD $0x4e6bd421 // fadd v1.2d, v1.2d, v11.2d
-	WORD $0x4e69e66b // fcmeq v11.2d, v19.2d, v9.2d
-	FMOVQ 928(R12), F14
-	WORD $0x6e6ee651 // fcmge v17.2d, v18.2d, v14.2d
-	VORR V17.B16, V11.B16, V11.B16
-	VAND V0.B16, V11.B16, V0.B16
-	WORD $0x6e6ae42a // fcmge v10.2d, v1.2d, v10.2d
-	WORD $0x6e61e581 // fcmge v1.2d, v12.2d, v1.2d
-	VAND V1.B16, V10.B16, V1.B16
-	WORD $0x4e69e6aa // fcmeq v10.2d, v21.2d, v9.2d
-	WORD $0x6e6ee68b // fcmge v11.2d, v20.2d, v14.2d
-	VORR V11.B16, V10.B16, V10.B16
-	VAND V1.B16, V10.B16, V1.B16
-	FMOVQ 32(R12), F10
-	VBSL V10.B16, V9.B16, V0.B16
-	VBSL V10.B16, V0.B16, V7.B16
-	VBSL V6.B16, V10.B16, V4.B16
-	FMOVQ F16, 32(R0)
-	FMOVQ F8, 64(R0)
-	VBSL V10.B16, V9.B16, V1.B16
-	VBSL V10.B16, V1.B16, V3.B16
-	VBSL V5.B16, V10.B16, V2.B16
-	FMOVQ F15, 48(R0)
-	FMOVQ F13, 80(R0)
-	FMOVQ F7, 112(RSP)
-	VMOV V4.B16, V22.B16
-	FMOVQ F3, 128(RSP)
-	VMOV V2.B16, V23.B16
+	WORD $0x6e69e569 // fcmge v9.2d, v11.2d, v9.2d
+	WORD $0x6e63e60d // fcmge v13.2d, v16.2d, v3.2d
+	VMOVI $0, V16.B16
+	FMOVQ F5, 272(RSP)
+	WORD $0x4e70e4e5 // fcmeq v5.2d, v7.2d, v16.2d
+	VMOV V17.B16, V16.B16
+	VBSL V3.B16, V11.B16, V16.B16
+	VAND V19.B16, V6.B16, V6.B16
+	VBSL V11.B16, V3.B16, V17.B16
+	FMOVQ 192(RSP), F3
+	VAND V3.B16, V18.B16, V3.B16
+	FMOVQ 176(RSP), F11
+	VORR V0.B16, V11.B16, V0.B16
+	VBIT V4.B16, V31.B16, V14.B16
+	VBIT V4.B16, V27.B16, V12.B16
+	VAND V15.B16, V8.B16, V8.B16
+	FMOVQ 240(RSP), F11
+	FMOVQ 208(RSP), F15
+	VAND V11.B16, V15.B16, V11.B16
+	FMOVQ 256(RSP), F15
+	VORR V1.B16, V15.B16, V1.B16
+	FMOVQ 80(RSP), F15
+	VBIT V6.B16, V15.B16, V16.B16
+	VBIT V6.B16, V29.B16, V17.B16
+	VAND V13.B16, V9.B16, V9.B16
+	VORR V2.B16, V4.B16, V2.B16
+	VAND V3.B16, V0.B16, V0.B16
+	VMOVI $0, V3.B16
+	FMOVQ 224(RSP), F13
+	WORD $0x4e6ecda3 // fmla v3.2d, v13.2d, v14.2d
+	VMOVI $0, V14.B16
+	WORD $0x4e6ccdae // fmla v14.2d, v13.2d, v12.2d
+	VORR V8.B16, V2.B16, V2.B16
+	VORR V5.B16, V6.B16, V5.B16
+	VAND V11.B16, V1.B16, V1.B16
+	VMOVI $0, V8.B16
+	WORD $0x4e70cd48 // fmla v8.2d, v10.2d, v16.2d
+	VMOVI $0, V11.B16
+	WORD $0x4e71cd4b // fmla v11.2d, v10.2d, v17.2d
+	VORR V9.B16, V5.B16, V5.B16
+	FMOVQ 32(R12), F9
+	VMOVI $0, V10.B16
+	VBSL V9.B16, V10.B16, V0.B16
+	VBSL V9.B16, V0.B16, V2.B16
+	FMOVQ 272(RSP), F0
+	VBSL V0.B16, V9.B16, V4.B16
+	FMOVQ F3, 32(R0)
+	FMOVQ F14, 64(R0)
+	VBSL V9.B16, V10.B16, V1.B16
+	VBSL V9.B16, V1.B16, V5.B16
+	VBSL V7.B16, V9.B16, V6.B16
+	FMOVQ F8, 48(R0)
+	FMOVQ F11, 80(R0)
+	FMOVQ F2, 144(RSP)
+	VMOV V4.B16, V24.B16
+	FMOVQ F5, 160(RSP)
+	VMOV V6.B16, V25.B16
 	MOVD $64, R2
 	CMP R9, R2
 	BGE end2
@@ -4274,24 +4631,24 @@ loop2:
 	ADD R2, R0, R10
 	FMOVQ 32(R10), F0
 	VMOVI $0, V1.B16
-	WORD $0x4e76cc01 // fmla v1.2d, v0.2d, v22.2d
+	WORD $0x4e78cc01 // fmla v1.2d, v0.2d, v24.2d
 	FMOVQ F1, 32(R10)
 	FMOVQ 48(R10), F0
 	VMOVI $0, V1.B16
-	WORD $0x4e77cc01 // fmla v1.2d, v0.2d, v23.2d
+	WORD $0x4e79cc01 // fmla v1.2d, v0.2d, v25.2d
 	FMOVQ F1, 48(R10)
 	ADD $32, R2, R2
 	CMP R9, R2
 	BLT loop2
 end2:
 	FMOVQ 0(R1), F0
-	FMOVQ 112(RSP), F1
+	FMOVQ 144(RSP), F1
 	WORD $0x6ee0e422 // fcmgt v2.2d, v1.2d, v0.2d
 	VBSL V0.B16, V1.B16, V2.B16
 	FMOVQ F1, 0(R0)
 	FMOVQ F2, 0(R1)
 	FMOVQ 16(R1), F0
-	FMOVQ 128(RSP), F1
+	FMOVQ 160(RSP), F1
 	WORD $0x6ee0e422 // fcmgt v2.2d, v1.2d, v0.2d
 	VBSL V0.B16, V1.B16, V2.B16
 	FMOVQ F1, 16(R0)
@@ -4334,7 +4691,7 @@ end1:
 	FMOVQ 96(R12), F2
 	WORD $0x6e68e443 // fcmge v3.2d, v2.2d, v8.2d
 	VAND V3.B16, V1.B16, V1.B16
-	FMOVQ 928(R12), F3
+	FMOVQ 1024(R12), F3
 	WORD $0x6e63e4c4 // fcmge v4.2d, v6.2d, v3.2d
 	VAND V1.B16, V4.B16, V1.B16
 	WORD $0x6ee1f8e4 // fsqrt v4.2d, v7.2d
@@ -4401,104 +4758,116 @@ DATA constants<>+112(SB)/8, $0xc08ff00000000000
 DATA constants<>+120(SB)/8, $0xc08ff00000000000
 DATA constants<>+128(SB)/8, $0x408ff00000000000
 DATA constants<>+136(SB)/8, $0x408ff00000000000
-DATA constants<>+144(SB)/8, $0x2d30000000000000
-DATA constants<>+152(SB)/8, $0x2d30000000000000
-DATA constants<>+160(SB)/8, $0x3370000000000000
-DATA constants<>+168(SB)/8, $0x3370000000000000
-DATA constants<>+176(SB)/8, $0xc082c00000000000
-DATA constants<>+184(SB)/8, $0xc082c00000000000
-DATA constants<>+192(SB)/8, $0x4082c00000000000
-DATA constants<>+200(SB)/8, $0x4082c00000000000
-DATA constants<>+208(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+216(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+224(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+232(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+240(SB)/8, $0x3fc5555555555555
-DATA constants<>+248(SB)/8, $0x3fc5555555555555
-DATA constants<>+256(SB)/8, $0x3fa5555555555555
-DATA constants<>+264(SB)/8, $0x3fa5555555555555
-DATA constants<>+272(SB)/8, $0x3fe0000000000000
-DATA constants<>+280(SB)/8, $0x3fe0000000000000
-DATA constants<>+288(SB)/8, $0x17f0000000000000
-DATA constants<>+296(SB)/8, $0x17f0000000000000
-DATA constants<>+304(SB)/8, $0x4c70000000000000
-DATA constants<>+312(SB)/8, $0x4c70000000000000
-DATA constants<>+320(SB)/8, $0x0000000000000001
-DATA constants<>+328(SB)/8, $0x0000000000000001
-DATA constants<>+336(SB)/8, $0x000fffffffffffff
-DATA constants<>+344(SB)/8, $0x000fffffffffffff
-DATA constants<>+352(SB)/8, $0x3ff6a09e667f3bcd
-DATA constants<>+360(SB)/8, $0x3ff6a09e667f3bcd
-DATA constants<>+368(SB)/8, $0x4000000000000000
-DATA constants<>+376(SB)/8, $0x4000000000000000
-DATA constants<>+384(SB)/8, $0x3fcc46d76f6e7fb5
-DATA constants<>+392(SB)/8, $0x3fcc46d76f6e7fb5
-DATA constants<>+400(SB)/8, $0x3fcb598df49c242e
-DATA constants<>+408(SB)/8, $0x3fcb598df49c242e
-DATA constants<>+416(SB)/8, $0x3fd0ca163862910b
-DATA constants<>+424(SB)/8, $0x3fd0ca163862910b
-DATA constants<>+432(SB)/8, $0x3fd484afb6a801b0
-DATA constants<>+440(SB)/8, $0x3fd484afb6a801b0
-DATA constants<>+448(SB)/8, $0x3fda61762d6bceb1
-DATA constants<>+456(SB)/8, $0x3fda61762d6bceb1
-DATA constants<>+464(SB)/8, $0x3fe2776c50ee3843
-DATA constants<>+472(SB)/8, $0x3fe2776c50ee3843
-DATA constants<>+480(SB)/8, $0x3feec709dc3a047d
-DATA constants<>+488(SB)/8, $0x3feec709dc3a047d
-DATA constants<>+496(SB)/8, $0x40071547652b82fe
-DATA constants<>+504(SB)/8, $0x40071547652b82fe
-DATA constants<>+512(SB)/8, $0x39a6666666666666
-DATA constants<>+520(SB)/8, $0x39a6666666666666
-DATA constants<>+528(SB)/8, $0x17e0000000000000
-DATA constants<>+536(SB)/8, $0x17e0000000000000
-DATA constants<>+544(SB)/8, $0x4c80000000000000
-DATA constants<>+552(SB)/8, $0x4c80000000000000
-DATA constants<>+560(SB)/8, $0xc038000000000000
-DATA constants<>+568(SB)/8, $0xc038000000000000
-DATA constants<>+576(SB)/8, $0x0170000000000000
-DATA constants<>+584(SB)/8, $0x0170000000000000
-DATA constants<>+592(SB)/8, $0x4010000000000000
-DATA constants<>+600(SB)/8, $0x4010000000000000
-DATA constants<>+608(SB)/8, $0x20b0000000000000
-DATA constants<>+616(SB)/8, $0x20b0000000000000
-DATA constants<>+624(SB)/8, $0xbff0000000000000
-DATA constants<>+632(SB)/8, $0xbff0000000000000
-DATA constants<>+640(SB)/8, $0x3f847ae147ae147b
-DATA constants<>+648(SB)/8, $0x3f847ae147ae147b
-DATA constants<>+656(SB)/8, $0x3feddf3b645a1cac
-DATA constants<>+664(SB)/8, $0x3feddf3b645a1cac
-DATA constants<>+672(SB)/8, $0xbfcec3c9eecbfb16
-DATA constants<>+680(SB)/8, $0xbfcec3c9eecbfb16
-DATA constants<>+688(SB)/8, $0x3fd5555555555555
-DATA constants<>+696(SB)/8, $0x3fd5555555555555
-DATA constants<>+704(SB)/8, $0xbfd0000000000000
-DATA constants<>+712(SB)/8, $0xbfd0000000000000
-DATA constants<>+720(SB)/8, $0xbfe0000000000000
-DATA constants<>+728(SB)/8, $0xbfe0000000000000
-DATA constants<>+736(SB)/8, $0x3fd3333333333333
-DATA constants<>+744(SB)/8, $0x3fd3333333333333
-DATA constants<>+752(SB)/8, $0x3ed0000000000000
-DATA constants<>+760(SB)/8, $0x3ed0000000000000
-DATA constants<>+768(SB)/8, $0x52b0000000000000
-DATA constants<>+776(SB)/8, $0x52b0000000000000
-DATA constants<>+784(SB)/8, $0x2150000000000000
-DATA constants<>+792(SB)/8, $0x2150000000000000
-DATA constants<>+800(SB)/8, $0x55d0000000000000
-DATA constants<>+808(SB)/8, $0x55d0000000000000
-DATA constants<>+816(SB)/8, $0x3690000000000000
-DATA constants<>+824(SB)/8, $0x3690000000000000
-DATA constants<>+832(SB)/8, $0x3cb0000000000000
-DATA constants<>+840(SB)/8, $0x3cb0000000000000
-DATA constants<>+848(SB)/8, $0x3cd0000000000000
-DATA constants<>+856(SB)/8, $0x3cd0000000000000
-DATA constants<>+864(SB)/8, $0x3360000000000000
-DATA constants<>+872(SB)/8, $0x3360000000000000
-DATA constants<>+880(SB)/8, $0x8000000000000000
-DATA constants<>+888(SB)/8, $0x8000000000000000
-DATA constants<>+896(SB)/8, $0x26f0000000000000
-DATA constants<>+904(SB)/8, $0x26f0000000000000
-DATA constants<>+912(SB)/8, $0x58f0000000000000
-DATA constants<>+920(SB)/8, $0x58f0000000000000
-DATA constants<>+928(SB)/8, $0x03f0000000000000
-DATA constants<>+936(SB)/8, $0x03f0000000000000
-GLOBL constants<>(SB), RODATA|NOPTR, $944
+DATA constants<>+144(SB)/8, $0x0000000000000001
+DATA constants<>+152(SB)/8, $0x0000000000000001
+DATA constants<>+160(SB)/8, $0x2d30000000000000
+DATA constants<>+168(SB)/8, $0x2d30000000000000
+DATA constants<>+176(SB)/8, $0x3370000000000000
+DATA constants<>+184(SB)/8, $0x3370000000000000
+DATA constants<>+192(SB)/8, $0x000fffffffffffff
+DATA constants<>+200(SB)/8, $0x000fffffffffffff
+DATA constants<>+208(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+216(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+224(SB)/8, $0x4c70000000000000
+DATA constants<>+232(SB)/8, $0x4c70000000000000
+DATA constants<>+240(SB)/8, $0x3fcc46d76f6e7fb5
+DATA constants<>+248(SB)/8, $0x3fcc46d76f6e7fb5
+DATA constants<>+256(SB)/8, $0x3fcb598df49c242e
+DATA constants<>+264(SB)/8, $0x3fcb598df49c242e
+DATA constants<>+272(SB)/8, $0x3fd484afb6a801b0
+DATA constants<>+280(SB)/8, $0x3fd484afb6a801b0
+DATA constants<>+288(SB)/8, $0x3fd0ca163862910b
+DATA constants<>+296(SB)/8, $0x3fd0ca163862910b
+DATA constants<>+304(SB)/8, $0x3fe2776c50ee3843
+DATA constants<>+312(SB)/8, $0x3fe2776c50ee3843
+DATA constants<>+320(SB)/8, $0x3fda61762d6bceb1
+DATA constants<>+328(SB)/8, $0x3fda61762d6bceb1
+DATA constants<>+336(SB)/8, $0x40071547652b82fe
+DATA constants<>+344(SB)/8, $0x40071547652b82fe
+DATA constants<>+352(SB)/8, $0x3feec709dc3a047d
+DATA constants<>+360(SB)/8, $0x3feec709dc3a047d
+DATA constants<>+368(SB)/8, $0xc082c00000000000
+DATA constants<>+376(SB)/8, $0xc082c00000000000
+DATA constants<>+384(SB)/8, $0xbff0000000000000
+DATA constants<>+392(SB)/8, $0xbff0000000000000
+DATA constants<>+400(SB)/8, $0x4082c00000000000
+DATA constants<>+408(SB)/8, $0x4082c00000000000
+DATA constants<>+416(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+424(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+432(SB)/8, $0x39a6666666666666
+DATA constants<>+440(SB)/8, $0x39a6666666666666
+DATA constants<>+448(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+456(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+464(SB)/8, $0x3fe0000000000000
+DATA constants<>+472(SB)/8, $0x3fe0000000000000
+DATA constants<>+480(SB)/8, $0x3fc5555555555555
+DATA constants<>+488(SB)/8, $0x3fc5555555555555
+DATA constants<>+496(SB)/8, $0x3fa5555555555555
+DATA constants<>+504(SB)/8, $0x3fa5555555555555
+DATA constants<>+512(SB)/8, $0x3c30000000000000
+DATA constants<>+520(SB)/8, $0x3c30000000000000
+DATA constants<>+528(SB)/8, $0x3fe3333333333333
+DATA constants<>+536(SB)/8, $0x3fe3333333333333
+DATA constants<>+544(SB)/8, $0x43b0000000000000
+DATA constants<>+552(SB)/8, $0x43b0000000000000
+DATA constants<>+560(SB)/8, $0x3fd999999999999a
+DATA constants<>+568(SB)/8, $0x3fd999999999999a
+DATA constants<>+576(SB)/8, $0x3ff8000000000000
+DATA constants<>+584(SB)/8, $0x3ff8000000000000
+DATA constants<>+592(SB)/8, $0x3ff4cccccccccccd
+DATA constants<>+600(SB)/8, $0x3ff4cccccccccccd
+DATA constants<>+608(SB)/8, $0x4000000000000000
+DATA constants<>+616(SB)/8, $0x4000000000000000
+DATA constants<>+624(SB)/8, $0x4010000000000000
+DATA constants<>+632(SB)/8, $0x4010000000000000
+DATA constants<>+640(SB)/8, $0x17f0000000000000
+DATA constants<>+648(SB)/8, $0x17f0000000000000
+DATA constants<>+656(SB)/8, $0x17e0000000000000
+DATA constants<>+664(SB)/8, $0x17e0000000000000
+DATA constants<>+672(SB)/8, $0x4c80000000000000
+DATA constants<>+680(SB)/8, $0x4c80000000000000
+DATA constants<>+688(SB)/8, $0xc038000000000000
+DATA constants<>+696(SB)/8, $0xc038000000000000
+DATA constants<>+704(SB)/8, $0x0170000000000000
+DATA constants<>+712(SB)/8, $0x0170000000000000
+DATA constants<>+720(SB)/8, $0x20b0000000000000
+DATA constants<>+728(SB)/8, $0x20b0000000000000
+DATA constants<>+736(SB)/8, $0x3f847ae147ae147b
+DATA constants<>+744(SB)/8, $0x3f847ae147ae147b
+DATA constants<>+752(SB)/8, $0x3feddf3b645a1cac
+DATA constants<>+760(SB)/8, $0x3feddf3b645a1cac
+DATA constants<>+768(SB)/8, $0xbfcec3c9eecbfb16
+DATA constants<>+776(SB)/8, $0xbfcec3c9eecbfb16
+DATA constants<>+784(SB)/8, $0x3fd5555555555555
+DATA constants<>+792(SB)/8, $0x3fd5555555555555
+DATA constants<>+800(SB)/8, $0xbfd0000000000000
+DATA constants<>+808(SB)/8, $0xbfd0000000000000
+DATA constants<>+816(SB)/8, $0xbfe0000000000000
+DATA constants<>+824(SB)/8, $0xbfe0000000000000
+DATA constants<>+832(SB)/8, $0x3fd3333333333333
+DATA constants<>+840(SB)/8, $0x3fd3333333333333
+DATA constants<>+848(SB)/8, $0x52b0000000000000
+DATA constants<>+856(SB)/8, $0x52b0000000000000
+DATA constants<>+864(SB)/8, $0x2150000000000000
+DATA constants<>+872(SB)/8, $0x2150000000000000
+DATA constants<>+880(SB)/8, $0x3ed0000000000000
+DATA constants<>+888(SB)/8, $0x3ed0000000000000
+DATA constants<>+896(SB)/8, $0x55d0000000000000
+DATA constants<>+904(SB)/8, $0x55d0000000000000
+DATA constants<>+912(SB)/8, $0x3cb0000000000000
+DATA constants<>+920(SB)/8, $0x3cb0000000000000
+DATA constants<>+928(SB)/8, $0x3690000000000000
+DATA constants<>+936(SB)/8, $0x3690000000000000
+DATA constants<>+944(SB)/8, $0x3cd0000000000000
+DATA constants<>+952(SB)/8, $0x3cd0000000000000
+DATA constants<>+960(SB)/8, $0x3360000000000000
+DATA constants<>+968(SB)/8, $0x3360000000000000
+DATA constants<>+976(SB)/8, $0x8000000000000000
+DATA constants<>+984(SB)/8, $0x8000000000000000
+DATA constants<>+992(SB)/8, $0x26f0000000000000
+DATA constants<>+1000(SB)/8, $0x26f0000000000000
+DATA constants<>+1008(SB)/8, $0x58f0000000000000
+DATA constants<>+1016(SB)/8, $0x58f0000000000000
+DATA constants<>+1024(SB)/8, $0x03f0000000000000
+DATA constants<>+1032(SB)/8, $0x03f0000000000000
+GLOBL constants<>(SB), RODATA|NOPTR, $1040

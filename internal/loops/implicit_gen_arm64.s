@@ -134,7 +134,7 @@ tile:
 	RET
 
 // func entropyConjugateFloat64NEON(tile []float64, shared []float64, pairs []int32, n int, size int, tiles int)
-TEXT ·entropyConjugateFloat64NEON(SB), $48-96
+TEXT ·entropyConjugateFloat64NEON(SB), NOSPLIT, $0-96
 	MOVD $constants<>(SB), R12
 	MOVD tile_base+0(FP), R0
 	MOVD shared_base+24(FP), R1
@@ -153,454 +153,451 @@ tile:
 	FMOVQ 48(R0), F2
 	WORD $0x6ee1e445 // fcmgt v5.2d, v2.2d, v1.2d
 	VBSL V2.B16, V1.B16, V5.B16
-	FMOVQ 368(R12), F6
-	WORD $0x6e66dc87 // fmul v7.2d, v4.2d, v6.2d
-	WORD $0x6ee1e4e8 // fcmgt v8.2d, v7.2d, v1.2d
-	VBSL V7.B16, V1.B16, V8.B16
-	WORD $0x6ee5e467 // fcmgt v7.2d, v3.2d, v5.2d
-	VBSL V5.B16, V3.B16, V7.B16
-	WORD $0x6ee0f905 // fneg v5.2d, v8.2d
-	WORD $0x6e66dce6 // fmul v6.2d, v7.2d, v6.2d
-	FMOVQ 0(R0), F8
-	WORD $0x6ee1e4c9 // fcmgt v9.2d, v6.2d, v1.2d
-	VBSL V6.B16, V1.B16, V9.B16
-	WORD $0x6ee1e506 // fcmgt v6.2d, v8.2d, v1.2d
-	VBSL V8.B16, V1.B16, V6.B16
-	WORD $0x6ee6e4aa // fcmgt v10.2d, v5.2d, v6.2d
-	VBSL V6.B16, V5.B16, V10.B16
-	WORD $0x6ee0f925 // fneg v5.2d, v9.2d
-	FMOVQ 16(R0), F6
-	WORD $0x6ee1e4c9 // fcmgt v9.2d, v6.2d, v1.2d
-	VBSL V6.B16, V1.B16, V9.B16
-	WORD $0x6ee9e4ab // fcmgt v11.2d, v5.2d, v9.2d
-	VBSL V9.B16, V5.B16, V11.B16
-	WORD $0x4ee0f945 // fabs v5.2d, v10.2d
-	WORD $0x6ee4e4a9 // fcmgt v9.2d, v5.2d, v4.2d
-	VBSL V4.B16, V5.B16, V9.B16
-	FMOVQ 384(R12), F5
-	WORD $0x6ee9e4ac // fcmgt v12.2d, v5.2d, v9.2d
-	FMOVQ 400(R12), F13
-	VAND V13.B16, V12.B16, V12.B16
-	FMOVQ 416(R12), F14
-	WORD $0x6eeee529 // fcmgt v9.2d, v9.2d, v14.2d
-	FMOVQ 432(R12), F15
-	VBSL V12.B16, V15.B16, V9.B16
-	WORD $0x4ee0f96c // fabs v12.2d, v11.2d
-	WORD $0x6ee7e590 // fcmgt v16.2d, v12.2d, v7.2d
-	VBSL V7.B16, V12.B16, V16.B16
-	WORD $0x6ef0e4a5 // fcmgt v5.2d, v5.2d, v16.2d
-	VAND V13.B16, V5.B16, V5.B16
-	WORD $0x6eeee60c // fcmgt v12.2d, v16.2d, v14.2d
-	VBSL V5.B16, V15.B16, V12.B16
-	FMOVQ 240(R12), F5
-	WORD $0x4e65d52d // fadd v13.2d, v9.2d, v5.2d
-	VSHL $52, V13.D2, V13.D2
-	WORD $0x6e6ddc84 // fmul v4.2d, v4.2d, v13.2d
-	WORD $0x6ee4e46e // fcmgt v14.2d, v3.2d, v4.2d
-	VBSL V4.B16, V3.B16, V14.B16
-	WORD $0x4e65d584 // fadd v4.2d, v12.2d, v5.2d
-	VSHL $52, V4.D2, V4.D2
-	VUSHR $12, V14.D2, V15.D2
-	WORD $0x6e64dce7 // fmul v7.2d, v7.2d, v4.2d
-	FMOVQ 448(R12), F16
-	VORR V16.B16, V15.B16, V15.B16
-	WORD $0x6ee7e471 // fcmgt v17.2d, v3.2d, v7.2d
-	VBSL V7.B16, V3.B16, V17.B16
-	FMOVQ 464(R12), F7
-	WORD $0x4ee7d5ef // fsub v15.2d, v15.2d, v7.2d
-	FMOVQ 480(R12), F18
-	FMOVQ 288(R12), F19
-	WORD $0x4e73cdf2 // fmla v18.2d, v15.2d, v19.2d
-	VUSHR $12, V17.D2, V15.D2
 	ADD $40, R1, R11
-	VLD1R (R11), [V20.D2]
-	VORR V16.B16, V15.B16, V15.B16
-	FMOVQ 64(R0), F21
-	WORD $0x4ee7d5ef // fsub v15.2d, v15.2d, v7.2d
-	WORD $0x6e75de94 // fmul v20.2d, v20.2d, v21.2d
-	FMOVQ 480(R12), F22
-	WORD $0x4e73cdf6 // fmla v22.2d, v15.2d, v19.2d
-	VMOVI $0, V15.B16
-	WORD $0x6eefe697 // fcmgt v23.2d, v20.2d, v15.2d
-	VAND V20.B16, V23.B16, V20.B16
+	VLD1R (R11), [V6.D2]
+	FMOVQ 64(R0), F7
+	WORD $0x6ee5e468 // fcmgt v8.2d, v3.2d, v5.2d
+	VBSL V5.B16, V3.B16, V8.B16
+	FMOVQ 0(R0), F5
+	FMOVQ 368(R12), F9
+	WORD $0x6e69dc8a // fmul v10.2d, v4.2d, v9.2d
 	ADD $40, R1, R11
-	VLD1R (R11), [V23.D2]
-	FMOVQ 80(R0), F24
-	WORD $0x6ee1e699 // fcmgt v25.2d, v20.2d, v1.2d
-	VBSL V20.B16, V1.B16, V25.B16
-	WORD $0x6e78def4 // fmul v20.2d, v23.2d, v24.2d
-	WORD $0x6eefe697 // fcmgt v23.2d, v20.2d, v15.2d
-	VAND V20.B16, V23.B16, V20.B16
-	WORD $0x6ef9e477 // fcmgt v23.2d, v3.2d, v25.2d
-	VBSL V25.B16, V3.B16, V23.B16
-	WORD $0x6ee1e699 // fcmgt v25.2d, v20.2d, v1.2d
-	VBSL V20.B16, V1.B16, V25.B16
-	FMOVQ 0(R12), F20
-	WORD $0x6ef7e69a // fcmgt v26.2d, v20.2d, v23.2d
-	FMOVQ 16(R12), F27
-	FMOVQ 32(R12), F28
-	VBIF V26.B16, V28.B16, V27.B16
-	WORD $0x6ef9e47d // fcmgt v29.2d, v3.2d, v25.2d
-	VBSL V25.B16, V3.B16, V29.B16
-	WORD $0x6e7bdee3 // fmul v3.2d, v23.2d, v27.2d
-	FMOVQ 48(R12), F25
-	VAND V25.B16, V3.B16, V27.B16
-	WORD $0x6efde694 // fcmgt v20.2d, v20.2d, v29.2d
-	VORR V28.B16, V27.B16, V27.B16
-	FMOVQ 16(R12), F30
-	VBIF V20.B16, V28.B16, V30.B16
-	WORD $0x4efcd77f // fsub v31.2d, v27.2d, v28.2d
-	WORD $0x6e7edfbe // fmul v30.2d, v29.2d, v30.2d
-	FMOVQ 496(R12), F7
-	FMOVQ 512(R12), F16
-	WORD $0x4e7fce07 // fmla v7.2d, v16.2d, v31.2d
-	VMOV V15.B16, V19.B16
-	WORD $0x4e7fccf3 // fmla v19.2d, v7.2d, v31.2d
-	VUSHR $52, V3.D2, V3.D2
-	FMOVQ 224(R12), F7
-	VORR V7.B16, V3.B16, V3.B16
-	FMOVQ 256(R12), F31
-	VBSL V5.B16, V31.B16, V26.B16
-	VAND V25.B16, V30.B16, V25.B16
-	VORR V28.B16, V25.B16, V25.B16
-	WORD $0x4efcd721 // fsub v1.2d, v25.2d, v28.2d
-	FMOVQ 496(R12), F28
-	WORD $0x4e61ce1c // fmla v28.2d, v16.2d, v1.2d
-	VMOV V15.B16, V16.B16
-	WORD $0x4e61cf90 // fmla v16.2d, v28.2d, v1.2d
-	VUSHR $52, V30.D2, V1.D2
-	VORR V7.B16, V1.B16, V1.B16
-	VBSL V5.B16, V31.B16, V20.B16
-	WORD $0x4efad463 // fsub v3.2d, v3.2d, v26.2d
-	FMOVQ 272(R12), F7
-	WORD $0x6e77e4fa // fcmge v26.2d, v7.2d, v23.2d
-	VBSL V23.B16, V3.B16, V26.B16
-	FMOVQ 288(R12), F3
-	WORD $0x4e63cf53 // fmla v19.2d, v26.2d, v3.2d
-	WORD $0x4ef4d421 // fsub v1.2d, v1.2d, v20.2d
-	WORD $0x6e7de4f4 // fcmge v20.2d, v7.2d, v29.2d
-	VBSL V29.B16, V1.B16, V20.B16
-	WORD $0x4e63cd33 // fmla v19.2d, v9.2d, v3.2d
-	WORD $0x4ef2d661 // fsub v1.2d, v19.2d, v18.2d
-	FMOVQ 32(R12), F19
-	WORD $0x4ef3d437 // fsub v23.2d, v1.2d, v19.2d
-	WORD $0x6e6ddd4a // fmul v10.2d, v10.2d, v13.2d
-	WORD $0x4e63ce90 // fmla v16.2d, v20.2d, v3.2d
-	WORD $0x4e63cd90 // fmla v16.2d, v12.2d, v3.2d
-	WORD $0x6e6efd4d // fdiv v13.2d, v10.2d, v14.2d
-	WORD $0x4e77d5ad // fadd v13.2d, v13.2d, v23.2d
-	WORD $0x4ef6d610 // fsub v16.2d, v16.2d, v22.2d
-	WORD $0x4ef3d617 // fsub v23.2d, v16.2d, v19.2d
-	WORD $0x6e64dd64 // fmul v4.2d, v11.2d, v4.2d
-	WORD $0x6ee7e5ab // fcmgt v11.2d, v13.2d, v7.2d
-	VMOV V11.B16, V28.B16
-	VBSL V13.B16, V10.B16, V28.B16
-	WORD $0x6e71fc9d // fdiv v29.2d, v4.2d, v17.2d
-	WORD $0x4e77d7b7 // fadd v23.2d, v29.2d, v23.2d
-	VUSHR $12, V28.D2, V28.D2
+	VLD1R (R11), [V11.D2]
+	WORD $0x6ee1e54c // fcmgt v12.2d, v10.2d, v1.2d
+	FMOVQ 80(R0), F13
+	WORD $0x6e67dcc6 // fmul v6.2d, v6.2d, v7.2d
+	FMOVQ 16(R0), F14
+	WORD $0x6ee1e4af // fcmgt v15.2d, v5.2d, v1.2d
+	VBSL V10.B16, V1.B16, V12.B16
+	WORD $0x6e69dd09 // fmul v9.2d, v8.2d, v9.2d
+	WORD $0x6ee1e52a // fcmgt v10.2d, v9.2d, v1.2d
+	VMOVI $0, V16.B16
+	WORD $0x6ef0e4d1 // fcmgt v17.2d, v6.2d, v16.2d
+	WORD $0x6ee0f98c // fneg v12.2d, v12.2d
+	VBSL V5.B16, V1.B16, V15.B16
+	WORD $0x6e6ddd6b // fmul v11.2d, v11.2d, v13.2d
+	WORD $0x6ee1e5d2 // fcmgt v18.2d, v14.2d, v1.2d
+	VBSL V9.B16, V1.B16, V10.B16
+	WORD $0x6eefe589 // fcmgt v9.2d, v12.2d, v15.2d
+	VAND V6.B16, V17.B16, V6.B16
+	WORD $0x6ee1e4d1 // fcmgt v17.2d, v6.2d, v1.2d
+	VBSL V15.B16, V12.B16, V9.B16
+	WORD $0x6ef0e56c // fcmgt v12.2d, v11.2d, v16.2d
+	WORD $0x6ee0f94a // fneg v10.2d, v10.2d
+	VBSL V14.B16, V1.B16, V18.B16
+	WORD $0x6ef2e54f // fcmgt v15.2d, v10.2d, v18.2d
+	VAND V11.B16, V12.B16, V11.B16
+	WORD $0x6ee1e56c // fcmgt v12.2d, v11.2d, v1.2d
+	VBSL V18.B16, V10.B16, V15.B16
+	WORD $0x4ee0f92a // fabs v10.2d, v9.2d
+	VBSL V6.B16, V1.B16, V17.B16
+	WORD $0x6ee4e546 // fcmgt v6.2d, v10.2d, v4.2d
+	WORD $0x6ef1e472 // fcmgt v18.2d, v3.2d, v17.2d
+	VBSL V4.B16, V10.B16, V6.B16
+	VBSL V17.B16, V3.B16, V18.B16
+	WORD $0x4ee0f9ea // fabs v10.2d, v15.2d
+	VBSL V11.B16, V1.B16, V12.B16
+	WORD $0x6ee8e54b // fcmgt v11.2d, v10.2d, v8.2d
+	WORD $0x6eece471 // fcmgt v17.2d, v3.2d, v12.2d
+	VBSL V8.B16, V10.B16, V11.B16
+	VBSL V12.B16, V3.B16, V17.B16
+	FMOVQ 384(R12), F10
+	WORD $0x6ee6e54c // fcmgt v12.2d, v10.2d, v6.2d
+	FMOVQ 0(R12), F19
+	WORD $0x6ef2e674 // fcmgt v20.2d, v19.2d, v18.2d
+	FMOVQ 400(R12), F21
+	WORD $0x6ef5e4c6 // fcmgt v6.2d, v6.2d, v21.2d
+	FMOVQ 416(R12), F22
+	VAND V22.B16, V12.B16, V12.B16
+	FMOVQ 16(R12), F23
+	FMOVQ 32(R12), F24
+	VBIF V20.B16, V24.B16, V23.B16
+	FMOVQ 432(R12), F25
+	VBSL V12.B16, V25.B16, V6.B16
+	WORD $0x6eebe54a // fcmgt v10.2d, v10.2d, v11.2d
+	WORD $0x6ef1e66c // fcmgt v12.2d, v19.2d, v17.2d
+	WORD $0x6ef5e56b // fcmgt v11.2d, v11.2d, v21.2d
+	VAND V22.B16, V10.B16, V10.B16
+	FMOVQ 16(R12), F19
+	VBIF V12.B16, V24.B16, V19.B16
+	VBSL V10.B16, V25.B16, V11.B16
+	WORD $0x6e77de4a // fmul v10.2d, v18.2d, v23.2d
+	FMOVQ 240(R12), F21
+	WORD $0x4e75d4d6 // fadd v22.2d, v6.2d, v21.2d
+	FMOVQ 48(R12), F23
+	VAND V23.B16, V10.B16, V25.B16
+	VSHL $52, V22.D2, V22.D2
+	WORD $0x6e73de33 // fmul v19.2d, v17.2d, v19.2d
+	VORR V24.B16, V25.B16, V25.B16
+	WORD $0x4e75d57a // fadd v26.2d, v11.2d, v21.2d
+	WORD $0x6e76dc84 // fmul v4.2d, v4.2d, v22.2d
+	VAND V23.B16, V19.B16, V23.B16
+	WORD $0x4ef8d73b // fsub v27.2d, v25.2d, v24.2d
+	VSHL $52, V26.D2, V26.D2
+	WORD $0x6ee4e47c // fcmgt v28.2d, v3.2d, v4.2d
 	FMOVQ 448(R12), F29
-	VORR V29.B16, V28.B16, V28.B16
 	FMOVQ 464(R12), F30
-	WORD $0x4efed79c // fsub v28.2d, v28.2d, v30.2d
-	FMOVQ 480(R12), F31
-	WORD $0x4e63cf9f // fmla v31.2d, v28.2d, v3.2d
-	VAND V18.B16, V11.B16, V11.B16
-	WORD $0x6ee7e6e7 // fcmgt v7.2d, v23.2d, v7.2d
-	VMOV V7.B16, V18.B16
-	VBSL V23.B16, V4.B16, V18.B16
-	VUSHR $12, V18.D2, V18.D2
-	VORR V29.B16, V18.B16, V18.B16
-	WORD $0x4efed652 // fsub v18.2d, v18.2d, v30.2d
-	FMOVQ 480(R12), F28
-	WORD $0x4e63ce5c // fmla v28.2d, v18.2d, v3.2d
-	VAND V22.B16, V7.B16, V7.B16
-	WORD $0x4eebd7eb // fsub v11.2d, v31.2d, v11.2d
-	WORD $0x4e6dd672 // fadd v18.2d, v19.2d, v13.2d
-	WORD $0x6e72fe72 // fdiv v18.2d, v19.2d, v18.2d
-	WORD $0x4ef2cd6b // fmls v11.2d, v11.2d, v18.2d
-	WORD $0x4ee7d787 // fsub v7.2d, v28.2d, v7.2d
-	FMOVQ 528(R12), F18
-	FMOVQ 544(R12), F22
-	WORD $0x4e76cdb2 // fmla v18.2d, v13.2d, v22.2d
-	WORD $0x4e77d67c // fadd v28.2d, v19.2d, v23.2d
-	WORD $0x6e7cfe7c // fdiv v28.2d, v19.2d, v28.2d
-	WORD $0x4efccce7 // fmls v7.2d, v7.2d, v28.2d
-	WORD $0x6ef2e5fc // fcmgt v28.2d, v15.2d, v18.2d
-	VBSL V18.B16, V15.B16, V28.B16
-	WORD $0x6e7cdf92 // fmul v18.2d, v28.2d, v28.2d
-	WORD $0x6e72de52 // fmul v18.2d, v18.2d, v18.2d
-	WORD $0x4ef2d5b2 // fsub v18.2d, v13.2d, v18.2d
-	WORD $0x6ef3e5ad // fcmgt v13.2d, v13.2d, v19.2d
-	VBSL V18.B16, V11.B16, V13.B16
-	FMOVQ 528(R12), F11
-	WORD $0x4e76ceeb // fmla v11.2d, v23.2d, v22.2d
-	WORD $0x6eebe5f2 // fcmgt v18.2d, v15.2d, v11.2d
-	VBSL V11.B16, V15.B16, V18.B16
-	WORD $0x6e72de4b // fmul v11.2d, v18.2d, v18.2d
-	WORD $0x6e6bdd6b // fmul v11.2d, v11.2d, v11.2d
-	WORD $0x4eebd6eb // fsub v11.2d, v23.2d, v11.2d
-	WORD $0x6ef3e6f2 // fcmgt v18.2d, v23.2d, v19.2d
-	VBSL V11.B16, V7.B16, V18.B16
-	WORD $0x4ee1d5a1 // fsub v1.2d, v13.2d, v1.2d
-	FMOVQ 560(R12), F7
-	WORD $0x6e67dc2b // fmul v11.2d, v1.2d, v7.2d
-	WORD $0x4e61896b // frintn v11.2d, v11.2d
-	WORD $0x4e69d74d // fadd v13.2d, v26.2d, v9.2d
-	WORD $0x4ef0d650 // fsub v16.2d, v18.2d, v16.2d
-	WORD $0x4e6dd56d // fadd v13.2d, v11.2d, v13.2d
-	WORD $0x6e67de12 // fmul v18.2d, v16.2d, v7.2d
-	FMOVQ 576(R12), F22
-	WORD $0x6eede6d7 // fcmgt v23.2d, v22.2d, v13.2d
-	VBSL V13.B16, V22.B16, V23.B16
-	WORD $0x4e618a4d // frintn v13.2d, v18.2d
-	WORD $0x4e6cd692 // fadd v18.2d, v20.2d, v12.2d
-	FMOVQ 592(R12), F20
-	WORD $0x6ef4e6fa // fcmgt v26.2d, v23.2d, v20.2d
-	VBSL V23.B16, V20.B16, V26.B16
-	WORD $0x4e72d5b2 // fadd v18.2d, v13.2d, v18.2d
-	WORD $0x6ef2e6d7 // fcmgt v23.2d, v22.2d, v18.2d
-	VBSL V18.B16, V22.B16, V23.B16
-	FMOVQ 608(R12), F18
-	WORD $0x6e72df56 // fmul v22.2d, v26.2d, v18.2d
-	WORD $0x4e618ad6 // frintn v22.2d, v22.2d
-	WORD $0x6ef4e6fc // fcmgt v28.2d, v23.2d, v20.2d
-	VBSL V23.B16, V20.B16, V28.B16
-	WORD $0x4e65d6d4 // fadd v20.2d, v22.2d, v5.2d
-	VSHL $52, V20.D2, V20.D2
-	WORD $0x6e72df97 // fmul v23.2d, v28.2d, v18.2d
-	VMOV V1.B16, V29.B16
-	FMOVQ 624(R12), F30
-	WORD $0x4efecd7d // fmls v29.2d, v11.2d, v30.2d
-	FMOVQ 640(R12), F31
-	WORD $0x4effcd7d // fmls v29.2d, v11.2d, v31.2d
-	WORD $0x4e618aeb // frintn v11.2d, v23.2d
-	WORD $0x4e65d577 // fadd v23.2d, v11.2d, v5.2d
-	WORD $0x6e67dfbd // fmul v29.2d, v29.2d, v7.2d
-	VSHL $52, V23.D2, V23.D2
-	WORD $0x6e7ddfaf // fmul v15.2d, v29.2d, v29.2d
-	VMOV V16.B16, V18.B16
-	WORD $0x4efecdb2 // fmls v18.2d, v13.2d, v30.2d
-	WORD $0x4effcdb2 // fmls v18.2d, v13.2d, v31.2d
-	WORD $0x6e6fdded // fmul v13.2d, v15.2d, v15.2d
-	WORD $0x6e6dddbe // fmul v30.2d, v13.2d, v13.2d
-	WORD $0x6e67de47 // fmul v7.2d, v18.2d, v7.2d
-	FMOVQ 656(R12), F18
-	FMOVQ 672(R12), F31
-	WORD $0x4e7dcff2 // fmla v18.2d, v31.2d, v29.2d
-	WORD $0x6e67dce5 // fmul v5.2d, v7.2d, v7.2d
-	FMOVQ 688(R12), F19
-	FMOVQ 704(R12), F31
-	WORD $0x4e7dcff3 // fmla v19.2d, v31.2d, v29.2d
-	WORD $0x4e6fce53 // fmla v19.2d, v18.2d, v15.2d
-	WORD $0x6e65dcb2 // fmul v18.2d, v5.2d, v5.2d
-	WORD $0x6e72de5f // fmul v31.2d, v18.2d, v18.2d
-	FMOVQ 720(R12), F3
-	FMOVQ F24, 16(RSP)
-	FMOVQ 736(R12), F24
-	WORD $0x4e7dcf03 // fmla v3.2d, v24.2d, v29.2d
-	FMOVQ 288(R12), F24
-	FMOVQ F21, 32(RSP)
-	FMOVQ 752(R12), F21
-	WORD $0x4e7dceb8 // fmla v24.2d, v21.2d, v29.2d
-	WORD $0x4e6fcc78 // fmla v24.2d, v3.2d, v15.2d
-	WORD $0x4e6dce78 // fmla v24.2d, v19.2d, v13.2d
-	FMOVQ 656(R12), F3
-	FMOVQ 672(R12), F13
-	WORD $0x4e67cda3 // fmla v3.2d, v13.2d, v7.2d
-	FMOVQ 688(R12), F13
-	FMOVQ 704(R12), F19
-	WORD $0x4e67ce6d // fmla v13.2d, v19.2d, v7.2d
-	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
-	FMOVQ 720(R12), F3
-	FMOVQ 736(R12), F19
-	WORD $0x4e67ce63 // fmla v3.2d, v19.2d, v7.2d
-	FMOVQ 288(R12), F19
-	WORD $0x4e67ceb3 // fmla v19.2d, v21.2d, v7.2d
-	WORD $0x4e65cc73 // fmla v19.2d, v3.2d, v5.2d
-	WORD $0x4e72cdb3 // fmla v19.2d, v13.2d, v18.2d
-	FMOVQ 768(R12), F3
-	FMOVQ 784(R12), F13
-	WORD $0x4e7dcda3 // fmla v3.2d, v13.2d, v29.2d
-	FMOVQ 800(R12), F18
-	WORD $0x4e6fce43 // fmla v3.2d, v18.2d, v15.2d
-	WORD $0x4e7ecc78 // fmla v24.2d, v3.2d, v30.2d
-	FMOVQ 32(R12), F3
-	WORD $0x4e7dcf03 // fmla v3.2d, v24.2d, v29.2d
-	WORD $0x6e74dc63 // fmul v3.2d, v3.2d, v20.2d
-	FMOVQ 768(R12), F15
-	WORD $0x4e67cdaf // fmla v15.2d, v13.2d, v7.2d
-	WORD $0x4e65ce4f // fmla v15.2d, v18.2d, v5.2d
-	WORD $0x4e7fcdf3 // fmla v19.2d, v15.2d, v31.2d
-	FMOVQ 32(R12), F5
-	WORD $0x4e67ce65 // fmla v5.2d, v19.2d, v7.2d
-	WORD $0x6e77dca5 // fmul v5.2d, v5.2d, v23.2d
-	WORD $0x4ef6d747 // fsub v7.2d, v26.2d, v22.2d
-	FMOVQ 240(R12), F13
-	WORD $0x4e6dd4e7 // fadd v7.2d, v7.2d, v13.2d
-	VSHL $52, V7.D2, V7.D2
-	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
-	WORD $0x6e63df63 // fmul v3.2d, v27.2d, v3.2d
-	WORD $0x4eebd787 // fsub v7.2d, v28.2d, v11.2d
-	WORD $0x4e6dd4e7 // fadd v7.2d, v7.2d, v13.2d
-	VSHL $52, V7.D2, V7.D2
-	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
-	WORD $0x6e65df25 // fmul v5.2d, v25.2d, v5.2d
-	WORD $0x4e63d5c7 // fadd v7.2d, v14.2d, v3.2d
-	FMOVQ 32(R12), F11
-	WORD $0x6e67fd67 // fdiv v7.2d, v11.2d, v7.2d
-	WORD $0x6e67dc6f // fmul v15.2d, v3.2d, v7.2d
-	FMOVQ 608(R12), F18
-	WORD $0x6e72ddf3 // fmul v19.2d, v15.2d, v18.2d
-	WORD $0x4e65d634 // fadd v20.2d, v17.2d, v5.2d
-	WORD $0x4e73d675 // fadd v21.2d, v19.2d, v19.2d
-	FMOVQ 816(R12), F22
-	WORD $0x6e76ddef // fmul v15.2d, v15.2d, v22.2d
-	WORD $0x6ee0f9ef // fneg v15.2d, v15.2d
-	WORD $0x4e73ceaf // fmla v15.2d, v21.2d, v19.2d
-	WORD $0x6e74fd74 // fdiv v20.2d, v11.2d, v20.2d
-	WORD $0x6e74dcb5 // fmul v21.2d, v5.2d, v20.2d
-	WORD $0x6e72deb7 // fmul v23.2d, v21.2d, v18.2d
-	WORD $0x4e77d6f8 // fadd v24.2d, v23.2d, v23.2d
-	WORD $0x6e76deb5 // fmul v21.2d, v21.2d, v22.2d
-	WORD $0x6ee0fab5 // fneg v21.2d, v21.2d
-	WORD $0x4e77cf15 // fmla v21.2d, v24.2d, v23.2d
-	WORD $0x6ee0fa73 // fneg v19.2d, v19.2d
-	WORD $0x4e6bd438 // fadd v24.2d, v1.2d, v11.2d
-	WORD $0x4ef8cdca // fmls v10.2d, v14.2d, v24.2d
-	WORD $0x4ee3d558 // fsub v24.2d, v10.2d, v3.2d
-	WORD $0x6e67df07 // fmul v7.2d, v24.2d, v7.2d
-	WORD $0x4e67cdf3 // fmla v19.2d, v15.2d, v7.2d
-	WORD $0x6ee0faef // fneg v15.2d, v23.2d
-	WORD $0x4e6bd617 // fadd v23.2d, v16.2d, v11.2d
-	WORD $0x4ef7ce24 // fmls v4.2d, v17.2d, v23.2d
-	WORD $0x4ee5d497 // fsub v23.2d, v4.2d, v5.2d
-	WORD $0x6e74def4 // fmul v20.2d, v23.2d, v20.2d
-	WORD $0x4e74ceaf // fmla v15.2d, v21.2d, v20.2d
-	WORD $0x6e67dcf5 // fmul v21.2d, v7.2d, v7.2d
-	WORD $0x4e73cea7 // fmla v7.2d, v21.2d, v19.2d
-	FMOVQ 832(R12), F19
-	FMOVQ 848(R12), F21
-	WORD $0x4e67ceb3 // fmla v19.2d, v21.2d, v7.2d
-	FMOVQ 864(R12), F23
-	WORD $0x4e67ce77 // fmla v23.2d, v19.2d, v7.2d
-	WORD $0x6e74de93 // fmul v19.2d, v20.2d, v20.2d
-	WORD $0x4e6fce74 // fmla v20.2d, v19.2d, v15.2d
-	FMOVQ 880(R12), F15
-	WORD $0x4e67ceef // fmla v15.2d, v23.2d, v7.2d
-	FMOVQ 896(R12), F19
-	WORD $0x4e67cdf3 // fmla v19.2d, v15.2d, v7.2d
-	FMOVQ 832(R12), F15
-	WORD $0x4e74ceaf // fmla v15.2d, v21.2d, v20.2d
-	FMOVQ 912(R12), F21
-	WORD $0x4e67ce75 // fmla v21.2d, v19.2d, v7.2d
-	FMOVQ 864(R12), F19
-	WORD $0x4e74cdf3 // fmla v19.2d, v15.2d, v20.2d
-	FMOVQ 928(R12), F15
-	WORD $0x4e67ceaf // fmla v15.2d, v21.2d, v7.2d
-	FMOVQ 880(R12), F21
-	WORD $0x4e74ce75 // fmla v21.2d, v19.2d, v20.2d
-	VMOV V22.B16, V19.B16
-	WORD $0x4e67cdf3 // fmla v19.2d, v15.2d, v7.2d
-	VMOV V18.B16, V15.B16
-	WORD $0x4e67ce6f // fmla v15.2d, v19.2d, v7.2d
-	VMOV V11.B16, V19.B16
-	WORD $0x4e67cdf3 // fmla v19.2d, v15.2d, v7.2d
-	WORD $0x6e67dc6f // fmul v15.2d, v3.2d, v7.2d
-	WORD $0x4e73cde3 // fmla v3.2d, v15.2d, v19.2d
-	FMOVQ 896(R12), F15
-	WORD $0x4e74ceaf // fmla v15.2d, v21.2d, v20.2d
-	FMOVQ 912(R12), F19
-	WORD $0x4e74cdf3 // fmla v19.2d, v15.2d, v20.2d
-	FMOVQ 928(R12), F15
-	WORD $0x4e74ce6f // fmla v15.2d, v19.2d, v20.2d
-	VMOV V22.B16, V19.B16
-	WORD $0x4e74cdf3 // fmla v19.2d, v15.2d, v20.2d
-	VMOV V18.B16, V15.B16
-	WORD $0x4e74ce6f // fmla v15.2d, v19.2d, v20.2d
-	VMOV V11.B16, V19.B16
-	WORD $0x4e74cdf3 // fmla v19.2d, v15.2d, v20.2d
-	WORD $0x6e74dcaf // fmul v15.2d, v5.2d, v20.2d
-	WORD $0x4e73cde5 // fmla v5.2d, v15.2d, v19.2d
-	WORD $0x4e63d5cf // fadd v15.2d, v14.2d, v3.2d
-	WORD $0x6e6ffd6f // fdiv v15.2d, v11.2d, v15.2d
-	WORD $0x6e6fdc73 // fmul v19.2d, v3.2d, v15.2d
-	WORD $0x6e72de75 // fmul v21.2d, v19.2d, v18.2d
-	WORD $0x4e65d637 // fadd v23.2d, v17.2d, v5.2d
-	WORD $0x4e75d6b8 // fadd v24.2d, v21.2d, v21.2d
-	WORD $0x6e76de73 // fmul v19.2d, v19.2d, v22.2d
-	WORD $0x6ee0fa73 // fneg v19.2d, v19.2d
-	WORD $0x4e75cf13 // fmla v19.2d, v24.2d, v21.2d
-	WORD $0x6e77fd77 // fdiv v23.2d, v11.2d, v23.2d
-	WORD $0x6e77dcb8 // fmul v24.2d, v5.2d, v23.2d
-	WORD $0x6e72df19 // fmul v25.2d, v24.2d, v18.2d
-	WORD $0x4e79d73a // fadd v26.2d, v25.2d, v25.2d
-	WORD $0x6e76df18 // fmul v24.2d, v24.2d, v22.2d
-	WORD $0x6ee0fb18 // fneg v24.2d, v24.2d
-	WORD $0x4e79cf58 // fmla v24.2d, v26.2d, v25.2d
-	WORD $0x6ee0fab5 // fneg v21.2d, v21.2d
-	WORD $0x4ee7cdca // fmls v10.2d, v14.2d, v7.2d
-	WORD $0x4ee3d54a // fsub v10.2d, v10.2d, v3.2d
-	WORD $0x6e6fdd4a // fmul v10.2d, v10.2d, v15.2d
-	WORD $0x4e6ace75 // fmla v21.2d, v19.2d, v10.2d
-	WORD $0x6ee0fb2e // fneg v14.2d, v25.2d
-	WORD $0x4ef4ce24 // fmls v4.2d, v17.2d, v20.2d
-	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
-	WORD $0x6e77dc84 // fmul v4.2d, v4.2d, v23.2d
-	WORD $0x4e64cf0e // fmla v14.2d, v24.2d, v4.2d
-	WORD $0x6e6add4f // fmul v15.2d, v10.2d, v10.2d
-	WORD $0x4e75cdea // fmla v10.2d, v15.2d, v21.2d
-	VMOV V18.B16, V15.B16
-	WORD $0x4e6acecf // fmla v15.2d, v22.2d, v10.2d
-	VMOV V11.B16, V17.B16
-	WORD $0x4e6acdf1 // fmla v17.2d, v15.2d, v10.2d
-	WORD $0x6e6adc6f // fmul v15.2d, v3.2d, v10.2d
-	WORD $0x4e71cde3 // fmla v3.2d, v15.2d, v17.2d
-	WORD $0x6e64dc8f // fmul v15.2d, v4.2d, v4.2d
-	WORD $0x4e6ecde4 // fmla v4.2d, v15.2d, v14.2d
-	WORD $0x4e64ced2 // fmla v18.2d, v22.2d, v4.2d
-	VMOV V11.B16, V14.B16
-	WORD $0x4e64ce4e // fmla v14.2d, v18.2d, v4.2d
-	WORD $0x6e64dcaf // fmul v15.2d, v5.2d, v4.2d
-	WORD $0x4e6ecde5 // fmla v5.2d, v15.2d, v14.2d
-	WORD $0x6ee0f929 // fneg v9.2d, v9.2d
-	WORD $0x4e6dd529 // fadd v9.2d, v9.2d, v13.2d
-	VSHL $52, V9.D2, V9.D2
-	WORD $0x6e69dc63 // fmul v3.2d, v3.2d, v9.2d
-	WORD $0x6ee0f989 // fneg v9.2d, v12.2d
-	WORD $0x4e6dd529 // fadd v9.2d, v9.2d, v13.2d
-	VSHL $52, V9.D2, V9.D2
-	WORD $0x6e69dca5 // fmul v5.2d, v5.2d, v9.2d
-	WORD $0x6ee0e469 // fcmgt v9.2d, v3.2d, v0.2d
-	WORD $0x4ee3d503 // fsub v3.2d, v8.2d, v3.2d
-	WORD $0x4e6ad4e7 // fadd v7.2d, v7.2d, v10.2d
-	WORD $0x4e67d421 // fadd v1.2d, v1.2d, v7.2d
-	WORD $0x6ee2e4a7 // fcmgt v7.2d, v5.2d, v2.2d
-	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	WORD $0x4e64d684 // fadd v4.2d, v20.2d, v4.2d
-	WORD $0x4e64d604 // fadd v4.2d, v16.2d, v4.2d
-	WORD $0x4e6bd421 // fadd v1.2d, v1.2d, v11.2d
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	VBSL V3.B16, V0.B16, V9.B16
-	WORD $0x4ee0f900 // fabs v0.2d, v8.2d
-	FMOVQ 336(R12), F1
-	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
-	VBSL V9.B16, V8.B16, V0.B16
-	FMOVQ 32(RSP), F3
+	WORD $0x4e7bcfdd // fmla v29.2d, v30.2d, v27.2d
+	VUSHR $52, V10.D2, V10.D2
+	FMOVQ 224(R12), F31
+	VORR V31.B16, V10.B16, V10.B16
+	FMOVQ 256(R12), F16
+	VBSL V21.B16, V16.B16, V20.B16
+	VORR V24.B16, V23.B16, V23.B16
+	WORD $0x6e7add08 // fmul v8.2d, v8.2d, v26.2d
+	WORD $0x4ef8d6e1 // fsub v1.2d, v23.2d, v24.2d
+	WORD $0x6ee8e478 // fcmgt v24.2d, v3.2d, v8.2d
+	FMOVQ 448(R12), F3
+	WORD $0x4e61cfc3 // fmla v3.2d, v30.2d, v1.2d
+	VUSHR $52, V19.D2, V19.D2
+	VORR V31.B16, V19.B16, V19.B16
+	VBSL V21.B16, V16.B16, V12.B16
+	FMOVQ 272(R12), F16
+	WORD $0x6e72e61e // fcmge v30.2d, v16.2d, v18.2d
+	WORD $0x6e76dd29 // fmul v9.2d, v9.2d, v22.2d
+	FMOVQ 352(R12), F22
+	VBSL V4.B16, V22.B16, V28.B16
+	VMOVI $0, V4.B16
+	WORD $0x4e7bcfa4 // fmla v4.2d, v29.2d, v27.2d
+	WORD $0x4ef4d54a // fsub v10.2d, v10.2d, v20.2d
+	WORD $0x6e71e614 // fcmge v20.2d, v16.2d, v17.2d
+	WORD $0x6e7addef // fmul v15.2d, v15.2d, v26.2d
+	VBSL V8.B16, V22.B16, V24.B16
 	VMOVI $0, V8.B16
-	WORD $0x6e68e463 // fcmge v3.2d, v3.2d, v8.2d
-	FMOVQ 320(R12), F9
-	VBSL V9.B16, V0.B16, V3.B16
-	WORD $0x4e6bd480 // fadd v0.2d, v4.2d, v11.2d
+	WORD $0x4e61cc68 // fmla v8.2d, v3.2d, v1.2d
+	WORD $0x4eecd661 // fsub v1.2d, v19.2d, v12.2d
+	VUSHR $12, V28.D2, V3.D2
+	VBSL V18.B16, V10.B16, V30.B16
+	WORD $0x6e7cfd2a // fdiv v10.2d, v9.2d, v28.2d
+	FMOVQ 480(R12), F12
+	VORR V12.B16, V3.B16, V3.B16
+	VUSHR $12, V24.D2, V18.D2
+	VBSL V17.B16, V1.B16, V20.B16
+	FMOVQ 288(R12), F1
+	WORD $0x4e61cfc4 // fmla v4.2d, v30.2d, v1.2d
+	FMOVQ 496(R12), F17
+	WORD $0x4ef1d463 // fsub v3.2d, v3.2d, v17.2d
+	WORD $0x6e78fdf3 // fdiv v19.2d, v15.2d, v24.2d
+	FMOVQ 512(R12), F22
+	WORD $0x4e61cc76 // fmla v22.2d, v3.2d, v1.2d
+	VORR V12.B16, V18.B16, V3.B16
+	WORD $0x4e61ccc4 // fmla v4.2d, v6.2d, v1.2d
+	WORD $0x4e61ce88 // fmla v8.2d, v20.2d, v1.2d
+	WORD $0x4ef6d484 // fsub v4.2d, v4.2d, v22.2d
+	WORD $0x4ef1d463 // fsub v3.2d, v3.2d, v17.2d
+	FMOVQ 32(R12), F18
+	WORD $0x4ef2d49a // fsub v26.2d, v4.2d, v18.2d
+	WORD $0x4e7ad54a // fadd v10.2d, v10.2d, v26.2d
+	FMOVQ 512(R12), F26
+	WORD $0x4e61cc7a // fmla v26.2d, v3.2d, v1.2d
+	WORD $0x4e61cd68 // fmla v8.2d, v11.2d, v1.2d
+	WORD $0x6ef0e543 // fcmgt v3.2d, v10.2d, v16.2d
+	WORD $0x4efad508 // fsub v8.2d, v8.2d, v26.2d
+	WORD $0x4e6ad65b // fadd v27.2d, v18.2d, v10.2d
+	WORD $0x4ef2d51d // fsub v29.2d, v8.2d, v18.2d
+	WORD $0x4e7dd673 // fadd v19.2d, v19.2d, v29.2d
+	VMOV V3.B16, V29.B16
+	VBSL V10.B16, V9.B16, V29.B16
+	WORD $0x6e7bfe5b // fdiv v27.2d, v18.2d, v27.2d
+	WORD $0x6ef0e670 // fcmgt v16.2d, v19.2d, v16.2d
+	FMOVQ 528(R12), F31
+	FMOVQ 544(R12), F21
+	WORD $0x4e75cd5f // fmla v31.2d, v10.2d, v21.2d
+	WORD $0x4e73d655 // fadd v21.2d, v18.2d, v19.2d
+	VUSHR $12, V29.D2, V29.D2
+	VMOV V16.B16, V1.B16
+	VBSL V19.B16, V15.B16, V1.B16
+	VORR V12.B16, V29.B16, V29.B16
+	WORD $0x6e75fe55 // fdiv v21.2d, v18.2d, v21.2d
+	VMOVI $0, V18.B16
+	WORD $0x6effe64c // fcmgt v12.2d, v18.2d, v31.2d
+	WORD $0x4ef1d7bd // fsub v29.2d, v29.2d, v17.2d
+	FMOVQ 512(R12), F17
+	FMOVQ 288(R12), F18
+	WORD $0x4e72cfb1 // fmla v17.2d, v29.2d, v18.2d
+	VMOVI $0, V29.B16
+	VBSL V31.B16, V29.B16, V12.B16
+	VAND V22.B16, V3.B16, V3.B16
+	FMOVQ 528(R12), F22
+	FMOVQ 544(R12), F31
+	WORD $0x4e7fce76 // fmla v22.2d, v19.2d, v31.2d
+	VUSHR $12, V1.D2, V1.D2
+	FMOVQ 480(R12), F31
+	VORR V31.B16, V1.B16, V1.B16
+	WORD $0x6ef6e7bf // fcmgt v31.2d, v29.2d, v22.2d
+	FMOVQ 496(R12), F29
+	WORD $0x4efdd421 // fsub v1.2d, v1.2d, v29.2d
+	FMOVQ 512(R12), F29
+	WORD $0x4e72cc3d // fmla v29.2d, v1.2d, v18.2d
+	VMOVI $0, V1.B16
+	VBSL V22.B16, V1.B16, V31.B16
+	VAND V26.B16, V16.B16, V16.B16
+	WORD $0x6e6cdd8c // fmul v12.2d, v12.2d, v12.2d
+	WORD $0x4ee3d623 // fsub v3.2d, v17.2d, v3.2d
+	WORD $0x6e6cdd8c // fmul v12.2d, v12.2d, v12.2d
+	WORD $0x4efbcc63 // fmls v3.2d, v3.2d, v27.2d
+	WORD $0x6e7fdff1 // fmul v17.2d, v31.2d, v31.2d
+	WORD $0x4ef0d7b0 // fsub v16.2d, v29.2d, v16.2d
+	WORD $0x6e71de31 // fmul v17.2d, v17.2d, v17.2d
+	WORD $0x4ef5ce10 // fmls v16.2d, v16.2d, v21.2d
+	FMOVQ 32(R12), F21
+	WORD $0x6ef5e556 // fcmgt v22.2d, v10.2d, v21.2d
+	WORD $0x4eecd54a // fsub v10.2d, v10.2d, v12.2d
+	VBSL V10.B16, V3.B16, V22.B16
+	WORD $0x4ee4d6c3 // fsub v3.2d, v22.2d, v4.2d
+	WORD $0x6ef5e664 // fcmgt v4.2d, v19.2d, v21.2d
+	WORD $0x4ef1d66a // fsub v10.2d, v19.2d, v17.2d
+	VBSL V10.B16, V16.B16, V4.B16
+	WORD $0x4ee8d484 // fsub v4.2d, v4.2d, v8.2d
+	FMOVQ 560(R12), F8
+	WORD $0x6e68dc6a // fmul v10.2d, v3.2d, v8.2d
+	WORD $0x4e61894a // frintn v10.2d, v10.2d
+	VMOV V3.B16, V12.B16
+	FMOVQ 576(R12), F16
+	WORD $0x4ef0cd4c // fmls v12.2d, v10.2d, v16.2d
+	FMOVQ 592(R12), F17
+	WORD $0x4ef1cd4c // fmls v12.2d, v10.2d, v17.2d
+	WORD $0x4e66d7d3 // fadd v19.2d, v30.2d, v6.2d
+	WORD $0x4e73d54a // fadd v10.2d, v10.2d, v19.2d
+	WORD $0x6e68dc93 // fmul v19.2d, v4.2d, v8.2d
+	WORD $0x4e618a73 // frintn v19.2d, v19.2d
+	VMOV V4.B16, V22.B16
+	WORD $0x4ef0ce76 // fmls v22.2d, v19.2d, v16.2d
+	WORD $0x4ef1ce76 // fmls v22.2d, v19.2d, v17.2d
+	WORD $0x4e6bd690 // fadd v16.2d, v20.2d, v11.2d
+	WORD $0x4e70d670 // fadd v16.2d, v19.2d, v16.2d
+	WORD $0x6e68dd8c // fmul v12.2d, v12.2d, v8.2d
+	FMOVQ 608(R12), F17
+	WORD $0x6eeae633 // fcmgt v19.2d, v17.2d, v10.2d
+	FMOVQ 624(R12), F20
+	FMOVQ 640(R12), F26
+	WORD $0x4e6ccf54 // fmla v20.2d, v26.2d, v12.2d
+	FMOVQ 656(R12), F27
+	FMOVQ 672(R12), F29
+	WORD $0x4e6ccfbb // fmla v27.2d, v29.2d, v12.2d
+	WORD $0x6e68dec8 // fmul v8.2d, v22.2d, v8.2d
+	FMOVQ 688(R12), F22
+	FMOVQ 704(R12), F30
+	WORD $0x4e6ccfd6 // fmla v22.2d, v30.2d, v12.2d
+	VMOV V18.B16, V31.B16
+	FMOVQ 720(R12), F1
+	WORD $0x4e6ccc3f // fmla v31.2d, v1.2d, v12.2d
+	WORD $0x6e6cdd95 // fmul v21.2d, v12.2d, v12.2d
+	VBSL V10.B16, V17.B16, V19.B16
+	WORD $0x4e75ce9b // fmla v27.2d, v20.2d, v21.2d
+	WORD $0x6ef0e62a // fcmgt v10.2d, v17.2d, v16.2d
+	FMOVQ 624(R12), F20
+	WORD $0x4e68cf54 // fmla v20.2d, v26.2d, v8.2d
+	FMOVQ 656(R12), F26
+	WORD $0x4e68cfba // fmla v26.2d, v29.2d, v8.2d
+	FMOVQ 688(R12), F29
+	WORD $0x4e68cfdd // fmla v29.2d, v30.2d, v8.2d
+	WORD $0x4e68cc32 // fmla v18.2d, v1.2d, v8.2d
+	WORD $0x6e68dd01 // fmul v1.2d, v8.2d, v8.2d
+	VBSL V16.B16, V17.B16, V10.B16
+	WORD $0x4e61ce9a // fmla v26.2d, v20.2d, v1.2d
+	WORD $0x4e75cedf // fmla v31.2d, v22.2d, v21.2d
+	FMOVQ 736(R12), F16
+	FMOVQ 752(R12), F17
+	WORD $0x4e6cce30 // fmla v16.2d, v17.2d, v12.2d
+	FMOVQ 768(R12), F20
+	WORD $0x6ef4e676 // fcmgt v22.2d, v19.2d, v20.2d
+	WORD $0x6e75debe // fmul v30.2d, v21.2d, v21.2d
+	WORD $0x4e7ecf7f // fmla v31.2d, v27.2d, v30.2d
+	FMOVQ 784(R12), F27
+	WORD $0x4e75cf70 // fmla v16.2d, v27.2d, v21.2d
+	VBSL V19.B16, V20.B16, V22.B16
+	WORD $0x4e61cfb2 // fmla v18.2d, v29.2d, v1.2d
+	FMOVQ 736(R12), F19
+	WORD $0x4e68ce33 // fmla v19.2d, v17.2d, v8.2d
+	WORD $0x6ef4e551 // fcmgt v17.2d, v10.2d, v20.2d
+	WORD $0x6e61dc35 // fmul v21.2d, v1.2d, v1.2d
+	WORD $0x4e75cf52 // fmla v18.2d, v26.2d, v21.2d
+	WORD $0x4e61cf73 // fmla v19.2d, v27.2d, v1.2d
+	VBSL V10.B16, V20.B16, V17.B16
+	WORD $0x6e7edfc1 // fmul v1.2d, v30.2d, v30.2d
+	FMOVQ 800(R12), F10
+	WORD $0x6e6aded4 // fmul v20.2d, v22.2d, v10.2d
+	WORD $0x4e61ce1f // fmla v31.2d, v16.2d, v1.2d
+	WORD $0x4e618a81 // frintn v1.2d, v20.2d
+	FMOVQ 240(R12), F16
+	WORD $0x4e70d434 // fadd v20.2d, v1.2d, v16.2d
+	FMOVQ 32(R12), F26
+	WORD $0x4e6ccffa // fmla v26.2d, v31.2d, v12.2d
+	WORD $0x4ee1d6c1 // fsub v1.2d, v22.2d, v1.2d
+	WORD $0x6e75deac // fmul v12.2d, v21.2d, v21.2d
+	WORD $0x6e6ade35 // fmul v21.2d, v17.2d, v10.2d
+	WORD $0x4e6cce72 // fmla v18.2d, v19.2d, v12.2d
+	WORD $0x4e618aac // frintn v12.2d, v21.2d
+	WORD $0x4e70d593 // fadd v19.2d, v12.2d, v16.2d
+	FMOVQ 32(R12), F21
+	WORD $0x4e68ce55 // fmla v21.2d, v18.2d, v8.2d
+	WORD $0x4eecd628 // fsub v8.2d, v17.2d, v12.2d
+	VSHL $52, V20.D2, V12.D2
+	WORD $0x4e70d421 // fadd v1.2d, v1.2d, v16.2d
+	WORD $0x6e6cdf4c // fmul v12.2d, v26.2d, v12.2d
+	VSHL $52, V1.D2, V1.D2
+	WORD $0x6e61dd81 // fmul v1.2d, v12.2d, v1.2d
+	VSHL $52, V19.D2, V12.D2
+	WORD $0x4e70d508 // fadd v8.2d, v8.2d, v16.2d
+	WORD $0x6e6cdeac // fmul v12.2d, v21.2d, v12.2d
+	VSHL $52, V8.D2, V8.D2
+	WORD $0x6e68dd88 // fmul v8.2d, v12.2d, v8.2d
+	WORD $0x6e61df21 // fmul v1.2d, v25.2d, v1.2d
+	WORD $0x4e61d78c // fadd v12.2d, v28.2d, v1.2d
+	FMOVQ 32(R12), F17
+	WORD $0x6e6cfe2c // fdiv v12.2d, v17.2d, v12.2d
+	WORD $0x6e6cdc32 // fmul v18.2d, v1.2d, v12.2d
+	WORD $0x6e68dee8 // fmul v8.2d, v23.2d, v8.2d
+	WORD $0x4e71d473 // fadd v19.2d, v3.2d, v17.2d
+	WORD $0x4e68d714 // fadd v20.2d, v24.2d, v8.2d
+	WORD $0x6e6ade55 // fmul v21.2d, v18.2d, v10.2d
+	FMOVQ 816(R12), F22
+	WORD $0x6e76de52 // fmul v18.2d, v18.2d, v22.2d
+	WORD $0x4ef3cf89 // fmls v9.2d, v28.2d, v19.2d
+	WORD $0x6e74fe33 // fdiv v19.2d, v17.2d, v20.2d
+	WORD $0x6e73dd14 // fmul v20.2d, v8.2d, v19.2d
+	WORD $0x4e71d497 // fadd v23.2d, v4.2d, v17.2d
+	WORD $0x4e75d6b9 // fadd v25.2d, v21.2d, v21.2d
+	WORD $0x6ee0fa52 // fneg v18.2d, v18.2d
+	WORD $0x4ee1d53a // fsub v26.2d, v9.2d, v1.2d
+	WORD $0x4e75cf32 // fmla v18.2d, v25.2d, v21.2d
+	WORD $0x6e6cdf4c // fmul v12.2d, v26.2d, v12.2d
+	WORD $0x6e6ade99 // fmul v25.2d, v20.2d, v10.2d
+	WORD $0x6e76de94 // fmul v20.2d, v20.2d, v22.2d
+	WORD $0x4ef7cf0f // fmls v15.2d, v24.2d, v23.2d
+	WORD $0x4e79d737 // fadd v23.2d, v25.2d, v25.2d
+	WORD $0x6ee0fa94 // fneg v20.2d, v20.2d
+	WORD $0x4ee8d5fa // fsub v26.2d, v15.2d, v8.2d
+	WORD $0x4e79cef4 // fmla v20.2d, v23.2d, v25.2d
+	WORD $0x6e73df53 // fmul v19.2d, v26.2d, v19.2d
+	WORD $0x6ee0fab5 // fneg v21.2d, v21.2d
+	WORD $0x4e6cce55 // fmla v21.2d, v18.2d, v12.2d
+	WORD $0x6e6cdd92 // fmul v18.2d, v12.2d, v12.2d
+	WORD $0x4e75ce4c // fmla v12.2d, v18.2d, v21.2d
+	WORD $0x6ee0fb32 // fneg v18.2d, v25.2d
+	WORD $0x4e73ce92 // fmla v18.2d, v20.2d, v19.2d
+	WORD $0x6e73de74 // fmul v20.2d, v19.2d, v19.2d
+	WORD $0x4e72ce93 // fmla v19.2d, v20.2d, v18.2d
+	FMOVQ 832(R12), F18
+	FMOVQ 848(R12), F20
+	WORD $0x4e6cce92 // fmla v18.2d, v20.2d, v12.2d
+	FMOVQ 864(R12), F21
+	WORD $0x4e6cce55 // fmla v21.2d, v18.2d, v12.2d
+	FMOVQ 880(R12), F18
+	WORD $0x4e6cceb2 // fmla v18.2d, v21.2d, v12.2d
+	FMOVQ 896(R12), F21
+	WORD $0x4e6cce55 // fmla v21.2d, v18.2d, v12.2d
+	FMOVQ 832(R12), F18
+	WORD $0x4e73ce92 // fmla v18.2d, v20.2d, v19.2d
+	FMOVQ 912(R12), F20
+	WORD $0x4e6cceb4 // fmla v20.2d, v21.2d, v12.2d
+	FMOVQ 864(R12), F21
+	WORD $0x4e73ce55 // fmla v21.2d, v18.2d, v19.2d
+	FMOVQ 928(R12), F18
+	WORD $0x4e6cce92 // fmla v18.2d, v20.2d, v12.2d
+	FMOVQ 880(R12), F20
+	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
+	VMOV V22.B16, V21.B16
+	WORD $0x4e6cce55 // fmla v21.2d, v18.2d, v12.2d
+	VMOV V10.B16, V18.B16
+	WORD $0x4e6cceb2 // fmla v18.2d, v21.2d, v12.2d
+	VMOV V17.B16, V21.B16
+	WORD $0x4e6cce55 // fmla v21.2d, v18.2d, v12.2d
+	WORD $0x6e6cdc32 // fmul v18.2d, v1.2d, v12.2d
+	WORD $0x4e75ce41 // fmla v1.2d, v18.2d, v21.2d
+	FMOVQ 896(R12), F18
+	WORD $0x4e73ce92 // fmla v18.2d, v20.2d, v19.2d
+	FMOVQ 912(R12), F20
+	WORD $0x4e73ce54 // fmla v20.2d, v18.2d, v19.2d
+	FMOVQ 928(R12), F18
+	WORD $0x4e73ce92 // fmla v18.2d, v20.2d, v19.2d
+	VMOV V22.B16, V20.B16
+	WORD $0x4e73ce54 // fmla v20.2d, v18.2d, v19.2d
+	VMOV V10.B16, V18.B16
+	WORD $0x4e73ce92 // fmla v18.2d, v20.2d, v19.2d
+	VMOV V17.B16, V20.B16
+	WORD $0x4e73ce54 // fmla v20.2d, v18.2d, v19.2d
+	WORD $0x6e73dd12 // fmul v18.2d, v8.2d, v19.2d
+	WORD $0x4e74ce48 // fmla v8.2d, v18.2d, v20.2d
+	WORD $0x4e61d792 // fadd v18.2d, v28.2d, v1.2d
+	WORD $0x6e72fe32 // fdiv v18.2d, v17.2d, v18.2d
+	WORD $0x6e72dc34 // fmul v20.2d, v1.2d, v18.2d
+	WORD $0x6e6ade95 // fmul v21.2d, v20.2d, v10.2d
+	WORD $0x6e76de94 // fmul v20.2d, v20.2d, v22.2d
+	WORD $0x4eeccf89 // fmls v9.2d, v28.2d, v12.2d
+	WORD $0x4e68d717 // fadd v23.2d, v24.2d, v8.2d
+	WORD $0x6e77fe37 // fdiv v23.2d, v17.2d, v23.2d
+	WORD $0x6e77dd19 // fmul v25.2d, v8.2d, v23.2d
+	WORD $0x4e75d6ba // fadd v26.2d, v21.2d, v21.2d
+	WORD $0x6ee0fa94 // fneg v20.2d, v20.2d
+	WORD $0x4ee1d529 // fsub v9.2d, v9.2d, v1.2d
+	WORD $0x4e75cf54 // fmla v20.2d, v26.2d, v21.2d
+	WORD $0x6e72dd29 // fmul v9.2d, v9.2d, v18.2d
+	WORD $0x6e6adf32 // fmul v18.2d, v25.2d, v10.2d
+	WORD $0x6e76df39 // fmul v25.2d, v25.2d, v22.2d
+	WORD $0x4ef3cf0f // fmls v15.2d, v24.2d, v19.2d
+	WORD $0x4e72d658 // fadd v24.2d, v18.2d, v18.2d
+	WORD $0x6ee0fb39 // fneg v25.2d, v25.2d
+	WORD $0x4ee8d5ef // fsub v15.2d, v15.2d, v8.2d
+	WORD $0x4e72cf19 // fmla v25.2d, v24.2d, v18.2d
+	WORD $0x6e77ddef // fmul v15.2d, v15.2d, v23.2d
+	WORD $0x6ee0fab5 // fneg v21.2d, v21.2d
+	WORD $0x4e69ce95 // fmla v21.2d, v20.2d, v9.2d
+	WORD $0x6e69dd34 // fmul v20.2d, v9.2d, v9.2d
+	WORD $0x4e75ce89 // fmla v9.2d, v20.2d, v21.2d
+	WORD $0x6ee0fa52 // fneg v18.2d, v18.2d
+	WORD $0x4e6fcf32 // fmla v18.2d, v25.2d, v15.2d
+	WORD $0x6e6fddf4 // fmul v20.2d, v15.2d, v15.2d
+	WORD $0x4e72ce8f // fmla v15.2d, v20.2d, v18.2d
+	VMOV V10.B16, V18.B16
+	WORD $0x4e69ced2 // fmla v18.2d, v22.2d, v9.2d
+	VMOV V17.B16, V20.B16
+	WORD $0x4e69ce54 // fmla v20.2d, v18.2d, v9.2d
+	WORD $0x6e69dc32 // fmul v18.2d, v1.2d, v9.2d
+	WORD $0x6ee0f8c6 // fneg v6.2d, v6.2d
+	WORD $0x4e74ce41 // fmla v1.2d, v18.2d, v20.2d
+	WORD $0x4e6fceca // fmla v10.2d, v22.2d, v15.2d
+	VMOV V17.B16, V18.B16
+	WORD $0x4e6fcd52 // fmla v18.2d, v10.2d, v15.2d
+	WORD $0x6e6fdd0a // fmul v10.2d, v8.2d, v15.2d
+	WORD $0x6ee0f96b // fneg v11.2d, v11.2d
+	WORD $0x4e72cd48 // fmla v8.2d, v10.2d, v18.2d
+	WORD $0x4e70d4c6 // fadd v6.2d, v6.2d, v16.2d
+	VSHL $52, V6.D2, V6.D2
+	WORD $0x4e69d589 // fadd v9.2d, v12.2d, v9.2d
+	WORD $0x6e66dc21 // fmul v1.2d, v1.2d, v6.2d
+	WORD $0x4e69d463 // fadd v3.2d, v3.2d, v9.2d
+	WORD $0x4e70d566 // fadd v6.2d, v11.2d, v16.2d
+	VSHL $52, V6.D2, V6.D2
+	WORD $0x4e6fd669 // fadd v9.2d, v19.2d, v15.2d
+	WORD $0x6e66dd06 // fmul v6.2d, v8.2d, v6.2d
+	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
+	WORD $0x4e71d463 // fadd v3.2d, v3.2d, v17.2d
+	WORD $0x6ee0e428 // fcmgt v8.2d, v1.2d, v0.2d
+	WORD $0x4ee0f8a9 // fabs v9.2d, v5.2d
+	WORD $0x6e63dc00 // fmul v0.2d, v0.2d, v3.2d
+	WORD $0x4ee1d4a1 // fsub v1.2d, v5.2d, v1.2d
+	FMOVQ 336(R12), F3
+	WORD $0x4e63e529 // fcmeq v9.2d, v9.2d, v3.2d
+	VBSL V1.B16, V0.B16, V8.B16
+	WORD $0x4e71d480 // fadd v0.2d, v4.2d, v17.2d
+	WORD $0x6ee2e4c1 // fcmgt v1.2d, v6.2d, v2.2d
+	WORD $0x4ee0f9c4 // fabs v4.2d, v14.2d
 	WORD $0x6e60dc40 // fmul v0.2d, v2.2d, v0.2d
-	VBSL V5.B16, V0.B16, V7.B16
-	WORD $0x4ee0f8c0 // fabs v0.2d, v6.2d
-	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
-	VBSL V7.B16, V6.B16, V0.B16
-	FMOVQ 16(RSP), F1
-	WORD $0x6e68e421 // fcmge v1.2d, v1.2d, v8.2d
-	VBSL V9.B16, V0.B16, V1.B16
-	FMOVQ F3, 96(R0)
-	FMOVQ F1, 112(R0)
+	WORD $0x4ee6d5c2 // fsub v2.2d, v14.2d, v6.2d
+	WORD $0x4e63e483 // fcmeq v3.2d, v4.2d, v3.2d
+	VBSL V2.B16, V0.B16, V1.B16
+	VMOVI $0, V0.B16
+	WORD $0x6e60e4e2 // fcmge v2.2d, v7.2d, v0.2d
+	VBSL V8.B16, V5.B16, V9.B16
+	FMOVQ 320(R12), F4
+	VBSL V4.B16, V9.B16, V2.B16
+	FMOVQ F2, 96(R0)
+	WORD $0x6e60e5a0 // fcmge v0.2d, v13.2d, v0.2d
+	VBSL V1.B16, V14.B16, V3.B16
+	VBSL V4.B16, V3.B16, V0.B16
+	FMOVQ F0, 112(R0)
 	MOVD size+80(FP), R10
 	ADD R10<<3, R0
 	SUBS $1, R8
@@ -620,161 +617,161 @@ tile:
 	FMOVQ 32(R0), F0
 	FMOVQ 352(R12), F1
 	WORD $0x6ee0e422 // fcmgt v2.2d, v1.2d, v0.2d
+	FMOVQ 0(R0), F3
 	VBSL V0.B16, V1.B16, V2.B16
-	FMOVQ 0(R0), F0
-	FMOVQ 48(R0), F3
-	WORD $0x6e62fc00 // fdiv v0.2d, v0.2d, v2.2d
-	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
-	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 32(R12), F1
-	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
-	FMOVQ 944(R12), F3
-	WORD $0x4ee0f865 // fabs v5.2d, v3.2d
-	FMOVQ 16(R0), F6
-	FMOVQ 272(R12), F7
-	WORD $0x6ee5e4e8 // fcmgt v8.2d, v7.2d, v5.2d
-	VBSL V7.B16, V5.B16, V8.B16
-	WORD $0x6e64fcc5 // fdiv v5.2d, v6.2d, v4.2d
-	WORD $0x4ee1d4a5 // fsub v5.2d, v5.2d, v1.2d
-	WORD $0x6ee0f906 // fneg v6.2d, v8.2d
-	WORD $0x6ee0e4c9 // fcmgt v9.2d, v6.2d, v0.2d
-	VBSL V0.B16, V6.B16, V9.B16
-	WORD $0x6ee8e520 // fcmgt v0.2d, v9.2d, v8.2d
-	VBSL V9.B16, V8.B16, V0.B16
-	WORD $0x4ee0f863 // fabs v3.2d, v3.2d
-	WORD $0x6ee3e4e6 // fcmgt v6.2d, v7.2d, v3.2d
-	VBSL V7.B16, V3.B16, V6.B16
-	WORD $0x6ee0f8c3 // fneg v3.2d, v6.2d
-	WORD $0x6ee5e468 // fcmgt v8.2d, v3.2d, v5.2d
-	VBSL V5.B16, V3.B16, V8.B16
-	WORD $0x6ee6e503 // fcmgt v3.2d, v8.2d, v6.2d
-	VBSL V8.B16, V6.B16, V3.B16
-	FMOVQ 560(R12), F5
-	WORD $0x6e65dc06 // fmul v6.2d, v0.2d, v5.2d
-	WORD $0x4e6188c6 // frintn v6.2d, v6.2d
+	FMOVQ 48(R0), F0
+	WORD $0x6e62fc63 // fdiv v3.2d, v3.2d, v2.2d
+	WORD $0x6ee0e424 // fcmgt v4.2d, v1.2d, v0.2d
+	FMOVQ 16(R0), F5
+	VBSL V0.B16, V1.B16, V4.B16
+	FMOVQ 944(R12), F0
+	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
+	FMOVQ 272(R12), F6
+	WORD $0x6ee1e4c7 // fcmgt v7.2d, v6.2d, v1.2d
+	VBSL V6.B16, V1.B16, V7.B16
+	WORD $0x6e64fca1 // fdiv v1.2d, v5.2d, v4.2d
+	FMOVQ 32(R12), F5
+	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
+	WORD $0x6ee0f8e8 // fneg v8.2d, v7.2d
+	WORD $0x6ee3e509 // fcmgt v9.2d, v8.2d, v3.2d
+	VBSL V3.B16, V8.B16, V9.B16
+	WORD $0x6ee0e4c3 // fcmgt v3.2d, v6.2d, v0.2d
+	VBSL V6.B16, V0.B16, V3.B16
+	WORD $0x4ee5d420 // fsub v0.2d, v1.2d, v5.2d
+	WORD $0x6ee7e521 // fcmgt v1.2d, v9.2d, v7.2d
 	FMOVQ 0(R12), F8
-	WORD $0x6ee2e509 // fcmgt v9.2d, v8.2d, v2.2d
-	FMOVQ 16(R12), F10
-	VBIF V9.B16, V1.B16, V10.B16
-	WORD $0x6e6adc4a // fmul v10.2d, v2.2d, v10.2d
-	VUSHR $52, V10.D2, V11.D2
-	FMOVQ 224(R12), F12
-	VORR V12.B16, V11.B16, V11.B16
-	FMOVQ 240(R12), F13
-	FMOVQ 256(R12), F14
-	VBSL V13.B16, V14.B16, V9.B16
-	WORD $0x6e65dc6f // fmul v15.2d, v3.2d, v5.2d
-	WORD $0x4e6189ef // frintn v15.2d, v15.2d
+	WORD $0x6ee2e50a // fcmgt v10.2d, v8.2d, v2.2d
+	VBSL V9.B16, V7.B16, V1.B16
+	WORD $0x6ee0f867 // fneg v7.2d, v3.2d
+	WORD $0x6ee0e4e9 // fcmgt v9.2d, v7.2d, v0.2d
+	VBSL V0.B16, V7.B16, V9.B16
+	FMOVQ 560(R12), F0
+	WORD $0x6e60dc27 // fmul v7.2d, v1.2d, v0.2d
+	WORD $0x6ee3e52b // fcmgt v11.2d, v9.2d, v3.2d
 	WORD $0x6ee4e508 // fcmgt v8.2d, v8.2d, v4.2d
-	FMOVQ 16(R12), F16
-	VBIF V8.B16, V1.B16, V16.B16
-	WORD $0x6e70dc90 // fmul v16.2d, v4.2d, v16.2d
-	VUSHR $52, V16.D2, V17.D2
-	VORR V12.B16, V17.B16, V12.B16
-	VBSL V13.B16, V14.B16, V8.B16
-	WORD $0x4ee9d569 // fsub v9.2d, v11.2d, v9.2d
-	WORD $0x6e62e4eb // fcmge v11.2d, v7.2d, v2.2d
-	VBSL V2.B16, V9.B16, V11.B16
-	WORD $0x4e6bd4c2 // fadd v2.2d, v6.2d, v11.2d
-	WORD $0x4ee8d588 // fsub v8.2d, v12.2d, v8.2d
-	WORD $0x6e64e4e7 // fcmge v7.2d, v7.2d, v4.2d
-	VBSL V4.B16, V8.B16, V7.B16
-	FMOVQ 576(R12), F4
-	WORD $0x6ee2e488 // fcmgt v8.2d, v4.2d, v2.2d
-	VBSL V2.B16, V4.B16, V8.B16
-	FMOVQ 592(R12), F2
-	WORD $0x6ee2e509 // fcmgt v9.2d, v8.2d, v2.2d
-	VBSL V8.B16, V2.B16, V9.B16
-	WORD $0x4e67d5e7 // fadd v7.2d, v15.2d, v7.2d
-	WORD $0x6ee7e488 // fcmgt v8.2d, v4.2d, v7.2d
-	VBSL V7.B16, V4.B16, V8.B16
-	FMOVQ 608(R12), F4
-	WORD $0x6e64dd27 // fmul v7.2d, v9.2d, v4.2d
+	VBSL V9.B16, V3.B16, V11.B16
+	FMOVQ 16(R12), F3
+	VBIF V10.B16, V5.B16, V3.B16
+	WORD $0x6e63dc43 // fmul v3.2d, v2.2d, v3.2d
 	WORD $0x4e6188e7 // frintn v7.2d, v7.2d
-	WORD $0x6ee2e50b // fcmgt v11.2d, v8.2d, v2.2d
-	VBSL V8.B16, V2.B16, V11.B16
+	VUSHR $52, V3.D2, V9.D2
+	FMOVQ 576(R12), F12
+	WORD $0x4eeccce1 // fmls v1.2d, v7.2d, v12.2d
+	FMOVQ 224(R12), F13
+	VORR V13.B16, V9.B16, V9.B16
+	FMOVQ 240(R12), F14
+	FMOVQ 256(R12), F15
+	VBSL V14.B16, V15.B16, V10.B16
+	WORD $0x6e60dd70 // fmul v16.2d, v11.2d, v0.2d
+	FMOVQ 16(R12), F17
+	VBIF V8.B16, V5.B16, V17.B16
+	WORD $0x6e71dc91 // fmul v17.2d, v4.2d, v17.2d
+	WORD $0x4e618a10 // frintn v16.2d, v16.2d
+	VUSHR $52, V17.D2, V18.D2
+	WORD $0x4eecce0b // fmls v11.2d, v16.2d, v12.2d
+	VORR V13.B16, V18.B16, V12.B16
+	VBSL V14.B16, V15.B16, V8.B16
+	WORD $0x6e62e4cd // fcmge v13.2d, v6.2d, v2.2d
+	WORD $0x4eead529 // fsub v9.2d, v9.2d, v10.2d
+	FMOVQ 592(R12), F10
+	WORD $0x4eeacce1 // fmls v1.2d, v7.2d, v10.2d
+	VBSL V2.B16, V9.B16, V13.B16
 	WORD $0x4e6dd4e2 // fadd v2.2d, v7.2d, v13.2d
-	VSHL $52, V2.D2, V2.D2
+	WORD $0x6e64e4c6 // fcmge v6.2d, v6.2d, v4.2d
+	WORD $0x4ee8d587 // fsub v7.2d, v12.2d, v8.2d
+	WORD $0x4eeace0b // fmls v11.2d, v16.2d, v10.2d
+	VBSL V4.B16, V7.B16, V6.B16
+	WORD $0x4e66d604 // fadd v4.2d, v16.2d, v6.2d
+	WORD $0x6e60dc21 // fmul v1.2d, v1.2d, v0.2d
+	FMOVQ 608(R12), F6
+	WORD $0x6ee2e4c7 // fcmgt v7.2d, v6.2d, v2.2d
 	FMOVQ 624(R12), F8
-	WORD $0x4ee8ccc0 // fmls v0.2d, v6.2d, v8.2d
-	FMOVQ 640(R12), F12
-	WORD $0x4eecccc0 // fmls v0.2d, v6.2d, v12.2d
-	WORD $0x6e64dd64 // fmul v4.2d, v11.2d, v4.2d
-	WORD $0x4e618884 // frintn v4.2d, v4.2d
-	WORD $0x4e6dd486 // fadd v6.2d, v4.2d, v13.2d
-	VSHL $52, V6.D2, V6.D2
-	WORD $0x4ee8cde3 // fmls v3.2d, v15.2d, v8.2d
-	WORD $0x4eeccde3 // fmls v3.2d, v15.2d, v12.2d
-	WORD $0x6e65dc00 // fmul v0.2d, v0.2d, v5.2d
-	WORD $0x6e60dc08 // fmul v8.2d, v0.2d, v0.2d
-	WORD $0x6e68dd0c // fmul v12.2d, v8.2d, v8.2d
-	WORD $0x6e6cdd8e // fmul v14.2d, v12.2d, v12.2d
-	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
-	FMOVQ 656(R12), F5
-	FMOVQ 672(R12), F15
-	WORD $0x4e60cde5 // fmla v5.2d, v15.2d, v0.2d
-	WORD $0x6e63dc71 // fmul v17.2d, v3.2d, v3.2d
-	FMOVQ 688(R12), F18
-	FMOVQ 704(R12), F19
-	WORD $0x4e60ce72 // fmla v18.2d, v19.2d, v0.2d
-	WORD $0x4e68ccb2 // fmla v18.2d, v5.2d, v8.2d
-	WORD $0x6e71de25 // fmul v5.2d, v17.2d, v17.2d
-	WORD $0x6e65dcb4 // fmul v20.2d, v5.2d, v5.2d
-	FMOVQ 720(R12), F21
-	FMOVQ 736(R12), F22
-	WORD $0x4e60ced5 // fmla v21.2d, v22.2d, v0.2d
-	FMOVQ 288(R12), F23
-	FMOVQ 752(R12), F24
-	WORD $0x4e60cf17 // fmla v23.2d, v24.2d, v0.2d
-	WORD $0x4e68ceb7 // fmla v23.2d, v21.2d, v8.2d
-	WORD $0x4e6cce57 // fmla v23.2d, v18.2d, v12.2d
-	FMOVQ 656(R12), F12
-	WORD $0x4e63cdec // fmla v12.2d, v15.2d, v3.2d
-	FMOVQ 688(R12), F15
-	WORD $0x4e63ce6f // fmla v15.2d, v19.2d, v3.2d
-	WORD $0x4e71cd8f // fmla v15.2d, v12.2d, v17.2d
-	FMOVQ 720(R12), F12
-	WORD $0x4e63cecc // fmla v12.2d, v22.2d, v3.2d
-	FMOVQ 288(R12), F18
-	WORD $0x4e63cf12 // fmla v18.2d, v24.2d, v3.2d
-	WORD $0x4e71cd92 // fmla v18.2d, v12.2d, v17.2d
-	WORD $0x4e65cdf2 // fmla v18.2d, v15.2d, v5.2d
-	FMOVQ 768(R12), F5
-	FMOVQ 784(R12), F12
-	WORD $0x4e60cd85 // fmla v5.2d, v12.2d, v0.2d
-	FMOVQ 800(R12), F15
-	WORD $0x4e68cde5 // fmla v5.2d, v15.2d, v8.2d
-	WORD $0x4e6eccb7 // fmla v23.2d, v5.2d, v14.2d
-	VMOV V1.B16, V5.B16
-	WORD $0x4e60cee5 // fmla v5.2d, v23.2d, v0.2d
-	WORD $0x6e62dca0 // fmul v0.2d, v5.2d, v2.2d
-	FMOVQ 768(R12), F2
-	WORD $0x4e63cd82 // fmla v2.2d, v12.2d, v3.2d
-	WORD $0x4e71cde2 // fmla v2.2d, v15.2d, v17.2d
-	WORD $0x4e74cc52 // fmla v18.2d, v2.2d, v20.2d
-	VMOV V1.B16, V2.B16
-	WORD $0x4e63ce42 // fmla v2.2d, v18.2d, v3.2d
-	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
-	WORD $0x4ee7d523 // fsub v3.2d, v9.2d, v7.2d
-	WORD $0x4e6dd463 // fadd v3.2d, v3.2d, v13.2d
-	VSHL $52, V3.D2, V3.D2
-	WORD $0x6e63dc00 // fmul v0.2d, v0.2d, v3.2d
-	WORD $0x4ee4d563 // fsub v3.2d, v11.2d, v4.2d
-	WORD $0x4e6dd463 // fadd v3.2d, v3.2d, v13.2d
-	VSHL $52, V3.D2, V3.D2
-	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
-	FMOVQ 48(R12), F3
-	VAND V3.B16, V10.B16, V4.B16
-	VORR V1.B16, V4.B16, V4.B16
-	WORD $0x6e60dc80 // fmul v0.2d, v4.2d, v0.2d
-	FMOVQ 64(R0), F4
-	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
-	FMOVQ F0, 96(R0)
-	VAND V3.B16, V16.B16, V0.B16
-	VORR V1.B16, V0.B16, V0.B16
+	FMOVQ 640(R12), F9
+	WORD $0x4e61cd28 // fmla v8.2d, v9.2d, v1.2d
+	FMOVQ 656(R12), F10
+	FMOVQ 672(R12), F12
+	WORD $0x4e61cd8a // fmla v10.2d, v12.2d, v1.2d
+	WORD $0x6e60dd60 // fmul v0.2d, v11.2d, v0.2d
+	FMOVQ 688(R12), F11
+	FMOVQ 704(R12), F13
+	WORD $0x4e61cdab // fmla v11.2d, v13.2d, v1.2d
+	FMOVQ 288(R12), F15
+	FMOVQ 720(R12), F16
+	WORD $0x4e61ce0f // fmla v15.2d, v16.2d, v1.2d
+	WORD $0x6e61dc32 // fmul v18.2d, v1.2d, v1.2d
+	VBSL V2.B16, V6.B16, V7.B16
+	WORD $0x4e72cd0a // fmla v10.2d, v8.2d, v18.2d
+	WORD $0x6ee4e4c2 // fcmgt v2.2d, v6.2d, v4.2d
+	FMOVQ 624(R12), F8
+	WORD $0x4e60cd28 // fmla v8.2d, v9.2d, v0.2d
+	FMOVQ 656(R12), F9
+	WORD $0x4e60cd89 // fmla v9.2d, v12.2d, v0.2d
+	FMOVQ 688(R12), F12
+	WORD $0x4e60cdac // fmla v12.2d, v13.2d, v0.2d
+	FMOVQ 288(R12), F13
+	WORD $0x4e60ce0d // fmla v13.2d, v16.2d, v0.2d
+	WORD $0x6e60dc10 // fmul v16.2d, v0.2d, v0.2d
+	VBSL V4.B16, V6.B16, V2.B16
+	WORD $0x4e70cd09 // fmla v9.2d, v8.2d, v16.2d
+	WORD $0x4e72cd6f // fmla v15.2d, v11.2d, v18.2d
+	FMOVQ 736(R12), F4
+	FMOVQ 752(R12), F6
+	WORD $0x4e61ccc4 // fmla v4.2d, v6.2d, v1.2d
+	FMOVQ 768(R12), F8
+	WORD $0x6ee8e4eb // fcmgt v11.2d, v7.2d, v8.2d
+	WORD $0x6e72de53 // fmul v19.2d, v18.2d, v18.2d
+	WORD $0x4e73cd4f // fmla v15.2d, v10.2d, v19.2d
+	FMOVQ 784(R12), F10
+	WORD $0x4e72cd44 // fmla v4.2d, v10.2d, v18.2d
+	VBSL V7.B16, V8.B16, V11.B16
+	WORD $0x4e70cd8d // fmla v13.2d, v12.2d, v16.2d
+	FMOVQ 736(R12), F7
+	WORD $0x4e60ccc7 // fmla v7.2d, v6.2d, v0.2d
+	WORD $0x6ee8e446 // fcmgt v6.2d, v2.2d, v8.2d
+	WORD $0x6e70de0c // fmul v12.2d, v16.2d, v16.2d
+	WORD $0x4e6ccd2d // fmla v13.2d, v9.2d, v12.2d
+	WORD $0x4e70cd47 // fmla v7.2d, v10.2d, v16.2d
+	VBSL V2.B16, V8.B16, V6.B16
+	WORD $0x6e73de62 // fmul v2.2d, v19.2d, v19.2d
+	FMOVQ 800(R12), F8
+	WORD $0x6e68dd69 // fmul v9.2d, v11.2d, v8.2d
+	WORD $0x4e62cc8f // fmla v15.2d, v4.2d, v2.2d
+	WORD $0x4e618922 // frintn v2.2d, v9.2d
+	WORD $0x4e6ed444 // fadd v4.2d, v2.2d, v14.2d
+	VMOV V5.B16, V9.B16
+	WORD $0x4e61cde9 // fmla v9.2d, v15.2d, v1.2d
+	WORD $0x4ee2d561 // fsub v1.2d, v11.2d, v2.2d
+	WORD $0x6e6cdd82 // fmul v2.2d, v12.2d, v12.2d
+	WORD $0x6e68dcc8 // fmul v8.2d, v6.2d, v8.2d
+	WORD $0x4e62cced // fmla v13.2d, v7.2d, v2.2d
+	WORD $0x4e618902 // frintn v2.2d, v8.2d
+	WORD $0x4e6ed447 // fadd v7.2d, v2.2d, v14.2d
+	VMOV V5.B16, V8.B16
+	WORD $0x4e60cda8 // fmla v8.2d, v13.2d, v0.2d
+	WORD $0x4ee2d4c0 // fsub v0.2d, v6.2d, v2.2d
+	VSHL $52, V4.D2, V2.D2
+	WORD $0x4e6ed421 // fadd v1.2d, v1.2d, v14.2d
+	WORD $0x6e62dd22 // fmul v2.2d, v9.2d, v2.2d
+	VSHL $52, V1.D2, V1.D2
+	FMOVQ 48(R12), F4
+	VAND V4.B16, V3.B16, V3.B16
+	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
+	VSHL $52, V7.D2, V2.D2
+	WORD $0x4e6ed400 // fadd v0.2d, v0.2d, v14.2d
+	WORD $0x6e62dd02 // fmul v2.2d, v8.2d, v2.2d
+	FMOVQ 64(R0), F6
+	VORR V5.B16, V3.B16, V3.B16
+	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
+	WORD $0x6e66dc21 // fmul v1.2d, v1.2d, v6.2d
+	FMOVQ F1, 96(R0)
+	VSHL $52, V0.D2, V0.D2
+	VAND V4.B16, V17.B16, V1.B16
+	WORD $0x6e60dc40 // fmul v0.2d, v2.2d, v0.2d
+	FMOVQ 80(R0), F2
+	VORR V5.B16, V1.B16, V1.B16
+	WORD $0x6e60dc20 // fmul v0.2d, v1.2d, v0.2d
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	FMOVQ 80(R0), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 112(R0)
 	MOVD size+80(FP), R10
 	ADD R10<<3, R0
@@ -811,105 +808,105 @@ tile:
 	WORD $0x4e618863 // frintn v3.2d, v3.2d
 	WORD $0x6ee5e487 // fcmgt v7.2d, v4.2d, v5.2d
 	VBSL V4.B16, V5.B16, V7.B16
-	FMOVQ 624(R12), F4
+	FMOVQ 576(R12), F4
 	WORD $0x4ee4cc66 // fmls v6.2d, v3.2d, v4.2d
-	FMOVQ 640(R12), F5
+	FMOVQ 592(R12), F5
 	WORD $0x4ee5cc66 // fmls v6.2d, v3.2d, v5.2d
 	WORD $0x6e62dce8 // fmul v8.2d, v7.2d, v2.2d
 	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
 	WORD $0x4e618908 // frintn v8.2d, v8.2d
-	FMOVQ 784(R12), F9
-	FMOVQ 800(R12), F10
+	FMOVQ 752(R12), F9
+	FMOVQ 784(R12), F10
 	WORD $0x4e66cd49 // fmla v9.2d, v10.2d, v6.2d
 	WORD $0x4ee4cd07 // fmls v7.2d, v8.2d, v4.2d
-	FMOVQ 768(R12), F4
+	FMOVQ 736(R12), F4
 	WORD $0x4e66cd24 // fmla v4.2d, v9.2d, v6.2d
 	WORD $0x4ee5cd07 // fmls v7.2d, v8.2d, v5.2d
-	FMOVQ 672(R12), F5
+	FMOVQ 640(R12), F5
 	WORD $0x4e66cc85 // fmla v5.2d, v4.2d, v6.2d
 	WORD $0x6e62dce2 // fmul v2.2d, v7.2d, v2.2d
-	FMOVQ 656(R12), F4
+	FMOVQ 624(R12), F4
 	WORD $0x4e66cca4 // fmla v4.2d, v5.2d, v6.2d
-	FMOVQ 784(R12), F5
+	FMOVQ 752(R12), F5
 	WORD $0x4e62cd45 // fmla v5.2d, v10.2d, v2.2d
-	FMOVQ 704(R12), F7
-	WORD $0x4e66cc87 // fmla v7.2d, v4.2d, v6.2d
-	FMOVQ 768(R12), F4
-	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 688(R12), F5
-	WORD $0x4e66cce5 // fmla v5.2d, v7.2d, v6.2d
 	FMOVQ 672(R12), F7
-	WORD $0x4e62cc87 // fmla v7.2d, v4.2d, v2.2d
+	WORD $0x4e66cc87 // fmla v7.2d, v4.2d, v6.2d
 	FMOVQ 736(R12), F4
-	WORD $0x4e66cca4 // fmla v4.2d, v5.2d, v6.2d
-	FMOVQ 720(R12), F5
-	WORD $0x4e66cc85 // fmla v5.2d, v4.2d, v6.2d
-	FMOVQ 752(R12), F4
-	WORD $0x4e66cca4 // fmla v4.2d, v5.2d, v6.2d
-	FMOVQ 288(R12), F5
-	WORD $0x4e66cc85 // fmla v5.2d, v4.2d, v6.2d
-	FMOVQ 32(R12), F4
-	WORD $0x4e66cca4 // fmla v4.2d, v5.2d, v6.2d
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
 	FMOVQ 656(R12), F5
-	WORD $0x4e62cce5 // fmla v5.2d, v7.2d, v2.2d
-	FMOVQ 704(R12), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
+	WORD $0x4e66cce5 // fmla v5.2d, v7.2d, v6.2d
+	FMOVQ 640(R12), F7
+	WORD $0x4e62cc87 // fmla v7.2d, v4.2d, v2.2d
+	FMOVQ 608(R12), F4
+	WORD $0x6ee3e489 // fcmgt v9.2d, v4.2d, v3.2d
+	FMOVQ 704(R12), F10
+	WORD $0x4e66ccaa // fmla v10.2d, v5.2d, v6.2d
+	VBSL V3.B16, V4.B16, V9.B16
+	FMOVQ 624(R12), F3
+	WORD $0x4e62cce3 // fmla v3.2d, v7.2d, v2.2d
+	FMOVQ 672(R12), F5
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	FMOVQ 656(R12), F3
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
 	FMOVQ 688(R12), F5
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 736(R12), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 720(R12), F5
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 752(R12), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
+	WORD $0x4e66cd45 // fmla v5.2d, v10.2d, v6.2d
+	WORD $0x6ee8e487 // fcmgt v7.2d, v4.2d, v8.2d
+	FMOVQ 704(R12), F10
+	WORD $0x4e62cc6a // fmla v10.2d, v3.2d, v2.2d
+	VBSL V8.B16, V4.B16, V7.B16
+	FMOVQ 768(R12), F3
+	WORD $0x6ee3e524 // fcmgt v4.2d, v9.2d, v3.2d
+	FMOVQ 720(R12), F8
+	WORD $0x4e66cca8 // fmla v8.2d, v5.2d, v6.2d
+	VBSL V9.B16, V3.B16, V4.B16
+	FMOVQ 688(R12), F5
+	WORD $0x4e62cd45 // fmla v5.2d, v10.2d, v2.2d
+	FMOVQ 800(R12), F9
+	WORD $0x6e69dc8a // fmul v10.2d, v4.2d, v9.2d
+	FMOVQ 288(R12), F11
+	WORD $0x4e66cd0b // fmla v11.2d, v8.2d, v6.2d
+	WORD $0x4e618948 // frintn v8.2d, v10.2d
+	FMOVQ 32(R12), F10
+	WORD $0x4e66cd6a // fmla v10.2d, v11.2d, v6.2d
+	WORD $0x6ee3e4e6 // fcmgt v6.2d, v7.2d, v3.2d
+	FMOVQ 720(R12), F11
+	WORD $0x4e62ccab // fmla v11.2d, v5.2d, v2.2d
+	VBSL V7.B16, V3.B16, V6.B16
+	WORD $0x6e69dcc3 // fmul v3.2d, v6.2d, v9.2d
 	FMOVQ 288(R12), F5
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 32(R12), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 576(R12), F2
-	WORD $0x6ee3e445 // fcmgt v5.2d, v2.2d, v3.2d
-	VBSL V3.B16, V2.B16, V5.B16
-	FMOVQ 592(R12), F3
-	WORD $0x6ee3e4a7 // fcmgt v7.2d, v5.2d, v3.2d
-	VBSL V5.B16, V3.B16, V7.B16
-	WORD $0x6ee8e445 // fcmgt v5.2d, v2.2d, v8.2d
-	VBSL V8.B16, V2.B16, V5.B16
-	FMOVQ 608(R12), F2
-	WORD $0x6e62dce8 // fmul v8.2d, v7.2d, v2.2d
-	WORD $0x4e618908 // frintn v8.2d, v8.2d
-	FMOVQ 240(R12), F9
-	WORD $0x4e69d50a // fadd v10.2d, v8.2d, v9.2d
-	VSHL $52, V10.D2, V10.D2
-	WORD $0x6e6adc84 // fmul v4.2d, v4.2d, v10.2d
-	WORD $0x4ee8d4e7 // fsub v7.2d, v7.2d, v8.2d
-	WORD $0x6ee3e4a8 // fcmgt v8.2d, v5.2d, v3.2d
-	VBSL V5.B16, V3.B16, V8.B16
-	WORD $0x6e62dd02 // fmul v2.2d, v8.2d, v2.2d
-	WORD $0x4e618842 // frintn v2.2d, v2.2d
-	WORD $0x4e69d443 // fadd v3.2d, v2.2d, v9.2d
+	WORD $0x4e62cd65 // fmla v5.2d, v11.2d, v2.2d
+	WORD $0x4e618863 // frintn v3.2d, v3.2d
+	FMOVQ 32(R12), F7
+	WORD $0x4e62cca7 // fmla v7.2d, v5.2d, v2.2d
+	FMOVQ 240(R12), F2
+	WORD $0x4e62d505 // fadd v5.2d, v8.2d, v2.2d
+	WORD $0x4ee8d484 // fsub v4.2d, v4.2d, v8.2d
+	VSHL $52, V5.D2, V5.D2
+	WORD $0x4e62d484 // fadd v4.2d, v4.2d, v2.2d
+	WORD $0x6e65dd45 // fmul v5.2d, v10.2d, v5.2d
+	WORD $0x4e62d468 // fadd v8.2d, v3.2d, v2.2d
+	WORD $0x4ee3d4c3 // fsub v3.2d, v6.2d, v3.2d
+	VSHL $52, V8.D2, V6.D2
+	WORD $0x4e62d463 // fadd v3.2d, v3.2d, v2.2d
+	WORD $0x6e66dce6 // fmul v6.2d, v7.2d, v6.2d
+	VSHL $52, V4.D2, V4.D2
+	WORD $0x6e64dca4 // fmul v4.2d, v5.2d, v4.2d
+	FMOVQ 32(R12), F5
+	WORD $0x4e64d4a7 // fadd v7.2d, v5.2d, v4.2d
+	FMOVQ 0(R12), F8
+	WORD $0x6ee7e509 // fcmgt v9.2d, v8.2d, v7.2d
 	VSHL $52, V3.D2, V3.D2
 	WORD $0x6e63dcc3 // fmul v3.2d, v6.2d, v3.2d
-	WORD $0x4ee2d502 // fsub v2.2d, v8.2d, v2.2d
-	WORD $0x4e69d4e5 // fadd v5.2d, v7.2d, v9.2d
-	VSHL $52, V5.D2, V5.D2
-	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
-	FMOVQ 32(R12), F5
-	WORD $0x4e64d4a6 // fadd v6.2d, v5.2d, v4.2d
-	WORD $0x4e69d442 // fadd v2.2d, v2.2d, v9.2d
-	VSHL $52, V2.D2, V2.D2
-	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
-	FMOVQ 0(R12), F3
-	WORD $0x6ee6e467 // fcmgt v7.2d, v3.2d, v6.2d
-	FMOVQ 16(R12), F8
-	VBIF V7.B16, V5.B16, V8.B16
-	WORD $0x6e68dcc8 // fmul v8.2d, v6.2d, v8.2d
-	WORD $0x4e62d4aa // fadd v10.2d, v5.2d, v2.2d
+	FMOVQ 16(R12), F6
+	VBIF V9.B16, V5.B16, V6.B16
+	WORD $0x6e66dce6 // fmul v6.2d, v7.2d, v6.2d
+	WORD $0x4e63d4aa // fadd v10.2d, v5.2d, v3.2d
 	FMOVQ 48(R12), F11
-	VAND V11.B16, V8.B16, V12.B16
-	WORD $0x6eeae463 // fcmgt v3.2d, v3.2d, v10.2d
+	VAND V11.B16, V6.B16, V12.B16
+	WORD $0x6eeae508 // fcmgt v8.2d, v8.2d, v10.2d
 	VORR V5.B16, V12.B16, V12.B16
 	FMOVQ 16(R12), F13
-	VBIF V3.B16, V5.B16, V13.B16
+	VBIF V8.B16, V5.B16, V13.B16
 	FMOVQ 64(R12), F14
 	WORD $0x6e6ee58f // fcmge v15.2d, v12.2d, v14.2d
 	WORD $0x6e6ddd4d // fmul v13.2d, v10.2d, v13.2d
@@ -934,89 +931,89 @@ tile:
 	WORD $0x4e70ce33 // fmla v19.2d, v17.2d, v16.2d
 	FMOVQ 144(R12), F17
 	WORD $0x4e70ce71 // fmla v17.2d, v19.2d, v16.2d
-	FMOVQ 160(R12), F19
-	WORD $0x4e70ce33 // fmla v19.2d, v17.2d, v16.2d
-	FMOVQ 176(R12), F17
-	WORD $0x4e70ce71 // fmla v17.2d, v19.2d, v16.2d
-	FMOVQ 192(R12), F19
-	WORD $0x4e70ce33 // fmla v19.2d, v17.2d, v16.2d
-	FMOVQ 208(R12), F17
-	WORD $0x4e70ce71 // fmla v17.2d, v19.2d, v16.2d
-	WORD $0x6e6bdd70 // fmul v16.2d, v11.2d, v11.2d
-	FMOVQ 96(R12), F19
-	WORD $0x4e70ce53 // fmla v19.2d, v18.2d, v16.2d
+	WORD $0x6e6bdd73 // fmul v19.2d, v11.2d, v11.2d
+	FMOVQ 160(R12), F20
+	WORD $0x4e70ce34 // fmla v20.2d, v17.2d, v16.2d
+	FMOVQ 96(R12), F17
+	WORD $0x4e73ce51 // fmla v17.2d, v18.2d, v19.2d
+	WORD $0x4ee5d4f2 // fsub v18.2d, v7.2d, v5.2d
+	FMOVQ 176(R12), F21
+	WORD $0x4e70ce95 // fmla v21.2d, v20.2d, v16.2d
+	WORD $0x4ef2d484 // fsub v4.2d, v4.2d, v18.2d
 	FMOVQ 128(R12), F18
-	WORD $0x4e70ce72 // fmla v18.2d, v19.2d, v16.2d
-	FMOVQ 144(R12), F19
-	WORD $0x4e70ce53 // fmla v19.2d, v18.2d, v16.2d
+	WORD $0x4e73ce32 // fmla v18.2d, v17.2d, v19.2d
+	FMOVQ 144(R12), F17
+	WORD $0x4e73ce51 // fmla v17.2d, v18.2d, v19.2d
 	FMOVQ 160(R12), F18
-	WORD $0x4e70ce72 // fmla v18.2d, v19.2d, v16.2d
-	FMOVQ 176(R12), F19
-	WORD $0x4e70ce53 // fmla v19.2d, v18.2d, v16.2d
-	FMOVQ 192(R12), F18
-	WORD $0x4e70ce72 // fmla v18.2d, v19.2d, v16.2d
-	FMOVQ 208(R12), F19
-	WORD $0x4e70ce53 // fmla v19.2d, v18.2d, v16.2d
-	VMOVI $0, V16.B16
-	WORD $0x4e71cd90 // fmla v16.2d, v12.2d, v17.2d
-	VUSHR $52, V8.D2, V8.D2
-	FMOVQ 224(R12), F12
-	VORR V12.B16, V8.B16, V8.B16
-	FMOVQ 256(R12), F17
-	VBSL V9.B16, V17.B16, V7.B16
-	WORD $0x4ee7d507 // fsub v7.2d, v8.2d, v7.2d
-	VMOVI $0, V8.B16
-	WORD $0x4e73cd68 // fmla v8.2d, v11.2d, v19.2d
-	VUSHR $52, V13.D2, V11.D2
-	VORR V12.B16, V11.B16, V11.B16
-	VBSL V9.B16, V17.B16, V3.B16
-	WORD $0x4ee3d563 // fsub v3.2d, v11.2d, v3.2d
-	FMOVQ 272(R12), F9
-	WORD $0x6e66e52b // fcmge v11.2d, v9.2d, v6.2d
-	VBSL V6.B16, V7.B16, V11.B16
-	VAND V5.B16, V15.B16, V7.B16
-	WORD $0x4e67d567 // fadd v7.2d, v11.2d, v7.2d
-	WORD $0x4e70d4e7 // fadd v7.2d, v7.2d, v16.2d
-	WORD $0x6e6ae529 // fcmge v9.2d, v9.2d, v10.2d
-	VBSL V10.B16, V3.B16, V9.B16
-	VAND V5.B16, V14.B16, V3.B16
-	WORD $0x4e63d523 // fadd v3.2d, v9.2d, v3.2d
-	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
-	FMOVQ 288(R12), F8
-	WORD $0x6e68dce7 // fmul v7.2d, v7.2d, v8.2d
+	WORD $0x4e73ce32 // fmla v18.2d, v17.2d, v19.2d
+	WORD $0x6e67fc84 // fdiv v4.2d, v4.2d, v7.2d
+	FMOVQ 192(R12), F17
+	WORD $0x4e70ceb1 // fmla v17.2d, v21.2d, v16.2d
+	VUSHR $52, V6.D2, V6.D2
+	FMOVQ 208(R12), F20
+	WORD $0x4e70ce34 // fmla v20.2d, v17.2d, v16.2d
+	WORD $0x4ee5d550 // fsub v16.2d, v10.2d, v5.2d
+	FMOVQ 176(R12), F17
+	WORD $0x4e73ce51 // fmla v17.2d, v18.2d, v19.2d
+	WORD $0x4ef0d463 // fsub v3.2d, v3.2d, v16.2d
+	WORD $0x6e6afc63 // fdiv v3.2d, v3.2d, v10.2d
+	FMOVQ 192(R12), F16
+	WORD $0x4e73ce30 // fmla v16.2d, v17.2d, v19.2d
+	VUSHR $52, V13.D2, V13.D2
+	FMOVQ 208(R12), F17
+	WORD $0x4e73ce11 // fmla v17.2d, v16.2d, v19.2d
+	FMOVQ 224(R12), F16
+	VORR V16.B16, V6.B16, V6.B16
+	FMOVQ 256(R12), F18
+	VBSL V2.B16, V18.B16, V9.B16
+	FMOVQ 272(R12), F19
+	WORD $0x6e67e675 // fcmge v21.2d, v19.2d, v7.2d
+	WORD $0x4ee9d4c6 // fsub v6.2d, v6.2d, v9.2d
 	VMOVI $0, V9.B16
-	WORD $0x4e69e4cb // fcmeq v11.2d, v6.2d, v9.2d
-	FMOVQ 320(R12), F12
-	FMOVQ 304(R12), F13
-	VBSL V12.B16, V13.B16, V11.B16
-	WORD $0x6ee9e4ce // fcmgt v14.2d, v6.2d, v9.2d
-	VBSL V11.B16, V7.B16, V14.B16
-	WORD $0x6e68dc63 // fmul v3.2d, v3.2d, v8.2d
-	WORD $0x4e69e547 // fcmeq v7.2d, v10.2d, v9.2d
-	VBSL V12.B16, V13.B16, V7.B16
-	WORD $0x6ee9e548 // fcmgt v8.2d, v10.2d, v9.2d
-	VBSL V7.B16, V3.B16, V8.B16
-	WORD $0x4ee5d4c3 // fsub v3.2d, v6.2d, v5.2d
-	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	WORD $0x6e66fc63 // fdiv v3.2d, v3.2d, v6.2d
-	WORD $0x4e63e464 // fcmeq v4.2d, v3.2d, v3.2d
-	VAND V3.B16, V4.B16, V3.B16
-	WORD $0x4e63d5c3 // fadd v3.2d, v14.2d, v3.2d
-	WORD $0x4ee5d544 // fsub v4.2d, v10.2d, v5.2d
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	WORD $0x6e6afc42 // fdiv v2.2d, v2.2d, v10.2d
+	WORD $0x4e74cd89 // fmla v9.2d, v12.2d, v20.2d
+	VBSL V7.B16, V6.B16, V21.B16
+	VAND V5.B16, V15.B16, V6.B16
+	VORR V16.B16, V13.B16, V12.B16
+	VBSL V2.B16, V18.B16, V8.B16
+	WORD $0x6e6ae662 // fcmge v2.2d, v19.2d, v10.2d
+	WORD $0x4ee8d588 // fsub v8.2d, v12.2d, v8.2d
+	VMOVI $0, V12.B16
+	WORD $0x4e71cd6c // fmla v12.2d, v11.2d, v17.2d
+	VBSL V10.B16, V8.B16, V2.B16
+	VAND V5.B16, V14.B16, V5.B16
+	WORD $0x4e66d6a6 // fadd v6.2d, v21.2d, v6.2d
+	VMOVI $0, V8.B16
+	WORD $0x4e68e4eb // fcmeq v11.2d, v7.2d, v8.2d
+	WORD $0x4e69d4c6 // fadd v6.2d, v6.2d, v9.2d
+	WORD $0x6ee8e4e7 // fcmgt v7.2d, v7.2d, v8.2d
+	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
+	WORD $0x4e64e485 // fcmeq v5.2d, v4.2d, v4.2d
 	WORD $0x6ee0f800 // fneg v0.2d, v0.2d
-	WORD $0x6ee0e524 // fcmgt v4.2d, v9.2d, v0.2d
-	VBSL V0.B16, V9.B16, V4.B16
-	WORD $0x4e63d480 // fadd v0.2d, v4.2d, v3.2d
-	FMOVQ F0, 32(R0)
-	WORD $0x4e62e440 // fcmeq v0.2d, v2.2d, v2.2d
-	VAND V2.B16, V0.B16, V0.B16
-	WORD $0x4e60d500 // fadd v0.2d, v8.2d, v0.2d
+	FMOVQ 288(R12), F9
+	WORD $0x6e69dcc6 // fmul v6.2d, v6.2d, v9.2d
+	FMOVQ 320(R12), F13
+	FMOVQ 304(R12), F14
+	VBSL V13.B16, V14.B16, V11.B16
+	WORD $0x4e68e54f // fcmeq v15.2d, v10.2d, v8.2d
+	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
+	WORD $0x6ee8e54a // fcmgt v10.2d, v10.2d, v8.2d
+	WORD $0x4e63e46c // fcmeq v12.2d, v3.2d, v3.2d
 	WORD $0x6ee0f821 // fneg v1.2d, v1.2d
-	WORD $0x6ee1e522 // fcmgt v2.2d, v9.2d, v1.2d
-	VBSL V1.B16, V9.B16, V2.B16
-	WORD $0x4e60d440 // fadd v0.2d, v2.2d, v0.2d
+	WORD $0x6e69dc42 // fmul v2.2d, v2.2d, v9.2d
+	VBSL V13.B16, V14.B16, V15.B16
+	WORD $0x6ee0e509 // fcmgt v9.2d, v8.2d, v0.2d
+	VBSL V11.B16, V6.B16, V7.B16
+	VAND V4.B16, V5.B16, V4.B16
+	WORD $0x4e64d4e4 // fadd v4.2d, v7.2d, v4.2d
+	VBSL V0.B16, V8.B16, V9.B16
+	WORD $0x6ee1e500 // fcmgt v0.2d, v8.2d, v1.2d
+	VBSL V15.B16, V2.B16, V10.B16
+	VAND V3.B16, V12.B16, V2.B16
+	WORD $0x4e62d542 // fadd v2.2d, v10.2d, v2.2d
+	VBSL V1.B16, V8.B16, V0.B16
+	WORD $0x4e64d521 // fadd v1.2d, v9.2d, v4.2d
+	FMOVQ F1, 32(R0)
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
 	FMOVQ F0, 48(R0)
 	MOVD size+80(FP), R10
 	ADD R10<<3, R0
@@ -1052,540 +1049,549 @@ tile:
 	VAND V0.B16, V3.B16, V0.B16
 	FMOVQ 352(R12), F3
 	WORD $0x6ee6e467 // fcmgt v7.2d, v3.2d, v6.2d
+	FMOVQ 32(R0), F8
 	VBSL V6.B16, V3.B16, V7.B16
 	WORD $0x6ee5e406 // fcmgt v6.2d, v0.2d, v5.2d
 	VBSL V0.B16, V5.B16, V6.B16
 	FMOVQ 0(R12), F0
-	WORD $0x6ee7e408 // fcmgt v8.2d, v0.2d, v7.2d
-	FMOVQ 16(R12), F9
-	FMOVQ 32(R12), F10
-	VBIF V8.B16, V10.B16, V9.B16
-	WORD $0x6e69dce9 // fmul v9.2d, v7.2d, v9.2d
-	VUSHR $52, V9.D2, V11.D2
-	FMOVQ 224(R12), F12
-	VORR V12.B16, V11.B16, V11.B16
-	FMOVQ 240(R12), F13
-	FMOVQ 256(R12), F14
-	VBSL V13.B16, V14.B16, V8.B16
-	WORD $0x6ee6e46f // fcmgt v15.2d, v3.2d, v6.2d
-	VBSL V6.B16, V3.B16, V15.B16
-	WORD $0x6eefe403 // fcmgt v3.2d, v0.2d, v15.2d
+	WORD $0x6ee7e409 // fcmgt v9.2d, v0.2d, v7.2d
+	WORD $0x6ee6e46a // fcmgt v10.2d, v3.2d, v6.2d
+	FMOVQ 48(R0), F11
+	VBSL V6.B16, V3.B16, V10.B16
+	WORD $0x6ee8e403 // fcmgt v3.2d, v0.2d, v8.2d
 	FMOVQ 16(R12), F6
-	VBIF V3.B16, V10.B16, V6.B16
-	WORD $0x6e66dde6 // fmul v6.2d, v15.2d, v6.2d
+	FMOVQ 32(R12), F12
+	VBIF V9.B16, V12.B16, V6.B16
+	FMOVQ 16(R12), F13
+	VBIF V3.B16, V12.B16, V13.B16
+	WORD $0x6eeae40e // fcmgt v14.2d, v0.2d, v10.2d
+	WORD $0x6e66dce6 // fmul v6.2d, v7.2d, v6.2d
+	WORD $0x6eebe400 // fcmgt v0.2d, v0.2d, v11.2d
+	WORD $0x6e6ddd0d // fmul v13.2d, v8.2d, v13.2d
+	FMOVQ 16(R12), F15
+	VBIF V14.B16, V12.B16, V15.B16
 	VUSHR $52, V6.D2, V16.D2
-	VORR V12.B16, V16.B16, V16.B16
-	VBSL V13.B16, V14.B16, V3.B16
-	WORD $0x4ee8d568 // fsub v8.2d, v11.2d, v8.2d
-	WORD $0x6e67e4ab // fcmge v11.2d, v5.2d, v7.2d
-	VBSL V7.B16, V8.B16, V11.B16
-	FMOVQ 32(R0), F8
-	WORD $0x4ee3d603 // fsub v3.2d, v16.2d, v3.2d
-	WORD $0x6ee8e410 // fcmgt v16.2d, v0.2d, v8.2d
-	WORD $0x6e6fe4b1 // fcmge v17.2d, v5.2d, v15.2d
-	VBSL V15.B16, V3.B16, V17.B16
-	FMOVQ 16(R12), F3
-	VBIF V16.B16, V10.B16, V3.B16
-	WORD $0x6e63dd03 // fmul v3.2d, v8.2d, v3.2d
-	VUSHR $52, V3.D2, V18.D2
-	VORR V12.B16, V18.B16, V18.B16
-	VBSL V13.B16, V14.B16, V16.B16
-	FMOVQ 48(R0), F19
-	WORD $0x6ef3e400 // fcmgt v0.2d, v0.2d, v19.2d
-	FMOVQ 16(R12), F20
-	VBIF V0.B16, V10.B16, V20.B16
-	WORD $0x6e74de74 // fmul v20.2d, v19.2d, v20.2d
-	VUSHR $52, V20.D2, V21.D2
-	VORR V12.B16, V21.B16, V12.B16
-	VBSL V13.B16, V14.B16, V0.B16
-	WORD $0x4ef0d64e // fsub v14.2d, v18.2d, v16.2d
-	WORD $0x6e68e4b0 // fcmge v16.2d, v5.2d, v8.2d
-	VBSL V8.B16, V14.B16, V16.B16
-	WORD $0x4eebd60b // fsub v11.2d, v16.2d, v11.2d
-	WORD $0x4ee0d580 // fsub v0.2d, v12.2d, v0.2d
-	WORD $0x6e73e4a5 // fcmge v5.2d, v5.2d, v19.2d
-	VBSL V19.B16, V0.B16, V5.B16
-	WORD $0x4ef1d4a0 // fsub v0.2d, v5.2d, v17.2d
-	FMOVQ 992(R12), F5
-	WORD $0x4ee5d56b // fsub v11.2d, v11.2d, v5.2d
-	WORD $0x6eebe44c // fcmgt v12.2d, v2.2d, v11.2d
-	VBSL V11.B16, V2.B16, V12.B16
-	WORD $0x6ee2e58b // fcmgt v11.2d, v12.2d, v2.2d
-	WORD $0x4ee5d400 // fsub v0.2d, v0.2d, v5.2d
-	FMOVQ 48(R12), F14
-	VAND V14.B16, V3.B16, V3.B16
-	WORD $0x6ee0e450 // fcmgt v16.2d, v2.2d, v0.2d
-	VBSL V0.B16, V2.B16, V16.B16
-	VORR V10.B16, V3.B16, V0.B16
-	WORD $0x4e6dd4a3 // fadd v3.2d, v5.2d, v13.2d
-	VSHL $52, V3.D2, V3.D2
-	WORD $0x6e63dc00 // fmul v0.2d, v0.2d, v3.2d
-	WORD $0x6ee2e603 // fcmgt v3.2d, v16.2d, v2.2d
-	VAND V14.B16, V20.B16, V17.B16
-	VORR V10.B16, V17.B16, V17.B16
-	VBIF V11.B16, V8.B16, V0.B16
-	VAND V14.B16, V9.B16, V9.B16
-	VORR V10.B16, V9.B16, V9.B16
-	VBIF V11.B16, V7.B16, V9.B16
-	WORD $0x6e69fc00 // fdiv v0.2d, v0.2d, v9.2d
-	WORD $0x4e6dd4a5 // fadd v5.2d, v5.2d, v13.2d
-	VSHL $52, V5.D2, V5.D2
-	WORD $0x6e65de25 // fmul v5.2d, v17.2d, v5.2d
-	VBIF V3.B16, V19.B16, V5.B16
-	VAND V14.B16, V6.B16, V6.B16
-	VORR V10.B16, V6.B16, V6.B16
-	VBIF V3.B16, V15.B16, V6.B16
-	WORD $0x6e66fca5 // fdiv v5.2d, v5.2d, v6.2d
-	FMOVQ 1008(R12), F6
-	WORD $0x6e66dc09 // fmul v9.2d, v0.2d, v6.2d
-	WORD $0x4e69d549 // fadd v9.2d, v10.2d, v9.2d
-	WORD $0x6e69fd49 // fdiv v9.2d, v10.2d, v9.2d
-	FMOVQ 288(R12), F14
-	WORD $0x6e6edd8c // fmul v12.2d, v12.2d, v14.2d
-	WORD $0x6e66dca6 // fmul v6.2d, v5.2d, v6.2d
-	FMOVQ 0(R0), F17
-	WORD $0x4e66d546 // fadd v6.2d, v10.2d, v6.2d
-	WORD $0x6e67fe32 // fdiv v18.2d, v17.2d, v7.2d
-	WORD $0x6e66fd46 // fdiv v6.2d, v10.2d, v6.2d
-	WORD $0x4eecd654 // fsub v20.2d, v18.2d, v12.2d
-	WORD $0x6e6ede10 // fmul v16.2d, v16.2d, v14.2d
-	VMOV V20.B16, V21.B16
-	FMOVQ 608(R12), F22
-	WORD $0x4e76cc15 // fmla v21.2d, v0.2d, v22.2d
-	FMOVQ 16(R0), F23
-	WORD $0x4ee0fab8 // fabs v24.2d, v21.2d
-	WORD $0x6e69df09 // fmul v9.2d, v24.2d, v9.2d
-	WORD $0x6e6ffef8 // fdiv v24.2d, v23.2d, v15.2d
-	WORD $0x4ef0d719 // fsub v25.2d, v24.2d, v16.2d
-	VMOV V10.B16, V26.B16
-	FMOVQ 1024(R12), F27
-	WORD $0x4e7bcd3a // fmla v26.2d, v9.2d, v27.2d
-	VMOV V25.B16, V28.B16
-	WORD $0x4e76ccbc // fmla v28.2d, v5.2d, v22.2d
-	WORD $0x6efae45d // fcmgt v29.2d, v2.2d, v26.2d
-	VBSL V26.B16, V2.B16, V29.B16
-	WORD $0x4ee0fb9a // fabs v26.2d, v28.2d
-	WORD $0x6e66df46 // fmul v6.2d, v26.2d, v6.2d
-	WORD $0x6e7ddfba // fmul v26.2d, v29.2d, v29.2d
-	VMOV V10.B16, V29.B16
-	WORD $0x4e7bccdd // fmla v29.2d, v6.2d, v27.2d
-	VUSHR $12, V0.D2, V27.D2
-	FMOVQ 448(R12), F30
-	VORR V30.B16, V27.B16, V27.B16
-	FMOVQ 464(R12), F31
-	WORD $0x4effd77b // fsub v27.2d, v27.2d, v31.2d
-	FMOVQ 480(R12), F13
-	WORD $0x4e6ecf6d // fmla v13.2d, v27.2d, v14.2d
-	WORD $0x4eeecf4d // fmls v13.2d, v26.2d, v14.2d
-	WORD $0x6efde45a // fcmgt v26.2d, v2.2d, v29.2d
-	VBSL V29.B16, V2.B16, V26.B16
-	WORD $0x6e7adf5a // fmul v26.2d, v26.2d, v26.2d
-	VUSHR $12, V5.D2, V27.D2
-	VORR V30.B16, V27.B16, V27.B16
-	WORD $0x4effd77b // fsub v27.2d, v27.2d, v31.2d
-	FMOVQ 480(R12), F29
-	WORD $0x4e6ecf7d // fmla v29.2d, v27.2d, v14.2d
-	WORD $0x4eeecf5d // fmls v29.2d, v26.2d, v14.2d
-	WORD $0x6ee0f81a // fneg v26.2d, v0.2d
-	WORD $0x4ef4d75a // fsub v26.2d, v26.2d, v20.2d
-	WORD $0x6ef4e75b // fcmgt v27.2d, v26.2d, v20.2d
-	VBSL V20.B16, V26.B16, V27.B16
-	WORD $0x6ee0f8b4 // fneg v20.2d, v5.2d
-	WORD $0x4ef9d694 // fsub v20.2d, v20.2d, v25.2d
-	WORD $0x6ef9e69a // fcmgt v26.2d, v20.2d, v25.2d
-	VBSL V25.B16, V20.B16, V26.B16
-	FMOVQ 1040(R12), F20
-	WORD $0x6ef4e779 // fcmgt v25.2d, v27.2d, v20.2d
-	VMOV V25.B16, V22.B16
-	VBSL V27.B16, V20.B16, V22.B16
-	WORD $0x4ef6d5aa // fsub v10.2d, v13.2d, v22.2d
-	FMOVQ 528(R12), F14
-	FMOVQ 544(R12), F31
-	WORD $0x4e7fcd4e // fmla v14.2d, v10.2d, v31.2d
-	WORD $0x6ef4e75e // fcmgt v30.2d, v26.2d, v20.2d
-	WORD $0x6eeee45f // fcmgt v31.2d, v2.2d, v14.2d
-	VBSL V14.B16, V2.B16, V31.B16
-	VBIF V30.B16, V26.B16, V20.B16
-	WORD $0x4ef4d7ae // fsub v14.2d, v29.2d, v20.2d
-	WORD $0x6e7fdfff // fmul v31.2d, v31.2d, v31.2d
-	FMOVQ 528(R12), F2
-	FMOVQ F4, 16(RSP)
-	FMOVQ 544(R12), F4
-	WORD $0x4e64cdc2 // fmla v2.2d, v14.2d, v4.2d
-	WORD $0x6e7fdfe4 // fmul v4.2d, v31.2d, v31.2d
-	VMOVI $0, V31.B16
-	FMOVQ F1, 32(RSP)
-	WORD $0x6ee2e7e1 // fcmgt v1.2d, v31.2d, v2.2d
-	VBSL V2.B16, V31.B16, V1.B16
-	WORD $0x4ee4d542 // fsub v2.2d, v10.2d, v4.2d
-	VUSHR $12, V10.D2, V4.D2
-	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
-	FMOVQ 448(R12), F31
-	VORR V31.B16, V4.B16, V4.B16
-	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
-	FMOVQ 464(R12), F31
-	WORD $0x4effd484 // fsub v4.2d, v4.2d, v31.2d
-	WORD $0x4ee1d5c1 // fsub v1.2d, v14.2d, v1.2d
-	FMOVQ 480(R12), F31
-	FMOVQ F24, 48(RSP)
-	FMOVQ 288(R12), F24
-	WORD $0x4e78cc9f // fmla v31.2d, v4.2d, v24.2d
-	VUSHR $12, V14.D2, V4.D2
-	FMOVQ 32(R12), F24
-	FMOVQ F18, 64(RSP)
-	WORD $0x4e6ad712 // fadd v18.2d, v24.2d, v10.2d
-	WORD $0x6e72ff12 // fdiv v18.2d, v24.2d, v18.2d
-	WORD $0x4ef2cfff // fmls v31.2d, v31.2d, v18.2d
-	WORD $0x6ef8e54a // fcmgt v10.2d, v10.2d, v24.2d
-	VBSL V2.B16, V31.B16, V10.B16
-	FMOVQ 448(R12), F2
-	VORR V2.B16, V4.B16, V2.B16
-	FMOVQ 464(R12), F4
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	FMOVQ 480(R12), F4
-	FMOVQ 288(R12), F18
-	WORD $0x4e72cc44 // fmla v4.2d, v2.2d, v18.2d
-	WORD $0x4e6ed702 // fadd v2.2d, v24.2d, v14.2d
-	WORD $0x6e62ff02 // fdiv v2.2d, v24.2d, v2.2d
-	WORD $0x4ee2cc84 // fmls v4.2d, v4.2d, v2.2d
-	WORD $0x6ef8e5c2 // fcmgt v2.2d, v14.2d, v24.2d
-	VBSL V1.B16, V4.B16, V2.B16
-	WORD $0x4eead5a1 // fsub v1.2d, v13.2d, v10.2d
-	WORD $0x6ee1e6c4 // fcmgt v4.2d, v22.2d, v1.2d
-	VBSL V1.B16, V22.B16, V4.B16
-	FMOVQ 608(R12), F1
-	WORD $0x6ee9e42a // fcmgt v10.2d, v1.2d, v9.2d
-	VBSL V4.B16, V9.B16, V10.B16
-	WORD $0x4ee2d7a2 // fsub v2.2d, v29.2d, v2.2d
-	WORD $0x6ee2e684 // fcmgt v4.2d, v20.2d, v2.2d
-	VBSL V2.B16, V20.B16, V4.B16
-	WORD $0x6ee6e422 // fcmgt v2.2d, v1.2d, v6.2d
-	VBSL V4.B16, V6.B16, V2.B16
-	WORD $0x6ee0f944 // fneg v4.2d, v10.2d
-	FMOVQ 560(R12), F6
-	WORD $0x6e66dc89 // fmul v9.2d, v4.2d, v6.2d
-	WORD $0x4e618929 // frintn v9.2d, v9.2d
-	FMOVQ 624(R12), F13
-	WORD $0x4eedcd24 // fmls v4.2d, v9.2d, v13.2d
-	WORD $0x6ee0f84e // fneg v14.2d, v2.2d
-	FMOVQ 640(R12), F29
-	WORD $0x4efdcd24 // fmls v4.2d, v9.2d, v29.2d
-	WORD $0x6e66dddf // fmul v31.2d, v14.2d, v6.2d
-	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
-	WORD $0x4e618bff // frintn v31.2d, v31.2d
-	WORD $0x6e64dc81 // fmul v1.2d, v4.2d, v4.2d
-	WORD $0x4eedcfee // fmls v14.2d, v31.2d, v13.2d
-	WORD $0x6e61dc2d // fmul v13.2d, v1.2d, v1.2d
-	WORD $0x4efdcfee // fmls v14.2d, v31.2d, v29.2d
-	WORD $0x6e6dddbd // fmul v29.2d, v13.2d, v13.2d
-	WORD $0x6e66ddc6 // fmul v6.2d, v14.2d, v6.2d
-	FMOVQ 656(R12), F14
-	FMOVQ 672(R12), F24
-	WORD $0x4e64cf0e // fmla v14.2d, v24.2d, v4.2d
-	WORD $0x6e66dcd8 // fmul v24.2d, v6.2d, v6.2d
-	FMOVQ 688(R12), F18
-	FMOVQ F23, 80(RSP)
-	FMOVQ 704(R12), F23
-	WORD $0x4e64cef2 // fmla v18.2d, v23.2d, v4.2d
-	WORD $0x4e61cdd2 // fmla v18.2d, v14.2d, v1.2d
-	WORD $0x6e78df0e // fmul v14.2d, v24.2d, v24.2d
-	WORD $0x6e6eddd7 // fmul v23.2d, v14.2d, v14.2d
-	FMOVQ F16, 96(RSP)
-	FMOVQ 720(R12), F16
-	FMOVQ F17, 112(RSP)
-	FMOVQ 736(R12), F17
-	WORD $0x4e64ce30 // fmla v16.2d, v17.2d, v4.2d
-	FMOVQ 288(R12), F17
-	FMOVQ F12, 128(RSP)
-	FMOVQ 752(R12), F12
-	WORD $0x4e64cd91 // fmla v17.2d, v12.2d, v4.2d
-	WORD $0x4e61ce11 // fmla v17.2d, v16.2d, v1.2d
-	WORD $0x4e6dce51 // fmla v17.2d, v18.2d, v13.2d
-	FMOVQ 656(R12), F13
-	FMOVQ 672(R12), F16
-	WORD $0x4e66ce0d // fmla v13.2d, v16.2d, v6.2d
-	FMOVQ 688(R12), F16
-	FMOVQ 704(R12), F18
-	WORD $0x4e66ce50 // fmla v16.2d, v18.2d, v6.2d
-	WORD $0x4e78cdb0 // fmla v16.2d, v13.2d, v24.2d
-	FMOVQ 720(R12), F13
-	FMOVQ 736(R12), F18
-	WORD $0x4e66ce4d // fmla v13.2d, v18.2d, v6.2d
-	FMOVQ 288(R12), F18
-	WORD $0x4e66cd92 // fmla v18.2d, v12.2d, v6.2d
-	WORD $0x4e78cdb2 // fmla v18.2d, v13.2d, v24.2d
-	WORD $0x4e6ece12 // fmla v18.2d, v16.2d, v14.2d
-	FMOVQ 768(R12), F12
-	FMOVQ 784(R12), F13
-	WORD $0x4e64cdac // fmla v12.2d, v13.2d, v4.2d
-	FMOVQ 800(R12), F14
-	WORD $0x4e61cdcc // fmla v12.2d, v14.2d, v1.2d
-	WORD $0x4e7dcd91 // fmla v17.2d, v12.2d, v29.2d
-	FMOVQ 32(R12), F1
-	WORD $0x4e64ce21 // fmla v1.2d, v17.2d, v4.2d
-	FMOVQ 768(R12), F4
-	WORD $0x4e66cda4 // fmla v4.2d, v13.2d, v6.2d
-	WORD $0x4e78cdc4 // fmla v4.2d, v14.2d, v24.2d
-	WORD $0x4e77cc92 // fmla v18.2d, v4.2d, v23.2d
-	FMOVQ 32(R12), F4
-	WORD $0x4e66ce44 // fmla v4.2d, v18.2d, v6.2d
-	FMOVQ 576(R12), F6
-	WORD $0x6ee9e4cc // fcmgt v12.2d, v6.2d, v9.2d
-	VBSL V9.B16, V6.B16, V12.B16
-	FMOVQ 592(R12), F9
-	WORD $0x6ee9e58d // fcmgt v13.2d, v12.2d, v9.2d
-	VBSL V12.B16, V9.B16, V13.B16
-	WORD $0x6effe4cc // fcmgt v12.2d, v6.2d, v31.2d
-	VBSL V31.B16, V6.B16, V12.B16
-	FMOVQ 608(R12), F6
-	WORD $0x6e66ddae // fmul v14.2d, v13.2d, v6.2d
-	WORD $0x4e6189ce // frintn v14.2d, v14.2d
-	FMOVQ 240(R12), F16
-	WORD $0x4e70d5d1 // fadd v17.2d, v14.2d, v16.2d
-	VSHL $52, V17.D2, V17.D2
-	WORD $0x6e71dc21 // fmul v1.2d, v1.2d, v17.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x6ee9e58e // fcmgt v14.2d, v12.2d, v9.2d
-	VBSL V12.B16, V9.B16, V14.B16
-	WORD $0x6e66ddc9 // fmul v9.2d, v14.2d, v6.2d
-	WORD $0x4e618929 // frintn v9.2d, v9.2d
-	WORD $0x4e70d52c // fadd v12.2d, v9.2d, v16.2d
-	VSHL $52, V12.D2, V12.D2
-	WORD $0x6e6cdc84 // fmul v4.2d, v4.2d, v12.2d
-	WORD $0x4ee9d5c9 // fsub v9.2d, v14.2d, v9.2d
-	WORD $0x4e70d5ac // fadd v12.2d, v13.2d, v16.2d
-	VSHL $52, V12.D2, V12.D2
-	WORD $0x6e6cdc21 // fmul v1.2d, v1.2d, v12.2d
-	WORD $0x4ef6d54c // fsub v12.2d, v10.2d, v22.2d
-	WORD $0x4e70d529 // fadd v9.2d, v9.2d, v16.2d
+	VUSHR $52, V13.D2, V17.D2
+	FMOVQ 224(R12), F18
+	VORR V18.B16, V16.B16, V16.B16
+	FMOVQ 240(R12), F19
+	FMOVQ 256(R12), F20
+	VBSL V19.B16, V20.B16, V9.B16
+	FMOVQ 16(R12), F21
+	VBIF V0.B16, V12.B16, V21.B16
+	WORD $0x6e6fdd4f // fmul v15.2d, v10.2d, v15.2d
+	WORD $0x6e75dd75 // fmul v21.2d, v11.2d, v21.2d
+	VUSHR $52, V15.D2, V22.D2
+	VUSHR $52, V21.D2, V23.D2
+	VORR V18.B16, V22.B16, V22.B16
+	VBSL V19.B16, V20.B16, V14.B16
+	WORD $0x6e67e4b8 // fcmge v24.2d, v5.2d, v7.2d
+	VORR V18.B16, V17.B16, V17.B16
+	VBSL V19.B16, V20.B16, V3.B16
+	WORD $0x6e68e4b9 // fcmge v25.2d, v5.2d, v8.2d
+	WORD $0x4ee9d609 // fsub v9.2d, v16.2d, v9.2d
+	WORD $0x4ee3d623 // fsub v3.2d, v17.2d, v3.2d
+	VBSL V7.B16, V9.B16, V24.B16
+	VBSL V8.B16, V3.B16, V25.B16
+	WORD $0x6e6ae4a3 // fcmge v3.2d, v5.2d, v10.2d
+	VORR V18.B16, V23.B16, V9.B16
+	VBSL V19.B16, V20.B16, V0.B16
+	WORD $0x6e6be4a5 // fcmge v5.2d, v5.2d, v11.2d
+	WORD $0x4eeed6ce // fsub v14.2d, v22.2d, v14.2d
+	WORD $0x4ee0d520 // fsub v0.2d, v9.2d, v0.2d
+	VBSL V10.B16, V14.B16, V3.B16
+	VBSL V11.B16, V0.B16, V5.B16
+	WORD $0x4ef8d720 // fsub v0.2d, v25.2d, v24.2d
+	FMOVQ 992(R12), F9
+	WORD $0x4ee9d400 // fsub v0.2d, v0.2d, v9.2d
+	WORD $0x6ee0e44e // fcmgt v14.2d, v2.2d, v0.2d
+	FMOVQ 48(R12), F16
+	VAND V16.B16, V13.B16, V13.B16
+	WORD $0x4e73d531 // fadd v17.2d, v9.2d, v19.2d
+	VBSL V0.B16, V2.B16, V14.B16
+	WORD $0x4ee3d4a0 // fsub v0.2d, v5.2d, v3.2d
+	WORD $0x4ee9d400 // fsub v0.2d, v0.2d, v9.2d
+	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
+	VAND V16.B16, V21.B16, V5.B16
+	WORD $0x4e73d529 // fadd v9.2d, v9.2d, v19.2d
+	VBSL V0.B16, V2.B16, V3.B16
+	VORR V12.B16, V13.B16, V0.B16
+	VSHL $52, V17.D2, V13.D2
+	WORD $0x6ee2e5d1 // fcmgt v17.2d, v14.2d, v2.2d
+	VAND V16.B16, V6.B16, V6.B16
+	WORD $0x6e6ddc00 // fmul v0.2d, v0.2d, v13.2d
+	VORR V12.B16, V5.B16, V5.B16
 	VSHL $52, V9.D2, V9.D2
-	WORD $0x6e69dc84 // fmul v4.2d, v4.2d, v9.2d
-	WORD $0x4eecd409 // fsub v9.2d, v0.2d, v12.2d
-	FMOVQ 32(R12), F13
-	WORD $0x4e6dd52e // fadd v14.2d, v9.2d, v13.2d
-	VMOV V13.B16, V16.B16
-	WORD $0x4e6ecc30 // fmla v16.2d, v1.2d, v14.2d
-	WORD $0x4ef4d44e // fsub v14.2d, v2.2d, v20.2d
-	WORD $0x6e70fdb0 // fdiv v16.2d, v13.2d, v16.2d
-	WORD $0x4eeed4b1 // fsub v17.2d, v5.2d, v14.2d
-	WORD $0x6e70dc32 // fmul v18.2d, v1.2d, v16.2d
-	WORD $0x4e6dd634 // fadd v20.2d, v17.2d, v13.2d
-	VMOV V13.B16, V22.B16
-	WORD $0x4e66cd36 // fmla v22.2d, v9.2d, v6.2d
-	VMOV V13.B16, V23.B16
-	WORD $0x4e74cc97 // fmla v23.2d, v4.2d, v20.2d
-	WORD $0x6e76de54 // fmul v20.2d, v18.2d, v22.2d
-	WORD $0x6e77fdb6 // fdiv v22.2d, v13.2d, v23.2d
-	WORD $0x4e74d697 // fadd v23.2d, v20.2d, v20.2d
-	VMOV V6.B16, V24.B16
-	FMOVQ 816(R12), F29
-	WORD $0x4e7dcd38 // fmla v24.2d, v9.2d, v29.2d
-	WORD $0x6e78de52 // fmul v18.2d, v18.2d, v24.2d
-	WORD $0x6ee0fa52 // fneg v18.2d, v18.2d
-	WORD $0x4e74cef2 // fmla v18.2d, v23.2d, v20.2d
-	WORD $0x6e76dc97 // fmul v23.2d, v4.2d, v22.2d
-	VMOV V13.B16, V24.B16
-	WORD $0x4e66ce38 // fmla v24.2d, v17.2d, v6.2d
-	WORD $0x6e78def8 // fmul v24.2d, v23.2d, v24.2d
-	WORD $0x4e78d71f // fadd v31.2d, v24.2d, v24.2d
-	VMOV V6.B16, V13.B16
-	WORD $0x4e7dce2d // fmla v13.2d, v17.2d, v29.2d
-	WORD $0x6e6ddeed // fmul v13.2d, v23.2d, v13.2d
-	WORD $0x6ee0f9ad // fneg v13.2d, v13.2d
-	WORD $0x4e78cfed // fmla v13.2d, v31.2d, v24.2d
-	WORD $0x6ee0fa94 // fneg v20.2d, v20.2d
-	VMOV V12.B16, V23.B16
-	WORD $0x4ee9cc37 // fmls v23.2d, v1.2d, v9.2d
-	WORD $0x6e70dee9 // fmul v9.2d, v23.2d, v16.2d
-	WORD $0x4e69ce54 // fmla v20.2d, v18.2d, v9.2d
-	WORD $0x6ee0fb10 // fneg v16.2d, v24.2d
+	VORR V12.B16, V6.B16, V6.B16
+	VBIF V17.B16, V8.B16, V0.B16
+	VBIF V17.B16, V7.B16, V6.B16
+	WORD $0x6e66fc00 // fdiv v0.2d, v0.2d, v6.2d
+	WORD $0x6ee2e466 // fcmgt v6.2d, v3.2d, v2.2d
+	VAND V16.B16, V15.B16, V13.B16
+	WORD $0x6e69dca5 // fmul v5.2d, v5.2d, v9.2d
+	VORR V12.B16, V13.B16, V9.B16
+	VBIF V6.B16, V11.B16, V5.B16
+	VBIF V6.B16, V10.B16, V9.B16
+	WORD $0x6e69fca5 // fdiv v5.2d, v5.2d, v9.2d
+	FMOVQ 0(R0), F9
+	WORD $0x6e67fd2d // fdiv v13.2d, v9.2d, v7.2d
+	FMOVQ 1008(R12), F15
+	WORD $0x6e6fdc10 // fmul v16.2d, v0.2d, v15.2d
+	WORD $0x4e70d590 // fadd v16.2d, v12.2d, v16.2d
+	FMOVQ 16(R0), F18
+	WORD $0x6e70fd90 // fdiv v16.2d, v12.2d, v16.2d
+	WORD $0x6e6afe54 // fdiv v20.2d, v18.2d, v10.2d
+	FMOVQ 288(R12), F21
+	WORD $0x6e75ddce // fmul v14.2d, v14.2d, v21.2d
+	WORD $0x6e6fdcaf // fmul v15.2d, v5.2d, v15.2d
+	WORD $0x4eeed5b6 // fsub v22.2d, v13.2d, v14.2d
+	WORD $0x4e6fd58f // fadd v15.2d, v12.2d, v15.2d
+	VMOV V22.B16, V23.B16
+	FMOVQ 800(R12), F24
+	WORD $0x4e78cc17 // fmla v23.2d, v0.2d, v24.2d
+	WORD $0x6e6ffd8f // fdiv v15.2d, v12.2d, v15.2d
+	WORD $0x4ee0faf9 // fabs v25.2d, v23.2d
+	WORD $0x6e70df30 // fmul v16.2d, v25.2d, v16.2d
+	WORD $0x6e75dc63 // fmul v3.2d, v3.2d, v21.2d
+	WORD $0x4ee3d699 // fsub v25.2d, v20.2d, v3.2d
+	VMOV V12.B16, V26.B16
+	FMOVQ 1024(R12), F27
+	WORD $0x4e7bce1a // fmla v26.2d, v16.2d, v27.2d
+	VMOV V25.B16, V28.B16
+	WORD $0x4e78ccbc // fmla v28.2d, v5.2d, v24.2d
+	WORD $0x6ee0f81d // fneg v29.2d, v0.2d
+	WORD $0x4ee0fb9e // fabs v30.2d, v28.2d
+	WORD $0x6e6fdfcf // fmul v15.2d, v30.2d, v15.2d
+	VUSHR $12, V0.D2, V30.D2
+	WORD $0x4ef6d7bd // fsub v29.2d, v29.2d, v22.2d
+	VMOV V12.B16, V31.B16
+	WORD $0x4e7bcdff // fmla v31.2d, v15.2d, v27.2d
+	WORD $0x6efae45b // fcmgt v27.2d, v2.2d, v26.2d
+	WORD $0x6ee0f8b3 // fneg v19.2d, v5.2d
+	FMOVQ 480(R12), F24
+	VORR V24.B16, V30.B16, V30.B16
+	VUSHR $12, V5.D2, V12.D2
+	WORD $0x6ef6e7b8 // fcmgt v24.2d, v29.2d, v22.2d
+	FMOVQ 496(R12), F21
+	WORD $0x4ef5d7de // fsub v30.2d, v30.2d, v21.2d
+	VBSL V26.B16, V2.B16, V27.B16
+	FMOVQ 512(R12), F26
+	FMOVQ 288(R12), F21
+	WORD $0x4e75cfda // fmla v26.2d, v30.2d, v21.2d
+	VBSL V22.B16, V29.B16, V24.B16
+	WORD $0x4ef9d673 // fsub v19.2d, v19.2d, v25.2d
+	WORD $0x6effe456 // fcmgt v22.2d, v2.2d, v31.2d
+	FMOVQ 480(R12), F29
+	VORR V29.B16, V12.B16, V12.B16
+	WORD $0x6ef9e67e // fcmgt v30.2d, v19.2d, v25.2d
+	FMOVQ 496(R12), F29
+	WORD $0x4efdd58c // fsub v12.2d, v12.2d, v29.2d
+	VBSL V31.B16, V2.B16, V22.B16
+	FMOVQ 512(R12), F31
+	WORD $0x4e75cd9f // fmla v31.2d, v12.2d, v21.2d
+	VBSL V25.B16, V19.B16, V30.B16
+	WORD $0x6e7bdf6c // fmul v12.2d, v27.2d, v27.2d
+	FMOVQ 1040(R12), F19
+	WORD $0x6ef3e719 // fcmgt v25.2d, v24.2d, v19.2d
+	WORD $0x4ef5cd9a // fmls v26.2d, v12.2d, v21.2d
+	VMOV V25.B16, V12.B16
+	VBSL V24.B16, V19.B16, V12.B16
+	WORD $0x6e76ded6 // fmul v22.2d, v22.2d, v22.2d
+	WORD $0x4eecd75b // fsub v27.2d, v26.2d, v12.2d
+	WORD $0x6ef3e7dd // fcmgt v29.2d, v30.2d, v19.2d
+	WORD $0x4ef5cedf // fmls v31.2d, v22.2d, v21.2d
+	FMOVQ 32(R12), F22
+	WORD $0x4e7bd6d5 // fadd v21.2d, v22.2d, v27.2d
+	FMOVQ 528(R12), F2
+	FMOVQ 544(R12), F22
+	WORD $0x4e76cf62 // fmla v2.2d, v27.2d, v22.2d
+	VBIF V29.B16, V30.B16, V19.B16
+	FMOVQ 32(R12), F22
+	WORD $0x6e75fed5 // fdiv v21.2d, v22.2d, v21.2d
+	WORD $0x4ef3d7f6 // fsub v22.2d, v31.2d, v19.2d
+	FMOVQ F4, 16(RSP)
+	VMOVI $0, V4.B16
+	FMOVQ F1, 32(RSP)
+	WORD $0x6ee2e481 // fcmgt v1.2d, v4.2d, v2.2d
+	VUSHR $12, V27.D2, V4.D2
+	FMOVQ F20, 48(RSP)
+	FMOVQ 480(R12), F20
+	VORR V20.B16, V4.B16, V4.B16
+	VMOVI $0, V20.B16
+	VBSL V2.B16, V20.B16, V1.B16
+	FMOVQ 32(R12), F2
+	WORD $0x4e76d454 // fadd v20.2d, v2.2d, v22.2d
+	FMOVQ 528(R12), F2
+	FMOVQ F18, 64(RSP)
+	FMOVQ 544(R12), F18
+	WORD $0x4e72cec2 // fmla v2.2d, v22.2d, v18.2d
+	FMOVQ 32(R12), F18
+	WORD $0x6e74fe54 // fdiv v20.2d, v18.2d, v20.2d
+	VMOVI $0, V18.B16
+	FMOVQ F3, 80(RSP)
+	WORD $0x6ee2e643 // fcmgt v3.2d, v18.2d, v2.2d
+	VUSHR $12, V22.D2, V18.D2
+	FMOVQ F13, 96(RSP)
+	FMOVQ 480(R12), F13
+	VORR V13.B16, V18.B16, V13.B16
+	VMOVI $0, V18.B16
+	VBSL V2.B16, V18.B16, V3.B16
+	FMOVQ 496(R12), F2
+	WORD $0x4ee2d484 // fsub v4.2d, v4.2d, v2.2d
+	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
+	FMOVQ 512(R12), F18
+	FMOVQ 288(R12), F2
+	WORD $0x4e62cc92 // fmla v18.2d, v4.2d, v2.2d
+	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
+	WORD $0x4ef5ce52 // fmls v18.2d, v18.2d, v21.2d
+	FMOVQ 496(R12), F4
+	WORD $0x4ee4d5a4 // fsub v4.2d, v13.2d, v4.2d
+	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
+	FMOVQ 512(R12), F13
+	WORD $0x4e62cc8d // fmla v13.2d, v4.2d, v2.2d
+	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
+	WORD $0x4ef4cdad // fmls v13.2d, v13.2d, v20.2d
+	FMOVQ 32(R12), F4
+	WORD $0x6ee4e774 // fcmgt v20.2d, v27.2d, v4.2d
+	WORD $0x4ee1d761 // fsub v1.2d, v27.2d, v1.2d
+	VBSL V1.B16, V18.B16, V20.B16
+	WORD $0x4ef4d741 // fsub v1.2d, v26.2d, v20.2d
+	WORD $0x6ee4e6d2 // fcmgt v18.2d, v22.2d, v4.2d
+	WORD $0x4ee3d6c3 // fsub v3.2d, v22.2d, v3.2d
+	VBSL V3.B16, V13.B16, V18.B16
+	WORD $0x4ef2d7e3 // fsub v3.2d, v31.2d, v18.2d
+	WORD $0x6ee1e58d // fcmgt v13.2d, v12.2d, v1.2d
+	FMOVQ 800(R12), F18
+	WORD $0x6ef0e654 // fcmgt v20.2d, v18.2d, v16.2d
+	VBSL V1.B16, V12.B16, V13.B16
+	VBSL V13.B16, V16.B16, V20.B16
+	WORD $0x6ee3e661 // fcmgt v1.2d, v19.2d, v3.2d
+	WORD $0x6eefe64d // fcmgt v13.2d, v18.2d, v15.2d
+	VBSL V3.B16, V19.B16, V1.B16
+	VBSL V1.B16, V15.B16, V13.B16
+	WORD $0x6ee0fa81 // fneg v1.2d, v20.2d
+	FMOVQ 560(R12), F3
+	WORD $0x6e63dc2f // fmul v15.2d, v1.2d, v3.2d
+	WORD $0x4e6189ef // frintn v15.2d, v15.2d
+	FMOVQ 576(R12), F16
+	WORD $0x4ef0cde1 // fmls v1.2d, v15.2d, v16.2d
+	WORD $0x6ee0f9b5 // fneg v21.2d, v13.2d
+	FMOVQ 592(R12), F22
+	WORD $0x4ef6cde1 // fmls v1.2d, v15.2d, v22.2d
+	WORD $0x6e63deba // fmul v26.2d, v21.2d, v3.2d
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	WORD $0x4e618b5a // frintn v26.2d, v26.2d
+	FMOVQ 608(R12), F27
+	WORD $0x6eefe77f // fcmgt v31.2d, v27.2d, v15.2d
+	WORD $0x4ef0cf55 // fmls v21.2d, v26.2d, v16.2d
+	FMOVQ 624(R12), F16
+	FMOVQ 640(R12), F4
+	WORD $0x4e61cc90 // fmla v16.2d, v4.2d, v1.2d
+	WORD $0x4ef6cf55 // fmls v21.2d, v26.2d, v22.2d
+	FMOVQ 656(R12), F22
+	FMOVQ 672(R12), F18
+	WORD $0x4e61ce56 // fmla v22.2d, v18.2d, v1.2d
+	WORD $0x6e63dea3 // fmul v3.2d, v21.2d, v3.2d
+	FMOVQ 688(R12), F21
+	FMOVQ 704(R12), F18
+	WORD $0x4e61ce55 // fmla v21.2d, v18.2d, v1.2d
+	VMOV V2.B16, V18.B16
+	FMOVQ 720(R12), F4
+	WORD $0x4e61cc92 // fmla v18.2d, v4.2d, v1.2d
+	WORD $0x6e61dc22 // fmul v2.2d, v1.2d, v1.2d
+	VBSL V15.B16, V27.B16, V31.B16
+	WORD $0x4e62ce16 // fmla v22.2d, v16.2d, v2.2d
+	WORD $0x6efae76f // fcmgt v15.2d, v27.2d, v26.2d
+	FMOVQ 624(R12), F16
+	FMOVQ 640(R12), F27
+	WORD $0x4e63cf70 // fmla v16.2d, v27.2d, v3.2d
+	FMOVQ 656(R12), F27
+	FMOVQ 672(R12), F4
+	WORD $0x4e63cc9b // fmla v27.2d, v4.2d, v3.2d
+	FMOVQ 688(R12), F4
+	FMOVQ F9, 112(RSP)
+	FMOVQ 704(R12), F9
+	WORD $0x4e63cd24 // fmla v4.2d, v9.2d, v3.2d
+	FMOVQ 288(R12), F9
+	FMOVQ F14, 128(RSP)
+	FMOVQ 720(R12), F14
+	WORD $0x4e63cdc9 // fmla v9.2d, v14.2d, v3.2d
+	WORD $0x6e63dc6e // fmul v14.2d, v3.2d, v3.2d
+	FMOVQ F29, 144(RSP)
+	FMOVQ 608(R12), F29
+	VBSL V26.B16, V29.B16, V15.B16
+	WORD $0x4e6ece1b // fmla v27.2d, v16.2d, v14.2d
+	WORD $0x4e62ceb2 // fmla v18.2d, v21.2d, v2.2d
+	FMOVQ 736(R12), F16
+	FMOVQ 752(R12), F21
+	WORD $0x4e61ceb0 // fmla v16.2d, v21.2d, v1.2d
+	WORD $0x6e62dc5a // fmul v26.2d, v2.2d, v2.2d
+	FMOVQ 768(R12), F29
+	WORD $0x6efde7f5 // fcmgt v21.2d, v31.2d, v29.2d
+	WORD $0x4e7aced2 // fmla v18.2d, v22.2d, v26.2d
+	FMOVQ 784(R12), F22
+	WORD $0x4e62ced0 // fmla v16.2d, v22.2d, v2.2d
+	WORD $0x6e7adf42 // fmul v2.2d, v26.2d, v26.2d
+	VBSL V31.B16, V29.B16, V21.B16
+	WORD $0x4e6ecc89 // fmla v9.2d, v4.2d, v14.2d
+	FMOVQ 736(R12), F4
+	FMOVQ 752(R12), F26
+	WORD $0x4e63cf44 // fmla v4.2d, v26.2d, v3.2d
+	WORD $0x6e6eddda // fmul v26.2d, v14.2d, v14.2d
+	WORD $0x6efde5ff // fcmgt v31.2d, v15.2d, v29.2d
+	WORD $0x4e7acf69 // fmla v9.2d, v27.2d, v26.2d
+	WORD $0x4e6ecec4 // fmla v4.2d, v22.2d, v14.2d
+	WORD $0x6e7adf4e // fmul v14.2d, v26.2d, v26.2d
+	VBSL V15.B16, V29.B16, V31.B16
+	FMOVQ 800(R12), F15
+	WORD $0x6e6fdeb6 // fmul v22.2d, v21.2d, v15.2d
+	WORD $0x4e62ce12 // fmla v18.2d, v16.2d, v2.2d
+	WORD $0x4e618ac2 // frintn v2.2d, v22.2d
+	FMOVQ 32(R12), F16
+	WORD $0x4e61ce50 // fmla v16.2d, v18.2d, v1.2d
+	WORD $0x6e6fdfe1 // fmul v1.2d, v31.2d, v15.2d
+	WORD $0x4e6ecc89 // fmla v9.2d, v4.2d, v14.2d
+	WORD $0x4e618821 // frintn v1.2d, v1.2d
+	FMOVQ 32(R12), F4
+	WORD $0x4e63cd24 // fmla v4.2d, v9.2d, v3.2d
+	FMOVQ 240(R12), F3
+	WORD $0x4e63d449 // fadd v9.2d, v2.2d, v3.2d
+	WORD $0x4ee2d6a2 // fsub v2.2d, v21.2d, v2.2d
+	VSHL $52, V9.D2, V9.D2
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	WORD $0x6e69de09 // fmul v9.2d, v16.2d, v9.2d
+	WORD $0x4e63d42e // fadd v14.2d, v1.2d, v3.2d
+	WORD $0x4ee1d7e1 // fsub v1.2d, v31.2d, v1.2d
+	VSHL $52, V14.D2, V14.D2
+	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
+	WORD $0x6e6edc83 // fmul v3.2d, v4.2d, v14.2d
+	WORD $0x4eecd684 // fsub v4.2d, v20.2d, v12.2d
+	VSHL $52, V2.D2, V2.D2
+	WORD $0x4ee4d40c // fsub v12.2d, v0.2d, v4.2d
+	WORD $0x6e62dd22 // fmul v2.2d, v9.2d, v2.2d
+	WORD $0x4ef3d5a9 // fsub v9.2d, v13.2d, v19.2d
+	FMOVQ 32(R12), F14
+	WORD $0x4e6ed590 // fadd v16.2d, v12.2d, v14.2d
+	VSHL $52, V1.D2, V1.D2
 	VMOV V14.B16, V18.B16
-	WORD $0x4ef1cc92 // fmls v18.2d, v4.2d, v17.2d
-	WORD $0x6e76de51 // fmul v17.2d, v18.2d, v22.2d
-	WORD $0x4e71cdb0 // fmla v16.2d, v13.2d, v17.2d
-	WORD $0x6e69dd2d // fmul v13.2d, v9.2d, v9.2d
-	WORD $0x4e74cda9 // fmla v9.2d, v13.2d, v20.2d
-	FMOVQ 832(R12), F13
+	WORD $0x4e70cc52 // fmla v18.2d, v2.2d, v16.2d
+	WORD $0x4ee9d4b0 // fsub v16.2d, v5.2d, v9.2d
+	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
+	WORD $0x6e72fdc3 // fdiv v3.2d, v14.2d, v18.2d
+	VMOV V14.B16, V18.B16
+	WORD $0x4e6fcd92 // fmla v18.2d, v12.2d, v15.2d
+	WORD $0x4e6ed613 // fadd v19.2d, v16.2d, v14.2d
+	VMOV V15.B16, V21.B16
+	FMOVQ 816(R12), F22
+	WORD $0x4e76cd95 // fmla v21.2d, v12.2d, v22.2d
+	VMOV V14.B16, V26.B16
+	WORD $0x4e73cc3a // fmla v26.2d, v1.2d, v19.2d
+	WORD $0x6e63dc53 // fmul v19.2d, v2.2d, v3.2d
+	WORD $0x6e72de72 // fmul v18.2d, v19.2d, v18.2d
+	WORD $0x6e75de73 // fmul v19.2d, v19.2d, v21.2d
+	WORD $0x6e7afdd5 // fdiv v21.2d, v14.2d, v26.2d
+	VMOV V14.B16, V26.B16
+	WORD $0x4e6fce1a // fmla v26.2d, v16.2d, v15.2d
+	VMOV V15.B16, V27.B16
+	WORD $0x4e76ce1b // fmla v27.2d, v16.2d, v22.2d
+	VMOV V4.B16, V29.B16
+	WORD $0x4eeccc5d // fmls v29.2d, v2.2d, v12.2d
+	WORD $0x4e72d64c // fadd v12.2d, v18.2d, v18.2d
+	WORD $0x6ee0fa73 // fneg v19.2d, v19.2d
+	WORD $0x4e72cd93 // fmla v19.2d, v12.2d, v18.2d
+	WORD $0x6e63dfa3 // fmul v3.2d, v29.2d, v3.2d
+	WORD $0x6e75dc2c // fmul v12.2d, v1.2d, v21.2d
+	WORD $0x6e7add9a // fmul v26.2d, v12.2d, v26.2d
+	WORD $0x6e7bdd8c // fmul v12.2d, v12.2d, v27.2d
+	VMOV V9.B16, V27.B16
+	WORD $0x4ef0cc3b // fmls v27.2d, v1.2d, v16.2d
+	WORD $0x4e7ad750 // fadd v16.2d, v26.2d, v26.2d
+	WORD $0x6ee0f98c // fneg v12.2d, v12.2d
+	WORD $0x4e7ace0c // fmla v12.2d, v16.2d, v26.2d
+	WORD $0x6e75df70 // fmul v16.2d, v27.2d, v21.2d
+	WORD $0x6ee0fa52 // fneg v18.2d, v18.2d
+	WORD $0x4e63ce72 // fmla v18.2d, v19.2d, v3.2d
+	WORD $0x6e63dc73 // fmul v19.2d, v3.2d, v3.2d
+	WORD $0x4e72ce63 // fmla v3.2d, v19.2d, v18.2d
+	WORD $0x6ee0fb52 // fneg v18.2d, v26.2d
+	WORD $0x4e70cd92 // fmla v18.2d, v12.2d, v16.2d
+	WORD $0x6e70de0c // fmul v12.2d, v16.2d, v16.2d
+	WORD $0x4e72cd90 // fmla v16.2d, v12.2d, v18.2d
+	FMOVQ 832(R12), F12
 	FMOVQ 848(R12), F18
-	WORD $0x4e69ce4d // fmla v13.2d, v18.2d, v9.2d
-	FMOVQ 864(R12), F20
-	WORD $0x4e69cdb4 // fmla v20.2d, v13.2d, v9.2d
-	WORD $0x6e71de2d // fmul v13.2d, v17.2d, v17.2d
-	WORD $0x4e70cdb1 // fmla v17.2d, v13.2d, v16.2d
-	FMOVQ 880(R12), F13
-	WORD $0x4e69ce8d // fmla v13.2d, v20.2d, v9.2d
-	FMOVQ 896(R12), F16
-	WORD $0x4e69cdb0 // fmla v16.2d, v13.2d, v9.2d
-	FMOVQ 832(R12), F13
-	WORD $0x4e71ce4d // fmla v13.2d, v18.2d, v17.2d
+	WORD $0x4e63ce4c // fmla v12.2d, v18.2d, v3.2d
+	FMOVQ 864(R12), F19
+	WORD $0x4e63cd93 // fmla v19.2d, v12.2d, v3.2d
+	FMOVQ 880(R12), F12
+	WORD $0x4e63ce6c // fmla v12.2d, v19.2d, v3.2d
+	FMOVQ 896(R12), F19
+	WORD $0x4e63cd93 // fmla v19.2d, v12.2d, v3.2d
+	FMOVQ 832(R12), F12
+	WORD $0x4e70ce4c // fmla v12.2d, v18.2d, v16.2d
 	FMOVQ 912(R12), F18
-	WORD $0x4e69ce12 // fmla v18.2d, v16.2d, v9.2d
-	FMOVQ 864(R12), F16
-	WORD $0x4e71cdb0 // fmla v16.2d, v13.2d, v17.2d
-	FMOVQ 928(R12), F13
-	WORD $0x4e69ce4d // fmla v13.2d, v18.2d, v9.2d
+	WORD $0x4e63ce72 // fmla v18.2d, v19.2d, v3.2d
+	FMOVQ 864(R12), F19
+	WORD $0x4e70cd93 // fmla v19.2d, v12.2d, v16.2d
+	FMOVQ 928(R12), F12
+	WORD $0x4e63ce4c // fmla v12.2d, v18.2d, v3.2d
 	FMOVQ 880(R12), F18
-	WORD $0x4e71ce12 // fmla v18.2d, v16.2d, v17.2d
-	VMOV V29.B16, V16.B16
-	WORD $0x4e69cdb0 // fmla v16.2d, v13.2d, v9.2d
-	VMOV V6.B16, V13.B16
-	WORD $0x4e69ce0d // fmla v13.2d, v16.2d, v9.2d
-	FMOVQ 32(R12), F16
-	WORD $0x4e69cdb0 // fmla v16.2d, v13.2d, v9.2d
-	WORD $0x6e69dc2d // fmul v13.2d, v1.2d, v9.2d
-	WORD $0x4e70cda1 // fmla v1.2d, v13.2d, v16.2d
-	FMOVQ 896(R12), F13
-	WORD $0x4e71ce4d // fmla v13.2d, v18.2d, v17.2d
-	FMOVQ 912(R12), F16
-	WORD $0x4e71cdb0 // fmla v16.2d, v13.2d, v17.2d
-	FMOVQ 928(R12), F13
-	WORD $0x4e71ce0d // fmla v13.2d, v16.2d, v17.2d
-	VMOV V29.B16, V16.B16
-	WORD $0x4e71cdb0 // fmla v16.2d, v13.2d, v17.2d
-	VMOV V6.B16, V13.B16
-	WORD $0x4e71ce0d // fmla v13.2d, v16.2d, v17.2d
-	FMOVQ 32(R12), F16
-	WORD $0x4e71cdb0 // fmla v16.2d, v13.2d, v17.2d
-	WORD $0x6e71dc8d // fmul v13.2d, v4.2d, v17.2d
-	WORD $0x4e70cda4 // fmla v4.2d, v13.2d, v16.2d
-	WORD $0x4ee9d58c // fsub v12.2d, v12.2d, v9.2d
-	WORD $0x4eecd40d // fsub v13.2d, v0.2d, v12.2d
-	FMOVQ 32(R12), F16
-	WORD $0x4e70d5b2 // fadd v18.2d, v13.2d, v16.2d
-	VMOV V16.B16, V20.B16
-	WORD $0x4e72cc34 // fmla v20.2d, v1.2d, v18.2d
-	WORD $0x4ef1d5ce // fsub v14.2d, v14.2d, v17.2d
-	WORD $0x6e74fe12 // fdiv v18.2d, v16.2d, v20.2d
-	WORD $0x4eeed4b4 // fsub v20.2d, v5.2d, v14.2d
-	WORD $0x6e72dc36 // fmul v22.2d, v1.2d, v18.2d
-	WORD $0x4e70d697 // fadd v23.2d, v20.2d, v16.2d
-	VMOV V16.B16, V24.B16
-	WORD $0x4e66cdb8 // fmla v24.2d, v13.2d, v6.2d
-	VMOV V16.B16, V31.B16
-	WORD $0x4e77cc9f // fmla v31.2d, v4.2d, v23.2d
-	WORD $0x6e78ded7 // fmul v23.2d, v22.2d, v24.2d
-	WORD $0x6e7ffe18 // fdiv v24.2d, v16.2d, v31.2d
-	WORD $0x4e77d6ff // fadd v31.2d, v23.2d, v23.2d
-	VMOV V6.B16, V16.B16
-	WORD $0x4e7dcdb0 // fmla v16.2d, v13.2d, v29.2d
-	WORD $0x6e70ded0 // fmul v16.2d, v22.2d, v16.2d
-	WORD $0x6ee0fa10 // fneg v16.2d, v16.2d
-	WORD $0x4e77cff0 // fmla v16.2d, v31.2d, v23.2d
-	WORD $0x6e78dc96 // fmul v22.2d, v4.2d, v24.2d
-	FMOVQ 32(R12), F31
-	WORD $0x4e66ce9f // fmla v31.2d, v20.2d, v6.2d
-	WORD $0x6e7fdedf // fmul v31.2d, v22.2d, v31.2d
-	WORD $0x4e7fd7e6 // fadd v6.2d, v31.2d, v31.2d
-	FMOVQ F26, 144(RSP)
-	FMOVQ 608(R12), F26
-	WORD $0x4e7dce9a // fmla v26.2d, v20.2d, v29.2d
-	WORD $0x6e7aded6 // fmul v22.2d, v22.2d, v26.2d
-	WORD $0x6ee0fad6 // fneg v22.2d, v22.2d
-	WORD $0x4e7fccd6 // fmla v22.2d, v6.2d, v31.2d
-	WORD $0x6ee0fae6 // fneg v6.2d, v23.2d
-	WORD $0x4eedcc2c // fmls v12.2d, v1.2d, v13.2d
-	WORD $0x6e72dd8c // fmul v12.2d, v12.2d, v18.2d
-	WORD $0x4e6cce06 // fmla v6.2d, v16.2d, v12.2d
-	WORD $0x6ee0fbed // fneg v13.2d, v31.2d
-	WORD $0x4ef4cc8e // fmls v14.2d, v4.2d, v20.2d
-	WORD $0x6e78ddce // fmul v14.2d, v14.2d, v24.2d
-	WORD $0x4e6ececd // fmla v13.2d, v22.2d, v14.2d
-	WORD $0x6e6cdd90 // fmul v16.2d, v12.2d, v12.2d
-	WORD $0x4e66ce0c // fmla v12.2d, v16.2d, v6.2d
-	FMOVQ 608(R12), F6
-	WORD $0x4e6ccfa6 // fmla v6.2d, v29.2d, v12.2d
-	FMOVQ 32(R12), F16
-	WORD $0x4e6cccd0 // fmla v16.2d, v6.2d, v12.2d
-	WORD $0x6e6cdc26 // fmul v6.2d, v1.2d, v12.2d
-	WORD $0x4e70ccc1 // fmla v1.2d, v6.2d, v16.2d
-	WORD $0x6e6eddc6 // fmul v6.2d, v14.2d, v14.2d
-	WORD $0x4e6dccce // fmla v14.2d, v6.2d, v13.2d
-	FMOVQ 608(R12), F6
-	WORD $0x4e6ecfa6 // fmla v6.2d, v29.2d, v14.2d
-	FMOVQ 32(R12), F13
-	WORD $0x4e6ecccd // fmla v13.2d, v6.2d, v14.2d
-	WORD $0x6e6edc86 // fmul v6.2d, v4.2d, v14.2d
-	WORD $0x4e6dccc4 // fmla v4.2d, v6.2d, v13.2d
-	FMOVQ 32(R12), F6
-	WORD $0x4e61d4cd // fadd v13.2d, v6.2d, v1.2d
-	WORD $0x6e6dfccd // fdiv v13.2d, v6.2d, v13.2d
-	WORD $0x6e6ddc21 // fmul v1.2d, v1.2d, v13.2d
-	VMOVI $0, V16.B16
-	WORD $0x6ef5e612 // fcmgt v18.2d, v16.2d, v21.2d
-	VBSL V1.B16, V13.B16, V18.B16
-	WORD $0x4e64d4c1 // fadd v1.2d, v6.2d, v4.2d
-	WORD $0x6e61fcc1 // fdiv v1.2d, v6.2d, v1.2d
-	WORD $0x6e61dc84 // fmul v4.2d, v4.2d, v1.2d
-	WORD $0x6efce60d // fcmgt v13.2d, v16.2d, v28.2d
-	VBSL V4.B16, V1.B16, V13.B16
-	WORD $0x6ee0fa41 // fneg v1.2d, v18.2d
+	WORD $0x4e70ce72 // fmla v18.2d, v19.2d, v16.2d
+	VMOV V22.B16, V19.B16
+	WORD $0x4e63cd93 // fmla v19.2d, v12.2d, v3.2d
+	FMOVQ 896(R12), F12
+	WORD $0x4e70ce4c // fmla v12.2d, v18.2d, v16.2d
+	VMOV V15.B16, V18.B16
+	WORD $0x4e63ce72 // fmla v18.2d, v19.2d, v3.2d
+	VMOV V14.B16, V19.B16
+	WORD $0x4e63ce53 // fmla v19.2d, v18.2d, v3.2d
+	WORD $0x6e63dc52 // fmul v18.2d, v2.2d, v3.2d
+	WORD $0x4ee3d484 // fsub v4.2d, v4.2d, v3.2d
+	WORD $0x4e73ce42 // fmla v2.2d, v18.2d, v19.2d
+	FMOVQ 912(R12), F18
+	WORD $0x4e70cd92 // fmla v18.2d, v12.2d, v16.2d
+	FMOVQ 928(R12), F12
+	WORD $0x4e70ce4c // fmla v12.2d, v18.2d, v16.2d
+	VMOV V22.B16, V18.B16
+	WORD $0x4e70cd92 // fmla v18.2d, v12.2d, v16.2d
+	VMOV V15.B16, V12.B16
+	WORD $0x4e70ce4c // fmla v12.2d, v18.2d, v16.2d
+	VMOV V14.B16, V18.B16
+	WORD $0x4e70cd92 // fmla v18.2d, v12.2d, v16.2d
+	WORD $0x6e70dc2c // fmul v12.2d, v1.2d, v16.2d
+	WORD $0x4ef0d529 // fsub v9.2d, v9.2d, v16.2d
+	WORD $0x4e72cd81 // fmla v1.2d, v12.2d, v18.2d
+	WORD $0x4ee4d40c // fsub v12.2d, v0.2d, v4.2d
+	WORD $0x4e6ed592 // fadd v18.2d, v12.2d, v14.2d
+	VMOV V14.B16, V19.B16
+	WORD $0x4e72cc53 // fmla v19.2d, v2.2d, v18.2d
+	WORD $0x6e73fdd2 // fdiv v18.2d, v14.2d, v19.2d
+	WORD $0x4ee9d4b3 // fsub v19.2d, v5.2d, v9.2d
+	VMOV V14.B16, V21.B16
+	WORD $0x4e6fcd95 // fmla v21.2d, v12.2d, v15.2d
+	WORD $0x4e6ed67a // fadd v26.2d, v19.2d, v14.2d
+	VMOV V15.B16, V27.B16
+	WORD $0x4e76cd9b // fmla v27.2d, v12.2d, v22.2d
+	WORD $0x6e72dc5d // fmul v29.2d, v2.2d, v18.2d
+	WORD $0x6e75dfb5 // fmul v21.2d, v29.2d, v21.2d
+	WORD $0x6e7bdfbb // fmul v27.2d, v29.2d, v27.2d
+	WORD $0x4eeccc44 // fmls v4.2d, v2.2d, v12.2d
+	VMOV V14.B16, V12.B16
+	WORD $0x4e7acc2c // fmla v12.2d, v1.2d, v26.2d
+	WORD $0x6e6cfdcc // fdiv v12.2d, v14.2d, v12.2d
+	VMOV V14.B16, V26.B16
+	WORD $0x4e6fce7a // fmla v26.2d, v19.2d, v15.2d
+	VMOV V15.B16, V29.B16
+	WORD $0x4e76ce7d // fmla v29.2d, v19.2d, v22.2d
+	WORD $0x6e6cdc3f // fmul v31.2d, v1.2d, v12.2d
+	WORD $0x6e7adffa // fmul v26.2d, v31.2d, v26.2d
+	WORD $0x6e7ddffd // fmul v29.2d, v31.2d, v29.2d
+	WORD $0x4ef3cc29 // fmls v9.2d, v1.2d, v19.2d
+	WORD $0x4e75d6b3 // fadd v19.2d, v21.2d, v21.2d
+	WORD $0x6ee0fb7b // fneg v27.2d, v27.2d
+	WORD $0x4e75ce7b // fmla v27.2d, v19.2d, v21.2d
+	WORD $0x6e72dc84 // fmul v4.2d, v4.2d, v18.2d
+	WORD $0x4e7ad752 // fadd v18.2d, v26.2d, v26.2d
+	WORD $0x6ee0fbb3 // fneg v19.2d, v29.2d
+	WORD $0x4e7ace53 // fmla v19.2d, v18.2d, v26.2d
+	WORD $0x6e6cdd29 // fmul v9.2d, v9.2d, v12.2d
+	WORD $0x6ee0faac // fneg v12.2d, v21.2d
+	WORD $0x4e64cf6c // fmla v12.2d, v27.2d, v4.2d
+	WORD $0x6e64dc92 // fmul v18.2d, v4.2d, v4.2d
+	WORD $0x4e6cce44 // fmla v4.2d, v18.2d, v12.2d
+	WORD $0x6ee0fb4c // fneg v12.2d, v26.2d
+	WORD $0x4e69ce6c // fmla v12.2d, v19.2d, v9.2d
+	WORD $0x6e69dd32 // fmul v18.2d, v9.2d, v9.2d
+	WORD $0x4e6cce49 // fmla v9.2d, v18.2d, v12.2d
+	VMOV V15.B16, V12.B16
+	WORD $0x4e64cecc // fmla v12.2d, v22.2d, v4.2d
+	VMOV V14.B16, V18.B16
+	WORD $0x4e64cd92 // fmla v18.2d, v12.2d, v4.2d
+	WORD $0x6e64dc4c // fmul v12.2d, v2.2d, v4.2d
+	WORD $0x4e72cd82 // fmla v2.2d, v12.2d, v18.2d
+	WORD $0x4e69cecf // fmla v15.2d, v22.2d, v9.2d
+	VMOV V14.B16, V12.B16
+	WORD $0x4e69cdec // fmla v12.2d, v15.2d, v9.2d
+	WORD $0x6e69dc2f // fmul v15.2d, v1.2d, v9.2d
+	WORD $0x4e6ccde1 // fmla v1.2d, v15.2d, v12.2d
+	WORD $0x4e62d5cc // fadd v12.2d, v14.2d, v2.2d
+	WORD $0x6e6cfdcc // fdiv v12.2d, v14.2d, v12.2d
+	VMOVI $0, V15.B16
+	WORD $0x6ef7e5f2 // fcmgt v18.2d, v15.2d, v23.2d
+	WORD $0x6e6cdc42 // fmul v2.2d, v2.2d, v12.2d
+	WORD $0x4ee3d683 // fsub v3.2d, v20.2d, v3.2d
 	WORD $0x6e67dc00 // fmul v0.2d, v0.2d, v7.2d
-	VBIF V11.B16, V8.B16, V0.B16
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	WORD $0x6ee0f9a1 // fneg v1.2d, v13.2d
-	WORD $0x6e6fdca4 // fmul v4.2d, v5.2d, v15.2d
-	VBIF V3.B16, V19.B16, V4.B16
-	WORD $0x6e61dc81 // fmul v1.2d, v4.2d, v1.2d
-	WORD $0x4ee6d644 // fsub v4.2d, v18.2d, v6.2d
-	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
-	WORD $0x6ee7e484 // fcmgt v4.2d, v4.2d, v7.2d
-	WORD $0x4ee9d545 // fsub v5.2d, v10.2d, v9.2d
-	WORD $0x4eecd4a5 // fsub v5.2d, v5.2d, v12.2d
-	VBSL V5.B16, V27.B16, V25.B16
-	WORD $0x4ee6d5a5 // fsub v5.2d, v13.2d, v6.2d
-	WORD $0x6e65dc25 // fmul v5.2d, v1.2d, v5.2d
-	WORD $0x6eefe4a5 // fcmgt v5.2d, v5.2d, v15.2d
-	WORD $0x4ef1d442 // fsub v2.2d, v2.2d, v17.2d
-	WORD $0x4eeed442 // fsub v2.2d, v2.2d, v14.2d
-	FMOVQ 144(RSP), F6
-	VBSL V2.B16, V6.B16, V30.B16
+	VBSL V2.B16, V12.B16, V18.B16
+	WORD $0x4e61d5c2 // fadd v2.2d, v14.2d, v1.2d
+	WORD $0x6e62fdc2 // fdiv v2.2d, v14.2d, v2.2d
+	WORD $0x6efce5ec // fcmgt v12.2d, v15.2d, v28.2d
+	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
+	WORD $0x4ef0d5ad // fsub v13.2d, v13.2d, v16.2d
+	WORD $0x6e6adca5 // fmul v5.2d, v5.2d, v10.2d
+	VBSL V1.B16, V2.B16, V12.B16
+	WORD $0x4ee4d461 // fsub v1.2d, v3.2d, v4.2d
+	WORD $0x6ee0fa42 // fneg v2.2d, v18.2d
+	VBIF V17.B16, V8.B16, V0.B16
+	VBSL V1.B16, V24.B16, V25.B16
+	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
+	WORD $0x4ee9d5a1 // fsub v1.2d, v13.2d, v9.2d
+	WORD $0x6ee0f982 // fneg v2.2d, v12.2d
+	VBIF V6.B16, V11.B16, V5.B16
+	FMOVQ 144(RSP), F3
+	VBIF V3.B16, V1.B16, V30.B16
+	WORD $0x6e62dca1 // fmul v1.2d, v5.2d, v2.2d
 	WORD $0x4ee0fb22 // fabs v2.2d, v25.2d
-	FMOVQ 1056(R12), F6
-	VAND V6.B16, V21.B16, V8.B16
-	VORR V8.B16, V2.B16, V2.B16
-	FMOVQ 128(RSP), F8
-	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
-	FMOVQ 112(RSP), F8
-	WORD $0x4ee2cce8 // fmls v8.2d, v7.2d, v2.2d
-	WORD $0x4ee0fbc2 // fabs v2.2d, v30.2d
-	VAND V6.B16, V28.B16, V6.B16
-	VORR V6.B16, V2.B16, V2.B16
-	FMOVQ 96(RSP), F6
-	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
-	FMOVQ 80(RSP), F6
-	WORD $0x4ee2cde6 // fmls v6.2d, v15.2d, v2.2d
-	VBSL V0.B16, V8.B16, V4.B16
-	FMOVQ 1072(R12), F0
+	FMOVQ 1056(R12), F3
+	VAND V3.B16, V23.B16, V4.B16
+	WORD $0x4eeed645 // fsub v5.2d, v18.2d, v14.2d
+	VORR V4.B16, V2.B16, V2.B16
+	WORD $0x4ee0fbc4 // fabs v4.2d, v30.2d
+	VAND V3.B16, V28.B16, V3.B16
+	WORD $0x4eeed588 // fsub v8.2d, v12.2d, v14.2d
+	VORR V3.B16, V4.B16, V3.B16
+	WORD $0x6e65dc04 // fmul v4.2d, v0.2d, v5.2d
+	FMOVQ 128(RSP), F5
+	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
+	WORD $0x6ee7e484 // fcmgt v4.2d, v4.2d, v7.2d
+	FMOVQ 112(RSP), F5
+	WORD $0x4ee2cce5 // fmls v5.2d, v7.2d, v2.2d
+	FMOVQ 1072(R12), F2
+	FMOVQ 96(RSP), F7
+	WORD $0x6ee7e447 // fcmgt v7.2d, v2.2d, v7.2d
+	FMOVQ 64(R0), F9
+	VBSL V0.B16, V5.B16, V4.B16
+	WORD $0x6e68dc20 // fmul v0.2d, v1.2d, v8.2d
+	FMOVQ 80(RSP), F5
+	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
+	WORD $0x6eeae400 // fcmgt v0.2d, v0.2d, v10.2d
+	FMOVQ 64(RSP), F5
+	WORD $0x4ee3cd45 // fmls v5.2d, v10.2d, v3.2d
+	FMOVQ 48(RSP), F3
+	WORD $0x6ee3e442 // fcmgt v2.2d, v2.2d, v3.2d
+	FMOVQ 80(R0), F3
+	VBSL V1.B16, V5.B16, V0.B16
+	VAND V7.B16, V17.B16, V1.B16
+	FMOVQ 112(RSP), F5
+	VBSL V4.B16, V5.B16, V1.B16
+	WORD $0x6ee1e524 // fcmgt v4.2d, v9.2d, v1.2d
+	VBSL V1.B16, V9.B16, V4.B16
+	VAND V2.B16, V6.B16, V1.B16
 	FMOVQ 64(RSP), F2
-	WORD $0x6ee2e402 // fcmgt v2.2d, v0.2d, v2.2d
-	VAND V2.B16, V11.B16, V2.B16
-	FMOVQ 112(RSP), F7
-	VBSL V4.B16, V7.B16, V2.B16
-	VBSL V1.B16, V6.B16, V5.B16
-	FMOVQ 48(RSP), F1
-	WORD $0x6ee1e400 // fcmgt v0.2d, v0.2d, v1.2d
-	VAND V0.B16, V3.B16, V0.B16
-	FMOVQ 80(RSP), F1
-	VBSL V5.B16, V1.B16, V0.B16
-	FMOVQ 64(R0), F1
-	WORD $0x6ee2e423 // fcmgt v3.2d, v1.2d, v2.2d
-	VBSL V2.B16, V1.B16, V3.B16
-	WORD $0x6ef0e461 // fcmgt v1.2d, v3.2d, v16.2d
-	VBSL V3.B16, V16.B16, V1.B16
+	VBSL V0.B16, V2.B16, V1.B16
+	WORD $0x6ee1e460 // fcmgt v0.2d, v3.2d, v1.2d
+	VBSL V1.B16, V3.B16, V0.B16
+	WORD $0x6eefe481 // fcmgt v1.2d, v4.2d, v15.2d
 	FMOVQ 32(RSP), F2
-	WORD $0x6e70e442 // fcmge v2.2d, v2.2d, v16.2d
+	WORD $0x6e6fe442 // fcmge v2.2d, v2.2d, v15.2d
+	VBSL V4.B16, V15.B16, V1.B16
 	FMOVQ 320(R12), F3
 	VBSL V3.B16, V1.B16, V2.B16
 	FMOVQ F2, 128(R0)
-	FMOVQ 80(R0), F1
-	WORD $0x6ee0e422 // fcmgt v2.2d, v1.2d, v0.2d
-	VBSL V0.B16, V1.B16, V2.B16
-	WORD $0x6ef0e440 // fcmgt v0.2d, v2.2d, v16.2d
-	VBSL V2.B16, V16.B16, V0.B16
-	FMOVQ 16(RSP), F1
-	WORD $0x6e70e421 // fcmge v1.2d, v1.2d, v16.2d
-	VBSL V3.B16, V0.B16, V1.B16
-	FMOVQ F1, 144(R0)
+	WORD $0x6eefe401 // fcmgt v1.2d, v0.2d, v15.2d
+	FMOVQ 16(RSP), F2
+	WORD $0x6e6fe442 // fcmge v2.2d, v2.2d, v15.2d
+	VBSL V0.B16, V15.B16, V1.B16
+	VBSL V3.B16, V1.B16, V2.B16
+	FMOVQ F2, 144(R0)
 	MOVD size+80(FP), R10
 	ADD R10<<3, R0
 	SUBS $1, R8
@@ -1593,7 +1599,7 @@ tile:
 	RET
 
 // func logisticConjugateValueFloat64NEON(tile []float64, shared []float64, pairs []int32, n int, size int, tiles int)
-TEXT ·logisticConjugateValueFloat64NEON(SB), NOSPLIT, $0-96
+TEXT ·logisticConjugateValueFloat64NEON(SB), $80-96
 	MOVD $constants<>(SB), R12
 	MOVD tile_base+0(FP), R0
 	MOVD shared_base+24(FP), R1
@@ -1626,224 +1632,238 @@ tile:
 	VBSL V7.B16, V4.B16, V10.B16
 	FMOVQ 0(R12), F4
 	WORD $0x6ee9e487 // fcmgt v7.2d, v4.2d, v9.2d
-	FMOVQ 16(R12), F11
-	VBIF V7.B16, V8.B16, V11.B16
+	WORD $0x6ee6e48b // fcmgt v11.2d, v4.2d, v6.2d
 	WORD $0x6ee0f94c // fneg v12.2d, v10.2d
-	WORD $0x6e6bdd2b // fmul v11.2d, v9.2d, v11.2d
-	WORD $0x4e6cd50d // fadd v13.2d, v8.2d, v12.2d
-	FMOVQ 48(R12), F14
-	VAND V14.B16, V11.B16, V15.B16
-	WORD $0x6eede490 // fcmgt v16.2d, v4.2d, v13.2d
-	VORR V8.B16, V15.B16, V15.B16
-	FMOVQ 16(R12), F17
-	VBIF V16.B16, V8.B16, V17.B16
-	FMOVQ 64(R12), F18
-	WORD $0x6e72e5f3 // fcmge v19.2d, v15.2d, v18.2d
-	WORD $0x6e71ddb1 // fmul v17.2d, v13.2d, v17.2d
-	FMOVQ 80(R12), F20
-	VBIF V19.B16, V8.B16, V20.B16
-	WORD $0x4ef4d5f5 // fsub v21.2d, v15.2d, v20.2d
-	WORD $0x4e74d5ef // fadd v15.2d, v15.2d, v20.2d
-	WORD $0x6e6ffeaf // fdiv v15.2d, v21.2d, v15.2d
-	VAND V14.B16, V17.B16, V20.B16
-	VORR V8.B16, V20.B16, V20.B16
-	WORD $0x6e72e695 // fcmge v21.2d, v20.2d, v18.2d
-	FMOVQ 80(R12), F22
-	VBIF V21.B16, V8.B16, V22.B16
-	WORD $0x4ef6d697 // fsub v23.2d, v20.2d, v22.2d
-	WORD $0x4e76d694 // fadd v20.2d, v20.2d, v22.2d
-	WORD $0x6e74fef4 // fdiv v20.2d, v23.2d, v20.2d
-	WORD $0x6e6fddf6 // fmul v22.2d, v15.2d, v15.2d
-	FMOVQ 96(R12), F23
-	FMOVQ 112(R12), F24
-	WORD $0x4e76cf17 // fmla v23.2d, v24.2d, v22.2d
-	FMOVQ 128(R12), F25
-	WORD $0x4e76cef9 // fmla v25.2d, v23.2d, v22.2d
-	FMOVQ 144(R12), F23
-	WORD $0x4e76cf37 // fmla v23.2d, v25.2d, v22.2d
-	FMOVQ 160(R12), F25
-	WORD $0x4e76cef9 // fmla v25.2d, v23.2d, v22.2d
-	FMOVQ 176(R12), F23
-	WORD $0x4e76cf37 // fmla v23.2d, v25.2d, v22.2d
-	FMOVQ 192(R12), F25
-	WORD $0x4e76cef9 // fmla v25.2d, v23.2d, v22.2d
-	FMOVQ 208(R12), F23
-	WORD $0x4e76cf37 // fmla v23.2d, v25.2d, v22.2d
-	WORD $0x6e74de96 // fmul v22.2d, v20.2d, v20.2d
-	FMOVQ 96(R12), F25
-	WORD $0x4e76cf19 // fmla v25.2d, v24.2d, v22.2d
-	FMOVQ 128(R12), F26
-	WORD $0x4e76cf3a // fmla v26.2d, v25.2d, v22.2d
-	FMOVQ 144(R12), F25
-	WORD $0x4e76cf59 // fmla v25.2d, v26.2d, v22.2d
-	FMOVQ 160(R12), F26
-	WORD $0x4e76cf3a // fmla v26.2d, v25.2d, v22.2d
-	FMOVQ 176(R12), F25
-	WORD $0x4e76cf59 // fmla v25.2d, v26.2d, v22.2d
-	FMOVQ 192(R12), F26
-	WORD $0x4e76cf3a // fmla v26.2d, v25.2d, v22.2d
-	FMOVQ 208(R12), F25
-	WORD $0x4e76cf59 // fmla v25.2d, v26.2d, v22.2d
-	VMOVI $0, V22.B16
-	WORD $0x4e77cdf6 // fmla v22.2d, v15.2d, v23.2d
-	VUSHR $52, V11.D2, V11.D2
-	FMOVQ 224(R12), F15
-	VORR V15.B16, V11.B16, V11.B16
-	FMOVQ 240(R12), F23
-	FMOVQ 256(R12), F26
-	VBSL V23.B16, V26.B16, V7.B16
-	WORD $0x4ee7d567 // fsub v7.2d, v11.2d, v7.2d
-	VMOVI $0, V11.B16
-	WORD $0x4e79ce8b // fmla v11.2d, v20.2d, v25.2d
-	VUSHR $52, V17.D2, V17.D2
-	VORR V15.B16, V17.B16, V17.B16
-	VBSL V23.B16, V26.B16, V16.B16
-	WORD $0x4ef0d630 // fsub v16.2d, v17.2d, v16.2d
-	FMOVQ 272(R12), F17
-	WORD $0x6e69e634 // fcmge v20.2d, v17.2d, v9.2d
-	VBSL V9.B16, V7.B16, V20.B16
-	VAND V8.B16, V19.B16, V7.B16
-	WORD $0x4e67d687 // fadd v7.2d, v20.2d, v7.2d
-	WORD $0x4e76d4e7 // fadd v7.2d, v7.2d, v22.2d
-	WORD $0x6e6de633 // fcmge v19.2d, v17.2d, v13.2d
-	VBSL V13.B16, V16.B16, V19.B16
-	VAND V8.B16, V21.B16, V16.B16
-	WORD $0x4e70d670 // fadd v16.2d, v19.2d, v16.2d
-	WORD $0x4e6bd60b // fadd v11.2d, v16.2d, v11.2d
-	FMOVQ 288(R12), F16
-	WORD $0x6e70dce7 // fmul v7.2d, v7.2d, v16.2d
-	VMOVI $0, V19.B16
-	WORD $0x4e73e534 // fcmeq v20.2d, v9.2d, v19.2d
-	FMOVQ 320(R12), F21
-	FMOVQ 304(R12), F22
-	VBSL V21.B16, V22.B16, V20.B16
-	WORD $0x6ef3e539 // fcmgt v25.2d, v9.2d, v19.2d
-	VBSL V20.B16, V7.B16, V25.B16
-	WORD $0x6e70dd67 // fmul v7.2d, v11.2d, v16.2d
-	WORD $0x4e73e5ab // fcmeq v11.2d, v13.2d, v19.2d
-	VBSL V21.B16, V22.B16, V11.B16
-	WORD $0x6ef3e5b4 // fcmgt v20.2d, v13.2d, v19.2d
-	VBSL V11.B16, V7.B16, V20.B16
-	WORD $0x4ee8d527 // fsub v7.2d, v9.2d, v8.2d
-	WORD $0x4ee7d442 // fsub v2.2d, v2.2d, v7.2d
-	WORD $0x6e69fc42 // fdiv v2.2d, v2.2d, v9.2d
-	WORD $0x4e62e447 // fcmeq v7.2d, v2.2d, v2.2d
-	VAND V2.B16, V7.B16, V2.B16
-	WORD $0x4e62d722 // fadd v2.2d, v25.2d, v2.2d
-	WORD $0x4ee3d400 // fsub v0.2d, v0.2d, v3.2d
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	WORD $0x4ee8d5a2 // fsub v2.2d, v13.2d, v8.2d
-	WORD $0x4ee2d582 // fsub v2.2d, v12.2d, v2.2d
-	WORD $0x6e6dfc42 // fdiv v2.2d, v2.2d, v13.2d
-	WORD $0x4e62e447 // fcmeq v7.2d, v2.2d, v2.2d
-	VAND V2.B16, V7.B16, V2.B16
-	WORD $0x4e62d682 // fadd v2.2d, v20.2d, v2.2d
-	WORD $0x4ee5d421 // fsub v1.2d, v1.2d, v5.2d
-	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
-	WORD $0x6ee6e482 // fcmgt v2.2d, v4.2d, v6.2d
-	FMOVQ 16(R12), F7
-	VBIF V2.B16, V8.B16, V7.B16
-	WORD $0x6e67dcc7 // fmul v7.2d, v6.2d, v7.2d
-	VAND V14.B16, V7.B16, V9.B16
+	FMOVQ 16(R12), F13
+	VBIF V7.B16, V8.B16, V13.B16
+	WORD $0x4e6cd50e // fadd v14.2d, v8.2d, v12.2d
+	WORD $0x6e6ddd2d // fmul v13.2d, v9.2d, v13.2d
+	WORD $0x6eeee48f // fcmgt v15.2d, v4.2d, v14.2d
+	FMOVQ 16(R12), F16
+	VBIF V11.B16, V8.B16, V16.B16
 	WORD $0x6eeae484 // fcmgt v4.2d, v4.2d, v10.2d
-	VORR V8.B16, V9.B16, V9.B16
-	FMOVQ 16(R12), F11
-	VBIF V4.B16, V8.B16, V11.B16
-	WORD $0x6e72e52c // fcmge v12.2d, v9.2d, v18.2d
-	WORD $0x6e6bdd4b // fmul v11.2d, v10.2d, v11.2d
-	FMOVQ 80(R12), F13
-	VBIF V12.B16, V8.B16, V13.B16
-	WORD $0x4eedd534 // fsub v20.2d, v9.2d, v13.2d
-	WORD $0x4e6dd529 // fadd v9.2d, v9.2d, v13.2d
-	WORD $0x6e69fe89 // fdiv v9.2d, v20.2d, v9.2d
-	VAND V14.B16, V11.B16, V13.B16
-	VORR V8.B16, V13.B16, V13.B16
-	WORD $0x6e72e5ae // fcmge v14.2d, v13.2d, v18.2d
-	FMOVQ 80(R12), F18
-	VBIF V14.B16, V8.B16, V18.B16
-	WORD $0x4ef2d5b4 // fsub v20.2d, v13.2d, v18.2d
-	WORD $0x4e72d5ad // fadd v13.2d, v13.2d, v18.2d
-	WORD $0x6e6dfe8d // fdiv v13.2d, v20.2d, v13.2d
-	WORD $0x6e69dd32 // fmul v18.2d, v9.2d, v9.2d
-	FMOVQ 96(R12), F20
-	WORD $0x4e72cf14 // fmla v20.2d, v24.2d, v18.2d
-	FMOVQ 128(R12), F25
-	WORD $0x4e72ce99 // fmla v25.2d, v20.2d, v18.2d
-	FMOVQ 144(R12), F20
-	WORD $0x4e72cf34 // fmla v20.2d, v25.2d, v18.2d
-	FMOVQ 160(R12), F25
-	WORD $0x4e72ce99 // fmla v25.2d, v20.2d, v18.2d
-	FMOVQ 176(R12), F20
-	WORD $0x4e72cf34 // fmla v20.2d, v25.2d, v18.2d
-	FMOVQ 192(R12), F25
-	WORD $0x4e72ce99 // fmla v25.2d, v20.2d, v18.2d
-	FMOVQ 208(R12), F20
-	WORD $0x4e72cf34 // fmla v20.2d, v25.2d, v18.2d
-	WORD $0x6e6dddb2 // fmul v18.2d, v13.2d, v13.2d
-	FMOVQ 96(R12), F25
-	WORD $0x4e72cf19 // fmla v25.2d, v24.2d, v18.2d
-	FMOVQ 128(R12), F24
-	WORD $0x4e72cf38 // fmla v24.2d, v25.2d, v18.2d
-	FMOVQ 144(R12), F25
-	WORD $0x4e72cf19 // fmla v25.2d, v24.2d, v18.2d
-	FMOVQ 160(R12), F24
-	WORD $0x4e72cf38 // fmla v24.2d, v25.2d, v18.2d
-	FMOVQ 176(R12), F25
-	WORD $0x4e72cf19 // fmla v25.2d, v24.2d, v18.2d
-	FMOVQ 192(R12), F24
-	WORD $0x4e72cf38 // fmla v24.2d, v25.2d, v18.2d
-	FMOVQ 208(R12), F25
-	WORD $0x4e72cf19 // fmla v25.2d, v24.2d, v18.2d
-	VMOV V19.B16, V18.B16
-	WORD $0x4e74cd32 // fmla v18.2d, v9.2d, v20.2d
-	VUSHR $52, V7.D2, V7.D2
-	VORR V15.B16, V7.B16, V7.B16
-	VBSL V23.B16, V26.B16, V2.B16
-	WORD $0x4ee2d4e2 // fsub v2.2d, v7.2d, v2.2d
-	VMOV V19.B16, V7.B16
-	WORD $0x4e79cda7 // fmla v7.2d, v13.2d, v25.2d
-	VUSHR $52, V11.D2, V9.D2
-	VORR V15.B16, V9.B16, V9.B16
-	VBSL V23.B16, V26.B16, V4.B16
-	WORD $0x4ee4d524 // fsub v4.2d, v9.2d, v4.2d
-	WORD $0x6e66e629 // fcmge v9.2d, v17.2d, v6.2d
-	VBSL V6.B16, V2.B16, V9.B16
-	VAND V8.B16, V12.B16, V2.B16
+	WORD $0x6e70dcd0 // fmul v16.2d, v6.2d, v16.2d
+	FMOVQ 16(R12), F17
+	VBIF V15.B16, V8.B16, V17.B16
+	FMOVQ 48(R12), F18
+	VAND V18.B16, V13.B16, V19.B16
+	WORD $0x6e71ddd1 // fmul v17.2d, v14.2d, v17.2d
+	VORR V8.B16, V19.B16, V19.B16
+	FMOVQ 16(R12), F20
+	VBIF V4.B16, V8.B16, V20.B16
+	VAND V18.B16, V16.B16, V21.B16
+	WORD $0x6e74dd54 // fmul v20.2d, v10.2d, v20.2d
+	FMOVQ 64(R12), F22
+	WORD $0x6e76e677 // fcmge v23.2d, v19.2d, v22.2d
+	VAND V18.B16, V17.B16, V24.B16
+	VORR V8.B16, V21.B16, V21.B16
+	VORR V8.B16, V24.B16, V24.B16
+	WORD $0x6e76e6b9 // fcmge v25.2d, v21.2d, v22.2d
+	VAND V18.B16, V20.B16, V18.B16
+	FMOVQ 80(R12), F26
+	VBIF V23.B16, V8.B16, V26.B16
+	WORD $0x6e76e71b // fcmge v27.2d, v24.2d, v22.2d
+	WORD $0x4efad67c // fsub v28.2d, v19.2d, v26.2d
+	WORD $0x4e7ad673 // fadd v19.2d, v19.2d, v26.2d
+	VORR V8.B16, V18.B16, V18.B16
+	WORD $0x6e76e656 // fcmge v22.2d, v18.2d, v22.2d
+	FMOVQ 80(R12), F26
+	VBIF V25.B16, V8.B16, V26.B16
+	WORD $0x6e73ff93 // fdiv v19.2d, v28.2d, v19.2d
+	WORD $0x4efad6bc // fsub v28.2d, v21.2d, v26.2d
+	WORD $0x4e7ad6b5 // fadd v21.2d, v21.2d, v26.2d
+	WORD $0x6e75ff95 // fdiv v21.2d, v28.2d, v21.2d
+	FMOVQ 80(R12), F26
+	VBIF V27.B16, V8.B16, V26.B16
+	WORD $0x4efad71c // fsub v28.2d, v24.2d, v26.2d
+	WORD $0x4e7ad718 // fadd v24.2d, v24.2d, v26.2d
+	FMOVQ 80(R12), F26
+	VBIF V22.B16, V8.B16, V26.B16
+	WORD $0x6e78ff98 // fdiv v24.2d, v28.2d, v24.2d
+	WORD $0x4efad65c // fsub v28.2d, v18.2d, v26.2d
+	WORD $0x4e7ad652 // fadd v18.2d, v18.2d, v26.2d
+	WORD $0x6e72ff92 // fdiv v18.2d, v28.2d, v18.2d
+	WORD $0x6e73de7a // fmul v26.2d, v19.2d, v19.2d
+	WORD $0x6e75debc // fmul v28.2d, v21.2d, v21.2d
+	FMOVQ 96(R12), F29
+	FMOVQ 112(R12), F30
+	WORD $0x4e7acfdd // fmla v29.2d, v30.2d, v26.2d
+	FMOVQ 96(R12), F31
+	WORD $0x4e7ccfdf // fmla v31.2d, v30.2d, v28.2d
+	WORD $0x6e78df08 // fmul v8.2d, v24.2d, v24.2d
+	FMOVQ 128(R12), F30
+	WORD $0x4e7acfbe // fmla v30.2d, v29.2d, v26.2d
+	WORD $0x6e72de5d // fmul v29.2d, v18.2d, v18.2d
+	FMOVQ F1, 16(RSP)
+	FMOVQ 128(R12), F1
+	WORD $0x4e7ccfe1 // fmla v1.2d, v31.2d, v28.2d
+	FMOVQ 96(R12), F31
+	FMOVQ F5, 32(RSP)
+	FMOVQ 112(R12), F5
+	WORD $0x4e68ccbf // fmla v31.2d, v5.2d, v8.2d
+	FMOVQ 144(R12), F5
+	WORD $0x4e7acfc5 // fmla v5.2d, v30.2d, v26.2d
+	FMOVQ 96(R12), F30
+	FMOVQ F0, 48(RSP)
+	FMOVQ 112(R12), F0
+	WORD $0x4e7dcc1e // fmla v30.2d, v0.2d, v29.2d
+	FMOVQ 144(R12), F0
+	WORD $0x4e7ccc20 // fmla v0.2d, v1.2d, v28.2d
+	FMOVQ 128(R12), F1
+	WORD $0x4e68cfe1 // fmla v1.2d, v31.2d, v8.2d
+	FMOVQ 160(R12), F31
+	WORD $0x4e7accbf // fmla v31.2d, v5.2d, v26.2d
+	FMOVQ 128(R12), F5
+	WORD $0x4e7dcfc5 // fmla v5.2d, v30.2d, v29.2d
+	FMOVQ 160(R12), F30
+	WORD $0x4e7ccc1e // fmla v30.2d, v0.2d, v28.2d
+	FMOVQ 144(R12), F0
+	WORD $0x4e68cc20 // fmla v0.2d, v1.2d, v8.2d
+	FMOVQ 32(R12), F1
+	FMOVQ F3, 64(RSP)
+	WORD $0x4ee1d523 // fsub v3.2d, v9.2d, v1.2d
+	FMOVQ 176(R12), F1
+	WORD $0x4e7acfe1 // fmla v1.2d, v31.2d, v26.2d
+	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
+	FMOVQ 144(R12), F3
+	WORD $0x4e7dcca3 // fmla v3.2d, v5.2d, v29.2d
+	FMOVQ 160(R12), F5
+	WORD $0x4e68cc05 // fmla v5.2d, v0.2d, v8.2d
+	FMOVQ 160(R12), F0
+	WORD $0x4e7dcc60 // fmla v0.2d, v3.2d, v29.2d
+	FMOVQ 176(R12), F3
+	WORD $0x4e7ccfc3 // fmla v3.2d, v30.2d, v28.2d
+	FMOVQ 32(R12), F30
+	WORD $0x4efed5df // fsub v31.2d, v14.2d, v30.2d
+	FMOVQ 176(R12), F30
+	WORD $0x4e68ccbe // fmla v30.2d, v5.2d, v8.2d
+	WORD $0x4effd585 // fsub v5.2d, v12.2d, v31.2d
+	WORD $0x6e69fc42 // fdiv v2.2d, v2.2d, v9.2d
+	FMOVQ 192(R12), F12
+	WORD $0x4e7acc2c // fmla v12.2d, v1.2d, v26.2d
+	VUSHR $52, V13.D2, V1.D2
+	FMOVQ 192(R12), F13
+	WORD $0x4e7ccc6d // fmla v13.2d, v3.2d, v28.2d
+	FMOVQ 208(R12), F3
+	WORD $0x4e7acd83 // fmla v3.2d, v12.2d, v26.2d
+	FMOVQ 176(R12), F12
+	WORD $0x4e7dcc0c // fmla v12.2d, v0.2d, v29.2d
+	WORD $0x6e6efca0 // fdiv v0.2d, v5.2d, v14.2d
+	FMOVQ 192(R12), F5
+	WORD $0x4e68cfc5 // fmla v5.2d, v30.2d, v8.2d
+	VUSHR $52, V17.D2, V17.D2
+	FMOVQ 192(R12), F26
+	WORD $0x4e7dcd9a // fmla v26.2d, v12.2d, v29.2d
+	FMOVQ 208(R12), F12
+	WORD $0x4e68ccac // fmla v12.2d, v5.2d, v8.2d
+	FMOVQ 224(R12), F5
+	VORR V5.B16, V1.B16, V1.B16
+	FMOVQ 240(R12), F8
+	FMOVQ 256(R12), F30
+	VBSL V8.B16, V30.B16, V7.B16
+	FMOVQ 272(R12), F31
+	WORD $0x6e69e7e8 // fcmge v8.2d, v31.2d, v9.2d
+	VUSHR $52, V16.D2, V16.D2
+	WORD $0x4ee7d421 // fsub v1.2d, v1.2d, v7.2d
+	FMOVQ 208(R12), F7
+	WORD $0x4e7ccda7 // fmla v7.2d, v13.2d, v28.2d
+	VORR V5.B16, V17.B16, V13.B16
+	FMOVQ 240(R12), F17
+	VBSL V17.B16, V30.B16, V15.B16
+	WORD $0x6e6ee7fc // fcmge v28.2d, v31.2d, v14.2d
+	VUSHR $52, V20.D2, V20.D2
+	WORD $0x4eefd5ad // fsub v13.2d, v13.2d, v15.2d
+	FMOVQ 208(R12), F15
+	WORD $0x4e7dcf4f // fmla v15.2d, v26.2d, v29.2d
+	VORR V5.B16, V16.B16, V16.B16
+	VBSL V17.B16, V30.B16, V11.B16
+	WORD $0x6e66e7fa // fcmge v26.2d, v31.2d, v6.2d
+	VMOVI $0, V29.B16
+	WORD $0x4e63ce7d // fmla v29.2d, v19.2d, v3.2d
+	VBSL V9.B16, V1.B16, V8.B16
+	VORR V5.B16, V20.B16, V1.B16
+	VBSL V17.B16, V30.B16, V4.B16
+	WORD $0x6e6ae7e3 // fcmge v3.2d, v31.2d, v10.2d
+	VMOVI $0, V5.B16
+	WORD $0x4e6ccf05 // fmla v5.2d, v24.2d, v12.2d
+	VBSL V14.B16, V13.B16, V28.B16
+	FMOVQ 32(R12), F12
+	VAND V12.B16, V23.B16, V13.B16
+	WORD $0x4eebd60b // fsub v11.2d, v16.2d, v11.2d
+	WORD $0x4e6dd508 // fadd v8.2d, v8.2d, v13.2d
+	VMOVI $0, V13.B16
+	WORD $0x4e67cead // fmla v13.2d, v21.2d, v7.2d
+	VBSL V6.B16, V11.B16, V26.B16
+	VAND V12.B16, V27.B16, V7.B16
+	WORD $0x4ee4d421 // fsub v1.2d, v1.2d, v4.2d
+	WORD $0x4e67d784 // fadd v4.2d, v28.2d, v7.2d
+	VMOVI $0, V7.B16
+	WORD $0x4e6fce47 // fmla v7.2d, v18.2d, v15.2d
+	VBSL V10.B16, V1.B16, V3.B16
+	VAND V12.B16, V25.B16, V1.B16
+	VMOVI $0, V11.B16
+	WORD $0x4e6be52f // fcmeq v15.2d, v9.2d, v11.2d
+	WORD $0x4e7dd508 // fadd v8.2d, v8.2d, v29.2d
+	WORD $0x4e61d741 // fadd v1.2d, v26.2d, v1.2d
+	VAND V12.B16, V22.B16, V12.B16
+	WORD $0x6eebe529 // fcmgt v9.2d, v9.2d, v11.2d
+	WORD $0x4e6be5d0 // fcmeq v16.2d, v14.2d, v11.2d
+	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
+	WORD $0x4e6cd463 // fadd v3.2d, v3.2d, v12.2d
+	WORD $0x4e62e445 // fcmeq v5.2d, v2.2d, v2.2d
+	WORD $0x4e6be4cc // fcmeq v12.2d, v6.2d, v11.2d
+	FMOVQ 288(R12), F17
+	WORD $0x6e71dd08 // fmul v8.2d, v8.2d, v17.2d
+	WORD $0x4e6dd421 // fadd v1.2d, v1.2d, v13.2d
+	FMOVQ 320(R12), F13
+	FMOVQ 304(R12), F18
+	VBSL V13.B16, V18.B16, V15.B16
+	WORD $0x6eebe5ce // fcmgt v14.2d, v14.2d, v11.2d
+	WORD $0x4e60e413 // fcmeq v19.2d, v0.2d, v0.2d
+	WORD $0x4e6be554 // fcmeq v20.2d, v10.2d, v11.2d
+	WORD $0x6e71dc84 // fmul v4.2d, v4.2d, v17.2d
+	WORD $0x4e67d463 // fadd v3.2d, v3.2d, v7.2d
+	VBSL V13.B16, V18.B16, V16.B16
+	WORD $0x6eebe4c6 // fcmgt v6.2d, v6.2d, v11.2d
+	WORD $0x6e71dc21 // fmul v1.2d, v1.2d, v17.2d
+	VBSL V15.B16, V8.B16, V9.B16
+	VAND V2.B16, V5.B16, V2.B16
+	VBSL V13.B16, V18.B16, V12.B16
+	WORD $0x6eebe545 // fcmgt v5.2d, v10.2d, v11.2d
+	WORD $0x6e71dc63 // fmul v3.2d, v3.2d, v17.2d
+	VBSL V16.B16, V4.B16, V14.B16
+	VAND V0.B16, V19.B16, V0.B16
+	VBSL V13.B16, V18.B16, V20.B16
 	WORD $0x4e62d522 // fadd v2.2d, v9.2d, v2.2d
-	WORD $0x4e72d442 // fadd v2.2d, v2.2d, v18.2d
-	WORD $0x6e6ae629 // fcmge v9.2d, v17.2d, v10.2d
-	VBSL V10.B16, V4.B16, V9.B16
-	VAND V8.B16, V14.B16, V4.B16
-	WORD $0x4e64d524 // fadd v4.2d, v9.2d, v4.2d
-	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
-	WORD $0x6e70dc42 // fmul v2.2d, v2.2d, v16.2d
-	WORD $0x4e73e4c7 // fcmeq v7.2d, v6.2d, v19.2d
-	VBSL V21.B16, V22.B16, V7.B16
-	WORD $0x6ef3e4c6 // fcmgt v6.2d, v6.2d, v19.2d
-	VBSL V7.B16, V2.B16, V6.B16
-	WORD $0x6e70dc82 // fmul v2.2d, v4.2d, v16.2d
-	WORD $0x4e73e544 // fcmeq v4.2d, v10.2d, v19.2d
-	VBSL V21.B16, V22.B16, V4.B16
-	WORD $0x6ef3e547 // fcmgt v7.2d, v10.2d, v19.2d
-	VBSL V4.B16, V2.B16, V7.B16
-	WORD $0x6e66dc62 // fmul v2.2d, v3.2d, v6.2d
-	WORD $0x4e60d440 // fadd v0.2d, v2.2d, v0.2d
-	WORD $0x4e73e462 // fcmeq v2.2d, v3.2d, v19.2d
-	VBSL V0.B16, V19.B16, V2.B16
-	WORD $0x6ee3e660 // fcmgt v0.2d, v19.2d, v3.2d
-	FMOVQ 336(R12), F3
-	VBSL V2.B16, V3.B16, V0.B16
-	WORD $0x6e67dca2 // fmul v2.2d, v5.2d, v7.2d
-	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
-	WORD $0x4e73e4a2 // fcmeq v2.2d, v5.2d, v19.2d
-	VBSL V1.B16, V19.B16, V2.B16
-	WORD $0x6ee5e661 // fcmgt v1.2d, v19.2d, v5.2d
-	VBSL V2.B16, V3.B16, V1.B16
-	FMOVQ 64(R0), F2
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	FMOVQ F0, 96(R0)
-	FMOVQ 80(R0), F0
-	WORD $0x6e60dc20 // fmul v0.2d, v1.2d, v0.2d
+	FMOVQ 64(RSP), F4
+	FMOVQ 48(RSP), F7
+	WORD $0x4ee4d4e7 // fsub v7.2d, v7.2d, v4.2d
+	VBSL V12.B16, V1.B16, V6.B16
+	WORD $0x6e62dce1 // fmul v1.2d, v7.2d, v2.2d
+	WORD $0x4e60d5c0 // fadd v0.2d, v14.2d, v0.2d
+	FMOVQ 32(RSP), F2
+	FMOVQ 16(RSP), F7
+	WORD $0x4ee2d4e7 // fsub v7.2d, v7.2d, v2.2d
+	VBSL V20.B16, V3.B16, V5.B16
+	WORD $0x6e60dce0 // fmul v0.2d, v7.2d, v0.2d
+	WORD $0x6e66dc83 // fmul v3.2d, v4.2d, v6.2d
+	WORD $0x4e6be486 // fcmeq v6.2d, v4.2d, v11.2d
+	WORD $0x4e61d461 // fadd v1.2d, v3.2d, v1.2d
+	WORD $0x6ee4e563 // fcmgt v3.2d, v11.2d, v4.2d
+	FMOVQ 64(R0), F4
+	VBSL V1.B16, V11.B16, V6.B16
+	FMOVQ 336(R12), F1
+	VBSL V6.B16, V1.B16, V3.B16
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	WORD $0x6e65dc44 // fmul v4.2d, v2.2d, v5.2d
+	WORD $0x4e6be445 // fcmeq v5.2d, v2.2d, v11.2d
+	WORD $0x4e60d480 // fadd v0.2d, v4.2d, v0.2d
+	WORD $0x6ee2e562 // fcmgt v2.2d, v11.2d, v2.2d
+	FMOVQ 80(R0), F4
+	VBSL V0.B16, V11.B16, V5.B16
+	VBSL V5.B16, V1.B16, V2.B16
+	WORD $0x6e64dc40 // fmul v0.2d, v2.2d, v4.2d
+	FMOVQ F3, 96(R0)
 	FMOVQ F0, 112(R0)
 	MOVD size+80(FP), R10
 	ADD R10<<3, R0
@@ -1852,7 +1872,7 @@ tile:
 	RET
 
 // func convexPowerFloat64NEON(tile []float64, shared []float64, pairs []int32, n int, size int, tiles int)
-TEXT ·convexPowerFloat64NEON(SB), $240-96
+TEXT ·convexPowerFloat64NEON(SB), $432-96
 	MOVD $constants<>(SB), R12
 	MOVD tile_base+0(FP), R0
 	MOVD shared_base+24(FP), R1
@@ -1862,748 +1882,761 @@ TEXT ·convexPowerFloat64NEON(SB), $240-96
 	MUL R13, R9
 tile:
 	FMOVQ 0(R0), F0
+	ADD $40, R1, R11
+	VLD1R (R11), [V1.D2]
+	FMOVQ 32(R0), F2
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 272(R12), F1
-	WORD $0x6ee1e402 // fcmgt v2.2d, v0.2d, v1.2d
-	VBSL V0.B16, V1.B16, V2.B16
-	FMOVQ 16(R0), F3
-	FMOVQ 352(R12), F4
-	WORD $0x6ee2e485 // fcmgt v5.2d, v4.2d, v2.2d
-	VBSL V2.B16, V4.B16, V5.B16
-	WORD $0x4ee0f862 // fabs v2.2d, v3.2d
-	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
-	VBSL V2.B16, V1.B16, V3.B16
-	FMOVQ 0(R12), F6
-	WORD $0x6ee5e4c7 // fcmgt v7.2d, v6.2d, v5.2d
-	FMOVQ 16(R12), F8
-	FMOVQ 32(R12), F9
-	VBIF V7.B16, V9.B16, V8.B16
-	WORD $0x6ee3e48a // fcmgt v10.2d, v4.2d, v3.2d
-	VBSL V3.B16, V4.B16, V10.B16
-	WORD $0x6e68dca3 // fmul v3.2d, v5.2d, v8.2d
-	FMOVQ 48(R12), F8
-	VAND V8.B16, V3.B16, V11.B16
-	WORD $0x6eeae4cc // fcmgt v12.2d, v6.2d, v10.2d
-	VORR V9.B16, V11.B16, V11.B16
-	FMOVQ 16(R12), F13
-	VBIF V12.B16, V9.B16, V13.B16
-	FMOVQ 64(R12), F14
-	WORD $0x6e6ee56f // fcmge v15.2d, v11.2d, v14.2d
-	WORD $0x6e6ddd4d // fmul v13.2d, v10.2d, v13.2d
-	FMOVQ 80(R12), F16
-	VBIF V15.B16, V9.B16, V16.B16
-	WORD $0x4ef0d571 // fsub v17.2d, v11.2d, v16.2d
-	WORD $0x4e70d56b // fadd v11.2d, v11.2d, v16.2d
-	WORD $0x6e6bfe2b // fdiv v11.2d, v17.2d, v11.2d
-	VAND V8.B16, V13.B16, V16.B16
-	VORR V9.B16, V16.B16, V16.B16
-	WORD $0x6e6ee611 // fcmge v17.2d, v16.2d, v14.2d
-	FMOVQ 80(R12), F18
-	VBIF V17.B16, V9.B16, V18.B16
-	WORD $0x4ef2d613 // fsub v19.2d, v16.2d, v18.2d
-	WORD $0x4e72d610 // fadd v16.2d, v16.2d, v18.2d
-	WORD $0x6e70fe70 // fdiv v16.2d, v19.2d, v16.2d
-	WORD $0x6e6bdd72 // fmul v18.2d, v11.2d, v11.2d
-	FMOVQ 96(R12), F19
-	FMOVQ 112(R12), F20
-	WORD $0x4e72ce93 // fmla v19.2d, v20.2d, v18.2d
-	FMOVQ 128(R12), F21
-	WORD $0x4e72ce75 // fmla v21.2d, v19.2d, v18.2d
-	FMOVQ 144(R12), F19
-	WORD $0x4e72ceb3 // fmla v19.2d, v21.2d, v18.2d
-	FMOVQ 160(R12), F21
-	WORD $0x4e72ce75 // fmla v21.2d, v19.2d, v18.2d
-	FMOVQ 176(R12), F19
-	WORD $0x4e72ceb3 // fmla v19.2d, v21.2d, v18.2d
-	FMOVQ 192(R12), F21
-	WORD $0x4e72ce75 // fmla v21.2d, v19.2d, v18.2d
-	FMOVQ 208(R12), F19
-	WORD $0x4e72ceb3 // fmla v19.2d, v21.2d, v18.2d
-	WORD $0x6e70de12 // fmul v18.2d, v16.2d, v16.2d
-	FMOVQ 96(R12), F21
-	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
-	FMOVQ 128(R12), F22
-	WORD $0x4e72ceb6 // fmla v22.2d, v21.2d, v18.2d
-	FMOVQ 144(R12), F21
-	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
-	FMOVQ 160(R12), F22
-	WORD $0x4e72ceb6 // fmla v22.2d, v21.2d, v18.2d
-	FMOVQ 176(R12), F21
-	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
-	FMOVQ 192(R12), F22
-	WORD $0x4e72ceb6 // fmla v22.2d, v21.2d, v18.2d
-	FMOVQ 208(R12), F21
-	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
-	VMOVI $0, V18.B16
-	WORD $0x4e73cd72 // fmla v18.2d, v11.2d, v19.2d
-	ADD $72, R1, R11
-	VLD1R (R11), [V11.D2]
-	ADD $80, R1, R11
-	VLD1R (R11), [V19.D2]
-	WORD $0x4e73d576 // fadd v22.2d, v11.2d, v19.2d
-	WORD $0x6e72ded2 // fmul v18.2d, v22.2d, v18.2d
-	VUSHR $52, V3.D2, V3.D2
-	FMOVQ 224(R12), F22
-	VORR V22.B16, V3.B16, V3.B16
-	FMOVQ 240(R12), F23
-	FMOVQ 256(R12), F20
-	VBSL V23.B16, V20.B16, V7.B16
-	VMOVI $0, V14.B16
-	WORD $0x4e75ce0e // fmla v14.2d, v16.2d, v21.2d
-	ADD $72, R1, R11
-	VLD1R (R11), [V16.D2]
-	ADD $80, R1, R11
-	VLD1R (R11), [V21.D2]
-	WORD $0x4e75d608 // fadd v8.2d, v16.2d, v21.2d
-	WORD $0x6e6edd08 // fmul v8.2d, v8.2d, v14.2d
-	VUSHR $52, V13.D2, V13.D2
-	VORR V22.B16, V13.B16, V13.B16
-	VBSL V23.B16, V20.B16, V12.B16
-	WORD $0x4ee7d463 // fsub v3.2d, v3.2d, v7.2d
-	WORD $0x6e65e427 // fcmge v7.2d, v1.2d, v5.2d
-	VBSL V5.B16, V3.B16, V7.B16
-	VAND V9.B16, V15.B16, V3.B16
-	WORD $0x4e63d4e3 // fadd v3.2d, v7.2d, v3.2d
-	WORD $0x4eecd5a5 // fsub v5.2d, v13.2d, v12.2d
-	WORD $0x6e6ae427 // fcmge v7.2d, v1.2d, v10.2d
-	VBSL V10.B16, V5.B16, V7.B16
-	VAND V9.B16, V17.B16, V5.B16
-	WORD $0x4e65d4e5 // fadd v5.2d, v7.2d, v5.2d
-	WORD $0x4e73cc72 // fmla v18.2d, v3.2d, v19.2d
+	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
+	FMOVQ 16(R0), F2
 	ADD $40, R1, R11
-	VLD1R (R11), [V7.D2]
-	FMOVQ 32(R0), F10
-	WORD $0x6e6adce7 // fmul v7.2d, v7.2d, v10.2d
-	WORD $0x4e75cca8 // fmla v8.2d, v5.2d, v21.2d
-	VMOVI $0, V10.B16
-	WORD $0x6eeae4ec // fcmgt v12.2d, v7.2d, v10.2d
-	VAND V7.B16, V12.B16, V7.B16
-	ADD $40, R1, R11
-	VLD1R (R11), [V12.D2]
-	FMOVQ 48(R0), F13
-	WORD $0x6e6ddd8c // fmul v12.2d, v12.2d, v13.2d
-	WORD $0x6ee1e4ed // fcmgt v13.2d, v7.2d, v1.2d
-	VBSL V7.B16, V1.B16, V13.B16
-	WORD $0x6eeae58e // fcmgt v14.2d, v12.2d, v10.2d
-	VAND V12.B16, V14.B16, V12.B16
-	WORD $0x6eede48e // fcmgt v14.2d, v4.2d, v13.2d
-	VBSL V13.B16, V4.B16, V14.B16
-	WORD $0x6ee1e58d // fcmgt v13.2d, v12.2d, v1.2d
-	VBSL V12.B16, V1.B16, V13.B16
-	WORD $0x6eeee4cf // fcmgt v15.2d, v6.2d, v14.2d
+	VLD1R (R11), [V3.D2]
+	FMOVQ 272(R12), F4
+	WORD $0x6ee4e405 // fcmgt v5.2d, v0.2d, v4.2d
+	VMOVI $0, V6.B16
+	WORD $0x6ee6e427 // fcmgt v7.2d, v1.2d, v6.2d
+	VBSL V0.B16, V4.B16, V5.B16
+	VAND V1.B16, V7.B16, V1.B16
+	FMOVQ 48(R0), F7
+	WORD $0x4ee0f842 // fabs v2.2d, v2.2d
+	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
+	WORD $0x6ee4e447 // fcmgt v7.2d, v2.2d, v4.2d
+	WORD $0x6ee6e468 // fcmgt v8.2d, v3.2d, v6.2d
+	VBSL V2.B16, V4.B16, V7.B16
+	VAND V3.B16, V8.B16, V3.B16
+	FMOVQ 352(R12), F8
+	WORD $0x6ee5e509 // fcmgt v9.2d, v8.2d, v5.2d
+	WORD $0x6ee4e42a // fcmgt v10.2d, v1.2d, v4.2d
+	VBSL V5.B16, V8.B16, V9.B16
+	VBSL V1.B16, V4.B16, V10.B16
+	WORD $0x6ee7e505 // fcmgt v5.2d, v8.2d, v7.2d
+	WORD $0x6ee4e46b // fcmgt v11.2d, v3.2d, v4.2d
+	VBSL V7.B16, V8.B16, V5.B16
+	VBSL V3.B16, V4.B16, V11.B16
+	FMOVQ 0(R12), F7
+	WORD $0x6ee9e4ec // fcmgt v12.2d, v7.2d, v9.2d
+	WORD $0x6eeae50d // fcmgt v13.2d, v8.2d, v10.2d
+	FMOVQ 16(R12), F14
+	FMOVQ 32(R12), F15
+	VBIF V12.B16, V15.B16, V14.B16
+	VBSL V10.B16, V8.B16, V13.B16
+	WORD $0x6ee5e4ea // fcmgt v10.2d, v7.2d, v5.2d
+	WORD $0x6e6edd2e // fmul v14.2d, v9.2d, v14.2d
+	WORD $0x6eebe510 // fcmgt v16.2d, v8.2d, v11.2d
 	FMOVQ 16(R12), F17
-	VBIF V15.B16, V9.B16, V17.B16
-	WORD $0x6eede493 // fcmgt v19.2d, v4.2d, v13.2d
-	VBSL V13.B16, V4.B16, V19.B16
-	WORD $0x6e71ddc4 // fmul v4.2d, v14.2d, v17.2d
-	FMOVQ 48(R12), F13
-	VAND V13.B16, V4.B16, V17.B16
-	WORD $0x6ef3e4d5 // fcmgt v21.2d, v6.2d, v19.2d
-	VORR V9.B16, V17.B16, V17.B16
-	FMOVQ 16(R12), F6
-	VBIF V21.B16, V9.B16, V6.B16
-	FMOVQ 64(R12), F1
-	WORD $0x6e61e634 // fcmge v20.2d, v17.2d, v1.2d
-	WORD $0x6e66de66 // fmul v6.2d, v19.2d, v6.2d
-	FMOVQ 80(R12), F23
-	VBIF V20.B16, V9.B16, V23.B16
-	WORD $0x4ef7d636 // fsub v22.2d, v17.2d, v23.2d
-	WORD $0x4e77d631 // fadd v17.2d, v17.2d, v23.2d
-	WORD $0x6e71fed1 // fdiv v17.2d, v22.2d, v17.2d
-	VAND V13.B16, V6.B16, V22.B16
-	VORR V9.B16, V22.B16, V22.B16
-	WORD $0x6e61e6c1 // fcmge v1.2d, v22.2d, v1.2d
-	FMOVQ 80(R12), F23
-	VBIF V1.B16, V9.B16, V23.B16
-	WORD $0x4ef7d6cd // fsub v13.2d, v22.2d, v23.2d
-	WORD $0x4e77d6d6 // fadd v22.2d, v22.2d, v23.2d
-	WORD $0x6e76fdad // fdiv v13.2d, v13.2d, v22.2d
-	WORD $0x6e71de36 // fmul v22.2d, v17.2d, v17.2d
-	FMOVQ 96(R12), F23
-	FMOVQ 112(R12), F9
-	WORD $0x4e76cd37 // fmla v23.2d, v9.2d, v22.2d
-	FMOVQ 128(R12), F10
-	WORD $0x4e76ceea // fmla v10.2d, v23.2d, v22.2d
-	FMOVQ 144(R12), F23
-	WORD $0x4e76cd57 // fmla v23.2d, v10.2d, v22.2d
-	FMOVQ 160(R12), F10
-	WORD $0x4e76ceea // fmla v10.2d, v23.2d, v22.2d
-	FMOVQ 176(R12), F23
-	WORD $0x4e76cd57 // fmla v23.2d, v10.2d, v22.2d
-	FMOVQ 192(R12), F10
-	WORD $0x4e76ceea // fmla v10.2d, v23.2d, v22.2d
-	FMOVQ 208(R12), F23
-	WORD $0x4e76cd57 // fmla v23.2d, v10.2d, v22.2d
-	WORD $0x6e6dddaa // fmul v10.2d, v13.2d, v13.2d
-	FMOVQ 96(R12), F22
-	WORD $0x4e6acd36 // fmla v22.2d, v9.2d, v10.2d
-	FMOVQ 128(R12), F9
-	WORD $0x4e6acec9 // fmla v9.2d, v22.2d, v10.2d
-	FMOVQ 144(R12), F22
-	WORD $0x4e6acd36 // fmla v22.2d, v9.2d, v10.2d
-	FMOVQ 160(R12), F9
-	WORD $0x4e6acec9 // fmla v9.2d, v22.2d, v10.2d
-	FMOVQ 176(R12), F22
-	WORD $0x4e6acd36 // fmla v22.2d, v9.2d, v10.2d
-	FMOVQ 192(R12), F9
-	WORD $0x4e6acec9 // fmla v9.2d, v22.2d, v10.2d
+	VBIF V10.B16, V15.B16, V17.B16
+	VBSL V11.B16, V8.B16, V16.B16
+	WORD $0x6eede4e8 // fcmgt v8.2d, v7.2d, v13.2d
+	FMOVQ 48(R12), F11
+	VAND V11.B16, V14.B16, V18.B16
+	VORR V15.B16, V18.B16, V18.B16
+	WORD $0x6e71dcb1 // fmul v17.2d, v5.2d, v17.2d
+	FMOVQ 16(R12), F19
+	VBIF V8.B16, V15.B16, V19.B16
+	WORD $0x6ef0e4f4 // fcmgt v20.2d, v7.2d, v16.2d
+	FMOVQ 64(R12), F21
+	WORD $0x6e75e656 // fcmge v22.2d, v18.2d, v21.2d
+	VAND V11.B16, V17.B16, V23.B16
+	WORD $0x6e73ddb3 // fmul v19.2d, v13.2d, v19.2d
+	VORR V15.B16, V23.B16, V23.B16
+	VAND V11.B16, V19.B16, V24.B16
+	FMOVQ 16(R12), F25
+	VBIF V20.B16, V15.B16, V25.B16
+	FMOVQ 80(R12), F26
+	VBIF V22.B16, V15.B16, V26.B16
+	WORD $0x6e75e6fb // fcmge v27.2d, v23.2d, v21.2d
+	VORR V15.B16, V24.B16, V24.B16
+	WORD $0x6e79de19 // fmul v25.2d, v16.2d, v25.2d
+	WORD $0x4efad65c // fsub v28.2d, v18.2d, v26.2d
+	WORD $0x4e7ad652 // fadd v18.2d, v18.2d, v26.2d
+	VAND V11.B16, V25.B16, V26.B16
+	FMOVQ 80(R12), F29
+	VBIF V27.B16, V15.B16, V29.B16
+	WORD $0x6e75e70b // fcmge v11.2d, v24.2d, v21.2d
+	WORD $0x6e72ff92 // fdiv v18.2d, v28.2d, v18.2d
+	VORR V15.B16, V26.B16, V26.B16
+	WORD $0x4efdd6fc // fsub v28.2d, v23.2d, v29.2d
+	WORD $0x4e7dd6f7 // fadd v23.2d, v23.2d, v29.2d
+	FMOVQ 80(R12), F29
+	VBIF V11.B16, V15.B16, V29.B16
+	WORD $0x4efdd707 // fsub v7.2d, v24.2d, v29.2d
+	WORD $0x4e7dd718 // fadd v24.2d, v24.2d, v29.2d
+	WORD $0x6e78fce7 // fdiv v7.2d, v7.2d, v24.2d
+	WORD $0x6e75e755 // fcmge v21.2d, v26.2d, v21.2d
+	WORD $0x6e77ff97 // fdiv v23.2d, v28.2d, v23.2d
+	FMOVQ 80(R12), F24
+	VBIF V21.B16, V15.B16, V24.B16
+	WORD $0x4ef8d75c // fsub v28.2d, v26.2d, v24.2d
+	WORD $0x4e78d758 // fadd v24.2d, v26.2d, v24.2d
+	WORD $0x6e78ff98 // fdiv v24.2d, v28.2d, v24.2d
+	WORD $0x6e72de5a // fmul v26.2d, v18.2d, v18.2d
+	FMOVQ 96(R12), F28
+	FMOVQ 112(R12), F29
+	WORD $0x4e7acfbc // fmla v28.2d, v29.2d, v26.2d
+	FMOVQ 128(R12), F15
+	WORD $0x4e7acf8f // fmla v15.2d, v28.2d, v26.2d
+	WORD $0x6e67dcfc // fmul v28.2d, v7.2d, v7.2d
+	WORD $0x6e77dee6 // fmul v6.2d, v23.2d, v23.2d
+	FMOVQ 96(R12), F4
+	WORD $0x4e7ccfa4 // fmla v4.2d, v29.2d, v28.2d
+	FMOVQ F3, 336(RSP)
+	FMOVQ 96(R12), F3
+	WORD $0x4e66cfa3 // fmla v3.2d, v29.2d, v6.2d
+	FMOVQ 144(R12), F29
+	WORD $0x4e7acdfd // fmla v29.2d, v15.2d, v26.2d
+	FMOVQ 128(R12), F15
+	WORD $0x4e66cc6f // fmla v15.2d, v3.2d, v6.2d
+	FMOVQ 128(R12), F3
+	WORD $0x4e7ccc83 // fmla v3.2d, v4.2d, v28.2d
+	WORD $0x6e78df04 // fmul v4.2d, v24.2d, v24.2d
+	FMOVQ F1, 352(RSP)
+	FMOVQ 160(R12), F1
+	WORD $0x4e7acfa1 // fmla v1.2d, v29.2d, v26.2d
+	FMOVQ 96(R12), F29
+	FMOVQ F2, 368(RSP)
+	FMOVQ 112(R12), F2
+	WORD $0x4e64cc5d // fmla v29.2d, v2.2d, v4.2d
+	FMOVQ 144(R12), F2
+	WORD $0x4e7ccc62 // fmla v2.2d, v3.2d, v28.2d
+	FMOVQ 144(R12), F3
+	WORD $0x4e66cde3 // fmla v3.2d, v15.2d, v6.2d
+	FMOVQ 176(R12), F15
+	WORD $0x4e7acc2f // fmla v15.2d, v1.2d, v26.2d
+	FMOVQ 160(R12), F1
+	WORD $0x4e7ccc41 // fmla v1.2d, v2.2d, v28.2d
+	FMOVQ 192(R12), F2
+	WORD $0x4e7acde2 // fmla v2.2d, v15.2d, v26.2d
+	FMOVQ 176(R12), F15
+	WORD $0x4e7ccc2f // fmla v15.2d, v1.2d, v28.2d
+	FMOVQ 208(R12), F1
+	WORD $0x4e7acc41 // fmla v1.2d, v2.2d, v26.2d
+	FMOVQ 128(R12), F2
+	WORD $0x4e64cfa2 // fmla v2.2d, v29.2d, v4.2d
+	FMOVQ 160(R12), F26
+	WORD $0x4e66cc7a // fmla v26.2d, v3.2d, v6.2d
+	FMOVQ 144(R12), F3
+	WORD $0x4e64cc43 // fmla v3.2d, v2.2d, v4.2d
+	FMOVQ 176(R12), F2
+	WORD $0x4e66cf42 // fmla v2.2d, v26.2d, v6.2d
+	FMOVQ 160(R12), F26
+	WORD $0x4e64cc7a // fmla v26.2d, v3.2d, v4.2d
+	FMOVQ 192(R12), F3
+	WORD $0x4e66cc43 // fmla v3.2d, v2.2d, v6.2d
+	FMOVQ 176(R12), F2
+	WORD $0x4e64cf42 // fmla v2.2d, v26.2d, v4.2d
+	FMOVQ 208(R12), F26
+	WORD $0x4e66cc7a // fmla v26.2d, v3.2d, v6.2d
+	ADD $72, R1, R11
+	VLD1R (R11), [V3.D2]
+	ADD $80, R1, R11
+	VLD1R (R11), [V6.D2]
+	VUSHR $52, V14.D2, V14.D2
+	FMOVQ 224(R12), F29
+	VORR V29.B16, V14.B16, V14.B16
+	FMOVQ 240(R12), F29
+	FMOVQ F0, 384(RSP)
+	FMOVQ 256(R12), F0
+	VBSL V29.B16, V0.B16, V12.B16
+	ADD $72, R1, R11
+	VLD1R (R11), [V0.D2]
+	ADD $80, R1, R11
+	VLD1R (R11), [V29.D2]
+	VUSHR $52, V17.D2, V17.D2
+	FMOVQ F21, 400(RSP)
+	FMOVQ 224(R12), F21
+	VORR V21.B16, V17.B16, V17.B16
+	FMOVQ 240(R12), F21
+	FMOVQ F24, 416(RSP)
+	FMOVQ 256(R12), F24
+	VBSL V21.B16, V24.B16, V10.B16
+	FMOVQ 272(R12), F21
+	WORD $0x6e69e6b8 // fcmge v24.2d, v21.2d, v9.2d
+	FMOVQ 192(R12), F21
+	WORD $0x4e7ccdf5 // fmla v21.2d, v15.2d, v28.2d
+	VMOVI $0, V15.B16
+	WORD $0x4e61ce4f // fmla v15.2d, v18.2d, v1.2d
+	WORD $0x4eecd5c1 // fsub v1.2d, v14.2d, v12.2d
+	FMOVQ 272(R12), F12
+	WORD $0x6e65e58e // fcmge v14.2d, v12.2d, v5.2d
+	FMOVQ 192(R12), F18
+	WORD $0x4e64cc52 // fmla v18.2d, v2.2d, v4.2d
+	VMOVI $0, V2.B16
+	WORD $0x4e7acee2 // fmla v2.2d, v23.2d, v26.2d
+	WORD $0x4eead62a // fsub v10.2d, v17.2d, v10.2d
+	VUSHR $52, V19.D2, V17.D2
+	WORD $0x4e66d473 // fadd v19.2d, v3.2d, v6.2d
+	VBSL V9.B16, V1.B16, V24.B16
+	FMOVQ 32(R12), F1
+	VAND V1.B16, V22.B16, V9.B16
 	FMOVQ 208(R12), F22
-	WORD $0x4e6acd36 // fmla v22.2d, v9.2d, v10.2d
+	WORD $0x4e7cceb6 // fmla v22.2d, v21.2d, v28.2d
+	VUSHR $52, V25.D2, V21.D2
+	WORD $0x4e7dd417 // fadd v23.2d, v0.2d, v29.2d
+	VBSL V5.B16, V10.B16, V14.B16
+	VAND V1.B16, V27.B16, V5.B16
+	FMOVQ 208(R12), F10
+	WORD $0x4e64ce4a // fmla v10.2d, v18.2d, v4.2d
+	FMOVQ 224(R12), F4
+	VORR V4.B16, V17.B16, V17.B16
+	FMOVQ 240(R12), F18
+	FMOVQ 256(R12), F25
+	VBSL V18.B16, V25.B16, V8.B16
+	WORD $0x6e6de59a // fcmge v26.2d, v12.2d, v13.2d
+	WORD $0x6e6fde6f // fmul v15.2d, v19.2d, v15.2d
+	WORD $0x4e69d709 // fadd v9.2d, v24.2d, v9.2d
+	WORD $0x4ee8d628 // fsub v8.2d, v17.2d, v8.2d
+	WORD $0x4e66cd2f // fmla v15.2d, v9.2d, v6.2d
+	VORR V4.B16, V21.B16, V6.B16
+	VBSL V18.B16, V25.B16, V20.B16
+	WORD $0x6e70e591 // fcmge v17.2d, v12.2d, v16.2d
+	WORD $0x6e62dee2 // fmul v2.2d, v23.2d, v2.2d
+	WORD $0x4e65d5c5 // fadd v5.2d, v14.2d, v5.2d
+	WORD $0x4ef4d4c6 // fsub v6.2d, v6.2d, v20.2d
+	WORD $0x4e7dcca2 // fmla v2.2d, v5.2d, v29.2d
+	VMOVI $0, V14.B16
+	WORD $0x4e76ccee // fmla v14.2d, v7.2d, v22.2d
+	ADD $88, R1, R11
+	VLD1R (R11), [V7.D2]
+	VBSL V13.B16, V8.B16, V26.B16
+	VAND V1.B16, V11.B16, V8.B16
+	WORD $0x6e63dd23 // fmul v3.2d, v9.2d, v3.2d
 	VMOVI $0, V9.B16
-	WORD $0x4e77ce29 // fmla v9.2d, v17.2d, v23.2d
-	WORD $0x4e69d649 // fadd v9.2d, v18.2d, v9.2d
+	FMOVQ 416(RSP), F11
+	WORD $0x4e6acd69 // fmla v9.2d, v11.2d, v10.2d
 	ADD $88, R1, R11
 	VLD1R (R11), [V10.D2]
-	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
-	VUSHR $52, V4.D2, V4.D2
-	FMOVQ 224(R12), F10
-	VORR V10.B16, V4.B16, V4.B16
-	FMOVQ 240(R12), F17
-	FMOVQ 256(R12), F18
-	VBSL V17.B16, V18.B16, V15.B16
-	VMOVI $0, V23.B16
-	WORD $0x4e76cdb7 // fmla v23.2d, v13.2d, v22.2d
-	WORD $0x4e77d508 // fadd v8.2d, v8.2d, v23.2d
-	ADD $88, R1, R11
-	VLD1R (R11), [V13.D2]
-	WORD $0x4e6dd508 // fadd v8.2d, v8.2d, v13.2d
-	VUSHR $52, V6.D2, V6.D2
-	VORR V10.B16, V6.B16, V6.B16
-	VBSL V17.B16, V18.B16, V21.B16
-	WORD $0x4eefd484 // fsub v4.2d, v4.2d, v15.2d
-	FMOVQ 272(R12), F13
-	WORD $0x6e6ee5af // fcmge v15.2d, v13.2d, v14.2d
-	VBSL V14.B16, V4.B16, V15.B16
-	FMOVQ 32(R12), F4
-	VAND V4.B16, V20.B16, V14.B16
-	WORD $0x4e6ed5ee // fadd v14.2d, v15.2d, v14.2d
-	WORD $0x4ef5d4c6 // fsub v6.2d, v6.2d, v21.2d
-	WORD $0x6e73e5af // fcmge v15.2d, v13.2d, v19.2d
-	VBSL V19.B16, V6.B16, V15.B16
-	VAND V4.B16, V1.B16, V1.B16
-	WORD $0x4e61d5e1 // fadd v1.2d, v15.2d, v1.2d
-	WORD $0x6e6bdc63 // fmul v3.2d, v3.2d, v11.2d
-	WORD $0x4e6ed463 // fadd v3.2d, v3.2d, v14.2d
+	VBSL V16.B16, V6.B16, V17.B16
+	FMOVQ 400(RSP), F6
+	VAND V1.B16, V6.B16, V6.B16
+	WORD $0x6e60dca0 // fmul v0.2d, v5.2d, v0.2d
+	WORD $0x4e68d745 // fadd v5.2d, v26.2d, v8.2d
+	WORD $0x4e6ed5e8 // fadd v8.2d, v15.2d, v14.2d
+	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
+	WORD $0x4e67d505 // fadd v5.2d, v8.2d, v7.2d
+	WORD $0x4e66d626 // fadd v6.2d, v17.2d, v6.2d
+	WORD $0x4e69d442 // fadd v2.2d, v2.2d, v9.2d
+	WORD $0x4e66d400 // fadd v0.2d, v0.2d, v6.2d
+	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
 	VMOVI $0, V6.B16
 	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
-	WORD $0x4e69d463 // fadd v3.2d, v3.2d, v9.2d
-	WORD $0x6e70dca5 // fmul v5.2d, v5.2d, v16.2d
-	WORD $0x4e61d4a1 // fadd v1.2d, v5.2d, v1.2d
-	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
-	WORD $0x4e68d421 // fadd v1.2d, v1.2d, v8.2d
+	ADD $48, R1, R11
+	VLD1R (R11), [V7.D2]
+	ADD $64, R1, R11
+	VLD1R (R11), [V8.D2]
+	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
 	FMOVQ 288(R12), F5
 	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
+	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
+	WORD $0x4e66d400 // fadd v0.2d, v0.2d, v6.2d
 	ADD $48, R1, R11
-	VLD1R (R11), [V8.D2]
-	WORD $0x6e68dc63 // fmul v3.2d, v3.2d, v8.2d
+	VLD1R (R11), [V7.D2]
 	ADD $64, R1, R11
-	VLD1R (R11), [V8.D2]
-	FMOVQ 944(R12), F9
-	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
-	WORD $0x6ee8e46b // fcmgt v11.2d, v3.2d, v8.2d
-	VBSL V3.B16, V8.B16, V11.B16
-	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
-	ADD $48, R1, R11
-	VLD1R (R11), [V3.D2]
-	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	ADD $64, R1, R11
-	VLD1R (R11), [V3.D2]
-	WORD $0x6e69dc63 // fmul v3.2d, v3.2d, v9.2d
-	WORD $0x6ee3e428 // fcmgt v8.2d, v1.2d, v3.2d
-	VBSL V1.B16, V3.B16, V8.B16
-	ADD $96, R1, R11
-	VLD1R (R11), [V1.D2]
-	WORD $0x6e61dd61 // fmul v1.2d, v11.2d, v1.2d
-	ADD $56, R1, R11
-	VLD1R (R11), [V3.D2]
-	WORD $0x4ee1d461 // fsub v1.2d, v3.2d, v1.2d
-	ADD $96, R1, R11
 	VLD1R (R11), [V9.D2]
-	FMOVQ 0(R12), F14
-	WORD $0x6ee1e5cf // fcmgt v15.2d, v14.2d, v1.2d
-	WORD $0x6e69dd09 // fmul v9.2d, v8.2d, v9.2d
-	FMOVQ 16(R12), F16
-	VBIF V15.B16, V4.B16, V16.B16
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x6e65dc00 // fmul v0.2d, v0.2d, v5.2d
+	WORD $0x6e67dc00 // fmul v0.2d, v0.2d, v7.2d
+	FMOVQ 944(R12), F2
+	WORD $0x6e62dd07 // fmul v7.2d, v8.2d, v2.2d
+	WORD $0x6ee7e468 // fcmgt v8.2d, v3.2d, v7.2d
+	ADD $96, R1, R11
+	VLD1R (R11), [V10.D2]
 	ADD $56, R1, R11
-	VLD1R (R11), [V19.D2]
-	WORD $0x6e70dc30 // fmul v16.2d, v1.2d, v16.2d
-	WORD $0x4ee9d669 // fsub v9.2d, v19.2d, v9.2d
-	FMOVQ 48(R12), F20
-	VAND V20.B16, V16.B16, V21.B16
-	WORD $0x6ee9e5d6 // fcmgt v22.2d, v14.2d, v9.2d
-	VORR V4.B16, V21.B16, V21.B16
-	FMOVQ 16(R12), F23
-	VBIF V22.B16, V4.B16, V23.B16
-	WORD $0x4ee4d6b5 // fsub v21.2d, v21.2d, v4.2d
-	WORD $0x6e77dd37 // fmul v23.2d, v9.2d, v23.2d
-	FMOVQ 496(R12), F14
-	FMOVQ 512(R12), F5
-	WORD $0x4e75ccae // fmla v14.2d, v5.2d, v21.2d
-	VMOV V6.B16, V13.B16
-	WORD $0x4e75cdcd // fmla v13.2d, v14.2d, v21.2d
-	VUSHR $52, V16.D2, V14.D2
-	VORR V10.B16, V14.B16, V14.B16
-	VBSL V17.B16, V18.B16, V15.B16
-	VAND V20.B16, V23.B16, V16.B16
-	VORR V4.B16, V16.B16, V16.B16
-	WORD $0x4ee4d610 // fsub v16.2d, v16.2d, v4.2d
-	FMOVQ 496(R12), F20
-	WORD $0x4e70ccb4 // fmla v20.2d, v5.2d, v16.2d
-	VMOV V6.B16, V5.B16
-	WORD $0x4e70ce85 // fmla v5.2d, v20.2d, v16.2d
-	VUSHR $52, V23.D2, V16.D2
-	VORR V10.B16, V16.B16, V16.B16
-	VBSL V17.B16, V18.B16, V22.B16
-	WORD $0x4eefd5ce // fsub v14.2d, v14.2d, v15.2d
-	FMOVQ 272(R12), F15
-	WORD $0x6e61e5f4 // fcmge v20.2d, v15.2d, v1.2d
-	VBSL V1.B16, V14.B16, V20.B16
-	FMOVQ 288(R12), F14
-	WORD $0x4e6ece8d // fmla v13.2d, v20.2d, v14.2d
-	WORD $0x4ef6d610 // fsub v16.2d, v16.2d, v22.2d
-	WORD $0x6e69e5f4 // fcmge v20.2d, v15.2d, v9.2d
-	VBSL V9.B16, V16.B16, V20.B16
-	WORD $0x4e6ece85 // fmla v5.2d, v20.2d, v14.2d
-	WORD $0x4e61d48e // fadd v14.2d, v4.2d, v1.2d
-	WORD $0x6e6efc8e // fdiv v14.2d, v4.2d, v14.2d
-	WORD $0x4eeecdad // fmls v13.2d, v13.2d, v14.2d
-	FMOVQ 528(R12), F14
-	FMOVQ 544(R12), F16
-	WORD $0x4e70cc2e // fmla v14.2d, v1.2d, v16.2d
-	WORD $0x4e69d494 // fadd v20.2d, v4.2d, v9.2d
-	WORD $0x6e74fc94 // fdiv v20.2d, v4.2d, v20.2d
-	WORD $0x4ef4cca5 // fmls v5.2d, v5.2d, v20.2d
-	WORD $0x6eeee4d4 // fcmgt v20.2d, v6.2d, v14.2d
-	VBSL V14.B16, V6.B16, V20.B16
-	WORD $0x6e74de8e // fmul v14.2d, v20.2d, v20.2d
-	WORD $0x6e6eddce // fmul v14.2d, v14.2d, v14.2d
-	WORD $0x4eeed42e // fsub v14.2d, v1.2d, v14.2d
-	WORD $0x6ee4e421 // fcmgt v1.2d, v1.2d, v4.2d
-	VBSL V14.B16, V13.B16, V1.B16
-	FMOVQ 528(R12), F13
-	WORD $0x4e70cd2d // fmla v13.2d, v9.2d, v16.2d
-	WORD $0x6eede4ce // fcmgt v14.2d, v6.2d, v13.2d
-	VBSL V13.B16, V6.B16, V14.B16
-	WORD $0x6e6eddcd // fmul v13.2d, v14.2d, v14.2d
-	WORD $0x6e6dddad // fmul v13.2d, v13.2d, v13.2d
-	WORD $0x4eedd52d // fsub v13.2d, v9.2d, v13.2d
-	WORD $0x6ee4e529 // fcmgt v9.2d, v9.2d, v4.2d
-	VBSL V13.B16, V5.B16, V9.B16
-	WORD $0x4ee3d421 // fsub v1.2d, v1.2d, v3.2d
-	FMOVQ 1088(R12), F3
-	WORD $0x6ee3e425 // fcmgt v5.2d, v1.2d, v3.2d
-	VBSL V1.B16, V3.B16, V5.B16
-	VMOV V4.B16, V1.B16
-	FMOVQ 1104(R12), F13
-	WORD $0x4e6dcca1 // fmla v1.2d, v5.2d, v13.2d
-	WORD $0x4ef3d529 // fsub v9.2d, v9.2d, v19.2d
-	WORD $0x6ee1e4ce // fcmgt v14.2d, v6.2d, v1.2d
-	VBSL V1.B16, V6.B16, V14.B16
-	WORD $0x6e6eddc1 // fmul v1.2d, v14.2d, v14.2d
-	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
-	FMOVQ 1120(R12), F14
-	WORD $0x4eeecc25 // fmls v5.2d, v1.2d, v14.2d
-	WORD $0x6ee3e521 // fcmgt v1.2d, v9.2d, v3.2d
-	VBSL V9.B16, V3.B16, V1.B16
-	VMOV V4.B16, V3.B16
-	WORD $0x4e6dcc23 // fmla v3.2d, v1.2d, v13.2d
-	WORD $0x6ee3e4c9 // fcmgt v9.2d, v6.2d, v3.2d
-	VBSL V3.B16, V6.B16, V9.B16
-	WORD $0x6e69dd23 // fmul v3.2d, v9.2d, v9.2d
-	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
-	WORD $0x4eeecc61 // fmls v1.2d, v3.2d, v14.2d
-	WORD $0x6ee6e4a3 // fcmgt v3.2d, v5.2d, v6.2d
-	VBSL V5.B16, V6.B16, V3.B16
-	FMOVQ 0(R12), F5
-	WORD $0x6ee0e4a9 // fcmgt v9.2d, v5.2d, v0.2d
+	VLD1R (R11), [V11.D2]
+	VBSL V3.B16, V7.B16, V8.B16
+	WORD $0x6e62dd22 // fmul v2.2d, v9.2d, v2.2d
+	WORD $0x6ee2e403 // fcmgt v3.2d, v0.2d, v2.2d
+	ADD $96, R1, R11
+	VLD1R (R11), [V7.D2]
+	ADD $56, R1, R11
+	VLD1R (R11), [V9.D2]
+	VBSL V0.B16, V2.B16, V3.B16
+	WORD $0x6e6add00 // fmul v0.2d, v8.2d, v10.2d
+	WORD $0x4ee0d560 // fsub v0.2d, v11.2d, v0.2d
+	FMOVQ 0(R12), F2
+	WORD $0x6ee0e44a // fcmgt v10.2d, v2.2d, v0.2d
 	FMOVQ 16(R12), F13
-	VBIF V9.B16, V4.B16, V13.B16
+	VBIF V10.B16, V1.B16, V13.B16
+	WORD $0x6e67dc67 // fmul v7.2d, v3.2d, v7.2d
 	WORD $0x6e6ddc0d // fmul v13.2d, v0.2d, v13.2d
+	WORD $0x4ee7d527 // fsub v7.2d, v9.2d, v7.2d
+	FMOVQ 48(R12), F14
+	VAND V14.B16, V13.B16, V15.B16
+	WORD $0x6ee7e450 // fcmgt v16.2d, v2.2d, v7.2d
+	VORR V1.B16, V15.B16, V15.B16
+	FMOVQ 16(R12), F17
+	VBIF V16.B16, V1.B16, V17.B16
+	WORD $0x4e60d433 // fadd v19.2d, v1.2d, v0.2d
+	WORD $0x6e71dcf1 // fmul v17.2d, v7.2d, v17.2d
+	WORD $0x4ee1d5ef // fsub v15.2d, v15.2d, v1.2d
+	VAND V14.B16, V17.B16, V14.B16
+	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
+	VORR V1.B16, V14.B16, V14.B16
+	FMOVQ 528(R12), F20
+	FMOVQ 544(R12), F21
+	WORD $0x4e75cc14 // fmla v20.2d, v0.2d, v21.2d
+	FMOVQ 448(R12), F22
+	FMOVQ 464(R12), F23
+	WORD $0x4e6fcef6 // fmla v22.2d, v23.2d, v15.2d
 	VUSHR $52, V13.D2, V13.D2
-	VORR V10.B16, V13.B16, V13.B16
-	VBSL V17.B16, V18.B16, V9.B16
-	WORD $0x6ee6e42e // fcmgt v14.2d, v1.2d, v6.2d
-	VBSL V1.B16, V6.B16, V14.B16
-	WORD $0x6ee2e4a1 // fcmgt v1.2d, v5.2d, v2.2d
-	FMOVQ 16(R12), F5
-	VBIF V1.B16, V4.B16, V5.B16
-	WORD $0x6e65dc45 // fmul v5.2d, v2.2d, v5.2d
-	VUSHR $52, V5.D2, V5.D2
-	VORR V10.B16, V5.B16, V5.B16
-	VBSL V17.B16, V18.B16, V1.B16
-	WORD $0x4ee9d5a9 // fsub v9.2d, v13.2d, v9.2d
-	WORD $0x6e60e5ea // fcmge v10.2d, v15.2d, v0.2d
-	VBSL V0.B16, V9.B16, V10.B16
-	WORD $0x6eeae4c9 // fcmgt v9.2d, v6.2d, v10.2d
-	VBSL V10.B16, V6.B16, V9.B16
-	WORD $0x4ee1d4a1 // fsub v1.2d, v5.2d, v1.2d
-	WORD $0x6e62e5e5 // fcmge v5.2d, v15.2d, v2.2d
-	VBSL V2.B16, V1.B16, V5.B16
-	FMOVQ 992(R12), F1
-	WORD $0x6ee1e52a // fcmgt v10.2d, v9.2d, v1.2d
-	VBSL V9.B16, V1.B16, V10.B16
-	WORD $0x6ee5e4c9 // fcmgt v9.2d, v6.2d, v5.2d
-	VBSL V5.B16, V6.B16, V9.B16
-	WORD $0x6ee0f945 // fneg v5.2d, v10.2d
-	WORD $0x4e71d4a5 // fadd v5.2d, v5.2d, v17.2d
-	WORD $0x6ee1e52d // fcmgt v13.2d, v9.2d, v1.2d
-	VBSL V9.B16, V1.B16, V13.B16
-	VSHL $52, V5.D2, V1.D2
-	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
-	WORD $0x6ee0f9a5 // fneg v5.2d, v13.2d
-	WORD $0x4e71d549 // fadd v9.2d, v10.2d, v17.2d
-	VSHL $52, V9.D2, V9.D2
-	WORD $0x6e69dc89 // fmul v9.2d, v4.2d, v9.2d
-	VMOV V3.B16, V30.B16
-	WORD $0x4e71d4a3 // fadd v3.2d, v5.2d, v17.2d
-	VSHL $52, V3.D2, V3.D2
-	WORD $0x6e63dc43 // fmul v3.2d, v2.2d, v3.2d
-	WORD $0x4e71d5a5 // fadd v5.2d, v13.2d, v17.2d
-	VSHL $52, V5.D2, V5.D2
-	WORD $0x6e65dc85 // fmul v5.2d, v4.2d, v5.2d
-	VMOV V14.B16, V31.B16
-	VMOV V6.B16, V26.B16
-	VMOV V6.B16, V27.B16
-	VMOV V4.B16, V24.B16
-	FMOVQ F7, 112(RSP)
+	VORR V4.B16, V13.B16, V13.B16
+	VBSL V18.B16, V25.B16, V10.B16
+	WORD $0x4e67d438 // fadd v24.2d, v1.2d, v7.2d
+	WORD $0x4ee1d5ce // fsub v14.2d, v14.2d, v1.2d
+	WORD $0x6e78fc38 // fdiv v24.2d, v1.2d, v24.2d
+	FMOVQ 528(R12), F26
+	WORD $0x4e75ccfa // fmla v26.2d, v7.2d, v21.2d
+	FMOVQ 448(R12), F21
+	WORD $0x4e6ecef5 // fmla v21.2d, v23.2d, v14.2d
+	VUSHR $52, V17.D2, V17.D2
+	VORR V4.B16, V17.B16, V17.B16
+	VBSL V18.B16, V25.B16, V16.B16
+	WORD $0x6e60e597 // fcmge v23.2d, v12.2d, v0.2d
+	WORD $0x6ef4e4db // fcmgt v27.2d, v6.2d, v20.2d
 	VMOV V6.B16, V28.B16
-	VMOV V6.B16, V29.B16
-	VMOV V4.B16, V25.B16
-	FMOVQ F12, 128(RSP)
-	FMOVQ F0, 144(RSP)
-	FMOVQ F0, 160(RSP)
-	FMOVQ F1, 176(RSP)
-	FMOVQ F9, 16(RSP)
-	FMOVQ F11, 32(RSP)
-	FMOVQ F2, 192(RSP)
-	FMOVQ F2, 208(RSP)
-	FMOVQ F3, 224(RSP)
-	FMOVQ F5, 48(RSP)
-	FMOVQ F8, 64(RSP)
-	FMOVQ F10, 80(RSP)
-	FMOVQ F13, 96(RSP)
+	WORD $0x4e6fcedc // fmla v28.2d, v22.2d, v15.2d
+	WORD $0x4eead5aa // fsub v10.2d, v13.2d, v10.2d
+	VBSL V0.B16, V10.B16, V23.B16
+	WORD $0x6e67e58a // fcmge v10.2d, v12.2d, v7.2d
+	WORD $0x6efae4cd // fcmgt v13.2d, v6.2d, v26.2d
+	VMOV V6.B16, V15.B16
+	WORD $0x4e6eceaf // fmla v15.2d, v21.2d, v14.2d
+	WORD $0x4ef0d62e // fsub v14.2d, v17.2d, v16.2d
+	VBSL V7.B16, V14.B16, V10.B16
+	VBSL V20.B16, V6.B16, V27.B16
+	WORD $0x4e65cefc // fmla v28.2d, v23.2d, v5.2d
+	WORD $0x6e7bdf6e // fmul v14.2d, v27.2d, v27.2d
+	WORD $0x6e6eddce // fmul v14.2d, v14.2d, v14.2d
+	WORD $0x4ef3cf9c // fmls v28.2d, v28.2d, v19.2d
+	VBSL V26.B16, V6.B16, V13.B16
+	WORD $0x4e65cd4f // fmla v15.2d, v10.2d, v5.2d
+	WORD $0x6e6ddda5 // fmul v5.2d, v13.2d, v13.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x4ef8cdef // fmls v15.2d, v15.2d, v24.2d
+	WORD $0x6ee1e40a // fcmgt v10.2d, v0.2d, v1.2d
+	WORD $0x4eeed400 // fsub v0.2d, v0.2d, v14.2d
+	FMOVQ 384(RSP), F13
+	WORD $0x6eede44e // fcmgt v14.2d, v2.2d, v13.2d
+	VBSL V0.B16, V28.B16, V10.B16
+	WORD $0x4eebd540 // fsub v0.2d, v10.2d, v11.2d
+	WORD $0x6ee1e4ea // fcmgt v10.2d, v7.2d, v1.2d
+	WORD $0x4ee5d4e5 // fsub v5.2d, v7.2d, v5.2d
+	FMOVQ 368(RSP), F7
+	WORD $0x6ee7e442 // fcmgt v2.2d, v2.2d, v7.2d
+	VBSL V5.B16, V15.B16, V10.B16
+	WORD $0x4ee9d545 // fsub v5.2d, v10.2d, v9.2d
+	FMOVQ 16(R12), F9
+	VBIF V14.B16, V1.B16, V9.B16
+	FMOVQ 1088(R12), F10
+	WORD $0x6eeae40b // fcmgt v11.2d, v0.2d, v10.2d
+	WORD $0x6e69dda9 // fmul v9.2d, v13.2d, v9.2d
+	VUSHR $52, V9.D2, V9.D2
+	VBSL V0.B16, V10.B16, V11.B16
+	FMOVQ 16(R12), F0
+	VBIF V2.B16, V1.B16, V0.B16
+	WORD $0x6eeae4af // fcmgt v15.2d, v5.2d, v10.2d
+	WORD $0x6e60dce0 // fmul v0.2d, v7.2d, v0.2d
+	VUSHR $52, V0.D2, V0.D2
+	VBSL V5.B16, V10.B16, V15.B16
+	VORR V4.B16, V9.B16, V5.B16
+	VBSL V18.B16, V25.B16, V14.B16
+	WORD $0x6e6de589 // fcmge v9.2d, v12.2d, v13.2d
+	VMOV V1.B16, V10.B16
+	FMOVQ 1104(R12), F16
+	WORD $0x4e70cd6a // fmla v10.2d, v11.2d, v16.2d
+	WORD $0x4eeed4a5 // fsub v5.2d, v5.2d, v14.2d
+	VBSL V13.B16, V5.B16, V9.B16
+	VORR V4.B16, V0.B16, V0.B16
+	VBSL V18.B16, V25.B16, V2.B16
+	WORD $0x6e67e584 // fcmge v4.2d, v12.2d, v7.2d
+	VMOV V1.B16, V5.B16
+	WORD $0x4e70cde5 // fmla v5.2d, v15.2d, v16.2d
+	WORD $0x4ee2d400 // fsub v0.2d, v0.2d, v2.2d
+	VBSL V7.B16, V0.B16, V4.B16
+	WORD $0x6eeae4c0 // fcmgt v0.2d, v6.2d, v10.2d
+	WORD $0x6ee9e4c2 // fcmgt v2.2d, v6.2d, v9.2d
+	VBSL V10.B16, V6.B16, V0.B16
+	VBSL V9.B16, V6.B16, V2.B16
+	WORD $0x6ee5e4c9 // fcmgt v9.2d, v6.2d, v5.2d
+	WORD $0x6ee4e4ca // fcmgt v10.2d, v6.2d, v4.2d
+	VBSL V5.B16, V6.B16, V9.B16
+	VBSL V4.B16, V6.B16, V10.B16
+	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
+	FMOVQ 992(R12), F4
+	WORD $0x6ee4e445 // fcmgt v5.2d, v2.2d, v4.2d
+	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
+	VBSL V2.B16, V4.B16, V5.B16
+	FMOVQ 1120(R12), F2
+	WORD $0x4ee2cc0b // fmls v11.2d, v0.2d, v2.2d
+	WORD $0x6e69dd20 // fmul v0.2d, v9.2d, v9.2d
+	WORD $0x6ee4e549 // fcmgt v9.2d, v10.2d, v4.2d
+	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
+	VBSL V10.B16, V4.B16, V9.B16
+	WORD $0x4ee2cc0f // fmls v15.2d, v0.2d, v2.2d
+	WORD $0x6ee0f8a0 // fneg v0.2d, v5.2d
+	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
+	WORD $0x4e72d4a2 // fadd v2.2d, v5.2d, v18.2d
+	WORD $0x6ee6e564 // fcmgt v4.2d, v11.2d, v6.2d
+	WORD $0x6ee0f92a // fneg v10.2d, v9.2d
+	VSHL $52, V0.D2, V0.D2
+	VSHL $52, V2.D2, V2.D2
+	WORD $0x6e60dda0 // fmul v0.2d, v13.2d, v0.2d
+	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
+	VBSL V11.B16, V6.B16, V4.B16
+	WORD $0x4e72d54a // fadd v10.2d, v10.2d, v18.2d
+	WORD $0x4e72d52b // fadd v11.2d, v9.2d, v18.2d
+	WORD $0x6ee6e5ec // fcmgt v12.2d, v15.2d, v6.2d
+	VSHL $52, V10.D2, V10.D2
+	VSHL $52, V11.D2, V11.D2
+	WORD $0x6e6adcea // fmul v10.2d, v7.2d, v10.2d
+	WORD $0x6e6bdc2b // fmul v11.2d, v1.2d, v11.2d
+	VBSL V15.B16, V6.B16, V12.B16
+	FMOVQ F4, 80(RSP)
+	FMOVQ F6, 16(RSP)
+	FMOVQ F6, 32(RSP)
+	VMOV V1.B16, V30.B16
+	FMOVQ 352(RSP), F4
+	FMOVQ F4, 208(RSP)
+	FMOVQ F12, 96(RSP)
+	FMOVQ F6, 48(RSP)
+	FMOVQ F6, 64(RSP)
+	VMOV V1.B16, V31.B16
+	FMOVQ 336(RSP), F1
+	FMOVQ F1, 224(RSP)
+	FMOVQ F13, 240(RSP)
+	FMOVQ F13, 256(RSP)
+	FMOVQ F0, 272(RSP)
+	FMOVQ F2, 112(RSP)
+	FMOVQ F8, 128(RSP)
+	FMOVQ F7, 288(RSP)
+	FMOVQ F7, 304(RSP)
+	FMOVQ F10, 320(RSP)
+	FMOVQ F11, 144(RSP)
+	FMOVQ F3, 160(RSP)
+	FMOVQ F5, 176(RSP)
+	FMOVQ F9, 192(RSP)
 	MOVD $0, R2
 loop1:
 	ADD $64, R1, R11
 	VLD1R (R11), [V0.D2]
-	FMOVQ 32(RSP), F1
-	WORD $0x4e60cfc1 // fmla v1.2d, v30.2d, v0.2d
-	FMOVQ 1136(R12), F2
-	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
-	VBSL V1.B16, V2.B16, V3.B16
+	FMOVQ 128(RSP), F1
+	FMOVQ 80(RSP), F2
+	WORD $0x4e60cc41 // fmla v1.2d, v2.2d, v0.2d
 	ADD $64, R1, R11
-	VLD1R (R11), [V1.D2]
-	FMOVQ 560(R12), F4
-	WORD $0x6e64dc65 // fmul v5.2d, v3.2d, v4.2d
-	FMOVQ 64(RSP), F6
-	WORD $0x4e61cfe6 // fmla v6.2d, v31.2d, v1.2d
-	WORD $0x4e6188a5 // frintn v5.2d, v5.2d
-	WORD $0x6ee6e447 // fcmgt v7.2d, v2.2d, v6.2d
-	VBSL V6.B16, V2.B16, V7.B16
-	FMOVQ 80(RSP), F6
-	WORD $0x4e66d4a8 // fadd v8.2d, v5.2d, v6.2d
-	WORD $0x6e64dce9 // fmul v9.2d, v7.2d, v4.2d
-	FMOVQ 576(R12), F10
-	WORD $0x6ee8e54b // fcmgt v11.2d, v10.2d, v8.2d
-	VBSL V8.B16, V10.B16, V11.B16
-	WORD $0x4e618928 // frintn v8.2d, v9.2d
-	FMOVQ 592(R12), F9
-	WORD $0x6ee9e56c // fcmgt v12.2d, v11.2d, v9.2d
-	VBSL V11.B16, V9.B16, V12.B16
-	FMOVQ 96(RSP), F11
-	WORD $0x4e6bd50d // fadd v13.2d, v8.2d, v11.2d
-	WORD $0x6eede54e // fcmgt v14.2d, v10.2d, v13.2d
-	VBSL V13.B16, V10.B16, V14.B16
-	FMOVQ 608(R12), F13
-	WORD $0x6e6ddd8f // fmul v15.2d, v12.2d, v13.2d
-	WORD $0x4e6189ef // frintn v15.2d, v15.2d
-	WORD $0x6ee9e5d0 // fcmgt v16.2d, v14.2d, v9.2d
-	VBSL V14.B16, V9.B16, V16.B16
-	FMOVQ 240(R12), F14
-	WORD $0x4e6ed5f1 // fadd v17.2d, v15.2d, v14.2d
-	VSHL $52, V17.D2, V17.D2
-	FMOVQ 624(R12), F18
-	WORD $0x4ef2cca3 // fmls v3.2d, v5.2d, v18.2d
-	FMOVQ 640(R12), F19
-	WORD $0x4ef3cca3 // fmls v3.2d, v5.2d, v19.2d
-	WORD $0x6e6dde05 // fmul v5.2d, v16.2d, v13.2d
-	WORD $0x4e6188a5 // frintn v5.2d, v5.2d
-	WORD $0x4e6ed4b4 // fadd v20.2d, v5.2d, v14.2d
-	VSHL $52, V20.D2, V20.D2
-	WORD $0x4ef2cd07 // fmls v7.2d, v8.2d, v18.2d
-	WORD $0x4ef3cd07 // fmls v7.2d, v8.2d, v19.2d
-	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
-	WORD $0x6e63dc68 // fmul v8.2d, v3.2d, v3.2d
-	WORD $0x6e68dd15 // fmul v21.2d, v8.2d, v8.2d
-	WORD $0x6e75deb6 // fmul v22.2d, v21.2d, v21.2d
-	WORD $0x6e64dce7 // fmul v7.2d, v7.2d, v4.2d
-	FMOVQ 656(R12), F23
-	FMOVQ 672(R12), F19
-	WORD $0x4e63ce77 // fmla v23.2d, v19.2d, v3.2d
-	WORD $0x6e67dcf2 // fmul v18.2d, v7.2d, v7.2d
-	FMOVQ 688(R12), F13
-	FMOVQ 704(R12), F11
-	WORD $0x4e63cd6d // fmla v13.2d, v11.2d, v3.2d
-	WORD $0x4e68ceed // fmla v13.2d, v23.2d, v8.2d
-	WORD $0x6e72de57 // fmul v23.2d, v18.2d, v18.2d
-	WORD $0x6e77dee9 // fmul v9.2d, v23.2d, v23.2d
-	FMOVQ 720(R12), F10
-	FMOVQ 736(R12), F6
-	WORD $0x4e63ccca // fmla v10.2d, v6.2d, v3.2d
-	FMOVQ 288(R12), F4
-	FMOVQ 752(R12), F2
-	WORD $0x4e63cc44 // fmla v4.2d, v2.2d, v3.2d
-	WORD $0x4e68cd44 // fmla v4.2d, v10.2d, v8.2d
-	WORD $0x4e75cda4 // fmla v4.2d, v13.2d, v21.2d
-	FMOVQ 656(R12), F10
-	WORD $0x4e67ce6a // fmla v10.2d, v19.2d, v7.2d
-	FMOVQ 688(R12), F13
-	WORD $0x4e67cd6d // fmla v13.2d, v11.2d, v7.2d
-	WORD $0x4e72cd4d // fmla v13.2d, v10.2d, v18.2d
-	FMOVQ 720(R12), F10
-	WORD $0x4e67ccca // fmla v10.2d, v6.2d, v7.2d
-	FMOVQ 288(R12), F21
-	WORD $0x4e67cc55 // fmla v21.2d, v2.2d, v7.2d
-	WORD $0x4e72cd55 // fmla v21.2d, v10.2d, v18.2d
-	WORD $0x4e77cdb5 // fmla v21.2d, v13.2d, v23.2d
-	FMOVQ 768(R12), F10
-	FMOVQ 784(R12), F13
-	WORD $0x4e63cdaa // fmla v10.2d, v13.2d, v3.2d
-	FMOVQ 800(R12), F23
-	WORD $0x4e68ceea // fmla v10.2d, v23.2d, v8.2d
-	WORD $0x4e76cd44 // fmla v4.2d, v10.2d, v22.2d
-	FMOVQ 32(R12), F8
-	WORD $0x4e63cc88 // fmla v8.2d, v4.2d, v3.2d
-	WORD $0x6e71dd03 // fmul v3.2d, v8.2d, v17.2d
-	FMOVQ 768(R12), F4
-	WORD $0x4e67cda4 // fmla v4.2d, v13.2d, v7.2d
-	WORD $0x4e72cee4 // fmla v4.2d, v23.2d, v18.2d
-	WORD $0x4e69cc95 // fmla v21.2d, v4.2d, v9.2d
-	FMOVQ 32(R12), F4
-	WORD $0x4e67cea4 // fmla v4.2d, v21.2d, v7.2d
-	WORD $0x6e74dc84 // fmul v4.2d, v4.2d, v20.2d
-	WORD $0x4eefd587 // fsub v7.2d, v12.2d, v15.2d
-	WORD $0x4e6ed4e7 // fadd v7.2d, v7.2d, v14.2d
-	VSHL $52, V7.D2, V7.D2
-	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
-	WORD $0x4ee5d605 // fsub v5.2d, v16.2d, v5.2d
-	WORD $0x4e6ed4a5 // fadd v5.2d, v5.2d, v14.2d
-	VSHL $52, V5.D2, V5.D2
-	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
-	WORD $0x6e60dc65 // fmul v5.2d, v3.2d, v0.2d
-	FMOVQ 1136(R12), F7
-	WORD $0x6efee4e8 // fcmgt v8.2d, v7.2d, v30.2d
-	VBSL V30.B16, V7.B16, V8.B16
-	FMOVQ 560(R12), F9
-	WORD $0x6e69dd0a // fmul v10.2d, v8.2d, v9.2d
-	WORD $0x6e61dc8c // fmul v12.2d, v4.2d, v1.2d
-	WORD $0x4e61894a // frintn v10.2d, v10.2d
-	WORD $0x6effe4ef // fcmgt v15.2d, v7.2d, v31.2d
-	VBSL V31.B16, V7.B16, V15.B16
-	FMOVQ 80(RSP), F7
-	WORD $0x4e67d547 // fadd v7.2d, v10.2d, v7.2d
-	FMOVQ 576(R12), F16
-	WORD $0x6ee7e611 // fcmgt v17.2d, v16.2d, v7.2d
-	VBSL V7.B16, V16.B16, V17.B16
-	WORD $0x6e69dde7 // fmul v7.2d, v15.2d, v9.2d
+	VLD1R (R11), [V3.D2]
+	FMOVQ 1136(R12), F4
+	WORD $0x6ee1e485 // fcmgt v5.2d, v4.2d, v1.2d
+	WORD $0x6ee2e486 // fcmgt v6.2d, v4.2d, v2.2d
+	VBSL V1.B16, V4.B16, V5.B16
+	FMOVQ 560(R12), F1
+	WORD $0x6e61dca7 // fmul v7.2d, v5.2d, v1.2d
+	VBSL V2.B16, V4.B16, V6.B16
+	FMOVQ 160(RSP), F8
+	FMOVQ 96(RSP), F9
+	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
+	WORD $0x6ee8e48a // fcmgt v10.2d, v4.2d, v8.2d
+	WORD $0x6ee9e48b // fcmgt v11.2d, v4.2d, v9.2d
+	VBSL V8.B16, V4.B16, V10.B16
+	WORD $0x6e61dd48 // fmul v8.2d, v10.2d, v1.2d
+	VBSL V9.B16, V4.B16, V11.B16
+	WORD $0x4e6188e4 // frintn v4.2d, v7.2d
+	WORD $0x6e61dcc7 // fmul v7.2d, v6.2d, v1.2d
+	FMOVQ 576(R12), F12
+	WORD $0x4eeccc85 // fmls v5.2d, v4.2d, v12.2d
 	WORD $0x4e6188e7 // frintn v7.2d, v7.2d
-	FMOVQ 592(R12), F18
-	WORD $0x6ef2e634 // fcmgt v20.2d, v17.2d, v18.2d
-	VBSL V17.B16, V18.B16, V20.B16
-	FMOVQ 96(RSP), F17
-	WORD $0x4e71d4f1 // fadd v17.2d, v7.2d, v17.2d
-	WORD $0x6ef1e615 // fcmgt v21.2d, v16.2d, v17.2d
-	VBSL V17.B16, V16.B16, V21.B16
-	FMOVQ 608(R12), F16
-	WORD $0x6e70de91 // fmul v17.2d, v20.2d, v16.2d
-	WORD $0x4e618a31 // frintn v17.2d, v17.2d
-	WORD $0x6ef2e6b6 // fcmgt v22.2d, v21.2d, v18.2d
-	VBSL V21.B16, V18.B16, V22.B16
-	WORD $0x4e6ed632 // fadd v18.2d, v17.2d, v14.2d
-	VSHL $52, V18.D2, V18.D2
-	FMOVQ 624(R12), F21
-	WORD $0x4ef5cd48 // fmls v8.2d, v10.2d, v21.2d
-	FMOVQ 640(R12), F23
-	WORD $0x4ef7cd48 // fmls v8.2d, v10.2d, v23.2d
-	WORD $0x6e70deca // fmul v10.2d, v22.2d, v16.2d
-	WORD $0x4e61894a // frintn v10.2d, v10.2d
-	WORD $0x4e6ed550 // fadd v16.2d, v10.2d, v14.2d
-	VSHL $52, V16.D2, V16.D2
-	WORD $0x4ef5ccef // fmls v15.2d, v7.2d, v21.2d
-	WORD $0x4ef7ccef // fmls v15.2d, v7.2d, v23.2d
-	WORD $0x6e69dd07 // fmul v7.2d, v8.2d, v9.2d
-	WORD $0x6e67dce8 // fmul v8.2d, v7.2d, v7.2d
-	WORD $0x6e68dd15 // fmul v21.2d, v8.2d, v8.2d
-	WORD $0x6e75deb7 // fmul v23.2d, v21.2d, v21.2d
-	WORD $0x6e69dde9 // fmul v9.2d, v15.2d, v9.2d
-	FMOVQ 656(R12), F15
-	WORD $0x4e67ce6f // fmla v15.2d, v19.2d, v7.2d
-	WORD $0x6e69dd2e // fmul v14.2d, v9.2d, v9.2d
-	FMOVQ 688(R12), F13
-	WORD $0x4e67cd6d // fmla v13.2d, v11.2d, v7.2d
-	WORD $0x4e68cded // fmla v13.2d, v15.2d, v8.2d
-	WORD $0x6e6eddcf // fmul v15.2d, v14.2d, v14.2d
-	WORD $0x6e6fddeb // fmul v11.2d, v15.2d, v15.2d
-	FMOVQ 720(R12), F19
-	WORD $0x4e67ccd3 // fmla v19.2d, v6.2d, v7.2d
-	FMOVQ 288(R12), F6
-	WORD $0x4e67cc46 // fmla v6.2d, v2.2d, v7.2d
-	WORD $0x4e68ce66 // fmla v6.2d, v19.2d, v8.2d
-	WORD $0x4e75cda6 // fmla v6.2d, v13.2d, v21.2d
-	FMOVQ 656(R12), F13
-	FMOVQ 672(R12), F19
-	WORD $0x4e69ce6d // fmla v13.2d, v19.2d, v9.2d
-	FMOVQ 688(R12), F19
-	FMOVQ 704(R12), F21
-	WORD $0x4e69ceb3 // fmla v19.2d, v21.2d, v9.2d
-	WORD $0x4e6ecdb3 // fmla v19.2d, v13.2d, v14.2d
-	FMOVQ 720(R12), F13
-	FMOVQ 736(R12), F21
-	WORD $0x4e69cead // fmla v13.2d, v21.2d, v9.2d
+	WORD $0x4e618908 // frintn v8.2d, v8.2d
+	WORD $0x4eeccce6 // fmls v6.2d, v7.2d, v12.2d
+	WORD $0x6e61dd6d // fmul v13.2d, v11.2d, v1.2d
+	FMOVQ 592(R12), F14
+	WORD $0x4eeecc85 // fmls v5.2d, v4.2d, v14.2d
+	WORD $0x4eeccd0a // fmls v10.2d, v8.2d, v12.2d
+	WORD $0x4e6189ad // frintn v13.2d, v13.2d
+	WORD $0x4eeecce6 // fmls v6.2d, v7.2d, v14.2d
+	WORD $0x4eeccdab // fmls v11.2d, v13.2d, v12.2d
+	FMOVQ 176(RSP), F12
+	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
+	WORD $0x4eeecd0a // fmls v10.2d, v8.2d, v14.2d
+	WORD $0x6e61dca5 // fmul v5.2d, v5.2d, v1.2d
+	FMOVQ 608(R12), F15
+	WORD $0x6ee4e5f0 // fcmgt v16.2d, v15.2d, v4.2d
+	WORD $0x4eeecdab // fmls v11.2d, v13.2d, v14.2d
+	FMOVQ 624(R12), F14
+	FMOVQ 640(R12), F17
+	WORD $0x4e65ce2e // fmla v14.2d, v17.2d, v5.2d
+	FMOVQ 192(RSP), F18
+	WORD $0x4e72d508 // fadd v8.2d, v8.2d, v18.2d
+	FMOVQ 656(R12), F19
+	FMOVQ 672(R12), F20
+	WORD $0x4e65ce93 // fmla v19.2d, v20.2d, v5.2d
+	WORD $0x6e61dd4a // fmul v10.2d, v10.2d, v1.2d
+	FMOVQ 688(R12), F21
+	FMOVQ 704(R12), F22
+	WORD $0x4e65ced5 // fmla v21.2d, v22.2d, v5.2d
+	WORD $0x6ee8e5f7 // fcmgt v23.2d, v15.2d, v8.2d
+	FMOVQ 288(R12), F24
+	FMOVQ 720(R12), F25
+	WORD $0x4e65cf38 // fmla v24.2d, v25.2d, v5.2d
+	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
+	FMOVQ 624(R12), F12
+	WORD $0x4e6ace2c // fmla v12.2d, v17.2d, v10.2d
+	FMOVQ 656(R12), F26
+	WORD $0x4e6ace9a // fmla v26.2d, v20.2d, v10.2d
+	WORD $0x6e61dcc6 // fmul v6.2d, v6.2d, v1.2d
+	FMOVQ 688(R12), F27
+	WORD $0x4e6acedb // fmla v27.2d, v22.2d, v10.2d
+	WORD $0x6e65dcbc // fmul v28.2d, v5.2d, v5.2d
+	FMOVQ 288(R12), F29
+	WORD $0x4e6acf3d // fmla v29.2d, v25.2d, v10.2d
+	WORD $0x4e72d5ad // fadd v13.2d, v13.2d, v18.2d
+	WORD $0x6ee7e5f2 // fcmgt v18.2d, v15.2d, v7.2d
+	VBSL V4.B16, V15.B16, V16.B16
+	WORD $0x6e61dd61 // fmul v1.2d, v11.2d, v1.2d
+	FMOVQ 624(R12), F4
+	WORD $0x4e66ce24 // fmla v4.2d, v17.2d, v6.2d
+	WORD $0x6e6add4b // fmul v11.2d, v10.2d, v10.2d
+	FMOVQ 656(R12), F9
+	WORD $0x4e66ce89 // fmla v9.2d, v20.2d, v6.2d
+	WORD $0x6eede5e2 // fcmgt v2.2d, v15.2d, v13.2d
+	VBSL V8.B16, V15.B16, V23.B16
+	FMOVQ 688(R12), F8
+	WORD $0x4e66cec8 // fmla v8.2d, v22.2d, v6.2d
+	FMOVQ 288(R12), F15
+	WORD $0x4e66cf2f // fmla v15.2d, v25.2d, v6.2d
+	WORD $0x4e7ccdd3 // fmla v19.2d, v14.2d, v28.2d
+	WORD $0x4e7cceb8 // fmla v24.2d, v21.2d, v28.2d
+	FMOVQ 624(R12), F14
+	WORD $0x4e61ce2e // fmla v14.2d, v17.2d, v1.2d
+	FMOVQ 656(R12), F17
+	WORD $0x4e61ce91 // fmla v17.2d, v20.2d, v1.2d
+	FMOVQ 688(R12), F20
+	WORD $0x4e61ced4 // fmla v20.2d, v22.2d, v1.2d
 	FMOVQ 288(R12), F21
-	WORD $0x4e69cc55 // fmla v21.2d, v2.2d, v9.2d
-	WORD $0x4e6ecdb5 // fmla v21.2d, v13.2d, v14.2d
-	WORD $0x4e6fce75 // fmla v21.2d, v19.2d, v15.2d
-	FMOVQ 768(R12), F2
-	FMOVQ 784(R12), F13
-	WORD $0x4e67cda2 // fmla v2.2d, v13.2d, v7.2d
-	FMOVQ 800(R12), F15
-	WORD $0x4e68cde2 // fmla v2.2d, v15.2d, v8.2d
-	WORD $0x4e77cc46 // fmla v6.2d, v2.2d, v23.2d
-	FMOVQ 32(R12), F2
-	WORD $0x4e67ccc2 // fmla v2.2d, v6.2d, v7.2d
-	WORD $0x6e72dc42 // fmul v2.2d, v2.2d, v18.2d
-	FMOVQ 768(R12), F6
-	WORD $0x4e69cda6 // fmla v6.2d, v13.2d, v9.2d
-	WORD $0x4e6ecde6 // fmla v6.2d, v15.2d, v14.2d
-	WORD $0x4e6bccd5 // fmla v21.2d, v6.2d, v11.2d
-	FMOVQ 32(R12), F6
-	WORD $0x4e69cea6 // fmla v6.2d, v21.2d, v9.2d
-	WORD $0x6e70dcc6 // fmul v6.2d, v6.2d, v16.2d
-	WORD $0x4ef1d687 // fsub v7.2d, v20.2d, v17.2d
-	FMOVQ 240(R12), F8
-	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
-	VSHL $52, V7.D2, V7.D2
-	WORD $0x6e67dc42 // fmul v2.2d, v2.2d, v7.2d
-	WORD $0x4eead6c7 // fsub v7.2d, v22.2d, v10.2d
-	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
-	VSHL $52, V7.D2, V7.D2
-	WORD $0x6e67dcc6 // fmul v6.2d, v6.2d, v7.2d
-	WORD $0x4e65d447 // fadd v7.2d, v2.2d, v5.2d
+	WORD $0x4e61cf35 // fmla v21.2d, v25.2d, v1.2d
+	WORD $0x4e6bcd9a // fmla v26.2d, v12.2d, v11.2d
+	WORD $0x4e6bcf7d // fmla v29.2d, v27.2d, v11.2d
+	FMOVQ 736(R12), F12
+	FMOVQ 752(R12), F22
+	WORD $0x4e65cecc // fmla v12.2d, v22.2d, v5.2d
+	WORD $0x6e66dcd9 // fmul v25.2d, v6.2d, v6.2d
+	FMOVQ 768(R12), F27
+	WORD $0x6efbe616 // fcmgt v22.2d, v16.2d, v27.2d
+	WORD $0x6e7cdf9b // fmul v27.2d, v28.2d, v28.2d
+	FMOVQ F3, 336(RSP)
+	FMOVQ 608(R12), F3
+	VBSL V7.B16, V3.B16, V18.B16
+	WORD $0x4e79cc89 // fmla v9.2d, v4.2d, v25.2d
+	WORD $0x4e79cd0f // fmla v15.2d, v8.2d, v25.2d
+	FMOVQ 736(R12), F4
+	FMOVQ 752(R12), F7
+	WORD $0x4e6acce4 // fmla v4.2d, v7.2d, v10.2d
+	WORD $0x6e61dc28 // fmul v8.2d, v1.2d, v1.2d
+	FMOVQ 768(R12), F7
+	WORD $0x6ee7e6e3 // fcmgt v3.2d, v23.2d, v7.2d
+	WORD $0x6e6bdd67 // fmul v7.2d, v11.2d, v11.2d
+	FMOVQ F0, 352(RSP)
+	FMOVQ 608(R12), F0
+	VBSL V13.B16, V0.B16, V2.B16
+	WORD $0x4e68cdd1 // fmla v17.2d, v14.2d, v8.2d
+	WORD $0x4e68ce95 // fmla v21.2d, v20.2d, v8.2d
+	FMOVQ 736(R12), F0
+	FMOVQ 752(R12), F13
+	WORD $0x4e66cda0 // fmla v0.2d, v13.2d, v6.2d
+	WORD $0x4e7bce78 // fmla v24.2d, v19.2d, v27.2d
+	FMOVQ 784(R12), F14
+	WORD $0x4e7ccdcc // fmla v12.2d, v14.2d, v28.2d
+	FMOVQ 768(R12), F19
+	WORD $0x6ef3e654 // fcmgt v20.2d, v18.2d, v19.2d
+	WORD $0x6e79df3c // fmul v28.2d, v25.2d, v25.2d
+	VBSL V16.B16, V19.B16, V22.B16
+	FMOVQ 736(R12), F16
+	WORD $0x4e61cdb0 // fmla v16.2d, v13.2d, v1.2d
+	WORD $0x4e67cf5d // fmla v29.2d, v26.2d, v7.2d
+	WORD $0x4e6bcdc4 // fmla v4.2d, v14.2d, v11.2d
+	WORD $0x6e7bdf6b // fmul v11.2d, v27.2d, v27.2d
+	FMOVQ 800(R12), F13
+	WORD $0x6e6ddeda // fmul v26.2d, v22.2d, v13.2d
+	WORD $0x4e7ccd2f // fmla v15.2d, v9.2d, v28.2d
+	WORD $0x4e79cdc0 // fmla v0.2d, v14.2d, v25.2d
+	WORD $0x4e6bcd98 // fmla v24.2d, v12.2d, v11.2d
+	WORD $0x6ef3e449 // fcmgt v9.2d, v2.2d, v19.2d
+	WORD $0x6e68dd0b // fmul v11.2d, v8.2d, v8.2d
+	VBSL V23.B16, V19.B16, V3.B16
+	WORD $0x6e67dce7 // fmul v7.2d, v7.2d, v7.2d
+	WORD $0x6e6ddc6c // fmul v12.2d, v3.2d, v13.2d
+	WORD $0x4e6bce35 // fmla v21.2d, v17.2d, v11.2d
+	WORD $0x4e68cdd0 // fmla v16.2d, v14.2d, v8.2d
+	WORD $0x4e67cc9d // fmla v29.2d, v4.2d, v7.2d
+	VBSL V18.B16, V19.B16, V20.B16
+	WORD $0x6e7cdf84 // fmul v4.2d, v28.2d, v28.2d
+	WORD $0x4e618b47 // frintn v7.2d, v26.2d
+	WORD $0x6e6dde88 // fmul v8.2d, v20.2d, v13.2d
+	WORD $0x4e64cc0f // fmla v15.2d, v0.2d, v4.2d
+	VBSL V2.B16, V19.B16, V9.B16
+	WORD $0x6e6bdd60 // fmul v0.2d, v11.2d, v11.2d
+	WORD $0x4e618982 // frintn v2.2d, v12.2d
+	WORD $0x6e6ddd24 // fmul v4.2d, v9.2d, v13.2d
+	WORD $0x4e60ce15 // fmla v21.2d, v16.2d, v0.2d
+	FMOVQ 240(R12), F0
+	WORD $0x4e60d4eb // fadd v11.2d, v7.2d, v0.2d
+	FMOVQ 32(R12), F12
+	WORD $0x4e65cf0c // fmla v12.2d, v24.2d, v5.2d
+	WORD $0x4ee7d6c5 // fsub v5.2d, v22.2d, v7.2d
+	WORD $0x4e618907 // frintn v7.2d, v8.2d
+	WORD $0x4e60d448 // fadd v8.2d, v2.2d, v0.2d
+	FMOVQ 32(R12), F14
+	WORD $0x4e6acfae // fmla v14.2d, v29.2d, v10.2d
+	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
+	VSHL $52, V11.D2, V3.D2
+	WORD $0x4e60d4a5 // fadd v5.2d, v5.2d, v0.2d
+	WORD $0x4e60d4ea // fadd v10.2d, v7.2d, v0.2d
+	FMOVQ 32(R12), F11
+	WORD $0x4e66cdeb // fmla v11.2d, v15.2d, v6.2d
+	WORD $0x6e63dd83 // fmul v3.2d, v12.2d, v3.2d
+	WORD $0x4e618884 // frintn v4.2d, v4.2d
+	VSHL $52, V8.D2, V6.D2
+	WORD $0x4e60d442 // fadd v2.2d, v2.2d, v0.2d
+	WORD $0x4e60d488 // fadd v8.2d, v4.2d, v0.2d
+	FMOVQ 32(R12), F12
+	WORD $0x4e61ceac // fmla v12.2d, v21.2d, v1.2d
+	WORD $0x6e66ddc1 // fmul v1.2d, v14.2d, v6.2d
+	WORD $0x4ee7d686 // fsub v6.2d, v20.2d, v7.2d
+	VSHL $52, V5.D2, V5.D2
+	VSHL $52, V10.D2, V7.D2
+	WORD $0x4e60d4c6 // fadd v6.2d, v6.2d, v0.2d
+	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
+	WORD $0x4ee4d524 // fsub v4.2d, v9.2d, v4.2d
+	VSHL $52, V2.D2, V2.D2
+	VSHL $52, V8.D2, V5.D2
+	WORD $0x4e60d480 // fadd v0.2d, v4.2d, v0.2d
+	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
+	WORD $0x6e67dd62 // fmul v2.2d, v11.2d, v7.2d
+	VSHL $52, V6.D2, V4.D2
+	FMOVQ 352(RSP), F6
+	WORD $0x6e66dc67 // fmul v7.2d, v3.2d, v6.2d
+	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
+	WORD $0x6e65dd84 // fmul v4.2d, v12.2d, v5.2d
+	WORD $0x4e67d445 // fadd v5.2d, v2.2d, v7.2d
+	VSHL $52, V0.D2, V0.D2
 	FMOVQ 32(R12), F8
-	WORD $0x6e67fd07 // fdiv v7.2d, v8.2d, v7.2d
-	FMOVQ 16(RSP), F9
-	WORD $0x4ee3d529 // fsub v9.2d, v9.2d, v3.2d
-	WORD $0x4e6cd4ca // fadd v10.2d, v6.2d, v12.2d
-	WORD $0x4ee2d529 // fsub v9.2d, v9.2d, v2.2d
-	WORD $0x6e6afd0a // fdiv v10.2d, v8.2d, v10.2d
-	WORD $0x6e67dd29 // fmul v9.2d, v9.2d, v7.2d
-	WORD $0x4ee0f90b // fabs v11.2d, v8.2d
-	FMOVQ 48(RSP), F13
-	WORD $0x4ee4d5ad // fsub v13.2d, v13.2d, v4.2d
-	FMOVQ 272(R12), F14
-	WORD $0x6eebe5cf // fcmgt v15.2d, v14.2d, v11.2d
-	VBSL V14.B16, V11.B16, V15.B16
-	WORD $0x4ee6d5ab // fsub v11.2d, v13.2d, v6.2d
-	WORD $0x6e6add6b // fmul v11.2d, v11.2d, v10.2d
-	WORD $0x6ee0f9ed // fneg v13.2d, v15.2d
-	WORD $0x6ee9e5b0 // fcmgt v16.2d, v13.2d, v9.2d
-	VBSL V9.B16, V13.B16, V16.B16
-	WORD $0x6eefe609 // fcmgt v9.2d, v16.2d, v15.2d
-	VBSL V16.B16, V15.B16, V9.B16
-	WORD $0x4ee0f90d // fabs v13.2d, v8.2d
-	WORD $0x6eede5cf // fcmgt v15.2d, v14.2d, v13.2d
-	VBSL V14.B16, V13.B16, V15.B16
-	WORD $0x6ee0f9ed // fneg v13.2d, v15.2d
-	WORD $0x6eebe5ae // fcmgt v14.2d, v13.2d, v11.2d
-	VBSL V11.B16, V13.B16, V14.B16
-	WORD $0x6eefe5cb // fcmgt v11.2d, v14.2d, v15.2d
-	VBSL V14.B16, V15.B16, V11.B16
-	WORD $0x6e69dd2d // fmul v13.2d, v9.2d, v9.2d
-	FMOVQ 608(R12), F14
-	WORD $0x6e6edcef // fmul v15.2d, v7.2d, v14.2d
-	WORD $0x6e60dca5 // fmul v5.2d, v5.2d, v0.2d
-	WORD $0x4e65d450 // fadd v16.2d, v2.2d, v5.2d
-	WORD $0x6e6fde0f // fmul v15.2d, v16.2d, v15.2d
-	WORD $0x6e6bdd70 // fmul v16.2d, v11.2d, v11.2d
-	WORD $0x6e6edd51 // fmul v17.2d, v10.2d, v14.2d
-	WORD $0x4e6fd5f2 // fadd v18.2d, v15.2d, v15.2d
-	FMOVQ 816(R12), F19
-	WORD $0x6e73dce7 // fmul v7.2d, v7.2d, v19.2d
-	VMOV V2.B16, V20.B16
-	WORD $0x4e60ccb4 // fmla v20.2d, v5.2d, v0.2d
-	WORD $0x6e67de85 // fmul v5.2d, v20.2d, v7.2d
-	WORD $0x6e61dd87 // fmul v7.2d, v12.2d, v1.2d
-	WORD $0x4e67d4cc // fadd v12.2d, v6.2d, v7.2d
-	WORD $0x6e71dd8c // fmul v12.2d, v12.2d, v17.2d
-	WORD $0x4e6cd591 // fadd v17.2d, v12.2d, v12.2d
-	WORD $0x6e73dd4a // fmul v10.2d, v10.2d, v19.2d
-	VMOV V6.B16, V20.B16
-	WORD $0x4e61ccf4 // fmla v20.2d, v7.2d, v1.2d
-	WORD $0x6e6ade87 // fmul v7.2d, v20.2d, v10.2d
-	WORD $0x6ee0f8a5 // fneg v5.2d, v5.2d
-	WORD $0x4e6fce45 // fmla v5.2d, v18.2d, v15.2d
-	WORD $0x6ee0f9ea // fneg v10.2d, v15.2d
-	WORD $0x4e69ccaa // fmla v10.2d, v5.2d, v9.2d
-	VMOV V9.B16, V5.B16
-	WORD $0x4e6acda5 // fmla v5.2d, v13.2d, v10.2d
-	WORD $0x6ee0f8e7 // fneg v7.2d, v7.2d
-	WORD $0x4e6cce27 // fmla v7.2d, v17.2d, v12.2d
-	WORD $0x6ee0f98a // fneg v10.2d, v12.2d
-	WORD $0x4e6bccea // fmla v10.2d, v7.2d, v11.2d
-	VMOV V11.B16, V7.B16
-	WORD $0x4e6ace07 // fmla v7.2d, v16.2d, v10.2d
-	WORD $0x4e65d7ca // fadd v10.2d, v30.2d, v5.2d
-	VMOVI $0, V12.B16
-	WORD $0x6eece70d // fcmgt v13.2d, v24.2d, v12.2d
-	VBIF V13.B16, V30.B16, V10.B16
-	WORD $0x4e67d7ef // fadd v15.2d, v31.2d, v7.2d
-	VMOV V14.B16, V16.B16
-	WORD $0x4e65ce70 // fmla v16.2d, v19.2d, v5.2d
-	VMOV V8.B16, V17.B16
-	WORD $0x4e65ce11 // fmla v17.2d, v16.2d, v5.2d
-	WORD $0x6e65dc50 // fmul v16.2d, v2.2d, v5.2d
-	WORD $0x4e71ce02 // fmla v2.2d, v16.2d, v17.2d
-	WORD $0x6eece72c // fcmgt v12.2d, v25.2d, v12.2d
-	VBIF V12.B16, V31.B16, V15.B16
-	VMOV V14.B16, V16.B16
-	WORD $0x4e67ce70 // fmla v16.2d, v19.2d, v7.2d
-	VMOV V8.B16, V17.B16
-	WORD $0x4e67ce11 // fmla v17.2d, v16.2d, v7.2d
-	WORD $0x6e67dcd0 // fmul v16.2d, v6.2d, v7.2d
-	WORD $0x4e71ce06 // fmla v6.2d, v16.2d, v17.2d
-	VBIF V13.B16, V26.B16, V2.B16
-	WORD $0x6e60dca0 // fmul v0.2d, v5.2d, v0.2d
-	VMOV V14.B16, V5.B16
-	WORD $0x4e60ce65 // fmla v5.2d, v19.2d, v0.2d
-	VMOV V8.B16, V16.B16
-	WORD $0x4e60ccb0 // fmla v16.2d, v5.2d, v0.2d
-	WORD $0x6e60dc60 // fmul v0.2d, v3.2d, v0.2d
-	WORD $0x4e70cc03 // fmla v3.2d, v0.2d, v16.2d
-	VBIF V12.B16, V28.B16, V6.B16
-	WORD $0x6e61dce0 // fmul v0.2d, v7.2d, v1.2d
-	WORD $0x4e60ce6e // fmla v14.2d, v19.2d, v0.2d
-	WORD $0x4e60cdc8 // fmla v8.2d, v14.2d, v0.2d
+	WORD $0x6e65fd05 // fdiv v5.2d, v8.2d, v5.2d
+	FMOVQ 336(RSP), F9
+	WORD $0x6e69dc2a // fmul v10.2d, v1.2d, v9.2d
 	WORD $0x6e60dc80 // fmul v0.2d, v4.2d, v0.2d
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	VBSL V27.B16, V3.B16, V13.B16
-	WORD $0x4ee0f920 // fabs v0.2d, v9.2d
-	FMOVQ 1152(R12), F1
-	WORD $0x6ee1e400 // fcmgt v0.2d, v0.2d, v1.2d
-	VAND V24.B16, V0.B16, V24.B16
-	VBSL V29.B16, V4.B16, V12.B16
-	WORD $0x4ee0f960 // fabs v0.2d, v11.2d
-	WORD $0x6ee1e400 // fcmgt v0.2d, v0.2d, v1.2d
-	VAND V25.B16, V0.B16, V25.B16
-	VMOV V10.B16, V30.B16
-	VMOV V2.B16, V26.B16
-	VMOV V13.B16, V27.B16
-	VMOV V15.B16, V31.B16
-	VMOV V6.B16, V28.B16
-	VMOV V12.B16, V29.B16
+	WORD $0x4ee0f904 // fabs v4.2d, v8.2d
+	WORD $0x4e6ad40b // fadd v11.2d, v0.2d, v10.2d
+	FMOVQ 272(R12), F12
+	WORD $0x6ee4e58e // fcmgt v14.2d, v12.2d, v4.2d
+	FMOVQ 112(RSP), F15
+	WORD $0x4ee3d5ef // fsub v15.2d, v15.2d, v3.2d
+	WORD $0x4ee2d5ef // fsub v15.2d, v15.2d, v2.2d
+	VBSL V12.B16, V4.B16, V14.B16
+	WORD $0x6e6bfd04 // fdiv v4.2d, v8.2d, v11.2d
+	WORD $0x4ee0f90b // fabs v11.2d, v8.2d
+	WORD $0x6eebe590 // fcmgt v16.2d, v12.2d, v11.2d
+	FMOVQ 144(RSP), F17
+	WORD $0x4ee1d631 // fsub v17.2d, v17.2d, v1.2d
+	WORD $0x4ee0d631 // fsub v17.2d, v17.2d, v0.2d
+	VBSL V12.B16, V11.B16, V16.B16
+	WORD $0x6e66dce7 // fmul v7.2d, v7.2d, v6.2d
+	WORD $0x6e65ddeb // fmul v11.2d, v15.2d, v5.2d
+	WORD $0x6ee0f9cc // fneg v12.2d, v14.2d
+	VMOV V2.B16, V15.B16
+	WORD $0x4e66ccef // fmla v15.2d, v7.2d, v6.2d
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	WORD $0x6eebe592 // fcmgt v18.2d, v12.2d, v11.2d
+	WORD $0x6e64de31 // fmul v17.2d, v17.2d, v4.2d
+	WORD $0x6e6ddcb3 // fmul v19.2d, v5.2d, v13.2d
+	FMOVQ 816(R12), F20
+	WORD $0x6e74dca5 // fmul v5.2d, v5.2d, v20.2d
+	WORD $0x4e67d447 // fadd v7.2d, v2.2d, v7.2d
+	WORD $0x6e73dce7 // fmul v7.2d, v7.2d, v19.2d
+	WORD $0x6e65dde5 // fmul v5.2d, v15.2d, v5.2d
+	WORD $0x6ee0fa0f // fneg v15.2d, v16.2d
+	VMOV V0.B16, V19.B16
+	WORD $0x4e69cd53 // fmla v19.2d, v10.2d, v9.2d
+	WORD $0x6ef1e5f5 // fcmgt v21.2d, v15.2d, v17.2d
+	WORD $0x6e6ddc96 // fmul v22.2d, v4.2d, v13.2d
+	WORD $0x6e74dc84 // fmul v4.2d, v4.2d, v20.2d
+	WORD $0x4e6ad40a // fadd v10.2d, v0.2d, v10.2d
+	WORD $0x6e76dd4a // fmul v10.2d, v10.2d, v22.2d
+	WORD $0x6e64de64 // fmul v4.2d, v19.2d, v4.2d
+	VBSL V11.B16, V12.B16, V18.B16
+	WORD $0x6eeee64b // fcmgt v11.2d, v18.2d, v14.2d
+	WORD $0x4e67d4ec // fadd v12.2d, v7.2d, v7.2d
+	WORD $0x6ee0f8a5 // fneg v5.2d, v5.2d
+	WORD $0x4e67cd85 // fmla v5.2d, v12.2d, v7.2d
+	VBSL V18.B16, V14.B16, V11.B16
+	VBSL V17.B16, V15.B16, V21.B16
+	WORD $0x6ef0e6ac // fcmgt v12.2d, v21.2d, v16.2d
+	WORD $0x4e6ad54e // fadd v14.2d, v10.2d, v10.2d
+	WORD $0x6ee0f884 // fneg v4.2d, v4.2d
+	WORD $0x4e6acdc4 // fmla v4.2d, v14.2d, v10.2d
+	VBSL V21.B16, V16.B16, V12.B16
+	WORD $0x6ee0f8e7 // fneg v7.2d, v7.2d
+	WORD $0x4e6bcca7 // fmla v7.2d, v5.2d, v11.2d
+	WORD $0x6e6bdd65 // fmul v5.2d, v11.2d, v11.2d
+	VMOV V11.B16, V14.B16
+	WORD $0x4e67ccae // fmla v14.2d, v5.2d, v7.2d
+	WORD $0x6ee0f945 // fneg v5.2d, v10.2d
+	WORD $0x4e6ccc85 // fmla v5.2d, v4.2d, v12.2d
+	WORD $0x6e66ddc4 // fmul v4.2d, v14.2d, v6.2d
+	VMOV V13.B16, V6.B16
+	WORD $0x4e6ece86 // fmla v6.2d, v20.2d, v14.2d
+	WORD $0x6e6cdd87 // fmul v7.2d, v12.2d, v12.2d
+	VMOV V12.B16, V10.B16
+	WORD $0x4e65ccea // fmla v10.2d, v7.2d, v5.2d
+	VMOV V13.B16, V5.B16
+	WORD $0x4e64ce85 // fmla v5.2d, v20.2d, v4.2d
+	VMOV V8.B16, V7.B16
+	WORD $0x4e6eccc7 // fmla v7.2d, v6.2d, v14.2d
+	WORD $0x6e69dd46 // fmul v6.2d, v10.2d, v9.2d
+	VMOV V8.B16, V9.B16
+	WORD $0x4e64cca9 // fmla v9.2d, v5.2d, v4.2d
+	VMOV V13.B16, V5.B16
+	WORD $0x4e6ace85 // fmla v5.2d, v20.2d, v10.2d
+	WORD $0x6e6edc4f // fmul v15.2d, v2.2d, v14.2d
+	WORD $0x4e66ce8d // fmla v13.2d, v20.2d, v6.2d
+	WORD $0x6e64dc64 // fmul v4.2d, v3.2d, v4.2d
+	VMOV V8.B16, V16.B16
+	WORD $0x4e6accb0 // fmla v16.2d, v5.2d, v10.2d
+	WORD $0x4ee0f965 // fabs v5.2d, v11.2d
+	VMOVI $0, V11.B16
+	WORD $0x6eebe7d1 // fcmgt v17.2d, v30.2d, v11.2d
+	WORD $0x4e67cde2 // fmla v2.2d, v15.2d, v7.2d
+	WORD $0x4e69cc83 // fmla v3.2d, v4.2d, v9.2d
+	WORD $0x4e66cda8 // fmla v8.2d, v13.2d, v6.2d
+	WORD $0x6e6adc04 // fmul v4.2d, v0.2d, v10.2d
+	WORD $0x6e66dc26 // fmul v6.2d, v1.2d, v6.2d
+	WORD $0x4ee0f987 // fabs v7.2d, v12.2d
+	WORD $0x6eebe7e9 // fcmgt v9.2d, v31.2d, v11.2d
+	WORD $0x4e70cc80 // fmla v0.2d, v4.2d, v16.2d
+	WORD $0x4e68ccc1 // fmla v1.2d, v6.2d, v8.2d
+	FMOVQ 1152(R12), F4
+	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
+	FMOVQ 80(RSP), F6
+	WORD $0x4e6ed4c8 // fadd v8.2d, v6.2d, v14.2d
+	VBIF V17.B16, V6.B16, V8.B16
+	FMOVQ 16(RSP), F6
+	VBIF V17.B16, V6.B16, V2.B16
+	FMOVQ 32(RSP), F6
+	VBSL V6.B16, V3.B16, V17.B16
+	WORD $0x6ee4e4e3 // fcmgt v3.2d, v7.2d, v4.2d
+	FMOVQ 96(RSP), F4
+	WORD $0x4e6ad486 // fadd v6.2d, v4.2d, v10.2d
+	VBIF V9.B16, V4.B16, V6.B16
+	FMOVQ 48(RSP), F4
+	VBIF V9.B16, V4.B16, V0.B16
+	FMOVQ 64(RSP), F4
+	VBSL V4.B16, V1.B16, V9.B16
+	VAND V30.B16, V5.B16, V30.B16
+	FMOVQ F8, 80(RSP)
+	FMOVQ F2, 16(RSP)
+	FMOVQ F17, 32(RSP)
+	VAND V31.B16, V3.B16, V31.B16
+	FMOVQ F6, 96(RSP)
+	FMOVQ F0, 48(RSP)
+	FMOVQ F9, 64(RSP)
 	VMOVI $0, V0.B16
-	WORD $0x6ee0e701 // fcmgt v1.2d, v24.2d, v0.2d
-	WORD $0x6ee0e720 // fcmgt v0.2d, v25.2d, v0.2d
+	WORD $0x6ee0e7c1 // fcmgt v1.2d, v30.2d, v0.2d
+	WORD $0x6ee0e7e0 // fcmgt v0.2d, v31.2d, v0.2d
 	VORR V0.B16, V1.B16, V0.B16
 	VMOV V0.D[0], R11
 	VMOV V0.D[1], R14
@@ -2614,67 +2647,69 @@ loop1:
 	CMP R11, R2
 	BLT loop1
 end1:
-	WORD $0x6efae760 // fcmgt v0.2d, v27.2d, v26.2d
-	VMOV V0.B16, V1.B16
-	VBSL V27.B16, V26.B16, V1.B16
-	FMOVQ 176(RSP), F2
-	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
-	WORD $0x6efce7a2 // fcmgt v2.2d, v29.2d, v28.2d
-	VMOV V2.B16, V3.B16
-	VBSL V29.B16, V28.B16, V3.B16
-	FMOVQ 160(RSP), F4
-	WORD $0x4ee1d484 // fsub v4.2d, v4.2d, v1.2d
-	VMOV V0.B16, V5.B16
-	VBSL V1.B16, V4.B16, V5.B16
-	VBSL V4.B16, V1.B16, V0.B16
-	FMOVQ 224(RSP), F1
-	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	FMOVQ 208(RSP), F3
-	WORD $0x4ee1d463 // fsub v3.2d, v3.2d, v1.2d
-	VMOV V2.B16, V4.B16
-	VBSL V1.B16, V3.B16, V4.B16
-	VBSL V3.B16, V1.B16, V2.B16
+	FMOVQ 32(RSP), F0
+	FMOVQ 16(RSP), F1
+	WORD $0x6ee1e402 // fcmgt v2.2d, v0.2d, v1.2d
+	VBIF V2.B16, V0.B16, V1.B16
+	FMOVQ 272(RSP), F0
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	FMOVQ 64(RSP), F1
+	FMOVQ 48(RSP), F3
+	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
+	VBIF V4.B16, V1.B16, V3.B16
+	FMOVQ 256(RSP), F1
+	WORD $0x4ee0d421 // fsub v1.2d, v1.2d, v0.2d
+	VMOV V2.B16, V5.B16
+	VBSL V0.B16, V1.B16, V5.B16
+	VBSL V1.B16, V0.B16, V2.B16
+	FMOVQ 320(RSP), F0
+	WORD $0x6e63dc00 // fmul v0.2d, v0.2d, v3.2d
+	FMOVQ 304(RSP), F1
+	WORD $0x4ee0d421 // fsub v1.2d, v1.2d, v0.2d
+	VMOV V4.B16, V3.B16
+	VBSL V0.B16, V1.B16, V3.B16
+	VBSL V1.B16, V0.B16, V4.B16
 	ADD $48, R1, R11
-	VLD1R (R11), [V1.D2]
-	VMOVI $0, V3.B16
-	WORD $0x6ee1e461 // fcmgt v1.2d, v3.2d, v1.2d
-	VBSL V0.B16, V5.B16, V1.B16
-	WORD $0x4ee0f820 // fabs v0.2d, v1.2d
+	VLD1R (R11), [V0.D2]
+	VMOVI $0, V1.B16
+	WORD $0x6ee0e420 // fcmgt v0.2d, v1.2d, v0.2d
+	VBSL V2.B16, V5.B16, V0.B16
+	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
 	ADD $48, R1, R11
-	VLD1R (R11), [V1.D2]
-	WORD $0x6ee1e461 // fcmgt v1.2d, v3.2d, v1.2d
-	VBSL V2.B16, V4.B16, V1.B16
-	FMOVQ 0(R0), F2
+	VLD1R (R11), [V2.D2]
+	WORD $0x6ee2e422 // fcmgt v2.2d, v1.2d, v2.2d
+	VBSL V4.B16, V3.B16, V2.B16
+	FMOVQ 0(R0), F3
 	FMOVQ 1056(R12), F4
-	VAND V4.B16, V2.B16, V5.B16
+	VAND V4.B16, V3.B16, V5.B16
 	VORR V5.B16, V0.B16, V0.B16
-	WORD $0x4ee0f821 // fabs v1.2d, v1.2d
-	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
+	WORD $0x4ee0f842 // fabs v2.2d, v2.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	FMOVQ 16(R0), F5
 	VAND V4.B16, V5.B16, V4.B16
-	VORR V4.B16, V1.B16, V1.B16
-	FMOVQ 112(RSP), F4
-	WORD $0x6ee3e484 // fcmgt v4.2d, v4.2d, v3.2d
+	VORR V4.B16, V2.B16, V2.B16
+	FMOVQ 208(RSP), F4
+	WORD $0x6ee1e484 // fcmgt v4.2d, v4.2d, v1.2d
 	FMOVQ 272(R12), F6
-	FMOVQ 144(RSP), F7
+	FMOVQ 240(RSP), F7
 	WORD $0x6e67e4c7 // fcmge v7.2d, v6.2d, v7.2d
 	VAND V7.B16, V4.B16, V4.B16
-	VBSL V2.B16, V0.B16, V4.B16
-	WORD $0x4e63d420 // fadd v0.2d, v1.2d, v3.2d
-	FMOVQ 128(RSP), F1
-	WORD $0x6ee3e421 // fcmgt v1.2d, v1.2d, v3.2d
-	FMOVQ 192(RSP), F2
-	WORD $0x6e62e4c2 // fcmge v2.2d, v6.2d, v2.2d
-	VAND V2.B16, V1.B16, V1.B16
-	VBSL V5.B16, V0.B16, V1.B16
+	VBSL V3.B16, V0.B16, V4.B16
+	WORD $0x4e61d440 // fadd v0.2d, v2.2d, v1.2d
+	FMOVQ 224(RSP), F2
+	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
+	FMOVQ 288(RSP), F3
+	WORD $0x6e63e4c3 // fcmge v3.2d, v6.2d, v3.2d
+	VAND V3.B16, V2.B16, V2.B16
+	VBSL V5.B16, V0.B16, V2.B16
 	FMOVQ 32(R0), F0
-	WORD $0x6e63e400 // fcmge v0.2d, v0.2d, v3.2d
-	FMOVQ 320(R12), F2
-	VBSL V2.B16, V4.B16, V0.B16
+	WORD $0x6e61e400 // fcmge v0.2d, v0.2d, v1.2d
+	FMOVQ 320(R12), F3
+	VBSL V3.B16, V4.B16, V0.B16
 	FMOVQ F0, 64(R0)
 	FMOVQ 48(R0), F0
-	WORD $0x6e63e400 // fcmge v0.2d, v0.2d, v3.2d
-	VBSL V2.B16, V1.B16, V0.B16
+	WORD $0x6e61e400 // fcmge v0.2d, v0.2d, v1.2d
+	VBSL V3.B16, V2.B16, V0.B16
 	FMOVQ F0, 80(R0)
 	MOVD size+80(FP), R10
 	ADD R10<<3, R0
@@ -2683,7 +2718,7 @@ end1:
 	RET
 
 // func convexPowerFloat32NEON(tile []float32, shared []float32, pairs []int32, n int, size int, tiles int)
-TEXT ·convexPowerFloat32NEON(SB), $240-96
+TEXT ·convexPowerFloat32NEON(SB), $432-96
 	MOVD $constants<>(SB), R12
 	MOVD tile_base+0(FP), R0
 	MOVD shared_base+24(FP), R1
@@ -2693,669 +2728,699 @@ TEXT ·convexPowerFloat32NEON(SB), $240-96
 	MUL R13, R9
 tile:
 	FMOVQ 0(R0), F0
-	WORD $0x4ea0f800 // fabs v0.4s, v0.4s
-	FMOVQ 1168(R12), F1
-	WORD $0x6ea1e402 // fcmgt v2.4s, v0.4s, v1.4s
-	VBSL V0.B16, V1.B16, V2.B16
-	FMOVQ 16(R0), F3
-	FMOVQ 1184(R12), F4
-	WORD $0x6ea2e485 // fcmgt v5.4s, v4.4s, v2.4s
-	VBSL V2.B16, V4.B16, V5.B16
-	WORD $0x4ea0f862 // fabs v2.4s, v3.4s
-	WORD $0x6ea1e443 // fcmgt v3.4s, v2.4s, v1.4s
-	VBSL V2.B16, V1.B16, V3.B16
-	FMOVQ 1200(R12), F6
-	WORD $0x6ea5e4c7 // fcmgt v7.4s, v6.4s, v5.4s
-	FMOVQ 1216(R12), F8
-	FMOVQ 1232(R12), F9
-	VBIF V7.B16, V9.B16, V8.B16
-	WORD $0x6ea3e48a // fcmgt v10.4s, v4.4s, v3.4s
-	VBSL V3.B16, V4.B16, V10.B16
-	WORD $0x6e28dca3 // fmul v3.4s, v5.4s, v8.4s
-	FMOVQ 1248(R12), F8
-	VAND V8.B16, V3.B16, V11.B16
-	WORD $0x6eaae4cc // fcmgt v12.4s, v6.4s, v10.4s
-	VORR V9.B16, V11.B16, V11.B16
-	FMOVQ 1216(R12), F13
-	VBIF V12.B16, V9.B16, V13.B16
-	FMOVQ 1264(R12), F14
-	WORD $0x6e2ee56f // fcmge v15.4s, v11.4s, v14.4s
-	WORD $0x6e2ddd4d // fmul v13.4s, v10.4s, v13.4s
-	FMOVQ 1280(R12), F16
-	VBIF V15.B16, V9.B16, V16.B16
-	WORD $0x4eb0d571 // fsub v17.4s, v11.4s, v16.4s
-	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
-	WORD $0x6e2bfe2b // fdiv v11.4s, v17.4s, v11.4s
-	VAND V8.B16, V13.B16, V16.B16
-	VORR V9.B16, V16.B16, V16.B16
-	WORD $0x6e2ee611 // fcmge v17.4s, v16.4s, v14.4s
-	FMOVQ 1280(R12), F18
-	VBIF V17.B16, V9.B16, V18.B16
-	WORD $0x4eb2d613 // fsub v19.4s, v16.4s, v18.4s
-	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
-	WORD $0x6e30fe70 // fdiv v16.4s, v19.4s, v16.4s
-	WORD $0x6e2bdd72 // fmul v18.4s, v11.4s, v11.4s
-	FMOVQ 1296(R12), F19
-	FMOVQ 1312(R12), F20
-	WORD $0x4e32ce93 // fmla v19.4s, v20.4s, v18.4s
-	FMOVQ 1328(R12), F21
-	WORD $0x4e32ce75 // fmla v21.4s, v19.4s, v18.4s
-	FMOVQ 1344(R12), F19
-	WORD $0x4e32ceb3 // fmla v19.4s, v21.4s, v18.4s
-	VMOVI $0, V18.B16
-	WORD $0x4e33cd72 // fmla v18.4s, v11.4s, v19.4s
-	WORD $0x6e30de0b // fmul v11.4s, v16.4s, v16.4s
-	FMOVQ 1296(R12), F19
-	WORD $0x4e2bce93 // fmla v19.4s, v20.4s, v11.4s
-	FMOVQ 1328(R12), F21
-	WORD $0x4e2bce75 // fmla v21.4s, v19.4s, v11.4s
-	FMOVQ 1344(R12), F19
-	WORD $0x4e2bceb3 // fmla v19.4s, v21.4s, v11.4s
-	VMOVI $0, V11.B16
-	WORD $0x4e33ce0b // fmla v11.4s, v16.4s, v19.4s
-	ADD $52, R1, R11
-	VLD1R (R11), [V16.S4]
-	ADD $56, R1, R11
-	VLD1R (R11), [V19.S4]
-	WORD $0x4e33d615 // fadd v21.4s, v16.4s, v19.4s
-	WORD $0x6e32deb2 // fmul v18.4s, v21.4s, v18.4s
-	VUSHR $23, V3.S4, V3.S4
-	FMOVQ 1360(R12), F21
-	VORR V21.B16, V3.B16, V3.B16
-	FMOVQ 1376(R12), F22
-	FMOVQ 1392(R12), F23
-	VBSL V22.B16, V23.B16, V7.B16
-	ADD $52, R1, R11
-	VLD1R (R11), [V20.S4]
-	ADD $56, R1, R11
-	VLD1R (R11), [V14.S4]
-	WORD $0x4e2ed688 // fadd v8.4s, v20.4s, v14.4s
-	WORD $0x6e2bdd08 // fmul v8.4s, v8.4s, v11.4s
-	VUSHR $23, V13.S4, V11.S4
-	VORR V21.B16, V11.B16, V11.B16
-	VBSL V22.B16, V23.B16, V12.B16
-	WORD $0x4ea7d463 // fsub v3.4s, v3.4s, v7.4s
-	WORD $0x6e25e427 // fcmge v7.4s, v1.4s, v5.4s
-	VBSL V5.B16, V3.B16, V7.B16
-	VAND V9.B16, V15.B16, V3.B16
-	WORD $0x4e23d4e3 // fadd v3.4s, v7.4s, v3.4s
-	WORD $0x4eacd565 // fsub v5.4s, v11.4s, v12.4s
-	WORD $0x6e2ae427 // fcmge v7.4s, v1.4s, v10.4s
-	VBSL V10.B16, V5.B16, V7.B16
-	VAND V9.B16, V17.B16, V5.B16
-	WORD $0x4e25d4e5 // fadd v5.4s, v7.4s, v5.4s
-	WORD $0x4e33cc72 // fmla v18.4s, v3.4s, v19.4s
 	ADD $36, R1, R11
-	VLD1R (R11), [V7.S4]
-	FMOVQ 32(R0), F10
-	WORD $0x6e2adce7 // fmul v7.4s, v7.4s, v10.4s
-	WORD $0x4e2ecca8 // fmla v8.4s, v5.4s, v14.4s
-	VMOVI $0, V10.B16
-	WORD $0x6eaae4eb // fcmgt v11.4s, v7.4s, v10.4s
-	VAND V7.B16, V11.B16, V7.B16
-	ADD $36, R1, R11
-	VLD1R (R11), [V11.S4]
-	FMOVQ 48(R0), F12
-	WORD $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
-	WORD $0x6ea1e4ec // fcmgt v12.4s, v7.4s, v1.4s
-	VBSL V7.B16, V1.B16, V12.B16
-	WORD $0x6eaae56d // fcmgt v13.4s, v11.4s, v10.4s
-	VAND V11.B16, V13.B16, V11.B16
-	WORD $0x6eace48d // fcmgt v13.4s, v4.4s, v12.4s
-	VBSL V12.B16, V4.B16, V13.B16
-	WORD $0x6ea1e56c // fcmgt v12.4s, v11.4s, v1.4s
-	VBSL V11.B16, V1.B16, V12.B16
-	WORD $0x6eade4ce // fcmgt v14.4s, v6.4s, v13.4s
-	FMOVQ 1216(R12), F15
-	VBIF V14.B16, V9.B16, V15.B16
-	WORD $0x6eace491 // fcmgt v17.4s, v4.4s, v12.4s
-	VBSL V12.B16, V4.B16, V17.B16
-	WORD $0x6e2fdda4 // fmul v4.4s, v13.4s, v15.4s
-	FMOVQ 1248(R12), F12
-	VAND V12.B16, V4.B16, V15.B16
-	WORD $0x6eb1e4d3 // fcmgt v19.4s, v6.4s, v17.4s
-	VORR V9.B16, V15.B16, V15.B16
-	FMOVQ 1216(R12), F6
-	VBIF V19.B16, V9.B16, V6.B16
-	FMOVQ 1264(R12), F1
-	WORD $0x6e21e5f6 // fcmge v22.4s, v15.4s, v1.4s
-	WORD $0x6e26de26 // fmul v6.4s, v17.4s, v6.4s
-	FMOVQ 1280(R12), F23
-	VBIF V22.B16, V9.B16, V23.B16
-	WORD $0x4eb7d5f5 // fsub v21.4s, v15.4s, v23.4s
-	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
-	WORD $0x6e2ffeaf // fdiv v15.4s, v21.4s, v15.4s
-	VAND V12.B16, V6.B16, V21.B16
-	VORR V9.B16, V21.B16, V21.B16
-	WORD $0x6e21e6a1 // fcmge v1.4s, v21.4s, v1.4s
-	FMOVQ 1280(R12), F23
-	VBIF V1.B16, V9.B16, V23.B16
-	WORD $0x4eb7d6ac // fsub v12.4s, v21.4s, v23.4s
-	WORD $0x4e37d6b5 // fadd v21.4s, v21.4s, v23.4s
-	WORD $0x6e35fd8c // fdiv v12.4s, v12.4s, v21.4s
-	WORD $0x6e2fddf5 // fmul v21.4s, v15.4s, v15.4s
-	FMOVQ 1296(R12), F23
-	FMOVQ 1312(R12), F9
-	WORD $0x4e35cd37 // fmla v23.4s, v9.4s, v21.4s
-	FMOVQ 1328(R12), F9
-	WORD $0x4e35cee9 // fmla v9.4s, v23.4s, v21.4s
-	FMOVQ 1344(R12), F23
-	WORD $0x4e35cd37 // fmla v23.4s, v9.4s, v21.4s
-	VMOV V10.B16, V9.B16
-	WORD $0x4e37cde9 // fmla v9.4s, v15.4s, v23.4s
-	WORD $0x6e2cdd8f // fmul v15.4s, v12.4s, v12.4s
-	FMOVQ 1296(R12), F21
-	FMOVQ 1312(R12), F23
-	WORD $0x4e2fcef5 // fmla v21.4s, v23.4s, v15.4s
-	FMOVQ 1328(R12), F23
-	WORD $0x4e2fceb7 // fmla v23.4s, v21.4s, v15.4s
-	FMOVQ 1344(R12), F21
-	WORD $0x4e2fcef5 // fmla v21.4s, v23.4s, v15.4s
-	VMOV V10.B16, V15.B16
-	WORD $0x4e35cd8f // fmla v15.4s, v12.4s, v21.4s
-	WORD $0x4e29d649 // fadd v9.4s, v18.4s, v9.4s
-	ADD $60, R1, R11
-	VLD1R (R11), [V12.S4]
-	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
-	VUSHR $23, V4.S4, V4.S4
-	FMOVQ 1360(R12), F12
-	VORR V12.B16, V4.B16, V4.B16
-	FMOVQ 1376(R12), F18
-	FMOVQ 1392(R12), F21
-	VBSL V18.B16, V21.B16, V14.B16
-	WORD $0x4e2fd508 // fadd v8.4s, v8.4s, v15.4s
-	ADD $60, R1, R11
-	VLD1R (R11), [V15.S4]
-	WORD $0x4e2fd508 // fadd v8.4s, v8.4s, v15.4s
-	VUSHR $23, V6.S4, V6.S4
-	VORR V12.B16, V6.B16, V6.B16
-	VBSL V18.B16, V21.B16, V19.B16
-	WORD $0x4eaed484 // fsub v4.4s, v4.4s, v14.4s
-	FMOVQ 1168(R12), F14
-	WORD $0x6e2de5cf // fcmge v15.4s, v14.4s, v13.4s
-	VBSL V13.B16, V4.B16, V15.B16
-	FMOVQ 1232(R12), F4
-	VAND V4.B16, V22.B16, V13.B16
-	WORD $0x4e2dd5ed // fadd v13.4s, v15.4s, v13.4s
-	WORD $0x4eb3d4c6 // fsub v6.4s, v6.4s, v19.4s
-	WORD $0x6e31e5cf // fcmge v15.4s, v14.4s, v17.4s
-	VBSL V17.B16, V6.B16, V15.B16
-	VAND V4.B16, V1.B16, V1.B16
-	WORD $0x4e21d5e1 // fadd v1.4s, v15.4s, v1.4s
-	WORD $0x6e30dc63 // fmul v3.4s, v3.4s, v16.4s
-	WORD $0x4e2dd463 // fadd v3.4s, v3.4s, v13.4s
-	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
-	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
-	WORD $0x6e34dca5 // fmul v5.4s, v5.4s, v20.4s
-	WORD $0x4e21d4a1 // fadd v1.4s, v5.4s, v1.4s
-	WORD $0x4e2ad421 // fadd v1.4s, v1.4s, v10.4s
-	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
-	FMOVQ 1408(R12), F5
-	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
-	ADD $40, R1, R11
-	VLD1R (R11), [V6.S4]
-	WORD $0x6e26dc63 // fmul v3.4s, v3.4s, v6.4s
-	ADD $48, R1, R11
-	VLD1R (R11), [V6.S4]
-	FMOVQ 1424(R12), F8
-	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
-	WORD $0x6ea6e469 // fcmgt v9.4s, v3.4s, v6.4s
-	VBSL V3.B16, V6.B16, V9.B16
-	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
-	ADD $40, R1, R11
-	VLD1R (R11), [V3.S4]
-	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	ADD $48, R1, R11
-	VLD1R (R11), [V3.S4]
-	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
-	WORD $0x6ea3e426 // fcmgt v6.4s, v1.4s, v3.4s
-	VBSL V1.B16, V3.B16, V6.B16
-	ADD $64, R1, R11
 	VLD1R (R11), [V1.S4]
-	WORD $0x6e21dd21 // fmul v1.4s, v9.4s, v1.4s
-	ADD $44, R1, R11
+	FMOVQ 32(R0), F2
+	WORD $0x4ea0f800 // fabs v0.4s, v0.4s
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	FMOVQ 16(R0), F2
+	ADD $36, R1, R11
 	VLD1R (R11), [V3.S4]
-	WORD $0x4ea1d461 // fsub v1.4s, v3.4s, v1.4s
+	FMOVQ 1168(R12), F4
+	WORD $0x6ea4e405 // fcmgt v5.4s, v0.4s, v4.4s
+	VMOVI $0, V6.B16
+	WORD $0x6ea6e427 // fcmgt v7.4s, v1.4s, v6.4s
+	VBSL V0.B16, V4.B16, V5.B16
+	VAND V1.B16, V7.B16, V1.B16
+	FMOVQ 48(R0), F7
+	WORD $0x4ea0f842 // fabs v2.4s, v2.4s
+	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
+	WORD $0x6ea4e447 // fcmgt v7.4s, v2.4s, v4.4s
+	WORD $0x6ea6e468 // fcmgt v8.4s, v3.4s, v6.4s
+	VBSL V2.B16, V4.B16, V7.B16
+	VAND V3.B16, V8.B16, V3.B16
+	FMOVQ 1184(R12), F8
+	WORD $0x6ea5e509 // fcmgt v9.4s, v8.4s, v5.4s
+	WORD $0x6ea4e42a // fcmgt v10.4s, v1.4s, v4.4s
+	VBSL V5.B16, V8.B16, V9.B16
+	VBSL V1.B16, V4.B16, V10.B16
+	WORD $0x6ea7e505 // fcmgt v5.4s, v8.4s, v7.4s
+	WORD $0x6ea4e46b // fcmgt v11.4s, v3.4s, v4.4s
+	VBSL V7.B16, V8.B16, V5.B16
+	VBSL V3.B16, V4.B16, V11.B16
+	FMOVQ 1200(R12), F7
+	WORD $0x6ea9e4ec // fcmgt v12.4s, v7.4s, v9.4s
+	WORD $0x6eaae50d // fcmgt v13.4s, v8.4s, v10.4s
+	FMOVQ 1216(R12), F14
+	FMOVQ 1232(R12), F15
+	VBIF V12.B16, V15.B16, V14.B16
+	VBSL V10.B16, V8.B16, V13.B16
+	WORD $0x6ea5e4ea // fcmgt v10.4s, v7.4s, v5.4s
+	WORD $0x6e2edd2e // fmul v14.4s, v9.4s, v14.4s
+	WORD $0x6eabe510 // fcmgt v16.4s, v8.4s, v11.4s
+	FMOVQ 1216(R12), F17
+	VBIF V10.B16, V15.B16, V17.B16
+	VBSL V11.B16, V8.B16, V16.B16
+	WORD $0x6eade4e8 // fcmgt v8.4s, v7.4s, v13.4s
+	FMOVQ 1248(R12), F11
+	VAND V11.B16, V14.B16, V18.B16
+	VORR V15.B16, V18.B16, V18.B16
+	WORD $0x6e31dcb1 // fmul v17.4s, v5.4s, v17.4s
+	FMOVQ 1216(R12), F19
+	VBIF V8.B16, V15.B16, V19.B16
+	WORD $0x6eb0e4f4 // fcmgt v20.4s, v7.4s, v16.4s
+	FMOVQ 1264(R12), F21
+	WORD $0x6e35e656 // fcmge v22.4s, v18.4s, v21.4s
+	VAND V11.B16, V17.B16, V23.B16
+	WORD $0x6e33ddb3 // fmul v19.4s, v13.4s, v19.4s
+	VORR V15.B16, V23.B16, V23.B16
+	VAND V11.B16, V19.B16, V24.B16
+	FMOVQ 1216(R12), F25
+	VBIF V20.B16, V15.B16, V25.B16
+	FMOVQ 1280(R12), F7
+	VBIF V22.B16, V15.B16, V7.B16
+	WORD $0x6e35e6e6 // fcmge v6.4s, v23.4s, v21.4s
+	VORR V15.B16, V24.B16, V24.B16
+	WORD $0x6e39de19 // fmul v25.4s, v16.4s, v25.4s
+	WORD $0x4ea7d644 // fsub v4.4s, v18.4s, v7.4s
+	WORD $0x4e27d647 // fadd v7.4s, v18.4s, v7.4s
+	VAND V11.B16, V25.B16, V18.B16
+	FMOVQ 1280(R12), F11
+	VBIF V6.B16, V15.B16, V11.B16
+	WORD $0x6e35e70f // fcmge v15.4s, v24.4s, v21.4s
+	WORD $0x6e27fc84 // fdiv v4.4s, v4.4s, v7.4s
+	FMOVQ 1232(R12), F7
+	VORR V7.B16, V18.B16, V18.B16
+	WORD $0x4eabd6f5 // fsub v21.4s, v23.4s, v11.4s
+	WORD $0x4e2bd6eb // fadd v11.4s, v23.4s, v11.4s
+	FMOVQ 1280(R12), F23
+	VBIF V15.B16, V7.B16, V23.B16
+	WORD $0x4eb7d707 // fsub v7.4s, v24.4s, v23.4s
+	WORD $0x4e37d717 // fadd v23.4s, v24.4s, v23.4s
+	WORD $0x6e37fce7 // fdiv v7.4s, v7.4s, v23.4s
+	FMOVQ 1264(R12), F23
+	WORD $0x6e37e657 // fcmge v23.4s, v18.4s, v23.4s
+	WORD $0x6e2bfeab // fdiv v11.4s, v21.4s, v11.4s
+	FMOVQ 1280(R12), F21
+	FMOVQ 1232(R12), F24
+	VBIF V23.B16, V24.B16, V21.B16
+	WORD $0x4eb5d658 // fsub v24.4s, v18.4s, v21.4s
+	WORD $0x4e35d652 // fadd v18.4s, v18.4s, v21.4s
+	WORD $0x6e32ff12 // fdiv v18.4s, v24.4s, v18.4s
+	WORD $0x6e24dc95 // fmul v21.4s, v4.4s, v4.4s
+	FMOVQ 1296(R12), F24
+	FMOVQ F3, 272(RSP)
+	FMOVQ 1312(R12), F3
+	WORD $0x4e35cc78 // fmla v24.4s, v3.4s, v21.4s
+	FMOVQ 1328(R12), F3
+	WORD $0x4e35cf03 // fmla v3.4s, v24.4s, v21.4s
+	WORD $0x6e27dcf8 // fmul v24.4s, v7.4s, v7.4s
+	FMOVQ F1, 288(RSP)
+	WORD $0x6e2bdd61 // fmul v1.4s, v11.4s, v11.4s
+	FMOVQ F2, 304(RSP)
+	FMOVQ 1296(R12), F2
+	FMOVQ F0, 320(RSP)
+	FMOVQ 1312(R12), F0
+	WORD $0x4e38cc02 // fmla v2.4s, v0.4s, v24.4s
+	FMOVQ 1344(R12), F0
+	WORD $0x4e35cc60 // fmla v0.4s, v3.4s, v21.4s
+	FMOVQ 1296(R12), F3
+	FMOVQ 1312(R12), F21
+	WORD $0x4e21cea3 // fmla v3.4s, v21.4s, v1.4s
+	FMOVQ 1328(R12), F21
+	WORD $0x4e21cc75 // fmla v21.4s, v3.4s, v1.4s
+	ADD $52, R1, R11
+	VLD1R (R11), [V3.S4]
+	FMOVQ F23, 336(RSP)
+	ADD $56, R1, R11
+	VLD1R (R11), [V23.S4]
+	VUSHR $23, V14.S4, V14.S4
+	FMOVQ F15, 352(RSP)
+	FMOVQ 1360(R12), F15
+	VORR V15.B16, V14.B16, V14.B16
+	FMOVQ 1376(R12), F15
+	FMOVQ F7, 368(RSP)
+	FMOVQ 1392(R12), F7
+	VBSL V15.B16, V7.B16, V12.B16
+	WORD $0x6e32de47 // fmul v7.4s, v18.4s, v18.4s
+	FMOVQ 1296(R12), F15
+	FMOVQ F18, 384(RSP)
+	FMOVQ 1312(R12), F18
+	WORD $0x4e27ce4f // fmla v15.4s, v18.4s, v7.4s
+	FMOVQ 1344(R12), F18
+	WORD $0x4e21ceb2 // fmla v18.4s, v21.4s, v1.4s
+	ADD $52, R1, R11
+	VLD1R (R11), [V1.S4]
+	ADD $56, R1, R11
+	VLD1R (R11), [V21.S4]
+	VUSHR $23, V17.S4, V17.S4
+	FMOVQ F16, 400(RSP)
+	FMOVQ 1360(R12), F16
+	VORR V16.B16, V17.B16, V17.B16
+	FMOVQ 1376(R12), F16
+	FMOVQ F20, 416(RSP)
+	FMOVQ 1392(R12), F20
+	VBSL V16.B16, V20.B16, V10.B16
+	FMOVQ 1168(R12), F16
+	WORD $0x6e29e614 // fcmge v20.4s, v16.4s, v9.4s
+	FMOVQ 1328(R12), F16
+	WORD $0x4e38cc50 // fmla v16.4s, v2.4s, v24.4s
+	VMOVI $0, V2.B16
+	WORD $0x4e20cc82 // fmla v2.4s, v4.4s, v0.4s
+	WORD $0x4eacd5c0 // fsub v0.4s, v14.4s, v12.4s
+	FMOVQ 1168(R12), F4
+	WORD $0x6e25e48c // fcmge v12.4s, v4.4s, v5.4s
+	FMOVQ 1328(R12), F14
+	WORD $0x4e27cdee // fmla v14.4s, v15.4s, v7.4s
+	VMOVI $0, V15.B16
+	WORD $0x4e32cd6f // fmla v15.4s, v11.4s, v18.4s
+	WORD $0x4eaad62a // fsub v10.4s, v17.4s, v10.4s
+	VUSHR $23, V19.S4, V11.S4
+	WORD $0x4e37d471 // fadd v17.4s, v3.4s, v23.4s
+	VBSL V9.B16, V0.B16, V20.B16
+	FMOVQ 1232(R12), F0
+	VAND V0.B16, V22.B16, V9.B16
+	FMOVQ 1344(R12), F18
+	WORD $0x4e38ce12 // fmla v18.4s, v16.4s, v24.4s
+	VUSHR $23, V25.S4, V16.S4
+	WORD $0x4e35d433 // fadd v19.4s, v1.4s, v21.4s
+	VBSL V5.B16, V10.B16, V12.B16
+	VAND V0.B16, V6.B16, V5.B16
+	FMOVQ 1344(R12), F6
+	WORD $0x4e27cdc6 // fmla v6.4s, v14.4s, v7.4s
+	FMOVQ 1360(R12), F7
+	VORR V7.B16, V11.B16, V10.B16
+	FMOVQ 1376(R12), F11
+	FMOVQ 1392(R12), F14
+	VBSL V11.B16, V14.B16, V8.B16
+	WORD $0x6e2de496 // fcmge v22.4s, v4.4s, v13.4s
+	WORD $0x6e22de22 // fmul v2.4s, v17.4s, v2.4s
+	WORD $0x4e29d689 // fadd v9.4s, v20.4s, v9.4s
+	WORD $0x4ea8d548 // fsub v8.4s, v10.4s, v8.4s
+	WORD $0x4e37cd22 // fmla v2.4s, v9.4s, v23.4s
+	VORR V7.B16, V16.B16, V10.B16
+	FMOVQ 416(RSP), F16
+	VBSL V11.B16, V14.B16, V16.B16
+	FMOVQ 400(RSP), F17
+	WORD $0x6e31e494 // fcmge v20.4s, v4.4s, v17.4s
+	WORD $0x6e2fde6f // fmul v15.4s, v19.4s, v15.4s
+	WORD $0x4e25d585 // fadd v5.4s, v12.4s, v5.4s
+	WORD $0x4eb0d54a // fsub v10.4s, v10.4s, v16.4s
+	WORD $0x4e35ccaf // fmla v15.4s, v5.4s, v21.4s
+	VMOVI $0, V12.B16
+	FMOVQ 368(RSP), F16
+	WORD $0x4e32ce0c // fmla v12.4s, v16.4s, v18.4s
+	ADD $60, R1, R11
+	VLD1R (R11), [V16.S4]
+	VBSL V13.B16, V8.B16, V22.B16
+	FMOVQ 352(RSP), F8
+	VAND V0.B16, V8.B16, V8.B16
+	WORD $0x6e23dd23 // fmul v3.4s, v9.4s, v3.4s
+	VMOVI $0, V9.B16
+	FMOVQ 384(RSP), F13
+	WORD $0x4e26cda9 // fmla v9.4s, v13.4s, v6.4s
+	ADD $60, R1, R11
+	VLD1R (R11), [V6.S4]
+	VBSL V17.B16, V10.B16, V20.B16
+	FMOVQ 336(RSP), F10
+	VAND V0.B16, V10.B16, V10.B16
+	WORD $0x6e21dca1 // fmul v1.4s, v5.4s, v1.4s
+	WORD $0x4e28d6c5 // fadd v5.4s, v22.4s, v8.4s
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e2ad685 // fadd v5.4s, v20.4s, v10.4s
+	WORD $0x4e29d5e8 // fadd v8.4s, v15.4s, v9.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d505 // fadd v5.4s, v8.4s, v6.4s
+	VMOVI $0, V6.B16
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	ADD $40, R1, R11
+	VLD1R (R11), [V8.S4]
+	ADD $48, R1, R11
+	VLD1R (R11), [V9.S4]
+	WORD $0x4e22d462 // fadd v2.4s, v3.4s, v2.4s
+	FMOVQ 1408(R12), F3
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	ADD $40, R1, R11
+	VLD1R (R11), [V8.S4]
+	ADD $48, R1, R11
+	VLD1R (R11), [V10.S4]
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
+	FMOVQ 1424(R12), F5
+	WORD $0x6e25dd28 // fmul v8.4s, v9.4s, v5.4s
+	WORD $0x6ea8e449 // fcmgt v9.4s, v2.4s, v8.4s
+	ADD $64, R1, R11
+	VLD1R (R11), [V12.S4]
+	ADD $44, R1, R11
+	VLD1R (R11), [V13.S4]
+	VBSL V2.B16, V8.B16, V9.B16
+	WORD $0x6e25dd42 // fmul v2.4s, v10.4s, v5.4s
+	WORD $0x6ea2e425 // fcmgt v5.4s, v1.4s, v2.4s
 	ADD $64, R1, R11
 	VLD1R (R11), [V8.S4]
-	FMOVQ 1200(R12), F13
-	WORD $0x6ea1e5af // fcmgt v15.4s, v13.4s, v1.4s
-	WORD $0x6e28dcc8 // fmul v8.4s, v6.4s, v8.4s
-	FMOVQ 1216(R12), F16
-	VBIF V15.B16, V4.B16, V16.B16
 	ADD $44, R1, R11
-	VLD1R (R11), [V17.S4]
-	WORD $0x6e30dc30 // fmul v16.4s, v1.4s, v16.4s
-	WORD $0x4ea8d628 // fsub v8.4s, v17.4s, v8.4s
-	FMOVQ 1248(R12), F19
-	VAND V19.B16, V16.B16, V20.B16
-	WORD $0x6ea8e5b6 // fcmgt v22.4s, v13.4s, v8.4s
-	VORR V4.B16, V20.B16, V20.B16
-	FMOVQ 1216(R12), F23
-	VBIF V22.B16, V4.B16, V23.B16
-	WORD $0x4ea4d694 // fsub v20.4s, v20.4s, v4.4s
-	WORD $0x6e37dd17 // fmul v23.4s, v8.4s, v23.4s
-	FMOVQ 1440(R12), F13
-	FMOVQ 1456(R12), F5
-	WORD $0x4e34ccad // fmla v13.4s, v5.4s, v20.4s
-	VMOV V10.B16, V14.B16
-	WORD $0x4e34cdae // fmla v14.4s, v13.4s, v20.4s
-	VUSHR $23, V16.S4, V13.S4
-	VORR V12.B16, V13.B16, V13.B16
-	VBSL V18.B16, V21.B16, V15.B16
-	VAND V19.B16, V23.B16, V16.B16
-	VORR V4.B16, V16.B16, V16.B16
-	WORD $0x4ea4d610 // fsub v16.4s, v16.4s, v4.4s
-	FMOVQ 1440(R12), F19
-	WORD $0x4e30ccb3 // fmla v19.4s, v5.4s, v16.4s
-	VMOV V10.B16, V5.B16
-	WORD $0x4e30ce65 // fmla v5.4s, v19.4s, v16.4s
-	VUSHR $23, V23.S4, V16.S4
-	VORR V12.B16, V16.B16, V16.B16
-	VBSL V18.B16, V21.B16, V22.B16
-	WORD $0x4eafd5ad // fsub v13.4s, v13.4s, v15.4s
-	FMOVQ 1168(R12), F15
-	WORD $0x6e21e5f3 // fcmge v19.4s, v15.4s, v1.4s
-	VBSL V1.B16, V13.B16, V19.B16
-	FMOVQ 1408(R12), F13
-	WORD $0x4e2dce6e // fmla v14.4s, v19.4s, v13.4s
-	WORD $0x4eb6d610 // fsub v16.4s, v16.4s, v22.4s
-	WORD $0x6e28e5f3 // fcmge v19.4s, v15.4s, v8.4s
-	VBSL V8.B16, V16.B16, V19.B16
-	WORD $0x4e2dce65 // fmla v5.4s, v19.4s, v13.4s
-	WORD $0x4e21d48d // fadd v13.4s, v4.4s, v1.4s
-	WORD $0x6e2dfc8d // fdiv v13.4s, v4.4s, v13.4s
-	WORD $0x4eadcdce // fmls v14.4s, v14.4s, v13.4s
-	FMOVQ 1472(R12), F13
-	FMOVQ 1488(R12), F16
-	WORD $0x4e30cc2d // fmla v13.4s, v1.4s, v16.4s
-	WORD $0x4e28d493 // fadd v19.4s, v4.4s, v8.4s
-	WORD $0x6e33fc93 // fdiv v19.4s, v4.4s, v19.4s
-	WORD $0x4eb3cca5 // fmls v5.4s, v5.4s, v19.4s
-	WORD $0x6eade553 // fcmgt v19.4s, v10.4s, v13.4s
-	VBSL V13.B16, V10.B16, V19.B16
-	WORD $0x6e33de6d // fmul v13.4s, v19.4s, v19.4s
-	WORD $0x6e2dddad // fmul v13.4s, v13.4s, v13.4s
-	WORD $0x4eadd42d // fsub v13.4s, v1.4s, v13.4s
-	WORD $0x6ea4e421 // fcmgt v1.4s, v1.4s, v4.4s
-	VBSL V13.B16, V14.B16, V1.B16
-	FMOVQ 1472(R12), F13
-	WORD $0x4e30cd0d // fmla v13.4s, v8.4s, v16.4s
-	WORD $0x6eade54e // fcmgt v14.4s, v10.4s, v13.4s
-	VBSL V13.B16, V10.B16, V14.B16
-	WORD $0x6e2eddcd // fmul v13.4s, v14.4s, v14.4s
-	WORD $0x6e2dddad // fmul v13.4s, v13.4s, v13.4s
-	WORD $0x4eadd50d // fsub v13.4s, v8.4s, v13.4s
-	WORD $0x6ea4e508 // fcmgt v8.4s, v8.4s, v4.4s
-	VBSL V13.B16, V5.B16, V8.B16
-	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
-	FMOVQ 1504(R12), F3
-	WORD $0x6ea3e425 // fcmgt v5.4s, v1.4s, v3.4s
-	VBSL V1.B16, V3.B16, V5.B16
-	VMOV V4.B16, V1.B16
-	FMOVQ 1520(R12), F13
-	WORD $0x4e2dcca1 // fmla v1.4s, v5.4s, v13.4s
-	WORD $0x4eb1d508 // fsub v8.4s, v8.4s, v17.4s
-	WORD $0x6ea1e54e // fcmgt v14.4s, v10.4s, v1.4s
-	VBSL V1.B16, V10.B16, V14.B16
-	WORD $0x6e2eddc1 // fmul v1.4s, v14.4s, v14.4s
+	VLD1R (R11), [V10.S4]
+	VBSL V1.B16, V2.B16, V5.B16
+	WORD $0x6e2cdd21 // fmul v1.4s, v9.4s, v12.4s
+	WORD $0x4ea1d5a1 // fsub v1.4s, v13.4s, v1.4s
+	FMOVQ 1200(R12), F2
+	WORD $0x6ea1e44c // fcmgt v12.4s, v2.4s, v1.4s
+	FMOVQ 1216(R12), F15
+	VBIF V12.B16, V0.B16, V15.B16
+	WORD $0x6e28dca8 // fmul v8.4s, v5.4s, v8.4s
+	WORD $0x6e2fdc2f // fmul v15.4s, v1.4s, v15.4s
+	WORD $0x4ea8d548 // fsub v8.4s, v10.4s, v8.4s
+	FMOVQ 1248(R12), F16
+	VAND V16.B16, V15.B16, V17.B16
+	WORD $0x6ea8e452 // fcmgt v18.4s, v2.4s, v8.4s
+	VORR V0.B16, V17.B16, V17.B16
+	FMOVQ 1216(R12), F19
+	VBIF V18.B16, V0.B16, V19.B16
+	WORD $0x4e21d414 // fadd v20.4s, v0.4s, v1.4s
+	WORD $0x6e33dd13 // fmul v19.4s, v8.4s, v19.4s
+	WORD $0x4ea0d631 // fsub v17.4s, v17.4s, v0.4s
+	VAND V16.B16, V19.B16, V16.B16
+	WORD $0x6e34fc14 // fdiv v20.4s, v0.4s, v20.4s
+	VORR V0.B16, V16.B16, V16.B16
+	FMOVQ 1440(R12), F21
+	FMOVQ 1456(R12), F22
+	WORD $0x4e36cc35 // fmla v21.4s, v1.4s, v22.4s
+	FMOVQ 1472(R12), F23
+	FMOVQ 1488(R12), F24
+	WORD $0x4e31cf17 // fmla v23.4s, v24.4s, v17.4s
+	VUSHR $23, V15.S4, V15.S4
+	VORR V7.B16, V15.B16, V15.B16
+	VBSL V11.B16, V14.B16, V12.B16
+	WORD $0x4e28d419 // fadd v25.4s, v0.4s, v8.4s
+	WORD $0x4ea0d610 // fsub v16.4s, v16.4s, v0.4s
+	WORD $0x6e39fc19 // fdiv v25.4s, v0.4s, v25.4s
+	FMOVQ 1440(R12), F2
+	WORD $0x4e36cd02 // fmla v2.4s, v8.4s, v22.4s
+	FMOVQ 1472(R12), F22
+	WORD $0x4e30cf16 // fmla v22.4s, v24.4s, v16.4s
+	VUSHR $23, V19.S4, V19.S4
+	VORR V7.B16, V19.B16, V19.B16
+	VBSL V11.B16, V14.B16, V18.B16
+	WORD $0x6e21e498 // fcmge v24.4s, v4.4s, v1.4s
+	WORD $0x6eb5e4cb // fcmgt v11.4s, v6.4s, v21.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4e31ceee // fmla v14.4s, v23.4s, v17.4s
+	WORD $0x4eacd5ec // fsub v12.4s, v15.4s, v12.4s
+	VBSL V1.B16, V12.B16, V24.B16
+	WORD $0x6e28e48c // fcmge v12.4s, v4.4s, v8.4s
+	WORD $0x6ea2e4cf // fcmgt v15.4s, v6.4s, v2.4s
+	VMOV V6.B16, V17.B16
+	WORD $0x4e30ced1 // fmla v17.4s, v22.4s, v16.4s
+	WORD $0x4eb2d670 // fsub v16.4s, v19.4s, v18.4s
+	VBSL V8.B16, V16.B16, V12.B16
+	VBSL V21.B16, V6.B16, V11.B16
+	WORD $0x4e23cf0e // fmla v14.4s, v24.4s, v3.4s
+	WORD $0x6e2bdd6b // fmul v11.4s, v11.4s, v11.4s
+	WORD $0x6e2bdd6b // fmul v11.4s, v11.4s, v11.4s
+	WORD $0x4eb4cdce // fmls v14.4s, v14.4s, v20.4s
+	VBSL V2.B16, V6.B16, V15.B16
+	WORD $0x4e23cd91 // fmla v17.4s, v12.4s, v3.4s
+	WORD $0x6e2fdde2 // fmul v2.4s, v15.4s, v15.4s
+	WORD $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
+	WORD $0x4eb9ce31 // fmls v17.4s, v17.4s, v25.4s
+	WORD $0x6ea0e423 // fcmgt v3.4s, v1.4s, v0.4s
+	WORD $0x4eabd421 // fsub v1.4s, v1.4s, v11.4s
+	FMOVQ 1200(R12), F11
+	FMOVQ 320(RSP), F12
+	WORD $0x6eace56f // fcmgt v15.4s, v11.4s, v12.4s
+	VBSL V1.B16, V14.B16, V3.B16
+	WORD $0x4eadd461 // fsub v1.4s, v3.4s, v13.4s
+	WORD $0x6ea0e503 // fcmgt v3.4s, v8.4s, v0.4s
+	WORD $0x4ea2d502 // fsub v2.4s, v8.4s, v2.4s
+	FMOVQ 304(RSP), F8
+	WORD $0x6ea8e56b // fcmgt v11.4s, v11.4s, v8.4s
+	VBSL V2.B16, V17.B16, V3.B16
+	WORD $0x4eaad462 // fsub v2.4s, v3.4s, v10.4s
+	FMOVQ 1216(R12), F3
+	VBIF V15.B16, V0.B16, V3.B16
+	FMOVQ 1504(R12), F10
+	WORD $0x6eaae42d // fcmgt v13.4s, v1.4s, v10.4s
+	WORD $0x6e23dd83 // fmul v3.4s, v12.4s, v3.4s
+	VUSHR $23, V3.S4, V3.S4
+	VBSL V1.B16, V10.B16, V13.B16
+	FMOVQ 1216(R12), F1
+	VBIF V11.B16, V0.B16, V1.B16
+	WORD $0x6eaae44e // fcmgt v14.4s, v2.4s, v10.4s
+	WORD $0x6e21dd01 // fmul v1.4s, v8.4s, v1.4s
+	VUSHR $23, V1.S4, V1.S4
+	VBSL V2.B16, V10.B16, V14.B16
+	VORR V7.B16, V3.B16, V2.B16
+	FMOVQ 1376(R12), F3
+	FMOVQ 1392(R12), F10
+	VBSL V3.B16, V10.B16, V15.B16
+	WORD $0x6e2ce490 // fcmge v16.4s, v4.4s, v12.4s
+	VMOV V0.B16, V17.B16
+	FMOVQ 1520(R12), F18
+	WORD $0x4e32cdb1 // fmla v17.4s, v13.4s, v18.4s
+	WORD $0x4eafd442 // fsub v2.4s, v2.4s, v15.4s
+	VBSL V12.B16, V2.B16, V16.B16
+	VORR V7.B16, V1.B16, V1.B16
+	VBSL V3.B16, V10.B16, V11.B16
+	WORD $0x6e28e482 // fcmge v2.4s, v4.4s, v8.4s
+	VMOV V0.B16, V4.B16
+	WORD $0x4e32cdc4 // fmla v4.4s, v14.4s, v18.4s
+	WORD $0x4eabd421 // fsub v1.4s, v1.4s, v11.4s
+	VBSL V8.B16, V1.B16, V2.B16
+	WORD $0x6eb1e4c1 // fcmgt v1.4s, v6.4s, v17.4s
+	WORD $0x6eb0e4c7 // fcmgt v7.4s, v6.4s, v16.4s
+	VBSL V17.B16, V6.B16, V1.B16
+	VBSL V16.B16, V6.B16, V7.B16
+	WORD $0x6ea4e4ca // fcmgt v10.4s, v6.4s, v4.4s
+	WORD $0x6ea2e4cb // fcmgt v11.4s, v6.4s, v2.4s
+	VBSL V4.B16, V6.B16, V10.B16
+	VBSL V2.B16, V6.B16, V11.B16
 	WORD $0x6e21dc21 // fmul v1.4s, v1.4s, v1.4s
-	FMOVQ 1536(R12), F14
-	WORD $0x4eaecc25 // fmls v5.4s, v1.4s, v14.4s
-	WORD $0x6ea3e501 // fcmgt v1.4s, v8.4s, v3.4s
-	VBSL V8.B16, V3.B16, V1.B16
-	VMOV V4.B16, V3.B16
-	WORD $0x4e2dcc23 // fmla v3.4s, v1.4s, v13.4s
-	WORD $0x6ea3e548 // fcmgt v8.4s, v10.4s, v3.4s
-	VBSL V3.B16, V10.B16, V8.B16
-	WORD $0x6e28dd03 // fmul v3.4s, v8.4s, v8.4s
-	WORD $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
-	WORD $0x4eaecc61 // fmls v1.4s, v3.4s, v14.4s
-	WORD $0x6eaae4a3 // fcmgt v3.4s, v5.4s, v10.4s
-	VBSL V5.B16, V10.B16, V3.B16
-	FMOVQ 1200(R12), F5
-	WORD $0x6ea0e4a8 // fcmgt v8.4s, v5.4s, v0.4s
-	FMOVQ 1216(R12), F13
-	VBIF V8.B16, V4.B16, V13.B16
-	WORD $0x6e2ddc0d // fmul v13.4s, v0.4s, v13.4s
-	VUSHR $23, V13.S4, V13.S4
-	VORR V12.B16, V13.B16, V13.B16
-	VBSL V18.B16, V21.B16, V8.B16
-	WORD $0x6eaae42e // fcmgt v14.4s, v1.4s, v10.4s
-	VBSL V1.B16, V10.B16, V14.B16
-	WORD $0x6ea2e4a1 // fcmgt v1.4s, v5.4s, v2.4s
-	FMOVQ 1216(R12), F5
-	VBIF V1.B16, V4.B16, V5.B16
-	WORD $0x6e25dc45 // fmul v5.4s, v2.4s, v5.4s
-	VUSHR $23, V5.S4, V5.S4
-	VORR V12.B16, V5.B16, V5.B16
-	VBSL V18.B16, V21.B16, V1.B16
-	WORD $0x4ea8d5a8 // fsub v8.4s, v13.4s, v8.4s
-	WORD $0x6e20e5ec // fcmge v12.4s, v15.4s, v0.4s
-	VBSL V0.B16, V8.B16, V12.B16
-	WORD $0x6eace548 // fcmgt v8.4s, v10.4s, v12.4s
-	VBSL V12.B16, V10.B16, V8.B16
-	WORD $0x4ea1d4a1 // fsub v1.4s, v5.4s, v1.4s
-	WORD $0x6e22e5e5 // fcmge v5.4s, v15.4s, v2.4s
-	VBSL V2.B16, V1.B16, V5.B16
-	FMOVQ 1552(R12), F1
-	WORD $0x6ea1e50c // fcmgt v12.4s, v8.4s, v1.4s
-	VBSL V8.B16, V1.B16, V12.B16
-	WORD $0x6ea5e548 // fcmgt v8.4s, v10.4s, v5.4s
-	VBSL V5.B16, V10.B16, V8.B16
-	WORD $0x6ea0f985 // fneg v5.4s, v12.4s
-	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
-	WORD $0x6ea1e50d // fcmgt v13.4s, v8.4s, v1.4s
-	VBSL V8.B16, V1.B16, V13.B16
-	VSHL $23, V5.S4, V1.S4
-	WORD $0x6e21dc01 // fmul v1.4s, v0.4s, v1.4s
-	WORD $0x6ea0f9a5 // fneg v5.4s, v13.4s
-	WORD $0x4e32d588 // fadd v8.4s, v12.4s, v18.4s
-	VSHL $23, V8.S4, V8.S4
-	WORD $0x6e28dc88 // fmul v8.4s, v4.4s, v8.4s
-	VMOV V3.B16, V30.B16
-	WORD $0x4e32d4a3 // fadd v3.4s, v5.4s, v18.4s
+	FMOVQ 1536(R12), F2
+	WORD $0x6ea2e4e4 // fcmgt v4.4s, v7.4s, v2.4s
+	WORD $0x6e21dc21 // fmul v1.4s, v1.4s, v1.4s
+	VBSL V7.B16, V2.B16, V4.B16
+	FMOVQ 1552(R12), F7
+	WORD $0x4ea7cc2d // fmls v13.4s, v1.4s, v7.4s
+	WORD $0x6e2add41 // fmul v1.4s, v10.4s, v10.4s
+	WORD $0x6ea2e56a // fcmgt v10.4s, v11.4s, v2.4s
+	WORD $0x6e21dc21 // fmul v1.4s, v1.4s, v1.4s
+	VBSL V11.B16, V2.B16, V10.B16
+	WORD $0x4ea7cc2e // fmls v14.4s, v1.4s, v7.4s
+	WORD $0x6ea0f881 // fneg v1.4s, v4.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e23d482 // fadd v2.4s, v4.4s, v3.4s
+	WORD $0x6ea6e5a7 // fcmgt v7.4s, v13.4s, v6.4s
+	WORD $0x6ea0f94b // fneg v11.4s, v10.4s
+	VSHL $23, V1.S4, V1.S4
+	VSHL $23, V2.S4, V2.S4
+	WORD $0x6e21dd81 // fmul v1.4s, v12.4s, v1.4s
+	WORD $0x6e22dc02 // fmul v2.4s, v0.4s, v2.4s
+	VBSL V13.B16, V6.B16, V7.B16
+	WORD $0x4e23d56b // fadd v11.4s, v11.4s, v3.4s
+	WORD $0x4e23d543 // fadd v3.4s, v10.4s, v3.4s
+	WORD $0x6ea6e5cd // fcmgt v13.4s, v14.4s, v6.4s
+	VSHL $23, V11.S4, V11.S4
 	VSHL $23, V3.S4, V3.S4
-	WORD $0x6e23dc43 // fmul v3.4s, v2.4s, v3.4s
-	WORD $0x4e32d5a5 // fadd v5.4s, v13.4s, v18.4s
-	VSHL $23, V5.S4, V5.S4
-	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
-	VMOV V14.B16, V31.B16
-	VMOV V10.B16, V26.B16
-	VMOV V10.B16, V27.B16
-	VMOV V4.B16, V24.B16
-	FMOVQ F7, 112(RSP)
-	VMOV V10.B16, V28.B16
-	VMOV V10.B16, V29.B16
-	VMOV V4.B16, V25.B16
-	FMOVQ F11, 128(RSP)
-	FMOVQ F0, 144(RSP)
+	WORD $0x6e2bdd0b // fmul v11.4s, v8.4s, v11.4s
+	WORD $0x6e23dc03 // fmul v3.4s, v0.4s, v3.4s
+	VBSL V14.B16, V6.B16, V13.B16
+	FMOVQ F7, 16(RSP)
+	VMOV V6.B16, V28.B16
+	VMOV V6.B16, V29.B16
+	VMOV V0.B16, V26.B16
+	FMOVQ 288(RSP), F7
+	FMOVQ F7, 144(RSP)
+	FMOVQ F13, 32(RSP)
+	VMOV V6.B16, V30.B16
+	VMOV V6.B16, V31.B16
+	VMOV V0.B16, V27.B16
+	FMOVQ 272(RSP), F0
 	FMOVQ F0, 160(RSP)
-	FMOVQ F1, 176(RSP)
-	FMOVQ F8, 16(RSP)
-	FMOVQ F9, 32(RSP)
-	FMOVQ F2, 192(RSP)
-	FMOVQ F2, 208(RSP)
-	FMOVQ F3, 224(RSP)
-	FMOVQ F5, 48(RSP)
-	FMOVQ F6, 64(RSP)
-	FMOVQ F12, 80(RSP)
-	FMOVQ F13, 96(RSP)
+	FMOVQ F12, 176(RSP)
+	FMOVQ F12, 192(RSP)
+	FMOVQ F1, 208(RSP)
+	FMOVQ F2, 48(RSP)
+	FMOVQ F9, 64(RSP)
+	FMOVQ F8, 224(RSP)
+	FMOVQ F8, 240(RSP)
+	FMOVQ F11, 256(RSP)
+	FMOVQ F3, 80(RSP)
+	FMOVQ F5, 96(RSP)
+	FMOVQ F4, 112(RSP)
+	FMOVQ F10, 128(RSP)
 	MOVD $0, R2
 loop1:
 	ADD $48, R1, R11
 	VLD1R (R11), [V0.S4]
-	FMOVQ 32(RSP), F1
-	WORD $0x4e20cfc1 // fmla v1.4s, v30.4s, v0.4s
-	FMOVQ 1568(R12), F2
-	WORD $0x6ea1e443 // fcmgt v3.4s, v2.4s, v1.4s
-	VBSL V1.B16, V2.B16, V3.B16
+	FMOVQ 64(RSP), F1
+	FMOVQ 16(RSP), F2
+	WORD $0x4e20cc41 // fmla v1.4s, v2.4s, v0.4s
 	ADD $48, R1, R11
-	VLD1R (R11), [V1.S4]
-	FMOVQ 1584(R12), F4
-	WORD $0x6e24dc65 // fmul v5.4s, v3.4s, v4.4s
-	FMOVQ 64(RSP), F6
-	WORD $0x4e21cfe6 // fmla v6.4s, v31.4s, v1.4s
-	WORD $0x4e2188a5 // frintn v5.4s, v5.4s
-	WORD $0x6ea6e447 // fcmgt v7.4s, v2.4s, v6.4s
-	VBSL V6.B16, V2.B16, V7.B16
-	FMOVQ 80(RSP), F6
-	WORD $0x4e26d4a8 // fadd v8.4s, v5.4s, v6.4s
-	WORD $0x6e24dce9 // fmul v9.4s, v7.4s, v4.4s
-	FMOVQ 1600(R12), F10
-	WORD $0x6ea8e54b // fcmgt v11.4s, v10.4s, v8.4s
-	VBSL V8.B16, V10.B16, V11.B16
-	WORD $0x4e218928 // frintn v8.4s, v9.4s
-	FMOVQ 1616(R12), F9
-	WORD $0x6ea9e56c // fcmgt v12.4s, v11.4s, v9.4s
-	VBSL V11.B16, V9.B16, V12.B16
-	FMOVQ 96(RSP), F11
-	WORD $0x4e2bd50d // fadd v13.4s, v8.4s, v11.4s
-	WORD $0x6eade54e // fcmgt v14.4s, v10.4s, v13.4s
-	VBSL V13.B16, V10.B16, V14.B16
+	VLD1R (R11), [V3.S4]
+	FMOVQ 1568(R12), F4
+	WORD $0x6ea1e485 // fcmgt v5.4s, v4.4s, v1.4s
+	WORD $0x6ea2e486 // fcmgt v6.4s, v4.4s, v2.4s
+	VBSL V1.B16, V4.B16, V5.B16
+	FMOVQ 1584(R12), F1
+	WORD $0x6e21dca7 // fmul v7.4s, v5.4s, v1.4s
+	VBSL V2.B16, V4.B16, V6.B16
+	FMOVQ 96(RSP), F8
+	FMOVQ 32(RSP), F9
+	WORD $0x4e23cd28 // fmla v8.4s, v9.4s, v3.4s
+	WORD $0x6ea8e48a // fcmgt v10.4s, v4.4s, v8.4s
+	WORD $0x6ea9e48b // fcmgt v11.4s, v4.4s, v9.4s
+	VBSL V8.B16, V4.B16, V10.B16
+	WORD $0x6e21dd48 // fmul v8.4s, v10.4s, v1.4s
+	VBSL V9.B16, V4.B16, V11.B16
+	WORD $0x4e2188e4 // frintn v4.4s, v7.4s
+	WORD $0x6e21dcc7 // fmul v7.4s, v6.4s, v1.4s
+	FMOVQ 1600(R12), F12
+	WORD $0x4eaccc85 // fmls v5.4s, v4.4s, v12.4s
+	WORD $0x4e2188e7 // frintn v7.4s, v7.4s
+	WORD $0x4e218908 // frintn v8.4s, v8.4s
+	WORD $0x6e21dd6d // fmul v13.4s, v11.4s, v1.4s
+	WORD $0x4eaccce6 // fmls v6.4s, v7.4s, v12.4s
+	WORD $0x4eaccd0a // fmls v10.4s, v8.4s, v12.4s
+	FMOVQ 112(RSP), F14
+	WORD $0x4e2ed48f // fadd v15.4s, v4.4s, v14.4s
+	FMOVQ 1616(R12), F16
+	WORD $0x4eb0cc85 // fmls v5.4s, v4.4s, v16.4s
+	WORD $0x4e2189a4 // frintn v4.4s, v13.4s
 	FMOVQ 1632(R12), F13
-	WORD $0x6e2ddd8f // fmul v15.4s, v12.4s, v13.4s
-	WORD $0x4e2189ef // frintn v15.4s, v15.4s
-	WORD $0x6ea9e5d0 // fcmgt v16.4s, v14.4s, v9.4s
-	VBSL V14.B16, V9.B16, V16.B16
-	FMOVQ 1376(R12), F14
-	WORD $0x4e2ed5f1 // fadd v17.4s, v15.4s, v14.4s
-	VSHL $23, V17.S4, V17.S4
-	FMOVQ 1648(R12), F18
-	WORD $0x4eb2cca3 // fmls v3.4s, v5.4s, v18.4s
-	FMOVQ 1664(R12), F19
-	WORD $0x4eb3cca3 // fmls v3.4s, v5.4s, v19.4s
-	WORD $0x6e2dde05 // fmul v5.4s, v16.4s, v13.4s
-	WORD $0x4e2188a5 // frintn v5.4s, v5.4s
-	WORD $0x4e2ed4b4 // fadd v20.4s, v5.4s, v14.4s
-	VSHL $23, V20.S4, V20.S4
-	WORD $0x4eb2cd07 // fmls v7.4s, v8.4s, v18.4s
-	WORD $0x4eb3cd07 // fmls v7.4s, v8.4s, v19.4s
-	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	WORD $0x6e23dc68 // fmul v8.4s, v3.4s, v3.4s
-	WORD $0x6e28dd15 // fmul v21.4s, v8.4s, v8.4s
-	FMOVQ 1680(R12), F22
-	FMOVQ 1696(R12), F23
-	WORD $0x4e23cef6 // fmla v22.4s, v23.4s, v3.4s
-	FMOVQ 1408(R12), F19
-	FMOVQ 1712(R12), F18
-	WORD $0x4e23ce53 // fmla v19.4s, v18.4s, v3.4s
-	WORD $0x4e28ced3 // fmla v19.4s, v22.4s, v8.4s
-	FMOVQ 1728(R12), F8
-	FMOVQ 1744(R12), F22
-	WORD $0x4e23cec8 // fmla v8.4s, v22.4s, v3.4s
-	WORD $0x4e35cd13 // fmla v19.4s, v8.4s, v21.4s
-	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
-	WORD $0x6e27dce8 // fmul v8.4s, v7.4s, v7.4s
-	WORD $0x6e28dd15 // fmul v21.4s, v8.4s, v8.4s
-	FMOVQ 1680(R12), F13
-	WORD $0x4e27ceed // fmla v13.4s, v23.4s, v7.4s
-	FMOVQ 1408(R12), F23
-	WORD $0x4e27ce57 // fmla v23.4s, v18.4s, v7.4s
-	WORD $0x4e28cdb7 // fmla v23.4s, v13.4s, v8.4s
-	FMOVQ 1728(R12), F8
-	WORD $0x4e27cec8 // fmla v8.4s, v22.4s, v7.4s
-	WORD $0x4e35cd17 // fmla v23.4s, v8.4s, v21.4s
-	FMOVQ 1232(R12), F8
-	WORD $0x4e23ce68 // fmla v8.4s, v19.4s, v3.4s
-	WORD $0x6e31dd03 // fmul v3.4s, v8.4s, v17.4s
-	WORD $0x4eafd588 // fsub v8.4s, v12.4s, v15.4s
-	WORD $0x4e2ed508 // fadd v8.4s, v8.4s, v14.4s
-	VSHL $23, V8.S4, V8.S4
-	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
-	FMOVQ 1232(R12), F8
-	WORD $0x4e27cee8 // fmla v8.4s, v23.4s, v7.4s
-	WORD $0x6e34dd07 // fmul v7.4s, v8.4s, v20.4s
-	WORD $0x4ea5d605 // fsub v5.4s, v16.4s, v5.4s
-	WORD $0x6e20dc68 // fmul v8.4s, v3.4s, v0.4s
-	WORD $0x4e2ed4a5 // fadd v5.4s, v5.4s, v14.4s
-	VSHL $23, V5.S4, V5.S4
-	WORD $0x6e25dce5 // fmul v5.4s, v7.4s, v5.4s
-	WORD $0x6ebee447 // fcmgt v7.4s, v2.4s, v30.4s
-	VBSL V30.B16, V2.B16, V7.B16
-	WORD $0x6e24dcec // fmul v12.4s, v7.4s, v4.4s
-	WORD $0x6e21dcad // fmul v13.4s, v5.4s, v1.4s
-	WORD $0x4e21898c // frintn v12.4s, v12.4s
-	WORD $0x6ebfe44f // fcmgt v15.4s, v2.4s, v31.4s
-	VBSL V31.B16, V2.B16, V15.B16
-	WORD $0x4e26d582 // fadd v2.4s, v12.4s, v6.4s
-	WORD $0x6ea2e546 // fcmgt v6.4s, v10.4s, v2.4s
-	VBSL V2.B16, V10.B16, V6.B16
-	WORD $0x6e24dde2 // fmul v2.4s, v15.4s, v4.4s
-	WORD $0x4e218842 // frintn v2.4s, v2.4s
-	WORD $0x6ea9e4d0 // fcmgt v16.4s, v6.4s, v9.4s
-	VBSL V6.B16, V9.B16, V16.B16
-	WORD $0x4e2bd446 // fadd v6.4s, v2.4s, v11.4s
-	WORD $0x6ea6e54b // fcmgt v11.4s, v10.4s, v6.4s
-	VBSL V6.B16, V10.B16, V11.B16
-	FMOVQ 1632(R12), F6
-	WORD $0x6e26de0a // fmul v10.4s, v16.4s, v6.4s
-	WORD $0x4e21894a // frintn v10.4s, v10.4s
-	WORD $0x6ea9e571 // fcmgt v17.4s, v11.4s, v9.4s
-	VBSL V11.B16, V9.B16, V17.B16
-	WORD $0x4e2ed549 // fadd v9.4s, v10.4s, v14.4s
-	VSHL $23, V9.S4, V9.S4
-	FMOVQ 1648(R12), F11
-	WORD $0x4eabcd87 // fmls v7.4s, v12.4s, v11.4s
-	FMOVQ 1664(R12), F19
-	WORD $0x4eb3cd87 // fmls v7.4s, v12.4s, v19.4s
-	WORD $0x6e26de2c // fmul v12.4s, v17.4s, v6.4s
-	WORD $0x4e21898c // frintn v12.4s, v12.4s
-	WORD $0x4e2ed594 // fadd v20.4s, v12.4s, v14.4s
-	VSHL $23, V20.S4, V20.S4
-	WORD $0x4eabcc4f // fmls v15.4s, v2.4s, v11.4s
-	WORD $0x4eb3cc4f // fmls v15.4s, v2.4s, v19.4s
-	WORD $0x6e24dce2 // fmul v2.4s, v7.4s, v4.4s
-	WORD $0x6e22dc47 // fmul v7.4s, v2.4s, v2.4s
-	WORD $0x6e27dceb // fmul v11.4s, v7.4s, v7.4s
+	WORD $0x6eafe5b1 // fcmgt v17.4s, v13.4s, v15.4s
+	WORD $0x4e2ed4ee // fadd v14.4s, v7.4s, v14.4s
+	WORD $0x4eb0cce6 // fmls v6.4s, v7.4s, v16.4s
+	WORD $0x4eaccc8b // fmls v11.4s, v4.4s, v12.4s
+	FMOVQ 128(RSP), F7
+	WORD $0x4e27d50c // fadd v12.4s, v8.4s, v7.4s
+	WORD $0x4eb0cd0a // fmls v10.4s, v8.4s, v16.4s
+	WORD $0x6e21dca5 // fmul v5.4s, v5.4s, v1.4s
+	WORD $0x6eace5a8 // fcmgt v8.4s, v13.4s, v12.4s
+	WORD $0x4e27d487 // fadd v7.4s, v4.4s, v7.4s
+	WORD $0x4eb0cc8b // fmls v11.4s, v4.4s, v16.4s
+	WORD $0x6eaee5a4 // fcmgt v4.4s, v13.4s, v14.4s
+	VBSL V15.B16, V13.B16, V17.B16
+	FMOVQ 1648(R12), F15
+	FMOVQ 1664(R12), F16
+	WORD $0x4e25ce0f // fmla v15.4s, v16.4s, v5.4s
+	WORD $0x6e21dd4a // fmul v10.4s, v10.4s, v1.4s
+	FMOVQ 1408(R12), F18
 	FMOVQ 1680(R12), F19
-	FMOVQ 1696(R12), F21
-	WORD $0x4e22ceb3 // fmla v19.4s, v21.4s, v2.4s
+	WORD $0x4e25ce72 // fmla v18.4s, v19.4s, v5.4s
+	WORD $0x6ea7e5b4 // fcmgt v20.4s, v13.4s, v7.4s
+	VBSL V12.B16, V13.B16, V8.B16
+	WORD $0x6e21dcc6 // fmul v6.4s, v6.4s, v1.4s
+	FMOVQ 1696(R12), F12
+	WORD $0x6eace635 // fcmgt v21.4s, v17.4s, v12.4s
+	WORD $0x6e25dcb6 // fmul v22.4s, v5.4s, v5.4s
+	VBSL V14.B16, V13.B16, V4.B16
+	FMOVQ 1648(R12), F14
+	WORD $0x4e2ace0e // fmla v14.4s, v16.4s, v10.4s
 	FMOVQ 1408(R12), F23
-	WORD $0x4e22ce57 // fmla v23.4s, v18.4s, v2.4s
-	WORD $0x4e27ce77 // fmla v23.4s, v19.4s, v7.4s
-	FMOVQ 1728(R12), F7
-	WORD $0x4e22cec7 // fmla v7.4s, v22.4s, v2.4s
-	WORD $0x4e2bccf7 // fmla v23.4s, v7.4s, v11.4s
-	WORD $0x6e24dde4 // fmul v4.4s, v15.4s, v4.4s
-	WORD $0x6e24dc87 // fmul v7.4s, v4.4s, v4.4s
-	WORD $0x6e27dceb // fmul v11.4s, v7.4s, v7.4s
-	FMOVQ 1680(R12), F15
-	WORD $0x4e24ceaf // fmla v15.4s, v21.4s, v4.4s
-	FMOVQ 1408(R12), F19
-	WORD $0x4e24ce53 // fmla v19.4s, v18.4s, v4.4s
-	WORD $0x4e27cdf3 // fmla v19.4s, v15.4s, v7.4s
-	FMOVQ 1728(R12), F7
-	WORD $0x4e24cec7 // fmla v7.4s, v22.4s, v4.4s
-	WORD $0x4e2bccf3 // fmla v19.4s, v7.4s, v11.4s
-	FMOVQ 1232(R12), F7
-	WORD $0x4e22cee7 // fmla v7.4s, v23.4s, v2.4s
-	WORD $0x6e29dce2 // fmul v2.4s, v7.4s, v9.4s
-	WORD $0x4eaad607 // fsub v7.4s, v16.4s, v10.4s
-	WORD $0x4e2ed4e7 // fadd v7.4s, v7.4s, v14.4s
-	VSHL $23, V7.S4, V7.S4
-	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
-	FMOVQ 1232(R12), F7
-	WORD $0x4e24ce67 // fmla v7.4s, v19.4s, v4.4s
-	WORD $0x6e34dce4 // fmul v4.4s, v7.4s, v20.4s
-	WORD $0x4eacd627 // fsub v7.4s, v17.4s, v12.4s
-	WORD $0x4e28d449 // fadd v9.4s, v2.4s, v8.4s
-	WORD $0x4e2ed4e7 // fadd v7.4s, v7.4s, v14.4s
-	VSHL $23, V7.S4, V7.S4
-	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
-	FMOVQ 1232(R12), F7
-	WORD $0x6e29fce9 // fdiv v9.4s, v7.4s, v9.4s
-	FMOVQ 16(RSP), F10
-	WORD $0x4ea3d54a // fsub v10.4s, v10.4s, v3.4s
-	WORD $0x4e2dd48b // fadd v11.4s, v4.4s, v13.4s
-	WORD $0x4ea2d54a // fsub v10.4s, v10.4s, v2.4s
-	WORD $0x6e2bfceb // fdiv v11.4s, v7.4s, v11.4s
-	WORD $0x6e29dd4a // fmul v10.4s, v10.4s, v9.4s
-	WORD $0x4ea0f8ec // fabs v12.4s, v7.4s
-	FMOVQ 48(RSP), F14
-	WORD $0x4ea5d5ce // fsub v14.4s, v14.4s, v5.4s
-	FMOVQ 1168(R12), F15
-	WORD $0x6eace5f0 // fcmgt v16.4s, v15.4s, v12.4s
-	VBSL V15.B16, V12.B16, V16.B16
-	WORD $0x4ea4d5cc // fsub v12.4s, v14.4s, v4.4s
-	WORD $0x6e2bdd8c // fmul v12.4s, v12.4s, v11.4s
-	WORD $0x6ea0fa0e // fneg v14.4s, v16.4s
-	WORD $0x6eaae5d1 // fcmgt v17.4s, v14.4s, v10.4s
-	VBSL V10.B16, V14.B16, V17.B16
-	WORD $0x6eb0e62a // fcmgt v10.4s, v17.4s, v16.4s
-	VBSL V17.B16, V16.B16, V10.B16
-	WORD $0x4ea0f8ee // fabs v14.4s, v7.4s
-	WORD $0x6eaee5f0 // fcmgt v16.4s, v15.4s, v14.4s
-	VBSL V15.B16, V14.B16, V16.B16
-	WORD $0x6ea0fa0e // fneg v14.4s, v16.4s
-	WORD $0x6eace5cf // fcmgt v15.4s, v14.4s, v12.4s
-	VBSL V12.B16, V14.B16, V15.B16
-	WORD $0x6eb0e5ec // fcmgt v12.4s, v15.4s, v16.4s
-	VBSL V15.B16, V16.B16, V12.B16
-	WORD $0x6e2add4e // fmul v14.4s, v10.4s, v10.4s
-	WORD $0x6e26dd2f // fmul v15.4s, v9.4s, v6.4s
-	WORD $0x6e20dd08 // fmul v8.4s, v8.4s, v0.4s
-	WORD $0x4e28d450 // fadd v16.4s, v2.4s, v8.4s
-	WORD $0x6e2fde0f // fmul v15.4s, v16.4s, v15.4s
-	WORD $0x6e2cdd90 // fmul v16.4s, v12.4s, v12.4s
-	WORD $0x6e26dd71 // fmul v17.4s, v11.4s, v6.4s
-	WORD $0x4e2fd5f2 // fadd v18.4s, v15.4s, v15.4s
-	FMOVQ 1760(R12), F19
-	WORD $0x6e33dd29 // fmul v9.4s, v9.4s, v19.4s
-	VMOV V2.B16, V20.B16
-	WORD $0x4e20cd14 // fmla v20.4s, v8.4s, v0.4s
-	WORD $0x6e29de88 // fmul v8.4s, v20.4s, v9.4s
-	WORD $0x6e21dda9 // fmul v9.4s, v13.4s, v1.4s
-	WORD $0x4e29d48d // fadd v13.4s, v4.4s, v9.4s
-	WORD $0x6e31ddad // fmul v13.4s, v13.4s, v17.4s
-	WORD $0x4e2dd5b1 // fadd v17.4s, v13.4s, v13.4s
-	WORD $0x6e33dd6b // fmul v11.4s, v11.4s, v19.4s
-	VMOV V4.B16, V20.B16
-	WORD $0x4e21cd34 // fmla v20.4s, v9.4s, v1.4s
-	WORD $0x6e2bde89 // fmul v9.4s, v20.4s, v11.4s
-	WORD $0x6ea0f908 // fneg v8.4s, v8.4s
-	WORD $0x4e2fce48 // fmla v8.4s, v18.4s, v15.4s
-	WORD $0x6ea0f9eb // fneg v11.4s, v15.4s
-	WORD $0x4e2acd0b // fmla v11.4s, v8.4s, v10.4s
-	VMOV V10.B16, V8.B16
-	WORD $0x4e2bcdc8 // fmla v8.4s, v14.4s, v11.4s
+	WORD $0x4e2ace77 // fmla v23.4s, v19.4s, v10.4s
+	WORD $0x6e21dd61 // fmul v1.4s, v11.4s, v1.4s
+	FMOVQ 1648(R12), F11
+	WORD $0x4e26ce0b // fmla v11.4s, v16.4s, v6.4s
+	WORD $0x6eace518 // fcmgt v24.4s, v8.4s, v12.4s
+	WORD $0x6e2add59 // fmul v25.4s, v10.4s, v10.4s
+	VBSL V7.B16, V13.B16, V20.B16
+	FMOVQ 1408(R12), F7
+	WORD $0x4e26ce67 // fmla v7.4s, v19.4s, v6.4s
+	WORD $0x4e36cdf2 // fmla v18.4s, v15.4s, v22.4s
+	FMOVQ 1712(R12), F13
+	FMOVQ 1728(R12), F15
+	WORD $0x4e25cded // fmla v13.4s, v15.4s, v5.4s
+	FMOVQ 1648(R12), F9
+	WORD $0x4e21ce09 // fmla v9.4s, v16.4s, v1.4s
+	WORD $0x6eace490 // fcmgt v16.4s, v4.4s, v12.4s
+	WORD $0x6e26dcc2 // fmul v2.4s, v6.4s, v6.4s
+	VBSL V17.B16, V12.B16, V21.B16
+	FMOVQ 1408(R12), F17
+	WORD $0x4e21ce71 // fmla v17.4s, v19.4s, v1.4s
+	WORD $0x4e39cdd7 // fmla v23.4s, v14.4s, v25.4s
+	FMOVQ 1712(R12), F14
+	WORD $0x4e2acdee // fmla v14.4s, v15.4s, v10.4s
+	WORD $0x6e36ded3 // fmul v19.4s, v22.4s, v22.4s
+	FMOVQ 1744(R12), F22
+	WORD $0x6e36deac // fmul v12.4s, v21.4s, v22.4s
+	WORD $0x4e22cd67 // fmla v7.4s, v11.4s, v2.4s
+	FMOVQ 1712(R12), F11
+	WORD $0x4e26cdeb // fmla v11.4s, v15.4s, v6.4s
+	WORD $0x4e33cdb2 // fmla v18.4s, v13.4s, v19.4s
+	FMOVQ 1696(R12), F13
+	WORD $0x6eade693 // fcmgt v19.4s, v20.4s, v13.4s
+	WORD $0x6e21dc2f // fmul v15.4s, v1.4s, v1.4s
+	VBSL V8.B16, V13.B16, V24.B16
+	WORD $0x6e39df28 // fmul v8.4s, v25.4s, v25.4s
+	WORD $0x6e36df19 // fmul v25.4s, v24.4s, v22.4s
+	WORD $0x4e2fcd31 // fmla v17.4s, v9.4s, v15.4s
+	FMOVQ 1712(R12), F9
+	FMOVQ 1728(R12), F22
+	WORD $0x4e21cec9 // fmla v9.4s, v22.4s, v1.4s
+	WORD $0x4e28cdd7 // fmla v23.4s, v14.4s, v8.4s
+	VBSL V4.B16, V13.B16, V16.B16
+	WORD $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
+	WORD $0x4e218984 // frintn v4.4s, v12.4s
+	FMOVQ 1744(R12), F8
+	WORD $0x6e28de0c // fmul v12.4s, v16.4s, v8.4s
+	WORD $0x4e22cd67 // fmla v7.4s, v11.4s, v2.4s
+	VBSL V20.B16, V13.B16, V19.B16
+	WORD $0x6e2fdde2 // fmul v2.4s, v15.4s, v15.4s
+	WORD $0x4e218b2b // frintn v11.4s, v25.4s
+	WORD $0x6e28de6d // fmul v13.4s, v19.4s, v8.4s
+	WORD $0x4e22cd31 // fmla v17.4s, v9.4s, v2.4s
+	FMOVQ 1376(R12), F2
+	WORD $0x4e22d489 // fadd v9.4s, v4.4s, v2.4s
+	FMOVQ 1232(R12), F14
+	WORD $0x4e25ce4e // fmla v14.4s, v18.4s, v5.4s
+	WORD $0x4ea4d6a4 // fsub v4.4s, v21.4s, v4.4s
+	WORD $0x4e218985 // frintn v5.4s, v12.4s
+	WORD $0x4e22d56c // fadd v12.4s, v11.4s, v2.4s
+	FMOVQ 1232(R12), F15
+	WORD $0x4e2aceef // fmla v15.4s, v23.4s, v10.4s
+	WORD $0x4eabd70a // fsub v10.4s, v24.4s, v11.4s
+	VSHL $23, V9.S4, V9.S4
+	WORD $0x4e22d484 // fadd v4.4s, v4.4s, v2.4s
+	WORD $0x4e22d4ab // fadd v11.4s, v5.4s, v2.4s
+	FMOVQ 1232(R12), F18
+	WORD $0x4e26ccf2 // fmla v18.4s, v7.4s, v6.4s
+	WORD $0x6e29ddc6 // fmul v6.4s, v14.4s, v9.4s
+	WORD $0x4e2189a7 // frintn v7.4s, v13.4s
+	VSHL $23, V12.S4, V9.S4
+	WORD $0x4e22d54a // fadd v10.4s, v10.4s, v2.4s
+	WORD $0x4e22d4ec // fadd v12.4s, v7.4s, v2.4s
+	FMOVQ 1232(R12), F13
+	WORD $0x4e21ce2d // fmla v13.4s, v17.4s, v1.4s
+	WORD $0x6e29dde1 // fmul v1.4s, v15.4s, v9.4s
+	WORD $0x4ea5d605 // fsub v5.4s, v16.4s, v5.4s
+	VSHL $23, V4.S4, V4.S4
+	VSHL $23, V11.S4, V9.S4
+	WORD $0x4e22d4a5 // fadd v5.4s, v5.4s, v2.4s
+	WORD $0x6e24dcc4 // fmul v4.4s, v6.4s, v4.4s
+	WORD $0x4ea7d666 // fsub v6.4s, v19.4s, v7.4s
+	VSHL $23, V10.S4, V7.S4
+	VSHL $23, V12.S4, V10.S4
+	WORD $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
+	WORD $0x6e27dc21 // fmul v1.4s, v1.4s, v7.4s
+	WORD $0x6e29de46 // fmul v6.4s, v18.4s, v9.4s
+	VSHL $23, V5.S4, V5.S4
+	WORD $0x6e20dc87 // fmul v7.4s, v4.4s, v0.4s
+	WORD $0x6e25dcc5 // fmul v5.4s, v6.4s, v5.4s
+	WORD $0x6e2adda6 // fmul v6.4s, v13.4s, v10.4s
+	WORD $0x4e27d4a9 // fadd v9.4s, v5.4s, v7.4s
+	VSHL $23, V2.S4, V2.S4
+	FMOVQ 1232(R12), F10
+	WORD $0x6e29fd49 // fdiv v9.4s, v10.4s, v9.4s
+	WORD $0x6e23dc2b // fmul v11.4s, v1.4s, v3.4s
+	WORD $0x6e22dcc2 // fmul v2.4s, v6.4s, v2.4s
+	WORD $0x4ea0f946 // fabs v6.4s, v10.4s
+	WORD $0x4e2bd44c // fadd v12.4s, v2.4s, v11.4s
+	FMOVQ 1168(R12), F13
+	WORD $0x6ea6e5ae // fcmgt v14.4s, v13.4s, v6.4s
+	FMOVQ 48(RSP), F15
+	WORD $0x4ea4d5ef // fsub v15.4s, v15.4s, v4.4s
+	WORD $0x4ea5d5ef // fsub v15.4s, v15.4s, v5.4s
+	VBSL V13.B16, V6.B16, V14.B16
+	WORD $0x6e2cfd46 // fdiv v6.4s, v10.4s, v12.4s
+	WORD $0x4ea0f94c // fabs v12.4s, v10.4s
+	WORD $0x6eace5b0 // fcmgt v16.4s, v13.4s, v12.4s
+	FMOVQ 80(RSP), F17
+	WORD $0x4ea1d631 // fsub v17.4s, v17.4s, v1.4s
+	WORD $0x4ea2d631 // fsub v17.4s, v17.4s, v2.4s
+	VBSL V13.B16, V12.B16, V16.B16
+	WORD $0x6e20dce7 // fmul v7.4s, v7.4s, v0.4s
+	WORD $0x6e29ddec // fmul v12.4s, v15.4s, v9.4s
+	WORD $0x6ea0f9cd // fneg v13.4s, v14.4s
+	VMOV V5.B16, V15.B16
+	WORD $0x4e20ccef // fmla v15.4s, v7.4s, v0.4s
+	WORD $0x6e23dd6b // fmul v11.4s, v11.4s, v3.4s
+	WORD $0x6eace5b2 // fcmgt v18.4s, v13.4s, v12.4s
+	WORD $0x6e26de31 // fmul v17.4s, v17.4s, v6.4s
+	WORD $0x6e28dd33 // fmul v19.4s, v9.4s, v8.4s
+	FMOVQ 1760(R12), F20
+	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
+	WORD $0x4e27d4a7 // fadd v7.4s, v5.4s, v7.4s
+	WORD $0x6e33dce7 // fmul v7.4s, v7.4s, v19.4s
+	WORD $0x6e29dde9 // fmul v9.4s, v15.4s, v9.4s
+	WORD $0x6ea0fa0f // fneg v15.4s, v16.4s
+	VMOV V2.B16, V19.B16
+	WORD $0x4e23cd73 // fmla v19.4s, v11.4s, v3.4s
+	WORD $0x6eb1e5f5 // fcmgt v21.4s, v15.4s, v17.4s
+	WORD $0x6e28dcd6 // fmul v22.4s, v6.4s, v8.4s
+	WORD $0x6e34dcc6 // fmul v6.4s, v6.4s, v20.4s
+	WORD $0x4e2bd44b // fadd v11.4s, v2.4s, v11.4s
+	WORD $0x6e36dd6b // fmul v11.4s, v11.4s, v22.4s
+	WORD $0x6e26de66 // fmul v6.4s, v19.4s, v6.4s
+	VBSL V12.B16, V13.B16, V18.B16
+	WORD $0x6eaee64c // fcmgt v12.4s, v18.4s, v14.4s
+	WORD $0x4e27d4ed // fadd v13.4s, v7.4s, v7.4s
 	WORD $0x6ea0f929 // fneg v9.4s, v9.4s
-	WORD $0x4e2dce29 // fmla v9.4s, v17.4s, v13.4s
-	WORD $0x6ea0f9ab // fneg v11.4s, v13.4s
-	WORD $0x4e2ccd2b // fmla v11.4s, v9.4s, v12.4s
-	VMOV V12.B16, V9.B16
-	WORD $0x4e2bce09 // fmla v9.4s, v16.4s, v11.4s
-	WORD $0x4e28d7cb // fadd v11.4s, v30.4s, v8.4s
-	VMOVI $0, V13.B16
-	WORD $0x6eade70e // fcmgt v14.4s, v24.4s, v13.4s
-	VBIF V14.B16, V30.B16, V11.B16
-	WORD $0x4e29d7ef // fadd v15.4s, v31.4s, v9.4s
-	VMOV V6.B16, V16.B16
-	WORD $0x4e28ce70 // fmla v16.4s, v19.4s, v8.4s
-	VMOV V7.B16, V17.B16
-	WORD $0x4e28ce11 // fmla v17.4s, v16.4s, v8.4s
-	WORD $0x6e28dc50 // fmul v16.4s, v2.4s, v8.4s
-	WORD $0x4e31ce02 // fmla v2.4s, v16.4s, v17.4s
-	WORD $0x6eade72d // fcmgt v13.4s, v25.4s, v13.4s
-	VBIF V13.B16, V31.B16, V15.B16
-	VMOV V6.B16, V16.B16
-	WORD $0x4e29ce70 // fmla v16.4s, v19.4s, v9.4s
-	VMOV V7.B16, V17.B16
-	WORD $0x4e29ce11 // fmla v17.4s, v16.4s, v9.4s
-	WORD $0x6e29dc90 // fmul v16.4s, v4.4s, v9.4s
-	WORD $0x4e31ce04 // fmla v4.4s, v16.4s, v17.4s
-	VBIF V14.B16, V26.B16, V2.B16
-	WORD $0x6e20dd00 // fmul v0.4s, v8.4s, v0.4s
-	VMOV V6.B16, V8.B16
-	WORD $0x4e20ce68 // fmla v8.4s, v19.4s, v0.4s
-	VMOV V7.B16, V16.B16
-	WORD $0x4e20cd10 // fmla v16.4s, v8.4s, v0.4s
-	WORD $0x6e20dc60 // fmul v0.4s, v3.4s, v0.4s
-	WORD $0x4e30cc03 // fmla v3.4s, v0.4s, v16.4s
-	VBIF V13.B16, V28.B16, V4.B16
-	WORD $0x6e21dd20 // fmul v0.4s, v9.4s, v1.4s
-	WORD $0x4e20ce66 // fmla v6.4s, v19.4s, v0.4s
-	WORD $0x4e20ccc7 // fmla v7.4s, v6.4s, v0.4s
-	WORD $0x6e20dca0 // fmul v0.4s, v5.4s, v0.4s
-	WORD $0x4e27cc05 // fmla v5.4s, v0.4s, v7.4s
-	VBSL V27.B16, V3.B16, V14.B16
-	WORD $0x4ea0f940 // fabs v0.4s, v10.4s
-	FMOVQ 1776(R12), F1
-	WORD $0x6ea1e400 // fcmgt v0.4s, v0.4s, v1.4s
-	VAND V24.B16, V0.B16, V24.B16
-	VBSL V29.B16, V5.B16, V13.B16
-	WORD $0x4ea0f980 // fabs v0.4s, v12.4s
-	WORD $0x6ea1e400 // fcmgt v0.4s, v0.4s, v1.4s
-	VAND V25.B16, V0.B16, V25.B16
-	VMOV V11.B16, V30.B16
-	VMOV V2.B16, V26.B16
-	VMOV V14.B16, V27.B16
-	VMOV V15.B16, V31.B16
-	VMOV V4.B16, V28.B16
-	VMOV V13.B16, V29.B16
+	WORD $0x4e27cda9 // fmla v9.4s, v13.4s, v7.4s
+	VBSL V18.B16, V14.B16, V12.B16
+	VBSL V17.B16, V15.B16, V21.B16
+	WORD $0x6eb0e6ad // fcmgt v13.4s, v21.4s, v16.4s
+	WORD $0x4e2bd56e // fadd v14.4s, v11.4s, v11.4s
+	WORD $0x6ea0f8c6 // fneg v6.4s, v6.4s
+	WORD $0x4e2bcdc6 // fmla v6.4s, v14.4s, v11.4s
+	VBSL V21.B16, V16.B16, V13.B16
+	WORD $0x6ea0f8e7 // fneg v7.4s, v7.4s
+	WORD $0x4e2ccd27 // fmla v7.4s, v9.4s, v12.4s
+	WORD $0x6e2cdd89 // fmul v9.4s, v12.4s, v12.4s
+	VMOV V12.B16, V14.B16
+	WORD $0x4e27cd2e // fmla v14.4s, v9.4s, v7.4s
+	WORD $0x6ea0f967 // fneg v7.4s, v11.4s
+	WORD $0x4e2dccc7 // fmla v7.4s, v6.4s, v13.4s
+	WORD $0x6e20ddc0 // fmul v0.4s, v14.4s, v0.4s
+	VMOV V8.B16, V6.B16
+	WORD $0x4e2ece86 // fmla v6.4s, v20.4s, v14.4s
+	WORD $0x6e2ddda9 // fmul v9.4s, v13.4s, v13.4s
+	VMOV V13.B16, V11.B16
+	WORD $0x4e27cd2b // fmla v11.4s, v9.4s, v7.4s
+	VMOV V8.B16, V7.B16
+	WORD $0x4e20ce87 // fmla v7.4s, v20.4s, v0.4s
+	VMOV V10.B16, V9.B16
+	WORD $0x4e2eccc9 // fmla v9.4s, v6.4s, v14.4s
+	WORD $0x6e23dd63 // fmul v3.4s, v11.4s, v3.4s
+	VMOV V10.B16, V6.B16
+	WORD $0x4e20cce6 // fmla v6.4s, v7.4s, v0.4s
+	VMOV V8.B16, V7.B16
+	WORD $0x4e2bce87 // fmla v7.4s, v20.4s, v11.4s
+	WORD $0x6e2edcaf // fmul v15.4s, v5.4s, v14.4s
+	WORD $0x4e23ce88 // fmla v8.4s, v20.4s, v3.4s
+	WORD $0x6e20dc80 // fmul v0.4s, v4.4s, v0.4s
+	VMOV V10.B16, V16.B16
+	WORD $0x4e2bccf0 // fmla v16.4s, v7.4s, v11.4s
+	WORD $0x4ea0f987 // fabs v7.4s, v12.4s
+	VMOVI $0, V12.B16
+	WORD $0x6eace751 // fcmgt v17.4s, v26.4s, v12.4s
+	WORD $0x4e29cde5 // fmla v5.4s, v15.4s, v9.4s
+	WORD $0x4e26cc04 // fmla v4.4s, v0.4s, v6.4s
+	WORD $0x4e23cd0a // fmla v10.4s, v8.4s, v3.4s
+	WORD $0x6e2bdc40 // fmul v0.4s, v2.4s, v11.4s
+	WORD $0x6e23dc23 // fmul v3.4s, v1.4s, v3.4s
+	WORD $0x4ea0f9a6 // fabs v6.4s, v13.4s
+	WORD $0x6eace768 // fcmgt v8.4s, v27.4s, v12.4s
+	WORD $0x4e30cc02 // fmla v2.4s, v0.4s, v16.4s
+	WORD $0x4e2acc61 // fmla v1.4s, v3.4s, v10.4s
+	FMOVQ 1776(R12), F0
+	WORD $0x6ea0e4e3 // fcmgt v3.4s, v7.4s, v0.4s
+	FMOVQ 16(RSP), F7
+	WORD $0x4e2ed4e9 // fadd v9.4s, v7.4s, v14.4s
+	VBIF V17.B16, V7.B16, V9.B16
+	VBIF V17.B16, V28.B16, V5.B16
+	VBSL V29.B16, V4.B16, V17.B16
+	WORD $0x6ea0e4c0 // fcmgt v0.4s, v6.4s, v0.4s
+	FMOVQ 32(RSP), F4
+	WORD $0x4e2bd486 // fadd v6.4s, v4.4s, v11.4s
+	VBIF V8.B16, V4.B16, V6.B16
+	VBIF V8.B16, V30.B16, V2.B16
+	VBSL V31.B16, V1.B16, V8.B16
+	VAND V26.B16, V3.B16, V26.B16
+	FMOVQ F9, 16(RSP)
+	VMOV V5.B16, V28.B16
+	VMOV V17.B16, V29.B16
+	VAND V27.B16, V0.B16, V27.B16
+	FMOVQ F6, 32(RSP)
+	VMOV V2.B16, V30.B16
+	VMOV V8.B16, V31.B16
 	VMOVI $0, V0.B16
-	WORD $0x6ea0e701 // fcmgt v1.4s, v24.4s, v0.4s
-	WORD $0x6ea0e720 // fcmgt v0.4s, v25.4s, v0.4s
+	WORD $0x6ea0e741 // fcmgt v1.4s, v26.4s, v0.4s
+	WORD $0x6ea0e760 // fcmgt v0.4s, v27.4s, v0.4s
 	VORR V0.B16, V1.B16, V0.B16
 	VMOV V0.D[0], R11
 	VMOV V0.D[1], R14
@@ -3366,22 +3431,22 @@ loop1:
 	CMP R11, R2
 	BLT loop1
 end1:
-	WORD $0x6ebae760 // fcmgt v0.4s, v27.4s, v26.4s
+	WORD $0x6ebce7a0 // fcmgt v0.4s, v29.4s, v28.4s
 	VMOV V0.B16, V1.B16
-	VBSL V27.B16, V26.B16, V1.B16
-	FMOVQ 176(RSP), F2
+	VBSL V29.B16, V28.B16, V1.B16
+	FMOVQ 208(RSP), F2
 	WORD $0x6e21dc41 // fmul v1.4s, v2.4s, v1.4s
-	WORD $0x6ebce7a2 // fcmgt v2.4s, v29.4s, v28.4s
+	WORD $0x6ebee7e2 // fcmgt v2.4s, v31.4s, v30.4s
 	VMOV V2.B16, V3.B16
-	VBSL V29.B16, V28.B16, V3.B16
-	FMOVQ 160(RSP), F4
+	VBSL V31.B16, V30.B16, V3.B16
+	FMOVQ 192(RSP), F4
 	WORD $0x4ea1d484 // fsub v4.4s, v4.4s, v1.4s
 	VMOV V0.B16, V5.B16
 	VBSL V1.B16, V4.B16, V5.B16
 	VBSL V4.B16, V1.B16, V0.B16
-	FMOVQ 224(RSP), F1
+	FMOVQ 256(RSP), F1
 	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	FMOVQ 208(RSP), F3
+	FMOVQ 240(RSP), F3
 	WORD $0x4ea1d463 // fsub v3.4s, v3.4s, v1.4s
 	VMOV V2.B16, V4.B16
 	VBSL V1.B16, V3.B16, V4.B16
@@ -3405,17 +3470,17 @@ end1:
 	FMOVQ 16(R0), F5
 	VAND V4.B16, V5.B16, V4.B16
 	VORR V4.B16, V1.B16, V1.B16
-	FMOVQ 112(RSP), F4
+	FMOVQ 144(RSP), F4
 	WORD $0x6ea3e484 // fcmgt v4.4s, v4.4s, v3.4s
 	FMOVQ 1168(R12), F6
-	FMOVQ 144(RSP), F7
+	FMOVQ 176(RSP), F7
 	WORD $0x6e27e4c7 // fcmge v7.4s, v6.4s, v7.4s
 	VAND V7.B16, V4.B16, V4.B16
 	VBSL V2.B16, V0.B16, V4.B16
 	WORD $0x4e23d420 // fadd v0.4s, v1.4s, v3.4s
-	FMOVQ 128(RSP), F1
+	FMOVQ 160(RSP), F1
 	WORD $0x6ea3e421 // fcmgt v1.4s, v1.4s, v3.4s
-	FMOVQ 192(RSP), F2
+	FMOVQ 224(RSP), F2
 	WORD $0x6e22e4c2 // fcmge v2.4s, v6.4s, v2.4s
 	VAND V2.B16, V1.B16, V1.B16
 	VBSL V5.B16, V0.B16, V1.B16
@@ -3517,187 +3582,187 @@ tile:
 	WORD $0x4e6fce51 // fmla v17.2d, v18.2d, v15.2d
 	FMOVQ 208(R12), F18
 	WORD $0x4e6fce32 // fmla v18.2d, v17.2d, v15.2d
-	VMOVI $0, V15.B16
-	WORD $0x4e70cd6f // fmla v15.2d, v11.2d, v16.2d
 	ADD $40, R1, R11
-	VLD1R (R11), [V11.D2]
+	VLD1R (R11), [V15.D2]
 	ADD $48, R1, R11
-	VLD1R (R11), [V16.D2]
-	WORD $0x4e70d571 // fadd v17.2d, v11.2d, v16.2d
-	WORD $0x6e6fde2f // fmul v15.2d, v17.2d, v15.2d
+	VLD1R (R11), [V17.D2]
 	VUSHR $52, V3.D2, V3.D2
-	FMOVQ 224(R12), F17
-	VORR V17.B16, V3.B16, V3.B16
-	FMOVQ 240(R12), F19
-	FMOVQ 256(R12), F20
-	VBSL V19.B16, V20.B16, V7.B16
-	VMOVI $0, V21.B16
-	WORD $0x4e72cd15 // fmla v21.2d, v8.2d, v18.2d
+	FMOVQ 224(R12), F19
+	VORR V19.B16, V3.B16, V3.B16
+	FMOVQ 240(R12), F20
+	FMOVQ 256(R12), F21
+	VBSL V20.B16, V21.B16, V7.B16
 	ADD $40, R1, R11
-	VLD1R (R11), [V8.D2]
+	VLD1R (R11), [V22.D2]
 	ADD $48, R1, R11
-	VLD1R (R11), [V18.D2]
-	WORD $0x4e72d516 // fadd v22.2d, v8.2d, v18.2d
-	WORD $0x6e75ded5 // fmul v21.2d, v22.2d, v21.2d
+	VLD1R (R11), [V23.D2]
 	VUSHR $52, V12.D2, V12.D2
-	VORR V17.B16, V12.B16, V12.B16
-	VBSL V19.B16, V20.B16, V6.B16
+	VORR V19.B16, V12.B16, V12.B16
+	VBSL V20.B16, V21.B16, V6.B16
+	WORD $0x6e65e433 // fcmge v19.2d, v1.2d, v5.2d
+	VMOVI $0, V21.B16
+	WORD $0x4e70cd75 // fmla v21.2d, v11.2d, v16.2d
 	WORD $0x4ee7d463 // fsub v3.2d, v3.2d, v7.2d
-	WORD $0x6e65e427 // fcmge v7.2d, v1.2d, v5.2d
-	VBSL V5.B16, V3.B16, V7.B16
-	VAND V9.B16, V14.B16, V3.B16
-	WORD $0x4e63d4e3 // fadd v3.2d, v7.2d, v3.2d
-	WORD $0x4ee6d585 // fsub v5.2d, v12.2d, v6.2d
-	WORD $0x6e6ae426 // fcmge v6.2d, v1.2d, v10.2d
-	VBSL V10.B16, V5.B16, V6.B16
-	VAND V9.B16, V13.B16, V5.B16
-	WORD $0x4e65d4c5 // fadd v5.2d, v6.2d, v5.2d
-	WORD $0x4e70cc6f // fmla v15.2d, v3.2d, v16.2d
-	WORD $0x6e6bdc63 // fmul v3.2d, v3.2d, v11.2d
-	WORD $0x4e6fd466 // fadd v6.2d, v3.2d, v15.2d
-	WORD $0x4e6188c6 // frintn v6.2d, v6.2d
-	WORD $0x4ee6d463 // fsub v3.2d, v3.2d, v6.2d
-	WORD $0x4e6fd463 // fadd v3.2d, v3.2d, v15.2d
-	WORD $0x4e72ccb5 // fmla v21.2d, v5.2d, v18.2d
-	WORD $0x6e68dca5 // fmul v5.2d, v5.2d, v8.2d
-	WORD $0x4e75d4a7 // fadd v7.2d, v5.2d, v21.2d
-	WORD $0x4e6188e7 // frintn v7.2d, v7.2d
-	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
-	WORD $0x4e75d4a5 // fadd v5.2d, v5.2d, v21.2d
+	WORD $0x4e71d5e7 // fadd v7.2d, v15.2d, v17.2d
+	VBSL V5.B16, V3.B16, V19.B16
+	WORD $0x6e6ae423 // fcmge v3.2d, v1.2d, v10.2d
+	VMOVI $0, V5.B16
+	WORD $0x4e72cd05 // fmla v5.2d, v8.2d, v18.2d
+	WORD $0x4ee6d586 // fsub v6.2d, v12.2d, v6.2d
+	WORD $0x4e77d6c8 // fadd v8.2d, v22.2d, v23.2d
+	VBSL V10.B16, V6.B16, V3.B16
+	VAND V9.B16, V14.B16, V6.B16
+	WORD $0x6e75dce7 // fmul v7.2d, v7.2d, v21.2d
+	WORD $0x4e66d666 // fadd v6.2d, v19.2d, v6.2d
+	WORD $0x4e71ccc7 // fmla v7.2d, v6.2d, v17.2d
+	WORD $0x6e6fdcc6 // fmul v6.2d, v6.2d, v15.2d
+	VAND V9.B16, V13.B16, V10.B16
+	WORD $0x6e65dd05 // fmul v5.2d, v8.2d, v5.2d
+	WORD $0x4e6ad463 // fadd v3.2d, v3.2d, v10.2d
+	WORD $0x4e77cc65 // fmla v5.2d, v3.2d, v23.2d
+	WORD $0x6e76dc63 // fmul v3.2d, v3.2d, v22.2d
 	WORD $0x4ee0f928 // fabs v8.2d, v9.2d
-	WORD $0x6ee8e42a // fcmgt v10.2d, v1.2d, v8.2d
-	VBSL V1.B16, V8.B16, V10.B16
-	WORD $0x6ee0f948 // fneg v8.2d, v10.2d
-	WORD $0x6ee3e50b // fcmgt v11.2d, v8.2d, v3.2d
-	VBSL V3.B16, V8.B16, V11.B16
-	WORD $0x6eeae563 // fcmgt v3.2d, v11.2d, v10.2d
-	VBSL V11.B16, V10.B16, V3.B16
-	WORD $0x4ee0f928 // fabs v8.2d, v9.2d
-	WORD $0x6ee8e42a // fcmgt v10.2d, v1.2d, v8.2d
-	VBSL V1.B16, V8.B16, V10.B16
-	WORD $0x6ee0f948 // fneg v8.2d, v10.2d
-	WORD $0x6ee5e50b // fcmgt v11.2d, v8.2d, v5.2d
-	VBSL V5.B16, V8.B16, V11.B16
-	WORD $0x6eeae565 // fcmgt v5.2d, v11.2d, v10.2d
-	VBSL V11.B16, V10.B16, V5.B16
-	FMOVQ 288(R12), F8
-	WORD $0x6e68dc63 // fmul v3.2d, v3.2d, v8.2d
-	FMOVQ 560(R12), F10
-	WORD $0x6e6adc6b // fmul v11.2d, v3.2d, v10.2d
-	WORD $0x4e61896b // frintn v11.2d, v11.2d
-	FMOVQ 944(R12), F12
-	WORD $0x4ee0f98d // fabs v13.2d, v12.2d
-	WORD $0x6e68dca5 // fmul v5.2d, v5.2d, v8.2d
-	WORD $0x6eede42e // fcmgt v14.2d, v1.2d, v13.2d
-	VBSL V1.B16, V13.B16, V14.B16
-	WORD $0x6e6adcad // fmul v13.2d, v5.2d, v10.2d
+	WORD $0x4e67d4ca // fadd v10.2d, v6.2d, v7.2d
+	WORD $0x6ee8e42b // fcmgt v11.2d, v1.2d, v8.2d
+	WORD $0x4e61894a // frintn v10.2d, v10.2d
+	WORD $0x4eead4c6 // fsub v6.2d, v6.2d, v10.2d
+	VBSL V1.B16, V8.B16, V11.B16
+	WORD $0x4e67d4c6 // fadd v6.2d, v6.2d, v7.2d
+	WORD $0x4ee0f927 // fabs v7.2d, v9.2d
+	WORD $0x4e65d468 // fadd v8.2d, v3.2d, v5.2d
+	WORD $0x6ee7e42c // fcmgt v12.2d, v1.2d, v7.2d
+	WORD $0x4e618908 // frintn v8.2d, v8.2d
+	WORD $0x4ee8d463 // fsub v3.2d, v3.2d, v8.2d
+	VBSL V1.B16, V7.B16, V12.B16
+	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
+	WORD $0x6ee0f965 // fneg v5.2d, v11.2d
+	WORD $0x6ee6e4a7 // fcmgt v7.2d, v5.2d, v6.2d
+	VBSL V6.B16, V5.B16, V7.B16
+	WORD $0x6eebe4e5 // fcmgt v5.2d, v7.2d, v11.2d
+	WORD $0x6ee0f986 // fneg v6.2d, v12.2d
+	WORD $0x6ee3e4cd // fcmgt v13.2d, v6.2d, v3.2d
+	VBSL V3.B16, V6.B16, V13.B16
+	FMOVQ 944(R12), F3
+	WORD $0x4ee0f866 // fabs v6.2d, v3.2d
+	WORD $0x6ee6e42e // fcmgt v14.2d, v1.2d, v6.2d
+	VBSL V7.B16, V11.B16, V5.B16
+	FMOVQ 288(R12), F7
+	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
+	VBSL V1.B16, V6.B16, V14.B16
+	WORD $0x6eece5a6 // fcmgt v6.2d, v13.2d, v12.2d
+	WORD $0x4ee0f863 // fabs v3.2d, v3.2d
+	WORD $0x6ee3e42b // fcmgt v11.2d, v1.2d, v3.2d
+	VBSL V13.B16, V12.B16, V6.B16
+	WORD $0x6e67dcc6 // fmul v6.2d, v6.2d, v7.2d
+	VBSL V1.B16, V3.B16, V11.B16
+	WORD $0x6ee0f9c3 // fneg v3.2d, v14.2d
+	FMOVQ 560(R12), F12
+	WORD $0x6e6cdcad // fmul v13.2d, v5.2d, v12.2d
+	WORD $0x6eeae46f // fcmgt v15.2d, v3.2d, v10.2d
 	WORD $0x4e6189ad // frintn v13.2d, v13.2d
-	WORD $0x6ee0f9cf // fneg v15.2d, v14.2d
-	WORD $0x6ee6e5f0 // fcmgt v16.2d, v15.2d, v6.2d
-	VBSL V6.B16, V15.B16, V16.B16
-	WORD $0x6eeee606 // fcmgt v6.2d, v16.2d, v14.2d
-	VBSL V16.B16, V14.B16, V6.B16
-	WORD $0x4ee0f98c // fabs v12.2d, v12.2d
-	WORD $0x6eece42e // fcmgt v14.2d, v1.2d, v12.2d
-	VBSL V1.B16, V12.B16, V14.B16
-	WORD $0x6ee0f9cc // fneg v12.2d, v14.2d
-	WORD $0x6ee7e58f // fcmgt v15.2d, v12.2d, v7.2d
-	VBSL V7.B16, V12.B16, V15.B16
-	WORD $0x6eeee5e7 // fcmgt v7.2d, v15.2d, v14.2d
-	VBSL V15.B16, V14.B16, V7.B16
-	WORD $0x4e66d566 // fadd v6.2d, v11.2d, v6.2d
-	FMOVQ 576(R12), F12
-	WORD $0x6ee6e58e // fcmgt v14.2d, v12.2d, v6.2d
-	VBSL V6.B16, V12.B16, V14.B16
-	FMOVQ 592(R12), F6
-	WORD $0x6ee6e5cf // fcmgt v15.2d, v14.2d, v6.2d
-	VBSL V14.B16, V6.B16, V15.B16
-	WORD $0x4e67d5a7 // fadd v7.2d, v13.2d, v7.2d
-	WORD $0x6ee7e58e // fcmgt v14.2d, v12.2d, v7.2d
-	VBSL V7.B16, V12.B16, V14.B16
-	FMOVQ 608(R12), F7
-	WORD $0x6e67ddec // fmul v12.2d, v15.2d, v7.2d
-	WORD $0x4e61898c // frintn v12.2d, v12.2d
-	WORD $0x6ee6e5d0 // fcmgt v16.2d, v14.2d, v6.2d
-	VBSL V14.B16, V6.B16, V16.B16
-	WORD $0x4e73d586 // fadd v6.2d, v12.2d, v19.2d
-	VSHL $52, V6.D2, V6.D2
-	FMOVQ 624(R12), F14
-	WORD $0x4eeecd63 // fmls v3.2d, v11.2d, v14.2d
-	FMOVQ 640(R12), F17
-	WORD $0x4ef1cd63 // fmls v3.2d, v11.2d, v17.2d
-	WORD $0x6e67de07 // fmul v7.2d, v16.2d, v7.2d
-	WORD $0x4e6188e7 // frintn v7.2d, v7.2d
-	WORD $0x4e73d4eb // fadd v11.2d, v7.2d, v19.2d
-	VSHL $52, V11.D2, V11.D2
-	WORD $0x4eeecda5 // fmls v5.2d, v13.2d, v14.2d
+	VBSL V10.B16, V3.B16, V15.B16
+	WORD $0x6ee0f963 // fneg v3.2d, v11.2d
+	WORD $0x6e6cdcca // fmul v10.2d, v6.2d, v12.2d
+	WORD $0x6ee8e470 // fcmgt v16.2d, v3.2d, v8.2d
+	WORD $0x4e61894a // frintn v10.2d, v10.2d
+	VBSL V8.B16, V3.B16, V16.B16
+	FMOVQ 576(R12), F3
+	WORD $0x4ee3cda5 // fmls v5.2d, v13.2d, v3.2d
+	WORD $0x6eeee5e8 // fcmgt v8.2d, v15.2d, v14.2d
+	FMOVQ 592(R12), F17
 	WORD $0x4ef1cda5 // fmls v5.2d, v13.2d, v17.2d
-	WORD $0x6e6adc63 // fmul v3.2d, v3.2d, v10.2d
-	WORD $0x6e63dc6d // fmul v13.2d, v3.2d, v3.2d
-	WORD $0x6e6dddae // fmul v14.2d, v13.2d, v13.2d
-	WORD $0x6e6eddd1 // fmul v17.2d, v14.2d, v14.2d
-	WORD $0x6e6adca5 // fmul v5.2d, v5.2d, v10.2d
-	FMOVQ 656(R12), F10
-	FMOVQ 672(R12), F18
-	WORD $0x4e63ce4a // fmla v10.2d, v18.2d, v3.2d
-	WORD $0x6e65dcb4 // fmul v20.2d, v5.2d, v5.2d
-	FMOVQ 688(R12), F21
-	FMOVQ 704(R12), F22
-	WORD $0x4e63ced5 // fmla v21.2d, v22.2d, v3.2d
-	WORD $0x4e6dcd55 // fmla v21.2d, v10.2d, v13.2d
-	WORD $0x6e74de8a // fmul v10.2d, v20.2d, v20.2d
-	WORD $0x6e6add57 // fmul v23.2d, v10.2d, v10.2d
-	FMOVQ 720(R12), F24
-	FMOVQ 736(R12), F25
-	WORD $0x4e63cf38 // fmla v24.2d, v25.2d, v3.2d
-	VMOV V8.B16, V26.B16
-	FMOVQ 752(R12), F27
-	WORD $0x4e63cf7a // fmla v26.2d, v27.2d, v3.2d
-	WORD $0x4e6dcf1a // fmla v26.2d, v24.2d, v13.2d
-	WORD $0x4e6eceba // fmla v26.2d, v21.2d, v14.2d
+	VBSL V15.B16, V14.B16, V8.B16
+	WORD $0x4e68d5a8 // fadd v8.2d, v13.2d, v8.2d
+	WORD $0x4ee3cd46 // fmls v6.2d, v10.2d, v3.2d
+	WORD $0x6eebe603 // fcmgt v3.2d, v16.2d, v11.2d
+	WORD $0x4ef1cd46 // fmls v6.2d, v10.2d, v17.2d
+	VBSL V16.B16, V11.B16, V3.B16
+	WORD $0x4e63d543 // fadd v3.2d, v10.2d, v3.2d
+	WORD $0x6e6cdca5 // fmul v5.2d, v5.2d, v12.2d
+	FMOVQ 608(R12), F10
+	WORD $0x6ee8e54b // fcmgt v11.2d, v10.2d, v8.2d
+	FMOVQ 624(R12), F13
+	FMOVQ 640(R12), F14
+	WORD $0x4e65cdcd // fmla v13.2d, v14.2d, v5.2d
+	FMOVQ 656(R12), F15
+	FMOVQ 672(R12), F16
+	WORD $0x4e65ce0f // fmla v15.2d, v16.2d, v5.2d
+	WORD $0x6e6cdcc6 // fmul v6.2d, v6.2d, v12.2d
+	FMOVQ 688(R12), F12
+	FMOVQ 704(R12), F17
+	WORD $0x4e65ce2c // fmla v12.2d, v17.2d, v5.2d
+	VMOV V7.B16, V18.B16
+	FMOVQ 720(R12), F19
+	WORD $0x4e65ce72 // fmla v18.2d, v19.2d, v5.2d
+	WORD $0x6e65dcb5 // fmul v21.2d, v5.2d, v5.2d
+	VBSL V8.B16, V10.B16, V11.B16
+	WORD $0x4e75cdaf // fmla v15.2d, v13.2d, v21.2d
+	WORD $0x6ee3e548 // fcmgt v8.2d, v10.2d, v3.2d
+	FMOVQ 624(R12), F13
+	WORD $0x4e66cdcd // fmla v13.2d, v14.2d, v6.2d
 	FMOVQ 656(R12), F14
+	WORD $0x4e66ce0e // fmla v14.2d, v16.2d, v6.2d
+	FMOVQ 688(R12), F16
+	WORD $0x4e66ce30 // fmla v16.2d, v17.2d, v6.2d
+	WORD $0x4e66ce67 // fmla v7.2d, v19.2d, v6.2d
+	WORD $0x6e66dcd1 // fmul v17.2d, v6.2d, v6.2d
+	VBSL V3.B16, V10.B16, V8.B16
+	WORD $0x4e71cdae // fmla v14.2d, v13.2d, v17.2d
+	WORD $0x4e75cd92 // fmla v18.2d, v12.2d, v21.2d
+	FMOVQ 736(R12), F3
+	FMOVQ 752(R12), F10
+	WORD $0x4e65cd43 // fmla v3.2d, v10.2d, v5.2d
+	FMOVQ 768(R12), F12
+	WORD $0x6eece56d // fcmgt v13.2d, v11.2d, v12.2d
+	WORD $0x6e75deb3 // fmul v19.2d, v21.2d, v21.2d
+	WORD $0x4e73cdf2 // fmla v18.2d, v15.2d, v19.2d
+	FMOVQ 784(R12), F15
+	WORD $0x4e75cde3 // fmla v3.2d, v15.2d, v21.2d
+	VBSL V11.B16, V12.B16, V13.B16
+	WORD $0x4e71ce07 // fmla v7.2d, v16.2d, v17.2d
+	FMOVQ 736(R12), F11
+	WORD $0x4e66cd4b // fmla v11.2d, v10.2d, v6.2d
+	WORD $0x6eece50a // fcmgt v10.2d, v8.2d, v12.2d
+	WORD $0x6e71de30 // fmul v16.2d, v17.2d, v17.2d
+	WORD $0x4e70cdc7 // fmla v7.2d, v14.2d, v16.2d
+	WORD $0x4e71cdeb // fmla v11.2d, v15.2d, v17.2d
+	VBSL V8.B16, V12.B16, V10.B16
+	WORD $0x6e73de68 // fmul v8.2d, v19.2d, v19.2d
+	FMOVQ 800(R12), F12
+	WORD $0x6e6cddae // fmul v14.2d, v13.2d, v12.2d
+	WORD $0x4e68cc72 // fmla v18.2d, v3.2d, v8.2d
+	WORD $0x4e6189c3 // frintn v3.2d, v14.2d
+	WORD $0x4e74d468 // fadd v8.2d, v3.2d, v20.2d
+	VMOV V9.B16, V14.B16
 	WORD $0x4e65ce4e // fmla v14.2d, v18.2d, v5.2d
-	FMOVQ 688(R12), F18
-	WORD $0x4e65ced2 // fmla v18.2d, v22.2d, v5.2d
-	WORD $0x4e74cdd2 // fmla v18.2d, v14.2d, v20.2d
-	FMOVQ 720(R12), F14
-	WORD $0x4e65cf2e // fmla v14.2d, v25.2d, v5.2d
-	WORD $0x4e65cf68 // fmla v8.2d, v27.2d, v5.2d
-	WORD $0x4e74cdc8 // fmla v8.2d, v14.2d, v20.2d
-	WORD $0x4e6ace48 // fmla v8.2d, v18.2d, v10.2d
-	FMOVQ 768(R12), F10
-	FMOVQ 784(R12), F14
-	WORD $0x4e63cdca // fmla v10.2d, v14.2d, v3.2d
-	FMOVQ 800(R12), F18
-	WORD $0x4e6dce4a // fmla v10.2d, v18.2d, v13.2d
-	WORD $0x4e71cd5a // fmla v26.2d, v10.2d, v17.2d
-	VMOV V9.B16, V10.B16
-	WORD $0x4e63cf4a // fmla v10.2d, v26.2d, v3.2d
-	WORD $0x6e66dd43 // fmul v3.2d, v10.2d, v6.2d
-	FMOVQ 768(R12), F6
-	WORD $0x4e65cdc6 // fmla v6.2d, v14.2d, v5.2d
-	WORD $0x4e74ce46 // fmla v6.2d, v18.2d, v20.2d
-	WORD $0x4e77ccc8 // fmla v8.2d, v6.2d, v23.2d
-	WORD $0x4e65cd09 // fmla v9.2d, v8.2d, v5.2d
-	WORD $0x6e6bdd25 // fmul v5.2d, v9.2d, v11.2d
-	WORD $0x4eecd5e6 // fsub v6.2d, v15.2d, v12.2d
-	WORD $0x4e73d4c6 // fadd v6.2d, v6.2d, v19.2d
-	VSHL $52, V6.D2, V6.D2
-	WORD $0x6e66dc63 // fmul v3.2d, v3.2d, v6.2d
-	WORD $0x4ee7d606 // fsub v6.2d, v16.2d, v7.2d
-	WORD $0x4e73d4c6 // fadd v6.2d, v6.2d, v19.2d
-	VSHL $52, V6.D2, V6.D2
-	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
-	WORD $0x6e64e406 // fcmge v6.2d, v0.2d, v4.2d
-	WORD $0x6e60e427 // fcmge v7.2d, v1.2d, v0.2d
-	VAND V7.B16, V6.B16, V6.B16
+	WORD $0x4ee3d5a3 // fsub v3.2d, v13.2d, v3.2d
+	WORD $0x6e70de05 // fmul v5.2d, v16.2d, v16.2d
+	WORD $0x6e6cdd4c // fmul v12.2d, v10.2d, v12.2d
+	WORD $0x4e65cd67 // fmla v7.2d, v11.2d, v5.2d
+	WORD $0x4e618985 // frintn v5.2d, v12.2d
+	WORD $0x4e74d4ab // fadd v11.2d, v5.2d, v20.2d
+	WORD $0x4e66cce9 // fmla v9.2d, v7.2d, v6.2d
+	WORD $0x4ee5d545 // fsub v5.2d, v10.2d, v5.2d
+	VSHL $52, V8.D2, V6.D2
+	WORD $0x4e74d463 // fadd v3.2d, v3.2d, v20.2d
+	WORD $0x6e66ddc6 // fmul v6.2d, v14.2d, v6.2d
+	WORD $0x6e64e407 // fcmge v7.2d, v0.2d, v4.2d
+	WORD $0x6e60e428 // fcmge v8.2d, v1.2d, v0.2d
+	VSHL $52, V3.D2, V3.D2
+	WORD $0x6e63dcc3 // fmul v3.2d, v6.2d, v3.2d
+	VAND V8.B16, V7.B16, V6.B16
+	VSHL $52, V11.D2, V7.D2
+	WORD $0x4e74d4a5 // fadd v5.2d, v5.2d, v20.2d
+	WORD $0x6e67dd27 // fmul v7.2d, v9.2d, v7.2d
+	WORD $0x6e64e444 // fcmge v4.2d, v2.2d, v4.2d
+	WORD $0x6e62e421 // fcmge v1.2d, v1.2d, v2.2d
+	VSHL $52, V5.D2, V5.D2
+	WORD $0x6e65dce5 // fmul v5.2d, v7.2d, v5.2d
+	VAND V1.B16, V4.B16, V1.B16
 	VBSL V0.B16, V3.B16, V6.B16
 	FMOVQ F6, 32(R0)
-	WORD $0x6e64e440 // fcmge v0.2d, v2.2d, v4.2d
-	WORD $0x6e62e421 // fcmge v1.2d, v1.2d, v2.2d
-	VAND V1.B16, V0.B16, V0.B16
-	VBSL V2.B16, V5.B16, V0.B16
-	FMOVQ F0, 48(R0)
+	VBSL V2.B16, V5.B16, V1.B16
+	FMOVQ F1, 48(R0)
 	MOVD size+80(FP), R10
 	ADD R10<<3, R0
 	SUBS $1, R8
@@ -3705,7 +3770,7 @@ tile:
 	RET
 
 // func convexPowerConjugateFloat64NEON(tile []float64, shared []float64, pairs []int32, n int, size int, tiles int)
-TEXT ·convexPowerConjugateFloat64NEON(SB), $336-96
+TEXT ·convexPowerConjugateFloat64NEON(SB), $640-96
 	MOVD $constants<>(SB), R12
 	MOVD tile_base+0(FP), R0
 	MOVD shared_base+24(FP), R1
@@ -3718,860 +3783,889 @@ tile:
 	VLD1R (R11), [V0.D2]
 	FMOVQ 64(R0), F1
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	VMOVI $0, V1.B16
-	WORD $0x6ee1e402 // fcmgt v2.2d, v0.2d, v1.2d
-	VAND V0.B16, V2.B16, V0.B16
+	FMOVQ 0(R0), F1
 	ADD $40, R1, R11
 	VLD1R (R11), [V2.D2]
-	FMOVQ 80(R0), F3
-	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
-	FMOVQ 272(R12), F3
+	VMOVI $0, V3.B16
 	WORD $0x6ee3e404 // fcmgt v4.2d, v0.2d, v3.2d
-	VBSL V0.B16, V3.B16, V4.B16
-	WORD $0x6ee1e445 // fcmgt v5.2d, v2.2d, v1.2d
-	VAND V2.B16, V5.B16, V2.B16
-	FMOVQ 352(R12), F5
-	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	VBSL V4.B16, V5.B16, V6.B16
-	WORD $0x6ee3e444 // fcmgt v4.2d, v2.2d, v3.2d
-	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 0(R12), F7
-	WORD $0x6ee6e4e8 // fcmgt v8.2d, v7.2d, v6.2d
-	FMOVQ 16(R12), F9
-	FMOVQ 32(R12), F10
-	VBIF V8.B16, V10.B16, V9.B16
-	WORD $0x6ee4e4ab // fcmgt v11.2d, v5.2d, v4.2d
-	VBSL V4.B16, V5.B16, V11.B16
-	WORD $0x6e69dcc4 // fmul v4.2d, v6.2d, v9.2d
-	FMOVQ 48(R12), F9
-	VAND V9.B16, V4.B16, V12.B16
-	WORD $0x6eebe4ed // fcmgt v13.2d, v7.2d, v11.2d
-	VORR V10.B16, V12.B16, V12.B16
-	FMOVQ 16(R12), F14
-	VBIF V13.B16, V10.B16, V14.B16
-	FMOVQ 64(R12), F15
-	WORD $0x6e6fe590 // fcmge v16.2d, v12.2d, v15.2d
-	WORD $0x6e6edd6e // fmul v14.2d, v11.2d, v14.2d
-	FMOVQ 80(R12), F17
-	VBIF V16.B16, V10.B16, V17.B16
-	WORD $0x4ef1d592 // fsub v18.2d, v12.2d, v17.2d
-	WORD $0x4e71d58c // fadd v12.2d, v12.2d, v17.2d
-	WORD $0x6e6cfe4c // fdiv v12.2d, v18.2d, v12.2d
-	VAND V9.B16, V14.B16, V17.B16
-	VORR V10.B16, V17.B16, V17.B16
-	WORD $0x6e6fe632 // fcmge v18.2d, v17.2d, v15.2d
-	FMOVQ 80(R12), F19
-	VBIF V18.B16, V10.B16, V19.B16
-	WORD $0x4ef3d634 // fsub v20.2d, v17.2d, v19.2d
-	WORD $0x4e73d631 // fadd v17.2d, v17.2d, v19.2d
-	WORD $0x6e71fe91 // fdiv v17.2d, v20.2d, v17.2d
-	WORD $0x6e6cdd93 // fmul v19.2d, v12.2d, v12.2d
-	FMOVQ 96(R12), F20
-	FMOVQ 112(R12), F21
-	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
-	FMOVQ 128(R12), F22
-	WORD $0x4e73ce96 // fmla v22.2d, v20.2d, v19.2d
-	FMOVQ 144(R12), F20
-	WORD $0x4e73ced4 // fmla v20.2d, v22.2d, v19.2d
-	FMOVQ 160(R12), F22
-	WORD $0x4e73ce96 // fmla v22.2d, v20.2d, v19.2d
-	FMOVQ 176(R12), F20
-	WORD $0x4e73ced4 // fmla v20.2d, v22.2d, v19.2d
-	FMOVQ 192(R12), F22
-	WORD $0x4e73ce96 // fmla v22.2d, v20.2d, v19.2d
-	FMOVQ 208(R12), F20
-	WORD $0x4e73ced4 // fmla v20.2d, v22.2d, v19.2d
-	WORD $0x6e71de33 // fmul v19.2d, v17.2d, v17.2d
-	FMOVQ 96(R12), F22
-	WORD $0x4e73ceb6 // fmla v22.2d, v21.2d, v19.2d
-	FMOVQ 128(R12), F23
-	WORD $0x4e73ced7 // fmla v23.2d, v22.2d, v19.2d
-	FMOVQ 144(R12), F22
-	WORD $0x4e73cef6 // fmla v22.2d, v23.2d, v19.2d
-	FMOVQ 160(R12), F23
-	WORD $0x4e73ced7 // fmla v23.2d, v22.2d, v19.2d
-	FMOVQ 176(R12), F22
-	WORD $0x4e73cef6 // fmla v22.2d, v23.2d, v19.2d
-	FMOVQ 192(R12), F23
-	WORD $0x4e73ced7 // fmla v23.2d, v22.2d, v19.2d
-	FMOVQ 208(R12), F22
-	WORD $0x4e73cef6 // fmla v22.2d, v23.2d, v19.2d
-	VMOV V1.B16, V19.B16
-	WORD $0x4e74cd93 // fmla v19.2d, v12.2d, v20.2d
-	FMOVQ 0(R0), F12
-	WORD $0x4ee0f98c // fabs v12.2d, v12.2d
-	WORD $0x6ee3e594 // fcmgt v20.2d, v12.2d, v3.2d
-	VBSL V12.B16, V3.B16, V20.B16
-	VMOV V1.B16, V23.B16
-	WORD $0x4e76ce37 // fmla v23.2d, v17.2d, v22.2d
-	FMOVQ 16(R0), F17
-	WORD $0x6ef4e4b6 // fcmgt v22.2d, v5.2d, v20.2d
-	VBSL V20.B16, V5.B16, V22.B16
-	WORD $0x4ee0fa31 // fabs v17.2d, v17.2d
-	WORD $0x6ee3e634 // fcmgt v20.2d, v17.2d, v3.2d
-	VBSL V17.B16, V3.B16, V20.B16
-	WORD $0x6ef6e4e3 // fcmgt v3.2d, v7.2d, v22.2d
-	FMOVQ 16(R12), F1
-	VBIF V3.B16, V10.B16, V1.B16
-	WORD $0x6ef4e4b5 // fcmgt v21.2d, v5.2d, v20.2d
-	VBSL V20.B16, V5.B16, V21.B16
-	WORD $0x6e61dec1 // fmul v1.2d, v22.2d, v1.2d
-	VAND V9.B16, V1.B16, V20.B16
-	WORD $0x6ef5e4e5 // fcmgt v5.2d, v7.2d, v21.2d
-	VORR V10.B16, V20.B16, V20.B16
-	FMOVQ 16(R12), F7
-	VBIF V5.B16, V10.B16, V7.B16
-	WORD $0x6e6fe689 // fcmge v9.2d, v20.2d, v15.2d
-	WORD $0x6e67dea7 // fmul v7.2d, v21.2d, v7.2d
-	FMOVQ 80(R12), F15
-	VBIF V9.B16, V10.B16, V15.B16
-	WORD $0x4eefd68a // fsub v10.2d, v20.2d, v15.2d
-	WORD $0x4e6fd68f // fadd v15.2d, v20.2d, v15.2d
-	WORD $0x6e6ffd4a // fdiv v10.2d, v10.2d, v15.2d
-	FMOVQ 48(R12), F15
-	VAND V15.B16, V7.B16, V20.B16
-	FMOVQ 32(R12), F15
-	VORR V15.B16, V20.B16, V20.B16
-	FMOVQ 64(R12), F15
-	FMOVQ F2, 240(RSP)
-	WORD $0x6e6fe682 // fcmge v2.2d, v20.2d, v15.2d
-	FMOVQ 80(R12), F15
-	FMOVQ F0, 256(RSP)
+	VAND V0.B16, V4.B16, V0.B16
+	FMOVQ 80(R0), F4
+	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
+	WORD $0x4ee0f821 // fabs v1.2d, v1.2d
+	FMOVQ 16(R0), F4
+	FMOVQ 272(R12), F5
+	WORD $0x6ee5e406 // fcmgt v6.2d, v0.2d, v5.2d
+	WORD $0x6ee3e447 // fcmgt v7.2d, v2.2d, v3.2d
+	VAND V2.B16, V7.B16, V2.B16
+	WORD $0x6ee5e427 // fcmgt v7.2d, v1.2d, v5.2d
+	FMOVQ 32(R0), F8
+	VBSL V0.B16, V5.B16, V6.B16
+	VBSL V1.B16, V5.B16, V7.B16
+	WORD $0x4ee0f884 // fabs v4.2d, v4.2d
+	WORD $0x6ee5e449 // fcmgt v9.2d, v2.2d, v5.2d
+	WORD $0x6ee5e48a // fcmgt v10.2d, v4.2d, v5.2d
+	FMOVQ 48(R0), F11
+	VBSL V2.B16, V5.B16, V9.B16
+	VBSL V4.B16, V5.B16, V10.B16
+	FMOVQ 352(R12), F12
+	WORD $0x6ee6e58d // fcmgt v13.2d, v12.2d, v6.2d
+	WORD $0x6ee7e58e // fcmgt v14.2d, v12.2d, v7.2d
+	WORD $0x6ee5e50f // fcmgt v15.2d, v8.2d, v5.2d
+	VBSL V6.B16, V12.B16, V13.B16
+	VBSL V7.B16, V12.B16, V14.B16
+	VBSL V8.B16, V5.B16, V15.B16
+	WORD $0x6ee9e586 // fcmgt v6.2d, v12.2d, v9.2d
+	WORD $0x6eeae587 // fcmgt v7.2d, v12.2d, v10.2d
+	WORD $0x6ee5e568 // fcmgt v8.2d, v11.2d, v5.2d
+	VBSL V9.B16, V12.B16, V6.B16
+	VBSL V10.B16, V12.B16, V7.B16
+	VBSL V11.B16, V5.B16, V8.B16
+	FMOVQ 0(R12), F9
+	WORD $0x6eede52a // fcmgt v10.2d, v9.2d, v13.2d
+	WORD $0x6eeee52b // fcmgt v11.2d, v9.2d, v14.2d
+	WORD $0x6eefe590 // fcmgt v16.2d, v12.2d, v15.2d
+	FMOVQ 16(R12), F17
+	FMOVQ 32(R12), F18
+	VBIF V10.B16, V18.B16, V17.B16
+	FMOVQ 16(R12), F19
+	VBIF V11.B16, V18.B16, V19.B16
+	VBSL V15.B16, V12.B16, V16.B16
+	WORD $0x6ee6e52f // fcmgt v15.2d, v9.2d, v6.2d
+	WORD $0x6ee7e534 // fcmgt v20.2d, v9.2d, v7.2d
+	WORD $0x6ee8e595 // fcmgt v21.2d, v12.2d, v8.2d
+	FMOVQ 16(R12), F22
+	VBIF V15.B16, V18.B16, V22.B16
+	FMOVQ 16(R12), F23
+	VBIF V20.B16, V18.B16, V23.B16
+	VBSL V8.B16, V12.B16, V21.B16
+	WORD $0x6e71dda8 // fmul v8.2d, v13.2d, v17.2d
+	WORD $0x6e73ddcc // fmul v12.2d, v14.2d, v19.2d
+	WORD $0x6ef0e531 // fcmgt v17.2d, v9.2d, v16.2d
+	FMOVQ 48(R12), F19
+	VAND V19.B16, V8.B16, V24.B16
+	WORD $0x6e76dcd6 // fmul v22.2d, v6.2d, v22.2d
+	VAND V19.B16, V12.B16, V25.B16
+	WORD $0x6e77dcf7 // fmul v23.2d, v7.2d, v23.2d
+	VORR V18.B16, V24.B16, V24.B16
+	WORD $0x6ef5e53a // fcmgt v26.2d, v9.2d, v21.2d
+	VORR V18.B16, V25.B16, V25.B16
+	VAND V19.B16, V22.B16, V27.B16
+	FMOVQ 16(R12), F28
+	VBIF V17.B16, V18.B16, V28.B16
+	VAND V19.B16, V23.B16, V29.B16
+	FMOVQ 64(R12), F30
+	WORD $0x6e7ee71f // fcmge v31.2d, v24.2d, v30.2d
+	VORR V18.B16, V27.B16, V27.B16
+	WORD $0x6e7ee729 // fcmge v9.2d, v25.2d, v30.2d
+	VORR V18.B16, V29.B16, V29.B16
+	WORD $0x6e7cde1c // fmul v28.2d, v16.2d, v28.2d
+	FMOVQ 16(R12), F3
+	VBIF V26.B16, V18.B16, V3.B16
+	VAND V19.B16, V28.B16, V5.B16
+	WORD $0x6e7ee773 // fcmge v19.2d, v27.2d, v30.2d
+	FMOVQ 80(R12), F30
+	VBIF V31.B16, V18.B16, V30.B16
+	FMOVQ 64(R12), F18
+	FMOVQ F2, 368(RSP)
+	WORD $0x6e72e7a2 // fcmge v2.2d, v29.2d, v18.2d
+	FMOVQ 80(R12), F18
+	FMOVQ F0, 384(RSP)
 	FMOVQ 32(R12), F0
-	VBIF V2.B16, V0.B16, V15.B16
-	WORD $0x4eefd680 // fsub v0.2d, v20.2d, v15.2d
-	WORD $0x4e6fd68f // fadd v15.2d, v20.2d, v15.2d
-	WORD $0x6e6ffc00 // fdiv v0.2d, v0.2d, v15.2d
-	WORD $0x6e6add4f // fmul v15.2d, v10.2d, v10.2d
-	FMOVQ 96(R12), F20
-	FMOVQ F17, 272(RSP)
+	VBIF V9.B16, V0.B16, V18.B16
+	WORD $0x6e63dea3 // fmul v3.2d, v21.2d, v3.2d
+	VORR V0.B16, V5.B16, V5.B16
+	FMOVQ 48(R12), F0
+	FMOVQ F4, 400(RSP)
+	VAND V0.B16, V3.B16, V4.B16
+	WORD $0x4efed700 // fsub v0.2d, v24.2d, v30.2d
+	WORD $0x4e7ed718 // fadd v24.2d, v24.2d, v30.2d
+	FMOVQ 80(R12), F30
+	FMOVQ F1, 416(RSP)
+	FMOVQ 32(R12), F1
+	VBIF V19.B16, V1.B16, V30.B16
+	FMOVQ F21, 432(RSP)
+	FMOVQ 80(R12), F21
+	VBIF V2.B16, V1.B16, V21.B16
+	WORD $0x4ef2d721 // fsub v1.2d, v25.2d, v18.2d
+	WORD $0x4e72d732 // fadd v18.2d, v25.2d, v18.2d
+	FMOVQ 32(R12), F25
+	VORR V25.B16, V4.B16, V4.B16
+	WORD $0x4efed779 // fsub v25.2d, v27.2d, v30.2d
+	WORD $0x4e7ed77b // fadd v27.2d, v27.2d, v30.2d
+	FMOVQ 64(R12), F30
+	FMOVQ F16, 448(RSP)
+	WORD $0x6e7ee4b0 // fcmge v16.2d, v5.2d, v30.2d
+	WORD $0x6e78fc00 // fdiv v0.2d, v0.2d, v24.2d
+	WORD $0x6e72fc21 // fdiv v1.2d, v1.2d, v18.2d
+	WORD $0x4ef5d7b2 // fsub v18.2d, v29.2d, v21.2d
+	WORD $0x4e75d7b5 // fadd v21.2d, v29.2d, v21.2d
+	FMOVQ 80(R12), F24
+	FMOVQ 32(R12), F29
+	VBIF V16.B16, V29.B16, V24.B16
+	WORD $0x4ef8d4bd // fsub v29.2d, v5.2d, v24.2d
+	WORD $0x4e78d4a5 // fadd v5.2d, v5.2d, v24.2d
+	WORD $0x6e65ffa5 // fdiv v5.2d, v29.2d, v5.2d
+	WORD $0x6e7ee498 // fcmge v24.2d, v4.2d, v30.2d
+	WORD $0x6e7bff39 // fdiv v25.2d, v25.2d, v27.2d
+	WORD $0x6e75fe52 // fdiv v18.2d, v18.2d, v21.2d
+	FMOVQ 80(R12), F21
+	FMOVQ 32(R12), F27
+	VBIF V24.B16, V27.B16, V21.B16
+	WORD $0x4ef5d49d // fsub v29.2d, v4.2d, v21.2d
+	WORD $0x4e75d484 // fadd v4.2d, v4.2d, v21.2d
+	WORD $0x6e64ffa4 // fdiv v4.2d, v29.2d, v4.2d
+	WORD $0x6e60dc15 // fmul v21.2d, v0.2d, v0.2d
+	WORD $0x6e61dc3d // fmul v29.2d, v1.2d, v1.2d
+	FMOVQ 96(R12), F30
+	FMOVQ 112(R12), F27
+	WORD $0x4e75cf7e // fmla v30.2d, v27.2d, v21.2d
+	FMOVQ F24, 464(RSP)
+	FMOVQ 96(R12), F24
+	WORD $0x4e7dcf78 // fmla v24.2d, v27.2d, v29.2d
+	WORD $0x6e79df3b // fmul v27.2d, v25.2d, v25.2d
+	FMOVQ F16, 480(RSP)
+	FMOVQ 128(R12), F16
+	WORD $0x4e75cfd0 // fmla v16.2d, v30.2d, v21.2d
+	WORD $0x6e72de5e // fmul v30.2d, v18.2d, v18.2d
+	FMOVQ F26, 496(RSP)
+	FMOVQ 128(R12), F26
+	WORD $0x4e7dcf1a // fmla v26.2d, v24.2d, v29.2d
+	FMOVQ 96(R12), F24
+	FMOVQ F2, 512(RSP)
+	FMOVQ 112(R12), F2
+	WORD $0x4e7bcc58 // fmla v24.2d, v2.2d, v27.2d
+	WORD $0x6e65dca2 // fmul v2.2d, v5.2d, v5.2d
+	FMOVQ F5, 528(RSP)
+	FMOVQ 96(R12), F5
+	FMOVQ F17, 544(RSP)
 	FMOVQ 112(R12), F17
-	WORD $0x4e6fce34 // fmla v20.2d, v17.2d, v15.2d
+	WORD $0x4e7ece25 // fmla v5.2d, v17.2d, v30.2d
+	FMOVQ F9, 560(RSP)
+	FMOVQ 96(R12), F9
+	WORD $0x4e62ce29 // fmla v9.2d, v17.2d, v2.2d
 	FMOVQ 128(R12), F17
-	WORD $0x4e6fce91 // fmla v17.2d, v20.2d, v15.2d
-	FMOVQ 144(R12), F20
-	WORD $0x4e6fce34 // fmla v20.2d, v17.2d, v15.2d
+	WORD $0x4e7bcf11 // fmla v17.2d, v24.2d, v27.2d
+	FMOVQ 144(R12), F24
+	WORD $0x4e75ce18 // fmla v24.2d, v16.2d, v21.2d
+	FMOVQ 128(R12), F16
+	WORD $0x4e7eccb0 // fmla v16.2d, v5.2d, v30.2d
+	FMOVQ 144(R12), F5
+	WORD $0x4e7dcf45 // fmla v5.2d, v26.2d, v29.2d
+	WORD $0x6e64dc9a // fmul v26.2d, v4.2d, v4.2d
+	FMOVQ F4, 576(RSP)
+	FMOVQ 128(R12), F4
+	WORD $0x4e62cd24 // fmla v4.2d, v9.2d, v2.2d
+	FMOVQ 96(R12), F9
+	FMOVQ F19, 592(RSP)
+	FMOVQ 112(R12), F19
+	WORD $0x4e7ace69 // fmla v9.2d, v19.2d, v26.2d
+	FMOVQ 160(R12), F19
+	WORD $0x4e75cf13 // fmla v19.2d, v24.2d, v21.2d
+	FMOVQ 144(R12), F24
+	WORD $0x4e7bce38 // fmla v24.2d, v17.2d, v27.2d
 	FMOVQ 160(R12), F17
-	WORD $0x4e6fce91 // fmla v17.2d, v20.2d, v15.2d
-	FMOVQ 176(R12), F20
-	WORD $0x4e6fce34 // fmla v20.2d, v17.2d, v15.2d
-	FMOVQ 192(R12), F17
-	WORD $0x4e6fce91 // fmla v17.2d, v20.2d, v15.2d
-	FMOVQ 208(R12), F20
-	WORD $0x4e6fce34 // fmla v20.2d, v17.2d, v15.2d
-	WORD $0x6e60dc0f // fmul v15.2d, v0.2d, v0.2d
-	FMOVQ 96(R12), F17
-	FMOVQ F12, 288(RSP)
-	FMOVQ 112(R12), F12
-	WORD $0x4e6fcd91 // fmla v17.2d, v12.2d, v15.2d
-	FMOVQ 128(R12), F12
-	WORD $0x4e6fce2c // fmla v12.2d, v17.2d, v15.2d
-	FMOVQ 144(R12), F17
-	WORD $0x4e6fcd91 // fmla v17.2d, v12.2d, v15.2d
-	FMOVQ 160(R12), F12
-	WORD $0x4e6fce2c // fmla v12.2d, v17.2d, v15.2d
-	FMOVQ 176(R12), F17
-	WORD $0x4e6fcd91 // fmla v17.2d, v12.2d, v15.2d
-	FMOVQ 192(R12), F12
-	WORD $0x4e6fce2c // fmla v12.2d, v17.2d, v15.2d
+	WORD $0x4e7dccb1 // fmla v17.2d, v5.2d, v29.2d
+	FMOVQ 144(R12), F5
+	WORD $0x4e7ece05 // fmla v5.2d, v16.2d, v30.2d
+	FMOVQ 144(R12), F16
+	WORD $0x4e62cc90 // fmla v16.2d, v4.2d, v2.2d
+	FMOVQ 128(R12), F4
+	WORD $0x4e7acd24 // fmla v4.2d, v9.2d, v26.2d
+	FMOVQ 176(R12), F9
+	WORD $0x4e75ce69 // fmla v9.2d, v19.2d, v21.2d
+	FMOVQ 160(R12), F19
+	WORD $0x4e7bcf13 // fmla v19.2d, v24.2d, v27.2d
+	FMOVQ 176(R12), F24
+	WORD $0x4e7dce38 // fmla v24.2d, v17.2d, v29.2d
+	FMOVQ 160(R12), F17
+	WORD $0x4e7eccb1 // fmla v17.2d, v5.2d, v30.2d
+	FMOVQ 160(R12), F5
+	WORD $0x4e62ce05 // fmla v5.2d, v16.2d, v2.2d
+	FMOVQ 192(R12), F16
+	WORD $0x4e75cd30 // fmla v16.2d, v9.2d, v21.2d
+	FMOVQ 192(R12), F9
+	WORD $0x4e7dcf09 // fmla v9.2d, v24.2d, v29.2d
+	FMOVQ 176(R12), F24
+	WORD $0x4e62ccb8 // fmla v24.2d, v5.2d, v2.2d
+	FMOVQ 208(R12), F5
+	WORD $0x4e75ce05 // fmla v5.2d, v16.2d, v21.2d
+	FMOVQ 144(R12), F16
+	WORD $0x4e7acc90 // fmla v16.2d, v4.2d, v26.2d
+	FMOVQ 176(R12), F4
+	WORD $0x4e7bce64 // fmla v4.2d, v19.2d, v27.2d
+	FMOVQ 176(R12), F19
+	WORD $0x4e7ece33 // fmla v19.2d, v17.2d, v30.2d
+	FMOVQ 160(R12), F17
+	WORD $0x4e7ace11 // fmla v17.2d, v16.2d, v26.2d
+	FMOVQ 192(R12), F16
+	WORD $0x4e7bcc90 // fmla v16.2d, v4.2d, v27.2d
+	FMOVQ 192(R12), F4
+	WORD $0x4e7ece64 // fmla v4.2d, v19.2d, v30.2d
+	FMOVQ 176(R12), F19
+	WORD $0x4e7ace33 // fmla v19.2d, v17.2d, v26.2d
 	FMOVQ 208(R12), F17
-	WORD $0x4e6fcd91 // fmla v17.2d, v12.2d, v15.2d
-	VMOVI $0, V12.B16
-	WORD $0x4e74cd4c // fmla v12.2d, v10.2d, v20.2d
-	WORD $0x4ef3d58a // fsub v10.2d, v12.2d, v19.2d
+	WORD $0x4e7bce11 // fmla v17.2d, v16.2d, v27.2d
+	FMOVQ 208(R12), F16
+	WORD $0x4e7dcd30 // fmla v16.2d, v9.2d, v29.2d
+	VUSHR $52, V8.D2, V8.D2
+	VUSHR $52, V12.D2, V9.D2
 	ADD $72, R1, R11
 	VLD1R (R11), [V12.D2]
 	ADD $80, R1, R11
-	VLD1R (R11), [V15.D2]
-	VMOVI $0, V20.B16
-	WORD $0x4e71cc14 // fmla v20.2d, v0.2d, v17.2d
-	WORD $0x4e6fd580 // fadd v0.2d, v12.2d, v15.2d
-	WORD $0x6e6adc00 // fmul v0.2d, v0.2d, v10.2d
-	VUSHR $52, V4.D2, V4.D2
-	FMOVQ 224(R12), F10
-	VORR V10.B16, V4.B16, V4.B16
-	FMOVQ 240(R12), F17
-	FMOVQ 256(R12), F10
-	VBSL V17.B16, V10.B16, V8.B16
-	WORD $0x4ef7d694 // fsub v20.2d, v20.2d, v23.2d
+	VLD1R (R11), [V21.D2]
+	FMOVQ 224(R12), F27
+	VORR V27.B16, V8.B16, V8.B16
+	FMOVQ 240(R12), F29
+	FMOVQ 256(R12), F27
+	VBSL V29.B16, V27.B16, V10.B16
+	FMOVQ 208(R12), F27
+	WORD $0x4e7ecc9b // fmla v27.2d, v4.2d, v30.2d
+	VUSHR $52, V22.D2, V4.D2
+	VUSHR $52, V23.D2, V22.D2
 	ADD $72, R1, R11
-	VLD1R (R11), [V10.D2]
+	VLD1R (R11), [V23.D2]
 	ADD $80, R1, R11
-	VLD1R (R11), [V17.D2]
-	FMOVQ F23, 304(RSP)
-	WORD $0x4e71d557 // fadd v23.2d, v10.2d, v17.2d
-	WORD $0x6e74def4 // fmul v20.2d, v23.2d, v20.2d
-	VUSHR $52, V14.D2, V14.D2
+	VLD1R (R11), [V30.D2]
+	FMOVQ 224(R12), F29
+	VORR V29.B16, V4.B16, V4.B16
+	FMOVQ 240(R12), F29
+	FMOVQ F23, 608(RSP)
+	FMOVQ 256(R12), F23
+	VBSL V29.B16, V23.B16, V15.B16
+	FMOVQ 272(R12), F23
+	WORD $0x6e6de6fd // fcmge v29.2d, v23.2d, v13.2d
 	FMOVQ 224(R12), F23
-	VORR V23.B16, V14.B16, V14.B16
+	VORR V23.B16, V9.B16, V9.B16
 	FMOVQ 240(R12), F23
-	FMOVQ F10, 320(RSP)
+	FMOVQ F30, 624(RSP)
+	FMOVQ 256(R12), F30
+	VBSL V23.B16, V30.B16, V11.B16
+	FMOVQ 272(R12), F23
+	WORD $0x6e6ee6fe // fcmge v30.2d, v23.2d, v14.2d
+	FMOVQ 192(R12), F23
+	WORD $0x4e62cf17 // fmla v23.2d, v24.2d, v2.2d
+	VMOVI $0, V24.B16
+	WORD $0x4e65cc18 // fmla v24.2d, v0.2d, v5.2d
+	VMOVI $0, V0.B16
+	WORD $0x4e70cc20 // fmla v0.2d, v1.2d, v16.2d
+	WORD $0x4eead501 // fsub v1.2d, v8.2d, v10.2d
+	FMOVQ 272(R12), F5
+	WORD $0x6e66e4a8 // fcmge v8.2d, v5.2d, v6.2d
+	FMOVQ 224(R12), F10
+	VORR V10.B16, V22.B16, V16.B16
+	FMOVQ 240(R12), F22
 	FMOVQ 256(R12), F10
-	VBSL V23.B16, V10.B16, V13.B16
-	WORD $0x4ee8d484 // fsub v4.2d, v4.2d, v8.2d
-	FMOVQ 272(R12), F8
-	WORD $0x6e66e50a // fcmge v10.2d, v8.2d, v6.2d
-	VBSL V6.B16, V4.B16, V10.B16
-	FMOVQ 32(R12), F4
-	VAND V4.B16, V16.B16, V6.B16
-	WORD $0x4e66d546 // fadd v6.2d, v10.2d, v6.2d
-	WORD $0x4eedd5ca // fsub v10.2d, v14.2d, v13.2d
-	WORD $0x6e6be50d // fcmge v13.2d, v8.2d, v11.2d
-	VBSL V11.B16, V10.B16, V13.B16
-	VAND V4.B16, V18.B16, V10.B16
-	WORD $0x4e6ad5aa // fadd v10.2d, v13.2d, v10.2d
-	VUSHR $52, V1.D2, V1.D2
-	FMOVQ 224(R12), F11
-	VORR V11.B16, V1.B16, V1.B16
-	FMOVQ 256(R12), F13
-	VBSL V23.B16, V13.B16, V3.B16
-	WORD $0x4ee3d421 // fsub v1.2d, v1.2d, v3.2d
-	VUSHR $52, V7.D2, V3.D2
-	VORR V11.B16, V3.B16, V3.B16
-	VBSL V23.B16, V13.B16, V5.B16
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
-	WORD $0x6e76e505 // fcmge v5.2d, v8.2d, v22.2d
-	VBSL V22.B16, V1.B16, V5.B16
-	VAND V4.B16, V9.B16, V1.B16
-	WORD $0x4e61d4a1 // fadd v1.2d, v5.2d, v1.2d
-	WORD $0x6e75e505 // fcmge v5.2d, v8.2d, v21.2d
-	VBSL V21.B16, V3.B16, V5.B16
-	VAND V4.B16, V2.B16, V2.B16
-	WORD $0x4e62d4a2 // fadd v2.2d, v5.2d, v2.2d
-	WORD $0x4ee6d421 // fsub v1.2d, v1.2d, v6.2d
-	WORD $0x4e6fcc20 // fmla v0.2d, v1.2d, v15.2d
-	FMOVQ 32(R0), F3
-	WORD $0x6ee8e465 // fcmgt v5.2d, v3.2d, v8.2d
-	VBSL V3.B16, V8.B16, V5.B16
-	WORD $0x4eead442 // fsub v2.2d, v2.2d, v10.2d
-	WORD $0x4e71cc54 // fmla v20.2d, v2.2d, v17.2d
-	FMOVQ 352(R12), F3
-	WORD $0x6ee5e467 // fcmgt v7.2d, v3.2d, v5.2d
-	VBSL V5.B16, V3.B16, V7.B16
-	FMOVQ 48(R0), F5
-	WORD $0x6ee8e4a9 // fcmgt v9.2d, v5.2d, v8.2d
-	VBSL V5.B16, V8.B16, V9.B16
-	FMOVQ 0(R12), F5
-	WORD $0x6ee7e4ae // fcmgt v14.2d, v5.2d, v7.2d
-	FMOVQ 16(R12), F15
-	VBIF V14.B16, V4.B16, V15.B16
-	WORD $0x6ee9e470 // fcmgt v16.2d, v3.2d, v9.2d
-	VBSL V9.B16, V3.B16, V16.B16
-	WORD $0x6e6fdce3 // fmul v3.2d, v7.2d, v15.2d
-	FMOVQ 48(R12), F9
-	VAND V9.B16, V3.B16, V15.B16
-	WORD $0x6ef0e4b1 // fcmgt v17.2d, v5.2d, v16.2d
-	VORR V4.B16, V15.B16, V15.B16
-	FMOVQ 16(R12), F18
-	VBIF V17.B16, V4.B16, V18.B16
-	FMOVQ 64(R12), F21
-	WORD $0x6e75e5f6 // fcmge v22.2d, v15.2d, v21.2d
-	WORD $0x6e72de12 // fmul v18.2d, v16.2d, v18.2d
-	FMOVQ 80(R12), F5
-	VBIF V22.B16, V4.B16, V5.B16
-	WORD $0x4ee5d5e8 // fsub v8.2d, v15.2d, v5.2d
-	WORD $0x4e65d5e5 // fadd v5.2d, v15.2d, v5.2d
-	WORD $0x6e65fd05 // fdiv v5.2d, v8.2d, v5.2d
-	VAND V9.B16, V18.B16, V8.B16
-	VORR V4.B16, V8.B16, V8.B16
-	WORD $0x6e75e50f // fcmge v15.2d, v8.2d, v21.2d
-	FMOVQ 80(R12), F21
-	VBIF V15.B16, V4.B16, V21.B16
-	WORD $0x4ef5d509 // fsub v9.2d, v8.2d, v21.2d
-	WORD $0x4e75d508 // fadd v8.2d, v8.2d, v21.2d
-	WORD $0x6e68fd28 // fdiv v8.2d, v9.2d, v8.2d
-	WORD $0x6e65dca9 // fmul v9.2d, v5.2d, v5.2d
-	FMOVQ 96(R12), F21
-	FMOVQ 112(R12), F4
-	WORD $0x4e69cc95 // fmla v21.2d, v4.2d, v9.2d
-	FMOVQ 128(R12), F13
-	WORD $0x4e69cead // fmla v13.2d, v21.2d, v9.2d
-	FMOVQ 144(R12), F21
-	WORD $0x4e69cdb5 // fmla v21.2d, v13.2d, v9.2d
-	FMOVQ 160(R12), F13
-	WORD $0x4e69cead // fmla v13.2d, v21.2d, v9.2d
-	FMOVQ 176(R12), F21
-	WORD $0x4e69cdb5 // fmla v21.2d, v13.2d, v9.2d
-	FMOVQ 192(R12), F13
-	WORD $0x4e69cead // fmla v13.2d, v21.2d, v9.2d
-	FMOVQ 208(R12), F21
-	WORD $0x4e69cdb5 // fmla v21.2d, v13.2d, v9.2d
-	WORD $0x6e68dd09 // fmul v9.2d, v8.2d, v8.2d
-	FMOVQ 96(R12), F13
-	WORD $0x4e69cc8d // fmla v13.2d, v4.2d, v9.2d
-	FMOVQ 128(R12), F4
-	WORD $0x4e69cda4 // fmla v4.2d, v13.2d, v9.2d
-	FMOVQ 144(R12), F13
-	WORD $0x4e69cc8d // fmla v13.2d, v4.2d, v9.2d
-	FMOVQ 160(R12), F4
-	WORD $0x4e69cda4 // fmla v4.2d, v13.2d, v9.2d
-	FMOVQ 176(R12), F13
-	WORD $0x4e69cc8d // fmla v13.2d, v4.2d, v9.2d
-	FMOVQ 192(R12), F4
-	WORD $0x4e69cda4 // fmla v4.2d, v13.2d, v9.2d
-	FMOVQ 208(R12), F13
-	WORD $0x4e69cc8d // fmla v13.2d, v4.2d, v9.2d
-	VMOVI $0, V4.B16
-	WORD $0x4e75cca4 // fmla v4.2d, v5.2d, v21.2d
-	WORD $0x4ef3d484 // fsub v4.2d, v4.2d, v19.2d
-	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
-	ADD $88, R1, R11
-	VLD1R (R11), [V4.D2]
-	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
-	WORD $0x6e6cdc21 // fmul v1.2d, v1.2d, v12.2d
-	VMOVI $0, V4.B16
-	WORD $0x4e6dcd04 // fmla v4.2d, v8.2d, v13.2d
-	FMOVQ 304(RSP), F5
-	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
-	WORD $0x4e64d684 // fadd v4.2d, v20.2d, v4.2d
+	VBSL V22.B16, V10.B16, V20.B16
+	WORD $0x6e67e4aa // fcmge v10.2d, v5.2d, v7.2d
+	FMOVQ 192(R12), F5
+	WORD $0x4e7ace65 // fmla v5.2d, v19.2d, v26.2d
+	VMOVI $0, V19.B16
+	WORD $0x4e71cf33 // fmla v19.2d, v25.2d, v17.2d
+	VMOVI $0, V17.B16
+	WORD $0x4e7bce51 // fmla v17.2d, v18.2d, v27.2d
+	WORD $0x4eefd484 // fsub v4.2d, v4.2d, v15.2d
+	WORD $0x4eebd529 // fsub v9.2d, v9.2d, v11.2d
+	VUSHR $52, V28.D2, V11.D2
+	VBSL V13.B16, V1.B16, V29.B16
+	FMOVQ 32(R12), F1
+	VAND V1.B16, V31.B16, V13.B16
+	VBSL V14.B16, V9.B16, V30.B16
+	WORD $0x4ef4d609 // fsub v9.2d, v16.2d, v20.2d
 	VUSHR $52, V3.D2, V3.D2
-	VORR V11.B16, V3.B16, V3.B16
-	FMOVQ 256(R12), F5
-	VBSL V23.B16, V5.B16, V14.B16
-	WORD $0x4eeed463 // fsub v3.2d, v3.2d, v14.2d
+	VBSL V6.B16, V4.B16, V8.B16
+	FMOVQ 592(RSP), F4
+	VAND V1.B16, V4.B16, V4.B16
+	VBSL V7.B16, V9.B16, V10.B16
+	FMOVQ 560(RSP), F6
+	VAND V1.B16, V6.B16, V6.B16
+	FMOVQ 208(R12), F7
+	WORD $0x4e62cee7 // fmla v7.2d, v23.2d, v2.2d
+	FMOVQ 224(R12), F2
+	VORR V2.B16, V11.B16, V9.B16
+	FMOVQ 544(RSP), F11
+	FMOVQ 256(R12), F14
+	VBSL V22.B16, V14.B16, V11.B16
+	FMOVQ 512(RSP), F15
+	VAND V1.B16, V15.B16, V15.B16
+	FMOVQ 208(R12), F16
+	WORD $0x4e7accb0 // fmla v16.2d, v5.2d, v26.2d
+	VORR V2.B16, V3.B16, V3.B16
+	FMOVQ 496(RSP), F5
+	VBSL V22.B16, V14.B16, V5.B16
+	FMOVQ 272(R12), F18
+	FMOVQ 448(RSP), F20
+	WORD $0x6e74e657 // fcmge v23.2d, v18.2d, v20.2d
+	WORD $0x4ef8d400 // fsub v0.2d, v0.2d, v24.2d
+	WORD $0x4e75d599 // fadd v25.2d, v12.2d, v21.2d
+	WORD $0x4e6dd7ad // fadd v13.2d, v29.2d, v13.2d
+	WORD $0x4e66d7c6 // fadd v6.2d, v30.2d, v6.2d
+	FMOVQ 432(RSP), F26
+	WORD $0x6e7ae65b // fcmge v27.2d, v18.2d, v26.2d
+	WORD $0x4ef3d631 // fsub v17.2d, v17.2d, v19.2d
+	FMOVQ 624(RSP), F28
+	FMOVQ 608(RSP), F29
+	WORD $0x4e7cd7be // fadd v30.2d, v29.2d, v28.2d
+	WORD $0x4e64d504 // fadd v4.2d, v8.2d, v4.2d
+	WORD $0x4e6fd548 // fadd v8.2d, v10.2d, v15.2d
+	WORD $0x4eebd529 // fsub v9.2d, v9.2d, v11.2d
+	WORD $0x6e60df20 // fmul v0.2d, v25.2d, v0.2d
+	WORD $0x4eedd4c6 // fsub v6.2d, v6.2d, v13.2d
+	VMOVI $0, V10.B16
+	FMOVQ 528(RSP), F11
+	WORD $0x4e67cd6a // fmla v10.2d, v11.2d, v7.2d
+	VBSL V20.B16, V9.B16, V23.B16
+	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	WORD $0x6e71dfc5 // fmul v5.2d, v30.2d, v17.2d
+	WORD $0x4ee4d507 // fsub v7.2d, v8.2d, v4.2d
+	VMOVI $0, V8.B16
+	FMOVQ 576(RSP), F9
+	WORD $0x4e70cd28 // fmla v8.2d, v9.2d, v16.2d
+	VBSL V26.B16, V3.B16, V27.B16
+	FMOVQ 480(RSP), F3
+	VAND V1.B16, V3.B16, V3.B16
+	WORD $0x4e75ccc0 // fmla v0.2d, v6.2d, v21.2d
 	ADD $88, R1, R11
-	VLD1R (R11), [V8.D2]
-	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
-	FMOVQ 320(RSP), F8
-	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
-	VUSHR $52, V18.D2, V8.D2
-	VORR V11.B16, V8.B16, V8.B16
-	VBSL V23.B16, V5.B16, V17.B16
-	WORD $0x4ef1d508 // fsub v8.2d, v8.2d, v17.2d
-	FMOVQ 272(R12), F9
-	WORD $0x6e67e52c // fcmge v12.2d, v9.2d, v7.2d
-	VBSL V7.B16, V3.B16, V12.B16
-	FMOVQ 32(R12), F3
-	VAND V3.B16, V22.B16, V7.B16
-	WORD $0x4e67d587 // fadd v7.2d, v12.2d, v7.2d
-	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	WORD $0x6e70e527 // fcmge v7.2d, v9.2d, v16.2d
-	VBSL V16.B16, V8.B16, V7.B16
-	VAND V3.B16, V15.B16, V8.B16
-	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
-	WORD $0x4eead4e7 // fsub v7.2d, v7.2d, v10.2d
-	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
+	VLD1R (R11), [V9.D2]
+	WORD $0x4e63d6e3 // fadd v3.2d, v23.2d, v3.2d
+	WORD $0x6e6cdcc6 // fmul v6.2d, v6.2d, v12.2d
+	FMOVQ 464(RSP), F11
+	VAND V1.B16, V11.B16, V11.B16
+	WORD $0x4e7ccce5 // fmla v5.2d, v7.2d, v28.2d
+	ADD $88, R1, R11
+	VLD1R (R11), [V12.D2]
+	WORD $0x4e6bd76b // fadd v11.2d, v27.2d, v11.2d
+	WORD $0x6e7ddce7 // fmul v7.2d, v7.2d, v29.2d
+	WORD $0x4ef8d54a // fsub v10.2d, v10.2d, v24.2d
+	WORD $0x4eedd463 // fsub v3.2d, v3.2d, v13.2d
+	WORD $0x4e6ad400 // fadd v0.2d, v0.2d, v10.2d
+	WORD $0x4e63d4c3 // fadd v3.2d, v6.2d, v3.2d
+	WORD $0x4e69d400 // fadd v0.2d, v0.2d, v9.2d
+	WORD $0x4ef3d506 // fsub v6.2d, v8.2d, v19.2d
+	WORD $0x4ee4d564 // fsub v4.2d, v11.2d, v4.2d
+	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
+	WORD $0x4e64d4e4 // fadd v4.2d, v7.2d, v4.2d
+	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
 	VMOVI $0, V6.B16
-	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
-	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
-	FMOVQ 288(R12), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	WORD $0x4e67d442 // fadd v2.2d, v2.2d, v7.2d
-	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
-	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
 	ADD $48, R1, R11
-	VLD1R (R11), [V4.D2]
-	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
+	VLD1R (R11), [V7.D2]
 	ADD $64, R1, R11
-	VLD1R (R11), [V4.D2]
-	FMOVQ 944(R12), F7
+	VLD1R (R11), [V8.D2]
+	WORD $0x4e60d460 // fadd v0.2d, v3.2d, v0.2d
+	FMOVQ 288(R12), F3
+	WORD $0x6e63dc00 // fmul v0.2d, v0.2d, v3.2d
+	WORD $0x6e67dc00 // fmul v0.2d, v0.2d, v7.2d
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	ADD $48, R1, R11
+	VLD1R (R11), [V7.D2]
+	ADD $64, R1, R11
+	VLD1R (R11), [V9.D2]
+	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
+	WORD $0x6e63dc84 // fmul v4.2d, v4.2d, v3.2d
 	WORD $0x6e67dc84 // fmul v4.2d, v4.2d, v7.2d
-	WORD $0x6ee4e408 // fcmgt v8.2d, v0.2d, v4.2d
-	VBSL V0.B16, V4.B16, V8.B16
-	WORD $0x6e61dc40 // fmul v0.2d, v2.2d, v1.2d
-	ADD $48, R1, R11
-	VLD1R (R11), [V2.D2]
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	ADD $64, R1, R11
-	VLD1R (R11), [V2.D2]
-	WORD $0x6e67dc42 // fmul v2.2d, v2.2d, v7.2d
-	WORD $0x6ee2e404 // fcmgt v4.2d, v0.2d, v2.2d
-	VBSL V0.B16, V2.B16, V4.B16
+	FMOVQ 944(R12), F5
+	WORD $0x6e65dd07 // fmul v7.2d, v8.2d, v5.2d
+	WORD $0x6ee7e408 // fcmgt v8.2d, v0.2d, v7.2d
 	ADD $96, R1, R11
-	VLD1R (R11), [V0.D2]
-	WORD $0x6e60dd00 // fmul v0.2d, v8.2d, v0.2d
+	VLD1R (R11), [V10.D2]
 	ADD $56, R1, R11
-	VLD1R (R11), [V2.D2]
-	WORD $0x4ee0d440 // fsub v0.2d, v2.2d, v0.2d
+	VLD1R (R11), [V11.D2]
+	VBSL V0.B16, V7.B16, V8.B16
+	WORD $0x6e65dd20 // fmul v0.2d, v9.2d, v5.2d
+	WORD $0x6ee0e485 // fcmgt v5.2d, v4.2d, v0.2d
 	ADD $96, R1, R11
 	VLD1R (R11), [V7.D2]
-	FMOVQ 0(R12), F10
-	WORD $0x6ee0e54c // fcmgt v12.2d, v10.2d, v0.2d
-	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
-	FMOVQ 16(R12), F13
-	VBIF V12.B16, V3.B16, V13.B16
 	ADD $56, R1, R11
-	VLD1R (R11), [V14.D2]
-	WORD $0x6e6ddc0d // fmul v13.2d, v0.2d, v13.2d
-	WORD $0x4ee7d5c7 // fsub v7.2d, v14.2d, v7.2d
-	FMOVQ 48(R12), F15
-	VAND V15.B16, V13.B16, V16.B16
-	WORD $0x6ee7e551 // fcmgt v17.2d, v10.2d, v7.2d
-	VORR V3.B16, V16.B16, V16.B16
-	FMOVQ 16(R12), F18
-	VBIF V17.B16, V3.B16, V18.B16
-	WORD $0x4ee3d610 // fsub v16.2d, v16.2d, v3.2d
-	WORD $0x6e72dcf2 // fmul v18.2d, v7.2d, v18.2d
-	FMOVQ 496(R12), F19
-	FMOVQ 512(R12), F20
-	WORD $0x4e70ce93 // fmla v19.2d, v20.2d, v16.2d
-	VMOV V6.B16, V21.B16
-	WORD $0x4e70ce75 // fmla v21.2d, v19.2d, v16.2d
-	VUSHR $52, V13.D2, V13.D2
-	VORR V11.B16, V13.B16, V13.B16
-	VBSL V23.B16, V5.B16, V12.B16
-	VAND V15.B16, V18.B16, V15.B16
-	VORR V3.B16, V15.B16, V15.B16
-	WORD $0x4ee3d5ef // fsub v15.2d, v15.2d, v3.2d
-	FMOVQ 496(R12), F16
-	WORD $0x4e6fce90 // fmla v16.2d, v20.2d, v15.2d
-	VMOV V6.B16, V19.B16
-	WORD $0x4e6fce13 // fmla v19.2d, v16.2d, v15.2d
-	VUSHR $52, V18.D2, V15.D2
-	VORR V11.B16, V15.B16, V15.B16
-	VBSL V23.B16, V5.B16, V17.B16
-	WORD $0x4eecd5ac // fsub v12.2d, v13.2d, v12.2d
-	WORD $0x6e60e52d // fcmge v13.2d, v9.2d, v0.2d
-	VBSL V0.B16, V12.B16, V13.B16
-	WORD $0x4e61cdb5 // fmla v21.2d, v13.2d, v1.2d
-	WORD $0x4ef1d5ec // fsub v12.2d, v15.2d, v17.2d
-	WORD $0x6e67e52d // fcmge v13.2d, v9.2d, v7.2d
-	VBSL V7.B16, V12.B16, V13.B16
-	WORD $0x4e61cdb3 // fmla v19.2d, v13.2d, v1.2d
-	WORD $0x4e60d461 // fadd v1.2d, v3.2d, v0.2d
-	WORD $0x6e61fc61 // fdiv v1.2d, v3.2d, v1.2d
-	WORD $0x4ee1ceb5 // fmls v21.2d, v21.2d, v1.2d
-	FMOVQ 528(R12), F1
-	FMOVQ 544(R12), F12
-	WORD $0x4e6ccc01 // fmla v1.2d, v0.2d, v12.2d
-	WORD $0x4e67d46d // fadd v13.2d, v3.2d, v7.2d
-	WORD $0x6e6dfc6d // fdiv v13.2d, v3.2d, v13.2d
-	WORD $0x4eedce73 // fmls v19.2d, v19.2d, v13.2d
-	WORD $0x6ee1e4cd // fcmgt v13.2d, v6.2d, v1.2d
-	VBSL V1.B16, V6.B16, V13.B16
-	WORD $0x6e6ddda1 // fmul v1.2d, v13.2d, v13.2d
-	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
-	WORD $0x4ee1d401 // fsub v1.2d, v0.2d, v1.2d
-	WORD $0x6ee3e400 // fcmgt v0.2d, v0.2d, v3.2d
-	VBSL V1.B16, V21.B16, V0.B16
-	FMOVQ 528(R12), F1
-	WORD $0x4e6ccce1 // fmla v1.2d, v7.2d, v12.2d
-	WORD $0x6ee1e4cc // fcmgt v12.2d, v6.2d, v1.2d
-	VBSL V1.B16, V6.B16, V12.B16
-	WORD $0x6e6cdd81 // fmul v1.2d, v12.2d, v12.2d
-	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
-	WORD $0x4ee1d4e1 // fsub v1.2d, v7.2d, v1.2d
-	WORD $0x6ee3e4e7 // fcmgt v7.2d, v7.2d, v3.2d
-	VBSL V1.B16, V19.B16, V7.B16
-	WORD $0x4ee2d400 // fsub v0.2d, v0.2d, v2.2d
-	FMOVQ 1088(R12), F1
-	WORD $0x6ee1e402 // fcmgt v2.2d, v0.2d, v1.2d
-	VBSL V0.B16, V1.B16, V2.B16
-	VMOV V3.B16, V0.B16
-	FMOVQ 1104(R12), F12
-	WORD $0x4e6ccc40 // fmla v0.2d, v2.2d, v12.2d
-	WORD $0x4eeed4e7 // fsub v7.2d, v7.2d, v14.2d
-	WORD $0x6ee0e4cd // fcmgt v13.2d, v6.2d, v0.2d
-	VBSL V0.B16, V6.B16, V13.B16
-	WORD $0x6e6ddda0 // fmul v0.2d, v13.2d, v13.2d
-	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
-	FMOVQ 1120(R12), F13
-	WORD $0x4eedcc02 // fmls v2.2d, v0.2d, v13.2d
-	WORD $0x6ee1e4e0 // fcmgt v0.2d, v7.2d, v1.2d
-	VBSL V7.B16, V1.B16, V0.B16
-	VMOV V3.B16, V1.B16
-	WORD $0x4e6ccc01 // fmla v1.2d, v0.2d, v12.2d
-	WORD $0x6ee1e4c7 // fcmgt v7.2d, v6.2d, v1.2d
-	VBSL V1.B16, V6.B16, V7.B16
-	WORD $0x6e67dce1 // fmul v1.2d, v7.2d, v7.2d
-	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
-	WORD $0x4eedcc20 // fmls v0.2d, v1.2d, v13.2d
-	WORD $0x6ee6e441 // fcmgt v1.2d, v2.2d, v6.2d
-	VBSL V2.B16, V6.B16, V1.B16
-	FMOVQ 288(RSP), F2
-	WORD $0x6ee2e547 // fcmgt v7.2d, v10.2d, v2.2d
+	VLD1R (R11), [V9.D2]
+	VBSL V4.B16, V0.B16, V5.B16
+	WORD $0x6e6add00 // fmul v0.2d, v8.2d, v10.2d
+	WORD $0x4ee0d560 // fsub v0.2d, v11.2d, v0.2d
+	FMOVQ 0(R12), F4
+	WORD $0x6ee0e48a // fcmgt v10.2d, v4.2d, v0.2d
 	FMOVQ 16(R12), F12
-	VBIF V7.B16, V3.B16, V12.B16
-	WORD $0x6e6cdc4c // fmul v12.2d, v2.2d, v12.2d
+	VBIF V10.B16, V1.B16, V12.B16
+	WORD $0x6e67dca7 // fmul v7.2d, v5.2d, v7.2d
+	WORD $0x6e6cdc0c // fmul v12.2d, v0.2d, v12.2d
+	WORD $0x4ee7d527 // fsub v7.2d, v9.2d, v7.2d
+	FMOVQ 48(R12), F13
+	VAND V13.B16, V12.B16, V15.B16
+	WORD $0x6ee7e490 // fcmgt v16.2d, v4.2d, v7.2d
+	VORR V1.B16, V15.B16, V15.B16
+	FMOVQ 16(R12), F17
+	VBIF V16.B16, V1.B16, V17.B16
+	WORD $0x4e60d433 // fadd v19.2d, v1.2d, v0.2d
+	WORD $0x6e71dcf1 // fmul v17.2d, v7.2d, v17.2d
+	WORD $0x4ee1d5ef // fsub v15.2d, v15.2d, v1.2d
+	VAND V13.B16, V17.B16, V13.B16
+	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
+	VORR V1.B16, V13.B16, V13.B16
+	FMOVQ 528(R12), F20
+	FMOVQ 544(R12), F21
+	WORD $0x4e75cc14 // fmla v20.2d, v0.2d, v21.2d
+	FMOVQ 448(R12), F23
+	FMOVQ 464(R12), F24
+	WORD $0x4e6fcf17 // fmla v23.2d, v24.2d, v15.2d
 	VUSHR $52, V12.D2, V12.D2
-	VORR V11.B16, V12.B16, V12.B16
-	VBSL V23.B16, V5.B16, V7.B16
-	WORD $0x6ee6e40d // fcmgt v13.2d, v0.2d, v6.2d
-	VBSL V0.B16, V6.B16, V13.B16
-	FMOVQ 272(RSP), F0
-	WORD $0x6ee0e54a // fcmgt v10.2d, v10.2d, v0.2d
-	FMOVQ 16(R12), F14
-	VBIF V10.B16, V3.B16, V14.B16
-	WORD $0x6e6edc0e // fmul v14.2d, v0.2d, v14.2d
-	VUSHR $52, V14.D2, V14.D2
-	VORR V11.B16, V14.B16, V11.B16
-	VBSL V23.B16, V5.B16, V10.B16
-	WORD $0x4ee7d585 // fsub v5.2d, v12.2d, v7.2d
-	WORD $0x6e62e527 // fcmge v7.2d, v9.2d, v2.2d
-	VBSL V2.B16, V5.B16, V7.B16
-	WORD $0x6ee7e4c5 // fcmgt v5.2d, v6.2d, v7.2d
-	VBSL V7.B16, V6.B16, V5.B16
-	WORD $0x4eead567 // fsub v7.2d, v11.2d, v10.2d
-	WORD $0x6e60e529 // fcmge v9.2d, v9.2d, v0.2d
-	VBSL V0.B16, V7.B16, V9.B16
-	FMOVQ 992(R12), F7
-	WORD $0x6ee7e4aa // fcmgt v10.2d, v5.2d, v7.2d
-	VBSL V5.B16, V7.B16, V10.B16
-	WORD $0x6ee9e4c5 // fcmgt v5.2d, v6.2d, v9.2d
-	VBSL V9.B16, V6.B16, V5.B16
-	WORD $0x6ee0f949 // fneg v9.2d, v10.2d
-	WORD $0x4e77d529 // fadd v9.2d, v9.2d, v23.2d
-	WORD $0x6ee7e4ab // fcmgt v11.2d, v5.2d, v7.2d
-	VBSL V5.B16, V7.B16, V11.B16
-	VSHL $52, V9.D2, V5.D2
-	WORD $0x6e65dc45 // fmul v5.2d, v2.2d, v5.2d
-	WORD $0x6ee0f967 // fneg v7.2d, v11.2d
-	WORD $0x4e77d549 // fadd v9.2d, v10.2d, v23.2d
-	VSHL $52, V9.D2, V9.D2
-	WORD $0x6e69dc69 // fmul v9.2d, v3.2d, v9.2d
-	VMOV V1.B16, V30.B16
-	WORD $0x4e77d4e1 // fadd v1.2d, v7.2d, v23.2d
-	VSHL $52, V1.D2, V1.D2
-	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
-	WORD $0x4e77d567 // fadd v7.2d, v11.2d, v23.2d
-	VSHL $52, V7.D2, V7.D2
-	WORD $0x6e67dc67 // fmul v7.2d, v3.2d, v7.2d
-	VMOV V13.B16, V31.B16
-	VMOV V6.B16, V26.B16
-	VMOV V6.B16, V27.B16
-	VMOV V3.B16, V24.B16
-	FMOVQ 256(RSP), F12
-	FMOVQ F12, 112(RSP)
+	VORR V2.B16, V12.B16, V12.B16
+	VBSL V22.B16, V14.B16, V10.B16
+	WORD $0x4e67d439 // fadd v25.2d, v1.2d, v7.2d
+	WORD $0x4ee1d5ad // fsub v13.2d, v13.2d, v1.2d
+	WORD $0x6e79fc39 // fdiv v25.2d, v1.2d, v25.2d
+	FMOVQ 528(R12), F26
+	WORD $0x4e75ccfa // fmla v26.2d, v7.2d, v21.2d
+	FMOVQ 448(R12), F21
+	WORD $0x4e6dcf15 // fmla v21.2d, v24.2d, v13.2d
+	VUSHR $52, V17.D2, V17.D2
+	VORR V2.B16, V17.B16, V17.B16
+	VBSL V22.B16, V14.B16, V16.B16
+	WORD $0x6e60e658 // fcmge v24.2d, v18.2d, v0.2d
+	WORD $0x6ef4e4db // fcmgt v27.2d, v6.2d, v20.2d
 	VMOV V6.B16, V28.B16
-	VMOV V6.B16, V29.B16
-	VMOV V3.B16, V25.B16
-	FMOVQ 240(RSP), F3
-	FMOVQ F3, 128(RSP)
+	WORD $0x4e6fcefc // fmla v28.2d, v23.2d, v15.2d
+	WORD $0x4eead58a // fsub v10.2d, v12.2d, v10.2d
+	VBSL V0.B16, V10.B16, V24.B16
+	WORD $0x6e67e64a // fcmge v10.2d, v18.2d, v7.2d
+	WORD $0x6efae4cc // fcmgt v12.2d, v6.2d, v26.2d
+	VMOV V6.B16, V15.B16
+	WORD $0x4e6dceaf // fmla v15.2d, v21.2d, v13.2d
+	WORD $0x4ef0d62d // fsub v13.2d, v17.2d, v16.2d
+	VBSL V7.B16, V13.B16, V10.B16
+	VBSL V20.B16, V6.B16, V27.B16
+	WORD $0x4e63cf1c // fmla v28.2d, v24.2d, v3.2d
+	WORD $0x6e7bdf6d // fmul v13.2d, v27.2d, v27.2d
+	WORD $0x6e6dddad // fmul v13.2d, v13.2d, v13.2d
+	WORD $0x4ef3cf9c // fmls v28.2d, v28.2d, v19.2d
+	VBSL V26.B16, V6.B16, V12.B16
+	WORD $0x4e63cd4f // fmla v15.2d, v10.2d, v3.2d
+	WORD $0x6e6cdd83 // fmul v3.2d, v12.2d, v12.2d
+	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
+	WORD $0x4ef9cdef // fmls v15.2d, v15.2d, v25.2d
+	WORD $0x6ee1e40a // fcmgt v10.2d, v0.2d, v1.2d
+	WORD $0x4eedd400 // fsub v0.2d, v0.2d, v13.2d
+	FMOVQ 416(RSP), F12
+	WORD $0x6eece48d // fcmgt v13.2d, v4.2d, v12.2d
+	VBSL V0.B16, V28.B16, V10.B16
+	WORD $0x4eebd540 // fsub v0.2d, v10.2d, v11.2d
+	WORD $0x6ee1e4ea // fcmgt v10.2d, v7.2d, v1.2d
+	WORD $0x4ee3d4e3 // fsub v3.2d, v7.2d, v3.2d
+	FMOVQ 400(RSP), F7
+	WORD $0x6ee7e484 // fcmgt v4.2d, v4.2d, v7.2d
+	VBSL V3.B16, V15.B16, V10.B16
+	WORD $0x4ee9d543 // fsub v3.2d, v10.2d, v9.2d
+	FMOVQ 16(R12), F9
+	VBIF V13.B16, V1.B16, V9.B16
+	FMOVQ 1088(R12), F10
+	WORD $0x6eeae40b // fcmgt v11.2d, v0.2d, v10.2d
+	WORD $0x6e69dd89 // fmul v9.2d, v12.2d, v9.2d
+	VUSHR $52, V9.D2, V9.D2
+	VBSL V0.B16, V10.B16, V11.B16
+	FMOVQ 16(R12), F0
+	VBIF V4.B16, V1.B16, V0.B16
+	WORD $0x6eeae46f // fcmgt v15.2d, v3.2d, v10.2d
+	WORD $0x6e60dce0 // fmul v0.2d, v7.2d, v0.2d
+	VUSHR $52, V0.D2, V0.D2
+	VBSL V3.B16, V10.B16, V15.B16
+	VORR V2.B16, V9.B16, V3.B16
+	VBSL V22.B16, V14.B16, V13.B16
+	WORD $0x6e6ce649 // fcmge v9.2d, v18.2d, v12.2d
+	VMOV V1.B16, V10.B16
+	FMOVQ 1104(R12), F16
+	WORD $0x4e70cd6a // fmla v10.2d, v11.2d, v16.2d
+	WORD $0x4eedd463 // fsub v3.2d, v3.2d, v13.2d
+	VBSL V12.B16, V3.B16, V9.B16
+	VORR V2.B16, V0.B16, V0.B16
+	VBSL V22.B16, V14.B16, V4.B16
+	WORD $0x6e67e642 // fcmge v2.2d, v18.2d, v7.2d
+	VMOV V1.B16, V3.B16
+	WORD $0x4e70cde3 // fmla v3.2d, v15.2d, v16.2d
+	WORD $0x4ee4d400 // fsub v0.2d, v0.2d, v4.2d
+	VBSL V7.B16, V0.B16, V2.B16
+	WORD $0x6eeae4c0 // fcmgt v0.2d, v6.2d, v10.2d
+	WORD $0x6ee9e4c4 // fcmgt v4.2d, v6.2d, v9.2d
+	VBSL V10.B16, V6.B16, V0.B16
+	VBSL V9.B16, V6.B16, V4.B16
+	WORD $0x6ee3e4c9 // fcmgt v9.2d, v6.2d, v3.2d
+	WORD $0x6ee2e4ca // fcmgt v10.2d, v6.2d, v2.2d
+	VBSL V3.B16, V6.B16, V9.B16
+	VBSL V2.B16, V6.B16, V10.B16
+	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
+	FMOVQ 992(R12), F2
+	WORD $0x6ee2e483 // fcmgt v3.2d, v4.2d, v2.2d
+	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
+	VBSL V4.B16, V2.B16, V3.B16
+	FMOVQ 1120(R12), F4
+	WORD $0x4ee4cc0b // fmls v11.2d, v0.2d, v4.2d
+	WORD $0x6e69dd20 // fmul v0.2d, v9.2d, v9.2d
+	WORD $0x6ee2e549 // fcmgt v9.2d, v10.2d, v2.2d
+	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
+	VBSL V10.B16, V2.B16, V9.B16
+	WORD $0x4ee4cc0f // fmls v15.2d, v0.2d, v4.2d
+	WORD $0x6ee0f860 // fneg v0.2d, v3.2d
+	WORD $0x4e76d400 // fadd v0.2d, v0.2d, v22.2d
+	WORD $0x4e76d462 // fadd v2.2d, v3.2d, v22.2d
+	WORD $0x6ee6e564 // fcmgt v4.2d, v11.2d, v6.2d
+	WORD $0x6ee0f92a // fneg v10.2d, v9.2d
+	VSHL $52, V0.D2, V0.D2
+	VSHL $52, V2.D2, V2.D2
+	WORD $0x6e60dd80 // fmul v0.2d, v12.2d, v0.2d
+	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
+	VBSL V11.B16, V6.B16, V4.B16
+	WORD $0x4e76d54a // fadd v10.2d, v10.2d, v22.2d
+	WORD $0x4e76d52b // fadd v11.2d, v9.2d, v22.2d
+	WORD $0x6ee6e5ed // fcmgt v13.2d, v15.2d, v6.2d
+	VSHL $52, V10.D2, V10.D2
+	VSHL $52, V11.D2, V11.D2
+	WORD $0x6e6adcea // fmul v10.2d, v7.2d, v10.2d
+	WORD $0x6e6bdc2b // fmul v11.2d, v1.2d, v11.2d
+	VBSL V15.B16, V6.B16, V13.B16
+	FMOVQ F4, 112(RSP)
+	FMOVQ F6, 48(RSP)
+	FMOVQ F6, 64(RSP)
+	FMOVQ F1, 16(RSP)
+	FMOVQ 384(RSP), F4
+	FMOVQ F4, 240(RSP)
+	FMOVQ F13, 128(RSP)
+	FMOVQ F6, 80(RSP)
+	FMOVQ F6, 96(RSP)
+	FMOVQ F1, 32(RSP)
+	FMOVQ 368(RSP), F1
+	FMOVQ F1, 256(RSP)
+	FMOVQ F12, 272(RSP)
+	FMOVQ F0, 288(RSP)
+	FMOVQ F12, 304(RSP)
 	FMOVQ F2, 144(RSP)
-	FMOVQ F5, 160(RSP)
-	FMOVQ F2, 176(RSP)
-	FMOVQ F9, 16(RSP)
-	FMOVQ F8, 32(RSP)
-	FMOVQ F0, 192(RSP)
-	FMOVQ F1, 208(RSP)
-	FMOVQ F0, 224(RSP)
-	FMOVQ F7, 48(RSP)
-	FMOVQ F4, 64(RSP)
-	FMOVQ F10, 80(RSP)
-	FMOVQ F11, 96(RSP)
+	FMOVQ F8, 160(RSP)
+	FMOVQ F7, 320(RSP)
+	FMOVQ F10, 336(RSP)
+	FMOVQ F7, 352(RSP)
+	FMOVQ F11, 176(RSP)
+	FMOVQ F5, 192(RSP)
+	FMOVQ F3, 208(RSP)
+	FMOVQ F9, 224(RSP)
 	MOVD $0, R2
 loop1:
 	ADD $64, R1, R11
 	VLD1R (R11), [V0.D2]
-	FMOVQ 32(RSP), F1
-	WORD $0x4e60cfc1 // fmla v1.2d, v30.2d, v0.2d
-	FMOVQ 1136(R12), F2
-	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
-	VBSL V1.B16, V2.B16, V3.B16
+	FMOVQ 160(RSP), F1
+	FMOVQ 112(RSP), F2
+	WORD $0x4e60cc41 // fmla v1.2d, v2.2d, v0.2d
 	ADD $64, R1, R11
-	VLD1R (R11), [V1.D2]
-	FMOVQ 560(R12), F4
-	WORD $0x6e64dc65 // fmul v5.2d, v3.2d, v4.2d
-	FMOVQ 64(RSP), F6
-	WORD $0x4e61cfe6 // fmla v6.2d, v31.2d, v1.2d
-	WORD $0x4e6188a5 // frintn v5.2d, v5.2d
-	WORD $0x6ee6e447 // fcmgt v7.2d, v2.2d, v6.2d
-	VBSL V6.B16, V2.B16, V7.B16
-	FMOVQ 80(RSP), F6
-	WORD $0x4e66d4a8 // fadd v8.2d, v5.2d, v6.2d
-	WORD $0x6e64dce9 // fmul v9.2d, v7.2d, v4.2d
-	FMOVQ 576(R12), F10
-	WORD $0x6ee8e54b // fcmgt v11.2d, v10.2d, v8.2d
-	VBSL V8.B16, V10.B16, V11.B16
-	WORD $0x4e618928 // frintn v8.2d, v9.2d
-	FMOVQ 592(R12), F9
-	WORD $0x6ee9e56c // fcmgt v12.2d, v11.2d, v9.2d
-	VBSL V11.B16, V9.B16, V12.B16
-	FMOVQ 96(RSP), F11
-	WORD $0x4e6bd50d // fadd v13.2d, v8.2d, v11.2d
-	WORD $0x6eede54e // fcmgt v14.2d, v10.2d, v13.2d
-	VBSL V13.B16, V10.B16, V14.B16
-	FMOVQ 608(R12), F13
-	WORD $0x6e6ddd8f // fmul v15.2d, v12.2d, v13.2d
-	WORD $0x4e6189ef // frintn v15.2d, v15.2d
-	WORD $0x6ee9e5d0 // fcmgt v16.2d, v14.2d, v9.2d
-	VBSL V14.B16, V9.B16, V16.B16
-	FMOVQ 240(R12), F14
-	WORD $0x4e6ed5f1 // fadd v17.2d, v15.2d, v14.2d
-	VSHL $52, V17.D2, V17.D2
-	FMOVQ 624(R12), F18
-	WORD $0x4ef2cca3 // fmls v3.2d, v5.2d, v18.2d
-	FMOVQ 640(R12), F19
-	WORD $0x4ef3cca3 // fmls v3.2d, v5.2d, v19.2d
-	WORD $0x6e6dde05 // fmul v5.2d, v16.2d, v13.2d
-	WORD $0x4e6188a5 // frintn v5.2d, v5.2d
-	WORD $0x4e6ed4b4 // fadd v20.2d, v5.2d, v14.2d
-	VSHL $52, V20.D2, V20.D2
-	WORD $0x4ef2cd07 // fmls v7.2d, v8.2d, v18.2d
-	WORD $0x4ef3cd07 // fmls v7.2d, v8.2d, v19.2d
-	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
-	WORD $0x6e63dc68 // fmul v8.2d, v3.2d, v3.2d
-	WORD $0x6e68dd15 // fmul v21.2d, v8.2d, v8.2d
-	WORD $0x6e75deb6 // fmul v22.2d, v21.2d, v21.2d
-	WORD $0x6e64dce7 // fmul v7.2d, v7.2d, v4.2d
-	FMOVQ 656(R12), F23
-	FMOVQ 672(R12), F19
-	WORD $0x4e63ce77 // fmla v23.2d, v19.2d, v3.2d
-	WORD $0x6e67dcf2 // fmul v18.2d, v7.2d, v7.2d
-	FMOVQ 688(R12), F13
-	FMOVQ 704(R12), F11
-	WORD $0x4e63cd6d // fmla v13.2d, v11.2d, v3.2d
-	WORD $0x4e68ceed // fmla v13.2d, v23.2d, v8.2d
-	WORD $0x6e72de57 // fmul v23.2d, v18.2d, v18.2d
-	WORD $0x6e77dee9 // fmul v9.2d, v23.2d, v23.2d
-	FMOVQ 720(R12), F10
-	FMOVQ 736(R12), F6
-	WORD $0x4e63ccca // fmla v10.2d, v6.2d, v3.2d
-	FMOVQ 288(R12), F4
-	FMOVQ 752(R12), F2
-	WORD $0x4e63cc44 // fmla v4.2d, v2.2d, v3.2d
-	WORD $0x4e68cd44 // fmla v4.2d, v10.2d, v8.2d
-	WORD $0x4e75cda4 // fmla v4.2d, v13.2d, v21.2d
-	FMOVQ 656(R12), F10
-	WORD $0x4e67ce6a // fmla v10.2d, v19.2d, v7.2d
-	FMOVQ 688(R12), F13
-	WORD $0x4e67cd6d // fmla v13.2d, v11.2d, v7.2d
-	WORD $0x4e72cd4d // fmla v13.2d, v10.2d, v18.2d
-	FMOVQ 720(R12), F10
-	WORD $0x4e67ccca // fmla v10.2d, v6.2d, v7.2d
-	FMOVQ 288(R12), F21
-	WORD $0x4e67cc55 // fmla v21.2d, v2.2d, v7.2d
-	WORD $0x4e72cd55 // fmla v21.2d, v10.2d, v18.2d
-	WORD $0x4e77cdb5 // fmla v21.2d, v13.2d, v23.2d
-	FMOVQ 768(R12), F10
-	FMOVQ 784(R12), F13
-	WORD $0x4e63cdaa // fmla v10.2d, v13.2d, v3.2d
-	FMOVQ 800(R12), F23
-	WORD $0x4e68ceea // fmla v10.2d, v23.2d, v8.2d
-	WORD $0x4e76cd44 // fmla v4.2d, v10.2d, v22.2d
-	FMOVQ 32(R12), F8
-	WORD $0x4e63cc88 // fmla v8.2d, v4.2d, v3.2d
-	WORD $0x6e71dd03 // fmul v3.2d, v8.2d, v17.2d
-	FMOVQ 768(R12), F4
-	WORD $0x4e67cda4 // fmla v4.2d, v13.2d, v7.2d
-	WORD $0x4e72cee4 // fmla v4.2d, v23.2d, v18.2d
-	WORD $0x4e69cc95 // fmla v21.2d, v4.2d, v9.2d
-	FMOVQ 32(R12), F4
-	WORD $0x4e67cea4 // fmla v4.2d, v21.2d, v7.2d
-	WORD $0x6e74dc84 // fmul v4.2d, v4.2d, v20.2d
-	WORD $0x4eefd587 // fsub v7.2d, v12.2d, v15.2d
-	WORD $0x4e6ed4e7 // fadd v7.2d, v7.2d, v14.2d
-	VSHL $52, V7.D2, V7.D2
-	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
-	WORD $0x4ee5d605 // fsub v5.2d, v16.2d, v5.2d
-	WORD $0x4e6ed4a5 // fadd v5.2d, v5.2d, v14.2d
-	VSHL $52, V5.D2, V5.D2
-	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
-	WORD $0x6e60dc65 // fmul v5.2d, v3.2d, v0.2d
-	FMOVQ 1136(R12), F7
-	WORD $0x6efee4e8 // fcmgt v8.2d, v7.2d, v30.2d
-	VBSL V30.B16, V7.B16, V8.B16
-	FMOVQ 560(R12), F9
-	WORD $0x6e69dd0a // fmul v10.2d, v8.2d, v9.2d
-	WORD $0x6e61dc8c // fmul v12.2d, v4.2d, v1.2d
-	WORD $0x4e61894a // frintn v10.2d, v10.2d
-	WORD $0x6effe4ef // fcmgt v15.2d, v7.2d, v31.2d
-	VBSL V31.B16, V7.B16, V15.B16
-	FMOVQ 80(RSP), F7
-	WORD $0x4e67d547 // fadd v7.2d, v10.2d, v7.2d
-	FMOVQ 576(R12), F16
-	WORD $0x6ee7e611 // fcmgt v17.2d, v16.2d, v7.2d
-	VBSL V7.B16, V16.B16, V17.B16
-	WORD $0x6e69dde7 // fmul v7.2d, v15.2d, v9.2d
+	VLD1R (R11), [V3.D2]
+	FMOVQ 1136(R12), F4
+	WORD $0x6ee1e485 // fcmgt v5.2d, v4.2d, v1.2d
+	WORD $0x6ee2e486 // fcmgt v6.2d, v4.2d, v2.2d
+	VBSL V1.B16, V4.B16, V5.B16
+	FMOVQ 560(R12), F1
+	WORD $0x6e61dca7 // fmul v7.2d, v5.2d, v1.2d
+	VBSL V2.B16, V4.B16, V6.B16
+	FMOVQ 192(RSP), F8
+	FMOVQ 128(RSP), F9
+	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
+	WORD $0x6ee8e48a // fcmgt v10.2d, v4.2d, v8.2d
+	WORD $0x6ee9e48b // fcmgt v11.2d, v4.2d, v9.2d
+	VBSL V8.B16, V4.B16, V10.B16
+	WORD $0x6e61dd48 // fmul v8.2d, v10.2d, v1.2d
+	VBSL V9.B16, V4.B16, V11.B16
+	WORD $0x4e6188e4 // frintn v4.2d, v7.2d
+	WORD $0x6e61dcc7 // fmul v7.2d, v6.2d, v1.2d
+	FMOVQ 576(R12), F12
+	WORD $0x4eeccc85 // fmls v5.2d, v4.2d, v12.2d
 	WORD $0x4e6188e7 // frintn v7.2d, v7.2d
-	FMOVQ 592(R12), F18
-	WORD $0x6ef2e634 // fcmgt v20.2d, v17.2d, v18.2d
-	VBSL V17.B16, V18.B16, V20.B16
-	FMOVQ 96(RSP), F17
-	WORD $0x4e71d4f1 // fadd v17.2d, v7.2d, v17.2d
-	WORD $0x6ef1e615 // fcmgt v21.2d, v16.2d, v17.2d
-	VBSL V17.B16, V16.B16, V21.B16
-	FMOVQ 608(R12), F16
-	WORD $0x6e70de91 // fmul v17.2d, v20.2d, v16.2d
-	WORD $0x4e618a31 // frintn v17.2d, v17.2d
-	WORD $0x6ef2e6b6 // fcmgt v22.2d, v21.2d, v18.2d
-	VBSL V21.B16, V18.B16, V22.B16
-	WORD $0x4e6ed632 // fadd v18.2d, v17.2d, v14.2d
-	VSHL $52, V18.D2, V18.D2
-	FMOVQ 624(R12), F21
-	WORD $0x4ef5cd48 // fmls v8.2d, v10.2d, v21.2d
-	FMOVQ 640(R12), F23
-	WORD $0x4ef7cd48 // fmls v8.2d, v10.2d, v23.2d
-	WORD $0x6e70deca // fmul v10.2d, v22.2d, v16.2d
-	WORD $0x4e61894a // frintn v10.2d, v10.2d
-	WORD $0x4e6ed550 // fadd v16.2d, v10.2d, v14.2d
-	VSHL $52, V16.D2, V16.D2
-	WORD $0x4ef5ccef // fmls v15.2d, v7.2d, v21.2d
-	WORD $0x4ef7ccef // fmls v15.2d, v7.2d, v23.2d
-	WORD $0x6e69dd07 // fmul v7.2d, v8.2d, v9.2d
-	WORD $0x6e67dce8 // fmul v8.2d, v7.2d, v7.2d
-	WORD $0x6e68dd15 // fmul v21.2d, v8.2d, v8.2d
-	WORD $0x6e75deb7 // fmul v23.2d, v21.2d, v21.2d
-	WORD $0x6e69dde9 // fmul v9.2d, v15.2d, v9.2d
-	FMOVQ 656(R12), F15
-	WORD $0x4e67ce6f // fmla v15.2d, v19.2d, v7.2d
-	WORD $0x6e69dd2e // fmul v14.2d, v9.2d, v9.2d
-	FMOVQ 688(R12), F13
-	WORD $0x4e67cd6d // fmla v13.2d, v11.2d, v7.2d
-	WORD $0x4e68cded // fmla v13.2d, v15.2d, v8.2d
-	WORD $0x6e6eddcf // fmul v15.2d, v14.2d, v14.2d
-	WORD $0x6e6fddeb // fmul v11.2d, v15.2d, v15.2d
-	FMOVQ 720(R12), F19
-	WORD $0x4e67ccd3 // fmla v19.2d, v6.2d, v7.2d
-	FMOVQ 288(R12), F6
-	WORD $0x4e67cc46 // fmla v6.2d, v2.2d, v7.2d
-	WORD $0x4e68ce66 // fmla v6.2d, v19.2d, v8.2d
-	WORD $0x4e75cda6 // fmla v6.2d, v13.2d, v21.2d
-	FMOVQ 656(R12), F13
-	FMOVQ 672(R12), F19
-	WORD $0x4e69ce6d // fmla v13.2d, v19.2d, v9.2d
-	FMOVQ 688(R12), F19
-	FMOVQ 704(R12), F21
-	WORD $0x4e69ceb3 // fmla v19.2d, v21.2d, v9.2d
-	WORD $0x4e6ecdb3 // fmla v19.2d, v13.2d, v14.2d
-	FMOVQ 720(R12), F13
-	FMOVQ 736(R12), F21
-	WORD $0x4e69cead // fmla v13.2d, v21.2d, v9.2d
+	WORD $0x4e618908 // frintn v8.2d, v8.2d
+	WORD $0x4eeccce6 // fmls v6.2d, v7.2d, v12.2d
+	WORD $0x6e61dd6d // fmul v13.2d, v11.2d, v1.2d
+	FMOVQ 592(R12), F14
+	WORD $0x4eeecc85 // fmls v5.2d, v4.2d, v14.2d
+	WORD $0x4eeccd0a // fmls v10.2d, v8.2d, v12.2d
+	WORD $0x4e6189ad // frintn v13.2d, v13.2d
+	WORD $0x4eeecce6 // fmls v6.2d, v7.2d, v14.2d
+	WORD $0x4eeccdab // fmls v11.2d, v13.2d, v12.2d
+	FMOVQ 208(RSP), F12
+	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
+	WORD $0x4eeecd0a // fmls v10.2d, v8.2d, v14.2d
+	WORD $0x6e61dca5 // fmul v5.2d, v5.2d, v1.2d
+	FMOVQ 608(R12), F15
+	WORD $0x6ee4e5f0 // fcmgt v16.2d, v15.2d, v4.2d
+	WORD $0x4eeecdab // fmls v11.2d, v13.2d, v14.2d
+	FMOVQ 624(R12), F14
+	FMOVQ 640(R12), F17
+	WORD $0x4e65ce2e // fmla v14.2d, v17.2d, v5.2d
+	FMOVQ 224(RSP), F18
+	WORD $0x4e72d508 // fadd v8.2d, v8.2d, v18.2d
+	FMOVQ 656(R12), F19
+	FMOVQ 672(R12), F20
+	WORD $0x4e65ce93 // fmla v19.2d, v20.2d, v5.2d
+	WORD $0x6e61dd4a // fmul v10.2d, v10.2d, v1.2d
+	FMOVQ 688(R12), F21
+	FMOVQ 704(R12), F22
+	WORD $0x4e65ced5 // fmla v21.2d, v22.2d, v5.2d
+	WORD $0x6ee8e5f7 // fcmgt v23.2d, v15.2d, v8.2d
+	FMOVQ 288(R12), F24
+	FMOVQ 720(R12), F25
+	WORD $0x4e65cf38 // fmla v24.2d, v25.2d, v5.2d
+	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
+	FMOVQ 624(R12), F12
+	WORD $0x4e6ace2c // fmla v12.2d, v17.2d, v10.2d
+	FMOVQ 656(R12), F26
+	WORD $0x4e6ace9a // fmla v26.2d, v20.2d, v10.2d
+	WORD $0x6e61dcc6 // fmul v6.2d, v6.2d, v1.2d
+	FMOVQ 688(R12), F27
+	WORD $0x4e6acedb // fmla v27.2d, v22.2d, v10.2d
+	WORD $0x6e65dcbc // fmul v28.2d, v5.2d, v5.2d
+	FMOVQ 288(R12), F29
+	WORD $0x4e6acf3d // fmla v29.2d, v25.2d, v10.2d
+	WORD $0x4e72d5ad // fadd v13.2d, v13.2d, v18.2d
+	WORD $0x6ee7e5f2 // fcmgt v18.2d, v15.2d, v7.2d
+	VBSL V4.B16, V15.B16, V16.B16
+	WORD $0x6e61dd61 // fmul v1.2d, v11.2d, v1.2d
+	FMOVQ 624(R12), F4
+	WORD $0x4e66ce24 // fmla v4.2d, v17.2d, v6.2d
+	WORD $0x6e6add4b // fmul v11.2d, v10.2d, v10.2d
+	FMOVQ 656(R12), F30
+	WORD $0x4e66ce9e // fmla v30.2d, v20.2d, v6.2d
+	WORD $0x6eede5ff // fcmgt v31.2d, v15.2d, v13.2d
+	VBSL V8.B16, V15.B16, V23.B16
+	FMOVQ 688(R12), F8
+	WORD $0x4e66cec8 // fmla v8.2d, v22.2d, v6.2d
+	FMOVQ 288(R12), F9
+	WORD $0x4e66cf29 // fmla v9.2d, v25.2d, v6.2d
+	WORD $0x4e7ccdd3 // fmla v19.2d, v14.2d, v28.2d
+	WORD $0x4e7cceb8 // fmla v24.2d, v21.2d, v28.2d
+	FMOVQ 624(R12), F14
+	WORD $0x4e61ce2e // fmla v14.2d, v17.2d, v1.2d
+	FMOVQ 656(R12), F17
+	WORD $0x4e61ce91 // fmla v17.2d, v20.2d, v1.2d
+	FMOVQ 688(R12), F20
+	WORD $0x4e61ced4 // fmla v20.2d, v22.2d, v1.2d
 	FMOVQ 288(R12), F21
-	WORD $0x4e69cc55 // fmla v21.2d, v2.2d, v9.2d
-	WORD $0x4e6ecdb5 // fmla v21.2d, v13.2d, v14.2d
-	WORD $0x4e6fce75 // fmla v21.2d, v19.2d, v15.2d
-	FMOVQ 768(R12), F2
-	FMOVQ 784(R12), F13
-	WORD $0x4e67cda2 // fmla v2.2d, v13.2d, v7.2d
-	FMOVQ 800(R12), F15
-	WORD $0x4e68cde2 // fmla v2.2d, v15.2d, v8.2d
-	WORD $0x4e77cc46 // fmla v6.2d, v2.2d, v23.2d
-	FMOVQ 32(R12), F2
-	WORD $0x4e67ccc2 // fmla v2.2d, v6.2d, v7.2d
-	WORD $0x6e72dc42 // fmul v2.2d, v2.2d, v18.2d
-	FMOVQ 768(R12), F6
-	WORD $0x4e69cda6 // fmla v6.2d, v13.2d, v9.2d
-	WORD $0x4e6ecde6 // fmla v6.2d, v15.2d, v14.2d
-	WORD $0x4e6bccd5 // fmla v21.2d, v6.2d, v11.2d
-	FMOVQ 32(R12), F6
-	WORD $0x4e69cea6 // fmla v6.2d, v21.2d, v9.2d
-	WORD $0x6e70dcc6 // fmul v6.2d, v6.2d, v16.2d
-	WORD $0x4ef1d687 // fsub v7.2d, v20.2d, v17.2d
-	FMOVQ 240(R12), F8
-	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
-	VSHL $52, V7.D2, V7.D2
-	WORD $0x6e67dc42 // fmul v2.2d, v2.2d, v7.2d
-	WORD $0x4eead6c7 // fsub v7.2d, v22.2d, v10.2d
-	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
-	VSHL $52, V7.D2, V7.D2
-	WORD $0x6e67dcc6 // fmul v6.2d, v6.2d, v7.2d
-	WORD $0x4e65d447 // fadd v7.2d, v2.2d, v5.2d
+	WORD $0x4e61cf35 // fmla v21.2d, v25.2d, v1.2d
+	WORD $0x4e6bcd9a // fmla v26.2d, v12.2d, v11.2d
+	WORD $0x4e6bcf7d // fmla v29.2d, v27.2d, v11.2d
+	FMOVQ 736(R12), F12
+	FMOVQ 752(R12), F22
+	WORD $0x4e65cecc // fmla v12.2d, v22.2d, v5.2d
+	WORD $0x6e66dcd9 // fmul v25.2d, v6.2d, v6.2d
+	FMOVQ 768(R12), F27
+	WORD $0x6efbe602 // fcmgt v2.2d, v16.2d, v27.2d
+	WORD $0x6e7cdf9b // fmul v27.2d, v28.2d, v28.2d
+	VBSL V7.B16, V15.B16, V18.B16
+	WORD $0x4e79cc9e // fmla v30.2d, v4.2d, v25.2d
+	WORD $0x4e79cd09 // fmla v9.2d, v8.2d, v25.2d
+	FMOVQ 736(R12), F4
+	WORD $0x4e6acec4 // fmla v4.2d, v22.2d, v10.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 768(R12), F8
+	WORD $0x6ee8e6f6 // fcmgt v22.2d, v23.2d, v8.2d
+	WORD $0x6e6bdd68 // fmul v8.2d, v11.2d, v11.2d
+	VBSL V13.B16, V15.B16, V31.B16
+	WORD $0x4e67cdd1 // fmla v17.2d, v14.2d, v7.2d
+	WORD $0x4e67ce95 // fmla v21.2d, v20.2d, v7.2d
+	FMOVQ 736(R12), F13
+	FMOVQ 752(R12), F14
+	WORD $0x4e66cdcd // fmla v13.2d, v14.2d, v6.2d
+	WORD $0x4e7bce78 // fmla v24.2d, v19.2d, v27.2d
+	FMOVQ 784(R12), F15
+	WORD $0x4e7ccdec // fmla v12.2d, v15.2d, v28.2d
+	FMOVQ 768(R12), F19
+	WORD $0x6ef3e654 // fcmgt v20.2d, v18.2d, v19.2d
+	WORD $0x6e79df3c // fmul v28.2d, v25.2d, v25.2d
+	VBSL V16.B16, V19.B16, V2.B16
+	FMOVQ 736(R12), F16
+	WORD $0x4e61cdd0 // fmla v16.2d, v14.2d, v1.2d
+	WORD $0x4e68cf5d // fmla v29.2d, v26.2d, v8.2d
+	WORD $0x4e6bcde4 // fmla v4.2d, v15.2d, v11.2d
+	WORD $0x6e7bdf6b // fmul v11.2d, v27.2d, v27.2d
+	FMOVQ 800(R12), F14
+	WORD $0x6e6edc5a // fmul v26.2d, v2.2d, v14.2d
+	WORD $0x4e7ccfc9 // fmla v9.2d, v30.2d, v28.2d
+	WORD $0x4e79cded // fmla v13.2d, v15.2d, v25.2d
+	WORD $0x4e6bcd98 // fmla v24.2d, v12.2d, v11.2d
+	WORD $0x6ef3e7eb // fcmgt v11.2d, v31.2d, v19.2d
+	WORD $0x6e67dcec // fmul v12.2d, v7.2d, v7.2d
+	VBSL V23.B16, V19.B16, V22.B16
+	WORD $0x6e68dd08 // fmul v8.2d, v8.2d, v8.2d
+	WORD $0x6e6eded7 // fmul v23.2d, v22.2d, v14.2d
+	WORD $0x4e6cce35 // fmla v21.2d, v17.2d, v12.2d
+	WORD $0x4e67cdf0 // fmla v16.2d, v15.2d, v7.2d
+	WORD $0x4e68cc9d // fmla v29.2d, v4.2d, v8.2d
+	VBSL V18.B16, V19.B16, V20.B16
+	WORD $0x6e7cdf84 // fmul v4.2d, v28.2d, v28.2d
+	WORD $0x4e618b47 // frintn v7.2d, v26.2d
+	WORD $0x6e6ede88 // fmul v8.2d, v20.2d, v14.2d
+	WORD $0x4e64cda9 // fmla v9.2d, v13.2d, v4.2d
+	VBSL V31.B16, V19.B16, V11.B16
+	WORD $0x6e6cdd84 // fmul v4.2d, v12.2d, v12.2d
+	WORD $0x4e618aec // frintn v12.2d, v23.2d
+	WORD $0x6e6edd6d // fmul v13.2d, v11.2d, v14.2d
+	WORD $0x4e64ce15 // fmla v21.2d, v16.2d, v4.2d
+	FMOVQ 240(R12), F4
+	WORD $0x4e64d4ef // fadd v15.2d, v7.2d, v4.2d
+	FMOVQ 32(R12), F16
+	WORD $0x4e65cf10 // fmla v16.2d, v24.2d, v5.2d
+	WORD $0x4ee7d442 // fsub v2.2d, v2.2d, v7.2d
+	WORD $0x4e618905 // frintn v5.2d, v8.2d
+	WORD $0x4e64d587 // fadd v7.2d, v12.2d, v4.2d
 	FMOVQ 32(R12), F8
-	WORD $0x6e67fd07 // fdiv v7.2d, v8.2d, v7.2d
-	FMOVQ 16(RSP), F9
-	WORD $0x4ee3d529 // fsub v9.2d, v9.2d, v3.2d
-	WORD $0x4e6cd4ca // fadd v10.2d, v6.2d, v12.2d
-	WORD $0x4ee2d529 // fsub v9.2d, v9.2d, v2.2d
-	WORD $0x6e6afd0a // fdiv v10.2d, v8.2d, v10.2d
-	WORD $0x6e67dd29 // fmul v9.2d, v9.2d, v7.2d
-	WORD $0x4ee0f90b // fabs v11.2d, v8.2d
-	FMOVQ 48(RSP), F13
-	WORD $0x4ee4d5ad // fsub v13.2d, v13.2d, v4.2d
-	FMOVQ 272(R12), F14
-	WORD $0x6eebe5cf // fcmgt v15.2d, v14.2d, v11.2d
-	VBSL V14.B16, V11.B16, V15.B16
-	WORD $0x4ee6d5ab // fsub v11.2d, v13.2d, v6.2d
-	WORD $0x6e6add6b // fmul v11.2d, v11.2d, v10.2d
-	WORD $0x6ee0f9ed // fneg v13.2d, v15.2d
-	WORD $0x6ee9e5b0 // fcmgt v16.2d, v13.2d, v9.2d
-	VBSL V9.B16, V13.B16, V16.B16
-	WORD $0x6eefe609 // fcmgt v9.2d, v16.2d, v15.2d
-	VBSL V16.B16, V15.B16, V9.B16
-	WORD $0x4ee0f90d // fabs v13.2d, v8.2d
-	WORD $0x6eede5cf // fcmgt v15.2d, v14.2d, v13.2d
-	VBSL V14.B16, V13.B16, V15.B16
-	WORD $0x6ee0f9ed // fneg v13.2d, v15.2d
-	WORD $0x6eebe5ae // fcmgt v14.2d, v13.2d, v11.2d
-	VBSL V11.B16, V13.B16, V14.B16
-	WORD $0x6eefe5cb // fcmgt v11.2d, v14.2d, v15.2d
-	VBSL V14.B16, V15.B16, V11.B16
-	WORD $0x6e69dd2d // fmul v13.2d, v9.2d, v9.2d
-	FMOVQ 608(R12), F14
-	WORD $0x6e6edcef // fmul v15.2d, v7.2d, v14.2d
-	WORD $0x6e60dca5 // fmul v5.2d, v5.2d, v0.2d
-	WORD $0x4e65d450 // fadd v16.2d, v2.2d, v5.2d
-	WORD $0x6e6fde0f // fmul v15.2d, v16.2d, v15.2d
-	WORD $0x6e6bdd70 // fmul v16.2d, v11.2d, v11.2d
-	WORD $0x6e6edd51 // fmul v17.2d, v10.2d, v14.2d
-	WORD $0x4e6fd5f2 // fadd v18.2d, v15.2d, v15.2d
-	FMOVQ 816(R12), F19
+	WORD $0x4e6acfa8 // fmla v8.2d, v29.2d, v10.2d
+	WORD $0x4eecd6ca // fsub v10.2d, v22.2d, v12.2d
+	VSHL $52, V15.D2, V12.D2
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	WORD $0x4e64d4af // fadd v15.2d, v5.2d, v4.2d
+	FMOVQ 32(R12), F17
+	WORD $0x4e66cd31 // fmla v17.2d, v9.2d, v6.2d
+	WORD $0x6e6cde06 // fmul v6.2d, v16.2d, v12.2d
+	WORD $0x4e6189a9 // frintn v9.2d, v13.2d
+	VSHL $52, V7.D2, V7.D2
+	WORD $0x4e64d54a // fadd v10.2d, v10.2d, v4.2d
+	WORD $0x4e64d52c // fadd v12.2d, v9.2d, v4.2d
+	FMOVQ 32(R12), F13
+	WORD $0x4e61cead // fmla v13.2d, v21.2d, v1.2d
+	WORD $0x6e67dd01 // fmul v1.2d, v8.2d, v7.2d
+	WORD $0x4ee5d685 // fsub v5.2d, v20.2d, v5.2d
+	VSHL $52, V2.D2, V2.D2
+	VSHL $52, V15.D2, V7.D2
+	WORD $0x4e64d4a5 // fadd v5.2d, v5.2d, v4.2d
+	WORD $0x6e62dcc2 // fmul v2.2d, v6.2d, v2.2d
+	WORD $0x4ee9d566 // fsub v6.2d, v11.2d, v9.2d
+	VSHL $52, V10.D2, V8.D2
+	VSHL $52, V12.D2, V9.D2
+	WORD $0x4e64d4c4 // fadd v4.2d, v6.2d, v4.2d
+	WORD $0x6e68dc21 // fmul v1.2d, v1.2d, v8.2d
+	WORD $0x6e67de26 // fmul v6.2d, v17.2d, v7.2d
+	VSHL $52, V5.D2, V5.D2
+	WORD $0x6e60dc47 // fmul v7.2d, v2.2d, v0.2d
+	WORD $0x6e65dcc5 // fmul v5.2d, v6.2d, v5.2d
+	WORD $0x6e69dda6 // fmul v6.2d, v13.2d, v9.2d
+	WORD $0x4e67d4a8 // fadd v8.2d, v5.2d, v7.2d
+	VSHL $52, V4.D2, V4.D2
+	FMOVQ 32(R12), F9
+	WORD $0x6e68fd28 // fdiv v8.2d, v9.2d, v8.2d
+	WORD $0x6e63dc2a // fmul v10.2d, v1.2d, v3.2d
+	WORD $0x6e64dcc4 // fmul v4.2d, v6.2d, v4.2d
+	WORD $0x4ee0f926 // fabs v6.2d, v9.2d
+	WORD $0x4e6ad48b // fadd v11.2d, v4.2d, v10.2d
+	FMOVQ 272(R12), F12
+	WORD $0x6ee6e58d // fcmgt v13.2d, v12.2d, v6.2d
+	FMOVQ 144(RSP), F15
+	WORD $0x4ee2d5ef // fsub v15.2d, v15.2d, v2.2d
+	WORD $0x4ee5d5ef // fsub v15.2d, v15.2d, v5.2d
+	VBSL V12.B16, V6.B16, V13.B16
+	WORD $0x6e6bfd26 // fdiv v6.2d, v9.2d, v11.2d
+	WORD $0x4ee0f92b // fabs v11.2d, v9.2d
+	WORD $0x6eebe590 // fcmgt v16.2d, v12.2d, v11.2d
+	FMOVQ 176(RSP), F17
+	WORD $0x4ee1d631 // fsub v17.2d, v17.2d, v1.2d
+	WORD $0x4ee4d631 // fsub v17.2d, v17.2d, v4.2d
+	VBSL V12.B16, V11.B16, V16.B16
+	WORD $0x6e60dce7 // fmul v7.2d, v7.2d, v0.2d
+	WORD $0x6e68ddeb // fmul v11.2d, v15.2d, v8.2d
+	WORD $0x6ee0f9ac // fneg v12.2d, v13.2d
+	VMOV V5.B16, V15.B16
+	WORD $0x4e60ccef // fmla v15.2d, v7.2d, v0.2d
+	WORD $0x6e63dd4a // fmul v10.2d, v10.2d, v3.2d
+	WORD $0x6eebe592 // fcmgt v18.2d, v12.2d, v11.2d
+	WORD $0x6e66de31 // fmul v17.2d, v17.2d, v6.2d
+	WORD $0x6e6edd13 // fmul v19.2d, v8.2d, v14.2d
+	FMOVQ 816(R12), F20
+	WORD $0x6e74dd08 // fmul v8.2d, v8.2d, v20.2d
+	WORD $0x4e67d4a7 // fadd v7.2d, v5.2d, v7.2d
 	WORD $0x6e73dce7 // fmul v7.2d, v7.2d, v19.2d
-	VMOV V2.B16, V20.B16
-	WORD $0x4e60ccb4 // fmla v20.2d, v5.2d, v0.2d
-	WORD $0x6e67de85 // fmul v5.2d, v20.2d, v7.2d
-	WORD $0x6e61dd87 // fmul v7.2d, v12.2d, v1.2d
-	WORD $0x4e67d4cc // fadd v12.2d, v6.2d, v7.2d
-	WORD $0x6e71dd8c // fmul v12.2d, v12.2d, v17.2d
-	WORD $0x4e6cd591 // fadd v17.2d, v12.2d, v12.2d
-	WORD $0x6e73dd4a // fmul v10.2d, v10.2d, v19.2d
-	VMOV V6.B16, V20.B16
-	WORD $0x4e61ccf4 // fmla v20.2d, v7.2d, v1.2d
-	WORD $0x6e6ade87 // fmul v7.2d, v20.2d, v10.2d
-	WORD $0x6ee0f8a5 // fneg v5.2d, v5.2d
-	WORD $0x4e6fce45 // fmla v5.2d, v18.2d, v15.2d
-	WORD $0x6ee0f9ea // fneg v10.2d, v15.2d
-	WORD $0x4e69ccaa // fmla v10.2d, v5.2d, v9.2d
-	VMOV V9.B16, V5.B16
-	WORD $0x4e6acda5 // fmla v5.2d, v13.2d, v10.2d
+	WORD $0x6e68dde8 // fmul v8.2d, v15.2d, v8.2d
+	WORD $0x6ee0fa0f // fneg v15.2d, v16.2d
+	VMOV V4.B16, V19.B16
+	WORD $0x4e63cd53 // fmla v19.2d, v10.2d, v3.2d
+	WORD $0x6ef1e5f5 // fcmgt v21.2d, v15.2d, v17.2d
+	WORD $0x6e6edcd6 // fmul v22.2d, v6.2d, v14.2d
+	WORD $0x6e74dcc6 // fmul v6.2d, v6.2d, v20.2d
+	WORD $0x4e6ad48a // fadd v10.2d, v4.2d, v10.2d
+	WORD $0x6e76dd4a // fmul v10.2d, v10.2d, v22.2d
+	WORD $0x6e66de66 // fmul v6.2d, v19.2d, v6.2d
+	VBSL V11.B16, V12.B16, V18.B16
+	WORD $0x6eede64b // fcmgt v11.2d, v18.2d, v13.2d
+	WORD $0x4e67d4ec // fadd v12.2d, v7.2d, v7.2d
+	WORD $0x6ee0f908 // fneg v8.2d, v8.2d
+	WORD $0x4e67cd88 // fmla v8.2d, v12.2d, v7.2d
+	VBSL V18.B16, V13.B16, V11.B16
+	VBSL V17.B16, V15.B16, V21.B16
+	WORD $0x6ef0e6ac // fcmgt v12.2d, v21.2d, v16.2d
+	WORD $0x4e6ad54d // fadd v13.2d, v10.2d, v10.2d
+	WORD $0x6ee0f8c6 // fneg v6.2d, v6.2d
+	WORD $0x4e6acda6 // fmla v6.2d, v13.2d, v10.2d
+	VBSL V21.B16, V16.B16, V12.B16
 	WORD $0x6ee0f8e7 // fneg v7.2d, v7.2d
-	WORD $0x4e6cce27 // fmla v7.2d, v17.2d, v12.2d
-	WORD $0x6ee0f98a // fneg v10.2d, v12.2d
-	WORD $0x4e6bccea // fmla v10.2d, v7.2d, v11.2d
-	VMOV V11.B16, V7.B16
-	WORD $0x4e6ace07 // fmla v7.2d, v16.2d, v10.2d
-	WORD $0x4e65d7ca // fadd v10.2d, v30.2d, v5.2d
-	VMOVI $0, V12.B16
-	WORD $0x6eece70d // fcmgt v13.2d, v24.2d, v12.2d
-	VBIF V13.B16, V30.B16, V10.B16
-	WORD $0x4e67d7ef // fadd v15.2d, v31.2d, v7.2d
-	VMOV V14.B16, V16.B16
-	WORD $0x4e65ce70 // fmla v16.2d, v19.2d, v5.2d
-	VMOV V8.B16, V17.B16
-	WORD $0x4e65ce11 // fmla v17.2d, v16.2d, v5.2d
-	WORD $0x6e65dc50 // fmul v16.2d, v2.2d, v5.2d
-	WORD $0x4e71ce02 // fmla v2.2d, v16.2d, v17.2d
-	WORD $0x6eece72c // fcmgt v12.2d, v25.2d, v12.2d
-	VBIF V12.B16, V31.B16, V15.B16
-	VMOV V14.B16, V16.B16
-	WORD $0x4e67ce70 // fmla v16.2d, v19.2d, v7.2d
-	VMOV V8.B16, V17.B16
-	WORD $0x4e67ce11 // fmla v17.2d, v16.2d, v7.2d
-	WORD $0x6e67dcd0 // fmul v16.2d, v6.2d, v7.2d
-	WORD $0x4e71ce06 // fmla v6.2d, v16.2d, v17.2d
-	VBIF V13.B16, V26.B16, V2.B16
-	WORD $0x6e60dca0 // fmul v0.2d, v5.2d, v0.2d
-	VMOV V14.B16, V5.B16
-	WORD $0x4e60ce65 // fmla v5.2d, v19.2d, v0.2d
-	VMOV V8.B16, V16.B16
-	WORD $0x4e60ccb0 // fmla v16.2d, v5.2d, v0.2d
-	WORD $0x6e60dc60 // fmul v0.2d, v3.2d, v0.2d
-	WORD $0x4e70cc03 // fmla v3.2d, v0.2d, v16.2d
-	VBIF V12.B16, V28.B16, V6.B16
-	WORD $0x6e61dce0 // fmul v0.2d, v7.2d, v1.2d
-	WORD $0x4e60ce6e // fmla v14.2d, v19.2d, v0.2d
-	WORD $0x4e60cdc8 // fmla v8.2d, v14.2d, v0.2d
-	WORD $0x6e60dc80 // fmul v0.2d, v4.2d, v0.2d
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	VBSL V27.B16, V3.B16, V13.B16
-	WORD $0x4ee0f920 // fabs v0.2d, v9.2d
-	FMOVQ 1152(R12), F1
+	WORD $0x4e6bcd07 // fmla v7.2d, v8.2d, v11.2d
+	WORD $0x6e6bdd68 // fmul v8.2d, v11.2d, v11.2d
+	VMOV V11.B16, V13.B16
+	WORD $0x4e67cd0d // fmla v13.2d, v8.2d, v7.2d
+	WORD $0x6ee0f947 // fneg v7.2d, v10.2d
+	WORD $0x4e6cccc7 // fmla v7.2d, v6.2d, v12.2d
+	WORD $0x6e60dda0 // fmul v0.2d, v13.2d, v0.2d
+	VMOV V14.B16, V6.B16
+	WORD $0x4e6dce86 // fmla v6.2d, v20.2d, v13.2d
+	WORD $0x6e6cdd88 // fmul v8.2d, v12.2d, v12.2d
+	VMOV V12.B16, V10.B16
+	WORD $0x4e67cd0a // fmla v10.2d, v8.2d, v7.2d
+	VMOV V14.B16, V7.B16
+	WORD $0x4e60ce87 // fmla v7.2d, v20.2d, v0.2d
+	VMOV V9.B16, V8.B16
+	WORD $0x4e6dccc8 // fmla v8.2d, v6.2d, v13.2d
+	WORD $0x6e63dd43 // fmul v3.2d, v10.2d, v3.2d
+	VMOV V9.B16, V6.B16
+	WORD $0x4e60cce6 // fmla v6.2d, v7.2d, v0.2d
+	VMOV V14.B16, V7.B16
+	WORD $0x4e6ace87 // fmla v7.2d, v20.2d, v10.2d
+	WORD $0x6e6ddcaf // fmul v15.2d, v5.2d, v13.2d
+	WORD $0x4e63ce8e // fmla v14.2d, v20.2d, v3.2d
+	WORD $0x6e60dc40 // fmul v0.2d, v2.2d, v0.2d
+	VMOV V9.B16, V16.B16
+	WORD $0x4e6accf0 // fmla v16.2d, v7.2d, v10.2d
+	WORD $0x4ee0f967 // fabs v7.2d, v11.2d
+	FMOVQ 16(RSP), F11
+	VMOVI $0, V17.B16
+	WORD $0x6ef1e572 // fcmgt v18.2d, v11.2d, v17.2d
+	WORD $0x4e68cde5 // fmla v5.2d, v15.2d, v8.2d
+	WORD $0x4e66cc02 // fmla v2.2d, v0.2d, v6.2d
+	WORD $0x4e63cdc9 // fmla v9.2d, v14.2d, v3.2d
+	WORD $0x6e6adc80 // fmul v0.2d, v4.2d, v10.2d
+	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
+	WORD $0x4ee0f986 // fabs v6.2d, v12.2d
+	FMOVQ 32(RSP), F8
+	WORD $0x6ef1e50c // fcmgt v12.2d, v8.2d, v17.2d
+	WORD $0x4e70cc04 // fmla v4.2d, v0.2d, v16.2d
+	WORD $0x4e69cc61 // fmla v1.2d, v3.2d, v9.2d
+	FMOVQ 1152(R12), F0
+	WORD $0x6ee0e4e3 // fcmgt v3.2d, v7.2d, v0.2d
+	FMOVQ 112(RSP), F7
+	WORD $0x4e6dd4e9 // fadd v9.2d, v7.2d, v13.2d
+	VBIF V18.B16, V7.B16, V9.B16
+	FMOVQ 48(RSP), F7
+	VBIF V18.B16, V7.B16, V5.B16
+	FMOVQ 64(RSP), F7
+	VBSL V7.B16, V2.B16, V18.B16
+	WORD $0x6ee0e4c0 // fcmgt v0.2d, v6.2d, v0.2d
+	FMOVQ 128(RSP), F2
+	WORD $0x4e6ad446 // fadd v6.2d, v2.2d, v10.2d
+	VBIF V12.B16, V2.B16, V6.B16
+	FMOVQ 80(RSP), F2
+	VBIF V12.B16, V2.B16, V4.B16
+	FMOVQ 96(RSP), F2
+	VBSL V2.B16, V1.B16, V12.B16
+	VAND V11.B16, V3.B16, V1.B16
+	FMOVQ F9, 112(RSP)
+	FMOVQ F5, 48(RSP)
+	FMOVQ F18, 64(RSP)
+	FMOVQ F1, 16(RSP)
+	VAND V8.B16, V0.B16, V0.B16
+	FMOVQ F6, 128(RSP)
+	FMOVQ F4, 80(RSP)
+	FMOVQ F12, 96(RSP)
+	FMOVQ F0, 32(RSP)
+	FMOVQ 16(RSP), F0
+	VMOVI $0, V1.B16
 	WORD $0x6ee1e400 // fcmgt v0.2d, v0.2d, v1.2d
-	VAND V24.B16, V0.B16, V24.B16
-	VBSL V29.B16, V4.B16, V12.B16
-	WORD $0x4ee0f960 // fabs v0.2d, v11.2d
-	WORD $0x6ee1e400 // fcmgt v0.2d, v0.2d, v1.2d
-	VAND V25.B16, V0.B16, V25.B16
-	VMOV V10.B16, V30.B16
-	VMOV V2.B16, V26.B16
-	VMOV V13.B16, V27.B16
-	VMOV V15.B16, V31.B16
-	VMOV V6.B16, V28.B16
-	VMOV V12.B16, V29.B16
-	VMOVI $0, V0.B16
-	WORD $0x6ee0e701 // fcmgt v1.2d, v24.2d, v0.2d
-	WORD $0x6ee0e720 // fcmgt v0.2d, v25.2d, v0.2d
-	VORR V0.B16, V1.B16, V0.B16
+	FMOVQ 32(RSP), F2
+	WORD $0x6ee1e441 // fcmgt v1.2d, v2.2d, v1.2d
+	VORR V1.B16, V0.B16, V0.B16
 	VMOV V0.D[0], R11
 	VMOV V0.D[1], R14
 	ORR R14, R11
@@ -4581,73 +4675,75 @@ loop1:
 	CMP R11, R2
 	BLT loop1
 end1:
-	WORD $0x6efae760 // fcmgt v0.2d, v27.2d, v26.2d
-	VMOV V0.B16, V1.B16
-	VBSL V27.B16, V26.B16, V1.B16
-	FMOVQ 160(RSP), F2
-	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
-	WORD $0x6efce7a2 // fcmgt v2.2d, v29.2d, v28.2d
-	VMOV V2.B16, V3.B16
-	VBSL V29.B16, V28.B16, V3.B16
-	FMOVQ 176(RSP), F4
-	WORD $0x4ee1d484 // fsub v4.2d, v4.2d, v1.2d
-	VMOV V0.B16, V5.B16
-	VBSL V4.B16, V1.B16, V5.B16
-	VBSL V1.B16, V4.B16, V0.B16
-	FMOVQ 208(RSP), F1
-	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	FMOVQ 224(RSP), F3
-	WORD $0x4ee1d463 // fsub v3.2d, v3.2d, v1.2d
-	VMOV V2.B16, V4.B16
-	VBSL V3.B16, V1.B16, V4.B16
-	VBSL V1.B16, V3.B16, V2.B16
+	FMOVQ 64(RSP), F0
+	FMOVQ 48(RSP), F1
+	WORD $0x6ee1e402 // fcmgt v2.2d, v0.2d, v1.2d
+	VBIF V2.B16, V0.B16, V1.B16
+	FMOVQ 288(RSP), F0
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	FMOVQ 96(RSP), F1
+	FMOVQ 80(RSP), F3
+	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
+	VBIF V4.B16, V1.B16, V3.B16
+	FMOVQ 304(RSP), F1
+	WORD $0x4ee0d421 // fsub v1.2d, v1.2d, v0.2d
+	VMOV V2.B16, V5.B16
+	VBSL V1.B16, V0.B16, V5.B16
+	VBSL V0.B16, V1.B16, V2.B16
+	FMOVQ 336(RSP), F0
+	WORD $0x6e63dc00 // fmul v0.2d, v0.2d, v3.2d
+	FMOVQ 352(RSP), F1
+	WORD $0x4ee0d421 // fsub v1.2d, v1.2d, v0.2d
+	VMOV V4.B16, V3.B16
+	VBSL V1.B16, V0.B16, V3.B16
+	VBSL V0.B16, V1.B16, V4.B16
 	ADD $48, R1, R11
-	VLD1R (R11), [V1.D2]
-	VMOVI $0, V3.B16
-	WORD $0x6ee1e461 // fcmgt v1.2d, v3.2d, v1.2d
-	VBSL V0.B16, V5.B16, V1.B16
-	FMOVQ 32(R0), F0
-	WORD $0x4e63e400 // fcmeq v0.2d, v0.2d, v3.2d
-	VBSL V1.B16, V3.B16, V0.B16
+	VLD1R (R11), [V0.D2]
+	VMOVI $0, V1.B16
+	WORD $0x6ee0e420 // fcmgt v0.2d, v1.2d, v0.2d
+	VBSL V2.B16, V5.B16, V0.B16
+	FMOVQ 32(R0), F2
+	WORD $0x4e61e442 // fcmeq v2.2d, v2.2d, v1.2d
+	VBSL V0.B16, V1.B16, V2.B16
 	ADD $48, R1, R11
-	VLD1R (R11), [V1.D2]
-	WORD $0x6ee1e461 // fcmgt v1.2d, v3.2d, v1.2d
-	VBSL V2.B16, V4.B16, V1.B16
-	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 48(R0), F2
-	WORD $0x4e63e442 // fcmeq v2.2d, v2.2d, v3.2d
-	VBSL V1.B16, V3.B16, V2.B16
-	FMOVQ 0(R0), F1
-	FMOVQ 1056(R12), F4
-	VAND V4.B16, V1.B16, V5.B16
-	VORR V5.B16, V0.B16, V0.B16
+	VLD1R (R11), [V0.D2]
+	WORD $0x6ee0e420 // fcmgt v0.2d, v1.2d, v0.2d
+	VBSL V4.B16, V3.B16, V0.B16
 	WORD $0x4ee0f842 // fabs v2.2d, v2.2d
-	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
+	FMOVQ 48(R0), F3
+	WORD $0x4e61e463 // fcmeq v3.2d, v3.2d, v1.2d
+	VBSL V0.B16, V1.B16, V3.B16
+	FMOVQ 0(R0), F0
+	FMOVQ 1056(R12), F4
+	VAND V4.B16, V0.B16, V5.B16
+	VORR V5.B16, V2.B16, V2.B16
+	WORD $0x4ee0f863 // fabs v3.2d, v3.2d
+	WORD $0x4e61d442 // fadd v2.2d, v2.2d, v1.2d
 	FMOVQ 16(R0), F5
 	VAND V4.B16, V5.B16, V4.B16
-	VORR V4.B16, V2.B16, V2.B16
-	FMOVQ 112(RSP), F4
-	WORD $0x6ee3e484 // fcmgt v4.2d, v4.2d, v3.2d
+	VORR V4.B16, V3.B16, V3.B16
+	FMOVQ 240(RSP), F4
+	WORD $0x6ee1e484 // fcmgt v4.2d, v4.2d, v1.2d
 	FMOVQ 272(R12), F6
-	FMOVQ 144(RSP), F7
+	FMOVQ 272(RSP), F7
 	WORD $0x6e67e4c7 // fcmge v7.2d, v6.2d, v7.2d
 	VAND V7.B16, V4.B16, V4.B16
-	VBSL V1.B16, V0.B16, V4.B16
-	WORD $0x4e63d440 // fadd v0.2d, v2.2d, v3.2d
-	FMOVQ 128(RSP), F1
-	WORD $0x6ee3e421 // fcmgt v1.2d, v1.2d, v3.2d
-	FMOVQ 192(RSP), F2
-	WORD $0x6e62e4c2 // fcmge v2.2d, v6.2d, v2.2d
-	VAND V2.B16, V1.B16, V1.B16
-	VBSL V5.B16, V0.B16, V1.B16
+	VBSL V0.B16, V2.B16, V4.B16
+	WORD $0x4e61d460 // fadd v0.2d, v3.2d, v1.2d
+	FMOVQ 256(RSP), F2
+	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
+	FMOVQ 320(RSP), F3
+	WORD $0x6e63e4c3 // fcmge v3.2d, v6.2d, v3.2d
+	VAND V3.B16, V2.B16, V2.B16
+	VBSL V5.B16, V0.B16, V2.B16
 	FMOVQ 64(R0), F0
-	WORD $0x6e63e400 // fcmge v0.2d, v0.2d, v3.2d
-	FMOVQ 320(R12), F2
-	VBSL V2.B16, V4.B16, V0.B16
+	WORD $0x6e61e400 // fcmge v0.2d, v0.2d, v1.2d
+	FMOVQ 320(R12), F3
+	VBSL V3.B16, V4.B16, V0.B16
 	FMOVQ F0, 96(R0)
 	FMOVQ 80(R0), F0
-	WORD $0x6e63e400 // fcmge v0.2d, v0.2d, v3.2d
-	VBSL V2.B16, V1.B16, V0.B16
+	WORD $0x6e61e400 // fcmge v0.2d, v0.2d, v1.2d
+	VBSL V3.B16, V2.B16, V0.B16
 	FMOVQ F0, 112(R0)
 	MOVD size+80(FP), R10
 	ADD R10<<3, R0
@@ -4656,7 +4752,7 @@ end1:
 	RET
 
 // func convexPowerConjugateValueFloat64NEON(tile []float64, shared []float64, pairs []int32, n int, size int, tiles int)
-TEXT ·convexPowerConjugateValueFloat64NEON(SB), NOSPLIT, $0-96
+TEXT ·convexPowerConjugateValueFloat64NEON(SB), $32-96
 	MOVD $constants<>(SB), R12
 	MOVD tile_base+0(FP), R0
 	MOVD shared_base+24(FP), R1
@@ -4666,377 +4762,383 @@ TEXT ·convexPowerConjugateValueFloat64NEON(SB), NOSPLIT, $0-96
 	MUL R13, R9
 tile:
 	FMOVQ 0(R0), F0
+	FMOVQ 32(R0), F1
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 272(R12), F1
-	WORD $0x6ee1e402 // fcmgt v2.2d, v0.2d, v1.2d
-	VBSL V0.B16, V1.B16, V2.B16
-	FMOVQ 16(R0), F3
-	FMOVQ 352(R12), F4
-	WORD $0x6ee2e485 // fcmgt v5.2d, v4.2d, v2.2d
-	VBSL V2.B16, V4.B16, V5.B16
-	WORD $0x4ee0f862 // fabs v2.2d, v3.2d
-	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
-	VBSL V2.B16, V1.B16, V3.B16
-	FMOVQ 0(R12), F6
-	WORD $0x6ee5e4c7 // fcmgt v7.2d, v6.2d, v5.2d
-	FMOVQ 16(R12), F8
-	FMOVQ 32(R12), F9
-	VBIF V7.B16, V9.B16, V8.B16
-	WORD $0x6ee3e48a // fcmgt v10.2d, v4.2d, v3.2d
-	VBSL V3.B16, V4.B16, V10.B16
-	WORD $0x6e68dca3 // fmul v3.2d, v5.2d, v8.2d
-	FMOVQ 48(R12), F8
-	VAND V8.B16, V3.B16, V11.B16
-	WORD $0x6eeae4cc // fcmgt v12.2d, v6.2d, v10.2d
-	VORR V9.B16, V11.B16, V11.B16
+	FMOVQ 272(R12), F2
+	WORD $0x6ee2e403 // fcmgt v3.2d, v0.2d, v2.2d
+	WORD $0x6ee2e424 // fcmgt v4.2d, v1.2d, v2.2d
+	VBSL V0.B16, V2.B16, V3.B16
+	VBSL V1.B16, V2.B16, V4.B16
+	FMOVQ 16(R0), F5
+	FMOVQ 48(R0), F6
+	WORD $0x4ee0f8a5 // fabs v5.2d, v5.2d
+	WORD $0x6ee2e4a7 // fcmgt v7.2d, v5.2d, v2.2d
+	WORD $0x6ee2e4c8 // fcmgt v8.2d, v6.2d, v2.2d
+	VBSL V5.B16, V2.B16, V7.B16
+	VBSL V6.B16, V2.B16, V8.B16
+	FMOVQ 352(R12), F9
+	WORD $0x6ee3e52a // fcmgt v10.2d, v9.2d, v3.2d
+	WORD $0x6ee4e52b // fcmgt v11.2d, v9.2d, v4.2d
+	VBSL V3.B16, V9.B16, V10.B16
+	VBSL V4.B16, V9.B16, V11.B16
+	WORD $0x6ee7e523 // fcmgt v3.2d, v9.2d, v7.2d
+	WORD $0x6ee8e524 // fcmgt v4.2d, v9.2d, v8.2d
+	VBSL V7.B16, V9.B16, V3.B16
+	VBSL V8.B16, V9.B16, V4.B16
+	FMOVQ 0(R12), F7
+	WORD $0x6eeae4e8 // fcmgt v8.2d, v7.2d, v10.2d
+	WORD $0x6eebe4ec // fcmgt v12.2d, v7.2d, v11.2d
 	FMOVQ 16(R12), F13
-	VBIF V12.B16, V9.B16, V13.B16
-	FMOVQ 64(R12), F14
-	WORD $0x6e6ee56f // fcmge v15.2d, v11.2d, v14.2d
+	FMOVQ 32(R12), F14
+	VBIF V8.B16, V14.B16, V13.B16
+	FMOVQ 16(R12), F15
+	VBIF V12.B16, V14.B16, V15.B16
+	WORD $0x6ee3e4f0 // fcmgt v16.2d, v7.2d, v3.2d
 	WORD $0x6e6ddd4d // fmul v13.2d, v10.2d, v13.2d
-	FMOVQ 80(R12), F16
-	VBIF V15.B16, V9.B16, V16.B16
-	WORD $0x4ef0d571 // fsub v17.2d, v11.2d, v16.2d
-	WORD $0x4e70d56b // fadd v11.2d, v11.2d, v16.2d
-	WORD $0x6e6bfe2b // fdiv v11.2d, v17.2d, v11.2d
-	VAND V8.B16, V13.B16, V16.B16
-	VORR V9.B16, V16.B16, V16.B16
-	WORD $0x6e6ee611 // fcmge v17.2d, v16.2d, v14.2d
-	FMOVQ 80(R12), F18
-	VBIF V17.B16, V9.B16, V18.B16
-	WORD $0x4ef2d613 // fsub v19.2d, v16.2d, v18.2d
-	WORD $0x4e72d610 // fadd v16.2d, v16.2d, v18.2d
-	WORD $0x6e70fe70 // fdiv v16.2d, v19.2d, v16.2d
-	WORD $0x6e6bdd72 // fmul v18.2d, v11.2d, v11.2d
-	FMOVQ 96(R12), F19
-	FMOVQ 112(R12), F20
-	WORD $0x4e72ce93 // fmla v19.2d, v20.2d, v18.2d
-	FMOVQ 128(R12), F21
-	WORD $0x4e72ce75 // fmla v21.2d, v19.2d, v18.2d
-	FMOVQ 144(R12), F19
-	WORD $0x4e72ceb3 // fmla v19.2d, v21.2d, v18.2d
-	FMOVQ 160(R12), F21
-	WORD $0x4e72ce75 // fmla v21.2d, v19.2d, v18.2d
-	FMOVQ 176(R12), F19
-	WORD $0x4e72ceb3 // fmla v19.2d, v21.2d, v18.2d
-	FMOVQ 192(R12), F21
-	WORD $0x4e72ce75 // fmla v21.2d, v19.2d, v18.2d
-	FMOVQ 208(R12), F19
-	WORD $0x4e72ceb3 // fmla v19.2d, v21.2d, v18.2d
-	WORD $0x6e70de12 // fmul v18.2d, v16.2d, v16.2d
-	FMOVQ 96(R12), F21
-	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
-	FMOVQ 128(R12), F22
-	WORD $0x4e72ceb6 // fmla v22.2d, v21.2d, v18.2d
-	FMOVQ 144(R12), F21
-	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
-	FMOVQ 160(R12), F22
-	WORD $0x4e72ceb6 // fmla v22.2d, v21.2d, v18.2d
-	FMOVQ 176(R12), F21
-	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
-	FMOVQ 192(R12), F22
-	WORD $0x4e72ceb6 // fmla v22.2d, v21.2d, v18.2d
-	FMOVQ 208(R12), F21
-	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
-	VMOVI $0, V18.B16
-	WORD $0x4e73cd72 // fmla v18.2d, v11.2d, v19.2d
-	FMOVQ 32(R0), F11
-	WORD $0x6ee1e573 // fcmgt v19.2d, v11.2d, v1.2d
-	VBSL V11.B16, V1.B16, V19.B16
-	VMOVI $0, V22.B16
-	WORD $0x4e75ce16 // fmla v22.2d, v16.2d, v21.2d
-	WORD $0x6ef3e490 // fcmgt v16.2d, v4.2d, v19.2d
-	VBSL V19.B16, V4.B16, V16.B16
-	FMOVQ 48(R0), F19
-	WORD $0x6ee1e675 // fcmgt v21.2d, v19.2d, v1.2d
-	VBSL V19.B16, V1.B16, V21.B16
-	WORD $0x6ef0e4d7 // fcmgt v23.2d, v6.2d, v16.2d
-	FMOVQ 16(R12), F24
-	VBIF V23.B16, V9.B16, V24.B16
-	WORD $0x6ef5e499 // fcmgt v25.2d, v4.2d, v21.2d
-	VBSL V21.B16, V4.B16, V25.B16
-	WORD $0x6e78de15 // fmul v21.2d, v16.2d, v24.2d
-	VAND V8.B16, V21.B16, V24.B16
-	WORD $0x6ef9e4c6 // fcmgt v6.2d, v6.2d, v25.2d
-	VORR V9.B16, V24.B16, V24.B16
-	FMOVQ 16(R12), F26
-	VBIF V6.B16, V9.B16, V26.B16
-	WORD $0x6e6ee71b // fcmge v27.2d, v24.2d, v14.2d
-	WORD $0x6e7adf3a // fmul v26.2d, v25.2d, v26.2d
-	FMOVQ 80(R12), F28
-	VBIF V27.B16, V9.B16, V28.B16
-	WORD $0x4efcd71d // fsub v29.2d, v24.2d, v28.2d
-	WORD $0x4e7cd718 // fadd v24.2d, v24.2d, v28.2d
-	WORD $0x6e78ffb8 // fdiv v24.2d, v29.2d, v24.2d
-	VAND V8.B16, V26.B16, V8.B16
-	VORR V9.B16, V8.B16, V8.B16
-	WORD $0x6e6ee50e // fcmge v14.2d, v8.2d, v14.2d
-	FMOVQ 80(R12), F28
-	VBIF V14.B16, V9.B16, V28.B16
-	WORD $0x4efcd51d // fsub v29.2d, v8.2d, v28.2d
-	WORD $0x4e7cd508 // fadd v8.2d, v8.2d, v28.2d
-	WORD $0x6e68ffa8 // fdiv v8.2d, v29.2d, v8.2d
-	WORD $0x6e78df1c // fmul v28.2d, v24.2d, v24.2d
-	FMOVQ 96(R12), F29
-	WORD $0x4e7cce9d // fmla v29.2d, v20.2d, v28.2d
-	FMOVQ 128(R12), F30
-	WORD $0x4e7ccfbe // fmla v30.2d, v29.2d, v28.2d
-	FMOVQ 144(R12), F29
-	WORD $0x4e7ccfdd // fmla v29.2d, v30.2d, v28.2d
-	FMOVQ 160(R12), F30
-	WORD $0x4e7ccfbe // fmla v30.2d, v29.2d, v28.2d
-	FMOVQ 176(R12), F29
-	WORD $0x4e7ccfdd // fmla v29.2d, v30.2d, v28.2d
-	FMOVQ 192(R12), F30
-	WORD $0x4e7ccfbe // fmla v30.2d, v29.2d, v28.2d
-	FMOVQ 208(R12), F29
-	WORD $0x4e7ccfdd // fmla v29.2d, v30.2d, v28.2d
-	WORD $0x6e68dd1c // fmul v28.2d, v8.2d, v8.2d
+	WORD $0x6ee4e4e7 // fcmgt v7.2d, v7.2d, v4.2d
+	WORD $0x6e6fdd6f // fmul v15.2d, v11.2d, v15.2d
+	FMOVQ 16(R12), F17
+	VBIF V16.B16, V14.B16, V17.B16
+	FMOVQ 48(R12), F18
+	VAND V18.B16, V13.B16, V19.B16
+	FMOVQ 16(R12), F20
+	VBIF V7.B16, V14.B16, V20.B16
+	VAND V18.B16, V15.B16, V21.B16
+	WORD $0x6e71dc71 // fmul v17.2d, v3.2d, v17.2d
+	VORR V14.B16, V19.B16, V19.B16
+	WORD $0x6e74dc94 // fmul v20.2d, v4.2d, v20.2d
+	VORR V14.B16, V21.B16, V21.B16
+	VAND V18.B16, V17.B16, V22.B16
+	FMOVQ 64(R12), F23
+	WORD $0x6e77e678 // fcmge v24.2d, v19.2d, v23.2d
+	VAND V18.B16, V20.B16, V18.B16
+	WORD $0x6e77e6b9 // fcmge v25.2d, v21.2d, v23.2d
+	VORR V14.B16, V22.B16, V22.B16
+	FMOVQ 80(R12), F26
+	VBIF V24.B16, V14.B16, V26.B16
+	VORR V14.B16, V18.B16, V18.B16
+	FMOVQ 80(R12), F27
+	VBIF V25.B16, V14.B16, V27.B16
+	WORD $0x6e77e6dc // fcmge v28.2d, v22.2d, v23.2d
+	WORD $0x4efad67d // fsub v29.2d, v19.2d, v26.2d
+	WORD $0x4e7ad673 // fadd v19.2d, v19.2d, v26.2d
+	WORD $0x4efbd6ba // fsub v26.2d, v21.2d, v27.2d
+	WORD $0x4e7bd6b5 // fadd v21.2d, v21.2d, v27.2d
+	WORD $0x6e73ffb3 // fdiv v19.2d, v29.2d, v19.2d
+	WORD $0x6e77e657 // fcmge v23.2d, v18.2d, v23.2d
+	FMOVQ 80(R12), F27
+	VBIF V28.B16, V14.B16, V27.B16
+	FMOVQ 80(R12), F29
+	VBIF V23.B16, V14.B16, V29.B16
+	WORD $0x4efbd6de // fsub v30.2d, v22.2d, v27.2d
+	WORD $0x4e7bd6d6 // fadd v22.2d, v22.2d, v27.2d
+	WORD $0x4efdd65b // fsub v27.2d, v18.2d, v29.2d
+	WORD $0x4e7dd652 // fadd v18.2d, v18.2d, v29.2d
+	WORD $0x6e76ffd6 // fdiv v22.2d, v30.2d, v22.2d
+	WORD $0x6e75ff55 // fdiv v21.2d, v26.2d, v21.2d
+	WORD $0x6e73de7a // fmul v26.2d, v19.2d, v19.2d
+	WORD $0x6e75debd // fmul v29.2d, v21.2d, v21.2d
 	FMOVQ 96(R12), F30
-	WORD $0x4e7cce9e // fmla v30.2d, v20.2d, v28.2d
-	FMOVQ 128(R12), F20
-	WORD $0x4e7ccfd4 // fmla v20.2d, v30.2d, v28.2d
-	FMOVQ 144(R12), F30
-	WORD $0x4e7cce9e // fmla v30.2d, v20.2d, v28.2d
-	FMOVQ 160(R12), F20
-	WORD $0x4e7ccfd4 // fmla v20.2d, v30.2d, v28.2d
-	FMOVQ 176(R12), F30
-	WORD $0x4e7cce9e // fmla v30.2d, v20.2d, v28.2d
-	FMOVQ 192(R12), F20
-	WORD $0x4e7ccfd4 // fmla v20.2d, v30.2d, v28.2d
-	FMOVQ 208(R12), F30
-	WORD $0x4e7cce9e // fmla v30.2d, v20.2d, v28.2d
-	VMOVI $0, V20.B16
-	WORD $0x4e7dcf14 // fmla v20.2d, v24.2d, v29.2d
-	WORD $0x4ef4d652 // fsub v18.2d, v18.2d, v20.2d
+	FMOVQ 112(R12), F31
+	WORD $0x4e7acffe // fmla v30.2d, v31.2d, v26.2d
+	WORD $0x6e72ff72 // fdiv v18.2d, v27.2d, v18.2d
+	FMOVQ 96(R12), F27
+	WORD $0x4e7dcffb // fmla v27.2d, v31.2d, v29.2d
+	WORD $0x6e76dec9 // fmul v9.2d, v22.2d, v22.2d
+	FMOVQ 128(R12), F14
+	WORD $0x4e7acfce // fmla v14.2d, v30.2d, v26.2d
+	WORD $0x6e72de5e // fmul v30.2d, v18.2d, v18.2d
+	FMOVQ 128(R12), F2
+	WORD $0x4e7dcf62 // fmla v2.2d, v27.2d, v29.2d
+	FMOVQ 96(R12), F27
+	WORD $0x4e69cffb // fmla v27.2d, v31.2d, v9.2d
+	FMOVQ 144(R12), F31
+	WORD $0x4e7acddf // fmla v31.2d, v14.2d, v26.2d
+	FMOVQ 96(R12), F14
+	FMOVQ F5, 16(RSP)
+	FMOVQ 112(R12), F5
+	WORD $0x4e7eccae // fmla v14.2d, v5.2d, v30.2d
+	FMOVQ 144(R12), F5
+	WORD $0x4e7dcc45 // fmla v5.2d, v2.2d, v29.2d
+	FMOVQ 128(R12), F2
+	WORD $0x4e69cf62 // fmla v2.2d, v27.2d, v9.2d
+	FMOVQ 160(R12), F27
+	WORD $0x4e7acffb // fmla v27.2d, v31.2d, v26.2d
+	FMOVQ 128(R12), F31
+	WORD $0x4e7ecddf // fmla v31.2d, v14.2d, v30.2d
+	FMOVQ 160(R12), F14
+	WORD $0x4e7dccae // fmla v14.2d, v5.2d, v29.2d
+	FMOVQ 144(R12), F5
+	WORD $0x4e69cc45 // fmla v5.2d, v2.2d, v9.2d
+	FMOVQ 176(R12), F2
+	WORD $0x4e7acf62 // fmla v2.2d, v27.2d, v26.2d
+	FMOVQ 176(R12), F27
+	WORD $0x4e7dcddb // fmla v27.2d, v14.2d, v29.2d
+	FMOVQ 192(R12), F14
+	WORD $0x4e7acc4e // fmla v14.2d, v2.2d, v26.2d
+	FMOVQ 192(R12), F2
+	WORD $0x4e7dcf62 // fmla v2.2d, v27.2d, v29.2d
+	FMOVQ 208(R12), F27
+	WORD $0x4e7acddb // fmla v27.2d, v14.2d, v26.2d
+	FMOVQ 144(R12), F14
+	WORD $0x4e7ecfee // fmla v14.2d, v31.2d, v30.2d
+	FMOVQ 160(R12), F26
+	WORD $0x4e69ccba // fmla v26.2d, v5.2d, v9.2d
+	FMOVQ 160(R12), F5
+	WORD $0x4e7ecdc5 // fmla v5.2d, v14.2d, v30.2d
+	FMOVQ 176(R12), F14
+	WORD $0x4e69cf4e // fmla v14.2d, v26.2d, v9.2d
+	FMOVQ 176(R12), F26
+	WORD $0x4e7eccba // fmla v26.2d, v5.2d, v30.2d
+	FMOVQ 192(R12), F5
+	WORD $0x4e69cdc5 // fmla v5.2d, v14.2d, v9.2d
+	FMOVQ 192(R12), F14
+	WORD $0x4e7ecf4e // fmla v14.2d, v26.2d, v30.2d
+	FMOVQ 208(R12), F26
+	WORD $0x4e69ccba // fmla v26.2d, v5.2d, v9.2d
+	FMOVQ 208(R12), F5
+	WORD $0x4e7dcc45 // fmla v5.2d, v2.2d, v29.2d
+	VUSHR $52, V13.D2, V2.D2
+	VUSHR $52, V15.D2, V9.D2
+	FMOVQ 224(R12), F13
+	VORR V13.B16, V2.B16, V2.B16
+	FMOVQ 240(R12), F15
+	FMOVQ 256(R12), F29
+	VBSL V15.B16, V29.B16, V8.B16
+	FMOVQ 208(R12), F31
+	WORD $0x4e7ecddf // fmla v31.2d, v14.2d, v30.2d
+	VUSHR $52, V17.D2, V14.D2
+	VUSHR $52, V20.D2, V17.D2
+	VORR V13.B16, V14.B16, V14.B16
+	VBSL V15.B16, V29.B16, V16.B16
+	FMOVQ 272(R12), F20
+	WORD $0x6e6ae69e // fcmge v30.2d, v20.2d, v10.2d
+	VORR V13.B16, V9.B16, V9.B16
+	VBSL V15.B16, V29.B16, V12.B16
+	WORD $0x6e6be68f // fcmge v15.2d, v20.2d, v11.2d
+	VMOVI $0, V29.B16
+	WORD $0x4e7bce7d // fmla v29.2d, v19.2d, v27.2d
+	VMOVI $0, V19.B16
+	WORD $0x4e65ceb3 // fmla v19.2d, v21.2d, v5.2d
+	WORD $0x6e63e685 // fcmge v5.2d, v20.2d, v3.2d
+	VORR V13.B16, V17.B16, V13.B16
+	FMOVQ 240(R12), F17
+	FMOVQ 256(R12), F21
+	VBSL V17.B16, V21.B16, V7.B16
 	ADD $56, R1, R11
-	VLD1R (R11), [V24.D2]
-	WORD $0x4ef8d652 // fsub v18.2d, v18.2d, v24.2d
-	VMOVI $0, V24.B16
-	WORD $0x4e7ecd18 // fmla v24.2d, v8.2d, v30.2d
+	VLD1R (R11), [V21.D2]
+	WORD $0x6e64e69b // fcmge v27.2d, v20.2d, v4.2d
+	VMOVI $0, V17.B16
+	WORD $0x4e7aced1 // fmla v17.2d, v22.2d, v26.2d
+	VMOVI $0, V22.B16
+	WORD $0x4e7fce56 // fmla v22.2d, v18.2d, v31.2d
 	ADD $40, R1, R11
-	VLD1R (R11), [V8.D2]
-	WORD $0x4ef8d6d6 // fsub v22.2d, v22.2d, v24.2d
+	VLD1R (R11), [V18.D2]
 	ADD $48, R1, R11
-	VLD1R (R11), [V28.D2]
+	VLD1R (R11), [V26.D2]
+	WORD $0x4ee8d442 // fsub v2.2d, v2.2d, v8.2d
+	WORD $0x4eecd528 // fsub v8.2d, v9.2d, v12.2d
+	VBSL V10.B16, V2.B16, V30.B16
 	ADD $56, R1, R11
-	VLD1R (R11), [V29.D2]
-	WORD $0x4efdd6d6 // fsub v22.2d, v22.2d, v29.2d
-	WORD $0x4e7cd51d // fadd v29.2d, v8.2d, v28.2d
-	WORD $0x6e72dfb2 // fmul v18.2d, v29.2d, v18.2d
-	VUSHR $52, V3.D2, V3.D2
-	FMOVQ 224(R12), F29
-	VORR V29.B16, V3.B16, V3.B16
-	FMOVQ 240(R12), F30
-	FMOVQ 256(R12), F31
-	VBSL V30.B16, V31.B16, V7.B16
+	VLD1R (R11), [V2.D2]
 	ADD $40, R1, R11
-	VLD1R (R11), [V4.D2]
-	ADD $48, R1, R11
 	VLD1R (R11), [V9.D2]
-	WORD $0x4e69d481 // fadd v1.2d, v4.2d, v9.2d
-	WORD $0x6e76dc21 // fmul v1.2d, v1.2d, v22.2d
-	VUSHR $52, V13.D2, V13.D2
-	VORR V29.B16, V13.B16, V13.B16
-	VBSL V30.B16, V31.B16, V12.B16
-	WORD $0x4ee7d463 // fsub v3.2d, v3.2d, v7.2d
-	FMOVQ 272(R12), F7
-	WORD $0x6e65e4f6 // fcmge v22.2d, v7.2d, v5.2d
-	VBSL V5.B16, V3.B16, V22.B16
+	ADD $48, R1, R11
+	VLD1R (R11), [V10.D2]
+	WORD $0x4ef0d5cc // fsub v12.2d, v14.2d, v16.2d
+	WORD $0x4ee7d5a7 // fsub v7.2d, v13.2d, v7.2d
+	VBSL V3.B16, V12.B16, V5.B16
 	FMOVQ 32(R12), F3
-	VAND V3.B16, V15.B16, V5.B16
-	WORD $0x4e65d6c5 // fadd v5.2d, v22.2d, v5.2d
-	WORD $0x4eecd5ac // fsub v12.2d, v13.2d, v12.2d
-	WORD $0x6e6ae4ed // fcmge v13.2d, v7.2d, v10.2d
-	VBSL V10.B16, V12.B16, V13.B16
-	VAND V3.B16, V17.B16, V10.B16
-	WORD $0x4e6ad5aa // fadd v10.2d, v13.2d, v10.2d
-	VUSHR $52, V21.D2, V12.D2
-	VORR V29.B16, V12.B16, V12.B16
-	VBSL V30.B16, V31.B16, V23.B16
-	WORD $0x4ef7d58c // fsub v12.2d, v12.2d, v23.2d
-	VUSHR $52, V26.D2, V13.D2
-	VORR V29.B16, V13.B16, V13.B16
-	VBSL V30.B16, V31.B16, V6.B16
-	WORD $0x4ee6d5a6 // fsub v6.2d, v13.2d, v6.2d
-	WORD $0x6e70e4ed // fcmge v13.2d, v7.2d, v16.2d
-	VBSL V16.B16, V12.B16, V13.B16
-	VAND V3.B16, V27.B16, V12.B16
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	WORD $0x6e79e4ed // fcmge v13.2d, v7.2d, v25.2d
-	VBSL V25.B16, V6.B16, V13.B16
-	VAND V3.B16, V14.B16, V6.B16
-	WORD $0x4e66d5a6 // fadd v6.2d, v13.2d, v6.2d
-	WORD $0x4eecd4a5 // fsub v5.2d, v5.2d, v12.2d
-	VMOVI $0, V13.B16
-	WORD $0x4eedd4a5 // fsub v5.2d, v5.2d, v13.2d
-	WORD $0x4e7cccb2 // fmla v18.2d, v5.2d, v28.2d
+	VAND V3.B16, V24.B16, V12.B16
+	VBSL V11.B16, V8.B16, V15.B16
+	VAND V3.B16, V25.B16, V8.B16
+	WORD $0x4ef3d7ab // fsub v11.2d, v29.2d, v19.2d
+	WORD $0x4e6cd7cc // fadd v12.2d, v30.2d, v12.2d
+	VAND V3.B16, V28.B16, V13.B16
+	VBSL V4.B16, V7.B16, V27.B16
+	VAND V3.B16, V23.B16, V4.B16
+	WORD $0x4ef6d627 // fsub v7.2d, v17.2d, v22.2d
+	WORD $0x4e6dd4a5 // fadd v5.2d, v5.2d, v13.2d
+	WORD $0x4e68d5e8 // fadd v8.2d, v15.2d, v8.2d
+	WORD $0x4ef5d56b // fsub v11.2d, v11.2d, v21.2d
+	WORD $0x4e7ad64d // fadd v13.2d, v18.2d, v26.2d
+	WORD $0x4ee8d58c // fsub v12.2d, v12.2d, v8.2d
 	ADD $64, R1, R11
 	VLD1R (R11), [V14.D2]
-	WORD $0x4e6ed68e // fadd v14.2d, v20.2d, v14.2d
-	WORD $0x4e6ed64e // fadd v14.2d, v18.2d, v14.2d
-	WORD $0x6e68dca5 // fmul v5.2d, v5.2d, v8.2d
-	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
-	WORD $0x4ee6d548 // fsub v8.2d, v10.2d, v6.2d
-	WORD $0x4eedd508 // fsub v8.2d, v8.2d, v13.2d
-	WORD $0x4e69cd01 // fmla v1.2d, v8.2d, v9.2d
+	WORD $0x6e6bddab // fmul v11.2d, v13.2d, v11.2d
+	VMOVI $0, V13.B16
+	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
+	WORD $0x4e7acd8b // fmla v11.2d, v12.2d, v26.2d
+	WORD $0x4e64d764 // fadd v4.2d, v27.2d, v4.2d
+	WORD $0x4ee2d4e2 // fsub v2.2d, v7.2d, v2.2d
+	WORD $0x4e6ad527 // fadd v7.2d, v9.2d, v10.2d
+	WORD $0x4ee4d4a5 // fsub v5.2d, v5.2d, v4.2d
 	ADD $64, R1, R11
-	VLD1R (R11), [V9.D2]
-	WORD $0x4e69d709 // fadd v9.2d, v24.2d, v9.2d
-	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
-	WORD $0x6e64dd04 // fmul v4.2d, v8.2d, v4.2d
-	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
-	WORD $0x4e6ed4a6 // fadd v6.2d, v5.2d, v14.2d
-	WORD $0x4e6188c6 // frintn v6.2d, v6.2d
-	WORD $0x4ee6d4a5 // fsub v5.2d, v5.2d, v6.2d
-	WORD $0x4e6ed4a5 // fadd v5.2d, v5.2d, v14.2d
-	WORD $0x4e61d488 // fadd v8.2d, v4.2d, v1.2d
-	WORD $0x4e618908 // frintn v8.2d, v8.2d
-	WORD $0x4ee8d484 // fsub v4.2d, v4.2d, v8.2d
-	WORD $0x4e61d481 // fadd v1.2d, v4.2d, v1.2d
-	WORD $0x4ee0f864 // fabs v4.2d, v3.2d
-	WORD $0x6ee4e4e9 // fcmgt v9.2d, v7.2d, v4.2d
-	VBSL V7.B16, V4.B16, V9.B16
-	WORD $0x6ee0f924 // fneg v4.2d, v9.2d
-	WORD $0x6ee5e48a // fcmgt v10.2d, v4.2d, v5.2d
-	VBSL V5.B16, V4.B16, V10.B16
-	WORD $0x6ee9e544 // fcmgt v4.2d, v10.2d, v9.2d
-	VBSL V10.B16, V9.B16, V4.B16
+	VLD1R (R11), [V15.D2]
+	WORD $0x6e62dce2 // fmul v2.2d, v7.2d, v2.2d
+	WORD $0x4eedd4a5 // fsub v5.2d, v5.2d, v13.2d
+	WORD $0x4e6acca2 // fmla v2.2d, v5.2d, v10.2d
+	WORD $0x6e72dd87 // fmul v7.2d, v12.2d, v18.2d
+	WORD $0x4e6ed66a // fadd v10.2d, v19.2d, v14.2d
+	WORD $0x4e6ad56a // fadd v10.2d, v11.2d, v10.2d
+	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
+	WORD $0x6e69dca5 // fmul v5.2d, v5.2d, v9.2d
+	WORD $0x4e6fd6c8 // fadd v8.2d, v22.2d, v15.2d
+	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
+	WORD $0x4e64d4a4 // fadd v4.2d, v5.2d, v4.2d
 	WORD $0x4ee0f865 // fabs v5.2d, v3.2d
-	WORD $0x6ee5e4e9 // fcmgt v9.2d, v7.2d, v5.2d
-	VBSL V7.B16, V5.B16, V9.B16
-	WORD $0x6ee0f925 // fneg v5.2d, v9.2d
-	WORD $0x6ee1e4aa // fcmgt v10.2d, v5.2d, v1.2d
-	VBSL V1.B16, V5.B16, V10.B16
-	WORD $0x6ee9e541 // fcmgt v1.2d, v10.2d, v9.2d
-	VBSL V10.B16, V9.B16, V1.B16
-	FMOVQ 288(R12), F5
-	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
-	FMOVQ 560(R12), F9
-	WORD $0x6e69dc8a // fmul v10.2d, v4.2d, v9.2d
-	WORD $0x4e61894a // frintn v10.2d, v10.2d
-	FMOVQ 944(R12), F12
-	WORD $0x4ee0f98e // fabs v14.2d, v12.2d
-	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
-	WORD $0x6eeee4ef // fcmgt v15.2d, v7.2d, v14.2d
-	VBSL V7.B16, V14.B16, V15.B16
-	WORD $0x6e69dc2e // fmul v14.2d, v1.2d, v9.2d
-	WORD $0x4e6189ce // frintn v14.2d, v14.2d
-	WORD $0x6ee0f9f0 // fneg v16.2d, v15.2d
-	WORD $0x6ee6e611 // fcmgt v17.2d, v16.2d, v6.2d
-	VBSL V6.B16, V16.B16, V17.B16
-	WORD $0x6eefe626 // fcmgt v6.2d, v17.2d, v15.2d
-	VBSL V17.B16, V15.B16, V6.B16
-	WORD $0x4ee0f98c // fabs v12.2d, v12.2d
-	WORD $0x6eece4ef // fcmgt v15.2d, v7.2d, v12.2d
-	VBSL V7.B16, V12.B16, V15.B16
-	WORD $0x6ee0f9ec // fneg v12.2d, v15.2d
-	WORD $0x6ee8e590 // fcmgt v16.2d, v12.2d, v8.2d
-	VBSL V8.B16, V12.B16, V16.B16
-	WORD $0x6eefe608 // fcmgt v8.2d, v16.2d, v15.2d
-	VBSL V16.B16, V15.B16, V8.B16
-	WORD $0x4e66d546 // fadd v6.2d, v10.2d, v6.2d
-	FMOVQ 576(R12), F12
-	WORD $0x6ee6e58f // fcmgt v15.2d, v12.2d, v6.2d
-	VBSL V6.B16, V12.B16, V15.B16
-	FMOVQ 592(R12), F6
-	WORD $0x6ee6e5f0 // fcmgt v16.2d, v15.2d, v6.2d
-	VBSL V15.B16, V6.B16, V16.B16
-	WORD $0x4e68d5c8 // fadd v8.2d, v14.2d, v8.2d
-	WORD $0x6ee8e58f // fcmgt v15.2d, v12.2d, v8.2d
-	VBSL V8.B16, V12.B16, V15.B16
-	FMOVQ 608(R12), F8
-	WORD $0x6e68de0c // fmul v12.2d, v16.2d, v8.2d
-	WORD $0x4e61898c // frintn v12.2d, v12.2d
-	WORD $0x6ee6e5f1 // fcmgt v17.2d, v15.2d, v6.2d
-	VBSL V15.B16, V6.B16, V17.B16
-	WORD $0x4e7ed586 // fadd v6.2d, v12.2d, v30.2d
-	VSHL $52, V6.D2, V6.D2
-	FMOVQ 624(R12), F15
-	WORD $0x4eefcd44 // fmls v4.2d, v10.2d, v15.2d
-	FMOVQ 640(R12), F18
-	WORD $0x4ef2cd44 // fmls v4.2d, v10.2d, v18.2d
-	WORD $0x6e68de28 // fmul v8.2d, v17.2d, v8.2d
+	WORD $0x4e6ad4e8 // fadd v8.2d, v7.2d, v10.2d
+	WORD $0x6ee5e689 // fcmgt v9.2d, v20.2d, v5.2d
 	WORD $0x4e618908 // frintn v8.2d, v8.2d
-	WORD $0x4e7ed50a // fadd v10.2d, v8.2d, v30.2d
-	VSHL $52, V10.D2, V10.D2
-	WORD $0x4eefcdc1 // fmls v1.2d, v14.2d, v15.2d
-	WORD $0x4ef2cdc1 // fmls v1.2d, v14.2d, v18.2d
-	WORD $0x6e69dc84 // fmul v4.2d, v4.2d, v9.2d
-	WORD $0x6e64dc8e // fmul v14.2d, v4.2d, v4.2d
-	WORD $0x6e6eddcf // fmul v15.2d, v14.2d, v14.2d
-	WORD $0x6e6fddf2 // fmul v18.2d, v15.2d, v15.2d
-	WORD $0x6e69dc21 // fmul v1.2d, v1.2d, v9.2d
-	FMOVQ 656(R12), F9
-	FMOVQ 672(R12), F20
-	WORD $0x4e64ce89 // fmla v9.2d, v20.2d, v4.2d
-	WORD $0x6e61dc35 // fmul v21.2d, v1.2d, v1.2d
-	FMOVQ 688(R12), F22
-	FMOVQ 704(R12), F23
-	WORD $0x4e64cef6 // fmla v22.2d, v23.2d, v4.2d
-	WORD $0x4e6ecd36 // fmla v22.2d, v9.2d, v14.2d
-	WORD $0x6e75dea9 // fmul v9.2d, v21.2d, v21.2d
-	WORD $0x6e69dd38 // fmul v24.2d, v9.2d, v9.2d
-	FMOVQ 720(R12), F25
-	FMOVQ 736(R12), F26
-	WORD $0x4e64cf59 // fmla v25.2d, v26.2d, v4.2d
-	VMOV V5.B16, V27.B16
-	FMOVQ 752(R12), F28
-	WORD $0x4e64cf9b // fmla v27.2d, v28.2d, v4.2d
-	WORD $0x4e6ecf3b // fmla v27.2d, v25.2d, v14.2d
-	WORD $0x4e6fcedb // fmla v27.2d, v22.2d, v15.2d
+	WORD $0x4ee8d4e7 // fsub v7.2d, v7.2d, v8.2d
+	VBSL V20.B16, V5.B16, V9.B16
+	WORD $0x4e6ad4e5 // fadd v5.2d, v7.2d, v10.2d
+	WORD $0x4ee0f867 // fabs v7.2d, v3.2d
+	WORD $0x4e62d48a // fadd v10.2d, v4.2d, v2.2d
+	WORD $0x6ee7e68b // fcmgt v11.2d, v20.2d, v7.2d
+	WORD $0x4e61894a // frintn v10.2d, v10.2d
+	WORD $0x4eead484 // fsub v4.2d, v4.2d, v10.2d
+	VBSL V20.B16, V7.B16, V11.B16
+	WORD $0x4e62d482 // fadd v2.2d, v4.2d, v2.2d
+	WORD $0x6ee0f924 // fneg v4.2d, v9.2d
+	WORD $0x6ee5e487 // fcmgt v7.2d, v4.2d, v5.2d
+	VBSL V5.B16, V4.B16, V7.B16
+	WORD $0x6ee9e4e4 // fcmgt v4.2d, v7.2d, v9.2d
+	WORD $0x6ee0f965 // fneg v5.2d, v11.2d
+	WORD $0x6ee2e4ac // fcmgt v12.2d, v5.2d, v2.2d
+	VBSL V2.B16, V5.B16, V12.B16
+	FMOVQ 944(R12), F2
+	WORD $0x4ee0f845 // fabs v5.2d, v2.2d
+	WORD $0x6ee5e68e // fcmgt v14.2d, v20.2d, v5.2d
+	VBSL V7.B16, V9.B16, V4.B16
+	FMOVQ 288(R12), F7
+	WORD $0x6e67dc84 // fmul v4.2d, v4.2d, v7.2d
+	VBSL V20.B16, V5.B16, V14.B16
+	WORD $0x6eebe585 // fcmgt v5.2d, v12.2d, v11.2d
+	WORD $0x4ee0f842 // fabs v2.2d, v2.2d
+	WORD $0x6ee2e689 // fcmgt v9.2d, v20.2d, v2.2d
+	VBSL V12.B16, V11.B16, V5.B16
+	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
+	VBSL V20.B16, V2.B16, V9.B16
+	WORD $0x6ee0f9c2 // fneg v2.2d, v14.2d
+	FMOVQ 560(R12), F11
+	WORD $0x6e6bdc8c // fmul v12.2d, v4.2d, v11.2d
+	WORD $0x6ee8e44f // fcmgt v15.2d, v2.2d, v8.2d
+	WORD $0x4e61898c // frintn v12.2d, v12.2d
+	VBSL V8.B16, V2.B16, V15.B16
+	WORD $0x6ee0f922 // fneg v2.2d, v9.2d
+	WORD $0x6e6bdca8 // fmul v8.2d, v5.2d, v11.2d
+	WORD $0x6eeae450 // fcmgt v16.2d, v2.2d, v10.2d
+	WORD $0x4e618908 // frintn v8.2d, v8.2d
+	VBSL V10.B16, V2.B16, V16.B16
+	FMOVQ 576(R12), F2
+	WORD $0x4ee2cd84 // fmls v4.2d, v12.2d, v2.2d
+	WORD $0x6eeee5ea // fcmgt v10.2d, v15.2d, v14.2d
+	FMOVQ 592(R12), F17
+	WORD $0x4ef1cd84 // fmls v4.2d, v12.2d, v17.2d
+	VBSL V15.B16, V14.B16, V10.B16
+	WORD $0x4e6ad58a // fadd v10.2d, v12.2d, v10.2d
+	WORD $0x4ee2cd05 // fmls v5.2d, v8.2d, v2.2d
+	WORD $0x6ee9e602 // fcmgt v2.2d, v16.2d, v9.2d
+	WORD $0x4ef1cd05 // fmls v5.2d, v8.2d, v17.2d
+	VBSL V16.B16, V9.B16, V2.B16
+	WORD $0x4e62d502 // fadd v2.2d, v8.2d, v2.2d
+	WORD $0x6e6bdc84 // fmul v4.2d, v4.2d, v11.2d
+	FMOVQ 608(R12), F8
+	WORD $0x6eeae509 // fcmgt v9.2d, v8.2d, v10.2d
+	FMOVQ 624(R12), F12
+	FMOVQ 640(R12), F14
+	WORD $0x4e64cdcc // fmla v12.2d, v14.2d, v4.2d
 	FMOVQ 656(R12), F15
-	WORD $0x4e61ce8f // fmla v15.2d, v20.2d, v1.2d
-	FMOVQ 688(R12), F20
-	WORD $0x4e61cef4 // fmla v20.2d, v23.2d, v1.2d
-	WORD $0x4e75cdf4 // fmla v20.2d, v15.2d, v21.2d
-	FMOVQ 720(R12), F15
-	WORD $0x4e61cf4f // fmla v15.2d, v26.2d, v1.2d
-	WORD $0x4e61cf85 // fmla v5.2d, v28.2d, v1.2d
-	WORD $0x4e75cde5 // fmla v5.2d, v15.2d, v21.2d
-	WORD $0x4e69ce85 // fmla v5.2d, v20.2d, v9.2d
-	FMOVQ 768(R12), F9
+	FMOVQ 672(R12), F16
+	WORD $0x4e64ce0f // fmla v15.2d, v16.2d, v4.2d
+	WORD $0x6e6bdca5 // fmul v5.2d, v5.2d, v11.2d
+	FMOVQ 688(R12), F11
+	FMOVQ 704(R12), F17
+	WORD $0x4e64ce2b // fmla v11.2d, v17.2d, v4.2d
+	VMOV V7.B16, V18.B16
+	FMOVQ 720(R12), F19
+	WORD $0x4e64ce72 // fmla v18.2d, v19.2d, v4.2d
+	WORD $0x6e64dc95 // fmul v21.2d, v4.2d, v4.2d
+	VBSL V10.B16, V8.B16, V9.B16
+	WORD $0x4e75cd8f // fmla v15.2d, v12.2d, v21.2d
+	WORD $0x6ee2e50a // fcmgt v10.2d, v8.2d, v2.2d
+	FMOVQ 624(R12), F12
+	WORD $0x4e65cdcc // fmla v12.2d, v14.2d, v5.2d
+	FMOVQ 656(R12), F14
+	WORD $0x4e65ce0e // fmla v14.2d, v16.2d, v5.2d
+	FMOVQ 688(R12), F16
+	WORD $0x4e65ce30 // fmla v16.2d, v17.2d, v5.2d
+	WORD $0x4e65ce67 // fmla v7.2d, v19.2d, v5.2d
+	WORD $0x6e65dcb1 // fmul v17.2d, v5.2d, v5.2d
+	VBSL V2.B16, V8.B16, V10.B16
+	WORD $0x4e71cd8e // fmla v14.2d, v12.2d, v17.2d
+	WORD $0x4e75cd72 // fmla v18.2d, v11.2d, v21.2d
+	FMOVQ 736(R12), F2
+	FMOVQ 752(R12), F8
+	WORD $0x4e64cd02 // fmla v2.2d, v8.2d, v4.2d
+	FMOVQ 768(R12), F11
+	WORD $0x6eebe52c // fcmgt v12.2d, v9.2d, v11.2d
+	WORD $0x6e75deb3 // fmul v19.2d, v21.2d, v21.2d
+	WORD $0x4e73cdf2 // fmla v18.2d, v15.2d, v19.2d
 	FMOVQ 784(R12), F15
-	WORD $0x4e64cde9 // fmla v9.2d, v15.2d, v4.2d
-	FMOVQ 800(R12), F20
-	WORD $0x4e6ece89 // fmla v9.2d, v20.2d, v14.2d
-	WORD $0x4e72cd3b // fmla v27.2d, v9.2d, v18.2d
-	VMOV V3.B16, V9.B16
-	WORD $0x4e64cf69 // fmla v9.2d, v27.2d, v4.2d
-	WORD $0x6e66dd24 // fmul v4.2d, v9.2d, v6.2d
-	FMOVQ 768(R12), F6
-	WORD $0x4e61cde6 // fmla v6.2d, v15.2d, v1.2d
-	WORD $0x4e75ce86 // fmla v6.2d, v20.2d, v21.2d
-	WORD $0x4e78ccc5 // fmla v5.2d, v6.2d, v24.2d
-	WORD $0x4e61cca3 // fmla v3.2d, v5.2d, v1.2d
-	WORD $0x6e6adc61 // fmul v1.2d, v3.2d, v10.2d
-	WORD $0x4eecd603 // fsub v3.2d, v16.2d, v12.2d
-	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
-	VSHL $52, V3.D2, V3.D2
-	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
-	WORD $0x4ee8d624 // fsub v4.2d, v17.2d, v8.2d
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	WORD $0x4e75cde2 // fmla v2.2d, v15.2d, v21.2d
+	VBSL V9.B16, V11.B16, V12.B16
+	WORD $0x4e71ce07 // fmla v7.2d, v16.2d, v17.2d
+	FMOVQ 736(R12), F9
+	WORD $0x4e65cd09 // fmla v9.2d, v8.2d, v5.2d
+	WORD $0x6eebe548 // fcmgt v8.2d, v10.2d, v11.2d
+	WORD $0x6e71de30 // fmul v16.2d, v17.2d, v17.2d
+	WORD $0x4e70cdc7 // fmla v7.2d, v14.2d, v16.2d
+	WORD $0x4e71cde9 // fmla v9.2d, v15.2d, v17.2d
+	VBSL V10.B16, V11.B16, V8.B16
+	WORD $0x6e73de6a // fmul v10.2d, v19.2d, v19.2d
+	FMOVQ 800(R12), F11
+	WORD $0x6e6bdd8e // fmul v14.2d, v12.2d, v11.2d
+	WORD $0x4e6acc52 // fmla v18.2d, v2.2d, v10.2d
+	WORD $0x4e6189c2 // frintn v2.2d, v14.2d
+	FMOVQ 240(R12), F10
+	WORD $0x4e6ad44e // fadd v14.2d, v2.2d, v10.2d
+	VMOV V3.B16, V15.B16
+	WORD $0x4e64ce4f // fmla v15.2d, v18.2d, v4.2d
+	WORD $0x4ee2d582 // fsub v2.2d, v12.2d, v2.2d
+	WORD $0x6e70de04 // fmul v4.2d, v16.2d, v16.2d
+	WORD $0x6e6bdd0b // fmul v11.2d, v8.2d, v11.2d
+	WORD $0x4e64cd27 // fmla v7.2d, v9.2d, v4.2d
+	WORD $0x4e618964 // frintn v4.2d, v11.2d
+	WORD $0x4e6ad489 // fadd v9.2d, v4.2d, v10.2d
+	WORD $0x4e65cce3 // fmla v3.2d, v7.2d, v5.2d
+	WORD $0x4ee4d504 // fsub v4.2d, v8.2d, v4.2d
+	VSHL $52, V14.D2, V5.D2
+	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
+	WORD $0x6e65dde5 // fmul v5.2d, v15.2d, v5.2d
+	VSHL $52, V2.D2, V2.D2
+	VSHL $52, V9.D2, V7.D2
+	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
+	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
+	WORD $0x4e6de421 // fcmeq v1.2d, v1.2d, v13.2d
+	FMOVQ 352(R12), F7
+	WORD $0x6e67e408 // fcmge v8.2d, v0.2d, v7.2d
+	WORD $0x6e60e689 // fcmge v9.2d, v20.2d, v0.2d
+	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
+	FMOVQ 64(R0), F5
+	FMOVQ 336(R12), F10
+	VBSL V2.B16, V10.B16, V1.B16
+	VAND V9.B16, V8.B16, V2.B16
 	VSHL $52, V4.D2, V4.D2
-	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
-	WORD $0x4e6de564 // fcmeq v4.2d, v11.2d, v13.2d
-	FMOVQ 336(R12), F5
-	VBSL V3.B16, V5.B16, V4.B16
-	FMOVQ 352(R12), F3
-	WORD $0x6e63e406 // fcmge v6.2d, v0.2d, v3.2d
-	WORD $0x6e60e4e8 // fcmge v8.2d, v7.2d, v0.2d
-	VAND V8.B16, V6.B16, V6.B16
-	VBSL V0.B16, V4.B16, V6.B16
-	WORD $0x4e6de660 // fcmeq v0.2d, v19.2d, v13.2d
-	VBSL V1.B16, V5.B16, V0.B16
-	WORD $0x6e63e441 // fcmge v1.2d, v2.2d, v3.2d
-	WORD $0x6e62e4e3 // fcmge v3.2d, v7.2d, v2.2d
-	VAND V3.B16, V1.B16, V1.B16
-	VBSL V2.B16, V0.B16, V1.B16
-	FMOVQ 64(R0), F0
-	WORD $0x6e60dcc0 // fmul v0.2d, v6.2d, v0.2d
+	WORD $0x4e6de4c6 // fcmeq v6.2d, v6.2d, v13.2d
+	FMOVQ 16(RSP), F8
+	WORD $0x6e67e507 // fcmge v7.2d, v8.2d, v7.2d
+	WORD $0x6e68e689 // fcmge v9.2d, v20.2d, v8.2d
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	FMOVQ 80(R0), F4
+	VBSL V3.B16, V10.B16, V6.B16
+	VAND V9.B16, V7.B16, V3.B16
+	VBSL V0.B16, V1.B16, V2.B16
+	WORD $0x6e65dc40 // fmul v0.2d, v2.2d, v5.2d
 	FMOVQ F0, 96(R0)
-	FMOVQ 80(R0), F0
-	WORD $0x6e60dc20 // fmul v0.2d, v1.2d, v0.2d
+	VBSL V8.B16, V6.B16, V3.B16
+	WORD $0x6e64dc60 // fmul v0.2d, v3.2d, v4.2d
 	FMOVQ F0, 112(R0)
 	MOVD size+80(FP), R10
 	ADD R10<<3, R0
@@ -5094,58 +5196,58 @@ DATA constants<>+368(SB)/8, $0x4099000000000000
 DATA constants<>+376(SB)/8, $0x4099000000000000
 DATA constants<>+384(SB)/8, $0x07b0000000000000
 DATA constants<>+392(SB)/8, $0x07b0000000000000
-DATA constants<>+400(SB)/8, $0x404e000000000000
-DATA constants<>+408(SB)/8, $0x404e000000000000
-DATA constants<>+416(SB)/8, $0x7e70000000000000
-DATA constants<>+424(SB)/8, $0x7e70000000000000
+DATA constants<>+400(SB)/8, $0x7e70000000000000
+DATA constants<>+408(SB)/8, $0x7e70000000000000
+DATA constants<>+416(SB)/8, $0x404e000000000000
+DATA constants<>+424(SB)/8, $0x404e000000000000
 DATA constants<>+432(SB)/8, $0xc030000000000000
 DATA constants<>+440(SB)/8, $0xc030000000000000
-DATA constants<>+448(SB)/8, $0x40b0000000000000
-DATA constants<>+456(SB)/8, $0x40b0000000000000
-DATA constants<>+464(SB)/8, $0x40b3ff0000000000
-DATA constants<>+472(SB)/8, $0x40b3ff0000000000
-DATA constants<>+480(SB)/8, $0x3f9e83e425aee632
-DATA constants<>+488(SB)/8, $0x3f9e83e425aee632
-DATA constants<>+496(SB)/8, $0x3feddf3b645a1cac
-DATA constants<>+504(SB)/8, $0x3feddf3b645a1cac
-DATA constants<>+512(SB)/8, $0xbfcec3c9eecbfb16
-DATA constants<>+520(SB)/8, $0xbfcec3c9eecbfb16
+DATA constants<>+448(SB)/8, $0x3feddf3b645a1cac
+DATA constants<>+456(SB)/8, $0x3feddf3b645a1cac
+DATA constants<>+464(SB)/8, $0xbfcec3c9eecbfb16
+DATA constants<>+472(SB)/8, $0xbfcec3c9eecbfb16
+DATA constants<>+480(SB)/8, $0x40b0000000000000
+DATA constants<>+488(SB)/8, $0x40b0000000000000
+DATA constants<>+496(SB)/8, $0x40b3ff0000000000
+DATA constants<>+504(SB)/8, $0x40b3ff0000000000
+DATA constants<>+512(SB)/8, $0x3f9e83e425aee632
+DATA constants<>+520(SB)/8, $0x3f9e83e425aee632
 DATA constants<>+528(SB)/8, $0x3febbbbbbbbbbbbc
 DATA constants<>+536(SB)/8, $0x3febbbbbbbbbbbbc
 DATA constants<>+544(SB)/8, $0x3fc1111111111111
 DATA constants<>+552(SB)/8, $0x3fc1111111111111
 DATA constants<>+560(SB)/8, $0x3ff71547652b82fe
 DATA constants<>+568(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+576(SB)/8, $0xc0919c0000000000
-DATA constants<>+584(SB)/8, $0xc0919c0000000000
-DATA constants<>+592(SB)/8, $0x40919c0000000000
-DATA constants<>+600(SB)/8, $0x40919c0000000000
-DATA constants<>+608(SB)/8, $0x3fe0000000000000
-DATA constants<>+616(SB)/8, $0x3fe0000000000000
-DATA constants<>+624(SB)/8, $0x3fe6300000000000
-DATA constants<>+632(SB)/8, $0x3fe6300000000000
-DATA constants<>+640(SB)/8, $0xbf2bd0105c610ca8
-DATA constants<>+648(SB)/8, $0xbf2bd0105c610ca8
-DATA constants<>+656(SB)/8, $0x3eeffcbfc6da72ae
-DATA constants<>+664(SB)/8, $0x3eeffcbfc6da72ae
-DATA constants<>+672(SB)/8, $0x3eb62bfd476c729f
-DATA constants<>+680(SB)/8, $0x3eb62bfd476c729f
-DATA constants<>+688(SB)/8, $0x3f55d87fe78a3f9b
-DATA constants<>+696(SB)/8, $0x3f55d87fe78a3f9b
-DATA constants<>+704(SB)/8, $0x3f243091309701a7
-DATA constants<>+712(SB)/8, $0x3f243091309701a7
-DATA constants<>+720(SB)/8, $0x3fac6b08d704a0c6
-DATA constants<>+728(SB)/8, $0x3fac6b08d704a0c6
-DATA constants<>+736(SB)/8, $0x3f83b2ab6fba1dd9
-DATA constants<>+744(SB)/8, $0x3f83b2ab6fba1dd9
-DATA constants<>+752(SB)/8, $0x3fcebfbdff82c598
-DATA constants<>+760(SB)/8, $0x3fcebfbdff82c598
-DATA constants<>+768(SB)/8, $0x3e7b524ebd0ad040
-DATA constants<>+776(SB)/8, $0x3e7b524ebd0ad040
-DATA constants<>+784(SB)/8, $0x3e3e60640a3f3efb
-DATA constants<>+792(SB)/8, $0x3e3e60640a3f3efb
-DATA constants<>+800(SB)/8, $0x3dfe9ec20ad87111
-DATA constants<>+808(SB)/8, $0x3dfe9ec20ad87111
+DATA constants<>+576(SB)/8, $0x3fe6300000000000
+DATA constants<>+584(SB)/8, $0x3fe6300000000000
+DATA constants<>+592(SB)/8, $0xbf2bd0105c610ca8
+DATA constants<>+600(SB)/8, $0xbf2bd0105c610ca8
+DATA constants<>+608(SB)/8, $0xc0919c0000000000
+DATA constants<>+616(SB)/8, $0xc0919c0000000000
+DATA constants<>+624(SB)/8, $0x3eeffcbfc6da72ae
+DATA constants<>+632(SB)/8, $0x3eeffcbfc6da72ae
+DATA constants<>+640(SB)/8, $0x3eb62bfd476c729f
+DATA constants<>+648(SB)/8, $0x3eb62bfd476c729f
+DATA constants<>+656(SB)/8, $0x3f55d87fe78a3f9b
+DATA constants<>+664(SB)/8, $0x3f55d87fe78a3f9b
+DATA constants<>+672(SB)/8, $0x3f243091309701a7
+DATA constants<>+680(SB)/8, $0x3f243091309701a7
+DATA constants<>+688(SB)/8, $0x3fac6b08d704a0c6
+DATA constants<>+696(SB)/8, $0x3fac6b08d704a0c6
+DATA constants<>+704(SB)/8, $0x3f83b2ab6fba1dd9
+DATA constants<>+712(SB)/8, $0x3f83b2ab6fba1dd9
+DATA constants<>+720(SB)/8, $0x3fcebfbdff82c598
+DATA constants<>+728(SB)/8, $0x3fcebfbdff82c598
+DATA constants<>+736(SB)/8, $0x3e7b524ebd0ad040
+DATA constants<>+744(SB)/8, $0x3e7b524ebd0ad040
+DATA constants<>+752(SB)/8, $0x3e3e60640a3f3efb
+DATA constants<>+760(SB)/8, $0x3e3e60640a3f3efb
+DATA constants<>+768(SB)/8, $0x40919c0000000000
+DATA constants<>+776(SB)/8, $0x40919c0000000000
+DATA constants<>+784(SB)/8, $0x3dfe9ec20ad87111
+DATA constants<>+792(SB)/8, $0x3dfe9ec20ad87111
+DATA constants<>+800(SB)/8, $0x3fe0000000000000
+DATA constants<>+808(SB)/8, $0x3fe0000000000000
 DATA constants<>+816(SB)/8, $0x3fc5555555555555
 DATA constants<>+824(SB)/8, $0x3fc5555555555555
 DATA constants<>+832(SB)/8, $0x3ec71de3a556c734
@@ -5224,46 +5326,46 @@ DATA constants<>+1408(SB)/8, $0x3f3172183f317218
 DATA constants<>+1416(SB)/8, $0x3f3172183f317218
 DATA constants<>+1424(SB)/8, $0x44fa000044fa0000
 DATA constants<>+1432(SB)/8, $0x44fa000044fa0000
-DATA constants<>+1440(SB)/8, $0x3f6ef9db3f6ef9db
-DATA constants<>+1448(SB)/8, $0x3f6ef9db3f6ef9db
-DATA constants<>+1456(SB)/8, $0xbe761e4fbe761e4f
-DATA constants<>+1464(SB)/8, $0xbe761e4fbe761e4f
-DATA constants<>+1472(SB)/8, $0x3f5dddde3f5dddde
-DATA constants<>+1480(SB)/8, $0x3f5dddde3f5dddde
-DATA constants<>+1488(SB)/8, $0x3e0888893e088889
-DATA constants<>+1496(SB)/8, $0x3e0888893e088889
+DATA constants<>+1440(SB)/8, $0x3f5dddde3f5dddde
+DATA constants<>+1448(SB)/8, $0x3f5dddde3f5dddde
+DATA constants<>+1456(SB)/8, $0x3e0888893e088889
+DATA constants<>+1464(SB)/8, $0x3e0888893e088889
+DATA constants<>+1472(SB)/8, $0x3f6ef9db3f6ef9db
+DATA constants<>+1480(SB)/8, $0x3f6ef9db3f6ef9db
+DATA constants<>+1488(SB)/8, $0xbe761e4fbe761e4f
+DATA constants<>+1496(SB)/8, $0xbe761e4fbe761e4f
 DATA constants<>+1504(SB)/8, $0x3fc000003fc00000
 DATA constants<>+1512(SB)/8, $0x3fc000003fc00000
 DATA constants<>+1520(SB)/8, $0x3e4ccccd3e4ccccd
 DATA constants<>+1528(SB)/8, $0x3e4ccccd3e4ccccd
-DATA constants<>+1536(SB)/8, $0x3eb333333eb33333
-DATA constants<>+1544(SB)/8, $0x3eb333333eb33333
-DATA constants<>+1552(SB)/8, $0x42dc000042dc0000
-DATA constants<>+1560(SB)/8, $0x42dc000042dc0000
+DATA constants<>+1536(SB)/8, $0x42dc000042dc0000
+DATA constants<>+1544(SB)/8, $0x42dc000042dc0000
+DATA constants<>+1552(SB)/8, $0x3eb333333eb33333
+DATA constants<>+1560(SB)/8, $0x3eb333333eb33333
 DATA constants<>+1568(SB)/8, $0xc4fa0000c4fa0000
 DATA constants<>+1576(SB)/8, $0xc4fa0000c4fa0000
 DATA constants<>+1584(SB)/8, $0x3fb8aa3b3fb8aa3b
 DATA constants<>+1592(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constants<>+1600(SB)/8, $0xc32d0000c32d0000
-DATA constants<>+1608(SB)/8, $0xc32d0000c32d0000
-DATA constants<>+1616(SB)/8, $0x432d0000432d0000
-DATA constants<>+1624(SB)/8, $0x432d0000432d0000
-DATA constants<>+1632(SB)/8, $0x3f0000003f000000
-DATA constants<>+1640(SB)/8, $0x3f0000003f000000
-DATA constants<>+1648(SB)/8, $0x3f3180003f318000
-DATA constants<>+1656(SB)/8, $0x3f3180003f318000
-DATA constants<>+1664(SB)/8, $0xb95e8083b95e8083
-DATA constants<>+1672(SB)/8, $0xb95e8083b95e8083
-DATA constants<>+1680(SB)/8, $0x3d6357b63d6357b6
-DATA constants<>+1688(SB)/8, $0x3d6357b63d6357b6
-DATA constants<>+1696(SB)/8, $0x3c1d950e3c1d950e
-DATA constants<>+1704(SB)/8, $0x3c1d950e3c1d950e
-DATA constants<>+1712(SB)/8, $0x3e75fdf03e75fdf0
-DATA constants<>+1720(SB)/8, $0x3e75fdf03e75fdf0
-DATA constants<>+1728(SB)/8, $0x3aaf844b3aaf844b
-DATA constants<>+1736(SB)/8, $0x3aaf844b3aaf844b
-DATA constants<>+1744(SB)/8, $0x3922200239222002
-DATA constants<>+1752(SB)/8, $0x3922200239222002
+DATA constants<>+1600(SB)/8, $0x3f3180003f318000
+DATA constants<>+1608(SB)/8, $0x3f3180003f318000
+DATA constants<>+1616(SB)/8, $0xb95e8083b95e8083
+DATA constants<>+1624(SB)/8, $0xb95e8083b95e8083
+DATA constants<>+1632(SB)/8, $0xc32d0000c32d0000
+DATA constants<>+1640(SB)/8, $0xc32d0000c32d0000
+DATA constants<>+1648(SB)/8, $0x3d6357b63d6357b6
+DATA constants<>+1656(SB)/8, $0x3d6357b63d6357b6
+DATA constants<>+1664(SB)/8, $0x3c1d950e3c1d950e
+DATA constants<>+1672(SB)/8, $0x3c1d950e3c1d950e
+DATA constants<>+1680(SB)/8, $0x3e75fdf03e75fdf0
+DATA constants<>+1688(SB)/8, $0x3e75fdf03e75fdf0
+DATA constants<>+1696(SB)/8, $0x432d0000432d0000
+DATA constants<>+1704(SB)/8, $0x432d0000432d0000
+DATA constants<>+1712(SB)/8, $0x3aaf844b3aaf844b
+DATA constants<>+1720(SB)/8, $0x3aaf844b3aaf844b
+DATA constants<>+1728(SB)/8, $0x3922200239222002
+DATA constants<>+1736(SB)/8, $0x3922200239222002
+DATA constants<>+1744(SB)/8, $0x3f0000003f000000
+DATA constants<>+1752(SB)/8, $0x3f0000003f000000
 DATA constants<>+1760(SB)/8, $0x3e2aaaab3e2aaaab
 DATA constants<>+1768(SB)/8, $0x3e2aaaab3e2aaaab
 DATA constants<>+1776(SB)/8, $0x3c8000003c800000

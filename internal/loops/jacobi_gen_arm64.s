@@ -329,129 +329,133 @@ entry:
 	MADD R13, R0, R4, R4
 	MOVWU.P 4(R7), R3
 	MADD R13, R0, R3, R3
-	VMOVI $0, V16.B16
-	VMOVI $0, V17.B16
-	VMOVI $0, V18.B16
-	VMOVI $0, V19.B16
-	VMOVI $0, V20.B16
-	VMOVI $0, V21.B16
+	VMOVI $0, V22.B16
+	VMOVI $0, V23.B16
+	VMOVI $0, V24.B16
+	VMOVI $0, V25.B16
+	VMOVI $0, V26.B16
+	VMOVI $0, V27.B16
 	MOVD $0, R2
 loop1:
 	ADD R2, R5, R10
 	FMOVQ 0(R10), F0
-	WORD $0x4e60cc10 // fmla v16.2d, v0.2d, v0.2d
+	WORD $0x4e60cc16 // fmla v22.2d, v0.2d, v0.2d
 	ADD R2, R4, R10
 	FMOVQ 0(R10), F1
 	ADD R2, R5, R10
 	FMOVQ 16(R10), F2
-	WORD $0x4e61cc31 // fmla v17.2d, v1.2d, v1.2d
-	WORD $0x4e61cc12 // fmla v18.2d, v0.2d, v1.2d
-	WORD $0x4e62cc53 // fmla v19.2d, v2.2d, v2.2d
+	WORD $0x4e61cc37 // fmla v23.2d, v1.2d, v1.2d
+	WORD $0x4e61cc18 // fmla v24.2d, v0.2d, v1.2d
+	WORD $0x4e62cc59 // fmla v25.2d, v2.2d, v2.2d
 	ADD R2, R4, R10
 	FMOVQ 16(R10), F0
-	WORD $0x4e60cc14 // fmla v20.2d, v0.2d, v0.2d
-	WORD $0x4e60cc55 // fmla v21.2d, v2.2d, v0.2d
+	WORD $0x4e60cc1a // fmla v26.2d, v0.2d, v0.2d
+	WORD $0x4e60cc5b // fmla v27.2d, v2.2d, v0.2d
 	ADD $32, R2, R2
 	CMP R9, R2
 	BLT loop1
 end1:
-	WORD $0x4ef1d600 // fsub v0.2d, v16.2d, v17.2d
+	WORD $0x4ef7d6c0 // fsub v0.2d, v22.2d, v23.2d
 	FMOVQ 112(R12), F1
 	WORD $0x6e60dc20 // fmul v0.2d, v1.2d, v0.2d
-	WORD $0x6e72de42 // fmul v2.2d, v18.2d, v18.2d
-	WORD $0x4ef4d663 // fsub v3.2d, v19.2d, v20.2d
+	WORD $0x6e78df02 // fmul v2.2d, v24.2d, v24.2d
+	WORD $0x4efad723 // fsub v3.2d, v25.2d, v26.2d
 	VMOV V2.B16, V4.B16
 	WORD $0x4e60cc04 // fmla v4.2d, v0.2d, v0.2d
+	WORD $0x6ee1f884 // fsqrt v4.2d, v4.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	WORD $0x6ee1f883 // fsqrt v3.2d, v4.2d
-	WORD $0x4ee0f804 // fabs v4.2d, v0.2d
-	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
-	WORD $0x6e75dea4 // fmul v4.2d, v21.2d, v21.2d
+	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
+	WORD $0x6e7bdf64 // fmul v4.2d, v27.2d, v27.2d
 	VMOV V4.B16, V5.B16
 	WORD $0x4e61cc25 // fmla v5.2d, v1.2d, v1.2d
-	WORD $0x6e63dc66 // fmul v6.2d, v3.2d, v3.2d
+	VMOV V2.B16, V6.B16
+	WORD $0x4e63cc66 // fmla v6.2d, v3.2d, v3.2d
 	WORD $0x6ee1f8a5 // fsqrt v5.2d, v5.2d
-	WORD $0x6e71de07 // fmul v7.2d, v16.2d, v17.2d
-	WORD $0x4ee0f828 // fabs v8.2d, v1.2d
-	WORD $0x4e65d505 // fadd v5.2d, v8.2d, v5.2d
-	WORD $0x6ee7e4c8 // fcmgt v8.2d, v6.2d, v7.2d
-	VBSL V6.B16, V7.B16, V8.B16
-	WORD $0x6e65dca6 // fmul v6.2d, v5.2d, v5.2d
-	FMOVQ 128(R12), F9
-	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
-	WORD $0x6e74de6a // fmul v10.2d, v19.2d, v20.2d
-	WORD $0x6ee8e448 // fcmgt v8.2d, v2.2d, v8.2d
-	WORD $0x6ef0e62b // fcmgt v11.2d, v17.2d, v16.2d
-	VBSL V17.B16, V16.B16, V11.B16
-	WORD $0x6eeae4cc // fcmgt v12.2d, v6.2d, v10.2d
-	VBSL V6.B16, V10.B16, V12.B16
-	WORD $0x6e69dd86 // fmul v6.2d, v12.2d, v9.2d
-	FMOVQ 0(R3), F9
-	WORD $0x6ee6e486 // fcmgt v6.2d, v4.2d, v6.2d
-	WORD $0x6ef3e68c // fcmgt v12.2d, v20.2d, v19.2d
-	VBSL V20.B16, V19.B16, V12.B16
-	WORD $0x6ee9e569 // fcmgt v9.2d, v11.2d, v9.2d
+	WORD $0x6ee1f8c6 // fsqrt v6.2d, v6.2d
+	WORD $0x4ee0f827 // fabs v7.2d, v1.2d
+	WORD $0x4e65d4e5 // fadd v5.2d, v7.2d, v5.2d
+	WORD $0x4ee0fb07 // fabs v7.2d, v24.2d
+	WORD $0x6ef6e6e8 // fcmgt v8.2d, v23.2d, v22.2d
+	VMOV V4.B16, V9.B16
+	WORD $0x4e65cca9 // fmla v9.2d, v5.2d, v5.2d
+	FMOVQ 0(R3), F10
+	WORD $0x6ee1f929 // fsqrt v9.2d, v9.2d
 	FMOVQ 32(R3), F11
-	VMOVI $0, V13.B16
-	WORD $0x6eede56b // fcmgt v11.2d, v11.2d, v13.2d
-	VAND V9.B16, V11.B16, V9.B16
-	FMOVQ 144(R12), F14
-	WORD $0x6e6edce7 // fmul v7.2d, v7.2d, v14.2d
-	WORD $0x6ee7e447 // fcmgt v7.2d, v2.2d, v7.2d
-	VAND V9.B16, V7.B16, V7.B16
-	FMOVQ 16(R3), F9
-	WORD $0x6ee9e589 // fcmgt v9.2d, v12.2d, v9.2d
-	FMOVQ 48(R3), F12
-	WORD $0x6eede58c // fcmgt v12.2d, v12.2d, v13.2d
-	VAND V9.B16, V12.B16, V9.B16
-	WORD $0x6e6edd4a // fmul v10.2d, v10.2d, v14.2d
-	WORD $0x6eeae48a // fcmgt v10.2d, v4.2d, v10.2d
-	VAND V9.B16, V10.B16, V9.B16
-	VAND V8.B16, V7.B16, V8.B16
-	FMOVQ 64(R3), F10
-	FMOVQ 48(R12), F14
-	VBSL V10.B16, V14.B16, V8.B16
-	WORD $0x4e63cc62 // fmla v2.2d, v3.2d, v3.2d
-	VAND V6.B16, V9.B16, V6.B16
-	FMOVQ 80(R3), F10
-	VBSL V10.B16, V14.B16, V6.B16
-	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
-	WORD $0x6e62fc63 // fdiv v3.2d, v3.2d, v2.2d
-	VBIF V7.B16, V14.B16, V3.B16
-	WORD $0x4e65cca4 // fmla v4.2d, v5.2d, v5.2d
-	WORD $0x4ee0fa4a // fabs v10.2d, v18.2d
-	WORD $0x6e62fd42 // fdiv v2.2d, v10.2d, v2.2d
-	VAND V2.B16, V7.B16, V2.B16
-	WORD $0x6ee0e5a0 // fcmgt v0.2d, v13.2d, v0.2d
+	WORD $0x4ee0fb6c // fabs v12.2d, v27.2d
+	WORD $0x6e66fc6d // fdiv v13.2d, v3.2d, v6.2d
+	WORD $0x6e66fce6 // fdiv v6.2d, v7.2d, v6.2d
+	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
+	WORD $0x6e77dec7 // fmul v7.2d, v22.2d, v23.2d
+	VBSL V23.B16, V22.B16, V8.B16
+	WORD $0x6ef9e74e // fcmgt v14.2d, v26.2d, v25.2d
+	FMOVQ 16(R3), F15
+	FMOVQ 48(R3), F16
+	WORD $0x6e69fcb1 // fdiv v17.2d, v5.2d, v9.2d
+	WORD $0x6e69fd89 // fdiv v9.2d, v12.2d, v9.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x6e7adf2c // fmul v12.2d, v25.2d, v26.2d
+	VBSL V26.B16, V25.B16, V14.B16
+	WORD $0x6ee7e472 // fcmgt v18.2d, v3.2d, v7.2d
+	FMOVQ 128(R12), F19
+	WORD $0x6e73dcf4 // fmul v20.2d, v7.2d, v19.2d
+	WORD $0x6eeae508 // fcmgt v8.2d, v8.2d, v10.2d
+	VMOVI $0, V10.B16
+	WORD $0x6eeae56b // fcmgt v11.2d, v11.2d, v10.2d
+	WORD $0x6ef4e454 // fcmgt v20.2d, v2.2d, v20.2d
+	VBSL V3.B16, V7.B16, V18.B16
+	WORD $0x6eece4a3 // fcmgt v3.2d, v5.2d, v12.2d
+	WORD $0x6e73dd87 // fmul v7.2d, v12.2d, v19.2d
+	WORD $0x6eefe5ce // fcmgt v14.2d, v14.2d, v15.2d
+	VAND V8.B16, V11.B16, V8.B16
+	WORD $0x6ee0e540 // fcmgt v0.2d, v10.2d, v0.2d
+	FMOVQ 144(R12), F15
+	WORD $0x6e6fde52 // fmul v18.2d, v18.2d, v15.2d
+	VAND V8.B16, V20.B16, V8.B16
+	WORD $0x6eeae610 // fcmgt v16.2d, v16.2d, v10.2d
+	WORD $0x6ee7e487 // fcmgt v7.2d, v4.2d, v7.2d
+	VBSL V5.B16, V12.B16, V3.B16
+	VAND V14.B16, V16.B16, V5.B16
+	WORD $0x6ee1e541 // fcmgt v1.2d, v10.2d, v1.2d
+	WORD $0x6e6fdc63 // fmul v3.2d, v3.2d, v15.2d
+	VAND V5.B16, V7.B16, V5.B16
+	WORD $0x6ef2e442 // fcmgt v2.2d, v2.2d, v18.2d
+	FMOVQ 64(R3), F7
+	FMOVQ 48(R12), F10
+	VBIF V8.B16, V10.B16, V13.B16
+	VAND V6.B16, V8.B16, V6.B16
 	VAND V0.B16, V11.B16, V0.B16
-	WORD $0x6ee1f884 // fsqrt v4.2d, v4.2d
-	WORD $0x6e64fca5 // fdiv v5.2d, v5.2d, v4.2d
-	VBIF V9.B16, V14.B16, V5.B16
-	WORD $0x4ee0faaa // fabs v10.2d, v21.2d
-	WORD $0x6e64fd44 // fdiv v4.2d, v10.2d, v4.2d
-	VAND V4.B16, V9.B16, V4.B16
-	WORD $0x6ee1e5a1 // fcmgt v1.2d, v13.2d, v1.2d
-	VAND V1.B16, V12.B16, V1.B16
-	VMOV V0.B16, V10.B16
-	VBSL V2.B16, V3.B16, V10.B16
-	WORD $0x4ee0f94a // fabs v10.2d, v10.2d
-	VBSL V14.B16, V18.B16, V7.B16
+	WORD $0x6ee3e483 // fcmgt v3.2d, v4.2d, v3.2d
+	FMOVQ 80(R3), F4
+	VBIF V5.B16, V10.B16, V17.B16
+	VAND V9.B16, V5.B16, V9.B16
+	VAND V1.B16, V16.B16, V1.B16
+	VMOV V0.B16, V11.B16
+	VBSL V6.B16, V13.B16, V11.B16
+	VMOV V8.B16, V12.B16
+	VBSL V10.B16, V24.B16, V12.B16
+	VAND V2.B16, V8.B16, V2.B16
+	WORD $0x4ee0f968 // fabs v8.2d, v11.2d
 	FMOVQ 160(R12), F11
-	VAND V11.B16, V7.B16, V7.B16
-	VORR V7.B16, V10.B16, V7.B16
-	VMOV V1.B16, V10.B16
-	VBSL V4.B16, V5.B16, V10.B16
-	WORD $0x4ee0f94a // fabs v10.2d, v10.2d
-	VBSL V14.B16, V21.B16, V9.B16
-	VAND V11.B16, V9.B16, V9.B16
-	VORR V9.B16, V10.B16, V9.B16
-	VBSL V3.B16, V2.B16, V0.B16
-	FMOVQ F8, 64(R3)
+	VAND V11.B16, V12.B16, V12.B16
+	VBSL V7.B16, V10.B16, V2.B16
+	VORR V12.B16, V8.B16, V7.B16
+	VBSL V13.B16, V6.B16, V0.B16
+	VMOV V1.B16, V6.B16
+	VBSL V9.B16, V17.B16, V6.B16
+	VMOV V5.B16, V8.B16
+	VBSL V10.B16, V27.B16, V8.B16
+	VAND V3.B16, V5.B16, V3.B16
+	WORD $0x4ee0f8c5 // fabs v5.2d, v6.2d
+	VAND V11.B16, V8.B16, V6.B16
+	VBSL V4.B16, V10.B16, V3.B16
+	VORR V6.B16, V5.B16, V4.B16
+	VBSL V17.B16, V9.B16, V1.B16
+	FMOVQ F2, 64(R3)
 	FMOVQ F7, 0(R6)
 	FMOVQ F0, 32(R6)
-	VBSL V5.B16, V4.B16, V1.B16
-	FMOVQ F6, 80(R3)
-	FMOVQ F9, 16(R6)
+	FMOVQ F3, 80(R3)
+	FMOVQ F4, 16(R6)
 	FMOVQ F1, 48(R6)
 	MOVW (R7), R11
 	TBZ $63, R11, entry
@@ -717,7 +721,7 @@ end2:
 	RET
 
 // func complexAngleFloat64NEON(tile []float64, shared []float64, pairs []int32, n int, size int, tiles int)
-TEXT ·complexAngleFloat64NEON(SB), NOSPLIT, $0-96
+TEXT ·complexAngleFloat64NEON(SB), $112-96
 	MOVD $constants<>(SB), R12
 	MOVD tile_base+0(FP), R0
 	MOVD shared_base+24(FP), R1
@@ -795,115 +799,127 @@ loop1:
 	BLT loop1
 end1:
 	WORD $0x4e7bd6c0 // fadd v0.2d, v22.2d, v27.2d
-	WORD $0x6e60dc01 // fmul v1.2d, v0.2d, v0.2d
-	WORD $0x4e7fd782 // fadd v2.2d, v28.2d, v31.2d
+	WORD $0x4e7fd781 // fadd v1.2d, v28.2d, v31.2d
+	WORD $0x6e60dc02 // fmul v2.2d, v0.2d, v0.2d
 	WORD $0x4ef7d723 // fsub v3.2d, v25.2d, v23.2d
-	WORD $0x6e62dc44 // fmul v4.2d, v2.2d, v2.2d
-	WORD $0x4e63cc61 // fmla v1.2d, v3.2d, v3.2d
-	WORD $0x4efdd7c5 // fsub v5.2d, v30.2d, v29.2d
-	WORD $0x4ef5d686 // fsub v6.2d, v20.2d, v21.2d
-	WORD $0x4e65cca4 // fmla v4.2d, v5.2d, v5.2d
+	WORD $0x6e61dc24 // fmul v4.2d, v1.2d, v1.2d
+	WORD $0x4ef5d685 // fsub v5.2d, v20.2d, v21.2d
+	WORD $0x4e63cc62 // fmla v2.2d, v3.2d, v3.2d
+	WORD $0x4efdd7c6 // fsub v6.2d, v30.2d, v29.2d
 	FMOVQ 112(R12), F7
-	WORD $0x6e66dce6 // fmul v6.2d, v7.2d, v6.2d
-	VMOV V1.B16, V8.B16
-	WORD $0x4e66ccc8 // fmla v8.2d, v6.2d, v6.2d
-	WORD $0x6ee1f908 // fsqrt v8.2d, v8.2d
+	WORD $0x6e65dce5 // fmul v5.2d, v7.2d, v5.2d
+	VMOV V2.B16, V8.B16
+	WORD $0x4e65cca8 // fmla v8.2d, v5.2d, v5.2d
 	WORD $0x4efad709 // fsub v9.2d, v24.2d, v26.2d
-	WORD $0x4ee0f8ca // fabs v10.2d, v6.2d
+	WORD $0x6ee1f908 // fsqrt v8.2d, v8.2d
+	WORD $0x4e66ccc4 // fmla v4.2d, v6.2d, v6.2d
+	WORD $0x4ee0f8aa // fabs v10.2d, v5.2d
 	WORD $0x4e68d548 // fadd v8.2d, v10.2d, v8.2d
 	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
 	VMOV V4.B16, V9.B16
 	WORD $0x4e67cce9 // fmla v9.2d, v7.2d, v7.2d
-	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
+	VMOV V2.B16, V10.B16
+	WORD $0x4e68cd0a // fmla v10.2d, v8.2d, v8.2d
 	WORD $0x6ee1f929 // fsqrt v9.2d, v9.2d
-	WORD $0x6e75de8b // fmul v11.2d, v20.2d, v21.2d
-	WORD $0x4ee0f8ec // fabs v12.2d, v7.2d
-	WORD $0x4e69d589 // fadd v9.2d, v12.2d, v9.2d
-	WORD $0x6eebe54c // fcmgt v12.2d, v10.2d, v11.2d
-	VBSL V10.B16, V11.B16, V12.B16
-	WORD $0x6e69dd2a // fmul v10.2d, v9.2d, v9.2d
-	FMOVQ 128(R12), F13
-	WORD $0x6e6ddd8c // fmul v12.2d, v12.2d, v13.2d
-	WORD $0x6e7adf0e // fmul v14.2d, v24.2d, v26.2d
-	WORD $0x6eece42c // fcmgt v12.2d, v1.2d, v12.2d
-	WORD $0x6eeee54f // fcmgt v15.2d, v10.2d, v14.2d
-	VBSL V10.B16, V14.B16, V15.B16
-	FMOVQ 144(R12), F10
-	WORD $0x6e6add6b // fmul v11.2d, v11.2d, v10.2d
-	WORD $0x6eebe42b // fcmgt v11.2d, v1.2d, v11.2d
-	WORD $0x6ef4e6b0 // fcmgt v16.2d, v21.2d, v20.2d
-	VBSL V21.B16, V20.B16, V16.B16
-	WORD $0x6e6ddded // fmul v13.2d, v15.2d, v13.2d
-	WORD $0x6eede48d // fcmgt v13.2d, v4.2d, v13.2d
-	WORD $0x6e6addca // fmul v10.2d, v14.2d, v10.2d
+	WORD $0x6ee1f94a // fsqrt v10.2d, v10.2d
+	WORD $0x4ee0f8eb // fabs v11.2d, v7.2d
+	WORD $0x4e69d569 // fadd v9.2d, v11.2d, v9.2d
+	WORD $0x6ee1f84b // fsqrt v11.2d, v2.2d
+	WORD $0x6ef4e6ac // fcmgt v12.2d, v21.2d, v20.2d
+	VMOV V4.B16, V13.B16
+	WORD $0x4e69cd2d // fmla v13.2d, v9.2d, v9.2d
 	FMOVQ 0(R3), F14
-	WORD $0x6eeae48a // fcmgt v10.2d, v4.2d, v10.2d
-	WORD $0x6ef8e74f // fcmgt v15.2d, v26.2d, v24.2d
-	VBSL V26.B16, V24.B16, V15.B16
-	WORD $0x6eeee60e // fcmgt v14.2d, v16.2d, v14.2d
-	FMOVQ 32(R3), F16
-	VMOVI $0, V17.B16
-	WORD $0x6ef1e610 // fcmgt v16.2d, v16.2d, v17.2d
-	VAND V14.B16, V16.B16, V14.B16
-	VAND V14.B16, V11.B16, V11.B16
-	FMOVQ 16(R3), F14
-	WORD $0x6eeee5ee // fcmgt v14.2d, v15.2d, v14.2d
-	FMOVQ 48(R3), F15
-	WORD $0x6ef1e5ef // fcmgt v15.2d, v15.2d, v17.2d
-	VAND V14.B16, V15.B16, V14.B16
-	VAND V14.B16, V10.B16, V10.B16
-	VAND V12.B16, V11.B16, V12.B16
-	FMOVQ 64(R3), F14
-	FMOVQ 48(R12), F18
-	VBSL V14.B16, V18.B16, V12.B16
-	VMOV V1.B16, V14.B16
-	WORD $0x4e68cd0e // fmla v14.2d, v8.2d, v8.2d
-	VAND V13.B16, V10.B16, V13.B16
-	FMOVQ 80(R3), F19
-	VBSL V19.B16, V18.B16, V13.B16
-	WORD $0x6ee1f9ce // fsqrt v14.2d, v14.2d
-	WORD $0x6e6efd08 // fdiv v8.2d, v8.2d, v14.2d
-	VBIF V11.B16, V18.B16, V8.B16
-	VMOV V4.B16, V19.B16
-	WORD $0x4e69cd33 // fmla v19.2d, v9.2d, v9.2d
-	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
-	WORD $0x6e6efc2e // fdiv v14.2d, v1.2d, v14.2d
-	VAND V14.B16, V11.B16, V14.B16
-	WORD $0x6ee6e626 // fcmgt v6.2d, v17.2d, v6.2d
-	VAND V6.B16, V16.B16, V6.B16
-	WORD $0x6ee1fa70 // fsqrt v16.2d, v19.2d
-	WORD $0x6e70fd29 // fdiv v9.2d, v9.2d, v16.2d
-	VBIF V10.B16, V18.B16, V9.B16
-	WORD $0x6ee1f884 // fsqrt v4.2d, v4.2d
-	WORD $0x6e70fc90 // fdiv v16.2d, v4.2d, v16.2d
-	VAND V16.B16, V10.B16, V16.B16
-	WORD $0x6ee7e627 // fcmgt v7.2d, v17.2d, v7.2d
-	VAND V7.B16, V15.B16, V7.B16
-	VMOV V6.B16, V15.B16
-	VBSL V14.B16, V8.B16, V15.B16
-	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
-	VBIF V11.B16, V18.B16, V0.B16
-	WORD $0x6e60dde0 // fmul v0.2d, v15.2d, v0.2d
-	WORD $0x6e61fc61 // fdiv v1.2d, v3.2d, v1.2d
-	VMOV V7.B16, V3.B16
-	VBSL V16.B16, V9.B16, V3.B16
-	WORD $0x6e64fc42 // fdiv v2.2d, v2.2d, v4.2d
-	VBIF V10.B16, V18.B16, V2.B16
-	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
-	WORD $0x6e64fca4 // fdiv v4.2d, v5.2d, v4.2d
-	VAND V1.B16, V11.B16, V1.B16
-	WORD $0x6e61dde1 // fmul v1.2d, v15.2d, v1.2d
-	VBSL V8.B16, V14.B16, V6.B16
-	FMOVQ F12, 64(R3)
-	FMOVQ F0, 0(R6)
-	VAND V4.B16, V10.B16, V0.B16
-	WORD $0x6e60dc60 // fmul v0.2d, v3.2d, v0.2d
-	VBSL V9.B16, V16.B16, V7.B16
-	FMOVQ F13, 80(R3)
-	FMOVQ F2, 16(R6)
-	FMOVQ F1, 32(R6)
-	FMOVQ F6, 64(R6)
-	FMOVQ F0, 48(R6)
+	WORD $0x6ee1f9ad // fsqrt v13.2d, v13.2d
+	FMOVQ 32(R3), F15
+	WORD $0x6ee1f890 // fsqrt v16.2d, v4.2d
+	WORD $0x6e6afd11 // fdiv v17.2d, v8.2d, v10.2d
+	WORD $0x6ef8e752 // fcmgt v18.2d, v26.2d, v24.2d
+	WORD $0x6e6afd6a // fdiv v10.2d, v11.2d, v10.2d
+	FMOVQ 16(R3), F19
+	WORD $0x6e68dd08 // fmul v8.2d, v8.2d, v8.2d
+	FMOVQ F10, 16(RSP)
+	FMOVQ 48(R3), F10
+	FMOVQ F17, 32(RSP)
+	WORD $0x6e75de91 // fmul v17.2d, v20.2d, v21.2d
+	WORD $0x6e6bfc00 // fdiv v0.2d, v0.2d, v11.2d
+	WORD $0x6e6bfc63 // fdiv v3.2d, v3.2d, v11.2d
+	WORD $0x6ef1e50b // fcmgt v11.2d, v8.2d, v17.2d
+	VBSL V21.B16, V20.B16, V12.B16
+	FMOVQ F3, 48(RSP)
+	WORD $0x6e6dfd23 // fdiv v3.2d, v9.2d, v13.2d
+	WORD $0x6e6dfe0d // fdiv v13.2d, v16.2d, v13.2d
+	WORD $0x6e69dd29 // fmul v9.2d, v9.2d, v9.2d
+	FMOVQ F0, 64(RSP)
+	WORD $0x6e7adf00 // fmul v0.2d, v24.2d, v26.2d
+	WORD $0x6e70fc21 // fdiv v1.2d, v1.2d, v16.2d
+	WORD $0x6e70fcc6 // fdiv v6.2d, v6.2d, v16.2d
+	WORD $0x6ee0e530 // fcmgt v16.2d, v9.2d, v0.2d
+	VBSL V26.B16, V24.B16, V18.B16
+	FMOVQ F6, 80(RSP)
+	FMOVQ 128(R12), F6
+	FMOVQ F1, 96(RSP)
+	WORD $0x6e66de21 // fmul v1.2d, v17.2d, v6.2d
+	WORD $0x6eeee58c // fcmgt v12.2d, v12.2d, v14.2d
+	VMOVI $0, V14.B16
+	WORD $0x6eeee5ef // fcmgt v15.2d, v15.2d, v14.2d
+	VBSL V8.B16, V17.B16, V11.B16
+	WORD $0x6e66dc06 // fmul v6.2d, v0.2d, v6.2d
+	WORD $0x6ef3e648 // fcmgt v8.2d, v18.2d, v19.2d
+	WORD $0x6eeee54a // fcmgt v10.2d, v10.2d, v14.2d
+	VBSL V9.B16, V0.B16, V16.B16
+	WORD $0x6ee1e440 // fcmgt v0.2d, v2.2d, v1.2d
+	FMOVQ 144(R12), F1
+	WORD $0x6e61dd69 // fmul v9.2d, v11.2d, v1.2d
+	VAND V12.B16, V15.B16, V11.B16
+	WORD $0x6ee5e5c5 // fcmgt v5.2d, v14.2d, v5.2d
+	VAND V11.B16, V0.B16, V0.B16
+	WORD $0x6ee6e486 // fcmgt v6.2d, v4.2d, v6.2d
+	WORD $0x6e61de01 // fmul v1.2d, v16.2d, v1.2d
+	VAND V8.B16, V10.B16, V8.B16
+	WORD $0x6ee7e5c7 // fcmgt v7.2d, v14.2d, v7.2d
+	VAND V8.B16, V6.B16, V6.B16
+	WORD $0x6ee9e442 // fcmgt v2.2d, v2.2d, v9.2d
+	FMOVQ 64(R3), F8
+	FMOVQ 32(RSP), F9
+	FMOVQ 48(R12), F11
+	VBIF V0.B16, V11.B16, V9.B16
+	FMOVQ 16(RSP), F12
+	VAND V12.B16, V0.B16, V12.B16
+	VAND V5.B16, V15.B16, V5.B16
+	WORD $0x6ee1e481 // fcmgt v1.2d, v4.2d, v1.2d
+	FMOVQ 80(R3), F4
+	VBIF V6.B16, V11.B16, V3.B16
+	VAND V13.B16, V6.B16, V13.B16
+	VAND V7.B16, V10.B16, V7.B16
+	VMOV V5.B16, V10.B16
+	VBSL V12.B16, V9.B16, V10.B16
+	FMOVQ 64(RSP), F14
+	VBIF V0.B16, V11.B16, V14.B16
+	FMOVQ 48(RSP), F15
+	VAND V15.B16, V0.B16, V15.B16
+	VAND V2.B16, V0.B16, V0.B16
+	VMOV V7.B16, V2.B16
+	VBSL V13.B16, V3.B16, V2.B16
+	FMOVQ 96(RSP), F16
+	VBIF V6.B16, V11.B16, V16.B16
+	FMOVQ 80(RSP), F17
+	VAND V17.B16, V6.B16, V17.B16
+	VAND V1.B16, V6.B16, V1.B16
+	WORD $0x6e6edd46 // fmul v6.2d, v10.2d, v14.2d
+	WORD $0x6e6fdd4a // fmul v10.2d, v10.2d, v15.2d
+	VBSL V8.B16, V11.B16, V0.B16
+	VBSL V9.B16, V12.B16, V5.B16
+	FMOVQ F0, 64(R3)
+	WORD $0x6e70dc40 // fmul v0.2d, v2.2d, v16.2d
+	WORD $0x6e71dc42 // fmul v2.2d, v2.2d, v17.2d
+	VBSL V4.B16, V11.B16, V1.B16
+	VBSL V3.B16, V13.B16, V7.B16
+	FMOVQ F1, 80(R3)
+	FMOVQ F6, 0(R6)
+	FMOVQ F10, 32(R6)
+	FMOVQ F5, 64(R6)
+	FMOVQ F0, 16(R6)
+	FMOVQ F2, 48(R6)
 	FMOVQ F7, 80(R6)
 	MOVW (R7), R11
 	TBZ $63, R11, entry
@@ -1026,10 +1042,10 @@ DATA constants<>+96(SB)/8, $0x4000000000000000
 DATA constants<>+104(SB)/8, $0x4000000000000000
 DATA constants<>+112(SB)/8, $0x3fe0000000000000
 DATA constants<>+120(SB)/8, $0x3fe0000000000000
-DATA constants<>+128(SB)/8, $0x3c90000000000000
-DATA constants<>+136(SB)/8, $0x3c90000000000000
-DATA constants<>+144(SB)/8, $0x3980000000000000
-DATA constants<>+152(SB)/8, $0x3980000000000000
+DATA constants<>+128(SB)/8, $0x3980000000000000
+DATA constants<>+136(SB)/8, $0x3980000000000000
+DATA constants<>+144(SB)/8, $0x3c90000000000000
+DATA constants<>+152(SB)/8, $0x3c90000000000000
 DATA constants<>+160(SB)/8, $0x8000000000000000
 DATA constants<>+168(SB)/8, $0x8000000000000000
 GLOBL constants<>(SB), RODATA|NOPTR, $176

@@ -152,91 +152,91 @@ tile:
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	VMOVI $0, V2.B16
 	WORD $0x6ee2e403 // fcmgt v3.2d, v0.2d, v2.2d
+	ADD $48, R1, R11
+	VLD1R (R11), [V4.D2]
 	VAND V0.B16, V3.B16, V0.B16
 	ADD $40, R1, R11
 	VLD1R (R11), [V3.D2]
-	FMOVQ 80(R0), F4
-	ADD $48, R1, R11
-	VLD1R (R11), [V5.D2]
-	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
-	WORD $0x6e65dc06 // fmul v6.2d, v0.2d, v5.2d
+	FMOVQ 80(R0), F5
+	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
+	WORD $0x6e64dc06 // fmul v6.2d, v0.2d, v4.2d
 	WORD $0x6ee2e467 // fcmgt v7.2d, v3.2d, v2.2d
-	VAND V3.B16, V7.B16, V3.B16
-	FMOVQ 112(R12), F7
-	WORD $0x6e67e4c8 // fcmge v8.2d, v6.2d, v7.2d
-	FMOVQ 0(R12), F9
-	WORD $0x6e66e52a // fcmge v10.2d, v9.2d, v6.2d
-	VAND V10.B16, V8.B16, V8.B16
 	ADD $48, R1, R11
-	VLD1R (R11), [V10.D2]
-	WORD $0x6e6adc6b // fmul v11.2d, v3.2d, v10.2d
-	WORD $0x6ee1f8c6 // fsqrt v6.2d, v6.2d
-	WORD $0x6ee1f80c // fsqrt v12.2d, v0.2d
-	WORD $0x6ee1f8ad // fsqrt v13.2d, v5.2d
-	WORD $0x6e6ddd8c // fmul v12.2d, v12.2d, v13.2d
-	VBSL V12.B16, V6.B16, V8.B16
-	WORD $0x6e67e566 // fcmge v6.2d, v11.2d, v7.2d
-	WORD $0x6e6be527 // fcmge v7.2d, v9.2d, v11.2d
-	VAND V7.B16, V6.B16, V6.B16
-	WORD $0x6ee1f967 // fsqrt v7.2d, v11.2d
-	WORD $0x6ee1f86b // fsqrt v11.2d, v3.2d
-	WORD $0x6ee1f94c // fsqrt v12.2d, v10.2d
-	WORD $0x6e6cdd6b // fmul v11.2d, v11.2d, v12.2d
-	VBSL V11.B16, V7.B16, V6.B16
-	WORD $0x6ee0e4a7 // fcmgt v7.2d, v5.2d, v0.2d
-	VBIT V7.B16, V0.B16, V8.B16
-	FMOVQ 32(R0), F11
-	WORD $0x6e68dd68 // fmul v8.2d, v11.2d, v8.2d
-	WORD $0x6ee3e54b // fcmgt v11.2d, v10.2d, v3.2d
-	WORD $0x6ee2e50c // fcmgt v12.2d, v8.2d, v2.2d
-	VAND V8.B16, V12.B16, V8.B16
-	VBIT V11.B16, V3.B16, V6.B16
-	FMOVQ 48(R0), F12
-	WORD $0x6e66dd86 // fmul v6.2d, v12.2d, v6.2d
-	WORD $0x6ee8e52c // fcmgt v12.2d, v9.2d, v8.2d
-	VBSL V9.B16, V8.B16, V12.B16
-	WORD $0x6ee2e4c8 // fcmgt v8.2d, v6.2d, v2.2d
-	VAND V6.B16, V8.B16, V6.B16
-	FMOVQ 0(R0), F8
-	WORD $0x4eecf50d // fmin v13.2d, v8.2d, v12.2d
-	WORD $0x6ee0f98c // fneg v12.2d, v12.2d
-	WORD $0x4e6cf5ac // fmax v12.2d, v13.2d, v12.2d
-	WORD $0x6ee6e52d // fcmgt v13.2d, v9.2d, v6.2d
-	VBSL V9.B16, V6.B16, V13.B16
-	FMOVQ 16(R0), F6
-	WORD $0x4eecd509 // fsub v9.2d, v8.2d, v12.2d
-	WORD $0x4ee0d4a0 // fsub v0.2d, v5.2d, v0.2d
-	WORD $0x6e60fca0 // fdiv v0.2d, v5.2d, v0.2d
-	FMOVQ 128(R12), F5
-	VBSL V5.B16, V0.B16, V7.B16
-	WORD $0x6e67dd20 // fmul v0.2d, v9.2d, v7.2d
-	WORD $0x4eedf4c7 // fmin v7.2d, v6.2d, v13.2d
-	WORD $0x6ee0f9a9 // fneg v9.2d, v13.2d
-	WORD $0x4e69f4e7 // fmax v7.2d, v7.2d, v9.2d
-	WORD $0x4ee7d4c7 // fsub v7.2d, v6.2d, v7.2d
-	WORD $0x4ee3d543 // fsub v3.2d, v10.2d, v3.2d
-	WORD $0x6e63fd43 // fdiv v3.2d, v10.2d, v3.2d
-	VBSL V5.B16, V3.B16, V11.B16
-	WORD $0x6e6bdce3 // fmul v3.2d, v7.2d, v11.2d
-	WORD $0x4ee0f905 // fabs v5.2d, v8.2d
-	WORD $0x6ee0f8a7 // fneg v7.2d, v5.2d
-	WORD $0x6ee0e4e8 // fcmgt v8.2d, v7.2d, v0.2d
-	VBSL V0.B16, V7.B16, V8.B16
-	WORD $0x6ee5e500 // fcmgt v0.2d, v8.2d, v5.2d
-	VBSL V8.B16, V5.B16, V0.B16
-	WORD $0x4ee0f8c5 // fabs v5.2d, v6.2d
-	WORD $0x6ee0f8a6 // fneg v6.2d, v5.2d
-	WORD $0x6ee3e4c7 // fcmgt v7.2d, v6.2d, v3.2d
-	VBSL V3.B16, V6.B16, V7.B16
-	WORD $0x6ee5e4e3 // fcmgt v3.2d, v7.2d, v5.2d
-	VBSL V7.B16, V5.B16, V3.B16
+	VLD1R (R11), [V8.D2]
+	VAND V3.B16, V7.B16, V3.B16
+	WORD $0x6ee1f807 // fsqrt v7.2d, v0.2d
+	WORD $0x6ee1f889 // fsqrt v9.2d, v4.2d
+	WORD $0x6ee1f8ca // fsqrt v10.2d, v6.2d
+	WORD $0x6e68dc6b // fmul v11.2d, v3.2d, v8.2d
+	FMOVQ 112(R12), F12
+	WORD $0x6e6ce4cd // fcmge v13.2d, v6.2d, v12.2d
+	FMOVQ 0(R12), F14
+	WORD $0x6e66e5c6 // fcmge v6.2d, v14.2d, v6.2d
+	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
+	VAND V6.B16, V13.B16, V6.B16
+	WORD $0x6ee1f869 // fsqrt v9.2d, v3.2d
+	WORD $0x6ee1f90d // fsqrt v13.2d, v8.2d
+	WORD $0x6ee1f96f // fsqrt v15.2d, v11.2d
+	WORD $0x6e6ce56c // fcmge v12.2d, v11.2d, v12.2d
+	WORD $0x6e6be5cb // fcmge v11.2d, v14.2d, v11.2d
+	WORD $0x6e6ddd29 // fmul v9.2d, v9.2d, v13.2d
+	VAND V11.B16, V12.B16, V11.B16
+	WORD $0x6ee0e48c // fcmgt v12.2d, v4.2d, v0.2d
+	FMOVQ 32(R0), F13
+	VBSL V7.B16, V10.B16, V6.B16
+	VBIT V12.B16, V0.B16, V6.B16
+	WORD $0x6e66dda6 // fmul v6.2d, v13.2d, v6.2d
+	WORD $0x6ee3e507 // fcmgt v7.2d, v8.2d, v3.2d
+	FMOVQ 48(R0), F10
+	VBSL V9.B16, V15.B16, V11.B16
+	VBIT V7.B16, V3.B16, V11.B16
+	WORD $0x6e6bdd49 // fmul v9.2d, v10.2d, v11.2d
+	WORD $0x6ee2e4ca // fcmgt v10.2d, v6.2d, v2.2d
+	WORD $0x4ee0d480 // fsub v0.2d, v4.2d, v0.2d
+	WORD $0x6e60fc80 // fdiv v0.2d, v4.2d, v0.2d
+	VAND V6.B16, V10.B16, V4.B16
+	WORD $0x6ee2e526 // fcmgt v6.2d, v9.2d, v2.2d
+	WORD $0x4ee3d503 // fsub v3.2d, v8.2d, v3.2d
+	WORD $0x6e63fd03 // fdiv v3.2d, v8.2d, v3.2d
+	VAND V9.B16, V6.B16, V6.B16
+	WORD $0x6ee4e5c8 // fcmgt v8.2d, v14.2d, v4.2d
+	FMOVQ 0(R0), F9
+	VBSL V14.B16, V4.B16, V8.B16
+	WORD $0x4ee8f524 // fmin v4.2d, v9.2d, v8.2d
+	WORD $0x6ee0f908 // fneg v8.2d, v8.2d
+	WORD $0x4e68f484 // fmax v4.2d, v4.2d, v8.2d
+	WORD $0x4ee4d524 // fsub v4.2d, v9.2d, v4.2d
+	FMOVQ 128(R12), F8
+	VBSL V8.B16, V0.B16, V12.B16
+	WORD $0x6ee6e5c0 // fcmgt v0.2d, v14.2d, v6.2d
+	FMOVQ 16(R0), F10
+	VBSL V14.B16, V6.B16, V0.B16
+	WORD $0x4ee0f546 // fmin v6.2d, v10.2d, v0.2d
+	WORD $0x6ee0f800 // fneg v0.2d, v0.2d
+	WORD $0x4e60f4c0 // fmax v0.2d, v6.2d, v0.2d
+	WORD $0x4ee0d540 // fsub v0.2d, v10.2d, v0.2d
+	VBSL V8.B16, V3.B16, V7.B16
+	WORD $0x4ee0f923 // fabs v3.2d, v9.2d
+	WORD $0x6e6cdc84 // fmul v4.2d, v4.2d, v12.2d
+	WORD $0x6ee0f866 // fneg v6.2d, v3.2d
+	WORD $0x6ee4e4c8 // fcmgt v8.2d, v6.2d, v4.2d
+	VBSL V4.B16, V6.B16, V8.B16
+	WORD $0x4ee0f944 // fabs v4.2d, v10.2d
+	WORD $0x6e67dc00 // fmul v0.2d, v0.2d, v7.2d
+	WORD $0x6ee3e506 // fcmgt v6.2d, v8.2d, v3.2d
 	WORD $0x6e62e421 // fcmge v1.2d, v1.2d, v2.2d
-	FMOVQ 64(R12), F5
-	VBSL V5.B16, V0.B16, V1.B16
+	VBSL V8.B16, V3.B16, V6.B16
+	FMOVQ 64(R12), F3
+	VBSL V3.B16, V6.B16, V1.B16
 	FMOVQ F1, 96(R0)
-	WORD $0x6e62e480 // fcmge v0.2d, v4.2d, v2.2d
-	VBSL V5.B16, V3.B16, V0.B16
-	FMOVQ F0, 112(R0)
+	WORD $0x6ee0f881 // fneg v1.2d, v4.2d
+	WORD $0x6ee0e426 // fcmgt v6.2d, v1.2d, v0.2d
+	VBSL V0.B16, V1.B16, V6.B16
+	WORD $0x6ee4e4c0 // fcmgt v0.2d, v6.2d, v4.2d
+	WORD $0x6e62e4a1 // fcmge v1.2d, v5.2d, v2.2d
+	VBSL V6.B16, V4.B16, V0.B16
+	VBSL V3.B16, V0.B16, V1.B16
+	FMOVQ F1, 112(R0)
 	MOVD size+80(FP), R10
 	ADD R10<<3, R0
 	SUBS $1, R8
@@ -300,112 +300,112 @@ tile:
 	VLD1R (R11), [V0.D2]
 	FMOVQ 64(R0), F1
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	VMOVI $0, V2.B16
-	WORD $0x6ee2e403 // fcmgt v3.2d, v0.2d, v2.2d
-	VAND V0.B16, V3.B16, V0.B16
+	ADD $48, R1, R11
+	VLD1R (R11), [V2.D2]
 	ADD $40, R1, R11
 	VLD1R (R11), [V3.D2]
-	FMOVQ 80(R0), F4
-	ADD $48, R1, R11
-	VLD1R (R11), [V5.D2]
-	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	VMOVI $0, V4.B16
+	WORD $0x6ee4e405 // fcmgt v5.2d, v0.2d, v4.2d
+	VAND V0.B16, V5.B16, V0.B16
+	FMOVQ 80(R0), F5
+	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
 	FMOVQ 48(R12), F6
-	WORD $0x4e66d4a7 // fadd v7.2d, v5.2d, v6.2d
-	WORD $0x6ee2e468 // fcmgt v8.2d, v3.2d, v2.2d
-	VAND V3.B16, V8.B16, V3.B16
-	WORD $0x6e67dc08 // fmul v8.2d, v0.2d, v7.2d
-	FMOVQ 112(R12), F9
-	WORD $0x6e69e50a // fcmge v10.2d, v8.2d, v9.2d
+	WORD $0x4e66d447 // fadd v7.2d, v2.2d, v6.2d
 	ADD $48, R1, R11
-	VLD1R (R11), [V11.D2]
-	FMOVQ 0(R12), F12
-	WORD $0x6e68e58d // fcmge v13.2d, v12.2d, v8.2d
-	VAND V13.B16, V10.B16, V10.B16
-	WORD $0x4e66d566 // fadd v6.2d, v11.2d, v6.2d
+	VLD1R (R11), [V8.D2]
+	WORD $0x6e67dc09 // fmul v9.2d, v0.2d, v7.2d
+	WORD $0x6ee4e46a // fcmgt v10.2d, v3.2d, v4.2d
+	VAND V3.B16, V10.B16, V3.B16
+	WORD $0x6ee1f80a // fsqrt v10.2d, v0.2d
+	WORD $0x6ee1f8eb // fsqrt v11.2d, v7.2d
+	WORD $0x4e66d506 // fadd v6.2d, v8.2d, v6.2d
+	WORD $0x6ee1f92c // fsqrt v12.2d, v9.2d
 	WORD $0x6e66dc6d // fmul v13.2d, v3.2d, v6.2d
-	WORD $0x6ee1f908 // fsqrt v8.2d, v8.2d
-	WORD $0x6ee1f80e // fsqrt v14.2d, v0.2d
-	WORD $0x6ee1f8ef // fsqrt v15.2d, v7.2d
-	WORD $0x6e6fddce // fmul v14.2d, v14.2d, v15.2d
-	VBSL V14.B16, V8.B16, V10.B16
-	WORD $0x6e69e5a8 // fcmge v8.2d, v13.2d, v9.2d
-	WORD $0x6e6de589 // fcmge v9.2d, v12.2d, v13.2d
-	VAND V9.B16, V8.B16, V8.B16
-	WORD $0x6ee1f9a9 // fsqrt v9.2d, v13.2d
-	WORD $0x6ee1f86c // fsqrt v12.2d, v3.2d
-	WORD $0x6ee1f8cd // fsqrt v13.2d, v6.2d
-	WORD $0x6e6ddd8c // fmul v12.2d, v12.2d, v13.2d
-	VBSL V12.B16, V9.B16, V8.B16
-	FMOVQ 16(R12), F9
-	WORD $0x6e69dc0c // fmul v12.2d, v0.2d, v9.2d
-	WORD $0x6e69dced // fmul v13.2d, v7.2d, v9.2d
-	WORD $0x4e6dd58c // fadd v12.2d, v12.2d, v13.2d
+	FMOVQ 112(R12), F14
+	WORD $0x6e6ee52f // fcmge v15.2d, v9.2d, v14.2d
+	WORD $0x6ee1f870 // fsqrt v16.2d, v3.2d
+	FMOVQ 0(R12), F17
+	WORD $0x6e69e629 // fcmge v9.2d, v17.2d, v9.2d
+	WORD $0x6e6bdd4a // fmul v10.2d, v10.2d, v11.2d
+	FMOVQ 16(R12), F11
+	WORD $0x6e6bdc12 // fmul v18.2d, v0.2d, v11.2d
+	WORD $0x6e6bdcf3 // fmul v19.2d, v7.2d, v11.2d
+	VAND V9.B16, V15.B16, V9.B16
+	WORD $0x6ee1f8cf // fsqrt v15.2d, v6.2d
+	WORD $0x6ee1f9b4 // fsqrt v20.2d, v13.2d
+	WORD $0x6e6ee5ae // fcmge v14.2d, v13.2d, v14.2d
+	WORD $0x6e6de62d // fcmge v13.2d, v17.2d, v13.2d
+	WORD $0x6e6fde0f // fmul v15.2d, v16.2d, v15.2d
+	WORD $0x6e6bdc70 // fmul v16.2d, v3.2d, v11.2d
+	WORD $0x6e6bdccb // fmul v11.2d, v6.2d, v11.2d
+	VAND V13.B16, V14.B16, V13.B16
 	WORD $0x6ee0e4e7 // fcmgt v7.2d, v7.2d, v0.2d
-	VBSL V10.B16, V12.B16, V7.B16
-	WORD $0x6e69dc6a // fmul v10.2d, v3.2d, v9.2d
-	WORD $0x6e69dcc9 // fmul v9.2d, v6.2d, v9.2d
-	WORD $0x4e69d549 // fadd v9.2d, v10.2d, v9.2d
+	WORD $0x4ee0d44e // fsub v14.2d, v2.2d, v0.2d
+	VBSL V10.B16, V12.B16, V9.B16
+	WORD $0x4e73d64a // fadd v10.2d, v18.2d, v19.2d
 	WORD $0x6ee3e4c6 // fcmgt v6.2d, v6.2d, v3.2d
-	VBSL V8.B16, V9.B16, V6.B16
-	WORD $0x6ee0e4a8 // fcmgt v8.2d, v5.2d, v0.2d
-	FMOVQ 32(R12), F9
-	WORD $0x4e60d52a // fadd v10.2d, v9.2d, v0.2d
-	VBIF V8.B16, V7.B16, V10.B16
-	FMOVQ 32(R0), F7
-	WORD $0x6ee3e56c // fcmgt v12.2d, v11.2d, v3.2d
-	WORD $0x6e6adcea // fmul v10.2d, v7.2d, v10.2d
-	WORD $0x4e63d529 // fadd v9.2d, v9.2d, v3.2d
-	VBIF V12.B16, V6.B16, V9.B16
-	FMOVQ 0(R0), F6
-	WORD $0x4ee0f8cd // fabs v13.2d, v6.2d
-	FMOVQ 48(R0), F14
-	WORD $0x4eead5aa // fsub v10.2d, v13.2d, v10.2d
-	WORD $0x6e69ddc9 // fmul v9.2d, v14.2d, v9.2d
-	WORD $0x6ee2e54f // fcmgt v15.2d, v10.2d, v2.2d
-	VAND V10.B16, V15.B16, V10.B16
-	WORD $0x4ee0d4a5 // fsub v5.2d, v5.2d, v0.2d
-	WORD $0x6e65fc05 // fdiv v5.2d, v0.2d, v5.2d
-	FMOVQ 128(R12), F15
-	VBSL V15.B16, V5.B16, V8.B16
-	FMOVQ 16(R0), F5
-	WORD $0x4ee0f8b0 // fabs v16.2d, v5.2d
-	WORD $0x4ee9d609 // fsub v9.2d, v16.2d, v9.2d
-	WORD $0x6ee2e531 // fcmgt v17.2d, v9.2d, v2.2d
-	VAND V9.B16, V17.B16, V9.B16
-	WORD $0x4ee3d56b // fsub v11.2d, v11.2d, v3.2d
-	WORD $0x6e6bfc6b // fdiv v11.2d, v3.2d, v11.2d
-	VBSL V15.B16, V11.B16, V12.B16
-	WORD $0x6e68dd48 // fmul v8.2d, v10.2d, v8.2d
-	WORD $0x6e67dc00 // fmul v0.2d, v0.2d, v7.2d
+	WORD $0x4ee3d50c // fsub v12.2d, v8.2d, v3.2d
+	VBSL V15.B16, V20.B16, V13.B16
+	WORD $0x4e6bd60b // fadd v11.2d, v16.2d, v11.2d
+	WORD $0x6ee0e442 // fcmgt v2.2d, v2.2d, v0.2d
+	FMOVQ 32(R0), F15
+	FMOVQ 0(R0), F16
+	WORD $0x6e6efc0e // fdiv v14.2d, v0.2d, v14.2d
+	VBSL V9.B16, V10.B16, V7.B16
+	WORD $0x6ee3e508 // fcmgt v8.2d, v8.2d, v3.2d
+	FMOVQ 48(R0), F9
+	FMOVQ 16(R0), F10
+	WORD $0x6e6cfc6c // fdiv v12.2d, v3.2d, v12.2d
+	VBSL V13.B16, V11.B16, V6.B16
+	FMOVQ 32(R12), F11
+	WORD $0x4e60d56d // fadd v13.2d, v11.2d, v0.2d
+	VBIF V2.B16, V7.B16, V13.B16
+	WORD $0x6e6ddde7 // fmul v7.2d, v15.2d, v13.2d
+	WORD $0x4ee0fa0d // fabs v13.2d, v16.2d
+	WORD $0x4ee7d5a7 // fsub v7.2d, v13.2d, v7.2d
+	WORD $0x6e6fdc00 // fmul v0.2d, v0.2d, v15.2d
+	WORD $0x4e63d56b // fadd v11.2d, v11.2d, v3.2d
+	VBIF V8.B16, V6.B16, V11.B16
+	WORD $0x6e6bdd26 // fmul v6.2d, v9.2d, v11.2d
+	WORD $0x6ee4e4eb // fcmgt v11.2d, v7.2d, v4.2d
 	WORD $0x4ee0d5a0 // fsub v0.2d, v13.2d, v0.2d
-	WORD $0x6ee0e447 // fcmgt v7.2d, v2.2d, v0.2d
-	VBSL V0.B16, V2.B16, V7.B16
-	WORD $0x4e68d4e0 // fadd v0.2d, v7.2d, v8.2d
-	WORD $0x6e6cdd27 // fmul v7.2d, v9.2d, v12.2d
-	WORD $0x6e6edc63 // fmul v3.2d, v3.2d, v14.2d
-	WORD $0x4ee3d603 // fsub v3.2d, v16.2d, v3.2d
-	WORD $0x6ee3e448 // fcmgt v8.2d, v2.2d, v3.2d
-	VBSL V3.B16, V2.B16, V8.B16
-	WORD $0x4e67d503 // fadd v3.2d, v8.2d, v7.2d
-	WORD $0x6ee0e5a7 // fcmgt v7.2d, v13.2d, v0.2d
-	VBSL V13.B16, V0.B16, V7.B16
-	WORD $0x4ee0f8e0 // fabs v0.2d, v7.2d
-	FMOVQ 144(R12), F7
-	VAND V7.B16, V6.B16, V6.B16
+	WORD $0x6ee0e48f // fcmgt v15.2d, v4.2d, v0.2d
+	VAND V7.B16, V11.B16, V7.B16
+	FMOVQ 128(R12), F11
+	VBSL V11.B16, V14.B16, V2.B16
+	WORD $0x4ee0f94e // fabs v14.2d, v10.2d
+	WORD $0x4ee6d5c6 // fsub v6.2d, v14.2d, v6.2d
+	WORD $0x6e69dc63 // fmul v3.2d, v3.2d, v9.2d
+	WORD $0x6ee4e4c9 // fcmgt v9.2d, v6.2d, v4.2d
+	WORD $0x4ee3d5c3 // fsub v3.2d, v14.2d, v3.2d
+	WORD $0x6ee3e491 // fcmgt v17.2d, v4.2d, v3.2d
+	VAND V6.B16, V9.B16, V6.B16
+	VBSL V11.B16, V12.B16, V8.B16
+	WORD $0x6e62dce2 // fmul v2.2d, v7.2d, v2.2d
+	VBSL V0.B16, V4.B16, V15.B16
+	WORD $0x4e62d5e0 // fadd v0.2d, v15.2d, v2.2d
+	WORD $0x6ee0e5a2 // fcmgt v2.2d, v13.2d, v0.2d
+	VBSL V13.B16, V0.B16, V2.B16
+	WORD $0x6e68dcc0 // fmul v0.2d, v6.2d, v8.2d
+	VBSL V3.B16, V4.B16, V17.B16
+	WORD $0x4e60d620 // fadd v0.2d, v17.2d, v0.2d
+	WORD $0x6ee0e5c3 // fcmgt v3.2d, v14.2d, v0.2d
+	VBSL V14.B16, V0.B16, V3.B16
+	WORD $0x4ee0f840 // fabs v0.2d, v2.2d
+	FMOVQ 144(R12), F2
+	VAND V2.B16, V16.B16, V6.B16
 	VORR V6.B16, V0.B16, V0.B16
-	WORD $0x6ee3e606 // fcmgt v6.2d, v16.2d, v3.2d
-	VBSL V16.B16, V3.B16, V6.B16
-	WORD $0x4ee0f8c3 // fabs v3.2d, v6.2d
-	VAND V7.B16, V5.B16, V5.B16
-	VORR V5.B16, V3.B16, V3.B16
-	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
-	WORD $0x6e62e421 // fcmge v1.2d, v1.2d, v2.2d
-	FMOVQ 64(R12), F5
-	VBSL V5.B16, V0.B16, V1.B16
+	WORD $0x6e64e421 // fcmge v1.2d, v1.2d, v4.2d
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	FMOVQ 64(R12), F6
+	VBSL V6.B16, V0.B16, V1.B16
 	FMOVQ F1, 96(R0)
-	WORD $0x4e62d460 // fadd v0.2d, v3.2d, v2.2d
-	WORD $0x6e62e481 // fcmge v1.2d, v4.2d, v2.2d
-	VBSL V5.B16, V0.B16, V1.B16
+	WORD $0x4ee0f860 // fabs v0.2d, v3.2d
+	VAND V2.B16, V10.B16, V1.B16
+	VORR V1.B16, V0.B16, V0.B16
+	WORD $0x6e64e4a1 // fcmge v1.2d, v5.2d, v4.2d
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	VBSL V6.B16, V0.B16, V1.B16
 	FMOVQ F1, 112(R0)
 	MOVD size+80(FP), R10
 	ADD R10<<3, R0

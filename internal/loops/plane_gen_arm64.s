@@ -604,7 +604,7 @@ end2:
 	RET
 
 // func projectConesFloat64NEON(tile []float64, shared []float64, pairs []int32, n int, size int, tiles int)
-TEXT ·projectConesFloat64NEON(SB), NOSPLIT, $0-96
+TEXT ·projectConesFloat64NEON(SB), $32-96
 	MOVD $constants<>(SB), R12
 	MOVD tile_base+0(FP), R0
 	MOVD shared_base+24(FP), R1
@@ -613,10 +613,10 @@ TEXT ·projectConesFloat64NEON(SB), NOSPLIT, $0-96
 	MOVD $32, R13
 	MUL R13, R9
 tile:
-	VMOVI $0, V18.B16
-	VMOVI $0, V19.B16
-	VMOVI $0, V20.B16
-	VMOVI $0, V21.B16
+	VMOVI $0, V24.B16
+	VMOVI $0, V25.B16
+	VMOVI $0, V26.B16
+	VMOVI $0, V27.B16
 	MOVD $32, R2
 	CMP R9, R2
 	BGE end1
@@ -624,122 +624,126 @@ loop1:
 	ADD R2, R0, R10
 	FMOVQ 32(R10), F0
 	WORD $0x6e60dc01 // fmul v1.2d, v0.2d, v0.2d
-	WORD $0x4e61d652 // fadd v18.2d, v18.2d, v1.2d
+	WORD $0x4e61d718 // fadd v24.2d, v24.2d, v1.2d
 	FMOVQ 48(R10), F1
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	WORD $0x4e60d673 // fadd v19.2d, v19.2d, v0.2d
+	WORD $0x4e60d739 // fadd v25.2d, v25.2d, v0.2d
 	WORD $0x6e61dc20 // fmul v0.2d, v1.2d, v1.2d
-	WORD $0x4e60d694 // fadd v20.2d, v20.2d, v0.2d
+	WORD $0x4e60d75a // fadd v26.2d, v26.2d, v0.2d
 	WORD $0x4ee0f820 // fabs v0.2d, v1.2d
-	WORD $0x4e60d6b5 // fadd v21.2d, v21.2d, v0.2d
+	WORD $0x4e60d77b // fadd v27.2d, v27.2d, v0.2d
 	ADD $32, R2, R2
 	CMP R9, R2
 	BLT loop1
 end1:
+	WORD $0x6ee1fb00 // fsqrt v0.2d, v24.2d
 	ADD $40, R1, R11
-	VLD1R (R11), [V0.D2]
-	FMOVQ 32(R0), F1
-	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
+	VLD1R (R11), [V1.D2]
+	FMOVQ 32(R0), F2
+	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
+	WORD $0x6ee1fb43 // fsqrt v3.2d, v26.2d
+	WORD $0x4e60d444 // fadd v4.2d, v2.2d, v0.2d
 	ADD $40, R1, R11
-	VLD1R (R11), [V2.D2]
-	WORD $0x6ee1fa43 // fsqrt v3.2d, v18.2d
-	FMOVQ 48(R0), F4
-	WORD $0x4e63d425 // fadd v5.2d, v1.2d, v3.2d
-	WORD $0x6e64dc44 // fmul v4.2d, v2.2d, v4.2d
+	VLD1R (R11), [V5.D2]
 	FMOVQ 48(R12), F6
-	WORD $0x6e65dcc5 // fmul v5.2d, v6.2d, v5.2d
-	VMOVI $0, V7.B16
-	WORD $0x6ee7e4a8 // fcmgt v8.2d, v5.2d, v7.2d
-	VAND V5.B16, V8.B16, V8.B16
-	WORD $0x6ee1fa89 // fsqrt v9.2d, v20.2d
-	WORD $0x4e69d48a // fadd v10.2d, v4.2d, v9.2d
+	WORD $0x6e64dcc4 // fmul v4.2d, v6.2d, v4.2d
+	FMOVQ 48(R0), F7
+	WORD $0x6e60fc88 // fdiv v8.2d, v4.2d, v0.2d
+	WORD $0x6e67dca7 // fmul v7.2d, v5.2d, v7.2d
 	ADD $48, R1, R11
+	VLD1R (R11), [V9.D2]
+	WORD $0x4e63d4ea // fadd v10.2d, v7.2d, v3.2d
+	ADD $56, R1, R11
 	VLD1R (R11), [V11.D2]
 	WORD $0x6e6adcc6 // fmul v6.2d, v6.2d, v10.2d
-	WORD $0x6e6bdc6a // fmul v10.2d, v3.2d, v11.2d
-	WORD $0x6ee7e4cb // fcmgt v11.2d, v6.2d, v7.2d
-	VAND V6.B16, V11.B16, V11.B16
-	WORD $0x6e6ae42a // fcmge v10.2d, v1.2d, v10.2d
-	VBIT V10.B16, V1.B16, V8.B16
-	WORD $0x6e68dc00 // fmul v0.2d, v0.2d, v8.2d
+	ADD $64, R1, R11
+	VLD1R (R11), [V10.D2]
+	WORD $0x6e63fccc // fdiv v12.2d, v6.2d, v3.2d
+	WORD $0x6e69dc00 // fmul v0.2d, v0.2d, v9.2d
 	ADD $48, R1, R11
-	VLD1R (R11), [V8.D2]
-	WORD $0x6e68dd28 // fmul v8.2d, v9.2d, v8.2d
-	WORD $0x4e67d400 // fadd v0.2d, v0.2d, v7.2d
-	WORD $0x6e68e488 // fcmge v8.2d, v4.2d, v8.2d
-	VBIT V8.B16, V4.B16, V11.B16
-	WORD $0x6e6bdc42 // fmul v2.2d, v2.2d, v11.2d
+	VLD1R (R11), [V9.D2]
 	ADD $56, R1, R11
-	VLD1R (R11), [V11.D2]
-	WORD $0x6e6be4ab // fcmge v11.2d, v5.2d, v11.2d
-	ADD $64, R1, R11
-	VLD1R (R11), [V12.D2]
-	WORD $0x6e65e58c // fcmge v12.2d, v12.2d, v5.2d
-	VAND V12.B16, V11.B16, V11.B16
-	WORD $0x4e67d442 // fadd v2.2d, v2.2d, v7.2d
-	ADD $56, R1, R11
-	VLD1R (R11), [V12.D2]
-	WORD $0x6e6ce4cc // fcmge v12.2d, v6.2d, v12.2d
-	WORD $0x6e65e4ed // fcmge v13.2d, v7.2d, v5.2d
-	VORR V11.B16, V13.B16, V11.B16
-	ADD $64, R1, R11
 	VLD1R (R11), [V13.D2]
-	WORD $0x6e66e5ad // fcmge v13.2d, v13.2d, v6.2d
-	VAND V13.B16, V12.B16, V12.B16
-	WORD $0x4ee0f821 // fabs v1.2d, v1.2d
-	FMOVQ 64(R12), F13
-	WORD $0x6e6de42e // fcmge v14.2d, v1.2d, v13.2d
-	WORD $0x6e66e4ef // fcmge v15.2d, v7.2d, v6.2d
-	VORR V12.B16, V15.B16, V12.B16
-	FMOVQ 80(R12), F15
-	WORD $0x6e6fe650 // fcmge v16.2d, v18.2d, v15.2d
-	WORD $0x4e67e671 // fcmeq v17.2d, v19.2d, v7.2d
-	VORR V17.B16, V16.B16, V16.B16
-	VORR V14.B16, V16.B16, V14.B16
-	WORD $0x4ee0f884 // fabs v4.2d, v4.2d
-	WORD $0x6e6de48d // fcmge v13.2d, v4.2d, v13.2d
-	WORD $0x6e6fe68f // fcmge v15.2d, v20.2d, v15.2d
-	WORD $0x4e67e6b0 // fcmeq v16.2d, v21.2d, v7.2d
-	VORR V16.B16, V15.B16, V15.B16
-	VORR V13.B16, V15.B16, V13.B16
-	WORD $0x4e61d641 // fadd v1.2d, v18.2d, v1.2d
-	FMOVQ 16(R12), F15
-	WORD $0x6e61e5e1 // fcmge v1.2d, v15.2d, v1.2d
-	VAND V1.B16, V14.B16, V1.B16
-	VAND V11.B16, V1.B16, V1.B16
-	FMOVQ 0(R12), F11
-	VBSL V11.B16, V7.B16, V1.B16
-	WORD $0x4e64d684 // fadd v4.2d, v20.2d, v4.2d
-	WORD $0x6e64e5e4 // fcmge v4.2d, v15.2d, v4.2d
-	VAND V4.B16, V13.B16, V4.B16
-	VAND V12.B16, V4.B16, V4.B16
-	VBSL V11.B16, V7.B16, V4.B16
-	WORD $0x6e63fca3 // fdiv v3.2d, v5.2d, v3.2d
-	WORD $0x6ee7e465 // fcmgt v5.2d, v3.2d, v7.2d
-	VAND V3.B16, V5.B16, V3.B16
-	VBSL V3.B16, V11.B16, V10.B16
-	FMOVQ F0, 32(R0)
-	WORD $0x6e69fcc0 // fdiv v0.2d, v6.2d, v9.2d
-	WORD $0x6ee7e403 // fcmgt v3.2d, v0.2d, v7.2d
-	VAND V0.B16, V3.B16, V0.B16
-	VBSL V0.B16, V11.B16, V8.B16
-	FMOVQ F2, 48(R0)
-	VMOV V1.B16, V24.B16
-	VMOV V10.B16, V22.B16
-	VMOV V4.B16, V25.B16
-	VMOV V8.B16, V23.B16
+	WORD $0x4ee0f84e // fabs v14.2d, v2.2d
+	ADD $64, R1, R11
+	VLD1R (R11), [V15.D2]
+	FMOVQ 64(R12), F16
+	WORD $0x6e70e711 // fcmge v17.2d, v24.2d, v16.2d
+	WORD $0x6e69dc63 // fmul v3.2d, v3.2d, v9.2d
+	VMOVI $0, V9.B16
+	WORD $0x4e69e732 // fcmeq v18.2d, v25.2d, v9.2d
+	WORD $0x6ee9e493 // fcmgt v19.2d, v4.2d, v9.2d
+	WORD $0x4ee0f8f4 // fabs v20.2d, v7.2d
+	WORD $0x6e6be48b // fcmge v11.2d, v4.2d, v11.2d
+	WORD $0x6e70e750 // fcmge v16.2d, v26.2d, v16.2d
+	WORD $0x6e64e54a // fcmge v10.2d, v10.2d, v4.2d
+	WORD $0x4e69e775 // fcmeq v21.2d, v27.2d, v9.2d
+	FMOVQ 80(R12), F22
+	WORD $0x6e76e5d7 // fcmge v23.2d, v14.2d, v22.2d
+	WORD $0x4e6ed70e // fadd v14.2d, v24.2d, v14.2d
+	WORD $0x6ee9e4d6 // fcmgt v22.2d, v6.2d, v9.2d
+	WORD $0x6e6de4cd // fcmge v13.2d, v6.2d, v13.2d
+	WORD $0x6e60e440 // fcmge v0.2d, v2.2d, v0.2d
+	FMOVQ F5, 16(RSP)
+	WORD $0x6e64e525 // fcmge v5.2d, v9.2d, v4.2d
+	VORR V18.B16, V17.B16, V17.B16
+	FMOVQ 16(R12), F18
+	WORD $0x6e6ee64e // fcmge v14.2d, v18.2d, v14.2d
+	VAND V4.B16, V19.B16, V4.B16
+	WORD $0x6e66e5ef // fcmge v15.2d, v15.2d, v6.2d
+	FMOVQ 80(R12), F19
+	WORD $0x6e73e693 // fcmge v19.2d, v20.2d, v19.2d
+	WORD $0x4e74d754 // fadd v20.2d, v26.2d, v20.2d
+	WORD $0x6e63e4e3 // fcmge v3.2d, v7.2d, v3.2d
+	WORD $0x6e66e532 // fcmge v18.2d, v9.2d, v6.2d
+	VORR V21.B16, V16.B16, V16.B16
+	FMOVQ 16(R12), F21
+	WORD $0x6e74e6b4 // fcmge v20.2d, v21.2d, v20.2d
+	VAND V6.B16, V22.B16, V6.B16
+	VAND V10.B16, V11.B16, V10.B16
+	VORR V23.B16, V17.B16, V11.B16
+	WORD $0x6ee9e511 // fcmgt v17.2d, v8.2d, v9.2d
+	VBIF V0.B16, V4.B16, V2.B16
+	VORR V10.B16, V5.B16, V4.B16
+	VAND V15.B16, V13.B16, V5.B16
+	VORR V19.B16, V16.B16, V10.B16
+	WORD $0x6ee9e58d // fcmgt v13.2d, v12.2d, v9.2d
+	VBIF V3.B16, V6.B16, V7.B16
+	VORR V5.B16, V18.B16, V5.B16
+	VAND V14.B16, V11.B16, V6.B16
+	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
+	VAND V4.B16, V6.B16, V2.B16
+	VAND V8.B16, V17.B16, V4.B16
+	VAND V20.B16, V10.B16, V6.B16
+	FMOVQ 16(RSP), F8
+	WORD $0x6e67dd07 // fmul v7.2d, v8.2d, v7.2d
+	VAND V5.B16, V6.B16, V5.B16
+	VAND V12.B16, V13.B16, V6.B16
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	FMOVQ 0(R12), F8
+	VBSL V8.B16, V9.B16, V2.B16
+	VBSL V4.B16, V8.B16, V0.B16
+	FMOVQ F1, 32(R0)
+	VMOV V2.B16, V30.B16
+	WORD $0x4e69d4e1 // fadd v1.2d, v7.2d, v9.2d
+	VBSL V8.B16, V9.B16, V5.B16
+	VBSL V6.B16, V8.B16, V3.B16
+	FMOVQ F1, 48(R0)
+	VMOV V5.B16, V31.B16
+	VMOV V0.B16, V28.B16
+	VMOV V3.B16, V29.B16
 	MOVD $32, R2
 	CMP R9, R2
 	BGE end2
 loop2:
 	ADD R2, R0, R10
 	FMOVQ 32(R10), F0
-	WORD $0x6e60dec0 // fmul v0.2d, v22.2d, v0.2d
+	WORD $0x6e60df80 // fmul v0.2d, v28.2d, v0.2d
 	VMOVI $0, V1.B16
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 32(R10)
 	FMOVQ 48(R10), F0
-	WORD $0x6e60dee0 // fmul v0.2d, v23.2d, v0.2d
+	WORD $0x6e60dfa0 // fmul v0.2d, v29.2d, v0.2d
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 48(R10)
 	ADD $32, R2, R2
@@ -747,14 +751,14 @@ loop2:
 	BLT loop2
 end2:
 	FMOVQ 0(R1), F0
-	WORD $0x6ee0e701 // fcmgt v1.2d, v24.2d, v0.2d
-	VBSL V0.B16, V24.B16, V1.B16
-	FMOVQ F24, 0(R0)
+	WORD $0x6ee0e7c1 // fcmgt v1.2d, v30.2d, v0.2d
+	VBSL V0.B16, V30.B16, V1.B16
+	FMOVQ F30, 0(R0)
 	FMOVQ F1, 0(R1)
 	FMOVQ 16(R1), F0
-	WORD $0x6ee0e721 // fcmgt v1.2d, v25.2d, v0.2d
-	VBSL V0.B16, V25.B16, V1.B16
-	FMOVQ F25, 16(R0)
+	WORD $0x6ee0e7e1 // fcmgt v1.2d, v31.2d, v0.2d
+	VBSL V0.B16, V31.B16, V1.B16
+	FMOVQ F31, 16(R0)
 	FMOVQ F1, 16(R1)
 	MOVD size+80(FP), R10
 	ADD R10<<3, R0
@@ -816,11 +820,11 @@ end1:
 	FMOVQ 80(R0), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
 	WORD $0x4ee0f821 // fabs v1.2d, v1.2d
-	FMOVQ 64(R12), F6
+	FMOVQ 80(R12), F6
 	WORD $0x6e66e427 // fcmge v7.2d, v1.2d, v6.2d
 	WORD $0x6e62e4a2 // fcmge v2.2d, v5.2d, v2.2d
 	VBSL V3.B16, V4.B16, V2.B16
-	FMOVQ 80(R12), F8
+	FMOVQ 64(R12), F8
 	WORD $0x6e68e589 // fcmge v9.2d, v12.2d, v8.2d
 	WORD $0x4e64e5aa // fcmeq v10.2d, v13.2d, v4.2d
 	VORR V10.B16, V9.B16, V9.B16
@@ -866,8 +870,8 @@ DATA constants<>+32(SB)/8, $0x7ff0000000000000
 DATA constants<>+40(SB)/8, $0x7ff0000000000000
 DATA constants<>+48(SB)/8, $0x3fe0000000000000
 DATA constants<>+56(SB)/8, $0x3fe0000000000000
-DATA constants<>+64(SB)/8, $0x26f0000000000000
-DATA constants<>+72(SB)/8, $0x26f0000000000000
-DATA constants<>+80(SB)/8, $0x03f0000000000000
-DATA constants<>+88(SB)/8, $0x03f0000000000000
+DATA constants<>+64(SB)/8, $0x03f0000000000000
+DATA constants<>+72(SB)/8, $0x03f0000000000000
+DATA constants<>+80(SB)/8, $0x26f0000000000000
+DATA constants<>+88(SB)/8, $0x26f0000000000000
 GLOBL constants<>(SB), RODATA|NOPTR, $96

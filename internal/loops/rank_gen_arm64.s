@@ -5,7 +5,7 @@
 #include "textflag.h"
 
 // func fitRankedFloat64NEON(tile []float64, shared []float64, pairs []int32, n int, size int, tiles int)
-TEXT ·fitRankedFloat64NEON(SB), $240-96
+TEXT ·fitRankedFloat64NEON(SB), $352-96
 	MOVD $constants<>(SB), R12
 	MOVD tile_base+0(FP), R0
 	MOVD shared_base+24(FP), R1
@@ -21,27 +21,25 @@ tile:
 	FMOVQ 0(R0), F2
 	ADD $40, R1, R11
 	VLD1R (R11), [V3.D2]
-	WORD $0x6e63dc58 // fmul v24.2d, v2.2d, v3.2d
-	VAND V24.B16, V0.B16, V2.B16
-	FMOVQ 0(R12), F3
-	VBSL V3.B16, V1.B16, V0.B16
+	WORD $0x6e63dc54 // fmul v20.2d, v2.2d, v3.2d
+	VAND V20.B16, V0.B16, V28.B16
+	FMOVQ 0(R12), F2
+	VBSL V2.B16, V1.B16, V0.B16
 	ADD $48, R1, R11
-	VLD1R (R11), [V4.D2]
-	WORD $0x6ee4e424 // fcmgt v4.2d, v1.2d, v4.2d
-	FMOVQ 16(R0), F5
+	VLD1R (R11), [V3.D2]
+	WORD $0x6ee3e423 // fcmgt v3.2d, v1.2d, v3.2d
+	FMOVQ 16(R0), F4
 	ADD $40, R1, R11
-	VLD1R (R11), [V6.D2]
-	WORD $0x6e66dcb9 // fmul v25.2d, v5.2d, v6.2d
-	VAND V25.B16, V4.B16, V5.B16
-	VBSL V3.B16, V1.B16, V4.B16
-	VMOV V1.B16, V22.B16
-	FMOVQ F2, 176(RSP)
-	FMOVQ F0, 144(RSP)
-	FMOVQ F2, 16(RSP)
-	VMOV V1.B16, V23.B16
-	FMOVQ F5, 192(RSP)
-	FMOVQ F4, 160(RSP)
-	FMOVQ F5, 32(RSP)
+	VLD1R (R11), [V5.D2]
+	WORD $0x6e65dc95 // fmul v21.2d, v4.2d, v5.2d
+	VAND V21.B16, V3.B16, V29.B16
+	VBSL V2.B16, V1.B16, V3.B16
+	VMOV V1.B16, V18.B16
+	FMOVQ F28, 112(RSP)
+	FMOVQ F0, 80(RSP)
+	VMOV V1.B16, V19.B16
+	FMOVQ F29, 128(RSP)
+	FMOVQ F3, 96(RSP)
 	MOVD $0, R2
 loop1:
 	ADD $48, R1, R11
@@ -59,15 +57,15 @@ loop1:
 	VBSL V1.B16, V0.B16, V3.B16
 	WORD $0x6ee0f840 // fneg v0.2d, v2.2d
 	FMOVQ 16(R12), F1
-	WORD $0x4e61d6c2 // fadd v2.2d, v22.2d, v1.2d
+	WORD $0x4e61d642 // fadd v2.2d, v18.2d, v1.2d
 	FMOVQ F0, 96(R10)
-	FMOVQ F22, 128(R10)
-	VMOV V2.B16, V22.B16
+	FMOVQ F18, 128(R10)
+	VMOV V2.B16, V18.B16
 	WORD $0x6ee0f860 // fneg v0.2d, v3.2d
-	WORD $0x4e61d6e1 // fadd v1.2d, v23.2d, v1.2d
+	WORD $0x4e61d661 // fadd v1.2d, v19.2d, v1.2d
 	FMOVQ F0, 112(R10)
-	FMOVQ F23, 144(R10)
-	VMOV V1.B16, V23.B16
+	FMOVQ F19, 144(R10)
+	VMOV V1.B16, V19.B16
 	ADD $160, R2, R2
 	CMP R9, R2
 	BLT loop1
@@ -124,42 +122,42 @@ end2:
 	MOVWU.P 4(R4), R3
 	MUL R13, R3
 	CBNZ R3, loop2
-	VMOVI $0, V22.B16
-	VMOVI $0, V23.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V19.B16
 	MOVD $0, R2
 loop3:
 	ADD R2, R0, R10
 	FMOVQ 96(R10), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
+	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	FMOVQ 112(R10), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	WORD $0x4e60d6f7 // fadd v23.2d, v23.2d, v0.2d
+	WORD $0x4e60d673 // fadd v19.2d, v19.2d, v0.2d
 	ADD $160, R2, R2
 	CMP R9, R2
 	BLT loop3
 end3:
 	FMOVQ 32(R12), F0
-	WORD $0x6e60e6c1 // fcmge v1.2d, v22.2d, v0.2d
+	WORD $0x6e60e641 // fcmge v1.2d, v18.2d, v0.2d
 	FMOVQ 48(R12), F2
-	WORD $0x6e76e443 // fcmge v3.2d, v2.2d, v22.2d
+	WORD $0x6e72e443 // fcmge v3.2d, v2.2d, v18.2d
 	VAND V3.B16, V1.B16, V1.B16
 	VMOVI $0, V3.B16
-	WORD $0x4e63e6c4 // fcmeq v4.2d, v22.2d, v3.2d
+	WORD $0x4e63e644 // fcmeq v4.2d, v18.2d, v3.2d
 	VORR V4.B16, V1.B16, V1.B16
-	WORD $0x6e60e6e4 // fcmge v4.2d, v23.2d, v0.2d
-	WORD $0x6e77e445 // fcmge v5.2d, v2.2d, v23.2d
+	WORD $0x6e60e664 // fcmge v4.2d, v19.2d, v0.2d
+	WORD $0x6e73e445 // fcmge v5.2d, v2.2d, v19.2d
 	VAND V5.B16, V4.B16, V4.B16
-	WORD $0x4e63e6e5 // fcmeq v5.2d, v23.2d, v3.2d
+	WORD $0x4e63e665 // fcmeq v5.2d, v19.2d, v3.2d
 	VORR V5.B16, V4.B16, V4.B16
-	WORD $0x6e60e705 // fcmge v5.2d, v24.2d, v0.2d
-	WORD $0x6e78e446 // fcmge v6.2d, v2.2d, v24.2d
+	WORD $0x6e60e685 // fcmge v5.2d, v20.2d, v0.2d
+	WORD $0x6e74e446 // fcmge v6.2d, v2.2d, v20.2d
 	VAND V6.B16, V5.B16, V5.B16
 	VAND V1.B16, V5.B16, V1.B16
 	FMOVQ 16(R12), F5
 	VBSL V5.B16, V3.B16, V1.B16
-	WORD $0x6e60e720 // fcmge v0.2d, v25.2d, v0.2d
-	WORD $0x6e79e442 // fcmge v2.2d, v2.2d, v25.2d
+	WORD $0x6e60e6a0 // fcmge v0.2d, v21.2d, v0.2d
+	WORD $0x6e75e442 // fcmge v2.2d, v2.2d, v21.2d
 	VAND V2.B16, V0.B16, V0.B16
 	VAND V4.B16, V0.B16, V0.B16
 	VBSL V5.B16, V3.B16, V0.B16
@@ -175,35 +173,35 @@ end3:
 	WORD $0x6e66fc42 // fdiv v2.2d, v2.2d, v6.2d
 	FMOVQ 112(R0), F6
 	WORD $0x4ee6d4a5 // fsub v5.2d, v5.2d, v6.2d
-	WORD $0x6ef8e446 // fcmgt v6.2d, v2.2d, v24.2d
-	VBSL V2.B16, V24.B16, V6.B16
+	WORD $0x6ef4e446 // fcmgt v6.2d, v2.2d, v20.2d
+	VBSL V2.B16, V20.B16, V6.B16
 	ADD $48, R1, R11
 	VLD1R (R11), [V2.D2]
 	WORD $0x6ee2e462 // fcmgt v2.2d, v3.2d, v2.2d
-	VBSL V6.B16, V24.B16, V2.B16
+	VBSL V6.B16, V20.B16, V2.B16
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
 	ADD $32, R1, R11
 	VLD1R (R11), [V5.D2]
 	WORD $0x6e65fc84 // fdiv v4.2d, v4.2d, v5.2d
-	WORD $0x6ef9e485 // fcmgt v5.2d, v4.2d, v25.2d
-	VBSL V4.B16, V25.B16, V5.B16
+	WORD $0x6ef5e485 // fcmgt v5.2d, v4.2d, v21.2d
+	VBSL V4.B16, V21.B16, V5.B16
 	ADD $48, R1, R11
 	VLD1R (R11), [V4.D2]
 	WORD $0x6ee4e463 // fcmgt v3.2d, v3.2d, v4.2d
-	VBSL V5.B16, V25.B16, V3.B16
+	VBSL V5.B16, V21.B16, V3.B16
 	FMOVQ 0(R12), F4
 	FMOVQ F4, 160(R10)
-	FMOVQ F1, 208(RSP)
-	FMOVQ F2, 112(RSP)
+	FMOVQ F1, 144(RSP)
+	FMOVQ F2, 48(RSP)
 	FMOVQ F4, 176(R10)
-	FMOVQ F0, 224(RSP)
-	FMOVQ F3, 128(RSP)
+	FMOVQ F0, 160(RSP)
+	FMOVQ F3, 64(RSP)
 	MOVD $0, R2
 loop4:
 	ADD R2, R1, R10
 	ADD $72, R10, R11
 	VLD1R (R11), [V0.D2]
-	FMOVQ 112(RSP), F1
+	FMOVQ 48(RSP), F1
 	WORD $0x6e60dc20 // fmul v0.2d, v1.2d, v0.2d
 	ADD R2, R0, R10
 	FMOVQ 96(R10), F1
@@ -212,7 +210,7 @@ loop4:
 	ADD R2, R1, R10
 	ADD $72, R10, R11
 	VLD1R (R11), [V0.D2]
-	FMOVQ 128(RSP), F1
+	FMOVQ 64(RSP), F1
 	WORD $0x6e60dc20 // fmul v0.2d, v1.2d, v0.2d
 	ADD R2, R0, R10
 	FMOVQ 112(R10), F1
@@ -222,79 +220,79 @@ loop4:
 	CMP R9, R2
 	BLT loop4
 end4:
-	FMOVQ 0(R12), F28
-	FMOVQ 0(R12), F29
-	FMOVQ 0(R12), F30
-	FMOVQ 0(R12), F31
+	FMOVQ 0(R12), F24
+	FMOVQ 0(R12), F25
+	FMOVQ 0(R12), F26
+	FMOVQ 0(R12), F27
 	ADD $-160, R9, R2
 loop5:
 	ADD R2, R0, R10
-	FMOVQ 192(R10), F26
-	VMOVI $0, V24.B16
-	VMOVI $0, V22.B16
-	FMOVQ 208(R10), F27
-	VMOVI $0, V25.B16
-	VMOVI $0, V23.B16
+	FMOVQ 192(R10), F22
+	VMOVI $0, V20.B16
+	VMOVI $0, V18.B16
+	FMOVQ 208(R10), F23
+	VMOVI $0, V21.B16
+	VMOVI $0, V19.B16
 	ADD $-160, R2, R3
 	CMP ZR, R3
 	BLT end6
 loop6:
 	ADD R3, R0, R10
 	FMOVQ 192(R10), F0
-	WORD $0x4ee0d740 // fsub v0.2d, v26.2d, v0.2d
-	WORD $0x4e60d718 // fadd v24.2d, v24.2d, v0.2d
+	WORD $0x4ee0d6c0 // fsub v0.2d, v22.2d, v0.2d
+	WORD $0x4e60d694 // fadd v20.2d, v20.2d, v0.2d
 	FMOVQ 208(R10), F0
-	WORD $0x4ee0d760 // fsub v0.2d, v27.2d, v0.2d
+	WORD $0x4ee0d6e0 // fsub v0.2d, v23.2d, v0.2d
 	ADD R2, R1, R10
 	SUB R3, R10, R10
 	ADD $64, R10, R11
 	VLD1R (R11), [V1.D2]
-	WORD $0x6e61df01 // fmul v1.2d, v24.2d, v1.2d
-	WORD $0x6ee1e6c2 // fcmgt v2.2d, v22.2d, v1.2d
-	VBSL V22.B16, V1.B16, V2.B16
-	WORD $0x4e60d739 // fadd v25.2d, v25.2d, v0.2d
+	WORD $0x6e61de81 // fmul v1.2d, v20.2d, v1.2d
+	WORD $0x6ee1e642 // fcmgt v2.2d, v18.2d, v1.2d
+	VBSL V18.B16, V1.B16, V2.B16
+	WORD $0x4e60d6b5 // fadd v21.2d, v21.2d, v0.2d
 	ADD $64, R10, R11
 	VLD1R (R11), [V0.D2]
-	WORD $0x6e60df20 // fmul v0.2d, v25.2d, v0.2d
-	WORD $0x6ee0e6e1 // fcmgt v1.2d, v23.2d, v0.2d
-	VBSL V23.B16, V0.B16, V1.B16
-	VMOV V2.B16, V22.B16
-	VMOV V1.B16, V23.B16
+	WORD $0x6e60dea0 // fmul v0.2d, v21.2d, v0.2d
+	WORD $0x6ee0e661 // fcmgt v1.2d, v19.2d, v0.2d
+	VBSL V19.B16, V0.B16, V1.B16
+	VMOV V2.B16, V18.B16
+	VMOV V1.B16, V19.B16
 	ADD $-160, R3, R3
 	CMP ZR, R3
 	BGE loop6
 end6:
-	WORD $0x4ef6d740 // fsub v0.2d, v26.2d, v22.2d
-	WORD $0x6efce401 // fcmgt v1.2d, v0.2d, v28.2d
-	VBSL V0.B16, V28.B16, V1.B16
-	WORD $0x4ef7d760 // fsub v0.2d, v27.2d, v23.2d
+	WORD $0x4ef2d6c0 // fsub v0.2d, v22.2d, v18.2d
+	WORD $0x6ef8e401 // fcmgt v1.2d, v0.2d, v24.2d
+	VBSL V0.B16, V24.B16, V1.B16
+	WORD $0x4ef3d6e0 // fsub v0.2d, v23.2d, v19.2d
 	ADD R2, R0, R10
 	FMOVQ 96(R10), F2
-	WORD $0x4e7de443 // fcmeq v3.2d, v2.2d, v29.2d
-	VBSL V1.B16, V28.B16, V3.B16
-	WORD $0x6efee401 // fcmgt v1.2d, v0.2d, v30.2d
-	VBSL V0.B16, V30.B16, V1.B16
+	WORD $0x4e79e443 // fcmeq v3.2d, v2.2d, v25.2d
+	VBSL V1.B16, V24.B16, V3.B16
+	WORD $0x6efae401 // fcmgt v1.2d, v0.2d, v26.2d
+	VBSL V0.B16, V26.B16, V1.B16
 	FMOVQ 112(R10), F0
-	WORD $0x4e7fe404 // fcmeq v4.2d, v0.2d, v31.2d
-	VBSL V1.B16, V30.B16, V4.B16
+	WORD $0x4e7be404 // fcmeq v4.2d, v0.2d, v27.2d
+	VBSL V1.B16, V26.B16, V4.B16
 	FMOVQ F3, 160(R10)
-	VMOV V2.B16, V29.B16
-	VMOV V3.B16, V28.B16
+	VMOV V2.B16, V25.B16
+	VMOV V3.B16, V24.B16
 	FMOVQ F4, 176(R10)
-	VMOV V0.B16, V31.B16
-	VMOV V4.B16, V30.B16
+	VMOV V0.B16, V27.B16
+	VMOV V4.B16, V26.B16
 	ADD $-160, R2, R2
 	CMP ZR, R2
 	BGE loop5
 end5:
+	VMOVI $0, V18.B16
+	VMOVI $0, V19.B16
+	FMOVQ 16(R12), F20
+	VMOVI $0, V21.B16
 	VMOVI $0, V22.B16
 	VMOVI $0, V23.B16
 	FMOVQ 16(R12), F24
 	VMOVI $0, V25.B16
-	VMOVI $0, V26.B16
-	VMOVI $0, V27.B16
-	FMOVQ 16(R12), F28
-	VMOVI $0, V29.B16
 	MOVD $0, R2
 loop7:
 	ADD R2, R0, R10
@@ -304,8 +302,7 @@ loop7:
 	ADD R2, R1, R10
 	ADD $72, R10, R11
 	VLD1R (R11), [V2.D2]
-	FMOVQ 16(RSP), F3
-	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
+	WORD $0x6e62df82 // fmul v2.2d, v28.2d, v2.2d
 	WORD $0x4ee2d421 // fsub v1.2d, v1.2d, v2.2d
 	ADD R2, R0, R10
 	FMOVQ 176(R10), F2
@@ -314,36 +311,35 @@ loop7:
 	ADD R2, R1, R10
 	ADD $72, R10, R11
 	VLD1R (R11), [V4.D2]
-	FMOVQ 32(RSP), F5
-	WORD $0x6e64dca4 // fmul v4.2d, v5.2d, v4.2d
+	WORD $0x6e64dfa4 // fmul v4.2d, v29.2d, v4.2d
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	WORD $0x4e61d6c4 // fadd v4.2d, v22.2d, v1.2d
-	WORD $0x4ef6d485 // fsub v5.2d, v4.2d, v22.2d
+	WORD $0x4e61d644 // fadd v4.2d, v18.2d, v1.2d
+	WORD $0x4ef2d485 // fsub v5.2d, v4.2d, v18.2d
 	WORD $0x4ee5d486 // fsub v6.2d, v4.2d, v5.2d
-	WORD $0x4ee6d6c6 // fsub v6.2d, v22.2d, v6.2d
+	WORD $0x4ee6d646 // fsub v6.2d, v18.2d, v6.2d
 	WORD $0x4ee5d421 // fsub v1.2d, v1.2d, v5.2d
 	WORD $0x4e61d4c1 // fadd v1.2d, v6.2d, v1.2d
-	WORD $0x4e63d745 // fadd v5.2d, v26.2d, v3.2d
-	WORD $0x4efad4a6 // fsub v6.2d, v5.2d, v26.2d
+	WORD $0x4e63d6c5 // fadd v5.2d, v22.2d, v3.2d
+	WORD $0x4ef6d4a6 // fsub v6.2d, v5.2d, v22.2d
 	WORD $0x4ee6d4a7 // fsub v7.2d, v5.2d, v6.2d
-	WORD $0x4ee7d747 // fsub v7.2d, v26.2d, v7.2d
+	WORD $0x4ee7d6c7 // fsub v7.2d, v22.2d, v7.2d
 	WORD $0x4ee6d463 // fsub v3.2d, v3.2d, v6.2d
 	WORD $0x4e63d4e3 // fadd v3.2d, v7.2d, v3.2d
-	WORD $0x4e61d6e1 // fadd v1.2d, v23.2d, v1.2d
+	WORD $0x4e61d661 // fadd v1.2d, v19.2d, v1.2d
 	ADD $80, R10, R11
 	VLD1R (R11), [V6.D2]
-	WORD $0x4e63d763 // fadd v3.2d, v27.2d, v3.2d
-	WORD $0x4ee6d727 // fsub v7.2d, v25.2d, v6.2d
-	FMOVQ 112(RSP), F8
+	WORD $0x4e63d6e3 // fadd v3.2d, v23.2d, v3.2d
+	WORD $0x4ee6d6a7 // fsub v7.2d, v21.2d, v6.2d
+	FMOVQ 48(RSP), F8
 	WORD $0x6e67dd07 // fmul v7.2d, v8.2d, v7.2d
 	ADD $80, R10, R11
 	VLD1R (R11), [V8.D2]
 	WORD $0x4ee7d487 // fsub v7.2d, v4.2d, v7.2d
-	WORD $0x4ee8d7a9 // fsub v9.2d, v29.2d, v8.2d
+	WORD $0x4ee8d729 // fsub v9.2d, v25.2d, v8.2d
 	WORD $0x4e61d4e7 // fadd v7.2d, v7.2d, v1.2d
-	FMOVQ 128(RSP), F10
+	FMOVQ 64(RSP), F10
 	WORD $0x6e69dd49 // fmul v9.2d, v10.2d, v9.2d
-	WORD $0x6e78fce7 // fdiv v7.2d, v7.2d, v24.2d
+	WORD $0x6e74fce7 // fdiv v7.2d, v7.2d, v20.2d
 	WORD $0x4ee9d4a9 // fsub v9.2d, v5.2d, v9.2d
 	ADD R2, R0, R10
 	FMOVQ 320(R10), F10
@@ -354,36 +350,36 @@ loop7:
 	VBIT V0.B16, V10.B16, V4.B16
 	VBIT V0.B16, V10.B16, V1.B16
 	FMOVQ 16(R12), F11
-	WORD $0x4e6bd70c // fadd v12.2d, v24.2d, v11.2d
+	WORD $0x4e6bd68c // fadd v12.2d, v20.2d, v11.2d
 	VBIT V0.B16, V11.B16, V12.B16
-	VBSL V25.B16, V6.B16, V0.B16
-	WORD $0x6e7cfd26 // fdiv v6.2d, v9.2d, v28.2d
+	VBSL V21.B16, V6.B16, V0.B16
+	WORD $0x6e78fd26 // fdiv v6.2d, v9.2d, v24.2d
 	FMOVQ 336(R10), F9
 	WORD $0x4e69e442 // fcmeq v2.2d, v2.2d, v9.2d
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	VBIT V2.B16, V10.B16, V5.B16
 	VBIF V2.B16, V3.B16, V10.B16
-	WORD $0x4e6bd783 // fadd v3.2d, v28.2d, v11.2d
+	WORD $0x4e6bd703 // fadd v3.2d, v24.2d, v11.2d
 	VBIF V2.B16, V3.B16, V11.B16
-	VBSL V29.B16, V8.B16, V2.B16
+	VBSL V25.B16, V8.B16, V2.B16
 	FMOVQ F7, 192(R10)
-	VMOV V4.B16, V22.B16
-	VMOV V1.B16, V23.B16
-	VMOV V12.B16, V24.B16
-	VMOV V0.B16, V25.B16
+	VMOV V4.B16, V18.B16
+	VMOV V1.B16, V19.B16
+	VMOV V12.B16, V20.B16
+	VMOV V0.B16, V21.B16
 	FMOVQ F6, 208(R10)
-	VMOV V5.B16, V26.B16
-	VMOV V10.B16, V27.B16
-	VMOV V11.B16, V28.B16
-	VMOV V2.B16, V29.B16
+	VMOV V5.B16, V22.B16
+	VMOV V10.B16, V23.B16
+	VMOV V11.B16, V24.B16
+	VMOV V2.B16, V25.B16
 	ADD $160, R2, R2
 	CMP R9, R2
 	BLT loop7
 end7:
-	VMOVI $0, V22.B16
-	FMOVQ 144(RSP), F23
-	VMOVI $0, V24.B16
-	FMOVQ 160(RSP), F25
+	VMOVI $0, V18.B16
+	FMOVQ 80(RSP), F19
+	VMOVI $0, V20.B16
+	FMOVQ 96(RSP), F21
 	ADD $-160, R9, R2
 loop8:
 	ADD R2, R0, R10
@@ -393,15 +389,15 @@ loop8:
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
 	FMOVQ 192(R10), F2
 	FMOVQ 176(R10), F3
-	VBIF V1.B16, V22.B16, V2.B16
+	VBIF V1.B16, V18.B16, V2.B16
 	FMOVQ 336(R10), F4
 	WORD $0x4e64e464 // fcmeq v4.2d, v3.2d, v4.2d
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4ee2d405 // fsub v5.2d, v0.2d, v2.2d
 	FMOVQ 208(R10), F6
-	VBIF V4.B16, V24.B16, V6.B16
-	WORD $0x6ef7e4a7 // fcmgt v7.2d, v5.2d, v23.2d
-	VBSL V5.B16, V23.B16, V7.B16
+	VBIF V4.B16, V20.B16, V6.B16
+	WORD $0x6ef3e4a7 // fcmgt v7.2d, v5.2d, v19.2d
+	VBSL V5.B16, V19.B16, V7.B16
 	WORD $0x4ee6d468 // fsub v8.2d, v3.2d, v6.2d
 	ADD $56, R1, R11
 	VLD1R (R11), [V9.D2]
@@ -409,8 +405,8 @@ loop8:
 	WORD $0x4e6ae529 // fcmeq v9.2d, v9.2d, v10.2d
 	FMOVQ 96(R10), F11
 	VBSL V7.B16, V11.B16, V9.B16
-	WORD $0x6ef9e50c // fcmgt v12.2d, v8.2d, v25.2d
-	VBSL V8.B16, V25.B16, V12.B16
+	WORD $0x6ef5e50c // fcmgt v12.2d, v8.2d, v21.2d
+	VBSL V8.B16, V21.B16, V12.B16
 	ADD $56, R1, R11
 	VLD1R (R11), [V13.D2]
 	WORD $0x4ee0f8a5 // fabs v5.2d, v5.2d
@@ -431,223 +427,240 @@ loop8:
 	WORD $0x4ee0f863 // fabs v3.2d, v3.2d
 	WORD $0x4ee1d461 // fsub v1.2d, v3.2d, v1.2d
 	VAND V1.B16, V4.B16, V1.B16
-	FMOVQ 208(RSP), F3
+	FMOVQ 144(RSP), F3
 	WORD $0x6ee3e404 // fcmgt v4.2d, v0.2d, v3.2d
 	VBSL V3.B16, V0.B16, V4.B16
 	FMOVQ F2, 192(R10)
 	FMOVQ F9, 96(R10)
-	FMOVQ 224(RSP), F0
+	FMOVQ 160(RSP), F0
 	WORD $0x6ee0e423 // fcmgt v3.2d, v1.2d, v0.2d
 	VBSL V0.B16, V1.B16, V3.B16
 	FMOVQ F6, 208(R10)
 	FMOVQ F10, 112(R10)
-	VMOV V2.B16, V22.B16
-	FMOVQ F4, 208(RSP)
-	VMOV V7.B16, V23.B16
-	VMOV V6.B16, V24.B16
-	FMOVQ F3, 224(RSP)
-	VMOV V12.B16, V25.B16
+	VMOV V2.B16, V18.B16
+	FMOVQ F4, 144(RSP)
+	VMOV V7.B16, V19.B16
+	VMOV V6.B16, V20.B16
+	FMOVQ F3, 160(RSP)
+	VMOV V12.B16, V21.B16
 	ADD $-160, R2, R2
 	CMP ZR, R2
 	BGE loop8
 end8:
 	FMOVQ 16(R12), F0
-	FMOVQ F0, 80(RSP)
-	FMOVQ F0, 96(RSP)
+	FMOVQ F0, 16(RSP)
+	FMOVQ F0, 32(RSP)
 	MOVD $0, R2
 loop9:
 	ADD $56, R1, R11
 	VLD1R (R11), [V0.D2]
 	FMOVQ 16(R12), F1
 	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 80(RSP), F2
+	FMOVQ 16(RSP), F2
 	VAND V2.B16, V0.B16, V0.B16
-	FMOVQ F0, 80(RSP)
+	FMOVQ F0, 16(RSP)
 	ADD $56, R1, R11
 	VLD1R (R11), [V0.D2]
 	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 96(RSP), F1
+	FMOVQ 32(RSP), F1
 	VAND V1.B16, V0.B16, V0.B16
-	FMOVQ F0, 96(RSP)
-	FMOVQ 80(RSP), F0
+	FMOVQ F0, 32(RSP)
+	FMOVQ 16(RSP), F0
 	VMOVI $0, V1.B16
 	WORD $0x6ee1e400 // fcmgt v0.2d, v0.2d, v1.2d
-	FMOVQ 96(RSP), F2
+	FMOVQ 32(RSP), F2
 	WORD $0x6ee1e441 // fcmgt v1.2d, v2.2d, v1.2d
 	VORR V1.B16, V0.B16, V0.B16
 	VMOV V0.D[0], R11
 	VMOV V0.D[1], R14
 	ORR R14, R11
 	CBZ R11, end9
+	VMOVI $0, V20.B16
+	VMOVI $0, V21.B16
+	VMOVI $0, V22.B16
+	FMOVQ 144(RSP), F18
+	VMOVI $0, V23.B16
 	VMOVI $0, V24.B16
 	VMOVI $0, V25.B16
-	VMOVI $0, V26.B16
-	FMOVQ 208(RSP), F22
+	FMOVQ 160(RSP), F19
+	FMOVQ 80(R12), F26
 	VMOVI $0, V27.B16
 	VMOVI $0, V28.B16
-	VMOVI $0, V29.B16
-	FMOVQ 224(RSP), F23
-	FMOVQ 80(R12), F30
+	FMOVQ 80(R12), F29
+	VMOVI $0, V30.B16
 	VMOVI $0, V31.B16
-	VMOVI $0, V0.B16
-	FMOVQ F0, 16(RSP)
-	FMOVQ 80(R12), F1
-	FMOVQ F1, 32(RSP)
-	FMOVQ F0, 48(RSP)
-	FMOVQ F0, 64(RSP)
 	MOVD $0, R3
 loop10:
 	ADD R3, R0, R10
 	FMOVQ 96(R10), F0
 	FMOVQ 160(R10), F1
-	WORD $0x4ee1d402 // fsub v2.2d, v0.2d, v1.2d
-	FMOVQ 192(R10), F3
-	FMOVQ 112(R10), F4
-	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 176(R10), F5
-	WORD $0x4ee5d486 // fsub v6.2d, v4.2d, v5.2d
-	FMOVQ 144(RSP), F7
-	WORD $0x4ee7d407 // fsub v7.2d, v0.2d, v7.2d
-	FMOVQ 208(R10), F8
-	WORD $0x6ee7e449 // fcmgt v9.2d, v2.2d, v7.2d
-	VBSL V7.B16, V2.B16, V9.B16
-	FMOVQ 80(RSP), F7
-	VMOVI $0, V10.B16
-	WORD $0x6eeae4e7 // fcmgt v7.2d, v7.2d, v10.2d
-	VBSL V0.B16, V9.B16, V7.B16
-	WORD $0x4e68d4c0 // fadd v0.2d, v6.2d, v8.2d
-	FMOVQ 160(RSP), F6
-	WORD $0x4ee6d486 // fsub v6.2d, v4.2d, v6.2d
-	WORD $0x6ee6e409 // fcmgt v9.2d, v0.2d, v6.2d
-	VBSL V6.B16, V0.B16, V9.B16
-	FMOVQ 96(RSP), F6
-	WORD $0x6eeae4c6 // fcmgt v6.2d, v6.2d, v10.2d
-	VBSL V4.B16, V9.B16, V6.B16
 	ADD R3, R1, R10
 	ADD $72, R10, R11
-	VLD1R (R11), [V4.D2]
-	FMOVQ 176(RSP), F9
-	WORD $0x6e64dd24 // fmul v4.2d, v9.2d, v4.2d
-	WORD $0x4e64d444 // fadd v4.2d, v2.2d, v4.2d
-	WORD $0x4e64d704 // fadd v4.2d, v24.2d, v4.2d
-	ADD $72, R10, R11
-	VLD1R (R11), [V9.D2]
-	FMOVQ 192(RSP), F11
-	WORD $0x6e69dd69 // fmul v9.2d, v11.2d, v9.2d
-	ADD $80, R10, R11
-	VLD1R (R11), [V11.D2]
-	WORD $0x4e69d409 // fadd v9.2d, v0.2d, v9.2d
-	WORD $0x4e69d769 // fadd v9.2d, v27.2d, v9.2d
-	WORD $0x4efad56c // fsub v12.2d, v11.2d, v26.2d
-	FMOVQ 112(RSP), F13
-	WORD $0x6e6cddac // fmul v12.2d, v13.2d, v12.2d
-	ADD $80, R10, R11
-	VLD1R (R11), [V13.D2]
-	WORD $0x4eecd48c // fsub v12.2d, v4.2d, v12.2d
-	WORD $0x4efdd5ae // fsub v14.2d, v13.2d, v29.2d
-	WORD $0x4ee0f98f // fabs v15.2d, v12.2d
-	FMOVQ 128(RSP), F16
-	WORD $0x6e6ede0e // fmul v14.2d, v16.2d, v14.2d
-	WORD $0x6ee0f98c // fneg v12.2d, v12.2d
+	VLD1R (R11), [V2.D2]
 	ADD R3, R0, R10
-	FMOVQ 320(R10), F16
-	WORD $0x4eeed52e // fsub v14.2d, v9.2d, v14.2d
-	WORD $0x4e70e430 // fcmeq v16.2d, v1.2d, v16.2d
-	WORD $0x6e205a10 // mvn v16.16b, v16.16b
-	VBIF V16.B16, V12.B16, V15.B16
-	WORD $0x4ee0f9cc // fabs v12.2d, v14.2d
-	WORD $0x6ee0f9ce // fneg v14.2d, v14.2d
-	WORD $0x4ee0f842 // fabs v2.2d, v2.2d
-	FMOVQ 336(R10), F17
-	WORD $0x4e71e4b1 // fcmeq v17.2d, v5.2d, v17.2d
-	WORD $0x6e205a31 // mvn v17.16b, v17.16b
-	VBIF V17.B16, V14.B16, V12.B16
-	WORD $0x4e62d72e // fadd v14.2d, v25.2d, v2.2d
-	FMOVQ 96(R12), F18
-	WORD $0x6e6ede53 // fmul v19.2d, v18.2d, v14.2d
-	WORD $0x4ef3d5ef // fsub v15.2d, v15.2d, v19.2d
-	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	WORD $0x4e60d793 // fadd v19.2d, v28.2d, v0.2d
-	FMOVQ 16(RSP), F20
-	WORD $0x4e74d454 // fadd v20.2d, v2.2d, v20.2d
-	WORD $0x6e73de52 // fmul v18.2d, v18.2d, v19.2d
-	WORD $0x4ef2d58c // fsub v12.2d, v12.2d, v18.2d
-	FMOVQ 112(R12), F18
-	WORD $0x6e74de54 // fmul v20.2d, v18.2d, v20.2d
-	WORD $0x4effd475 // fsub v21.2d, v3.2d, v31.2d
-	WORD $0x4efed42a // fsub v10.2d, v1.2d, v30.2d
-	WORD $0x4eead6aa // fsub v10.2d, v21.2d, v10.2d
-	WORD $0x4ef4d54a // fsub v10.2d, v10.2d, v20.2d
-	FMOVQ 64(RSP), F20
-	WORD $0x4e74d414 // fadd v20.2d, v0.2d, v20.2d
-	WORD $0x6e74de52 // fmul v18.2d, v18.2d, v20.2d
-	FMOVQ 48(RSP), F20
-	WORD $0x4ef4d514 // fsub v20.2d, v8.2d, v20.2d
-	FMOVQ 32(RSP), F21
-	WORD $0x4ef5d4b5 // fsub v21.2d, v5.2d, v21.2d
-	WORD $0x4ef5d694 // fsub v20.2d, v20.2d, v21.2d
-	WORD $0x4ef2d692 // fsub v18.2d, v20.2d, v18.2d
-	WORD $0x6eeae5f4 // fcmgt v20.2d, v15.2d, v10.2d
-	VBSL V10.B16, V15.B16, V20.B16
-	WORD $0x6ef6e68a // fcmgt v10.2d, v20.2d, v22.2d
-	VBSL V22.B16, V20.B16, V10.B16
-	WORD $0x6ef2e58f // fcmgt v15.2d, v12.2d, v18.2d
-	VBSL V18.B16, V12.B16, V15.B16
-	VMOVI $0, V12.B16
-	VBIT V16.B16, V12.B16, V4.B16
-	VBIT V16.B16, V12.B16, V14.B16
-	VBSL V26.B16, V11.B16, V16.B16
-	FMOVQ F7, 96(R10)
-	VMOV V10.B16, V22.B16
-	WORD $0x6ef7e5e7 // fcmgt v7.2d, v15.2d, v23.2d
-	VBSL V23.B16, V15.B16, V7.B16
-	VBIT V17.B16, V12.B16, V9.B16
-	VBIF V17.B16, V19.B16, V12.B16
-	VBSL V29.B16, V13.B16, V17.B16
-	FMOVQ F6, 112(R10)
-	VMOV V7.B16, V23.B16
-	VMOV V4.B16, V24.B16
+	FMOVQ 192(R10), F3
+	FMOVQ 112(R10), F4
+	ADD R3, R1, R10
+	ADD $80, R10, R11
+	VLD1R (R11), [V5.D2]
+	ADD R3, R0, R10
+	FMOVQ 176(R10), F6
+	ADD R3, R1, R10
+	ADD $72, R10, R11
+	VLD1R (R11), [V7.D2]
+	WORD $0x4ee1d408 // fsub v8.2d, v0.2d, v1.2d
+	FMOVQ 112(RSP), F9
+	WORD $0x6e62dd22 // fmul v2.2d, v9.2d, v2.2d
+	ADD R3, R0, R10
+	FMOVQ 208(R10), F9
+	ADD R3, R1, R10
+	ADD $80, R10, R11
+	VLD1R (R11), [V10.D2]
+	WORD $0x4e63d508 // fadd v8.2d, v8.2d, v3.2d
+	WORD $0x4ee6d48b // fsub v11.2d, v4.2d, v6.2d
+	FMOVQ 128(RSP), F12
+	WORD $0x6e67dd87 // fmul v7.2d, v12.2d, v7.2d
+	ADD R3, R0, R10
+	FMOVQ 320(R10), F12
+	WORD $0x4ef6d4ad // fsub v13.2d, v5.2d, v22.2d
+	WORD $0x4e62d502 // fadd v2.2d, v8.2d, v2.2d
+	FMOVQ 48(RSP), F14
+	WORD $0x6e6dddcd // fmul v13.2d, v14.2d, v13.2d
+	WORD $0x4e62d682 // fadd v2.2d, v20.2d, v2.2d
+	WORD $0x4e69d56b // fadd v11.2d, v11.2d, v9.2d
+	FMOVQ 336(R10), F14
+	WORD $0x4ef9d54f // fsub v15.2d, v10.2d, v25.2d
+	WORD $0x4e67d567 // fadd v7.2d, v11.2d, v7.2d
+	FMOVQ 64(RSP), F16
+	WORD $0x6e6fde0f // fmul v15.2d, v16.2d, v15.2d
+	WORD $0x4e67d6e7 // fadd v7.2d, v23.2d, v7.2d
+	WORD $0x4ee0f910 // fabs v16.2d, v8.2d
+	WORD $0x4eedd44d // fsub v13.2d, v2.2d, v13.2d
+	WORD $0x4ee0f971 // fabs v17.2d, v11.2d
+	WORD $0x4e6ce42c // fcmeq v12.2d, v1.2d, v12.2d
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4eefd4ef // fsub v15.2d, v7.2d, v15.2d
+	FMOVQ F10, 176(RSP)
+	WORD $0x4e70d6aa // fadd v10.2d, v21.2d, v16.2d
+	WORD $0x4e6ee4ce // fcmeq v14.2d, v6.2d, v14.2d
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	FMOVQ F7, 192(RSP)
+	WORD $0x4e7cd607 // fadd v7.2d, v16.2d, v28.2d
+	FMOVQ F16, 208(RSP)
+	WORD $0x4ee0f9b0 // fabs v16.2d, v13.2d
+	WORD $0x6ee0f9ad // fneg v13.2d, v13.2d
+	FMOVQ F5, 224(RSP)
+	WORD $0x4e71d705 // fadd v5.2d, v24.2d, v17.2d
+	FMOVQ F2, 240(RSP)
+	WORD $0x4efbd462 // fsub v2.2d, v3.2d, v27.2d
+	FMOVQ F3, 256(RSP)
+	WORD $0x4e7fd623 // fadd v3.2d, v17.2d, v31.2d
+	FMOVQ F17, 272(RSP)
+	WORD $0x4efad431 // fsub v17.2d, v1.2d, v26.2d
+	FMOVQ F1, 288(RSP)
+	FMOVQ 96(R12), F1
+	FMOVQ F11, 304(RSP)
+	WORD $0x6e6adc2b // fmul v11.2d, v1.2d, v10.2d
+	FMOVQ 112(R12), F1
+	WORD $0x6e67dc27 // fmul v7.2d, v1.2d, v7.2d
+	VBIF V12.B16, V13.B16, V16.B16
+	WORD $0x4ef1d442 // fsub v2.2d, v2.2d, v17.2d
+	WORD $0x4ee0f9ed // fabs v13.2d, v15.2d
+	WORD $0x6ee0f9ef // fneg v15.2d, v15.2d
+	WORD $0x4efed531 // fsub v17.2d, v9.2d, v30.2d
+	WORD $0x4efdd4c1 // fsub v1.2d, v6.2d, v29.2d
+	FMOVQ F9, 320(RSP)
+	FMOVQ 96(R12), F9
+	WORD $0x6e65dd29 // fmul v9.2d, v9.2d, v5.2d
+	FMOVQ F6, 336(RSP)
+	FMOVQ 112(R12), F6
+	WORD $0x6e63dcc3 // fmul v3.2d, v6.2d, v3.2d
+	VBIF V14.B16, V15.B16, V13.B16
+	WORD $0x4ee1d621 // fsub v1.2d, v17.2d, v1.2d
+	WORD $0x4eebd606 // fsub v6.2d, v16.2d, v11.2d
+	WORD $0x4ee7d442 // fsub v2.2d, v2.2d, v7.2d
+	WORD $0x6ee2e4c7 // fcmgt v7.2d, v6.2d, v2.2d
+	WORD $0x4ee9d5a9 // fsub v9.2d, v13.2d, v9.2d
+	WORD $0x4ee3d421 // fsub v1.2d, v1.2d, v3.2d
+	FMOVQ 80(RSP), F3
+	WORD $0x4ee3d403 // fsub v3.2d, v0.2d, v3.2d
+	WORD $0x6ee3e50b // fcmgt v11.2d, v8.2d, v3.2d
+	VBSL V2.B16, V6.B16, V7.B16
+	WORD $0x6ee1e522 // fcmgt v2.2d, v9.2d, v1.2d
+	FMOVQ 96(RSP), F6
+	WORD $0x4ee6d486 // fsub v6.2d, v4.2d, v6.2d
+	FMOVQ 16(RSP), F13
+	VMOVI $0, V15.B16
+	WORD $0x6eefe5ad // fcmgt v13.2d, v13.2d, v15.2d
+	WORD $0x6ef2e4f0 // fcmgt v16.2d, v7.2d, v18.2d
+	VBSL V3.B16, V8.B16, V11.B16
+	VBSL V0.B16, V11.B16, V13.B16
+	FMOVQ 304(RSP), F0
+	WORD $0x6ee6e403 // fcmgt v3.2d, v0.2d, v6.2d
+	VBSL V1.B16, V9.B16, V2.B16
+	FMOVQ 32(RSP), F1
+	WORD $0x6eefe421 // fcmgt v1.2d, v1.2d, v15.2d
+	WORD $0x6ef3e448 // fcmgt v8.2d, v2.2d, v19.2d
+	VBSL V6.B16, V0.B16, V3.B16
+	VBSL V4.B16, V3.B16, V1.B16
+	VBSL V18.B16, V7.B16, V16.B16
+	FMOVQ 240(RSP), F0
+	VBIT V12.B16, V15.B16, V0.B16
+	VBIT V12.B16, V15.B16, V10.B16
+	FMOVQ 224(RSP), F3
+	VBSL V22.B16, V3.B16, V12.B16
+	FMOVQ F13, 96(R10)
+	VBSL V19.B16, V2.B16, V8.B16
+	FMOVQ 192(RSP), F2
+	VBIT V14.B16, V15.B16, V2.B16
+	VBIF V14.B16, V5.B16, V15.B16
+	FMOVQ 176(RSP), F3
+	VBSL V25.B16, V3.B16, V14.B16
+	FMOVQ F1, 112(R10)
+	VMOV V16.B16, V18.B16
+	VMOV V0.B16, V20.B16
+	VMOV V10.B16, V21.B16
+	VMOV V12.B16, V22.B16
+	FMOVQ 288(RSP), F26
+	VMOV V8.B16, V19.B16
+	VMOV V2.B16, V23.B16
+	VMOV V15.B16, V24.B16
 	VMOV V14.B16, V25.B16
-	VMOV V16.B16, V26.B16
-	VMOV V1.B16, V30.B16
-	VMOV V3.B16, V31.B16
-	VMOV V9.B16, V27.B16
-	VMOV V12.B16, V28.B16
-	VMOV V17.B16, V29.B16
-	FMOVQ F5, 32(RSP)
-	FMOVQ F8, 48(RSP)
-	FMOVQ F2, 16(RSP)
-	FMOVQ F0, 64(RSP)
+	FMOVQ 336(RSP), F29
+	FMOVQ 256(RSP), F27
+	FMOVQ 208(RSP), F28
+	FMOVQ 320(RSP), F30
+	FMOVQ 272(RSP), F31
 	ADD $160, R3, R3
 	CMP R9, R3
 	BLT loop10
 end10:
-	FMOVQ 80(RSP), F0
+	FMOVQ 16(RSP), F0
 	VMOVI $0, V1.B16
 	WORD $0x6ee1e400 // fcmgt v0.2d, v0.2d, v1.2d
-	FMOVQ 208(RSP), F2
-	VBSL V2.B16, V22.B16, V0.B16
-	FMOVQ F0, 208(RSP)
-	FMOVQ 96(RSP), F0
+	FMOVQ 144(RSP), F2
+	VBSL V2.B16, V18.B16, V0.B16
+	FMOVQ F0, 144(RSP)
+	FMOVQ 32(RSP), F0
 	WORD $0x6ee1e400 // fcmgt v0.2d, v0.2d, v1.2d
-	FMOVQ 224(RSP), F1
-	VBSL V1.B16, V23.B16, V0.B16
-	FMOVQ F0, 224(RSP)
+	FMOVQ 160(RSP), F1
+	VBSL V1.B16, V19.B16, V0.B16
+	FMOVQ F0, 160(RSP)
 	ADD $160, R2, R2
 	MOVD $160, R11
 	CMP R11, R2
 	BLT loop9
 end9:
 	VMOVI $0, V0.B16
-	FMOVQ 208(RSP), F1
+	FMOVQ 144(RSP), F1
 	WORD $0x6e61e401 // fcmge v1.2d, v0.2d, v1.2d
 	FMOVQ 16(R12), F2
 	VBSL V2.B16, V0.B16, V1.B16
-	VMOV V1.B16, V22.B16
-	FMOVQ 224(RSP), F1
+	VMOV V1.B16, V18.B16
+	FMOVQ 160(RSP), F1
 	WORD $0x6e61e401 // fcmge v1.2d, v0.2d, v1.2d
 	VBSL V2.B16, V0.B16, V1.B16
-	VMOV V1.B16, V23.B16
+	VMOV V1.B16, V19.B16
 	MOVD pairs_base+48(FP), R4
 	B end11
 loop11:
@@ -734,14 +747,14 @@ loop12:
 	BLT loop12
 end12:
 	FMOVQ 0(R1), F0
-	WORD $0x6ee0e6c1 // fcmgt v1.2d, v22.2d, v0.2d
-	VBSL V0.B16, V22.B16, V1.B16
-	FMOVQ F22, 32(R0)
+	WORD $0x6ee0e641 // fcmgt v1.2d, v18.2d, v0.2d
+	VBSL V0.B16, V18.B16, V1.B16
+	FMOVQ F18, 32(R0)
 	FMOVQ F1, 0(R1)
 	FMOVQ 16(R1), F0
-	WORD $0x6ee0e6e1 // fcmgt v1.2d, v23.2d, v0.2d
-	VBSL V0.B16, V23.B16, V1.B16
-	FMOVQ F23, 48(R0)
+	WORD $0x6ee0e661 // fcmgt v1.2d, v19.2d, v0.2d
+	VBSL V0.B16, V19.B16, V1.B16
+	FMOVQ F19, 48(R0)
 	FMOVQ F1, 16(R1)
 	MOVD size+80(FP), R10
 	ADD R10<<3, R0
@@ -1294,7 +1307,7 @@ end5:
 	RET
 
 // func keepLargestSearchingFloat64NEON(tile []float64, shared []float64, pairs []int32, n int, size int, tiles int)
-TEXT ·keepLargestSearchingFloat64NEON(SB), $128-96
+TEXT ·keepLargestSearchingFloat64NEON(SB), $192-96
 	MOVD $constants<>(SB), R12
 	MOVD tile_base+0(FP), R0
 	MOVD shared_base+24(FP), R1
@@ -1427,96 +1440,104 @@ end3:
 	WORD $0x6e60e580 // fcmge v0.2d, v12.2d, v0.2d
 	ADD $40, R1, R11
 	VLD1R (R11), [V1.D2]
-	VMOV V0.B16, V2.B16
-	VBSL V16.B16, V14.B16, V2.B16
+	VMOVI $0, V2.B16
+	WORD $0x6ee2e6c3 // fcmgt v3.2d, v22.2d, v2.2d
 	WORD $0x6e61e5a1 // fcmge v1.2d, v13.2d, v1.2d
-	VMOVI $0, V3.B16
-	WORD $0x6ee3e6c4 // fcmgt v4.2d, v22.2d, v3.2d
-	VBIF V4.B16, V16.B16, V2.B16
-	VMOV V1.B16, V5.B16
-	VBSL V17.B16, V15.B16, V5.B16
-	VMOV V0.B16, V6.B16
-	VBSL V18.B16, V12.B16, V6.B16
-	VBIF V4.B16, V18.B16, V6.B16
-	WORD $0x6ee3e6e3 // fcmgt v3.2d, v23.2d, v3.2d
-	VBIF V3.B16, V17.B16, V5.B16
-	VMOV V0.B16, V7.B16
-	VBSL V14.B16, V20.B16, V7.B16
-	VBIF V4.B16, V20.B16, V7.B16
-	VBSL V12.B16, V24.B16, V0.B16
-	VMOV V1.B16, V8.B16
-	VBSL V19.B16, V13.B16, V8.B16
-	VBIF V3.B16, V19.B16, V8.B16
-	VMOV V1.B16, V9.B16
-	VBSL V15.B16, V21.B16, V9.B16
-	VBIF V3.B16, V21.B16, V9.B16
-	VBSL V13.B16, V26.B16, V1.B16
-	VBIF V4.B16, V24.B16, V0.B16
+	VMOV V0.B16, V4.B16
+	VBSL V18.B16, V12.B16, V4.B16
+	VMOV V0.B16, V5.B16
+	VBSL V12.B16, V24.B16, V5.B16
+	VBIF V3.B16, V18.B16, V4.B16
+	VBIF V3.B16, V24.B16, V5.B16
+	WORD $0x6ee2e6e2 // fcmgt v2.2d, v23.2d, v2.2d
+	VMOV V1.B16, V6.B16
+	VBSL V19.B16, V13.B16, V6.B16
+	VMOV V1.B16, V7.B16
+	VBSL V13.B16, V26.B16, V7.B16
+	VBIF V2.B16, V19.B16, V6.B16
+	VBIF V2.B16, V26.B16, V7.B16
+	WORD $0x6ee1f888 // fsqrt v8.2d, v4.2d
+	WORD $0x6ee1f8a9 // fsqrt v9.2d, v5.2d
 	WORD $0x6ee1f8ca // fsqrt v10.2d, v6.2d
-	FMOVQ 16(RSP), F11
-	WORD $0x4eebd54b // fsub v11.2d, v10.2d, v11.2d
-	FMOVQ F6, 48(RSP)
-	WORD $0x6ee1f806 // fsqrt v6.2d, v0.2d
+	VMOV V0.B16, V11.B16
+	VBSL V14.B16, V20.B16, V11.B16
+	FMOVQ F5, 48(RSP)
+	FMOVQ 16(RSP), F5
+	WORD $0x4ee5d505 // fsub v5.2d, v8.2d, v5.2d
+	WORD $0x4ee9d508 // fsub v8.2d, v8.2d, v9.2d
+	VBIF V3.B16, V20.B16, V11.B16
+	WORD $0x6ee1f8e9 // fsqrt v9.2d, v7.2d
+	FMOVQ F7, 64(RSP)
+	VMOV V1.B16, V7.B16
+	VBSL V15.B16, V21.B16, V7.B16
+	FMOVQ F6, 80(RSP)
+	FMOVQ 32(RSP), F6
 	WORD $0x4ee6d546 // fsub v6.2d, v10.2d, v6.2d
-	WORD $0x6e66fd66 // fdiv v6.2d, v11.2d, v6.2d
-	VBIF V3.B16, V26.B16, V1.B16
+	WORD $0x4ee9d549 // fsub v9.2d, v10.2d, v9.2d
+	VBIF V2.B16, V21.B16, V7.B16
+	WORD $0x6e68fca5 // fdiv v5.2d, v5.2d, v8.2d
+	WORD $0x6eebe728 // fcmgt v8.2d, v25.2d, v11.2d
+	VBSL V16.B16, V14.B16, V0.B16
+	VBIF V3.B16, V16.B16, V0.B16
+	VBSL V25.B16, V11.B16, V8.B16
+	WORD $0x6e69fcc6 // fdiv v6.2d, v6.2d, v9.2d
+	WORD $0x6ee7e769 // fcmgt v9.2d, v27.2d, v7.2d
+	VBSL V17.B16, V15.B16, V1.B16
+	VBIF V2.B16, V17.B16, V1.B16
+	VBSL V27.B16, V7.B16, V9.B16
 	WORD $0x6ee1f90a // fsqrt v10.2d, v8.2d
-	FMOVQ 32(RSP), F11
-	WORD $0x4eebd54b // fsub v11.2d, v10.2d, v11.2d
-	FMOVQ F0, 64(RSP)
-	WORD $0x6ee1f820 // fsqrt v0.2d, v1.2d
-	WORD $0x4ee0d540 // fsub v0.2d, v10.2d, v0.2d
-	WORD $0x6e60fd60 // fdiv v0.2d, v11.2d, v0.2d
-	FMOVQ 176(R12), F10
-	WORD $0x6ee6e54b // fcmgt v11.2d, v10.2d, v6.2d
-	VBSL V6.B16, V10.B16, V11.B16
-	FMOVQ 192(R12), F6
-	WORD $0x6ee6e56a // fcmgt v10.2d, v11.2d, v6.2d
-	VBSL V11.B16, V6.B16, V10.B16
-	FMOVQ 176(R12), F11
-	WORD $0x6ee0e566 // fcmgt v6.2d, v11.2d, v0.2d
-	VBSL V0.B16, V11.B16, V6.B16
-	WORD $0x6ee7e720 // fcmgt v0.2d, v25.2d, v7.2d
-	VBSL V25.B16, V7.B16, V0.B16
-	FMOVQ 192(R12), F11
-	FMOVQ F1, 80(RSP)
-	WORD $0x6eebe4c1 // fcmgt v1.2d, v6.2d, v11.2d
-	VBSL V6.B16, V11.B16, V1.B16
-	WORD $0x4ee2d406 // fsub v6.2d, v0.2d, v2.2d
-	WORD $0x6e66dd46 // fmul v6.2d, v10.2d, v6.2d
-	WORD $0x6ee9e76a // fcmgt v10.2d, v27.2d, v9.2d
-	VBSL V27.B16, V9.B16, V10.B16
-	WORD $0x4e66d446 // fadd v6.2d, v2.2d, v6.2d
-	WORD $0x6ee1f80b // fsqrt v11.2d, v0.2d
-	FMOVQ F9, 96(RSP)
-	WORD $0x4ee5d549 // fsub v9.2d, v10.2d, v5.2d
-	WORD $0x6e69dc21 // fmul v1.2d, v1.2d, v9.2d
-	WORD $0x6ee1f849 // fsqrt v9.2d, v2.2d
-	WORD $0x6e6bdd29 // fmul v9.2d, v9.2d, v11.2d
-	FMOVQ 208(R12), F11
-	FMOVQ F8, 112(RSP)
-	WORD $0x6e6bdc48 // fmul v8.2d, v2.2d, v11.2d
-	WORD $0x6ee0e500 // fcmgt v0.2d, v8.2d, v0.2d
-	VBSL V9.B16, V6.B16, V0.B16
-	WORD $0x4e61d4a1 // fadd v1.2d, v5.2d, v1.2d
-	WORD $0x6ee1f946 // fsqrt v6.2d, v10.2d
-	WORD $0x6ee1f8a8 // fsqrt v8.2d, v5.2d
-	WORD $0x6e66dd06 // fmul v6.2d, v8.2d, v6.2d
-	WORD $0x6e6bdca8 // fmul v8.2d, v5.2d, v11.2d
-	WORD $0x6eeae508 // fcmgt v8.2d, v8.2d, v10.2d
-	VBSL V6.B16, V1.B16, V8.B16
-	VBSL V28.B16, V0.B16, V4.B16
-	VMOV V2.B16, V16.B16
-	FMOVQ 48(RSP), F18
-	VMOV V7.B16, V20.B16
-	VBSL V29.B16, V8.B16, V3.B16
-	VMOV V5.B16, V17.B16
-	FMOVQ 112(RSP), F19
+	FMOVQ F7, 96(RSP)
+	WORD $0x6ee1f807 // fsqrt v7.2d, v0.2d
+	FMOVQ F2, 112(RSP)
+	FMOVQ 176(R12), F2
+	FMOVQ F11, 128(RSP)
+	WORD $0x6ee5e44b // fcmgt v11.2d, v2.2d, v5.2d
+	VBSL V5.B16, V2.B16, V11.B16
+	WORD $0x6ee1f925 // fsqrt v5.2d, v9.2d
+	FMOVQ 192(R12), F2
+	FMOVQ F4, 144(RSP)
+	WORD $0x6ee2e564 // fcmgt v4.2d, v11.2d, v2.2d
+	VBSL V11.B16, V2.B16, V4.B16
+	WORD $0x6ee1f82b // fsqrt v11.2d, v1.2d
+	FMOVQ 176(R12), F2
+	FMOVQ F3, 160(RSP)
+	WORD $0x6ee6e443 // fcmgt v3.2d, v2.2d, v6.2d
+	VBSL V6.B16, V2.B16, V3.B16
+	WORD $0x4ee0d502 // fsub v2.2d, v8.2d, v0.2d
+	FMOVQ 208(R12), F6
+	FMOVQ F5, 176(RSP)
+	WORD $0x6e66dc05 // fmul v5.2d, v0.2d, v6.2d
+	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
+	FMOVQ 192(R12), F4
+	WORD $0x6ee4e466 // fcmgt v6.2d, v3.2d, v4.2d
+	VBSL V3.B16, V4.B16, V6.B16
+	WORD $0x6ee8e4a3 // fcmgt v3.2d, v5.2d, v8.2d
+	WORD $0x6e6adce4 // fmul v4.2d, v7.2d, v10.2d
+	WORD $0x4e62d402 // fadd v2.2d, v0.2d, v2.2d
+	VBSL V4.B16, V2.B16, V3.B16
+	WORD $0x4ee1d522 // fsub v2.2d, v9.2d, v1.2d
+	FMOVQ 208(R12), F4
+	WORD $0x6e64dc24 // fmul v4.2d, v1.2d, v4.2d
+	WORD $0x6e62dcc2 // fmul v2.2d, v6.2d, v2.2d
+	WORD $0x6ee9e484 // fcmgt v4.2d, v4.2d, v9.2d
+	FMOVQ 176(RSP), F5
+	WORD $0x6e65dd65 // fmul v5.2d, v11.2d, v5.2d
+	WORD $0x4e62d422 // fadd v2.2d, v1.2d, v2.2d
+	VBSL V5.B16, V2.B16, V4.B16
+	FMOVQ 160(RSP), F2
+	VBIF V2.B16, V28.B16, V3.B16
+	VMOV V0.B16, V16.B16
+	FMOVQ 144(RSP), F18
+	FMOVQ 128(RSP), F20
+	FMOVQ 112(RSP), F0
+	VBIF V0.B16, V29.B16, V4.B16
+	VMOV V1.B16, V17.B16
+	FMOVQ 80(RSP), F19
 	FMOVQ 96(RSP), F21
-	FMOVQ 64(RSP), F24
-	VMOV V4.B16, V28.B16
-	FMOVQ 80(RSP), F26
-	VMOV V3.B16, V29.B16
+	FMOVQ 48(RSP), F24
+	VMOV V3.B16, V28.B16
+	FMOVQ 64(RSP), F26
+	VMOV V4.B16, V29.B16
 	ADD $32, R2, R2
 	MOVD $288, R11
 	CMP R11, R2

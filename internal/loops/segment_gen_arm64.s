@@ -5,7 +5,7 @@
 #include "textflag.h"
 
 // func fitRisingFloat64NEON(tile []float64, shared []float64, pairs []int32, n int, size int, tiles int)
-TEXT ·fitRisingFloat64NEON(SB), $112-96
+TEXT ·fitRisingFloat64NEON(SB), $224-96
 	MOVD $constants<>(SB), R12
 	MOVD tile_base+0(FP), R0
 	MOVD shared_base+24(FP), R1
@@ -14,33 +14,33 @@ TEXT ·fitRisingFloat64NEON(SB), $112-96
 	MOVD $96, R13
 	MUL R13, R9
 tile:
-	VMOVI $0, V20.B16
-	VMOVI $0, V21.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V19.B16
 	MOVD $0, R2
 loop1:
 	ADD R2, R0, R10
 	FMOVQ 32(R10), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	WORD $0x4e60d694 // fadd v20.2d, v20.2d, v0.2d
+	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	FMOVQ 48(R10), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	WORD $0x4e60d6b5 // fadd v21.2d, v21.2d, v0.2d
+	WORD $0x4e60d673 // fadd v19.2d, v19.2d, v0.2d
 	ADD $96, R2, R2
 	CMP R9, R2
 	BLT loop1
 end1:
 	FMOVQ 0(R12), F0
-	WORD $0x6e60e681 // fcmge v1.2d, v20.2d, v0.2d
+	WORD $0x6e60e641 // fcmge v1.2d, v18.2d, v0.2d
 	FMOVQ 16(R12), F2
-	WORD $0x6e74e443 // fcmge v3.2d, v2.2d, v20.2d
+	WORD $0x6e72e443 // fcmge v3.2d, v2.2d, v18.2d
 	VAND V3.B16, V1.B16, V1.B16
 	VMOVI $0, V3.B16
-	WORD $0x4e63e684 // fcmeq v4.2d, v20.2d, v3.2d
+	WORD $0x4e63e644 // fcmeq v4.2d, v18.2d, v3.2d
 	VORR V4.B16, V1.B16, V1.B16
-	WORD $0x6e60e6a4 // fcmge v4.2d, v21.2d, v0.2d
-	WORD $0x6e75e445 // fcmge v5.2d, v2.2d, v21.2d
+	WORD $0x6e60e664 // fcmge v4.2d, v19.2d, v0.2d
+	WORD $0x6e73e445 // fcmge v5.2d, v2.2d, v19.2d
 	VAND V5.B16, V4.B16, V4.B16
-	WORD $0x4e63e6a5 // fcmeq v5.2d, v21.2d, v3.2d
+	WORD $0x4e63e665 // fcmeq v5.2d, v19.2d, v3.2d
 	VORR V5.B16, V4.B16, V4.B16
 	FMOVQ 32(R12), F5
 	WORD $0x6e60e4a6 // fcmge v6.2d, v5.2d, v0.2d
@@ -56,72 +56,72 @@ end1:
 	FMOVQ 48(R12), F2
 	ADD R9, R0, R10
 	FMOVQ F2, 64(R10)
-	FMOVQ F1, 80(RSP)
-	VMOV V2.B16, V26.B16
+	FMOVQ F1, 48(RSP)
+	VMOV V2.B16, V24.B16
 	FMOVQ F2, 80(R10)
-	FMOVQ F0, 96(RSP)
-	VMOV V2.B16, V27.B16
+	FMOVQ F0, 64(RSP)
+	VMOV V2.B16, V25.B16
 	ADD $-96, R9, R2
 loop2:
 	ADD R2, R0, R10
-	FMOVQ 32(R10), F24
-	VMOVI $0, V22.B16
+	FMOVQ 32(R10), F22
 	VMOVI $0, V20.B16
-	FMOVQ 48(R10), F25
-	VMOVI $0, V23.B16
+	VMOVI $0, V18.B16
+	FMOVQ 48(R10), F23
 	VMOVI $0, V21.B16
+	VMOVI $0, V19.B16
 	ADD $-96, R2, R3
 	CMP ZR, R3
 	BLT end3
 loop3:
 	ADD R3, R0, R10
 	FMOVQ 32(R10), F0
-	WORD $0x4ee0d700 // fsub v0.2d, v24.2d, v0.2d
-	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
+	WORD $0x4ee0d6c0 // fsub v0.2d, v22.2d, v0.2d
+	WORD $0x4e60d694 // fadd v20.2d, v20.2d, v0.2d
 	FMOVQ 48(R10), F0
-	WORD $0x4ee0d720 // fsub v0.2d, v25.2d, v0.2d
+	WORD $0x4ee0d6e0 // fsub v0.2d, v23.2d, v0.2d
 	ADD R2, R1, R10
 	SUB R3, R10, R10
 	ADD $48, R10, R11
 	VLD1R (R11), [V1.D2]
-	WORD $0x6e61dec1 // fmul v1.2d, v22.2d, v1.2d
-	WORD $0x6ee1e682 // fcmgt v2.2d, v20.2d, v1.2d
-	VBSL V20.B16, V1.B16, V2.B16
-	WORD $0x4e60d6f7 // fadd v23.2d, v23.2d, v0.2d
+	WORD $0x6e61de81 // fmul v1.2d, v20.2d, v1.2d
+	WORD $0x6ee1e642 // fcmgt v2.2d, v18.2d, v1.2d
+	VBSL V18.B16, V1.B16, V2.B16
+	WORD $0x4e60d6b5 // fadd v21.2d, v21.2d, v0.2d
 	ADD $48, R10, R11
 	VLD1R (R11), [V0.D2]
-	WORD $0x6e60dee0 // fmul v0.2d, v23.2d, v0.2d
-	WORD $0x6ee0e6a1 // fcmgt v1.2d, v21.2d, v0.2d
-	VBSL V21.B16, V0.B16, V1.B16
-	VMOV V2.B16, V20.B16
-	VMOV V1.B16, V21.B16
+	WORD $0x6e60dea0 // fmul v0.2d, v21.2d, v0.2d
+	WORD $0x6ee0e661 // fcmgt v1.2d, v19.2d, v0.2d
+	VBSL V19.B16, V0.B16, V1.B16
+	VMOV V2.B16, V18.B16
+	VMOV V1.B16, V19.B16
 	ADD $-96, R3, R3
 	CMP ZR, R3
 	BGE loop3
 end3:
-	WORD $0x4ef4d700 // fsub v0.2d, v24.2d, v20.2d
-	WORD $0x6efae401 // fcmgt v1.2d, v0.2d, v26.2d
-	VBSL V0.B16, V26.B16, V1.B16
+	WORD $0x4ef2d6c0 // fsub v0.2d, v22.2d, v18.2d
+	WORD $0x6ef8e401 // fcmgt v1.2d, v0.2d, v24.2d
+	VBSL V0.B16, V24.B16, V1.B16
 	ADD R2, R0, R10
 	FMOVQ F1, 64(R10)
-	VMOV V1.B16, V26.B16
-	WORD $0x4ef5d720 // fsub v0.2d, v25.2d, v21.2d
-	WORD $0x6efbe401 // fcmgt v1.2d, v0.2d, v27.2d
-	VBSL V0.B16, V27.B16, V1.B16
+	VMOV V1.B16, V24.B16
+	WORD $0x4ef3d6e0 // fsub v0.2d, v23.2d, v19.2d
+	WORD $0x6ef9e401 // fcmgt v1.2d, v0.2d, v25.2d
+	VBSL V0.B16, V25.B16, V1.B16
 	FMOVQ F1, 80(R10)
-	VMOV V1.B16, V27.B16
+	VMOV V1.B16, V25.B16
 	ADD $-96, R2, R2
 	CMP ZR, R2
 	BGE loop2
 end2:
-	VMOVI $0, V20.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V19.B16
+	FMOVQ 32(R12), F20
 	VMOVI $0, V21.B16
-	FMOVQ 32(R12), F22
+	VMOVI $0, V22.B16
 	VMOVI $0, V23.B16
-	VMOVI $0, V24.B16
+	FMOVQ 32(R12), F24
 	VMOVI $0, V25.B16
-	FMOVQ 32(R12), F26
-	VMOVI $0, V27.B16
 	MOVD $0, R2
 loop4:
 	ADD R2, R0, R10
@@ -129,31 +129,31 @@ loop4:
 	FMOVQ 32(R10), F1
 	WORD $0x4ee1d401 // fsub v1.2d, v0.2d, v1.2d
 	FMOVQ 80(R10), F2
-	WORD $0x4e61d683 // fadd v3.2d, v20.2d, v1.2d
+	WORD $0x4e61d643 // fadd v3.2d, v18.2d, v1.2d
 	FMOVQ 48(R10), F4
-	WORD $0x4ef4d465 // fsub v5.2d, v3.2d, v20.2d
+	WORD $0x4ef2d465 // fsub v5.2d, v3.2d, v18.2d
 	WORD $0x4ee5d466 // fsub v6.2d, v3.2d, v5.2d
-	WORD $0x4ee6d686 // fsub v6.2d, v20.2d, v6.2d
+	WORD $0x4ee6d646 // fsub v6.2d, v18.2d, v6.2d
 	WORD $0x4ee5d421 // fsub v1.2d, v1.2d, v5.2d
 	WORD $0x4e61d4c1 // fadd v1.2d, v6.2d, v1.2d
 	WORD $0x4ee4d444 // fsub v4.2d, v2.2d, v4.2d
-	WORD $0x4e64d705 // fadd v5.2d, v24.2d, v4.2d
-	WORD $0x4ef8d4a6 // fsub v6.2d, v5.2d, v24.2d
+	WORD $0x4e64d6c5 // fadd v5.2d, v22.2d, v4.2d
+	WORD $0x4ef6d4a6 // fsub v6.2d, v5.2d, v22.2d
 	WORD $0x4ee6d4a7 // fsub v7.2d, v5.2d, v6.2d
-	WORD $0x4ee7d707 // fsub v7.2d, v24.2d, v7.2d
+	WORD $0x4ee7d6c7 // fsub v7.2d, v22.2d, v7.2d
 	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
 	WORD $0x4e64d4e4 // fadd v4.2d, v7.2d, v4.2d
-	WORD $0x4e61d6a1 // fadd v1.2d, v21.2d, v1.2d
+	WORD $0x4e61d661 // fadd v1.2d, v19.2d, v1.2d
 	VMOVI $0, V6.B16
-	WORD $0x4ee6d6e7 // fsub v7.2d, v23.2d, v6.2d
-	WORD $0x4e64d724 // fadd v4.2d, v25.2d, v4.2d
+	WORD $0x4ee6d6a7 // fsub v7.2d, v21.2d, v6.2d
+	WORD $0x4e64d6e4 // fadd v4.2d, v23.2d, v4.2d
 	FMOVQ 32(R12), F8
 	WORD $0x6e67dd07 // fmul v7.2d, v8.2d, v7.2d
 	WORD $0x4ee7d467 // fsub v7.2d, v3.2d, v7.2d
 	WORD $0x4e61d4e7 // fadd v7.2d, v7.2d, v1.2d
-	WORD $0x4ee6d769 // fsub v9.2d, v27.2d, v6.2d
+	WORD $0x4ee6d729 // fsub v9.2d, v25.2d, v6.2d
 	WORD $0x6e69dd09 // fmul v9.2d, v8.2d, v9.2d
-	WORD $0x6e76fce7 // fdiv v7.2d, v7.2d, v22.2d
+	WORD $0x6e74fce7 // fdiv v7.2d, v7.2d, v20.2d
 	WORD $0x4ee9d4a9 // fsub v9.2d, v5.2d, v9.2d
 	FMOVQ 160(R10), F10
 	WORD $0x4e64d529 // fadd v9.2d, v9.2d, v4.2d
@@ -161,36 +161,36 @@ loop4:
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
 	VBIT V0.B16, V6.B16, V3.B16
 	VBIT V0.B16, V6.B16, V1.B16
-	WORD $0x4e68d6ca // fadd v10.2d, v22.2d, v8.2d
+	WORD $0x4e68d68a // fadd v10.2d, v20.2d, v8.2d
 	VBIT V0.B16, V8.B16, V10.B16
-	VBSL V23.B16, V6.B16, V0.B16
-	WORD $0x6e7afd29 // fdiv v9.2d, v9.2d, v26.2d
+	VBSL V21.B16, V6.B16, V0.B16
+	WORD $0x6e78fd29 // fdiv v9.2d, v9.2d, v24.2d
 	FMOVQ 176(R10), F11
 	WORD $0x4e6be442 // fcmeq v2.2d, v2.2d, v11.2d
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	VBIT V2.B16, V6.B16, V5.B16
 	VBIT V2.B16, V6.B16, V4.B16
-	WORD $0x4e68d74b // fadd v11.2d, v26.2d, v8.2d
+	WORD $0x4e68d70b // fadd v11.2d, v24.2d, v8.2d
 	VBIF V2.B16, V11.B16, V8.B16
-	VBSL V27.B16, V6.B16, V2.B16
+	VBSL V25.B16, V6.B16, V2.B16
 	FMOVQ F7, 96(R10)
-	VMOV V3.B16, V20.B16
-	VMOV V1.B16, V21.B16
-	VMOV V10.B16, V22.B16
-	VMOV V0.B16, V23.B16
+	VMOV V3.B16, V18.B16
+	VMOV V1.B16, V19.B16
+	VMOV V10.B16, V20.B16
+	VMOV V0.B16, V21.B16
 	FMOVQ F9, 112(R10)
-	VMOV V5.B16, V24.B16
-	VMOV V4.B16, V25.B16
-	VMOV V8.B16, V26.B16
-	VMOV V2.B16, V27.B16
+	VMOV V5.B16, V22.B16
+	VMOV V4.B16, V23.B16
+	VMOV V8.B16, V24.B16
+	VMOV V2.B16, V25.B16
 	ADD $96, R2, R2
 	CMP R9, R2
 	BLT loop4
 end4:
+	VMOVI $0, V18.B16
+	FMOVQ 48(R12), F19
 	VMOVI $0, V20.B16
 	FMOVQ 48(R12), F21
-	VMOVI $0, V22.B16
-	FMOVQ 48(R12), F23
 	ADD $-96, R9, R2
 loop5:
 	ADD R2, R0, R10
@@ -199,16 +199,16 @@ loop5:
 	WORD $0x4e61e401 // fcmeq v1.2d, v0.2d, v1.2d
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
 	FMOVQ 96(R10), F2
-	VBSL V20.B16, V2.B16, V1.B16
+	VBSL V18.B16, V2.B16, V1.B16
 	FMOVQ 80(R10), F2
 	FMOVQ 176(R10), F3
 	WORD $0x4e63e443 // fcmeq v3.2d, v2.2d, v3.2d
 	WORD $0x6e205863 // mvn v3.16b, v3.16b
 	FMOVQ 112(R10), F4
-	VBSL V22.B16, V4.B16, V3.B16
+	VBSL V20.B16, V4.B16, V3.B16
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
-	WORD $0x6ef5e404 // fcmgt v4.2d, v0.2d, v21.2d
-	VBSL V0.B16, V21.B16, V4.B16
+	WORD $0x6ef3e404 // fcmgt v4.2d, v0.2d, v19.2d
+	VBSL V0.B16, V19.B16, V4.B16
 	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
 	ADD $40, R1, R11
 	VLD1R (R11), [V5.D2]
@@ -216,8 +216,8 @@ loop5:
 	WORD $0x4e66e4a5 // fcmeq v5.2d, v5.2d, v6.2d
 	FMOVQ 32(R10), F7
 	VBSL V4.B16, V7.B16, V5.B16
-	WORD $0x6ef7e448 // fcmgt v8.2d, v2.2d, v23.2d
-	VBSL V2.B16, V23.B16, V8.B16
+	WORD $0x6ef5e448 // fcmgt v8.2d, v2.2d, v21.2d
+	VBSL V2.B16, V21.B16, V8.B16
 	ADD $40, R1, R11
 	VLD1R (R11), [V9.D2]
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
@@ -239,7 +239,7 @@ loop5:
 	WORD $0x6e67dc47 // fmul v7.2d, v2.2d, v7.2d
 	WORD $0x4ee0f829 // fabs v9.2d, v1.2d
 	WORD $0x4ee7d527 // fsub v7.2d, v9.2d, v7.2d
-	FMOVQ 80(RSP), F9
+	FMOVQ 48(RSP), F9
 	WORD $0x6ee9e4ea // fcmgt v10.2d, v7.2d, v9.2d
 	VBSL V9.B16, V7.B16, V10.B16
 	FMOVQ F1, 96(R10)
@@ -247,182 +247,193 @@ loop5:
 	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
 	WORD $0x4ee0f865 // fabs v5.2d, v3.2d
 	WORD $0x4ee2d4a2 // fsub v2.2d, v5.2d, v2.2d
-	FMOVQ 96(RSP), F5
+	FMOVQ 64(RSP), F5
 	WORD $0x6ee5e446 // fcmgt v6.2d, v2.2d, v5.2d
 	VBSL V5.B16, V2.B16, V6.B16
 	FMOVQ F3, 112(R10)
 	FMOVQ F0, 48(R10)
-	VMOV V1.B16, V20.B16
-	FMOVQ F10, 80(RSP)
-	VMOV V4.B16, V21.B16
-	VMOV V3.B16, V22.B16
-	FMOVQ F6, 96(RSP)
-	VMOV V8.B16, V23.B16
+	VMOV V1.B16, V18.B16
+	FMOVQ F10, 48(RSP)
+	VMOV V4.B16, V19.B16
+	VMOV V3.B16, V20.B16
+	FMOVQ F6, 64(RSP)
+	VMOV V8.B16, V21.B16
 	ADD $-96, R2, R2
 	CMP ZR, R2
 	BGE loop5
 end5:
 	FMOVQ 32(R12), F0
-	FMOVQ F0, 48(RSP)
-	FMOVQ F0, 64(RSP)
+	FMOVQ F0, 16(RSP)
+	FMOVQ F0, 32(RSP)
 	MOVD $0, R2
 loop6:
 	ADD $40, R1, R11
 	VLD1R (R11), [V0.D2]
 	FMOVQ 32(R12), F1
 	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 48(RSP), F2
+	FMOVQ 16(RSP), F2
 	VAND V2.B16, V0.B16, V0.B16
-	FMOVQ F0, 48(RSP)
+	FMOVQ F0, 16(RSP)
 	ADD $40, R1, R11
 	VLD1R (R11), [V0.D2]
 	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 64(RSP), F1
+	FMOVQ 32(RSP), F1
 	VAND V1.B16, V0.B16, V0.B16
-	FMOVQ F0, 64(RSP)
-	FMOVQ 48(RSP), F0
+	FMOVQ F0, 32(RSP)
+	FMOVQ 16(RSP), F0
 	VMOVI $0, V1.B16
 	WORD $0x6ee1e400 // fcmgt v0.2d, v0.2d, v1.2d
-	FMOVQ 64(RSP), F2
+	FMOVQ 32(RSP), F2
 	WORD $0x6ee1e441 // fcmgt v1.2d, v2.2d, v1.2d
 	VORR V1.B16, V0.B16, V0.B16
 	VMOV V0.D[0], R11
 	VMOV V0.D[1], R14
 	ORR R14, R11
 	CBZ R11, end6
+	VMOVI $0, V20.B16
+	VMOVI $0, V21.B16
 	VMOVI $0, V22.B16
+	FMOVQ 48(RSP), F18
 	VMOVI $0, V23.B16
 	VMOVI $0, V24.B16
-	FMOVQ 80(RSP), F20
 	VMOVI $0, V25.B16
-	VMOVI $0, V26.B16
+	FMOVQ 64(RSP), F19
+	FMOVQ 80(R12), F26
 	VMOVI $0, V27.B16
-	FMOVQ 96(RSP), F21
-	FMOVQ 80(R12), F28
-	VMOVI $0, V29.B16
+	VMOVI $0, V28.B16
+	FMOVQ 80(R12), F29
 	VMOVI $0, V30.B16
-	FMOVQ 80(R12), F31
-	VMOVI $0, V0.B16
-	FMOVQ F0, 16(RSP)
-	FMOVQ F0, 32(RSP)
+	VMOVI $0, V31.B16
 	MOVD $0, R3
 loop7:
 	ADD R3, R0, R10
 	FMOVQ 32(R10), F0
 	FMOVQ 64(R10), F1
-	WORD $0x4ee1d402 // fsub v2.2d, v0.2d, v1.2d
-	FMOVQ 96(R10), F3
-	FMOVQ 48(R10), F4
-	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	FMOVQ 96(R10), F2
+	FMOVQ 48(R10), F3
+	WORD $0x4ee1d404 // fsub v4.2d, v0.2d, v1.2d
 	FMOVQ 80(R10), F5
-	FMOVQ 48(RSP), F6
-	VMOVI $0, V7.B16
-	WORD $0x6ee7e4c6 // fcmgt v6.2d, v6.2d, v7.2d
-	VBSL V0.B16, V2.B16, V6.B16
-	WORD $0x4ee5d480 // fsub v0.2d, v4.2d, v5.2d
-	FMOVQ 112(R10), F8
-	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
-	FMOVQ 64(RSP), F9
-	WORD $0x6ee7e529 // fcmgt v9.2d, v9.2d, v7.2d
-	VBSL V4.B16, V0.B16, V9.B16
-	WORD $0x4e62d6c4 // fadd v4.2d, v22.2d, v2.2d
-	WORD $0x4ef8d4ea // fsub v10.2d, v7.2d, v24.2d
-	FMOVQ 32(R12), F11
-	WORD $0x6e6add6a // fmul v10.2d, v11.2d, v10.2d
-	WORD $0x4e60d72c // fadd v12.2d, v25.2d, v0.2d
-	WORD $0x4eead48a // fsub v10.2d, v4.2d, v10.2d
-	WORD $0x4ee0f94d // fabs v13.2d, v10.2d
-	WORD $0x4efbd4ee // fsub v14.2d, v7.2d, v27.2d
-	WORD $0x6ee0f94a // fneg v10.2d, v10.2d
-	WORD $0x6e6edd6b // fmul v11.2d, v11.2d, v14.2d
-	FMOVQ 160(R10), F14
-	WORD $0x4eebd58b // fsub v11.2d, v12.2d, v11.2d
-	WORD $0x4e6ee42e // fcmeq v14.2d, v1.2d, v14.2d
-	WORD $0x6e2059ce // mvn v14.16b, v14.16b
-	VBIF V14.B16, V10.B16, V13.B16
-	WORD $0x4ee0f96a // fabs v10.2d, v11.2d
-	WORD $0x6ee0f96b // fneg v11.2d, v11.2d
-	WORD $0x4ee0f842 // fabs v2.2d, v2.2d
-	FMOVQ 176(R10), F15
-	WORD $0x4e6fe4af // fcmeq v15.2d, v5.2d, v15.2d
-	WORD $0x6e2059ef // mvn v15.16b, v15.16b
-	VBIF V15.B16, V11.B16, V10.B16
-	WORD $0x4e62d6eb // fadd v11.2d, v23.2d, v2.2d
-	FMOVQ 96(R12), F16
-	WORD $0x6e6bde11 // fmul v17.2d, v16.2d, v11.2d
-	WORD $0x4ef1d5ad // fsub v13.2d, v13.2d, v17.2d
-	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	WORD $0x4e60d751 // fadd v17.2d, v26.2d, v0.2d
-	WORD $0x4e7ed452 // fadd v18.2d, v2.2d, v30.2d
-	WORD $0x6e71de10 // fmul v16.2d, v16.2d, v17.2d
-	WORD $0x4ef0d54a // fsub v10.2d, v10.2d, v16.2d
-	FMOVQ 112(R12), F16
-	WORD $0x6e72de12 // fmul v18.2d, v16.2d, v18.2d
-	WORD $0x4efdd473 // fsub v19.2d, v3.2d, v29.2d
-	WORD $0x4efcd427 // fsub v7.2d, v1.2d, v28.2d
-	WORD $0x4ee7d667 // fsub v7.2d, v19.2d, v7.2d
-	WORD $0x4ef2d4e7 // fsub v7.2d, v7.2d, v18.2d
-	FMOVQ 32(RSP), F18
-	WORD $0x4e72d412 // fadd v18.2d, v0.2d, v18.2d
-	WORD $0x6e72de10 // fmul v16.2d, v16.2d, v18.2d
-	FMOVQ 16(RSP), F18
-	WORD $0x4ef2d512 // fsub v18.2d, v8.2d, v18.2d
-	WORD $0x4effd4b3 // fsub v19.2d, v5.2d, v31.2d
-	WORD $0x4ef3d652 // fsub v18.2d, v18.2d, v19.2d
-	WORD $0x4ef0d650 // fsub v16.2d, v18.2d, v16.2d
-	WORD $0x6ee7e5b2 // fcmgt v18.2d, v13.2d, v7.2d
-	VBSL V7.B16, V13.B16, V18.B16
-	WORD $0x6ef4e647 // fcmgt v7.2d, v18.2d, v20.2d
-	VBSL V20.B16, V18.B16, V7.B16
-	WORD $0x6ef0e54d // fcmgt v13.2d, v10.2d, v16.2d
-	VBSL V16.B16, V10.B16, V13.B16
-	VMOVI $0, V10.B16
-	VBIT V14.B16, V10.B16, V4.B16
-	VBIT V14.B16, V10.B16, V11.B16
-	VBSL V24.B16, V10.B16, V14.B16
-	FMOVQ F6, 32(R10)
-	VMOV V7.B16, V20.B16
-	WORD $0x6ef5e5a6 // fcmgt v6.2d, v13.2d, v21.2d
-	VBSL V21.B16, V13.B16, V6.B16
-	VBIT V15.B16, V10.B16, V12.B16
-	VBIT V15.B16, V10.B16, V17.B16
-	VBSL V27.B16, V10.B16, V15.B16
-	FMOVQ F9, 48(R10)
-	VMOV V6.B16, V21.B16
-	VMOV V4.B16, V22.B16
-	VMOV V11.B16, V23.B16
-	VMOV V14.B16, V24.B16
-	VMOV V1.B16, V28.B16
-	VMOV V3.B16, V29.B16
-	VMOV V12.B16, V25.B16
-	VMOV V17.B16, V26.B16
-	VMOV V15.B16, V27.B16
-	VMOV V5.B16, V31.B16
-	FMOVQ F8, 16(RSP)
-	VMOV V2.B16, V30.B16
-	FMOVQ F0, 32(RSP)
+	FMOVQ 160(R10), F6
+	FMOVQ 112(R10), F7
+	VMOVI $0, V8.B16
+	WORD $0x4ef6d509 // fsub v9.2d, v8.2d, v22.2d
+	WORD $0x4e62d484 // fadd v4.2d, v4.2d, v2.2d
+	WORD $0x4ee5d46a // fsub v10.2d, v3.2d, v5.2d
+	FMOVQ 176(R10), F11
+	FMOVQ 32(R12), F12
+	WORD $0x6e69dd89 // fmul v9.2d, v12.2d, v9.2d
+	WORD $0x4ef9d50d // fsub v13.2d, v8.2d, v25.2d
+	WORD $0x4e64d68e // fadd v14.2d, v20.2d, v4.2d
+	WORD $0x4e67d54a // fadd v10.2d, v10.2d, v7.2d
+	WORD $0x4ee0f88f // fabs v15.2d, v4.2d
+	WORD $0x6e6ddd8c // fmul v12.2d, v12.2d, v13.2d
+	WORD $0x4e6ad6ed // fadd v13.2d, v23.2d, v10.2d
+	WORD $0x4ee9d5c9 // fsub v9.2d, v14.2d, v9.2d
+	WORD $0x4ee0f950 // fabs v16.2d, v10.2d
+	WORD $0x4e66e426 // fcmeq v6.2d, v1.2d, v6.2d
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4eecd5ac // fsub v12.2d, v13.2d, v12.2d
+	WORD $0x4e6fd6b1 // fadd v17.2d, v21.2d, v15.2d
+	WORD $0x4e6be4ab // fcmeq v11.2d, v5.2d, v11.2d
+	WORD $0x6e20596b // mvn v11.16b, v11.16b
+	WORD $0x4e7cd5e8 // fadd v8.2d, v15.2d, v28.2d
+	FMOVQ F15, 80(RSP)
+	WORD $0x4ee0f92f // fabs v15.2d, v9.2d
+	WORD $0x6ee0f929 // fneg v9.2d, v9.2d
+	FMOVQ F13, 96(RSP)
+	WORD $0x4e70d70d // fadd v13.2d, v24.2d, v16.2d
+	FMOVQ F14, 112(RSP)
+	WORD $0x4efbd44e // fsub v14.2d, v2.2d, v27.2d
+	FMOVQ F2, 128(RSP)
+	WORD $0x4e7fd602 // fadd v2.2d, v16.2d, v31.2d
+	FMOVQ F16, 144(RSP)
+	WORD $0x4efad430 // fsub v16.2d, v1.2d, v26.2d
+	FMOVQ F1, 160(RSP)
+	FMOVQ 96(R12), F1
+	FMOVQ F3, 176(RSP)
+	WORD $0x6e71dc23 // fmul v3.2d, v1.2d, v17.2d
+	FMOVQ 112(R12), F1
+	WORD $0x6e68dc28 // fmul v8.2d, v1.2d, v8.2d
+	VBIF V6.B16, V9.B16, V15.B16
+	WORD $0x4ef0d5c9 // fsub v9.2d, v14.2d, v16.2d
+	WORD $0x4ee0f98e // fabs v14.2d, v12.2d
+	WORD $0x6ee0f98c // fneg v12.2d, v12.2d
+	WORD $0x4efed4f0 // fsub v16.2d, v7.2d, v30.2d
+	WORD $0x4efdd4a1 // fsub v1.2d, v5.2d, v29.2d
+	FMOVQ F7, 192(RSP)
+	FMOVQ 96(R12), F7
+	WORD $0x6e6ddce7 // fmul v7.2d, v7.2d, v13.2d
+	FMOVQ F5, 208(RSP)
+	FMOVQ 112(R12), F5
+	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
+	VBIF V11.B16, V12.B16, V14.B16
+	WORD $0x4ee1d601 // fsub v1.2d, v16.2d, v1.2d
+	WORD $0x4ee3d5e3 // fsub v3.2d, v15.2d, v3.2d
+	WORD $0x4ee8d525 // fsub v5.2d, v9.2d, v8.2d
+	WORD $0x6ee5e468 // fcmgt v8.2d, v3.2d, v5.2d
+	VBSL V5.B16, V3.B16, V8.B16
+	WORD $0x4ee7d5c3 // fsub v3.2d, v14.2d, v7.2d
+	WORD $0x4ee2d421 // fsub v1.2d, v1.2d, v2.2d
+	FMOVQ 16(RSP), F2
+	VMOVI $0, V5.B16
+	WORD $0x6ee5e442 // fcmgt v2.2d, v2.2d, v5.2d
+	WORD $0x6ef2e507 // fcmgt v7.2d, v8.2d, v18.2d
+	VBSL V0.B16, V4.B16, V2.B16
+	VBSL V18.B16, V8.B16, V7.B16
+	WORD $0x6ee1e460 // fcmgt v0.2d, v3.2d, v1.2d
+	VBSL V1.B16, V3.B16, V0.B16
+	FMOVQ 32(RSP), F1
+	WORD $0x6ee5e421 // fcmgt v1.2d, v1.2d, v5.2d
+	WORD $0x6ef3e403 // fcmgt v3.2d, v0.2d, v19.2d
+	FMOVQ 176(RSP), F4
+	VBSL V4.B16, V10.B16, V1.B16
+	VBSL V19.B16, V0.B16, V3.B16
+	FMOVQ 112(RSP), F0
+	VBIT V6.B16, V5.B16, V0.B16
+	VBIT V6.B16, V5.B16, V17.B16
+	VBSL V22.B16, V5.B16, V6.B16
+	FMOVQ F2, 32(R10)
+	VMOV V7.B16, V18.B16
+	FMOVQ 96(RSP), F2
+	VBIT V11.B16, V5.B16, V2.B16
+	VBIT V11.B16, V5.B16, V13.B16
+	VBSL V25.B16, V5.B16, V11.B16
+	FMOVQ F1, 48(R10)
+	VMOV V3.B16, V19.B16
+	VMOV V0.B16, V20.B16
+	VMOV V17.B16, V21.B16
+	VMOV V6.B16, V22.B16
+	FMOVQ 160(RSP), F26
+	FMOVQ 128(RSP), F27
+	VMOV V2.B16, V23.B16
+	VMOV V13.B16, V24.B16
+	VMOV V11.B16, V25.B16
+	FMOVQ 208(RSP), F29
+	FMOVQ 192(RSP), F30
+	FMOVQ 80(RSP), F28
+	FMOVQ 144(RSP), F31
 	ADD $96, R3, R3
 	CMP R9, R3
 	BLT loop7
 end7:
-	FMOVQ 48(RSP), F0
+	FMOVQ 16(RSP), F0
 	VMOVI $0, V1.B16
 	WORD $0x6ee1e400 // fcmgt v0.2d, v0.2d, v1.2d
-	FMOVQ 80(RSP), F2
-	VBSL V2.B16, V20.B16, V0.B16
-	FMOVQ F0, 80(RSP)
-	FMOVQ 64(RSP), F0
+	FMOVQ 48(RSP), F2
+	VBSL V2.B16, V18.B16, V0.B16
+	FMOVQ F0, 48(RSP)
+	FMOVQ 32(RSP), F0
 	WORD $0x6ee1e400 // fcmgt v0.2d, v0.2d, v1.2d
-	FMOVQ 96(RSP), F1
-	VBSL V1.B16, V21.B16, V0.B16
-	FMOVQ F0, 96(RSP)
+	FMOVQ 64(RSP), F1
+	VBSL V1.B16, V19.B16, V0.B16
+	FMOVQ F0, 64(RSP)
 	ADD $96, R2, R2
 	MOVD $96, R11
 	CMP R11, R2
 	BLT loop6
 end6:
 	VMOVI $0, V0.B16
-	FMOVQ 80(RSP), F1
+	FMOVQ 48(RSP), F1
 	WORD $0x6e61e401 // fcmge v1.2d, v0.2d, v1.2d
 	FMOVQ 32(R12), F2
 	VBSL V2.B16, V0.B16, V1.B16
@@ -431,7 +442,7 @@ end6:
 	VBSL V3.B16, V1.B16, V4.B16
 	FMOVQ F1, 0(R0)
 	FMOVQ F4, 0(R1)
-	FMOVQ 96(RSP), F1
+	FMOVQ 64(RSP), F1
 	WORD $0x6e61e401 // fcmge v1.2d, v0.2d, v1.2d
 	VBSL V2.B16, V0.B16, V1.B16
 	FMOVQ 16(R1), F0
@@ -446,7 +457,7 @@ end6:
 	RET
 
 // func fitVariationFloat64NEON(tile []float64, shared []float64, pairs []int32, n int, size int, tiles int)
-TEXT ·fitVariationFloat64NEON(SB), $208-96
+TEXT ·fitVariationFloat64NEON(SB), $368-96
 	MOVD $constants<>(SB), R12
 	MOVD tile_base+0(FP), R0
 	MOVD shared_base+24(FP), R1
@@ -821,151 +832,171 @@ loop8:
 	FMOVQ F1, 96(RSP)
 	MOVD $0, R3
 loop9:
-	ADD R3, R0, R10
-	FMOVQ 64(R10), F0
-	FMOVQ 96(R10), F1
-	WORD $0x4ee1d402 // fsub v2.2d, v0.2d, v1.2d
-	FMOVQ 128(R10), F3
-	FMOVQ 80(R10), F4
-	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 112(R10), F5
-	FMOVQ 112(RSP), F6
-	VMOVI $0, V7.B16
-	WORD $0x6ee7e4c6 // fcmgt v6.2d, v6.2d, v7.2d
-	VBSL V0.B16, V2.B16, V6.B16
-	WORD $0x4ee5d480 // fsub v0.2d, v4.2d, v5.2d
-	FMOVQ 144(R10), F8
-	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
-	FMOVQ 128(RSP), F9
-	WORD $0x6ee7e529 // fcmgt v9.2d, v9.2d, v7.2d
-	VBSL V4.B16, V0.B16, V9.B16
 	ADD R3, R1, R10
 	ADD $64, R10, R11
-	VLD1R (R11), [V4.D2]
-	WORD $0x6e64dec4 // fmul v4.2d, v22.2d, v4.2d
-	WORD $0x6ee0f88a // fneg v10.2d, v4.2d
-	ADD $64, R10, R11
-	VLD1R (R11), [V11.D2]
-	WORD $0x6e6bdeeb // fmul v11.2d, v23.2d, v11.2d
-	WORD $0x4efcd54c // fsub v12.2d, v10.2d, v28.2d
-	FMOVQ 32(R12), F13
-	WORD $0x6e6cddac // fmul v12.2d, v13.2d, v12.2d
-	WORD $0x6ee0f96e // fneg v14.2d, v11.2d
-	WORD $0x4e62d74f // fadd v15.2d, v26.2d, v2.2d
-	WORD $0x4effd5d0 // fsub v16.2d, v14.2d, v31.2d
-	WORD $0x4eecd5ec // fsub v12.2d, v15.2d, v12.2d
-	WORD $0x6e70ddb0 // fmul v16.2d, v13.2d, v16.2d
-	WORD $0x6ee0f98c // fneg v12.2d, v12.2d
-	WORD $0x4efcd491 // fsub v17.2d, v4.2d, v28.2d
-	WORD $0x6e71ddb1 // fmul v17.2d, v13.2d, v17.2d
-	WORD $0x4ef1d5f1 // fsub v17.2d, v15.2d, v17.2d
-	WORD $0x6ef1e592 // fcmgt v18.2d, v12.2d, v17.2d
-	VBSL V17.B16, V12.B16, V18.B16
-	WORD $0x4e60d7ac // fadd v12.2d, v29.2d, v0.2d
-	WORD $0x4ef0d590 // fsub v16.2d, v12.2d, v16.2d
-	WORD $0x6ee0fa10 // fneg v16.2d, v16.2d
-	WORD $0x4effd571 // fsub v17.2d, v11.2d, v31.2d
-	WORD $0x6e71ddb1 // fmul v17.2d, v13.2d, v17.2d
-	WORD $0x4ef1d591 // fsub v17.2d, v12.2d, v17.2d
-	WORD $0x6ef1e613 // fcmgt v19.2d, v16.2d, v17.2d
-	VBSL V17.B16, V16.B16, V19.B16
+	VLD1R (R11), [V0.D2]
 	ADD R3, R0, R10
-	FMOVQ 192(R10), F16
-	WORD $0x6ef0e431 // fcmgt v17.2d, v1.2d, v16.2d
-	VBSL V10.B16, V4.B16, V17.B16
-	WORD $0x4efcd624 // fsub v4.2d, v17.2d, v28.2d
-	FMOVQ 208(R10), F10
-	WORD $0x6eeae4b4 // fcmgt v20.2d, v5.2d, v10.2d
-	VBSL V14.B16, V11.B16, V20.B16
-	WORD $0x6e64dda4 // fmul v4.2d, v13.2d, v4.2d
-	WORD $0x4ee4d5e4 // fsub v4.2d, v15.2d, v4.2d
-	WORD $0x4ee0f884 // fabs v4.2d, v4.2d
-	WORD $0x4effd68b // fsub v11.2d, v20.2d, v31.2d
-	WORD $0x4e70e42e // fcmeq v14.2d, v1.2d, v16.2d
-	WORD $0x6e2059ce // mvn v14.16b, v14.16b
-	VBIF V14.B16, V18.B16, V4.B16
-	WORD $0x6e6bddab // fmul v11.2d, v13.2d, v11.2d
-	WORD $0x4eebd58b // fsub v11.2d, v12.2d, v11.2d
-	WORD $0x4ee0f842 // fabs v2.2d, v2.2d
-	WORD $0x4ee0f96b // fabs v11.2d, v11.2d
-	WORD $0x4e6ae4aa // fcmeq v10.2d, v5.2d, v10.2d
-	WORD $0x6e20594a // mvn v10.16b, v10.16b
-	VBIF V10.B16, V19.B16, V11.B16
-	WORD $0x4e62d770 // fadd v16.2d, v27.2d, v2.2d
-	FMOVQ 96(R12), F18
-	WORD $0x6e70de53 // fmul v19.2d, v18.2d, v16.2d
-	WORD $0x4ef3d484 // fsub v4.2d, v4.2d, v19.2d
-	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	WORD $0x4e60d7d3 // fadd v19.2d, v30.2d, v0.2d
-	FMOVQ 48(RSP), F21
-	WORD $0x4e75d455 // fadd v21.2d, v2.2d, v21.2d
-	WORD $0x6e73de52 // fmul v18.2d, v18.2d, v19.2d
-	WORD $0x4ef2d56b // fsub v11.2d, v11.2d, v18.2d
-	FMOVQ 112(R12), F18
-	WORD $0x6e75de55 // fmul v21.2d, v18.2d, v21.2d
-	FMOVQ 16(RSP), F7
-	WORD $0x4ee7d427 // fsub v7.2d, v1.2d, v7.2d
-	FMOVQ 96(RSP), F13
-	WORD $0x4e6dd40d // fadd v13.2d, v0.2d, v13.2d
-	FMOVQ 128(R12), F18
+	FMOVQ 64(R10), F1
+	FMOVQ 96(R10), F2
+	ADD R3, R1, R10
+	ADD $64, R10, R11
+	VLD1R (R11), [V3.D2]
+	ADD R3, R0, R10
+	FMOVQ 192(R10), F4
+	FMOVQ 80(R10), F5
+	FMOVQ 128(R10), F6
+	WORD $0x6e60dec0 // fmul v0.2d, v22.2d, v0.2d
+	FMOVQ 112(R10), F7
+	WORD $0x6ee0f808 // fneg v8.2d, v0.2d
+	FMOVQ 208(R10), F9
+	FMOVQ 144(R10), F10
+	WORD $0x6e63dee3 // fmul v3.2d, v23.2d, v3.2d
+	WORD $0x4ee2d42b // fsub v11.2d, v1.2d, v2.2d
+	WORD $0x4efcd50c // fsub v12.2d, v8.2d, v28.2d
+	WORD $0x6ee0f86d // fneg v13.2d, v3.2d
+	WORD $0x6ee4e44e // fcmgt v14.2d, v2.2d, v4.2d
+	WORD $0x4e66d56b // fadd v11.2d, v11.2d, v6.2d
+	WORD $0x4ee7d4af // fsub v15.2d, v5.2d, v7.2d
+	WORD $0x4effd5b0 // fsub v16.2d, v13.2d, v31.2d
+	FMOVQ 32(R12), F17
+	WORD $0x6e6cde2c // fmul v12.2d, v17.2d, v12.2d
+	WORD $0x4efcd412 // fsub v18.2d, v0.2d, v28.2d
+	WORD $0x4e6bd753 // fadd v19.2d, v26.2d, v11.2d
+	WORD $0x6e72de32 // fmul v18.2d, v17.2d, v18.2d
+	VBSL V8.B16, V0.B16, V14.B16
+	WORD $0x6ee9e4e0 // fcmgt v0.2d, v7.2d, v9.2d
+	WORD $0x4e6ad5e8 // fadd v8.2d, v15.2d, v10.2d
+	WORD $0x6e70de2f // fmul v15.2d, v17.2d, v16.2d
+	WORD $0x4effd470 // fsub v16.2d, v3.2d, v31.2d
+	WORD $0x4e68d7b4 // fadd v20.2d, v29.2d, v8.2d
+	WORD $0x6e70de30 // fmul v16.2d, v17.2d, v16.2d
+	VBSL V13.B16, V3.B16, V0.B16
+	WORD $0x4eecd663 // fsub v3.2d, v19.2d, v12.2d
+	WORD $0x4efcd5cc // fsub v12.2d, v14.2d, v28.2d
+	WORD $0x6ee0f863 // fneg v3.2d, v3.2d
+	WORD $0x4eefd68d // fsub v13.2d, v20.2d, v15.2d
+	WORD $0x4ef2d66f // fsub v15.2d, v19.2d, v18.2d
+	WORD $0x4effd412 // fsub v18.2d, v0.2d, v31.2d
+	WORD $0x6e6cde2c // fmul v12.2d, v17.2d, v12.2d
+	FMOVQ 16(RSP), F21
+	WORD $0x4ef5d455 // fsub v21.2d, v2.2d, v21.2d
+	WORD $0x6ee0f9ad // fneg v13.2d, v13.2d
+	WORD $0x4ef0d690 // fsub v16.2d, v20.2d, v16.2d
+	WORD $0x6eefe471 // fcmgt v17.2d, v3.2d, v15.2d
 	FMOVQ F0, 176(RSP)
-	VAND V18.B16, V7.B16, V0.B16
-	FMOVQ 112(R12), F18
-	WORD $0x6e6dde4d // fmul v13.2d, v18.2d, v13.2d
-	FMOVQ 32(R12), F18
-	FMOVQ F2, 192(RSP)
-	WORD $0x4ee0fa42 // fabs v2.2d, v18.2d
-	VORR V0.B16, V2.B16, V0.B16
-	FMOVQ 64(RSP), F2
-	WORD $0x4ee2d4a2 // fsub v2.2d, v5.2d, v2.2d
-	FMOVQ 32(RSP), F18
-	WORD $0x4ef2d472 // fsub v18.2d, v3.2d, v18.2d
-	WORD $0x4ee7d647 // fsub v7.2d, v18.2d, v7.2d
-	WORD $0x6e60dce0 // fmul v0.2d, v7.2d, v0.2d
-	WORD $0x4ef5d400 // fsub v0.2d, v0.2d, v21.2d
-	FMOVQ 128(R12), F7
-	VAND V7.B16, V2.B16, V7.B16
-	FMOVQ 32(R12), F18
-	WORD $0x4ee0fa52 // fabs v18.2d, v18.2d
-	VORR V7.B16, V18.B16, V7.B16
-	FMOVQ 80(RSP), F18
-	WORD $0x4ef2d512 // fsub v18.2d, v8.2d, v18.2d
-	WORD $0x4ee2d642 // fsub v2.2d, v18.2d, v2.2d
-	WORD $0x6e67dc42 // fmul v2.2d, v2.2d, v7.2d
-	WORD $0x4eedd442 // fsub v2.2d, v2.2d, v13.2d
-	WORD $0x6ee0e487 // fcmgt v7.2d, v4.2d, v0.2d
-	VBSL V0.B16, V4.B16, V7.B16
-	WORD $0x6ef8e4e0 // fcmgt v0.2d, v7.2d, v24.2d
-	VBSL V24.B16, V7.B16, V0.B16
-	WORD $0x6ee2e564 // fcmgt v4.2d, v11.2d, v2.2d
-	VBSL V2.B16, V11.B16, V4.B16
-	VMOVI $0, V2.B16
-	VBIT V14.B16, V2.B16, V15.B16
-	VBIT V14.B16, V2.B16, V16.B16
-	VBSL V28.B16, V17.B16, V14.B16
+	FMOVQ 32(R12), F0
+	WORD $0x6e72dc12 // fmul v18.2d, v0.2d, v18.2d
+	WORD $0x4ee0f960 // fabs v0.2d, v11.2d
+	FMOVQ F14, 192(RSP)
+	FMOVQ 64(RSP), F14
+	WORD $0x4eeed4ee // fsub v14.2d, v7.2d, v14.2d
+	FMOVQ F5, 208(RSP)
+	WORD $0x6ef0e5a5 // fcmgt v5.2d, v13.2d, v16.2d
+	FMOVQ F1, 224(RSP)
+	FMOVQ 128(R12), F1
+	FMOVQ F11, 240(RSP)
+	VAND V1.B16, V21.B16, V11.B16
+	WORD $0x4ee0f901 // fabs v1.2d, v8.2d
+	FMOVQ F8, 256(RSP)
+	FMOVQ 32(R12), F8
+	FMOVQ F5, 272(RSP)
+	WORD $0x4ee0f905 // fabs v5.2d, v8.2d
+	FMOVQ 32(RSP), F8
+	WORD $0x4ee8d4c8 // fsub v8.2d, v6.2d, v8.2d
+	WORD $0x4eecd66c // fsub v12.2d, v19.2d, v12.2d
+	FMOVQ F6, 288(RSP)
+	FMOVQ 128(R12), F6
+	VAND V6.B16, V14.B16, V6.B16
+	WORD $0x4e64e444 // fcmeq v4.2d, v2.2d, v4.2d
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	FMOVQ F2, 304(RSP)
+	WORD $0x4e60d762 // fadd v2.2d, v27.2d, v0.2d
+	FMOVQ F19, 320(RSP)
+	FMOVQ 48(RSP), F19
+	WORD $0x4e73d413 // fadd v19.2d, v0.2d, v19.2d
+	VORR V11.B16, V5.B16, V5.B16
+	WORD $0x4ef5d508 // fsub v8.2d, v8.2d, v21.2d
+	FMOVQ 32(R12), F11
+	WORD $0x4ee0f96b // fabs v11.2d, v11.2d
+	FMOVQ 80(RSP), F21
+	WORD $0x4ef5d555 // fsub v21.2d, v10.2d, v21.2d
+	WORD $0x4ef2d692 // fsub v18.2d, v20.2d, v18.2d
+	WORD $0x4e69e4e9 // fcmeq v9.2d, v7.2d, v9.2d
+	WORD $0x6e205929 // mvn v9.16b, v9.16b
+	FMOVQ F0, 336(RSP)
+	WORD $0x4e61d7c0 // fadd v0.2d, v30.2d, v1.2d
+	FMOVQ F10, 352(RSP)
+	FMOVQ 96(RSP), F10
+	WORD $0x4e6ad42a // fadd v10.2d, v1.2d, v10.2d
+	VORR V6.B16, V11.B16, V6.B16
+	WORD $0x4eeed6ab // fsub v11.2d, v21.2d, v14.2d
+	VBSL V15.B16, V3.B16, V17.B16
+	WORD $0x4ee0f983 // fabs v3.2d, v12.2d
+	FMOVQ 96(R12), F12
+	WORD $0x6e62dd8e // fmul v14.2d, v12.2d, v2.2d
+	FMOVQ 112(R12), F15
+	WORD $0x6e73ddf3 // fmul v19.2d, v15.2d, v19.2d
+	WORD $0x6e65dd05 // fmul v5.2d, v8.2d, v5.2d
+	VBIF V4.B16, V17.B16, V3.B16
+	FMOVQ 272(RSP), F8
+	VBIF V8.B16, V16.B16, V13.B16
+	WORD $0x4ee0fa48 // fabs v8.2d, v18.2d
+	WORD $0x6e60dd8c // fmul v12.2d, v12.2d, v0.2d
+	WORD $0x6e6addea // fmul v10.2d, v15.2d, v10.2d
+	WORD $0x6e66dd66 // fmul v6.2d, v11.2d, v6.2d
+	VBIF V9.B16, V13.B16, V8.B16
+	WORD $0x4eeed463 // fsub v3.2d, v3.2d, v14.2d
+	WORD $0x4ef3d4a5 // fsub v5.2d, v5.2d, v19.2d
+	WORD $0x6ee5e46b // fcmgt v11.2d, v3.2d, v5.2d
+	VBSL V5.B16, V3.B16, V11.B16
+	WORD $0x4eecd503 // fsub v3.2d, v8.2d, v12.2d
+	WORD $0x4eead4c5 // fsub v5.2d, v6.2d, v10.2d
+	FMOVQ 112(RSP), F6
+	VMOVI $0, V8.B16
+	WORD $0x6ee8e4c6 // fcmgt v6.2d, v6.2d, v8.2d
+	WORD $0x6ef8e56a // fcmgt v10.2d, v11.2d, v24.2d
+	FMOVQ 224(RSP), F12
+	FMOVQ 240(RSP), F13
+	VBSL V12.B16, V13.B16, V6.B16
+	VBSL V24.B16, V11.B16, V10.B16
+	WORD $0x6ee5e46b // fcmgt v11.2d, v3.2d, v5.2d
+	VBSL V5.B16, V3.B16, V11.B16
+	FMOVQ 128(RSP), F3
+	WORD $0x6ee8e463 // fcmgt v3.2d, v3.2d, v8.2d
+	WORD $0x6ef9e565 // fcmgt v5.2d, v11.2d, v25.2d
+	FMOVQ 208(RSP), F12
+	FMOVQ 256(RSP), F13
+	VBSL V12.B16, V13.B16, V3.B16
+	VBSL V25.B16, V11.B16, V5.B16
+	FMOVQ 320(RSP), F11
+	VBIT V4.B16, V8.B16, V11.B16
+	VBIT V4.B16, V8.B16, V2.B16
+	FMOVQ 192(RSP), F12
+	VBSL V28.B16, V12.B16, V4.B16
 	FMOVQ F6, 64(R10)
-	VMOV V0.B16, V24.B16
-	WORD $0x6ef9e480 // fcmgt v0.2d, v4.2d, v25.2d
-	VBSL V25.B16, V4.B16, V0.B16
-	VBIT V10.B16, V2.B16, V12.B16
-	VBIF V10.B16, V19.B16, V2.B16
-	VBSL V31.B16, V20.B16, V10.B16
-	FMOVQ F9, 80(R10)
-	VMOV V0.B16, V25.B16
-	VMOV V15.B16, V26.B16
-	VMOV V16.B16, V27.B16
-	VMOV V14.B16, V28.B16
-	FMOVQ F1, 16(RSP)
-	FMOVQ F3, 32(RSP)
-	VMOV V12.B16, V29.B16
-	VMOV V2.B16, V30.B16
-	VMOV V10.B16, V31.B16
-	FMOVQ F5, 64(RSP)
-	FMOVQ F8, 80(RSP)
-	FMOVQ 192(RSP), F0
-	FMOVQ F0, 48(RSP)
+	VMOV V10.B16, V24.B16
+	VBIT V9.B16, V8.B16, V20.B16
+	VBIF V9.B16, V0.B16, V8.B16
 	FMOVQ 176(RSP), F0
-	FMOVQ F0, 96(RSP)
+	VBSL V31.B16, V0.B16, V9.B16
+	FMOVQ F3, 80(R10)
+	VMOV V5.B16, V25.B16
+	VMOV V11.B16, V26.B16
+	VMOV V2.B16, V27.B16
+	VMOV V4.B16, V28.B16
+	FMOVQ 304(RSP), F0
+	FMOVQ F0, 16(RSP)
+	FMOVQ 288(RSP), F0
+	FMOVQ F0, 32(RSP)
+	VMOV V20.B16, V29.B16
+	VMOV V8.B16, V30.B16
+	VMOV V9.B16, V31.B16
+	FMOVQ F7, 64(RSP)
+	FMOVQ 352(RSP), F0
+	FMOVQ F0, 80(RSP)
+	FMOVQ 336(RSP), F0
+	FMOVQ F0, 48(RSP)
+	FMOVQ F1, 96(RSP)
 	ADD $96, R3, R3
 	CMP R9, R3
 	BLT loop9

@@ -25,7 +25,37 @@ func IsShared(n *dag.Node) bool { return n.Op == dag.Const || n.Op == dag.Unifor
 // chains of elements, which are interleaved to hide latency. Every Require
 // comes before any other effect, the copies of a looping operation are
 // together, and a chain reads all before it writes.
-func Schedule(roots []*dag.Node, chains int) []*dag.Node {
+func Schedule(roots []*dag.Node, chains int) []*dag.Node { return interleave(order(roots), chains) }
+
+// window is about how many operations of one chain a processor sees ahead.
+const window = 40
+
+// ScheduleFew is Schedule for a block of a Program, whose few chains cannot hide the latency of a long
+// formula. Its operations go in the order of their deadlines, so that independent parts overlap.
+func ScheduleFew(roots []*dag.Node, chains int) []*dag.Node {
+	code := order(roots)
+	if len(code) > window {
+		left := map[*dag.Node]int{} // the cycles from the start of each to the end of the block
+		for _, n := range slices.Backward(code) {
+			if !n.Op.IsEffect() {
+				left[n] += cmp.Or(latencies[n.Op], 2)
+			}
+			for _, arg := range n.Args {
+				left[arg] = max(left[arg], left[n])
+			}
+		}
+		slices.SortStableFunc(code, func(a, b *dag.Node) int { return left[b] - left[a] })
+	}
+	return interleave(code, chains)
+}
+
+// latencies has the usual cycles of the operations that take more than 2.
+var latencies = map[dag.Op]int{
+	dag.Div: 14, dag.Sqrt: 20, dag.Mul: 3, dag.MulAdd: 4, dag.NegMulAdd: 4, dag.Read: 6,
+	dag.Less: 4, dag.LessEq: 4, dag.Equal: 4, dag.NotEqual: 4,
+}
+
+func interleave(chain []*dag.Node, chains int) []*dag.Node {
 	type turn struct {
 		run         []*dag.Node
 		chain, time int
@@ -36,7 +66,7 @@ func Schedule(roots []*dag.Node, chains int) []*dag.Node {
 	}
 	var code []*dag.Node
 	copies := map[instance]*dag.Node{}
-	for _, phase := range phases(order(roots), 1, longestRun) {
+	for _, phase := range phases(chain, 1, longestRun) {
 		var turns []turn
 		time := 0
 		for _, run := range phase {

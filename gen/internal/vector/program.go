@@ -72,7 +72,7 @@ func (f *Function) schedule(s *dag.Statement) []*dag.Node {
 		}
 		return lower.Schedule([]*dag.Node{dag.New(dag.Leave, dag.New(dag.Either, active(0), active(1)))}, 1)
 	}
-	code := lower.Schedule(lower.Block(s.Roots, f.Format(), f.Target.Target), TileVectors)
+	code := lower.ScheduleFew(lower.Block(s.Roots, f.Format(), f.Target.Target), TileVectors)
 	for _, n := range code {
 		if n.Op == dag.Get || n.Op == dag.Set {
 			n.Imm = n.Imm*TileVectors + uint64(n.Chain)
