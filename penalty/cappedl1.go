@@ -20,6 +20,11 @@ func init() {
 
 func cappedL1[T kernels.Scalar](f CappedL1, l *registry.Layout[T]) (registry.Elementwise[T], error) {
 	e, err := loops.CappedL1Elementwise(l, f.Cap)
+	if err == nil && needsHalves(l) {
+		h := halved[T]{value: 2, step: 0.5, gain: 2}
+		h.g, err = loops.CappedL1Elementwise(l, f.Cap/2)
+		e = h.extend(e)
+	}
 	e.Traits = entry.Concave(func(r float64) entry.Piece {
 		if r < f.Cap {
 			return entry.Piece{Slope: 1, Upper: f.Cap}

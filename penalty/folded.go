@@ -28,7 +28,11 @@ func (f folded[T]) describe(l *registry.Layout[T], lambda, gamma float64, weight
 		if err := check.Finite.Slice("Lambda·Weights", lambdas); err != nil {
 			return e, err
 		}
-		e, err = f.each(l, lambdas, gamma)
+		if e, err = f.each(l, lambdas, gamma); err == nil && needsHalves(l) {
+			h := halved[T]{value: 4, step: 1, gain: 2}
+			h.g, err = f.each(l, entry.Map(lambdas, func(lambda float64) float64 { return lambda / 2 }), gamma)
+			e = h.extend(e)
+		}
 		e.Traits.Restrict = func(keep []int) registry.Functional { return f.of(lambda, entry.Pick(weights, keep)) }
 	}
 	e.Traits.SignSymmetric, e.Traits.LeastAtZero, e.Traits.Subadditive = true, true, weights == nil

@@ -1,6 +1,7 @@
 package penalty
 
 import (
+	"cmp"
 	"math"
 	"sync"
 
@@ -35,6 +36,9 @@ func power[T kernels.Scalar](f Lp, l *registry.Layout[T]) (registry.Elementwise[
 		return elasticNet(ElasticNet{L2: 2}, l)
 	case f.P > 1:
 		e, err := loops.ConvexPowerElementwise(l, f.P)
+		if err == nil && needsHalves(l) {
+			e = extendPower(e, f.P)
+		}
 		e.Traits.Face = entry.Pieces(func(_ int, x float64) entry.Piece {
 			curvature := f.P * (f.P - 1) * math.Pow(math.Abs(x), f.P-2)
 			if math.IsInf(curvature, 0) {
@@ -71,6 +75,21 @@ func power[T kernels.Scalar](f Lp, l *registry.Layout[T]) (registry.Elementwise[
 		}
 	}
 	return rule, nil
+}
+
+// extendPower extends |x|^p and its conjugate to the elements whose moduli overflow.
+func extendPower[T kernels.Scalar](e registry.Elementwise[T], p float64) registry.Elementwise[T] {
+	h, conjugate := halved[T]{g: e, value: math.Exp2(p), step: math.Exp2(p - 2), gain: 2}, e.Conjugate
+	if p > 4 { // that step may overflow, but in z + t·p·z^(p−1) = r the first term is then negligible
+		h.step, h.gain = 0.5, 1
+	}
+	e = h.extend(e)
+	e.Conjugate = func(l *registry.Layout[T], s []float64) (registry.Elementwise[T], error) {
+		dual, err := conjugate(l, s)
+		half, halfErr := conjugate(l, entry.Map(s, func(s float64) float64 { return s / 2 }))
+		return halved[T]{g: half, value: 2, step: 0.5, gain: 2}.extend(dual), cmp.Or(err, halfErr)
+	}
+	return e
 }
 
 // exponentCache keeps recent tables, which take a thousand times as long to build

@@ -6,7 +6,6 @@ import (
 
 	"github.com/proxkernel/prox/internal/check"
 	"github.com/proxkernel/prox/internal/entry"
-	"github.com/proxkernel/prox/internal/group"
 	"github.com/proxkernel/prox/internal/loops"
 	"github.com/proxkernel/prox/internal/scaling"
 	"github.com/proxkernel/prox/internal/vec"
@@ -39,7 +38,7 @@ func sphere[T kernels.Scalar](f Sphere, _ space.Geometry, c registry.Context[T])
 	normOf, radius := in.Norm, scaling.Widen(f.Radius)
 	isEuclidean := in.IsDiagonal() && in.Weights() == nil
 	if isEuclidean {
-		normOf = group.Length[T]
+		normOf = scaling.Length[T]
 	}
 	norm := func(x []T) scaling.Wide {
 		if norm := normOf(x); scaling.IsSafe(norm) || norm != norm {

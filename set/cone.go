@@ -97,7 +97,7 @@ func overflows[T constraints.Float](x []T, radius float64) bool {
 }
 
 func (c cone[T]) contains(x []T) bool {
-	radius := group.Length(x[1:])
+	radius := scaling.Length(x[1:])
 	if !overflows(x, radius) {
 		return c.holds(c.axis*float64(x[0]), radius, len(x))
 	}
@@ -111,7 +111,7 @@ func (c cone[T]) project(dst, x []T, _ float64) {
 	if len(x) == 0 {
 		return
 	}
-	height, radius := c.axis*float64(x[0]), group.Length(x[1:])
+	height, radius := c.axis*float64(x[0]), scaling.Length(x[1:])
 	if c.holds(height, radius, 0) || radius > math.MaxFloat64 && c.contains(x) {
 		copy(dst, x)
 		return
@@ -128,7 +128,7 @@ func (c cone[T]) project(dst, x []T, _ float64) {
 	}
 	scaling.Multiply(dst[1:], x[1:], scaling.Widen(c.slope*height).Div(scaling.Widen(radius)))
 	// The rest has been rounded, and the height makes up for that.
-	if radius = group.Length(dst[1:]); height == height && !c.holds(float64(T(height)), radius, 0) {
+	if radius = scaling.Length(dst[1:]); height == height && !c.holds(float64(T(height)), radius, 0) {
 		height = -vec.Floor[T](-math.Nextafter(radius/c.slope, math.Inf(1)))
 	}
 	dst[0] = T(c.axis * height)

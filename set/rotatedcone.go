@@ -9,7 +9,6 @@ import (
 
 	"github.com/proxkernel/prox/internal/calculus"
 	"github.com/proxkernel/prox/internal/entry"
-	"github.com/proxkernel/prox/internal/group"
 	"github.com/proxkernel/prox/internal/loops"
 	"github.com/proxkernel/prox/internal/scaling"
 	"github.com/proxkernel/prox/internal/scratch"
@@ -87,7 +86,7 @@ func (c *rotated[T]) holds(a, b, radius, rounding float64) bool {
 }
 
 func (c *rotated[T]) contains(x []T) bool {
-	radius := group.Length(x[2:])
+	radius := scaling.Length(x[2:])
 	if !overflows(x, radius) {
 		if radius < c.tiny { // the elements may have been rounded to subnormal numbers
 			radius = max(radius-math.Sqrt(float64(len(x)))*c.least, 0)
@@ -101,7 +100,7 @@ func (c *rotated[T]) contains(x []T) bool {
 }
 
 func (c *rotated[T]) project(dst, x []T, _ float64) {
-	a, b, radius := c.sign*float64(x[0]), c.sign*float64(x[1]), group.Length(x[2:])
+	a, b, radius := c.sign*float64(x[0]), c.sign*float64(x[1]), scaling.Length(x[2:])
 	switch size := max(math.Abs(a), math.Abs(b), radius); {
 	case c.holds(a, b, radius, 4*vec.Epsilon[T]()):
 		copy(dst, x)

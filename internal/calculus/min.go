@@ -44,8 +44,11 @@ type least[T kernels.Scalar] []registry.Rule[T]
 
 func (terms least[T]) prox(dst, x []T, _ int, s rule.Steps) {
 	in := terms[0].Form.Space
-	n := in.Len()
-	memory, loan := scratch.Get[T](2*len(x) + n)
+	n, norm := in.Len(), in.Norm
+	if in.IsDiagonal() && in.Weights() == nil {
+		norm = scaling.Length[T]
+	}
+	memory, loan := scratch.Get[T](3 * len(x))
 	defer loan.Return()
 	given, z, move := memory[:len(x)], memory[len(x):2*len(x)], memory[2*len(x):]
 	copy(given, x)
@@ -54,6 +57,7 @@ func (terms least[T]) prox(dst, x []T, _ int, s rule.Steps) {
 	for k := range terms {
 		f := &terms[k]
 		f.Form.Prox(z, given, 0, s)
+		vec.AddScaled(move, z, given, -1)
 		for i, j := 0, 0; i < len(x); i, j = i+n, j+1 {
 			step, cost := s.Scale, objective{}
 			if s.Values != nil {
@@ -62,8 +66,7 @@ func (terms least[T]) prox(dst, x []T, _ int, s rule.Steps) {
 			if !f.Indicator {
 				cost.value = f.Form.Value(z[i:i+n], 0)
 			}
-			vec.AddScaled(move, z[i:i+n], given[i:i+n], -1)
-			if cost.distance = in.Norm(move); k == 0 || cost.less(objective{best[2*j], best[2*j+1]}, rule.Positive(step)) {
+			if cost.distance = norm(move[i : i+n]); k == 0 || cost.less(objective{best[2*j], best[2*j+1]}, rule.Positive(step)) {
 				best[2*j], best[2*j+1] = cost.value, cost.distance
 				copy(dst[i:i+n], z[i:i+n])
 			}
@@ -80,6 +83,9 @@ func (a objective) less(b objective, step float64) bool {
 		return a.distance < b.distance
 	}
 	gap, mean := a.distance-b.distance, a.distance/2+b.distance/2
+	if product := gap * mean; scaling.IsSafe(product) && scaling.IsSafe(step) {
+		return product/step < b.value-a.value
+	}
 	further := scaling.Widen(math.Abs(gap)).Mul(scaling.Widen(mean)).Div(scaling.Widen(step)).Float64()
 	return math.Copysign(further, gap) < b.value-a.value
 }

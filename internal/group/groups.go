@@ -9,6 +9,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/proxkernel/prox/internal/scaling"
 	"github.com/proxkernel/prox/registry"
 )
 
@@ -106,7 +107,7 @@ func Gauge(g Groups, weights, x []float64, floor float64) float64 {
 		for _, i := range members {
 			part = append(part, x[i])
 		}
-		floor = max(floor, Length(part)/weight)
+		floor = max(floor, scaling.Length(part)/weight)
 	}
 	return floor
 }

@@ -13,25 +13,7 @@ import (
 // The functions here take a whole point as one group, in any geometry and over
 // the whole range of its type.
 
-// Length returns the Euclidean norm of x.
-func Length[T kernels.Scalar](x []T) float64 {
-	if parts := kernels.Parts(x); parts.Len() <= vec.Short {
-		square := sumSquares(parts.Float32s()) + sumSquares(parts.Float64s())
-		if scaling.IsSafe(square) {
-			return math.Sqrt(square)
-		}
-	}
-	return scaling.Norm(x, nil)
-}
-
 type float interface{ float32 | float64 }
-
-func sumSquares[F float](x []F) (sum float64) {
-	for _, v := range x {
-		sum += float64(v) * float64(v)
-	}
-	return sum
-}
 
 // normFunc is the norm of a space, or nil for the Euclidean norm of any length.
 type normFunc[T kernels.Scalar] func(x []T) float64
@@ -45,7 +27,7 @@ func normOf[T kernels.Scalar](in space.Space[T]) normFunc[T] {
 
 func (m normFunc[T]) norm(x []T) float64 {
 	if m == nil {
-		return Length(x)
+		return scaling.Length(x)
 	}
 	return m(x)
 }

@@ -28,6 +28,24 @@ func Inner[T kernels.Scalar](x, y []T, m *vec.Metric) float64 { return wideInner
 // Norm returns √(Σ mᵢ·|xᵢ|²).
 func Norm[T kernels.Scalar](x []T, m *vec.Metric) float64 { return wideInner(x, x, m).Sqrt().Float64() }
 
+// Length is the Euclidean Norm, and quicker for a short x.
+func Length[T kernels.Scalar](x []T) float64 {
+	if parts := kernels.Parts(x); parts.Len() <= vec.Short {
+		square := sumSquares(parts.Float32s()) + sumSquares(parts.Float64s())
+		if IsSafe(square) {
+			return math.Sqrt(square)
+		}
+	}
+	return Norm(x, nil)
+}
+
+func sumSquares[F float32 | float64](x []F) (sum float64) {
+	for _, v := range x {
+		sum += float64(v) * float64(v)
+	}
+	return sum
+}
+
 func wideInner[T kernels.Scalar](x, y []T, m *vec.Metric) Wide {
 	sum := plainInner(x, y, m)
 	if isAccurate[T](sum, m) {

@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/proxkernel/prox/internal/group"
+	"github.com/proxkernel/prox/internal/scaling"
 	"github.com/proxkernel/prox/regress/internal/array"
 	"github.com/proxkernel/prox/regress/internal/model"
 )
@@ -195,7 +195,7 @@ func (f *Face) Norm(members []int, strength float64) {
 	f.part = array.Gather(f.part, f.x[f.first:], members)
 	norm := 0.0
 	if slices.ContainsFunc(f.part, func(v float64) bool { return v != 0 }) {
-		norm = group.Length(f.part)
+		norm = scaling.Length(f.part)
 	}
 	if norm == 0 {
 		for _, i := range members {
