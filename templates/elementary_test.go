@@ -69,6 +69,26 @@ func TestElementaryFunctions(t *testing.T) {
 	}
 }
 
+func TestLogarithmsForIterations(t *testing.T) {
+	for _, format := range []dag.Format{dag.Float64, dag.Float32} {
+		rough := interpreted(t, format, templates.RoughLog)
+		overThree := interpreted(t, format, func(x templates.Expr) templates.Expr { return templates.Log2Quotient(x, templates.Const(3)) })
+		testkit.Check(t, func(t *rapid.T) {
+			x := format.Round(rapid.OneOf(rapid.Float64Range(format.Smallest(), format.Largest()), rapid.Float64Range(2, 4)).Draw(t, "x"))
+			if got := rough(x); x >= format.Smallest()/format.Epsilon() && !(math.Abs(got-log(x)) <= 0.03) {
+				t.Fatalf("RoughLog(%v) in %v = %v, want %v", x, format, got, log(x))
+			}
+			want := (log(x) - math.Log(3)) * math.Log2E
+			if x > 1 && x < 9 {
+				want = math.Log1p((x-3)/3) * math.Log2E
+			}
+			if got := overThree(x); !(math.Abs(got-want) <= 4*format.Epsilon()*math.Abs(want)) {
+				t.Fatalf("Log2Quotient(%v, 3) in %v = %v, want %v", x, format, got, want)
+			}
+		})
+	}
+}
+
 func ExampleOperator() {
 	hard := templates.Operator{
 		Name: "Hard",

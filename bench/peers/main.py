@@ -2,7 +2,7 @@
 
     main.py BUILD [PATTERN]
 
-BUILD has the worker and the C libraries. With a regular expression, this only prints
+BUILD has the worker and the C libraries, and is named for their instructions. With a regular expression, this only prints
 the rows that match it, such as 'soft.* 65536', 'batch' or a table's title, such as 'regression paths'.
 """
 
@@ -25,6 +25,7 @@ import versus
 from work import BATCHES, OPERATORS, SIZES
 
 HERE = Path(__file__).resolve().parent
+AVX2_TABLES = ("Losses", "Exponential cones")  # whose peers can all be held to AVX2
 PACKAGES = ("NumPy", "Numba", "JAX", "optax", "torch", "SigPy", "PyWavelets", "SciPy", "scikit-learn", "scikit-image", "SCS")
 
 
@@ -63,7 +64,7 @@ def main(build, pattern=""):
     if not os.environ.get("PROX_DATA"):
         print("PROX_DATA does not name the folder of the public data sets, so their paths are left out.")
     for title, benchmark in versus.tables(build).items():
-        if re.search(pattern, title.lower()):
+        if re.search(pattern, title.lower()) and (build.name != "avx2" or title in AVX2_TABLES):
             for row in versus.measure(build, benchmark):
                 record(results["tables"].setdefault(title, []), row)
     if not any(results.values()):
@@ -71,7 +72,7 @@ def main(build, pattern=""):
     if not pattern:
         results |= setting(build)
         (build / "results.json").write_text(json.dumps(results, indent=1))
-        report.write(results, HERE.parent.parent / "docs")
+        (report.write_avx2 if build.name == "avx2" else report.write)(results, HERE.parent.parent / "docs")
 
 
 if __name__ == "__main__":

@@ -5,7 +5,6 @@ import textwrap
 
 from matplotlib.figure import Figure
 
-BEGIN, END = "<!-- begin: written by make bench-peers -->", "<!-- end: written by make bench-peers -->"
 PEERS = ("NumPy", "Numba", "JAX", "PyTorch", "SigPy", "PyWavelets", "SciPy", "scikit-learn", "C")
 BATCH_PEERS = ("NumPy", "JAX", "optax", "PyTorch", "SciPy", "C")
 LOOPS = ("C", "Numba")  # in which a user writes the loop
@@ -13,6 +12,7 @@ LIMITS = ("AVX-512", "copy")
 NOT_PEERS = ("prox", "prototype", *LIMITS)
 TIE = 1.1  # ratios closer to 1 than this change sides between runs
 GAP = 1e-8  # pathAccuracy in bench/paths_test.go
+TOTAL = "Against the best peer of each row, prox wins {} ({} by 2× or more), ties {} and loses {}."
 COLOURS = {"win": "#0072b2", "tie": "#707070", "loss": "#d55e00"}
 
 
@@ -87,12 +87,29 @@ def chart(panels, file):
     picture.savefig(file, dpi=100, metadata={"Software": None})
 
 
-def replace(page, parts):
-    before, begin, rest = page.read_text().partition(BEGIN)
-    _, end, after = rest.partition(END)
+def replace(page, parts, command="make bench-peers"):
+    first, last = (f"<!-- {edge}: written by {command} -->" for edge in ("begin", "end"))
+    before, begin, rest = page.read_text().partition(first)
+    _, end, after = rest.partition(last)
     if not (begin and end):
-        raise SystemExit(f"{page} needs the lines {BEGIN} and {END}")
-    page.write_text("\n\n".join([before + BEGIN, *parts, END + after]))
+        raise SystemExit(f"{page} needs the lines {first} and {last}")
+    page.write_text("\n\n".join([before + first, *parts, last + after]))
+
+
+def write_avx2(results, docs):
+    """Gives only the ratios, with a line for each operator."""
+    cells = {}
+    for row in results["operators"]:
+        cells.setdefault(row["title"], []).append(verdict(row))
+    for row in results["batches"]:
+        cells.setdefault(f"batches: {row['title']}", []).append(f"{row['n']}: {verdict(row)}")
+    others = sum(results["tables"].values(), [])
+    cells |= {row["title"]: ["", verdict(row)] for row in others}
+    sizes = sorted({row["n"] for row in results["operators"]})
+    lines = [["Work", *(f"n = {n:,}" for n in sizes)], ["---"] * (1 + len(sizes))]
+    lines += [[title, *found, *[""] * (len(sizes) - len(found))] for title, found in cells.items()]
+    total = TOTAL.format(*tally(results["operators"] + results["batches"] + others))
+    replace(docs / "comparison.md", [total, "\n".join(f"| {' | '.join(line)} |" for line in lines)], "make bench-peers ISA=avx2")
 
 
 def write(results, docs):
@@ -112,7 +129,6 @@ def write(results, docs):
 
     versions = ", ".join(f"{name} {version}" for name, version in results["versions"].items())
     replace(docs / "comparison.md", [textwrap.fill(f"Measured on one core of {results['machine']}, with {versions}.", 120), *parts])
-    total = "Against the best peer of each row, prox wins {} ({} by 2× or more), ties {} and loses {}."
     picture = "![Speed of prox over that of the best peer](images/peers.png)"
-    replace(docs / "performance.md", [total.format(*tally(sum(panels.values(), []))), picture, overview(panels)])
+    replace(docs / "performance.md", [TOTAL.format(*tally(sum(panels.values(), []))), picture, overview(panels)])
     chart(panels, docs / "images" / "peers.png")
