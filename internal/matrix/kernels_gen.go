@@ -422,6 +422,58 @@ vector:
 done:
 }
 
+// shiftOperands are those of dst = diag(factors)·(src − shift), where shift is one row.
+type shiftOperands struct {
+	dst, src, factors, shift                        unsafe.Pointer
+	dstStride, srcStride, factorStride, rows, width int
+}
+
+func (o *shiftOperands) runPortable(size, variant int) {
+	switch int(isa.Active)<<16 | size<<8 | variant {
+	case int(isa.Portable)<<16 | 8<<8 | 0:
+		shift0Float64Portable(o)
+	default:
+		panic("matrix: no such kernel")
+	}
+}
+
+func shift0Float64Portable(o *shiftOperands) {
+	var p0, p1, p2, p9 unsafe.Pointer
+	var i3, i4, i5, i6, i7, i8 int
+	var a0, a1, a2, b0, b1, b2 float64
+	p0 = o.dst
+	p1 = o.src
+	p2 = o.factors
+	i3 = o.dstStride
+	i4 = o.srcStride
+	i5 = o.factorStride
+	i6 = o.rows
+	i7 = o.width
+	p9 = o.shift
+row:
+	i8 = 0
+	a0, b0 = *(*float64)(unsafe.Add(p2, i8+0)), *(*float64)(unsafe.Add(p2, i8+0))
+vector:
+	a1, b1 = *(*float64)(unsafe.Add(p1, i8+0)), *(*float64)(unsafe.Add(p1, i8+8))
+	a1, b1 = a1*a0, b1*b0
+	a2, b2 = *(*float64)(unsafe.Add(p9, i8+0)), *(*float64)(unsafe.Add(p9, i8+8))
+	a1, b1 = a1-a2*a0, b1-b2*b0
+	*(*float64)(unsafe.Add(p0, i8+0)), *(*float64)(unsafe.Add(p0, i8+8)) = a1, b1
+	i8 += 16
+	if i8 < i7 {
+		goto vector
+	}
+	i6 += -1
+	if i6 == 0 {
+		goto done
+	}
+	p0 = unsafe.Add(p0, 1*i3)
+	p1 = unsafe.Add(p1, 1*i4)
+	p2 = unsafe.Add(p2, 1*i5)
+	goto row
+done:
+}
+
 // passOperands are those of a −= left0·right0ᴴ + left1·right1ᴴ, then ax = a·x and ahz += aᴴ·z, or the part of that which the variant names.
 type passOperands struct {
 	a, left0, right0, left1, right1, x, ax, z, ahz, signs unsafe.Pointer

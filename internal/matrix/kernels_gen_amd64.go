@@ -100,6 +100,23 @@ func scale0Float32AVX2(o *scaleOperands)
 //go:noescape
 func scale0Float64AVX2(o *scaleOperands)
 
+func (o *shiftOperands) run(size, variant int) {
+	switch int(isa.Active)<<16 | size<<8 | variant {
+	case int(isa.AVX512)<<16 | 8<<8 | 0:
+		shift0Float64AVX512(o)
+	case int(isa.AVX2)<<16 | 8<<8 | 0:
+		shift0Float64AVX2(o)
+	default:
+		o.runPortable(size, variant)
+	}
+}
+
+//go:noescape
+func shift0Float64AVX512(o *shiftOperands)
+
+//go:noescape
+func shift0Float64AVX2(o *shiftOperands)
+
 func (o *passOperands) run(size, variant int) {
 	switch int(isa.Active)<<16 | size<<8 | variant {
 	case int(isa.AVX512)<<16 | 4<<8 | 4:

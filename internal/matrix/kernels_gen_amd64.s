@@ -2606,6 +2606,96 @@ done:
 	VZEROUPPER
 	RET
 
+TEXT ·shift0Float64AVX512(SB), NOSPLIT, $0-8
+	MOVQ o+0(FP), DI
+	MOVQ 0(DI), DI // dst
+	MOVQ o+0(FP), SI
+	MOVQ 8(SI), SI // src
+	MOVQ o+0(FP), R8
+	MOVQ 16(R8), R8 // factors
+	MOVQ o+0(FP), R9
+	MOVQ 32(R9), R9 // dstStride
+	MOVQ o+0(FP), R10
+	MOVQ 40(R10), R10 // srcStride
+	MOVQ o+0(FP), R11
+	MOVQ 48(R11), R11 // factorStride
+	MOVQ o+0(FP), CX
+	MOVQ 56(CX), CX // rows
+	MOVQ o+0(FP), R13
+	MOVQ 64(R13), R13 // width
+	MOVQ o+0(FP), DX
+	MOVQ 24(DX), DX // shift
+
+row:
+	MOVQ $0, R14
+	VBROADCASTSD 0(R8)(R14*1), Z0
+
+vector:
+	VMOVUPS 0(SI)(R14*1), Z1
+	VMULPD Z1, Z0, Z1
+	VMOVUPS 0(DX)(R14*1), Z2
+	VFNMADD231PD Z2, Z0, Z1
+	VMOVUPS Z1, 0(DI)(R14*1)
+	ADDQ $64, R14
+	CMPQ R14, R13
+	JLT vector
+	ADDQ $-1, CX
+	TESTQ CX, CX
+	JEQ done
+	LEAQ (DI)(R9*1), DI
+	LEAQ (SI)(R10*1), SI
+	LEAQ (R8)(R11*1), R8
+	JMP row
+
+done:
+	VZEROUPPER
+	RET
+
+TEXT ·shift0Float64AVX2(SB), NOSPLIT, $0-8
+	MOVQ o+0(FP), DI
+	MOVQ 0(DI), DI // dst
+	MOVQ o+0(FP), SI
+	MOVQ 8(SI), SI // src
+	MOVQ o+0(FP), R8
+	MOVQ 16(R8), R8 // factors
+	MOVQ o+0(FP), R9
+	MOVQ 32(R9), R9 // dstStride
+	MOVQ o+0(FP), R10
+	MOVQ 40(R10), R10 // srcStride
+	MOVQ o+0(FP), R11
+	MOVQ 48(R11), R11 // factorStride
+	MOVQ o+0(FP), CX
+	MOVQ 56(CX), CX // rows
+	MOVQ o+0(FP), R13
+	MOVQ 64(R13), R13 // width
+	MOVQ o+0(FP), DX
+	MOVQ 24(DX), DX // shift
+
+row:
+	MOVQ $0, R14
+	VBROADCASTSD 0(R8)(R14*1), Y0
+
+vector:
+	VMOVUPS 0(SI)(R14*1), Y1
+	VMULPD Y1, Y0, Y1
+	VMOVUPS 0(DX)(R14*1), Y2
+	VFNMADD231PD Y2, Y0, Y1
+	VMOVUPS Y1, 0(DI)(R14*1)
+	ADDQ $32, R14
+	CMPQ R14, R13
+	JLT vector
+	ADDQ $-1, CX
+	TESTQ CX, CX
+	JEQ done
+	LEAQ (DI)(R9*1), DI
+	LEAQ (SI)(R10*1), SI
+	LEAQ (R8)(R11*1), R8
+	JMP row
+
+done:
+	VZEROUPPER
+	RET
+
 TEXT ·pass4Float32AVX512(SB), NOSPLIT, $0-8
 	MOVQ o+0(FP), DI
 	MOVQ 0(DI), DI // a

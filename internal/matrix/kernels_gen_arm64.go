@@ -70,6 +70,18 @@ func scale0Float32NEON(o *scaleOperands)
 //go:noescape
 func scale0Float64NEON(o *scaleOperands)
 
+func (o *shiftOperands) run(size, variant int) {
+	switch int(isa.Active)<<16 | size<<8 | variant {
+	case int(isa.NEON)<<16 | 8<<8 | 0:
+		shift0Float64NEON(o)
+	default:
+		o.runPortable(size, variant)
+	}
+}
+
+//go:noescape
+func shift0Float64NEON(o *shiftOperands)
+
 func (o *passOperands) run(size, variant int) {
 	switch int(isa.Active)<<16 | size<<8 | variant {
 	case int(isa.NEON)<<16 | 4<<8 | 4:

@@ -1884,6 +1884,53 @@ vector:
 done:
 	RET
 
+TEXT ·shift0Float64NEON(SB), NOSPLIT, $0-8
+	MOVD o+0(FP), R0
+	MOVD 0(R0), R0 // dst
+	MOVD o+0(FP), R1
+	MOVD 8(R1), R1 // src
+	MOVD o+0(FP), R2
+	MOVD 16(R2), R2 // factors
+	MOVD o+0(FP), R3
+	MOVD 32(R3), R3 // dstStride
+	MOVD o+0(FP), R4
+	MOVD 40(R4), R4 // srcStride
+	MOVD o+0(FP), R5
+	MOVD 48(R5), R5 // factorStride
+	MOVD o+0(FP), R6
+	MOVD 56(R6), R6 // rows
+	MOVD o+0(FP), R7
+	MOVD 64(R7), R7 // width
+	MOVD o+0(FP), R9
+	MOVD 24(R9), R9 // shift
+
+row:
+	MOVD $0, R8
+	ADD R8, R2, R13
+	VLD1R (R13), [V0.D2]
+
+vector:
+	ADD R8, R1, R13
+	FMOVQ (R13), F1
+	WORD $0x6e60dc21 // fmul v1.2d, v1.2d, v0.2d
+	ADD R8, R9, R13
+	FMOVQ (R13), F2
+	VFMLS V2.D2, V0.D2, V1.D2
+	ADD R8, R0, R13
+	FMOVQ F1, (R13)
+	ADD $16, R8
+	CMP R7, R8
+	BLT vector
+	ADD $-1, R6
+	CBZ R6, done
+	ADD R3<<0, R0, R0
+	ADD R4<<0, R1, R1
+	ADD R5<<0, R2, R2
+	JMP row
+
+done:
+	RET
+
 TEXT ·pass4Float32NEON(SB), NOSPLIT, $0-8
 	MOVD o+0(FP), R0
 	MOVD 0(R0), R0 // a

@@ -8,6 +8,8 @@ func (o *tileOperands) run(size, variant int) { o.runPortable(size, variant) }
 
 func (o *scaleOperands) run(size, variant int) { o.runPortable(size, variant) }
 
+func (o *shiftOperands) run(size, variant int) { o.runPortable(size, variant) }
+
 func (o *passOperands) run(size, variant int) { o.runPortable(size, variant) }
 
 func (o *rotateOperands) run(size, variant int) { o.runPortable(size, variant) }

@@ -33,6 +33,12 @@ var families = []family{
 		write:    scaleRows,
 	},
 	{
+		name: "shift", doc: "dst = diag(factors)·(src − shift), where shift is one row",
+		pointers: "dst src factors shift", ints: "dstStride srcStride factorStride rows width", onlyFloat64: true,
+		variants: func(calculator) []int { return []int{0} },
+		write:    scaleRows,
+	},
+	{
 		name: "pass", doc: "a −= left0·right0ᴴ + left1·right1ᴴ, then ax = a·x and ahz += aᴴ·z, or the part of that which the variant names",
 		pointers: "a left0 right0 left1 right1 x ax z ahz signs", ints: "stride height width",
 		variants: func(calculator) (all []int) {
@@ -144,12 +150,16 @@ func multiplyTile(k kernel, vectors int) {
 	k.label("done")
 }
 
-// scaleRows copies rows of whole vectors, each times its factor.
+// scaleRows copies rows of whole vectors, each times its factor, and less a shift if the family has one.
 func scaleRows(k kernel, _ int) {
-	const dst, src, factors, dstStride, srcStride, factorStride, count, width, index = 0, 1, 2, 3, 4, 5, 6, 7, 8
-	const factor, data = 0, 1
-	for i, name := range strings.Fields(k.family.pointers + " " + k.family.ints) {
+	const dst, src, factors, dstStride, srcStride, factorStride, count, width, index, shift = 0, 1, 2, 3, 4, 5, 6, 7, 8, 9
+	const factor, data, offset = 0, 1, 2
+	for i, name := range strings.Fields("dst src factors " + k.family.ints) {
 		k.get(i, name)
+	}
+	shifted := strings.HasSuffix(k.family.pointers, "shift")
+	if shifted {
+		k.get(shift, "shift")
 	}
 	k.label("row")
 	k.constant(index, 0)
@@ -157,6 +167,10 @@ func scaleRows(k kernel, _ int) {
 	k.label("vector")
 	k.load(data, address{src, index, 0})
 	k.product(data, data, factor, k.size)
+	if shifted {
+		k.load(offset, address{shift, index, 0})
+		k.addProduct(data, offset, factor, true, k.size)
+	}
 	k.store(data, address{dst, index, 0})
 	k.add(index, k.bytes())
 	k.jumpIfLess(index, width, "vector")

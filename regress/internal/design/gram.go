@@ -112,53 +112,18 @@ type deferred struct {
 	copied   *Matrix
 }
 
-// bands yields the rows less shift, a band at a time, with room for so many more columns.
-func (d *deferred) bands(shift []float64, more int) func(yield func(first int, band matrix.Dense[float64]) bool) {
-	return func(yield func(int, matrix.Dense[float64]) bool) {
-		n, p := d.rows.Rows, d.rows.Cols
-		stride := (p+more+7)&^7 | 8
-		buffer, loan := scratch.Get[float64](bandRows * stride)
-		defer loan.Return()
-		clear(buffer)
-		for first := 0; first < n; first += bandRows {
-			band := matrix.Dense[float64]{Rows: min(bandRows, n-first), Cols: p + more, Stride: stride, Data: buffer}
-			for i := range band.Rows {
-				f64.AddScaled(buffer[i*stride:][:p], d.rows.Row(first+i), shift[:p], -1)
-			}
-			if !yield(first, band) {
-				return
-			}
-		}
-	}
-}
-
 // measure fills in the scaling and returns the Covariance, or returns nil. It takes the Gram matrix
 // of the columns less a guess at their means, a column of ones and the responses.
 func (d *deferred) measure(ctx context.Context, y [][]float64) *Covariance {
 	const guessed = 64
 	n, p := d.rows.Rows, d.rows.Cols
-	guess, size := make([]float64, p), (p+1+len(y)+7)&^7
+	guess := make([]float64, p)
 	for i := range guessed {
 		floats.AddScaled(guess, 1.0/guessed, d.rows.Row(i*(n/guessed)))
 	}
-	sums, even := matrix.View(make([]float64, size*size), size, size), isEven(d.Weights)
-	for first, band := range d.bands(guess, size-p) {
-		if ctx.Err() != nil {
-			return nil
-		}
-		for i := range band.Rows {
-			band.Data[i*band.Stride+p] = 1
-		}
-		for k, y := range y {
-			for i, v := range y[first:][:band.Rows] {
-				band.Data[i*band.Stride+p+1+k] = v
-			}
-		}
-		if even {
-			matrix.Gram(sums, d.Weights[0], matrix.Adjoint, band, nil, 1)
-		} else {
-			matrix.Gram(sums, 1, matrix.Adjoint, band, d.Weights[first:][:band.Rows], 1)
-		}
+	sums, ok := matrix.Moments(d.rows, guess, y, d.Weights, func() bool { return ctx.Err() == nil })
+	if !ok {
+		return nil
 	}
 
 	d.reset(p)
@@ -214,11 +179,11 @@ func (d *deferred) AddProduct(dst []float64, index []int, coef []float64) {
 	for k, j := range index {
 		beta[j] += coef[k] / d.Scale[j]
 	}
-	for first, band := range d.bands(d.Shift, 0) {
-		for i, w := range d.Weights[first:][:band.Rows] {
-			if dst[first+i] += beta[p]; w > 0 {
-				dst[first+i] += f64.Inner(band.Row(i), beta[:p])
-			}
+	centred := make([]float64, p)
+	for i, w := range d.Weights {
+		if dst[i] += beta[p]; w > 0 {
+			f64.AddScaled(centred, d.rows.Row(i), d.Shift[:p], -1)
+			dst[i] += f64.Inner(centred, beta[:p])
 		}
 	}
 }
