@@ -239,6 +239,26 @@ func TestProposals(t *testing.T) {
 	}
 }
 
+func TestKeepProposals(t *testing.T) {
+	p := scalarLasso(t, parabola(0.01, 5), 0.01)
+	p.Solved = func(_, _ []float64, p solve.Progress) bool { return p.Mapping <= 1e-9 }
+	p.KeepProposals = true
+	for proposal, kept := range map[float64]bool{4 + 1e-8: true, 4.1: false} {
+		p.Propose = func(u, _, _ []float64) bool { u[0] = proposal; return true }
+		r := converge(t, p, []float64{0}, solve.Settings{})
+		if (r.X[0] == proposal && r.Evaluations == 2) != kept || math.Abs(r.X[0]-4) > 1e-6 || math.Abs(r.Objective-0.045) > 1e-12 {
+			t.Errorf("proposing %v gave %+v", proposal, r)
+		}
+	}
+	// The solution is 0, and the proposal only near it.
+	near := scalarLasso(t, parabola(1, 0.5), 1)
+	near.Solved, near.KeepProposals = p.Solved, true
+	near.Propose = func(u, _, _ []float64) bool { u[0] = 1e-20; return true }
+	if r := converge(t, near, []float64{1}, solve.Settings{}); r.X[0] != 0 {
+		t.Errorf("the result is %v, want 0", r.X)
+	}
+}
+
 func TestStoppingEarlyKeepsTheBestPoint(t *testing.T) {
 	p, start := randomProblem[float64](4, 30, 20, 0.9).with(t, prox.Scale(1e-4, penalty.L1{})), make([]float64, 20)
 	limited, err := solve.Minimize(t.Context(), p, start, solve.Settings{MaxUpdates: 25})

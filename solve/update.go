@@ -3,6 +3,7 @@ package solve
 import (
 	"errors"
 	"math"
+	"slices"
 
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
@@ -155,6 +156,10 @@ func (s *Solver[T]) extrapolate() (stiffness float64, found bool, err error) {
 		if !(s.rise(trial, trial.model(step)-at.smooth) <= target+noise) {
 			continue
 		}
+		if try == 0 && s.problem.KeepProposals && s.isSolution(trial, noise) {
+			s.trial, s.next = s.next, trial
+			return 1, true, nil
+		}
 		if s.settings.Method == Accelerated {
 			s.history.push(at, trial, step)
 		}
@@ -169,6 +174,19 @@ func (s *Solver[T]) extrapolate() (stiffness float64, found bool, err error) {
 	}
 	s.history.forget()
 	return 0, false, nil
+}
+
+// isSolution reports whether p, which has its forward–backward step, may end the run.
+func (s *Solver[T]) isSolution(p *point[T], noise float64) bool {
+	if s.problem.Solved == nil || s.valueless {
+		return false
+	}
+	var err error
+	p.penalty, err = s.problem.Operator.Value(p.x)
+	progress := s.progress
+	progress.Updates, progress.Objective, progress.Mapping = progress.Updates+1, p.smooth+p.penalty, p.largestMove/s.step
+	return err == nil && progress.Objective <= s.progress.Objective+noise && s.problem.Solved(p.x, p.grad, progress) &&
+		slices.EqualFunc(p.x, p.image, func(a, b T) bool { return (a == 0) == (b == 0) })
 }
 
 // fallsBy reports whether the objective at s.next, the image of s.trial, is
