@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -99,4 +100,29 @@ func TestTallPathDoesNotCopyItsData(t *testing.T) {
 	last := *path.Fits[99]
 	last.Certificate = nil
 	s.with(path.Penalties[99]).checkOptimal(t, &last)
+}
+
+// With this many features most derivatives are only bounded.
+func TestWidePathsAreOptimal(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow under emulation")
+	}
+	const n, p = 200, 600
+	base := drawn(2, n, p)
+	base.weights = slices.Repeat([]float64{1, 0, 3, 1}, n/4)
+	for _, s := range []study{base, base.classified()} {
+		for _, f := range []prox.Functional{
+			penalty.L1{}, screened(p)[1], penalty.GroupL2{Groups: penalty.Blocks(3)}, penalty.ElasticNet{L1: 1, L2: 1},
+			penalty.SCAD{Lambda: 1, Gamma: 30},
+		} {
+			s.settings.KeepDuals = true
+			path, err := regress.FitPath(t.Context(), s.with(f).problem(), regress.Grid{Count: 30, Ratio: 0.15}, s.settings)
+			if err != nil {
+				t.Fatal(err)
+			}
+			for i := 2; i < len(path.Fits); i += 3 {
+				s.with(path.Penalties[i]).checkOptimal(t, path.Fits[i])
+			}
+		}
+	}
 }

@@ -10,7 +10,7 @@ import (
 
 // regressFamilies are the matrix products, losses and screening tests of the regression.
 var regressFamilies = slices.Concat(
-	Family("matrix", dot4, addScaled4, rotate, deviations, standardize),
+	Family("matrix", dot4, addScaled4, total, addConstant, rotate, deviations, standardize),
 	Family("loss", squaredLoss, squaredDual, logisticLoss, logisticCurvature, logisticDual),
 	Family("screen", intervalEnds),
 )
@@ -31,6 +31,12 @@ var addScaled4 = float64Kernel("AddScaled4", "sets dst to y + a0·x0 + a1·x1 + 
 		sum = MulAdd(k.In("x"+strconv.Itoa(i)).Re, k.Scalar("a"+strconv.Itoa(i)), sum)
 	}
 	k.Out("dst", Element{Re: sum})
+})
+
+var total = float64Kernel("Total", "returns Σ x.", func(k *Kernel) { k.Sum("sum", k.In("x").Re) })
+
+var addConstant = float64Kernel("AddConstant", "sets dst[i] to x[i] + c.", func(k *Kernel) {
+	k.Out("dst", Element{Re: Add(k.In("x").Re, k.Scalar("c"))})
 })
 
 var rotate = float64Kernel("Rotate", "sets u to c·x + s·y, and v to c·y − s·x.", func(k *Kernel) {

@@ -12,6 +12,9 @@ import (
 
 func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 	return map[string]func(*kerneltest.Args[T]){
+		"AddConstant": func(a *kerneltest.Args[T]) {
+			generated.AddConstant(a.Elements[0], a.Elements[1], a.Scalars[0])
+		},
 		"AddDiagonal": func(a *kerneltest.Args[T]) {
 			generated.AddDiagonal(a.Elements[0], a.Elements[1], a.Elements[2], a.Elements[3], a.Scalars[0])
 		},
@@ -524,6 +527,9 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		},
 		"SurplusModulus": func(a *kerneltest.Args[T]) {
 			generated.SurplusModulus(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1])
+		},
+		"Total": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.Total(a.Elements[0])
 		},
 	}
 }

@@ -502,6 +502,18 @@ func addScaled4AVX512(dstArg *float64, yArg *float64, x0Arg *float64, x1Arg *flo
 func addScaled4AVX2(dstArg *float64, yArg *float64, x0Arg *float64, x1Arg *float64, x2Arg *float64, x3Arg *float64, n int, a3Arg float64, a2Arg float64, a1Arg float64, a0Arg float64, stream bool)
 
 //go:noescape
+func totalAVX512(xArg *float64, n int) (sumArg float64)
+
+//go:noescape
+func totalAVX2(xArg *float64, n int) (sumArg float64)
+
+//go:noescape
+func addConstantAVX512(dstArg *float64, xArg *float64, n int, cArg float64, stream bool)
+
+//go:noescape
+func addConstantAVX2(dstArg *float64, xArg *float64, n int, cArg float64, stream bool)
+
+//go:noescape
 func rotateAVX512(uArg *float64, vArg *float64, xArg *float64, yArg *float64, n int, cArg float64, sArg float64)
 
 //go:noescape

@@ -253,6 +253,12 @@ func dot4NEON(rArg *float64, x0Arg *float64, x1Arg *float64, x2Arg *float64, x3A
 func addScaled4NEON(dstArg *float64, yArg *float64, x0Arg *float64, x1Arg *float64, x2Arg *float64, x3Arg *float64, n int, a3Arg float64, a2Arg float64, a1Arg float64, a0Arg float64, stream bool)
 
 //go:noescape
+func totalNEON(xArg *float64, n int) (sumArg float64)
+
+//go:noescape
+func addConstantNEON(dstArg *float64, xArg *float64, n int, cArg float64, stream bool)
+
+//go:noescape
 func rotateNEON(uArg *float64, vArg *float64, xArg *float64, yArg *float64, n int, cArg float64, sArg float64)
 
 //go:noescape

@@ -667,6 +667,22 @@ func addScaled4AVX2(dstArg *float64, yArg *float64, x0Arg *float64, x1Arg *float
 	panic("unreachable")
 }
 
+func totalAVX512(xArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func totalAVX2(xArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func addConstantAVX512(dstArg *float64, xArg *float64, n int, cArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func addConstantAVX2(dstArg *float64, xArg *float64, n int, cArg float64, stream bool) {
+	panic("unreachable")
+}
+
 func rotateAVX512(uArg *float64, vArg *float64, xArg *float64, yArg *float64, n int, cArg float64, sArg float64) {
 	panic("unreachable")
 }

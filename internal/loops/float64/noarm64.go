@@ -335,6 +335,14 @@ func addScaled4NEON(dstArg *float64, yArg *float64, x0Arg *float64, x1Arg *float
 	panic("unreachable")
 }
 
+func totalNEON(xArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func addConstantNEON(dstArg *float64, xArg *float64, n int, cArg float64, stream bool) {
+	panic("unreachable")
+}
+
 func rotateNEON(uArg *float64, vArg *float64, xArg *float64, yArg *float64, n int, cArg float64, sArg float64) {
 	panic("unreachable")
 }

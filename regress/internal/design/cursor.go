@@ -1,8 +1,9 @@
 package design
 
 import (
-	"gonum.org/v1/gonum/floats"
+	"slices"
 
+	loops "github.com/proxkernel/prox/internal/loops/float64"
 	f64 "github.com/proxkernel/prox/kernels/float64"
 	"github.com/proxkernel/prox/regress/internal/array"
 )
@@ -76,78 +77,89 @@ func (c *sparseColumns) Cursor() Cursor { return &sparseCursor{x: c} }
 
 // sparseCursor keeps the columns' offsets out of e until the end.
 type sparseCursor struct {
-	x             *sparseColumns
-	weights, e    []float64
-	even          bool
-	weight        float64 // of all samples
-	squares, sums memo    // sums are those of the stored entries, weighted
+	x          *sparseColumns
+	weights, e []float64
+	even       bool
+	weight     float64 // of all samples
+	// places has the index of each column in columns, plus 1, or 0 if it is not in use.
+	places   []int
+	columns  []weighedColumn
+	weighted []float64
 	// shift is yet to be added to each entry of e, and total is the weighted sum once it has been.
 	shift, total float64
 }
 
-func (c *sparseCursor) Weigh(weights []float64) {
-	c.weights, c.even = weights, isEven(weights)
-	c.weight, c.squares, c.sums = floats.Sum(weights), array.Zeros(c.squares, len(c.x.offset)), array.Resize(c.sums, len(c.x.offset))
+// weighedColumn has all that a sweep needs of a column in one place.
+type weighedColumn struct {
+	row []uint32
+	// factor·weighted is the values times their weights, and sum is the sum of that.
+	values, weighted            []float64
+	factor, sum, offset, square float64
 }
 
-func (c *sparseCursor) Inner(i, j int) float64 {
-	if i == j && c.squares[j] != 0 {
-		return c.squares[j]
-	}
+func (c *sparseCursor) Weigh(weights []float64) {
+	c.weights, c.even, c.weight = weights, isEven(weights), loops.Total(weights)
+	c.places, c.columns, c.weighted = array.Zeros(c.places, len(c.x.offset)), c.columns[:0], c.weighted[:0]
+}
+
+// load takes column j into use.
+func (c *sparseCursor) load(j int) {
 	row, values := c.x.column(j)
-	product := 0.0
+	weighted, factor := values, c.weights[0]
+	if !c.even {
+		first := len(c.weighted)
+		c.weighted = slices.Grow(c.weighted, len(row))[:first+len(row)]
+		weighted, factor = c.weighted[first:], 1
+		for k, i := range row {
+			weighted[k] = c.weights[i] * values[k]
+		}
+	}
+	sum, square, offset := 0.0, 0.0, c.x.offset[j]
+	for k, v := range weighted {
+		sum, square = sum+v, square+v*values[k]
+	}
+	sum, square = factor*sum, factor*square
+	c.columns = append(c.columns, weighedColumn{row, values, weighted, factor, sum, offset, square + offset*(2*sum+offset*c.weight)})
+	c.places[j] = len(c.columns)
+}
+
+func (c *sparseCursor) column(j int) *weighedColumn { return &c.columns[c.places[j]-1] }
+
+func (c *sparseCursor) Inner(i, j int) float64 {
+	if c.places[j] == 0 {
+		c.load(j)
+	}
+	a, b := c.column(i), c.column(j)
 	if i == j {
-		sum := 0.0
-		for k, v := range values {
-			weighted := c.weights[row[k]] * v
-			sum, product = sum+weighted, product+weighted*v
-		}
-		c.sums[j] = sum
-	} else {
-		otherRow, other := c.x.column(i)
-		for k, at := 0, 0; k < len(row) && at < len(otherRow); {
-			switch {
-			case row[k] < otherRow[at]:
-				k++
-			case row[k] > otherRow[at]:
-				at++
-			default:
-				product, k, at = product+c.weights[row[k]]*values[k]*other[at], k+1, at+1
-			}
+		return a.square
+	}
+	product := 0.0
+	for k, at := 0, 0; k < len(a.row) && at < len(b.row); {
+		switch {
+		case a.row[k] < b.row[at]:
+			k++
+		case a.row[k] > b.row[at]:
+			at++
+		default:
+			product, k, at = product+a.weighted[k]*b.values[at], k+1, at+1
 		}
 	}
-	a, b := c.x.offset[i], c.x.offset[j]
-	if product += a*c.sums[j] + b*c.sums[i] + a*b*c.weight; i == j {
-		c.squares[j] = product
-	}
-	return product
+	return a.factor*product + a.offset*b.sum + b.offset*(a.sum+a.offset*c.weight)
 }
 
 func (c *sparseCursor) Begin(e []float64) { c.e, c.shift, c.total = e, 0, f64.Inner(e, c.weights) }
-func (c *sparseCursor) End()              { floats.AddConst(c.shift, c.e) }
+func (c *sparseCursor) End()              { loops.AddConstant(c.e, c.e, c.shift) }
 
 func (c *sparseCursor) Dot(j int) float64 {
-	rest := c.shift*c.sums[j] + c.x.offset[j]*c.total
-	if c.even {
-		return c.weights[0]*c.x.dot(j, c.e) + rest
-	}
-	row, values := c.x.column(j)
-	e, weights, values := c.e, c.weights[:len(c.e)], values[:len(row)]
-	k, other := 1, 0.0 // a second sum, as in dot
-	for ; k < len(row); k += 2 {
-		i, next := row[k-1], row[k]
-		rest, other = rest+values[k-1]*e[i]*weights[i], other+values[k]*e[next]*weights[next]
-	}
-	if k == len(row) {
-		rest += values[k-1] * e[row[k-1]] * weights[row[k-1]]
-	}
-	return rest + other
+	x := c.column(j)
+	return x.factor*dotSparse(c.e, x.row, x.weighted) + (c.shift*x.sum + x.offset*c.total)
 }
 
 func (c *sparseCursor) Add(j int, a float64) {
-	c.x.addColumn(c.e, j, a)
-	c.shift += a * c.x.offset[j]
-	c.total += a * (c.sums[j] + c.x.offset[j]*c.weight)
+	x := c.column(j)
+	addSparse(c.e, x.row, x.values, a)
+	c.shift += a * x.offset
+	c.total += a * (x.sum + x.offset*c.weight)
 }
 
 // Cursor implements Columns. A product with one column costs as much as with all.

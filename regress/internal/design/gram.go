@@ -17,7 +17,31 @@ import (
 // bandRows is the number of samples that a matrix product takes at a time, so that they stay in the cache.
 const bandRows = 256
 
-// Gram sets row i of dst to the weighted products of column index[i] with the last dst.Cols columns of index.
+// Grams is a design that finds many products of its columns together.
+type Grams interface {
+	// Gram sets row i of dst to the weighted products of column index[i] with the last dst.Cols columns of index.
+	Gram(dst matrix.Dense[float64], index []int, weights []float64)
+}
+
+// AsGrams returns the Grams of a design that IsDense or is sparse.
+func AsGrams(x Columns) Grams {
+	if c, ok := x.(*sparseColumns); ok {
+		return c
+	}
+	return AsMatrix(x)
+}
+
+// SparseGramWork is about the multiplications in a Gram of this size, or +Inf unless x is sparse and has one.
+func SparseGramWork(x Columns, rows, columns int) float64 {
+	c, ok := x.(*sparseColumns)
+	if !ok || c.cancels {
+		return math.Inf(1)
+	}
+	k, b, work, n := float64(rows), float64(columns), c.Work(), float64(c.rows)
+	return 4*n + 4*(k+b)*work + k*b*(8+work*work/8/n)
+}
+
+// Gram implements Grams.
 func (c *Matrix) Gram(dst matrix.Dense[float64], index []int, weights []float64) {
 	c.ScaledGram(dst, index, weights, nil)
 }

@@ -3,10 +3,14 @@ package design
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
+	loops "github.com/proxkernel/prox/internal/loops/float64"
+	"github.com/proxkernel/prox/internal/matrix"
+	f64 "github.com/proxkernel/prox/kernels/float64"
 	"github.com/proxkernel/prox/regress/internal/array"
 )
 
@@ -57,17 +61,18 @@ func (m Sparse) Multiply(dst, coefficients [][]float64) error {
 	}
 	for k, coef := range coefficients {
 		for j, a := range coef {
-			m.addColumn(dst[k], j, a)
+			row, values := m.column(j)
+			addSparse(dst[k], row, values, a)
 		}
 	}
 	return nil
 }
 
-func (m *Sparse) addColumn(dst []float64, j int, a float64) {
+// addSparse adds a times a sparse vector to dst.
+func addSparse[I int | uint32](dst []float64, row []I, values []float64, a float64) {
 	if a == 0 {
 		return
 	}
-	row, values := m.column(j)
 	values = values[:len(row)]
 	for k, i := range row {
 		dst[i] += a * values[k]
@@ -78,15 +83,23 @@ func (m Sparse) standardize(_ context.Context, s *Scaling) (Columns, error) {
 	if err := m.check(); err != nil {
 		return nil, err
 	}
-	c := &sparseColumns{Sparse: m, offset: make([]float64, m.Columns+1)}
-	c.Values = slices.Clone(m.Values)
-	c.Start = append(slices.Clip(m.Start), len(m.Values))
+	if uint64(m.Rows) > math.MaxUint32 {
+		return nil, fmt.Errorf("the sparse design has %d rows, want at most 2³² − 1", m.Rows)
+	}
+	c := &sparseColumns{
+		rows: m.Rows, start: append(slices.Clip(m.Start), len(m.Values)), row: make([]uint32, len(m.Row)),
+		values: slices.Clone(m.Values), offset: make([]float64, m.Columns+1),
+	}
+	for k, i := range m.Row {
+		c.row[k] = uint32(i)
+	}
 	c.offset[m.Columns] = 1
 
 	samples := array.CountPositive(s.Weights)
 	var weights []float64
 	for j := range m.Columns {
-		row, values := c.column(j)
+		row, _ := m.column(j)
+		_, values := c.column(j)
 		weights = array.Gather(weights, s.Weights, row)
 		full, absent := array.CountPositive(weights) == samples, 0.0
 		if !full {
@@ -104,44 +117,67 @@ func (m Sparse) standardize(_ context.Context, s *Scaling) (Columns, error) {
 		}
 		s.apply(values, weights, j, shift)
 	}
+	c.cancels = f64.MaxModulus(c.offset) > 32
 	return c, nil
 }
 
 // sparseColumns has offset[j] added to every entry of column j, stored or not.
 type sparseColumns struct {
-	Sparse
-	offset []float64
+	rows           int
+	start          []int
+	row            []uint32 // products are limited by the memory that they read
+	values, offset []float64
+	// cancels says that some offset is so large that its square would cost Gram too many digits.
+	cancels bool
+
+	// Scratch for Gram.
+	ends    []int
+	entries []rowEntry
+	sums    []float64
+}
+
+// rowEntry is a weighted entry of a matrix that is stored by rows.
+type rowEntry struct {
+	column int
+	value  float64
+}
+
+func (c *sparseColumns) column(j int) (row []uint32, values []float64) {
+	return c.row[c.start[j]:c.start[j+1]], c.values[c.start[j]:c.start[j+1]]
 }
 
 func (c *sparseColumns) stored(j int) []float64 {
-	if _, values := c.column(j); len(values) == c.Rows {
+	if _, values := c.column(j); len(values) == c.rows {
 		return values
 	}
 	return nil
 }
 
 // An indexed access costs about as much as eight entries of a dense column.
-func (c *sparseColumns) Work() float64 { return 8 * (1 + float64(len(c.Values))/float64(c.Columns)) }
+func (c *sparseColumns) Work() float64 {
+	return 8 * (1 + float64(len(c.values))/float64(len(c.offset)-1))
+}
 
 func (c *sparseColumns) AddProduct(dst []float64, index []int, coef []float64) {
 	offset := 0.0
 	for k, j := range index {
-		c.addColumn(dst, j, coef[k])
+		row, values := c.column(j)
+		addSparse(dst, row, values, coef[k])
 		offset += coef[k] * c.offset[j]
 	}
-	floats.AddConst(offset, dst)
+	loops.AddConstant(dst, dst, offset)
 }
 
 func (c *sparseColumns) Dots(dst []float64, index []int, r []float64) {
-	total := floats.Sum(r)
+	total := loops.Total(r)
 	for at, j := range index {
-		dst[at] = c.dot(j, r) + c.offset[j]*total
+		row, values := c.column(j)
+		dst[at] = dotSparse(r, row, values) + c.offset[j]*total
 	}
 }
 
-// dot returns the product of r with the stored entries of column j.
-func (m *Sparse) dot(j int, r []float64) float64 {
-	row, values := m.column(j)
+// dotSparse returns the product of r with a sparse vector.
+func dotSparse(r []float64, row []uint32, values []float64) float64 {
 	values = values[:len(row)]
 	var even, odd float64 // two sums, so that each addition need not wait for the last
 	k := 1
@@ -152,4 +188,49 @@ func (m *Sparse) dot(j int, r []float64) float64 {
 		even += values[k-1] * r[row[k-1]]
 	}
 	return even + odd
+}
+
+// Gram implements Grams. It sorts the entries of the last columns by row, and so
+// multiplies only entries that share one.
+func (c *sparseColumns) Gram(dst matrix.Dense[float64], index []int, weights []float64) {
+	first := dst.Rows - dst.Cols
+	// Those of row i will run from ends[i] to ends[i+1].
+	ends := array.Zeros(c.ends, c.rows+2)
+	for _, j := range index[first:] {
+		row, _ := c.column(j)
+		for _, i := range row {
+			ends[i+2]++
+		}
+	}
+	count := 0
+	for i, more := range ends {
+		count += more
+		ends[i] = count
+	}
+	entries, sums := array.Resize(c.entries, count), array.Resize(c.sums, len(index))
+	c.ends, c.entries, c.sums = ends, entries, sums
+	for at, j := range index[first:] {
+		row, values := c.column(j)
+		for k, i := range row {
+			entries[ends[i+1]] = rowEntry{at, weights[i] * values[k]}
+			ends[i+1]++
+		}
+	}
+	for at, j := range index {
+		row, values := c.column(j)
+		sums[at] = dotSparse(weights, row, values)
+	}
+	weight := loops.Total(weights)
+	for at, j := range index {
+		products, offset := dst.Row(at), c.offset[j]
+		for k, other := range index[first:] {
+			products[k] = offset*sums[first+k] + c.offset[other]*(sums[at]+offset*weight)
+		}
+		row, values := c.column(j)
+		for k, i := range row {
+			for _, e := range entries[ends[i]:ends[i+1]] {
+				products[e.column] += e.value * values[k]
+			}
+		}
+	}
 }

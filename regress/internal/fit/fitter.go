@@ -43,6 +43,7 @@ type Fitter struct {
 	sets      *screen.Sets
 	runner    runner
 	judge     judge
+	trail     trail
 
 	// What was last adopted, and whether Fit needs to adopt it again.
 	functional prox.Functional
@@ -113,9 +114,9 @@ func (f *Fitter) adopt(functional prox.Functional) error {
 	if err != nil {
 		return fmt.Errorf("penalty: %w", err)
 	}
-	in.Penalty = p
+	in.Adopt(p, changed)
+	f.trail.count = 0
 	f.runner.adopt(f.firstStep, changed)
-	in.Inspect(&p.All) // the model recalls the last fit's gradient
 	return nil
 }
 
@@ -144,7 +145,7 @@ func (f *Fitter) Fit(ctx context.Context, strength float64) (*Result, error) {
 	}
 	// Steps from a point that is absurdly far away would be lost in its rounding.
 	if in := f.in; in.Size > 1e12*in.ResponseSize || f.given && !(in.Loss <= 1e3*f.nullLoss) {
-		in.Point = in.Model.Null()
+		in.Point, f.trail.count = in.Model.Null(), 0
 		in.Inspect(in.On)
 	}
 	f.atNull, f.given = false, false
@@ -152,7 +153,11 @@ func (f *Fitter) Fit(ctx context.Context, strength float64) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	f.last = termination
+	if f.last = termination; termination == solve.Converged && f.in.Penalty.Rule.Convex {
+		f.trail.add(f.in.Point, strength)
+	} else {
+		f.trail.count = 0
+	}
 	return f.result(termination)
 }
 
@@ -197,7 +202,8 @@ func (f *Fitter) minimize(ctx context.Context, all *regularizer.Restricted, rela
 			return solve.Separated, err
 		}
 	}
-	for aim, complete := f.tolerance(relative), false; ; {
+	predicted := whole && f.predict()
+	for aim, complete, retried := f.tolerance(relative), false, false; ; {
 		outcome, err := r.run(ctx, aim)
 		if err != nil {
 			return solve.Failed, err
@@ -210,11 +216,11 @@ func (f *Fitter) minimize(ctx context.Context, all *regularizer.Restricted, rela
 		}
 
 		// Only until the working set is complete, so that this cannot undo the solver's progress for ever.
-		polished := outcome == reached && !complete && p.Updates > 0
+		polished := outcome == reached && !complete && (p.Updates > 0 || predicted)
 		if polished {
 			r.fitIntercepts()
 		}
-		in.Inspect(all)
+		sets.Survey()
 		within := p.Mapping
 		if sets.Working != all || outcome != reached || polished && !in.Model.Family.Quadratic() {
 			if p.Mapping, err = in.Mapping(p.Step, 1); err != nil {
@@ -243,6 +249,10 @@ func (f *Fitter) minimize(ctx context.Context, all *regularizer.Restricted, rela
 			// The tolerance has fallen with the residuals, or a certified zero wants to
 			// move. A more accurate point will quiet that.
 			aim = min(aim, within/4)
+			continue
+		case small && outcome == reached && r.sweeping && !retried && whole && f.trustsGap():
+			// Without a factor, the gap is closed sooner than the decrement is found.
+			aim, retried = max(p.Mapping/4, in.Noise()), true
 			continue
 		}
 
@@ -285,12 +295,17 @@ func (f *Fitter) tolerance(relative float64) float64 {
 	return max(relative*scale*f.runner.finest, f.in.Noise())
 }
 
-// gapIsSmall reports whether the duality gap proves the inspected point near optimal. It
-// is not trusted beside unpenalised features, to which the dual point is orthogonal
-// only as far as they are well conditioned.
+// trustsGap reports whether there is a duality gap that can end a fit. There is none beside unpenalised
+// features, to which the dual point is orthogonal only as far as they are well conditioned.
+func (f *Fitter) trustsGap() bool {
+	in := f.in
+	return in.Penalty.Certifiable() && !in.Model.Swamped && !hasFeatures(in.Model, in.Penalty.Free)
+}
+
+// gapIsSmall reports whether the duality gap proves the inspected point near optimal.
 func (f *Fitter) gapIsSmall(relative float64) bool {
 	in := f.in
-	if !in.Penalty.Certifiable() || in.Model.Swamped || hasFeatures(in.Model, in.Penalty.Free) {
+	if !f.trustsGap() {
 		return false
 	}
 	in.Sharpen()

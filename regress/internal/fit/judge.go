@@ -351,11 +351,11 @@ func (j *judge) coordinateSteps() []float64 {
 func (j *judge) byCoordinates() (verdict, error) {
 	in, steps := j.in, j.coordinateSteps()
 	j.image = array.Resize(j.image, len(steps))
-	for at, step := range steps {
-		j.image[at] = in.Values[at] - step*in.Gradient[at]
-	}
-	if err := in.On.ProxEach(j.image, j.image, steps); err != nil {
-		return 0, err
+	for again := true; again; again = in.Tighten(j.image) {
+		f64.SubtractProduct(j.image, in.Values, steps, in.Gradient)
+		if err := in.On.ProxEach(j.image, j.image, steps); err != nil {
+			return 0, err
+		}
 	}
 	best, farthest := 0, 0.0
 	for at, x := range j.image[:in.On.Penalized] {

@@ -16,7 +16,11 @@ import (
 func (r *runner) propose(u, x, grad []float64) bool {
 	// The last face stands in for this one, which is described only if a step may follow.
 	pools, sweepable := len(r.face.Pools), r.sweeping || r.sweeper.Handles(&r.face)
-	mayStep := r.stepper.Earn(r.saving(len(x), sweepable)) && r.stepper.Fits(pools)
+	horizon := 125.0
+	if sweepable && r.stepper.NearlyOrthogonal() { // sweeps are then sure to be quick, so a factor must pay at once
+		horizon = 1
+	}
+	mayStep := r.stepper.Earn(r.saving(len(x), sweepable), horizon) && r.stepper.Fits(pools)
 	switch {
 	case mayStep:
 	case r.sweeping && r.sweep(u, x, grad):

@@ -86,6 +86,7 @@ func (r *runner) init(in *screen.Inspection, sets *screen.Sets, settings solve.S
 // adopt prepares for a new penalty, whose variables may have changed. A firstStep of 0 is the default.
 func (r *runner) adopt(firstStep float64, changed bool) {
 	p := r.in.Penalty
+	r.problem.KeepProposals = !p.Rule.DataUnits // only a prox is sure to meet a constraint
 	if coupled := p.Couples(); r.stepper == nil || coupled != r.coupled {
 		r.stepper, r.coupled = newton.NewStepper(r.in.Model, coupled), coupled
 	}

@@ -3,6 +3,7 @@ package model
 import (
 	"slices"
 
+	f64 "github.com/proxkernel/prox/kernels/float64"
 	"github.com/proxkernel/prox/regress/internal/array"
 	"github.com/proxkernel/prox/regress/internal/design"
 )
@@ -30,12 +31,20 @@ func (m *Model) Choose(s *Subset, kept []int) {
 		s.Variables = append(s.Variables, v)
 	}
 	s.parts, s.Norms = array.Resize(s.parts, len(m.Y)), array.Resize(s.Norms, len(s.Variables))
-	for k, p := range s.parts {
-		s.parts[k] = part{slices.Grow(p.at[:0], len(s.Variables)/len(m.Y)), slices.Grow(p.column[:0], len(s.Variables)/len(m.Y))}
+	for k := range s.parts {
+		s.parts[k].at = slices.Grow(s.parts[k].at[:0], len(s.Variables)/len(m.Y))
 	}
 	for at, v := range s.Variables {
-		p, j := &s.parts[m.Response[v]], m.Column[v]
-		p.at, p.column, s.Norms[at] = append(p.at, at), append(p.column, j), m.Norm[j]*m.Factor(v)
+		p := &s.parts[m.Response[v]]
+		p.at = append(p.at, at)
+		s.Norms[at] = m.Norm[m.Column[v]] * m.Factor(v)
+	}
+	for k := range s.parts {
+		p := &s.parts[k]
+		p.column = array.Resize(p.column, len(p.at))
+		for i, at := range p.at {
+			p.column[i] = m.Column[s.Variables[at]]
+		}
 	}
 }
 
@@ -63,10 +72,23 @@ func (m *Model) Evaluate(s *Subset, grad, x []float64) float64 {
 	return loss
 }
 
-// Restore has the effect of an Evaluate without a covariance, whose results are known.
-func (m *Model) Restore(s *Subset, grad, x []float64, loss float64) {
-	m.Sample(s, x)
-	m.last.store(s, grad, x, loss)
+// Remember lets Evaluate recall the smooth part at the point last sampled, which is x on s.
+// The derivatives at the ascending places loose are left out.
+func (m *Model) Remember(s *Subset, grad, x []float64, loss float64, loose []int) {
+	if len(loose) == 0 {
+		m.last.store(s, grad, x, loss)
+		return
+	}
+	e, count := &m.last, len(x)-len(loose)
+	e.variables, e.x, e.grad, e.loss = array.Resize(e.variables, count), array.Resize(e.x, count), array.Resize(e.grad, count), loss
+	skipped := 0
+	for at, v := range s.Variables {
+		if skipped < len(loose) && loose[skipped] == at {
+			skipped++
+		} else {
+			e.variables[at-skipped], e.x[at-skipped], e.grad[at-skipped] = v, x[at], grad[at]
+		}
+	}
 }
 
 // Ridge returns the curvature that the ridge gives variable v.
@@ -126,14 +148,11 @@ func (m *Model) derivatives(s *Subset, p part, grad []float64, find func(dst []f
 
 // Correlate sets dst to the products of r with the columns of the variables in s.
 func (m *Model) Correlate(s *Subset, dst, r []float64) {
-	// Several responses take the same columns in turn, while those are in the cache.
-	longest, batch := 0, len(dst)
+	longest := 0
 	for _, p := range s.parts {
 		longest = max(longest, len(p.at))
 	}
-	if len(s.parts) > 1 && design.IsDense(m.X) {
-		batch = 4 * (1 + 8000/len(m.Weights))
-	}
+	batch := m.batch(len(s.parts), longest)
 	for first := 0; first < longest; first += batch {
 		for k, p := range s.parts {
 			from, to := min(first, len(p.at)), min(first+batch, len(p.at))
@@ -141,6 +160,14 @@ func (m *Model) Correlate(s *Subset, dst, r []float64) {
 			m.derivatives(s, p, dst, func(dst []float64) { m.X.Dots(dst, p.column, m.Of(k, r)) })
 		}
 	}
+}
+
+// batch returns how many of the columns several vectors should take in turn, while those are in the cache.
+func (m *Model) batch(vectors, columns int) int {
+	if vectors > 1 && design.IsDense(m.X) {
+		return 4 * (1 + 8000/len(m.Weights))
+	}
+	return columns
 }
 
 // evaluation is the smooth part at a point, with its gradient on some variables.
@@ -177,6 +204,24 @@ func (e *evaluation) recall(s *Subset, grad, x []float64) bool {
 		}
 	}
 	return at == len(x)
+}
+
+// isAt reports whether e is at the point that is x on s.
+func (e *evaluation) isAt(s *Subset, x []float64) bool {
+	nonzeros, at := int(f64.CountOutside(x, 0, 0)), 0
+	for i, v := range e.variables {
+		if e.x[i] == 0 {
+			continue
+		}
+		for at < len(x) && s.Variables[at] < v {
+			at++
+		}
+		if at == len(x) || s.Variables[at] != v || x[at] != e.x[i] {
+			return false
+		}
+		nonzeros--
+	}
+	return nonzeros == 0 && len(e.variables) > 0
 }
 
 // ColumnWork is about the multiplications in a product with one column.

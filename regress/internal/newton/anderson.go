@@ -20,6 +20,8 @@ const andersonDepth, andersonEntries = 8, 1 << 19
 
 func (a *anderson) forget() { a.factor.size = 0 }
 
+func (a *anderson) started() bool { return a.factor.size > 0 }
+
 // extrapolate records a result and its residual, and sets dst to the combination. It
 // returns false if there is none yet.
 func (a *anderson) extrapolate(dst, result, residual []float64) bool {

@@ -1,6 +1,7 @@
 package newton
 
 import (
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -17,19 +18,34 @@ const (
 	leastBlock = 4
 	// leastBlocked is the fewest that are factored together.
 	leastBlocked = 48
-	// nearlyDependent is the share of a row's diagonal that the earlier rows may leave unexplained.
-	nearlyDependent = 1e-9
 )
 
-// isBlock reports whether computeBlock applies: to enough single columns of a dense design.
-func (h *hessian) isBlock() bool {
-	return len(h.rows)-h.computed >= leastBlock && len(h.rows) >= 4*leastBlock && (len(h.columns) == 1 || h.m.Family.Coupled()) && design.IsDense(h.m.X) && !h.m.HasCovariance() &&
-		!slices.ContainsFunc(h.rows, func(r *row) bool { return len(r.terms) > 1 })
+// blockCost is about the multiplications of computeBlock, or +Inf if that does not apply.
+func (h *hessian) blockCost() float64 {
+	m, size, missing := h.m, len(h.rows), len(h.rows)-h.computed
+	switch {
+	case missing == 0, m.HasCovariance(), slices.ContainsFunc(h.rows, func(r *row) bool { return len(r.terms) > 1 }):
+	case !design.IsDense(m.X) && len(h.columns) == 1:
+		return design.SparseGramWork(m.X, size, missing)
+	case design.IsDense(m.X) && missing >= leastBlock && size >= 4*leastBlock && (len(h.columns) == 1 || m.Family.Coupled()):
+		// That takes a few passes, and is then much the quicker.
+		work := h.rowsCost()
+		return min(work, work/5+leastBlock*m.ProductWork(float64(size)))
+	}
+	return math.Inf(1)
+}
+
+// rowsCost is about the multiplications in finding the missing entries row by row.
+func (h *hessian) rowsCost() (work float64) {
+	for i, r := range h.rows[h.computed:] {
+		work += h.m.ProductWork(float64(h.computed + i + len(r.terms)))
+	}
+	return work
 }
 
 // computeBlock finds the missing entries of XᵀWX, if it applies.
 func (h *hessian) computeBlock() {
-	if !h.isBlock() {
+	if h.blockCost() > h.rowsCost() {
 		return
 	}
 	h.index = h.index[:0]
@@ -45,7 +61,7 @@ func (h *hessian) computeBlock() {
 	if h.m.Family.Coupled() {
 		h.coupledGram(block)
 	} else {
-		design.AsMatrix(h.m.X).Gram(block, h.index, h.weights)
+		design.AsGrams(h.m.X).Gram(block, h.index, h.weights)
 	}
 	for i := h.computed; i < n; i++ {
 		h.entries = array.Resize(h.entries, i+1)
@@ -114,7 +130,7 @@ func (h *hessian) factorizeWhole() bool {
 	}
 	for i, r := range h.rows {
 		pivot := whole.Row(i)[i]
-		if r.dependent = pivot*pivot < nearlyDependent*sizes[i]; pivot*pivot < damping/2*sizes[i] {
+		if r.explained = 1 - pivot*pivot/sizes[i]; pivot*pivot < damping/2*sizes[i] {
 			return false
 		}
 	}

@@ -40,10 +40,37 @@ func TestMultinomialBlocksMatchProducts(t *testing.T) {
 		pools = append(pools, face.Pool{Members: []face.Member{{Term: face.Term{Response: m.Response[v], Column: m.Column[v], Weight: 2}}}, Shape: -1})
 	}
 	m.Sample(&all, point)
-	h := newHessian(m, 0, classes)
+	checkBlocks(t, newHessian(m, 0, classes), pools)
+}
+
+func TestSparseBlocksMatchProducts(t *testing.T) {
+	const n, p = 900, 60
+	random := rand.New(rand.NewPCG(1, 1))
+	x, weights := design.Sparse{Rows: n, Columns: p, Start: []int{0}}, slices.Repeat([]float64{0, 1.0 / n, 2.0 / n}, n/3)
+	for j := range p { // from a full column to an empty one
+		for i := range n {
+			if random.IntN(1+j*j/8) == 0 && j < p-1 {
+				x.Row, x.Values = append(x.Row, i), append(x.Values, random.ExpFloat64())
+			}
+		}
+		x.Start = append(x.Start, len(x.Row))
+	}
+	m, err := model.New(t.Context(), model.Spec{X: x, Loss: loss.Gaussian, Responses: [][]float64{make([]float64, n)}, Weights: weights})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var pools []face.Pool
+	for _, j := range random.Perm(p + 1) {
+		pools = append(pools, face.Pool{Members: []face.Member{{Term: face.Term{Column: j, Weight: -2}}}, Shape: -1})
+	}
+	checkBlocks(t, newHessian(m, 0, 1), pools)
+}
+
+func checkBlocks(t *testing.T, h *hessian, pools []face.Pool) {
+	t.Helper()
 	h.readCurvature()
 	h.reweigh()
-	for _, size := range []int{25, len(pools)} { // a whole block, and then one that extends it
+	for _, size := range []int{2 * len(pools) / 3, len(pools)} { // a whole block, and then one that extends it
 		h.follow(pools[:size], nil)
 		if h.computeBlock(); h.computed != size {
 			t.Fatalf("%d of %d rows are computed", h.computed, size)

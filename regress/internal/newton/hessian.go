@@ -45,9 +45,12 @@ type row struct {
 	entries   []float64
 	slot      int
 	curvature float64 // the penalty's, as factored
-	// dependent says that the row is nearly a combination of those before it.
-	dependent bool
+	// explained is the share of the row's diagonal that those before it account for.
+	explained float64
 }
+
+// dependent reports whether the row is nearly a combination of those before it.
+func (r *row) dependent() bool { return r.explained > 1-1e-9 }
 
 type owner struct {
 	row    *row
@@ -67,7 +70,7 @@ func (h *hessian) owner(t face.Term) *owner {
 func (h *hessian) reweigh() {
 	h.weights, h.computed, h.factor.size = append(h.weights[:0], h.current...), 0, 0
 	for _, r := range h.rows {
-		r.dependent = false
+		r.explained = 0
 	}
 }
 
@@ -211,14 +214,7 @@ func (h *hessian) cost() float64 {
 	if systems := len(h.m.Y) / len(h.columns); size*size*float64(systems) > maxRows*maxRows {
 		return math.Inf(1)
 	}
-	work := 0.0
-	for i, r := range h.rows[h.computed:] {
-		work += h.m.ProductWork(float64(h.computed + i + len(r.terms)))
-	}
-	if h.isBlock() { // that takes a few passes, and is then much the quicker
-		work = min(work, work/5+leastBlock*h.m.ProductWork(size))
-	}
-	return work + h.factorCost(h.factor.size)
+	return min(h.rowsCost(), h.blockCost()) + h.factorCost(h.factor.size)
 }
 
 // factorCost is that of factoring the rows from first on. Rows that have been factored
@@ -242,7 +238,7 @@ func (h *hessian) factorize(ray []float64) bool {
 	for i := h.factor.size; i < len(h.rows); i++ {
 		r, size := h.rows[i], h.assemble(i)
 		complement := h.factor.push(h.entries, size)
-		if r.dependent = complement < nearlyDependent; complement < -1e-9 && slices.ContainsFunc(h.rows, isConcave) {
+		if r.explained = 1 - complement; complement < -1e-9 && slices.ContainsFunc(h.rows, isConcave) {
 			h.factor.size--
 			h.factor.backward(h.entries[:i])
 			clear(ray)

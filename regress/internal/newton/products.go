@@ -1,8 +1,7 @@
 package newton
 
 import (
-	"gonum.org/v1/gonum/floats"
-
+	loops "github.com/proxkernel/prox/internal/loops/float64"
 	f64 "github.com/proxkernel/prox/kernels/float64"
 	"github.com/proxkernel/prox/regress/internal/array"
 	"github.com/proxkernel/prox/regress/internal/design"
@@ -65,7 +64,7 @@ func (p *products) totalWeight() float64 {
 	if p.m.HasCovariance() {
 		return float64(len(p.columns))
 	}
-	return floats.Sum(p.current)
+	return loops.Total(p.current)
 }
 
 // predictor sets p.long to the change in the linear predictor when the rows' pools move by d.

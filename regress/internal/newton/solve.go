@@ -160,7 +160,7 @@ func (s *system) overstatement() float64 {
 }
 
 func (h *hessian) illConditioned() bool {
-	return slices.ContainsFunc(h.rows, func(r *row) bool { return r.dependent })
+	return slices.ContainsFunc(h.rows, (*row).dependent)
 }
 
 // conjugateGradients is solve by the preconditioned conjugate gradient method. It

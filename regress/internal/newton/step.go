@@ -9,6 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	loops "github.com/proxkernel/prox/internal/loops/float64"
 	f64 "github.com/proxkernel/prox/kernels/float64"
 	"github.com/proxkernel/prox/regress/internal/array"
 	"github.com/proxkernel/prox/regress/internal/face"
@@ -50,9 +51,10 @@ func NewStepper(m *model.Model, coupled bool) *Stepper {
 	return s
 }
 
-// Earn adds to the credit, and reports whether that now covers the last proposal's cost.
-func (s *Stepper) Earn(work float64) bool {
-	s.credit = min(s.credit+work, max(125*work, s.price))
+// Earn adds to the credit, which lasts for horizon proposals, and reports whether that now covers
+// the last one's cost.
+func (s *Stepper) Earn(work, horizon float64) bool {
+	s.credit = min(s.credit+work, max(horizon*work, s.price))
 	return s.credit >= s.price
 }
 
@@ -130,6 +132,13 @@ func (s *Stepper) IllConditioned() bool {
 	return slices.ContainsFunc(s.systems, (*system).illConditioned)
 }
 
+// NearlyOrthogonal reports whether most of each column was new to those before it, when last factored.
+func (s *Stepper) NearlyOrthogonal() bool {
+	return !slices.ContainsFunc(s.systems, func(h *system) bool {
+		return slices.ContainsFunc(h.rows, func(r *row) bool { return r.explained > 0.5 })
+	})
+}
+
 // Dependent marks the pools of f whose columns are nearly combinations of the others. The
 // face must have no curvature. If the pools are too many to tell, it marks all.
 func (s *Stepper) Dependent(f *face.Face) []bool {
@@ -141,7 +150,7 @@ func (s *Stepper) Dependent(f *face.Face) []bool {
 		}
 		h.factorize(nil)
 		for i, r := range h.rows {
-			if !r.dependent {
+			if !r.dependent() {
 				continue
 			}
 			s.step = h.factor.combination(s.step, i)
@@ -173,7 +182,7 @@ func (s *Stepper) prepare(f *face.Face, drift float64) (cost float64) {
 	for _, h := range s.systems {
 		if h.weights == nil || !s.m.Family.Quadratic() {
 			h.readCurvature()
-			if h.weights == nil || h.drift() > drift*floats.Sum(h.current) {
+			if h.weights == nil || h.drift() > drift*loops.Total(h.current) {
 				h.reweigh()
 			}
 		}

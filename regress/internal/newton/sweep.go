@@ -38,7 +38,7 @@ type Sweeper struct {
 
 // coordinate is a pool of one variable.
 type coordinate struct {
-	*face.Member
+	face.Member
 	start, lower, upper float64
 	// slope is the model's at the start, and bend the penalty's curvature, both without any norm.
 	slope, bend float64
@@ -103,16 +103,20 @@ func (s *Sweeper) Propose(f *face.Face, u, x, grad []float64, accuracy float64) 
 	const maxWork = 4e9 // so that a cancellation is soon noticed
 	count, limit := 1, int(min(maxSweeps, 4+maxWork/s.sweepCost(len(f.Pools))))
 	s.accelerator.forget()
-	for change := s.sweep(); count < limit; count++ {
+	for change, before := s.sweep(), 0.0; count < limit; count++ {
 		if count == 1 && share*change > 30*accuracy { // or else this may be the last proposal
 			accuracy = share * change
 		} else if count == 1 { // on correlated columns a small change can hide a larger derivative
 			accuracy = min(accuracy, change/50)
 		}
-		if !(change > accuracy) {
+		// Quick sweeps leave less than they change, and have no need of acceleration.
+		rate := min(change/before, 0.5)
+		if before = change; !(change*max(rate/(1-rate), 0.125) > accuracy) {
 			break
 		}
-		s.accelerate()
+		if count > 1 && rate > 0.3 || s.accelerator.started() {
+			s.accelerate()
+		}
 		change = s.sweep()
 	}
 	s.sweeps += (float64(count) - s.sweeps) / 3
@@ -162,7 +166,7 @@ func (s *Sweeper) gather(f *face.Face, x, grad []float64) {
 	single := s.grouped
 	for k := range f.Pools {
 		p, next := &f.Pools[k], &single
-		c := coordinate{Member: &p.Members[0], lower: p.Lower, upper: p.Upper, slope: p.Slope, bend: p.Curvature}
+		c := coordinate{Member: p.Members[0], lower: p.Lower, upper: p.Upper, slope: p.Slope, bend: p.Curvature}
 		if c.start = x[c.At] / c.Factor; p.Shape >= 0 {
 			shape := &f.Shapes[p.Shape]
 			c.slope, c.bend, next = c.slope-shape.Strength*p.Axis, c.bend+shape.Weight, &s.place[p.Shape]

@@ -6,6 +6,7 @@ package screen
 import (
 	"errors"
 	"math"
+	"slices"
 
 	f64 "github.com/proxkernel/prox/kernels/float64"
 	"github.com/proxkernel/prox/regress/internal/array"
@@ -21,7 +22,7 @@ type Inspection struct {
 	Point   []float64 // a value for every variable
 
 	On               *regularizer.Restricted // nil if the rest is out of date
-	Values, Gradient []float64
+	Values, Gradient []float64               // after a Survey, some derivatives are only bounds on the modulus
 	Loss             float64
 	// Size bounds the root mean square of the terms that make up a residual, of which
 	// ResponseSize is the response's part.
@@ -33,17 +34,33 @@ type Inspection struct {
 	value            float64 // of the penalty
 	valued           moment
 	move             []float64
+	bounds           *model.Bounds
 }
 
 // NewInspection returns an Inspection of the null model that has yet to be made.
 func NewInspection(m *model.Model) *Inspection {
-	return &Inspection{Model: m, Point: m.Null(), ResponseSize: m.ResponseSize()}
+	return &Inspection{Model: m, Point: m.Null(), ResponseSize: m.ResponseSize(), bounds: model.NewBounds(m)}
 }
 
 // Inspect evaluates the smooth part at the point.
-func (in *Inspection) Inspect(on *regularizer.Restricted) {
+func (in *Inspection) Inspect(on *regularizer.Restricted) { in.inspect(on, in.Model.Inspect) }
+
+// Adopt inspects all variables of a new penalty. Bounds stay if it allows them and
+// the smooth part has not changed.
+func (in *Inspection) Adopt(p *regularizer.Penalty, changed bool) {
+	in.Penalty = p
+	if len(in.bounds.Loose) == 0 || changed || !p.Rule.SignSymmetric || !p.Sparse || !slices.Equal(in.On.Variables, p.All.Variables) {
+		in.Inspect(&p.All) // the model recalls the last fit's gradient
+		return
+	}
+	in.On = &p.All
+	in.count++
+}
+
+func (in *Inspection) inspect(on *regularizer.Restricted, evaluate func(s *model.Subset, grad, x []float64) float64) {
 	in.Values, in.Gradient = array.Gather(in.Values, in.Point, on.Variables), array.Resize(in.Gradient, len(on.Variables))
-	in.On, in.Loss = on, in.Model.Inspect(&on.Subset, in.Gradient, in.Values)
+	in.bounds.Loose = in.bounds.Loose[:0]
+	in.On, in.Loss = on, evaluate(&on.Subset, in.Gradient, in.Values)
 	in.Size = in.ResponseSize + f64.SumModulusWeighted(in.Values, on.Norms)
 	in.count++
 	// A loss that is a tiny share of its terms is lost in the rounding of a covariance.
@@ -73,8 +90,24 @@ func (in *Inspection) Restore() {
 	if in.Model.HasCovariance() {
 		in.Inspect(in.On)
 	} else {
-		in.Model.Restore(&in.On.Subset, in.Gradient, in.Values, in.Loss)
+		in.Model.Sample(&in.On.Subset, in.Values)
+		in.remember()
 	}
+}
+
+func (in *Inspection) remember() {
+	in.Model.Remember(&in.On.Subset, in.Gradient, in.Values, in.Loss, in.bounds.Loose)
+}
+
+// Tighten makes the derivatives exact where image, a step from Values, has moved a variable
+// by a bound. It reports whether it has, so that the step must be taken again.
+func (in *Inspection) Tighten(image []float64) bool {
+	if !in.bounds.Tighten(&in.On.Subset, in.Gradient, in.Values, image) {
+		return false
+	}
+	in.remember()
+	in.count++
+	return true
 }
 
 // Residual is about the root mean square of the residuals, and so of the terms of a gradient.
@@ -140,8 +173,12 @@ func (in *Inspection) moment() moment { return moment{in.count, in.Penalty.Stren
 // boost, and returns the largest entry of the proximal-gradient mapping.
 func (in *Inspection) Mapping(step, boost float64) (float64, error) {
 	in.Image, in.move = array.Resize(in.Image, len(in.Values)), array.Resize(in.move, len(in.Values))
-	f64.AddScaled(in.Image, in.Values, in.Gradient, -boost*step)
-	err := in.On.Prox(in.Image, in.Image, step)
+	for again := true; again; again = in.Tighten(in.Image) {
+		f64.AddScaled(in.Image, in.Values, in.Gradient, -boost*step)
+		if err := in.On.Prox(in.Image, in.Image, step); err != nil {
+			return 0, err
+		}
+	}
 	f64.AddScaled(in.move, in.Image, in.Values, -1)
-	return f64.MaxModulus(in.move) / step, err
+	return f64.MaxModulus(in.move) / step, nil
 }

@@ -64,6 +64,17 @@ func (s *Sets) Begin(step float64, screen, guess bool) error {
 	return s.Choose(step, false)
 }
 
+// Survey inspects all variables, but may only bound the derivatives of those outside the working
+// set. Under a sign-symmetric penalty, what a bound does not move the derivative does not move either,
+// and a dual point that is feasible for the bounds is feasible. Mapping finds those that matter.
+func (s *Sets) Survey() {
+	if in := s.in; s.guesses && in.Penalty.Rule.SignSymmetric && in.bounds.Pay(s.all.Penalized-s.Working.Penalized) {
+		in.inspect(s.all, in.bounds.Survey)
+	} else {
+		in.Inspect(s.all)
+	}
+}
+
 // screenForCut screens the inspected variables, if that could pay for a smaller subset.
 func (s *Sets) screenForCut() error {
 	if !s.Screens {
@@ -208,8 +219,13 @@ func (s *Sets) Choose(step float64, lacking bool) error {
 		}
 		// A set saves a few products with each of the other columns, and costs an operator.
 		if rest := s.all.Penalized - s.Counts.Certified - size; rest > size || 3*rest > size && float64(rest)*s.in.Model.ColumnWork() > 1e5 {
-			s.kept = slices.DeleteFunc(append(s.kept[:0], s.in.On.Kept()...), func(v int) bool { return !s.inWorking[v] })
-			s.Working = &s.guessed
+			kept := s.kept[:0]
+			for _, v := range s.in.On.Kept() {
+				if s.inWorking[v] {
+					kept = append(kept, v)
+				}
+			}
+			s.kept, s.Working = kept, &s.guessed
 			return s.in.Penalty.Restrict(s.Working, s.kept)
 		}
 	}
