@@ -17,7 +17,7 @@ var splitEllipsoids = Template{
 		radius, most := Mul(k.InEach("radii"), k.Scalar("scale")), k.Scalar("most")
 		invert, dual, projection := Greater(k.Scalar("invert"), 0), Greater(k.Scalar("dual"), 0), k.Scalar("projection")
 		// A projection aims a little inside, so that rounding leaves it a member.
-		perRadius := Div(Add(1, Mul(projection, 4*epsilon)), radius)
+		perRadius := Div(Add(1, Mul(projection, 2*epsilon)), radius)
 		lambda, size := k.Var(Const(0)), k.Var(Add(radius, Div(1, radius)))
 		k.Each(func(i Index) {
 			inverse := Div(1, d.At(i))
@@ -42,8 +42,8 @@ var splitEllipsoids = Template{
 				slope.Set(Add(slope.Get(), Mul(square, inverse)))
 			})
 			excess := Add(sum.Get(), lost.Get())
-			// A member stays where it is.
-			tolerance := Mul(epsilon, Add(2, Mul(projection, Select(Equal(lambda.Get(), 0), 6, 2))))
+			// That aim is within the tolerance, so a member stays where it is.
+			tolerance := Mul(epsilon, Add(2, Mul(projection, 2)))
 			settled.Set(Select(LessEq(excess, tolerance), 1, 0))
 			while(Both(ordinary, Greater(excess, tolerance)))
 			step := Div(Mul(excess, Add(1, excess)), Mul(Add(Sqrt(Add(1, excess)), 1), slope.Get()))

@@ -93,12 +93,17 @@ func testAnyMetric[T kernels.Scalar](t *testing.T, reach float64) {
 		if k := random.IntN(n); trial%3 == 0 && xs[k] != 0 { // one element alone is on the boundary
 			weight, step = math.Abs(xs[k]), ms[k]
 		}
-		// Several copies of the group, as blocks or as planes, go in lanes.
+		// Several copies of the group, as blocks, as planes or scattered beside a longer group, go in lanes.
 		copies, groups := 1+trial/2%2*4, []penalty.Groups{penalty.Blocks(n), penalty.Planes(n)}[trial/4%2]
 		labels, _ := groups.Labels(copies * n)
+		if copies > 1 && trial%5 == 1 {
+			labels = append(labels, 0, 0)
+			random.Shuffle(len(labels), func(i, j int) { labels[i], labels[j] = labels[j], labels[i] })
+			groups = penalty.Labels(labels)
+		}
 		all, allMetric, last := make([]T, len(labels)), make([]float64, len(labels)), []int{}
 		for i, seen := 0, make([]int, copies); i < len(labels); i++ {
-			all[i], allMetric[i] = x[seen[labels[i]]], metric[seen[labels[i]]]
+			all[i], allMetric[i] = x[seen[labels[i]]%n], metric[seen[labels[i]]%n]
 			if seen[labels[i]]++; labels[i] == copies-1 {
 				last = append(last, i)
 			}

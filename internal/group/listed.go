@@ -2,6 +2,7 @@ package group
 
 import (
 	"math"
+	"slices"
 
 	"github.com/proxkernel/prox/internal/scratch"
 	"github.com/proxkernel/prox/internal/vec"
@@ -15,7 +16,8 @@ type listed[T kernels.Scalar] struct {
 	order, ends []int
 	groupOf     []int
 	long        []int // the groups of more than longGroup elements
-	longest     int
+	longest     int   // of the others
+	bySize      []int // all groups, the smallest first
 }
 
 // newListed returns a group for each label in use, and those labels.
@@ -29,12 +31,14 @@ func newListed[T kernels.Scalar](g Groups) (l *listed[T], labels []int) {
 	}
 	l.ends = append(l.ends, len(g.order))
 	for group := range labels {
+		l.bySize = append(l.bySize, group)
 		if size := l.members(group).count; size > longGroup {
 			l.long = append(l.long, group)
 		} else {
 			l.longest = max(l.longest, size)
 		}
 	}
+	slices.SortStableFunc(l.bySize, func(a, b int) int { return (l.ends[a+1] - l.ends[a]) - (l.ends[b+1] - l.ends[b]) })
 	return l, labels
 }
 

@@ -234,11 +234,11 @@ var splitEllipsoidsProgram = points.Kernel{
 		{Name: "weights", Shape: points.OfPoints, Output: false, Slot: 1},
 		{Name: "radii", Shape: points.OfEach, Output: false, Slot: 0}},
 	Sorts: false,
-	Work:  []float64{5469.0, 2136.0},
+	Work:  []float64{4603.0, 2136.0},
 }
 
 func splitEllipsoidsFloat64Go(tile, shared []float64, pairs []int32, n, size, tiles int) {
-	var s0, s1, s9, s2, s3, s4, s5, s6, s7, s8 float64
+	var s0, s1, s9, s10, s2, s3, s4, s5, s6, s7, s8 float64
 	for at := range tiles {
 		tile := tile[at*size:]
 		v0 := tile[0]
@@ -247,38 +247,42 @@ func splitEllipsoidsFloat64Go(tile, shared []float64, pairs []int32, n, size, ti
 		v3 := float64(1.0) / v2
 		v4 := v2 + v3
 		v5 := shared[6]
-		v6 := float64(v5 * float64(8.881784197001252e-16))
-		v7 := float64(1.0) + v6
-		v8 := v7 / v2
+		v6 := float64(v5 * float64(2.0))
+		v7 := float64(2.0) + v6
+		v8 := float64(float64(2.220446049250313e-16) * v7)
+		v9 := float64(v5 * float64(4.440892098500626e-16))
+		v10 := float64(1.0) + v9
+		v11 := v10 / v2
 		s0 = math.Float64frombits(uint64(0x0))
 		s1 = v4
 		s9 = v8
+		s10 = v11
 		for i0 := 0; i0 < n; i0++ {
-			v9 := shared[4]
-			v10 := math.Float64frombits(uint64(0x0)) < v9
-			v11 := tile[3*i0+3]
-			v12 := float64(1.0) / v11
-			v13 := support.Choose(v10, math.Float64bits(v12), math.Float64bits(v11))
-			v14 := shared[5]
-			v15 := math.Float64frombits(uint64(0x0)) < v14
-			v16 := support.Choose(v15, uint64(0x3ff0000000000000), v13)
-			v17 := tile[3*i0+2]
-			v18 := math.Float64bits(v17) & uint64(0x7fffffffffffffff)
-			v19 := float64(math.Float64frombits(v18) * math.Float64frombits(v16))
-			v20 := s9
-			v21 := float64(v19 * v20)
-			v22 := v11 + v12
-			v23 := v22 + math.Float64frombits(v18)
-			v24 := s1
-			v25 := v24 + v23
-			v26 := v21 - math.Float64frombits(v13)
-			v27 := s0
-			v28 := v27 < v26
-			v29 := support.Choose(v28, math.Float64bits(v26), math.Float64bits(v27))
-			tile[3*i0+3] = math.Float64frombits(v13)
-			tile[3*i0+4] = v21
-			s1 = v25
-			s0 = math.Float64frombits(v29)
+			v12 := shared[4]
+			v13 := math.Float64frombits(uint64(0x0)) < v12
+			v14 := tile[3*i0+3]
+			v15 := float64(1.0) / v14
+			v16 := support.Choose(v13, math.Float64bits(v15), math.Float64bits(v14))
+			v17 := shared[5]
+			v18 := math.Float64frombits(uint64(0x0)) < v17
+			v19 := support.Choose(v18, uint64(0x3ff0000000000000), v16)
+			v20 := tile[3*i0+2]
+			v21 := math.Float64bits(v20) & uint64(0x7fffffffffffffff)
+			v22 := float64(math.Float64frombits(v21) * math.Float64frombits(v19))
+			v23 := s10
+			v24 := float64(v22 * v23)
+			v25 := v14 + v15
+			v26 := v25 + math.Float64frombits(v21)
+			v27 := s1
+			v28 := v27 + v26
+			v29 := v24 - math.Float64frombits(v16)
+			v30 := s0
+			v31 := v30 < v29
+			v32 := support.Choose(v31, math.Float64bits(v29), math.Float64bits(v30))
+			tile[3*i0+3] = math.Float64frombits(v16)
+			tile[3*i0+4] = v24
+			s1 = v28
+			s0 = math.Float64frombits(v32)
 		}
 		s2 = math.Float64frombits(uint64(0x0))
 		s3 = float64(1.0)
@@ -287,102 +291,96 @@ func splitEllipsoidsFloat64Go(tile, shared []float64, pairs []int32, n, size, ti
 			s5 = math.Float64frombits(uint64(0x0))
 			s6 = math.Float64frombits(uint64(0x0))
 			for i1 := 0; i1 < n; i1++ {
-				v30 := tile[3*i1+3]
-				v31 := s0
-				v32 := v30 + v31
-				v33 := float64(1.0) / v32
-				v34 := tile[3*i1+4]
-				v35 := float64(v34 * v33)
-				v36 := float64(v35 * v35)
-				v37 := s4
-				v38 := v37 + v36
-				v39 := v38 - v37
-				v40 := v38 - v39
-				v41 := v37 - v40
-				v42 := v36 - v39
-				v43 := v41 + v42
-				v44 := s5
-				v45 := v44 + v43
-				v46 := float64(v36 * v33)
-				v47 := s6
+				v33 := tile[3*i1+3]
+				v34 := s0
+				v35 := v33 + v34
+				v36 := float64(1.0) / v35
+				v37 := tile[3*i1+4]
+				v38 := float64(v37 * v36)
+				v39 := float64(v38 * v38)
+				v40 := s4
+				v41 := v40 + v39
+				v42 := v41 - v40
+				v43 := v41 - v42
+				v44 := v40 - v43
+				v45 := v39 - v42
+				v46 := v44 + v45
+				v47 := s5
 				v48 := v47 + v46
-				s5 = v45
-				s4 = v38
-				s6 = v48
+				v49 := float64(v39 * v36)
+				v50 := s6
+				v51 := v50 + v49
+				s5 = v48
+				s4 = v41
+				s6 = v51
 			}
-			v49 := s0
-			v50 := v49 == math.Float64frombits(uint64(0x0))
-			v51 := support.Choose(v50, uint64(0x4018000000000000), uint64(0x4000000000000000))
-			v52 := shared[6]
-			v53 := float64(v52 * math.Float64frombits(v51))
-			v54 := float64(2.0) + v53
-			v55 := float64(float64(2.220446049250313e-16) * v54)
-			v56 := s4
-			v57 := s5
-			v58 := v56 + v57
-			v59 := v58 <= v55
-			v60 := support.Choose(v59, uint64(0x3ff0000000000000), uint64(0x0))
-			v61 := s3
-			v62 := math.Float64frombits(uint64(0x0)) < v61
-			v63 := s2
-			v64 := support.Choose(v62, v60, math.Float64bits(v63))
-			v65 := v55 < v58
-			v66 := s1
-			v67 := shared[3]
-			v68 := v66 <= v67
-			v69 := v68 && v65
-			v70 := support.Choose(v69, math.Float64bits(v61), uint64(0x0))
-			v71 := float64(1.0) + v58
-			v72 := float64(v58 * v71)
-			v73 := float64(math.Sqrt(float64(v71)))
-			v74 := v73 + float64(1.0)
-			s2 = math.Float64frombits(v64)
-			s3 = math.Float64frombits(v70)
-			s7 = v72
-			s8 = v74
+			v52 := s4
+			v53 := s5
+			v54 := v52 + v53
+			v55 := s9
+			v56 := v54 <= v55
+			v57 := support.Choose(v56, uint64(0x3ff0000000000000), uint64(0x0))
+			v58 := s3
+			v59 := math.Float64frombits(uint64(0x0)) < v58
+			v60 := s2
+			v61 := support.Choose(v59, v57, math.Float64bits(v60))
+			v62 := v55 < v54
+			v63 := s1
+			v64 := shared[3]
+			v65 := v63 <= v64
+			v66 := v65 && v62
+			v67 := support.Choose(v66, math.Float64bits(v58), uint64(0x0))
+			v68 := float64(1.0) + v54
+			v69 := float64(v54 * v68)
+			v70 := float64(math.Sqrt(float64(v68)))
+			v71 := v70 + float64(1.0)
+			s2 = math.Float64frombits(v61)
+			s3 = math.Float64frombits(v67)
+			s7 = v69
+			s8 = v71
 			if s3 == 0 {
 				break
 			}
-			v75 := s8
-			v76 := s6
-			v77 := float64(v75 * v76)
-			v78 := s7
-			v79 := v78 / v77
-			v80 := s0
-			v81 := float64(float64(2.220446049250313e-16) * v80)
-			v82 := v81 < v79
-			v83 := support.Choose(v82, math.Float64bits(v79), math.Float64bits(v81))
-			v84 := v80 + math.Float64frombits(v83)
-			v85 := s3
-			v86 := math.Float64frombits(uint64(0x0)) < v85
-			v87 := support.Choose(v86, math.Float64bits(v84), math.Float64bits(v80))
-			s0 = math.Float64frombits(v87)
+			v72 := s8
+			v73 := s6
+			v74 := float64(v72 * v73)
+			v75 := s7
+			v76 := v75 / v74
+			v77 := s0
+			v78 := float64(float64(2.220446049250313e-16) * v77)
+			v79 := v78 < v76
+			v80 := support.Choose(v79, math.Float64bits(v76), math.Float64bits(v78))
+			v81 := v77 + math.Float64frombits(v80)
+			v82 := s3
+			v83 := math.Float64frombits(uint64(0x0)) < v82
+			v84 := support.Choose(v83, math.Float64bits(v81), math.Float64bits(v77))
+			s0 = math.Float64frombits(v84)
 		}
 		for i0 := 0; i0 < n; i0++ {
-			v88 := shared[6]
-			v89 := math.Float64frombits(uint64(0x0)) < v88
-			v90 := tile[3*i0+3]
-			v91 := s0
-			v92 := support.Choose(v89, math.Float64bits(v90), math.Float64bits(v91))
-			v93 := v90 + v91
-			v94 := math.Float64frombits(v92) / v93
-			v95 := tile[3*i0+2]
-			v96 := float64(v94 * v95)
-			v97 := v96 + math.Float64frombits(uint64(0x0))
-			tile[3*i0+2] = v97
+			v85 := shared[6]
+			v86 := math.Float64frombits(uint64(0x0)) < v85
+			v87 := tile[3*i0+3]
+			v88 := s0
+			v89 := support.Choose(v86, math.Float64bits(v87), math.Float64bits(v88))
+			v90 := v87 + v88
+			v91 := math.Float64frombits(v89) / v90
+			v92 := tile[3*i0+2]
+			v93 := float64(v91 * v92)
+			v94 := v93 + math.Float64frombits(uint64(0x0))
+			tile[3*i0+2] = v94
 		}
-		v98 := s1
-		v99 := shared[3]
-		v100 := v98 <= v99
-		v101 := s2
-		v102 := math.Float64frombits(uint64(0x0)) < v101
-		v103 := v100 && v102
-		v104 := support.Choose(v103, uint64(0x0), uint64(0x3ff0000000000000))
-		v105 := shared[0]
-		v106 := v105 < math.Float64frombits(v104)
-		v107 := support.Choose(v106, v104, math.Float64bits(v105))
-		tile[1] = math.Float64frombits(v104)
-		shared[0] = math.Float64frombits(v107)
+		v95 := s1
+		v96 := shared[3]
+		v97 := v95 <= v96
+		v98 := s2
+		v99 := math.Float64frombits(uint64(0x0)) < v98
+		v100 := v97 && v99
+		v101 := support.Choose(v100, uint64(0x0), uint64(0x3ff0000000000000))
+		v102 := shared[0]
+		v103 := v102 < math.Float64frombits(v101)
+		v104 := support.Choose(v103, v101, math.Float64bits(v102))
+		tile[1] = math.Float64frombits(v101)
+		shared[0] = math.Float64frombits(v104)
 	}
 }
 

@@ -133,14 +133,22 @@ tile:
 	ADD $72, R1, R11
 	VLD1R (R11), [V3.D2]
 	FMOVQ 64(R12), F4
-	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	WORD $0x6e64dc65 // fmul v5.2d, v3.2d, v4.2d
+	WORD $0x6e62fc26 // fdiv v6.2d, v1.2d, v2.2d
+	WORD $0x4e65d485 // fadd v5.2d, v4.2d, v5.2d
+	FMOVQ 80(R12), F7
+	WORD $0x6e65dcfe // fmul v30.2d, v7.2d, v5.2d
+	FMOVQ 96(R12), F5
+	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
 	WORD $0x4e63d423 // fadd v3.2d, v1.2d, v3.2d
 	WORD $0x6e60fc6c // fdiv v12.2d, v3.2d, v0.2d
-	WORD $0x6e62fc20 // fdiv v0.2d, v1.2d, v2.2d
-	WORD $0x4e60d457 // fadd v23.2d, v2.2d, v0.2d
+	WORD $0x4e66d457 // fadd v23.2d, v2.2d, v6.2d
 	ADD $72, R1, R11
 	VLD1R (R11), [V0.D2]
-	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
+	WORD $0x6e64dc03 // fmul v3.2d, v0.2d, v4.2d
+	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
+	WORD $0x6e63dcff // fmul v31.2d, v7.2d, v3.2d
+	WORD $0x6e65dc00 // fmul v0.2d, v0.2d, v5.2d
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	WORD $0x6e62fc0d // fdiv v13.2d, v0.2d, v2.2d
 	VMOVI $0, V18.B16
@@ -206,10 +214,10 @@ end1:
 	FMOVQ 48(R12), F21
 	MOVD $0, R2
 loop2:
-	FMOVQ 80(R12), F12
+	FMOVQ 112(R12), F12
 	VMOVI $0, V13.B16
 	VMOVI $0, V14.B16
-	FMOVQ 80(R12), F15
+	FMOVQ 112(R12), F15
 	VMOVI $0, V16.B16
 	VMOVI $0, V17.B16
 	MOVD $0, R3
@@ -252,57 +260,40 @@ loop3:
 	CMP R9, R3
 	BLT loop3
 end3:
-	VMOVI $0, V0.B16
-	WORD $0x4e60e641 // fcmeq v1.2d, v18.2d, v0.2d
-	FMOVQ 96(R12), F2
-	FMOVQ 112(R12), F3
-	VBSL V2.B16, V3.B16, V1.B16
-	ADD $72, R1, R11
-	VLD1R (R11), [V4.D2]
-	WORD $0x6e61dc81 // fmul v1.2d, v4.2d, v1.2d
-	WORD $0x4e60e664 // fcmeq v4.2d, v19.2d, v0.2d
-	VBSL V2.B16, V3.B16, V4.B16
-	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
-	FMOVQ 128(R12), F3
-	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
-	ADD $72, R1, R11
-	VLD1R (R11), [V5.D2]
-	WORD $0x6e64dca4 // fmul v4.2d, v5.2d, v4.2d
-	WORD $0x4e6dd585 // fadd v5.2d, v12.2d, v13.2d
-	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
-	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
-	WORD $0x6e65e423 // fcmge v3.2d, v1.2d, v5.2d
-	FMOVQ 48(R12), F4
-	VAND V4.B16, V3.B16, V3.B16
-	WORD $0x4e70d5e6 // fadd v6.2d, v15.2d, v16.2d
-	WORD $0x6ee0e687 // fcmgt v7.2d, v20.2d, v0.2d
-	VBSL V24.B16, V3.B16, V7.B16
-	WORD $0x6e66e443 // fcmge v3.2d, v2.2d, v6.2d
-	VAND V4.B16, V3.B16, V3.B16
-	WORD $0x6ee1e4a1 // fcmgt v1.2d, v5.2d, v1.2d
-	WORD $0x6ee0e6a0 // fcmgt v0.2d, v21.2d, v0.2d
-	VBSL V25.B16, V3.B16, V0.B16
+	WORD $0x4e6dd580 // fadd v0.2d, v12.2d, v13.2d
+	WORD $0x6e60e7c1 // fcmge v1.2d, v30.2d, v0.2d
+	FMOVQ 48(R12), F2
+	VAND V2.B16, V1.B16, V1.B16
+	WORD $0x4e70d5e3 // fadd v3.2d, v15.2d, v16.2d
+	VMOVI $0, V4.B16
+	WORD $0x6ee4e685 // fcmgt v5.2d, v20.2d, v4.2d
+	VBSL V24.B16, V1.B16, V5.B16
+	WORD $0x6e63e7e1 // fcmge v1.2d, v31.2d, v3.2d
+	VAND V2.B16, V1.B16, V1.B16
+	WORD $0x6efee406 // fcmgt v6.2d, v0.2d, v30.2d
+	WORD $0x6ee4e6a4 // fcmgt v4.2d, v21.2d, v4.2d
+	VBSL V25.B16, V1.B16, V4.B16
 	ADD $48, R1, R11
-	VLD1R (R11), [V3.D2]
-	WORD $0x6e76e463 // fcmge v3.2d, v3.2d, v22.2d
-	VAND V1.B16, V3.B16, V1.B16
+	VLD1R (R11), [V1.D2]
+	WORD $0x6e76e421 // fcmge v1.2d, v1.2d, v22.2d
+	VAND V6.B16, V1.B16, V1.B16
 	VAND V20.B16, V1.B16, V20.B16
-	WORD $0x6ee2e4c1 // fcmgt v1.2d, v6.2d, v2.2d
+	WORD $0x6effe461 // fcmgt v1.2d, v3.2d, v31.2d
 	ADD $48, R1, R11
-	VLD1R (R11), [V2.D2]
-	WORD $0x6e77e442 // fcmge v2.2d, v2.2d, v23.2d
-	VAND V1.B16, V2.B16, V1.B16
+	VLD1R (R11), [V6.D2]
+	WORD $0x6e77e4c6 // fcmge v6.2d, v6.2d, v23.2d
+	VAND V1.B16, V6.B16, V1.B16
 	VAND V21.B16, V1.B16, V21.B16
-	WORD $0x4e65d481 // fadd v1.2d, v4.2d, v5.2d
-	WORD $0x6e61dcba // fmul v26.2d, v5.2d, v1.2d
-	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
-	WORD $0x4e64d43b // fadd v27.2d, v1.2d, v4.2d
-	VMOV V7.B16, V24.B16
-	WORD $0x4e66d481 // fadd v1.2d, v4.2d, v6.2d
-	WORD $0x6e61dcdc // fmul v28.2d, v6.2d, v1.2d
-	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
-	WORD $0x4e64d43d // fadd v29.2d, v1.2d, v4.2d
-	VMOV V0.B16, V25.B16
+	WORD $0x4e60d441 // fadd v1.2d, v2.2d, v0.2d
+	WORD $0x6e61dc1a // fmul v26.2d, v0.2d, v1.2d
+	WORD $0x6ee1f820 // fsqrt v0.2d, v1.2d
+	WORD $0x4e62d41b // fadd v27.2d, v0.2d, v2.2d
+	VMOV V5.B16, V24.B16
+	WORD $0x4e63d440 // fadd v0.2d, v2.2d, v3.2d
+	WORD $0x6e60dc7c // fmul v28.2d, v3.2d, v0.2d
+	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
+	WORD $0x4e62d41d // fadd v29.2d, v0.2d, v2.2d
+	VMOV V4.B16, V25.B16
 	VMOVI $0, V0.B16
 	WORD $0x6ee0e681 // fcmgt v1.2d, v20.2d, v0.2d
 	WORD $0x6ee0e6a0 // fcmgt v0.2d, v21.2d, v0.2d
@@ -314,7 +305,7 @@ end3:
 	WORD $0x6e6edf60 // fmul v0.2d, v27.2d, v14.2d
 	WORD $0x6e60ff40 // fdiv v0.2d, v26.2d, v0.2d
 	WORD $0x6e71dfa1 // fmul v1.2d, v29.2d, v17.2d
-	FMOVQ 128(R12), F2
+	FMOVQ 80(R12), F2
 	WORD $0x6e72dc43 // fmul v3.2d, v2.2d, v18.2d
 	WORD $0x6ee3e404 // fcmgt v4.2d, v0.2d, v3.2d
 	VBSL V3.B16, V0.B16, V4.B16
@@ -437,9 +428,9 @@ loop1:
 end1:
 	WORD $0x6ee1f900 // fsqrt v0.2d, v8.2d
 	WORD $0x6e6cdc00 // fmul v0.2d, v0.2d, v12.2d
-	FMOVQ 144(R12), F1
+	FMOVQ 128(R12), F1
 	WORD $0x6e61e502 // fcmge v2.2d, v8.2d, v1.2d
-	FMOVQ 160(R12), F3
+	FMOVQ 144(R12), F3
 	WORD $0x6e68e464 // fcmge v4.2d, v3.2d, v8.2d
 	VAND V4.B16, V2.B16, V2.B16
 	WORD $0x6ee1f944 // fsqrt v4.2d, v10.2d
@@ -524,9 +515,9 @@ end1:
 	VMOVI $0, V2.B16
 	VBSL V1.B16, V2.B16, V0.B16
 	WORD $0x6ee1f943 // fsqrt v3.2d, v10.2d
-	FMOVQ 144(R12), F4
+	FMOVQ 128(R12), F4
 	WORD $0x6e64e505 // fcmge v5.2d, v8.2d, v4.2d
-	FMOVQ 160(R12), F6
+	FMOVQ 144(R12), F6
 	WORD $0x6e68e4c7 // fcmge v7.2d, v6.2d, v8.2d
 	VAND V7.B16, V5.B16, V5.B16
 	WORD $0x6e63e5a3 // fcmge v3.2d, v13.2d, v3.2d
@@ -572,18 +563,16 @@ DATA constants<>+32(SB)/8, $0x7f7fffff7f7fffff
 DATA constants<>+40(SB)/8, $0x7f7fffff7f7fffff
 DATA constants<>+48(SB)/8, $0x3ff0000000000000
 DATA constants<>+56(SB)/8, $0x3ff0000000000000
-DATA constants<>+64(SB)/8, $0x3cd0000000000000
-DATA constants<>+72(SB)/8, $0x3cd0000000000000
-DATA constants<>+80(SB)/8, $0xbff0000000000000
-DATA constants<>+88(SB)/8, $0xbff0000000000000
-DATA constants<>+96(SB)/8, $0x4000000000000000
-DATA constants<>+104(SB)/8, $0x4000000000000000
-DATA constants<>+112(SB)/8, $0x4018000000000000
-DATA constants<>+120(SB)/8, $0x4018000000000000
-DATA constants<>+128(SB)/8, $0x3cb0000000000000
-DATA constants<>+136(SB)/8, $0x3cb0000000000000
-DATA constants<>+144(SB)/8, $0x03f0000000000000
-DATA constants<>+152(SB)/8, $0x03f0000000000000
-DATA constants<>+160(SB)/8, $0x7fefffffffffffff
-DATA constants<>+168(SB)/8, $0x7fefffffffffffff
-GLOBL constants<>(SB), RODATA|NOPTR, $176
+DATA constants<>+64(SB)/8, $0x4000000000000000
+DATA constants<>+72(SB)/8, $0x4000000000000000
+DATA constants<>+80(SB)/8, $0x3cb0000000000000
+DATA constants<>+88(SB)/8, $0x3cb0000000000000
+DATA constants<>+96(SB)/8, $0x3cc0000000000000
+DATA constants<>+104(SB)/8, $0x3cc0000000000000
+DATA constants<>+112(SB)/8, $0xbff0000000000000
+DATA constants<>+120(SB)/8, $0xbff0000000000000
+DATA constants<>+128(SB)/8, $0x03f0000000000000
+DATA constants<>+136(SB)/8, $0x03f0000000000000
+DATA constants<>+144(SB)/8, $0x7fefffffffffffff
+DATA constants<>+152(SB)/8, $0x7fefffffffffffff
+GLOBL constants<>(SB), RODATA|NOPTR, $160
