@@ -67,6 +67,11 @@ func sphere[T kernels.Scalar](f Sphere, _ space.Geometry, c registry.Context[T])
 		r.Lanes = &registry.Lanes[T]{Prox: func(dst, x []T, at registry.Points, _ []float64, _ float64) {
 			loops.Normalize(dst, x, entry.Batch(n, at), f.Radius, func(_ int, z []T) { project(z, z, 1) })
 		}}
+		value := r.Value
+		r.Lanes.Value = func(x []T, at registry.Points) (sum float64) {
+			loops.CheckLengths(x, entry.Batch(n, at), f.Radius-slack/2, f.Radius+slack/2, func(_ int, z []T) { sum = entry.AddValue(sum, value, z) })
+			return sum
+		}
 	}
 	return r, nil
 }

@@ -77,6 +77,11 @@ func (c *rotated[T]) rule(n int) registry.Rule[T] {
 		r.Lanes = &registry.Lanes[T]{Prox: func(dst, x []T, at registry.Points, _ []float64, _ float64) {
 			loops.ProjectRotatedCones(dst, x, entry.Batch(n, at), c.sign, c.tiny, vec.Floor[T](math.MaxFloat64), func(_ int, z []T) { c.project(z, z, 1) })
 		}}
+		value := r.Value
+		r.Lanes.Value = func(x []T, at registry.Points) (sum float64) {
+			loops.CheckRotatedCones(x, entry.Batch(n, at), c.sign, 2*(1+c.rounding), func(_ int, z []T) { sum = entry.AddValue(sum, value, z) })
+			return sum
+		}
 	}
 	return r
 }

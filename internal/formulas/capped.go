@@ -6,7 +6,7 @@ import (
 
 // The kernels here cut a point at the level τ with Σ clamp(xᵢ − τ·rateᵢ, t·lowerᵢ, t·upperᵢ) = t·total.
 
-var cappedFamily = Family("capped", sumCapped, projectCappedSimplices)
+var cappedFamily = Family("capped", sumCapped, projectCappedSimplices, checkCappedSimplices)
 
 // capped returns the clamp of y, and the rate at which it falls as the level rises.
 func capped(y, rate, lower, upper, t Expr) (z, slope Expr) {
@@ -72,4 +72,17 @@ var projectCappedSimplices = realKernel("ProjectCappedSimplices", "projects each
 		k.OutPoint("dst", x)
 		k.GiveUpUnless(Both(LessEq(Abs(excess), Mul(size, Mul(Add(k.Length(), 16), 0x1p-54))), Between(bound, Const(0x1p-800), Const(0x1p800))))
 		k.GiveUpUnless(Both(Less(Const(0), t), LessEq(Abs(sum.Get()), Largest())))
+	})
+
+var checkCappedSimplices = realKernel("CheckCappedSimplices", "gives up on each point unless it is within the bounds and adds up to total, "+
+	"with a relative slack. It returns how many are left.",
+	func(k *Kernel) {
+		x, lower, upper := k.InPoint("x"), k.Table("lower"), k.Table("upper")
+		excess, size, cut := k.Var(Neg(k.Scalar("total"))), k.Var(Const(0)), k.Var(Const(0))
+		k.Each(func(i Index) {
+			excess.Set(Add(excess.Get(), x.At(i)))
+			size.Set(Add(size.Get(), Abs(x.At(i))))
+			cut.Set(Select(Between(x.At(i), lower.At(i), upper.At(i)), cut.Get(), 1))
+		})
+		acceptIf(k, Both(Equal(cut.Get(), 0), Between(Mul(size.Get(), k.Scalar("slack")), Abs(excess.Get()), Const(0x1p800))))
 	})

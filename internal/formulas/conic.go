@@ -6,7 +6,8 @@ import (
 	. "github.com/proxkernel/prox/templates"
 )
 
-var conicFamily = Family("conic", projectExponentialCones, outsideExponentialCones, projectPowerCones, outsidePowerCones, projectRotatedCones, normalize)
+var conicFamily = Family("conic", projectExponentialCones, outsideExponentialCones, projectPowerCones, outsidePowerCones,
+	projectRotatedCones, checkRotatedCones, normalize, checkLengths)
 
 // jet is a function of v = ln u at one point, with its first two derivatives in v.
 type jet struct{ value, slope, curvature Expr }
@@ -318,6 +319,23 @@ var projectRotatedCones = realKernel("ProjectRotatedCones", "projects each point
 		k.GiveUpUnless(Both(Either(zero, GreaterEq(square, tinySquare())), Between(Add(radius, Abs(sum)), Const(0x1p-400), Const(0x1p400))))
 		k.GiveUpUnless(Either(Either(inside, Equal(gain, 0)), Both(GreaterEq(lesser, lo), LessEq(larger, hi))))
 	})
+
+var checkRotatedCones = realKernel("CheckRotatedCones", "gives up on each point unless x₂² + x₃² + … ≤ factor·x₀·x₁, where x₀ and x₁ "+
+	"have the sign. It returns how many are left.",
+	func(k *Kernel) {
+		x, sign := k.InPoint("x"), k.Scalar("sign")
+		a, b := Mul(sign, x.At(Int(0))), Mul(sign, x.At(Int(1)))
+		square, zero := squareAndZero(k, x, Int(2))
+		holds := Between(Mul(Mul(a, b), k.Scalar("factor")), square, Largest())
+		acceptIf(k, Both(Both(holds, GreaterEq(Min(a, b), 0)), Either(zero, GreaterEq(square, tinySquare()))))
+	})
+
+var checkLengths = Template{Name: "CheckLengths", Doc: "gives up on each point unless its length is from lo to hi. It returns how many are left.",
+	Body: func(k *Kernel) {
+		x := k.InPoint("x")
+		square := k.Reduce(Const(0), func(sum Expr, i Index) Expr { return MulAdd(x.At(i), x.At(i), sum) })
+		acceptIf(k, Both(Between(square, tinySquare(), Largest()), Between(Sqrt(square), k.Scalar("lo"), k.Scalar("hi"))))
+	}}
 
 var normalize = Template{Name: "Normalize", Doc: "scales each point to the length radius.", Body: func(k *Kernel) {
 	k.InFloat64()

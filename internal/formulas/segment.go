@@ -242,8 +242,7 @@ func checkSums(k *Kernel, x Array) {
 		outside := Max(Sub(Mul(t, lower.At(i)), sum.Get()), Sub(sum.Get(), Mul(t, upper.At(i))))
 		fault.Set(Max(Sub(outside, Mul(slack, size.Get())), fault.Get()))
 	})
-	k.Sum("members", Const(1))
-	k.GiveUpUnless(Both(inRange(size.Get(), t), LessEq(fault.Get(), 0)))
+	acceptIf(k, Both(inRange(size.Get(), t), LessEq(fault.Get(), 0)))
 }
 
 var checkPartialSums = realKernel("CheckPartialSums", "gives up on each point unless its partial sums are from t·lower[i] to t·upper[i], "+

@@ -23,6 +23,13 @@ func smallestNormal() Expr { return ByWidth(0x1p-1022, 0x1p-126) }
 // least is the smallest positive number of the data's type.
 var least = Precomputed("least", Neg(Predecessor(Const(0))))
 
+// acceptIf gives up on each point that is not surely a member of a set, and counts the others.
+// The rule's own test then decides the few that are left.
+func acceptIf(k *Kernel, sure Cond) {
+	k.Sum("members", Const(1))
+	k.GiveUpUnless(sure)
+}
+
 // evenValue returns the Value formula term(|x|, length), for a term that is
 // multiplied by growth when both its arguments are doubled. So both can be halved
 // where the modulus of a complex element overflows.

@@ -78,8 +78,7 @@ func (c *Capped[T]) Sums() (least, most float64, ok bool) {
 // Rule returns the rule of the set's indicator.
 func (c *Capped[T]) Rule() registry.Rule[T] {
 	return registry.Rule[T]{
-		Convex: true, Indicator: true, Cost: 3 * cost, Prox: c.project, Lanes: c.lanes(0, c.project),
-		Value: func(x []T) float64 { return entry.Indicate(c.contains(x)) },
+		Convex: true, Indicator: true, Cost: 3 * cost, Prox: c.project, Value: c.value, Lanes: c.lanes(0, c.project),
 		Conjugate: func(float64) (registry.Rule[T], error) {
 			return registry.Rule[T]{Cost: 3 * cost, Prox: c.truncate, Lanes: c.lanes(1, c.truncate), Value: c.support}, nil
 		},
@@ -94,13 +93,22 @@ func (c *Capped[T]) lanes(dual float64, prox func(dst, x []T, step float64)) *re
 	}
 	table := func(values []float64) []float64 { return slices.Repeat(values, c.n/len(values)) }
 	rates, lower, upper, one := table(c.rates), table(c.lower), table(c.upper), []float64{1}
-	return &registry.Lanes[T]{Prox: func(dst, x []T, at registry.Points, steps []float64, scale float64) {
+	lanes := &registry.Lanes[T]{Prox: func(dst, x []T, at registry.Points, steps []float64, scale float64) {
 		if dual == 0 {
 			steps, scale = one, 1
 		}
 		loops.ProjectCappedSimplices(dst, x, rates, lower, upper, steps, entry.Batch(c.n, at), scale, c.total, c.reach, c.rateSum, dual,
 			func(k int, z []T) { prox(z, z, entry.StepOf(steps, scale, k)) })
 	}}
+	if dual == 0 {
+		value := c.value
+		lanes.Value = func(x []T, at registry.Points) (sum float64) {
+			loops.CheckCappedSimplices(x, lower, upper, entry.Batch(c.n, at), c.total, vec.SumError[T](c.n),
+				func(_ int, z []T) { sum = entry.AddValue(sum, value, z) })
+			return sum
+		}
+	}
+	return lanes
 }
 
 // measured is the clipped point at some level: its sum less the total, the sum of the sizes of its
@@ -232,6 +240,8 @@ func (c *Capped[T]) truncate(dst, x []T, step float64) {
 		dst[i] = T(min(max(away, float64(v)-step*bind.At(c.upper, i)), float64(v)-step*bind.At(c.lower, i)))
 	}
 }
+
+func (c *Capped[T]) value(x []T) float64 { return entry.Indicate(c.contains(x)) }
 
 func (c *Capped[T]) contains(x []T) bool {
 	unit, shift := 1.0, 0

@@ -70,10 +70,19 @@ func outsidePowerConesFloat64NEON(tile, shared []float64, pairs []int32, n, size
 func projectRotatedConesFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
+func checkRotatedConesFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
 func normalizeFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
+func checkLengthsFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
 func projectCappedSimplicesFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func checkCappedSimplicesFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
 
 //go:noescape
 func scaleNormsFloat32NEON(tile, shared []float32, pairs []int32, n, size, tiles int)

@@ -48,11 +48,20 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"CappedL1Weighted": func(a *kerneltest.Args[T]) {
 			generated.CappedL1Weighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0], a.Scalars[1])
 		},
+		"CheckCappedSimplices": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.CheckCappedSimplices(a.Elements[0], a.Float64s[1], a.Float64s[2], a.Batch, a.Scalars[0], a.Scalars[1], a.Redo)
+		},
+		"CheckLengths": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.CheckLengths(a.Elements[0], a.Batch, a.Scalars[0], a.Scalars[1], a.Redo)
+		},
 		"CheckPartialSums": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.CheckPartialSums(a.Elements[0], a.Float64s[1], a.Float64s[2], a.Batch, a.Scalars[0], a.Scalars[1], a.Redo)
 		},
 		"CheckRankedSums": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.CheckRankedSums(a.Elements[0], a.Float64s[1], a.Float64s[2], a.Batch, a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Redo)
+		},
+		"CheckRotatedCones": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.CheckRotatedCones(a.Elements[0], a.Batch, a.Scalars[0], a.Scalars[1], a.Redo)
 		},
 		"ClipBetween": func(a *kerneltest.Args[T]) {
 			generated.ClipBetween(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3])

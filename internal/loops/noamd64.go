@@ -179,6 +179,14 @@ func projectRotatedConesFloat64AVX2(tile, shared []float64, pairs []int32, n, si
 	panic("unreachable")
 }
 
+func checkRotatedConesFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func checkRotatedConesFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
 func normalizeFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
 	panic("unreachable")
 }
@@ -187,11 +195,27 @@ func normalizeFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles 
 	panic("unreachable")
 }
 
+func checkLengthsFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func checkLengthsFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
 func projectCappedSimplicesFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
 	panic("unreachable")
 }
 
 func projectCappedSimplicesFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func checkCappedSimplicesFloat64AVX512(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func checkCappedSimplicesFloat64AVX2(tile, shared []float64, pairs []int32, n, size, tiles int) {
 	panic("unreachable")
 }
 

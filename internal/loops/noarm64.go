@@ -91,11 +91,23 @@ func projectRotatedConesFloat64NEON(tile, shared []float64, pairs []int32, n, si
 	panic("unreachable")
 }
 
+func checkRotatedConesFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
 func normalizeFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
 	panic("unreachable")
 }
 
+func checkLengthsFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
 func projectCappedSimplicesFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
+	panic("unreachable")
+}
+
+func checkCappedSimplicesFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int) {
 	panic("unreachable")
 }
 

@@ -44,196 +44,6 @@ tail:
 	MOVD R8, R9
 careful:
 	SUB R9, R8
-	CMP $2, R9
-	BLT partial
-single:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	VUZP2 V1.D2, V0.D2, V2.D2
-	WORD $0x4ee0f843 // fabs v3.2d, v2.2d
-	VUZP1 V1.D2, V0.D2, V0.D2
-	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
-	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 80(R12), F5
-	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 96(R12), F7
-	VBIF V6.B16, V16.B16, V7.B16
-	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
-	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 112(R12), F8
-	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 128(R12), F9
-	VBSL V25.B16, V9.B16, V6.B16
-	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 144(R12), F7
-	WORD $0x6e64e4ea // fcmge v10.2d, v7.2d, v4.2d
-	VBSL V4.B16, V6.B16, V10.B16
-	FMOVQ 160(R12), F4
-	WORD $0x6eeae486 // fcmgt v6.2d, v4.2d, v10.2d
-	VBSL V10.B16, V4.B16, V6.B16
-	FMOVQ 176(R12), F4
-	WORD $0x6ee4e4ca // fcmgt v10.2d, v6.2d, v4.2d
-	VBSL V6.B16, V4.B16, V10.B16
-	WORD $0x6ee0f944 // fneg v4.2d, v10.2d
-	WORD $0x4e79d484 // fadd v4.2d, v4.2d, v25.2d
-	VSHL $52, V4.D2, V4.D2
-	WORD $0x6e64dc46 // fmul v6.2d, v2.2d, v4.2d
-	FMOVQ 192(R12), F11
-	WORD $0x4e6be421 // fcmeq v1.2d, v1.2d, v11.2d
-	WORD $0x4e6be463 // fcmeq v3.2d, v3.2d, v11.2d
-	VORR V3.B16, V1.B16, V12.B16
-	FMOVQ 208(R12), F13
-	VAND V13.B16, V2.B16, V14.B16
-	FMOVQ 16(RSP), F15
-	VORR V14.B16, V15.B16, V14.B16
-	WORD $0x6e71dc4b // fmul v11.2d, v2.2d, v17.2d
-	VBSL V11.B16, V14.B16, V3.B16
-	VBIF V12.B16, V6.B16, V3.B16
-	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
-	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
-	VAND V13.B16, V0.B16, V6.B16
-	VORR V6.B16, V15.B16, V6.B16
-	WORD $0x6e71dc0b // fmul v11.2d, v0.2d, v17.2d
-	VBSL V11.B16, V6.B16, V1.B16
-	VBIF V12.B16, V4.B16, V1.B16
-	WORD $0x4e61cc23 // fmla v3.2d, v1.2d, v1.2d
-	VORR V2.B16, V0.B16, V1.B16
-	WORD $0x4e71e421 // fcmeq v1.2d, v1.2d, v17.2d
-	WORD $0x6e62dc44 // fmul v4.2d, v2.2d, v2.2d
-	WORD $0x4e60cc04 // fmla v4.2d, v0.2d, v0.2d
-	VBSL V4.B16, V16.B16, V1.B16
-	WORD $0x6e7fe426 // fcmge v6.2d, v1.2d, v31.2d
-	FMOVQ 224(R12), F11
-	WORD $0x6e61e56b // fcmge v11.2d, v11.2d, v1.2d
-	VAND V11.B16, V6.B16, V6.B16
-	VBIF V6.B16, V3.B16, V1.B16
-	WORD $0x6ee1e4a5 // fcmgt v5.2d, v5.2d, v1.2d
-	FMOVQ 96(R12), F11
-	VBIF V5.B16, V16.B16, V11.B16
-	WORD $0x6e6bdc2b // fmul v11.2d, v1.2d, v11.2d
-	FMOVQ 240(R12), F13
-	VAND V13.B16, V11.B16, V13.B16
-	VORR V16.B16, V13.B16, V13.B16
-	WORD $0x6e73e5ae // fcmge v14.2d, v13.2d, v19.2d
-	VMOV V14.B16, V15.B16
-	VBSL V21.B16, V20.B16, V15.B16
-	WORD $0x4eefd5a7 // fsub v7.2d, v13.2d, v15.2d
-	WORD $0x4e6fd5ad // fadd v13.2d, v13.2d, v15.2d
-	WORD $0x6e6dfce7 // fdiv v7.2d, v7.2d, v13.2d
-	WORD $0x6e67dced // fmul v13.2d, v7.2d, v7.2d
-	FMOVQ 256(R12), F15
-	FMOVQ 272(R12), F9
-	WORD $0x4e6dcd2f // fmla v15.2d, v9.2d, v13.2d
-	FMOVQ 288(R12), F9
-	WORD $0x4e6dcde9 // fmla v9.2d, v15.2d, v13.2d
-	FMOVQ 304(R12), F15
-	WORD $0x4e6dcd2f // fmla v15.2d, v9.2d, v13.2d
-	FMOVQ 320(R12), F9
-	WORD $0x4e6dcde9 // fmla v9.2d, v15.2d, v13.2d
-	FMOVQ 336(R12), F15
-	WORD $0x4e6dcd2f // fmla v15.2d, v9.2d, v13.2d
-	FMOVQ 352(R12), F9
-	WORD $0x4e6dcde9 // fmla v9.2d, v15.2d, v13.2d
-	FMOVQ 368(R12), F15
-	WORD $0x4e6dcd2f // fmla v15.2d, v9.2d, v13.2d
-	VMOV V22.B16, V9.B16
-	WORD $0x4e6fcce9 // fmla v9.2d, v7.2d, v15.2d
-	VUSHR $52, V11.D2, V7.D2
-	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 128(R12), F8
-	VBSL V25.B16, V8.B16, V5.B16
-	WORD $0x4ee5d4e5 // fsub v5.2d, v7.2d, v5.2d
-	FMOVQ 144(R12), F7
-	WORD $0x6e61e4e7 // fcmge v7.2d, v7.2d, v1.2d
-	VBSL V1.B16, V5.B16, V7.B16
-	VBIT V6.B16, V17.B16, V10.B16
-	VMOV V7.B16, V1.B16
-	FMOVQ 384(R12), F5
-	WORD $0x4e65cd41 // fmla v1.2d, v10.2d, v5.2d
-	FMOVQ 192(R12), F5
-	VBSL V16.B16, V5.B16, V12.B16
-	WORD $0x6e6cdc63 // fmul v3.2d, v3.2d, v12.2d
-	VBIF V6.B16, V3.B16, V4.B16
-	WORD $0x4e65e483 // fcmeq v3.2d, v4.2d, v5.2d
-	VBSL V1.B16, V5.B16, V3.B16
-	VBSL V3.B16, V7.B16, V6.B16
-	VBSL V24.B16, V23.B16, V14.B16
-	WORD $0x4eeed4c1 // fsub v1.2d, v6.2d, v14.2d
-	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
-	WORD $0x6e7adc21 // fmul v1.2d, v1.2d, v26.2d
-	WORD $0x6efbe423 // fcmgt v3.2d, v1.2d, v27.2d
-	VBSL V27.B16, V1.B16, V3.B16
-	WORD $0x6ee1e621 // fcmgt v1.2d, v17.2d, v1.2d
-	FMOVQ 400(R12), F4
-	VBSL V4.B16, V3.B16, V1.B16
-	WORD $0x4e618823 // frintn v3.2d, v1.2d
-	WORD $0x4ee3d421 // fsub v1.2d, v1.2d, v3.2d
-	FMOVQ 416(R12), F4
-	FMOVQ 432(R12), F5
-	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 448(R12), F5
-	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 464(R12), F4
-	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 480(R12), F5
-	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 496(R12), F4
-	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 512(R12), F5
-	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 528(R12), F4
-	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 544(R12), F5
-	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 560(R12), F4
-	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 576(R12), F5
-	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	VMOV V16.B16, V4.B16
-	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	WORD $0x4e79d461 // fadd v1.2d, v3.2d, v25.2d
-	VSHL $52, V1.D2, V1.D2
-	WORD $0x6e61dc81 // fmul v1.2d, v4.2d, v1.2d
-	VMOV V16.B16, V3.B16
-	WORD $0x4efccc23 // fmls v3.2d, v1.2d, v28.2d
-	MOVD RootsArg+72(FP), R11
-loop1:
-	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
-	SUBS $1, R11
-	BGT loop1
-	WORD $0x4efdd463 // fsub v3.2d, v3.2d, v29.2d
-	VMOV V30.B16, V4.B16
-	MOVD SeriesArg_base+88(FP), R10
-	MOVD SeriesArg_len+96(FP), R11
-	SUB $1, R11
-loop2:
-	ADD $8, R10
-	VLD1R (R10), [V5.D2]
-	WORD $0x6e63dc84 // fmul v4.2d, v4.2d, v3.2d
-	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
-	SUBS $1, R11
-	BGT loop2
-	VMOV V16.B16, V3.B16
-	WORD $0x4ee4cc23 // fmls v3.2d, v1.2d, v4.2d
-	WORD $0x6ee3e641 // fcmgt v1.2d, v18.2d, v3.2d
-	VBSL V3.B16, V18.B16, V1.B16
-	WORD $0x6ef1e423 // fcmgt v3.2d, v1.2d, v17.2d
-	VAND V1.B16, V3.B16, V1.B16
-	VMOV V17.B16, V3.B16
-	WORD $0x4e61cc03 // fmla v3.2d, v0.2d, v1.2d
-	VMOV V17.B16, V0.B16
-	WORD $0x4e61cc40 // fmla v0.2d, v2.2d, v1.2d
-	VZIP1 V0.D2, V3.D2, V1.D2
-	VZIP2 V0.D2, V3.D2, V0.D2
-	FMOVQ F1, 0(R0)
-	FMOVQ F0, 16(R0)
-	ADD $32, R0
-	ADD $32, R1
-	SUB $2, R9
-	CMP $2, R9
-	BGE single
-partial:
 	CMP $1, R9
 	BLT next
 part:
@@ -387,22 +197,22 @@ part:
 	VMOV V16.B16, V3.B16
 	WORD $0x4efccc43 // fmls v3.2d, v2.2d, v28.2d
 	MOVD RootsArg+72(FP), R11
-loop3:
+loop1:
 	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
 	SUBS $1, R11
-	BGT loop3
+	BGT loop1
 	WORD $0x4efdd463 // fsub v3.2d, v3.2d, v29.2d
 	VMOV V30.B16, V4.B16
 	MOVD SeriesArg_base+88(FP), R10
 	MOVD SeriesArg_len+96(FP), R11
 	SUB $1, R11
-loop4:
+loop2:
 	ADD $8, R10
 	VLD1R (R10), [V5.D2]
 	WORD $0x6e63dc84 // fmul v4.2d, v4.2d, v3.2d
 	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
 	SUBS $1, R11
-	BGT loop4
+	BGT loop2
 	VMOV V16.B16, V3.B16
 	WORD $0x4ee4cc43 // fmls v3.2d, v2.2d, v4.2d
 	WORD $0x6ee3e642 // fcmgt v2.2d, v18.2d, v3.2d
@@ -614,11 +424,11 @@ unrolled:
 	VMOV V16.B16, V7.B16
 	WORD $0x4efcccc7 // fmls v7.2d, v6.2d, v28.2d
 	MOVD RootsArg+72(FP), R11
-loop5:
+loop3:
 	WORD $0x6ee1f884 // fsqrt v4.2d, v4.2d
 	WORD $0x6ee1f8e7 // fsqrt v7.2d, v7.2d
 	SUBS $1, R11
-	BGT loop5
+	BGT loop3
 	WORD $0x4efdd484 // fsub v4.2d, v4.2d, v29.2d
 	WORD $0x4efdd4e7 // fsub v7.2d, v7.2d, v29.2d
 	VMOV V30.B16, V8.B16
@@ -626,7 +436,7 @@ loop5:
 	MOVD SeriesArg_base+88(FP), R10
 	MOVD SeriesArg_len+96(FP), R11
 	SUB $1, R11
-loop6:
+loop4:
 	ADD $8, R10
 	VLD1R (R10), [V10.D2]
 	WORD $0x6e64dd08 // fmul v8.2d, v8.2d, v4.2d
@@ -634,7 +444,7 @@ loop6:
 	WORD $0x6e67dd29 // fmul v9.2d, v9.2d, v7.2d
 	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
 	SUBS $1, R11
-	BGT loop6
+	BGT loop4
 	VMOV V16.B16, V4.B16
 	WORD $0x4ee8cc64 // fmls v4.2d, v3.2d, v8.2d
 	WORD $0x6ee4e643 // fcmgt v3.2d, v18.2d, v4.2d
@@ -728,224 +538,6 @@ tail:
 	MOVD R8, R9
 careful:
 	SUB R9, R8
-	CMP $2, R9
-	BLT partial
-single:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	VUZP2 V1.D2, V0.D2, V2.D2
-	WORD $0x4ee0f843 // fabs v3.2d, v2.2d
-	VUZP1 V1.D2, V0.D2, V0.D2
-	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
-	VBSL V3.B16, V1.B16, V4.B16
-	WORD $0x6ee4e6e5 // fcmgt v5.2d, v23.2d, v4.2d
-	VMOV V5.B16, V6.B16
-	VBSL V18.B16, V24.B16, V6.B16
-	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
-	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 112(R12), F7
-	VORR V7.B16, V6.B16, V6.B16
-	FMOVQ 128(R12), F8
-	VBSL V21.B16, V8.B16, V5.B16
-	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	WORD $0x6e64e6c6 // fcmge v6.2d, v22.2d, v4.2d
-	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 160(R12), F4
-	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
-	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 176(R12), F4
-	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	VBSL V5.B16, V4.B16, V6.B16
-	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
-	WORD $0x4e75d484 // fadd v4.2d, v4.2d, v21.2d
-	VSHL $52, V4.D2, V4.D2
-	WORD $0x6e64dc45 // fmul v5.2d, v2.2d, v4.2d
-	FMOVQ 192(R12), F9
-	WORD $0x4e69e421 // fcmeq v1.2d, v1.2d, v9.2d
-	WORD $0x4e69e463 // fcmeq v3.2d, v3.2d, v9.2d
-	VORR V3.B16, V1.B16, V10.B16
-	FMOVQ 208(R12), F11
-	VAND V11.B16, V2.B16, V12.B16
-	FMOVQ 16(RSP), F13
-	VORR V12.B16, V13.B16, V12.B16
-	WORD $0x6e73dc4e // fmul v14.2d, v2.2d, v19.2d
-	VBSL V14.B16, V12.B16, V3.B16
-	VBIF V10.B16, V5.B16, V3.B16
-	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
-	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
-	VAND V11.B16, V0.B16, V5.B16
-	VORR V5.B16, V13.B16, V5.B16
-	WORD $0x6e73dc0b // fmul v11.2d, v0.2d, v19.2d
-	VBSL V11.B16, V5.B16, V1.B16
-	VBIF V10.B16, V4.B16, V1.B16
-	WORD $0x4e61cc23 // fmla v3.2d, v1.2d, v1.2d
-	VORR V2.B16, V0.B16, V1.B16
-	WORD $0x4e73e421 // fcmeq v1.2d, v1.2d, v19.2d
-	WORD $0x6e62dc44 // fmul v4.2d, v2.2d, v2.2d
-	WORD $0x4e60cc04 // fmla v4.2d, v0.2d, v0.2d
-	VBSL V4.B16, V18.B16, V1.B16
-	FMOVQ 48(R12), F5
-	WORD $0x6e65e425 // fcmge v5.2d, v1.2d, v5.2d
-	FMOVQ 224(R12), F11
-	WORD $0x6e61e56b // fcmge v11.2d, v11.2d, v1.2d
-	VAND V11.B16, V5.B16, V5.B16
-	VBIF V5.B16, V3.B16, V1.B16
-	WORD $0x6ee1e6eb // fcmgt v11.2d, v23.2d, v1.2d
-	VMOV V11.B16, V12.B16
-	VBSL V18.B16, V24.B16, V12.B16
-	WORD $0x6e6cdc2c // fmul v12.2d, v1.2d, v12.2d
-	VAND V25.B16, V12.B16, V13.B16
-	VORR V18.B16, V13.B16, V13.B16
-	WORD $0x6e7ae5ae // fcmge v14.2d, v13.2d, v26.2d
-	VMOV V14.B16, V15.B16
-	VBSL V28.B16, V27.B16, V15.B16
-	WORD $0x4eefd5b0 // fsub v16.2d, v13.2d, v15.2d
-	WORD $0x4e6fd5ad // fadd v13.2d, v13.2d, v15.2d
-	WORD $0x6e6dfe0d // fdiv v13.2d, v16.2d, v13.2d
-	WORD $0x6e6dddaf // fmul v15.2d, v13.2d, v13.2d
-	FMOVQ 256(R12), F16
-	FMOVQ 272(R12), F17
-	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
-	FMOVQ 288(R12), F17
-	WORD $0x4e6fce11 // fmla v17.2d, v16.2d, v15.2d
-	FMOVQ 304(R12), F16
-	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
-	FMOVQ 320(R12), F17
-	WORD $0x4e6fce11 // fmla v17.2d, v16.2d, v15.2d
-	FMOVQ 336(R12), F16
-	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
-	FMOVQ 352(R12), F17
-	WORD $0x4e6fce11 // fmla v17.2d, v16.2d, v15.2d
-	FMOVQ 368(R12), F16
-	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
-	VMOV V29.B16, V15.B16
-	WORD $0x4e70cdaf // fmla v15.2d, v13.2d, v16.2d
-	VUSHR $52, V12.D2, V12.D2
-	VORR V7.B16, V12.B16, V12.B16
-	VBSL V21.B16, V8.B16, V11.B16
-	WORD $0x4eebd58b // fsub v11.2d, v12.2d, v11.2d
-	WORD $0x6e61e6cc // fcmge v12.2d, v22.2d, v1.2d
-	VBSL V1.B16, V11.B16, V12.B16
-	VBIT V5.B16, V19.B16, V6.B16
-	VMOV V12.B16, V1.B16
-	FMOVQ 384(R12), F11
-	WORD $0x4e6bccc1 // fmla v1.2d, v6.2d, v11.2d
-	VBSL V18.B16, V9.B16, V10.B16
-	WORD $0x6e6adc63 // fmul v3.2d, v3.2d, v10.2d
-	VBIF V5.B16, V3.B16, V4.B16
-	WORD $0x4e69e483 // fcmeq v3.2d, v4.2d, v9.2d
-	VBSL V1.B16, V9.B16, V3.B16
-	VBSL V3.B16, V12.B16, V5.B16
-	VBSL V31.B16, V30.B16, V14.B16
-	WORD $0x4eeed4a1 // fsub v1.2d, v5.2d, v14.2d
-	FMOVQ 64(RSP), F3
-	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
-	FMOVQ 48(RSP), F4
-	WORD $0x4ee4cde3 // fmls v3.2d, v15.2d, v4.2d
-	FMOVQ 0(R2), F4
-	WORD $0x6ee4e6e5 // fcmgt v5.2d, v23.2d, v4.2d
-	VMOV V5.B16, V6.B16
-	VBSL V18.B16, V24.B16, V6.B16
-	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
-	VUSHR $52, V6.D2, V10.D2
-	VORR V7.B16, V10.B16, V7.B16
-	VBSL V21.B16, V8.B16, V5.B16
-	WORD $0x4ee5d4e5 // fsub v5.2d, v7.2d, v5.2d
-	WORD $0x6e64e6c7 // fcmge v7.2d, v22.2d, v4.2d
-	VBSL V4.B16, V5.B16, V7.B16
-	FMOVQ 32(RSP), F5
-	WORD $0x4ee5cc27 // fmls v7.2d, v1.2d, v5.2d
-	WORD $0x4e63d4e5 // fadd v5.2d, v7.2d, v3.2d
-	WORD $0x4e6188a5 // frintn v5.2d, v5.2d
-	WORD $0x4ee5d4e7 // fsub v7.2d, v7.2d, v5.2d
-	WORD $0x4e63d4e3 // fadd v3.2d, v7.2d, v3.2d
-	FMOVQ 416(R12), F7
-	FMOVQ 432(R12), F8
-	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
-	FMOVQ 448(R12), F8
-	WORD $0x4e63cce8 // fmla v8.2d, v7.2d, v3.2d
-	FMOVQ 464(R12), F7
-	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
-	FMOVQ 480(R12), F8
-	WORD $0x4e63cce8 // fmla v8.2d, v7.2d, v3.2d
-	FMOVQ 496(R12), F7
-	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
-	FMOVQ 512(R12), F8
-	WORD $0x4e63cce8 // fmla v8.2d, v7.2d, v3.2d
-	FMOVQ 528(R12), F7
-	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
-	FMOVQ 544(R12), F8
-	WORD $0x4e63cce8 // fmla v8.2d, v7.2d, v3.2d
-	FMOVQ 560(R12), F7
-	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
-	FMOVQ 576(R12), F8
-	WORD $0x4e63cce8 // fmla v8.2d, v7.2d, v3.2d
-	VAND V25.B16, V6.B16, V6.B16
-	VORR V18.B16, V6.B16, V6.B16
-	WORD $0x6e63dcc3 // fmul v3.2d, v6.2d, v3.2d
-	WORD $0x4e63cd06 // fmla v6.2d, v8.2d, v3.2d
-	FMOVQ 32(R12), F3
-	WORD $0x6ee3e4a7 // fcmgt v7.2d, v5.2d, v3.2d
-	VBSL V3.B16, V5.B16, V7.B16
-	FMOVQ 592(R12), F3
-	WORD $0x6ee7e465 // fcmgt v5.2d, v3.2d, v7.2d
-	VBSL V3.B16, V7.B16, V5.B16
-	WORD $0x4e75d4a3 // fadd v3.2d, v5.2d, v21.2d
-	VSHL $52, V3.D2, V3.D2
-	WORD $0x6e63dcc3 // fmul v3.2d, v6.2d, v3.2d
-	WORD $0x6ee3e645 // fcmgt v5.2d, v18.2d, v3.2d
-	FMOVQ 400(R12), F6
-	VBSL V6.B16, V3.B16, V5.B16
-	VMOV V18.B16, V3.B16
-	FMOVQ 96(RSP), F7
-	WORD $0x4ee7cca3 // fmls v3.2d, v5.2d, v7.2d
-	MOVD RootsArg+96(FP), R11
-loop1:
-	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
-	SUBS $1, R11
-	BGT loop1
-	FMOVQ 112(RSP), F7
-	WORD $0x4ee7d463 // fsub v3.2d, v3.2d, v7.2d
-	FMOVQ 80(RSP), F7
-	MOVD SeriesArg_base+112(FP), R10
-	MOVD SeriesArg_len+120(FP), R11
-	SUB $1, R11
-loop2:
-	ADD $8, R10
-	VLD1R (R10), [V8.D2]
-	WORD $0x6e63dce7 // fmul v7.2d, v7.2d, v3.2d
-	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
-	SUBS $1, R11
-	BGT loop2
-	VMOV V18.B16, V3.B16
-	WORD $0x4ee7cca3 // fmls v3.2d, v5.2d, v7.2d
-	WORD $0x6ee3e685 // fcmgt v5.2d, v20.2d, v3.2d
-	VBSL V3.B16, V20.B16, V5.B16
-	WORD $0x6ef3e4a3 // fcmgt v3.2d, v5.2d, v19.2d
-	VAND V5.B16, V3.B16, V3.B16
-	WORD $0x4e69e421 // fcmeq v1.2d, v1.2d, v9.2d
-	WORD $0x4e73e485 // fcmeq v5.2d, v4.2d, v19.2d
-	VORR V1.B16, V5.B16, V1.B16
-	VBSL V3.B16, V18.B16, V1.B16
-	VMOV V19.B16, V3.B16
-	WORD $0x4e61cc03 // fmla v3.2d, v0.2d, v1.2d
-	WORD $0x6e73e480 // fcmge v0.2d, v4.2d, v19.2d
-	VBIF V0.B16, V6.B16, V3.B16
-	VMOV V19.B16, V4.B16
-	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
-	VBSL V6.B16, V4.B16, V0.B16
-	VZIP1 V0.D2, V3.D2, V1.D2
-	VZIP2 V0.D2, V3.D2, V0.D2
-	FMOVQ F1, 0(R0)
-	FMOVQ F0, 16(R0)
-	ADD $32, R0
-	ADD $32, R1
-	ADD $16, R2
-	SUB $2, R9
-	CMP $2, R9
-	BGE single
-partial:
 	CMP $1, R9
 	BLT next
 part:
@@ -1118,23 +710,23 @@ part:
 	FMOVQ 96(RSP), F7
 	WORD $0x4ee7cca3 // fmls v3.2d, v5.2d, v7.2d
 	MOVD RootsArg+96(FP), R11
-loop3:
+loop1:
 	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
 	SUBS $1, R11
-	BGT loop3
+	BGT loop1
 	FMOVQ 112(RSP), F7
 	WORD $0x4ee7d463 // fsub v3.2d, v3.2d, v7.2d
 	FMOVQ 80(RSP), F7
 	MOVD SeriesArg_base+112(FP), R10
 	MOVD SeriesArg_len+120(FP), R11
 	SUB $1, R11
-loop4:
+loop2:
 	ADD $8, R10
 	VLD1R (R10), [V8.D2]
 	WORD $0x6e63dce7 // fmul v7.2d, v7.2d, v3.2d
 	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
 	SUBS $1, R11
-	BGT loop4
+	BGT loop2
 	VMOV V18.B16, V3.B16
 	WORD $0x4ee7cca3 // fmls v3.2d, v5.2d, v7.2d
 	WORD $0x6ee3e685 // fcmgt v5.2d, v20.2d, v3.2d
@@ -1398,11 +990,11 @@ unrolled:
 	VMOV V18.B16, V6.B16
 	WORD $0x4eeccda6 // fmls v6.2d, v13.2d, v12.2d
 	MOVD RootsArg+96(FP), R11
-loop5:
+loop3:
 	WORD $0x6ee1f929 // fsqrt v9.2d, v9.2d
 	WORD $0x6ee1f8c6 // fsqrt v6.2d, v6.2d
 	SUBS $1, R11
-	BGT loop5
+	BGT loop3
 	FMOVQ 112(RSP), F11
 	WORD $0x4eebd529 // fsub v9.2d, v9.2d, v11.2d
 	WORD $0x4eebd4c6 // fsub v6.2d, v6.2d, v11.2d
@@ -1411,7 +1003,7 @@ loop5:
 	MOVD SeriesArg_base+112(FP), R10
 	MOVD SeriesArg_len+120(FP), R11
 	SUB $1, R11
-loop6:
+loop4:
 	ADD $8, R10
 	VLD1R (R10), [V14.D2]
 	WORD $0x6e69dd6b // fmul v11.2d, v11.2d, v9.2d
@@ -1419,7 +1011,7 @@ loop6:
 	WORD $0x6e66dd8c // fmul v12.2d, v12.2d, v6.2d
 	WORD $0x4e6ed58c // fadd v12.2d, v12.2d, v14.2d
 	SUBS $1, R11
-	BGT loop6
+	BGT loop4
 	VMOV V18.B16, V6.B16
 	WORD $0x4eebcd46 // fmls v6.2d, v10.2d, v11.2d
 	WORD $0x6ee6e689 // fcmgt v9.2d, v20.2d, v6.2d

@@ -44,10 +44,10 @@ tail:
 	MOVD R8, R9
 careful:
 	SUB R9, R8
-	CMP $2, R9
-	BLT partial
-single:
-	FMOVQ 0(R1), F0
+	CMP $1, R9
+	BLT next
+part:
+	FMOVD 0(R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6ee1e7c2 // fcmgt v2.2d, v30.2d, v1.2d
 	VMOV V2.B16, V3.B16
@@ -144,121 +144,6 @@ loop2:
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
 	SUBS $1, R11
 	BGT loop2
-	VMOV V14.B16, V2.B16
-	WORD $0x4ee3cc22 // fmls v2.2d, v1.2d, v3.2d
-	WORD $0x6ee2e5e1 // fcmgt v1.2d, v15.2d, v2.2d
-	VBSL V2.B16, V15.B16, V1.B16
-	WORD $0x6ef0e422 // fcmgt v2.2d, v1.2d, v16.2d
-	VAND V1.B16, V2.B16, V1.B16
-	VMOV V16.B16, V2.B16
-	WORD $0x4e61cc02 // fmla v2.2d, v0.2d, v1.2d
-	FMOVQ F2, 0(R0)
-	ADD $16, R0
-	ADD $16, R1
-	SUB $2, R9
-	CMP $2, R9
-	BGE single
-partial:
-	CMP $1, R9
-	BLT next
-part:
-	FMOVD 0(R1), F0
-	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	WORD $0x6ee1e7c2 // fcmgt v2.2d, v30.2d, v1.2d
-	VMOV V2.B16, V3.B16
-	VBSL V14.B16, V31.B16, V3.B16
-	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
-	FMOVQ 112(R12), F4
-	VAND V4.B16, V3.B16, V4.B16
-	VORR V14.B16, V4.B16, V4.B16
-	WORD $0x6e71e485 // fcmge v5.2d, v4.2d, v17.2d
-	VMOV V5.B16, V6.B16
-	VBSL V19.B16, V18.B16, V6.B16
-	WORD $0x4ee6d487 // fsub v7.2d, v4.2d, v6.2d
-	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
-	WORD $0x6e64fce4 // fdiv v4.2d, v7.2d, v4.2d
-	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
-	FMOVQ 128(R12), F7
-	FMOVQ 144(R12), F8
-	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 160(R12), F8
-	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 176(R12), F7
-	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 192(R12), F8
-	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 208(R12), F7
-	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 224(R12), F8
-	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 240(R12), F7
-	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	VMOV V20.B16, V6.B16
-	WORD $0x4e67cc86 // fmla v6.2d, v4.2d, v7.2d
-	VUSHR $52, V3.D2, V3.D2
-	FMOVQ 256(R12), F4
-	VORR V4.B16, V3.B16, V3.B16
-	FMOVQ 272(R12), F4
-	VBSL V23.B16, V4.B16, V2.B16
-	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	WORD $0x6e61e7a3 // fcmge v3.2d, v29.2d, v1.2d
-	VBSL V1.B16, V2.B16, V3.B16
-	VBSL V22.B16, V21.B16, V5.B16
-	WORD $0x4ee5d461 // fsub v1.2d, v3.2d, v5.2d
-	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
-	WORD $0x6e78dc21 // fmul v1.2d, v1.2d, v24.2d
-	WORD $0x6ef9e422 // fcmgt v2.2d, v1.2d, v25.2d
-	VBSL V25.B16, V1.B16, V2.B16
-	WORD $0x6ee1e601 // fcmgt v1.2d, v16.2d, v1.2d
-	FMOVQ 288(R12), F3
-	VBSL V3.B16, V2.B16, V1.B16
-	WORD $0x4e618822 // frintn v2.2d, v1.2d
-	WORD $0x4ee2d421 // fsub v1.2d, v1.2d, v2.2d
-	FMOVQ 304(R12), F3
-	FMOVQ 320(R12), F4
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 336(R12), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 352(R12), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 368(R12), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 384(R12), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 400(R12), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 416(R12), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 432(R12), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 448(R12), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 464(R12), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	VMOV V14.B16, V3.B16
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	WORD $0x4e77d441 // fadd v1.2d, v2.2d, v23.2d
-	VSHL $52, V1.D2, V1.D2
-	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
-	VMOV V14.B16, V2.B16
-	WORD $0x4efacc22 // fmls v2.2d, v1.2d, v26.2d
-	MOVD RootsArg+72(FP), R11
-loop3:
-	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
-	SUBS $1, R11
-	BGT loop3
-	WORD $0x4efbd442 // fsub v2.2d, v2.2d, v27.2d
-	VMOV V28.B16, V3.B16
-	MOVD SeriesArg_base+88(FP), R10
-	MOVD SeriesArg_len+96(FP), R11
-	SUB $1, R11
-loop4:
-	ADD $8, R10
-	VLD1R (R10), [V4.D2]
-	WORD $0x6e62dc63 // fmul v3.2d, v3.2d, v2.2d
-	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	SUBS $1, R11
-	BGT loop4
 	VMOV V14.B16, V2.B16
 	WORD $0x4ee3cc22 // fmls v2.2d, v1.2d, v3.2d
 	WORD $0x6ee2e5e1 // fcmgt v1.2d, v15.2d, v2.2d
@@ -442,11 +327,11 @@ unrolled:
 	VMOV V14.B16, V5.B16
 	WORD $0x4efacc85 // fmls v5.2d, v4.2d, v26.2d
 	MOVD RootsArg+72(FP), R11
-loop5:
+loop3:
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
 	WORD $0x6ee1f8a5 // fsqrt v5.2d, v5.2d
 	SUBS $1, R11
-	BGT loop5
+	BGT loop3
 	WORD $0x4efbd442 // fsub v2.2d, v2.2d, v27.2d
 	WORD $0x4efbd4a5 // fsub v5.2d, v5.2d, v27.2d
 	VMOV V28.B16, V6.B16
@@ -454,7 +339,7 @@ loop5:
 	MOVD SeriesArg_base+88(FP), R10
 	MOVD SeriesArg_len+96(FP), R11
 	SUB $1, R11
-loop6:
+loop4:
 	ADD $8, R10
 	VLD1R (R10), [V8.D2]
 	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
@@ -462,7 +347,7 @@ loop6:
 	WORD $0x6e65dce7 // fmul v7.2d, v7.2d, v5.2d
 	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
 	SUBS $1, R11
-	BGT loop6
+	BGT loop4
 	VMOV V14.B16, V2.B16
 	WORD $0x4ee6cc22 // fmls v2.2d, v1.2d, v6.2d
 	WORD $0x6ee2e5e1 // fcmgt v1.2d, v15.2d, v2.2d
@@ -546,151 +431,6 @@ tail:
 	MOVD R8, R9
 careful:
 	SUB R9, R8
-	CMP $2, R9
-	BLT partial
-single:
-	FMOVQ 0(R1), F0
-	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	WORD $0x6ee1e6a2 // fcmgt v2.2d, v21.2d, v1.2d
-	VMOV V2.B16, V3.B16
-	VBSL V16.B16, V22.B16, V3.B16
-	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
-	VAND V23.B16, V3.B16, V4.B16
-	VORR V16.B16, V4.B16, V4.B16
-	WORD $0x6e78e485 // fcmge v5.2d, v4.2d, v24.2d
-	VMOV V5.B16, V6.B16
-	VBSL V26.B16, V25.B16, V6.B16
-	WORD $0x4ee6d487 // fsub v7.2d, v4.2d, v6.2d
-	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
-	WORD $0x6e64fce4 // fdiv v4.2d, v7.2d, v4.2d
-	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
-	FMOVQ 128(R12), F7
-	FMOVQ 144(R12), F8
-	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 160(R12), F8
-	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 176(R12), F7
-	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 192(R12), F8
-	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 208(R12), F7
-	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 224(R12), F8
-	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 240(R12), F7
-	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	VMOV V27.B16, V6.B16
-	WORD $0x4e67cc86 // fmla v6.2d, v4.2d, v7.2d
-	VUSHR $52, V3.D2, V3.D2
-	VORR V30.B16, V3.B16, V3.B16
-	VBSL V19.B16, V31.B16, V2.B16
-	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	WORD $0x6e61e683 // fcmge v3.2d, v20.2d, v1.2d
-	VBSL V1.B16, V2.B16, V3.B16
-	VBSL V29.B16, V28.B16, V5.B16
-	WORD $0x4ee5d461 // fsub v1.2d, v3.2d, v5.2d
-	FMOVQ 48(RSP), F2
-	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
-	FMOVQ 32(RSP), F3
-	WORD $0x4ee3ccc2 // fmls v2.2d, v6.2d, v3.2d
-	FMOVQ 0(R2), F3
-	WORD $0x6ee3e6a4 // fcmgt v4.2d, v21.2d, v3.2d
-	VMOV V4.B16, V5.B16
-	VBSL V16.B16, V22.B16, V5.B16
-	WORD $0x6e65dc65 // fmul v5.2d, v3.2d, v5.2d
-	VUSHR $52, V5.D2, V6.D2
-	VORR V30.B16, V6.B16, V6.B16
-	VBSL V19.B16, V31.B16, V4.B16
-	WORD $0x4ee4d4c4 // fsub v4.2d, v6.2d, v4.2d
-	WORD $0x6e63e686 // fcmge v6.2d, v20.2d, v3.2d
-	VBSL V3.B16, V4.B16, V6.B16
-	FMOVQ 16(RSP), F4
-	WORD $0x4ee4cc26 // fmls v6.2d, v1.2d, v4.2d
-	WORD $0x4e62d4c4 // fadd v4.2d, v6.2d, v2.2d
-	WORD $0x4e618884 // frintn v4.2d, v4.2d
-	WORD $0x4ee4d4c6 // fsub v6.2d, v6.2d, v4.2d
-	WORD $0x4e62d4c2 // fadd v2.2d, v6.2d, v2.2d
-	FMOVQ 304(R12), F6
-	FMOVQ 320(R12), F7
-	WORD $0x4e62cce6 // fmla v6.2d, v7.2d, v2.2d
-	FMOVQ 336(R12), F7
-	WORD $0x4e62ccc7 // fmla v7.2d, v6.2d, v2.2d
-	FMOVQ 352(R12), F6
-	WORD $0x4e62cce6 // fmla v6.2d, v7.2d, v2.2d
-	FMOVQ 368(R12), F7
-	WORD $0x4e62ccc7 // fmla v7.2d, v6.2d, v2.2d
-	FMOVQ 384(R12), F6
-	WORD $0x4e62cce6 // fmla v6.2d, v7.2d, v2.2d
-	FMOVQ 400(R12), F7
-	WORD $0x4e62ccc7 // fmla v7.2d, v6.2d, v2.2d
-	FMOVQ 416(R12), F6
-	WORD $0x4e62cce6 // fmla v6.2d, v7.2d, v2.2d
-	FMOVQ 432(R12), F7
-	WORD $0x4e62ccc7 // fmla v7.2d, v6.2d, v2.2d
-	FMOVQ 448(R12), F6
-	WORD $0x4e62cce6 // fmla v6.2d, v7.2d, v2.2d
-	FMOVQ 464(R12), F7
-	WORD $0x4e62ccc7 // fmla v7.2d, v6.2d, v2.2d
-	VAND V23.B16, V5.B16, V5.B16
-	VORR V16.B16, V5.B16, V5.B16
-	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
-	WORD $0x4e62cce5 // fmla v5.2d, v7.2d, v2.2d
-	FMOVQ 32(R12), F2
-	WORD $0x6ee2e486 // fcmgt v6.2d, v4.2d, v2.2d
-	VBSL V2.B16, V4.B16, V6.B16
-	FMOVQ 480(R12), F2
-	WORD $0x6ee6e444 // fcmgt v4.2d, v2.2d, v6.2d
-	VBSL V2.B16, V6.B16, V4.B16
-	WORD $0x4e73d482 // fadd v2.2d, v4.2d, v19.2d
-	VSHL $52, V2.D2, V2.D2
-	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
-	WORD $0x6ee2e604 // fcmgt v4.2d, v16.2d, v2.2d
-	FMOVQ 288(R12), F5
-	VBSL V5.B16, V2.B16, V4.B16
-	VMOV V16.B16, V2.B16
-	FMOVQ 80(RSP), F6
-	WORD $0x4ee6cc82 // fmls v2.2d, v4.2d, v6.2d
-	MOVD RootsArg+96(FP), R11
-loop1:
-	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
-	SUBS $1, R11
-	BGT loop1
-	FMOVQ 96(RSP), F6
-	WORD $0x4ee6d442 // fsub v2.2d, v2.2d, v6.2d
-	FMOVQ 64(RSP), F6
-	MOVD SeriesArg_base+112(FP), R10
-	MOVD SeriesArg_len+120(FP), R11
-	SUB $1, R11
-loop2:
-	ADD $8, R10
-	VLD1R (R10), [V7.D2]
-	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
-	WORD $0x4e67d4c6 // fadd v6.2d, v6.2d, v7.2d
-	SUBS $1, R11
-	BGT loop2
-	VMOV V16.B16, V2.B16
-	WORD $0x4ee6cc82 // fmls v2.2d, v4.2d, v6.2d
-	WORD $0x6ee2e644 // fcmgt v4.2d, v18.2d, v2.2d
-	VBSL V2.B16, V18.B16, V4.B16
-	WORD $0x6ef1e482 // fcmgt v2.2d, v4.2d, v17.2d
-	VAND V4.B16, V2.B16, V2.B16
-	FMOVQ 496(R12), F4
-	WORD $0x4e64e421 // fcmeq v1.2d, v1.2d, v4.2d
-	WORD $0x4e71e464 // fcmeq v4.2d, v3.2d, v17.2d
-	VORR V1.B16, V4.B16, V1.B16
-	VBSL V2.B16, V16.B16, V1.B16
-	VMOV V17.B16, V2.B16
-	WORD $0x4e61cc02 // fmla v2.2d, v0.2d, v1.2d
-	WORD $0x6e71e460 // fcmge v0.2d, v3.2d, v17.2d
-	VBSL V5.B16, V2.B16, V0.B16
-	FMOVQ F0, 0(R0)
-	ADD $16, R0
-	ADD $16, R1
-	ADD $16, R2
-	SUB $2, R9
-	CMP $2, R9
-	BGE single
-partial:
 	CMP $1, R9
 	BLT next
 part:
@@ -796,23 +536,23 @@ part:
 	FMOVQ 80(RSP), F6
 	WORD $0x4ee6cc82 // fmls v2.2d, v4.2d, v6.2d
 	MOVD RootsArg+96(FP), R11
-loop3:
+loop1:
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
 	SUBS $1, R11
-	BGT loop3
+	BGT loop1
 	FMOVQ 96(RSP), F6
 	WORD $0x4ee6d442 // fsub v2.2d, v2.2d, v6.2d
 	FMOVQ 64(RSP), F6
 	MOVD SeriesArg_base+112(FP), R10
 	MOVD SeriesArg_len+120(FP), R11
 	SUB $1, R11
-loop4:
+loop2:
 	ADD $8, R10
 	VLD1R (R10), [V7.D2]
 	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
 	WORD $0x4e67d4c6 // fadd v6.2d, v6.2d, v7.2d
 	SUBS $1, R11
-	BGT loop4
+	BGT loop2
 	VMOV V16.B16, V2.B16
 	WORD $0x4ee6cc82 // fmls v2.2d, v4.2d, v6.2d
 	WORD $0x6ee2e644 // fcmgt v4.2d, v18.2d, v2.2d
@@ -1047,11 +787,11 @@ unrolled:
 	VMOV V16.B16, V4.B16
 	WORD $0x4eeacd64 // fmls v4.2d, v11.2d, v10.2d
 	MOVD RootsArg+96(FP), R11
-loop5:
+loop3:
 	WORD $0x6ee1f8e7 // fsqrt v7.2d, v7.2d
 	WORD $0x6ee1f884 // fsqrt v4.2d, v4.2d
 	SUBS $1, R11
-	BGT loop5
+	BGT loop3
 	FMOVQ 96(RSP), F9
 	WORD $0x4ee9d4e7 // fsub v7.2d, v7.2d, v9.2d
 	WORD $0x4ee9d484 // fsub v4.2d, v4.2d, v9.2d
@@ -1060,7 +800,7 @@ loop5:
 	MOVD SeriesArg_base+112(FP), R10
 	MOVD SeriesArg_len+120(FP), R11
 	SUB $1, R11
-loop6:
+loop4:
 	ADD $8, R10
 	VLD1R (R10), [V12.D2]
 	WORD $0x6e67dd29 // fmul v9.2d, v9.2d, v7.2d
@@ -1068,7 +808,7 @@ loop6:
 	WORD $0x6e64dd4a // fmul v10.2d, v10.2d, v4.2d
 	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
 	SUBS $1, R11
-	BGT loop6
+	BGT loop4
 	VMOV V16.B16, V4.B16
 	WORD $0x4ee9cd04 // fmls v4.2d, v8.2d, v9.2d
 	WORD $0x6ee4e647 // fcmgt v7.2d, v18.2d, v4.2d

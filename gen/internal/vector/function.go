@@ -184,12 +184,15 @@ func (w *writer) careful() {
 		w.EndPartial("part")
 		return
 	}
-	w.JumpIfBelow(Careful, lanes, "partial")
-	w.Label("single", false)
-	w.block(w.blocks.single, Whole)
-	w.Advance(Careful, lanes)
-	w.JumpIfAtLeast(Careful, lanes, "single")
-	w.Label("partial", false)
+	// With two lanes, a second copy of a long body would save at most one element's time in a tail.
+	if lanes > 2 || lower.IsLight(w.Kernel) {
+		w.JumpIfBelow(Careful, lanes, "partial")
+		w.Label("single", false)
+		w.block(w.blocks.single, Whole)
+		w.Advance(Careful, lanes)
+		w.JumpIfAtLeast(Careful, lanes, "single")
+		w.Label("partial", false)
+	}
 	w.JumpIfBelow(Careful, 1, "next")
 	w.BeginPartial()
 	w.Label("part", false)
