@@ -2,6 +2,7 @@ package lower
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/proxkernel/prox/internal/dag"
@@ -113,6 +114,9 @@ func depths(roots []*dag.Node) map[*dag.Node]int {
 	}
 	return depth
 }
+
+// Depth returns the length of the longest path through a body.
+func Depth(roots []*dag.Node) int { return slices.Max(slices.Collect(maps.Values(depths(roots)))) }
 
 // order lists one chain. It computes the deepest argument first, so that the
 // shallow ones do not wait in registers.

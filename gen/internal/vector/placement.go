@@ -10,6 +10,9 @@ import (
 // lightChains is the most copies of a light body to interleave. It needs only to spread the cost of its loop.
 const lightChains = 4
 
+// A body whose longest path has more than deep operations waits so long that more copies are worth more spills.
+const deep = 56
+
 // shared identifies a constant or a uniform in every body.
 type shared struct {
 	op  dag.Op
@@ -124,6 +127,10 @@ func (f *Function) allocate() (blocks, error) {
 	if lower.IsLight(f.Kernel) {
 		f.chains = lightChains
 	}
+	share := f.Target.SpillShare
+	if lower.Depth(usual) > deep {
+		share *= 1.75
+	}
 	var best blocks
 	for ; ; f.chains-- {
 		unrolled = joinRequires(lower.Schedule(usual, f.chains), f.Target.Masks > 0)
@@ -132,7 +139,7 @@ func (f *Function) allocate() (blocks, error) {
 		}
 		var err error
 		best, err = try(nil)
-		if err == nil && (f.chains == 1 || float64(best.unrolled.spills) <= f.Target.SpillShare*float64(len(unrolled))) {
+		if err == nil && (f.chains == 1 || float64(best.unrolled.spills) <= share*float64(len(unrolled))) {
 			break
 		}
 		if f.chains == 1 {
