@@ -129,3 +129,13 @@ func TestAlongKeepsOwnCodeSerial(t *testing.T) {
 		t.Errorf("%d calls overlapped", s.overlaps.Load())
 	}
 }
+
+// The rows of a nonconvex penalty still never move an element away from 0, so the orthant can go first.
+func TestAlongWithTheOrthant(t *testing.T) {
+	rows := prox.Along(penalty.TopK{K: 1}, 1, 2, 3)
+	op := must(prox.New(prox.Sum(rows, set.Orthant{}), space.Euclidean[float64](6)))
+	z, want := []float64{-5, 1, 2, 3, -1, 0.5}, []float64{0, 0, 2, 3, 0, 0}
+	if check(op.Prox(z, z, 1)); !slices.Equal(z, want) {
+		t.Errorf("got %v, want %v", z, want)
+	}
+}

@@ -79,12 +79,13 @@ func repeatedTraits[T kernels.Scalar](rules []registry.Rule[T]) registry.Traits 
 		isQuadratic := t.Quadratic && next.Quadratic && t.Curvature == next.Curvature
 		t = summedTraits(registry.Traits{
 			DataUnits: t.DataUnits, Separable: t.Separable, Homogeneous: t.Homogeneous, SignSymmetric: t.SignSymmetric, Ordinal: t.Ordinal,
+			LeastAtZero: t.LeastAtZero,
 		}, *next)
 		t.Quadratic, t.Curvature = isQuadratic, next.Curvature
 	}
 	repeated := registry.Traits{
 		DataUnits: t.DataUnits, Separable: t.Separable, Homogeneous: t.Homogeneous, SignSymmetric: t.SignSymmetric, Ordinal: t.Ordinal,
-		PermutationSymmetric: t.PermutationSymmetric && t.Separable, Quadratic: t.Quadratic, Curvature: t.Curvature,
+		PermutationSymmetric: t.PermutationSymmetric && t.Separable, Quadratic: t.Quadratic, Curvature: t.Curvature, LeastAtZero: t.LeastAtZero,
 	}
 	if t.Elastic != nil && t.Elastic.Weights == nil {
 		repeated.Elastic = t.Elastic
