@@ -474,6 +474,24 @@ vector:
 done:
 }
 
+// fetchOperands are those of a hint that some memory will soon be read.
+type fetchOperands struct {
+	memory unsafe.Pointer
+	width  int
+}
+
+func (o *fetchOperands) runPortable(size, variant int) {
+	switch int(isa.Active)<<16 | size<<8 | variant {
+	case int(isa.Portable)<<16 | 8<<8 | 0:
+		fetch0Float64Portable(o)
+	default:
+		panic("matrix: no such kernel")
+	}
+}
+
+func fetch0Float64Portable(o *fetchOperands) {
+}
+
 // passOperands are those of a −= left0·right0ᴴ + left1·right1ᴴ, then ax = a·x and ahz += aᴴ·z, or the part of that which the variant names.
 type passOperands struct {
 	a, left0, right0, left1, right1, x, ax, z, ahz, signs unsafe.Pointer

@@ -117,6 +117,23 @@ func shift0Float64AVX512(o *shiftOperands)
 //go:noescape
 func shift0Float64AVX2(o *shiftOperands)
 
+func (o *fetchOperands) run(size, variant int) {
+	switch int(isa.Active)<<16 | size<<8 | variant {
+	case int(isa.AVX512)<<16 | 8<<8 | 0:
+		fetch0Float64AVX512(o)
+	case int(isa.AVX2)<<16 | 8<<8 | 0:
+		fetch0Float64AVX2(o)
+	default:
+		o.runPortable(size, variant)
+	}
+}
+
+//go:noescape
+func fetch0Float64AVX512(o *fetchOperands)
+
+//go:noescape
+func fetch0Float64AVX2(o *fetchOperands)
+
 func (o *passOperands) run(size, variant int) {
 	switch int(isa.Active)<<16 | size<<8 | variant {
 	case int(isa.AVX512)<<16 | 4<<8 | 4:

@@ -2696,6 +2696,36 @@ done:
 	VZEROUPPER
 	RET
 
+TEXT ·fetch0Float64AVX512(SB), NOSPLIT, $0-8
+	MOVQ o+0(FP), DI
+	MOVQ 0(DI), DI // memory
+	MOVQ o+0(FP), SI
+	MOVQ 8(SI), SI // width
+	MOVQ $0, R8
+
+line:
+	PREFETCHT1 0(DI)(R8*1)
+	ADDQ $64, R8
+	CMPQ R8, SI
+	JLT line
+	VZEROUPPER
+	RET
+
+TEXT ·fetch0Float64AVX2(SB), NOSPLIT, $0-8
+	MOVQ o+0(FP), DI
+	MOVQ 0(DI), DI // memory
+	MOVQ o+0(FP), SI
+	MOVQ 8(SI), SI // width
+	MOVQ $0, R8
+
+line:
+	PREFETCHT1 0(DI)(R8*1)
+	ADDQ $64, R8
+	CMPQ R8, SI
+	JLT line
+	VZEROUPPER
+	RET
+
 TEXT ·pass4Float32AVX512(SB), NOSPLIT, $0-8
 	MOVQ o+0(FP), DI
 	MOVQ 0(DI), DI // a

@@ -82,6 +82,18 @@ func (o *shiftOperands) run(size, variant int) {
 //go:noescape
 func shift0Float64NEON(o *shiftOperands)
 
+func (o *fetchOperands) run(size, variant int) {
+	switch int(isa.Active)<<16 | size<<8 | variant {
+	case int(isa.NEON)<<16 | 8<<8 | 0:
+		fetch0Float64NEON(o)
+	default:
+		o.runPortable(size, variant)
+	}
+}
+
+//go:noescape
+func fetch0Float64NEON(o *fetchOperands)
+
 func (o *passOperands) run(size, variant int) {
 	switch int(isa.Active)<<16 | size<<8 | variant {
 	case int(isa.NEON)<<16 | 4<<8 | 4:

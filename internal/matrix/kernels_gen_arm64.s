@@ -1931,6 +1931,9 @@ vector:
 done:
 	RET
 
+TEXT ·fetch0Float64NEON(SB), NOSPLIT, $0-8
+	RET
+
 TEXT ·pass4Float32NEON(SB), NOSPLIT, $0-8
 	MOVD o+0(FP), R0
 	MOVD 0(R0), R0 // a

@@ -10,6 +10,8 @@ func (o *scaleOperands) run(size, variant int) { o.runPortable(size, variant) }
 
 func (o *shiftOperands) run(size, variant int) { o.runPortable(size, variant) }
 
+func (o *fetchOperands) run(size, variant int) { o.runPortable(size, variant) }
+
 func (o *passOperands) run(size, variant int) { o.runPortable(size, variant) }
 
 func (o *rotateOperands) run(size, variant int) { o.runPortable(size, variant) }

@@ -41,7 +41,11 @@ func Moments(a Dense[float64], shift []float64, more [][]float64, weights []floa
 				band.Data[i*band.Stride+p+1+k] = roots[i] * v
 			}
 		}
-		addLowerGram(sums, factor, band)
+		var next []float64
+		if end := first + band.Rows; end < n && a.Stride < 2*p { // or else most of that is other columns
+			next = a.Data[end*a.Stride : (min(end+bandRows, n)-1)*a.Stride+p]
+		}
+		addLowerGram(sums, factor, band, next)
 	}
 	result := New[float64](size, size)
 	Copy(result, Plain, sums)
@@ -69,15 +73,22 @@ func shiftRows(dst, a Dense[float64], shift, factors []float64) {
 }
 
 // addLowerGram adds alpha·aᵀa to the lower triangle of c. The rows of both are padded to whole vectors.
-func addLowerGram(c Dense[float64], alpha float64, a Dense[float64]) {
+// Meanwhile it brings next into the cache.
+func addLowerGram(c Dense[float64], alpha float64, a Dense[float64], next []float64) {
 	const size = 8
 	scalars, lanes, width := []float64{alpha, 1}, lanes[float64](), tileWidth[float64]()
 	o := tileOperands{
 		alpha: pointer(scalars), beta: pointer(scalars[1:]), readC: 1, depth: a.Rows,
 		aStride: size, aStep: a.Stride * size, bStride: a.Stride * size, cStride: c.Stride * size,
 	}
+	share := len(next)/((c.Rows+tileRows-1)/tileRows*(c.Cols/width+2)/2) + 1 // for each tile
 	for j := 0; j < c.Cols; j += width {
 		for i := j; i < c.Rows; i += tileRows {
+			if count := min(share, len(next)); count > 0 {
+				fetch := fetchOperands{memory: pointer(next), width: count * size}
+				fetch.run(size, 0)
+				next = next[count:]
+			}
 			o.a, o.b, o.c, o.rows = pointer(a.Data[i:]), pointer(a.Data[j:]), pointer(c.Data[i*c.Stride+j:]), min(tileRows, c.Rows-i)
 			o.run(size, min(width, roundUp(i+o.rows-j, lanes))/lanes)
 		}

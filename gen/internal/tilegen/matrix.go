@@ -39,6 +39,12 @@ var families = []family{
 		write:    scaleRows,
 	},
 	{
+		name: "fetch", doc: "a hint that some memory will soon be read",
+		pointers: "memory", ints: "width", onlyFloat64: true,
+		variants: func(calculator) []int { return []int{0} },
+		write:    fetchLines,
+	},
+	{
 		name: "pass", doc: "a −= left0·right0ᴴ + left1·right1ᴴ, then ax = a·x and ahz += aᴴ·z, or the part of that which the variant names",
 		pointers: "a left0 right0 left1 right1 x ax z ahz signs", ints: "stride height width",
 		variants: func(calculator) (all []int) {
@@ -181,6 +187,22 @@ func scaleRows(k kernel, _ int) {
 	k.addScaled(factors, factors, factorStride, 1)
 	k.jump("row")
 	k.label("done")
+}
+
+// fetchLines asks for cache lines, and does not wait for them. It does nothing on a machine that cannot.
+func fetchLines(k kernel, _ int) {
+	const memory, width, index = 0, 1, 2
+	m, ok := k.calculator.(x86)
+	if !ok {
+		return
+	}
+	k.get(memory, "memory")
+	k.get(width, "width")
+	k.constant(index, 0)
+	k.label("line")
+	m.prefetchIndexed(memory, index, 0, 2)
+	k.add(index, line)
+	k.jumpIfLess(index, width, "line")
 }
 
 // passOverRows does in one reading of a matrix what a step of a Householder reduction needs. It

@@ -39,7 +39,9 @@ func declare(body string, size int) (source string) {
 	for _, kind := range [][2]string{{"p", "unsafe.Pointer"}, {"i", "int"}, {"[ab]", fmt.Sprint("float", 8*size)}} {
 		names := regexp.MustCompile(`\b`+kind[0]+`\d+\b`).FindAllString(body, -1)
 		slices.Sort(names)
-		source += "var " + strings.Join(slices.Compact(names), ", ") + " " + kind[1] + "\n"
+		if len(names) > 0 {
+			source += "var " + strings.Join(slices.Compact(names), ", ") + " " + kind[1] + "\n"
+		}
 	}
 	return source
 }
