@@ -79,3 +79,24 @@ func BenchmarkSparseFit(b *testing.B) {
 	runtime.ReadMemStats(&memory)
 	b.ReportMetric(float64(memory.Sys)/1e6, "MB")
 }
+
+// BenchmarkTallPath also reports all that a path allocates, as a share of the data's size.
+func BenchmarkTallPath(b *testing.B) {
+	n, p := 1_000_000, 20
+	if testing.Short() {
+		n /= 50
+	}
+	x, y := correlated(n, p, 10)
+	for _, loss := range []struct {
+		name string
+		regress.Loss
+	}{{"gaussian", regress.Gaussian(y)}, {"binomial", regress.Binomial(datasets.Classes(y))}} {
+		b.Run("loss="+loss.name, func(b *testing.B) {
+			var before, after runtime.MemStats
+			runtime.ReadMemStats(&before)
+			benchmarkPath(b, regress.Problem{X: regress.Dense(x), Loss: loss.Loss, Penalty: penalty.L1{}}, regress.Settings{})
+			runtime.ReadMemStats(&after)
+			b.ReportMetric(float64(after.TotalAlloc-before.TotalAlloc)/float64(b.N)/float64(8*n*p), "copies")
+		})
+	}
+}
