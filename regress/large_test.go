@@ -126,3 +126,20 @@ func TestWidePathsAreOptimal(t *testing.T) {
 		}
 	}
 }
+
+// The secant through two solutions overshoots on an uneven grid, and e^η magnifies that.
+func TestUnevenGridsMatchSingleFits(t *testing.T) {
+	g := everyLoss(4, 50, 30)["Poisson"]
+	p := g.problem(penalty.L1{})
+	path, err := regress.FitPath(t.Context(), p, regress.Grid{Strengths: []float64{3, 2, 1, 0.5, 0.3, 0.001, 0.001, 0.2, 0.5, 1, 0.4, 0}}, regress.Settings{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, fit := range path.Fits {
+		p.Penalty = path.Penalties[i]
+		if single, err := regress.Fit(t.Context(), p, regress.Settings{}); err != nil || single.Termination != fit.Termination ||
+			fit.Termination == regress.Converged && math.Abs(single.Objective-fit.Objective) > 1e-8 {
+			t.Errorf("point %d is %v at %v, but alone gives %+v and the error %v", i, fit.Termination, fit.Objective, single, err)
+		}
+	}
+}

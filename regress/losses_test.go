@@ -239,6 +239,28 @@ func TestEveryLossAlongPaths(t *testing.T) {
 	}
 }
 
+// A lasso on two classes works on one of them. That must not show.
+func TestTwoClassesShareTheirDifference(t *testing.T) {
+	const n, features = 60, 100
+	g := everyLoss(3, n, features)["two classes"]
+	for _, layout := range []regress.Layout{regress.WholeMatrix, regress.WithinResponses, regress.AcrossResponses} {
+		p, settings := g.problem(lasso(0.05)), regress.Settings{NoStandardize: layout == regress.WithinResponses}
+		p.Layout, p.Unpenalized = layout, []int{4}[:layout/regress.AcrossResponses]
+		// A start with equal classes costs the penalty much, and does nothing for the loss.
+		settings.Start = &regress.Result{Coefficients: slices.Repeat([]float64{0.1}, 2*features), Intercepts: []float64{0, 0}}
+		fit := mustFit(t, p, settings)
+		g.checkOptimal(t, p, settings, fit)
+		checkNear(t, "second class", fit.Coefficients[features:], floats.ScaleTo(make([]float64, features), -1, fit.Coefficients[:features]), 1e-12)
+		s := fit.Screening
+		if marked := len(slices.DeleteFunc(slices.Clone(s.Zero), func(zero bool) bool { return !zero })); marked != s.Certified || marked < features {
+			t.Errorf("%d zeros are marked, and %d counted", marked, s.Certified)
+		}
+		if c, err := regress.Certify(t.Context(), p, settings.Start, settings); err != nil || c.Gap < 0.05*0.1*features {
+			t.Errorf("the start has the certificate %+v, and the error %v", c, err)
+		}
+	}
+}
+
 func TestNewLossesAreScreenedSafely(t *testing.T) {
 	all := everyLoss(2, 60, 200)
 	for _, name := range []string{"Poisson", "three classes"} {

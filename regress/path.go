@@ -140,7 +140,11 @@ func (p *Path) fit(ctx context.Context, f *fit.Fitter, i int) (*fit.Result, erro
 	if p.multiples {
 		return f.Fit(ctx, p.Strengths[i])
 	}
-	if err := f.Adopt(p.Penalties[i]); err != nil {
+	adopt := f.Adopt
+	if i > 0 && p.strength(i-1) > 0 && p.strength(i) > 0 {
+		adopt = f.Succeed
+	}
+	if err := adopt(p.Penalties[i]); err != nil {
 		return nil, err
 	}
 	return f.Fit(ctx, 1)

@@ -187,7 +187,7 @@ func Certify(ctx context.Context, p Problem, model *Result, settings Settings) (
 	if model == nil {
 		return nil, wrap(errors.New("the model is nil"))
 	}
-	f, err := newFitter(ctx, p, Settings{NoIntercept: settings.NoIntercept, NoStandardize: settings.NoStandardize, KeepDuals: true})
+	f, err := newFitter(ctx, p, Settings{NoIntercept: settings.NoIntercept, NoStandardize: settings.NoStandardize, NoScreening: true, KeepDuals: true})
 	if err != nil {
 		return nil, wrap(err)
 	}

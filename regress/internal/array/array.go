@@ -9,16 +9,20 @@ import (
 )
 
 // Resize returns a slice of length n, in buffer if it has room. Its contents are unspecified.
-func Resize[E any](buffer []E, n int) []E { return slices.Grow(buffer[:0], n)[:n] }
+func Resize[E any](buffer []E, n int) []E {
+	if n > cap(buffer) { // along a path most buffers keep growing
+		return make([]E, n, max(n, 2*cap(buffer)))
+	}
+	return buffer[:n]
+}
 
 // Zeros is Resize with every entry set to zero.
 func Zeros[E any](buffer []E, n int) []E {
-	if buffer == nil {
-		return make([]E, n)
+	if n > cap(buffer) {
+		return Resize(buffer, n)
 	}
-	buffer = Resize(buffer, n)
-	clear(buffer)
-	return buffer
+	clear(buffer[:n])
+	return buffer[:n]
 }
 
 // Gather returns the entries of x at index, in buffer if it has room.

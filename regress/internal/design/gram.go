@@ -43,7 +43,34 @@ func SparseGramWork(x Columns, rows, columns int) float64 {
 
 // Gram implements Grams.
 func (c *Matrix) Gram(dst matrix.Dense[float64], index []int, weights []float64) {
-	c.ScaledGram(dst, index, weights, nil)
+	// A matrix product copies its operands, which a few columns do not repay.
+	const few, rows = 16, 1024
+	if dst.Cols > few {
+		c.ScaledGram(dst, index, weights, nil)
+		return
+	}
+	buffer, loan := scratch.Get[float64](dst.Cols * rows)
+	defer loan.Return()
+	for i := range dst.Rows {
+		clear(dst.Row(i))
+	}
+	for first := 0; first < c.rows; first += rows {
+		band := Matrix{data: c.data[first:], rows: min(rows, c.rows-first), stride: c.stride}
+		weighted := matrix.Dense[float64]{Rows: dst.Cols, Cols: band.rows, Stride: rows, Data: buffer}
+		for k, j := range index[dst.Rows-dst.Cols:] {
+			f64.Multiply(weighted.Row(k), band.Column(j), weights[first:][:band.rows])
+		}
+		var dots [4]float64
+		for i := 0; i < dst.Rows; i += len(dots) {
+			part := index[i:min(i+len(dots), dst.Rows)]
+			for k := range dst.Cols {
+				band.Dots(dots[:], part, weighted.Row(k))
+				for at := range part {
+					dst.Data[(i+at)*dst.Stride+k] += dots[at]
+				}
+			}
+		}
+	}
 }
 
 // ScaledGram is Gram with column index[i] multiplied by the vector factors[i], unless factors is nil.

@@ -289,7 +289,7 @@ func (f *Face) group(m *model.Model, s *model.Subset) {
 			moving++
 		}
 	}
-	f.Pools, f.members = slices.Grow(f.Pools[:0], moving), array.Resize(f.members, moving)
+	f.Pools, f.members = array.Resize(f.Pools, moving)[:0], array.Resize(f.members, moving)
 	used := 0
 	for at := range f.elements {
 		e := &f.elements[at]

@@ -94,7 +94,13 @@ func (f *Fitter) Expect(fits int) { f.in.Model.Expect(fits) }
 // Adopt makes functional the penalty whose multiples Fit takes.
 func (f *Fitter) Adopt(functional prox.Functional) error {
 	f.functional, f.displaced = functional, false
-	return f.adopt(functional)
+	return f.adopt(functional, false)
+}
+
+// Succeed is Adopt for another member of the adopted penalty's Family. Neither may have the strength 0.
+func (f *Fitter) Succeed(functional prox.Functional) error {
+	f.functional, f.displaced = functional, false
+	return f.adopt(functional, true)
 }
 
 // Wide reports whether there are fewer samples than features.
@@ -104,13 +110,18 @@ func (f *Fitter) Wide() bool { return array.CountPositive(f.in.Model.Weights) < 
 func (f *Fitter) Penalty() *regularizer.Penalty { return f.in.Penalty }
 
 // adopt leaves all variables inspected.
-func (f *Fitter) adopt(functional prox.Functional) error {
+func (f *Fitter) adopt(functional prox.Functional, succeeds bool) error {
 	in := f.in
 	p, err := regularizer.New(in.Model, functional, f.raw)
 	if err != nil {
 		return fmt.Errorf("penalty: %w", err)
 	}
-	changed, err := p.Adopt(in.Point)
+	var changed bool
+	if succeeds && p.Rule.Convex == in.Penalty.Rule.Convex {
+		changed, err = p.Succeed(in.Penalty, in.Point)
+	} else {
+		changed, err = p.Adopt(in.Point, !f.options.NoScreening)
+	}
 	if err != nil {
 		return fmt.Errorf("penalty: %w", err)
 	}
@@ -168,9 +179,9 @@ func (f *Fitter) setStrength(strength float64) error {
 	if wasDisplaced := f.displaced; strength == 0 {
 		// That is another functional: nothing is left but any constraint.
 		f.displaced = true
-		return f.adopt(prox.Scale(0, f.functional))
+		return f.adopt(prox.Scale(0, f.functional), false)
 	} else if f.displaced = false; wasDisplaced {
-		if err := f.adopt(f.functional); err != nil {
+		if err := f.adopt(f.functional, false); err != nil {
 			return err
 		}
 	}
@@ -197,7 +208,7 @@ func (f *Fitter) minimize(ctx context.Context, all *regularizer.Restricted, rela
 	if wasSeparated && in.Penalty.Rule.Convex && sets.Working == all {
 		still := r.isSeparated(in.Values)
 		if in.Restore(); still {
-			p.Mapping, err = in.Mapping(p.Step, 1)
+			p.Mapping, err = in.Mapping(p.Step)
 			p.Tolerance = f.tolerance(relative)
 			return solve.Separated, err
 		}
@@ -223,7 +234,7 @@ func (f *Fitter) minimize(ctx context.Context, all *regularizer.Restricted, rela
 		sets.Survey()
 		within := p.Mapping
 		if sets.Working != all || outcome != reached || polished && !in.Model.Family.Quadratic() {
-			if p.Mapping, err = in.Mapping(p.Step, 1); err != nil {
+			if p.Mapping, err = in.Mapping(p.Step); err != nil {
 				return solve.Failed, err
 			}
 		}
@@ -329,7 +340,6 @@ func (f *Fitter) result(termination solve.Termination) (*Result, error) {
 		return nil, err
 	}
 	r := &Result{Termination: termination, Progress: f.runner.progress}
-	r.Coefficients, r.Intercepts = m.Decode(in.Point)
 	r.Objective = objective + in.Constant()
 	least := m.Family.Traits().Least
 	r.Deviance, r.NullDeviance = 2*max(in.Loss-m.RidgeValue(&in.On.Subset, in.Values)-least, 0), 2*max(f.nullLoss-least, 0)
@@ -343,9 +353,14 @@ func (f *Fitter) result(termination solve.Termination) (*Result, error) {
 			if err := f.sets.Screen(1); err != nil {
 				return nil, err
 			}
-			r.Zero = m.Spread(f.sets.Certified)
 		}
 	}
-	r.Counts, r.Remaining = f.sets.Counts, m.Penalized-f.sets.Counts.Certified
+	point, zeros := p.Unfold(in.Point, f.sets.Certified)
+	r.Coefficients, r.Intercepts = m.Decode(point)
+	if r.Counts = f.sets.Counts; r.HasGap && f.sets.Screens {
+		r.Zero = m.Spread(zeros)
+		r.Certified *= m.Penalized / max(p.All.Penalized, 1) // with their mirror images
+	}
+	r.Remaining = m.Penalized - r.Certified
 	return r, nil
 }

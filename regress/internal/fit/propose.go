@@ -7,6 +7,7 @@ import (
 
 	f64 "github.com/proxkernel/prox/kernels/float64"
 	"github.com/proxkernel/prox/regress/internal/array"
+	"github.com/proxkernel/prox/regress/internal/design"
 	"github.com/proxkernel/prox/regress/internal/face"
 	"github.com/proxkernel/prox/regress/internal/newton"
 )
@@ -17,7 +18,8 @@ func (r *runner) propose(u, x, grad []float64) bool {
 	// The last face stands in for this one, which is described only if a step may follow.
 	pools, sweepable := len(r.face.Pools), r.sweeping || r.sweeper.Handles(&r.face)
 	horizon := 125.0
-	if sweepable && r.stepper.NearlyOrthogonal() { // sweeps are then sure to be quick, so a factor must pay at once
+	// On sparse columns that are nearly orthogonal sweeps are sure to be quick, so a factor must pay at once.
+	if sweepable && !design.IsDense(r.in.Model.X) && r.stepper.NearlyOrthogonal() {
 		horizon = 1
 	}
 	mayStep := r.stepper.Earn(r.saving(len(x), sweepable), horizon) && r.stepper.Fits(pools)

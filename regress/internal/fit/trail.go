@@ -10,7 +10,8 @@ type trail struct {
 }
 
 func (t *trail) add(point []float64, strength float64) {
-	t.latest, t.before = append(t.before[:0], point...), t.latest
+	t.latest, t.before = t.before, t.latest
+	t.latest = append(t.latest[:0], point...)
 	t.strengths, t.count = [2]float64{strength, t.strengths[0]}, t.count+1
 }
 
@@ -35,6 +36,9 @@ func (f *Fitter) predict() bool {
 	in, r, working := f.in, &f.runner, f.sets.Working
 	// Under a quadratic loss a Newton step is exact from anywhere, and a few sweeps cost no more than a gradient.
 	if in.Model.Family.Quadratic() && (!r.sweeping || r.sweeper.Effort() < 0.1) {
+		return false
+	}
+	if len(r.face.Walls) > 0 { // the secant would part variables that have just been tied
 		return false
 	}
 	r.x, r.grad = array.Resize(r.x, len(working.Variables)), array.Resize(r.grad, len(working.Variables))

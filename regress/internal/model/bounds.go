@@ -2,6 +2,7 @@ package model
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -25,6 +26,7 @@ type Bounds struct {
 	// Loose lists the places in the surveyed subset whose derivatives are only bounds on the modulus.
 	Loose []int
 
+	variables []int // whose products the references have
 	responses []references
 	inverses  []float64 // of the positive weights
 	// Since the references were last renewed: the surveys, and the columns read for the earlier ones.
@@ -32,9 +34,9 @@ type Bounds struct {
 	lately         int // the columns read for the latest survey
 
 	// Scratch.
-	all, places []int
-	wanted      Subset
-	x, exact    []float64
+	places, support []int
+	wanted          Subset
+	x, exact        []float64
 }
 
 // referenceCount is as many as the kernels take at once. More would gain little.
@@ -63,34 +65,38 @@ func (b *Bounds) Pay(idle int) bool {
 	if m.HasCovariance() || m.WantsCovariance() || design.IsProducts(m.X) {
 		return false
 	}
-	return float64(idle)*m.X.Work() > 3*float64(12*len(m.Eta)+30*len(m.Column))
+	return float64(idle)*m.X.Work() > 3*float64(12*len(m.Eta)+80*len(m.Column))
 }
 
 // Survey is Evaluate, but the derivatives at the places that it lists in Loose are bounds.
 func (b *Bounds) Survey(s *Subset, grad, x []float64) (loss float64) {
 	m, safe := b.m, true
 	b.visit(s, x)
-	b.reserve()
+	if !slices.Equal(b.variables, s.Variables) {
+		b.reset(s)
+	}
 	for k := range b.responses {
 		safe = b.responses[k].approximate(m.Of(k, m.Slope), b.inverses) && safe
 	}
 	if b.Loose = b.Loose[:0]; !safe {
 		return m.Evaluate(s, grad, x)
 	}
-	known, next, loose := m.last.variables, 0, b.Loose
-	for at, v := range s.Variables {
-		for next < len(known) && known[next] < v {
-			next++
-		}
-		if next < len(known) && known[next] == v {
-			grad[at] = m.last.grad[next]
-			continue
-		}
+	b.Loose = m.last.fill(s, grad, b.Loose)
+	for _, at := range b.Loose {
+		v := s.Variables[at]
 		r := &b.responses[m.Response[v]]
-		grad[at], loose = math.Abs(r.centres[m.Column[v]])*m.Factor(v)+r.radius*s.Norms[at], append(loose, at)
+		grad[at] = math.Abs(r.centres[m.Column[v]])*m.Factor(v) + r.radius*s.Norms[at]
 	}
-	b.Loose, b.spent, b.lately, b.surveys = loose, b.spent+b.lately, 0, b.surveys+1
+	b.spent, b.lately, b.surveys = b.spent+b.lately, 0, b.surveys+1
 	return m.last.loss
+}
+
+// Estimate turns the bounds in a surveyed gradient into guesses at the moduli. Their errors are
+// usually far below the radius, since few columns point along what the references miss.
+func (b *Bounds) Estimate(s *Subset, grad []float64) {
+	for _, at := range b.Loose {
+		grad[at] -= b.responses[b.m.Response[s.Variables[at]]].radius * s.Norms[at]
+	}
 }
 
 // visit makes the model's last evaluation one at the point that is x on s.
@@ -98,24 +104,24 @@ func (b *Bounds) visit(s *Subset, x []float64) {
 	if b.m.last.isAt(s, x) {
 		return
 	}
-	support, values := b.places[:0], b.x[:0]
+	support, values := b.support[:0], b.x[:0]
 	for at, v := range s.Kept() {
 		if x[at] != 0 {
 			support, values = append(support, v), append(values, x[at])
 		}
 	}
-	b.places, b.x = support, append(values, x[s.Penalized:]...)
+	values = append(values, x[s.Penalized:]...)
+	b.support, b.x = support, values
 	b.m.Choose(&b.wanted, support)
 	b.exact = array.Resize(b.exact, len(b.x))
 	b.m.Evaluate(&b.wanted, b.exact, b.x)
 }
 
-func (b *Bounds) reserve() {
+// reset leaves no references.
+func (b *Bounds) reset(s *Subset) {
 	m := b.m
-	if b.responses != nil {
-		return
-	}
-	b.responses, b.all, b.inverses = make([]references, len(m.Y)), array.Sequence(m.Features), make([]float64, len(m.Weights))
+	b.variables, b.responses, b.inverses = slices.Clone(s.Variables), make([]references, len(m.Y)), make([]float64, len(m.Weights))
+	b.surveys, b.spent, b.lately = 0, 0, 0
 	for i, w := range m.Weights {
 		if w > 0 {
 			b.inverses[i] = 1 / w
@@ -165,49 +171,51 @@ func (r *references) approximate(slope, inverses []float64) bool {
 // Tighten makes the derivatives of the latest survey, which was at x, exact at least at the
 // loose places where image is not 0. It reports whether there are any.
 func (b *Bounds) Tighten(s *Subset, grad, x, image []float64) bool {
-	m, moved := b.m, 0
-	for _, at := range b.Loose {
-		if image[at] != 0 {
-			moved++
-		}
-	}
-	if moved == 0 {
-		return false
-	}
-	b.visit(s, x)
-	// Bounds loosen as the references age. The mean cost of a survey is least if
-	// they are renewed as soon as one costs more than that mean.
-	if b.lately += moved; b.lately > b.spent/b.surveys || 2*b.lately > len(b.Loose) {
-		b.renew(s, grad)
-		return true
-	}
-	loose, places, variables := b.Loose[:0], b.places[:0], make([]int, 0, moved)
+	m, loose, places := b.m, b.Loose[:0], b.places[:0]
 	for _, at := range b.Loose {
 		if image[at] == 0 {
 			loose = append(loose, at)
 		} else {
-			places, variables = append(places, at), append(variables, s.Variables[at])
+			places = append(places, at)
 		}
 	}
+	if len(places) == 0 {
+		return false
+	}
+	// Bounds loosen as the references age. The mean cost of a survey is least if
+	// they are renewed as soon as one costs more than that mean.
+	b.lately += len(places)
+	renew := b.lately > b.spent/b.surveys || 2*b.lately > len(b.Loose)
+	if renew {
+		loose, places = loose[:0], merge(places, loose)
+	}
+	b.visit(s, x)
 	b.Loose, b.places = loose, places
-	m.Choose(&b.wanted, variables)
-	b.exact = array.Resize(b.exact, len(b.wanted.Variables))
-	m.Correlate(&b.wanted, b.exact, m.Slope)
-	array.Scatter(grad, b.exact, places)
+	if m.correlateAt(s, grad, places); renew {
+		b.renew(s, grad, x)
+		b.surveys, b.spent, b.lately = 1, len(places), 0
+	}
 	return true
 }
 
-// renew makes the surveyed slopes references in place of the oldest, and all derivatives exact.
-func (b *Bounds) renew(s *Subset, grad []float64) {
-	m := b.m
-	for first, batch := 0, m.batch(len(m.Y), m.Features); first < m.Features; first += batch {
-		for k := range b.responses {
-			m.X.Dots(b.responses[k].centres[first:], b.all[first:min(first+batch, m.Features)], m.Of(k, m.Slope))
+// merge appends b to a, and keeps the two ascending lists so.
+func merge(a, b []int) []int {
+	i, k := len(a), len(b)
+	for a = append(a, b...); k > 0; {
+		if i > 0 && a[i-1] > b[k-1] {
+			a[i+k-1], i = a[i-1], i-1
+		} else {
+			a[i+k-1], k = b[k-1], k-1
 		}
 	}
-	for _, at := range b.Loose {
-		v := s.Variables[at]
-		grad[at] = b.responses[m.Response[v]].centres[m.Column[v]] * m.Factor(v)
+	return a
+}
+
+// renew makes the surveyed slopes references in place of the oldest, given the whole gradient.
+func (b *Bounds) renew(s *Subset, grad, x []float64) {
+	m := b.m
+	for at, v := range s.Kept() {
+		b.responses[m.Response[v]].centres[m.Column[v]] = (grad[at] - m.Ridge(v)*x[at]) / m.Factor(v)
 	}
 	for k := range b.responses {
 		r := &b.responses[k]
@@ -220,5 +228,4 @@ func (b *Bounds) renew(s *Subset, grad []float64) {
 			r.gram[i*referenceCount+j], r.gram[j*referenceCount+i] = cosine, cosine
 		}
 	}
-	b.Loose, b.surveys, b.spent, b.lately = b.Loose[:0], 1, len(s.Variables), 0
 }

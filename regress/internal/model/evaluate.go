@@ -54,6 +54,9 @@ func (m *Model) Evaluate(s *Subset, grad, x []float64) float64 {
 	if m.last.recall(s, grad, x) {
 		return m.last.loss
 	}
+	if !m.HasCovariance() && m.ProductWork(2*float64(len(m.last.x))) > 100*float64(len(x)) && m.last.isAt(s, x) {
+		return m.complete(s, grad, x)
+	}
 	var loss float64
 	if m.HasCovariance() {
 		loss = m.covariance.evaluate(m, s, grad, x)
@@ -70,6 +73,24 @@ func (m *Model) Evaluate(s *Subset, grad, x []float64) float64 {
 	}
 	m.last.store(s, grad, x, loss)
 	return loss
+}
+
+// complete is Evaluate at the point of the last evaluation. It finds only the derivatives that this lacks.
+func (m *Model) complete(s *Subset, grad, x []float64) float64 {
+	m.places = m.last.fill(s, grad, m.places[:0])
+	m.correlateAt(s, grad, m.places)
+	m.work += float64(len(m.places)) * m.X.Work()
+	m.last.store(s, grad, x, m.last.loss)
+	return m.last.loss
+}
+
+// correlateAt sets the derivatives at some ascending places of s, whose variables are penalised and 0, from Slope.
+func (m *Model) correlateAt(s *Subset, grad []float64, places []int) {
+	m.chosen = array.Gather(m.chosen, s.Variables, places)
+	m.Choose(&m.some, m.chosen)
+	m.partial = array.Resize(m.partial, len(m.some.Variables))
+	m.Correlate(&m.some, m.partial, m.Slope)
+	array.Scatter(grad, m.partial, places)
 }
 
 // Remember lets Evaluate recall the smooth part at the point last sampled, which is x on s.
@@ -148,11 +169,14 @@ func (m *Model) derivatives(s *Subset, p part, grad []float64, find func(dst []f
 
 // Correlate sets dst to the products of r with the columns of the variables in s.
 func (m *Model) Correlate(s *Subset, dst, r []float64) {
-	longest := 0
+	// Several responses take the same columns in turn, while those are in the cache.
+	longest, batch := 0, len(dst)
 	for _, p := range s.parts {
 		longest = max(longest, len(p.at))
 	}
-	batch := m.batch(len(s.parts), longest)
+	if len(s.parts) > 1 && design.IsDense(m.X) {
+		batch = 4 * (1 + 8000/len(m.Weights))
+	}
 	for first := 0; first < longest; first += batch {
 		for k, p := range s.parts {
 			from, to := min(first, len(p.at)), min(first+batch, len(p.at))
@@ -160,14 +184,6 @@ func (m *Model) Correlate(s *Subset, dst, r []float64) {
 			m.derivatives(s, p, dst, func(dst []float64) { m.X.Dots(dst, p.column, m.Of(k, r)) })
 		}
 	}
-}
-
-// batch returns how many of the columns several vectors should take in turn, while those are in the cache.
-func (m *Model) batch(vectors, columns int) int {
-	if vectors > 1 && design.IsDense(m.X) {
-		return 4 * (1 + 8000/len(m.Weights))
-	}
-	return columns
 }
 
 // evaluation is the smooth part at a point, with its gradient on some variables.
@@ -204,6 +220,22 @@ func (e *evaluation) recall(s *Subset, grad, x []float64) bool {
 		}
 	}
 	return at == len(x)
+}
+
+// fill sets the derivatives on s that e has, and appends the places of the others to missing.
+func (e *evaluation) fill(s *Subset, grad []float64, missing []int) []int {
+	known, next := e.variables, 0
+	for at, v := range s.Variables {
+		for next < len(known) && known[next] < v {
+			next++
+		}
+		if next < len(known) && known[next] == v {
+			grad[at] = e.grad[next]
+		} else {
+			missing = append(missing, at)
+		}
+	}
+	return missing
 }
 
 // isAt reports whether e is at the point that is x on s.

@@ -72,7 +72,11 @@ type Model struct {
 	// last sampled. They are response-major.
 	Eta, Slope []float64
 	last       evaluation
-	scratch    []float64
+
+	// Scratch.
+	scratch, partial []float64
+	places, chosen   []int
+	some             Subset
 }
 
 // New standardises the data, and numbers the variables.

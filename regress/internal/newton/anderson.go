@@ -3,6 +3,7 @@ package newton
 import (
 	"gonum.org/v1/gonum/floats"
 
+	loops "github.com/proxkernel/prox/internal/loops/float64"
 	f64 "github.com/proxkernel/prox/kernels/float64"
 	"github.com/proxkernel/prox/regress/internal/array"
 )
@@ -16,7 +17,7 @@ type anderson struct {
 }
 
 // Up to andersonDepth results are combined, and fewer if they would have more than andersonEntries.
-const andersonDepth, andersonEntries = 8, 1 << 19
+const andersonDepth, andersonEntries = 8, 1 << 17
 
 func (a *anderson) forget() { a.factor.size = 0 }
 
@@ -50,8 +51,12 @@ func (a *anderson) extrapolate(dst, result, residual []float64) bool {
 	a.factor.solve(a.shares)
 	floats.Scale(1/floats.Sum(a.shares), a.shares)
 	clear(dst)
-	for i, share := range a.shares {
-		f64.AddScaled(dst, dst, a.results[i], share)
+	results, shares := a.results, a.shares
+	for ; len(shares) >= 4; results, shares = results[4:], shares[4:] {
+		loops.AddScaled4(dst, dst, results[0], results[1], results[2], results[3], shares[0], shares[1], shares[2], shares[3])
+	}
+	for i, share := range shares {
+		f64.AddScaled(dst, dst, results[i], share)
 	}
 	return true
 }

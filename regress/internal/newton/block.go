@@ -16,6 +16,8 @@ import (
 const (
 	// leastBlock is the fewest rows whose entries are found together.
 	leastBlock = 4
+	// longColumn is a length from which even a few columns leave the cache, so that blocks always pay.
+	longColumn = 1 << 14
 	// leastBlocked is the fewest that are factored together.
 	leastBlocked = 48
 )
@@ -27,7 +29,7 @@ func (h *hessian) blockCost() float64 {
 	case missing == 0, m.HasCovariance(), slices.ContainsFunc(h.rows, func(r *row) bool { return len(r.terms) > 1 }):
 	case !design.IsDense(m.X) && len(h.columns) == 1:
 		return design.SparseGramWork(m.X, size, missing)
-	case design.IsDense(m.X) && missing >= leastBlock && size >= 4*leastBlock && (len(h.columns) == 1 || m.Family.Coupled()):
+	case design.IsDense(m.X) && missing >= leastBlock && (size >= 4*leastBlock || len(m.Weights) > longColumn) && (len(h.columns) == 1 || m.Family.Coupled()):
 		// That takes a few passes, and is then much the quicker.
 		work := h.rowsCost()
 		return min(work, work/5+leastBlock*m.ProductWork(float64(size)))

@@ -59,11 +59,27 @@ func TestSparseBlocksMatchProducts(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var pools []face.Pool
-	for _, j := range random.Perm(p + 1) {
+	checkBlocks(t, newHessian(m, 0, 1), singles(random.Perm(p+1)))
+}
+
+func TestFewColumnsMatchProducts(t *testing.T) {
+	const n, p = 1100, 30
+	random := rand.New(rand.NewPCG(1, 1))
+	x, weights := mat.NewDense(n, p, nil), slices.Repeat([]float64{0.5 / n, 1.5 / n}, n/2)
+	x.Apply(func(int, int, float64) float64 { return random.NormFloat64() }, x)
+	y := slices.Repeat([]float64{0, 1}, n/2)
+	m, err := model.New(t.Context(), model.Spec{X: &design.Dense{Matrix: x}, Loss: loss.Poisson, Responses: [][]float64{y}, Weights: weights})
+	if err != nil {
+		t.Fatal(err)
+	}
+	checkBlocks(t, newHessian(m, 0, 1), singles(random.Perm(p+1)))
+}
+
+func singles(columns []int) (pools []face.Pool) {
+	for _, j := range columns {
 		pools = append(pools, face.Pool{Members: []face.Member{{Term: face.Term{Column: j, Weight: -2}}}, Shape: -1})
 	}
-	checkBlocks(t, newHessian(m, 0, 1), pools)
+	return pools
 }
 
 func checkBlocks(t *testing.T, h *hessian, pools []face.Pool) {

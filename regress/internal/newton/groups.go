@@ -61,12 +61,12 @@ func (s *Sweeper) minimizeGroup(g *group) {
 			for j := 0; j < n && round > 0; j++ {
 				slope += g.gram[i*n+j] * changes[j]
 			}
-			next[i] = c.start + c.confine(moves[i]+changes[i]-step*slope)
+			next[i] = c.start + s.confine(g.first+i, moves[i]+changes[i]-step*slope)
 			square += next[i] * next[i]
 		}
 		shrink := max(1-step*g.strength/cmp.Or(math.Sqrt(square), 1), 0)
 		for i := range members {
-			changes[i] = members[i].confine(shrink*next[i]-members[i].start) - moves[i]
+			changes[i] = s.confine(g.first+i, shrink*next[i]-members[i].start) - moves[i]
 		}
 	}
 	for i := range members {

@@ -68,7 +68,11 @@ func (h *hessian) owner(t face.Term) *owner {
 
 // reweigh makes the current weights those of the entries, which it forgets.
 func (h *hessian) reweigh() {
-	h.weights, h.computed, h.factor.size = append(h.weights[:0], h.current...), 0, 0
+	if h.computed, h.factor.size = 0, 0; h.m.Family.Quadratic() {
+		h.weights = h.current // they never change
+	} else {
+		h.weights = append(h.weights[:0], h.current...)
+	}
 	for _, r := range h.rows {
 		r.explained = 0
 	}
@@ -100,11 +104,22 @@ func (h *hessian) follow(pools []face.Pool, shapes []face.Shape) {
 		}
 	}
 	// Factoring again is cheaper than many removals.
-	many := stale > 8+len(h.rows)/8
+	many, bent := stale > 8+len(h.rows)/8, 0
+	isBent := func(r *row) bool { return r.pool != nil && r.curvature != h.diagonal(r.pool) }
+	for _, r := range h.rows[:h.factor.size] {
+		if isBent(r) {
+			bent++
+		}
+	}
 	for i, r := range h.rows[:h.factor.size] {
-		if r.pool == nil && many || r.pool != nil && r.curvature != h.diagonal(r.pool) {
+		if r.pool == nil && many || isBent(r) && bent > (h.factor.size-i)/8 {
 			h.factor.size = i
 			break
+		}
+	}
+	for i := h.factor.size - 1; i >= 0 && bent > 0; i-- {
+		if isBent(h.rows[i]) {
+			h.postpone(i)
 		}
 	}
 	for i := len(h.rows) - 1; stale > 0; i-- {
@@ -168,6 +183,17 @@ func (h *hessian) remove(i int) {
 		*h.owner(t) = owner{}
 	}
 	h.spare, h.rows = append(h.spare, h.rows[i]), slices.Delete(h.rows, i, i+1)
+}
+
+// postpone takes row i out of the factor, and makes it the last that has its entries.
+func (h *hessian) postpone(i int) {
+	r, later := h.rows[i], h.rows[i+1:h.computed]
+	h.factor.remove(i)
+	r.entries = append(r.entries, make([]float64, len(h.rows)+len(h.spare)-len(r.entries))...)
+	for _, other := range later {
+		r.entries[other.slot] = other.entries[r.slot]
+	}
+	h.rows[i+copy(h.rows[i:], later)] = r
 }
 
 func (h *hessian) entry(i, j int) *float64 { return &h.rows[max(i, j)].entries[h.rows[min(i, j)].slot] }
@@ -314,6 +340,21 @@ func (h *hessian) times(dst, d []float64, exact bool) {
 		if dst[i] += h.diagonal(r.pool) * d[i]; r.pool.Shape >= 0 {
 			dst[i] += h.coupling(r.pool) * r.pool.Axis * along[r.pool.Shape]
 		}
+	}
+}
+
+// timesRay is times for a multiple of the ray that factorize has just found. By its construction
+// the product is 0 in the rows of the factor.
+func (h *hessian) timesRay(dst, ray []float64) {
+	if h.computed < len(h.rows) || len(h.shapes) > 0 {
+		h.times(dst, ray, false)
+		return
+	}
+	last := h.factor.size
+	clear(dst[:last])
+	for i := last; i < len(h.rows); i++ {
+		h.readRow(i)
+		dst[i] = f64.Inner(h.entries[:last+1], ray[:last+1]) + h.diagonal(h.rows[i].pool)*ray[i]
 	}
 }
 

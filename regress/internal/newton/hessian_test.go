@@ -50,11 +50,13 @@ func TestFactorFollowsItsPools(t *testing.T) {
 			t.Fatalf("got %v, want %v", got, want)
 		}
 	}
+	bends := make([]float64, p)
 	for round := range 300 {
+		bends[random.IntN(p)] = random.Float64()
 		point[random.IntN(p)] = float64(random.IntN(4))
 		f.Reset(point, nil)
 		for i := range f.Block(0, p) {
-			if f.Add(i, 0, float64(round/50)); point[i] == 0 {
+			if f.Add(i, 0, float64(round/50)+bends[i]); point[i] == 0 {
 				f.Fix(i)
 			}
 			f.Order(i, max(i-1, 0))
@@ -66,6 +68,24 @@ func TestFactorFollowsItsPools(t *testing.T) {
 			h.rows[j].pool.Curvature += h.rows[i].pool.Curvature
 			h.merge(i, j)
 			check()
+		}
+	}
+
+	// A concave piece in the middle, once all entries are known.
+	for _, bend := range []float64{0, -2} {
+		f.Reset(point, nil)
+		f.Add(p/2, 0, bend)
+		f.Reduce(m, &all)
+		h.follow(f.Pools, nil)
+		ray, got, want := make([]float64, p+1), make([]float64, p+1), make([]float64, p+1)
+		if h.factor.size = 0; h.factorize(ray) != (bend == 0) {
+			t.Fatalf("the curvature %v is misjudged", bend)
+		} else if bend == 0 {
+			continue
+		}
+		h.timesRay(got, ray)
+		if h.times(want, ray, true); !floats.EqualApprox(got, want, 1e-8) || floats.Dot(want, ray) >= 0 {
+			t.Fatalf("the product with the ray is %v, want %v", got, want)
 		}
 	}
 }

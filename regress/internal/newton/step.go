@@ -251,7 +251,7 @@ func (s *Stepper) descend(h *system, a *Accuracy) (gain float64) {
 			return math.Inf(1)
 		case ray:
 			floats.Scale(end.length, s.step)
-			gain += s.move(h, a)
+			gain += s.move(h, a, true)
 		default:
 			s.advance(h, end.length)
 			gain += end.length * (slack + decrement*(1-end.length/2))
@@ -290,9 +290,13 @@ func (s *Stepper) direction(h *system, a *Accuracy) (ray bool, slack float64) {
 }
 
 // move takes a step that is not Newton's, and returns the decrease in the model.
-func (s *Stepper) move(h *system, a *Accuracy) (gain float64) {
+func (s *Stepper) move(h *system, a *Accuracy, ray bool) (gain float64) {
 	s.change = array.Resize(s.change, len(s.step))
-	h.times(s.change, s.step, a != nil)
+	if ray && a == nil {
+		h.timesRay(s.change, s.step)
+	} else {
+		h.times(s.change, s.step, a != nil)
+	}
 	gain = -f64.Inner(s.slope, s.step) - f64.Inner(s.change, s.step)/2
 	floats.Add(s.slope, s.change)
 	s.advance(h, 1)
@@ -394,7 +398,7 @@ func (s *Stepper) collapse(h *system, shape int, a *Accuracy) (gain float64) {
 	}
 	group := &h.shapes[shape]
 	slight := slices.ContainsFunc(h.shapes, func(other face.Shape) bool { return other.Strength*other.Norm > 1e4*group.Strength*group.Norm })
-	if gain = s.move(h, a); gain > -group.Strength*group.Norm/2 || slight && (s.m.Uncentred || h.illConditioned()) {
+	if gain = s.move(h, a, false); gain > -group.Strength*group.Norm/2 || slight && (s.m.Uncentred || h.illConditioned()) {
 		for i := len(h.rows) - 1; i >= 0; i-- {
 			if h.rows[i].pool.Shape == shape {
 				s.hold(h, i, 0)

@@ -23,9 +23,10 @@ type Sweeper struct {
 	sweeps  float64         // that the last proposals needed
 
 	coordinates []coordinate
-	groups      []group // they have the first coordinates
-	grouped     int
-	grams       []float64
+	terms
+	groups  []group // they have the first coordinates
+	grouped int
+	grams   []float64
 	// state has the move of each coordinate, and then each cursor's vector.
 	state, trial, residual []float64
 	length                 int // of a cursor's vector
@@ -38,12 +39,20 @@ type Sweeper struct {
 
 // coordinate is a pool of one variable.
 type coordinate struct {
-	face.Member
-	start, lower, upper float64
-	// slope is the model's at the start, and bend the penalty's curvature, both without any norm.
-	slope, bend float64
-	curvature   float64 // the model's, or a bound on it within a group
-	root        float64 // of the curvature
+	*face.Pool
+	Response, Column int
+	Weight           float64
+	start            float64
+	curvature        float64 // the model's, or a bound on it within a group
+	root             float64 // of the curvature
+}
+
+// terms has the rest of what is known of the coordinates, as vectors for the kernels.
+type terms struct {
+	// slopes are the model's at the start, and bends the penalty's curvatures, both without any norm.
+	slopes, bends []float64
+	lows, highs   []float64 // the moves that end the face
+	gains         []float64 // take a residual to the change in the variable's derivative
 }
 
 const (
@@ -123,7 +132,7 @@ func (s *Sweeper) Propose(f *face.Face, u, x, grad []float64, accuracy float64) 
 	copy(u, x)
 	for i := range s.coordinates {
 		c := &s.coordinates[i]
-		u[c.At] = c.Factor * min(max(c.start+s.state[i], c.lower), c.upper)
+		u[c.Members[0].At] = c.Members[0].Factor * min(max(c.start+s.state[i], c.Lower), c.Upper)
 	}
 }
 
@@ -166,32 +175,41 @@ func (s *Sweeper) gather(f *face.Face, x, grad []float64) {
 	single := s.grouped
 	for k := range f.Pools {
 		p, next := &f.Pools[k], &single
-		c := coordinate{Member: p.Members[0], lower: p.Lower, upper: p.Upper, slope: p.Slope, bend: p.Curvature}
-		if c.start = x[c.At] / c.Factor; p.Shape >= 0 {
-			shape := &f.Shapes[p.Shape]
-			c.slope, c.bend, next = c.slope-shape.Strength*p.Axis, c.bend+shape.Weight, &s.place[p.Shape]
+		if p.Shape >= 0 {
+			next = &s.place[p.Shape]
 		}
-		c.slope += c.Factor*grad[c.At] + c.bend*(c.start-p.Value)
-		s.coordinates[*next] = c
+		m := &p.Members[0]
+		s.coordinates[*next] = coordinate{Pool: p, Response: m.Response, Column: m.Column, Weight: m.Weight, start: x[m.At] / m.Factor}
 		*next++
 	}
 	if s.m.Family.Coupled() {
 		s.couple()
 	}
+	for _, vector := range [...]*[]float64{&s.slopes, &s.bends, &s.lows, &s.highs, &s.gains} {
+		*vector = array.Resize(*vector, len(s.coordinates))
+	}
 	for i := range s.coordinates {
 		c := &s.coordinates[i]
-		c.curvature = c.Weight * c.Weight * s.cursors[c.Response].Inner(c.Column, c.Column)
-		if c.bend < -0.9*c.curvature {
-			c.bend = 0 // the tangent lies above a concave piece
+		slope, bend := c.Slope+c.Total(grad), c.Curvature
+		if c.Shape >= 0 {
+			shape := &f.Shapes[c.Shape]
+			slope, bend = slope-shape.Strength*c.Axis, bend+shape.Weight
 		}
-		c.curvature += c.bend
+		s.slopes[i], s.lows[i], s.highs[i] = slope+bend*(c.start-c.Value), c.Lower-c.start, c.Upper-c.start
+		c.curvature = c.Weight * c.Weight * s.cursors[c.Response].Inner(c.Column, c.Column)
+		if bend < -0.9*c.curvature {
+			bend = 0 // the tangent lies above a concave piece
+		}
+		s.bends[i], c.curvature = bend, c.curvature+bend
 	}
 	s.grams = s.grams[:0]
 	for k := range s.groups {
 		s.measure(&s.groups[k])
 	}
 	for i := range s.coordinates {
-		s.coordinates[i].root = math.Sqrt(s.coordinates[i].curvature)
+		c := &s.coordinates[i]
+		c.root = math.Sqrt(max(c.curvature, 0))
+		s.gains[i] = c.root / c.Members[0].Factor
 	}
 	if s.length = len(s.m.Weights); s.onGram {
 		s.length = s.m.Features + 1
@@ -223,7 +241,7 @@ func (s *Sweeper) end() {
 // derivative returns the model's in coordinate i, without any norm.
 func (s *Sweeper) derivative(i int) float64 {
 	c := &s.coordinates[i]
-	return c.slope + c.bend*s.state[i] + c.Weight*s.cursors[c.Response].Dot(c.Column)
+	return s.slopes[i] + s.bends[i]*s.state[i] + c.Weight*s.cursors[c.Response].Dot(c.Column)
 }
 
 // set gives coordinate i a new move in the state that the cursors are on, and returns the change.
@@ -235,19 +253,19 @@ func (s *Sweeper) set(state []float64, i int, move float64) float64 {
 	return change
 }
 
-// confine returns the nearest move that stays on the face.
-func (c *coordinate) confine(move float64) float64 {
-	if c.start+move < c.lower {
-		return c.lower - c.start
-	} else if c.start+move > c.upper {
-		return c.upper - c.start
+// confine returns the nearest move of coordinate i that stays on the face.
+func (t *terms) confine(i int, move float64) float64 {
+	if move < t.lows[i] {
+		return t.lows[i]
+	} else if move > t.highs[i] {
+		return t.highs[i]
 	}
 	return move
 }
 
 // sweep minimises over each group and single coordinate in turn. It returns the largest
 // change that this made in a variable's derivative.
-func (s *Sweeper) sweep() (largest float64) {
+func (s *Sweeper) sweep() float64 {
 	if s.m.Family.Coupled() && !s.byClass {
 		s.centre(-1)
 	}
@@ -264,16 +282,19 @@ func (s *Sweeper) sweep() (largest float64) {
 			s.begin(s.state)
 		}
 		if s.residual[i] = 0; c.curvature > 0 {
-			s.residual[i] = c.root * s.set(s.state, i, c.confine(s.state[i]-s.derivative(i)/c.curvature))
+			// This is derivative and set, whose calls would cost a short column much.
+			cursor, old := s.cursors[c.Response], s.state[i]
+			move := s.confine(i, old-(s.slopes[i]+s.bends[i]*old+c.Weight*cursor.Dot(c.Column))/c.curvature)
+			if move != old {
+				s.state[i], s.residual[i] = move, c.root*(move-old)
+				cursor.Add(c.Column, c.Weight*(move-old))
+			}
 		}
 	}
 	s.end()
-	for i, r := range s.residual {
-		if c := &s.coordinates[i]; math.Abs(r)*c.root > largest*math.Abs(c.Factor) {
-			largest = math.Abs(r * c.root / c.Factor)
-		}
-	}
-	return largest
+	s.scratch = array.Resize(s.scratch, len(s.residual))
+	f64.Multiply(s.scratch, s.residual, s.gains)
+	return f64.MaxModulus(s.scratch)
 }
 
 // accelerate replaces the state by Anderson's extrapolation, if the model is lower there.
@@ -282,12 +303,12 @@ func (s *Sweeper) accelerate() {
 		return
 	}
 	s.begin(s.trial)
-	for i := range s.coordinates {
-		c, move := &s.coordinates[i], s.trial[i]
-		if value := c.start + s.state[i]; value <= c.lower || value >= c.upper || value == 0 {
-			move = s.state[i] // it stays at its bound, or its group at 0
+	for i, now := range s.state[:len(s.coordinates)] {
+		move := s.confine(i, s.trial[i])
+		if now <= s.lows[i] || now >= s.highs[i] || i < s.grouped && now == -s.coordinates[i].start {
+			move = now // it stays at its bound, or its group at 0
 		}
-		if move = c.confine(move); math.Abs(move-s.trial[i]) > 0x1p-48*math.Abs(move) {
+		if math.Abs(move-s.trial[i]) > 0x1p-48*math.Abs(move) {
 			s.set(s.trial, i, move)
 		}
 		s.trial[i] = move
@@ -300,13 +321,8 @@ func (s *Sweeper) accelerate() {
 
 // value returns the model at a state, less that at the start.
 func (s *Sweeper) value(state []float64) (sum float64) {
-	for i := range s.coordinates {
-		c, slope := &s.coordinates[i], 0.0
-		if s.onGram {
-			slope = c.Weight * s.vector(state, c.Response)[c.Column]
-		}
-		sum += state[i] * (c.slope + (c.bend*state[i]+slope)/2)
-	}
+	moves := state[:len(s.coordinates)]
+	sum = f64.Inner(moves, s.slopes) + f64.InnerWeighted(moves, moves, s.bends)/2
 	for _, g := range s.groups {
 		before, rise := 0.0, 0.0 // of the squared norm
 		for i := g.first; i < g.end; i++ {
@@ -318,6 +334,16 @@ func (s *Sweeper) value(state []float64) (sum float64) {
 		}
 	}
 	if s.onGram {
+		for i, move := range moves {
+			c := &s.coordinates[i]
+			sum += move * c.Weight * s.vector(state, c.Response)[c.Column] / 2
+		}
+		return sum
+	}
+	if !s.m.Family.Coupled() {
+		for k := range s.cursors {
+			sum += f64.InnerWeighted(s.vector(state, k), s.vector(state, k), s.m.Of(k, s.weights)) / 2
+		}
 		return sum
 	}
 	s.scratch = s.scratch[:0]

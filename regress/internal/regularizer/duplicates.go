@@ -18,7 +18,7 @@ type duplicate struct {
 // saddle, or at a local minimum that pays for each of them.
 func (p *Penalty) findDuplicates() {
 	m := p.m
-	if p.Rule.Convex || !p.Rule.Subadditive || !p.restrictable || p.ridge > 0 || !p.Rule.Separable && len(m.Y) > 1 {
+	if p.Rule.Convex || !p.Rule.Subadditive || !p.restrictable || p.ridge > 0 || !p.Rule.Separable && len(m.Y) > 1 || len(m.DuplicateColumns()) == 0 {
 		return
 	}
 	variables := slices.Repeat([]int{-1}, len(m.Y)*(m.Features+1))
@@ -53,6 +53,37 @@ func (p *Penalty) findDuplicates() {
 			}
 		}
 	}
+}
+
+// findMirrors holds the first of two classes at 0, if the penalty is as cheap that way. The loss
+// sees only their difference, so an ℓ1 norm would leave each feature with a flat direction.
+func (p *Penalty) findMirrors() {
+	m, r := p.m, &p.Rule
+	if p.mirrored = m.Family.Coupled() && len(m.Y) == 2 && p.restrictable && p.ridge == 0 &&
+		r.Convex && r.Separable && r.Homogeneous && r.SignSymmetric && r.PermutationSymmetric; !p.mirrored {
+		return
+	}
+	first := make([]int, m.Features)
+	for v, j := range m.Column[:m.Penalized] {
+		if m.Response[v] == 0 {
+			first[j] = v
+		} else {
+			p.duplicates = append(p.duplicates, duplicate{first[j], v, -m.Factor(first[j]) / m.Factor(v)})
+		}
+	}
+}
+
+// Unfold returns a point and its certified zeros, with any class that was held at 0 given half of the difference.
+func (p *Penalty) Unfold(point []float64, zeros []bool) ([]float64, []bool) {
+	if !p.mirrored {
+		return point, zeros
+	}
+	point, zeros = slices.Clone(point), slices.Clone(zeros)
+	for _, d := range p.duplicates {
+		point[d.original] /= 2
+		point[d.variable], zeros[d.variable] = point[d.original]/d.ratio, zeros[d.original]
+	}
+	return point, zeros
 }
 
 func (p *Penalty) unit(v int) float64 {

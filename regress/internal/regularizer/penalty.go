@@ -49,6 +49,7 @@ type Penalty struct {
 	bySize       map[int]*operator // restrictions that depend on their size alone
 	restrictable bool
 	duplicates   []duplicate
+	mirrored     bool // they are one of two classes
 }
 
 // New returns the penalty f at the strength 1. If raw is set, all of it acts on the
@@ -154,10 +155,12 @@ func (p *Penalty) chooseUnits(raw bool) {
 }
 
 // Adopt makes p the penalty of its model, and converts point to its variables. It
-// reports whether the smooth part or the point has changed.
-func (p *Penalty) Adopt(point []float64) (changed bool, err error) {
+// reports whether the smooth part or the point has changed. If mirror is set, it may do without one of two classes.
+func (p *Penalty) Adopt(point []float64, mirror bool) (changed bool, err error) {
 	changed = p.m.Configure(p.factor, p.strength*p.ridge, point)
-	p.findDuplicates()
+	if p.findDuplicates(); mirror {
+		p.findMirrors()
+	}
 	kept := array.Sequence(p.m.Penalized)
 	for _, d := range p.duplicates {
 		changed = changed || point[d.variable] != 0
@@ -169,6 +172,14 @@ func (p *Penalty) Adopt(point []float64) (changed bool, err error) {
 	}
 	p.studyOrigin()
 	return changed, nil
+}
+
+// Succeed is Adopt after another member of the same Family, if neither has the strength 0. They
+// have the same variables and the same face at 0, and the earlier one gives up its memory.
+func (p *Penalty) Succeed(earlier *Penalty, point []float64) (changed bool, err error) {
+	p.All, p.Free, p.duplicates, p.mirrored = earlier.All, earlier.Free, earlier.duplicates, earlier.mirrored
+	p.Sparse, p.Seminorm, p.Coercive = earlier.Sparse, earlier.Seminorm, earlier.Coercive
+	return p.m.Configure(p.factor, p.strength*p.ridge, point), p.bind(&p.All)
 }
 
 // SetStrength makes the adopted penalty a positive multiple of its functional. It
@@ -192,7 +203,8 @@ func (p *Penalty) At(strength float64) (*Restricted, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &member.All, member.Restrict(&member.All, p.All.Kept())
+	member.All.Subset = p.All.Subset
+	return &member.All, member.bind(&member.All)
 }
 
 // studyOrigin sets the fields that follow from the face at 0.

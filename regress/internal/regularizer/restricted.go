@@ -36,7 +36,14 @@ type run struct {
 
 // Restrict makes r the penalty on the given penalised variables, which are ascending.
 func (p *Penalty) Restrict(r *Restricted, kept []int) error {
-	p.Ignore(r, kept)
+	p.m.Choose(&r.Subset, kept)
+	return p.bind(r)
+}
+
+// bind is Restrict for the variables that r has.
+func (p *Penalty) bind(r *Restricted) error {
+	kept := r.Kept()
+	p.own(r)
 	for first, size := 0, p.m.Block; first < len(kept); {
 		block := kept[first] / size
 		count, _ := slices.BinarySearch(kept[first:min(first+size, len(kept))], (block+1)*size)
@@ -60,10 +67,14 @@ func (p *Penalty) Restrict(r *Restricted, kept []int) error {
 // Ignore is Restrict for variables that the penalty does not depend on.
 func (p *Penalty) Ignore(r *Restricted, kept []int) {
 	p.m.Choose(&r.Subset, kept)
+	p.own(r)
+}
+
+func (p *Penalty) own(r *Restricted) {
 	if r.penalty, r.runs, r.single = p, r.runs[:0], nil; p.units == nil {
 		r.units = nil
 	} else {
-		r.units = array.Gather(r.units, p.units, kept)
+		r.units = array.Gather(r.units, p.units, r.Kept())
 	}
 }
 
@@ -150,10 +161,13 @@ func (r *Restricted) ProxEach(dst, x, steps []float64) error {
 	return r.prox(dst, x, func(run run, dst, x []float64) (err error) {
 		r.steps = array.Resize(r.steps, run.size)
 		for first := 0; first < len(x) && err == nil; first += run.size {
-			for i := range r.steps {
-				at := run.first + first + i
-				unit := r.penalty.unit(r.Variables[at])
-				r.steps[i] = inRange(steps[at] * r.scale() / unit / unit)
+			scale := r.scale()
+			for i, step := range steps[run.first+first:][:run.size] {
+				if step *= scale; r.units != nil {
+					unit := r.units[run.first+first+i]
+					step = step / unit / unit
+				}
+				r.steps[i] = inRange(step)
 			}
 			err = run.plain.ProxEach(dst[first:][:run.size], x[first:][:run.size], r.steps)
 		}
@@ -161,7 +175,12 @@ func (r *Restricted) ProxEach(dst, x, steps []float64) error {
 	})
 }
 
-func inRange(step float64) float64 { return min(max(step, 0x1p-1022), math.MaxFloat64) }
+func inRange(step float64) float64 {
+	if step >= 0x1p-1022 && step <= math.MaxFloat64 { // far quicker than min and max
+		return step
+	}
+	return min(max(step, 0x1p-1022), math.MaxFloat64)
+}
 
 // prox applies a prox to the coordinates of each run.
 func (r *Restricted) prox(dst, x []float64, apply func(run run, dst, x []float64) error) error {

@@ -169,12 +169,19 @@ type moment struct {
 
 func (in *Inspection) moment() moment { return moment{in.count, in.Penalty.Strength()} }
 
-// Mapping takes a proximal-gradient step to Image, with the gradient multiplied by
-// boost, and returns the largest entry of the proximal-gradient mapping.
-func (in *Inspection) Mapping(step, boost float64) (float64, error) {
+// guess takes a proximal-gradient step to Image, with an estimate of the gradient multiplied by boost.
+func (in *Inspection) guess(step, boost float64) error {
+	in.Image = append(in.Image[:0], in.Gradient...)
+	in.bounds.Estimate(&in.On.Subset, in.Image)
+	f64.AddScaled(in.Image, in.Values, in.Image, -boost*step)
+	return in.On.Prox(in.Image, in.Image, step)
+}
+
+// Mapping takes a proximal-gradient step to Image, and returns the largest entry of the proximal-gradient mapping.
+func (in *Inspection) Mapping(step float64) (float64, error) {
 	in.Image, in.move = array.Resize(in.Image, len(in.Values)), array.Resize(in.move, len(in.Values))
 	for again := true; again; again = in.Tighten(in.Image) {
-		f64.AddScaled(in.Image, in.Values, in.Gradient, -boost*step)
+		f64.AddScaled(in.Image, in.Values, in.Gradient, -step)
 		if err := in.On.Prox(in.Image, in.Image, step); err != nil {
 			return 0, err
 		}

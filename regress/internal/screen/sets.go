@@ -161,7 +161,7 @@ func (s *Sets) Review(step, mapping float64) (Advice, error) {
 	if !s.guesses || s.Working == s.survivors {
 		return Keep, nil
 	}
-	if outer, err := s.in.Mapping(step, 1); err != nil || outer <= 1.01*mapping || !s.Lacking() {
+	if outer, err := s.in.Mapping(step); err != nil || outer <= 1.01*mapping || !s.Lacking() {
 		return Keep, err
 	}
 	return Grow, nil
@@ -170,6 +170,9 @@ func (s *Sets) Review(step, mapping float64) (Advice, error) {
 // leastCut is the fewest variables of a subset whose removal pays for a new operator.
 // The cheaper a variable is, the more it takes.
 func (s *Sets) leastCut(of int) int {
+	if s.in.Model.HasCovariance() { // a variable at 0 then costs no product
+		return max(8*fewVariables, of/4)
+	}
 	return max(fewVariables, of/4, int(8000/(s.in.Model.ColumnWork()+100)))
 }
 
@@ -243,7 +246,10 @@ func (s *Sets) Choose(step float64, lacking bool) error {
 // guess marks the variables that seem to matter, and returns their number.
 func (s *Sets) guess(step float64, lacking bool) (size int, err error) {
 	// A gradient may get this much larger before the fit ends.
-	const anticipation = 1.1
+	anticipation := 1.1
+	if !s.in.Penalty.Rule.Convex { // its variables jump
+		anticipation = 1.2
+	}
 	for _, v := range s.in.On.Kept() {
 		if s.inWorking[v] = s.in.Point[v] != 0 || s.inWorking[v] && !s.Certified[v]; s.inWorking[v] {
 			size++
@@ -255,7 +261,7 @@ func (s *Sets) guess(step float64, lacking bool) (size int, err error) {
 		added := s.admit(room)
 		size, room = size+added, room-added
 	}
-	_, err = s.in.Mapping(step, anticipation)
+	err = s.in.guess(step, anticipation)
 	return size + s.admit(room), err
 }
 
