@@ -96,7 +96,11 @@ func (c *rotated[T]) contains(x []T) bool {
 		if radius < c.tiny { // the elements may have been rounded to subnormal numbers
 			radius = max(radius-math.Sqrt(float64(len(x)))*c.least, 0)
 		}
-		return c.holds(c.sign*float64(x[0]), c.sign*float64(x[1]), radius, c.rounding)
+		a, b, rounding := c.sign*float64(x[0]), c.sign*float64(x[1]), c.rounding
+		if c.solve != nil && a > 0 && b > 0 { // which tests in logarithms, and so has their rounding
+			rounding += 0x1p-50 * math.Abs(float64(math.Ilogb(a)-math.Ilogb(b)))
+		}
+		return c.holds(a, b, radius, rounding)
 	}
 	scaled, loan := scratch.Get[T](len(x))
 	defer loan.Return()

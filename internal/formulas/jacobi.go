@@ -204,8 +204,9 @@ func (f field) angle(k *Kernel) {
 	}
 	// What a sweep leaves is of second order in its sines and in the cosines between the
 	// vectors. So it is the last if all those are below √ε, even where singular values cluster.
+	// But after an exchange some pair may not have met in this sweep.
 	matters := Both(turns, Greater(square, Mul(Min(lengths, Mul(adjacent, adjacent)), epsilon64/4)))
-	status.Set(moving, Select(matters, 1, status.At(moving)))
+	status.Set(moving, Select(Either(matters, exchanges), 1, status.At(moving)))
 	f.set(rotation, Int(0), s)
 	rotation.Set(Int(f.parts), Select(exchanges, sin, cos))
 }

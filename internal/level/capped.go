@@ -147,7 +147,12 @@ func (c *Capped[T]) search(y []float64, m measured, bound, t float64) (level flo
 		next := level + m.excess/m.slope
 		switch {
 		case math.Abs(next-level) <= 0x1p-52*math.Abs(level):
-			return next
+			// The free elements may reach their bounds within that rounding, and leave the root far off.
+			beyond := level + math.Copysign(0x1p-51*level, m.excess)
+			if !(lo < beyond && beyond < hi) || c.measure(y, beyond, t).excess*math.Copysign(1, m.excess) <= 0 {
+				return next
+			}
+			next = beyond
 		case turn >= patience && turn%2 == 0:
 			next = midway(lo, hi)
 		case !(lo < next && next < hi):

@@ -376,86 +376,86 @@ end1:
 	WORD $0x4ee0f827 // fabs v7.2d, v1.2d
 	WORD $0x4e65d4e5 // fadd v5.2d, v7.2d, v5.2d
 	WORD $0x4ee0fb07 // fabs v7.2d, v24.2d
-	WORD $0x6ef6e6e8 // fcmgt v8.2d, v23.2d, v22.2d
+	WORD $0x6e63dc68 // fmul v8.2d, v3.2d, v3.2d
 	VMOV V4.B16, V9.B16
 	WORD $0x4e65cca9 // fmla v9.2d, v5.2d, v5.2d
-	FMOVQ 0(R3), F10
+	WORD $0x6e77deca // fmul v10.2d, v22.2d, v23.2d
 	WORD $0x6ee1f929 // fsqrt v9.2d, v9.2d
-	FMOVQ 32(R3), F11
+	WORD $0x6ef6e6eb // fcmgt v11.2d, v23.2d, v22.2d
 	WORD $0x4ee0fb6c // fabs v12.2d, v27.2d
-	WORD $0x6e66fc6d // fdiv v13.2d, v3.2d, v6.2d
+	FMOVQ 0(R3), F13
+	WORD $0x6e65dcae // fmul v14.2d, v5.2d, v5.2d
+	FMOVQ 32(R3), F15
+	WORD $0x6e66fc63 // fdiv v3.2d, v3.2d, v6.2d
 	WORD $0x6e66fce6 // fdiv v6.2d, v7.2d, v6.2d
-	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
-	WORD $0x6e77dec7 // fmul v7.2d, v22.2d, v23.2d
-	VBSL V23.B16, V22.B16, V8.B16
-	WORD $0x6ef9e74e // fcmgt v14.2d, v26.2d, v25.2d
-	FMOVQ 16(R3), F15
-	FMOVQ 48(R3), F16
-	WORD $0x6e69fcb1 // fdiv v17.2d, v5.2d, v9.2d
+	WORD $0x6eeae507 // fcmgt v7.2d, v8.2d, v10.2d
+	VBSL V23.B16, V22.B16, V11.B16
+	WORD $0x6e7adf30 // fmul v16.2d, v25.2d, v26.2d
+	WORD $0x6ef9e751 // fcmgt v17.2d, v26.2d, v25.2d
+	FMOVQ 16(R3), F18
+	FMOVQ 48(R3), F19
+	WORD $0x6e69fca5 // fdiv v5.2d, v5.2d, v9.2d
 	WORD $0x6e69fd89 // fdiv v9.2d, v12.2d, v9.2d
-	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
-	WORD $0x6e7adf2c // fmul v12.2d, v25.2d, v26.2d
-	VBSL V26.B16, V25.B16, V14.B16
-	WORD $0x6ee7e472 // fcmgt v18.2d, v3.2d, v7.2d
-	FMOVQ 128(R12), F19
-	WORD $0x6e73dcf4 // fmul v20.2d, v7.2d, v19.2d
-	WORD $0x6eeae508 // fcmgt v8.2d, v8.2d, v10.2d
-	VMOVI $0, V10.B16
-	WORD $0x6eeae56b // fcmgt v11.2d, v11.2d, v10.2d
-	WORD $0x6ef4e454 // fcmgt v20.2d, v2.2d, v20.2d
-	VBSL V3.B16, V7.B16, V18.B16
-	WORD $0x6eece4a3 // fcmgt v3.2d, v5.2d, v12.2d
-	WORD $0x6e73dd87 // fmul v7.2d, v12.2d, v19.2d
-	WORD $0x6eefe5ce // fcmgt v14.2d, v14.2d, v15.2d
-	VAND V8.B16, V11.B16, V8.B16
-	WORD $0x6ee0e540 // fcmgt v0.2d, v10.2d, v0.2d
-	FMOVQ 144(R12), F15
-	WORD $0x6e6fde52 // fmul v18.2d, v18.2d, v15.2d
-	VAND V8.B16, V20.B16, V8.B16
-	WORD $0x6eeae610 // fcmgt v16.2d, v16.2d, v10.2d
-	WORD $0x6ee7e487 // fcmgt v7.2d, v4.2d, v7.2d
-	VBSL V5.B16, V12.B16, V3.B16
-	VAND V14.B16, V16.B16, V5.B16
-	WORD $0x6ee1e541 // fcmgt v1.2d, v10.2d, v1.2d
-	WORD $0x6e6fdc63 // fmul v3.2d, v3.2d, v15.2d
-	VAND V5.B16, V7.B16, V5.B16
-	WORD $0x6ef2e442 // fcmgt v2.2d, v2.2d, v18.2d
-	FMOVQ 64(R3), F7
-	FMOVQ 48(R12), F10
-	VBIF V8.B16, V10.B16, V13.B16
-	VAND V6.B16, V8.B16, V6.B16
-	VAND V0.B16, V11.B16, V0.B16
-	WORD $0x6ee3e483 // fcmgt v3.2d, v4.2d, v3.2d
-	FMOVQ 80(R3), F4
-	VBIF V5.B16, V10.B16, V17.B16
-	VAND V9.B16, V5.B16, V9.B16
-	VAND V1.B16, V16.B16, V1.B16
-	VMOV V0.B16, V11.B16
-	VBSL V6.B16, V13.B16, V11.B16
-	VMOV V8.B16, V12.B16
-	VBSL V10.B16, V24.B16, V12.B16
-	VAND V2.B16, V8.B16, V2.B16
-	WORD $0x4ee0f968 // fabs v8.2d, v11.2d
-	FMOVQ 160(R12), F11
-	VAND V11.B16, V12.B16, V12.B16
-	VBSL V7.B16, V10.B16, V2.B16
-	VORR V12.B16, V8.B16, V7.B16
-	VBSL V13.B16, V6.B16, V0.B16
-	VMOV V1.B16, V6.B16
-	VBSL V9.B16, V17.B16, V6.B16
-	VMOV V5.B16, V8.B16
-	VBSL V10.B16, V27.B16, V8.B16
-	VAND V3.B16, V5.B16, V3.B16
-	WORD $0x4ee0f8c5 // fabs v5.2d, v6.2d
-	VAND V11.B16, V8.B16, V6.B16
-	VBSL V4.B16, V10.B16, V3.B16
-	VORR V6.B16, V5.B16, V4.B16
-	VBSL V17.B16, V9.B16, V1.B16
+	WORD $0x6ef0e5cc // fcmgt v12.2d, v14.2d, v16.2d
+	VBSL V26.B16, V25.B16, V17.B16
+	FMOVQ 128(R12), F20
+	WORD $0x6e74dd55 // fmul v21.2d, v10.2d, v20.2d
+	WORD $0x6eede56b // fcmgt v11.2d, v11.2d, v13.2d
+	VMOVI $0, V13.B16
+	WORD $0x6eede5ef // fcmgt v15.2d, v15.2d, v13.2d
+	VBSL V8.B16, V10.B16, V7.B16
+	WORD $0x6e74de08 // fmul v8.2d, v16.2d, v20.2d
+	WORD $0x6ef2e62a // fcmgt v10.2d, v17.2d, v18.2d
+	WORD $0x6eede671 // fcmgt v17.2d, v19.2d, v13.2d
+	VBSL V14.B16, V16.B16, V12.B16
+	WORD $0x6ef5e44e // fcmgt v14.2d, v2.2d, v21.2d
+	FMOVQ 144(R12), F16
+	WORD $0x6e70dce7 // fmul v7.2d, v7.2d, v16.2d
+	VAND V11.B16, V15.B16, V11.B16
+	WORD $0x6ee0e5a0 // fcmgt v0.2d, v13.2d, v0.2d
+	WORD $0x6ee7e442 // fcmgt v2.2d, v2.2d, v7.2d
+	VAND V11.B16, V14.B16, V7.B16
+	VAND V0.B16, V15.B16, V0.B16
+	WORD $0x6ee8e488 // fcmgt v8.2d, v4.2d, v8.2d
+	WORD $0x6e70dd8b // fmul v11.2d, v12.2d, v16.2d
+	VAND V10.B16, V17.B16, V10.B16
+	WORD $0x6ee1e5a1 // fcmgt v1.2d, v13.2d, v1.2d
+	WORD $0x6eebe484 // fcmgt v4.2d, v4.2d, v11.2d
+	VAND V10.B16, V8.B16, V8.B16
+	VAND V1.B16, V17.B16, V1.B16
+	FMOVQ 64(R3), F10
+	FMOVQ 48(R12), F11
+	VBIF V7.B16, V11.B16, V3.B16
+	VAND V6.B16, V7.B16, V6.B16
+	VAND V2.B16, V7.B16, V2.B16
+	VMOV V0.B16, V12.B16
+	VBSL V6.B16, V3.B16, V12.B16
+	VBSL V11.B16, V24.B16, V7.B16
+	FMOVQ 80(R3), F13
+	VBIF V8.B16, V11.B16, V5.B16
+	VAND V9.B16, V8.B16, V9.B16
+	VAND V4.B16, V8.B16, V4.B16
+	VMOV V1.B16, V14.B16
+	VBSL V9.B16, V5.B16, V14.B16
+	VBSL V11.B16, V27.B16, V8.B16
+	VORR V0.B16, V2.B16, V2.B16
+	WORD $0x4ee0f98c // fabs v12.2d, v12.2d
+	FMOVQ 160(R12), F15
+	VAND V15.B16, V7.B16, V7.B16
+	VBSL V10.B16, V11.B16, V2.B16
+	VORR V7.B16, V12.B16, V7.B16
+	VORR V1.B16, V4.B16, V4.B16
+	WORD $0x4ee0f9ca // fabs v10.2d, v14.2d
+	VAND V15.B16, V8.B16, V8.B16
+	VBSL V13.B16, V11.B16, V4.B16
+	VORR V8.B16, V10.B16, V8.B16
+	VBSL V3.B16, V6.B16, V0.B16
 	FMOVQ F2, 64(R3)
 	FMOVQ F7, 0(R6)
 	FMOVQ F0, 32(R6)
-	FMOVQ F3, 80(R3)
-	FMOVQ F4, 16(R6)
+	VBSL V5.B16, V9.B16, V1.B16
+	FMOVQ F4, 80(R3)
+	FMOVQ F8, 16(R6)
 	FMOVQ F1, 48(R6)
 	MOVW (R7), R11
 	TBZ $63, R11, entry
@@ -825,102 +825,104 @@ end1:
 	WORD $0x4ee0f8eb // fabs v11.2d, v7.2d
 	WORD $0x4e69d569 // fadd v9.2d, v11.2d, v9.2d
 	WORD $0x6ee1f84b // fsqrt v11.2d, v2.2d
-	WORD $0x6ef4e6ac // fcmgt v12.2d, v21.2d, v20.2d
+	WORD $0x6e68dd0c // fmul v12.2d, v8.2d, v8.2d
 	VMOV V4.B16, V13.B16
 	WORD $0x4e69cd2d // fmla v13.2d, v9.2d, v9.2d
-	FMOVQ 0(R3), F14
+	WORD $0x6e75de8e // fmul v14.2d, v20.2d, v21.2d
 	WORD $0x6ee1f9ad // fsqrt v13.2d, v13.2d
-	FMOVQ 32(R3), F15
+	WORD $0x6ef4e6af // fcmgt v15.2d, v21.2d, v20.2d
 	WORD $0x6ee1f890 // fsqrt v16.2d, v4.2d
-	WORD $0x6e6afd11 // fdiv v17.2d, v8.2d, v10.2d
-	WORD $0x6ef8e752 // fcmgt v18.2d, v26.2d, v24.2d
+	FMOVQ 0(R3), F17
+	WORD $0x6e69dd32 // fmul v18.2d, v9.2d, v9.2d
+	FMOVQ 32(R3), F19
+	FMOVQ F7, 16(RSP)
+	WORD $0x6e7adf07 // fmul v7.2d, v24.2d, v26.2d
+	WORD $0x6e6afd08 // fdiv v8.2d, v8.2d, v10.2d
+	FMOVQ F8, 32(RSP)
+	WORD $0x6ef8e748 // fcmgt v8.2d, v26.2d, v24.2d
 	WORD $0x6e6afd6a // fdiv v10.2d, v11.2d, v10.2d
-	FMOVQ 16(R3), F19
-	WORD $0x6e68dd08 // fmul v8.2d, v8.2d, v8.2d
-	FMOVQ F10, 16(RSP)
-	FMOVQ 48(R3), F10
-	FMOVQ F17, 32(RSP)
-	WORD $0x6e75de91 // fmul v17.2d, v20.2d, v21.2d
+	FMOVQ F10, 48(RSP)
+	WORD $0x6eeee58a // fcmgt v10.2d, v12.2d, v14.2d
 	WORD $0x6e6bfc00 // fdiv v0.2d, v0.2d, v11.2d
 	WORD $0x6e6bfc63 // fdiv v3.2d, v3.2d, v11.2d
-	WORD $0x6ef1e50b // fcmgt v11.2d, v8.2d, v17.2d
-	VBSL V21.B16, V20.B16, V12.B16
-	FMOVQ F3, 48(RSP)
-	WORD $0x6e6dfd23 // fdiv v3.2d, v9.2d, v13.2d
+	VBSL V21.B16, V20.B16, V15.B16
+	FMOVQ 16(R3), F11
+	FMOVQ F3, 64(RSP)
+	FMOVQ 48(R3), F3
+	WORD $0x6e6dfd29 // fdiv v9.2d, v9.2d, v13.2d
 	WORD $0x6e6dfe0d // fdiv v13.2d, v16.2d, v13.2d
-	WORD $0x6e69dd29 // fmul v9.2d, v9.2d, v9.2d
-	FMOVQ F0, 64(RSP)
-	WORD $0x6e7adf00 // fmul v0.2d, v24.2d, v26.2d
+	FMOVQ F13, 80(RSP)
+	WORD $0x6ee7e64d // fcmgt v13.2d, v18.2d, v7.2d
 	WORD $0x6e70fc21 // fdiv v1.2d, v1.2d, v16.2d
 	WORD $0x6e70fcc6 // fdiv v6.2d, v6.2d, v16.2d
-	WORD $0x6ee0e530 // fcmgt v16.2d, v9.2d, v0.2d
-	VBSL V26.B16, V24.B16, V18.B16
-	FMOVQ F6, 80(RSP)
-	FMOVQ 128(R12), F6
-	FMOVQ F1, 96(RSP)
-	WORD $0x6e66de21 // fmul v1.2d, v17.2d, v6.2d
-	WORD $0x6eeee58c // fcmgt v12.2d, v12.2d, v14.2d
+	VBSL V26.B16, V24.B16, V8.B16
+	FMOVQ 128(R12), F16
+	FMOVQ F6, 96(RSP)
+	WORD $0x6e70ddc6 // fmul v6.2d, v14.2d, v16.2d
+	VBSL V12.B16, V14.B16, V10.B16
+	WORD $0x6ef1e5ec // fcmgt v12.2d, v15.2d, v17.2d
 	VMOVI $0, V14.B16
-	WORD $0x6eeee5ef // fcmgt v15.2d, v15.2d, v14.2d
-	VBSL V8.B16, V17.B16, V11.B16
-	WORD $0x6e66dc06 // fmul v6.2d, v0.2d, v6.2d
-	WORD $0x6ef3e648 // fcmgt v8.2d, v18.2d, v19.2d
-	WORD $0x6eeee54a // fcmgt v10.2d, v10.2d, v14.2d
-	VBSL V9.B16, V0.B16, V16.B16
-	WORD $0x6ee1e440 // fcmgt v0.2d, v2.2d, v1.2d
-	FMOVQ 144(R12), F1
-	WORD $0x6e61dd69 // fmul v9.2d, v11.2d, v1.2d
+	WORD $0x6eeee66f // fcmgt v15.2d, v19.2d, v14.2d
+	WORD $0x6e70dcf0 // fmul v16.2d, v7.2d, v16.2d
+	VBSL V18.B16, V7.B16, V13.B16
+	FMOVQ 144(R12), F7
+	WORD $0x6e67dd4a // fmul v10.2d, v10.2d, v7.2d
+	WORD $0x6ee6e446 // fcmgt v6.2d, v2.2d, v6.2d
+	WORD $0x6eebe508 // fcmgt v8.2d, v8.2d, v11.2d
 	VAND V12.B16, V15.B16, V11.B16
+	WORD $0x6eeee463 // fcmgt v3.2d, v3.2d, v14.2d
 	WORD $0x6ee5e5c5 // fcmgt v5.2d, v14.2d, v5.2d
-	VAND V11.B16, V0.B16, V0.B16
-	WORD $0x6ee6e486 // fcmgt v6.2d, v4.2d, v6.2d
-	WORD $0x6e61de01 // fmul v1.2d, v16.2d, v1.2d
-	VAND V8.B16, V10.B16, V8.B16
-	WORD $0x6ee7e5c7 // fcmgt v7.2d, v14.2d, v7.2d
-	VAND V8.B16, V6.B16, V6.B16
-	WORD $0x6ee9e442 // fcmgt v2.2d, v2.2d, v9.2d
-	FMOVQ 64(R3), F8
-	FMOVQ 32(RSP), F9
-	FMOVQ 48(R12), F11
-	VBIF V0.B16, V11.B16, V9.B16
-	FMOVQ 16(RSP), F12
-	VAND V12.B16, V0.B16, V12.B16
+	WORD $0x6eeae442 // fcmgt v2.2d, v2.2d, v10.2d
+	VAND V11.B16, V6.B16, V6.B16
+	FMOVQ 64(R3), F10
 	VAND V5.B16, V15.B16, V5.B16
-	WORD $0x6ee1e481 // fcmgt v1.2d, v4.2d, v1.2d
-	FMOVQ 80(R3), F4
-	VBIF V6.B16, V11.B16, V3.B16
+	WORD $0x6e67dda7 // fmul v7.2d, v13.2d, v7.2d
+	WORD $0x6ef0e48b // fcmgt v11.2d, v4.2d, v16.2d
+	VAND V8.B16, V3.B16, V8.B16
+	FMOVQ 16(RSP), F12
+	WORD $0x6eece5cc // fcmgt v12.2d, v14.2d, v12.2d
+	WORD $0x6ee7e484 // fcmgt v4.2d, v4.2d, v7.2d
+	VAND V8.B16, V11.B16, V7.B16
+	FMOVQ 80(R3), F8
+	VAND V12.B16, V3.B16, V3.B16
+	FMOVQ 32(RSP), F11
+	FMOVQ 48(R12), F12
+	VBIF V6.B16, V12.B16, V11.B16
+	FMOVQ 48(RSP), F13
 	VAND V13.B16, V6.B16, V13.B16
-	VAND V7.B16, V10.B16, V7.B16
-	VMOV V5.B16, V10.B16
-	VBSL V12.B16, V9.B16, V10.B16
-	FMOVQ 64(RSP), F14
-	VBIF V0.B16, V11.B16, V14.B16
-	FMOVQ 48(RSP), F15
-	VAND V15.B16, V0.B16, V15.B16
-	VAND V2.B16, V0.B16, V0.B16
-	VMOV V7.B16, V2.B16
-	VBSL V13.B16, V3.B16, V2.B16
-	FMOVQ 96(RSP), F16
-	VBIF V6.B16, V11.B16, V16.B16
-	FMOVQ 80(RSP), F17
-	VAND V17.B16, V6.B16, V17.B16
-	VAND V1.B16, V6.B16, V1.B16
-	WORD $0x6e6edd46 // fmul v6.2d, v10.2d, v14.2d
-	WORD $0x6e6fdd4a // fmul v10.2d, v10.2d, v15.2d
-	VBSL V8.B16, V11.B16, V0.B16
-	VBSL V9.B16, V12.B16, V5.B16
-	FMOVQ F0, 64(R3)
-	WORD $0x6e70dc40 // fmul v0.2d, v2.2d, v16.2d
-	WORD $0x6e71dc42 // fmul v2.2d, v2.2d, v17.2d
-	VBSL V4.B16, V11.B16, V1.B16
-	VBSL V3.B16, V13.B16, V7.B16
-	FMOVQ F1, 80(R3)
-	FMOVQ F6, 0(R6)
-	FMOVQ F10, 32(R6)
+	VAND V2.B16, V6.B16, V2.B16
+	VMOV V5.B16, V14.B16
+	VBSL V13.B16, V11.B16, V14.B16
+	VBIF V6.B16, V12.B16, V0.B16
+	FMOVQ 64(RSP), F15
+	VAND V15.B16, V6.B16, V6.B16
+	VBIF V7.B16, V12.B16, V9.B16
+	FMOVQ 80(RSP), F15
+	VAND V15.B16, V7.B16, V15.B16
+	VAND V4.B16, V7.B16, V4.B16
+	VMOV V3.B16, V16.B16
+	VBSL V15.B16, V9.B16, V16.B16
+	VBIF V7.B16, V12.B16, V1.B16
+	FMOVQ 96(RSP), F17
+	VAND V17.B16, V7.B16, V7.B16
+	VORR V5.B16, V2.B16, V2.B16
+	WORD $0x6e60ddc0 // fmul v0.2d, v14.2d, v0.2d
+	WORD $0x6e66ddc6 // fmul v6.2d, v14.2d, v6.2d
+	VBSL V10.B16, V12.B16, V2.B16
+	VBSL V11.B16, V13.B16, V5.B16
+	VORR V3.B16, V4.B16, V4.B16
+	WORD $0x6e61de01 // fmul v1.2d, v16.2d, v1.2d
+	WORD $0x6e67de07 // fmul v7.2d, v16.2d, v7.2d
+	VBSL V8.B16, V12.B16, V4.B16
+	VBSL V9.B16, V15.B16, V3.B16
+	FMOVQ F2, 64(R3)
+	FMOVQ F0, 0(R6)
+	FMOVQ F6, 32(R6)
 	FMOVQ F5, 64(R6)
-	FMOVQ F0, 16(R6)
-	FMOVQ F2, 48(R6)
-	FMOVQ F7, 80(R6)
+	FMOVQ F4, 80(R3)
+	FMOVQ F1, 16(R6)
+	FMOVQ F7, 48(R6)
+	FMOVQ F3, 80(R6)
 	MOVW (R7), R11
 	TBZ $63, R11, entry
 	MOVD size+80(FP), R10

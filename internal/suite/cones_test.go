@@ -104,3 +104,16 @@ func checkCapped[T float32 | float64](t *testing.T) {
 		}
 	}
 }
+
+// Far from the set all elements but one are at a bound, and Newton's method lands on the kinks between.
+func TestCappedSimplexFromAfar(t *testing.T) {
+	r, inf := rand.New(rand.NewPCG(7, *seedFlag)), math.Inf(1)
+	op := mustNew[float64](t, set.CappedSimplex{Sum: 0.125, Lower: []float64{-0.5, -0.25, -inf}, Upper: []float64{1, inf, 0.5}}, nil, 3)
+	for range 300 {
+		size, z := math.Ldexp(1, 60+r.IntN(900)), make([]float64, 3)
+		x := []float64{between(r, 2, 3) * size, between(r, 1, 2) * size, between(r, 3, 4) * size}
+		if err := op.Prox(z, x, 1); err != nil || math.Abs(z[0]+0.125) > 1e-15 || z[1] != -0.25 || z[2] != 0.5 {
+			t.Fatalf("the projection of %v is %v, want [-0.125 -0.25 0.5] (error: %v)", x, z, err)
+		}
+	}
+}
