@@ -89,3 +89,15 @@ func TestSetsAndFactorsNameTheirFaults(t *testing.T) {
 		}
 	}
 }
+
+// The prox stays in a barrier's domain where it underflows, so 0 need not be let in.
+func TestRescaledBarrierAtZero(t *testing.T) {
+	op := must(prox.New(prox.Rescale(penalty.LogBarrier{}, []float64{1e6}), space.Euclidean[float32](1)))
+	z := []float32{-1e30}
+	if check(op.Prox(z, z, 1e-30)); !(z[0] > 0) || math.IsInf(must(op.Value(z)), 0) {
+		t.Errorf("the prox is %v, with the value %v", z, must(op.Value(z)))
+	}
+	if got := must(op.Value([]float32{0})); !math.IsInf(got, 1) {
+		t.Errorf("the value at 0 is %v, want +Inf", got)
+	}
+}

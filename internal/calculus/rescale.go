@@ -102,11 +102,14 @@ func substitute[T kernels.Scalar](f registry.Rule[T], d []float64, in space.Spac
 		y, loan := scratch.Get[T](len(x))
 		defer loan.Return()
 		kernels.Multiply(kernels.Parts(y), kernels.Parts(x), at(i, x))
-		// A quotient may have been rounded to a subnormal number.
+		// A quotient may have been rounded to a subnormal number, but never to 0, where a barrier is infinite.
 		grown, noiseLoan := roundedNoise(noise, 0, x, y)
 		defer noiseLoan.Return()
 		for j, before := range noise {
-			grown[j] += math.Abs(factors.At((i+j)*parts)) * (before - vec.Floor[T](-math.SmallestNonzeroFloat64))
+			if x[j] != 0 {
+				before -= vec.Floor[T](-math.SmallestNonzeroFloat64)
+			}
+			grown[j] += math.Abs(factors.At((i+j)*parts)) * before
 		}
 		return inner.ValueNear(y, i, grown)
 	})

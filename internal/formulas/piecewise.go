@@ -106,6 +106,11 @@ var quantize = realKernel("Quantize", "sets dst[i] to the level of the last of f
 		k.Out("dst", Element{Re: z})
 	})
 
-var divideEach = Template{Name: "DivideEach", Doc: "sets dst[i] to x[i]/d[i], with +0 for −0.", Body: func(k *Kernel) {
-	k.OutReals("dst", Add(Div(k.InReals("x"), k.InReals("d")), 0))
-}}
+var divideEach = Template{
+	Name: "DivideEach", Doc: "sets dst[i] to x[i]/d[i], with +0 for −0. A quotient that would underflow to 0 is the least number instead.",
+	Body: func(k *Kernel) {
+		x := k.InReals("x")
+		quotient := Div(x, k.InReals("d"))
+		k.OutReals("dst", Add(CopySign(Max(Min(Abs(x), tiniest()), Abs(quotient)), quotient), 0))
+	},
+}

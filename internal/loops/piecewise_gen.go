@@ -847,7 +847,8 @@ func Quantize[T kernels.Scalar](dst, x, below []T, edgeA, levelA, edgeB, levelB,
 	}
 }
 
-// DivideEach sets dst[i] to x[i]/d[i], with +0 for −0.
+// DivideEach sets dst[i] to x[i]/d[i], with +0 for −0. A quotient that would
+// underflow to 0 is the least number instead.
 //
 // It panics if the slices differ in length, or if dst overlaps another in part.
 func DivideEach[T kernels.Scalar](dst, x, d kernels.Reals[T]) {

@@ -1735,7 +1735,8 @@ func quantizeGo(dst []float32, x []float32, below []float32, edgeDArg float32, l
 	}
 }
 
-// DivideEach sets dst[i] to x[i]/d[i], with +0 for −0.
+// DivideEach sets dst[i] to x[i]/d[i], with +0 for −0. A quotient that would
+// underflow to 0 is the least number instead.
 //
 // It panics if the slices differ in length, or if dst overlaps another in part.
 func DivideEach(dst, x, d []float32) {
@@ -1798,32 +1799,77 @@ func divideEachGo(dst []float32, x []float32, d []float32) {
 			x := x[i : i+4 : i+4]
 			d := d[i : i+4 : i+4]
 			v0 := float32(x[0])
-			v1 := float32(d[0])
-			v2 := v0 / v1
-			v3 := v2 + math.Float32frombits(uint32(0x0))
-			dst[0] = v3
+			v1 := math.Float32bits(v0) & uint32(0x7fffffff)
+			v2 := math.Float32frombits(v1) < float32(1.401298464324817e-45)
+			v3 := support.Choose(v2, v1, uint32(0x1))
 			v4 := float32(x[1])
-			v5 := float32(d[1])
-			v6 := v4 / v5
-			v7 := v6 + math.Float32frombits(uint32(0x0))
-			dst[1] = v7
-			v8 := float32(x[2])
-			v9 := float32(d[2])
-			v10 := v8 / v9
-			v11 := v10 + math.Float32frombits(uint32(0x0))
-			dst[2] = v11
-			v12 := float32(x[3])
-			v13 := float32(d[3])
-			v14 := v12 / v13
-			v15 := v14 + math.Float32frombits(uint32(0x0))
-			dst[3] = v15
+			v5 := float32(d[0])
+			v6 := v0 / v5
+			v7 := math.Float32bits(v4) & uint32(0x7fffffff)
+			v8 := math.Float32frombits(v7) < float32(1.401298464324817e-45)
+			v9 := support.Choose(v8, v7, uint32(0x1))
+			v10 := math.Float32bits(v6) & uint32(0x7fffffff)
+			v11 := math.Float32frombits(v10) < math.Float32frombits(v3)
+			v12 := support.Choose(v11, v3, v10)
+			v13 := float32(x[2])
+			v14 := float32(d[1])
+			v15 := v4 / v14
+			v16 := math.Float32bits(v13) & uint32(0x7fffffff)
+			v17 := v12 & uint32(0x7fffffff)
+			v18 := math.Float32bits(v6) & uint32(0x80000000)
+			v19 := v17 | v18
+			v20 := math.Float32frombits(v19) + math.Float32frombits(uint32(0x0))
+			dst[0] = v20
+			v21 := math.Float32frombits(v16) < float32(1.401298464324817e-45)
+			v22 := support.Choose(v21, v16, uint32(0x1))
+			v23 := math.Float32bits(v15) & uint32(0x7fffffff)
+			v24 := math.Float32frombits(v23) < math.Float32frombits(v9)
+			v25 := support.Choose(v24, v9, v23)
+			v26 := float32(x[3])
+			v27 := float32(d[2])
+			v28 := v13 / v27
+			v29 := math.Float32bits(v26) & uint32(0x7fffffff)
+			v30 := v25 & uint32(0x7fffffff)
+			v31 := math.Float32bits(v15) & uint32(0x80000000)
+			v32 := v30 | v31
+			v33 := math.Float32frombits(v32) + math.Float32frombits(uint32(0x0))
+			dst[1] = v33
+			v34 := math.Float32frombits(v29) < float32(1.401298464324817e-45)
+			v35 := support.Choose(v34, v29, uint32(0x1))
+			v36 := math.Float32bits(v28) & uint32(0x7fffffff)
+			v37 := math.Float32frombits(v36) < math.Float32frombits(v22)
+			v38 := support.Choose(v37, v22, v36)
+			v39 := float32(d[3])
+			v40 := v26 / v39
+			v41 := v38 & uint32(0x7fffffff)
+			v42 := math.Float32bits(v28) & uint32(0x80000000)
+			v43 := v41 | v42
+			v44 := math.Float32frombits(v43) + math.Float32frombits(uint32(0x0))
+			dst[2] = v44
+			v45 := math.Float32bits(v40) & uint32(0x7fffffff)
+			v46 := math.Float32frombits(v45) < math.Float32frombits(v35)
+			v47 := support.Choose(v46, v35, v45)
+			v48 := v47 & uint32(0x7fffffff)
+			v49 := math.Float32bits(v40) & uint32(0x80000000)
+			v50 := v48 | v49
+			v51 := math.Float32frombits(v50) + math.Float32frombits(uint32(0x0))
+			dst[3] = v51
 		}
 		for j := min(i+4, n); i < j; i++ {
 			v0 := float32(x[i])
-			v1 := float32(d[i])
-			v2 := v0 / v1
-			v3 := v2 + math.Float32frombits(uint32(0x0))
-			dst[i] = v3
+			v1 := math.Float32bits(v0) & uint32(0x7fffffff)
+			v2 := math.Float32frombits(v1) < float32(1.401298464324817e-45)
+			v3 := support.Choose(v2, v1, uint32(0x1))
+			v4 := float32(d[i])
+			v5 := v0 / v4
+			v6 := math.Float32bits(v5) & uint32(0x7fffffff)
+			v7 := math.Float32frombits(v6) < math.Float32frombits(v3)
+			v8 := support.Choose(v7, v3, v6)
+			v9 := v8 & uint32(0x7fffffff)
+			v10 := math.Float32bits(v5) & uint32(0x80000000)
+			v11 := v9 | v10
+			v12 := math.Float32frombits(v11) + math.Float32frombits(uint32(0x0))
+			dst[i] = v12
 		}
 	}
 }

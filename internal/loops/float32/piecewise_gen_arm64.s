@@ -1811,10 +1811,13 @@ unrolled:
 
 // func divideEachNEON(dstArg *float32, xArg *float32, dArg *float32, n int, stream bool)
 TEXT ·divideEachNEON(SB), NOSPLIT, $0-33
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD dArg+16(FP), R2
 	MOVD n+24(FP), R8
+	FMOVQ 144(R12), F29
+	FMOVQ 128(R12), F30
 	VMOVI $0, V31.B16
 	CMP $16, R8
 	BGE long
@@ -1826,8 +1829,17 @@ careful:
 	BLT partial
 single:
 	FMOVQ 0(R1), F0
+	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
+	WORD $0x6ea1e7a2 // fcmgt v2.4s, v29.4s, v1.4s
+	VBSL V29.B16, V1.B16, V2.B16
 	FMOVQ 0(R2), F1
 	WORD $0x6e21fc00 // fdiv v0.4s, v0.4s, v1.4s
+	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
+	WORD $0x6ea1e443 // fcmgt v3.4s, v2.4s, v1.4s
+	VBSL V1.B16, V2.B16, V3.B16
+	WORD $0x4ea0f861 // fabs v1.4s, v3.4s
+	VAND V30.B16, V0.B16, V0.B16
+	VORR V0.B16, V1.B16, V0.B16
 	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
@@ -1841,8 +1853,17 @@ partial:
 	BLT next
 part:
 	FMOVS 0(R1), F0
+	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
+	WORD $0x6ea1e7a2 // fcmgt v2.4s, v29.4s, v1.4s
+	VBSL V29.B16, V1.B16, V2.B16
 	FMOVS 0(R2), F1
 	WORD $0x6e21fc00 // fdiv v0.4s, v0.4s, v1.4s
+	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
+	WORD $0x6ea1e443 // fcmgt v3.4s, v2.4s, v1.4s
+	VBSL V1.B16, V2.B16, V3.B16
+	WORD $0x4ea0f861 // fabs v1.4s, v3.4s
+	VAND V30.B16, V0.B16, V0.B16
+	VORR V0.B16, V1.B16, V0.B16
 	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
 	FMOVS F0, 0(R0)
 	ADD $4, R0
@@ -1860,25 +1881,61 @@ resume:
 	CMP $16, R8
 	BLT tail
 unrolled:
-	// 4 × 4 elements, 0 spills: 4 add, 4 div, 8 fetch, 4 put.
+	// 4 × 4 elements, 0 spills: 12 abs, 4 add, 4 and, 4 div, 8 fetch, 8 less, 4 or, 4 put, 8 select.
 	FMOVQ 0(R1), F0
-	FMOVQ 0(R2), F1
-	WORD $0x6e21fc00 // fdiv v0.4s, v0.4s, v1.4s
+	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
+	WORD $0x6ea1e7a2 // fcmgt v2.4s, v29.4s, v1.4s
+	VBSL V29.B16, V1.B16, V2.B16
+	FMOVQ 16(R1), F1
+	FMOVQ 0(R2), F3
+	WORD $0x6e23fc00 // fdiv v0.4s, v0.4s, v3.4s
+	WORD $0x4ea0f823 // fabs v3.4s, v1.4s
+	WORD $0x6ea3e7a4 // fcmgt v4.4s, v29.4s, v3.4s
+	VBSL V29.B16, V3.B16, V4.B16
+	WORD $0x4ea0f803 // fabs v3.4s, v0.4s
+	WORD $0x6ea3e445 // fcmgt v5.4s, v2.4s, v3.4s
+	VBSL V3.B16, V2.B16, V5.B16
+	FMOVQ 32(R1), F2
+	FMOVQ 16(R2), F3
+	WORD $0x6e23fc21 // fdiv v1.4s, v1.4s, v3.4s
+	WORD $0x4ea0f843 // fabs v3.4s, v2.4s
+	WORD $0x4ea0f8a5 // fabs v5.4s, v5.4s
+	VAND V30.B16, V0.B16, V0.B16
+	VORR V0.B16, V5.B16, V0.B16
 	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
 	FMOVQ F0, 0(R0)
-	FMOVQ 16(R1), F0
-	FMOVQ 16(R2), F1
-	WORD $0x6e21fc00 // fdiv v0.4s, v0.4s, v1.4s
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ F0, 16(R0)
-	FMOVQ 32(R1), F0
-	FMOVQ 32(R2), F1
-	WORD $0x6e21fc00 // fdiv v0.4s, v0.4s, v1.4s
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ F0, 32(R0)
-	FMOVQ 48(R1), F0
-	FMOVQ 48(R2), F1
-	WORD $0x6e21fc00 // fdiv v0.4s, v0.4s, v1.4s
+	WORD $0x6ea3e7a0 // fcmgt v0.4s, v29.4s, v3.4s
+	VBSL V29.B16, V3.B16, V0.B16
+	WORD $0x4ea0f823 // fabs v3.4s, v1.4s
+	WORD $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
+	VBSL V3.B16, V4.B16, V5.B16
+	FMOVQ 48(R1), F3
+	FMOVQ 32(R2), F4
+	WORD $0x6e24fc42 // fdiv v2.4s, v2.4s, v4.4s
+	WORD $0x4ea0f864 // fabs v4.4s, v3.4s
+	WORD $0x4ea0f8a5 // fabs v5.4s, v5.4s
+	VAND V30.B16, V1.B16, V1.B16
+	VORR V1.B16, V5.B16, V1.B16
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ F1, 16(R0)
+	WORD $0x6ea4e7a1 // fcmgt v1.4s, v29.4s, v4.4s
+	VBSL V29.B16, V4.B16, V1.B16
+	WORD $0x4ea0f844 // fabs v4.4s, v2.4s
+	WORD $0x6ea4e405 // fcmgt v5.4s, v0.4s, v4.4s
+	VBSL V4.B16, V0.B16, V5.B16
+	FMOVQ 48(R2), F0
+	WORD $0x6e20fc60 // fdiv v0.4s, v3.4s, v0.4s
+	WORD $0x4ea0f8a3 // fabs v3.4s, v5.4s
+	VAND V30.B16, V2.B16, V2.B16
+	VORR V2.B16, V3.B16, V2.B16
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ F2, 32(R0)
+	WORD $0x4ea0f802 // fabs v2.4s, v0.4s
+	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
+	VBSL V2.B16, V1.B16, V3.B16
+	WORD $0x4ea0f861 // fabs v1.4s, v3.4s
+	VAND V30.B16, V0.B16, V0.B16
+	VORR V0.B16, V1.B16, V0.B16
 	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
 	FMOVQ F0, 48(R0)
 	ADD $64, R0
@@ -1909,4 +1966,6 @@ DATA constants<>+112(SB)/8, $0x5d8000005d800000
 DATA constants<>+120(SB)/8, $0x5d8000005d800000
 DATA constants<>+128(SB)/8, $0x8000000080000000
 DATA constants<>+136(SB)/8, $0x8000000080000000
-GLOBL constants<>(SB), RODATA|NOPTR, $144
+DATA constants<>+144(SB)/8, $0x0000000100000001
+DATA constants<>+152(SB)/8, $0x0000000100000001
+GLOBL constants<>(SB), RODATA|NOPTR, $160

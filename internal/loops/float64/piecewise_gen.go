@@ -1735,7 +1735,8 @@ func quantizeGo(dst []float64, x []float64, below []float64, edgeDArg float64, l
 	}
 }
 
-// DivideEach sets dst[i] to x[i]/d[i], with +0 for −0.
+// DivideEach sets dst[i] to x[i]/d[i], with +0 for −0. A quotient that would
+// underflow to 0 is the least number instead.
 //
 // It panics if the slices differ in length, or if dst overlaps another in part.
 func DivideEach(dst, x, d []float64) {
@@ -1798,32 +1799,77 @@ func divideEachGo(dst []float64, x []float64, d []float64) {
 			x := x[i : i+4 : i+4]
 			d := d[i : i+4 : i+4]
 			v0 := float64(x[0])
-			v1 := float64(d[0])
-			v2 := v0 / v1
-			v3 := v2 + math.Float64frombits(uint64(0x0))
-			dst[0] = v3
+			v1 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
+			v2 := math.Float64frombits(v1) < float64(5e-324)
+			v3 := support.Choose(v2, v1, uint64(0x1))
 			v4 := float64(x[1])
-			v5 := float64(d[1])
-			v6 := v4 / v5
-			v7 := v6 + math.Float64frombits(uint64(0x0))
-			dst[1] = v7
-			v8 := float64(x[2])
-			v9 := float64(d[2])
-			v10 := v8 / v9
-			v11 := v10 + math.Float64frombits(uint64(0x0))
-			dst[2] = v11
-			v12 := float64(x[3])
-			v13 := float64(d[3])
-			v14 := v12 / v13
-			v15 := v14 + math.Float64frombits(uint64(0x0))
-			dst[3] = v15
+			v5 := float64(d[0])
+			v6 := v0 / v5
+			v7 := math.Float64bits(v4) & uint64(0x7fffffffffffffff)
+			v8 := math.Float64frombits(v7) < float64(5e-324)
+			v9 := support.Choose(v8, v7, uint64(0x1))
+			v10 := math.Float64bits(v6) & uint64(0x7fffffffffffffff)
+			v11 := math.Float64frombits(v10) < math.Float64frombits(v3)
+			v12 := support.Choose(v11, v3, v10)
+			v13 := float64(x[2])
+			v14 := float64(d[1])
+			v15 := v4 / v14
+			v16 := math.Float64bits(v13) & uint64(0x7fffffffffffffff)
+			v17 := v12 & uint64(0x7fffffffffffffff)
+			v18 := math.Float64bits(v6) & uint64(0x8000000000000000)
+			v19 := v17 | v18
+			v20 := math.Float64frombits(v19) + math.Float64frombits(uint64(0x0))
+			dst[0] = v20
+			v21 := math.Float64frombits(v16) < float64(5e-324)
+			v22 := support.Choose(v21, v16, uint64(0x1))
+			v23 := math.Float64bits(v15) & uint64(0x7fffffffffffffff)
+			v24 := math.Float64frombits(v23) < math.Float64frombits(v9)
+			v25 := support.Choose(v24, v9, v23)
+			v26 := float64(x[3])
+			v27 := float64(d[2])
+			v28 := v13 / v27
+			v29 := math.Float64bits(v26) & uint64(0x7fffffffffffffff)
+			v30 := v25 & uint64(0x7fffffffffffffff)
+			v31 := math.Float64bits(v15) & uint64(0x8000000000000000)
+			v32 := v30 | v31
+			v33 := math.Float64frombits(v32) + math.Float64frombits(uint64(0x0))
+			dst[1] = v33
+			v34 := math.Float64frombits(v29) < float64(5e-324)
+			v35 := support.Choose(v34, v29, uint64(0x1))
+			v36 := math.Float64bits(v28) & uint64(0x7fffffffffffffff)
+			v37 := math.Float64frombits(v36) < math.Float64frombits(v22)
+			v38 := support.Choose(v37, v22, v36)
+			v39 := float64(d[3])
+			v40 := v26 / v39
+			v41 := v38 & uint64(0x7fffffffffffffff)
+			v42 := math.Float64bits(v28) & uint64(0x8000000000000000)
+			v43 := v41 | v42
+			v44 := math.Float64frombits(v43) + math.Float64frombits(uint64(0x0))
+			dst[2] = v44
+			v45 := math.Float64bits(v40) & uint64(0x7fffffffffffffff)
+			v46 := math.Float64frombits(v45) < math.Float64frombits(v35)
+			v47 := support.Choose(v46, v35, v45)
+			v48 := v47 & uint64(0x7fffffffffffffff)
+			v49 := math.Float64bits(v40) & uint64(0x8000000000000000)
+			v50 := v48 | v49
+			v51 := math.Float64frombits(v50) + math.Float64frombits(uint64(0x0))
+			dst[3] = v51
 		}
 		for j := min(i+4, n); i < j; i++ {
 			v0 := float64(x[i])
-			v1 := float64(d[i])
-			v2 := v0 / v1
-			v3 := v2 + math.Float64frombits(uint64(0x0))
-			dst[i] = v3
+			v1 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
+			v2 := math.Float64frombits(v1) < float64(5e-324)
+			v3 := support.Choose(v2, v1, uint64(0x1))
+			v4 := float64(d[i])
+			v5 := v0 / v4
+			v6 := math.Float64bits(v5) & uint64(0x7fffffffffffffff)
+			v7 := math.Float64frombits(v6) < math.Float64frombits(v3)
+			v8 := support.Choose(v7, v3, v6)
+			v9 := v8 & uint64(0x7fffffffffffffff)
+			v10 := math.Float64bits(v5) & uint64(0x8000000000000000)
+			v11 := v9 | v10
+			v12 := math.Float64frombits(v11) + math.Float64frombits(uint64(0x0))
+			dst[i] = v12
 		}
 	}
 }

@@ -1793,10 +1793,13 @@ unrolled:
 
 // func divideEachNEON(dstArg *float64, xArg *float64, dArg *float64, n int, stream bool)
 TEXT ·divideEachNEON(SB), NOSPLIT, $0-33
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD dArg+16(FP), R2
 	MOVD n+24(FP), R8
+	FMOVQ 128(R12), F29
+	FMOVQ 112(R12), F30
 	VMOVI $0, V31.B16
 	CMP $8, R8
 	BGE long
@@ -1808,8 +1811,17 @@ careful:
 	BLT partial
 single:
 	FMOVQ 0(R1), F0
+	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
+	WORD $0x6ee1e7a2 // fcmgt v2.2d, v29.2d, v1.2d
+	VBSL V29.B16, V1.B16, V2.B16
 	FMOVQ 0(R2), F1
 	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
+	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
+	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
+	VBSL V1.B16, V2.B16, V3.B16
+	WORD $0x4ee0f861 // fabs v1.2d, v3.2d
+	VAND V30.B16, V0.B16, V0.B16
+	VORR V0.B16, V1.B16, V0.B16
 	WORD $0x4e7fd400 // fadd v0.2d, v0.2d, v31.2d
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
@@ -1823,8 +1835,17 @@ partial:
 	BLT next
 part:
 	FMOVD 0(R1), F0
+	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
+	WORD $0x6ee1e7a2 // fcmgt v2.2d, v29.2d, v1.2d
+	VBSL V29.B16, V1.B16, V2.B16
 	FMOVD 0(R2), F1
 	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
+	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
+	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
+	VBSL V1.B16, V2.B16, V3.B16
+	WORD $0x4ee0f861 // fabs v1.2d, v3.2d
+	VAND V30.B16, V0.B16, V0.B16
+	VORR V0.B16, V1.B16, V0.B16
 	WORD $0x4e7fd400 // fadd v0.2d, v0.2d, v31.2d
 	FMOVD F0, 0(R0)
 	ADD $8, R0
@@ -1842,25 +1863,61 @@ resume:
 	CMP $8, R8
 	BLT tail
 unrolled:
-	// 4 × 2 elements, 0 spills: 4 add, 4 div, 8 fetch, 4 put.
+	// 4 × 2 elements, 0 spills: 12 abs, 4 add, 4 and, 4 div, 8 fetch, 8 less, 4 or, 4 put, 8 select.
 	FMOVQ 0(R1), F0
-	FMOVQ 0(R2), F1
-	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
+	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
+	WORD $0x6ee1e7a2 // fcmgt v2.2d, v29.2d, v1.2d
+	VBSL V29.B16, V1.B16, V2.B16
+	FMOVQ 16(R1), F1
+	FMOVQ 0(R2), F3
+	WORD $0x6e63fc00 // fdiv v0.2d, v0.2d, v3.2d
+	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
+	WORD $0x6ee3e7a4 // fcmgt v4.2d, v29.2d, v3.2d
+	VBSL V29.B16, V3.B16, V4.B16
+	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
+	WORD $0x6ee3e445 // fcmgt v5.2d, v2.2d, v3.2d
+	VBSL V3.B16, V2.B16, V5.B16
+	FMOVQ 32(R1), F2
+	FMOVQ 16(R2), F3
+	WORD $0x6e63fc21 // fdiv v1.2d, v1.2d, v3.2d
+	WORD $0x4ee0f843 // fabs v3.2d, v2.2d
+	WORD $0x4ee0f8a5 // fabs v5.2d, v5.2d
+	VAND V30.B16, V0.B16, V0.B16
+	VORR V0.B16, V5.B16, V0.B16
 	WORD $0x4e7fd400 // fadd v0.2d, v0.2d, v31.2d
 	FMOVQ F0, 0(R0)
-	FMOVQ 16(R1), F0
-	FMOVQ 16(R2), F1
-	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
-	WORD $0x4e7fd400 // fadd v0.2d, v0.2d, v31.2d
-	FMOVQ F0, 16(R0)
-	FMOVQ 32(R1), F0
-	FMOVQ 32(R2), F1
-	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
-	WORD $0x4e7fd400 // fadd v0.2d, v0.2d, v31.2d
-	FMOVQ F0, 32(R0)
-	FMOVQ 48(R1), F0
-	FMOVQ 48(R2), F1
-	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
+	WORD $0x6ee3e7a0 // fcmgt v0.2d, v29.2d, v3.2d
+	VBSL V29.B16, V3.B16, V0.B16
+	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
+	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
+	VBSL V3.B16, V4.B16, V5.B16
+	FMOVQ 48(R1), F3
+	FMOVQ 32(R2), F4
+	WORD $0x6e64fc42 // fdiv v2.2d, v2.2d, v4.2d
+	WORD $0x4ee0f864 // fabs v4.2d, v3.2d
+	WORD $0x4ee0f8a5 // fabs v5.2d, v5.2d
+	VAND V30.B16, V1.B16, V1.B16
+	VORR V1.B16, V5.B16, V1.B16
+	WORD $0x4e7fd421 // fadd v1.2d, v1.2d, v31.2d
+	FMOVQ F1, 16(R0)
+	WORD $0x6ee4e7a1 // fcmgt v1.2d, v29.2d, v4.2d
+	VBSL V29.B16, V4.B16, V1.B16
+	WORD $0x4ee0f844 // fabs v4.2d, v2.2d
+	WORD $0x6ee4e405 // fcmgt v5.2d, v0.2d, v4.2d
+	VBSL V4.B16, V0.B16, V5.B16
+	FMOVQ 48(R2), F0
+	WORD $0x6e60fc60 // fdiv v0.2d, v3.2d, v0.2d
+	WORD $0x4ee0f8a3 // fabs v3.2d, v5.2d
+	VAND V30.B16, V2.B16, V2.B16
+	VORR V2.B16, V3.B16, V2.B16
+	WORD $0x4e7fd442 // fadd v2.2d, v2.2d, v31.2d
+	FMOVQ F2, 32(R0)
+	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
+	WORD $0x6ee2e423 // fcmgt v3.2d, v1.2d, v2.2d
+	VBSL V2.B16, V1.B16, V3.B16
+	WORD $0x4ee0f861 // fabs v1.2d, v3.2d
+	VAND V30.B16, V0.B16, V0.B16
+	VORR V0.B16, V1.B16, V0.B16
 	WORD $0x4e7fd400 // fadd v0.2d, v0.2d, v31.2d
 	FMOVQ F0, 48(R0)
 	ADD $64, R0
@@ -1889,4 +1946,6 @@ DATA constants<>+96(SB)/8, $0x43b0000000000000
 DATA constants<>+104(SB)/8, $0x43b0000000000000
 DATA constants<>+112(SB)/8, $0x8000000000000000
 DATA constants<>+120(SB)/8, $0x8000000000000000
-GLOBL constants<>(SB), RODATA|NOPTR, $128
+DATA constants<>+128(SB)/8, $0x0000000000000001
+DATA constants<>+136(SB)/8, $0x0000000000000001
+GLOBL constants<>(SB), RODATA|NOPTR, $144
