@@ -38,14 +38,14 @@ type entries struct{ offsets, codes [2 * side]float64 }
 
 func (t *table) open() {
 	memory, loan := scratch.Get[entries](1)
-	t.entries, t.loan = &memory[0], loan
+	t.entries, t.loan, t.end = &memory[0], loan, sparsest // the first few elements show whether it will pay
 }
 
 // move makes the stretch begin at start, and fills it unless the segments of the
 // last one were too long for that to pay.
 func (t *table) move(p *problem, start int) {
 	n := min(stretch, len(p.x)-window-start)
-	t.live = n > 0 && (t.end == 0 || sparsest*t.found >= start-t.base)
+	t.live = n > 0 && sparsest*t.found > start-t.base
 	t.base, t.end, t.found = start, start+max(n, 1), 0
 	if !t.live {
 		return
