@@ -107,7 +107,7 @@ func TestWidePathsAreOptimal(t *testing.T) {
 	if testing.Short() {
 		t.Skip("slow under emulation")
 	}
-	const n, p = 200, 600
+	const n, p = 500, 600
 	base := drawn(2, n, p)
 	base.weights = slices.Repeat([]float64{1, 0, 3, 1}, n/4)
 	for _, s := range []study{base, base.classified()} {

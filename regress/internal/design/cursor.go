@@ -119,6 +119,9 @@ func (c *sparseCursor) load(j int) {
 		sum, square = sum+v, square+v*values[k]
 	}
 	sum, square = factor*sum, factor*square
+	if len(c.columns) == cap(c.columns) { // append would grow a long list by small steps
+		c.columns = slices.Grow(c.columns, len(c.columns))
+	}
 	c.columns = append(c.columns, weighedColumn{row, values, weighted, factor, sum, offset, square + offset*(2*sum+offset*c.weight)})
 	c.places[j] = len(c.columns)
 }

@@ -60,9 +60,10 @@ type references struct {
 func NewBounds(m *Model) *Bounds { return &Bounds{m: m} }
 
 // Pay reports whether bounds on so many of the variables cost far less than their derivatives.
+// A few fits would not repay the references.
 func (b *Bounds) Pay(idle int) bool {
 	m := b.m
-	if m.HasCovariance() || m.WantsCovariance() || design.IsProducts(m.X) {
+	if m.fits <= referenceCount || m.HasCovariance() || m.WantsCovariance() || design.IsProducts(m.X) {
 		return false
 	}
 	return float64(idle)*m.X.Work() > 3*float64(12*len(m.Eta)+80*len(m.Column))

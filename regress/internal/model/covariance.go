@@ -43,6 +43,7 @@ func (m *Model) Covariance() *design.Matrix { return m.covariance.gram }
 
 // Expect counts the work of so many fits in advance.
 func (m *Model) Expect(fits int) {
+	m.fits += fits
 	m.work += 4 * float64(fits) * float64(len(m.Column)) * m.X.Work()
 }
 

@@ -225,6 +225,7 @@ func (e *evaluation) recall(s *Subset, grad, x []float64) bool {
 // fill sets the derivatives on s that e has, and appends the places of the others to missing.
 func (e *evaluation) fill(s *Subset, grad []float64, missing []int) []int {
 	known, next := e.variables, 0
+	missing = slices.Grow(missing, max(len(grad)-len(known), 0))
 	for at, v := range s.Variables {
 		for next < len(known) && known[next] < v {
 			next++

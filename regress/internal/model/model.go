@@ -66,6 +66,7 @@ type Model struct {
 	DuplicateColumns func() [][]design.Duplicate
 
 	covariance *covariance // if there is one, it takes the place of X in an evaluation
+	fits       int         // that are expected
 	work       float64     // multiplications by entries of X, so far or in prospect
 
 	// Eta and Slope are the linear predictor and the loss's derivative in it, as
