@@ -51,12 +51,13 @@ func roughLogOmega(u, logU Expr) Expr {
 
 // solveOmega returns the y with d·(1 + y) + c·e^y = x, and the second term. It needs c, d ≥ 0.
 func solveOmega(x, c, d Expr) (y, term Expr) {
-	d = Max(tiniest(), finite(d))
+	c, d = Max(tiniest(), finite(c)), Max(tiniest(), finite(d))
 	x = Max(Neg(finite(Mul(d, 1600))), finite(x)) // below which the term is 0 anyway
-	// A power of two keeps the sums away from both ends of the range.
-	size := Max(Abs(x), d)
+	// A power of two keeps the sums away from both ends of the range. With a small c nothing
+	// overflows for a huge d alone, and scaling down could cost the term its digits.
+	size := Max(Abs(x), Min(d, Mul(c, ByWidth(0x1p1001, 0x1p101))))
 	shift := Select(Greater(size, ByWidth(0x1p1000, 0x1p100)), -16, Select(Less(size, ByWidth(0x1p-900, 0x1p-80)), 60, 0))
-	x, c, d = Scale(x, shift), Max(tiniest(), finite(c)), Max(tiniest(), Scale(d, shift))
+	x, d = Scale(x, shift), Max(tiniest(), Scale(d, shift))
 	logD := RoughLog(d)
 	logRatio := Sub(MulAdd(shift, math.Ln2, nearLog(c)), logD)
 	u := Add(Div(x, d), Sub(logRatio, 1))

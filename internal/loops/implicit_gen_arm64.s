@@ -144,458 +144,465 @@ TEXT ·entropyConjugateFloat64NEON(SB), NOSPLIT, $0-96
 	MUL R13, R9
 tile:
 	FMOVQ 32(R0), F0
-	FMOVQ 272(R12), F1
-	WORD $0x6ee1e402 // fcmgt v2.2d, v0.2d, v1.2d
-	VBSL V0.B16, V1.B16, V2.B16
-	FMOVQ 352(R12), F3
-	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
-	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 48(R0), F2
-	WORD $0x6ee1e445 // fcmgt v5.2d, v2.2d, v1.2d
-	VBSL V2.B16, V1.B16, V5.B16
+	ADD $40, R1, R11
+	VLD1R (R11), [V1.D2]
+	FMOVQ 64(R0), F2
+	FMOVQ 272(R12), F3
+	WORD $0x6ee3e404 // fcmgt v4.2d, v0.2d, v3.2d
+	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
+	VBSL V0.B16, V3.B16, V4.B16
+	FMOVQ 48(R0), F5
 	ADD $40, R1, R11
 	VLD1R (R11), [V6.D2]
-	FMOVQ 64(R0), F7
-	WORD $0x6ee5e468 // fcmgt v8.2d, v3.2d, v5.2d
-	VBSL V5.B16, V3.B16, V8.B16
-	FMOVQ 0(R0), F5
-	FMOVQ 368(R12), F9
-	WORD $0x6e69dc8a // fmul v10.2d, v4.2d, v9.2d
-	ADD $40, R1, R11
-	VLD1R (R11), [V11.D2]
-	WORD $0x6ee1e54c // fcmgt v12.2d, v10.2d, v1.2d
-	FMOVQ 80(R0), F13
-	WORD $0x6e67dcc6 // fmul v6.2d, v6.2d, v7.2d
-	FMOVQ 16(R0), F14
-	WORD $0x6ee1e4af // fcmgt v15.2d, v5.2d, v1.2d
-	VBSL V10.B16, V1.B16, V12.B16
-	WORD $0x6e69dd09 // fmul v9.2d, v8.2d, v9.2d
-	WORD $0x6ee1e52a // fcmgt v10.2d, v9.2d, v1.2d
-	VMOVI $0, V16.B16
-	WORD $0x6ef0e4d1 // fcmgt v17.2d, v6.2d, v16.2d
-	WORD $0x6ee0f98c // fneg v12.2d, v12.2d
-	VBSL V5.B16, V1.B16, V15.B16
-	WORD $0x6e6ddd6b // fmul v11.2d, v11.2d, v13.2d
-	WORD $0x6ee1e5d2 // fcmgt v18.2d, v14.2d, v1.2d
-	VBSL V9.B16, V1.B16, V10.B16
-	WORD $0x6eefe589 // fcmgt v9.2d, v12.2d, v15.2d
-	VAND V6.B16, V17.B16, V6.B16
-	WORD $0x6ee1e4d1 // fcmgt v17.2d, v6.2d, v1.2d
-	VBSL V15.B16, V12.B16, V9.B16
-	WORD $0x6ef0e56c // fcmgt v12.2d, v11.2d, v16.2d
-	WORD $0x6ee0f94a // fneg v10.2d, v10.2d
-	VBSL V14.B16, V1.B16, V18.B16
-	WORD $0x6ef2e54f // fcmgt v15.2d, v10.2d, v18.2d
-	VAND V11.B16, V12.B16, V11.B16
-	WORD $0x6ee1e56c // fcmgt v12.2d, v11.2d, v1.2d
-	VBSL V18.B16, V10.B16, V15.B16
-	WORD $0x4ee0f92a // fabs v10.2d, v9.2d
-	VBSL V6.B16, V1.B16, V17.B16
-	WORD $0x6ee4e546 // fcmgt v6.2d, v10.2d, v4.2d
-	WORD $0x6ef1e472 // fcmgt v18.2d, v3.2d, v17.2d
-	VBSL V4.B16, V10.B16, V6.B16
-	VBSL V17.B16, V3.B16, V18.B16
-	WORD $0x4ee0f9ea // fabs v10.2d, v15.2d
-	VBSL V11.B16, V1.B16, V12.B16
-	WORD $0x6ee8e54b // fcmgt v11.2d, v10.2d, v8.2d
-	WORD $0x6eece471 // fcmgt v17.2d, v3.2d, v12.2d
-	VBSL V8.B16, V10.B16, V11.B16
-	VBSL V12.B16, V3.B16, V17.B16
-	FMOVQ 384(R12), F10
-	WORD $0x6ee6e54c // fcmgt v12.2d, v10.2d, v6.2d
-	FMOVQ 0(R12), F19
-	WORD $0x6ef2e674 // fcmgt v20.2d, v19.2d, v18.2d
-	FMOVQ 400(R12), F21
-	WORD $0x6ef5e4c6 // fcmgt v6.2d, v6.2d, v21.2d
-	FMOVQ 416(R12), F22
-	VAND V22.B16, V12.B16, V12.B16
-	FMOVQ 16(R12), F23
-	FMOVQ 32(R12), F24
-	VBIF V20.B16, V24.B16, V23.B16
-	FMOVQ 432(R12), F25
-	VBSL V12.B16, V25.B16, V6.B16
-	WORD $0x6eebe54a // fcmgt v10.2d, v10.2d, v11.2d
-	WORD $0x6ef1e66c // fcmgt v12.2d, v19.2d, v17.2d
-	WORD $0x6ef5e56b // fcmgt v11.2d, v11.2d, v21.2d
-	VAND V22.B16, V10.B16, V10.B16
-	FMOVQ 16(R12), F19
-	VBIF V12.B16, V24.B16, V19.B16
-	VBSL V10.B16, V25.B16, V11.B16
-	WORD $0x6e77de4a // fmul v10.2d, v18.2d, v23.2d
-	FMOVQ 240(R12), F21
-	WORD $0x4e75d4d6 // fadd v22.2d, v6.2d, v21.2d
-	FMOVQ 48(R12), F23
-	VAND V23.B16, V10.B16, V25.B16
-	VSHL $52, V22.D2, V22.D2
-	WORD $0x6e73de33 // fmul v19.2d, v17.2d, v19.2d
-	VORR V24.B16, V25.B16, V25.B16
-	WORD $0x4e75d57a // fadd v26.2d, v11.2d, v21.2d
-	WORD $0x6e76dc84 // fmul v4.2d, v4.2d, v22.2d
-	VAND V23.B16, V19.B16, V23.B16
-	WORD $0x4ef8d73b // fsub v27.2d, v25.2d, v24.2d
-	VSHL $52, V26.D2, V26.D2
-	WORD $0x6ee4e47c // fcmgt v28.2d, v3.2d, v4.2d
-	FMOVQ 448(R12), F29
-	FMOVQ 464(R12), F30
-	WORD $0x4e7bcfdd // fmla v29.2d, v30.2d, v27.2d
-	VUSHR $52, V10.D2, V10.D2
-	FMOVQ 224(R12), F31
-	VORR V31.B16, V10.B16, V10.B16
-	FMOVQ 256(R12), F16
-	VBSL V21.B16, V16.B16, V20.B16
-	VORR V24.B16, V23.B16, V23.B16
-	WORD $0x6e7add08 // fmul v8.2d, v8.2d, v26.2d
-	WORD $0x4ef8d6e1 // fsub v1.2d, v23.2d, v24.2d
-	WORD $0x6ee8e478 // fcmgt v24.2d, v3.2d, v8.2d
-	FMOVQ 448(R12), F3
-	WORD $0x4e61cfc3 // fmla v3.2d, v30.2d, v1.2d
-	VUSHR $52, V19.D2, V19.D2
-	VORR V31.B16, V19.B16, V19.B16
-	VBSL V21.B16, V16.B16, V12.B16
-	FMOVQ 272(R12), F16
-	WORD $0x6e72e61e // fcmge v30.2d, v16.2d, v18.2d
-	WORD $0x6e76dd29 // fmul v9.2d, v9.2d, v22.2d
-	FMOVQ 352(R12), F22
-	VBSL V4.B16, V22.B16, V28.B16
-	VMOVI $0, V4.B16
-	WORD $0x4e7bcfa4 // fmla v4.2d, v29.2d, v27.2d
-	WORD $0x4ef4d54a // fsub v10.2d, v10.2d, v20.2d
-	WORD $0x6e71e614 // fcmge v20.2d, v16.2d, v17.2d
-	WORD $0x6e7addef // fmul v15.2d, v15.2d, v26.2d
-	VBSL V8.B16, V22.B16, V24.B16
+	FMOVQ 80(R0), F7
 	VMOVI $0, V8.B16
-	WORD $0x4e61cc68 // fmla v8.2d, v3.2d, v1.2d
-	WORD $0x4eecd661 // fsub v1.2d, v19.2d, v12.2d
-	VUSHR $12, V28.D2, V3.D2
-	VBSL V18.B16, V10.B16, V30.B16
-	WORD $0x6e7cfd2a // fdiv v10.2d, v9.2d, v28.2d
-	FMOVQ 480(R12), F12
-	VORR V12.B16, V3.B16, V3.B16
-	VUSHR $12, V24.D2, V18.D2
-	VBSL V17.B16, V1.B16, V20.B16
-	FMOVQ 288(R12), F1
-	WORD $0x4e61cfc4 // fmla v4.2d, v30.2d, v1.2d
-	FMOVQ 496(R12), F17
-	WORD $0x4ef1d463 // fsub v3.2d, v3.2d, v17.2d
-	WORD $0x6e78fdf3 // fdiv v19.2d, v15.2d, v24.2d
-	FMOVQ 512(R12), F22
-	WORD $0x4e61cc76 // fmla v22.2d, v3.2d, v1.2d
-	VORR V12.B16, V18.B16, V3.B16
-	WORD $0x4e61ccc4 // fmla v4.2d, v6.2d, v1.2d
-	WORD $0x4e61ce88 // fmla v8.2d, v20.2d, v1.2d
-	WORD $0x4ef6d484 // fsub v4.2d, v4.2d, v22.2d
-	WORD $0x4ef1d463 // fsub v3.2d, v3.2d, v17.2d
-	FMOVQ 32(R12), F18
-	WORD $0x4ef2d49a // fsub v26.2d, v4.2d, v18.2d
-	WORD $0x4e7ad54a // fadd v10.2d, v10.2d, v26.2d
-	FMOVQ 512(R12), F26
-	WORD $0x4e61cc7a // fmla v26.2d, v3.2d, v1.2d
-	WORD $0x4e61cd68 // fmla v8.2d, v11.2d, v1.2d
-	WORD $0x6ef0e543 // fcmgt v3.2d, v10.2d, v16.2d
-	WORD $0x4efad508 // fsub v8.2d, v8.2d, v26.2d
-	WORD $0x4e6ad65b // fadd v27.2d, v18.2d, v10.2d
-	WORD $0x4ef2d51d // fsub v29.2d, v8.2d, v18.2d
-	WORD $0x4e7dd673 // fadd v19.2d, v19.2d, v29.2d
-	VMOV V3.B16, V29.B16
-	VBSL V10.B16, V9.B16, V29.B16
-	WORD $0x6e7bfe5b // fdiv v27.2d, v18.2d, v27.2d
-	WORD $0x6ef0e670 // fcmgt v16.2d, v19.2d, v16.2d
-	FMOVQ 528(R12), F31
-	FMOVQ 544(R12), F21
-	WORD $0x4e75cd5f // fmla v31.2d, v10.2d, v21.2d
-	WORD $0x4e73d655 // fadd v21.2d, v18.2d, v19.2d
-	VUSHR $12, V29.D2, V29.D2
-	VMOV V16.B16, V1.B16
-	VBSL V19.B16, V15.B16, V1.B16
-	VORR V12.B16, V29.B16, V29.B16
-	WORD $0x6e75fe55 // fdiv v21.2d, v18.2d, v21.2d
-	VMOVI $0, V18.B16
-	WORD $0x6effe64c // fcmgt v12.2d, v18.2d, v31.2d
-	WORD $0x4ef1d7bd // fsub v29.2d, v29.2d, v17.2d
-	FMOVQ 512(R12), F17
-	FMOVQ 288(R12), F18
-	WORD $0x4e72cfb1 // fmla v17.2d, v29.2d, v18.2d
-	VMOVI $0, V29.B16
-	VBSL V31.B16, V29.B16, V12.B16
-	VAND V22.B16, V3.B16, V3.B16
-	FMOVQ 528(R12), F22
-	FMOVQ 544(R12), F31
-	WORD $0x4e7fce76 // fmla v22.2d, v19.2d, v31.2d
-	VUSHR $12, V1.D2, V1.D2
-	FMOVQ 480(R12), F31
+	WORD $0x6ee8e429 // fcmgt v9.2d, v1.2d, v8.2d
+	FMOVQ 352(R12), F10
+	WORD $0x6ee4e54b // fcmgt v11.2d, v10.2d, v4.2d
+	VAND V1.B16, V9.B16, V1.B16
+	VBSL V4.B16, V10.B16, V11.B16
+	WORD $0x6ee3e4a4 // fcmgt v4.2d, v5.2d, v3.2d
+	WORD $0x6e67dcc6 // fmul v6.2d, v6.2d, v7.2d
+	VBSL V5.B16, V3.B16, V4.B16
+	WORD $0x6ee8e4c9 // fcmgt v9.2d, v6.2d, v8.2d
+	WORD $0x6ee4e54c // fcmgt v12.2d, v10.2d, v4.2d
+	VAND V6.B16, V9.B16, V6.B16
+	VBSL V4.B16, V10.B16, V12.B16
+	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
+	FMOVQ 0(R0), F9
+	FMOVQ 368(R12), F13
+	WORD $0x6e6ddd6e // fmul v14.2d, v11.2d, v13.2d
+	VBSL V1.B16, V3.B16, V4.B16
+	WORD $0x6ee3e4c1 // fcmgt v1.2d, v6.2d, v3.2d
+	FMOVQ 16(R0), F15
+	WORD $0x6e6ddd8d // fmul v13.2d, v12.2d, v13.2d
+	VBSL V6.B16, V3.B16, V1.B16
+	WORD $0x6ee3e5c6 // fcmgt v6.2d, v14.2d, v3.2d
+	WORD $0x6ee4e550 // fcmgt v16.2d, v10.2d, v4.2d
+	WORD $0x6ee3e531 // fcmgt v17.2d, v9.2d, v3.2d
+	VBSL V14.B16, V3.B16, V6.B16
+	VBSL V4.B16, V10.B16, V16.B16
+	WORD $0x6ee3e5a4 // fcmgt v4.2d, v13.2d, v3.2d
+	WORD $0x6ee1e54e // fcmgt v14.2d, v10.2d, v1.2d
+	WORD $0x6ee3e5f2 // fcmgt v18.2d, v15.2d, v3.2d
+	VBSL V13.B16, V3.B16, V4.B16
+	VBSL V1.B16, V10.B16, V14.B16
+	WORD $0x6ee0f8c1 // fneg v1.2d, v6.2d
+	VBSL V9.B16, V3.B16, V17.B16
+	FMOVQ 384(R12), F6
+	WORD $0x6e66de0d // fmul v13.2d, v16.2d, v6.2d
+	WORD $0x6ef1e433 // fcmgt v19.2d, v1.2d, v17.2d
+	WORD $0x6eebe5b4 // fcmgt v20.2d, v13.2d, v11.2d
+	VBSL V17.B16, V1.B16, V19.B16
+	WORD $0x4ee0fa61 // fabs v1.2d, v19.2d
+	VBSL V13.B16, V11.B16, V20.B16
+	WORD $0x6ee0f884 // fneg v4.2d, v4.2d
+	VBSL V15.B16, V3.B16, V18.B16
+	WORD $0x6e66ddc6 // fmul v6.2d, v14.2d, v6.2d
+	WORD $0x6ef2e48d // fcmgt v13.2d, v4.2d, v18.2d
+	WORD $0x6eece4d1 // fcmgt v17.2d, v6.2d, v12.2d
+	VBSL V18.B16, V4.B16, V13.B16
+	WORD $0x4ee0f9a4 // fabs v4.2d, v13.2d
+	VBSL V6.B16, V12.B16, V17.B16
+	WORD $0x6ef4e426 // fcmgt v6.2d, v1.2d, v20.2d
+	VBSL V20.B16, V1.B16, V6.B16
+	FMOVQ 400(R12), F1
+	WORD $0x6ee6e432 // fcmgt v18.2d, v1.2d, v6.2d
+	FMOVQ 0(R12), F20
+	WORD $0x6ef0e695 // fcmgt v21.2d, v20.2d, v16.2d
+	FMOVQ 416(R12), F22
+	WORD $0x6ef6e4c6 // fcmgt v6.2d, v6.2d, v22.2d
+	FMOVQ 432(R12), F23
+	VAND V23.B16, V18.B16, V18.B16
+	FMOVQ 16(R12), F24
+	FMOVQ 32(R12), F25
+	VBIF V21.B16, V25.B16, V24.B16
+	FMOVQ 448(R12), F26
+	VBSL V18.B16, V26.B16, V6.B16
+	WORD $0x6ef1e492 // fcmgt v18.2d, v4.2d, v17.2d
+	VBSL V17.B16, V4.B16, V18.B16
+	WORD $0x6ef2e421 // fcmgt v1.2d, v1.2d, v18.2d
+	WORD $0x6eeee684 // fcmgt v4.2d, v20.2d, v14.2d
+	WORD $0x6ef6e651 // fcmgt v17.2d, v18.2d, v22.2d
+	VAND V23.B16, V1.B16, V1.B16
+	FMOVQ 16(R12), F18
+	VBIF V4.B16, V25.B16, V18.B16
+	VBSL V1.B16, V26.B16, V17.B16
+	WORD $0x6e78de01 // fmul v1.2d, v16.2d, v24.2d
+	FMOVQ 240(R12), F20
+	WORD $0x4e74d4d6 // fadd v22.2d, v6.2d, v20.2d
+	FMOVQ 48(R12), F23
+	VAND V23.B16, V1.B16, V24.B16
+	VSHL $52, V22.D2, V22.D2
+	WORD $0x6e72ddd2 // fmul v18.2d, v14.2d, v18.2d
+	VORR V25.B16, V24.B16, V24.B16
+	WORD $0x4e74d63a // fadd v26.2d, v17.2d, v20.2d
+	WORD $0x6e76dd6b // fmul v11.2d, v11.2d, v22.2d
+	VAND V23.B16, V18.B16, V23.B16
+	WORD $0x4ef9d71b // fsub v27.2d, v24.2d, v25.2d
+	VSHL $52, V26.D2, V26.D2
+	WORD $0x6eebe55c // fcmgt v28.2d, v10.2d, v11.2d
+	FMOVQ 464(R12), F29
+	FMOVQ 480(R12), F30
+	WORD $0x4e7bcfdd // fmla v29.2d, v30.2d, v27.2d
+	VUSHR $52, V1.D2, V1.D2
+	FMOVQ 224(R12), F31
 	VORR V31.B16, V1.B16, V1.B16
+	FMOVQ 256(R12), F8
+	VBSL V20.B16, V8.B16, V21.B16
+	VORR V25.B16, V23.B16, V23.B16
+	WORD $0x6e7add8c // fmul v12.2d, v12.2d, v26.2d
+	WORD $0x4ef9d6e3 // fsub v3.2d, v23.2d, v25.2d
+	WORD $0x6eece559 // fcmgt v25.2d, v10.2d, v12.2d
+	FMOVQ 464(R12), F10
+	WORD $0x4e63cfca // fmla v10.2d, v30.2d, v3.2d
+	VUSHR $52, V18.D2, V18.D2
+	VORR V31.B16, V18.B16, V18.B16
+	VBSL V20.B16, V8.B16, V4.B16
+	FMOVQ 272(R12), F8
+	WORD $0x6e70e51e // fcmge v30.2d, v8.2d, v16.2d
+	WORD $0x6e76de73 // fmul v19.2d, v19.2d, v22.2d
+	FMOVQ 352(R12), F22
+	VBSL V11.B16, V22.B16, V28.B16
+	VMOVI $0, V11.B16
+	WORD $0x4e7bcfab // fmla v11.2d, v29.2d, v27.2d
+	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
+	WORD $0x6e6ee515 // fcmge v21.2d, v8.2d, v14.2d
+	WORD $0x6e7addad // fmul v13.2d, v13.2d, v26.2d
+	VBSL V12.B16, V22.B16, V25.B16
+	VMOVI $0, V12.B16
+	WORD $0x4e63cd4c // fmla v12.2d, v10.2d, v3.2d
+	WORD $0x4ee4d643 // fsub v3.2d, v18.2d, v4.2d
+	VUSHR $12, V28.D2, V4.D2
+	VBSL V16.B16, V1.B16, V30.B16
+	WORD $0x6e7cfe61 // fdiv v1.2d, v19.2d, v28.2d
+	FMOVQ 496(R12), F10
+	VORR V10.B16, V4.B16, V4.B16
+	VUSHR $12, V25.D2, V16.D2
+	VBSL V14.B16, V3.B16, V21.B16
+	FMOVQ 288(R12), F3
+	WORD $0x4e63cfcb // fmla v11.2d, v30.2d, v3.2d
+	FMOVQ 512(R12), F14
+	WORD $0x4eeed484 // fsub v4.2d, v4.2d, v14.2d
+	WORD $0x6e79fdb2 // fdiv v18.2d, v13.2d, v25.2d
+	FMOVQ 528(R12), F22
+	WORD $0x4e63cc96 // fmla v22.2d, v4.2d, v3.2d
+	VORR V10.B16, V16.B16, V4.B16
+	WORD $0x4e63cccb // fmla v11.2d, v6.2d, v3.2d
+	WORD $0x4e63ceac // fmla v12.2d, v21.2d, v3.2d
+	WORD $0x4ef6d56b // fsub v11.2d, v11.2d, v22.2d
+	WORD $0x4eeed484 // fsub v4.2d, v4.2d, v14.2d
+	FMOVQ 32(R12), F16
+	WORD $0x4ef0d57a // fsub v26.2d, v11.2d, v16.2d
+	WORD $0x4e7ad421 // fadd v1.2d, v1.2d, v26.2d
+	FMOVQ 528(R12), F26
+	WORD $0x4e63cc9a // fmla v26.2d, v4.2d, v3.2d
+	WORD $0x4e63ce2c // fmla v12.2d, v17.2d, v3.2d
+	WORD $0x6ee8e424 // fcmgt v4.2d, v1.2d, v8.2d
+	WORD $0x4efad58c // fsub v12.2d, v12.2d, v26.2d
+	WORD $0x4e61d61b // fadd v27.2d, v16.2d, v1.2d
+	WORD $0x4ef0d59d // fsub v29.2d, v12.2d, v16.2d
+	WORD $0x4e7dd652 // fadd v18.2d, v18.2d, v29.2d
+	VMOV V4.B16, V29.B16
+	VBSL V1.B16, V19.B16, V29.B16
+	WORD $0x6e7bfe1b // fdiv v27.2d, v16.2d, v27.2d
+	WORD $0x6ee8e648 // fcmgt v8.2d, v18.2d, v8.2d
+	FMOVQ 544(R12), F31
+	FMOVQ 560(R12), F20
+	WORD $0x4e74cc3f // fmla v31.2d, v1.2d, v20.2d
+	WORD $0x4e72d614 // fadd v20.2d, v16.2d, v18.2d
+	VUSHR $12, V29.D2, V29.D2
+	VMOV V8.B16, V3.B16
+	VBSL V18.B16, V13.B16, V3.B16
+	VORR V10.B16, V29.B16, V29.B16
+	WORD $0x6e74fe14 // fdiv v20.2d, v16.2d, v20.2d
+	VMOVI $0, V16.B16
+	WORD $0x6effe60a // fcmgt v10.2d, v16.2d, v31.2d
+	WORD $0x4eeed7bd // fsub v29.2d, v29.2d, v14.2d
+	FMOVQ 528(R12), F14
+	FMOVQ 288(R12), F16
+	WORD $0x4e70cfae // fmla v14.2d, v29.2d, v16.2d
+	VMOVI $0, V29.B16
+	VBSL V31.B16, V29.B16, V10.B16
+	VAND V22.B16, V4.B16, V4.B16
+	FMOVQ 544(R12), F22
+	FMOVQ 560(R12), F31
+	WORD $0x4e7fce56 // fmla v22.2d, v18.2d, v31.2d
+	VUSHR $12, V3.D2, V3.D2
+	FMOVQ 496(R12), F31
+	VORR V31.B16, V3.B16, V3.B16
 	WORD $0x6ef6e7bf // fcmgt v31.2d, v29.2d, v22.2d
-	FMOVQ 496(R12), F29
-	WORD $0x4efdd421 // fsub v1.2d, v1.2d, v29.2d
 	FMOVQ 512(R12), F29
-	WORD $0x4e72cc3d // fmla v29.2d, v1.2d, v18.2d
-	VMOVI $0, V1.B16
-	VBSL V22.B16, V1.B16, V31.B16
-	VAND V26.B16, V16.B16, V16.B16
-	WORD $0x6e6cdd8c // fmul v12.2d, v12.2d, v12.2d
-	WORD $0x4ee3d623 // fsub v3.2d, v17.2d, v3.2d
-	WORD $0x6e6cdd8c // fmul v12.2d, v12.2d, v12.2d
-	WORD $0x4efbcc63 // fmls v3.2d, v3.2d, v27.2d
-	WORD $0x6e7fdff1 // fmul v17.2d, v31.2d, v31.2d
-	WORD $0x4ef0d7b0 // fsub v16.2d, v29.2d, v16.2d
-	WORD $0x6e71de31 // fmul v17.2d, v17.2d, v17.2d
-	WORD $0x4ef5ce10 // fmls v16.2d, v16.2d, v21.2d
-	FMOVQ 32(R12), F21
-	WORD $0x6ef5e556 // fcmgt v22.2d, v10.2d, v21.2d
-	WORD $0x4eecd54a // fsub v10.2d, v10.2d, v12.2d
-	VBSL V10.B16, V3.B16, V22.B16
-	WORD $0x4ee4d6c3 // fsub v3.2d, v22.2d, v4.2d
-	WORD $0x6ef5e664 // fcmgt v4.2d, v19.2d, v21.2d
-	WORD $0x4ef1d66a // fsub v10.2d, v19.2d, v17.2d
-	VBSL V10.B16, V16.B16, V4.B16
-	WORD $0x4ee8d484 // fsub v4.2d, v4.2d, v8.2d
-	FMOVQ 560(R12), F8
-	WORD $0x6e68dc6a // fmul v10.2d, v3.2d, v8.2d
+	WORD $0x4efdd463 // fsub v3.2d, v3.2d, v29.2d
+	FMOVQ 528(R12), F29
+	WORD $0x4e70cc7d // fmla v29.2d, v3.2d, v16.2d
+	VMOVI $0, V3.B16
+	VBSL V22.B16, V3.B16, V31.B16
+	VAND V26.B16, V8.B16, V8.B16
+	WORD $0x6e6add4a // fmul v10.2d, v10.2d, v10.2d
+	WORD $0x4ee4d5c4 // fsub v4.2d, v14.2d, v4.2d
+	WORD $0x6e6add4a // fmul v10.2d, v10.2d, v10.2d
+	WORD $0x4efbcc84 // fmls v4.2d, v4.2d, v27.2d
+	WORD $0x6e7fdfee // fmul v14.2d, v31.2d, v31.2d
+	WORD $0x4ee8d7a8 // fsub v8.2d, v29.2d, v8.2d
+	WORD $0x6e6eddce // fmul v14.2d, v14.2d, v14.2d
+	WORD $0x4ef4cd08 // fmls v8.2d, v8.2d, v20.2d
+	FMOVQ 32(R12), F20
+	WORD $0x6ef4e436 // fcmgt v22.2d, v1.2d, v20.2d
+	WORD $0x4eead421 // fsub v1.2d, v1.2d, v10.2d
+	VBSL V1.B16, V4.B16, V22.B16
+	WORD $0x4eebd6c1 // fsub v1.2d, v22.2d, v11.2d
+	WORD $0x6ef4e644 // fcmgt v4.2d, v18.2d, v20.2d
+	WORD $0x4eeed64a // fsub v10.2d, v18.2d, v14.2d
+	VBSL V10.B16, V8.B16, V4.B16
+	WORD $0x4eecd484 // fsub v4.2d, v4.2d, v12.2d
+	FMOVQ 576(R12), F8
+	WORD $0x6e68dc2a // fmul v10.2d, v1.2d, v8.2d
 	WORD $0x4e61894a // frintn v10.2d, v10.2d
-	VMOV V3.B16, V12.B16
-	FMOVQ 576(R12), F16
-	WORD $0x4ef0cd4c // fmls v12.2d, v10.2d, v16.2d
-	FMOVQ 592(R12), F17
-	WORD $0x4ef1cd4c // fmls v12.2d, v10.2d, v17.2d
-	WORD $0x4e66d7d3 // fadd v19.2d, v30.2d, v6.2d
-	WORD $0x4e73d54a // fadd v10.2d, v10.2d, v19.2d
-	WORD $0x6e68dc93 // fmul v19.2d, v4.2d, v8.2d
-	WORD $0x4e618a73 // frintn v19.2d, v19.2d
+	VMOV V1.B16, V11.B16
+	FMOVQ 592(R12), F12
+	WORD $0x4eeccd4b // fmls v11.2d, v10.2d, v12.2d
+	FMOVQ 608(R12), F14
+	WORD $0x4eeecd4b // fmls v11.2d, v10.2d, v14.2d
+	WORD $0x4e66d7d2 // fadd v18.2d, v30.2d, v6.2d
+	WORD $0x4e72d54a // fadd v10.2d, v10.2d, v18.2d
+	WORD $0x6e68dc92 // fmul v18.2d, v4.2d, v8.2d
+	WORD $0x4e618a52 // frintn v18.2d, v18.2d
 	VMOV V4.B16, V22.B16
-	WORD $0x4ef0ce76 // fmls v22.2d, v19.2d, v16.2d
-	WORD $0x4ef1ce76 // fmls v22.2d, v19.2d, v17.2d
-	WORD $0x4e6bd690 // fadd v16.2d, v20.2d, v11.2d
-	WORD $0x4e70d670 // fadd v16.2d, v19.2d, v16.2d
-	WORD $0x6e68dd8c // fmul v12.2d, v12.2d, v8.2d
-	FMOVQ 608(R12), F17
-	WORD $0x6eeae633 // fcmgt v19.2d, v17.2d, v10.2d
-	FMOVQ 624(R12), F20
-	FMOVQ 640(R12), F26
-	WORD $0x4e6ccf54 // fmla v20.2d, v26.2d, v12.2d
-	FMOVQ 656(R12), F27
-	FMOVQ 672(R12), F29
-	WORD $0x4e6ccfbb // fmla v27.2d, v29.2d, v12.2d
-	WORD $0x6e68dec8 // fmul v8.2d, v22.2d, v8.2d
-	FMOVQ 688(R12), F22
-	FMOVQ 704(R12), F30
-	WORD $0x4e6ccfd6 // fmla v22.2d, v30.2d, v12.2d
-	VMOV V18.B16, V31.B16
-	FMOVQ 720(R12), F1
-	WORD $0x4e6ccc3f // fmla v31.2d, v1.2d, v12.2d
-	WORD $0x6e6cdd95 // fmul v21.2d, v12.2d, v12.2d
-	VBSL V10.B16, V17.B16, V19.B16
-	WORD $0x4e75ce9b // fmla v27.2d, v20.2d, v21.2d
-	WORD $0x6ef0e62a // fcmgt v10.2d, v17.2d, v16.2d
-	FMOVQ 624(R12), F20
-	WORD $0x4e68cf54 // fmla v20.2d, v26.2d, v8.2d
+	WORD $0x4eecce56 // fmls v22.2d, v18.2d, v12.2d
+	WORD $0x4eeece56 // fmls v22.2d, v18.2d, v14.2d
+	WORD $0x4e71d6ac // fadd v12.2d, v21.2d, v17.2d
+	WORD $0x4e6cd64c // fadd v12.2d, v18.2d, v12.2d
+	WORD $0x6e68dd6b // fmul v11.2d, v11.2d, v8.2d
+	FMOVQ 624(R12), F14
+	WORD $0x6eeae5d2 // fcmgt v18.2d, v14.2d, v10.2d
+	FMOVQ 640(R12), F21
 	FMOVQ 656(R12), F26
-	WORD $0x4e68cfba // fmla v26.2d, v29.2d, v8.2d
+	WORD $0x4e6bcf55 // fmla v21.2d, v26.2d, v11.2d
+	FMOVQ 672(R12), F27
 	FMOVQ 688(R12), F29
+	WORD $0x4e6bcfbb // fmla v27.2d, v29.2d, v11.2d
+	WORD $0x6e68dec8 // fmul v8.2d, v22.2d, v8.2d
+	FMOVQ 704(R12), F22
+	FMOVQ 720(R12), F30
+	WORD $0x4e6bcfd6 // fmla v22.2d, v30.2d, v11.2d
+	VMOV V16.B16, V31.B16
+	FMOVQ 736(R12), F3
+	WORD $0x4e6bcc7f // fmla v31.2d, v3.2d, v11.2d
+	WORD $0x6e6bdd74 // fmul v20.2d, v11.2d, v11.2d
+	VBSL V10.B16, V14.B16, V18.B16
+	WORD $0x4e74cebb // fmla v27.2d, v21.2d, v20.2d
+	WORD $0x6eece5ca // fcmgt v10.2d, v14.2d, v12.2d
+	FMOVQ 640(R12), F21
+	WORD $0x4e68cf55 // fmla v21.2d, v26.2d, v8.2d
+	FMOVQ 672(R12), F26
+	WORD $0x4e68cfba // fmla v26.2d, v29.2d, v8.2d
+	FMOVQ 704(R12), F29
 	WORD $0x4e68cfdd // fmla v29.2d, v30.2d, v8.2d
-	WORD $0x4e68cc32 // fmla v18.2d, v1.2d, v8.2d
-	WORD $0x6e68dd01 // fmul v1.2d, v8.2d, v8.2d
-	VBSL V16.B16, V17.B16, V10.B16
-	WORD $0x4e61ce9a // fmla v26.2d, v20.2d, v1.2d
-	WORD $0x4e75cedf // fmla v31.2d, v22.2d, v21.2d
-	FMOVQ 736(R12), F16
-	FMOVQ 752(R12), F17
-	WORD $0x4e6cce30 // fmla v16.2d, v17.2d, v12.2d
-	FMOVQ 768(R12), F20
-	WORD $0x6ef4e676 // fcmgt v22.2d, v19.2d, v20.2d
-	WORD $0x6e75debe // fmul v30.2d, v21.2d, v21.2d
+	WORD $0x4e68cc70 // fmla v16.2d, v3.2d, v8.2d
+	WORD $0x6e68dd03 // fmul v3.2d, v8.2d, v8.2d
+	VBSL V12.B16, V14.B16, V10.B16
+	WORD $0x4e63ceba // fmla v26.2d, v21.2d, v3.2d
+	WORD $0x4e74cedf // fmla v31.2d, v22.2d, v20.2d
+	FMOVQ 752(R12), F12
+	FMOVQ 768(R12), F14
+	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
+	FMOVQ 784(R12), F21
+	WORD $0x6ef5e656 // fcmgt v22.2d, v18.2d, v21.2d
+	WORD $0x6e74de9e // fmul v30.2d, v20.2d, v20.2d
 	WORD $0x4e7ecf7f // fmla v31.2d, v27.2d, v30.2d
-	FMOVQ 784(R12), F27
-	WORD $0x4e75cf70 // fmla v16.2d, v27.2d, v21.2d
-	VBSL V19.B16, V20.B16, V22.B16
-	WORD $0x4e61cfb2 // fmla v18.2d, v29.2d, v1.2d
-	FMOVQ 736(R12), F19
-	WORD $0x4e68ce33 // fmla v19.2d, v17.2d, v8.2d
-	WORD $0x6ef4e551 // fcmgt v17.2d, v10.2d, v20.2d
-	WORD $0x6e61dc35 // fmul v21.2d, v1.2d, v1.2d
-	WORD $0x4e75cf52 // fmla v18.2d, v26.2d, v21.2d
-	WORD $0x4e61cf73 // fmla v19.2d, v27.2d, v1.2d
-	VBSL V10.B16, V20.B16, V17.B16
-	WORD $0x6e7edfc1 // fmul v1.2d, v30.2d, v30.2d
-	FMOVQ 800(R12), F10
-	WORD $0x6e6aded4 // fmul v20.2d, v22.2d, v10.2d
-	WORD $0x4e61ce1f // fmla v31.2d, v16.2d, v1.2d
-	WORD $0x4e618a81 // frintn v1.2d, v20.2d
-	FMOVQ 240(R12), F16
-	WORD $0x4e70d434 // fadd v20.2d, v1.2d, v16.2d
+	FMOVQ 800(R12), F27
+	WORD $0x4e74cf6c // fmla v12.2d, v27.2d, v20.2d
+	VBSL V18.B16, V21.B16, V22.B16
+	WORD $0x4e63cfb0 // fmla v16.2d, v29.2d, v3.2d
+	FMOVQ 752(R12), F18
+	WORD $0x4e68cdd2 // fmla v18.2d, v14.2d, v8.2d
+	WORD $0x6ef5e54e // fcmgt v14.2d, v10.2d, v21.2d
+	WORD $0x6e63dc74 // fmul v20.2d, v3.2d, v3.2d
+	WORD $0x4e74cf50 // fmla v16.2d, v26.2d, v20.2d
+	WORD $0x4e63cf72 // fmla v18.2d, v27.2d, v3.2d
+	VBSL V10.B16, V21.B16, V14.B16
+	WORD $0x6e7edfc3 // fmul v3.2d, v30.2d, v30.2d
+	FMOVQ 816(R12), F10
+	WORD $0x6e6aded5 // fmul v21.2d, v22.2d, v10.2d
+	WORD $0x4e63cd9f // fmla v31.2d, v12.2d, v3.2d
+	WORD $0x4e618aa3 // frintn v3.2d, v21.2d
+	FMOVQ 240(R12), F12
+	WORD $0x4e6cd475 // fadd v21.2d, v3.2d, v12.2d
 	FMOVQ 32(R12), F26
-	WORD $0x4e6ccffa // fmla v26.2d, v31.2d, v12.2d
-	WORD $0x4ee1d6c1 // fsub v1.2d, v22.2d, v1.2d
-	WORD $0x6e75deac // fmul v12.2d, v21.2d, v21.2d
-	WORD $0x6e6ade35 // fmul v21.2d, v17.2d, v10.2d
-	WORD $0x4e6cce72 // fmla v18.2d, v19.2d, v12.2d
-	WORD $0x4e618aac // frintn v12.2d, v21.2d
-	WORD $0x4e70d593 // fadd v19.2d, v12.2d, v16.2d
-	FMOVQ 32(R12), F21
-	WORD $0x4e68ce55 // fmla v21.2d, v18.2d, v8.2d
-	WORD $0x4eecd628 // fsub v8.2d, v17.2d, v12.2d
-	VSHL $52, V20.D2, V12.D2
-	WORD $0x4e70d421 // fadd v1.2d, v1.2d, v16.2d
-	WORD $0x6e6cdf4c // fmul v12.2d, v26.2d, v12.2d
-	VSHL $52, V1.D2, V1.D2
-	WORD $0x6e61dd81 // fmul v1.2d, v12.2d, v1.2d
-	VSHL $52, V19.D2, V12.D2
-	WORD $0x4e70d508 // fadd v8.2d, v8.2d, v16.2d
-	WORD $0x6e6cdeac // fmul v12.2d, v21.2d, v12.2d
+	WORD $0x4e6bcffa // fmla v26.2d, v31.2d, v11.2d
+	WORD $0x4ee3d6c3 // fsub v3.2d, v22.2d, v3.2d
+	WORD $0x6e74de8b // fmul v11.2d, v20.2d, v20.2d
+	WORD $0x6e6addd4 // fmul v20.2d, v14.2d, v10.2d
+	WORD $0x4e6bce50 // fmla v16.2d, v18.2d, v11.2d
+	WORD $0x4e618a8b // frintn v11.2d, v20.2d
+	WORD $0x4e6cd572 // fadd v18.2d, v11.2d, v12.2d
+	FMOVQ 32(R12), F20
+	WORD $0x4e68ce14 // fmla v20.2d, v16.2d, v8.2d
+	WORD $0x4eebd5c8 // fsub v8.2d, v14.2d, v11.2d
+	VSHL $52, V21.D2, V11.D2
+	WORD $0x4e6cd463 // fadd v3.2d, v3.2d, v12.2d
+	WORD $0x6e6bdf4b // fmul v11.2d, v26.2d, v11.2d
+	VSHL $52, V3.D2, V3.D2
+	WORD $0x6e63dd63 // fmul v3.2d, v11.2d, v3.2d
+	VSHL $52, V18.D2, V11.D2
+	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
+	WORD $0x6e6bde8b // fmul v11.2d, v20.2d, v11.2d
 	VSHL $52, V8.D2, V8.D2
-	WORD $0x6e68dd88 // fmul v8.2d, v12.2d, v8.2d
-	WORD $0x6e61df21 // fmul v1.2d, v25.2d, v1.2d
-	WORD $0x4e61d78c // fadd v12.2d, v28.2d, v1.2d
-	FMOVQ 32(R12), F17
-	WORD $0x6e6cfe2c // fdiv v12.2d, v17.2d, v12.2d
-	WORD $0x6e6cdc32 // fmul v18.2d, v1.2d, v12.2d
+	WORD $0x6e68dd68 // fmul v8.2d, v11.2d, v8.2d
+	WORD $0x6e63df03 // fmul v3.2d, v24.2d, v3.2d
+	WORD $0x4e63d78b // fadd v11.2d, v28.2d, v3.2d
+	FMOVQ 32(R12), F14
+	WORD $0x6e6bfdcb // fdiv v11.2d, v14.2d, v11.2d
+	WORD $0x6e6bdc70 // fmul v16.2d, v3.2d, v11.2d
 	WORD $0x6e68dee8 // fmul v8.2d, v23.2d, v8.2d
-	WORD $0x4e71d473 // fadd v19.2d, v3.2d, v17.2d
-	WORD $0x4e68d714 // fadd v20.2d, v24.2d, v8.2d
-	WORD $0x6e6ade55 // fmul v21.2d, v18.2d, v10.2d
-	FMOVQ 816(R12), F22
-	WORD $0x6e76de52 // fmul v18.2d, v18.2d, v22.2d
-	WORD $0x4ef3cf89 // fmls v9.2d, v28.2d, v19.2d
-	WORD $0x6e74fe33 // fdiv v19.2d, v17.2d, v20.2d
-	WORD $0x6e73dd14 // fmul v20.2d, v8.2d, v19.2d
-	WORD $0x4e71d497 // fadd v23.2d, v4.2d, v17.2d
-	WORD $0x4e75d6b9 // fadd v25.2d, v21.2d, v21.2d
-	WORD $0x6ee0fa52 // fneg v18.2d, v18.2d
-	WORD $0x4ee1d53a // fsub v26.2d, v9.2d, v1.2d
-	WORD $0x4e75cf32 // fmla v18.2d, v25.2d, v21.2d
-	WORD $0x6e6cdf4c // fmul v12.2d, v26.2d, v12.2d
-	WORD $0x6e6ade99 // fmul v25.2d, v20.2d, v10.2d
+	WORD $0x4e6ed432 // fadd v18.2d, v1.2d, v14.2d
+	WORD $0x4e68d734 // fadd v20.2d, v25.2d, v8.2d
+	WORD $0x6e6ade15 // fmul v21.2d, v16.2d, v10.2d
+	FMOVQ 832(R12), F22
+	WORD $0x6e76de10 // fmul v16.2d, v16.2d, v22.2d
+	WORD $0x4ef2cf93 // fmls v19.2d, v28.2d, v18.2d
+	WORD $0x6e74fdd2 // fdiv v18.2d, v14.2d, v20.2d
+	WORD $0x6e72dd14 // fmul v20.2d, v8.2d, v18.2d
+	WORD $0x4e6ed497 // fadd v23.2d, v4.2d, v14.2d
+	WORD $0x4e75d6b8 // fadd v24.2d, v21.2d, v21.2d
+	WORD $0x6ee0fa10 // fneg v16.2d, v16.2d
+	WORD $0x4ee3d67a // fsub v26.2d, v19.2d, v3.2d
+	WORD $0x4e75cf10 // fmla v16.2d, v24.2d, v21.2d
+	WORD $0x6e6bdf4b // fmul v11.2d, v26.2d, v11.2d
+	WORD $0x6e6ade98 // fmul v24.2d, v20.2d, v10.2d
 	WORD $0x6e76de94 // fmul v20.2d, v20.2d, v22.2d
-	WORD $0x4ef7cf0f // fmls v15.2d, v24.2d, v23.2d
-	WORD $0x4e79d737 // fadd v23.2d, v25.2d, v25.2d
+	WORD $0x4ef7cf2d // fmls v13.2d, v25.2d, v23.2d
+	WORD $0x4e78d717 // fadd v23.2d, v24.2d, v24.2d
 	WORD $0x6ee0fa94 // fneg v20.2d, v20.2d
-	WORD $0x4ee8d5fa // fsub v26.2d, v15.2d, v8.2d
-	WORD $0x4e79cef4 // fmla v20.2d, v23.2d, v25.2d
-	WORD $0x6e73df53 // fmul v19.2d, v26.2d, v19.2d
+	WORD $0x4ee8d5ba // fsub v26.2d, v13.2d, v8.2d
+	WORD $0x4e78cef4 // fmla v20.2d, v23.2d, v24.2d
+	WORD $0x6e72df52 // fmul v18.2d, v26.2d, v18.2d
 	WORD $0x6ee0fab5 // fneg v21.2d, v21.2d
-	WORD $0x4e6cce55 // fmla v21.2d, v18.2d, v12.2d
-	WORD $0x6e6cdd92 // fmul v18.2d, v12.2d, v12.2d
-	WORD $0x4e75ce4c // fmla v12.2d, v18.2d, v21.2d
-	WORD $0x6ee0fb32 // fneg v18.2d, v25.2d
-	WORD $0x4e73ce92 // fmla v18.2d, v20.2d, v19.2d
-	WORD $0x6e73de74 // fmul v20.2d, v19.2d, v19.2d
-	WORD $0x4e72ce93 // fmla v19.2d, v20.2d, v18.2d
-	FMOVQ 832(R12), F18
-	FMOVQ 848(R12), F20
-	WORD $0x4e6cce92 // fmla v18.2d, v20.2d, v12.2d
-	FMOVQ 864(R12), F21
-	WORD $0x4e6cce55 // fmla v21.2d, v18.2d, v12.2d
-	FMOVQ 880(R12), F18
-	WORD $0x4e6cceb2 // fmla v18.2d, v21.2d, v12.2d
-	FMOVQ 896(R12), F21
-	WORD $0x4e6cce55 // fmla v21.2d, v18.2d, v12.2d
-	FMOVQ 832(R12), F18
-	WORD $0x4e73ce92 // fmla v18.2d, v20.2d, v19.2d
-	FMOVQ 912(R12), F20
-	WORD $0x4e6cceb4 // fmla v20.2d, v21.2d, v12.2d
-	FMOVQ 864(R12), F21
-	WORD $0x4e73ce55 // fmla v21.2d, v18.2d, v19.2d
-	FMOVQ 928(R12), F18
-	WORD $0x4e6cce92 // fmla v18.2d, v20.2d, v12.2d
-	FMOVQ 880(R12), F20
-	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
+	WORD $0x4e6bce15 // fmla v21.2d, v16.2d, v11.2d
+	WORD $0x6e6bdd70 // fmul v16.2d, v11.2d, v11.2d
+	WORD $0x4e75ce0b // fmla v11.2d, v16.2d, v21.2d
+	WORD $0x6ee0fb10 // fneg v16.2d, v24.2d
+	WORD $0x4e72ce90 // fmla v16.2d, v20.2d, v18.2d
+	WORD $0x6e72de54 // fmul v20.2d, v18.2d, v18.2d
+	WORD $0x4e70ce92 // fmla v18.2d, v20.2d, v16.2d
+	FMOVQ 848(R12), F16
+	FMOVQ 864(R12), F20
+	WORD $0x4e6bce90 // fmla v16.2d, v20.2d, v11.2d
+	FMOVQ 880(R12), F21
+	WORD $0x4e6bce15 // fmla v21.2d, v16.2d, v11.2d
+	FMOVQ 896(R12), F16
+	WORD $0x4e6bceb0 // fmla v16.2d, v21.2d, v11.2d
+	FMOVQ 912(R12), F21
+	WORD $0x4e6bce15 // fmla v21.2d, v16.2d, v11.2d
+	FMOVQ 848(R12), F16
+	WORD $0x4e72ce90 // fmla v16.2d, v20.2d, v18.2d
+	FMOVQ 928(R12), F20
+	WORD $0x4e6bceb4 // fmla v20.2d, v21.2d, v11.2d
+	FMOVQ 880(R12), F21
+	WORD $0x4e72ce15 // fmla v21.2d, v16.2d, v18.2d
+	FMOVQ 944(R12), F16
+	WORD $0x4e6bce90 // fmla v16.2d, v20.2d, v11.2d
+	FMOVQ 896(R12), F20
+	WORD $0x4e72ceb4 // fmla v20.2d, v21.2d, v18.2d
 	VMOV V22.B16, V21.B16
-	WORD $0x4e6cce55 // fmla v21.2d, v18.2d, v12.2d
-	VMOV V10.B16, V18.B16
-	WORD $0x4e6cceb2 // fmla v18.2d, v21.2d, v12.2d
-	VMOV V17.B16, V21.B16
-	WORD $0x4e6cce55 // fmla v21.2d, v18.2d, v12.2d
-	WORD $0x6e6cdc32 // fmul v18.2d, v1.2d, v12.2d
-	WORD $0x4e75ce41 // fmla v1.2d, v18.2d, v21.2d
-	FMOVQ 896(R12), F18
-	WORD $0x4e73ce92 // fmla v18.2d, v20.2d, v19.2d
-	FMOVQ 912(R12), F20
-	WORD $0x4e73ce54 // fmla v20.2d, v18.2d, v19.2d
-	FMOVQ 928(R12), F18
-	WORD $0x4e73ce92 // fmla v18.2d, v20.2d, v19.2d
+	WORD $0x4e6bce15 // fmla v21.2d, v16.2d, v11.2d
+	VMOV V10.B16, V16.B16
+	WORD $0x4e6bceb0 // fmla v16.2d, v21.2d, v11.2d
+	VMOV V14.B16, V21.B16
+	WORD $0x4e6bce15 // fmla v21.2d, v16.2d, v11.2d
+	WORD $0x6e6bdc70 // fmul v16.2d, v3.2d, v11.2d
+	WORD $0x4e75ce03 // fmla v3.2d, v16.2d, v21.2d
+	FMOVQ 912(R12), F16
+	WORD $0x4e72ce90 // fmla v16.2d, v20.2d, v18.2d
+	FMOVQ 928(R12), F20
+	WORD $0x4e72ce14 // fmla v20.2d, v16.2d, v18.2d
+	FMOVQ 944(R12), F16
+	WORD $0x4e72ce90 // fmla v16.2d, v20.2d, v18.2d
 	VMOV V22.B16, V20.B16
-	WORD $0x4e73ce54 // fmla v20.2d, v18.2d, v19.2d
-	VMOV V10.B16, V18.B16
-	WORD $0x4e73ce92 // fmla v18.2d, v20.2d, v19.2d
-	VMOV V17.B16, V20.B16
-	WORD $0x4e73ce54 // fmla v20.2d, v18.2d, v19.2d
-	WORD $0x6e73dd12 // fmul v18.2d, v8.2d, v19.2d
-	WORD $0x4e74ce48 // fmla v8.2d, v18.2d, v20.2d
-	WORD $0x4e61d792 // fadd v18.2d, v28.2d, v1.2d
-	WORD $0x6e72fe32 // fdiv v18.2d, v17.2d, v18.2d
-	WORD $0x6e72dc34 // fmul v20.2d, v1.2d, v18.2d
+	WORD $0x4e72ce14 // fmla v20.2d, v16.2d, v18.2d
+	VMOV V10.B16, V16.B16
+	WORD $0x4e72ce90 // fmla v16.2d, v20.2d, v18.2d
+	VMOV V14.B16, V20.B16
+	WORD $0x4e72ce14 // fmla v20.2d, v16.2d, v18.2d
+	WORD $0x6e72dd10 // fmul v16.2d, v8.2d, v18.2d
+	WORD $0x4e74ce08 // fmla v8.2d, v16.2d, v20.2d
+	WORD $0x4e63d790 // fadd v16.2d, v28.2d, v3.2d
+	WORD $0x6e70fdd0 // fdiv v16.2d, v14.2d, v16.2d
+	WORD $0x6e70dc74 // fmul v20.2d, v3.2d, v16.2d
 	WORD $0x6e6ade95 // fmul v21.2d, v20.2d, v10.2d
 	WORD $0x6e76de94 // fmul v20.2d, v20.2d, v22.2d
-	WORD $0x4eeccf89 // fmls v9.2d, v28.2d, v12.2d
-	WORD $0x4e68d717 // fadd v23.2d, v24.2d, v8.2d
-	WORD $0x6e77fe37 // fdiv v23.2d, v17.2d, v23.2d
-	WORD $0x6e77dd19 // fmul v25.2d, v8.2d, v23.2d
+	WORD $0x4eebcf93 // fmls v19.2d, v28.2d, v11.2d
+	WORD $0x4e68d737 // fadd v23.2d, v25.2d, v8.2d
+	WORD $0x6e77fdd7 // fdiv v23.2d, v14.2d, v23.2d
+	WORD $0x6e77dd18 // fmul v24.2d, v8.2d, v23.2d
 	WORD $0x4e75d6ba // fadd v26.2d, v21.2d, v21.2d
 	WORD $0x6ee0fa94 // fneg v20.2d, v20.2d
-	WORD $0x4ee1d529 // fsub v9.2d, v9.2d, v1.2d
+	WORD $0x4ee3d673 // fsub v19.2d, v19.2d, v3.2d
 	WORD $0x4e75cf54 // fmla v20.2d, v26.2d, v21.2d
-	WORD $0x6e72dd29 // fmul v9.2d, v9.2d, v18.2d
-	WORD $0x6e6adf32 // fmul v18.2d, v25.2d, v10.2d
-	WORD $0x6e76df39 // fmul v25.2d, v25.2d, v22.2d
-	WORD $0x4ef3cf0f // fmls v15.2d, v24.2d, v19.2d
-	WORD $0x4e72d658 // fadd v24.2d, v18.2d, v18.2d
-	WORD $0x6ee0fb39 // fneg v25.2d, v25.2d
-	WORD $0x4ee8d5ef // fsub v15.2d, v15.2d, v8.2d
-	WORD $0x4e72cf19 // fmla v25.2d, v24.2d, v18.2d
-	WORD $0x6e77ddef // fmul v15.2d, v15.2d, v23.2d
+	WORD $0x6e70de70 // fmul v16.2d, v19.2d, v16.2d
+	WORD $0x6e6adf13 // fmul v19.2d, v24.2d, v10.2d
+	WORD $0x6e76df18 // fmul v24.2d, v24.2d, v22.2d
+	WORD $0x4ef2cf2d // fmls v13.2d, v25.2d, v18.2d
+	WORD $0x4e73d679 // fadd v25.2d, v19.2d, v19.2d
+	WORD $0x6ee0fb18 // fneg v24.2d, v24.2d
+	WORD $0x4ee8d5ad // fsub v13.2d, v13.2d, v8.2d
+	WORD $0x4e73cf38 // fmla v24.2d, v25.2d, v19.2d
+	WORD $0x6e77ddad // fmul v13.2d, v13.2d, v23.2d
 	WORD $0x6ee0fab5 // fneg v21.2d, v21.2d
-	WORD $0x4e69ce95 // fmla v21.2d, v20.2d, v9.2d
-	WORD $0x6e69dd34 // fmul v20.2d, v9.2d, v9.2d
-	WORD $0x4e75ce89 // fmla v9.2d, v20.2d, v21.2d
-	WORD $0x6ee0fa52 // fneg v18.2d, v18.2d
-	WORD $0x4e6fcf32 // fmla v18.2d, v25.2d, v15.2d
-	WORD $0x6e6fddf4 // fmul v20.2d, v15.2d, v15.2d
-	WORD $0x4e72ce8f // fmla v15.2d, v20.2d, v18.2d
-	VMOV V10.B16, V18.B16
-	WORD $0x4e69ced2 // fmla v18.2d, v22.2d, v9.2d
-	VMOV V17.B16, V20.B16
-	WORD $0x4e69ce54 // fmla v20.2d, v18.2d, v9.2d
-	WORD $0x6e69dc32 // fmul v18.2d, v1.2d, v9.2d
+	WORD $0x4e70ce95 // fmla v21.2d, v20.2d, v16.2d
+	WORD $0x6e70de14 // fmul v20.2d, v16.2d, v16.2d
+	WORD $0x4e75ce90 // fmla v16.2d, v20.2d, v21.2d
+	WORD $0x6ee0fa73 // fneg v19.2d, v19.2d
+	WORD $0x4e6dcf13 // fmla v19.2d, v24.2d, v13.2d
+	WORD $0x6e6dddb4 // fmul v20.2d, v13.2d, v13.2d
+	WORD $0x4e73ce8d // fmla v13.2d, v20.2d, v19.2d
+	VMOV V10.B16, V19.B16
+	WORD $0x4e70ced3 // fmla v19.2d, v22.2d, v16.2d
+	VMOV V14.B16, V20.B16
+	WORD $0x4e70ce74 // fmla v20.2d, v19.2d, v16.2d
+	WORD $0x6e70dc73 // fmul v19.2d, v3.2d, v16.2d
 	WORD $0x6ee0f8c6 // fneg v6.2d, v6.2d
-	WORD $0x4e74ce41 // fmla v1.2d, v18.2d, v20.2d
-	WORD $0x4e6fceca // fmla v10.2d, v22.2d, v15.2d
-	VMOV V17.B16, V18.B16
-	WORD $0x4e6fcd52 // fmla v18.2d, v10.2d, v15.2d
-	WORD $0x6e6fdd0a // fmul v10.2d, v8.2d, v15.2d
-	WORD $0x6ee0f96b // fneg v11.2d, v11.2d
-	WORD $0x4e72cd48 // fmla v8.2d, v10.2d, v18.2d
-	WORD $0x4e70d4c6 // fadd v6.2d, v6.2d, v16.2d
+	WORD $0x4e74ce63 // fmla v3.2d, v19.2d, v20.2d
+	WORD $0x4e6dceca // fmla v10.2d, v22.2d, v13.2d
+	VMOV V14.B16, V19.B16
+	WORD $0x4e6dcd53 // fmla v19.2d, v10.2d, v13.2d
+	WORD $0x6e6ddd0a // fmul v10.2d, v8.2d, v13.2d
+	WORD $0x6ee0fa31 // fneg v17.2d, v17.2d
+	WORD $0x4e73cd48 // fmla v8.2d, v10.2d, v19.2d
+	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
 	VSHL $52, V6.D2, V6.D2
-	WORD $0x4e69d589 // fadd v9.2d, v12.2d, v9.2d
-	WORD $0x6e66dc21 // fmul v1.2d, v1.2d, v6.2d
-	WORD $0x4e69d463 // fadd v3.2d, v3.2d, v9.2d
-	WORD $0x4e70d566 // fadd v6.2d, v11.2d, v16.2d
+	WORD $0x4e70d56a // fadd v10.2d, v11.2d, v16.2d
+	WORD $0x6e66dc63 // fmul v3.2d, v3.2d, v6.2d
+	WORD $0x4e6ad421 // fadd v1.2d, v1.2d, v10.2d
+	WORD $0x4e6cd626 // fadd v6.2d, v17.2d, v12.2d
 	VSHL $52, V6.D2, V6.D2
-	WORD $0x4e6fd669 // fadd v9.2d, v19.2d, v15.2d
+	WORD $0x4e6dd64a // fadd v10.2d, v18.2d, v13.2d
 	WORD $0x6e66dd06 // fmul v6.2d, v8.2d, v6.2d
-	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
-	WORD $0x4e71d463 // fadd v3.2d, v3.2d, v17.2d
-	WORD $0x6ee0e428 // fcmgt v8.2d, v1.2d, v0.2d
-	WORD $0x4ee0f8a9 // fabs v9.2d, v5.2d
-	WORD $0x6e63dc00 // fmul v0.2d, v0.2d, v3.2d
-	WORD $0x4ee1d4a1 // fsub v1.2d, v5.2d, v1.2d
+	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
+	WORD $0x4e6ed421 // fadd v1.2d, v1.2d, v14.2d
+	WORD $0x6ee0e468 // fcmgt v8.2d, v3.2d, v0.2d
+	WORD $0x4ee0f92a // fabs v10.2d, v9.2d
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	WORD $0x4ee3d521 // fsub v1.2d, v9.2d, v3.2d
 	FMOVQ 336(R12), F3
-	WORD $0x4e63e529 // fcmeq v9.2d, v9.2d, v3.2d
+	WORD $0x4e63e54a // fcmeq v10.2d, v10.2d, v3.2d
 	VBSL V1.B16, V0.B16, V8.B16
-	WORD $0x4e71d480 // fadd v0.2d, v4.2d, v17.2d
-	WORD $0x6ee2e4c1 // fcmgt v1.2d, v6.2d, v2.2d
-	WORD $0x4ee0f9c4 // fabs v4.2d, v14.2d
-	WORD $0x6e60dc40 // fmul v0.2d, v2.2d, v0.2d
-	WORD $0x4ee6d5c2 // fsub v2.2d, v14.2d, v6.2d
+	WORD $0x4e6ed480 // fadd v0.2d, v4.2d, v14.2d
+	WORD $0x6ee5e4c1 // fcmgt v1.2d, v6.2d, v5.2d
+	WORD $0x4ee0f9e4 // fabs v4.2d, v15.2d
+	WORD $0x6e60dca0 // fmul v0.2d, v5.2d, v0.2d
+	WORD $0x4ee6d5e5 // fsub v5.2d, v15.2d, v6.2d
 	WORD $0x4e63e483 // fcmeq v3.2d, v4.2d, v3.2d
-	VBSL V2.B16, V0.B16, V1.B16
+	VBSL V5.B16, V0.B16, V1.B16
 	VMOVI $0, V0.B16
-	WORD $0x6e60e4e2 // fcmge v2.2d, v7.2d, v0.2d
-	VBSL V8.B16, V5.B16, V9.B16
+	WORD $0x6e60e442 // fcmge v2.2d, v2.2d, v0.2d
+	VBSL V8.B16, V9.B16, V10.B16
 	FMOVQ 320(R12), F4
-	VBSL V4.B16, V9.B16, V2.B16
+	VBSL V4.B16, V10.B16, V2.B16
 	FMOVQ F2, 96(R0)
-	WORD $0x6e60e5a0 // fcmge v0.2d, v13.2d, v0.2d
-	VBSL V1.B16, V14.B16, V3.B16
+	WORD $0x6e60e4e0 // fcmge v0.2d, v7.2d, v0.2d
+	VBSL V1.B16, V15.B16, V3.B16
 	VBSL V4.B16, V3.B16, V0.B16
 	FMOVQ F0, 112(R0)
 	MOVD size+80(FP), R10
@@ -624,7 +631,7 @@ tile:
 	WORD $0x6ee0e424 // fcmgt v4.2d, v1.2d, v0.2d
 	FMOVQ 16(R0), F5
 	VBSL V0.B16, V1.B16, V4.B16
-	FMOVQ 944(R12), F0
+	FMOVQ 960(R12), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	FMOVQ 272(R12), F6
 	WORD $0x6ee1e4c7 // fcmgt v7.2d, v6.2d, v1.2d
@@ -646,7 +653,7 @@ tile:
 	WORD $0x6ee0f867 // fneg v7.2d, v3.2d
 	WORD $0x6ee0e4e9 // fcmgt v9.2d, v7.2d, v0.2d
 	VBSL V0.B16, V7.B16, V9.B16
-	FMOVQ 560(R12), F0
+	FMOVQ 576(R12), F0
 	WORD $0x6e60dc27 // fmul v7.2d, v1.2d, v0.2d
 	WORD $0x6ee3e52b // fcmgt v11.2d, v9.2d, v3.2d
 	WORD $0x6ee4e508 // fcmgt v8.2d, v8.2d, v4.2d
@@ -656,7 +663,7 @@ tile:
 	WORD $0x6e63dc43 // fmul v3.2d, v2.2d, v3.2d
 	WORD $0x4e6188e7 // frintn v7.2d, v7.2d
 	VUSHR $52, V3.D2, V9.D2
-	FMOVQ 576(R12), F12
+	FMOVQ 592(R12), F12
 	WORD $0x4eeccce1 // fmls v1.2d, v7.2d, v12.2d
 	FMOVQ 224(R12), F13
 	VORR V13.B16, V9.B16, V9.B16
@@ -674,7 +681,7 @@ tile:
 	VBSL V14.B16, V15.B16, V8.B16
 	WORD $0x6e62e4cd // fcmge v13.2d, v6.2d, v2.2d
 	WORD $0x4eead529 // fsub v9.2d, v9.2d, v10.2d
-	FMOVQ 592(R12), F10
+	FMOVQ 608(R12), F10
 	WORD $0x4eeacce1 // fmls v1.2d, v7.2d, v10.2d
 	VBSL V2.B16, V9.B16, V13.B16
 	WORD $0x4e6dd4e2 // fadd v2.2d, v7.2d, v13.2d
@@ -684,30 +691,30 @@ tile:
 	VBSL V4.B16, V7.B16, V6.B16
 	WORD $0x4e66d604 // fadd v4.2d, v16.2d, v6.2d
 	WORD $0x6e60dc21 // fmul v1.2d, v1.2d, v0.2d
-	FMOVQ 608(R12), F6
+	FMOVQ 624(R12), F6
 	WORD $0x6ee2e4c7 // fcmgt v7.2d, v6.2d, v2.2d
-	FMOVQ 624(R12), F8
-	FMOVQ 640(R12), F9
+	FMOVQ 640(R12), F8
+	FMOVQ 656(R12), F9
 	WORD $0x4e61cd28 // fmla v8.2d, v9.2d, v1.2d
-	FMOVQ 656(R12), F10
-	FMOVQ 672(R12), F12
+	FMOVQ 672(R12), F10
+	FMOVQ 688(R12), F12
 	WORD $0x4e61cd8a // fmla v10.2d, v12.2d, v1.2d
 	WORD $0x6e60dd60 // fmul v0.2d, v11.2d, v0.2d
-	FMOVQ 688(R12), F11
-	FMOVQ 704(R12), F13
+	FMOVQ 704(R12), F11
+	FMOVQ 720(R12), F13
 	WORD $0x4e61cdab // fmla v11.2d, v13.2d, v1.2d
 	FMOVQ 288(R12), F15
-	FMOVQ 720(R12), F16
+	FMOVQ 736(R12), F16
 	WORD $0x4e61ce0f // fmla v15.2d, v16.2d, v1.2d
 	WORD $0x6e61dc32 // fmul v18.2d, v1.2d, v1.2d
 	VBSL V2.B16, V6.B16, V7.B16
 	WORD $0x4e72cd0a // fmla v10.2d, v8.2d, v18.2d
 	WORD $0x6ee4e4c2 // fcmgt v2.2d, v6.2d, v4.2d
-	FMOVQ 624(R12), F8
+	FMOVQ 640(R12), F8
 	WORD $0x4e60cd28 // fmla v8.2d, v9.2d, v0.2d
-	FMOVQ 656(R12), F9
+	FMOVQ 672(R12), F9
 	WORD $0x4e60cd89 // fmla v9.2d, v12.2d, v0.2d
-	FMOVQ 688(R12), F12
+	FMOVQ 704(R12), F12
 	WORD $0x4e60cdac // fmla v12.2d, v13.2d, v0.2d
 	FMOVQ 288(R12), F13
 	WORD $0x4e60ce0d // fmla v13.2d, v16.2d, v0.2d
@@ -715,18 +722,18 @@ tile:
 	VBSL V4.B16, V6.B16, V2.B16
 	WORD $0x4e70cd09 // fmla v9.2d, v8.2d, v16.2d
 	WORD $0x4e72cd6f // fmla v15.2d, v11.2d, v18.2d
-	FMOVQ 736(R12), F4
-	FMOVQ 752(R12), F6
+	FMOVQ 752(R12), F4
+	FMOVQ 768(R12), F6
 	WORD $0x4e61ccc4 // fmla v4.2d, v6.2d, v1.2d
-	FMOVQ 768(R12), F8
+	FMOVQ 784(R12), F8
 	WORD $0x6ee8e4eb // fcmgt v11.2d, v7.2d, v8.2d
 	WORD $0x6e72de53 // fmul v19.2d, v18.2d, v18.2d
 	WORD $0x4e73cd4f // fmla v15.2d, v10.2d, v19.2d
-	FMOVQ 784(R12), F10
+	FMOVQ 800(R12), F10
 	WORD $0x4e72cd44 // fmla v4.2d, v10.2d, v18.2d
 	VBSL V7.B16, V8.B16, V11.B16
 	WORD $0x4e70cd8d // fmla v13.2d, v12.2d, v16.2d
-	FMOVQ 736(R12), F7
+	FMOVQ 752(R12), F7
 	WORD $0x4e60ccc7 // fmla v7.2d, v6.2d, v0.2d
 	WORD $0x6ee8e446 // fcmgt v6.2d, v2.2d, v8.2d
 	WORD $0x6e70de0c // fmul v12.2d, v16.2d, v16.2d
@@ -734,7 +741,7 @@ tile:
 	WORD $0x4e70cd47 // fmla v7.2d, v10.2d, v16.2d
 	VBSL V2.B16, V8.B16, V6.B16
 	WORD $0x6e73de62 // fmul v2.2d, v19.2d, v19.2d
-	FMOVQ 800(R12), F8
+	FMOVQ 816(R12), F8
 	WORD $0x6e68dd69 // fmul v9.2d, v11.2d, v8.2d
 	WORD $0x4e62cc8f // fmla v15.2d, v4.2d, v2.2d
 	WORD $0x4e618922 // frintn v2.2d, v9.2d
@@ -792,76 +799,76 @@ tile:
 	FMOVQ 0(R0), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6ee0f821 // fneg v1.2d, v1.2d
-	FMOVQ 960(R12), F2
+	FMOVQ 976(R12), F2
 	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
 	VBSL V1.B16, V2.B16, V3.B16
 	FMOVQ 16(R0), F1
 	WORD $0x4ee0f824 // fabs v4.2d, v1.2d
-	FMOVQ 976(R12), F5
+	FMOVQ 992(R12), F5
 	WORD $0x6ee5e466 // fcmgt v6.2d, v3.2d, v5.2d
 	VBSL V3.B16, V5.B16, V6.B16
 	WORD $0x6ee0f883 // fneg v3.2d, v4.2d
 	WORD $0x6ee3e444 // fcmgt v4.2d, v2.2d, v3.2d
 	VBSL V3.B16, V2.B16, V4.B16
-	FMOVQ 560(R12), F2
+	FMOVQ 576(R12), F2
 	WORD $0x6e62dcc3 // fmul v3.2d, v6.2d, v2.2d
 	WORD $0x4e618863 // frintn v3.2d, v3.2d
 	WORD $0x6ee5e487 // fcmgt v7.2d, v4.2d, v5.2d
 	VBSL V4.B16, V5.B16, V7.B16
-	FMOVQ 576(R12), F4
+	FMOVQ 592(R12), F4
 	WORD $0x4ee4cc66 // fmls v6.2d, v3.2d, v4.2d
-	FMOVQ 592(R12), F5
+	FMOVQ 608(R12), F5
 	WORD $0x4ee5cc66 // fmls v6.2d, v3.2d, v5.2d
 	WORD $0x6e62dce8 // fmul v8.2d, v7.2d, v2.2d
 	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
 	WORD $0x4e618908 // frintn v8.2d, v8.2d
-	FMOVQ 752(R12), F9
-	FMOVQ 784(R12), F10
+	FMOVQ 768(R12), F9
+	FMOVQ 800(R12), F10
 	WORD $0x4e66cd49 // fmla v9.2d, v10.2d, v6.2d
 	WORD $0x4ee4cd07 // fmls v7.2d, v8.2d, v4.2d
-	FMOVQ 736(R12), F4
+	FMOVQ 752(R12), F4
 	WORD $0x4e66cd24 // fmla v4.2d, v9.2d, v6.2d
 	WORD $0x4ee5cd07 // fmls v7.2d, v8.2d, v5.2d
-	FMOVQ 640(R12), F5
+	FMOVQ 656(R12), F5
 	WORD $0x4e66cc85 // fmla v5.2d, v4.2d, v6.2d
 	WORD $0x6e62dce2 // fmul v2.2d, v7.2d, v2.2d
-	FMOVQ 624(R12), F4
+	FMOVQ 640(R12), F4
 	WORD $0x4e66cca4 // fmla v4.2d, v5.2d, v6.2d
-	FMOVQ 752(R12), F5
+	FMOVQ 768(R12), F5
 	WORD $0x4e62cd45 // fmla v5.2d, v10.2d, v2.2d
-	FMOVQ 672(R12), F7
+	FMOVQ 688(R12), F7
 	WORD $0x4e66cc87 // fmla v7.2d, v4.2d, v6.2d
-	FMOVQ 736(R12), F4
+	FMOVQ 752(R12), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 656(R12), F5
+	FMOVQ 672(R12), F5
 	WORD $0x4e66cce5 // fmla v5.2d, v7.2d, v6.2d
-	FMOVQ 640(R12), F7
+	FMOVQ 656(R12), F7
 	WORD $0x4e62cc87 // fmla v7.2d, v4.2d, v2.2d
-	FMOVQ 608(R12), F4
+	FMOVQ 624(R12), F4
 	WORD $0x6ee3e489 // fcmgt v9.2d, v4.2d, v3.2d
-	FMOVQ 704(R12), F10
+	FMOVQ 720(R12), F10
 	WORD $0x4e66ccaa // fmla v10.2d, v5.2d, v6.2d
 	VBSL V3.B16, V4.B16, V9.B16
-	FMOVQ 624(R12), F3
+	FMOVQ 640(R12), F3
 	WORD $0x4e62cce3 // fmla v3.2d, v7.2d, v2.2d
-	FMOVQ 672(R12), F5
-	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
-	FMOVQ 656(R12), F3
-	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
 	FMOVQ 688(R12), F5
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	FMOVQ 672(R12), F3
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	FMOVQ 704(R12), F5
 	WORD $0x4e66cd45 // fmla v5.2d, v10.2d, v6.2d
 	WORD $0x6ee8e487 // fcmgt v7.2d, v4.2d, v8.2d
-	FMOVQ 704(R12), F10
+	FMOVQ 720(R12), F10
 	WORD $0x4e62cc6a // fmla v10.2d, v3.2d, v2.2d
 	VBSL V8.B16, V4.B16, V7.B16
-	FMOVQ 768(R12), F3
+	FMOVQ 784(R12), F3
 	WORD $0x6ee3e524 // fcmgt v4.2d, v9.2d, v3.2d
-	FMOVQ 720(R12), F8
+	FMOVQ 736(R12), F8
 	WORD $0x4e66cca8 // fmla v8.2d, v5.2d, v6.2d
 	VBSL V9.B16, V3.B16, V4.B16
-	FMOVQ 688(R12), F5
+	FMOVQ 704(R12), F5
 	WORD $0x4e62cd45 // fmla v5.2d, v10.2d, v2.2d
-	FMOVQ 800(R12), F9
+	FMOVQ 816(R12), F9
 	WORD $0x6e69dc8a // fmul v10.2d, v4.2d, v9.2d
 	FMOVQ 288(R12), F11
 	WORD $0x4e66cd0b // fmla v11.2d, v8.2d, v6.2d
@@ -869,7 +876,7 @@ tile:
 	FMOVQ 32(R12), F10
 	WORD $0x4e66cd6a // fmla v10.2d, v11.2d, v6.2d
 	WORD $0x6ee3e4e6 // fcmgt v6.2d, v7.2d, v3.2d
-	FMOVQ 720(R12), F11
+	FMOVQ 736(R12), F11
 	WORD $0x4e62ccab // fmla v11.2d, v5.2d, v2.2d
 	VBSL V7.B16, V3.B16, V6.B16
 	WORD $0x6e69dcc3 // fmul v3.2d, v6.2d, v9.2d
@@ -1102,7 +1109,7 @@ tile:
 	VBSL V10.B16, V14.B16, V3.B16
 	VBSL V11.B16, V0.B16, V5.B16
 	WORD $0x4ef8d720 // fsub v0.2d, v25.2d, v24.2d
-	FMOVQ 992(R12), F9
+	FMOVQ 1008(R12), F9
 	WORD $0x4ee9d400 // fsub v0.2d, v0.2d, v9.2d
 	WORD $0x6ee0e44e // fcmgt v14.2d, v2.2d, v0.2d
 	FMOVQ 48(R12), F16
@@ -1135,7 +1142,7 @@ tile:
 	WORD $0x6e69fca5 // fdiv v5.2d, v5.2d, v9.2d
 	FMOVQ 0(R0), F9
 	WORD $0x6e67fd2d // fdiv v13.2d, v9.2d, v7.2d
-	FMOVQ 1008(R12), F15
+	FMOVQ 1024(R12), F15
 	WORD $0x6e6fdc10 // fmul v16.2d, v0.2d, v15.2d
 	WORD $0x4e70d590 // fadd v16.2d, v12.2d, v16.2d
 	FMOVQ 16(R0), F18
@@ -1147,7 +1154,7 @@ tile:
 	WORD $0x4eeed5b6 // fsub v22.2d, v13.2d, v14.2d
 	WORD $0x4e6fd58f // fadd v15.2d, v12.2d, v15.2d
 	VMOV V22.B16, V23.B16
-	FMOVQ 800(R12), F24
+	FMOVQ 816(R12), F24
 	WORD $0x4e78cc17 // fmla v23.2d, v0.2d, v24.2d
 	WORD $0x6e6ffd8f // fdiv v15.2d, v12.2d, v15.2d
 	WORD $0x4ee0faf9 // fabs v25.2d, v23.2d
@@ -1155,7 +1162,7 @@ tile:
 	WORD $0x6e75dc63 // fmul v3.2d, v3.2d, v21.2d
 	WORD $0x4ee3d699 // fsub v25.2d, v20.2d, v3.2d
 	VMOV V12.B16, V26.B16
-	FMOVQ 1024(R12), F27
+	FMOVQ 1040(R12), F27
 	WORD $0x4e7bce1a // fmla v26.2d, v16.2d, v27.2d
 	VMOV V25.B16, V28.B16
 	WORD $0x4e78ccbc // fmla v28.2d, v5.2d, v24.2d
@@ -1168,30 +1175,30 @@ tile:
 	WORD $0x4e7bcdff // fmla v31.2d, v15.2d, v27.2d
 	WORD $0x6efae45b // fcmgt v27.2d, v2.2d, v26.2d
 	WORD $0x6ee0f8b3 // fneg v19.2d, v5.2d
-	FMOVQ 480(R12), F24
+	FMOVQ 496(R12), F24
 	VORR V24.B16, V30.B16, V30.B16
 	VUSHR $12, V5.D2, V12.D2
 	WORD $0x6ef6e7b8 // fcmgt v24.2d, v29.2d, v22.2d
-	FMOVQ 496(R12), F21
+	FMOVQ 512(R12), F21
 	WORD $0x4ef5d7de // fsub v30.2d, v30.2d, v21.2d
 	VBSL V26.B16, V2.B16, V27.B16
-	FMOVQ 512(R12), F26
+	FMOVQ 528(R12), F26
 	FMOVQ 288(R12), F21
 	WORD $0x4e75cfda // fmla v26.2d, v30.2d, v21.2d
 	VBSL V22.B16, V29.B16, V24.B16
 	WORD $0x4ef9d673 // fsub v19.2d, v19.2d, v25.2d
 	WORD $0x6effe456 // fcmgt v22.2d, v2.2d, v31.2d
-	FMOVQ 480(R12), F29
+	FMOVQ 496(R12), F29
 	VORR V29.B16, V12.B16, V12.B16
 	WORD $0x6ef9e67e // fcmgt v30.2d, v19.2d, v25.2d
-	FMOVQ 496(R12), F29
+	FMOVQ 512(R12), F29
 	WORD $0x4efdd58c // fsub v12.2d, v12.2d, v29.2d
 	VBSL V31.B16, V2.B16, V22.B16
-	FMOVQ 512(R12), F31
+	FMOVQ 528(R12), F31
 	WORD $0x4e75cd9f // fmla v31.2d, v12.2d, v21.2d
 	VBSL V25.B16, V19.B16, V30.B16
 	WORD $0x6e7bdf6c // fmul v12.2d, v27.2d, v27.2d
-	FMOVQ 1040(R12), F19
+	FMOVQ 1056(R12), F19
 	WORD $0x6ef3e719 // fcmgt v25.2d, v24.2d, v19.2d
 	WORD $0x4ef5cd9a // fmls v26.2d, v12.2d, v21.2d
 	VMOV V25.B16, V12.B16
@@ -1202,8 +1209,8 @@ tile:
 	WORD $0x4ef5cedf // fmls v31.2d, v22.2d, v21.2d
 	FMOVQ 32(R12), F22
 	WORD $0x4e7bd6d5 // fadd v21.2d, v22.2d, v27.2d
-	FMOVQ 528(R12), F2
-	FMOVQ 544(R12), F22
+	FMOVQ 544(R12), F2
+	FMOVQ 560(R12), F22
 	WORD $0x4e76cf62 // fmla v2.2d, v27.2d, v22.2d
 	VBIF V29.B16, V30.B16, V19.B16
 	FMOVQ 32(R12), F22
@@ -1215,15 +1222,15 @@ tile:
 	WORD $0x6ee2e481 // fcmgt v1.2d, v4.2d, v2.2d
 	VUSHR $12, V27.D2, V4.D2
 	FMOVQ F20, 48(RSP)
-	FMOVQ 480(R12), F20
+	FMOVQ 496(R12), F20
 	VORR V20.B16, V4.B16, V4.B16
 	VMOVI $0, V20.B16
 	VBSL V2.B16, V20.B16, V1.B16
 	FMOVQ 32(R12), F2
 	WORD $0x4e76d454 // fadd v20.2d, v2.2d, v22.2d
-	FMOVQ 528(R12), F2
+	FMOVQ 544(R12), F2
 	FMOVQ F18, 64(RSP)
-	FMOVQ 544(R12), F18
+	FMOVQ 560(R12), F18
 	WORD $0x4e72cec2 // fmla v2.2d, v22.2d, v18.2d
 	FMOVQ 32(R12), F18
 	WORD $0x6e74fe54 // fdiv v20.2d, v18.2d, v20.2d
@@ -1232,22 +1239,22 @@ tile:
 	WORD $0x6ee2e643 // fcmgt v3.2d, v18.2d, v2.2d
 	VUSHR $12, V22.D2, V18.D2
 	FMOVQ F13, 96(RSP)
-	FMOVQ 480(R12), F13
+	FMOVQ 496(R12), F13
 	VORR V13.B16, V18.B16, V13.B16
 	VMOVI $0, V18.B16
 	VBSL V2.B16, V18.B16, V3.B16
-	FMOVQ 496(R12), F2
+	FMOVQ 512(R12), F2
 	WORD $0x4ee2d484 // fsub v4.2d, v4.2d, v2.2d
 	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
-	FMOVQ 512(R12), F18
+	FMOVQ 528(R12), F18
 	FMOVQ 288(R12), F2
 	WORD $0x4e62cc92 // fmla v18.2d, v4.2d, v2.2d
 	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
 	WORD $0x4ef5ce52 // fmls v18.2d, v18.2d, v21.2d
-	FMOVQ 496(R12), F4
+	FMOVQ 512(R12), F4
 	WORD $0x4ee4d5a4 // fsub v4.2d, v13.2d, v4.2d
 	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
-	FMOVQ 512(R12), F13
+	FMOVQ 528(R12), F13
 	WORD $0x4e62cc8d // fmla v13.2d, v4.2d, v2.2d
 	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
 	WORD $0x4ef4cdad // fmls v13.2d, v13.2d, v20.2d
@@ -1261,7 +1268,7 @@ tile:
 	VBSL V3.B16, V13.B16, V18.B16
 	WORD $0x4ef2d7e3 // fsub v3.2d, v31.2d, v18.2d
 	WORD $0x6ee1e58d // fcmgt v13.2d, v12.2d, v1.2d
-	FMOVQ 800(R12), F18
+	FMOVQ 816(R12), F18
 	WORD $0x6ef0e654 // fcmgt v20.2d, v18.2d, v16.2d
 	VBSL V1.B16, V12.B16, V13.B16
 	VBSL V13.B16, V16.B16, V20.B16
@@ -1270,72 +1277,72 @@ tile:
 	VBSL V3.B16, V19.B16, V1.B16
 	VBSL V1.B16, V15.B16, V13.B16
 	WORD $0x6ee0fa81 // fneg v1.2d, v20.2d
-	FMOVQ 560(R12), F3
+	FMOVQ 576(R12), F3
 	WORD $0x6e63dc2f // fmul v15.2d, v1.2d, v3.2d
 	WORD $0x4e6189ef // frintn v15.2d, v15.2d
-	FMOVQ 576(R12), F16
+	FMOVQ 592(R12), F16
 	WORD $0x4ef0cde1 // fmls v1.2d, v15.2d, v16.2d
 	WORD $0x6ee0f9b5 // fneg v21.2d, v13.2d
-	FMOVQ 592(R12), F22
+	FMOVQ 608(R12), F22
 	WORD $0x4ef6cde1 // fmls v1.2d, v15.2d, v22.2d
 	WORD $0x6e63deba // fmul v26.2d, v21.2d, v3.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	WORD $0x4e618b5a // frintn v26.2d, v26.2d
-	FMOVQ 608(R12), F27
+	FMOVQ 624(R12), F27
 	WORD $0x6eefe77f // fcmgt v31.2d, v27.2d, v15.2d
 	WORD $0x4ef0cf55 // fmls v21.2d, v26.2d, v16.2d
-	FMOVQ 624(R12), F16
-	FMOVQ 640(R12), F4
+	FMOVQ 640(R12), F16
+	FMOVQ 656(R12), F4
 	WORD $0x4e61cc90 // fmla v16.2d, v4.2d, v1.2d
 	WORD $0x4ef6cf55 // fmls v21.2d, v26.2d, v22.2d
-	FMOVQ 656(R12), F22
-	FMOVQ 672(R12), F18
+	FMOVQ 672(R12), F22
+	FMOVQ 688(R12), F18
 	WORD $0x4e61ce56 // fmla v22.2d, v18.2d, v1.2d
 	WORD $0x6e63dea3 // fmul v3.2d, v21.2d, v3.2d
-	FMOVQ 688(R12), F21
-	FMOVQ 704(R12), F18
+	FMOVQ 704(R12), F21
+	FMOVQ 720(R12), F18
 	WORD $0x4e61ce55 // fmla v21.2d, v18.2d, v1.2d
 	VMOV V2.B16, V18.B16
-	FMOVQ 720(R12), F4
+	FMOVQ 736(R12), F4
 	WORD $0x4e61cc92 // fmla v18.2d, v4.2d, v1.2d
 	WORD $0x6e61dc22 // fmul v2.2d, v1.2d, v1.2d
 	VBSL V15.B16, V27.B16, V31.B16
 	WORD $0x4e62ce16 // fmla v22.2d, v16.2d, v2.2d
 	WORD $0x6efae76f // fcmgt v15.2d, v27.2d, v26.2d
-	FMOVQ 624(R12), F16
-	FMOVQ 640(R12), F27
-	WORD $0x4e63cf70 // fmla v16.2d, v27.2d, v3.2d
+	FMOVQ 640(R12), F16
 	FMOVQ 656(R12), F27
-	FMOVQ 672(R12), F4
-	WORD $0x4e63cc9b // fmla v27.2d, v4.2d, v3.2d
+	WORD $0x4e63cf70 // fmla v16.2d, v27.2d, v3.2d
+	FMOVQ 672(R12), F27
 	FMOVQ 688(R12), F4
+	WORD $0x4e63cc9b // fmla v27.2d, v4.2d, v3.2d
+	FMOVQ 704(R12), F4
 	FMOVQ F9, 112(RSP)
-	FMOVQ 704(R12), F9
+	FMOVQ 720(R12), F9
 	WORD $0x4e63cd24 // fmla v4.2d, v9.2d, v3.2d
 	FMOVQ 288(R12), F9
 	FMOVQ F14, 128(RSP)
-	FMOVQ 720(R12), F14
+	FMOVQ 736(R12), F14
 	WORD $0x4e63cdc9 // fmla v9.2d, v14.2d, v3.2d
 	WORD $0x6e63dc6e // fmul v14.2d, v3.2d, v3.2d
 	FMOVQ F29, 144(RSP)
-	FMOVQ 608(R12), F29
+	FMOVQ 624(R12), F29
 	VBSL V26.B16, V29.B16, V15.B16
 	WORD $0x4e6ece1b // fmla v27.2d, v16.2d, v14.2d
 	WORD $0x4e62ceb2 // fmla v18.2d, v21.2d, v2.2d
-	FMOVQ 736(R12), F16
-	FMOVQ 752(R12), F21
+	FMOVQ 752(R12), F16
+	FMOVQ 768(R12), F21
 	WORD $0x4e61ceb0 // fmla v16.2d, v21.2d, v1.2d
 	WORD $0x6e62dc5a // fmul v26.2d, v2.2d, v2.2d
-	FMOVQ 768(R12), F29
+	FMOVQ 784(R12), F29
 	WORD $0x6efde7f5 // fcmgt v21.2d, v31.2d, v29.2d
 	WORD $0x4e7aced2 // fmla v18.2d, v22.2d, v26.2d
-	FMOVQ 784(R12), F22
+	FMOVQ 800(R12), F22
 	WORD $0x4e62ced0 // fmla v16.2d, v22.2d, v2.2d
 	WORD $0x6e7adf42 // fmul v2.2d, v26.2d, v26.2d
 	VBSL V31.B16, V29.B16, V21.B16
 	WORD $0x4e6ecc89 // fmla v9.2d, v4.2d, v14.2d
-	FMOVQ 736(R12), F4
-	FMOVQ 752(R12), F26
+	FMOVQ 752(R12), F4
+	FMOVQ 768(R12), F26
 	WORD $0x4e63cf44 // fmla v4.2d, v26.2d, v3.2d
 	WORD $0x6e6eddda // fmul v26.2d, v14.2d, v14.2d
 	WORD $0x6efde5ff // fcmgt v31.2d, v15.2d, v29.2d
@@ -1343,7 +1350,7 @@ tile:
 	WORD $0x4e6ecec4 // fmla v4.2d, v22.2d, v14.2d
 	WORD $0x6e7adf4e // fmul v14.2d, v26.2d, v26.2d
 	VBSL V15.B16, V29.B16, V31.B16
-	FMOVQ 800(R12), F15
+	FMOVQ 816(R12), F15
 	WORD $0x6e6fdeb6 // fmul v22.2d, v21.2d, v15.2d
 	WORD $0x4e62ce12 // fmla v18.2d, v16.2d, v2.2d
 	WORD $0x4e618ac2 // frintn v2.2d, v22.2d
@@ -1382,7 +1389,7 @@ tile:
 	WORD $0x4e6fcd92 // fmla v18.2d, v12.2d, v15.2d
 	WORD $0x4e6ed613 // fadd v19.2d, v16.2d, v14.2d
 	VMOV V15.B16, V21.B16
-	FMOVQ 816(R12), F22
+	FMOVQ 832(R12), F22
 	WORD $0x4e76cd95 // fmla v21.2d, v12.2d, v22.2d
 	VMOV V14.B16, V26.B16
 	WORD $0x4e73cc3a // fmla v26.2d, v1.2d, v19.2d
@@ -1417,28 +1424,28 @@ tile:
 	WORD $0x4e70cd92 // fmla v18.2d, v12.2d, v16.2d
 	WORD $0x6e70de0c // fmul v12.2d, v16.2d, v16.2d
 	WORD $0x4e72cd90 // fmla v16.2d, v12.2d, v18.2d
-	FMOVQ 832(R12), F12
-	FMOVQ 848(R12), F18
+	FMOVQ 848(R12), F12
+	FMOVQ 864(R12), F18
 	WORD $0x4e63ce4c // fmla v12.2d, v18.2d, v3.2d
-	FMOVQ 864(R12), F19
+	FMOVQ 880(R12), F19
 	WORD $0x4e63cd93 // fmla v19.2d, v12.2d, v3.2d
-	FMOVQ 880(R12), F12
+	FMOVQ 896(R12), F12
 	WORD $0x4e63ce6c // fmla v12.2d, v19.2d, v3.2d
-	FMOVQ 896(R12), F19
+	FMOVQ 912(R12), F19
 	WORD $0x4e63cd93 // fmla v19.2d, v12.2d, v3.2d
-	FMOVQ 832(R12), F12
+	FMOVQ 848(R12), F12
 	WORD $0x4e70ce4c // fmla v12.2d, v18.2d, v16.2d
-	FMOVQ 912(R12), F18
+	FMOVQ 928(R12), F18
 	WORD $0x4e63ce72 // fmla v18.2d, v19.2d, v3.2d
-	FMOVQ 864(R12), F19
+	FMOVQ 880(R12), F19
 	WORD $0x4e70cd93 // fmla v19.2d, v12.2d, v16.2d
-	FMOVQ 928(R12), F12
+	FMOVQ 944(R12), F12
 	WORD $0x4e63ce4c // fmla v12.2d, v18.2d, v3.2d
-	FMOVQ 880(R12), F18
+	FMOVQ 896(R12), F18
 	WORD $0x4e70ce72 // fmla v18.2d, v19.2d, v16.2d
 	VMOV V22.B16, V19.B16
 	WORD $0x4e63cd93 // fmla v19.2d, v12.2d, v3.2d
-	FMOVQ 896(R12), F12
+	FMOVQ 912(R12), F12
 	WORD $0x4e70ce4c // fmla v12.2d, v18.2d, v16.2d
 	VMOV V15.B16, V18.B16
 	WORD $0x4e63ce72 // fmla v18.2d, v19.2d, v3.2d
@@ -1447,9 +1454,9 @@ tile:
 	WORD $0x6e63dc52 // fmul v18.2d, v2.2d, v3.2d
 	WORD $0x4ee3d484 // fsub v4.2d, v4.2d, v3.2d
 	WORD $0x4e73ce42 // fmla v2.2d, v18.2d, v19.2d
-	FMOVQ 912(R12), F18
+	FMOVQ 928(R12), F18
 	WORD $0x4e70cd92 // fmla v18.2d, v12.2d, v16.2d
-	FMOVQ 928(R12), F12
+	FMOVQ 944(R12), F12
 	WORD $0x4e70ce4c // fmla v12.2d, v18.2d, v16.2d
 	VMOV V22.B16, V18.B16
 	WORD $0x4e70cd92 // fmla v18.2d, v12.2d, v16.2d
@@ -1540,7 +1547,7 @@ tile:
 	VBIF V3.B16, V1.B16, V30.B16
 	WORD $0x6e62dca1 // fmul v1.2d, v5.2d, v2.2d
 	WORD $0x4ee0fb22 // fabs v2.2d, v25.2d
-	FMOVQ 1056(R12), F3
+	FMOVQ 1072(R12), F3
 	VAND V3.B16, V23.B16, V4.B16
 	WORD $0x4eeed645 // fsub v5.2d, v18.2d, v14.2d
 	VORR V4.B16, V2.B16, V2.B16
@@ -1554,7 +1561,7 @@ tile:
 	WORD $0x6ee7e484 // fcmgt v4.2d, v4.2d, v7.2d
 	FMOVQ 112(RSP), F5
 	WORD $0x4ee2cce5 // fmls v5.2d, v7.2d, v2.2d
-	FMOVQ 1072(R12), F2
+	FMOVQ 1088(R12), F2
 	FMOVQ 96(RSP), F7
 	WORD $0x6ee7e447 // fcmgt v7.2d, v2.2d, v7.2d
 	FMOVQ 64(R0), F9
@@ -2134,7 +2141,7 @@ tile:
 	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
 	WORD $0x6e65dc00 // fmul v0.2d, v0.2d, v5.2d
 	WORD $0x6e67dc00 // fmul v0.2d, v0.2d, v7.2d
-	FMOVQ 944(R12), F2
+	FMOVQ 960(R12), F2
 	WORD $0x6e62dd07 // fmul v7.2d, v8.2d, v2.2d
 	WORD $0x6ee7e468 // fcmgt v8.2d, v3.2d, v7.2d
 	ADD $96, R1, R11
@@ -2170,11 +2177,11 @@ tile:
 	VAND V14.B16, V17.B16, V14.B16
 	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
 	VORR V1.B16, V14.B16, V14.B16
-	FMOVQ 528(R12), F20
-	FMOVQ 544(R12), F21
+	FMOVQ 544(R12), F20
+	FMOVQ 560(R12), F21
 	WORD $0x4e75cc14 // fmla v20.2d, v0.2d, v21.2d
-	FMOVQ 448(R12), F22
-	FMOVQ 464(R12), F23
+	FMOVQ 464(R12), F22
+	FMOVQ 480(R12), F23
 	WORD $0x4e6fcef6 // fmla v22.2d, v23.2d, v15.2d
 	VUSHR $52, V13.D2, V13.D2
 	VORR V4.B16, V13.B16, V13.B16
@@ -2182,9 +2189,9 @@ tile:
 	WORD $0x4e67d438 // fadd v24.2d, v1.2d, v7.2d
 	WORD $0x4ee1d5ce // fsub v14.2d, v14.2d, v1.2d
 	WORD $0x6e78fc38 // fdiv v24.2d, v1.2d, v24.2d
-	FMOVQ 528(R12), F26
+	FMOVQ 544(R12), F26
 	WORD $0x4e75ccfa // fmla v26.2d, v7.2d, v21.2d
-	FMOVQ 448(R12), F21
+	FMOVQ 464(R12), F21
 	WORD $0x4e6ecef5 // fmla v21.2d, v23.2d, v14.2d
 	VUSHR $52, V17.D2, V17.D2
 	VORR V4.B16, V17.B16, V17.B16
@@ -2225,7 +2232,7 @@ tile:
 	WORD $0x4ee9d545 // fsub v5.2d, v10.2d, v9.2d
 	FMOVQ 16(R12), F9
 	VBIF V14.B16, V1.B16, V9.B16
-	FMOVQ 1088(R12), F10
+	FMOVQ 1104(R12), F10
 	WORD $0x6eeae40b // fcmgt v11.2d, v0.2d, v10.2d
 	WORD $0x6e69dda9 // fmul v9.2d, v13.2d, v9.2d
 	VUSHR $52, V9.D2, V9.D2
@@ -2240,7 +2247,7 @@ tile:
 	VBSL V18.B16, V25.B16, V14.B16
 	WORD $0x6e6de589 // fcmge v9.2d, v12.2d, v13.2d
 	VMOV V1.B16, V10.B16
-	FMOVQ 1104(R12), F16
+	FMOVQ 1120(R12), F16
 	WORD $0x4e70cd6a // fmla v10.2d, v11.2d, v16.2d
 	WORD $0x4eeed4a5 // fsub v5.2d, v5.2d, v14.2d
 	VBSL V13.B16, V5.B16, V9.B16
@@ -2260,11 +2267,11 @@ tile:
 	VBSL V5.B16, V6.B16, V9.B16
 	VBSL V4.B16, V6.B16, V10.B16
 	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
-	FMOVQ 992(R12), F4
+	FMOVQ 1008(R12), F4
 	WORD $0x6ee4e445 // fcmgt v5.2d, v2.2d, v4.2d
 	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
 	VBSL V2.B16, V4.B16, V5.B16
-	FMOVQ 1120(R12), F2
+	FMOVQ 1136(R12), F2
 	WORD $0x4ee2cc0b // fmls v11.2d, v0.2d, v2.2d
 	WORD $0x6e69dd20 // fmul v0.2d, v9.2d, v9.2d
 	WORD $0x6ee4e549 // fcmgt v9.2d, v10.2d, v4.2d
@@ -2322,11 +2329,11 @@ loop1:
 	WORD $0x4e60cc41 // fmla v1.2d, v2.2d, v0.2d
 	ADD $64, R1, R11
 	VLD1R (R11), [V3.D2]
-	FMOVQ 1136(R12), F4
+	FMOVQ 1152(R12), F4
 	WORD $0x6ee1e485 // fcmgt v5.2d, v4.2d, v1.2d
 	WORD $0x6ee2e486 // fcmgt v6.2d, v4.2d, v2.2d
 	VBSL V1.B16, V4.B16, V5.B16
-	FMOVQ 560(R12), F1
+	FMOVQ 576(R12), F1
 	WORD $0x6e61dca7 // fmul v7.2d, v5.2d, v1.2d
 	VBSL V2.B16, V4.B16, V6.B16
 	FMOVQ 160(RSP), F8
@@ -2339,13 +2346,13 @@ loop1:
 	VBSL V9.B16, V4.B16, V11.B16
 	WORD $0x4e6188e4 // frintn v4.2d, v7.2d
 	WORD $0x6e61dcc7 // fmul v7.2d, v6.2d, v1.2d
-	FMOVQ 576(R12), F12
+	FMOVQ 592(R12), F12
 	WORD $0x4eeccc85 // fmls v5.2d, v4.2d, v12.2d
 	WORD $0x4e6188e7 // frintn v7.2d, v7.2d
 	WORD $0x4e618908 // frintn v8.2d, v8.2d
 	WORD $0x4eeccce6 // fmls v6.2d, v7.2d, v12.2d
 	WORD $0x6e61dd6d // fmul v13.2d, v11.2d, v1.2d
-	FMOVQ 592(R12), F14
+	FMOVQ 608(R12), F14
 	WORD $0x4eeecc85 // fmls v5.2d, v4.2d, v14.2d
 	WORD $0x4eeccd0a // fmls v10.2d, v8.2d, v12.2d
 	WORD $0x4e6189ad // frintn v13.2d, v13.2d
@@ -2355,32 +2362,32 @@ loop1:
 	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
 	WORD $0x4eeecd0a // fmls v10.2d, v8.2d, v14.2d
 	WORD $0x6e61dca5 // fmul v5.2d, v5.2d, v1.2d
-	FMOVQ 608(R12), F15
+	FMOVQ 624(R12), F15
 	WORD $0x6ee4e5f0 // fcmgt v16.2d, v15.2d, v4.2d
 	WORD $0x4eeecdab // fmls v11.2d, v13.2d, v14.2d
-	FMOVQ 624(R12), F14
-	FMOVQ 640(R12), F17
+	FMOVQ 640(R12), F14
+	FMOVQ 656(R12), F17
 	WORD $0x4e65ce2e // fmla v14.2d, v17.2d, v5.2d
 	FMOVQ 192(RSP), F18
 	WORD $0x4e72d508 // fadd v8.2d, v8.2d, v18.2d
-	FMOVQ 656(R12), F19
-	FMOVQ 672(R12), F20
+	FMOVQ 672(R12), F19
+	FMOVQ 688(R12), F20
 	WORD $0x4e65ce93 // fmla v19.2d, v20.2d, v5.2d
 	WORD $0x6e61dd4a // fmul v10.2d, v10.2d, v1.2d
-	FMOVQ 688(R12), F21
-	FMOVQ 704(R12), F22
+	FMOVQ 704(R12), F21
+	FMOVQ 720(R12), F22
 	WORD $0x4e65ced5 // fmla v21.2d, v22.2d, v5.2d
 	WORD $0x6ee8e5f7 // fcmgt v23.2d, v15.2d, v8.2d
 	FMOVQ 288(R12), F24
-	FMOVQ 720(R12), F25
+	FMOVQ 736(R12), F25
 	WORD $0x4e65cf38 // fmla v24.2d, v25.2d, v5.2d
 	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
-	FMOVQ 624(R12), F12
+	FMOVQ 640(R12), F12
 	WORD $0x4e6ace2c // fmla v12.2d, v17.2d, v10.2d
-	FMOVQ 656(R12), F26
+	FMOVQ 672(R12), F26
 	WORD $0x4e6ace9a // fmla v26.2d, v20.2d, v10.2d
 	WORD $0x6e61dcc6 // fmul v6.2d, v6.2d, v1.2d
-	FMOVQ 688(R12), F27
+	FMOVQ 704(R12), F27
 	WORD $0x4e6acedb // fmla v27.2d, v22.2d, v10.2d
 	WORD $0x6e65dcbc // fmul v28.2d, v5.2d, v5.2d
 	FMOVQ 288(R12), F29
@@ -2389,69 +2396,69 @@ loop1:
 	WORD $0x6ee7e5f2 // fcmgt v18.2d, v15.2d, v7.2d
 	VBSL V4.B16, V15.B16, V16.B16
 	WORD $0x6e61dd61 // fmul v1.2d, v11.2d, v1.2d
-	FMOVQ 624(R12), F4
+	FMOVQ 640(R12), F4
 	WORD $0x4e66ce24 // fmla v4.2d, v17.2d, v6.2d
 	WORD $0x6e6add4b // fmul v11.2d, v10.2d, v10.2d
-	FMOVQ 656(R12), F9
+	FMOVQ 672(R12), F9
 	WORD $0x4e66ce89 // fmla v9.2d, v20.2d, v6.2d
 	WORD $0x6eede5e2 // fcmgt v2.2d, v15.2d, v13.2d
 	VBSL V8.B16, V15.B16, V23.B16
-	FMOVQ 688(R12), F8
+	FMOVQ 704(R12), F8
 	WORD $0x4e66cec8 // fmla v8.2d, v22.2d, v6.2d
 	FMOVQ 288(R12), F15
 	WORD $0x4e66cf2f // fmla v15.2d, v25.2d, v6.2d
 	WORD $0x4e7ccdd3 // fmla v19.2d, v14.2d, v28.2d
 	WORD $0x4e7cceb8 // fmla v24.2d, v21.2d, v28.2d
-	FMOVQ 624(R12), F14
+	FMOVQ 640(R12), F14
 	WORD $0x4e61ce2e // fmla v14.2d, v17.2d, v1.2d
-	FMOVQ 656(R12), F17
+	FMOVQ 672(R12), F17
 	WORD $0x4e61ce91 // fmla v17.2d, v20.2d, v1.2d
-	FMOVQ 688(R12), F20
+	FMOVQ 704(R12), F20
 	WORD $0x4e61ced4 // fmla v20.2d, v22.2d, v1.2d
 	FMOVQ 288(R12), F21
 	WORD $0x4e61cf35 // fmla v21.2d, v25.2d, v1.2d
 	WORD $0x4e6bcd9a // fmla v26.2d, v12.2d, v11.2d
 	WORD $0x4e6bcf7d // fmla v29.2d, v27.2d, v11.2d
-	FMOVQ 736(R12), F12
-	FMOVQ 752(R12), F22
+	FMOVQ 752(R12), F12
+	FMOVQ 768(R12), F22
 	WORD $0x4e65cecc // fmla v12.2d, v22.2d, v5.2d
 	WORD $0x6e66dcd9 // fmul v25.2d, v6.2d, v6.2d
-	FMOVQ 768(R12), F27
+	FMOVQ 784(R12), F27
 	WORD $0x6efbe616 // fcmgt v22.2d, v16.2d, v27.2d
 	WORD $0x6e7cdf9b // fmul v27.2d, v28.2d, v28.2d
 	FMOVQ F3, 336(RSP)
-	FMOVQ 608(R12), F3
+	FMOVQ 624(R12), F3
 	VBSL V7.B16, V3.B16, V18.B16
 	WORD $0x4e79cc89 // fmla v9.2d, v4.2d, v25.2d
 	WORD $0x4e79cd0f // fmla v15.2d, v8.2d, v25.2d
-	FMOVQ 736(R12), F4
-	FMOVQ 752(R12), F7
+	FMOVQ 752(R12), F4
+	FMOVQ 768(R12), F7
 	WORD $0x4e6acce4 // fmla v4.2d, v7.2d, v10.2d
 	WORD $0x6e61dc28 // fmul v8.2d, v1.2d, v1.2d
-	FMOVQ 768(R12), F7
+	FMOVQ 784(R12), F7
 	WORD $0x6ee7e6e3 // fcmgt v3.2d, v23.2d, v7.2d
 	WORD $0x6e6bdd67 // fmul v7.2d, v11.2d, v11.2d
 	FMOVQ F0, 352(RSP)
-	FMOVQ 608(R12), F0
+	FMOVQ 624(R12), F0
 	VBSL V13.B16, V0.B16, V2.B16
 	WORD $0x4e68cdd1 // fmla v17.2d, v14.2d, v8.2d
 	WORD $0x4e68ce95 // fmla v21.2d, v20.2d, v8.2d
-	FMOVQ 736(R12), F0
-	FMOVQ 752(R12), F13
+	FMOVQ 752(R12), F0
+	FMOVQ 768(R12), F13
 	WORD $0x4e66cda0 // fmla v0.2d, v13.2d, v6.2d
 	WORD $0x4e7bce78 // fmla v24.2d, v19.2d, v27.2d
-	FMOVQ 784(R12), F14
+	FMOVQ 800(R12), F14
 	WORD $0x4e7ccdcc // fmla v12.2d, v14.2d, v28.2d
-	FMOVQ 768(R12), F19
+	FMOVQ 784(R12), F19
 	WORD $0x6ef3e654 // fcmgt v20.2d, v18.2d, v19.2d
 	WORD $0x6e79df3c // fmul v28.2d, v25.2d, v25.2d
 	VBSL V16.B16, V19.B16, V22.B16
-	FMOVQ 736(R12), F16
+	FMOVQ 752(R12), F16
 	WORD $0x4e61cdb0 // fmla v16.2d, v13.2d, v1.2d
 	WORD $0x4e67cf5d // fmla v29.2d, v26.2d, v7.2d
 	WORD $0x4e6bcdc4 // fmla v4.2d, v14.2d, v11.2d
 	WORD $0x6e7bdf6b // fmul v11.2d, v27.2d, v27.2d
-	FMOVQ 800(R12), F13
+	FMOVQ 816(R12), F13
 	WORD $0x6e6ddeda // fmul v26.2d, v22.2d, v13.2d
 	WORD $0x4e7ccd2f // fmla v15.2d, v9.2d, v28.2d
 	WORD $0x4e79cdc0 // fmla v0.2d, v14.2d, v25.2d
@@ -2544,7 +2551,7 @@ loop1:
 	WORD $0x6eebe592 // fcmgt v18.2d, v12.2d, v11.2d
 	WORD $0x6e64de31 // fmul v17.2d, v17.2d, v4.2d
 	WORD $0x6e6ddcb3 // fmul v19.2d, v5.2d, v13.2d
-	FMOVQ 816(R12), F20
+	FMOVQ 832(R12), F20
 	WORD $0x6e74dca5 // fmul v5.2d, v5.2d, v20.2d
 	WORD $0x4e67d447 // fadd v7.2d, v2.2d, v7.2d
 	WORD $0x6e73dce7 // fmul v7.2d, v7.2d, v19.2d
@@ -2609,7 +2616,7 @@ loop1:
 	WORD $0x6eebe7e9 // fcmgt v9.2d, v31.2d, v11.2d
 	WORD $0x4e70cc80 // fmla v0.2d, v4.2d, v16.2d
 	WORD $0x4e68ccc1 // fmla v1.2d, v6.2d, v8.2d
-	FMOVQ 1152(R12), F4
+	FMOVQ 1168(R12), F4
 	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
 	FMOVQ 80(RSP), F6
 	WORD $0x4e6ed4c8 // fadd v8.2d, v6.2d, v14.2d
@@ -2680,7 +2687,7 @@ end1:
 	WORD $0x6ee2e422 // fcmgt v2.2d, v1.2d, v2.2d
 	VBSL V4.B16, V3.B16, V2.B16
 	FMOVQ 0(R0), F3
-	FMOVQ 1056(R12), F4
+	FMOVQ 1072(R12), F4
 	VAND V4.B16, V3.B16, V5.B16
 	VORR V5.B16, V0.B16, V0.B16
 	WORD $0x4ee0f842 // fabs v2.2d, v2.2d
@@ -2736,7 +2743,7 @@ tile:
 	FMOVQ 16(R0), F2
 	ADD $36, R1, R11
 	VLD1R (R11), [V3.S4]
-	FMOVQ 1168(R12), F4
+	FMOVQ 1184(R12), F4
 	WORD $0x6ea4e405 // fcmgt v5.4s, v0.4s, v4.4s
 	VMOVI $0, V6.B16
 	WORD $0x6ea6e427 // fcmgt v7.4s, v1.4s, v6.4s
@@ -2749,7 +2756,7 @@ tile:
 	WORD $0x6ea6e468 // fcmgt v8.4s, v3.4s, v6.4s
 	VBSL V2.B16, V4.B16, V7.B16
 	VAND V3.B16, V8.B16, V3.B16
-	FMOVQ 1184(R12), F8
+	FMOVQ 1200(R12), F8
 	WORD $0x6ea5e509 // fcmgt v9.4s, v8.4s, v5.4s
 	WORD $0x6ea4e42a // fcmgt v10.4s, v1.4s, v4.4s
 	VBSL V5.B16, V8.B16, V9.B16
@@ -2758,36 +2765,36 @@ tile:
 	WORD $0x6ea4e46b // fcmgt v11.4s, v3.4s, v4.4s
 	VBSL V7.B16, V8.B16, V5.B16
 	VBSL V3.B16, V4.B16, V11.B16
-	FMOVQ 1200(R12), F7
+	FMOVQ 1216(R12), F7
 	WORD $0x6ea9e4ec // fcmgt v12.4s, v7.4s, v9.4s
 	WORD $0x6eaae50d // fcmgt v13.4s, v8.4s, v10.4s
-	FMOVQ 1216(R12), F14
-	FMOVQ 1232(R12), F15
+	FMOVQ 1232(R12), F14
+	FMOVQ 1248(R12), F15
 	VBIF V12.B16, V15.B16, V14.B16
 	VBSL V10.B16, V8.B16, V13.B16
 	WORD $0x6ea5e4ea // fcmgt v10.4s, v7.4s, v5.4s
 	WORD $0x6e2edd2e // fmul v14.4s, v9.4s, v14.4s
 	WORD $0x6eabe510 // fcmgt v16.4s, v8.4s, v11.4s
-	FMOVQ 1216(R12), F17
+	FMOVQ 1232(R12), F17
 	VBIF V10.B16, V15.B16, V17.B16
 	VBSL V11.B16, V8.B16, V16.B16
 	WORD $0x6eade4e8 // fcmgt v8.4s, v7.4s, v13.4s
-	FMOVQ 1248(R12), F11
+	FMOVQ 1264(R12), F11
 	VAND V11.B16, V14.B16, V18.B16
 	VORR V15.B16, V18.B16, V18.B16
 	WORD $0x6e31dcb1 // fmul v17.4s, v5.4s, v17.4s
-	FMOVQ 1216(R12), F19
+	FMOVQ 1232(R12), F19
 	VBIF V8.B16, V15.B16, V19.B16
 	WORD $0x6eb0e4f4 // fcmgt v20.4s, v7.4s, v16.4s
-	FMOVQ 1264(R12), F21
+	FMOVQ 1280(R12), F21
 	WORD $0x6e35e656 // fcmge v22.4s, v18.4s, v21.4s
 	VAND V11.B16, V17.B16, V23.B16
 	WORD $0x6e33ddb3 // fmul v19.4s, v13.4s, v19.4s
 	VORR V15.B16, V23.B16, V23.B16
 	VAND V11.B16, V19.B16, V24.B16
-	FMOVQ 1216(R12), F25
+	FMOVQ 1232(R12), F25
 	VBIF V20.B16, V15.B16, V25.B16
-	FMOVQ 1280(R12), F7
+	FMOVQ 1296(R12), F7
 	VBIF V22.B16, V15.B16, V7.B16
 	WORD $0x6e35e6e6 // fcmge v6.4s, v23.4s, v21.4s
 	VORR V15.B16, V24.B16, V24.B16
@@ -2795,49 +2802,49 @@ tile:
 	WORD $0x4ea7d644 // fsub v4.4s, v18.4s, v7.4s
 	WORD $0x4e27d647 // fadd v7.4s, v18.4s, v7.4s
 	VAND V11.B16, V25.B16, V18.B16
-	FMOVQ 1280(R12), F11
+	FMOVQ 1296(R12), F11
 	VBIF V6.B16, V15.B16, V11.B16
 	WORD $0x6e35e70f // fcmge v15.4s, v24.4s, v21.4s
 	WORD $0x6e27fc84 // fdiv v4.4s, v4.4s, v7.4s
-	FMOVQ 1232(R12), F7
+	FMOVQ 1248(R12), F7
 	VORR V7.B16, V18.B16, V18.B16
 	WORD $0x4eabd6f5 // fsub v21.4s, v23.4s, v11.4s
 	WORD $0x4e2bd6eb // fadd v11.4s, v23.4s, v11.4s
-	FMOVQ 1280(R12), F23
+	FMOVQ 1296(R12), F23
 	VBIF V15.B16, V7.B16, V23.B16
 	WORD $0x4eb7d707 // fsub v7.4s, v24.4s, v23.4s
 	WORD $0x4e37d717 // fadd v23.4s, v24.4s, v23.4s
 	WORD $0x6e37fce7 // fdiv v7.4s, v7.4s, v23.4s
-	FMOVQ 1264(R12), F23
+	FMOVQ 1280(R12), F23
 	WORD $0x6e37e657 // fcmge v23.4s, v18.4s, v23.4s
 	WORD $0x6e2bfeab // fdiv v11.4s, v21.4s, v11.4s
-	FMOVQ 1280(R12), F21
-	FMOVQ 1232(R12), F24
+	FMOVQ 1296(R12), F21
+	FMOVQ 1248(R12), F24
 	VBIF V23.B16, V24.B16, V21.B16
 	WORD $0x4eb5d658 // fsub v24.4s, v18.4s, v21.4s
 	WORD $0x4e35d652 // fadd v18.4s, v18.4s, v21.4s
 	WORD $0x6e32ff12 // fdiv v18.4s, v24.4s, v18.4s
 	WORD $0x6e24dc95 // fmul v21.4s, v4.4s, v4.4s
-	FMOVQ 1296(R12), F24
+	FMOVQ 1312(R12), F24
 	FMOVQ F3, 272(RSP)
-	FMOVQ 1312(R12), F3
-	WORD $0x4e35cc78 // fmla v24.4s, v3.4s, v21.4s
 	FMOVQ 1328(R12), F3
+	WORD $0x4e35cc78 // fmla v24.4s, v3.4s, v21.4s
+	FMOVQ 1344(R12), F3
 	WORD $0x4e35cf03 // fmla v3.4s, v24.4s, v21.4s
 	WORD $0x6e27dcf8 // fmul v24.4s, v7.4s, v7.4s
 	FMOVQ F1, 288(RSP)
 	WORD $0x6e2bdd61 // fmul v1.4s, v11.4s, v11.4s
 	FMOVQ F2, 304(RSP)
-	FMOVQ 1296(R12), F2
+	FMOVQ 1312(R12), F2
 	FMOVQ F0, 320(RSP)
-	FMOVQ 1312(R12), F0
+	FMOVQ 1328(R12), F0
 	WORD $0x4e38cc02 // fmla v2.4s, v0.4s, v24.4s
-	FMOVQ 1344(R12), F0
+	FMOVQ 1360(R12), F0
 	WORD $0x4e35cc60 // fmla v0.4s, v3.4s, v21.4s
-	FMOVQ 1296(R12), F3
-	FMOVQ 1312(R12), F21
-	WORD $0x4e21cea3 // fmla v3.4s, v21.4s, v1.4s
+	FMOVQ 1312(R12), F3
 	FMOVQ 1328(R12), F21
+	WORD $0x4e21cea3 // fmla v3.4s, v21.4s, v1.4s
+	FMOVQ 1344(R12), F21
 	WORD $0x4e21cc75 // fmla v21.4s, v3.4s, v1.4s
 	ADD $52, R1, R11
 	VLD1R (R11), [V3.S4]
@@ -2846,18 +2853,18 @@ tile:
 	VLD1R (R11), [V23.S4]
 	VUSHR $23, V14.S4, V14.S4
 	FMOVQ F15, 352(RSP)
-	FMOVQ 1360(R12), F15
-	VORR V15.B16, V14.B16, V14.B16
 	FMOVQ 1376(R12), F15
+	VORR V15.B16, V14.B16, V14.B16
+	FMOVQ 1392(R12), F15
 	FMOVQ F7, 368(RSP)
-	FMOVQ 1392(R12), F7
+	FMOVQ 1408(R12), F7
 	VBSL V15.B16, V7.B16, V12.B16
 	WORD $0x6e32de47 // fmul v7.4s, v18.4s, v18.4s
-	FMOVQ 1296(R12), F15
+	FMOVQ 1312(R12), F15
 	FMOVQ F18, 384(RSP)
-	FMOVQ 1312(R12), F18
+	FMOVQ 1328(R12), F18
 	WORD $0x4e27ce4f // fmla v15.4s, v18.4s, v7.4s
-	FMOVQ 1344(R12), F18
+	FMOVQ 1360(R12), F18
 	WORD $0x4e21ceb2 // fmla v18.4s, v21.4s, v1.4s
 	ADD $52, R1, R11
 	VLD1R (R11), [V1.S4]
@@ -2865,22 +2872,22 @@ tile:
 	VLD1R (R11), [V21.S4]
 	VUSHR $23, V17.S4, V17.S4
 	FMOVQ F16, 400(RSP)
-	FMOVQ 1360(R12), F16
-	VORR V16.B16, V17.B16, V17.B16
 	FMOVQ 1376(R12), F16
+	VORR V16.B16, V17.B16, V17.B16
+	FMOVQ 1392(R12), F16
 	FMOVQ F20, 416(RSP)
-	FMOVQ 1392(R12), F20
+	FMOVQ 1408(R12), F20
 	VBSL V16.B16, V20.B16, V10.B16
-	FMOVQ 1168(R12), F16
+	FMOVQ 1184(R12), F16
 	WORD $0x6e29e614 // fcmge v20.4s, v16.4s, v9.4s
-	FMOVQ 1328(R12), F16
+	FMOVQ 1344(R12), F16
 	WORD $0x4e38cc50 // fmla v16.4s, v2.4s, v24.4s
 	VMOVI $0, V2.B16
 	WORD $0x4e20cc82 // fmla v2.4s, v4.4s, v0.4s
 	WORD $0x4eacd5c0 // fsub v0.4s, v14.4s, v12.4s
-	FMOVQ 1168(R12), F4
+	FMOVQ 1184(R12), F4
 	WORD $0x6e25e48c // fcmge v12.4s, v4.4s, v5.4s
-	FMOVQ 1328(R12), F14
+	FMOVQ 1344(R12), F14
 	WORD $0x4e27cdee // fmla v14.4s, v15.4s, v7.4s
 	VMOVI $0, V15.B16
 	WORD $0x4e32cd6f // fmla v15.4s, v11.4s, v18.4s
@@ -2888,20 +2895,20 @@ tile:
 	VUSHR $23, V19.S4, V11.S4
 	WORD $0x4e37d471 // fadd v17.4s, v3.4s, v23.4s
 	VBSL V9.B16, V0.B16, V20.B16
-	FMOVQ 1232(R12), F0
+	FMOVQ 1248(R12), F0
 	VAND V0.B16, V22.B16, V9.B16
-	FMOVQ 1344(R12), F18
+	FMOVQ 1360(R12), F18
 	WORD $0x4e38ce12 // fmla v18.4s, v16.4s, v24.4s
 	VUSHR $23, V25.S4, V16.S4
 	WORD $0x4e35d433 // fadd v19.4s, v1.4s, v21.4s
 	VBSL V5.B16, V10.B16, V12.B16
 	VAND V0.B16, V6.B16, V5.B16
-	FMOVQ 1344(R12), F6
+	FMOVQ 1360(R12), F6
 	WORD $0x4e27cdc6 // fmla v6.4s, v14.4s, v7.4s
-	FMOVQ 1360(R12), F7
+	FMOVQ 1376(R12), F7
 	VORR V7.B16, V11.B16, V10.B16
-	FMOVQ 1376(R12), F11
-	FMOVQ 1392(R12), F14
+	FMOVQ 1392(R12), F11
+	FMOVQ 1408(R12), F14
 	VBSL V11.B16, V14.B16, V8.B16
 	WORD $0x6e2de496 // fcmge v22.4s, v4.4s, v13.4s
 	WORD $0x6e22de22 // fmul v2.4s, v17.4s, v2.4s
@@ -2950,7 +2957,7 @@ tile:
 	ADD $48, R1, R11
 	VLD1R (R11), [V9.S4]
 	WORD $0x4e22d462 // fadd v2.4s, v3.4s, v2.4s
-	FMOVQ 1408(R12), F3
+	FMOVQ 1424(R12), F3
 	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
 	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
 	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
@@ -2961,7 +2968,7 @@ tile:
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
 	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
 	WORD $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
-	FMOVQ 1424(R12), F5
+	FMOVQ 1440(R12), F5
 	WORD $0x6e25dd28 // fmul v8.4s, v9.4s, v5.4s
 	WORD $0x6ea8e449 // fcmgt v9.4s, v2.4s, v8.4s
 	ADD $64, R1, R11
@@ -2978,18 +2985,18 @@ tile:
 	VBSL V1.B16, V2.B16, V5.B16
 	WORD $0x6e2cdd21 // fmul v1.4s, v9.4s, v12.4s
 	WORD $0x4ea1d5a1 // fsub v1.4s, v13.4s, v1.4s
-	FMOVQ 1200(R12), F2
+	FMOVQ 1216(R12), F2
 	WORD $0x6ea1e44c // fcmgt v12.4s, v2.4s, v1.4s
-	FMOVQ 1216(R12), F15
+	FMOVQ 1232(R12), F15
 	VBIF V12.B16, V0.B16, V15.B16
 	WORD $0x6e28dca8 // fmul v8.4s, v5.4s, v8.4s
 	WORD $0x6e2fdc2f // fmul v15.4s, v1.4s, v15.4s
 	WORD $0x4ea8d548 // fsub v8.4s, v10.4s, v8.4s
-	FMOVQ 1248(R12), F16
+	FMOVQ 1264(R12), F16
 	VAND V16.B16, V15.B16, V17.B16
 	WORD $0x6ea8e452 // fcmgt v18.4s, v2.4s, v8.4s
 	VORR V0.B16, V17.B16, V17.B16
-	FMOVQ 1216(R12), F19
+	FMOVQ 1232(R12), F19
 	VBIF V18.B16, V0.B16, V19.B16
 	WORD $0x4e21d414 // fadd v20.4s, v0.4s, v1.4s
 	WORD $0x6e33dd13 // fmul v19.4s, v8.4s, v19.4s
@@ -2997,11 +3004,11 @@ tile:
 	VAND V16.B16, V19.B16, V16.B16
 	WORD $0x6e34fc14 // fdiv v20.4s, v0.4s, v20.4s
 	VORR V0.B16, V16.B16, V16.B16
-	FMOVQ 1440(R12), F21
-	FMOVQ 1456(R12), F22
+	FMOVQ 1456(R12), F21
+	FMOVQ 1472(R12), F22
 	WORD $0x4e36cc35 // fmla v21.4s, v1.4s, v22.4s
-	FMOVQ 1472(R12), F23
-	FMOVQ 1488(R12), F24
+	FMOVQ 1488(R12), F23
+	FMOVQ 1504(R12), F24
 	WORD $0x4e31cf17 // fmla v23.4s, v24.4s, v17.4s
 	VUSHR $23, V15.S4, V15.S4
 	VORR V7.B16, V15.B16, V15.B16
@@ -3009,9 +3016,9 @@ tile:
 	WORD $0x4e28d419 // fadd v25.4s, v0.4s, v8.4s
 	WORD $0x4ea0d610 // fsub v16.4s, v16.4s, v0.4s
 	WORD $0x6e39fc19 // fdiv v25.4s, v0.4s, v25.4s
-	FMOVQ 1440(R12), F2
+	FMOVQ 1456(R12), F2
 	WORD $0x4e36cd02 // fmla v2.4s, v8.4s, v22.4s
-	FMOVQ 1472(R12), F22
+	FMOVQ 1488(R12), F22
 	WORD $0x4e30cf16 // fmla v22.4s, v24.4s, v16.4s
 	VUSHR $23, V19.S4, V19.S4
 	VORR V7.B16, V19.B16, V19.B16
@@ -3040,7 +3047,7 @@ tile:
 	WORD $0x4eb9ce31 // fmls v17.4s, v17.4s, v25.4s
 	WORD $0x6ea0e423 // fcmgt v3.4s, v1.4s, v0.4s
 	WORD $0x4eabd421 // fsub v1.4s, v1.4s, v11.4s
-	FMOVQ 1200(R12), F11
+	FMOVQ 1216(R12), F11
 	FMOVQ 320(RSP), F12
 	WORD $0x6eace56f // fcmgt v15.4s, v11.4s, v12.4s
 	VBSL V1.B16, V14.B16, V3.B16
@@ -3051,26 +3058,26 @@ tile:
 	WORD $0x6ea8e56b // fcmgt v11.4s, v11.4s, v8.4s
 	VBSL V2.B16, V17.B16, V3.B16
 	WORD $0x4eaad462 // fsub v2.4s, v3.4s, v10.4s
-	FMOVQ 1216(R12), F3
+	FMOVQ 1232(R12), F3
 	VBIF V15.B16, V0.B16, V3.B16
-	FMOVQ 1504(R12), F10
+	FMOVQ 1520(R12), F10
 	WORD $0x6eaae42d // fcmgt v13.4s, v1.4s, v10.4s
 	WORD $0x6e23dd83 // fmul v3.4s, v12.4s, v3.4s
 	VUSHR $23, V3.S4, V3.S4
 	VBSL V1.B16, V10.B16, V13.B16
-	FMOVQ 1216(R12), F1
+	FMOVQ 1232(R12), F1
 	VBIF V11.B16, V0.B16, V1.B16
 	WORD $0x6eaae44e // fcmgt v14.4s, v2.4s, v10.4s
 	WORD $0x6e21dd01 // fmul v1.4s, v8.4s, v1.4s
 	VUSHR $23, V1.S4, V1.S4
 	VBSL V2.B16, V10.B16, V14.B16
 	VORR V7.B16, V3.B16, V2.B16
-	FMOVQ 1376(R12), F3
-	FMOVQ 1392(R12), F10
+	FMOVQ 1392(R12), F3
+	FMOVQ 1408(R12), F10
 	VBSL V3.B16, V10.B16, V15.B16
 	WORD $0x6e2ce490 // fcmge v16.4s, v4.4s, v12.4s
 	VMOV V0.B16, V17.B16
-	FMOVQ 1520(R12), F18
+	FMOVQ 1536(R12), F18
 	WORD $0x4e32cdb1 // fmla v17.4s, v13.4s, v18.4s
 	WORD $0x4eafd442 // fsub v2.4s, v2.4s, v15.4s
 	VBSL V12.B16, V2.B16, V16.B16
@@ -3090,11 +3097,11 @@ tile:
 	VBSL V4.B16, V6.B16, V10.B16
 	VBSL V2.B16, V6.B16, V11.B16
 	WORD $0x6e21dc21 // fmul v1.4s, v1.4s, v1.4s
-	FMOVQ 1536(R12), F2
+	FMOVQ 1552(R12), F2
 	WORD $0x6ea2e4e4 // fcmgt v4.4s, v7.4s, v2.4s
 	WORD $0x6e21dc21 // fmul v1.4s, v1.4s, v1.4s
 	VBSL V7.B16, V2.B16, V4.B16
-	FMOVQ 1552(R12), F7
+	FMOVQ 1568(R12), F7
 	WORD $0x4ea7cc2d // fmls v13.4s, v1.4s, v7.4s
 	WORD $0x6e2add41 // fmul v1.4s, v10.4s, v10.4s
 	WORD $0x6ea2e56a // fcmgt v10.4s, v11.4s, v2.4s
@@ -3152,11 +3159,11 @@ loop1:
 	WORD $0x4e20cc41 // fmla v1.4s, v2.4s, v0.4s
 	ADD $48, R1, R11
 	VLD1R (R11), [V3.S4]
-	FMOVQ 1568(R12), F4
+	FMOVQ 1584(R12), F4
 	WORD $0x6ea1e485 // fcmgt v5.4s, v4.4s, v1.4s
 	WORD $0x6ea2e486 // fcmgt v6.4s, v4.4s, v2.4s
 	VBSL V1.B16, V4.B16, V5.B16
-	FMOVQ 1584(R12), F1
+	FMOVQ 1600(R12), F1
 	WORD $0x6e21dca7 // fmul v7.4s, v5.4s, v1.4s
 	VBSL V2.B16, V4.B16, V6.B16
 	FMOVQ 96(RSP), F8
@@ -3169,7 +3176,7 @@ loop1:
 	VBSL V9.B16, V4.B16, V11.B16
 	WORD $0x4e2188e4 // frintn v4.4s, v7.4s
 	WORD $0x6e21dcc7 // fmul v7.4s, v6.4s, v1.4s
-	FMOVQ 1600(R12), F12
+	FMOVQ 1616(R12), F12
 	WORD $0x4eaccc85 // fmls v5.4s, v4.4s, v12.4s
 	WORD $0x4e2188e7 // frintn v7.4s, v7.4s
 	WORD $0x4e218908 // frintn v8.4s, v8.4s
@@ -3178,10 +3185,10 @@ loop1:
 	WORD $0x4eaccd0a // fmls v10.4s, v8.4s, v12.4s
 	FMOVQ 112(RSP), F14
 	WORD $0x4e2ed48f // fadd v15.4s, v4.4s, v14.4s
-	FMOVQ 1616(R12), F16
+	FMOVQ 1632(R12), F16
 	WORD $0x4eb0cc85 // fmls v5.4s, v4.4s, v16.4s
 	WORD $0x4e2189a4 // frintn v4.4s, v13.4s
-	FMOVQ 1632(R12), F13
+	FMOVQ 1648(R12), F13
 	WORD $0x6eafe5b1 // fcmgt v17.4s, v13.4s, v15.4s
 	WORD $0x4e2ed4ee // fadd v14.4s, v7.4s, v14.4s
 	WORD $0x4eb0cce6 // fmls v6.4s, v7.4s, v16.4s
@@ -3195,68 +3202,68 @@ loop1:
 	WORD $0x4eb0cc8b // fmls v11.4s, v4.4s, v16.4s
 	WORD $0x6eaee5a4 // fcmgt v4.4s, v13.4s, v14.4s
 	VBSL V15.B16, V13.B16, V17.B16
-	FMOVQ 1648(R12), F15
-	FMOVQ 1664(R12), F16
+	FMOVQ 1664(R12), F15
+	FMOVQ 1680(R12), F16
 	WORD $0x4e25ce0f // fmla v15.4s, v16.4s, v5.4s
 	WORD $0x6e21dd4a // fmul v10.4s, v10.4s, v1.4s
-	FMOVQ 1408(R12), F18
-	FMOVQ 1680(R12), F19
+	FMOVQ 1424(R12), F18
+	FMOVQ 1696(R12), F19
 	WORD $0x4e25ce72 // fmla v18.4s, v19.4s, v5.4s
 	WORD $0x6ea7e5b4 // fcmgt v20.4s, v13.4s, v7.4s
 	VBSL V12.B16, V13.B16, V8.B16
 	WORD $0x6e21dcc6 // fmul v6.4s, v6.4s, v1.4s
-	FMOVQ 1696(R12), F12
+	FMOVQ 1712(R12), F12
 	WORD $0x6eace635 // fcmgt v21.4s, v17.4s, v12.4s
 	WORD $0x6e25dcb6 // fmul v22.4s, v5.4s, v5.4s
 	VBSL V14.B16, V13.B16, V4.B16
-	FMOVQ 1648(R12), F14
+	FMOVQ 1664(R12), F14
 	WORD $0x4e2ace0e // fmla v14.4s, v16.4s, v10.4s
-	FMOVQ 1408(R12), F23
+	FMOVQ 1424(R12), F23
 	WORD $0x4e2ace77 // fmla v23.4s, v19.4s, v10.4s
 	WORD $0x6e21dd61 // fmul v1.4s, v11.4s, v1.4s
-	FMOVQ 1648(R12), F11
+	FMOVQ 1664(R12), F11
 	WORD $0x4e26ce0b // fmla v11.4s, v16.4s, v6.4s
 	WORD $0x6eace518 // fcmgt v24.4s, v8.4s, v12.4s
 	WORD $0x6e2add59 // fmul v25.4s, v10.4s, v10.4s
 	VBSL V7.B16, V13.B16, V20.B16
-	FMOVQ 1408(R12), F7
+	FMOVQ 1424(R12), F7
 	WORD $0x4e26ce67 // fmla v7.4s, v19.4s, v6.4s
 	WORD $0x4e36cdf2 // fmla v18.4s, v15.4s, v22.4s
-	FMOVQ 1712(R12), F13
-	FMOVQ 1728(R12), F15
+	FMOVQ 1728(R12), F13
+	FMOVQ 1744(R12), F15
 	WORD $0x4e25cded // fmla v13.4s, v15.4s, v5.4s
-	FMOVQ 1648(R12), F9
+	FMOVQ 1664(R12), F9
 	WORD $0x4e21ce09 // fmla v9.4s, v16.4s, v1.4s
 	WORD $0x6eace490 // fcmgt v16.4s, v4.4s, v12.4s
 	WORD $0x6e26dcc2 // fmul v2.4s, v6.4s, v6.4s
 	VBSL V17.B16, V12.B16, V21.B16
-	FMOVQ 1408(R12), F17
+	FMOVQ 1424(R12), F17
 	WORD $0x4e21ce71 // fmla v17.4s, v19.4s, v1.4s
 	WORD $0x4e39cdd7 // fmla v23.4s, v14.4s, v25.4s
-	FMOVQ 1712(R12), F14
+	FMOVQ 1728(R12), F14
 	WORD $0x4e2acdee // fmla v14.4s, v15.4s, v10.4s
 	WORD $0x6e36ded3 // fmul v19.4s, v22.4s, v22.4s
-	FMOVQ 1744(R12), F22
+	FMOVQ 1760(R12), F22
 	WORD $0x6e36deac // fmul v12.4s, v21.4s, v22.4s
 	WORD $0x4e22cd67 // fmla v7.4s, v11.4s, v2.4s
-	FMOVQ 1712(R12), F11
+	FMOVQ 1728(R12), F11
 	WORD $0x4e26cdeb // fmla v11.4s, v15.4s, v6.4s
 	WORD $0x4e33cdb2 // fmla v18.4s, v13.4s, v19.4s
-	FMOVQ 1696(R12), F13
+	FMOVQ 1712(R12), F13
 	WORD $0x6eade693 // fcmgt v19.4s, v20.4s, v13.4s
 	WORD $0x6e21dc2f // fmul v15.4s, v1.4s, v1.4s
 	VBSL V8.B16, V13.B16, V24.B16
 	WORD $0x6e39df28 // fmul v8.4s, v25.4s, v25.4s
 	WORD $0x6e36df19 // fmul v25.4s, v24.4s, v22.4s
 	WORD $0x4e2fcd31 // fmla v17.4s, v9.4s, v15.4s
-	FMOVQ 1712(R12), F9
-	FMOVQ 1728(R12), F22
+	FMOVQ 1728(R12), F9
+	FMOVQ 1744(R12), F22
 	WORD $0x4e21cec9 // fmla v9.4s, v22.4s, v1.4s
 	WORD $0x4e28cdd7 // fmla v23.4s, v14.4s, v8.4s
 	VBSL V4.B16, V13.B16, V16.B16
 	WORD $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
 	WORD $0x4e218984 // frintn v4.4s, v12.4s
-	FMOVQ 1744(R12), F8
+	FMOVQ 1760(R12), F8
 	WORD $0x6e28de0c // fmul v12.4s, v16.4s, v8.4s
 	WORD $0x4e22cd67 // fmla v7.4s, v11.4s, v2.4s
 	VBSL V20.B16, V13.B16, V19.B16
@@ -3264,27 +3271,27 @@ loop1:
 	WORD $0x4e218b2b // frintn v11.4s, v25.4s
 	WORD $0x6e28de6d // fmul v13.4s, v19.4s, v8.4s
 	WORD $0x4e22cd31 // fmla v17.4s, v9.4s, v2.4s
-	FMOVQ 1376(R12), F2
+	FMOVQ 1392(R12), F2
 	WORD $0x4e22d489 // fadd v9.4s, v4.4s, v2.4s
-	FMOVQ 1232(R12), F14
+	FMOVQ 1248(R12), F14
 	WORD $0x4e25ce4e // fmla v14.4s, v18.4s, v5.4s
 	WORD $0x4ea4d6a4 // fsub v4.4s, v21.4s, v4.4s
 	WORD $0x4e218985 // frintn v5.4s, v12.4s
 	WORD $0x4e22d56c // fadd v12.4s, v11.4s, v2.4s
-	FMOVQ 1232(R12), F15
+	FMOVQ 1248(R12), F15
 	WORD $0x4e2aceef // fmla v15.4s, v23.4s, v10.4s
 	WORD $0x4eabd70a // fsub v10.4s, v24.4s, v11.4s
 	VSHL $23, V9.S4, V9.S4
 	WORD $0x4e22d484 // fadd v4.4s, v4.4s, v2.4s
 	WORD $0x4e22d4ab // fadd v11.4s, v5.4s, v2.4s
-	FMOVQ 1232(R12), F18
+	FMOVQ 1248(R12), F18
 	WORD $0x4e26ccf2 // fmla v18.4s, v7.4s, v6.4s
 	WORD $0x6e29ddc6 // fmul v6.4s, v14.4s, v9.4s
 	WORD $0x4e2189a7 // frintn v7.4s, v13.4s
 	VSHL $23, V12.S4, V9.S4
 	WORD $0x4e22d54a // fadd v10.4s, v10.4s, v2.4s
 	WORD $0x4e22d4ec // fadd v12.4s, v7.4s, v2.4s
-	FMOVQ 1232(R12), F13
+	FMOVQ 1248(R12), F13
 	WORD $0x4e21ce2d // fmla v13.4s, v17.4s, v1.4s
 	WORD $0x6e29dde1 // fmul v1.4s, v15.4s, v9.4s
 	WORD $0x4ea5d605 // fsub v5.4s, v16.4s, v5.4s
@@ -3304,13 +3311,13 @@ loop1:
 	WORD $0x6e2adda6 // fmul v6.4s, v13.4s, v10.4s
 	WORD $0x4e27d4a9 // fadd v9.4s, v5.4s, v7.4s
 	VSHL $23, V2.S4, V2.S4
-	FMOVQ 1232(R12), F10
+	FMOVQ 1248(R12), F10
 	WORD $0x6e29fd49 // fdiv v9.4s, v10.4s, v9.4s
 	WORD $0x6e23dc2b // fmul v11.4s, v1.4s, v3.4s
 	WORD $0x6e22dcc2 // fmul v2.4s, v6.4s, v2.4s
 	WORD $0x4ea0f946 // fabs v6.4s, v10.4s
 	WORD $0x4e2bd44c // fadd v12.4s, v2.4s, v11.4s
-	FMOVQ 1168(R12), F13
+	FMOVQ 1184(R12), F13
 	WORD $0x6ea6e5ae // fcmgt v14.4s, v13.4s, v6.4s
 	FMOVQ 48(RSP), F15
 	WORD $0x4ea4d5ef // fsub v15.4s, v15.4s, v4.4s
@@ -3332,7 +3339,7 @@ loop1:
 	WORD $0x6eace5b2 // fcmgt v18.4s, v13.4s, v12.4s
 	WORD $0x6e26de31 // fmul v17.4s, v17.4s, v6.4s
 	WORD $0x6e28dd33 // fmul v19.4s, v9.4s, v8.4s
-	FMOVQ 1760(R12), F20
+	FMOVQ 1776(R12), F20
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
 	WORD $0x4e27d4a7 // fadd v7.4s, v5.4s, v7.4s
 	WORD $0x6e33dce7 // fmul v7.4s, v7.4s, v19.4s
@@ -3397,7 +3404,7 @@ loop1:
 	WORD $0x6eace768 // fcmgt v8.4s, v27.4s, v12.4s
 	WORD $0x4e30cc02 // fmla v2.4s, v0.4s, v16.4s
 	WORD $0x4e2acc61 // fmla v1.4s, v3.4s, v10.4s
-	FMOVQ 1776(R12), F0
+	FMOVQ 1792(R12), F0
 	WORD $0x6ea0e4e3 // fcmgt v3.4s, v7.4s, v0.4s
 	FMOVQ 16(RSP), F7
 	WORD $0x4e2ed4e9 // fadd v9.4s, v7.4s, v14.4s
@@ -3462,7 +3469,7 @@ end1:
 	WORD $0x6ea1e461 // fcmgt v1.4s, v3.4s, v1.4s
 	VBSL V2.B16, V4.B16, V1.B16
 	FMOVQ 0(R0), F2
-	FMOVQ 1792(R12), F4
+	FMOVQ 1808(R12), F4
 	VAND V4.B16, V2.B16, V5.B16
 	VORR V5.B16, V0.B16, V0.B16
 	WORD $0x4ea0f821 // fabs v1.4s, v1.4s
@@ -3472,7 +3479,7 @@ end1:
 	VORR V4.B16, V1.B16, V1.B16
 	FMOVQ 144(RSP), F4
 	WORD $0x6ea3e484 // fcmgt v4.4s, v4.4s, v3.4s
-	FMOVQ 1168(R12), F6
+	FMOVQ 1184(R12), F6
 	FMOVQ 176(RSP), F7
 	WORD $0x6e27e4c7 // fcmge v7.4s, v6.4s, v7.4s
 	VAND V7.B16, V4.B16, V4.B16
@@ -3486,7 +3493,7 @@ end1:
 	VBSL V5.B16, V0.B16, V1.B16
 	FMOVQ 32(R0), F0
 	WORD $0x6e23e400 // fcmge v0.4s, v0.4s, v3.4s
-	FMOVQ 1808(R12), F2
+	FMOVQ 1824(R12), F2
 	VBSL V2.B16, V4.B16, V0.B16
 	FMOVQ F0, 64(R0)
 	FMOVQ 48(R0), F0
@@ -3642,7 +3649,7 @@ tile:
 	WORD $0x6ee0f986 // fneg v6.2d, v12.2d
 	WORD $0x6ee3e4cd // fcmgt v13.2d, v6.2d, v3.2d
 	VBSL V3.B16, V6.B16, V13.B16
-	FMOVQ 944(R12), F3
+	FMOVQ 960(R12), F3
 	WORD $0x4ee0f866 // fabs v6.2d, v3.2d
 	WORD $0x6ee6e42e // fcmgt v14.2d, v1.2d, v6.2d
 	VBSL V7.B16, V11.B16, V5.B16
@@ -3656,7 +3663,7 @@ tile:
 	WORD $0x6e67dcc6 // fmul v6.2d, v6.2d, v7.2d
 	VBSL V1.B16, V3.B16, V11.B16
 	WORD $0x6ee0f9c3 // fneg v3.2d, v14.2d
-	FMOVQ 560(R12), F12
+	FMOVQ 576(R12), F12
 	WORD $0x6e6cdcad // fmul v13.2d, v5.2d, v12.2d
 	WORD $0x6eeae46f // fcmgt v15.2d, v3.2d, v10.2d
 	WORD $0x4e6189ad // frintn v13.2d, v13.2d
@@ -3666,10 +3673,10 @@ tile:
 	WORD $0x6ee8e470 // fcmgt v16.2d, v3.2d, v8.2d
 	WORD $0x4e61894a // frintn v10.2d, v10.2d
 	VBSL V8.B16, V3.B16, V16.B16
-	FMOVQ 576(R12), F3
+	FMOVQ 592(R12), F3
 	WORD $0x4ee3cda5 // fmls v5.2d, v13.2d, v3.2d
 	WORD $0x6eeee5e8 // fcmgt v8.2d, v15.2d, v14.2d
-	FMOVQ 592(R12), F17
+	FMOVQ 608(R12), F17
 	WORD $0x4ef1cda5 // fmls v5.2d, v13.2d, v17.2d
 	VBSL V15.B16, V14.B16, V8.B16
 	WORD $0x4e68d5a8 // fadd v8.2d, v13.2d, v8.2d
@@ -3679,48 +3686,48 @@ tile:
 	VBSL V16.B16, V11.B16, V3.B16
 	WORD $0x4e63d543 // fadd v3.2d, v10.2d, v3.2d
 	WORD $0x6e6cdca5 // fmul v5.2d, v5.2d, v12.2d
-	FMOVQ 608(R12), F10
+	FMOVQ 624(R12), F10
 	WORD $0x6ee8e54b // fcmgt v11.2d, v10.2d, v8.2d
-	FMOVQ 624(R12), F13
-	FMOVQ 640(R12), F14
+	FMOVQ 640(R12), F13
+	FMOVQ 656(R12), F14
 	WORD $0x4e65cdcd // fmla v13.2d, v14.2d, v5.2d
-	FMOVQ 656(R12), F15
-	FMOVQ 672(R12), F16
+	FMOVQ 672(R12), F15
+	FMOVQ 688(R12), F16
 	WORD $0x4e65ce0f // fmla v15.2d, v16.2d, v5.2d
 	WORD $0x6e6cdcc6 // fmul v6.2d, v6.2d, v12.2d
-	FMOVQ 688(R12), F12
-	FMOVQ 704(R12), F17
+	FMOVQ 704(R12), F12
+	FMOVQ 720(R12), F17
 	WORD $0x4e65ce2c // fmla v12.2d, v17.2d, v5.2d
 	VMOV V7.B16, V18.B16
-	FMOVQ 720(R12), F19
+	FMOVQ 736(R12), F19
 	WORD $0x4e65ce72 // fmla v18.2d, v19.2d, v5.2d
 	WORD $0x6e65dcb5 // fmul v21.2d, v5.2d, v5.2d
 	VBSL V8.B16, V10.B16, V11.B16
 	WORD $0x4e75cdaf // fmla v15.2d, v13.2d, v21.2d
 	WORD $0x6ee3e548 // fcmgt v8.2d, v10.2d, v3.2d
-	FMOVQ 624(R12), F13
+	FMOVQ 640(R12), F13
 	WORD $0x4e66cdcd // fmla v13.2d, v14.2d, v6.2d
-	FMOVQ 656(R12), F14
+	FMOVQ 672(R12), F14
 	WORD $0x4e66ce0e // fmla v14.2d, v16.2d, v6.2d
-	FMOVQ 688(R12), F16
+	FMOVQ 704(R12), F16
 	WORD $0x4e66ce30 // fmla v16.2d, v17.2d, v6.2d
 	WORD $0x4e66ce67 // fmla v7.2d, v19.2d, v6.2d
 	WORD $0x6e66dcd1 // fmul v17.2d, v6.2d, v6.2d
 	VBSL V3.B16, V10.B16, V8.B16
 	WORD $0x4e71cdae // fmla v14.2d, v13.2d, v17.2d
 	WORD $0x4e75cd92 // fmla v18.2d, v12.2d, v21.2d
-	FMOVQ 736(R12), F3
-	FMOVQ 752(R12), F10
+	FMOVQ 752(R12), F3
+	FMOVQ 768(R12), F10
 	WORD $0x4e65cd43 // fmla v3.2d, v10.2d, v5.2d
-	FMOVQ 768(R12), F12
+	FMOVQ 784(R12), F12
 	WORD $0x6eece56d // fcmgt v13.2d, v11.2d, v12.2d
 	WORD $0x6e75deb3 // fmul v19.2d, v21.2d, v21.2d
 	WORD $0x4e73cdf2 // fmla v18.2d, v15.2d, v19.2d
-	FMOVQ 784(R12), F15
+	FMOVQ 800(R12), F15
 	WORD $0x4e75cde3 // fmla v3.2d, v15.2d, v21.2d
 	VBSL V11.B16, V12.B16, V13.B16
 	WORD $0x4e71ce07 // fmla v7.2d, v16.2d, v17.2d
-	FMOVQ 736(R12), F11
+	FMOVQ 752(R12), F11
 	WORD $0x4e66cd4b // fmla v11.2d, v10.2d, v6.2d
 	WORD $0x6eece50a // fcmgt v10.2d, v8.2d, v12.2d
 	WORD $0x6e71de30 // fmul v16.2d, v17.2d, v17.2d
@@ -3728,7 +3735,7 @@ tile:
 	WORD $0x4e71cdeb // fmla v11.2d, v15.2d, v17.2d
 	VBSL V8.B16, V12.B16, V10.B16
 	WORD $0x6e73de68 // fmul v8.2d, v19.2d, v19.2d
-	FMOVQ 800(R12), F12
+	FMOVQ 816(R12), F12
 	WORD $0x6e6cddae // fmul v14.2d, v13.2d, v12.2d
 	WORD $0x4e68cc72 // fmla v18.2d, v3.2d, v8.2d
 	WORD $0x4e6189c3 // frintn v3.2d, v14.2d
@@ -4163,7 +4170,7 @@ tile:
 	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
 	WORD $0x6e63dc84 // fmul v4.2d, v4.2d, v3.2d
 	WORD $0x6e67dc84 // fmul v4.2d, v4.2d, v7.2d
-	FMOVQ 944(R12), F5
+	FMOVQ 960(R12), F5
 	WORD $0x6e65dd07 // fmul v7.2d, v8.2d, v5.2d
 	WORD $0x6ee7e408 // fcmgt v8.2d, v0.2d, v7.2d
 	ADD $96, R1, R11
@@ -4199,11 +4206,11 @@ tile:
 	VAND V13.B16, V17.B16, V13.B16
 	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
 	VORR V1.B16, V13.B16, V13.B16
-	FMOVQ 528(R12), F20
-	FMOVQ 544(R12), F21
+	FMOVQ 544(R12), F20
+	FMOVQ 560(R12), F21
 	WORD $0x4e75cc14 // fmla v20.2d, v0.2d, v21.2d
-	FMOVQ 448(R12), F23
-	FMOVQ 464(R12), F24
+	FMOVQ 464(R12), F23
+	FMOVQ 480(R12), F24
 	WORD $0x4e6fcf17 // fmla v23.2d, v24.2d, v15.2d
 	VUSHR $52, V12.D2, V12.D2
 	VORR V2.B16, V12.B16, V12.B16
@@ -4211,9 +4218,9 @@ tile:
 	WORD $0x4e67d439 // fadd v25.2d, v1.2d, v7.2d
 	WORD $0x4ee1d5ad // fsub v13.2d, v13.2d, v1.2d
 	WORD $0x6e79fc39 // fdiv v25.2d, v1.2d, v25.2d
-	FMOVQ 528(R12), F26
+	FMOVQ 544(R12), F26
 	WORD $0x4e75ccfa // fmla v26.2d, v7.2d, v21.2d
-	FMOVQ 448(R12), F21
+	FMOVQ 464(R12), F21
 	WORD $0x4e6dcf15 // fmla v21.2d, v24.2d, v13.2d
 	VUSHR $52, V17.D2, V17.D2
 	VORR V2.B16, V17.B16, V17.B16
@@ -4254,7 +4261,7 @@ tile:
 	WORD $0x4ee9d543 // fsub v3.2d, v10.2d, v9.2d
 	FMOVQ 16(R12), F9
 	VBIF V13.B16, V1.B16, V9.B16
-	FMOVQ 1088(R12), F10
+	FMOVQ 1104(R12), F10
 	WORD $0x6eeae40b // fcmgt v11.2d, v0.2d, v10.2d
 	WORD $0x6e69dd89 // fmul v9.2d, v12.2d, v9.2d
 	VUSHR $52, V9.D2, V9.D2
@@ -4269,7 +4276,7 @@ tile:
 	VBSL V22.B16, V14.B16, V13.B16
 	WORD $0x6e6ce649 // fcmge v9.2d, v18.2d, v12.2d
 	VMOV V1.B16, V10.B16
-	FMOVQ 1104(R12), F16
+	FMOVQ 1120(R12), F16
 	WORD $0x4e70cd6a // fmla v10.2d, v11.2d, v16.2d
 	WORD $0x4eedd463 // fsub v3.2d, v3.2d, v13.2d
 	VBSL V12.B16, V3.B16, V9.B16
@@ -4289,11 +4296,11 @@ tile:
 	VBSL V3.B16, V6.B16, V9.B16
 	VBSL V2.B16, V6.B16, V10.B16
 	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
-	FMOVQ 992(R12), F2
+	FMOVQ 1008(R12), F2
 	WORD $0x6ee2e483 // fcmgt v3.2d, v4.2d, v2.2d
 	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
 	VBSL V4.B16, V2.B16, V3.B16
-	FMOVQ 1120(R12), F4
+	FMOVQ 1136(R12), F4
 	WORD $0x4ee4cc0b // fmls v11.2d, v0.2d, v4.2d
 	WORD $0x6e69dd20 // fmul v0.2d, v9.2d, v9.2d
 	WORD $0x6ee2e549 // fcmgt v9.2d, v10.2d, v2.2d
@@ -4351,11 +4358,11 @@ loop1:
 	WORD $0x4e60cc41 // fmla v1.2d, v2.2d, v0.2d
 	ADD $64, R1, R11
 	VLD1R (R11), [V3.D2]
-	FMOVQ 1136(R12), F4
+	FMOVQ 1152(R12), F4
 	WORD $0x6ee1e485 // fcmgt v5.2d, v4.2d, v1.2d
 	WORD $0x6ee2e486 // fcmgt v6.2d, v4.2d, v2.2d
 	VBSL V1.B16, V4.B16, V5.B16
-	FMOVQ 560(R12), F1
+	FMOVQ 576(R12), F1
 	WORD $0x6e61dca7 // fmul v7.2d, v5.2d, v1.2d
 	VBSL V2.B16, V4.B16, V6.B16
 	FMOVQ 192(RSP), F8
@@ -4368,13 +4375,13 @@ loop1:
 	VBSL V9.B16, V4.B16, V11.B16
 	WORD $0x4e6188e4 // frintn v4.2d, v7.2d
 	WORD $0x6e61dcc7 // fmul v7.2d, v6.2d, v1.2d
-	FMOVQ 576(R12), F12
+	FMOVQ 592(R12), F12
 	WORD $0x4eeccc85 // fmls v5.2d, v4.2d, v12.2d
 	WORD $0x4e6188e7 // frintn v7.2d, v7.2d
 	WORD $0x4e618908 // frintn v8.2d, v8.2d
 	WORD $0x4eeccce6 // fmls v6.2d, v7.2d, v12.2d
 	WORD $0x6e61dd6d // fmul v13.2d, v11.2d, v1.2d
-	FMOVQ 592(R12), F14
+	FMOVQ 608(R12), F14
 	WORD $0x4eeecc85 // fmls v5.2d, v4.2d, v14.2d
 	WORD $0x4eeccd0a // fmls v10.2d, v8.2d, v12.2d
 	WORD $0x4e6189ad // frintn v13.2d, v13.2d
@@ -4384,32 +4391,32 @@ loop1:
 	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
 	WORD $0x4eeecd0a // fmls v10.2d, v8.2d, v14.2d
 	WORD $0x6e61dca5 // fmul v5.2d, v5.2d, v1.2d
-	FMOVQ 608(R12), F15
+	FMOVQ 624(R12), F15
 	WORD $0x6ee4e5f0 // fcmgt v16.2d, v15.2d, v4.2d
 	WORD $0x4eeecdab // fmls v11.2d, v13.2d, v14.2d
-	FMOVQ 624(R12), F14
-	FMOVQ 640(R12), F17
+	FMOVQ 640(R12), F14
+	FMOVQ 656(R12), F17
 	WORD $0x4e65ce2e // fmla v14.2d, v17.2d, v5.2d
 	FMOVQ 224(RSP), F18
 	WORD $0x4e72d508 // fadd v8.2d, v8.2d, v18.2d
-	FMOVQ 656(R12), F19
-	FMOVQ 672(R12), F20
+	FMOVQ 672(R12), F19
+	FMOVQ 688(R12), F20
 	WORD $0x4e65ce93 // fmla v19.2d, v20.2d, v5.2d
 	WORD $0x6e61dd4a // fmul v10.2d, v10.2d, v1.2d
-	FMOVQ 688(R12), F21
-	FMOVQ 704(R12), F22
+	FMOVQ 704(R12), F21
+	FMOVQ 720(R12), F22
 	WORD $0x4e65ced5 // fmla v21.2d, v22.2d, v5.2d
 	WORD $0x6ee8e5f7 // fcmgt v23.2d, v15.2d, v8.2d
 	FMOVQ 288(R12), F24
-	FMOVQ 720(R12), F25
+	FMOVQ 736(R12), F25
 	WORD $0x4e65cf38 // fmla v24.2d, v25.2d, v5.2d
 	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
-	FMOVQ 624(R12), F12
+	FMOVQ 640(R12), F12
 	WORD $0x4e6ace2c // fmla v12.2d, v17.2d, v10.2d
-	FMOVQ 656(R12), F26
+	FMOVQ 672(R12), F26
 	WORD $0x4e6ace9a // fmla v26.2d, v20.2d, v10.2d
 	WORD $0x6e61dcc6 // fmul v6.2d, v6.2d, v1.2d
-	FMOVQ 688(R12), F27
+	FMOVQ 704(R12), F27
 	WORD $0x4e6acedb // fmla v27.2d, v22.2d, v10.2d
 	WORD $0x6e65dcbc // fmul v28.2d, v5.2d, v5.2d
 	FMOVQ 288(R12), F29
@@ -4418,64 +4425,64 @@ loop1:
 	WORD $0x6ee7e5f2 // fcmgt v18.2d, v15.2d, v7.2d
 	VBSL V4.B16, V15.B16, V16.B16
 	WORD $0x6e61dd61 // fmul v1.2d, v11.2d, v1.2d
-	FMOVQ 624(R12), F4
+	FMOVQ 640(R12), F4
 	WORD $0x4e66ce24 // fmla v4.2d, v17.2d, v6.2d
 	WORD $0x6e6add4b // fmul v11.2d, v10.2d, v10.2d
-	FMOVQ 656(R12), F30
+	FMOVQ 672(R12), F30
 	WORD $0x4e66ce9e // fmla v30.2d, v20.2d, v6.2d
 	WORD $0x6eede5ff // fcmgt v31.2d, v15.2d, v13.2d
 	VBSL V8.B16, V15.B16, V23.B16
-	FMOVQ 688(R12), F8
+	FMOVQ 704(R12), F8
 	WORD $0x4e66cec8 // fmla v8.2d, v22.2d, v6.2d
 	FMOVQ 288(R12), F9
 	WORD $0x4e66cf29 // fmla v9.2d, v25.2d, v6.2d
 	WORD $0x4e7ccdd3 // fmla v19.2d, v14.2d, v28.2d
 	WORD $0x4e7cceb8 // fmla v24.2d, v21.2d, v28.2d
-	FMOVQ 624(R12), F14
+	FMOVQ 640(R12), F14
 	WORD $0x4e61ce2e // fmla v14.2d, v17.2d, v1.2d
-	FMOVQ 656(R12), F17
+	FMOVQ 672(R12), F17
 	WORD $0x4e61ce91 // fmla v17.2d, v20.2d, v1.2d
-	FMOVQ 688(R12), F20
+	FMOVQ 704(R12), F20
 	WORD $0x4e61ced4 // fmla v20.2d, v22.2d, v1.2d
 	FMOVQ 288(R12), F21
 	WORD $0x4e61cf35 // fmla v21.2d, v25.2d, v1.2d
 	WORD $0x4e6bcd9a // fmla v26.2d, v12.2d, v11.2d
 	WORD $0x4e6bcf7d // fmla v29.2d, v27.2d, v11.2d
-	FMOVQ 736(R12), F12
-	FMOVQ 752(R12), F22
+	FMOVQ 752(R12), F12
+	FMOVQ 768(R12), F22
 	WORD $0x4e65cecc // fmla v12.2d, v22.2d, v5.2d
 	WORD $0x6e66dcd9 // fmul v25.2d, v6.2d, v6.2d
-	FMOVQ 768(R12), F27
+	FMOVQ 784(R12), F27
 	WORD $0x6efbe602 // fcmgt v2.2d, v16.2d, v27.2d
 	WORD $0x6e7cdf9b // fmul v27.2d, v28.2d, v28.2d
 	VBSL V7.B16, V15.B16, V18.B16
 	WORD $0x4e79cc9e // fmla v30.2d, v4.2d, v25.2d
 	WORD $0x4e79cd09 // fmla v9.2d, v8.2d, v25.2d
-	FMOVQ 736(R12), F4
+	FMOVQ 752(R12), F4
 	WORD $0x4e6acec4 // fmla v4.2d, v22.2d, v10.2d
 	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 768(R12), F8
+	FMOVQ 784(R12), F8
 	WORD $0x6ee8e6f6 // fcmgt v22.2d, v23.2d, v8.2d
 	WORD $0x6e6bdd68 // fmul v8.2d, v11.2d, v11.2d
 	VBSL V13.B16, V15.B16, V31.B16
 	WORD $0x4e67cdd1 // fmla v17.2d, v14.2d, v7.2d
 	WORD $0x4e67ce95 // fmla v21.2d, v20.2d, v7.2d
-	FMOVQ 736(R12), F13
-	FMOVQ 752(R12), F14
+	FMOVQ 752(R12), F13
+	FMOVQ 768(R12), F14
 	WORD $0x4e66cdcd // fmla v13.2d, v14.2d, v6.2d
 	WORD $0x4e7bce78 // fmla v24.2d, v19.2d, v27.2d
-	FMOVQ 784(R12), F15
+	FMOVQ 800(R12), F15
 	WORD $0x4e7ccdec // fmla v12.2d, v15.2d, v28.2d
-	FMOVQ 768(R12), F19
+	FMOVQ 784(R12), F19
 	WORD $0x6ef3e654 // fcmgt v20.2d, v18.2d, v19.2d
 	WORD $0x6e79df3c // fmul v28.2d, v25.2d, v25.2d
 	VBSL V16.B16, V19.B16, V2.B16
-	FMOVQ 736(R12), F16
+	FMOVQ 752(R12), F16
 	WORD $0x4e61cdd0 // fmla v16.2d, v14.2d, v1.2d
 	WORD $0x4e68cf5d // fmla v29.2d, v26.2d, v8.2d
 	WORD $0x4e6bcde4 // fmla v4.2d, v15.2d, v11.2d
 	WORD $0x6e7bdf6b // fmul v11.2d, v27.2d, v27.2d
-	FMOVQ 800(R12), F14
+	FMOVQ 816(R12), F14
 	WORD $0x6e6edc5a // fmul v26.2d, v2.2d, v14.2d
 	WORD $0x4e7ccfc9 // fmla v9.2d, v30.2d, v28.2d
 	WORD $0x4e79cded // fmla v13.2d, v15.2d, v25.2d
@@ -4566,7 +4573,7 @@ loop1:
 	WORD $0x6eebe592 // fcmgt v18.2d, v12.2d, v11.2d
 	WORD $0x6e66de31 // fmul v17.2d, v17.2d, v6.2d
 	WORD $0x6e6edd13 // fmul v19.2d, v8.2d, v14.2d
-	FMOVQ 816(R12), F20
+	FMOVQ 832(R12), F20
 	WORD $0x6e74dd08 // fmul v8.2d, v8.2d, v20.2d
 	WORD $0x4e67d4a7 // fadd v7.2d, v5.2d, v7.2d
 	WORD $0x6e73dce7 // fmul v7.2d, v7.2d, v19.2d
@@ -4633,7 +4640,7 @@ loop1:
 	WORD $0x6ef1e50c // fcmgt v12.2d, v8.2d, v17.2d
 	WORD $0x4e70cc04 // fmla v4.2d, v0.2d, v16.2d
 	WORD $0x4e69cc61 // fmla v1.2d, v3.2d, v9.2d
-	FMOVQ 1152(R12), F0
+	FMOVQ 1168(R12), F0
 	WORD $0x6ee0e4e3 // fcmgt v3.2d, v7.2d, v0.2d
 	FMOVQ 112(RSP), F7
 	WORD $0x4e6dd4e9 // fadd v9.2d, v7.2d, v13.2d
@@ -4714,7 +4721,7 @@ end1:
 	WORD $0x4e61e463 // fcmeq v3.2d, v3.2d, v1.2d
 	VBSL V0.B16, V1.B16, V3.B16
 	FMOVQ 0(R0), F0
-	FMOVQ 1056(R12), F4
+	FMOVQ 1072(R12), F4
 	VAND V4.B16, V0.B16, V5.B16
 	VORR V5.B16, V2.B16, V2.B16
 	WORD $0x4ee0f863 // fabs v3.2d, v3.2d
@@ -5007,7 +5014,7 @@ tile:
 	WORD $0x6ee0f965 // fneg v5.2d, v11.2d
 	WORD $0x6ee2e4ac // fcmgt v12.2d, v5.2d, v2.2d
 	VBSL V2.B16, V5.B16, V12.B16
-	FMOVQ 944(R12), F2
+	FMOVQ 960(R12), F2
 	WORD $0x4ee0f845 // fabs v5.2d, v2.2d
 	WORD $0x6ee5e68e // fcmgt v14.2d, v20.2d, v5.2d
 	VBSL V7.B16, V9.B16, V4.B16
@@ -5021,7 +5028,7 @@ tile:
 	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
 	VBSL V20.B16, V2.B16, V9.B16
 	WORD $0x6ee0f9c2 // fneg v2.2d, v14.2d
-	FMOVQ 560(R12), F11
+	FMOVQ 576(R12), F11
 	WORD $0x6e6bdc8c // fmul v12.2d, v4.2d, v11.2d
 	WORD $0x6ee8e44f // fcmgt v15.2d, v2.2d, v8.2d
 	WORD $0x4e61898c // frintn v12.2d, v12.2d
@@ -5031,10 +5038,10 @@ tile:
 	WORD $0x6eeae450 // fcmgt v16.2d, v2.2d, v10.2d
 	WORD $0x4e618908 // frintn v8.2d, v8.2d
 	VBSL V10.B16, V2.B16, V16.B16
-	FMOVQ 576(R12), F2
+	FMOVQ 592(R12), F2
 	WORD $0x4ee2cd84 // fmls v4.2d, v12.2d, v2.2d
 	WORD $0x6eeee5ea // fcmgt v10.2d, v15.2d, v14.2d
-	FMOVQ 592(R12), F17
+	FMOVQ 608(R12), F17
 	WORD $0x4ef1cd84 // fmls v4.2d, v12.2d, v17.2d
 	VBSL V15.B16, V14.B16, V10.B16
 	WORD $0x4e6ad58a // fadd v10.2d, v12.2d, v10.2d
@@ -5044,48 +5051,48 @@ tile:
 	VBSL V16.B16, V9.B16, V2.B16
 	WORD $0x4e62d502 // fadd v2.2d, v8.2d, v2.2d
 	WORD $0x6e6bdc84 // fmul v4.2d, v4.2d, v11.2d
-	FMOVQ 608(R12), F8
+	FMOVQ 624(R12), F8
 	WORD $0x6eeae509 // fcmgt v9.2d, v8.2d, v10.2d
-	FMOVQ 624(R12), F12
-	FMOVQ 640(R12), F14
+	FMOVQ 640(R12), F12
+	FMOVQ 656(R12), F14
 	WORD $0x4e64cdcc // fmla v12.2d, v14.2d, v4.2d
-	FMOVQ 656(R12), F15
-	FMOVQ 672(R12), F16
+	FMOVQ 672(R12), F15
+	FMOVQ 688(R12), F16
 	WORD $0x4e64ce0f // fmla v15.2d, v16.2d, v4.2d
 	WORD $0x6e6bdca5 // fmul v5.2d, v5.2d, v11.2d
-	FMOVQ 688(R12), F11
-	FMOVQ 704(R12), F17
+	FMOVQ 704(R12), F11
+	FMOVQ 720(R12), F17
 	WORD $0x4e64ce2b // fmla v11.2d, v17.2d, v4.2d
 	VMOV V7.B16, V18.B16
-	FMOVQ 720(R12), F19
+	FMOVQ 736(R12), F19
 	WORD $0x4e64ce72 // fmla v18.2d, v19.2d, v4.2d
 	WORD $0x6e64dc95 // fmul v21.2d, v4.2d, v4.2d
 	VBSL V10.B16, V8.B16, V9.B16
 	WORD $0x4e75cd8f // fmla v15.2d, v12.2d, v21.2d
 	WORD $0x6ee2e50a // fcmgt v10.2d, v8.2d, v2.2d
-	FMOVQ 624(R12), F12
+	FMOVQ 640(R12), F12
 	WORD $0x4e65cdcc // fmla v12.2d, v14.2d, v5.2d
-	FMOVQ 656(R12), F14
+	FMOVQ 672(R12), F14
 	WORD $0x4e65ce0e // fmla v14.2d, v16.2d, v5.2d
-	FMOVQ 688(R12), F16
+	FMOVQ 704(R12), F16
 	WORD $0x4e65ce30 // fmla v16.2d, v17.2d, v5.2d
 	WORD $0x4e65ce67 // fmla v7.2d, v19.2d, v5.2d
 	WORD $0x6e65dcb1 // fmul v17.2d, v5.2d, v5.2d
 	VBSL V2.B16, V8.B16, V10.B16
 	WORD $0x4e71cd8e // fmla v14.2d, v12.2d, v17.2d
 	WORD $0x4e75cd72 // fmla v18.2d, v11.2d, v21.2d
-	FMOVQ 736(R12), F2
-	FMOVQ 752(R12), F8
+	FMOVQ 752(R12), F2
+	FMOVQ 768(R12), F8
 	WORD $0x4e64cd02 // fmla v2.2d, v8.2d, v4.2d
-	FMOVQ 768(R12), F11
+	FMOVQ 784(R12), F11
 	WORD $0x6eebe52c // fcmgt v12.2d, v9.2d, v11.2d
 	WORD $0x6e75deb3 // fmul v19.2d, v21.2d, v21.2d
 	WORD $0x4e73cdf2 // fmla v18.2d, v15.2d, v19.2d
-	FMOVQ 784(R12), F15
+	FMOVQ 800(R12), F15
 	WORD $0x4e75cde2 // fmla v2.2d, v15.2d, v21.2d
 	VBSL V9.B16, V11.B16, V12.B16
 	WORD $0x4e71ce07 // fmla v7.2d, v16.2d, v17.2d
-	FMOVQ 736(R12), F9
+	FMOVQ 752(R12), F9
 	WORD $0x4e65cd09 // fmla v9.2d, v8.2d, v5.2d
 	WORD $0x6eebe548 // fcmgt v8.2d, v10.2d, v11.2d
 	WORD $0x6e71de30 // fmul v16.2d, v17.2d, v17.2d
@@ -5093,7 +5100,7 @@ tile:
 	WORD $0x4e71cde9 // fmla v9.2d, v15.2d, v17.2d
 	VBSL V10.B16, V11.B16, V8.B16
 	WORD $0x6e73de6a // fmul v10.2d, v19.2d, v19.2d
-	FMOVQ 800(R12), F11
+	FMOVQ 816(R12), F11
 	WORD $0x6e6bdd8e // fmul v14.2d, v12.2d, v11.2d
 	WORD $0x4e6acc52 // fmla v18.2d, v2.2d, v10.2d
 	WORD $0x4e6189c2 // frintn v2.2d, v14.2d
@@ -5194,184 +5201,186 @@ DATA constants<>+352(SB)/8, $0x0000000000000001
 DATA constants<>+360(SB)/8, $0x0000000000000001
 DATA constants<>+368(SB)/8, $0x4099000000000000
 DATA constants<>+376(SB)/8, $0x4099000000000000
-DATA constants<>+384(SB)/8, $0x07b0000000000000
-DATA constants<>+392(SB)/8, $0x07b0000000000000
-DATA constants<>+400(SB)/8, $0x7e70000000000000
-DATA constants<>+408(SB)/8, $0x7e70000000000000
-DATA constants<>+416(SB)/8, $0x404e000000000000
-DATA constants<>+424(SB)/8, $0x404e000000000000
-DATA constants<>+432(SB)/8, $0xc030000000000000
-DATA constants<>+440(SB)/8, $0xc030000000000000
-DATA constants<>+448(SB)/8, $0x3feddf3b645a1cac
-DATA constants<>+456(SB)/8, $0x3feddf3b645a1cac
-DATA constants<>+464(SB)/8, $0xbfcec3c9eecbfb16
-DATA constants<>+472(SB)/8, $0xbfcec3c9eecbfb16
-DATA constants<>+480(SB)/8, $0x40b0000000000000
-DATA constants<>+488(SB)/8, $0x40b0000000000000
-DATA constants<>+496(SB)/8, $0x40b3ff0000000000
-DATA constants<>+504(SB)/8, $0x40b3ff0000000000
-DATA constants<>+512(SB)/8, $0x3f9e83e425aee632
-DATA constants<>+520(SB)/8, $0x3f9e83e425aee632
-DATA constants<>+528(SB)/8, $0x3febbbbbbbbbbbbc
-DATA constants<>+536(SB)/8, $0x3febbbbbbbbbbbbc
-DATA constants<>+544(SB)/8, $0x3fc1111111111111
-DATA constants<>+552(SB)/8, $0x3fc1111111111111
-DATA constants<>+560(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+568(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+576(SB)/8, $0x3fe6300000000000
-DATA constants<>+584(SB)/8, $0x3fe6300000000000
-DATA constants<>+592(SB)/8, $0xbf2bd0105c610ca8
-DATA constants<>+600(SB)/8, $0xbf2bd0105c610ca8
-DATA constants<>+608(SB)/8, $0xc0919c0000000000
-DATA constants<>+616(SB)/8, $0xc0919c0000000000
-DATA constants<>+624(SB)/8, $0x3eeffcbfc6da72ae
-DATA constants<>+632(SB)/8, $0x3eeffcbfc6da72ae
-DATA constants<>+640(SB)/8, $0x3eb62bfd476c729f
-DATA constants<>+648(SB)/8, $0x3eb62bfd476c729f
-DATA constants<>+656(SB)/8, $0x3f55d87fe78a3f9b
-DATA constants<>+664(SB)/8, $0x3f55d87fe78a3f9b
-DATA constants<>+672(SB)/8, $0x3f243091309701a7
-DATA constants<>+680(SB)/8, $0x3f243091309701a7
-DATA constants<>+688(SB)/8, $0x3fac6b08d704a0c6
-DATA constants<>+696(SB)/8, $0x3fac6b08d704a0c6
-DATA constants<>+704(SB)/8, $0x3f83b2ab6fba1dd9
-DATA constants<>+712(SB)/8, $0x3f83b2ab6fba1dd9
-DATA constants<>+720(SB)/8, $0x3fcebfbdff82c598
-DATA constants<>+728(SB)/8, $0x3fcebfbdff82c598
-DATA constants<>+736(SB)/8, $0x3e7b524ebd0ad040
-DATA constants<>+744(SB)/8, $0x3e7b524ebd0ad040
-DATA constants<>+752(SB)/8, $0x3e3e60640a3f3efb
-DATA constants<>+760(SB)/8, $0x3e3e60640a3f3efb
-DATA constants<>+768(SB)/8, $0x40919c0000000000
-DATA constants<>+776(SB)/8, $0x40919c0000000000
-DATA constants<>+784(SB)/8, $0x3dfe9ec20ad87111
-DATA constants<>+792(SB)/8, $0x3dfe9ec20ad87111
-DATA constants<>+800(SB)/8, $0x3fe0000000000000
-DATA constants<>+808(SB)/8, $0x3fe0000000000000
-DATA constants<>+816(SB)/8, $0x3fc5555555555555
-DATA constants<>+824(SB)/8, $0x3fc5555555555555
-DATA constants<>+832(SB)/8, $0x3ec71de3a556c734
-DATA constants<>+840(SB)/8, $0x3ec71de3a556c734
-DATA constants<>+848(SB)/8, $0x3e927e4fb7789f5d
-DATA constants<>+856(SB)/8, $0x3e927e4fb7789f5d
-DATA constants<>+864(SB)/8, $0x3efa01a01a01a01a
-DATA constants<>+872(SB)/8, $0x3efa01a01a01a01a
-DATA constants<>+880(SB)/8, $0x3f2a01a01a01a01a
-DATA constants<>+888(SB)/8, $0x3f2a01a01a01a01a
-DATA constants<>+896(SB)/8, $0x3f56c16c16c16c17
-DATA constants<>+904(SB)/8, $0x3f56c16c16c16c17
-DATA constants<>+912(SB)/8, $0x3f81111111111111
-DATA constants<>+920(SB)/8, $0x3f81111111111111
-DATA constants<>+928(SB)/8, $0x3fa5555555555555
-DATA constants<>+936(SB)/8, $0x3fa5555555555555
-DATA constants<>+944(SB)/8, $0x409f400000000000
-DATA constants<>+952(SB)/8, $0x409f400000000000
-DATA constants<>+960(SB)/8, $0xc087700000000000
-DATA constants<>+968(SB)/8, $0xc087700000000000
-DATA constants<>+976(SB)/8, $0x4087700000000000
-DATA constants<>+984(SB)/8, $0x4087700000000000
-DATA constants<>+992(SB)/8, $0x408f400000000000
-DATA constants<>+1000(SB)/8, $0x408f400000000000
-DATA constants<>+1008(SB)/8, $0x3fd0000000000000
-DATA constants<>+1016(SB)/8, $0x3fd0000000000000
-DATA constants<>+1024(SB)/8, $0xbfd5555555555555
-DATA constants<>+1032(SB)/8, $0xbfd5555555555555
-DATA constants<>+1040(SB)/8, $0x4097700000000000
-DATA constants<>+1048(SB)/8, $0x4097700000000000
-DATA constants<>+1056(SB)/8, $0x8000000000000000
-DATA constants<>+1064(SB)/8, $0x8000000000000000
-DATA constants<>+1072(SB)/8, $0xf830000000000000
-DATA constants<>+1080(SB)/8, $0xf830000000000000
-DATA constants<>+1088(SB)/8, $0x3ff8000000000000
-DATA constants<>+1096(SB)/8, $0x3ff8000000000000
-DATA constants<>+1104(SB)/8, $0x3fc999999999999a
-DATA constants<>+1112(SB)/8, $0x3fc999999999999a
-DATA constants<>+1120(SB)/8, $0x3fd6666666666666
-DATA constants<>+1128(SB)/8, $0x3fd6666666666666
-DATA constants<>+1136(SB)/8, $0xc09f400000000000
-DATA constants<>+1144(SB)/8, $0xc09f400000000000
-DATA constants<>+1152(SB)/8, $0x3f20000000000000
-DATA constants<>+1160(SB)/8, $0x3f20000000000000
-DATA constants<>+1168(SB)/8, $0x7f7fffff7f7fffff
-DATA constants<>+1176(SB)/8, $0x7f7fffff7f7fffff
-DATA constants<>+1184(SB)/8, $0x0000000100000001
-DATA constants<>+1192(SB)/8, $0x0000000100000001
-DATA constants<>+1200(SB)/8, $0x0080000000800000
-DATA constants<>+1208(SB)/8, $0x0080000000800000
-DATA constants<>+1216(SB)/8, $0x5f8000005f800000
-DATA constants<>+1224(SB)/8, $0x5f8000005f800000
-DATA constants<>+1232(SB)/8, $0x3f8000003f800000
-DATA constants<>+1240(SB)/8, $0x3f8000003f800000
-DATA constants<>+1248(SB)/8, $0x007fffff007fffff
-DATA constants<>+1256(SB)/8, $0x007fffff007fffff
-DATA constants<>+1264(SB)/8, $0x3fb504f33fb504f3
-DATA constants<>+1272(SB)/8, $0x3fb504f33fb504f3
-DATA constants<>+1280(SB)/8, $0x4000000040000000
-DATA constants<>+1288(SB)/8, $0x4000000040000000
-DATA constants<>+1296(SB)/8, $0x3f13a38f3f13a38f
-DATA constants<>+1304(SB)/8, $0x3f13a38f3f13a38f
-DATA constants<>+1312(SB)/8, $0x3edd0c5c3edd0c5c
-DATA constants<>+1320(SB)/8, $0x3edd0c5c3edd0c5c
-DATA constants<>+1328(SB)/8, $0x3f7638733f763873
-DATA constants<>+1336(SB)/8, $0x3f7638733f763873
-DATA constants<>+1344(SB)/8, $0x4038aa3b4038aa3b
-DATA constants<>+1352(SB)/8, $0x4038aa3b4038aa3b
-DATA constants<>+1360(SB)/8, $0x4b0000004b000000
-DATA constants<>+1368(SB)/8, $0x4b0000004b000000
-DATA constants<>+1376(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+1384(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+1392(SB)/8, $0x4b0000bf4b0000bf
-DATA constants<>+1400(SB)/8, $0x4b0000bf4b0000bf
-DATA constants<>+1408(SB)/8, $0x3f3172183f317218
-DATA constants<>+1416(SB)/8, $0x3f3172183f317218
-DATA constants<>+1424(SB)/8, $0x44fa000044fa0000
-DATA constants<>+1432(SB)/8, $0x44fa000044fa0000
-DATA constants<>+1440(SB)/8, $0x3f5dddde3f5dddde
-DATA constants<>+1448(SB)/8, $0x3f5dddde3f5dddde
-DATA constants<>+1456(SB)/8, $0x3e0888893e088889
-DATA constants<>+1464(SB)/8, $0x3e0888893e088889
-DATA constants<>+1472(SB)/8, $0x3f6ef9db3f6ef9db
-DATA constants<>+1480(SB)/8, $0x3f6ef9db3f6ef9db
-DATA constants<>+1488(SB)/8, $0xbe761e4fbe761e4f
-DATA constants<>+1496(SB)/8, $0xbe761e4fbe761e4f
-DATA constants<>+1504(SB)/8, $0x3fc000003fc00000
-DATA constants<>+1512(SB)/8, $0x3fc000003fc00000
-DATA constants<>+1520(SB)/8, $0x3e4ccccd3e4ccccd
-DATA constants<>+1528(SB)/8, $0x3e4ccccd3e4ccccd
-DATA constants<>+1536(SB)/8, $0x42dc000042dc0000
-DATA constants<>+1544(SB)/8, $0x42dc000042dc0000
-DATA constants<>+1552(SB)/8, $0x3eb333333eb33333
-DATA constants<>+1560(SB)/8, $0x3eb333333eb33333
-DATA constants<>+1568(SB)/8, $0xc4fa0000c4fa0000
-DATA constants<>+1576(SB)/8, $0xc4fa0000c4fa0000
-DATA constants<>+1584(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constants<>+1592(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constants<>+1600(SB)/8, $0x3f3180003f318000
-DATA constants<>+1608(SB)/8, $0x3f3180003f318000
-DATA constants<>+1616(SB)/8, $0xb95e8083b95e8083
-DATA constants<>+1624(SB)/8, $0xb95e8083b95e8083
-DATA constants<>+1632(SB)/8, $0xc32d0000c32d0000
-DATA constants<>+1640(SB)/8, $0xc32d0000c32d0000
-DATA constants<>+1648(SB)/8, $0x3d6357b63d6357b6
-DATA constants<>+1656(SB)/8, $0x3d6357b63d6357b6
-DATA constants<>+1664(SB)/8, $0x3c1d950e3c1d950e
-DATA constants<>+1672(SB)/8, $0x3c1d950e3c1d950e
-DATA constants<>+1680(SB)/8, $0x3e75fdf03e75fdf0
-DATA constants<>+1688(SB)/8, $0x3e75fdf03e75fdf0
-DATA constants<>+1696(SB)/8, $0x432d0000432d0000
-DATA constants<>+1704(SB)/8, $0x432d0000432d0000
-DATA constants<>+1712(SB)/8, $0x3aaf844b3aaf844b
-DATA constants<>+1720(SB)/8, $0x3aaf844b3aaf844b
-DATA constants<>+1728(SB)/8, $0x3922200239222002
-DATA constants<>+1736(SB)/8, $0x3922200239222002
-DATA constants<>+1744(SB)/8, $0x3f0000003f000000
-DATA constants<>+1752(SB)/8, $0x3f0000003f000000
-DATA constants<>+1760(SB)/8, $0x3e2aaaab3e2aaaab
-DATA constants<>+1768(SB)/8, $0x3e2aaaab3e2aaaab
-DATA constants<>+1776(SB)/8, $0x3c8000003c800000
-DATA constants<>+1784(SB)/8, $0x3c8000003c800000
-DATA constants<>+1792(SB)/8, $0x8000000080000000
-DATA constants<>+1800(SB)/8, $0x8000000080000000
-DATA constants<>+1808(SB)/8, $0x7fc000007fc00000
-DATA constants<>+1816(SB)/8, $0x7fc000007fc00000
-GLOBL constants<>(SB), RODATA|NOPTR, $1824
+DATA constants<>+384(SB)/8, $0x7e80000000000000
+DATA constants<>+392(SB)/8, $0x7e80000000000000
+DATA constants<>+400(SB)/8, $0x07b0000000000000
+DATA constants<>+408(SB)/8, $0x07b0000000000000
+DATA constants<>+416(SB)/8, $0x7e70000000000000
+DATA constants<>+424(SB)/8, $0x7e70000000000000
+DATA constants<>+432(SB)/8, $0x404e000000000000
+DATA constants<>+440(SB)/8, $0x404e000000000000
+DATA constants<>+448(SB)/8, $0xc030000000000000
+DATA constants<>+456(SB)/8, $0xc030000000000000
+DATA constants<>+464(SB)/8, $0x3feddf3b645a1cac
+DATA constants<>+472(SB)/8, $0x3feddf3b645a1cac
+DATA constants<>+480(SB)/8, $0xbfcec3c9eecbfb16
+DATA constants<>+488(SB)/8, $0xbfcec3c9eecbfb16
+DATA constants<>+496(SB)/8, $0x40b0000000000000
+DATA constants<>+504(SB)/8, $0x40b0000000000000
+DATA constants<>+512(SB)/8, $0x40b3ff0000000000
+DATA constants<>+520(SB)/8, $0x40b3ff0000000000
+DATA constants<>+528(SB)/8, $0x3f9e83e425aee632
+DATA constants<>+536(SB)/8, $0x3f9e83e425aee632
+DATA constants<>+544(SB)/8, $0x3febbbbbbbbbbbbc
+DATA constants<>+552(SB)/8, $0x3febbbbbbbbbbbbc
+DATA constants<>+560(SB)/8, $0x3fc1111111111111
+DATA constants<>+568(SB)/8, $0x3fc1111111111111
+DATA constants<>+576(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+584(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+592(SB)/8, $0x3fe6300000000000
+DATA constants<>+600(SB)/8, $0x3fe6300000000000
+DATA constants<>+608(SB)/8, $0xbf2bd0105c610ca8
+DATA constants<>+616(SB)/8, $0xbf2bd0105c610ca8
+DATA constants<>+624(SB)/8, $0xc0919c0000000000
+DATA constants<>+632(SB)/8, $0xc0919c0000000000
+DATA constants<>+640(SB)/8, $0x3eeffcbfc6da72ae
+DATA constants<>+648(SB)/8, $0x3eeffcbfc6da72ae
+DATA constants<>+656(SB)/8, $0x3eb62bfd476c729f
+DATA constants<>+664(SB)/8, $0x3eb62bfd476c729f
+DATA constants<>+672(SB)/8, $0x3f55d87fe78a3f9b
+DATA constants<>+680(SB)/8, $0x3f55d87fe78a3f9b
+DATA constants<>+688(SB)/8, $0x3f243091309701a7
+DATA constants<>+696(SB)/8, $0x3f243091309701a7
+DATA constants<>+704(SB)/8, $0x3fac6b08d704a0c6
+DATA constants<>+712(SB)/8, $0x3fac6b08d704a0c6
+DATA constants<>+720(SB)/8, $0x3f83b2ab6fba1dd9
+DATA constants<>+728(SB)/8, $0x3f83b2ab6fba1dd9
+DATA constants<>+736(SB)/8, $0x3fcebfbdff82c598
+DATA constants<>+744(SB)/8, $0x3fcebfbdff82c598
+DATA constants<>+752(SB)/8, $0x3e7b524ebd0ad040
+DATA constants<>+760(SB)/8, $0x3e7b524ebd0ad040
+DATA constants<>+768(SB)/8, $0x3e3e60640a3f3efb
+DATA constants<>+776(SB)/8, $0x3e3e60640a3f3efb
+DATA constants<>+784(SB)/8, $0x40919c0000000000
+DATA constants<>+792(SB)/8, $0x40919c0000000000
+DATA constants<>+800(SB)/8, $0x3dfe9ec20ad87111
+DATA constants<>+808(SB)/8, $0x3dfe9ec20ad87111
+DATA constants<>+816(SB)/8, $0x3fe0000000000000
+DATA constants<>+824(SB)/8, $0x3fe0000000000000
+DATA constants<>+832(SB)/8, $0x3fc5555555555555
+DATA constants<>+840(SB)/8, $0x3fc5555555555555
+DATA constants<>+848(SB)/8, $0x3ec71de3a556c734
+DATA constants<>+856(SB)/8, $0x3ec71de3a556c734
+DATA constants<>+864(SB)/8, $0x3e927e4fb7789f5d
+DATA constants<>+872(SB)/8, $0x3e927e4fb7789f5d
+DATA constants<>+880(SB)/8, $0x3efa01a01a01a01a
+DATA constants<>+888(SB)/8, $0x3efa01a01a01a01a
+DATA constants<>+896(SB)/8, $0x3f2a01a01a01a01a
+DATA constants<>+904(SB)/8, $0x3f2a01a01a01a01a
+DATA constants<>+912(SB)/8, $0x3f56c16c16c16c17
+DATA constants<>+920(SB)/8, $0x3f56c16c16c16c17
+DATA constants<>+928(SB)/8, $0x3f81111111111111
+DATA constants<>+936(SB)/8, $0x3f81111111111111
+DATA constants<>+944(SB)/8, $0x3fa5555555555555
+DATA constants<>+952(SB)/8, $0x3fa5555555555555
+DATA constants<>+960(SB)/8, $0x409f400000000000
+DATA constants<>+968(SB)/8, $0x409f400000000000
+DATA constants<>+976(SB)/8, $0xc087700000000000
+DATA constants<>+984(SB)/8, $0xc087700000000000
+DATA constants<>+992(SB)/8, $0x4087700000000000
+DATA constants<>+1000(SB)/8, $0x4087700000000000
+DATA constants<>+1008(SB)/8, $0x408f400000000000
+DATA constants<>+1016(SB)/8, $0x408f400000000000
+DATA constants<>+1024(SB)/8, $0x3fd0000000000000
+DATA constants<>+1032(SB)/8, $0x3fd0000000000000
+DATA constants<>+1040(SB)/8, $0xbfd5555555555555
+DATA constants<>+1048(SB)/8, $0xbfd5555555555555
+DATA constants<>+1056(SB)/8, $0x4097700000000000
+DATA constants<>+1064(SB)/8, $0x4097700000000000
+DATA constants<>+1072(SB)/8, $0x8000000000000000
+DATA constants<>+1080(SB)/8, $0x8000000000000000
+DATA constants<>+1088(SB)/8, $0xf830000000000000
+DATA constants<>+1096(SB)/8, $0xf830000000000000
+DATA constants<>+1104(SB)/8, $0x3ff8000000000000
+DATA constants<>+1112(SB)/8, $0x3ff8000000000000
+DATA constants<>+1120(SB)/8, $0x3fc999999999999a
+DATA constants<>+1128(SB)/8, $0x3fc999999999999a
+DATA constants<>+1136(SB)/8, $0x3fd6666666666666
+DATA constants<>+1144(SB)/8, $0x3fd6666666666666
+DATA constants<>+1152(SB)/8, $0xc09f400000000000
+DATA constants<>+1160(SB)/8, $0xc09f400000000000
+DATA constants<>+1168(SB)/8, $0x3f20000000000000
+DATA constants<>+1176(SB)/8, $0x3f20000000000000
+DATA constants<>+1184(SB)/8, $0x7f7fffff7f7fffff
+DATA constants<>+1192(SB)/8, $0x7f7fffff7f7fffff
+DATA constants<>+1200(SB)/8, $0x0000000100000001
+DATA constants<>+1208(SB)/8, $0x0000000100000001
+DATA constants<>+1216(SB)/8, $0x0080000000800000
+DATA constants<>+1224(SB)/8, $0x0080000000800000
+DATA constants<>+1232(SB)/8, $0x5f8000005f800000
+DATA constants<>+1240(SB)/8, $0x5f8000005f800000
+DATA constants<>+1248(SB)/8, $0x3f8000003f800000
+DATA constants<>+1256(SB)/8, $0x3f8000003f800000
+DATA constants<>+1264(SB)/8, $0x007fffff007fffff
+DATA constants<>+1272(SB)/8, $0x007fffff007fffff
+DATA constants<>+1280(SB)/8, $0x3fb504f33fb504f3
+DATA constants<>+1288(SB)/8, $0x3fb504f33fb504f3
+DATA constants<>+1296(SB)/8, $0x4000000040000000
+DATA constants<>+1304(SB)/8, $0x4000000040000000
+DATA constants<>+1312(SB)/8, $0x3f13a38f3f13a38f
+DATA constants<>+1320(SB)/8, $0x3f13a38f3f13a38f
+DATA constants<>+1328(SB)/8, $0x3edd0c5c3edd0c5c
+DATA constants<>+1336(SB)/8, $0x3edd0c5c3edd0c5c
+DATA constants<>+1344(SB)/8, $0x3f7638733f763873
+DATA constants<>+1352(SB)/8, $0x3f7638733f763873
+DATA constants<>+1360(SB)/8, $0x4038aa3b4038aa3b
+DATA constants<>+1368(SB)/8, $0x4038aa3b4038aa3b
+DATA constants<>+1376(SB)/8, $0x4b0000004b000000
+DATA constants<>+1384(SB)/8, $0x4b0000004b000000
+DATA constants<>+1392(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+1400(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+1408(SB)/8, $0x4b0000bf4b0000bf
+DATA constants<>+1416(SB)/8, $0x4b0000bf4b0000bf
+DATA constants<>+1424(SB)/8, $0x3f3172183f317218
+DATA constants<>+1432(SB)/8, $0x3f3172183f317218
+DATA constants<>+1440(SB)/8, $0x44fa000044fa0000
+DATA constants<>+1448(SB)/8, $0x44fa000044fa0000
+DATA constants<>+1456(SB)/8, $0x3f5dddde3f5dddde
+DATA constants<>+1464(SB)/8, $0x3f5dddde3f5dddde
+DATA constants<>+1472(SB)/8, $0x3e0888893e088889
+DATA constants<>+1480(SB)/8, $0x3e0888893e088889
+DATA constants<>+1488(SB)/8, $0x3f6ef9db3f6ef9db
+DATA constants<>+1496(SB)/8, $0x3f6ef9db3f6ef9db
+DATA constants<>+1504(SB)/8, $0xbe761e4fbe761e4f
+DATA constants<>+1512(SB)/8, $0xbe761e4fbe761e4f
+DATA constants<>+1520(SB)/8, $0x3fc000003fc00000
+DATA constants<>+1528(SB)/8, $0x3fc000003fc00000
+DATA constants<>+1536(SB)/8, $0x3e4ccccd3e4ccccd
+DATA constants<>+1544(SB)/8, $0x3e4ccccd3e4ccccd
+DATA constants<>+1552(SB)/8, $0x42dc000042dc0000
+DATA constants<>+1560(SB)/8, $0x42dc000042dc0000
+DATA constants<>+1568(SB)/8, $0x3eb333333eb33333
+DATA constants<>+1576(SB)/8, $0x3eb333333eb33333
+DATA constants<>+1584(SB)/8, $0xc4fa0000c4fa0000
+DATA constants<>+1592(SB)/8, $0xc4fa0000c4fa0000
+DATA constants<>+1600(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constants<>+1608(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constants<>+1616(SB)/8, $0x3f3180003f318000
+DATA constants<>+1624(SB)/8, $0x3f3180003f318000
+DATA constants<>+1632(SB)/8, $0xb95e8083b95e8083
+DATA constants<>+1640(SB)/8, $0xb95e8083b95e8083
+DATA constants<>+1648(SB)/8, $0xc32d0000c32d0000
+DATA constants<>+1656(SB)/8, $0xc32d0000c32d0000
+DATA constants<>+1664(SB)/8, $0x3d6357b63d6357b6
+DATA constants<>+1672(SB)/8, $0x3d6357b63d6357b6
+DATA constants<>+1680(SB)/8, $0x3c1d950e3c1d950e
+DATA constants<>+1688(SB)/8, $0x3c1d950e3c1d950e
+DATA constants<>+1696(SB)/8, $0x3e75fdf03e75fdf0
+DATA constants<>+1704(SB)/8, $0x3e75fdf03e75fdf0
+DATA constants<>+1712(SB)/8, $0x432d0000432d0000
+DATA constants<>+1720(SB)/8, $0x432d0000432d0000
+DATA constants<>+1728(SB)/8, $0x3aaf844b3aaf844b
+DATA constants<>+1736(SB)/8, $0x3aaf844b3aaf844b
+DATA constants<>+1744(SB)/8, $0x3922200239222002
+DATA constants<>+1752(SB)/8, $0x3922200239222002
+DATA constants<>+1760(SB)/8, $0x3f0000003f000000
+DATA constants<>+1768(SB)/8, $0x3f0000003f000000
+DATA constants<>+1776(SB)/8, $0x3e2aaaab3e2aaaab
+DATA constants<>+1784(SB)/8, $0x3e2aaaab3e2aaaab
+DATA constants<>+1792(SB)/8, $0x3c8000003c800000
+DATA constants<>+1800(SB)/8, $0x3c8000003c800000
+DATA constants<>+1808(SB)/8, $0x8000000080000000
+DATA constants<>+1816(SB)/8, $0x8000000080000000
+DATA constants<>+1824(SB)/8, $0x7fc000007fc00000
+DATA constants<>+1832(SB)/8, $0x7fc000007fc00000
+GLOBL constants<>(SB), RODATA|NOPTR, $1840

@@ -142,6 +142,7 @@ func TestSmallRootsKeepTheirDigits(t *testing.T) {
 			{penalty.Lp{P: 1.5}, 1.5e-100, 1, 1e-200},
 			{penalty.Lp{P: 1.5}, 1.5e200, 1e300, 1e-200},
 			{prox.Conjugate(penalty.Entropy{}), 1e300, 1, 1 + 300*math.Ln10},
+			{prox.Conjugate(prox.Scale(1e307, penalty.Entropy{})), 0, 1e-307, -1e-307 / math.E},
 			{prox.Conjugate(penalty.Logistic{}), 100, 1, -math.Exp(-100)},
 		} {
 			z := []float64{c.x}

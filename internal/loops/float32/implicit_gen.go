@@ -82,18 +82,20 @@ func entropyGo(dst []float32, x []float32, w []float32, tArg float32) {
 	v8 := math.Float32bits(v7) & uint32(0x7fffff)
 	v9 := v8 | uint32(0x3f800000)
 	u1 := math.Float32frombits(v9)
-	v10 := math.Float32frombits(v9) - float32(1.0)
-	v11 := float32(float32(-0.24034999310970306)*v10) + float32(0.9334999918937683)
-	v12 := float32(v11*v10) + math.Float32frombits(uint32(0x0))
-	v13 := math.Float32bits(v7) >> 23
-	v14 := v13 | uint32(0x4b000000)
-	v15 := support.Choose(v5, uint32(0x4b0000bf), uint32(0x4b00007f))
-	v16 := math.Float32frombits(v14) - math.Float32frombits(v15)
-	v17 := math.Float32frombits(v4) <= float32(3.4028234663852886e+38)
-	v18 := support.Choose(v17, math.Float32bits(v16), v4)
-	v19 := float32(math.Float32frombits(v18)*float32(0.6931471824645996)) + v12
-	u2 := v19
-	u3 := math.Float32frombits(v18)
+	v10 := float32(math.Float32frombits(v4) * float32(2.535301200456459e+30))
+	u2 := v10
+	v11 := math.Float32frombits(v9) - float32(1.0)
+	v12 := float32(float32(-0.24034999310970306)*v11) + float32(0.9334999918937683)
+	v13 := float32(v12*v11) + math.Float32frombits(uint32(0x0))
+	v14 := math.Float32bits(v7) >> 23
+	v15 := v14 | uint32(0x4b000000)
+	v16 := support.Choose(v5, uint32(0x4b0000bf), uint32(0x4b00007f))
+	v17 := math.Float32frombits(v15) - math.Float32frombits(v16)
+	v18 := math.Float32frombits(v4) <= float32(3.4028234663852886e+38)
+	v19 := support.Choose(v18, math.Float32bits(v17), v4)
+	v20 := float32(math.Float32frombits(v19)*float32(0.6931471824645996)) + v13
+	u3 := v20
+	u4 := math.Float32frombits(v19)
 	for i := 0; i < n; {
 	usual:
 		for ; i <= n-16; i += 16 {
@@ -135,183 +137,185 @@ func entropyGo(dst []float32, x []float32, w []float32, tArg float32) {
 			var v18 [16]uint32
 			for j := 0; j <= 15; j += 1 {
 				v19 := v9[j] & uint32(0x7fffffff)
-				v20 := math.Float32frombits(v2[j]) < math.Float32frombits(v19)
-				v21 := support.Choose(v20, v19, v2[j])
-				v22 := math.Float32frombits(v21) < float32(8.271806125530277e-25)
-				v23 := support.Choose(v22, uint32(0x42700000), uint32(0x0))
-				v24 := float32(1.2676506002282294e+30) < math.Float32frombits(v21)
-				v18[j] = support.Choose(v24, uint32(0xc1800000), v23)
+				v20 := math.Float32frombits(v2[j]) < u2
+				v21 := support.Choose(v20, v2[j], math.Float32bits(u2))
+				v22 := math.Float32frombits(v21) < math.Float32frombits(v19)
+				v23 := support.Choose(v22, v19, v21)
+				v24 := math.Float32frombits(v23) < float32(8.271806125530277e-25)
+				v25 := support.Choose(v24, uint32(0x42700000), uint32(0x0))
+				v26 := float32(1.2676506002282294e+30) < math.Float32frombits(v23)
+				v18[j] = support.Choose(v26, uint32(0xc1800000), v25)
 			}
-			var v25 [16]uint32
-			var v26 [16]uint32
 			var v27 [16]uint32
+			var v28 [16]uint32
+			var v29 [16]uint32
 			for j := 0; j <= 15; j += 1 {
-				v28 := math.Float32frombits(v18[j]) + float32(8.388735e+06)
-				v26[j] = math.Float32bits(v28) << 23
-				v29 := float32(math.Float32frombits(v2[j]) * math.Float32frombits(v26[j]))
-				v30 := v29 < float32(1.401298464324817e-45)
-				v27[j] = support.Choose(v30, uint32(0x1), math.Float32bits(v29))
-				v25[j] = v27[j] >> 9
+				v30 := math.Float32frombits(v18[j]) + float32(8.388735e+06)
+				v28[j] = math.Float32bits(v30) << 23
+				v31 := float32(math.Float32frombits(v2[j]) * math.Float32frombits(v28[j]))
+				v32 := v31 < float32(1.401298464324817e-45)
+				v29[j] = support.Choose(v32, uint32(0x1), math.Float32bits(v31))
+				v27[j] = v29[j] >> 9
 			}
-			var v31 [16]float32
-			var v32 [16]float32
 			var v33 [16]float32
 			var v34 [16]float32
+			var v35 [16]float32
+			var v36 [16]float32
 			for j := 0; j <= 15; j += 1 {
-				v35 := v25[j] | uint32(0x44000000)
-				v36 := math.Float32frombits(v35) - float32(639.0)
-				v33[j] = float32(v36*float32(0.6931471824645996)) + float32(0.02979999966919422)
-				v37 := float32(math.Float32frombits(v18[j])*float32(0.6931471824645996)) + u2
-				v34[j] = v37 - v33[j]
-				v32[j] = v34[j] - float32(1.0)
-				v31[j] = float32(math.Float32frombits(v9[j]) * math.Float32frombits(v26[j]))
+				v37 := v27[j] | uint32(0x44000000)
+				v38 := math.Float32frombits(v37) - float32(639.0)
+				v35[j] = float32(v38*float32(0.6931471824645996)) + float32(0.02979999966919422)
+				v39 := float32(math.Float32frombits(v18[j])*float32(0.6931471824645996)) + u3
+				v36[j] = v39 - v35[j]
+				v34[j] = v36[j] - float32(1.0)
+				v33[j] = float32(math.Float32frombits(v9[j]) * math.Float32frombits(v28[j]))
 			}
-			var v38 [16]float32
-			var v39 [16]float32
+			var v40 [16]float32
+			var v41 [16]float32
 			for j := 0; j <= 15; j += 1 {
-				v40 := v31[j] / math.Float32frombits(v27[j])
-				v38[j] = v40 + v32[j]
-				v41 := float32(3.4028234663852886e+38) < v38[j]
-				v42 := support.Choose(v41, math.Float32bits(v31[j]), math.Float32bits(v38[j]))
-				v43 := v42 >> 9
-				v44 := v43 | uint32(0x44000000)
-				v45 := math.Float32frombits(v44) - float32(639.0)
-				v46 := float32(v45*float32(0.6931471824645996)) + float32(0.02979999966919422)
-				v47 := support.Choose(v41, math.Float32bits(v33[j]), uint32(0x0))
-				v39[j] = v46 - math.Float32frombits(v47)
+				v42 := v33[j] / math.Float32frombits(v29[j])
+				v40[j] = v42 + v34[j]
+				v43 := float32(3.4028234663852886e+38) < v40[j]
+				v44 := support.Choose(v43, math.Float32bits(v33[j]), math.Float32bits(v40[j]))
+				v45 := v44 >> 9
+				v46 := v45 | uint32(0x44000000)
+				v47 := math.Float32frombits(v46) - float32(639.0)
+				v48 := float32(v47*float32(0.6931471824645996)) + float32(0.02979999966919422)
+				v49 := support.Choose(v43, math.Float32bits(v35[j]), uint32(0x0))
+				v41[j] = v48 - math.Float32frombits(v49)
 			}
-			var v48 [16]float32
+			var v50 [16]float32
 			for j := 0; j <= 15; j += 1 {
-				v49 := float32(1.0) + v38[j]
-				v50 := float32(1.0) / v49
-				v51 := v39[j] - float32(v39[j]*v50)
-				v52 := float32(v38[j]*float32(0.13333334028720856)) + float32(0.8666666746139526)
-				v53 := v52 < math.Float32frombits(uint32(0x0))
-				v54 := support.Choose(v53, uint32(0x0), math.Float32bits(v52))
-				v55 := float32(math.Float32frombits(v54) * math.Float32frombits(v54))
-				v56 := float32(v55 * v55)
-				v57 := v38[j] - v56
-				v58 := float32(1.0) < v38[j]
-				v59 := support.Choose(v58, math.Float32bits(v51), math.Float32bits(v57))
-				v48[j] = math.Float32frombits(v59) - v34[j]
+				v51 := float32(1.0) + v40[j]
+				v52 := float32(1.0) / v51
+				v53 := v41[j] - float32(v41[j]*v52)
+				v54 := float32(v40[j]*float32(0.13333334028720856)) + float32(0.8666666746139526)
+				v55 := v54 < math.Float32frombits(uint32(0x0))
+				v56 := support.Choose(v55, uint32(0x0), math.Float32bits(v54))
+				v57 := float32(math.Float32frombits(v56) * math.Float32frombits(v56))
+				v58 := float32(v57 * v57)
+				v59 := v40[j] - v58
+				v60 := float32(1.0) < v40[j]
+				v61 := support.Choose(v60, math.Float32bits(v53), math.Float32bits(v59))
+				v50[j] = math.Float32frombits(v61) - v36[j]
 			}
-			var v60 [16]uint32
-			var v61 [16]float32
+			var v62 [16]uint32
+			var v63 [16]float32
 			for j := 0; j <= 15; j += 1 {
-				v62 := float32(v48[j] * float32(1.4426950216293335))
-				v63 := v62 + float32(1.2582912e+07)
-				v61[j] = v63 - float32(1.2582912e+07)
-				v64 := u3 + math.Float32frombits(v18[j])
-				v65 := v61[j] + v64
-				v66 := v65 < float32(-173.0)
-				v60[j] = support.Choose(v66, uint32(0xc32d0000), math.Float32bits(v65))
+				v64 := float32(v50[j] * float32(1.4426950216293335))
+				v65 := v64 + float32(1.2582912e+07)
+				v63[j] = v65 - float32(1.2582912e+07)
+				v66 := u4 + math.Float32frombits(v18[j])
+				v67 := v63[j] + v66
+				v68 := v67 < float32(-173.0)
+				v62[j] = support.Choose(v68, uint32(0xc32d0000), math.Float32bits(v67))
 			}
-			var v67 [16]float32
-			var v68 [16]uint32
 			var v69 [16]float32
+			var v70 [16]uint32
+			var v71 [16]float32
 			for j := 0; j <= 15; j += 1 {
-				v70 := float32(173.0) < math.Float32frombits(v60[j])
-				v68[j] = support.Choose(v70, uint32(0x432d0000), v60[j])
-				v71 := float32(math.Float32frombits(v68[j]) * float32(0.5))
-				v72 := v71 + float32(1.2582912e+07)
-				v69[j] = v72 - float32(1.2582912e+07)
-				v67[j] = v69[j] + float32(8.388735e+06)
+				v72 := float32(173.0) < math.Float32frombits(v62[j])
+				v70[j] = support.Choose(v72, uint32(0x432d0000), v62[j])
+				v73 := float32(math.Float32frombits(v70[j]) * float32(0.5))
+				v74 := v73 + float32(1.2582912e+07)
+				v71[j] = v74 - float32(1.2582912e+07)
+				v69[j] = v71[j] + float32(8.388735e+06)
 			}
-			var v73 [16]float32
-			var v74 [16]uint32
+			var v75 [16]float32
+			var v76 [16]uint32
 			for j := 0; j <= 15; j += 1 {
-				v74[j] = math.Float32bits(v67[j]) << 23
-				v75 := v48[j] - float32(v61[j]*float32(0.693359375))
-				v76 := v75 - float32(v61[j]*float32(-0.00021219444170128554))
-				v77 := float32(v76 * float32(1.4426950216293335))
-				v78 := float32(v77 * v77)
-				v79 := float32(v78 * v78)
-				v80 := float32(float32(0.009618056938052177)*v77) + float32(0.055503569543361664)
-				v81 := float32(float32(0.24022650718688965)*v77) + float32(0.6931471824645996)
-				v82 := float32(v80*v78) + v81
-				v83 := float32(float32(0.00015461447765119374)*v77) + float32(0.0013390866806730628)
-				v84 := float32(v83*v79) + v82
-				v73[j] = float32(v84*v77) + float32(1.0)
+				v76[j] = math.Float32bits(v69[j]) << 23
+				v77 := v50[j] - float32(v63[j]*float32(0.693359375))
+				v78 := v77 - float32(v63[j]*float32(-0.00021219444170128554))
+				v79 := float32(v78 * float32(1.4426950216293335))
+				v80 := float32(v79 * v79)
+				v81 := float32(v80 * v80)
+				v82 := float32(float32(0.009618056938052177)*v79) + float32(0.055503569543361664)
+				v83 := float32(float32(0.24022650718688965)*v79) + float32(0.6931471824645996)
+				v84 := float32(v82*v80) + v83
+				v85 := float32(float32(0.00015461447765119374)*v79) + float32(0.0013390866806730628)
+				v86 := float32(v85*v81) + v84
+				v75[j] = float32(v86*v79) + float32(1.0)
 			}
-			var v85 [16]float32
+			var v87 [16]float32
 			for j := 0; j <= 15; j += 1 {
-				v86 := float32(v73[j] * math.Float32frombits(v74[j]))
-				v87 := math.Float32frombits(v68[j]) - v69[j]
-				v88 := v87 + float32(8.388735e+06)
-				v89 := math.Float32bits(v88) << 23
-				v90 := float32(v86 * math.Float32frombits(v89))
-				v85[j] = float32(u1 * v90)
+				v88 := float32(v75[j] * math.Float32frombits(v76[j]))
+				v89 := math.Float32frombits(v70[j]) - v71[j]
+				v90 := v89 + float32(8.388735e+06)
+				v91 := math.Float32bits(v90) << 23
+				v92 := float32(v88 * math.Float32frombits(v91))
+				v87[j] = float32(u1 * v92)
 			}
-			var v91 [16]float32
-			var v92 [16]float32
 			var v93 [16]float32
 			var v94 [16]float32
+			var v95 [16]float32
+			var v96 [16]float32
 			for j := 0; j <= 15; j += 1 {
-				v95 := math.Float32frombits(v27[j]) + v85[j]
-				v92[j] = float32(1.0) / v95
-				v96 := float32(v85[j] * v92[j])
-				v97 := float32(v96 * float32(0.5))
-				v98 := v97 + v97
-				v99 := float32(v96 * float32(0.1666666716337204))
-				v100 := -v99
-				v93[j] = float32(v98*v97) + v100
-				v94[j] = -v97
-				v101 := v48[j] + float32(1.0)
-				v91[j] = v31[j] - float32(math.Float32frombits(v27[j])*v101)
+				v97 := math.Float32frombits(v29[j]) + v87[j]
+				v94[j] = float32(1.0) / v97
+				v98 := float32(v87[j] * v94[j])
+				v99 := float32(v98 * float32(0.5))
+				v100 := v99 + v99
+				v101 := float32(v98 * float32(0.1666666716337204))
+				v102 := -v101
+				v95[j] = float32(v100*v99) + v102
+				v96[j] = -v99
+				v103 := v50[j] + float32(1.0)
+				v93[j] = v33[j] - float32(math.Float32frombits(v29[j])*v103)
 			}
-			var v102 [16]float32
-			var v103 [16]float32
+			var v104 [16]float32
+			var v105 [16]float32
 			for j := 0; j <= 15; j += 1 {
-				v104 := v91[j] - v85[j]
-				v105 := float32(v104 * v92[j])
-				v106 := float32(v93[j]*v105) + v94[j]
-				v107 := float32(v105 * v105)
-				v103[j] = float32(v107*v106) + v105
-				v108 := float32(float32(0.008333333767950535)*v103[j]) + float32(0.0416666679084301)
-				v109 := float32(v108*v103[j]) + float32(0.1666666716337204)
-				v110 := float32(v109*v103[j]) + float32(0.5)
-				v111 := float32(v110*v103[j]) + float32(1.0)
-				v112 := float32(v85[j] * v103[j])
-				v102[j] = float32(v112*v111) + v85[j]
+				v106 := v93[j] - v87[j]
+				v107 := float32(v106 * v94[j])
+				v108 := float32(v95[j]*v107) + v96[j]
+				v109 := float32(v107 * v107)
+				v105[j] = float32(v109*v108) + v107
+				v110 := float32(float32(0.008333333767950535)*v105[j]) + float32(0.0416666679084301)
+				v111 := float32(v110*v105[j]) + float32(0.1666666716337204)
+				v112 := float32(v111*v105[j]) + float32(0.5)
+				v113 := float32(v112*v105[j]) + float32(1.0)
+				v114 := float32(v87[j] * v105[j])
+				v104[j] = float32(v114*v113) + v87[j]
 			}
-			var v113 [16]float32
-			var v114 [16]float32
 			var v115 [16]float32
+			var v116 [16]float32
+			var v117 [16]float32
 			for j := 0; j <= 15; j += 1 {
-				v116 := math.Float32frombits(v27[j]) + v102[j]
-				v117 := float32(1.0) / v116
-				v118 := float32(v102[j] * v117)
-				v119 := float32(v118 * float32(0.5))
-				v120 := v119 + v119
-				v121 := float32(v118 * float32(0.1666666716337204))
-				v122 := -v121
-				v113[j] = float32(v120*v119) + v122
-				v115[j] = -v119
-				v123 := v91[j] - float32(math.Float32frombits(v27[j])*v103[j])
-				v124 := v123 - v102[j]
-				v114[j] = float32(v124 * v117)
+				v118 := math.Float32frombits(v29[j]) + v104[j]
+				v119 := float32(1.0) / v118
+				v120 := float32(v104[j] * v119)
+				v121 := float32(v120 * float32(0.5))
+				v122 := v121 + v121
+				v123 := float32(v120 * float32(0.1666666716337204))
+				v124 := -v123
+				v115[j] = float32(v122*v121) + v124
+				v117[j] = -v121
+				v125 := v93[j] - float32(math.Float32frombits(v29[j])*v105[j])
+				v126 := v125 - v104[j]
+				v116[j] = float32(v126 * v119)
 			}
-			var v125 [16]float32
+			var v127 [16]float32
 			for j := 0; j <= 15; j += 1 {
-				v126 := float32(v113[j]*v114[j]) + v115[j]
-				v127 := float32(v114[j] * v114[j])
-				v128 := float32(v127*v126) + v114[j]
-				v129 := float32(float32(0.1666666716337204)*v128) + float32(0.5)
-				v130 := float32(v129*v128) + float32(1.0)
-				v131 := float32(v102[j] * v128)
-				v132 := float32(v131*v130) + v102[j]
-				v133 := -math.Float32frombits(v18[j])
-				v134 := v133 + float32(8.388735e+06)
-				v135 := math.Float32bits(v134) << 23
-				v125[j] = float32(v132 * math.Float32frombits(v135))
+				v128 := float32(v115[j]*v116[j]) + v117[j]
+				v129 := float32(v116[j] * v116[j])
+				v130 := float32(v129*v128) + v116[j]
+				v131 := float32(float32(0.1666666716337204)*v130) + float32(0.5)
+				v132 := float32(v131*v130) + float32(1.0)
+				v133 := float32(v104[j] * v130)
+				v134 := float32(v133*v132) + v104[j]
+				v135 := -math.Float32frombits(v18[j])
+				v136 := v135 + float32(8.388735e+06)
+				v137 := math.Float32bits(v136) << 23
+				v127[j] = float32(v134 * math.Float32frombits(v137))
 			}
 			for j := 0; j <= 15; j += 1 {
-				v136 := float32(3.4028234663852886e+38) < v125[j]
-				v137 := support.Choose(v136, uint32(0x7f7fffff), math.Float32bits(v125[j]))
-				v138 := float32(math.Float32frombits(v3[j]) * float32(1.1805916207174113e+21))
-				v139 := v138 < v10[j]
-				v140 := support.Choose(v139, math.Float32bits(v10[j]), v137)
-				dst[j] = math.Float32frombits(v140)
+				v138 := float32(3.4028234663852886e+38) < v127[j]
+				v139 := support.Choose(v138, uint32(0x7f7fffff), math.Float32bits(v127[j]))
+				v140 := float32(math.Float32frombits(v3[j]) * float32(1.1805916207174113e+21))
+				v141 := v140 < v10[j]
+				v142 := support.Choose(v141, math.Float32bits(v10[j]), v139)
+				dst[j] = math.Float32frombits(v142)
 			}
 		}
 		for j := min(i+16, n); i < j; i++ {
@@ -333,131 +337,133 @@ func entropyGo(dst []float32, x []float32, w []float32, tArg float32) {
 			v15 := math.Float32frombits(v14) < v11
 			v16 := support.Choose(v15, math.Float32bits(v11), v14)
 			v17 := v16 & uint32(0x7fffffff)
-			v18 := math.Float32frombits(v7) < math.Float32frombits(v17)
-			v19 := support.Choose(v18, v17, v7)
-			v20 := math.Float32frombits(v19) < float32(8.271806125530277e-25)
-			v21 := support.Choose(v20, uint32(0x42700000), uint32(0x0))
-			v22 := float32(1.2676506002282294e+30) < math.Float32frombits(v19)
-			v23 := support.Choose(v22, uint32(0xc1800000), v21)
-			v24 := math.Float32frombits(v23) + float32(8.388735e+06)
-			v25 := math.Float32bits(v24) << 23
-			v26 := float32(math.Float32frombits(v7) * math.Float32frombits(v25))
-			v27 := v26 < float32(1.401298464324817e-45)
-			v28 := support.Choose(v27, uint32(0x1), math.Float32bits(v26))
-			v29 := v28 >> 9
-			v30 := v29 | uint32(0x44000000)
-			v31 := math.Float32frombits(v30) - float32(639.0)
-			v32 := float32(v31*float32(0.6931471824645996)) + float32(0.02979999966919422)
-			v33 := float32(math.Float32frombits(v23)*float32(0.6931471824645996)) + u2
-			v34 := v33 - v32
-			v35 := v34 - float32(1.0)
-			v36 := float32(math.Float32frombits(v16) * math.Float32frombits(v25))
-			v37 := v36 / math.Float32frombits(v28)
-			v38 := v37 + v35
-			v39 := float32(3.4028234663852886e+38) < v38
-			v40 := support.Choose(v39, math.Float32bits(v36), math.Float32bits(v38))
-			v41 := v40 >> 9
-			v42 := v41 | uint32(0x44000000)
-			v43 := math.Float32frombits(v42) - float32(639.0)
-			v44 := float32(v43*float32(0.6931471824645996)) + float32(0.02979999966919422)
-			v45 := support.Choose(v39, math.Float32bits(v32), uint32(0x0))
-			v46 := v44 - math.Float32frombits(v45)
-			v47 := float32(1.0) + v38
-			v48 := float32(1.0) / v47
-			v49 := v46 - float32(v46*v48)
-			v50 := float32(v38*float32(0.13333334028720856)) + float32(0.8666666746139526)
-			v51 := v50 < math.Float32frombits(uint32(0x0))
-			v52 := support.Choose(v51, uint32(0x0), math.Float32bits(v50))
-			v53 := float32(math.Float32frombits(v52) * math.Float32frombits(v52))
-			v54 := float32(v53 * v53)
-			v55 := v38 - v54
-			v56 := float32(1.0) < v38
-			v57 := support.Choose(v56, math.Float32bits(v49), math.Float32bits(v55))
-			v58 := math.Float32frombits(v57) - v34
-			v59 := float32(v58 * float32(1.4426950216293335))
-			v60 := v59 + float32(1.2582912e+07)
-			v61 := v60 - float32(1.2582912e+07)
-			v62 := u3 + math.Float32frombits(v23)
-			v63 := v61 + v62
-			v64 := v63 < float32(-173.0)
-			v65 := support.Choose(v64, uint32(0xc32d0000), math.Float32bits(v63))
-			v66 := float32(173.0) < math.Float32frombits(v65)
-			v67 := support.Choose(v66, uint32(0x432d0000), v65)
-			v68 := float32(math.Float32frombits(v67) * float32(0.5))
-			v69 := v68 + float32(1.2582912e+07)
-			v70 := v69 - float32(1.2582912e+07)
-			v71 := v70 + float32(8.388735e+06)
-			v72 := math.Float32bits(v71) << 23
-			v73 := v58 - float32(v61*float32(0.693359375))
-			v74 := v73 - float32(v61*float32(-0.00021219444170128554))
-			v75 := float32(v74 * float32(1.4426950216293335))
-			v76 := float32(v75 * v75)
-			v77 := float32(v76 * v76)
-			v78 := float32(float32(0.009618056938052177)*v75) + float32(0.055503569543361664)
-			v79 := float32(float32(0.24022650718688965)*v75) + float32(0.6931471824645996)
-			v80 := float32(v78*v76) + v79
-			v81 := float32(float32(0.00015461447765119374)*v75) + float32(0.0013390866806730628)
-			v82 := float32(v81*v77) + v80
-			v83 := float32(v82*v75) + float32(1.0)
-			v84 := float32(v83 * math.Float32frombits(v72))
-			v85 := math.Float32frombits(v67) - v70
-			v86 := v85 + float32(8.388735e+06)
-			v87 := math.Float32bits(v86) << 23
-			v88 := float32(v84 * math.Float32frombits(v87))
-			v89 := float32(u1 * v88)
-			v90 := math.Float32frombits(v28) + v89
-			v91 := float32(1.0) / v90
-			v92 := float32(v89 * v91)
-			v93 := float32(v92 * float32(0.5))
-			v94 := v93 + v93
-			v95 := float32(v92 * float32(0.1666666716337204))
-			v96 := -v95
-			v97 := float32(v94*v93) + v96
-			v98 := -v93
-			v99 := v58 + float32(1.0)
-			v100 := v36 - float32(math.Float32frombits(v28)*v99)
-			v101 := v100 - v89
-			v102 := float32(v101 * v91)
-			v103 := float32(v97*v102) + v98
-			v104 := float32(v102 * v102)
-			v105 := float32(v104*v103) + v102
-			v106 := float32(float32(0.008333333767950535)*v105) + float32(0.0416666679084301)
-			v107 := float32(v106*v105) + float32(0.1666666716337204)
-			v108 := float32(v107*v105) + float32(0.5)
-			v109 := float32(v108*v105) + float32(1.0)
-			v110 := float32(v89 * v105)
-			v111 := float32(v110*v109) + v89
-			v112 := math.Float32frombits(v28) + v111
-			v113 := float32(1.0) / v112
-			v114 := float32(v111 * v113)
-			v115 := float32(v114 * float32(0.5))
-			v116 := v115 + v115
-			v117 := float32(v114 * float32(0.1666666716337204))
-			v118 := -v117
-			v119 := float32(v116*v115) + v118
-			v120 := -v115
-			v121 := v100 - float32(math.Float32frombits(v28)*v105)
-			v122 := v121 - v111
-			v123 := float32(v122 * v113)
-			v124 := float32(v119*v123) + v120
-			v125 := float32(v123 * v123)
-			v126 := float32(v125*v124) + v123
-			v127 := float32(float32(0.1666666716337204)*v126) + float32(0.5)
-			v128 := float32(v127*v126) + float32(1.0)
-			v129 := float32(v111 * v126)
-			v130 := float32(v129*v128) + v111
-			v131 := -math.Float32frombits(v23)
-			v132 := v131 + float32(8.388735e+06)
-			v133 := math.Float32bits(v132) << 23
-			v134 := float32(v130 * math.Float32frombits(v133))
-			v135 := float32(3.4028234663852886e+38) < v134
-			v136 := support.Choose(v135, uint32(0x7f7fffff), math.Float32bits(v134))
-			v137 := float32(math.Float32frombits(v3) * float32(1.1805916207174113e+21))
-			v138 := v137 < v12
-			v139 := support.Choose(v138, math.Float32bits(v12), v136)
-			v140 := math.Float32frombits(uint32(0x0)) <= v0
-			v141 := support.Choose(v140, v139, uint32(0x7fc00000))
-			dst[i] = math.Float32frombits(v141)
+			v18 := math.Float32frombits(v7) < u2
+			v19 := support.Choose(v18, v7, math.Float32bits(u2))
+			v20 := math.Float32frombits(v19) < math.Float32frombits(v17)
+			v21 := support.Choose(v20, v17, v19)
+			v22 := math.Float32frombits(v21) < float32(8.271806125530277e-25)
+			v23 := support.Choose(v22, uint32(0x42700000), uint32(0x0))
+			v24 := float32(1.2676506002282294e+30) < math.Float32frombits(v21)
+			v25 := support.Choose(v24, uint32(0xc1800000), v23)
+			v26 := math.Float32frombits(v25) + float32(8.388735e+06)
+			v27 := math.Float32bits(v26) << 23
+			v28 := float32(math.Float32frombits(v7) * math.Float32frombits(v27))
+			v29 := v28 < float32(1.401298464324817e-45)
+			v30 := support.Choose(v29, uint32(0x1), math.Float32bits(v28))
+			v31 := v30 >> 9
+			v32 := v31 | uint32(0x44000000)
+			v33 := math.Float32frombits(v32) - float32(639.0)
+			v34 := float32(v33*float32(0.6931471824645996)) + float32(0.02979999966919422)
+			v35 := float32(math.Float32frombits(v25)*float32(0.6931471824645996)) + u3
+			v36 := v35 - v34
+			v37 := v36 - float32(1.0)
+			v38 := float32(math.Float32frombits(v16) * math.Float32frombits(v27))
+			v39 := v38 / math.Float32frombits(v30)
+			v40 := v39 + v37
+			v41 := float32(3.4028234663852886e+38) < v40
+			v42 := support.Choose(v41, math.Float32bits(v38), math.Float32bits(v40))
+			v43 := v42 >> 9
+			v44 := v43 | uint32(0x44000000)
+			v45 := math.Float32frombits(v44) - float32(639.0)
+			v46 := float32(v45*float32(0.6931471824645996)) + float32(0.02979999966919422)
+			v47 := support.Choose(v41, math.Float32bits(v34), uint32(0x0))
+			v48 := v46 - math.Float32frombits(v47)
+			v49 := float32(1.0) + v40
+			v50 := float32(1.0) / v49
+			v51 := v48 - float32(v48*v50)
+			v52 := float32(v40*float32(0.13333334028720856)) + float32(0.8666666746139526)
+			v53 := v52 < math.Float32frombits(uint32(0x0))
+			v54 := support.Choose(v53, uint32(0x0), math.Float32bits(v52))
+			v55 := float32(math.Float32frombits(v54) * math.Float32frombits(v54))
+			v56 := float32(v55 * v55)
+			v57 := v40 - v56
+			v58 := float32(1.0) < v40
+			v59 := support.Choose(v58, math.Float32bits(v51), math.Float32bits(v57))
+			v60 := math.Float32frombits(v59) - v36
+			v61 := float32(v60 * float32(1.4426950216293335))
+			v62 := v61 + float32(1.2582912e+07)
+			v63 := v62 - float32(1.2582912e+07)
+			v64 := u4 + math.Float32frombits(v25)
+			v65 := v63 + v64
+			v66 := v65 < float32(-173.0)
+			v67 := support.Choose(v66, uint32(0xc32d0000), math.Float32bits(v65))
+			v68 := float32(173.0) < math.Float32frombits(v67)
+			v69 := support.Choose(v68, uint32(0x432d0000), v67)
+			v70 := float32(math.Float32frombits(v69) * float32(0.5))
+			v71 := v70 + float32(1.2582912e+07)
+			v72 := v71 - float32(1.2582912e+07)
+			v73 := v72 + float32(8.388735e+06)
+			v74 := math.Float32bits(v73) << 23
+			v75 := v60 - float32(v63*float32(0.693359375))
+			v76 := v75 - float32(v63*float32(-0.00021219444170128554))
+			v77 := float32(v76 * float32(1.4426950216293335))
+			v78 := float32(v77 * v77)
+			v79 := float32(v78 * v78)
+			v80 := float32(float32(0.009618056938052177)*v77) + float32(0.055503569543361664)
+			v81 := float32(float32(0.24022650718688965)*v77) + float32(0.6931471824645996)
+			v82 := float32(v80*v78) + v81
+			v83 := float32(float32(0.00015461447765119374)*v77) + float32(0.0013390866806730628)
+			v84 := float32(v83*v79) + v82
+			v85 := float32(v84*v77) + float32(1.0)
+			v86 := float32(v85 * math.Float32frombits(v74))
+			v87 := math.Float32frombits(v69) - v72
+			v88 := v87 + float32(8.388735e+06)
+			v89 := math.Float32bits(v88) << 23
+			v90 := float32(v86 * math.Float32frombits(v89))
+			v91 := float32(u1 * v90)
+			v92 := math.Float32frombits(v30) + v91
+			v93 := float32(1.0) / v92
+			v94 := float32(v91 * v93)
+			v95 := float32(v94 * float32(0.5))
+			v96 := v95 + v95
+			v97 := float32(v94 * float32(0.1666666716337204))
+			v98 := -v97
+			v99 := float32(v96*v95) + v98
+			v100 := -v95
+			v101 := v60 + float32(1.0)
+			v102 := v38 - float32(math.Float32frombits(v30)*v101)
+			v103 := v102 - v91
+			v104 := float32(v103 * v93)
+			v105 := float32(v99*v104) + v100
+			v106 := float32(v104 * v104)
+			v107 := float32(v106*v105) + v104
+			v108 := float32(float32(0.008333333767950535)*v107) + float32(0.0416666679084301)
+			v109 := float32(v108*v107) + float32(0.1666666716337204)
+			v110 := float32(v109*v107) + float32(0.5)
+			v111 := float32(v110*v107) + float32(1.0)
+			v112 := float32(v91 * v107)
+			v113 := float32(v112*v111) + v91
+			v114 := math.Float32frombits(v30) + v113
+			v115 := float32(1.0) / v114
+			v116 := float32(v113 * v115)
+			v117 := float32(v116 * float32(0.5))
+			v118 := v117 + v117
+			v119 := float32(v116 * float32(0.1666666716337204))
+			v120 := -v119
+			v121 := float32(v118*v117) + v120
+			v122 := -v117
+			v123 := v102 - float32(math.Float32frombits(v30)*v107)
+			v124 := v123 - v113
+			v125 := float32(v124 * v115)
+			v126 := float32(v121*v125) + v122
+			v127 := float32(v125 * v125)
+			v128 := float32(v127*v126) + v125
+			v129 := float32(float32(0.1666666716337204)*v128) + float32(0.5)
+			v130 := float32(v129*v128) + float32(1.0)
+			v131 := float32(v113 * v128)
+			v132 := float32(v131*v130) + v113
+			v133 := -math.Float32frombits(v25)
+			v134 := v133 + float32(8.388735e+06)
+			v135 := math.Float32bits(v134) << 23
+			v136 := float32(v132 * math.Float32frombits(v135))
+			v137 := float32(3.4028234663852886e+38) < v136
+			v138 := support.Choose(v137, uint32(0x7f7fffff), math.Float32bits(v136))
+			v139 := float32(math.Float32frombits(v3) * float32(1.1805916207174113e+21))
+			v140 := v139 < v12
+			v141 := support.Choose(v140, math.Float32bits(v12), v138)
+			v142 := math.Float32frombits(uint32(0x0)) <= v0
+			v143 := support.Choose(v142, v141, uint32(0x7fc00000))
+			dst[i] = math.Float32frombits(v143)
 		}
 	}
 }

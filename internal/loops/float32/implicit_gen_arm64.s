@@ -5,7 +5,7 @@
 #include "textflag.h"
 
 // func entropyNEON(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32)
-TEXT ·entropyNEON(SB), $80-36
+TEXT ·entropyNEON(SB), $96-36
 	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
@@ -32,25 +32,28 @@ TEXT ·entropyNEON(SB), $80-36
 	VAND V3.B16, V1.B16, V3.B16
 	VORR V28.B16, V3.B16, V3.B16
 	FMOVQ F3, 32(RSP)
-	WORD $0x4ebcd463 // fsub v3.4s, v3.4s, v28.4s
 	FMOVQ 112(R12), F4
-	FMOVQ 128(R12), F5
+	WORD $0x6e24dc44 // fmul v4.4s, v2.4s, v4.4s
+	FMOVQ F4, 48(RSP)
+	WORD $0x4ebcd463 // fsub v3.4s, v3.4s, v28.4s
+	FMOVQ 128(R12), F4
+	FMOVQ 144(R12), F5
 	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
 	VMOV V31.B16, V5.B16
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
 	VUSHR $23, V1.S4, V1.S4
-	FMOVQ 144(R12), F3
-	VORR V3.B16, V1.B16, V1.B16
 	FMOVQ 160(R12), F3
-	FMOVQ 176(R12), F4
+	VORR V3.B16, V1.B16, V1.B16
+	FMOVQ 176(R12), F3
+	FMOVQ 192(R12), F4
 	VBSL V3.B16, V4.B16, V0.B16
 	WORD $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
 	WORD $0x6e22e7a1 // fcmge v1.4s, v29.4s, v2.4s
 	VBSL V2.B16, V0.B16, V1.B16
-	FMOVQ 192(R12), F0
+	FMOVQ 208(R12), F0
 	WORD $0x4e20cc25 // fmla v5.4s, v1.4s, v0.4s
-	FMOVQ F5, 48(RSP)
-	FMOVQ F1, 64(RSP)
+	FMOVQ F5, 64(RSP)
+	FMOVQ F1, 80(RSP)
 	CMP $8, R8
 	BGE long
 tail:
@@ -70,7 +73,7 @@ single:
 	FMOVQ 48(R12), F3
 	WORD $0x6ea2e464 // fcmgt v4.4s, v3.4s, v2.4s
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 208(R12), F2
+	FMOVQ 224(R12), F2
 	WORD $0x6e22dc82 // fmul v2.4s, v4.4s, v2.4s
 	WORD $0x6ebde445 // fcmgt v5.4s, v2.4s, v29.4s
 	VBSL V2.B16, V29.B16, V5.B16
@@ -81,31 +84,34 @@ single:
 	WORD $0x6ea6e447 // fcmgt v7.4s, v2.4s, v6.4s
 	VBSL V6.B16, V2.B16, V7.B16
 	WORD $0x4ea0f8e2 // fabs v2.4s, v7.4s
-	WORD $0x6ea4e446 // fcmgt v6.4s, v2.4s, v4.4s
-	VBSL V4.B16, V2.B16, V6.B16
-	FMOVQ 224(R12), F2
+	FMOVQ 48(RSP), F6
+	WORD $0x6ea4e4c8 // fcmgt v8.4s, v6.4s, v4.4s
+	VBSL V6.B16, V4.B16, V8.B16
+	WORD $0x6ea8e446 // fcmgt v6.4s, v2.4s, v8.4s
+	VBSL V8.B16, V2.B16, V6.B16
+	FMOVQ 240(R12), F2
 	WORD $0x6ea6e442 // fcmgt v2.4s, v2.4s, v6.4s
-	FMOVQ 240(R12), F8
-	VAND V8.B16, V2.B16, V2.B16
 	FMOVQ 256(R12), F8
-	WORD $0x6ea8e4c6 // fcmgt v6.4s, v6.4s, v8.4s
+	VAND V8.B16, V2.B16, V2.B16
 	FMOVQ 272(R12), F8
+	WORD $0x6ea8e4c6 // fcmgt v6.4s, v6.4s, v8.4s
+	FMOVQ 288(R12), F8
 	VBSL V2.B16, V8.B16, V6.B16
-	FMOVQ 160(R12), F2
+	FMOVQ 176(R12), F2
 	WORD $0x4e22d4c8 // fadd v8.4s, v6.4s, v2.4s
 	VSHL $23, V8.S4, V8.S4
 	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
 	WORD $0x6ea4e469 // fcmgt v9.4s, v3.4s, v4.4s
 	VBSL V4.B16, V3.B16, V9.B16
 	VUSHR $9, V9.S4, V3.S4
-	FMOVQ 288(R12), F4
+	FMOVQ 304(R12), F4
 	VORR V4.B16, V3.B16, V3.B16
-	FMOVQ 304(R12), F10
+	FMOVQ 320(R12), F10
 	WORD $0x4eaad463 // fsub v3.4s, v3.4s, v10.4s
-	FMOVQ 320(R12), F11
-	FMOVQ 192(R12), F12
+	FMOVQ 336(R12), F11
+	FMOVQ 208(R12), F12
 	WORD $0x4e2ccc6b // fmla v11.4s, v3.4s, v12.4s
-	FMOVQ 48(RSP), F3
+	FMOVQ 64(RSP), F3
 	WORD $0x4e2cccc3 // fmla v3.4s, v6.4s, v12.4s
 	WORD $0x4eabd463 // fsub v3.4s, v3.4s, v11.4s
 	WORD $0x4ebcd46d // fsub v13.4s, v3.4s, v28.4s
@@ -118,15 +124,15 @@ single:
 	VUSHR $9, V14.S4, V14.S4
 	VORR V4.B16, V14.B16, V4.B16
 	WORD $0x4eaad484 // fsub v4.4s, v4.4s, v10.4s
-	FMOVQ 320(R12), F10
+	FMOVQ 336(R12), F10
 	WORD $0x4e2ccc8a // fmla v10.4s, v4.4s, v12.4s
 	VAND V11.B16, V13.B16, V4.B16
 	WORD $0x4ea4d544 // fsub v4.4s, v10.4s, v4.4s
 	WORD $0x4e28d78a // fadd v10.4s, v28.4s, v8.4s
 	WORD $0x6e2aff8a // fdiv v10.4s, v28.4s, v10.4s
 	WORD $0x4eaacc84 // fmls v4.4s, v4.4s, v10.4s
-	FMOVQ 336(R12), F10
-	FMOVQ 352(R12), F11
+	FMOVQ 352(R12), F10
+	FMOVQ 368(R12), F11
 	WORD $0x4e2bcd0a // fmla v10.4s, v8.4s, v11.4s
 	WORD $0x6eaae7eb // fcmgt v11.4s, v31.4s, v10.4s
 	VBSL V10.B16, V31.B16, V11.B16
@@ -136,16 +142,16 @@ single:
 	WORD $0x6ebce508 // fcmgt v8.4s, v8.4s, v28.4s
 	VBSL V10.B16, V4.B16, V8.B16
 	WORD $0x4ea3d503 // fsub v3.4s, v8.4s, v3.4s
-	FMOVQ 368(R12), F4
+	FMOVQ 384(R12), F4
 	WORD $0x6e24dc68 // fmul v8.4s, v3.4s, v4.4s
 	WORD $0x4e218908 // frintn v8.4s, v8.4s
-	FMOVQ 64(RSP), F10
+	FMOVQ 80(RSP), F10
 	WORD $0x4e26d54a // fadd v10.4s, v10.4s, v6.4s
 	WORD $0x4e2ad50a // fadd v10.4s, v8.4s, v10.4s
-	FMOVQ 384(R12), F11
+	FMOVQ 400(R12), F11
 	WORD $0x6eaae56d // fcmgt v13.4s, v11.4s, v10.4s
 	VBSL V10.B16, V11.B16, V13.B16
-	FMOVQ 400(R12), F10
+	FMOVQ 416(R12), F10
 	WORD $0x6eaae5ab // fcmgt v11.4s, v13.4s, v10.4s
 	VBSL V13.B16, V10.B16, V11.B16
 	WORD $0x6e3edd6a // fmul v10.4s, v11.4s, v30.4s
@@ -153,21 +159,21 @@ single:
 	WORD $0x4e22d54d // fadd v13.4s, v10.4s, v2.4s
 	VSHL $23, V13.S4, V13.S4
 	VMOV V3.B16, V14.B16
-	FMOVQ 416(R12), F15
-	WORD $0x4eafcd0e // fmls v14.4s, v8.4s, v15.4s
 	FMOVQ 432(R12), F15
+	WORD $0x4eafcd0e // fmls v14.4s, v8.4s, v15.4s
+	FMOVQ 448(R12), F15
 	WORD $0x4eafcd0e // fmls v14.4s, v8.4s, v15.4s
 	WORD $0x6e24ddc4 // fmul v4.4s, v14.4s, v4.4s
 	WORD $0x6e24dc88 // fmul v8.4s, v4.4s, v4.4s
 	WORD $0x6e28dd0e // fmul v14.4s, v8.4s, v8.4s
-	FMOVQ 448(R12), F15
-	FMOVQ 464(R12), F16
-	WORD $0x4e24ce0f // fmla v15.4s, v16.4s, v4.4s
+	FMOVQ 464(R12), F15
 	FMOVQ 480(R12), F16
+	WORD $0x4e24ce0f // fmla v15.4s, v16.4s, v4.4s
+	FMOVQ 496(R12), F16
 	WORD $0x4e24ce0c // fmla v12.4s, v16.4s, v4.4s
 	WORD $0x4e28cdec // fmla v12.4s, v15.4s, v8.4s
-	FMOVQ 496(R12), F8
-	FMOVQ 512(R12), F15
+	FMOVQ 512(R12), F8
+	FMOVQ 528(R12), F15
 	WORD $0x4e24cde8 // fmla v8.4s, v15.4s, v4.4s
 	WORD $0x4e2ecd0c // fmla v12.4s, v8.4s, v14.4s
 	VMOV V28.B16, V8.B16
@@ -184,7 +190,7 @@ single:
 	WORD $0x6e28dc8a // fmul v10.4s, v4.4s, v8.4s
 	WORD $0x6e3edd4b // fmul v11.4s, v10.4s, v30.4s
 	WORD $0x4e2bd56c // fadd v12.4s, v11.4s, v11.4s
-	FMOVQ 528(R12), F13
+	FMOVQ 544(R12), F13
 	WORD $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
 	WORD $0x6ea0f94a // fneg v10.4s, v10.4s
 	WORD $0x4e2bcd8a // fmla v10.4s, v12.4s, v11.4s
@@ -196,8 +202,8 @@ single:
 	WORD $0x4e23cd4b // fmla v11.4s, v10.4s, v3.4s
 	WORD $0x6e23dc68 // fmul v8.4s, v3.4s, v3.4s
 	WORD $0x4e2bcd03 // fmla v3.4s, v8.4s, v11.4s
-	FMOVQ 544(R12), F8
-	FMOVQ 560(R12), F10
+	FMOVQ 560(R12), F8
+	FMOVQ 576(R12), F10
 	WORD $0x4e23cd48 // fmla v8.4s, v10.4s, v3.4s
 	VMOV V13.B16, V10.B16
 	WORD $0x4e23cd0a // fmla v10.4s, v8.4s, v3.4s
@@ -234,12 +240,12 @@ single:
 	WORD $0x6e22dc82 // fmul v2.4s, v4.4s, v2.4s
 	WORD $0x6ebde443 // fcmgt v3.4s, v2.4s, v29.4s
 	VBSL V2.B16, V29.B16, V3.B16
-	FMOVQ 576(R12), F2
+	FMOVQ 592(R12), F2
 	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
 	WORD $0x6ea1e4a1 // fcmgt v1.4s, v5.4s, v1.4s
 	VBSL V3.B16, V5.B16, V1.B16
 	WORD $0x6e3fe400 // fcmge v0.4s, v0.4s, v31.4s
-	FMOVQ 592(R12), F2
+	FMOVQ 608(R12), F2
 	VBSL V2.B16, V1.B16, V0.B16
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
@@ -262,7 +268,7 @@ part:
 	FMOVQ 48(R12), F3
 	WORD $0x6ea2e464 // fcmgt v4.4s, v3.4s, v2.4s
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 208(R12), F2
+	FMOVQ 224(R12), F2
 	WORD $0x6e22dc82 // fmul v2.4s, v4.4s, v2.4s
 	WORD $0x6ebde445 // fcmgt v5.4s, v2.4s, v29.4s
 	VBSL V2.B16, V29.B16, V5.B16
@@ -273,31 +279,34 @@ part:
 	WORD $0x6ea6e447 // fcmgt v7.4s, v2.4s, v6.4s
 	VBSL V6.B16, V2.B16, V7.B16
 	WORD $0x4ea0f8e2 // fabs v2.4s, v7.4s
-	WORD $0x6ea4e446 // fcmgt v6.4s, v2.4s, v4.4s
-	VBSL V4.B16, V2.B16, V6.B16
-	FMOVQ 224(R12), F2
+	FMOVQ 48(RSP), F6
+	WORD $0x6ea4e4c8 // fcmgt v8.4s, v6.4s, v4.4s
+	VBSL V6.B16, V4.B16, V8.B16
+	WORD $0x6ea8e446 // fcmgt v6.4s, v2.4s, v8.4s
+	VBSL V8.B16, V2.B16, V6.B16
+	FMOVQ 240(R12), F2
 	WORD $0x6ea6e442 // fcmgt v2.4s, v2.4s, v6.4s
-	FMOVQ 240(R12), F8
-	VAND V8.B16, V2.B16, V2.B16
 	FMOVQ 256(R12), F8
-	WORD $0x6ea8e4c6 // fcmgt v6.4s, v6.4s, v8.4s
+	VAND V8.B16, V2.B16, V2.B16
 	FMOVQ 272(R12), F8
+	WORD $0x6ea8e4c6 // fcmgt v6.4s, v6.4s, v8.4s
+	FMOVQ 288(R12), F8
 	VBSL V2.B16, V8.B16, V6.B16
-	FMOVQ 160(R12), F2
+	FMOVQ 176(R12), F2
 	WORD $0x4e22d4c8 // fadd v8.4s, v6.4s, v2.4s
 	VSHL $23, V8.S4, V8.S4
 	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
 	WORD $0x6ea4e469 // fcmgt v9.4s, v3.4s, v4.4s
 	VBSL V4.B16, V3.B16, V9.B16
 	VUSHR $9, V9.S4, V3.S4
-	FMOVQ 288(R12), F4
+	FMOVQ 304(R12), F4
 	VORR V4.B16, V3.B16, V3.B16
-	FMOVQ 304(R12), F10
+	FMOVQ 320(R12), F10
 	WORD $0x4eaad463 // fsub v3.4s, v3.4s, v10.4s
-	FMOVQ 320(R12), F11
-	FMOVQ 192(R12), F12
+	FMOVQ 336(R12), F11
+	FMOVQ 208(R12), F12
 	WORD $0x4e2ccc6b // fmla v11.4s, v3.4s, v12.4s
-	FMOVQ 48(RSP), F3
+	FMOVQ 64(RSP), F3
 	WORD $0x4e2cccc3 // fmla v3.4s, v6.4s, v12.4s
 	WORD $0x4eabd463 // fsub v3.4s, v3.4s, v11.4s
 	WORD $0x4ebcd46d // fsub v13.4s, v3.4s, v28.4s
@@ -310,15 +319,15 @@ part:
 	VUSHR $9, V14.S4, V14.S4
 	VORR V4.B16, V14.B16, V4.B16
 	WORD $0x4eaad484 // fsub v4.4s, v4.4s, v10.4s
-	FMOVQ 320(R12), F10
+	FMOVQ 336(R12), F10
 	WORD $0x4e2ccc8a // fmla v10.4s, v4.4s, v12.4s
 	VAND V11.B16, V13.B16, V4.B16
 	WORD $0x4ea4d544 // fsub v4.4s, v10.4s, v4.4s
 	WORD $0x4e28d78a // fadd v10.4s, v28.4s, v8.4s
 	WORD $0x6e2aff8a // fdiv v10.4s, v28.4s, v10.4s
 	WORD $0x4eaacc84 // fmls v4.4s, v4.4s, v10.4s
-	FMOVQ 336(R12), F10
-	FMOVQ 352(R12), F11
+	FMOVQ 352(R12), F10
+	FMOVQ 368(R12), F11
 	WORD $0x4e2bcd0a // fmla v10.4s, v8.4s, v11.4s
 	WORD $0x6eaae7eb // fcmgt v11.4s, v31.4s, v10.4s
 	VBSL V10.B16, V31.B16, V11.B16
@@ -328,16 +337,16 @@ part:
 	WORD $0x6ebce508 // fcmgt v8.4s, v8.4s, v28.4s
 	VBSL V10.B16, V4.B16, V8.B16
 	WORD $0x4ea3d503 // fsub v3.4s, v8.4s, v3.4s
-	FMOVQ 368(R12), F4
+	FMOVQ 384(R12), F4
 	WORD $0x6e24dc68 // fmul v8.4s, v3.4s, v4.4s
 	WORD $0x4e218908 // frintn v8.4s, v8.4s
-	FMOVQ 64(RSP), F10
+	FMOVQ 80(RSP), F10
 	WORD $0x4e26d54a // fadd v10.4s, v10.4s, v6.4s
 	WORD $0x4e2ad50a // fadd v10.4s, v8.4s, v10.4s
-	FMOVQ 384(R12), F11
+	FMOVQ 400(R12), F11
 	WORD $0x6eaae56d // fcmgt v13.4s, v11.4s, v10.4s
 	VBSL V10.B16, V11.B16, V13.B16
-	FMOVQ 400(R12), F10
+	FMOVQ 416(R12), F10
 	WORD $0x6eaae5ab // fcmgt v11.4s, v13.4s, v10.4s
 	VBSL V13.B16, V10.B16, V11.B16
 	WORD $0x6e3edd6a // fmul v10.4s, v11.4s, v30.4s
@@ -345,21 +354,21 @@ part:
 	WORD $0x4e22d54d // fadd v13.4s, v10.4s, v2.4s
 	VSHL $23, V13.S4, V13.S4
 	VMOV V3.B16, V14.B16
-	FMOVQ 416(R12), F15
-	WORD $0x4eafcd0e // fmls v14.4s, v8.4s, v15.4s
 	FMOVQ 432(R12), F15
+	WORD $0x4eafcd0e // fmls v14.4s, v8.4s, v15.4s
+	FMOVQ 448(R12), F15
 	WORD $0x4eafcd0e // fmls v14.4s, v8.4s, v15.4s
 	WORD $0x6e24ddc4 // fmul v4.4s, v14.4s, v4.4s
 	WORD $0x6e24dc88 // fmul v8.4s, v4.4s, v4.4s
 	WORD $0x6e28dd0e // fmul v14.4s, v8.4s, v8.4s
-	FMOVQ 448(R12), F15
-	FMOVQ 464(R12), F16
-	WORD $0x4e24ce0f // fmla v15.4s, v16.4s, v4.4s
+	FMOVQ 464(R12), F15
 	FMOVQ 480(R12), F16
+	WORD $0x4e24ce0f // fmla v15.4s, v16.4s, v4.4s
+	FMOVQ 496(R12), F16
 	WORD $0x4e24ce0c // fmla v12.4s, v16.4s, v4.4s
 	WORD $0x4e28cdec // fmla v12.4s, v15.4s, v8.4s
-	FMOVQ 496(R12), F8
-	FMOVQ 512(R12), F15
+	FMOVQ 512(R12), F8
+	FMOVQ 528(R12), F15
 	WORD $0x4e24cde8 // fmla v8.4s, v15.4s, v4.4s
 	WORD $0x4e2ecd0c // fmla v12.4s, v8.4s, v14.4s
 	VMOV V28.B16, V8.B16
@@ -376,7 +385,7 @@ part:
 	WORD $0x6e28dc8a // fmul v10.4s, v4.4s, v8.4s
 	WORD $0x6e3edd4b // fmul v11.4s, v10.4s, v30.4s
 	WORD $0x4e2bd56c // fadd v12.4s, v11.4s, v11.4s
-	FMOVQ 528(R12), F13
+	FMOVQ 544(R12), F13
 	WORD $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
 	WORD $0x6ea0f94a // fneg v10.4s, v10.4s
 	WORD $0x4e2bcd8a // fmla v10.4s, v12.4s, v11.4s
@@ -388,8 +397,8 @@ part:
 	WORD $0x4e23cd4b // fmla v11.4s, v10.4s, v3.4s
 	WORD $0x6e23dc68 // fmul v8.4s, v3.4s, v3.4s
 	WORD $0x4e2bcd03 // fmla v3.4s, v8.4s, v11.4s
-	FMOVQ 544(R12), F8
-	FMOVQ 560(R12), F10
+	FMOVQ 560(R12), F8
+	FMOVQ 576(R12), F10
 	WORD $0x4e23cd48 // fmla v8.4s, v10.4s, v3.4s
 	VMOV V13.B16, V10.B16
 	WORD $0x4e23cd0a // fmla v10.4s, v8.4s, v3.4s
@@ -426,12 +435,12 @@ part:
 	WORD $0x6e22dc82 // fmul v2.4s, v4.4s, v2.4s
 	WORD $0x6ebde443 // fcmgt v3.4s, v2.4s, v29.4s
 	VBSL V2.B16, V29.B16, V3.B16
-	FMOVQ 576(R12), F2
+	FMOVQ 592(R12), F2
 	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
 	WORD $0x6ea1e4a1 // fcmgt v1.4s, v5.4s, v1.4s
 	VBSL V3.B16, V5.B16, V1.B16
 	WORD $0x6e3fe400 // fcmge v0.4s, v0.4s, v31.4s
-	FMOVQ 592(R12), F2
+	FMOVQ 608(R12), F2
 	VBSL V2.B16, V1.B16, V0.B16
 	FMOVS F0, 0(R0)
 	ADD $4, R0
@@ -449,7 +458,7 @@ resume:
 	CMP $8, R8
 	BLT tail
 unrolled:
-	// 2 × 4 elements, 0 spills: 2 abs, 26 add, 1 both, 8 div, 4 fetch, 34 less, 2 lesseq, 56 mul, 48 muladd, 12 neg, 10 negmuladd, 4 or, 6 orzero, 2 put, 1 require, 4 round, 30 select, 8 shiftleft, 4 shiftright, 20 sub.
+	// 2 × 4 elements, 0 spills: 2 abs, 26 add, 1 both, 8 div, 4 fetch, 36 less, 2 lesseq, 56 mul, 48 muladd, 12 neg, 10 negmuladd, 4 or, 6 orzero, 2 put, 1 require, 4 round, 32 select, 8 shiftleft, 4 shiftright, 20 sub.
 	FMOVQ 0(R2), F0
 	WORD $0x6e3fe401 // fcmge v1.4s, v0.4s, v31.4s
 	FMOVQ 16(R2), F2
@@ -474,7 +483,7 @@ unrolled:
 	VBSL V3.B16, V2.B16, V4.B16
 	WORD $0x6ebde423 // fcmgt v3.4s, v1.4s, v29.4s
 	VBSL V1.B16, V29.B16, V3.B16
-	FMOVQ 208(R12), F5
+	FMOVQ 224(R12), F5
 	WORD $0x6e25dc86 // fmul v6.4s, v4.4s, v5.4s
 	WORD $0x6ebde4c7 // fcmgt v7.4s, v6.4s, v29.4s
 	VBSL V6.B16, V29.B16, V7.B16
@@ -496,57 +505,62 @@ unrolled:
 	WORD $0x6ea8e46a // fcmgt v10.4s, v3.4s, v8.4s
 	VBSL V8.B16, V3.B16, V10.B16
 	WORD $0x4ea0f923 // fabs v3.4s, v9.4s
-	WORD $0x6ea4e468 // fcmgt v8.4s, v3.4s, v4.4s
-	VBSL V4.B16, V3.B16, V8.B16
-	FMOVQ 224(R12), F3
-	WORD $0x6ea8e46b // fcmgt v11.4s, v3.4s, v8.4s
-	FMOVQ 240(R12), F12
-	VAND V12.B16, V11.B16, V11.B16
+	FMOVQ 48(RSP), F8
+	WORD $0x6ea4e50b // fcmgt v11.4s, v8.4s, v4.4s
+	VBSL V8.B16, V4.B16, V11.B16
+	WORD $0x6eabe46c // fcmgt v12.4s, v3.4s, v11.4s
+	VBSL V11.B16, V3.B16, V12.B16
+	WORD $0x4ea0f943 // fabs v3.4s, v10.4s
+	WORD $0x6ea6e50b // fcmgt v11.4s, v8.4s, v6.4s
+	VBSL V8.B16, V6.B16, V11.B16
+	WORD $0x6eabe468 // fcmgt v8.4s, v3.4s, v11.4s
+	VBSL V11.B16, V3.B16, V8.B16
+	FMOVQ 240(R12), F3
+	WORD $0x6eace46b // fcmgt v11.4s, v3.4s, v12.4s
 	FMOVQ 256(R12), F13
-	WORD $0x6eade508 // fcmgt v8.4s, v8.4s, v13.4s
+	VAND V13.B16, V11.B16, V11.B16
 	FMOVQ 272(R12), F14
-	VBSL V11.B16, V14.B16, V8.B16
-	WORD $0x4ea0f94b // fabs v11.4s, v10.4s
-	WORD $0x6ea6e56f // fcmgt v15.4s, v11.4s, v6.4s
-	VBSL V6.B16, V11.B16, V15.B16
-	WORD $0x6eafe463 // fcmgt v3.4s, v3.4s, v15.4s
-	VAND V12.B16, V3.B16, V3.B16
-	WORD $0x6eade5eb // fcmgt v11.4s, v15.4s, v13.4s
-	VBSL V3.B16, V14.B16, V11.B16
-	FMOVQ 160(R12), F3
-	WORD $0x4e23d50c // fadd v12.4s, v8.4s, v3.4s
-	VSHL $23, V12.S4, V12.S4
-	WORD $0x6e2cdc84 // fmul v4.4s, v4.4s, v12.4s
+	WORD $0x6eaee58c // fcmgt v12.4s, v12.4s, v14.4s
+	FMOVQ 288(R12), F15
+	VBSL V11.B16, V15.B16, V12.B16
+	WORD $0x6ea8e463 // fcmgt v3.4s, v3.4s, v8.4s
+	VAND V13.B16, V3.B16, V3.B16
+	WORD $0x6eaee508 // fcmgt v8.4s, v8.4s, v14.4s
+	VBSL V3.B16, V15.B16, V8.B16
+	FMOVQ 176(R12), F3
+	WORD $0x4e23d58b // fadd v11.4s, v12.4s, v3.4s
+	VSHL $23, V11.S4, V11.S4
+	WORD $0x6e2bdc84 // fmul v4.4s, v4.4s, v11.4s
 	WORD $0x6ea4e44d // fcmgt v13.4s, v2.4s, v4.4s
 	VBSL V4.B16, V2.B16, V13.B16
-	WORD $0x4e23d564 // fadd v4.4s, v11.4s, v3.4s
+	WORD $0x4e23d504 // fadd v4.4s, v8.4s, v3.4s
 	VSHL $23, V4.S4, V4.S4
 	VUSHR $9, V13.S4, V14.S4
 	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
-	FMOVQ 288(R12), F15
+	FMOVQ 304(R12), F15
 	VORR V15.B16, V14.B16, V14.B16
 	WORD $0x6ea6e450 // fcmgt v16.4s, v2.4s, v6.4s
 	VBSL V6.B16, V2.B16, V16.B16
-	FMOVQ 304(R12), F2
+	FMOVQ 320(R12), F2
 	WORD $0x4ea2d5c6 // fsub v6.4s, v14.4s, v2.4s
-	FMOVQ 320(R12), F14
-	FMOVQ 192(R12), F17
+	FMOVQ 336(R12), F14
+	FMOVQ 208(R12), F17
 	WORD $0x4e31ccce // fmla v14.4s, v6.4s, v17.4s
 	VUSHR $9, V16.S4, V6.S4
-	FMOVQ 48(RSP), F18
-	WORD $0x4e31cd12 // fmla v18.4s, v8.4s, v17.4s
+	FMOVQ 64(RSP), F18
+	WORD $0x4e31cd92 // fmla v18.4s, v12.4s, v17.4s
 	VORR V15.B16, V6.B16, V6.B16
 	WORD $0x4eaed652 // fsub v18.4s, v18.4s, v14.4s
 	WORD $0x4ea2d4c6 // fsub v6.4s, v6.4s, v2.4s
 	WORD $0x4ebcd653 // fsub v19.4s, v18.4s, v28.4s
-	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
-	FMOVQ 320(R12), F12
-	WORD $0x4e31cccc // fmla v12.4s, v6.4s, v17.4s
-	FMOVQ 48(RSP), F6
-	WORD $0x4e31cd66 // fmla v6.4s, v11.4s, v17.4s
+	WORD $0x6e2bdd29 // fmul v9.4s, v9.4s, v11.4s
+	FMOVQ 336(R12), F11
+	WORD $0x4e31cccb // fmla v11.4s, v6.4s, v17.4s
+	FMOVQ 64(RSP), F6
+	WORD $0x4e31cd06 // fmla v6.4s, v8.4s, v17.4s
 	WORD $0x6e2dfd34 // fdiv v20.4s, v9.4s, v13.4s
 	WORD $0x4e33d693 // fadd v19.4s, v20.4s, v19.4s
-	WORD $0x4eacd4c6 // fsub v6.4s, v6.4s, v12.4s
+	WORD $0x4eabd4c6 // fsub v6.4s, v6.4s, v11.4s
 	WORD $0x4ebcd4d4 // fsub v20.4s, v6.4s, v28.4s
 	WORD $0x6e24dd44 // fmul v4.4s, v10.4s, v4.4s
 	WORD $0x6ebde66a // fcmgt v10.4s, v19.4s, v29.4s
@@ -557,7 +571,7 @@ unrolled:
 	VUSHR $9, V21.S4, V21.S4
 	VORR V15.B16, V21.B16, V21.B16
 	WORD $0x4ea2d6b5 // fsub v21.4s, v21.4s, v2.4s
-	FMOVQ 320(R12), F22
+	FMOVQ 336(R12), F22
 	WORD $0x4e31ceb6 // fmla v22.4s, v21.4s, v17.4s
 	VAND V14.B16, V10.B16, V10.B16
 	WORD $0x6ebde68e // fcmgt v14.4s, v20.4s, v29.4s
@@ -566,54 +580,54 @@ unrolled:
 	VUSHR $9, V21.S4, V21.S4
 	VORR V15.B16, V21.B16, V15.B16
 	WORD $0x4ea2d5e2 // fsub v2.4s, v15.4s, v2.4s
-	FMOVQ 320(R12), F15
+	FMOVQ 336(R12), F15
 	WORD $0x4e31cc4f // fmla v15.4s, v2.4s, v17.4s
-	VAND V12.B16, V14.B16, V2.B16
+	VAND V11.B16, V14.B16, V2.B16
 	WORD $0x4eaad6ca // fsub v10.4s, v22.4s, v10.4s
-	WORD $0x4e33d78c // fadd v12.4s, v28.4s, v19.4s
-	WORD $0x6e2cff8c // fdiv v12.4s, v28.4s, v12.4s
-	WORD $0x4eaccd4a // fmls v10.4s, v10.4s, v12.4s
+	WORD $0x4e33d78b // fadd v11.4s, v28.4s, v19.4s
+	WORD $0x6e2bff8b // fdiv v11.4s, v28.4s, v11.4s
+	WORD $0x4eabcd4a // fmls v10.4s, v10.4s, v11.4s
 	WORD $0x4ea2d5e2 // fsub v2.4s, v15.4s, v2.4s
-	FMOVQ 336(R12), F12
-	FMOVQ 352(R12), F14
-	WORD $0x4e2ece6c // fmla v12.4s, v19.4s, v14.4s
+	FMOVQ 352(R12), F11
+	FMOVQ 368(R12), F14
+	WORD $0x4e2ece6b // fmla v11.4s, v19.4s, v14.4s
 	WORD $0x4e34d78f // fadd v15.4s, v28.4s, v20.4s
 	WORD $0x6e2fff8f // fdiv v15.4s, v28.4s, v15.4s
 	WORD $0x4eafcc42 // fmls v2.4s, v2.4s, v15.4s
-	WORD $0x6eace7ef // fcmgt v15.4s, v31.4s, v12.4s
-	VBSL V12.B16, V31.B16, V15.B16
-	WORD $0x6e2fddec // fmul v12.4s, v15.4s, v15.4s
-	WORD $0x6e2cdd8c // fmul v12.4s, v12.4s, v12.4s
-	WORD $0x4eacd66c // fsub v12.4s, v19.4s, v12.4s
+	WORD $0x6eabe7ef // fcmgt v15.4s, v31.4s, v11.4s
+	VBSL V11.B16, V31.B16, V15.B16
+	WORD $0x6e2fddeb // fmul v11.4s, v15.4s, v15.4s
+	WORD $0x6e2bdd6b // fmul v11.4s, v11.4s, v11.4s
+	WORD $0x4eabd66b // fsub v11.4s, v19.4s, v11.4s
 	WORD $0x6ebce66f // fcmgt v15.4s, v19.4s, v28.4s
-	VBSL V12.B16, V10.B16, V15.B16
-	FMOVQ 336(R12), F10
+	VBSL V11.B16, V10.B16, V15.B16
+	FMOVQ 352(R12), F10
 	WORD $0x4e2ece8a // fmla v10.4s, v20.4s, v14.4s
-	WORD $0x6eaae7ec // fcmgt v12.4s, v31.4s, v10.4s
-	VBSL V10.B16, V31.B16, V12.B16
-	WORD $0x6e2cdd8a // fmul v10.4s, v12.4s, v12.4s
+	WORD $0x6eaae7eb // fcmgt v11.4s, v31.4s, v10.4s
+	VBSL V10.B16, V31.B16, V11.B16
+	WORD $0x6e2bdd6a // fmul v10.4s, v11.4s, v11.4s
 	WORD $0x6e2add4a // fmul v10.4s, v10.4s, v10.4s
 	WORD $0x4eaad68a // fsub v10.4s, v20.4s, v10.4s
-	WORD $0x6ebce68c // fcmgt v12.4s, v20.4s, v28.4s
-	VBSL V10.B16, V2.B16, V12.B16
+	WORD $0x6ebce68b // fcmgt v11.4s, v20.4s, v28.4s
+	VBSL V10.B16, V2.B16, V11.B16
 	WORD $0x4eb2d5e2 // fsub v2.4s, v15.4s, v18.4s
-	FMOVQ 368(R12), F10
+	FMOVQ 384(R12), F10
 	WORD $0x6e2adc4e // fmul v14.4s, v2.4s, v10.4s
 	WORD $0x4e2189ce // frintn v14.4s, v14.4s
-	FMOVQ 64(RSP), F15
-	WORD $0x4e28d5f2 // fadd v18.4s, v15.4s, v8.4s
-	WORD $0x4ea6d586 // fsub v6.4s, v12.4s, v6.4s
-	WORD $0x4e32d5cc // fadd v12.4s, v14.4s, v18.4s
+	FMOVQ 80(RSP), F15
+	WORD $0x4e2cd5f2 // fadd v18.4s, v15.4s, v12.4s
+	WORD $0x4ea6d566 // fsub v6.4s, v11.4s, v6.4s
+	WORD $0x4e32d5cb // fadd v11.4s, v14.4s, v18.4s
 	WORD $0x6e2adcd2 // fmul v18.4s, v6.4s, v10.4s
-	FMOVQ 384(R12), F19
-	WORD $0x6eace674 // fcmgt v20.4s, v19.4s, v12.4s
-	VBSL V12.B16, V19.B16, V20.B16
-	WORD $0x4e218a4c // frintn v12.4s, v18.4s
-	WORD $0x4e2bd5ef // fadd v15.4s, v15.4s, v11.4s
-	FMOVQ 400(R12), F18
+	FMOVQ 400(R12), F19
+	WORD $0x6eabe674 // fcmgt v20.4s, v19.4s, v11.4s
+	VBSL V11.B16, V19.B16, V20.B16
+	WORD $0x4e218a4b // frintn v11.4s, v18.4s
+	WORD $0x4e28d5ef // fadd v15.4s, v15.4s, v8.4s
+	FMOVQ 416(R12), F18
 	WORD $0x6eb2e695 // fcmgt v21.4s, v20.4s, v18.4s
 	VBSL V20.B16, V18.B16, V21.B16
-	WORD $0x4e2fd58f // fadd v15.4s, v12.4s, v15.4s
+	WORD $0x4e2fd56f // fadd v15.4s, v11.4s, v15.4s
 	WORD $0x6eafe674 // fcmgt v20.4s, v19.4s, v15.4s
 	VBSL V15.B16, V19.B16, V20.B16
 	WORD $0x6e3edeaf // fmul v15.4s, v21.4s, v30.4s
@@ -624,9 +638,9 @@ unrolled:
 	VSHL $23, V18.S4, V18.S4
 	WORD $0x6e3ede74 // fmul v20.4s, v19.4s, v30.4s
 	VMOV V2.B16, V22.B16
-	FMOVQ 416(R12), F23
+	FMOVQ 432(R12), F23
 	WORD $0x4eb7cdd6 // fmls v22.4s, v14.4s, v23.4s
-	FMOVQ 432(R12), F24
+	FMOVQ 448(R12), F24
 	WORD $0x4eb8cdd6 // fmls v22.4s, v14.4s, v24.4s
 	WORD $0x4e218a8e // frintn v14.4s, v20.4s
 	WORD $0x4e23d5d4 // fadd v20.4s, v14.4s, v3.4s
@@ -634,55 +648,55 @@ unrolled:
 	VSHL $23, V20.S4, V20.S4
 	WORD $0x6e36ded9 // fmul v25.4s, v22.4s, v22.4s
 	VMOV V6.B16, V26.B16
-	WORD $0x4eb7cd9a // fmls v26.4s, v12.4s, v23.4s
-	WORD $0x4eb8cd9a // fmls v26.4s, v12.4s, v24.4s
-	WORD $0x6e39df2c // fmul v12.4s, v25.4s, v25.4s
-	FMOVQ 448(R12), F23
-	FMOVQ 464(R12), F24
+	WORD $0x4eb7cd7a // fmls v26.4s, v11.4s, v23.4s
+	WORD $0x4eb8cd7a // fmls v26.4s, v11.4s, v24.4s
+	WORD $0x6e39df2b // fmul v11.4s, v25.4s, v25.4s
+	FMOVQ 464(R12), F23
+	FMOVQ 480(R12), F24
 	WORD $0x4e36cf17 // fmla v23.4s, v24.4s, v22.4s
 	VMOV V17.B16, V27.B16
-	FMOVQ 480(R12), F3
+	FMOVQ 496(R12), F3
 	WORD $0x4e36cc7b // fmla v27.4s, v3.4s, v22.4s
 	WORD $0x4e39cefb // fmla v27.4s, v23.4s, v25.4s
-	FMOVQ 496(R12), F23
-	FMOVQ 512(R12), F25
+	FMOVQ 512(R12), F23
+	FMOVQ 528(R12), F25
 	WORD $0x4e36cf37 // fmla v23.4s, v25.4s, v22.4s
-	WORD $0x4e2ccefb // fmla v27.4s, v23.4s, v12.4s
+	WORD $0x4e2bcefb // fmla v27.4s, v23.4s, v11.4s
 	WORD $0x6e2adf4a // fmul v10.4s, v26.4s, v10.4s
-	WORD $0x6e2add4c // fmul v12.4s, v10.4s, v10.4s
-	WORD $0x6e2cdd97 // fmul v23.4s, v12.4s, v12.4s
-	FMOVQ 448(R12), F26
+	WORD $0x6e2add4b // fmul v11.4s, v10.4s, v10.4s
+	WORD $0x6e2bdd77 // fmul v23.4s, v11.4s, v11.4s
+	FMOVQ 464(R12), F26
 	WORD $0x4e2acf1a // fmla v26.4s, v24.4s, v10.4s
 	WORD $0x4e2acc71 // fmla v17.4s, v3.4s, v10.4s
-	WORD $0x4e2ccf51 // fmla v17.4s, v26.4s, v12.4s
-	FMOVQ 496(R12), F3
+	WORD $0x4e2bcf51 // fmla v17.4s, v26.4s, v11.4s
+	FMOVQ 512(R12), F3
 	WORD $0x4e2acf23 // fmla v3.4s, v25.4s, v10.4s
 	WORD $0x4e37cc71 // fmla v17.4s, v3.4s, v23.4s
 	VMOV V28.B16, V3.B16
 	WORD $0x4e36cf63 // fmla v3.4s, v27.4s, v22.4s
 	WORD $0x6e32dc63 // fmul v3.4s, v3.4s, v18.4s
-	WORD $0x4eafd6ac // fsub v12.4s, v21.4s, v15.4s
-	FMOVQ 160(R12), F15
-	WORD $0x4e2fd58c // fadd v12.4s, v12.4s, v15.4s
-	VSHL $23, V12.S4, V12.S4
-	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
-	VMOV V28.B16, V12.B16
-	WORD $0x4e2ace2c // fmla v12.4s, v17.4s, v10.4s
-	WORD $0x6e34dd8a // fmul v10.4s, v12.4s, v20.4s
-	WORD $0x4eaed66c // fsub v12.4s, v19.4s, v14.4s
+	WORD $0x4eafd6ab // fsub v11.4s, v21.4s, v15.4s
+	FMOVQ 176(R12), F15
+	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
+	VSHL $23, V11.S4, V11.S4
+	WORD $0x6e2bdc63 // fmul v3.4s, v3.4s, v11.4s
+	VMOV V28.B16, V11.B16
+	WORD $0x4e2ace2b // fmla v11.4s, v17.4s, v10.4s
+	WORD $0x6e34dd6a // fmul v10.4s, v11.4s, v20.4s
+	WORD $0x4eaed66b // fsub v11.4s, v19.4s, v14.4s
 	FMOVQ 32(RSP), F14
 	WORD $0x6e23ddc3 // fmul v3.4s, v14.4s, v3.4s
-	WORD $0x4e2fd58c // fadd v12.4s, v12.4s, v15.4s
-	VSHL $23, V12.S4, V12.S4
-	WORD $0x6e2cdd4a // fmul v10.4s, v10.4s, v12.4s
-	WORD $0x4e23d5ac // fadd v12.4s, v13.4s, v3.4s
-	WORD $0x6e2cff8c // fdiv v12.4s, v28.4s, v12.4s
-	WORD $0x6e2cdc71 // fmul v17.4s, v3.4s, v12.4s
+	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
+	VSHL $23, V11.S4, V11.S4
+	WORD $0x6e2bdd4a // fmul v10.4s, v10.4s, v11.4s
+	WORD $0x4e23d5ab // fadd v11.4s, v13.4s, v3.4s
+	WORD $0x6e2bff8b // fdiv v11.4s, v28.4s, v11.4s
+	WORD $0x6e2bdc71 // fmul v17.4s, v3.4s, v11.4s
 	WORD $0x6e2addca // fmul v10.4s, v14.4s, v10.4s
 	WORD $0x6e3ede2e // fmul v14.4s, v17.4s, v30.4s
 	WORD $0x4e2ad612 // fadd v18.4s, v16.4s, v10.4s
 	WORD $0x4e2ed5d3 // fadd v19.4s, v14.4s, v14.4s
-	FMOVQ 528(R12), F20
+	FMOVQ 544(R12), F20
 	WORD $0x6e34de31 // fmul v17.4s, v17.4s, v20.4s
 	WORD $0x6ea0fa31 // fneg v17.4s, v17.4s
 	WORD $0x4e2ece71 // fmla v17.4s, v19.4s, v14.4s
@@ -697,42 +711,42 @@ unrolled:
 	WORD $0x4e3cd442 // fadd v2.4s, v2.4s, v28.4s
 	WORD $0x4ea2cda9 // fmls v9.4s, v13.4s, v2.4s
 	WORD $0x4ea3d522 // fsub v2.4s, v9.4s, v3.4s
-	WORD $0x6e2cdc42 // fmul v2.4s, v2.4s, v12.4s
+	WORD $0x6e2bdc42 // fmul v2.4s, v2.4s, v11.4s
 	WORD $0x4e22ce2e // fmla v14.4s, v17.4s, v2.4s
-	WORD $0x6e22dc4c // fmul v12.4s, v2.4s, v2.4s
-	WORD $0x4e2ecd82 // fmla v2.4s, v12.4s, v14.4s
-	WORD $0x6ea0faac // fneg v12.4s, v21.4s
+	WORD $0x6e22dc4b // fmul v11.4s, v2.4s, v2.4s
+	WORD $0x4e2ecd62 // fmla v2.4s, v11.4s, v14.4s
+	WORD $0x6ea0faab // fneg v11.4s, v21.4s
 	WORD $0x4e3cd4c6 // fadd v6.4s, v6.4s, v28.4s
 	WORD $0x4ea6ce04 // fmls v4.4s, v16.4s, v6.4s
 	WORD $0x4eaad486 // fsub v6.4s, v4.4s, v10.4s
 	WORD $0x6e32dcc6 // fmul v6.4s, v6.4s, v18.4s
-	WORD $0x4e26ce6c // fmla v12.4s, v19.4s, v6.4s
+	WORD $0x4e26ce6b // fmla v11.4s, v19.4s, v6.4s
 	WORD $0x6e26dcce // fmul v14.4s, v6.4s, v6.4s
-	WORD $0x4e2ccdc6 // fmla v6.4s, v14.4s, v12.4s
-	FMOVQ 544(R12), F12
-	FMOVQ 560(R12), F14
-	WORD $0x4e22cdcc // fmla v12.4s, v14.4s, v2.4s
+	WORD $0x4e2bcdc6 // fmla v6.4s, v14.4s, v11.4s
+	FMOVQ 560(R12), F11
+	FMOVQ 576(R12), F14
+	WORD $0x4e22cdcb // fmla v11.4s, v14.4s, v2.4s
 	VMOV V20.B16, V17.B16
-	WORD $0x4e22cd91 // fmla v17.4s, v12.4s, v2.4s
-	VMOV V30.B16, V12.B16
-	WORD $0x4e22ce2c // fmla v12.4s, v17.4s, v2.4s
+	WORD $0x4e22cd71 // fmla v17.4s, v11.4s, v2.4s
+	VMOV V30.B16, V11.B16
+	WORD $0x4e22ce2b // fmla v11.4s, v17.4s, v2.4s
 	VMOV V28.B16, V17.B16
-	WORD $0x4e22cd91 // fmla v17.4s, v12.4s, v2.4s
-	WORD $0x6e22dc6c // fmul v12.4s, v3.4s, v2.4s
-	WORD $0x4e31cd83 // fmla v3.4s, v12.4s, v17.4s
-	FMOVQ 544(R12), F12
-	WORD $0x4e26cdcc // fmla v12.4s, v14.4s, v6.4s
+	WORD $0x4e22cd71 // fmla v17.4s, v11.4s, v2.4s
+	WORD $0x6e22dc6b // fmul v11.4s, v3.4s, v2.4s
+	WORD $0x4e31cd63 // fmla v3.4s, v11.4s, v17.4s
+	FMOVQ 560(R12), F11
+	WORD $0x4e26cdcb // fmla v11.4s, v14.4s, v6.4s
 	VMOV V20.B16, V14.B16
-	WORD $0x4e26cd8e // fmla v14.4s, v12.4s, v6.4s
-	VMOV V30.B16, V12.B16
-	WORD $0x4e26cdcc // fmla v12.4s, v14.4s, v6.4s
+	WORD $0x4e26cd6e // fmla v14.4s, v11.4s, v6.4s
+	VMOV V30.B16, V11.B16
+	WORD $0x4e26cdcb // fmla v11.4s, v14.4s, v6.4s
 	VMOV V28.B16, V14.B16
-	WORD $0x4e26cd8e // fmla v14.4s, v12.4s, v6.4s
-	WORD $0x6e26dd4c // fmul v12.4s, v10.4s, v6.4s
-	WORD $0x4e2ecd8a // fmla v10.4s, v12.4s, v14.4s
-	WORD $0x4e23d5ac // fadd v12.4s, v13.4s, v3.4s
-	WORD $0x6e2cff8c // fdiv v12.4s, v28.4s, v12.4s
-	WORD $0x6e2cdc6e // fmul v14.4s, v3.4s, v12.4s
+	WORD $0x4e26cd6e // fmla v14.4s, v11.4s, v6.4s
+	WORD $0x6e26dd4b // fmul v11.4s, v10.4s, v6.4s
+	WORD $0x4e2ecd6a // fmla v10.4s, v11.4s, v14.4s
+	WORD $0x4e23d5ab // fadd v11.4s, v13.4s, v3.4s
+	WORD $0x6e2bff8b // fdiv v11.4s, v28.4s, v11.4s
+	WORD $0x6e2bdc6e // fmul v14.4s, v3.4s, v11.4s
 	WORD $0x6e3eddd1 // fmul v17.4s, v14.4s, v30.4s
 	WORD $0x4e2ad612 // fadd v18.4s, v16.4s, v10.4s
 	WORD $0x4e31d633 // fadd v19.4s, v17.4s, v17.4s
@@ -749,7 +763,7 @@ unrolled:
 	WORD $0x6ea0fa31 // fneg v17.4s, v17.4s
 	WORD $0x4ea2cda9 // fmls v9.4s, v13.4s, v2.4s
 	WORD $0x4ea3d522 // fsub v2.4s, v9.4s, v3.4s
-	WORD $0x6e2cdc42 // fmul v2.4s, v2.4s, v12.4s
+	WORD $0x6e2bdc42 // fmul v2.4s, v2.4s, v11.4s
 	WORD $0x4e22cdd1 // fmla v17.4s, v14.4s, v2.4s
 	WORD $0x6ea0faa9 // fneg v9.4s, v21.4s
 	WORD $0x4ea6ce04 // fmls v4.4s, v16.4s, v6.4s
@@ -760,10 +774,10 @@ unrolled:
 	WORD $0x4e31ccc2 // fmla v2.4s, v6.4s, v17.4s
 	VMOV V30.B16, V6.B16
 	WORD $0x4e22ce86 // fmla v6.4s, v20.4s, v2.4s
-	VMOV V28.B16, V12.B16
-	WORD $0x4e22cccc // fmla v12.4s, v6.4s, v2.4s
+	VMOV V28.B16, V11.B16
+	WORD $0x4e22cccb // fmla v11.4s, v6.4s, v2.4s
 	WORD $0x6e22dc62 // fmul v2.4s, v3.4s, v2.4s
-	WORD $0x4e2ccc43 // fmla v3.4s, v2.4s, v12.4s
+	WORD $0x4e2bcc43 // fmla v3.4s, v2.4s, v11.4s
 	WORD $0x6e24dc82 // fmul v2.4s, v4.4s, v4.4s
 	WORD $0x4e29cc44 // fmla v4.4s, v2.4s, v9.4s
 	VMOV V30.B16, V2.B16
@@ -772,17 +786,17 @@ unrolled:
 	WORD $0x4e24cc46 // fmla v6.4s, v2.4s, v4.4s
 	WORD $0x6e24dd42 // fmul v2.4s, v10.4s, v4.4s
 	WORD $0x4e26cc4a // fmla v10.4s, v2.4s, v6.4s
-	WORD $0x6ea0f902 // fneg v2.4s, v8.4s
+	WORD $0x6ea0f982 // fneg v2.4s, v12.4s
 	WORD $0x4e2fd442 // fadd v2.4s, v2.4s, v15.4s
 	VSHL $23, V2.S4, V2.S4
 	WORD $0x6e22dc62 // fmul v2.4s, v3.4s, v2.4s
-	WORD $0x6ea0f963 // fneg v3.4s, v11.4s
+	WORD $0x6ea0f903 // fneg v3.4s, v8.4s
 	WORD $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
 	VSHL $23, V3.S4, V3.S4
 	WORD $0x6e23dd43 // fmul v3.4s, v10.4s, v3.4s
 	WORD $0x6ebde444 // fcmgt v4.4s, v2.4s, v29.4s
 	VBSL V2.B16, V29.B16, V4.B16
-	FMOVQ 576(R12), F2
+	FMOVQ 592(R12), F2
 	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
 	WORD $0x6ea0e4e0 // fcmgt v0.4s, v7.4s, v0.4s
 	VBSL V4.B16, V7.B16, V0.B16
@@ -816,8 +830,8 @@ TEXT ·logisticNEON(SB), $32-36
 	FMOVQ 0(R12), F27
 	FMOVQ 32(R12), F28
 	VMOVI $0, V29.B16
-	FMOVQ 192(R12), F30
-	FMOVQ 528(R12), F31
+	FMOVQ 208(R12), F30
+	FMOVQ 544(R12), F31
 	FMOVS tArg+32(FP), F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ F0, 16(RSP)
@@ -838,7 +852,7 @@ single:
 	FMOVQ 16(R12), F2
 	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
 	VBSL V1.B16, V2.B16, V3.B16
-	FMOVQ 608(R12), F1
+	FMOVQ 624(R12), F1
 	WORD $0x6e21dc61 // fmul v1.4s, v3.4s, v1.4s
 	WORD $0x4e21d761 // fadd v1.4s, v27.4s, v1.4s
 	WORD $0x6e21ff61 // fdiv v1.4s, v27.4s, v1.4s
@@ -848,29 +862,29 @@ single:
 	WORD $0x4ea0f885 // fabs v5.4s, v4.4s
 	WORD $0x6e21dca1 // fmul v1.4s, v5.4s, v1.4s
 	VMOV V27.B16, V5.B16
-	FMOVQ 624(R12), F6
+	FMOVQ 640(R12), F6
 	WORD $0x4e26cc25 // fmla v5.4s, v1.4s, v6.4s
 	WORD $0x6ea5e7a6 // fcmgt v6.4s, v29.4s, v5.4s
 	VBSL V5.B16, V29.B16, V6.B16
 	WORD $0x6e26dcc5 // fmul v5.4s, v6.4s, v6.4s
 	VUSHR $9, V3.S4, V6.S4
-	FMOVQ 288(R12), F7
+	FMOVQ 304(R12), F7
 	VORR V7.B16, V6.B16, V6.B16
-	FMOVQ 304(R12), F8
+	FMOVQ 320(R12), F8
 	WORD $0x4ea8d4c6 // fsub v6.4s, v6.4s, v8.4s
-	FMOVQ 320(R12), F9
+	FMOVQ 336(R12), F9
 	WORD $0x4e3eccc9 // fmla v9.4s, v6.4s, v30.4s
 	WORD $0x4ebecca9 // fmls v9.4s, v5.4s, v30.4s
 	WORD $0x6ea0f865 // fneg v5.4s, v3.4s
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x6ea2e4a6 // fcmgt v6.4s, v5.4s, v2.4s
 	VBSL V2.B16, V5.B16, V6.B16
-	FMOVQ 640(R12), F2
+	FMOVQ 656(R12), F2
 	WORD $0x6ea2e4c5 // fcmgt v5.4s, v6.4s, v2.4s
 	VBIF V5.B16, V6.B16, V2.B16
 	WORD $0x4ea2d52a // fsub v10.4s, v9.4s, v2.4s
-	FMOVQ 336(R12), F11
-	FMOVQ 352(R12), F12
+	FMOVQ 352(R12), F11
+	FMOVQ 368(R12), F12
 	WORD $0x4e2ccd4b // fmla v11.4s, v10.4s, v12.4s
 	WORD $0x6eabe7ac // fcmgt v12.4s, v29.4s, v11.4s
 	VBSL V11.B16, V29.B16, V12.B16
@@ -880,7 +894,7 @@ single:
 	VUSHR $9, V10.S4, V12.S4
 	VORR V7.B16, V12.B16, V7.B16
 	WORD $0x4ea8d4e7 // fsub v7.4s, v7.4s, v8.4s
-	FMOVQ 320(R12), F8
+	FMOVQ 336(R12), F8
 	WORD $0x4e3ecce8 // fmla v8.4s, v7.4s, v30.4s
 	WORD $0x4e2ad767 // fadd v7.4s, v27.4s, v10.4s
 	WORD $0x6e27ff67 // fdiv v7.4s, v27.4s, v7.4s
@@ -893,36 +907,36 @@ single:
 	WORD $0x6ea1e787 // fcmgt v7.4s, v28.4s, v1.4s
 	VBSL V8.B16, V1.B16, V7.B16
 	WORD $0x6ea0f8e1 // fneg v1.4s, v7.4s
-	FMOVQ 368(R12), F8
+	FMOVQ 384(R12), F8
 	WORD $0x6e28dc29 // fmul v9.4s, v1.4s, v8.4s
 	WORD $0x4e218929 // frintn v9.4s, v9.4s
-	FMOVQ 384(R12), F10
+	FMOVQ 400(R12), F10
 	WORD $0x6ea9e54b // fcmgt v11.4s, v10.4s, v9.4s
 	VBSL V9.B16, V10.B16, V11.B16
-	FMOVQ 400(R12), F10
+	FMOVQ 416(R12), F10
 	WORD $0x6eaae56c // fcmgt v12.4s, v11.4s, v10.4s
 	VBSL V11.B16, V10.B16, V12.B16
 	WORD $0x6e3cdd8a // fmul v10.4s, v12.4s, v28.4s
 	WORD $0x4e21894a // frintn v10.4s, v10.4s
-	FMOVQ 160(R12), F11
+	FMOVQ 176(R12), F11
 	WORD $0x4e2bd54d // fadd v13.4s, v10.4s, v11.4s
 	VSHL $23, V13.S4, V13.S4
-	FMOVQ 416(R12), F14
-	WORD $0x4eaecd21 // fmls v1.4s, v9.4s, v14.4s
 	FMOVQ 432(R12), F14
+	WORD $0x4eaecd21 // fmls v1.4s, v9.4s, v14.4s
+	FMOVQ 448(R12), F14
 	WORD $0x4eaecd21 // fmls v1.4s, v9.4s, v14.4s
 	WORD $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
 	WORD $0x6e21dc28 // fmul v8.4s, v1.4s, v1.4s
 	WORD $0x6e28dd09 // fmul v9.4s, v8.4s, v8.4s
-	FMOVQ 448(R12), F14
-	FMOVQ 464(R12), F15
+	FMOVQ 464(R12), F14
+	FMOVQ 480(R12), F15
 	WORD $0x4e21cdee // fmla v14.4s, v15.4s, v1.4s
 	VMOV V30.B16, V15.B16
-	FMOVQ 480(R12), F16
+	FMOVQ 496(R12), F16
 	WORD $0x4e21ce0f // fmla v15.4s, v16.4s, v1.4s
 	WORD $0x4e28cdcf // fmla v15.4s, v14.4s, v8.4s
-	FMOVQ 496(R12), F8
-	FMOVQ 512(R12), F14
+	FMOVQ 512(R12), F8
+	FMOVQ 528(R12), F14
 	WORD $0x4e21cdc8 // fmla v8.4s, v14.4s, v1.4s
 	WORD $0x4e29cd0f // fmla v15.4s, v8.4s, v9.4s
 	VMOV V27.B16, V8.B16
@@ -955,8 +969,8 @@ single:
 	WORD $0x4e28cd4b // fmla v11.4s, v10.4s, v8.4s
 	WORD $0x6e28dd09 // fmul v9.4s, v8.4s, v8.4s
 	WORD $0x4e2bcd28 // fmla v8.4s, v9.4s, v11.4s
-	FMOVQ 544(R12), F9
-	FMOVQ 560(R12), F10
+	FMOVQ 560(R12), F9
+	FMOVQ 576(R12), F10
 	WORD $0x4e28cd49 // fmla v9.4s, v10.4s, v8.4s
 	VMOV V31.B16, V10.B16
 	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
@@ -992,11 +1006,11 @@ single:
 	WORD $0x4ea1d441 // fsub v1.4s, v2.4s, v1.4s
 	VBSL V1.B16, V6.B16, V5.B16
 	WORD $0x4ea0f8a1 // fabs v1.4s, v5.4s
-	FMOVQ 656(R12), F2
+	FMOVQ 672(R12), F2
 	VAND V2.B16, V4.B16, V2.B16
 	VORR V2.B16, V1.B16, V1.B16
 	WORD $0x6e3de400 // fcmge v0.4s, v0.4s, v29.4s
-	FMOVQ 592(R12), F2
+	FMOVQ 608(R12), F2
 	VBSL V2.B16, V1.B16, V0.B16
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
@@ -1017,7 +1031,7 @@ part:
 	FMOVQ 16(R12), F2
 	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
 	VBSL V1.B16, V2.B16, V3.B16
-	FMOVQ 608(R12), F1
+	FMOVQ 624(R12), F1
 	WORD $0x6e21dc61 // fmul v1.4s, v3.4s, v1.4s
 	WORD $0x4e21d761 // fadd v1.4s, v27.4s, v1.4s
 	WORD $0x6e21ff61 // fdiv v1.4s, v27.4s, v1.4s
@@ -1027,29 +1041,29 @@ part:
 	WORD $0x4ea0f885 // fabs v5.4s, v4.4s
 	WORD $0x6e21dca1 // fmul v1.4s, v5.4s, v1.4s
 	VMOV V27.B16, V5.B16
-	FMOVQ 624(R12), F6
+	FMOVQ 640(R12), F6
 	WORD $0x4e26cc25 // fmla v5.4s, v1.4s, v6.4s
 	WORD $0x6ea5e7a6 // fcmgt v6.4s, v29.4s, v5.4s
 	VBSL V5.B16, V29.B16, V6.B16
 	WORD $0x6e26dcc5 // fmul v5.4s, v6.4s, v6.4s
 	VUSHR $9, V3.S4, V6.S4
-	FMOVQ 288(R12), F7
+	FMOVQ 304(R12), F7
 	VORR V7.B16, V6.B16, V6.B16
-	FMOVQ 304(R12), F8
+	FMOVQ 320(R12), F8
 	WORD $0x4ea8d4c6 // fsub v6.4s, v6.4s, v8.4s
-	FMOVQ 320(R12), F9
+	FMOVQ 336(R12), F9
 	WORD $0x4e3eccc9 // fmla v9.4s, v6.4s, v30.4s
 	WORD $0x4ebecca9 // fmls v9.4s, v5.4s, v30.4s
 	WORD $0x6ea0f865 // fneg v5.4s, v3.4s
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x6ea2e4a6 // fcmgt v6.4s, v5.4s, v2.4s
 	VBSL V2.B16, V5.B16, V6.B16
-	FMOVQ 640(R12), F2
+	FMOVQ 656(R12), F2
 	WORD $0x6ea2e4c5 // fcmgt v5.4s, v6.4s, v2.4s
 	VBIF V5.B16, V6.B16, V2.B16
 	WORD $0x4ea2d52a // fsub v10.4s, v9.4s, v2.4s
-	FMOVQ 336(R12), F11
-	FMOVQ 352(R12), F12
+	FMOVQ 352(R12), F11
+	FMOVQ 368(R12), F12
 	WORD $0x4e2ccd4b // fmla v11.4s, v10.4s, v12.4s
 	WORD $0x6eabe7ac // fcmgt v12.4s, v29.4s, v11.4s
 	VBSL V11.B16, V29.B16, V12.B16
@@ -1059,7 +1073,7 @@ part:
 	VUSHR $9, V10.S4, V12.S4
 	VORR V7.B16, V12.B16, V7.B16
 	WORD $0x4ea8d4e7 // fsub v7.4s, v7.4s, v8.4s
-	FMOVQ 320(R12), F8
+	FMOVQ 336(R12), F8
 	WORD $0x4e3ecce8 // fmla v8.4s, v7.4s, v30.4s
 	WORD $0x4e2ad767 // fadd v7.4s, v27.4s, v10.4s
 	WORD $0x6e27ff67 // fdiv v7.4s, v27.4s, v7.4s
@@ -1072,36 +1086,36 @@ part:
 	WORD $0x6ea1e787 // fcmgt v7.4s, v28.4s, v1.4s
 	VBSL V8.B16, V1.B16, V7.B16
 	WORD $0x6ea0f8e1 // fneg v1.4s, v7.4s
-	FMOVQ 368(R12), F8
+	FMOVQ 384(R12), F8
 	WORD $0x6e28dc29 // fmul v9.4s, v1.4s, v8.4s
 	WORD $0x4e218929 // frintn v9.4s, v9.4s
-	FMOVQ 384(R12), F10
+	FMOVQ 400(R12), F10
 	WORD $0x6ea9e54b // fcmgt v11.4s, v10.4s, v9.4s
 	VBSL V9.B16, V10.B16, V11.B16
-	FMOVQ 400(R12), F10
+	FMOVQ 416(R12), F10
 	WORD $0x6eaae56c // fcmgt v12.4s, v11.4s, v10.4s
 	VBSL V11.B16, V10.B16, V12.B16
 	WORD $0x6e3cdd8a // fmul v10.4s, v12.4s, v28.4s
 	WORD $0x4e21894a // frintn v10.4s, v10.4s
-	FMOVQ 160(R12), F11
+	FMOVQ 176(R12), F11
 	WORD $0x4e2bd54d // fadd v13.4s, v10.4s, v11.4s
 	VSHL $23, V13.S4, V13.S4
-	FMOVQ 416(R12), F14
-	WORD $0x4eaecd21 // fmls v1.4s, v9.4s, v14.4s
 	FMOVQ 432(R12), F14
+	WORD $0x4eaecd21 // fmls v1.4s, v9.4s, v14.4s
+	FMOVQ 448(R12), F14
 	WORD $0x4eaecd21 // fmls v1.4s, v9.4s, v14.4s
 	WORD $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
 	WORD $0x6e21dc28 // fmul v8.4s, v1.4s, v1.4s
 	WORD $0x6e28dd09 // fmul v9.4s, v8.4s, v8.4s
-	FMOVQ 448(R12), F14
-	FMOVQ 464(R12), F15
+	FMOVQ 464(R12), F14
+	FMOVQ 480(R12), F15
 	WORD $0x4e21cdee // fmla v14.4s, v15.4s, v1.4s
 	VMOV V30.B16, V15.B16
-	FMOVQ 480(R12), F16
+	FMOVQ 496(R12), F16
 	WORD $0x4e21ce0f // fmla v15.4s, v16.4s, v1.4s
 	WORD $0x4e28cdcf // fmla v15.4s, v14.4s, v8.4s
-	FMOVQ 496(R12), F8
-	FMOVQ 512(R12), F14
+	FMOVQ 512(R12), F8
+	FMOVQ 528(R12), F14
 	WORD $0x4e21cdc8 // fmla v8.4s, v14.4s, v1.4s
 	WORD $0x4e29cd0f // fmla v15.4s, v8.4s, v9.4s
 	VMOV V27.B16, V8.B16
@@ -1134,8 +1148,8 @@ part:
 	WORD $0x4e28cd4b // fmla v11.4s, v10.4s, v8.4s
 	WORD $0x6e28dd09 // fmul v9.4s, v8.4s, v8.4s
 	WORD $0x4e2bcd28 // fmla v8.4s, v9.4s, v11.4s
-	FMOVQ 544(R12), F9
-	FMOVQ 560(R12), F10
+	FMOVQ 560(R12), F9
+	FMOVQ 576(R12), F10
 	WORD $0x4e28cd49 // fmla v9.4s, v10.4s, v8.4s
 	VMOV V31.B16, V10.B16
 	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
@@ -1171,11 +1185,11 @@ part:
 	WORD $0x4ea1d441 // fsub v1.4s, v2.4s, v1.4s
 	VBSL V1.B16, V6.B16, V5.B16
 	WORD $0x4ea0f8a1 // fabs v1.4s, v5.4s
-	FMOVQ 656(R12), F2
+	FMOVQ 672(R12), F2
 	VAND V2.B16, V4.B16, V2.B16
 	VORR V2.B16, V1.B16, V1.B16
 	WORD $0x6e3de400 // fcmge v0.4s, v0.4s, v29.4s
-	FMOVQ 592(R12), F2
+	FMOVQ 608(R12), F2
 	VBSL V2.B16, V1.B16, V0.B16
 	FMOVS F0, 0(R0)
 	ADD $4, R0
@@ -1214,7 +1228,7 @@ unrolled:
 	WORD $0x6e22dc20 // fmul v0.4s, v1.4s, v2.4s
 	WORD $0x6ebde401 // fcmgt v1.4s, v0.4s, v29.4s
 	VAND V0.B16, V1.B16, V0.B16
-	FMOVQ 608(R12), F1
+	FMOVQ 624(R12), F1
 	WORD $0x6e21dc82 // fmul v2.4s, v4.4s, v1.4s
 	WORD $0x4e22d762 // fadd v2.4s, v27.4s, v2.4s
 	WORD $0x6ea3e405 // fcmgt v5.4s, v0.4s, v3.4s
@@ -1230,7 +1244,7 @@ unrolled:
 	WORD $0x6e21ff61 // fdiv v1.4s, v27.4s, v1.4s
 	FMOVQ 16(R1), F6
 	VMOV V27.B16, V7.B16
-	FMOVQ 624(R12), F8
+	FMOVQ 640(R12), F8
 	WORD $0x4e28cc07 // fmla v7.4s, v0.4s, v8.4s
 	VMOV V6.B16, V9.B16
 	WORD $0x4e3ccca9 // fmla v9.4s, v5.4s, v28.4s
@@ -1242,11 +1256,11 @@ unrolled:
 	VMOV V27.B16, V10.B16
 	WORD $0x4e28cc2a // fmla v10.4s, v1.4s, v8.4s
 	VUSHR $9, V4.S4, V8.S4
-	FMOVQ 288(R12), F11
+	FMOVQ 304(R12), F11
 	VORR V11.B16, V8.B16, V8.B16
-	FMOVQ 304(R12), F12
+	FMOVQ 320(R12), F12
 	WORD $0x4eacd508 // fsub v8.4s, v8.4s, v12.4s
-	FMOVQ 320(R12), F13
+	FMOVQ 336(R12), F13
 	WORD $0x4e3ecd0d // fmla v13.4s, v8.4s, v30.4s
 	WORD $0x4ebecced // fmls v13.4s, v7.4s, v30.4s
 	WORD $0x6eaae7a7 // fcmgt v7.4s, v29.4s, v10.4s
@@ -1255,7 +1269,7 @@ unrolled:
 	VUSHR $9, V5.S4, V8.S4
 	VORR V11.B16, V8.B16, V8.B16
 	WORD $0x4eacd508 // fsub v8.4s, v8.4s, v12.4s
-	FMOVQ 320(R12), F10
+	FMOVQ 336(R12), F10
 	WORD $0x4e3ecd0a // fmla v10.4s, v8.4s, v30.4s
 	WORD $0x4ebeccea // fmls v10.4s, v7.4s, v30.4s
 	WORD $0x6ea0f887 // fneg v7.4s, v4.4s
@@ -1266,13 +1280,13 @@ unrolled:
 	WORD $0x4ea6d442 // fsub v2.4s, v2.4s, v6.4s
 	WORD $0x6ea6e447 // fcmgt v7.4s, v2.4s, v6.4s
 	VBSL V6.B16, V2.B16, V7.B16
-	FMOVQ 640(R12), F2
+	FMOVQ 656(R12), F2
 	WORD $0x6ea2e506 // fcmgt v6.4s, v8.4s, v2.4s
 	VMOV V6.B16, V14.B16
 	VBSL V8.B16, V2.B16, V14.B16
 	WORD $0x4eaed5af // fsub v15.4s, v13.4s, v14.4s
-	FMOVQ 336(R12), F16
-	FMOVQ 352(R12), F17
+	FMOVQ 352(R12), F16
+	FMOVQ 368(R12), F17
 	WORD $0x4e31cdf0 // fmla v16.4s, v15.4s, v17.4s
 	WORD $0x6ea2e4f2 // fcmgt v18.4s, v7.4s, v2.4s
 	WORD $0x6eb0e7b3 // fcmgt v19.4s, v29.4s, v16.4s
@@ -1280,7 +1294,7 @@ unrolled:
 	VBIF V18.B16, V7.B16, V2.B16
 	WORD $0x4ea2d550 // fsub v16.4s, v10.4s, v2.4s
 	WORD $0x6e33de73 // fmul v19.4s, v19.4s, v19.4s
-	FMOVQ 336(R12), F20
+	FMOVQ 352(R12), F20
 	WORD $0x4e31ce14 // fmla v20.4s, v16.4s, v17.4s
 	WORD $0x6e33de71 // fmul v17.4s, v19.4s, v19.4s
 	WORD $0x6eb4e7b3 // fcmgt v19.4s, v29.4s, v20.4s
@@ -1292,7 +1306,7 @@ unrolled:
 	WORD $0x6e33de73 // fmul v19.4s, v19.4s, v19.4s
 	WORD $0x4eacd694 // fsub v20.4s, v20.4s, v12.4s
 	WORD $0x4eb3d613 // fsub v19.4s, v16.4s, v19.4s
-	FMOVQ 320(R12), F21
+	FMOVQ 336(R12), F21
 	WORD $0x4e3ece95 // fmla v21.4s, v20.4s, v30.4s
 	VUSHR $9, V16.S4, V20.S4
 	WORD $0x4e2fd776 // fadd v22.4s, v27.4s, v15.4s
@@ -1302,7 +1316,7 @@ unrolled:
 	VBSL V17.B16, V21.B16, V15.B16
 	VORR V11.B16, V20.B16, V11.B16
 	WORD $0x4eacd56b // fsub v11.4s, v11.4s, v12.4s
-	FMOVQ 320(R12), F12
+	FMOVQ 336(R12), F12
 	WORD $0x4e3ecd6c // fmla v12.4s, v11.4s, v30.4s
 	WORD $0x4e30d76b // fadd v11.4s, v27.4s, v16.4s
 	WORD $0x6e2bff6b // fdiv v11.4s, v27.4s, v11.4s
@@ -1320,15 +1334,15 @@ unrolled:
 	WORD $0x6ea1e780 // fcmgt v0.4s, v28.4s, v1.4s
 	VBSL V10.B16, V1.B16, V0.B16
 	WORD $0x6ea0f981 // fneg v1.4s, v12.4s
-	FMOVQ 368(R12), F10
+	FMOVQ 384(R12), F10
 	WORD $0x6e2adc2b // fmul v11.4s, v1.4s, v10.4s
 	WORD $0x4e21896b // frintn v11.4s, v11.4s
-	FMOVQ 384(R12), F13
+	FMOVQ 400(R12), F13
 	WORD $0x6eabe5af // fcmgt v15.4s, v13.4s, v11.4s
 	VBSL V11.B16, V13.B16, V15.B16
 	WORD $0x6ea0f810 // fneg v16.4s, v0.4s
 	WORD $0x6e2ade11 // fmul v17.4s, v16.4s, v10.4s
-	FMOVQ 400(R12), F19
+	FMOVQ 416(R12), F19
 	WORD $0x6eb3e5f4 // fcmgt v20.4s, v15.4s, v19.4s
 	VBSL V15.B16, V19.B16, V20.B16
 	WORD $0x4e218a2f // frintn v15.4s, v17.4s
@@ -1338,12 +1352,12 @@ unrolled:
 	WORD $0x4e2189ad // frintn v13.4s, v13.4s
 	WORD $0x6eb3e635 // fcmgt v21.4s, v17.4s, v19.4s
 	VBSL V17.B16, V19.B16, V21.B16
-	FMOVQ 160(R12), F17
+	FMOVQ 176(R12), F17
 	WORD $0x4e31d5b3 // fadd v19.4s, v13.4s, v17.4s
 	VSHL $23, V19.S4, V19.S4
-	FMOVQ 416(R12), F22
+	FMOVQ 432(R12), F22
 	WORD $0x4eb6cd61 // fmls v1.4s, v11.4s, v22.4s
-	FMOVQ 432(R12), F23
+	FMOVQ 448(R12), F23
 	WORD $0x4eb7cd61 // fmls v1.4s, v11.4s, v23.4s
 	WORD $0x6e3cdeab // fmul v11.4s, v21.4s, v28.4s
 	WORD $0x4e21896b // frintn v11.4s, v11.4s
@@ -1354,33 +1368,33 @@ unrolled:
 	WORD $0x6e2adc21 // fmul v1.4s, v1.4s, v10.4s
 	WORD $0x6e21dc2f // fmul v15.4s, v1.4s, v1.4s
 	WORD $0x6e2fddf6 // fmul v22.4s, v15.4s, v15.4s
-	FMOVQ 448(R12), F23
-	FMOVQ 464(R12), F25
+	FMOVQ 464(R12), F23
+	FMOVQ 480(R12), F25
 	WORD $0x4e21cf37 // fmla v23.4s, v25.4s, v1.4s
 	VMOV V30.B16, V26.B16
-	FMOVQ 480(R12), F17
+	FMOVQ 496(R12), F17
 	WORD $0x4e21ce3a // fmla v26.4s, v17.4s, v1.4s
 	WORD $0x4e2fcefa // fmla v26.4s, v23.4s, v15.4s
-	FMOVQ 496(R12), F15
-	FMOVQ 512(R12), F23
+	FMOVQ 512(R12), F15
+	FMOVQ 528(R12), F23
 	WORD $0x4e21ceef // fmla v15.4s, v23.4s, v1.4s
 	WORD $0x4e36cdfa // fmla v26.4s, v15.4s, v22.4s
 	WORD $0x6e2ade0a // fmul v10.4s, v16.4s, v10.4s
 	WORD $0x6e2add4f // fmul v15.4s, v10.4s, v10.4s
 	WORD $0x6e2fddf0 // fmul v16.4s, v15.4s, v15.4s
-	FMOVQ 448(R12), F22
+	FMOVQ 464(R12), F22
 	WORD $0x4e2acf36 // fmla v22.4s, v25.4s, v10.4s
 	VMOV V30.B16, V25.B16
 	WORD $0x4e2ace39 // fmla v25.4s, v17.4s, v10.4s
 	WORD $0x4e2fced9 // fmla v25.4s, v22.4s, v15.4s
-	FMOVQ 496(R12), F15
+	FMOVQ 512(R12), F15
 	WORD $0x4e2aceef // fmla v15.4s, v23.4s, v10.4s
 	WORD $0x4e30cdf9 // fmla v25.4s, v15.4s, v16.4s
 	VMOV V27.B16, V15.B16
 	WORD $0x4e21cf4f // fmla v15.4s, v26.4s, v1.4s
 	WORD $0x6e33dde1 // fmul v1.4s, v15.4s, v19.4s
 	WORD $0x4eadd68d // fsub v13.4s, v20.4s, v13.4s
-	FMOVQ 160(R12), F15
+	FMOVQ 176(R12), F15
 	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
 	VSHL $23, V13.S4, V13.S4
 	WORD $0x6e2ddc21 // fmul v1.4s, v1.4s, v13.4s
@@ -1435,8 +1449,8 @@ unrolled:
 	WORD $0x4e2fce8e // fmla v14.4s, v20.4s, v15.4s
 	WORD $0x6e2bdd70 // fmul v16.4s, v11.4s, v11.4s
 	WORD $0x4e31ce0b // fmla v11.4s, v16.4s, v17.4s
-	FMOVQ 544(R12), F16
-	FMOVQ 560(R12), F17
+	FMOVQ 560(R12), F16
+	FMOVQ 576(R12), F17
 	WORD $0x4e2bce30 // fmla v16.4s, v17.4s, v11.4s
 	VMOV V31.B16, V19.B16
 	WORD $0x4e2bce13 // fmla v19.4s, v16.4s, v11.4s
@@ -1448,7 +1462,7 @@ unrolled:
 	WORD $0x4e33ce01 // fmla v1.4s, v16.4s, v19.4s
 	WORD $0x6e2fddf0 // fmul v16.4s, v15.4s, v15.4s
 	WORD $0x4e2ece0f // fmla v15.4s, v16.4s, v14.4s
-	FMOVQ 544(R12), F14
+	FMOVQ 560(R12), F14
 	WORD $0x4e2fce2e // fmla v14.4s, v17.4s, v15.4s
 	VMOV V31.B16, V16.B16
 	WORD $0x4e2fcdd0 // fmla v16.4s, v14.4s, v15.4s
@@ -1509,7 +1523,7 @@ unrolled:
 	WORD $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
 	VBSL V0.B16, V7.B16, V18.B16
 	WORD $0x4ea0f8c0 // fabs v0.4s, v6.4s
-	FMOVQ 656(R12), F1
+	FMOVQ 672(R12), F1
 	VAND V1.B16, V3.B16, V2.B16
 	VORR V2.B16, V0.B16, V0.B16
 	FMOVQ F0, 0(R0)
@@ -1544,74 +1558,76 @@ DATA constants<>+80(SB)/8, $0x5f8000005f800000
 DATA constants<>+88(SB)/8, $0x5f8000005f800000
 DATA constants<>+96(SB)/8, $0x007fffff007fffff
 DATA constants<>+104(SB)/8, $0x007fffff007fffff
-DATA constants<>+112(SB)/8, $0x3f6ef9db3f6ef9db
-DATA constants<>+120(SB)/8, $0x3f6ef9db3f6ef9db
-DATA constants<>+128(SB)/8, $0xbe761e4fbe761e4f
-DATA constants<>+136(SB)/8, $0xbe761e4fbe761e4f
-DATA constants<>+144(SB)/8, $0x4b0000004b000000
-DATA constants<>+152(SB)/8, $0x4b0000004b000000
-DATA constants<>+160(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+168(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+176(SB)/8, $0x4b0000bf4b0000bf
-DATA constants<>+184(SB)/8, $0x4b0000bf4b0000bf
-DATA constants<>+192(SB)/8, $0x3f3172183f317218
-DATA constants<>+200(SB)/8, $0x3f3172183f317218
-DATA constants<>+208(SB)/8, $0x44c8000044c80000
-DATA constants<>+216(SB)/8, $0x44c8000044c80000
-DATA constants<>+224(SB)/8, $0x1780000017800000
-DATA constants<>+232(SB)/8, $0x1780000017800000
-DATA constants<>+240(SB)/8, $0x4270000042700000
-DATA constants<>+248(SB)/8, $0x4270000042700000
-DATA constants<>+256(SB)/8, $0x7180000071800000
-DATA constants<>+264(SB)/8, $0x7180000071800000
-DATA constants<>+272(SB)/8, $0xc1800000c1800000
-DATA constants<>+280(SB)/8, $0xc1800000c1800000
-DATA constants<>+288(SB)/8, $0x4400000044000000
-DATA constants<>+296(SB)/8, $0x4400000044000000
-DATA constants<>+304(SB)/8, $0x441fc000441fc000
-DATA constants<>+312(SB)/8, $0x441fc000441fc000
-DATA constants<>+320(SB)/8, $0x3cf41f213cf41f21
-DATA constants<>+328(SB)/8, $0x3cf41f213cf41f21
-DATA constants<>+336(SB)/8, $0x3f5dddde3f5dddde
-DATA constants<>+344(SB)/8, $0x3f5dddde3f5dddde
-DATA constants<>+352(SB)/8, $0x3e0888893e088889
-DATA constants<>+360(SB)/8, $0x3e0888893e088889
-DATA constants<>+368(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constants<>+376(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constants<>+384(SB)/8, $0xc32d0000c32d0000
-DATA constants<>+392(SB)/8, $0xc32d0000c32d0000
-DATA constants<>+400(SB)/8, $0x432d0000432d0000
-DATA constants<>+408(SB)/8, $0x432d0000432d0000
-DATA constants<>+416(SB)/8, $0x3f3180003f318000
-DATA constants<>+424(SB)/8, $0x3f3180003f318000
-DATA constants<>+432(SB)/8, $0xb95e8083b95e8083
-DATA constants<>+440(SB)/8, $0xb95e8083b95e8083
-DATA constants<>+448(SB)/8, $0x3d6357b63d6357b6
-DATA constants<>+456(SB)/8, $0x3d6357b63d6357b6
-DATA constants<>+464(SB)/8, $0x3c1d950e3c1d950e
-DATA constants<>+472(SB)/8, $0x3c1d950e3c1d950e
-DATA constants<>+480(SB)/8, $0x3e75fdf03e75fdf0
-DATA constants<>+488(SB)/8, $0x3e75fdf03e75fdf0
-DATA constants<>+496(SB)/8, $0x3aaf844b3aaf844b
-DATA constants<>+504(SB)/8, $0x3aaf844b3aaf844b
-DATA constants<>+512(SB)/8, $0x3922200239222002
-DATA constants<>+520(SB)/8, $0x3922200239222002
-DATA constants<>+528(SB)/8, $0x3e2aaaab3e2aaaab
-DATA constants<>+536(SB)/8, $0x3e2aaaab3e2aaaab
-DATA constants<>+544(SB)/8, $0x3d2aaaab3d2aaaab
-DATA constants<>+552(SB)/8, $0x3d2aaaab3d2aaaab
-DATA constants<>+560(SB)/8, $0x3c0888893c088889
-DATA constants<>+568(SB)/8, $0x3c0888893c088889
-DATA constants<>+576(SB)/8, $0x6280000062800000
-DATA constants<>+584(SB)/8, $0x6280000062800000
-DATA constants<>+592(SB)/8, $0x7fc000007fc00000
-DATA constants<>+600(SB)/8, $0x7fc000007fc00000
-DATA constants<>+608(SB)/8, $0x3e8000003e800000
-DATA constants<>+616(SB)/8, $0x3e8000003e800000
-DATA constants<>+624(SB)/8, $0xbeaaaaabbeaaaaab
-DATA constants<>+632(SB)/8, $0xbeaaaaabbeaaaaab
-DATA constants<>+640(SB)/8, $0x44bb800044bb8000
-DATA constants<>+648(SB)/8, $0x44bb800044bb8000
-DATA constants<>+656(SB)/8, $0x8000000080000000
-DATA constants<>+664(SB)/8, $0x8000000080000000
-GLOBL constants<>(SB), RODATA|NOPTR, $672
+DATA constants<>+112(SB)/8, $0x7200000072000000
+DATA constants<>+120(SB)/8, $0x7200000072000000
+DATA constants<>+128(SB)/8, $0x3f6ef9db3f6ef9db
+DATA constants<>+136(SB)/8, $0x3f6ef9db3f6ef9db
+DATA constants<>+144(SB)/8, $0xbe761e4fbe761e4f
+DATA constants<>+152(SB)/8, $0xbe761e4fbe761e4f
+DATA constants<>+160(SB)/8, $0x4b0000004b000000
+DATA constants<>+168(SB)/8, $0x4b0000004b000000
+DATA constants<>+176(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+184(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+192(SB)/8, $0x4b0000bf4b0000bf
+DATA constants<>+200(SB)/8, $0x4b0000bf4b0000bf
+DATA constants<>+208(SB)/8, $0x3f3172183f317218
+DATA constants<>+216(SB)/8, $0x3f3172183f317218
+DATA constants<>+224(SB)/8, $0x44c8000044c80000
+DATA constants<>+232(SB)/8, $0x44c8000044c80000
+DATA constants<>+240(SB)/8, $0x1780000017800000
+DATA constants<>+248(SB)/8, $0x1780000017800000
+DATA constants<>+256(SB)/8, $0x4270000042700000
+DATA constants<>+264(SB)/8, $0x4270000042700000
+DATA constants<>+272(SB)/8, $0x7180000071800000
+DATA constants<>+280(SB)/8, $0x7180000071800000
+DATA constants<>+288(SB)/8, $0xc1800000c1800000
+DATA constants<>+296(SB)/8, $0xc1800000c1800000
+DATA constants<>+304(SB)/8, $0x4400000044000000
+DATA constants<>+312(SB)/8, $0x4400000044000000
+DATA constants<>+320(SB)/8, $0x441fc000441fc000
+DATA constants<>+328(SB)/8, $0x441fc000441fc000
+DATA constants<>+336(SB)/8, $0x3cf41f213cf41f21
+DATA constants<>+344(SB)/8, $0x3cf41f213cf41f21
+DATA constants<>+352(SB)/8, $0x3f5dddde3f5dddde
+DATA constants<>+360(SB)/8, $0x3f5dddde3f5dddde
+DATA constants<>+368(SB)/8, $0x3e0888893e088889
+DATA constants<>+376(SB)/8, $0x3e0888893e088889
+DATA constants<>+384(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constants<>+392(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constants<>+400(SB)/8, $0xc32d0000c32d0000
+DATA constants<>+408(SB)/8, $0xc32d0000c32d0000
+DATA constants<>+416(SB)/8, $0x432d0000432d0000
+DATA constants<>+424(SB)/8, $0x432d0000432d0000
+DATA constants<>+432(SB)/8, $0x3f3180003f318000
+DATA constants<>+440(SB)/8, $0x3f3180003f318000
+DATA constants<>+448(SB)/8, $0xb95e8083b95e8083
+DATA constants<>+456(SB)/8, $0xb95e8083b95e8083
+DATA constants<>+464(SB)/8, $0x3d6357b63d6357b6
+DATA constants<>+472(SB)/8, $0x3d6357b63d6357b6
+DATA constants<>+480(SB)/8, $0x3c1d950e3c1d950e
+DATA constants<>+488(SB)/8, $0x3c1d950e3c1d950e
+DATA constants<>+496(SB)/8, $0x3e75fdf03e75fdf0
+DATA constants<>+504(SB)/8, $0x3e75fdf03e75fdf0
+DATA constants<>+512(SB)/8, $0x3aaf844b3aaf844b
+DATA constants<>+520(SB)/8, $0x3aaf844b3aaf844b
+DATA constants<>+528(SB)/8, $0x3922200239222002
+DATA constants<>+536(SB)/8, $0x3922200239222002
+DATA constants<>+544(SB)/8, $0x3e2aaaab3e2aaaab
+DATA constants<>+552(SB)/8, $0x3e2aaaab3e2aaaab
+DATA constants<>+560(SB)/8, $0x3d2aaaab3d2aaaab
+DATA constants<>+568(SB)/8, $0x3d2aaaab3d2aaaab
+DATA constants<>+576(SB)/8, $0x3c0888893c088889
+DATA constants<>+584(SB)/8, $0x3c0888893c088889
+DATA constants<>+592(SB)/8, $0x6280000062800000
+DATA constants<>+600(SB)/8, $0x6280000062800000
+DATA constants<>+608(SB)/8, $0x7fc000007fc00000
+DATA constants<>+616(SB)/8, $0x7fc000007fc00000
+DATA constants<>+624(SB)/8, $0x3e8000003e800000
+DATA constants<>+632(SB)/8, $0x3e8000003e800000
+DATA constants<>+640(SB)/8, $0xbeaaaaabbeaaaaab
+DATA constants<>+648(SB)/8, $0xbeaaaaabbeaaaaab
+DATA constants<>+656(SB)/8, $0x44bb800044bb8000
+DATA constants<>+664(SB)/8, $0x44bb800044bb8000
+DATA constants<>+672(SB)/8, $0x8000000080000000
+DATA constants<>+680(SB)/8, $0x8000000080000000
+GLOBL constants<>(SB), RODATA|NOPTR, $688

@@ -82,18 +82,20 @@ func entropyGo(dst []float64, x []float64, w []float64, tArg float64) {
 	v8 := math.Float64bits(v7) & uint64(0xfffffffffffff)
 	v9 := v8 | uint64(0x3ff0000000000000)
 	u1 := math.Float64frombits(v9)
-	v10 := math.Float64frombits(v9) - float64(1.0)
-	v11 := float64(float64(-0.24035)*v10) + float64(0.9335)
-	v12 := float64(v11*v10) + math.Float64frombits(uint64(0x0))
-	v13 := math.Float64bits(v7) >> 52
-	v14 := v13 | uint64(0x4330000000000000)
-	v15 := support.Choose(v5, uint64(0x433000000000043f), uint64(0x43300000000003ff))
-	v16 := math.Float64frombits(v14) - math.Float64frombits(v15)
-	v17 := math.Float64frombits(v4) <= float64(1.7976931348623157e+308)
-	v18 := support.Choose(v17, math.Float64bits(v16), v4)
-	v19 := float64(math.Float64frombits(v18)*float64(0.6931471805599453)) + v12
-	u2 := v19
-	u3 := math.Float64frombits(v18)
+	v10 := float64(math.Float64frombits(v4) * float64(2.1430172143725346e+301))
+	u2 := v10
+	v11 := math.Float64frombits(v9) - float64(1.0)
+	v12 := float64(float64(-0.24035)*v11) + float64(0.9335)
+	v13 := float64(v12*v11) + math.Float64frombits(uint64(0x0))
+	v14 := math.Float64bits(v7) >> 52
+	v15 := v14 | uint64(0x4330000000000000)
+	v16 := support.Choose(v5, uint64(0x433000000000043f), uint64(0x43300000000003ff))
+	v17 := math.Float64frombits(v15) - math.Float64frombits(v16)
+	v18 := math.Float64frombits(v4) <= float64(1.7976931348623157e+308)
+	v19 := support.Choose(v18, math.Float64bits(v17), v4)
+	v20 := float64(math.Float64frombits(v19)*float64(0.6931471805599453)) + v13
+	u3 := v20
+	u4 := math.Float64frombits(v19)
 	for i := 0; i < n; {
 	usual:
 		for ; i <= n-16; i += 16 {
@@ -135,202 +137,204 @@ func entropyGo(dst []float64, x []float64, w []float64, tArg float64) {
 			var v18 [16]uint64
 			for j := 0; j <= 15; j += 1 {
 				v19 := v9[j] & uint64(0x7fffffffffffffff)
-				v20 := math.Float64frombits(v2[j]) < math.Float64frombits(v19)
-				v21 := support.Choose(v20, v19, v2[j])
-				v22 := math.Float64frombits(v21) < float64(1.1830521861667747e-271)
-				v23 := support.Choose(v22, uint64(0x404e000000000000), uint64(0x0))
-				v24 := float64(1.0715086071862673e+301) < math.Float64frombits(v21)
-				v18[j] = support.Choose(v24, uint64(0xc030000000000000), v23)
+				v20 := math.Float64frombits(v2[j]) < u2
+				v21 := support.Choose(v20, v2[j], math.Float64bits(u2))
+				v22 := math.Float64frombits(v21) < math.Float64frombits(v19)
+				v23 := support.Choose(v22, v19, v21)
+				v24 := math.Float64frombits(v23) < float64(1.1830521861667747e-271)
+				v25 := support.Choose(v24, uint64(0x404e000000000000), uint64(0x0))
+				v26 := float64(1.0715086071862673e+301) < math.Float64frombits(v23)
+				v18[j] = support.Choose(v26, uint64(0xc030000000000000), v25)
 			}
-			var v25 [16]uint64
-			var v26 [16]uint64
 			var v27 [16]uint64
+			var v28 [16]uint64
+			var v29 [16]uint64
 			for j := 0; j <= 15; j += 1 {
-				v28 := math.Float64frombits(v18[j]) + float64(4.503599627371519e+15)
-				v26[j] = math.Float64bits(v28) << 52
-				v29 := float64(math.Float64frombits(v2[j]) * math.Float64frombits(v26[j]))
-				v30 := v29 < float64(5e-324)
-				v27[j] = support.Choose(v30, uint64(0x1), math.Float64bits(v29))
-				v25[j] = v27[j] >> 12
+				v30 := math.Float64frombits(v18[j]) + float64(4.503599627371519e+15)
+				v28[j] = math.Float64bits(v30) << 52
+				v31 := float64(math.Float64frombits(v2[j]) * math.Float64frombits(v28[j]))
+				v32 := v31 < float64(5e-324)
+				v29[j] = support.Choose(v32, uint64(0x1), math.Float64bits(v31))
+				v27[j] = v29[j] >> 12
 			}
-			var v31 [16]float64
-			var v32 [16]float64
 			var v33 [16]float64
 			var v34 [16]float64
+			var v35 [16]float64
+			var v36 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v35 := v25[j] | uint64(0x40b0000000000000)
-				v36 := math.Float64frombits(v35) - float64(5119.0)
-				v33[j] = float64(v36*float64(0.6931471805599453)) + float64(0.0298)
-				v37 := float64(math.Float64frombits(v18[j])*float64(0.6931471805599453)) + u2
-				v34[j] = v37 - v33[j]
-				v32[j] = v34[j] - float64(1.0)
-				v31[j] = float64(math.Float64frombits(v9[j]) * math.Float64frombits(v26[j]))
+				v37 := v27[j] | uint64(0x40b0000000000000)
+				v38 := math.Float64frombits(v37) - float64(5119.0)
+				v35[j] = float64(v38*float64(0.6931471805599453)) + float64(0.0298)
+				v39 := float64(math.Float64frombits(v18[j])*float64(0.6931471805599453)) + u3
+				v36[j] = v39 - v35[j]
+				v34[j] = v36[j] - float64(1.0)
+				v33[j] = float64(math.Float64frombits(v9[j]) * math.Float64frombits(v28[j]))
 			}
-			var v38 [16]float64
-			var v39 [16]float64
+			var v40 [16]float64
+			var v41 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v40 := v31[j] / math.Float64frombits(v27[j])
-				v38[j] = v40 + v32[j]
-				v41 := float64(1.7976931348623157e+308) < v38[j]
-				v42 := support.Choose(v41, math.Float64bits(v31[j]), math.Float64bits(v38[j]))
-				v43 := v42 >> 12
-				v44 := v43 | uint64(0x40b0000000000000)
-				v45 := math.Float64frombits(v44) - float64(5119.0)
-				v46 := float64(v45*float64(0.6931471805599453)) + float64(0.0298)
-				v47 := support.Choose(v41, math.Float64bits(v33[j]), uint64(0x0))
-				v39[j] = v46 - math.Float64frombits(v47)
+				v42 := v33[j] / math.Float64frombits(v29[j])
+				v40[j] = v42 + v34[j]
+				v43 := float64(1.7976931348623157e+308) < v40[j]
+				v44 := support.Choose(v43, math.Float64bits(v33[j]), math.Float64bits(v40[j]))
+				v45 := v44 >> 12
+				v46 := v45 | uint64(0x40b0000000000000)
+				v47 := math.Float64frombits(v46) - float64(5119.0)
+				v48 := float64(v47*float64(0.6931471805599453)) + float64(0.0298)
+				v49 := support.Choose(v43, math.Float64bits(v35[j]), uint64(0x0))
+				v41[j] = v48 - math.Float64frombits(v49)
 			}
-			var v48 [16]float64
+			var v50 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v49 := float64(1.0) + v38[j]
-				v50 := float64(1.0) / v49
-				v51 := v39[j] - float64(v39[j]*v50)
-				v52 := float64(v38[j]*float64(0.13333333333333333)) + float64(0.8666666666666667)
-				v53 := v52 < math.Float64frombits(uint64(0x0))
-				v54 := support.Choose(v53, uint64(0x0), math.Float64bits(v52))
-				v55 := float64(math.Float64frombits(v54) * math.Float64frombits(v54))
-				v56 := float64(v55 * v55)
-				v57 := v38[j] - v56
-				v58 := float64(1.0) < v38[j]
-				v59 := support.Choose(v58, math.Float64bits(v51), math.Float64bits(v57))
-				v48[j] = math.Float64frombits(v59) - v34[j]
+				v51 := float64(1.0) + v40[j]
+				v52 := float64(1.0) / v51
+				v53 := v41[j] - float64(v41[j]*v52)
+				v54 := float64(v40[j]*float64(0.13333333333333333)) + float64(0.8666666666666667)
+				v55 := v54 < math.Float64frombits(uint64(0x0))
+				v56 := support.Choose(v55, uint64(0x0), math.Float64bits(v54))
+				v57 := float64(math.Float64frombits(v56) * math.Float64frombits(v56))
+				v58 := float64(v57 * v57)
+				v59 := v40[j] - v58
+				v60 := float64(1.0) < v40[j]
+				v61 := support.Choose(v60, math.Float64bits(v53), math.Float64bits(v59))
+				v50[j] = math.Float64frombits(v61) - v36[j]
 			}
-			var v60 [16]uint64
-			var v61 [16]float64
+			var v62 [16]uint64
+			var v63 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v62 := float64(v48[j] * float64(1.4426950408889634))
-				v63 := v62 + float64(6.755399441055744e+15)
-				v61[j] = v63 - float64(6.755399441055744e+15)
-				v64 := u3 + math.Float64frombits(v18[j])
-				v65 := v61[j] + v64
-				v66 := v65 < float64(-1127.0)
-				v60[j] = support.Choose(v66, uint64(0xc0919c0000000000), math.Float64bits(v65))
+				v64 := float64(v50[j] * float64(1.4426950408889634))
+				v65 := v64 + float64(6.755399441055744e+15)
+				v63[j] = v65 - float64(6.755399441055744e+15)
+				v66 := u4 + math.Float64frombits(v18[j])
+				v67 := v63[j] + v66
+				v68 := v67 < float64(-1127.0)
+				v62[j] = support.Choose(v68, uint64(0xc0919c0000000000), math.Float64bits(v67))
 			}
-			var v67 [16]float64
-			var v68 [16]uint64
 			var v69 [16]float64
+			var v70 [16]uint64
+			var v71 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v70 := float64(1127.0) < math.Float64frombits(v60[j])
-				v68[j] = support.Choose(v70, uint64(0x40919c0000000000), v60[j])
-				v71 := float64(math.Float64frombits(v68[j]) * float64(0.5))
-				v72 := v71 + float64(6.755399441055744e+15)
-				v69[j] = v72 - float64(6.755399441055744e+15)
-				v67[j] = v69[j] + float64(4.503599627371519e+15)
+				v72 := float64(1127.0) < math.Float64frombits(v62[j])
+				v70[j] = support.Choose(v72, uint64(0x40919c0000000000), v62[j])
+				v73 := float64(math.Float64frombits(v70[j]) * float64(0.5))
+				v74 := v73 + float64(6.755399441055744e+15)
+				v71[j] = v74 - float64(6.755399441055744e+15)
+				v69[j] = v71[j] + float64(4.503599627371519e+15)
 			}
-			var v73 [16]float64
-			var v74 [16]float64
 			var v75 [16]float64
-			var v76 [16]uint64
+			var v76 [16]float64
+			var v77 [16]float64
+			var v78 [16]uint64
 			for j := 0; j <= 15; j += 1 {
-				v76[j] = math.Float64bits(v67[j]) << 52
-				v77 := v48[j] - float64(v61[j]*float64(0.693359375))
-				v78 := v77 - float64(v61[j]*float64(-0.00021219444005469057))
-				v74[j] = float64(v78 * float64(1.4426950408889634))
-				v75[j] = float64(v74[j] * v74[j])
-				v73[j] = float64(v75[j] * v75[j])
+				v78[j] = math.Float64bits(v69[j]) << 52
+				v79 := v50[j] - float64(v63[j]*float64(0.693359375))
+				v80 := v79 - float64(v63[j]*float64(-0.00021219444005469057))
+				v76[j] = float64(v80 * float64(1.4426950408889634))
+				v77[j] = float64(v76[j] * v76[j])
+				v75[j] = float64(v77[j] * v77[j])
 			}
-			var v79 [16]float64
+			var v81 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v80 := float64(v73[j] * v73[j])
-				v81 := float64(float64(1.3215442586429446e-06)*v74[j]) + float64(1.5252733841558449e-05)
-				v82 := float64(float64(0.00015403530441738847)*v74[j]) + float64(0.0013333558146406469)
-				v83 := float64(v81*v75[j]) + v82
-				v84 := float64(float64(0.009618129107606887)*v74[j]) + float64(0.055504108664821625)
-				v85 := float64(float64(0.24022650695910097)*v74[j]) + float64(0.6931471805599453)
-				v86 := float64(v84*v75[j]) + v85
-				v87 := float64(v83*v73[j]) + v86
-				v88 := float64(float64(7.0725862145606216e-09)*v74[j]) + float64(1.0178057086967843e-07)
-				v89 := float64(float64(4.4558180309131894e-10)*v75[j]) + v88
-				v90 := float64(v89*v80) + v87
-				v79[j] = float64(v90*v74[j]) + float64(1.0)
+				v82 := float64(v75[j] * v75[j])
+				v83 := float64(float64(1.3215442586429446e-06)*v76[j]) + float64(1.5252733841558449e-05)
+				v84 := float64(float64(0.00015403530441738847)*v76[j]) + float64(0.0013333558146406469)
+				v85 := float64(v83*v77[j]) + v84
+				v86 := float64(float64(0.009618129107606887)*v76[j]) + float64(0.055504108664821625)
+				v87 := float64(float64(0.24022650695910097)*v76[j]) + float64(0.6931471805599453)
+				v88 := float64(v86*v77[j]) + v87
+				v89 := float64(v85*v75[j]) + v88
+				v90 := float64(float64(7.0725862145606216e-09)*v76[j]) + float64(1.0178057086967843e-07)
+				v91 := float64(float64(4.4558180309131894e-10)*v77[j]) + v90
+				v92 := float64(v91*v82) + v89
+				v81[j] = float64(v92*v76[j]) + float64(1.0)
 			}
-			var v91 [16]float64
+			var v93 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v92 := float64(v79[j] * math.Float64frombits(v76[j]))
-				v93 := math.Float64frombits(v68[j]) - v69[j]
-				v94 := v93 + float64(4.503599627371519e+15)
-				v95 := math.Float64bits(v94) << 52
-				v96 := float64(v92 * math.Float64frombits(v95))
-				v91[j] = float64(u1 * v96)
+				v94 := float64(v81[j] * math.Float64frombits(v78[j]))
+				v95 := math.Float64frombits(v70[j]) - v71[j]
+				v96 := v95 + float64(4.503599627371519e+15)
+				v97 := math.Float64bits(v96) << 52
+				v98 := float64(v94 * math.Float64frombits(v97))
+				v93[j] = float64(u1 * v98)
 			}
-			var v97 [16]float64
-			var v98 [16]float64
 			var v99 [16]float64
 			var v100 [16]float64
+			var v101 [16]float64
+			var v102 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v101 := math.Float64frombits(v27[j]) + v91[j]
-				v98[j] = float64(1.0) / v101
-				v102 := float64(v91[j] * v98[j])
-				v103 := float64(v102 * float64(0.5))
-				v104 := v103 + v103
-				v105 := float64(v102 * float64(0.16666666666666666))
-				v106 := -v105
-				v99[j] = float64(v104*v103) + v106
-				v100[j] = -v103
-				v107 := v48[j] + float64(1.0)
-				v97[j] = v31[j] - float64(math.Float64frombits(v27[j])*v107)
+				v103 := math.Float64frombits(v29[j]) + v93[j]
+				v100[j] = float64(1.0) / v103
+				v104 := float64(v93[j] * v100[j])
+				v105 := float64(v104 * float64(0.5))
+				v106 := v105 + v105
+				v107 := float64(v104 * float64(0.16666666666666666))
+				v108 := -v107
+				v101[j] = float64(v106*v105) + v108
+				v102[j] = -v105
+				v109 := v50[j] + float64(1.0)
+				v99[j] = v33[j] - float64(math.Float64frombits(v29[j])*v109)
 			}
-			var v108 [16]float64
-			var v109 [16]float64
+			var v110 [16]float64
+			var v111 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v110 := v97[j] - v91[j]
-				v111 := float64(v110 * v98[j])
-				v112 := float64(v99[j]*v111) + v100[j]
-				v113 := float64(v111 * v111)
-				v109[j] = float64(v113*v112) + v111
-				v108[j] = float64(float64(2.7557319223985894e-07)*v109[j]) + float64(2.7557319223985893e-06)
+				v112 := v99[j] - v93[j]
+				v113 := float64(v112 * v100[j])
+				v114 := float64(v101[j]*v113) + v102[j]
+				v115 := float64(v113 * v113)
+				v111[j] = float64(v115*v114) + v113
+				v110[j] = float64(float64(2.7557319223985894e-07)*v111[j]) + float64(2.7557319223985893e-06)
 			}
-			var v114 [16]float64
+			var v116 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v115 := float64(v108[j]*v109[j]) + float64(2.48015873015873e-05)
-				v116 := float64(v115*v109[j]) + float64(0.0001984126984126984)
-				v117 := float64(v116*v109[j]) + float64(0.001388888888888889)
-				v118 := float64(v117*v109[j]) + float64(0.008333333333333333)
-				v119 := float64(v118*v109[j]) + float64(0.041666666666666664)
-				v120 := float64(v119*v109[j]) + float64(0.16666666666666666)
-				v121 := float64(v120*v109[j]) + float64(0.5)
-				v122 := float64(v121*v109[j]) + float64(1.0)
-				v123 := float64(v91[j] * v109[j])
-				v114[j] = float64(v123*v122) + v91[j]
+				v117 := float64(v110[j]*v111[j]) + float64(2.48015873015873e-05)
+				v118 := float64(v117*v111[j]) + float64(0.0001984126984126984)
+				v119 := float64(v118*v111[j]) + float64(0.001388888888888889)
+				v120 := float64(v119*v111[j]) + float64(0.008333333333333333)
+				v121 := float64(v120*v111[j]) + float64(0.041666666666666664)
+				v122 := float64(v121*v111[j]) + float64(0.16666666666666666)
+				v123 := float64(v122*v111[j]) + float64(0.5)
+				v124 := float64(v123*v111[j]) + float64(1.0)
+				v125 := float64(v93[j] * v111[j])
+				v116[j] = float64(v125*v124) + v93[j]
 			}
-			var v124 [16]float64
-			var v125 [16]float64
 			var v126 [16]float64
+			var v127 [16]float64
+			var v128 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v127 := math.Float64frombits(v27[j]) + v114[j]
-				v128 := float64(1.0) / v127
-				v129 := float64(v114[j] * v128)
-				v130 := float64(v129 * float64(0.5))
-				v131 := v130 + v130
-				v132 := float64(v129 * float64(0.16666666666666666))
-				v133 := -v132
-				v124[j] = float64(v131*v130) + v133
-				v126[j] = -v130
-				v134 := v97[j] - float64(math.Float64frombits(v27[j])*v109[j])
-				v135 := v134 - v114[j]
-				v125[j] = float64(v135 * v128)
+				v129 := math.Float64frombits(v29[j]) + v116[j]
+				v130 := float64(1.0) / v129
+				v131 := float64(v116[j] * v130)
+				v132 := float64(v131 * float64(0.5))
+				v133 := v132 + v132
+				v134 := float64(v131 * float64(0.16666666666666666))
+				v135 := -v134
+				v126[j] = float64(v133*v132) + v135
+				v128[j] = -v132
+				v136 := v99[j] - float64(math.Float64frombits(v29[j])*v111[j])
+				v137 := v136 - v116[j]
+				v127[j] = float64(v137 * v130)
 			}
-			var v136 [16]float64
+			var v138 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v137 := float64(v124[j]*v125[j]) + v126[j]
-				v138 := float64(v125[j] * v125[j])
-				v139 := float64(v138*v137) + v125[j]
-				v140 := float64(float64(0.16666666666666666)*v139) + float64(0.5)
-				v141 := float64(v140*v139) + float64(1.0)
-				v142 := float64(v114[j] * v139)
-				v143 := float64(v142*v141) + v114[j]
-				v144 := -math.Float64frombits(v18[j])
-				v145 := v144 + float64(4.503599627371519e+15)
-				v146 := math.Float64bits(v145) << 52
-				v136[j] = float64(v143 * math.Float64frombits(v146))
+				v139 := float64(v126[j]*v127[j]) + v128[j]
+				v140 := float64(v127[j] * v127[j])
+				v141 := float64(v140*v139) + v127[j]
+				v142 := float64(float64(0.16666666666666666)*v141) + float64(0.5)
+				v143 := float64(v142*v141) + float64(1.0)
+				v144 := float64(v116[j] * v141)
+				v145 := float64(v144*v143) + v116[j]
+				v146 := -math.Float64frombits(v18[j])
+				v147 := v146 + float64(4.503599627371519e+15)
+				v148 := math.Float64bits(v147) << 52
+				v138[j] = float64(v145 * math.Float64frombits(v148))
 			}
 			for j := 0; j <= 15; j += 1 {
-				v147 := float64(1.7976931348623157e+308) < v136[j]
-				v148 := support.Choose(v147, uint64(0x7fefffffffffffff), math.Float64bits(v136[j]))
-				v149 := float64(math.Float64frombits(v3[j]) * float64(1.1805916207174113e+21))
-				v150 := v149 < v10[j]
-				v151 := support.Choose(v150, math.Float64bits(v10[j]), v148)
-				dst[j] = math.Float64frombits(v151)
+				v149 := float64(1.7976931348623157e+308) < v138[j]
+				v150 := support.Choose(v149, uint64(0x7fefffffffffffff), math.Float64bits(v138[j]))
+				v151 := float64(math.Float64frombits(v3[j]) * float64(1.1805916207174113e+21))
+				v152 := v151 < v10[j]
+				v153 := support.Choose(v152, math.Float64bits(v10[j]), v150)
+				dst[j] = math.Float64frombits(v153)
 			}
 		}
 		for j := min(i+16, n); i < j; i++ {
@@ -352,142 +356,144 @@ func entropyGo(dst []float64, x []float64, w []float64, tArg float64) {
 			v15 := math.Float64frombits(v14) < v11
 			v16 := support.Choose(v15, math.Float64bits(v11), v14)
 			v17 := v16 & uint64(0x7fffffffffffffff)
-			v18 := math.Float64frombits(v7) < math.Float64frombits(v17)
-			v19 := support.Choose(v18, v17, v7)
-			v20 := math.Float64frombits(v19) < float64(1.1830521861667747e-271)
-			v21 := support.Choose(v20, uint64(0x404e000000000000), uint64(0x0))
-			v22 := float64(1.0715086071862673e+301) < math.Float64frombits(v19)
-			v23 := support.Choose(v22, uint64(0xc030000000000000), v21)
-			v24 := math.Float64frombits(v23) + float64(4.503599627371519e+15)
-			v25 := math.Float64bits(v24) << 52
-			v26 := float64(math.Float64frombits(v7) * math.Float64frombits(v25))
-			v27 := v26 < float64(5e-324)
-			v28 := support.Choose(v27, uint64(0x1), math.Float64bits(v26))
-			v29 := v28 >> 12
-			v30 := v29 | uint64(0x40b0000000000000)
-			v31 := math.Float64frombits(v30) - float64(5119.0)
-			v32 := float64(v31*float64(0.6931471805599453)) + float64(0.0298)
-			v33 := float64(math.Float64frombits(v23)*float64(0.6931471805599453)) + u2
-			v34 := v33 - v32
-			v35 := v34 - float64(1.0)
-			v36 := float64(math.Float64frombits(v16) * math.Float64frombits(v25))
-			v37 := v36 / math.Float64frombits(v28)
-			v38 := v37 + v35
-			v39 := float64(1.7976931348623157e+308) < v38
-			v40 := support.Choose(v39, math.Float64bits(v36), math.Float64bits(v38))
-			v41 := v40 >> 12
-			v42 := v41 | uint64(0x40b0000000000000)
-			v43 := math.Float64frombits(v42) - float64(5119.0)
-			v44 := float64(v43*float64(0.6931471805599453)) + float64(0.0298)
-			v45 := support.Choose(v39, math.Float64bits(v32), uint64(0x0))
-			v46 := v44 - math.Float64frombits(v45)
-			v47 := float64(1.0) + v38
-			v48 := float64(1.0) / v47
-			v49 := v46 - float64(v46*v48)
-			v50 := float64(v38*float64(0.13333333333333333)) + float64(0.8666666666666667)
-			v51 := v50 < math.Float64frombits(uint64(0x0))
-			v52 := support.Choose(v51, uint64(0x0), math.Float64bits(v50))
-			v53 := float64(math.Float64frombits(v52) * math.Float64frombits(v52))
-			v54 := float64(v53 * v53)
-			v55 := v38 - v54
-			v56 := float64(1.0) < v38
-			v57 := support.Choose(v56, math.Float64bits(v49), math.Float64bits(v55))
-			v58 := math.Float64frombits(v57) - v34
-			v59 := float64(v58 * float64(1.4426950408889634))
-			v60 := v59 + float64(6.755399441055744e+15)
-			v61 := v60 - float64(6.755399441055744e+15)
-			v62 := u3 + math.Float64frombits(v23)
-			v63 := v61 + v62
-			v64 := v63 < float64(-1127.0)
-			v65 := support.Choose(v64, uint64(0xc0919c0000000000), math.Float64bits(v63))
-			v66 := float64(1127.0) < math.Float64frombits(v65)
-			v67 := support.Choose(v66, uint64(0x40919c0000000000), v65)
-			v68 := float64(math.Float64frombits(v67) * float64(0.5))
-			v69 := v68 + float64(6.755399441055744e+15)
-			v70 := v69 - float64(6.755399441055744e+15)
-			v71 := v70 + float64(4.503599627371519e+15)
-			v72 := math.Float64bits(v71) << 52
-			v73 := v58 - float64(v61*float64(0.693359375))
-			v74 := v73 - float64(v61*float64(-0.00021219444005469057))
-			v75 := float64(v74 * float64(1.4426950408889634))
-			v76 := float64(v75 * v75)
-			v77 := float64(v76 * v76)
+			v18 := math.Float64frombits(v7) < u2
+			v19 := support.Choose(v18, v7, math.Float64bits(u2))
+			v20 := math.Float64frombits(v19) < math.Float64frombits(v17)
+			v21 := support.Choose(v20, v17, v19)
+			v22 := math.Float64frombits(v21) < float64(1.1830521861667747e-271)
+			v23 := support.Choose(v22, uint64(0x404e000000000000), uint64(0x0))
+			v24 := float64(1.0715086071862673e+301) < math.Float64frombits(v21)
+			v25 := support.Choose(v24, uint64(0xc030000000000000), v23)
+			v26 := math.Float64frombits(v25) + float64(4.503599627371519e+15)
+			v27 := math.Float64bits(v26) << 52
+			v28 := float64(math.Float64frombits(v7) * math.Float64frombits(v27))
+			v29 := v28 < float64(5e-324)
+			v30 := support.Choose(v29, uint64(0x1), math.Float64bits(v28))
+			v31 := v30 >> 12
+			v32 := v31 | uint64(0x40b0000000000000)
+			v33 := math.Float64frombits(v32) - float64(5119.0)
+			v34 := float64(v33*float64(0.6931471805599453)) + float64(0.0298)
+			v35 := float64(math.Float64frombits(v25)*float64(0.6931471805599453)) + u3
+			v36 := v35 - v34
+			v37 := v36 - float64(1.0)
+			v38 := float64(math.Float64frombits(v16) * math.Float64frombits(v27))
+			v39 := v38 / math.Float64frombits(v30)
+			v40 := v39 + v37
+			v41 := float64(1.7976931348623157e+308) < v40
+			v42 := support.Choose(v41, math.Float64bits(v38), math.Float64bits(v40))
+			v43 := v42 >> 12
+			v44 := v43 | uint64(0x40b0000000000000)
+			v45 := math.Float64frombits(v44) - float64(5119.0)
+			v46 := float64(v45*float64(0.6931471805599453)) + float64(0.0298)
+			v47 := support.Choose(v41, math.Float64bits(v34), uint64(0x0))
+			v48 := v46 - math.Float64frombits(v47)
+			v49 := float64(1.0) + v40
+			v50 := float64(1.0) / v49
+			v51 := v48 - float64(v48*v50)
+			v52 := float64(v40*float64(0.13333333333333333)) + float64(0.8666666666666667)
+			v53 := v52 < math.Float64frombits(uint64(0x0))
+			v54 := support.Choose(v53, uint64(0x0), math.Float64bits(v52))
+			v55 := float64(math.Float64frombits(v54) * math.Float64frombits(v54))
+			v56 := float64(v55 * v55)
+			v57 := v40 - v56
+			v58 := float64(1.0) < v40
+			v59 := support.Choose(v58, math.Float64bits(v51), math.Float64bits(v57))
+			v60 := math.Float64frombits(v59) - v36
+			v61 := float64(v60 * float64(1.4426950408889634))
+			v62 := v61 + float64(6.755399441055744e+15)
+			v63 := v62 - float64(6.755399441055744e+15)
+			v64 := u4 + math.Float64frombits(v25)
+			v65 := v63 + v64
+			v66 := v65 < float64(-1127.0)
+			v67 := support.Choose(v66, uint64(0xc0919c0000000000), math.Float64bits(v65))
+			v68 := float64(1127.0) < math.Float64frombits(v67)
+			v69 := support.Choose(v68, uint64(0x40919c0000000000), v67)
+			v70 := float64(math.Float64frombits(v69) * float64(0.5))
+			v71 := v70 + float64(6.755399441055744e+15)
+			v72 := v71 - float64(6.755399441055744e+15)
+			v73 := v72 + float64(4.503599627371519e+15)
+			v74 := math.Float64bits(v73) << 52
+			v75 := v60 - float64(v63*float64(0.693359375))
+			v76 := v75 - float64(v63*float64(-0.00021219444005469057))
+			v77 := float64(v76 * float64(1.4426950408889634))
 			v78 := float64(v77 * v77)
-			v79 := float64(float64(1.3215442586429446e-06)*v75) + float64(1.5252733841558449e-05)
-			v80 := float64(float64(0.00015403530441738847)*v75) + float64(0.0013333558146406469)
-			v81 := float64(v79*v76) + v80
-			v82 := float64(float64(0.009618129107606887)*v75) + float64(0.055504108664821625)
-			v83 := float64(float64(0.24022650695910097)*v75) + float64(0.6931471805599453)
-			v84 := float64(v82*v76) + v83
-			v85 := float64(v81*v77) + v84
-			v86 := float64(float64(7.0725862145606216e-09)*v75) + float64(1.0178057086967843e-07)
-			v87 := float64(float64(4.4558180309131894e-10)*v76) + v86
-			v88 := float64(v87*v78) + v85
-			v89 := float64(v88*v75) + float64(1.0)
-			v90 := float64(v89 * math.Float64frombits(v72))
-			v91 := math.Float64frombits(v67) - v70
-			v92 := v91 + float64(4.503599627371519e+15)
-			v93 := math.Float64bits(v92) << 52
-			v94 := float64(v90 * math.Float64frombits(v93))
-			v95 := float64(u1 * v94)
-			v96 := math.Float64frombits(v28) + v95
-			v97 := float64(1.0) / v96
-			v98 := float64(v95 * v97)
-			v99 := float64(v98 * float64(0.5))
-			v100 := v99 + v99
-			v101 := float64(v98 * float64(0.16666666666666666))
-			v102 := -v101
-			v103 := float64(v100*v99) + v102
-			v104 := -v99
-			v105 := v58 + float64(1.0)
-			v106 := v36 - float64(math.Float64frombits(v28)*v105)
-			v107 := v106 - v95
-			v108 := float64(v107 * v97)
-			v109 := float64(v103*v108) + v104
-			v110 := float64(v108 * v108)
-			v111 := float64(v110*v109) + v108
-			v112 := float64(float64(2.7557319223985894e-07)*v111) + float64(2.7557319223985893e-06)
-			v113 := float64(v112*v111) + float64(2.48015873015873e-05)
-			v114 := float64(v113*v111) + float64(0.0001984126984126984)
-			v115 := float64(v114*v111) + float64(0.001388888888888889)
-			v116 := float64(v115*v111) + float64(0.008333333333333333)
-			v117 := float64(v116*v111) + float64(0.041666666666666664)
-			v118 := float64(v117*v111) + float64(0.16666666666666666)
-			v119 := float64(v118*v111) + float64(0.5)
-			v120 := float64(v119*v111) + float64(1.0)
-			v121 := float64(v95 * v111)
-			v122 := float64(v121*v120) + v95
-			v123 := math.Float64frombits(v28) + v122
-			v124 := float64(1.0) / v123
-			v125 := float64(v122 * v124)
-			v126 := float64(v125 * float64(0.5))
-			v127 := v126 + v126
-			v128 := float64(v125 * float64(0.16666666666666666))
-			v129 := -v128
-			v130 := float64(v127*v126) + v129
-			v131 := -v126
-			v132 := v106 - float64(math.Float64frombits(v28)*v111)
-			v133 := v132 - v122
-			v134 := float64(v133 * v124)
-			v135 := float64(v130*v134) + v131
-			v136 := float64(v134 * v134)
-			v137 := float64(v136*v135) + v134
-			v138 := float64(float64(0.16666666666666666)*v137) + float64(0.5)
-			v139 := float64(v138*v137) + float64(1.0)
-			v140 := float64(v122 * v137)
-			v141 := float64(v140*v139) + v122
-			v142 := -math.Float64frombits(v23)
-			v143 := v142 + float64(4.503599627371519e+15)
-			v144 := math.Float64bits(v143) << 52
-			v145 := float64(v141 * math.Float64frombits(v144))
-			v146 := float64(1.7976931348623157e+308) < v145
-			v147 := support.Choose(v146, uint64(0x7fefffffffffffff), math.Float64bits(v145))
-			v148 := float64(math.Float64frombits(v3) * float64(1.1805916207174113e+21))
-			v149 := v148 < v12
-			v150 := support.Choose(v149, math.Float64bits(v12), v147)
-			v151 := math.Float64frombits(uint64(0x0)) <= v0
-			v152 := support.Choose(v151, v150, uint64(0x7ff8000000000000))
-			dst[i] = math.Float64frombits(v152)
+			v79 := float64(v78 * v78)
+			v80 := float64(v79 * v79)
+			v81 := float64(float64(1.3215442586429446e-06)*v77) + float64(1.5252733841558449e-05)
+			v82 := float64(float64(0.00015403530441738847)*v77) + float64(0.0013333558146406469)
+			v83 := float64(v81*v78) + v82
+			v84 := float64(float64(0.009618129107606887)*v77) + float64(0.055504108664821625)
+			v85 := float64(float64(0.24022650695910097)*v77) + float64(0.6931471805599453)
+			v86 := float64(v84*v78) + v85
+			v87 := float64(v83*v79) + v86
+			v88 := float64(float64(7.0725862145606216e-09)*v77) + float64(1.0178057086967843e-07)
+			v89 := float64(float64(4.4558180309131894e-10)*v78) + v88
+			v90 := float64(v89*v80) + v87
+			v91 := float64(v90*v77) + float64(1.0)
+			v92 := float64(v91 * math.Float64frombits(v74))
+			v93 := math.Float64frombits(v69) - v72
+			v94 := v93 + float64(4.503599627371519e+15)
+			v95 := math.Float64bits(v94) << 52
+			v96 := float64(v92 * math.Float64frombits(v95))
+			v97 := float64(u1 * v96)
+			v98 := math.Float64frombits(v30) + v97
+			v99 := float64(1.0) / v98
+			v100 := float64(v97 * v99)
+			v101 := float64(v100 * float64(0.5))
+			v102 := v101 + v101
+			v103 := float64(v100 * float64(0.16666666666666666))
+			v104 := -v103
+			v105 := float64(v102*v101) + v104
+			v106 := -v101
+			v107 := v60 + float64(1.0)
+			v108 := v38 - float64(math.Float64frombits(v30)*v107)
+			v109 := v108 - v97
+			v110 := float64(v109 * v99)
+			v111 := float64(v105*v110) + v106
+			v112 := float64(v110 * v110)
+			v113 := float64(v112*v111) + v110
+			v114 := float64(float64(2.7557319223985894e-07)*v113) + float64(2.7557319223985893e-06)
+			v115 := float64(v114*v113) + float64(2.48015873015873e-05)
+			v116 := float64(v115*v113) + float64(0.0001984126984126984)
+			v117 := float64(v116*v113) + float64(0.001388888888888889)
+			v118 := float64(v117*v113) + float64(0.008333333333333333)
+			v119 := float64(v118*v113) + float64(0.041666666666666664)
+			v120 := float64(v119*v113) + float64(0.16666666666666666)
+			v121 := float64(v120*v113) + float64(0.5)
+			v122 := float64(v121*v113) + float64(1.0)
+			v123 := float64(v97 * v113)
+			v124 := float64(v123*v122) + v97
+			v125 := math.Float64frombits(v30) + v124
+			v126 := float64(1.0) / v125
+			v127 := float64(v124 * v126)
+			v128 := float64(v127 * float64(0.5))
+			v129 := v128 + v128
+			v130 := float64(v127 * float64(0.16666666666666666))
+			v131 := -v130
+			v132 := float64(v129*v128) + v131
+			v133 := -v128
+			v134 := v108 - float64(math.Float64frombits(v30)*v113)
+			v135 := v134 - v124
+			v136 := float64(v135 * v126)
+			v137 := float64(v132*v136) + v133
+			v138 := float64(v136 * v136)
+			v139 := float64(v138*v137) + v136
+			v140 := float64(float64(0.16666666666666666)*v139) + float64(0.5)
+			v141 := float64(v140*v139) + float64(1.0)
+			v142 := float64(v124 * v139)
+			v143 := float64(v142*v141) + v124
+			v144 := -math.Float64frombits(v25)
+			v145 := v144 + float64(4.503599627371519e+15)
+			v146 := math.Float64bits(v145) << 52
+			v147 := float64(v143 * math.Float64frombits(v146))
+			v148 := float64(1.7976931348623157e+308) < v147
+			v149 := support.Choose(v148, uint64(0x7fefffffffffffff), math.Float64bits(v147))
+			v150 := float64(math.Float64frombits(v3) * float64(1.1805916207174113e+21))
+			v151 := v150 < v12
+			v152 := support.Choose(v151, math.Float64bits(v12), v149)
+			v153 := math.Float64frombits(uint64(0x0)) <= v0
+			v154 := support.Choose(v153, v152, uint64(0x7ff8000000000000))
+			dst[i] = math.Float64frombits(v154)
 		}
 	}
 }

@@ -5,7 +5,7 @@
 #include "textflag.h"
 
 // func entropyNEON(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64)
-TEXT ·entropyNEON(SB), $80-40
+TEXT ·entropyNEON(SB), $96-40
 	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
@@ -30,25 +30,28 @@ TEXT ·entropyNEON(SB), $80-40
 	VAND V4.B16, V2.B16, V4.B16
 	VORR V31.B16, V4.B16, V4.B16
 	FMOVQ F4, 32(RSP)
-	WORD $0x4effd484 // fsub v4.2d, v4.2d, v31.2d
 	FMOVQ 96(R12), F5
-	FMOVQ 112(R12), F6
+	WORD $0x6e65dc65 // fmul v5.2d, v3.2d, v5.2d
+	FMOVQ F5, 48(RSP)
+	WORD $0x4effd484 // fsub v4.2d, v4.2d, v31.2d
+	FMOVQ 112(R12), F5
+	FMOVQ 128(R12), F6
 	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
 	VMOVI $0, V6.B16
 	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
 	VUSHR $52, V2.D2, V2.D2
-	FMOVQ 128(R12), F4
-	VORR V4.B16, V2.B16, V2.B16
 	FMOVQ 144(R12), F4
-	FMOVQ 160(R12), F5
+	VORR V4.B16, V2.B16, V2.B16
+	FMOVQ 160(R12), F4
+	FMOVQ 176(R12), F5
 	VBSL V4.B16, V5.B16, V1.B16
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
 	WORD $0x6e63e400 // fcmge v0.2d, v0.2d, v3.2d
 	VBSL V3.B16, V1.B16, V0.B16
-	FMOVQ 176(R12), F1
+	FMOVQ 192(R12), F1
 	WORD $0x4e61cc06 // fmla v6.2d, v0.2d, v1.2d
-	FMOVQ F6, 48(RSP)
-	FMOVQ F0, 64(RSP)
+	FMOVQ F6, 64(RSP)
+	FMOVQ F0, 80(RSP)
 	CMP $4, R8
 	BGE long
 tail:
@@ -70,7 +73,7 @@ part:
 	FMOVQ 32(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 192(R12), F4
+	FMOVQ 208(R12), F4
 	WORD $0x6e64dcc4 // fmul v4.2d, v6.2d, v4.2d
 	WORD $0x6ee3e487 // fcmgt v7.2d, v4.2d, v3.2d
 	VBSL V4.B16, V3.B16, V7.B16
@@ -81,31 +84,34 @@ part:
 	WORD $0x6ee8e489 // fcmgt v9.2d, v4.2d, v8.2d
 	VBSL V8.B16, V4.B16, V9.B16
 	WORD $0x4ee0f924 // fabs v4.2d, v9.2d
-	WORD $0x6ee6e488 // fcmgt v8.2d, v4.2d, v6.2d
-	VBSL V6.B16, V4.B16, V8.B16
-	FMOVQ 208(R12), F4
+	FMOVQ 48(RSP), F8
+	WORD $0x6ee6e50a // fcmgt v10.2d, v8.2d, v6.2d
+	VBSL V8.B16, V6.B16, V10.B16
+	WORD $0x6eeae488 // fcmgt v8.2d, v4.2d, v10.2d
+	VBSL V10.B16, V4.B16, V8.B16
+	FMOVQ 224(R12), F4
 	WORD $0x6ee8e484 // fcmgt v4.2d, v4.2d, v8.2d
-	FMOVQ 224(R12), F10
-	VAND V10.B16, V4.B16, V4.B16
 	FMOVQ 240(R12), F10
-	WORD $0x6eeae508 // fcmgt v8.2d, v8.2d, v10.2d
+	VAND V10.B16, V4.B16, V4.B16
 	FMOVQ 256(R12), F10
+	WORD $0x6eeae508 // fcmgt v8.2d, v8.2d, v10.2d
+	FMOVQ 272(R12), F10
 	VBSL V4.B16, V10.B16, V8.B16
-	FMOVQ 144(R12), F4
+	FMOVQ 160(R12), F4
 	WORD $0x4e64d50a // fadd v10.2d, v8.2d, v4.2d
 	VSHL $52, V10.D2, V10.D2
 	WORD $0x6e6adcc6 // fmul v6.2d, v6.2d, v10.2d
 	WORD $0x6ee6e4ab // fcmgt v11.2d, v5.2d, v6.2d
 	VBSL V6.B16, V5.B16, V11.B16
 	VUSHR $12, V11.D2, V5.D2
-	FMOVQ 272(R12), F6
+	FMOVQ 288(R12), F6
 	VORR V6.B16, V5.B16, V5.B16
-	FMOVQ 288(R12), F12
+	FMOVQ 304(R12), F12
 	WORD $0x4eecd4a5 // fsub v5.2d, v5.2d, v12.2d
-	FMOVQ 304(R12), F13
-	FMOVQ 176(R12), F14
+	FMOVQ 320(R12), F13
+	FMOVQ 192(R12), F14
 	WORD $0x4e6eccad // fmla v13.2d, v5.2d, v14.2d
-	FMOVQ 48(RSP), F5
+	FMOVQ 64(RSP), F5
 	WORD $0x4e6ecd05 // fmla v5.2d, v8.2d, v14.2d
 	WORD $0x4eedd4a5 // fsub v5.2d, v5.2d, v13.2d
 	WORD $0x4effd4af // fsub v15.2d, v5.2d, v31.2d
@@ -118,15 +124,15 @@ part:
 	VUSHR $12, V16.D2, V16.D2
 	VORR V6.B16, V16.B16, V6.B16
 	WORD $0x4eecd4c6 // fsub v6.2d, v6.2d, v12.2d
-	FMOVQ 304(R12), F12
+	FMOVQ 320(R12), F12
 	WORD $0x4e6ecccc // fmla v12.2d, v6.2d, v14.2d
 	VAND V13.B16, V15.B16, V6.B16
 	WORD $0x4ee6d586 // fsub v6.2d, v12.2d, v6.2d
 	WORD $0x4e6ad7ec // fadd v12.2d, v31.2d, v10.2d
 	WORD $0x6e6cffec // fdiv v12.2d, v31.2d, v12.2d
 	WORD $0x4eecccc6 // fmls v6.2d, v6.2d, v12.2d
-	FMOVQ 320(R12), F12
-	FMOVQ 336(R12), F13
+	FMOVQ 336(R12), F12
+	FMOVQ 352(R12), F13
 	WORD $0x4e6dcd4c // fmla v12.2d, v10.2d, v13.2d
 	WORD $0x6eece44d // fcmgt v13.2d, v2.2d, v12.2d
 	VBSL V12.B16, V2.B16, V13.B16
@@ -136,50 +142,50 @@ part:
 	WORD $0x6effe54a // fcmgt v10.2d, v10.2d, v31.2d
 	VBSL V12.B16, V6.B16, V10.B16
 	WORD $0x4ee5d545 // fsub v5.2d, v10.2d, v5.2d
-	FMOVQ 352(R12), F6
+	FMOVQ 368(R12), F6
 	WORD $0x6e66dcaa // fmul v10.2d, v5.2d, v6.2d
 	WORD $0x4e61894a // frintn v10.2d, v10.2d
-	FMOVQ 64(RSP), F12
+	FMOVQ 80(RSP), F12
 	WORD $0x4e68d58c // fadd v12.2d, v12.2d, v8.2d
 	WORD $0x4e6cd54c // fadd v12.2d, v10.2d, v12.2d
-	FMOVQ 368(R12), F13
+	FMOVQ 384(R12), F13
 	WORD $0x6eece5af // fcmgt v15.2d, v13.2d, v12.2d
 	VBSL V12.B16, V13.B16, V15.B16
-	FMOVQ 384(R12), F12
+	FMOVQ 400(R12), F12
 	WORD $0x6eece5ed // fcmgt v13.2d, v15.2d, v12.2d
 	VBSL V15.B16, V12.B16, V13.B16
-	FMOVQ 400(R12), F12
+	FMOVQ 416(R12), F12
 	WORD $0x6e6cddaf // fmul v15.2d, v13.2d, v12.2d
 	WORD $0x4e6189ef // frintn v15.2d, v15.2d
 	WORD $0x4e64d5f0 // fadd v16.2d, v15.2d, v4.2d
 	VSHL $52, V16.D2, V16.D2
 	VMOV V5.B16, V17.B16
-	FMOVQ 416(R12), F18
-	WORD $0x4ef2cd51 // fmls v17.2d, v10.2d, v18.2d
 	FMOVQ 432(R12), F18
+	WORD $0x4ef2cd51 // fmls v17.2d, v10.2d, v18.2d
+	FMOVQ 448(R12), F18
 	WORD $0x4ef2cd51 // fmls v17.2d, v10.2d, v18.2d
 	WORD $0x6e66de26 // fmul v6.2d, v17.2d, v6.2d
 	WORD $0x6e66dcca // fmul v10.2d, v6.2d, v6.2d
 	WORD $0x6e6add51 // fmul v17.2d, v10.2d, v10.2d
 	WORD $0x6e71de32 // fmul v18.2d, v17.2d, v17.2d
-	FMOVQ 448(R12), F19
-	FMOVQ 464(R12), F20
-	WORD $0x4e66ce93 // fmla v19.2d, v20.2d, v6.2d
+	FMOVQ 464(R12), F19
 	FMOVQ 480(R12), F20
-	FMOVQ 496(R12), F21
+	WORD $0x4e66ce93 // fmla v19.2d, v20.2d, v6.2d
+	FMOVQ 496(R12), F20
+	FMOVQ 512(R12), F21
 	WORD $0x4e66ceb4 // fmla v20.2d, v21.2d, v6.2d
 	WORD $0x4e6ace74 // fmla v20.2d, v19.2d, v10.2d
-	FMOVQ 512(R12), F19
-	FMOVQ 528(R12), F21
-	WORD $0x4e66ceb3 // fmla v19.2d, v21.2d, v6.2d
+	FMOVQ 528(R12), F19
 	FMOVQ 544(R12), F21
+	WORD $0x4e66ceb3 // fmla v19.2d, v21.2d, v6.2d
+	FMOVQ 560(R12), F21
 	WORD $0x4e66ceae // fmla v14.2d, v21.2d, v6.2d
 	WORD $0x4e6ace6e // fmla v14.2d, v19.2d, v10.2d
 	WORD $0x4e71ce8e // fmla v14.2d, v20.2d, v17.2d
-	FMOVQ 560(R12), F17
-	FMOVQ 576(R12), F19
-	WORD $0x4e66ce71 // fmla v17.2d, v19.2d, v6.2d
+	FMOVQ 576(R12), F17
 	FMOVQ 592(R12), F19
+	WORD $0x4e66ce71 // fmla v17.2d, v19.2d, v6.2d
+	FMOVQ 608(R12), F19
 	WORD $0x4e6ace71 // fmla v17.2d, v19.2d, v10.2d
 	WORD $0x4e72ce2e // fmla v14.2d, v17.2d, v18.2d
 	VMOV V31.B16, V10.B16
@@ -196,7 +202,7 @@ part:
 	WORD $0x6e6adccd // fmul v13.2d, v6.2d, v10.2d
 	WORD $0x6e6cddae // fmul v14.2d, v13.2d, v12.2d
 	WORD $0x4e6ed5cf // fadd v15.2d, v14.2d, v14.2d
-	FMOVQ 608(R12), F16
+	FMOVQ 624(R12), F16
 	WORD $0x6e70ddad // fmul v13.2d, v13.2d, v16.2d
 	WORD $0x6ee0f9ad // fneg v13.2d, v13.2d
 	WORD $0x4e6ecded // fmla v13.2d, v15.2d, v14.2d
@@ -208,18 +214,18 @@ part:
 	WORD $0x4e65cdae // fmla v14.2d, v13.2d, v5.2d
 	WORD $0x6e65dcaa // fmul v10.2d, v5.2d, v5.2d
 	WORD $0x4e6ecd45 // fmla v5.2d, v10.2d, v14.2d
-	FMOVQ 624(R12), F10
-	FMOVQ 640(R12), F13
-	WORD $0x4e65cdaa // fmla v10.2d, v13.2d, v5.2d
+	FMOVQ 640(R12), F10
 	FMOVQ 656(R12), F13
-	WORD $0x4e65cd4d // fmla v13.2d, v10.2d, v5.2d
-	FMOVQ 672(R12), F10
 	WORD $0x4e65cdaa // fmla v10.2d, v13.2d, v5.2d
-	FMOVQ 688(R12), F13
+	FMOVQ 672(R12), F13
 	WORD $0x4e65cd4d // fmla v13.2d, v10.2d, v5.2d
-	FMOVQ 704(R12), F10
+	FMOVQ 688(R12), F10
 	WORD $0x4e65cdaa // fmla v10.2d, v13.2d, v5.2d
-	FMOVQ 720(R12), F13
+	FMOVQ 704(R12), F13
+	WORD $0x4e65cd4d // fmla v13.2d, v10.2d, v5.2d
+	FMOVQ 720(R12), F10
+	WORD $0x4e65cdaa // fmla v10.2d, v13.2d, v5.2d
+	FMOVQ 736(R12), F13
 	WORD $0x4e65cd4d // fmla v13.2d, v10.2d, v5.2d
 	VMOV V16.B16, V10.B16
 	WORD $0x4e65cdaa // fmla v10.2d, v13.2d, v5.2d
@@ -255,12 +261,12 @@ part:
 	WORD $0x6e64dcc4 // fmul v4.2d, v6.2d, v4.2d
 	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
 	VBSL V4.B16, V3.B16, V5.B16
-	FMOVQ 736(R12), F3
+	FMOVQ 752(R12), F3
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	WORD $0x6ee1e4e1 // fcmgt v1.2d, v7.2d, v1.2d
 	VBSL V5.B16, V7.B16, V1.B16
 	WORD $0x6e62e400 // fcmge v0.2d, v0.2d, v2.2d
-	FMOVQ 752(R12), F2
+	FMOVQ 768(R12), F2
 	VBSL V2.B16, V1.B16, V0.B16
 	FMOVD F0, 0(R0)
 	ADD $8, R0
@@ -278,7 +284,7 @@ resume:
 	CMP $4, R8
 	BLT tail
 unrolled:
-	// 2 × 2 elements, 0 spills: 2 abs, 26 add, 1 both, 8 div, 4 fetch, 34 less, 2 lesseq, 58 mul, 68 muladd, 12 neg, 10 negmuladd, 4 or, 6 orzero, 2 put, 1 require, 4 round, 30 select, 8 shiftleft, 4 shiftright, 20 sub.
+	// 2 × 2 elements, 0 spills: 2 abs, 26 add, 1 both, 8 div, 4 fetch, 36 less, 2 lesseq, 58 mul, 68 muladd, 12 neg, 10 negmuladd, 4 or, 6 orzero, 2 put, 1 require, 4 round, 32 select, 8 shiftleft, 4 shiftright, 20 sub.
 	FMOVQ 0(R2), F0
 	VMOVI $0, V1.B16
 	WORD $0x6e61e402 // fcmge v2.2d, v0.2d, v1.2d
@@ -305,7 +311,7 @@ unrolled:
 	VBSL V5.B16, V3.B16, V6.B16
 	WORD $0x6ee4e445 // fcmgt v5.2d, v2.2d, v4.2d
 	VBSL V2.B16, V4.B16, V5.B16
-	FMOVQ 192(R12), F7
+	FMOVQ 208(R12), F7
 	WORD $0x6e67dcc8 // fmul v8.2d, v6.2d, v7.2d
 	WORD $0x6ee4e509 // fcmgt v9.2d, v8.2d, v4.2d
 	VBSL V8.B16, V4.B16, V9.B16
@@ -327,57 +333,62 @@ unrolled:
 	WORD $0x6eeae4ac // fcmgt v12.2d, v5.2d, v10.2d
 	VBSL V10.B16, V5.B16, V12.B16
 	WORD $0x4ee0f965 // fabs v5.2d, v11.2d
-	WORD $0x6ee6e4aa // fcmgt v10.2d, v5.2d, v6.2d
-	VBSL V6.B16, V5.B16, V10.B16
-	FMOVQ 208(R12), F5
-	WORD $0x6eeae4ad // fcmgt v13.2d, v5.2d, v10.2d
-	FMOVQ 224(R12), F14
-	VAND V14.B16, V13.B16, V13.B16
+	FMOVQ 48(RSP), F10
+	WORD $0x6ee6e54d // fcmgt v13.2d, v10.2d, v6.2d
+	VBSL V10.B16, V6.B16, V13.B16
+	WORD $0x6eede4ae // fcmgt v14.2d, v5.2d, v13.2d
+	VBSL V13.B16, V5.B16, V14.B16
+	WORD $0x4ee0f985 // fabs v5.2d, v12.2d
+	WORD $0x6ee8e54d // fcmgt v13.2d, v10.2d, v8.2d
+	VBSL V10.B16, V8.B16, V13.B16
+	WORD $0x6eede4aa // fcmgt v10.2d, v5.2d, v13.2d
+	VBSL V13.B16, V5.B16, V10.B16
+	FMOVQ 224(R12), F5
+	WORD $0x6eeee4ad // fcmgt v13.2d, v5.2d, v14.2d
 	FMOVQ 240(R12), F15
-	WORD $0x6eefe54a // fcmgt v10.2d, v10.2d, v15.2d
+	VAND V15.B16, V13.B16, V13.B16
 	FMOVQ 256(R12), F16
-	VBSL V13.B16, V16.B16, V10.B16
-	WORD $0x4ee0f98d // fabs v13.2d, v12.2d
-	WORD $0x6ee8e5b1 // fcmgt v17.2d, v13.2d, v8.2d
-	VBSL V8.B16, V13.B16, V17.B16
-	WORD $0x6ef1e4a5 // fcmgt v5.2d, v5.2d, v17.2d
-	VAND V14.B16, V5.B16, V5.B16
-	WORD $0x6eefe62d // fcmgt v13.2d, v17.2d, v15.2d
-	VBSL V5.B16, V16.B16, V13.B16
-	FMOVQ 144(R12), F5
-	WORD $0x4e65d54e // fadd v14.2d, v10.2d, v5.2d
-	VSHL $52, V14.D2, V14.D2
-	WORD $0x6e6edcc6 // fmul v6.2d, v6.2d, v14.2d
+	WORD $0x6ef0e5ce // fcmgt v14.2d, v14.2d, v16.2d
+	FMOVQ 272(R12), F17
+	VBSL V13.B16, V17.B16, V14.B16
+	WORD $0x6eeae4a5 // fcmgt v5.2d, v5.2d, v10.2d
+	VAND V15.B16, V5.B16, V5.B16
+	WORD $0x6ef0e54a // fcmgt v10.2d, v10.2d, v16.2d
+	VBSL V5.B16, V17.B16, V10.B16
+	FMOVQ 160(R12), F5
+	WORD $0x4e65d5cd // fadd v13.2d, v14.2d, v5.2d
+	VSHL $52, V13.D2, V13.D2
+	WORD $0x6e6ddcc6 // fmul v6.2d, v6.2d, v13.2d
 	WORD $0x6ee6e46f // fcmgt v15.2d, v3.2d, v6.2d
 	VBSL V6.B16, V3.B16, V15.B16
-	WORD $0x4e65d5a6 // fadd v6.2d, v13.2d, v5.2d
+	WORD $0x4e65d546 // fadd v6.2d, v10.2d, v5.2d
 	VSHL $52, V6.D2, V6.D2
 	VUSHR $12, V15.D2, V16.D2
 	WORD $0x6e66dd08 // fmul v8.2d, v8.2d, v6.2d
-	FMOVQ 272(R12), F17
+	FMOVQ 288(R12), F17
 	VORR V17.B16, V16.B16, V16.B16
 	WORD $0x6ee8e472 // fcmgt v18.2d, v3.2d, v8.2d
 	VBSL V8.B16, V3.B16, V18.B16
-	FMOVQ 288(R12), F3
+	FMOVQ 304(R12), F3
 	WORD $0x4ee3d608 // fsub v8.2d, v16.2d, v3.2d
-	FMOVQ 304(R12), F16
-	FMOVQ 176(R12), F19
+	FMOVQ 320(R12), F16
+	FMOVQ 192(R12), F19
 	WORD $0x4e73cd10 // fmla v16.2d, v8.2d, v19.2d
 	VUSHR $12, V18.D2, V8.D2
-	FMOVQ 48(RSP), F20
-	WORD $0x4e73cd54 // fmla v20.2d, v10.2d, v19.2d
+	FMOVQ 64(RSP), F20
+	WORD $0x4e73cdd4 // fmla v20.2d, v14.2d, v19.2d
 	VORR V17.B16, V8.B16, V8.B16
 	WORD $0x4ef0d694 // fsub v20.2d, v20.2d, v16.2d
 	WORD $0x4ee3d508 // fsub v8.2d, v8.2d, v3.2d
 	WORD $0x4effd695 // fsub v21.2d, v20.2d, v31.2d
-	WORD $0x6e6edd6b // fmul v11.2d, v11.2d, v14.2d
-	FMOVQ 304(R12), F14
-	WORD $0x4e73cd0e // fmla v14.2d, v8.2d, v19.2d
-	FMOVQ 48(RSP), F8
-	WORD $0x4e73cda8 // fmla v8.2d, v13.2d, v19.2d
+	WORD $0x6e6ddd6b // fmul v11.2d, v11.2d, v13.2d
+	FMOVQ 320(R12), F13
+	WORD $0x4e73cd0d // fmla v13.2d, v8.2d, v19.2d
+	FMOVQ 64(RSP), F8
+	WORD $0x4e73cd48 // fmla v8.2d, v10.2d, v19.2d
 	WORD $0x6e6ffd76 // fdiv v22.2d, v11.2d, v15.2d
 	WORD $0x4e75d6d5 // fadd v21.2d, v22.2d, v21.2d
-	WORD $0x4eeed508 // fsub v8.2d, v8.2d, v14.2d
+	WORD $0x4eedd508 // fsub v8.2d, v8.2d, v13.2d
 	WORD $0x4effd516 // fsub v22.2d, v8.2d, v31.2d
 	WORD $0x6e66dd86 // fmul v6.2d, v12.2d, v6.2d
 	WORD $0x6ee4e6ac // fcmgt v12.2d, v21.2d, v4.2d
@@ -388,7 +399,7 @@ unrolled:
 	VUSHR $12, V23.D2, V23.D2
 	VORR V17.B16, V23.B16, V23.B16
 	WORD $0x4ee3d6f7 // fsub v23.2d, v23.2d, v3.2d
-	FMOVQ 304(R12), F24
+	FMOVQ 320(R12), F24
 	WORD $0x4e73cef8 // fmla v24.2d, v23.2d, v19.2d
 	VAND V16.B16, V12.B16, V12.B16
 	WORD $0x6ee4e6d0 // fcmgt v16.2d, v22.2d, v4.2d
@@ -397,57 +408,57 @@ unrolled:
 	VUSHR $12, V23.D2, V23.D2
 	VORR V17.B16, V23.B16, V17.B16
 	WORD $0x4ee3d623 // fsub v3.2d, v17.2d, v3.2d
-	FMOVQ 304(R12), F17
+	FMOVQ 320(R12), F17
 	WORD $0x4e73cc71 // fmla v17.2d, v3.2d, v19.2d
-	VAND V14.B16, V16.B16, V3.B16
+	VAND V13.B16, V16.B16, V3.B16
 	WORD $0x4eecd70c // fsub v12.2d, v24.2d, v12.2d
-	WORD $0x4e75d7ee // fadd v14.2d, v31.2d, v21.2d
-	WORD $0x6e6effee // fdiv v14.2d, v31.2d, v14.2d
-	WORD $0x4eeecd8c // fmls v12.2d, v12.2d, v14.2d
+	WORD $0x4e75d7ed // fadd v13.2d, v31.2d, v21.2d
+	WORD $0x6e6dffed // fdiv v13.2d, v31.2d, v13.2d
+	WORD $0x4eedcd8c // fmls v12.2d, v12.2d, v13.2d
 	WORD $0x4ee3d623 // fsub v3.2d, v17.2d, v3.2d
-	FMOVQ 320(R12), F14
-	FMOVQ 336(R12), F16
-	WORD $0x4e70ceae // fmla v14.2d, v21.2d, v16.2d
+	FMOVQ 336(R12), F13
+	FMOVQ 352(R12), F16
+	WORD $0x4e70cead // fmla v13.2d, v21.2d, v16.2d
 	WORD $0x4e76d7f1 // fadd v17.2d, v31.2d, v22.2d
 	WORD $0x6e71fff1 // fdiv v17.2d, v31.2d, v17.2d
 	WORD $0x4ef1cc63 // fmls v3.2d, v3.2d, v17.2d
-	WORD $0x6eeee431 // fcmgt v17.2d, v1.2d, v14.2d
-	VBSL V14.B16, V1.B16, V17.B16
-	WORD $0x6e71de2e // fmul v14.2d, v17.2d, v17.2d
-	WORD $0x6e6eddce // fmul v14.2d, v14.2d, v14.2d
-	WORD $0x4eeed6ae // fsub v14.2d, v21.2d, v14.2d
+	WORD $0x6eede431 // fcmgt v17.2d, v1.2d, v13.2d
+	VBSL V13.B16, V1.B16, V17.B16
+	WORD $0x6e71de2d // fmul v13.2d, v17.2d, v17.2d
+	WORD $0x6e6dddad // fmul v13.2d, v13.2d, v13.2d
+	WORD $0x4eedd6ad // fsub v13.2d, v21.2d, v13.2d
 	WORD $0x6effe6b1 // fcmgt v17.2d, v21.2d, v31.2d
-	VBSL V14.B16, V12.B16, V17.B16
-	FMOVQ 320(R12), F12
+	VBSL V13.B16, V12.B16, V17.B16
+	FMOVQ 336(R12), F12
 	WORD $0x4e70cecc // fmla v12.2d, v22.2d, v16.2d
-	WORD $0x6eece42e // fcmgt v14.2d, v1.2d, v12.2d
-	VBSL V12.B16, V1.B16, V14.B16
-	WORD $0x6e6eddc1 // fmul v1.2d, v14.2d, v14.2d
+	WORD $0x6eece42d // fcmgt v13.2d, v1.2d, v12.2d
+	VBSL V12.B16, V1.B16, V13.B16
+	WORD $0x6e6ddda1 // fmul v1.2d, v13.2d, v13.2d
 	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
 	WORD $0x4ee1d6c1 // fsub v1.2d, v22.2d, v1.2d
 	WORD $0x6effe6cc // fcmgt v12.2d, v22.2d, v31.2d
 	VBSL V1.B16, V3.B16, V12.B16
 	WORD $0x4ef4d621 // fsub v1.2d, v17.2d, v20.2d
-	FMOVQ 352(R12), F3
-	WORD $0x6e63dc2e // fmul v14.2d, v1.2d, v3.2d
-	WORD $0x4e6189ce // frintn v14.2d, v14.2d
-	FMOVQ 64(RSP), F16
-	WORD $0x4e6ad611 // fadd v17.2d, v16.2d, v10.2d
+	FMOVQ 368(R12), F3
+	WORD $0x6e63dc2d // fmul v13.2d, v1.2d, v3.2d
+	WORD $0x4e6189ad // frintn v13.2d, v13.2d
+	FMOVQ 80(RSP), F16
+	WORD $0x4e6ed611 // fadd v17.2d, v16.2d, v14.2d
 	WORD $0x4ee8d588 // fsub v8.2d, v12.2d, v8.2d
-	WORD $0x4e71d5cc // fadd v12.2d, v14.2d, v17.2d
+	WORD $0x4e71d5ac // fadd v12.2d, v13.2d, v17.2d
 	WORD $0x6e63dd11 // fmul v17.2d, v8.2d, v3.2d
-	FMOVQ 368(R12), F20
+	FMOVQ 384(R12), F20
 	WORD $0x6eece695 // fcmgt v21.2d, v20.2d, v12.2d
 	VBSL V12.B16, V20.B16, V21.B16
 	WORD $0x4e618a2c // frintn v12.2d, v17.2d
-	WORD $0x4e6dd610 // fadd v16.2d, v16.2d, v13.2d
-	FMOVQ 384(R12), F17
+	WORD $0x4e6ad610 // fadd v16.2d, v16.2d, v10.2d
+	FMOVQ 400(R12), F17
 	WORD $0x6ef1e6b6 // fcmgt v22.2d, v21.2d, v17.2d
 	VBSL V21.B16, V17.B16, V22.B16
 	WORD $0x4e70d590 // fadd v16.2d, v12.2d, v16.2d
 	WORD $0x6ef0e695 // fcmgt v21.2d, v20.2d, v16.2d
 	VBSL V16.B16, V20.B16, V21.B16
-	FMOVQ 400(R12), F16
+	FMOVQ 416(R12), F16
 	WORD $0x6e70ded4 // fmul v20.2d, v22.2d, v16.2d
 	WORD $0x4e618a94 // frintn v20.2d, v20.2d
 	WORD $0x6ef1e6b7 // fcmgt v23.2d, v21.2d, v17.2d
@@ -456,12 +467,12 @@ unrolled:
 	VSHL $52, V17.D2, V17.D2
 	WORD $0x6e70def5 // fmul v21.2d, v23.2d, v16.2d
 	VMOV V1.B16, V24.B16
-	FMOVQ 416(R12), F25
-	WORD $0x4ef9cdd8 // fmls v24.2d, v14.2d, v25.2d
-	FMOVQ 432(R12), F26
-	WORD $0x4efacdd8 // fmls v24.2d, v14.2d, v26.2d
-	WORD $0x4e618aae // frintn v14.2d, v21.2d
-	WORD $0x4e65d5d5 // fadd v21.2d, v14.2d, v5.2d
+	FMOVQ 432(R12), F25
+	WORD $0x4ef9cdb8 // fmls v24.2d, v13.2d, v25.2d
+	FMOVQ 448(R12), F26
+	WORD $0x4efacdb8 // fmls v24.2d, v13.2d, v26.2d
+	WORD $0x4e618aad // frintn v13.2d, v21.2d
+	WORD $0x4e65d5b5 // fadd v21.2d, v13.2d, v5.2d
 	WORD $0x6e63df18 // fmul v24.2d, v24.2d, v3.2d
 	VSHL $52, V21.D2, V21.D2
 	WORD $0x6e78df1b // fmul v27.2d, v24.2d, v24.2d
@@ -471,47 +482,47 @@ unrolled:
 	WORD $0x6e7bdf6c // fmul v12.2d, v27.2d, v27.2d
 	WORD $0x6e6cdd99 // fmul v25.2d, v12.2d, v12.2d
 	WORD $0x6e63df83 // fmul v3.2d, v28.2d, v3.2d
-	FMOVQ 448(R12), F26
-	FMOVQ 464(R12), F28
+	FMOVQ 464(R12), F26
+	FMOVQ 480(R12), F28
 	WORD $0x4e78cf9a // fmla v26.2d, v28.2d, v24.2d
 	WORD $0x6e63dc7d // fmul v29.2d, v3.2d, v3.2d
-	FMOVQ 480(R12), F30
-	FMOVQ 496(R12), F4
+	FMOVQ 496(R12), F30
+	FMOVQ 512(R12), F4
 	WORD $0x4e78cc9e // fmla v30.2d, v4.2d, v24.2d
 	WORD $0x4e7bcf5e // fmla v30.2d, v26.2d, v27.2d
 	WORD $0x6e7ddfba // fmul v26.2d, v29.2d, v29.2d
 	WORD $0x6e7adf50 // fmul v16.2d, v26.2d, v26.2d
-	FMOVQ 512(R12), F5
-	FMOVQ 528(R12), F4
+	FMOVQ 528(R12), F5
+	FMOVQ 544(R12), F4
 	WORD $0x4e78cc85 // fmla v5.2d, v4.2d, v24.2d
 	VMOV V19.B16, V4.B16
-	FMOVQ 544(R12), F28
+	FMOVQ 560(R12), F28
 	WORD $0x4e78cf84 // fmla v4.2d, v28.2d, v24.2d
 	WORD $0x4e7bcca4 // fmla v4.2d, v5.2d, v27.2d
 	WORD $0x4e6ccfc4 // fmla v4.2d, v30.2d, v12.2d
-	FMOVQ 448(R12), F5
-	FMOVQ 464(R12), F12
-	WORD $0x4e63cd85 // fmla v5.2d, v12.2d, v3.2d
+	FMOVQ 464(R12), F5
 	FMOVQ 480(R12), F12
-	FMOVQ 496(R12), F30
+	WORD $0x4e63cd85 // fmla v5.2d, v12.2d, v3.2d
+	FMOVQ 496(R12), F12
+	FMOVQ 512(R12), F30
 	WORD $0x4e63cfcc // fmla v12.2d, v30.2d, v3.2d
 	WORD $0x4e7dccac // fmla v12.2d, v5.2d, v29.2d
-	FMOVQ 512(R12), F5
-	FMOVQ 528(R12), F30
+	FMOVQ 528(R12), F5
+	FMOVQ 544(R12), F30
 	WORD $0x4e63cfc5 // fmla v5.2d, v30.2d, v3.2d
 	WORD $0x4e63cf93 // fmla v19.2d, v28.2d, v3.2d
 	WORD $0x4e7dccb3 // fmla v19.2d, v5.2d, v29.2d
 	WORD $0x4e7acd93 // fmla v19.2d, v12.2d, v26.2d
-	FMOVQ 560(R12), F5
-	FMOVQ 576(R12), F12
+	FMOVQ 576(R12), F5
+	FMOVQ 592(R12), F12
 	WORD $0x4e78cd85 // fmla v5.2d, v12.2d, v24.2d
-	FMOVQ 592(R12), F26
+	FMOVQ 608(R12), F26
 	WORD $0x4e7bcf45 // fmla v5.2d, v26.2d, v27.2d
 	WORD $0x4e79cca4 // fmla v4.2d, v5.2d, v25.2d
 	VMOV V31.B16, V5.B16
 	WORD $0x4e78cc85 // fmla v5.2d, v4.2d, v24.2d
 	WORD $0x6e71dca4 // fmul v4.2d, v5.2d, v17.2d
-	FMOVQ 560(R12), F5
+	FMOVQ 576(R12), F5
 	WORD $0x4e63cd85 // fmla v5.2d, v12.2d, v3.2d
 	WORD $0x4e7dcf45 // fmla v5.2d, v26.2d, v29.2d
 	WORD $0x4e70ccb3 // fmla v19.2d, v5.2d, v16.2d
@@ -519,25 +530,25 @@ unrolled:
 	WORD $0x4e63ce65 // fmla v5.2d, v19.2d, v3.2d
 	WORD $0x6e75dca3 // fmul v3.2d, v5.2d, v21.2d
 	WORD $0x4ef4d6c5 // fsub v5.2d, v22.2d, v20.2d
-	FMOVQ 144(R12), F12
+	FMOVQ 160(R12), F12
 	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
 	VSHL $52, V5.D2, V5.D2
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
-	WORD $0x4eeed6e5 // fsub v5.2d, v23.2d, v14.2d
+	WORD $0x4eedd6e5 // fsub v5.2d, v23.2d, v13.2d
 	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
 	VSHL $52, V5.D2, V5.D2
 	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
 	FMOVQ 32(RSP), F5
 	WORD $0x6e64dca4 // fmul v4.2d, v5.2d, v4.2d
-	WORD $0x4e64d5ee // fadd v14.2d, v15.2d, v4.2d
-	WORD $0x6e6effee // fdiv v14.2d, v31.2d, v14.2d
-	WORD $0x6e6edc90 // fmul v16.2d, v4.2d, v14.2d
+	WORD $0x4e64d5ed // fadd v13.2d, v15.2d, v4.2d
+	WORD $0x6e6dffed // fdiv v13.2d, v31.2d, v13.2d
+	WORD $0x6e6ddc90 // fmul v16.2d, v4.2d, v13.2d
 	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
-	FMOVQ 400(R12), F5
+	FMOVQ 416(R12), F5
 	WORD $0x6e65de11 // fmul v17.2d, v16.2d, v5.2d
 	WORD $0x4e63d653 // fadd v19.2d, v18.2d, v3.2d
 	WORD $0x4e71d634 // fadd v20.2d, v17.2d, v17.2d
-	FMOVQ 608(R12), F21
+	FMOVQ 624(R12), F21
 	WORD $0x6e75de10 // fmul v16.2d, v16.2d, v21.2d
 	WORD $0x6ee0fa10 // fneg v16.2d, v16.2d
 	WORD $0x4e71ce90 // fmla v16.2d, v20.2d, v17.2d
@@ -552,62 +563,62 @@ unrolled:
 	WORD $0x4e7fd421 // fadd v1.2d, v1.2d, v31.2d
 	WORD $0x4ee1cdeb // fmls v11.2d, v15.2d, v1.2d
 	WORD $0x4ee4d561 // fsub v1.2d, v11.2d, v4.2d
-	WORD $0x6e6edc21 // fmul v1.2d, v1.2d, v14.2d
+	WORD $0x6e6ddc21 // fmul v1.2d, v1.2d, v13.2d
 	WORD $0x4e61ce11 // fmla v17.2d, v16.2d, v1.2d
-	WORD $0x6e61dc2e // fmul v14.2d, v1.2d, v1.2d
-	WORD $0x4e71cdc1 // fmla v1.2d, v14.2d, v17.2d
-	WORD $0x6ee0face // fneg v14.2d, v22.2d
+	WORD $0x6e61dc2d // fmul v13.2d, v1.2d, v1.2d
+	WORD $0x4e71cda1 // fmla v1.2d, v13.2d, v17.2d
+	WORD $0x6ee0facd // fneg v13.2d, v22.2d
 	WORD $0x4e7fd508 // fadd v8.2d, v8.2d, v31.2d
 	WORD $0x4ee8ce46 // fmls v6.2d, v18.2d, v8.2d
 	WORD $0x4ee3d4c8 // fsub v8.2d, v6.2d, v3.2d
 	WORD $0x6e73dd08 // fmul v8.2d, v8.2d, v19.2d
-	WORD $0x4e68ce8e // fmla v14.2d, v20.2d, v8.2d
+	WORD $0x4e68ce8d // fmla v13.2d, v20.2d, v8.2d
 	WORD $0x6e68dd10 // fmul v16.2d, v8.2d, v8.2d
-	WORD $0x4e6ece08 // fmla v8.2d, v16.2d, v14.2d
-	FMOVQ 624(R12), F14
-	FMOVQ 640(R12), F16
-	WORD $0x4e61ce0e // fmla v14.2d, v16.2d, v1.2d
-	FMOVQ 656(R12), F17
-	WORD $0x4e61cdd1 // fmla v17.2d, v14.2d, v1.2d
-	FMOVQ 672(R12), F14
-	WORD $0x4e61ce2e // fmla v14.2d, v17.2d, v1.2d
-	FMOVQ 688(R12), F17
-	WORD $0x4e61cdd1 // fmla v17.2d, v14.2d, v1.2d
-	FMOVQ 624(R12), F14
-	WORD $0x4e68ce0e // fmla v14.2d, v16.2d, v8.2d
-	FMOVQ 704(R12), F16
+	WORD $0x4e6dce08 // fmla v8.2d, v16.2d, v13.2d
+	FMOVQ 640(R12), F13
+	FMOVQ 656(R12), F16
+	WORD $0x4e61ce0d // fmla v13.2d, v16.2d, v1.2d
+	FMOVQ 672(R12), F17
+	WORD $0x4e61cdb1 // fmla v17.2d, v13.2d, v1.2d
+	FMOVQ 688(R12), F13
+	WORD $0x4e61ce2d // fmla v13.2d, v17.2d, v1.2d
+	FMOVQ 704(R12), F17
+	WORD $0x4e61cdb1 // fmla v17.2d, v13.2d, v1.2d
+	FMOVQ 640(R12), F13
+	WORD $0x4e68ce0d // fmla v13.2d, v16.2d, v8.2d
+	FMOVQ 720(R12), F16
 	WORD $0x4e61ce30 // fmla v16.2d, v17.2d, v1.2d
-	FMOVQ 656(R12), F17
-	WORD $0x4e68cdd1 // fmla v17.2d, v14.2d, v8.2d
-	FMOVQ 720(R12), F14
-	WORD $0x4e61ce0e // fmla v14.2d, v16.2d, v1.2d
-	FMOVQ 672(R12), F16
+	FMOVQ 672(R12), F17
+	WORD $0x4e68cdb1 // fmla v17.2d, v13.2d, v8.2d
+	FMOVQ 736(R12), F13
+	WORD $0x4e61ce0d // fmla v13.2d, v16.2d, v1.2d
+	FMOVQ 688(R12), F16
 	WORD $0x4e68ce30 // fmla v16.2d, v17.2d, v8.2d
 	VMOV V21.B16, V17.B16
-	WORD $0x4e61cdd1 // fmla v17.2d, v14.2d, v1.2d
-	VMOV V5.B16, V14.B16
-	WORD $0x4e61ce2e // fmla v14.2d, v17.2d, v1.2d
+	WORD $0x4e61cdb1 // fmla v17.2d, v13.2d, v1.2d
+	VMOV V5.B16, V13.B16
+	WORD $0x4e61ce2d // fmla v13.2d, v17.2d, v1.2d
 	VMOV V31.B16, V17.B16
-	WORD $0x4e61cdd1 // fmla v17.2d, v14.2d, v1.2d
-	WORD $0x6e61dc8e // fmul v14.2d, v4.2d, v1.2d
-	WORD $0x4e71cdc4 // fmla v4.2d, v14.2d, v17.2d
-	FMOVQ 688(R12), F14
-	WORD $0x4e68ce0e // fmla v14.2d, v16.2d, v8.2d
-	FMOVQ 704(R12), F16
-	WORD $0x4e68cdd0 // fmla v16.2d, v14.2d, v8.2d
-	FMOVQ 720(R12), F14
-	WORD $0x4e68ce0e // fmla v14.2d, v16.2d, v8.2d
+	WORD $0x4e61cdb1 // fmla v17.2d, v13.2d, v1.2d
+	WORD $0x6e61dc8d // fmul v13.2d, v4.2d, v1.2d
+	WORD $0x4e71cda4 // fmla v4.2d, v13.2d, v17.2d
+	FMOVQ 704(R12), F13
+	WORD $0x4e68ce0d // fmla v13.2d, v16.2d, v8.2d
+	FMOVQ 720(R12), F16
+	WORD $0x4e68cdb0 // fmla v16.2d, v13.2d, v8.2d
+	FMOVQ 736(R12), F13
+	WORD $0x4e68ce0d // fmla v13.2d, v16.2d, v8.2d
 	VMOV V21.B16, V16.B16
-	WORD $0x4e68cdd0 // fmla v16.2d, v14.2d, v8.2d
-	VMOV V5.B16, V14.B16
-	WORD $0x4e68ce0e // fmla v14.2d, v16.2d, v8.2d
+	WORD $0x4e68cdb0 // fmla v16.2d, v13.2d, v8.2d
+	VMOV V5.B16, V13.B16
+	WORD $0x4e68ce0d // fmla v13.2d, v16.2d, v8.2d
 	VMOV V31.B16, V16.B16
-	WORD $0x4e68cdd0 // fmla v16.2d, v14.2d, v8.2d
-	WORD $0x6e68dc6e // fmul v14.2d, v3.2d, v8.2d
-	WORD $0x4e70cdc3 // fmla v3.2d, v14.2d, v16.2d
-	WORD $0x4e64d5ee // fadd v14.2d, v15.2d, v4.2d
-	WORD $0x6e6effee // fdiv v14.2d, v31.2d, v14.2d
-	WORD $0x6e6edc90 // fmul v16.2d, v4.2d, v14.2d
+	WORD $0x4e68cdb0 // fmla v16.2d, v13.2d, v8.2d
+	WORD $0x6e68dc6d // fmul v13.2d, v3.2d, v8.2d
+	WORD $0x4e70cda3 // fmla v3.2d, v13.2d, v16.2d
+	WORD $0x4e64d5ed // fadd v13.2d, v15.2d, v4.2d
+	WORD $0x6e6dffed // fdiv v13.2d, v31.2d, v13.2d
+	WORD $0x6e6ddc90 // fmul v16.2d, v4.2d, v13.2d
 	WORD $0x6e65de11 // fmul v17.2d, v16.2d, v5.2d
 	WORD $0x4e63d653 // fadd v19.2d, v18.2d, v3.2d
 	WORD $0x4e71d634 // fadd v20.2d, v17.2d, v17.2d
@@ -624,7 +635,7 @@ unrolled:
 	WORD $0x6ee0fa31 // fneg v17.2d, v17.2d
 	WORD $0x4ee1cdeb // fmls v11.2d, v15.2d, v1.2d
 	WORD $0x4ee4d561 // fsub v1.2d, v11.2d, v4.2d
-	WORD $0x6e6edc21 // fmul v1.2d, v1.2d, v14.2d
+	WORD $0x6e6ddc21 // fmul v1.2d, v1.2d, v13.2d
 	WORD $0x4e61ce11 // fmla v17.2d, v16.2d, v1.2d
 	WORD $0x6ee0facb // fneg v11.2d, v22.2d
 	WORD $0x4ee8ce46 // fmls v6.2d, v18.2d, v8.2d
@@ -635,10 +646,10 @@ unrolled:
 	WORD $0x4e71cd01 // fmla v1.2d, v8.2d, v17.2d
 	VMOV V5.B16, V8.B16
 	WORD $0x4e61cea8 // fmla v8.2d, v21.2d, v1.2d
-	VMOV V31.B16, V14.B16
-	WORD $0x4e61cd0e // fmla v14.2d, v8.2d, v1.2d
+	VMOV V31.B16, V13.B16
+	WORD $0x4e61cd0d // fmla v13.2d, v8.2d, v1.2d
 	WORD $0x6e61dc81 // fmul v1.2d, v4.2d, v1.2d
-	WORD $0x4e6ecc24 // fmla v4.2d, v1.2d, v14.2d
+	WORD $0x4e6dcc24 // fmla v4.2d, v1.2d, v13.2d
 	WORD $0x6e66dcc1 // fmul v1.2d, v6.2d, v6.2d
 	WORD $0x4e6bcc26 // fmla v6.2d, v1.2d, v11.2d
 	WORD $0x4e66cea5 // fmla v5.2d, v21.2d, v6.2d
@@ -646,18 +657,18 @@ unrolled:
 	WORD $0x4e66cca1 // fmla v1.2d, v5.2d, v6.2d
 	WORD $0x6e66dc65 // fmul v5.2d, v3.2d, v6.2d
 	WORD $0x4e61cca3 // fmla v3.2d, v5.2d, v1.2d
-	WORD $0x6ee0f941 // fneg v1.2d, v10.2d
+	WORD $0x6ee0f9c1 // fneg v1.2d, v14.2d
 	WORD $0x4e6cd421 // fadd v1.2d, v1.2d, v12.2d
 	VSHL $52, V1.D2, V1.D2
 	WORD $0x6e61dc81 // fmul v1.2d, v4.2d, v1.2d
-	WORD $0x6ee0f9a4 // fneg v4.2d, v13.2d
+	WORD $0x6ee0f944 // fneg v4.2d, v10.2d
 	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
 	FMOVQ 16(R12), F4
 	WORD $0x6ee4e425 // fcmgt v5.2d, v1.2d, v4.2d
 	VBSL V1.B16, V4.B16, V5.B16
-	FMOVQ 736(R12), F1
+	FMOVQ 752(R12), F1
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	WORD $0x6ee0e520 // fcmgt v0.2d, v9.2d, v0.2d
 	VBSL V5.B16, V9.B16, V0.B16
@@ -689,10 +700,10 @@ TEXT ·logisticNEON(SB), NOSPLIT, $0-40
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
 	FMOVQ 0(R12), F26
-	FMOVQ 400(R12), F27
+	FMOVQ 416(R12), F27
 	VMOVI $0, V28.B16
-	FMOVQ 176(R12), F29
-	FMOVQ 608(R12), F30
+	FMOVQ 192(R12), F29
+	FMOVQ 624(R12), F30
 	FMOVD tArg+32(FP), F31
 	VDUP V31.D[0], V31.D2
 	CMP $4, R8
@@ -711,7 +722,7 @@ part:
 	FMOVQ 16(R12), F2
 	WORD $0x6ee2e423 // fcmgt v3.2d, v1.2d, v2.2d
 	VBSL V1.B16, V2.B16, V3.B16
-	FMOVQ 768(R12), F1
+	FMOVQ 784(R12), F1
 	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
 	WORD $0x4e61d741 // fadd v1.2d, v26.2d, v1.2d
 	WORD $0x6e61ff41 // fdiv v1.2d, v26.2d, v1.2d
@@ -721,29 +732,29 @@ part:
 	WORD $0x4ee0f885 // fabs v5.2d, v4.2d
 	WORD $0x6e61dca1 // fmul v1.2d, v5.2d, v1.2d
 	VMOV V26.B16, V5.B16
-	FMOVQ 784(R12), F6
+	FMOVQ 800(R12), F6
 	WORD $0x4e66cc25 // fmla v5.2d, v1.2d, v6.2d
 	WORD $0x6ee5e786 // fcmgt v6.2d, v28.2d, v5.2d
 	VBSL V5.B16, V28.B16, V6.B16
 	WORD $0x6e66dcc5 // fmul v5.2d, v6.2d, v6.2d
 	VUSHR $12, V3.D2, V6.D2
-	FMOVQ 272(R12), F7
+	FMOVQ 288(R12), F7
 	VORR V7.B16, V6.B16, V6.B16
-	FMOVQ 288(R12), F8
+	FMOVQ 304(R12), F8
 	WORD $0x4ee8d4c6 // fsub v6.2d, v6.2d, v8.2d
-	FMOVQ 304(R12), F9
+	FMOVQ 320(R12), F9
 	WORD $0x4e7dccc9 // fmla v9.2d, v6.2d, v29.2d
 	WORD $0x4efdcca9 // fmls v9.2d, v5.2d, v29.2d
 	WORD $0x6ee0f865 // fneg v5.2d, v3.2d
 	WORD $0x4ee2d4a5 // fsub v5.2d, v5.2d, v2.2d
 	WORD $0x6ee2e4a6 // fcmgt v6.2d, v5.2d, v2.2d
 	VBSL V2.B16, V5.B16, V6.B16
-	FMOVQ 800(R12), F2
+	FMOVQ 816(R12), F2
 	WORD $0x6ee2e4c5 // fcmgt v5.2d, v6.2d, v2.2d
 	VBIF V5.B16, V6.B16, V2.B16
 	WORD $0x4ee2d52a // fsub v10.2d, v9.2d, v2.2d
-	FMOVQ 320(R12), F11
-	FMOVQ 336(R12), F12
+	FMOVQ 336(R12), F11
+	FMOVQ 352(R12), F12
 	WORD $0x4e6ccd4b // fmla v11.2d, v10.2d, v12.2d
 	WORD $0x6eebe78c // fcmgt v12.2d, v28.2d, v11.2d
 	VBSL V11.B16, V28.B16, V12.B16
@@ -753,7 +764,7 @@ part:
 	VUSHR $12, V10.D2, V12.D2
 	VORR V7.B16, V12.B16, V7.B16
 	WORD $0x4ee8d4e7 // fsub v7.2d, v7.2d, v8.2d
-	FMOVQ 304(R12), F8
+	FMOVQ 320(R12), F8
 	WORD $0x4e7dcce8 // fmla v8.2d, v7.2d, v29.2d
 	WORD $0x4e6ad747 // fadd v7.2d, v26.2d, v10.2d
 	WORD $0x6e67ff47 // fdiv v7.2d, v26.2d, v7.2d
@@ -766,49 +777,49 @@ part:
 	WORD $0x6ee1e767 // fcmgt v7.2d, v27.2d, v1.2d
 	VBSL V8.B16, V1.B16, V7.B16
 	WORD $0x6ee0f8e1 // fneg v1.2d, v7.2d
-	FMOVQ 352(R12), F8
+	FMOVQ 368(R12), F8
 	WORD $0x6e68dc29 // fmul v9.2d, v1.2d, v8.2d
 	WORD $0x4e618929 // frintn v9.2d, v9.2d
-	FMOVQ 416(R12), F10
-	WORD $0x4eeacd21 // fmls v1.2d, v9.2d, v10.2d
 	FMOVQ 432(R12), F10
+	WORD $0x4eeacd21 // fmls v1.2d, v9.2d, v10.2d
+	FMOVQ 448(R12), F10
 	WORD $0x4eeacd21 // fmls v1.2d, v9.2d, v10.2d
 	WORD $0x6e68dc21 // fmul v1.2d, v1.2d, v8.2d
 	WORD $0x6e61dc28 // fmul v8.2d, v1.2d, v1.2d
 	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
 	WORD $0x6e6add4b // fmul v11.2d, v10.2d, v10.2d
-	FMOVQ 448(R12), F12
-	FMOVQ 464(R12), F13
-	WORD $0x4e61cdac // fmla v12.2d, v13.2d, v1.2d
+	FMOVQ 464(R12), F12
 	FMOVQ 480(R12), F13
-	FMOVQ 496(R12), F14
+	WORD $0x4e61cdac // fmla v12.2d, v13.2d, v1.2d
+	FMOVQ 496(R12), F13
+	FMOVQ 512(R12), F14
 	WORD $0x4e61cdcd // fmla v13.2d, v14.2d, v1.2d
 	WORD $0x4e68cd8d // fmla v13.2d, v12.2d, v8.2d
-	FMOVQ 512(R12), F12
-	FMOVQ 528(R12), F14
+	FMOVQ 528(R12), F12
+	FMOVQ 544(R12), F14
 	WORD $0x4e61cdcc // fmla v12.2d, v14.2d, v1.2d
 	VMOV V29.B16, V14.B16
-	FMOVQ 544(R12), F15
+	FMOVQ 560(R12), F15
 	WORD $0x4e61cdee // fmla v14.2d, v15.2d, v1.2d
 	WORD $0x4e68cd8e // fmla v14.2d, v12.2d, v8.2d
 	WORD $0x4e6acdae // fmla v14.2d, v13.2d, v10.2d
-	FMOVQ 560(R12), F10
-	FMOVQ 576(R12), F12
-	WORD $0x4e61cd8a // fmla v10.2d, v12.2d, v1.2d
+	FMOVQ 576(R12), F10
 	FMOVQ 592(R12), F12
+	WORD $0x4e61cd8a // fmla v10.2d, v12.2d, v1.2d
+	FMOVQ 608(R12), F12
 	WORD $0x4e68cd8a // fmla v10.2d, v12.2d, v8.2d
 	WORD $0x4e6bcd4e // fmla v14.2d, v10.2d, v11.2d
 	VMOV V26.B16, V8.B16
 	WORD $0x4e61cdc8 // fmla v8.2d, v14.2d, v1.2d
-	FMOVQ 368(R12), F1
+	FMOVQ 384(R12), F1
 	WORD $0x6ee9e42a // fcmgt v10.2d, v1.2d, v9.2d
 	VBSL V9.B16, V1.B16, V10.B16
-	FMOVQ 384(R12), F1
+	FMOVQ 400(R12), F1
 	WORD $0x6ee1e549 // fcmgt v9.2d, v10.2d, v1.2d
 	VBSL V10.B16, V1.B16, V9.B16
 	WORD $0x6e7bdd21 // fmul v1.2d, v9.2d, v27.2d
 	WORD $0x4e618821 // frintn v1.2d, v1.2d
-	FMOVQ 144(R12), F10
+	FMOVQ 160(R12), F10
 	WORD $0x4e6ad42b // fadd v11.2d, v1.2d, v10.2d
 	VSHL $52, V11.D2, V11.D2
 	WORD $0x6e6bdd08 // fmul v8.2d, v8.2d, v11.2d
@@ -839,18 +850,18 @@ part:
 	WORD $0x4e68cd4b // fmla v11.2d, v10.2d, v8.2d
 	WORD $0x6e68dd09 // fmul v9.2d, v8.2d, v8.2d
 	WORD $0x4e6bcd28 // fmla v8.2d, v9.2d, v11.2d
-	FMOVQ 624(R12), F9
-	FMOVQ 640(R12), F10
-	WORD $0x4e68cd49 // fmla v9.2d, v10.2d, v8.2d
+	FMOVQ 640(R12), F9
 	FMOVQ 656(R12), F10
-	WORD $0x4e68cd2a // fmla v10.2d, v9.2d, v8.2d
-	FMOVQ 672(R12), F9
 	WORD $0x4e68cd49 // fmla v9.2d, v10.2d, v8.2d
-	FMOVQ 688(R12), F10
+	FMOVQ 672(R12), F10
 	WORD $0x4e68cd2a // fmla v10.2d, v9.2d, v8.2d
-	FMOVQ 704(R12), F9
+	FMOVQ 688(R12), F9
 	WORD $0x4e68cd49 // fmla v9.2d, v10.2d, v8.2d
-	FMOVQ 720(R12), F10
+	FMOVQ 704(R12), F10
+	WORD $0x4e68cd2a // fmla v10.2d, v9.2d, v8.2d
+	FMOVQ 720(R12), F9
+	WORD $0x4e68cd49 // fmla v9.2d, v10.2d, v8.2d
+	FMOVQ 736(R12), F10
 	WORD $0x4e68cd2a // fmla v10.2d, v9.2d, v8.2d
 	VMOV V30.B16, V9.B16
 	WORD $0x4e68cd49 // fmla v9.2d, v10.2d, v8.2d
@@ -886,11 +897,11 @@ part:
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
 	VBSL V1.B16, V6.B16, V5.B16
 	WORD $0x4ee0f8a1 // fabs v1.2d, v5.2d
-	FMOVQ 816(R12), F2
+	FMOVQ 832(R12), F2
 	VAND V2.B16, V4.B16, V2.B16
 	VORR V2.B16, V1.B16, V1.B16
 	WORD $0x6e7ce400 // fcmge v0.2d, v0.2d, v28.2d
-	FMOVQ 752(R12), F2
+	FMOVQ 768(R12), F2
 	VBSL V2.B16, V1.B16, V0.B16
 	FMOVD F0, 0(R0)
 	ADD $8, R0
@@ -928,7 +939,7 @@ unrolled:
 	WORD $0x6e62dfe0 // fmul v0.2d, v31.2d, v2.2d
 	WORD $0x6efce402 // fcmgt v2.2d, v0.2d, v28.2d
 	VAND V0.B16, V2.B16, V0.B16
-	FMOVQ 768(R12), F2
+	FMOVQ 784(R12), F2
 	WORD $0x6e62dc64 // fmul v4.2d, v3.2d, v2.2d
 	WORD $0x4e64d744 // fadd v4.2d, v26.2d, v4.2d
 	WORD $0x6ee1e405 // fcmgt v5.2d, v0.2d, v1.2d
@@ -944,7 +955,7 @@ unrolled:
 	WORD $0x6e62ff42 // fdiv v2.2d, v26.2d, v2.2d
 	FMOVQ 16(R1), F6
 	VMOV V26.B16, V7.B16
-	FMOVQ 784(R12), F8
+	FMOVQ 800(R12), F8
 	WORD $0x4e68cc07 // fmla v7.2d, v0.2d, v8.2d
 	VMOV V6.B16, V9.B16
 	WORD $0x4e7bcca9 // fmla v9.2d, v5.2d, v27.2d
@@ -956,11 +967,11 @@ unrolled:
 	VMOV V26.B16, V10.B16
 	WORD $0x4e68cc4a // fmla v10.2d, v2.2d, v8.2d
 	VUSHR $12, V3.D2, V8.D2
-	FMOVQ 272(R12), F11
+	FMOVQ 288(R12), F11
 	VORR V11.B16, V8.B16, V8.B16
-	FMOVQ 288(R12), F12
+	FMOVQ 304(R12), F12
 	WORD $0x4eecd508 // fsub v8.2d, v8.2d, v12.2d
-	FMOVQ 304(R12), F13
+	FMOVQ 320(R12), F13
 	WORD $0x4e7dcd0d // fmla v13.2d, v8.2d, v29.2d
 	WORD $0x4efdcced // fmls v13.2d, v7.2d, v29.2d
 	WORD $0x6eeae787 // fcmgt v7.2d, v28.2d, v10.2d
@@ -969,7 +980,7 @@ unrolled:
 	VUSHR $12, V5.D2, V8.D2
 	VORR V11.B16, V8.B16, V8.B16
 	WORD $0x4eecd508 // fsub v8.2d, v8.2d, v12.2d
-	FMOVQ 304(R12), F10
+	FMOVQ 320(R12), F10
 	WORD $0x4e7dcd0a // fmla v10.2d, v8.2d, v29.2d
 	WORD $0x4efdccea // fmls v10.2d, v7.2d, v29.2d
 	WORD $0x6ee0f867 // fneg v7.2d, v3.2d
@@ -980,13 +991,13 @@ unrolled:
 	WORD $0x4ee6d421 // fsub v1.2d, v1.2d, v6.2d
 	WORD $0x6ee6e427 // fcmgt v7.2d, v1.2d, v6.2d
 	VBSL V6.B16, V1.B16, V7.B16
-	FMOVQ 800(R12), F1
+	FMOVQ 816(R12), F1
 	WORD $0x6ee1e506 // fcmgt v6.2d, v8.2d, v1.2d
 	VMOV V6.B16, V14.B16
 	VBSL V8.B16, V1.B16, V14.B16
 	WORD $0x4eeed5af // fsub v15.2d, v13.2d, v14.2d
-	FMOVQ 320(R12), F16
-	FMOVQ 336(R12), F17
+	FMOVQ 336(R12), F16
+	FMOVQ 352(R12), F17
 	WORD $0x4e71cdf0 // fmla v16.2d, v15.2d, v17.2d
 	WORD $0x6ee1e4f2 // fcmgt v18.2d, v7.2d, v1.2d
 	WORD $0x6ef0e793 // fcmgt v19.2d, v28.2d, v16.2d
@@ -994,7 +1005,7 @@ unrolled:
 	VBIF V18.B16, V7.B16, V1.B16
 	WORD $0x4ee1d550 // fsub v16.2d, v10.2d, v1.2d
 	WORD $0x6e73de73 // fmul v19.2d, v19.2d, v19.2d
-	FMOVQ 320(R12), F20
+	FMOVQ 336(R12), F20
 	WORD $0x4e71ce14 // fmla v20.2d, v16.2d, v17.2d
 	WORD $0x6e73de71 // fmul v17.2d, v19.2d, v19.2d
 	WORD $0x6ef4e793 // fcmgt v19.2d, v28.2d, v20.2d
@@ -1006,7 +1017,7 @@ unrolled:
 	WORD $0x6e73de73 // fmul v19.2d, v19.2d, v19.2d
 	WORD $0x4eecd694 // fsub v20.2d, v20.2d, v12.2d
 	WORD $0x4ef3d613 // fsub v19.2d, v16.2d, v19.2d
-	FMOVQ 304(R12), F21
+	FMOVQ 320(R12), F21
 	WORD $0x4e7dce95 // fmla v21.2d, v20.2d, v29.2d
 	VUSHR $12, V16.D2, V20.D2
 	WORD $0x4e6fd756 // fadd v22.2d, v26.2d, v15.2d
@@ -1016,7 +1027,7 @@ unrolled:
 	VBSL V17.B16, V21.B16, V15.B16
 	VORR V11.B16, V20.B16, V11.B16
 	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
-	FMOVQ 304(R12), F12
+	FMOVQ 320(R12), F12
 	WORD $0x4e7dcd6c // fmla v12.2d, v11.2d, v29.2d
 	WORD $0x4e70d74b // fadd v11.2d, v26.2d, v16.2d
 	WORD $0x6e6bff4b // fdiv v11.2d, v26.2d, v11.2d
@@ -1034,13 +1045,13 @@ unrolled:
 	WORD $0x6ee2e760 // fcmgt v0.2d, v27.2d, v2.2d
 	VBSL V10.B16, V2.B16, V0.B16
 	WORD $0x6ee0f982 // fneg v2.2d, v12.2d
-	FMOVQ 352(R12), F10
+	FMOVQ 368(R12), F10
 	WORD $0x6e6adc4b // fmul v11.2d, v2.2d, v10.2d
 	WORD $0x4e61896b // frintn v11.2d, v11.2d
-	FMOVQ 416(R12), F13
+	FMOVQ 432(R12), F13
 	WORD $0x4eedcd62 // fmls v2.2d, v11.2d, v13.2d
 	WORD $0x6ee0f80f // fneg v15.2d, v0.2d
-	FMOVQ 432(R12), F16
+	FMOVQ 448(R12), F16
 	WORD $0x4ef0cd62 // fmls v2.2d, v11.2d, v16.2d
 	WORD $0x6e6addf1 // fmul v17.2d, v15.2d, v10.2d
 	WORD $0x6e6adc42 // fmul v2.2d, v2.2d, v10.2d
@@ -1051,63 +1062,63 @@ unrolled:
 	WORD $0x4ef0ce2f // fmls v15.2d, v17.2d, v16.2d
 	WORD $0x6e6dddb0 // fmul v16.2d, v13.2d, v13.2d
 	WORD $0x6e6addea // fmul v10.2d, v15.2d, v10.2d
-	FMOVQ 448(R12), F15
-	FMOVQ 464(R12), F20
+	FMOVQ 464(R12), F15
+	FMOVQ 480(R12), F20
 	WORD $0x4e62ce8f // fmla v15.2d, v20.2d, v2.2d
 	WORD $0x6e6add55 // fmul v21.2d, v10.2d, v10.2d
-	FMOVQ 480(R12), F22
-	FMOVQ 496(R12), F23
+	FMOVQ 496(R12), F22
+	FMOVQ 512(R12), F23
 	WORD $0x4e62cef6 // fmla v22.2d, v23.2d, v2.2d
 	WORD $0x4e73cdf6 // fmla v22.2d, v15.2d, v19.2d
 	WORD $0x6e75deaf // fmul v15.2d, v21.2d, v21.2d
 	WORD $0x6e6fddf8 // fmul v24.2d, v15.2d, v15.2d
-	FMOVQ 512(R12), F25
-	FMOVQ 528(R12), F23
+	FMOVQ 528(R12), F25
+	FMOVQ 544(R12), F23
 	WORD $0x4e62cef9 // fmla v25.2d, v23.2d, v2.2d
 	VMOV V29.B16, V23.B16
-	FMOVQ 544(R12), F20
+	FMOVQ 560(R12), F20
 	WORD $0x4e62ce97 // fmla v23.2d, v20.2d, v2.2d
 	WORD $0x4e73cf37 // fmla v23.2d, v25.2d, v19.2d
 	WORD $0x4e6dced7 // fmla v23.2d, v22.2d, v13.2d
-	FMOVQ 448(R12), F13
-	FMOVQ 464(R12), F22
-	WORD $0x4e6acecd // fmla v13.2d, v22.2d, v10.2d
+	FMOVQ 464(R12), F13
 	FMOVQ 480(R12), F22
-	FMOVQ 496(R12), F25
+	WORD $0x4e6acecd // fmla v13.2d, v22.2d, v10.2d
+	FMOVQ 496(R12), F22
+	FMOVQ 512(R12), F25
 	WORD $0x4e6acf36 // fmla v22.2d, v25.2d, v10.2d
 	WORD $0x4e75cdb6 // fmla v22.2d, v13.2d, v21.2d
-	FMOVQ 512(R12), F13
-	FMOVQ 528(R12), F25
+	FMOVQ 528(R12), F13
+	FMOVQ 544(R12), F25
 	WORD $0x4e6acf2d // fmla v13.2d, v25.2d, v10.2d
 	VMOV V29.B16, V25.B16
 	WORD $0x4e6ace99 // fmla v25.2d, v20.2d, v10.2d
 	WORD $0x4e75cdb9 // fmla v25.2d, v13.2d, v21.2d
 	WORD $0x4e6fced9 // fmla v25.2d, v22.2d, v15.2d
-	FMOVQ 560(R12), F13
-	FMOVQ 576(R12), F15
+	FMOVQ 576(R12), F13
+	FMOVQ 592(R12), F15
 	WORD $0x4e62cded // fmla v13.2d, v15.2d, v2.2d
-	FMOVQ 592(R12), F20
+	FMOVQ 608(R12), F20
 	WORD $0x4e73ce8d // fmla v13.2d, v20.2d, v19.2d
 	WORD $0x4e70cdb7 // fmla v23.2d, v13.2d, v16.2d
 	VMOV V26.B16, V13.B16
 	WORD $0x4e62ceed // fmla v13.2d, v23.2d, v2.2d
-	FMOVQ 560(R12), F2
+	FMOVQ 576(R12), F2
 	WORD $0x4e6acde2 // fmla v2.2d, v15.2d, v10.2d
 	WORD $0x4e75ce82 // fmla v2.2d, v20.2d, v21.2d
 	WORD $0x4e78cc59 // fmla v25.2d, v2.2d, v24.2d
 	VMOV V26.B16, V2.B16
 	WORD $0x4e6acf22 // fmla v2.2d, v25.2d, v10.2d
-	FMOVQ 368(R12), F10
+	FMOVQ 384(R12), F10
 	WORD $0x6eebe54f // fcmgt v15.2d, v10.2d, v11.2d
 	VBSL V11.B16, V10.B16, V15.B16
-	FMOVQ 384(R12), F11
+	FMOVQ 400(R12), F11
 	WORD $0x6eebe5f0 // fcmgt v16.2d, v15.2d, v11.2d
 	VBSL V15.B16, V11.B16, V16.B16
 	WORD $0x6ef1e54f // fcmgt v15.2d, v10.2d, v17.2d
 	VBSL V17.B16, V10.B16, V15.B16
 	WORD $0x6e7bde0a // fmul v10.2d, v16.2d, v27.2d
 	WORD $0x4e61894a // frintn v10.2d, v10.2d
-	FMOVQ 144(R12), F17
+	FMOVQ 160(R12), F17
 	WORD $0x4e71d553 // fadd v19.2d, v10.2d, v17.2d
 	VSHL $52, V19.D2, V19.D2
 	WORD $0x6e73ddad // fmul v13.2d, v13.2d, v19.2d
@@ -1170,26 +1181,26 @@ unrolled:
 	WORD $0x4e6fce8e // fmla v14.2d, v20.2d, v15.2d
 	WORD $0x6e6bdd70 // fmul v16.2d, v11.2d, v11.2d
 	WORD $0x4e71ce0b // fmla v11.2d, v16.2d, v17.2d
-	FMOVQ 624(R12), F16
-	FMOVQ 640(R12), F17
+	FMOVQ 640(R12), F16
+	FMOVQ 656(R12), F17
 	WORD $0x4e6bce30 // fmla v16.2d, v17.2d, v11.2d
-	FMOVQ 656(R12), F19
+	FMOVQ 672(R12), F19
 	WORD $0x4e6bce13 // fmla v19.2d, v16.2d, v11.2d
 	WORD $0x6e6fddf0 // fmul v16.2d, v15.2d, v15.2d
 	WORD $0x4e6ece0f // fmla v15.2d, v16.2d, v14.2d
-	FMOVQ 672(R12), F14
+	FMOVQ 688(R12), F14
 	WORD $0x4e6bce6e // fmla v14.2d, v19.2d, v11.2d
-	FMOVQ 688(R12), F16
+	FMOVQ 704(R12), F16
 	WORD $0x4e6bcdd0 // fmla v16.2d, v14.2d, v11.2d
-	FMOVQ 624(R12), F14
+	FMOVQ 640(R12), F14
 	WORD $0x4e6fce2e // fmla v14.2d, v17.2d, v15.2d
-	FMOVQ 704(R12), F17
+	FMOVQ 720(R12), F17
 	WORD $0x4e6bce11 // fmla v17.2d, v16.2d, v11.2d
-	FMOVQ 656(R12), F16
+	FMOVQ 672(R12), F16
 	WORD $0x4e6fcdd0 // fmla v16.2d, v14.2d, v15.2d
-	FMOVQ 720(R12), F14
+	FMOVQ 736(R12), F14
 	WORD $0x4e6bce2e // fmla v14.2d, v17.2d, v11.2d
-	FMOVQ 672(R12), F17
+	FMOVQ 688(R12), F17
 	WORD $0x4e6fce11 // fmla v17.2d, v16.2d, v15.2d
 	VMOV V30.B16, V16.B16
 	WORD $0x4e6bcdd0 // fmla v16.2d, v14.2d, v11.2d
@@ -1199,11 +1210,11 @@ unrolled:
 	WORD $0x4e6bcdd0 // fmla v16.2d, v14.2d, v11.2d
 	WORD $0x6e6bdd4e // fmul v14.2d, v10.2d, v11.2d
 	WORD $0x4e70cdca // fmla v10.2d, v14.2d, v16.2d
-	FMOVQ 688(R12), F14
+	FMOVQ 704(R12), F14
 	WORD $0x4e6fce2e // fmla v14.2d, v17.2d, v15.2d
-	FMOVQ 704(R12), F16
+	FMOVQ 720(R12), F16
 	WORD $0x4e6fcdd0 // fmla v16.2d, v14.2d, v15.2d
-	FMOVQ 720(R12), F14
+	FMOVQ 736(R12), F14
 	WORD $0x4e6fce0e // fmla v14.2d, v16.2d, v15.2d
 	VMOV V30.B16, V16.B16
 	WORD $0x4e6fcdd0 // fmla v16.2d, v14.2d, v15.2d
@@ -1264,7 +1275,7 @@ unrolled:
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
 	VBSL V0.B16, V7.B16, V18.B16
 	WORD $0x4ee0f8c0 // fabs v0.2d, v6.2d
-	FMOVQ 816(R12), F1
+	FMOVQ 832(R12), F1
 	VAND V1.B16, V4.B16, V2.B16
 	VORR V2.B16, V0.B16, V0.B16
 	FMOVQ F0, 0(R0)
@@ -1297,96 +1308,98 @@ DATA constants<>+64(SB)/8, $0x43f0000000000000
 DATA constants<>+72(SB)/8, $0x43f0000000000000
 DATA constants<>+80(SB)/8, $0x000fffffffffffff
 DATA constants<>+88(SB)/8, $0x000fffffffffffff
-DATA constants<>+96(SB)/8, $0x3feddf3b645a1cac
-DATA constants<>+104(SB)/8, $0x3feddf3b645a1cac
-DATA constants<>+112(SB)/8, $0xbfcec3c9eecbfb16
-DATA constants<>+120(SB)/8, $0xbfcec3c9eecbfb16
-DATA constants<>+128(SB)/8, $0x4330000000000000
-DATA constants<>+136(SB)/8, $0x4330000000000000
-DATA constants<>+144(SB)/8, $0x43300000000003ff
-DATA constants<>+152(SB)/8, $0x43300000000003ff
-DATA constants<>+160(SB)/8, $0x433000000000043f
-DATA constants<>+168(SB)/8, $0x433000000000043f
-DATA constants<>+176(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+184(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+192(SB)/8, $0x4099000000000000
-DATA constants<>+200(SB)/8, $0x4099000000000000
-DATA constants<>+208(SB)/8, $0x07b0000000000000
-DATA constants<>+216(SB)/8, $0x07b0000000000000
-DATA constants<>+224(SB)/8, $0x404e000000000000
-DATA constants<>+232(SB)/8, $0x404e000000000000
-DATA constants<>+240(SB)/8, $0x7e70000000000000
-DATA constants<>+248(SB)/8, $0x7e70000000000000
-DATA constants<>+256(SB)/8, $0xc030000000000000
-DATA constants<>+264(SB)/8, $0xc030000000000000
-DATA constants<>+272(SB)/8, $0x40b0000000000000
-DATA constants<>+280(SB)/8, $0x40b0000000000000
-DATA constants<>+288(SB)/8, $0x40b3ff0000000000
-DATA constants<>+296(SB)/8, $0x40b3ff0000000000
-DATA constants<>+304(SB)/8, $0x3f9e83e425aee632
-DATA constants<>+312(SB)/8, $0x3f9e83e425aee632
-DATA constants<>+320(SB)/8, $0x3febbbbbbbbbbbbc
-DATA constants<>+328(SB)/8, $0x3febbbbbbbbbbbbc
-DATA constants<>+336(SB)/8, $0x3fc1111111111111
-DATA constants<>+344(SB)/8, $0x3fc1111111111111
-DATA constants<>+352(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+360(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+368(SB)/8, $0xc0919c0000000000
-DATA constants<>+376(SB)/8, $0xc0919c0000000000
-DATA constants<>+384(SB)/8, $0x40919c0000000000
-DATA constants<>+392(SB)/8, $0x40919c0000000000
-DATA constants<>+400(SB)/8, $0x3fe0000000000000
-DATA constants<>+408(SB)/8, $0x3fe0000000000000
-DATA constants<>+416(SB)/8, $0x3fe6300000000000
-DATA constants<>+424(SB)/8, $0x3fe6300000000000
-DATA constants<>+432(SB)/8, $0xbf2bd0105c610ca8
-DATA constants<>+440(SB)/8, $0xbf2bd0105c610ca8
-DATA constants<>+448(SB)/8, $0x3eeffcbfc6da72ae
-DATA constants<>+456(SB)/8, $0x3eeffcbfc6da72ae
-DATA constants<>+464(SB)/8, $0x3eb62bfd476c729f
-DATA constants<>+472(SB)/8, $0x3eb62bfd476c729f
-DATA constants<>+480(SB)/8, $0x3f55d87fe78a3f9b
-DATA constants<>+488(SB)/8, $0x3f55d87fe78a3f9b
-DATA constants<>+496(SB)/8, $0x3f243091309701a7
-DATA constants<>+504(SB)/8, $0x3f243091309701a7
-DATA constants<>+512(SB)/8, $0x3fac6b08d704a0c6
-DATA constants<>+520(SB)/8, $0x3fac6b08d704a0c6
-DATA constants<>+528(SB)/8, $0x3f83b2ab6fba1dd9
-DATA constants<>+536(SB)/8, $0x3f83b2ab6fba1dd9
-DATA constants<>+544(SB)/8, $0x3fcebfbdff82c598
-DATA constants<>+552(SB)/8, $0x3fcebfbdff82c598
-DATA constants<>+560(SB)/8, $0x3e7b524ebd0ad040
-DATA constants<>+568(SB)/8, $0x3e7b524ebd0ad040
-DATA constants<>+576(SB)/8, $0x3e3e60640a3f3efb
-DATA constants<>+584(SB)/8, $0x3e3e60640a3f3efb
-DATA constants<>+592(SB)/8, $0x3dfe9ec20ad87111
-DATA constants<>+600(SB)/8, $0x3dfe9ec20ad87111
-DATA constants<>+608(SB)/8, $0x3fc5555555555555
-DATA constants<>+616(SB)/8, $0x3fc5555555555555
-DATA constants<>+624(SB)/8, $0x3ec71de3a556c734
-DATA constants<>+632(SB)/8, $0x3ec71de3a556c734
-DATA constants<>+640(SB)/8, $0x3e927e4fb7789f5d
-DATA constants<>+648(SB)/8, $0x3e927e4fb7789f5d
-DATA constants<>+656(SB)/8, $0x3efa01a01a01a01a
-DATA constants<>+664(SB)/8, $0x3efa01a01a01a01a
-DATA constants<>+672(SB)/8, $0x3f2a01a01a01a01a
-DATA constants<>+680(SB)/8, $0x3f2a01a01a01a01a
-DATA constants<>+688(SB)/8, $0x3f56c16c16c16c17
-DATA constants<>+696(SB)/8, $0x3f56c16c16c16c17
-DATA constants<>+704(SB)/8, $0x3f81111111111111
-DATA constants<>+712(SB)/8, $0x3f81111111111111
-DATA constants<>+720(SB)/8, $0x3fa5555555555555
-DATA constants<>+728(SB)/8, $0x3fa5555555555555
-DATA constants<>+736(SB)/8, $0x4450000000000000
-DATA constants<>+744(SB)/8, $0x4450000000000000
-DATA constants<>+752(SB)/8, $0x7ff8000000000000
-DATA constants<>+760(SB)/8, $0x7ff8000000000000
-DATA constants<>+768(SB)/8, $0x3fd0000000000000
-DATA constants<>+776(SB)/8, $0x3fd0000000000000
-DATA constants<>+784(SB)/8, $0xbfd5555555555555
-DATA constants<>+792(SB)/8, $0xbfd5555555555555
-DATA constants<>+800(SB)/8, $0x4097700000000000
-DATA constants<>+808(SB)/8, $0x4097700000000000
-DATA constants<>+816(SB)/8, $0x8000000000000000
-DATA constants<>+824(SB)/8, $0x8000000000000000
-GLOBL constants<>(SB), RODATA|NOPTR, $832
+DATA constants<>+96(SB)/8, $0x7e80000000000000
+DATA constants<>+104(SB)/8, $0x7e80000000000000
+DATA constants<>+112(SB)/8, $0x3feddf3b645a1cac
+DATA constants<>+120(SB)/8, $0x3feddf3b645a1cac
+DATA constants<>+128(SB)/8, $0xbfcec3c9eecbfb16
+DATA constants<>+136(SB)/8, $0xbfcec3c9eecbfb16
+DATA constants<>+144(SB)/8, $0x4330000000000000
+DATA constants<>+152(SB)/8, $0x4330000000000000
+DATA constants<>+160(SB)/8, $0x43300000000003ff
+DATA constants<>+168(SB)/8, $0x43300000000003ff
+DATA constants<>+176(SB)/8, $0x433000000000043f
+DATA constants<>+184(SB)/8, $0x433000000000043f
+DATA constants<>+192(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+200(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+208(SB)/8, $0x4099000000000000
+DATA constants<>+216(SB)/8, $0x4099000000000000
+DATA constants<>+224(SB)/8, $0x07b0000000000000
+DATA constants<>+232(SB)/8, $0x07b0000000000000
+DATA constants<>+240(SB)/8, $0x404e000000000000
+DATA constants<>+248(SB)/8, $0x404e000000000000
+DATA constants<>+256(SB)/8, $0x7e70000000000000
+DATA constants<>+264(SB)/8, $0x7e70000000000000
+DATA constants<>+272(SB)/8, $0xc030000000000000
+DATA constants<>+280(SB)/8, $0xc030000000000000
+DATA constants<>+288(SB)/8, $0x40b0000000000000
+DATA constants<>+296(SB)/8, $0x40b0000000000000
+DATA constants<>+304(SB)/8, $0x40b3ff0000000000
+DATA constants<>+312(SB)/8, $0x40b3ff0000000000
+DATA constants<>+320(SB)/8, $0x3f9e83e425aee632
+DATA constants<>+328(SB)/8, $0x3f9e83e425aee632
+DATA constants<>+336(SB)/8, $0x3febbbbbbbbbbbbc
+DATA constants<>+344(SB)/8, $0x3febbbbbbbbbbbbc
+DATA constants<>+352(SB)/8, $0x3fc1111111111111
+DATA constants<>+360(SB)/8, $0x3fc1111111111111
+DATA constants<>+368(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+376(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+384(SB)/8, $0xc0919c0000000000
+DATA constants<>+392(SB)/8, $0xc0919c0000000000
+DATA constants<>+400(SB)/8, $0x40919c0000000000
+DATA constants<>+408(SB)/8, $0x40919c0000000000
+DATA constants<>+416(SB)/8, $0x3fe0000000000000
+DATA constants<>+424(SB)/8, $0x3fe0000000000000
+DATA constants<>+432(SB)/8, $0x3fe6300000000000
+DATA constants<>+440(SB)/8, $0x3fe6300000000000
+DATA constants<>+448(SB)/8, $0xbf2bd0105c610ca8
+DATA constants<>+456(SB)/8, $0xbf2bd0105c610ca8
+DATA constants<>+464(SB)/8, $0x3eeffcbfc6da72ae
+DATA constants<>+472(SB)/8, $0x3eeffcbfc6da72ae
+DATA constants<>+480(SB)/8, $0x3eb62bfd476c729f
+DATA constants<>+488(SB)/8, $0x3eb62bfd476c729f
+DATA constants<>+496(SB)/8, $0x3f55d87fe78a3f9b
+DATA constants<>+504(SB)/8, $0x3f55d87fe78a3f9b
+DATA constants<>+512(SB)/8, $0x3f243091309701a7
+DATA constants<>+520(SB)/8, $0x3f243091309701a7
+DATA constants<>+528(SB)/8, $0x3fac6b08d704a0c6
+DATA constants<>+536(SB)/8, $0x3fac6b08d704a0c6
+DATA constants<>+544(SB)/8, $0x3f83b2ab6fba1dd9
+DATA constants<>+552(SB)/8, $0x3f83b2ab6fba1dd9
+DATA constants<>+560(SB)/8, $0x3fcebfbdff82c598
+DATA constants<>+568(SB)/8, $0x3fcebfbdff82c598
+DATA constants<>+576(SB)/8, $0x3e7b524ebd0ad040
+DATA constants<>+584(SB)/8, $0x3e7b524ebd0ad040
+DATA constants<>+592(SB)/8, $0x3e3e60640a3f3efb
+DATA constants<>+600(SB)/8, $0x3e3e60640a3f3efb
+DATA constants<>+608(SB)/8, $0x3dfe9ec20ad87111
+DATA constants<>+616(SB)/8, $0x3dfe9ec20ad87111
+DATA constants<>+624(SB)/8, $0x3fc5555555555555
+DATA constants<>+632(SB)/8, $0x3fc5555555555555
+DATA constants<>+640(SB)/8, $0x3ec71de3a556c734
+DATA constants<>+648(SB)/8, $0x3ec71de3a556c734
+DATA constants<>+656(SB)/8, $0x3e927e4fb7789f5d
+DATA constants<>+664(SB)/8, $0x3e927e4fb7789f5d
+DATA constants<>+672(SB)/8, $0x3efa01a01a01a01a
+DATA constants<>+680(SB)/8, $0x3efa01a01a01a01a
+DATA constants<>+688(SB)/8, $0x3f2a01a01a01a01a
+DATA constants<>+696(SB)/8, $0x3f2a01a01a01a01a
+DATA constants<>+704(SB)/8, $0x3f56c16c16c16c17
+DATA constants<>+712(SB)/8, $0x3f56c16c16c16c17
+DATA constants<>+720(SB)/8, $0x3f81111111111111
+DATA constants<>+728(SB)/8, $0x3f81111111111111
+DATA constants<>+736(SB)/8, $0x3fa5555555555555
+DATA constants<>+744(SB)/8, $0x3fa5555555555555
+DATA constants<>+752(SB)/8, $0x4450000000000000
+DATA constants<>+760(SB)/8, $0x4450000000000000
+DATA constants<>+768(SB)/8, $0x7ff8000000000000
+DATA constants<>+776(SB)/8, $0x7ff8000000000000
+DATA constants<>+784(SB)/8, $0x3fd0000000000000
+DATA constants<>+792(SB)/8, $0x3fd0000000000000
+DATA constants<>+800(SB)/8, $0xbfd5555555555555
+DATA constants<>+808(SB)/8, $0xbfd5555555555555
+DATA constants<>+816(SB)/8, $0x4097700000000000
+DATA constants<>+824(SB)/8, $0x4097700000000000
+DATA constants<>+832(SB)/8, $0x8000000000000000
+DATA constants<>+840(SB)/8, $0x8000000000000000
+GLOBL constants<>(SB), RODATA|NOPTR, $848
