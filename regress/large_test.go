@@ -84,22 +84,28 @@ func TestTallDesignsAgree(t *testing.T) {
 	}
 }
 
-func TestTallPathDoesNotCopyItsData(t *testing.T) {
+func TestTallPathsNeedLittleMemory(t *testing.T) {
 	const n, p = 8000, 50
-	s := drawn(1, n, p).with(penalty.L1{})
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	path, err := regress.FitPath(t.Context(), s.problem(), regress.Grid{}, s.settings)
-	runtime.ReadMemStats(&after)
-	if err != nil {
-		t.Fatal(err)
+	base := drawn(1, n, p).with(penalty.L1{})
+	for _, c := range []struct {
+		study
+		points int
+		copies float64
+	}{{base, 100, 0.5}, {base.classified(), 10, 1.45}} {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		path, err := regress.FitPath(t.Context(), c.problem(), regress.Grid{Count: c.points}, c.settings)
+		runtime.ReadMemStats(&after)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if share := float64(after.TotalAlloc-before.TotalAlloc) / (8 * n * p); share > c.copies && !testkit.Race {
+			t.Errorf("binomial %v: the path allocated %.2f times the data", c.binomial, share)
+		}
+		last := *path.Fits[c.points-1]
+		last.Certificate = nil
+		c.with(path.Penalties[c.points-1]).checkOptimal(t, &last)
 	}
-	if share := float64(after.TotalAlloc-before.TotalAlloc) / (8 * n * p); share > 0.5 && !testkit.Race {
-		t.Errorf("the path allocated %.2f times the data", share)
-	}
-	last := *path.Fits[99]
-	last.Certificate = nil
-	s.with(path.Penalties[99]).checkOptimal(t, &last)
 }
 
 // With this many features most derivatives are only bounded.

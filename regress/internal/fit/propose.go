@@ -99,7 +99,7 @@ func (r *runner) fitIntercepts() {
 		return
 	}
 	if r.intercepts == nil {
-		r.intercepts = newton.NewStepper(m, m.Family.Coupled())
+		r.intercepts = newton.NewStepper(m, &r.in.Workspace, m.Family.Coupled())
 	}
 	r.x = array.Gather(r.x, r.in.Point, working.Variables)
 	r.grad, r.far = array.Resize(r.grad, len(r.x)), array.Resize(r.far, len(r.x))

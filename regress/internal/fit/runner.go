@@ -88,7 +88,7 @@ func (r *runner) adopt(firstStep float64, changed bool) {
 	p := r.in.Penalty
 	r.problem.KeepProposals = !p.Rule.DataUnits // only a prox is sure to meet a constraint
 	if coupled := p.Couples(); r.stepper == nil || coupled != r.coupled {
-		r.stepper, r.coupled = newton.NewStepper(r.in.Model, coupled), coupled
+		r.stepper, r.coupled = newton.NewStepper(r.in.Model, &r.in.Workspace, coupled), coupled
 	}
 	coarsest := cmp.Or(f64.MaxModulus(p.All.Norms), 1)
 	r.safeStep, r.finest = min(max(1/(coarsest*coarsest*r.curvature()), 0x1p-900), 0x1p900), 1

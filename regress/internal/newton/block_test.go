@@ -40,7 +40,7 @@ func TestMultinomialBlocksMatchProducts(t *testing.T) {
 		pools = append(pools, face.Pool{Members: []face.Member{{Term: face.Term{Response: m.Response[v], Column: m.Column[v], Weight: 2}}}, Shape: -1})
 	}
 	m.Sample(&all, point)
-	checkBlocks(t, newHessian(m, 0, classes), pools)
+	checkBlocks(t, newHessian(m, new(Workspace), 0, classes), pools)
 }
 
 func TestSparseBlocksMatchProducts(t *testing.T) {
@@ -59,7 +59,7 @@ func TestSparseBlocksMatchProducts(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	checkBlocks(t, newHessian(m, 0, 1), singles(random.Perm(p+1)))
+	checkBlocks(t, newHessian(m, new(Workspace), 0, 1), singles(random.Perm(p+1)))
 }
 
 func TestFewColumnsMatchProducts(t *testing.T) {
@@ -72,7 +72,7 @@ func TestFewColumnsMatchProducts(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	checkBlocks(t, newHessian(m, 0, 1), singles(random.Perm(p+1)))
+	checkBlocks(t, newHessian(m, new(Workspace), 0, 1), singles(random.Perm(p+1)))
 }
 
 func singles(columns []int) (pools []face.Pool) {

@@ -22,6 +22,7 @@ type hessian struct {
 	// weights is the W of the entries that have been computed, and may lag behind
 	// the current one.
 	weights []float64
+	kept    []float64 // storage for weights that must outlast the current ones
 	shapes  []face.Shape
 
 	// The leading rows are factored, and a longer run of them have their entries.
@@ -58,8 +59,8 @@ type owner struct {
 }
 
 // newHessian returns an empty Hessian for count responses from first on.
-func newHessian(m *model.Model, first, count int) *hessian {
-	return &hessian{products: newProducts(m, first, count), owners: make([]owner, count*(m.Features+1))}
+func newHessian(m *model.Model, w *Workspace, first, count int) *hessian {
+	return &hessian{products: newProducts(m, w, first, count), owners: make([]owner, count*(m.Features+1))}
 }
 
 func (h *hessian) owner(t face.Term) *owner {
@@ -68,11 +69,7 @@ func (h *hessian) owner(t face.Term) *owner {
 
 // reweigh makes the current weights those of the entries, which it forgets.
 func (h *hessian) reweigh() {
-	if h.computed, h.factor.size = 0, 0; h.m.Family.Quadratic() {
-		h.weights = h.current // they never change
-	} else {
-		h.weights = append(h.weights[:0], h.current...)
-	}
+	h.computed, h.factor.size, h.weights = 0, 0, h.current
 	for _, r := range h.rows {
 		r.explained = 0
 	}

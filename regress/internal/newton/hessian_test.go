@@ -32,7 +32,7 @@ func TestFactorFollowsItsPools(t *testing.T) {
 		f   face.Face
 	)
 	m.Choose(&all, array.Sequence(p))
-	h, point := newHessian(m, 0, 1), make([]float64, p+1)
+	h, point := newHessian(m, new(Workspace), 0, 1), make([]float64, p+1)
 	h.readCurvature()
 	h.reweigh()
 	check := func() {

@@ -19,12 +19,20 @@ type products struct {
 	columns [][]int
 	values  [][]float64
 	touched []bool // whether long can be nonzero
-	long    []float64
+	*Workspace
 }
 
-func newProducts(m *model.Model, first, count int) products {
+// Workspace has the long vectors that all the systems of one model share, since on tall
+// data they are most of the memory. The zero value is ready for use.
+type Workspace struct {
+	curvature []float64 // the loss's, which a system reads anew before it uses its part
+	long      []float64
+}
+
+func newProducts(m *model.Model, w *Workspace, first, count int) products {
+	w.curvature = array.Resize(w.curvature, len(m.Eta))
 	return products{
-		m: m, first: first, current: make([]float64, count*len(m.Weights)),
+		m: m, first: first, Workspace: w, current: w.curvature[first*len(m.Weights):][:count*len(m.Weights)],
 		columns: make([][]int, count), values: make([][]float64, count), touched: make([]bool, count),
 	}
 }

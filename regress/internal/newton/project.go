@@ -18,8 +18,8 @@ type Projector struct {
 }
 
 // NewProjector returns the Projector of count responses from first on.
-func NewProjector(m *model.Model, first, count int) *Projector {
-	return &Projector{system: system{hessian: newHessian(m, first, count)}}
+func NewProjector(m *model.Model, w *Workspace, first, count int) *Projector {
+	return &Projector{system: system{hessian: newHessian(m, w, first, count)}}
 }
 
 // Project moves each entry of theta in proportion to the loss's curvature as last

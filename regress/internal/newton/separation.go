@@ -29,7 +29,8 @@ type Separator struct {
 
 // NewSeparator returns the Separator of a model.
 func NewSeparator(m *model.Model) *Separator {
-	return &Separator{system: system{hessian: newHessian(m, 0, len(m.Y))}, side: make([]float64, len(m.Eta)), margins: make([]float64, len(m.Eta))}
+	h := newHessian(m, new(Workspace), 0, len(m.Y)) // its weights are not the loss's curvature
+	return &Separator{system: system{hessian: h}, side: make([]float64, len(m.Eta)), margins: make([]float64, len(m.Eta))}
 }
 
 const (

@@ -40,13 +40,13 @@ type Stepper struct {
 }
 
 // NewStepper returns a Stepper for penalties that do or do not couple the responses.
-func NewStepper(m *model.Model, coupled bool) *Stepper {
+func NewStepper(m *model.Model, w *Workspace, coupled bool) *Stepper {
 	s, count := &Stepper{m: m}, 1
 	if coupled {
 		count = len(m.Y)
 	}
 	for first := 0; first < len(m.Y); first += count {
-		s.systems = append(s.systems, &system{hessian: newHessian(m, first, count)})
+		s.systems = append(s.systems, &system{hessian: newHessian(m, w, first, count)})
 	}
 	return s
 }
@@ -182,8 +182,11 @@ func (s *Stepper) prepare(f *face.Face, drift float64) (cost float64) {
 	for _, h := range s.systems {
 		if h.weights == nil || !s.m.Family.Quadratic() {
 			h.readCurvature()
-			if h.weights == nil || h.drift() > drift*loops.Total(h.current) {
-				h.reweigh()
+			if h.kept == nil || h.drift() > drift*loops.Total(h.current) {
+				if h.reweigh(); !s.m.Family.Quadratic() && (drift > 0 || h.kept != nil) {
+					h.kept = append(h.kept[:0], h.current...)
+					h.weights = h.kept
+				}
 			}
 		}
 		h.follow(f.Pools, f.Shapes)

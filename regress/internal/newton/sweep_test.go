@@ -83,8 +83,8 @@ func TestProposalsSolveNewtonsEquations(t *testing.T) {
 				short[pool.Members[0].At] = 1e-5*random.NormFloat64() - pool.Slope
 			}
 			want, swept, factored := make([]float64, len(x)), make([]float64, len(x)), make([]float64, len(x))
-			NewStepper(m, true).Settle(describe(), &all, want, x, slices.Clone(short), Accuracy{})
-			NewStepper(m, m.Family.Coupled()).Step(describe(), factored, x, short)
+			NewStepper(m, new(Workspace), true).Settle(describe(), &all, want, x, slices.Clone(short), Accuracy{})
+			NewStepper(m, new(Workspace), m.Family.Coupled()).Step(describe(), factored, x, short)
 			sweeper := NewSweeper(m)
 			if !sweeper.Handles(describe()) {
 				t.Fatalf("%s: the face is refused", c.name)

@@ -64,7 +64,7 @@ func (c *Certifier) project() {
 	for k, theta := range array.Split(c.theta, len(c.projectors)) {
 		c.free = slices.DeleteFunc(append(c.free[:0], in.Penalty.Free...), func(v int) bool { return m.Response[v]/together != k })
 		if c.projectors[k] == nil {
-			c.projectors[k] = newton.NewProjector(m, k, together)
+			c.projectors[k] = newton.NewProjector(m, &in.Workspace, k, together)
 		}
 		if !c.projectors[k].Project(theta, c.free, noise) {
 			clear(theta) // 0 is always feasible

@@ -11,6 +11,7 @@ import (
 	f64 "github.com/proxkernel/prox/kernels/float64"
 	"github.com/proxkernel/prox/regress/internal/array"
 	"github.com/proxkernel/prox/regress/internal/model"
+	"github.com/proxkernel/prox/regress/internal/newton"
 	"github.com/proxkernel/prox/regress/internal/regularizer"
 )
 
@@ -29,6 +30,8 @@ type Inspection struct {
 	Size, ResponseSize float64
 	// Image is the result of the latest proximal-gradient step from Values.
 	Image []float64
+	// Workspace is for all Newton systems of the model.
+	Workspace newton.Workspace
 
 	count, resampled int     // of inspections, in all and when last resampled
 	value            float64 // of the penalty
