@@ -33,7 +33,11 @@ func (r *runner) propose(u, x, grad []float64) bool {
 	if !r.describe(x) {
 		return false
 	}
-	if r.stepper.Propose(&r.face, u, x, grad) {
+	var beyond *face.Neighbours
+	if r.in.Penalty.Rule.Form.Elementwise {
+		beyond = &r.neighbours
+	}
+	if r.stepper.Propose(&r.face, beyond, u, x, grad) {
 		r.sweeping = false
 		return true
 	}

@@ -25,6 +25,7 @@ type runner struct {
 	callback func(solve.Progress) bool // the caller's
 
 	face       face.Face
+	neighbours face.Neighbours
 	stepper    *newton.Stepper
 	coupled    bool            // the stepper's responses are
 	sweeper    *newton.Sweeper // nil if the design allows none
@@ -74,6 +75,7 @@ const (
 func (r *runner) init(in *screen.Inspection, sets *screen.Sets, settings solve.Settings) {
 	r.in, r.sets, r.settings, r.callback = in, sets, settings, settings.Progress
 	r.sweeper = newton.NewSweeper(in.Model)
+	r.neighbours.Describe = func(f *face.Face, x []float64) bool { return sets.Working.Describe(f, x) }
 	r.settings.Progress, r.settings.Scale = r.proceed, 1
 	r.problem = solve.Problem[float64]{
 		Smooth:            func(grad, x []float64) float64 { return in.Model.Evaluate(&sets.Working.Subset, grad, x) },

@@ -30,8 +30,9 @@ type Stepper struct {
 	slow int     // how many in a row have promised nearly as much as the one before
 
 	face    *face.Face
-	shift   []float64 // the change in the model's Slope so far, if Settle wants it
-	blocked bool      // a step that promised more than a negligible gain has met the end of the face
+	beyond  *face.Neighbours // nil if the step must stay on the face
+	shift   []float64        // the change in the model's Slope so far, if Settle wants it
+	blocked bool             // a step that promised more than a negligible gain has met the end of the face
 	// By row of the system in hand:
 	slope, step, change []float64
 	// By pool: its step, and the pool that it has joined, or itself.
@@ -60,8 +61,8 @@ func (s *Stepper) Earn(work, horizon float64) bool {
 
 // Propose sets u to the result of a Newton step from x, which has the face f and the
 // gradient grad, and is the point that the model last evaluated. It returns false if
-// the credit does not cover the step.
-func (s *Stepper) Propose(f *face.Face, u, x, grad []float64) bool {
+// the credit does not cover the step. Unless beyond is nil, the step may go on to the neighbours of f.
+func (s *Stepper) Propose(f *face.Face, beyond *face.Neighbours, u, x, grad []float64) bool {
 	if !s.Fits(len(f.Pools)) {
 		return false
 	}
@@ -81,12 +82,16 @@ func (s *Stepper) Propose(f *face.Face, u, x, grad []float64) bool {
 		return false
 	}
 	s.credit -= cost
+	if s.beyond = beyond; beyond != nil {
+		beyond.Reset(f, x)
+	}
 	last := s.gain
 	if s.gain = s.run(u, x, grad, nil); s.gain > last/4 {
 		s.slow++
 	} else {
 		s.slow = 0
 	}
+	s.beyond = nil
 	return true
 }
 
@@ -261,6 +266,8 @@ func (s *Stepper) descend(h *system, a *Accuracy) (gain float64) {
 			floats.Scale(1-end.length, s.slope)
 		}
 		switch {
+		case end.row >= 0 && s.beyond != nil && s.beyond.Cross(h.rows[end.row].pool, end.bound):
+			s.bend(h, end.row)
 		case end.row >= 0:
 			s.hold(h, end.row, end.bound)
 		case end.wall >= 0:
@@ -368,6 +375,15 @@ func (s *Stepper) hold(h *system, i int, value float64) {
 	}
 	h.remove(i)
 	s.slope = slices.Delete(s.slope, i, i+1)
+}
+
+// bend takes row i, whose curvature has changed, out of the factor.
+func (s *Stepper) bend(h *system, i int) {
+	if i < h.factor.size {
+		slope := s.slope[i]
+		h.postpone(i)
+		s.slope[i+copy(s.slope[i:], s.slope[i+1:h.computed])] = slope
+	}
 }
 
 // join makes the two pools at a wall go on as one.
