@@ -63,9 +63,9 @@ type Problem[T kernels.Scalar] struct {
 	// accepted point in R's domain, the start included, and must not change or
 	// keep the slices. If rounding ends progress first, the result is Stalled.
 	Solved func(x, grad []T, p Progress) bool
-	// KeepProposals lets a proposal be the result as it is, if Solved accepts it and
-	// its forward–backward step has the same zeros. That saves a call of Smooth,
-	// but the result is then not that of a prox.
+	// KeepProposals lets a proposal be accepted as it is, if its forward–backward step
+	// has the same zeros and it either satisfies Solved or makes quick progress. That
+	// saves a call of Smooth, but the result is then not that of a prox. It needs Solved.
 	KeepProposals bool
 	// DefinedEverywhere allows calls of Smooth outside R's domain, which saves
 	// the Accelerated method one prox in each update.

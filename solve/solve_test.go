@@ -250,6 +250,11 @@ func TestKeepProposals(t *testing.T) {
 			t.Errorf("proposing %v gave %+v", proposal, r)
 		}
 	}
+	// Proposals that go nine tenths of the way cost one call each.
+	p.Propose = func(u, x, _ []float64) bool { u[0] = x[0] + 0.9*(4-x[0]); return true }
+	if r := converge(t, p, []float64{1}, solve.Settings{}); r.Evaluations != r.Updates+1 || math.Abs(r.X[0]-4) > 1e-6 {
+		t.Errorf("quick proposals gave %+v", r)
+	}
 	// The solution is 0, and the proposal only near it.
 	near := scalarLasso(t, parabola(1, 0.5), 1)
 	near.Solved, near.KeepProposals = p.Solved, true

@@ -156,12 +156,12 @@ func (s *Solver[T]) extrapolate() (stiffness float64, found bool, err error) {
 		if !(s.rise(trial, trial.model(step)-at.smooth) <= target+noise) {
 			continue
 		}
-		if try == 0 && s.problem.KeepProposals && s.isSolution(trial, noise) {
-			s.trial, s.next = s.next, trial
-			return 1, true, nil
-		}
 		if s.settings.Method == Accelerated {
 			s.history.push(at, trial, step)
+		}
+		if try == 0 && s.problem.KeepProposals && s.isKeepable(trial, target, noise) {
+			s.trial, s.next = s.next, trial
+			return 1, true, nil
 		}
 		stiffness, err = s.backtrack(trial, min(s.settings.MaxHalvings, 10))
 		if err == nil && s.fallsBy(-target, noise) {
@@ -176,8 +176,9 @@ func (s *Solver[T]) extrapolate() (stiffness float64, found bool, err error) {
 	return 0, false, nil
 }
 
-// isSolution reports whether p, which has its forward–backward step, may end the run.
-func (s *Solver[T]) isSolution(p *point[T], noise float64) bool {
+// isKeepable reports whether p, which has its forward–backward step, may be accepted in place of
+// its image. It must end the run, or else lower the objective by −target and most of the mapping.
+func (s *Solver[T]) isKeepable(p *point[T], target, noise float64) bool {
 	if s.problem.Solved == nil || s.valueless {
 		return false
 	}
@@ -185,7 +186,9 @@ func (s *Solver[T]) isSolution(p *point[T], noise float64) bool {
 	p.penalty, err = s.problem.Operator.Value(p.x)
 	progress := s.progress
 	progress.Updates, progress.Objective, progress.Mapping = progress.Updates+1, p.smooth+p.penalty, p.largestMove/s.step
-	return err == nil && progress.Objective <= s.progress.Objective+noise && s.problem.Solved(p.x, p.grad, progress) &&
+	rise := progress.Objective - s.progress.Objective
+	quick := rise <= target+noise && p.largestMove < s.at.largestMove/4
+	return err == nil && (quick || rise <= noise && s.problem.Solved(p.x, p.grad, progress)) &&
 		slices.EqualFunc(p.x, p.image, func(a, b T) bool { return (a == 0) == (b == 0) })
 }
 

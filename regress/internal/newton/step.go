@@ -12,6 +12,7 @@ import (
 	loops "github.com/proxkernel/prox/internal/loops/float64"
 	f64 "github.com/proxkernel/prox/kernels/float64"
 	"github.com/proxkernel/prox/regress/internal/array"
+	"github.com/proxkernel/prox/regress/internal/design"
 	"github.com/proxkernel/prox/regress/internal/face"
 	"github.com/proxkernel/prox/regress/internal/model"
 )
@@ -70,8 +71,9 @@ func (s *Stepper) Propose(f *face.Face, beyond *face.Neighbours, u, x, grad []fl
 	// Steps converge by about the factor by which the curvature has drifted since it
 	// was factored. The cheaper a new factor is beside an update, the less is allowed.
 	pools := float64(len(f.Pools))
-	drift := min(0.1, 0.01*pools*s.m.ProductWork(pools/2)/update)
-	if s.slow >= 3 {
+	renewal := min(pools*s.m.ProductWork(pools/2), design.SparseGramWork(s.m.X, len(f.Pools), len(f.Pools))+pools*pools*pools/6)
+	drift := min(0.1, 0.01*renewal/update)
+	if s.slow >= 3 || renewal < update/2 {
 		drift, s.slow = 0, 0
 	}
 	cost := s.prepare(f, drift)
