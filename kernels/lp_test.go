@@ -198,8 +198,8 @@ func TestLpThresholdIsTheLastZero(t *testing.T) {
 }
 
 func TestLpAgreesWithRationalForms(t *testing.T) {
-	rng := rand.New(rand.NewPCG(7, 4))
 	for fraction, radical := range map[[2]int]func(y, lambda float64) float64{{1, 2}: lp.Half, {2, 3}: lp.TwoThirds, {4, 5}: nil} {
+		rng := rand.New(rand.NewPCG(7, 4))
 		r, err := lp.NewRational(fraction[0], fraction[1])
 		if err != nil {
 			t.Fatal(err)

@@ -137,7 +137,8 @@ func everyLoss(seed uint64, n, p int) map[string]glm {
 	add("two Poisson", regress.Poisson(counts, binary), ownPoisson, counts, binary)
 	add("own logistic", regress.Custom(ownLogistic, binary), ownLogistic, binary)
 	add("own Huber", regress.Custom(ownHuber, counts), ownHuber, counts)
-	for name, count := range map[string]int{"two classes": 2, "three classes": 3, "four classes": 4} {
+	for more, name := range []string{"two classes", "three classes", "four classes"} {
+		count := 2 + more
 		classes := wholeNumbers(draw(n, func(i int) float64 {
 			return min(float64(count)*distuv.UnitNormal.CDF(signal[i]/2+random.NormFloat64()), float64(count-1))
 		}))

@@ -38,6 +38,7 @@ func TestBoundsHold(t *testing.T) {
 		"uncentred":   {Spec{X: sparse, Loss: loss.Poisson, NoIntercept: true, ByFeature: true}, 1},
 		"multinomial": {Spec{X: sparse, Loss: loss.Multinomial, Unpenalized: []int{3}}, 1},
 	} {
+		random = rand.New(rand.NewPCG(1, 2)) // the cases come in any order
 		c.Weights, c.Responses = weights, array.Split(make([]float64, responses*n), responses)
 		for i := range n {
 			c.Responses[random.IntN(responses)][i] = c.unit
