@@ -351,6 +351,17 @@ func TestSeparationUnderNewLosses(t *testing.T) {
 	}
 }
 
+// ownLogistic overflows at a predictor of 710, which these paths reach.
+func TestOverflowOnSeparatedClassesIsNoError(t *testing.T) {
+	for seed, size := range map[uint64][2]int{2: {120, 60}, 521: {40, 90}, 866: {120, 60}, 1233: {40, 90}} {
+		p := everyLoss(seed, size[0], size[1])["own logistic"].problem(penalty.MCP{Lambda: 1, Gamma: 3})
+		path, err := regress.FitPath(t.Context(), p, regress.Grid{Count: 20, Ratio: 0.02}, regress.Settings{})
+		if err != nil || path.Fits[19].Termination != regress.Separated {
+			t.Errorf("seed %d: the error is %v, and the path\n%v", seed, err, path)
+		}
+	}
+}
+
 func TestBadResponsesAndOffsets(t *testing.T) {
 	counts, classes := regress.Poisson([]float64{1, 0, 2}), regress.Multinomial([]int{0, 1, 2})
 	own := func(f func(e float64) (value, slope float64)) regress.Loss {

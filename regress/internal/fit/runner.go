@@ -145,6 +145,11 @@ func (r *runner) run(ctx context.Context, aim float64) (outcome, error) {
 		r.outcome, err = stalled, nil
 		result.Step = max(result.Step, r.safeStep/float64(len(r.x)))
 	}
+	// On the way to infinity a loss of the caller's may overflow before the next look for separation.
+	// There is a step unless the start itself has failed.
+	if errors.Is(err, solve.ErrNonFinite) && result.Step > 0 && r.isSeparated(result.X) {
+		r.outcome, err = separated, nil
+	}
 	if err = cmp.Or(err, r.err); err != nil {
 		return 0, err
 	}
