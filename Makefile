@@ -61,7 +61,7 @@ bench:
 
 # bench-peers rewrites the comparison in docs/comparison.md, or with ROWS, a
 # regular expression, prints only the rows that match. With ISA=avx2 it holds prox and
-# every peer to AVX2, and takes only the operators. It needs Linux and micromamba.
+# every peer to AVX2, and takes only the operators and the regression paths. It needs Linux and micromamba.
 PEERS := $(CURDIR)/build/peers
 ISA ?= native
 BUILT := $(PEERS)/$(ISA)

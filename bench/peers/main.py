@@ -25,7 +25,7 @@ import versus
 from work import BATCHES, OPERATORS, SIZES
 
 HERE = Path(__file__).resolve().parent
-AVX2_TABLES = ("Losses", "Exponential cones")  # whose peers can all be held to AVX2
+AVX2_TABLES = ("Losses", "Exponential cones", "Regression paths")  # whose peers can all be held to AVX2
 PACKAGES = ("NumPy", "Numba", "JAX", "optax", "torch", "SigPy", "PyWavelets", "SciPy", "scikit-learn", "scikit-image", "SCS")
 
 

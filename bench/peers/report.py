@@ -4,6 +4,7 @@ import math
 import textwrap
 
 from matplotlib.figure import Figure
+from versus import Row
 
 PEERS = ("NumPy", "Numba", "JAX", "PyTorch", "SigPy", "PyWavelets", "SciPy", "scikit-learn", "C")
 BATCH_PEERS = ("NumPy", "JAX", "optax", "PyTorch", "SciPy", "C")
@@ -96,9 +97,13 @@ def replace(page, parts, command="make bench-peers"):
     page.write_text("\n\n".join([before + first, *parts, last + after]))
 
 
+def contenders(rows: list[Row]) -> list[str]:
+    return list(dict.fromkeys(["prox", *(name for row in rows for name in row["times"])]))
+
+
 def write_avx2(results, docs):
-    """Gives only the ratios, with a line for each operator."""
-    cells = {}
+    """Gives only the ratios of the operators, with a line for each, and then the regression paths."""
+    cells, paths = {}, results["tables"].pop("Regression paths")
     for row in results["operators"]:
         cells.setdefault(row["title"], []).append(verdict(row))
     for row in results["batches"]:
@@ -108,8 +113,10 @@ def write_avx2(results, docs):
     sizes = sorted({row["n"] for row in results["operators"]})
     lines = [["Work", *(f"n = {n:,}" for n in sizes)], ["---"] * (1 + len(sizes))]
     lines += [[title, *found, *[""] * (len(sizes) - len(found))] for title, found in cells.items()]
-    total = TOTAL.format(*tally(results["operators"] + results["batches"] + others))
-    replace(docs / "comparison.md", [total, "\n".join(f"| {' | '.join(line)} |" for line in lines)], "make bench-peers ISA=avx2")
+    total = TOTAL.format(*tally(results["operators"] + results["batches"] + others + paths))
+    parts = [f"Measured on one core of {results['machine']}.\n{total}", "\n".join(f"| {' | '.join(line)} |" for line in lines)]
+    parts.append(table("Regression path, in ms", map(in_milliseconds, paths), {"Against the best peer": ()}, contenders(paths)))
+    replace(docs / "comparison.md", parts, "make bench-peers ISA=avx2")
 
 
 def write(results, docs):
@@ -124,8 +131,7 @@ def write(results, docs):
     parts += ["## Batches, in ns per element", table("Operator", rows, overall | {"Without C": LOOPS}, ("prox", *BATCH_PEERS, "copy"))]
     for title, rows in results["tables"].items():
         panels[title] = rows
-        names = dict.fromkeys(["prox", *(name for row in rows for name in row["times"])])
-        parts += [f"## {title}, in ms", table("Work", map(in_milliseconds, rows), overall, names)]
+        parts += [f"## {title}, in ms", table("Work", map(in_milliseconds, rows), overall, contenders(rows))]
 
     versions = ", ".join(f"{name} {version}" for name, version in results["versions"].items())
     replace(docs / "comparison.md", [textwrap.fill(f"Measured on one core of {results['machine']}, with {versions}.", 120), *parts])
