@@ -63,6 +63,30 @@ func (*denseCursor) End()                   {}
 func (c *denseCursor) Dot(j int) float64    { return c.inner(c.x.Column(j), c.e) }
 func (c *denseCursor) Add(j int, a float64) { f64.AddScaled(c.e, c.e, c.x.Column(j), a) }
 
+// Dot4 sets dst[k] to cursors[k].Dot(columns[k]). If the four products share a dense vector, it reads that once.
+func Dot4(dst *[4]float64, cursors *[4]Cursor, columns *[4]int) {
+	var dense [4]*denseCursor
+	even := true
+	for k, cursor := range cursors {
+		dense[k], _ = cursor.(*denseCursor)
+		even = even && dense[k] != nil && dense[k].even
+	}
+	switch c, j := dense[0], columns[0]; {
+	case even && *columns == [4]int{j, j, j, j}:
+		dst[0], dst[1], dst[2], dst[3] = loops.Dot4(c.x.Column(j), c.e, dense[1].e, dense[2].e, dense[3].e)
+	case even && dense == [4]*denseCursor{c, c, c, c}:
+		dst[0], dst[1], dst[2], dst[3] = loops.Dot4(c.e, c.x.Column(j), c.x.Column(columns[1]), c.x.Column(columns[2]), c.x.Column(columns[3]))
+	default:
+		for k, cursor := range cursors {
+			dst[k] = cursor.Dot(columns[k])
+		}
+		return
+	}
+	for k, c := range dense {
+		dst[k] *= c.weights[0]
+	}
+}
+
 // GramCursor returns the Cursor of the design whose XᵀWX is c. Its e is XᵀWX·d, and it ignores Weigh.
 func (c *Matrix) GramCursor() Cursor { return &gramCursor{denseCursor{x: c}} }
 

@@ -50,9 +50,8 @@ func (s *Sweeper) minimizeGroup(g *group) {
 	n, step := len(members), 1/cmp.Or(members[0].curvature, 1)
 	s.scratch = array.Resize(s.scratch, 3*n)
 	slopes, changes, next := s.scratch[:n], s.scratch[n:2*n], s.scratch[2*n:]
-	for i := range members {
-		slopes[i], changes[i] = s.derivative(g.first+i), 0
-	}
+	s.derivatives(slopes, g.first)
+	clear(changes)
 	const steps = 4
 	for round := 0; round == 0 || round < steps && g.gram != nil; round++ {
 		square := 0.0

@@ -238,10 +238,24 @@ func (s *Sweeper) end() {
 	}
 }
 
-// derivative returns the model's in coordinate i, without any norm.
-func (s *Sweeper) derivative(i int) float64 {
-	c := &s.coordinates[i]
-	return s.slopes[i] + s.bends[i]*s.state[i] + c.Weight*s.cursors[c.Response].Dot(c.Column)
+// derivatives sets dst to the model's in the coordinates from first on, without any norm.
+func (s *Sweeper) derivatives(dst []float64, first int) {
+	members, whole := s.coordinates[first:][:len(dst)], len(dst)&^3
+	for i := 0; i < whole; i += 4 {
+		var cursors [4]design.Cursor
+		var columns [4]int
+		for k := range cursors {
+			cursors[k], columns[k] = s.cursors[members[i+k].Response], members[i+k].Column
+		}
+		design.Dot4((*[4]float64)(dst[i:]), &cursors, &columns)
+	}
+	for i := range members {
+		c := &members[i]
+		if i >= whole {
+			dst[i] = s.cursors[c.Response].Dot(c.Column)
+		}
+		dst[i] = s.slopes[first+i] + s.bends[first+i]*s.state[first+i] + c.Weight*dst[i]
+	}
 }
 
 // set gives coordinate i a new move in the state that the cursors are on, and returns the change.
@@ -282,7 +296,7 @@ func (s *Sweeper) sweep() float64 {
 			s.begin(s.state)
 		}
 		if s.residual[i] = 0; c.curvature > 0 {
-			// This is derivative and set, whose calls would cost a short column much.
+			// This is derivatives and set, whose calls would cost a short column much.
 			cursor, old := s.cursors[c.Response], s.state[i]
 			move := s.confine(i, old-(s.slopes[i]+s.bends[i]*old+c.Weight*cursor.Dot(c.Column))/c.curvature)
 			if move != old {
