@@ -91,7 +91,7 @@ func TestAlongNoElements(t *testing.T) {
 func TestManyLinesCostNoMoreToBuild(t *testing.T) {
 	allocations := func(lines int) float64 {
 		f, X := prox.Along(set.SecondOrderCone{}, 1, lines, 3), space.Euclidean[float64](3*lines)
-		return testing.AllocsPerRun(3, func() { must(prox.New(f, X)) })
+		return testkit.AllocsPerRun(3, func() { must(prox.New(f, X)) })
 	}
 	if one, many := allocations(1), allocations(1_000_000); many > one && !testkit.Race {
 		t.Errorf("a million lines take %v allocations, and one takes %v", many, one)

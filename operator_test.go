@@ -283,7 +283,7 @@ func TestWorkersDoNotAllocate(t *testing.T) {
 	}
 	const n = 1 << 16
 	op, x := must(prox.New(heavy{l1}, space.Euclidean[float32](n), prox.Workers(3), withHeavy)), gaussian[float32](n, 1)
-	if got := testing.AllocsPerRun(20, func() { must(op.Iterate(x, x, x, 1e-3)) }); got > 0 {
+	if got := testkit.AllocsPerRun(20, func() { must(op.Iterate(x, x, x, 1e-3)) }); got > 0 {
 		t.Errorf("%v allocations", got)
 	}
 }

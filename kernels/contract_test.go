@@ -162,7 +162,7 @@ func testSameBits[T float32 | float64](t *testing.T) {
 
 func TestStackSlicesStayOnTheStack(t *testing.T) {
 	e := lpNew(t, 0.5)
-	if count := testing.AllocsPerRun(10, func() {
+	if count := testkit.AllocsPerRun(10, func() {
 		var x, w [8]float64
 		f64.SoftThreshold(x[:], x[:], 1)
 		f64.LpWeighted(x[:], x[:], w[:], e, 1)

@@ -222,7 +222,7 @@ func testMaps[T kernels.Scalar](t *testing.T) {
 			t.Errorf("%s: the adjoint is off by %v", e.name, gap)
 		}
 		if !testkit.Race {
-			if count := testing.AllocsPerRun(2, func() { a.Apply(image, x); a.Adjoint(back, y) }); count != 0 {
+			if count := testkit.AllocsPerRun(2, func() { a.Apply(image, x); a.Adjoint(back, y) }); count != 0 {
 				t.Errorf("%s: %v allocations", e.name, count)
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/proxkernel/prox/internal/lpref"
+	"github.com/proxkernel/prox/internal/testkit"
 	"github.com/proxkernel/prox/lp"
 )
 
@@ -227,7 +228,7 @@ func TestInvalidArguments(t *testing.T) {
 func TestCertifiedDoesNotAllocate(t *testing.T) {
 	e := must(lp.New(0.9))
 	y := e.Threshold(1) * 1.001
-	if n := testing.AllocsPerRun(10, func() {
+	if n := testkit.AllocsPerRun(10, func() {
 		must(e.Certified(y, 1, 1e-14))
 		must(e.Certified(2*y, 1, 1e-14))
 	}); n != 0 {

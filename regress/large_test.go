@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -86,6 +87,7 @@ func TestTallDesignsAgree(t *testing.T) {
 
 func TestTallPathsNeedLittleMemory(t *testing.T) {
 	const n, p = 8000, 50
+	defer debug.SetGCPercent(debug.SetGCPercent(-1)) // a collection empties the pools of scratch memory
 	base := drawn(1, n, p).with(penalty.L1{})
 	for _, c := range []struct {
 		study

@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/proxkernel/prox"
+	"github.com/proxkernel/prox/internal/testkit"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/penalty"
 	"github.com/proxkernel/prox/set"
@@ -454,7 +455,7 @@ func TestWholeMinimisationDoesNotAllocate(t *testing.T) {
 	for _, op := range []solve.Operator[float64]{op, own[float64]{op}} {
 		var solver solve.Solver[float64]
 		p, start := solve.Problem[float64]{Smooth: bowl([]float64{1e9, 1}, []float64{1, 2}), Operator: op}, []float64{0, 0}
-		if allocations := testing.AllocsPerRun(5, func() {
+		if allocations := testkit.AllocsPerRun(5, func() {
 			if r, err := solver.Minimize(t.Context(), p, start, solve.Settings{Method: solve.Plain}); err != nil || r.Termination != solve.Converged {
 				t.Fatalf("%v, error %v", r.Termination, err)
 			}
@@ -476,7 +477,7 @@ func TestIterationsDoNotAllocate(t *testing.T) {
 			var solver solve.Solver[float64]
 			start := make([]float64, 20)
 			settings.MaxUpdates = 40
-			if allocations := testing.AllocsPerRun(5, func() {
+			if allocations := testkit.AllocsPerRun(5, func() {
 				if r, err := solver.Minimize(t.Context(), p, start, settings); err != nil || r.Updates != 40 {
 					t.Fatalf("%d updates, error %v", r.Updates, err)
 				}

@@ -333,7 +333,7 @@ func TestSplitUpdatesDoNotAllocate(t *testing.T) {
 	for _, s := range drawModels(4) {
 		r := restate[float64](t, s.model, units{})
 		allocations := func(updates int) float64 {
-			return testing.AllocsPerRun(3, func() {
+			return testkit.AllocsPerRun(3, func() {
 				split(t, r.Composite, r.start, solve.Settings{MaxUpdates: updates, Tolerance: 1e-15, Progress: func(solve.Progress) bool { return true }})
 			})
 		}

@@ -89,7 +89,7 @@ func TestNoAllocations(t *testing.T) {
 		x, z := normal[float64](r, n*shape[2]), make([]float64, n*shape[2])
 		for _, f := range all {
 			op := newOperator[float64](prox.Along(f, 1, shape[2], n), len(x))
-			if allocations := testing.AllocsPerRun(2, func() { must(0, op.Prox(z, x, 1)); must(op.Value(x)) }); allocations > 0 {
+			if allocations := testkit.AllocsPerRun(2, func() { must(0, op.Prox(z, x, 1)); must(op.Value(x)) }); allocations > 0 {
 				t.Errorf("%+v makes %v allocations", f, allocations)
 			}
 		}

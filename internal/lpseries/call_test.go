@@ -7,6 +7,7 @@ import (
 
 	"github.com/proxkernel/prox/internal/dd"
 	"github.com/proxkernel/prox/internal/lpref"
+	"github.com/proxkernel/prox/internal/testkit"
 )
 
 // exponents covers both ends, where the fit is hardest.
@@ -163,7 +164,7 @@ func TestThresholdIsTheLastZero(t *testing.T) {
 
 func TestPrepareDoesNotAllocate(t *testing.T) {
 	e := New(0.5, 0)
-	if n := testing.AllocsPerRun(10, func() {
+	if n := testkit.AllocsPerRun(10, func() {
 		var c Call[float32]
 		Prepare(&c, e, 0.3, 2)
 	}); n != 0 {

@@ -249,7 +249,7 @@ func TestNothingAllocates(t *testing.T) {
 		t.Skip("pools drop memory under the race detector")
 	}
 	a, square, v := random[complex64](newRand(), 70, 40), New[complex64](40, 40), New[complex64](70, 40)
-	if n := testing.AllocsPerRun(3, func() {
+	if n := testkit.AllocsPerRun(3, func() {
 		Gram(square, 1, Adjoint, a, nil, 0)
 		e, _ := NewEigen(square, true)
 		defer e.Release()

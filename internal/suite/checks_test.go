@@ -7,7 +7,6 @@ import (
 	"math"
 	"math/cmplx"
 	"slices"
-	"testing"
 
 	"github.com/proxkernel/prox"
 	"github.com/proxkernel/prox/internal/testkit"
@@ -305,7 +304,7 @@ func (s *subject[T, W]) checkAllocations() {
 	}
 	x, grad, z, steps := s.points(3, 4), s.points(1, 1), make([]T, 3*s.n), uniform(s.random, s.n+3, 0.1, 3)
 	_, noDualValue := s.op.ConjugateValue(grad)
-	if allocations := testing.AllocsPerRun(5, func() {
+	if allocations := testkit.AllocsPerRun(5, func() {
 		s.must(s.op.ProxBatch(z, x, steps[:3]))
 		z, x := z[:s.n], x[:s.n]
 		s.must(s.op.Prox(z, x, 1))

@@ -3,6 +3,7 @@ package testkit
 
 import (
 	"flag"
+	"runtime/debug"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -31,4 +32,11 @@ func EachTarget(t *testing.T, test func(*testing.T)) {
 			test(t)
 		})
 	}
+}
+
+// AllocsPerRun is testing.AllocsPerRun with the collector off. A collection empties
+// the pools of scratch memory, whose refilling would count.
+func AllocsPerRun(runs int, f func()) float64 {
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	return testing.AllocsPerRun(runs, f)
 }

@@ -59,7 +59,7 @@ func compare[T kernels.Scalar](t *testing.T, a *linear.Map[T], shape []int, x []
 			t.Fatalf("%T %v: element %d is %v, want %v", x, shape, i, y[i], want(i))
 		}
 	}
-	if count := testing.AllocsPerRun(2, func() { a.Adjoint(x, y) }); count != 0 && !testkit.Race {
+	if count := testkit.AllocsPerRun(2, func() { a.Adjoint(x, y) }); count != 0 && !testkit.Race {
 		t.Errorf("%T %v: %v allocations", x, shape, count)
 	}
 }
